@@ -1,0 +1,12 @@
+/* Multilevel nested dissection. */
+#ifndef CRL_DISSECTION_H
+#define CRL_DISSECTION_H
+
+#include "graph.h"
+
+/* order[k], for k in [0, n), becomes the vertex to eliminate k-th. The result does not depend on
+ * `threads`. Fails only for lack of memory. */
+CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
+                                                  int threads, int32_t *order);
+
+#endif

@@ -1,0 +1,18 @@
+/* The patterns that the orderings work on. */
+#ifndef CRL_GRAPH_H
+#define CRL_GRAPH_H
+
+#include "../src/base/base.h"
+
+/* The pattern of an n x n matrix by rows: row i holds index[start[i] .. start[i + 1]), without
+ * duplicates and in any order. */
+typedef struct crl_pattern {
+    int32_t n;
+    int64_t *start;
+    int32_t *index;
+} crl_pattern;
+
+/* An undirected graph is a symmetric pattern with no diagonal. */
+typedef crl_pattern crl_graph;
+
+#endif

@@ -1,0 +1,52 @@
+/* What every module needs: linkage, small arithmetic and host memory. */
+#ifndef CRL_BASE_H
+#define CRL_BASE_H
+
+#include "../caracal_api.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Functions that modules share are extern between modules, and static in caracal.h. */
+#if !defined(CRL_AMALGAMATED)
+#define CRL_INTERNAL extern
+#elif defined(__GNUC__)
+#define CRL_INTERNAL static __attribute__((unused))
+#else
+#define CRL_INTERNAL static
+#endif
+
+#define CRL_RESTRICT __restrict
+#define CRL_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define CRL_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CRL_CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+#define CRL_ROUND_UP(a, b) (CRL_CEIL_DIV(a, b) * (b))
+#define CRL_COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* The caller's hooks, or malloc and free where they are NULL. */
+typedef caracal_allocator crl_memory;
+
+/* Room for `count` items, or NULL when that overflows or is not to be had. `count` may be 0. */
+CRL_INTERNAL void *crl_alloc(const crl_memory *mem, int64_t count, size_t size);
+CRL_INTERNAL void *crl_alloc_zeroed(const crl_memory *mem, int64_t count, size_t size);
+/* Accepts NULL. */
+CRL_INTERNAL void crl_free(const crl_memory *mem, void *memory);
+/* Makes room for `needed` items in `items`, which has room for `*room`, by doubling. Returns the
+ * array, which may have moved. On failure it returns NULL and leaves `items` as it was. */
+CRL_INTERNAL void *crl_grow(const crl_memory *mem, void *items, int64_t *room, int64_t needed,
+                            size_t size);
+
+#define CRL_NEW(mem, type, count) ((type *)crl_alloc(mem, count, sizeof(type)))
+#define CRL_NEW_ZEROED(mem, type, count) ((type *)crl_alloc_zeroed(mem, count, sizeof(type)))
+
+CRL_INTERNAL void crl_fill(int32_t *array, int64_t count, int32_t value);
+
+/* The next of a fixed sequence of well-mixed numbers, so that results repeat. */
+static inline uint32_t crl_random(uint64_t *state) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)(*state >> 32);
+}
+
+#endif

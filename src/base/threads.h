@@ -1,0 +1,20 @@
+/* Threads and the clock. This is the only module that knows OpenMP, and it works without. */
+#ifndef CRL_THREADS_H
+#define CRL_THREADS_H
+
+#include "base.h"
+
+/* One piece of a parallel loop. `worker` is below the loop's thread count, and no two pieces with
+ * the same worker run at once, so it can pick a workspace. */
+typedef void (*crl_job)(void *context, int64_t index, int worker);
+
+/* Runs job for each index in [0, count), handing indices out in order as threads come free. */
+CRL_INTERNAL void crl_parallel_for(int threads, int64_t count, crl_job job, void *context);
+
+/* How many threads to use for the option "threads". */
+CRL_INTERNAL int crl_thread_count(int requested);
+
+/* Milliseconds since some fixed moment. */
+CRL_INTERNAL double crl_now_ms(void);
+
+#endif

@@ -1,0 +1,229 @@
+/* Caracal: sparse LU on the GPU, or on the CPU where there is none. MIT licence.
+ *
+ * In one source file, define CARACAL_IMPLEMENTATION before including this header:
+ *
+ *     caracal_matrix A = caracal_csr(n, row_start, col, val);
+ *     caracal_status status = caracal_spsolve(&A, b, x);
+ *
+ * For many systems with one pattern:
+ *
+ *     caracal_solver *s = caracal_create(NULL);
+ *     caracal_analyze(s, &A);       once a pattern
+ *     caracal_factor(s, val);       once a set of values
+ *     caracal_solve(s, b, x);       once a right-hand side
+ *     puts(caracal_message(s));     what went wrong, and where
+ *     caracal_destroy(s);
+ *
+ * Building:
+ *
+ *     cc -O2 -fopenmp main.c -lm
+ *     nvcc -O2 -arch=native -Xcompiler -fopenmp -DCARACAL_CUDA main.c caracal_kernels.cu -lcublas
+ *
+ * Macros that you may define:
+ *
+ *     CARACAL_CUDA      use the GPU; link caracal_kernels.cu and cuBLAS
+ *     CARACAL_BLAS      use a system BLAS on the CPU; link it
+ *     CARACAL_STATIC    make every function static
+ *
+ * The library never prints, exits or changes its input. It has no mutable globals: separate
+ * solvers may run on separate threads, and one solver takes one call at a time.
+ * In every struct zero means the default, and `reserved` must stay zero. */
+#ifndef CARACAL_H
+#define CARACAL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CARACAL_VERSION "0.1.0"
+
+#ifndef CARACAL_API
+#if !defined(CARACAL_STATIC)
+#define CARACAL_API extern
+#elif defined(__GNUC__)
+#define CARACAL_API static __attribute__((unused))
+#else
+#define CARACAL_API static
+#endif
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Statuses: 0 keeps the promise; positive: x is doubtful; negative: do not use x. ---- */
+
+typedef enum caracal_status {
+    CARACAL_OK = 0,
+    CARACAL_INACCURATE = 1,      /* the best x found misses the tolerance */
+    CARACAL_ILL_CONDITIONED = 2, /* x is so large that a small backward error proves nothing */
+    CARACAL_INVALID_INPUT = -1,
+    CARACAL_OUT_OF_ORDER = -2, /* factor without an analysis, or solve without factors */
+    CARACAL_OUT_OF_MEMORY = -3,
+    CARACAL_STRUCTURALLY_SINGULAR = -4, /* singular whatever the values */
+    CARACAL_SINGULAR = -5,
+    CARACAL_NOT_FINITE = -6, /* a NaN or an infinity in the input */
+    CARACAL_NO_GPU = -7,
+    CARACAL_GPU_ERROR = -8,
+    CARACAL_UNSUPPORTED = -9,
+    CARACAL_INTERNAL_ERROR = -10
+} caracal_status;
+
+/* "ok", "singular", "out_of_memory", ... */
+CARACAL_API const char *caracal_status_name(caracal_status status);
+
+/* ---- Views of your arrays. A view owns nothing. ---- */
+
+/* Value types. A complex value is two reals: the real part, then the imaginary part. */
+enum { CARACAL_DOUBLE, CARACAL_FLOAT, CARACAL_COMPLEX_DOUBLE, CARACAL_COMPLEX_FLOAT };
+/* Where arrays are. Detecting it never starts CUDA in a process that has not. */
+enum { CARACAL_MEMORY_AUTO, CARACAL_MEMORY_HOST, CARACAL_MEMORY_DEVICE };
+enum { CARACAL_CSR, CARACAL_CSC, CARACAL_COO };
+enum { CARACAL_INT32, CARACAL_INT64 };
+/* Anything but CARACAL_GENERAL says that one triangle is stored, and how it gives the other. */
+enum { CARACAL_GENERAL, CARACAL_SYMMETRIC, CARACAL_HERMITIAN, CARACAL_SKEW_SYMMETRIC };
+enum { CARACAL_LOWER, CARACAL_UPPER };
+
+/* A sparse matrix. Entries may come in any order, and duplicates are summed. Stored zeros stay in
+ * the pattern: store every entry that a later set of values may need. */
+typedef struct caracal_matrix {
+    int64_t rows;
+    int64_t cols;
+    int64_t entries;    /* COO only */
+    const void *start;  /* CSR: rows + 1 offsets; CSC: cols + 1 offsets */
+    const void *row;    /* CSC and COO: each entry's row */
+    const void *col;    /* CSR and COO: each entry's column */
+    const void *values; /* may be NULL for caracal_analyze */
+    int32_t format;     /* CARACAL_CSR, ... */
+    int32_t type;       /* of values: CARACAL_DOUBLE, ... */
+    int32_t start_type; /* of start: CARACAL_INT32 or CARACAL_INT64 */
+    int32_t index_type; /* of row and col, likewise */
+    int32_t base;       /* of offsets, indices, and the rows named in messages: 0 or 1 */
+    int32_t symmetry;   /* CARACAL_GENERAL, ... */
+    int32_t triangle;   /* the stored one: CARACAL_LOWER or CARACAL_UPPER */
+    int32_t memory;     /* CARACAL_MEMORY_AUTO, ... */
+    int64_t first_row;  /* with local_rows, this process's share of a distributed matrix; */
+    int64_t local_rows; /* 0 means all rows, and any other share is CARACAL_UNSUPPORTED */
+    int64_t reserved[8];
+} caracal_matrix;
+
+/* Views of an n x n matrix with int indices from 0 and double values. Set fields for others. */
+CARACAL_API caracal_matrix caracal_csr(int n, const int *row_start, const int *col,
+                                       const double *values);
+CARACAL_API caracal_matrix caracal_csc(int n, const int *col_start, const int *row,
+                                       const double *values);
+CARACAL_API caracal_matrix caracal_coo(int n, int64_t entries, const int *row, const int *col,
+                                       const double *values);
+
+/* A dense matrix: entry (i, j) is values[i * row_stride + j * col_stride]. */
+typedef struct caracal_dense {
+    void *values;
+    int64_t rows;
+    int64_t cols;
+    int64_t row_stride; /* 0 means 1 */
+    int64_t col_stride; /* 0 means rows * row_stride */
+    int32_t type;       /* CARACAL_DOUBLE, ... */
+    int32_t memory;     /* CARACAL_MEMORY_AUTO, ... */
+    int64_t reserved[4];
+} caracal_dense;
+
+/* A view of packed columns. Caracal writes only through a view that is passed as x. */
+CARACAL_API caracal_dense caracal_columns(int type, int64_t rows, int64_t cols, const void *values);
+
+/* ---- Options ---- */
+
+enum { CARACAL_BACKEND_AUTO, CARACAL_BACKEND_CPU, CARACAL_BACKEND_GPU };
+enum {
+    CARACAL_ORDERING_AUTO,
+    CARACAL_ORDERING_AMD,
+    CARACAL_ORDERING_COLAMD,
+    CARACAL_ORDERING_ND,
+    CARACAL_ORDERING_NATURAL
+};
+enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
+
+/* Host memory hooks. Give both or neither. A solver's threads may call them at the same time. */
+typedef struct caracal_allocator {
+    void *(*allocate)(void *context, size_t bytes); /* aligned as malloc's; NULL on failure */
+    void (*release)(void *context, void *memory);
+    void *context;
+} caracal_allocator;
+
+typedef struct caracal_options {
+    int32_t backend;      /* "backend": auto, cpu, gpu */
+    int32_t ordering;     /* "ordering": auto, amd, colamd, nd, natural */
+    int32_t matching;     /* "matching": auto, on, off; moves large entries to the diagonal */
+    int32_t threads;      /* "threads": on the host; 0 means OpenMP's default */
+    int32_t check;        /* "check": auto (on), on, off; measures and refines every solution */
+    int32_t asynchronous; /* "asynchronous": auto (off), on, off; see caracal_wait */
+    int32_t memory;       /* "memory": auto, host, device; for arrays whose view does not say */
+    int32_t unused;
+    double tolerance; /* "tolerance": the backward error to reach; 0: 1e-14, or 5e-6 in float */
+    void *stream;     /* a cudaStream_t that orders all GPU work; NULL: the default stream */
+    caracal_allocator allocator;
+    int64_t reserved[32];
+} caracal_options;
+
+CARACAL_API caracal_options caracal_defaults(void);
+
+/* ---- Solving ---- */
+
+/* Solves A x = b for a matrix of doubles, in one call. x may be b. */
+CARACAL_API caracal_status caracal_spsolve(const caracal_matrix *A, const double *b, double *x);
+
+typedef struct caracal_solver caracal_solver;
+
+/* NULL options are the defaults. Returns NULL only when out of memory, and a NULL solver makes
+ * every call fail with CARACAL_OUT_OF_MEMORY. Bad options are reported by caracal_analyze. */
+CARACAL_API caracal_solver *caracal_create(const caracal_options *options);
+/* Waits for the solver's pending work, and frees it. */
+CARACAL_API void caracal_destroy(caracal_solver *s);
+
+/* Sets an option by the name quoted above. Backend, ordering and matching apply from the next
+ * caracal_analyze; the others at once. */
+CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, const char *value);
+/* The name of each option in turn, then NULL. */
+CARACAL_API const char *caracal_option_name(int index);
+
+/* Copies the pattern and plans its factorization. Without values, the steps that need them wait
+ * for the first caracal_factor. */
+CARACAL_API caracal_status caracal_analyze(caracal_solver *s, const caracal_matrix *A);
+
+/* Copies the values, which follow the order of A's entries, and factors them. After a failure the
+ * analysis survives, and solving fails until a factorization succeeds. */
+CARACAL_API caracal_status caracal_factor(caracal_solver *s, const double *values);
+/* The same for any value type: one packed column, with a row for each of A's entries. */
+CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_dense *values);
+
+enum { CARACAL_PLAIN, CARACAL_TRANSPOSE, CARACAL_CONJUGATE_TRANSPOSE };
+
+/* Solves A x = b, measures the backward error and refines x to the tolerance. x may be b. */
+CARACAL_API caracal_status caracal_solve(caracal_solver *s, const double *b, double *x);
+/* Solves op(A) X = B, where op is CARACAL_PLAIN, ... B and X have the type of the factors. */
+CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const caracal_dense *B,
+                                              const caracal_dense *X);
+
+/* In asynchronous mode, factor and solve only enqueue work on the stream, and borrow their arrays
+ * until it has run. This waits for that work and returns its first failure since the last wait. */
+CARACAL_API caracal_status caracal_wait(caracal_solver *s);
+
+/* ---- Results ---- */
+
+/* The outcome of the last call in words. It lasts until the next call. */
+CARACAL_API const char *caracal_message(const caracal_solver *s);
+
+/* Results by name, such as "lu_entries", "backward_error" or "backend". A number reads through
+ * either of the first two. An unknown name, or one of the wrong kind, gives -1, NaN or NULL. */
+CARACAL_API int64_t caracal_get_int(const caracal_solver *s, const char *name);
+CARACAL_API double caracal_get_real(const caracal_solver *s, const char *name);
+CARACAL_API const char *caracal_get_text(const caracal_solver *s, const char *name);
+
+enum { CARACAL_RESULT_INT, CARACAL_RESULT_REAL, CARACAL_RESULT_TEXT };
+
+/* The name of each result in turn, then NULL. Stores its kind, unless `kind` is NULL. */
+CARACAL_API const char *caracal_result_name(int index, int *kind);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* CARACAL_H */
