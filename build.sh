@@ -1,0 +1,131 @@
+#!/bin/sh
+# Builds, runs and tests Caracal. It needs a C compiler, and uses whatever else it finds.
+set -eu
+
+usage() {
+    cat <<'END'
+usage: ./build.sh                  build everything
+       ./build.sh run [ARGS]       run the caracal program (default: solve cd3d-20)
+       ./build.sh test [NAME...]   run the tests, or only tests/test_NAME.*
+       ./build.sh bench [ARGS]     time Caracal beside cuDSS (try --help)
+       ./build.sh targets NAME...  build single programs: caracal, test_amd, one_call, suite, ...
+       ./build.sh lint [FILE...]   run the formatters' checks and the linters
+       ./build.sh amalgamate       regenerate caracal.h and caracal_kernels.cu
+
+Environment:
+  CC, CFLAGS       the C compiler (cc) and its flags (-O2)
+  NVCC, NVCCFLAGS  the CUDA compiler (from PATH or /usr/local/cuda) and its flags (-O2)
+  CARACAL_BUILD    the folder to build in (build/)
+  CARACAL_ARCH     the GPUs to compile for ("75 80 90"); one alone is quicker
+  CARACAL_CUDA=0   do without CUDA
+  CARACAL_BLAS     0 to do without a BLAS, or the flags that link one
+  CUDSS_DIR        cuDSS's folder, for the benchmark (the pip package nvidia-cudss-cu13)
+END
+}
+
+caller_folder=$PWD
+cd "$(dirname "$0")"
+case ${CARACAL_BUILD:-} in
+"") build=build ;;
+/*) build=$CARACAL_BUILD ;;
+*) build=$caller_folder/$CARACAL_BUILD ;;
+esac
+
+. tools/build/steps.sh
+. tools/build/toolchain.sh
+. tools/build/rules.sh
+. tools/build/lint.sh
+
+# Runs a built program where the user stands, so that relative paths mean what they should.
+launch() {
+    program=$(cd "$build" && pwd)/$1
+    shift
+    cd "$caller_folder"
+    exec "$program" "$@"
+}
+
+# Real matrices are too large for the repository. Tests use those that lie beside it, if any.
+unpack_matrices() {
+    packed=../shared/matrices
+    if [ -n "${CARACAL_MATRICES:-}" ] || [ ! -d "$packed" ]; then
+        return
+    fi
+    export CARACAL_MATRICES="$build/matrices"
+    mkdir -p "$CARACAL_MATRICES/formats"
+    cp -f "$packed/INDEX.tsv" "$CARACAL_MATRICES"
+    cp -f "$packed"/formats/* "$CARACAL_MATRICES/formats"
+    in_parallel unpack_matrix "$packed"/*.xz
+}
+
+unpack_matrix() {
+    unpacked=$CARACAL_MATRICES/$(basename "$1" .xz)
+    if [ ! -f "$unpacked" ]; then
+        xz -dc "$1" >"$unpacked.part" && mv "$unpacked.part" "$unpacked"
+    fi
+}
+
+# The programs that the named tests need, or that all of them do.
+programs_to_test() {
+    if [ $# -eq 0 ]; then
+        programs_in tools examples tests
+    fi
+    for name; do
+        if [ -f "tests/test_${name#test_}.sh" ]; then
+            programs_in tools examples
+        elif [ -n "$nvcc" ] || [ ! -f "tests/test_${name#test_}.cu" ]; then
+            program_source "test_${name#test_}"
+        fi
+    done
+}
+
+command=${1:-all}
+[ $# -eq 0 ] || shift
+# shellcheck disable=SC2046,SC2086 # Lists of sources are split on purpose.
+case $command in
+all)
+    find_toolchain
+    find_peers
+    build_programs $(programs_in tools examples tests bench)
+    ;;
+run)
+    [ $# -gt 0 ] || set -- solve cd3d-20
+    find_toolchain
+    build_programs tools/main.c
+    launch caracal "$@"
+    ;;
+test)
+    find_toolchain
+    sources=$(programs_to_test "$@")
+    build_programs $sources
+    unpack_matrices
+    exec tests/run.sh "$build" "$@"
+    ;;
+bench)
+    find_toolchain
+    find_peers
+    build_programs bench/suite.c
+    launch bench/suite "$@"
+    ;;
+targets)
+    find_toolchain
+    find_peers
+    sources=$(for name; do program_source "$name"; done)
+    build_programs $sources
+    ;;
+lint)
+    find_toolchain
+    find_peers
+    lint "$@"
+    ;;
+amalgamate)
+    generate_files
+    cp "$build/dist/caracal.h" "$build/dist/caracal_kernels.cu" .
+    ;;
+help | -h | --help)
+    usage
+    ;;
+*)
+    usage >&2
+    exit 2
+    ;;
+esac

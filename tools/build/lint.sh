@@ -1,0 +1,48 @@
+# shellcheck shell=sh disable=SC2046,SC2086,SC2154 # Flags and lists are split; see toolchain.sh.
+# The formatters' checks and the linters. The generated files lie outside the folders they read.
+
+written_files() {
+    echo build.sh .ci/run
+    find src ordering tools tests examples bench -type f | LC_ALL=C sort
+}
+
+# matching PATTERN FILE...
+matching() {
+    pattern=$1
+    shift
+    printf '%s\n' "$@" | grep -E "$pattern" || true
+}
+
+# Programs see declarations only, so that the library is analysed once, module by module.
+tidy() {
+    if ! findings=$(clang-tidy --quiet "$1" -- $warnings $openmp $defines $includes $peer_flags \
+        -I"$build/api" 2>&1); then
+        printf '%s\n' "$findings" | grep -v ' generated\.$'
+        return 1
+    fi
+}
+
+# check_with FILES COMMAND...: runs one checker on the files, if any, and remembers a failure.
+check_with() {
+    files=$1
+    shift
+    if [ -n "$files" ]; then
+        say lint "$*"
+        "$@" $files || lint_status=1
+    fi
+}
+
+# lint [FILE...]
+lint() {
+    [ $# -gt 0 ] || set -- $(written_files)
+    write_if_changed "$build/api/caracal.h" cat src/caracal_api.h
+    export RUFF_CACHE_DIR="$build/ruff" MYPY_CACHE_DIR="$build/mypy"
+    lint_status=0
+    check_with "$(matching '\.(c|h|inc|cu|cuh|cpp)$' "$@")" clang-format --dry-run --Werror
+    check_with "$(matching '\.sh$|^\.ci/run$' "$@")" shellcheck --external-sources
+    check_with "$(matching '\.py$' "$@")" ruff format --check --quiet
+    check_with "$(matching '\.py$' "$@")" ruff check --quiet
+    check_with "$(matching '\.py$' "$@")" mypy --no-error-summary
+    check_with "$(matching '\.c$' "$@")" in_parallel tidy
+    return "$lint_status"
+}

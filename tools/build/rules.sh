@@ -1,0 +1,162 @@
+# shellcheck shell=sh disable=SC2046,SC2086,SC2154 # Flags and lists are split; see toolchain.sh.
+# What is built from what. In the build folder:
+#
+#   dist/     caracal.h and caracal_kernels.cu, as a user gets them
+#   traced/   the same with #line, which the program, the examples and the kernels compile from
+#   api/      a caracal.h of declarations only, for what links the separately compiled modules
+#   obj/      objects and archives
+
+stages='src/base ordering src/input src/analysis src/plan src/execute src/cpu src/solver'
+warnings='-Wall -Wextra -pedantic'
+
+# The host modules, stage by stage, then any that lie outside the known stages.
+library_sources() {
+    for stage in $stages src; do
+        if [ -d "$stage" ]; then
+            find "$stage" -name '*.c' ! -path 'src/cuda/*' | LC_ALL=C sort
+        fi
+    done | awk '!seen[$0]++'
+}
+
+# A source with a main function is a program; the others in its folder are modules that it may use.
+programs_in() {
+    for folder; do
+        for source in "$folder"/*.c ${nvcc:+"$folder"/*.cu}; do
+            if [ "$source" != tools/amalgamate.c ] && grep -qs '^int main(' "$source"; then
+                echo "$source"
+            fi
+        done
+    done
+}
+
+modules_in() {
+    for source in "$1"/*.c; do
+        if [ -f "$source" ] && ! grep -q '^int main(' "$source"; then
+            echo "$source"
+        fi
+    done
+}
+
+program_path() {
+    case $1 in
+    tools/main.c) echo "$build/caracal" ;;
+    *) echo "$build/${1%.*}" ;;
+    esac
+}
+
+program_source() {
+    for candidate in $(programs_in tools examples tests bench); do
+        case $(program_path "$candidate") in
+        */"$1")
+            echo "$candidate"
+            return
+            ;;
+        esac
+    done
+    die "no program named $1 can be built here"
+}
+
+# amalgamate_into FOLDER [--lines]
+amalgamate_into() {
+    folder=$1
+    shift
+    write_if_changed "$folder/caracal.h" \
+        "$build/amalgamate" "$@" header LICENSE src/caracal_api.h $(library_sources)
+    [ -f src/cuda/backend.cu ] || { touch -a "$folder/caracal_kernels.cu"; return; }
+    write_if_changed "$folder/caracal_kernels.cu" \
+        "$build/amalgamate" "$@" kernels LICENSE src/cuda/backend.cu
+}
+
+generate_files() {
+    step cc "$build/amalgamate" $cc $cflags $warnings tools/amalgamate.c -o "$build/amalgamate"
+    amalgamate_into "$build/dist"
+    amalgamate_into "$build/traced" --lines
+    write_if_changed "$build/api/caracal.h" cat src/caracal_api.h
+}
+
+# What a user builds must survive a newer compiler's warnings; what only tests link need not.
+compile() {
+    source=$1
+    object=$build/obj/$source.o
+    case $source in
+    caracal_kernels.cu) set -- "$build/traced/$source" ;;
+    tools/main.c | examples/*) set -- "$source" -I"$build/traced" ;;
+    tools/* | tests/*.cu | bench/*.cu) set -- "$source" -I"$build/api" ;;
+    src/* | ordering/*) set -- "$source" -std=c99 -Werror ;;
+    tests/*) set -- "$source" -I"$build/api" -Werror ;;
+    bench/*) set -- "$source" -I"$build/api" -Werror $peer_flags ;;
+    esac
+    set -- $defines -c "$@" -o "$object" -MMD -MF "$object.d"
+    case $source in
+    *.cu)
+        step nvcc "$object" "$nvcc" $nvccflags $architectures --threads 0 \
+            -Xcompiler "-Wall,-Wextra${openmp:+,$openmp}" "$@"
+        ;;
+    *) step cc "$object" $cc $cflags $warnings $openmp $includes "$@" ;;
+    esac
+}
+
+# The archives that a program links, in link order. Each gives only the objects that are used.
+archives_of() {
+    case $1 in
+    tools/*) echo tools ${nvcc:+kernels} ;;
+    examples/*) echo ${nvcc:+kernels} ;;
+    *)
+        [ -z "$(modules_in "${1%/*}")" ] || echo "${1%/*}"
+        echo tools library ${nvcc:+kernels}
+        ;;
+    esac
+}
+
+archive_sources() {
+    case $1 in
+    kernels) echo caracal_kernels.cu ;;
+    library) library_sources ;;
+    *) modules_in "$1" ;;
+    esac
+}
+
+make_archive() {
+    archive=$build/obj/$1.a
+    members=$(archive_sources "$1")
+    set --
+    for member in $members; do
+        set -- "$@" "$build/obj/$member.o"
+    done
+    step ar "$archive" ar qcs "$archive" "$@"
+}
+
+link_program() {
+    source=$1
+    program=$(program_path "$source")
+    set -- "$build/obj/$source.o"
+    for archive in $(archives_of "$source"); do
+        set -- "$@" "$build/obj/$archive.a"
+    done
+    case $source in
+    bench/*) set -- "$@" $peer_libraries ;;
+    esac
+    step link "$program" $cc $cflags $openmp "$@" $libraries -o "$program"
+}
+
+# The kernels and the programs that hold the whole library take longest, so they start first.
+slowest_first() {
+    printf '%s\n' "$@" | awk '
+        seen[$0]++ { next }
+        /^caracal_kernels/ { kernels = $0; next }
+        /^(tools\/main|examples\/)/ { whole = whole " " $0; next }
+        { rest = rest " " $0 }
+        END { print kernels, whole, rest }'
+}
+
+# build_programs SOURCE...
+build_programs() {
+    generate_files
+    programs=$(slowest_first "$@")
+    archives=$(for program in $programs; do archives_of "$program"; done)
+    archives=$(printf '%s\n' $archives | sort -u)
+    modules=$(for archive in $archives; do archive_sources "$archive"; done)
+    in_parallel compile $(slowest_first $programs $modules)
+    in_parallel make_archive $archives
+    in_parallel link_program $programs
+}

@@ -1,0 +1,149 @@
+# shellcheck shell=sh disable=SC2034,SC2086,SC2154 # Flags are split, and shared with rules.sh.
+# Finds what there is to build with, by linking a small program against each thing, and says so.
+
+cc=${CC:-cc}
+cflags=${CFLAGS:--O2}
+nvccflags=${NVCCFLAGS:--O2}
+
+nvcc=          # empty without CUDA
+architectures= # nvcc's flags for the GPUs
+openmp=        # the flag that turns it on
+defines=       # the macros that switch parts of the library on
+includes=      # folders with other projects' headers
+libraries=-lm
+peer_flags=    # macros and folders for the solvers that the benchmarks compare with
+peer_libraries=
+
+# links PRELUDE EXPRESSION FLAG...: whether a program that returns the expression builds.
+links() {
+    probe=$build/probe.$$
+    mkdir -p "$build"
+    printf '%s\nint main(void) { return (int)%s; }\n' "$1" "$2" >"$probe.c"
+    shift 2
+    linked=0
+    $cc "$probe.c" -o "$probe" "$@" >/dev/null 2>&1 || linked=1
+    rm -f "$probe" "$probe.c"
+    return "$linked"
+}
+
+find_openmp() {
+    if links '#include <omp.h>' 'omp_get_max_threads()' -fopenmp; then
+        openmp=-fopenmp
+    fi
+    say OpenMP "${openmp:-not found: one thread}"
+}
+
+find_blas() {
+    case ${CARACAL_BLAS:-1} in
+    0)
+        say BLAS "off"
+        return
+        ;;
+    1) set -- -lopenblas -lblas '-framework Accelerate' ;;
+    *) set -- "$CARACAL_BLAS" ;;
+    esac
+    for blas; do
+        if links 'int dgemm_(void);' 'dgemm_()' $blas; then
+            defines="$defines -DCARACAL_BLAS"
+            libraries="$blas $libraries"
+            say BLAS "$blas"
+            return
+        fi
+    done
+    say BLAS "not found: Caracal's own kernels"
+}
+
+# Machine code for each GPU generation that this nvcc knows, and PTX for those after the last.
+choose_architectures() {
+    chosen=${CARACAL_ARCH:-$("$nvcc" --list-gpu-arch | sed -nE 's/^compute_(75|80|90)$/\1/p')}
+    targets=
+    for arch in $chosen; do
+        architectures="$architectures -gencode=arch=compute_$arch,code=sm_$arch"
+        targets="$targets sm_$arch"
+    done
+    architectures="$architectures -gencode=arch=compute_$arch,code=compute_$arch"
+}
+
+# The runtime is static and looks for the driver only when called, so programs start without one.
+find_cuda() {
+    if [ "${CARACAL_CUDA:-1}" = 0 ]; then
+        say CUDA "off"
+        return
+    fi
+    if ! found=$(command -v "${NVCC:-nvcc}" || command -v "${NVCC:-/usr/local/cuda/bin/nvcc}"); then
+        say CUDA "not found: CPU only"
+        return
+    fi
+    toolkit=$(dirname "$(dirname "$(readlink -f "$found")")")
+    for root in "$toolkit" "$toolkit"/targets/*; do
+        for folder in "$root/lib64" "$root/lib"; do
+            cuda="-L$folder -Wl,-rpath,$folder -lcublas -lcudart_static -lstdc++ -ldl -lrt -lpthread"
+            if links '#include <cublas_v2.h>' 'cublasCreate(0)' -idirafter "$root/include" $cuda; then
+                nvcc=$found
+                defines="$defines -DCARACAL_CUDA"
+                includes="-idirafter $root/include"
+                libraries="$cuda $libraries"
+                choose_architectures
+                say CUDA "$("$nvcc" --version | sed -n 's/.*, V//p') in $toolkit, for$targets and later"
+                return
+            fi
+        done
+    done
+    say CUDA "$found is there, but cuBLAS does not link: CPU only"
+}
+
+find_nccl() {
+    [ -n "$nvcc" ] || return 0
+    if links '#include <nccl.h>' 'ncclGetVersion(0)' $includes -lnccl $libraries; then
+        say NCCL "found, but not needed on one GPU"
+    else
+        say NCCL "not found"
+    fi
+}
+
+find_toolchain() {
+    links '' 0 || die "the C compiler '$cc' does not work; set CC"
+    say C "$($cc --version | sed 1q), $cflags"
+    find_openmp
+    find_blas
+    find_cuda
+    find_nccl
+}
+
+pip_cudss_folder() {
+    python3 -c 'from importlib.metadata import distribution
+print(distribution("nvidia-cudss-cu13").locate_file("nvidia/cu13"))' 2>/dev/null
+}
+
+# The pip package has no libcudss.so, so the library is named by its path.
+find_cudss() {
+    if [ -n "$nvcc" ] && root=${CUDSS_DIR:-$(pip_cudss_folder)}; then
+        for library in "$root"/lib*/libcudss.so*; do
+            cudss="$library -Wl,-rpath,${library%/*}"
+            if links '#include <cudss.h>' 'cudssCreate(0)' -idirafter "$root/include" $includes \
+                $cudss $libraries; then
+                peer_flags="$peer_flags -DHAVE_CUDSS -idirafter $root/include"
+                peer_libraries="$peer_libraries $cudss"
+                say cuDSS "$library"
+                return
+            fi
+        done
+    fi
+    say cuDSS "not found: the benchmark times Caracal alone"
+}
+
+find_metis() {
+    if links '#include <metis.h>' 'METIS_SetDefaultOptions(0)' -lmetis; then
+        peer_flags="$peer_flags -DHAVE_METIS"
+        peer_libraries="$peer_libraries -lmetis"
+        say METIS -lmetis
+    else
+        say METIS "not found: orderings are benchmarked alone"
+    fi
+}
+
+# Only the benchmarks link these.
+find_peers() {
+    find_cudss
+    find_metis
+}
