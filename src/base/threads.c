@@ -22,6 +22,44 @@ CRL_INTERNAL void crl_parallel_for(int threads, int64_t count, crl_job job, void
     }
 }
 
+static int crl_team_worker(void) {
+#ifdef _OPENMP
+    return omp_get_thread_num();
+#else
+    return 0;
+#endif
+}
+
+CRL_INTERNAL void crl_team_run(int threads, crl_job job, void *context) {
+    (void)threads;
+    /* Even one thread gets a region of its own, or its tasks would go to the caller's threads. */
+#ifdef _OPENMP
+#pragma omp parallel num_threads(threads)
+#pragma omp single nowait
+#endif
+    job(context, 0, crl_team_worker());
+}
+
+CRL_INTERNAL void crl_team_spawn(crl_job job, void *context, int64_t index) {
+#ifdef _OPENMP
+#pragma omp task
+#endif
+    job(context, index, crl_team_worker());
+}
+
+CRL_INTERNAL void crl_team_for(int64_t count, crl_job job, void *context) {
+    if (count == 1) {
+        job(context, 0, crl_team_worker());
+        return;
+    }
+#ifdef _OPENMP
+#pragma omp taskgroup
+#endif
+    for (int64_t index = 0; index < count; index++) {
+        crl_team_spawn(job, context, index);
+    }
+}
+
 CRL_INTERNAL int crl_thread_count(int requested) {
 #ifdef _OPENMP
     return requested > 0 ? requested : omp_get_max_threads();

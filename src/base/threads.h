@@ -11,6 +11,18 @@ typedef void (*crl_job)(void *context, int64_t index, int worker);
 /* Runs job for each index in [0, count), handing indices out in order as threads come free. */
 CRL_INTERNAL void crl_parallel_for(int threads, int64_t count, crl_job job, void *context);
 
+/* Teams serve work that unfolds as it runs. This one runs job(context, 0, worker) and returns when
+ * it and everything that it spawned have ended. */
+CRL_INTERNAL void crl_team_run(int threads, crl_job job, void *context);
+
+/* From a team's job: has job(context, index, worker) run, at once or later, by any worker. */
+CRL_INTERNAL void crl_team_spawn(crl_job job, void *context, int64_t index);
+
+/* From a team's job: runs job for each index in [0, count), helped by the idle workers, and waits.
+ * In this call and in a spawn the caller's worker may run the new jobs, and no others, so its
+ * workspace can be a stack. */
+CRL_INTERNAL void crl_team_for(int64_t count, crl_job job, void *context);
+
 /* How many threads to use for the option "threads". */
 CRL_INTERNAL int crl_thread_count(int requested);
 

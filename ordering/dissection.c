@@ -1,0 +1,194 @@
+/* Nested dissection (George, 1973): order a separator last, and the two parts before it in the
+ * same way. Parts are independent jobs for a team of threads, whose idle members help with the
+ * loops of the large ones. Each random choice is seeded by the piece's place in the order, so the
+ * schedule does not matter. */
+#include "dissection.h"
+
+#include "dissection_leaf.h"
+#include "landmarks.h"
+#include "multilevel.h"
+#include "reduction.h"
+
+enum {
+    CRL_DISSECTION_JOB_SIZE = 1000 /* smaller pieces stay with the worker that made them */
+};
+
+/* The ways to find a separator. One that loses clearly is not tried again in the parts. */
+enum { CRL_BY_LANDMARKS = 1, CRL_BY_MULTILEVEL = 2 };
+
+/* A piece owns a range of vertices and a range of edges in both of the dissection's stores. It
+ * lies in one store and writes its parts to the other, so pieces need no memory of their own. */
+typedef struct crl_piece {
+    crl_subgraph graph;
+    int32_t first;      /* of its vertices, in the stores and in the order */
+    int64_t first_edge; /* in the stores */
+    int store;
+    int methods;
+} crl_piece;
+
+typedef struct crl_dissection {
+    const crl_graph *input;
+    int32_t *input_order;
+    crl_worker crew;
+    crl_reduction reduction;
+    crl_landmarks landmarks;
+    crl_subgraph store[2];
+    crl_piece *waiting; /* jobs, by first / CRL_DISSECTION_JOB_SIZE, in which no two can agree */
+    int32_t *order;     /* of the reduced graph */
+} crl_dissection;
+
+/* Fills in `best`, and drops from the piece's methods one that lost. */
+static int crl_dissection_separate(const crl_dissection *dissection, const crl_worker *worker,
+                                   crl_piece *piece, crl_separator *best) {
+    const crl_subgraph *graph = &piece->graph;
+    double share = (double)graph->n / dissection->reduction.core.n;
+    uint64_t seed = ((uint64_t)piece->first << 32 | (uint32_t)graph->n);
+    if (!(piece->methods & CRL_BY_LANDMARKS)) {
+        return crl_multilevel_separator(worker, graph, share, seed, best);
+    }
+    if (!crl_landmarks_separator(worker, &dissection->landmarks, graph, best)) {
+        return 0;
+    }
+    if (!(piece->methods & CRL_BY_MULTILEVEL)) {
+        return 1;
+    }
+    crl_separator rival;
+    if (!crl_separator_push(worker->scratch, graph->n, &rival) ||
+        !crl_multilevel_separator(worker, graph, share, seed, &rival)) {
+        return 0;
+    }
+    double ratio = crl_separator_cost(best->weight) / crl_separator_cost(rival.weight);
+    if (ratio > 1.3) {
+        piece->methods = CRL_BY_MULTILEVEL;
+    } else if (ratio <= 1 && best->count > 0) {
+        piece->methods = CRL_BY_LANDMARKS;
+    }
+    if (ratio > 1)
+        crl_separator_keep_better(graph->n, &rival, best);
+    return 1;
+}
+
+/* Orders the piece's separator and makes its parts. Returns 0 if that was not done: for lack of
+ * memory, or because the piece has no separator worth the name. */
+static int crl_dissection_bisect(const crl_dissection *dissection, const crl_worker *worker,
+                                 crl_piece *piece, crl_piece part[2]) {
+    const crl_subgraph *graph = &piece->graph;
+    crl_separator separator;
+    if (!crl_separator_push(worker->scratch, graph->n, &separator) ||
+        !crl_dissection_separate(dissection, worker, piece, &separator)) {
+        return 0;
+    }
+    int32_t lighter = CRL_MIN(separator.weight[CRL_LEFT], separator.weight[CRL_RIGHT]);
+    if (lighter <= graph->total_weight / 50) {
+        return 0;
+    }
+    int store = 1 - piece->store;
+    crl_subgraph room =
+        crl_subgraph_skip(&dissection->store[store], piece->first, piece->first_edge);
+    crl_subgraph halves[2];
+    if (!crl_subgraph_split(worker, graph, separator.side, &room, halves)) {
+        return 0;
+    }
+    for (int side = CRL_LEFT; side <= CRL_RIGHT; side++) {
+        part[side] = *piece;
+        part[side].graph = halves[side];
+        part[side].store = store;
+    }
+    part[CRL_RIGHT].first += halves[CRL_LEFT].n;
+    part[CRL_RIGHT].first_edge += halves[CRL_LEFT].edges;
+    int32_t *order = dissection->order + piece->first + graph->n - separator.count;
+    for (int32_t v = 0; v < graph->n; v++) {
+        if (separator.side[v] == CRL_SEPARATOR) {
+            *order++ = graph->origin[v];
+        }
+    }
+    return 1;
+}
+
+static void crl_dissection_job(void *context, int64_t index, int worker);
+
+/* Goes on with the larger part and recurses on the smaller, so at most log2(n) deep. */
+static void crl_dissect(crl_dissection *dissection, const crl_worker *worker, crl_piece piece) {
+    crl_scratch *scratch = worker->scratch;
+    while (piece.graph.n > 120) {
+        crl_scratch_mark mark = scratch->top;
+        crl_piece part[2];
+        int is_cut = crl_dissection_bisect(dissection, worker, &piece, part);
+        scratch->top = mark;
+        if (!is_cut) {
+            break;
+        }
+        int smaller = part[CRL_RIGHT].graph.n < part[CRL_LEFT].graph.n;
+        if (part[smaller].graph.n >= CRL_DISSECTION_JOB_SIZE) {
+            int32_t index = part[smaller].first / CRL_DISSECTION_JOB_SIZE;
+            dissection->waiting[index] = part[smaller];
+            crl_team_spawn(crl_dissection_job, dissection, index);
+        } else {
+            crl_dissect(dissection, worker, part[smaller]);
+        }
+        piece = part[1 - smaller];
+    }
+    if (!crl_order_leaf(scratch, &dissection->reduction.core, &piece.graph,
+                        dissection->order + piece.first)) {
+        scratch->failed = 1;
+    }
+}
+
+static void crl_dissection_job(void *context, int64_t index, int worker) {
+    crl_dissection *dissection = (crl_dissection *)context;
+    crl_worker self = crl_teammate(&dissection->crew, worker);
+    crl_dissect(dissection, &self, dissection->waiting[index]);
+}
+
+/* The team's first job. What it leaves on its scratch lasts to the end. */
+static void crl_dissection_start(void *context, int64_t index, int worker) {
+    crl_dissection *dissection = (crl_dissection *)context;
+    crl_worker self = crl_teammate(&dissection->crew, worker);
+    const crl_subgraph *core = &dissection->reduction.core;
+    (void)index;
+    if (!crl_reduce(&self, dissection->input, &dissection->reduction, dissection->input_order) ||
+        core->n == 0) {
+        return;
+    }
+    dissection->order = CRL_PUSH(self.scratch, int32_t, core->n);
+    dissection->waiting = CRL_PUSH(self.scratch, crl_piece, core->n / CRL_DISSECTION_JOB_SIZE);
+    if (crl_subgraph_push(self.scratch, core->n, core->edges, &dissection->store[0]) &&
+        crl_subgraph_push(self.scratch, core->n, core->edges, &dissection->store[1]) &&
+        (3 == 2 || crl_landmarks_survey(&self, core, &dissection->landmarks))) {
+        crl_piece whole = {*core, 0, 0, 0, (int)3};
+        crl_dissect(dissection, &self, whole);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
+                                                  int threads, int32_t *order) {
+    if (graph->n == 0) {
+        return CARACAL_OK;
+    }
+    crl_dissection dissection;
+    memset(&dissection, 0, sizeof dissection);
+    dissection.input = graph;
+    dissection.input_order = order;
+    dissection.crew.threads = CRL_MAX(threads, 1);
+    dissection.crew.team = CRL_NEW_ZEROED(mem, crl_scratch, dissection.crew.threads);
+    crl_scratch *team = dissection.crew.team;
+    if (!team) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int worker = 0; worker < dissection.crew.threads; worker++) {
+        team[worker].mem = mem;
+    }
+    crl_team_run(dissection.crew.threads, crl_dissection_start, &dissection);
+    int failed = 0;
+    for (int worker = 0; worker < dissection.crew.threads; worker++) {
+        failed |= team[worker].failed;
+    }
+    if (!failed) {
+        crl_reduction_expand(&dissection.reduction, dissection.order, order);
+    }
+    for (int worker = 0; worker < dissection.crew.threads; worker++) {
+        crl_scratch_free(&team[worker]);
+    }
+    crl_free(mem, team);
+    return failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}

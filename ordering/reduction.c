@@ -1,0 +1,144 @@
+/* Shrinks a graph before it is dissected. Vertices with the same closed neighbourhood, such as the
+ * unknowns of one mesh node, are merged (Ashcraft, 1995). */
+#include "reduction.h"
+
+typedef struct crl_reducer {
+    crl_subgraph whole; /* the input, in which leaders weigh as much as all their twins */
+    int chunks;
+    uint64_t *print; /* a hash of each vertex and its neighbours */
+    int32_t *twin;   /* the first vertex that has the same */
+    uint8_t *side;   /* CRL_LEFT for those that stay */
+} crl_reducer;
+
+static void crl_reducer_hash(void *context, int64_t chunk, int worker) {
+    const crl_reducer *reducer = (const crl_reducer *)context;
+    const crl_subgraph *graph = &reducer->whole;
+    int32_t stop = crl_chunk_start(graph->n, reducer->chunks, chunk + 1);
+    (void)worker;
+    for (int32_t v = crl_chunk_start(graph->n, reducer->chunks, chunk); v < stop; v++) {
+        uint64_t print = crl_scramble((uint64_t)v + 1);
+        for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
+            print += crl_scramble((uint64_t)graph->adjacent[p] + 1);
+        }
+        reducer->print[v] = print;
+    }
+}
+
+/* Equal hashes are taken on trust: a collision could cost a little fill, and nothing else. */
+static void crl_reducer_find_twins(void *context, int64_t chunk, int worker) {
+    const crl_reducer *reducer = (const crl_reducer *)context;
+    const crl_subgraph *graph = &reducer->whole;
+    int32_t stop = crl_chunk_start(graph->n, reducer->chunks, chunk + 1);
+    (void)worker;
+    for (int32_t v = crl_chunk_start(graph->n, reducer->chunks, chunk); v < stop; v++) {
+        int32_t twin = v;
+        for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
+            int32_t u = graph->adjacent[p];
+            if (reducer->print[u] == reducer->print[v] && u < twin) {
+                twin = u;
+            }
+        }
+        reducer->twin[v] = twin;
+        graph->weight[v] = 1;
+        graph->origin[v] = v;
+    }
+}
+
+/* Vertices above this degree are dense. They join distant regions, which hides the separators. */
+static int64_t crl_reducer_dense_degree(const crl_subgraph *graph) {
+    return (int64_t)CRL_MAX(50, 20 * graph->edges / graph->n);
+}
+
+/* Decides each vertex's fate, and returns how many stay. */
+static int32_t crl_reducer_sort_out(const crl_reducer *reducer, crl_reduction *reduction,
+                                    int32_t *order) {
+    const crl_subgraph *graph = &reducer->whole;
+    int64_t dense_degree = crl_reducer_dense_degree(graph);
+    int32_t last = graph->n;
+    int32_t staying = 0;
+    reduction->core_offset = 0;
+    for (int32_t v = 0; v < graph->n; v++) {
+        int64_t degree = graph->end[v] - graph->begin[v];
+        int32_t twin = reducer->twin[v];
+        reducer->side[v] = CRL_SEPARATOR;
+        reduction->next_twin[v] = -1;
+        if (degree <= 1) {
+            order[reduction->core_offset++] = v;
+        } else if (degree > dense_degree) {
+            order[--last] = v;
+        } else if (reducer->side[twin] == CRL_LEFT) {
+            reduction->next_twin[v] = reduction->next_twin[twin];
+            reduction->next_twin[twin] = v;
+            graph->weight[twin]++;
+        } else {
+            reducer->side[v] = CRL_LEFT;
+            staying++;
+        }
+    }
+    return staying;
+}
+
+static int crl_reducer_copy_core(const crl_worker *worker, const crl_reducer *reducer,
+                                 int32_t staying, crl_reduction *reduction) {
+    const crl_subgraph *graph = &reducer->whole;
+    int64_t edges = 0;
+    for (int32_t v = 0; v < graph->n; v++) {
+        edges += reducer->side[v] == CRL_LEFT ? graph->end[v] - graph->begin[v] : 0;
+    }
+    crl_subgraph room;
+    crl_subgraph part[2];
+    if (!crl_subgraph_push(worker->scratch, staying, edges, &room) ||
+        !crl_subgraph_split(worker, graph, reducer->side, &room, part)) {
+        return 0;
+    }
+    reduction->core = part[CRL_LEFT];
+    reduction->leader = part[CRL_LEFT].origin;
+    reduction->core.origin = graph->origin;
+    return 1;
+}
+
+CRL_INTERNAL int crl_reduce(const crl_worker *worker, const crl_graph *graph,
+                            crl_reduction *reduction, int32_t *order) {
+    crl_scratch *scratch = worker->scratch;
+    crl_reducer reducer;
+    crl_subgraph *whole = &reducer.whole;
+    whole->n = graph->n;
+    whole->total_weight = graph->n;
+    whole->edges = graph->start[graph->n];
+    whole->begin = graph->start;
+    whole->end = graph->start + 1;
+    whole->adjacent = graph->index;
+    whole->strength = NULL;
+    whole->weight = CRL_PUSH(scratch, int32_t, graph->n);
+    whole->origin = CRL_PUSH(scratch, int32_t, graph->n);
+    reduction->next_twin = CRL_PUSH(scratch, int32_t, graph->n);
+    reducer.side = CRL_PUSH(scratch, uint8_t, graph->n);
+
+    crl_scratch_mark mark = scratch->top;
+    reducer.chunks = crl_chunk_count(worker, whole);
+    reducer.print = CRL_PUSH(scratch, uint64_t, graph->n);
+    reducer.twin = CRL_PUSH(scratch, int32_t, graph->n);
+    if (scratch->failed) {
+        return 0;
+    }
+    crl_team_for(reducer.chunks, crl_reducer_hash, &reducer);
+    crl_team_for(reducer.chunks, crl_reducer_find_twins, &reducer);
+    int32_t staying = crl_reducer_sort_out(&reducer, reduction, order);
+    scratch->top = mark;
+    if (staying < graph->n) {
+        return crl_reducer_copy_core(worker, &reducer, staying, reduction);
+    }
+    reduction->core = *whole;
+    reduction->leader = whole->origin;
+    return 1;
+}
+
+CRL_INTERNAL void crl_reduction_expand(const crl_reduction *reduction, const int32_t *core_order,
+                                       int32_t *order) {
+    int32_t at = reduction->core_offset;
+    for (int32_t k = 0; k < reduction->core.n; k++) {
+        for (int32_t v = reduction->leader[core_order[k]]; v >= 0; v = reduction->next_twin[v]) {
+            order[at++] = v;
+        }
+    }
+}

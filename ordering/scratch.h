@@ -1,0 +1,34 @@
+/* A stack of temporary arrays. Dissection needs some dozens for each of its many pieces; taking
+ * them from here costs no lock and no page fault, and leaves nothing to free on a failure. */
+#ifndef CRL_SCRATCH_H
+#define CRL_SCRATCH_H
+
+#include "../src/base/base.h"
+
+enum { CRL_SCRATCH_BLOCKS = 40 }; /* each is at least twice the size of the one before */
+
+typedef struct crl_scratch_mark {
+    int block;
+    int64_t used;
+} crl_scratch_mark;
+
+/* All zero but for `mem` is an empty stack. To pop arrays, assign an earlier value to `top`. */
+typedef struct crl_scratch {
+    const crl_memory *mem;
+    crl_scratch_mark top;
+    int failed; /* set for good by the first failure, so one test covers several arrays */
+    char *block[CRL_SCRATCH_BLOCKS];
+    int64_t size[CRL_SCRATCH_BLOCKS];
+} crl_scratch;
+
+/* NULL on failure. */
+CRL_INTERNAL void *crl_scratch_push(crl_scratch *scratch, int64_t bytes);
+#define CRL_PUSH(scratch, type, count)                                                             \
+    ((type *)crl_scratch_push(scratch, (int64_t)sizeof(type) * (count)))
+
+/* Hooks that allocate on the stack, and leave freeing to the next pop. */
+CRL_INTERNAL crl_memory crl_scratch_hooks(crl_scratch *scratch);
+
+CRL_INTERNAL void crl_scratch_free(crl_scratch *scratch);
+
+#endif

@@ -1,0 +1,72 @@
+/* The weighted graphs that nested dissection works on, and how its steps share out their loops.
+ * Steps that return an int give 0 when they ran out of memory. */
+#ifndef CRL_SUBGRAPH_H
+#define CRL_SUBGRAPH_H
+
+#include "../src/base/threads.h"
+#include "scratch.h"
+
+/* Vertex v has the neighbours adjacent[begin[v] .. end[v]). There may be gaps between the lists,
+ * so that threads can write them without counting first. */
+typedef struct crl_subgraph {
+    int32_t n;
+    int32_t total_weight;
+    int64_t edges; /* at least the sum of the lists' lengths */
+    int64_t *begin;
+    int64_t *end;
+    int32_t *adjacent;
+    int32_t *weight; /* how many unknowns each vertex stands for */
+    float *strength; /* coarse graphs only: how many edges each entry of `adjacent` stands for */
+    int32_t *origin; /* all other graphs: each vertex's number in the graph being dissected */
+} crl_subgraph;
+
+/* Where a vertex lies. No edge joins the left to the right. */
+enum { CRL_LEFT, CRL_RIGHT, CRL_SEPARATOR };
+
+/* What a step knows of the team that runs it. */
+typedef struct crl_worker {
+    crl_scratch *scratch; /* its own */
+    crl_scratch *team;    /* every worker's */
+    int threads;
+} crl_worker;
+
+enum { CRL_MOST_CHUNKS = 64 };
+
+/* The same team, as seen by another of its workers. */
+static inline crl_worker crl_teammate(const crl_worker *worker, int index) {
+    crl_worker mate = {&worker->team[index], worker->team, worker->threads};
+    return mate;
+}
+
+/* Into how many chunks to cut a loop over the graph. No result may depend on this. */
+static inline int crl_chunk_count(const crl_worker *worker, const crl_subgraph *graph) {
+    int64_t worthwhile = 1 + (graph->edges + graph->n) / 40000;
+    return (int)CRL_MIN(worthwhile, CRL_MIN(worker->threads, CRL_MOST_CHUNKS));
+}
+
+static inline int32_t crl_chunk_start(int32_t n, int chunks, int64_t chunk) {
+    return (int32_t)(n * chunk / chunks);
+}
+
+/* A well-mixed function of x (the finalizer of Steele, Lea and Flood's SplitMix, 2014). */
+static inline uint64_t crl_scramble(uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
+    return x ^ (x >> 31);
+}
+
+/* Gives `graph` arrays for n vertices and that many list entries, without strengths. */
+CRL_INTERNAL int crl_subgraph_push(crl_scratch *scratch, int32_t n, int64_t edges,
+                                   crl_subgraph *graph);
+
+/* The same arrays, less their first `vertices` vertices and `edges` list entries. */
+CRL_INTERNAL crl_subgraph crl_subgraph_skip(const crl_subgraph *room, int32_t vertices,
+                                            int64_t edges);
+
+/* Copies the left part and then the right part of the graph into the arrays of `room`, which are
+ * as long as the graph's. Vertices keep their order. */
+CRL_INTERNAL int crl_subgraph_split(const crl_worker *worker, const crl_subgraph *graph,
+                                    const uint8_t *side, const crl_subgraph *room,
+                                    crl_subgraph part[2]);
+
+#endif
