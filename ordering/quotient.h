@@ -52,10 +52,8 @@ typedef struct crl_quotient {
     int32_t ordered;
 } crl_quotient;
 
-/* More neighbours than this, among n vertices, would make minimum degree take quadratic time. */
-static inline int64_t crl_quotient_dense_limit(int32_t n) {
-    return CRL_MAX(16, (int64_t)(10 * sqrt((double)n)));
-}
+/* The length above which a row of the pattern is dense: too slow to keep in the graph. */
+CRL_INTERNAL int64_t crl_quotient_dense_limit(const crl_pattern *pattern);
 
 /* Makes one allocation. The caller then fills in every node, with the variables' lists in `lists`.
  * A vertex is left out by giving it no weight. */
