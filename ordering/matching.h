@@ -17,7 +17,11 @@ typedef struct crl_matching {
  *   CARACAL_STRUCTURALLY_SINGULAR  when the pattern has no perfect matching;
  *   CARACAL_SINGULAR               when it has one only through entries that are zero.
  * Both set the unmatched row and column, and still leave a full permutation (with the second,
- * along stored entries) and finite, positive scales. */
+ * along stored entries) and finite, positive scales.
+ *
+ * A diagonal that is as good as any other matching is kept. Some matchings need scales that no
+ * double holds, or that go 1e100 beyond the range of the entries. There, as for a singular matrix,
+ * the scales only keep all entries at most 1. */
 CRL_INTERNAL caracal_status crl_match(const crl_memory *mem, const crl_pattern *rows,
                                       const double *magnitude, crl_matching *matching);
 
