@@ -1,0 +1,199 @@
+/* NVIDIA's cuDSS 1.0 behind the benchmark's table of functions. */
+#include "contenders.h"
+
+#ifdef HAVE_CUDSS
+
+#include <cudss.h>
+#include <stdlib.h>
+
+#include "device.h"
+
+#define TRY(call) succeeded(call, #call, why)
+
+typedef struct settings {
+    const char *name;
+    cudssMatchingAlg_t matching;
+    int refinement_steps;
+} settings;
+
+static const settings known_settings[] = {
+    [PEER_NO_MATCHING] = {"no-matching", CUDSS_MATCHING_ALG_NONE, 0},
+    [PEER_MATCHING] = {"matching", CUDSS_MATCHING_ALG_MAX_DIAG_PRODUCT, 0},
+    [PEER_REFINED] = {"matching+refinement", CUDSS_MATCHING_ALG_MAX_DIAG_PRODUCT, 2},
+};
+
+typedef struct dense_pair {
+    cudssMatrix_t b;
+    cudssMatrix_t x;
+} dense_pair;
+
+typedef struct session {
+    const settings *settings;
+    cudssHandle_t handle;
+    cudssConfig_t config;
+    cudssData_t data;
+    cudssMatrix_t a;
+    dense_pair single;
+    dense_pair many;
+} session;
+
+/* Handles last, as in an application, so that no row pays for their time or memory. Real and
+ * complex problems have one each, because some releases cannot change a handle's value type. */
+static cudssHandle_t real_handle;
+static cudssHandle_t complex_handle;
+static char version[32];
+
+static bool succeeded(cudssStatus_t status, const char *call, failure *why) {
+    return status == CUDSS_STATUS_SUCCESS || failure_set(why, "status %d from %s", status, call);
+}
+
+static bool read_version(failure *why) {
+    int major = 0;
+    int minor = 0;
+    int patch = 0;
+    bool ok = TRY(cudssGetProperty(MAJOR_VERSION, &major)) &&
+              TRY(cudssGetProperty(MINOR_VERSION, &minor)) &&
+              TRY(cudssGetProperty(PATCH_LEVEL, &patch));
+    snprintf(version, sizeof version, "%d.%d.%d", major, minor, patch);
+    return ok;
+}
+
+/* Without its threading layer cuDSS orders on one core, which would be no fair comparison. The
+ * layer lies beside the library, where the loader finds it by name. */
+static bool create_handle(cudssHandle_t *handle, failure *why) {
+    const char *layer = getenv("CUDSS_THREADING_LIB");
+    return TRY(cudssCreate(handle)) &&
+           TRY(cudssSetThreadingLayer(*handle, layer ? layer : "libcudss_mtlayer_gomp.so.1"));
+}
+
+static void destroy_handle(cudssHandle_t *handle) {
+    if (*handle) {
+        cudssDestroy(*handle);
+        *handle = NULL;
+    }
+}
+
+bool peer_start(failure *why) {
+    if (!device_is_gpu()) {
+        return failure_set(why, "there is no GPU");
+    }
+    return read_version(why) && create_handle(&real_handle, why) &&
+           create_handle(&complex_handle, why);
+}
+
+void peer_stop(void) {
+    destroy_handle(&real_handle);
+    destroy_handle(&complex_handle);
+}
+
+static cudaDataType_t value_type(const workload *w) {
+    return w->a.is_complex ? CUDA_C_64F : CUDA_R_64F;
+}
+
+static bool configure(session *s, failure *why) {
+    cudssMatchingAlg_t matching = s->settings->matching;
+    int steps = s->settings->refinement_steps;
+    return TRY(cudssConfigCreate(&s->config)) &&
+           TRY(cudssConfigSet(s->config, CUDSS_CONFIG_MATCHING_ALG, &matching, sizeof matching)) &&
+           TRY(cudssConfigSet(s->config, CUDSS_CONFIG_IR_N_STEPS, &steps, sizeof steps));
+}
+
+static bool wrap_matrix(const workload *w, cudssMatrix_t *a, failure *why) {
+    int n = w->a.rows;
+    return TRY(cudssMatrixCreateCsr(a, n, n, matrix_entries(&w->a), w->d_row_start, NULL, w->d_col,
+                                    w->d_values, CUDA_R_32I, CUDA_R_32I, value_type(w),
+                                    CUDSS_MTYPE_GENERAL, CUDSS_MVIEW_FULL, CUDSS_BASE_ZERO));
+}
+
+static bool wrap_columns(const workload *w, int columns, dense_pair *pair, failure *why) {
+    int n = w->a.rows;
+    cudaDataType_t type = value_type(w);
+    cudssLayout_t layout = CUDSS_LAYOUT_COL_MAJOR;
+    return TRY(cudssMatrixCreateDn(&pair->b, n, columns, n, w->d_b, type, layout)) &&
+           TRY(cudssMatrixCreateDn(&pair->x, n, columns, n, w->d_x, type, layout));
+}
+
+static void close_session(void *opaque) {
+    session *s = opaque;
+    cudssMatrix_t matrices[] = {s->a, s->single.b, s->single.x, s->many.b, s->many.x};
+    if (s->data) {
+        cudssDataDestroy(s->handle, s->data);
+    }
+    if (s->config) {
+        cudssConfigDestroy(s->config);
+    }
+    for (size_t i = 0; i < sizeof matrices / sizeof(cudssMatrix_t); i++) {
+        if (matrices[i]) {
+            cudssMatrixDestroy(matrices[i]);
+        }
+    }
+    free(s);
+}
+
+static void *open_session(const void *chosen, const workload *w, failure *why) {
+    session *s = calloc(1, sizeof *s);
+    if (!s) {
+        failure_set(why, "out of memory");
+        return NULL;
+    }
+    s->settings = chosen;
+    s->handle = w->a.is_complex ? complex_handle : real_handle;
+    if (configure(s, why) && TRY(cudssDataCreate(s->handle, &s->data)) &&
+        wrap_matrix(w, &s->a, why) && wrap_columns(w, 1, &s->single, why) &&
+        wrap_columns(w, MANY_COLUMNS, &s->many, why)) {
+        return s;
+    }
+    close_session(s);
+    return NULL;
+}
+
+static bool run_phase(void *opaque, phase p, failure *why) {
+    static const cudssPhase_t phases[PHASE_COUNT] = {
+        [PHASE_ANALYZE] = CUDSS_PHASE_ANALYSIS,         [PHASE_FACTOR] = CUDSS_PHASE_FACTORIZATION,
+        [PHASE_REFACTOR] = CUDSS_PHASE_REFACTORIZATION, [PHASE_SOLVE] = CUDSS_PHASE_SOLVE,
+        [PHASE_SOLVE_MANY] = CUDSS_PHASE_SOLVE,
+    };
+    const session *s = opaque;
+    const dense_pair *pair = p == PHASE_SOLVE_MANY ? &s->many : &s->single;
+    cudssStatus_t status =
+        cudssExecute(s->handle, phases[p], s->config, s->data, s->a, pair->x, pair->b);
+    return status == CUDSS_STATUS_SUCCESS ||
+           failure_set(why, "status %d from cudssExecute in its phase %d", status, phases[p]);
+}
+
+static void describe(void *opaque, solver_facts *facts) {
+    const session *s = opaque;
+    size_t written = 0;
+    cudssDataGet(s->handle, s->data, CUDSS_DATA_LU_NNZ, &facts->lu_entries,
+                 sizeof facts->lu_entries, &written);
+    facts->refinement_steps = s->settings->refinement_steps;
+}
+
+contender contender_cudss(peer_setting setting, double tolerance) {
+    return (contender){.name = "cudss",
+                       .version = version,
+                       .setting = known_settings[setting].name,
+                       .settings = &known_settings[setting],
+                       .tolerance = tolerance,
+                       .open = open_session,
+                       .run = run_phase,
+                       .describe = describe,
+                       .close = close_session};
+}
+
+#else
+
+bool peer_start(failure *why) {
+    return failure_set(why, "this program was built without it; install the pip package "
+                            "nvidia-cudss-cu13, or set CUDSS_DIR");
+}
+
+void peer_stop(void) {
+}
+
+contender contender_cudss(peer_setting setting, double tolerance) {
+    (void)setting;
+    return (contender){.name = "cudss", .tolerance = tolerance};
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* The solvers that can be measured. */
+#ifndef BENCH_CONTENDERS_H
+#define BENCH_CONTENDERS_H
+
+#include "measure.h"
+
+/* ---- Caracal ---- */
+
+enum { MOST_OPTIONS = 16, OPTION_SIZE = 64 };
+
+/* Options for caracal_set. Start with a zeroed struct. */
+typedef struct option_list {
+    int count;
+    char names[MOST_OPTIONS][OPTION_SIZE];
+    char values[MOST_OPTIONS][OPTION_SIZE];
+    char text[2 * MOST_OPTIONS * OPTION_SIZE]; /* all of them, for reports */
+} option_list;
+
+/* Adds "NAME=VALUE", if Caracal accepts it. */
+bool option_list_add(option_list *options, const char *assignment, failure *why);
+
+/* The options must outlive the contender and its measurements. */
+contender contender_caracal(const option_list *options);
+
+/* ---- cuDSS: general LU in its own ordering, with its threading layer ---- */
+
+typedef enum peer_setting {
+    PEER_NO_MATCHING,
+    PEER_MATCHING, /* maximum product, with scaling */
+    PEER_REFINED   /* matching, and two steps of refinement */
+} peer_setting;
+
+/* Starts cuDSS for the whole process, or says why it cannot run. */
+bool peer_start(failure *why);
+void peer_stop(void);
+
+/* Needs peer_start to have succeeded. */
+contender contender_cudss(peer_setting setting, double tolerance);
+
+#endif

@@ -1,0 +1,90 @@
+#define _POSIX_C_SOURCE 200809L
+#include "device.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#ifdef CARACAL_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
+enum { NAN_BYTE = 0xff };
+
+bool device_is_gpu(void) {
+#ifdef CARACAL_CUDA
+    int count = 0;
+    return cudaGetDeviceCount(&count) == cudaSuccess && count > 0;
+#else
+    return false;
+#endif
+}
+
+const char *device_name(void) {
+#ifdef CARACAL_CUDA
+    static struct cudaDeviceProp properties;
+    if (properties.name[0] || cudaGetDeviceProperties(&properties, 0) == cudaSuccess) {
+        return properties.name;
+    }
+#endif
+    return "CPU";
+}
+
+void *device_alloc(size_t bytes) {
+#ifdef CARACAL_CUDA
+    if (device_is_gpu()) {
+        void *memory = NULL;
+        return cudaMalloc(&memory, bytes) == cudaSuccess ? memory : NULL;
+    }
+#endif
+    return malloc(bytes);
+}
+
+void device_free(void *memory) {
+#ifdef CARACAL_CUDA
+    if (device_is_gpu()) {
+        cudaFree(memory);
+        return;
+    }
+#endif
+    free(memory);
+}
+
+bool device_copy(void *to, const void *from, size_t bytes) {
+#ifdef CARACAL_CUDA
+    if (device_is_gpu()) {
+        return cudaMemcpy(to, from, bytes, cudaMemcpyDefault) == cudaSuccess;
+    }
+#endif
+    memcpy(to, from, bytes);
+    return true;
+}
+
+bool device_poison(void *memory, size_t bytes) {
+#ifdef CARACAL_CUDA
+    if (device_is_gpu()) {
+        return cudaMemset(memory, NAN_BYTE, bytes) == cudaSuccess;
+    }
+#endif
+    memset(memory, NAN_BYTE, bytes);
+    return true;
+}
+
+int64_t device_bytes_in_use(void) {
+#ifdef CARACAL_CUDA
+    size_t available = 0;
+    size_t total = 0;
+    if (cudaMemGetInfo(&available, &total) == cudaSuccess) {
+        return (int64_t)(total - available);
+    }
+#endif
+    return 0;
+}
+
+double device_clock_ms(void) {
+#ifdef CARACAL_CUDA
+    cudaDeviceSynchronize();
+#endif
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
+}

@@ -1,0 +1,66 @@
+/* The one timing routine, which every solver goes through. */
+#ifndef BENCH_MEASURE_H
+#define BENCH_MEASURE_H
+
+#include <stdint.h>
+
+#include "workload.h"
+
+typedef enum phase {
+    PHASE_ANALYZE,
+    PHASE_FACTOR,
+    PHASE_REFACTOR,
+    PHASE_SOLVE,
+    PHASE_SOLVE_MANY, /* MANY_COLUMNS right-hand sides */
+    PHASE_COUNT
+} phase;
+
+typedef enum verdict {
+    VERDICT_FAILED, /* a call failed, and `why` says which */
+    VERDICT_WRONG,  /* timed, but an answer missed the tolerance */
+    VERDICT_OK
+} verdict;
+
+/* What a solver says of itself after a single solve. -1 where it does not say. */
+typedef struct solver_facts {
+    int64_t lu_entries;
+    double lu_flops;
+    int64_t peak_device_bytes;
+    int64_t predicted_device_bytes;
+    int64_t launches;
+    int64_t refinement_steps;
+} solver_facts;
+
+/* A solver with its settings. A session holds it on one workload. */
+typedef struct contender {
+    const char *name;
+    const char *version;
+    const char *setting;  /* names the settings in reports */
+    const void *settings; /* for `open` */
+    double tolerance;     /* a larger backward error is a wrong answer */
+    void *(*open)(const void *settings, const workload *w, failure *why); /* NULL on failure */
+    bool (*run)(void *session, phase p, failure *why);
+    void (*describe)(void *session, solver_facts *facts);
+    void (*close)(void *session);
+} contender;
+
+typedef struct measurement {
+    contender by;
+    char problem[WORKLOAD_NAME_SIZE];
+    int rows;
+    int entries;
+    bool is_complex;
+    verdict verdict;
+    failure why;
+    double backward_error;  /* the worst of the answers checked */
+    double ms[PHASE_COUNT]; /* wall clock; medians for the phases that can repeat */
+    int64_t held_bytes;     /* device memory held after a single solve, by the driver's count */
+    solver_facts facts;
+} measurement;
+
+measurement measure(const contender *c, const workload *w);
+
+/* Solves a small problem unmeasured, so that loading kernels and libraries is charged to no row. */
+bool warm_up(const contender *c, bool is_complex, failure *why);
+
+#endif
