@@ -1,0 +1,199 @@
+#!/bin/sh
+# Uses caracal.h and caracal_kernels.cu as a user does: copied into an empty folder.
+# shellcheck disable=SC2086,SC2317 # Flags are split on purpose, and `check` calls the tests.
+set -u
+
+repository=$PWD
+build=${CARACAL_BUILD:?run this through ./build.sh test packaging}
+cc=${CC:-cc}
+strict='-Wall -Wextra -pedantic -Werror'
+
+folder=$(mktemp -d) || exit 1
+trap 'rm -rf "$folder"' EXIT
+cp "$build/dist/caracal.h" tests/packaging/* "$folder"
+cp examples/one_call.c "$folder/main.c"
+cd "$folder" || exit 1
+failed=0
+
+# check NAME COMMAND...: the test passes if the command succeeds. Its output explains a failure.
+check() {
+    name=$1
+    shift
+    rm -f a.out
+    if ("$@") >log 2>&1; then
+        echo "PASS $name"
+    else
+        sed 's/^/  /; 40q' log
+        echo "FAIL $name"
+        failed=1
+    fi
+}
+
+# check_using PROGRAM NAME COMMAND...: the same, but skipped where the program is missing.
+check_using() {
+    if command -v "$1" >/dev/null; then
+        shift
+        check "$@"
+    else
+        echo "SKIP $2 (no $1)"
+    fi
+}
+
+builds_and_runs() {
+    "$@" -lm && ./a.out
+}
+
+# Prints its input, and fails unless that is empty.
+nothing() {
+    ! grep .
+}
+
+has_gpu() {
+    "$build/caracal" solve cd2d-4 --backend gpu >/dev/null 2>&1
+}
+
+# ---- Compilers and languages ----
+
+has_openmp() {
+    echo '#include <omp.h>' | "$1" -fopenmp -fsyntax-only -x c - 2>/dev/null
+}
+
+# check_language COMPILER LANGUAGE STANDARD
+check_language() {
+    set -- "$1" "$1_$3" "$1 -x $2 -std=$3 $strict"
+    check_using "$1" "$2_solves" builds_and_runs $3 main.c
+    if has_openmp "$1"; then
+        check "$2_compiles_with_openmp_and_blas" $3 -fopenmp -DCARACAL_BLAS -fsyntax-only main.c
+    else
+        echo "SKIP $2_compiles_with_openmp_and_blas (no OpenMP for $1)"
+    fi
+}
+
+# The line at the top of the header that starts with this compiler.
+documented_line() {
+    sed -n "s/^ \*  *\($1 .*main\.c.*\)/\1/p" caracal.h | sed 1q | grep .
+}
+
+documented_cc_line() {
+    line=$(documented_line cc) && $line $strict && ./a.out
+}
+
+check plain_cc_solves builds_and_runs $cc main.c
+for compiler in gcc clang; do
+    check_language $compiler c c99
+    check_language $compiler c c11
+done
+check_language g++ c++ c++11
+check_language clang++ c++ c++17
+if has_openmp cc; then
+    check documented_cc_line_solves documented_cc_line
+else
+    echo "SKIP documented_cc_line_solves (no OpenMP for cc)"
+fi
+
+# ---- Ways to include it ----
+
+# two_units FIRST_FLAGS SECOND_COMPILER SECOND_FLAGS
+two_units() {
+    $cc $strict $1 -c first_unit.c && $2 $strict $3 -c second_unit.c &&
+        builds_and_runs ${2%% *} first_unit.o second_unit.o
+}
+
+vendored='-DCARACAL_IMPLEMENTATION -DCARACAL_STATIC'
+check repeated_inclusion builds_and_runs $cc $strict repeated.c
+check two_translation_units two_units -DCARACAL_IMPLEMENTATION "$cc" ''
+check_using c++ cpp_calls_the_c_implementation two_units -DCARACAL_IMPLEMENTATION 'c++ -x c++' ''
+check two_vendored_static_copies two_units "$vendored" "$cc" "$vendored"
+check beside_common_macros builds_and_runs $cc $strict crowded.c
+check_using c++ beside_common_macros_in_cpp c++ -x c++ $strict -fsyntax-only crowded.c
+
+# ---- Names ----
+
+# Every function and variable that the header defines, as "KIND NAME". A name with a dot is the
+# compiler's own, or is local to a function.
+defined_symbols() {
+    $cc -DCARACAL_IMPLEMENTATION -DCARACAL_BLAS -DCARACAL_CUDA "$@" -c -x c caracal.h -o library.o &&
+        nm library.o | awk 'NF == 3 && $3 !~ /\./ { sub(/^_/, "", $3); print $2, $3 }' >symbols
+}
+
+symbols_are_prefixed() {
+    defined_symbols && grep -q '^T caracal_spsolve$' symbols &&
+        grep -vE '^[A-Z] caracal_|^[a-z] crl_' symbols | nothing
+}
+
+static_mode_exports_nothing() {
+    defined_symbols $strict -DCARACAL_STATIC && grep '^[A-Z]' symbols | nothing
+}
+
+macros_of() {
+    $cc -DCARACAL_IMPLEMENTATION -DCARACAL_BLAS -DCARACAL_CUDA -E -dM -x c "$1" | LC_ALL=C sort
+}
+
+# The system headers that caracal.h includes bring macros of their own.
+macros_are_prefixed() {
+    grep -E '^#(if|else|elif|endif|include <)' caracal.h >system_headers.h
+    macros_of system_headers.h >before
+    macros_of caracal.h >after
+    grep -q CARACAL_VERSION after &&
+        LC_ALL=C comm -13 before after | grep -v '^#define CARACAL_' | nothing
+}
+
+# Types, tags and enumerators leave no symbol, so they are read from clang's syntax tree.
+declared_names() {
+    clang -DCARACAL_IMPLEMENTATION -fsyntax-only -fno-color-diagnostics -Xclang -ast-dump -x c "$1" |
+        sed -nE "s/^([|\`]-TypedefDecl|[| ] [|\`]-EnumConstantDecl)[^']* ([A-Za-z_0-9]+) '.*/\2/p
+                 s/^[|\`]-RecordDecl.* (struct|union) ([A-Za-z_0-9]+) definition$/\2/p" |
+        LC_ALL=C sort -u
+}
+
+types_are_prefixed() {
+    declared_names system_headers.h >before
+    declared_names caracal.h >after
+    grep -qx caracal_matrix after && grep -qx CARACAL_OK after &&
+        LC_ALL=C comm -13 before after | grep -viE '^(caracal|crl)_' | nothing
+}
+
+check_using nm symbols_are_prefixed symbols_are_prefixed
+check_using nm static_mode_exports_nothing static_mode_exports_nothing
+check macros_are_prefixed macros_are_prefixed
+check_using clang types_are_prefixed types_are_prefixed
+
+# ---- The README and the examples ----
+
+readme_program() {
+    awk '/^```/ && inside { exit } inside { print } /^```c$/ { inside = 1 }' \
+        "$repository/README.md" >readme.c
+    builds_and_runs $cc $strict readme.c
+}
+
+check readme_program_runs readme_program
+for example in "$repository"/examples/*.c; do
+    example=$(basename "$example" .c)
+    check "example_$example" "$build/examples/$example"
+done
+for example in "$repository"/examples/*.cu; do
+    example=$(basename "$example" .cu)
+    if has_gpu; then
+        check "example_$example" "$build/examples/$example"
+    else
+        echo "SKIP example_$example (no GPU)"
+    fi
+done
+
+# ---- On the GPU ----
+
+# Without a GPU there is no native architecture to ask for, and the program falls back to the CPU.
+documented_nvcc_line() {
+    line=$(documented_line nvcc) || return
+    has_gpu || line=$(echo "$line" | sed 's/-arch=native/-arch=sm_80/')
+    cp "$build/dist/caracal_kernels.cu" .
+    toolkit=$(dirname "$(command -v nvcc)")/..
+    $line && LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$toolkit/lib64 ./a.out
+}
+
+if [ -f "$build/examples/device_arrays" ]; then
+    check_using nvcc documented_nvcc_line_solves documented_nvcc_line
+else
+    echo "SKIP documented_nvcc_line_solves (built without CUDA)"
+fi
+exit "$failed"
