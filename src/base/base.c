@@ -1,4 +1,4 @@
-/* Host memory, through the caller's hooks. */
+/* Host memory, through the caller's hooks, and the array routines that many modules use. */
 #include "base.h"
 
 CRL_INTERNAL void *crl_alloc(const crl_memory *mem, int64_t count, size_t size) {
@@ -47,4 +47,44 @@ CRL_INTERNAL void crl_fill(int32_t *array, int64_t count, int32_t value) {
     for (int64_t i = 0; i < count; i++) {
         array[i] = value;
     }
+}
+
+CRL_INTERNAL int crl_all_zero(const int64_t *array, int count) {
+    for (int i = 0; i < count; i++) {
+        if (array[i] != 0) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+CRL_INTERNAL void crl_bucket_starts(int32_t buckets, int32_t count, const int32_t *key,
+                                    int32_t *start) {
+    crl_fill(start, buckets + 1, 0);
+    for (int32_t i = 0; i < count; i++) {
+        if (key[i] >= 0) {
+            start[key[i] + 1]++;
+        }
+    }
+    for (int32_t b = 0; b < buckets; b++) {
+        start[b + 1] += start[b];
+    }
+}
+
+CRL_INTERNAL void crl_bucket_items(int32_t buckets, int32_t count, const int32_t *key,
+                                   int32_t *start, int32_t *item) {
+    crl_bucket_starts(buckets, count, key, start);
+    for (int32_t i = 0; i < count; i++) {
+        if (key[i] >= 0) {
+            item[start[key[i]]++] = i;
+        }
+    }
+    memmove(start + 1, start, (size_t)buckets * sizeof *start);
+    start[0] = 0;
+}
+
+CRL_INTERNAL int crl_compare_int64(const void *a, const void *b) {
+    int64_t left = *(const int64_t *)a;
+    int64_t right = *(const int64_t *)b;
+    return (left > right) - (left < right);
 }

@@ -25,6 +25,15 @@
 #define CRL_ROUND_UP(a, b) (CRL_CEIL_DIV(a, b) * (b))
 #define CRL_COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
+/* Returns from the calling function unless `call` gives CARACAL_OK. */
+#define CRL_TRY(call)                                                                              \
+    do {                                                                                           \
+        caracal_status crl_tried = (call);                                                         \
+        if (crl_tried != CARACAL_OK) {                                                             \
+            return crl_tried;                                                                      \
+        }                                                                                          \
+    } while (0)
+
 /* The caller's hooks, or malloc and free where they are NULL. */
 typedef caracal_allocator crl_memory;
 
@@ -42,6 +51,16 @@ CRL_INTERNAL void *crl_grow(const crl_memory *mem, void *items, int64_t *room, i
 #define CRL_NEW_ZEROED(mem, type, count) ((type *)crl_alloc_zeroed(mem, count, sizeof(type)))
 
 CRL_INTERNAL void crl_fill(int32_t *array, int64_t count, int32_t value);
+CRL_INTERNAL int crl_all_zero(const int64_t *array, int count);
+/* For a counting sort: start[b], for b in [0, buckets], becomes the number of keys below b.
+ * Negative keys are left out. */
+CRL_INTERNAL void crl_bucket_starts(int32_t buckets, int32_t count, const int32_t *key,
+                                    int32_t *start);
+/* Lists the items of each bucket b in ascending order, in item[start[b] .. start[b + 1]). */
+CRL_INTERNAL void crl_bucket_items(int32_t buckets, int32_t count, const int32_t *key,
+                                   int32_t *start, int32_t *item);
+/* Orders int64_t items for qsort. */
+CRL_INTERNAL int crl_compare_int64(const void *a, const void *b);
 
 /* The next of a fixed sequence of well-mixed numbers, so that results repeat. */
 static inline uint32_t crl_random(uint64_t *state) {

@@ -1,0 +1,269 @@
+/* Bringing every form of input to sorted rows. */
+#include "input.h"
+
+/* The caller's entries and their mirror images, in the order given. */
+typedef struct crl_triplets {
+    int32_t count;
+    int32_t *row;
+    int32_t *col;
+    int32_t *source;
+} crl_triplets;
+
+static int64_t crl_index_at(const void *array, int index_type, int64_t i) {
+    return index_type == CARACAL_INT64 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
+}
+
+static caracal_status crl_check_offsets(const caracal_matrix *A, crl_message *message) {
+    int64_t previous = crl_index_at(A->start, A->start_type, 0);
+    if (previous != A->base) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "the first offset is %lld, but the matrix's base is %d",
+                        (long long)previous, A->base);
+    }
+    for (int64_t i = 0; i < A->rows; i++) {
+        int64_t offset = crl_index_at(A->start, A->start_type, i + 1);
+        if (offset < previous) {
+            message->index = i + A->base;
+            return crl_fail(message, CARACAL_INVALID_INPUT,
+                            "%s %lld ends at offset %lld, before its start at %lld",
+                            A->format == CARACAL_CSR ? "row" : "column", (long long)message->index,
+                            (long long)offset, (long long)previous);
+        }
+        previous = offset;
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
+                                              crl_message *message) {
+    int64_t count = A->format == CARACAL_COO ? A->entries : 0;
+    if (A->format != CARACAL_COO && A->rows > 0) {
+        CRL_TRY(crl_check_offsets(A, message));
+        count = crl_index_at(A->start, A->start_type, A->rows) - A->base;
+    }
+    int32_t limit = A->symmetry == CARACAL_GENERAL ? CRL_INDEX_LIMIT : CRL_INDEX_LIMIT / 2;
+    if (count < 0 || count > limit) {
+        return crl_fail(message, count < 0 ? CARACAL_INVALID_INPUT : CARACAL_UNSUPPORTED,
+                        "the matrix has %lld entries; the limits are 0 and %d", (long long)count,
+                        limit);
+    }
+    int lacks_rows = A->format != CARACAL_CSR && !A->row;
+    int lacks_cols = A->format != CARACAL_CSC && !A->col;
+    if (count > 0 && (lacks_rows || lacks_cols)) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix's %s array is NULL",
+                        lacks_rows ? "row" : "col");
+    }
+    *entries = (int32_t)count;
+    return CARACAL_OK;
+}
+
+/* Row and column are in the caller's base. */
+static caracal_status crl_check_entry(const caracal_matrix *A, int64_t row, int64_t col,
+                                      crl_message *message) {
+    int64_t last = A->rows - 1 + A->base;
+    int row_is_outside = row < A->base || row > last;
+    if (row_is_outside || col < A->base || col > last) {
+        message->index = row_is_outside ? col : row;
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "there is an entry in row %lld, column %lld, but indices run from %d to "
+                        "%lld",
+                        (long long)row, (long long)col, A->base, (long long)last);
+    }
+    int is_upper = A->triangle == CARACAL_UPPER;
+    if (A->symmetry != CARACAL_GENERAL && (is_upper ? row > col : row < col)) {
+        message->index = row;
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "the entry in row %lld, column %lld is outside the declared %s triangle",
+                        (long long)row, (long long)col, is_upper ? "upper" : "lower");
+    }
+    return CARACAL_OK;
+}
+
+static void crl_add_triplet(crl_triplets *list, int64_t row, int64_t col, int32_t source) {
+    list->row[list->count] = (int32_t)row;
+    list->col[list->count] = (int32_t)col;
+    list->source[list->count++] = source;
+}
+
+static caracal_status crl_list_triplets(const caracal_matrix *A, int32_t entries,
+                                        crl_triplets *list, crl_message *message) {
+    int64_t line = 0; /* the compressed row or column that holds entry p */
+    for (int32_t p = 0; p < entries; p++) {
+        while (A->format != CARACAL_COO &&
+               crl_index_at(A->start, A->start_type, line + 1) - A->base <= p) {
+            line++;
+        }
+        int64_t given = line + A->base;
+        int64_t row = A->format == CARACAL_CSR ? given : crl_index_at(A->row, A->index_type, p);
+        int64_t col = A->format == CARACAL_CSC ? given : crl_index_at(A->col, A->index_type, p);
+        CRL_TRY(crl_check_entry(A, row, col, message));
+        crl_add_triplet(list, row - A->base, col - A->base, p);
+        if (A->symmetry != CARACAL_GENERAL && row != col) {
+            crl_add_triplet(list, col - A->base, row - A->base, ~p);
+        }
+    }
+    return CARACAL_OK;
+}
+
+static int crl_triplets_are_sorted(const crl_triplets *list) {
+    for (int32_t p = 1; p < list->count; p++) {
+        int same_row = list->row[p] == list->row[p - 1];
+        if (same_row ? list->col[p] < list->col[p - 1] : list->row[p] < list->row[p - 1]) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+static int crl_triplets_new(const crl_memory *mem, int64_t room, crl_triplets *list) {
+    list->count = 0;
+    list->row = CRL_NEW(mem, int32_t, room);
+    list->col = CRL_NEW(mem, int32_t, room);
+    list->source = CRL_NEW(mem, int32_t, room);
+    return list->row && list->col && list->source;
+}
+
+static void crl_triplets_free(const crl_memory *mem, crl_triplets *list) {
+    crl_free(mem, list->row);
+    crl_free(mem, list->col);
+    crl_free(mem, list->source);
+}
+
+/* A stable counting sort by `key`, which is from->row or from->col. */
+static void crl_triplets_sort(int32_t n, const crl_triplets *from, const int32_t *key,
+                              crl_triplets *to, int32_t *next) {
+    crl_bucket_starts(n, from->count, key, next);
+    for (int32_t p = 0; p < from->count; p++) {
+        int32_t at = next[key[p]]++;
+        to->row[at] = from->row[p];
+        to->col[at] = from->col[p];
+        to->source[at] = from->source[p];
+    }
+    to->count = from->count;
+}
+
+static caracal_status crl_sort_by_rows(const crl_memory *mem, int32_t n, crl_triplets *list) {
+    crl_triplets by_col;
+    int32_t *next = CRL_NEW(mem, int32_t, n + 1);
+    int has_room = crl_triplets_new(mem, list->count, &by_col) && next;
+    if (has_room) {
+        crl_triplets_sort(n, list, list->col, &by_col, next);
+        crl_triplets_sort(n, &by_col, by_col.row, list, next);
+    }
+    crl_triplets_free(mem, &by_col);
+    crl_free(mem, next);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+static int crl_repeats_previous(const crl_triplets *list, int32_t p) {
+    return p > 0 && list->row[p] == list->row[p - 1] && list->col[p] == list->col[p - 1];
+}
+
+/* Joins the duplicates of a sorted list, and takes over its sources. */
+static caracal_status crl_compress_triplets(const crl_memory *mem, crl_triplets *list,
+                                            crl_input *input) {
+    crl_pattern *rows = &input->rows;
+    int32_t duplicates = 0;
+    for (int32_t p = 0; p < list->count; p++) {
+        duplicates += crl_repeats_previous(list, p);
+    }
+    int32_t entries = list->count - duplicates;
+    int32_t *first_source = duplicates ? CRL_NEW(mem, int32_t, entries + 1) : NULL;
+    input->sources.start = first_source;
+    rows->start = CRL_NEW_ZEROED(mem, int64_t, rows->n + 1);
+    rows->index = CRL_NEW(mem, int32_t, entries);
+    if (!rows->start || !rows->index || (duplicates && !first_source)) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int32_t entry = 0;
+    for (int32_t p = 0; p < list->count; p++) {
+        if (crl_repeats_previous(list, p)) {
+            continue;
+        }
+        if (first_source) {
+            first_source[entry] = p;
+        }
+        rows->index[entry++] = list->col[p];
+        rows->start[list->row[p] + 1]++;
+    }
+    if (first_source) {
+        first_source[entries] = list->count;
+    }
+    for (int32_t i = 0; i < rows->n; i++) {
+        rows->start[i + 1] += rows->start[i];
+    }
+    input->sources.source = list->source;
+    list->source = NULL;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
+                                           crl_input *input, crl_message *message) {
+    memset(input, 0, sizeof *input);
+    input->rows.n = (int32_t)A->rows;
+    input->base = A->base;
+    input->sources.mirror[0] = A->symmetry == CARACAL_SKEW_SYMMETRIC ? -1 : 1;
+    input->sources.mirror[1] = A->symmetry == CARACAL_SYMMETRIC ? 1 : -1;
+    CRL_TRY(crl_count_entries(A, &input->given_entries, message));
+
+    crl_triplets list;
+    int64_t room = (int64_t)input->given_entries * (A->symmetry == CARACAL_GENERAL ? 1 : 2);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (crl_triplets_new(mem, room, &list)) {
+        status = crl_list_triplets(A, input->given_entries, &list, message);
+    }
+    if (status == CARACAL_OK && !crl_triplets_are_sorted(&list)) {
+        status = crl_sort_by_rows(mem, input->rows.n, &list);
+    }
+    if (status == CARACAL_OK) {
+        status = crl_compress_triplets(mem, &list, input);
+    }
+    crl_triplets_free(mem, &list);
+    return status;
+}
+
+CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {
+    crl_free(mem, input->rows.start);
+    crl_free(mem, input->rows.index);
+    crl_free(mem, input->sources.start);
+    crl_free(mem, input->sources.source);
+    memset(input, 0, sizeof *input);
+}
+
+static double crl_entry_part(const crl_sources *sources, int32_t entry, int type,
+                             const void *values, int part) {
+    double sum = 0;
+    int32_t end = crl_first_source(sources, entry + 1);
+    for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
+        int32_t source = sources->source[s];
+        double value = crl_value_part(type, values, source < 0 ? ~source : source, part);
+        sum += source < 0 ? sources->mirror[part] * value : value;
+    }
+    return sum;
+}
+
+CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t row, int32_t col,
+                                                 crl_message *message) {
+    message->index = row + input->base;
+    return crl_fail(message, CARACAL_NOT_FINITE, "the entry in row %d, column %d is not finite",
+                    row + input->base, col + input->base);
+}
+
+CRL_INTERNAL caracal_status crl_input_magnitudes(const crl_input *input, int type,
+                                                 const void *values, double *magnitude,
+                                                 crl_message *message) {
+    const crl_pattern *rows = &input->rows;
+    for (int32_t i = 0; i < rows->n; i++) {
+        for (int32_t p = (int32_t)rows->start[i]; p < rows->start[i + 1]; p++) {
+            magnitude[p] = fabs(crl_entry_part(&input->sources, p, type, values, 0));
+            if (crl_is_complex(type)) {
+                double imaginary = crl_entry_part(&input->sources, p, type, values, 1);
+                magnitude[p] = hypot(magnitude[p], imaginary);
+            }
+            if (!(magnitude[p] <= DBL_MAX)) {
+                return crl_not_finite_entry(input, i, rows->index[p], message);
+            }
+        }
+    }
+    return CARACAL_OK;
+}

@@ -1,0 +1,50 @@
+/* The caller's matrix in one form: whole rows, sorted, without duplicates. */
+#ifndef CRL_INPUT_H
+#define CRL_INPUT_H
+
+#include "../../ordering/graph.h"
+#include "../base/message.h"
+#include "../base/types.h"
+
+/* The most rows, and the most entries once a stored triangle is mirrored. */
+#define CRL_INDEX_LIMIT (INT32_MAX - 1024)
+
+/* Entry p of a pattern is the sum of the caller's values source[start[p] .. start[p + 1]).
+ * A negative source s stands for the mirror image of value ~s. */
+typedef struct crl_sources {
+    int32_t *start; /* NULL when there are no duplicates: entry p is source[p] alone */
+    int32_t *source;
+    double mirror[2]; /* what mirroring multiplies the real and the imaginary part by */
+} crl_sources;
+
+CRL_SHARED int32_t crl_first_source(const crl_sources *sources, int32_t entry) {
+    return sources->start ? sources->start[entry] : entry;
+}
+
+typedef struct crl_input {
+    crl_pattern rows;
+    crl_sources sources;
+    int32_t given_entries; /* the length of the caller's array of values */
+    int32_t base;
+} crl_input;
+
+/* Checks the fields of a view, without reading its arrays. */
+CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message *message);
+CRL_INTERNAL size_t crl_index_bytes(int index_type);
+/* Checks a view's offsets, which must be on the host, and gives its number of entries. */
+CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
+                                              crl_message *message);
+
+/* Reads the pattern of a checked view on the host. Free the result even after a failure. */
+CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
+                                           crl_input *input, crl_message *message);
+CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
+
+/* The absolute value of each entry of the pattern. Refuses values that are not finite. */
+CRL_INTERNAL caracal_status crl_input_magnitudes(const crl_input *input, int type,
+                                                 const void *values, double *magnitude,
+                                                 crl_message *message);
+CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t row, int32_t col,
+                                                 crl_message *message);
+
+#endif

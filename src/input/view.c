@@ -1,0 +1,96 @@
+/* Making and checking the caller's views. */
+#include "input.h"
+
+static caracal_matrix crl_square_view(int format, int n, const double *values) {
+    caracal_matrix A;
+    memset(&A, 0, sizeof A);
+    A.format = format;
+    A.rows = n;
+    A.cols = n;
+    A.values = values;
+    return A;
+}
+
+CARACAL_API caracal_matrix caracal_csr(int n, const int *row_start, const int *col,
+                                       const double *values) {
+    caracal_matrix A = crl_square_view(CARACAL_CSR, n, values);
+    A.start = row_start;
+    A.col = col;
+    return A;
+}
+
+CARACAL_API caracal_matrix caracal_csc(int n, const int *col_start, const int *row,
+                                       const double *values) {
+    caracal_matrix A = crl_square_view(CARACAL_CSC, n, values);
+    A.start = col_start;
+    A.row = row;
+    return A;
+}
+
+CARACAL_API caracal_matrix caracal_coo(int n, int64_t entries, const int *row, const int *col,
+                                       const double *values) {
+    caracal_matrix A = crl_square_view(CARACAL_COO, n, values);
+    A.entries = entries;
+    A.row = row;
+    A.col = col;
+    return A;
+}
+
+CARACAL_API caracal_dense caracal_columns(int type, int64_t rows, int64_t cols,
+                                          const void *values) {
+    caracal_dense view;
+    memset(&view, 0, sizeof view);
+    view.values = (void *)values;
+    view.rows = rows;
+    view.cols = cols;
+    view.type = type;
+    return view;
+}
+
+CRL_INTERNAL size_t crl_index_bytes(int index_type) {
+    return index_type == CARACAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
+}
+
+CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message *message) {
+    if (!A) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix is NULL");
+    }
+    const struct {
+        const char *name;
+        int32_t value;
+        int32_t largest;
+    } fields[] = {{"format", A->format, CARACAL_COO},
+                  {"type", A->type, CARACAL_COMPLEX_FLOAT},
+                  {"start_type", A->start_type, CARACAL_INT64},
+                  {"index_type", A->index_type, CARACAL_INT64},
+                  {"base", A->base, 1},
+                  {"symmetry", A->symmetry, CARACAL_SKEW_SYMMETRIC},
+                  {"triangle", A->triangle, CARACAL_UPPER},
+                  {"memory", A->memory, CARACAL_MEMORY_DEVICE}};
+    for (int i = 0; i < CRL_COUNT_OF(fields); i++) {
+        if (fields[i].value < 0 || fields[i].value > fields[i].largest) {
+            return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix's %s is %d, not 0 to %d",
+                            fields[i].name, fields[i].value, fields[i].largest);
+        }
+    }
+    if (!crl_all_zero(A->reserved, CRL_COUNT_OF(A->reserved))) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix's reserved fields are not 0");
+    }
+    if (A->rows < 0 || A->rows != A->cols) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "the matrix is %lld x %lld, and solving needs a square one",
+                        (long long)A->rows, (long long)A->cols);
+    }
+    if (A->rows > CRL_INDEX_LIMIT) {
+        return crl_fail(message, CARACAL_UNSUPPORTED, "the matrix has %lld rows; the limit is %d",
+                        (long long)A->rows, CRL_INDEX_LIMIT);
+    }
+    if (A->first_row != 0 || (A->local_rows != 0 && A->local_rows != A->rows)) {
+        return crl_fail(message, CARACAL_UNSUPPORTED,
+                        "first_row and local_rows give a share of the matrix; pass all its rows");
+    }
+    if (A->format != CARACAL_COO && A->rows > 0 && !A->start) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix's start array is NULL");
+    }
+    return CARACAL_OK;
+}
