@@ -1,7 +1,6 @@
 #include "file_entries.h"
 
 #include <inttypes.h>
-#include <limits.h>
 
 /* Rows and columns cost memory even when empty, so a tiny file must not claim billions. */
 enum { MOST_EMPTY_ROWS = 10000000 };
@@ -26,9 +25,9 @@ static bool check_size(const file_entries *entries) {
                          "a matrix with a symmetry must be square, not %" PRId64 " x %" PRId64,
                          rows, cols);
     }
-    if (entries->declared > INT_MAX) {
+    if (entries->declared > MOST_ENTRIES) {
         return text_fail(entries->text, "%" PRId64 " entries are more than the limit of %d",
-                         entries->declared, INT_MAX);
+                         entries->declared, MOST_ENTRIES);
     }
     int64_t most_filled = mirrored ? 2 * entries->declared : entries->declared;
     if ((rows > cols ? rows : cols) - most_filled > MOST_EMPTY_ROWS) {
@@ -43,13 +42,13 @@ static bool check_size(const file_entries *entries) {
 bool file_entries_set_size(file_entries *entries, const char *rows, const char *cols,
                            const char *count) {
     text_reader *text = entries->text;
-    if (!text_integer(text, rows, "row count", 0, INT_MAX - 1, &entries->rows) ||
-        !text_integer(text, cols, "column count", 0, INT_MAX - 1, &entries->cols)) {
+    if (!text_integer(text, rows, "row count", 0, MOST_ENTRIES, &entries->rows) ||
+        !text_integer(text, cols, "column count", 0, MOST_ENTRIES, &entries->cols)) {
         return false;
     }
     if (!count) {
         entries->declared = array_entries(entries);
-    } else if (!text_integer(text, count, "entry count", 0, INT_MAX, &entries->declared)) {
+    } else if (!text_integer(text, count, "entry count", 0, MOST_ENTRIES, &entries->declared)) {
         return false;
     }
     return check_size(entries);

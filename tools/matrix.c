@@ -1,6 +1,5 @@
 #include "matrix.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -161,11 +160,11 @@ static void *resized(triplets *t, void *array, size_t count, size_t size) {
 }
 
 static void grow(triplets *t) {
-    if (t->capacity == INT_MAX) {
+    if (t->capacity == MOST_ENTRIES) {
         t->overflowed = true;
         return;
     }
-    size_t capacity = t->capacity < INT_MAX / 4 * 2 ? t->capacity * 2 + 2 : INT_MAX;
+    size_t capacity = t->capacity < MOST_ENTRIES / 2 ? t->capacity * 2 + 2 : MOST_ENTRIES;
     t->row = resized(t, t->row, capacity, sizeof *t->row);
     t->col = resized(t, t->col, capacity, sizeof *t->col);
     t->values = resized(t, t->values, capacity, triplets_width(t) * sizeof *t->values);
@@ -259,8 +258,8 @@ bool triplets_to_matrix(triplets *t, int rows, int cols, matrix *a, failure *why
     bool ok = !t->overflowed && compress(t, a);
     if (!ok) {
         matrix_free(a);
-        if (t->count == INT_MAX) {
-            failure_set(why, "more than %d entries, which is the limit", INT_MAX);
+        if (t->count == MOST_ENTRIES) {
+            failure_set(why, "more than %d entries, which is the limit", MOST_ENTRIES);
         } else {
             failure_set(why, "out of memory with %zu entries", t->count);
         }

@@ -3,6 +3,7 @@
 #ifndef MATRIX_H
 #define MATRIX_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -12,6 +13,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* Offsets are ints, and must still fit when counted from 1. */
+enum { MOST_ENTRIES = INT_MAX - 1 };
 
 /* CSR from 0, with each row's columns sorted and distinct. */
 typedef struct matrix {

@@ -99,6 +99,15 @@ static bool refuse_packed(const text_reader *text) {
     return true;
 }
 
+/* Such a file is one long line, and any other complaint about it would mislead. */
+static bool refuse_bare_returns(text_reader *text) {
+    char *carriage_return = text->line ? strchr(text_skip_blanks(text->line), '\r') : NULL;
+    if (carriage_return && *text_skip_blanks(carriage_return)) {
+        return text_fail(text, "lines end in a bare CR; save the file with LF or CRLF");
+    }
+    return true;
+}
+
 bool text_open(text_reader *text, FILE *stream, failure *why) {
     const char *byte_order_mark = "\357\273\277";
     *text = (text_reader){.stream = stream, .buffer = malloc(LONGEST_LINE), .why = why};
@@ -111,7 +120,7 @@ bool text_open(text_reader *text, FILE *stream, failure *why) {
     if (holds_at(text, 0, byte_order_mark)) {
         text->next = strlen(byte_order_mark);
     }
-    return text_advance(text);
+    return text_advance(text) && refuse_bare_returns(text);
 }
 
 void text_close(text_reader *text) {

@@ -1,0 +1,31 @@
+/* One run of the program: reads the input, drives the solver and writes the solution. */
+#ifndef JOB_H
+#define JOB_H
+
+#include "arguments.h"
+#include "dense.h"
+
+/* How far a job came. */
+typedef enum stage { STAGE_NONE, STAGE_READ, STAGE_ANALYZED, STAGE_FACTORED, STAGE_SOLVED } stage;
+
+/* Set the arguments and the solver, and zero the rest. */
+typedef struct job {
+    arguments args;
+    caracal_solver *solver;
+    matrix a;
+    dense x; /* b, until it is solved in place */
+    stage stage;
+    bool called_solver;
+    bool wrote_solution;
+    const char *status;  /* a status name of the library's, or "output_error" */
+    const char *culprit; /* the file or problem that `why` speaks of, or NULL */
+    failure why;
+} job;
+
+/* Sets the status, and returns whether it is "ok". */
+bool job_run(job *j);
+
+/* Frees the solver too. */
+void job_free(job *j);
+
+#endif
