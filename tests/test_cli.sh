@@ -1,0 +1,248 @@
+#!/bin/sh
+# The caracal program, as someone at a shell uses it.
+# shellcheck disable=SC2317,SC2329 # The tests are called through their names.
+set -u
+
+program=$(cd "${CARACAL_BUILD:?}" && pwd)/caracal
+scratch=$(mktemp -d) || exit 2
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch" || exit 2
+failed=0
+
+# exits CODE ARGUMENT...: runs the program into the files `out` and `err`.
+exits() {
+    expected=$1
+    shift
+    "$program" "$@" >out 2>err
+    [ $? -eq "$expected" ]
+}
+
+# on_cpu CODE ARGUMENT...: the same, without the time that starting a GPU takes.
+on_cpu() {
+    exits "$@" --backend cpu
+}
+
+holds() {
+    grep -qF -- "$2" "$1"
+}
+
+# member KEY: its value in the JSON report.
+member() {
+    sed -n "s/^  \"$1\": //p" out | sed 's/,$//'
+}
+
+has() {
+    [ "$(member "$1")" = "$2" ]
+}
+
+is_tiny() {
+    member "$1" | awk -v limit="$2" '/^[0-9]/ && $1 + 0 <= limit + 0 { ok = 1 } END { exit !ok }'
+}
+
+# solution_is FILE NUMBERS: the size, then every value, to ten digits.
+solution_is() {
+    found=$(awk '!/^%/ { for (i = 1; i <= NF; i++) printf "%.10g ", $i }' "$1")
+    [ "$found" = "$2 " ]
+}
+
+# write FILE 'FORMAT FIELD' LINE...
+write() {
+    file=$1
+    form=$2
+    shift 2
+    printf '%s\n' "%%MatrixMarket matrix $form general" "$@" >"$file"
+}
+
+# A test returns 77 to be skipped, with the reason in $reason.
+run() {
+    : >out
+    : >err
+    "$1"
+    case $? in
+    0) echo "PASS $1" ;;
+    77) echo "SKIP $1 ($reason)" ;;
+    *)
+        sed 's/^/  /' out err
+        echo "FAIL $1"
+        failed=1
+        ;;
+    esac
+}
+
+write a.mtx 'array real' '2 2' 4 2 1 3
+write b.mtx 'array real' '2 1' 6 8
+write singular.mtx 'array real' '2 2' 1 2 2 4
+write wide.mtx 'coordinate integer' '2 3 3' '1 1 -5' '1 2 0' '1 3 2'
+
+help_and_version() {
+    exits 0 --help && holds out 'caracal solve' && holds out --ordering && holds out circuit-K &&
+        exits 0 solve -h && holds out usage: &&
+        exits 0 --version && grep -q '^caracal [0-9]*\.[0-9]*\.[0-9]*$' out
+}
+
+bad_command_lines_name_the_cause() {
+    exits 2 && holds err 'expected a command' &&
+        exits 2 factor a.mtx && holds err "unknown command 'factor'" &&
+        exits 2 solve && holds err 'expected a matrix' &&
+        exits 2 solve a.mtx b.mtx && holds err 'one matrix' &&
+        exits 2 solve a.mtx --colour red && holds err 'unknown option --colour' &&
+        exits 2 solve a.mtx --ordering best && holds err ordering &&
+        exits 2 solve a.mtx --out && holds err '--out needs a value' &&
+        exits 2 analyze a.mtx --transpose && holds err 'only with solve' &&
+        exits 2 solve - --rhs - && holds err 'not both' &&
+        exits 2 solve a.mtx --out --json && has status '"invalid_input"'
+}
+
+solves_a_generated_problem() {
+    exits 0 solve cd3d-10 && holds out '1,000 x 1,000' && grep -qE '^backend +(cpu|gpu)' out &&
+        grep -q '^status *ok$' out && [ ! -s err ]
+}
+
+json_holds_the_results() {
+    on_cpu 0 solve cd2d-10 --json --ordering=natural --threads 1 &&
+        has status '"ok"' && has rows 100 && has cols 100 && has nnz 460 &&
+        has backend '"cpu"' && has ordering '"natural"' && has lu_entries 1918 &&
+        is_tiny backward_error 1e-14 && is_tiny forward_error 1e-10 || return 1
+    for key in lu_flops analyze_ms factor_ms solve_ms peak_device_bytes; do
+        member "$key" | grep -q '^[0-9]' || return 1
+    done
+    [ -z "$(cut -d: -f1 out | sort | uniq -d)" ]
+}
+
+json_stays_valid_for_any_file_name() {
+    name=$(printf 'a"b\\c\t\303\251\377\355\240\200.mtx')
+    exits 1 info "$name" --json &&
+        has matrix "$(printf '"a\\"b\\\\c\\u0009\303\251\\ufffd\\ufffd\\ufffd\\ufffd.mtx"')"
+}
+
+json_has_null_for_what_is_not_finite() {
+    write nan.mtx 'array real' '1 1' nan
+    exits 0 info nan.mtx --json && has abs_sum null &&
+        on_cpu 1 solve nan.mtx --json && has status '"not_finite"' && ! grep -qiE ': -?(nan|inf)' out
+}
+
+analyze_stops_before_factoring() {
+    on_cpu 0 analyze singular.mtx --json && has lu_entries 4 &&
+        on_cpu 0 analyze cd2d-10 && grep -q '^factors ' out && ! grep -q '^solve ' out
+}
+
+info_describes_any_shape() {
+    exits 0 info wide.mtx --json && has rows 2 && has cols 3 && has nnz 3 && has abs_sum 7 &&
+        has stored_zeros 1 && has empty_rows 1 && has zero_diagonals 1 && has pattern_symmetry 0 &&
+        exits 0 info a.mtx --json && has symmetric false && has pattern_symmetry 1 &&
+        exits 0 info singular.mtx && grep -q '^symmetry *symmetric' out &&
+        exits 1 solve wide.mtx && holds err square
+}
+
+reads_standard_input() {
+    on_cpu 0 solve - --rhs b.mtx --out x.mtx <a.mtx && solution_is x.mtx '2 1 1 2' &&
+        on_cpu 0 solve a.mtx --rhs - --out - <b.mtx && solution_is out '2 1 1 2' &&
+        holds err status
+}
+
+solves_with_the_transpose() {
+    on_cpu 0 solve a.mtx --rhs b.mtx --transpose --out x.mtx && solution_is x.mtx '2 1 0.2 2.6' &&
+        on_cpu 0 solve a.mtx --transpose --out x.mtx && solution_is x.mtx '2 1 1 1.142857143'
+}
+
+solves_many_right_hand_sides() {
+    write many.mtx 'coordinate real' '2 3 3' '1 1 6' '2 1 8' '2 3 10'
+    on_cpu 0 solve a.mtx --rhs many.mtx --out x.mtx --json && has right_hand_sides 3 &&
+        sed 's/^-0\./0./' x.mtx >unsigned.mtx && solution_is unsigned.mtx '2 3 1 2 0 0 -1 4'
+}
+
+real_and_complex_mix() {
+    write complex_b.mtx 'array complex' '2 1' '6 5' '8 5'
+    write complex_a.mtx 'array complex' '2 2' '1 1' '0 0' '0 0' '2 -2'
+    on_cpu 0 solve a.mtx --rhs complex_b.mtx --out x.mtx && solution_is x.mtx '2 1 1 1 2 1' &&
+        on_cpu 0 solve complex_a.mtx --rhs b.mtx --out x.mtx && solution_is x.mtx '2 1 3 -3 2 2'
+}
+
+solves_an_empty_system() {
+    write empty.mtx 'coordinate real' '0 0 0'
+    on_cpu 0 solve empty.mtx --out x.mtx && solution_is x.mtx '0 1'
+}
+
+bad_input_names_the_file_and_the_line() {
+    write bad.mtx 'coordinate real' '2 2 1' '3 1 1'
+    exits 1 solve absent.mtx && holds err 'absent.mtx: cannot open' &&
+        exits 1 info . && holds err '.: cannot' &&
+        exits 1 solve bad.mtx --json && has status '"invalid_input"' &&
+        holds err 'bad.mtx: line 3: the row index 3' &&
+        exits 1 solve a.mtx --rhs bad.mtx && holds err 'bad.mtx: line 3' &&
+        exits 1 solve cd2d-3 --rhs b.mtx && holds err 'b.mtx: the right-hand side is 2 x 1' &&
+        exits 1 solve cd3d-9999 && holds err 'must be from 1 to'
+}
+
+singular_matrices_count_rows_from_one() {
+    write hollow.mtx 'coordinate real' '3 3 2' '1 1 1' '3 3 1'
+    on_cpu 1 solve hollow.mtx --json && has status '"structurally_singular"' &&
+        has failed_index 2 && grep -qE '(row|column) 2' err &&
+        on_cpu 1 solve singular.mtx && grep -q '^status *singular$' out
+}
+
+a_failure_keeps_the_old_solution() {
+    echo precious >x.mtx
+    on_cpu 1 solve singular.mtx --out x.mtx && on_cpu 1 solve absent.mtx --out x.mtx &&
+        on_cpu 1 solve cd2d-9 --tolerance 1e-30 --out x.mtx && holds out 'not written' &&
+        [ "$(cat x.mtx)" = precious ] && [ "$(echo x.mtx*)" = x.mtx ]
+}
+
+a_failed_write_keeps_the_old_solution() {
+    echo precious >x.mtx
+    (
+        trap '' XFSZ
+        ulimit -f 8
+        on_cpu 1 solve cd2d-40 --out x.mtx --json
+    ) && has status '"output_error"' && [ "$(cat x.mtx)" = precious ] &&
+        [ "$(echo x.mtx*)" = x.mtx ]
+}
+
+a_doubtful_solution_says_so() {
+    on_cpu 1 solve cd2d-9 --tolerance 1e-30 --out doubtful.mtx && holds doubtful.mtx '% inaccurate'
+}
+
+a_bad_output_path_fails_before_the_work() {
+    on_cpu 1 solve a.mtx --out absent/x.mtx && holds err 'absent/x.mtx: cannot write' &&
+        [ ! -s out ] && on_cpu 1 solve a.mtx --out . && holds err 'cannot write'
+}
+
+the_solution_goes_through_links_and_keeps_permissions() {
+    echo old >private.mtx
+    chmod 600 private.mtx
+    ln -s private.mtx link.mtx
+    on_cpu 0 solve a.mtx --rhs b.mtx --out link.mtx && [ -L link.mtx ] &&
+        solution_is private.mtx '2 1 1 2' && [ -n "$(find private.mtx -perm 600)" ]
+}
+
+runs_on_the_gpu() {
+    if ! exits 0 solve cd3d-10 --backend gpu --json; then
+        reason='no GPU'
+        has status '"no_gpu"' && [ -s err ] && return 77
+        return 1
+    fi
+    has backend '"gpu"' && is_tiny backward_error 1e-14 && is_tiny forward_error 1e-10
+}
+
+run help_and_version
+run bad_command_lines_name_the_cause
+run solves_a_generated_problem
+run json_holds_the_results
+run json_stays_valid_for_any_file_name
+run json_has_null_for_what_is_not_finite
+run analyze_stops_before_factoring
+run info_describes_any_shape
+run reads_standard_input
+run solves_with_the_transpose
+run solves_many_right_hand_sides
+run real_and_complex_mix
+run solves_an_empty_system
+run bad_input_names_the_file_and_the_line
+run singular_matrices_count_rows_from_one
+run a_failure_keeps_the_old_solution
+run a_failed_write_keeps_the_old_solution
+run a_doubtful_solution_says_so
+run a_bad_output_path_fails_before_the_work
+run the_solution_goes_through_links_and_keeps_permissions
+run runs_on_the_gpu
+exit "$failed"
