@@ -103,6 +103,16 @@ static void crl_assignment_use_ties(crl_augment *search) {
     } while (search->root_count < before - before / 8);
 }
 
+/* Where prices slope along a chain, roots taken in order each search all that came before. */
+static void crl_assignment_shuffle(int32_t *roots, int32_t count, uint64_t *seed) {
+    for (int32_t k = 1; k < count; k++) {
+        uint32_t other = crl_random(seed) % (uint32_t)(k + 1);
+        int32_t root = roots[k];
+        roots[k] = roots[other];
+        roots[other] = root;
+    }
+}
+
 /* Searching from one root at a time is fastest while paths are short, but the last roots would
  * each search most of the graph. So each round ends with one search from all that are left. The
  * rounds alternate sides, because a forest leaves its trees without slack: from the same side, a
@@ -110,12 +120,20 @@ static void crl_assignment_use_ties(crl_augment *search) {
 static int crl_assignment_complete(crl_assignment *assignment) {
     const crl_pattern *pattern = &assignment->rows.pattern;
     int64_t budget = pattern->start[pattern->n] / 2;
+    uint64_t seed = 0;
     int was_slow = 0;
+    int32_t postpone_below = INT32_MAX; /* falls each time, so that the rounds must end */
     for (int from_rows = 1;; from_rows = !from_rows) {
         crl_augment search = crl_augment_begin(assignment, from_rows);
         int32_t at_start = search.root_count;
         if (was_slow) {
             crl_assignment_use_ties(&search);
+            crl_assignment_shuffle(search.roots, search.root_count, &seed);
+        }
+        /* A dense row can lie on every shortest path, which then allows one path a round. */
+        if (was_slow && search.root_count < postpone_below) {
+            postpone_below = search.root_count - search.root_count / 4;
+            crl_augment_postpone_hubs(&search);
         }
         crl_augment_each(&search, budget);
         int32_t before_forest = search.root_count;

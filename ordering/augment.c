@@ -4,7 +4,8 @@
 enum {
     CRL_AUGMENT_HEAP_ARITY = 4,
     CRL_AUGMENT_FREE_SCANS = 100, /* entries that a search may scan outside the budget */
-    CRL_AUGMENT_RESERVE_SHARE = 32
+    CRL_AUGMENT_RESERVE_SHARE = 32,
+    CRL_AUGMENT_MOST_SWEEPS = 4
 };
 
 /* ---- The heap ---- */
@@ -159,6 +160,30 @@ CRL_INTERNAL crl_augment crl_augment_begin(crl_assignment *assignment, int from_
         }
     }
     return search;
+}
+
+CRL_INTERNAL void crl_augment_postpone_hubs(crl_augment *search) {
+    const int64_t *start = search->from.pattern.start;
+    int32_t n = search->from.pattern.n;
+    int64_t limit = CRL_AUGMENT_FREE_SCANS + 4 * start[n] / CRL_MAX(search->root_count, 1);
+    int32_t count = 0;
+    for (int32_t k = 0; k < search->root_count; k++) {
+        int32_t root = search->roots[k];
+        if (start[root + 1] - start[root] <= limit) {
+            search->roots[count++] = root;
+        }
+    }
+    for (int32_t v = 0; v < n; v++) {
+        crl_assignment_vertex *vertex = &search->from.vertex[v];
+        if (start[v + 1] - start[v] > limit) {
+            if (vertex->mate >= 0) {
+                search->to[vertex->mate].mate = -1;
+            }
+            vertex->mate = -1;
+            search->roots[count++] = v;
+        }
+    }
+    search->root_count = count;
 }
 
 /* ---- One root at a time (Duff and Koster, 2001) ---- */
@@ -331,19 +356,52 @@ CRL_INTERNAL void crl_augment_tight(crl_augment *search, int backwards) {
 
 /* ---- Room for prices to rise ---- */
 
+/* Scans the mate of each vertex that has a parent, which here means news that it has yet to pass
+ * on. Returns how many there were. */
+static int32_t crl_augment_sweep(crl_augment *search, int backwards) {
+    const crl_pattern *pattern = &search->from.pattern;
+    crl_assignment_vertex *to = search->to;
+    int32_t scanned = 0;
+    for (int32_t k = 0; k < pattern->n; k++) {
+        int32_t source = backwards ? pattern->n - 1 - k : k;
+        crl_assignment_vertex *mate = &to[search->from.vertex[source].mate];
+        if (mate->parent < 0) {
+            continue;
+        }
+        double base = mate->distance - search->from.vertex[source].price;
+        for (int64_t p = pattern->start[source]; p < pattern->start[source + 1]; p++) {
+            crl_assignment_vertex *vertex = &to[pattern->index[p]];
+            double distance = base + search->from.cost[p] - vertex->price;
+            vertex->parent &= (distance < vertex->distance) - 1;
+            vertex->distance = CRL_MIN(distance, vertex->distance);
+        }
+        mate->parent = -1;
+        scanned++;
+    }
+    return scanned;
+}
+
 /* A vertex that rises makes its mate fall, and the mate's neighbours can then rise by as much and
- * their slack. So the rises are shortest paths, which begin at each vertex with its own limit. */
+ * their slack. So the rises are shortest paths, which begin at each vertex with its own limit.
+ * Most are short, and sweeps in memory order find those far faster than a heap does. */
 CRL_INTERNAL void crl_augment_find_rises(crl_augment *search) {
     int32_t n = search->from.pattern.n;
     crl_assignment_vertex *to = search->to;
     for (int32_t v = 0; v < n; v++) {
         to[v].distance = (search->from.vertex[to[v].mate].price - to[v].price) / 2;
-        to[v].parent = -1;
+        to[v].parent = 0;
     }
-    /* Most vertices keep their own limit. They are scanned here, and never enter the heap. */
+    for (int sweep = 0; sweep < CRL_AUGMENT_MOST_SWEEPS; sweep++) {
+        if (crl_augment_sweep(search, sweep % 2) < n / 4) {
+            break;
+        }
+    }
     search->level = -CRL_AUGMENT_UNREACHED;
-    for (int32_t source = 0; source < n; source++) {
-        crl_augment_scan(search, source, to[search->from.vertex[source].mate].distance);
+    for (int32_t v = 0; v < n; v++) {
+        if (to[v].parent >= 0) {
+            to[v].parent = -1;
+            crl_augment_reach(search, v, 0, to[v].distance);
+        }
     }
     for (int32_t k = 0; crl_augment_nearest(search, k, CRL_AUGMENT_UNREACHED) >= 0; k++) {
         crl_augment_scan(search, to[search->settled[k]].mate, search->level);

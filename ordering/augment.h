@@ -26,6 +26,10 @@ typedef struct crl_augment {
 /* Prepares searches that begin at rows, or else at columns. */
 CRL_INTERNAL crl_augment crl_augment_begin(crl_assignment *assignment, int from_rows);
 
+/* Frees the vertices of `from` that have very long lists, and makes them the last roots. Searches
+ * from the other roots then never scan those lists. This adds at most a quarter to the roots. */
+CRL_INTERNAL void crl_augment_postpone_hubs(crl_augment *search);
+
 /* Each of these three keeps the slacks valid, and drops the roots that it matches. */
 
 /* A shortest path from each root in turn. A search that grows large is given up: all of them

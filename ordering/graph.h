@@ -15,4 +15,14 @@ typedef struct crl_pattern {
 /* An undirected graph is a symmetric pattern with no diagonal. */
 typedef crl_pattern crl_graph;
 
+/* The place of entry (i, j), or -1. */
+static inline int64_t crl_pattern_find(const crl_pattern *rows, int32_t i, int32_t j) {
+    for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+        if (rows->index[p] == j) {
+            return p;
+        }
+    }
+    return -1;
+}
+
 #endif

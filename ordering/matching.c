@@ -11,16 +11,6 @@
 #define CRL_MATCH_LARGEST_PRICE 708.0
 #define CRL_MATCH_PRICE_MARGIN 230.0
 
-/* The place of entry (i, j), or -1. */
-static int64_t crl_match_find(const crl_pattern *rows, int32_t i, int32_t j) {
-    for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-        if (rows->index[p] == j) {
-            return p;
-        }
-    }
-    return -1;
-}
-
 /* ---- A diagonal that a simple scaling shows to be best ---- */
 
 typedef enum crl_match_dominance {
@@ -33,7 +23,7 @@ typedef enum crl_match_dominance {
 static int crl_match_read_diagonal(const crl_pattern *rows, const double *magnitude,
                                    double *diagonal) {
     for (int32_t i = 0; i < rows->n; i++) {
-        int64_t p = crl_match_find(rows, i, i);
+        int64_t p = crl_pattern_find(rows, i, i);
         if (p < 0 || magnitude[p] < 1e-150 || magnitude[p] > 1e150) {
             return 0;
         }
@@ -140,7 +130,7 @@ static int crl_match_ties_with_diagonal(const crl_assignment *assignment, int32_
     double excess = 0;
     int32_t i = first;
     do {
-        int64_t p = crl_match_find(&rows->pattern, i, i);
+        int64_t p = crl_pattern_find(&rows->pattern, i, i);
         if (p < 0 || rows->cost[p] >= CRL_ASSIGNMENT_BARRED) {
             return 0;
         }
