@@ -5,7 +5,7 @@
 
 /* Gives each vertex its weight, and a dense one none. Returns whether all weights are one. */
 static int crl_amd_weigh(const crl_graph *graph, const int32_t *weight, crl_quotient *quotient) {
-    int64_t dense = crl_quotient_dense_limit(graph);
+    int64_t dense = crl_quotient_hub_limit(graph);
     int uniform = 1;
     for (int32_t v = 0; v < graph->n; v++) {
         crl_quotient_node *node = &quotient->node[v];

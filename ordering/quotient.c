@@ -18,6 +18,10 @@ typedef struct crl_quotient_step {
 
 /* ---- Dense rows ---- */
 
+CRL_INTERNAL int64_t crl_quotient_dense_limit(int32_t n) {
+    return CRL_MAX(16, (int64_t)(10 * sqrt((double)n)));
+}
+
 static int32_t crl_quotient_count_longer(const crl_pattern *pattern, int64_t length) {
     int32_t count = 0;
     for (int32_t i = 0; i < pattern->n; i++) {
@@ -27,18 +31,18 @@ static int32_t crl_quotient_count_longer(const crl_pattern *pattern, int64_t len
 }
 
 /* A list is scanned about once for each of its items, so its cost is the square of its length.
- * The usual limit, 10 sqrt(n), lets through hubs that cost more than all the rest, such as a
- * circuit's supply rails. So rows far above the mean are dense too, as long as they are so few that
+ * The dense limit lets through hubs that cost more than all the rest, such as a
+ * circuit's supply rails. So rows far above the mean go too, as long as they are so few that
  * even a full block among them adds less than an entry a row. */
-CRL_INTERNAL int64_t crl_quotient_dense_limit(const crl_pattern *pattern) {
+CRL_INTERNAL int64_t crl_quotient_hub_limit(const crl_pattern *pattern) {
     double root = sqrt((double)pattern->n);
-    int64_t usual = CRL_MAX(16, (int64_t)(10 * root));
+    int64_t dense = crl_quotient_dense_limit(pattern->n);
     int64_t mean = (pattern->start[pattern->n] - pattern->start[0]) / CRL_MAX(pattern->n, 1);
-    int64_t limit = CRL_MAX(CRL_QUOTIENT_HUB_LENGTH, CRL_QUOTIENT_HUB_RATIO * mean);
-    while (limit < usual && crl_quotient_count_longer(pattern, limit) > root) {
+    int64_t limit = CRL_MAX((int64_t)CRL_QUOTIENT_HUB_LENGTH, CRL_QUOTIENT_HUB_RATIO * mean);
+    while (limit < dense && crl_quotient_count_longer(pattern, limit) > root) {
         limit *= 2;
     }
-    return CRL_MIN(limit, usual);
+    return CRL_MIN(limit, dense);
 }
 
 /* ---- Storage ---- */

@@ -52,8 +52,11 @@ typedef struct crl_quotient {
     int32_t ordered;
 } crl_quotient;
 
-/* The length above which a row of the pattern is dense: too slow to keep in the graph. */
-CRL_INTERNAL int64_t crl_quotient_dense_limit(const crl_pattern *pattern);
+/* A list that is longer than this, among n variables, is dense: too slow to keep in the graph. */
+CRL_INTERNAL int64_t crl_quotient_dense_limit(int32_t n);
+
+/* The same, or less where a few of the pattern's rows are far longer than the rest. */
+CRL_INTERNAL int64_t crl_quotient_hub_limit(const crl_pattern *pattern);
 
 /* Makes one allocation. The caller then fills in every node, with the variables' lists in `lists`.
  * A vertex is left out by giving it no weight. */

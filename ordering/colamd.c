@@ -1,0 +1,72 @@
+/* Column approximate minimum degree ordering. Each row of A is a clique in the graph of A'A, so the
+ * quotient graph starts with an element for each row, and no edges. */
+#include "colamd.h"
+
+#include "quotient.h"
+
+/* Reserves each column's list, and gives a dense column no weight. `cols` needs only its starts. */
+static void crl_colamd_load_columns(const crl_pattern *cols, crl_quotient *quotient) {
+    int64_t dense = crl_quotient_hub_limit(cols);
+    for (int32_t j = 0; j < cols->n; j++) {
+        crl_quotient_node *node = &quotient->node[j];
+        memset(node, 0, sizeof *node);
+        node->list = quotient->lists + cols->start[j];
+        node->weight = cols->start[j + 1] - cols->start[j] <= dense;
+    }
+}
+
+/* Makes row i an element, unless it is dense: that would make all of its columns look alike. */
+static void crl_colamd_load_row(const crl_pattern *rows, int32_t i, int64_t dense,
+                                crl_quotient *quotient) {
+    int32_t element = rows->n + i;
+    int32_t *members = quotient->arena_top + 1;
+    int32_t count = 0;
+    for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+        if (quotient->node[rows->index[p]].weight > 0) {
+            members[count++] = rows->index[p];
+        }
+    }
+    if (count > dense) {
+        count = 0;
+    }
+    crl_quotient_add_element(quotient, element, count, count);
+    for (int32_t k = 0; k < count; k++) {
+        crl_quotient_node *col = &quotient->node[members[k]];
+        col->list[col->length++] = element;
+        col->elements++;
+        col->degree = (int32_t)CRL_MIN((int64_t)col->degree + count - 1, rows->n - 1);
+    }
+}
+
+static void crl_colamd_load(const crl_pattern *rows, crl_pattern *cols, crl_quotient *quotient) {
+    for (int64_t p = 0; p < rows->start[rows->n]; p++) {
+        cols->start[rows->index[p] + 1]++;
+    }
+    for (int32_t j = 0; j < cols->n; j++) {
+        cols->start[j + 1] += cols->start[j];
+    }
+    crl_colamd_load_columns(cols, quotient);
+    int64_t dense = crl_quotient_dense_limit(rows->n);
+    for (int32_t i = 0; i < rows->n; i++) {
+        crl_colamd_load_row(rows, i, dense, quotient);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern *rows,
+                                       int32_t *order) {
+    int32_t n = rows->n;
+    crl_pattern cols = {n, CRL_NEW_ZEROED(mem, int64_t, (int64_t)n + 1), NULL};
+    if (!cols.start) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_quotient_shape shape = {n, n, n, n, rows->start[n]};
+    crl_quotient quotient;
+    caracal_status status = crl_quotient_create(mem, shape, &quotient);
+    if (status == CARACAL_OK) {
+        crl_colamd_load(rows, &cols, &quotient);
+        crl_quotient_order(&quotient, order);
+        crl_quotient_destroy(mem, &quotient);
+    }
+    crl_free(mem, cols.start);
+    return status;
+}
