@@ -1,0 +1,229 @@
+/* What the tests of the orderings and the matching share: inputs, and a plain count of fill. */
+#ifndef ORDERING_CASES_H
+#define ORDERING_CASES_H
+
+#include "../ordering/matching.h"
+#include "../tools/matrix_file.h"
+#include "check.h"
+#include "systems.h"
+#include "table.h"
+
+static const crl_memory system_memory = {NULL, NULL, NULL};
+
+#define ZEROED(type, count) ((type *)zeroed((size_t)(count), sizeof(type)))
+
+static inline double random_fraction(uint64_t *seed) {
+    return (crl_random(seed) + 1.0) / 4294967296.0;
+}
+
+static inline bool is_permutation(const int32_t *order, int32_t n) {
+    bool *seen = ZEROED(bool, n);
+    int32_t k = 0;
+    while (k < n && order[k] >= 0 && order[k] < n && !seen[order[k]]) {
+        seen[order[k++]] = true;
+    }
+    free(seen);
+    return k == n;
+}
+
+/* ---- Matrices ---- */
+
+typedef struct sample {
+    crl_pattern pattern;
+    double *magnitude;
+} sample;
+
+static inline void sample_free(sample *s) {
+    free(s->pattern.start);
+    free(s->pattern.index);
+    free(s->magnitude);
+}
+
+/* Frees the matrix. */
+static inline sample sample_of_matrix(matrix *a) {
+    int entries = matrix_entries(a);
+    sample s = {{a->rows, ZEROED(int64_t, a->rows + 1), ZEROED(int32_t, entries)},
+                ZEROED(double, entries)};
+    for (int i = 0; i <= a->rows; i++) {
+        s.pattern.start[i] = a->row_start[i];
+    }
+    for (int p = 0; p < entries; p++) {
+        const double *value = a->values + (size_t)p * matrix_width(a);
+        s.pattern.index[p] = a->col[p];
+        s.magnitude[p] = hypot(value[0], a->is_complex ? value[1] : 0);
+    }
+    matrix_free(a);
+    return s;
+}
+
+/* Frees the triplets. */
+static inline sample sample_of_triplets(triplets *t, int32_t n) {
+    matrix a = built_from(t, n);
+    return sample_of_matrix(&a);
+}
+
+static inline sample sample_named(const char *problem) {
+    matrix a = generated(problem);
+    return sample_of_matrix(&a);
+}
+
+static inline sample random_sample(uint64_t *seed, int32_t n, int32_t entries) {
+    triplets t = {0};
+    for (int32_t k = 0; k < entries; k++) {
+        int32_t row = random_below(seed, n);
+        int32_t col = random_below(seed, n);
+        triplets_add(&t, row, col, random_fraction(seed));
+    }
+    return sample_of_triplets(&t, n);
+}
+
+static inline void add_edge(triplets *t, int32_t u, int32_t v) {
+    if (u != v) {
+        triplets_add(t, u, v, 1);
+        triplets_add(t, v, u, 1);
+    }
+}
+
+/* The graph of A + A'. */
+static inline sample graph_of(const crl_pattern *rows) {
+    triplets t = {0};
+    for (int32_t i = 0; i < rows->n; i++) {
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            add_edge(&t, i, rows->index[p]);
+        }
+    }
+    return sample_of_triplets(&t, rows->n);
+}
+
+/* The entries of the Cholesky factor, diagonal included, visited one at a time. */
+static inline int64_t count_fill(const crl_graph *graph, const int32_t *order) {
+    int32_t *place = ZEROED(int32_t, graph->n);
+    int32_t *parent = ZEROED(int32_t, graph->n); /* 0 until it is known */
+    int32_t *last_row = ZEROED(int32_t, graph->n);
+    for (int32_t k = 0; k < graph->n; k++) {
+        place[order[k]] = k;
+    }
+    int64_t entries = graph->n;
+    for (int32_t k = 0; k < graph->n; k++) {
+        for (int64_t p = graph->start[order[k]]; p < graph->start[order[k] + 1]; p++) {
+            for (int32_t j = place[graph->index[p]]; j < k && last_row[j] != k; j = parent[j]) {
+                parent[j] = parent[j] ? parent[j] : k;
+                last_row[j] = k;
+                entries++;
+            }
+        }
+    }
+    free(place);
+    free(parent);
+    free(last_row);
+    return entries;
+}
+
+/* ---- Matchings ---- */
+
+static inline crl_matching matching_new(int32_t n) {
+    crl_matching matching = {ZEROED(int32_t, n), ZEROED(double, n), ZEROED(double, n), 0, 0};
+    return matching;
+}
+
+static inline void matching_free(crl_matching *matching) {
+    free(matching->row_of_col);
+    free(matching->row_scale);
+    free(matching->col_scale);
+}
+
+/* The magnitude of entry (i, j), stored or not. */
+static inline double magnitude_at(const sample *s, int32_t i, int32_t j) {
+    int64_t p = crl_pattern_find(&s->pattern, i, j);
+    return p < 0 ? 0 : s->magnitude[p];
+}
+
+/* ---- The real matrices ---- */
+
+/* Skips the test where there are none. */
+static inline bool open_real_matrices(table *index) {
+    if (!table_open(index, "INDEX.tsv")) {
+        check_skip("no matrices in CARACAL_MATRICES");
+        return false;
+    }
+    return true;
+}
+
+static inline bool next_real_matrix(table *index, sample *s) {
+    matrix a;
+    failure why;
+    while (table_next(index)) {
+        const char *path = matrices_path("", table_cell(index, "name"), ".mtx");
+        if (CHECK(matrix_file_read(path, &a, &why))) {
+            *s = sample_of_matrix(&a);
+            return true;
+        }
+        printf("  %s\n", why.text);
+    }
+    return false;
+}
+
+/* Compares `entries`, which frees its matrix, with a column of the index, where that has a figure.
+ * The limits are on the ratios' geometric mean, and on each. */
+static inline void check_fill_on_real_matrices(int64_t (*entries)(sample), const char *heading,
+                                               double mean_limit, double limit) {
+    table index;
+    if (!open_real_matrices(&index)) {
+        return;
+    }
+    double log_sum = 0;
+    int count = 0;
+    for (sample a; next_real_matrix(&index, &a);) {
+        double ours = (double)entries(a);
+        double reference = strtod(table_cell(&index, heading), NULL);
+        if (reference > 0) {
+            if (!CHECK(ours <= limit * reference)) {
+                printf("  %s: %.0f against %.0f\n", table_cell(&index, "name"), ours, reference);
+            }
+            log_sum += log(ours / reference);
+            count++;
+        }
+    }
+    CHECK(count > 0 && exp(log_sum / count) <= mean_limit);
+}
+
+/* ---- Failing each allocation in turn ---- */
+
+typedef struct faulty_heap {
+    int calls;
+    int failing_call;
+    int live;
+} faulty_heap;
+
+static inline void *faulty_allocate(void *context, size_t bytes) {
+    faulty_heap *heap = (faulty_heap *)context;
+    if (heap->calls++ == heap->failing_call) {
+        return NULL;
+    }
+    heap->live++;
+    return malloc(bytes);
+}
+
+static inline void faulty_release(void *context, void *memory) {
+    ((faulty_heap *)context)->live--;
+    free(memory);
+}
+
+/* Checks that each failure is reported and leaks nothing. Returns the number of allocations. */
+static inline int fail_each_allocation(caracal_status (*attempt)(const crl_memory *,
+                                                                 const sample *),
+                                       const sample *s) {
+    for (int failing_call = 0;; failing_call++) {
+        faulty_heap heap = {0, failing_call, 0};
+        crl_memory mem = {faulty_allocate, faulty_release, &heap};
+        caracal_status status = attempt(&mem, s);
+        CHECK(heap.live == 0);
+        if (heap.calls <= failing_call) {
+            CHECK(status == CARACAL_OK);
+            return heap.calls;
+        }
+        CHECK(status == CARACAL_OUT_OF_MEMORY);
+    }
+}
+
+#endif
