@@ -11,11 +11,11 @@ typedef struct crl_coarsening {
     uint32_t seed;
     int chunks;
     int32_t *group;
-    int32_t *choice;                     /* the neighbour that each fine vertex would join, or -1 */
-    int32_t *first_member;               /* of each group */
-    int32_t *next_member;                /* after each fine vertex, or -1 */
-    int64_t offset[CRL_MOST_CHUNKS + 1]; /* of each chunk's coarse lists */
-    int64_t written[CRL_MOST_CHUNKS];    /* their total length, or -1 for lack of memory */
+    int32_t *choice;                  /* the neighbour that each fine vertex would join, or -1 */
+    int32_t *members;                 /* the fine vertices, by group */
+    int32_t *group_start;             /* in members */
+    int64_t offset[CRL_MOST_CHUNKS];  /* of each chunk's coarse lists */
+    int64_t written[CRL_MOST_CHUNKS]; /* their total length, or -1 for lack of memory */
 } crl_coarsening;
 
 /* Strength for weight keeps the groups round and alike; a little noise breaks the ties. */
@@ -42,21 +42,20 @@ static void crl_coarsening_choose(void *context, int64_t chunk, int worker) {
     }
 }
 
-static int32_t crl_coarsening_new_group(crl_coarsening *step) {
+static inline int32_t crl_coarsening_new_group(const crl_coarsening *step) {
     int32_t group = step->coarse->n++;
     step->coarse->weight[group] = 0;
-    step->coarse->end[group] = 0;
-    step->first_member[group] = -1;
+    step->group_start[group] = 0;
     return group;
 }
 
-/* Until the lists are written, coarse->end holds a bound on their lengths. */
-static void crl_coarsening_join(crl_coarsening *step, int32_t v, int32_t group) {
+/* Once a vertex is placed, its choice is the group that its followers get. Until the members are
+ * listed, group_start counts them. */
+static inline void crl_coarsening_join(const crl_coarsening *step, int32_t v, int32_t group) {
     step->group[v] = group;
-    step->next_member[v] = step->first_member[group];
-    step->first_member[group] = v;
+    step->choice[v] = group;
+    step->group_start[group]++;
     step->coarse->weight[group] += step->fine->weight[v];
-    step->coarse->end[group] += step->fine->end[v] - step->fine->begin[v];
 }
 
 /* Those turned away by a full group, such as the leaves of a star, gather in a group beside it; so
@@ -75,50 +74,64 @@ static void crl_coarsening_form_groups(crl_coarsening *step) {
         if (u >= 0 && step->group[u] < 0) {
             int32_t group = crl_coarsening_new_group(step);
             crl_coarsening_join(step, v, group);
-            step->choice[v] = group;
             if (fine->weight[u] <= room) {
                 crl_coarsening_join(step, u, group);
-                step->choice[u] = group;
             }
             continue;
         }
-        /* Once a vertex is placed, its choice is the group that its followers get. */
         int32_t *open = u >= 0 ? &step->choice[u] : &loners;
         if (*open < 0 || weight[*open] > room) {
             *open = crl_coarsening_new_group(step);
         }
-        step->choice[v] = *open;
         crl_coarsening_join(step, v, *open);
     }
 }
 
-/* Writes the list of one coarse vertex from position `at`, and returns its end. slot[g] is the
- * last position at which g was written. */
-static int64_t crl_coarsening_merge_lists(const crl_coarsening *step, int32_t group, int64_t at,
-                                          int64_t *slot) {
+static void crl_coarsening_list_members(const crl_coarsening *step) {
+    int32_t *start = step->group_start;
+    for (int32_t group = 1; group < step->coarse->n; group++) {
+        start[group] += start[group - 1];
+    }
+    start[step->coarse->n] = step->fine->n;
+    for (int32_t v = step->fine->n - 1; v >= 0; v--) {
+        step->members[--start[step->group[v]]] = v;
+    }
+}
+
+/* Writes the edges that leave a group from position `at`, duplicates and all; returns their end. */
+static int64_t crl_coarsening_gather(const crl_coarsening *step, int32_t group, int64_t at) {
     const crl_subgraph *fine = step->fine;
     int32_t *adjacent = step->coarse->adjacent;
     float *strength = step->coarse->strength;
-    /* Edges inside the group fall into a first entry, which is then left out. */
-    int64_t begin = at;
-    slot[group] = at;
-    strength[at++] = 0;
-    for (int32_t v = step->first_member[group]; v >= 0; v = step->next_member[v]) {
+    for (int32_t k = step->group_start[group]; k < step->group_start[group + 1]; k++) {
+        crl_subgraph_fetch_ahead(fine, step->members + k, fine->n - k);
+        int32_t v = step->members[k];
         int64_t end = fine->end[v];
         for (int64_t p = fine->begin[v]; p < end; p++) {
             int32_t other = step->group[fine->adjacent[p]];
-            int64_t place = slot[other];
-            int is_new = place < begin;
-            place = is_new ? at : place;
             adjacent[at] = other;
-            strength[at] = 0;
-            strength[place] += fine->strength ? fine->strength[p] : 1;
-            slot[other] = place;
-            at += is_new;
+            strength[at] = fine->strength ? fine->strength[p] : 1;
+            at += other != group;
         }
     }
-    step->coarse->begin[group] = begin + 1;
-    step->coarse->end[group] = at;
+    return at;
+}
+
+/* Sums the duplicates in a list and returns its new end. `sum` is zero before and after. */
+static int64_t crl_coarsening_merge(const crl_subgraph *coarse, int64_t begin, int64_t end,
+                                    float *sum) {
+    int64_t at = begin;
+    for (int64_t p = begin; p < end; p++) {
+        int32_t other = coarse->adjacent[p];
+        float before = sum[other];
+        sum[other] = before + coarse->strength[p];
+        coarse->adjacent[at] = other;
+        at += before <= 0;
+    }
+    for (int64_t p = begin; p < at; p++) {
+        coarse->strength[p] = sum[coarse->adjacent[p]];
+        sum[coarse->adjacent[p]] = 0;
+    }
     return at;
 }
 
@@ -126,38 +139,51 @@ static void crl_coarsening_contract(void *context, int64_t chunk, int worker) {
     crl_coarsening *step = (crl_coarsening *)context;
     crl_scratch *scratch = &step->worker->team[worker];
     crl_scratch_mark mark = scratch->top;
-    int32_t n = step->coarse->n;
-    int64_t *slot = CRL_PUSH(scratch, int64_t, n);
+    const crl_subgraph *coarse = step->coarse;
+    float *sum = CRL_PUSH(scratch, float, coarse->n);
     step->written[chunk] = -1;
-    if (!slot) {
+    if (!sum) {
         return;
     }
-    memset(slot, -1, (size_t)n * sizeof *slot);
+    memset(sum, 0, (size_t)coarse->n * sizeof *sum);
     int64_t at = step->offset[chunk];
-    int32_t stop = crl_chunk_start(n, step->chunks, chunk + 1);
-    for (int32_t group = crl_chunk_start(n, step->chunks, chunk); group < stop; group++) {
-        at = crl_coarsening_merge_lists(step, group, at, slot);
+    int32_t stop = crl_chunk_start(coarse->n, step->chunks, chunk + 1);
+    for (int32_t group = crl_chunk_start(coarse->n, step->chunks, chunk); group < stop; group++) {
+        coarse->begin[group] = at;
+        at = crl_coarsening_merge(coarse, at, crl_coarsening_gather(step, group, at), sum);
+        coarse->end[group] = at;
     }
     step->written[chunk] = at - step->offset[chunk];
     scratch->top = mark;
 }
 
+/* Leaves the most that a chunk can write as the offset of the next. */
+static void crl_coarsening_bound(void *context, int64_t chunk, int worker) {
+    crl_coarsening *step = (crl_coarsening *)context;
+    int32_t first = step->group_start[crl_chunk_start(step->coarse->n, step->chunks, chunk)];
+    int32_t stop = step->group_start[crl_chunk_start(step->coarse->n, step->chunks, chunk + 1)];
+    int64_t edges = 0;
+    (void)worker;
+    for (int32_t k = first; k < stop; k++) {
+        edges += step->fine->end[step->members[k]] - step->fine->begin[step->members[k]];
+    }
+    step->offset[chunk + 1] = edges;
+}
+
 static void crl_coarsening_place_chunks(crl_coarsening *step) {
-    const crl_subgraph *coarse = step->coarse;
-    int64_t at = 0;
-    for (int chunk = 0; chunk < step->chunks; chunk++) {
-        int32_t stop = crl_chunk_start(coarse->n, step->chunks, chunk + 1);
-        step->offset[chunk] = at;
-        for (int32_t g = crl_chunk_start(coarse->n, step->chunks, chunk); g < stop; g++) {
-            at += coarse->end[g] + 1;
-        }
+    step->offset[0] = 0;
+    if (step->chunks > 1) {
+        crl_team_for(step->chunks - 1, crl_coarsening_bound, step);
+    }
+    for (int chunk = 1; chunk < step->chunks; chunk++) {
+        step->offset[chunk] += step->offset[chunk - 1];
     }
 }
 
 CRL_INTERNAL int crl_coarsen(const crl_worker *worker, const crl_subgraph *fine, int32_t heaviest,
                              uint32_t seed, int32_t *group, crl_subgraph *coarse) {
     crl_scratch *scratch = worker->scratch;
-    crl_subgraph_push(scratch, fine->n, fine->edges + fine->n, coarse);
+    crl_subgraph_push(scratch, fine->n, fine->edges, coarse);
     coarse->strength = CRL_PUSH(scratch, float, coarse->edges);
     coarse->n = 0;
     coarse->edges = 0;
@@ -173,8 +199,8 @@ CRL_INTERNAL int crl_coarsen(const crl_worker *worker, const crl_subgraph *fine,
     step.chunks = crl_chunk_count(worker, fine);
     step.group = group;
     step.choice = CRL_PUSH(scratch, int32_t, fine->n);
-    step.first_member = CRL_PUSH(scratch, int32_t, fine->n);
-    step.next_member = CRL_PUSH(scratch, int32_t, fine->n);
+    step.members = CRL_PUSH(scratch, int32_t, fine->n);
+    step.group_start = CRL_PUSH(scratch, int32_t, (int64_t)fine->n + 1);
     if (scratch->failed) {
         return 0;
     }
@@ -182,6 +208,7 @@ CRL_INTERNAL int crl_coarsen(const crl_worker *worker, const crl_subgraph *fine,
         crl_team_for(step.chunks, crl_coarsening_choose, &step);
     }
     crl_coarsening_form_groups(&step);
+    crl_coarsening_list_members(&step);
     crl_coarsening_place_chunks(&step);
     crl_team_for(step.chunks, crl_coarsening_contract, &step);
     scratch->top = mark;

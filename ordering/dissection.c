@@ -1,20 +1,17 @@
 /* Nested dissection (George, 1973): order a separator last, and the two parts before it in the
  * same way. Parts are independent jobs for a team of threads, whose idle members help with the
- * loops of the large ones. Each random choice is seeded by the piece's place in the order, so the
+ * loops of the large ones. Each random choice is seeded by the piece that it is made for, so the
  * schedule does not matter. */
 #include "dissection.h"
 
+#include "bisection.h"
 #include "dissection_leaf.h"
-#include "landmarks.h"
-#include "multilevel.h"
 #include "reduction.h"
 
 enum {
-    CRL_DISSECTION_JOB_SIZE = 1000 /* smaller pieces stay with the worker that made them */
+    CRL_DISSECTION_LEAF_SIZE = 100, /* minimum degree may order a leaf as one chain of pivots */
+    CRL_DISSECTION_JOB_SIZE = 1000  /* smaller pieces stay with the worker that made them */
 };
-
-/* The ways to find a separator. One that loses clearly is not tried again in the parts. */
-enum { CRL_BY_LANDMARKS = 1, CRL_BY_MULTILEVEL = 2 };
 
 /* A piece owns a range of vertices and a range of edges in both of the dissection's stores. It
  * lies in one store and writes its parts to the other, so pieces need no memory of their own. */
@@ -23,7 +20,7 @@ typedef struct crl_piece {
     int32_t first;      /* of its vertices, in the stores and in the order */
     int64_t first_edge; /* in the stores */
     int store;
-    int methods;
+    crl_lineage lineage;
 } crl_piece;
 
 typedef struct crl_dissection {
@@ -37,56 +34,16 @@ typedef struct crl_dissection {
     int32_t *order;     /* of the reduced graph */
 } crl_dissection;
 
-/* Fills in `best`, and drops from the piece's methods one that lost. */
-static int crl_dissection_separate(const crl_dissection *dissection, const crl_worker *worker,
-                                   crl_piece *piece, crl_separator *best) {
+/* Makes the parts that a separator leaves of a piece, and orders the separator behind them. */
+static int crl_dissection_divide(const crl_dissection *dissection, const crl_worker *worker,
+                                 const crl_piece *piece, const crl_separator *separator,
+                                 crl_piece part[2]) {
     const crl_subgraph *graph = &piece->graph;
-    double share = (double)graph->n / dissection->reduction.core.n;
-    uint64_t seed = ((uint64_t)piece->first << 32 | (uint32_t)graph->n);
-    if (!(piece->methods & CRL_BY_LANDMARKS)) {
-        return crl_multilevel_separator(worker, graph, share, seed, best);
-    }
-    if (!crl_landmarks_separator(worker, &dissection->landmarks, graph, best)) {
-        return 0;
-    }
-    if (!(piece->methods & CRL_BY_MULTILEVEL)) {
-        return 1;
-    }
-    crl_separator rival;
-    if (!crl_separator_push(worker->scratch, graph->n, &rival) ||
-        !crl_multilevel_separator(worker, graph, share, seed, &rival)) {
-        return 0;
-    }
-    double ratio = crl_separator_cost(best->weight) / crl_separator_cost(rival.weight);
-    if (ratio > 1.3) {
-        piece->methods = CRL_BY_MULTILEVEL;
-    } else if (ratio <= 1 && best->count > 0) {
-        piece->methods = CRL_BY_LANDMARKS;
-    }
-    if (ratio > 1)
-        crl_separator_keep_better(graph->n, &rival, best);
-    return 1;
-}
-
-/* Orders the piece's separator and makes its parts. Returns 0 if that was not done: for lack of
- * memory, or because the piece has no separator worth the name. */
-static int crl_dissection_bisect(const crl_dissection *dissection, const crl_worker *worker,
-                                 crl_piece *piece, crl_piece part[2]) {
-    const crl_subgraph *graph = &piece->graph;
-    crl_separator separator;
-    if (!crl_separator_push(worker->scratch, graph->n, &separator) ||
-        !crl_dissection_separate(dissection, worker, piece, &separator)) {
-        return 0;
-    }
-    int32_t lighter = CRL_MIN(separator.weight[CRL_LEFT], separator.weight[CRL_RIGHT]);
-    if (lighter <= graph->total_weight / 50) {
-        return 0;
-    }
     int store = 1 - piece->store;
     crl_subgraph room =
         crl_subgraph_skip(&dissection->store[store], piece->first, piece->first_edge);
     crl_subgraph halves[2];
-    if (!crl_subgraph_split(worker, graph, separator.side, &room, halves)) {
+    if (!crl_subgraph_split(worker, graph, separator->side, &room, halves)) {
         return 0;
     }
     for (int side = CRL_LEFT; side <= CRL_RIGHT; side++) {
@@ -96,27 +53,48 @@ static int crl_dissection_bisect(const crl_dissection *dissection, const crl_wor
     }
     part[CRL_RIGHT].first += halves[CRL_LEFT].n;
     part[CRL_RIGHT].first_edge += halves[CRL_LEFT].edges;
-    int32_t *order = dissection->order + piece->first + graph->n - separator.count;
+    int32_t *order = dissection->order + piece->first + graph->n - separator->count;
     for (int32_t v = 0; v < graph->n; v++) {
-        if (separator.side[v] == CRL_SEPARATOR) {
+        if (separator->side[v] == CRL_SEPARATOR) {
             *order++ = graph->origin[v];
         }
     }
     return 1;
 }
 
+/* Cuts a piece in two, or else orders it as a leaf. Returns how many parts that leaves to do. A
+ * failure leaves none, and is on record in some worker's scratch. */
+static int crl_dissection_step(const crl_dissection *dissection, const crl_worker *worker,
+                               crl_piece *piece, crl_piece part[2]) {
+    const crl_subgraph *graph = &piece->graph;
+    if (graph->n > CRL_DISSECTION_LEAF_SIZE) {
+        crl_separator separator;
+        if (!crl_separator_push(worker->scratch, graph->n, &separator) ||
+            !crl_bisect(worker, &dissection->landmarks, graph, &piece->lineage, &separator)) {
+            return 0;
+        }
+        /* Some graphs, such as cliques, have no separator worth the name. */
+        int32_t lighter = CRL_MIN(separator.weight[CRL_LEFT], separator.weight[CRL_RIGHT]);
+        if (lighter > graph->total_weight / 50) {
+            return crl_dissection_divide(dissection, worker, piece, &separator, part) ? 2 : 0;
+        }
+    }
+    crl_order_leaf(worker->scratch, &dissection->reduction.core, graph,
+                   dissection->order + piece->first);
+    return 0;
+}
+
 static void crl_dissection_job(void *context, int64_t index, int worker);
 
 /* Goes on with the larger part and recurses on the smaller, so at most log2(n) deep. */
 static void crl_dissect(crl_dissection *dissection, const crl_worker *worker, crl_piece piece) {
-    crl_scratch *scratch = worker->scratch;
-    while (piece.graph.n > 120) {
-        crl_scratch_mark mark = scratch->top;
+    for (;;) {
+        crl_scratch_mark mark = worker->scratch->top;
         crl_piece part[2];
-        int is_cut = crl_dissection_bisect(dissection, worker, &piece, part);
-        scratch->top = mark;
-        if (!is_cut) {
-            break;
+        int parts = crl_dissection_step(dissection, worker, &piece, part);
+        worker->scratch->top = mark;
+        if (parts == 0) {
+            return;
         }
         int smaller = part[CRL_RIGHT].graph.n < part[CRL_LEFT].graph.n;
         if (part[smaller].graph.n >= CRL_DISSECTION_JOB_SIZE) {
@@ -127,10 +105,6 @@ static void crl_dissect(crl_dissection *dissection, const crl_worker *worker, cr
             crl_dissect(dissection, worker, part[smaller]);
         }
         piece = part[1 - smaller];
-    }
-    if (!crl_order_leaf(scratch, &dissection->reduction.core, &piece.graph,
-                        dissection->order + piece.first)) {
-        scratch->failed = 1;
     }
 }
 
@@ -154,8 +128,8 @@ static void crl_dissection_start(void *context, int64_t index, int worker) {
     dissection->waiting = CRL_PUSH(self.scratch, crl_piece, core->n / CRL_DISSECTION_JOB_SIZE);
     if (crl_subgraph_push(self.scratch, core->n, core->edges, &dissection->store[0]) &&
         crl_subgraph_push(self.scratch, core->n, core->edges, &dissection->store[1]) &&
-        (3 == 2 || crl_landmarks_survey(&self, core, &dissection->landmarks))) {
-        crl_piece whole = {*core, 0, 0, 0, (int)3};
+        crl_landmarks_choose(self.scratch, core, &dissection->landmarks)) {
+        crl_piece whole = {*core, 0, 0, 0, crl_first_lineage()};
         crl_dissect(dissection, &self, whole);
     }
 }

@@ -1,22 +1,15 @@
 /* Separators from the distances to a few landmarks. */
 #include "landmarks.h"
 
-typedef struct crl_survey {
-    const crl_subgraph *graph;
-    crl_landmarks *landmarks;
-    int32_t vertex[CRL_MOST_LANDMARKS];
-    int32_t *queue[CRL_MOST_LANDMARKS];
-} crl_survey;
-
 /* The vertices of least degree, which in a mesh are its corners. Ties are broken at random. */
-static void crl_survey_choose(crl_survey *survey) {
-    const crl_subgraph *graph = survey->graph;
+CRL_INTERNAL int crl_landmarks_choose(crl_scratch *scratch, const crl_subgraph *whole,
+                                      crl_landmarks *landmarks) {
     uint64_t rank[CRL_MOST_LANDMARKS + 1];
     int32_t vertex[CRL_MOST_LANDMARKS + 1];
     int count = 0;
-    for (int32_t v = 0; v < graph->n; v++) {
-        uint64_t degree = (uint64_t)(graph->end[v] - graph->begin[v]);
-        uint64_t key = degree << 32 | (uint32_t)v * 2654435761U;
+    for (int32_t v = 0; v < whole->n; v++) {
+        uint64_t degree = (uint64_t)(whole->end[v] - whole->begin[v]);
+        uint64_t key = degree << 32 | (uint32_t)((uint32_t)v * 2654435761U);
         int at = count;
         for (; at > 0 && rank[at - 1] > key; at--) {
             rank[at] = rank[at - 1];
@@ -24,22 +17,33 @@ static void crl_survey_choose(crl_survey *survey) {
         }
         rank[at] = key;
         vertex[at] = v;
-        count = CRL_MIN(count + 1, CRL_MOST_LANDMARKS);
+        count = CRL_MIN(count + 1, (int)CRL_MOST_LANDMARKS);
     }
-    survey->landmarks->count = count;
-    memcpy(survey->vertex, vertex, (size_t)count * sizeof *vertex);
+    landmarks->whole = whole;
+    landmarks->count = count;
+    for (int landmark = 0; landmark < count; landmark++) {
+        landmarks->vertex[landmark] = vertex[landmark];
+        landmarks->distance[landmark] = CRL_PUSH(scratch, uint32_t, whole->n);
+    }
+    return !scratch->failed;
 }
 
+typedef struct crl_survey {
+    const crl_landmarks *landmarks;
+    int32_t *queue[CRL_MOST_LANDMARKS];
+} crl_survey;
+
+/* A breadth-first search. Distances start at 1, so that 0 can mean unseen. */
 static void crl_survey_measure(void *context, int64_t landmark, int worker) {
     const crl_survey *survey = (const crl_survey *)context;
-    const crl_subgraph *graph = survey->graph;
+    const crl_subgraph *graph = survey->landmarks->whole;
     uint32_t *distance = survey->landmarks->distance[landmark];
     int32_t *queue = survey->queue[landmark];
     int32_t count = 1;
     int32_t unseen = 0;
     (void)worker;
     memset(distance, 0, (size_t)graph->n * sizeof *distance);
-    queue[0] = survey->vertex[landmark];
+    queue[0] = survey->landmarks->vertex[landmark];
     distance[queue[0]] = 1;
     for (int32_t next = 0; count < graph->n; next++) {
         if (next == count) {
@@ -49,30 +53,26 @@ static void crl_survey_measure(void *context, int64_t landmark, int worker) {
             distance[unseen] = distance[queue[next - 1]] + 2;
             queue[count++] = unseen;
         }
+        crl_subgraph_fetch_ahead(graph, queue + next, count - next);
         int32_t v = queue[next];
+        uint32_t further = distance[v] + 1;
         for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
             int32_t u = graph->adjacent[p];
             if (!distance[u]) {
-                distance[u] = distance[v] + 1;
+                distance[u] = further;
                 queue[count++] = u;
             }
         }
     }
 }
 
-CRL_INTERNAL int crl_landmarks_survey(const crl_worker *worker, const crl_subgraph *graph,
-                                      crl_landmarks *landmarks) {
+CRL_INTERNAL int crl_landmarks_survey(const crl_worker *worker, const crl_landmarks *landmarks) {
     crl_scratch *scratch = worker->scratch;
-    crl_survey survey;
-    survey.graph = graph;
-    survey.landmarks = landmarks;
-    crl_survey_choose(&survey);
-    for (int landmark = 0; landmark < landmarks->count; landmark++) {
-        landmarks->distance[landmark] = CRL_PUSH(scratch, uint32_t, graph->n);
-    }
     crl_scratch_mark mark = scratch->top;
+    crl_survey survey;
+    survey.landmarks = landmarks;
     for (int landmark = 0; landmark < landmarks->count; landmark++) {
-        survey.queue[landmark] = CRL_PUSH(scratch, int32_t, graph->n);
+        survey.queue[landmark] = CRL_PUSH(scratch, int32_t, landmarks->whole->n);
     }
     if (scratch->failed) {
         return 0;
@@ -82,82 +82,95 @@ CRL_INTERNAL int crl_landmarks_survey(const crl_worker *worker, const crl_subgra
     return 1;
 }
 
-typedef struct crl_shells {
-    const crl_worker *worker;
-    const crl_landmarks *landmarks;
-    const crl_subgraph *graph;
-    uint32_t radius[CRL_MOST_LANDMARKS]; /* each landmark's best distance */
-    double cost[CRL_MOST_LANDMARKS];
-    int succeeded[CRL_MOST_LANDMARKS];
-} crl_shells;
+/* A shell is the vertices at one distance from a landmark. */
+typedef struct crl_shell {
+    uint32_t radius;
+    double cost; /* as a separator; negative for lack of memory */
+} crl_shell;
 
-static void crl_shells_weigh(void *context, int64_t landmark, int worker) {
-    crl_shells *shells = (crl_shells *)context;
-    const crl_subgraph *graph = shells->graph;
-    const uint32_t *distance = shells->landmarks->distance[landmark];
-    crl_scratch *scratch = &shells->worker->team[worker];
-    crl_scratch_mark mark = scratch->top;
+/* The best of the `count` shells whose weights are given, of which the first has `radius`. */
+static crl_shell crl_shell_choose(const int32_t *shell_weight, int64_t count, uint32_t radius,
+                                  int32_t total_weight) {
+    crl_shell best = {radius, DBL_MAX};
+    int32_t weight[3] = {0, total_weight, 0};
+    for (int64_t k = 0; k < count; k++) {
+        weight[CRL_LEFT] += weight[CRL_SEPARATOR];
+        weight[CRL_SEPARATOR] = shell_weight[k];
+        weight[CRL_RIGHT] -= shell_weight[k];
+        double cost = crl_separator_cost(weight);
+        if (cost < best.cost) {
+            best.cost = cost;
+            best.radius = radius + (uint32_t)k;
+        }
+    }
+    return best;
+}
+
+static crl_shell crl_shell_find(crl_scratch *scratch, const crl_subgraph *graph,
+                                const uint32_t *distance) {
     uint32_t least = UINT32_MAX;
     uint32_t most = 0;
     for (int32_t v = 0; v < graph->n; v++) {
         least = CRL_MIN(least, distance[graph->origin[v]]);
         most = CRL_MAX(most, distance[graph->origin[v]]);
     }
-    shells->radius[landmark] = least;
-    shells->cost[landmark] = DBL_MAX;
-    shells->succeeded[landmark] = 1;
-    int64_t span = (int64_t)(most - least) + 1;
-    if (span > 4 * (int64_t)graph->n) {
-        return; /* scattered components; weighing them would not take linear time */
+    crl_shell best = {least, DBL_MAX};
+    int64_t count = (int64_t)(most - least) + 1;
+    if (count > 4 * (int64_t)graph->n) {
+        return best; /* scattered components; weighing their shells would not take linear time */
     }
-    int32_t *shell = CRL_PUSH(scratch, int32_t, span);
-    if (!shell) {
-        shells->succeeded[landmark] = 0;
-        return;
+    crl_scratch_mark mark = scratch->top;
+    int32_t *weight = CRL_PUSH(scratch, int32_t, count);
+    if (!weight) {
+        best.cost = -1;
+        return best;
     }
-    crl_fill(shell, span, 0);
+    crl_fill(weight, count, 0);
     for (int32_t v = 0; v < graph->n; v++) {
-        shell[distance[graph->origin[v]] - least] += graph->weight[v];
+        weight[distance[graph->origin[v]] - least] += graph->weight[v];
     }
-    int32_t weight[3] = {0, graph->total_weight, 0};
-    for (int64_t k = 0; k < span; k++) {
-        weight[CRL_LEFT] += weight[CRL_SEPARATOR];
-        weight[CRL_SEPARATOR] = shell[k];
-        weight[CRL_RIGHT] -= shell[k];
-        double cost = crl_separator_cost(weight);
-        if (cost < shells->cost[landmark]) {
-            shells->cost[landmark] = cost;
-            shells->radius[landmark] = least + (uint32_t)k;
-        }
-    }
+    best = crl_shell_choose(weight, count, least, graph->total_weight);
     scratch->top = mark;
+    return best;
+}
+
+typedef struct crl_shell_search {
+    crl_scratch *team;
+    const crl_landmarks *landmarks;
+    const crl_subgraph *graph;
+    int chunks;
+    crl_shell best[CRL_MOST_LANDMARKS];
+} crl_shell_search;
+
+static void crl_shell_search_chunk(void *context, int64_t chunk, int worker) {
+    crl_shell_search *search = (crl_shell_search *)context;
+    for (int64_t k = chunk; k < search->landmarks->count; k += search->chunks) {
+        search->best[k] =
+            crl_shell_find(&search->team[worker], search->graph, search->landmarks->distance[k]);
+    }
 }
 
 CRL_INTERNAL int crl_landmarks_separator(const crl_worker *worker, const crl_landmarks *landmarks,
                                          const crl_subgraph *graph, crl_separator *separator) {
-    crl_shells shells;
-    shells.worker = worker;
-    shells.landmarks = landmarks;
-    shells.graph = graph;
-    if (crl_chunk_count(worker, graph) > 1) {
-        crl_team_for(landmarks->count, crl_shells_weigh, &shells);
-    } else {
-        for (int landmark = 0; landmark < landmarks->count; landmark++) {
-            crl_shells_weigh(&shells, landmark, (int)(worker->scratch - worker->team));
-        }
-    }
+    crl_shell_search search;
+    search.team = worker->team;
+    search.landmarks = landmarks;
+    search.graph = graph;
+    search.chunks = CRL_MIN(crl_chunk_count(worker, graph), landmarks->count);
+    crl_team_for(search.chunks, crl_shell_search_chunk, &search);
     int best = 0;
-    for (int landmark = 0; landmark < landmarks->count; landmark++) {
-        if (!shells.succeeded[landmark]) {
-            return 0;
-        }
-        best = shells.cost[landmark] < shells.cost[best] ? landmark : best;
+    for (int landmark = 1; landmark < landmarks->count; landmark++) {
+        best = search.best[landmark].cost < search.best[best].cost ? landmark : best;
     }
+    if (search.best[best].cost < 0) {
+        return 0;
+    }
+    uint32_t radius = search.best[best].radius;
     for (int32_t v = 0; v < graph->n; v++) {
         uint32_t distance = landmarks->distance[best][graph->origin[v]];
-        int side = distance < shells.radius[best] ? CRL_LEFT : CRL_RIGHT;
-        separator->side[v] = (uint8_t)(distance == shells.radius[best] ? (int)CRL_SEPARATOR : side);
+        int side = distance < radius ? CRL_LEFT : CRL_RIGHT;
+        separator->side[v] = (uint8_t)(distance == radius ? (int)CRL_SEPARATOR : side);
     }
     crl_separator_tally(graph, separator);
-    return !1 || crl_refine_by_moves(worker->scratch, graph, separator);
+    return 1;
 }

@@ -10,14 +10,19 @@
 enum { CRL_MOST_LANDMARKS = 8 };
 
 typedef struct crl_landmarks {
+    const crl_subgraph *whole;
     int count;
+    int32_t vertex[CRL_MOST_LANDMARKS];
     /* By origin. Further components count on from the last, with one distance left out between. */
     uint32_t *distance[CRL_MOST_LANDMARKS];
 } crl_landmarks;
 
-/* Chooses landmarks in the whole graph, and leaves their distances on the worker's scratch. */
-CRL_INTERNAL int crl_landmarks_survey(const crl_worker *worker, const crl_subgraph *graph,
+/* Chooses landmarks in the whole graph, and leaves room for their distances on the scratch. */
+CRL_INTERNAL int crl_landmarks_choose(crl_scratch *scratch, const crl_subgraph *whole,
                                       crl_landmarks *landmarks);
+
+/* Fills in the distances. */
+CRL_INTERNAL int crl_landmarks_survey(const crl_worker *worker, const crl_landmarks *landmarks);
 
 /* Fills in `separator`, which has its arrays, from the best landmark and distance. */
 CRL_INTERNAL int crl_landmarks_separator(const crl_worker *worker, const crl_landmarks *landmarks,

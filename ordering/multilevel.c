@@ -4,14 +4,17 @@
 
 #include "coarsening.h"
 
-enum { CRL_MULTILEVEL_MOST_TRIES = 16 };
+enum {
+    CRL_MULTILEVEL_COARSEST = 80, /* vertices */
+    CRL_MULTILEVEL_STARTS = 2,    /* separators grown in the coarsest graph */
+    CRL_MULTILEVEL_MOST_TRIES = 6
+};
 
 typedef struct crl_search {
     crl_worker worker;
     uint64_t random;
     int tries;           /* independent searches, */
     int32_t branch_size; /* which part ways at the first graph that is no larger than this */
-    int starts;
 } crl_search;
 
 /* Grows the left part breadth first from `root` until it outweighs the right. The queue's content
@@ -55,7 +58,7 @@ static int crl_multilevel_cut_coarsest(crl_search *search, const crl_subgraph *g
     if (!crl_separator_push(scratch, graph->n, &candidate)) {
         return 0;
     }
-    for (int start = 0; start < search->starts; start++) {
+    for (int start = 0; start < CRL_MULTILEVEL_STARTS; start++) {
         int32_t root = (int32_t)(crl_random(&search->random) % (uint32_t)graph->n);
         crl_multilevel_grow(graph, root, &candidate);
         if (!crl_refine_by_moves(scratch, graph, &candidate)) {
@@ -106,15 +109,19 @@ static int crl_multilevel_branch(const crl_search *search, const crl_subgraph *g
     return 1;
 }
 
+/* Groups stay near the mean, and light enough for the coarsest graph to be cut evenly. */
+static int32_t crl_multilevel_heaviest(const crl_subgraph *graph) {
+    int64_t total = graph->total_weight;
+    return (int32_t)CRL_MIN(4 * total / graph->n + 1, total / 15);
+}
+
 static int crl_multilevel_descend(crl_search *search, const crl_subgraph *graph,
                                   crl_separator *separator) {
     crl_scratch *scratch = search->worker.scratch;
     int32_t *group = CRL_PUSH(scratch, int32_t, graph->n);
-    int64_t heaviest =
-        (int64_t)CRL_MIN(4 * graph->total_weight / graph->n + 1, graph->total_weight / 15);
     crl_subgraph coarse;
     crl_separator rough;
-    if (!group || !crl_coarsen(&search->worker, graph, (int32_t)heaviest,
+    if (!group || !crl_coarsen(&search->worker, graph, crl_multilevel_heaviest(graph),
                                crl_random(&search->random), group, &coarse)) {
         return 0;
     }
@@ -139,7 +146,7 @@ static int crl_multilevel_search(crl_search *search, const crl_subgraph *graph,
     int succeeded = 0;
     if (search->tries > 1 && graph->n <= search->branch_size) {
         succeeded = crl_multilevel_branch(search, graph, separator);
-    } else if (graph->n <= 80) {
+    } else if (graph->n <= CRL_MULTILEVEL_COARSEST) {
         succeeded = crl_multilevel_cut_coarsest(search, graph, separator);
     } else {
         succeeded = crl_multilevel_descend(search, graph, separator);
@@ -150,26 +157,18 @@ static int crl_multilevel_search(crl_search *search, const crl_subgraph *graph,
 
 CRL_INTERNAL int crl_multilevel_separator(const crl_worker *worker, const crl_subgraph *graph,
                                           double share, uint64_t seed, crl_separator *separator) {
+    const double least_share_for_flow = 0.004;
     crl_search search;
     search.worker = *worker;
     search.random = crl_scramble(seed);
-    search.tries = (int)CRL_MAX(1, CRL_MIN(8, 32 * sqrt(share)));
-    search.branch_size = (int32_t)CRL_MAX(graph->n / 16, 300);
-    search.starts = (int)3;
+    search.tries = (int)CRL_MIN(1 + 16 * sqrt(share), (double)CRL_MULTILEVEL_MOST_TRIES);
+    search.branch_size = CRL_MAX(graph->n / 16, 2 * CRL_MULTILEVEL_COARSEST);
     if (!crl_multilevel_search(&search, graph, separator)) {
         return 0;
     }
-    for (int round = 0; round < 2 && share >= 0.002; round++) {
-        double before = crl_separator_cost(separator->weight);
-        if (!crl_refine_by_flow(worker->scratch, graph, (int)3, separator)) {
-            return 0;
-        }
-        if (crl_separator_cost(separator->weight) > 0.99 * before) {
-            break;
-        }
-        if (1 && !crl_refine_by_moves(worker->scratch, graph, separator)) {
-            return 0;
-        }
+    if (share < least_share_for_flow || separator->count == 0) {
+        return 1;
     }
-    return 1;
+    return crl_refine_by_flow(worker->scratch, graph, separator) &&
+           crl_refine_by_moves(worker->scratch, graph, separator);
 }

@@ -46,7 +46,7 @@ static void crl_reducer_find_twins(void *context, int64_t chunk, int worker) {
 
 /* Vertices above this degree are dense. They join distant regions, which hides the separators. */
 static int64_t crl_reducer_dense_degree(const crl_subgraph *graph) {
-    return (int64_t)CRL_MAX(50, 20 * graph->edges / graph->n);
+    return CRL_MAX(50, 40 * graph->edges / graph->n);
 }
 
 /* Decides each vertex's fate, and returns how many stay. */

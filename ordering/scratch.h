@@ -5,7 +5,7 @@
 
 #include "../src/base/base.h"
 
-enum { CRL_SCRATCH_BLOCKS = 40 }; /* each is at least twice the size of the one before */
+enum { CRL_SCRATCH_BLOCKS = 40 }; /* their least size doubles from each to the next */
 
 typedef struct crl_scratch_mark {
     int block;

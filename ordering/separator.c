@@ -28,15 +28,14 @@ CRL_INTERNAL void crl_separator_tally(const crl_subgraph *graph, crl_separator *
     separator->weight[CRL_SEPARATOR] = middle;
 }
 
-CRL_INTERNAL int crl_separator_keep_better(int32_t n, const crl_separator *candidate,
-                                           crl_separator *best) {
-    int is_first = best->weight[CRL_LEFT] + best->weight[CRL_RIGHT] + best->count == 0;
-    if (!is_first && crl_separator_cost(candidate->weight) >= crl_separator_cost(best->weight)) {
-        return 0;
+CRL_INTERNAL void crl_separator_keep_better(int32_t n, const crl_separator *candidate,
+                                            crl_separator *best) {
+    int is_blank = best->weight[CRL_LEFT] + best->weight[CRL_RIGHT] + best->count == 0;
+    if (!is_blank && crl_separator_cost(candidate->weight) >= crl_separator_cost(best->weight)) {
+        return;
     }
     memcpy(best->side, candidate->side, (size_t)n);
     memcpy(best->members, candidate->members, (size_t)candidate->count * sizeof *best->members);
     memcpy(best->weight, candidate->weight, sizeof best->weight);
     best->count = candidate->count;
-    return 1;
 }

@@ -11,33 +11,35 @@ typedef struct crl_separator {
     int32_t weight[3]; /* of each side */
 } crl_separator;
 
-/* Lower is better: the separator's weight, raised as the parts grow unequal. A small separator
- * repays some imbalance, but the tree must stay shallow. */
+/* Lower is better. At heart this is the sparsest cut's ratio, scaled to the separator's weight when
+ * the parts are equal: a small separator repays some imbalance. Beyond about 2 : 1 the price rises
+ * faster, and beyond 9 : 1 steeply, because the tree must stay shallow. */
 static inline double crl_separator_cost(const int32_t weight[3]) {
-    double left = weight[CRL_LEFT] + 1e-3;
-    double right = weight[CRL_RIGHT] + 1e-3;
-    double total = left + right + 1 * weight[CRL_SEPARATOR];
-    double unevenness = total * total / (4 * left * right);
-    double skew = (left - right) * (left - right) / (total * total);
-    return (weight[CRL_SEPARATOR] + 0.5) * unevenness * (1 + skew * (0 + skew * 2));
+    double lighter = CRL_MIN(weight[CRL_LEFT], weight[CRL_RIGHT]) + 1e-3;
+    double heavier = CRL_MAX(weight[CRL_LEFT], weight[CRL_RIGHT]) + 1e-3;
+    double total = lighter + heavier + weight[CRL_SEPARATOR];
+    double ratio = (weight[CRL_SEPARATOR] + 0.5) * total * total / (4 * lighter * heavier);
+    double skew = (heavier - lighter) / total;
+    double shortfall = heavier - 9 * lighter;
+    return ratio * (1 + 2 * (skew * skew) * (skew * skew)) + (shortfall > 0 ? shortfall : 0);
 }
 
-/* Gives `separator` its arrays, for n vertices. */
+/* Gives `separator` its arrays, for n vertices, and leaves it blank: all its weights are 0. */
 CRL_INTERNAL int crl_separator_push(crl_scratch *scratch, int32_t n, crl_separator *separator);
 
 /* Sets the members and the weights from the sides. */
 CRL_INTERNAL void crl_separator_tally(const crl_subgraph *graph, crl_separator *separator);
 
-/* Copies `candidate` over `best` if it costs less, and says whether it did. */
-CRL_INTERNAL int crl_separator_keep_better(int32_t n, const crl_separator *candidate,
-                                           crl_separator *best);
+/* Copies `candidate` over `best` if that is blank or costs more. */
+CRL_INTERNAL void crl_separator_keep_better(int32_t n, const crl_separator *candidate,
+                                            crl_separator *best);
 
 /* Improves the separator by moving single vertices. */
 CRL_INTERNAL int crl_refine_by_moves(crl_scratch *scratch, const crl_subgraph *graph,
                                      crl_separator *separator);
 
-/* Replaces the separator by the smallest within `depth` edges of it, if that costs less. */
-CRL_INTERNAL int crl_refine_by_flow(crl_scratch *scratch, const crl_subgraph *graph, int depth,
+/* Replaces the separator by the smallest within a few edges of it, if that costs less. */
+CRL_INTERNAL int crl_refine_by_flow(crl_scratch *scratch, const crl_subgraph *graph,
                                     crl_separator *separator);
 
 #endif

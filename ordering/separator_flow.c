@@ -8,6 +8,7 @@
  * weights, so it is for graphs that have not been coarsened. */
 #include "separator.h"
 
+enum { CRL_FLOW_LAYERS = 4 }; /* on either side; more gain little, and the paths grow long */
 enum { CRL_FLOW_FREE = -1, CRL_FLOW_ABSENT = -2, CRL_FLOW_UNREACHED = INT32_MAX - 1 };
 
 typedef struct crl_band {
@@ -18,30 +19,31 @@ typedef struct crl_band {
     /* mate[CRL_LEFT][v] is the entrance matched to v's exit, mate[CRL_RIGHT][v] the exit matched to
      * its entrance. They may be CRL_FLOW_FREE, or CRL_FLOW_ABSENT on the opposite rim. */
     int32_t *mate[2];
-    int32_t *distance; /* see crl_band_measure */
+    int32_t *distance; /* see crl_band_measure; the two mates that are none count as reached */
     int32_t *queue;
     int32_t *active; /* the free exits that may yet be matched */
 } crl_band;
 
-/* Lists the separator and `depth` layers on either side, but at most a share of each part, so that
- * any cut leaves a fair balance. local[v] becomes v's place in the list, or -1. */
+/* How much of a part the band may hold, so that any cut in it leaves a fair balance. */
+static int32_t crl_band_room(const crl_separator *separator, int side) {
+    double both = separator->weight[CRL_LEFT] + separator->weight[CRL_RIGHT];
+    return (int32_t)CRL_MAX(separator->weight[side] - 0.3 * both, 0.1 * separator->weight[side]);
+}
+
+/* Lists the separator and the layers beside it. local[v] becomes v's place in the list, or -1. */
 static void crl_band_collect(crl_band *band, const crl_subgraph *graph,
-                             const crl_separator *separator, int depth, int32_t *local) {
-    int32_t room[2];
-    for (int side = CRL_LEFT; side <= CRL_RIGHT; side++) {
-        room[side] =
-            (int32_t)(separator->weight[side] - 0.3 * (graph->total_weight - separator->weight[2]));
-        room[side] = CRL_MAX(room[side], separator->weight[side] * 0.1);
-    }
+                             const crl_separator *separator, int32_t *local) {
+    int32_t room[2] = {crl_band_room(separator, CRL_LEFT), crl_band_room(separator, CRL_RIGHT)};
     crl_fill(local, graph->n, -1);
     for (band->n = 0; band->n < separator->count; band->n++) {
         band->vertex[band->n] = separator->members[band->n];
         local[separator->members[band->n]] = band->n;
     }
     int32_t next = 0;
-    for (int layer = 0; layer < depth; layer++) {
+    for (int layer = 0; layer < CRL_FLOW_LAYERS; layer++) {
         for (int32_t stop = band->n; next < stop; next++) {
             int32_t v = band->vertex[next];
+            crl_subgraph_fetch_ahead(graph, band->vertex + next, band->n - next);
             for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
                 int32_t u = graph->adjacent[p];
                 if (local[u] < 0 && graph->weight[u] <= room[separator->side[u]]) {
@@ -60,7 +62,8 @@ static void crl_band_connect(crl_band *band, const crl_subgraph *graph, const ui
     int64_t at = 0;
     for (int32_t b = 0; b < band->n; b++) {
         int32_t v = band->vertex[b];
-        int rims = 0;
+        int rims = 0; /* a bit for each side on which v has neighbours outside the band */
+        crl_subgraph_fetch_ahead(graph, band->vertex + b, band->n - b);
         band->start[b] = at;
         band->adjacent[at++] = b;
         for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
@@ -72,7 +75,7 @@ static void crl_band_connect(crl_band *band, const crl_subgraph *graph, const ui
         }
         for (int end = CRL_LEFT; end <= CRL_RIGHT; end++) {
             int32_t mate = rims & (1 << end) ? (int32_t)CRL_FLOW_FREE : b;
-            band->mate[end][b] = rims & (2 >> end) ? (int32_t)CRL_FLOW_ABSENT : mate;
+            band->mate[end][b] = rims & (1 << (1 - end)) ? (int32_t)CRL_FLOW_ABSENT : mate;
         }
     }
     band->start[band->n] = at;
@@ -90,8 +93,6 @@ static void crl_band_measure(const crl_band *band, int end) {
         band->queue[count] = b;
         count += mate[b] == CRL_FLOW_FREE;
     }
-    distance[-1] = 0; /* so that CRL_FLOW_FREE and CRL_FLOW_ABSENT seem visited */
-    distance[-2] = 0;
     for (int32_t next = 0; next < count; next++) {
         int32_t b = band->queue[next];
         int32_t further = distance[b] + 1;
@@ -106,11 +107,11 @@ static void crl_band_measure(const crl_band *band, int end) {
 }
 
 /* Matches a free exit to its most promising entrance. Returns the exit that this frees, or -1. */
-static int32_t crl_band_push(const crl_band *band, int32_t exit) {
+static int32_t crl_band_push(const crl_band *band, int32_t from) {
     int32_t entrance = -1;
     int32_t least = CRL_FLOW_UNREACHED;
     int32_t second = CRL_FLOW_UNREACHED;
-    for (int64_t p = band->start[exit]; p < band->start[exit + 1]; p++) {
+    for (int64_t p = band->start[from]; p < band->start[from + 1]; p++) {
         int32_t other = band->adjacent[p];
         int32_t distance = band->distance[other];
         int32_t loser = CRL_MAX(least, distance);
@@ -122,8 +123,8 @@ static int32_t crl_band_push(const crl_band *band, int32_t exit) {
         return -1;
     }
     int32_t freed = band->mate[CRL_RIGHT][entrance];
-    band->mate[CRL_RIGHT][entrance] = exit;
-    band->mate[CRL_LEFT][exit] = entrance;
+    band->mate[CRL_RIGHT][entrance] = from;
+    band->mate[CRL_LEFT][from] = entrance;
     band->distance[entrance] = second < band->n ? second + 1 : (int32_t)CRL_FLOW_UNREACHED;
     if (freed >= 0) {
         band->mate[CRL_LEFT][freed] = CRL_FLOW_FREE;
@@ -139,7 +140,7 @@ static void crl_band_find_paths(const crl_band *band) {
     }
     /* Pushes let the distances fall behind, so they are measured again now and then. */
     for (int64_t pushes = INT32_MAX; count > 0;) {
-        if (pushes >= band->n * 0.5) {
+        if (pushes >= band->n / 4) {
             crl_band_measure(band, CRL_RIGHT);
             pushes = 0;
         }
@@ -190,7 +191,7 @@ static void crl_band_offer_cut(const crl_band *band, const crl_subgraph *graph, 
     }
 }
 
-CRL_INTERNAL int crl_refine_by_flow(crl_scratch *scratch, const crl_subgraph *graph, int depth,
+CRL_INTERNAL int crl_refine_by_flow(crl_scratch *scratch, const crl_subgraph *graph,
                                     crl_separator *separator) {
     crl_scratch_mark mark = scratch->top;
     crl_band band;
@@ -199,7 +200,7 @@ CRL_INTERNAL int crl_refine_by_flow(crl_scratch *scratch, const crl_subgraph *gr
     if (scratch->failed) {
         return 0;
     }
-    crl_band_collect(&band, graph, separator, depth, local);
+    crl_band_collect(&band, graph, separator, local);
     int64_t edges = band.n;
     for (int32_t b = 0; b < band.n; b++) {
         edges += graph->end[band.vertex[b]] - graph->begin[band.vertex[b]];
@@ -215,6 +216,8 @@ CRL_INTERNAL int crl_refine_by_flow(crl_scratch *scratch, const crl_subgraph *gr
         return 0;
     }
     band.distance += 2;
+    band.distance[CRL_FLOW_FREE] = 0;
+    band.distance[CRL_FLOW_ABSENT] = 0;
     crl_band_connect(&band, graph, separator->side, local);
     crl_band_find_paths(&band);
     crl_band_offer_cut(&band, graph, CRL_LEFT, separator);

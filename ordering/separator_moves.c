@@ -7,7 +7,8 @@
 enum {
     CRL_MOVES_BUCKETS = 64,
     CRL_MOVES_NO_GAIN = 48, /* the bucket of a move that changes nothing */
-    CRL_MOVES_MOST_PASSES = 20
+    CRL_MOVES_MOST_PASSES = 20,
+    CRL_MOVES_MOST_PATIENCE = 500
 };
 
 /* A member in the queue: a ring for each bucket of gains, whose head is entry n + bucket. */
@@ -73,6 +74,7 @@ static void crl_moves_start_pass(crl_moves *moves) {
     for (int32_t k = 0; k < separator->count; k++) {
         int32_t v = separator->members[k];
         int32_t gain = graph->weight[v];
+        crl_subgraph_fetch_ahead(graph, separator->members + k, separator->count - k);
         for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
             int32_t u = graph->adjacent[p];
             gain -= graph->weight[u] * (separator->side[u] == from);
@@ -115,7 +117,7 @@ static void crl_moves_move_out(crl_moves *moves, int32_t v) {
     separator->weight[CRL_SEPARATOR] -= graph->weight[v];
     moves->history[moves->steps++] = v;
     if (moves->queue[v].gain == graph->weight[v]) {
-        return;
+        return; /* it pulls nothing in */
     }
     for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
         if (separator->side[graph->adjacent[p]] == moves->from) {
@@ -146,13 +148,14 @@ static void crl_moves_end_pass(crl_moves *moves, int64_t kept) {
     separator->count = count;
 }
 
-/* Says whether the pass lowered the cost. */
-static int crl_moves_pass(crl_moves *moves) {
+/* Gives up after many moves without a new best, or when far above it. */
+static void crl_moves_pass(crl_moves *moves) {
+    const double far_above = 1.3;
     crl_separator *separator = moves->separator;
     crl_separator best = *separator;
     double best_cost = crl_separator_cost(best.weight);
     int64_t best_steps = 0;
-    int32_t patience = (int32_t)CRL_MIN(8 + 1 * separator->count, 400);
+    int64_t patience = CRL_MIN(8 + 2 * (int64_t)separator->count, (int64_t)CRL_MOVES_MOST_PATIENCE);
     crl_moves_start_pass(moves);
     for (int32_t futile = 0; futile < patience; futile++) {
         int32_t v = crl_moves_take_best(moves);
@@ -166,13 +169,26 @@ static int crl_moves_pass(crl_moves *moves) {
             best_cost = cost;
             best_steps = moves->steps;
             futile = -1;
-        } else if (cost > 1.5 * best_cost) {
+        } else if (cost > far_above * best_cost) {
             break;
         }
     }
     *separator = best;
     crl_moves_end_pass(moves, best_steps);
-    return best_steps > 0;
+}
+
+/* Passes from the heavier side and the lighter in turn, until two in a row gain next to nothing. */
+static void crl_moves_alternate(crl_moves *moves) {
+    const double worthwhile = 0.995;
+    const int32_t *weight = moves->separator->weight;
+    int futile = 0;
+    moves->from = weight[CRL_RIGHT] > weight[CRL_LEFT] ? CRL_RIGHT : CRL_LEFT;
+    for (int pass = 0; pass < CRL_MOVES_MOST_PASSES && futile < 2; pass++) {
+        double before = crl_separator_cost(weight);
+        crl_moves_pass(moves);
+        futile = crl_separator_cost(weight) < worthwhile * before ? 0 : futile + 1;
+        moves->from = 1 - moves->from;
+    }
 }
 
 CRL_INTERNAL int crl_refine_by_moves(crl_scratch *scratch, const crl_subgraph *graph,
@@ -190,15 +206,7 @@ CRL_INTERNAL int crl_refine_by_moves(crl_scratch *scratch, const crl_subgraph *g
     while ((graph->total_weight / graph->n) >> moves.shift >= 8) {
         moves.shift++;
     }
-    moves.from = separator->weight[CRL_RIGHT] > separator->weight[CRL_LEFT];
-    for (int pass = 0, futile = 0; pass < 20 && futile < 2; pass++) {
-        double before = crl_separator_cost(separator->weight);
-        crl_moves_pass(&moves);
-        futile = crl_separator_cost(separator->weight) < 0.999 * before ? 0 : futile + 1;
-        if (pass == 0)
-            futile = 0;
-        moves.from = 1 - moves.from;
-    }
+    crl_moves_alternate(&moves);
     scratch->top = mark;
     return 1;
 }

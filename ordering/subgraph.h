@@ -1,5 +1,5 @@
 /* The weighted graphs that nested dissection works on, and how its steps share out their loops.
- * Steps that return an int give 0 when they ran out of memory. */
+ * Steps that return an int give 0 when a worker's scratch ran out of memory. */
 #ifndef CRL_SUBGRAPH_H
 #define CRL_SUBGRAPH_H
 
@@ -47,6 +47,28 @@ static inline int crl_chunk_count(const crl_worker *worker, const crl_subgraph *
 static inline int32_t crl_chunk_start(int32_t n, int chunks, int64_t chunk) {
     return (int32_t)(n * chunk / chunks);
 }
+
+/* For walks that jump about in memory: starts loading the lists of vertices that will soon have
+ * their turn. `queue` holds the `count` next ones. Unless it is inlined by force, GCC drops the
+ * call as having no effect. */
+#ifdef __GNUC__
+static inline __attribute__((always_inline)) void
+crl_subgraph_fetch_ahead(const crl_subgraph *graph, const int32_t *queue, int32_t count) {
+    if (count > 12) {
+        __builtin_prefetch(&graph->begin[queue[12]]);
+        __builtin_prefetch(&graph->end[queue[12]]);
+        __builtin_prefetch(&graph->adjacent[graph->begin[queue[6]]]);
+        __builtin_prefetch(&graph->adjacent[graph->end[queue[6]]]);
+    }
+}
+#else
+static inline void crl_subgraph_fetch_ahead(const crl_subgraph *graph, const int32_t *queue,
+                                            int32_t count) {
+    (void)graph;
+    (void)queue;
+    (void)count;
+}
+#endif
 
 /* A well-mixed function of x (the finalizer of Steele, Lea and Flood's SplitMix, 2014). */
 static inline uint64_t crl_scramble(uint64_t x) {

@@ -19,7 +19,7 @@ CRL_INTERNAL void crl_team_run(int threads, crl_job job, void *context);
 CRL_INTERNAL void crl_team_spawn(crl_job job, void *context, int64_t index);
 
 /* From a team's job: runs job for each index in [0, count), helped by the idle workers, and waits.
- * In this call and in a spawn the caller's worker may run the new jobs, and no others, so its
+ * During this call or a spawn the caller's worker may run other jobs, but each to its end, so its
  * workspace can be a stack. */
 CRL_INTERNAL void crl_team_for(int64_t count, crl_job job, void *context);
 

@@ -1,0 +1,33 @@
+/* Chooses the separator of one piece of a dissection. */
+#ifndef CRL_BISECTION_H
+#define CRL_BISECTION_H
+
+#include "landmarks.h"
+
+/* Separators from landmarks cost a fraction of a multilevel search, but only some graphs have good
+ * ones. So the two compete, and the parts of a piece go on with the method that won. */
+typedef enum crl_bisection_method {
+    CRL_BY_CONTEST,
+    CRL_BY_LANDMARKS,
+    CRL_BY_MULTILEVEL
+} crl_bisection_method;
+
+/* What a piece has learnt from those above it. */
+typedef struct crl_lineage {
+    crl_bisection_method method;
+    double parent_cost; /* of the last two separators that were not empty */
+    double grandparent_cost;
+} crl_lineage;
+
+static inline crl_lineage crl_first_lineage(void) {
+    crl_lineage lineage = {CRL_BY_CONTEST, DBL_MAX, DBL_MAX};
+    return lineage;
+}
+
+/* Fills in `separator`, which has its arrays, and makes `lineage` that of the parts. The call for
+ * the whole graph comes first, and surveys the landmarks. */
+CRL_INTERNAL int crl_bisect(const crl_worker *worker, const crl_landmarks *landmarks,
+                            const crl_subgraph *graph, crl_lineage *lineage,
+                            crl_separator *separator);
+
+#endif
