@@ -1,0 +1,409 @@
+/* Nested dissection: its steps, and the orders that it gives. */
+#include "../ordering/amd.h"
+#include "../ordering/coarsening.h"
+#include "../ordering/dissection.h"
+#include "../ordering/elimination.h"
+#include "../ordering/multilevel.h"
+#include "ordering_cases.h"
+
+/* ---- Graphs ---- */
+
+static sample graph_named(const char *name) {
+    sample a = sample_named(name);
+    sample graph = graph_of(&a.pattern);
+    sample_free(&a);
+    return graph;
+}
+
+static sample random_graph(uint64_t *seed, int32_t n, int32_t edges) {
+    sample a = random_sample(seed, n, edges);
+    sample graph = graph_of(&a.pattern);
+    sample_free(&a);
+    return graph;
+}
+
+/* Frees the graph. */
+static sample shuffled(sample graph) {
+    uint64_t seed = 7;
+    int32_t *label = random_permutation(&seed, graph.pattern.n);
+    triplets t = {0};
+    for (int32_t v = 0; v < graph.pattern.n; v++) {
+        for (int64_t p = graph.pattern.start[v]; p < graph.pattern.start[v + 1]; p++) {
+            triplets_add(&t, label[v], label[graph.pattern.index[p]], 1);
+        }
+    }
+    free(label);
+    sample_free(&graph);
+    return sample_of_triplets(&t, graph.pattern.n);
+}
+
+/* Separate rings of `size` vertices each. */
+static void add_rings(triplets *t, int32_t first, int32_t rings, int32_t size) {
+    for (int32_t v = 0; v < rings * size; v++) {
+        add_edge(t, first + v, first + v - v % size + (v + 1) % size);
+    }
+}
+
+/* ---- Whole orders ---- */
+
+typedef struct outcome {
+    double entries; /* of the Cholesky factor */
+    double flops;
+    int32_t height; /* of the elimination tree */
+} outcome;
+
+static outcome outcome_of(const crl_graph *graph, const int32_t *order) {
+    outcome result = {0, 0, 0};
+    crl_elimination tree;
+    if (!CHECK(is_permutation(order, graph->n))) {
+        return result;
+    }
+    CHECK(crl_eliminate(&system_memory, graph, order, &tree) == CARACAL_OK);
+    int32_t *depth = ZEROED(int32_t, graph->n);
+    for (int32_t step = graph->n - 1; step >= 0; step--) {
+        depth[step] = tree.parent[step] < 0 ? 1 : depth[tree.parent[step]] + 1;
+        result.height = CRL_MAX(result.height, depth[step]);
+        result.entries += tree.count[step];
+    }
+    result.flops = crl_lu_flops(&tree);
+    free(depth);
+    crl_elimination_free(&system_memory, &tree);
+    return result;
+}
+
+/* The caller frees it. */
+static int32_t *dissection_order(const sample *graph, int threads) {
+    int32_t *order = ZEROED(int32_t, graph->pattern.n);
+    CHECK(crl_nested_dissection(&system_memory, &graph->pattern, threads, order) == CARACAL_OK);
+    return order;
+}
+
+/* Frees the graph. */
+static outcome dissect(sample graph) {
+    int32_t *order = dissection_order(&graph, 2);
+    outcome result = outcome_of(&graph.pattern, order);
+    free(order);
+    sample_free(&graph);
+    return result;
+}
+
+/* Frees the graph. */
+static double flops_over_amd(sample graph) {
+    int32_t *order = ZEROED(int32_t, graph.pattern.n);
+    CHECK(crl_amd(&system_memory, &graph.pattern, order) == CARACAL_OK);
+    double amd_flops = outcome_of(&graph.pattern, order).flops;
+    free(order);
+    return dissect(graph).flops / amd_flops;
+}
+
+static void orders_graphs_without_edges(void) {
+    const int32_t sizes[] = {0, 1, 2, 100000};
+    for (int k = 0; k < CRL_COUNT_OF(sizes); k++) {
+        triplets none = {0};
+        CHECK(dissect(sample_of_triplets(&none, sizes[k])).entries == sizes[k]);
+    }
+}
+
+static void gives_a_path_a_shallow_tree(void) {
+    int32_t n = 100000;
+    triplets t = {0};
+    for (int32_t v = 1; v < n; v++) {
+        add_edge(&t, v - 1, v);
+    }
+    outcome result = dissect(shuffled(sample_of_triplets(&t, n)));
+    CHECK(result.height <= 120);
+    CHECK(result.entries <= 3 * n);
+}
+
+static void puts_dense_vertices_last(void) {
+    enum { RAILS = 4, N = 50000 };
+    triplets t = {0};
+    add_rings(&t, RAILS, 1, N - RAILS);
+    for (int32_t v = RAILS; v < N; v += 25) {
+        add_edge(&t, v, v % RAILS);
+    }
+    sample graph = sample_of_triplets(&t, N);
+    int32_t *order = dissection_order(&graph, 2);
+    for (int32_t k = N - RAILS; k < N; k++) {
+        CHECK(order[k] < RAILS);
+    }
+    CHECK(outcome_of(&graph.pattern, order).height <= 130);
+    free(order);
+    sample_free(&graph);
+}
+
+/* Any order of a ring of k vertices leaves 3k - 3 entries. */
+static void keeps_components_apart(void) {
+    enum { RINGS = 10000, SIZE = 7, LARGE = 5000 };
+    triplets t = {0};
+    add_rings(&t, 0, RINGS, SIZE);
+    add_rings(&t, RINGS * SIZE, 1, LARGE);
+    outcome result = dissect(shuffled(sample_of_triplets(&t, RINGS * SIZE + LARGE)));
+    CHECK(result.entries == RINGS * (3 * SIZE - 3) + 3 * LARGE - 3);
+    CHECK(result.height <= 120);
+}
+
+/* A clique less a matching has no twins, and no separator but all the other vertices. */
+static void orders_graphs_without_separators(void) {
+    int32_t n = 300;
+    triplets t = {0};
+    for (int32_t v = 0; v < n; v++) {
+        for (int32_t u = 0; u < v - v % 2; u++) {
+            add_edge(&t, u, v);
+        }
+    }
+    CHECK(dissect(sample_of_triplets(&t, n)).entries == n * (n + 1.0) / 2 - 1);
+}
+
+static void keeps_identical_vertices_together(void) {
+    sample graph = graph_named("fem3d-9");
+    int32_t *order = dissection_order(&graph, 2);
+    int32_t strays = 0;
+    for (int32_t k = 0; k < graph.pattern.n; k++) {
+        strays += order[k] / 3 != order[k - k % 3] / 3;
+    }
+    CHECK(strays == 0);
+    CHECK(is_permutation(order, graph.pattern.n));
+    free(order);
+    sample_free(&graph);
+}
+
+static void beats_minimum_degree_on_meshes(void) {
+    CHECK(flops_over_amd(graph_named("cd2d-200")) <= 0.7);
+    CHECK(flops_over_amd(graph_named("cd3d-25")) <= 0.4);
+    CHECK(flops_over_amd(shuffled(graph_named("cd3d-25"))) <= 0.4);
+    CHECK(flops_over_amd(graph_named("fem3d-16")) <= 0.6);
+    CHECK(flops_over_amd(graph_named("cloud-20")) <= 0.6);
+}
+
+static void orders_random_graphs(void) {
+    uint64_t seed = 1;
+    for (int round = 0; round < 150; round++) {
+        int32_t n = 1 + random_below(&seed, 1500);
+        CHECK(flops_over_amd(random_graph(&seed, n + 10, n * (2 + round % 8) / 3 + 10)) <= 3);
+    }
+}
+
+static void gives_one_order_on_any_number_of_threads(void) {
+    const char *const names[] = {"cd3d-30", "cloud-30", "circuit-60", "kkt-16", "fem3d-14"};
+    const int thread_counts[] = {2, 3, 16};
+    for (int k = 0; k < CRL_COUNT_OF(names); k++) {
+        sample graph = graph_named(names[k]);
+        int32_t *serial = dissection_order(&graph, 1);
+        for (int j = 0; j < CRL_COUNT_OF(thread_counts); j++) {
+            int32_t *order = dissection_order(&graph, thread_counts[j]);
+            CHECK(memcmp(order, serial, (size_t)graph.pattern.n * sizeof *order) == 0);
+            free(order);
+        }
+        free(serial);
+        sample_free(&graph);
+    }
+}
+
+static void leaves_less_fill_than_metis_on_real_matrices(void) {
+    table index;
+    if (!open_real_matrices(&index)) {
+        return;
+    }
+    double log_sum = 0;
+    int count = 0;
+    for (sample a; next_real_matrix(&index, &a); sample_free(&a)) {
+        if (a.pattern.n <= 5000) {
+            continue;
+        }
+        double reference = strtod(table_cell(&index, "nnzL_metis"), NULL);
+        double ratio = dissect(graph_of(&a.pattern)).entries / reference;
+        if (!CHECK(ratio <= 1.05)) {
+            printf("  %s: %.3f times the reference\n", table_cell(&index, "name"), ratio);
+        }
+        log_sum += log(ratio);
+        count++;
+    }
+    CHECK(exp(log_sum / count) <= 0.95);
+}
+
+/* ---- Running out of memory ---- */
+
+static caracal_status try_alone(const crl_memory *mem, const sample *graph) {
+    int32_t *order = ZEROED(int32_t, graph->pattern.n);
+    caracal_status status = crl_nested_dissection(mem, &graph->pattern, 1, order);
+    CHECK(status != CARACAL_OK || is_permutation(order, graph->pattern.n));
+    free(order);
+    return status;
+}
+
+static void survives_each_allocation_failing(void) {
+    const char *const names[] = {"cd2d-5", "cd2d-40", "cd3d-22", "cloud-4", "fem3d-8", "circuit-9"};
+    for (int k = 0; k < CRL_COUNT_OF(names); k++) {
+        sample graph = graph_named(names[k]);
+        CHECK(fail_each_allocation(try_alone, &graph) >= 2);
+        sample_free(&graph);
+    }
+}
+
+/* The hooks of a faulty_heap, for threads. */
+static void *shared_allocate(void *context, size_t bytes) {
+    faulty_heap *heap = (faulty_heap *)context;
+    if (__atomic_fetch_add(&heap->calls, 1, __ATOMIC_RELAXED) == heap->failing_call) {
+        return NULL;
+    }
+    __atomic_fetch_add(&heap->live, 1, __ATOMIC_RELAXED);
+    return malloc(bytes);
+}
+
+static void shared_release(void *context, void *memory) {
+    __atomic_fetch_sub(&((faulty_heap *)context)->live, 1, __ATOMIC_RELAXED);
+    free(memory);
+}
+
+static caracal_status try_on_threads(const crl_memory *mem, const sample *graph) {
+    crl_memory shared = {shared_allocate, shared_release, mem->context};
+    int32_t *order = ZEROED(int32_t, graph->pattern.n);
+    caracal_status status = crl_nested_dissection(&shared, &graph->pattern, 4, order);
+    CHECK(status != CARACAL_OK || is_permutation(order, graph->pattern.n));
+    free(order);
+    return status;
+}
+
+static void survives_allocations_failing_on_threads(void) {
+    sample graph = graph_named("cloud-8");
+    CHECK(fail_each_allocation(try_on_threads, &graph) >= 2);
+    sample_free(&graph);
+}
+
+/* ---- The steps ---- */
+
+/* A graph with unit weights and one worker, whose scratch holds whatever a test adds. */
+typedef struct fixture {
+    sample input;
+    crl_subgraph graph;
+    crl_separator separator;
+    crl_scratch scratch;
+    crl_worker worker;
+} fixture;
+
+static void fixture_set_up(fixture *f, sample input) {
+    int32_t n = input.pattern.n;
+    memset(f, 0, sizeof *f);
+    f->input = input;
+    f->scratch.mem = &system_memory;
+    f->worker = (crl_worker){&f->scratch, &f->scratch, 1};
+    CHECK(crl_subgraph_push(&f->scratch, n, input.pattern.start[n], &f->graph));
+    CHECK(crl_separator_push(&f->scratch, n, &f->separator));
+    f->graph.total_weight = n;
+    f->graph.begin = input.pattern.start;
+    f->graph.end = input.pattern.start + 1;
+    f->graph.adjacent = input.pattern.index;
+    crl_fill(f->graph.weight, n, 1);
+}
+
+static void fixture_free(fixture *f) {
+    crl_scratch_free(&f->scratch);
+    sample_free(&f->input);
+}
+
+/* Whether no edge crosses the separator, and its members and weights agree with its sides. */
+static bool separates(const crl_subgraph *graph, const crl_separator *separator) {
+    int32_t weight[3] = {0, 0, 0};
+    int32_t faults = 0;
+    for (int32_t v = 0; v < graph->n; v++) {
+        weight[separator->side[v]]++;
+        for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
+            faults +=
+                separator->side[v] == CRL_LEFT && separator->side[graph->adjacent[p]] == CRL_RIGHT;
+        }
+    }
+    for (int32_t k = 0; k < separator->count; k++) {
+        faults += separator->side[separator->members[k]] != CRL_SEPARATOR;
+    }
+    return faults == 0 && separator->count == weight[CRL_SEPARATOR] &&
+           memcmp(weight, separator->weight, sizeof weight) == 0;
+}
+
+/* A K x K grid, cut along a ragged band three columns wide. */
+static void fixture_ragged_cut(fixture *f, int32_t k) {
+    char name[32];
+    snprintf(name, sizeof name, "cd2d-%d", (int)k);
+    fixture_set_up(f, graph_named(name));
+    for (int32_t v = 0; v < k * k; v++) {
+        int32_t offset = v % k - k / 2 + v / k % 3;
+        int side = offset < 0 ? CRL_LEFT : CRL_RIGHT;
+        f->separator.side[v] = (uint8_t)(abs(offset) <= 1 ? CRL_SEPARATOR : side);
+    }
+    crl_separator_tally(&f->graph, &f->separator);
+}
+
+static void each_refinement_straightens_a_cut(void) {
+    for (int by_flow = 0; by_flow < 2; by_flow++) {
+        fixture f;
+        fixture_ragged_cut(&f, 60);
+        CHECK(separates(&f.graph, &f.separator) && f.separator.count == 180);
+        CHECK(by_flow ? crl_refine_by_flow(&f.scratch, &f.graph, &f.separator)
+                      : crl_refine_by_moves(&f.scratch, &f.graph, &f.separator));
+        CHECK(separates(&f.graph, &f.separator) && f.separator.count == 60);
+        fixture_free(&f);
+    }
+}
+
+static void search_and_flow_give_true_separators(void) {
+    uint64_t seed = 2;
+    for (int round = 0; round < 200; round++) {
+        int32_t n = 20 + random_below(&seed, 600);
+        fixture f;
+        fixture_set_up(&f, random_graph(&seed, n, n * (1 + round % 8) / 2));
+        CHECK(crl_multilevel_separator(&f.worker, &f.graph, 1e-6, seed, &f.separator));
+        CHECK(separates(&f.graph, &f.separator));
+        double before = crl_separator_cost(f.separator.weight);
+        CHECK(crl_refine_by_flow(&f.scratch, &f.graph, &f.separator));
+        CHECK(separates(&f.graph, &f.separator));
+        CHECK(crl_separator_cost(f.separator.weight) <= before);
+        fixture_free(&f);
+    }
+}
+
+static void coarsening_keeps_weights_and_edges(void) {
+    enum { HEAVIEST = 5 };
+    fixture f;
+    fixture_set_up(&f, graph_named("cloud-3"));
+    int32_t *group = ZEROED(int32_t, f.graph.n);
+    crl_subgraph coarse;
+    CHECK(crl_coarsen(&f.worker, &f.graph, HEAVIEST, 1, group, &coarse));
+    CHECK(coarse.n <= f.graph.n / 2);
+    double *crossing = ZEROED(double, coarse.n);
+    int32_t *members = ZEROED(int32_t, coarse.n);
+    for (int32_t v = 0; v < f.graph.n; v++) {
+        members[group[v]]++;
+        for (int64_t p = f.graph.begin[v]; p < f.graph.end[v]; p++) {
+            crossing[group[v]] += group[f.graph.adjacent[p]] != group[v];
+        }
+    }
+    for (int32_t g = 0; g < coarse.n; g++) {
+        for (int64_t p = coarse.begin[g]; p < coarse.end[g]; p++) {
+            crossing[g] -= coarse.strength[p];
+        }
+        CHECK(crossing[g] == 0 && coarse.weight[g] == members[g] && members[g] <= HEAVIEST);
+    }
+    free(members);
+    free(crossing);
+    free(group);
+    fixture_free(&f);
+}
+
+int main(void) {
+    RUN(orders_graphs_without_edges);
+    RUN(gives_a_path_a_shallow_tree);
+    RUN(puts_dense_vertices_last);
+    RUN(keeps_components_apart);
+    RUN(orders_graphs_without_separators);
+    RUN(keeps_identical_vertices_together);
+    RUN(beats_minimum_degree_on_meshes);
+    RUN(orders_random_graphs);
+    RUN(gives_one_order_on_any_number_of_threads);
+    RUN(leaves_less_fill_than_metis_on_real_matrices);
+    RUN(survives_each_allocation_failing);
+    RUN(survives_allocations_failing_on_threads);
+    RUN(each_refinement_straightens_a_cut);
+    RUN(search_and_flow_give_true_separators);
+    RUN(coarsening_keeps_weights_and_edges);
+    return check_exit_code();
+}
