@@ -62,7 +62,8 @@ static int crl_bisection_by_contest(crl_bisection *bisection) {
 }
 
 /* Trusted landmarks must stand another contest when moves improve on their separator, or when
- * separators stop shrinking, as they do if every landmark slices a rod the same way. */
+ * separators stop shrinking, as they do if every landmark slices a rod the same way. That is the
+ * right way only while the rod has more slices than a slice has vertices. */
 static int crl_bisection_by_landmarks(crl_bisection *bisection) {
     const double polished = 0.97;
     const double shrunk = 0.8;
@@ -75,7 +76,9 @@ static int crl_bisection_by_landmarks(crl_bisection *bisection) {
     if (cost < 2) {
         return 1; /* at most one vertex, and fair parts */
     }
-    if (lineage->method == CRL_BY_LANDMARKS && cost < shrunk * lineage->grandparent_cost) {
+    int is_plausible =
+        cost < shrunk * lineage->grandparent_cost || cost * cost < bisection->graph->total_weight;
+    if (lineage->method == CRL_BY_LANDMARKS && is_plausible) {
         if (!crl_refine_by_moves(bisection->worker->scratch, bisection->graph, best)) {
             return 0;
         }

@@ -88,19 +88,26 @@ typedef struct crl_shell {
     double cost; /* as a separator; negative for lack of memory */
 } crl_shell;
 
-/* The best of the `count` shells whose weights are given, of which the first has `radius`. */
-static crl_shell crl_shell_choose(const int32_t *shell_weight, int64_t count, uint32_t radius,
-                                  int32_t total_weight) {
-    crl_shell best = {radius, DBL_MAX};
-    int32_t weight[3] = {0, total_weight, 0};
-    for (int64_t k = 0; k < count; k++) {
-        weight[CRL_LEFT] += weight[CRL_SEPARATOR];
-        weight[CRL_SEPARATOR] = shell_weight[k];
-        weight[CRL_RIGHT] -= shell_weight[k];
-        double cost = crl_separator_cost(weight);
-        if (cost < best.cost) {
-            best.cost = cost;
-            best.radius = radius + (uint32_t)k;
+/* The best of the `count` shells whose weights are given; its radius counts from the first. The
+ * balance worsens away from the median, so only shells lighter than all nearer ones can win. */
+static crl_shell crl_shell_choose(const int32_t *shell_weight, int64_t count, int32_t total) {
+    int64_t median = 0;
+    int32_t inside = 0;
+    while (inside + shell_weight[median] <= total / 2) {
+        inside += shell_weight[median++];
+    }
+    crl_shell best = {0, DBL_MAX};
+    for (int step = -1; step <= 1; step += 2) {
+        int32_t behind = step > 0 ? inside : total - inside - shell_weight[median];
+        int32_t lightest = INT32_MAX;
+        for (int64_t k = median; k >= 0 && k < count; behind += shell_weight[k], k += step) {
+            if (shell_weight[k] >= lightest) {
+                continue;
+            }
+            lightest = shell_weight[k];
+            int32_t weight[3] = {behind, total - behind - lightest, lightest};
+            crl_shell shell = {(uint32_t)k, crl_separator_cost(weight)};
+            best = shell.cost < best.cost ? shell : best;
         }
     }
     return best;
@@ -129,7 +136,8 @@ static crl_shell crl_shell_find(crl_scratch *scratch, const crl_subgraph *graph,
     for (int32_t v = 0; v < graph->n; v++) {
         weight[distance[graph->origin[v]] - least] += graph->weight[v];
     }
-    best = crl_shell_choose(weight, count, least, graph->total_weight);
+    best = crl_shell_choose(weight, count, graph->total_weight);
+    best.radius += least;
     scratch->top = mark;
     return best;
 }

@@ -2,12 +2,16 @@
  * unknowns of one mesh node, are merged (Ashcraft, 1995). */
 #include "reduction.h"
 
+enum { CRL_REDUCER_CACHED = 65536, CRL_REDUCER_SAMPLES = 128, CRL_REDUCER_LONG_JUMP = 1024 };
+
 typedef struct crl_reducer {
     crl_subgraph whole; /* the input, in which leaders weigh as much as all their twins */
     int chunks;
     uint64_t *print; /* a hash of each vertex and its neighbours */
     int32_t *twin;   /* the first vertex that has the same */
     uint8_t *side;   /* CRL_LEFT for those that stay */
+    int32_t staying;
+    int64_t staying_edges;
 } crl_reducer;
 
 static void crl_reducer_hash(void *context, int64_t chunk, int worker) {
@@ -49,13 +53,12 @@ static int64_t crl_reducer_dense_degree(const crl_subgraph *graph) {
     return CRL_MAX(50, 40 * graph->edges / graph->n);
 }
 
-/* Decides each vertex's fate, and returns how many stay. */
-static int32_t crl_reducer_sort_out(const crl_reducer *reducer, crl_reduction *reduction,
-                                    int32_t *order) {
+static void crl_reducer_sort_out(crl_reducer *reducer, crl_reduction *reduction, int32_t *order) {
     const crl_subgraph *graph = &reducer->whole;
     int64_t dense_degree = crl_reducer_dense_degree(graph);
     int32_t last = graph->n;
-    int32_t staying = 0;
+    reducer->staying = 0;
+    reducer->staying_edges = 0;
     reduction->core_offset = 0;
     for (int32_t v = 0; v < graph->n; v++) {
         int64_t degree = graph->end[v] - graph->begin[v];
@@ -72,28 +75,49 @@ static int32_t crl_reducer_sort_out(const crl_reducer *reducer, crl_reduction *r
             graph->weight[twin]++;
         } else {
             reducer->side[v] = CRL_LEFT;
-            staying++;
+            reducer->staying++;
+            reducer->staying_edges += degree;
         }
     }
-    return staying;
+}
+
+static int32_t crl_reducer_least_neighbour(const crl_subgraph *graph, int32_t v) {
+    int32_t least = v;
+    for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
+        least = CRL_MIN(least, graph->adjacent[p]);
+    }
+    return least;
+}
+
+/* Whether the graph outgrows a cache, and consecutive vertices mostly have distant neighbours. */
+static int crl_reducer_is_scattered(const crl_subgraph *graph) {
+    uint64_t random = 1;
+    int jumps = 0;
+    for (int sample = 0; sample < CRL_REDUCER_SAMPLES && graph->n > CRL_REDUCER_CACHED; sample++) {
+        int32_t v = (int32_t)(crl_random(&random) % (uint32_t)(graph->n - 1));
+        int32_t jump =
+            crl_reducer_least_neighbour(graph, v) - crl_reducer_least_neighbour(graph, v + 1);
+        jumps += abs(jump) > CRL_REDUCER_LONG_JUMP;
+    }
+    return jumps > CRL_REDUCER_SAMPLES / 2;
 }
 
 static int crl_reducer_copy_core(const crl_worker *worker, const crl_reducer *reducer,
-                                 int32_t staying, crl_reduction *reduction) {
+                                 int is_scattered, crl_reduction *reduction) {
     const crl_subgraph *graph = &reducer->whole;
-    int64_t edges = 0;
-    for (int32_t v = 0; v < graph->n; v++) {
-        edges += reducer->side[v] == CRL_LEFT ? graph->end[v] - graph->begin[v] : 0;
-    }
     crl_subgraph room;
     crl_subgraph part[2];
-    if (!crl_subgraph_push(worker->scratch, staying, edges, &room) ||
-        !crl_subgraph_split(worker, graph, reducer->side, &room, part)) {
+    if (!crl_subgraph_push(worker->scratch, reducer->staying, reducer->staying_edges, &room)) {
+        return 0;
+    }
+    part[CRL_LEFT] = room;
+    if (is_scattered ? !crl_subgraph_gather(worker->scratch, graph, reducer->side, &part[CRL_LEFT])
+                     : !crl_subgraph_split(worker, graph, reducer->side, &room, part)) {
         return 0;
     }
     reduction->core = part[CRL_LEFT];
     reduction->leader = part[CRL_LEFT].origin;
-    reduction->core.origin = graph->origin;
+    reduction->core.origin = graph->origin; /* 0, 1, 2, ... */
     return 1;
 }
 
@@ -123,10 +147,11 @@ CRL_INTERNAL int crl_reduce(const crl_worker *worker, const crl_graph *graph,
     }
     crl_team_for(reducer.chunks, crl_reducer_hash, &reducer);
     crl_team_for(reducer.chunks, crl_reducer_find_twins, &reducer);
-    int32_t staying = crl_reducer_sort_out(&reducer, reduction, order);
+    crl_reducer_sort_out(&reducer, reduction, order);
     scratch->top = mark;
-    if (staying < graph->n) {
-        return crl_reducer_copy_core(worker, &reducer, staying, reduction);
+    int is_scattered = crl_reducer_is_scattered(whole);
+    if (reducer.staying < graph->n || is_scattered) {
+        return crl_reducer_copy_core(worker, &reducer, is_scattered, reduction);
     }
     reduction->core = *whole;
     reduction->leader = whole->origin;

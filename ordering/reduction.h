@@ -13,7 +13,8 @@ typedef struct crl_reduction {
 } crl_reduction;
 
 /* Puts vertices with at most one neighbour at the start of `order` and dense ones at its end, and
- * merges identical ones. The reduction's arrays are left on the worker's scratch. */
+ * merges identical ones. A scattered numbering is replaced by a local one. The reduction's arrays
+ * are left on the worker's scratch. */
 CRL_INTERNAL int crl_reduce(const crl_worker *worker, const crl_graph *graph,
                             crl_reduction *reduction, int32_t *order);
 

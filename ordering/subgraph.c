@@ -1,4 +1,4 @@
-/* Splits a graph into the parts that a separator leaves. */
+/* Copies out the parts that a separator leaves of a graph. */
 #include "subgraph.h"
 
 CRL_INTERNAL int crl_subgraph_push(crl_scratch *scratch, int32_t n, int64_t edges,
@@ -136,5 +136,57 @@ CRL_INTERNAL int crl_subgraph_split(const crl_worker *worker, const crl_subgraph
     crl_team_for(split.chunks, crl_split_rename, &split);
     crl_team_for(split.chunks, crl_split_copy, &split);
     worker->scratch->top = mark;
+    return 1;
+}
+
+enum { CRL_GATHER_UNSEEN = -1, CRL_GATHER_LEFT_OUT = -2 };
+
+/* Copies the list of queue[copy], and queues its unseen neighbours. */
+static void crl_gather_vertex(const crl_subgraph *graph, int32_t *renamed, int32_t *queue,
+                              int32_t copy, crl_subgraph *part) {
+    int32_t v = queue[copy];
+    int64_t at = copy > 0 ? part->end[copy - 1] : 0;
+    part->begin[copy] = at;
+    for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
+        int32_t u = graph->adjacent[p];
+        if (renamed[u] == CRL_GATHER_UNSEEN) {
+            renamed[u] = part->n;
+            queue[part->n++] = u;
+        }
+        part->adjacent[at] = renamed[u];
+        at += renamed[u] >= 0;
+    }
+    part->end[copy] = at;
+}
+
+CRL_INTERNAL int crl_subgraph_gather(crl_scratch *scratch, const crl_subgraph *graph,
+                                     const uint8_t *side, crl_subgraph *part) {
+    crl_scratch_mark mark = scratch->top;
+    int32_t *renamed = CRL_PUSH(scratch, int32_t, graph->n);
+    int32_t *queue = part->origin;
+    if (!renamed) {
+        return 0;
+    }
+    for (int32_t v = 0; v < graph->n; v++) {
+        renamed[v] = side[v] == CRL_LEFT ? CRL_GATHER_UNSEEN : CRL_GATHER_LEFT_OUT;
+    }
+    part->n = 0;
+    for (int32_t root = 0, next = 0; root < graph->n; root++) {
+        if (renamed[root] == CRL_GATHER_UNSEEN) {
+            renamed[root] = part->n;
+            queue[part->n++] = root;
+        }
+        for (; next < part->n; next++) {
+            crl_subgraph_fetch_ahead(graph, queue + next, part->n - next);
+            crl_gather_vertex(graph, renamed, queue, next, part);
+        }
+    }
+    part->total_weight = 0;
+    for (int32_t copy = 0; copy < part->n; copy++) {
+        part->weight[copy] = graph->weight[queue[copy]];
+        part->origin[copy] = graph->origin[queue[copy]];
+        part->total_weight += part->weight[copy];
+    }
+    scratch->top = mark;
     return 1;
 }

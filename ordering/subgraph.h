@@ -91,4 +91,9 @@ CRL_INTERNAL int crl_subgraph_split(const crl_worker *worker, const crl_subgraph
                                     const uint8_t *side, const crl_subgraph *room,
                                     crl_subgraph part[2]);
 
+/* Copies the left part into `part`, which has arrays of its size. Vertices are numbered breadth
+ * first, so that neighbours lie close in memory. */
+CRL_INTERNAL int crl_subgraph_gather(crl_scratch *scratch, const crl_subgraph *graph,
+                                     const uint8_t *side, crl_subgraph *part);
+
 #endif

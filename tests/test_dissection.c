@@ -176,6 +176,12 @@ static void beats_minimum_degree_on_meshes(void) {
     CHECK(flops_over_amd(graph_named("cloud-20")) <= 0.6);
 }
 
+/* This one is large enough to be renumbered first. */
+static void is_not_misled_by_the_numbering(void) {
+    double in_rows = dissect(graph_named("cd2d-270")).flops;
+    CHECK(dissect(shuffled(graph_named("cd2d-270"))).flops <= 1.05 * in_rows);
+}
+
 static void orders_random_graphs(void) {
     uint64_t seed = 1;
     for (int round = 0; round < 150; round++) {
@@ -397,6 +403,7 @@ int main(void) {
     RUN(orders_graphs_without_separators);
     RUN(keeps_identical_vertices_together);
     RUN(beats_minimum_degree_on_meshes);
+    RUN(is_not_misled_by_the_numbering);
     RUN(orders_random_graphs);
     RUN(gives_one_order_on_any_number_of_threads);
     RUN(leaves_less_fill_than_metis_on_real_matrices);

@@ -42,7 +42,7 @@ CRL_INTERNAL void crl_team_run(int threads, crl_job job, void *context) {
 
 CRL_INTERNAL void crl_team_spawn(crl_job job, void *context, int64_t index) {
 #ifdef _OPENMP
-#pragma omp task
+#pragma omp task firstprivate(job, context, index) /* clang 14 crashes without the list */
 #endif
     job(context, index, crl_team_worker());
 }
