@@ -148,6 +148,14 @@ typedef struct caracal_allocator {
     void *context;
 } caracal_allocator;
 
+/* Device memory hooks, for memory pools. Give both or neither. Memory is first used on `stream`,
+ * and is released only once the solver's work on it has ended. */
+typedef struct caracal_device_allocator {
+    void *(*allocate)(void *context, size_t bytes, void *stream); /* aligned to 256 bytes */
+    void (*release)(void *context, void *memory, size_t bytes, void *stream);
+    void *context;
+} caracal_device_allocator;
+
 typedef struct caracal_options {
     int32_t backend;      /* "backend": auto, cpu, gpu */
     int32_t ordering;     /* "ordering": auto, amd, colamd, nd, natural */
@@ -157,9 +165,11 @@ typedef struct caracal_options {
     int32_t asynchronous; /* "asynchronous": auto (off), on, off; see caracal_wait */
     int32_t memory;       /* "memory": auto, host, device; for arrays whose view does not say */
     int32_t unused;
-    double tolerance; /* "tolerance": the backward error to reach; 0: 1e-14, or 5e-6 in float */
-    void *stream;     /* a cudaStream_t that orders all GPU work; NULL: the default stream */
+    double tolerance;  /* "tolerance": the backward error to reach; 0: 1e-14, or 5e-6 in float */
+    void *stream;      /* a cudaStream_t that orders all GPU work; NULL: the default stream */
+    const char *trace; /* "trace": a file for each factorization's timeline, which Perfetto opens */
     caracal_allocator allocator;
+    caracal_device_allocator device_allocator;
     int64_t reserved[32];
 } caracal_options;
 
@@ -178,8 +188,8 @@ CARACAL_API caracal_solver *caracal_create(const caracal_options *options);
 /* Waits for the solver's pending work, and frees it. */
 CARACAL_API void caracal_destroy(caracal_solver *s);
 
-/* Sets an option by the name quoted above. Backend, ordering and matching apply from the next
- * caracal_analyze; the others at once. */
+/* Sets an option by the name quoted above. Backend, ordering, matching and threads apply from the
+ * next caracal_analyze; the others at once. */
 CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, const char *value);
 /* The name of each option in turn, then NULL. */
 CARACAL_API const char *caracal_option_name(int index);
@@ -203,7 +213,9 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
                                               const caracal_dense *X);
 
 /* In asynchronous mode, factor and solve only enqueue work on the stream, and borrow their arrays
- * until it has run. This waits for that work and returns its first failure since the last wait. */
+ * until it has run. This waits for that work and returns its first failure since the last wait.
+ * The first call of a kind (a value type, host arrays, many right-hand sides, a transpose) may
+ * still block and allocate; later ones can be captured in a CUDA graph. */
 CARACAL_API caracal_status caracal_wait(caracal_solver *s);
 
 /* ---- Results ---- */

@@ -41,7 +41,7 @@ CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *
         CRL_TRY(crl_check_offsets(A, message));
         count = crl_index_at(A->start, A->start_type, A->rows) - A->base;
     }
-    int32_t limit = A->symmetry == CARACAL_GENERAL ? CRL_INDEX_LIMIT : CRL_INDEX_LIMIT / 2;
+    int32_t limit = A->symmetry == CARACAL_GENERAL ? CRL_ENTRY_LIMIT : CRL_ENTRY_LIMIT / 2;
     if (count < 0 || count > limit) {
         return crl_fail(message, count < 0 ? CARACAL_INVALID_INPUT : CARACAL_UNSUPPORTED,
                         "the matrix has %lld entries; the limits are 0 and %d", (long long)count,

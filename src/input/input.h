@@ -7,7 +7,8 @@
 #include "../base/types.h"
 
 /* The most rows, and the most entries once a stored triangle is mirrored. */
-#define CRL_INDEX_LIMIT (INT32_MAX - 1024)
+#define CRL_ROW_LIMIT 1000000000
+#define CRL_ENTRY_LIMIT (INT32_MAX - 1024)
 
 /* Entry p of a pattern is the sum of the caller's values source[start[p] .. start[p + 1]).
  * A negative source s stands for the mirror image of value ~s. */
@@ -30,6 +31,9 @@ typedef struct crl_input {
 
 /* Checks the fields of a view, without reading its arrays. */
 CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message *message);
+/* Checks a dense view's fields, and fills in its strides. `name` is what messages call it. */
+CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dense *view,
+                                            caracal_dense *checked, crl_message *message);
 CRL_INTERNAL size_t crl_index_bytes(int index_type);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,

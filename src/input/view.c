@@ -81,9 +81,9 @@ CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message 
                         "the matrix is %lld x %lld, and solving needs a square one",
                         (long long)A->rows, (long long)A->cols);
     }
-    if (A->rows > CRL_INDEX_LIMIT) {
+    if (A->rows > CRL_ROW_LIMIT) {
         return crl_fail(message, CARACAL_UNSUPPORTED, "the matrix has %lld rows; the limit is %d",
-                        (long long)A->rows, CRL_INDEX_LIMIT);
+                        (long long)A->rows, CRL_ROW_LIMIT);
     }
     if (A->first_row != 0 || (A->local_rows != 0 && A->local_rows != A->rows)) {
         return crl_fail(message, CARACAL_UNSUPPORTED,
@@ -92,5 +92,37 @@ CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message 
     if (A->format != CARACAL_COO && A->rows > 0 && !A->start) {
         return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix's start array is NULL");
     }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dense *view,
+                                            caracal_dense *checked, crl_message *message) {
+    if (!view || (!view->values && view->rows > 0 && view->cols > 0)) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%s is NULL", name);
+    }
+    if (view->type < 0 || view->type > CARACAL_COMPLEX_FLOAT) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%s has the unknown type %d", name,
+                        view->type);
+    }
+    if (view->memory < 0 || view->memory > CARACAL_MEMORY_DEVICE) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%s has the unknown memory %d", name,
+                        view->memory);
+    }
+    if (!crl_all_zero(view->reserved, CRL_COUNT_OF(view->reserved))) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the reserved fields of %s are not 0",
+                        name);
+    }
+    if (view->rows < 0 || view->cols < 0 || view->row_stride < 0 || view->col_stride < 0) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%s has a negative size or stride", name);
+    }
+    double span = (double)view->rows * (double)CRL_MAX(view->row_stride, 1);
+    span += (double)view->cols * (view->col_stride ? (double)view->col_stride : span);
+    if (view->cols > INT32_MAX || span > 1e17) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "%s has a size or stride too large for any array", name);
+    }
+    *checked = *view;
+    checked->row_stride = view->row_stride ? view->row_stride : 1;
+    checked->col_stride = view->col_stride ? view->col_stride : view->rows * checked->row_stride;
     return CARACAL_OK;
 }

@@ -1,0 +1,53 @@
+/* The steps of analysis, in order. */
+#include "analysis.h"
+
+/* A position times CRL_TILE must fit an int32_t. Such a front would fill petabytes. */
+#define CRL_FRONT_ORDER_LIMIT (INT32_MAX / CRL_TILE)
+
+static int32_t crl_largest_front(const crl_tree *tree) {
+    int32_t largest = 0;
+    for (int32_t front = 0; front < tree->count; front++) {
+        largest = CRL_MAX(largest, crl_tree_pivots(tree, front) + crl_tree_updates(tree, front));
+    }
+    return largest;
+}
+
+CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *input,
+                                        const int32_t *row_of_col, const crl_order_request *request,
+                                        crl_analysis *analysis, crl_message *message) {
+    crl_graph graph;
+    crl_supernodes supernodes;
+    memset(&supernodes, 0, sizeof supernodes);
+    memset(analysis, 0, sizeof *analysis);
+    caracal_status status = crl_matched_graph(mem, &input->rows, row_of_col, &graph);
+    if (status == CARACAL_OK) {
+        status = crl_order(mem, &input->rows, &graph, request, &supernodes, &analysis->ordering);
+        analysis->lu_entries = supernodes.lu_entries;
+        analysis->lu_flops = supernodes.lu_flops;
+    }
+    if (status == CARACAL_OK) {
+        status = crl_build_tree(mem, &graph, &supernodes, &analysis->tree);
+    }
+    crl_free(mem, graph.start);
+    crl_free(mem, graph.index);
+    if (status == CARACAL_OK) {
+        analysis->largest_front = crl_largest_front(&analysis->tree);
+    }
+    if (status == CARACAL_UNSUPPORTED || analysis->largest_front > CRL_FRONT_ORDER_LIMIT) {
+        status = crl_fail(message, CARACAL_UNSUPPORTED,
+                          "the fronts of factors with %lld entries have too many rows to index",
+                          (long long)analysis->lu_entries);
+    }
+    if (status == CARACAL_OK) {
+        status = crl_build_system(mem, input, row_of_col, supernodes.order, &analysis->tree,
+                                  &analysis->system);
+    }
+    crl_supernodes_free(mem, &supernodes);
+    return status;
+}
+
+CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysis) {
+    crl_tree_free(mem, &analysis->tree);
+    crl_system_free(mem, &analysis->system);
+    memset(analysis, 0, sizeof *analysis);
+}

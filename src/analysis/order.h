@@ -1,0 +1,22 @@
+/* Choosing the order of elimination. */
+#ifndef CRL_ORDER_H
+#define CRL_ORDER_H
+
+#include "supernodes.h"
+
+typedef struct crl_order_request {
+    int ordering; /* CARACAL_ORDERING_AUTO, ... */
+    int threads;
+    int for_gpu; /* whose time CARACAL_ORDERING_AUTO predicts */
+} crl_order_request;
+
+/* The graph of B + B', where row j of B is row row_of_col[j] of A. Free its arrays in any case. */
+CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_pattern *rows,
+                                              const int32_t *row_of_col, crl_graph *graph);
+
+/* Orders that graph, and stores which ordering it took. Free the supernodes in any case. */
+CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,
+                                      const crl_graph *graph, const crl_order_request *request,
+                                      crl_supernodes *supernodes, int *chosen);
+
+#endif

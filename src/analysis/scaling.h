@@ -1,0 +1,22 @@
+/* Choosing which row each column pivots on, and how the columns are scaled.
+ * Rows are scaled anew by every factorization, each to a largest entry near 1. */
+#ifndef CRL_SCALING_H
+#define CRL_SCALING_H
+
+#include "../input/input.h"
+
+typedef struct crl_scaling {
+    int32_t *row_of_col;
+    double *col_scale; /* powers of two, so that scaling is exact */
+    int is_matched;    /* a weighted matching was computed; it may still be the diagonal */
+} crl_scaling;
+
+/* `matching` is CARACAL_AUTO, CARACAL_ON or CARACAL_OFF. Without magnitudes, only the pattern is
+ * matched. Zero values are left for the factorization to judge, since later ones may differ.
+ * Free the result even after a failure. */
+CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,
+                                               const double *magnitude, int matching,
+                                               crl_scaling *scaling, crl_message *message);
+CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling);
+
+#endif

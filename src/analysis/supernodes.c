@@ -1,0 +1,192 @@
+/* Supernodes: chains of columns with one structure, then relaxed (Ashcraft and Grimes, 1989) by a
+ * model of what a front costs on a GPU. */
+#include "supernodes.h"
+
+#include "../base/tune.h"
+
+/* Starting a front takes as long as this many pivots. */
+#define CRL_FRONT_LATENCY 48
+
+typedef struct crl_node {
+    int32_t pivots;
+    int32_t updates;
+    int32_t merged_into; /* itself while it stands alone */
+    int64_t zeros;       /* stored because of merges */
+    int64_t path_below;  /* the longest path among its children */
+} crl_node;
+
+typedef struct crl_node_forest {
+    int32_t count;
+    crl_node *node;
+    int32_t *parent;
+    int32_t *node_of_step;
+    int32_t *child_start;
+    int32_t *child;
+    int64_t *keys;
+    double t_fixed, t_zeros, t_share;
+} crl_node_forest;
+
+static int64_t crl_node_path(const crl_node *node) {
+    return node->path_below + node->pivots + CRL_FRONT_LATENCY;
+}
+
+/* A step joins its only child when that adds no zeros. */
+static void crl_find_chains(const crl_elimination *elimination, crl_node_forest *forest) {
+    int32_t *children = forest->child;
+    crl_fill(children, elimination->n, 0);
+    forest->count = 0;
+    for (int32_t step = 0; step < elimination->n; step++) {
+        int32_t count = elimination->count[step];
+        if (children[step] != 1 || elimination->count[step - 1] != count + 1) {
+            memset(&forest->node[forest->count], 0, sizeof *forest->node);
+            forest->node[forest->count].merged_into = forest->count;
+            forest->count++;
+        }
+        int32_t last = forest->count - 1;
+        forest->node_of_step[step] = last;
+        forest->node[last].pivots++;
+        forest->node[last].updates = count - 1;
+        forest->parent[last] = elimination->parent[step];
+        if (elimination->parent[step] >= 0) {
+            children[elimination->parent[step]]++;
+        }
+    }
+    for (int32_t v = 0; v < forest->count; v++) {
+        forest->parent[v] = forest->parent[v] < 0 ? -1 : forest->node_of_step[forest->parent[v]];
+    }
+    crl_bucket_items(forest->count, forest->count, forest->parent, forest->child_start,
+                     forest->child);
+}
+
+static int64_t crl_zeros_of_merge(const crl_node *parent, const crl_node *child) {
+    return 2 * (int64_t)child->pivots * (parent->pivots + parent->updates - child->updates);
+}
+
+/* `path_beside` is the longest path among the parent's other children. Costs are in units of one
+ * entry moved to or from memory. */
+static int crl_merge_pays(const crl_node_forest *forest, const crl_node *parent,
+                          const crl_node *child, int64_t path_beside) {
+    /* Merged pivots wait for all of the parent's children, instead of running beside them. */
+    int64_t path_before = CRL_MAX(path_beside, crl_node_path(child));
+    int64_t path_after = CRL_MAX(path_beside, child->path_below) + child->pivots;
+    if (path_after > path_before + CRL_BLOCK) {
+        return 0;
+    }
+    double pivots = (double)parent->pivots + child->pivots;
+    double added = (double)crl_zeros_of_merge(parent, child);
+    double zeros = added + (double)(parent->zeros + child->zeros);
+    double entries = pivots * (pivots + 2.0 * parent->updates);
+    int outgrows_one_block =
+        pivots > CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
+    if (zeros > CRL_MAX(forest->t_zeros, forest->t_share * entries) ||
+        (outgrows_one_block && added > 0)) {
+        return 0;
+    }
+    double added_flops = added * (pivots + parent->updates + child->updates);
+    double saved = forest->t_fixed + 2.0 * child->updates * child->updates;
+    return 4 * added + added_flops / 32 <= saved;
+}
+
+static void crl_merge_children(crl_node_forest *forest, int32_t v) {
+    crl_node *parent = &forest->node[v];
+    int32_t children = forest->child_start[v + 1] - forest->child_start[v];
+    int64_t *keys = forest->keys;
+    for (int32_t i = 0; i < children; i++) {
+        int32_t c = forest->child[forest->child_start[v] + i];
+        keys[i] = CRL_MIN(crl_node_path(&forest->node[c]), INT32_MAX) << 32 | c;
+    }
+    qsort(keys, (size_t)children, sizeof *keys, crl_compare_int64);
+    for (int32_t i = children - 1; i >= 0; i--) { /* the deepest first */
+        crl_node *child = &forest->node[keys[i] & INT32_MAX];
+        int64_t path_beside = CRL_MAX(parent->path_below, i > 0 ? keys[i - 1] >> 32 : 0);
+        if (crl_merge_pays(forest, parent, child, path_beside)) {
+            parent->zeros += child->zeros + crl_zeros_of_merge(parent, child);
+            parent->pivots += child->pivots;
+            parent->path_below = CRL_MAX(parent->path_below, child->path_below);
+            child->merged_into = v;
+        } else {
+            parent->path_below = CRL_MAX(parent->path_below, crl_node_path(child));
+        }
+    }
+}
+
+/* Numbers the nodes that stand alone, and orders the pivots by them. */
+static caracal_status crl_collect_supernodes(const crl_memory *mem,
+                                             const crl_elimination *elimination,
+                                             crl_node_forest *forest, crl_supernodes *result) {
+    int32_t *number = forest->child;
+    for (int32_t v = 0; v < forest->count; v++) {
+        number[v] = forest->node[v].merged_into == v ? result->count++ : -1;
+    }
+    result->order = CRL_NEW(mem, int32_t, elimination->n);
+    result->first_pivot = CRL_NEW(mem, int32_t, result->count + 1);
+    result->parent = CRL_NEW(mem, int32_t, result->count);
+    result->updates = CRL_NEW(mem, int32_t, result->count);
+    if (!result->order || !result->first_pivot || !result->parent || !result->updates) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t v = forest->count - 1; v >= 0; v--) {
+        const crl_node *node = &forest->node[v];
+        if (node->merged_into != v) {
+            number[v] = number[node->merged_into];
+            continue;
+        }
+        result->parent[number[v]] = forest->parent[v] < 0 ? -1 : number[forest->parent[v]];
+        result->updates[number[v]] = node->updates;
+        result->longest_path = CRL_MAX(result->longest_path, crl_node_path(node));
+    }
+    int32_t *supernode_of_step = forest->node_of_step;
+    for (int32_t step = 0; step < elimination->n; step++) {
+        supernode_of_step[step] = number[forest->node_of_step[step]];
+    }
+    crl_bucket_items(result->count, elimination->n, supernode_of_step, result->first_pivot,
+                     result->order);
+    for (int32_t pivot = 0; pivot < elimination->n; pivot++) {
+        result->order[pivot] = elimination->order[result->order[pivot]];
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
+                                                const crl_elimination *elimination,
+                                                crl_supernodes *supernodes) {
+    int32_t n = elimination->n;
+    memset(supernodes, 0, sizeof *supernodes);
+    supernodes->lu_entries = crl_lu_entries(elimination);
+    supernodes->lu_flops = crl_lu_flops(elimination);
+
+    crl_node_forest forest;
+    forest.t_fixed = crl_tune("T_FIXED", 600);
+    forest.t_zeros = crl_tune("T_ZEROS", 400);
+    forest.t_share = crl_tune("T_SHARE", 0.12);
+    forest.node = CRL_NEW(mem, crl_node, n);
+    forest.parent = CRL_NEW(mem, int32_t, n);
+    forest.node_of_step = CRL_NEW(mem, int32_t, n);
+    forest.child_start = CRL_NEW(mem, int32_t, n + 1);
+    forest.child = CRL_NEW(mem, int32_t, n);
+    forest.keys = CRL_NEW(mem, int64_t, n);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (forest.node && forest.parent && forest.node_of_step && forest.child_start && forest.child &&
+        forest.keys) {
+        crl_find_chains(elimination, &forest);
+        for (int32_t v = 0; v < forest.count; v++) {
+            crl_merge_children(&forest, v);
+        }
+        status = crl_collect_supernodes(mem, elimination, &forest, supernodes);
+    }
+    crl_free(mem, forest.node);
+    crl_free(mem, forest.parent);
+    crl_free(mem, forest.node_of_step);
+    crl_free(mem, forest.child_start);
+    crl_free(mem, forest.child);
+    crl_free(mem, forest.keys);
+    return status;
+}
+
+CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes) {
+    crl_free(mem, supernodes->order);
+    crl_free(mem, supernodes->first_pivot);
+    crl_free(mem, supernodes->parent);
+    crl_free(mem, supernodes->updates);
+    memset(supernodes, 0, sizeof *supernodes);
+}

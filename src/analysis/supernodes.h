@@ -1,0 +1,28 @@
+/* Grouping the steps of an elimination into supernodes, which become dense fronts. */
+#ifndef CRL_SUPERNODES_H
+#define CRL_SUPERNODES_H
+
+#include "../../ordering/elimination.h"
+
+/* Pivots are chosen, and triangles inverted, in diagonal blocks of this order. */
+enum { CRL_BLOCK = 32 };
+
+/* Supernodes in postorder. */
+typedef struct crl_supernodes {
+    int32_t count;
+    int32_t *order;       /* [n] the vertex of each pivot */
+    int32_t *first_pivot; /* [count + 1] */
+    int32_t *parent;      /* [count] -1 for a root */
+    int32_t *updates;     /* [count] rows below the pivots */
+    int64_t longest_path; /* the time from a leaf to a root, in pivots */
+    int64_t lu_entries;   /* these two leave out the zeros that merging adds */
+    double lu_flops;
+} crl_supernodes;
+
+/* Free the result even after a failure. */
+CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
+                                                const crl_elimination *elimination,
+                                                crl_supernodes *supernodes);
+CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes);
+
+#endif

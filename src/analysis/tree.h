@@ -1,0 +1,48 @@
+/* The assembly tree of the multifrontal method (Duff and Reid, 1983).
+ *
+ * A front is a dense square matrix. Its first rows and columns are its pivots; the rest are its
+ * update rows, which belong to ancestors. Eliminating the pivots leaves an update matrix, which is
+ * added into the parent. A row's position is its index within a front. */
+#ifndef CRL_TREE_H
+#define CRL_TREE_H
+
+#include "supernodes.h"
+
+/* The most rows that all fronts may have together. Indices are 32-bit, and collectors add some. */
+#define CRL_FRONT_ROWS_LIMIT (INT32_MAX / 2)
+
+/* Children come before their parents. Rows are numbered by pivot. */
+typedef struct crl_tree {
+    int32_t count;
+    int32_t *first_pivot;        /* [count + 1] */
+    int32_t *parent;             /* [count] -1 for a root */
+    int32_t *first_row;          /* [count + 1] into the next two */
+    int32_t *row;                /* each front's update rows, ascending */
+    int32_t *position_in_parent; /* of each of those */
+    int32_t *first_child;        /* [count + 1] */
+    int32_t *child;
+} crl_tree;
+
+static inline int32_t crl_tree_pivots(const crl_tree *tree, int32_t front) {
+    return tree->first_pivot[front + 1] - tree->first_pivot[front];
+}
+
+static inline int32_t crl_tree_updates(const crl_tree *tree, int32_t front) {
+    return tree->first_row[front + 1] - tree->first_row[front];
+}
+
+/* Free the tree even after a failure. */
+CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
+                                           const crl_supernodes *supernodes, crl_tree *tree);
+CRL_INTERNAL void crl_tree_free(const crl_memory *mem, crl_tree *tree);
+
+/* Sets position[row] for each row of the front, and leaves the other items alone. */
+CRL_INTERNAL void crl_mark_positions(const crl_tree *tree, int32_t front, int32_t *position);
+
+/* Children are added one after another, which is slow for a front with thousands. This puts
+ * collectors, fronts without pivots, between such a front and groups of its small children.
+ * It needs and rewrites the arrays up to `row`, and the lists of children. */
+CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tree *tree);
+CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *tree);
+
+#endif

@@ -1,0 +1,204 @@
+/* The CPU executor: the table's entries, which hand each job to the routines of its type. */
+#include "cpu.h"
+
+#include "context.h"
+
+#include <stdio.h>
+
+#define CRL_TYPED(name) crl_d_##name
+#define CRL_REAL double
+#define CRL_IS_COMPLEX 0
+#define CRL_BLAS_GEMM dgemm_
+#include "typed.inc"
+
+#define CRL_TYPED(name) crl_s_##name
+#define CRL_REAL float
+#define CRL_IS_COMPLEX 0
+#define CRL_BLAS_GEMM sgemm_
+#include "typed.inc"
+
+#define CRL_TYPED(name) crl_z_##name
+#define CRL_REAL double
+#define CRL_IS_COMPLEX 1
+#define CRL_BLAS_GEMM zgemm_
+#include "typed.inc"
+
+#define CRL_TYPED(name) crl_c_##name
+#define CRL_REAL float
+#define CRL_IS_COMPLEX 1
+#define CRL_BLAS_GEMM cgemm_
+#include "typed.inc"
+
+/* A launch with fewer flops and values than this is not worth waking the threads for. */
+#define CRL_CPU_PARALLEL_WORK 2e5
+
+static caracal_status crl_cpu_open(const crl_setup *setup, void **context, crl_device *device,
+                                   crl_message *message) {
+    (void)message;
+    crl_cpu *cpu = CRL_NEW_ZEROED(setup->mem, crl_cpu, 1);
+    if (!cpu) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    cpu->mem = setup->mem;
+    cpu->threads = setup->threads;
+    snprintf(device->name, sizeof device->name, "%d thread%s", cpu->threads,
+             cpu->threads == 1 ? "" : "s");
+    device->shared_bytes =
+        crl_small_front_bytes(CRL_LARGEST_SMALL, crl_value_bytes(CARACAL_COMPLEX_DOUBLE));
+    device->multiprocessors = 1; /* whatever the threads, so that they do not change the plan */
+    *context = cpu;
+    return CARACAL_OK;
+}
+
+static void crl_cpu_close(void *context) {
+    crl_free(((crl_cpu *)context)->mem, context);
+}
+
+static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan, int type) {
+    (void)plan;
+    return (size_t)((const crl_cpu *)context)->threads * CRL_CPU_SCRATCH_VALUES *
+           crl_value_bytes(type);
+}
+
+static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
+                                      const crl_resident *resident, void *workspace,
+                                      crl_message *message) {
+    static const crl_cpu_routines *const routines[] = {&crl_d_routines, &crl_s_routines,
+                                                       &crl_z_routines, &crl_c_routines};
+    (void)message;
+    crl_cpu *cpu = (crl_cpu *)context;
+    cpu->plan = plan;
+    cpu->resident = resident;
+    cpu->routines = routines[resident->type];
+    cpu->scratch = workspace;
+    return CARACAL_OK;
+}
+
+static void crl_cpu_forget(void *context) {
+    ((crl_cpu *)context)->resident = NULL;
+}
+
+static void crl_cpu_stage(void *context, const void *values) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    cpu->routines->stage(cpu, values);
+}
+
+typedef struct crl_cpu_launch {
+    const crl_cpu *cpu;
+    const crl_launch *launch;
+    int32_t blocks_a_job;
+} crl_cpu_launch;
+
+static void crl_cpu_run_blocks(void *context, int64_t job, int worker) {
+    const crl_cpu_launch *run = (const crl_cpu_launch *)context;
+    int32_t first = (int32_t)job * run->blocks_a_job;
+    int32_t end = CRL_MIN(first + run->blocks_a_job, run->launch->blocks);
+    for (int32_t block = first; block < end; block++) {
+        run->cpu->routines->run_block(run->cpu, run->launch, block, worker);
+    }
+}
+
+CRL_INTERNAL void crl_cpu_run_launch(void *context, int64_t launch_index) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    const crl_launch *launch = &cpu->plan->launch[launch_index];
+    if (launch->kind == CRL_LAUNCH_GEMM && cpu->routines->gemm) {
+        cpu->routines->gemm(cpu, &cpu->plan->update_task[launch->first_task]);
+        return;
+    }
+    int threads = launch->flops + launch->values_moved < CRL_CPU_PARALLEL_WORK ? 1 : cpu->threads;
+    crl_cpu_launch run = {cpu, launch, CRL_CEIL_DIV(launch->blocks, 32 * threads)};
+    crl_parallel_for(threads, CRL_CEIL_DIV(launch->blocks, run.blocks_a_job), crl_cpu_run_blocks,
+                     &run);
+}
+
+static void crl_cpu_factor(void *context, crl_interval *times) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_report *report = cpu->resident->report;
+    for (int64_t l = 0; l < cpu->plan->launches; l++) {
+        if (times) {
+            times[l].start = 1e3 * crl_now_ms();
+        }
+        crl_cpu_run_launch(context, l);
+        if (times) {
+            times[l].end = 1e3 * crl_now_ms();
+        }
+    }
+    report->replaced_so_far = cpu->routines->count_replaced(cpu->resident);
+    crl_judge_factors(report);
+}
+
+static int crl_cpu_is_settled(const crl_cpu *cpu) {
+    return cpu->resident->report->outcome.is_settled;
+}
+
+static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    cpu->routines->load(cpu->resident, v, b);
+}
+
+static void crl_cpu_sweep(void *context, const crl_vectors *v) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    if (!crl_cpu_is_settled(cpu)) {
+        cpu->routines->sweep(cpu->resident, v);
+    }
+}
+
+static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    if (!crl_cpu_is_settled(cpu)) {
+        cpu->routines->correct(cpu->resident, v, pass);
+    }
+}
+
+static void crl_cpu_residual(void *context, const crl_vectors *v) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    if (!crl_cpu_is_settled(cpu)) {
+        cpu->routines->residual(cpu->resident, v);
+    }
+}
+
+static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
+                          const caracal_dense *x) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    if (crl_cpu_is_settled(cpu)) {
+        return;
+    }
+    for (int column = 0; column < v->width; column++) {
+        crl_judge_column(cpu->resident->report, column, pass);
+    }
+    crl_judge_pass(cpu->resident->report, pass);
+    cpu->routines->store(cpu->resident, v, x);
+}
+
+static caracal_status crl_cpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
+    (void)message;
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    if (outcome) {
+        *outcome = cpu->resident->report->outcome;
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
+    static const crl_executor executor = {"cpu",
+                                          CARACAL_VERSION,
+                                          sizeof(crl_resident),
+                                          NULL,
+                                          NULL,
+                                          NULL,
+                                          NULL,
+                                          crl_cpu_open,
+                                          crl_cpu_close,
+                                          crl_cpu_workspace_bytes,
+                                          crl_cpu_prepare,
+                                          crl_cpu_forget,
+                                          crl_cpu_stage,
+                                          crl_cpu_factor,
+                                          crl_cpu_load,
+                                          crl_cpu_sweep,
+                                          crl_cpu_correct,
+                                          crl_cpu_residual,
+                                          crl_cpu_judge,
+                                          crl_cpu_finish};
+    return &executor;
+}

@@ -1,0 +1,29 @@
+/* The CPU executor's routines for one value type. The includer defines
+ *   CRL_TYPED(name)  the name's form for this type
+ *   CRL_REAL         float or double
+ *   CRL_IS_COMPLEX   0 or 1
+ *   CRL_BLAS_GEMM    the BLAS's matrix product */
+#define CRL_T CRL_TYPED(value)
+
+#include "scalar.inc"
+
+#include "dense.inc"
+#include "factor.inc"
+#include "sweep.inc"
+#include "vectors.inc"
+
+static const crl_cpu_routines CRL_TYPED(routines) = {
+    CRL_TYPED(stage),          CRL_TYPED(run_block),
+#ifdef CARACAL_BLAS
+    CRL_TYPED(gemm),
+#else
+    NULL,
+#endif
+    CRL_TYPED(count_replaced), CRL_TYPED(load),      CRL_TYPED(sweep),
+    CRL_TYPED(correct),        CRL_TYPED(residual),  CRL_TYPED(store)};
+
+#undef CRL_T
+#undef CRL_TYPED
+#undef CRL_REAL
+#undef CRL_IS_COMPLEX
+#undef CRL_BLAS_GEMM

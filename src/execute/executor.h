@@ -1,0 +1,129 @@
+/* What an executor does. It holds no policy: the plan and the solver say what to run.
+ * The CPU executor fills this table in the host code, and caracal_kernels.cu fills it for CUDA. */
+#ifndef CRL_EXECUTOR_H
+#define CRL_EXECUTOR_H
+
+#include "../plan/plan.h"
+#include "report.h"
+
+/* A row is exchanged only when another's entry is more than this many times its own, as a power of
+ * two. Exchanges are dear, and a matching has put large entries on the diagonal. */
+enum { CRL_DIAGONAL_BONUS_BITS = 3 };
+
+/* The power of two that brings a row's largest entry to between 1/2 and 1. */
+CRL_SHARED double crl_row_scale(double largest) {
+    int exponent = 0;
+    frexp(largest <= DBL_MAX ? largest : 1.0, &exponent);
+    return ldexp(1.0, -CRL_MAX(exponent, DBL_MIN_EXP));
+}
+
+/* A factorization's arrays, in the executor's memory and in pivot order. The factors are those of
+ * diag(scale[CRL_L]) A diag(scale[CRL_U]), plus pivot_change[j] in row pivot_row[j] of column j. */
+typedef struct crl_resident {
+    int32_t type;
+    crl_system system;
+    crl_tree tree; /* `row` and `position_in_parent` only */
+    crl_plan plan; /* without its levels, launches and waits */
+    void *matrix;  /* A's values, by rows */
+    void *scaled;  /* scaled, by arrowheads */
+    void *store;
+    double *scale[CRL_SIDES]; /* powers of two */
+    int32_t *pivot_row;
+    void *pivot_change; /* zero, except where a tiny pivot was replaced by 1 */
+    crl_report *report;
+} crl_resident;
+
+/* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side. */
+typedef struct crl_vectors {
+    int32_t width;      /* 1 or CRL_WIDE; columns beyond the caller's are zero */
+    int32_t side;       /* CRL_L solves with A, and CRL_U with its transpose */
+    int32_t conjugates; /* b on the way in, and x on the way out */
+    void *b;
+    void *x;
+    void *r;     /* the scaled residual, which a sweep solves for */
+    void *y;     /* after the forward sweep. This and the next two lie together. */
+    void *z;     /* after the backward sweep */
+    void *slots; /* see crl_sweeps */
+} crl_vectors;
+
+/* `lines` runs of `bytes` each, between any two memories. */
+typedef struct crl_copy {
+    void *to;
+    const void *from;
+    size_t bytes;
+    size_t lines;
+    size_t to_pitch;
+    size_t from_pitch;
+} crl_copy;
+
+/* When a launch ran, in microseconds from some fixed moment. */
+typedef struct crl_interval {
+    double start;
+    double end;
+} crl_interval;
+
+typedef struct crl_setup {
+    const crl_memory *mem;
+    void *stream;
+    int threads;
+    int without_graph; /* for benchmarks: launches one by one */
+    int one_stream;    /* for benchmarks */
+} crl_setup;
+
+typedef struct crl_device {
+    char name[256];
+    size_t shared_bytes;
+    int multiprocessors;
+} crl_device;
+
+/* The calls that return nothing are enqueued in order. `finish` reports the first that failed. */
+typedef struct crl_executor {
+    const char *name;
+    const char *version; /* with resident_bytes, tells whether two files are of one release */
+    size_t resident_bytes;
+
+    /* These need no context, and are NULL for the CPU. */
+    int (*is_on_device)(const void *pointer);
+    caracal_status (*copy)(void *stream, const crl_copy *copy, int waits, crl_message *message);
+    void *(*allocate)(size_t bytes);
+    void (*release)(void *memory);
+
+    caracal_status (*open)(const crl_setup *setup, void **context, crl_device *device,
+                           crl_message *message);
+    void (*close)(void *context);
+    /* How much of the executor's memory `prepare` wants as a workspace. */
+    size_t (*workspace_bytes)(const void *context, const crl_plan *plan, int type);
+    /* Its arguments stay valid and in place until `forget`, which also waits for pending work. */
+    caracal_status (*prepare)(void *context, const crl_plan *plan, const crl_resident *resident,
+                              void *workspace, crl_message *message);
+    void (*forget)(void *context);
+
+    /* Sums the caller's values, in the executor's memory, into `matrix` and `scaled`. */
+    void (*stage)(void *context, const void *values);
+    /* Runs the plan and judges the factors. Given `times`, it waits and times each launch. */
+    void (*factor)(void *context, crl_interval *times);
+
+    /* The dense views are in the executor's memory, with their strides filled in.
+     * Once the outcome is settled, the calls between `load` and the next one change nothing. */
+    void (*load)(void *context, const crl_vectors *v, const caracal_dense *b);  /* sets b and r */
+    void (*sweep)(void *context, const crl_vectors *v);                         /* z from r */
+    void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass); /* x from z */
+    void (*residual)(void *context, const crl_vectors *v);                      /* r from x */
+    /* Judges the pass, and gives the caller each column of x that is the best so far. */
+    void (*judge)(void *context, const crl_vectors *v, const crl_pass *pass,
+                  const caracal_dense *x);
+
+    /* Given `outcome`, waits for all work and reads it. */
+    caracal_status (*finish)(void *context, crl_outcome *outcome, crl_message *message);
+} crl_executor;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+/* The one function that caracal_kernels.cu exports. */
+const crl_executor *crl_cuda_executor(void);
+#ifdef __cplusplus
+}
+#endif
+
+#endif

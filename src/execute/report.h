@@ -1,0 +1,190 @@
+/* What executors measure, and the verdicts drawn from it. The verdicts run wherever the numbers
+ * are, so that an asynchronous call never needs the host. */
+#ifndef CRL_REPORT_H
+#define CRL_REPORT_H
+
+#include "../base/types.h"
+
+/* Right-hand sides are solved one, or up to this many, at a time. */
+enum { CRL_WIDE = 32 };
+
+/* The componentwise error may be this many times the normwise tolerance. */
+#define CRL_COMPONENTWISE_SLACK 1e4
+/* A row's |A| |x| + |b| counts as at least this share of the scaled norm of x. Without a floor no
+ * x would pass where the true one has zeros (Arioli, Demmel and Duff, 1989). */
+#define CRL_COMPONENTWISE_FLOOR 1e-3
+
+/* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
+enum {
+    CRL_NORM_B,
+    CRL_NORM_SCALED_B,
+    CRL_NORM_X, /* this and the later ones are measured anew by every pass */
+    CRL_NORM_SCALED_X,
+    CRL_NORM_A,
+    CRL_NORM_RESIDUAL,
+    CRL_NORM_COMPONENTWISE,
+    CRL_NORMS
+};
+
+typedef struct crl_column_state {
+    double shortfall; /* of the best x so far: its errors over their tolerances */
+    double backward_error;
+    int32_t status;
+    int32_t improved; /* the last pass found the best x */
+    int32_t is_done;
+    int32_t unused;
+} crl_column_state;
+
+/* Why an asynchronous call failed, where its status does not say. */
+enum { CRL_IN_SOLVE, CRL_IN_FACTOR };
+
+typedef struct crl_verdict {
+    int32_t status;
+    int32_t phase; /* CRL_IN_SOLVE or CRL_IN_FACTOR */
+    int32_t index; /* the right-hand side; or the entry that is not finite */
+    int32_t steps; /* of refinement */
+    double backward_error;
+} crl_verdict;
+
+/* The part of a report that the host reads. */
+typedef struct crl_outcome {
+    crl_verdict last;
+    crl_verdict first_failure; /* since the host cleared it */
+    int32_t replaced_pivots;
+    int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
+} crl_outcome;
+
+/* All zero at first, but for tiny_pivot. Each verdict clears what it has used. */
+typedef struct crl_report {
+    crl_outcome outcome;
+    double tiny_pivot; /* a scaled pivot below this is replaced */
+    int32_t replaced_so_far;
+    int32_t not_finite_entry; /* one more than such an entry's index, or 0 */
+    int32_t tickets[4];       /* hand out the tasks of the sweeps */
+    double norm[CRL_NORMS][CRL_WIDE];
+    crl_column_state column[CRL_WIDE];
+} crl_report;
+
+/* One pass of a solve: a sweep, a correction of x, and a residual unless nothing is checked. */
+typedef struct crl_pass {
+    double tolerance;
+    double epsilon;
+    int32_t step; /* 0, then the steps of refinement */
+    int32_t is_last;
+    int32_t is_checked;
+    int32_t first_column; /* of those in hand, among the caller's */
+    int32_t columns;
+} crl_pass;
+
+/* One row's, from its scaled residual and its scaled |A| |x| + |b|. */
+CRL_SHARED double crl_componentwise_error(double residual, double terms, double scaled_norm_x) {
+    return residual == 0 ? 0 : residual / (terms + CRL_COMPONENTWISE_FLOOR * scaled_norm_x);
+}
+
+CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
+    if (outcome->first_failure.status == CARACAL_OK) {
+        outcome->first_failure = outcome->last;
+    }
+}
+
+/* Replaced pivots are a failure until the host has corrected for them. */
+CRL_SHARED void crl_judge_factors(crl_report *report) {
+    crl_verdict verdict = {CARACAL_OK, CRL_IN_FACTOR, report->not_finite_entry - 1, 0, 0};
+    if (report->not_finite_entry > 0) {
+        verdict.status = CARACAL_NOT_FINITE;
+    } else if (report->replaced_so_far > 0) {
+        verdict.status = CARACAL_INACCURATE;
+    }
+    report->outcome.last = verdict;
+    report->outcome.replaced_pivots = report->replaced_so_far;
+    crl_note_failure(&report->outcome);
+    report->replaced_so_far = 0;
+    report->not_finite_entry = 0;
+}
+
+CRL_SHARED int32_t crl_column_status(const double *norm, double shortfall, const crl_pass *pass) {
+    if (!(norm[CRL_NORM_B] <= DBL_MAX)) {
+        return CARACAL_NOT_FINITE;
+    }
+    if (!(norm[CRL_NORM_X] <= DBL_MAX) || !(shortfall <= DBL_MAX)) {
+        return CARACAL_SINGULAR;
+    }
+    /* Both backward errors are small for any huge x. Scaled rows of A have norms near 1. */
+    double huge = 0.02 / pass->epsilon;
+    if (pass->is_checked && norm[CRL_NORM_SCALED_X] > huge * norm[CRL_NORM_SCALED_B] &&
+        norm[CRL_NORM_A] * norm[CRL_NORM_X] > huge * norm[CRL_NORM_B]) {
+        return CARACAL_ILL_CONDITIONED;
+    }
+    return shortfall <= 1 ? CARACAL_OK : CARACAL_INACCURATE;
+}
+
+CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass *pass) {
+    crl_column_state *state = &report->column[column];
+    double norm[CRL_NORMS];
+    for (int i = 0; i < CRL_NORMS; i++) {
+        norm[i] = report->norm[i][column];
+    }
+    for (int i = CRL_NORM_X; i < CRL_NORMS; i++) {
+        report->norm[i][column] = 0;
+    }
+    state->improved = 0;
+    if (pass->step > 0 && state->is_done) {
+        return;
+    }
+    /* Dividing first keeps the product of two large norms from overflowing into a zero error. */
+    double larger = CRL_MAX(norm[CRL_NORM_X], 1.0);
+    double size = norm[CRL_NORM_A] * (norm[CRL_NORM_X] / larger) + norm[CRL_NORM_B] / larger;
+    double error = norm[CRL_NORM_RESIDUAL] == 0 ? 0 : norm[CRL_NORM_RESIDUAL] / larger / size;
+    /* The margin covers the rounding of the residual itself. */
+    double componentwise = norm[CRL_NORM_COMPONENTWISE] / CRL_COMPONENTWISE_SLACK;
+    double shortfall = (componentwise > error ? componentwise : error) / (0.9 * pass->tolerance);
+    int is_stalled = pass->step > 0 && !(shortfall < 0.5 * state->shortfall);
+    if (pass->step == 0 || shortfall < state->shortfall) {
+        state->improved = 1;
+        state->shortfall = shortfall;
+        state->backward_error = error;
+        state->status = crl_column_status(norm, shortfall, pass);
+    }
+    if (!pass->is_checked && report->outcome.replaced_pivots > 0 && state->status == CARACAL_OK) {
+        state->status = CARACAL_INACCURATE;
+    }
+    state->is_done = pass->is_last || is_stalled || shortfall <= 1 || state->status < 0;
+}
+
+/* Any negative status is worse than any positive one. */
+CRL_SHARED int crl_is_worse(int32_t status, int32_t than) {
+    return than >= 0 && (status < 0 || status > than);
+}
+
+/* Follows crl_judge_column. Once all columns are done, it adds them to the call's verdict. */
+CRL_SHARED void crl_judge_pass(crl_report *report, const crl_pass *pass) {
+    int is_settled = 1;
+    for (int c = 0; c < pass->columns; c++) {
+        is_settled &= report->column[c].is_done;
+    }
+    if (!is_settled) {
+        return;
+    }
+    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    if (pass->first_column > 0) {
+        verdict = report->outcome.last;
+    }
+    verdict.steps = CRL_MAX(verdict.steps, pass->step);
+    for (int c = 0; c < pass->columns; c++) {
+        const crl_column_state *state = &report->column[c];
+        if (crl_is_worse(state->status, verdict.status)) {
+            verdict.status = state->status;
+            verdict.index = pass->first_column + c;
+        }
+        if (verdict.backward_error >= 0 && !(state->backward_error <= verdict.backward_error)) {
+            verdict.backward_error = state->backward_error; /* a NaN gets in, and stays */
+        }
+        report->norm[CRL_NORM_B][c] = 0;
+        report->norm[CRL_NORM_SCALED_B][c] = 0;
+    }
+    report->outcome.last = verdict;
+    report->outcome.is_settled = 1;
+    crl_note_failure(&report->outcome);
+}
+
+#endif

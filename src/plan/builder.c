@@ -1,0 +1,220 @@
+/* Collecting tasks into launches. */
+#include "builder.h"
+
+#include "tasks.h"
+
+/* Below this depth the BLAS is bound by memory, and no faster than our own tiles. */
+enum { CRL_GEMM_DEPTH = 256 };
+
+/* Makes room for `more` items in a growing array whose indices must fit an int32_t. */
+static void *crl_builder_grow(crl_builder *builder, void *items, int64_t *room, int64_t needed,
+                              size_t size) {
+    void *grown = NULL;
+    if (!builder->failed && needed <= INT32_MAX) {
+        grown = crl_grow(builder->planner->mem, items, room, needed, size);
+    }
+    builder->failed = !grown;
+    return grown ? grown : items;
+}
+
+CRL_INTERNAL void crl_builder_start(crl_planner *planner, crl_builder *builder) {
+    const crl_plan *plan = planner->plan;
+    memset(builder, 0, sizeof *builder);
+    builder->planner = planner;
+    builder->first_part = CRL_NEW(planner->mem, int32_t, plan->fronts);
+    int32_t parts = 0;
+    for (int32_t f = 0; builder->first_part && f < plan->fronts; f++) {
+        builder->first_part[f] = parts;
+        if (crl_size_class(planner, &plan->front[f]) == CRL_SMALL_CLASSES) {
+            parts += 1 + CRL_SIDES * crl_block_columns(&plan->front[f]);
+        }
+    }
+    builder->writer = CRL_NEW(planner->mem, int32_t, parts);
+    builder->failed = !builder->first_part || !builder->writer;
+    if (!builder->failed) {
+        crl_fill(builder->writer, parts, -1);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_builder_finish(crl_builder *builder) {
+    crl_free(builder->planner->mem, builder->first_part);
+    crl_free(builder->planner->mem, builder->writer);
+    crl_free(builder->planner->mem, builder->large);
+    return builder->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level) {
+    builder->level = level;
+    builder->previous_level_start = builder->level_start;
+    builder->level_start = builder->planner->plan->launches;
+}
+
+static int32_t crl_part(const crl_builder *builder, int32_t front, int32_t column, int side) {
+    return builder->first_part[front] +
+           (column == CRL_NO_COLUMN ? 0 : 1 + CRL_SIDES * column + side);
+}
+
+static void crl_wait_for(crl_builder *builder, int32_t launch) {
+    crl_plan *plan = builder->planner->plan;
+    if (launch < 0 || launch == plan->launches) {
+        return;
+    }
+    for (int64_t w = builder->open.first_wait; w < plan->waits; w++) {
+        if (plan->wait[w] == launch) {
+            return;
+        }
+    }
+    plan->wait = (int32_t *)crl_builder_grow(builder, plan->wait, &builder->wait_room,
+                                             plan->waits + 1, sizeof *plan->wait);
+    if (!builder->failed) {
+        plan->wait[plan->waits++] = launch;
+        /* Until streams are assigned, this says that the launch's own level waits for it. */
+        plan->launch[launch].is_awaited |= launch >= builder->level_start;
+    }
+}
+
+static void crl_write_part(crl_builder *builder, int32_t part) {
+    crl_wait_for(builder, builder->writer[part]);
+    builder->writer[part] = (int32_t)builder->planner->plan->launches;
+}
+
+CRL_INTERNAL void crl_open_launch(crl_builder *builder, int kind, int urgency) {
+    const crl_plan *plan = builder->planner->plan;
+    crl_launch *launch = &builder->open;
+    memset(launch, 0, sizeof *launch);
+    launch->kind = kind;
+    launch->urgency = urgency;
+    launch->level = builder->level;
+    launch->first_task =
+        (int32_t)(kind == CRL_LAUNCH_PANEL ? plan->panel_tasks : plan->update_tasks);
+    launch->first_block = (int32_t)plan->blocks;
+    launch->first_wait = (int32_t)plan->waits;
+}
+
+/* Counts a task into the open launch, and returns the first of its thread blocks there. */
+static int32_t crl_count_task(crl_builder *builder, int32_t blocks) {
+    crl_plan *plan = builder->planner->plan;
+    crl_launch *launch = &builder->open;
+    if (launch->kind != CRL_LAUNCH_GEMM) {
+        plan->task_of_block =
+            (int32_t *)crl_builder_grow(builder, plan->task_of_block, &builder->block_room,
+                                        plan->blocks + blocks, sizeof(int32_t));
+        if (!builder->failed) {
+            crl_fill(plan->task_of_block + plan->blocks, blocks,
+                     launch->first_task + launch->tasks);
+            plan->blocks += blocks;
+        }
+    }
+    launch->tasks++;
+    launch->blocks += blocks;
+    return launch->blocks - blocks;
+}
+
+CRL_INTERNAL void crl_add_small_front(crl_builder *builder, int32_t sequence_index,
+                                      int size_class) {
+    const crl_plan *plan = builder->planner->plan;
+    const crl_front *front = &plan->front[plan->sequence[sequence_index]];
+    crl_launch *launch = &builder->open;
+    double order = front->pivots + front->updates;
+    launch->first_task = sequence_index - launch->tasks;
+    launch->size_class = CRL_MAX(launch->size_class, size_class);
+    launch->blocks = ++launch->tasks;
+    launch->flops += 2 * order * order * front->pivots;
+    launch->values_moved += 2 * order * order;
+}
+
+CRL_INTERNAL void crl_add_panel_task(crl_builder *builder, crl_panel_task task, int32_t column) {
+    crl_plan *plan = builder->planner->plan;
+    double rows = task.pivots + task.rows;
+    task.first_block =
+        crl_count_task(builder, CRL_SIDES * CRL_CEIL_DIV(task.pivots + task.rows, CRL_PANEL_ROWS));
+    plan->panel_task = (crl_panel_task *)crl_builder_grow(
+        builder, plan->panel_task, &builder->panel_task_room, plan->panel_tasks + 1, sizeof task);
+    if (builder->failed) {
+        return;
+    }
+    plan->panel_task[plan->panel_tasks++] = task;
+    builder->open.flops += CRL_SIDES * rows * task.pivots * task.pivots;
+    builder->open.values_moved += 2 * CRL_SIDES * rows * task.pivots;
+    for (int side = 0; side < CRL_SIDES; side++) {
+        crl_write_part(builder, crl_part(builder, task.front, column, side));
+    }
+}
+
+static double crl_update_flops(const crl_update_task *task) {
+    return 2.0 * task->rows * task->cols * task->depth;
+}
+
+static void crl_append_update(crl_builder *builder, crl_update_task task, int32_t source,
+                              int32_t target_part) {
+    crl_plan *plan = builder->planner->plan;
+    task.first_block = crl_count_task(builder, crl_tile_count(&task));
+    plan->update_task =
+        (crl_update_task *)crl_builder_grow(builder, plan->update_task, &builder->update_task_room,
+                                            plan->update_tasks + 1, sizeof task);
+    if (builder->failed) {
+        return;
+    }
+    plan->update_task[plan->update_tasks++] = task;
+    builder->open.flops += crl_update_flops(&task);
+    builder->open.values_moved +=
+        2.0 * task.rows * task.cols + ((double)task.rows + task.cols) * task.depth;
+    for (int side = 0; side < CRL_SIDES && task.depth > 0; side++) {
+        crl_wait_for(builder, builder->writer[crl_part(builder, task.front, source, side)]);
+    }
+    crl_write_part(builder, target_part);
+}
+
+CRL_INTERNAL void crl_add_update_task(crl_builder *builder, crl_update_task task, int32_t source,
+                                      int32_t target, int side) {
+    if (builder->failed || task.rows <= 0 || task.cols <= 0) {
+        return;
+    }
+    const crl_target *machine = builder->planner->target;
+    int32_t part = crl_part(builder, task.front, target, side);
+    int is_deep = task.depth >= CRL_MIN(CRL_GEMM_DEPTH, machine->block_column_width);
+    if (crl_assembles(&task) || !is_deep || crl_update_flops(&task) < machine->gemm_flops) {
+        crl_append_update(builder, task, source, part);
+        return;
+    }
+    builder->large = (crl_large_update *)crl_builder_grow(
+        builder, builder->large, &builder->large_room, builder->larges + 1, sizeof *builder->large);
+    if (!builder->failed) {
+        crl_large_update *large = &builder->large[builder->larges++];
+        large->task = task;
+        large->source = source;
+        large->target = part;
+    }
+}
+
+static void crl_append_launch(crl_builder *builder) {
+    crl_plan *plan = builder->planner->plan;
+    if (builder->open.tasks == 0) {
+        return;
+    }
+    /* A launch that waits for nothing in its level waits for the ends of the level before. */
+    if (builder->open.first_wait == plan->waits) {
+        for (int64_t l = builder->previous_level_start; l < builder->level_start; l++) {
+            if (!plan->launch[l].is_awaited) {
+                crl_wait_for(builder, (int32_t)l);
+            }
+        }
+    }
+    builder->open.waits = (int32_t)plan->waits - builder->open.first_wait;
+    plan->launch = (crl_launch *)crl_builder_grow(builder, plan->launch, &builder->launch_room,
+                                                  plan->launches + 1, sizeof *plan->launch);
+    if (!builder->failed) {
+        plan->launch[plan->launches++] = builder->open;
+    }
+}
+
+CRL_INTERNAL void crl_close_launch(crl_builder *builder) {
+    crl_append_launch(builder);
+    for (int64_t i = 0; i < builder->larges; i++) {
+        const crl_large_update *large = &builder->large[i];
+        crl_open_launch(builder, CRL_LAUNCH_GEMM, builder->open.urgency);
+        crl_append_update(builder, large->task, large->source, large->target);
+        crl_append_launch(builder);
+    }
+    builder->larges = 0;
+}

@@ -1,0 +1,57 @@
+/* Collecting tasks into launches, and finding what each launch depends on.
+ *
+ * Dependencies go by parts of a front: a side of a block column, or the update matrix. A task
+ * waits for the last launch that wrote the parts that it reads or writes. That is enough, because
+ * columns are read only once they are final. A level waits for all of the level before, whose
+ * inputs' memory it may reuse.
+ *
+ * After running out of memory, every call does nothing and `failed` stays set. */
+#ifndef CRL_BUILDER_H
+#define CRL_BUILDER_H
+
+#include "passes.h"
+
+/* Names the update matrix, or no source, where a block column's index is asked for. */
+enum { CRL_NO_COLUMN = -1 };
+
+typedef struct crl_large_update {
+    crl_update_task task;
+    int32_t source;
+    int32_t target;
+} crl_large_update;
+
+typedef struct crl_builder {
+    crl_planner *planner;
+    int failed;
+    crl_launch open; /* the launch that is taking tasks */
+    int32_t level;
+    int32_t *first_part; /* of each front: the update matrix, then two sides a block column */
+    int32_t *writer;     /* of each part, or -1 */
+    int64_t level_start; /* the first launch of this level and of the one before */
+    int64_t previous_level_start;
+    crl_large_update *large; /* those that wait for launches of their own */
+    int64_t larges;
+    int64_t large_room;
+    int64_t panel_task_room;
+    int64_t update_task_room;
+    int64_t block_room;
+    int64_t launch_room;
+    int64_t wait_room;
+} crl_builder;
+
+CRL_INTERNAL void crl_builder_start(crl_planner *planner, crl_builder *builder);
+CRL_INTERNAL caracal_status crl_builder_finish(crl_builder *builder);
+CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level);
+
+/* Tasks that are added between these two share a launch. A launch without tasks is dropped. */
+CRL_INTERNAL void crl_open_launch(crl_builder *builder, int kind, int urgency);
+CRL_INTERNAL void crl_close_launch(crl_builder *builder);
+
+/* Fronts must be added in the order of the plan's sequence. */
+CRL_INTERNAL void crl_add_small_front(crl_builder *builder, int32_t sequence_index, int size_class);
+CRL_INTERNAL void crl_add_panel_task(crl_builder *builder, crl_panel_task task, int32_t column);
+/* The task reads both sides of block column `source`, and writes `side` of `target`. */
+CRL_INTERNAL void crl_add_update_task(crl_builder *builder, crl_update_task task, int32_t source,
+                                      int32_t target, int side);
+
+#endif

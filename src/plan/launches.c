@@ -1,0 +1,193 @@
+/* The fine schedule: which tasks a level runs, and which of them share a launch.
+ *
+ * The tiled fronts of a level advance together, a block column at a time. Only the update of the
+ * next block column is urgent, so that one is factored while the other updates still run. */
+#include "builder.h"
+#include "tasks.h"
+
+/* Some tiled fronts of one level. */
+typedef struct crl_batch {
+    crl_builder *builder;
+    const crl_plan *plan;
+    const int32_t *front;
+    int32_t fronts;
+} crl_batch;
+
+static void crl_assemble_block_column(const crl_batch *batch, int32_t f, int32_t column) {
+    const crl_front *front = &batch->plan->front[f];
+    crl_range cols = crl_block_column(front, column);
+    for (int side = 0; side < CRL_SIDES; side++) {
+        /* With a single diagonal block, side L has all of the pivot rows. */
+        int has_pivot_rows = side == CRL_L || front->pivots > CRL_BLOCK;
+        for (int of_pivot_rows = has_pivot_rows; of_pivot_rows >= 0; of_pivot_rows--) {
+            crl_add_update_task(batch->builder,
+                                crl_assembly_task(batch->plan, f, side, cols, of_pivot_rows),
+                                CRL_NO_COLUMN, column, side);
+        }
+    }
+}
+
+static void crl_assemble_panels(const crl_batch *batch) {
+    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
+    for (int32_t i = 0; i < batch->fronts; i++) {
+        crl_assemble_block_column(batch, batch->front[i], 0);
+    }
+    crl_close_launch(batch->builder);
+
+    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_SOON);
+    for (int32_t i = 0; i < batch->fronts; i++) {
+        int32_t f = batch->front[i];
+        for (int32_t column = 1; column < crl_block_columns(&batch->plan->front[f]); column++) {
+            crl_assemble_block_column(batch, f, column);
+        }
+    }
+    crl_close_launch(batch->builder);
+}
+
+static void crl_update_both_sides(const crl_batch *batch, int32_t f, crl_range done,
+                                  crl_range cols) {
+    int32_t width = batch->plan->front[f].width;
+    for (int side = 0; side < CRL_SIDES && cols.first < cols.end; side++) {
+        crl_add_update_task(batch->builder, crl_panel_update_task(batch->plan, f, side, done, cols),
+                            done.first / width, cols.first / width, side);
+    }
+}
+
+/* Returns whether any front has a diagonal block that far into the block column. */
+static int crl_factor_diagonal_blocks(const crl_batch *batch, int32_t column, int32_t step) {
+    int any = 0;
+    crl_open_launch(batch->builder, CRL_LAUNCH_PANEL, CRL_URGENT);
+    for (int32_t i = 0; i < batch->fronts; i++) {
+        crl_range cols = crl_block_column(&batch->plan->front[batch->front[i]], column);
+        int32_t col = cols.first + step * CRL_BLOCK;
+        if (col < cols.end) {
+            crl_add_panel_task(batch->builder, crl_diagonal_task(batch->plan, batch->front[i], col),
+                               column);
+            any = 1;
+        }
+    }
+    crl_close_launch(batch->builder);
+    return any;
+}
+
+/* Recursive LU (Toledo, 1997) as a loop: after s blocks, where t is the lowest set bit of s, the
+ * last t blocks update the next t. It has one update a step, and moves little memory. */
+static void crl_factor_block_column(const crl_batch *batch, int32_t column) {
+    for (int32_t steps = 1; crl_factor_diagonal_blocks(batch, column, steps - 1); steps++) {
+        int32_t reach = (steps & -steps) * CRL_BLOCK;
+        crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
+        for (int32_t i = 0; i < batch->fronts; i++) {
+            crl_range cols = crl_block_column(&batch->plan->front[batch->front[i]], column);
+            int32_t middle = cols.first + steps * CRL_BLOCK;
+            crl_range done = {middle - reach, middle};
+            crl_range next = {middle, CRL_MIN(middle + reach, cols.end)};
+            crl_update_both_sides(batch, batch->front[i], done, next);
+        }
+        crl_close_launch(batch->builder);
+    }
+}
+
+/* Subtracts a finished block column from the block columns in `targets`. */
+static void crl_update_block_columns(const crl_batch *batch, int32_t column, crl_range targets,
+                                     int urgency) {
+    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, urgency);
+    for (int32_t i = 0; i < batch->fronts; i++) {
+        const crl_front *front = &batch->plan->front[batch->front[i]];
+        int32_t end = CRL_MIN(targets.end, crl_block_columns(front));
+        for (int32_t target = targets.first; target < end; target++) {
+            crl_update_both_sides(batch, batch->front[i], crl_block_column(front, column),
+                                  crl_block_column(front, target));
+        }
+    }
+    crl_close_launch(batch->builder);
+}
+
+static void crl_update_schur_complements(const crl_batch *batch, int32_t column) {
+    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_WHENEVER);
+    for (int32_t i = 0; i < batch->fronts; i++) {
+        crl_range done = crl_block_column(&batch->plan->front[batch->front[i]], column);
+        if (column == 0 || done.first < done.end) {
+            crl_add_update_task(batch->builder, crl_schur_task(batch->plan, batch->front[i], done),
+                                column, CRL_NO_COLUMN, CRL_L);
+        }
+    }
+    crl_close_launch(batch->builder);
+}
+
+static void crl_launch_tiled_fronts(const crl_batch *batch) {
+    int32_t columns = 1;
+    for (int32_t i = 0; i < batch->fronts; i++) {
+        columns = CRL_MAX(columns, crl_block_columns(&batch->plan->front[batch->front[i]]));
+    }
+    crl_assemble_panels(batch);
+    for (int32_t column = 0; column < columns; column++) {
+        crl_range next = {column + 1, column + 2};
+        crl_range later = {column + 2, columns};
+        crl_factor_block_column(batch, column);
+        crl_update_block_columns(batch, column, next, CRL_URGENT);
+        crl_update_block_columns(batch, column, later, CRL_SOON);
+        crl_update_schur_complements(batch, column);
+    }
+}
+
+/* How many small fronts of a class the executor runs at once. */
+static int64_t crl_resident_fronts(const crl_target *target, int size_class) {
+    size_t bytes = crl_small_front_bytes(CRL_SMALL_ORDER(size_class), target->value_bytes);
+    return target->multiprocessors * (int64_t)CRL_MIN(target->shared_bytes / bytes, 16);
+}
+
+/* A launch a class; but smaller fronts join a launch that would leave the executor part idle.
+ * The fronts of class c are those of the sequence from class_end[c + 1] to class_end[c]. */
+static void crl_launch_small_fronts(crl_builder *builder, const int32_t *class_end) {
+    crl_open_launch(builder, CRL_LAUNCH_SMALL, CRL_WHENEVER);
+    for (int size_class = CRL_SMALL_CLASSES - 1; size_class >= 0; size_class--) {
+        int32_t first = class_end[size_class + 1];
+        int64_t together = (int64_t)builder->open.tasks + class_end[size_class] - first;
+        if (together > crl_resident_fronts(builder->planner->target, builder->open.size_class)) {
+            crl_close_launch(builder);
+            crl_open_launch(builder, CRL_LAUNCH_SMALL, size_class % 2 ? CRL_SOON : CRL_WHENEVER);
+        }
+        for (int32_t i = first; i < class_end[size_class]; i++) {
+            crl_add_small_front(builder, i, size_class);
+        }
+    }
+    crl_close_launch(builder);
+}
+
+/* Sorts a level's fronts by falling class, the tiled ones first. `copy` has room for them all. */
+static void crl_sort_level(const crl_planner *planner, const crl_level *level, int32_t *copy,
+                           int32_t *class_end) {
+    const crl_plan *plan = planner->plan;
+    memcpy(copy, plan->sequence + level->first, (size_t)level->fronts * sizeof *copy);
+    int32_t end = level->first;
+    for (int size_class = CRL_SMALL_CLASSES; size_class >= 0; size_class--) {
+        for (int32_t i = 0; i < level->fronts; i++) {
+            if (crl_size_class(planner, &plan->front[copy[i]]) == size_class) {
+                plan->sequence[end++] = copy[i];
+            }
+        }
+        class_end[size_class] = end;
+    }
+}
+
+CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner) {
+    const crl_plan *plan = planner->plan;
+    int32_t *copy = CRL_NEW(planner->mem, int32_t, plan->fronts);
+    if (!copy) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_builder builder;
+    crl_builder_start(planner, &builder);
+    for (int32_t l = 0; l < plan->levels && !builder.failed; l++) {
+        const crl_level *level = &plan->level[l];
+        int32_t class_end[CRL_SMALL_CLASSES + 1];
+        crl_sort_level(planner, level, copy, class_end);
+        crl_batch tiled = {&builder, plan, plan->sequence + level->first,
+                           class_end[CRL_SMALL_CLASSES] - level->first};
+        crl_begin_level(&builder, l);
+        crl_launch_tiled_fronts(&tiled);
+        crl_launch_small_fronts(&builder, class_end);
+    }
+    crl_free(planner->mem, copy);
+    return crl_builder_finish(&builder);
+}

@@ -1,0 +1,132 @@
+/* The shape of each front, and where its factors and its children's rows lie. */
+#include "passes.h"
+#include "../base/tune.h"
+
+CRL_INTERNAL int crl_size_class(const crl_planner *planner, const crl_front *front) {
+    int32_t order = front->pivots + front->updates;
+    if (front->pivots > CRL_BLOCK || order > planner->largest_small) {
+        return CRL_SMALL_CLASSES;
+    }
+    int size_class = 0;
+    while (CRL_SMALL_ORDER(size_class) < order) {
+        size_class++;
+    }
+    return size_class;
+}
+
+/* These two return the end of the front's factors, given the end of the previous one's. */
+static int64_t crl_lay_out_small(crl_front *front, int64_t end) {
+    int64_t pivots = front->pivots;
+    front->height = front->updates;
+    front->width = CRL_BLOCK;
+    front->update_ld = front->updates;
+    front->inverse = end;
+    front->panel = end + pivots * pivots - pivots;
+    front->side_step = pivots * (pivots + front->updates);
+    return end + CRL_SIDES * front->side_step;
+}
+
+static int64_t crl_lay_out_tiled(const crl_target *target, crl_front *front, int64_t end) {
+    int32_t pivots = front->pivots;
+    /* Copies to shared memory need 16 bytes' alignment, and cuBLAS likes a whole cache line. */
+    int32_t align = pivots + front->updates >= 1024 ? 16 : 4;
+    /* Wider block columns make faster products, but leave more work to the panels. */
+    int32_t widest = target->block_column_width;
+    widest *= pivots + front->updates >= crl_tune("T_WIDE", 16) * widest ? 2 : 1;
+    int32_t block_columns = CRL_MAX(CRL_CEIL_DIV(pivots, widest), 1);
+    front->width = CRL_MAX(CRL_ROUND_UP(CRL_CEIL_DIV(pivots, block_columns), CRL_TILE), CRL_TILE);
+    front->gap = CRL_ROUND_UP(pivots, align) - pivots;
+    front->update_ld = CRL_ROUND_UP(front->updates, align);
+    front->height = pivots + front->gap + front->update_ld;
+
+    int64_t last_block = pivots % CRL_BLOCK;
+    int64_t inverses = (pivots - last_block) * CRL_BLOCK + last_block * last_block;
+    front->inverse = CRL_ROUND_UP(end, align);
+    front->panel = front->inverse + CRL_ROUND_UP(inverses, align);
+    if (pivots > 0) {
+        front->side_step =
+            crl_panel_offset(front, CRL_L, front->height, pivots - 1) - front->inverse;
+    }
+    return front->inverse + CRL_SIDES * front->side_step;
+}
+
+CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner) {
+    const crl_tree *tree = planner->tree;
+    crl_plan *plan = planner->plan;
+    plan->fronts = tree->count;
+    plan->front = CRL_NEW_ZEROED(planner->mem, crl_front, tree->count);
+    if (!plan->front) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int64_t end = 0;
+    for (int32_t f = 0; f < tree->count; f++) {
+        crl_front *front = &plan->front[f];
+        front->first_pivot = tree->first_pivot[f];
+        front->pivots = crl_tree_pivots(tree, f);
+        front->first_row = tree->first_row[f];
+        front->updates = crl_tree_updates(tree, f);
+        front->first_child = tree->first_child[f];
+        front->children = tree->first_child[f + 1] - tree->first_child[f];
+        end = crl_size_class(planner, front) < CRL_SMALL_CLASSES
+                  ? crl_lay_out_small(front, end)
+                  : crl_lay_out_tiled(planner->target, front, end);
+    }
+    plan->factor_values = CRL_ROUND_UP(end, 16);
+    return CARACAL_OK;
+}
+
+static int32_t crl_cuts_of_child(const crl_planner *planner, const crl_front *parent) {
+    if (crl_size_class(planner, parent) < CRL_SMALL_CLASSES) {
+        return 0;
+    }
+    return CRL_CEIL_DIV(parent->pivots, CRL_TILE) + CRL_CEIL_DIV(parent->updates, CRL_TILE) + 1;
+}
+
+static void crl_cut_child(const crl_front *parent, const int32_t *position, int32_t rows,
+                          int32_t *cut) {
+    int32_t order = parent->pivots + parent->updates;
+    int32_t row = 0;
+    for (int32_t tile_start = 0; tile_start < order;) {
+        while (row < rows && position[row] < tile_start) {
+            row++;
+        }
+        *cut++ = row;
+        tile_start =
+            CRL_MIN(tile_start + CRL_TILE, tile_start < parent->pivots ? parent->pivots : order);
+    }
+    *cut = rows;
+}
+
+CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner) {
+    const crl_tree *tree = planner->tree;
+    crl_plan *plan = planner->plan;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        plan->cuts +=
+            (int64_t)plan->front[f].children * crl_cuts_of_child(planner, &plan->front[f]);
+    }
+    plan->child = CRL_NEW_ZEROED(planner->mem, crl_child, plan->fronts);
+    plan->cut = plan->cuts <= INT32_MAX ? CRL_NEW(planner->mem, int32_t, plan->cuts) : NULL;
+    if (!plan->child || !plan->cut) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int32_t next_cut = 0;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        const crl_front *parent = &plan->front[f];
+        int32_t cuts = crl_cuts_of_child(planner, parent);
+        for (int32_t c = parent->first_child; c < parent->first_child + parent->children; c++) {
+            const crl_front *child = &plan->front[tree->child[c]];
+            crl_child *link = &plan->child[c];
+            link->update = child->update;
+            link->update_ld = child->update_ld;
+            link->updates = child->updates;
+            link->first_row = child->first_row;
+            link->first_cut = next_cut;
+            if (cuts > 0) {
+                crl_cut_child(parent, tree->position_in_parent + child->first_row, child->updates,
+                              plan->cut + next_cut);
+            }
+            next_cut += cuts;
+        }
+    }
+    return CARACAL_OK;
+}

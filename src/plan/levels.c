@@ -1,0 +1,151 @@
+/* Coarse blocks and their levels.
+ *
+ * Running a whole level of the tree at once fills a GPU best, but keeps the most update matrices
+ * alive. So the tree is cut into coarse blocks, which run one after another: groups of sibling
+ * subtrees that fit the budget level by level, and single fronts above them. */
+#include "passes.h"
+#include "../base/tune.h"
+
+/* The budget for update matrices, as a share of the factors' size. */
+#define CRL_UPDATE_SHARE crl_tune("T_UPDATE_SHARE", 0.3)
+
+typedef struct crl_blocking {
+    crl_planner *planner;
+    int64_t *need;       /* the most values that each subtree's updates take, in any order */
+    int32_t *next_child; /* of each front on the way down */
+    int64_t budget;
+    int64_t waiting; /* values of the update matrices that earlier blocks have left */
+    int32_t placed;  /* fronts in the sequence */
+    int32_t grouped; /* roots of the block in hand, which follow those */
+    int64_t group_need;
+} crl_blocking;
+
+static int64_t crl_children_values(const crl_planner *planner, int32_t front) {
+    const crl_tree *tree = planner->tree;
+    int64_t values = 0;
+    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+        values += crl_update_values(&planner->plan->front[tree->child[c]]);
+    }
+    return values;
+}
+
+/* Also raises the budget to what the largest front needs in any case. */
+static void crl_measure_needs(crl_blocking *blocking) {
+    const crl_planner *planner = blocking->planner;
+    for (int32_t front = 0; front < planner->tree->count; front++) {
+        int64_t own =
+            crl_update_values(&planner->plan->front[front]) + crl_children_values(planner, front);
+        blocking->budget = CRL_MAX(blocking->budget, own);
+        blocking->need[front] = CRL_MAX(blocking->need[front], own);
+        if (planner->tree->parent[front] >= 0) {
+            blocking->need[planner->tree->parent[front]] += blocking->need[front];
+        }
+    }
+}
+
+static void crl_add_level(crl_plan *plan, int32_t first, int32_t fronts) {
+    plan->level[plan->levels].first = first;
+    plan->level[plan->levels++].fronts = fronts;
+}
+
+/* Makes a block of the grouped subtrees. Levels go by depth, not height: fronts of one depth are
+ * alike in size, and each update matrix is used by the very next level. */
+static void crl_close_group(crl_blocking *blocking) {
+    const crl_tree *tree = blocking->planner->tree;
+    crl_plan *plan = blocking->planner->plan;
+    int32_t first_level = plan->levels;
+    int32_t end = blocking->placed + blocking->grouped;
+    for (int32_t i = blocking->placed; i < end; i++) {
+        blocking->waiting += crl_update_values(&plan->front[plan->sequence[i]]);
+    }
+    while (blocking->placed < end) {
+        crl_add_level(plan, blocking->placed, end - blocking->placed);
+        for (int32_t level_end = end; blocking->placed < level_end; blocking->placed++) {
+            int32_t front = plan->sequence[blocking->placed];
+            for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+                plan->sequence[end++] = tree->child[c];
+            }
+        }
+    }
+    for (int32_t low = first_level, high = plan->levels - 1; low < high; low++, high--) {
+        crl_level deeper = plan->level[high];
+        plan->level[high] = plan->level[low];
+        plan->level[low] = deeper;
+    }
+    plan->coarse_blocks += blocking->grouped > 0;
+    blocking->grouped = 0;
+    blocking->group_need = 0;
+}
+
+/* The floor keeps blocks from crumbling when little of the budget is left. */
+static int crl_fits_budget(const crl_blocking *blocking, int64_t need) {
+    return need <= CRL_MAX(blocking->budget - blocking->waiting, blocking->budget / 4);
+}
+
+/* Adds a whole subtree to a block, if it fits one. */
+static int crl_group_subtree(crl_blocking *blocking, int32_t root) {
+    if (!crl_fits_budget(blocking, blocking->group_need + blocking->need[root])) {
+        crl_close_group(blocking);
+    }
+    if (!crl_fits_budget(blocking, blocking->need[root])) {
+        return 0;
+    }
+    blocking->planner->plan->sequence[blocking->placed + blocking->grouped++] = root;
+    blocking->group_need += blocking->need[root];
+    return 1;
+}
+
+static void crl_place_alone(crl_blocking *blocking, int32_t front) {
+    crl_plan *plan = blocking->planner->plan;
+    crl_close_group(blocking);
+    crl_add_level(plan, blocking->placed, 1);
+    plan->sequence[blocking->placed++] = front;
+    plan->coarse_blocks++;
+    blocking->waiting +=
+        crl_update_values(&plan->front[front]) - crl_children_values(blocking->planner, front);
+}
+
+/* Walks down from a root that is too large, to the subtrees that are not. */
+static void crl_split_subtree(crl_blocking *blocking, int32_t root) {
+    const crl_tree *tree = blocking->planner->tree;
+    for (int32_t front = root; front >= 0;) {
+        if (blocking->next_child[front] == tree->first_child[front + 1]) {
+            crl_place_alone(blocking, front);
+            front = tree->parent[front];
+            continue;
+        }
+        int32_t child = tree->child[blocking->next_child[front]++];
+        if (!crl_group_subtree(blocking, child)) {
+            front = child;
+        }
+    }
+}
+
+CRL_INTERNAL caracal_status crl_form_levels(crl_planner *planner) {
+    const crl_tree *tree = planner->tree;
+    const crl_target *target = planner->target;
+    crl_plan *plan = planner->plan;
+    crl_blocking blocking;
+    memset(&blocking, 0, sizeof blocking);
+    blocking.planner = planner;
+    blocking.budget = CRL_MAX((int64_t)(CRL_UPDATE_SHARE * (double)plan->factor_values),
+                              target->update_bytes_floor / (int64_t)target->value_bytes);
+    blocking.need = CRL_NEW_ZEROED(planner->mem, int64_t, tree->count);
+    blocking.next_child = CRL_NEW(planner->mem, int32_t, tree->count);
+    plan->sequence = CRL_NEW(planner->mem, int32_t, tree->count);
+    plan->level = CRL_NEW(planner->mem, crl_level, tree->count);
+    int has_room = blocking.need && blocking.next_child && plan->sequence && plan->level;
+    if (has_room) {
+        memcpy(blocking.next_child, tree->first_child, (size_t)tree->count * sizeof(int32_t));
+        crl_measure_needs(&blocking);
+        for (int32_t front = 0; front < tree->count; front++) {
+            if (tree->parent[front] < 0 && !crl_group_subtree(&blocking, front)) {
+                crl_split_subtree(&blocking, front);
+            }
+        }
+        crl_close_group(&blocking);
+    }
+    crl_free(planner->mem, blocking.need);
+    crl_free(planner->mem, blocking.next_child);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}

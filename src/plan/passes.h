@@ -1,0 +1,37 @@
+/* The passes that build a plan, in their order. None of them calls an executor. */
+#ifndef CRL_PASSES_H
+#define CRL_PASSES_H
+
+#include "plan.h"
+
+typedef struct crl_planner {
+    const crl_memory *mem;
+    const crl_tree *tree;
+    const crl_target *target;
+    crl_plan *plan;
+    int32_t largest_small; /* the order of the largest class that fits in shared memory */
+} crl_planner;
+
+/* A front's class, or CRL_SMALL_CLASSES for a tiled one. */
+CRL_INTERNAL int crl_size_class(const crl_planner *planner, const crl_front *front);
+
+/* The room that a front's update matrix takes, which keeps the next one aligned. */
+static inline int64_t crl_update_values(const crl_front *front) {
+    return CRL_ROUND_UP((int64_t)front->update_ld * front->updates, 16);
+}
+
+/* Gives each front its shape, and its factors their place. */
+CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner);
+/* Cuts the tree into coarse blocks that fit the memory budget, and those into levels. */
+CRL_INTERNAL caracal_status crl_form_levels(crl_planner *planner);
+/* Gives the update matrices their place, reusing the room of those that have been added. */
+CRL_INTERNAL caracal_status crl_place_updates(crl_planner *planner);
+/* Tells each front where its children are, and which of their rows fall in each of its tiles. */
+CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner);
+/* Turns levels into launches, each of which waits for all that it depends on. */
+CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner);
+/* Puts launches on streams, and keeps only the waits that the streams' order does not imply. */
+CRL_INTERNAL caracal_status crl_assign_streams(crl_planner *planner);
+CRL_INTERNAL caracal_status crl_plan_sweeps(crl_planner *planner);
+
+#endif

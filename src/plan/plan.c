@@ -1,0 +1,46 @@
+/* Running the passes. */
+#include "passes.h"
+#include "../base/tune.h"
+
+CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree *tree,
+                                          const crl_target *target, crl_plan *plan) {
+    crl_planner planner;
+    planner.mem = mem;
+    planner.tree = tree;
+    planner.target = target;
+    planner.plan = plan;
+    planner.largest_small = 0;
+    for (int size_class = 0; size_class < crl_tune("T_CLASSES", CRL_SMALL_CLASSES); size_class++) {
+        int order = CRL_SMALL_ORDER(size_class);
+        if (crl_small_front_bytes(order, target->value_bytes) <= target->shared_bytes) {
+            planner.largest_small = order;
+        }
+    }
+    memset(plan, 0, sizeof *plan);
+    CRL_TRY(crl_lay_out_factors(&planner));
+    CRL_TRY(crl_form_levels(&planner));
+    CRL_TRY(crl_place_updates(&planner));
+    CRL_TRY(crl_link_children(&planner));
+    CRL_TRY(crl_list_launches(&planner));
+    CRL_TRY(crl_assign_streams(&planner));
+    return crl_plan_sweeps(&planner);
+}
+
+CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
+    crl_free(mem, plan->front);
+    crl_free(mem, plan->child);
+    crl_free(mem, plan->cut);
+    crl_free(mem, plan->level);
+    crl_free(mem, plan->sequence);
+    crl_free(mem, plan->panel_task);
+    crl_free(mem, plan->update_task);
+    crl_free(mem, plan->task_of_block);
+    crl_free(mem, plan->launch);
+    crl_free(mem, plan->wait);
+    crl_free(mem, plan->sweeps.bottom);
+    crl_free(mem, plan->sweeps.forward);
+    crl_free(mem, plan->sweeps.backward);
+    crl_free(mem, plan->sweeps.slot_of_row);
+    crl_free(mem, plan->sweeps.first_slot);
+    memset(plan, 0, sizeof *plan);
+}

@@ -1,0 +1,264 @@
+/* The plan: everything that a factorization and a solve will do, as plain data.
+ *
+ * All numbers live in one array, the store, and offsets count values in it. The factors come
+ * first; the update matrices, which are temporary, share the rest.
+ *
+ * Each side of a front's factors is its inverted diagonal blocks, then its block columns. A block
+ * column holds the rows from its own first pivot down, by columns. In a tiled front, `gap` zero
+ * rows follow the pivot rows, to align the update rows. A small front stores its update rows only.
+ *
+ * With P a diagonal block's row exchanges, side L's inverse is inv(L) P and side U's is inv(U)',
+ * both by rows. */
+#ifndef CRL_PLAN_H
+#define CRL_PLAN_H
+
+#include "../analysis/system.h"
+
+enum {
+    CRL_PANEL_ROWS = 128, /* rows that one thread block solves against a diagonal block */
+    CRL_TILE_BAND = 16,   /* tiles go down a band of this many before across, to share the cache */
+    CRL_SMALL_CLASSES = 6,
+    CRL_LARGEST_SMALL = 128
+};
+
+/* The largest order in each class of small fronts. */
+#define CRL_SMALL_ORDER(size_class)                                                                \
+    ((size_class) < 4 ? 16 * ((size_class) + 1) : 32 * ((size_class)-1))
+/* A small front's leading dimension in shared memory: odd, so that rows are as quick as columns. */
+#define CRL_SMALL_LD(order) ((order) + 3)
+
+CRL_SHARED size_t crl_small_front_bytes(int order, size_t value_bytes) {
+    return (size_t)order * CRL_SMALL_LD(order) * value_bytes + CRL_BLOCK * sizeof(int32_t);
+}
+
+typedef struct crl_front {
+    int64_t inverse;   /* of side L */
+    int64_t panel;     /* row 0 of side L's first block column */
+    int64_t side_step; /* from anything on side L to the same on side U */
+    int64_t update;
+    int32_t first_pivot;
+    int32_t pivots;
+    int32_t first_row; /* into the tree's rows */
+    int32_t updates;
+    int32_t first_child; /* into the plan's children */
+    int32_t children;
+    int32_t gap;
+    int32_t height; /* the leading dimension of the first block column */
+    int32_t width;  /* of its block columns */
+    int32_t update_ld;
+} crl_front;
+
+CRL_SHARED int32_t crl_panel_ld(const crl_front *front, int32_t col) {
+    return front->height - col / front->width * front->width;
+}
+
+/* `row` counts the gap, as crl_stored_row gives it. */
+CRL_SHARED int64_t crl_panel_offset(const crl_front *front, int side, int32_t row, int32_t col) {
+    int64_t first = (int64_t)(col / front->width) * front->width;
+    int64_t before = first * front->height - first * (first - front->width) / 2;
+    return front->panel + side * front->side_step + before +
+           (col - first) * (front->height - first) + (row - first);
+}
+
+CRL_SHARED int32_t crl_stored_row(const crl_front *front, int32_t position) {
+    return position < front->pivots ? position : position + front->gap;
+}
+
+/* Of the diagonal block that starts at `col`. Its leading dimension is its own order. */
+CRL_SHARED int64_t crl_inverse_offset(const crl_front *front, int side, int32_t col) {
+    return front->inverse + side * front->side_step + (int64_t)col * CRL_BLOCK;
+}
+
+/* What a front needs to know of a child. */
+typedef struct crl_child {
+    int64_t update;
+    int32_t update_ld;
+    int32_t updates;
+    int32_t first_row;
+    /* Into the plan's cuts, for a tiled parent: this child's first row in each of the parent's
+     * tiles (of pivot rows, then of update rows), and its number of rows last. */
+    int32_t first_cut;
+} crl_child;
+
+/* Factors one diagonal block, and solves the rows below it on both sides. The rows of an identity
+ * matrix go first, which yields the inverses. */
+typedef struct crl_panel_task {
+    int64_t diagonal; /* on side L; it is only read */
+    int64_t below;    /* on side L */
+    int64_t inverse;
+    int64_t side_step;
+    int32_t ld;
+    int32_t pivots;
+    int32_t rows; /* below */
+    int32_t first_pivot;
+    int32_t first_block;
+    int32_t front;
+} crl_panel_task;
+
+/* What an update task starts from. The first two assemble that side of a block column. */
+enum { CRL_ASSEMBLE_L, CRL_ASSEMBLE_U, CRL_ASSEMBLE_UPDATE, CRL_KEEP_UPDATE, CRL_KEEP_PANEL };
+
+/* target = start - left right', where start is the target itself or is assembled from the children
+ * and the arrowheads. With CRL_KEEP_PANEL, tiles above the target's diagonal are of no use. */
+typedef struct crl_update_task {
+    int64_t target;
+    int64_t left;  /* rows x depth */
+    int64_t right; /* cols x depth */
+    int32_t target_ld;
+    int32_t source_ld;
+    int32_t rows;
+    int32_t cols;
+    int32_t depth;
+    int32_t start;
+    int32_t first_block;
+    int32_t front;
+    /* For assembly: */
+    int32_t first_child;
+    int32_t children;
+    int32_t row_position; /* of the target's first row and column */
+    int32_t col_position;
+    int32_t row_cut; /* which of the front's tiles they begin */
+    int32_t col_cut;
+    int32_t end_position;    /* the target's rows from here on are the gap */
+    int32_t first_arrowhead; /* of the target's first column */
+} crl_update_task;
+
+CRL_SHARED int crl_assembles(const crl_update_task *task) {
+    return task->start <= CRL_ASSEMBLE_UPDATE;
+}
+
+CRL_SHARED int32_t crl_tile_count(const crl_update_task *task) {
+    return CRL_CEIL_DIV(task->rows, CRL_TILE) * CRL_CEIL_DIV(task->cols, CRL_TILE);
+}
+
+typedef struct crl_tile {
+    int32_t row; /* its first, within the target */
+    int32_t col;
+    int32_t rows; /* 0 for a tile of no use */
+    int32_t cols;
+} crl_tile;
+
+CRL_SHARED crl_tile crl_tile_at(const crl_update_task *task, int32_t index) {
+    int32_t band_tiles = CRL_TILE_BAND * CRL_CEIL_DIV(task->cols, CRL_TILE);
+    int32_t band_top = index / band_tiles * CRL_TILE_BAND;
+    int32_t band_height = CRL_MIN(CRL_CEIL_DIV(task->rows, CRL_TILE) - band_top, CRL_TILE_BAND);
+    crl_tile tile;
+    tile.row = (band_top + index % band_tiles % band_height) * CRL_TILE;
+    tile.col = index % band_tiles / band_height * CRL_TILE;
+    tile.rows = CRL_MIN(task->rows - tile.row, CRL_TILE);
+    tile.cols = CRL_MIN(task->cols - tile.col, CRL_TILE);
+    if (task->start == CRL_KEEP_PANEL && tile.row < tile.col) {
+        tile.rows = 0;
+    }
+    return tile;
+}
+
+enum {
+    CRL_LAUNCH_SMALL,  /* whole small fronts, a thread block each */
+    CRL_LAUNCH_PANEL,  /* panel tasks */
+    CRL_LAUNCH_UPDATE, /* update tasks, a thread block a tile */
+    CRL_LAUNCH_GEMM    /* one large update task that does not assemble, for the BLAS */
+};
+
+/* Streams come in three groups of falling priority, so that look-ahead gets ahead. */
+enum { CRL_URGENT, CRL_SOON, CRL_WHENEVER, CRL_URGENCIES };
+enum { CRL_STREAMS_PER_URGENCY = 4, CRL_STREAMS = CRL_URGENCIES * CRL_STREAMS_PER_URGENCY };
+
+typedef struct crl_launch {
+    int32_t kind;
+    int32_t size_class; /* of small fronts */
+    int32_t first_task; /* into the plan's sequence, panel tasks or update tasks */
+    int32_t tasks;
+    int32_t first_block; /* into task_of_block, for panel and update launches */
+    int32_t blocks;
+    int32_t level;
+    int32_t urgency;
+    int32_t stream;
+    int32_t first_wait; /* into the plan's waits: earlier launches that must have ended */
+    int32_t waits;
+    int32_t is_awaited; /* by another stream */
+    double flops;
+    double values_moved;
+} crl_launch;
+
+/* Solves or updates up to CRL_BLOCK rows of a front, all pivot rows or all update rows. */
+typedef struct crl_sweep_task {
+    int32_t front;
+    int32_t position;
+} crl_sweep_task;
+
+CRL_SHARED int32_t crl_sweep_rows(const crl_front *front, int32_t position) {
+    int32_t end = position < front->pivots ? front->pivots : front->pivots + front->updates;
+    return CRL_MIN(end - position, CRL_BLOCK);
+}
+
+/* A solve is a forward and a backward sweep over the tree. Each list is in an order in which a
+ * task needs earlier ones only. Bottom fronts are the small ones with only small ones below.
+ *
+ * Going forward, a front writes each of its update rows to a slot of its own. The slots are sorted
+ * by the row of the parent that sums them, so every sum has one order. */
+typedef struct crl_sweeps {
+    int32_t *bottom; /* the bottom fronts, children first */
+    int32_t bottom_fronts;
+    crl_sweep_task *forward; /* those of bottom fronts first */
+    int32_t forward_tasks;
+    int32_t forward_bottom_tasks;
+    crl_sweep_task *backward; /* those of bottom fronts last */
+    int32_t backward_tasks;
+    int32_t backward_bottom_tasks;
+    int32_t slots;
+    int32_t *slot_of_row; /* beside the tree's rows */
+    int32_t *first_slot;  /* [n + slots + 1] at a front's first_pivot + first_row + position */
+} crl_sweeps;
+
+/* What planning needs to know of the executor. */
+typedef struct crl_target {
+    size_t value_bytes;
+    size_t shared_bytes; /* the most for one thread block */
+    int multiprocessors;
+    int64_t update_bytes_floor; /* update matrices may always have this much */
+    double gemm_flops;          /* updates from this size on go to the BLAS */
+    int32_t
+        block_column_width; /* the most, in all but the largest fronts; a multiple of CRL_TILE */
+} crl_target;
+
+/* Fronts that do not depend on each other, and run together. */
+typedef struct crl_level {
+    int32_t first; /* into the plan's sequence */
+    int32_t fronts;
+} crl_level;
+
+typedef struct crl_plan {
+    int32_t fronts;
+    crl_front *front;
+    crl_child *child; /* beside the tree's */
+    int32_t *cut;
+    int64_t cuts;
+    int64_t factor_values;
+    int64_t store_values;
+
+    int32_t coarse_blocks;
+    int32_t levels;
+    crl_level *level;
+    int32_t *sequence; /* the fronts, level by level */
+
+    crl_panel_task *panel_task;
+    int64_t panel_tasks;
+    crl_update_task *update_task;
+    int64_t update_tasks;
+    int32_t *task_of_block;
+    int64_t blocks;
+    crl_launch *launch; /* in an order in which they can be issued */
+    int64_t launches;
+    int32_t *wait;
+    int64_t waits;
+
+    crl_sweeps sweeps;
+} crl_plan;
+
+/* Free the plan even after a failure. */
+CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree *tree,
+                                          const crl_target *target, crl_plan *plan);
+CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan);
+
+#endif

@@ -1,0 +1,129 @@
+/* caracal_analyze, and the part of it that may wait for the first values. */
+#include "solver.h"
+
+#include "../base/threads.h"
+
+CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
+    crl_forget_numeric(s);
+    crl_close_machine(s);
+    crl_analysis_free(&s->mem, &s->analysis);
+    crl_scaling_free(&s->mem, &s->scaling);
+    crl_input_free(&s->mem, &s->input);
+    s->is_analyzed = 0;
+    memset(&s->results, 0, sizeof s->results);
+    s->results.backend = "none";
+    s->results.device = "none";
+    s->results.ordering = "none";
+    s->results.matching = "none";
+    s->results.backward_error = NAN;
+}
+
+/* `copies` has room for the three index arrays. */
+static caracal_status crl_read_pattern(caracal_solver *s, caracal_matrix A, void **copies) {
+    int32_t entries = 0;
+    size_t offsets = A.format == CARACAL_COO || A.rows == 0 ? 0 : (size_t)A.rows + 1;
+    CRL_TRY(crl_bring_to_host(s, &A.start, A.memory, offsets * crl_index_bytes(A.start_type),
+                              &copies[0]));
+    CRL_TRY(crl_count_entries(&A, &entries, &s->message));
+    size_t bytes = (size_t)entries * crl_index_bytes(A.index_type);
+    CRL_TRY(
+        crl_bring_to_host(s, &A.row, A.memory, A.format == CARACAL_CSR ? 0 : bytes, &copies[1]));
+    CRL_TRY(
+        crl_bring_to_host(s, &A.col, A.memory, A.format == CARACAL_CSC ? 0 : bytes, &copies[2]));
+    return crl_read_input(&s->mem, &A, &s->input, &s->message);
+}
+
+static caracal_status crl_scale_by_values(caracal_solver *s, int type, const void *values,
+                                          int memory, crl_scaling *scaling) {
+    const crl_input *input = &s->input;
+    if (!values) {
+        return crl_choose_scaling(&s->mem, input, NULL, s->matching, scaling, &s->message);
+    }
+    void *copy = NULL;
+    size_t bytes = (size_t)input->given_entries * crl_value_bytes(type);
+    double *magnitude = CRL_NEW(&s->mem, double, input->rows.start[input->rows.n]);
+    caracal_status status =
+        magnitude ? crl_bring_to_host(s, &values, memory, bytes, &copy) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        status = crl_input_magnitudes(input, type, values, magnitude, &s->message);
+    }
+    crl_free(&s->mem, copy);
+    if (status == CARACAL_OK) {
+        status = crl_choose_scaling(&s->mem, input, magnitude, s->matching, scaling, &s->message);
+    }
+    crl_free(&s->mem, magnitude);
+    return status;
+}
+
+/* The old analysis stays unless the new one succeeds. */
+static caracal_status crl_order_for(caracal_solver *s, const crl_scaling *scaling) {
+    crl_analysis analysis;
+    caracal_status status =
+        crl_analyze(&s->mem, &s->input, scaling->row_of_col, &s->request, &analysis, &s->message);
+    if (status != CARACAL_OK) {
+        crl_analysis_free(&s->mem, &analysis);
+        return status;
+    }
+    crl_analysis_free(&s->mem, &s->analysis);
+    s->analysis = analysis;
+    s->results.ordering = crl_option_word("ordering", analysis.ordering);
+    s->results.lu_entries = analysis.lu_entries;
+    s->results.lu_flops = analysis.lu_flops;
+    s->results.fronts = analysis.tree.count;
+    s->results.largest_front = analysis.largest_front;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, int type, const void *values,
+                                                int memory) {
+    crl_scaling scaling;
+    memset(&scaling, 0, sizeof scaling);
+    crl_forget_numeric(s);
+    caracal_status status = crl_scale_by_values(s, type, values, memory, &scaling);
+    size_t bytes = (size_t)s->input.rows.n * sizeof *scaling.row_of_col;
+    if (status == CARACAL_OK &&
+        (!s->scaling.row_of_col || memcmp(s->scaling.row_of_col, scaling.row_of_col, bytes) != 0)) {
+        status = crl_order_for(s, &scaling);
+    }
+    if (status != CARACAL_OK) {
+        crl_scaling_free(&s->mem, &scaling);
+        return status;
+    }
+    crl_scaling_free(&s->mem, &s->scaling);
+    s->scaling = scaling;
+    s->awaits_values = !values;
+    s->results.matching = scaling.is_matched ? "on" : "off";
+    return crl_prepare(s, type);
+}
+
+static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *A) {
+    CRL_TRY(crl_check_options(s));
+    CRL_TRY(crl_check_view(A, &s->message));
+    CRL_TRY(crl_open_machine(s));
+    void *copies[3] = {NULL, NULL, NULL};
+    caracal_status status = crl_read_pattern(s, *A, copies);
+    for (int i = 0; i < CRL_COUNT_OF(copies); i++) {
+        crl_free(&s->mem, copies[i]);
+    }
+    CRL_TRY(status);
+    s->results.rows = A->rows;
+    s->results.nnz = s->input.rows.start[A->rows];
+    s->matching = s->options.matching;
+    s->request.ordering = s->options.ordering;
+    s->request.threads = s->setup.threads;
+    s->request.for_gpu = crl_runs_on_gpu(s);
+    return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(s, A->type, A->values, A->memory);
+}
+
+CARACAL_API caracal_status caracal_analyze(caracal_solver *s, const caracal_matrix *A) {
+    if (!s) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    double start = crl_now_ms();
+    crl_forget_analysis(s);
+    crl_begin_call(s);
+    caracal_status status = crl_analyze_view(s, A);
+    s->is_analyzed = status == CARACAL_OK;
+    s->results.analyze_ms = crl_now_ms() - start;
+    return crl_end_call(s, status);
+}

@@ -1,0 +1,79 @@
+/* caracal_factor. */
+#include "solver.h"
+
+#include "../base/threads.h"
+
+static caracal_status crl_check_values(caracal_solver *s, const caracal_dense *view,
+                                       caracal_dense *values) {
+    CRL_TRY(crl_check_dense("the array of values", view, values, &s->message));
+    if (values->rows != s->input.given_entries || values->cols != 1 || values->row_stride != 1) {
+        return crl_fail(
+            &s->message, CARACAL_INVALID_INPUT,
+            "the values are %lld x %lld with stride %lld, but must be one packed column of %d",
+            (long long)values->rows, (long long)values->cols, (long long)values->row_stride,
+            s->input.given_entries);
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values) {
+    const void *at_hand = values->values;
+    int is_on_device = 0;
+    CRL_TRY(crl_locate(s, at_hand, values->memory, &is_on_device));
+    if (is_on_device != crl_runs_on_gpu(s)) {
+        size_t bytes = (size_t)values->rows * crl_value_bytes(values->type);
+        CRL_TRY(crl_need_values(s, &s->numeric.staged_values, values->rows));
+        CRL_TRY(crl_transfer_bytes(s, s->numeric.staged_values, at_hand, bytes, is_on_device));
+        at_hand = s->numeric.staged_values;
+    }
+    s->machine.executor->stage(s->machine.context, at_hand);
+    return CARACAL_OK;
+}
+
+static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
+    if (!s->is_analyzed) {
+        return crl_fail(&s->message, CARACAL_OUT_OF_ORDER,
+                        "there is no analysis: caracal_analyze must succeed first");
+    }
+    caracal_dense values;
+    CRL_TRY(crl_check_values(s, view, &values));
+    if (s->input.rows.n == 0) {
+        s->numeric.resident.type = values.type;
+        return CARACAL_OK;
+    }
+    if (s->awaits_values) {
+        CRL_TRY(crl_adapt_to_values(s, values.type, values.values, values.memory));
+    } else if (!s->numeric.is_prepared || s->numeric.resident.type != values.type) {
+        CRL_TRY(crl_prepare(s, values.type));
+    }
+    CRL_TRY(crl_stage_values(s, &values));
+    if (s->options.trace) {
+        CRL_TRY(crl_factor_with_trace(s));
+    } else {
+        s->machine.executor->factor(s->machine.context, NULL);
+    }
+    if (crl_is_asynchronous(s)) {
+        return s->machine.executor->finish(s->machine.context, NULL, &s->message);
+    }
+    crl_outcome outcome;
+    CRL_TRY(crl_read_outcome(s, &outcome));
+    s->results.replaced_pivots = outcome.replaced_pivots;
+    return outcome.last.status == CARACAL_INACCURATE ? CARACAL_OK : crl_explain(s, &outcome.last);
+}
+
+CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_dense *values) {
+    if (!s) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    double start = crl_now_ms();
+    crl_begin_call(s);
+    caracal_status status = crl_factor(s, values);
+    s->numeric.is_factored = status >= CARACAL_OK;
+    s->results.factor_ms = crl_now_ms() - start;
+    return crl_end_call(s, status);
+}
+
+CARACAL_API caracal_status caracal_factor(caracal_solver *s, const double *values) {
+    caracal_dense view = caracal_columns(CARACAL_DOUBLE, s ? s->input.given_entries : 0, 1, values);
+    return caracal_factor_view(s, &view);
+}

@@ -1,0 +1,165 @@
+/* Options by name: one table serves caracal_set, the checks, the program and the bindings. */
+#include "solver.h"
+
+#include <stdio.h>
+
+enum { CRL_OPTION_WORD, CRL_OPTION_THREADS, CRL_OPTION_TOLERANCE, CRL_OPTION_PATH };
+enum { CRL_MOST_WORDS = 6, CRL_MOST_THREADS = 1024 };
+
+typedef struct crl_option {
+    const char *name;
+    int kind;
+    size_t offset;
+    const char *words[CRL_MOST_WORDS]; /* by value */
+} crl_option;
+
+#define CRL_OPTION(field, kind) #field, kind, offsetof(caracal_options, field)
+
+static const crl_option crl_options[] = {
+    {CRL_OPTION(backend, CRL_OPTION_WORD), {"auto", "cpu", "gpu"}},
+    {CRL_OPTION(ordering, CRL_OPTION_WORD), {"auto", "amd", "colamd", "nd", "natural"}},
+    {CRL_OPTION(matching, CRL_OPTION_WORD), {"auto", "on", "off"}},
+    {CRL_OPTION(threads, CRL_OPTION_THREADS), {NULL}},
+    {CRL_OPTION(check, CRL_OPTION_WORD), {"auto", "on", "off"}},
+    {CRL_OPTION(asynchronous, CRL_OPTION_WORD), {"auto", "on", "off"}},
+    {CRL_OPTION(memory, CRL_OPTION_WORD), {"auto", "host", "device"}},
+    {CRL_OPTION(tolerance, CRL_OPTION_TOLERANCE), {NULL}},
+    {CRL_OPTION(trace, CRL_OPTION_PATH), {NULL}}};
+
+CARACAL_API caracal_options caracal_defaults(void) {
+    caracal_options options;
+    memset(&options, 0, sizeof options);
+    return options;
+}
+
+CARACAL_API const char *caracal_option_name(int index) {
+    return index >= 0 && index < CRL_COUNT_OF(crl_options) ? crl_options[index].name : NULL;
+}
+
+static const crl_option *crl_find_option(const char *name) {
+    for (int i = 0; i < CRL_COUNT_OF(crl_options); i++) {
+        if (strcmp(crl_options[i].name, name) == 0) {
+            return &crl_options[i];
+        }
+    }
+    return NULL;
+}
+
+CRL_INTERNAL const char *crl_option_word(const char *name, int value) {
+    return crl_find_option(name)->words[value];
+}
+
+static int crl_option_allows(const crl_option *option, double value) {
+    switch (option->kind) {
+    case CRL_OPTION_WORD:
+        return value >= 0 && value < CRL_MOST_WORDS && option->words[(int)value];
+    case CRL_OPTION_THREADS:
+        return value >= 0 && value <= CRL_MOST_THREADS && value == floor(value);
+    default:
+        return value >= 0 && value < 1;
+    }
+}
+
+static caracal_status crl_refuse_value(caracal_solver *s, const crl_option *option,
+                                       const char *value) {
+    char wanted[96] = "a number from 0 to below 1";
+    if (option->kind == CRL_OPTION_THREADS) {
+        snprintf(wanted, sizeof wanted, "a whole number from 0 to %d", CRL_MOST_THREADS);
+    }
+    for (int i = 0, length = 0; i < CRL_MOST_WORDS && option->words[i]; i++) {
+        length += snprintf(wanted + length, sizeof wanted - (size_t)length, "%s%s",
+                           i == 0 ? "one of " : ", ", option->words[i]);
+    }
+    return crl_fail(&s->message, CARACAL_INVALID_INPUT,
+                    "the option %s is \"%.80s\", but must be %s", option->name, value, wanted);
+}
+
+CRL_INTERNAL caracal_status crl_check_options(caracal_solver *s) {
+    const caracal_options *options = &s->options;
+    for (int i = 0; i < CRL_COUNT_OF(crl_options); i++) {
+        const crl_option *option = &crl_options[i];
+        if (option->kind == CRL_OPTION_PATH) {
+            continue;
+        }
+        const void *field = (const char *)options + option->offset;
+        double value =
+            option->kind == CRL_OPTION_TOLERANCE ? *(const double *)field : *(const int32_t *)field;
+        if (!crl_option_allows(option, value)) {
+            char text[32];
+            snprintf(text, sizeof text, "%g", value);
+            return crl_refuse_value(s, option, text);
+        }
+    }
+    if (!options->allocator.allocate != !options->allocator.release ||
+        !options->device_allocator.allocate != !options->device_allocator.release) {
+        return crl_fail(&s->message, CARACAL_INVALID_INPUT,
+                        "an allocator has only one of its hooks, allocate and release");
+    }
+    if (options->unused != 0 || !crl_all_zero(options->reserved, CRL_COUNT_OF(options->reserved))) {
+        return crl_fail(&s->message, CARACAL_INVALID_INPUT,
+                        "the options' reserved fields are not 0");
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_keep_trace_path(caracal_solver *s, const char *path) {
+    size_t bytes = strlen(path) + 1;
+    char *copy = NULL;
+    if (path[0]) {
+        copy = CRL_NEW(&s->mem, char, (int64_t)bytes);
+        if (!copy) {
+            return CARACAL_OUT_OF_MEMORY;
+        }
+        memcpy(copy, path, bytes);
+    }
+    crl_free(&s->mem, (void *)s->options.trace);
+    s->options.trace = copy;
+    return CARACAL_OK;
+}
+
+/* A value that no option allows, for text that is neither a word nor a number. */
+static double crl_parse_value(const crl_option *option, const char *text) {
+    for (int i = 0; i < CRL_MOST_WORDS && option->words[i]; i++) {
+        if (strcmp(option->words[i], text) == 0) {
+            return i;
+        }
+    }
+    char *end = NULL;
+    double value = strtod(text, &end);
+    return option->kind == CRL_OPTION_WORD || end == text || *end ? -1 : value;
+}
+
+static caracal_status crl_set(caracal_solver *s, const char *name, const char *text) {
+    if (!name || !text) {
+        return crl_fail(&s->message, CARACAL_INVALID_INPUT, "an option's name or value is NULL");
+    }
+    const crl_option *option = crl_find_option(name);
+    if (!option) {
+        return crl_fail(&s->message, CARACAL_INVALID_INPUT, "there is no option \"%.80s\"", name);
+    }
+    if (option->kind == CRL_OPTION_PATH) {
+        return crl_keep_trace_path(s, text);
+    }
+    double value = crl_parse_value(option, text);
+    if (!crl_option_allows(option, value)) {
+        return crl_refuse_value(s, option, text);
+    }
+    void *field = (char *)&s->options + option->offset;
+    if (field == &s->options.asynchronous) {
+        crl_collect_pending(s);
+    }
+    if (option->kind == CRL_OPTION_TOLERANCE) {
+        *(double *)field = value;
+    } else {
+        *(int32_t *)field = (int32_t)value;
+    }
+    return CARACAL_OK;
+}
+
+CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, const char *value) {
+    if (!s) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(s);
+    return crl_end_call(s, crl_set(s, name, value));
+}

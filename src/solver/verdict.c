@@ -1,0 +1,93 @@
+/* Turning the executor's verdicts into statuses and messages, at once or in caracal_wait. */
+#include "solver.h"
+
+CRL_INTERNAL caracal_status crl_read_outcome(caracal_solver *s, crl_outcome *outcome) {
+    CRL_TRY(s->machine.executor->finish(s->machine.context, outcome, &s->message));
+    if (outcome->first_failure.status == CARACAL_OK) {
+        return CARACAL_OK;
+    }
+    crl_verdict none = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    return crl_exchange(s, &s->numeric.resident.report->outcome.first_failure, &none, sizeof none);
+}
+
+static caracal_status crl_explain_factor(caracal_solver *s, const crl_verdict *verdict) {
+    if (verdict->status == CARACAL_INACCURATE) {
+        return crl_fail(&s->message, CARACAL_INACCURATE,
+                        "tiny pivots were replaced, and only a blocking call can correct for them");
+    }
+    if (verdict->status != CARACAL_NOT_FINITE) {
+        return (caracal_status)verdict->status;
+    }
+    const crl_system *system = &s->analysis.system;
+    const crl_lines *rows = &system->lines[CRL_L];
+    int32_t row = 0;
+    while (rows->start[row + 1] <= verdict->index) {
+        row++;
+    }
+    return crl_not_finite_entry(&s->input, crl_callers_index(system, CRL_L, row),
+                                crl_callers_index(system, CRL_U, rows->index[verdict->index]),
+                                &s->message);
+}
+
+CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *verdict) {
+    if (verdict->phase == CRL_IN_FACTOR) {
+        return crl_explain_factor(s, verdict);
+    }
+    caracal_status status = (caracal_status)verdict->status;
+    int32_t column = verdict->index + s->input.base;
+    s->results.backward_error = s->options.check == CARACAL_OFF ? NAN : verdict->backward_error;
+    s->results.refinement_steps = verdict->steps;
+    switch (status) {
+    case CARACAL_NOT_FINITE:
+        return crl_fail(&s->message, status, "right-hand side %d is not finite", column);
+    case CARACAL_SINGULAR:
+        return crl_fail(&s->message, status,
+                        "the matrix is singular to working precision: solution %d overflows",
+                        column);
+    case CARACAL_ILL_CONDITIONED:
+        return crl_fail(&s->message, status,
+                        "the matrix is singular or nearly so: solution %d is too large to trust",
+                        column);
+    case CARACAL_INACCURATE:
+        return crl_fail(&s->message, status,
+                        "solution %d misses the tolerance; the normwise backward error is %.1e",
+                        column, s->results.backward_error);
+    default:
+        return status;
+    }
+}
+
+CRL_INTERNAL void crl_collect_pending(caracal_solver *s) {
+    if (!crl_is_asynchronous(s) || !s->numeric.is_prepared) {
+        return;
+    }
+    crl_message message_of_call = s->message;
+    crl_outcome outcome;
+    crl_begin_call(s);
+    caracal_status status = crl_read_outcome(s, &outcome);
+    if (status == CARACAL_OK) {
+        int has_failed = outcome.first_failure.status != CARACAL_OK;
+        s->results.replaced_pivots = outcome.replaced_pivots;
+        status = has_failed ? crl_explain(s, &outcome.first_failure) : CARACAL_OK;
+        if (!has_failed && outcome.last.status == CARACAL_OK &&
+            outcome.last.phase == CRL_IN_SOLVE) {
+            crl_explain(s, &outcome.last);
+        }
+    }
+    if (s->pending_status == CARACAL_OK) {
+        s->pending_status = status;
+        s->pending_message = s->message;
+    }
+    s->message = message_of_call;
+}
+
+CARACAL_API caracal_status caracal_wait(caracal_solver *s) {
+    if (!s) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_collect_pending(s);
+    caracal_status status = s->pending_status;
+    s->message = s->pending_message;
+    s->pending_status = CARACAL_OK;
+    return crl_end_call(s, status);
+}
