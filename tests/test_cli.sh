@@ -215,6 +215,11 @@ the_solution_goes_through_links_and_keeps_permissions() {
         solution_is private.mtx '2 1 1 2' && [ -n "$(find private.mtx -perm 600)" ]
 }
 
+writes_a_trace() {
+    on_cpu 0 solve cd3d-8 --trace trace.json && holds trace.json '"dur"' &&
+        on_cpu 1 solve cd3d-8 --trace absent/trace.json && holds err absent/trace.json
+}
+
 runs_on_the_gpu() {
     if ! exits 0 solve cd3d-10 --backend gpu --json; then
         reason='no GPU'
@@ -244,5 +249,6 @@ run a_failed_write_keeps_the_old_solution
 run a_doubtful_solution_says_so
 run a_bad_output_path_fails_before_the_work
 run the_solution_goes_through_links_and_keeps_permissions
+run writes_a_trace
 run runs_on_the_gpu
 exit "$failed"

@@ -1,6 +1,7 @@
 /* The solver among a caller's own CUDA work: device arrays, streams, graphs and device memory. */
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <vector>
@@ -375,6 +376,62 @@ void destroy_returns_the_device_memory() {
     CHECK(free_device_bytes() >= free_after_warm_up);
 }
 
+/* Device hooks that refuse one allocation, and hand out the others full of NaN. */
+struct device_ledger {
+    int refused;
+    int requests;
+    size_t live_bytes;
+    size_t peak_bytes;
+
+    static void *allocate(void *context, size_t bytes, void *stream) {
+        device_ledger &book = *static_cast<device_ledger *>(context);
+        void *memory = nullptr;
+        if (++book.requests != book.refused && CHECK_CUDA(cudaMalloc(&memory, bytes))) {
+            CHECK_CUDA(cudaMemsetAsync(memory, 0xFF, bytes, static_cast<cudaStream_t>(stream)));
+            book.live_bytes += bytes;
+            book.peak_bytes = std::max(book.peak_bytes, book.live_bytes);
+        }
+        return memory;
+    }
+    static void release(void *context, void *memory, size_t bytes, void *) {
+        static_cast<device_ledger *>(context)->live_bytes -= bytes;
+        CHECK_CUDA(cudaFree(memory));
+    }
+};
+
+/* Host arrays and a transpose, so that the solver needs its staging buffers too. */
+caracal_status factor_and_solve_transposed(caracal_solver *s, const matrix &a) {
+    caracal_matrix A = matrix_view(&a);
+    caracal_status status = analyze_and_factor(s, &A, matrix_entries(&a));
+    double error = NAN;
+    status = status < 0 ? status : solve_known(s, &a, CARACAL_TRANSPOSE, &error);
+    CHECK(status != CARACAL_OK || error <= 1e-14);
+    return status;
+}
+
+void each_device_allocation_may_fail() {
+    matrix a = generated("cd3d-12");
+    device_ledger book = {};
+    for (int refused = 1; book.requests >= book.refused; refused++) {
+        book = device_ledger{refused, 0, 0, 0};
+        caracal_options options = caracal_defaults();
+        options.backend = CARACAL_BACKEND_GPU;
+        options.device_allocator = {device_ledger::allocate, device_ledger::release, &book};
+        caracal_solver *s = caracal_create(&options);
+        caracal_status status = factor_and_solve_transposed(s, a);
+        if (book.requests >= refused) {
+            CHECK(is_status(s, status, CARACAL_OUT_OF_MEMORY));
+            status = factor_and_solve_transposed(s, a);
+        }
+        CHECK_OK(s, status);
+        CHECK(caracal_get_real(s, "peak_device_bytes") >= book.peak_bytes);
+        caracal_destroy(s);
+        CHECK(book.live_bytes == 0);
+    }
+    CHECK(book.requests > 0);
+    matrix_free(&a);
+}
+
 /* The factors of this problem take about 250 MB. */
 void a_full_device_gives_a_status_and_no_lasting_harm() {
     const size_t left_free = (size_t)128 << 20;
@@ -410,6 +467,7 @@ int main(void) {
     RUN_ON_GPU(factor_and_solve_replay_in_the_callers_graph);
     RUN_ON_GPU(device_memory_is_flat_over_many_rounds);
     RUN_ON_GPU(destroy_returns_the_device_memory);
+    RUN_ON_GPU(each_device_allocation_may_fail);
     RUN_ON_GPU(a_full_device_gives_a_status_and_no_lasting_harm);
     return check_exit_code();
 }

@@ -1,6 +1,4 @@
 /* Faults that only a large matrix shows. */
-#include <stdlib.h>
-
 #include "backends.h"
 
 /* A diagonal, or a tridiagonal matrix, whose first row and column are dense. */
@@ -50,17 +48,14 @@ static void a_dense_row_adds_no_fill(caracal_solver *s) {
     check_dense_row(s, 100000);
 }
 
-static void a_dense_row_of_a_million_adds_no_fill(caracal_solver *s) {
-    if (!getenv("CARACAL_SLOW_TESTS")) {
-        check_skip("set CARACAL_SLOW_TESTS");
-        return;
-    }
+/* Summed plainly, so long a row rounds by more than the tolerance, and hides a wrong answer. */
+static void a_dense_row_of_a_million_stays_accurate(caracal_solver *s) {
     check_dense_row(s, 1000000);
 }
 
 int main(void) {
     RUN_ON_BACKENDS(counts_outgrow_32_bits);
     RUN_ON_BACKENDS(a_dense_row_adds_no_fill);
-    RUN_ON_BACKENDS(a_dense_row_of_a_million_adds_no_fill);
+    RUN_ON_BACKENDS(a_dense_row_of_a_million_stays_accurate);
     return check_exit_code();
 }

@@ -3,6 +3,7 @@
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "backends.h"
 
@@ -115,6 +116,7 @@ typedef struct trial {
     double *b;
     int type;
     int op;
+    diagonal kind;
     const char *ordering;
     const char *matching;
     bool analyze_with_values;
@@ -134,8 +136,8 @@ static trial draw_trial(uint64_t seed) {
     int largest_order = largest_orders[random_below(&seed, LENGTH(largest_orders))];
     int n = 1 + random_below(&seed, largest_order);
     int per_row = random_below(&seed, 8);
-    diagonal kind = (diagonal)random_below(&seed, 3);
-    t.a = random_matrix(&seed, n, per_row, kind, type_is_complex(t.type));
+    t.kind = (diagonal)random_below(&seed, 3);
+    t.a = random_matrix(&seed, n, per_row, t.kind, type_is_complex(t.type));
     t.b = random_values(&seed, n * matrix_width(&t.a));
     return t;
 }
@@ -163,16 +165,18 @@ static caracal_status solve_trial(caracal_solver *s, const trial *t, double *x) 
     return status;
 }
 
-/* Success must always be true. A well-conditioned system must also succeed. */
+/* Success must always be true. A well-conditioned system must also succeed, unless it is denied a
+ * matching that it needs. */
 static bool run_trial(caracal_solver *s, int seed) {
     trial t = draw_trial(seed);
     double tolerance = type_tolerance(t.type);
     double *x = zeroed(t.a.rows, 2 * sizeof *x);
     tableau reference = tableau_of(&t.a, t.op, t.b);
     double condition = eliminate(&reference);
+    bool lacks_matching = t.kind != DIAGONAL_DOMINANT && strcmp(t.matching, "off") == 0;
     bool is_easy = condition * tolerance < 1e-2;
     caracal_status status = solve_trial(s, &t, x);
-    bool ok = CHECK(!is_easy || is_status(s, status, CARACAL_OK));
+    bool ok = CHECK(!is_easy || lacks_matching || is_status(s, status, CARACAL_OK));
     if (status == CARACAL_OK) {
         ok &= CHECK(matrix_backward_error(&t.a, t.op, t.b, x) <= tolerance);
         ok &=

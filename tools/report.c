@@ -133,7 +133,7 @@ static void print_memory(FILE *stream, const job *j) {
     double bytes =
         caracal_get_real(j->solver, measured ? "peak_device_bytes" : "predicted_device_bytes");
     if (bytes > 0) {
-        fprintf(stream, "memory    %sB %s\n", scaled(bytes).text,
+        fprintf(stream, "memory    %sB on the GPU, %s\n", scaled(bytes).text,
                 measured ? "at the peak" : "predicted");
     }
 }
