@@ -62,7 +62,6 @@ amalgamate_into() {
     shift
     write_if_changed "$folder/caracal.h" \
         "$build/amalgamate" "$@" header LICENSE src/caracal_api.h $(library_sources)
-    [ -f src/cuda/backend.cu ] || { touch -a "$folder/caracal_kernels.cu"; return; }
     write_if_changed "$folder/caracal_kernels.cu" \
         "$build/amalgamate" "$@" kernels LICENSE src/cuda/backend.cu
 }
