@@ -83,7 +83,7 @@ typedef struct crl_executor {
     size_t resident_bytes;
 
     /* These need no context, and are NULL for the CPU. */
-    int (*is_on_device)(const void *pointer);
+    int (*is_on_device)(const void *pointer, int has_started); /* CUDA, as far as we know */
     caracal_status (*copy)(void *stream, const crl_copy *copy, int waits, crl_message *message);
     void *(*allocate)(size_t bytes);
     void (*release)(void *memory);

@@ -117,7 +117,7 @@ CRL_INTERNAL caracal_status crl_locate(caracal_solver *s, const void *array, int
                         why_not.text);
     }
     if (declared == CARACAL_MEMORY_AUTO && cuda && array) {
-        *is_on_device = cuda->is_on_device(array);
+        *is_on_device = cuda->is_on_device(array, s->machine.executor == cuda);
     }
     return CARACAL_OK;
 }

@@ -1,0 +1,144 @@
+// The CUDA executor: opening the device, its memory, and the table that caracal.h calls.
+#include "factor.cuh"
+#include "solve.cuh"
+
+#ifndef _WIN32
+#include <dlfcn.h>
+#endif
+
+namespace {
+
+// Asking the runtime would start CUDA, which takes a good part of a second.
+bool crl_has_cuda_started() {
+#ifdef _WIN32
+    return true;
+#else
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!driver) {
+        return false;
+    }
+    // Until cuInit has been called, this fails with CUDA_ERROR_NOT_INITIALIZED.
+    auto count_devices = reinterpret_cast<int (*)(int *)>(dlsym(driver, "cuDeviceGetCount"));
+    int devices = 0;
+    const bool has_started = count_devices && count_devices(&devices) == 0;
+    dlclose(driver);
+    return has_started;
+#endif
+}
+
+int crl_gpu_is_on_device(const void *pointer, int has_started) {
+    cudaPointerAttributes attributes;
+    if (!has_started && !crl_has_cuda_started()) {
+        return 0;
+    }
+    if (cudaPointerGetAttributes(&attributes, pointer) != cudaSuccess) {
+        cudaGetLastError();
+        return 0;
+    }
+    return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
+}
+
+caracal_status crl_gpu_copy(void *stream, const crl_copy *copy, int waits, crl_message *message) {
+    crl_gpu gpu = {};
+    gpu.caller = static_cast<cudaStream_t>(stream);
+    if (copy->lines == 1) {
+        gpu.check(
+            cudaMemcpyAsync(copy->to, copy->from, copy->bytes, cudaMemcpyDefault, gpu.caller));
+    } else {
+        gpu.check(cudaMemcpy2DAsync(copy->to, copy->to_pitch, copy->from, copy->from_pitch,
+                                    copy->bytes, copy->lines, cudaMemcpyDefault, gpu.caller));
+    }
+    if (waits) {
+        gpu.check(cudaStreamSynchronize(gpu.caller));
+    }
+    return crl_gpu_report(gpu, message);
+}
+
+void *crl_gpu_allocate(size_t bytes) {
+    void *memory = nullptr;
+    if (cudaMalloc(&memory, bytes) != cudaSuccess) {
+        cudaGetLastError();
+        return nullptr;
+    }
+    return memory;
+}
+
+void crl_gpu_release(void *memory) {
+    cudaFree(memory);
+}
+
+void crl_gpu_close(void *context) {
+    crl_gpu *gpu = static_cast<crl_gpu *>(context);
+    if (gpu->blas) {
+        cublasDestroy(gpu->blas);
+    }
+    for (cudaStream_t stream : gpu->stream) {
+        if (stream) {
+            cudaStreamDestroy(stream);
+        }
+    }
+    if (gpu->boundary) {
+        cudaEventDestroy(gpu->boundary);
+    }
+    cudaFreeHost(gpu->outcome);
+    crl_gpu_delete(gpu->setup.mem, gpu);
+}
+
+// Uses the calling thread's current device.
+caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *device,
+                            crl_message *message) {
+    crl_gpu found = {};
+    int index = 0;
+    cudaDeviceProp properties;
+    cudaFuncAttributes kernel;
+    // The last call fails if the kernels were not compiled for this device.
+    if (!found.check(cudaGetDevice(&index)) ||
+        !found.check(cudaGetDeviceProperties(&properties, index)) ||
+        !found.check(cudaFuncGetAttributes(&kernel, crl_judge_factors_kernel))) {
+        return crl_gpu_fail(message, CARACAL_NO_GPU, "no GPU", found.failure);
+    }
+    crl_gpu *gpu = crl_gpu_new<crl_gpu>(setup->mem, 1);
+    if (!gpu) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    gpu->setup = *setup;
+    gpu->setup.one_stream |= int(crl_tune("T_ONE", 0));
+    gpu->caller = static_cast<cudaStream_t>(setup->stream);
+    gpu->multiprocessors = properties.multiProcessorCount;
+    gpu->overlaps_launches = kernel.ptxVersion >= 90 && crl_tune("T_PDL", 1);
+    gpu->check(cudaEventCreateWithFlags(&gpu->boundary, cudaEventDisableTiming));
+    gpu->check(cudaMallocHost(&gpu->outcome, sizeof *gpu->outcome));
+    const caracal_status status = crl_gpu_report(*gpu, message);
+    if (status != CARACAL_OK) {
+        crl_gpu_close(gpu);
+        return status;
+    }
+    snprintf(device->name, sizeof device->name, "%s", properties.name);
+    device->shared_bytes = properties.sharedMemPerBlockOptin;
+    device->multiprocessors = properties.multiProcessorCount;
+    *context = gpu;
+    return CARACAL_OK;
+}
+
+caracal_status crl_gpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    if (outcome) {
+        gpu.check(cudaMemcpyAsync(gpu.outcome, &gpu.resident->report->outcome, sizeof *outcome,
+                                  cudaMemcpyDeviceToHost, gpu.caller));
+        gpu.check(cudaStreamSynchronize(gpu.caller));
+        *outcome = *gpu.outcome;
+    }
+    return crl_gpu_report(gpu, message);
+}
+
+} // namespace
+
+extern "C" const crl_executor *crl_cuda_executor(void) {
+    static const crl_executor executor = {
+        "gpu",           CARACAL_VERSION,         sizeof(crl_resident), crl_gpu_is_on_device,
+        crl_gpu_copy,    crl_gpu_allocate,        crl_gpu_release,      crl_gpu_open,
+        crl_gpu_close,   crl_gpu_workspace_bytes, crl_gpu_prepare,      crl_gpu_forget,
+        crl_gpu_stage,   crl_gpu_factor,          crl_gpu_load,         crl_gpu_sweep,
+        crl_gpu_correct, crl_gpu_residual,        crl_gpu_judge,        crl_gpu_finish};
+    return &executor;
+}

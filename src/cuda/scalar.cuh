@@ -1,0 +1,228 @@
+// The value types on the device, and small things that all kernels use.
+#ifndef CRL_SCALAR_CUH
+#define CRL_SCALAR_CUH
+
+#include "../execute/executor.h"
+
+#include <cuda_runtime.h>
+#include <type_traits>
+
+#define CRL_DEVICE __device__ __forceinline__
+
+namespace {
+
+constexpr int crl_warp = 32;
+constexpr unsigned crl_all_lanes = 0xffffffffU;
+
+template <class R>
+struct alignas(2 * sizeof(R)) crl_complex {
+    R re;
+    R im;
+};
+
+template <class T>
+struct crl_traits {
+    using real = T;
+    using wide = double;
+    static constexpr bool is_complex = false;
+};
+
+template <class R>
+struct crl_traits<crl_complex<R>> {
+    using real = R;
+    using wide = crl_complex<double>;
+    static constexpr bool is_complex = true;
+};
+
+template <class T>
+using crl_real = typename crl_traits<T>::real;
+// The same kind of number in double precision.
+template <class T>
+using crl_wide = typename crl_traits<T>::wide;
+
+// Calls work(T()) for the value type of that number.
+template <class Work>
+auto crl_with_type(int type, Work work) {
+    switch (type) {
+    case CARACAL_FLOAT:
+        return work(float());
+    case CARACAL_COMPLEX_DOUBLE:
+        return work(crl_complex<double>());
+    case CARACAL_COMPLEX_FLOAT:
+        return work(crl_complex<float>());
+    default:
+        return work(double());
+    }
+}
+
+template <class R>
+CRL_DEVICE crl_complex<R> operator+(crl_complex<R> a, crl_complex<R> b) {
+    return {a.re + b.re, a.im + b.im};
+}
+
+template <class R>
+CRL_DEVICE crl_complex<R> operator-(crl_complex<R> a, crl_complex<R> b) {
+    return {a.re - b.re, a.im - b.im};
+}
+
+template <class R>
+CRL_DEVICE crl_complex<R> operator-(crl_complex<R> a) {
+    return {-a.re, -a.im};
+}
+
+template <class R>
+CRL_DEVICE crl_complex<R> operator*(crl_complex<R> a, crl_complex<R> b) {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+// c + a b
+template <class T>
+CRL_DEVICE T crl_fma(T a, T b, T c) {
+    if constexpr (crl_traits<T>::is_complex) {
+        return {fma(-a.im, b.im, fma(a.re, b.re, c.re)), fma(a.im, b.re, fma(a.re, b.im, c.im))};
+    } else {
+        return fma(a, b, c);
+    }
+}
+
+template <class T>
+CRL_DEVICE crl_real<T> crl_re(T a) {
+    if constexpr (crl_traits<T>::is_complex) {
+        return a.re;
+    } else {
+        return a;
+    }
+}
+
+template <class T>
+CRL_DEVICE crl_real<T> crl_im(T a) {
+    if constexpr (crl_traits<T>::is_complex) {
+        return a.im;
+    } else {
+        return 0;
+    }
+}
+
+// A real type drops the imaginary part.
+template <class T, class R>
+CRL_DEVICE T crl_make(R re, R im) {
+    if constexpr (crl_traits<T>::is_complex) {
+        return {crl_real<T>(re), crl_real<T>(im)};
+    } else {
+        return T(re);
+    }
+}
+
+template <class To, class From>
+CRL_DEVICE To crl_convert(From a) {
+    return crl_make<To>(crl_re(a), crl_im(a));
+}
+
+// Multiplies the real and the imaginary part by a factor each.
+template <class T>
+CRL_DEVICE T crl_scale_parts(T a, double re, double im) {
+    return crl_make<T>(crl_re(a) * re, crl_im(a) * im);
+}
+
+template <class T>
+CRL_DEVICE T crl_scale(T a, double factor) {
+    return crl_scale_parts(a, factor, factor);
+}
+
+// Within a factor of sqrt(2) of the absolute value, and cheaper.
+template <class T>
+CRL_DEVICE crl_real<T> crl_size(T a) {
+    return crl_traits<T>::is_complex ? fabs(crl_re(a)) + fabs(crl_im(a)) : fabs(crl_re(a));
+}
+
+template <class T>
+CRL_DEVICE double crl_abs(T a) {
+    return crl_traits<T>::is_complex ? hypot(double(crl_re(a)), double(crl_im(a))) : crl_size(a);
+}
+
+// Of a scaled pivot, which is neither tiny nor huge. Division would branch for those that are.
+template <class T>
+CRL_DEVICE T crl_reciprocal(T a) {
+    if constexpr (crl_traits<T>::is_complex) {
+        double inverse = crl_reciprocal(double(a.re) * a.re + double(a.im) * a.im);
+        return crl_scale_parts(a, inverse, -inverse);
+    } else if constexpr (std::is_same_v<T, float>) {
+        return __frcp_rn(a);
+    } else {
+        double guess;
+        asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(a));
+        double error = fma(-a, guess, 1.0);
+        guess = fma(guess, fma(error, error, error), guess);
+        return fma(guess, fma(-a, guess, 1.0), guess);
+    }
+}
+
+// The caller's complex values need only be aligned as reals are.
+template <class T>
+CRL_DEVICE T crl_read_callers(const void *values, int64_t index) {
+    constexpr bool is_complex = crl_traits<T>::is_complex;
+    const crl_real<T> *parts = static_cast<const crl_real<T> *>(values) + (index << is_complex);
+    return crl_make<T>(parts[0], parts[is_complex]);
+}
+
+template <class T>
+CRL_DEVICE void crl_write_callers(void *values, int64_t index, T value) {
+    constexpr bool is_complex = crl_traits<T>::is_complex;
+    crl_real<T> *parts = static_cast<crl_real<T> *>(values) + (index << is_complex);
+    parts[0] = crl_re(value);
+    if constexpr (is_complex) {
+        parts[1] = crl_im(value);
+    }
+}
+
+CRL_DEVICE int crl_lane() {
+    return threadIdx.x % crl_warp;
+}
+
+CRL_DEVICE int crl_warp_index() {
+    return threadIdx.x / crl_warp;
+}
+
+template <class T>
+CRL_DEVICE T crl_shuffle(T value, int lane) {
+    if constexpr (crl_traits<T>::is_complex) {
+        return {crl_shuffle(value.re, lane), crl_shuffle(value.im, lane)};
+    } else {
+        return __shfl_sync(crl_all_lanes, value, lane);
+    }
+}
+
+// Sums over the lanes that differ only in the bits from `low` to below `high`, both powers of two.
+template <class T>
+CRL_DEVICE T crl_sum_lanes(T value, int low, int high) {
+    for (int bit = low; bit < high; bit *= 2) {
+        value = value + crl_shuffle(value, crl_lane() ^ bit);
+    }
+    return value;
+}
+
+// Asks for `bytes` at `address` to be brought into the L2 cache, by thread `index` of `threads`.
+CRL_DEVICE void crl_prefetch(const void *address, int bytes, int index, int threads) {
+    for (int offset = index * 128; offset < bytes; offset += threads * 128) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char *>(address) + offset));
+    }
+}
+
+// On Hopper and later a kernel starts before the one ahead of it has ended, and may read the plan
+// meanwhile. Every thread calls this before it touches anything that a kernel writes.
+CRL_DEVICE void crl_await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+template <class T>
+CRL_DEVICE T *crl_dynamic_shared() {
+    extern __shared__ __align__(16) unsigned char crl_shared_bytes[];
+    return reinterpret_cast<T *>(crl_shared_bytes);
+}
+
+} // namespace
+
+#endif

@@ -1,0 +1,116 @@
+// Launching the staging of values and the steps of a solve, all on the caller's stream.
+#ifndef CRL_SOLVE_CUH
+#define CRL_SOLVE_CUH
+
+#include "context.cuh"
+#include "lines.cuh"
+#include "sweep.cuh"
+#include "sweep_bottom.cuh"
+#include "vectors.cuh"
+
+namespace {
+
+// Calls work(gpu, T(), width) with the value type and the vectors' width as compile-time constants.
+template <class Work>
+void crl_with_vectors(void *context, const crl_vectors *v, Work work) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_with_type(gpu.resident->type, [&](auto zero) {
+        if (v->width == 1) {
+            work(gpu, zero, std::integral_constant<int, 1>());
+        } else {
+            work(gpu, zero, std::integral_constant<int, CRL_WIDE>());
+        }
+    });
+}
+
+// About four entries for each lane of a line's team.
+int crl_lanes_a_line(const crl_system &system) {
+    int lanes = 1;
+    while (lanes < crl_warp &&
+           int64_t(lanes) * int(crl_tune("T_LANES", 4)) * system.n < system.entries) {
+        lanes *= 2;
+    }
+    return lanes;
+}
+
+void crl_gpu_stage(void *context, const void *values) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const crl_resident &resident = *gpu.resident;
+    const int lanes = crl_lanes_a_line(resident.system);
+    const int64_t blocks = CRL_CEIL_DIV(resident.system.n, crl_vector_threads / lanes);
+    crl_with_type(resident.type, [&](auto zero) {
+        gpu.launch(gpu.caller, crl_stage_kernel<decltype(zero)>, blocks, crl_vector_threads, 0,
+                   resident, values, lanes);
+    });
+}
+
+void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
+    crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+        gpu.launch(gpu.caller, crl_load_kernel<decltype(zero), width>,
+                   gpu.blocks_for(b->rows, crl_moved_rows<width>), crl_vector_threads, 0,
+                   *gpu.resident, *v, *b);
+    });
+}
+
+void crl_gpu_sweep(void *context, const crl_vectors *v) {
+    crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+        using T = decltype(zero);
+        const crl_resident &resident = *gpu.resident;
+        const crl_sweeps &sweeps = resident.plan.sweeps;
+        const T *end = static_cast<const T *>(v->slots) + int64_t(sweeps.slots) * width;
+        const int64_t words =
+            CRL_CEIL_DIV((end - static_cast<const T *>(v->y)) * sizeof(T), sizeof(int4));
+        gpu.launch(gpu.caller, crl_reset_sweep_kernel, gpu.blocks_for(words, crl_vector_threads),
+                   crl_vector_threads, 0, resident.report, static_cast<int4 *>(v->y), words);
+
+        // With many right-hand sides, a bottom front has work for a whole thread block too.
+        const int32_t bottom_blocks =
+            width == 1 ? CRL_CEIL_DIV(sweeps.bottom_fronts, crl_bottom_warps) : 0;
+        const int32_t forward_done = width == 1 ? sweeps.forward_bottom_tasks : 0;
+        const int32_t backward_left = width == 1 ? sweeps.backward_bottom_tasks : 0;
+        gpu.launch(gpu.caller, crl_bottom_sweep_kernel<T, true>, bottom_blocks,
+                   crl_bottom_warps * crl_warp, 0, resident, *v);
+        gpu.launch(gpu.caller, crl_sweep_kernel<T, width, true>,
+                   sweeps.forward_tasks - forward_done, crl_sweep_threads, 0, resident, *v,
+                   sweeps.forward + forward_done);
+        gpu.launch(gpu.caller, crl_sweep_kernel<T, width, false>,
+                   sweeps.backward_tasks - backward_left, crl_sweep_threads, 0, resident, *v,
+                   sweeps.backward);
+        gpu.launch(gpu.caller, crl_bottom_sweep_kernel<T, false>, bottom_blocks,
+                   crl_bottom_warps * crl_warp, 0, resident, *v);
+    });
+}
+
+void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
+    crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+        const int64_t blocks =
+            gpu.blocks_for(int64_t(gpu.resident->system.n) * width, crl_vector_threads);
+        gpu.launch(gpu.caller, crl_correct_kernel<decltype(zero), width>, blocks,
+                   crl_vector_threads, 0, *gpu.resident, *v, pass->step == 0);
+    });
+}
+
+void crl_gpu_residual(void *context, const crl_vectors *v) {
+    crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+        const int lanes = width == 1 ? crl_lanes_a_line(gpu.resident->system) : 1;
+        const int64_t blocks =
+            gpu.blocks_for(gpu.resident->system.n, crl_vector_threads / (lanes * width));
+        gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
+                   crl_vector_threads, 0, *gpu.resident, *v, lanes);
+    });
+}
+
+void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
+                   const caracal_dense *x) {
+    crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+        gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_warp, 0, gpu.resident->report, *pass,
+                   v->width);
+        gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,
+                   gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
+                   *gpu.resident, *v, *x);
+    });
+}
+
+} // namespace
+
+#endif

@@ -1,0 +1,134 @@
+// Moving the caller's vectors into pivot order and back, correcting x, and the verdicts.
+#ifndef CRL_VECTORS_CUH
+#define CRL_VECTORS_CUH
+
+#include "norms.cuh"
+
+namespace {
+
+// A thread block moves this many of the caller's rows at a time. Many right-hand sides pass through
+// shared memory, so that both the caller's columns and our rows are read in runs.
+template <int WIDTH>
+constexpr int crl_moved_rows = WIDTH == 1 ? crl_vector_threads : 32;
+
+// Calls work(row, column) for the moved rows, with neighbouring threads along a column or a row.
+template <int WIDTH, class Work>
+CRL_DEVICE void crl_for_each_moved(int rows, bool along_columns, Work work) {
+    constexpr int ROWS = crl_moved_rows<WIDTH>;
+#pragma unroll
+    for (int first = 0; first < ROWS * WIDTH; first += crl_vector_threads) {
+        const int e = first + threadIdx.x;
+        const int row = along_columns ? e % ROWS : e / WIDTH;
+        if (row < rows) {
+            work(row, along_columns ? e / ROWS : e % WIDTH);
+        }
+    }
+    if (WIDTH > 1) {
+        __syncthreads();
+    }
+}
+
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_load_kernel(const __grid_constant__ crl_resident resident,
+                    const __grid_constant__ crl_vectors v,
+                    const __grid_constant__ caracal_dense b) {
+    constexpr int ROWS = crl_moved_rows<WIDTH>;
+    __shared__ T moved[ROWS][WIDTH | 1];
+    crl_await_earlier_kernels();
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+        resident.report->outcome.is_settled = 0;
+    }
+    crl_norms<WIDTH, CRL_NORM_B, 2> norms;
+    for (int32_t first = blockIdx.x * ROWS; first < b.rows; first += gridDim.x * ROWS) {
+        const int rows = int(b.rows) - first;
+        crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column) {
+            moved[row][column] = column < b.cols
+                                     ? crl_read_callers<T>(b.values, (first + row) * b.row_stride +
+                                                                         column * b.col_stride)
+                                     : T();
+        });
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column) {
+            const int64_t place = __ldg(resident.system.place[v.side] + first + row);
+            const double scale = resident.scale[v.side][place];
+            const T value = crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1);
+            static_cast<T *>(v.b)[place * WIDTH + column] = value;
+            static_cast<T *>(v.r)[place * WIDTH + column] = crl_scale(value, scale);
+            norms.raise(CRL_NORM_B, crl_abs(value));
+            norms.raise(CRL_NORM_SCALED_B, crl_size(value) * scale);
+        });
+    }
+    norms.report(resident.report);
+}
+
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_store_kernel(const __grid_constant__ crl_resident resident,
+                     const __grid_constant__ crl_vectors v,
+                     const __grid_constant__ caracal_dense x) {
+    constexpr int ROWS = crl_moved_rows<WIDTH>;
+    __shared__ T moved[ROWS][WIDTH | 1];
+    crl_await_earlier_kernels();
+    const unsigned improved = __ballot_sync(
+        crl_all_lanes, crl_lane() < x.cols && resident.report->column[crl_lane()].improved);
+    for (int32_t first = blockIdx.x * ROWS; improved && first < x.rows; first += gridDim.x * ROWS) {
+        const int rows = int(x.rows) - first;
+        crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column) {
+            const int64_t place = __ldg(resident.system.place[!v.side] + first + row);
+            moved[row][column] = static_cast<const T *>(v.x)[place * WIDTH + column];
+        });
+        crl_for_each_moved<WIDTH>(rows, x.col_stride != 1, [&](int row, int column) {
+            if (improved >> column & 1) {
+                crl_write_callers(x.values, (first + row) * x.row_stride + column * x.col_stride,
+                                  crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1));
+            }
+        });
+    }
+}
+
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_correct_kernel(const __grid_constant__ crl_resident resident,
+                       const __grid_constant__ crl_vectors v, bool starts_from_zero) {
+    crl_await_earlier_kernels();
+    if (resident.report->outcome.is_settled) {
+        return;
+    }
+    T *x = static_cast<T *>(v.x);
+    crl_norms<WIDTH, CRL_NORM_X, 2> norms;
+    const int64_t count = int64_t(resident.system.n) * WIDTH;
+    for (int64_t i = blockIdx.x * crl_vector_threads + threadIdx.x; i < count;
+         i += gridDim.x * crl_vector_threads) {
+        const double scale = resident.scale[!v.side][i / WIDTH];
+        const T value =
+            crl_scale(static_cast<const T *>(v.z)[i], scale) + (starts_from_zero ? T() : x[i]);
+        x[i] = value;
+        norms.raise(CRL_NORM_X, crl_abs(value));
+        norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);
+    }
+    norms.report(resident.report);
+}
+
+// One warp, a lane a right-hand side.
+__global__ void crl_judge_pass_kernel(crl_report *report, crl_pass pass, int width) {
+    crl_await_earlier_kernels();
+    const bool was_settled = report->outcome.is_settled;
+    if (was_settled) {
+        report->column[crl_lane()].improved = 0;
+    } else if (crl_lane() < width) {
+        crl_judge_column(report, crl_lane(), &pass);
+    }
+    __syncwarp();
+    if (!was_settled && crl_lane() == 0) {
+        crl_judge_pass(report, &pass);
+    }
+}
+
+__global__ void crl_judge_factors_kernel(crl_report *report) {
+    crl_await_earlier_kernels();
+    crl_judge_factors(report);
+}
+
+} // namespace
+
+#endif
