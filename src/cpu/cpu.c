@@ -29,7 +29,10 @@
 #define CRL_BLAS_GEMM cgemm_
 #include "typed.inc"
 
-/* A launch with fewer flops and values than this is not worth waking the threads for. */
+static const crl_cpu_routines *const crl_cpu_routines_of[] = {&crl_d_routines, &crl_s_routines,
+                                                              &crl_z_routines, &crl_c_routines};
+
+/* A step with fewer flops and values than this is not worth waking the threads for. */
 #define CRL_CPU_PARALLEL_WORK 2e5
 
 static caracal_status crl_cpu_open(const crl_setup *setup, void **context, crl_device *device,
@@ -41,6 +44,7 @@ static caracal_status crl_cpu_open(const crl_setup *setup, void **context, crl_d
     }
     cpu->mem = setup->mem;
     cpu->threads = setup->threads;
+    cpu->isa = crl_best_isa();
     snprintf(device->name, sizeof device->name, "%d thread%s", cpu->threads,
              cpu->threads == 1 ? "" : "s");
     device->shared_bytes =
@@ -54,23 +58,32 @@ static void crl_cpu_close(void *context) {
     crl_free(((crl_cpu *)context)->mem, context);
 }
 
+static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
+    size_t bytes = crl_cpu_routines_of[type]->desk_bytes;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        size_t rows =
+            (size_t)crl_stored_row(&plan->front[f], plan->front[f].pivots) + plan->front[f].updates;
+        bytes = CRL_MAX(bytes, rows * CRL_WIDE * crl_value_bytes(type));
+    }
+    return CRL_ROUND_UP(bytes, CRL_STRIP_BYTES);
+}
+
+/* With room to align it. */
 static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan, int type) {
-    (void)plan;
-    return (size_t)((const crl_cpu *)context)->threads * CRL_CPU_SCRATCH_VALUES *
-           crl_value_bytes(type);
+    size_t threads = (size_t)((const crl_cpu *)context)->threads;
+    return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES;
 }
 
 static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
                                       const crl_resident *resident, void *workspace,
                                       crl_message *message) {
-    static const crl_cpu_routines *const routines[] = {&crl_d_routines, &crl_s_routines,
-                                                       &crl_z_routines, &crl_c_routines};
     (void)message;
     crl_cpu *cpu = (crl_cpu *)context;
     cpu->plan = plan;
     cpu->resident = resident;
-    cpu->routines = routines[resident->type];
-    cpu->scratch = workspace;
+    cpu->routines = crl_cpu_routines_of[resident->type];
+    cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
+    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->type);
     return CARACAL_OK;
 }
 
@@ -136,10 +149,58 @@ static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dens
     cpu->routines->load(cpu->resident, v, b);
 }
 
+typedef struct crl_cpu_level {
+    const crl_cpu *cpu;
+    const crl_vectors *v;
+    int is_backward;
+    const int32_t *front;
+    int32_t fronts;
+    int32_t fronts_a_job;
+} crl_cpu_level;
+
+static void crl_cpu_sweep_fronts(void *context, int64_t job, int worker) {
+    const crl_cpu_level *run = (const crl_cpu_level *)context;
+    int32_t first = (int32_t)job * run->fronts_a_job;
+    int32_t end = CRL_MIN(first + run->fronts_a_job, run->fronts);
+    for (int32_t i = first; i < end; i++) {
+        run->cpu->routines->sweep_front(run->cpu, run->v, run->front[i], run->is_backward, worker);
+    }
+}
+
+static void crl_cpu_sweep_level(const crl_cpu *cpu, const crl_vectors *v, int is_backward,
+                                const crl_level *level) {
+    const int32_t *sequence = cpu->plan->sequence + level->first;
+    double work = 0;
+    for (int32_t i = 0; i < level->fronts && work < CRL_CPU_PARALLEL_WORK; i++) {
+        work += 3.0 * (double)cpu->plan->front[sequence[i]].side_step * v->width;
+    }
+    int threads = work < CRL_CPU_PARALLEL_WORK ? 1 : cpu->threads;
+    crl_cpu_level run = {
+        cpu, v, is_backward, sequence, level->fronts, CRL_CEIL_DIV(level->fronts, 8 * threads)};
+    crl_parallel_for(threads, CRL_CEIL_DIV(run.fronts, run.fronts_a_job), crl_cpu_sweep_fronts,
+                     &run);
+}
+
+/* Threads share out each level. One thread does better to take the factors in their stored order.
+ */
 static void crl_cpu_sweep(void *context, const crl_vectors *v) {
     const crl_cpu *cpu = (const crl_cpu *)context;
-    if (!crl_cpu_is_settled(cpu)) {
-        cpu->routines->sweep(cpu->resident, v);
+    const crl_plan *plan = cpu->plan;
+    if (crl_cpu_is_settled(cpu)) {
+        return;
+    }
+    int by_levels =
+        cpu->threads > 1 && (double)plan->factor_values * v->width > 10 * CRL_CPU_PARALLEL_WORK;
+    int32_t steps = by_levels ? plan->levels : plan->fronts;
+    for (int is_backward = 0; is_backward <= 1; is_backward++) {
+        for (int32_t step = 0; step < steps; step++) {
+            int32_t index = is_backward ? steps - 1 - step : step;
+            if (by_levels) {
+                crl_cpu_sweep_level(cpu, v, is_backward, &plan->level[index]);
+            } else {
+                cpu->routines->sweep_front(cpu, v, index, is_backward, 0);
+            }
+        }
     }
 }
 

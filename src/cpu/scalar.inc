@@ -92,7 +92,12 @@ static inline CRL_T CRL_TYPED(scale)(CRL_T a, double factor) {
     return CRL_TYPED(scale_parts)(a, factor, factor);
 }
 
+static inline CRL_T CRL_TYPED(negative)(CRL_T a) {
+    return CRL_TYPED(make)(-CRL_TYPED(re)(a), -CRL_TYPED(im)(a));
+}
+
 /* Within a factor of sqrt(2) of the absolute value, and cheaper. */
 static inline double CRL_TYPED(size)(CRL_T a) {
-    return fabs(CRL_TYPED(re)(a)) + fabs(CRL_TYPED(im)(a));
+    double re = fabs(CRL_TYPED(re)(a));
+    return CRL_IS_COMPLEX ? re + fabs(CRL_TYPED(im)(a)) : re;
 }

@@ -1,117 +1,195 @@
-/* The two sweeps of a solve on one value type, a diagonal block at a time. */
+/* The two sweeps of a solve on one value type, a front at a time. Vectors are by rows. */
 
-/* A sweep task, with all that it reads. */
+/* y -= m x, for a matrix by columns. The factors come from memory, so these two loops need no
+ * vectors to keep up; four columns at a time are enough. */
+static inline void CRL_TYPED(subtract_columns)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
+                                               const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t j = 0;
+    for (; j + 4 <= cols; j += 4, m += 4 * ld) {
+        for (int32_t i = 0; i < rows; i++) {
+            CRL_T rest = CRL_TYPED(less)(y[i], m[i], x[j]);
+            rest = CRL_TYPED(less)(rest, m[i + ld], x[j + 1]);
+            rest = CRL_TYPED(less)(rest, m[i + 2 * ld], x[j + 2]);
+            y[i] = CRL_TYPED(less)(rest, m[i + 3 * ld], x[j + 3]);
+        }
+    }
+    for (; j < cols; j++, m += ld) {
+        for (int32_t i = 0; i < rows; i++) {
+            y[i] = CRL_TYPED(less)(y[i], m[i], x[j]);
+        }
+    }
+}
+
+/* The same for a matrix by rows. */
+static inline void CRL_TYPED(subtract_rows)(CRL_T *CRL_RESTRICT y, const CRL_T *m, int64_t ld,
+                                            const CRL_T *x, int32_t rows, int32_t cols) {
+    int32_t i = 0;
+    for (; i + 4 <= rows; i += 4, m += 4 * ld) {
+        CRL_T rest[4] = {y[i], y[i + 1], y[i + 2], y[i + 3]};
+        for (int32_t j = 0; j < cols; j++) {
+            rest[0] = CRL_TYPED(less)(rest[0], m[j], x[j]);
+            rest[1] = CRL_TYPED(less)(rest[1], m[j + ld], x[j]);
+            rest[2] = CRL_TYPED(less)(rest[2], m[j + 2 * ld], x[j]);
+            rest[3] = CRL_TYPED(less)(rest[3], m[j + 3 * ld], x[j]);
+        }
+        memcpy(y + i, rest, sizeof rest);
+    }
+    for (; i < rows; i++, m += ld) {
+        CRL_T rest = y[i];
+        for (int32_t j = 0; j < cols; j++) {
+            rest = CRL_TYPED(less)(rest, m[j], x[j]);
+        }
+        y[i] = rest;
+    }
+}
+
+/* One front in one sweep. */
 typedef struct {
     const crl_resident *resident;
+    const CRL_TYPED(kernels) * kernels;
     const crl_vectors *v;
     const crl_front *front;
     int side; /* whose factors this sweep reads */
-    int32_t position;
-    int32_t rows;
+    int is_backward;
+    CRL_T *work; /* a row for each of the front's stored rows */
 } CRL_TYPED(step);
 
-/* out = inverse in, or with `transposes` inverse' in, for the step's diagonal block. */
-static void CRL_TYPED(apply_inverse)(const CRL_TYPED(step) * step, int transposes, const CRL_T *in,
-                                     CRL_T *out) {
-    const CRL_T *inverse = (const CRL_T *)step->resident->store +
-                           crl_inverse_offset(step->front, step->side, step->position);
-    int32_t width = step->v->width;
-    memset(out, 0, (size_t)step->rows * width * sizeof *out);
-    for (int32_t i = 0; i < step->rows; i++) {
-        for (int32_t j = 0; j < step->rows; j++) {
-            CRL_T entry = inverse[transposes ? i + j * step->rows : j + i * step->rows];
-            CRL_TYPED(subtract_multiple)
-            (out + i * width, in + j * width, CRL_TYPED(scale)(entry, -1), width);
-        }
+/* y -= m x, for the matrix at an offset in the store. */
+static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_matrix m,
+                             const CRL_T *x) {
+    const CRL_T *at = (const CRL_T *)step->resident->store + m.offset;
+    if (step->v->width == CRL_WIDE) {
+        CRL_TYPED(product) transposed; /* y' -= x' m' */
+        transposed.to = y;
+        transposed.to_ld = CRL_WIDE;
+        transposed.from = y;
+        transposed.from_ld = CRL_WIDE;
+        transposed.a = x;
+        transposed.a_strip_step = CRL_STRIP;
+        transposed.a_ld = CRL_WIDE;
+        transposed.b = at;
+        transposed.b_row_step = m.is_by_rows ? m.ld : 1;
+        transposed.b_ld = m.is_by_rows ? 1 : m.ld;
+        transposed.rows = CRL_WIDE;
+        transposed.cols = m.rows;
+        transposed.depth = m.cols;
+        step->kernels->multiply(&transposed);
+    } else if (m.is_by_rows) {
+        CRL_TYPED(subtract_rows)(y, at, m.ld, x, m.rows, m.cols);
+    } else {
+        CRL_TYPED(subtract_columns)(y, at, m.ld, x, m.rows, m.cols);
     }
 }
 
-static void CRL_TYPED(step_forward)(const CRL_TYPED(step) * step, CRL_T *sum) {
+/* Solves for the pivots of the diagonal block that starts at `col`. They go to `solution`, which
+ * starts at the front's first pivot, and replace their right-hand sides in the work rows. */
+static void CRL_TYPED(solve_block)(const CRL_TYPED(step) * step, int32_t col, CRL_T *solution) {
     const crl_front *front = step->front;
-    const crl_sweeps *sweeps = &step->resident->plan.sweeps;
     int64_t width = step->v->width;
-    CRL_T *y = (CRL_T *)step->v->y + front->first_pivot * width;
-    CRL_T *slots = (CRL_T *)step->v->slots;
-    int is_pivot = step->position < front->pivots;
-    size_t bytes = (size_t)(step->rows * width) * sizeof *sum;
-    if (is_pivot) {
-        memcpy(sum, (const CRL_T *)step->v->r + (front->first_pivot + step->position) * width,
-               bytes);
+    int32_t order = crl_sweep_rows(front, col);
+    int32_t below = crl_stored_row(front, col + order);
+    int32_t rows = front->pivots + front->gap + front->updates - below;
+    crl_cpu_matrix inverse = {crl_inverse_offset(front, step->side, col), order, order, order,
+                              !step->is_backward};
+    crl_cpu_matrix panel = {crl_panel_offset(front, step->side, below, col),
+                            crl_panel_ld(front, col), rows, order, 0};
+    CRL_T *own = step->work + col * width;
+    CRL_T *later = step->work + below * width;
+    CRL_T *x = solution + col * width;
+    if (step->is_backward) {
+        crl_cpu_matrix transposed = {panel.offset, panel.ld, order, rows, 1};
+        CRL_TYPED(apply)(step, own, transposed, later);
+    }
+    memset(x, 0, (size_t)(order * width) * sizeof *x);
+    CRL_TYPED(apply)(step, x, inverse, own);
+    for (int64_t i = 0; i < order * width; i++) {
+        x[i] = CRL_TYPED(negative)(x[i]);
+        own[i] = x[i];
+    }
+    if (!step->is_backward) {
+        CRL_TYPED(apply)(step, later, panel, x);
+    }
+}
+
+static inline void CRL_TYPED(copy_row)(CRL_T *to, const CRL_T *from, int64_t width) {
+    if (width == 1) {
+        *to = *from;
     } else {
-        memset(sum, 0, bytes);
+        memcpy(to, from, CRL_WIDE * sizeof *to);
     }
-    const int32_t *first_slot =
-        sweeps->first_slot + front->first_pivot + front->first_row + step->position;
-    for (int32_t i = 0; i < step->rows; i++) {
-        for (int32_t slot = first_slot[i]; slot < first_slot[i + 1]; slot++) {
-            CRL_TYPED(subtract_multiple)
-            (sum + i * width, slots + slot * width, CRL_TYPED(make)(-1, 0), (int32_t)width);
-        }
-    }
-    int32_t row = crl_stored_row(front, step->position);
-    for (int32_t j = 0; j < CRL_MIN(step->position, front->pivots); j++) {
-        const CRL_T *column =
-            (const CRL_T *)step->resident->store + crl_panel_offset(front, step->side, row, j);
-        if (width == 1) {
-            CRL_TYPED(subtract_multiple)(sum, column, y[j], step->rows);
-        }
-        for (int32_t i = 0; width > 1 && i < step->rows; i++) {
-            CRL_TYPED(subtract_multiple)(sum + i * width, y + j * width, column[i], CRL_WIDE);
-        }
-    }
-    if (is_pivot) {
-        CRL_TYPED(apply_inverse)(step, 0, sum, y + step->position * width);
+}
+
+static inline void CRL_TYPED(add_row)(CRL_T *CRL_RESTRICT to, const CRL_T *CRL_RESTRICT from,
+                                      int64_t width) {
+    if (width == 1) {
+        *to = CRL_TYPED(add)(*to, *from);
         return;
     }
-    const int32_t *slot = sweeps->slot_of_row + front->first_row + step->position - front->pivots;
-    for (int32_t i = 0; i < step->rows; i++) {
-        memcpy(slots + slot[i] * width, sum + i * width, (size_t)width * sizeof *sum);
+    for (int c = 0; c < CRL_WIDE; c++) {
+        to[c] = CRL_TYPED(add)(to[c], from[c]);
     }
 }
 
-static void CRL_TYPED(step_backward)(const CRL_TYPED(step) * step, CRL_T *sum) {
+static void CRL_TYPED(sweep_forward)(const CRL_TYPED(step) * step) {
     const crl_front *front = step->front;
-    const int32_t *update_row = step->resident->tree.row + front->first_row;
+    const crl_sweeps *sweeps = &step->resident->plan.sweeps;
+    const int32_t *first_slot = sweeps->first_slot + front->first_pivot + front->first_row;
     int64_t width = step->v->width;
-    int32_t first = front->first_pivot + step->position;
+    size_t row_bytes = (size_t)width * sizeof(CRL_T);
+    CRL_T *slots = (CRL_T *)step->v->slots;
+    CRL_T *updates = step->work + crl_stored_row(front, front->pivots) * width;
+    memcpy(step->work, (const CRL_T *)step->v->r + front->first_pivot * width,
+           front->pivots * row_bytes);
+    memset(updates, 0, front->updates * row_bytes);
+    for (int32_t p = 0; front->children > 0 && p < front->pivots + front->updates; p++) {
+        CRL_T *sum = step->work + crl_stored_row(front, p) * width;
+        for (int32_t slot = first_slot[p]; slot < first_slot[p + 1]; slot++) {
+            CRL_TYPED(add_row)(sum, slots + slot * width, width);
+        }
+    }
+    for (int32_t col = 0; col < front->pivots; col += CRL_BLOCK) {
+        CRL_TYPED(solve_block)(step, col, (CRL_T *)step->v->y + front->first_pivot * width);
+    }
+    const int32_t *slot = sweeps->slot_of_row + front->first_row;
+    for (int32_t i = 0; i < front->updates; i++) {
+        CRL_TYPED(copy_row)(slots + slot[i] * width, updates + i * width, width);
+    }
+}
+
+static void CRL_TYPED(sweep_backward)(const CRL_TYPED(step) * step) {
+    const crl_front *front = step->front;
+    const int32_t *row = step->resident->tree.row + front->first_row;
+    int64_t width = step->v->width;
+    size_t row_bytes = (size_t)width * sizeof(CRL_T);
     CRL_T *z = (CRL_T *)step->v->z;
-    memcpy(sum, (const CRL_T *)step->v->y + first * width,
-           (size_t)(step->rows * width) * sizeof *sum);
-    const CRL_T *block = (const CRL_T *)step->resident->store +
-                         crl_panel_offset(front, step->side, 0, step->position);
-    int64_t ld = crl_panel_ld(front, step->position);
-    for (int32_t p = step->position + step->rows; p < front->pivots + front->updates; p++) {
-        const CRL_T *row = block + crl_stored_row(front, p);
-        const CRL_T *known =
-            z +
-            (p < front->pivots ? front->first_pivot + p : update_row[p - front->pivots]) * width;
-        for (int32_t j = 0; width == 1 && j < step->rows; j++) {
-            sum[j] = CRL_TYPED(less)(sum[j], row[j * ld], *known);
-        }
-        for (int32_t j = 0; width > 1 && j < step->rows; j++) {
-            CRL_TYPED(subtract_multiple)(sum + j * width, known, row[j * ld], CRL_WIDE);
-        }
+    CRL_T *updates = step->work + crl_stored_row(front, front->pivots) * width;
+    memcpy(step->work, (const CRL_T *)step->v->y + front->first_pivot * width,
+           front->pivots * row_bytes);
+    for (int32_t i = 0; i < front->updates; i++) {
+        CRL_TYPED(copy_row)(updates + i * width, z + row[i] * width, width);
     }
-    CRL_TYPED(apply_inverse)(step, 1, sum, z + first * width);
+    for (int32_t block = CRL_CEIL_DIV(front->pivots, CRL_BLOCK) - 1; block >= 0; block--) {
+        CRL_TYPED(solve_block)(step, block * CRL_BLOCK, z + front->first_pivot * width);
+    }
 }
 
-static CRL_TYPED(step) CRL_TYPED(step_of)(const crl_resident *resident, const crl_vectors *v,
-                                          crl_sweep_task task, int side) {
-    const crl_front *front = &resident->plan.front[task.front];
-    CRL_TYPED(step)
-    step = {resident, v, front, side, task.position, crl_sweep_rows(front, task.position)};
-    return step;
-}
-
-static void CRL_TYPED(sweep)(const crl_resident *resident, const crl_vectors *v) {
-    const crl_sweeps *sweeps = &resident->plan.sweeps;
-    CRL_T sum[CRL_BLOCK * CRL_WIDE];
-    for (int32_t t = 0; t < sweeps->forward_tasks; t++) {
-        CRL_TYPED(step) step = CRL_TYPED(step_of)(resident, v, sweeps->forward[t], v->side);
-        CRL_TYPED(step_forward)(&step, sum);
+static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t f,
+                                   int is_backward, int worker) {
+    CRL_TYPED(step) step;
+    step.resident = cpu->resident;
+    step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
+    step.v = v;
+    step.front = &cpu->plan->front[f];
+    step.side = is_backward ? !v->side : v->side;
+    step.is_backward = is_backward;
+    step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);
+    if (step.front->gap > 0) {
+        size_t gap_bytes = (size_t)step.front->gap * v->width * sizeof(CRL_T);
+        memset(step.work + (int64_t)step.front->pivots * v->width, 0, gap_bytes);
     }
-    for (int32_t t = 0; t < sweeps->backward_tasks; t++) {
-        CRL_TYPED(step) step = CRL_TYPED(step_of)(resident, v, sweeps->backward[t], !v->side);
-        CRL_TYPED(step_backward)(&step, sum);
+    if (is_backward) {
+        CRL_TYPED(sweep_backward)(&step);
+    } else {
+        CRL_TYPED(sweep_forward)(&step);
     }
 }

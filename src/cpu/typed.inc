@@ -4,25 +4,30 @@
  *   CRL_IS_COMPLEX   0 or 1
  *   CRL_BLAS_GEMM    the BLAS's matrix product */
 #define CRL_T CRL_TYPED(value)
+#define CRL_STRIP ((int32_t)(CRL_STRIP_BYTES / sizeof(CRL_T)))
 
 #include "scalar.inc"
 
+#include "kernels.inc"
+
+#include "assemble.inc"
 #include "dense.inc"
 #include "factor.inc"
 #include "sweep.inc"
 #include "vectors.inc"
 
 static const crl_cpu_routines CRL_TYPED(routines) = {
-    CRL_TYPED(stage),          CRL_TYPED(run_block),
+    sizeof(CRL_TYPED(desk)),   CRL_TYPED(stage),    CRL_TYPED(run_block),
 #ifdef CARACAL_BLAS
     CRL_TYPED(gemm),
 #else
     NULL,
 #endif
-    CRL_TYPED(count_replaced), CRL_TYPED(load),      CRL_TYPED(sweep),
-    CRL_TYPED(correct),        CRL_TYPED(residual),  CRL_TYPED(store)};
+    CRL_TYPED(count_replaced), CRL_TYPED(load),     CRL_TYPED(sweep_front),
+    CRL_TYPED(correct),        CRL_TYPED(residual), CRL_TYPED(store)};
 
 #undef CRL_T
+#undef CRL_STRIP
 #undef CRL_TYPED
 #undef CRL_REAL
 #undef CRL_IS_COMPLEX

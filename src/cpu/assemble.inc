@@ -1,0 +1,102 @@
+/* Summing A's entries and the children's update matrices into fronts, on one value type. */
+
+/* A piece of a front that is being assembled. Entry (row, col) by position is at
+ * at[(row - first_row) * row_stride + (col - first_col) * col_stride]. */
+typedef struct {
+    CRL_T *at;
+    int64_t row_stride;
+    int64_t col_stride;
+    int32_t first_row;
+    int32_t first_col;
+} CRL_TYPED(window);
+
+static inline CRL_TYPED(window) CRL_TYPED(transposed)(CRL_TYPED(window) w) {
+    CRL_TYPED(window) flipped = {w.at, w.col_stride, w.row_stride, w.first_col, w.first_row};
+    return flipped;
+}
+
+/* Adds some of a child's rows by some of its columns. */
+static inline void CRL_TYPED(add_child)(const crl_resident *resident, const crl_child *child,
+                                        crl_range rows, crl_range cols, CRL_TYPED(window) window) {
+    const int32_t *position = resident->tree.position_in_parent + child->first_row;
+    const CRL_T *update = (const CRL_T *)resident->store + child->update;
+    /* Two columns share each look-up of a row. */
+    for (int32_t j = cols.first; j < cols.end; j += 2) {
+        int32_t next = CRL_MIN(j + 1, cols.end - 1);
+        const CRL_T *from = update + (int64_t)j * child->update_ld;
+        const CRL_T *next_from = update + (int64_t)next * child->update_ld;
+        CRL_T *to = window.at + (position[j] - window.first_col) * window.col_stride;
+        CRL_T *next_to = window.at + (position[next] - window.first_col) * window.col_stride;
+        for (int32_t i = rows.first; i < rows.end; i++) {
+            int64_t row = (position[i] - window.first_row) * window.row_stride;
+            CRL_T sum = CRL_TYPED(add)(to[row], from[i]);
+            next_to[row] = CRL_TYPED(add)(next_to[row], next_from[i]);
+            to[row] = sum;
+        }
+    }
+}
+
+/* Sets the entries of `count` arrowheads from the window's first row to just before `end_row`. */
+static inline void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
+                                             int32_t count, int32_t end_row,
+                                             CRL_TYPED(window) window) {
+    const crl_arrowheads *arrowheads = &resident->system.arrowheads;
+    const CRL_T *scaled = (const CRL_T *)resident->scaled;
+    int32_t end = arrowheads->start[first + count];
+    for (int32_t a = arrowheads->start[first]; a < end; a++) {
+        uint32_t target = (uint32_t)arrowheads->target[a];
+        int32_t row = (int32_t)(target / CRL_TILE);
+        int32_t col = (int32_t)(target % CRL_TILE);
+        if (row >= window.first_row && row < end_row) {
+            window.at[(row - window.first_row) * window.row_stride + col * window.col_stride] =
+                scaled[a];
+        }
+    }
+}
+
+/* `dense` gets the whole front, with its order as the leading dimension. */
+static void CRL_TYPED(assemble_small)(const crl_resident *resident, const crl_front *front,
+                                      CRL_T *dense) {
+    int32_t order = front->pivots + front->updates;
+    int32_t first_on_u = resident->system.n + front->first_pivot;
+    CRL_TYPED(window) whole = {dense, 1, order, 0, 0};
+    CRL_TYPED(window) flipped = CRL_TYPED(transposed)(whole);
+    memset(dense, 0, (size_t)order * order * sizeof *dense);
+    CRL_TYPED(set_arrowheads)(resident, front->first_pivot, front->pivots, order, whole);
+    CRL_TYPED(set_arrowheads)(resident, first_on_u, front->pivots, order, flipped);
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_child *child = &resident->plan.child[front->first_child + c];
+        crl_range all = {0, child->updates};
+        CRL_TYPED(add_child)(resident, child, all, all, whole);
+    }
+}
+
+/* Assembles a piece of a task's target that is one tile wide. */
+static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_update_task *task,
+                                      crl_tile piece) {
+    int64_t ld = task->target_ld;
+    CRL_T *target = (CRL_T *)resident->store + task->target + piece.row + piece.col * ld;
+    for (int32_t j = 0; j < piece.cols; j++) {
+        memset(target + j * ld, 0, (size_t)piece.rows * sizeof *target);
+    }
+    int32_t first_row = task->row_position + piece.row;
+    CRL_TYPED(window) window = {target, 1, ld, first_row, task->col_position + piece.col};
+    if (task->start != CRL_ASSEMBLE_UPDATE) {
+        int32_t first = task->first_arrowhead + piece.col;
+        int32_t end_row = CRL_MIN(first_row + piece.rows, task->end_position);
+        CRL_TYPED(set_arrowheads)(resident, first, piece.cols, end_row, window);
+    }
+    for (int32_t c = 0; c < task->children; c++) {
+        const crl_child *child = &resident->plan.child[task->first_child + c];
+        const int32_t *cut = resident->plan.cut + child->first_cut;
+        const int32_t *row_cut = cut + task->row_cut + piece.row / CRL_TILE;
+        const int32_t *col_cut = cut + task->col_cut + piece.col / CRL_TILE;
+        crl_range rows = {row_cut[0], row_cut[CRL_CEIL_DIV(piece.rows, CRL_TILE)]};
+        crl_range cols = {col_cut[0], col_cut[1]};
+        if (task->start == CRL_ASSEMBLE_U) {
+            CRL_TYPED(add_child)(resident, child, cols, rows, CRL_TYPED(transposed)(window));
+        } else {
+            CRL_TYPED(add_child)(resident, child, rows, cols, window);
+        }
+    }
+}

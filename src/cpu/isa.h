@@ -1,0 +1,46 @@
+/* The vector instructions that the dense kernels are compiled for, and the choice among them. */
+#ifndef CRL_CPU_ISA_H
+#define CRL_CPU_ISA_H
+
+/* Without GNU vector extensions, the kernels are plain C on vectors of one value. */
+#if defined(__GNUC__) && !defined(__CUDACC__) && (defined(__clang__) || __GNUC__ >= 8)
+#define CRL_HAS_VECTORS 1
+#else
+#define CRL_HAS_VECTORS 0
+#endif
+
+/* MinGW does not align the stack for wide vectors. */
+#if CRL_HAS_VECTORS && defined(__x86_64__) && !defined(_WIN32)
+#define CRL_HAS_AVX 1
+#else
+#define CRL_HAS_AVX 0
+#endif
+
+/* In its ISO modes gcc fuses a multiplication with an addition only when told to. */
+#if !CRL_HAS_VECTORS
+#define CRL_UNROLL
+#define CRL_FUSED
+#elif defined(__clang__)
+#define CRL_UNROLL _Pragma("unroll")
+#define CRL_FUSED
+#else
+#define CRL_UNROLL _Pragma("GCC unroll 16")
+#define CRL_FUSED __attribute__((optimize("fp-contract=fast")))
+#endif
+
+/* Kernels work on strips of rows, two of the widest vectors high. */
+enum { CRL_STRIP_BYTES = 128 };
+
+enum { CRL_ISA_BASE, CRL_ISA_AVX2, CRL_ISA_AVX512 };
+
+/* The best that this processor runs. It runs the earlier ones too. */
+static inline int crl_best_isa(void) {
+#if CRL_HAS_AVX
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+        return __builtin_cpu_supports("avx512f") ? CRL_ISA_AVX512 : CRL_ISA_AVX2;
+    }
+#endif
+    return CRL_ISA_BASE;
+}
+
+#endif

@@ -1,0 +1,64 @@
+/* What the vector kernels of one value type do, and their copy for each instruction set.
+ * Matrices are by columns. "Padded" means that there are rows up to a multiple of CRL_STRIP. */
+
+/* to = from - a b', where a is rows x depth and padded, and b is cols x depth. */
+typedef struct {
+    CRL_T *to;
+    const CRL_T *from; /* may be `to` */
+    const CRL_T *a;
+    const CRL_T *b;
+    int64_t to_ld;
+    int64_t from_ld;
+    int64_t a_ld;
+    int64_t b_ld;
+    int64_t a_strip_step; /* from a row to the one CRL_STRIP below */
+    int64_t b_row_step;
+    int32_t rows;
+    int32_t cols;
+    int32_t depth;
+} CRL_TYPED(product);
+
+/* A diagonal block D, factored as P D = L U. */
+typedef struct {
+    CRL_T lower[CRL_BLOCK][CRL_BLOCK]; /* D's columns; then L's, below the diagonal */
+    CRL_T upper[CRL_BLOCK][CRL_BLOCK]; /* U's rows, with reciprocals on the diagonal */
+    CRL_T change[CRL_BLOCK];
+    int32_t row[CRL_BLOCK]; /* the row of D that became each pivot's */
+    int32_t order;
+} CRL_TYPED(block);
+
+typedef struct {
+    void (*multiply)(const CRL_TYPED(product) * product);
+    /* Given row j of U, finishes column j of L and subtracts their product from later columns. */
+    void (*eliminate)(CRL_TYPED(block) * block, int32_t j);
+    /* Multiplies the padded x by inv(U) for side L, and by inv(L)' for side U. */
+    void (*substitute)(const CRL_TYPED(block) * block, int side, CRL_T *x, int64_t ld,
+                       int32_t rows);
+} CRL_TYPED(kernels);
+
+#define CRL_SIMD(name) CRL_TYPED(base_##name)
+#define CRL_SIMD_TARGET CRL_FUSED
+#define CRL_VECTOR_BYTES 16
+#define CRL_STRIP_COLS 4
+#include "simd.inc"
+
+#if CRL_HAS_AVX
+#define CRL_SIMD(name) CRL_TYPED(avx2_##name)
+#define CRL_SIMD_TARGET CRL_FUSED __attribute__((target("avx2,fma")))
+#define CRL_VECTOR_BYTES 32
+#define CRL_STRIP_COLS 4
+#include "simd.inc"
+
+#define CRL_SIMD(name) CRL_TYPED(avx512_##name)
+#define CRL_SIMD_TARGET CRL_FUSED __attribute__((target("avx512f,fma")))
+#define CRL_VECTOR_BYTES 64
+#define CRL_STRIP_COLS 8
+#include "simd.inc"
+#endif
+
+static const CRL_TYPED(kernels) *const
+    CRL_TYPED(kernels_of)[] = {&CRL_TYPED(base_kernels),
+#if CRL_HAS_AVX
+                               &CRL_TYPED(avx2_kernels), &CRL_TYPED(avx512_kernels)
+#endif
+};
