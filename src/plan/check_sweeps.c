@@ -1,0 +1,173 @@
+/* Checking the sweeps. A kernel hands their tasks out in order and lets them wait on flags, so a
+ * task that needed a later one could deadlock. */
+#include "check.h"
+
+typedef struct crl_sweep_check {
+    const crl_tree *tree;
+    const crl_plan *plan;
+    crl_message *message;
+    int32_t n;
+    char *is_bottom;  /* [fronts] */
+    char *is_filled;  /* [slots] */
+    char *is_forward; /* [n] this and the next: whether that sweep has solved the row */
+    char *is_backward;
+    int64_t rows_done;
+} crl_sweep_check;
+
+static int crl_sweep_all_set(const char *flag, int32_t first, int32_t end) {
+    return first >= end || !memchr(flag + first, 0, (size_t)(end - first));
+}
+
+static const int32_t *crl_sweep_slots_of(const crl_plan *plan, int32_t f) {
+    return plan->sweeps.first_slot + plan->front[f].first_pivot + plan->front[f].first_row;
+}
+
+static caracal_status crl_sweep_check_slots(const crl_sweep_check *check) {
+    const crl_tree *tree = check->tree;
+    const crl_sweeps *sweeps = &check->plan->sweeps;
+    int32_t front_rows = check->n + sweeps->slots;
+    for (int32_t row = 0; row < front_rows; row++) {
+        if (sweeps->first_slot[row] < 0 || sweeps->first_slot[row] > sweeps->first_slot[row + 1] ||
+            sweeps->first_slot[row + 1] > sweeps->slots) {
+            return crl_fail(check->message, CARACAL_INTERNAL_ERROR,
+                            "row %d of the fronts sums slots that are not its own", row);
+        }
+    }
+    for (int32_t f = 0; f < tree->count; f++) {
+        for (int32_t r = tree->first_row[f]; r < tree->first_row[f + 1]; r++) {
+            const int32_t *summed =
+                crl_sweep_slots_of(check->plan, tree->parent[f]) + tree->position_in_parent[r];
+            if (sweeps->slot_of_row[r] < summed[0] || sweeps->slot_of_row[r] >= summed[1]) {
+                return crl_fail(check->message, CARACAL_INTERNAL_ERROR,
+                                "front %d writes slot %d, which its parent sums into another row",
+                                f, sweeps->slot_of_row[r]);
+            }
+        }
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_sweep_check_bottom(const crl_sweep_check *check) {
+    const crl_tree *tree = check->tree;
+    for (int32_t i = 0; i < check->plan->sweeps.bottom_fronts; i++) {
+        int32_t f = check->plan->sweeps.bottom[i];
+        int is_right = !check->is_bottom[f] && crl_tree_pivots(tree, f) <= CRL_BLOCK &&
+                       crl_tree_pivots(tree, f) + crl_tree_updates(tree, f) <= CRL_LARGEST_SMALL;
+        for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
+            is_right = is_right && check->is_bottom[tree->child[c]];
+        }
+        if (!is_right) {
+            return crl_fail(check->message, CARACAL_INTERNAL_ERROR,
+                            "bottom front %d is repeated, large, or listed before a child", f);
+        }
+        check->is_bottom[f] = 1;
+    }
+    return CARACAL_OK;
+}
+
+/* These three return the task's fault in words, or NULL. */
+static const char *crl_sweep_check_place(const crl_sweep_check *check, crl_sweep_task task,
+                                         int is_among_bottom) {
+    if (task.front < 0 || task.front >= check->plan->fronts) {
+        return "has no front";
+    }
+    const crl_front *front = &check->plan->front[task.front];
+    int32_t start = task.position < front->pivots ? 0 : front->pivots;
+    if (task.position < 0 || task.position >= front->pivots + front->updates ||
+        (task.position - start) % CRL_BLOCK != 0) {
+        return "does not start a block of rows";
+    }
+    return check->is_bottom[task.front] == is_among_bottom ? NULL
+                                                           : "is in the wrong part of the list";
+}
+
+static const char *crl_sweep_check_forward(crl_sweep_check *check, crl_sweep_task task) {
+    const crl_front *front = &check->plan->front[task.front];
+    const int32_t *first_slot = crl_sweep_slots_of(check->plan, task.front) + task.position;
+    int32_t rows = crl_sweep_rows(front, task.position);
+    int32_t pivot = front->first_pivot + CRL_MIN(task.position, front->pivots);
+    if (!crl_sweep_all_set(check->is_filled, first_slot[0], first_slot[rows]) ||
+        !crl_sweep_all_set(check->is_forward, front->first_pivot, pivot)) {
+        return "needs a result that no earlier task gives";
+    }
+    for (int32_t i = 0; i < rows; i++) {
+        int32_t r = front->first_row + task.position - front->pivots + i;
+        char *is_written = task.position < front->pivots
+                               ? &check->is_forward[pivot + i]
+                               : &check->is_filled[check->plan->sweeps.slot_of_row[r]];
+        if (*is_written) {
+            return "is the second writer of a row or a slot";
+        }
+        *is_written = 1;
+    }
+    check->rows_done += rows;
+    return NULL;
+}
+
+static const char *crl_sweep_check_backward(crl_sweep_check *check, crl_sweep_task task) {
+    const crl_front *front = &check->plan->front[task.front];
+    int32_t rows = crl_sweep_rows(front, task.position);
+    int32_t pivot = front->first_pivot + task.position;
+    if (task.position >= front->pivots || check->is_backward[pivot]) {
+        return "has no rows that are left to solve";
+    }
+    int is_ready =
+        crl_sweep_all_set(check->is_backward, pivot + rows, front->first_pivot + front->pivots);
+    for (int32_t r = front->first_row; r < front->first_row + front->updates; r++) {
+        is_ready = is_ready && check->is_backward[check->tree->row[r]];
+    }
+    memset(check->is_backward + pivot, 1, (size_t)rows);
+    check->rows_done += rows;
+    return is_ready ? NULL : "needs a result that no earlier task gives";
+}
+
+static caracal_status crl_sweep_check_list(crl_sweep_check *check, int is_forward) {
+    const crl_sweeps *sweeps = &check->plan->sweeps;
+    const char *name = is_forward ? "forward" : "backward";
+    int32_t tasks = is_forward ? sweeps->forward_tasks : sweeps->backward_tasks;
+    check->rows_done = 0;
+    for (int32_t t = 0; t < tasks; t++) {
+        crl_sweep_task task = is_forward ? sweeps->forward[t] : sweeps->backward[t];
+        int is_among_bottom = is_forward ? t < sweeps->forward_bottom_tasks
+                                         : t >= tasks - sweeps->backward_bottom_tasks;
+        const char *fault = crl_sweep_check_place(check, task, is_among_bottom);
+        if (!fault) {
+            fault = is_forward ? crl_sweep_check_forward(check, task)
+                               : crl_sweep_check_backward(check, task);
+        }
+        if (fault) {
+            return crl_fail(check->message, CARACAL_INTERNAL_ERROR,
+                            "%s task %d, at position %d of front %d, %s", name, t, task.position,
+                            task.front, fault);
+        }
+    }
+    if (check->rows_done != check->n + (is_forward ? sweeps->slots : 0)) {
+        return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "the %s sweep leaves rows out",
+                        name);
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_sweep_check_all(crl_sweep_check *check) {
+    CRL_TRY(crl_sweep_check_slots(check));
+    CRL_TRY(crl_sweep_check_bottom(check));
+    CRL_TRY(crl_sweep_check_list(check, 1));
+    return crl_sweep_check_list(check, 0);
+}
+
+CRL_INTERNAL caracal_status crl_check_sweeps(const crl_memory *mem, const crl_tree *tree,
+                                             const crl_plan *plan, crl_message *message) {
+    int32_t n = tree->first_pivot[tree->count];
+    crl_sweep_check check = {tree, plan, message, n, NULL, NULL, NULL, NULL, 0};
+    char *flags = CRL_NEW_ZEROED(mem, char, 2 * (int64_t)n + plan->fronts + plan->sweeps.slots);
+    if (!flags) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    check.is_bottom = flags;
+    check.is_filled = check.is_bottom + plan->fronts;
+    check.is_forward = check.is_filled + plan->sweeps.slots;
+    check.is_backward = check.is_forward + n;
+    caracal_status status = crl_sweep_check_all(&check);
+    crl_free(mem, flags);
+    return status;
+}
