@@ -88,7 +88,7 @@ compile() {
     set -- $defines -c "$@" -o "$object" -MMD -MF "$object.d"
     case $source in
     *.cu)
-        step nvcc "$object" "$nvcc" $nvccflags $architectures --threads 0 \
+        step nvcc "$object" "$nvcc" $nvccflags $architectures --threads 0 -Xfatbin -compress-all \
             -Xcompiler "-Wall,-Wextra${openmp:+,$openmp}" "$@"
         ;;
     *) step cc "$object" $cc $cflags $warnings $openmp $includes "$@" ;;
