@@ -67,12 +67,15 @@ static const shape many_children[] = {{150, 0, 0, 1}, {11, 66, 0, 35}, {0, 0, 0,
 static const shape many_leaves[] = {{40, 0, 0, 1}, {1, 2, 0, 900}, {0, 0, 0, 0}};
 static const shape two_levels[] = {{75, 0, 0, 1}, {12, 20, 0, 3}, {5, 6, 1, 2}, {0, 0, 0, 0}};
 static const shape lone_pivots[] = {{100, 0, 0, 1}, {1, 6, 0, 24}, {0, 0, 0, 0}};
+static const shape lone_pivots_of_two_sizes[] = {
+    {200, 0, 0, 1}, {1, 6, 0, 3}, {1, 17, 0, 3}, {0, 0, 0, 0}};
 static const shape one_entry[] = {{1, 0, 0, 1}, {0, 0, 0, 0}};
 
 typedef enum pivoting {
     ON_DIAGONAL,
     EXCHANGED, /* the large entries are elsewhere in their diagonal blocks */
-    UNSTABLE   /* lone pivots are weak, so that it takes refinement */
+    UNSTABLE,  /* lone pivots are weak, so that it takes refinement */
+    REPLACED   /* lone pivots are zero; this only factors */
 } pivoting;
 
 typedef struct kernel_case {
@@ -81,7 +84,7 @@ typedef struct kernel_case {
     target_hook target;
     int features;
     pivoting pivots;
-    int symmetry; /* if not general, the lower triangle is given, and each entry in two halves */
+    int symmetry; /* if not general, the lower triangle is given */
     bool is_double_only;
 } kernel_case;
 
@@ -99,9 +102,12 @@ static const kernel_case cases[] = {
     {"collectors and long lines", many_leaves, crl_target_of,
      .features = SMALL_COLLECTOR | LONG_LINES},
     {"collectors, cramped target", many_leaves, cramped_target, .features = TILED_COLLECTOR},
-    {"a symmetric triangle", two_levels, cramped_target, DUPLICATES, .symmetry = CARACAL_SYMMETRIC},
-    {"a hermitian triangle", two_levels, crl_target_of, DUPLICATES, .symmetry = CARACAL_HERMITIAN},
-    {"refinement", lone_pivots, crl_target_of, .pivots = UNSTABLE}};
+    {"a symmetric triangle with duplicates", two_levels, cramped_target, DUPLICATES,
+     .symmetry = CARACAL_SYMMETRIC},
+    {"a hermitian triangle", two_levels, crl_target_of, .symmetry = CARACAL_HERMITIAN},
+    {"refinement", lone_pivots, crl_target_of, .pivots = UNSTABLE},
+    {"replaced pivots, cramped target", lone_pivots_of_two_sizes, cramped_target,
+     .pivots = REPLACED}};
 
 /* ---- Patterns ---- */
 
@@ -204,6 +210,10 @@ static void shuffle_strong_entries(trial *t) {
     }
 }
 
+static bool is_lone(const trial *t, int pivot) {
+    return row_length(&t->a, pivot) < CRL_BLOCK;
+}
+
 static double entry_part(const trial *t, int row, int col, int part) {
     int symmetry = t->row->symmetry;
     if (symmetry != CARACAL_GENERAL && row < col) {
@@ -216,7 +226,10 @@ static double entry_part(const trial *t, int row, int col, int part) {
     uint64_t mixer = crl_random(&seed);
     seed *= mixer; /* so that neighbours are unrelated */
     double value = random_value(&seed);
-    if (t->row->pivots == UNSTABLE && row_length(&t->a, CRL_MIN(row, col)) < CRL_BLOCK) {
+    if (t->row->pivots == REPLACED && row == col && is_lone(t, row)) {
+        return 0;
+    }
+    if (t->row->pivots == UNSTABLE && is_lone(t, CRL_MIN(row, col))) {
         double weak = crl_is_single(t->type) ? 0x1p-5 : 0x1p-14;
         return row == col ? weak : 32 * value;
     }
@@ -239,7 +252,7 @@ static void set_values(trial *t) {
 }
 
 static int copies_given(const trial *t) {
-    return t->row->symmetry == CARACAL_GENERAL ? 1 : 2;
+    return t->row->features & DUPLICATES ? 2 : 1;
 }
 
 static void list_given_entries(trial *t) {
@@ -376,7 +389,11 @@ static bool factors_in_type(trial *t) {
     caracal_status status = caracal_factor_view(t->s, &view);
     free(values);
     long long replaced = caracal_get_int(t->s, "replaced_pivots");
-    if (!CHECK(status == CARACAL_OK && replaced == 0)) {
+    int zero_pivots = 0;
+    for (int row = 0; t->row->pivots == REPLACED && row < t->a.rows; row++) {
+        zero_pivots += is_lone(t, row);
+    }
+    if (!CHECK(status == CARACAL_OK && replaced == zero_pivots)) {
         printf("  %s, factor: %s, %lld replaced pivots: %s\n", type_name(t->type),
                caracal_status_name(status), replaced, caracal_message(t->s));
     }
@@ -426,7 +443,7 @@ static void check_solve(const trial *t, int op, int columns) {
 static void check_each_type(trial *t) {
     int last_type = t->row->is_double_only ? CARACAL_DOUBLE : CARACAL_COMPLEX_FLOAT;
     for (t->type = CARACAL_DOUBLE; t->type <= last_type; t->type++) {
-        if (factors_in_type(t)) {
+        if (factors_in_type(t) && t->row->pivots != REPLACED) {
             check_solve(t, CARACAL_PLAIN, 1);
             check_solve(t, CARACAL_TRANSPOSE, 1);
             check_solve(t, CARACAL_PLAIN, CRL_WIDE);

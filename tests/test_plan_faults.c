@@ -148,6 +148,10 @@ static void misdirect_a_thread_block(crl_plan *plan) {
     plan->task_of_block[launch_of_kind(plan, CRL_LAUNCH_UPDATE, 2)->first_block]++;
 }
 
+static void mix_two_kernels(crl_plan *plan) {
+    task_with_start(plan, CRL_ASSEMBLE_U)->start = CRL_KEEP_PANEL;
+}
+
 static void name_unknown_tasks(crl_plan *plan) {
     launch_of_kind(plan, CRL_LAUNCH_GEMM, 1)->first_task = (int32_t)plan->update_tasks;
 }
@@ -240,6 +244,7 @@ static const fault faults[] = {FAULT(wait_for_a_later_launch, "not issued before
                                FAULT(drop_a_child, "does not add its front's children"),
                                FAULT(drop_a_thread_block, "thread blocks"),
                                FAULT(misdirect_a_thread_block, "thread blocks"),
+                               FAULT(mix_two_kernels, "tasks for two kernels"),
                                FAULT(name_unknown_tasks, "tasks that do not exist"),
                                FAULT(understate_classes, "too large for its class"),
                                FAULT(reorder_the_forward_sweep, "no earlier task gives"),

@@ -109,6 +109,11 @@ static caracal_status crl_check_assembly(crl_shadow *shadow, const crl_tree *tre
 /* Tiles of no use count as written too, since the BLAS does not skip them. */
 static caracal_status crl_check_update_task(crl_shadow *shadow, const crl_tree *tree,
                                             const crl_update_task *task) {
+    const crl_plan *plan = shadow->plan;
+    const crl_update_task *first = &plan->update_task[plan->launch[shadow->launch].first_task];
+    if (crl_assembles(task) != crl_assembles(first)) {
+        return crl_check_fault(shadow, "tasks for two kernels: some assemble and some do not");
+    }
     crl_content factors = crl_check_content(CRL_HOLDS_FACTORS, task->front, 0);
     crl_area left = crl_check_area(task->left, task->source_ld, task->rows, task->depth);
     crl_area right = crl_check_area(task->right, task->source_ld, task->cols, task->depth);
