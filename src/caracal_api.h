@@ -140,6 +140,18 @@ enum {
     CARACAL_ORDERING_NATURAL
 };
 enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
+/* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
+ * factoring again with more pivots replaced; matching and planning anew, which invalidates CUDA
+ * graphs of earlier calls; partial pivoting on the host. The default takes all of them, but the
+ * last only where it is affordable. The result "ladder_steps" names those that ran. */
+enum {
+    CARACAL_LADDER_AUTO,
+    CARACAL_LADDER_REFINE,
+    CARACAL_LADDER_GMRES,
+    CARACAL_LADDER_REPIVOT,
+    CARACAL_LADDER_REPLAN,
+    CARACAL_LADDER_HOST
+};
 
 /* Host memory hooks. Give both or neither. A solver's threads may call them at the same time. */
 typedef struct caracal_allocator {
@@ -164,9 +176,9 @@ typedef struct caracal_options {
     int32_t check;        /* "check": auto (on), on, off; measures and refines every solution */
     int32_t asynchronous; /* "asynchronous": auto (off), on, off; see caracal_wait */
     int32_t memory;       /* "memory": auto, host, device; for arrays whose view does not say */
-    int32_t unused;
-    double tolerance;  /* "tolerance": the backward error to reach; 0: 1e-14, or 5e-6 in float */
-    void *stream;      /* a cudaStream_t that orders all GPU work; NULL: the default stream */
+    int32_t ladder;       /* "ladder": auto, refine, gmres, repivot, replan, host */
+    double tolerance;     /* "tolerance": the backward error to reach; 0: 1e-14, or 5e-6 in float */
+    void *stream;         /* a cudaStream_t that orders all GPU work; NULL: the default stream */
     const char *trace; /* "trace": a file for each factorization's timeline, which Perfetto opens */
     caracal_allocator allocator;
     caracal_device_allocator device_allocator;

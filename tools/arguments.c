@@ -176,6 +176,7 @@ static option_help help_for(const char *option) {
         {"matching", "auto|on|off", "move large entries to the diagonal"},
         {"threads", "N", "threads on the host"},
         {"check", "auto|on|off", "measure and refine the solution"},
+        {"ladder", "STEP", "last of refine, gmres, repivot, replan, host"},
         {"tolerance", "ERROR", "the backward error to reach (1e-14)"},
         {"trace", "FILE", "write a timeline that Perfetto opens"},
     };

@@ -2,6 +2,7 @@
 #include "cpu.h"
 
 #include "context.h"
+#include "repair.h"
 
 #include <stdio.h>
 
@@ -260,6 +261,7 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_correct,
                                           crl_cpu_residual,
                                           crl_cpu_judge,
-                                          crl_cpu_finish};
+                                          crl_cpu_finish,
+                                          crl_cpu_repair};
     return &executor;
 }

@@ -1,5 +1,6 @@
 // The CUDA executor: opening the device, its memory, and the table that caracal.h calls.
 #include "factor.cuh"
+#include "repair.cuh"
 #include "solve.cuh"
 
 #ifndef _WIN32
@@ -139,6 +140,7 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
         crl_gpu_copy,    crl_gpu_allocate,        crl_gpu_release,      crl_gpu_open,
         crl_gpu_close,   crl_gpu_workspace_bytes, crl_gpu_prepare,      crl_gpu_forget,
         crl_gpu_stage,   crl_gpu_factor,          crl_gpu_load,         crl_gpu_sweep,
-        crl_gpu_correct, crl_gpu_residual,        crl_gpu_judge,        crl_gpu_finish};
+        crl_gpu_correct, crl_gpu_residual,        crl_gpu_judge,        crl_gpu_finish,
+        crl_gpu_repair};
     return &executor;
 }

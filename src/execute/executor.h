@@ -76,6 +76,8 @@ typedef struct crl_device {
     int multiprocessors;
 } crl_device;
 
+typedef struct crl_repair crl_repair; /* see repair.h */
+
 /* The calls that return nothing are enqueued in order. `finish` reports the first that failed. */
 typedef struct crl_executor {
     const char *name;
@@ -115,6 +117,9 @@ typedef struct crl_executor {
 
     /* Given `outcome`, waits for all work and reads it. */
     caracal_status (*finish)(void *context, crl_outcome *outcome, crl_message *message);
+
+    /* Enqueues an operation of the accuracy ladder. */
+    void (*repair)(void *context, const crl_repair *job);
 } crl_executor;
 
 #ifdef __cplusplus

@@ -3,7 +3,7 @@
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
 
-#include "../base/types.h"
+#include "../base/number.h"
 
 /* Right-hand sides are solved one, or up to this many, at a time. */
 enum { CRL_WIDE = 32 };
@@ -52,7 +52,17 @@ typedef struct crl_outcome {
     crl_verdict first_failure; /* since the host cleared it */
     int32_t replaced_pivots;
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
+    uint32_t factorizations; /* so far; it tells the host of those that a caller's graph ran */
+    int32_t unused;
 } crl_outcome;
+
+/* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
+typedef struct crl_correction {
+    int32_t rank;        /* 0 when there is none for the present factors */
+    int32_t *line[2];    /* [rank] the pivots' rows, by K's columns; their columns, by K's rows */
+    crl_number *factors; /* [rank rank] L, D and U, by columns */
+    crl_number *work;    /* [rank CRL_WIDE] */
+} crl_correction;
 
 /* All zero at first, but for tiny_pivot. Each verdict clears what it has used. */
 typedef struct crl_report {
@@ -63,6 +73,7 @@ typedef struct crl_report {
     int32_t tickets[4];       /* hand out the tasks of the sweeps */
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
+    crl_correction correction;
 } crl_report;
 
 /* One pass of a solve: a sweep, a correction of x, and a residual unless nothing is checked. */
@@ -74,11 +85,18 @@ typedef struct crl_pass {
     int32_t is_checked;
     int32_t first_column; /* of those in hand, among the caller's */
     int32_t columns;
+    int32_t applies_correction; /* the report's, if it has one */
+    int32_t is_on_host;         /* the host's factors stand in for the executor's */
 } crl_pass;
 
 /* One row's, from its scaled residual and its scaled |A| |x| + |b|. */
 CRL_SHARED double crl_componentwise_error(double residual, double terms, double scaled_norm_x) {
     return residual == 0 ? 0 : residual / (terms + CRL_COMPONENTWISE_FLOOR * scaled_norm_x);
+}
+
+/* A NaN counts as the larger. */
+CRL_SHARED double crl_larger_error(double one, double other) {
+    return one >= 0 && !(other <= one) ? other : one;
 }
 
 CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
@@ -98,6 +116,8 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->outcome.last = verdict;
     report->outcome.replaced_pivots = report->replaced_so_far;
     crl_note_failure(&report->outcome);
+    report->outcome.factorizations++;
+    report->correction.rank = 0;
     report->replaced_so_far = 0;
     report->not_finite_entry = 0;
 }
@@ -118,6 +138,11 @@ CRL_SHARED int32_t crl_column_status(const double *norm, double shortfall, const
     return shortfall <= 1 ? CARACAL_OK : CARACAL_INACCURATE;
 }
 
+CRL_SHARED int crl_is_uncorrected(const crl_report *report, const crl_pass *pass) {
+    return report->outcome.replaced_pivots > 0 && !pass->is_on_host &&
+           !(pass->applies_correction && report->correction.rank > 0);
+}
+
 CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass *pass) {
     crl_column_state *state = &report->column[column];
     double norm[CRL_NORMS];
@@ -134,10 +159,11 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     /* Dividing first keeps the product of two large norms from overflowing into a zero error. */
     double larger = CRL_MAX(norm[CRL_NORM_X], 1.0);
     double size = norm[CRL_NORM_A] * (norm[CRL_NORM_X] / larger) + norm[CRL_NORM_B] / larger;
+    size = size > DBL_MAX ? DBL_MAX : size;
     double error = norm[CRL_NORM_RESIDUAL] == 0 ? 0 : norm[CRL_NORM_RESIDUAL] / larger / size;
     /* The margin covers the rounding of the residual itself. */
     double componentwise = norm[CRL_NORM_COMPONENTWISE] / CRL_COMPONENTWISE_SLACK;
-    double shortfall = (componentwise > error ? componentwise : error) / (0.9 * pass->tolerance);
+    double shortfall = crl_larger_error(error, componentwise) / (0.9 * pass->tolerance);
     int is_stalled = pass->step > 0 && !(shortfall < 0.5 * state->shortfall);
     if (pass->step == 0 || shortfall < state->shortfall) {
         state->improved = 1;
@@ -145,7 +171,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->backward_error = error;
         state->status = crl_column_status(norm, shortfall, pass);
     }
-    if (!pass->is_checked && report->outcome.replaced_pivots > 0 && state->status == CARACAL_OK) {
+    if (!pass->is_checked && crl_is_uncorrected(report, pass) && state->status == CARACAL_OK) {
         state->status = CARACAL_INACCURATE;
     }
     state->is_done = pass->is_last || is_stalled || shortfall <= 1 || state->status < 0;
@@ -154,6 +180,16 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
 /* Any negative status is worse than any positive one. */
 CRL_SHARED int crl_is_worse(int32_t status, int32_t than) {
     return than >= 0 && (status < 0 || status > than);
+}
+
+/* Adds the verdict on some right-hand sides to that on the earlier ones. */
+CRL_SHARED void crl_merge_verdict(crl_verdict *verdict, const crl_verdict *more) {
+    if (crl_is_worse(more->status, verdict->status)) {
+        verdict->status = more->status;
+        verdict->index = more->index;
+    }
+    verdict->steps = CRL_MAX(verdict->steps, more->steps);
+    verdict->backward_error = crl_larger_error(verdict->backward_error, more->backward_error);
 }
 
 /* Follows crl_judge_column. Once all columns are done, it adds them to the call's verdict. */
@@ -169,16 +205,11 @@ CRL_SHARED void crl_judge_pass(crl_report *report, const crl_pass *pass) {
     if (pass->first_column > 0) {
         verdict = report->outcome.last;
     }
-    verdict.steps = CRL_MAX(verdict.steps, pass->step);
     for (int c = 0; c < pass->columns; c++) {
         const crl_column_state *state = &report->column[c];
-        if (crl_is_worse(state->status, verdict.status)) {
-            verdict.status = state->status;
-            verdict.index = pass->first_column + c;
-        }
-        if (verdict.backward_error >= 0 && !(state->backward_error <= verdict.backward_error)) {
-            verdict.backward_error = state->backward_error; /* a NaN gets in, and stays */
-        }
+        crl_verdict own = {state->status, CRL_IN_SOLVE, pass->first_column + c, pass->step,
+                           state->backward_error};
+        crl_merge_verdict(&verdict, &own);
         report->norm[CRL_NORM_B][c] = 0;
         report->norm[CRL_NORM_SCALED_B][c] = 0;
     }

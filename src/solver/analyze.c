@@ -11,6 +11,7 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
     crl_input_free(&s->mem, &s->input);
     s->is_analyzed = 0;
     memset(&s->results, 0, sizeof s->results);
+    crl_forget_ladder(s);
     s->results.backend = "none";
     s->results.device = "none";
     s->results.ordering = "none";
@@ -33,23 +34,24 @@ static caracal_status crl_read_pattern(caracal_solver *s, caracal_matrix A, void
     return crl_read_input(&s->mem, &A, &s->input, &s->message);
 }
 
-static caracal_status crl_scale_by_values(caracal_solver *s, int type, const void *values,
-                                          int memory, crl_scaling *scaling) {
+CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal_dense *view,
+                                                int matching, crl_scaling *scaling) {
     const crl_input *input = &s->input;
+    const void *values = view->values;
     if (!values) {
-        return crl_choose_scaling(&s->mem, input, NULL, s->matching, scaling, &s->message);
+        return crl_choose_scaling(&s->mem, input, NULL, matching, scaling, &s->message);
     }
     void *copy = NULL;
-    size_t bytes = (size_t)input->given_entries * crl_value_bytes(type);
+    size_t bytes = (size_t)input->given_entries * crl_value_bytes(view->type);
     double *magnitude = CRL_NEW(&s->mem, double, input->rows.start[input->rows.n]);
-    caracal_status status =
-        magnitude ? crl_bring_to_host(s, &values, memory, bytes, &copy) : CARACAL_OUT_OF_MEMORY;
+    caracal_status status = magnitude ? crl_bring_to_host(s, &values, view->memory, bytes, &copy)
+                                      : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
-        status = crl_input_magnitudes(input, type, values, magnitude, &s->message);
+        status = crl_input_magnitudes(input, view->type, values, magnitude, &s->message);
     }
     crl_free(&s->mem, copy);
     if (status == CARACAL_OK) {
-        status = crl_choose_scaling(&s->mem, input, magnitude, s->matching, scaling, &s->message);
+        status = crl_choose_scaling(&s->mem, input, magnitude, matching, scaling, &s->message);
     }
     crl_free(&s->mem, magnitude);
     return status;
@@ -66,20 +68,23 @@ static caracal_status crl_order_for(caracal_solver *s, const crl_scaling *scalin
     }
     crl_analysis_free(&s->mem, &s->analysis);
     s->analysis = analysis;
-    s->results.ordering = crl_option_word("ordering", analysis.ordering);
-    s->results.lu_entries = analysis.lu_entries;
-    s->results.lu_flops = analysis.lu_flops;
-    s->results.fronts = analysis.tree.count;
-    s->results.largest_front = analysis.largest_front;
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, int type, const void *values,
-                                                int memory) {
+CRL_INTERNAL void crl_describe_analysis(caracal_solver *s) {
+    s->results.matching = s->scaling.is_matched ? "on" : "off";
+    s->results.ordering = crl_option_word("ordering", s->analysis.ordering);
+    s->results.lu_entries = s->analysis.lu_entries;
+    s->results.lu_flops = s->analysis.lu_flops;
+    s->results.fronts = s->analysis.tree.count;
+    s->results.largest_front = s->analysis.largest_front;
+}
+
+CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal_dense *values) {
     crl_scaling scaling;
     memset(&scaling, 0, sizeof scaling);
     crl_forget_numeric(s);
-    caracal_status status = crl_scale_by_values(s, type, values, memory, &scaling);
+    caracal_status status = crl_scale_by_values(s, values, s->matching, &scaling);
     size_t bytes = (size_t)s->input.rows.n * sizeof *scaling.row_of_col;
     if (status == CARACAL_OK &&
         (!s->scaling.row_of_col || memcmp(s->scaling.row_of_col, scaling.row_of_col, bytes) != 0)) {
@@ -91,9 +96,9 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, int type, con
     }
     crl_scaling_free(&s->mem, &s->scaling);
     s->scaling = scaling;
-    s->awaits_values = !values;
-    s->results.matching = scaling.is_matched ? "on" : "off";
-    return crl_prepare(s, type);
+    s->awaits_values = !values->values;
+    crl_describe_analysis(s);
+    return crl_prepare(s, values->type);
 }
 
 static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *A) {
@@ -112,7 +117,9 @@ static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *
     s->request.ordering = s->options.ordering;
     s->request.threads = s->setup.threads;
     s->request.for_gpu = crl_runs_on_gpu(s);
-    return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(s, A->type, A->values, A->memory);
+    caracal_dense values = caracal_columns(A->type, s->input.given_entries, 1, A->values);
+    values.memory = A->memory;
+    return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(s, &values);
 }
 
 CARACAL_API caracal_status caracal_analyze(caracal_solver *s, const caracal_matrix *A) {

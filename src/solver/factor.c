@@ -16,7 +16,7 @@ static caracal_status crl_check_values(caracal_solver *s, const caracal_dense *v
     return CARACAL_OK;
 }
 
-static caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values) {
+CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values) {
     const void *at_hand = values->values;
     int is_on_device = 0;
     CRL_TRY(crl_locate(s, at_hand, values->memory, &is_on_device));
@@ -42,7 +42,7 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
         return CARACAL_OK;
     }
     if (s->awaits_values) {
-        CRL_TRY(crl_adapt_to_values(s, values.type, values.values, values.memory));
+        CRL_TRY(crl_adapt_to_values(s, &values));
     } else if (!s->numeric.is_prepared || s->numeric.resident.type != values.type) {
         CRL_TRY(crl_prepare(s, values.type));
     }
@@ -57,8 +57,7 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
     }
     crl_outcome outcome;
     CRL_TRY(crl_read_outcome(s, &outcome));
-    s->results.replaced_pivots = outcome.replaced_pivots;
-    return outcome.last.status == CARACAL_INACCURATE ? CARACAL_OK : crl_explain(s, &outcome.last);
+    return outcome.last.status < 0 ? crl_explain(s, &outcome.last) : crl_tend_factors(s, &outcome);
 }
 
 CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_dense *values) {
@@ -67,6 +66,7 @@ CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_
     }
     double start = crl_now_ms();
     crl_begin_call(s);
+    crl_forget_ladder(s);
     caracal_status status = crl_factor(s, values);
     s->numeric.is_factored = status >= CARACAL_OK;
     s->results.factor_ms = crl_now_ms() - start;

@@ -103,7 +103,7 @@ static void *crl_place_everything(crl_placing *placing, int type, const double *
     size_t value_bytes = crl_value_bytes(type);
     crl_report report;
     memset(&report, 0, sizeof report);
-    report.tiny_pivot = sqrt(crl_epsilon(type));
+    report.tiny_pivot = crl_tiny_pivot(type);
 
     memset(resident, 0, sizeof *resident);
     resident->type = type;
@@ -186,6 +186,8 @@ CRL_INTERNAL void crl_forget_numeric(caracal_solver *s) {
         crl_release_buffers(s, 0);
     }
     crl_plan_free(&s->mem, &s->numeric.plan);
+    crl_woodbury_free(&s->mem, &s->numeric.woodbury);
+    crl_free(&s->mem, s->numeric.krylov.on_host);
     memset(&s->numeric, 0, sizeof s->numeric);
 }
 

@@ -23,6 +23,7 @@ static const crl_option crl_options[] = {
     {CRL_OPTION(check, CRL_OPTION_WORD), {"auto", "on", "off"}},
     {CRL_OPTION(asynchronous, CRL_OPTION_WORD), {"auto", "on", "off"}},
     {CRL_OPTION(memory, CRL_OPTION_WORD), {"auto", "host", "device"}},
+    {CRL_OPTION(ladder, CRL_OPTION_WORD), {"auto", "refine", "gmres", "repivot", "replan", "host"}},
     {CRL_OPTION(tolerance, CRL_OPTION_TOLERANCE), {NULL}},
     {CRL_OPTION(trace, CRL_OPTION_PATH), {NULL}}};
 
@@ -95,7 +96,7 @@ CRL_INTERNAL caracal_status crl_check_options(caracal_solver *s) {
         return crl_fail(&s->message, CARACAL_INVALID_INPUT,
                         "an allocator has only one of its hooks, allocate and release");
     }
-    if (options->unused != 0 || !crl_all_zero(options->reserved, CRL_COUNT_OF(options->reserved))) {
+    if (!crl_all_zero(options->reserved, CRL_COUNT_OF(options->reserved))) {
         return crl_fail(&s->message, CARACAL_INVALID_INPUT,
                         "the options' reserved fields are not 0");
     }

@@ -30,6 +30,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(backward_error, REAL),
     CRL_RESULT(replaced_pivots, INT),
     CRL_RESULT(refinement_steps, INT),
+    CRL_RESULT(ladder_steps, TEXT),
     CRL_RESULT(failed_index, INT),
     CRL_RESULT(peak_device_bytes, INT),
     CRL_RESULT(predicted_device_bytes, INT)};

@@ -2,11 +2,12 @@
 #ifndef CRL_SOLVER_H
 #define CRL_SOLVER_H
 
+#include "../accuracy/host_lu.h"
 #include "../analysis/analysis.h"
 #include "../analysis/scaling.h"
 #include "../execute/executor.h"
 
-enum { CRL_MOST_BUFFERS = 64 };
+enum { CRL_MOST_BUFFERS = 96 };
 
 typedef struct crl_buffer {
     void *memory;
@@ -30,6 +31,7 @@ typedef struct crl_results {
     const char *device;
     const char *ordering;
     const char *matching;
+    const char *ladder_steps;
     int64_t rows;
     int64_t nnz;
     int64_t lu_entries;
@@ -48,7 +50,24 @@ typedef struct crl_results {
     double backward_error;
 } crl_results;
 
-/* Everything that depends on the value type. All of its arrays are the machine's buffers. */
+/* Room for the correction of up to `room` replaced pivots. */
+typedef struct crl_woodbury {
+    int is_in_use; /* sweeps are followed by the correction */
+    int32_t room;
+    void *in_executor;
+    void *on_host;
+    void *pivot_change; /* the host's copies */
+    int32_t *pivot_row;
+} crl_woodbury;
+
+typedef struct crl_krylov {
+    void *vectors;
+    crl_number *sums;
+    struct crl_gmres *on_host;
+} crl_krylov;
+
+/* Everything that depends on the value type. Its arrays in the executor are the machine's buffers.
+ */
 typedef struct crl_numeric {
     int is_prepared;
     int is_factored;
@@ -60,7 +79,33 @@ typedef struct crl_numeric {
     void *staged_values; /* the caller's arrays, when they are in the other memory */
     void *staged_narrow;
     void *staged_wide;
+    crl_woodbury woodbury;
+    crl_krylov krylov;
 } crl_numeric;
+
+enum {
+    CRL_STEP_WOODBURY,
+    CRL_STEP_REFINE,
+    CRL_STEP_GMRES,
+    CRL_STEP_REPIVOT,
+    CRL_STEP_REPLAN,
+    CRL_STEP_HOST_LU
+};
+
+/* What the accuracy ladder has done for the present values. The next ones start it afresh. */
+typedef struct crl_ladder {
+    int is_tended;          /* the host has seen to the replaced pivots */
+    uint32_t factorization; /* of this one, as the executor counts them */
+    int has_repivoted;
+    int has_replanned;
+    int is_too_dear_for_host;
+    int uses_host;
+    crl_host_lu host_lu;
+    void *host_vectors;
+    int64_t host_vector_room;
+    unsigned steps; /* a bit for each that ran */
+    char text[48];  /* and their names */
+} crl_ladder;
 
 struct caracal_solver {
     caracal_options options;
@@ -83,10 +128,19 @@ struct caracal_solver {
 
     crl_machine machine;
     crl_numeric numeric;
+    crl_ladder ladder;
 };
 
 static inline int crl_is_asynchronous(const caracal_solver *s) {
     return s->options.asynchronous == CARACAL_ON;
+}
+
+static inline int crl_solves_on_host(const caracal_solver *s) {
+    return s->ladder.uses_host && !crl_is_asynchronous(s);
+}
+
+static inline void crl_run_repair(const caracal_solver *s, const crl_repair *job) {
+    s->machine.executor->repair(s->machine.context, job);
 }
 
 /* ---- solver.c ---- */
@@ -140,10 +194,100 @@ CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, in
 
 /* ---- analyze.c ---- */
 
+/* The view's values may be NULL. `matching` is the option. Free the result in any case. */
+CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal_dense *view,
+                                                int matching, crl_scaling *scaling);
 /* Matches and scales by these values, orders again if the matching changed, and prepares. */
-CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, int type, const void *values,
-                                                int memory);
+CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal_dense *values);
+/* Puts the scaling and the analysis into the results. */
+CRL_INTERNAL void crl_describe_analysis(caracal_solver *s);
 CRL_INTERNAL void crl_forget_analysis(caracal_solver *s);
+
+/* ---- factor.c ---- */
+
+CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values);
+
+/* ---- refine.c ---- */
+
+enum { CRL_BY_REFINEMENT, CRL_BY_GMRES };
+
+/* Right-hand sides that go through the executor together. GMRES takes one at a time. */
+typedef struct crl_group {
+    int op;
+    int method;
+    int64_t first_column; /* 0 starts a new verdict, and a later one adds to it */
+    caracal_dense b;
+    caracal_dense x;
+} crl_group;
+
+CRL_INTERNAL double crl_tolerance(const caracal_solver *s);
+CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t first,
+                                            int64_t count);
+CRL_INTERNAL crl_vectors crl_vectors_of(const caracal_solver *s, const crl_group *group);
+/* z from r, by the factors in use. r is lost. */
+CRL_INTERNAL caracal_status crl_apply_factors(caracal_solver *s, const crl_vectors *v,
+                                              int32_t columns);
+/* An asynchronous call gets no outcome. */
+CRL_INTERNAL caracal_status crl_solve_group(caracal_solver *s, const crl_group *group,
+                                            crl_outcome *outcome);
+/* Copies a packed column on the host to one of the caller's. */
+CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from);
+
+/* ---- ladder.c ---- */
+
+CRL_INTERNAL void crl_note_step(caracal_solver *s, int step);
+CRL_INTERNAL void crl_forget_ladder(caracal_solver *s);
+/* Factors the staged values and corrects their pivots, with the statuses of crl_correct_pivots. */
+CRL_INTERNAL caracal_status crl_factor_again(caracal_solver *s);
+/* Corrects the pivots of the outcome's factors, and climbs where that fails. */
+CRL_INTERNAL caracal_status crl_tend_factors(caracal_solver *s, const crl_outcome *outcome);
+/* Whether the outcome's factors came from an asynchronous call or a graph, unseen by the host. */
+CRL_INTERNAL int crl_factors_are_untended(const caracal_solver *s, const crl_outcome *outcome);
+/* Improves the solutions of the group that has just missed its tolerance, and their verdict. */
+CRL_INTERNAL caracal_status crl_climb_group(caracal_solver *s, const crl_group *group,
+                                            crl_outcome *outcome);
+
+/* ---- woodbury.c ---- */
+
+/* Scaled pivots below this are replaced: as a rule, and in the ladder's step "repivot". */
+CRL_INTERNAL double crl_tiny_pivot(int type);
+CRL_INTERNAL double crl_doubtful_pivot(int type);
+/* CARACAL_INACCURATE means too many pivots, and CARACAL_SINGULAR that no correction exists. */
+CRL_INTERNAL caracal_status crl_correct_pivots(caracal_solver *s, int32_t rank);
+CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, int32_t columns);
+CRL_INTERNAL void crl_woodbury_free(const crl_memory *mem, crl_woodbury *woodbury);
+
+/* ---- gmres.c ---- */
+
+CRL_INTERNAL caracal_status crl_need_gmres(caracal_solver *s);
+/* z from r, for the narrow vectors. r is lost. */
+CRL_INTERNAL caracal_status crl_gmres_cycle(caracal_solver *s, const crl_vectors *v);
+
+/* ---- replan.c ---- */
+
+/* Whichever of the former and the new scaling and analysis is not the solver's at the moment. */
+typedef struct crl_trial {
+    caracal_dense values;
+    crl_scaling scaling;
+    crl_analysis analysis;
+    int has_analysis; /* not where only the scales differ */
+    int is_in_place;
+} crl_trial;
+
+/* Factors by a new scaling, with the statuses of crl_correct_pivots; CARACAL_INACCURATE also where
+ * it is the present one. End the trial in any case: unless it is kept, that factors as before. */
+CRL_INTERNAL caracal_status crl_begin_trial(caracal_solver *s, crl_trial *trial);
+CRL_INTERNAL caracal_status crl_end_trial(caracal_solver *s, crl_trial *trial, int keeps);
+
+/* ---- fallback.c ---- */
+
+/* Makes ladder.host_lu, unless it is there. CARACAL_INACCURATE means that it is too dear. */
+CRL_INTERNAL caracal_status crl_factor_on_host(caracal_solver *s);
+/* Makes ladder.host_vectors hold a work vector of that width. */
+CRL_INTERNAL caracal_status crl_need_host_vectors(caracal_solver *s, int32_t width);
+CRL_INTERNAL caracal_status crl_sweep_on_host(caracal_solver *s, const crl_vectors *v,
+                                              int32_t columns);
 
 /* ---- verdict.c ---- */
 
@@ -151,6 +295,8 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s);
 CRL_INTERNAL caracal_status crl_read_outcome(caracal_solver *s, crl_outcome *outcome);
 /* Puts a verdict into the results and the message, and returns its status. */
 CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *verdict);
+/* Fails with CARACAL_SINGULAR for a column in pivot order. */
+CRL_INTERNAL caracal_status crl_singular_column(caracal_solver *s, int32_t column);
 /* Collects pending asynchronous work, keeping its first failure for caracal_wait. */
 CRL_INTERNAL void crl_collect_pending(caracal_solver *s);
 

@@ -10,6 +10,13 @@ CRL_INTERNAL caracal_status crl_read_outcome(caracal_solver *s, crl_outcome *out
     return crl_exchange(s, &s->numeric.resident.report->outcome.first_failure, &none, sizeof none);
 }
 
+CRL_INTERNAL caracal_status crl_singular_column(caracal_solver *s, int32_t column) {
+    s->message.index = crl_callers_index(&s->analysis.system, CRL_U, column) + s->input.base;
+    return crl_fail(&s->message, CARACAL_SINGULAR,
+                    "the matrix is singular: column %lld is zero, or depends on other columns",
+                    (long long)s->message.index);
+}
+
 static caracal_status crl_explain_factor(caracal_solver *s, const crl_verdict *verdict) {
     if (verdict->status == CARACAL_INACCURATE) {
         return crl_fail(&s->message, CARACAL_INACCURATE,
@@ -37,6 +44,9 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
     int32_t column = verdict->index + s->input.base;
     s->results.backward_error = s->options.check == CARACAL_OFF ? NAN : verdict->backward_error;
     s->results.refinement_steps = verdict->steps;
+    if (verdict->steps > 0) {
+        crl_note_step(s, CRL_STEP_REFINE);
+    }
     switch (status) {
     case CARACAL_NOT_FINITE:
         return crl_fail(&s->message, status, "right-hand side %d is not finite", column);

@@ -6,7 +6,7 @@
 #   api/      a caracal.h of declarations only, for what links the separately compiled modules
 #   obj/      objects and archives
 
-stages='src/base ordering src/input src/analysis src/plan src/execute src/cpu src/solver'
+stages='src/base ordering src/input src/analysis src/plan src/execute src/cpu src/accuracy src/solver'
 warnings='-Wall -Wextra -pedantic'
 
 # The host modules, stage by stage, then any that lie outside the known stages.

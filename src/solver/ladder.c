@@ -1,0 +1,296 @@
+/* The accuracy ladder: what a blocking call does when the static pivots do not serve.
+ *
+ * Within this file CARACAL_INACCURATE and CARACAL_SINGULAR mean that a step did not help, and any
+ * other failure ends the climb. */
+#include "solver.h"
+
+#include <stdio.h>
+
+static int crl_ladder_reaches(const caracal_solver *s, int step) {
+    return s->options.ladder == CARACAL_LADDER_AUTO || s->options.ladder >= step;
+}
+
+static int crl_ends_climb(caracal_status status) {
+    return status < 0 && status != CARACAL_SINGULAR;
+}
+
+CRL_INTERNAL void crl_note_step(caracal_solver *s, int step) {
+    static const char *const names[] = {"woodbury", "refine", "gmres", "repivot", "replan", "host"};
+    crl_ladder *ladder = &s->ladder;
+    size_t length = 0;
+    ladder->steps |= 1U << step;
+    for (int i = 0; i < CRL_COUNT_OF(names); i++) {
+        if (ladder->steps >> i & 1U) {
+            length += (size_t)snprintf(ladder->text + length, sizeof ladder->text - length, "%s%s",
+                                       length ? "," : "", names[i]);
+        }
+    }
+    s->results.ladder_steps = ladder->text;
+}
+
+CRL_INTERNAL void crl_forget_ladder(caracal_solver *s) {
+    crl_host_lu_free(&s->mem, &s->ladder.host_lu);
+    crl_free(&s->mem, s->ladder.host_vectors);
+    memset(&s->ladder, 0, sizeof s->ladder);
+    s->numeric.woodbury.is_in_use = 0;
+    s->results.ladder_steps = "none";
+}
+
+/* ---- After a factorization ---- */
+
+static caracal_status crl_adopt_factors(caracal_solver *s, const crl_outcome *outcome) {
+    s->results.replaced_pivots = outcome->replaced_pivots;
+    s->ladder.factorization = outcome->factorizations;
+    caracal_status status = crl_correct_pivots(s, outcome->replaced_pivots);
+    s->ladder.is_tended = !crl_ends_climb(status);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_factor_again(caracal_solver *s) {
+    crl_outcome outcome;
+    s->machine.executor->factor(s->machine.context, NULL);
+    CRL_TRY(crl_read_outcome(s, &outcome));
+    return crl_adopt_factors(s, &outcome);
+}
+
+CRL_INTERNAL int crl_factors_are_untended(const caracal_solver *s, const crl_outcome *outcome) {
+    return !s->ladder.is_tended || s->ladder.factorization != outcome->factorizations;
+}
+
+static caracal_status crl_replan_factors(caracal_solver *s) {
+    crl_trial trial;
+    s->ladder.has_replanned = 1;
+    caracal_status status = crl_begin_trial(s, &trial);
+    caracal_status undone = crl_end_trial(s, &trial, status == CARACAL_OK);
+    return crl_ends_climb(undone) ? undone : status;
+}
+
+/* Stale scales or growth can make a regular matrix look singular, so the later steps get a say. */
+CRL_INTERNAL caracal_status crl_tend_factors(caracal_solver *s, const crl_outcome *outcome) {
+    caracal_status first_status = crl_adopt_factors(s, outcome);
+    if (first_status == CARACAL_OK || crl_ends_climb(first_status)) {
+        return first_status;
+    }
+    crl_message first_message = s->message;
+    if (crl_ladder_reaches(s, CARACAL_LADDER_REPLAN)) {
+        caracal_status status = crl_replan_factors(s);
+        if (status == CARACAL_OK || crl_ends_climb(status)) {
+            return status;
+        }
+    }
+    if (crl_ladder_reaches(s, CARACAL_LADDER_HOST)) {
+        caracal_status status = crl_factor_on_host(s);
+        s->ladder.uses_host = status == CARACAL_OK;
+        if (status != CARACAL_INACCURATE) {
+            return status;
+        }
+    }
+    /* With too many pivots to correct, each solve tells how far it gets without. */
+    s->message = first_message;
+    return first_status == CARACAL_SINGULAR ? CARACAL_SINGULAR : CARACAL_OK;
+}
+
+/* ---- After a solve ---- */
+
+/* One right-hand side on its way up. */
+typedef struct crl_climb {
+    caracal_solver *s;
+    int op;
+    caracal_dense b;         /* on the host, since x may have taken the caller's place */
+    caracal_dense candidate; /* on the host */
+    caracal_dense x;         /* the caller's column, which holds the best so far */
+    crl_column_state best;
+    int32_t steps;
+} crl_climb;
+
+/* No step gets below the rounding of x itself, whatever tolerance is asked for. */
+static int crl_wants_more(const caracal_solver *s, const crl_column_state *state) {
+    double rounding = 4 * crl_epsilon(s->numeric.resident.type) / crl_tolerance(s);
+    if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE) {
+        return 0;
+    }
+    return s->options.check == CARACAL_OFF || state->status == CARACAL_SINGULAR ||
+           state->shortfall > CRL_MAX(rounding, 1.0);
+}
+
+/* Without the check, nothing would tell whether a step has helped. */
+static int crl_goes_on_to(const crl_climb *climb, int step) {
+    const caracal_solver *s = climb->s;
+    return s->options.check != CARACAL_OFF && crl_ladder_reaches(s, step) &&
+           crl_wants_more(s, &climb->best);
+}
+
+static caracal_status crl_attempt(crl_climb *climb, int method) {
+    caracal_solver *s = climb->s;
+    crl_group group = {climb->op, method, 0, climb->b, climb->candidate};
+    crl_outcome outcome;
+    crl_column_state state;
+    CRL_TRY(crl_solve_group(s, &group, &outcome));
+    CRL_TRY(crl_exchange(s, &state, s->numeric.resident.report->column, sizeof state));
+    climb->steps += outcome.last.steps + 1;
+    int is_better =
+        state.status == CARACAL_OK ||
+        (state.status > 0 && (climb->best.status < 0 || state.shortfall < climb->best.shortfall));
+    if (!is_better) {
+        return CARACAL_OK;
+    }
+    climb->best = state;
+    return crl_deliver_column(s, &climb->x, &climb->candidate);
+}
+
+/* Refinement and then GMRES, with the factors in use. */
+static caracal_status crl_iterate(crl_climb *climb, int has_new_factors) {
+    caracal_solver *s = climb->s;
+    if (has_new_factors) {
+        CRL_TRY(crl_attempt(climb, CRL_BY_REFINEMENT));
+    }
+    if (!crl_goes_on_to(climb, CARACAL_LADDER_GMRES)) {
+        return CARACAL_OK;
+    }
+    crl_note_step(s, CRL_STEP_GMRES);
+    return crl_attempt(climb, CRL_BY_GMRES);
+}
+
+/* The higher threshold is for these values only. */
+static caracal_status crl_factor_cautiously(caracal_solver *s) {
+    double *threshold = &s->numeric.resident.report->tiny_pivot;
+    double doubtful = crl_doubtful_pivot(s->numeric.resident.type);
+    double tiny = crl_tiny_pivot(s->numeric.resident.type);
+    CRL_TRY(crl_exchange(s, threshold, &doubtful, sizeof doubtful));
+    caracal_status status = crl_factor_again(s);
+    CRL_TRY(crl_exchange(s, threshold, &tiny, sizeof tiny));
+    return status;
+}
+
+static caracal_status crl_climb_by_repivoting(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    s->ladder.has_repivoted = 1;
+    crl_note_step(s, CRL_STEP_REPIVOT);
+    caracal_status status = crl_factor_cautiously(s);
+    if (status == CARACAL_OK) {
+        return crl_iterate(climb, 1);
+    }
+    if (!crl_ends_climb(status)) {
+        status = crl_factor_again(s);
+    }
+    return crl_ends_climb(status) ? status : CARACAL_OK;
+}
+
+static caracal_status crl_climb_by_replanning(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    crl_trial trial;
+    s->ladder.has_replanned = 1;
+    caracal_status status = crl_begin_trial(s, &trial);
+    if (status == CARACAL_OK) {
+        status = crl_iterate(climb, 1);
+    }
+    int has_worked = status == CARACAL_OK && !crl_wants_more(s, &climb->best);
+    caracal_status undone = crl_end_trial(s, &trial, has_worked);
+    if (crl_ends_climb(undone)) {
+        return undone;
+    }
+    return crl_ends_climb(status) ? status : CARACAL_OK;
+}
+
+static caracal_status crl_climb_on_host(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    caracal_status status = crl_factor_on_host(s);
+    if (status != CARACAL_OK) {
+        return status == CARACAL_INACCURATE ? CARACAL_OK : status;
+    }
+    s->ladder.uses_host = 1;
+    status = crl_iterate(climb, 1);
+    s->ladder.uses_host = !crl_wants_more(s, &climb->best);
+    return status;
+}
+
+static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
+    caracal_solver *s = climb->s;
+    CRL_TRY(crl_iterate(climb, has_new_factors));
+    if (s->ladder.uses_host) {
+        return CARACAL_OK;
+    }
+    if (crl_goes_on_to(climb, CARACAL_LADDER_REPIVOT) && !s->ladder.has_repivoted) {
+        CRL_TRY(crl_climb_by_repivoting(climb));
+    }
+    if (crl_goes_on_to(climb, CARACAL_LADDER_REPLAN) && !s->ladder.has_replanned) {
+        CRL_TRY(crl_climb_by_replanning(climb));
+    }
+    if (crl_goes_on_to(climb, CARACAL_LADDER_HOST)) {
+        CRL_TRY(crl_climb_on_host(climb));
+    }
+    return CARACAL_OK;
+}
+
+/* Takes the group's right-hand sides back from the work vectors, as packed columns. */
+static caracal_status crl_recover_b(caracal_solver *s, const crl_group *group, void *b) {
+    const crl_system *system = &s->analysis.system;
+    crl_vectors v = crl_vectors_of(s, group);
+    int type = s->numeric.resident.type;
+    CRL_TRY(crl_need_host_vectors(s, v.width));
+    CRL_TRY(crl_exchange(s, s->ladder.host_vectors, v.b,
+                         (size_t)system->n * (size_t)v.width * crl_value_bytes(type)));
+    for (int32_t i = 0; i < system->n; i++) {
+        int64_t row = system->place[v.side][i];
+        for (int64_t c = 0; c < group->b.cols; c++) {
+            crl_number value = crl_number_at(type, s->ladder.host_vectors, row * v.width + c);
+            crl_number_put(type, b, i + c * system->n,
+                           v.conjugates ? crl_number_conjugate(value) : value);
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* `room` has a column for each right-hand side, and one more. */
+static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *group,
+                                        const caracal_dense *room, crl_column_state *states,
+                                        crl_outcome *outcome) {
+    CRL_TRY(crl_recover_b(s, group, room->values));
+    int has_new_factors = 0;
+    if (crl_factors_are_untended(s, outcome)) {
+        crl_forget_ladder(s);
+        CRL_TRY(crl_tend_factors(s, outcome));
+        has_new_factors = 1;
+    }
+    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, outcome->last.steps, 0};
+    for (int32_t c = 0; c < group->b.cols; c++) {
+        crl_climb climb = {s,
+                           group->op,
+                           crl_some_columns(room, c, 1),
+                           crl_some_columns(room, group->b.cols, 1),
+                           crl_some_columns(&group->x, c, 1),
+                           states[c],
+                           outcome->last.steps};
+        if (crl_wants_more(s, &climb.best)) {
+            CRL_TRY(crl_climb_column(&climb, has_new_factors));
+            has_new_factors = 1;
+        }
+        crl_verdict own = {climb.best.status, CRL_IN_SOLVE, c, climb.steps,
+                           climb.best.backward_error};
+        crl_merge_verdict(&verdict, &own);
+    }
+    outcome->last = verdict;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_climb_group(caracal_solver *s, const crl_group *group,
+                                            crl_outcome *outcome) {
+    crl_column_state states[CRL_WIDE];
+    CRL_TRY(crl_exchange(s, states, s->numeric.resident.report->column, sizeof states));
+    int wants_more = 0;
+    for (int32_t c = 0; c < group->b.cols; c++) {
+        wants_more |= crl_wants_more(s, &states[c]);
+    }
+    if (!wants_more) {
+        return CARACAL_OK;
+    }
+    caracal_dense room = caracal_columns(group->b.type, group->b.rows, group->b.cols + 1, NULL);
+    room.row_stride = 1;
+    room.col_stride = room.rows;
+    room.memory = CARACAL_MEMORY_HOST;
+    room.values = crl_alloc(&s->mem, room.rows * room.cols, crl_value_bytes(room.type));
+    caracal_status status =
+        room.values ? crl_climb_columns(s, group, &room, states, outcome) : CARACAL_OUT_OF_MEMORY;
+    crl_free(&s->mem, room.values);
+    return status;
+}
