@@ -133,6 +133,7 @@ link_program() {
         set -- "$@" "$build/obj/$archive.a"
     done
     case $source in
+    bench/cpu_peers.c) set -- "$@" $cpu_peer_libraries ;;
     bench/*) set -- "$@" $peer_libraries ;;
     esac
     step link "$program" $cc $cflags $openmp "$@" $libraries -o "$program"

@@ -13,6 +13,7 @@ includes=      # folders with other projects' headers
 libraries=-lm
 peer_flags=    # macros and folders for the solvers that the benchmarks compare with
 peer_libraries=
+cpu_peer_libraries=
 
 # links PRELUDE EXPRESSION FLAG...: whether a program that returns the expression builds.
 links() {
@@ -142,8 +143,24 @@ find_metis() {
     fi
 }
 
+# find_cpu_peer NAME MACRO HEADER FUNCTION LIBRARY...
+find_cpu_peer() {
+    peer=$1 macro=$2 header=$3 symbol=$4
+    shift 4
+    if links "#include <$header>" "(long)$symbol" "$@"; then
+        peer_flags="$peer_flags -D$macro"
+        cpu_peer_libraries="$cpu_peer_libraries $*"
+        say "$peer" "$*"
+    else
+        say "$peer" "not found: left out of the CPU benchmark"
+    fi
+}
+
 # Only the benchmarks link these.
 find_peers() {
     find_cudss
     find_metis
+    find_cpu_peer UMFPACK HAVE_SUITESPARSE suitesparse/umfpack.h umfpack_di_solve -lumfpack -lklu
+    find_cpu_peer SuperLU HAVE_SUPERLU superlu/slu_ddefs.h dgssvx -lsuperlu
+    find_cpu_peer MUMPS HAVE_MUMPS dmumps_c.h dmumps_c -ldmumps_seq -lzmumps_seq
 }

@@ -1,0 +1,283 @@
+/* Times Caracal's CPU executor beside UMFPACK, SuperLU, MUMPS and KLU, in double precision. */
+#define _POSIX_C_SOURCE 200809L
+
+#include "cpu_peers.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "../tools/matrix_file.h"
+
+static const char usage[] =
+    "usage: cpu_peers [OPTIONS] PROBLEM...\n"
+    "  PROBLEM      a generated problem (cd3d-30) or a matrix file\n"
+    "  -s SOLVER    run only the solvers so named; may be repeated: caracal, umfpack, superlu,\n"
+    "               superlu_symmetric, mumps, klu\n"
+    "  -t THREADS   for Caracal (1); give the BLAS as many, by OPENBLAS_NUM_THREADS or the like\n"
+    "  -l SECONDS   the most that a solver may take over a problem (60)\n"
+    "  -c           measure processor time, for one thread on a busy machine\n"
+    "Prints tab-separated medians in ms, then geometric means of Caracal's time over the others'.\n"
+    "'best' is the fastest of UMFPACK, SuperLU and MUMPS on each problem.\n";
+
+/* A step repeats until it has this many samples, or has taken this long. */
+enum { MOST_SAMPLES = 41, ENOUGH_MS = 300, EXIT_USAGE = 2 };
+enum { CARACAL, UMFPACK, SUPERLU, SUPERLU_SYMMETRIC, MUMPS, KLU, PEERS, BEST = PEERS };
+enum { REFACTOR, SOLVE, STEPS };
+
+/* Lenient, because only Caracal and UMFPACK refine their answers. */
+static const double tolerance = 1e-10;
+
+typedef struct settings {
+    unsigned chosen; /* a bit for each solver; 0 means all */
+    int threads;
+    int limit_seconds;
+    clockid_t clock;
+} settings;
+
+typedef struct result {
+    char verdict[16];
+    double backward_error;
+    double ms[STEPS]; /* NaN unless the verdict is "ok" */
+} result;
+
+typedef struct geometric_mean {
+    double log_sum;
+    int count;
+} geometric_mean;
+
+static bool refactor_caracal(peer_job *job) {
+    caracal_matrix a = matrix_view(job->a);
+    caracal_dense values = caracal_columns(a.type, matrix_entries(job->a), 1, a.values);
+    return caracal_factor_view(job->state, &values) == CARACAL_OK;
+}
+
+static bool start_caracal(peer_job *job) {
+    caracal_matrix a = matrix_view(job->a);
+    caracal_options options = caracal_defaults();
+    options.backend = CARACAL_BACKEND_CPU;
+    options.threads = job->threads;
+    job->state = caracal_create(&options);
+    return caracal_analyze(job->state, &a) == CARACAL_OK && refactor_caracal(job);
+}
+
+static bool solve_caracal(peer_job *job) {
+    int type = matrix_view(job->a).type;
+    caracal_dense b = caracal_columns(type, job->a->rows, 1, job->b);
+    caracal_dense x = caracal_columns(type, job->a->rows, 1, job->x);
+    return caracal_solve_view(job->state, CARACAL_PLAIN, &b, &x) == CARACAL_OK;
+}
+
+static const peer peer_caracal = {"caracal", start_caracal, refactor_caracal, solve_caracal};
+static const peer *const peers[PEERS] = {&peer_caracal,           &peer_umfpack, &peer_superlu,
+                                         &peer_superlu_symmetric, &peer_mumps,   &peer_klu};
+
+static double now_ms(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
+}
+
+static int by_value(const void *left, const void *right) {
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double median_ms(peer_step step, peer_job *job, clockid_t clock) {
+    double samples[MOST_SAMPLES];
+    double spent = 0;
+    int count = 0;
+    while (count < MOST_SAMPLES && spent < ENOUGH_MS) {
+        double start = now_ms(clock);
+        if (!step(job)) {
+            return NAN;
+        }
+        samples[count] = now_ms(clock) - start;
+        spent += samples[count++];
+    }
+    qsort(samples, count, sizeof *samples, by_value);
+    return samples[count / 2];
+}
+
+static result without_times(const char *verdict) {
+    result r = {"", NAN, {NAN, NAN}};
+    snprintf(r.verdict, sizeof r.verdict, "%s", verdict);
+    return r;
+}
+
+static result check_and_time(const peer *p, peer_job *job, clockid_t clock) {
+    if (!p->start(job) || !p->refactor(job) || !p->solve(job)) {
+        return without_times("failed");
+    }
+    double error = matrix_backward_error(job->a, CARACAL_PLAIN, job->b, job->x);
+    result r = without_times(error <= tolerance ? "ok" : "wrong");
+    r.backward_error = error;
+    if (error <= tolerance) {
+        r.ms[REFACTOR] = median_ms(p->refactor, job, clock);
+        r.ms[SOLVE] = median_ms(p->solve, job, clock);
+    }
+    return r;
+}
+
+/* In a process of its own, a solver may exit or take too long without ending the run. */
+static result run_apart(const peer *p, peer_job *job, const settings *s) {
+    int channel[2];
+    fflush(stdout);
+    pid_t child = pipe(channel) == 0 ? fork() : -1;
+    if (child < 0) {
+        perror("cpu_peers: cannot start a process");
+        exit(EXIT_FAILURE);
+    }
+    result r;
+    if (child == 0) {
+        alarm(s->limit_seconds);
+        dup2(STDERR_FILENO, STDOUT_FILENO); /* keeps its complaints out of the table */
+        r = check_and_time(p, job, s->clock);
+        _exit(write(channel[1], &r, sizeof r) != sizeof r);
+    }
+    close(channel[1]);
+    bool has_answered = read(channel[0], &r, sizeof r) == sizeof r;
+    close(channel[0]);
+    int status = 0;
+    waitpid(child, &status, 0);
+    bool was_stopped = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
+    return has_answered ? r : without_times(was_stopped ? "over_limit" : "crashed");
+}
+
+static bool transpose(const matrix *a, matrix *transposed, failure *why) {
+    triplets t = {.is_complex = a->is_complex};
+    for (int i = 0; i < a->rows; i++) {
+        for (int p = a->row_start[i]; p < a->row_start[i + 1]; p++) {
+            const double *value = a->values + p * matrix_width(a);
+            triplets_add_complex(&t, a->col[p], i, value[0], a->is_complex ? value[1] : 0);
+        }
+    }
+    return triplets_to_matrix(&t, a->cols, a->rows, transposed, why);
+}
+
+static void run_peers(const char *problem, peer_job *job, const settings *s,
+                      geometric_mean ratio[][STEPS]) {
+    const char *name = strrchr(problem, '/') ? strrchr(problem, '/') + 1 : problem;
+    result r[PEERS + 1];
+    r[BEST] = without_times("");
+    for (int p = 0; p < PEERS; p++) {
+        r[p] = without_times("");
+        if (!peers[p]->start || (s->chosen && !(s->chosen >> p & 1))) {
+            continue;
+        }
+        r[p] = run_apart(peers[p], job, s);
+        printf("%s\t%s\t%s\t%.4g\t%.4g\t%.1e\n", name, peers[p]->name, r[p].verdict,
+               r[p].ms[REFACTOR], r[p].ms[SOLVE], r[p].backward_error);
+        for (int step = 0; step < STEPS && p != CARACAL && p != KLU; step++) {
+            r[BEST].ms[step] = fmin(r[BEST].ms[step], r[p].ms[step]);
+        }
+    }
+    for (int p = CARACAL + 1; p <= BEST; p++) {
+        for (int step = 0; step < STEPS; step++) {
+            double log_ratio = log(r[CARACAL].ms[step] / r[p].ms[step]);
+            if (isfinite(log_ratio)) {
+                ratio[p][step].log_sum += log_ratio;
+                ratio[p][step].count++;
+            }
+        }
+    }
+}
+
+static bool run_problem(const char *problem, const settings *s, geometric_mean ratio[][STEPS],
+                        failure *why) {
+    matrix a = {0};
+    matrix by_columns = {0};
+    bool ok = matrix_load(problem, &a, why) &&
+              (a.rows == a.cols || failure_set(why, "the matrix is not square")) &&
+              transpose(&a, &by_columns, why);
+    if (ok) {
+        double *b = matrix_known_rhs(&a, CARACAL_PLAIN);
+        peer_job job = {&a,         &by_columns, b, calloc(a.rows, matrix_width(&a) * sizeof *b),
+                        s->threads, NULL};
+        ok = (b && job.x) || failure_set(why, "out of memory");
+        if (ok) {
+            run_peers(problem, &job, s, ratio);
+        }
+        free(b);
+        free(job.x);
+    }
+    matrix_free(&a);
+    matrix_free(&by_columns);
+    return ok;
+}
+
+static void print_means(geometric_mean ratio[][STEPS]) {
+    printf("\ncaracal_over\tproblems\trefactor\tsolve\n");
+    for (int p = CARACAL + 1; p <= BEST; p++) {
+        const geometric_mean *mean = ratio[p];
+        if (mean[REFACTOR].count > 0) {
+            printf("%s\t%d\t%.2f\t%.2f\n", p == BEST ? "best" : peers[p]->name,
+                   mean[REFACTOR].count, exp(mean[REFACTOR].log_sum / mean[REFACTOR].count),
+                   exp(mean[SOLVE].log_sum / mean[SOLVE].count));
+        }
+    }
+}
+
+static bool choose_solver(settings *s, const char *name, failure *why) {
+    for (int p = 0; p < PEERS; p++) {
+        if (strcmp(name, peers[p]->name) == 0) {
+            s->chosen |= 1U << p;
+            return peers[p]->start ||
+                   failure_set(why, "%s was not found when this was built", name);
+        }
+    }
+    return failure_set(why, "no solver is named %s", name);
+}
+
+static bool read_count(const char *text, int *count, failure *why) {
+    char *end = NULL;
+    long value = strtol(text, &end, 10);
+    *count = (int)value;
+    return (!*end && value > 0 && value <= INT_MAX) ||
+           failure_set(why, "%s is not a positive whole number", text);
+}
+
+static bool take_option(settings *s, int flag, failure *why) {
+    switch (flag) {
+    case 's':
+        return choose_solver(s, optarg, why);
+    case 't':
+        return read_count(optarg, &s->threads, why);
+    case 'l':
+        return read_count(optarg, &s->limit_seconds, why);
+    case 'c':
+        s->clock = CLOCK_PROCESS_CPUTIME_ID;
+        return true;
+    default:
+        return failure_set(why, "-%c is unknown, or lacks its value", optopt);
+    }
+}
+
+int main(int argc, char **argv) {
+    settings s = {0, 1, 60, CLOCK_MONOTONIC};
+    failure why;
+    bool ok = true;
+    for (int flag; ok && (flag = getopt(argc, argv, ":s:t:l:c")) != -1;) {
+        ok = take_option(&s, flag, &why);
+    }
+    if (!ok || optind == argc) {
+        fprintf(stderr, "cpu_peers: %s\n%s", ok ? "no problem is named" : why.text, usage);
+        return EXIT_USAGE;
+    }
+    geometric_mean ratio[PEERS + 1][STEPS] = {0};
+    printf("problem\tsolver\tverdict\trefactor_ms\tsolve_ms\tbackward_error\n");
+    for (int i = optind; i < argc; i++) {
+        if (!run_problem(argv[i], &s, ratio, &why)) {
+            fprintf(stderr, "cpu_peers: %s: %s\n", argv[i], why.text);
+            ok = false;
+        }
+    }
+    print_means(ratio);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
