@@ -16,8 +16,9 @@ static inline CRL_TYPED(window) CRL_TYPED(transposed)(CRL_TYPED(window) w) {
 }
 
 /* Adds some of a child's rows by some of its columns. */
-static inline void CRL_TYPED(add_child)(const crl_resident *resident, const crl_child *child,
-                                        crl_range rows, crl_range cols, CRL_TYPED(window) window) {
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
+                                                   const crl_child *child, crl_range rows,
+                                                   crl_range cols, CRL_TYPED(window) window) {
     const int32_t *position = resident->tree.position_in_parent + child->first_row;
     const CRL_T *update = (const CRL_T *)resident->store + child->update;
     /* Two columns share each look-up of a row. */
@@ -37,9 +38,9 @@ static inline void CRL_TYPED(add_child)(const crl_resident *resident, const crl_
 }
 
 /* Sets the entries of `count` arrowheads from the window's first row to just before `end_row`. */
-static inline void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
-                                             int32_t count, int32_t end_row,
-                                             CRL_TYPED(window) window) {
+static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
+                                                        int32_t count, int32_t end_row,
+                                                        CRL_TYPED(window) window) {
     const crl_arrowheads *arrowheads = &resident->system.arrowheads;
     const CRL_T *scaled = (const CRL_T *)resident->scaled;
     int32_t end = arrowheads->start[first + count];
@@ -54,14 +55,13 @@ static inline void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32
     }
 }
 
-/* `dense` gets the whole front, with its order as the leading dimension. */
+/* `dense` is zero, and gets the whole front. */
 static void CRL_TYPED(assemble_small)(const crl_resident *resident, const crl_front *front,
-                                      CRL_T *dense) {
+                                      CRL_T *dense, int64_t ld) {
     int32_t order = front->pivots + front->updates;
     int32_t first_on_u = resident->system.n + front->first_pivot;
-    CRL_TYPED(window) whole = {dense, 1, order, 0, 0};
+    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
     CRL_TYPED(window) flipped = CRL_TYPED(transposed)(whole);
-    memset(dense, 0, (size_t)order * order * sizeof *dense);
     CRL_TYPED(set_arrowheads)(resident, front->first_pivot, front->pivots, order, whole);
     CRL_TYPED(set_arrowheads)(resident, first_on_u, front->pivots, order, flipped);
     for (int32_t c = 0; c < front->children; c++) {

@@ -10,8 +10,17 @@
 enum {
     CRL_CPU_PIECE = 4 * CRL_TILE, /* the order of what one thread updates at a time */
     CRL_CPU_DEPTH = 128,          /* of a slice of a product, whose operands fit the second cache */
-    CRL_CPU_PANEL_ROWS = 4 * CRL_PANEL_ROWS
+    CRL_CPU_PANEL_ROWS = 4 * CRL_PANEL_ROWS,
+    CRL_CPU_RUN = 512 /* entries of a line that are summed apart */
 };
+
+/* One line's residuals, and what they are judged by. Sums are in double for every type. */
+typedef struct crl_line_sums {
+    double re[CRL_WIDE];
+    double im[CRL_WIDE];
+    double terms[CRL_WIDE]; /* |A| |x| + |b| */
+    double norm;            /* of the line */
+} crl_line_sums;
 
 /* A matrix in the store. */
 typedef struct crl_cpu_matrix {
@@ -54,9 +63,28 @@ static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
     return cpu->scratch + (size_t)worker * cpu->scratch_bytes;
 }
 
+/* crl_row_scale, from the exponent's bits wherever both numbers are normal. */
+static inline double crl_quick_row_scale(double largest) {
+    if (!(largest >= DBL_MIN && largest < 1 / DBL_MIN)) {
+        return crl_row_scale(largest);
+    }
+    uint64_t bits;
+    memcpy(&bits, &largest, sizeof bits);
+    bits = (2045 - (bits >> 52)) << 52;
+    double scale;
+    memcpy(&scale, &bits, sizeof scale);
+    return scale;
+}
+
+/* hypot, which is slow, is needed only where the squares overflow or underflow. */
+static inline double crl_modulus(double re, double im) {
+    double square = re * re + im * im;
+    return square >= DBL_MIN && square <= DBL_MAX ? sqrt(square) : hypot(re, im);
+}
+
 /* Raises a norm to `value`. A NaN gets in, and stays. */
 static inline void crl_raise_norm(double *norm, double value) {
-    if (*norm >= 0 && !(value <= *norm)) {
+    if (!(value <= *norm) && *norm >= 0) {
         *norm = value;
     }
 }

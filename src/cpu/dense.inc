@@ -25,7 +25,10 @@ static void CRL_TYPED(copy_matrix)(CRL_T *to, int64_t to_ld, const CRL_T *from, 
 static void CRL_TYPED(pack)(CRL_T *to, const CRL_T *from, int64_t ld, int32_t rows, int32_t depth) {
     int32_t whole = rows / CRL_STRIP * CRL_STRIP;
     for (int32_t k = 0; k < depth; k++, from += ld, to += CRL_STRIP) {
+        const CRL_T *soon = from + CRL_MIN(depth - 1 - k, 2) * ld;
         for (int32_t i = 0; i < whole; i += CRL_STRIP) {
+            CRL_PREFETCH(soon + i);
+            CRL_PREFETCH(soon + i + CRL_STRIP / 2);
             memcpy(to + i * depth, from + i, CRL_STRIP_BYTES);
         }
         if (whole < rows) {
@@ -67,11 +70,25 @@ static void CRL_TYPED(subtract_product)(CRL_TYPED(desk) * desk, CRL_T *store,
     }
 }
 
-static void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) {
-    const CRL_T *column = block->lower[j];
+/* Readies the block for a matrix, which goes into `rest`. */
+static inline void CRL_TYPED(clear_block)(CRL_TYPED(block) * block, int32_t pivots, int32_t order) {
+    block->pivots = pivots;
+    block->order = order;
+    block->ld = CRL_ROUND_UP(order, CRL_STRIP / 2);
+    memset(block->rest, 0, (size_t)block->ld * order * sizeof(CRL_T));
+}
+
+static inline void CRL_TYPED(exchange)(CRL_T *column, int32_t i, int32_t j) {
+    CRL_T held = column[i];
+    column[i] = column[j];
+    column[j] = held;
+}
+
+static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) {
+    const CRL_T *column = block->rest + j * block->ld;
     int32_t best = j;
     double best_size = CRL_TYPED(size)(column[j]) * (1 << CRL_DIAGONAL_BONUS_BITS);
-    for (int32_t i = j + 1; i < block->order; i++) {
+    for (int32_t i = j + 1; i < block->pivots; i++) {
         if (CRL_TYPED(size)(column[i]) > best_size) {
             best = i;
             best_size = CRL_TYPED(size)(column[i]);
@@ -81,39 +98,34 @@ static void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) {
         return;
     }
     for (int32_t c = 0; c < block->order; c++) {
-        CRL_T held = block->lower[c][j];
-        block->lower[c][j] = block->lower[c][best];
-        block->lower[c][best] = held;
+        CRL_TYPED(exchange)(block->rest + c * block->ld, j, best);
+    }
+    for (int32_t c = 0; c < j; c++) {
+        CRL_TYPED(exchange)(block->lower[c], j, best);
     }
     int32_t held_row = block->row[j];
     block->row[j] = block->row[best];
     block->row[best] = held_row;
 }
 
-/* Factors a diagonal block into the desk's. */
-static void CRL_TYPED(factor_block)(CRL_TYPED(desk) * desk, const CRL_T *from, int64_t ld,
-                                    int32_t order, double tiny_pivot) {
+static void CRL_TYPED(factor_block)(CRL_TYPED(desk) * desk, double tiny_pivot) {
     CRL_TYPED(block) *block = &desk->block;
-    block->order = order;
-    memset(block->lower, 0, (size_t)order * sizeof block->lower[0]);
-    CRL_TYPED(copy_matrix)(block->lower[0], CRL_BLOCK, from, ld, order, order);
-    for (int32_t j = 0; j < order; j++) {
+    CRL_T zero = CRL_TYPED(make)(0, 0);
+    CRL_T one = CRL_TYPED(make)(1, 0);
+    int64_t ld = block->ld;
+    for (int32_t j = 0; j < CRL_BLOCK; j++) {
         block->row[j] = j;
     }
-    for (int32_t j = 0; j < order; j++) {
+    for (int32_t j = 0; j < block->pivots; j++) {
         CRL_TYPED(choose_pivot)(block, j);
-        CRL_T pivot = block->lower[j][j];
-        block->change[j] = CRL_TYPED(make)(0, 0);
+        CRL_T pivot = block->rest[j + j * ld];
+        block->rest[j + j * ld] = zero;
+        block->change[j] = zero;
         if (CRL_TYPED(size)(pivot) < tiny_pivot) {
-            CRL_T one = CRL_TYPED(make)(1, 0);
             block->change[j] = CRL_TYPED(less)(one, pivot, one);
             pivot = one;
         }
-        block->upper[j][j] = CRL_TYPED(reciprocal)(pivot);
-        for (int32_t c = j + 1; c < order; c++) {
-            block->upper[j][c] = block->lower[c][j];
-        }
-        desk->kernels->eliminate(block, j);
+        desk->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
     }
 }
 
@@ -123,7 +135,6 @@ typedef struct {
     int64_t row_stride;
     int64_t col_stride;
     int32_t count;
-    int with_identity; /* the rows of an identity matrix follow, and yield the inverse */
 } CRL_TYPED(rows);
 
 /* Side L computes rows inv(U), and side U computes rows (inv(L) P)'. `to` is padded. */
@@ -131,11 +142,10 @@ static void CRL_TYPED(solve_rows)(const CRL_TYPED(desk) * desk, int side,
                                   const CRL_TYPED(rows) * rows, CRL_T *to, int64_t ld) {
     const CRL_TYPED(block) *block = &desk->block;
     int32_t count = rows->count;
-    memset(to, 0, (size_t)(ld * block->order) * sizeof *to);
-    for (int32_t j = 0; j < block->order; j++) {
-        int32_t source = side == CRL_L ? j : block->row[j];
-        const CRL_T *from = rows->from + source * rows->col_stride;
+    for (int32_t j = 0; j < block->pivots && count > 0; j++) {
+        const CRL_T *from = rows->from + (side == CRL_L ? j : block->row[j]) * rows->col_stride;
         CRL_T *column = to + j * ld;
+        memset(column + (count - 1) / CRL_STRIP * CRL_STRIP, 0, CRL_STRIP_BYTES);
         if (rows->row_stride == 1) {
             memcpy(column, from, (size_t)count * sizeof *to);
         } else {
@@ -143,9 +153,6 @@ static void CRL_TYPED(solve_rows)(const CRL_TYPED(desk) * desk, int side,
                 column[i] = from[i * rows->row_stride];
             }
         }
-        if (rows->with_identity) {
-            column[count + source] = CRL_TYPED(make)(1, 0);
-        }
     }
-    desk->kernels->substitute(block, side, to, ld, count + rows->with_identity * block->order);
+    desk->kernels->substitute(block, side, to, ld, count);
 }

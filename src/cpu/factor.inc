@@ -1,36 +1,77 @@
 /* The launches of a factorization, on one value type. */
 
-/* Records a factored block's pivots. */
-static void CRL_TYPED(record_pivots)(const crl_resident *resident, const CRL_TYPED(block) * block,
-                                     int32_t first_pivot) {
-    for (int32_t j = 0; j < block->order; j++) {
+/* Records a factored block's pivots, and writes its two inverses. */
+static void CRL_TYPED(publish_block)(const crl_resident *resident, const CRL_TYPED(block) * block,
+                                     int32_t first_pivot, int64_t inverse, int64_t side_step) {
+    int32_t pivots = block->pivots;
+    CRL_T *of_l = (CRL_T *)resident->store + inverse;
+    CRL_T *of_u = of_l + side_step;
+    memset(of_l, 0, (size_t)pivots * pivots * sizeof *of_l);
+    memset(of_u, 0, (size_t)pivots * pivots * sizeof *of_u);
+    for (int32_t j = 0; j < pivots; j++, of_l += pivots, of_u += pivots) {
         resident->pivot_row[first_pivot + j] = first_pivot + block->row[j];
         ((CRL_T *)resident->pivot_change)[first_pivot + j] = block->change[j];
+        for (int32_t i = 0; i < j; i++) {
+            of_l[block->row[i]] = block->upper[j][i];
+            of_u[i] =
+                CRL_TYPED(less)(CRL_TYPED(make)(0, 0), block->lower[j][i], block->upper[i][i]);
+        }
+        of_l[block->row[j]] = CRL_TYPED(make)(1, 0);
+        of_u[j] = block->upper[j][j];
+    }
+}
+
+/* For a front that fits a block. */
+static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front *front,
+                                   CRL_TYPED(desk) * desk) {
+    CRL_TYPED(block) *block = &desk->block;
+    int32_t pivots = front->pivots;
+    int32_t order = pivots + front->updates;
+    CRL_TYPED(clear_block)(block, pivots, order);
+    CRL_TYPED(assemble_small)(resident, front, block->rest, block->ld);
+    CRL_TYPED(factor_block)(desk, resident->report->tiny_pivot);
+    CRL_TYPED(publish_block)(resident, block, front->first_pivot, front->inverse, front->side_step);
+    CRL_T *lower = (CRL_T *)resident->store + front->panel + pivots;
+    CRL_T *upper = lower + front->side_step;
+    for (int32_t j = 0; j < pivots; j++) {
+        for (int32_t i = pivots; i < order; i++) {
+            *lower++ = block->lower[j][i];
+            *upper++ = block->upper[j][i];
+        }
+    }
+    CRL_T *update = (CRL_T *)resident->store + front->update;
+    for (int32_t j = pivots; j < order; j++) {
+        for (int32_t i = pivots; i < order; i++) {
+            *update++ = block->rest[i + j * block->ld];
+        }
     }
 }
 
 static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_front *front,
                                     CRL_TYPED(desk) * desk) {
+    CRL_TYPED(block) *block = &desk->block;
     int32_t pivots = front->pivots;
     int32_t updates = front->updates;
     int64_t order = pivots + updates;
-    int64_t ld = CRL_ROUND_UP(order, CRL_STRIP);
     CRL_T *store = (CRL_T *)resident->store;
     CRL_T *dense = desk->left;
+    memset(dense, 0, (size_t)(order * order) * sizeof *dense);
+    CRL_TYPED(assemble_small)(resident, front, dense, order);
+    CRL_TYPED(clear_block)(block, pivots, pivots);
+    CRL_TYPED(copy_matrix)(block->rest, block->ld, dense, order, pivots, pivots);
+    CRL_TYPED(factor_block)(desk, resident->report->tiny_pivot);
+    CRL_TYPED(publish_block)(resident, block, front->first_pivot, front->inverse, front->side_step);
+
+    int64_t ld = CRL_ROUND_UP(updates, CRL_STRIP);
     CRL_T *solved[CRL_SIDES] = {desk->right, desk->right + ld * pivots};
-    CRL_TYPED(rows)
-    rows[CRL_SIDES] = {{dense + pivots, 1, order, updates, 1},
-                       {dense + pivots * order, order, 1, updates, 1}};
-    CRL_TYPED(assemble_small)(resident, front, dense);
-    CRL_TYPED(factor_block)(desk, dense, order, pivots, resident->report->tiny_pivot);
-    CRL_TYPED(record_pivots)(resident, &desk->block, front->first_pivot);
+    CRL_TYPED(rows) below = {dense + pivots, 1, order, updates};
+    CRL_TYPED(rows) beside = {dense + pivots * order, order, 1, updates};
     for (int side = 0; side < CRL_SIDES; side++) {
-        CRL_T *inverse = store + crl_inverse_offset(front, !side, 0);
-        CRL_T *panel = store + front->panel + side * front->side_step + pivots;
-        CRL_TYPED(solve_rows)(desk, side, &rows[side], solved[side], ld);
+        CRL_T *panel = store + crl_panel_offset(front, side, pivots, 0);
+        CRL_TYPED(solve_rows)(desk, side, side == CRL_L ? &below : &beside, solved[side], ld);
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
-        CRL_TYPED(copy_matrix)(inverse, pivots, solved[side] + updates, ld, pivots, pivots);
     }
+
     CRL_TYPED(product) schur;
     schur.to = store + front->update;
     schur.to_ld = updates;
@@ -49,27 +90,28 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
 }
 
 /* Like a thread block, this factors the diagonal block for itself. Then it solves up to
- * CRL_CPU_PANEL_ROWS rows of both sides. Those that start at row 0 bring the inverses along. */
+ * CRL_CPU_PANEL_ROWS rows of both sides. */
 static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel_task *task,
                                    int32_t first, CRL_TYPED(desk) * desk) {
+    CRL_TYPED(block) *block = &desk->block;
     CRL_T *store = (CRL_T *)resident->store;
     int32_t pivots = task->pivots;
-    int32_t count = CRL_MIN(task->rows - first, CRL_CPU_PANEL_ROWS);
-    int64_t ld = (CRL_CEIL_DIV(count + pivots, CRL_STRIP) | 1) * CRL_STRIP; /* odd, for the cache */
-    double tiny_pivot = resident->report->tiny_pivot;
-    CRL_TYPED(factor_block)(desk, store + task->diagonal, task->ld, pivots, tiny_pivot);
+    CRL_TYPED(clear_block)(block, pivots, pivots);
+    CRL_TYPED(copy_matrix)
+    (block->rest, block->ld, store + task->diagonal, task->ld, pivots, pivots);
+    CRL_TYPED(factor_block)(desk, resident->report->tiny_pivot);
     if (first == 0) {
-        CRL_TYPED(record_pivots)(resident, &desk->block, task->first_pivot);
+        CRL_TYPED(publish_block)
+        (resident, block, task->first_pivot, task->inverse, task->side_step);
     }
+    int32_t count = CRL_MIN(task->rows - first, CRL_CPU_PANEL_ROWS);
+    int64_t ld =
+        (CRL_CEIL_DIV(count, CRL_STRIP) | 1) * CRL_STRIP; /* odd, to spread over the cache */
     for (int side = 0; side < CRL_SIDES; side++) {
         CRL_T *panel = store + task->below + side * task->side_step + first;
-        CRL_TYPED(rows) rows = {panel, 1, task->ld, count, first == 0};
+        CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(desk, side, &rows, desk->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, desk->left, ld, count, pivots);
-        if (first == 0) {
-            CRL_T *inverse = store + task->inverse + !side * task->side_step;
-            CRL_TYPED(copy_matrix)(inverse, pivots, desk->left + count, ld, pivots, pivots);
-        }
     }
 }
 
@@ -93,7 +135,11 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
     CRL_TYPED(desk) *desk = CRL_TYPED(desk_of)(cpu, worker);
     if (launch->kind == CRL_LAUNCH_SMALL) {
         const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
-        CRL_TYPED(factor_small)(cpu->resident, front, desk);
+        if (front->pivots + front->updates <= CRL_BLOCK) {
+            CRL_TYPED(factor_tiny)(cpu->resident, front, desk);
+        } else {
+            CRL_TYPED(factor_small)(cpu->resident, front, desk);
+        }
         return;
     }
     int32_t index = launch->kind == CRL_LAUNCH_GEMM

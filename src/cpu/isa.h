@@ -28,6 +28,14 @@
 #define CRL_FUSED __attribute__((optimize("fp-contract=fast")))
 #endif
 
+#if CRL_HAS_VECTORS
+#define CRL_PREFETCH(address) __builtin_prefetch(address)
+#define CRL_ALWAYS_INLINE inline __attribute__((always_inline))
+#else
+#define CRL_PREFETCH(address)
+#define CRL_ALWAYS_INLINE inline
+#endif
+
 /* Kernels work on strips of rows, two of the widest vectors high. */
 enum { CRL_STRIP_BYTES = 128 };
 

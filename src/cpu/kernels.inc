@@ -18,19 +18,28 @@ typedef struct {
     int32_t depth;
 } CRL_TYPED(product);
 
-/* A diagonal block D, factored as P D = L U. */
+/* A diagonal block D, or a whole front that is no larger, factored as P D = L U.
+ *
+ * The elimination is Gauss and Jordan's, in place: a finished pivot's row and column stand in for
+ * those of an identity matrix, which later steps turn into inv(U) and inv(L). So one loop over
+ * whole vectors yields the factors, their inverses and the update matrix. */
 typedef struct {
-    CRL_T lower[CRL_BLOCK][CRL_BLOCK]; /* D's columns; then L's, below the diagonal */
-    CRL_T upper[CRL_BLOCK][CRL_BLOCK]; /* U's rows, with reciprocals on the diagonal */
+    CRL_T rest[CRL_BLOCK * CRL_BLOCK];
+    /* Each pivot's column and row. Beyond the pivot they are those of L and U, and the row has its
+     * reciprocal. Before it they are those of -diag(U) inv(U) and of inv(L). */
+    CRL_T lower[CRL_BLOCK][CRL_BLOCK];
+    CRL_T upper[CRL_BLOCK][CRL_BLOCK];
     CRL_T change[CRL_BLOCK];
     int32_t row[CRL_BLOCK]; /* the row of D that became each pivot's */
+    int32_t pivots;
     int32_t order;
+    int32_t ld; /* of `rest`: whole vectors */
 } CRL_TYPED(block);
 
 typedef struct {
     void (*multiply)(const CRL_TYPED(product) * product);
-    /* Given row j of U, finishes column j of L and subtracts their product from later columns. */
-    void (*eliminate)(CRL_TYPED(block) * block, int32_t j);
+    /* Eliminates pivot j, whose place in `rest` must hold zero, so that its row stays as it is. */
+    void (*eliminate)(CRL_TYPED(block) * block, int32_t j, CRL_T reciprocal);
     /* Multiplies the padded x by inv(U) for side L, and by inv(L)' for side U. */
     void (*substitute)(const CRL_TYPED(block) * block, int side, CRL_T *x, int64_t ld,
                        int32_t rows);

@@ -20,7 +20,7 @@ static inline double CRL_TYPED(im)(CRL_T a) {
 }
 
 static inline double CRL_TYPED(abs)(CRL_T a) {
-    return hypot(a.re, a.im);
+    return crl_modulus(a.re, a.im);
 }
 
 static inline CRL_T CRL_TYPED(add)(CRL_T a, CRL_T b) {

@@ -75,6 +75,8 @@ CRL_SIMD_TARGET static inline void CRL_SIMD(multiply_part)(const CRL_TYPED(produ
     CRL_UNROLL
     for (int j = 0; j < CRL_STRIP_COLS; j++) {
         b_row[j] = CRL_MIN(j, cols - 1) * p->b_row_step; /* spare columns repeat the last */
+        CRL_PREFETCH(from + CRL_MIN(j, cols - 1) * p->from_ld);
+        CRL_PREFETCH(from + CRL_MIN(j, cols - 1) * p->from_ld + rows - 1);
         upper[j] = zero;
         lower[j] = zero;
     }
@@ -108,28 +110,35 @@ CRL_SIMD_TARGET static void CRL_SIMD(multiply)(const CRL_TYPED(product) * produc
     }
 }
 
-CRL_SIMD_TARGET static void CRL_SIMD(eliminate)(CRL_TYPED(block) * block, int32_t j) {
+CRL_SIMD_TARGET static void CRL_SIMD(eliminate)(CRL_TYPED(block) * block, int32_t j,
+                                                CRL_T reciprocal) {
     CRL_V zero = CRL_SIMD(zero)();
     int32_t order = block->order;
-    CRL_T minus_reciprocal = CRL_TYPED(negative)(block->upper[j][j]);
-    for (int32_t i = (j + 1) / CRL_LANES * CRL_LANES; i < order; i += CRL_LANES) {
-        CRL_V column = CRL_SIMD(less)(zero, CRL_SIMD(load)(block->lower[j] + i), minus_reciprocal);
+    int64_t ld = block->ld;
+    CRL_T *row = block->upper[j];
+    for (int32_t i = 0; i < order; i += CRL_LANES) {
+        CRL_T *rest = block->rest + i;
+        CRL_V unscaled = CRL_SIMD(load)(rest + j * ld);
+        CRL_V column = CRL_SIMD(less)(zero, unscaled, CRL_TYPED(negative)(reciprocal));
         CRL_SIMD(store)(block->lower[j] + i, column);
-        for (int32_t c = j + 1; c < order; c++) {
-            CRL_T *later = block->lower[c] + i;
-            CRL_V rest = CRL_SIMD(less)(CRL_SIMD(load)(later), column, block->upper[j][c]);
-            CRL_SIMD(store)(later, rest);
+        for (int32_t c = 0; c < order; c++) {
+            CRL_T *at = rest + c * ld;
+            CRL_T entry = block->rest[j + c * ld];
+            CRL_SIMD(store)(at, CRL_SIMD(less)(CRL_SIMD(load)(at), column, entry));
+            row[c] = entry;
         }
+        CRL_SIMD(store)(rest + j * ld, CRL_SIMD(less)(zero, unscaled, reciprocal));
     }
+    row[j] = reciprocal;
 }
 
 CRL_SIMD_TARGET static void CRL_SIMD(substitute)(const CRL_TYPED(block) * block, int side, CRL_T *x,
                                                  int64_t ld, int32_t rows) {
     CRL_V zero = CRL_SIMD(zero)();
     const CRL_T(*factor)[CRL_BLOCK] = side == CRL_L ? block->upper : block->lower;
-    int32_t order = block->order;
+    int32_t pivots = block->pivots;
     for (int32_t i = 0; i < rows; i += 2 * CRL_LANES, x += 2 * CRL_LANES) {
-        for (int32_t j = 0; j < order; j++) {
+        for (int32_t j = 0; j < pivots; j++) {
             CRL_V upper = CRL_SIMD(load)(x + j * ld);
             CRL_V lower = CRL_SIMD(load)(x + j * ld + CRL_LANES);
             for (int32_t k = 0; k < j; k++) {

@@ -15,23 +15,32 @@ static CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
     return sum;
 }
 
+static void CRL_TYPED(gather_matrix)(const crl_system *system, const CRL_T *values, CRL_T *matrix) {
+    crl_sources sources = system->sources;
+    for (int32_t p = 0; p < system->entries; p++) {
+        int is_plain = !sources.start && sources.source[p] >= 0;
+        matrix[p] =
+            is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
+    }
+}
+
 static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     const crl_resident *resident = cpu->resident;
     const crl_system *system = &resident->system;
     const crl_lines *rows = &system->lines[CRL_L];
     const double *col_scale = resident->scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->matrix;
+    CRL_TYPED(gather_matrix)(system, (const CRL_T *)values, matrix);
     for (int32_t i = 0; i < system->n; i++) {
         double largest = 0;
         for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            matrix[p] = CRL_TYPED(sum_sources)(&system->sources, p, (const CRL_T *)values);
             double size = CRL_TYPED(size)(matrix[p]);
             if (!(size <= DBL_MAX)) {
                 resident->report->not_finite_entry = p + 1;
             }
             largest = CRL_MAX(largest, size * col_scale[rows->index[p]]);
         }
-        double row_scale = crl_row_scale(largest);
+        double row_scale = crl_quick_row_scale(largest);
         resident->scale[CRL_L][i] = row_scale;
         for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
             ((CRL_T *)resident->scaled)[system->arrowheads.of_entry[p]] =
@@ -76,36 +85,73 @@ static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *
     }
 }
 
-/* Sums are in double precision for every type. */
-static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v) {
-    const crl_lines *lines = &resident->system.lines[v->side];
-    crl_report *report = resident->report;
-    for (int64_t i = 0; i < resident->system.n; i++) {
-        double scale = resident->scale[v->side][i];
-        for (int c = 0; c < v->width; c++) {
-            CRL_T b = ((const CRL_T *)v->b)[i * v->width + c];
-            double re = CRL_TYPED(re)(b);
-            double im = CRL_TYPED(im)(b);
-            double terms = CRL_TYPED(size)(b);
-            double line_norm = 0;
-            for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-                CRL_T a = ((const CRL_T *)resident->matrix)[lines->entry ? lines->entry[p] : p];
-                CRL_T x = ((const CRL_T *)v->x)[(int64_t)lines->index[p] * v->width + c];
-                re -= CRL_TYPED(re)(a) * CRL_TYPED(re)(x) - CRL_TYPED(im)(a) * CRL_TYPED(im)(x);
-#if CRL_IS_COMPLEX
-                im -= CRL_TYPED(re)(a) * CRL_TYPED(im)(x) + CRL_TYPED(im)(a) * CRL_TYPED(re)(x);
-#endif
-                terms += CRL_TYPED(size)(a) * CRL_TYPED(size)(x);
-                line_norm += CRL_TYPED(abs)(a);
-            }
-            double residual = CRL_IS_COMPLEX ? hypot(re, im) : fabs(re);
-            ((CRL_T *)v->r)[i * v->width + c] = CRL_TYPED(make)(re * scale, im * scale);
-            crl_raise_norm(&report->norm[CRL_NORM_A][c], line_norm);
-            crl_raise_norm(&report->norm[CRL_NORM_RESIDUAL][c], residual);
-            crl_raise_norm(&report->norm[CRL_NORM_COMPONENTWISE][c],
-                           crl_componentwise_error(residual * scale, terms * scale,
-                                                   report->norm[CRL_NORM_SCALED_X][c]));
+/* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, int32_t i,
+                                                       const CRL_T *matrix, const CRL_T *x,
+                                                       int64_t width, crl_line_sums *sums) {
+    for (int32_t p = lines->start[i]; p < lines->start[i + 1];) {
+        int32_t end = p + CRL_MIN(lines->start[i + 1] - p, CRL_CPU_RUN);
+        double re[CRL_WIDE];
+        double im[CRL_WIDE];
+        for (int c = 0; c < width; c++) {
+            re[c] = 0;
+            im[c] = 0;
         }
+        for (; p < end; p++) {
+            CRL_T a = matrix[lines->entry ? lines->entry[p] : p];
+            const CRL_T *row = x + lines->index[p] * width;
+            for (int c = 0; c < width; c++) {
+                re[c] += CRL_TYPED(re)(a) * CRL_TYPED(re)(row[c]);
+#if CRL_IS_COMPLEX
+                re[c] -= (double)a.im * row[c].im;
+                im[c] += (double)a.re * row[c].im + (double)a.im * row[c].re;
+#endif
+                sums->terms[c] += CRL_TYPED(size)(a) * CRL_TYPED(size)(row[c]);
+            }
+            sums->norm += CRL_TYPED(abs)(a);
+        }
+        for (int c = 0; c < width; c++) {
+            sums->re[c] -= re[c];
+            sums->im[c] -= im[c];
+        }
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
+                                                           const crl_vectors *v, int64_t width) {
+    const crl_lines *lines = &resident->system.lines[v->side];
+    const CRL_T *matrix = (const CRL_T *)resident->matrix;
+    double(*norm)[CRL_WIDE] = resident->report->norm;
+    for (int32_t i = 0; i < resident->system.n; i++) {
+        const CRL_T *b = (const CRL_T *)v->b + i * width;
+        CRL_T *r = (CRL_T *)v->r + i * width;
+        crl_line_sums sums;
+        sums.norm = 0;
+        for (int c = 0; c < width; c++) {
+            sums.re[c] = CRL_TYPED(re)(b[c]);
+            sums.im[c] = CRL_TYPED(im)(b[c]);
+            sums.terms[c] = CRL_TYPED(size)(b[c]);
+        }
+        CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
+        double scale = resident->scale[v->side][i];
+        for (int c = 0; c < width; c++) {
+            double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
+            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale,
+                                                   norm[CRL_NORM_SCALED_X][c]);
+            r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
+            crl_raise_norm(&norm[CRL_NORM_A][c], sums.norm);
+            crl_raise_norm(&norm[CRL_NORM_RESIDUAL][c], size);
+            crl_raise_norm(&norm[CRL_NORM_COMPONENTWISE][c], error);
+        }
+    }
+}
+
+/* A constant width puts one column's sums in registers, and many columns' in vectors. */
+static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v) {
+    if (v->width == 1) {
+        CRL_TYPED(residual_of_width)(resident, v, 1);
+    } else {
+        CRL_TYPED(residual_of_width)(resident, v, CRL_WIDE);
     }
 }
 

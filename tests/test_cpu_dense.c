@@ -1,0 +1,197 @@
+/* The CPU executor on every instruction set that this processor runs, and on any threads. */
+#include "../src/cpu/context.h"
+#include "../src/solver/solver.h"
+#include "../tools/problems.h"
+#include "check.h"
+
+enum { COLUMNS = 3 };
+
+/* A system of one value type, with room for its solutions. */
+typedef struct typed_system {
+    matrix a; /* in double precision, with the values that the type can hold */
+    int type;
+    void *values;
+    double *exact_b;
+    void *b; /* COLUMNS copies */
+    void *x;
+    size_t column_bytes;
+} typed_system;
+
+/* Rounds the numbers to the type's precision, and stores them in it. */
+static void narrow(int type, double *numbers, size_t count, void *to) {
+    for (size_t i = 0; i < count; i++) {
+        if (crl_is_single(type)) {
+            ((float *)to)[i] = (float)numbers[i];
+            numbers[i] = ((float *)to)[i];
+        } else {
+            ((double *)to)[i] = numbers[i];
+        }
+    }
+}
+
+/* Takes over `t`, which is n x n. */
+static typed_system system_of(triplets *t, int n, int type) {
+    typed_system s = {.type = type, .column_bytes = n * crl_value_bytes(type)};
+    failure why;
+    if (!triplets_to_matrix(t, n, n, &s.a, &why)) {
+        abort();
+    }
+    s.values = calloc(matrix_entries(&s.a), crl_value_bytes(type));
+    s.exact_b = matrix_known_rhs(&s.a, CARACAL_PLAIN);
+    s.b = calloc(COLUMNS, s.column_bytes);
+    s.x = calloc(COLUMNS, s.column_bytes);
+    if (!s.values || !s.exact_b || !s.b || !s.x) {
+        abort();
+    }
+    narrow(type, s.a.values, matrix_entries(&s.a) * matrix_width(&s.a), s.values);
+    for (int c = 0; c < COLUMNS; c++) {
+        narrow(type, s.exact_b, n * matrix_width(&s.a), (char *)s.b + c * s.column_bytes);
+    }
+    return s;
+}
+
+static void system_free(typed_system *s) {
+    matrix_free(&s->a);
+    free(s->values);
+    free(s->exact_b);
+    free(s->b);
+    free(s->x);
+}
+
+static double noise(uint64_t *state) {
+    return crl_random(state) / (double)UINT32_MAX - 0.5;
+}
+
+/* Two dense blocks of `pivots` rows, joined by a dense border, so that a front has that shape. The
+ * large entries of each pair of rows lie off the diagonal, so that the rows must be exchanged. */
+static typed_system bordered_system(int pivots, int border, int type) {
+    int n = 2 * pivots + border;
+    uint64_t state = n;
+    triplets t = {.is_complex = crl_is_complex(type)};
+    for (int i = 0; i < n; i++) {
+        int first = i < 2 * pivots ? i / pivots * pivots : 2 * pivots;
+        int partner = i < 2 * pivots && ((i - first) ^ 1) < pivots ? first + ((i - first) ^ 1) : i;
+        for (int j = 0; j < n; j++) {
+            if (i >= 2 * pivots || j >= 2 * pivots || i / pivots == j / pivots) {
+                double re = noise(&state) + (j == partner ? 8 + n : 0);
+                triplets_add_complex(&t, i, j, re, noise(&state));
+            }
+        }
+    }
+    return system_of(&t, n, type);
+}
+
+static typed_system generated_system(const char *name, int type) {
+    matrix a;
+    failure why;
+    if (!problem_make(name, &a, &why)) {
+        abort();
+    }
+    int n = a.rows;
+    triplets t = {.is_complex = crl_is_complex(type)};
+    for (int i = 0; i < n; i++) {
+        for (int p = a.row_start[i]; p < a.row_start[i + 1]; p++) {
+            triplets_add_complex(&t, i, a.col[p], a.values[p], a.col[p] == i ? 0.1 : 0);
+        }
+    }
+    matrix_free(&a);
+    return system_of(&t, n, type);
+}
+
+/* Without refinement, which would hide a fault in the factors. */
+static caracal_solver *factored(const typed_system *s, int ordering, int threads, int isa) {
+    caracal_options options = {.backend = CARACAL_BACKEND_CPU,
+                               .ordering = ordering,
+                               .matching = CARACAL_OFF,
+                               .threads = threads,
+                               .check = CARACAL_OFF};
+    caracal_solver *solver = caracal_create(&options);
+    caracal_matrix view = matrix_view(&s->a);
+    view.type = s->type;
+    view.values = s->values;
+    caracal_dense values = caracal_columns(s->type, matrix_entries(&s->a), 1, s->values);
+    if (CHECK(caracal_analyze(solver, &view) == CARACAL_OK)) {
+        ((crl_cpu *)solver->machine.context)->isa = isa;
+        CHECK(caracal_factor_view(solver, &values) == CARACAL_OK);
+    }
+    return solver;
+}
+
+/* Solves for some columns, and judges the last. */
+static bool solves(caracal_solver *solver, typed_system *s, int columns) {
+    caracal_dense b = caracal_columns(s->type, s->a.rows, columns, s->b);
+    caracal_dense x = caracal_columns(s->type, s->a.rows, columns, s->x);
+    size_t width = matrix_width(&s->a);
+    double *last = calloc(s->a.rows, width * sizeof *last);
+    bool ok = last && caracal_solve_view(solver, CARACAL_PLAIN, &b, &x) == CARACAL_OK;
+    for (int i = 0; ok && i < s->a.rows; i++) {
+        for (size_t part = 0; part < width; part++) {
+            last[i * width + part] =
+                crl_value_part(s->type, s->x, (int64_t)(columns - 1) * s->a.rows + i, (int)part);
+        }
+    }
+    ok = ok &&
+         matrix_backward_error(&s->a, CARACAL_PLAIN, s->exact_b, last) <= 50 * crl_epsilon(s->type);
+    free(last);
+    return ok;
+}
+
+static void check_shape(int pivots, int border, int type) {
+    typed_system s = bordered_system(pivots, border, type);
+    for (int isa = 0; isa <= crl_best_isa(); isa++) {
+        caracal_solver *solver = factored(&s, CARACAL_ORDERING_NATURAL, 1, isa);
+        if (!CHECK(solves(solver, &s, 1) && solves(solver, &s, COLUMNS))) {
+            printf("  %d pivots, border %d, type %d, instructions %d\n", pivots, border, type, isa);
+        }
+        caracal_destroy(solver);
+    }
+    system_free(&s);
+}
+
+/* The shapes straddle the sizes of vectors, blocks, small fronts, slices, pieces and panels. */
+static void every_kernel_factors_every_shape(void) {
+    static const int shapes[][2] = {{1, 1},    {2, 7},     {6, 3},   {16, 16}, {17, 16},
+                                    {30, 1},   {32, 33},   {3, 125}, {32, 96}, {34, 5},
+                                    {10, 119}, {130, 259}, {40, 515}};
+    for (int type = CARACAL_DOUBLE; type <= CARACAL_COMPLEX_FLOAT; type++) {
+        for (int i = 0; i < CRL_COUNT_OF(shapes); i++) {
+            check_shape(shapes[i][0], shapes[i][1], type);
+        }
+    }
+}
+
+static void threads_do_not_change_the_bits(void) {
+    for (int type = CARACAL_DOUBLE; type <= CARACAL_COMPLEX_FLOAT; type++) {
+        typed_system s = generated_system("cd3d-22", type);
+        caracal_solver *alone = factored(&s, CARACAL_ORDERING_ND, 1, crl_best_isa());
+        caracal_solver *together = factored(&s, CARACAL_ORDERING_ND, 3, crl_best_isa());
+        void *expected = calloc(COLUMNS, s.column_bytes);
+        for (int columns = 1; columns <= COLUMNS && CHECK(expected); columns += COLUMNS - 1) {
+            CHECK(solves(alone, &s, columns));
+            memcpy(expected, s.x, columns * s.column_bytes);
+            CHECK(solves(together, &s, columns));
+            CHECK(memcmp(expected, s.x, columns * s.column_bytes) == 0);
+        }
+        free(expected);
+        caracal_destroy(alone);
+        caracal_destroy(together);
+        system_free(&s);
+    }
+}
+
+static void quick_row_scales_are_the_usual_ones(void) {
+    for (int exponent = DBL_MIN_EXP - DBL_MANT_DIG - 1; exponent <= DBL_MAX_EXP; exponent++) {
+        double power = ldexp(1, exponent);
+        double below = nextafter(power, 0);
+        CHECK(crl_quick_row_scale(power) == crl_row_scale(power));
+        CHECK(crl_quick_row_scale(below) == crl_row_scale(below));
+    }
+    CHECK(crl_quick_row_scale(NAN) == crl_row_scale(NAN));
+}
+
+int main(void) {
+    RUN(every_kernel_factors_every_shape);
+    RUN(threads_do_not_change_the_bits);
+    RUN(quick_row_scales_are_the_usual_ones);
+    return check_exit_code();
+}
