@@ -112,9 +112,9 @@ static void crl_cpu_run_blocks(void *context, int64_t job, int worker) {
     }
 }
 
-CRL_INTERNAL void crl_cpu_run_launch(void *context, int64_t launch_index) {
+static void crl_cpu_issue(void *context, const crl_launch *launch, void *stream) {
+    (void)stream;
     const crl_cpu *cpu = (const crl_cpu *)context;
-    const crl_launch *launch = &cpu->plan->launch[launch_index];
     if (launch->kind == CRL_LAUNCH_GEMM && cpu->routines->gemm) {
         cpu->routines->gemm(cpu, &cpu->plan->update_task[launch->first_task]);
         return;
@@ -123,6 +123,10 @@ CRL_INTERNAL void crl_cpu_run_launch(void *context, int64_t launch_index) {
     crl_cpu_launch run = {cpu, launch, CRL_CEIL_DIV(launch->blocks, 32 * threads)};
     crl_parallel_for(threads, CRL_CEIL_DIV(launch->blocks, run.blocks_a_job), crl_cpu_run_blocks,
                      &run);
+}
+
+CRL_INTERNAL void crl_cpu_run_launch(void *context, int64_t launch_index) {
+    crl_cpu_issue(context, &((const crl_cpu *)context)->plan->launch[launch_index], NULL);
 }
 
 static void crl_cpu_factor(void *context, crl_interval *times) {
@@ -262,6 +266,7 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_residual,
                                           crl_cpu_judge,
                                           crl_cpu_finish,
-                                          crl_cpu_repair};
+                                          crl_cpu_repair,
+                                          crl_cpu_issue};
     return &executor;
 }

@@ -135,12 +135,27 @@ caracal_status crl_gpu_finish(void *context, crl_outcome *outcome, crl_message *
 } // namespace
 
 extern "C" const crl_executor *crl_cuda_executor(void) {
-    static const crl_executor executor = {
-        "gpu",           CARACAL_VERSION,         sizeof(crl_resident), crl_gpu_is_on_device,
-        crl_gpu_copy,    crl_gpu_allocate,        crl_gpu_release,      crl_gpu_open,
-        crl_gpu_close,   crl_gpu_workspace_bytes, crl_gpu_prepare,      crl_gpu_forget,
-        crl_gpu_stage,   crl_gpu_factor,          crl_gpu_load,         crl_gpu_sweep,
-        crl_gpu_correct, crl_gpu_residual,        crl_gpu_judge,        crl_gpu_finish,
-        crl_gpu_repair};
+    static const crl_executor executor = {"gpu",
+                                          CARACAL_VERSION,
+                                          sizeof(crl_resident),
+                                          crl_gpu_is_on_device,
+                                          crl_gpu_copy,
+                                          crl_gpu_allocate,
+                                          crl_gpu_release,
+                                          crl_gpu_open,
+                                          crl_gpu_close,
+                                          crl_gpu_workspace_bytes,
+                                          crl_gpu_prepare,
+                                          crl_gpu_forget,
+                                          crl_gpu_stage,
+                                          crl_gpu_factor,
+                                          crl_gpu_load,
+                                          crl_gpu_sweep,
+                                          crl_gpu_correct,
+                                          crl_gpu_residual,
+                                          crl_gpu_judge,
+                                          crl_gpu_finish,
+                                          crl_gpu_repair,
+                                          crl_gpu_issue};
     return &executor;
 }

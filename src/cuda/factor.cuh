@@ -85,6 +85,10 @@ void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t strea
     }
 }
 
+void crl_gpu_issue(void *context, const crl_launch *launch, void *stream) {
+    crl_issue_launch(*static_cast<crl_gpu *>(context), *launch, static_cast<cudaStream_t>(stream));
+}
+
 __global__ void crl_stamp_kernel(uint64_t *nanoseconds) {
     crl_await_earlier_kernels();
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(*nanoseconds));

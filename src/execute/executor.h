@@ -120,6 +120,10 @@ typedef struct crl_executor {
 
     /* Enqueues an operation of the accuracy ladder. */
     void (*repair)(void *context, const crl_repair *job);
+
+    /* For benchmarks that schedule for themselves: enqueues one launch on a stream of theirs.
+     * launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
+    void (*issue)(void *context, const crl_launch *launch, void *stream);
 } crl_executor;
 
 #ifdef __cplusplus
