@@ -8,10 +8,10 @@
 #include "isa.h"
 
 enum {
-    CRL_CPU_PIECE = 4 * CRL_TILE, /* the order of what one thread updates at a time */
-    CRL_CPU_DEPTH = 128,          /* of a slice of a product, whose operands fit the second cache */
-    CRL_CPU_PANEL_ROWS = 4 * CRL_PANEL_ROWS,
-    CRL_CPU_RUN = 512 /* entries of a line that are summed apart */
+    CRL_CPU_GRAIN = 4, /* the most tiles, each way, that one thread updates at a time */
+    CRL_CPU_PIECE = CRL_CPU_GRAIN * CRL_TILE,
+    CRL_CPU_DEPTH = 128, /* of a slice of a product, whose operands fit the second cache */
+    CRL_CPU_RUN = 512    /* entries of a line that are summed apart */
 };
 
 /* One line's residuals, and what they are judged by. Sums are in double for every type. */
@@ -37,7 +37,8 @@ typedef struct crl_cpu crl_cpu;
 typedef struct crl_cpu_routines {
     size_t desk_bytes;
     void (*stage)(const crl_cpu *cpu, const void *values);
-    void (*run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block, int worker);
+    void (*run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block, int32_t grain,
+                      int worker);
     void (*gemm)(const crl_cpu *cpu, const crl_update_task *task); /* NULL without a BLAS */
     int32_t (*count_replaced)(const crl_resident *resident);
     void (*load)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *b);

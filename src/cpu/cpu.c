@@ -101,6 +101,7 @@ typedef struct crl_cpu_launch {
     const crl_cpu *cpu;
     const crl_launch *launch;
     int32_t blocks_a_job;
+    int32_t grain;
 } crl_cpu_launch;
 
 static void crl_cpu_run_blocks(void *context, int64_t job, int worker) {
@@ -108,7 +109,7 @@ static void crl_cpu_run_blocks(void *context, int64_t job, int worker) {
     int32_t first = (int32_t)job * run->blocks_a_job;
     int32_t end = CRL_MIN(first + run->blocks_a_job, run->launch->blocks);
     for (int32_t block = first; block < end; block++) {
-        run->cpu->routines->run_block(run->cpu, run->launch, block, worker);
+        run->cpu->routines->run_block(run->cpu, run->launch, block, run->grain, worker);
     }
 }
 
@@ -120,7 +121,10 @@ static void crl_cpu_issue(void *context, const crl_launch *launch, void *stream)
         return;
     }
     int threads = launch->flops + launch->values_moved < CRL_CPU_PARALLEL_WORK ? 1 : cpu->threads;
-    crl_cpu_launch run = {cpu, launch, CRL_CEIL_DIV(launch->blocks, 32 * threads)};
+    crl_cpu_launch run = {cpu, launch, CRL_CEIL_DIV(launch->blocks, 32 * threads), CRL_CPU_GRAIN};
+    while (threads > 1 && run.grain > 1 && launch->blocks < threads * run.grain * run.grain) {
+        run.grain /= 2; /* so that each thread gets a piece */
+    }
     crl_parallel_for(threads, CRL_CEIL_DIV(launch->blocks, run.blocks_a_job), crl_cpu_run_blocks,
                      &run);
 }

@@ -89,10 +89,10 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     desk->kernels->multiply(&schur);
 }
 
-/* Like a thread block, this factors the diagonal block for itself. Then it solves up to
- * CRL_CPU_PANEL_ROWS rows of both sides. */
+/* Like a thread block, this factors the diagonal block for itself. Then it solves `count` rows of
+ * both sides. */
 static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel_task *task,
-                                   int32_t first, CRL_TYPED(desk) * desk) {
+                                   int32_t first, int32_t count, CRL_TYPED(desk) * desk) {
     CRL_TYPED(block) *block = &desk->block;
     CRL_T *store = (CRL_T *)resident->store;
     int32_t pivots = task->pivots;
@@ -104,9 +104,8 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(publish_block)
         (resident, block, task->first_pivot, task->inverse, task->side_step);
     }
-    int32_t count = CRL_MIN(task->rows - first, CRL_CPU_PANEL_ROWS);
-    int64_t ld =
-        (CRL_CEIL_DIV(count, CRL_STRIP) | 1) * CRL_STRIP; /* odd, to spread over the cache */
+    /* An odd number of strips spreads the columns over the cache's sets. */
+    int64_t ld = (CRL_CEIL_DIV(count, CRL_STRIP) | 1) * CRL_STRIP;
     for (int side = 0; side < CRL_SIDES; side++) {
         CRL_T *panel = store + task->below + side * task->side_step + first;
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
@@ -115,11 +114,8 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
     }
 }
 
-/* Updates the piece of the target, up to CRL_CPU_PIECE square, whose first tile is given. */
 static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_update_task *task,
                                     crl_tile piece, CRL_TYPED(desk) * desk) {
-    piece.rows = CRL_MIN(task->rows - piece.row, CRL_CPU_PIECE);
-    piece.cols = CRL_MIN(task->cols - piece.col, CRL_CPU_PIECE);
     for (int32_t j = 0; crl_assembles(task) && j < piece.cols; j += CRL_TILE) {
         crl_tile tiles = {piece.row, piece.col + j, piece.rows, CRL_MIN(piece.cols - j, CRL_TILE)};
         CRL_TYPED(assemble_tiles)(resident, task, tiles);
@@ -128,9 +124,10 @@ static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_upda
 }
 
 /* A processor wants larger pieces than a thread block does. So the block at the start of each piece
- * does all of it, and the others nothing. The pieces do not depend on the number of threads. */
+ * does all of it, and the others nothing. A piece is `grain` blocks long, which changes no entry's
+ * arithmetic. */
 static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block,
-                                 int worker) {
+                                 int32_t grain, int worker) {
     const crl_plan *plan = cpu->plan;
     CRL_TYPED(desk) *desk = CRL_TYPED(desk_of)(cpu, worker);
     if (launch->kind == CRL_LAUNCH_SMALL) {
@@ -149,14 +146,19 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
         const crl_panel_task *task = &plan->panel_task[index];
         int32_t side = (block - task->first_block) % CRL_SIDES;
         int32_t first = (block - task->first_block) / CRL_SIDES * CRL_PANEL_ROWS;
-        if (side == CRL_L && first % CRL_CPU_PANEL_ROWS == 0 && first < CRL_MAX(task->rows, 1)) {
-            CRL_TYPED(solve_panel)(cpu->resident, task, first, desk);
+        int32_t rows = grain * CRL_PANEL_ROWS;
+        if (side == CRL_L && first % rows == 0 && first < CRL_MAX(task->rows, 1)) {
+            rows = CRL_MIN(task->rows - first, rows);
+            CRL_TYPED(solve_panel)(cpu->resident, task, first, rows, desk);
         }
         return;
     }
     const crl_update_task *task = &plan->update_task[index];
     crl_tile tile = crl_tile_at(task, block - task->first_block);
-    if (tile.rows > 0 && tile.row % CRL_CPU_PIECE == 0 && tile.col % CRL_CPU_PIECE == 0) {
+    int32_t order = grain * CRL_TILE;
+    if (tile.rows > 0 && tile.row % order == 0 && tile.col % order == 0) {
+        tile.rows = CRL_MIN(task->rows - tile.row, order);
+        tile.cols = CRL_MIN(task->cols - tile.col, order);
         CRL_TYPED(update_piece)(cpu->resident, task, tile, desk);
     }
 }
