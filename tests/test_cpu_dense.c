@@ -148,11 +148,12 @@ static void check_shape(int pivots, int border, int type) {
     system_free(&s);
 }
 
-/* The shapes straddle the sizes of vectors, blocks, small fronts, slices, pieces and panels. */
+/* The shapes straddle the sizes of vectors, blocks, small fronts, slices, pieces and panels. The
+ * last has two block columns, so it reaches the BLAS. */
 static void every_kernel_factors_every_shape(void) {
-    static const int shapes[][2] = {{1, 1},    {2, 7},     {6, 3},   {16, 16}, {17, 16},
-                                    {30, 1},   {32, 33},   {3, 125}, {32, 96}, {34, 5},
-                                    {10, 119}, {130, 259}, {40, 515}};
+    static const int shapes[][2] = {{1, 1},    {2, 7},     {6, 3},    {16, 16}, {17, 16},
+                                    {30, 1},   {32, 33},   {3, 125},  {32, 96}, {34, 5},
+                                    {10, 119}, {130, 259}, {40, 515}, {530, 60}};
     for (int type = CARACAL_DOUBLE; type <= CARACAL_COMPLEX_FLOAT; type++) {
         for (int i = 0; i < CRL_COUNT_OF(shapes); i++) {
             check_shape(shapes[i][0], shapes[i][1], type);

@@ -116,7 +116,9 @@ static void crl_cpu_run_blocks(void *context, int64_t job, int worker) {
 static void crl_cpu_issue(void *context, const crl_launch *launch, void *stream) {
     (void)stream;
     const crl_cpu *cpu = (const crl_cpu *)context;
-    if (launch->kind == CRL_LAUNCH_GEMM && cpu->routines->gemm) {
+    /* The AVX kernels nearly match a BLAS, whose threads would compete with ours. Elsewhere it is
+     * called outside any parallel loop, and has the cores to itself. */
+    if (launch->kind == CRL_LAUNCH_GEMM && cpu->routines->gemm && cpu->isa == CRL_ISA_BASE) {
         cpu->routines->gemm(cpu, &cpu->plan->update_task[launch->first_task]);
         return;
     }
