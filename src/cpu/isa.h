@@ -32,7 +32,7 @@
 #define CRL_PREFETCH(address) __builtin_prefetch(address)
 #define CRL_ALWAYS_INLINE inline __attribute__((always_inline))
 #else
-#define CRL_PREFETCH(address)
+#define CRL_PREFETCH(address) (void)(address)
 #define CRL_ALWAYS_INLINE inline
 #endif
 
