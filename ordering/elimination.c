@@ -1,5 +1,32 @@
-/* Elimination tree and column counts. */
+/* Elimination tree and column counts, in one pass over the rows.
+ *
+ * Row i of the factor is the union of the tree paths from i's earlier neighbours up to i. The tree
+ * is kept as heavy paths (Sleator and Tarjan, 1983): each step continues the path of its largest
+ * child, so a climb meets at most log2(n) of them. A row covers a path from some step to its top,
+ * and is tallied at that step alone. Sums along the paths then give the counts. */
 #include "elimination.h"
+
+#include "../src/base/loops.h"
+
+typedef struct crl_heavy_path {
+    int32_t top;    /* so far */
+    int32_t row;    /* the last that climbed here */
+    int32_t lowest; /* the step from which that row covers the path */
+} crl_heavy_path;
+
+/* Arrays of n items, indexed by the steps of the given order. */
+typedef struct crl_eliminator {
+    const crl_graph *graph;
+    const int32_t *order;
+    int32_t *step_of; /* by vertex */
+    int32_t *parent;
+    int32_t *size;        /* of the subtree */
+    int32_t *foot;        /* the first step of the heavy path */
+    crl_heavy_path *path; /* by foot */
+    int32_t *count;
+    int32_t *reach; /* later the rank in postorder */
+    crl_elimination *result;
+} crl_eliminator;
 
 CRL_INTERNAL void crl_invert_permutation(int32_t n, const int32_t *permutation, int32_t *inverse) {
     for (int32_t i = 0; i < n; i++) {
@@ -7,111 +34,153 @@ CRL_INTERNAL void crl_invert_permutation(int32_t n, const int32_t *permutation, 
     }
 }
 
-CRL_INTERNAL void crl_postorder(int32_t n, const int32_t *parent, int32_t *rank, int32_t *scratch) {
-    /* First the size of each subtree, then the end of the places that it has yet to give out. */
-    int32_t *room = scratch;
-    crl_fill(room, n, 1);
-    for (int32_t v = 0; v < n; v++) {
-        if (parent[v] >= 0) {
-            room[parent[v]] += room[v];
-        }
-    }
-    int32_t room_for_roots = n;
-    for (int32_t v = n - 1; v >= 0; v--) {
-        int32_t *end = parent[v] >= 0 ? &room[parent[v]] : &room_for_roots;
-        rank[v] = *end - 1;
-        *end -= room[v];
-        room[v] = rank[v];
+/* Each step starts as a tree of its own. */
+static void crl_eliminator_plant(void *context, int32_t begin, int32_t end) {
+    const crl_eliminator *work = (const crl_eliminator *)context;
+    for (int32_t step = begin; step < end; step++) {
+        crl_heavy_path path = {step, -1, step};
+        work->step_of[work->order[step]] = step;
+        work->parent[step] = -1;
+        work->size[step] = 1;
+        work->foot[step] = step;
+        work->path[step] = path;
+        work->count[step] = 1;
     }
 }
 
-/* The root of v's set, where link[root] == root. Halves the path on the way. */
-static int32_t crl_elimination_find(int32_t *link, int32_t v) {
-    while (link[v] != v) {
-        link[v] = link[link[v]];
-        v = link[v];
-    }
-    return v;
-}
-
-/* Each step adopts the trees that hold its earlier neighbours. */
-static void crl_elimination_tree(const crl_graph *graph, const int32_t *order,
-                                 const int32_t *step_of, int32_t *parent, int32_t *link) {
-    for (int32_t step = 0; step < graph->n; step++) {
-        parent[step] = -1;
-        link[step] = step;
-        for (int64_t p = graph->start[order[step]]; p < graph->start[order[step] + 1]; p++) {
-            int32_t other = step_of[graph->index[p]];
-            int32_t root = other < step ? crl_elimination_find(link, other) : step;
-            if (root != step) {
-                parent[root] = step;
-                link[root] = step;
+/* Orderings put vertices with one neighbour first, far from it. Only that neighbour will touch
+ * such a vertex, so it need not wait for the steps between them. */
+static void crl_eliminator_find_reach(void *context, int32_t begin, int32_t end) {
+    const crl_eliminator *work = (const crl_eliminator *)context;
+    const int64_t *start = work->graph->start;
+    for (int32_t vertex = begin; vertex < end; vertex++) {
+        int32_t reach = work->step_of[vertex];
+        for (int64_t p = start[vertex]; p < start[vertex + 1]; p++) {
+            int32_t other = work->graph->index[p];
+            if (work->step_of[other] < reach && start[other + 1] - start[other] > 1) {
+                reach = work->step_of[other];
             }
         }
+        work->reach[work->step_of[vertex]] = reach;
     }
 }
 
-/* Row i of the factor is the union of the tree paths from i's earlier neighbours up to i. Put +1
- * at the foot of each path, and -1 where it joins the previous one and above i: the sum over a
- * subtree then counts the rows that pass through its root. */
-static void crl_elimination_counts(const crl_graph *graph, const int32_t *step_of,
-                                   crl_elimination *result, int32_t *link, int32_t *last_foot) {
-    int32_t *count = result->count;
-    for (int32_t step = 0; step < graph->n; step++) {
-        count[step] = 0;
-        link[step] = step;
-        last_foot[step] = -1;
+/* Tallies a row from `step` upwards. Returns the root that it comes to, or -1 if it has been there
+ * before. */
+static int32_t crl_eliminator_climb(const crl_eliminator *work, int32_t row, int32_t step) {
+    crl_heavy_path *path = &work->path[work->foot[step]];
+    while (path->row != row) {
+        path->row = row;
+        path->lowest = step;
+        work->count[step]++;
+        step = work->parent[path->top];
+        if (step < 0) {
+            return path->top;
+        }
+        path = &work->path[work->foot[step]];
     }
-    for (int32_t step = 0; step < graph->n; step++) {
-        int32_t vertex = result->order[step];
+    if (step < path->lowest) {
+        work->count[path->lowest]--;
+        work->count[step]++;
+        path->lowest = step;
+    }
+    return -1;
+}
+
+/* Each row adopts the trees that hold its earlier neighbours. */
+static void crl_eliminator_add_rows(void *context, int32_t begin, int32_t end) {
+    const crl_eliminator *work = (const crl_eliminator *)context;
+    const crl_graph *graph = work->graph;
+    for (int32_t row = begin; row < end; row++) {
+        int32_t vertex = work->order[row];
+        int32_t largest = -1;
         for (int64_t p = graph->start[vertex]; p < graph->start[vertex + 1]; p++) {
-            int32_t row = step_of[graph->index[p]];
-            if (row < step) {
-                continue;
+            int32_t step = work->step_of[graph->index[p]];
+            int32_t child = step < row ? crl_eliminator_climb(work, row, step) : -1;
+            if (child >= 0) {
+                work->parent[child] = row;
+                work->size[row] += work->size[child];
+                largest = largest < 0 || work->size[child] > work->size[largest] ? child : largest;
             }
-            count[step]++;
-            if (last_foot[row] >= 0) {
-                count[crl_elimination_find(link, last_foot[row])]--;
-            }
-            last_foot[row] = step;
         }
-        if (last_foot[step] < 0) {
-            count[step]++; /* a row with nothing but its diagonal */
-        }
-        if (result->parent[step] >= 0) {
-            link[step] = result->parent[step];
-            count[result->parent[step]] += count[step] - 1;
+        if (largest >= 0) {
+            work->foot[row] = work->foot[largest];
+            work->path[work->foot[row]].top = row;
+            work->count[row] = 0; /* the diagonal comes up the path */
         }
     }
 }
 
-CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
-                                          const int32_t *order, crl_elimination *result) {
+/* A column has the rows of the one below it on its path, but for that one's diagonal. */
+static void crl_eliminator_sum_paths(const crl_eliminator *work) {
+    for (int32_t step = 0; step < work->graph->n; step++) {
+        int32_t parent = work->parent[step];
+        if (parent >= 0 && work->foot[parent] == work->foot[step]) {
+            work->count[parent] += work->count[step] - 1;
+        }
+    }
+}
+
+static void crl_eliminator_postorder(const crl_eliminator *work, int32_t *rank) {
+    /* First the size of each subtree, then the end of the places that it has yet to give out. */
+    int32_t *room = work->size;
+    int32_t room_for_roots = work->graph->n;
+    for (int32_t step = work->graph->n - 1; step >= 0; step--) {
+        int32_t *end = work->parent[step] >= 0 ? &room[work->parent[step]] : &room_for_roots;
+        rank[step] = *end - 1;
+        *end -= room[step];
+        room[step] = rank[step];
+    }
+}
+
+static void crl_eliminator_renumber(void *context, int32_t begin, int32_t end) {
+    const crl_eliminator *work = (const crl_eliminator *)context;
+    const int32_t *rank = work->reach;
+    for (int32_t step = begin; step < end; step++) {
+        work->result->order[rank[step]] = work->order[step];
+        work->result->parent[rank[step]] = work->parent[step] < 0 ? -1 : rank[work->parent[step]];
+        work->result->count[rank[step]] = work->count[step];
+    }
+}
+
+CRL_INTERNAL caracal_status crl_eliminate_with_threads(const crl_memory *mem,
+                                                       const crl_graph *graph, const int32_t *order,
+                                                       int threads, crl_elimination *result) {
     int32_t n = graph->n;
-    int32_t *step_of = CRL_NEW(mem, int32_t, 4 * (int64_t)n);
+    crl_eliminator work;
+    work.graph = graph;
+    work.order = order;
+    work.result = result;
+    work.step_of = CRL_NEW(mem, int32_t, 6 * (int64_t)n);
+    work.path = CRL_NEW(mem, crl_heavy_path, n);
     result->n = n;
     result->order = CRL_NEW(mem, int32_t, n);
     result->parent = CRL_NEW(mem, int32_t, n);
     result->count = CRL_NEW(mem, int32_t, n);
-    if (!step_of || !result->order || !result->parent || !result->count) {
-        crl_free(mem, step_of);
-        return CARACAL_OUT_OF_MEMORY;
+    int has_room = work.step_of && work.path && result->order && result->parent && result->count;
+    if (has_room) {
+        work.parent = work.step_of + n;
+        work.size = work.parent + n;
+        work.foot = work.size + n;
+        work.count = work.foot + n;
+        work.reach = work.count + n;
+        crl_for_ranges(threads, n, crl_eliminator_plant, &work);
+        if (threads > 1) {
+            crl_for_ranges(threads, n, crl_eliminator_find_reach, &work);
+        }
+        crl_for_nested(threads, n, work.reach, crl_eliminator_add_rows, &work);
+        crl_eliminator_sum_paths(&work);
+        crl_eliminator_postorder(&work, work.reach);
+        crl_for_ranges(threads, n, crl_eliminator_renumber, &work);
     }
-    int32_t *parent = step_of + n;
-    int32_t *rank = parent + n;
-    int32_t *scratch = rank + n;
+    crl_free(mem, work.step_of);
+    crl_free(mem, work.path);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
 
-    crl_invert_permutation(n, order, step_of);
-    crl_elimination_tree(graph, order, step_of, parent, scratch);
-    crl_postorder(n, parent, rank, scratch);
-    for (int32_t step = 0; step < n; step++) {
-        result->order[rank[step]] = order[step];
-        result->parent[rank[step]] = parent[step] < 0 ? -1 : rank[parent[step]];
-        step_of[order[step]] = rank[step];
-    }
-    crl_elimination_counts(graph, step_of, result, rank, scratch);
-    crl_free(mem, step_of);
-    return CARACAL_OK;
+CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
+                                          const int32_t *order, crl_elimination *result) {
+    return crl_eliminate_with_threads(mem, graph, order, 1, result);
 }
 
 CRL_INTERNAL void crl_elimination_free(const crl_memory *mem, crl_elimination *elimination) {

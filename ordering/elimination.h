@@ -1,5 +1,5 @@
 /* What eliminating a graph in a given order leads to: the elimination tree (Liu, 1990) and the
- * column counts of the factor (Gilbert, Ng and Peyton, 1994), in near-linear time. */
+ * column counts of the factor, in near-linear time. */
 #ifndef CRL_ELIMINATION_H
 #define CRL_ELIMINATION_H
 
@@ -16,15 +16,15 @@ typedef struct crl_elimination {
 /* Fails only for lack of memory. Free the result in either case. */
 CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
                                           const int32_t *order, crl_elimination *result);
+/* The result does not depend on `threads`. */
+CRL_INTERNAL caracal_status crl_eliminate_with_threads(const crl_memory *mem,
+                                                       const crl_graph *graph, const int32_t *order,
+                                                       int threads, crl_elimination *result);
 CRL_INTERNAL void crl_elimination_free(const crl_memory *mem, crl_elimination *elimination);
 
 /* Entries of L and U together, the diagonal counted once, and the flops that compute them. */
 CRL_INTERNAL int64_t crl_lu_entries(const crl_elimination *elimination);
 CRL_INTERNAL double crl_lu_flops(const crl_elimination *elimination);
-
-/* rank[v] becomes v's place in a postorder of a forest in which parents follow their children.
- * `scratch` holds n items. */
-CRL_INTERNAL void crl_postorder(int32_t n, const int32_t *parent, int32_t *rank, int32_t *scratch);
 
 CRL_INTERNAL void crl_invert_permutation(int32_t n, const int32_t *permutation, int32_t *inverse);
 

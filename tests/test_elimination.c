@@ -59,6 +59,16 @@ static void check_tree_and_counts(const crl_graph *graph, const crl_elimination 
     free(factor);
 }
 
+static void mark_positions(const crl_tree *tree, int32_t front, int32_t *position) {
+    int32_t next = 0;
+    for (int32_t row = tree->first_pivot[front]; row < tree->first_pivot[front + 1]; row++) {
+        position[row] = next++;
+    }
+    for (int32_t r = tree->first_row[front]; r < tree->first_row[front + 1]; r++) {
+        position[tree->row[r]] = next++;
+    }
+}
+
 /* A front's update rows are just those in which its pivots or its children have entries. */
 static bool has_the_right_rows(const crl_tree *tree, int32_t front, const bool *factor, int32_t n) {
     bool *is_needed = ZEROED(bool, n);
@@ -69,7 +79,7 @@ static bool has_the_right_rows(const crl_tree *tree, int32_t front, const bool *
     }
     int32_t *position = ZEROED(int32_t, n);
     crl_fill(position, n, -1);
-    crl_mark_positions(tree, front, position);
+    mark_positions(tree, front, position);
     bool is_right = true;
     for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
         int32_t child = tree->child[c];
@@ -93,9 +103,9 @@ static int32_t check_fronts(const crl_graph *graph, const crl_elimination *elimi
     crl_supernodes supernodes;
     crl_tree tree = {0};
     int32_t collectors = 0;
-    if (CHECK(crl_find_supernodes(&system_memory, elimination, &supernodes) == CARACAL_OK) &&
+    if (CHECK(crl_find_supernodes(&system_memory, elimination, 1, &supernodes) == CARACAL_OK) &&
         CHECK(is_permutation(supernodes.order, graph->n)) &&
-        CHECK(crl_build_tree(&system_memory, graph, &supernodes, &tree) == CARACAL_OK)) {
+        CHECK(crl_build_tree(&system_memory, graph, &supernodes, 1, &tree) == CARACAL_OK)) {
         bool *factor = dense_factor(graph, supernodes.order);
         int32_t wrong_fronts = 0;
         for (int32_t front = 0; front < tree.count; front++) {

@@ -19,14 +19,15 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
     crl_supernodes supernodes;
     memset(&supernodes, 0, sizeof supernodes);
     memset(analysis, 0, sizeof *analysis);
-    caracal_status status = crl_matched_graph(mem, &input->rows, row_of_col, &graph);
+    caracal_status status =
+        crl_matched_graph(mem, &input->rows, row_of_col, input->threads, &graph);
     if (status == CARACAL_OK) {
         status = crl_order(mem, &input->rows, &graph, request, &supernodes, &analysis->ordering);
         analysis->lu_entries = supernodes.lu_entries;
         analysis->lu_flops = supernodes.lu_flops;
     }
     if (status == CARACAL_OK) {
-        status = crl_build_tree(mem, &graph, &supernodes, &analysis->tree);
+        status = crl_build_tree(mem, &graph, &supernodes, input->threads, &analysis->tree);
     }
     crl_free(mem, graph.start);
     crl_free(mem, graph.index);

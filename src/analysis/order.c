@@ -4,60 +4,7 @@
 #include "../../ordering/amd.h"
 #include "../../ordering/colamd.h"
 #include "../../ordering/dissection.h"
-
-/* Lists each off-diagonal entry of B under both of its ends, so mirrored ones twice. */
-static void crl_list_edges(const crl_pattern *rows, const int32_t *row_of_col, crl_graph *graph) {
-    int64_t *end = graph->start + 1;
-    for (int32_t i = 0; i < rows->n; i++) {
-        end[i] += rows->start[row_of_col[i] + 1] - rows->start[row_of_col[i]];
-    }
-    for (int64_t p = 0; p < rows->start[rows->n]; p++) {
-        end[rows->index[p]]++;
-    }
-    int64_t total = 0;
-    for (int32_t i = 0; i < rows->n; i++) {
-        int64_t length = end[i];
-        end[i] = total;
-        total += length;
-    }
-    for (int32_t i = 0; i < rows->n; i++) {
-        for (int64_t p = rows->start[row_of_col[i]]; p < rows->start[row_of_col[i] + 1]; p++) {
-            graph->index[end[i]++] = rows->index[p];
-            graph->index[end[rows->index[p]]++] = i;
-        }
-    }
-}
-
-static void crl_drop_loops_and_repeats(crl_graph *graph, int32_t *seen_by) {
-    crl_fill(seen_by, graph->n, -1);
-    int64_t kept = 0;
-    int64_t p = 0;
-    for (int32_t i = 0; i < graph->n; i++) {
-        seen_by[i] = i;
-        for (; p < graph->start[i + 1]; p++) {
-            if (seen_by[graph->index[p]] != i) {
-                seen_by[graph->index[p]] = i;
-                graph->index[kept++] = graph->index[p];
-            }
-        }
-        graph->start[i + 1] = kept;
-    }
-}
-
-CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_pattern *rows,
-                                              const int32_t *row_of_col, crl_graph *graph) {
-    int32_t *seen_by = CRL_NEW(mem, int32_t, rows->n);
-    graph->n = rows->n;
-    graph->start = CRL_NEW_ZEROED(mem, int64_t, rows->n + 1);
-    graph->index = CRL_NEW(mem, int32_t, 2 * rows->start[rows->n]);
-    int has_room = seen_by && graph->start && graph->index;
-    if (has_room) {
-        crl_list_edges(rows, row_of_col, graph);
-        crl_drop_loops_and_repeats(graph, seen_by);
-    }
-    crl_free(mem, seen_by);
-    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
-}
+#include "../base/loops.h"
 
 static caracal_status crl_run_ordering(const crl_memory *mem, const crl_pattern *rows,
                                        const crl_graph *graph, int ordering, int threads,
@@ -88,11 +35,12 @@ static caracal_status crl_try_ordering(const crl_memory *mem, const crl_pattern 
     if (order) {
         status = crl_run_ordering(mem, rows, graph, ordering, threads, order);
     }
+    threads = crl_threads_for(threads, rows->start[rows->n]);
     if (status == CARACAL_OK) {
-        status = crl_eliminate(mem, graph, order, &elimination);
+        status = crl_eliminate_with_threads(mem, graph, order, threads, &elimination);
     }
     if (status == CARACAL_OK) {
-        status = crl_find_supernodes(mem, &elimination, supernodes);
+        status = crl_find_supernodes(mem, &elimination, threads, supernodes);
     }
     crl_elimination_free(mem, &elimination);
     crl_free(mem, order);
@@ -124,7 +72,8 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
         return CARACAL_OK;
     }
     crl_supernodes rival;
-    caracal_status status = crl_try_ordering(mem, rows, graph, CARACAL_ORDERING_AMD, 1, &rival);
+    caracal_status status =
+        crl_try_ordering(mem, rows, graph, CARACAL_ORDERING_AMD, request->threads, &rival);
     if (status == CARACAL_OK && crl_predicted_seconds(&rival, request->for_gpu) <
                                     crl_predicted_seconds(supernodes, request->for_gpu)) {
         crl_supernodes_free(mem, supernodes);

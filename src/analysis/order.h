@@ -10,9 +10,11 @@ typedef struct crl_order_request {
     int for_gpu; /* whose time CARACAL_ORDERING_AUTO predicts */
 } crl_order_request;
 
-/* The graph of B + B', where row j of B is row row_of_col[j] of A. Free its arrays in any case. */
+/* The graph of B + B', where row j of B is row row_of_col[j] of A, and A's rows are sorted.
+ * Free its arrays in any case. */
 CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_pattern *rows,
-                                              const int32_t *row_of_col, crl_graph *graph);
+                                              const int32_t *row_of_col, int threads,
+                                              crl_graph *graph);
 
 /* Orders that graph, and stores which ordering it took. Free the supernodes in any case. */
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,

@@ -2,6 +2,7 @@
  * model of what a front costs on a GPU. */
 #include "supernodes.h"
 
+#include "../base/loops.h"
 #include "../base/tune.h"
 
 /* Starting a front takes as long as this many pivots. */
@@ -16,6 +17,7 @@ typedef struct crl_node {
 } crl_node;
 
 typedef struct crl_node_forest {
+    const crl_elimination *elimination;
     int32_t count;
     crl_node *node;
     int32_t *parent;
@@ -30,32 +32,43 @@ static int64_t crl_node_path(const crl_node *node) {
     return node->path_below + node->pivots + CRL_FRONT_LATENCY;
 }
 
+/* Each node is made by the range that holds its last step. */
+static void crl_make_nodes(void *context, int32_t begin, int32_t end) {
+    const crl_node_forest *forest = (const crl_node_forest *)context;
+    const crl_elimination *elimination = forest->elimination;
+    const int32_t *node_of_step = forest->node_of_step;
+    for (int32_t step = begin; step < end; step++) {
+        int32_t v = node_of_step[step];
+        if (step + 1 < elimination->n && node_of_step[step + 1] == v) {
+            continue;
+        }
+        crl_node node = {1, elimination->count[step] - 1, v, 0, 0};
+        while (node.pivots <= step && node_of_step[step - node.pivots] == v) {
+            node.pivots++;
+        }
+        int32_t parent = elimination->parent[step];
+        forest->node[v] = node;
+        forest->parent[v] = parent < 0 ? -1 : node_of_step[parent];
+    }
+}
+
 /* A step joins its only child when that adds no zeros. */
-static void crl_find_chains(const crl_elimination *elimination, crl_node_forest *forest) {
+static void crl_find_chains(crl_node_forest *forest, int threads) {
+    const crl_elimination *elimination = forest->elimination;
     int32_t *children = forest->child;
     crl_fill(children, elimination->n, 0);
-    forest->count = 0;
+    int32_t nodes = 0;
     for (int32_t step = 0; step < elimination->n; step++) {
-        int32_t count = elimination->count[step];
-        if (children[step] != 1 || elimination->count[step - 1] != count + 1) {
-            memset(&forest->node[forest->count], 0, sizeof *forest->node);
-            forest->node[forest->count].merged_into = forest->count;
-            forest->count++;
-        }
-        int32_t last = forest->count - 1;
-        forest->node_of_step[step] = last;
-        forest->node[last].pivots++;
-        forest->node[last].updates = count - 1;
-        forest->parent[last] = elimination->parent[step];
+        int adds_zeros = step == 0 || elimination->count[step - 1] != elimination->count[step] + 1;
+        nodes += adds_zeros | (children[step] != 1);
+        forest->node_of_step[step] = nodes - 1;
         if (elimination->parent[step] >= 0) {
             children[elimination->parent[step]]++;
         }
     }
-    for (int32_t v = 0; v < forest->count; v++) {
-        forest->parent[v] = forest->parent[v] < 0 ? -1 : forest->node_of_step[forest->parent[v]];
-    }
-    crl_bucket_items(forest->count, forest->count, forest->parent, forest->child_start,
-                     forest->child);
+    forest->count = nodes;
+    crl_for_ranges(threads, elimination->n, crl_make_nodes, forest);
+    crl_bucket_items(nodes, nodes, forest->parent, forest->child_start, forest->child);
 }
 
 static int64_t crl_zeros_of_merge(const crl_node *parent, const crl_node *child) {
@@ -87,15 +100,26 @@ static int crl_merge_pays(const crl_node_forest *forest, const crl_node *parent,
     return 4 * added + added_flops / 32 <= saved;
 }
 
+/* Most nodes have a child or two, too few to repay a call of qsort. */
+static void crl_sort_keys(int64_t *keys, int32_t count) {
+    if (count > 2) {
+        qsort(keys, (size_t)count, sizeof *keys, crl_compare_int64);
+    } else if (count == 2) {
+        int64_t least = CRL_MIN(keys[0], keys[1]);
+        keys[1] = CRL_MAX(keys[0], keys[1]);
+        keys[0] = least;
+    }
+}
+
 static void crl_merge_children(crl_node_forest *forest, int32_t v) {
     crl_node *parent = &forest->node[v];
     int32_t children = forest->child_start[v + 1] - forest->child_start[v];
-    int64_t *keys = forest->keys;
+    int64_t *keys = forest->keys + forest->child_start[v];
     for (int32_t i = 0; i < children; i++) {
         int32_t c = forest->child[forest->child_start[v] + i];
         keys[i] = CRL_MIN(crl_node_path(&forest->node[c]), INT32_MAX) << 32 | c;
     }
-    qsort(keys, (size_t)children, sizeof *keys, crl_compare_int64);
+    crl_sort_keys(keys, children);
     for (int32_t i = children - 1; i >= 0; i--) { /* the deepest first */
         crl_node *child = &forest->node[keys[i] & INT32_MAX];
         int64_t path_beside = CRL_MAX(parent->path_below, i > 0 ? keys[i - 1] >> 32 : 0);
@@ -107,6 +131,12 @@ static void crl_merge_children(crl_node_forest *forest, int32_t v) {
         } else {
             parent->path_below = CRL_MAX(parent->path_below, crl_node_path(child));
         }
+    }
+}
+
+static void crl_merge_nodes(void *forest, int32_t begin, int32_t end) {
+    for (int32_t v = begin; v < end; v++) {
+        crl_merge_children((crl_node_forest *)forest, v);
     }
 }
 
@@ -125,30 +155,30 @@ static caracal_status crl_collect_supernodes(const crl_memory *mem,
     if (!result->order || !result->first_pivot || !result->parent || !result->updates) {
         return CARACAL_OUT_OF_MEMORY;
     }
+    /* first_pivot starts at each supernode's end, and moves down as the pivots are listed. */
+    int32_t end = elimination->n;
+    result->first_pivot[result->count] = end;
     for (int32_t v = forest->count - 1; v >= 0; v--) {
         const crl_node *node = &forest->node[v];
         if (node->merged_into != v) {
             number[v] = number[node->merged_into];
             continue;
         }
+        result->first_pivot[number[v]] = end;
+        end -= node->pivots;
         result->parent[number[v]] = forest->parent[v] < 0 ? -1 : number[forest->parent[v]];
         result->updates[number[v]] = node->updates;
         result->longest_path = CRL_MAX(result->longest_path, crl_node_path(node));
     }
-    int32_t *supernode_of_step = forest->node_of_step;
-    for (int32_t step = 0; step < elimination->n; step++) {
-        supernode_of_step[step] = number[forest->node_of_step[step]];
-    }
-    crl_bucket_items(result->count, elimination->n, supernode_of_step, result->first_pivot,
-                     result->order);
-    for (int32_t pivot = 0; pivot < elimination->n; pivot++) {
-        result->order[pivot] = elimination->order[result->order[pivot]];
+    for (int32_t step = elimination->n - 1; step >= 0; step--) {
+        int32_t supernode = number[forest->node_of_step[step]];
+        result->order[--result->first_pivot[supernode]] = elimination->order[step];
     }
     return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination,
+                                                const crl_elimination *elimination, int threads,
                                                 crl_supernodes *supernodes) {
     int32_t n = elimination->n;
     memset(supernodes, 0, sizeof *supernodes);
@@ -156,6 +186,7 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     supernodes->lu_flops = crl_lu_flops(elimination);
 
     crl_node_forest forest;
+    forest.elimination = elimination;
     forest.t_fixed = crl_tune("T_FIXED", 600);
     forest.t_zeros = crl_tune("T_ZEROS", 400);
     forest.t_share = crl_tune("T_SHARE", 0.12);
@@ -165,13 +196,12 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     forest.child_start = CRL_NEW(mem, int32_t, n + 1);
     forest.child = CRL_NEW(mem, int32_t, n);
     forest.keys = CRL_NEW(mem, int64_t, n);
+    int32_t *scratch = CRL_NEW(mem, int32_t, n);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
     if (forest.node && forest.parent && forest.node_of_step && forest.child_start && forest.child &&
-        forest.keys) {
-        crl_find_chains(elimination, &forest);
-        for (int32_t v = 0; v < forest.count; v++) {
-            crl_merge_children(&forest, v);
-        }
+        forest.keys && scratch) {
+        crl_find_chains(&forest, threads);
+        crl_for_subtrees(threads, forest.count, forest.parent, scratch, crl_merge_nodes, &forest);
         status = crl_collect_supernodes(mem, elimination, &forest, supernodes);
     }
     crl_free(mem, forest.node);
@@ -180,6 +210,7 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     crl_free(mem, forest.child_start);
     crl_free(mem, forest.child);
     crl_free(mem, forest.keys);
+    crl_free(mem, scratch);
     return status;
 }
 

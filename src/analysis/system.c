@@ -1,6 +1,8 @@
 /* Permuting the matrix, and finding each entry's place in a front. */
 #include "system.h"
 
+#include "../base/loops.h"
+
 static caracal_status crl_find_long_lines(const crl_memory *mem, int32_t n, crl_lines *lines) {
     int64_t usual = CRL_MAX(lines->start[n] / CRL_MAX(n, 1), 8);
     lines->long_length = (int32_t)CRL_MIN(CRL_LONG_LINE_FACTOR * usual, INT32_MAX);
@@ -16,79 +18,152 @@ static caracal_status crl_find_long_lines(const crl_memory *mem, int32_t n, crl_
     return CARACAL_OK;
 }
 
-static void crl_permute_rows(const crl_input *input, const int32_t *row_of_col,
-                             const int32_t *order, crl_system *system) {
-    crl_lines *rows = &system->lines[CRL_L];
-    crl_sources *sources = &system->sources;
-    int32_t entry = 0;
-    int32_t source = 0;
-    for (int32_t k = 0; k < system->n; k++) {
-        int32_t row = row_of_col[order[k]];
-        system->place[CRL_L][row] = k;
-        rows->start[k] = entry;
-        for (int32_t p = (int32_t)input->rows.start[row]; p < input->rows.start[row + 1]; p++) {
-            if (sources->start) {
-                sources->start[entry] = source;
-            }
-            rows->index[entry++] = system->place[CRL_U][input->rows.index[p]];
-            int32_t end = crl_first_source(&input->sources, p + 1);
-            for (int32_t s = crl_first_source(&input->sources, p); s < end; s++) {
-                sources->source[source++] = input->sources.source[s];
-            }
-        }
-    }
-    rows->start[system->n] = entry;
-    if (sources->start) {
-        sources->start[entry] = source;
+typedef struct crl_permuter {
+    const crl_input *input;
+    const int32_t *row_of_col;
+    const int32_t *order;
+    const crl_tree *tree;
+    crl_system *system;
+    int32_t *first_source; /* [n + 1] of each row; the rows' own starts without duplicates */
+} crl_permuter;
+
+/* Turns lengths, in start[1 .. count], into starts. */
+static void crl_lengths_to_starts(int64_t count, int32_t *start) {
+    int32_t sum = 0;
+    start[0] = 0;
+    for (int64_t i = 1; i <= count; i++) {
+        sum += start[i];
+        start[i] = sum;
     }
 }
 
-/* Sorts the entries by arrowhead, leaving each one's other index in `target`. */
-static void crl_sort_into_arrowheads(const crl_tree *tree, crl_system *system, int32_t *block_end) {
-    const crl_lines *rows = &system->lines[CRL_L];
-    crl_arrowheads *arrowheads = &system->arrowheads;
+static void crl_measure_rows(void *context, int32_t begin, int32_t end) {
+    const crl_permuter *work = (const crl_permuter *)context;
+    const crl_input *input = work->input;
+    for (int32_t k = begin; k < end; k++) {
+        int32_t row = work->row_of_col[work->order[k]];
+        int32_t first = (int32_t)input->rows.start[row];
+        int32_t stop = (int32_t)input->rows.start[row + 1];
+        work->system->place[CRL_L][row] = k;
+        work->system->place[CRL_U][work->order[k]] = k;
+        work->system->lines[CRL_L].start[k + 1] = stop - first;
+        work->first_source[k + 1] =
+            crl_first_source(&input->sources, stop) - crl_first_source(&input->sources, first);
+    }
+}
+
+static void crl_permute_rows(void *context, int32_t begin, int32_t end) {
+    const crl_permuter *work = (const crl_permuter *)context;
+    const crl_input *input = work->input;
+    const crl_lines *rows = &work->system->lines[CRL_L];
+    const crl_sources *sources = &work->system->sources;
+    const int32_t *place = work->system->place[CRL_U];
+    int32_t entry = rows->start[begin];
+    int32_t source = work->first_source[begin];
+    for (int32_t k = begin; k < end; k++) {
+        int32_t row = work->row_of_col[work->order[k]];
+        int32_t first = (int32_t)input->rows.start[row];
+        int32_t stop = (int32_t)input->rows.start[row + 1];
+        for (int32_t p = first; p < stop; p++, entry++) {
+            rows->index[entry] = place[input->rows.index[p]];
+        }
+        int32_t first_source = crl_first_source(&input->sources, first);
+        for (int32_t p = first; sources->start && p < stop; p++) {
+            sources->start[entry - (stop - p)] = source + (input->sources.start[p] - first_source);
+        }
+        int32_t stop_source = crl_first_source(&input->sources, stop);
+        for (int32_t s = first_source; s < stop_source; s++) {
+            sources->source[source++] = crl_source_at(&input->sources, s);
+        }
+    }
+}
+
+/* A row's entries before this column belong to side L. */
+static int32_t crl_block_end(const crl_tree *tree, int32_t front, int32_t row) {
+    int32_t first = tree->first_pivot[front];
+    return CRL_MIN(first + CRL_ROUND_UP(row - first + 1, CRL_BLOCK), tree->first_pivot[front + 1]);
+}
+
+/* Finds the arrowheads' lengths, and each entry's rank in its own. A front's rows add only to the
+ * arrowheads of its subtree. */
+static void crl_rank_entries(void *context, int32_t begin, int32_t end) {
+    const crl_permuter *work = (const crl_permuter *)context;
+    const crl_tree *tree = work->tree;
+    const crl_lines *rows = &work->system->lines[CRL_L];
+    int32_t *rank = work->system->arrowheads.of_entry;
+    int32_t *length = work->system->arrowheads.start + 1;
+    int32_t n = work->system->n;
+    int32_t first = tree->first_pivot[begin];
+    crl_fill(length + first, tree->first_pivot[end] - first, 0);
+    crl_fill(length + n + first, tree->first_pivot[end] - first, 0);
+    for (int32_t front = begin; front < end; front++) {
+        for (int32_t i = tree->first_pivot[front]; i < tree->first_pivot[front + 1]; i++) {
+            int32_t block_end = crl_block_end(tree, front, i);
+            for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+                rank[p] = length[rows->index[p] < block_end ? rows->index[p] : n + i]++;
+            }
+        }
+    }
+}
+
+/* Turns ranks into places, and leaves each entry's other index in `target`. */
+static void crl_place_entries(void *context, int32_t begin, int32_t end) {
+    const crl_permuter *work = (const crl_permuter *)context;
+    const crl_tree *tree = work->tree;
+    const crl_lines *rows = &work->system->lines[CRL_L];
+    const crl_arrowheads *arrowheads = &work->system->arrowheads;
+    int32_t n = work->system->n;
+    for (int32_t front = begin; front < end; front++) {
+        for (int32_t i = tree->first_pivot[front]; i < tree->first_pivot[front + 1]; i++) {
+            int32_t block_end = crl_block_end(tree, front, i);
+            for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+                int32_t j = rows->index[p];
+                arrowheads->of_entry[p] += arrowheads->start[j < block_end ? j : n + i];
+                arrowheads->target[arrowheads->of_entry[p]] = j < block_end ? i : j;
+            }
+        }
+    }
+}
+
+static void crl_aim_arrowheads(const crl_tree *tree, int32_t front, const int32_t *start,
+                               int32_t *target) {
+    int32_t position = 0;
+    for (int32_t i = 0; i < crl_tree_pivots(tree, front); i++) {
+        for (int32_t a = start[i]; a < start[i + 1]; a++) {
+            position = crl_tree_position(tree, front, target[a], position + 1);
+            target[a] = position * CRL_TILE + i % CRL_TILE;
+        }
+    }
+}
+
+static void crl_aim_fronts(void *context, int32_t begin, int32_t end) {
+    const crl_permuter *work = (const crl_permuter *)context;
+    const crl_arrowheads *arrowheads = &work->system->arrowheads;
+    for (int32_t front = begin; front < end; front++) {
+        const int32_t *start = arrowheads->start + work->tree->first_pivot[front];
+        crl_aim_arrowheads(work->tree, front, start, arrowheads->target);
+        crl_aim_arrowheads(work->tree, front, start + work->system->n, arrowheads->target);
+    }
+}
+
+/* `scratch` serves first for the n + 1 rows, then for the fronts. */
+static void crl_fill_system(crl_permuter *work, int32_t *scratch) {
+    crl_system *system = work->system;
+    const crl_tree *tree = work->tree;
+    int threads = work->input->threads;
     int32_t n = system->n;
-    for (int32_t front = 0; front < tree->count; front++) {
-        int32_t pivots = crl_tree_pivots(tree, front);
-        for (int32_t i = 0; i < pivots; i++) {
-            int32_t end = CRL_MIN(CRL_ROUND_UP(i + 1, CRL_BLOCK), pivots);
-            block_end[tree->first_pivot[front] + i] = tree->first_pivot[front] + end;
-        }
+    work->first_source = system->sources.start ? scratch : system->lines[CRL_L].start;
+    crl_for_ranges(threads, n, crl_measure_rows, work);
+    crl_lengths_to_starts(n, system->lines[CRL_L].start);
+    if (system->sources.start) {
+        crl_lengths_to_starts(n, work->first_source);
+        system->sources.start[system->entries] = work->first_source[n];
     }
-    int32_t *key = arrowheads->of_entry;
-    for (int32_t i = 0; i < n; i++) {
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            key[p] = rows->index[p] < block_end[i] ? rows->index[p] : n + i;
-        }
-    }
-    /* Shifted by one, so that filling each bucket turns its start into the next one's. */
-    int32_t *next = arrowheads->start + 1;
-    arrowheads->start[0] = 0;
-    crl_bucket_starts(2 * n, system->entries, key, next);
-    for (int32_t i = 0; i < n; i++) {
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            int32_t place = next[key[p]]++;
-            arrowheads->target[place] = key[p] < n ? i : rows->index[p];
-            arrowheads->of_entry[p] = place;
-        }
-    }
-}
-
-static void crl_aim_arrowheads(const crl_tree *tree, crl_system *system, int32_t *position) {
-    crl_arrowheads *arrowheads = &system->arrowheads;
-    for (int32_t front = 0; front < tree->count; front++) {
-        crl_mark_positions(tree, front, position);
-        for (int side = 0; side < CRL_SIDES; side++) {
-            const int32_t *start =
-                arrowheads->start + (int64_t)side * system->n + tree->first_pivot[front];
-            for (int32_t i = 0; i < crl_tree_pivots(tree, front); i++) {
-                for (int32_t a = start[i]; a < start[i + 1]; a++) {
-                    arrowheads->target[a] =
-                        position[arrowheads->target[a]] * CRL_TILE + i % CRL_TILE;
-                }
-            }
-        }
-    }
+    crl_for_ranges(threads, n, crl_permute_rows, work);
+    crl_for_subtrees(threads, tree->count, tree->parent, scratch, crl_rank_entries, work);
+    crl_lengths_to_starts(2 * (int64_t)n, system->arrowheads.start);
+    crl_for_ranges(threads, tree->count, crl_place_entries, work);
+    crl_for_ranges(threads, tree->count, crl_aim_fronts, work);
 }
 
 CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_input *input,
@@ -108,18 +183,16 @@ CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_in
     system->sources = input->sources;
     system->sources.start = input->sources.start ? CRL_NEW(mem, int32_t, entries + 1) : NULL;
     system->sources.source = CRL_NEW(mem, int32_t, crl_first_source(&input->sources, entries));
-    arrowheads->start = CRL_NEW(mem, int32_t, 2 * (int64_t)n + 2);
+    arrowheads->start = CRL_NEW(mem, int32_t, 2 * (int64_t)n + 1);
     arrowheads->of_entry = CRL_NEW(mem, int32_t, entries);
     arrowheads->target = CRL_NEW(mem, int32_t, entries);
-    int32_t *scratch = CRL_NEW(mem, int32_t, n);
+    int32_t *scratch = CRL_NEW(mem, int32_t, CRL_MAX(n + 1, tree->count));
     int has_room = system->place[CRL_L] && system->place[CRL_U] && rows->start && rows->index &&
                    (system->sources.start || !input->sources.start) && system->sources.source &&
                    arrowheads->start && arrowheads->of_entry && arrowheads->target && scratch;
     if (has_room) {
-        crl_invert_permutation(n, order, system->place[CRL_U]);
-        crl_permute_rows(input, row_of_col, order, system);
-        crl_sort_into_arrowheads(tree, system, scratch);
-        crl_aim_arrowheads(tree, system, scratch);
+        crl_permuter work = {input, row_of_col, order, tree, system, NULL};
+        crl_fill_system(&work, scratch);
     }
     crl_free(mem, scratch);
     return has_room ? crl_find_long_lines(mem, n, rows) : CARACAL_OUT_OF_MEMORY;

@@ -1,15 +1,7 @@
 /* The rows of each front. */
 #include "tree.h"
 
-CRL_INTERNAL void crl_mark_positions(const crl_tree *tree, int32_t front, int32_t *position) {
-    int32_t next = 0;
-    for (int32_t row = tree->first_pivot[front]; row < tree->first_pivot[front + 1]; row++) {
-        position[row] = next++;
-    }
-    for (int32_t r = tree->first_row[front]; r < tree->first_row[front + 1]; r++) {
-        position[tree->row[r]] = next++;
-    }
-}
+#include "../base/loops.h"
 
 CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *tree) {
     tree->first_child = CRL_NEW(mem, int32_t, tree->count + 1);
@@ -46,65 +38,86 @@ static caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernode
     return tree->row ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
-/* A row updates every front on the paths from its earlier neighbours up to its own front. Taking
- * the rows in order leaves each front's list sorted. */
-static void crl_list_update_rows(const crl_graph *graph, const int32_t *order, crl_tree *tree,
-                                 int32_t *front_of_vertex, int32_t *next) {
-    for (int32_t front = 0; front < tree->count; front++) {
-        next[front] = tree->first_row[front];
+typedef struct crl_row_lister {
+    const crl_graph *graph;
+    const int32_t *order;
+    crl_tree *tree;
+    int32_t *front_of_vertex;
+    int32_t *next;     /* where each front's next update row goes */
+    int32_t *last_row; /* the one that it got last */
+} crl_row_lister;
+
+static void crl_start_row_lists(void *context, int32_t begin, int32_t end) {
+    const crl_row_lister *work = (const crl_row_lister *)context;
+    const crl_tree *tree = work->tree;
+    for (int32_t front = begin; front < end; front++) {
+        work->next[front] = tree->first_row[front];
+        work->last_row[front] = -1;
         for (int32_t row = tree->first_pivot[front]; row < tree->first_pivot[front + 1]; row++) {
-            front_of_vertex[order[row]] = front;
+            work->front_of_vertex[work->order[row]] = front;
         }
     }
-    for (int32_t row = 0; row < graph->n; row++) {
-        int32_t home = front_of_vertex[order[row]];
-        for (int64_t p = graph->start[order[row]]; p < graph->start[order[row] + 1]; p++) {
-            int32_t front = front_of_vertex[graph->index[p]];
-            for (; front < home; front = tree->parent[front]) {
-                if (next[front] > tree->first_row[front] && tree->row[next[front] - 1] == row) {
-                    break;
-                }
-                tree->row[next[front]++] = row;
+}
+
+/* A row updates every front on the paths from its earlier neighbours up to its own front. Taking
+ * the rows in order leaves each front's list sorted. */
+static void crl_list_update_rows(void *context, int32_t begin, int32_t end) {
+    const crl_row_lister *work = (const crl_row_lister *)context;
+    const crl_graph *graph = work->graph;
+    const crl_tree *tree = work->tree;
+    for (int32_t row = tree->first_pivot[begin]; row < tree->first_pivot[end]; row++) {
+        int32_t vertex = work->order[row];
+        int32_t home = work->front_of_vertex[vertex];
+        for (int64_t p = graph->start[vertex]; p < graph->start[vertex + 1]; p++) {
+            int32_t front = work->front_of_vertex[graph->index[p]];
+            for (; front < home && work->last_row[front] != row; front = tree->parent[front]) {
+                work->last_row[front] = row;
+                tree->row[work->next[front]++] = row;
             }
         }
     }
 }
 
-static caracal_status crl_find_positions(const crl_memory *mem, crl_tree *tree, int32_t *position) {
+static caracal_status crl_find_update_rows(const crl_memory *mem, const crl_graph *graph,
+                                           const int32_t *order, int threads, crl_tree *tree) {
+    int32_t *memory = CRL_NEW(mem, int32_t, graph->n + 3 * (int64_t)tree->count);
+    if (!memory) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int32_t *next = memory + graph->n;
+    crl_row_lister work = {graph, order, tree, memory, next, next + tree->count};
+    int32_t *scratch = work.last_row + tree->count;
+    crl_for_ranges(threads, tree->count, crl_start_row_lists, &work);
+    crl_for_subtrees(threads, tree->count, tree->parent, scratch, crl_list_update_rows, &work);
+    crl_free(mem, memory);
+    return CARACAL_OK;
+}
+
+static void crl_find_positions(void *context, int32_t begin, int32_t end) {
+    const crl_tree *tree = (const crl_tree *)context;
+    for (int32_t front = begin; front < end; front++) {
+        int32_t position = -1;
+        for (int32_t r = tree->first_row[front]; r < tree->first_row[front + 1]; r++) {
+            position = crl_tree_position(tree, tree->parent[front], tree->row[r], position + 1);
+            tree->position_in_parent[r] = position;
+        }
+    }
+}
+
+CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
+                                           const crl_supernodes *supernodes, int threads,
+                                           crl_tree *tree) {
+    memset(tree, 0, sizeof *tree);
+    CRL_TRY(crl_size_fronts(mem, supernodes, tree));
+    CRL_TRY(crl_find_update_rows(mem, graph, supernodes->order, threads, tree));
+    CRL_TRY(crl_list_children(mem, tree));
+    CRL_TRY(crl_insert_collectors(mem, tree));
     tree->position_in_parent = CRL_NEW(mem, int32_t, tree->first_row[tree->count]);
     if (!tree->position_in_parent) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    for (int32_t front = 0; front < tree->count; front++) {
-        crl_mark_positions(tree, front, position);
-        for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
-            int32_t child = tree->child[c];
-            for (int32_t r = tree->first_row[child]; r < tree->first_row[child + 1]; r++) {
-                tree->position_in_parent[r] = position[tree->row[r]];
-            }
-        }
-    }
+    crl_for_ranges(threads, tree->count, crl_find_positions, tree);
     return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
-                                           const crl_supernodes *supernodes, crl_tree *tree) {
-    memset(tree, 0, sizeof *tree);
-    int32_t *scratch = CRL_NEW(mem, int32_t, (int64_t)graph->n + supernodes->count);
-    caracal_status status =
-        scratch ? crl_size_fronts(mem, supernodes, tree) : CARACAL_OUT_OF_MEMORY;
-    if (status == CARACAL_OK) {
-        crl_list_update_rows(graph, supernodes->order, tree, scratch, scratch + graph->n);
-        status = crl_list_children(mem, tree);
-    }
-    if (status == CARACAL_OK) {
-        status = crl_insert_collectors(mem, tree);
-    }
-    if (status == CARACAL_OK) {
-        status = crl_find_positions(mem, tree, scratch);
-    }
-    crl_free(mem, scratch);
-    return status;
 }
 
 CRL_INTERNAL void crl_tree_free(const crl_memory *mem, crl_tree *tree) {

@@ -6,6 +6,7 @@
 #ifndef CRL_TREE_H
 #define CRL_TREE_H
 
+#include "sorted.h"
 #include "supernodes.h"
 
 /* The most rows that all fronts may have together. Indices are 32-bit, and collectors add some. */
@@ -31,13 +32,26 @@ static inline int32_t crl_tree_updates(const crl_tree *tree, int32_t front) {
     return tree->first_row[front + 1] - tree->first_row[front];
 }
 
+/* The position of one of the front's rows. `guess`, any number, is tried before a search. */
+static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int32_t row,
+                                        int32_t guess) {
+    if (row < tree->first_pivot[front + 1]) {
+        return row - tree->first_pivot[front];
+    }
+    const int32_t *rows = tree->row + tree->first_row[front];
+    int32_t pivots = crl_tree_pivots(tree, front);
+    int32_t updates = crl_tree_updates(tree, front);
+    if (guess >= pivots && guess - pivots < updates && rows[guess - pivots] == row) {
+        return guess;
+    }
+    return pivots + crl_sorted_search(rows, updates, row);
+}
+
 /* Free the tree even after a failure. */
 CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
-                                           const crl_supernodes *supernodes, crl_tree *tree);
+                                           const crl_supernodes *supernodes, int threads,
+                                           crl_tree *tree);
 CRL_INTERNAL void crl_tree_free(const crl_memory *mem, crl_tree *tree);
-
-/* Sets position[row] for each row of the front, and leaves the other items alone. */
-CRL_INTERNAL void crl_mark_positions(const crl_tree *tree, int32_t front, int32_t *position);
 
 /* Children are added one after another, which is slow for a front with thousands. This puts
  * collectors, fronts without pivots, between such a front and groups of its small children.

@@ -1,6 +1,8 @@
 /* Bringing every form of input to sorted rows. */
 #include "input.h"
 
+#include "../base/loops.h"
+
 /* The caller's entries and their mirror images, in the order given. */
 typedef struct crl_triplets {
     int32_t count;
@@ -129,28 +131,45 @@ static void crl_triplets_free(const crl_memory *mem, crl_triplets *list) {
     crl_free(mem, list->source);
 }
 
-/* A stable counting sort by `key`, which is from->row or from->col. */
-static void crl_triplets_sort(int32_t n, const crl_triplets *from, const int32_t *key,
-                              crl_triplets *to, int32_t *next) {
-    crl_bucket_starts(n, from->count, key, next);
-    for (int32_t p = 0; p < from->count; p++) {
+/* A stable counting sort by `key`, the list's rows or columns. It trades arrays with `spare`. */
+static void crl_triplets_sort(int32_t n, const int32_t *key, crl_triplets *list,
+                              crl_triplets *spare, int32_t *next) {
+    crl_triplets sorted = *spare;
+    sorted.count = list->count;
+    crl_bucket_starts(n, list->count, key, next);
+    for (int32_t p = 0; p < list->count; p++) {
         int32_t at = next[key[p]]++;
-        to->row[at] = from->row[p];
-        to->col[at] = from->col[p];
-        to->source[at] = from->source[p];
+        sorted.row[at] = list->row[p];
+        sorted.col[at] = list->col[p];
+        sorted.source[at] = list->source[p];
     }
-    to->count = from->count;
+    *spare = *list;
+    *list = sorted;
+}
+
+/* Whether each row's entries come by ascending column, as in CSC or a sorted triangle. */
+static int crl_columns_ascend(int32_t n, const crl_triplets *list, int32_t *last_col) {
+    crl_fill(last_col, n, 0);
+    for (int32_t p = 0; p < list->count; p++) {
+        if (list->col[p] < last_col[list->row[p]]) {
+            return 0;
+        }
+        last_col[list->row[p]] = list->col[p];
+    }
+    return 1;
 }
 
 static caracal_status crl_sort_by_rows(const crl_memory *mem, int32_t n, crl_triplets *list) {
-    crl_triplets by_col;
+    crl_triplets spare;
     int32_t *next = CRL_NEW(mem, int32_t, n + 1);
-    int has_room = crl_triplets_new(mem, list->count, &by_col) && next;
+    int has_room = crl_triplets_new(mem, list->count, &spare) && next;
     if (has_room) {
-        crl_triplets_sort(n, list, list->col, &by_col, next);
-        crl_triplets_sort(n, &by_col, by_col.row, list, next);
+        if (!crl_columns_ascend(n, list, next)) {
+            crl_triplets_sort(n, list->col, list, &spare, next);
+        }
+        crl_triplets_sort(n, list->row, list, &spare, next);
     }
-    crl_triplets_free(mem, &by_col);
+    crl_triplets_free(mem, &spare);
     crl_free(mem, next);
     return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
@@ -170,11 +189,10 @@ static caracal_status crl_compress_triplets(const crl_memory *mem, crl_triplets 
     int32_t entries = list->count - duplicates;
     int32_t *first_source = duplicates ? CRL_NEW(mem, int32_t, entries + 1) : NULL;
     input->sources.start = first_source;
-    rows->start = CRL_NEW_ZEROED(mem, int64_t, rows->n + 1);
-    rows->index = CRL_NEW(mem, int32_t, entries);
-    if (!rows->start || !rows->index || (duplicates && !first_source)) {
+    if (duplicates && !first_source) {
         return CARACAL_OUT_OF_MEMORY;
     }
+    memset(rows->start, 0, ((size_t)rows->n + 1) * sizeof *rows->start);
     int32_t entry = 0;
     for (int32_t p = 0; p < list->count; p++) {
         if (crl_repeats_previous(list, p)) {
@@ -197,17 +215,9 @@ static caracal_status crl_compress_triplets(const crl_memory *mem, crl_triplets 
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
-                                           crl_input *input, crl_message *message) {
-    memset(input, 0, sizeof *input);
-    input->rows.n = (int32_t)A->rows;
-    input->base = A->base;
-    input->sources.mirror[0] = A->symmetry == CARACAL_SKEW_SYMMETRIC ? -1 : 1;
-    input->sources.mirror[1] = A->symmetry == CARACAL_SYMMETRIC ? 1 : -1;
-    CRL_TRY(crl_count_entries(A, &input->given_entries, message));
-
+static caracal_status crl_read_triplets(const crl_memory *mem, const caracal_matrix *A,
+                                        int64_t room, crl_input *input, crl_message *message) {
     crl_triplets list;
-    int64_t room = (int64_t)input->given_entries * (A->symmetry == CARACAL_GENERAL ? 1 : 2);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
     if (crl_triplets_new(mem, room, &list)) {
         status = crl_list_triplets(A, input->given_entries, &list, message);
@@ -220,6 +230,57 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
     }
     crl_triplets_free(mem, &list);
     return status;
+}
+
+typedef struct crl_row_copy {
+    caracal_matrix from;
+    crl_pattern to;
+} crl_row_copy;
+
+/* Copies rows of a CSR matrix. Gives up unless their columns are in range and strictly ascend. */
+static int crl_copy_sorted_rows(void *context, int32_t begin, int32_t end) {
+    const crl_row_copy *copy = (const crl_row_copy *)context;
+    const caracal_matrix A = copy->from;
+    int64_t p = crl_index_at(A.start, A.start_type, begin) - A.base;
+    for (int32_t i = begin; i < end; i++) {
+        int64_t stop = crl_index_at(A.start, A.start_type, i + 1) - A.base;
+        for (int64_t previous = A.base - 1; p < stop; p++) {
+            int64_t col = crl_index_at(A.col, A.index_type, p);
+            if (col <= previous || col >= A.rows + A.base) {
+                return 0;
+            }
+            copy->to.index[p] = (int32_t)(col - A.base);
+            previous = col;
+        }
+        copy->to.start[i + 1] = stop;
+    }
+    return 1;
+}
+
+CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
+                                           int threads, crl_input *input, crl_message *message) {
+    crl_pattern *rows = &input->rows;
+    memset(input, 0, sizeof *input);
+    rows->n = (int32_t)A->rows;
+    input->base = A->base;
+    input->sources.mirror[0] = A->symmetry == CARACAL_SKEW_SYMMETRIC ? -1 : 1;
+    input->sources.mirror[1] = A->symmetry == CARACAL_SYMMETRIC ? 1 : -1;
+    CRL_TRY(crl_count_entries(A, &input->given_entries, message));
+
+    int64_t room = (int64_t)input->given_entries * (A->symmetry == CARACAL_GENERAL ? 1 : 2);
+    input->threads = crl_threads_for(threads, room);
+    rows->start = CRL_NEW(mem, int64_t, rows->n + 1);
+    rows->index = CRL_NEW(mem, int32_t, room);
+    if (!rows->start || !rows->index) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    rows->start[0] = 0;
+    crl_row_copy copy = {*A, *rows};
+    if (A->format == CARACAL_CSR && A->symmetry == CARACAL_GENERAL && rows->n > 0 &&
+        crl_all_ranges(input->threads, rows->n, crl_copy_sorted_rows, &copy)) {
+        return CARACAL_OK;
+    }
+    return crl_read_triplets(mem, A, room, input, message);
 }
 
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {
@@ -235,7 +296,7 @@ static double crl_entry_part(const crl_sources *sources, int32_t entry, int type
     double sum = 0;
     int32_t end = crl_first_source(sources, entry + 1);
     for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
-        int32_t source = sources->source[s];
+        int32_t source = crl_source_at(sources, s);
         double value = crl_value_part(type, values, source < 0 ? ~source : source, part);
         sum += source < 0 ? sources->mirror[part] * value : value;
     }
@@ -249,21 +310,50 @@ CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t
                     row + input->base, col + input->base);
 }
 
+typedef struct crl_measuring {
+    const crl_sources *sources;
+    int type;
+    const void *values;
+    double *magnitude;
+} crl_measuring;
+
+static double crl_entry_magnitude(const crl_measuring *work, int32_t entry) {
+    if (work->type == CARACAL_DOUBLE && !work->sources->source) {
+        return fabs(((const double *)work->values)[entry]);
+    }
+    double real = crl_entry_part(work->sources, entry, work->type, work->values, 0);
+    if (!crl_is_complex(work->type)) {
+        return fabs(real);
+    }
+    return hypot(real, crl_entry_part(work->sources, entry, work->type, work->values, 1));
+}
+
+/* Returns whether they are all finite. */
+static int crl_measure_entries(void *context, int32_t begin, int32_t end) {
+    const crl_measuring *work = (const crl_measuring *)context;
+    int are_finite = 1;
+    for (int32_t p = begin; p < end; p++) {
+        work->magnitude[p] = crl_entry_magnitude(work, p);
+        are_finite &= work->magnitude[p] <= DBL_MAX;
+    }
+    return are_finite;
+}
+
 CRL_INTERNAL caracal_status crl_input_magnitudes(const crl_input *input, int type,
                                                  const void *values, double *magnitude,
                                                  crl_message *message) {
     const crl_pattern *rows = &input->rows;
-    for (int32_t i = 0; i < rows->n; i++) {
-        for (int32_t p = (int32_t)rows->start[i]; p < rows->start[i + 1]; p++) {
-            magnitude[p] = fabs(crl_entry_part(&input->sources, p, type, values, 0));
-            if (crl_is_complex(type)) {
-                double imaginary = crl_entry_part(&input->sources, p, type, values, 1);
-                magnitude[p] = hypot(magnitude[p], imaginary);
-            }
-            if (!(magnitude[p] <= DBL_MAX)) {
-                return crl_not_finite_entry(input, i, rows->index[p], message);
-            }
-        }
+    crl_measuring work = {&input->sources, type, values, magnitude};
+    if (crl_all_ranges(input->threads, (int32_t)rows->start[rows->n], crl_measure_entries, &work)) {
+        return CARACAL_OK;
     }
-    return CARACAL_OK;
+    int64_t p = 0;
+    while (magnitude[p] <= DBL_MAX) {
+        p++;
+    }
+    int32_t row = 0;
+    while (rows->start[row + 1] <= p) {
+        row++;
+    }
+    return crl_not_finite_entry(input, row, rows->index[p], message);
 }

@@ -13,8 +13,8 @@
 /* Entry p of a pattern is the sum of the caller's values source[start[p] .. start[p + 1]).
  * A negative source s stands for the mirror image of value ~s. */
 typedef struct crl_sources {
-    int32_t *start; /* NULL when there are no duplicates: entry p is source[p] alone */
-    int32_t *source;
+    int32_t *start;   /* NULL when there are no duplicates: entry p is source[p] alone */
+    int32_t *source;  /* in a crl_input, NULL when the values come in the pattern's own order */
     double mirror[2]; /* what mirroring multiplies the real and the imaginary part by */
 } crl_sources;
 
@@ -22,11 +22,16 @@ CRL_SHARED int32_t crl_first_source(const crl_sources *sources, int32_t entry) {
     return sources->start ? sources->start[entry] : entry;
 }
 
+static inline int32_t crl_source_at(const crl_sources *sources, int32_t s) {
+    return sources->source ? sources->source[s] : s;
+}
+
 typedef struct crl_input {
     crl_pattern rows;
     crl_sources sources;
     int32_t given_entries; /* the length of the caller's array of values */
     int32_t base;
+    int threads; /* for passes over the entries */
 } crl_input;
 
 /* Checks the fields of a view, without reading its arrays. */
@@ -41,7 +46,7 @@ CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *
 
 /* Reads the pattern of a checked view on the host. Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
-                                           crl_input *input, crl_message *message);
+                                           int threads, crl_input *input, crl_message *message);
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
 
 /* The absolute value of each entry of the pattern. Refuses values that are not finite. */

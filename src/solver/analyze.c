@@ -31,7 +31,7 @@ static caracal_status crl_read_pattern(caracal_solver *s, caracal_matrix A, void
         crl_bring_to_host(s, &A.row, A.memory, A.format == CARACAL_CSR ? 0 : bytes, &copies[1]));
     CRL_TRY(
         crl_bring_to_host(s, &A.col, A.memory, A.format == CARACAL_CSC ? 0 : bytes, &copies[2]));
-    return crl_read_input(&s->mem, &A, &s->input, &s->message);
+    return crl_read_input(&s->mem, &A, s->setup.threads, &s->input, &s->message);
 }
 
 CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal_dense *view,

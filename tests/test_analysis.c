@@ -1,0 +1,235 @@
+/* The threaded steps of analysis: they are right, and the same for any number of threads. */
+#include "../src/analysis/analysis.h"
+#include "../src/base/loops.h"
+#include "ordering_cases.h"
+
+static const int thread_counts[] = {2, 3, 16};
+
+typedef struct analyzed {
+    crl_input input;
+    crl_analysis analysis;
+} analyzed;
+
+static bool analyze(const caracal_matrix *A, const int32_t *row_of_col, int ordering, int threads,
+                    analyzed *result) {
+    crl_message message;
+    crl_order_request request = {.ordering = ordering, .threads = threads, .for_gpu = 1};
+    memset(result, 0, sizeof *result);
+    return CHECK(!crl_read_input(&system_memory, A, threads, &result->input, &message)) &&
+           CHECK(result->input.threads == threads) &&
+           CHECK(!crl_analyze(&system_memory, &result->input, row_of_col, &request,
+                              &result->analysis, &message));
+}
+
+static void analyzed_free(analyzed *result) {
+    crl_analysis_free(&system_memory, &result->analysis);
+    crl_input_free(&system_memory, &result->input);
+}
+
+static bool same(const int32_t *a, const int32_t *b, int64_t count) {
+    return a && b ? memcmp(a, b, (size_t)count * sizeof *a) == 0 : a == b;
+}
+
+static bool same_tree(const crl_tree *a, const crl_tree *b) {
+    int32_t rows = a->first_row[a->count];
+    return a->count == b->count && same(a->first_pivot, b->first_pivot, a->count + 1) &&
+           same(a->parent, b->parent, a->count) && same(a->first_row, b->first_row, a->count + 1) &&
+           same(a->row, b->row, rows) && same(a->position_in_parent, b->position_in_parent, rows);
+}
+
+static bool same_system(const crl_system *a, const crl_system *b) {
+    return same(a->place[CRL_L], b->place[CRL_L], a->n) &&
+           same(a->place[CRL_U], b->place[CRL_U], a->n) &&
+           same(a->lines[CRL_L].start, b->lines[CRL_L].start, a->n + 1) &&
+           same(a->lines[CRL_L].index, b->lines[CRL_L].index, a->entries) &&
+           same(a->sources.start, b->sources.start, a->entries + 1) &&
+           same(a->sources.source, b->sources.source, crl_first_source(&a->sources, a->entries)) &&
+           same(a->arrowheads.start, b->arrowheads.start, 2 * (int64_t)a->n + 1) &&
+           same(a->arrowheads.of_entry, b->arrowheads.of_entry, a->entries) &&
+           same(a->arrowheads.target, b->arrowheads.target, a->entries);
+}
+
+static void check_thread_counts(const caracal_matrix *A, const int32_t *row_of_col, int ordering) {
+    analyzed alone;
+    bool ok = analyze(A, row_of_col, ordering, 1, &alone);
+    for (int i = 0; ok && i < LENGTH(thread_counts); i++) {
+        analyzed shared;
+        ok = analyze(A, row_of_col, ordering, thread_counts[i], &shared) &&
+             CHECK(shared.analysis.ordering == alone.analysis.ordering) &&
+             CHECK(shared.analysis.lu_entries == alone.analysis.lu_entries) &&
+             CHECK(same_tree(&shared.analysis.tree, &alone.analysis.tree)) &&
+             CHECK(same_system(&shared.analysis.system, &alone.analysis.system));
+        analyzed_free(&shared);
+    }
+    analyzed_free(&alone);
+}
+
+/* The identity, with the first of every `stride` rows exchanged for the next. */
+static int32_t *nearly_identity(int32_t n, int32_t stride) {
+    int32_t *row_of_col = ZEROED(int32_t, n);
+    for (int32_t j = 0; j < n; j++) {
+        row_of_col[j] = j;
+        if (j % stride == 1) {
+            row_of_col[j] = j - 1;
+            row_of_col[j - 1] = j;
+        }
+    }
+    return row_of_col;
+}
+
+static void threads_do_not_change_the_analysis(void) {
+    const char *names[] = {"cd2d-90", "fem3d-8", "circuit-12", "kkt-13"};
+    for (int i = 0; i < LENGTH(names); i++) {
+        matrix a = generated(names[i]);
+        caracal_matrix A = matrix_view(&a);
+        for (int ordering = CARACAL_ORDERING_AUTO; ordering <= CARACAL_ORDERING_NATURAL;
+             ordering++) {
+            int32_t *row_of_col = nearly_identity(a.rows, ordering % 2 ? 7 : 1);
+            check_thread_counts(&A, row_of_col, ordering);
+            free(row_of_col);
+        }
+        matrix_free(&a);
+    }
+}
+
+/* Whether entry p of the system is (i, j) of the permuted matrix, there and in its front. */
+static bool is_in_place(const crl_analysis *analysis, int32_t p, int32_t i, int32_t j) {
+    const crl_tree *tree = &analysis->tree;
+    const crl_system *system = &analysis->system;
+    const crl_lines *rows = &system->lines[CRL_L];
+    const int32_t *start = system->arrowheads.start;
+    int32_t place = system->arrowheads.of_entry[p];
+    int side = place >= start[system->n] ? CRL_U : CRL_L;
+    int32_t pivot = side == CRL_U ? i : j;
+    int32_t front = 0;
+    while (tree->first_pivot[front + 1] <= pivot) {
+        front++;
+    }
+    int32_t position = system->arrowheads.target[place] / CRL_TILE;
+    int32_t update = position - crl_tree_pivots(tree, front);
+    int32_t other = update < 0 ? tree->first_pivot[front] + position
+                               : tree->row[tree->first_row[front] + update];
+    start += (int64_t)side * system->n + pivot;
+    return rows->start[i] <= p && p < rows->start[i + 1] && rows->index[p] == j &&
+           start[0] <= place && place < start[1] && other == (side == CRL_U ? j : i) &&
+           system->arrowheads.target[place] % CRL_TILE ==
+               (pivot - tree->first_pivot[front]) % CRL_TILE;
+}
+
+static void shuffled_duplicates_reach_their_fronts(void) {
+    enum { N = 3000, GIVEN = 40000 };
+    uint64_t seed = 1;
+    int *row = ZEROED(int, GIVEN);
+    int *col = ZEROED(int, GIVEN);
+    for (int k = 0; k < GIVEN; k++) {
+        row[k] = random_below(&seed, N);
+        col[k] = (row[k] + random_below(&seed, 12)) % N;
+    }
+    caracal_matrix A = caracal_coo(N, GIVEN, row, col, NULL);
+    int32_t *row_of_col = nearly_identity(N, 5);
+    check_thread_counts(&A, row_of_col, CARACAL_ORDERING_ND);
+    analyzed result;
+    if (analyze(&A, row_of_col, CARACAL_ORDERING_ND, 3, &result)) {
+        const crl_system *system = &result.analysis.system;
+        int32_t misplaced = 0;
+        for (int32_t p = 0; p < system->entries; p++) {
+            for (int32_t s = system->sources.start[p]; s < system->sources.start[p + 1]; s++) {
+                int32_t k = system->sources.source[s];
+                misplaced += !is_in_place(&result.analysis, p, system->place[CRL_L][row[k]],
+                                          system->place[CRL_U][col[k]]);
+            }
+        }
+        CHECK(misplaced == 0 && is_permutation(system->sources.source, GIVEN));
+        CHECK(is_permutation(system->arrowheads.of_entry, system->entries));
+    }
+    analyzed_free(&result);
+    free(row_of_col);
+    free(row);
+    free(col);
+}
+
+static void the_graph_has_each_edge_once(void) {
+    uint64_t seed = 2;
+    for (int round = 0; round < 200; round++) {
+        int32_t n = 1 + random_below(&seed, 40);
+        sample a = random_sample(&seed, n, random_below(&seed, n * n));
+        int32_t *row_of_col = random_permutation(&seed, n);
+        crl_graph graph;
+        CHECK(!crl_matched_graph(&system_memory, &a.pattern, row_of_col, 1 + round % 3, &graph));
+        int64_t edges = 0;
+        int32_t wrong = 0;
+        for (int32_t i = 0; i < n; i++) {
+            for (int32_t j = 0; j < n; j++) {
+                bool is_edge = i != j && (crl_pattern_find(&a.pattern, row_of_col[i], j) >= 0 ||
+                                          crl_pattern_find(&a.pattern, row_of_col[j], i) >= 0);
+                edges += is_edge;
+                wrong += is_edge != (crl_pattern_find(&graph, i, j) >= 0);
+            }
+        }
+        CHECK(wrong == 0 && graph.start[n] == edges);
+        free(graph.start);
+        free(graph.index);
+        free(row_of_col);
+        sample_free(&a);
+    }
+}
+
+static void threads_name_the_first_bad_entry(void) {
+    matrix a = generated("cd2d-90");
+    caracal_matrix A = matrix_view(&a);
+    caracal_options options = {.backend = CARACAL_BACKEND_CPU, .threads = 16};
+    caracal_solver *s = caracal_create(&options);
+    a.values[a.row_start[5003]] = NAN;
+    a.values[a.row_start[8000]] = INFINITY;
+    CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_NOT_FINITE) && message_names(s, 5003));
+    a.col[a.row_start[6007] - 1] = a.rows;
+    a.col[a.row_start[7000]] = -1;
+    CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_INVALID_INPUT) && message_names(s, 6006));
+    caracal_destroy(s);
+    matrix_free(&a);
+}
+
+typedef struct chained {
+    const int32_t *reach;
+    uint32_t *value;
+} chained;
+
+/* Reads and changes the items reached, so that any other order leaves other values. */
+static void mix_reached_items(void *context, int32_t begin, int32_t end) {
+    const chained *items = context;
+    for (int32_t v = begin; v < end; v++) {
+        items->value[v] += 3 * items->value[items->reach[v]] + (uint32_t)v;
+        items->value[items->reach[v]] *= 5;
+    }
+}
+
+static void nested_loops_act_like_one_pass(void) {
+    uint64_t seed = 3;
+    for (int round = 0; round < 100; round++) {
+        int32_t n = random_below(&seed, 1 + round * round);
+        int32_t *reach = ZEROED(int32_t, n);
+        for (int32_t v = 0; v < n; v++) {
+            int32_t span = (v + 1) & -(v + 1); /* as in a binary tree */
+            reach[v] = v - random_below(&seed, round % 4 ? span : CRL_MIN(v + 1, 3));
+        }
+        chained expected = {reach, ZEROED(uint32_t, n)};
+        chained found = {reach, ZEROED(uint32_t, n)};
+        int32_t *overwritten = copy_of(reach, (size_t)n * sizeof *reach);
+        mix_reached_items(&expected, 0, n);
+        crl_for_nested(3, n, overwritten, mix_reached_items, &found);
+        CHECK(memcmp(found.value, expected.value, (size_t)n * sizeof *found.value) == 0);
+        free(overwritten);
+        free(expected.value);
+        free(found.value);
+        free(reach);
+    }
+}
+
+int main(void) {
+    RUN(nested_loops_act_like_one_pass);
+    RUN(the_graph_has_each_edge_once);
+    RUN(threads_do_not_change_the_analysis);
+    RUN(shuffled_duplicates_reach_their_fronts);
+    RUN(threads_name_the_first_bad_entry);
+    return check_exit_code();
+}
