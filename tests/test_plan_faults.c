@@ -177,7 +177,7 @@ static void reorder_the_forward_sweep(crl_plan *plan) {
 static void sum_slots_before_they_are_written(crl_plan *plan) {
     int32_t root_tasks = CRL_CEIL_DIV(root_of(plan)->pivots, CRL_BLOCK);
     crl_sweeps *sweeps = &plan->sweeps;
-    sweeps->forward[sweeps->forward_bottom_tasks] =
+    sweeps->forward[0] =
         sweeps->forward[sweeps->forward_tasks - root_tasks];
 }
 
@@ -194,12 +194,21 @@ static void drop_a_sweep_task(crl_plan *plan) {
     plan->sweeps.forward_tasks--;
 }
 
-static void miscount_the_bottom_tasks(crl_plan *plan) {
-    plan->sweeps.backward_bottom_tasks++;
+static void sweep_a_bottom_front_twice(crl_plan *plan) {
+    plan->sweeps.backward[0].front = plan->sweeps.step[0].front;
+    plan->sweeps.backward[0].position = 0;
+}
+
+static void shift_a_local_row(crl_plan *plan) {
+    plan->sweeps.local_row[plan->sweeps.step[0].first_row]++;
 }
 
 static void list_a_bottom_front_too_soon(crl_plan *plan) {
-    plan->sweeps.bottom[0] = plan->sweeps.bottom[plan->sweeps.bottom_fronts - 1];
+    const int32_t *first = plan->sweeps.first_step;
+    while (first[1] - first[0] < 2) {
+        first++;
+    }
+    plan->sweeps.step[first[0]] = plan->sweeps.step[first[1] - 1];
 }
 
 static void write_the_slot_of_another_row(crl_plan *plan) {
@@ -252,7 +261,8 @@ static const fault faults[] = {FAULT(wait_for_a_later_launch, "not issued before
                                FAULT(reorder_the_backward_sweep, "no earlier task gives"),
                                FAULT(solve_a_child_before_its_parent, "no earlier task gives"),
                                FAULT(drop_a_sweep_task, "leaves rows out"),
-                               FAULT(miscount_the_bottom_tasks, "wrong part of the list"),
+                               FAULT(sweep_a_bottom_front_twice, "belongs to a subtree"),
+FAULT(shift_a_local_row, "where another is"),
                                FAULT(list_a_bottom_front_too_soon, "before a child"),
                                FAULT(write_the_slot_of_another_row, "sums into another row"),
                                FAULT(share_a_slot, "second writer")};

@@ -1,8 +1,9 @@
 // How the tasks of a sweep wait for each other inside one kernel.
 //
-// Every value of y, z and the slots is written once a sweep, over a bit pattern that means "not
-// yet". A reader repeats its load until it sees something else, so there are no flags or fences.
-// Tasks are taken by ticket in the plan's order, so whatever a task awaits is already running.
+// Above the subtrees, every value of y, z and the slots is written once a sweep, over a bit pattern
+// that means "not yet". A reader repeats its load until it sees something else, so there are no
+// flags or fences. Tasks are taken by ticket in the plan's order, so whatever a task awaits is
+// already running.
 #ifndef CRL_AWAIT_CUH
 #define CRL_AWAIT_CUH
 
@@ -35,12 +36,17 @@ CRL_DEVICE T crl_peek(const T *from) {
 
 // The pending pattern is a NaN, so a result that happens to be it becomes another NaN.
 template <class T>
+CRL_DEVICE T crl_publishable(T value) {
+    return crl_is_pending(value) ? crl_make<T>(NAN, NAN) : value;
+}
+
+template <class T>
 CRL_DEVICE void crl_publish(T *to, T value) {
+    volatile crl_real<T> *parts = reinterpret_cast<volatile crl_real<T> *>(to);
+    value = crl_publishable(value);
+    parts[0] = crl_re(value);
     if constexpr (crl_traits<T>::is_complex) {
-        crl_publish(&to->re, value.re);
-        crl_publish(&to->im, value.im);
-    } else {
-        *static_cast<volatile T *>(to) = crl_is_pending(value) ? T(NAN) : value;
+        parts[1] = value.im;
     }
 }
 
@@ -83,18 +89,41 @@ CRL_DEVICE int32_t crl_take_ticket(crl_report *report, int counter) {
     return ticket;
 }
 
-// Marks `count` words as pending, and takes the tickets back.
-__global__ void crl_reset_sweep_kernel(crl_report *report, int4 *words, int64_t count) {
-    crl_await_earlier_kernels();
-    const int64_t first = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
-    if (first < CRL_COUNT_OF(report->tickets)) {
-        report->tickets[first] = 0;
+template <class T>
+CRL_DEVICE void crl_mark_pending(void *vector, int64_t first, int64_t end) {
+    using word = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
+    constexpr int WORDS = sizeof(T) / sizeof(word);
+    for (int64_t i = first * WORDS + crl_lane(); i < end * WORDS; i += crl_warp) {
+        static_cast<word *>(vector)[i] = -1;
     }
-    if (report->outcome.is_settled) {
+}
+
+constexpr int crl_reset_warps = 8;
+
+// A warp a forward task marks as pending the slots that it sums and the rows that it solves.
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_reset_warps *crl_warp)
+    crl_reset_sweep_kernel(const __grid_constant__ crl_resident resident,
+                           const __grid_constant__ crl_vectors v) {
+    const crl_sweeps &sweeps = resident.plan.sweeps;
+    const int32_t index = blockIdx.x * crl_reset_warps + crl_warp_index();
+    const crl_sweep_task task = sweeps.forward[min(index, sweeps.forward_tasks - 1)];
+    const crl_front &front = resident.plan.front[task.front];
+    const int64_t rows = crl_sweep_rows(&front, task.position);
+    const int64_t pivot = front.first_pivot + task.position;
+    const int32_t *first_slot = sweeps.first_slot + pivot + front.first_row;
+    const int64_t slots[] = {first_slot[0], first_slot[rows]};
+    crl_await_earlier_kernels();
+    if (index == 0 && crl_lane() < CRL_COUNT_OF(resident.report->tickets)) {
+        resident.report->tickets[crl_lane()] = 0;
+    }
+    if (index >= sweeps.forward_tasks || resident.report->outcome.is_settled) {
         return;
     }
-    for (int64_t i = first; i < count; i += int64_t(gridDim.x) * blockDim.x) {
-        words[i] = make_int4(-1, -1, -1, -1);
+    crl_mark_pending<T>(v.slots, slots[0] * WIDTH, slots[1] * WIDTH);
+    if (task.position < front.pivots) {
+        crl_mark_pending<T>(v.y, pivot * WIDTH, (pivot + rows) * WIDTH);
+        crl_mark_pending<T>(v.z, pivot * WIDTH, (pivot + rows) * WIDTH);
     }
 }
 

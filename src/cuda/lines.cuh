@@ -8,9 +8,13 @@
 
 #include "norms.cuh"
 
+#ifndef T_PACK
+#define T_PACK 4
+#define T_ROCC (WIDTH == 1 ? 4 : 2)
+#endif
 namespace {
 
-// Of a team's threads, each WIDTH in a row share an entry and take a right-hand side each.
+// Of a team's threads, each WIDTH in a row share an entry, and differ in their right-hand sides.
 template <int WIDTH>
 struct crl_line_team {
     int32_t first; // this thread's entries
@@ -124,48 +128,109 @@ __global__ void __launch_bounds__(crl_vector_threads)
     });
 }
 
-// Sums are in double precision for every type.
+// Neighbouring right-hand sides that one thread takes, with loads of 16 bytes.
 template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads)
+struct alignas(WIDTH == 1 ? alignof(T) : 16) crl_pack {
+    static constexpr int COUNT = WIDTH == 1 ? 1 : sizeof(T) > 8 ? 2 : T_PACK;
+    T value[COUNT];
+};
+
+// A thread's part of a line of A x and of |A| |x|. Sums are in double precision for every type.
+template <class T, int WIDTH>
+struct crl_line_sums {
+    using W = crl_wide<T>;
+    using pack = crl_pack<T, WIDTH>;
+    static constexpr int THREADS = WIDTH / pack::COUNT;
+    W product[pack::COUNT] = {};
+    double terms[pack::COUNT] = {};
+    double line_norm = 0;
+
+    CRL_DEVICE void add(const crl_resident &resident, const crl_vectors &v, int32_t first,
+                        int32_t end, int step) {
+        const crl_lines &lines = resident.system.lines[v.side];
+#pragma unroll 2
+        for (int32_t p = first; p < end; p += step) {
+            const W a = crl_convert<W>(
+                static_cast<const T *>(resident.matrix)[lines.entry ? lines.entry[p] : p]);
+            const pack x = static_cast<const pack *>(
+                v.x)[int64_t(lines.index[p]) * THREADS + threadIdx.x % THREADS];
+#pragma unroll
+            for (int c = 0; c < pack::COUNT; c++) {
+                const W factor = crl_convert<W>(x.value[c]);
+                product[c] = crl_fma(a, factor, product[c]);
+                terms[c] = fma(crl_size(a), crl_size(factor), terms[c]);
+            }
+            line_norm += crl_abs(a);
+        }
+    }
+
+    // A plain sum of very many terms would hide an error of the size that we look for. So this
+    // adds them in runs, and carries what each addition loses into the next run (Kahan, 1965).
+    CRL_DEVICE void add_many(const crl_resident &resident, const crl_vectors &v, int32_t first,
+                             int32_t end, int step) {
+        constexpr int RUN = 16;
+        W total[pack::COUNT] = {};
+        for (int64_t p = first; p < end; p += RUN * step) {
+            add(resident, v, int32_t(p), int32_t(min(p + RUN * step, int64_t(end))), step);
+#pragma unroll
+            for (int c = 0; c < pack::COUNT; c++) {
+                const W sum = total[c] + product[c];
+                product[c] = product[c] - (sum - total[c]);
+                total[c] = sum;
+            }
+        }
+#pragma unroll
+        for (int c = 0; c < pack::COUNT; c++) {
+            product[c] = product[c] + total[c];
+        }
+    }
+};
+
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 ? 2 : T_ROCC)
     crl_residual_kernel(const __grid_constant__ crl_resident resident,
                         const __grid_constant__ crl_vectors v, int lanes) {
+    using sums_type = crl_line_sums<T, WIDTH>;
     using W = crl_wide<T>;
-    const crl_lines &lines = resident.system.lines[v.side];
-    const int column = threadIdx.x % WIDTH;
+    using pack = crl_pack<T, WIDTH>;
+    constexpr int THREADS = sums_type::THREADS;
     crl_await_earlier_kernels();
     if (resident.report->outcome.is_settled) {
         return;
     }
-    const double scaled_norm_x = resident.report->norm[CRL_NORM_SCALED_X][column];
-    crl_norms<WIDTH, CRL_NORM_A, 3> norms;
-    crl_for_each_line<WIDTH>(
-        lines, resident.system.n, lanes, [&](int32_t line, const crl_line_team<WIDTH> &team) {
-            const int64_t at = int64_t(line) * WIDTH + column;
-            const W b = crl_convert<W>(static_cast<const T *>(v.b)[at]);
+    const double *scaled_norm_x =
+        resident.report->norm[CRL_NORM_SCALED_X] + threadIdx.x % THREADS * pack::COUNT;
+    crl_norms<WIDTH, CRL_NORM_A, 3, pack::COUNT> norms;
+    crl_for_each_line<THREADS>(
+        resident.system.lines[v.side], resident.system.n, lanes,
+        [&](int32_t line, const crl_line_team<THREADS> &team) {
+            const int64_t at = int64_t(line) * THREADS + threadIdx.x % THREADS;
+            pack row = static_cast<const pack *>(v.b)[at];
             const double scale = resident.scale[v.side][line];
-            W product = W();
-            double terms = 0;
-            double line_norm = 0;
-#pragma unroll 4
-            for (int32_t p = team.first; p < team.end; p += team.step()) {
-                const W a = crl_convert<W>(
-                    static_cast<const T *>(resident.matrix)[lines.entry ? lines.entry[p] : p]);
-                const W x = crl_convert<W>(
-                    static_cast<const T *>(v.x)[int64_t(lines.index[p]) * WIDTH + column]);
-                product = crl_fma(a, x, product);
-                terms = fma(crl_size(a), crl_size(x), terms);
-                line_norm += crl_abs(a);
+            sums_type sums;
+            if (team.size > crl_warp) {
+                sums.add_many(resident, v, team.first, team.end, team.step());
+            } else {
+                sums.add(resident, v, team.first, team.end, team.step());
             }
-            const W residual = b - team.sum(product);
-            terms = team.sum(terms) + crl_size(b);
-            line_norm = team.sum(line_norm);
+            const double line_norm = team.sum(sums.line_norm);
+#pragma unroll
+            for (int c = 0; c < pack::COUNT; c++) {
+                const W b = crl_convert<W>(row.value[c]);
+                const W residual = b - team.sum(sums.product[c]);
+                const double terms = team.sum(sums.terms[c]) + crl_size(b);
+                row.value[c] = crl_convert<T>(crl_scale(residual, scale));
+                if (team.leads()) {
+                    norms.raise(CRL_NORM_A, line_norm, c);
+                    norms.raise(CRL_NORM_RESIDUAL, crl_abs(residual), c);
+                    norms.raise(CRL_NORM_COMPONENTWISE,
+                                crl_componentwise_error(crl_abs(residual) * scale, terms * scale,
+                                                        scaled_norm_x[c]),
+                                c);
+                }
+            }
             if (team.leads()) {
-                static_cast<T *>(v.r)[at] = crl_convert<T>(crl_scale(residual, scale));
-                norms.raise(CRL_NORM_A, line_norm);
-                norms.raise(CRL_NORM_RESIDUAL, crl_abs(residual));
-                norms.raise(CRL_NORM_COMPONENTWISE,
-                            crl_componentwise_error(crl_abs(residual) * scale, terms * scale,
-                                                    scaled_norm_x));
+                static_cast<pack *>(v.r)[at] = row;
             }
         });
     norms.report(resident.report);

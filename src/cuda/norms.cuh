@@ -9,26 +9,29 @@ namespace {
 
 constexpr int crl_vector_threads = 256;
 
-// The norms FIRST to below FIRST + COUNT, of right-hand side threadIdx.x % WIDTH.
-template <int WIDTH, int FIRST, int COUNT>
+// The norms FIRST to below FIRST + COUNT. Threads take OWN right-hand sides each, in turn.
+template <int WIDTH, int FIRST, int COUNT, int OWN = 1>
 struct crl_norms {
     using bits = unsigned long long;
-    bits largest[COUNT] = {};
+    static constexpr int THREADS = WIDTH / OWN; // that cover all right-hand sides
+    bits largest[COUNT][OWN] = {};
 
-    CRL_DEVICE void raise(int norm, double value) {
-        largest[norm - FIRST] = max(largest[norm - FIRST], bits(__double_as_longlong(value)));
+    CRL_DEVICE void raise(int norm, double value, int own = 0) {
+        bits &so_far = largest[norm - FIRST][own];
+        so_far = max(so_far, bits(__double_as_longlong(value)));
     }
 
     // The whole thread block must call it.
     CRL_DEVICE void report(crl_report *to) {
         __shared__ bits of_warp[crl_vector_threads / crl_warp][COUNT][WIDTH];
 #pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            for (int bit = WIDTH; bit < crl_warp; bit *= 2) {
-                largest[i] = max(largest[i], crl_shuffle(largest[i], crl_lane() ^ bit));
+        for (int i = 0; i < COUNT * OWN; i++) {
+            bits value = largest[i / OWN][i % OWN];
+            for (int bit = THREADS; bit < crl_warp; bit *= 2) {
+                value = max(value, crl_shuffle(value, crl_lane() ^ bit));
             }
-            if (crl_lane() < WIDTH) {
-                of_warp[crl_warp_index()][i][crl_lane()] = largest[i];
+            if (crl_lane() < THREADS) {
+                of_warp[crl_warp_index()][i / OWN][crl_lane() * OWN + i % OWN] = value;
             }
         }
         __syncthreads();

@@ -11,7 +11,7 @@ namespace {
 constexpr int crl_panel_threads = CRL_PANEL_ROWS + crl_warp;
 
 template <class T>
-__global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 4)
+__global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
     crl_panel_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
     constexpr int LD = CRL_BLOCK + 1;
     __shared__ T factored[LD * CRL_BLOCK];

@@ -201,10 +201,17 @@ CRL_DEVICE T crl_sum_lanes(T value, int low, int high) {
     return value;
 }
 
-// Asks for `bytes` at `address` to be brought into the L2 cache, by thread `index` of `threads`.
+// Asks for a line to be brought into the L2 cache.
+CRL_DEVICE void crl_prefetch_line(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+// The same for `bytes` from there on, by thread `index` of `threads`.
 CRL_DEVICE void crl_prefetch(const void *address, int bytes, int index, int threads) {
-    for (int offset = index * 128; offset < bytes; offset += threads * 128) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char *>(address) + offset));
+    const int before = int(reinterpret_cast<uintptr_t>(address) % 128);
+#pragma unroll 1
+    for (int offset = index * 128 - before; offset < bytes; offset += threads * 128) {
+        crl_prefetch_line(static_cast<const char *>(address) + max(offset, 0));
     }
 }
 

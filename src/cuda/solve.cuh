@@ -5,7 +5,7 @@
 #include "context.cuh"
 #include "lines.cuh"
 #include "sweep.cuh"
-#include "sweep_bottom.cuh"
+#include "subtree.cuh"
 #include "vectors.cuh"
 
 namespace {
@@ -57,27 +57,22 @@ void crl_gpu_sweep(void *context, const crl_vectors *v) {
         using T = decltype(zero);
         const crl_resident &resident = *gpu.resident;
         const crl_sweeps &sweeps = resident.plan.sweeps;
-        const T *end = static_cast<const T *>(v->slots) + int64_t(sweeps.slots) * width;
-        const int64_t words =
-            CRL_CEIL_DIV((end - static_cast<const T *>(v->y)) * sizeof(T), sizeof(int4));
-        gpu.launch(gpu.caller, crl_reset_sweep_kernel, gpu.blocks_for(words, crl_vector_threads),
-                   crl_vector_threads, 0, resident.report, static_cast<int4 *>(v->y), words);
-
-        // With many right-hand sides, a bottom front has work for a whole thread block too.
-        const int32_t bottom_blocks =
-            width == 1 ? CRL_CEIL_DIV(sweeps.bottom_fronts, crl_bottom_warps) : 0;
-        const int32_t forward_done = width == 1 ? sweeps.forward_bottom_tasks : 0;
-        const int32_t backward_left = width == 1 ? sweeps.backward_bottom_tasks : 0;
-        gpu.launch(gpu.caller, crl_bottom_sweep_kernel<T, true>, bottom_blocks,
-                   crl_bottom_warps * crl_warp, 0, resident, *v);
-        gpu.launch(gpu.caller, crl_sweep_kernel<T, width, true>,
-                   sweeps.forward_tasks - forward_done, crl_sweep_threads, 0, resident, *v,
-                   sweeps.forward + forward_done);
-        gpu.launch(gpu.caller, crl_sweep_kernel<T, width, false>,
-                   sweeps.backward_tasks - backward_left, crl_sweep_threads, 0, resident, *v,
-                   sweeps.backward);
-        gpu.launch(gpu.caller, crl_bottom_sweep_kernel<T, false>, bottom_blocks,
-                   crl_bottom_warps * crl_warp, 0, resident, *v);
+        using shape = crl_subtree_shape<width>;
+        const int32_t bottom_blocks = CRL_CEIL_DIV(sweeps.subtrees, shape::SUBTREES_A_BLOCK);
+        const size_t local_bytes =
+            crl_subtree_warps * shape::COLUMNS * (sweeps.local_rows + CRL_BLOCK) * sizeof(T) + 512;
+        const int mode = int(crl_tune("T_MODE", 1));
+        gpu.launch(gpu.caller, crl_reset_sweep_kernel<T, width>,
+                   CRL_CEIL_DIV(sweeps.forward_tasks, crl_reset_warps), crl_reset_warps * crl_warp,
+                   0, resident, *v);
+        gpu.launch(gpu.caller, crl_subtree_kernel<T, width, true>, bottom_blocks,
+                   crl_subtree_warps * crl_warp, local_bytes, resident, *v, mode);
+        gpu.launch(gpu.caller, crl_sweep_kernel<T, width, true>, sweeps.forward_tasks,
+                   crl_sweep_threads, 0, resident, *v, int(crl_tune("T_AHEAD", 1)));
+        gpu.launch(gpu.caller, crl_sweep_kernel<T, width, false>, sweeps.backward_tasks,
+                   crl_sweep_threads, 0, resident, *v, int(crl_tune("T_AHEAD", 1)));
+        gpu.launch(gpu.caller, crl_subtree_kernel<T, width, false>, bottom_blocks,
+                   crl_subtree_warps * crl_warp, local_bytes, resident, *v, mode);
     });
 }
 
@@ -93,8 +88,9 @@ void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) 
 void crl_gpu_residual(void *context, const crl_vectors *v) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         const int lanes = width == 1 ? crl_lanes_a_line(gpu.resident->system) : 1;
-        const int64_t blocks =
-            gpu.blocks_for(gpu.resident->system.n, crl_vector_threads / (lanes * width));
+        const int64_t blocks = gpu.blocks_for(
+            gpu.resident->system.n,
+            crl_vector_threads / (lanes * crl_line_sums<decltype(zero), width>::THREADS));
         gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
                    crl_vector_threads, 0, *gpu.resident, *v, lanes);
     });

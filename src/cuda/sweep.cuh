@@ -7,6 +7,12 @@
 #include "await.cuh"
 #include "mma.cuh"
 
+#ifndef T_CH1
+#define T_CH1 4
+#define T_CH32 1
+#define T_OCC1 4
+#define T_OCC32 5
+#endif
 namespace {
 
 constexpr int crl_sweep_threads = 4 * crl_warp;
@@ -92,7 +98,7 @@ template <class T, int WIDTH, bool FORWARD>
 struct crl_block_sweep {
     using sums_type = crl_sums<T, WIDTH>;
     // Blocks of factors that are in flight together.
-    static constexpr int CHUNK = WIDTH == 1 ? 4 : sizeof(T) > 8 ? 1 : 2;
+    static constexpr int CHUNK = WIDTH == 1 ? T_CH1 : T_CH32;
     static constexpr int BLOCK_VALUES = CRL_BLOCK * sums_type::LD;
 
     const crl_resident &resident;
@@ -101,6 +107,7 @@ struct crl_block_sweep {
     int32_t position;
     int32_t rows;
     T *shared; // CHUNK blocks of the vector, and one of the sums
+    int ahead;
 
     CRL_DEVICE int side() const {
         return FORWARD ? v.side : !v.side;
@@ -143,6 +150,26 @@ struct crl_block_sweep {
                              ? from[FORWARD ? crl_mma_depth * s * ld : crl_stored_row(&front, term)]
                              : T();
         }
+    }
+
+    // Asks for the blocks at the distances from `nearest` to below `end`, three lines a column.
+    CRL_DEVICE void prefetch_factors(int nearest, int end) const {
+        for (int distance = max(nearest, 0); distance < end && crl_warp_index() < 3; distance++) {
+            const int32_t first = block_at(distance);
+            const int32_t col = (FORWARD ? first : position) + crl_lane();
+            const int32_t last_row = FORWARD ? position + rows - 1 : end_term() - 1;
+            const int32_t row = min(
+                (FORWARD ? position : first) + min(16 * crl_warp_index(), CRL_BLOCK - 1), last_row);
+            if (first < end_term() && col < (FORWARD ? end_term() : position + rows)) {
+                crl_prefetch_line(
+                    static_cast<const T *>(resident.store) +
+                    crl_panel_offset(&front, side(), crl_stored_row(&front, row), col));
+            }
+        }
+    }
+
+    CRL_DEVICE int farthest_chunk() const {
+        return (CRL_CEIL_DIV(end_term() - first_term(), CHUNK * CRL_BLOCK) - 1) * CHUNK;
     }
 
     // The row of y or z that a term multiplies, or -1.
@@ -227,12 +254,14 @@ struct crl_block_sweep {
     }
 
     CRL_DEVICE void subtract_terms(sums_type &sums) const {
-        const int chunks = CRL_CEIL_DIV(end_term() - first_term(), CHUNK * CRL_BLOCK);
-        for (int nearest = (chunks - 1) * CHUNK; nearest >= 0; nearest -= CHUNK) {
+        for (int nearest = farthest_chunk(); nearest >= 0; nearest -= CHUNK) {
             T factors[CHUNK][crl_block_steps];
 #pragma unroll
             for (int b = 0; b < CHUNK; b++) {
                 fetch_factors(factors[b], block_at(nearest + b));
+            }
+            if (ahead) {
+                prefetch_factors(nearest - ahead * CHUNK, nearest - (ahead - 1) * CHUNK);
             }
             // Only a last chunk is on the critical path, and only if few tasks poll with it.
             await_vector(nearest, nearest == 0 && (solves() || front.updates * WIDTH <= 1024));
@@ -308,19 +337,26 @@ struct crl_block_sweep {
 };
 
 template <class T, int WIDTH, bool FORWARD>
-__global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
+__global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2
+                                                     : WIDTH == 1  ? T_OCC1
+                                                                   : T_OCC32)
     crl_sweep_kernel(const __grid_constant__ crl_resident resident,
-                     const __grid_constant__ crl_vectors v, const crl_sweep_task *tasks) {
+                     const __grid_constant__ crl_vectors v, int ahead) {
     using sweep_type = crl_block_sweep<T, WIDTH, FORWARD>;
     __shared__ T shared[(sweep_type::CHUNK + 1) * sweep_type::BLOCK_VALUES];
-    const int32_t ticket = crl_take_ticket(resident.report, FORWARD ? 1 : 2);
+    const int32_t ticket = crl_take_ticket(resident.report, FORWARD);
     if (ticket < 0) {
         return;
     }
-    const crl_sweep_task task = tasks[ticket];
+    const crl_sweep_task task =
+        (FORWARD ? resident.plan.sweeps.forward : resident.plan.sweeps.backward)[ticket];
     const crl_front front = resident.plan.front[task.front];
     const sweep_type sweep = {
-        resident, v, front, task.position, crl_sweep_rows(&front, task.position), shared};
+        resident, v, front, task.position, crl_sweep_rows(&front, task.position), shared, ahead};
+    if (ahead) {
+        sweep.prefetch_factors(sweep.farthest_chunk() - (ahead - 1) * sweep_type::CHUNK,
+                               sweep.farthest_chunk() + sweep_type::CHUNK);
+    }
     crl_sums<T, WIDTH> sums;
     if (sweep.solves()) {
         sweep.solve_rows(sums);

@@ -4,9 +4,9 @@
 #define CRL_REPORT_H
 
 #include "../base/number.h"
+#include "../plan/plan.h"
 
-/* Right-hand sides are solved one, or up to this many, at a time. */
-enum { CRL_WIDE = 32 };
+
 
 /* The componentwise error may be this many times the normwise tolerance. */
 #define CRL_COMPONENTWISE_SLACK 1e4

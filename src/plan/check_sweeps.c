@@ -1,4 +1,4 @@
-/* Checking the sweeps. A kernel hands their tasks out in order and lets them wait on flags, so a
+/* Checking the sweeps. A kernel hands their tasks out in order and lets them wait for values, so a
  * task that needed a later one could deadlock. */
 #include "check.h"
 
@@ -12,6 +12,8 @@ typedef struct crl_sweep_check {
     char *is_forward; /* [n] this and the next: whether that sweep has solved the row */
     char *is_backward;
     int64_t rows_done;
+    int64_t bottom_pivots; /* the rows that subtrees take care of */
+    int64_t bottom_updates;
 } crl_sweep_check;
 
 static int crl_sweep_all_set(const char *flag, int32_t first, int32_t end) {
@@ -47,27 +49,83 @@ static caracal_status crl_sweep_check_slots(const crl_sweep_check *check) {
     return CARACAL_OK;
 }
 
-static caracal_status crl_sweep_check_bottom(const crl_sweep_check *check) {
-    const crl_tree *tree = check->tree;
-    for (int32_t i = 0; i < check->plan->sweeps.bottom_fronts; i++) {
-        int32_t f = check->plan->sweeps.bottom[i];
-        int is_right = !check->is_bottom[f] && crl_tree_pivots(tree, f) <= CRL_BLOCK &&
-                       crl_tree_pivots(tree, f) + crl_tree_updates(tree, f) <= CRL_LARGEST_SMALL;
-        for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
-            is_right = is_right && check->is_bottom[tree->child[c]];
+/* Replays a subtree's local rows from its root down. Returns its fault in words, or NULL. */
+static const char *crl_sweep_check_local_rows(const crl_sweep_check *check, int32_t first,
+                                              int32_t end) {
+    const crl_sweeps *sweeps = &check->plan->sweeps;
+    int32_t row_in[2 * (UINT8_MAX + 1)];
+    crl_fill(row_in, CRL_COUNT_OF(row_in), -1);
+    for (int32_t i = end - 1; i >= first; i--) {
+        const crl_subtree_step *step = &sweeps->step[i];
+        for (int32_t u = 0; u < step->updates; u++) {
+            int32_t row = check->tree->row[step->first_row + u];
+            row_in[u] = i == end - 1 ? row : row_in[u];
+            if (row_in[sweeps->local_row[step->first_row + u]] != row) {
+                return "looks for a row where another is";
+            }
         }
-        if (!is_right) {
-            return crl_fail(check->message, CARACAL_INTERNAL_ERROR,
-                            "bottom front %d is repeated, large, or listed before a child", f);
+        for (int32_t j = 0; j < step->pivots; j++) {
+            row_in[step->first_local + j] = step->first_pivot + j;
         }
-        check->is_bottom[f] = 1;
+        if (step->first_local + step->pivots > sweeps->local_rows) {
+            return "outgrows its local rows";
+        }
+    }
+    return NULL;
+}
+
+/* Sweeps a subtree forward. Returns its fault in words, or NULL. */
+static const char *crl_sweep_check_steps(crl_sweep_check *check, int32_t first, int32_t end) {
+    const crl_sweeps *sweeps = &check->plan->sweeps;
+    int32_t unclaimed = 0; /* fronts whose parent is yet to come */
+    for (int32_t i = first; i < end; i++) {
+        const crl_subtree_step *step = &sweeps->step[i];
+        const crl_front *front = &check->plan->front[step->front];
+        if (check->is_bottom[step->front] || step->pivots != front->pivots ||
+            step->pivots > CRL_BLOCK || step->updates != front->updates ||
+            step->first_pivot != front->first_pivot || step->first_row != front->first_row ||
+            step->inverse != front->inverse) {
+            return "has a step that is repeated or unlike its front";
+        }
+        for (int32_t c = 0; c < front->children; c++) {
+            if (!check->is_bottom[check->tree->child[front->first_child + c]]) {
+                return "lists a front before a child";
+            }
+        }
+        unclaimed += 1 - front->children;
+        check->is_bottom[step->front] = 1;
+        memset(check->is_forward + front->first_pivot, 1, (size_t)front->pivots);
+        for (int32_t u = 0; u < front->updates; u++) {
+            char *is_filled = &check->is_filled[sweeps->slot_of_row[front->first_row + u]];
+            if (*is_filled) {
+                return "is the second writer of a slot";
+            }
+            *is_filled = 1;
+        }
+        check->bottom_pivots += front->pivots;
+        check->bottom_updates += front->updates;
+    }
+    return unclaimed == 1 ? NULL : "is not one whole tree";
+}
+
+static caracal_status crl_sweep_check_bottom(crl_sweep_check *check) {
+    const crl_sweeps *sweeps = &check->plan->sweeps;
+    for (int32_t s = 0; s < sweeps->subtrees; s++) {
+        const char *fault =
+            crl_sweep_check_steps(check, sweeps->first_step[s], sweeps->first_step[s + 1]);
+        if (!fault) {
+            fault =
+                crl_sweep_check_local_rows(check, sweeps->first_step[s], sweeps->first_step[s + 1]);
+        }
+        if (fault) {
+            return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "subtree %d %s", s, fault);
+        }
     }
     return CARACAL_OK;
 }
 
 /* These three return the task's fault in words, or NULL. */
-static const char *crl_sweep_check_place(const crl_sweep_check *check, crl_sweep_task task,
-                                         int is_among_bottom) {
+static const char *crl_sweep_check_place(const crl_sweep_check *check, crl_sweep_task task) {
     if (task.front < 0 || task.front >= check->plan->fronts) {
         return "has no front";
     }
@@ -77,8 +135,7 @@ static const char *crl_sweep_check_place(const crl_sweep_check *check, crl_sweep
         (task.position - start) % CRL_BLOCK != 0) {
         return "does not start a block of rows";
     }
-    return check->is_bottom[task.front] == is_among_bottom ? NULL
-                                                           : "is in the wrong part of the list";
+    return check->is_bottom[task.front] ? "belongs to a subtree" : NULL;
 }
 
 static const char *crl_sweep_check_forward(crl_sweep_check *check, crl_sweep_task task) {
@@ -125,12 +182,10 @@ static caracal_status crl_sweep_check_list(crl_sweep_check *check, int is_forwar
     const crl_sweeps *sweeps = &check->plan->sweeps;
     const char *name = is_forward ? "forward" : "backward";
     int32_t tasks = is_forward ? sweeps->forward_tasks : sweeps->backward_tasks;
-    check->rows_done = 0;
+    check->rows_done = check->bottom_pivots + (is_forward ? check->bottom_updates : 0);
     for (int32_t t = 0; t < tasks; t++) {
         crl_sweep_task task = is_forward ? sweeps->forward[t] : sweeps->backward[t];
-        int is_among_bottom = is_forward ? t < sweeps->forward_bottom_tasks
-                                         : t >= tasks - sweeps->backward_bottom_tasks;
-        const char *fault = crl_sweep_check_place(check, task, is_among_bottom);
+        const char *fault = crl_sweep_check_place(check, task);
         if (!fault) {
             fault = is_forward ? crl_sweep_check_forward(check, task)
                                : crl_sweep_check_backward(check, task);
@@ -158,7 +213,7 @@ static caracal_status crl_sweep_check_all(crl_sweep_check *check) {
 CRL_INTERNAL caracal_status crl_check_sweeps(const crl_memory *mem, const crl_tree *tree,
                                              const crl_plan *plan, crl_message *message) {
     int32_t n = tree->first_pivot[tree->count];
-    crl_sweep_check check = {tree, plan, message, n, NULL, NULL, NULL, NULL, 0};
+    crl_sweep_check check = {tree, plan, message, n, NULL, NULL, NULL, NULL, 0, 0, 0};
     char *flags = CRL_NEW_ZEROED(mem, char, 2 * (int64_t)n + plan->fronts + plan->sweeps.slots);
     if (!flags) {
         return CARACAL_OUT_OF_MEMORY;

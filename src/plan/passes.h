@@ -33,5 +33,7 @@ CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner);
 /* Puts launches on streams, and keeps only the waits that the streams' order does not imply. */
 CRL_INTERNAL caracal_status crl_assign_streams(crl_planner *planner);
 CRL_INTERNAL caracal_status crl_plan_sweeps(crl_planner *planner);
+/* Part of the last. subtree[f] becomes the one that front f belongs to, or -1. */
+CRL_INTERNAL caracal_status crl_find_subtrees(const crl_planner *planner, int32_t *subtree);
 
 #endif

@@ -192,20 +192,41 @@ CRL_SHARED int32_t crl_sweep_rows(const crl_front *front, int32_t position) {
     return CRL_MIN(end - position, CRL_BLOCK);
 }
 
-/* A solve is a forward and a backward sweep over the tree. Each list is in an order in which a
- * task needs earlier ones only. Bottom fronts are the small ones with only small ones below.
+/* Right-hand sides are solved one, or up to this many, at a time. */
+enum { CRL_WIDE = 32 };
+
+/* The shared memory for a subtree's local rows and one block more, which every GPU has. */
+enum { CRL_SUBTREE_BYTES = 48 * 1024 };
+
+/* A small front in a subtree. Side U of its factors follows side L. */
+typedef struct crl_subtree_step {
+    int64_t inverse;
+    int32_t front;
+    int32_t first_pivot;
+    int32_t first_row;
+    uint8_t pivots;
+    uint8_t updates;
+    uint8_t first_local; /* the local row of its first pivot */
+    uint8_t unused;
+} crl_subtree_step;
+
+/* A solve is a forward and a backward sweep over the tree. Its bottom is cut into subtrees, which
+ * are swept front by front and independently. The fronts above them are cut into tasks, listed so
+ * that a task needs earlier ones only.
  *
- * Going forward, a front writes each of its update rows to a slot of its own. The slots are sorted
- * by the row of the parent that sums them, so every sum has one order. */
+ * Going forward, a front passes each of its update rows on through a slot of its own. The slots are
+ * sorted by the row of the parent that sums them, so every sum has one order. */
 typedef struct crl_sweeps {
-    int32_t *bottom; /* the bottom fronts, children first */
-    int32_t bottom_fronts;
-    crl_sweep_task *forward; /* those of bottom fronts first */
+    int32_t subtrees;
+    int32_t *first_step;    /* [subtrees + 1] */
+    crl_subtree_step *step; /* each subtree's fronts in postorder */
+    int32_t steps;
+    uint8_t *local_row; /* beside the tree's rows, for the fronts of subtrees */
+    int32_t local_rows; /* the most in any subtree */
+    crl_sweep_task *forward;
     int32_t forward_tasks;
-    int32_t forward_bottom_tasks;
-    crl_sweep_task *backward; /* those of bottom fronts last */
+    crl_sweep_task *backward;
     int32_t backward_tasks;
-    int32_t backward_bottom_tasks;
     int32_t slots;
     int32_t *slot_of_row; /* beside the tree's rows */
     int32_t *first_slot;  /* [n + slots + 1] at a front's first_pivot + first_row + position */

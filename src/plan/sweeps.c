@@ -27,23 +27,14 @@ static caracal_status crl_assign_slots(const crl_planner *planner, crl_sweeps *s
     return CARACAL_OK;
 }
 
-/* Gives each front a rank, below 2 * count, that is less than its parent's. Bottom fronts rank by
- * height, and the others by depth after them; tasks of one rank never wait for each other. */
-static void crl_rank_fronts(const crl_planner *planner, int32_t *rank) {
-    const crl_tree *tree = planner->tree;
-    int32_t top = 2 * tree->count - 1;
-    crl_fill(rank, tree->count, 0);
-    for (int32_t f = 0; f < tree->count; f++) {
-        if (crl_size_class(planner, &planner->plan->front[f]) == CRL_SMALL_CLASSES) {
-            rank[f] = top;
-        }
-        if (tree->parent[f] >= 0) {
-            rank[tree->parent[f]] = CRL_MAX(rank[tree->parent[f]], CRL_MIN(rank[f] + 1, top));
-        }
-    }
+/* Turns each front's subtree into its rank: -1 within a subtree, and otherwise less by one than
+ * its parent's. Fronts of one rank never wait for each other. */
+static void crl_rank_fronts(const crl_tree *tree, int32_t *rank) {
     for (int32_t f = tree->count - 1; f >= 0; f--) {
-        if (rank[f] == top && tree->parent[f] >= 0) {
-            rank[f] = rank[tree->parent[f]] - 1;
+        if (rank[f] >= 0) {
+            rank[f] = -1;
+        } else {
+            rank[f] = tree->parent[f] < 0 ? tree->count - 1 : rank[tree->parent[f]] - 1;
         }
     }
 }
@@ -58,7 +49,7 @@ static int32_t crl_add_sweep_tasks(crl_sweep_task *task, int32_t count, int32_t 
 }
 
 static void crl_list_sweep_tasks(const crl_plan *plan, const int32_t *order, crl_sweeps *sweeps) {
-    for (int32_t i = 0; i < plan->fronts; i++) {
+    for (int32_t i = 0; i < plan->fronts - sweeps->steps; i++) {
         int32_t f = order[i];
         int32_t pivots = plan->front[f].pivots;
         int32_t end = pivots + plan->front[f].updates;
@@ -68,10 +59,6 @@ static void crl_list_sweep_tasks(const crl_plan *plan, const int32_t *order, crl
             crl_add_sweep_tasks(sweeps->forward, sweeps->forward_tasks, f, pivots, end);
         sweeps->backward_tasks =
             crl_add_sweep_tasks(sweeps->backward, sweeps->backward_tasks, f, 0, pivots);
-        if (i < sweeps->bottom_fronts) {
-            sweeps->forward_bottom_tasks = sweeps->forward_tasks;
-            sweeps->backward_bottom_tasks = sweeps->backward_tasks;
-        }
     }
     for (int32_t low = 0, high = sweeps->backward_tasks - 1; low < high; low++, high--) {
         crl_sweep_task earlier = sweeps->backward[high];
@@ -92,20 +79,19 @@ CRL_INTERNAL caracal_status crl_plan_sweeps(crl_planner *planner) {
         pivot_blocks += CRL_CEIL_DIV(plan->front[f].pivots, CRL_BLOCK);
         update_blocks += CRL_CEIL_DIV(plan->front[f].updates, CRL_BLOCK);
     }
-    int32_t *rank = CRL_NEW(mem, int32_t, plan->fronts);
-    int32_t *first_of_rank = CRL_NEW(mem, int32_t, 2 * (int64_t)plan->fronts + 1);
-    sweeps->bottom = CRL_NEW(mem, int32_t, plan->fronts);
+    int32_t *rank = CRL_NEW(mem, int32_t, 3 * (int64_t)plan->fronts + 1);
     sweeps->forward = CRL_NEW(mem, crl_sweep_task, pivot_blocks + update_blocks);
     sweeps->backward = CRL_NEW(mem, crl_sweep_task, pivot_blocks);
-    int has_room = rank && first_of_rank && sweeps->bottom && sweeps->forward && sweeps->backward;
-    if (has_room) {
-        /* All fronts are sorted into `bottom`, which the bottom ones then lead. */
-        crl_rank_fronts(planner, rank);
-        crl_bucket_items(2 * plan->fronts, plan->fronts, rank, first_of_rank, sweeps->bottom);
-        sweeps->bottom_fronts = first_of_rank[plan->fronts];
-        crl_list_sweep_tasks(plan, sweeps->bottom, sweeps);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (rank && sweeps->forward && sweeps->backward) {
+        status = crl_find_subtrees(planner, rank);
+    }
+    if (status == CARACAL_OK) {
+        int32_t *order = rank + plan->fronts;
+        crl_rank_fronts(planner->tree, rank);
+        crl_bucket_items(plan->fronts, plan->fronts, rank, order + plan->fronts, order);
+        crl_list_sweep_tasks(plan, order, sweeps);
     }
     crl_free(mem, rank);
-    crl_free(mem, first_of_rank);
-    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    return status;
 }
