@@ -29,10 +29,11 @@ enum {
 typedef struct crl_column_state {
     double shortfall; /* of the best x so far: its errors over their tolerances */
     double backward_error;
+    double scaled_norm_x;
     int32_t status;
     int32_t improved; /* the last pass found the best x */
     int32_t is_done;
-    int32_t unused;
+    int32_t is_on_probation; /* the next pass only shows whether x stays where it is */
 } crl_column_state;
 
 /* Why an asynchronous call failed, where its status does not say. */
@@ -122,6 +123,13 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->not_finite_entry = 0;
 }
 
+/* Whether |A| |x| exceeds |b| by this factor, both as given and scaled. Both backward errors are
+ * small for any huge x. Scaled rows of A have norms near 1. */
+CRL_SHARED int crl_x_outgrows_b(const double *norm, double factor) {
+    return norm[CRL_NORM_SCALED_X] > factor * norm[CRL_NORM_SCALED_B] &&
+           norm[CRL_NORM_A] * norm[CRL_NORM_X] > factor * norm[CRL_NORM_B];
+}
+
 CRL_SHARED int32_t crl_column_status(const double *norm, double shortfall, const crl_pass *pass) {
     if (!(norm[CRL_NORM_B] <= DBL_MAX)) {
         return CARACAL_NOT_FINITE;
@@ -129,10 +137,7 @@ CRL_SHARED int32_t crl_column_status(const double *norm, double shortfall, const
     if (!(norm[CRL_NORM_X] <= DBL_MAX) || !(shortfall <= DBL_MAX)) {
         return CARACAL_SINGULAR;
     }
-    /* Both backward errors are small for any huge x. Scaled rows of A have norms near 1. */
-    double huge = 0.02 / pass->epsilon;
-    if (pass->is_checked && norm[CRL_NORM_SCALED_X] > huge * norm[CRL_NORM_SCALED_B] &&
-        norm[CRL_NORM_A] * norm[CRL_NORM_X] > huge * norm[CRL_NORM_B]) {
+    if (pass->is_checked && crl_x_outgrows_b(norm, 0.02 / pass->epsilon)) {
         return CARACAL_ILL_CONDITIONED;
     }
     return shortfall <= 1 ? CARACAL_OK : CARACAL_INACCURATE;
@@ -141,6 +146,16 @@ CRL_SHARED int32_t crl_column_status(const double *norm, double shortfall, const
 CRL_SHARED int crl_is_uncorrected(const crl_report *report, const crl_pass *pass) {
     return report->outcome.replaced_pivots > 0 && !pass->is_on_host &&
            !(pass->applies_correction && report->correction.rank > 0);
+}
+
+/* In a large singular matrix, rounding errors add up to a pivot well above epsilon, and x is only
+ * fairly large. A step of refinement then changes x about as much as the solve did. */
+CRL_SHARED void crl_end_probation(crl_column_state *state, double scaled_norm_x, double epsilon) {
+    double most_change = epsilon < FLT_EPSILON ? 1e-3 : 2e-2;
+    if (!(fabs(scaled_norm_x - state->scaled_norm_x) <= most_change * state->scaled_norm_x)) {
+        state->status = CARACAL_ILL_CONDITIONED;
+    }
+    state->is_done = 1;
 }
 
 CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass *pass) {
@@ -156,6 +171,10 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     if (pass->step > 0 && state->is_done) {
         return;
     }
+    if (pass->step > 0 && state->is_on_probation) {
+        crl_end_probation(state, norm[CRL_NORM_SCALED_X], pass->epsilon);
+        return;
+    }
     /* Dividing first keeps the product of two large norms from overflowing into a zero error. */
     double larger = CRL_MAX(norm[CRL_NORM_X], 1.0);
     double size = norm[CRL_NORM_A] * (norm[CRL_NORM_X] / larger) + norm[CRL_NORM_B] / larger;
@@ -169,12 +188,16 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->improved = 1;
         state->shortfall = shortfall;
         state->backward_error = error;
+        state->scaled_norm_x = norm[CRL_NORM_SCALED_X];
         state->status = crl_column_status(norm, shortfall, pass);
     }
     if (!pass->is_checked && crl_is_uncorrected(report, pass) && state->status == CARACAL_OK) {
         state->status = CARACAL_INACCURATE;
     }
-    state->is_done = pass->is_last || is_stalled || shortfall <= 1 || state->status < 0;
+    state->is_on_probation = !pass->is_last && state->status == CARACAL_OK &&
+                             crl_x_outgrows_b(norm, 1 / sqrt(pass->epsilon));
+    state->is_done = !state->is_on_probation &&
+                     (pass->is_last || is_stalled || shortfall <= 1 || state->status < 0);
 }
 
 /* Any negative status is worse than any positive one. */

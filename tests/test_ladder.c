@@ -1,0 +1,495 @@
+/* The accuracy ladder: each step solves what the earlier ones cannot, and leaves the right things
+ * behind. Errors are measured without the library. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../src/solver/solver.h"
+#include "backends.h"
+
+/* ---- Steps that the tests share ---- */
+
+static void set(caracal_solver *s, const char *option, const char *value) {
+    CHECK(is_status(s, caracal_set(s, option, value), CARACAL_OK));
+}
+
+static void keep_the_given_order(caracal_solver *s) {
+    set(s, "ordering", "natural");
+    set(s, "matching", "off");
+}
+
+static bool took(const caracal_solver *s, const char *step) {
+    return strstr(caracal_get_text(s, "ladder_steps"), step) != NULL;
+}
+
+/* The caller frees its values. */
+static caracal_dense values_in(int type, const matrix *a) {
+    int entries = matrix_entries(a);
+    return caracal_columns(type, entries, 1, converted(type, a->values, entries * matrix_width(a)));
+}
+
+static bool factors_in(caracal_solver *s, int type, const matrix *a) {
+    caracal_dense values = values_in(type, a);
+    caracal_matrix A = matrix_view(a);
+    A.type = type;
+    A.values = values.values;
+    caracal_status status = analyze_and_factor(s, &A, values.rows);
+    free(values.values);
+    return is_status(s, status, CARACAL_OK);
+}
+
+/* Solves in place for random right-hand sides, stored by rows, and returns the largest error. */
+static double error_in_place(caracal_solver *s, int type, const matrix *a, int op, int columns) {
+    uint64_t seed = 7;
+    size_t width = matrix_width(a);
+    size_t reals = a->rows * width;
+    double *all_b = random_values(&seed, reals * columns);
+    double *b = zeroed(2 * reals, sizeof *b);
+    double *x = b + reals;
+    caracal_dense X = caracal_columns(type, a->rows, columns, NULL);
+    X.values = converted(type, all_b, reals * columns);
+    X.row_stride = columns;
+    X.col_stride = 1;
+    double worst = is_status(s, caracal_solve_view(s, op, &X, &X), CARACAL_OK) ? 0 : NAN;
+    for (int c = 0; c < columns; c++) {
+        for (size_t i = 0; i < reals; i++) {
+            size_t at = (i / width * columns + c) * width + i % width;
+            b[i] = all_b[at];
+            x[i] = real_at(type, X.values, at);
+        }
+        worst = crl_larger_error(worst, matrix_backward_error(a, op, b, x));
+    }
+    free(X.values);
+    free(b);
+    free(all_b);
+    return worst;
+}
+
+static bool solves_every_way(caracal_solver *s, int type, const matrix *a, double tolerance) {
+    const int widths[] = {1, 33};
+    bool ok = true;
+    for (int i = 0; i < 3 * LENGTH(widths); i++) {
+        double error = error_in_place(s, type, a, i % 3, widths[i / 3]);
+        if (!(error <= tolerance)) {
+            printf("  type %d, op %d, %d columns: error %.1e\n", type, i % 3, widths[i / 3], error);
+            ok = false;
+        }
+    }
+    return ok;
+}
+
+/* What a replayed graph does: new values reach the executor, and the host knows nothing of it. */
+static void stage_unseen(caracal_solver *s, int type, const matrix *a) {
+    caracal_dense values = values_in(type, a);
+    crl_outcome outcome;
+    CHECK(crl_stage_values(s, &values) == CARACAL_OK);
+    CHECK(crl_read_outcome(s, &outcome) == CARACAL_OK);
+    free(values.values);
+}
+
+static void factor_unseen(caracal_solver *s, const matrix *a) {
+    stage_unseen(s, CARACAL_DOUBLE, a);
+    s->machine.executor->factor(s->machine.context, NULL);
+}
+
+/* ---- Matrices ---- */
+
+/* Dense and well conditioned, but its first columns are zero as far as a pivot is looked for. */
+static matrix with_zero_pivots(int zeros, bool is_complex, uint64_t seed) {
+    enum { N = 5 * CRL_BLOCK };
+    triplets t = {.is_complex = is_complex};
+    for (int i = 0; i < N; i++) {
+        for (int j = 0; j < N; j++) {
+            bool is_zero = j < zeros && i < CRL_ROUND_UP(zeros, CRL_BLOCK);
+            bool is_exchanged = i < zeros || i >= N - zeros;
+            double large = j == (is_exchanged ? N - 1 - i : i);
+            double re = large + random_value(&seed) / 64;
+            double im = random_value(&seed) / 64;
+            triplets_add_complex(&t, i, j, is_zero ? 0 : re, is_zero ? 0 : im);
+        }
+    }
+    return built_from(&t, N);
+}
+
+/* Each row has entries in its own column and the next two, around a ring. */
+static matrix ring(int n, bool is_complex, double own, double next, double after) {
+    triplets t = {.is_complex = is_complex};
+    for (int i = 0; i < n; i++) {
+        triplets_add_complex(&t, i, i, own, own / 2);
+        triplets_add_complex(&t, i, (i + 1) % n, next, -next / 4);
+        triplets_add_complex(&t, i, (i + 2) % n, after, after);
+    }
+    return built_from(&t, n);
+}
+
+/* With its diagonal as the pivots, this one's factors grow until they overflow. */
+static matrix hard_ring(bool is_complex) {
+    return ring(1500, is_complex, 0.125, 1, 0.25);
+}
+
+static matrix easy_ring(bool is_complex) {
+    return ring(1500, is_complex, 1, 0.25, 0.125);
+}
+
+/* ---- The Woodbury correction ---- */
+
+/* The check is off, so that no later step can make up for a wrong correction. */
+static void replaced_pivots_are_undone(caracal_solver *s) {
+    const int zeros[] = {1, 3, 2 * CRL_BLOCK};
+    keep_the_given_order(s);
+    set(s, "check", "off");
+    for (int i = 0; i < 4 * LENGTH(zeros); i++) {
+        int type = i % 4;
+        matrix a = with_zero_pivots(zeros[i / 4], type_is_complex(type), i);
+        CHECK(factors_in(s, type, &a) && caracal_get_int(s, "replaced_pivots") == zeros[i / 4]);
+        CHECK(solves_every_way(s, type, &a, 10 * type_tolerance(type)));
+        CHECK(strcmp(caracal_get_text(s, "ladder_steps"), "woodbury") == 0);
+        matrix_free(&a);
+    }
+}
+
+static void a_correction_serves_its_own_factors_only(caracal_solver *s) {
+    matrix first = with_zero_pivots(3, false, 1);
+    matrix second = with_zero_pivots(5, false, 2);
+    matrix regular = with_zero_pivots(0, false, 3);
+    double *b = matrix_known_rhs(&first, CARACAL_PLAIN);
+    double *x = zeroed(first.rows, sizeof *x);
+    keep_the_given_order(s);
+    set(s, "check", "off");
+    CHECK(factors(s, &first));
+    set(s, "asynchronous", "on");
+    CHECK(caracal_solve(s, b, x) == CARACAL_OK && is_status(s, caracal_wait(s), CARACAL_OK));
+    CHECK(matrix_backward_error(&first, CARACAL_PLAIN, b, x) <= 1e-14);
+
+    factor_unseen(s, &regular);
+    CHECK(caracal_solve(s, b, x) == CARACAL_OK && is_status(s, caracal_wait(s), CARACAL_OK));
+    CHECK(matrix_backward_error(&regular, CARACAL_PLAIN, b, x) <= 1e-14);
+
+    factor_unseen(s, &second);
+    CHECK(is_status(s, caracal_wait(s), CARACAL_INACCURATE));
+    CHECK(caracal_solve(s, b, x) == CARACAL_OK);
+    CHECK(is_status(s, caracal_wait(s), CARACAL_INACCURATE));
+    set(s, "asynchronous", "off");
+    CHECK(solves_every_way(s, CARACAL_DOUBLE, &second, 1e-14));
+    free(b);
+    free(x);
+    matrix_free(&first);
+    matrix_free(&second);
+    matrix_free(&regular);
+}
+
+/* ---- Singular or not ---- */
+
+static void a_singular_column_is_named_as_the_caller_counts(caracal_solver *s) {
+    enum { ZERO_COLUMN = 57 };
+    const char *const ladders[] = {"refine", "auto"};
+    matrix a = generated("cd2d-12");
+    matrix singular = generated("cd2d-12");
+    for (int e = 0; e < matrix_entries(&a); e++) {
+        singular.values[e] *= a.col[e] != ZERO_COLUMN;
+    }
+    for (int i = 0; i < LENGTH(ladders); i++) {
+        set(s, "ladder", ladders[i]);
+        CHECK(factors(s, &a) && is_status(s, refactor(s, &singular), CARACAL_SINGULAR));
+        CHECK(caracal_get_int(s, "failed_index") == ZERO_COLUMN && message_names(s, ZERO_COLUMN));
+        CHECK(is_status(s, refactor(s, &a), CARACAL_OK) && solves(s, &a, CARACAL_PLAIN));
+    }
+    matrix_free(&a);
+    matrix_free(&singular);
+}
+
+/* Under the first values' scales, the second pivot of each is lost in rounding, or nearly. */
+static void a_tiny_pivot_is_not_yet_singular(caracal_solver *s) {
+    const double later[][4] = {{1, 1, 1, 1 + 0x1p-44}, {1, 1e-20, 1, 2e-20}};
+    triplets t = {0};
+    for (int e = 0; e < 4; e++) {
+        triplets_add(&t, e / 2, e % 2, e % 3 ? 1 : 4);
+    }
+    matrix a = built_from(&t, 2);
+    CHECK(factors(s, &a));
+    for (int i = 0; i < LENGTH(later); i++) {
+        memcpy(a.values, later[i], sizeof later[i]);
+        CHECK(is_status(s, refactor(s, &a), CARACAL_OK) && solves(s, &a, CARACAL_PLAIN));
+    }
+    matrix_free(&a);
+}
+
+static matrix floating_grid(int side) {
+    triplets t = {0};
+    for (int i = 0; i < side * side; i++) {
+        const int neighbours[] = {i % side ? i - 1 : -1, i - side};
+        for (int k = 0; k < LENGTH(neighbours); k++) {
+            double conductance = 1 + sin(i + k) / 3;
+            if (neighbours[k] >= 0) {
+                triplets_add(&t, i, i, conductance);
+                triplets_add(&t, neighbours[k], neighbours[k], conductance);
+                triplets_add(&t, i, neighbours[k], -conductance);
+                triplets_add(&t, neighbours[k], i, -conductance);
+            }
+        }
+    }
+    return built_from(&t, side * side);
+}
+
+/* The larger the grid, the more rounding error there is in the pivot that should be zero. */
+static void a_floating_grid_is_flagged(caracal_solver *s) {
+    for (int side = 5; side <= 320; side *= 2) {
+        matrix a = floating_grid(side);
+        caracal_matrix A = matrix_view(&a);
+        double *x = zeroed(a.rows, sizeof *x);
+        x[0] = 1;
+        caracal_status status = solve_doubles(s, &A, x, x);
+        CHECK(status == CARACAL_ILL_CONDITIONED || is_status(s, status, CARACAL_SINGULAR));
+        free(x);
+        matrix_free(&a);
+    }
+}
+
+/* Here x outgrows b as much, but it is right. */
+static void a_grounded_path_is_not_flagged(caracal_solver *s) {
+    enum { N = 100000 };
+    triplets t = {0};
+    double *x = zeroed(N, sizeof *x);
+    for (int i = 0; i < N; i++) {
+        x[i] = 1;
+        for (int j = CRL_MAX(i - 1, 0); j <= CRL_MIN(i + 1, N - 1); j++) {
+            triplets_add(&t, i, j, i == j ? 2 : -1);
+        }
+    }
+    matrix a = built_from(&t, N);
+    caracal_matrix A = matrix_view(&a);
+    CHECK(is_status(s, solve_doubles(s, &A, x, x), CARACAL_OK) && fabs(x[0] / N - 0.5) < 1e-5);
+    free(x);
+    matrix_free(&a);
+}
+
+/* ---- The later steps ---- */
+
+/* Against the factors of other values refinement diverges, and GMRES needs many steps. */
+static void gmres_makes_up_for_poor_factors(caracal_solver *s) {
+    for (int type = 0; type < 4; type++) {
+        matrix factored = ring(200, type_is_complex(type), 1, -0.375, 0);
+        matrix solved = ring(200, type_is_complex(type), 1, 0.375, 0.0625);
+        set(s, "ladder", "refine");
+        CHECK(factors_in(s, type, &factored));
+        stage_unseen(s, type, &solved);
+        if (type == CARACAL_DOUBLE) {
+            double error = NAN;
+            CHECK(is_status(s, solve_known(s, &solved, CARACAL_PLAIN, &error), CARACAL_INACCURATE));
+            CHECK(!took(s, "gmres"));
+        }
+        set(s, "ladder", "gmres");
+        CHECK(solves_every_way(s, type, &solved, type_tolerance(type)) && took(s, "gmres"));
+        matrix_free(&factored);
+        matrix_free(&solved);
+    }
+}
+
+/* Each pivot is above the usual threshold, but their growth compounds. */
+static void a_higher_threshold_serves_one_factorization(caracal_solver *s) {
+    matrix a = ring(200, false, 1e-9, 1, 0.25);
+    keep_the_given_order(s);
+    set(s, "ladder", "repivot");
+    CHECK(factors(s, &a));
+    int64_t replaced = caracal_get_int(s, "replaced_pivots");
+    CHECK(solves_every_way(s, CARACAL_DOUBLE, &a, 1e-14) && took(s, "repivot"));
+    CHECK(caracal_get_int(s, "replaced_pivots") > replaced);
+    CHECK(refactor(s, &a) == CARACAL_OK && caracal_get_int(s, "replaced_pivots") == replaced);
+    matrix_free(&a);
+}
+
+static void a_new_matching_that_works_is_kept(caracal_solver *s) {
+    set(s, "ordering", "natural");
+    for (int type = 0; type < 4; type++) {
+        matrix easy = easy_ring(type_is_complex(type));
+        matrix hard = hard_ring(type_is_complex(type));
+        caracal_dense values = values_in(type, &hard);
+        CHECK(factors_in(s, type, &easy) && caracal_factor_view(s, &values) == CARACAL_OK);
+        CHECK(error_in_place(s, type, &hard, CARACAL_CONJUGATE_TRANSPOSE, 37) <=
+              type_tolerance(type));
+        CHECK(took(s, "replan") && !took(s, "host"));
+        CHECK(caracal_factor_view(s, &values) == CARACAL_OK);
+        CHECK(solves_every_way(s, type, &hard, type_tolerance(type)) && !took(s, "gmres"));
+        free(values.values);
+        matrix_free(&easy);
+        matrix_free(&hard);
+    }
+}
+
+/* Planning anew has only the summed matrix to go by, here of one triangle with duplicates. */
+static void replanning_recovers_the_values(caracal_solver *s) {
+    const int row[] = {1, 0, 1, 1, 1};
+    const int col[] = {0, 0, 1, 0, 1};
+    caracal_matrix A = caracal_coo(2, 5, row, col, (double[]){1, 4, 2, 0, 2});
+    A.symmetry = CARACAL_SYMMETRIC;
+    CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OK));
+    const double lopsided[] = {0.25e-20, 1, 1.5e-40, 0.75e-20, 0.5e-40};
+    double x[] = {3, 5e-20};
+    CHECK(is_status(s, caracal_factor(s, lopsided), CARACAL_OK) && took(s, "replan"));
+    CHECK(is_status(s, caracal_solve(s, x, x), CARACAL_OK));
+    CHECK(is_close((double[]){x[0], x[1] * 1e-20}, (double[]){1, 2}, 2));
+}
+
+static void a_failed_climb_leaves_the_plan_as_it_was(caracal_solver *s) {
+    matrix easy = easy_ring(false);
+    matrix singular = hard_ring(false);
+    memset(singular.values, 0, 3 * sizeof *singular.values);
+    CHECK(factors(s, &easy) && strcmp(caracal_get_text(s, "matching"), "off") == 0);
+    CHECK(is_status(s, refactor(s, &singular), CARACAL_SINGULAR) && took(s, "replan"));
+    CHECK(strcmp(caracal_get_text(s, "matching"), "off") == 0);
+    CHECK(refactor(s, &easy) == CARACAL_OK && solves(s, &easy, CARACAL_PLAIN) && took(s, "none"));
+    matrix_free(&easy);
+    matrix_free(&singular);
+}
+
+static void the_host_pivots_for_one_factorization(caracal_solver *s) {
+    keep_the_given_order(s);
+    for (int type = 0; type < 4; type++) {
+        matrix easy = easy_ring(type_is_complex(type));
+        matrix hard = hard_ring(type_is_complex(type));
+        caracal_dense values = values_in(type, &easy);
+        CHECK(factors_in(s, type, &hard) && solves_every_way(s, type, &hard, type_tolerance(type)));
+        CHECK(took(s, "host"));
+        CHECK(caracal_factor_view(s, &values) == CARACAL_OK);
+        CHECK(solves_every_way(s, type, &easy, type_tolerance(type)) && !took(s, "host"));
+        free(values.values);
+        matrix_free(&easy);
+        matrix_free(&hard);
+    }
+}
+
+static void the_hosts_factors_do_not_outlive_a_replay(caracal_solver *s) {
+    matrix easy = easy_ring(false);
+    matrix hard = hard_ring(false);
+    keep_the_given_order(s);
+    CHECK(factors(s, &hard) && solves(s, &hard, CARACAL_PLAIN) && took(s, "host"));
+    factor_unseen(s, &easy);
+    set(s, "check", "off");
+    CHECK(solves(s, &easy, CARACAL_PLAIN));
+    matrix_free(&easy);
+    matrix_free(&hard);
+}
+
+/* Without refinement, on patterns that need every kind of row exchange and much fill. */
+static void the_host_lu_is_backward_stable(caracal_solver *s) {
+    uint64_t seed = 3;
+    set(s, "check", "off");
+    for (int i = 0; i < 24; i++) {
+        int type = i % 4;
+        matrix a = random_matrix(&seed, 1 + 9 * i, i % 5, DIAGONAL_SHUFFLED, type_is_complex(type));
+        CHECK(factors_in(s, type, &a) && crl_factor_on_host(s) == CARACAL_OK);
+        s->ladder.uses_host = 1;
+        CHECK(solves_every_way(s, type, &a, type_tolerance(type)));
+        matrix_free(&a);
+    }
+}
+
+/* [D C'; C 0] as an interior-point method meets it: the barrier terms in D part towards 10^spread
+ * and 10^-spread. C's entries are 1 and -1, so that pivots cancel. */
+static matrix barrier_system(double spread) {
+    enum { SIDE = 50, VARIABLES = SIDE * SIDE, CONSTRAINTS = VARIABLES / 2 };
+    const int reach[] = {0, 1, 2, 3, SIDE, SIDE + 1};
+    uint64_t seed = 5;
+    triplets t = {0};
+    for (int i = 0; i < VARIABLES; i++) {
+        double drawn = random_value(&seed);
+        triplets_add(&t, i, i, pow(10, spread * (drawn + copysign(1, drawn)) / 2));
+    }
+    for (int c = 0; c < CONSTRAINTS; c++) {
+        for (int k = 0; k < LENGTH(reach); k++) {
+            double value = copysign(1, random_value(&seed));
+            triplets_add(&t, VARIABLES + c, (2 * c + reach[k]) % VARIABLES, value);
+            triplets_add(&t, (2 * c + reach[k]) % VARIABLES, VARIABLES + c, value);
+        }
+    }
+    return built_from(&t, VARIABLES + CONSTRAINTS);
+}
+
+static void barrier_terms_may_spread(caracal_solver *s) {
+    enum { SYSTEMS = 30 };
+    int on_host = 0;
+    for (int i = 0; i < SYSTEMS; i++) {
+        matrix a = barrier_system(12.0 * i / (SYSTEMS - 1));
+        CHECK(i == 0 ? factors(s, &a) : is_status(s, refactor(s, &a), CARACAL_OK));
+        CHECK(solves(s, &a, CARACAL_PLAIN) && solves(s, &a, CARACAL_TRANSPOSE));
+        on_host += took(s, "host");
+        matrix_free(&a);
+    }
+    CHECK(on_host <= SYSTEMS / 10);
+}
+
+/* ---- Memory ---- */
+
+typedef struct ledger {
+    long until_refusal;
+    long live;
+} ledger;
+
+static void *allocate(void *context, size_t bytes) {
+    ledger *book = context;
+    if (--book->until_refusal == 0) {
+        return NULL;
+    }
+    book->live++;
+    return zeroed(bytes, 1);
+}
+
+static void release(void *context, void *memory) {
+    ((ledger *)context)->live -= memory != NULL;
+    free(memory);
+}
+
+static caracal_status refactor_and_solve(caracal_solver *s, const matrix *a) {
+    double error = NAN;
+    caracal_status status = refactor(s, a);
+    status = status < 0 ? status : solve_known(s, a, CARACAL_TRANSPOSE, &error);
+    CHECK(status != CARACAL_OK || error <= 1e-14);
+    return status;
+}
+
+/* Without a matching the climb goes on to the host, and with one it ends at the new plan. */
+static void any_allocation_of_a_climb_may_fail(caracal_solver *unused) {
+    (void)unused;
+    matrix easy = ring(400, false, 1, 0.25, 0.125);
+    matrix hard = ring(400, false, 0.125, 1, 0.25);
+    for (int matching = CARACAL_ON; matching <= CARACAL_OFF; matching++) {
+        ledger book = {0, 0};
+        caracal_options options = backend_options();
+        options.ordering = CARACAL_ORDERING_NATURAL;
+        options.matching = matching;
+        options.threads = 1;
+        options.allocator = (caracal_allocator){allocate, release, &book};
+        caracal_solver *s = caracal_create(&options);
+        for (long refused = 1; book.until_refusal <= 0 && CHECK(factors(s, &easy)); refused++) {
+            book.until_refusal = refused;
+            caracal_status status = refactor_and_solve(s, &hard);
+            CHECK(status == CARACAL_OK || is_status(s, status, CARACAL_OUT_OF_MEMORY));
+            CHECK(status == CARACAL_OK || is_status(s, refactor_and_solve(s, &hard), CARACAL_OK));
+        }
+        CHECK(took(s, matching == CARACAL_ON ? "replan" : "host"));
+        caracal_destroy(s);
+        CHECK(book.live == 0);
+    }
+    matrix_free(&easy);
+    matrix_free(&hard);
+}
+
+int main(void) {
+    RUN_ON_BACKENDS(replaced_pivots_are_undone);
+    RUN_ON_BACKENDS(a_correction_serves_its_own_factors_only);
+    RUN_ON_BACKENDS(a_singular_column_is_named_as_the_caller_counts);
+    RUN_ON_BACKENDS(a_tiny_pivot_is_not_yet_singular);
+    RUN_ON_BACKENDS(a_floating_grid_is_flagged);
+    RUN_ON_BACKENDS(a_grounded_path_is_not_flagged);
+    RUN_ON_BACKENDS(gmres_makes_up_for_poor_factors);
+    RUN_ON_BACKENDS(a_higher_threshold_serves_one_factorization);
+    RUN_ON_BACKENDS(a_new_matching_that_works_is_kept);
+    RUN_ON_BACKENDS(replanning_recovers_the_values);
+    RUN_ON_BACKENDS(a_failed_climb_leaves_the_plan_as_it_was);
+    RUN_ON_BACKENDS(the_host_pivots_for_one_factorization);
+    RUN_ON_BACKENDS(the_hosts_factors_do_not_outlive_a_replay);
+    RUN_ON_BACKENDS(the_host_lu_is_backward_stable);
+    RUN_ON_BACKENDS(barrier_terms_may_spread);
+    RUN_ON_BACKENDS(any_allocation_of_a_climb_may_fail);
+    return check_exit_code();
+}
