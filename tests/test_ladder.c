@@ -22,6 +22,10 @@ static bool took(const caracal_solver *s, const char *step) {
     return strstr(caracal_get_text(s, "ladder_steps"), step) != NULL;
 }
 
+static bool is_matched(const caracal_solver *s) {
+    return strcmp(caracal_get_text(s, "matching"), "on") == 0;
+}
+
 /* The caller frees its values. */
 static caracal_dense values_in(int type, const matrix *a) {
     int entries = matrix_entries(a);
@@ -334,9 +338,9 @@ static void a_failed_climb_leaves_the_plan_as_it_was(caracal_solver *s) {
     matrix easy = easy_ring(false);
     matrix singular = hard_ring(false);
     memset(singular.values, 0, 3 * sizeof *singular.values);
-    CHECK(factors(s, &easy) && strcmp(caracal_get_text(s, "matching"), "off") == 0);
+    CHECK(factors(s, &easy) && !is_matched(s));
     CHECK(is_status(s, refactor(s, &singular), CARACAL_SINGULAR) && took(s, "replan"));
-    CHECK(strcmp(caracal_get_text(s, "matching"), "off") == 0);
+    CHECK(!is_matched(s));
     CHECK(refactor(s, &easy) == CARACAL_OK && solves(s, &easy, CARACAL_PLAIN) && took(s, "none"));
     matrix_free(&easy);
     matrix_free(&singular);
@@ -418,6 +422,50 @@ static void barrier_terms_may_spread(caracal_solver *s) {
     CHECK(on_host <= SYSTEMS / 10);
 }
 
+static void a_saddle_point_matrix_keeps_its_symmetry(caracal_solver *s) {
+    matrix a = generated("kkt-10");
+    CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN) && !is_matched(s));
+    int64_t entries = caracal_get_int(s, "lu_entries");
+    set(s, "matching", "on");
+    CHECK(factors(s, &a) && is_matched(s) && caracal_get_int(s, "lu_entries") > entries);
+    matrix_free(&a);
+}
+
+/* In the natural order its zero block comes first. Even an asynchronous first call must notice. */
+static void a_diagonal_that_fails_gives_way_to_a_matching(caracal_solver *s) {
+    enum { CONSTRAINTS = 2 * CRL_BLOCK, N = 3 * CONSTRAINTS };
+    triplets t = {0};
+    for (int i = CONSTRAINTS; i < N; i++) {
+        triplets_add(&t, i, i, 1);
+        triplets_add(&t, i, i % CONSTRAINTS, 2);
+        triplets_add(&t, i % CONSTRAINTS, i, 2);
+        for (int j = 0; j < N; j++) {
+            triplets_add(&t, i, j, 0x1p-10);
+            triplets_add(&t, j, i, 0x1p-10);
+        }
+    }
+    matrix a = built_from(&t, N);
+    caracal_matrix A = matrix_view(&a);
+    set(s, "ordering", "natural");
+    CHECK(caracal_analyze(s, &A) == CARACAL_OK && !is_matched(s));
+    set(s, "asynchronous", "on");
+    CHECK(refactor(s, &a) == CARACAL_OK && is_status(s, caracal_wait(s), CARACAL_OK));
+    CHECK(is_matched(s) && caracal_get_int(s, "replaced_pivots") == 0);
+    set(s, "asynchronous", "off");
+    CHECK(solves(s, &a, CARACAL_PLAIN));
+    matrix_free(&a);
+}
+
+static void many_replaced_pivots_bring_a_new_matching(caracal_solver *s) {
+    matrix regular = with_zero_pivots(0, false, 1);
+    matrix exchanged = with_zero_pivots(2 * CRL_BLOCK, false, 2);
+    set(s, "ordering", "natural");
+    CHECK(factors(s, &regular) && refactor(s, &exchanged) == CARACAL_OK && is_matched(s));
+    CHECK(caracal_get_int(s, "replaced_pivots") == 0 && solves(s, &exchanged, CARACAL_PLAIN));
+    matrix_free(&regular);
+    matrix_free(&exchanged);
+}
+
 /* ---- Memory ---- */
 
 typedef struct ledger {
@@ -490,6 +538,9 @@ int main(void) {
     RUN_ON_BACKENDS(the_hosts_factors_do_not_outlive_a_replay);
     RUN_ON_BACKENDS(the_host_lu_is_backward_stable);
     RUN_ON_BACKENDS(barrier_terms_may_spread);
+    RUN_ON_BACKENDS(a_saddle_point_matrix_keeps_its_symmetry);
+    RUN_ON_BACKENDS(a_diagonal_that_fails_gives_way_to_a_matching);
+    RUN_ON_BACKENDS(many_replaced_pivots_bring_a_new_matching);
     RUN_ON_BACKENDS(any_allocation_of_a_climb_may_fail);
     return check_exit_code();
 }

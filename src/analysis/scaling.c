@@ -5,6 +5,8 @@
 
 /* After equilibration, a diagonal entry this large needs no matching. */
 #define CRL_STRONG_DIAGONAL 0.1
+/* The more zeros a diagonal has, the less likely it is that all fill in before their turn. */
+#define CRL_MOST_ZERO_SHARE 0.4
 
 static double crl_power_of_two_near(double scale) {
     int exponent = 0;
@@ -67,6 +69,50 @@ static int crl_has_strong_diagonal(const crl_pattern *rows, const double *magnit
     return 1;
 }
 
+/* `next` has room for n items. Rows are sorted, so each is met in its own order. */
+static int crl_is_symmetric(const crl_pattern *rows, const double *magnitude, int64_t *next) {
+    memcpy(next, rows->start, (size_t)rows->n * sizeof *next);
+    for (int32_t i = 0; i < rows->n; i++) {
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            int32_t j = rows->index[p];
+            int64_t mirror = next[j]++;
+            if (mirror == rows->start[j + 1] || rows->index[mirror] != i ||
+                magnitude[mirror] != magnitude[p]) {
+                return 0;
+            }
+        }
+    }
+    return 1;
+}
+
+static int crl_diagonal_may_serve(const crl_pattern *rows, const double *magnitude,
+                                  const int32_t *row_of_col) {
+    int32_t zeros = 0;
+    int32_t moved = 0;
+    for (int32_t i = 0; i < rows->n; i++) {
+        int64_t diagonal = crl_diagonal_entry(rows, i);
+        zeros += diagonal < 0 || magnitude[diagonal] == 0;
+        moved += row_of_col[i] != i;
+    }
+    return moved > 0 && zeros <= CRL_MOST_ZERO_SHARE * rows->n;
+}
+
+/* A matching destroys the symmetry of a saddle-point matrix, which can triple its fill. So such a
+ * matrix is first tried on its own diagonal. */
+static caracal_status crl_prefer_symmetry(const crl_memory *mem, const crl_pattern *rows,
+                                          const double *magnitude, crl_scaling *scaling) {
+    if (!crl_diagonal_may_serve(rows, magnitude, scaling->row_of_col)) {
+        return CARACAL_OK;
+    }
+    int64_t *next = CRL_NEW(mem, int64_t, rows->n);
+    if (!next) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    scaling->is_tentative = crl_is_symmetric(rows, magnitude, next);
+    crl_free(mem, next);
+    return CARACAL_OK;
+}
+
 /* Fills `matching`'s row_of_col and col_scale. Without magnitudes, all entries weigh the same. */
 static caracal_status crl_run_matching(const crl_memory *mem, const crl_input *input,
                                        const double *magnitude, crl_matching *matching,
@@ -99,6 +145,7 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
                                                crl_scaling *scaling, crl_message *message) {
     const crl_pattern *rows = &input->rows;
     scaling->is_matched = 0;
+    scaling->is_tentative = 0;
     scaling->row_of_col = CRL_NEW(mem, int32_t, rows->n);
     scaling->col_scale = CRL_NEW(mem, double, rows->n);
     if (!scaling->row_of_col || !scaling->col_scale) {
@@ -117,7 +164,10 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
         found.row_of_col = scaling->row_of_col;
         found.col_scale = scaling->col_scale;
         CRL_TRY(crl_run_matching(mem, input, magnitude, &found, message));
-        scaling->is_matched = matching != CARACAL_OFF;
+        if (magnitude && matching == CRL_MATCHING_ON_DEMAND) {
+            CRL_TRY(crl_prefer_symmetry(mem, rows, magnitude, scaling));
+        }
+        scaling->is_matched = matching != CARACAL_OFF && !scaling->is_tentative;
         if (!scaling->is_matched) {
             crl_equilibrate(rows, magnitude, scaling->col_scale);
         }

@@ -9,10 +9,14 @@ typedef struct crl_scaling {
     int32_t *row_of_col;
     double *col_scale; /* powers of two, so that scaling is exact */
     int is_matched;    /* a weighted matching was computed; it may still be the diagonal */
+    int is_tentative;  /* a matching was passed over, and no factorization has yet borne that out */
 } crl_scaling;
 
-/* `matching` is CARACAL_AUTO, CARACAL_ON or CARACAL_OFF. Without magnitudes, only the pattern is
- * matched. Zero values are left for the factorization to judge, since later ones may differ.
+/* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */
+enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
+
+/* `matching` is that, CARACAL_AUTO, CARACAL_ON or CARACAL_OFF. Without magnitudes, only the pattern
+ * is matched. Zero values are left for the factorization to judge, since later ones may differ.
  * Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,
                                                const double *magnitude, int matching,

@@ -84,7 +84,9 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal
     crl_scaling scaling;
     memset(&scaling, 0, sizeof scaling);
     crl_forget_numeric(s);
-    caracal_status status = crl_scale_by_values(s, values, s->matching, &scaling);
+    int can_come_back = s->matching == CARACAL_AUTO && crl_ladder_reaches(s, CARACAL_LADDER_REPLAN);
+    caracal_status status = crl_scale_by_values(
+        s, values, can_come_back ? (int)CRL_MATCHING_ON_DEMAND : s->matching, &scaling);
     size_t bytes = (size_t)s->input.rows.n * sizeof *scaling.row_of_col;
     if (status == CARACAL_OK &&
         (!s->scaling.row_of_col || memcmp(s->scaling.row_of_col, scaling.row_of_col, bytes) != 0)) {
@@ -96,6 +98,7 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal
     }
     crl_scaling_free(&s->mem, &s->scaling);
     s->scaling = scaling;
+    s->tolerated_pivots = 0;
     s->awaits_values = !values->values;
     crl_describe_analysis(s);
     return crl_prepare(s, values->type);

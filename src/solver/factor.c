@@ -52,7 +52,8 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
     } else {
         s->machine.executor->factor(s->machine.context, NULL);
     }
-    if (crl_is_asynchronous(s)) {
+    /* A tentative scaling needs the host to see its first factors. */
+    if (crl_is_asynchronous(s) && !s->scaling.is_tentative) {
         return s->machine.executor->finish(s->machine.context, NULL, &s->message);
     }
     crl_outcome outcome;

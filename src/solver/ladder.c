@@ -6,9 +6,8 @@
 
 #include <stdio.h>
 
-static int crl_ladder_reaches(const caracal_solver *s, int step) {
-    return s->options.ladder == CARACAL_LADDER_AUTO || s->options.ladder >= step;
-}
+/* So few replaced pivots are not worth a new analysis. */
+enum { CRL_FEW_PIVOTS = 32 };
 
 static int crl_ends_climb(caracal_status status) {
     return status < 0 && status != CARACAL_SINGULAR;
@@ -57,23 +56,27 @@ CRL_INTERNAL int crl_factors_are_untended(const caracal_solver *s, const crl_out
     return !s->ladder.is_tended || s->ladder.factorization != outcome->factorizations;
 }
 
-static caracal_status crl_replan_factors(caracal_solver *s) {
+/* Keeps the new plan if it has a correction, of fewer than that many pivots. */
+static caracal_status crl_replan_factors(caracal_solver *s, int64_t fewer_than) {
     crl_trial trial;
     s->ladder.has_replanned = 1;
     caracal_status status = crl_begin_trial(s, &trial);
+    if (status == CARACAL_OK && s->results.replaced_pivots >= fewer_than) {
+        status = CARACAL_INACCURATE;
+    }
     caracal_status undone = crl_end_trial(s, &trial, status == CARACAL_OK);
     return crl_ends_climb(undone) ? undone : status;
 }
 
 /* Stale scales or growth can make a regular matrix look singular, so the later steps get a say. */
-CRL_INTERNAL caracal_status crl_tend_factors(caracal_solver *s, const crl_outcome *outcome) {
+static caracal_status crl_correct_or_climb(caracal_solver *s, const crl_outcome *outcome) {
     caracal_status first_status = crl_adopt_factors(s, outcome);
     if (first_status == CARACAL_OK || crl_ends_climb(first_status)) {
         return first_status;
     }
     crl_message first_message = s->message;
-    if (crl_ladder_reaches(s, CARACAL_LADDER_REPLAN)) {
-        caracal_status status = crl_replan_factors(s);
+    if (crl_ladder_reaches(s, CARACAL_LADDER_REPLAN) && !s->ladder.has_replanned) {
+        caracal_status status = crl_replan_factors(s, INT64_MAX);
         if (status == CARACAL_OK || crl_ends_climb(status)) {
             return status;
         }
@@ -88,6 +91,29 @@ CRL_INTERNAL caracal_status crl_tend_factors(caracal_solver *s, const crl_outcom
     /* With too many pivots to correct, each solve tells how far it gets without. */
     s->message = first_message;
     return first_status == CARACAL_SINGULAR ? CARACAL_SINGULAR : CARACAL_OK;
+}
+
+/* Replaced pivots cost a sweep each in every factorization, so many of them are worth one try at a
+ * better matching. The next try waits until their number has doubled. */
+CRL_INTERNAL caracal_status crl_tend_factors(caracal_solver *s, const crl_outcome *outcome) {
+    int32_t replaced = outcome->replaced_pivots;
+    int64_t tolerated =
+        s->scaling.is_tentative ? 0 : CRL_MAX(s->tolerated_pivots, (int64_t)CRL_FEW_PIVOTS);
+    s->scaling.is_tentative = 0;
+    if (replaced <= tolerated || !crl_ladder_reaches(s, CARACAL_LADDER_REPLAN)) {
+        return crl_correct_or_climb(s, outcome);
+    }
+    caracal_status status = crl_replan_factors(s, replaced);
+    if (crl_ends_climb(status)) {
+        return status;
+    }
+    s->tolerated_pivots = 2 * (status == CARACAL_OK ? s->results.replaced_pivots : replaced);
+    if (status == CARACAL_OK) {
+        return CARACAL_OK;
+    }
+    crl_outcome restored;
+    CRL_TRY(crl_read_outcome(s, &restored));
+    return crl_correct_or_climb(s, &restored);
 }
 
 /* ---- After a solve ---- */

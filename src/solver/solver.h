@@ -129,10 +129,15 @@ struct caracal_solver {
     crl_machine machine;
     crl_numeric numeric;
     crl_ladder ladder;
+    int64_t tolerated_pivots; /* with more replaced ones, a new matching is tried */
 };
 
 static inline int crl_is_asynchronous(const caracal_solver *s) {
     return s->options.asynchronous == CARACAL_ON;
+}
+
+static inline int crl_ladder_reaches(const caracal_solver *s, int step) {
+    return s->options.ladder == CARACAL_LADDER_AUTO || s->options.ladder >= step;
 }
 
 static inline int crl_solves_on_host(const caracal_solver *s) {

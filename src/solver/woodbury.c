@@ -108,10 +108,7 @@ static caracal_status crl_woodbury_find_pivots(caracal_solver *s, const crl_corr
 /* Leaves J' inv(M) R in the executor's copy of the factors. */
 static caracal_status crl_woodbury_solve_for_rows(caracal_solver *s,
                                                   const crl_correction *resident) {
-    int is_wide = resident->rank > CRL_MOST_NARROW_SEEDS;
-    if (is_wide) {
-        CRL_TRY(crl_need_wide_vectors(s));
-    }
+    int is_wide = resident->rank > CRL_MOST_NARROW_SEEDS && crl_need_wide_vectors(s) == CARACAL_OK;
     crl_repair job;
     memset(&job, 0, sizeof job);
     job.v = is_wide ? s->numeric.wide : s->numeric.narrow;
