@@ -14,14 +14,31 @@ typedef struct crl_symmetrizer {
     crl_graph *graph;
 } crl_symmetrizer;
 
-static int crl_has_entry(const crl_pattern *rows, int32_t row, int32_t col) {
-    const int32_t *index = rows->index + rows->start[row];
-    int32_t length = (int32_t)(rows->start[row + 1] - rows->start[row]);
-    return length > 0 && index[crl_sorted_search(index, length, col)] == col;
+static void crl_presume_lone(void *context, int32_t begin, int32_t end) {
+    memset(((const crl_symmetrizer *)context)->is_lone + begin, 1, (size_t)(end - begin));
 }
 
-/* Also leaves the number of each row's off-diagonal entries in graph->start[i + 1]. */
-static void crl_find_lone_entries(void *context, int32_t begin, int32_t end) {
+/* Each entry from the diagonal on looks for its mirror image, and marks them both. */
+static void crl_find_mirror_images(void *context, int32_t begin, int32_t end) {
+    const crl_symmetrizer work = *(const crl_symmetrizer *)context;
+    const crl_pattern rows = *work.rows;
+    for (int32_t i = begin; i < end; i++) {
+        int64_t first = rows.start[work.row_of_col[i]];
+        int64_t last = rows.start[work.row_of_col[i] + 1] - 1;
+        for (int64_t p = last; p >= first && rows.index[p] >= i; p--) {
+            const int64_t *other = &rows.start[work.row_of_col[rows.index[p]]];
+            int32_t length = (int32_t)(other[1] - other[0]);
+            int64_t mirror = other[0] + crl_sorted_search(rows.index + other[0], length, i);
+            if (length > 0 && rows.index[mirror] == i) {
+                work.is_lone[p] = 0;
+                work.is_lone[mirror] = 0;
+            }
+        }
+    }
+}
+
+/* Leaves the number of each row's off-diagonal entries in graph->start[i + 1]. */
+static void crl_survey_rows(void *context, int32_t begin, int32_t end) {
     const crl_symmetrizer work = *(const crl_symmetrizer *)context;
     const crl_pattern rows = *work.rows;
     for (int32_t i = begin; i < end; i++) {
@@ -29,10 +46,8 @@ static void crl_find_lone_entries(void *context, int32_t begin, int32_t end) {
         int32_t degree = 0;
         uint8_t has_lone = 0;
         for (int64_t p = rows.start[row]; p < rows.start[row + 1]; p++) {
-            uint8_t is_lone = !crl_has_entry(&rows, work.row_of_col[rows.index[p]], i);
             degree += rows.index[p] != i;
-            has_lone |= is_lone;
-            work.is_lone[p] = is_lone;
+            has_lone |= work.is_lone[p];
         }
         work.has_lone[i] = has_lone;
         work.incoming[i] = 0;
@@ -106,7 +121,9 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
     graph->start = CRL_NEW(mem, int64_t, n + 1);
     graph->index = NULL;
     if (work.is_lone && work.has_lone && work.incoming && graph->start) {
-        crl_for_ranges(threads, n, crl_find_lone_entries, &work);
+        crl_for_ranges(threads, (int32_t)rows->start[n], crl_presume_lone, &work);
+        crl_for_ranges(threads, n, crl_find_mirror_images, &work);
+        crl_for_ranges(threads, n, crl_survey_rows, &work);
         crl_transpose_lone_entries(&work);
         graph->start[0] = 0;
         for (int32_t i = 0; i < n; i++) {

@@ -4,8 +4,8 @@
 
 #include "../base/base.h"
 
-/* Where `value` stands among `count` ascending items, if it is there. `count` is at least 1.
- * No branch depends on the items, so that the searches of a loop overlap. */
+/* Where `value` stands among `count` ascending items, if it is there. No branch depends on the
+ * items, so that the searches of a loop overlap. */
 static inline int32_t crl_sorted_search(const int32_t *items, int32_t count, int32_t value) {
     int32_t at = 0;
     while (count > 1) {
