@@ -200,15 +200,16 @@ static void sweep_a_bottom_front_twice(crl_plan *plan) {
 }
 
 static void shift_a_local_row(crl_plan *plan) {
-    plan->sweeps.local_row[plan->sweeps.step[0].first_row]++;
+    plan->sweeps.local_row[0]++;
 }
 
 static void list_a_bottom_front_too_soon(crl_plan *plan) {
-    const int32_t *first = plan->sweeps.first_step;
-    while (first[1] - first[0] < 2) {
-        first++;
+    const crl_subtree *subtree = plan->sweeps.subtree;
+    while (subtree->steps < 2) {
+        subtree++;
     }
-    plan->sweeps.step[first[0]] = plan->sweeps.step[first[1] - 1];
+    crl_subtree_step *step = plan->sweeps.step + subtree->first_step;
+    step[0] = step[subtree->steps - 1];
 }
 
 static void write_the_slot_of_another_row(crl_plan *plan) {

@@ -11,64 +11,103 @@
 
 namespace {
 
-CRL_DEVICE bool crl_is_pending(double value) {
-    return __double2hiint(value) == -1;
+// The word of a value that holds its exponent. All ones, which is a NaN, means pending.
+CRL_DEVICE unsigned crl_top_word(double value) {
+    return __double2hiint(value);
 }
 
-CRL_DEVICE bool crl_is_pending(float value) {
-    return __float_as_int(value) == -1;
+CRL_DEVICE unsigned crl_top_word(float value) {
+    return __float_as_uint(value);
 }
 
-template <class R>
-CRL_DEVICE bool crl_is_pending(crl_complex<R> value) {
-    return crl_is_pending(value.re) || crl_is_pending(value.im);
+template <class T, int N>
+CRL_DEVICE bool crl_is_pending(const crl_pack<T, N> &pack) {
+    unsigned largest = 0;
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        largest = max(
+            largest, max(crl_top_word(crl_re(pack.value[i])), crl_top_word(crl_im(pack.value[i]))));
+    }
+    return largest == ~0U;
 }
 
-template <class T>
-CRL_DEVICE T crl_peek(const T *from) {
-    const volatile crl_real<T> *parts = reinterpret_cast<const volatile crl_real<T> *>(from);
-    if constexpr (crl_traits<T>::is_complex) {
-        return {parts[0], parts[1]};
+// A result that happens to look pending becomes another NaN.
+template <class T, int N>
+CRL_DEVICE crl_pack<T, N> crl_publishable(crl_pack<T, N> pack) {
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        if (crl_is_pending(crl_pack<T, 1>{{pack.value[i]}})) {
+            pack.value[i] = crl_make<T>(NAN, NAN);
+        }
+    }
+    return pack;
+}
+
+// These two bypass the multiprocessor's own cache. No real number is ever seen half written.
+template <class Pack>
+CRL_DEVICE Pack crl_peek(const Pack *from) {
+    uint64_t word[CRL_CEIL_DIV(sizeof(Pack), 8)];
+    if constexpr (sizeof(Pack) == 4) {
+        word[0] = *reinterpret_cast<const volatile uint32_t *>(from);
+    } else if constexpr (sizeof(Pack) == 8) {
+        asm volatile("ld.relaxed.gpu.global.b64 %0, [%1];" : "=l"(word[0]) : "l"(from));
     } else {
-        return parts[0];
+#pragma unroll
+        for (int i = 0; i < CRL_COUNT_OF(word); i += 2) {
+            asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];"
+                         : "=l"(word[i]), "=l"(word[i + 1])
+                         : "l"(reinterpret_cast<const uint64_t *>(from) + i));
+        }
+    }
+    Pack pack;
+    memcpy(&pack, word, sizeof pack);
+    return pack;
+}
+
+template <class Pack>
+CRL_DEVICE void crl_publish(Pack *to, Pack pack) {
+    uint64_t word[CRL_CEIL_DIV(sizeof(Pack), 8)] = {};
+    pack = crl_publishable(pack);
+    memcpy(word, &pack, sizeof pack);
+    if constexpr (sizeof(Pack) == 4) {
+        *reinterpret_cast<volatile uint32_t *>(to) = uint32_t(word[0]);
+    } else if constexpr (sizeof(Pack) == 8) {
+        asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" ::"l"(to), "l"(word[0]));
+    } else {
+#pragma unroll
+        for (int i = 0; i < CRL_COUNT_OF(word); i += 2) {
+            asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};" ::"l"(
+                             reinterpret_cast<uint64_t *>(to) + i),
+                         "l"(word[i]), "l"(word[i + 1]));
+        }
     }
 }
 
-// The pending pattern is a NaN, so a result that happens to be it becomes another NaN.
-template <class T>
-CRL_DEVICE T crl_publishable(T value) {
-    return crl_is_pending(value) ? crl_make<T>(NAN, NAN) : value;
-}
-
-template <class T>
-CRL_DEVICE void crl_publish(T *to, T value) {
-    volatile crl_real<T> *parts = reinterpret_cast<volatile crl_real<T> *>(to);
-    value = crl_publishable(value);
-    parts[0] = crl_re(value);
-    if constexpr (crl_traits<T>::is_complex) {
-        parts[1] = value.im;
-    }
-}
-
-// A whole warp awaits N values a lane, from where(i); null gives zero. Unless it is eager, one lane
-// polls and naps, because hundreds of warps that poll one address slow the one that matters.
-template <class T, int N, class Where>
-CRL_DEVICE void crl_await(T (&value)[N], bool is_eager, Where where) {
+// A whole warp awaits N packs a lane. With MAY_BE_NULL, a null address gives zeros. Unless it is
+// eager, one lane polls and naps, because many warps that poll one address slow the one that
+// matters.
+template <bool MAY_BE_NULL, class Pack, int N>
+CRL_DEVICE void crl_await(Pack (&value)[N], const Pack *const (&from)[N], bool is_eager) {
     for (;;) {
+        bool is_pending = false;
 #pragma unroll
         for (int i = 0; i < N; i++) {
-            value[i] = where(i) ? crl_peek(where(i)) : T();
+            value[i] = MAY_BE_NULL && !from[i] ? Pack() : crl_peek(from[i]);
         }
-        const T *pending = nullptr;
 #pragma unroll
         for (int i = 0; i < N; i++) {
-            pending = crl_is_pending(value[i]) ? where(i) : pending;
+            is_pending |= crl_is_pending(value[i]);
         }
-        const unsigned lanes = __ballot_sync(crl_all_lanes, pending != nullptr);
+        const unsigned lanes = __ballot_sync(crl_all_lanes, is_pending);
         if (!lanes) {
             return;
         }
         if (!is_eager && crl_lane() == __ffs(lanes) - 1) {
+            const Pack *pending = from[0];
+#pragma unroll
+            for (int i = 1; i < N; i++) {
+                pending = crl_is_pending(value[i]) ? from[i] : pending;
+            }
             while (crl_is_pending(crl_peek(pending))) {
                 __nanosleep(100);
             }

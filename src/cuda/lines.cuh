@@ -10,6 +10,7 @@
 
 #ifndef T_PACK
 #define T_PACK 4
+#define T_BATCH 4
 #define T_ROCC (WIDTH == 1 ? 4 : 2)
 #endif
 namespace {
@@ -128,18 +129,11 @@ __global__ void __launch_bounds__(crl_vector_threads)
     });
 }
 
-// Neighbouring right-hand sides that one thread takes, with loads of 16 bytes.
-template <class T, int WIDTH>
-struct alignas(WIDTH == 1 ? alignof(T) : 16) crl_pack {
-    static constexpr int COUNT = WIDTH == 1 ? 1 : sizeof(T) > 8 ? 2 : T_PACK;
-    T value[COUNT];
-};
-
 // A thread's part of a line of A x and of |A| |x|. Sums are in double precision for every type.
 template <class T, int WIDTH>
 struct crl_line_sums {
     using W = crl_wide<T>;
-    using pack = crl_pack<T, WIDTH>;
+    using pack = crl_pack<T, (WIDTH == 1 ? 1 : sizeof(T) > 8 ? 2 : T_PACK)>; // its right-hand sides
     static constexpr int THREADS = WIDTH / pack::COUNT;
     W product[pack::COUNT] = {};
     double terms[pack::COUNT] = {};
@@ -148,19 +142,31 @@ struct crl_line_sums {
     CRL_DEVICE void add(const crl_resident &resident, const crl_vectors &v, int32_t first,
                         int32_t end, int step) {
         const crl_lines &lines = resident.system.lines[v.side];
-#pragma unroll 2
-        for (int32_t p = first; p < end; p += step) {
-            const W a = crl_convert<W>(
-                static_cast<const T *>(resident.matrix)[lines.entry ? lines.entry[p] : p]);
-            const pack x = static_cast<const pack *>(
-                v.x)[int64_t(lines.index[p]) * THREADS + threadIdx.x % THREADS];
+        // Each load of a batch is independent of the others. A short batch repeats its last entry.
+        constexpr int BATCH = T_BATCH;
+#pragma unroll 1
+        for (int32_t p = first; p < end; p += BATCH * step) {
+            T a[BATCH];
+            pack x[BATCH];
 #pragma unroll
-            for (int c = 0; c < pack::COUNT; c++) {
-                const W factor = crl_convert<W>(x.value[c]);
-                product[c] = crl_fma(a, factor, product[c]);
-                terms[c] = fma(crl_size(a), crl_size(factor), terms[c]);
+            for (int i = 0; i < BATCH; i++) {
+                const int32_t entry = min(p + i * step, end - 1);
+                a[i] = static_cast<const T *>(
+                    resident.matrix)[lines.entry ? __ldg(lines.entry + entry) : entry];
+                x[i] = static_cast<const pack *>(
+                    v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS];
             }
-            line_norm += crl_abs(a);
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                const W entry = p + i * step < end ? crl_convert<W>(a[i]) : W();
+#pragma unroll
+                for (int c = 0; c < pack::COUNT; c++) {
+                    const W factor = crl_convert<W>(x[i].value[c]);
+                    product[c] = crl_fma(entry, factor, product[c]);
+                    terms[c] = fma(crl_size(entry), crl_size(factor), terms[c]);
+                }
+                line_norm += crl_abs(entry);
+            }
         }
     }
 
@@ -192,7 +198,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 ? 2 : T_ROCC
                         const __grid_constant__ crl_vectors v, int lanes) {
     using sums_type = crl_line_sums<T, WIDTH>;
     using W = crl_wide<T>;
-    using pack = crl_pack<T, WIDTH>;
+    using pack = typename sums_type::pack;
     constexpr int THREADS = sums_type::THREADS;
     crl_await_earlier_kernels();
     if (resident.report->outcome.is_settled) {
@@ -207,6 +213,13 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 ? 2 : T_ROCC
             const int64_t at = int64_t(line) * THREADS + threadIdx.x % THREADS;
             pack row = static_cast<const pack *>(v.b)[at];
             const double scale = resident.scale[v.side][line];
+            if (WIDTH >
+                1) { // the thread's next line, so that more is in flight than registers hold
+                const int64_t next = min(at + gridDim.x * crl_vector_threads,
+                                         int64_t(resident.system.n) * THREADS - 1);
+                crl_prefetch_line(static_cast<const pack *>(v.b) + next);
+                crl_prefetch_line(static_cast<const pack *>(v.x) + next);
+            }
             sums_type sums;
             if (team.size > crl_warp) {
                 sums.add_many(resident, v, team.first, team.end, team.step());

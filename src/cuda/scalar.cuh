@@ -157,6 +157,22 @@ CRL_DEVICE T crl_reciprocal(T a) {
     }
 }
 
+// Neighbouring values that move together.
+template <class T, int N>
+struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) crl_pack {
+    static constexpr int COUNT = N;
+    T value[N];
+
+    CRL_DEVICE crl_pack operator-(const crl_pack &other) const {
+        crl_pack difference;
+#pragma unroll
+        for (int i = 0; i < N; i++) {
+            difference.value[i] = value[i] - other.value[i];
+        }
+        return difference;
+    }
+};
+
 // The caller's complex values need only be aligned as reals are.
 template <class T>
 CRL_DEVICE T crl_read_callers(const void *values, int64_t index) {

@@ -57,22 +57,24 @@ void crl_gpu_sweep(void *context, const crl_vectors *v) {
         using T = decltype(zero);
         const crl_resident &resident = *gpu.resident;
         const crl_sweeps &sweeps = resident.plan.sweeps;
-        using shape = crl_subtree_shape<width>;
-        const int32_t bottom_blocks = CRL_CEIL_DIV(sweeps.subtrees, shape::SUBTREES_A_BLOCK);
-        const size_t local_bytes =
-            crl_subtree_warps * shape::COLUMNS * (sweeps.local_rows + CRL_BLOCK) * sizeof(T) + 512;
-        const int mode = int(crl_tune("T_MODE", 1));
-        gpu.launch(gpu.caller, crl_reset_sweep_kernel<T, width>,
-                   CRL_CEIL_DIV(sweeps.forward_tasks, crl_reset_warps), crl_reset_warps * crl_warp,
-                   0, resident, *v);
-        gpu.launch(gpu.caller, crl_subtree_kernel<T, width, true>, bottom_blocks,
-                   crl_subtree_warps * crl_warp, local_bytes, resident, *v, mode);
-        gpu.launch(gpu.caller, crl_sweep_kernel<T, width, true>, sweeps.forward_tasks,
-                   crl_sweep_threads, 0, resident, *v, int(crl_tune("T_AHEAD", 1)));
-        gpu.launch(gpu.caller, crl_sweep_kernel<T, width, false>, sweeps.backward_tasks,
-                   crl_sweep_threads, 0, resident, *v, int(crl_tune("T_AHEAD", 1)));
-        gpu.launch(gpu.caller, crl_subtree_kernel<T, width, false>, bottom_blocks,
-                   crl_subtree_warps * crl_warp, local_bytes, resident, *v, mode);
+        const size_t subtree_bytes = width == 1 ? sweeps.narrow_bytes : sweeps.wide_bytes;
+        if (subtree_bytes > 48 * 1024) {
+            cudaFuncSetAttribute(crl_subtree_kernel<T, width, true>,
+                                 cudaFuncAttributeMaxDynamicSharedMemorySize, 100000);
+            cudaFuncSetAttribute(crl_subtree_kernel<T, width, false>,
+                                 cudaFuncAttributeMaxDynamicSharedMemorySize, 100000);
+        } // TEMP
+        auto launch = [&](auto kernel, int32_t blocks, int threads, size_t shared_bytes) {
+            gpu.launch(gpu.caller, kernel, blocks, threads, shared_bytes, resident, *v);
+        };
+        launch(crl_reset_sweep_kernel<T, width>,
+               CRL_CEIL_DIV(sweeps.forward_tasks, crl_reset_warps), crl_reset_warps * crl_warp, 0);
+        launch(crl_subtree_kernel<T, width, true>, sweeps.subtrees, crl_subtree_threads<width>,
+               subtree_bytes);
+        launch(crl_sweep_kernel<T, width, true>, sweeps.forward_tasks, crl_sweep_threads, 0);
+        launch(crl_sweep_kernel<T, width, false>, sweeps.backward_tasks, crl_sweep_threads, 0);
+        launch(crl_subtree_kernel<T, width, false>, sweeps.subtrees, crl_subtree_threads<width>,
+               subtree_bytes);
     });
 }
 

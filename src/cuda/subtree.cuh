@@ -1,24 +1,21 @@
-// The sweeps over the subtrees at the bottom. A warp goes through a subtree front by front, for one
-// right-hand side or for eight of many, with the rows that are alive in shared memory.
-// Warps never wait for each other. Each writes its own pivots' values and its root's slots.
+// The sweeps over the subtrees at the bottom. A thread block fetches a whole subtree into shared
+// memory at once, and then goes through it front by front: one warp for one right-hand side, or a
+// warp for each eight of many. It alone writes its pivots' values and its root's slots.
 #ifndef CRL_SUBTREE_CUH
 #define CRL_SUBTREE_CUH
 
 #include "await.cuh"
+#include "copy.cuh"
 #include "mma.cuh"
 
 namespace {
 
-constexpr int crl_subtree_warps = 4;
-
 template <int WIDTH>
-struct crl_subtree_shape {
-    static constexpr int COLUMNS = WIDTH == 1 ? 1 : 8; // of a warp
-    static constexpr int WARPS = WIDTH / COLUMNS;      // of a subtree
-    static constexpr int SUBTREES_A_BLOCK = crl_subtree_warps / WARPS;
-};
+constexpr int crl_subtree_columns = WIDTH == 1 ? 1 : 8; // of a warp
+template <int WIDTH>
+constexpr int crl_subtree_threads = WIDTH / crl_subtree_columns<WIDTH> *crl_warp;
 
-// A small dense matrix in the store.
+// A small dense matrix.
 template <class T>
 struct crl_strided {
     const T *at;
@@ -28,212 +25,228 @@ struct crl_strided {
     int col_stride;
 };
 
-// Calls emit(i, c, start(i, c) + sum over j of matrix(i, j) vector(j, c)), 16 rows at a time.
-template <class T, int COLUMNS, class Start, class Vector, class Emit>
-CRL_DEVICE void crl_small_product(crl_strided<T> matrix, Start start, Vector vector, Emit emit) {
-    constexpr int STEPS = 4; // whose loads are in flight together
-    for (int top = 0; top < matrix.rows; top += 16) {
-        crl_product<T, 2, 1> product;
-        T first_value[2][2];
-        // With one column, the four members of a group each sum a part, and the first has the
-        // whole.
-        auto for_each_own = [&](auto visit) {
+// 8 M rows of a matrix, from `top` on, times the rows that vector(j) points at.
+template <class T, int COLUMNS, int M, class Vector, class Emit>
+CRL_DEVICE void crl_multiply_rows(const crl_strided<T> &matrix, int top, Vector vector, Emit emit) {
+    crl_product<T, M, 1> product;
+    const T *row[M];
 #pragma unroll
-            for (int e = 0; e < (COLUMNS == 1 ? 2 : 4); e++) {
-                const int row = top + 8 * (e % 2) + crl_group();
-                if (row < matrix.rows && (COLUMNS > 1 || crl_member() == 0)) {
-                    visit(row, COLUMNS == 1 ? 0 : 2 * crl_member() + e / 2,
-                          first_value[e % 2][e / 2], product.sum[e % 2][0][e / 2]);
-                }
+    for (int i = 0; i < M; i++) { // rows past the end repeat the last, and are not emitted
+        row[i] = matrix.at + min(top + 8 * i + crl_group(), matrix.rows - 1) * matrix.row_stride;
+    }
+#pragma unroll 2
+    for (int first = 0; first < matrix.cols; first += crl_mma_depth) {
+        const int j = min(first + crl_member(), matrix.cols - 1);
+        const T value = vector(j)[COLUMNS == 1 ? 0 : crl_group()];
+        const T right[] = {first + crl_member() < matrix.cols ? value : T()};
+        T left[M];
+#pragma unroll
+        for (int i = 0; i < M; i++) {
+            left[i] = row[i][j * matrix.col_stride];
+        }
+        if constexpr (COLUMNS == 1) { // the four members of a group each sum a part
+#pragma unroll
+            for (int i = 0; i < M; i++) {
+                product.sum[i][0][0] = crl_fma(left[i], right[0], product.sum[i][0][0]);
             }
-        };
-        for_each_own([&](int row, int column, T &value, T) { value = start(row, column); });
-        // Rows past the end repeat the last, and are not emitted.
-        const T *row[] = {matrix.at + min(top + crl_group(), matrix.rows - 1) * matrix.row_stride,
-                          matrix.at +
-                              min(top + 8 + crl_group(), matrix.rows - 1) * matrix.row_stride};
-        for (int first = crl_member(); first - crl_member() < matrix.cols;
-             first += STEPS * crl_mma_depth) {
-            T left[STEPS][2];
-            T right[STEPS][1];
+        } else {
+            product.add(left, right);
+        }
+    }
+    __syncwarp(); // the results may replace the vector
+    using result = crl_pack<T, COLUMNS == 1 ? 1 : 2>;
+    if constexpr (COLUMNS == 1) { // member i takes the group's row i
+        result own = {};
 #pragma unroll
-            for (int s = 0; s < STEPS; s++) {
-                const int j = first + s * crl_mma_depth;
-                left[s][0] = j < matrix.cols ? row[0][j * matrix.col_stride] : T();
-                left[s][1] = j < matrix.cols ? row[1][j * matrix.col_stride] : T();
-                right[s][0] = j < matrix.cols ? vector(j, COLUMNS == 1 ? 0 : crl_group()) : T();
-            }
+        for (int i = 0; i < M; i++) {
+            const T sum = crl_sum_lanes(product.sum[i][0][0], 1, 4);
+            own.value[0] = i == crl_member() ? sum : own.value[0];
+        }
+        if (crl_member() < M && top + 8 * crl_member() + crl_group() < matrix.rows) {
+            emit(top + 8 * crl_member() + crl_group(), 0, own);
+        }
+    } else {
 #pragma unroll
-            for (int s = 0; s < STEPS; s++) {
-                if constexpr (COLUMNS == 1) {
-                    product.sum[0][0][0] = crl_fma(left[s][0], right[s][0], product.sum[0][0][0]);
-                    product.sum[1][0][0] = crl_fma(left[s][1], right[s][0], product.sum[1][0][0]);
-                } else {
-                    product.add(left[s], right[s]);
-                }
+        for (int i = 0; i < M; i++) {
+            if (top + 8 * i + crl_group() < matrix.rows) {
+                emit(top + 8 * i + crl_group(), 2 * crl_member(),
+                     result{{product.sum[i][0][0], product.sum[i][0][1]}});
             }
         }
-        if constexpr (COLUMNS == 1) {
-            product.sum[0][0][0] = crl_sum_lanes(product.sum[0][0][0], 1, 4);
-            product.sum[1][0][0] = crl_sum_lanes(product.sum[1][0][0], 1, 4);
-        }
-        for_each_own([&](int row, int column, T value, T sum) { emit(row, column, value + sum); });
+    }
+}
+
+// The rows at to(i) become, or with SUBTRACTS lose, the matrix times the rows at vector(j).
+// They may be the same rows if there are at most 32.
+template <class T, int COLUMNS, bool SUBTRACTS, class To, class Vector>
+CRL_DEVICE void crl_small_product(const crl_strided<T> &matrix, To to, Vector vector) {
+    auto emit = [&](int i, int column, auto sums) {
+        auto &target = *reinterpret_cast<decltype(sums) *>(to(i) + column);
+        target = SUBTRACTS ? target - sums : sums;
+    };
+    int top = 0;
+    for (; matrix.rows - top > 16; top += 32) {
+        crl_multiply_rows<T, COLUMNS, 4>(matrix, top, vector, emit);
+    }
+    if (top < matrix.rows) {
+        crl_multiply_rows<T, COLUMNS, 2>(matrix, top, vector, emit);
     }
     __syncwarp();
 }
 
 template <class T, int WIDTH, bool FORWARD>
 struct crl_subtree_sweep {
-    using shape = crl_subtree_shape<WIDTH>;
-    static constexpr int COLUMNS = shape::COLUMNS;
+    static constexpr int COLUMNS = crl_subtree_columns<WIDTH>;
+    static constexpr int THREADS = crl_subtree_threads<WIDTH>;
+    // Rows move between the memories in packs of up to 16 bytes.
+    using pack = crl_pack<T, WIDTH == 1 ? 1 : 16 / sizeof(T)>;
+    static constexpr int PACKS = COLUMNS / pack::COUNT;
 
     const crl_resident &resident;
     const crl_vectors &v;
-    T *scratch; // a block of rows, then the local rows
-    int mode;
+    const crl_subtree subtree;
+    // In shared memory, which crl_subtree_bytes measures:
+    T *rows; // this warp's columns
+    T *factors;
+    crl_subtree_step *steps;
+    uint8_t *local_row;
 
-    CRL_DEVICE T &local(int row, int column) const {
-        return scratch[(CRL_BLOCK + row) * COLUMNS + column];
+    CRL_DEVICE crl_subtree_sweep(const crl_resident &resident, const crl_vectors &v)
+        : resident(resident), v(v), subtree(resident.plan.sweeps.subtree[blockIdx.x]) {
+        rows = crl_dynamic_shared<T>() + crl_warp_index() * subtree.rows * COLUMNS;
+        factors = crl_dynamic_shared<T>() + subtree.rows * WIDTH;
+        steps = reinterpret_cast<crl_subtree_step *>(
+            crl_dynamic_shared<T>() +
+            CRL_ROUND_UP(subtree.rows * WIDTH + subtree.factor_values, 2));
+        local_row = reinterpret_cast<uint8_t *>(steps + subtree.steps);
     }
 
-    // This warp's first column of a row of a work vector.
-    static CRL_DEVICE T *row_of(void *vector, int64_t row) {
-        return static_cast<T *>(vector) + row * WIDTH + crl_warp_index() % shape::WARPS * COLUMNS;
+    // Calls move(local, global) for this warp's packs of `count` rows.
+    template <class GlobalRow, class Move>
+    CRL_DEVICE void for_each_pack(int first_local, int count, void *vector, GlobalRow global_row,
+                                  Move move) const {
+        pack *local = reinterpret_cast<pack *>(rows + first_local * COLUMNS);
+        pack *global = static_cast<pack *>(vector) + crl_warp_index() * PACKS + crl_lane() % PACKS;
+#pragma unroll 2
+        for (int e = crl_lane(); e < count * PACKS; e += crl_warp) {
+            move(local + e, global + int64_t(global_row(e / PACKS)) * (WIDTH / pack::COUNT));
+        }
     }
 
-    // This sweep's side of a front: the inverse, then the update rows.
-    CRL_DEVICE const T *factors(const crl_subtree_step &step) const {
+    template <class Move>
+    CRL_DEVICE void for_each_pivot_pack(void *vector, Move move) const {
+#pragma unroll 1
+        for (int i = 0; i < subtree.steps; i++) {
+            const int32_t first = steps[i].first_pivot;
+            for_each_pack(
+                steps[i].first_local, steps[i].pivots, vector, [&](int j) { return first + j; },
+                move);
+        }
+    }
+
+    // The boundary's rows are slots going forward, and rows of z going back.
+    template <class Move>
+    CRL_DEVICE void for_each_boundary_pack(Move move) const {
+        const int32_t *outside = (FORWARD ? resident.plan.sweeps.slot_of_row : resident.tree.row) +
+                                 subtree.first_boundary;
+        for_each_pack(
+            0, subtree.boundary, FORWARD ? v.slots : v.z, [&](int i) { return __ldg(outside + i); },
+            move);
+    }
+
+    CRL_DEVICE void fetch_plan() const {
+        const crl_sweeps &sweeps = resident.plan.sweeps;
+        const int32_t *outside =
+            (FORWARD ? sweeps.slot_of_row : resident.tree.row) + subtree.first_boundary;
+        crl_prefetch(outside, subtree.boundary * sizeof *outside, threadIdx.x, THREADS);
+        for (int i = 4 * threadIdx.x; i < subtree.updates; i += 4 * THREADS) {
+            crl_copy_async<4>(local_row + i, sweeps.local_row + subtree.first_update + i);
+        }
+        for (int i = threadIdx.x; i < subtree.steps; i += THREADS) {
+            steps[i] = sweeps.step[subtree.first_step + i];
+        }
+        __syncthreads();
+    }
+
+    CRL_DEVICE void fetch_numbers() const {
         const int side = FORWARD ? v.side : !v.side;
-        return static_cast<const T *>(resident.store) + step.inverse +
-               side * step.pivots * (step.pivots + step.updates);
-    }
-
-    CRL_DEVICE void prefetch(const crl_subtree_step &step) const {
-        constexpr int THREADS = shape::WARPS * crl_warp;
-        const int index = threadIdx.x % THREADS;
-        const T *input =
-            static_cast<const T *>(FORWARD ? v.r : v.y) + int64_t(step.first_pivot) * WIDTH;
-        if (mode == 0) {
-            crl_prefetch(factors(step), step.pivots * (step.pivots + step.updates) * sizeof(T),
-                         index, THREADS);
-            crl_prefetch(input, step.pivots * WIDTH * sizeof(T), index, THREADS);
-            crl_prefetch(resident.plan.sweeps.local_row + step.first_row, step.updates, index,
-                         THREADS);
-        } else if (mode == 1) {
-            auto pf = [&](const void *a, int bytes) {
-                for (int o = index * 128 - int(uintptr_t(a) % 128); o < bytes; o += THREADS * 128)
-                    asm volatile("prefetch.global.L1 [%0];" ::"l"((const char *)a + max(o, 0)));
-            };
-            pf(factors(step), step.pivots * (step.pivots + step.updates) * sizeof(T));
-            pf(input, step.pivots * WIDTH * sizeof(T));
-            pf(resident.plan.sweeps.local_row + step.first_row, step.updates);
-        } else if (mode == 2) {
-            auto pf = [&](const void *a, int bytes) {
-                for (int o = index * 32 - int(uintptr_t(a) % 32); o < bytes; o += THREADS * 32)
-                    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(
-                                     unsigned(__cvta_generic_to_shared(
-                                         &local(resident.plan.sweeps.local_rows, 0))) +
-                                     4 * crl_lane()),
-                                 "l"((const char *)a + o));
-            };
-            pf(factors(step), step.pivots * (step.pivots + step.updates) * sizeof(T));
-            pf(input, step.pivots * WIDTH * sizeof(T));
-            pf(resident.plan.sweeps.local_row + step.first_row, step.updates);
+#pragma unroll 1
+        for (int i = crl_warp_index(); i < subtree.steps; i += THREADS / crl_warp) {
+            const int values = steps[i].pivots * (steps[i].pivots + steps[i].updates);
+            const T *from =
+                static_cast<const T *>(resident.store) + steps[i].inverse + side * values;
+            T *to = factors + steps[i].first_factor;
+#pragma unroll 4
+            for (int e = crl_lane(); e < values; e += crl_warp) {
+                crl_copy_async<sizeof(T)>(to + e, from + e);
+            }
         }
-    }
-
-    // Local rows hold what is to be subtracted from the right-hand side, and are left zero.
-    CRL_DEVICE void forward(const crl_subtree_step &step) const {
-        const int pivots = step.pivots;
-        const T *r = row_of(v.r, step.first_pivot);
-        T *y = row_of(v.y, step.first_pivot);
-        const uint8_t *local_row = resident.plan.sweeps.local_row + step.first_row;
-        crl_small_product<T, COLUMNS>(
-            {factors(step), pivots, pivots, pivots, 1}, [](int, int) { return T(); },
-            [&](int j, int c) { return r[j * WIDTH + c] - local(step.first_local + j, c); },
-            [&](int i, int c, T value) { y[i * WIDTH + c] = scratch[i * COLUMNS + c] = value; });
-        for (int e = crl_lane(); e < pivots * COLUMNS; e += crl_warp) {
-            local(step.first_local, e) = T();
-        }
-        crl_small_product<T, COLUMNS>(
-            {factors(step) + pivots * pivots, step.updates, pivots, 1, step.updates},
-            [&](int i, int c) { return local(local_row[i], c); },
-            [&](int j, int c) { return scratch[j * COLUMNS + c]; },
-            [&](int i, int c, T value) { local(local_row[i], c) = value; });
-    }
-
-    // Local rows hold the solution, negated.
-    CRL_DEVICE void backward(const crl_subtree_step &step) const {
-        const int pivots = step.pivots;
-        const T *y = row_of(v.y, step.first_pivot);
-        T *z = row_of(v.z, step.first_pivot);
-        const uint8_t *local_row = resident.plan.sweeps.local_row + step.first_row;
-        crl_small_product<T, COLUMNS>(
-            {factors(step) + pivots * pivots, pivots, step.updates, step.updates, 1},
-            [&](int i, int c) { return y[i * WIDTH + c]; },
-            [&](int j, int c) { return local(local_row[j], c); },
-            [&](int i, int c, T value) { scratch[i * COLUMNS + c] = value; });
-        crl_small_product<T, COLUMNS>(
-            {factors(step), pivots, pivots, 1, pivots}, [](int, int) { return T(); },
-            [&](int j, int c) { return scratch[j * COLUMNS + c]; },
-            [&](int i, int c, T value) {
-                z[i * WIDTH + c] = value;
-                local(step.first_local + i, c) = -value;
-            });
-    }
-
-    CRL_DEVICE void run(const crl_subtree_step *steps, int count) const {
-        const crl_subtree_step root = steps[count - 1];
-        auto step_at = [&](int i) {
-            return steps[FORWARD ? i : count - 1 - i];
+        auto fetch = [](pack *local, const pack *global) {
+            crl_copy_async<sizeof(pack)>(local, global);
         };
-        crl_subtree_step next = step_at(0);
+        for_each_pivot_pack(FORWARD ? v.r : v.y, fetch);
+        if (FORWARD) {
+            for_each_pack(
+                0, subtree.boundary, v.y, [](int) { return 0; },
+                [](pack *local, pack *) { *local = pack(); });
+        } else {
+            for_each_boundary_pack(fetch);
+        }
+        crl_end_copy_group();
+        crl_await_copies<0>();
+    }
+
+    CRL_DEVICE void sweep_front(const crl_subtree_step step) const {
+        const int pivots = step.pivots;
+        const int updates = step.updates;
+        const T *inverse = factors + step.first_factor;
+        const T *panel = inverse + pivots * pivots;
+        auto pivot_row = [&](int j) {
+            return rows + (step.first_local + j) * COLUMNS;
+        };
+        auto update_row = [&](int i) {
+            return rows + local_row[step.first_update + i] * COLUMNS;
+        };
+        if (FORWARD) {
+            crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, pivots, 1}, pivot_row,
+                                                 pivot_row);
+            crl_small_product<T, COLUMNS, true>({panel, updates, pivots, 1, updates}, update_row,
+                                                pivot_row);
+        } else {
+            crl_small_product<T, COLUMNS, true>({panel, pivots, updates, updates, 1}, pivot_row,
+                                                update_row);
+            crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, 1, pivots}, pivot_row,
+                                                 pivot_row);
+        }
+    }
+
+    CRL_DEVICE void run() const {
+        fetch_plan();
         crl_await_earlier_kernels();
         if (resident.report->outcome.is_settled) {
+            crl_end_copy_group();
+            crl_await_copies<0>();
             return;
         }
-        prefetch(next);
-        const int32_t *outside =
-            (FORWARD ? resident.plan.sweeps.slot_of_row : resident.tree.row) + root.first_row;
-#pragma unroll 4
-        for (int e = crl_lane();
-             e < (FORWARD ? resident.plan.sweeps.local_rows : root.updates) * COLUMNS;
-             e += crl_warp) {
-            local(0, e) = FORWARD ? T() : -row_of(v.z, outside[e / COLUMNS])[e % COLUMNS];
+        fetch_numbers();
+#pragma unroll 1
+        for (int i = 0; i < subtree.steps; i++) {
+            sweep_front(steps[FORWARD ? i : subtree.steps - 1 - i]);
         }
-        __syncwarp();
-        for (int i = 0; i < count; i++) {
-            const crl_subtree_step step = next;
-            if (i + 1 < count) {
-                next = step_at(i + 1);
-                prefetch(next);
-            }
-            if (step.pivots > 0) {
-                FORWARD ? forward(step) : backward(step);
-            }
-        }
-#pragma unroll 4
-        for (int e = crl_lane(); FORWARD && e < root.updates * COLUMNS; e += crl_warp) {
-            row_of(v.slots, __ldg(outside + e / COLUMNS))[e % COLUMNS] =
-                crl_publishable(-local(0, e));
+        for_each_pivot_pack(FORWARD ? v.y : v.z,
+                            [](const pack *local, pack *global) { *global = *local; });
+        if (FORWARD) {
+            for_each_boundary_pack(
+                [](const pack *local, pack *global) { *global = crl_publishable(*local); });
         }
     }
 };
 
 template <class T, int WIDTH, bool FORWARD>
-__global__ void __launch_bounds__(crl_subtree_warps *crl_warp)
+__global__ void __launch_bounds__(crl_subtree_threads<WIDTH>)
     crl_subtree_kernel(const __grid_constant__ crl_resident resident,
-                       const __grid_constant__ crl_vectors v, int mode) {
-    using shape = crl_subtree_shape<WIDTH>;
-    const crl_sweeps &sweeps = resident.plan.sweeps;
-    const int32_t subtree = blockIdx.x * shape::SUBTREES_A_BLOCK + crl_warp_index() / shape::WARPS;
-    if (subtree < sweeps.subtrees) {
-        T *scratch = crl_dynamic_shared<T>() +
-                     crl_warp_index() * ((sweeps.local_rows + CRL_BLOCK) * shape::COLUMNS + 16);
-        const int32_t first = sweeps.first_step[subtree];
-        crl_subtree_sweep<T, WIDTH, FORWARD>{resident, v, scratch, mode}.run(
-            sweeps.step + first, sweeps.first_step[subtree + 1] - first);
-    }
+                       const __grid_constant__ crl_vectors v) {
+    crl_subtree_sweep<T, WIDTH, FORWARD>(resident, v).run();
 }
 
 } // namespace

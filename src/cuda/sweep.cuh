@@ -1,18 +1,17 @@
-// The sweeps, a thread block a task of CRL_BLOCK rows. Each warp owns eight of the rows, and keeps
-// its part of the factors in registers, fetched before the values that they multiply are awaited.
-// The factors are read once, whatever the number of right-hand sides.
+// The sweeps above the subtrees, a thread block a task of CRL_BLOCK rows. Each warp owns eight of
+// the rows, and fetches its part of the factors into registers before it awaits the values that
+// they multiply. The factors are read once, whatever the number of right-hand sides.
 #ifndef CRL_SWEEP_CUH
 #define CRL_SWEEP_CUH
 
 #include "await.cuh"
 #include "mma.cuh"
-
-#ifndef T_CH1
-#define T_CH1 4
-#define T_CH32 1
+#ifndef T_OCC1
 #define T_OCC1 4
 #define T_OCC32 5
+#define T_CH32 1
 #endif
+
 namespace {
 
 constexpr int crl_sweep_threads = 4 * crl_warp;
@@ -24,14 +23,15 @@ CRL_DEVICE int crl_factor_row() {
     return 8 * crl_warp_index() + crl_group();
 }
 
-// A lane's sums: COUNT columns for each of ROWS rows. SHARERS lanes each hold a part of every sum.
+// A lane's sums: PACKS packs of columns for each of ROWS rows. SHARERS lanes hold a part of each.
 template <class T, int WIDTH>
 struct crl_sums;
 
 template <class T>
 struct crl_sums<T, 1> {
+    using pack = crl_pack<T, 1>;
     static constexpr int ROWS = 1;
-    static constexpr int COUNT = 1;
+    static constexpr int PACKS = 1;
     static constexpr int SHARERS = 4;
     static constexpr int LD = 1; // of a block of vector rows in shared memory
     T sum = T();
@@ -44,8 +44,12 @@ struct crl_sums<T, 1> {
         return 0;
     }
 
-    CRL_DEVICE T &at(int, int) {
-        return sum;
+    CRL_DEVICE pack get(int, int) const {
+        return {{sum}};
+    }
+
+    CRL_DEVICE void subtract(int, int, pack part) {
+        sum = sum - part.value[0];
     }
 
     CRL_DEVICE void add(const T (&factors)[crl_block_steps], const T *vector) {
@@ -57,57 +61,78 @@ struct crl_sums<T, 1> {
         }
         sum = sum + (part[0] + part[1]);
     }
+
+    CRL_DEVICE void join_parts() {
+        sum = crl_sum_lanes(sum, 1, SHARERS);
+    }
 };
 
 // The product is formed transposed, so that the right-hand sides fill the tensor cores' long side.
 template <class T>
 struct crl_sums<T, CRL_WIDE> {
+    using pack = crl_pack<T, 2>;
     static constexpr int ROWS = 2;
-    static constexpr int COUNT = CRL_WIDE / 8;
+    static constexpr int PACKS = CRL_WIDE / 16;
     static constexpr int SHARERS = 1;
     static constexpr int LD = CRL_WIDE + 32 / sizeof(T);
-    crl_product<T, COUNT, 1> product;
+    crl_product<T, 2 * PACKS, 1> product;
 
     static CRL_DEVICE int row(int r) {
         return 8 * crl_warp_index() + 2 * crl_member() + r;
     }
 
-    static CRL_DEVICE int column(int c) {
-        return 8 * c + crl_group();
+    static CRL_DEVICE int column(int p) {
+        return 16 * p + 2 * crl_group();
     }
 
-    CRL_DEVICE T &at(int r, int c) {
-        return product.sum[c][0][r];
+    CRL_DEVICE pack get(int r, int p) const {
+        return {{product.sum[2 * p][0][r], product.sum[2 * p + 1][0][r]}};
+    }
+
+    CRL_DEVICE void subtract(int r, int p, pack part) {
+        const pack rest = get(r, p) - part;
+        product.sum[2 * p][0][r] = rest.value[0];
+        product.sum[2 * p + 1][0][r] = rest.value[1];
     }
 
     CRL_DEVICE void add(const T (&factors)[crl_block_steps], const T *vector) {
 #pragma unroll
         for (int s = 0; s < crl_block_steps; s++) {
+            const T *known = vector + (crl_mma_depth * s + crl_member()) * LD;
+            const pack low = *reinterpret_cast<const pack *>(known + column(0));
+            const pack high = *reinterpret_cast<const pack *>(known + column(1));
+            const T left[] = {low.value[0], low.value[1], high.value[0], high.value[1]};
             const T right[] = {factors[s]};
-            T left[COUNT];
-#pragma unroll
-            for (int c = 0; c < COUNT; c++) {
-                left[c] = vector[(crl_mma_depth * s + crl_member()) * LD + column(c)];
-            }
             product.add(left, right);
         }
     }
+
+    CRL_DEVICE void join_parts() {
+    }
 };
 
+// The sums are kept negated: a task's terms, less its right-hand side and its slots.
 template <class T, int WIDTH, bool FORWARD>
 struct crl_block_sweep {
     using sums_type = crl_sums<T, WIDTH>;
-    // Blocks of factors that are in flight together.
-    static constexpr int CHUNK = WIDTH == 1 ? T_CH1 : T_CH32;
+    using pack = typename sums_type::pack;
+    static constexpr int CHUNK =
+        WIDTH == 1 ? 4 : T_CH32; // blocks of factors that are in flight together
     static constexpr int BLOCK_VALUES = CRL_BLOCK * sums_type::LD;
+    static constexpr int OWN_PACKS = sums_type::ROWS * sums_type::PACKS;
 
     const crl_resident &resident;
     const crl_vectors &v;
     const crl_front &front;
     int32_t position;
     int32_t rows;
-    T *shared; // CHUNK blocks of the vector, and one of the sums
-    int ahead;
+    T *shared; // two halves of CHUNK blocks of the vector, used in turn
+    sums_type sums;
+    int half;
+
+    CRL_DEVICE const T *store() const {
+        return static_cast<const T *>(resident.store);
+    }
 
     CRL_DEVICE int side() const {
         return FORWARD ? v.side : !v.side;
@@ -117,222 +142,201 @@ struct crl_block_sweep {
         return !FORWARD || position < front.pivots;
     }
 
-    // The task subtracts the terms of the positions from first_term to below end_term.
-    CRL_DEVICE int32_t first_term() const {
-        return FORWARD ? 0 : position + rows;
+    // Lanes past the task's last row repeat it, and their sums are dropped.
+    CRL_DEVICE int32_t own_position() const {
+        return position + min(crl_factor_row(), rows - 1);
     }
 
-    CRL_DEVICE int32_t end_term() const {
-        return FORWARD ? min(position, front.pivots) : front.pivots + front.updates;
+    CRL_DEVICE T *next_half() {
+        half ^= 1;
+        return shared + half * CHUNK * BLOCK_VALUES;
     }
 
-    // The first term of the block that is the given distance from the last to become known.
-    // Beyond the farthest block there is one with no terms.
-    CRL_DEVICE int32_t block_at(int distance) const {
-        const int blocks = CRL_CEIL_DIV(end_term() - first_term(), CRL_BLOCK);
-        return distance >= blocks
-                   ? end_term()
-                   : first_term() + CRL_BLOCK * (FORWARD ? blocks - 1 - distance : distance);
+    static CRL_DEVICE pack *pack_at(void *vector, int64_t row, int column) {
+        return reinterpret_cast<pack *>(static_cast<T *>(vector) + row * WIDTH + column);
     }
 
-    CRL_DEVICE void fetch_factors(T (&factors)[crl_block_steps], int32_t first) const {
-        const int32_t own = position + crl_factor_row();
-        const int32_t end = crl_factor_row() < rows ? end_term() : 0;
-        const int32_t col = FORWARD ? first + crl_member() : own;
-        const T *from =
-            static_cast<const T *>(resident.store) +
-            crl_panel_offset(&front, side(), FORWARD ? crl_stored_row(&front, own) : 0, col);
-        const int64_t ld = crl_panel_ld(&front, col);
+    // Adds the terms from `first` to below `end` of those that factors[term * stride] multiplies
+    // by row known(term) of y or z. They are at most a chunk; `first` may be negative.
+    template <class Known>
+    CRL_DEVICE void add_chunk(const T *factors, int32_t stride, int32_t first, int32_t end,
+                              Known known, bool is_eager) {
+        T own[CHUNK][crl_block_steps];
+        factors += int64_t(first + crl_member()) * stride;
 #pragma unroll
-        for (int s = 0; s < crl_block_steps; s++) {
-            const int32_t term = first + crl_mma_depth * s + crl_member();
-            factors[s] = term < end
-                             ? from[FORWARD ? crl_mma_depth * s * ld : crl_stored_row(&front, term)]
-                             : T();
+        for (int i = 0; i < CHUNK * crl_block_steps; i++) {
+            const bool is_term = unsigned(first + crl_member() + crl_mma_depth * i) < unsigned(end);
+            own[i / crl_block_steps][i % crl_block_steps] =
+                is_term ? factors[crl_mma_depth * i * stride] : T();
+        }
+        // Rows that are no terms repeat one that is, and meet zeros.
+        constexpr int ROW_THREADS = WIDTH / pack::COUNT;
+        constexpr int ROW_STEP = crl_sweep_threads / ROW_THREADS;
+        constexpr int COUNT = CHUNK * CRL_BLOCK / ROW_STEP;
+        const int row = threadIdx.x / ROW_THREADS;
+        const int column = threadIdx.x % ROW_THREADS * pack::COUNT;
+        const pack *from[COUNT];
+        pack value[COUNT];
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            from[i] = pack_at(FORWARD ? v.y : v.z,
+                              known(min(max(first + row + i * ROW_STEP, 0), end - 1)), column);
+        }
+        crl_await<false>(value, from, is_eager);
+        T *vector = next_half();
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            *reinterpret_cast<pack *>(vector + (row + i * ROW_STEP) * sums_type::LD + column) =
+                value[i];
+        }
+        __syncthreads();
+#pragma unroll
+        for (int b = 0; b < CHUNK; b++) {
+            sums.add(own[b], vector + b * BLOCK_VALUES);
         }
     }
 
-    // Asks for the blocks at the distances from `nearest` to below `end`, three lines a column.
-    CRL_DEVICE void prefetch_factors(int nearest, int end) const {
-        for (int distance = max(nearest, 0); distance < end && crl_warp_index() < 3; distance++) {
-            const int32_t first = block_at(distance);
-            const int32_t col = (FORWARD ? first : position) + crl_lane();
-            const int32_t last_row = FORWARD ? position + rows - 1 : end_term() - 1;
-            const int32_t row = min(
-                (FORWARD ? position : first) + min(16 * crl_warp_index(), CRL_BLOCK - 1), last_row);
-            if (first < end_term() && col < (FORWARD ? end_term() : position + rows)) {
-                crl_prefetch_line(
-                    static_cast<const T *>(resident.store) +
-                    crl_panel_offset(&front, side(), crl_stored_row(&front, row), col));
+    // Chunks are cut so that the one that is known last is full: it alone is on the critical path.
+    // Polling is eager only for that one, and only if few tasks poll with it.
+    CRL_DEVICE void add_forward_terms() {
+        constexpr int SPAN = CHUNK * CRL_BLOCK;
+        const int32_t terms = min(position, front.pivots);
+        const int32_t row = crl_stored_row(&front, own_position());
+        const bool may_be_eager = solves() || front.updates * WIDTH <= 1024;
+        for (int32_t col = 0; col < terms; col += front.width) {
+            const T *factors = store() + crl_panel_offset(&front, side(), row, col);
+            const int32_t count = min(terms - col, front.width);
+            auto known = [&](int32_t term) {
+                return front.first_pivot + col + term;
+            };
+            for (int32_t first = CRL_ROUND_UP(count, CRL_BLOCK) - CRL_ROUND_UP(count, SPAN);
+                 first < count; first += SPAN) {
+                add_chunk(factors, front.height - col, first, count, known,
+                          may_be_eager && col + first + SPAN >= terms);
             }
         }
     }
 
-    CRL_DEVICE int farthest_chunk() const {
-        return (CRL_CEIL_DIV(end_term() - first_term(), CHUNK * CRL_BLOCK) - 1) * CHUNK;
-    }
-
-    // The row of y or z that a term multiplies, or -1.
-    CRL_DEVICE int32_t known_row(int32_t term) const {
-        if (term >= end_term()) {
-            return -1;
+    // The update rows from the last up, then the later pivot rows.
+    CRL_DEVICE void add_backward_terms() {
+        constexpr int SPAN = CHUNK * CRL_BLOCK;
+        const T *column = store() + crl_panel_offset(&front, side(), 0, own_position());
+        const int32_t *update_row = resident.tree.row + front.first_row;
+        const int32_t later = position + rows;
+        for (int32_t first = CRL_ROUND_UP(front.updates, SPAN) - SPAN; first >= 0; first -= SPAN) {
+            add_chunk(
+                column + front.pivots + front.gap, 1, first, front.updates,
+                [&](int32_t term) { return __ldg(update_row + term); },
+                first == 0 && later == front.pivots);
         }
-        return FORWARD || term < front.pivots
-                   ? front.first_pivot + term
-                   : resident.tree.row[front.first_row + term - front.pivots];
-    }
-
-    CRL_DEVICE void await_vector(int nearest, bool is_eager) const {
-        constexpr int COUNT = CHUNK * CRL_BLOCK * WIDTH / crl_sweep_threads;
-        constexpr int ROW_STEP = crl_sweep_threads / WIDTH;
-        const int column = threadIdx.x % WIDTH;
-        const T *known = static_cast<const T *>(FORWARD ? v.y : v.z) + column;
-        int32_t source[COUNT];
-#pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            const int row = threadIdx.x / WIDTH + i * ROW_STEP;
-            source[i] = known_row(block_at(nearest + row / CRL_BLOCK) + row % CRL_BLOCK);
-        }
-        T value[COUNT];
-        crl_await(value, is_eager, [&](int i) {
-            return source[i] >= 0 ? known + int64_t(source[i]) * WIDTH : nullptr;
-        });
-#pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            shared[(threadIdx.x / WIDTH + i * ROW_STEP) * sums_type::LD + column] = -value[i];
+        for (int32_t first = CRL_ROUND_UP(front.pivots - later, SPAN) - SPAN; first >= 0;
+             first -= SPAN) {
+            add_chunk(
+                column + later, 1, first, front.pivots - later,
+                [&](int32_t term) { return front.first_pivot + later + term; }, first == 0);
         }
     }
 
-    CRL_DEVICE void add_slots(sums_type &sums) const {
-        constexpr int AT_ONCE = WIDTH == 1 ? 2 : 1;
-        constexpr int PER_ROW = sums_type::COUNT * AT_ONCE;
+    CRL_DEVICE void subtract_slots() {
+        constexpr int AT_ONCE = sizeof(pack) > 16 ? 1 : 2;
+        constexpr int LAST = sums_type::ROWS - 1;
         const int32_t *first_slot =
             resident.plan.sweeps.first_slot + front.first_pivot + front.first_row + position;
-        const T *slots = static_cast<const T *>(v.slots);
         int32_t slot[sums_type::ROWS];
-        int32_t end[sums_type::ROWS];
+        int32_t count[sums_type::ROWS];
 #pragma unroll
         for (int r = 0; r < sums_type::ROWS; r++) {
-            const int row = sums_type::row(r);
-            slot[r] = row < rows ? first_slot[row] + crl_lane() % sums_type::SHARERS * AT_ONCE : 0;
-            end[r] = row < rows ? first_slot[row + 1] : 0;
+            const int row = min(sums_type::row(r), rows);
+            slot[r] = first_slot[row] + crl_lane() % sums_type::SHARERS * AT_ONCE;
+            count[r] = first_slot[min(row + 1, rows)] - slot[r];
         }
-        constexpr int LAST = sums_type::ROWS - 1;
-        for (int done = 0;
-             __any_sync(crl_all_lanes, slot[0] + done < end[0] || slot[LAST] + done < end[LAST]);
+        for (int done = 0; __any_sync(crl_all_lanes, done < max(count[0], count[LAST]));
              done += sums_type::SHARERS * AT_ONCE) {
-            T part[sums_type::ROWS * PER_ROW];
-            crl_await(part, WIDTH == 1, [&](int i) {
-                const int32_t from = slot[i / PER_ROW] + done + i % AT_ONCE;
-                return from < end[i / PER_ROW] ? slots + int64_t(from) * WIDTH +
-                                                     sums_type::column(i % PER_ROW / AT_ONCE)
-                                               : nullptr;
-            });
+            const pack *from[AT_ONCE * OWN_PACKS];
+            pack part[AT_ONCE * OWN_PACKS];
 #pragma unroll
-            for (int i = 0; i < sums_type::ROWS * PER_ROW; i++) {
-                T &sum = sums.at(i / PER_ROW, i % PER_ROW / AT_ONCE);
-                sum = sum + part[i];
+            for (int i = 0; i < AT_ONCE * OWN_PACKS; i++) {
+                const int r = i % OWN_PACKS / sums_type::PACKS;
+                const int next = done + i / OWN_PACKS;
+                from[i] = next < count[r] ? pack_at(v.slots, slot[r] + next,
+                                                    sums_type::column(i % sums_type::PACKS))
+                                          : nullptr;
+            }
+            crl_await<true>(part, from, WIDTH == 1);
+#pragma unroll
+            for (int i = 0; i < AT_ONCE * OWN_PACKS; i++) {
+                sums.subtract(i % OWN_PACKS / sums_type::PACKS, i % sums_type::PACKS, part[i]);
             }
         }
     }
 
-    // Calls visit(row, column, sum) for the sums that this lane is the first sharer of.
+    // Calls visit(r, p) for the packs that this lane is the first sharer of.
     template <class Visit>
-    static CRL_DEVICE void for_each(sums_type &sums, Visit visit) {
+    static CRL_DEVICE void for_each_pack(int end_row, Visit visit) {
 #pragma unroll
-        for (int i = 0; i < sums_type::ROWS * sums_type::COUNT; i++) {
-            if (crl_lane() % sums_type::SHARERS == 0) {
-                const int r = i / sums_type::COUNT;
-                const int c = i % sums_type::COUNT;
-                visit(sums_type::row(r), sums_type::column(c), sums.at(r, c));
+        for (int i = 0; i < OWN_PACKS; i++) {
+            if (crl_lane() % sums_type::SHARERS == 0 &&
+                sums_type::row(i / sums_type::PACKS) < end_row) {
+                visit(i / sums_type::PACKS, i % sums_type::PACKS);
             }
         }
     }
 
-    static CRL_DEVICE void join_parts(sums_type &sums) {
-        sums.at(0, 0) = crl_sum_lanes(sums.at(0, 0), 1, sums_type::SHARERS);
+    CRL_DEVICE void solve_rows(const T (&negated_inverse)[crl_block_steps]) {
+        T *rest = next_half();
+        for_each_pack(CRL_BLOCK, [&](int r, int p) {
+            *reinterpret_cast<pack *>(rest + sums_type::row(r) * sums_type::LD +
+                                      sums_type::column(p)) = sums.get(r, p);
+        });
+        __syncthreads();
+        sums_type solved;
+        solved.add(negated_inverse, rest);
+        solved.join_parts();
+        for_each_pack(rows, [&](int r, int p) {
+            const int32_t row = front.first_pivot + position + sums_type::row(r);
+            crl_publish(pack_at(FORWARD ? v.y : v.z, row, sums_type::column(p)), solved.get(r, p));
+        });
     }
 
-    CRL_DEVICE void subtract_terms(sums_type &sums) const {
-        for (int nearest = farthest_chunk(); nearest >= 0; nearest -= CHUNK) {
-            T factors[CHUNK][crl_block_steps];
-#pragma unroll
-            for (int b = 0; b < CHUNK; b++) {
-                fetch_factors(factors[b], block_at(nearest + b));
-            }
-            if (ahead) {
-                prefetch_factors(nearest - ahead * CHUNK, nearest - (ahead - 1) * CHUNK);
-            }
-            // Only a last chunk is on the critical path, and only if few tasks poll with it.
-            await_vector(nearest, nearest == 0 && (solves() || front.updates * WIDTH <= 1024));
-            __syncthreads();
-#pragma unroll
-            for (int b = 0; b < CHUNK; b++) {
-                if (WIDTH == 1 || block_at(nearest + b) < end_term()) {
-                    sums.add(factors[b], shared + b * BLOCK_VALUES);
-                }
-            }
-            if (nearest > 0) {
-                __syncthreads();
-            }
+    CRL_DEVICE void run() {
+        int32_t slot[sums_type::ROWS];
+        if (solves()) {
+            const int64_t inverse = crl_inverse_offset(&front, side(), position);
+            crl_prefetch(store() + inverse, rows * rows * sizeof(T), threadIdx.x,
+                         crl_sweep_threads);
+            for_each_pack(rows, [&](int r, int p) {
+                const int32_t row = front.first_pivot + position + sums_type::row(r);
+                sums.subtract(r, p, *pack_at(FORWARD ? v.r : v.y, row, sums_type::column(p)));
+            });
+        } else {
+            const int32_t *slot_of_row =
+                resident.plan.sweeps.slot_of_row + front.first_row + position - front.pivots;
+            for_each_pack(rows,
+                          [&](int r, int) { slot[r] = __ldg(slot_of_row + sums_type::row(r)); });
         }
-        join_parts(sums);
-    }
-
-    CRL_DEVICE void solve_rows(sums_type &sums) const {
-        const int64_t first = int64_t(front.first_pivot + position) * WIDTH;
-        const T *from =
-            static_cast<const T *>(resident.store) + crl_inverse_offset(&front, side(), position);
-        const int own = crl_factor_row();
-        T inverse[crl_block_steps];
+        if (FORWARD && front.children > 0) {
+            subtract_slots();
+        }
+        T negated_inverse[crl_block_steps];
+        const T *inverse = store() + crl_inverse_offset(&front, side(), position);
+        const int own = own_position() - position;
 #pragma unroll
         for (int s = 0; s < crl_block_steps; s++) {
             const int other = crl_mma_depth * s + crl_member();
-            inverse[s] = own < rows && other < rows
-                             ? from[FORWARD ? other + own * rows : own + other * rows]
-                             : T();
+            negated_inverse[s] = solves() && other < rows
+                                     ? -inverse[FORWARD ? other + own * rows : own + other * rows]
+                                     : T();
         }
-        for_each(sums, [&](int row, int column, T &sum) {
-            sum = row < rows
-                      ? static_cast<const T *>(FORWARD ? v.r : v.y)[first + row * WIDTH + column]
-                      : T();
-        });
-        if (FORWARD && front.children > 0) {
-            add_slots(sums);
+        FORWARD ? add_forward_terms() : add_backward_terms();
+        sums.join_parts();
+        if (solves()) {
+            solve_rows(negated_inverse);
+        } else {
+            for_each_pack(rows, [&](int r, int p) {
+                crl_publish(pack_at(v.slots, slot[r], sums_type::column(p)),
+                            pack() - sums.get(r, p));
+            });
         }
-        subtract_terms(sums);
-        T *rest = shared + CHUNK * BLOCK_VALUES;
-        for_each(sums,
-                 [&](int row, int column, T sum) { rest[row * sums_type::LD + column] = sum; });
-        __syncthreads();
-        sums_type solved;
-        solved.add(inverse, rest);
-        join_parts(solved);
-        for_each(solved, [&](int row, int column, T value) {
-            if (row < rows) {
-                crl_publish(static_cast<T *>(FORWARD ? v.y : v.z) + first + row * WIDTH + column,
-                            value);
-            }
-        });
-    }
-
-    CRL_DEVICE void update_rows(sums_type &sums) const {
-        const int32_t *slot_of_row =
-            resident.plan.sweeps.slot_of_row + front.first_row + position - front.pivots;
-        const int32_t own_slot = crl_lane() < rows ? slot_of_row[crl_lane()] : 0;
-        if (front.children > 0) {
-            add_slots(sums);
-        }
-        subtract_terms(sums);
-        const int32_t slot[] = {crl_shuffle(own_slot, sums_type::row(0)),
-                                crl_shuffle(own_slot, sums_type::row(sums_type::ROWS - 1))};
-        for_each(sums, [&](int row, int column, T sum) {
-            if (row < rows) {
-                crl_publish(static_cast<T *>(v.slots) +
-                                int64_t(row % 2 ? slot[1] : slot[0]) * WIDTH + column,
-                            sum);
-            }
-        });
     }
 };
 
@@ -341,9 +345,9 @@ __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2
                                                      : WIDTH == 1  ? T_OCC1
                                                                    : T_OCC32)
     crl_sweep_kernel(const __grid_constant__ crl_resident resident,
-                     const __grid_constant__ crl_vectors v, int ahead) {
+                     const __grid_constant__ crl_vectors v) {
     using sweep_type = crl_block_sweep<T, WIDTH, FORWARD>;
-    __shared__ T shared[(sweep_type::CHUNK + 1) * sweep_type::BLOCK_VALUES];
+    __shared__ __align__(32) T shared[2 * sweep_type::CHUNK * sweep_type::BLOCK_VALUES];
     const int32_t ticket = crl_take_ticket(resident.report, FORWARD);
     if (ticket < 0) {
         return;
@@ -351,18 +355,9 @@ __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2
     const crl_sweep_task task =
         (FORWARD ? resident.plan.sweeps.forward : resident.plan.sweeps.backward)[ticket];
     const crl_front front = resident.plan.front[task.front];
-    const sweep_type sweep = {
-        resident, v, front, task.position, crl_sweep_rows(&front, task.position), shared, ahead};
-    if (ahead) {
-        sweep.prefetch_factors(sweep.farthest_chunk() - (ahead - 1) * sweep_type::CHUNK,
-                               sweep.farthest_chunk() + sweep_type::CHUNK);
-    }
-    crl_sums<T, WIDTH> sums;
-    if (sweep.solves()) {
-        sweep.solve_rows(sums);
-    } else {
-        sweep.update_rows(sums);
-    }
+    sweep_type{resident, v,  front, task.position, crl_sweep_rows(&front, task.position),
+               shared,   {}, 0}
+        .run();
 }
 
 } // namespace

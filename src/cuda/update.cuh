@@ -4,40 +4,12 @@
 #ifndef CRL_UPDATE_CUH
 #define CRL_UPDATE_CUH
 
+#include "copy.cuh"
 #include "mma.cuh"
 
 namespace {
 
 constexpr int crl_update_threads = 4 * crl_warp; // a warp has a quarter of the tile
-
-// Starts copying the first `bytes` of 16 to shared memory, and makes the rest zero.
-CRL_DEVICE void crl_copy_async(void *to, const void *from, int bytes) {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
-                     unsigned(__cvta_generic_to_shared(to))),
-                 "l"(from), "r"(bytes)
-                 : "memory");
-#else
-    for (int word = 0; word < 4; word++) {
-        static_cast<int *>(to)[word] = 4 * word < bytes ? static_cast<const int *>(from)[word] : 0;
-    }
-#endif
-}
-
-CRL_DEVICE void crl_end_copy_group() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-}
-
-// Waits until at most PENDING groups of the block's copies are under way.
-template <int PENDING>
-CRL_DEVICE void crl_await_copies() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
-#endif
-    __syncthreads();
-}
 
 template <class T>
 struct crl_tile_update {
@@ -81,9 +53,9 @@ struct crl_tile_update {
         for (int step = 0; step < SLICE; step += crl_update_threads / PER_COLUMN) {
             const int k = step + threadIdx.x / PER_COLUMN;
             const bool is_inside = first + k < task.depth;
-            crl_copy_async(to + row + k * LD,
-                           from + int64_t(is_inside ? first + k : 0) * task.source_ld,
-                           is_inside ? bytes : 0);
+            crl_copy_async<16>(to + row + k * LD,
+                               from + int64_t(is_inside ? first + k : 0) * task.source_ld,
+                               is_inside ? bytes : 0);
         }
     }
 

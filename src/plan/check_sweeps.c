@@ -49,29 +49,37 @@ static caracal_status crl_sweep_check_slots(const crl_sweep_check *check) {
     return CARACAL_OK;
 }
 
-/* Replays a subtree's local rows from its root down. Returns its fault in words, or NULL. */
-static const char *crl_sweep_check_local_rows(const crl_sweep_check *check, int32_t first,
-                                              int32_t end) {
+/* Replays a subtree's use of shared memory from its root down. Returns its fault, or NULL. */
+static const char *crl_sweep_check_local_rows(const crl_sweep_check *check,
+                                              const crl_subtree *subtree) {
     const crl_sweeps *sweeps = &check->plan->sweeps;
+    const uint8_t *local_row = sweeps->local_row + subtree->first_update;
     int32_t row_in[2 * (UINT8_MAX + 1)];
+    int32_t rows = subtree->boundary;
+    int32_t values = 0;
     crl_fill(row_in, CRL_COUNT_OF(row_in), -1);
-    for (int32_t i = end - 1; i >= first; i--) {
-        const crl_subtree_step *step = &sweeps->step[i];
+    for (int32_t u = 0; u < CRL_MIN(subtree->boundary, UINT8_MAX); u++) {
+        row_in[u] = check->tree->row[subtree->first_boundary + u];
+    }
+    for (int32_t i = subtree->steps - 1; i >= 0; i--) {
+        const crl_subtree_step *step = &sweeps->step[subtree->first_step + i];
+        const int32_t *row = check->tree->row + check->tree->first_row[step->front];
         for (int32_t u = 0; u < step->updates; u++) {
-            int32_t row = check->tree->row[step->first_row + u];
-            row_in[u] = i == end - 1 ? row : row_in[u];
-            if (row_in[sweeps->local_row[step->first_row + u]] != row) {
+            if (step->first_update + u >= subtree->updates ||
+                row_in[local_row[step->first_update + u]] != row[u]) {
                 return "looks for a row where another is";
             }
         }
+        if (step->first_local != rows || step->first_factor != values) {
+            return "has fronts that overlap in shared memory";
+        }
         for (int32_t j = 0; j < step->pivots; j++) {
-            row_in[step->first_local + j] = step->first_pivot + j;
+            row_in[rows++] = step->first_pivot + j;
         }
-        if (step->first_local + step->pivots > sweeps->local_rows) {
-            return "outgrows its local rows";
-        }
+        values += step->pivots * (step->pivots + step->updates);
     }
-    return NULL;
+    return rows == subtree->rows && values == subtree->factor_values ? NULL
+                                                                     : "outgrows its shared memory";
 }
 
 /* Sweeps a subtree forward. Returns its fault in words, or NULL. */
@@ -83,8 +91,7 @@ static const char *crl_sweep_check_steps(crl_sweep_check *check, int32_t first, 
         const crl_front *front = &check->plan->front[step->front];
         if (check->is_bottom[step->front] || step->pivots != front->pivots ||
             step->pivots > CRL_BLOCK || step->updates != front->updates ||
-            step->first_pivot != front->first_pivot || step->first_row != front->first_row ||
-            step->inverse != front->inverse) {
+            step->first_pivot != front->first_pivot || step->inverse != front->inverse) {
             return "has a step that is repeated or unlike its front";
         }
         for (int32_t c = 0; c < front->children; c++) {
@@ -111,11 +118,11 @@ static const char *crl_sweep_check_steps(crl_sweep_check *check, int32_t first, 
 static caracal_status crl_sweep_check_bottom(crl_sweep_check *check) {
     const crl_sweeps *sweeps = &check->plan->sweeps;
     for (int32_t s = 0; s < sweeps->subtrees; s++) {
+        const crl_subtree *subtree = &sweeps->subtree[s];
         const char *fault =
-            crl_sweep_check_steps(check, sweeps->first_step[s], sweeps->first_step[s + 1]);
+            crl_sweep_check_steps(check, subtree->first_step, subtree->first_step + subtree->steps);
         if (!fault) {
-            fault =
-                crl_sweep_check_local_rows(check, sweeps->first_step[s], sweeps->first_step[s + 1]);
+            fault = crl_sweep_check_local_rows(check, subtree);
         }
         if (fault) {
             return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "subtree %d %s", s, fault);

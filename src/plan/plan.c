@@ -37,7 +37,7 @@ CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
     crl_free(mem, plan->task_of_block);
     crl_free(mem, plan->launch);
     crl_free(mem, plan->wait);
-    crl_free(mem, plan->sweeps.first_step);
+    crl_free(mem, plan->sweeps.subtree);
     crl_free(mem, plan->sweeps.step);
     crl_free(mem, plan->sweeps.local_row);
     crl_free(mem, plan->sweeps.forward);

@@ -195,20 +195,41 @@ CRL_SHARED int32_t crl_sweep_rows(const crl_front *front, int32_t position) {
 /* Right-hand sides are solved one, or up to this many, at a time. */
 enum { CRL_WIDE = 32 };
 
-/* The shared memory for a subtree's local rows and one block more, which every GPU has. */
+/* The most shared memory for a subtree. Every GPU has this much. */
 enum { CRL_SUBTREE_BYTES = 48 * 1024 };
 
-/* A small front in a subtree. Side U of its factors follows side L. */
+/* A subtree of small fronts. Its local rows are its boundary, the root's update rows, and then the
+ * pivots of its fronts. */
+typedef struct crl_subtree {
+    int32_t first_step;
+    int32_t steps;
+    int32_t first_update;   /* into the sweeps' local_row; a multiple of 4 */
+    int32_t updates;        /* of all its fronts */
+    int32_t first_boundary; /* into the tree's rows */
+    int32_t boundary;
+    int32_t rows;
+    int32_t factor_values; /* of one side */
+} crl_subtree;
+
+/* A front in a subtree. Side U of its factors follows side L. */
 typedef struct crl_subtree_step {
     int64_t inverse;
     int32_t front;
     int32_t first_pivot;
-    int32_t first_row;
+    uint16_t first_factor; /* these three count within the subtree */
+    uint16_t first_update;
+    uint8_t first_local;
     uint8_t pivots;
     uint8_t updates;
-    uint8_t first_local; /* the local row of its first pivot */
     uint8_t unused;
 } crl_subtree_step;
+
+/* Its rows, one side of its factors, its steps and their local rows, in that order. */
+static inline size_t crl_subtree_bytes(const crl_subtree *subtree, int width, size_t value_bytes) {
+    size_t values = (size_t)subtree->rows * width + subtree->factor_values;
+    return CRL_ROUND_UP(values, 2) * value_bytes + subtree->steps * sizeof(crl_subtree_step) +
+           CRL_ROUND_UP((size_t)subtree->updates, 4);
+}
 
 /* A solve is a forward and a backward sweep over the tree. Its bottom is cut into subtrees, which
  * are swept front by front and independently. The fronts above them are cut into tasks, listed so
@@ -218,11 +239,13 @@ typedef struct crl_subtree_step {
  * sorted by the row of the parent that sums them, so every sum has one order. */
 typedef struct crl_sweeps {
     int32_t subtrees;
-    int32_t *first_step;    /* [subtrees + 1] */
-    crl_subtree_step *step; /* each subtree's fronts in postorder */
+    crl_subtree *subtree;
+    crl_subtree_step *step; /* each subtree's fronts, children first */
     int32_t steps;
-    uint8_t *local_row; /* beside the tree's rows, for the fronts of subtrees */
-    int32_t local_rows; /* the most in any subtree */
+    uint8_t *local_row; /* of each of their update rows */
+    int32_t local_rows;
+    size_t narrow_bytes; /* the most that a subtree takes for one right-hand side, and for many */
+    size_t wide_bytes;
     crl_sweep_task *forward;
     int32_t forward_tasks;
     crl_sweep_task *backward;

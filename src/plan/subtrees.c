@@ -1,55 +1,66 @@
-/* The bottom of a solve: subtrees of small fronts that are swept in shared memory.
- *
- * A subtree's local rows are its root's update rows, then a stack of pivots: a front's follow its
- * parent's, so siblings use the same rows one after another. */
+/* The bottom of a solve: the largest subtrees of small fronts that fit in shared memory whole. */
 #include "passes.h"
 #include "../base/tune.h"
 
-/* A subtree's work is counted in fronts, and this many entries of a side count as one more. */
-enum { CRL_ENTRIES_A_STEP = 256 };
-
 typedef struct crl_subtree_finder {
     const crl_planner *planner;
-    int32_t *work;    /* of the subtree below each front */
-    int32_t *path;    /* pivots on its longest path; later, where the front's local rows end */
-    int32_t *subtree; /* the one that each front belongs to, or -1 */
+    int32_t *subtree;    /* the one that each front belongs to, or -1 */
+    crl_subtree *size;   /* of the subtree below each front, without its boundary */
+    int32_t *fronts;     /* subtree by subtree */
+    int32_t *first_step; /* of each subtree */
     int32_t *local_of_row;
 } crl_subtree_finder;
 
-static int32_t crl_step_work(const crl_front *front) {
-    return 1 + front->pivots * (front->pivots + front->updates) / CRL_ENTRIES_A_STEP;
+static void crl_grow_subtree(crl_subtree *size, const crl_subtree *part) {
+    size->steps += part->steps;
+    size->rows += part->rows;
+    size->factor_values += part->factor_values;
+    size->updates += part->updates;
 }
 
-/* A subtree is swept serially, so they stay short unless there are plenty to fill the executor. */
-static int32_t crl_subtree_work_limit(const crl_planner *planner) {
-    int32_t share =
-        planner->plan->fronts / ((int)crl_tune("T_SPREAD", 16) * planner->target->multiprocessors);
-    return CRL_MIN(CRL_MAX(share, (int)crl_tune("T_LEAST", 12)), (int)crl_tune("T_MOST", 48));
+static crl_subtree crl_size_of_step(const crl_front *front) {
+    crl_subtree size;
+    memset(&size, 0, sizeof size);
+    size.steps = 1;
+    size.rows = front->pivots;
+    size.factor_values = (int32_t)front->side_step;
+    size.updates = front->updates;
+    return size;
+}
+
+/* Whether the subtree below a front fits, given that those of its children do. */
+static int crl_subtree_fits(const crl_subtree_finder *finder, int32_t f) {
+    const crl_planner *planner = finder->planner;
+    const crl_front *front = &planner->plan->front[f];
+    if (crl_size_class(planner, front) == CRL_SMALL_CLASSES) {
+        return 0;
+    }
+    crl_subtree own = crl_size_of_step(front);
+    crl_grow_subtree(&finder->size[f], &own);
+    crl_subtree whole = finder->size[f];
+    whole.rows += front->updates;
+    return whole.rows <= UINT8_MAX &&
+           crl_subtree_bytes(&whole, CRL_WIDE, planner->target->value_bytes) <=
+               crl_tune("T_SUB", CRL_SUBTREE_BYTES / 1024) * 1024;
 }
 
 /* Numbers the largest subtrees that fit, and returns how many there are. */
 static int32_t crl_number_subtrees(const crl_subtree_finder *finder) {
-    const crl_planner *planner = finder->planner;
-    const crl_tree *tree = planner->tree;
-    int32_t most_work = crl_subtree_work_limit(planner);
-    size_t rows_in_memory = CRL_SUBTREE_BYTES / (CRL_WIDE * planner->target->value_bytes);
-    int32_t most_rows = (int32_t)CRL_MIN(rows_in_memory, crl_tune("T_ROWS", 160)) - CRL_BLOCK;
+    const crl_tree *tree = finder->planner->tree;
+    int32_t *fits = finder->fronts;
+    crl_fill(fits, tree->count, 1);
     for (int32_t f = 0; f < tree->count; f++) {
-        const crl_front *front = &planner->plan->front[f];
-        int fits = crl_size_class(planner, front) < CRL_SMALL_CLASSES &&
-                   finder->path[f] + front->pivots + front->updates <= most_rows;
-        finder->work[f] = fits ? finder->work[f] + crl_step_work(front) : most_work + 1;
-        finder->path[f] += front->pivots;
         int32_t parent = tree->parent[f];
-        if (parent >= 0) {
-            finder->work[parent] = CRL_MIN(finder->work[parent] + finder->work[f], most_work + 1);
-            finder->path[parent] = CRL_MAX(finder->path[parent], finder->path[f]);
+        fits[f] = fits[f] && crl_subtree_fits(finder, f);
+        if (parent >= 0 && fits[parent]) {
+            crl_grow_subtree(&finder->size[parent], &finder->size[f]);
+            fits[parent] = fits[f] && finder->size[parent].rows <= UINT8_MAX;
         }
     }
     int32_t count = 0;
     for (int32_t f = tree->count - 1; f >= 0; f--) {
         finder->subtree[f] = tree->parent[f] < 0 ? -1 : finder->subtree[tree->parent[f]];
-        if (finder->subtree[f] < 0 && finder->work[f] <= most_work) {
+        if (finder->subtree[f] < 0 && fits[f]) {
             finder->subtree[f] = count++;
         }
     }
@@ -57,65 +68,84 @@ static int32_t crl_number_subtrees(const crl_subtree_finder *finder) {
 }
 
 /* Goes from the root down, so that each front finds its ancestors' rows in place. */
-static void crl_lay_out_subtree(const crl_subtree_finder *finder, const int32_t *fronts,
-                                int32_t first, int32_t end, crl_sweeps *sweeps) {
-    const crl_tree *tree = finder->planner->tree;
-    for (int32_t i = end - 1; i >= first; i--) {
-        int32_t f = fronts[i];
-        const crl_front *front = &finder->planner->plan->front[f];
-        int32_t local = i == end - 1 ? front->updates : finder->path[tree->parent[f]];
+static void crl_lay_out_subtree(const crl_subtree_finder *finder, int32_t index,
+                                crl_sweeps *sweeps) {
+    const crl_front *fronts = finder->planner->plan->front;
+    const int32_t *row = finder->planner->tree->row;
+    crl_subtree *subtree = &sweeps->subtree[index];
+    int32_t last = finder->first_step[index + 1] - 1;
+    const crl_front *root = &fronts[finder->fronts[last]];
+    subtree->first_step = finder->first_step[index];
+    subtree->first_update = sweeps->local_rows;
+    subtree->first_boundary = root->first_row;
+    subtree->boundary = root->updates;
+    for (; subtree->rows < root->updates; subtree->rows++) {
+        finder->local_of_row[row[root->first_row + subtree->rows]] = subtree->rows;
+    }
+    for (int32_t i = last; i >= subtree->first_step; i--) {
+        const crl_front *front = &fronts[finder->fronts[i]];
+        crl_subtree_step *step = &sweeps->step[i];
+        step->inverse = front->inverse;
+        step->front = finder->fronts[i];
+        step->first_pivot = front->first_pivot;
+        step->first_factor = (uint16_t)subtree->factor_values;
+        step->first_update = (uint16_t)subtree->updates;
+        step->first_local = (uint8_t)subtree->rows;
+        step->pivots = (uint8_t)front->pivots;
+        step->updates = (uint8_t)front->updates;
         for (int32_t u = 0; u < front->updates; u++) {
-            int32_t *known = &finder->local_of_row[tree->row[front->first_row + u]];
-            *known = i == end - 1 ? u : *known;
-            sweeps->local_row[front->first_row + u] = (uint8_t)*known;
+            sweeps->local_row[sweeps->local_rows++] =
+                (uint8_t)finder->local_of_row[row[front->first_row + u]];
         }
         for (int32_t j = 0; j < front->pivots; j++) {
-            finder->local_of_row[front->first_pivot + j] = local + j;
+            finder->local_of_row[front->first_pivot + j] = subtree->rows + j;
         }
-        finder->path[f] = local + front->pivots;
-        sweeps->local_rows = CRL_MAX(sweeps->local_rows, finder->path[f]);
-        crl_subtree_step step = {front->inverse,         f,
-                                 front->first_pivot,     front->first_row,
-                                 (uint8_t)front->pivots, (uint8_t)front->updates,
-                                 (uint8_t)local,         0};
-        sweeps->step[i] = step;
+        crl_subtree own = crl_size_of_step(front);
+        crl_grow_subtree(subtree, &own);
     }
+    sweeps->local_rows = CRL_ROUND_UP(sweeps->local_rows, 4);
+    size_t value_bytes = finder->planner->target->value_bytes;
+    sweeps->narrow_bytes =
+        CRL_MAX(sweeps->narrow_bytes, crl_subtree_bytes(subtree, 1, value_bytes));
+    sweeps->wide_bytes =
+        CRL_MAX(sweeps->wide_bytes, crl_subtree_bytes(subtree, CRL_WIDE, value_bytes));
 }
 
 static caracal_status crl_list_subtrees(const crl_subtree_finder *finder, crl_sweeps *sweeps) {
     const crl_memory *mem = finder->planner->mem;
-    int32_t count = finder->planner->tree->count;
     sweeps->subtrees = crl_number_subtrees(finder);
-    sweeps->first_step = CRL_NEW(mem, int32_t, sweeps->subtrees + 1);
-    sweeps->step = CRL_NEW(mem, crl_subtree_step, count);
-    sweeps->local_row = CRL_NEW_ZEROED(mem, uint8_t, sweeps->slots);
-    if (!sweeps->first_step || !sweeps->step || !sweeps->local_row) {
+    crl_bucket_items(sweeps->subtrees, finder->planner->tree->count, finder->subtree,
+                     finder->first_step, finder->fronts);
+    sweeps->steps = finder->first_step[sweeps->subtrees];
+    sweeps->subtree = CRL_NEW_ZEROED(mem, crl_subtree, sweeps->subtrees);
+    sweeps->step = CRL_NEW_ZEROED(mem, crl_subtree_step, sweeps->steps);
+    sweeps->local_row = CRL_NEW_ZEROED(mem, uint8_t, sweeps->slots + 4 * (int64_t)sweeps->subtrees);
+    if (!sweeps->subtree || !sweeps->step || !sweeps->local_row) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    int32_t *fronts = finder->work;
-    crl_bucket_items(sweeps->subtrees, count, finder->subtree, sweeps->first_step, fronts);
-    sweeps->steps = sweeps->first_step[sweeps->subtrees];
     for (int32_t s = 0; s < sweeps->subtrees; s++) {
-        crl_lay_out_subtree(finder, fronts, sweeps->first_step[s], sweeps->first_step[s + 1],
-                            sweeps);
+        crl_lay_out_subtree(finder, s, sweeps);
     }
     return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_find_subtrees(const crl_planner *planner, int32_t *subtree) {
+    const crl_memory *mem = planner->mem;
     const crl_tree *tree = planner->tree;
     crl_subtree_finder finder;
     finder.planner = planner;
     finder.subtree = subtree;
-    finder.work = CRL_NEW_ZEROED(planner->mem, int32_t, tree->count);
-    finder.path = CRL_NEW_ZEROED(planner->mem, int32_t, tree->count);
-    finder.local_of_row = CRL_NEW(planner->mem, int32_t, tree->first_pivot[tree->count]);
+    finder.size = CRL_NEW_ZEROED(mem, crl_subtree, tree->count);
+    finder.fronts = CRL_NEW(mem, int32_t, tree->count);
+    finder.first_step = CRL_NEW(mem, int32_t, tree->count + 1);
+    finder.local_of_row = CRL_NEW(mem, int32_t, tree->first_pivot[tree->count]);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (finder.work && finder.path && finder.local_of_row) {
+    if (finder.size && finder.fronts && finder.first_step && finder.local_of_row) {
         status = crl_list_subtrees(&finder, &planner->plan->sweeps);
     }
-    crl_free(planner->mem, finder.work);
-    crl_free(planner->mem, finder.path);
-    crl_free(planner->mem, finder.local_of_row);
+    crl_free(mem, finder.size);
+    crl_free(mem, finder.fronts);
+    crl_free(mem, finder.first_step);
+    crl_free(mem, finder.local_of_row);
     return status;
 }

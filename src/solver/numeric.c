@@ -70,9 +70,9 @@ static void crl_place_plan(crl_placing *placing, int32_t n, crl_plan *plan) {
     CRL_PLACE(placing, crl_panel_task, plan->panel_task, plan->panel_tasks);
     CRL_PLACE(placing, crl_update_task, plan->update_task, plan->update_tasks);
     CRL_PLACE(placing, int32_t, plan->task_of_block, plan->blocks);
-    CRL_PLACE(placing, int32_t, sweeps->first_step, sweeps->subtrees + 1);
+    CRL_PLACE(placing, crl_subtree, sweeps->subtree, sweeps->subtrees);
     CRL_PLACE(placing, crl_subtree_step, sweeps->step, sweeps->steps);
-    CRL_PLACE(placing, uint8_t, sweeps->local_row, sweeps->slots);
+    CRL_PLACE(placing, uint8_t, sweeps->local_row, sweeps->local_rows);
     CRL_PLACE(placing, crl_sweep_task, sweeps->forward, sweeps->forward_tasks);
     CRL_PLACE(placing, crl_sweep_task, sweeps->backward, sweeps->backward_tasks);
     CRL_PLACE(placing, int32_t, sweeps->slot_of_row, sweeps->slots);
