@@ -98,6 +98,9 @@ test)
     sources=$(programs_to_test "$@")
     build_programs $sources
     unpack_matrices
+    # Some tests use more threads than there are cores, so idle ones must not spin.
+    export OMP_WAIT_POLICY="${OMP_WAIT_POLICY:-passive}"
+    export OPENBLAS_NUM_THREADS="${OPENBLAS_NUM_THREADS:-1}"
     exec tests/run.sh "$build" "$@"
     ;;
 bench)
