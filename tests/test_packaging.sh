@@ -166,7 +166,13 @@ readme_program() {
     builds_and_runs $cc $strict readme.c
 }
 
+# The header's line is the one that is run below.
+readme_has_the_nvcc_line() {
+    line=$(documented_line nvcc) && grep -Fx "$line" "$repository/README.md"
+}
+
 check readme_program_runs readme_program
+check readme_has_the_nvcc_line readme_has_the_nvcc_line
 for example in "$repository"/examples/*.c; do
     example=$(basename "$example" .c)
     check "example_$example" "$build/examples/$example"
