@@ -171,32 +171,37 @@ static void exchange_with_next(crl_sweep_task *task) {
 }
 
 static void reorder_the_forward_sweep(crl_plan *plan) {
-    exchange_with_next(&plan->sweeps.forward[plan->sweeps.forward_tasks - 2]);
+    exchange_with_next(
+        &plan->sweeps.list[CRL_FORWARD_WIDE].task[plan->sweeps.list[CRL_FORWARD_WIDE].tasks - 2]);
 }
 
 static void sum_slots_before_they_are_written(crl_plan *plan) {
     int32_t root_tasks = CRL_CEIL_DIV(root_of(plan)->pivots, CRL_BLOCK);
     crl_sweeps *sweeps = &plan->sweeps;
-    sweeps->forward[0] =
-        sweeps->forward[sweeps->forward_tasks - root_tasks];
+    sweeps->list[CRL_FORWARD_WIDE].task[0] =
+        sweeps->list[CRL_FORWARD_WIDE].task[sweeps->list[CRL_FORWARD_WIDE].tasks - root_tasks];
 }
 
 static void reorder_the_backward_sweep(crl_plan *plan) {
-    exchange_with_next(&plan->sweeps.backward[0]);
+    exchange_with_next(&plan->sweeps.list[CRL_BACKWARD].task[0]);
 }
 
 static void solve_a_child_before_its_parent(crl_plan *plan) {
     int32_t root_tasks = CRL_CEIL_DIV(root_of(plan)->pivots, CRL_BLOCK);
-    plan->sweeps.backward[0] = plan->sweeps.backward[root_tasks];
+    plan->sweeps.list[CRL_BACKWARD].task[0] = plan->sweeps.list[CRL_BACKWARD].task[root_tasks];
 }
 
 static void drop_a_sweep_task(crl_plan *plan) {
-    plan->sweeps.forward_tasks--;
+    plan->sweeps.list[CRL_FORWARD_WIDE].tasks--;
 }
 
 static void sweep_a_bottom_front_twice(crl_plan *plan) {
-    plan->sweeps.backward[0].front = plan->sweeps.step[0].front;
-    plan->sweeps.backward[0].position = 0;
+    crl_sweep_task again = {plan->sweeps.step[0].front, 0, plan->sweeps.step[0].pivots};
+    plan->sweeps.list[CRL_BACKWARD].task[0] = again;
+}
+
+static void shorten_a_sweep_task(crl_plan *plan) {
+    plan->sweeps.list[CRL_FORWARD_NARROW].task[0].rows--;
 }
 
 static void shift_a_local_row(crl_plan *plan) {
@@ -263,7 +268,8 @@ static const fault faults[] = {FAULT(wait_for_a_later_launch, "not issued before
                                FAULT(solve_a_child_before_its_parent, "no earlier task gives"),
                                FAULT(drop_a_sweep_task, "leaves rows out"),
                                FAULT(sweep_a_bottom_front_twice, "belongs to a subtree"),
-FAULT(shift_a_local_row, "where another is"),
+                               FAULT(shorten_a_sweep_task, "no kernel takes"),
+                               FAULT(shift_a_local_row, "where another is"),
                                FAULT(list_a_bottom_front_too_soon, "before a child"),
                                FAULT(write_the_slot_of_another_row, "sums into another row"),
                                FAULT(share_a_slot, "second writer")};

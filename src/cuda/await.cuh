@@ -128,41 +128,41 @@ CRL_DEVICE int32_t crl_take_ticket(crl_report *report, int counter) {
     return ticket;
 }
 
-template <class T>
-CRL_DEVICE void crl_mark_pending(void *vector, int64_t first, int64_t end) {
-    using word = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
-    constexpr int WORDS = sizeof(T) / sizeof(word);
-    for (int64_t i = first * WORDS + crl_lane(); i < end * WORDS; i += crl_warp) {
-        static_cast<word *>(vector)[i] = -1;
-    }
-}
-
 constexpr int crl_reset_warps = 8;
 
-// A warp a forward task marks as pending the slots that it sums and the rows that it solves.
+// A warp a forward task marks what the task will write as pending: slots, or rows of y and z.
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_reset_warps *crl_warp)
     crl_reset_sweep_kernel(const __grid_constant__ crl_resident resident,
                            const __grid_constant__ crl_vectors v) {
-    const crl_sweeps &sweeps = resident.plan.sweeps;
+    using pack = crl_pack<T, WIDTH == 1 ? 1 : 16 / sizeof(T)>;
+    constexpr int PACKS = WIDTH / pack::COUNT;
+    const crl_sweep_list &list = resident.plan.sweeps.list[crl_sweep_list_for(true, WIDTH)];
     const int32_t index = blockIdx.x * crl_reset_warps + crl_warp_index();
-    const crl_sweep_task task = sweeps.forward[min(index, sweeps.forward_tasks - 1)];
+    const crl_sweep_task task = list.task[min(index, list.tasks - 1)];
     const crl_front &front = resident.plan.front[task.front];
-    const int64_t rows = crl_sweep_rows(&front, task.position);
-    const int64_t pivot = front.first_pivot + task.position;
-    const int32_t *first_slot = sweeps.first_slot + pivot + front.first_row;
-    const int64_t slots[] = {first_slot[0], first_slot[rows]};
+    const bool solves = task.position < front.pivots;
+    const int64_t first = int64_t(front.first_pivot + task.position) * PACKS;
+    const int32_t *slot =
+        resident.plan.sweeps.slot_of_row + front.first_row + task.position - front.pivots;
     crl_await_earlier_kernels();
     if (index == 0 && crl_lane() < CRL_COUNT_OF(resident.report->tickets)) {
         resident.report->tickets[crl_lane()] = 0;
     }
-    if (index >= sweeps.forward_tasks || resident.report->outcome.is_settled) {
+    if (index >= list.tasks || resident.report->outcome.is_settled) {
         return;
     }
-    crl_mark_pending<T>(v.slots, slots[0] * WIDTH, slots[1] * WIDTH);
-    if (task.position < front.pivots) {
-        crl_mark_pending<T>(v.y, pivot * WIDTH, (pivot + rows) * WIDTH);
-        crl_mark_pending<T>(v.z, pivot * WIDTH, (pivot + rows) * WIDTH);
+    pack pending;
+    memset(&pending, 0xff, sizeof pending);
+#pragma unroll 4
+    for (int e = crl_lane(); e < task.rows * PACKS; e += crl_warp) {
+        if (solves) {
+            static_cast<pack *>(v.y)[first + e] = pending;
+            static_cast<pack *>(v.z)[first + e] = pending;
+        } else {
+            static_cast<pack *>(v.slots)[int64_t(__ldg(slot + e / PACKS)) * PACKS + e % PACKS] =
+                pending;
+        }
     }
 }
 

@@ -58,21 +58,17 @@ void crl_gpu_sweep(void *context, const crl_vectors *v) {
         const crl_resident &resident = *gpu.resident;
         const crl_sweeps &sweeps = resident.plan.sweeps;
         const size_t subtree_bytes = width == 1 ? sweeps.narrow_bytes : sweeps.wide_bytes;
-        if (subtree_bytes > 48 * 1024) {
-            cudaFuncSetAttribute(crl_subtree_kernel<T, width, true>,
-                                 cudaFuncAttributeMaxDynamicSharedMemorySize, 100000);
-            cudaFuncSetAttribute(crl_subtree_kernel<T, width, false>,
-                                 cudaFuncAttributeMaxDynamicSharedMemorySize, 100000);
-        } // TEMP
+        const int32_t forward_tasks = sweeps.list[crl_sweep_list_for(true, width)].tasks;
         auto launch = [&](auto kernel, int32_t blocks, int threads, size_t shared_bytes) {
             gpu.launch(gpu.caller, kernel, blocks, threads, shared_bytes, resident, *v);
         };
-        launch(crl_reset_sweep_kernel<T, width>,
-               CRL_CEIL_DIV(sweeps.forward_tasks, crl_reset_warps), crl_reset_warps * crl_warp, 0);
+        launch(crl_reset_sweep_kernel<T, width>, CRL_CEIL_DIV(forward_tasks, crl_reset_warps),
+               crl_reset_warps * crl_warp, 0);
         launch(crl_subtree_kernel<T, width, true>, sweeps.subtrees, crl_subtree_threads<width>,
                subtree_bytes);
-        launch(crl_sweep_kernel<T, width, true>, sweeps.forward_tasks, crl_sweep_threads, 0);
-        launch(crl_sweep_kernel<T, width, false>, sweeps.backward_tasks, crl_sweep_threads, 0);
+        launch(crl_sweep_kernel<T, width, true>, forward_tasks, crl_sweep_threads, 0);
+        launch(crl_sweep_kernel<T, width, false>, sweeps.list[CRL_BACKWARD].tasks,
+               crl_sweep_threads, 0);
         launch(crl_subtree_kernel<T, width, false>, sweeps.subtrees, crl_subtree_threads<width>,
                subtree_bytes);
     });

@@ -14,7 +14,7 @@
 
 namespace {
 
-constexpr int crl_sweep_threads = 4 * crl_warp;
+constexpr int crl_sweep_threads = CRL_TALL_ROWS;
 // A lane holds the factors' entries in its group's row, and in every fourth column from its
 // member's.
 constexpr int crl_block_steps = CRL_BLOCK / crl_mma_depth;
@@ -340,6 +340,56 @@ struct crl_block_sweep {
     }
 };
 
+// A tall task, a thread a row: the factors of a block, then the slots, then the values of y.
+template <class T>
+CRL_DEVICE void crl_update_tall(const crl_resident &resident, const crl_vectors &v,
+                                const crl_front &front, crl_sweep_task task) {
+    using pack = crl_pack<T, 1>;
+    const bool has_row = int(threadIdx.x) < task.rows;
+    const int32_t position = task.position + min(int(threadIdx.x), task.rows - 1);
+    if (crl_warp_index() * crl_warp >= task.rows) {
+        return;
+    }
+    const int32_t *first_slot =
+        resident.plan.sweeps.first_slot + front.first_pivot + front.first_row + position;
+    const int32_t end_slot = first_slot[1];
+    const int32_t own_slot =
+        resident.plan.sweeps.slot_of_row[front.first_row + position - front.pivots];
+    int32_t slot = first_slot[0];
+    pack sum = {};
+    for (int32_t col = 0; col == 0 || col < front.pivots; col += CRL_BLOCK) {
+        const T *column = static_cast<const T *>(resident.store) +
+                          crl_panel_offset(&front, v.side, position + front.gap, col);
+        const int32_t ld = crl_panel_ld(&front, col);
+        T factors[CRL_BLOCK];
+#pragma unroll
+        for (int j = 0; j < CRL_BLOCK; j++) {
+            factors[j] = col + j < front.pivots ? column[j * ld] : T();
+        }
+        for (; __any_sync(crl_all_lanes, slot < end_slot); slot += 2) {
+            const pack *slots = static_cast<const pack *>(v.slots) + slot;
+            const pack *const from[] = {slot < end_slot ? slots : nullptr,
+                                        slot + 1 < end_slot ? slots + 1 : nullptr};
+            pack part[2];
+            crl_await<true>(part, from, true);
+            sum.value[0] = sum.value[0] + part[0].value[0] + part[1].value[0];
+        }
+        const pack *y = static_cast<const pack *>(v.y) + front.first_pivot + col + crl_lane();
+        const pack *const from[] = {col + crl_lane() < front.pivots ? y : nullptr};
+        pack known[1];
+        crl_await<true>(known, from, front.updates <= 1024);
+        T part[2] = {};
+#pragma unroll
+        for (int j = 0; j < CRL_BLOCK; j++) {
+            part[j % 2] = crl_fma(factors[j], crl_shuffle(known[0].value[0], j), part[j % 2]);
+        }
+        sum.value[0] = sum.value[0] - (part[0] + part[1]);
+    }
+    if (has_row) {
+        crl_publish(static_cast<pack *>(v.slots) + own_slot, sum);
+    }
+}
+
 template <class T, int WIDTH, bool FORWARD>
 __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2
                                                      : WIDTH == 1  ? T_OCC1
@@ -353,11 +403,13 @@ __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2
         return;
     }
     const crl_sweep_task task =
-        (FORWARD ? resident.plan.sweeps.forward : resident.plan.sweeps.backward)[ticket];
+        resident.plan.sweeps.list[crl_sweep_list_for(FORWARD, WIDTH)].task[ticket];
     const crl_front front = resident.plan.front[task.front];
-    sweep_type{resident, v,  front, task.position, crl_sweep_rows(&front, task.position),
-               shared,   {}, 0}
-        .run();
+    if (FORWARD && WIDTH == 1 && task.rows > CRL_BLOCK) {
+        crl_update_tall<T>(resident, v, front, task);
+    } else {
+        sweep_type{resident, v, front, task.position, task.rows, shared, {}, 0}.run();
+    }
 }
 
 } // namespace

@@ -41,7 +41,7 @@ typedef struct crl_vectors {
     void *b;
     void *x;
     void *r;     /* the scaled residual, which a sweep solves for */
-    void *y;     /* after the forward sweep. This and the next two lie together. */
+    void *y;     /* after the forward sweep */
     void *z;     /* after the backward sweep */
     void *slots; /* see crl_sweeps */
 } crl_vectors;

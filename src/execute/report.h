@@ -71,7 +71,7 @@ typedef struct crl_report {
     double tiny_pivot; /* a scaled pivot below this is replaced */
     int32_t replaced_so_far;
     int32_t not_finite_entry; /* one more than such an entry's index, or 0 */
-    int32_t tickets[4];       /* hand out the tasks of the sweeps */
+    int32_t tickets[2];       /* hand out the tasks of the sweeps */
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
     crl_correction correction;

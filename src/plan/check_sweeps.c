@@ -132,7 +132,8 @@ static caracal_status crl_sweep_check_bottom(crl_sweep_check *check) {
 }
 
 /* These three return the task's fault in words, or NULL. */
-static const char *crl_sweep_check_place(const crl_sweep_check *check, crl_sweep_task task) {
+static const char *crl_sweep_check_place(const crl_sweep_check *check, crl_sweep_task task,
+                                         int kind) {
     if (task.front < 0 || task.front >= check->plan->fronts) {
         return "has no front";
     }
@@ -142,13 +143,19 @@ static const char *crl_sweep_check_place(const crl_sweep_check *check, crl_sweep
         (task.position - start) % CRL_BLOCK != 0) {
         return "does not start a block of rows";
     }
+    int32_t left = front->pivots + front->updates - task.position;
+    int is_tall = kind == CRL_FORWARD_NARROW && task.position >= front->pivots &&
+                  task.rows == CRL_MIN(left, CRL_TALL_ROWS);
+    if (task.rows != crl_sweep_rows(front, task.position) && !is_tall) {
+        return "has a number of rows that no kernel takes";
+    }
     return check->is_bottom[task.front] ? "belongs to a subtree" : NULL;
 }
 
 static const char *crl_sweep_check_forward(crl_sweep_check *check, crl_sweep_task task) {
     const crl_front *front = &check->plan->front[task.front];
     const int32_t *first_slot = crl_sweep_slots_of(check->plan, task.front) + task.position;
-    int32_t rows = crl_sweep_rows(front, task.position);
+    int32_t rows = task.rows;
     int32_t pivot = front->first_pivot + CRL_MIN(task.position, front->pivots);
     if (!crl_sweep_all_set(check->is_filled, first_slot[0], first_slot[rows]) ||
         !crl_sweep_all_set(check->is_forward, front->first_pivot, pivot)) {
@@ -170,7 +177,7 @@ static const char *crl_sweep_check_forward(crl_sweep_check *check, crl_sweep_tas
 
 static const char *crl_sweep_check_backward(crl_sweep_check *check, crl_sweep_task task) {
     const crl_front *front = &check->plan->front[task.front];
-    int32_t rows = crl_sweep_rows(front, task.position);
+    int32_t rows = task.rows;
     int32_t pivot = front->first_pivot + task.position;
     if (task.position >= front->pivots || check->is_backward[pivot]) {
         return "has no rows that are left to solve";
@@ -185,14 +192,15 @@ static const char *crl_sweep_check_backward(crl_sweep_check *check, crl_sweep_ta
     return is_ready ? NULL : "needs a result that no earlier task gives";
 }
 
-static caracal_status crl_sweep_check_list(crl_sweep_check *check, int is_forward) {
+static caracal_status crl_sweep_check_list(crl_sweep_check *check, int kind) {
     const crl_sweeps *sweeps = &check->plan->sweeps;
+    int is_forward = kind != CRL_BACKWARD;
     const char *name = is_forward ? "forward" : "backward";
-    int32_t tasks = is_forward ? sweeps->forward_tasks : sweeps->backward_tasks;
+
     check->rows_done = check->bottom_pivots + (is_forward ? check->bottom_updates : 0);
-    for (int32_t t = 0; t < tasks; t++) {
-        crl_sweep_task task = is_forward ? sweeps->forward[t] : sweeps->backward[t];
-        const char *fault = crl_sweep_check_place(check, task);
+    for (int32_t t = 0; t < sweeps->list[kind].tasks; t++) {
+        crl_sweep_task task = sweeps->list[kind].task[t];
+        const char *fault = crl_sweep_check_place(check, task, kind);
         if (!fault) {
             fault = is_forward ? crl_sweep_check_forward(check, task)
                                : crl_sweep_check_backward(check, task);
@@ -210,18 +218,25 @@ static caracal_status crl_sweep_check_list(crl_sweep_check *check, int is_forwar
     return CARACAL_OK;
 }
 
-static caracal_status crl_sweep_check_all(crl_sweep_check *check) {
+/* The flags of `check` lie together, in that many bytes. */
+static caracal_status crl_sweep_check_all(crl_sweep_check *check, size_t flag_bytes) {
     CRL_TRY(crl_sweep_check_slots(check));
-    CRL_TRY(crl_sweep_check_bottom(check));
-    CRL_TRY(crl_sweep_check_list(check, 1));
-    return crl_sweep_check_list(check, 0);
+    for (int kind = CRL_FORWARD_NARROW; kind <= CRL_FORWARD_WIDE; kind++) {
+        memset(check->is_bottom, 0, flag_bytes);
+        check->bottom_pivots = 0;
+        check->bottom_updates = 0;
+        CRL_TRY(crl_sweep_check_bottom(check));
+        CRL_TRY(crl_sweep_check_list(check, kind));
+    }
+    return crl_sweep_check_list(check, CRL_BACKWARD);
 }
 
 CRL_INTERNAL caracal_status crl_check_sweeps(const crl_memory *mem, const crl_tree *tree,
                                              const crl_plan *plan, crl_message *message) {
     int32_t n = tree->first_pivot[tree->count];
     crl_sweep_check check = {tree, plan, message, n, NULL, NULL, NULL, NULL, 0, 0, 0};
-    char *flags = CRL_NEW_ZEROED(mem, char, 2 * (int64_t)n + plan->fronts + plan->sweeps.slots);
+    int64_t flag_bytes = 2 * (int64_t)n + plan->fronts + plan->sweeps.slots;
+    char *flags = CRL_NEW(mem, char, flag_bytes);
     if (!flags) {
         return CARACAL_OUT_OF_MEMORY;
     }
@@ -229,7 +244,7 @@ CRL_INTERNAL caracal_status crl_check_sweeps(const crl_memory *mem, const crl_tr
     check.is_filled = check.is_bottom + plan->fronts;
     check.is_forward = check.is_filled + plan->sweeps.slots;
     check.is_backward = check.is_forward + n;
-    caracal_status status = crl_sweep_check_all(&check);
+    caracal_status status = crl_sweep_check_all(&check, (size_t)flag_bytes);
     crl_free(mem, flags);
     return status;
 }

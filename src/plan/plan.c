@@ -40,8 +40,9 @@ CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
     crl_free(mem, plan->sweeps.subtree);
     crl_free(mem, plan->sweeps.step);
     crl_free(mem, plan->sweeps.local_row);
-    crl_free(mem, plan->sweeps.forward);
-    crl_free(mem, plan->sweeps.backward);
+    for (int i = 0; i < CRL_SWEEP_LISTS; i++) {
+        crl_free(mem, plan->sweeps.list[i].task);
+    }
     crl_free(mem, plan->sweeps.slot_of_row);
     crl_free(mem, plan->sweeps.first_slot);
     memset(plan, 0, sizeof *plan);

@@ -181,12 +181,28 @@ typedef struct crl_launch {
     double values_moved;
 } crl_launch;
 
-/* Solves or updates up to CRL_BLOCK rows of a front, all pivot rows or all update rows. */
+/* Solves a diagonal block's rows of a front, or updates some of its update rows: a block of them,
+ * or for one right-hand side and a front with few pivots, up to CRL_TALL_ROWS. */
 typedef struct crl_sweep_task {
     int32_t front;
     int32_t position;
+    int32_t rows;
 } crl_sweep_task;
 
+enum { CRL_TALL_ROWS = 128 };
+
+typedef struct crl_sweep_list {
+    crl_sweep_task *task;
+    int32_t tasks;
+} crl_sweep_list;
+
+enum { CRL_FORWARD_NARROW, CRL_FORWARD_WIDE, CRL_BACKWARD, CRL_SWEEP_LISTS };
+
+CRL_SHARED int crl_sweep_list_for(int is_forward, int width) {
+    return !is_forward ? CRL_BACKWARD : width == 1 ? CRL_FORWARD_NARROW : CRL_FORWARD_WIDE;
+}
+
+/* The rows in the block that starts at a position. Pivot rows and update rows never share one. */
 CRL_SHARED int32_t crl_sweep_rows(const crl_front *front, int32_t position) {
     int32_t end = position < front->pivots ? front->pivots : front->pivots + front->updates;
     return CRL_MIN(end - position, CRL_BLOCK);
@@ -246,10 +262,7 @@ typedef struct crl_sweeps {
     int32_t local_rows;
     size_t narrow_bytes; /* the most that a subtree takes for one right-hand side, and for many */
     size_t wide_bytes;
-    crl_sweep_task *forward;
-    int32_t forward_tasks;
-    crl_sweep_task *backward;
-    int32_t backward_tasks;
+    crl_sweep_list list[CRL_SWEEP_LISTS];
     int32_t slots;
     int32_t *slot_of_row; /* beside the tree's rows */
     int32_t *first_slot;  /* [n + slots + 1] at a front's first_pivot + first_row + position */

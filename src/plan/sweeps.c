@@ -1,5 +1,6 @@
 /* The tasks of a solve, and the slots through which fronts pass their sums up the tree. */
 #include "passes.h"
+#include "../base/tune.h"
 
 static caracal_status crl_assign_slots(const crl_planner *planner, crl_sweeps *sweeps) {
     const crl_tree *tree = planner->tree;
@@ -39,59 +40,68 @@ static void crl_rank_fronts(const crl_tree *tree, int32_t *rank) {
     }
 }
 
-static int32_t crl_add_sweep_tasks(crl_sweep_task *task, int32_t count, int32_t front,
-                                   int32_t first, int32_t end) {
-    for (int32_t position = first; position < end; position += CRL_BLOCK) {
-        task[count].front = front;
-        task[count++].position = position;
+/* Only counts them while the list has no room. */
+static void crl_add_sweep_tasks(crl_sweep_list *list, int32_t front, int32_t first, int32_t end,
+                                int32_t most_rows) {
+    for (int32_t position = first; position < end; position += most_rows) {
+        crl_sweep_task task = {front, position, CRL_MIN(end - position, most_rows)};
+        if (list->task) {
+            list->task[list->tasks] = task;
+        }
+        list->tasks++;
     }
-    return count;
 }
 
-static void crl_list_sweep_tasks(const crl_plan *plan, const int32_t *order, crl_sweeps *sweeps) {
-    for (int32_t i = 0; i < plan->fronts - sweeps->steps; i++) {
-        int32_t f = order[i];
-        int32_t pivots = plan->front[f].pivots;
-        int32_t end = pivots + plan->front[f].updates;
-        sweeps->forward_tasks =
-            crl_add_sweep_tasks(sweeps->forward, sweeps->forward_tasks, f, 0, pivots);
-        sweeps->forward_tasks =
-            crl_add_sweep_tasks(sweeps->forward, sweeps->forward_tasks, f, pivots, end);
-        sweeps->backward_tasks =
-            crl_add_sweep_tasks(sweeps->backward, sweeps->backward_tasks, f, 0, pivots);
+/* A tall task spares three starts, but takes its terms a block at a time rather than four. */
+static int32_t crl_update_rows_a_task(const crl_front *front, int kind) {
+    return kind == CRL_FORWARD_NARROW && front->pivots <= crl_tune("T_TALL", 256)
+               ? (int32_t)CRL_TALL_ROWS
+               : (int32_t)CRL_BLOCK;
+}
+
+static void crl_fill_sweep_list(const crl_plan *plan, const int32_t *order, int kind,
+                                crl_sweep_list *list) {
+    list->tasks = 0;
+    for (int32_t i = 0; i < plan->fronts - plan->sweeps.steps; i++) {
+        const crl_front *front = &plan->front[order[i]];
+        crl_add_sweep_tasks(list, order[i], 0, front->pivots, CRL_BLOCK);
+        if (kind != CRL_BACKWARD) {
+            crl_add_sweep_tasks(list, order[i], front->pivots, front->pivots + front->updates,
+                                crl_update_rows_a_task(front, kind));
+        }
     }
-    for (int32_t low = 0, high = sweeps->backward_tasks - 1; low < high; low++, high--) {
-        crl_sweep_task earlier = sweeps->backward[high];
-        sweeps->backward[high] = sweeps->backward[low];
-        sweeps->backward[low] = earlier;
+}
+
+static caracal_status crl_list_sweep_tasks(const crl_planner *planner, const int32_t *order) {
+    crl_sweep_list *lists = planner->plan->sweeps.list;
+    for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
+        crl_fill_sweep_list(planner->plan, order, kind, &lists[kind]);
+        lists[kind].task = CRL_NEW(planner->mem, crl_sweep_task, lists[kind].tasks);
+        if (!lists[kind].task) {
+            return CARACAL_OUT_OF_MEMORY;
+        }
+        crl_fill_sweep_list(planner->plan, order, kind, &lists[kind]);
     }
+    crl_sweep_task *backward = lists[CRL_BACKWARD].task;
+    for (int32_t low = 0, high = lists[CRL_BACKWARD].tasks - 1; low < high; low++, high--) {
+        crl_sweep_task earlier = backward[high];
+        backward[high] = backward[low];
+        backward[low] = earlier;
+    }
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_plan_sweeps(crl_planner *planner) {
-    const crl_memory *mem = planner->mem;
-    crl_plan *plan = planner->plan;
-    crl_sweeps *sweeps = &plan->sweeps;
-    CRL_TRY(crl_assign_slots(planner, sweeps));
-
-    int64_t pivot_blocks = 0;
-    int64_t update_blocks = 0;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        pivot_blocks += CRL_CEIL_DIV(plan->front[f].pivots, CRL_BLOCK);
-        update_blocks += CRL_CEIL_DIV(plan->front[f].updates, CRL_BLOCK);
-    }
-    int32_t *rank = CRL_NEW(mem, int32_t, 3 * (int64_t)plan->fronts + 1);
-    sweeps->forward = CRL_NEW(mem, crl_sweep_task, pivot_blocks + update_blocks);
-    sweeps->backward = CRL_NEW(mem, crl_sweep_task, pivot_blocks);
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (rank && sweeps->forward && sweeps->backward) {
-        status = crl_find_subtrees(planner, rank);
-    }
+    int32_t fronts = planner->plan->fronts;
+    CRL_TRY(crl_assign_slots(planner, &planner->plan->sweeps));
+    int32_t *rank = CRL_NEW(planner->mem, int32_t, 3 * (int64_t)fronts + 1);
+    caracal_status status = rank ? crl_find_subtrees(planner, rank) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
-        int32_t *order = rank + plan->fronts;
+        int32_t *order = rank + fronts;
         crl_rank_fronts(planner->tree, rank);
-        crl_bucket_items(plan->fronts, plan->fronts, rank, order + plan->fronts, order);
-        crl_list_sweep_tasks(plan, order, sweeps);
+        crl_bucket_items(fronts, fronts, rank, order + fronts, order);
+        status = crl_list_sweep_tasks(planner, order);
     }
-    crl_free(mem, rank);
+    crl_free(planner->mem, rank);
     return status;
 }

@@ -73,8 +73,9 @@ static void crl_place_plan(crl_placing *placing, int32_t n, crl_plan *plan) {
     CRL_PLACE(placing, crl_subtree, sweeps->subtree, sweeps->subtrees);
     CRL_PLACE(placing, crl_subtree_step, sweeps->step, sweeps->steps);
     CRL_PLACE(placing, uint8_t, sweeps->local_row, sweeps->local_rows);
-    CRL_PLACE(placing, crl_sweep_task, sweeps->forward, sweeps->forward_tasks);
-    CRL_PLACE(placing, crl_sweep_task, sweeps->backward, sweeps->backward_tasks);
+    for (int i = 0; i < CRL_SWEEP_LISTS; i++) {
+        CRL_PLACE(placing, crl_sweep_task, sweeps->list[i].task, sweeps->list[i].tasks);
+    }
     CRL_PLACE(placing, int32_t, sweeps->slot_of_row, sweeps->slots);
     CRL_PLACE(placing, int32_t, sweeps->first_slot, (int64_t)n + sweeps->slots + 1);
 }
