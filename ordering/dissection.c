@@ -26,6 +26,8 @@ typedef struct crl_piece {
 typedef struct crl_dissection {
     const crl_graph *input;
     int32_t *input_order;
+    crl_job aside;
+    void *aside_context;
     crl_worker crew;
     crl_reduction reduction;
     crl_landmarks landmarks;
@@ -120,6 +122,9 @@ static void crl_dissection_start(void *context, int64_t index, int worker) {
     crl_worker self = crl_teammate(&dissection->crew, worker);
     const crl_subgraph *core = &dissection->reduction.core;
     (void)index;
+    if (dissection->aside) {
+        crl_team_spawn(dissection->aside, dissection->aside_context, 0);
+    }
     if (!crl_reduce(&self, dissection->input, &dissection->reduction, dissection->input_order) ||
         core->n == 0) {
         return;
@@ -134,8 +139,10 @@ static void crl_dissection_start(void *context, int64_t index, int worker) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
-                                                  int threads, int32_t *order) {
+CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
+                                                         const crl_graph *graph, int threads,
+                                                         int32_t *order, crl_job aside,
+                                                         void *context) {
     if (graph->n == 0) {
         return CARACAL_OK;
     }
@@ -143,6 +150,8 @@ CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const c
     memset(&dissection, 0, sizeof dissection);
     dissection.input = graph;
     dissection.input_order = order;
+    dissection.aside = aside;
+    dissection.aside_context = context;
     dissection.crew.threads = CRL_MAX(threads, 1);
     dissection.crew.team = CRL_NEW_ZEROED(mem, crl_scratch, dissection.crew.threads);
     crl_scratch *team = dissection.crew.team;
@@ -165,4 +174,9 @@ CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const c
     }
     crl_free(mem, team);
     return failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
+                                                  int threads, int32_t *order) {
+    return crl_nested_dissection_beside(mem, graph, threads, order, NULL, NULL);
 }

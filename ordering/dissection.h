@@ -2,11 +2,19 @@
 #ifndef CRL_DISSECTION_H
 #define CRL_DISSECTION_H
 
+#include "../src/base/threads.h"
 #include "graph.h"
 
 /* order[k], for k in [0, n), becomes the vertex to eliminate k-th. The result does not depend on
  * `threads`. Fails only for lack of memory. */
 CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
                                                   int threads, int32_t *order);
+
+/* Likewise, while one of the threads takes time off for aside(context, 0, worker). That job may be
+ * NULL, and is left out if the graph is empty or the threads cannot start. */
+CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
+                                                         const crl_graph *graph, int threads,
+                                                         int32_t *order, crl_job aside,
+                                                         void *context);
 
 #endif

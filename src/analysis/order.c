@@ -6,45 +6,59 @@
 #include "../../ordering/dissection.h"
 #include "../base/loops.h"
 
-static caracal_status crl_run_ordering(const crl_memory *mem, const crl_pattern *rows,
-                                       const crl_graph *graph, int ordering, int threads,
-                                       int32_t *order) {
-    switch (ordering) {
+/* Up to this many vertices, minimum degree is always worth a try. */
+enum { CRL_SMALL_GRAPH = 50000 };
+
+/* One ordering, and what it leads to. */
+typedef struct crl_order_trial {
+    const crl_memory *mem;
+    const crl_pattern *rows;
+    const crl_graph *graph;
+    int ordering;
+    int threads;
+    struct crl_order_trial *beside; /* to run during a dissection, or NULL */
+    caracal_status status;
+    crl_supernodes supernodes;
+} crl_order_trial;
+
+static void crl_try_ordering(void *context, int64_t index, int worker);
+
+static caracal_status crl_run_ordering(const crl_order_trial *trial, int32_t *order) {
+    switch (trial->ordering) {
     case CARACAL_ORDERING_AMD:
-        return crl_amd(mem, graph, order);
+        return crl_amd(trial->mem, trial->graph, order);
     case CARACAL_ORDERING_COLAMD:
-        return crl_colamd(mem, rows, order);
+        return crl_colamd(trial->mem, trial->rows, order);
     case CARACAL_ORDERING_ND:
-        return crl_nested_dissection(mem, graph, threads, order);
+        return crl_nested_dissection_beside(trial->mem, trial->graph, trial->threads, order,
+                                            trial->beside ? crl_try_ordering : NULL, trial->beside);
     default:
-        for (int32_t i = 0; i < graph->n; i++) {
+        for (int32_t i = 0; i < trial->graph->n; i++) {
             order[i] = i;
         }
         return CARACAL_OK;
     }
 }
 
-static caracal_status crl_try_ordering(const crl_memory *mem, const crl_pattern *rows,
-                                       const crl_graph *graph, int ordering, int threads,
-                                       crl_supernodes *supernodes) {
+static void crl_try_ordering(void *context, int64_t index, int worker) {
+    crl_order_trial *trial = (crl_order_trial *)context;
+    const crl_memory *mem = trial->mem;
+    int threads = crl_threads_for(trial->threads, trial->rows->start[trial->rows->n]);
     crl_elimination elimination;
     memset(&elimination, 0, sizeof elimination);
-    memset(supernodes, 0, sizeof *supernodes);
-    int32_t *order = CRL_NEW(mem, int32_t, graph->n);
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (order) {
-        status = crl_run_ordering(mem, rows, graph, ordering, threads, order);
-    }
-    threads = crl_threads_for(threads, rows->start[rows->n]);
+    (void)index;
+    (void)worker;
+    int32_t *order = CRL_NEW(mem, int32_t, trial->graph->n);
+    caracal_status status = order ? crl_run_ordering(trial, order) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
-        status = crl_eliminate_with_threads(mem, graph, order, threads, &elimination);
+        status = crl_eliminate_with_threads(mem, trial->graph, order, threads, &elimination);
     }
     if (status == CARACAL_OK) {
-        status = crl_find_supernodes(mem, &elimination, threads, supernodes);
+        status = crl_find_supernodes(mem, &elimination, threads, &trial->supernodes);
     }
     crl_elimination_free(mem, &elimination);
     crl_free(mem, order);
-    return status;
+    trial->status = status;
 }
 
 /* A GPU pays for the depth of the tree as well, about a third of a microsecond a pivot. */
@@ -57,30 +71,37 @@ static double crl_predicted_seconds(const crl_supernodes *supernodes, int for_gp
     return supernodes->lu_flops / 2e10 + entries / 2e8;
 }
 
-/* Minimum degree wins on small graphs, and where there is little fill and depth is free. */
+/* On a large graph, minimum degree wins only where there is little fill and depth is free. */
 static int crl_amd_may_win(const crl_supernodes *dissected, int32_t n, int for_gpu) {
-    return n <= 50000 || (!for_gpu && dissected->lu_entries < 30 * (int64_t)n);
+    return !for_gpu && dissected->lu_entries < 30 * (int64_t)n;
 }
 
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,
                                       const crl_graph *graph, const crl_order_request *request,
                                       crl_supernodes *supernodes, int *chosen) {
     int is_auto = request->ordering == CARACAL_ORDERING_AUTO;
-    *chosen = is_auto ? (int)CARACAL_ORDERING_ND : request->ordering;
-    CRL_TRY(crl_try_ordering(mem, rows, graph, *chosen, request->threads, supernodes));
-    if (!is_auto || !crl_amd_may_win(supernodes, graph->n, request->for_gpu)) {
-        return CARACAL_OK;
+    crl_order_trial rival;
+    memset(&rival, 0, sizeof rival);
+    rival.mem = mem;
+    rival.rows = rows;
+    rival.graph = graph;
+    rival.ordering = CARACAL_ORDERING_AMD;
+    rival.threads = 1;
+    crl_order_trial first = rival;
+    first.ordering = is_auto ? (int)CARACAL_ORDERING_ND : request->ordering;
+    first.threads = request->threads;
+    first.beside = is_auto && graph->n <= CRL_SMALL_GRAPH ? &rival : NULL;
+    crl_try_ordering(&first, 0, 0);
+    if (is_auto && !first.beside && first.status == CARACAL_OK &&
+        crl_amd_may_win(&first.supernodes, graph->n, request->for_gpu)) {
+        rival.threads = request->threads;
+        crl_try_ordering(&rival, 0, 0);
     }
-    crl_supernodes rival;
-    caracal_status status =
-        crl_try_ordering(mem, rows, graph, CARACAL_ORDERING_AMD, request->threads, &rival);
-    if (status == CARACAL_OK && crl_predicted_seconds(&rival, request->for_gpu) <
-                                    crl_predicted_seconds(supernodes, request->for_gpu)) {
-        crl_supernodes_free(mem, supernodes);
-        *supernodes = rival;
-        *chosen = CARACAL_ORDERING_AMD;
-    } else {
-        crl_supernodes_free(mem, &rival);
-    }
-    return status;
+    int rival_wins = rival.supernodes.count > 0 &&
+                     crl_predicted_seconds(&rival.supernodes, request->for_gpu) <
+                         crl_predicted_seconds(&first.supernodes, request->for_gpu);
+    crl_supernodes_free(mem, rival_wins ? &first.supernodes : &rival.supernodes);
+    *supernodes = rival_wins ? rival.supernodes : first.supernodes;
+    *chosen = rival_wins ? rival.ordering : first.ordering;
+    return first.status == CARACAL_OK ? rival.status : first.status;
 }
