@@ -79,17 +79,6 @@ static void drop_waits(crl_plan *plan) {
     }
 }
 
-static int32_t largest_small_order(const crl_target *target) {
-    int32_t largest = 0;
-    for (int size_class = 0; size_class < CRL_SMALL_CLASSES; size_class++) {
-        int order = CRL_SMALL_ORDER(size_class);
-        if (crl_small_front_bytes(order, target->value_bytes) <= target->shared_bytes) {
-            largest = order;
-        }
-    }
-    return largest;
-}
-
 /* The factors lie where they did, so the sweeps stay as they are. */
 static caracal_status plan_by_fronts(caracal_solver *s) {
     crl_plan *plan = &s->numeric.plan;
@@ -99,11 +88,7 @@ static caracal_status plan_by_fronts(caracal_solver *s) {
     crl_plan_free(&s->mem, &old);
 
     crl_target target = crl_target_of(&s->machine.device, s->numeric.resident.type);
-    crl_planner planner = {.mem = &s->mem,
-                           .tree = &s->analysis.tree,
-                           .target = &target,
-                           .plan = plan,
-                           .largest_small = largest_small_order(&target)};
+    crl_planner planner = crl_planner_of(&s->mem, &s->analysis.tree, &target, plan);
     CRL_TRY(crl_lay_out_factors(&planner));
     CRL_TRY(give_each_front_a_level(&planner));
     CRL_TRY(place_updates(&planner));

@@ -3,10 +3,14 @@
 #include "supernodes.h"
 
 #include "../base/loops.h"
-#include "../base/tune.h"
 
 /* Starting a front takes as long as this many pivots. */
 #define CRL_FRONT_LATENCY 48
+/* It also costs as much as moving this many entries. */
+#define CRL_FRONT_COST 900
+/* A front may store this many zeros, or this share of its entries. */
+#define CRL_FREE_ZEROS 500
+#define CRL_ZERO_SHARE 0.12
 
 typedef struct crl_node {
     int32_t pivots;
@@ -25,7 +29,7 @@ typedef struct crl_node_forest {
     int32_t *child_start;
     int32_t *child;
     int64_t *keys;
-    double t_fixed, t_zeros, t_share;
+
 } crl_node_forest;
 
 static int64_t crl_node_path(const crl_node *node) {
@@ -77,8 +81,7 @@ static int64_t crl_zeros_of_merge(const crl_node *parent, const crl_node *child)
 
 /* `path_beside` is the longest path among the parent's other children. Costs are in units of one
  * entry moved to or from memory. */
-static int crl_merge_pays(const crl_node_forest *forest, const crl_node *parent,
-                          const crl_node *child, int64_t path_beside) {
+static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside) {
     /* Merged pivots wait for all of the parent's children, instead of running beside them. */
     int64_t path_before = CRL_MAX(path_beside, crl_node_path(child));
     int64_t path_after = CRL_MAX(path_beside, child->path_below) + child->pivots;
@@ -91,12 +94,12 @@ static int crl_merge_pays(const crl_node_forest *forest, const crl_node *parent,
     double entries = pivots * (pivots + 2.0 * parent->updates);
     int outgrows_one_block =
         pivots > CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
-    if (zeros > CRL_MAX(forest->t_zeros, forest->t_share * entries) ||
+    if (zeros > CRL_MAX(CRL_FREE_ZEROS, CRL_ZERO_SHARE * entries) ||
         (outgrows_one_block && added > 0)) {
         return 0;
     }
     double added_flops = added * (pivots + parent->updates + child->updates);
-    double saved = forest->t_fixed + 2.0 * child->updates * child->updates;
+    double saved = CRL_FRONT_COST + 2.0 * child->updates * child->updates;
     return 4 * added + added_flops / 32 <= saved;
 }
 
@@ -123,7 +126,7 @@ static void crl_merge_children(crl_node_forest *forest, int32_t v) {
     for (int32_t i = children - 1; i >= 0; i--) { /* the deepest first */
         crl_node *child = &forest->node[keys[i] & INT32_MAX];
         int64_t path_beside = CRL_MAX(parent->path_below, i > 0 ? keys[i - 1] >> 32 : 0);
-        if (crl_merge_pays(forest, parent, child, path_beside)) {
+        if (crl_merge_pays(parent, child, path_beside)) {
             parent->zeros += child->zeros + crl_zeros_of_merge(parent, child);
             parent->pivots += child->pivots;
             parent->path_below = CRL_MAX(parent->path_below, child->path_below);
@@ -187,9 +190,6 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
 
     crl_node_forest forest;
     forest.elimination = elimination;
-    forest.t_fixed = crl_tune("T_FIXED", 600);
-    forest.t_zeros = crl_tune("T_ZEROS", 400);
-    forest.t_share = crl_tune("T_SHARE", 0.12);
     forest.node = CRL_NEW(mem, crl_node, n);
     forest.parent = CRL_NEW(mem, int32_t, n);
     forest.node_of_step = CRL_NEW(mem, int32_t, n);

@@ -103,10 +103,10 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
         return CARACAL_OUT_OF_MEMORY;
     }
     gpu->setup = *setup;
-    gpu->setup.one_stream |= int(crl_tune("T_ONE", 0));
+
     gpu->caller = static_cast<cudaStream_t>(setup->stream);
     gpu->multiprocessors = properties.multiProcessorCount;
-    gpu->overlaps_launches = kernel.ptxVersion >= 90 && crl_tune("T_PDL", 1);
+    gpu->overlaps_launches = kernel.ptxVersion >= 90;
     gpu->check(cudaEventCreateWithFlags(&gpu->boundary, cudaEventDisableTiming));
     gpu->check(cudaMallocHost(&gpu->outcome, sizeof *gpu->outcome));
     const caracal_status status = crl_gpu_report(*gpu, message);

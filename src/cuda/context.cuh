@@ -3,7 +3,6 @@
 #define CRL_CONTEXT_CUH
 
 #include "scalar.cuh"
-#include "../base/tune.h"
 
 #include <cublas_v2.h>
 #include <cstdio>

@@ -8,11 +8,6 @@
 
 #include "norms.cuh"
 
-#ifndef T_PACK
-#define T_PACK 4
-#define T_BATCH 4
-#define T_ROCC (WIDTH == 1 ? 4 : 2)
-#endif
 namespace {
 
 // Of a team's threads, each WIDTH in a row share an entry, and differ in their right-hand sides.
@@ -133,7 +128,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
 template <class T, int WIDTH>
 struct crl_line_sums {
     using W = crl_wide<T>;
-    using pack = crl_pack<T, (WIDTH == 1 ? 1 : sizeof(T) > 8 ? 2 : T_PACK)>; // its right-hand sides
+    using pack = crl_pack<T, (WIDTH == 1 ? 1 : sizeof(T) > 8 ? 2 : 4)>; // its right-hand sides
     static constexpr int THREADS = WIDTH / pack::COUNT;
     W product[pack::COUNT] = {};
     double terms[pack::COUNT] = {};
@@ -143,7 +138,7 @@ struct crl_line_sums {
                         int32_t end, int step) {
         const crl_lines &lines = resident.system.lines[v.side];
         // Each load of a batch is independent of the others. A short batch repeats its last entry.
-        constexpr int BATCH = T_BATCH;
+        constexpr int BATCH = 4;
 #pragma unroll 1
         for (int32_t p = first; p < end; p += BATCH * step) {
             T a[BATCH];
@@ -193,7 +188,7 @@ struct crl_line_sums {
 };
 
 template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 ? 2 : T_ROCC)
+__global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1 ? 2 : 4)
     crl_residual_kernel(const __grid_constant__ crl_resident resident,
                         const __grid_constant__ crl_vectors v, int lanes) {
     using sums_type = crl_line_sums<T, WIDTH>;

@@ -26,8 +26,7 @@ void crl_with_vectors(void *context, const crl_vectors *v, Work work) {
 // About four entries for each lane of a line's team.
 int crl_lanes_a_line(const crl_system &system) {
     int lanes = 1;
-    while (lanes < crl_warp &&
-           int64_t(lanes) * int(crl_tune("T_LANES", 4)) * system.n < system.entries) {
+    while (lanes < crl_warp && int64_t(lanes) * 4 * system.n < system.entries) {
         lanes *= 2;
     }
     return lanes;

@@ -6,11 +6,6 @@
 
 #include "await.cuh"
 #include "mma.cuh"
-#ifndef T_OCC1
-#define T_OCC1 4
-#define T_OCC32 5
-#define T_CH32 1
-#endif
 
 namespace {
 
@@ -117,7 +112,7 @@ struct crl_block_sweep {
     using sums_type = crl_sums<T, WIDTH>;
     using pack = typename sums_type::pack;
     static constexpr int CHUNK =
-        WIDTH == 1 ? 4 : T_CH32; // blocks of factors that are in flight together
+        WIDTH == 1 ? 4 : 1; // blocks of factors that are in flight together
     static constexpr int BLOCK_VALUES = CRL_BLOCK * sums_type::LD;
     static constexpr int OWN_PACKS = sums_type::ROWS * sums_type::PACKS;
 
@@ -391,9 +386,7 @@ CRL_DEVICE void crl_update_tall(const crl_resident &resident, const crl_vectors 
 }
 
 template <class T, int WIDTH, bool FORWARD>
-__global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2
-                                                     : WIDTH == 1  ? T_OCC1
-                                                                   : T_OCC32)
+__global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
     crl_sweep_kernel(const __grid_constant__ crl_resident resident,
                      const __grid_constant__ crl_vectors v) {
     using sweep_type = crl_block_sweep<T, WIDTH, FORWARD>;

@@ -4,10 +4,9 @@
  * alive. So the tree is cut into coarse blocks, which run one after another: groups of sibling
  * subtrees that fit the budget level by level, and single fronts above them. */
 #include "passes.h"
-#include "../base/tune.h"
 
 /* The budget for update matrices, as a share of the factors' size. */
-#define CRL_UPDATE_SHARE crl_tune("T_UPDATE_SHARE", 0.3)
+#define CRL_UPDATE_SHARE 0.3
 
 typedef struct crl_blocking {
     crl_planner *planner;

@@ -12,6 +12,9 @@ typedef struct crl_planner {
     int32_t largest_small; /* the order of the largest class that fits in shared memory */
 } crl_planner;
 
+CRL_INTERNAL crl_planner crl_planner_of(const crl_memory *mem, const crl_tree *tree,
+                                        const crl_target *target, crl_plan *plan);
+
 /* A front's class, or CRL_SMALL_CLASSES for a tiled one. */
 CRL_INTERNAL int crl_size_class(const crl_planner *planner, const crl_front *front);
 

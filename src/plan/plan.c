@@ -1,21 +1,21 @@
 /* Running the passes. */
 #include "passes.h"
-#include "../base/tune.h"
 
-CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree *tree,
-                                          const crl_target *target, crl_plan *plan) {
-    crl_planner planner;
-    planner.mem = mem;
-    planner.tree = tree;
-    planner.target = target;
-    planner.plan = plan;
-    planner.largest_small = 0;
-    for (int size_class = 0; size_class < crl_tune("T_CLASSES", CRL_SMALL_CLASSES); size_class++) {
+CRL_INTERNAL crl_planner crl_planner_of(const crl_memory *mem, const crl_tree *tree,
+                                        const crl_target *target, crl_plan *plan) {
+    crl_planner planner = {mem, tree, target, plan, 0};
+    for (int size_class = 0; size_class < CRL_SMALL_CLASSES; size_class++) {
         int order = CRL_SMALL_ORDER(size_class);
         if (crl_small_front_bytes(order, target->value_bytes) <= target->shared_bytes) {
             planner.largest_small = order;
         }
     }
+    return planner;
+}
+
+CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree *tree,
+                                          const crl_target *target, crl_plan *plan) {
+    crl_planner planner = crl_planner_of(mem, tree, target, plan);
     memset(plan, 0, sizeof *plan);
     CRL_TRY(crl_lay_out_factors(&planner));
     CRL_TRY(crl_form_levels(&planner));

@@ -1,6 +1,5 @@
 /* The bottom of a solve: the largest subtrees of small fronts that fit in shared memory whole. */
 #include "passes.h"
-#include "../base/tune.h"
 
 typedef struct crl_subtree_finder {
     const crl_planner *planner;
@@ -40,8 +39,7 @@ static int crl_subtree_fits(const crl_subtree_finder *finder, int32_t f) {
     crl_subtree whole = finder->size[f];
     whole.rows += front->updates;
     return whole.rows <= UINT8_MAX &&
-           crl_subtree_bytes(&whole, CRL_WIDE, planner->target->value_bytes) <=
-               crl_tune("T_SUB", CRL_SUBTREE_BYTES / 1024) * 1024;
+           crl_subtree_bytes(&whole, CRL_WIDE, planner->target->value_bytes) <= CRL_SUBTREE_BYTES;
 }
 
 /* Numbers the largest subtrees that fit, and returns how many there are. */

@@ -1,6 +1,5 @@
 /* The tasks of a solve, and the slots through which fronts pass their sums up the tree. */
 #include "passes.h"
-#include "../base/tune.h"
 
 static caracal_status crl_assign_slots(const crl_planner *planner, crl_sweeps *sweeps) {
     const crl_tree *tree = planner->tree;
@@ -54,9 +53,8 @@ static void crl_add_sweep_tasks(crl_sweep_list *list, int32_t front, int32_t fir
 
 /* A tall task spares three starts, but takes its terms a block at a time rather than four. */
 static int32_t crl_update_rows_a_task(const crl_front *front, int kind) {
-    return kind == CRL_FORWARD_NARROW && front->pivots <= crl_tune("T_TALL", 256)
-               ? (int32_t)CRL_TALL_ROWS
-               : (int32_t)CRL_BLOCK;
+    return kind == CRL_FORWARD_NARROW && front->pivots <= 6 * CRL_BLOCK ? (int32_t)CRL_TALL_ROWS
+                                                                        : (int32_t)CRL_BLOCK;
 }
 
 static void crl_fill_sweep_list(const crl_plan *plan, const int32_t *order, int kind,

@@ -1,6 +1,5 @@
 /* Giving the executor a plan for one value type, and the arrays that go with it. */
 #include "solver.h"
-#include "../base/tune.h"
 
 /* Places arrays in the executor's memory, or only adds up their sizes. A failure stays. */
 typedef struct crl_placing {
@@ -152,12 +151,11 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     target.value_bytes = crl_value_bytes(type);
     target.shared_bytes = device->shared_bytes;
     target.multiprocessors = device->multiprocessors;
-    target.update_bytes_floor =
-        (int64_t)device->multiprocessors * (int64_t)crl_tune("T_FLOOR", 3 << 20);
+    /* Smaller coarse blocks would leave multiprocessors idle. */
+    target.update_bytes_floor = (int64_t)device->multiprocessors * 2500000;
     /* Enough to fill every multiprocessor with a tile or two. */
-    target.gemm_flops =
-        crl_tune("T_GEMM", 8e6) * device->multiprocessors / (crl_is_complex(type) ? 2 : 1);
-    target.block_column_width = (int)crl_tune("T_WIDTH", 512);
+    target.gemm_flops = 8e6 * device->multiprocessors / (crl_is_complex(type) ? 2 : 1);
+    target.block_column_width = 512;
     return target;
 }
 
