@@ -8,8 +8,9 @@
 #include "backends.h"
 #include "table.h"
 
-/* So at least 48 of the 58 regular matrices must solve. One that is left out counts as unsolved. */
-enum { MOST_UNSOLVED = 10 };
+/* A matrix that is left out counts as unsolved, and so does one that is flagged as nearly singular.
+ */
+enum { MOST_UNSOLVED = 3 };
 
 /* Beyond this many entries in L, the CPU takes minutes. */
 static const double slow_fill = 5e7;
