@@ -117,6 +117,9 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
     snprintf(device->name, sizeof device->name, "%s", properties.name);
     device->shared_bytes = properties.sharedMemPerBlockOptin;
     device->multiprocessors = properties.multiProcessorCount;
+    // A cuBLAS handle has a pool that cannot be queried. It took this much on an H100, and its
+    // documentation asks for an eighth of Hopper's workspace on earlier chips.
+    device->blas_bytes = int64_t(properties.major >= 9 ? 64 : 8) << 20;
     *context = gpu;
     return CARACAL_OK;
 }

@@ -27,7 +27,7 @@ template <int WIDTH, int STRIDE, class T, int MOST>
 CRL_DEVICE void crl_eliminate_and_shift(T (&row)[MOST], T factor, const T *line, int count) {
 #pragma unroll
     for (int c = 1; c < WIDTH; c++) {
-        T entry = c <= WIDTH - 8 || c < count ? line[c * STRIDE] : T();
+        T entry = c < WIDTH - 8 || c < count ? line[c * STRIDE] : T();
         row[c - 1] = crl_fma(-factor, entry, row[c]);
     }
 }

@@ -64,8 +64,14 @@ struct crl_product {
     // Calls visit(row, column, value) for each of this lane's entries of C.
     template <class Visit>
     CRL_DEVICE void for_each(Visit visit) {
+        for_each(0, N, visit);
+    }
+
+    // The same for the columns from 8 `first` to below 8 `end`.
+    template <class Visit>
+    CRL_DEVICE void for_each(int first, int end, Visit visit) {
 #pragma unroll
-        for (int column = 0; column < 2 * N; column++) {
+        for (int column = 2 * first; column < 2 * end; column++) {
 #pragma unroll
             for (int i = 0; i < M; i++) {
                 visit(8 * i + crl_group(), column / 2 * 8 + 2 * crl_member() + column % 2,

@@ -163,6 +163,15 @@ struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) crl_pack {
     static constexpr int COUNT = N;
     T value[N];
 
+    CRL_DEVICE crl_pack operator+(const crl_pack &other) const {
+        crl_pack sum;
+#pragma unroll
+        for (int i = 0; i < N; i++) {
+            sum.value[i] = value[i] + other.value[i];
+        }
+        return sum;
+    }
+
     CRL_DEVICE crl_pack operator-(const crl_pack &other) const {
         crl_pack difference;
 #pragma unroll

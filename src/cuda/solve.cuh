@@ -4,7 +4,8 @@
 
 #include "context.cuh"
 #include "lines.cuh"
-#include "sweep.cuh"
+#include "sweep_narrow.cuh"
+#include "sweep_wide.cuh"
 #include "subtree.cuh"
 #include "vectors.cuh"
 
@@ -58,16 +59,27 @@ void crl_gpu_sweep(void *context, const crl_vectors *v) {
         const crl_sweeps &sweeps = resident.plan.sweeps;
         const size_t subtree_bytes = width == 1 ? sweeps.narrow_bytes : sweeps.wide_bytes;
         const int32_t forward_tasks = sweeps.list[crl_sweep_list_for(true, width)].tasks;
+        const int32_t backward_tasks = sweeps.list[CRL_BACKWARD].tasks;
         auto launch = [&](auto kernel, int32_t blocks, int threads, size_t shared_bytes) {
+            if (shared_bytes > CRL_SUBTREE_BYTES) { // more than a kernel gets unasked
+                gpu.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                               int(shared_bytes)));
+            }
             gpu.launch(gpu.caller, kernel, blocks, threads, shared_bytes, resident, *v);
         };
         launch(crl_reset_sweep_kernel<T, width>, CRL_CEIL_DIV(forward_tasks, crl_reset_warps),
                crl_reset_warps * crl_warp, 0);
         launch(crl_subtree_kernel<T, width, true>, sweeps.subtrees, crl_subtree_threads<width>,
                subtree_bytes);
-        launch(crl_sweep_kernel<T, width, true>, forward_tasks, crl_sweep_threads, 0);
-        launch(crl_sweep_kernel<T, width, false>, sweeps.list[CRL_BACKWARD].tasks,
-               crl_sweep_threads, 0);
+        if constexpr (width == 1) {
+            launch(crl_narrow_sweep_kernel<T, true>, forward_tasks, crl_sweep_threads, 0);
+            launch(crl_narrow_sweep_kernel<T, false>, backward_tasks, crl_sweep_threads, 0);
+        } else {
+            launch(crl_wide_sweep_kernel<T, true>, forward_tasks, crl_sweep_threads,
+                   crl_wide_sweep_bytes<T>);
+            launch(crl_wide_sweep_kernel<T, false>, backward_tasks, crl_sweep_threads,
+                   crl_wide_sweep_bytes<T>);
+        }
         launch(crl_subtree_kernel<T, width, false>, sweeps.subtrees, crl_subtree_threads<width>,
                subtree_bytes);
     });

@@ -232,30 +232,43 @@ struct crl_tile_update {
         add_children(own);
         add_arrowheads(first_entry, end_entry);
         __syncthreads();
+        // Whole copies of 16 bytes read a panel later, so the padding in the last one is written
+        // too.
+        const int rows = CRL_ROUND_UP(tile.rows, int(16 / sizeof(T)));
         const int row = threadIdx.x % CRL_TILE;
         T *to = target() + row;
 #pragma unroll 8
-        for (int col = threadIdx.x / CRL_TILE; col < tile.cols && row < tile.rows;
+        for (int col = threadIdx.x / CRL_TILE; col < tile.cols && row < rows;
              col += crl_update_threads / CRL_TILE) {
             to[int64_t(col) * task.target_ld] = entry(row, col);
         }
     }
 
+    // The target joins the product last, so that the terms are not each rounded to its size.
     CRL_DEVICE void subtract() const {
         start_fetching();
+        if (int(threadIdx.x / 2) < tile.cols) {
+            crl_prefetch(target() + int64_t(threadIdx.x / 2) * task.target_ld,
+                         tile.rows * sizeof(T), threadIdx.x % 2, 2);
+        }
+        product_type product;
+        multiply(product);
         T *to = target() + warp_row() + int64_t(warp_col()) * task.target_ld;
         const int rows = tile.rows - warp_row();
         const int cols = tile.cols - warp_col();
-        product_type product;
-        product.for_each([&](int row, int col, T &sum) {
-            sum = row < rows && col < cols ? -to[row + int64_t(col) * task.target_ld] : T();
-        });
-        multiply(product);
-        product.for_each([&](int row, int col, T sum) {
-            if (row < rows && col < cols) {
-                to[row + int64_t(col) * task.target_ld] = -sum;
-            }
-        });
+        // Half of the columns at a time: their loads are in flight together, and fit the registers.
+#pragma unroll
+        for (int half = 0; half < 2; half++) {
+            product.for_each(2 * half, 2 * half + 2, [&](int row, int col, T &sum) {
+                sum = (row < rows && col < cols ? to[row + int64_t(col) * task.target_ld] : T()) -
+                      sum;
+            });
+            product.for_each(2 * half, 2 * half + 2, [&](int row, int col, T rest) {
+                if (row < rows && col < cols) {
+                    to[row + int64_t(col) * task.target_ld] = rest;
+                }
+            });
+        }
     }
 };
 

@@ -74,6 +74,7 @@ typedef struct crl_device {
     char name[256];
     size_t shared_bytes;
     int multiprocessors;
+    int64_t blas_bytes; /* about what its BLAS takes for itself, if a plan calls it */
 } crl_device;
 
 typedef struct crl_repair crl_repair; /* see repair.h */

@@ -6,8 +6,6 @@
 #include "../base/number.h"
 #include "../plan/plan.h"
 
-
-
 /* The componentwise error may be this many times the normwise tolerance. */
 #define CRL_COMPONENTWISE_SLACK 1e4
 /* A row's |A| |x| + |b| counts as at least this share of the scaled norm of x. Without a floor no

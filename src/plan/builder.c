@@ -145,6 +145,12 @@ static double crl_update_flops(const crl_update_task *task) {
     return 2.0 * task->rows * task->cols * task->depth;
 }
 
+CRL_INTERNAL int crl_goes_to_blas(const crl_target *target, const crl_update_task *task) {
+    return !crl_assembles(task) &&
+           task->depth >= CRL_MIN(CRL_GEMM_DEPTH, target->block_column_width) &&
+           crl_update_flops(task) >= target->gemm_flops;
+}
+
 static void crl_append_update(crl_builder *builder, crl_update_task task, int32_t source,
                               int32_t target_part) {
     crl_plan *plan = builder->planner->plan;
@@ -170,10 +176,9 @@ CRL_INTERNAL void crl_add_update_task(crl_builder *builder, crl_update_task task
     if (builder->failed || task.rows <= 0 || task.cols <= 0) {
         return;
     }
-    const crl_target *machine = builder->planner->target;
+
     int32_t part = crl_part(builder, task.front, target, side);
-    int is_deep = task.depth >= CRL_MIN(CRL_GEMM_DEPTH, machine->block_column_width);
-    if (crl_assembles(&task) || !is_deep || crl_update_flops(&task) < machine->gemm_flops) {
+    if (!crl_goes_to_blas(builder->planner->target, &task)) {
         crl_append_update(builder, task, source, part);
         return;
     }

@@ -47,6 +47,9 @@ CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level);
 CRL_INTERNAL void crl_open_launch(crl_builder *builder, int kind, int urgency);
 CRL_INTERNAL void crl_close_launch(crl_builder *builder);
 
+/* Whether a task gets a launch of its own. */
+CRL_INTERNAL int crl_goes_to_blas(const crl_target *target, const crl_update_task *task);
+
 /* Fronts must be added in the order of the plan's sequence. */
 CRL_INTERNAL void crl_add_small_front(crl_builder *builder, int32_t sequence_index, int size_class);
 CRL_INTERNAL void crl_add_panel_task(crl_builder *builder, crl_panel_task task, int32_t column);

@@ -102,12 +102,37 @@ static void crl_update_block_columns(const crl_batch *batch, int32_t column, crl
     crl_close_launch(batch->builder);
 }
 
+/* One pass assembles an update matrix and subtracts the first block column, unless that product is
+ * so deep that the BLAS's speed is worth a second pass. The assembly then runs beside the panels.
+ */
+static int crl_assembles_apart(const crl_batch *batch, int32_t f) {
+    const crl_target *target = batch->builder->planner->target;
+    crl_update_task task =
+        crl_schur_task(batch->plan, f, crl_block_column(&batch->plan->front[f], 0), 0);
+    return 4 * task.depth >= 3 * target->block_column_width && crl_goes_to_blas(target, &task);
+}
+
+static void crl_assemble_updates_apart(const crl_batch *batch) {
+    crl_range none = {0, 0};
+    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_WHENEVER);
+    for (int32_t i = 0; i < batch->fronts; i++) {
+        if (crl_assembles_apart(batch, batch->front[i])) {
+            crl_add_update_task(batch->builder,
+                                crl_schur_task(batch->plan, batch->front[i], none, 1),
+                                CRL_NO_COLUMN, CRL_NO_COLUMN, CRL_L);
+        }
+    }
+    crl_close_launch(batch->builder);
+}
+
 static void crl_update_schur_complements(const crl_batch *batch, int32_t column) {
     crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_WHENEVER);
     for (int32_t i = 0; i < batch->fronts; i++) {
-        crl_range done = crl_block_column(&batch->plan->front[batch->front[i]], column);
-        if (column == 0 || done.first < done.end) {
-            crl_add_update_task(batch->builder, crl_schur_task(batch->plan, batch->front[i], done),
+        int32_t f = batch->front[i];
+        crl_range done = crl_block_column(&batch->plan->front[f], column);
+        int assembles = column == 0 && !crl_assembles_apart(batch, f);
+        if (assembles || done.first < done.end) {
+            crl_add_update_task(batch->builder, crl_schur_task(batch->plan, f, done, assembles),
                                 column, CRL_NO_COLUMN, CRL_L);
         }
     }
@@ -120,6 +145,7 @@ static void crl_launch_tiled_fronts(const crl_batch *batch) {
         columns = CRL_MAX(columns, crl_block_columns(&batch->plan->front[batch->front[i]]));
     }
     crl_assemble_panels(batch);
+    crl_assemble_updates_apart(batch);
     for (int32_t column = 0; column < columns; column++) {
         crl_range next = {column + 1, column + 2};
         crl_range later = {column + 2, columns};

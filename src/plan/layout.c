@@ -31,7 +31,7 @@ static int64_t crl_lay_out_tiled(const crl_target *target, crl_front *front, int
     int32_t align = pivots + front->updates >= 1024 ? 16 : 4;
     /* Wider block columns make faster products, but leave more work to the panels. */
     int32_t widest = target->block_column_width;
-    widest *= pivots + front->updates >= 16 * widest ? 2 : 1;
+    widest *= pivots + front->updates >= 10 * widest ? 2 : 1;
     int32_t block_columns = CRL_MAX(CRL_CEIL_DIV(pivots, widest), 1);
     front->width = CRL_MAX(CRL_ROUND_UP(CRL_CEIL_DIV(pivots, block_columns), CRL_TILE), CRL_TILE);
     front->gap = CRL_ROUND_UP(pivots, align) - pivots;

@@ -92,10 +92,11 @@ CRL_INTERNAL crl_update_task crl_panel_update_task(const crl_plan *plan, int32_t
     return task;
 }
 
-CRL_INTERNAL crl_update_task crl_schur_task(const crl_plan *plan, int32_t f, crl_range done) {
+CRL_INTERNAL crl_update_task crl_schur_task(const crl_plan *plan, int32_t f, crl_range done,
+                                            int assembles) {
     const crl_front *front = &plan->front[f];
     crl_update_task task =
-        crl_new_update_task(front, f, done.first == 0 ? CRL_ASSEMBLE_UPDATE : CRL_KEEP_UPDATE);
+        crl_new_update_task(front, f, assembles ? CRL_ASSEMBLE_UPDATE : CRL_KEEP_UPDATE);
     task.target = front->update;
     task.target_ld = front->update_ld;
     task.rows = front->updates;

@@ -24,7 +24,8 @@ CRL_INTERNAL crl_panel_task crl_diagonal_task(const crl_plan *plan, int32_t f, i
 /* Subtracts the finished columns `done` from later columns of one side. */
 CRL_INTERNAL crl_update_task crl_panel_update_task(const crl_plan *plan, int32_t f, int side,
                                                    crl_range done, crl_range cols);
-/* Subtracts them from the update matrix. The first block column also assembles it. */
-CRL_INTERNAL crl_update_task crl_schur_task(const crl_plan *plan, int32_t f, crl_range done);
+/* Subtracts them from the update matrix, which it may assemble on the way. */
+CRL_INTERNAL crl_update_task crl_schur_task(const crl_plan *plan, int32_t f, crl_range done,
+                                            int assembles);
 
 #endif

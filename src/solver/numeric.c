@@ -135,7 +135,13 @@ static caracal_status crl_make_resident(caracal_solver *s, int type, double *col
     for (int32_t j = 0; j < system->n; j++) {
         col_scale[system->place[CRL_U][j]] = s->scaling.col_scale[j];
     }
-    crl_placing counting = {s, 1, 0, CARACAL_OK};
+    for (int64_t l = 0; l < s->numeric.plan.launches && !s->machine.calls_blas; l++) {
+        if (s->numeric.plan.launch[l].kind == CRL_LAUNCH_GEMM) {
+            s->machine.calls_blas = 1;
+            s->machine.held_bytes += s->machine.device.blas_bytes; /* until the machine closes */
+        }
+    }
+    crl_placing counting = {s, 1, s->machine.held_bytes, CARACAL_OK};
     crl_place_everything(&counting, type, col_scale);
     s->results.predicted_device_bytes = crl_runs_on_gpu(s) ? counting.bytes : 0;
 

@@ -21,6 +21,7 @@ typedef struct crl_machine {
     crl_device device;
     crl_buffer buffer[CRL_MOST_BUFFERS];
     int buffers;
+    int calls_blas;
     int64_t held_bytes;
 } crl_machine;
 

@@ -1,0 +1,72 @@
+// What both kernels for the sweeps above the subtrees know of their task.
+#ifndef CRL_SWEEP_TASK_CUH
+#define CRL_SWEEP_TASK_CUH
+
+#include "await.cuh"
+
+namespace {
+
+constexpr int crl_sweep_warps = 4;
+constexpr int crl_sweep_threads = crl_sweep_warps * crl_warp;
+static_assert(crl_sweep_threads == CRL_TALL_ROWS, "a tall task has a thread a row");
+
+template <class T, bool FORWARD>
+struct crl_sweep_view {
+    const crl_resident &resident;
+    const crl_vectors &v;
+    crl_sweep_task task;
+    crl_front front;
+
+    CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &v, int32_t ticket)
+        : resident(resident), v(v),
+          task(resident.plan.sweeps.list[crl_sweep_list_for(FORWARD, v.width)].task[ticket]),
+          front(resident.plan.front[task.front]) {
+    }
+
+    CRL_DEVICE int side() const {
+        return FORWARD ? v.side : !v.side;
+    }
+
+    // Otherwise it passes update rows on.
+    CRL_DEVICE bool solves() const {
+        return !FORWARD || task.position < front.pivots;
+    }
+
+    // Threads past the task's last row repeat it, and their sums are dropped.
+    CRL_DEVICE int32_t position(int row) const {
+        return task.position + min(row, task.rows - 1);
+    }
+
+    CRL_DEVICE const T *factors(int32_t stored_row, int32_t col) const {
+        return static_cast<const T *>(resident.store) +
+               crl_panel_offset(&front, side(), stored_row, col);
+    }
+
+    // An entry of this sweep's inverse of the diagonal block, or the nearest that there is.
+    CRL_DEVICE const T *inverse_at(int row, int col) const {
+        row = min(row, task.rows - 1);
+        col = min(col, task.rows - 1);
+        return static_cast<const T *>(resident.store) +
+               crl_inverse_offset(&front, side(), task.position) +
+               (FORWARD ? col + row * task.rows : row + col * task.rows);
+    }
+
+    // Row i of the task sums the slots from first_slots()[i] to below first_slots()[i + 1].
+    CRL_DEVICE const int32_t *first_slots() const {
+        return resident.plan.sweeps.first_slot + front.first_pivot + front.first_row +
+               task.position;
+    }
+
+    CRL_DEVICE int32_t slot_of(int row) const {
+        return __ldg(resident.plan.sweeps.slot_of_row + front.first_row + position(row) -
+                     front.pivots);
+    }
+
+    CRL_DEVICE int32_t update_row(int32_t index) const {
+        return __ldg(resident.tree.row + front.first_row + index);
+    }
+};
+
+} // namespace
+
+#endif
