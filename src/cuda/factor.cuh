@@ -11,7 +11,7 @@
 namespace {
 
 // Launches that run at the same time must not share cuBLAS's workspace, so each stream has one.
-constexpr size_t crl_blas_workspace_bytes = size_t(4) << 20;
+constexpr size_t crl_blas_workspace_bytes = size_t(1) << 20;
 
 // How to start the kernel of a launch.
 struct crl_kernel_choice {

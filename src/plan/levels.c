@@ -6,7 +6,7 @@
 #include "passes.h"
 
 /* The budget for update matrices, as a share of the factors' size. */
-#define CRL_UPDATE_SHARE 0.3
+#define CRL_UPDATE_SHARE 0.27
 
 typedef struct crl_blocking {
     crl_planner *planner;
