@@ -92,6 +92,26 @@ static void threads_do_not_change_the_analysis(void) {
     }
 }
 
+static void the_cpu_gets_smaller_fronts(void) {
+    matrix a = generated("circuit-12");
+    caracal_matrix A = matrix_view(&a);
+    int32_t *identity = nearly_identity(a.rows, 1);
+    crl_order_request request = {.ordering = CARACAL_ORDERING_AMD, .threads = 1, .for_gpu = 0};
+    crl_message message;
+    crl_analysis for_cpu = {0};
+    analyzed for_gpu;
+    if (analyze(&A, identity, request.ordering, 1, &for_gpu) &&
+        CHECK(
+            !crl_analyze(&system_memory, &for_gpu.input, identity, &request, &for_cpu, &message))) {
+        CHECK(for_cpu.tree.count > for_gpu.analysis.tree.count);
+        CHECK(for_cpu.lu_entries == for_gpu.analysis.lu_entries);
+    }
+    crl_analysis_free(&system_memory, &for_cpu);
+    analyzed_free(&for_gpu);
+    free(identity);
+    matrix_free(&a);
+}
+
 /* Whether entry p of the system is (i, j) of the permuted matrix, there and in its front. */
 static bool is_in_place(const crl_analysis *analysis, int32_t p, int32_t i, int32_t j) {
     const crl_tree *tree = &analysis->tree;
@@ -229,6 +249,7 @@ int main(void) {
     RUN(nested_loops_act_like_one_pass);
     RUN(the_graph_has_each_edge_once);
     RUN(threads_do_not_change_the_analysis);
+    RUN(the_cpu_gets_smaller_fronts);
     RUN(shuffled_duplicates_reach_their_fronts);
     RUN(threads_name_the_first_bad_entry);
     return check_exit_code();

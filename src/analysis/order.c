@@ -14,6 +14,7 @@ typedef struct crl_order_trial {
     const crl_memory *mem;
     const crl_pattern *rows;
     const crl_graph *graph;
+    const crl_order_request *request;
     int ordering;
     int threads;
     struct crl_order_trial *beside; /* to run during a dissection, or NULL */
@@ -54,7 +55,8 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
         status = crl_eliminate_with_threads(mem, trial->graph, order, threads, &elimination);
     }
     if (status == CARACAL_OK) {
-        status = crl_find_supernodes(mem, &elimination, threads, &trial->supernodes);
+        status = crl_find_supernodes(mem, &elimination, trial->request->for_gpu, threads,
+                                     &trial->supernodes);
     }
     crl_elimination_free(mem, &elimination);
     crl_free(mem, order);
@@ -85,6 +87,7 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
     rival.mem = mem;
     rival.rows = rows;
     rival.graph = graph;
+    rival.request = request;
     rival.ordering = CARACAL_ORDERING_AMD;
     rival.threads = 1;
     crl_order_trial first = rival;

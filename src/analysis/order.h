@@ -7,7 +7,7 @@
 typedef struct crl_order_request {
     int ordering; /* CARACAL_ORDERING_AUTO, ... */
     int threads;
-    int for_gpu; /* whose time CARACAL_ORDERING_AUTO predicts */
+    int for_gpu; /* whose costs choose the ordering and the fronts */
 } crl_order_request;
 
 /* The graph of B + B', where row j of B is row row_of_col[j] of A, and A's rows are sorted.

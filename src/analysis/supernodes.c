@@ -1,5 +1,5 @@
 /* Supernodes: chains of columns with one structure, then relaxed (Ashcraft and Grimes, 1989) by a
- * model of what a front costs on a GPU. */
+ * model of what a front costs. */
 #include "supernodes.h"
 
 #include "../base/loops.h"
@@ -8,8 +8,10 @@
 #define CRL_FRONT_LATENCY 48
 /* It also costs as much as moving this many entries. */
 #define CRL_FRONT_COST 900
-/* A front may store this many zeros, or this share of its entries. */
-#define CRL_FREE_ZEROS 500
+/* A front may store this many zeros, or this share of its entries. A GPU has idle threads for
+ * them in a small front, but a CPU pays for each one. */
+#define CRL_FREE_ZEROS_ON_GPU 500
+#define CRL_FREE_ZEROS_ON_CPU 24
 #define CRL_ZERO_SHARE 0.12
 
 typedef struct crl_node {
@@ -29,7 +31,7 @@ typedef struct crl_node_forest {
     int32_t *child_start;
     int32_t *child;
     int64_t *keys;
-
+    double free_zeros;
 } crl_node_forest;
 
 static int64_t crl_node_path(const crl_node *node) {
@@ -81,7 +83,8 @@ static int64_t crl_zeros_of_merge(const crl_node *parent, const crl_node *child)
 
 /* `path_beside` is the longest path among the parent's other children. Costs are in units of one
  * entry moved to or from memory. */
-static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside) {
+static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside,
+                          double free_zeros) {
     /* Merged pivots wait for all of the parent's children, instead of running beside them. */
     int64_t path_before = CRL_MAX(path_beside, crl_node_path(child));
     int64_t path_after = CRL_MAX(path_beside, child->path_below) + child->pivots;
@@ -94,7 +97,7 @@ static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t
     double entries = pivots * (pivots + 2.0 * parent->updates);
     int outgrows_one_block =
         pivots > CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
-    if (zeros > CRL_MAX(CRL_FREE_ZEROS, CRL_ZERO_SHARE * entries) ||
+    if (zeros > CRL_MAX(free_zeros, CRL_ZERO_SHARE * entries) ||
         (outgrows_one_block && added > 0)) {
         return 0;
     }
@@ -126,7 +129,7 @@ static void crl_merge_children(crl_node_forest *forest, int32_t v) {
     for (int32_t i = children - 1; i >= 0; i--) { /* the deepest first */
         crl_node *child = &forest->node[keys[i] & INT32_MAX];
         int64_t path_beside = CRL_MAX(parent->path_below, i > 0 ? keys[i - 1] >> 32 : 0);
-        if (crl_merge_pays(parent, child, path_beside)) {
+        if (crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
             parent->zeros += child->zeros + crl_zeros_of_merge(parent, child);
             parent->pivots += child->pivots;
             parent->path_below = CRL_MAX(parent->path_below, child->path_below);
@@ -181,8 +184,8 @@ static caracal_status crl_collect_supernodes(const crl_memory *mem,
 }
 
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination, int threads,
-                                                crl_supernodes *supernodes) {
+                                                const crl_elimination *elimination, int for_gpu,
+                                                int threads, crl_supernodes *supernodes) {
     int32_t n = elimination->n;
     memset(supernodes, 0, sizeof *supernodes);
     supernodes->lu_entries = crl_lu_entries(elimination);
@@ -190,6 +193,7 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
 
     crl_node_forest forest;
     forest.elimination = elimination;
+    forest.free_zeros = for_gpu ? CRL_FREE_ZEROS_ON_GPU : CRL_FREE_ZEROS_ON_CPU;
     forest.node = CRL_NEW(mem, crl_node, n);
     forest.parent = CRL_NEW(mem, int32_t, n);
     forest.node_of_step = CRL_NEW(mem, int32_t, n);

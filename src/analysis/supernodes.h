@@ -21,8 +21,8 @@ typedef struct crl_supernodes {
 
 /* Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination, int threads,
-                                                crl_supernodes *supernodes);
+                                                const crl_elimination *elimination, int for_gpu,
+                                                int threads, crl_supernodes *supernodes);
 CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes);
 
 #endif
