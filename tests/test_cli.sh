@@ -121,6 +121,13 @@ json_has_null_for_what_is_not_finite() {
         on_cpu 1 solve nan.mtx --json && has status '"not_finite"' && ! grep -qiE ': -?(nan|inf)' out
 }
 
+# A's last row is full, so A'A is, and its factor has 3 + 2 + 1 entries.
+colamd_reports_the_factor_of_ata() {
+    write full_row.mtx 'coordinate real' '3 3 5' '1 1 4' '2 2 4' '3 1 1' '3 2 1' '3 3 4'
+    on_cpu 0 analyze full_row.mtx --ordering colamd --json && has ata_cholesky_entries 6 &&
+        on_cpu 0 analyze full_row.mtx --ordering amd --json && has ata_cholesky_entries 0
+}
+
 analyze_stops_before_factoring() {
     on_cpu 0 analyze singular.mtx --json && has lu_entries 4 &&
         on_cpu 0 analyze cd2d-10 && grep -q '^factors ' out && ! grep -q '^solve ' out
@@ -236,6 +243,7 @@ run json_holds_the_results
 run json_stays_valid_for_any_file_name
 run json_has_null_for_what_is_not_finite
 run analyze_stops_before_factoring
+run colamd_reports_the_factor_of_ata
 run info_describes_any_shape
 run reads_standard_input
 run solves_with_the_transpose

@@ -16,18 +16,20 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
                                         const int32_t *row_of_col, const crl_order_request *request,
                                         crl_analysis *analysis, crl_message *message) {
     crl_graph graph;
-    crl_supernodes supernodes;
-    memset(&supernodes, 0, sizeof supernodes);
+    crl_order_outcome ordered;
+    memset(&ordered, 0, sizeof ordered);
     memset(analysis, 0, sizeof *analysis);
     caracal_status status =
         crl_matched_graph(mem, &input->rows, row_of_col, input->threads, &graph);
     if (status == CARACAL_OK) {
-        status = crl_order(mem, &input->rows, &graph, request, &supernodes, &analysis->ordering);
-        analysis->lu_entries = supernodes.lu_entries;
-        analysis->lu_flops = supernodes.lu_flops;
+        status = crl_order(mem, &input->rows, &graph, request, &ordered);
+        analysis->ordering = ordered.ordering;
+        analysis->ata_cholesky_entries = ordered.ata_cholesky_entries;
+        analysis->lu_entries = ordered.supernodes.lu_entries;
+        analysis->lu_flops = ordered.supernodes.lu_flops;
     }
     if (status == CARACAL_OK) {
-        status = crl_build_tree(mem, &graph, &supernodes, input->threads, &analysis->tree);
+        status = crl_build_tree(mem, &graph, &ordered.supernodes, input->threads, &analysis->tree);
     }
     crl_free(mem, graph.start);
     crl_free(mem, graph.index);
@@ -40,10 +42,10 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
                           (long long)analysis->lu_entries);
     }
     if (status == CARACAL_OK) {
-        status = crl_build_system(mem, input, row_of_col, supernodes.order, &analysis->tree,
+        status = crl_build_system(mem, input, row_of_col, ordered.supernodes.order, &analysis->tree,
                                   &analysis->system);
     }
-    crl_supernodes_free(mem, &supernodes);
+    crl_supernodes_free(mem, &ordered.supernodes);
     return status;
 }
 

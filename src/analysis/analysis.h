@@ -11,6 +11,7 @@ typedef struct crl_analysis {
     crl_system system;
     int ordering; /* the one that was taken */
     int32_t largest_front;
+    int64_t ata_cholesky_entries;
     int64_t lu_entries;
     double lu_flops;
 } crl_analysis;

@@ -2,6 +2,7 @@
 #include "order.h"
 
 #include "../../ordering/amd.h"
+#include "../../ordering/ata.h"
 #include "../../ordering/colamd.h"
 #include "../../ordering/dissection.h"
 #include "../base/loops.h"
@@ -15,21 +16,22 @@ typedef struct crl_order_trial {
     const crl_pattern *rows;
     const crl_graph *graph;
     const crl_order_request *request;
-    int ordering;
     int threads;
     struct crl_order_trial *beside; /* to run during a dissection, or NULL */
     caracal_status status;
-    crl_supernodes supernodes;
+    crl_order_outcome outcome;
 } crl_order_trial;
 
 static void crl_try_ordering(void *context, int64_t index, int worker);
 
-static caracal_status crl_run_ordering(const crl_order_trial *trial, int32_t *order) {
-    switch (trial->ordering) {
+static caracal_status crl_run_ordering(crl_order_trial *trial, int32_t *order) {
+    switch (trial->outcome.ordering) {
     case CARACAL_ORDERING_AMD:
         return crl_amd(trial->mem, trial->graph, order);
     case CARACAL_ORDERING_COLAMD:
-        return crl_colamd(trial->mem, trial->rows, order);
+        CRL_TRY(crl_colamd(trial->mem, trial->rows, order));
+        return crl_ata_cholesky_entries(trial->mem, trial->rows, order,
+                                        &trial->outcome.ata_cholesky_entries);
     case CARACAL_ORDERING_ND:
         return crl_nested_dissection_beside(trial->mem, trial->graph, trial->threads, order,
                                             trial->beside ? crl_try_ordering : NULL, trial->beside);
@@ -56,7 +58,7 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
     }
     if (status == CARACAL_OK) {
         status = crl_find_supernodes(mem, &elimination, trial->request->for_gpu, threads,
-                                     &trial->supernodes);
+                                     &trial->outcome.supernodes);
     }
     crl_elimination_free(mem, &elimination);
     crl_free(mem, order);
@@ -80,7 +82,7 @@ static int crl_amd_may_win(const crl_supernodes *dissected, int32_t n, int for_g
 
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,
                                       const crl_graph *graph, const crl_order_request *request,
-                                      crl_supernodes *supernodes, int *chosen) {
+                                      crl_order_outcome *outcome) {
     int is_auto = request->ordering == CARACAL_ORDERING_AUTO;
     crl_order_trial rival;
     memset(&rival, 0, sizeof rival);
@@ -88,23 +90,22 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
     rival.rows = rows;
     rival.graph = graph;
     rival.request = request;
-    rival.ordering = CARACAL_ORDERING_AMD;
+    rival.outcome.ordering = CARACAL_ORDERING_AMD;
     rival.threads = 1;
     crl_order_trial first = rival;
-    first.ordering = is_auto ? (int)CARACAL_ORDERING_ND : request->ordering;
+    first.outcome.ordering = is_auto ? (int)CARACAL_ORDERING_ND : request->ordering;
     first.threads = request->threads;
     first.beside = is_auto && graph->n <= CRL_SMALL_GRAPH ? &rival : NULL;
     crl_try_ordering(&first, 0, 0);
     if (is_auto && !first.beside && first.status == CARACAL_OK &&
-        crl_amd_may_win(&first.supernodes, graph->n, request->for_gpu)) {
+        crl_amd_may_win(&first.outcome.supernodes, graph->n, request->for_gpu)) {
         rival.threads = request->threads;
         crl_try_ordering(&rival, 0, 0);
     }
-    int rival_wins = rival.supernodes.count > 0 &&
-                     crl_predicted_seconds(&rival.supernodes, request->for_gpu) <
-                         crl_predicted_seconds(&first.supernodes, request->for_gpu);
-    crl_supernodes_free(mem, rival_wins ? &first.supernodes : &rival.supernodes);
-    *supernodes = rival_wins ? rival.supernodes : first.supernodes;
-    *chosen = rival_wins ? rival.ordering : first.ordering;
+    int rival_wins = rival.outcome.supernodes.count > 0 &&
+                     crl_predicted_seconds(&rival.outcome.supernodes, request->for_gpu) <
+                         crl_predicted_seconds(&first.outcome.supernodes, request->for_gpu);
+    crl_supernodes_free(mem, rival_wins ? &first.outcome.supernodes : &rival.outcome.supernodes);
+    *outcome = rival_wins ? rival.outcome : first.outcome;
     return first.status == CARACAL_OK ? rival.status : first.status;
 }

@@ -10,15 +10,21 @@ typedef struct crl_order_request {
     int for_gpu; /* whose costs choose the ordering and the fronts */
 } crl_order_request;
 
+typedef struct crl_order_outcome {
+    int ordering;                 /* the one that was taken */
+    int64_t ata_cholesky_entries; /* what COLAMD tries to make small; 0 for the others */
+    crl_supernodes supernodes;
+} crl_order_outcome;
+
 /* The graph of B + B', where row j of B is row row_of_col[j] of A, and A's rows are sorted.
  * Free its arrays in any case. */
 CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_pattern *rows,
                                               const int32_t *row_of_col, int threads,
                                               crl_graph *graph);
 
-/* Orders that graph, and stores which ordering it took. Free the supernodes in any case. */
+/* Orders that graph. Free the supernodes in any case. */
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,
                                       const crl_graph *graph, const crl_order_request *request,
-                                      crl_supernodes *supernodes, int *chosen);
+                                      crl_order_outcome *outcome);
 
 #endif

@@ -76,6 +76,7 @@ CRL_INTERNAL void crl_describe_analysis(caracal_solver *s) {
     s->results.ordering = crl_option_word("ordering", s->analysis.ordering);
     s->results.lu_entries = s->analysis.lu_entries;
     s->results.lu_flops = s->analysis.lu_flops;
+    s->results.ata_cholesky_entries = s->analysis.ata_cholesky_entries;
     s->results.fronts = s->analysis.tree.count;
     s->results.largest_front = s->analysis.largest_front;
 }

@@ -21,6 +21,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(nnz, INT),
     CRL_RESULT(lu_entries, INT),
     CRL_RESULT(lu_flops, REAL),
+    CRL_RESULT(ata_cholesky_entries, INT),
     CRL_RESULT(fronts, INT),
     CRL_RESULT(largest_front, INT),
     CRL_RESULT(launches, INT),

@@ -36,6 +36,7 @@ typedef struct crl_results {
     int64_t rows;
     int64_t nnz;
     int64_t lu_entries;
+    int64_t ata_cholesky_entries;
     int64_t fronts;
     int64_t largest_front;
     int64_t launches;
