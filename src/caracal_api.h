@@ -209,6 +209,12 @@ CARACAL_API const char *caracal_option_name(int index);
 /* Copies the pattern and plans its factorization. Without values, the steps that need them wait
  * for the first caracal_factor. */
 CARACAL_API caracal_status caracal_analyze(caracal_solver *s, const caracal_matrix *A);
+/* The same, with your order of elimination in place of the option "ordering". order[k] is the
+ * column to eliminate k-th, like `perm` of METIS_NodeND and not `iperm`. It has A's index_type and
+ * base, is on the host, and is copied. Each column pivots on the row of its own number, unless the
+ * matching gives it another. Columns may change places where that leaves the fill as it is. */
+CARACAL_API caracal_status caracal_analyze_in_order(caracal_solver *s, const caracal_matrix *A,
+                                                    const void *order);
 
 /* Copies the values, which follow the order of A's entries, and factors them. After a failure the
  * analysis survives, and solving fails until a factorization succeeds. */

@@ -35,6 +35,9 @@ static caracal_status crl_run_ordering(crl_order_trial *trial, int32_t *order) {
     case CARACAL_ORDERING_ND:
         return crl_nested_dissection_beside(trial->mem, trial->graph, trial->threads, order,
                                             trial->beside ? crl_try_ordering : NULL, trial->beside);
+    case CRL_ORDERING_GIVEN:
+        memcpy(order, trial->request->given, (size_t)trial->graph->n * sizeof *order);
+        return CARACAL_OK;
     default:
         for (int32_t i = 0; i < trial->graph->n; i++) {
             order[i] = i;

@@ -4,8 +4,11 @@
 
 #include "supernodes.h"
 
+enum { CRL_ORDERING_GIVEN = CARACAL_ORDERING_NATURAL + 1 };
+
 typedef struct crl_order_request {
-    int ordering; /* CARACAL_ORDERING_AUTO, ... */
+    int ordering;   /* CARACAL_ORDERING_AUTO, ..., or CRL_ORDERING_GIVEN */
+    int32_t *given; /* for that last one, the columns in order; whoever made the request owns it */
     int threads;
     int for_gpu; /* whose costs choose the ordering and the fronts */
 } crl_order_request;

@@ -1,6 +1,7 @@
 /* caracal_analyze, and the part of it that may wait for the first values. */
 #include "solver.h"
 
+#include "../analysis/given_order.h"
 #include "../base/threads.h"
 
 CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
@@ -9,6 +10,8 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
     crl_analysis_free(&s->mem, &s->analysis);
     crl_scaling_free(&s->mem, &s->scaling);
     crl_input_free(&s->mem, &s->input);
+    crl_free(&s->mem, s->request.given);
+    s->request.given = NULL;
     s->is_analyzed = 0;
     memset(&s->results, 0, sizeof s->results);
     crl_forget_ladder(s);
@@ -73,7 +76,9 @@ static caracal_status crl_order_for(caracal_solver *s, const crl_scaling *scalin
 
 CRL_INTERNAL void crl_describe_analysis(caracal_solver *s) {
     s->results.matching = s->scaling.is_matched ? "on" : "off";
-    s->results.ordering = crl_option_word("ordering", s->analysis.ordering);
+    s->results.ordering = s->analysis.ordering == CRL_ORDERING_GIVEN
+                              ? "given"
+                              : crl_option_word("ordering", s->analysis.ordering);
     s->results.lu_entries = s->analysis.lu_entries;
     s->results.lu_flops = s->analysis.lu_flops;
     s->results.ata_cholesky_entries = s->analysis.ata_cholesky_entries;
@@ -105,9 +110,13 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal
     return crl_prepare(s, values->type);
 }
 
-static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *A) {
+static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *A, int has_order,
+                                       const void *order) {
     CRL_TRY(crl_check_options(s));
     CRL_TRY(crl_check_view(A, &s->message));
+    if (has_order) {
+        CRL_TRY(crl_read_given_order(&s->mem, A, order, &s->request.given, &s->message));
+    }
     CRL_TRY(crl_open_machine(s));
     void *copies[3] = {NULL, NULL, NULL};
     caracal_status status = crl_read_pattern(s, *A, copies);
@@ -118,7 +127,7 @@ static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *
     s->results.rows = A->rows;
     s->results.nnz = s->input.rows.start[A->rows];
     s->matching = s->options.matching;
-    s->request.ordering = s->options.ordering;
+    s->request.ordering = has_order ? (int)CRL_ORDERING_GIVEN : s->options.ordering;
     s->request.threads = s->setup.threads;
     s->request.for_gpu = crl_runs_on_gpu(s);
     caracal_dense values = caracal_columns(A->type, s->input.given_entries, 1, A->values);
@@ -126,15 +135,25 @@ static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *
     return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(s, &values);
 }
 
-CARACAL_API caracal_status caracal_analyze(caracal_solver *s, const caracal_matrix *A) {
+static caracal_status crl_analyze_call(caracal_solver *s, const caracal_matrix *A, int has_order,
+                                       const void *order) {
     if (!s) {
         return CARACAL_OUT_OF_MEMORY;
     }
     double start = crl_now_ms();
     crl_forget_analysis(s);
     crl_begin_call(s);
-    caracal_status status = crl_analyze_view(s, A);
+    caracal_status status = crl_analyze_view(s, A, has_order, order);
     s->is_analyzed = status == CARACAL_OK;
     s->results.analyze_ms = crl_now_ms() - start;
     return crl_end_call(s, status);
+}
+
+CARACAL_API caracal_status caracal_analyze(caracal_solver *s, const caracal_matrix *A) {
+    return crl_analyze_call(s, A, 0, NULL);
+}
+
+CARACAL_API caracal_status caracal_analyze_in_order(caracal_solver *s, const caracal_matrix *A,
+                                                    const void *order) {
+    return crl_analyze_call(s, A, 1, order);
 }
