@@ -131,6 +131,9 @@ CARACAL_API caracal_dense caracal_columns(int type, int64_t rows, int64_t cols, 
 
 /* ---- Options ---- */
 
+/* The default is the GPU, if there is one. But a small matrix in host memory is quicker on the CPU,
+ * and stays there without starting CUDA, unless caracal_analyze finds a stream, a device allocator,
+ * asynchronous mode or device memory among the options. */
 enum { CARACAL_BACKEND_AUTO, CARACAL_BACKEND_CPU, CARACAL_BACKEND_GPU };
 enum {
     CARACAL_ORDERING_AUTO,

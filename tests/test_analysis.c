@@ -112,6 +112,26 @@ static void the_cpu_gets_smaller_fronts(void) {
     matrix_free(&a);
 }
 
+static bool is_quicker_on_cpu(matrix a) {
+    caracal_matrix A = matrix_view(&a);
+    crl_input input = {0};
+    crl_message message;
+    int is_quicker = 0;
+    CHECK(!crl_read_input(&system_memory, &A, 1, &input, &message) &&
+          !crl_is_quicker_on_cpu(&system_memory, &input.rows, &is_quicker));
+    crl_input_free(&system_memory, &input);
+    matrix_free(&a);
+    return is_quicker;
+}
+
+static void fill_decides_what_is_quicker_on_the_cpu(void) {
+    uint64_t seed = 4;
+    CHECK(is_quicker_on_cpu(generated("cd2d-30")));
+    CHECK(!is_quicker_on_cpu(random_matrix(&seed, 900, 4, DIAGONAL_DOMINANT, false)));
+    CHECK(!is_quicker_on_cpu(generated("cd3d-20")));
+    CHECK(!is_quicker_on_cpu(generated("cd2d-200")));
+}
+
 /* Whether entry p of the system is (i, j) of the permuted matrix, there and in its front. */
 static bool is_in_place(const crl_analysis *analysis, int32_t p, int32_t i, int32_t j) {
     const crl_tree *tree = &analysis->tree;
@@ -250,6 +270,7 @@ int main(void) {
     RUN(the_graph_has_each_edge_once);
     RUN(threads_do_not_change_the_analysis);
     RUN(the_cpu_gets_smaller_fronts);
+    RUN(fill_decides_what_is_quicker_on_the_cpu);
     RUN(shuffled_duplicates_reach_their_fronts);
     RUN(threads_name_the_first_bad_entry);
     return check_exit_code();

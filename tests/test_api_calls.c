@@ -276,6 +276,19 @@ static void a_missing_gpu_is_an_error_only_if_asked_for(void) {
     caracal_destroy(s);
 }
 
+static void auto_keeps_only_small_host_problems_on_the_cpu(void) {
+    const char *for_the_rest = gpu_is_present() ? "gpu" : "cpu";
+    matrix a = generated("cd3d-20");
+    caracal_solver *s = caracal_create(NULL);
+    CHECK(analyze_small(s) == CARACAL_OK && has_text(s, "backend", "cpu"));
+    CHECK(factors_small(s) && solves_small(s));
+    CHECK(factors(s, &a) && has_text(s, "backend", for_the_rest));
+    CHECK(caracal_set(s, "asynchronous", "on") == CARACAL_OK);
+    CHECK(analyze_small(s) == CARACAL_OK && has_text(s, "backend", for_the_rest));
+    caracal_destroy(s);
+    matrix_free(&a);
+}
+
 /* ---- Results ---- */
 
 static void statuses_have_distinct_names(void) {
@@ -353,6 +366,7 @@ int main(void) {
     RUN_ON_BACKENDS(an_unreachable_tolerance_still_gives_the_best_x);
     RUN_ON_BACKENDS(asynchronous_mode_reports_through_wait);
     RUN(a_missing_gpu_is_an_error_only_if_asked_for);
+    RUN(auto_keeps_only_small_host_problems_on_the_cpu);
     RUN(statuses_have_distinct_names);
     RUN_ON_BACKENDS(every_listed_result_reads_by_its_kind);
     RUN_ON_BACKENDS(results_describe_the_work);

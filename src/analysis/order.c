@@ -10,6 +10,10 @@
 /* Up to this many vertices, minimum degree is always worth a try. */
 enum { CRL_SMALL_GRAPH = 50000 };
 
+/* A CPU factors and solves with this many entries of L and U in about the time that a GPU's
+ * launches and copies take for any system. */
+enum { CRL_MOST_CPU_ENTRIES = 25000 };
+
 /* One ordering, and what it leads to. */
 typedef struct crl_order_trial {
     const crl_memory *mem;
@@ -111,4 +115,34 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
     crl_supernodes_free(mem, rival_wins ? &first.outcome.supernodes : &rival.outcome.supernodes);
     *outcome = rival_wins ? rival.outcome : first.outcome;
     return first.status == CARACAL_OK ? rival.status : first.status;
+}
+
+/* The matching is not known yet, so this goes by minimum degree on the matrix as it stands. */
+CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const crl_pattern *rows,
+                                                  int *is_quicker) {
+    *is_quicker = 0;
+    if (rows->start[rows->n] > CRL_MOST_CPU_ENTRIES) {
+        return CARACAL_OK;
+    }
+    int32_t *identity = CRL_NEW(mem, int32_t, rows->n);
+    if (!identity) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t j = 0; j < rows->n; j++) {
+        identity[j] = j;
+    }
+    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0};
+    crl_order_outcome outcome;
+    memset(&outcome, 0, sizeof outcome);
+    crl_graph graph;
+    caracal_status status = crl_matched_graph(mem, rows, identity, 1, &graph);
+    if (status == CARACAL_OK) {
+        status = crl_order(mem, rows, &graph, &request, &outcome);
+        *is_quicker = outcome.supernodes.lu_entries <= CRL_MOST_CPU_ENTRIES;
+    }
+    crl_supernodes_free(mem, &outcome.supernodes);
+    crl_free(mem, graph.start);
+    crl_free(mem, graph.index);
+    crl_free(mem, identity);
+    return status;
 }

@@ -30,4 +30,8 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
                                       const crl_graph *graph, const crl_order_request *request,
                                       crl_order_outcome *outcome);
 
+/* Whether a CPU would factor and solve this pattern before a GPU had done its launches. */
+CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const crl_pattern *rows,
+                                                  int *is_quicker);
+
 #endif

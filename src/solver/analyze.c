@@ -117,13 +117,15 @@ static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *
     if (has_order) {
         CRL_TRY(crl_read_given_order(&s->mem, A, order, &s->request.given, &s->message));
     }
-    CRL_TRY(crl_open_machine(s));
+    s->setup.threads = crl_thread_count(s->options.threads);
     void *copies[3] = {NULL, NULL, NULL};
     caracal_status status = crl_read_pattern(s, *A, copies);
     for (int i = 0; i < CRL_COUNT_OF(copies); i++) {
         crl_free(&s->mem, copies[i]);
     }
     CRL_TRY(status);
+    CRL_TRY(crl_choose_backend(s, A));
+    CRL_TRY(crl_open_machine(s));
     s->results.rows = A->rows;
     s->results.nnz = s->input.rows.start[A->rows];
     s->matching = s->options.matching;

@@ -1,7 +1,6 @@
 /* Choosing an executor, holding memory in it, and moving data between memories. */
 #include "solver.h"
 
-#include "../base/threads.h"
 #include "../cpu/cpu.h"
 
 /* The CUDA executor, or NULL and why not. */
@@ -33,13 +32,40 @@ static caracal_status crl_try_executor(caracal_solver *s, const crl_executor *ex
     return CARACAL_OK;
 }
 
+/* Whether the options or the arrays show that the caller works on the GPU. */
+static caracal_status crl_caller_uses_gpu(caracal_solver *s, const caracal_matrix *A, int *uses) {
+    const caracal_options *options = &s->options;
+    const void *arrays[] = {A->format == CARACAL_CSC ? A->row : A->col, A->values};
+    *uses = options->stream || options->device_allocator.allocate || crl_is_asynchronous(s) ||
+            options->memory == CARACAL_MEMORY_DEVICE;
+    for (int i = 0; !*uses && i < CRL_COUNT_OF(arrays); i++) {
+        CRL_TRY(crl_locate(s, arrays[i], A->memory, uses));
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_choose_backend(caracal_solver *s, const caracal_matrix *A) {
+    crl_message why_not;
+    s->backend = s->options.backend;
+    if (s->backend != CARACAL_BACKEND_AUTO || !crl_find_cuda(&why_not)) {
+        return CARACAL_OK;
+    }
+    int uses_gpu = 0;
+    CRL_TRY(crl_caller_uses_gpu(s, A, &uses_gpu));
+    int prefers_cpu = A->rows == 0;
+    if (!uses_gpu && !prefers_cpu) {
+        CRL_TRY(crl_is_quicker_on_cpu(&s->mem, &s->input.rows, &prefers_cpu));
+    }
+    s->backend = prefers_cpu ? CARACAL_BACKEND_CPU : CARACAL_BACKEND_AUTO;
+    return CARACAL_OK;
+}
+
 CRL_INTERNAL caracal_status crl_open_machine(caracal_solver *s) {
     s->setup.mem = &s->mem;
     s->setup.stream = s->options.stream;
-    s->setup.threads = crl_thread_count(s->options.threads);
-    if (s->options.backend != CARACAL_BACKEND_CPU) {
+    if (s->backend != CARACAL_BACKEND_CPU) {
         caracal_status status = crl_try_executor(s, crl_find_cuda(&s->message));
-        if (status != CARACAL_NO_GPU || s->options.backend == CARACAL_BACKEND_GPU) {
+        if (status != CARACAL_NO_GPU || s->backend == CARACAL_BACKEND_GPU) {
             return status;
         }
         crl_begin_call(s);

@@ -123,6 +123,7 @@ struct caracal_solver {
     int is_analyzed;
     int awaits_values; /* the analysis had none, so the first factorization scales and matches */
     int matching;      /* the option, as it stood for the analysis */
+    int backend;       /* likewise, but CARACAL_BACKEND_CPU where "auto" prefers that */
     crl_order_request request;
     crl_input input;
     crl_scaling scaling;
@@ -166,6 +167,8 @@ CRL_INTERNAL caracal_status crl_keep_trace_path(caracal_solver *s, const char *p
 
 /* ---- machine.c ---- */
 
+/* Sets s->backend for the matrix that has been read, without starting CUDA. */
+CRL_INTERNAL caracal_status crl_choose_backend(caracal_solver *s, const caracal_matrix *A);
 CRL_INTERNAL caracal_status crl_open_machine(caracal_solver *s);
 CRL_INTERNAL void crl_close_machine(caracal_solver *s);
 CRL_INTERNAL int crl_runs_on_gpu(const caracal_solver *s);
