@@ -1,5 +1,6 @@
 /* The threaded steps of analysis: they are right, and the same for any number of threads. */
 #include "../src/analysis/analysis.h"
+#include "../src/analysis/equilibrate.h"
 #include "../src/base/loops.h"
 #include "ordering_cases.h"
 
@@ -214,6 +215,43 @@ static void the_graph_has_each_edge_once(void) {
     }
 }
 
+static double *plain_column_scales(const crl_pattern *rows, const double *magnitude) {
+    double *scale = ZEROED(double, rows->n);
+    for (int32_t i = 0; i < rows->n; i++) {
+        double row_max = 0;
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            row_max = fmax(row_max, magnitude[p]);
+        }
+        for (int64_t p = rows->start[i]; row_max > 0 && p < rows->start[i + 1]; p++) {
+            scale[rows->index[p]] = fmax(scale[rows->index[p]], magnitude[p] / row_max);
+        }
+    }
+    for (int32_t j = 0; j < rows->n; j++) {
+        scale[j] = scale[j] > 0 ? 1 / scale[j] : 1;
+    }
+    return scale;
+}
+
+static void strips_of_columns_scale_like_one_pass(void) {
+    uint64_t seed = 5;
+    for (int round = 0; round < 60; round++) {
+        int32_t n = 1 + random_below(&seed, 1 + round * 20);
+        sample a = random_sample(&seed, n, random_below(&seed, 4 * n));
+        double *magnitude = ZEROED(double, a.pattern.start[n]);
+        for (int64_t p = 0; p < a.pattern.start[n]; p++) {
+            magnitude[p] = random_below(&seed, 20);
+        }
+        double *expected = plain_column_scales(&a.pattern, magnitude);
+        double *found = ZEROED(double, n);
+        crl_equilibrate(&a.pattern, magnitude, 1 + round % 7, found);
+        CHECK(memcmp(found, expected, (size_t)n * sizeof *found) == 0);
+        free(found);
+        free(expected);
+        free(magnitude);
+        sample_free(&a);
+    }
+}
+
 static void threads_name_the_first_bad_entry(void) {
     matrix a = generated("cd2d-90");
     caracal_matrix A = matrix_view(&a);
@@ -272,6 +310,7 @@ int main(void) {
     RUN(the_cpu_gets_smaller_fronts);
     RUN(fill_decides_what_is_quicker_on_the_cpu);
     RUN(shuffled_duplicates_reach_their_fronts);
+    RUN(strips_of_columns_scale_like_one_pass);
     RUN(threads_name_the_first_bad_entry);
     return check_exit_code();
 }

@@ -2,6 +2,9 @@
 #include "scaling.h"
 
 #include "../../ordering/matching.h"
+#include "../base/loops.h"
+#include "equilibrate.h"
+#include "sorted.h"
 
 /* After equilibration, a diagonal entry this large needs no matching. */
 #define CRL_STRONG_DIAGONAL 0.1
@@ -14,54 +17,48 @@ static double crl_power_of_two_near(double scale) {
     return ldexp(1, exponent - 1);
 }
 
-static int64_t crl_diagonal_entry(const crl_pattern *rows, int32_t i) {
-    for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-        if (rows->index[p] == i) {
-            return p;
-        }
-    }
-    return -1;
+/* What the passes over the rows share. */
+typedef struct crl_scaler {
+    const crl_pattern *rows; /* sorted */
+    const double *magnitude; /* or NULL */
+    crl_scaling *scaling;
+    int threads;
+} crl_scaler;
+
+/* The place of entry (i, j), or -1. */
+static int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
+    int64_t first = rows->start[i];
+    int32_t length = (int32_t)(rows->start[i + 1] - first);
+    int64_t p = first + crl_sorted_search(rows->index + first, length, j);
+    return length > 0 && rows->index[p] == j ? p : -1;
 }
 
-static int crl_has_full_diagonal(const crl_pattern *rows) {
-    for (int32_t i = 0; i < rows->n; i++) {
-        if (crl_diagonal_entry(rows, i) < 0) {
+static int crl_holds_on_all_rows(crl_scaler *work, crl_range_test test) {
+    return crl_all_ranges(work->threads, work->rows->n, test, work);
+}
+
+static int crl_has_full_diagonal(void *context, int32_t begin, int32_t end) {
+    const crl_pattern *rows = ((const crl_scaler *)context)->rows;
+    for (int32_t i = begin; i < end; i++) {
+        if (crl_sorted_entry(rows, i, i) < 0) {
             return 0;
         }
     }
     return 1;
 }
 
-static double crl_scaled_row_max(const crl_pattern *rows, const double *magnitude,
-                                 const double *col_scale, int32_t i) {
-    double largest = 0;
-    for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-        double scaled = magnitude[p] * (col_scale ? col_scale[rows->index[p]] : 1);
-        largest = CRL_MAX(largest, scaled);
-    }
-    return largest;
-}
-
-/* Scales each column to a largest entry of 1, once the rows have been. */
-static void crl_equilibrate(const crl_pattern *rows, const double *magnitude, double *col_scale) {
-    memset(col_scale, 0, (size_t)rows->n * sizeof *col_scale);
-    for (int32_t i = 0; magnitude && i < rows->n; i++) {
-        double row_max = crl_scaled_row_max(rows, magnitude, NULL, i);
-        for (int64_t p = rows->start[i]; row_max > 0 && p < rows->start[i + 1]; p++) {
-            double *col_max = &col_scale[rows->index[p]];
-            *col_max = CRL_MAX(*col_max, magnitude[p] / row_max);
+/* The diagonal must be full. */
+static int crl_has_strong_diagonal(void *context, int32_t begin, int32_t end) {
+    const crl_scaler *work = (const crl_scaler *)context;
+    const crl_pattern *rows = work->rows;
+    const double *col_scale = work->scaling->col_scale;
+    for (int32_t i = begin; i < end; i++) {
+        double diagonal = work->magnitude[crl_sorted_entry(rows, i, i)] * col_scale[i];
+        double row_max = 0;
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            double scaled = work->magnitude[p] * col_scale[rows->index[p]];
+            row_max = CRL_MAX(row_max, scaled);
         }
-    }
-    for (int32_t j = 0; j < rows->n; j++) {
-        col_scale[j] = col_scale[j] > 0 ? 1 / col_scale[j] : 1;
-    }
-}
-
-static int crl_has_strong_diagonal(const crl_pattern *rows, const double *magnitude,
-                                   const double *col_scale) {
-    for (int32_t i = 0; i < rows->n; i++) {
-        double diagonal = magnitude[crl_diagonal_entry(rows, i)] * col_scale[i];
-        double row_max = crl_scaled_row_max(rows, magnitude, col_scale, i);
         if (!(diagonal > CRL_STRONG_DIAGONAL * row_max)) {
             return 0;
         }
@@ -69,15 +66,13 @@ static int crl_has_strong_diagonal(const crl_pattern *rows, const double *magnit
     return 1;
 }
 
-/* `next` has room for n items. Rows are sorted, so each is met in its own order. */
-static int crl_is_symmetric(const crl_pattern *rows, const double *magnitude, int64_t *next) {
-    memcpy(next, rows->start, (size_t)rows->n * sizeof *next);
-    for (int32_t i = 0; i < rows->n; i++) {
+static int crl_is_symmetric(void *context, int32_t begin, int32_t end) {
+    const crl_scaler *work = (const crl_scaler *)context;
+    const crl_pattern *rows = work->rows;
+    for (int32_t i = begin; i < end; i++) {
         for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            int32_t j = rows->index[p];
-            int64_t mirror = next[j]++;
-            if (mirror == rows->start[j + 1] || rows->index[mirror] != i ||
-                magnitude[mirror] != magnitude[p]) {
+            int64_t mirror = crl_sorted_entry(rows, rows->index[p], i);
+            if (mirror < 0 || work->magnitude[mirror] != work->magnitude[p]) {
                 return 0;
             }
         }
@@ -90,7 +85,7 @@ static int crl_diagonal_may_serve(const crl_pattern *rows, const double *magnitu
     int32_t zeros = 0;
     int32_t moved = 0;
     for (int32_t i = 0; i < rows->n; i++) {
-        int64_t diagonal = crl_diagonal_entry(rows, i);
+        int64_t diagonal = crl_sorted_entry(rows, i, i);
         zeros += diagonal < 0 || magnitude[diagonal] == 0;
         moved += row_of_col[i] != i;
     }
@@ -99,18 +94,17 @@ static int crl_diagonal_may_serve(const crl_pattern *rows, const double *magnitu
 
 /* A matching destroys the symmetry of a saddle-point matrix, which can triple its fill. So such a
  * matrix is first tried on its own diagonal. */
-static caracal_status crl_prefer_symmetry(const crl_memory *mem, const crl_pattern *rows,
-                                          const double *magnitude, crl_scaling *scaling) {
-    if (!crl_diagonal_may_serve(rows, magnitude, scaling->row_of_col)) {
-        return CARACAL_OK;
+static int crl_prefers_symmetry(crl_scaler *work) {
+    return crl_diagonal_may_serve(work->rows, work->magnitude, work->scaling->row_of_col) &&
+           crl_holds_on_all_rows(work, crl_is_symmetric);
+}
+
+static void crl_finish_scaling(void *context, int32_t begin, int32_t end) {
+    crl_scaling *scaling = (crl_scaling *)context;
+    for (int32_t j = begin; j < end; j++) {
+        scaling->row_of_col[j] = scaling->is_matched ? scaling->row_of_col[j] : j;
+        scaling->col_scale[j] = crl_power_of_two_near(scaling->col_scale[j]);
     }
-    int64_t *next = CRL_NEW(mem, int64_t, rows->n);
-    if (!next) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    scaling->is_tentative = crl_is_symmetric(rows, magnitude, next);
-    crl_free(mem, next);
-    return CARACAL_OK;
 }
 
 /* Fills `matching`'s row_of_col and col_scale. Without magnitudes, all entries weigh the same. */
@@ -144,6 +138,7 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
                                                const double *magnitude, int matching,
                                                crl_scaling *scaling, crl_message *message) {
     const crl_pattern *rows = &input->rows;
+    crl_scaler work = {rows, magnitude, scaling, input->threads};
     scaling->is_matched = 0;
     scaling->is_tentative = 0;
     scaling->row_of_col = CRL_NEW(mem, int32_t, rows->n);
@@ -151,31 +146,27 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
     if (!scaling->row_of_col || !scaling->col_scale) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    crl_equilibrate(rows, magnitude, scaling->col_scale);
+    crl_equilibrate(rows, magnitude, input->threads, scaling->col_scale);
 
     /* A gap in the diagonal may hide a structural singularity, so it is matched in any case. */
-    int needs_matching = !crl_has_full_diagonal(rows);
+    int needs_matching = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
     if (!needs_matching && magnitude && matching != CARACAL_OFF) {
         needs_matching =
-            matching == CARACAL_ON || !crl_has_strong_diagonal(rows, magnitude, scaling->col_scale);
+            matching == CARACAL_ON || !crl_holds_on_all_rows(&work, crl_has_strong_diagonal);
     }
     if (needs_matching) {
         crl_matching found;
         found.row_of_col = scaling->row_of_col;
         found.col_scale = scaling->col_scale;
         CRL_TRY(crl_run_matching(mem, input, magnitude, &found, message));
-        if (magnitude && matching == CRL_MATCHING_ON_DEMAND) {
-            CRL_TRY(crl_prefer_symmetry(mem, rows, magnitude, scaling));
-        }
+        scaling->is_tentative =
+            magnitude && matching == CRL_MATCHING_ON_DEMAND && crl_prefers_symmetry(&work);
         scaling->is_matched = matching != CARACAL_OFF && !scaling->is_tentative;
         if (!scaling->is_matched) {
-            crl_equilibrate(rows, magnitude, scaling->col_scale);
+            crl_equilibrate(rows, magnitude, input->threads, scaling->col_scale);
         }
     }
-    for (int32_t j = 0; j < rows->n; j++) {
-        scaling->row_of_col[j] = scaling->is_matched ? scaling->row_of_col[j] : j;
-        scaling->col_scale[j] = crl_power_of_two_near(scaling->col_scale[j]);
-    }
+    crl_for_ranges(input->threads, rows->n, crl_finish_scaling, scaling);
     return CARACAL_OK;
 }
 
