@@ -90,7 +90,7 @@ static bool run_phase(void *opaque, phase p, failure *why) {
     } else {
         status = solve(s, p == PHASE_SOLVE_MANY ? MANY_COLUMNS : 1);
     }
-    return status >= CARACAL_OK || failure_set(why, "%s", caracal_message(s->solver));
+    return status == CARACAL_OK || failure_set(why, "%s", caracal_message(s->solver));
 }
 
 static void describe(void *opaque, solver_facts *facts) {

@@ -44,7 +44,7 @@ class Comparison:
         return float(self.theirs[phase.column]) / float(self.ours[phase.column])
 
     def memory_ratio(self) -> float:
-        return int(self.ours["peak_device_bytes"]) / int(self.theirs["held_bytes"])
+        return int(self.ours["held_bytes"]) / int(self.theirs["held_bytes"])
 
 
 def read_comparisons(paths: Sequence[Path]) -> list[Comparison]:
@@ -93,8 +93,8 @@ def ratio_table(comparisons: Sequence[Comparison]) -> str:
         for phase in PHASES:
             ours, theirs = (figure(float(side[phase.column])) for side in (c.ours, c.theirs))
             row.append(f"{ours} / {theirs} (**{c.speed_up(phase):.2f}x**)")
-        peak, held = int(c.ours["peak_device_bytes"]) / MIB, int(c.theirs["held_bytes"]) / MIB
-        row.append(f"{peak:,.0f} / {held:,.0f} ({c.memory_ratio():.2f})")
+        held, peer_held = (int(side["held_bytes"]) / MIB for side in (c.ours, c.theirs))
+        row.append(f"{held:,.0f} / {peer_held:,.0f} ({c.memory_ratio():.2f})")
         row.append(f"{c.ours['backward_error']} / {c.theirs['backward_error']}")
         rows.append(row)
     means = [f"**{mean_speed_up(comparisons, phase):.2f}x**" for phase in PHASES]
@@ -104,7 +104,7 @@ def ratio_table(comparisons: Sequence[Comparison]) -> str:
 
 def limit_table(comparisons: Sequence[Comparison], tflops: float, gigabytes: float) -> str:
     heading = ["Problem", "n", "GFLOP", "Refactor limit, ms", "Reached"]
-    heading += ["Factors, MB", "Solve limit, ms", "Reached"]
+    heading += ["Factors, MB", "Solve limit, ms", "Reached", "Memory predicted"]
     rows = []
     for c in comparisons:
         # A complex multiply-add is four real ones.
@@ -118,6 +118,7 @@ def limit_table(comparisons: Sequence[Comparison], tflops: float, gigabytes: flo
         ):
             reached = limit_ms / float(c.ours[phase.column])
             row += [figure(amount), figure(limit_ms), f"{reached:.1%}"]
+        row.append(f"{int(c.ours['predicted_device_bytes']) / int(c.ours['held_bytes']):.1%}")
         rows.append(row)
     return markdown(heading, rows)
 
@@ -199,7 +200,7 @@ def main() -> None:
     counted = [c for c in measured if c.both_right()]
     if not counted:
         sys.exit("report.py: there is no problem that both solvers got right")
-    print(f"Caracal / {conditions(counted)}. Memory is Caracal's peak against what cuDSS holds.\n")
+    print(f"Caracal / {conditions(counted)}. Memory is what each holds after a solve.\n")
     print(ratio_table(counted))
     for c in measured:
         if not c.both_right():

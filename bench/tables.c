@@ -83,7 +83,7 @@ static void compute_ratios(const comparison *c, double ratios[RATIO_COUNT]) {
     ratios[2] = c->theirs.ms[PHASE_REFACTOR] / c->ours.ms[PHASE_REFACTOR];
     ratios[3] = c->theirs.ms[PHASE_SOLVE] / c->ours.ms[PHASE_SOLVE];
     ratios[4] = c->theirs.ms[PHASE_SOLVE_MANY] / c->ours.ms[PHASE_SOLVE_MANY];
-    ratios[5] = (double)c->ours.facts.peak_device_bytes / (double)c->theirs.held_bytes;
+    ratios[5] = (double)c->ours.held_bytes / (double)c->theirs.held_bytes;
 }
 
 static void print_ratio_row(const char *label, const double ratios[RATIO_COUNT]) {
@@ -99,7 +99,8 @@ void print_ratios(const comparison *rows, int count) {
     const contender *theirs = &rows[0].theirs.by;
     printf("\nSpeed-up of %s %s over %s %s on %s.\n", ours->name, ours->version, theirs->name,
            theirs->version, device_name());
-    printf("first: analyze, factor and solve together; memory: our peak over what it holds.\n");
+    printf("first: analyze, factor and solve together; memory: ours over its, as the driver "
+           "counts.\n");
     printf("%-16s %8s %8s %8s %8s %8s %8s\n", "problem", "analyze", "first", "refactor", "solve",
            "solve32", "memory");
     double log_sums[RATIO_COUNT] = {0};

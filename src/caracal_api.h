@@ -236,7 +236,8 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
 /* In asynchronous mode, factor and solve only enqueue work on the stream, and borrow their arrays
  * until it has run. This waits for that work and returns its first failure since the last wait.
  * The first call of a kind (a value type, host arrays, many right-hand sides, a transpose) may
- * still block and allocate; later ones can be captured in a CUDA graph. */
+ * still block and allocate; later ones can be captured in a CUDA graph. Calls also block with the
+ * option "trace", and on host arrays that are not pinned. */
 CARACAL_API caracal_status caracal_wait(caracal_solver *s);
 
 /* ---- Results ---- */

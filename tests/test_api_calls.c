@@ -35,6 +35,52 @@ static bool has_text(const caracal_solver *s, const char *name, const char *expe
 
 /* ---- The order of calls ---- */
 
+/* The host learns of the failure only from the wait, so the executor must remember it. */
+static void a_failed_asynchronous_factor_leaves_no_factors(caracal_solver *s) {
+    double x[2];
+    CHECK(analyze_small(s) == CARACAL_OK && factors_small(s));
+    CHECK(caracal_set(s, "asynchronous", "on") == CARACAL_OK);
+    CHECK(caracal_set(s, "check", "off") == CARACAL_OK);
+    CHECK(caracal_factor(s, (double[]){INFINITY, 1, 2, 3}) == CARACAL_OK);
+    CHECK(is_status(s, caracal_wait(s), CARACAL_NOT_FINITE));
+    CHECK(caracal_solve(s, b, x) == CARACAL_OK);
+    CHECK(is_status(s, caracal_wait(s), CARACAL_OUT_OF_ORDER));
+    CHECK(caracal_set(s, "asynchronous", "off") == CARACAL_OK);
+    CHECK(is_status(s, caracal_solve(s, b, x), CARACAL_OUT_OF_ORDER));
+    CHECK(factors_small(s) && solves_small(s));
+}
+
+static void wait_repeats_the_failure_of_a_refused_call(caracal_solver *s) {
+    CHECK(caracal_set(s, "asynchronous", "on") == CARACAL_OK);
+    CHECK(analyze_small(s) == CARACAL_OK);
+    CHECK(is_status(s, caracal_factor(s, NULL), CARACAL_INVALID_INPUT));
+    CHECK(is_status(s, caracal_wait(s), CARACAL_INVALID_INPUT));
+    CHECK(is_status(s, caracal_wait(s), CARACAL_OK));
+}
+
+static void x_may_interleave_with_b_but_not_overlap_it(caracal_solver *s) {
+    double both[] = {6, 8, 6, 8, 0, 0};
+    caracal_dense B = caracal_columns(CARACAL_DOUBLE, 2, 2, both);
+    caracal_dense X = caracal_columns(CARACAL_DOUBLE, 2, 2, both + 2);
+    CHECK(analyze_small(s) == CARACAL_OK && factors_small(s));
+    CHECK(is_status(s, caracal_solve_view(s, CARACAL_PLAIN, &B, &X), CARACAL_INVALID_INPUT));
+
+    double by_rows[] = {6, 0, 8, 0};
+    B = caracal_columns(CARACAL_DOUBLE, 2, 1, by_rows);
+    X = caracal_columns(CARACAL_DOUBLE, 2, 1, by_rows + 1);
+    B.row_stride = 2;
+    X.row_stride = 2;
+    CHECK(is_status(s, caracal_solve_view(s, CARACAL_PLAIN, &B, &X), CARACAL_OK));
+    CHECK(is_close(by_rows, (double[]){6, 1, 8, 2}, 4));
+}
+
+static void a_nan_in_b_is_named_by_its_row(caracal_solver *s) {
+    double x[2];
+    CHECK(analyze_small(s) == CARACAL_OK && factors_small(s));
+    CHECK(is_status(s, caracal_solve(s, (double[]){6, NAN}, x), CARACAL_NOT_FINITE));
+    CHECK(caracal_get_int(s, "failed_index") == 1 && strstr(caracal_message(s), "row 1"));
+}
+
 static void calls_out_of_order_are_refused(caracal_solver *s) {
     double x[2];
     CHECK(is_status(s, caracal_wait(s), CARACAL_OK));
@@ -348,6 +394,10 @@ static void results_describe_the_work(caracal_solver *s) {
 }
 
 int main(void) {
+    RUN_ON_BACKENDS(a_failed_asynchronous_factor_leaves_no_factors);
+    RUN_ON_BACKENDS(wait_repeats_the_failure_of_a_refused_call);
+    RUN_ON_BACKENDS(x_may_interleave_with_b_but_not_overlap_it);
+    RUN_ON_BACKENDS(a_nan_in_b_is_named_by_its_row);
     RUN_ON_BACKENDS(calls_out_of_order_are_refused);
     RUN_ON_BACKENDS(a_failed_factor_keeps_the_analysis_but_no_factors);
     RUN_ON_BACKENDS(a_failed_analysis_leaves_no_old_one);

@@ -10,7 +10,7 @@
 
 /* A matrix that is left out counts as unsolved, and so does one that is flagged as nearly singular.
  */
-enum { MOST_UNSOLVED = 3 };
+enum { MOST_UNSOLVED = 4 };
 
 /* Beyond this many entries in L, the CPU takes minutes. */
 static const double slow_fill = 5e7;

@@ -52,7 +52,7 @@ typedef struct crl_outcome {
     int32_t replaced_pivots;
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
     uint32_t factorizations; /* so far; it tells the host of those that a caller's graph ran */
-    int32_t unused;
+    int32_t has_no_factors;  /* the last one failed, which the host may not know yet */
 } crl_outcome;
 
 /* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
@@ -116,6 +116,7 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->outcome.replaced_pivots = report->replaced_so_far;
     crl_note_failure(&report->outcome);
     report->outcome.factorizations++;
+    report->outcome.has_no_factors = verdict.status < 0;
     report->correction.rank = 0;
     report->replaced_so_far = 0;
     report->not_finite_entry = 0;
@@ -192,8 +193,14 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     if (!pass->is_checked && crl_is_uncorrected(report, pass) && state->status == CARACAL_OK) {
         state->status = CARACAL_INACCURATE;
     }
-    state->is_on_probation = !pass->is_last && state->status == CARACAL_OK &&
-                             crl_x_outgrows_b(norm, 1 / sqrt(pass->epsilon));
+    if (report->outcome.has_no_factors) {
+        state->status = CARACAL_OUT_OF_ORDER;
+    }
+    /* A tiny pivot is a sign of singularity already, so a smaller x is suspect. */
+    double suspect =
+        1 / sqrt(report->outcome.replaced_pivots > 0 ? sqrt(pass->epsilon) : pass->epsilon);
+    state->is_on_probation =
+        !pass->is_last && state->status == CARACAL_OK && crl_x_outgrows_b(norm, suspect);
     state->is_done = !state->is_on_probation &&
                      (pass->is_last || is_stalled || shortfall <= 1 || state->status < 0);
 }

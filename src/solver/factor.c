@@ -71,7 +71,7 @@ CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_
     caracal_status status = crl_factor(s, values);
     s->numeric.is_factored = status >= CARACAL_OK;
     s->results.factor_ms = crl_now_ms() - start;
-    return crl_end_call(s, status);
+    return crl_end_enqueuing_call(s, status);
 }
 
 CARACAL_API caracal_status caracal_factor(caracal_solver *s, const double *values) {

@@ -1,6 +1,7 @@
 /* Choosing an executor, holding memory in it, and moving data between memories. */
 #include "solver.h"
 
+#include "../base/loops.h"
 #include "../cpu/cpu.h"
 
 /* The CUDA executor, or NULL and why not. */

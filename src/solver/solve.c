@@ -3,8 +3,37 @@
 
 #include "../base/threads.h"
 
+#include <stdio.h>
+
 /* Fewer right-hand sides than this are quicker one by one. */
 enum { CRL_FEWEST_WIDE = 3 };
+
+/* The values from a view's first to its last. */
+static int64_t crl_dense_span(const caracal_dense *view) {
+    return (view->rows - 1) * view->row_stride + (view->cols - 1) * view->col_stride + 1;
+}
+
+/* Views of one shape and type. Those that interleave count as apart only with equal strides. */
+static int crl_views_overlap(const caracal_dense *a, const caracal_dense *b) {
+    const caracal_dense *first = (uintptr_t)a->values < (uintptr_t)b->values ? a : b;
+    const caracal_dense *second = first == a ? b : a;
+    uintptr_t bytes = (uintptr_t)second->values - (uintptr_t)first->values;
+    int64_t distance = (int64_t)(bytes / crl_value_bytes(a->type));
+    if (a->rows == 0 || a->cols == 0 || distance >= crl_dense_span(first)) {
+        return 0;
+    }
+    if (a->row_stride != b->row_stride || (a->cols > 1 && a->col_stride != b->col_stride) ||
+        bytes % crl_value_bytes(a->type) != 0) {
+        return 1;
+    }
+    for (int64_t cols_apart = 1 - a->cols; cols_apart < a->cols; cols_apart++) {
+        int64_t rest = llabs(distance - cols_apart * a->col_stride);
+        if (rest % a->row_stride == 0 && rest / a->row_stride < a->rows) {
+            return 1;
+        }
+    }
+    return 0;
+}
 
 static caracal_status crl_check_operands(caracal_solver *s, int op, caracal_dense *b,
                                          caracal_dense *x) {
@@ -27,9 +56,11 @@ static caracal_status crl_check_operands(caracal_solver *s, int op, caracal_dens
         return crl_fail(&s->message, CARACAL_INVALID_INPUT,
                         "the strides of x make its rows and its columns overlap");
     }
-    if (x->values == b->values && b->rows > 0 && b->cols > 1 &&
-        (x->row_stride != b->row_stride || x->col_stride != b->col_stride)) {
-        return crl_fail(&s->message, CARACAL_INVALID_INPUT, "x is b, so it must have b's strides");
+    int is_in_place = x->values == b->values && x->row_stride == b->row_stride &&
+                      (x->cols == 1 || x->col_stride == b->col_stride);
+    if (!is_in_place && crl_views_overlap(b, x)) {
+        return crl_fail(&s->message, CARACAL_INVALID_INPUT,
+                        "x overlaps b, so it must be b, with b's strides");
     }
     return CARACAL_OK;
 }
@@ -53,7 +84,7 @@ static caracal_status crl_solve_and_wait(caracal_solver *s, crl_group group, crl
     crl_outcome outcome;
     group.first_column = 0;
     CRL_TRY(crl_solve_group(s, &group, &outcome));
-    if (outcome.last.status != CARACAL_OK) {
+    if (outcome.last.status != CARACAL_OK && !outcome.has_no_factors) {
         CRL_TRY(crl_climb_group(s, &group, &outcome));
     }
     outcome.last.index += first_column;
@@ -61,11 +92,47 @@ static caracal_status crl_solve_and_wait(caracal_solver *s, crl_group group, crl
     return CARACAL_OK;
 }
 
+/* Ends the message with some words and the index of a column's largest entry, or of a NaN. */
+static void crl_name_largest_entry(caracal_solver *s, const caracal_dense *view, int32_t index,
+                                   const char *words) {
+    crl_message message = s->message;
+    caracal_dense column = crl_some_columns(view, index, 1);
+    const void *values = column.values;
+    void *copy = NULL;
+    size_t bytes = (size_t)crl_dense_span(&column) * crl_value_bytes(column.type);
+    if (crl_bring_to_host(s, &values, column.memory, bytes, &copy) == CARACAL_OK) {
+        double largest = 0;
+        for (int64_t i = 0; i < column.rows && largest <= DBL_MAX; i++) {
+            double size = fabs(crl_value_part(column.type, values, i * column.row_stride, 0)) +
+                          fabs(crl_value_part(column.type, values, i * column.row_stride, 1));
+            if (i == 0 || !(size <= largest)) {
+                largest = size;
+                message.index = i + s->input.base;
+            }
+        }
+        size_t length = strlen(message.text);
+        snprintf(message.text + length, sizeof message.text - length, "%s %lld", words,
+                 (long long)message.index);
+    }
+    crl_free(&s->mem, copy);
+    s->message = message;
+}
+
+static caracal_status crl_explain_solve(caracal_solver *s, const crl_verdict *verdict,
+                                        const caracal_dense *b, const caracal_dense *x) {
+    caracal_status status = crl_explain(s, verdict);
+    if (status == CARACAL_NOT_FINITE && x->values != b->values) {
+        crl_name_largest_entry(s, b, verdict->index, ", in row");
+    } else if (status == CARACAL_ILL_CONDITIONED || status == CARACAL_SINGULAR) {
+        crl_name_largest_entry(s, x, verdict->index, ", most of all in unknown");
+    }
+    return status;
+}
+
 static caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *B,
                                 const caracal_dense *X) {
     if (!s->numeric.is_factored) {
-        return crl_fail(&s->message, CARACAL_OUT_OF_ORDER,
-                        "there are no factors: caracal_factor must succeed first");
+        return crl_no_factors(s);
     }
     caracal_dense b;
     caracal_dense x;
@@ -83,7 +150,7 @@ static caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *
                                        : crl_solve_and_wait(s, group, &verdict));
         first += count;
     }
-    return crl_is_asynchronous(s) ? CARACAL_OK : crl_explain(s, &verdict);
+    return crl_is_asynchronous(s) ? CARACAL_OK : crl_explain_solve(s, &verdict, &b, &x);
 }
 
 CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const caracal_dense *B,
@@ -96,7 +163,7 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
     s->results.backward_error = NAN;
     caracal_status status = crl_solve(s, op, B, X);
     s->results.solve_ms = crl_now_ms() - start;
-    return crl_end_call(s, status);
+    return crl_end_enqueuing_call(s, status);
 }
 
 CARACAL_API caracal_status caracal_solve(caracal_solver *s, const double *b, double *x) {

@@ -119,6 +119,8 @@ struct caracal_solver {
     crl_results results;
     caracal_status pending_status; /* the failure that caracal_wait will report */
     crl_message pending_message;
+    caracal_status refused_status; /* or else this: that of a call that enqueued nothing */
+    crl_message refused_message;
 
     int is_analyzed;
     int awaits_values; /* the analysis had none, so the first factorization scales and matches */
@@ -303,6 +305,9 @@ CRL_INTERNAL caracal_status crl_sweep_on_host(caracal_solver *s, const crl_vecto
 
 /* Waits for the executor, and takes its outcome. */
 CRL_INTERNAL caracal_status crl_read_outcome(caracal_solver *s, crl_outcome *outcome);
+CRL_INTERNAL caracal_status crl_no_factors(caracal_solver *s);
+/* crl_end_call for a factor or a solve. In asynchronous mode caracal_wait repeats its failure. */
+CRL_INTERNAL caracal_status crl_end_enqueuing_call(caracal_solver *s, caracal_status status);
 /* Puts a verdict into the results and the message, and returns its status. */
 CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *verdict);
 /* Fails with CARACAL_SINGULAR for a column in pivot order. */

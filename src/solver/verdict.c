@@ -17,6 +17,11 @@ CRL_INTERNAL caracal_status crl_singular_column(caracal_solver *s, int32_t colum
                     (long long)s->message.index);
 }
 
+CRL_INTERNAL caracal_status crl_no_factors(caracal_solver *s) {
+    return crl_fail(&s->message, CARACAL_OUT_OF_ORDER,
+                    "there are no factors: caracal_factor must succeed first");
+}
+
 static caracal_status crl_explain_factor(caracal_solver *s, const crl_verdict *verdict) {
     if (verdict->status == CARACAL_INACCURATE) {
         return crl_fail(&s->message, CARACAL_INACCURATE,
@@ -48,6 +53,8 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
         crl_note_step(s, CRL_STEP_REFINE);
     }
     switch (status) {
+    case CARACAL_OUT_OF_ORDER:
+        return crl_no_factors(s);
     case CARACAL_NOT_FINITE:
         return crl_fail(&s->message, status, "right-hand side %d is not finite", column);
     case CARACAL_SINGULAR:
@@ -91,13 +98,24 @@ CRL_INTERNAL void crl_collect_pending(caracal_solver *s) {
     s->message = message_of_call;
 }
 
+CRL_INTERNAL caracal_status crl_end_enqueuing_call(caracal_solver *s, caracal_status status) {
+    crl_end_call(s, status);
+    if (crl_is_asynchronous(s) && status != CARACAL_OK && s->refused_status == CARACAL_OK) {
+        s->refused_status = status;
+        s->refused_message = s->message;
+    }
+    return status;
+}
+
 CARACAL_API caracal_status caracal_wait(caracal_solver *s) {
     if (!s) {
         return CARACAL_OUT_OF_MEMORY;
     }
     crl_collect_pending(s);
-    caracal_status status = s->pending_status;
-    s->message = s->pending_message;
+    int has_failed_work = s->pending_status != CARACAL_OK;
+    caracal_status status = has_failed_work ? s->pending_status : s->refused_status;
+    s->message = has_failed_work ? s->pending_message : s->refused_message;
     s->pending_status = CARACAL_OK;
+    s->refused_status = CARACAL_OK;
     return crl_end_call(s, status);
 }
