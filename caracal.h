@@ -133,6 +133,9 @@ CARACAL_API caracal_dense caracal_columns(int type, int64_t rows, int64_t cols, 
 
 /* ---- Options ---- */
 
+/* The default is the GPU, if there is one. But a small matrix in host memory is quicker on the CPU,
+ * and stays there without starting CUDA, unless caracal_analyze finds a stream, a device allocator,
+ * asynchronous mode or device memory among the options. */
 enum { CARACAL_BACKEND_AUTO, CARACAL_BACKEND_CPU, CARACAL_BACKEND_GPU };
 enum {
     CARACAL_ORDERING_AUTO,
@@ -211,6 +214,12 @@ CARACAL_API const char *caracal_option_name(int index);
 /* Copies the pattern and plans its factorization. Without values, the steps that need them wait
  * for the first caracal_factor. */
 CARACAL_API caracal_status caracal_analyze(caracal_solver *s, const caracal_matrix *A);
+/* The same, with your order of elimination in place of the option "ordering". order[k] is the
+ * column to eliminate k-th, like `perm` of METIS_NodeND and not `iperm`. It has A's index_type and
+ * base, is on the host, and is copied. Each column pivots on the row of its own number, unless the
+ * matching gives it another. Columns may change places where that leaves the fill as it is. */
+CARACAL_API caracal_status caracal_analyze_in_order(caracal_solver *s, const caracal_matrix *A,
+                                                    const void *order);
 
 /* Copies the values, which follow the order of A's entries, and factors them. After a failure the
  * analysis survives, and solving fails until a factorization succeeds. */
@@ -229,7 +238,8 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
 /* In asynchronous mode, factor and solve only enqueue work on the stream, and borrow their arrays
  * until it has run. This waits for that work and returns its first failure since the last wait.
  * The first call of a kind (a value type, host arrays, many right-hand sides, a transpose) may
- * still block and allocate; later ones can be captured in a CUDA graph. */
+ * still block and allocate; later ones can be captured in a CUDA graph. Calls also block with the
+ * option "trace", and on host arrays that are not pinned. */
 CARACAL_API caracal_status caracal_wait(caracal_solver *s);
 
 /* ---- Results ---- */
@@ -3620,249 +3630,6 @@ CRL_INTERNAL int crl_multilevel_separator(const crl_worker *worker, const crl_su
            crl_refine_by_moves(worker->scratch, graph, separator);
 }
 
-/* ======== ordering/pairing.c ======== */
-/* Pairs of unknowns that are pivots together. */
-/* ======== ordering/pairing.h ======== */
-/* Pairs of unknowns that are pivots together, for saddle-point matrices (Duff and Pralet, 2005).
- *
- * Permuting rows by a matching destroys a symmetric pattern, which can triple the fill. Instead,
- * each unknown with a weak diagonal is paired with a neighbour that the matching links it to. The
- * pair is ordered as one vertex, so that its 2 x 2 block stays on the diagonal. */
-#ifndef CRL_PAIRING_H
-#define CRL_PAIRING_H
-
-
-/* Splits the cycles of the matrix's matching into pairs and singles: partner[v] becomes the other
- * of v's pair, or v itself. A diagonal entry is weak if it scales to less than `threshold`. Every
- * pair has a weak member, and entries that are not zero in both directions. Fails only for lack of
- * memory. */
-CRL_INTERNAL caracal_status crl_pair_pivots(const crl_memory *mem, const crl_pattern *rows,
-                                            const double *magnitude, const crl_matching *matching,
-                                            double threshold, int32_t *partner);
-
-/* A graph in which each pair is one vertex. */
-typedef struct crl_paired_graph {
-    crl_graph graph;
-    int32_t *first;  /* for each of its vertices, the lower of the original ones */
-    int32_t *weight; /* and how many those are, as crl_amd_with_halo takes it */
-} crl_paired_graph;
-
-/* Fails only for lack of memory. `paired` may be freed either way. */
-CRL_INTERNAL caracal_status crl_pair_graph(const crl_memory *mem, const crl_graph *graph,
-                                           const int32_t *partner, crl_paired_graph *paired);
-CRL_INTERNAL void crl_paired_graph_free(const crl_memory *mem, crl_paired_graph *paired);
-
-/* Turns an order of the paired graph into one of the original, with partners side by side. */
-CRL_INTERNAL void crl_pair_expand(const crl_paired_graph *paired, const int32_t *partner,
-                                  const int32_t *paired_order, int32_t *order);
-
-#endif
-/* ======== ordering/pairing.c, continued ======== */
-
-/* ---- Splitting the cycles ---- */
-
-/* One vertex of a cycle of the matching. */
-typedef struct crl_pair_stop {
-    int32_t vertex;
-    double diagonal; /* scaled */
-    double gain;     /* from pairing it with the next */
-    double best;     /* the greatest total gain from pairs among the stops up to this one */
-} crl_pair_stop;
-
-typedef struct crl_pair_splitter {
-    const crl_pattern *rows;
-    const double *magnitude;
-    const crl_matching *matching;
-    double threshold;
-    crl_pair_stop *cycle;
-    int32_t *partner;
-} crl_pair_splitter;
-
-static double crl_pair_scaled(const crl_pair_splitter *splitter, int32_t i, int32_t j) {
-    int64_t p = crl_pattern_find(splitter->rows, i, j);
-    if (p < 0) {
-        return 0;
-    }
-    const crl_matching *matching = splitter->matching;
-    return matching->row_scale[i] * splitter->magnitude[p] * matching->col_scale[j];
-}
-
-/* The logarithm of what a vertex is worth as a pivot by itself. All strong ones are as good. */
-static double crl_pair_single_score(const crl_pair_splitter *splitter, const crl_pair_stop *stop) {
-    return stop->diagonal < splitter->threshold ? log(CRL_MAX(stop->diagonal, DBL_MIN)) : 0;
-}
-
-/* By how much pairing two vertices raises the logarithm of the product of the pivots. */
-static double crl_pair_gain(const crl_pair_splitter *splitter, const crl_pair_stop *a,
-                            const crl_pair_stop *b) {
-    if (CRL_MIN(a->diagonal, b->diagonal) >= splitter->threshold) {
-        return 0;
-    }
-    double coupling = crl_pair_scaled(splitter, a->vertex, b->vertex) *
-                      crl_pair_scaled(splitter, b->vertex, a->vertex);
-    if (coupling == 0) {
-        return 0;
-    }
-    return log(coupling) - crl_pair_single_score(splitter, a) - crl_pair_single_score(splitter, b);
-}
-
-/* Lists the cycle through `first`, with all of its vertices single. Returns its length. */
-static int32_t crl_pair_trace(crl_pair_splitter *splitter, int32_t first) {
-    crl_pair_stop *cycle = splitter->cycle;
-    int32_t length = 0;
-    for (int32_t v = first; splitter->partner[v] < 0; v = splitter->matching->row_of_col[v]) {
-        splitter->partner[v] = v;
-        cycle[length].vertex = v;
-        cycle[length].diagonal = crl_pair_scaled(splitter, v, v);
-        length++;
-    }
-    return length;
-}
-
-/* The greatest total gain from disjoint pairs along a path, by dynamic programming. */
-static double crl_pair_rate_path(crl_pair_stop *path, int32_t length) {
-    path[0].best = 0;
-    for (int32_t k = 1; k < length; k++) {
-        double paired = path[k - 1].gain + (k > 1 ? path[k - 2].best : 0);
-        path[k].best = CRL_MAX(paired, path[k - 1].best);
-    }
-    return path[length - 1].best;
-}
-
-static void crl_pair_join(int32_t *partner, const crl_pair_stop *a, const crl_pair_stop *b) {
-    partner[a->vertex] = b->vertex;
-    partner[b->vertex] = a->vertex;
-}
-
-static void crl_pair_split_path(crl_pair_stop *path, int32_t length, int32_t *partner) {
-    crl_pair_rate_path(path, length);
-    for (int32_t k = length - 1; k > 0; k--) {
-        if (path[k].best > path[k - 1].best) {
-            crl_pair_join(partner, &path[k - 1], &path[k]);
-            k--;
-        }
-    }
-}
-
-/* Either the last vertex is paired with the first, or the cycle is just a path. */
-static void crl_pair_split_cycle(crl_pair_splitter *splitter, int32_t length) {
-    crl_pair_stop *cycle = splitter->cycle;
-    crl_pair_stop *last = &cycle[length - 1];
-    for (int32_t k = 0; k < length; k++) {
-        cycle[k].gain = crl_pair_gain(splitter, &cycle[k], &cycle[(k + 1) % length]);
-    }
-    double open = crl_pair_rate_path(cycle, length);
-    if (length > 2 && last->gain + crl_pair_rate_path(cycle + 1, length - 2) > open) {
-        crl_pair_join(splitter->partner, last, cycle);
-        crl_pair_split_path(cycle + 1, length - 2, splitter->partner);
-    } else {
-        crl_pair_split_path(cycle, length, splitter->partner);
-    }
-}
-
-CRL_INTERNAL caracal_status crl_pair_pivots(const crl_memory *mem, const crl_pattern *rows,
-                                            const double *magnitude, const crl_matching *matching,
-                                            double threshold, int32_t *partner) {
-    crl_pair_splitter splitter = {rows, magnitude, matching, threshold, NULL, partner};
-    splitter.cycle = CRL_NEW(mem, crl_pair_stop, rows->n);
-    if (!splitter.cycle) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    crl_fill(partner, rows->n, -1);
-    for (int32_t v = 0; v < rows->n; v++) {
-        int32_t length = crl_pair_trace(&splitter, v);
-        if (length > 1) {
-            crl_pair_split_cycle(&splitter, length);
-        }
-    }
-    crl_free(mem, splitter.cycle);
-    return CARACAL_OK;
-}
-
-/* ---- The paired graph ---- */
-
-/* Numbers the pairs and singles, and stores each original vertex's number in `merged`. */
-static void crl_pair_number(int32_t n, const int32_t *partner, crl_paired_graph *paired,
-                            int32_t *merged) {
-    int32_t count = 0;
-    for (int32_t v = 0; v < n; v++) {
-        if (partner[v] >= v) {
-            merged[v] = count;
-            merged[partner[v]] = count;
-            paired->first[count] = v;
-            paired->weight[count] = partner[v] == v ? 1 : 2;
-            count++;
-        }
-    }
-    paired->graph.n = count;
-}
-
-/* listed_by[w] is the last vertex of the paired graph to have listed w. */
-static void crl_pair_merge_lists(const crl_graph *graph, const int32_t *partner,
-                                 const int32_t *merged, int32_t *listed_by,
-                                 crl_paired_graph *paired) {
-    int64_t entries = 0;
-    crl_fill(listed_by, paired->graph.n, -1);
-    paired->graph.start[0] = 0;
-    for (int32_t u = 0; u < paired->graph.n; u++) {
-        int32_t v = paired->first[u];
-        listed_by[u] = u;
-        for (int32_t member = 0; member < paired->weight[u]; member++) {
-            for (int64_t p = graph->start[v]; p < graph->start[v + 1]; p++) {
-                int32_t neighbour = merged[graph->index[p]];
-                if (listed_by[neighbour] != u) {
-                    listed_by[neighbour] = u;
-                    paired->graph.index[entries++] = neighbour;
-                }
-            }
-            v = partner[v];
-        }
-        paired->graph.start[u + 1] = entries;
-    }
-}
-
-CRL_INTERNAL caracal_status crl_pair_graph(const crl_memory *mem, const crl_graph *graph,
-                                           const int32_t *partner, crl_paired_graph *paired) {
-    int64_t n = graph->n;
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    int32_t *merged = CRL_NEW(mem, int32_t, n);
-    int32_t *listed_by = CRL_NEW(mem, int32_t, n);
-    paired->graph.n = 0;
-    paired->graph.start = CRL_NEW(mem, int64_t, n + 1);
-    paired->graph.index = CRL_NEW(mem, int32_t, graph->start[n]);
-    paired->first = CRL_NEW(mem, int32_t, n);
-    paired->weight = CRL_NEW(mem, int32_t, n);
-    if (merged && listed_by && paired->graph.start && paired->graph.index && paired->first &&
-        paired->weight) {
-        crl_pair_number(graph->n, partner, paired, merged);
-        crl_pair_merge_lists(graph, partner, merged, listed_by, paired);
-        status = CARACAL_OK;
-    }
-    crl_free(mem, listed_by);
-    crl_free(mem, merged);
-    return status;
-}
-
-CRL_INTERNAL void crl_paired_graph_free(const crl_memory *mem, crl_paired_graph *paired) {
-    crl_free(mem, paired->graph.start);
-    crl_free(mem, paired->graph.index);
-    crl_free(mem, paired->first);
-    crl_free(mem, paired->weight);
-    memset(paired, 0, sizeof *paired);
-}
-
-CRL_INTERNAL void crl_pair_expand(const crl_paired_graph *paired, const int32_t *partner,
-                                  const int32_t *paired_order, int32_t *order) {
-    int32_t count = 0;
-    for (int32_t k = 0; k < paired->graph.n; k++) {
-        int32_t v = paired->first[paired_order[k]];
-        order[count++] = v;
-        if (partner[v] != v) {
-            order[count++] = partner[v];
-        }
-    }
-}
-
 /* ======== ordering/quotient.c ======== */
 /* Minimum degree elimination on a quotient graph, with the approximate degrees of Amestoy, Davis
  * and Duff (1996). Whether a list keeps an item is hard to predict, so the inner loops write every
@@ -5780,18 +5547,27 @@ typedef struct crl_supernodes {
 
 /* Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination, int threads,
-                                                crl_supernodes *supernodes);
+                                                const crl_elimination *elimination, int for_gpu,
+                                                int threads, crl_supernodes *supernodes);
 CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes);
 
 #endif
 /* ======== src/analysis/order.h, continued ======== */
 
+enum { CRL_ORDERING_GIVEN = CARACAL_ORDERING_NATURAL + 1 };
+
 typedef struct crl_order_request {
-    int ordering; /* CARACAL_ORDERING_AUTO, ... */
+    int ordering;   /* CARACAL_ORDERING_AUTO, ..., or CRL_ORDERING_GIVEN */
+    int32_t *given; /* for that last one, the columns in order; whoever made the request owns it */
     int threads;
-    int for_gpu; /* whose time CARACAL_ORDERING_AUTO predicts */
+    int for_gpu; /* whose costs choose the ordering and the fronts */
 } crl_order_request;
+
+typedef struct crl_order_outcome {
+    int ordering;                 /* the one that was taken */
+    int64_t ata_cholesky_entries; /* what COLAMD tries to make small; 0 for the others */
+    crl_supernodes supernodes;
+} crl_order_outcome;
 
 /* The graph of B + B', where row j of B is row row_of_col[j] of A, and A's rows are sorted.
  * Free its arrays in any case. */
@@ -5799,10 +5575,14 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
                                               const int32_t *row_of_col, int threads,
                                               crl_graph *graph);
 
-/* Orders that graph, and stores which ordering it took. Free the supernodes in any case. */
+/* Orders that graph. Free the supernodes in any case. */
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,
                                       const crl_graph *graph, const crl_order_request *request,
-                                      crl_supernodes *supernodes, int *chosen);
+                                      crl_order_outcome *outcome);
+
+/* Whether a CPU would factor and solve this pattern before a GPU had done its launches. */
+CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const crl_pattern *rows,
+                                                  int *is_quicker);
 
 #endif
 /* ======== src/analysis/analysis.h, continued ======== */
@@ -5949,6 +5729,7 @@ typedef struct crl_analysis {
     crl_system system;
     int ordering; /* the one that was taken */
     int32_t largest_front;
+    int64_t ata_cholesky_entries;
     int64_t lu_entries;
     double lu_flops;
 } crl_analysis;
@@ -5977,18 +5758,20 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
                                         const int32_t *row_of_col, const crl_order_request *request,
                                         crl_analysis *analysis, crl_message *message) {
     crl_graph graph;
-    crl_supernodes supernodes;
-    memset(&supernodes, 0, sizeof supernodes);
+    crl_order_outcome ordered;
+    memset(&ordered, 0, sizeof ordered);
     memset(analysis, 0, sizeof *analysis);
     caracal_status status =
         crl_matched_graph(mem, &input->rows, row_of_col, input->threads, &graph);
     if (status == CARACAL_OK) {
-        status = crl_order(mem, &input->rows, &graph, request, &supernodes, &analysis->ordering);
-        analysis->lu_entries = supernodes.lu_entries;
-        analysis->lu_flops = supernodes.lu_flops;
+        status = crl_order(mem, &input->rows, &graph, request, &ordered);
+        analysis->ordering = ordered.ordering;
+        analysis->ata_cholesky_entries = ordered.ata_cholesky_entries;
+        analysis->lu_entries = ordered.supernodes.lu_entries;
+        analysis->lu_flops = ordered.supernodes.lu_flops;
     }
     if (status == CARACAL_OK) {
-        status = crl_build_tree(mem, &graph, &supernodes, input->threads, &analysis->tree);
+        status = crl_build_tree(mem, &graph, &ordered.supernodes, input->threads, &analysis->tree);
     }
     crl_free(mem, graph.start);
     crl_free(mem, graph.index);
@@ -6001,10 +5784,10 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
                           (long long)analysis->lu_entries);
     }
     if (status == CARACAL_OK) {
-        status = crl_build_system(mem, input, row_of_col, supernodes.order, &analysis->tree,
+        status = crl_build_system(mem, input, row_of_col, ordered.supernodes.order, &analysis->tree,
                                   &analysis->system);
     }
-    crl_supernodes_free(mem, &supernodes);
+    crl_supernodes_free(mem, &ordered.supernodes);
     return status;
 }
 
@@ -6140,6 +5923,168 @@ CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tre
     *tree = work.tree;
     crl_free(mem, work.number);
     crl_free(mem, work.family);
+    return status;
+}
+
+/* ======== src/analysis/equilibrate.c ======== */
+/* Column maxima from a matrix that is stored by rows. Each thread owns a strip of the columns, and
+ * skips the bands of rows that do not reach it: nearly all of them, in the usual numberings. */
+/* ======== src/analysis/equilibrate.h ======== */
+/* Column scales for a matrix that needs no matching. */
+#ifndef CRL_EQUILIBRATE_H
+#define CRL_EQUILIBRATE_H
+
+
+/* Scales each column to a largest entry of 1, once the rows have been. The rows are sorted.
+ * Without magnitudes, every scale is 1. */
+CRL_INTERNAL void crl_equilibrate(const crl_pattern *rows, const double *magnitude, int threads,
+                                  double *col_scale);
+
+#endif
+/* ======== src/analysis/equilibrate.c, continued ======== */
+
+
+enum { CRL_ROW_BANDS = 256 };
+
+typedef struct crl_equilibrator {
+    const crl_pattern *rows;
+    const double *magnitude;
+    double *col_scale; /* at first each column's largest entry */
+    int strips;
+    int32_t first_col[CRL_ROW_BANDS]; /* that a band's rows reach */
+    int32_t last_col[CRL_ROW_BANDS];
+} crl_equilibrator;
+
+static int32_t crl_share_start(int32_t count, int64_t share, int shares) {
+    return (int32_t)(count * share / shares);
+}
+
+static void crl_measure_band(void *context, int64_t band, int worker) {
+    crl_equilibrator *work = (crl_equilibrator *)context;
+    const crl_pattern *rows = work->rows;
+    int32_t end = crl_share_start(rows->n, band + 1, CRL_ROW_BANDS);
+    int32_t first_col = rows->n;
+    int32_t last_col = -1;
+    (void)worker;
+    for (int32_t i = crl_share_start(rows->n, band, CRL_ROW_BANDS); i < end; i++) {
+        if (rows->start[i] < rows->start[i + 1]) {
+            first_col = CRL_MIN(first_col, rows->index[rows->start[i]]);
+            last_col = CRL_MAX(last_col, rows->index[rows->start[i + 1] - 1]);
+        }
+    }
+    work->first_col[band] = first_col;
+    work->last_col[band] = last_col;
+}
+
+/* Counts row i in the maxima of the columns [begin, end). */
+static void crl_raise_maxima(const crl_equilibrator *work, int32_t i, int32_t begin, int32_t end) {
+    const int32_t *index = work->rows->index;
+    int64_t first = work->rows->start[i];
+    int64_t stop = work->rows->start[i + 1];
+    if (first == stop || index[first] >= end || index[stop - 1] < begin) {
+        return;
+    }
+    double row_max = 0;
+    for (int64_t p = first; p < stop; p++) {
+        row_max = CRL_MAX(row_max, work->magnitude[p]);
+    }
+    for (int64_t p = first; row_max > 0 && p < stop && index[p] < end; p++) {
+        if (index[p] >= begin) {
+            double scaled = work->magnitude[p] / row_max;
+            work->col_scale[index[p]] = CRL_MAX(work->col_scale[index[p]], scaled);
+        }
+    }
+}
+
+static void crl_scale_strip(void *context, int64_t strip, int worker) {
+    const crl_equilibrator *work = (const crl_equilibrator *)context;
+    int32_t n = work->rows->n;
+    int32_t begin = crl_share_start(n, strip, work->strips);
+    int32_t end = crl_share_start(n, strip + 1, work->strips);
+    (void)worker;
+    memset(work->col_scale + begin, 0, (size_t)(end - begin) * sizeof *work->col_scale);
+    for (int band = 0; work->magnitude && band < CRL_ROW_BANDS; band++) {
+        if (work->first_col[band] >= end || work->last_col[band] < begin) {
+            continue;
+        }
+        int32_t end_row = crl_share_start(n, band + 1, CRL_ROW_BANDS);
+        for (int32_t i = crl_share_start(n, band, CRL_ROW_BANDS); i < end_row; i++) {
+            crl_raise_maxima(work, i, begin, end);
+        }
+    }
+    for (int32_t j = begin; j < end; j++) {
+        work->col_scale[j] = work->col_scale[j] > 0 ? 1 / work->col_scale[j] : 1;
+    }
+}
+
+CRL_INTERNAL void crl_equilibrate(const crl_pattern *rows, const double *magnitude, int threads,
+                                  double *col_scale) {
+    crl_equilibrator work;
+    work.rows = rows;
+    work.magnitude = magnitude;
+    work.col_scale = col_scale;
+    work.strips = threads;
+    crl_parallel_for(threads, CRL_ROW_BANDS, crl_measure_band, &work);
+    crl_parallel_for(threads, work.strips, crl_scale_strip, &work);
+}
+
+/* ======== src/analysis/given_order.c ======== */
+/* Reading the caller's own order of elimination. */
+/* ======== src/analysis/given_order.h ======== */
+/* Reading the caller's own order of elimination. */
+#ifndef CRL_GIVEN_ORDER_H
+#define CRL_GIVEN_ORDER_H
+
+
+/* Checks that `order`, in the index type and base of the checked view A, is a permutation of its
+ * columns, and copies it with base 0. Free the copy even after a failure. */
+CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const caracal_matrix *A,
+                                                 const void *order, int32_t **copy,
+                                                 crl_message *message);
+
+#endif
+/* ======== src/analysis/given_order.c, continued ======== */
+
+/* `place` has room for an item a column. */
+static caracal_status crl_copy_given_order(const caracal_matrix *A, const void *order,
+                                           int32_t *place, int32_t *copy, crl_message *message) {
+    int32_t n = (int32_t)A->cols;
+    int32_t last = n - 1 + A->base;
+    crl_fill(place, n, -1);
+    for (int32_t k = 0; k < n; k++) {
+        int64_t given = A->index_type == CARACAL_INT64 ? ((const int64_t *)order)[k]
+                                                       : ((const int32_t *)order)[k];
+        if (given < A->base || given > last) {
+            return crl_fail(message, CARACAL_INVALID_INPUT,
+                            "item %d of the order is %lld, but the columns are %d to %d",
+                            k + A->base, (long long)given, A->base, last);
+        }
+        int32_t column = (int32_t)given - A->base;
+        if (place[column] >= 0) {
+            message->index = given;
+            return crl_fail(message, CARACAL_INVALID_INPUT,
+                            "the order is not a permutation: items %d and %d are both column %lld",
+                            place[column] + A->base, k + A->base, (long long)given);
+        }
+        place[column] = k;
+        copy[k] = column;
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const caracal_matrix *A,
+                                                 const void *order, int32_t **copy,
+                                                 crl_message *message) {
+    if (!order && A->cols > 0) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the order is NULL");
+    }
+    *copy = CRL_NEW(mem, int32_t, A->cols);
+    int32_t *place = CRL_NEW(mem, int32_t, A->cols);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (*copy && place) {
+        status = crl_copy_given_order(A, order, place, *copy, message);
+    }
+    crl_free(mem, place);
     return status;
 }
 
@@ -6292,29 +6237,38 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
 /* Up to this many vertices, minimum degree is always worth a try. */
 enum { CRL_SMALL_GRAPH = 50000 };
 
+/* A CPU factors and solves with this many entries of L and U in about the time that a GPU's
+ * launches and copies take for any system. */
+enum { CRL_MOST_CPU_ENTRIES = 25000 };
+
 /* One ordering, and what it leads to. */
 typedef struct crl_order_trial {
     const crl_memory *mem;
     const crl_pattern *rows;
     const crl_graph *graph;
-    int ordering;
+    const crl_order_request *request;
     int threads;
     struct crl_order_trial *beside; /* to run during a dissection, or NULL */
     caracal_status status;
-    crl_supernodes supernodes;
+    crl_order_outcome outcome;
 } crl_order_trial;
 
 static void crl_try_ordering(void *context, int64_t index, int worker);
 
-static caracal_status crl_run_ordering(const crl_order_trial *trial, int32_t *order) {
-    switch (trial->ordering) {
+static caracal_status crl_run_ordering(crl_order_trial *trial, int32_t *order) {
+    switch (trial->outcome.ordering) {
     case CARACAL_ORDERING_AMD:
         return crl_amd(trial->mem, trial->graph, order);
     case CARACAL_ORDERING_COLAMD:
-        return crl_colamd(trial->mem, trial->rows, order);
+        CRL_TRY(crl_colamd(trial->mem, trial->rows, order));
+        return crl_ata_cholesky_entries(trial->mem, trial->rows, order,
+                                        &trial->outcome.ata_cholesky_entries);
     case CARACAL_ORDERING_ND:
         return crl_nested_dissection_beside(trial->mem, trial->graph, trial->threads, order,
                                             trial->beside ? crl_try_ordering : NULL, trial->beside);
+    case CRL_ORDERING_GIVEN:
+        memcpy(order, trial->request->given, (size_t)trial->graph->n * sizeof *order);
+        return CARACAL_OK;
     default:
         for (int32_t i = 0; i < trial->graph->n; i++) {
             order[i] = i;
@@ -6337,7 +6291,8 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
         status = crl_eliminate_with_threads(mem, trial->graph, order, threads, &elimination);
     }
     if (status == CARACAL_OK) {
-        status = crl_find_supernodes(mem, &elimination, threads, &trial->supernodes);
+        status = crl_find_supernodes(mem, &elimination, trial->request->for_gpu, threads,
+                                     &trial->outcome.supernodes);
     }
     crl_elimination_free(mem, &elimination);
     crl_free(mem, order);
@@ -6361,32 +6316,62 @@ static int crl_amd_may_win(const crl_supernodes *dissected, int32_t n, int for_g
 
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,
                                       const crl_graph *graph, const crl_order_request *request,
-                                      crl_supernodes *supernodes, int *chosen) {
+                                      crl_order_outcome *outcome) {
     int is_auto = request->ordering == CARACAL_ORDERING_AUTO;
     crl_order_trial rival;
     memset(&rival, 0, sizeof rival);
     rival.mem = mem;
     rival.rows = rows;
     rival.graph = graph;
-    rival.ordering = CARACAL_ORDERING_AMD;
+    rival.request = request;
+    rival.outcome.ordering = CARACAL_ORDERING_AMD;
     rival.threads = 1;
     crl_order_trial first = rival;
-    first.ordering = is_auto ? (int)CARACAL_ORDERING_ND : request->ordering;
+    first.outcome.ordering = is_auto ? (int)CARACAL_ORDERING_ND : request->ordering;
     first.threads = request->threads;
     first.beside = is_auto && graph->n <= CRL_SMALL_GRAPH ? &rival : NULL;
     crl_try_ordering(&first, 0, 0);
     if (is_auto && !first.beside && first.status == CARACAL_OK &&
-        crl_amd_may_win(&first.supernodes, graph->n, request->for_gpu)) {
+        crl_amd_may_win(&first.outcome.supernodes, graph->n, request->for_gpu)) {
         rival.threads = request->threads;
         crl_try_ordering(&rival, 0, 0);
     }
-    int rival_wins = rival.supernodes.count > 0 &&
-                     crl_predicted_seconds(&rival.supernodes, request->for_gpu) <
-                         crl_predicted_seconds(&first.supernodes, request->for_gpu);
-    crl_supernodes_free(mem, rival_wins ? &first.supernodes : &rival.supernodes);
-    *supernodes = rival_wins ? rival.supernodes : first.supernodes;
-    *chosen = rival_wins ? rival.ordering : first.ordering;
+    int rival_wins = rival.outcome.supernodes.count > 0 &&
+                     crl_predicted_seconds(&rival.outcome.supernodes, request->for_gpu) <
+                         crl_predicted_seconds(&first.outcome.supernodes, request->for_gpu);
+    crl_supernodes_free(mem, rival_wins ? &first.outcome.supernodes : &rival.outcome.supernodes);
+    *outcome = rival_wins ? rival.outcome : first.outcome;
     return first.status == CARACAL_OK ? rival.status : first.status;
+}
+
+/* The matching is not known yet, so this goes by minimum degree on the matrix as it stands. */
+CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const crl_pattern *rows,
+                                                  int *is_quicker) {
+    *is_quicker = 0;
+    if (rows->start[rows->n] > CRL_MOST_CPU_ENTRIES) {
+        return CARACAL_OK;
+    }
+    int32_t *identity = CRL_NEW(mem, int32_t, rows->n);
+    if (!identity) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t j = 0; j < rows->n; j++) {
+        identity[j] = j;
+    }
+    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0};
+    crl_order_outcome outcome;
+    memset(&outcome, 0, sizeof outcome);
+    crl_graph graph;
+    caracal_status status = crl_matched_graph(mem, rows, identity, 1, &graph);
+    if (status == CARACAL_OK) {
+        status = crl_order(mem, rows, &graph, &request, &outcome);
+        *is_quicker = outcome.supernodes.lu_entries <= CRL_MOST_CPU_ENTRIES;
+    }
+    crl_supernodes_free(mem, &outcome.supernodes);
+    crl_free(mem, graph.start);
+    crl_free(mem, graph.index);
+    crl_free(mem, identity);
+    return status;
 }
 
 /* ======== src/analysis/scaling.c ======== */
@@ -6431,54 +6416,48 @@ static double crl_power_of_two_near(double scale) {
     return ldexp(1, exponent - 1);
 }
 
-static int64_t crl_diagonal_entry(const crl_pattern *rows, int32_t i) {
-    for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-        if (rows->index[p] == i) {
-            return p;
-        }
-    }
-    return -1;
+/* What the passes over the rows share. */
+typedef struct crl_scaler {
+    const crl_pattern *rows; /* sorted */
+    const double *magnitude; /* or NULL */
+    crl_scaling *scaling;
+    int threads;
+} crl_scaler;
+
+/* The place of entry (i, j), or -1. */
+static int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
+    int64_t first = rows->start[i];
+    int32_t length = (int32_t)(rows->start[i + 1] - first);
+    int64_t p = first + crl_sorted_search(rows->index + first, length, j);
+    return length > 0 && rows->index[p] == j ? p : -1;
 }
 
-static int crl_has_full_diagonal(const crl_pattern *rows) {
-    for (int32_t i = 0; i < rows->n; i++) {
-        if (crl_diagonal_entry(rows, i) < 0) {
+static int crl_holds_on_all_rows(crl_scaler *work, crl_range_test test) {
+    return crl_all_ranges(work->threads, work->rows->n, test, work);
+}
+
+static int crl_has_full_diagonal(void *context, int32_t begin, int32_t end) {
+    const crl_pattern *rows = ((const crl_scaler *)context)->rows;
+    for (int32_t i = begin; i < end; i++) {
+        if (crl_sorted_entry(rows, i, i) < 0) {
             return 0;
         }
     }
     return 1;
 }
 
-static double crl_scaled_row_max(const crl_pattern *rows, const double *magnitude,
-                                 const double *col_scale, int32_t i) {
-    double largest = 0;
-    for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-        double scaled = magnitude[p] * (col_scale ? col_scale[rows->index[p]] : 1);
-        largest = CRL_MAX(largest, scaled);
-    }
-    return largest;
-}
-
-/* Scales each column to a largest entry of 1, once the rows have been. */
-static void crl_equilibrate(const crl_pattern *rows, const double *magnitude, double *col_scale) {
-    memset(col_scale, 0, (size_t)rows->n * sizeof *col_scale);
-    for (int32_t i = 0; magnitude && i < rows->n; i++) {
-        double row_max = crl_scaled_row_max(rows, magnitude, NULL, i);
-        for (int64_t p = rows->start[i]; row_max > 0 && p < rows->start[i + 1]; p++) {
-            double *col_max = &col_scale[rows->index[p]];
-            *col_max = CRL_MAX(*col_max, magnitude[p] / row_max);
+/* The diagonal must be full. */
+static int crl_has_strong_diagonal(void *context, int32_t begin, int32_t end) {
+    const crl_scaler *work = (const crl_scaler *)context;
+    const crl_pattern *rows = work->rows;
+    const double *col_scale = work->scaling->col_scale;
+    for (int32_t i = begin; i < end; i++) {
+        double diagonal = work->magnitude[crl_sorted_entry(rows, i, i)] * col_scale[i];
+        double row_max = 0;
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            double scaled = work->magnitude[p] * col_scale[rows->index[p]];
+            row_max = CRL_MAX(row_max, scaled);
         }
-    }
-    for (int32_t j = 0; j < rows->n; j++) {
-        col_scale[j] = col_scale[j] > 0 ? 1 / col_scale[j] : 1;
-    }
-}
-
-static int crl_has_strong_diagonal(const crl_pattern *rows, const double *magnitude,
-                                   const double *col_scale) {
-    for (int32_t i = 0; i < rows->n; i++) {
-        double diagonal = magnitude[crl_diagonal_entry(rows, i)] * col_scale[i];
-        double row_max = crl_scaled_row_max(rows, magnitude, col_scale, i);
         if (!(diagonal > CRL_STRONG_DIAGONAL * row_max)) {
             return 0;
         }
@@ -6486,15 +6465,13 @@ static int crl_has_strong_diagonal(const crl_pattern *rows, const double *magnit
     return 1;
 }
 
-/* `next` has room for n items. Rows are sorted, so each is met in its own order. */
-static int crl_is_symmetric(const crl_pattern *rows, const double *magnitude, int64_t *next) {
-    memcpy(next, rows->start, (size_t)rows->n * sizeof *next);
-    for (int32_t i = 0; i < rows->n; i++) {
+static int crl_is_symmetric(void *context, int32_t begin, int32_t end) {
+    const crl_scaler *work = (const crl_scaler *)context;
+    const crl_pattern *rows = work->rows;
+    for (int32_t i = begin; i < end; i++) {
         for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            int32_t j = rows->index[p];
-            int64_t mirror = next[j]++;
-            if (mirror == rows->start[j + 1] || rows->index[mirror] != i ||
-                magnitude[mirror] != magnitude[p]) {
+            int64_t mirror = crl_sorted_entry(rows, rows->index[p], i);
+            if (mirror < 0 || work->magnitude[mirror] != work->magnitude[p]) {
                 return 0;
             }
         }
@@ -6507,7 +6484,7 @@ static int crl_diagonal_may_serve(const crl_pattern *rows, const double *magnitu
     int32_t zeros = 0;
     int32_t moved = 0;
     for (int32_t i = 0; i < rows->n; i++) {
-        int64_t diagonal = crl_diagonal_entry(rows, i);
+        int64_t diagonal = crl_sorted_entry(rows, i, i);
         zeros += diagonal < 0 || magnitude[diagonal] == 0;
         moved += row_of_col[i] != i;
     }
@@ -6516,18 +6493,17 @@ static int crl_diagonal_may_serve(const crl_pattern *rows, const double *magnitu
 
 /* A matching destroys the symmetry of a saddle-point matrix, which can triple its fill. So such a
  * matrix is first tried on its own diagonal. */
-static caracal_status crl_prefer_symmetry(const crl_memory *mem, const crl_pattern *rows,
-                                          const double *magnitude, crl_scaling *scaling) {
-    if (!crl_diagonal_may_serve(rows, magnitude, scaling->row_of_col)) {
-        return CARACAL_OK;
+static int crl_prefers_symmetry(crl_scaler *work) {
+    return crl_diagonal_may_serve(work->rows, work->magnitude, work->scaling->row_of_col) &&
+           crl_holds_on_all_rows(work, crl_is_symmetric);
+}
+
+static void crl_finish_scaling(void *context, int32_t begin, int32_t end) {
+    crl_scaling *scaling = (crl_scaling *)context;
+    for (int32_t j = begin; j < end; j++) {
+        scaling->row_of_col[j] = scaling->is_matched ? scaling->row_of_col[j] : j;
+        scaling->col_scale[j] = crl_power_of_two_near(scaling->col_scale[j]);
     }
-    int64_t *next = CRL_NEW(mem, int64_t, rows->n);
-    if (!next) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    scaling->is_tentative = crl_is_symmetric(rows, magnitude, next);
-    crl_free(mem, next);
-    return CARACAL_OK;
 }
 
 /* Fills `matching`'s row_of_col and col_scale. Without magnitudes, all entries weigh the same. */
@@ -6561,6 +6537,7 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
                                                const double *magnitude, int matching,
                                                crl_scaling *scaling, crl_message *message) {
     const crl_pattern *rows = &input->rows;
+    crl_scaler work = {rows, magnitude, scaling, input->threads};
     scaling->is_matched = 0;
     scaling->is_tentative = 0;
     scaling->row_of_col = CRL_NEW(mem, int32_t, rows->n);
@@ -6568,31 +6545,27 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
     if (!scaling->row_of_col || !scaling->col_scale) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    crl_equilibrate(rows, magnitude, scaling->col_scale);
+    crl_equilibrate(rows, magnitude, input->threads, scaling->col_scale);
 
     /* A gap in the diagonal may hide a structural singularity, so it is matched in any case. */
-    int needs_matching = !crl_has_full_diagonal(rows);
+    int needs_matching = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
     if (!needs_matching && magnitude && matching != CARACAL_OFF) {
         needs_matching =
-            matching == CARACAL_ON || !crl_has_strong_diagonal(rows, magnitude, scaling->col_scale);
+            matching == CARACAL_ON || !crl_holds_on_all_rows(&work, crl_has_strong_diagonal);
     }
     if (needs_matching) {
         crl_matching found;
         found.row_of_col = scaling->row_of_col;
         found.col_scale = scaling->col_scale;
         CRL_TRY(crl_run_matching(mem, input, magnitude, &found, message));
-        if (magnitude && matching == CRL_MATCHING_ON_DEMAND) {
-            CRL_TRY(crl_prefer_symmetry(mem, rows, magnitude, scaling));
-        }
+        scaling->is_tentative =
+            magnitude && matching == CRL_MATCHING_ON_DEMAND && crl_prefers_symmetry(&work);
         scaling->is_matched = matching != CARACAL_OFF && !scaling->is_tentative;
         if (!scaling->is_matched) {
-            crl_equilibrate(rows, magnitude, scaling->col_scale);
+            crl_equilibrate(rows, magnitude, input->threads, scaling->col_scale);
         }
     }
-    for (int32_t j = 0; j < rows->n; j++) {
-        scaling->row_of_col[j] = scaling->is_matched ? scaling->row_of_col[j] : j;
-        scaling->col_scale[j] = crl_power_of_two_near(scaling->col_scale[j]);
-    }
+    crl_for_ranges(input->threads, rows->n, crl_finish_scaling, scaling);
     return CARACAL_OK;
 }
 
@@ -6604,15 +6577,17 @@ CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling) 
 
 /* ======== src/analysis/supernodes.c ======== */
 /* Supernodes: chains of columns with one structure, then relaxed (Ashcraft and Grimes, 1989) by a
- * model of what a front costs on a GPU. */
+ * model of what a front costs. */
 
 
 /* Starting a front takes as long as this many pivots. */
 #define CRL_FRONT_LATENCY 48
 /* It also costs as much as moving this many entries. */
 #define CRL_FRONT_COST 900
-/* A front may store this many zeros, or this share of its entries. */
-#define CRL_FREE_ZEROS 500
+/* A front may store this many zeros, or this share of its entries. A GPU has idle threads for
+ * them in a small front, but a CPU pays for each one. */
+#define CRL_FREE_ZEROS_ON_GPU 500
+#define CRL_FREE_ZEROS_ON_CPU 24
 #define CRL_ZERO_SHARE 0.12
 
 typedef struct crl_node {
@@ -6632,7 +6607,7 @@ typedef struct crl_node_forest {
     int32_t *child_start;
     int32_t *child;
     int64_t *keys;
-
+    double free_zeros;
 } crl_node_forest;
 
 static int64_t crl_node_path(const crl_node *node) {
@@ -6684,7 +6659,8 @@ static int64_t crl_zeros_of_merge(const crl_node *parent, const crl_node *child)
 
 /* `path_beside` is the longest path among the parent's other children. Costs are in units of one
  * entry moved to or from memory. */
-static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside) {
+static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside,
+                          double free_zeros) {
     /* Merged pivots wait for all of the parent's children, instead of running beside them. */
     int64_t path_before = CRL_MAX(path_beside, crl_node_path(child));
     int64_t path_after = CRL_MAX(path_beside, child->path_below) + child->pivots;
@@ -6697,7 +6673,7 @@ static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t
     double entries = pivots * (pivots + 2.0 * parent->updates);
     int outgrows_one_block =
         pivots > CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
-    if (zeros > CRL_MAX(CRL_FREE_ZEROS, CRL_ZERO_SHARE * entries) ||
+    if (zeros > CRL_MAX(free_zeros, CRL_ZERO_SHARE * entries) ||
         (outgrows_one_block && added > 0)) {
         return 0;
     }
@@ -6729,7 +6705,7 @@ static void crl_merge_children(crl_node_forest *forest, int32_t v) {
     for (int32_t i = children - 1; i >= 0; i--) { /* the deepest first */
         crl_node *child = &forest->node[keys[i] & INT32_MAX];
         int64_t path_beside = CRL_MAX(parent->path_below, i > 0 ? keys[i - 1] >> 32 : 0);
-        if (crl_merge_pays(parent, child, path_beside)) {
+        if (crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
             parent->zeros += child->zeros + crl_zeros_of_merge(parent, child);
             parent->pivots += child->pivots;
             parent->path_below = CRL_MAX(parent->path_below, child->path_below);
@@ -6784,8 +6760,8 @@ static caracal_status crl_collect_supernodes(const crl_memory *mem,
 }
 
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination, int threads,
-                                                crl_supernodes *supernodes) {
+                                                const crl_elimination *elimination, int for_gpu,
+                                                int threads, crl_supernodes *supernodes) {
     int32_t n = elimination->n;
     memset(supernodes, 0, sizeof *supernodes);
     supernodes->lu_entries = crl_lu_entries(elimination);
@@ -6793,6 +6769,7 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
 
     crl_node_forest forest;
     forest.elimination = elimination;
+    forest.free_zeros = for_gpu ? CRL_FREE_ZEROS_ON_GPU : CRL_FREE_ZEROS_ON_CPU;
     forest.node = CRL_NEW(mem, crl_node, n);
     forest.parent = CRL_NEW(mem, int32_t, n);
     forest.node_of_step = CRL_NEW(mem, int32_t, n);
@@ -10011,7 +9988,7 @@ typedef struct crl_outcome {
     int32_t replaced_pivots;
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
     uint32_t factorizations; /* so far; it tells the host of those that a caller's graph ran */
-    int32_t unused;
+    int32_t has_no_factors;  /* the last one failed, which the host may not know yet */
 } crl_outcome;
 
 /* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
@@ -10075,6 +10052,7 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->outcome.replaced_pivots = report->replaced_so_far;
     crl_note_failure(&report->outcome);
     report->outcome.factorizations++;
+    report->outcome.has_no_factors = verdict.status < 0;
     report->correction.rank = 0;
     report->replaced_so_far = 0;
     report->not_finite_entry = 0;
@@ -10151,8 +10129,14 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     if (!pass->is_checked && crl_is_uncorrected(report, pass) && state->status == CARACAL_OK) {
         state->status = CARACAL_INACCURATE;
     }
-    state->is_on_probation = !pass->is_last && state->status == CARACAL_OK &&
-                             crl_x_outgrows_b(norm, 1 / sqrt(pass->epsilon));
+    if (report->outcome.has_no_factors) {
+        state->status = CARACAL_OUT_OF_ORDER;
+    }
+    /* A tiny pivot is a sign of singularity already, so a smaller x is suspect. */
+    double suspect =
+        1 / sqrt(report->outcome.replaced_pivots > 0 ? sqrt(pass->epsilon) : pass->epsilon);
+    state->is_on_probation =
+        !pass->is_last && state->status == CARACAL_OK && crl_x_outgrows_b(norm, suspect);
     state->is_done = !state->is_on_probation &&
                      (pass->is_last || is_stalled || shortfall <= 1 || state->status < 0);
 }
@@ -17589,6 +17573,7 @@ typedef struct crl_results {
     int64_t rows;
     int64_t nnz;
     int64_t lu_entries;
+    int64_t ata_cholesky_entries;
     int64_t fronts;
     int64_t largest_front;
     int64_t launches;
@@ -17671,10 +17656,13 @@ struct caracal_solver {
     crl_results results;
     caracal_status pending_status; /* the failure that caracal_wait will report */
     crl_message pending_message;
+    caracal_status refused_status; /* or else this: that of a call that enqueued nothing */
+    crl_message refused_message;
 
     int is_analyzed;
     int awaits_values; /* the analysis had none, so the first factorization scales and matches */
     int matching;      /* the option, as it stood for the analysis */
+    int backend;       /* likewise, but CARACAL_BACKEND_CPU where "auto" prefers that */
     crl_order_request request;
     crl_input input;
     crl_scaling scaling;
@@ -17718,6 +17706,8 @@ CRL_INTERNAL caracal_status crl_keep_trace_path(caracal_solver *s, const char *p
 
 /* ---- machine.c ---- */
 
+/* Sets s->backend for the matrix that has been read, without starting CUDA. */
+CRL_INTERNAL caracal_status crl_choose_backend(caracal_solver *s, const caracal_matrix *A);
 CRL_INTERNAL caracal_status crl_open_machine(caracal_solver *s);
 CRL_INTERNAL void crl_close_machine(caracal_solver *s);
 CRL_INTERNAL int crl_runs_on_gpu(const caracal_solver *s);
@@ -17852,6 +17842,9 @@ CRL_INTERNAL caracal_status crl_sweep_on_host(caracal_solver *s, const crl_vecto
 
 /* Waits for the executor, and takes its outcome. */
 CRL_INTERNAL caracal_status crl_read_outcome(caracal_solver *s, crl_outcome *outcome);
+CRL_INTERNAL caracal_status crl_no_factors(caracal_solver *s);
+/* crl_end_call for a factor or a solve. In asynchronous mode caracal_wait repeats its failure. */
+CRL_INTERNAL caracal_status crl_end_enqueuing_call(caracal_solver *s, caracal_status status);
 /* Puts a verdict into the results and the message, and returns its status. */
 CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *verdict);
 /* Fails with CARACAL_SINGULAR for a column in pivot order. */
@@ -17874,6 +17867,8 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
     crl_analysis_free(&s->mem, &s->analysis);
     crl_scaling_free(&s->mem, &s->scaling);
     crl_input_free(&s->mem, &s->input);
+    crl_free(&s->mem, s->request.given);
+    s->request.given = NULL;
     s->is_analyzed = 0;
     memset(&s->results, 0, sizeof s->results);
     crl_forget_ladder(s);
@@ -17938,9 +17933,12 @@ static caracal_status crl_order_for(caracal_solver *s, const crl_scaling *scalin
 
 CRL_INTERNAL void crl_describe_analysis(caracal_solver *s) {
     s->results.matching = s->scaling.is_matched ? "on" : "off";
-    s->results.ordering = crl_option_word("ordering", s->analysis.ordering);
+    s->results.ordering = s->analysis.ordering == CRL_ORDERING_GIVEN
+                              ? "given"
+                              : crl_option_word("ordering", s->analysis.ordering);
     s->results.lu_entries = s->analysis.lu_entries;
     s->results.lu_flops = s->analysis.lu_flops;
+    s->results.ata_cholesky_entries = s->analysis.ata_cholesky_entries;
     s->results.fronts = s->analysis.tree.count;
     s->results.largest_front = s->analysis.largest_front;
 }
@@ -17969,20 +17967,26 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal
     return crl_prepare(s, values->type);
 }
 
-static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *A) {
+static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *A, int has_order,
+                                       const void *order) {
     CRL_TRY(crl_check_options(s));
     CRL_TRY(crl_check_view(A, &s->message));
-    CRL_TRY(crl_open_machine(s));
+    if (has_order) {
+        CRL_TRY(crl_read_given_order(&s->mem, A, order, &s->request.given, &s->message));
+    }
+    s->setup.threads = crl_thread_count(s->options.threads);
     void *copies[3] = {NULL, NULL, NULL};
     caracal_status status = crl_read_pattern(s, *A, copies);
     for (int i = 0; i < CRL_COUNT_OF(copies); i++) {
         crl_free(&s->mem, copies[i]);
     }
     CRL_TRY(status);
+    CRL_TRY(crl_choose_backend(s, A));
+    CRL_TRY(crl_open_machine(s));
     s->results.rows = A->rows;
     s->results.nnz = s->input.rows.start[A->rows];
     s->matching = s->options.matching;
-    s->request.ordering = s->options.ordering;
+    s->request.ordering = has_order ? (int)CRL_ORDERING_GIVEN : s->options.ordering;
     s->request.threads = s->setup.threads;
     s->request.for_gpu = crl_runs_on_gpu(s);
     caracal_dense values = caracal_columns(A->type, s->input.given_entries, 1, A->values);
@@ -17990,17 +17994,27 @@ static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *
     return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(s, &values);
 }
 
-CARACAL_API caracal_status caracal_analyze(caracal_solver *s, const caracal_matrix *A) {
+static caracal_status crl_analyze_call(caracal_solver *s, const caracal_matrix *A, int has_order,
+                                       const void *order) {
     if (!s) {
         return CARACAL_OUT_OF_MEMORY;
     }
     double start = crl_now_ms();
     crl_forget_analysis(s);
     crl_begin_call(s);
-    caracal_status status = crl_analyze_view(s, A);
+    caracal_status status = crl_analyze_view(s, A, has_order, order);
     s->is_analyzed = status == CARACAL_OK;
     s->results.analyze_ms = crl_now_ms() - start;
     return crl_end_call(s, status);
+}
+
+CARACAL_API caracal_status caracal_analyze(caracal_solver *s, const caracal_matrix *A) {
+    return crl_analyze_call(s, A, 0, NULL);
+}
+
+CARACAL_API caracal_status caracal_analyze_in_order(caracal_solver *s, const caracal_matrix *A,
+                                                    const void *order) {
+    return crl_analyze_call(s, A, 1, order);
 }
 
 /* ======== src/solver/factor.c ======== */
@@ -18075,7 +18089,7 @@ CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_
     caracal_status status = crl_factor(s, values);
     s->numeric.is_factored = status >= CARACAL_OK;
     s->results.factor_ms = crl_now_ms() - start;
-    return crl_end_call(s, status);
+    return crl_end_enqueuing_call(s, status);
 }
 
 CARACAL_API caracal_status caracal_factor(caracal_solver *s, const double *values) {
@@ -18720,13 +18734,40 @@ static caracal_status crl_try_executor(caracal_solver *s, const crl_executor *ex
     return CARACAL_OK;
 }
 
+/* Whether the options or the arrays show that the caller works on the GPU. */
+static caracal_status crl_caller_uses_gpu(caracal_solver *s, const caracal_matrix *A, int *uses) {
+    const caracal_options *options = &s->options;
+    const void *arrays[] = {A->format == CARACAL_CSC ? A->row : A->col, A->values};
+    *uses = options->stream || options->device_allocator.allocate || crl_is_asynchronous(s) ||
+            options->memory == CARACAL_MEMORY_DEVICE;
+    for (int i = 0; !*uses && i < CRL_COUNT_OF(arrays); i++) {
+        CRL_TRY(crl_locate(s, arrays[i], A->memory, uses));
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_choose_backend(caracal_solver *s, const caracal_matrix *A) {
+    crl_message why_not;
+    s->backend = s->options.backend;
+    if (s->backend != CARACAL_BACKEND_AUTO || !crl_find_cuda(&why_not)) {
+        return CARACAL_OK;
+    }
+    int uses_gpu = 0;
+    CRL_TRY(crl_caller_uses_gpu(s, A, &uses_gpu));
+    int prefers_cpu = A->rows == 0;
+    if (!uses_gpu && !prefers_cpu) {
+        CRL_TRY(crl_is_quicker_on_cpu(&s->mem, &s->input.rows, &prefers_cpu));
+    }
+    s->backend = prefers_cpu ? CARACAL_BACKEND_CPU : CARACAL_BACKEND_AUTO;
+    return CARACAL_OK;
+}
+
 CRL_INTERNAL caracal_status crl_open_machine(caracal_solver *s) {
     s->setup.mem = &s->mem;
     s->setup.stream = s->options.stream;
-    s->setup.threads = crl_thread_count(s->options.threads);
-    if (s->options.backend != CARACAL_BACKEND_CPU) {
+    if (s->backend != CARACAL_BACKEND_CPU) {
         caracal_status status = crl_try_executor(s, crl_find_cuda(&s->message));
-        if (status != CARACAL_NO_GPU || s->options.backend == CARACAL_BACKEND_GPU) {
+        if (status != CARACAL_NO_GPU || s->backend == CARACAL_BACKEND_GPU) {
             return status;
         }
         crl_begin_call(s);
@@ -18829,6 +18870,14 @@ CRL_INTERNAL caracal_status crl_exchange(caracal_solver *s, void *to, const void
     return CARACAL_OK;
 }
 
+enum { CRL_PAGE_BYTES = 4096 };
+
+static void crl_touch_pages(void *memory, int32_t begin, int32_t end) {
+    for (int32_t page = begin; page < end; page++) {
+        ((char *)memory)[(size_t)page * CRL_PAGE_BYTES] = 0;
+    }
+}
+
 CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **array, int memory,
                                               size_t bytes, void **copy) {
     int is_on_device = 0;
@@ -18843,6 +18892,9 @@ CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **ar
     if (!*copy) {
         return CARACAL_OUT_OF_MEMORY;
     }
+    /* Faulting fresh pages in takes longer than the copy, which would do it on one thread. */
+    crl_for_ranges(crl_threads_for(s->setup.threads, (int64_t)(bytes / sizeof(double))),
+                   (int32_t)(bytes / CRL_PAGE_BYTES), crl_touch_pages, *copy);
     const void *on_device = *array;
     *array = *copy;
     return crl_transfer_bytes(s, *copy, on_device, bytes, 1);
@@ -19523,6 +19575,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(nnz, INT),
     CRL_RESULT(lu_entries, INT),
     CRL_RESULT(lu_flops, REAL),
+    CRL_RESULT(ata_cholesky_entries, INT),
     CRL_RESULT(fronts, INT),
     CRL_RESULT(largest_front, INT),
     CRL_RESULT(launches, INT),
@@ -19585,8 +19638,37 @@ CARACAL_API const char *caracal_get_text(const caracal_solver *s, const char *na
 /* caracal_solve: right-hand sides go through the executor in groups. */
 
 
+#include <stdio.h>
+
 /* Fewer right-hand sides than this are quicker one by one. */
 enum { CRL_FEWEST_WIDE = 3 };
+
+/* The values from a view's first to its last. */
+static int64_t crl_dense_span(const caracal_dense *view) {
+    return (view->rows - 1) * view->row_stride + (view->cols - 1) * view->col_stride + 1;
+}
+
+/* Views of one shape and type. Those that interleave count as apart only with equal strides. */
+static int crl_views_overlap(const caracal_dense *a, const caracal_dense *b) {
+    const caracal_dense *first = (uintptr_t)a->values < (uintptr_t)b->values ? a : b;
+    const caracal_dense *second = first == a ? b : a;
+    uintptr_t bytes = (uintptr_t)second->values - (uintptr_t)first->values;
+    int64_t distance = (int64_t)(bytes / crl_value_bytes(a->type));
+    if (a->rows == 0 || a->cols == 0 || distance >= crl_dense_span(first)) {
+        return 0;
+    }
+    if (a->row_stride != b->row_stride || (a->cols > 1 && a->col_stride != b->col_stride) ||
+        bytes % crl_value_bytes(a->type) != 0) {
+        return 1;
+    }
+    for (int64_t cols_apart = 1 - a->cols; cols_apart < a->cols; cols_apart++) {
+        int64_t rest = llabs(distance - cols_apart * a->col_stride);
+        if (rest % a->row_stride == 0 && rest / a->row_stride < a->rows) {
+            return 1;
+        }
+    }
+    return 0;
+}
 
 static caracal_status crl_check_operands(caracal_solver *s, int op, caracal_dense *b,
                                          caracal_dense *x) {
@@ -19609,9 +19691,11 @@ static caracal_status crl_check_operands(caracal_solver *s, int op, caracal_dens
         return crl_fail(&s->message, CARACAL_INVALID_INPUT,
                         "the strides of x make its rows and its columns overlap");
     }
-    if (x->values == b->values && b->rows > 0 && b->cols > 1 &&
-        (x->row_stride != b->row_stride || x->col_stride != b->col_stride)) {
-        return crl_fail(&s->message, CARACAL_INVALID_INPUT, "x is b, so it must have b's strides");
+    int is_in_place = x->values == b->values && x->row_stride == b->row_stride &&
+                      (x->cols == 1 || x->col_stride == b->col_stride);
+    if (!is_in_place && crl_views_overlap(b, x)) {
+        return crl_fail(&s->message, CARACAL_INVALID_INPUT,
+                        "x overlaps b, so it must be b, with b's strides");
     }
     return CARACAL_OK;
 }
@@ -19635,7 +19719,7 @@ static caracal_status crl_solve_and_wait(caracal_solver *s, crl_group group, crl
     crl_outcome outcome;
     group.first_column = 0;
     CRL_TRY(crl_solve_group(s, &group, &outcome));
-    if (outcome.last.status != CARACAL_OK) {
+    if (outcome.last.status != CARACAL_OK && !outcome.has_no_factors) {
         CRL_TRY(crl_climb_group(s, &group, &outcome));
     }
     outcome.last.index += first_column;
@@ -19643,11 +19727,47 @@ static caracal_status crl_solve_and_wait(caracal_solver *s, crl_group group, crl
     return CARACAL_OK;
 }
 
+/* Ends the message with some words and the index of a column's largest entry, or of a NaN. */
+static void crl_name_largest_entry(caracal_solver *s, const caracal_dense *view, int32_t index,
+                                   const char *words) {
+    crl_message message = s->message;
+    caracal_dense column = crl_some_columns(view, index, 1);
+    const void *values = column.values;
+    void *copy = NULL;
+    size_t bytes = (size_t)crl_dense_span(&column) * crl_value_bytes(column.type);
+    if (crl_bring_to_host(s, &values, column.memory, bytes, &copy) == CARACAL_OK) {
+        double largest = 0;
+        for (int64_t i = 0; i < column.rows && largest <= DBL_MAX; i++) {
+            double size = fabs(crl_value_part(column.type, values, i * column.row_stride, 0)) +
+                          fabs(crl_value_part(column.type, values, i * column.row_stride, 1));
+            if (i == 0 || !(size <= largest)) {
+                largest = size;
+                message.index = i + s->input.base;
+            }
+        }
+        size_t length = strlen(message.text);
+        snprintf(message.text + length, sizeof message.text - length, "%s %lld", words,
+                 (long long)message.index);
+    }
+    crl_free(&s->mem, copy);
+    s->message = message;
+}
+
+static caracal_status crl_explain_solve(caracal_solver *s, const crl_verdict *verdict,
+                                        const caracal_dense *b, const caracal_dense *x) {
+    caracal_status status = crl_explain(s, verdict);
+    if (status == CARACAL_NOT_FINITE && x->values != b->values) {
+        crl_name_largest_entry(s, b, verdict->index, ", in row");
+    } else if (status == CARACAL_ILL_CONDITIONED || status == CARACAL_SINGULAR) {
+        crl_name_largest_entry(s, x, verdict->index, ", most of all in unknown");
+    }
+    return status;
+}
+
 static caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *B,
                                 const caracal_dense *X) {
     if (!s->numeric.is_factored) {
-        return crl_fail(&s->message, CARACAL_OUT_OF_ORDER,
-                        "there are no factors: caracal_factor must succeed first");
+        return crl_no_factors(s);
     }
     caracal_dense b;
     caracal_dense x;
@@ -19665,7 +19785,7 @@ static caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *
                                        : crl_solve_and_wait(s, group, &verdict));
         first += count;
     }
-    return crl_is_asynchronous(s) ? CARACAL_OK : crl_explain(s, &verdict);
+    return crl_is_asynchronous(s) ? CARACAL_OK : crl_explain_solve(s, &verdict, &b, &x);
 }
 
 CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const caracal_dense *B,
@@ -19678,7 +19798,7 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
     s->results.backward_error = NAN;
     caracal_status status = crl_solve(s, op, B, X);
     s->results.solve_ms = crl_now_ms() - start;
-    return crl_end_call(s, status);
+    return crl_end_enqueuing_call(s, status);
 }
 
 CARACAL_API caracal_status caracal_solve(caracal_solver *s, const double *b, double *x) {
@@ -19892,6 +20012,11 @@ CRL_INTERNAL caracal_status crl_singular_column(caracal_solver *s, int32_t colum
                     (long long)s->message.index);
 }
 
+CRL_INTERNAL caracal_status crl_no_factors(caracal_solver *s) {
+    return crl_fail(&s->message, CARACAL_OUT_OF_ORDER,
+                    "there are no factors: caracal_factor must succeed first");
+}
+
 static caracal_status crl_explain_factor(caracal_solver *s, const crl_verdict *verdict) {
     if (verdict->status == CARACAL_INACCURATE) {
         return crl_fail(&s->message, CARACAL_INACCURATE,
@@ -19923,6 +20048,8 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
         crl_note_step(s, CRL_STEP_REFINE);
     }
     switch (status) {
+    case CARACAL_OUT_OF_ORDER:
+        return crl_no_factors(s);
     case CARACAL_NOT_FINITE:
         return crl_fail(&s->message, status, "right-hand side %d is not finite", column);
     case CARACAL_SINGULAR:
@@ -19966,14 +20093,25 @@ CRL_INTERNAL void crl_collect_pending(caracal_solver *s) {
     s->message = message_of_call;
 }
 
+CRL_INTERNAL caracal_status crl_end_enqueuing_call(caracal_solver *s, caracal_status status) {
+    crl_end_call(s, status);
+    if (crl_is_asynchronous(s) && status != CARACAL_OK && s->refused_status == CARACAL_OK) {
+        s->refused_status = status;
+        s->refused_message = s->message;
+    }
+    return status;
+}
+
 CARACAL_API caracal_status caracal_wait(caracal_solver *s) {
     if (!s) {
         return CARACAL_OUT_OF_MEMORY;
     }
     crl_collect_pending(s);
-    caracal_status status = s->pending_status;
-    s->message = s->pending_message;
+    int has_failed_work = s->pending_status != CARACAL_OK;
+    caracal_status status = has_failed_work ? s->pending_status : s->refused_status;
+    s->message = has_failed_work ? s->pending_message : s->refused_message;
     s->pending_status = CARACAL_OK;
+    s->refused_status = CARACAL_OK;
     return crl_end_call(s, status);
 }
 
@@ -20206,7 +20344,6 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
 #undef CRL_MATCH_COST_UNIT
 #undef CRL_MATCH_LARGEST_PRICE
 #undef CRL_MATCH_PRICE_MARGIN
-#undef CRL_PAIRING_H
 #undef CRL_INPUT_H
 #undef CRL_TYPES_H
 #undef CRL_SHARED
@@ -20220,12 +20357,15 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
 #undef CRL_SORTED_H
 #undef CRL_FRONT_ROWS_LIMIT
 #undef CRL_FRONT_ORDER_LIMIT
+#undef CRL_EQUILIBRATE_H
+#undef CRL_GIVEN_ORDER_H
 #undef CRL_SCALING_H
 #undef CRL_STRONG_DIAGONAL
 #undef CRL_MOST_ZERO_SHARE
 #undef CRL_FRONT_LATENCY
 #undef CRL_FRONT_COST
-#undef CRL_FREE_ZEROS
+#undef CRL_FREE_ZEROS_ON_GPU
+#undef CRL_FREE_ZEROS_ON_CPU
 #undef CRL_ZERO_SHARE
 #undef CRL_PASSES_H
 #undef CRL_PLAN_H

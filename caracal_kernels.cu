@@ -196,6 +196,9 @@ CARACAL_API caracal_dense caracal_columns(int type, int64_t rows, int64_t cols, 
 
 /* ---- Options ---- */
 
+/* The default is the GPU, if there is one. But a small matrix in host memory is quicker on the CPU,
+ * and stays there without starting CUDA, unless caracal_analyze finds a stream, a device allocator,
+ * asynchronous mode or device memory among the options. */
 enum { CARACAL_BACKEND_AUTO, CARACAL_BACKEND_CPU, CARACAL_BACKEND_GPU };
 enum {
     CARACAL_ORDERING_AUTO,
@@ -274,6 +277,12 @@ CARACAL_API const char *caracal_option_name(int index);
 /* Copies the pattern and plans its factorization. Without values, the steps that need them wait
  * for the first caracal_factor. */
 CARACAL_API caracal_status caracal_analyze(caracal_solver *s, const caracal_matrix *A);
+/* The same, with your order of elimination in place of the option "ordering". order[k] is the
+ * column to eliminate k-th, like `perm` of METIS_NodeND and not `iperm`. It has A's index_type and
+ * base, is on the host, and is copied. Each column pivots on the row of its own number, unless the
+ * matching gives it another. Columns may change places where that leaves the fill as it is. */
+CARACAL_API caracal_status caracal_analyze_in_order(caracal_solver *s, const caracal_matrix *A,
+                                                    const void *order);
 
 /* Copies the values, which follow the order of A's entries, and factors them. After a failure the
  * analysis survives, and solving fails until a factorization succeeds. */
@@ -292,7 +301,8 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
 /* In asynchronous mode, factor and solve only enqueue work on the stream, and borrow their arrays
  * until it has run. This waits for that work and returns its first failure since the last wait.
  * The first call of a kind (a value type, host arrays, many right-hand sides, a transpose) may
- * still block and allocate; later ones can be captured in a CUDA graph. */
+ * still block and allocate; later ones can be captured in a CUDA graph. Calls also block with the
+ * option "trace", and on host arrays that are not pinned. */
 CARACAL_API caracal_status caracal_wait(caracal_solver *s);
 
 /* ---- Results ---- */
@@ -608,8 +618,8 @@ typedef struct crl_supernodes {
 
 /* Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
-                                                const crl_elimination *elimination, int threads,
-                                                crl_supernodes *supernodes);
+                                                const crl_elimination *elimination, int for_gpu,
+                                                int threads, crl_supernodes *supernodes);
 CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes);
 
 #endif
@@ -1172,7 +1182,7 @@ typedef struct crl_outcome {
     int32_t replaced_pivots;
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
     uint32_t factorizations; /* so far; it tells the host of those that a caller's graph ran */
-    int32_t unused;
+    int32_t has_no_factors;  /* the last one failed, which the host may not know yet */
 } crl_outcome;
 
 /* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
@@ -1236,6 +1246,7 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->outcome.replaced_pivots = report->replaced_so_far;
     crl_note_failure(&report->outcome);
     report->outcome.factorizations++;
+    report->outcome.has_no_factors = verdict.status < 0;
     report->correction.rank = 0;
     report->replaced_so_far = 0;
     report->not_finite_entry = 0;
@@ -1312,8 +1323,14 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     if (!pass->is_checked && crl_is_uncorrected(report, pass) && state->status == CARACAL_OK) {
         state->status = CARACAL_INACCURATE;
     }
-    state->is_on_probation = !pass->is_last && state->status == CARACAL_OK &&
-                             crl_x_outgrows_b(norm, 1 / sqrt(pass->epsilon));
+    if (report->outcome.has_no_factors) {
+        state->status = CARACAL_OUT_OF_ORDER;
+    }
+    /* A tiny pivot is a sign of singularity already, so a smaller x is suspect. */
+    double suspect =
+        1 / sqrt(report->outcome.replaced_pivots > 0 ? sqrt(pass->epsilon) : pass->epsilon);
+    state->is_on_probation =
+        !pass->is_last && state->status == CARACAL_OK && crl_x_outgrows_b(norm, suspect);
     state->is_done = !state->is_on_probation &&
                      (pass->is_last || is_stalled || shortfall <= 1 || state->status < 0);
 }
