@@ -6,6 +6,10 @@
 
 /* ======== src/cuda/backend.cu ======== */
 // The CUDA executor: opening the device, its memory, and the table that caracal.h calls.
+#ifdef CRL_AMALGAMATED
+#pragma nv_diag_suppress 177 // the host's headers have functions that no kernel calls
+#endif
+
 /* ======== src/cuda/factor.cuh ======== */
 // Running a plan's launches: directly on their streams, or captured once and replayed as a graph.
 #ifndef CRL_FACTOR_CUH

@@ -1,4 +1,8 @@
 // The CUDA executor: opening the device, its memory, and the table that caracal.h calls.
+#ifdef CRL_AMALGAMATED
+#pragma nv_diag_suppress 177 // the host's headers have functions that no kernel calls
+#endif
+
 #include "factor.cuh"
 #include "repair.cuh"
 #include "solve.cuh"
