@@ -4961,15 +4961,6 @@ CRL_SHARED double crl_epsilon(int type) {
     return crl_is_single(type) ? FLT_EPSILON : DBL_EPSILON;
 }
 
-/* Reads the real (part 0) or imaginary (part 1) part of values[index]. */
-static inline double crl_value_part(int type, const void *values, int64_t index, int part) {
-    if (part > crl_is_complex(type)) {
-        return 0;
-    }
-    int64_t at = crl_is_complex(type) ? 2 * index + part : index;
-    return crl_is_single(type) ? ((const float *)values)[at] : ((const double *)values)[at];
-}
-
 #endif
 /* ======== src/input/input.h, continued ======== */
 
@@ -5026,6 +5017,101 @@ CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t
 #endif
 /* ======== src/input/input.c, continued ======== */
 
+/* ======== src/base/number.h ======== */
+/* Arithmetic on values whose type is known only at run time, in complex double precision.
+ * It serves the rare steps, where one routine for all four types is worth some speed. */
+#ifndef CRL_NUMBER_H
+#define CRL_NUMBER_H
+
+
+typedef struct crl_number {
+    double re;
+    double im;
+} crl_number;
+
+CRL_SHARED crl_number crl_number_of(double re, double im) {
+    crl_number number = {re, im};
+    return number;
+}
+
+CRL_SHARED crl_number crl_number_at(int type, const void *values, int64_t index) {
+    const double *doubles = (const double *)values;
+    const float *floats = (const float *)values;
+    switch (type) {
+    case CARACAL_DOUBLE:
+        return crl_number_of(doubles[index], 0);
+    case CARACAL_FLOAT:
+        return crl_number_of(floats[index], 0);
+    case CARACAL_COMPLEX_DOUBLE:
+        return crl_number_of(doubles[2 * index], doubles[2 * index + 1]);
+    default:
+        return crl_number_of(floats[2 * index], floats[2 * index + 1]);
+    }
+}
+
+CRL_SHARED void crl_number_put(int type, void *values, int64_t index, crl_number number) {
+    double *doubles = (double *)values;
+    float *floats = (float *)values;
+    switch (type) {
+    case CARACAL_DOUBLE:
+        doubles[index] = number.re;
+        break;
+    case CARACAL_FLOAT:
+        floats[index] = (float)number.re;
+        break;
+    case CARACAL_COMPLEX_DOUBLE:
+        doubles[2 * index] = number.re;
+        doubles[2 * index + 1] = number.im;
+        break;
+    default:
+        floats[2 * index] = (float)number.re;
+        floats[2 * index + 1] = (float)number.im;
+    }
+}
+
+/* Within a factor of sqrt(2) of the absolute value, and cheaper. */
+CRL_SHARED double crl_number_size(crl_number a) {
+    return fabs(a.re) + fabs(a.im);
+}
+
+CRL_SHARED crl_number crl_number_conjugate(crl_number a) {
+    return crl_number_of(a.re, -a.im);
+}
+
+CRL_SHARED crl_number crl_number_scaled(crl_number a, double factor) {
+    return crl_number_of(a.re * factor, a.im * factor);
+}
+
+CRL_SHARED crl_number crl_number_sum(crl_number a, crl_number b) {
+    return crl_number_of(a.re + b.re, a.im + b.im);
+}
+
+CRL_SHARED crl_number crl_number_product(crl_number a, crl_number b) {
+    return crl_number_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
+
+/* c + a b */
+CRL_SHARED crl_number crl_number_plus(crl_number c, crl_number a, crl_number b) {
+    return crl_number_sum(c, crl_number_product(a, b));
+}
+
+/* c - a b */
+CRL_SHARED crl_number crl_number_less(crl_number c, crl_number a, crl_number b) {
+    crl_number product = crl_number_product(a, b);
+    return crl_number_of(c.re - product.re, c.im - product.im);
+}
+
+/* Dividing by b's size first keeps its square in range, and makes a real quotient exact. */
+CRL_SHARED crl_number crl_number_quotient(crl_number a, crl_number b) {
+    double size = crl_number_size(b);
+    crl_number unit = crl_number_of(b.re / size, -b.im / size);
+    crl_number product = crl_number_product(a, unit);
+    double divisor = (unit.re * unit.re + unit.im * unit.im) * size;
+    return crl_number_of(product.re / divisor, product.im / divisor);
+}
+
+#endif
+/* ======== src/input/input.c, continued ======== */
 
 /* The caller's entries and their mirror images, in the order given. */
 typedef struct crl_triplets {
@@ -5315,14 +5401,17 @@ CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {
     memset(input, 0, sizeof *input);
 }
 
-static double crl_entry_part(const crl_sources *sources, int32_t entry, int type,
-                             const void *values, int part) {
-    double sum = 0;
+static crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
+                                  const void *values) {
+    crl_number sum = crl_number_of(0, 0);
     int32_t end = crl_first_source(sources, entry + 1);
     for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
         int32_t source = crl_source_at(sources, s);
-        double value = crl_value_part(type, values, source < 0 ? ~source : source, part);
-        sum += source < 0 ? sources->mirror[part] * value : value;
+        crl_number value = crl_number_at(type, values, source < 0 ? ~source : source);
+        if (source < 0) {
+            value = crl_number_of(sources->mirror[0] * value.re, sources->mirror[1] * value.im);
+        }
+        sum = crl_number_sum(sum, value);
     }
     return sum;
 }
@@ -5345,11 +5434,8 @@ static double crl_entry_magnitude(const crl_measuring *work, int32_t entry) {
     if (work->type == CARACAL_DOUBLE && !work->sources->source) {
         return fabs(((const double *)work->values)[entry]);
     }
-    double real = crl_entry_part(work->sources, entry, work->type, work->values, 0);
-    if (!crl_is_complex(work->type)) {
-        return fabs(real);
-    }
-    return hypot(real, crl_entry_part(work->sources, entry, work->type, work->values, 1));
+    crl_number value = crl_entry_value(work->sources, entry, work->type, work->values);
+    return crl_is_complex(work->type) ? hypot(value.re, value.im) : fabs(value.re);
 }
 
 /* Returns whether they are all finite. */
@@ -9846,101 +9932,6 @@ CRL_INTERNAL crl_update_task crl_schur_task(const crl_plan *plan, int32_t f, crl
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
 
-/* ======== src/base/number.h ======== */
-/* Arithmetic on values whose type is known only at run time, in complex double precision.
- * It serves the rare steps, where one routine for all four types is worth some speed. */
-#ifndef CRL_NUMBER_H
-#define CRL_NUMBER_H
-
-
-typedef struct crl_number {
-    double re;
-    double im;
-} crl_number;
-
-CRL_SHARED crl_number crl_number_of(double re, double im) {
-    crl_number number = {re, im};
-    return number;
-}
-
-CRL_SHARED crl_number crl_number_at(int type, const void *values, int64_t index) {
-    const double *doubles = (const double *)values;
-    const float *floats = (const float *)values;
-    switch (type) {
-    case CARACAL_DOUBLE:
-        return crl_number_of(doubles[index], 0);
-    case CARACAL_FLOAT:
-        return crl_number_of(floats[index], 0);
-    case CARACAL_COMPLEX_DOUBLE:
-        return crl_number_of(doubles[2 * index], doubles[2 * index + 1]);
-    default:
-        return crl_number_of(floats[2 * index], floats[2 * index + 1]);
-    }
-}
-
-CRL_SHARED void crl_number_put(int type, void *values, int64_t index, crl_number number) {
-    double *doubles = (double *)values;
-    float *floats = (float *)values;
-    switch (type) {
-    case CARACAL_DOUBLE:
-        doubles[index] = number.re;
-        break;
-    case CARACAL_FLOAT:
-        floats[index] = (float)number.re;
-        break;
-    case CARACAL_COMPLEX_DOUBLE:
-        doubles[2 * index] = number.re;
-        doubles[2 * index + 1] = number.im;
-        break;
-    default:
-        floats[2 * index] = (float)number.re;
-        floats[2 * index + 1] = (float)number.im;
-    }
-}
-
-/* Within a factor of sqrt(2) of the absolute value, and cheaper. */
-CRL_SHARED double crl_number_size(crl_number a) {
-    return fabs(a.re) + fabs(a.im);
-}
-
-CRL_SHARED crl_number crl_number_conjugate(crl_number a) {
-    return crl_number_of(a.re, -a.im);
-}
-
-CRL_SHARED crl_number crl_number_scaled(crl_number a, double factor) {
-    return crl_number_of(a.re * factor, a.im * factor);
-}
-
-CRL_SHARED crl_number crl_number_sum(crl_number a, crl_number b) {
-    return crl_number_of(a.re + b.re, a.im + b.im);
-}
-
-CRL_SHARED crl_number crl_number_product(crl_number a, crl_number b) {
-    return crl_number_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
-}
-
-/* c + a b */
-CRL_SHARED crl_number crl_number_plus(crl_number c, crl_number a, crl_number b) {
-    return crl_number_sum(c, crl_number_product(a, b));
-}
-
-/* c - a b */
-CRL_SHARED crl_number crl_number_less(crl_number c, crl_number a, crl_number b) {
-    crl_number product = crl_number_product(a, b);
-    return crl_number_of(c.re - product.re, c.im - product.im);
-}
-
-/* Dividing by b's size first keeps its square in range, and makes a real quotient exact. */
-CRL_SHARED crl_number crl_number_quotient(crl_number a, crl_number b) {
-    double size = crl_number_size(b);
-    crl_number unit = crl_number_of(b.re / size, -b.im / size);
-    crl_number product = crl_number_product(a, unit);
-    double divisor = (unit.re * unit.re + unit.im * unit.im) * size;
-    return crl_number_of(product.re / divisor, product.im / divisor);
-}
-
-#endif
-/* ======== src/execute/report.h, continued ======== */
 
 /* The componentwise error may be this many times the normwise tolerance. */
 #define CRL_COMPONENTWISE_SLACK 1e4
@@ -10466,9 +10457,7 @@ static inline double crl_modulus(double re, double im) {
 
 /* Raises a norm to `value`. A NaN gets in, and stays. */
 static inline void crl_raise_norm(double *norm, double value) {
-    if (!(value <= *norm) && *norm >= 0) {
-        *norm = value;
-    }
+    *norm = crl_larger_error(*norm, value);
 }
 
 #endif
@@ -19738,8 +19727,8 @@ static void crl_name_largest_entry(caracal_solver *s, const caracal_dense *view,
     if (crl_bring_to_host(s, &values, column.memory, bytes, &copy) == CARACAL_OK) {
         double largest = 0;
         for (int64_t i = 0; i < column.rows && largest <= DBL_MAX; i++) {
-            double size = fabs(crl_value_part(column.type, values, i * column.row_stride, 0)) +
-                          fabs(crl_value_part(column.type, values, i * column.row_stride, 1));
+            double size =
+                crl_number_size(crl_number_at(column.type, values, i * column.row_stride));
             if (i == 0 || !(size <= largest)) {
                 largest = size;
                 message.index = i + s->input.base;
@@ -20349,6 +20338,7 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
 #undef CRL_SHARED
 #undef CRL_ROW_LIMIT
 #undef CRL_ENTRY_LIMIT
+#undef CRL_NUMBER_H
 #undef CRL_ANALYSIS_H
 #undef CRL_ORDER_H
 #undef CRL_SUPERNODES_H
@@ -20379,7 +20369,6 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
 #undef CRL_CPU_H
 #undef CRL_EXECUTOR_H
 #undef CRL_REPORT_H
-#undef CRL_NUMBER_H
 #undef CRL_COMPONENTWISE_SLACK
 #undef CRL_COMPONENTWISE_FLOOR
 #undef CRL_CPU_CONTEXT_H

@@ -3,6 +3,7 @@
 #include "../src/solver/solver.h"
 #include "../tools/problems.h"
 #include "check.h"
+#include "systems.h"
 
 enum { COLUMNS = 3 };
 
@@ -118,7 +119,7 @@ static caracal_solver *factored(const typed_system *s, int ordering, int threads
 }
 
 /* Solves for some columns, and judges the last. */
-static bool solves(caracal_solver *solver, typed_system *s, int columns) {
+static bool solves_columns(caracal_solver *solver, typed_system *s, int columns) {
     caracal_dense b = caracal_columns(s->type, s->a.rows, columns, s->b);
     caracal_dense x = caracal_columns(s->type, s->a.rows, columns, s->x);
     size_t width = matrix_width(&s->a);
@@ -127,7 +128,7 @@ static bool solves(caracal_solver *solver, typed_system *s, int columns) {
     for (int i = 0; ok && i < s->a.rows; i++) {
         for (size_t part = 0; part < width; part++) {
             last[i * width + part] =
-                crl_value_part(s->type, s->x, (int64_t)(columns - 1) * s->a.rows + i, (int)part);
+                real_at(s->type, s->x, ((size_t)(columns - 1) * s->a.rows + i) * width + part);
         }
     }
     ok = ok &&
@@ -140,7 +141,7 @@ static void check_shape(int pivots, int border, int type) {
     typed_system s = bordered_system(pivots, border, type);
     for (int isa = 0; isa <= crl_best_isa(); isa++) {
         caracal_solver *solver = factored(&s, CARACAL_ORDERING_NATURAL, 1, isa);
-        if (!CHECK(solves(solver, &s, 1) && solves(solver, &s, COLUMNS))) {
+        if (!CHECK(solves_columns(solver, &s, 1) && solves_columns(solver, &s, COLUMNS))) {
             printf("  %d pivots, border %d, type %d, instructions %d\n", pivots, border, type, isa);
         }
         caracal_destroy(solver);
@@ -168,9 +169,9 @@ static void threads_do_not_change_the_bits(void) {
         caracal_solver *together = factored(&s, CARACAL_ORDERING_ND, 3, crl_best_isa());
         void *expected = calloc(COLUMNS, s.column_bytes);
         for (int columns = 1; columns <= COLUMNS && CHECK(expected); columns += COLUMNS - 1) {
-            CHECK(solves(alone, &s, columns));
+            CHECK(solves_columns(alone, &s, columns));
             memcpy(expected, s.x, columns * s.column_bytes);
-            CHECK(solves(together, &s, columns));
+            CHECK(solves_columns(together, &s, columns));
             CHECK(memcmp(expected, s.x, columns * s.column_bytes) == 0);
         }
         free(expected);

@@ -27,13 +27,4 @@ CRL_SHARED double crl_epsilon(int type) {
     return crl_is_single(type) ? FLT_EPSILON : DBL_EPSILON;
 }
 
-/* Reads the real (part 0) or imaginary (part 1) part of values[index]. */
-static inline double crl_value_part(int type, const void *values, int64_t index, int part) {
-    if (part > crl_is_complex(type)) {
-        return 0;
-    }
-    int64_t at = crl_is_complex(type) ? 2 * index + part : index;
-    return crl_is_single(type) ? ((const float *)values)[at] : ((const double *)values)[at];
-}
-
 #endif

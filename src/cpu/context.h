@@ -85,9 +85,7 @@ static inline double crl_modulus(double re, double im) {
 
 /* Raises a norm to `value`. A NaN gets in, and stays. */
 static inline void crl_raise_norm(double *norm, double value) {
-    if (!(value <= *norm) && *norm >= 0) {
-        *norm = value;
-    }
+    *norm = crl_larger_error(*norm, value);
 }
 
 #endif

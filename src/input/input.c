@@ -2,6 +2,7 @@
 #include "input.h"
 
 #include "../base/loops.h"
+#include "../base/number.h"
 
 /* The caller's entries and their mirror images, in the order given. */
 typedef struct crl_triplets {
@@ -291,14 +292,17 @@ CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {
     memset(input, 0, sizeof *input);
 }
 
-static double crl_entry_part(const crl_sources *sources, int32_t entry, int type,
-                             const void *values, int part) {
-    double sum = 0;
+static crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
+                                  const void *values) {
+    crl_number sum = crl_number_of(0, 0);
     int32_t end = crl_first_source(sources, entry + 1);
     for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
         int32_t source = crl_source_at(sources, s);
-        double value = crl_value_part(type, values, source < 0 ? ~source : source, part);
-        sum += source < 0 ? sources->mirror[part] * value : value;
+        crl_number value = crl_number_at(type, values, source < 0 ? ~source : source);
+        if (source < 0) {
+            value = crl_number_of(sources->mirror[0] * value.re, sources->mirror[1] * value.im);
+        }
+        sum = crl_number_sum(sum, value);
     }
     return sum;
 }
@@ -321,11 +325,8 @@ static double crl_entry_magnitude(const crl_measuring *work, int32_t entry) {
     if (work->type == CARACAL_DOUBLE && !work->sources->source) {
         return fabs(((const double *)work->values)[entry]);
     }
-    double real = crl_entry_part(work->sources, entry, work->type, work->values, 0);
-    if (!crl_is_complex(work->type)) {
-        return fabs(real);
-    }
-    return hypot(real, crl_entry_part(work->sources, entry, work->type, work->values, 1));
+    crl_number value = crl_entry_value(work->sources, entry, work->type, work->values);
+    return crl_is_complex(work->type) ? hypot(value.re, value.im) : fabs(value.re);
 }
 
 /* Returns whether they are all finite. */

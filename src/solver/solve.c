@@ -103,8 +103,8 @@ static void crl_name_largest_entry(caracal_solver *s, const caracal_dense *view,
     if (crl_bring_to_host(s, &values, column.memory, bytes, &copy) == CARACAL_OK) {
         double largest = 0;
         for (int64_t i = 0; i < column.rows && largest <= DBL_MAX; i++) {
-            double size = fabs(crl_value_part(column.type, values, i * column.row_stride, 0)) +
-                          fabs(crl_value_part(column.type, values, i * column.row_stride, 1));
+            double size =
+                crl_number_size(crl_number_at(column.type, values, i * column.row_stride));
             if (i == 0 || !(size <= largest)) {
                 largest = size;
                 message.index = i + s->input.base;
