@@ -65,7 +65,8 @@ typedef enum caracal_status {
     CARACAL_NO_GPU = -7,
     CARACAL_GPU_ERROR = -8,
     CARACAL_UNSUPPORTED = -9,
-    CARACAL_INTERNAL_ERROR = -10
+    CARACAL_INTERNAL_ERROR = -10,
+    CARACAL_RANK_LOST = -11 /* another process died, or was silent past the timeout */
 } caracal_status;
 
 /* "ok", "singular", "out_of_memory", ... */
@@ -143,6 +144,7 @@ enum {
     CARACAL_ORDERING_NATURAL
 };
 enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
+enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
 /* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
  * factoring again with more pivots replaced; matching and planning anew, which invalidates CUDA
  * graphs of earlier calls; partial pivoting on the host. The default takes all of them, but the
@@ -171,6 +173,8 @@ typedef struct caracal_device_allocator {
     void *context;
 } caracal_device_allocator;
 
+enum { CARACAL_MOST_DEVICES = 16 }; /* in one process */
+
 typedef struct caracal_options {
     int32_t backend;      /* "backend": auto, cpu, gpu */
     int32_t ordering;     /* "ordering": auto, amd, colamd, nd, natural */
@@ -185,6 +189,12 @@ typedef struct caracal_options {
     const char *trace; /* "trace": a file for each factorization's timeline, which Perfetto opens */
     caracal_allocator allocator;
     caracal_device_allocator device_allocator;
+    int64_t memory_limit; /* "memory_limit": bytes on each device; 0: those that are free */
+    int32_t device_count; /* "devices": a list such as 0,1; none: the thread's current device */
+    int32_t devices[CARACAL_MOST_DEVICES];
+    int32_t precision;  /* "precision": double, mixed */
+    void *communicator; /* an ncclComm_t, for one process a GPU; needs CARACAL_NCCL */
+    double timeout;     /* "timeout": seconds to wait for another rank; 0: an hour */
     int64_t reserved[32];
 } caracal_options;
 
@@ -255,6 +265,9 @@ enum { CARACAL_RESULT_INT, CARACAL_RESULT_REAL, CARACAL_RESULT_TEXT };
 
 /* The name of each result in turn, then NULL. Stores its kind, unless `kind` is NULL. */
 CARACAL_API const char *caracal_result_name(int index, int *kind);
+
+#include "api/dense.h"
+#include "api/spmv.h"
 
 #ifdef __cplusplus
 }

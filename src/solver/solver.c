@@ -29,6 +29,8 @@ CARACAL_API const char *caracal_status_name(caracal_status status) {
         return "unsupported";
     case CARACAL_INTERNAL_ERROR:
         return "internal_error";
+    case CARACAL_RANK_LOST:
+        return "rank_lost";
     }
     return "unknown";
 }

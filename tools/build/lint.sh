@@ -35,7 +35,7 @@ check_with() {
 # lint [FILE...]
 lint() {
     [ $# -gt 0 ] || set -- $(written_files)
-    write_if_changed "$build/api/caracal.h" cat src/caracal_api.h
+    write_api_header
     export RUFF_CACHE_DIR="$build/ruff" MYPY_CACHE_DIR="$build/mypy"
     lint_status=0
     check_with "$(matching '\.(c|h|inc|cu|cuh|cpp)$' "$@")" clang-format --dry-run --Werror

@@ -2,11 +2,12 @@
 # What is built from what. In the build folder:
 #
 #   dist/     caracal.h and caracal_kernels.cu, as a user gets them
-#   traced/   the same with #line, which the program, the examples and the kernels compile from
+#   traced/   the same with #line, which the program and the examples compile from
 #   api/      a caracal.h of declarations only, for what links the separately compiled modules
 #   obj/      objects and archives
 
-stages='src/base ordering src/input src/analysis src/plan src/execute src/cpu src/accuracy src/solver'
+stages='src/base ordering src/input src/analysis src/plan src/schedule src/spread src/execute
+    src/cpu src/team src/accuracy src/spmv src/solver src/dense'
 warnings='-Wall -Wextra -pedantic'
 
 # The host modules, stage by stage, then any that lie outside the known stages.
@@ -63,14 +64,18 @@ amalgamate_into() {
     write_if_changed "$folder/caracal.h" \
         "$build/amalgamate" "$@" header LICENSE src/caracal_api.h $(library_sources)
     write_if_changed "$folder/caracal_kernels.cu" \
-        "$build/amalgamate" "$@" kernels LICENSE src/cuda/backend.cu
+        "$build/amalgamate" "$@" kernels LICENSE $(archive_sources kernels)
+}
+
+write_api_header() {
+    write_if_changed "$build/api/caracal.h" echo "#include \"$PWD/src/caracal_api.h\""
 }
 
 generate_files() {
     step cc "$build/amalgamate" $cc $cflags $warnings tools/amalgamate.c -o "$build/amalgamate"
     amalgamate_into "$build/dist"
     amalgamate_into "$build/traced" --lines
-    write_if_changed "$build/api/caracal.h" cat src/caracal_api.h
+    write_api_header
 }
 
 # What a user builds must survive a newer compiler's warnings; what only tests link need not.
@@ -78,7 +83,7 @@ compile() {
     source=$1
     object=$build/obj/$source.o
     case $source in
-    caracal_kernels.cu) set -- "$build/traced/$source" ;;
+    src/cuda/*) set -- "$source" ;;
     tools/main.c | examples/*) set -- "$source" -I"$build/traced" ;;
     tools/* | tests/*.cu | bench/*.cu) set -- "$source" -I"$build/api" ;;
     src/* | ordering/*) set -- "$source" -std=c99 -Werror ;;
@@ -109,7 +114,7 @@ archives_of() {
 
 archive_sources() {
     case $1 in
-    kernels) echo caracal_kernels.cu ;;
+    kernels) LC_ALL=C ls src/cuda/*.cu ;;
     library) library_sources ;;
     *) modules_in "$1" ;;
     esac
@@ -143,7 +148,7 @@ link_program() {
 slowest_first() {
     printf '%s\n' "$@" | awk '
         seen[$0]++ { next }
-        /^caracal_kernels/ { kernels = $0; next }
+        /^src\/cuda/ { kernels = kernels " " $0; next }
         /^(tools\/main|examples\/)/ { whole = whole " " $0; next }
         { rest = rest " " $0 }
         END { print kernels, whole, rest }'

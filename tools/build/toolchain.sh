@@ -78,7 +78,8 @@ find_cuda() {
     toolkit=$(dirname "$(dirname "$(readlink -f "$found")")")
     for root in "$toolkit" "$toolkit"/targets/*; do
         for folder in "$root/lib64" "$root/lib"; do
-            cuda="-L$folder -Wl,-rpath,$folder -lcublas -lcudart_static -lstdc++ -ldl -lrt -lpthread"
+            cuda="-L$folder -Wl,-rpath,$folder -lcusolver -lcublas -lcudart_static"
+            cuda="$cuda -lstdc++ -ldl -lrt -lpthread"
             if links '#include <cublas_v2.h>' 'cublasCreate(0)' -idirafter "$root/include" $cuda; then
                 nvcc=$found
                 defines="$defines -DCARACAL_CUDA"
@@ -90,7 +91,7 @@ find_cuda() {
             fi
         done
     done
-    say CUDA "$found is there, but cuBLAS does not link: CPU only"
+    say CUDA "$found is there, but cuBLAS and cuSOLVER do not link: CPU only"
 }
 
 find_nccl() {

@@ -1,0 +1,36 @@
+/* A model of a machine, and of what work costs on it. Times are in seconds. */
+#ifndef CRL_HARDWARE_H
+#define CRL_HARDWARE_H
+
+#include "../plan/plan.h"
+
+typedef struct crl_hardware {
+    const char *name;
+    int multiprocessors;
+    double flops;          /* a second, in a large product in double precision */
+    double memory_rate;    /* this and the next two are bytes a second */
+    double host_link_rate; /* each way */
+    double peer_link_rate; /* into a device, and out of it */
+    double kernel_latency; /* from the end of one kernel to the start of one that waits for it */
+    double copy_latency;   /* likewise for a copy */
+    double issue_time;     /* the host's, for one step */
+} crl_hardware;
+
+CRL_INTERNAL crl_hardware crl_h100(void);
+CRL_INTERNAL crl_hardware crl_rtx_2080_ti(void);
+
+/* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
+typedef struct crl_cost {
+    double alone;
+    double share;
+} crl_cost;
+
+CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
+                                      const crl_launch *launch, int type);
+/* The BLAS's C -= A B, where C is rows x cols. */
+CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, int64_t rows,
+                                       int64_t cols, int64_t depth);
+/* A kernel that is bound by reading and writing this many bytes in all. */
+CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
+
+#endif

@@ -1,0 +1,88 @@
+/* A schedule: work and copies on one or more devices, as plain data.
+ *
+ * Its maker lists the steps in an order that would be right if they ran one by one, and says what
+ * memory each reads and writes. The waits, the streams and the order of issue follow from that. */
+#ifndef CRL_SCHEDULE_H
+#define CRL_SCHEDULE_H
+
+#include "hardware.h"
+
+/* Each device has this many buffers, whose meaning is the maker's. */
+enum { CRL_BUFFERS = 8 };
+
+typedef struct crl_address {
+    int32_t device;
+    int32_t buffer;
+    int64_t offset; /* in bytes */
+} crl_address;
+
+enum {
+    CRL_DO_WORK,       /* one of the maker's jobs */
+    CRL_DO_NOTHING,    /* it only gathers waits */
+    CRL_DO_FETCH,      /* copies from a device's buffer in host memory to one in its own */
+    CRL_DO_WRITE_BACK, /* the reverse */
+    CRL_DO_SEND        /* copies to another device */
+};
+
+/* A device's streams: CRL_STREAMS for work, and then these. A send is on its receiver's. */
+enum {
+    CRL_FETCH_STREAM = CRL_STREAMS,
+    CRL_WRITE_BACK_STREAM,
+    CRL_FIRST_RECEIVE_STREAM, /* one for each urgency */
+    CRL_DEVICE_STREAMS = CRL_FIRST_RECEIVE_STREAM + CRL_URGENCIES
+};
+
+typedef struct crl_step {
+    int32_t action;
+    int32_t device; /* of its stream */
+    int32_t job;
+    int32_t urgency;
+    int32_t stream;
+    int32_t first_wait; /* into the schedule's waits: earlier steps that must have ended */
+    int32_t waits;
+    int32_t is_awaited;
+    crl_cost cost;  /* of work */
+    crl_address to; /* these three are a copy's */
+    crl_address from;
+    int64_t bytes;
+} crl_step;
+
+/* Between processes a send is two halves. Each process runs its halves in the schedule's order on
+ * one stream, and a half waits only for those steps that involve its own device. The waits suffice
+ * for that too. */
+typedef struct crl_schedule {
+    int32_t devices;
+    crl_step *step; /* in the order of issue */
+    int64_t steps;
+    int32_t *wait;
+    int64_t waits;
+} crl_schedule;
+
+static inline int crl_step_involves(const crl_step *step, int32_t device) {
+    return step->device == device || (step->action == CRL_DO_SEND && step->from.device == device);
+}
+
+CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedule);
+
+/* ---- Making one. After running out of memory the calls do nothing, and finishing says so. ---- */
+
+typedef struct crl_draft crl_draft;
+
+/* NULL when out of memory, which the other calls accept. */
+CRL_INTERNAL crl_draft *crl_start_draft(const crl_memory *mem, int32_t devices);
+/* These three return the step's number within the draft. A copy reads and writes by itself. */
+CRL_INTERNAL int32_t crl_draft_work(crl_draft *draft, int32_t device, int32_t job, int urgency,
+                                    crl_cost cost);
+CRL_INTERNAL int32_t crl_draft_nothing(crl_draft *draft, int32_t device, int urgency);
+CRL_INTERNAL int32_t crl_draft_copy(crl_draft *draft, int action, crl_address to, crl_address from,
+                                    int64_t bytes, int urgency);
+/* These three are about the step that was added last. Writing includes reading. */
+CRL_INTERNAL void crl_draft_reads(crl_draft *draft, crl_address first, int64_t bytes);
+CRL_INTERNAL void crl_draft_writes(crl_draft *draft, crl_address first, int64_t bytes);
+CRL_INTERNAL void crl_draft_follows(crl_draft *draft, int32_t earlier_step);
+/* Chooses streams and an order for that hardware, and frees the draft. The same draft always gives
+ * the same schedule. Free the schedule even after a failure. */
+CRL_INTERNAL caracal_status crl_finish_draft(crl_draft *draft, const crl_hardware *hardware,
+                                             crl_schedule *schedule);
+
+#endif

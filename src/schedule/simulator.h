@@ -1,0 +1,24 @@
+/* Replaying a schedule against a model of the hardware. */
+#ifndef CRL_SIMULATOR_H
+#define CRL_SIMULATOR_H
+
+#include "schedule.h"
+
+typedef struct crl_prediction {
+    double seconds;
+    double busiest_seconds; /* of work on the device that has the most, were it never idle */
+    int64_t bytes_sent;
+    int64_t bytes_fetched;
+    int64_t bytes_written_back;
+} crl_prediction;
+
+/* `start` and `end` get each step's times, unless they are NULL. */
+CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
+                                         const crl_schedule *schedule, double *start, double *end,
+                                         crl_prediction *prediction);
+/* The same for a plan that one device runs as a graph. */
+CRL_INTERNAL caracal_status crl_simulate_plan(const crl_memory *mem, const crl_hardware *hardware,
+                                              const crl_plan *plan, int type,
+                                              crl_prediction *prediction);
+
+#endif
