@@ -35,7 +35,7 @@ enum {
 typedef struct crl_step {
     int32_t action;
     int32_t device; /* of its stream */
-    int32_t job;
+    int32_t job;    /* of work; any other step has its number within the draft here */
     int32_t urgency;
     int32_t stream;
     int32_t first_wait; /* into the schedule's waits: earlier steps that must have ended */
@@ -79,7 +79,7 @@ CRL_INTERNAL int32_t crl_draft_copy(crl_draft *draft, int action, crl_address to
 /* These three are about the step that was added last. Writing includes reading. */
 CRL_INTERNAL void crl_draft_reads(crl_draft *draft, crl_address first, int64_t bytes);
 CRL_INTERNAL void crl_draft_writes(crl_draft *draft, crl_address first, int64_t bytes);
-CRL_INTERNAL void crl_draft_follows(crl_draft *draft, int32_t earlier_step);
+CRL_INTERNAL void crl_draft_follows(crl_draft *draft, int32_t earlier_step); /* -1 is none */
 /* Chooses streams and an order for that hardware, and frees the draft. The same draft always gives
  * the same schedule. Free the schedule even after a failure. */
 CRL_INTERNAL caracal_status crl_finish_draft(crl_draft *draft, const crl_hardware *hardware,

@@ -1,0 +1,195 @@
+/* List scheduling on the simulator's timeline. A step joins a queue when all that it needs has
+ * ended. Whenever a queue has an idle stream, its step with the most time after it starts there.
+ * Steps are issued in the order in which they start, so none holds up one that could run sooner. */
+#include "dispatch.h"
+
+#include "timeline.h"
+#include "waits.h"
+
+/* A queue is a skew heap (Sleator and Tarjan, 1986) of these, one for each step. */
+typedef struct crl_queued {
+    double time_to_end; /* along the longest chain of steps that starts with it */
+    int32_t child[2];
+} crl_queued;
+
+typedef struct crl_stream_state {
+    int32_t queue; /* of the steps for a group of streams, in the first of the group */
+    int32_t is_busy;
+    double share; /* of its step */
+} crl_stream_state;
+
+typedef struct crl_dispatcher {
+    const crl_schedule *draft;
+    crl_timeline timeline;
+    crl_issuer issuer;
+    crl_queued *queued;
+    crl_stream_state *stream; /* device by device */
+} crl_dispatcher;
+
+static int crl_first_stream_for(const crl_step *step) {
+    switch (step->action) {
+    case CRL_DO_FETCH:
+        return CRL_FETCH_STREAM;
+    case CRL_DO_WRITE_BACK:
+        return CRL_WRITE_BACK_STREAM;
+    case CRL_DO_SEND:
+        return CRL_FIRST_RECEIVE_STREAM + step->urgency;
+    default:
+        return step->urgency * CRL_STREAMS_PER_URGENCY;
+    }
+}
+
+static int crl_stream_group_end(int first) {
+    return first + (first < CRL_STREAMS ? CRL_STREAMS_PER_URGENCY : 1);
+}
+
+static crl_stream_state *crl_streams_of(const crl_dispatcher *dispatcher, int32_t device) {
+    return dispatcher->stream + (int64_t)device * CRL_DEVICE_STREAMS;
+}
+
+/* A step that does nothing goes ahead of all others in its queue, since it costs them nothing. */
+static void crl_rank_steps(const crl_hardware *hardware, const crl_schedule *draft,
+                           crl_queued *queued) {
+    for (int64_t s = draft->steps - 1; s >= 0; s--) {
+        const crl_step *step = &draft->step[s];
+        queued[s].time_to_end += crl_step_seconds(hardware, step);
+        for (int32_t w = 0; w < step->waits; w++) {
+            crl_queued *earlier = &queued[draft->wait[step->first_wait + w]];
+            earlier->time_to_end = CRL_MAX(earlier->time_to_end, queued[s].time_to_end);
+        }
+        if (step->action == CRL_DO_NOTHING) {
+            queued[s].time_to_end = DBL_MAX;
+        }
+        crl_fill(queued[s].child, 2, -1);
+    }
+}
+
+static int crl_goes_ahead_of(const crl_queued *queued, int32_t a, int32_t b) {
+    return queued[a].time_to_end != queued[b].time_to_end
+               ? queued[a].time_to_end > queued[b].time_to_end
+               : a < b;
+}
+
+static void crl_merge_queues(crl_queued *queued, int32_t a, int32_t b, int32_t *merged) {
+    while (a >= 0 && b >= 0) {
+        int32_t head = crl_goes_ahead_of(queued, a, b) ? a : b;
+        b = head == a ? b : a;
+        a = queued[head].child[1];
+        queued[head].child[1] = queued[head].child[0];
+        *merged = head;
+        merged = &queued[head].child[0];
+    }
+    *merged = CRL_MAX(a, b);
+}
+
+/* Work is held back while work at least as urgent fills the device. It would gain nothing by
+ * starting, and would keep its place ahead of work that matters more and is ready later. */
+static int crl_has_room_for(const crl_stream_state *stream, const crl_step *step) {
+    double taken = 0;
+    for (int s = 0; s < (step->urgency + 1) * CRL_STREAMS_PER_URGENCY; s++) {
+        taken += stream[s].is_busy ? stream[s].share : 0;
+    }
+    return step->action != CRL_DO_WORK || taken < 1;
+}
+
+/* An idle stream, or -1. Best is one that the step must follow anyway, since its order then costs
+ * nothing; of those the latest, which saves a wait. Otherwise it is the one used longest ago, which
+ * is the likeliest to be idle where the model errs. */
+static int crl_choose_stream(const crl_dispatcher *dispatcher, const crl_step *step) {
+    const crl_stream_state *stream = crl_streams_of(dispatcher, step->device);
+    int first = crl_first_stream_for(step);
+    int best = -1;
+    int64_t best_merit = INT64_MIN;
+    for (int s = first; s < crl_stream_group_end(first); s++) {
+        if (stream[s].is_busy) {
+            continue;
+        }
+        int64_t recency = crl_last_on_stream(&dispatcher->issuer, step->device, s) + 1;
+        int64_t merit = crl_follows_stream(&dispatcher->issuer, step, s) ? recency : -recency;
+        if (merit > best_merit) {
+            best = s;
+            best_merit = merit;
+        }
+    }
+    return best;
+}
+
+/* Starts the step at the head of a queue if it can, and returns whether it did. */
+static int crl_start_head(crl_dispatcher *dispatcher, crl_stream_state *stream, int32_t *queue) {
+    int32_t head = *queue;
+    const crl_step *step = &dispatcher->draft->step[head];
+    int chosen = crl_has_room_for(stream, step) ? crl_choose_stream(dispatcher, step) : -1;
+    if (chosen < 0) {
+        return 0;
+    }
+    const int32_t *child = dispatcher->queued[head].child;
+    crl_merge_queues(dispatcher->queued, child[0], child[1], queue);
+    stream[chosen].is_busy = 1;
+    stream[chosen].share = step->cost.share;
+    crl_issue_step(&dispatcher->issuer, head, chosen);
+    crl_timeline_begin(&dispatcher->timeline, head, 0);
+    return 1;
+}
+
+static void crl_start_queued_steps(crl_dispatcher *dispatcher, int32_t device) {
+    crl_stream_state *stream = crl_streams_of(dispatcher, device);
+    for (int first = 0; first < CRL_DEVICE_STREAMS; first = crl_stream_group_end(first)) {
+        int has_started = 1;
+        while (has_started && stream[first].queue >= 0) {
+            has_started = crl_start_head(dispatcher, stream, &stream[first].queue);
+        }
+    }
+}
+
+static void crl_take_ready_steps(crl_dispatcher *dispatcher) {
+    crl_timeline *timeline = &dispatcher->timeline;
+    for (int32_t r = 0; r < timeline->readied; r++) {
+        const crl_step *step = &dispatcher->draft->step[timeline->ready[r]];
+        int32_t *queue =
+            &crl_streams_of(dispatcher, step->device)[crl_first_stream_for(step)].queue;
+        crl_merge_queues(dispatcher->queued, *queue, timeline->ready[r], queue);
+    }
+    for (int32_t r = 0; r < timeline->readied; r++) {
+        crl_start_queued_steps(dispatcher, dispatcher->draft->step[timeline->ready[r]].device);
+    }
+    timeline->readied = 0;
+}
+
+static void crl_run_dispatcher(crl_dispatcher *dispatcher) {
+    const crl_issuer *issuer = &dispatcher->issuer;
+    crl_timeline *timeline = &dispatcher->timeline;
+    for (int32_t s = 0; s < dispatcher->draft->devices * CRL_DEVICE_STREAMS; s++) {
+        dispatcher->stream[s].queue = -1;
+    }
+    for (int32_t s = 0; s < dispatcher->draft->steps; s++) {
+        crl_timeline_release(timeline, s);
+    }
+    crl_take_ready_steps(dispatcher);
+    for (int32_t s = crl_timeline_advance(timeline); s >= 0; s = crl_timeline_advance(timeline)) {
+        const crl_step *ended = &issuer->schedule->step[issuer->new_index[s]];
+        crl_streams_of(dispatcher, ended->device)[ended->stream].is_busy = 0;
+        crl_take_ready_steps(dispatcher);
+        crl_start_queued_steps(dispatcher, ended->device);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_dispatch_steps(const crl_memory *mem, const crl_hardware *hardware,
+                                               const crl_schedule *draft, crl_schedule *schedule) {
+    crl_dispatcher dispatcher;
+    dispatcher.draft = draft;
+    dispatcher.queued = CRL_NEW_ZEROED(mem, crl_queued, draft->steps);
+    dispatcher.stream =
+        CRL_NEW_ZEROED(mem, crl_stream_state, (int64_t)draft->devices * CRL_DEVICE_STREAMS);
+    int has_timeline = crl_open_timeline(mem, hardware, draft, &dispatcher.timeline) == CARACAL_OK;
+    int has_issuer = crl_open_issuer(mem, draft, schedule, &dispatcher.issuer) == CARACAL_OK;
+    int has_room = dispatcher.queued && dispatcher.stream && has_timeline && has_issuer;
+    if (has_room) {
+        crl_rank_steps(hardware, draft, dispatcher.queued);
+        crl_run_dispatcher(&dispatcher);
+    }
+    crl_close_issuer(mem, &dispatcher.issuer);
+    crl_close_timeline(mem, &dispatcher.timeline);
+    crl_free(mem, dispatcher.stream);
+    crl_free(mem, dispatcher.queued);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}

@@ -1,0 +1,144 @@
+/* A draft is a schedule without streams, in which a step waits for all that it conflicts with. */
+#include "dispatch.h"
+#include "ledger.h"
+
+struct crl_draft {
+    const crl_memory *mem;
+    crl_schedule graph;
+    int64_t step_room;
+    int64_t wait_room;
+    crl_ledger ledger;
+    int has_failed;
+};
+
+static int crl_draft_is_usable(const crl_draft *draft) {
+    return draft && !draft->has_failed;
+}
+
+/* Until the draft is finished, is_awaited is the last step that waits, which keeps out repeats. */
+CRL_INTERNAL void crl_draft_follows(crl_draft *draft, int32_t earlier_step) {
+    if (!crl_draft_is_usable(draft)) {
+        return;
+    }
+    crl_schedule *graph = &draft->graph;
+    int32_t last = (int32_t)graph->steps - 1;
+    if (earlier_step < 0 || earlier_step >= last || graph->step[earlier_step].is_awaited == last) {
+        return;
+    }
+    void *grown = graph->waits == INT32_MAX ? NULL
+                                            : crl_grow(draft->mem, graph->wait, &draft->wait_room,
+                                                       graph->waits + 1, sizeof(int32_t));
+    if (!grown) {
+        draft->has_failed = 1;
+        return;
+    }
+    graph->wait = (int32_t *)grown;
+    graph->wait[graph->waits++] = earlier_step;
+    graph->step[last].waits++;
+    graph->step[earlier_step].is_awaited = last;
+}
+
+static void crl_follow_conflict(void *draft, int32_t step) {
+    crl_draft_follows((crl_draft *)draft, step);
+}
+
+static void crl_draft_accesses(crl_draft *draft, crl_address first, int64_t bytes, int writes) {
+    if (crl_draft_is_usable(draft) &&
+        !crl_ledger_record(&draft->ledger, (int32_t)draft->graph.steps - 1,
+                           first.device * CRL_BUFFERS + first.buffer, first.offset,
+                           first.offset + bytes, writes)) {
+        draft->has_failed = 1;
+    }
+}
+
+CRL_INTERNAL void crl_draft_reads(crl_draft *draft, crl_address first, int64_t bytes) {
+    crl_draft_accesses(draft, first, bytes, 0);
+}
+
+CRL_INTERNAL void crl_draft_writes(crl_draft *draft, crl_address first, int64_t bytes) {
+    crl_draft_accesses(draft, first, bytes, 1);
+}
+
+static crl_step crl_step_of(int action, int32_t device, int urgency) {
+    crl_step step;
+    memset(&step, 0, sizeof step);
+    step.action = action;
+    step.device = device;
+    step.urgency = urgency;
+    return step;
+}
+
+static int32_t crl_add_step(crl_draft *draft, crl_step step) {
+    if (!crl_draft_is_usable(draft)) {
+        return -1;
+    }
+    crl_schedule *graph = &draft->graph;
+    void *grown =
+        crl_grow(draft->mem, graph->step, &draft->step_room, graph->steps + 1, sizeof step);
+    if (!grown) {
+        draft->has_failed = 1;
+        return -1;
+    }
+    step.job = step.action == CRL_DO_WORK ? step.job : (int32_t)graph->steps;
+    step.first_wait = (int32_t)graph->waits;
+    graph->step = (crl_step *)grown;
+    graph->step[graph->steps] = step;
+    return (int32_t)graph->steps++;
+}
+
+CRL_INTERNAL int32_t crl_draft_work(crl_draft *draft, int32_t device, int32_t job, int urgency,
+                                    crl_cost cost) {
+    crl_step step = crl_step_of(CRL_DO_WORK, device, urgency);
+    step.job = job;
+    step.cost = cost;
+    return crl_add_step(draft, step);
+}
+
+CRL_INTERNAL int32_t crl_draft_nothing(crl_draft *draft, int32_t device, int urgency) {
+    return crl_add_step(draft, crl_step_of(CRL_DO_NOTHING, device, urgency));
+}
+
+CRL_INTERNAL int32_t crl_draft_copy(crl_draft *draft, int action, crl_address to, crl_address from,
+                                    int64_t bytes, int urgency) {
+    crl_step step = crl_step_of(action, to.device, urgency);
+    step.to = to;
+    step.from = from;
+    step.bytes = bytes;
+    int32_t index = crl_add_step(draft, step);
+    crl_draft_reads(draft, from, bytes);
+    crl_draft_writes(draft, to, bytes);
+    return index;
+}
+
+CRL_INTERNAL crl_draft *crl_start_draft(const crl_memory *mem, int32_t devices) {
+    crl_draft *draft = CRL_NEW_ZEROED(mem, crl_draft, 1);
+    if (draft) {
+        draft->mem = mem;
+        draft->graph.devices = devices;
+        draft->has_failed = !crl_open_ledger(mem, devices * CRL_BUFFERS, crl_follow_conflict, draft,
+                                             &draft->ledger);
+    }
+    return draft;
+}
+
+CRL_INTERNAL caracal_status crl_finish_draft(crl_draft *draft, const crl_hardware *hardware,
+                                             crl_schedule *schedule) {
+    memset(schedule, 0, sizeof *schedule);
+    if (!draft) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    const crl_memory *mem = draft->mem;
+    crl_close_ledger(&draft->ledger);
+    caracal_status status = draft->has_failed
+                                ? CARACAL_OUT_OF_MEMORY
+                                : crl_dispatch_steps(mem, hardware, &draft->graph, schedule);
+    crl_schedule_free(mem, &draft->graph);
+    crl_free(mem, draft);
+    return status;
+}
+
+CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedule) {
+    crl_free(mem, schedule->step);
+    crl_free(mem, schedule->wait);
+    memset(schedule, 0, sizeof *schedule);
+}

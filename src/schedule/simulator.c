@@ -1,0 +1,116 @@
+/* A step begins once the host has issued it, its stream is free and its waits are over. */
+#include "simulator.h"
+
+#include "timeline.h"
+
+/* Recording an event, or waiting for one, takes the host this part of a step's time. */
+#define CRL_EVENT_SHARE_OF_ISSUE 0.25
+
+typedef struct crl_replayed {
+    double issued;
+    int32_t next_on_stream; /* or -1 */
+} crl_replayed;
+
+/* `last` has room for every stream. */
+static void crl_issue_all_steps(crl_timeline *timeline, crl_replayed *replayed, int32_t *last) {
+    const crl_schedule *schedule = timeline->schedule;
+    double host_time = 0;
+    crl_fill(last, (int64_t)schedule->devices * CRL_DEVICE_STREAMS, -1);
+    for (int32_t s = 0; s < schedule->steps; s++) {
+        const crl_step *step = &schedule->step[s];
+        int32_t *before = &last[step->device * CRL_DEVICE_STREAMS + step->stream];
+        double calls = (step->action != CRL_DO_NOTHING) +
+                       CRL_EVENT_SHARE_OF_ISSUE * (step->waits + (step->is_awaited != 0));
+        host_time += calls * timeline->hardware->issue_time;
+        replayed[s].issued = host_time;
+        replayed[s].next_on_stream = -1;
+        if (*before < 0) {
+            crl_timeline_release(timeline, s);
+        } else {
+            replayed[*before].next_on_stream = s;
+        }
+        *before = s;
+    }
+}
+
+static void crl_replay_steps(crl_timeline *timeline, const crl_replayed *replayed, double *start,
+                             double *end) {
+    for (int64_t left = timeline->schedule->steps; left > 0; left--) {
+        for (int32_t r = 0; r < timeline->readied; r++) {
+            int32_t s = timeline->ready[r];
+            double started = crl_timeline_begin(timeline, s, replayed[s].issued);
+            if (start) {
+                start[s] = started;
+            }
+        }
+        timeline->readied = 0;
+        int32_t ended = crl_timeline_advance(timeline);
+        if (end) {
+            end[ended] = timeline->now;
+        }
+        if (replayed[ended].next_on_stream >= 0) {
+            crl_timeline_release(timeline, replayed[ended].next_on_stream);
+        }
+    }
+}
+
+/* `busy` has a zero for each device. */
+static void crl_total_steps(const crl_schedule *schedule, double *busy,
+                            crl_prediction *prediction) {
+    for (int64_t s = 0; s < schedule->steps; s++) {
+        const crl_step *step = &schedule->step[s];
+        busy[step->device] += step->cost.alone * step->cost.share;
+        prediction->busiest_seconds = CRL_MAX(prediction->busiest_seconds, busy[step->device]);
+        prediction->bytes_sent += step->action == CRL_DO_SEND ? step->bytes : 0;
+        prediction->bytes_fetched += step->action == CRL_DO_FETCH ? step->bytes : 0;
+        prediction->bytes_written_back += step->action == CRL_DO_WRITE_BACK ? step->bytes : 0;
+    }
+}
+
+CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
+                                         const crl_schedule *schedule, double *start, double *end,
+                                         crl_prediction *prediction) {
+    crl_timeline timeline;
+    caracal_status status = crl_open_timeline(mem, hardware, schedule, &timeline);
+    crl_replayed *replayed = CRL_NEW(mem, crl_replayed, schedule->steps);
+    int32_t *last = CRL_NEW(mem, int32_t, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
+    double *busy = CRL_NEW_ZEROED(mem, double, schedule->devices);
+    memset(prediction, 0, sizeof *prediction);
+    if (status == CARACAL_OK && replayed && last && busy) {
+        crl_issue_all_steps(&timeline, replayed, last);
+        crl_replay_steps(&timeline, replayed, start, end);
+        crl_total_steps(schedule, busy, prediction);
+        prediction->seconds = timeline.now;
+    } else {
+        status = CARACAL_OUT_OF_MEMORY;
+    }
+    crl_free(mem, busy);
+    crl_free(mem, last);
+    crl_free(mem, replayed);
+    crl_close_timeline(mem, &timeline);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_simulate_plan(const crl_memory *mem, const crl_hardware *hardware,
+                                              const crl_plan *plan, int type,
+                                              crl_prediction *prediction) {
+    crl_step *step = CRL_NEW_ZEROED(mem, crl_step, plan->launches);
+    if (!step) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t l = 0; l < plan->launches; l++) {
+        const crl_launch *launch = &plan->launch[l];
+        step[l].action = CRL_DO_WORK;
+        step[l].urgency = launch->urgency;
+        step[l].stream = launch->stream;
+        step[l].first_wait = launch->first_wait;
+        step[l].waits = launch->waits;
+        step[l].cost = crl_launch_cost(hardware, plan, launch, type);
+    }
+    crl_schedule schedule = {1, step, plan->launches, plan->wait, plan->waits};
+    crl_hardware with_graph = *hardware;
+    with_graph.issue_time = 0;
+    caracal_status status = crl_simulate(mem, &with_graph, &schedule, NULL, NULL, prediction);
+    crl_free(mem, step);
+    return status;
+}
