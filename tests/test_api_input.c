@@ -192,6 +192,31 @@ static bool still_solves(caracal_solver *s) {
     return is_status(s, solve_doubles(s, &A, x, x), CARACAL_OK) && is_close(x, (double[]){1, 2}, 2);
 }
 
+static void a_diagonal_must_suit_the_symmetry(caracal_solver *s) {
+    static const int row[] = {0, 1, 1, 1};
+    static const int col[] = {0, 0, 1, 1};
+    caracal_matrix A = caracal_coo(2, 4, row, col, (double[]){0, 3, 1, -1});
+    A.symmetry = CARACAL_SKEW_SYMMETRIC;
+    A.triangle = CARACAL_LOWER;
+    CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OK));
+    A.values = (double[]){0, 3, 1, 0};
+    CHECK(refuses(s, A) && strstr(caracal_message(s), "diagonal entry in row 1 is not zero"));
+
+    A.symmetry = CARACAL_HERMITIAN;
+    A.type = CARACAL_COMPLEX_DOUBLE;
+    A.values = (double[]){4, 1e-17, 1, 1, 3, 1, 2, -1};
+    CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OK));
+    const double not_real[] = {4, 1, 1, 1, 3, 0, 2, 0};
+    A.values = not_real;
+    CHECK(refuses(s, A) && strstr(caracal_message(s), "diagonal entry in row 0 is not real"));
+
+    A.values = NULL;
+    caracal_dense values = caracal_columns(A.type, 4, 1, not_real);
+    CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OK));
+    CHECK(is_status(s, caracal_factor_view(s, &values), CARACAL_INVALID_INPUT));
+    CHECK(still_solves(s));
+}
+
 static void fields_out_of_range_are_refused(caracal_solver *s) {
     caracal_matrix A;
     int32_t *fields[] = {&A.format, &A.type,     &A.start_type, &A.index_type,
@@ -268,6 +293,7 @@ static void both_triangles_are_refused_where_one_is_declared(caracal_solver *s) 
 int main(void) {
     RUN_ON_BACKENDS(formats_widths_and_bases);
     RUN_ON_BACKENDS(one_stored_triangle);
+    RUN_ON_BACKENDS(a_diagonal_must_suit_the_symmetry);
     RUN_ON_BACKENDS(fields_out_of_range_are_refused);
     RUN_ON_BACKENDS(bad_sizes_are_refused);
     RUN_ON_BACKENDS(missing_arrays_are_refused);

@@ -2,7 +2,6 @@
 #include "input.h"
 
 #include "../base/loops.h"
-#include "../base/number.h"
 
 /* The caller's entries and their mirror images, in the order given. */
 typedef struct crl_triplets {
@@ -264,6 +263,7 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
     memset(input, 0, sizeof *input);
     rows->n = (int32_t)A->rows;
     input->base = A->base;
+    input->symmetry = A->symmetry;
     input->sources.mirror[0] = A->symmetry == CARACAL_SKEW_SYMMETRIC ? -1 : 1;
     input->sources.mirror[1] = A->symmetry == CARACAL_SYMMETRIC ? 1 : -1;
     CRL_TRY(crl_count_entries(A, &input->given_entries, message));
@@ -290,71 +290,4 @@ CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {
     crl_free(mem, input->sources.start);
     crl_free(mem, input->sources.source);
     memset(input, 0, sizeof *input);
-}
-
-static crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
-                                  const void *values) {
-    crl_number sum = crl_number_of(0, 0);
-    int32_t end = crl_first_source(sources, entry + 1);
-    for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
-        int32_t source = crl_source_at(sources, s);
-        crl_number value = crl_number_at(type, values, source < 0 ? ~source : source);
-        if (source < 0) {
-            value = crl_number_of(sources->mirror[0] * value.re, sources->mirror[1] * value.im);
-        }
-        sum = crl_number_sum(sum, value);
-    }
-    return sum;
-}
-
-CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t row, int32_t col,
-                                                 crl_message *message) {
-    message->index = row + input->base;
-    return crl_fail(message, CARACAL_NOT_FINITE, "the entry in row %d, column %d is not finite",
-                    row + input->base, col + input->base);
-}
-
-typedef struct crl_measuring {
-    const crl_sources *sources;
-    int type;
-    const void *values;
-    double *magnitude;
-} crl_measuring;
-
-static double crl_entry_magnitude(const crl_measuring *work, int32_t entry) {
-    if (work->type == CARACAL_DOUBLE && !work->sources->source) {
-        return fabs(((const double *)work->values)[entry]);
-    }
-    crl_number value = crl_entry_value(work->sources, entry, work->type, work->values);
-    return crl_is_complex(work->type) ? hypot(value.re, value.im) : fabs(value.re);
-}
-
-/* Returns whether they are all finite. */
-static int crl_measure_entries(void *context, int32_t begin, int32_t end) {
-    const crl_measuring *work = (const crl_measuring *)context;
-    int are_finite = 1;
-    for (int32_t p = begin; p < end; p++) {
-        work->magnitude[p] = crl_entry_magnitude(work, p);
-        are_finite &= work->magnitude[p] <= DBL_MAX;
-    }
-    return are_finite;
-}
-
-CRL_INTERNAL caracal_status crl_input_magnitudes(const crl_input *input, int type,
-                                                 const void *values, double *magnitude,
-                                                 crl_message *message) {
-    const crl_pattern *rows = &input->rows;
-    crl_measuring work = {&input->sources, type, values, magnitude};
-    if (crl_all_ranges(input->threads, (int32_t)rows->start[rows->n], crl_measure_entries, &work)) {
-        return CARACAL_OK;
-    }
-    int64_t p = 0;
-    while (magnitude[p] <= DBL_MAX) {
-        p++;
-    }
-    int32_t row = 0;
-    while (rows->start[row + 1] <= p) {
-        row++;
-    }
-    return crl_not_finite_entry(input, row, rows->index[p], message);
 }

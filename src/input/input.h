@@ -31,6 +31,7 @@ typedef struct crl_input {
     crl_sources sources;
     int32_t given_entries; /* the length of the caller's array of values */
     int32_t base;
+    int32_t symmetry;
     int threads; /* for passes over the entries */
 } crl_input;
 
@@ -49,7 +50,11 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
                                            int threads, crl_input *input, crl_message *message);
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
 
-/* The absolute value of each entry of the pattern. Refuses values that are not finite. */
+/* Refuses host values with a diagonal entry that the declared symmetry rules out. */
+CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
+                                               crl_message *message);
+/* The absolute value of each entry of the pattern. Refuses values that are not finite, and those
+ * that crl_check_diagonal does. */
 CRL_INTERNAL caracal_status crl_input_magnitudes(const crl_input *input, int type,
                                                  const void *values, double *magnitude,
                                                  crl_message *message);
