@@ -277,6 +277,7 @@ typedef struct crl_target {
     double gemm_flops;          /* updates from this size on go to the BLAS */
     int32_t
         block_column_width; /* the most, in all but the largest fronts; a multiple of CRL_TILE */
+    int threads;            /* that may make the plan, which does not depend on them */
 } crl_target;
 
 /* Fronts that do not depend on each other, and run together. */

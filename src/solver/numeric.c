@@ -162,6 +162,7 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     /* Enough to fill every multiprocessor with a tile or two. */
     target.gemm_flops = 8e6 * device->multiprocessors / (crl_is_complex(type) ? 2 : 1);
     target.block_column_width = 512;
+    target.threads = 1;
     return target;
 }
 
@@ -169,6 +170,7 @@ CRL_INTERNAL caracal_status crl_prepare(caracal_solver *s, int type) {
     crl_forget_numeric(s);
     crl_target target = s->target_hook ? s->target_hook(&s->machine.device, type)
                                        : crl_target_of(&s->machine.device, type);
+    target.threads = s->setup.threads;
     double *col_scale = CRL_NEW(&s->mem, double, s->analysis.system.n);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
     if (col_scale) {
