@@ -1,5 +1,6 @@
 /* List scheduling by critical path (Adam, Chandy and Dickson, 1974): the launch with the most time
  * after it goes first, on the stream of its urgency where it can start soonest. */
+#include "clocks.h"
 #include "passes.h"
 
 typedef struct crl_timed_launch {
@@ -14,9 +15,7 @@ typedef struct crl_scheduler {
     int32_t waits;
     int32_t *new_index;
     double *end_time; /* this and the next go by new index */
-    int32_t
-        *ended; /* for each launch, the last on each stream that is sure to end before it does */
-    int32_t last[CRL_STREAMS];
+    crl_clocks clocks;
 } crl_scheduler;
 
 /* Rough rates of a current GPU. Only the order that they give to launches matters. */
@@ -48,15 +47,16 @@ static void crl_rank_launches(const crl_plan *plan, crl_timed_launch *ranked) {
 }
 
 static double crl_stream_free_at(const crl_scheduler *scheduler, int stream) {
-    return scheduler->last[stream] < 0 ? 0 : scheduler->end_time[scheduler->last[stream]];
+    int32_t last = scheduler->clocks.last[stream];
+    return last < 0 ? 0 : scheduler->end_time[last];
 }
 
 /* Best is a stream whose last launch must end first anyway, since its order then costs nothing. */
-static int crl_pick_stream(const crl_scheduler *scheduler, int urgency, const int32_t *ended) {
+static int crl_pick_stream(const crl_scheduler *scheduler, int urgency) {
     int first = urgency * CRL_STREAMS_PER_URGENCY;
     int soonest = first;
     for (int stream = first; stream < first + CRL_STREAMS_PER_URGENCY; stream++) {
-        if (ended[stream] == scheduler->last[stream]) {
+        if (crl_clocks_follow_lane(&scheduler->clocks, stream)) {
             return stream;
         }
         if (crl_stream_free_at(scheduler, stream) < crl_stream_free_at(scheduler, soonest)) {
@@ -66,53 +66,26 @@ static int crl_pick_stream(const crl_scheduler *scheduler, int urgency, const in
     return soonest;
 }
 
-static void crl_learn_ended(const crl_scheduler *scheduler, int32_t launch, int32_t *ended) {
-    for (int stream = 0; stream < CRL_STREAMS && launch >= 0; stream++) {
-        ended[stream] =
-            CRL_MAX(ended[stream], scheduler->ended[(int64_t)launch * CRL_STREAMS + stream]);
-    }
-}
-
-/* Whether the end of another launch in `ended` implies the end of this stream's. */
-static int crl_is_implied(const crl_scheduler *scheduler, const int32_t *ended, int stream) {
-    for (int other = 0; other < CRL_STREAMS; other++) {
-        if (other != stream && ended[other] >= 0 &&
-            scheduler->ended[(int64_t)ended[other] * CRL_STREAMS + stream] >= ended[stream]) {
-            return 1;
-        }
-    }
-    return 0;
-}
-
 static void crl_schedule_launch(crl_scheduler *scheduler, int32_t old_index, int32_t index) {
     const crl_launch *old = &scheduler->plan->launch[old_index];
-    crl_launch *launch = &scheduler->launch[index];
-    int32_t *ended = scheduler->ended + (int64_t)index * CRL_STREAMS;
-    crl_fill(ended, CRL_STREAMS, -1);
-    for (int32_t w = 0; w < old->waits; w++) {
-        crl_learn_ended(scheduler, scheduler->new_index[scheduler->plan->wait[old->first_wait + w]],
-                        ended);
+    const int32_t *old_wait = scheduler->plan->wait;
+    for (int32_t w = old->first_wait; w < old->first_wait + old->waits; w++) {
+        crl_clocks_need(&scheduler->clocks, scheduler->new_index[old_wait[w]]);
     }
+    crl_launch *launch = &scheduler->launch[index];
     *launch = *old;
-    launch->stream = crl_pick_stream(scheduler, old->urgency, ended);
+    launch->stream = crl_pick_stream(scheduler, old->urgency);
     launch->is_awaited = 0;
     launch->first_wait = scheduler->waits;
-    crl_learn_ended(scheduler, scheduler->last[launch->stream], ended);
 
-    double start = 0;
-    for (int stream = 0; stream < CRL_STREAMS; stream++) {
-        if (ended[stream] < 0) {
-            continue;
-        }
-        start = CRL_MAX(start, scheduler->end_time[ended[stream]]);
-        if (stream != launch->stream && !crl_is_implied(scheduler, ended, stream)) {
-            scheduler->wait[scheduler->waits++] = ended[stream];
-            scheduler->launch[ended[stream]].is_awaited = 1;
-        }
+    int32_t *wait = scheduler->wait + scheduler->waits;
+    double start = crl_stream_free_at(scheduler, launch->stream);
+    launch->waits = crl_clocks_add(&scheduler->clocks, launch->stream, wait);
+    for (int32_t w = 0; w < launch->waits; w++) {
+        start = CRL_MAX(start, scheduler->end_time[wait[w]]);
+        scheduler->launch[wait[w]].is_awaited = 1;
     }
-    launch->waits = scheduler->waits - launch->first_wait;
-    ended[launch->stream] = index;
-    scheduler->last[launch->stream] = index;
+    scheduler->waits += launch->waits;
     scheduler->new_index[old_index] = index;
     scheduler->end_time[index] = start + crl_launch_microseconds(launch);
 }
@@ -128,10 +101,8 @@ CRL_INTERNAL caracal_status crl_assign_streams(crl_planner *planner) {
     scheduler.waits = 0;
     scheduler.new_index = CRL_NEW(mem, int32_t, plan->launches);
     scheduler.end_time = CRL_NEW(mem, double, plan->launches);
-    scheduler.ended = CRL_NEW(mem, int32_t, plan->launches * CRL_STREAMS);
-    crl_fill(scheduler.last, CRL_STREAMS, -1);
-    int has_room = ranked && scheduler.launch && scheduler.wait && scheduler.new_index &&
-                   scheduler.end_time && scheduler.ended;
+    int has_room = crl_open_clocks(mem, CRL_STREAMS, plan->launches, &scheduler.clocks) && ranked &&
+                   scheduler.launch && scheduler.wait && scheduler.new_index && scheduler.end_time;
     if (has_room) {
         crl_rank_launches(plan, ranked);
         for (int32_t l = 0; l < plan->launches; l++) {
@@ -146,6 +117,6 @@ CRL_INTERNAL caracal_status crl_assign_streams(crl_planner *planner) {
     crl_free(mem, ranked);
     crl_free(mem, scheduler.new_index);
     crl_free(mem, scheduler.end_time);
-    crl_free(mem, scheduler.ended);
+    crl_close_clocks(mem, &scheduler.clocks);
     return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }

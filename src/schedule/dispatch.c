@@ -92,41 +92,28 @@ static int crl_has_room_for(const crl_stream_state *stream, const crl_step *step
     return step->action != CRL_DO_WORK || taken < 1;
 }
 
-/* An idle stream, or -1. Best is one that the step must follow anyway, since its order then costs
- * nothing; of those the latest, which saves a wait. Otherwise it is the one used longest ago, which
- * is the likeliest to be idle where the model errs. */
-static int crl_choose_stream(const crl_dispatcher *dispatcher, const crl_step *step) {
-    const crl_stream_state *stream = crl_streams_of(dispatcher, step->device);
-    int first = crl_first_stream_for(step);
-    int best = -1;
-    int64_t best_merit = INT64_MIN;
+/* One bit for each idle stream in a group. */
+static unsigned crl_idle_streams(const crl_stream_state *stream, int first) {
+    unsigned idle = 0;
     for (int s = first; s < crl_stream_group_end(first); s++) {
-        if (stream[s].is_busy) {
-            continue;
-        }
-        int64_t recency = crl_last_on_stream(&dispatcher->issuer, step->device, s) + 1;
-        int64_t merit = crl_follows_stream(&dispatcher->issuer, step, s) ? recency : -recency;
-        if (merit > best_merit) {
-            best = s;
-            best_merit = merit;
-        }
+        idle |= stream[s].is_busy ? 0 : 1U << s;
     }
-    return best;
+    return idle;
 }
 
-/* Starts the step at the head of a queue if it can, and returns whether it did. */
-static int crl_start_head(crl_dispatcher *dispatcher, crl_stream_state *stream, int32_t *queue) {
-    int32_t head = *queue;
+/* Starts the step at the head of a group's queue if it can, and returns whether it did. */
+static int crl_start_head(crl_dispatcher *dispatcher, crl_stream_state *stream, int first) {
+    int32_t head = stream[first].queue;
     const crl_step *step = &dispatcher->draft->step[head];
-    int chosen = crl_has_room_for(stream, step) ? crl_choose_stream(dispatcher, step) : -1;
-    if (chosen < 0) {
+    unsigned idle = crl_idle_streams(stream, first);
+    if (!idle || !crl_has_room_for(stream, step)) {
         return 0;
     }
     const int32_t *child = dispatcher->queued[head].child;
-    crl_merge_queues(dispatcher->queued, child[0], child[1], queue);
-    stream[chosen].is_busy = 1;
-    stream[chosen].share = step->cost.share;
-    crl_issue_step(&dispatcher->issuer, head, chosen);
+    crl_merge_queues(dispatcher->queued, child[0], child[1], &stream[first].queue);
+    crl_stream_state *chosen = &stream[crl_issue_step(&dispatcher->issuer, head, idle)];
+    chosen->is_busy = 1;
+    chosen->share = step->cost.share;
     crl_timeline_begin(&dispatcher->timeline, head, 0);
     return 1;
 }
@@ -136,7 +123,7 @@ static void crl_start_queued_steps(crl_dispatcher *dispatcher, int32_t device) {
     for (int first = 0; first < CRL_DEVICE_STREAMS; first = crl_stream_group_end(first)) {
         int has_started = 1;
         while (has_started && stream[first].queue >= 0) {
-            has_started = crl_start_head(dispatcher, stream, &stream[first].queue);
+            has_started = crl_start_head(dispatcher, stream, first);
         }
     }
 }
@@ -166,7 +153,7 @@ static void crl_run_dispatcher(crl_dispatcher *dispatcher) {
     }
     crl_take_ready_steps(dispatcher);
     for (int32_t s = crl_timeline_advance(timeline); s >= 0; s = crl_timeline_advance(timeline)) {
-        const crl_step *ended = &issuer->schedule->step[issuer->new_index[s]];
+        const crl_step *ended = &issuer->schedule->step[issuer->issued[s].index];
         crl_streams_of(dispatcher, ended->device)[ended->stream].is_busy = 0;
         crl_take_ready_steps(dispatcher);
         crl_start_queued_steps(dispatcher, ended->device);

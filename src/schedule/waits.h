@@ -2,28 +2,36 @@
 #ifndef CRL_WAITS_H
 #define CRL_WAITS_H
 
+#include "../plan/clocks.h"
 #include "schedule.h"
+
+/* The steps that involve one device, which is all that a rank sees. */
+typedef struct crl_viewpoint {
+    crl_clocks clocks;
+    int64_t steps;
+    int32_t *index; /* in the schedule, of each step of the clocks */
+} crl_viewpoint;
+
+/* A step's number in the schedule, and in the clocks of its device and of its sender. */
+typedef struct crl_issued {
+    int32_t index;
+    int32_t on_device;
+    int32_t on_sender;
+} crl_issued;
 
 typedef struct crl_issuer {
     const crl_schedule *draft;
     crl_schedule *schedule;
-    int32_t *new_index; /* of the draft's steps. The rest goes by new index. */
-    int64_t *needed;    /* scratch, for one step's waits */
-    int32_t lanes;
-    int32_t *last;        /* for each device and lane */
-    int64_t *first_clock; /* a step has a clock for its device, and a send one for its sender */
-    int32_t *clock;
+    crl_issued *issued;       /* for each step of the draft */
+    crl_viewpoint *viewpoint; /* for each device */
 } crl_issuer;
 
 /* Close it even after a failure. */
 CRL_INTERNAL caracal_status crl_open_issuer(const crl_memory *mem, const crl_schedule *draft,
                                             crl_schedule *schedule, crl_issuer *issuer);
 CRL_INTERNAL void crl_close_issuer(const crl_memory *mem, crl_issuer *issuer);
-/* The last step so far on a stream, or -1. */
-CRL_INTERNAL int32_t crl_last_on_stream(const crl_issuer *issuer, int32_t device, int stream);
-/* Whether a step of the draft must follow all that is so far on one of its device's streams. */
-CRL_INTERNAL int crl_follows_stream(const crl_issuer *issuer, const crl_step *drafted, int stream);
-/* Appends a step of the draft to the schedule. All that it waits for must be there. */
-CRL_INTERNAL void crl_issue_step(crl_issuer *issuer, int32_t drafted, int stream);
+/* Appends a step of the draft to the schedule, where all that it waits for must be. `streams` has a
+ * bit for each stream that it may have. Returns the one that it got. */
+CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t drafted, unsigned streams);
 
 #endif

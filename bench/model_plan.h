@@ -1,0 +1,19 @@
+/* What a GPU's solver would make of a matrix, made without a GPU and without room for factors. */
+#ifndef BENCH_MODEL_PLAN_H
+#define BENCH_MODEL_PLAN_H
+
+#include "../src/solver/solver.h"
+#include "../tools/matrix.h"
+
+typedef struct model_plan {
+    int type;
+    crl_analysis analysis;
+    crl_target target; /* an H100's */
+    crl_plan plan;
+} model_plan;
+
+/* Free it even after a failure. */
+bool model_plan_make(const matrix *a, model_plan *model, failure *why);
+void model_plan_free(model_plan *model);
+
+#endif

@@ -1,0 +1,152 @@
+/* The simulator on cases with known answers, the scheduler's choices, and the cost model. */
+#include "../src/schedule/simulator.h"
+#include "ordering_cases.h"
+
+enum { MOST_STEPS = 32 };
+
+/* Copies move a byte a second, and nothing has a latency. */
+static const crl_hardware plain = {.host_link_rate = 1, .peer_link_rate = 1};
+
+/* Times go by a step's number in the draft. */
+typedef struct outcome {
+    crl_prediction prediction;
+    double start[MOST_STEPS];
+    double end[MOST_STEPS];
+    int64_t waits;
+} outcome;
+
+static bool is_about(double value, double expected) {
+    return fabs(value - expected) <= 1e-12 * expected;
+}
+
+static outcome simulated(crl_draft *draft, const crl_hardware *hardware) {
+    outcome result = {0};
+    crl_schedule schedule;
+    double start[MOST_STEPS] = {0};
+    double end[MOST_STEPS] = {0};
+    CHECK(crl_finish_draft(draft, hardware, &schedule) == CARACAL_OK);
+    CHECK(crl_simulate(&system_memory, hardware, &schedule, start, end, &result.prediction) ==
+          CARACAL_OK);
+    for (int64_t s = 0; s < schedule.steps; s++) {
+        result.start[schedule.step[s].job] = start[s];
+        result.end[schedule.step[s].job] = end[s];
+    }
+    result.waits = schedule.waits;
+    crl_schedule_free(&system_memory, &schedule);
+    return result;
+}
+
+static crl_address at(int32_t device, int32_t buffer, int64_t offset) {
+    return (crl_address){device, buffer, offset};
+}
+
+static void add_work(crl_draft *draft, int32_t number, int urgency, double alone, double share) {
+    CHECK(crl_draft_work(draft, 0, number, urgency, (crl_cost){alone, share}) == number);
+}
+
+static void an_empty_draft_takes_no_time(void) {
+    CHECK(simulated(crl_start_draft(&system_memory, 2), &plain).prediction.seconds == 0);
+}
+
+static void a_chain_adds_its_latencies_and_needs_no_waits(void) {
+    crl_hardware slow = plain;
+    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    slow.kernel_latency = 0.5;
+    for (int32_t s = 0; s < 6; s++) {
+        add_work(draft, s, CRL_SOON, 2, 0.1);
+        crl_draft_writes(draft, at(0, 0, 0), 8);
+    }
+    outcome result = simulated(draft, &slow);
+    CHECK(is_about(result.prediction.seconds, 15) && is_about(result.start[1], 3));
+    CHECK(is_about(result.prediction.busiest_seconds, 1.2) && result.waits == 0);
+}
+
+static void work_runs_side_by_side_until_the_device_is_full(void) {
+    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    for (int32_t s = 0; s < 3; s++) {
+        add_work(draft, s, CRL_SOON, 1, 0.4);
+        crl_draft_reads(draft, at(0, 0, 0), 8);
+    }
+    outcome result = simulated(draft, &plain);
+    CHECK(is_about(result.end[0], 1) && is_about(result.end[1], 1));
+    CHECK(is_about(result.end[2], 1.5));
+}
+
+static void urgent_work_overtakes(void) {
+    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    add_work(draft, 0, CRL_WHENEVER, 10, 1);
+    crl_draft_copy(draft, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 3, CRL_URGENT);
+    add_work(draft, 2, CRL_URGENT, 2, 0.5);
+    crl_draft_reads(draft, at(0, 0, 2), 1);
+    outcome result = simulated(draft, &plain);
+    CHECK(is_about(result.end[2], 5) && is_about(result.end[0], 11));
+}
+
+static void sends_share_their_links(void) {
+    crl_draft *draft = crl_start_draft(&system_memory, 3);
+    crl_draft_copy(draft, CRL_DO_SEND, at(1, 0, 0), at(0, 0, 0), 2, CRL_URGENT);
+    crl_draft_copy(draft, CRL_DO_SEND, at(2, 0, 0), at(0, 0, 0), 6, CRL_URGENT);
+    crl_draft_copy(draft, CRL_DO_SEND, at(0, 1, 0), at(1, 1, 0), 5, CRL_URGENT);
+    outcome result = simulated(draft, &plain);
+    CHECK(is_about(result.end[0], 4) && is_about(result.end[1], 8) && is_about(result.end[2], 5));
+    CHECK(result.prediction.bytes_sent == 13);
+}
+
+static void a_slow_host_holds_up_the_device(void) {
+    crl_hardware slow = plain;
+    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    slow.issue_time = 3;
+    for (int32_t s = 0; s < 4; s++) {
+        add_work(draft, s, CRL_SOON, 1, 1);
+    }
+    CHECK(is_about(simulated(draft, &slow).prediction.seconds, 13));
+}
+
+/* In the draft's order, the fetch for the long chain would come last and the whole would take 18.
+ */
+static void the_longest_chain_goes_first(void) {
+    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    crl_draft_copy(draft, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 6, CRL_SOON);
+    crl_draft_copy(draft, CRL_DO_FETCH, at(0, 0, 6), at(0, 1, 6), 2, CRL_SOON);
+    add_work(draft, 2, CRL_SOON, 10, 1);
+    crl_draft_reads(draft, at(0, 0, 6), 2);
+    CHECK(is_about(simulated(draft, &plain).prediction.seconds, 12));
+}
+
+static void a_late_step_does_not_block_its_stream(void) {
+    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    add_work(draft, 0, CRL_SOON, 10, 1);
+    crl_draft_writes(draft, at(0, 0, 0), 4);
+    crl_draft_copy(draft, CRL_DO_WRITE_BACK, at(0, 1, 0), at(0, 0, 0), 4, CRL_SOON);
+    crl_draft_copy(draft, CRL_DO_WRITE_BACK, at(0, 1, 4), at(0, 0, 4), 3, CRL_SOON);
+    outcome result = simulated(draft, &plain);
+    CHECK(is_about(result.end[2], 3) && is_about(result.end[1], 14));
+}
+
+/* Eight blocks pass through three slots. Only the first fetch and the last write-back show. */
+static void copies_hide_behind_work(void) {
+    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    for (int32_t block = 0; block < 8; block++) {
+        crl_address slot = at(0, 0, block % 3);
+        crl_draft_copy(draft, CRL_DO_FETCH, slot, at(0, 1, block), 1, CRL_SOON);
+        add_work(draft, 3 * block + 1, CRL_SOON, 1, 1);
+        crl_draft_writes(draft, slot, 1);
+        crl_draft_copy(draft, CRL_DO_WRITE_BACK, at(0, 1, block), slot, 1, CRL_SOON);
+    }
+    crl_prediction prediction = simulated(draft, &plain).prediction;
+    CHECK(is_about(prediction.seconds, 10));
+    CHECK(prediction.bytes_fetched == 8 && prediction.bytes_written_back == 8);
+}
+
+int main(void) {
+    RUN(an_empty_draft_takes_no_time);
+    RUN(a_chain_adds_its_latencies_and_needs_no_waits);
+    RUN(work_runs_side_by_side_until_the_device_is_full);
+    RUN(urgent_work_overtakes);
+    RUN(sends_share_their_links);
+    RUN(a_slow_host_holds_up_the_device);
+    RUN(the_longest_chain_goes_first);
+    RUN(a_late_step_does_not_block_its_stream);
+    RUN(copies_hide_behind_work);
+    return check_exit_code();
+}
