@@ -6,7 +6,10 @@
 #define CRL_TEAM_H
 
 #include "../base/message.h"
+#include "../base/threads.h"
 #include "../schedule/schedule.h"
+
+#define crl_team_run crl_team_run_schedule /* threads.h has a function of the short name */
 
 /* Carries bytes between ranks whose devices are simulated. Tests put it in place of NCCL.
  * Both calls block, for `timeout` seconds at most, and return whether they succeeded. */
@@ -16,6 +19,7 @@ typedef struct crl_courier {
     int (*send)(void *context, int to, const void *bytes, size_t count, double timeout);
     int (*receive)(void *context, int from, void *bytes, size_t count, double timeout);
     void *context;
+    void (*hang_up)(void *context); /* makes the others' calls fail at once; may be NULL */
 } crl_courier;
 
 typedef struct crl_team_request {
@@ -31,6 +35,7 @@ typedef struct crl_team {
     int32_t first_local; /* this process has these members; with ranks, the first is its rank */
     int32_t locals;
     int has_ranks;
+    int64_t staging_bytes; /* of a member's own memory, which the team holds for itself */
     struct crl_transport *transport;
 } crl_team;
 
@@ -61,12 +66,12 @@ typedef struct crl_buffers {
 } crl_buffers;
 
 /* Enqueues a step's job on `stream`, with its device current; or on the CPU, does it. */
-typedef void crl_worker(void *context, const crl_step *step, void *stream);
+typedef void crl_step_worker(void *context, const crl_step *step, void *stream);
 
 /* Enqueues a schedule after the work on all local members' streams, and before what follows on any
  * of them. `buffers` has one for each local member. A failure is kept for crl_team_wait. */
 CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedule,
-                               const crl_buffers *buffers, crl_worker *worker, void *context);
+                               const crl_buffers *buffers, crl_step_worker *worker, void *context);
 /* Makes the streams and events that the schedule needs, so that running it allocates nothing. */
 CRL_INTERNAL caracal_status crl_team_prepare(const crl_team *team, const crl_schedule *schedule,
                                              crl_message *message);
@@ -75,8 +80,7 @@ CRL_INTERNAL caracal_status crl_team_prepare(const crl_team *team, const crl_sch
  * then on nothing is sent or waited for, and every call with a status gives that one. */
 CRL_INTERNAL caracal_status crl_team_wait(const crl_team *team, int blocks, crl_message *message);
 
-/* ---- Between ranks, in host memory. These block, and without ranks the first two do nothing. --
- */
+/* ---- Between ranks, in host memory. These block. Without ranks the first two do nothing. ---- */
 
 /* Gives every rank the same status: that of the lowest rank that failed, with its message and its
  * number; or else the largest. It allocates nothing, so it works where memory has run out. */

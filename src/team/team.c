@@ -1,0 +1,273 @@
+/* A team's policy, whatever carries its bytes: what is checked, and what follows a failure. */
+#include "transport.h"
+
+#include "../base/threads.h"
+
+static const double crl_default_timeout = 3600;
+
+static caracal_status crl_give_failure(const crl_failure *failure, crl_message *message) {
+    if (failure->status != CARACAL_OK) {
+        *message = failure->message;
+    }
+    return failure->status;
+}
+
+static crl_failure crl_no_failure(void) {
+    crl_failure none = {CARACAL_OK, {"", -1}};
+    return none;
+}
+
+/* A rank that failed while it was to send or receive is out of step with the others for good. */
+static void crl_part_on_failure(crl_transport *transport, const crl_failure *failure) {
+    if (failure->status == CARACAL_OK || !transport->team.has_ranks ||
+        transport->loss.status != CARACAL_OK) {
+        return;
+    }
+    transport->loss = *failure;
+    if (failure->status != CARACAL_RANK_LOST) {
+        transport->loss.status =
+            crl_fail(&transport->loss.message, CARACAL_RANK_LOST, "rank %d left the others: %.250s",
+                     (int)transport->team.first_local, failure->message.text);
+    }
+    transport->carrier->hang_up(transport);
+}
+
+static void crl_keep_failure(crl_transport *transport, const crl_failure *failure) {
+    if (transport->pending.status == CARACAL_OK) {
+        transport->pending = *failure;
+    }
+}
+
+/* ---- Opening and closing ---- */
+
+static caracal_status crl_find_carrier(int is_on_gpu, const crl_carrier **carrier,
+                                       crl_message *message) {
+    *carrier = crl_simulated_carrier();
+    if (!is_on_gpu) {
+        return CARACAL_OK;
+    }
+#ifdef CARACAL_CUDA_TEAM
+    *carrier = crl_cuda_carrier();
+    if (strcmp((*carrier)->version, CARACAL_VERSION) == 0 &&
+        (*carrier)->transport_bytes == sizeof(crl_transport)) {
+        return CARACAL_OK;
+    }
+    return crl_fail(message, CARACAL_NO_GPU,
+                    "no GPU: caracal.h and caracal_kernels.cu are of different releases");
+#else
+    return crl_fail(message, CARACAL_NO_GPU,
+                    "no GPU: this program was built without CARACAL_CUDA and caracal_kernels.cu");
+#endif
+}
+
+static void crl_start_transport(crl_transport *transport, const crl_carrier *carrier,
+                                const crl_team_request *request) {
+    const caracal_options *options = request->options;
+    memset(transport, 0, sizeof *transport);
+    transport->carrier = carrier;
+    transport->team.members = CRL_MAX(options->device_count, 1);
+    transport->team.locals = transport->team.members;
+    transport->team.transport = transport;
+    transport->mem = *request->mem;
+    transport->threads = crl_thread_count(options->threads);
+    transport->timeout = options->timeout > 0 ? options->timeout : crl_default_timeout;
+}
+
+CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_team *team,
+                                          crl_message *message) {
+    const crl_carrier *carrier = NULL;
+    int32_t listed = request->options->device_count;
+    memset(team, 0, sizeof *team);
+    if (listed < 0 || listed > CARACAL_MOST_DEVICES) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "device_count is %d, but a process can have 0 to %d devices", (int)listed,
+                        (int)CARACAL_MOST_DEVICES);
+    }
+    CRL_TRY(crl_find_carrier(request->is_on_gpu, &carrier, message));
+
+    crl_transport stand_in; /* for telling the other ranks that there is no memory */
+    crl_transport *allocated = CRL_NEW(request->mem, crl_transport, 1);
+    crl_transport *transport = allocated ? allocated : &stand_in;
+    crl_start_transport(transport, carrier, request);
+    caracal_status status = carrier->open(transport, request, message);
+    if (status == CARACAL_OK && !allocated) {
+        status = crl_fail(message, CARACAL_OUT_OF_MEMORY, "out of host memory");
+    }
+    status = crl_team_agree(&transport->team, status, message);
+    if (status != CARACAL_OK || !allocated) {
+        carrier->close(transport);
+        crl_free(request->mem, allocated);
+        return status;
+    }
+    *team = allocated->team;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_close_team(crl_team *team) {
+    if (team->transport) {
+        crl_memory mem = team->transport->mem;
+        team->transport->carrier->close(team->transport);
+        crl_free(&mem, team->transport);
+    }
+    memset(team, 0, sizeof *team);
+}
+
+/* ---- Members and memory ---- */
+
+CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member) {
+    team->transport->carrier->enter(team->transport, member - team->first_local);
+}
+
+CRL_INTERNAL void crl_team_leave(const crl_team *team) {
+    team->transport->carrier->enter(team->transport, -1);
+}
+
+CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member) {
+    return team->transport->carrier->stream(team->transport, member - team->first_local);
+}
+
+CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member) {
+    return team->transport->carrier->free_bytes(team->transport, member - team->first_local);
+}
+
+enum { CRL_SMALL_PAGE_BYTES = 4096, CRL_TOUCHED_BYTES = 16 << 20 };
+
+typedef struct crl_pages {
+    char *memory;
+    size_t bytes;
+} crl_pages;
+
+static void crl_touch_stretch(void *context, int64_t stretch, int worker) {
+    const crl_pages *pages = (const crl_pages *)context;
+    size_t first = (size_t)stretch * CRL_TOUCHED_BYTES;
+    size_t end = CRL_MIN(first + CRL_TOUCHED_BYTES, pages->bytes);
+    (void)worker;
+    for (size_t byte = first; byte < end; byte += CRL_SMALL_PAGE_BYTES) {
+        pages->memory[byte] = 0;
+    }
+}
+
+static void crl_fault_in(int threads, void *memory, size_t bytes) {
+    crl_pages pages = {(char *)memory, bytes};
+    crl_parallel_for(threads, (int64_t)CRL_CEIL_DIV(bytes, CRL_TOUCHED_BYTES), crl_touch_stretch,
+                     &pages);
+}
+
+CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes) {
+    return team->transport->carrier->allocate_pinned(team->transport, bytes, crl_fault_in);
+}
+
+CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory) {
+    if (memory) {
+        team->transport->carrier->release_pinned(team->transport, memory);
+    }
+}
+
+/* ---- Schedules ---- */
+
+static caracal_status crl_check_devices(const crl_team *team, const crl_schedule *schedule,
+                                        crl_message *message) {
+    if (schedule->devices > team->members) {
+        return crl_fail(message, CARACAL_INTERNAL_ERROR,
+                        "internal error: a schedule for %d devices, on a team of %d",
+                        (int)schedule->devices, (int)team->members);
+    }
+    return CARACAL_OK;
+}
+
+static int crl_is_in_bounds(const crl_team *team, const crl_buffers *buffers, crl_address address,
+                            int64_t bytes) {
+    if (!crl_is_local(team, address.device)) {
+        return address.device >= 0 && address.device < team->members;
+    }
+    const crl_buffers *own = &buffers[address.device - team->first_local];
+    return address.buffer >= 0 && address.buffer < CRL_BUFFERS && own->memory[address.buffer] &&
+           address.offset >= 0 && bytes > 0 && bytes <= own->bytes[address.buffer] - address.offset;
+}
+
+static caracal_status crl_check_errand(const crl_team *team, const crl_errand *errand,
+                                       crl_message *message) {
+    CRL_TRY(crl_check_devices(team, errand->schedule, message));
+    for (int64_t index = 0; index < errand->schedule->steps; index++) {
+        const crl_step *step = &errand->schedule->step[index];
+        if (crl_is_copy(step) &&
+            !(crl_is_in_bounds(team, errand->buffers, step->to, step->bytes) &&
+              crl_is_in_bounds(team, errand->buffers, step->from, step->bytes))) {
+            return crl_fail(
+                message, CARACAL_INTERNAL_ERROR,
+                "internal error: step %lld copies %lld bytes outside the buffers, from "
+                "device %d, buffer %d, offset %lld to device %d, buffer %d, offset %lld",
+                (long long)index, (long long)step->bytes, (int)step->from.device,
+                (int)step->from.buffer, (long long)step->from.offset, (int)step->to.device,
+                (int)step->to.buffer, (long long)step->to.offset);
+        }
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_team_prepare(const crl_team *team, const crl_schedule *schedule,
+                                             crl_message *message) {
+    CRL_TRY(crl_give_failure(&team->transport->loss, message));
+    CRL_TRY(crl_check_devices(team, schedule, message));
+    return team->transport->carrier->prepare(team->transport, schedule, message);
+}
+
+CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedule,
+                               const crl_buffers *buffers, crl_step_worker *worker, void *context) {
+    crl_transport *transport = team->transport;
+    crl_errand errand = {schedule, buffers, worker, context};
+    crl_failure failure = crl_no_failure();
+    if (transport->loss.status != CARACAL_OK) {
+        return;
+    }
+    failure.status = crl_check_errand(team, &errand, &failure.message);
+    if (failure.status == CARACAL_OK) {
+        failure.status = transport->carrier->run(transport, &errand, &failure.message);
+    }
+    crl_keep_failure(transport, &failure);
+    if (failure.status != CARACAL_UNSUPPORTED) {
+        crl_part_on_failure(transport, &failure);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_team_wait(const crl_team *team, int blocks, crl_message *message) {
+    crl_transport *transport = team->transport;
+    crl_failure failure = crl_no_failure();
+    failure.status = transport->carrier->wait(transport, blocks, &failure.message);
+    crl_keep_failure(transport, transport->loss.status != CARACAL_OK ? &transport->loss : &failure);
+    crl_part_on_failure(transport, &failure);
+    failure = transport->pending;
+    transport->pending = crl_no_failure();
+    return crl_give_failure(&failure, message);
+}
+
+/* ---- Between two ranks ---- */
+
+/* Sends `outgoing`, or else receives `incoming`. */
+static caracal_status crl_carry(const crl_team *team, int32_t peer, const void *outgoing,
+                                void *incoming, size_t count, crl_message *message) {
+    crl_transport *transport = team->transport;
+    const crl_carrier *carrier = transport->carrier;
+    if (peer < 0 || peer >= team->members || crl_is_local(team, peer)) {
+        return crl_fail(message, CARACAL_INTERNAL_ERROR,
+                        "internal error: member %d is not another rank", (int)peer);
+    }
+    if (transport->loss.status == CARACAL_OK && count > 0) {
+        crl_failure failure = crl_no_failure();
+        failure.status = outgoing
+                             ? carrier->send(transport, peer, outgoing, count, &failure.message)
+                             : carrier->receive(transport, peer, incoming, count, &failure.message);
+        crl_part_on_failure(transport, &failure);
+    }
+    return crl_give_failure(&transport->loss, message);
+}
+
+CRL_INTERNAL caracal_status crl_team_send(const crl_team *team, int32_t to, const void *bytes,
+                                          size_t count, crl_message *message) {
+    return crl_carry(team, to, bytes, NULL, count, message);
+}
+
+CRL_INTERNAL caracal_status crl_team_receive(const crl_team *team, int32_t from, void *bytes,
+                                             size_t count, crl_message *message) {
+    return crl_carry(team, from, NULL, bytes, count, message);
+}

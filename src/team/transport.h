@@ -1,0 +1,113 @@
+/* What lies under a team: a carrier, which holds no policy, and the state that it works on.
+ * The simulated carrier is in the host code, and caracal_kernels.cu has the one for CUDA. */
+#ifndef CRL_TRANSPORT_H
+#define CRL_TRANSPORT_H
+
+#include "team.h"
+
+typedef struct crl_errand {
+    const crl_schedule *schedule;
+    const crl_buffers *buffers; /* of the local members */
+    crl_step_worker *worker;
+    void *context;
+} crl_errand;
+
+/* Host memory that is about to be pinned, for the host code's threads to fault in. */
+typedef void crl_page_toucher(int threads, void *memory, size_t bytes);
+
+typedef struct crl_transport crl_transport;
+
+/* With ranks, the team hangs up after any failure of `run`, `wait`, `send` or `receive`. */
+typedef struct crl_carrier {
+    const char *version; /* with transport_bytes, tells whether two files are of one release */
+    size_t transport_bytes;
+
+    /* Fills in the team. It sets has_ranks once the ranks can talk, even if it then fails.
+     * `close` follows in any case. */
+    caracal_status (*open)(crl_transport *transport, const crl_team_request *request,
+                           crl_message *message);
+    void (*close)(crl_transport *transport);
+
+    /* These count members from the first local one. Entering -1 leaves. */
+    void (*enter)(crl_transport *transport, int32_t local);
+    void *(*stream)(crl_transport *transport, int32_t local);
+    int64_t (*free_bytes)(crl_transport *transport, int32_t local);
+    void *(*allocate_pinned)(crl_transport *transport, size_t bytes, crl_page_toucher *touch);
+    void (*release_pinned)(crl_transport *transport, void *memory);
+
+    caracal_status (*prepare)(crl_transport *transport, const crl_schedule *schedule,
+                              crl_message *message);
+    /* The copies have been checked. CARACAL_UNSUPPORTED says that it did not start. */
+    caracal_status (*run)(crl_transport *transport, const crl_errand *errand, crl_message *message);
+    caracal_status (*wait)(crl_transport *transport, int blocks, crl_message *message);
+
+    caracal_status (*send)(crl_transport *transport, int32_t to, const void *bytes, size_t count,
+                           crl_message *message);
+    caracal_status (*receive)(crl_transport *transport, int32_t from, void *bytes, size_t count,
+                              crl_message *message);
+    /* Ends all traffic for good, without waiting for the other ranks. */
+    void (*hang_up)(crl_transport *transport);
+} crl_carrier;
+
+typedef struct crl_failure {
+    caracal_status status;
+    crl_message message;
+} crl_failure;
+
+struct crl_transport {
+    const crl_carrier *carrier;
+    crl_team team;
+    crl_memory mem;
+    int threads;
+    double timeout;
+    crl_failure pending; /* the first since the last crl_team_wait */
+    crl_failure loss;
+    /* The carrier's own. It lies here so that a rank without memory can still tell the others. */
+    int64_t state[640];
+};
+
+static inline int crl_is_local(const crl_team *team, int32_t member) {
+    return member >= team->first_local && member < team->first_local + team->locals;
+}
+
+/* Whether this process has a part in the step. */
+static inline int crl_takes_part(const crl_team *team, const crl_step *step) {
+    return !team->has_ranks || crl_step_involves(step, team->first_local);
+}
+
+/* The stream on which this process runs its part. A rank has all its halves of sends on one. */
+static inline int32_t crl_local_stream(const crl_team *team, const crl_step *step) {
+    return team->has_ranks && step->action == CRL_DO_SEND ? (int32_t)CRL_FIRST_RECEIVE_STREAM
+                                                          : step->stream;
+}
+
+/* And the member whose stream that is, counted from the first local one. */
+static inline int32_t crl_local_member(const crl_team *team, const crl_step *step) {
+    return team->has_ranks ? 0 : step->device;
+}
+
+/* NULL for an address in another process. */
+static inline void *crl_locate_address(const crl_team *team, const crl_buffers *buffers,
+                                       crl_address address) {
+    if (!crl_is_local(team, address.device)) {
+        return NULL;
+    }
+    return (char *)buffers[address.device - team->first_local].memory[address.buffer] +
+           address.offset;
+}
+
+static inline int crl_is_copy(const crl_step *step) {
+    return step->action != CRL_DO_WORK && step->action != CRL_DO_NOTHING && step->bytes != 0;
+}
+
+CRL_INTERNAL const crl_carrier *crl_simulated_carrier(void);
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+const crl_carrier *crl_cuda_carrier(void);
+#ifdef __cplusplus
+}
+#endif
+
+#endif
