@@ -2,6 +2,7 @@
  * quotient graph starts with an element for each row, and no edges. */
 #include "colamd.h"
 
+#include "ata.h"
 #include "quotient.h"
 
 /* Reserves each column's list, and gives a dense column no weight. `cols` needs only its starts. */
@@ -52,8 +53,9 @@ static void crl_colamd_load(const crl_pattern *rows, crl_pattern *cols, crl_quot
     }
 }
 
-CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern *rows,
-                                       int32_t *order) {
+/* Also counts the entries that the order gives. */
+static caracal_status crl_colamd_try(const crl_memory *mem, const crl_pattern *rows,
+                                     int ranks_by_fill, int32_t *order, int64_t *entries) {
     int32_t n = rows->n;
     crl_pattern cols = {n, CRL_NEW_ZEROED(mem, int64_t, (int64_t)n + 1), NULL};
     if (!cols.start) {
@@ -64,9 +66,28 @@ CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern 
     caracal_status status = crl_quotient_create(mem, shape, &quotient);
     if (status == CARACAL_OK) {
         crl_colamd_load(rows, &cols, &quotient);
+        quotient.favours_first_member = 1;
+        quotient.ranks_by_fill = ranks_by_fill;
         crl_quotient_order(&quotient, order);
         crl_quotient_destroy(mem, &quotient);
     }
     crl_free(mem, cols.start);
+    return status == CARACAL_OK ? crl_ata_cholesky_entries(mem, rows, order, entries) : status;
+}
+
+/* Ranking by fill saves up to a quarter on some matrices and quadruples others, so both are tried.
+ */
+CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern *rows,
+                                       int32_t *order) {
+    int64_t entries = 0;
+    int64_t rival_entries = 0;
+    CRL_TRY(crl_colamd_try(mem, rows, 0, order, &entries));
+    int32_t *rival = CRL_NEW(mem, int32_t, rows->n);
+    caracal_status status =
+        rival ? crl_colamd_try(mem, rows, 1, rival, &rival_entries) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK && rival_entries < entries) {
+        memcpy(order, rival, (size_t)rows->n * sizeof *order);
+    }
+    crl_free(mem, rival);
     return status;
 }

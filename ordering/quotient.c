@@ -328,6 +328,14 @@ static void crl_quotient_merge_twins(crl_quotient *graph, const crl_quotient_ste
     }
 }
 
+/* A neighbourhood of d vertices, of which c form a clique already, fills in (d^2 - c^2) / 2 entries
+ * (Rothberg and Eisenstat, 1998). The root of that for each unknown has the range of a degree. */
+static int32_t crl_quotient_fill_score(const crl_quotient_node *member, int32_t element_weight) {
+    double degree = member->degree;
+    double clique = element_weight - member->weight;
+    return (int32_t)sqrt((degree * degree - clique * clique) / member->weight);
+}
+
 /* Completes the degrees of the members that are left, and queues them again. */
 static void crl_quotient_requeue(crl_quotient *graph, crl_quotient_step *step) {
     int32_t kept = 0;
@@ -337,12 +345,15 @@ static void crl_quotient_requeue(crl_quotient *graph, crl_quotient_step *step) {
     }
     step->count = kept;
     for (int32_t m = 0; m < kept; m++) {
-        int32_t variable = step->members[m];
+        int32_t variable = step->members[graph->favours_first_member ? kept - 1 - m : m];
         crl_quotient_node *member = &graph->node[variable];
         int32_t outside = CRL_MIN(member->degree, graph->remaining - step->weight);
         member->degree = outside + step->weight - member->weight;
         if (variable < graph->shape.interior) {
-            crl_quotient_enqueue(graph, variable, member->degree);
+            crl_quotient_enqueue(graph, variable,
+                                 graph->ranks_by_fill
+                                     ? crl_quotient_fill_score(member, step->weight)
+                                     : member->degree);
         }
     }
 }

@@ -50,6 +50,9 @@ typedef struct crl_quotient {
     int32_t remaining; /* the weight of the variables that are left */
     int32_t *order;
     int32_t ordered;
+    /* The caller may set these two. */
+    int favours_first_member; /* of the newest element, among equals; otherwise its last */
+    int ranks_by_fill;        /* rather than by degree, once a variable has been updated */
 } crl_quotient;
 
 /* A list that is longer than this, among n variables, is dense: too slow to keep in the graph. */

@@ -114,7 +114,7 @@ static void survives_each_allocation_failing(void) {
 }
 
 static void matches_the_reference_fill_on_real_matrices(void) {
-    check_fill_on_real_matrices(colamd_entries, "nnzL_colamd_ata", 1.05, 1.3);
+    check_fill_on_real_matrices(colamd_entries, "nnzL_colamd_ata", 1.0, 1.05);
 }
 
 int main(void) {
