@@ -2,6 +2,7 @@
 #ifndef CRL_CPU_CONTEXT_H
 #define CRL_CPU_CONTEXT_H
 
+#include "../base/loops.h"
 #include "../base/threads.h"
 #include "../execute/executor.h"
 #include "../plan/tasks.h"
@@ -11,6 +12,7 @@ enum {
     CRL_CPU_GRAIN = 4, /* the most tiles, each way, that one thread updates at a time */
     CRL_CPU_PIECE = CRL_CPU_GRAIN * CRL_TILE,
     CRL_CPU_DEPTH = 128, /* of a slice of a product, whose operands fit the second cache */
+    CRL_CPU_AHEAD = 4,   /* small fronts, from the one at hand to the last that is prefetched */
     CRL_CPU_RUN = 512    /* entries of a line that are summed apart */
 };
 

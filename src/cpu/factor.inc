@@ -123,6 +123,39 @@ static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_upda
     CRL_TYPED(subtract_product)(desk, (CRL_T *)resident->store, task, piece);
 }
 
+/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
+ * So this asks for what later fronts will need, in three stages that each read the one before. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(look_ahead)(const crl_resident *resident,
+                                                    const int32_t *sequence) {
+    const crl_front *fronts = resident->plan.front;
+    const crl_arrowheads *arrowheads = &resident->system.arrowheads;
+    const CRL_T *store = (const CRL_T *)resident->store;
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
+
+    const crl_front *later = &fronts[sequence[2]];
+    CRL_PREFETCH(arrowheads->start + later->first_pivot);
+    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->system.n);
+    CRL_PREFETCH(resident->plan.child + later->first_child);
+
+    const crl_front *next = &fronts[sequence[1]];
+    CRL_PREFETCH(resident->pivot_row + next->first_pivot);
+    CRL_PREFETCH((const CRL_T *)resident->pivot_change + next->first_pivot);
+    for (int side = 0; side < CRL_SIDES; side++) {
+        int32_t first = arrowheads->start[side * resident->system.n + next->first_pivot];
+        CRL_PREFETCH(arrowheads->target + first);
+        CRL_PREFETCH((const CRL_T *)resident->scaled + first);
+        CRL_PREFETCH((const char *)((const CRL_T *)resident->scaled + first) + 64);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
+    }
+    CRL_PREFETCH(store + next->inverse + 2 * next->side_step - 1);
+    if (next->children > 0) {
+        CRL_PREFETCH(resident->tree.position_in_parent +
+                     resident->plan.child[next->first_child].first_row);
+    }
+}
+
 /* A processor wants larger pieces than a thread block does. So the block at the start of each piece
  * does all of it, and the others nothing. A piece is `grain` blocks long, which changes no entry's
  * arithmetic. */
@@ -132,6 +165,9 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
     CRL_TYPED(desk) *desk = CRL_TYPED(desk_of)(cpu, worker);
     if (launch->kind == CRL_LAUNCH_SMALL) {
         const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
+        if (block + CRL_CPU_AHEAD < launch->blocks) {
+            CRL_TYPED(look_ahead)(cpu->resident, plan->sequence + launch->first_task + block);
+        }
         if (front->pivots + front->updates <= CRL_BLOCK) {
             CRL_TYPED(factor_tiny)(cpu->resident, front, desk);
         } else {

@@ -15,38 +15,57 @@ static CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
     return sum;
 }
 
-static void CRL_TYPED(gather_matrix)(const crl_system *system, const CRL_T *values, CRL_T *matrix) {
-    crl_sources sources = system->sources;
-    for (int32_t p = 0; p < system->entries; p++) {
-        int is_plain = !sources.start && sources.source[p] >= 0;
-        matrix[p] =
-            is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
+typedef struct {
+    const crl_resident *resident;
+    const CRL_T *values;
+} CRL_TYPED(staging);
+
+/* Gathers and scales some rows. Returns whether their entries are all finite. */
+static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
+    const crl_resident *resident = ((const CRL_TYPED(staging) *)context)->resident;
+    const CRL_T *values = ((const CRL_TYPED(staging) *)context)->values;
+    const crl_sources sources = resident->system.sources;
+    const crl_lines rows = resident->system.lines[CRL_L];
+    const int32_t *arrowhead = resident->system.arrowheads.of_entry;
+    const double *col_scale = resident->scale[CRL_U];
+    CRL_T *matrix = (CRL_T *)resident->matrix;
+    CRL_T *scaled = (CRL_T *)resident->scaled;
+    int are_finite = 1;
+    for (int32_t i = begin; i < end; i++) {
+        int32_t first = rows.start[i];
+        int32_t stop = rows.start[i + 1];
+        double largest = 0;
+        for (int32_t p = first; p < stop; p++) {
+            int is_plain = !sources.start && sources.source[p] >= 0;
+            matrix[p] =
+                is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
+            double size = CRL_TYPED(size)(matrix[p]);
+            are_finite &= size <= DBL_MAX;
+            size *= col_scale[rows.index[p]];
+            largest = CRL_MAX(largest, size);
+        }
+        double row_scale = crl_quick_row_scale(largest);
+        resident->scale[CRL_L][i] = row_scale;
+        for (int32_t p = first; p < stop; p++) {
+            scaled[arrowhead[p]] =
+                CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
+        }
     }
+    return are_finite;
 }
 
 static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     const crl_resident *resident = cpu->resident;
-    const crl_system *system = &resident->system;
-    const crl_lines *rows = &system->lines[CRL_L];
-    const double *col_scale = resident->scale[CRL_U];
-    CRL_T *matrix = (CRL_T *)resident->matrix;
-    CRL_TYPED(gather_matrix)(system, (const CRL_T *)values, matrix);
-    for (int32_t i = 0; i < system->n; i++) {
-        double largest = 0;
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            double size = CRL_TYPED(size)(matrix[p]);
-            if (!(size <= DBL_MAX)) {
-                resident->report->not_finite_entry = p + 1;
-            }
-            largest = CRL_MAX(largest, size * col_scale[rows->index[p]]);
-        }
-        double row_scale = crl_quick_row_scale(largest);
-        resident->scale[CRL_L][i] = row_scale;
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            ((CRL_T *)resident->scaled)[system->arrowheads.of_entry[p]] =
-                CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows->index[p]]);
-        }
+    int32_t p = resident->system.entries;
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values};
+    if (crl_all_ranges(crl_threads_for(cpu->threads, p), resident->system.n, CRL_TYPED(stage_rows),
+                       &work)) {
+        return;
     }
+    while (CRL_TYPED(size)(((const CRL_T *)resident->matrix)[p - 1]) <= DBL_MAX) {
+        p--;
+    }
+    resident->report->not_finite_entry = p;
 }
 
 static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
