@@ -18,17 +18,22 @@ static void crl_presume_lone(void *context, int32_t begin, int32_t end) {
     memset(((const crl_symmetrizer *)context)->is_lone + begin, 1, (size_t)(end - begin));
 }
 
-/* Each entry from the diagonal on looks for its mirror image, and marks them both. */
+/* Each entry from the diagonal on looks for its mirror image, and marks them both. In a
+ * symmetric pattern, that follows the one that was last found in its row. */
 static void crl_find_mirror_images(void *context, int32_t begin, int32_t end) {
     const crl_symmetrizer work = *(const crl_symmetrizer *)context;
     const crl_pattern rows = *work.rows;
+    crl_guesses guesses = {{0}};
     for (int32_t i = begin; i < end; i++) {
         int64_t first = rows.start[work.row_of_col[i]];
         int64_t last = rows.start[work.row_of_col[i] + 1] - 1;
         for (int64_t p = last; p >= first && rows.index[p] >= i; p--) {
             const int64_t *other = &rows.start[work.row_of_col[rows.index[p]]];
             int32_t length = (int32_t)(other[1] - other[0]);
-            int64_t mirror = other[0] + crl_sorted_search(rows.index + other[0], length, i);
+            int32_t *guess = crl_guess_for(&guesses, rows.index[p]);
+            int32_t at = crl_sorted_guess(rows.index + other[0], length, i, *guess);
+            int64_t mirror = other[0] + at;
+            *guess = at + 1;
             if (length > 0 && rows.index[mirror] == i) {
                 work.is_lone[p] = 0;
                 work.is_lone[mirror] = 0;

@@ -16,4 +16,22 @@ static inline int32_t crl_sorted_search(const int32_t *items, int32_t count, int
     return at;
 }
 
+/* The same, but `guess`, any number, is tried first. */
+static inline int32_t crl_sorted_guess(const int32_t *items, int32_t count, int32_t value,
+                                       int32_t guess) {
+    if ((uint32_t)guess < (uint32_t)count && items[guess] == value) {
+        return guess;
+    }
+    return crl_sorted_search(items, count, value);
+}
+
+/* A guess for each index. Indices share places, which costs only a search. */
+typedef struct crl_guesses {
+    int32_t at[2048];
+} crl_guesses;
+
+static inline int32_t *crl_guess_for(crl_guesses *guesses, int32_t index) {
+    return &guesses->at[index & (CRL_COUNT_OF(guesses->at) - 1)];
+}
+
 #endif

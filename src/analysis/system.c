@@ -126,11 +126,11 @@ static void crl_place_entries(void *context, int32_t begin, int32_t end) {
 }
 
 static void crl_aim_arrowheads(const crl_tree *tree, int32_t front, const int32_t *start,
-                               int32_t *target) {
-    int32_t position = 0;
+                               crl_guesses *positions, int32_t *target) {
     for (int32_t i = 0; i < crl_tree_pivots(tree, front); i++) {
         for (int32_t a = start[i]; a < start[i + 1]; a++) {
-            position = crl_tree_position(tree, front, target[a], position + 1);
+            int32_t position =
+                crl_tree_position(tree, front, target[a], *crl_guess_for(positions, target[a]));
             target[a] = position * CRL_TILE + i % CRL_TILE;
         }
     }
@@ -139,10 +139,16 @@ static void crl_aim_arrowheads(const crl_tree *tree, int32_t front, const int32_
 static void crl_aim_fronts(void *context, int32_t begin, int32_t end) {
     const crl_permuter *work = (const crl_permuter *)context;
     const crl_arrowheads *arrowheads = &work->system->arrowheads;
+    const crl_tree *tree = work->tree;
+    crl_guesses positions = {{0}};
     for (int32_t front = begin; front < end; front++) {
-        const int32_t *start = arrowheads->start + work->tree->first_pivot[front];
-        crl_aim_arrowheads(work->tree, front, start, arrowheads->target);
-        crl_aim_arrowheads(work->tree, front, start + work->system->n, arrowheads->target);
+        int32_t position = crl_tree_pivots(tree, front);
+        for (int32_t r = tree->first_row[front]; r < tree->first_row[front + 1]; r++) {
+            *crl_guess_for(&positions, tree->row[r]) = position++;
+        }
+        const int32_t *start = arrowheads->start + tree->first_pivot[front];
+        crl_aim_arrowheads(tree, front, start, &positions, arrowheads->target);
+        crl_aim_arrowheads(tree, front, start + work->system->n, &positions, arrowheads->target);
     }
 }
 

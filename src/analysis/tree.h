@@ -40,11 +40,7 @@ static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int
     }
     const int32_t *rows = tree->row + tree->first_row[front];
     int32_t pivots = crl_tree_pivots(tree, front);
-    int32_t updates = crl_tree_updates(tree, front);
-    if (guess >= pivots && guess - pivots < updates && rows[guess - pivots] == row) {
-        return guess;
-    }
-    return pivots + crl_sorted_search(rows, updates, row);
+    return pivots + crl_sorted_guess(rows, crl_tree_updates(tree, front), row, guess - pivots);
 }
 
 /* Free the tree even after a failure. */
