@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "../tools/matrix_file.h"
+#include "median.h"
 
 static const char usage[] =
     "usage: cpu_peers [OPTIONS] PROBLEM...\n"
@@ -26,7 +27,7 @@ static const char usage[] =
     "'best' is the fastest of UMFPACK, SuperLU and MUMPS on each problem.\n";
 
 /* A step repeats until it has this many samples, or has taken this long. */
-enum { MOST_SAMPLES = 41, ENOUGH_MS = 300, EXIT_USAGE = 2 };
+enum { MOST_SAMPLES = 41, ENOUGH_MS = 50, EXIT_USAGE = 2 };
 enum { CARACAL, UMFPACK, SUPERLU, SUPERLU_SYMMETRIC, MUMPS, KLU, PEERS, BEST = PEERS };
 enum { REFACTOR, SOLVE, STEPS };
 
@@ -37,7 +38,7 @@ typedef struct settings {
     unsigned chosen; /* a bit for each solver; 0 means all */
     int threads;
     int limit_seconds;
-    clockid_t clock;
+    timer timer;
 } settings;
 
 typedef struct result {
@@ -77,32 +78,33 @@ static const peer peer_caracal = {"caracal", start_caracal, refactor_caracal, so
 static const peer *const peers[PEERS] = {&peer_caracal,           &peer_umfpack, &peer_superlu,
                                          &peer_superlu_symmetric, &peer_mumps,   &peer_klu};
 
-static double now_ms(clockid_t clock) {
+static double read_ms(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
     return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
 }
 
-static int by_value(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
+static double wall_ms(void) {
+    return read_ms(CLOCK_MONOTONIC);
 }
 
-static double median_ms(peer_step step, peer_job *job, clockid_t clock) {
-    double samples[MOST_SAMPLES];
-    double spent = 0;
-    int count = 0;
-    while (count < MOST_SAMPLES && spent < ENOUGH_MS) {
-        double start = now_ms(clock);
-        if (!step(job)) {
-            return NAN;
-        }
-        samples[count] = now_ms(clock) - start;
-        spent += samples[count++];
-    }
-    qsort(samples, count, sizeof *samples, by_value);
-    return samples[count / 2];
+static double processor_ms(void) {
+    return read_ms(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+typedef struct step_call {
+    peer_step step;
+    peer_job *job;
+} step_call;
+
+static bool call_step(void *context) {
+    const step_call *call = context;
+    return call->step(call->job);
+}
+
+static double time_step(peer_step step, peer_job *job, const timer *t) {
+    step_call call = {step, job};
+    return median_ms(t, call_step, &call);
 }
 
 static result without_times(const char *verdict) {
@@ -111,16 +113,19 @@ static result without_times(const char *verdict) {
     return r;
 }
 
-static result check_and_time(const peer *p, peer_job *job, clockid_t clock) {
-    if (!p->start(job) || !p->refactor(job) || !p->solve(job)) {
+/* The answer that is checked comes from the factors that were timed. */
+static result check_and_time(const peer *p, peer_job *job, const timer *t) {
+    double refactor_ms = p->start(job) ? time_step(p->refactor, job, t) : NAN;
+    double solve_ms = isnan(refactor_ms) ? NAN : time_step(p->solve, job, t);
+    if (isnan(solve_ms)) {
         return without_times("failed");
     }
     double error = matrix_backward_error(job->a, CARACAL_PLAIN, job->b, job->x);
     result r = without_times(error <= tolerance ? "ok" : "wrong");
     r.backward_error = error;
     if (error <= tolerance) {
-        r.ms[REFACTOR] = median_ms(p->refactor, job, clock);
-        r.ms[SOLVE] = median_ms(p->solve, job, clock);
+        r.ms[REFACTOR] = refactor_ms;
+        r.ms[SOLVE] = solve_ms;
     }
     return r;
 }
@@ -138,7 +143,7 @@ static result run_apart(const peer *p, peer_job *job, const settings *s) {
     if (child == 0) {
         alarm(s->limit_seconds);
         dup2(STDERR_FILENO, STDOUT_FILENO); /* keeps its complaints out of the table */
-        r = check_and_time(p, job, s->clock);
+        r = check_and_time(p, job, &s->timer);
         _exit(write(channel[1], &r, sizeof r) != sizeof r);
     }
     close(channel[1]);
@@ -252,7 +257,7 @@ static bool take_option(settings *s, int flag, failure *why) {
     case 'l':
         return read_count(optarg, &s->limit_seconds, why);
     case 'c':
-        s->clock = CLOCK_PROCESS_CPUTIME_ID;
+        s->timer.now_ms = processor_ms;
         return true;
     default:
         return failure_set(why, "-%c is unknown, or lacks its value", optopt);
@@ -260,7 +265,7 @@ static bool take_option(settings *s, int flag, failure *why) {
 }
 
 int main(int argc, char **argv) {
-    settings s = {0, 1, 60, CLOCK_MONOTONIC};
+    settings s = {0, 1, 60, {wall_ms, MOST_SAMPLES, ENOUGH_MS}};
     failure why;
     bool ok = true;
     for (int flag; ok && (flag = getopt(argc, argv, ":s:t:l:c")) != -1;) {

@@ -5,21 +5,15 @@
 #include <string.h>
 
 #include "device.h"
+#include "median.h"
 
-/* A phase repeats until it has this many samples, or has taken this long. */
-enum { MOST_SAMPLES = 11, ENOUGH_MS = 400 };
+static const timer stopwatch = {device_clock_ms, 11, 400};
 
 typedef struct trial {
     const workload *w;
     void *session;
     measurement *result;
 } trial;
-
-static int by_value(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
 
 static bool time_once(const trial *t, phase p, double *ms) {
     double start = device_clock_ms();
@@ -28,19 +22,20 @@ static bool time_once(const trial *t, phase p, double *ms) {
     return ok;
 }
 
+typedef struct phase_call {
+    const trial *t;
+    phase p;
+} phase_call;
+
+static bool call_phase(void *context) {
+    const phase_call *call = context;
+    return call->t->result->by.run(call->t->session, call->p, &call->t->result->why);
+}
+
 static bool time_median(const trial *t, phase p) {
-    double samples[MOST_SAMPLES];
-    double spent = 0;
-    int count = 0;
-    while (count < MOST_SAMPLES && spent < ENOUGH_MS) {
-        if (!time_once(t, p, &samples[count])) {
-            return false;
-        }
-        spent += samples[count++];
-    }
-    qsort(samples, count, sizeof *samples, by_value);
-    t->result->ms[p] = (samples[(count - 1) / 2] + samples[count / 2]) / 2;
-    return true;
+    phase_call call = {t, p};
+    t->result->ms[p] = median_ms(&stopwatch, call_phase, &call);
+    return !isnan(t->result->ms[p]);
 }
 
 static void check_column(const trial *t, int column) {
