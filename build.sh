@@ -18,6 +18,8 @@ Environment:
   CARACAL_BUILD    the folder to build in (build/)
   CARACAL_ARCH     the GPUs to compile for ("75 80 90"); one alone is quicker
   CARACAL_CUDA=0   do without CUDA
+  CARACAL_NCCL=0   do without NCCL, and so without one process a GPU
+  MPICC            MPI's compiler wrapper (mpicc), for the example that needs it
   CARACAL_BLAS     0 to do without a BLAS, or the flags that link one
   CUDSS_DIR        cuDSS's folder, for the benchmark (the pip package nvidia-cudss-cu13)
 END

@@ -3,6 +3,11 @@
 #define _POSIX_C_SOURCE 200809L
 #include "test_team.h"
 
+#ifdef CARACAL_NCCL
+#include <cublas_v2.h>
+#include <nccl.h>
+#endif
+
 /* The last rank is the one that goes wrong. */
 static bool is_culprit(const test_rank *rank) {
     return rank->index == rank->count - 1;
@@ -225,6 +230,78 @@ static void die_before_opening(const test_rank *rank) {
     never_open(rank);
 }
 
+/* ---- With NCCL only ---- */
+
+#ifdef CARACAL_NCCL
+/* A kernel that faults ruins its process's CUDA context for good. */
+static void fault_in_a_job(void *blas, const crl_step *step, void *stream) {
+    const double two = 2;
+    if (step->job > 50) {
+        cublasSetStream(blas, stream);
+        cublasDscal(blas, 1, &two, NULL, 1);
+    }
+}
+
+static void run_and_fault(fixture *f, const script *s) {
+    cublasHandle_t blas = NULL;
+    CHECK(cublasCreate(&blas) == CUBLAS_STATUS_SUCCESS);
+    crl_team_run(&f->team, &s->schedule, f->buffers, fault_in_a_job, blas);
+    CHECK(crl_team_wait(&f->team, 1, &f->message) < 0);
+    check_all_is_lost(f, s);
+}
+
+static void check_refuses_capture(fixture *f) {
+    script *s = ring_script(f->team.members);
+    cudaGraph_t graph = NULL;
+    CHECK(crl_team_prepare(&f->team, &s->schedule, &f->message) == CARACAL_OK);
+    CHECK(cudaStreamBeginCapture(f->options.stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
+    run_script(f, s);
+    CHECK(crl_team_wait(&f->team, 0, &f->message) == CARACAL_UNSUPPORTED);
+    CHECK(cudaStreamEndCapture(f->options.stream, &graph) == cudaSuccess);
+    cudaGraphDestroy(graph);
+    free(s);
+}
+
+/* The caller's communicator is one that does not block, and ours ends in an abort. */
+static void share_with_the_caller(const test_rank *rank) {
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    ncclComm_t callers = NULL;
+    cudaStream_t stream = NULL;
+    config.blocking = 0;
+    CHECK(ncclCommSplit(rank->communicator, 0, 0, &callers, &config) == ncclSuccess);
+    CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+    fixture f;
+    describe_ranks(&f, rank);
+    f.options.communicator = callers;
+    f.options.stream = stream;
+    if (!open_fixture(&f)) {
+        return;
+    }
+    check_refuses_capture(&f);
+    check_schedules(&f, 1);
+    CHECK(vote(&f, CARACAL_OK) == CARACAL_OK);
+    script *too_wide = ring_script(rank->count + 1);
+    int *ones = crl_team_allocate_pinned(&f.team, sizeof *ones);
+    for (int round = 0; round < 2; round++) {
+        *ones = 1;
+        ncclResult_t state = ncclAllReduce(ones, ones, 1, ncclInt, ncclSum, callers, stream);
+        while (state == ncclInProgress) {
+            ncclCommGetAsyncError(callers, &state);
+        }
+        CHECK(cudaStreamSynchronize(stream) == cudaSuccess && *ones == rank->count);
+        run_script(&f, too_wide);
+    }
+    CHECK(vote(&f, CARACAL_OK) == CARACAL_RANK_LOST);
+    crl_team_release_pinned(&f.team, ones);
+    free(too_wide);
+    close_fixture(&f);
+}
+
+static void fault_in_a_schedule(const test_rank *rank) {
+    lose_the_culprit(rank, run_and_fault);
+}
+#endif
+
 /* ---- The cases ---- */
 
 typedef struct ranks_case {
@@ -245,6 +322,10 @@ static const ranks_case cases[] = {
     {"close_early", close_early, false, {3}, {2}},
     {"never_open", never_open, false, {4}, {3}},
     {"die_before_opening", die_before_opening, true, {2, 8}, {2}},
+#ifdef CARACAL_NCCL
+    {"share_with_the_caller", share_with_the_caller, false, {0}, {2}},
+    {"fault_in_a_schedule", fault_in_a_schedule, false, {0}, {2}},
+#endif
 };
 
 static void run_body(const test_rank *rank, const void *chosen) {

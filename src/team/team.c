@@ -4,6 +4,7 @@
 #include "../base/threads.h"
 
 static const double crl_default_timeout = 3600;
+static const double crl_longest_timeout = 1e9; /* its nanoseconds still fit a clock */
 
 static caracal_status crl_give_failure(const crl_failure *failure, crl_message *message) {
     if (failure->status != CARACAL_OK) {
@@ -46,7 +47,7 @@ static caracal_status crl_find_carrier(int is_on_gpu, const crl_carrier **carrie
     if (!is_on_gpu) {
         return CARACAL_OK;
     }
-#ifdef CARACAL_CUDA_TEAM
+#ifdef CARACAL_CUDA
     *carrier = crl_cuda_carrier();
     if (strcmp((*carrier)->version, CARACAL_VERSION) == 0 &&
         (*carrier)->transport_bytes == sizeof(crl_transport)) {
@@ -70,7 +71,8 @@ static void crl_start_transport(crl_transport *transport, const crl_carrier *car
     transport->team.transport = transport;
     transport->mem = *request->mem;
     transport->threads = crl_thread_count(options->threads);
-    transport->timeout = options->timeout > 0 ? options->timeout : crl_default_timeout;
+    transport->timeout =
+        options->timeout > 0 ? CRL_MIN(options->timeout, crl_longest_timeout) : crl_default_timeout;
 }
 
 CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_team *team,

@@ -15,8 +15,11 @@ matching() {
 
 # Programs see declarations only, so that the library is analysed once, module by module.
 tidy() {
+    if lacks_mpi "$1"; then
+        return
+    fi
     if ! findings=$(clang-tidy --quiet "$1" -- $warnings $openmp $defines $includes $peer_flags \
-        -I"$build/api" 2>&1); then
+        $mpi_includes -I"$build/api" 2>&1); then
         printf '%s\n' "$findings" | grep -v ' generated\.$'
         return 1
     fi

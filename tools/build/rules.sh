@@ -19,11 +19,17 @@ library_sources() {
     done | awk '!seen[$0]++'
 }
 
+# Whether a source needs an MPI that was not found.
+lacks_mpi() {
+    [ "${1#examples/mpi_}" != "$1" ] && [ -z "$mpi_libraries" ]
+}
+
 # A source with a main function is a program; the others in its folder are modules that it may use.
 programs_in() {
     for folder; do
         for source in "$folder"/*.c ${nvcc:+"$folder"/*.cu}; do
-            if [ "$source" != tools/amalgamate.c ] && grep -qs '^int main(' "$source"; then
+            if [ "$source" != tools/amalgamate.c ] && ! lacks_mpi "$source" &&
+                grep -qs '^int main(' "$source"; then
                 echo "$source"
             fi
         done
@@ -84,6 +90,7 @@ compile() {
     object=$build/obj/$source.o
     case $source in
     src/cuda/*) set -- "$source" ;;
+    examples/mpi_*) set -- "$source" -I"$build/traced" -DOMPI_SKIP_MPICXX $mpi_includes ;;
     tools/main.c | examples/*) set -- "$source" -I"$build/traced" ;;
     tools/* | tests/*.cu | bench/*.cu) set -- "$source" -I"$build/api" ;;
     src/* | ordering/*) set -- "$source" -std=c99 -Werror ;;
@@ -138,6 +145,7 @@ link_program() {
         set -- "$@" "$build/obj/$archive.a"
     done
     case $source in
+    examples/mpi_*) set -- "$@" $mpi_libraries ;;
     bench/cpu_peers.c) set -- "$@" $cpu_peer_libraries ;;
     bench/*) set -- "$@" $peer_libraries ;;
     esac

@@ -11,6 +11,9 @@ openmp=        # the flag that turns it on
 defines=       # the macros that switch parts of the library on
 includes=      # folders with other projects' headers
 libraries=-lm
+nccl=          # empty without NCCL
+mpi_includes=
+mpi_libraries= # empty without MPI or NCCL
 peer_flags=    # macros and folders for the solvers that the benchmarks compare with
 peer_libraries=
 cpu_peer_libraries=
@@ -96,10 +99,36 @@ find_cuda() {
 
 find_nccl() {
     [ -n "$nvcc" ] || return 0
-    if links '#include <nccl.h>' 'ncclGetVersion(0)' $includes -lnccl $libraries; then
-        say NCCL "found, but not needed on one GPU"
+    if [ "${CARACAL_NCCL:-1}" = 0 ]; then
+        say NCCL "off"
+    elif links '#include <nccl.h>' 'ncclCommSplit(0, 0, 0, 0, 0)' $includes -lnccl $libraries; then
+        nccl=-lnccl
+        defines="$defines -DCARACAL_NCCL"
+        libraries="$nccl $libraries"
+        say NCCL "$nccl"
     else
-        say NCCL "not found"
+        say NCCL "not found: one process only"
+    fi
+}
+
+# Only examples/mpi_* use it. Both Open MPI's wrapper and MPICH's show their command with -show.
+find_mpi() {
+    [ -n "$nccl" ] || return 0
+    found_includes=
+    found_libraries=
+    for word in $("${MPICC:-mpicc}" -show 2>/dev/null); do
+        case $word in
+        -I*) found_includes="$found_includes -isystem ${word#-I}" ;;
+        -L* | -l* | -Wl,*) found_libraries="$found_libraries $word" ;;
+        esac
+    done
+    if [ -n "$found_libraries" ] &&
+        links '#include <mpi.h>' 'MPI_Finalize()' $found_includes $found_libraries; then
+        mpi_includes=$found_includes
+        mpi_libraries=$found_libraries
+        say MPI "${mpi_libraries# }"
+    else
+        say MPI "not found: its example is left out"
     fi
 }
 
@@ -110,6 +139,7 @@ find_toolchain() {
     find_blas
     find_cuda
     find_nccl
+    find_mpi
 }
 
 pip_cudss_folder() {

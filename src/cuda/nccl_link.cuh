@@ -1,0 +1,327 @@
+// A rank's link to the others: a communicator of our own, and a thread that watches over it.
+//
+// Behind a receive that never ends, almost any CUDA call can block: a launch into a full queue, a
+// copy to pageable memory, cudaFree, the loading of a kernel. So the calling thread cannot keep the
+// time. The watcher does, and aborts the communicator, which ends NCCL's kernels and frees them
+// all. NCCL allows that only for a communicator that does not block, and while no thread is calling
+// it.
+#ifndef CRL_NCCL_LINK_CUH
+#define CRL_NCCL_LINK_CUH
+
+#include "../team/transport.h"
+#include "context.cuh"
+
+#ifdef CARACAL_NCCL
+#include <nccl.h>
+#include <chrono>
+#include <condition_variable>
+#include <future>
+#include <mutex>
+#include <thread>
+#endif
+
+namespace {
+
+// Host memory goes from rank to rank through a buffer of this size on each GPU.
+constexpr size_t crl_link_staging_bytes = size_t(2) << 20;
+
+// A rank's half of a send: `to` is null for the sender, and `from` for the receiver.
+struct crl_half {
+    int peer;
+    void *to;
+    const void *from;
+    size_t bytes;
+};
+
+#ifdef CARACAL_NCCL
+
+using crl_seconds = std::chrono::duration<double>;
+using crl_link_clock = std::chrono::steady_clock;
+
+__global__ void crl_count_transfers_kernel(volatile int64_t *ended, int64_t count) {
+    *ended = count;
+}
+
+// For the calls that may wait for other ranks, and that no abort of ours can end. Past the timeout,
+// it leaves the call behind on a thread of its own, and returns ncclInProgress.
+template <class Call>
+ncclResult_t crl_call_within(crl_seconds timeout, int device, Call call) {
+    try {
+        std::packaged_task<ncclResult_t()> task([=] {
+            cudaSetDevice(device);
+            return call();
+        });
+        std::future<ncclResult_t> result = task.get_future();
+        std::thread(std::move(task)).detach();
+        return result.wait_for(timeout) == std::future_status::ready ? result.get()
+                                                                     : ncclInProgress;
+    } catch (const std::exception &) {
+        return ncclSystemError;
+    }
+}
+
+inline ncclResult_t crl_state_of(ncclComm_t communicator) {
+    ncclResult_t state = ncclSuccess;
+    const ncclResult_t result = ncclCommGetAsyncError(communicator, &state);
+    return result == ncclSuccess ? state : result;
+}
+
+// The split waits for all ranks: within the call if the caller's communicator blocks, or else after
+// it. One that does not succeed stays tied to that communicator, and may yet write its result, so
+// nothing of it is freed.
+ncclResult_t crl_duplicate(ncclComm_t callers, crl_seconds timeout, int device, ncclComm_t *copy) {
+    ncclComm_t *made = new (std::nothrow) ncclComm_t();
+    if (!made) {
+        return ncclSystemError;
+    }
+    const crl_link_clock::time_point start = crl_link_clock::now();
+    ncclResult_t result = crl_call_within(timeout, device, [=] {
+        ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+        config.blocking = 0;
+        return ncclCommSplit(callers, 0, 0, made, &config);
+    });
+    while (result == ncclSuccess || result == ncclInProgress) {
+        if (crl_link_clock::now() - start >= timeout) {
+            return ncclInProgress;
+        }
+        result = crl_state_of(callers);
+        if (result == ncclSuccess && __atomic_load_n(made, __ATOMIC_ACQUIRE)) {
+            *copy = *made;
+            delete made;
+            break;
+        }
+        std::this_thread::yield();
+    }
+    return result;
+}
+
+class crl_link {
+  public:
+    char *staging = nullptr;
+
+    // Reads the caller's communicator, without a word to the other ranks.
+    static caracal_status describe(void *communicator, crl_team &team, int &device,
+                                   crl_message *message) {
+        const ncclComm_t callers = static_cast<ncclComm_t>(communicator);
+        if (ncclCommCount(callers, &team.members) != ncclSuccess ||
+            ncclCommUserRank(callers, &team.first_local) != ncclSuccess ||
+            ncclCommCuDevice(callers, &device) != ncclSuccess) {
+            return crl_gpu_fail(message, CARACAL_INVALID_INPUT, "the communicator is not usable",
+                                ncclGetLastError(nullptr));
+        }
+        return CARACAL_OK;
+    }
+
+    // Here and below, the communicator's device is current. All transfers go on `on`.
+    caracal_status open(void *communicator, const crl_transport &transport, cudaStream_t on,
+                        crl_message *message) {
+        timeout = crl_seconds(transport.timeout);
+        stream = on;
+        cudaGetDevice(&device);
+        const ncclResult_t result =
+            crl_duplicate(static_cast<ncclComm_t>(communicator), timeout, device, &own);
+        if (result != ncclSuccess) {
+            sever(result);
+            return report(message);
+        }
+        caracal_status status = equip(message);
+        if (status == CARACAL_OK) {
+            status = connect(transport.team, message);
+        }
+        if (status != CARACAL_OK) {
+            hang_up();
+        }
+        return status;
+    }
+
+    // Only once the stream is idle.
+    void close() {
+        if (watcher.joinable()) {
+            stop_watching();
+        }
+        retire(ncclCommDestroy);
+        if (staging) {
+            cudaFree(staging);
+            cudaFreeHost(ended);
+        }
+    }
+
+    caracal_status enqueue(const crl_half &half, crl_message *message) {
+        return transfer([&] { return post(half); }, message);
+    }
+
+    // Whatever was received is good if this gives CARACAL_OK afterwards.
+    caracal_status report(crl_message *message) {
+        const std::lock_guard<std::mutex> guard(lock);
+        if (loss == ncclSuccess) {
+            return CARACAL_OK;
+        }
+        if (loss == ncclInProgress) {
+            snprintf(message->text, sizeof message->text,
+                     "another rank is gone, or was silent for %g seconds", timeout.count());
+            return CARACAL_RANK_LOST;
+        }
+        return crl_gpu_fail(message, CARACAL_RANK_LOST, "NCCL lost touch with another rank",
+                            ncclGetErrorString(loss));
+    }
+
+    void hang_up() {
+        const std::lock_guard<std::mutex> guard(lock);
+        sever(ncclInvalidUsage);
+    }
+
+  private:
+    int device = 0;
+    crl_seconds timeout{};
+    cudaStream_t stream = nullptr;
+    int64_t *ended = nullptr; // transfers, as the GPU counts them in pinned memory
+    std::thread watcher;
+    std::condition_variable closing;
+
+    std::mutex lock; // over what follows
+    ncclComm_t own = nullptr;
+    ncclResult_t loss = ncclSuccess; // ncclInProgress for a timeout
+    int64_t begun = 0;
+    bool is_closing = false;
+
+    caracal_status equip(crl_message *message) {
+        crl_gpu errors = {};
+        if (errors.check(cudaMalloc(&staging, crl_link_staging_bytes)) &&
+            errors.check(cudaHostAlloc(&ended, sizeof *ended, cudaHostAllocMapped))) {
+            *ended = 0;
+            errors.check(cudaMemsetAsync(staging, 0, crl_link_staging_bytes, stream));
+        }
+        CRL_TRY(crl_gpu_report(errors, message));
+        try {
+            watcher = std::thread([this] { watch(); });
+        } catch (const std::exception &error) {
+            return crl_gpu_fail(message, CARACAL_OUT_OF_MEMORY, "no thread", error.what());
+        }
+        return CARACAL_OK;
+    }
+
+    // NCCL connects two ranks, and takes memory for that, when they first talk.
+    caracal_status connect(const crl_team &team, crl_message *message) {
+        const auto greet_all = [&] {
+            ncclGroupStart();
+            for (int peer = 0; peer < team.members; peer++) {
+                post({peer, nullptr, staging, 1});
+                post({peer, staging + 1 + peer, nullptr, 1});
+            }
+            return ncclGroupEnd();
+        };
+        CRL_TRY(transfer(greet_all, message));
+        crl_gpu errors = {};
+        errors.check(cudaStreamSynchronize(stream));
+        CRL_TRY(report(message));
+        return crl_gpu_report(errors, message);
+    }
+
+    ncclResult_t post(const crl_half &half) {
+        return half.to ? ncclRecv(half.to, half.bytes, ncclChar, half.peer, own, stream)
+                       : ncclSend(half.from, half.bytes, ncclChar, half.peer, own, stream);
+    }
+
+    // Returns whether NCCL is still at it.
+    template <class Call>
+    bool is_in_progress(Call call) {
+        const std::lock_guard<std::mutex> guard(lock);
+        const ncclResult_t result = own ? call() : ncclSuccess;
+        if (result != ncclSuccess && result != ncclInProgress) {
+            sever(result);
+        }
+        return result == ncclInProgress;
+    }
+
+    // Nothing may follow on the stream until NCCL has launched its kernel, from another thread.
+    template <class Call>
+    caracal_status transfer(Call call, crl_message *message) {
+        is_in_progress([&] {
+            begun++;
+            return call();
+        });
+        while (is_in_progress([&] { return crl_state_of(own); })) {
+            std::this_thread::yield();
+        }
+        CRL_TRY(report(message));
+        crl_gpu errors = {};
+        errors.launch(stream, crl_count_transfers_kernel, 1, 1, 0, ended, begun);
+        return crl_gpu_report(errors, message);
+    }
+
+    void retire(ncclResult_t (*end)(ncclComm_t)) {
+        const ncclComm_t retired = own;
+        own = nullptr;
+        if (retired) {
+            crl_call_within(timeout, device, [=] { return end(retired); });
+        }
+    }
+
+    // With the lock held.
+    void sever(ncclResult_t cause) {
+        if (loss == ncclSuccess) {
+            loss = cause;
+        }
+        retire(ncclCommAbort);
+    }
+
+    // It makes no CUDA call, since the driver may be locked by one that is stuck.
+    void watch() {
+        std::unique_lock<std::mutex> guard(lock);
+        int64_t last_seen = 0;
+        crl_link_clock::time_point last_progress = crl_link_clock::now();
+        while (own && !is_closing) {
+            const int64_t seen = *static_cast<volatile int64_t *>(ended);
+            if (seen == begun || seen != last_seen) {
+                last_seen = seen;
+                last_progress = crl_link_clock::now();
+            }
+            const ncclResult_t state = crl_state_of(own);
+            if (state != ncclSuccess && state != ncclInProgress) {
+                sever(state);
+            } else if (crl_link_clock::now() - last_progress > timeout) {
+                sever(ncclInProgress);
+            }
+            closing.wait_for(guard, std::chrono::milliseconds(50));
+        }
+    }
+
+    void stop_watching() {
+        lock.lock();
+        is_closing = true;
+        lock.unlock();
+        closing.notify_one();
+        watcher.join();
+    }
+};
+
+#else
+
+// No team gets past `describe`.
+struct crl_link {
+    char *staging = nullptr;
+
+    static caracal_status describe(void *, crl_team &, int &, crl_message *message) {
+        return crl_gpu_fail(message, CARACAL_UNSUPPORTED, "a communicator needs NCCL",
+                            "caracal_kernels.cu was built without CARACAL_NCCL");
+    }
+    caracal_status open(void *, const crl_transport &, cudaStream_t, crl_message *) {
+        return CARACAL_UNSUPPORTED;
+    }
+    caracal_status enqueue(const crl_half &, crl_message *) {
+        return CARACAL_UNSUPPORTED;
+    }
+    caracal_status report(crl_message *) {
+        return CARACAL_OK;
+    }
+    void hang_up() {
+    }
+    void close() {
+    }
+};
+
+#endif
+
+} // namespace
+
+#endif

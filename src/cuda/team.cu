@@ -1,0 +1,250 @@
+// The CUDA carrier: opening a team's GPUs, traffic in host memory, and the table that it exports.
+#include "team_pinned.cuh"
+
+namespace {
+
+// ---- Opening and closing ----
+
+caracal_status crl_check_listed_devices(const caracal_options &options, int present,
+                                        crl_message *message) {
+    for (int32_t listed = 0; listed < options.device_count; listed++) {
+        const int device = options.devices[listed];
+        if (device < 0 || device >= present) {
+            snprintf(message->text, sizeof message->text,
+                     "there is no device %d: this process sees %d, numbered from 0", device,
+                     present);
+            return CARACAL_INVALID_INPUT;
+        }
+    }
+    return CARACAL_OK;
+}
+
+// Where it cannot be had, or was had before, copies work all the same.
+void crl_enable_peer_access(crl_gpu_visit &visit, const crl_gpu_member *member, int32_t members) {
+    for (int32_t from = 0; from < members; from++) {
+        visit.go_to(member[from].device);
+        for (int32_t to = 0; to < members; to++) {
+            if (member[to].device != member[from].device &&
+                cudaDeviceEnablePeerAccess(member[to].device, 0) != cudaSuccess) {
+                cudaGetLastError();
+            }
+        }
+    }
+}
+
+// An event can be recorded only on a stream of its own device.
+caracal_status crl_check_callers_stream(crl_gpu_visit &visit, crl_gpu_member &first,
+                                        crl_message *message) {
+    visit.go_to(first.device);
+    visit.make(first, first.boundary);
+    CRL_TRY(crl_gpu_report(visit, message));
+    if (!visit.check(cudaEventRecord(first.boundary, first.origin))) {
+        snprintf(message->text, sizeof message->text,
+                 "the stream must belong to the first device, which is %d: %s", first.device,
+                 visit.failure);
+        return CARACAL_INVALID_INPUT;
+    }
+    return CARACAL_OK;
+}
+
+caracal_status crl_open_listed_devices(crl_gpu_visit &visit, crl_gpu_team &gpus,
+                                       const caracal_options &options, crl_message *message) {
+    for (int32_t local = 0; local < options.device_count; local++) {
+        crl_gpu_member &member = gpus.member[local];
+        member.device = options.devices[local];
+        if (local > 0) {
+            visit.make(member, member.origin, CRL_WHENEVER);
+        }
+    }
+    crl_enable_peer_access(visit, gpus.member, options.device_count);
+    return crl_check_callers_stream(visit, gpus.member[0], message);
+}
+
+// The options are judged last, when the other ranks can be told.
+caracal_status crl_open_rank(crl_gpu_visit &visit, crl_transport *transport,
+                             const caracal_options &options, crl_message *message) {
+    crl_team &team = transport->team;
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    crl_gpu_member &member = gpus.member[0];
+    cudaStream_t &stream = member.stream[CRL_FIRST_RECEIVE_STREAM];
+    team.locals = 1;
+    CRL_TRY(crl_link::describe(options.communicator, team, member.device, message));
+    visit.make(member, stream, CRL_URGENT);
+    CRL_TRY(crl_gpu_report(visit, message));
+    CRL_TRY(gpus.link.open(options.communicator, *transport, stream, message));
+    team.has_ranks = 1;
+    team.staging_bytes = int64_t(crl_link_staging_bytes);
+    if (options.device_count > 1 ||
+        (options.device_count == 1 && options.devices[0] != member.device)) {
+        snprintf(message->text, sizeof message->text,
+                 "with a communicator, no device can be listed but its own, which is %d",
+                 member.device);
+        return CARACAL_INVALID_INPUT;
+    }
+    return crl_check_callers_stream(visit, member, message);
+}
+
+caracal_status crl_gpu_team_open(crl_transport *transport, const crl_team_request *request,
+                                 crl_message *message) {
+    const caracal_options &options = *request->options;
+    crl_gpu_team &gpus = *new (transport->state) crl_gpu_team();
+    gpus.names_devices = options.device_count > 0 || options.communicator;
+    gpus.device_before_entering = -1;
+    gpus.member[0].origin = static_cast<cudaStream_t>(options.stream);
+    crl_gpu_visit visit;
+    int present = 0;
+    if (!visit.check(cudaGetDeviceCount(&present)) ||
+        !visit.check(cudaGetDevice(&gpus.member[0].device))) {
+        return crl_gpu_fail(message, CARACAL_NO_GPU, "no GPU", visit.failure);
+    }
+    if (options.communicator) {
+        return crl_open_rank(visit, transport, options, message);
+    }
+    CRL_TRY(crl_check_listed_devices(options, present, message));
+    return gpus.names_devices ? crl_open_listed_devices(visit, gpus, options, message) : CARACAL_OK;
+}
+
+void crl_close_stream(cudaStream_t stream) {
+    if (stream) {
+        cudaStreamSynchronize(stream);
+        cudaStreamDestroy(stream);
+    }
+}
+
+void crl_close_event(cudaEvent_t event) {
+    if (event) {
+        cudaEventDestroy(event);
+    }
+}
+
+void crl_gpu_team_close(crl_transport *transport) {
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    if (const cudaStream_t links = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]) {
+        crl_gpu_visit visit;
+        visit.go_to(gpus.member[0].device);
+        cudaStreamSynchronize(links);
+        gpus.link.close();
+    }
+    for (int32_t local = 0; local < transport->team.locals; local++) {
+        crl_gpu_member &member = gpus.member[local];
+        std::for_each(std::begin(member.stream), std::end(member.stream), crl_close_stream);
+        crl_close_stream(local > 0 ? member.origin : nullptr);
+        std::for_each(member.ended, member.ended + member.steps, crl_close_event);
+        crl_close_event(member.boundary);
+        crl_gpu_delete(&transport->mem, member.ended);
+    }
+    gpus.~crl_gpu_team();
+}
+
+// ---- Members ----
+
+void crl_gpu_team_enter(crl_transport *transport, int32_t local) {
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    int &before = gpus.device_before_entering;
+    int current = 0;
+    if (!gpus.names_devices || (local < 0 && before < 0) ||
+        cudaGetDevice(&current) != cudaSuccess) {
+        return;
+    }
+    const int wanted = local < 0 ? before : gpus.member[local].device;
+    if (local < 0) {
+        before = -1;
+    } else if (before < 0) {
+        before = current;
+    }
+    if (wanted != current) {
+        cudaSetDevice(wanted);
+    }
+}
+
+void *crl_gpu_team_stream(crl_transport *transport, int32_t local) {
+    return crl_gpus_of(transport).member[local].origin;
+}
+
+int64_t crl_gpu_team_free_bytes(crl_transport *transport, int32_t local) {
+    const crl_gpu_member *member = crl_gpus_of(transport).member;
+    size_t free_bytes = 0;
+    size_t all_bytes = 0;
+    crl_gpu_visit visit;
+    visit.go_to(member[local].device);
+    visit.check(cudaMemGetInfo(&free_bytes, &all_bytes));
+    return int64_t(free_bytes) /
+           std::count_if(member, member + transport->team.locals, [&](const crl_gpu_member &other) {
+               return other.device == member[local].device;
+           });
+}
+
+caracal_status crl_gpu_team_wait(crl_transport *transport, int blocks, crl_message *message) {
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    crl_gpu_visit visit;
+    for (int32_t local = 0; blocks && local < transport->team.locals; local++) {
+        visit.go_to(gpus.member[local].device);
+        visit.check(cudaStreamSynchronize(gpus.member[local].origin));
+    }
+    CRL_TRY(crl_gpu_report(visit, message));
+    return gpus.link.report(message);
+}
+
+// ---- Between ranks ----
+
+// The half's pointer is to host memory.
+caracal_status crl_stage_half(crl_transport *transport, const crl_half &half,
+                              crl_message *message) {
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    const cudaStream_t stream = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM];
+    char *staging = gpus.link.staging;
+    crl_gpu_visit visit;
+    visit.go_to(gpus.member[0].device);
+    for (size_t done = 0; done < half.bytes && !visit.failure; done += crl_link_staging_bytes) {
+        const size_t bytes = CRL_MIN(half.bytes - done, crl_link_staging_bytes);
+        if (half.to) {
+            CRL_TRY(gpus.link.enqueue({half.peer, staging, nullptr, bytes}, message));
+            visit.check(cudaMemcpyAsync(static_cast<char *>(half.to) + done, staging, bytes,
+                                        cudaMemcpyDeviceToHost, stream));
+        } else if (visit.check(cudaMemcpyAsync(staging, static_cast<const char *>(half.from) + done,
+                                               bytes, cudaMemcpyHostToDevice, stream))) {
+            CRL_TRY(gpus.link.enqueue({half.peer, nullptr, staging, bytes}, message));
+        }
+    }
+    visit.check(cudaStreamSynchronize(stream));
+    CRL_TRY(crl_gpu_report(visit, message));
+    return gpus.link.report(message);
+}
+
+caracal_status crl_gpu_team_send(crl_transport *transport, int32_t to, const void *bytes,
+                                 size_t count, crl_message *message) {
+    return crl_stage_half(transport, {to, nullptr, bytes, count}, message);
+}
+
+caracal_status crl_gpu_team_receive(crl_transport *transport, int32_t from, void *bytes,
+                                    size_t count, crl_message *message) {
+    return crl_stage_half(transport, {from, bytes, nullptr, count}, message);
+}
+
+// A copy to the caller's memory may still be under way.
+void crl_gpu_team_hang_up(crl_transport *transport) {
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    gpus.link.hang_up();
+    cudaStreamSynchronize(gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]);
+}
+
+} // namespace
+
+extern "C" const crl_carrier *crl_cuda_carrier(void) {
+    static const crl_carrier carrier = {CARACAL_VERSION,
+                                        sizeof(crl_transport),
+                                        crl_gpu_team_open,
+                                        crl_gpu_team_close,
+                                        crl_gpu_team_enter,
+                                        crl_gpu_team_stream,
+                                        crl_gpu_team_free_bytes,
+                                        crl_gpu_team_allocate_pinned,
+                                        crl_gpu_team_release_pinned,
+                                        crl_gpu_team_prepare,
+                                        crl_gpu_team_run,
+                                        crl_gpu_team_wait,
+                                        crl_gpu_team_send,
+                                        crl_gpu_team_receive,
+                                        crl_gpu_team_hang_up};
+    return &carrier;
+}

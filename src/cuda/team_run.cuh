@@ -1,0 +1,236 @@
+// A team's members on their GPUs, and running a schedule on their streams.
+#ifndef CRL_TEAM_RUN_CUH
+#define CRL_TEAM_RUN_CUH
+
+#include "nccl_link.cuh"
+
+#include <algorithm>
+#include <new>
+
+namespace {
+
+struct crl_gpu_member {
+    int device;
+    cudaStream_t origin;  // orders its work outside schedules
+    cudaEvent_t boundary; // of a schedule, where streams fork and join
+    // These two have what any schedule so far has needed.
+    cudaStream_t stream[CRL_DEVICE_STREAMS];
+    cudaEvent_t *ended; // by the number of an awaited step
+    int64_t steps;
+};
+
+struct crl_gpu_team {
+    crl_gpu_member member[CARACAL_MOST_DEVICES]; // the local ones
+    bool names_devices;
+    int device_before_entering; // -1 outside
+    crl_link link;
+};
+
+static_assert(sizeof(crl_gpu_team) <= sizeof(crl_transport::state), "the state has no room");
+
+inline crl_gpu_team &crl_gpus_of(crl_transport *transport) {
+    return *reinterpret_cast<crl_gpu_team *>(transport->state);
+}
+
+// One call of the team's. It keeps the first error, and gives the thread its device back.
+struct crl_gpu_visit : crl_gpu {
+    crl_gpu_visit() : crl_gpu() {
+        check(cudaGetDevice(&callers));
+        current = callers;
+    }
+    crl_gpu_visit(const crl_gpu_visit &) = delete;
+    ~crl_gpu_visit() {
+        go_to(callers);
+    }
+
+    void go_to(int device) {
+        if (device != current && check(cudaSetDevice(device))) {
+            current = device;
+        }
+    }
+
+    void make(const crl_gpu_member &owner, cudaEvent_t &event) {
+        if (!event) {
+            go_to(owner.device);
+            check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+        }
+    }
+
+    void make(const crl_gpu_member &owner, cudaStream_t &stream, int urgency) {
+        if (!stream) {
+            go_to(owner.device);
+            check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                               urgency - CRL_WHENEVER));
+        }
+    }
+
+  private:
+    int callers = 0;
+    int current = 0;
+};
+
+bool crl_make_room_for_events(const crl_memory *mem, crl_gpu_member &member, int64_t steps) {
+    if (steps <= member.steps) {
+        return true;
+    }
+    cudaEvent_t *ended = crl_gpu_new<cudaEvent_t>(mem, size_t(steps));
+    if (!ended) {
+        return false;
+    }
+    std::copy_n(member.ended, member.steps, ended);
+    crl_gpu_delete(mem, member.ended);
+    member.ended = ended;
+    member.steps = steps;
+    return true;
+}
+
+caracal_status crl_gpu_team_prepare(crl_transport *transport, const crl_schedule *schedule,
+                                    crl_message *message) {
+    const crl_team *team = &transport->team;
+    crl_gpu_member *members = crl_gpus_of(transport).member;
+    crl_gpu_visit visit;
+    for (int32_t local = 0; local < team->locals; local++) {
+        visit.make(members[local], members[local].boundary);
+        if (!crl_make_room_for_events(&transport->mem, members[local], schedule->steps)) {
+            return crl_gpu_fail(message, CARACAL_OUT_OF_MEMORY, "out of host memory",
+                                "no room for a schedule's events");
+        }
+    }
+    for (int64_t index = 0; index < schedule->steps && !visit.failure; index++) {
+        const crl_step *step = &schedule->step[index];
+        if (!crl_takes_part(team, step)) {
+            continue;
+        }
+        crl_gpu_member &member = members[crl_local_member(team, step)];
+        visit.make(member, member.stream[crl_local_stream(team, step)], step->urgency);
+        if (step->is_awaited) {
+            visit.make(member, member.ended[index]);
+        }
+    }
+    return crl_gpu_report(visit, message);
+}
+
+class crl_gpu_run {
+  public:
+    crl_gpu_run(crl_transport *transport, const crl_errand *errand)
+        : team(&transport->team), gpus(crl_gpus_of(transport)), errand(*errand) {
+    }
+
+    caracal_status issue(crl_message *message) {
+        if (team->has_ranks && is_captured()) {
+            return crl_gpu_fail(message, CARACAL_UNSUPPORTED, "the stream is being captured",
+                                "work with a communicator cannot go into a CUDA graph");
+        }
+        caracal_status status = CARACAL_OK;
+        align_members();
+        for (int64_t index = 0; index < errand.schedule->steps; index++) {
+            if (status == CARACAL_OK && !visit.failure &&
+                crl_takes_part(team, &errand.schedule->step[index])) {
+                status = issue_step(index, message);
+            }
+        }
+        join_streams();
+        align_members();
+        return status == CARACAL_OK ? crl_gpu_report(visit, message) : status;
+    }
+
+  private:
+    const crl_team *team;
+    crl_gpu_team &gpus;
+    const crl_errand &errand;
+    crl_gpu_visit visit;
+    bool is_used[CARACAL_MOST_DEVICES][CRL_DEVICE_STREAMS] = {};
+
+    // The default stream is that of whichever device is current, so this comes before any use.
+    crl_gpu_member &go_to_member(int32_t local) {
+        visit.go_to(gpus.member[local].device);
+        return gpus.member[local];
+    }
+
+    bool is_captured() {
+        cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+        visit.check(cudaStreamIsCapturing(go_to_member(0).origin, &capture));
+        return capture != cudaStreamCaptureStatusNone;
+    }
+
+    // Each member's origin, and the first one's boundary, come after the work on all origins.
+    void align_members() {
+        const crl_gpu_member &first = gpus.member[0];
+        for (int32_t local = 1; local < team->locals; local++) {
+            const crl_gpu_member &other = go_to_member(local);
+            visit.check(cudaEventRecord(other.boundary, other.origin));
+            visit.check(cudaStreamWaitEvent(go_to_member(0).origin, other.boundary));
+        }
+        visit.check(cudaEventRecord(first.boundary, go_to_member(0).origin));
+        for (int32_t local = 1; local < team->locals; local++) {
+            visit.check(cudaStreamWaitEvent(go_to_member(local).origin, first.boundary));
+        }
+    }
+
+    void join_streams() {
+        for (int32_t local = 0; local < team->locals; local++) {
+            const crl_gpu_member &member = go_to_member(local);
+            for (int index = 0; index < CRL_DEVICE_STREAMS; index++) {
+                if (is_used[local][index]) {
+                    visit.check(cudaEventRecord(member.boundary, member.stream[index]));
+                    visit.check(cudaStreamWaitEvent(member.origin, member.boundary));
+                }
+            }
+        }
+    }
+
+    void issue_waits(const crl_step &step, cudaStream_t stream) {
+        for (int32_t w = 0; w < step.waits; w++) {
+            const int32_t index = errand.schedule->wait[step.first_wait + w];
+            const crl_step *awaited = &errand.schedule->step[index];
+            if (crl_takes_part(team, awaited)) {
+                const crl_gpu_member &owner = gpus.member[crl_local_member(team, awaited)];
+                visit.check(cudaStreamWaitEvent(stream, owner.ended[index]));
+            }
+        }
+    }
+
+    caracal_status issue_copy(const crl_step &step, cudaStream_t stream, crl_message *message) {
+        void *to = crl_locate_address(team, errand.buffers, step.to);
+        const void *from = crl_locate_address(team, errand.buffers, step.from);
+        const size_t bytes = size_t(step.bytes);
+        if (!to || !from) {
+            const int peer = to ? step.from.device : step.to.device;
+            return gpus.link.enqueue({peer, to, from, bytes}, message);
+        }
+        visit.check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
+        return CARACAL_OK;
+    }
+
+    caracal_status issue_step(int64_t index, crl_message *message) {
+        const crl_step &step = errand.schedule->step[index];
+        const int32_t local = crl_local_member(team, &step);
+        const int32_t which = crl_local_stream(team, &step);
+        const crl_gpu_member &member = go_to_member(local);
+        const cudaStream_t stream = member.stream[which];
+        if (!is_used[local][which]) {
+            is_used[local][which] = true;
+            visit.check(cudaStreamWaitEvent(stream, gpus.member[0].boundary));
+        }
+        issue_waits(step, stream);
+        if (step.action == CRL_DO_WORK) {
+            errand.worker(errand.context, &step, stream);
+        } else if (crl_is_copy(&step)) {
+            CRL_TRY(issue_copy(step, stream, message));
+        }
+        if (step.is_awaited) {
+            visit.check(cudaEventRecord(member.ended[index], stream));
+        }
+        return CARACAL_OK;
+    }
+};
+
+caracal_status crl_gpu_team_run(crl_transport *transport, const crl_errand *errand,
+                                crl_message *message) {
+    CRL_TRY(crl_gpu_team_prepare(transport, errand->schedule, message));
+    return crl_gpu_run(transport, errand).issue(message);
+}
+
+} // namespace
+
+#endif
