@@ -10,7 +10,7 @@ strict='-Wall -Wextra -pedantic -Werror'
 
 folder=$(mktemp -d) || exit 1
 trap 'rm -rf "$folder"' EXIT
-cp "$build/dist/caracal.h" tests/packaging/* "$folder"
+cp "$build/dist/caracal.h" "$build/dist/caracal_kernels.cu" tests/packaging/* "$folder"
 cp examples/one_call.c "$folder/main.c"
 cd "$folder" || exit 1
 failed=0
@@ -173,17 +173,19 @@ readme_has_the_nvcc_line() {
 
 check readme_program_runs readme_program
 check readme_has_the_nvcc_line readme_has_the_nvcc_line
-for example in "$repository"/examples/*.c; do
-    example=$(basename "$example" .c)
+
+# An MPI program that is started by itself is the only rank.
+for source in "$repository"/examples/*.c "$repository"/examples/*.cu; do
+    example=$(basename "${source%.*}")
+    case ${source##*/} in
+    mpi_* | *.cu)
+        if [ ! -f "$build/examples/$example" ] || ! has_gpu; then
+            echo "SKIP example_$example (no GPU, or not built)"
+            continue
+        fi
+        ;;
+    esac
     check "example_$example" "$build/examples/$example"
-done
-for example in "$repository"/examples/*.cu; do
-    example=$(basename "$example" .cu)
-    if has_gpu; then
-        check "example_$example" "$build/examples/$example"
-    else
-        echo "SKIP example_$example (no GPU)"
-    fi
 done
 
 # ---- On the GPU ----
@@ -192,11 +194,21 @@ done
 documented_nvcc_line() {
     line=$(documented_line nvcc) || return
     has_gpu || line=$(echo "$line" | sed 's/-arch=native/-arch=sm_80/')
-    cp "$build/dist/caracal_kernels.cu" .
     toolkit=$(dirname "$(command -v nvcc)")/..
     $line && LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$toolkit/lib64 ./a.out
 }
 
+# NCCL changes only the host's side of the kernels, so the slow side is just parsed.
+links_with_nccl() {
+    line=$(documented_line nvcc | sed 's/-arch=native/-arch=sm_80/')
+    $line --fdevice-syntax-only -DCARACAL_NCCL -lnccl && nm a.out | grep ncclCommSplit
+}
+
+if grep -qs ncclCommSplit "$build/caracal"; then
+    check_using nvcc nvcc_line_links_with_nccl links_with_nccl
+else
+    echo "SKIP nvcc_line_links_with_nccl (built without NCCL)"
+fi
 if [ -f "$build/examples/device_arrays" ]; then
     check_using nvcc documented_nvcc_line_solves documented_nvcc_line
 else
