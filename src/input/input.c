@@ -22,7 +22,7 @@ static caracal_status crl_check_offsets(const caracal_matrix *A, crl_message *me
                         "the first offset is %lld, but the matrix's base is %d",
                         (long long)previous, A->base);
     }
-    for (int64_t i = 0; i < A->rows; i++) {
+    for (int64_t i = 0; i < crl_compressed_lines(A); i++) {
         int64_t offset = crl_index_at(A->start, A->start_type, i + 1);
         if (offset < previous) {
             message->index = i + A->base;
@@ -39,9 +39,9 @@ static caracal_status crl_check_offsets(const caracal_matrix *A, crl_message *me
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
                                               crl_message *message) {
     int64_t count = A->format == CARACAL_COO ? A->entries : 0;
-    if (A->format != CARACAL_COO && A->rows > 0) {
+    if (crl_compressed_lines(A) > 0) {
         CRL_TRY(crl_check_offsets(A, message));
-        count = crl_index_at(A->start, A->start_type, A->rows) - A->base;
+        count = crl_index_at(A->start, A->start_type, crl_compressed_lines(A)) - A->base;
     }
     int32_t limit = A->symmetry == CARACAL_GENERAL ? CRL_ENTRY_LIMIT : CRL_ENTRY_LIMIT / 2;
     if (count < 0 || count > limit) {
@@ -62,9 +62,9 @@ CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *
 /* Row and column are in the caller's base. */
 static caracal_status crl_check_entry(const caracal_matrix *A, int64_t row, int64_t col,
                                       crl_message *message) {
-    int64_t last = A->rows - 1 + A->base;
-    int row_is_outside = row < A->base || row > last;
-    if (row_is_outside || col < A->base || col > last) {
+    int row_is_outside = row < A->base || row >= A->rows + A->base;
+    if (row_is_outside || col < A->base || col >= A->cols + A->base) {
+        int64_t last = (row_is_outside ? A->rows : A->cols) - 1 + A->base;
         message->index = row_is_outside ? col : row;
         return crl_fail(message, CARACAL_INVALID_INPUT,
                         "there is an entry in row %lld, column %lld, but indices run from %d to "
@@ -159,13 +159,14 @@ static int crl_columns_ascend(int32_t n, const crl_triplets *list, int32_t *last
     return 1;
 }
 
-static caracal_status crl_sort_by_rows(const crl_memory *mem, int32_t n, crl_triplets *list) {
+static caracal_status crl_sort_by_rows(const crl_memory *mem, int32_t n, int32_t cols,
+                                       crl_triplets *list) {
     crl_triplets spare;
-    int32_t *next = CRL_NEW(mem, int32_t, n + 1);
+    int32_t *next = CRL_NEW(mem, int32_t, CRL_MAX(n, cols) + 1);
     int has_room = crl_triplets_new(mem, list->count, &spare) && next;
     if (has_room) {
         if (!crl_columns_ascend(n, list, next)) {
-            crl_triplets_sort(n, list->col, list, &spare, next);
+            crl_triplets_sort(cols, list->col, list, &spare, next);
         }
         crl_triplets_sort(n, list->row, list, &spare, next);
     }
@@ -223,7 +224,7 @@ static caracal_status crl_read_triplets(const crl_memory *mem, const caracal_mat
         status = crl_list_triplets(A, input->given_entries, &list, message);
     }
     if (status == CARACAL_OK && !crl_triplets_are_sorted(&list)) {
-        status = crl_sort_by_rows(mem, input->rows.n, &list);
+        status = crl_sort_by_rows(mem, input->rows.n, input->cols, &list);
     }
     if (status == CARACAL_OK) {
         status = crl_compress_triplets(mem, &list, input);
@@ -246,7 +247,7 @@ static int crl_copy_sorted_rows(void *context, int32_t begin, int32_t end) {
         int64_t stop = crl_index_at(A.start, A.start_type, i + 1) - A.base;
         for (int64_t previous = A.base - 1; p < stop; p++) {
             int64_t col = crl_index_at(A.col, A.index_type, p);
-            if (col <= previous || col >= A.rows + A.base) {
+            if (col <= previous || col >= A.cols + A.base) {
                 return 0;
             }
             copy->to.index[p] = (int32_t)(col - A.base);
@@ -262,6 +263,7 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
     crl_pattern *rows = &input->rows;
     memset(input, 0, sizeof *input);
     rows->n = (int32_t)A->rows;
+    input->cols = (int32_t)A->cols;
     input->base = A->base;
     input->symmetry = A->symmetry;
     input->sources.mirror[0] = A->symmetry == CARACAL_SKEW_SYMMETRIC ? -1 : 1;

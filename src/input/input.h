@@ -4,7 +4,7 @@
 
 #include "../../ordering/graph.h"
 #include "../base/message.h"
-#include "../base/types.h"
+#include "../base/number.h"
 
 /* The most rows, and the most entries once a stored triangle is mirrored. */
 #define CRL_ROW_LIMIT 1000000000
@@ -28,6 +28,7 @@ static inline int32_t crl_source_at(const crl_sources *sources, int32_t s) {
 
 typedef struct crl_input {
     crl_pattern rows;
+    int32_t cols;
     crl_sources sources;
     int32_t given_entries; /* the length of the caller's array of values */
     int32_t base;
@@ -35,11 +36,21 @@ typedef struct crl_input {
     int threads; /* for passes over the entries */
 } crl_input;
 
-/* Checks the fields of a view, without reading its arrays. */
+/* The rows or columns that a view has offsets for. */
+static inline int64_t crl_compressed_lines(const caracal_matrix *A) {
+    return A->format == CARACAL_COO ? 0 : A->format == CARACAL_CSR ? A->rows : A->cols;
+}
+
+/* These check the fields of a view, without reading its arrays. The second wants it square. */
+CRL_INTERNAL caracal_status crl_check_any_view(const caracal_matrix *A, crl_message *message);
 CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message *message);
 /* Checks a dense view's fields, and fills in its strides. `name` is what messages call it. */
 CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dense *view,
                                             caracal_dense *checked, crl_message *message);
+/* The same for a view that must be one packed column of that many rows. */
+CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_dense *view,
+                                             int32_t rows, caracal_dense *checked,
+                                             crl_message *message);
 CRL_INTERNAL size_t crl_index_bytes(int index_type);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
@@ -50,6 +61,9 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
                                            int threads, crl_input *input, crl_message *message);
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
 
+/* The value of an entry of the pattern, from the caller's values on the host. */
+CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
+                                        const void *values);
 /* Refuses host values with a diagonal entry that the declared symmetry rules out. */
 CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
                                                crl_message *message);

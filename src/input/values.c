@@ -2,10 +2,9 @@
 #include "input.h"
 
 #include "../base/loops.h"
-#include "../base/number.h"
 
-static crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
-                                  const void *values) {
+CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
+                                        const void *values) {
     crl_number sum = crl_number_of(0, 0);
     int32_t end = crl_first_source(sources, entry + 1);
     for (int32_t s = crl_first_source(sources, entry); s < end; s++) {

@@ -51,7 +51,17 @@ CRL_INTERNAL size_t crl_index_bytes(int index_type) {
     return index_type == CARACAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
 }
 
-CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message *message) {
+static caracal_status crl_check_square(const caracal_matrix *A, const char *purpose,
+                                       crl_message *message) {
+    if (A->rows != A->cols) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "the matrix is %lld x %lld, and %s needs a square one", (long long)A->rows,
+                        (long long)A->cols, purpose);
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_check_any_view(const caracal_matrix *A, crl_message *message) {
     if (!A) {
         return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix is NULL");
     }
@@ -76,23 +86,32 @@ CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message 
     if (!crl_all_zero(A->reserved, CRL_COUNT_OF(A->reserved))) {
         return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix's reserved fields are not 0");
     }
-    if (A->rows < 0 || A->rows != A->cols) {
+    if (A->rows < 0 || A->cols < 0) {
         return crl_fail(message, CARACAL_INVALID_INPUT,
-                        "the matrix is %lld x %lld, and solving needs a square one",
-                        (long long)A->rows, (long long)A->cols);
+                        "the matrix is %lld x %lld: a negative size", (long long)A->rows,
+                        (long long)A->cols);
     }
-    if (A->rows > CRL_ROW_LIMIT) {
-        return crl_fail(message, CARACAL_UNSUPPORTED, "the matrix has %lld rows; the limit is %d",
-                        (long long)A->rows, CRL_ROW_LIMIT);
+    if (A->symmetry != CARACAL_GENERAL) {
+        CRL_TRY(crl_check_square(A, "storing one triangle", message));
+    }
+    if (A->rows > CRL_ROW_LIMIT || A->cols > CRL_ROW_LIMIT) {
+        return crl_fail(message, CARACAL_UNSUPPORTED,
+                        "the matrix is %lld x %lld; the limit is %d rows and columns",
+                        (long long)A->rows, (long long)A->cols, CRL_ROW_LIMIT);
     }
     if (A->first_row != 0 || (A->local_rows != 0 && A->local_rows != A->rows)) {
         return crl_fail(message, CARACAL_UNSUPPORTED,
                         "first_row and local_rows give a share of the matrix; pass all its rows");
     }
-    if (A->format != CARACAL_COO && A->rows > 0 && !A->start) {
+    if (crl_compressed_lines(A) > 0 && !A->start) {
         return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix's start array is NULL");
     }
     return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message *message) {
+    CRL_TRY(crl_check_any_view(A, message));
+    return crl_check_square(A, "solving", message);
 }
 
 CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dense *view,
@@ -124,5 +143,18 @@ CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dens
     *checked = *view;
     checked->row_stride = view->row_stride ? view->row_stride : 1;
     checked->col_stride = view->col_stride ? view->col_stride : view->rows * checked->row_stride;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_dense *view,
+                                             int32_t rows, caracal_dense *checked,
+                                             crl_message *message) {
+    CRL_TRY(crl_check_dense(name, view, checked, message));
+    if (checked->rows != rows || checked->cols != 1 || checked->row_stride != 1) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "%s is %lld x %lld with stride %lld, but must be one packed column of %d",
+                        name, (long long)checked->rows, (long long)checked->cols,
+                        (long long)checked->row_stride, rows);
+    }
     return CARACAL_OK;
 }

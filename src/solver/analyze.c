@@ -23,9 +23,9 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
 }
 
 /* `copies` has room for the three index arrays. */
-static caracal_status crl_read_pattern(caracal_solver *s, caracal_matrix A, void **copies) {
+static caracal_status crl_read_through_copies(caracal_solver *s, caracal_matrix A, void **copies) {
     int32_t entries = 0;
-    size_t offsets = A.format == CARACAL_COO || A.rows == 0 ? 0 : (size_t)A.rows + 1;
+    size_t offsets = crl_compressed_lines(&A) == 0 ? 0 : (size_t)crl_compressed_lines(&A) + 1;
     CRL_TRY(crl_bring_to_host(s, &A.start, A.memory, offsets * crl_index_bytes(A.start_type),
                               &copies[0]));
     CRL_TRY(crl_count_entries(&A, &entries, &s->message));
@@ -35,6 +35,16 @@ static caracal_status crl_read_pattern(caracal_solver *s, caracal_matrix A, void
     CRL_TRY(
         crl_bring_to_host(s, &A.col, A.memory, A.format == CARACAL_CSC ? 0 : bytes, &copies[2]));
     return crl_read_input(&s->mem, &A, s->setup.threads, &s->input, &s->message);
+}
+
+CRL_INTERNAL caracal_status crl_read_pattern(caracal_solver *s, const caracal_matrix *A) {
+    s->setup.threads = crl_thread_count(s->options.threads);
+    void *copies[3] = {NULL, NULL, NULL};
+    caracal_status status = crl_read_through_copies(s, *A, copies);
+    for (int i = 0; i < CRL_COUNT_OF(copies); i++) {
+        crl_free(&s->mem, copies[i]);
+    }
+    return status;
 }
 
 CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal_dense *view,
@@ -117,13 +127,7 @@ static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *
     if (has_order) {
         CRL_TRY(crl_read_given_order(&s->mem, A, order, &s->request.given, &s->message));
     }
-    s->setup.threads = crl_thread_count(s->options.threads);
-    void *copies[3] = {NULL, NULL, NULL};
-    caracal_status status = crl_read_pattern(s, *A, copies);
-    for (int i = 0; i < CRL_COUNT_OF(copies); i++) {
-        crl_free(&s->mem, copies[i]);
-    }
-    CRL_TRY(status);
+    CRL_TRY(crl_read_pattern(s, A));
     CRL_TRY(crl_choose_backend(s, A));
     CRL_TRY(crl_open_machine(s));
     s->results.rows = A->rows;

@@ -3,19 +3,6 @@
 
 #include "../base/threads.h"
 
-static caracal_status crl_check_values(caracal_solver *s, const caracal_dense *view,
-                                       caracal_dense *values) {
-    CRL_TRY(crl_check_dense("the array of values", view, values, &s->message));
-    if (values->rows != s->input.given_entries || values->cols != 1 || values->row_stride != 1) {
-        return crl_fail(
-            &s->message, CARACAL_INVALID_INPUT,
-            "the values are %lld x %lld with stride %lld, but must be one packed column of %d",
-            (long long)values->rows, (long long)values->cols, (long long)values->row_stride,
-            s->input.given_entries);
-    }
-    return CARACAL_OK;
-}
-
 CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values) {
     const void *at_hand = values->values;
     int is_on_device = 0;
@@ -36,7 +23,8 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
                         "there is no analysis: caracal_analyze must succeed first");
     }
     caracal_dense values;
-    CRL_TRY(crl_check_values(s, view, &values));
+    CRL_TRY(crl_check_column("the array of values", view, s->input.given_entries, &values,
+                             &s->message));
     if (s->input.rows.n == 0) {
         s->numeric.resident.type = values.type;
         return CARACAL_OK;

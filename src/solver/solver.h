@@ -206,6 +206,8 @@ CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, in
 
 /* ---- analyze.c ---- */
 
+/* Fills s->input from a checked view, whose arrays may be on the device. */
+CRL_INTERNAL caracal_status crl_read_pattern(caracal_solver *s, const caracal_matrix *A);
 /* The view's values may be NULL. `matching` is the option. Free the result in any case. */
 CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal_dense *view,
                                                 int matching, crl_scaling *scaling);

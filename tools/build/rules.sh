@@ -147,6 +147,7 @@ link_program() {
     case $source in
     examples/mpi_*) set -- "$@" $mpi_libraries ;;
     bench/cpu_peers.c) set -- "$@" $cpu_peer_libraries ;;
+    bench/spmv.c) set -- "$@" $spmv_peer_libraries ;;
     bench/*) set -- "$@" $peer_libraries ;;
     esac
     step link "$program" $cc $cflags $openmp "$@" $libraries -o "$program"

@@ -17,6 +17,7 @@ mpi_libraries= # empty without MPI or NCCL
 peer_flags=    # macros and folders for the solvers that the benchmarks compare with
 peer_libraries=
 cpu_peer_libraries=
+spmv_peer_libraries=
 
 # links PRELUDE EXPRESSION FLAG...: whether a program that returns the expression builds.
 links() {
@@ -164,6 +165,17 @@ find_cudss() {
     say cuDSS "not found: the benchmark times Caracal alone"
 }
 
+find_cusparse() {
+    if [ -n "$nvcc" ] &&
+        links '#include <cusparse.h>' 'cusparseCreate(0)' $includes -lcusparse $libraries; then
+        peer_flags="$peer_flags -DHAVE_CUSPARSE"
+        spmv_peer_libraries=-lcusparse
+        say cuSPARSE -lcusparse
+    else
+        say cuSPARSE "not found: sparse products are not benchmarked"
+    fi
+}
+
 find_metis() {
     if links '#include <metis.h>' 'METIS_SetDefaultOptions(0)' -lmetis; then
         peer_flags="$peer_flags -DHAVE_METIS"
@@ -190,6 +202,7 @@ find_cpu_peer() {
 # Only the benchmarks link these.
 find_peers() {
     find_cudss
+    find_cusparse
     find_metis
     find_cpu_peer UMFPACK HAVE_SUITESPARSE suitesparse/umfpack.h umfpack_di_solve -lumfpack -lklu
     find_cpu_peer SuperLU HAVE_SUPERLU superlu/slu_ddefs.h dgssvx -lsuperlu
