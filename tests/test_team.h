@@ -86,13 +86,13 @@ static inline void add_random_step(script *s, uint64_t *seed) {
     int device = random_below(seed, devices);
     crl_address near_cell = cell(device, ON_DEVICE, random_below(seed, CELLS));
     crl_address host_cell = cell(device, IN_HOST, random_below(seed, CELLS));
-    int kind = random_below(seed, devices > 1 ? 9 : 6);
+    int kind = random_below(seed, 9);
     if (kind < 4) {
         add_step(s, kind ? CRL_DO_WORK : CRL_DO_NOTHING, random_below(seed, CRL_STREAMS), near_cell,
                  near_cell);
     } else if (kind == 4) {
         add_step(s, CRL_DO_FETCH, CRL_FETCH_STREAM, near_cell, host_cell);
-    } else if (kind == 5) {
+    } else if (kind == 5 || devices <= 1) {
         add_step(s, CRL_DO_WRITE_BACK, CRL_WRITE_BACK_STREAM, host_cell, near_cell);
     } else {
         int sender = (device + 1 + random_below(seed, devices - 1)) % devices;
