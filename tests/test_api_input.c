@@ -200,6 +200,7 @@ static void a_diagonal_must_suit_the_symmetry(caracal_solver *s) {
     A.triangle = CARACAL_LOWER;
     CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OK));
     A.values = (double[]){0, 3, 1, 0};
+    CHECK(is_status(s, caracal_factor(s, A.values), CARACAL_INVALID_INPUT));
     CHECK(refuses(s, A) && strstr(caracal_message(s), "diagonal entry in row 1 is not zero"));
 
     A.symmetry = CARACAL_HERMITIAN;

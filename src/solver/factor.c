@@ -7,6 +7,9 @@ CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_de
     const void *at_hand = values->values;
     int is_on_device = 0;
     CRL_TRY(crl_locate(s, at_hand, values->memory, &is_on_device));
+    if (!is_on_device) {
+        CRL_TRY(crl_check_diagonal(&s->input, values->type, at_hand, &s->message));
+    }
     if (is_on_device != crl_runs_on_gpu(s)) {
         size_t bytes = (size_t)values->rows * crl_value_bytes(values->type);
         CRL_TRY(crl_need_values(s, &s->numeric.staged_values, values->rows));
