@@ -56,13 +56,16 @@ CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal
     }
     void *copy = NULL;
     size_t bytes = (size_t)input->given_entries * crl_value_bytes(view->type);
-    double *magnitude = CRL_NEW(&s->mem, double, input->rows.start[input->rows.n]);
-    caracal_status status = magnitude ? crl_bring_to_host(s, &values, view->memory, bytes, &copy)
-                                      : CARACAL_OUT_OF_MEMORY;
+    caracal_status status = crl_bring_to_host(s, &values, view->memory, bytes, &copy);
+    /* A copy that has a double for each entry can turn into the magnitudes. */
+    int is_in_place = copy && view->type == CARACAL_DOUBLE && !input->sources.source;
+    double *magnitude =
+        is_in_place ? (double *)copy : CRL_NEW(&s->mem, double, input->rows.start[input->rows.n]);
     if (status == CARACAL_OK) {
-        status = crl_input_magnitudes(input, view->type, values, magnitude, &s->message);
+        status = magnitude ? crl_input_magnitudes(input, view->type, values, magnitude, &s->message)
+                           : CARACAL_OUT_OF_MEMORY;
     }
-    crl_free(&s->mem, copy);
+    crl_free(&s->mem, is_in_place ? NULL : copy);
     if (status == CARACAL_OK) {
         status = crl_choose_scaling(&s->mem, input, magnitude, matching, scaling, &s->message);
     }
