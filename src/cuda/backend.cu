@@ -72,6 +72,19 @@ void crl_gpu_release(void *memory) {
     cudaFree(memory);
 }
 
+void *crl_gpu_allocate_pinned(size_t bytes) {
+    void *memory = nullptr;
+    if (cudaMallocHost(&memory, bytes) != cudaSuccess) {
+        cudaGetLastError();
+        return nullptr;
+    }
+    return memory;
+}
+
+void crl_gpu_release_pinned(void *memory) {
+    cudaFreeHost(memory);
+}
+
 void crl_gpu_close(void *context) {
     crl_gpu *gpu = static_cast<crl_gpu *>(context);
     if (gpu->blas) {
@@ -149,6 +162,8 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_copy,
                                           crl_gpu_allocate,
                                           crl_gpu_release,
+                                          crl_gpu_allocate_pinned,
+                                          crl_gpu_release_pinned,
                                           crl_gpu_open,
                                           crl_gpu_close,
                                           crl_gpu_workspace_bytes,

@@ -90,6 +90,8 @@ typedef struct crl_executor {
     caracal_status (*copy)(void *stream, const crl_copy *copy, int waits, crl_message *message);
     void *(*allocate)(size_t bytes);
     void (*release)(void *memory);
+    void *(*allocate_pinned)(size_t bytes); /* on the host */
+    void (*release_pinned)(void *memory);
 
     caracal_status (*open)(const crl_setup *setup, void **context, crl_device *device,
                            crl_message *message);

@@ -2,6 +2,7 @@
 #include "solver.h"
 
 #include "../base/loops.h"
+#include "../base/threads.h"
 #include "../cpu/cpu.h"
 
 /* The CUDA executor, or NULL and why not. */
@@ -77,6 +78,9 @@ CRL_INTERNAL caracal_status crl_open_machine(caracal_solver *s) {
 CRL_INTERNAL void crl_close_machine(caracal_solver *s) {
     if (s->machine.executor) {
         s->machine.executor->close(s->machine.context);
+    }
+    if (s->machine.pinned) {
+        crl_find_cuda(&s->message)->release_pinned(s->machine.pinned);
     }
     memset(&s->machine, 0, sizeof s->machine);
 }
@@ -160,10 +164,61 @@ CRL_INTERNAL caracal_status crl_transfer_bytes(caracal_solver *s, void *to, cons
     return crl_transfer(s, &copy, waits);
 }
 
+/* CUDA copies pageable memory through pinned memory of its own, on one thread. For large arrays,
+ * all threads instead fill or empty one piece of ours while CUDA copies the other. */
+enum { CRL_PIECE_BYTES = 1 << 21, CRL_SHARE_BYTES = 1 << 17, CRL_PIECES_THAT_REPAY_PINNING = 8 };
+
+static void crl_copy_share(void *context, int64_t share, int worker) {
+    const crl_copy *copy = (const crl_copy *)context;
+    size_t first = (size_t)share * CRL_SHARE_BYTES;
+    (void)worker;
+    memcpy((char *)copy->to + first, (const char *)copy->from + first,
+           CRL_MIN(copy->bytes - first, (size_t)CRL_SHARE_BYTES));
+}
+
+/* A piece's way into the pinned memory, or out of it. A piece outside the array is empty. */
+static crl_copy crl_leg_of(char *pinned, const crl_copy *whole, int64_t piece, int is_inward) {
+    size_t first = (size_t)piece * CRL_PIECE_BYTES;
+    int is_inside = piece >= 0 && first < whole->bytes;
+    size_t bytes = is_inside ? CRL_MIN(whole->bytes - first, (size_t)CRL_PIECE_BYTES) : 0;
+    first = is_inside ? first : 0;
+    pinned += piece % 2 ? CRL_PIECE_BYTES : 0;
+    crl_copy inward = {pinned, (const char *)whole->from + first, bytes, 1, bytes, bytes};
+    crl_copy outward = {(char *)whole->to + first, pinned, bytes, 1, bytes, bytes};
+    return is_inward ? inward : outward;
+}
+
+/* Copies between the host and the device, either way, and waits. */
+static caracal_status crl_transfer_array(caracal_solver *s, void *to, const void *from,
+                                         size_t bytes) {
+    const crl_executor *cuda = crl_find_cuda(&s->message);
+    int64_t pieces = (int64_t)CRL_CEIL_DIV(bytes, CRL_PIECE_BYTES);
+    if (cuda && !s->machine.pinned && pieces >= CRL_PIECES_THAT_REPAY_PINNING &&
+        s->setup.threads > 1) {
+        s->machine.pinned = (char *)cuda->allocate_pinned(2 * (size_t)CRL_PIECE_BYTES);
+    }
+    if (!cuda || !s->machine.pinned || pieces < 2) {
+        return crl_transfer_bytes(s, to, from, bytes, 1);
+    }
+    int is_upload = cuda->is_on_device(to, 1);
+    crl_copy whole = {to, from, bytes, 1, bytes, bytes};
+    for (int64_t step = 0; step <= pieces; step++) {
+        crl_copy inward = crl_leg_of(s->machine.pinned, &whole, step, 1);
+        crl_copy outward = crl_leg_of(s->machine.pinned, &whole, step - 1, 0);
+        crl_copy *by_threads = is_upload ? &inward : &outward;
+        CRL_TRY(crl_transfer(s, is_upload ? &outward : &inward, 0));
+        crl_parallel_for(s->setup.threads,
+                         (int64_t)CRL_CEIL_DIV(by_threads->bytes, CRL_SHARE_BYTES), crl_copy_share,
+                         by_threads);
+        CRL_TRY(crl_transfer_bytes(s, to, from, 0, 1)); /* only waits */
+    }
+    return CARACAL_OK;
+}
+
 CRL_INTERNAL caracal_status crl_exchange(caracal_solver *s, void *to, const void *from,
                                          size_t bytes) {
     if (crl_runs_on_gpu(s)) {
-        return crl_transfer_bytes(s, to, from, bytes, 1);
+        return crl_transfer_array(s, to, from, bytes);
     }
     memcpy(to, from, bytes);
     return CARACAL_OK;
@@ -196,5 +251,5 @@ CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **ar
                    (int32_t)(bytes / CRL_PAGE_BYTES), crl_touch_pages, *copy);
     const void *on_device = *array;
     *array = *copy;
-    return crl_transfer_bytes(s, *copy, on_device, bytes, 1);
+    return crl_transfer_array(s, *copy, on_device, bytes);
 }

@@ -23,6 +23,7 @@ typedef struct crl_machine {
     int buffers;
     int calls_blas;
     int64_t held_bytes;
+    char *pinned; /* for large copies, from the first one on */
 } crl_machine;
 
 /* What caracal_get_int and its siblings read. */
