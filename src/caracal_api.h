@@ -66,7 +66,8 @@ typedef enum caracal_status {
     CARACAL_GPU_ERROR = -8,
     CARACAL_UNSUPPORTED = -9,
     CARACAL_INTERNAL_ERROR = -10,
-    CARACAL_RANK_LOST = -11 /* another process died, or was silent past the timeout */
+    CARACAL_RANK_LOST = -11, /* another process died, or was silent past the timeout */
+    CARACAL_CANCELLED = -12  /* by the progress callback */
 } caracal_status;
 
 /* "ok", "singular", "out_of_memory", ... */
@@ -173,6 +174,17 @@ typedef struct caracal_device_allocator {
     void *context;
 } caracal_device_allocator;
 
+/* Callbacks that watch a solver; either may be NULL. They run on the thread that made the call, and
+ * must not use that solver. */
+typedef struct caracal_monitor {
+    /* A line without its newline, for each phase, each step of the ladder and each failure. */
+    void (*log)(void *context, const char *line);
+    /* Tells that a stage such as "ordering" has begun, or has come to a fraction from 0 to 1.
+     * Anything but 0 ends the call with CARACAL_CANCELLED, and the solver stays usable. */
+    int (*progress)(void *context, const char *stage, double fraction);
+    void *context;
+} caracal_monitor;
+
 enum { CARACAL_MOST_DEVICES = 16 }; /* in one process */
 
 typedef struct caracal_options {
@@ -195,6 +207,7 @@ typedef struct caracal_options {
     int32_t precision;  /* "precision": double, mixed */
     void *communicator; /* an ncclComm_t, for one process a GPU; needs CARACAL_NCCL */
     double timeout;     /* "timeout": seconds to wait for another rank; 0: an hour */
+    caracal_monitor monitor;
     int64_t reserved[32];
 } caracal_options;
 
@@ -210,6 +223,11 @@ typedef struct caracal_solver caracal_solver;
 /* NULL options are the defaults. Returns NULL only when out of memory, and a NULL solver makes
  * every call fail with CARACAL_OUT_OF_MEMORY. Bad options are reported by caracal_analyze. */
 CARACAL_API caracal_solver *caracal_create(const caracal_options *options);
+/* A solver that shares the analysis of `s` without copying it, and has no factors yet. NULL options
+ * are those of `s`, less its trace. The two are independent from then on: they may run on separate
+ * threads, and be destroyed in any order. Several threads may clone `s` at once, while it takes no
+ * other call. Its allocator must outlive its clones. Returns NULL only when out of memory. */
+CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal_options *options);
 /* Waits for the solver's pending work, and frees it. */
 CARACAL_API void caracal_destroy(caracal_solver *s);
 
@@ -249,6 +267,35 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
  * still block and allocate; later ones can be captured in a CUDA graph. Calls also block with the
  * option "trace", and on host arrays that are not pinned. */
 CARACAL_API caracal_status caracal_wait(caracal_solver *s);
+
+/* ---- What the factors tell. These calls block, and write to host memory. ---- */
+
+/* Estimates the condition number of A in the 1-norm by a few solves. The estimate is a lower bound,
+ * and is seldom below a third of the truth. */
+CARACAL_API caracal_status caracal_condition(caracal_solver *s, double *condition);
+/* The most by which a column's largest entry grew from the scaled A to U, in the factors that
+ * solves use. Its reciprocal is KLU's `rgrowth`. */
+CARACAL_API caracal_status caracal_pivot_growth(caracal_solver *s, double *growth);
+/* det(A) = (sign[0] + i sign[1]) exp(*log_abs). For a real matrix, sign is (1, 0) or (-1, 0). */
+CARACAL_API caracal_status caracal_determinant(caracal_solver *s, double sign[2], double *log_abs);
+
+/* Entry (i, j) of L U is row_scale[r] A(r, c) col_scale[c], for r = row_order[i], c = col_order[j].
+ * L and U are CSC with sorted rows and no stored zeros, and have int64_t offsets, int32_t indices
+ * and the type of the factors. L's diagonal of ones is stored. All indices have A's base. */
+typedef struct caracal_factors {
+    caracal_matrix L;
+    caracal_matrix U;
+    int32_t *row_order;
+    int32_t *col_order;
+    double *row_scale; /* powers of two */
+    double *col_scale;
+    caracal_allocator allocator; /* the solver's, which all of these arrays came from */
+    int64_t reserved[8];
+} caracal_factors;
+
+/* Copies the factors out. They outlive the solver; free them after any status. */
+CARACAL_API caracal_status caracal_export_factors(caracal_solver *s, caracal_factors *factors);
+CARACAL_API void caracal_free_factors(caracal_factors *factors);
 
 /* ---- Results ---- */
 

@@ -338,8 +338,8 @@ static void auto_keeps_only_small_host_problems_on_the_cpu(void) {
 /* ---- Results ---- */
 
 static void statuses_have_distinct_names(void) {
-    for (int i = CARACAL_RANK_LOST; i <= CARACAL_ILL_CONDITIONED; i++) {
-        for (int j = CARACAL_RANK_LOST; j < i; j++) {
+    for (int i = CARACAL_CANCELLED; i <= CARACAL_ILL_CONDITIONED; i++) {
+        for (int j = CARACAL_CANCELLED; j < i; j++) {
             CHECK(strcmp(caracal_status_name(i), caracal_status_name(j)) != 0);
         }
     }

@@ -1,46 +1,16 @@
-/* Host memory, seen through the allocator hooks: any allocation may fail, and none leaks. */
+/* Memory, seen through the allocator hooks: any allocation may fail, and none leaks. */
 #include <limits.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backends.h"
-
-/* Refuses the allocations numbered from first_refused to last_refused; the first is number 1. */
-typedef struct ledger {
-    long requests;
-    long live;
-    long first_refused;
-    long last_refused;
-} ledger;
-
-static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* The memory comes dirty, so that nothing can count on zeros. */
-static void *allocate(void *context, size_t bytes) {
-    ledger *book = context;
-    pthread_mutex_lock(&ledger_lock);
-    long number = ++book->requests;
-    bool refused = number >= book->first_refused && number <= book->last_refused;
-    void *memory = refused ? NULL : malloc(bytes);
-    book->live += memory != NULL;
-    pthread_mutex_unlock(&ledger_lock);
-    return memory ? memset(memory, 0xFF, bytes) : NULL;
-}
-
-static void release(void *context, void *memory) {
-    ledger *book = context;
-    pthread_mutex_lock(&ledger_lock);
-    book->live -= memory != NULL;
-    pthread_mutex_unlock(&ledger_lock);
-    free(memory);
-}
+#include "ledger.h"
 
 static caracal_solver *create_with(ledger *book, int ordering) {
     caracal_options options = backend_options();
     options.ordering = ordering;
-    options.allocator = (caracal_allocator){allocate, release, book};
+    keep_ledger(book, &options);
     return caracal_create(&options);
 }
 

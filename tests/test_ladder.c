@@ -4,43 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../src/solver/solver.h"
-#include "backends.h"
+#include "../tools/barrier.h"
+#include "ladder_cases.h"
+#include "ledger.h"
 
 /* ---- Steps that the tests share ---- */
-
-static void set(caracal_solver *s, const char *option, const char *value) {
-    CHECK(is_status(s, caracal_set(s, option, value), CARACAL_OK));
-}
-
-static void keep_the_given_order(caracal_solver *s) {
-    set(s, "ordering", "natural");
-    set(s, "matching", "off");
-}
-
-static bool took(const caracal_solver *s, const char *step) {
-    return strstr(caracal_get_text(s, "ladder_steps"), step) != NULL;
-}
-
-static bool is_matched(const caracal_solver *s) {
-    return strcmp(caracal_get_text(s, "matching"), "on") == 0;
-}
-
-/* The caller frees its values. */
-static caracal_dense values_in(int type, const matrix *a) {
-    int entries = matrix_entries(a);
-    return caracal_columns(type, entries, 1, converted(type, a->values, entries * matrix_width(a)));
-}
-
-static bool factors_in(caracal_solver *s, int type, const matrix *a) {
-    caracal_dense values = values_in(type, a);
-    caracal_matrix A = matrix_view(a);
-    A.type = type;
-    A.values = values.values;
-    caracal_status status = analyze_and_factor(s, &A, values.rows);
-    free(values.values);
-    return is_status(s, status, CARACAL_OK);
-}
 
 /* Solves in place for random right-hand sides, stored by rows, and returns the largest error. */
 static double error_in_place(caracal_solver *s, int type, const matrix *a, int op, int columns) {
@@ -80,59 +48,6 @@ static bool solves_every_way(caracal_solver *s, int type, const matrix *a, doubl
         }
     }
     return ok;
-}
-
-/* What a replayed graph does: new values reach the executor, and the host knows nothing of it. */
-static void stage_unseen(caracal_solver *s, int type, const matrix *a) {
-    caracal_dense values = values_in(type, a);
-    crl_outcome outcome;
-    CHECK(crl_stage_values(s, &values) == CARACAL_OK);
-    CHECK(crl_read_outcome(s, &outcome) == CARACAL_OK);
-    free(values.values);
-}
-
-static void factor_unseen(caracal_solver *s, const matrix *a) {
-    stage_unseen(s, CARACAL_DOUBLE, a);
-    s->machine.executor->factor(s->machine.context, NULL);
-}
-
-/* ---- Matrices ---- */
-
-/* Dense and well conditioned, but its first columns are zero as far as a pivot is looked for. */
-static matrix with_zero_pivots(int zeros, bool is_complex, uint64_t seed) {
-    enum { N = 5 * CRL_BLOCK };
-    triplets t = {.is_complex = is_complex};
-    for (int i = 0; i < N; i++) {
-        for (int j = 0; j < N; j++) {
-            bool is_zero = j < zeros && i < CRL_ROUND_UP(zeros, CRL_BLOCK);
-            bool is_exchanged = i < zeros || i >= N - zeros;
-            double large = j == (is_exchanged ? N - 1 - i : i);
-            double re = large + random_value(&seed) / 64;
-            double im = random_value(&seed) / 64;
-            triplets_add_complex(&t, i, j, is_zero ? 0 : re, is_zero ? 0 : im);
-        }
-    }
-    return built_from(&t, N);
-}
-
-/* Each row has entries in its own column and the next two, around a ring. */
-static matrix ring(int n, bool is_complex, double own, double next, double after) {
-    triplets t = {.is_complex = is_complex};
-    for (int i = 0; i < n; i++) {
-        triplets_add_complex(&t, i, i, own, own / 2);
-        triplets_add_complex(&t, i, (i + 1) % n, next, -next / 4);
-        triplets_add_complex(&t, i, (i + 2) % n, after, after);
-    }
-    return built_from(&t, n);
-}
-
-/* With its diagonal as the pivots, this one's factors grow until they overflow. */
-static matrix hard_ring(bool is_complex) {
-    return ring(1500, is_complex, 0.125, 1, 0.25);
-}
-
-static matrix easy_ring(bool is_complex) {
-    return ring(1500, is_complex, 1, 0.25, 0.125);
 }
 
 /* ---- The Woodbury correction ---- */
@@ -245,6 +160,23 @@ static void a_floating_grid_is_flagged(caracal_solver *s) {
         caracal_status status = solve_doubles(s, &A, x, x);
         CHECK(status == CARACAL_ILL_CONDITIONED || is_status(s, status, CARACAL_SINGULAR));
         free(x);
+        matrix_free(&a);
+    }
+}
+
+/* Rounding its entries makes the matrix regular, so refinement may well settle on some huge x. */
+static void a_nearly_consistent_system_is_flagged(caracal_solver *s) {
+    for (int side = 3; side <= 100; side += side / 2) {
+        matrix a = floating_grid(side);
+        for (int type = CARACAL_DOUBLE; type <= CARACAL_FLOAT; type++) {
+            caracal_dense x = caracal_columns(type, a.rows, 1, zeroed(a.rows, sizeof(double)));
+            set_real_at(type, x.values, 0, 1);
+            set_real_at(type, x.values, a.rows - 1, type == CARACAL_FLOAT ? -0.99 : 1e-8 - 1);
+            caracal_status status = status_of_factoring_in(s, type, &a);
+            status = status < 0 ? status : caracal_solve_view(s, CARACAL_PLAIN, &x, &x);
+            CHECK(status == CARACAL_ILL_CONDITIONED || is_status(s, status, CARACAL_SINGULAR));
+            free(x.values);
+        }
         matrix_free(&a);
     }
 }
@@ -388,32 +320,13 @@ static void the_host_lu_is_backward_stable(caracal_solver *s) {
     }
 }
 
-/* [D C'; C 0] as an interior-point method meets it: the barrier terms in D part towards 10^spread
- * and 10^-spread. C's entries are 1 and -1, so that pivots cancel. */
-static matrix barrier_system(double spread) {
-    enum { SIDE = 50, VARIABLES = SIDE * SIDE, CONSTRAINTS = VARIABLES / 2 };
-    const int reach[] = {0, 1, 2, 3, SIDE, SIDE + 1};
-    uint64_t seed = 5;
-    triplets t = {0};
-    for (int i = 0; i < VARIABLES; i++) {
-        double drawn = random_value(&seed);
-        triplets_add(&t, i, i, pow(10, spread * (drawn + copysign(1, drawn)) / 2));
-    }
-    for (int c = 0; c < CONSTRAINTS; c++) {
-        for (int k = 0; k < LENGTH(reach); k++) {
-            double value = copysign(1, random_value(&seed));
-            triplets_add(&t, VARIABLES + c, (2 * c + reach[k]) % VARIABLES, value);
-            triplets_add(&t, (2 * c + reach[k]) % VARIABLES, VARIABLES + c, value);
-        }
-    }
-    return built_from(&t, VARIABLES + CONSTRAINTS);
-}
-
 static void barrier_terms_may_spread(caracal_solver *s) {
     enum { SYSTEMS = 30 };
     int on_host = 0;
     for (int i = 0; i < SYSTEMS; i++) {
-        matrix a = barrier_system(12.0 * i / (SYSTEMS - 1));
+        matrix a;
+        failure why;
+        CHECK(barrier_system(50, 12.0 * i / (SYSTEMS - 1), &a, &why));
         CHECK(i == 0 ? factors(s, &a) : is_status(s, refactor(s, &a), CARACAL_OK));
         CHECK(solves(s, &a, CARACAL_PLAIN) && solves(s, &a, CARACAL_TRANSPOSE));
         on_host += took(s, "host");
@@ -468,25 +381,6 @@ static void many_replaced_pivots_bring_a_new_matching(caracal_solver *s) {
 
 /* ---- Memory ---- */
 
-typedef struct ledger {
-    long until_refusal;
-    long live;
-} ledger;
-
-static void *allocate(void *context, size_t bytes) {
-    ledger *book = context;
-    if (--book->until_refusal == 0) {
-        return NULL;
-    }
-    book->live++;
-    return zeroed(bytes, 1);
-}
-
-static void release(void *context, void *memory) {
-    ((ledger *)context)->live -= memory != NULL;
-    free(memory);
-}
-
 static caracal_status refactor_and_solve(caracal_solver *s, const matrix *a) {
     double error = NAN;
     caracal_status status = refactor(s, a);
@@ -501,15 +395,15 @@ static void any_allocation_of_a_climb_may_fail(caracal_solver *unused) {
     matrix easy = ring(400, false, 1, 0.25, 0.125);
     matrix hard = ring(400, false, 0.125, 1, 0.25);
     for (int matching = CARACAL_ON; matching <= CARACAL_OFF; matching++) {
-        ledger book = {0, 0};
+        ledger book = {0};
         caracal_options options = backend_options();
         options.ordering = CARACAL_ORDERING_NATURAL;
         options.matching = matching;
         options.threads = 1;
-        options.allocator = (caracal_allocator){allocate, release, &book};
+        keep_ledger(&book, &options);
         caracal_solver *s = caracal_create(&options);
-        for (long refused = 1; book.until_refusal <= 0 && CHECK(factors(s, &easy)); refused++) {
-            book.until_refusal = refused;
+        for (long k = 1; has_refused(&book) && CHECK(factors(s, &easy)); k++) {
+            refuse_from_now(&book, k);
             caracal_status status = refactor_and_solve(s, &hard);
             CHECK(status == CARACAL_OK || is_status(s, status, CARACAL_OUT_OF_MEMORY));
             CHECK(status == CARACAL_OK || is_status(s, refactor_and_solve(s, &hard), CARACAL_OK));
@@ -522,12 +416,35 @@ static void any_allocation_of_a_climb_may_fail(caracal_solver *unused) {
     matrix_free(&hard);
 }
 
+static void solves_that_climb_stop_allocating(caracal_solver *unused) {
+    (void)unused;
+    ledger book = {0};
+    caracal_options options = backend_options();
+    keep_ledger(&book, &options);
+    caracal_solver *s = caracal_create(&options);
+    matrix factored = ring(200, false, 1, -0.375, 0);
+    matrix solved = ring(200, false, 1, 0.375, 0.0625);
+    CHECK(factors(s, &factored));
+    long after_first_round = 0;
+    for (int round = 0; round < 3; round++) {
+        CHECK(refactor(s, &factored) == CARACAL_OK);
+        stage_unseen(s, CARACAL_DOUBLE, &solved);
+        CHECK(solves(s, &solved, CARACAL_PLAIN) && took(s, "gmres"));
+        after_first_round = round == 0 ? book.requests : after_first_round;
+    }
+    CHECK(book.requests == after_first_round);
+    caracal_destroy(s);
+    matrix_free(&factored);
+    matrix_free(&solved);
+}
+
 int main(void) {
     RUN_ON_BACKENDS(replaced_pivots_are_undone);
     RUN_ON_BACKENDS(a_correction_serves_its_own_factors_only);
     RUN_ON_BACKENDS(a_singular_column_is_named_as_the_caller_counts);
     RUN_ON_BACKENDS(a_tiny_pivot_is_not_yet_singular);
     RUN_ON_BACKENDS(a_floating_grid_is_flagged);
+    RUN_ON_BACKENDS(a_nearly_consistent_system_is_flagged);
     RUN_ON_BACKENDS(a_grounded_path_is_not_flagged);
     RUN_ON_BACKENDS(gmres_makes_up_for_poor_factors);
     RUN_ON_BACKENDS(a_higher_threshold_serves_one_factorization);
@@ -542,5 +459,6 @@ int main(void) {
     RUN_ON_BACKENDS(a_diagonal_that_fails_gives_way_to_a_matching);
     RUN_ON_BACKENDS(many_replaced_pivots_bring_a_new_matching);
     RUN_ON_BACKENDS(any_allocation_of_a_climb_may_fail);
+    RUN_ON_BACKENDS(solves_that_climb_stop_allocating);
     return check_exit_code();
 }

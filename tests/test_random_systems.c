@@ -1,102 +1,11 @@
 /* Seeded random systems, types and options, against dense LU with partial pivoting.
  * CARACAL_SLOW_TESTS runs twenty times as many. */
-#include <complex.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backends.h"
-
-/* ---- The reference ---- */
-
-typedef double complex number;
-
-/* The rows of [op(A) | identity | b], which elimination turns into [U | inverse | x]. */
-typedef struct tableau {
-    int n;
-    int width;
-    number *at;
-} tableau;
-
-static number *row_of(const tableau *t, int i) {
-    return &t->at[(size_t)i * t->width];
-}
-
-static number number_at(const matrix *a, const double *array, size_t i) {
-    return a->is_complex ? array[2 * i] + array[2 * i + 1] * I : array[i];
-}
-
-static tableau tableau_of(const matrix *a, int op, const double *b) {
-    int n = a->rows;
-    tableau t = {n, 2 * n + 1, zeroed((size_t)n * (2 * n + 1), sizeof(number))};
-    for (int i = 0; i < n; i++) {
-        for (int e = a->row_start[i]; e < a->row_start[i + 1]; e++) {
-            number value = number_at(a, a->values, e);
-            if (op == CARACAL_PLAIN) {
-                row_of(&t, i)[a->col[e]] = value;
-            } else {
-                row_of(&t, a->col[e])[i] = op == CARACAL_TRANSPOSE ? value : conj(value);
-            }
-        }
-        row_of(&t, i)[n + i] = 1;
-        row_of(&t, i)[t.width - 1] = number_at(a, b, i);
-    }
-    return t;
-}
-
-/* The infinity norm of the n columns from `first` on. */
-static double block_norm(const tableau *t, int first) {
-    double norm = 0;
-    for (int i = 0; i < t->n; i++) {
-        double sum = 0;
-        for (int j = first; j < first + t->n; j++) {
-            sum += cabs(row_of(t, i)[j]);
-        }
-        norm = fmax(norm, sum);
-    }
-    return norm;
-}
-
-static void subtract_row(const tableau *t, int target, int source, int first_column) {
-    number factor = row_of(t, target)[source];
-    for (int j = first_column; factor != 0 && j < t->width; j++) {
-        row_of(t, target)[j] -= factor * row_of(t, source)[j];
-    }
-}
-
-/* Swaps the largest entry of column k onto the diagonal, and scales it to 1. */
-static bool take_pivot(const tableau *t, int k) {
-    int best = k;
-    for (int i = k; i < t->n; i++) {
-        best = cabs(row_of(t, i)[k]) > cabs(row_of(t, best)[k]) ? i : best;
-    }
-    number pivot = row_of(t, best)[k];
-    for (int j = k; pivot != 0 && j < t->width; j++) {
-        number scaled = row_of(t, best)[j] / pivot;
-        row_of(t, best)[j] = row_of(t, k)[j];
-        row_of(t, k)[j] = scaled;
-    }
-    return pivot != 0;
-}
-
-/* Solves the system, and returns its condition number. */
-static double eliminate(const tableau *t) {
-    double norm = block_norm(t, 0);
-    for (int k = 0; k < t->n; k++) {
-        if (!take_pivot(t, k)) {
-            return INFINITY;
-        }
-        for (int i = k + 1; i < t->n; i++) {
-            subtract_row(t, i, k, k);
-        }
-    }
-    for (int k = t->n - 1; k > 0; k--) {
-        for (int i = 0; i < k; i++) {
-            subtract_row(t, i, k, t->n);
-        }
-    }
-    return norm * block_norm(t, t->n);
-}
+#include "dense_reference.h"
 
 static double relative_distance(const tableau *t, const matrix *a, const double *x) {
     double distance = 0;

@@ -8,9 +8,10 @@
 #include "backends.h"
 #include "table.h"
 
-/* A matrix that is left out counts as unsolved, and so does one that is flagged as nearly singular.
- */
-enum { MOST_UNSOLVED = 4 };
+enum { MOST_ON_HOST = 3 };
+
+/* With a reciprocal condition number below this, a matrix may come back flagged. */
+static const double flagged_rcond = 1e-16;
 
 /* Beyond this many entries in L, the CPU takes minutes. */
 static const double slow_fill = 5e7;
@@ -19,6 +20,7 @@ typedef struct tally {
     int regular;
     int absent;
     int solved[2]; /* plain and transposed */
+    int on_host[2];
 } tally;
 
 static bool is_too_slow(const table *index) {
@@ -26,29 +28,29 @@ static bool is_too_slow(const table *index) {
            strtod(table_cell(index, "nnzL_metis"), NULL) > slow_fill;
 }
 
-static void solve_both_ways(const char *name, const matrix *a, bool is_singular, tally *count) {
+static bool is_singular(const table *index) {
+    return strcmp(table_cell(index, "umfpack_backward_error"), "singular") == 0;
+}
+
+/* Each way gets a solver of its own, so that it profits by no climb of the other's. */
+static void solve_one_way(const table *index, const matrix *a, int op, tally *count) {
     caracal_options options = backend_options();
     caracal_solver *s = caracal_create(&options);
     caracal_matrix A = matrix_view(a);
-    caracal_status factored = analyze_and_factor(s, &A, matrix_entries(a));
-    caracal_status status[2] = {factored, factored};
-    double error[2] = {NAN, NAN};
-    printf("  %-20s", name);
-    for (int op = CARACAL_PLAIN; op <= CARACAL_TRANSPOSE; op++) {
-        if (factored >= 0) {
-            status[op] = solve_known(s, a, op, &error[op]);
-        }
-        printf(" %-21s %7.1e %5d", caracal_status_name(status[op]), error[op],
-               (int)caracal_get_int(s, "refinement_steps"));
-    }
-    printf(" %8d\n", (int)caracal_get_int(s, "replaced_pivots"));
-    for (int op = CARACAL_PLAIN; op <= CARACAL_TRANSPOSE; op++) {
-        if (status[op] == CARACAL_OK) {
-            count->solved[op] += CHECK(!is_singular && error[op] <= 1e-14);
-        } else {
-            CHECK(status[op] > 0 || status[op] == CARACAL_STRUCTURALLY_SINGULAR ||
-                  is_status(s, status[op], CARACAL_SINGULAR));
-        }
+    double error = NAN;
+    caracal_status status = analyze_and_factor(s, &A, matrix_entries(a));
+    status = status < 0 ? status : solve_known(s, a, op, &error);
+    const char *steps = caracal_get_text(s, "ladder_steps");
+    printf("  %-20s %-2s %-21s %7.1e %8d %s\n", table_cell(index, "name"), op ? "A'" : "A",
+           caracal_status_name(status), error, (int)caracal_get_int(s, "replaced_pivots"), steps);
+    count->on_host[op] += strstr(steps, "host") != NULL;
+    if (is_singular(index)) {
+        CHECK(status == CARACAL_STRUCTURALLY_SINGULAR || is_status(s, status, CARACAL_SINGULAR));
+        CHECK(message_names(s, caracal_get_int(s, "failed_index")));
+    } else if (status == CARACAL_OK) {
+        count->solved[op] += CHECK(error <= 1e-14);
+    } else {
+        CHECK(status > 0 && strtod(table_cell(index, "umfpack_rcond"), NULL) < flagged_rcond);
     }
     caracal_destroy(s);
 }
@@ -61,19 +63,19 @@ static bool exists(const char *path) {
 static void try_matrix(const table *index, tally *count) {
     const char *name = table_cell(index, "name");
     const char *path = matrices_path("", name, ".mtx");
-    bool is_singular = strcmp(table_cell(index, "umfpack_backward_error"), "singular") == 0;
     matrix a;
     failure why;
     if (!exists(path)) {
         count->absent++;
         return;
     }
-    count->regular += !is_singular;
+    count->regular += !is_singular(index);
     if (is_too_slow(index)) {
         printf("  %-20s left out; set CARACAL_SLOW_TESTS\n", name);
     } else if (CHECK(matrix_file_read(path, &a, &why))) {
         CHECK(matrix_entries(&a) == strtol(table_cell(index, "nnz"), NULL, 10));
-        solve_both_ways(name, &a, is_singular, count);
+        solve_one_way(index, &a, CARACAL_PLAIN, count);
+        solve_one_way(index, &a, CARACAL_TRANSPOSE, count);
         matrix_free(&a);
     } else {
         printf("  %s: %s\n", path, why.text);
@@ -88,16 +90,17 @@ static void real_matrices_solve_or_say_why_not(caracal_solver *unused) {
         check_skip("no CARACAL_MATRICES");
         return;
     }
-    printf("  %-20s %-21s %7s %5s %-21s %7s %5s %8s\n", "matrix", "A", "error", "steps",
-           "transpose", "error", "steps", "replaced");
+    printf("  %-23s %-21s %7s %8s %s\n", "matrix", "status", "error", "replaced", "ladder");
     while (table_next(&index)) {
         try_matrix(&index, &count);
     }
     printf("  solved %d of %d, and %d transposed; %d files absent\n", count.solved[CARACAL_PLAIN],
            count.regular, count.solved[CARACAL_TRANSPOSE], count.absent);
     CHECK(count.regular > 0);
-    CHECK(count.solved[CARACAL_PLAIN] >= count.regular - MOST_UNSOLVED);
-    CHECK(count.solved[CARACAL_TRANSPOSE] >= count.regular - MOST_UNSOLVED);
+    printf("  %d reached the host's LU, and %d transposed\n", count.on_host[CARACAL_PLAIN],
+           count.on_host[CARACAL_TRANSPOSE]);
+    CHECK(count.on_host[CARACAL_PLAIN] <= MOST_ON_HOST);
+    CHECK(count.on_host[CARACAL_TRANSPOSE] <= MOST_ON_HOST);
 }
 
 /* An argument, cpu or gpu, runs that backend alone. */

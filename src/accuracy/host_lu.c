@@ -18,6 +18,7 @@ typedef struct crl_left_looking {
     int32_t *candidate; /* the column's rows that are no pivot's yet */
     int32_t candidates;
     double flops;
+    crl_progress *progress;
 } crl_left_looking;
 
 /* Notes a row of column k. Returns its step, if that is still to be searched, or else -1. */
@@ -137,6 +138,7 @@ static caracal_status crl_host_store_column(const crl_memory *mem, crl_left_look
     CRL_TRY(crl_host_open_column(mem, lu, CRL_U, k, state->updaters));
     lu->line[CRL_L][k] = pivot_row;
     lu->pivot[k] = lu->work[pivot_row];
+    lu->smallest_pivot = fmin(lu->smallest_pivot, crl_number_size(lu->pivot[k]));
     state->step_of_row[pivot_row] = k;
     state->search_end[k] = lower->start[k + 1];
     for (int32_t u = 0; u < state->updaters; u++) {
@@ -192,6 +194,7 @@ static caracal_status crl_host_eliminate(const crl_memory *mem, crl_left_looking
     crl_fill(state->step_of_row, lu->n, -1);
     crl_fill(state->seen_in, lu->n, -1);
     for (int32_t k = 0; k < lu->n; k++) {
+        CRL_TRY(crl_advance_stage(state->progress, 1, 0));
         crl_host_update_column(state, columns, type, values, k);
         if (state->flops > most_flops) {
             return CARACAL_UNSUPPORTED;
@@ -232,8 +235,8 @@ static caracal_status crl_host_order(const crl_memory *mem, const crl_system *sy
 
 static caracal_status crl_host_lu_start(const crl_memory *mem, const crl_system *system, int type,
                                         crl_host_lu *lu) {
-    memset(lu, 0, sizeof *lu);
     lu->n = system->n;
+    lu->smallest_pivot = HUGE_VAL;
     lu->type = crl_is_complex(type) ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE;
     lu->pivot = CRL_NEW(mem, crl_number, lu->n);
     lu->work = CRL_NEW(mem, crl_number, lu->n);
@@ -248,7 +251,9 @@ static caracal_status crl_host_lu_start(const crl_memory *mem, const crl_system 
 
 CRL_INTERNAL caracal_status crl_host_lu_factor(const crl_memory *mem, const crl_system *system,
                                                int type, const void *values, double most_flops,
-                                               crl_host_lu *lu) {
+                                               crl_progress *progress, crl_host_lu *lu) {
+    memset(lu, 0, sizeof *lu);
+    CRL_TRY(crl_begin_stage(progress, "pivoting", system->n));
     CRL_TRY(crl_host_lu_start(mem, system, type, lu));
     int64_t n = system->n;
     int32_t *indices = CRL_NEW(mem, int32_t, 5 * n);
@@ -259,6 +264,7 @@ CRL_INTERNAL caracal_status crl_host_lu_factor(const crl_memory *mem, const crl_
         crl_left_looking state;
         memset(&state, 0, sizeof state);
         state.lu = lu;
+        state.progress = progress;
         state.step_of_row = indices;
         state.seen_in = indices + n;
         state.path = indices + 2 * n;

@@ -4,6 +4,7 @@
 
 #include "../analysis/system.h"
 #include "../base/number.h"
+#include "../base/progress.h"
 
 /* A triangular factor by columns, without its diagonal. */
 typedef struct crl_triangle {
@@ -22,6 +23,7 @@ typedef struct crl_host_lu {
     crl_triangle triangle[CRL_SIDES];
     crl_number *pivot;
     crl_number *work;
+    double smallest_pivot;
     int32_t failed_column;
 } crl_host_lu;
 
@@ -31,7 +33,7 @@ typedef struct crl_host_lu {
  *   CARACAL_UNSUPPORTED  when it would take more than `most_flops`. */
 CRL_INTERNAL caracal_status crl_host_lu_factor(const crl_memory *mem, const crl_system *system,
                                                int type, const void *values, double most_flops,
-                                               crl_host_lu *lu);
+                                               crl_progress *progress, crl_host_lu *lu);
 /* Solves in place with the matrix (side CRL_L) or its transpose, for x[0], x[stride], ... */
 CRL_INTERNAL void crl_host_lu_solve(const crl_host_lu *lu, int side, int type, void *x,
                                     int64_t stride);

@@ -1,5 +1,5 @@
-/* The vector operations behind the Woodbury correction and GMRES. They run seldom, so both
- * executors share this one source: the CPU loops over the items that the GPU gives to threads.
+/* The operations behind the Woodbury correction, GMRES and the determinant. They run seldom, so
+ * both executors share this one source: the CPU loops over the items that the GPU gives to threads.
  * Every output has one writer and one order of summation. */
 #ifndef CRL_REPAIR_H
 #define CRL_REPAIR_H
@@ -10,12 +10,16 @@
 enum { CRL_MOST_TERMS = 41 };
 
 enum {
-    CRL_REPAIR_SEED,       /* r = unit vectors at the rows of replaced pivots, from `first` on */
-    CRL_REPAIR_GATHER,     /* those columns of correction.factors = z at the replaced columns */
-    CRL_REPAIR_COMPENSATE, /* adds to r what makes the next sweep undo the replaced pivots */
-    CRL_REPAIR_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
-    CRL_REPAIR_PROJECT,    /* sums = the shares of each term's inner product with target */
-    CRL_REPAIR_COMBINE     /* target = kept target + the terms times their weights */
+    CRL_REPAIR_SEED,     /* r = unit vectors at the rows of replaced pivots, from `first` on */
+    CRL_REPAIR_GATHER,   /* those columns of the correction's matrix, from z */
+    CRL_REPAIR_DIAGONAL, /* target = the diagonal of inv(U) */
+    CRL_REPAIR_MULTIPLY, /* target = the scaled matrix, or its transpose, times z */
+    CRL_REPAIR_PROJECT,  /* sums = the shares of each term's inner product with target */
+    CRL_REPAIR_COMBINE,  /* target = kept target + the terms times their weights */
+    /* An item of the rest is shared among the lanes of a thread block. */
+    CRL_REPAIR_PIVOT,     /* chooses pivot `first` of the correction's matrix, and divides by it */
+    CRL_REPAIR_ELIMINATE, /* subtracts its column from the later ones */
+    CRL_REPAIR_COMPENSATE /* adds to r what makes the next sweep undo the replaced pivots */
 };
 
 struct crl_repair {
@@ -32,13 +36,22 @@ struct crl_repair {
     crl_number weight[CRL_MOST_TERMS];
 };
 
-/* How many items an operation has. Those of CRL_REPAIR_COMPENSATE take a thread block each. */
+CRL_SHARED int crl_repair_has_lanes(const crl_repair *job) {
+    return job->kind >= CRL_REPAIR_PIVOT;
+}
+
 CRL_SHARED int64_t crl_repair_items(const crl_resident *resident, const crl_repair *job) {
     switch (job->kind) {
     case CRL_REPAIR_SEED:
         return (int64_t)resident->system.n * job->v.width;
     case CRL_REPAIR_GATHER:
         return (int64_t)job->correction.rank * job->count;
+    case CRL_REPAIR_DIAGONAL:
+        return resident->plan.fronts;
+    case CRL_REPAIR_PIVOT:
+        return 1;
+    case CRL_REPAIR_ELIMINATE:
+        return job->correction.rank - job->first - 1;
     case CRL_REPAIR_COMPENSATE:
         return job->count;
     case CRL_REPAIR_PROJECT:
@@ -62,8 +75,25 @@ CRL_SHARED void crl_repair_gather(const crl_resident *resident, const crl_repair
                                   int64_t item) {
     int64_t rank = job->correction.rank;
     int64_t row = job->correction.line[CRL_U][item % rank];
-    job->correction.factors[job->first * rank + item] =
-        crl_number_at(resident->type, job->v.z, row * job->v.width + item / rank);
+    crl_number entry = crl_number_scaled(
+        crl_number_at(resident->type, job->v.z, row * job->v.width + item / rank), -1);
+    if (item % rank == job->first + item / rank) {
+        crl_number change = crl_number_at(resident->type, resident->pivot_change, row);
+        entry = crl_number_sum(entry, crl_number_quotient(crl_number_of(1, 0), change));
+    }
+    job->correction.factors[job->first * rank + item] = entry;
+}
+
+CRL_SHARED void crl_repair_diagonal(const crl_resident *resident, const crl_repair *job,
+                                    int64_t item) {
+    const crl_front *front = &resident->plan.front[item];
+    for (int32_t j = 0; j < front->pivots; j++) {
+        int32_t block = j - j % CRL_BLOCK;
+        int64_t at = crl_inverse_offset(front, CRL_U, block) +
+                     (int64_t)(j - block) * (crl_sweep_rows(front, block) + 1);
+        crl_number_put(resident->type, job->target, front->first_pivot + j,
+                       crl_number_at(resident->type, resident->store, at));
+    }
 }
 
 CRL_SHARED void crl_repair_multiply(const crl_resident *resident, const crl_repair *job,
@@ -108,7 +138,7 @@ CRL_SHARED void crl_repair_combine(const crl_resident *resident, const crl_repai
     crl_number_put(resident->type, job->target, row, sum);
 }
 
-/* One item of any operation but CRL_REPAIR_COMPENSATE. */
+/* One item of an operation without lanes. */
 CRL_SHARED void crl_repair_item(const crl_resident *resident, const crl_repair *job, int64_t item) {
     switch (job->kind) {
     case CRL_REPAIR_SEED:
@@ -116,6 +146,9 @@ CRL_SHARED void crl_repair_item(const crl_resident *resident, const crl_repair *
         break;
     case CRL_REPAIR_GATHER:
         crl_repair_gather(resident, job, item);
+        break;
+    case CRL_REPAIR_DIAGONAL:
+        crl_repair_diagonal(resident, job, item);
         break;
     case CRL_REPAIR_MULTIPLY:
         crl_repair_multiply(resident, job, item);
@@ -132,6 +165,78 @@ CRL_SHARED void crl_repair_barrier(void) {
 #ifdef __CUDA_ARCH__
     __syncthreads();
 #endif
+}
+
+/* The row of the largest entry from the diagonal down in column k, or of a NaN. Some lanes search a
+ * share each, and leave their finds in the first of the work. */
+CRL_SHARED int32_t crl_repair_find_pivot(const crl_correction *correction, int32_t k, int32_t lane,
+                                         int32_t lanes) {
+    const crl_number *column = correction->factors + (int64_t)k * correction->rank;
+    int32_t shares = CRL_MIN(CRL_MIN(lanes, 32), correction->rank - k);
+    int32_t *found = (int32_t *)correction->work;
+    if (lane < shares) {
+        int32_t best = k + lane;
+        for (int32_t i = best + shares; i < correction->rank; i += shares) {
+            best = crl_number_size(column[i]) <= crl_number_size(column[best]) ? best : i;
+        }
+        found[lane] = best;
+    }
+    crl_repair_barrier();
+    int32_t best = found[0];
+    for (int32_t share = 1; share < shares; share++) {
+        int32_t i = found[share];
+        best = crl_number_size(column[i]) <= crl_number_size(column[best]) ? best : i;
+    }
+    crl_repair_barrier();
+    return best;
+}
+
+/* Where elimination leaves each pivot, negated if rows were exchanged for it. */
+CRL_SHARED crl_number *crl_correction_pivots(const crl_correction *correction) {
+    return correction->work + correction->rank;
+}
+
+/* Step k of P K = L D U with partial pivoting, where L and U have unit diagonals. The step before
+ * still needed its row undivided, so this one divides it. */
+CRL_SHARED void crl_repair_pivot(const crl_correction *correction, int32_t k, int32_t lane,
+                                 int32_t lanes) {
+    int64_t rank = correction->rank;
+    crl_number *a = correction->factors;
+    int32_t best = crl_repair_find_pivot(correction, k, lane, lanes);
+    for (int64_t j = lane; best != k && j < rank; j += lanes) {
+        crl_number held = a[k + j * rank];
+        a[k + j * rank] = a[best + j * rank];
+        a[best + j * rank] = held;
+    }
+    crl_repair_barrier();
+    crl_number pivot = a[k + k * rank];
+    if (lane == 0) {
+        int32_t held = correction->line[CRL_U][k];
+        correction->line[CRL_U][k] = correction->line[CRL_U][best];
+        correction->line[CRL_U][best] = held;
+        crl_correction_pivots(correction)[k] = crl_number_scaled(pivot, best == k ? 1 : -1);
+    }
+    for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
+        a[i + k * rank] = crl_number_quotient(a[i + k * rank], pivot);
+    }
+    for (int64_t j = k + lane; k > 0 && j < rank; j += lanes) {
+        a[k - 1 + j * rank] = crl_number_quotient(a[k - 1 + j * rank], a[(k - 1) * (rank + 1)]);
+    }
+}
+
+/* Replaced pivots that lie far apart often do not affect each other, and their factor is zero. */
+CRL_SHARED void crl_repair_eliminate(const crl_correction *correction, int32_t k, int64_t item,
+                                     int32_t lane, int32_t lanes) {
+    int64_t rank = correction->rank;
+    const crl_number *column = correction->factors + k * rank;
+    crl_number *later = correction->factors + (k + 1 + item) * rank;
+    crl_number factor = later[k];
+    if (crl_number_size(factor) == 0) {
+        return;
+    }
+    for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
+        later[i] = crl_number_less(later[i], column[i], factor);
+    }
 }
 
 /* Solves with the correction's matrix or its transpose, in place. Substitution keeps the residual
@@ -178,6 +283,21 @@ CRL_SHARED void crl_repair_compensate(const crl_resident *resident, const crl_ve
         int64_t at = (int64_t)correction.line[v->side][i] * v->width + column;
         crl_number_put(resident->type, v->r, at,
                        crl_number_sum(crl_number_at(resident->type, v->r, at), y[i]));
+    }
+}
+
+/* One lane's part in an item of an operation with lanes. */
+CRL_SHARED void crl_repair_lane(const crl_resident *resident, const crl_repair *job, int64_t item,
+                                int32_t lane, int32_t lanes) {
+    switch (job->kind) {
+    case CRL_REPAIR_PIVOT:
+        crl_repair_pivot(&job->correction, job->first, lane, lanes);
+        break;
+    case CRL_REPAIR_ELIMINATE:
+        crl_repair_eliminate(&job->correction, job->first, item, lane, lanes);
+        break;
+    default:
+        crl_repair_compensate(resident, &job->v, item, lane, lanes);
     }
 }
 

@@ -12,6 +12,10 @@
  * x would pass where the true one has zeros (Arioli, Demmel and Duff, 1989). */
 #define CRL_COMPONENTWISE_FLOOR 1e-3
 
+/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
+ * scaled matrix is singular to working precision. */
+#define CRL_SINGULAR_PIVOT 100
+
 /* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
 enum {
     CRL_NORM_B,
@@ -57,7 +61,8 @@ typedef struct crl_outcome {
 
 /* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
 typedef struct crl_correction {
-    int32_t rank;        /* 0 when there is none for the present factors */
+    int32_t rank;           /* 0 when there is none for the present factors */
+    int32_t has_tiny_pivot; /* by CRL_SINGULAR_PIVOT, in K */
     int32_t *line[2];    /* [rank] the pivots' rows, by K's columns; their columns, by K's rows */
     crl_number *factors; /* [rank rank] L, D and U, by columns */
     crl_number *work;    /* [rank CRL_WIDE] */
@@ -86,6 +91,7 @@ typedef struct crl_pass {
     int32_t columns;
     int32_t applies_correction; /* the report's, if it has one */
     int32_t is_on_host;         /* the host's factors stand in for the executor's */
+    int32_t host_has_tiny_pivot;
 } crl_pass;
 
 /* One row's, from its scaled residual and its scaled |A| |x| + |b|. */
@@ -157,6 +163,26 @@ CRL_SHARED void crl_end_probation(crl_column_state *state, double scaled_norm_x,
     state->is_done = 1;
 }
 
+/* Looks at an x that passed the tests, but is fairly large. A replaced pivot is a sign of
+ * singularity already, so a smaller x is suspect then; and single precision has few digits to
+ * spare. */
+CRL_SHARED void crl_judge_size(const crl_report *report, const double *norm, const crl_pass *pass,
+                               crl_column_state *state) {
+    int is_wary = report->outcome.replaced_pivots > 0 || pass->epsilon >= FLT_EPSILON;
+    double suspect = 1 / sqrt(is_wary ? sqrt(pass->epsilon) : pass->epsilon);
+    state->is_on_probation = 0;
+    if (!pass->is_checked || state->status != CARACAL_OK || !crl_x_outgrows_b(norm, suspect)) {
+        return;
+    }
+    const crl_correction *correction = &report->correction;
+    if (pass->is_on_host ? pass->host_has_tiny_pivot
+                         : correction->rank > 0 && correction->has_tiny_pivot) {
+        state->status = CARACAL_ILL_CONDITIONED;
+    } else {
+        state->is_on_probation = !pass->is_last;
+    }
+}
+
 CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass *pass) {
     crl_column_state *state = &report->column[column];
     double norm[CRL_NORMS];
@@ -196,11 +222,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     if (report->outcome.has_no_factors) {
         state->status = CARACAL_OUT_OF_ORDER;
     }
-    /* A tiny pivot is a sign of singularity already, so a smaller x is suspect. */
-    double suspect =
-        1 / sqrt(report->outcome.replaced_pivots > 0 ? sqrt(pass->epsilon) : pass->epsilon);
-    state->is_on_probation =
-        !pass->is_last && state->status == CARACAL_OK && crl_x_outgrows_b(norm, suspect);
+    crl_judge_size(report, norm, pass, state);
     state->is_done = !state->is_on_probation &&
                      (pass->is_last || is_stalled || shortfall <= 1 || state->status < 0);
 }

@@ -4,14 +4,19 @@
 #include "../analysis/given_order.h"
 #include "../base/threads.h"
 
+static void crl_forget_room(const caracal_solver *s, crl_room *room) {
+    crl_free(&s->mem, room->memory);
+    memset(room, 0, sizeof *room);
+}
+
 CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
     crl_forget_numeric(s);
     crl_close_machine(s);
-    crl_analysis_free(&s->mem, &s->analysis);
+    crl_drop_analysis(s, &s->analysis, &s->analysis_share);
     crl_scaling_free(&s->mem, &s->scaling);
-    crl_input_free(&s->mem, &s->input);
-    crl_free(&s->mem, s->request.given);
-    s->request.given = NULL;
+    crl_drop_input(s);
+    crl_forget_room(s, &s->host_vectors);
+    crl_forget_room(s, &s->climbing_columns);
     s->is_analyzed = 0;
     memset(&s->results, 0, sizeof s->results);
     crl_forget_ladder(s);
@@ -51,6 +56,7 @@ CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal
                                                 int matching, crl_scaling *scaling) {
     const crl_input *input = &s->input;
     const void *values = view->values;
+    CRL_TRY(crl_tell_progress(&s->progress, "matching", 0));
     if (!values) {
         return crl_choose_scaling(&s->mem, input, NULL, matching, scaling, &s->message);
     }
@@ -73,17 +79,28 @@ CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal
     return status;
 }
 
+CRL_INTERNAL caracal_status crl_make_analysis(caracal_solver *s, const crl_scaling *scaling,
+                                              crl_analysis *analysis, crl_share **share) {
+    memset(analysis, 0, sizeof *analysis);
+    CRL_TRY(crl_open_share(s, share));
+    CRL_TRY(crl_tell_progress(&s->progress, "ordering", 0));
+    CRL_TRY(
+        crl_analyze(&s->mem, &s->input, scaling->row_of_col, &s->request, analysis, &s->message));
+    return crl_tell_progress(&s->progress, "planning", 0);
+}
+
 /* The old analysis stays unless the new one succeeds. */
 static caracal_status crl_order_for(caracal_solver *s, const crl_scaling *scaling) {
     crl_analysis analysis;
-    caracal_status status =
-        crl_analyze(&s->mem, &s->input, scaling->row_of_col, &s->request, &analysis, &s->message);
+    crl_share *share = NULL;
+    caracal_status status = crl_make_analysis(s, scaling, &analysis, &share);
     if (status != CARACAL_OK) {
-        crl_analysis_free(&s->mem, &analysis);
+        crl_drop_analysis(s, &analysis, &share);
         return status;
     }
-    crl_analysis_free(&s->mem, &s->analysis);
+    crl_drop_analysis(s, &s->analysis, &s->analysis_share);
     s->analysis = analysis;
+    s->analysis_share = share;
     return CARACAL_OK;
 }
 
@@ -127,6 +144,7 @@ static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *
                                        const void *order) {
     CRL_TRY(crl_check_options(s));
     CRL_TRY(crl_check_view(A, &s->message));
+    CRL_TRY(crl_open_share(s, &s->input_share));
     if (has_order) {
         CRL_TRY(crl_read_given_order(&s->mem, A, order, &s->request.given, &s->message));
     }
@@ -152,9 +170,15 @@ static caracal_status crl_analyze_call(caracal_solver *s, const caracal_matrix *
     double start = crl_now_ms();
     crl_forget_analysis(s);
     crl_begin_call(s);
+    crl_watch_call(s, 1);
     caracal_status status = crl_analyze_view(s, A, has_order, order);
     s->is_analyzed = status == CARACAL_OK;
     s->results.analyze_ms = crl_now_ms() - start;
+    const crl_results *results = &s->results;
+    crl_log(s, status,
+            "analyze: %.2f ms, %lld rows, ordering %s, matching %s, %lld entries in L and U",
+            results->analyze_ms, (long long)results->rows, results->ordering, results->matching,
+            (long long)results->lu_entries);
     return crl_end_call(s, status);
 }
 

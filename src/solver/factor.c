@@ -1,4 +1,4 @@
-/* caracal_factor. */
+/* caracal_factor, and the way of the values into the executor and back. */
 #include "solver.h"
 
 #include "../base/threads.h"
@@ -20,6 +20,53 @@ CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_de
     return CARACAL_OK;
 }
 
+static caracal_status crl_scale_matrix(caracal_solver *s, void *values, double *row_scale) {
+    const crl_resident *resident = &s->numeric.resident;
+    const crl_lines *rows = &s->analysis.system.lines[CRL_L];
+    int32_t n = resident->system.n;
+    double *col_scale = row_scale + n;
+    CRL_TRY(crl_exchange(s, row_scale, resident->scale[CRL_L], (size_t)n * sizeof(double)));
+    CRL_TRY(crl_exchange(s, col_scale, resident->scale[CRL_U], (size_t)n * sizeof(double)));
+    for (int32_t i = 0; i < n; i++) {
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            double scale = row_scale[i] * col_scale[rows->index[p]];
+            crl_number_put(resident->type, values, p,
+                           crl_number_scaled(crl_number_at(resident->type, values, p), scale));
+        }
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_read_matrix(caracal_solver *s, int is_scaled, void **values) {
+    const crl_resident *resident = &s->numeric.resident;
+    size_t size = crl_value_bytes(resident->type);
+    *values = crl_alloc(&s->mem, resident->system.entries, size);
+    if (!*values) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    CRL_TRY(crl_exchange(s, *values, resident->matrix, (size_t)resident->system.entries * size));
+    if (!is_scaled) {
+        return CARACAL_OK;
+    }
+    double *scales = CRL_NEW(&s->mem, double, (int64_t)CRL_SIDES * resident->system.n);
+    caracal_status status = scales ? crl_scale_matrix(s, *values, scales) : CARACAL_OUT_OF_MEMORY;
+    crl_free(&s->mem, scales);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_begin_factoring(caracal_solver *s) {
+    caracal_status status = crl_tell_progress(&s->progress, "factoring", 0);
+    s->numeric.is_factored &= status == CARACAL_OK;
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *outcome) {
+    CRL_TRY(crl_read_outcome(s, outcome));
+    caracal_status status = crl_tell_progress(&s->progress, "factoring", 1);
+    s->numeric.is_factored &= status == CARACAL_OK;
+    return status;
+}
+
 static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
     if (!s->is_analyzed) {
         return crl_fail(&s->message, CARACAL_OUT_OF_ORDER,
@@ -28,6 +75,10 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
     caracal_dense values;
     CRL_TRY(crl_check_column("the array of values", view, s->input.given_entries, &values,
                              &s->message));
+    if (!s->machine.executor) { /* in a clone */
+        CRL_TRY(crl_check_options(s));
+        CRL_TRY(crl_open_machine(s));
+    }
     if (s->input.rows.n == 0) {
         s->numeric.resident.type = values.type;
         return CARACAL_OK;
@@ -37,6 +88,7 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
     } else if (!s->numeric.is_prepared || s->numeric.resident.type != values.type) {
         CRL_TRY(crl_prepare(s, values.type));
     }
+    CRL_TRY(crl_begin_factoring(s));
     CRL_TRY(crl_stage_values(s, &values));
     if (s->options.trace) {
         CRL_TRY(crl_factor_with_trace(s));
@@ -48,7 +100,7 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
         return s->machine.executor->finish(s->machine.context, NULL, &s->message);
     }
     crl_outcome outcome;
-    CRL_TRY(crl_read_outcome(s, &outcome));
+    CRL_TRY(crl_end_factoring(s, &outcome));
     return outcome.last.status < 0 ? crl_explain(s, &outcome.last) : crl_tend_factors(s, &outcome);
 }
 
@@ -58,10 +110,15 @@ CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_
     }
     double start = crl_now_ms();
     crl_begin_call(s);
+    crl_watch_call(s, !crl_is_asynchronous(s));
     crl_forget_ladder(s);
     caracal_status status = crl_factor(s, values);
     s->numeric.is_factored = status >= CARACAL_OK;
     s->results.factor_ms = crl_now_ms() - start;
+    if (!crl_is_asynchronous(s)) {
+        crl_log(s, status, "factor: %.2f ms on the %s, %lld replaced pivots", s->results.factor_ms,
+                s->results.backend, (long long)s->results.replaced_pivots);
+    }
     return crl_end_enqueuing_call(s, status);
 }
 

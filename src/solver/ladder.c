@@ -17,6 +17,9 @@ CRL_INTERNAL void crl_note_step(caracal_solver *s, int step) {
     static const char *const names[] = {"woodbury", "refine", "gmres", "repivot", "replan", "host"};
     crl_ladder *ladder = &s->ladder;
     size_t length = 0;
+    if (!(ladder->steps >> step & 1U)) {
+        crl_log(s, CARACAL_OK, "ladder: %s", names[step]);
+    }
     ladder->steps |= 1U << step;
     for (int i = 0; i < CRL_COUNT_OF(names); i++) {
         if (ladder->steps >> i & 1U) {
@@ -29,7 +32,6 @@ CRL_INTERNAL void crl_note_step(caracal_solver *s, int step) {
 
 CRL_INTERNAL void crl_forget_ladder(caracal_solver *s) {
     crl_host_lu_free(&s->mem, &s->ladder.host_lu);
-    crl_free(&s->mem, s->ladder.host_vectors);
     memset(&s->ladder, 0, sizeof s->ladder);
     s->numeric.woodbury.is_in_use = 0;
     s->results.ladder_steps = "none";
@@ -47,8 +49,9 @@ static caracal_status crl_adopt_factors(caracal_solver *s, const crl_outcome *ou
 
 CRL_INTERNAL caracal_status crl_factor_again(caracal_solver *s) {
     crl_outcome outcome;
+    CRL_TRY(crl_begin_factoring(s));
     s->machine.executor->factor(s->machine.context, NULL);
-    CRL_TRY(crl_read_outcome(s, &outcome));
+    CRL_TRY(crl_end_factoring(s, &outcome));
     return crl_adopt_factors(s, &outcome);
 }
 
@@ -137,6 +140,12 @@ static int crl_wants_more(const caracal_solver *s, const crl_column_state *state
     }
     return s->options.check == CARACAL_OFF || state->status == CARACAL_SINGULAR ||
            state->shortfall > CRL_MAX(rounding, 1.0);
+}
+
+/* Once all steps have failed to cure an ill-conditioned solution, the next are spared the climb. */
+static int crl_is_worth_climbing(const caracal_solver *s, int op, const crl_column_state *state) {
+    int is_in_vain = s->ladder.is_in_vain[op != CARACAL_PLAIN];
+    return crl_wants_more(s, state) && !(is_in_vain && state->status == CARACAL_ILL_CONDITIONED);
 }
 
 /* Without the check, nothing would tell whether a step has helped. */
@@ -244,6 +253,9 @@ static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
     }
     if (crl_goes_on_to(climb, CARACAL_LADDER_HOST)) {
         CRL_TRY(crl_climb_on_host(climb));
+        s->ladder.is_in_vain[climb->op != CARACAL_PLAIN] |=
+            climb->best.status == CARACAL_ILL_CONDITIONED && s->ladder.host_lu.n > 0 &&
+            !s->ladder.uses_host;
     }
     return CARACAL_OK;
 }
@@ -254,12 +266,12 @@ static caracal_status crl_recover_b(caracal_solver *s, const crl_group *group, v
     crl_vectors v = crl_vectors_of(s, group);
     int type = s->numeric.resident.type;
     CRL_TRY(crl_need_host_vectors(s, v.width));
-    CRL_TRY(crl_exchange(s, s->ladder.host_vectors, v.b,
+    CRL_TRY(crl_exchange(s, s->host_vectors.memory, v.b,
                          (size_t)system->n * (size_t)v.width * crl_value_bytes(type)));
     for (int32_t i = 0; i < system->n; i++) {
         int64_t row = system->place[v.side][i];
         for (int64_t c = 0; c < group->b.cols; c++) {
-            crl_number value = crl_number_at(type, s->ladder.host_vectors, row * v.width + c);
+            crl_number value = crl_number_at(type, s->host_vectors.memory, row * v.width + c);
             crl_number_put(type, b, i + c * system->n,
                            v.conjugates ? crl_number_conjugate(value) : value);
         }
@@ -287,7 +299,7 @@ static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *grou
                            crl_some_columns(&group->x, c, 1),
                            states[c],
                            outcome->last.steps};
-        if (crl_wants_more(s, &climb.best)) {
+        if (crl_is_worth_climbing(s, group->op, &climb.best)) {
             CRL_TRY(crl_climb_column(&climb, has_new_factors));
             has_new_factors = 1;
         }
@@ -304,8 +316,10 @@ CRL_INTERNAL caracal_status crl_climb_group(caracal_solver *s, const crl_group *
     crl_column_state states[CRL_WIDE];
     CRL_TRY(crl_exchange(s, states, s->numeric.resident.report->column, sizeof states));
     int wants_more = 0;
+    int is_untended = crl_factors_are_untended(s, outcome);
     for (int32_t c = 0; c < group->b.cols; c++) {
-        wants_more |= crl_wants_more(s, &states[c]);
+        wants_more |= is_untended ? crl_wants_more(s, &states[c])
+                                  : crl_is_worth_climbing(s, group->op, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;
@@ -314,9 +328,7 @@ CRL_INTERNAL caracal_status crl_climb_group(caracal_solver *s, const crl_group *
     room.row_stride = 1;
     room.col_stride = room.rows;
     room.memory = CARACAL_MEMORY_HOST;
-    room.values = crl_alloc(&s->mem, room.rows * room.cols, crl_value_bytes(room.type));
-    caracal_status status =
-        room.values ? crl_climb_columns(s, group, &room, states, outcome) : CARACAL_OUT_OF_MEMORY;
-    crl_free(&s->mem, room.values);
-    return status;
+    CRL_TRY(crl_need_room(s, &s->climbing_columns, room.rows * room.cols));
+    room.values = s->climbing_columns.memory;
+    return crl_climb_columns(s, group, &room, states, outcome);
 }

@@ -106,6 +106,8 @@ static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group) 
     pass.columns = (int32_t)group->b.cols;
     pass.applies_correction = s->numeric.woodbury.is_in_use;
     pass.is_on_host = crl_solves_on_host(s);
+    pass.host_has_tiny_pivot =
+        s->ladder.host_lu.smallest_pivot <= CRL_SINGULAR_PIVOT * pass.epsilon;
     return pass;
 }
 

@@ -19,11 +19,8 @@ static caracal_status crl_recover_values(caracal_solver *s, caracal_dense *value
     *values = caracal_columns(resident->type, s->input.given_entries, 1,
                               crl_alloc_zeroed(&s->mem, s->input.given_entries, size));
     values->memory = CARACAL_MEMORY_HOST;
-    void *matrix = crl_alloc(&s->mem, resident->system.entries, size);
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (matrix && values->values) {
-        status = crl_exchange(s, matrix, resident->matrix, (size_t)resident->system.entries * size);
-    }
+    void *matrix = NULL;
+    caracal_status status = values->values ? crl_read_matrix(s, 0, &matrix) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
         crl_unsum_values(&s->analysis.system, resident->type, matrix, values->values);
     }
@@ -34,6 +31,7 @@ static caracal_status crl_recover_values(caracal_solver *s, caracal_dense *value
 /* Exchanges the trial's scaling and analysis with the solver's, and factors by them. */
 static caracal_status crl_exchange_plans(caracal_solver *s, crl_trial *trial) {
     crl_forget_numeric(s);
+    crl_host_lu_free(&s->mem, &s->ladder.host_lu); /* which follows the order and the scales */
     crl_scaling scaling = s->scaling;
     s->scaling = trial->scaling;
     trial->scaling = scaling;
@@ -41,6 +39,9 @@ static caracal_status crl_exchange_plans(caracal_solver *s, crl_trial *trial) {
         crl_analysis analysis = s->analysis;
         s->analysis = trial->analysis;
         trial->analysis = analysis;
+        crl_share *share = s->analysis_share;
+        s->analysis_share = trial->analysis_share;
+        trial->analysis_share = share;
     }
     trial->is_in_place = !trial->is_in_place;
     crl_describe_analysis(s);
@@ -60,8 +61,7 @@ CRL_INTERNAL caracal_status crl_begin_trial(caracal_solver *s, crl_trial *trial)
     trial->has_analysis =
         memcmp(trial->scaling.row_of_col, s->scaling.row_of_col, n * sizeof(int32_t)) != 0;
     if (trial->has_analysis) {
-        CRL_TRY(crl_analyze(&s->mem, &s->input, trial->scaling.row_of_col, &s->request,
-                            &trial->analysis, &s->message));
+        CRL_TRY(crl_make_analysis(s, &trial->scaling, &trial->analysis, &trial->analysis_share));
     } else if (memcmp(trial->scaling.col_scale, s->scaling.col_scale, n * sizeof(double)) == 0) {
         return CARACAL_INACCURATE;
     }
@@ -74,7 +74,7 @@ CRL_INTERNAL caracal_status crl_end_trial(caracal_solver *s, crl_trial *trial, i
     if (trial->is_in_place && !keeps) {
         status = crl_exchange_plans(s, trial);
     }
-    crl_analysis_free(&s->mem, &trial->analysis);
+    crl_drop_analysis(s, &trial->analysis, &trial->analysis_share);
     crl_scaling_free(&s->mem, &trial->scaling);
     crl_free(&s->mem, trial->values.values);
     return status;

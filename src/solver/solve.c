@@ -129,8 +129,8 @@ static caracal_status crl_explain_solve(caracal_solver *s, const crl_verdict *ve
     return status;
 }
 
-static caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *B,
-                                const caracal_dense *X) {
+CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *B,
+                                      const caracal_dense *X) {
     if (!s->numeric.is_factored) {
         return crl_no_factors(s);
     }
@@ -142,6 +142,7 @@ static caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *
     CRL_TRY(crl_drop_stale_host_factors(s));
     crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
     for (int64_t first = 0; b.rows > 0 && first < b.cols;) {
+        CRL_TRY(crl_tell_progress(&s->progress, "solving", (double)first / (double)b.cols));
         int64_t count =
             b.cols - first < CRL_FEWEST_WIDE ? 1 : CRL_MIN(b.cols - first, (int64_t)CRL_WIDE);
         crl_group group = {op, CRL_BY_REFINEMENT, first, crl_some_columns(&b, first, count),
@@ -160,9 +161,15 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
     }
     double start = crl_now_ms();
     crl_begin_call(s);
+    crl_watch_call(s, !crl_is_asynchronous(s));
     s->results.backward_error = NAN;
     caracal_status status = crl_solve(s, op, B, X);
     s->results.solve_ms = crl_now_ms() - start;
+    if (!crl_is_asynchronous(s)) {
+        crl_log(s, status, "solve: %.2f ms, %lld refinement steps, backward error %.1e",
+                s->results.solve_ms, (long long)s->results.refinement_steps,
+                s->results.backward_error);
+    }
     return crl_end_enqueuing_call(s, status);
 }
 

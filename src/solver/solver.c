@@ -31,6 +31,8 @@ CARACAL_API const char *caracal_status_name(caracal_status status) {
         return "internal_error";
     case CARACAL_RANK_LOST:
         return "rank_lost";
+    case CARACAL_CANCELLED:
+        return "cancelled";
     }
     return "unknown";
 }
@@ -41,7 +43,7 @@ CRL_INTERNAL void crl_begin_call(caracal_solver *s) {
 }
 
 CRL_INTERNAL caracal_status crl_end_call(caracal_solver *s, caracal_status status) {
-    if (status == CARACAL_OK) {
+    if (status == CARACAL_OK || status == CARACAL_CANCELLED) {
         crl_begin_call(s);
     }
     if (!s->message.text[0]) {
@@ -50,8 +52,21 @@ CRL_INTERNAL caracal_status crl_end_call(caracal_solver *s, caracal_status statu
                                                  : caracal_status_name(status));
     }
     s->results.status = caracal_status_name(status);
+    if (status != CARACAL_OK) {
+        crl_log(s, CARACAL_OK, "%s: %s", s->results.status, s->message.text);
+    }
     s->results.failed_index = s->message.index;
     return status;
+}
+
+CRL_INTERNAL caracal_status crl_need_room(caracal_solver *s, crl_room *room, int64_t values) {
+    int64_t bytes = values * (int64_t)crl_value_bytes(s->numeric.resident.type);
+    void *memory = crl_grow(&s->mem, room->memory, &room->bytes, bytes, 1);
+    if (!memory) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    room->memory = memory;
+    return CARACAL_OK;
 }
 
 CARACAL_API caracal_solver *caracal_create(const caracal_options *options) {

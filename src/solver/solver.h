@@ -5,6 +5,7 @@
 #include "../accuracy/host_lu.h"
 #include "../analysis/analysis.h"
 #include "../analysis/scaling.h"
+#include "../base/progress.h"
 #include "../execute/executor.h"
 
 enum { CRL_MOST_BUFFERS = 96 };
@@ -58,9 +59,10 @@ typedef struct crl_woodbury {
     int is_in_use; /* sweeps are followed by the correction */
     int32_t room;
     void *in_executor;
-    void *on_host;
     void *pivot_change; /* the host's copies */
     int32_t *pivot_row;
+    int32_t *line;     /* the replaced pivots' rows, then their columns */
+    crl_number *pivot; /* of K, with signs that make their product its determinant */
 } crl_woodbury;
 
 typedef struct crl_krylov {
@@ -103,12 +105,20 @@ typedef struct crl_ladder {
     int has_replanned;
     int is_too_dear_for_host;
     int uses_host;
+    int is_in_vain[CRL_SIDES]; /* a whole climb has left a solution ill-conditioned */
     crl_host_lu host_lu;
-    void *host_vectors;
-    int64_t host_vector_room;
     unsigned steps; /* a bit for each that ran */
     char text[48];  /* and their names */
 } crl_ladder;
+
+/* Host memory that only grows, so that solves which climb soon stop allocating. */
+typedef struct crl_room {
+    void *memory;
+    int64_t bytes;
+} crl_room;
+
+/* Counts the solvers that own some arrays together. */
+typedef struct crl_share crl_share;
 
 struct caracal_solver {
     caracal_options options;
@@ -118,6 +128,7 @@ struct caracal_solver {
     crl_target (*target_hook)(const crl_device *device, int type);
     crl_message message;
     crl_results results;
+    crl_progress progress;
     caracal_status pending_status; /* the failure that caracal_wait will report */
     crl_message pending_message;
     caracal_status refused_status; /* or else this: that of a call that enqueued nothing */
@@ -129,12 +140,16 @@ struct caracal_solver {
     int backend;       /* likewise, but CARACAL_BACKEND_CPU where "auto" prefers that */
     crl_order_request request;
     crl_input input;
+    crl_share *input_share; /* of request.given too */
     crl_scaling scaling;
     crl_analysis analysis;
+    crl_share *analysis_share;
 
     crl_machine machine;
     crl_numeric numeric;
     crl_ladder ladder;
+    crl_room host_vectors;
+    crl_room climbing_columns;
     int64_t tolerated_pivots; /* with more replaced ones, a new matching is tried */
 };
 
@@ -159,6 +174,25 @@ static inline void crl_run_repair(const caracal_solver *s, const crl_repair *job
 /* Every public call that returns a status starts with the first and ends with the second. */
 CRL_INTERNAL void crl_begin_call(caracal_solver *s);
 CRL_INTERNAL caracal_status crl_end_call(caracal_solver *s, caracal_status status);
+
+CRL_INTERNAL caracal_status crl_need_room(caracal_solver *s, crl_room *room, int64_t values);
+
+/* ---- monitor.c ---- */
+
+/* Starts the progress of a call. One that does not block reports none. */
+CRL_INTERNAL void crl_watch_call(caracal_solver *s, int blocks);
+/* Logs a line, unless the status is negative, and returns the status. */
+CRL_INTERNAL caracal_status crl_log(const caracal_solver *s, caracal_status status,
+                                    const char *format, ...) CRL_PRINTF_LIKE;
+
+/* ---- clone.c ---- */
+
+/* Comes before the arrays that it will count the owners of. */
+CRL_INTERNAL caracal_status crl_open_share(const caracal_solver *s, crl_share **share);
+/* The last owner to drop these frees them. */
+CRL_INTERNAL void crl_drop_input(caracal_solver *s);
+CRL_INTERNAL void crl_drop_analysis(const caracal_solver *s, crl_analysis *analysis,
+                                    crl_share **share);
 
 /* ---- options.c ---- */
 
@@ -212,6 +246,9 @@ CRL_INTERNAL caracal_status crl_read_pattern(caracal_solver *s, const caracal_ma
 /* The view's values may be NULL. `matching` is the option. Free the result in any case. */
 CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal_dense *view,
                                                 int matching, crl_scaling *scaling);
+/* Orders for a scaling's matching. Drop the result in any case. */
+CRL_INTERNAL caracal_status crl_make_analysis(caracal_solver *s, const crl_scaling *scaling,
+                                              crl_analysis *analysis, crl_share **share);
 /* Matches and scales by these values, orders again if the matching changed, and prepares. */
 CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal_dense *values);
 /* Puts the scaling and the analysis into the results. */
@@ -221,6 +258,16 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s);
 /* ---- factor.c ---- */
 
 CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values);
+/* These two go around a factorization, which the caller may cancel. That leaves no factors. */
+CRL_INTERNAL caracal_status crl_begin_factoring(caracal_solver *s);
+CRL_INTERNAL caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *outcome);
+/* The staged values, by rows in pivot order, in host memory. Free them even after a failure. */
+CRL_INTERNAL caracal_status crl_read_matrix(caracal_solver *s, int is_scaled, void **values);
+
+/* ---- solve.c ---- */
+
+CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *B,
+                                      const caracal_dense *X);
 
 /* ---- refine.c ---- */
 
@@ -286,6 +333,7 @@ typedef struct crl_trial {
     caracal_dense values;
     crl_scaling scaling;
     crl_analysis analysis;
+    crl_share *analysis_share;
     int has_analysis; /* not where only the scales differ */
     int is_in_place;
 } crl_trial;
@@ -299,7 +347,7 @@ CRL_INTERNAL caracal_status crl_end_trial(caracal_solver *s, crl_trial *trial, i
 
 /* Makes ladder.host_lu, unless it is there. CARACAL_INACCURATE means that it is too dear. */
 CRL_INTERNAL caracal_status crl_factor_on_host(caracal_solver *s);
-/* Makes ladder.host_vectors hold a work vector of that width. */
+/* Makes host_vectors hold a work vector of that width. */
 CRL_INTERNAL caracal_status crl_need_host_vectors(caracal_solver *s, int32_t width);
 CRL_INTERNAL caracal_status crl_sweep_on_host(caracal_solver *s, const crl_vectors *v,
                                               int32_t columns);

@@ -8,7 +8,6 @@
  * So a solve is a sweep, a solve with K, and another sweep; and A is singular just if K is. */
 #include "solver.h"
 
-#include "../accuracy/dense_lu.h"
 #include "../execute/repair.h"
 
 enum {
@@ -29,22 +28,19 @@ CRL_INTERNAL double crl_doubtful_pivot(int type) {
 CRL_INTERNAL void crl_woodbury_free(const crl_memory *mem, crl_woodbury *woodbury) {
     crl_free(mem, woodbury->pivot_change);
     crl_free(mem, woodbury->pivot_row);
-    crl_free(mem, woodbury->on_host);
+    crl_free(mem, woodbury->line);
+    crl_free(mem, woodbury->pivot);
     memset(woodbury, 0, sizeof *woodbury);
 }
 
-/* The arrays lie together, so that one copy moves all but the work. */
-static size_t crl_correction_bytes(int64_t rank) {
-    return (size_t)(rank * rank) * sizeof(crl_number) + (size_t)rank * CRL_SIDES * sizeof(int32_t);
-}
-
-static size_t crl_correction_work_bytes(int64_t rank) {
-    return (size_t)rank * CRL_WIDE * sizeof(crl_number);
+static size_t crl_correction_bytes(size_t rank) {
+    return rank * ((CRL_WIDE + rank) * sizeof(crl_number) + CRL_SIDES * sizeof(int32_t));
 }
 
 static crl_correction crl_correction_in(void *memory, int32_t rank) {
     crl_correction correction;
     correction.rank = rank;
+    correction.has_tiny_pivot = 0;
     correction.work = (crl_number *)memory;
     correction.factors = correction.work + (int64_t)rank * CRL_WIDE;
     correction.line[CRL_L] = (int32_t *)(correction.factors + (int64_t)rank * rank);
@@ -72,15 +68,18 @@ static caracal_status crl_woodbury_make_room(caracal_solver *s, int32_t rank) {
     while (room < rank) {
         room *= 2;
     }
-    size_t bytes = crl_correction_work_bytes(room) + crl_correction_bytes(room);
-    crl_free(&s->mem, woodbury->on_host);
-    woodbury->on_host = crl_alloc(&s->mem, 1, bytes);
-    woodbury->in_executor = woodbury->on_host ? crl_hold_buffer(s, bytes) : NULL;
+    crl_free(&s->mem, woodbury->line);
+    crl_free(&s->mem, woodbury->pivot);
+    woodbury->line = CRL_NEW(&s->mem, int32_t, (int64_t)CRL_SIDES * room);
+    woodbury->pivot = CRL_NEW(&s->mem, crl_number, room);
+    woodbury->in_executor = woodbury->line && woodbury->pivot
+                                ? crl_hold_buffer(s, crl_correction_bytes((size_t)room))
+                                : NULL;
     woodbury->room = woodbury->in_executor ? room : 0;
     return woodbury->room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
-static caracal_status crl_woodbury_find_pivots(caracal_solver *s, const crl_correction *host) {
+static caracal_status crl_woodbury_find_pivots(caracal_solver *s, int32_t rank) {
     const crl_woodbury *woodbury = &s->numeric.woodbury;
     const crl_resident *resident = &s->numeric.resident;
     size_t n = (size_t)resident->system.n;
@@ -92,22 +91,22 @@ static caracal_status crl_woodbury_find_pivots(caracal_solver *s, const crl_corr
         if (crl_number_size(crl_number_at(resident->type, woodbury->pivot_change, j)) == 0) {
             continue;
         }
-        if (found < host->rank) {
-            host->line[CRL_L][found] = woodbury->pivot_row[j];
-            host->line[CRL_U][found] = j;
+        if (found < rank) {
+            woodbury->line[found] = woodbury->pivot_row[j];
+            woodbury->line[rank + found] = j;
         }
         found++;
     }
-    if (found != host->rank) {
+    if (found != rank) {
         return crl_fail(&s->message, CARACAL_INTERNAL_ERROR,
-                        "%d replaced pivots were counted, but %d recorded", host->rank, found);
+                        "%d replaced pivots were counted, but %d recorded", rank, found);
     }
     return CARACAL_OK;
 }
 
-/* Leaves J' inv(M) R in the executor's copy of the factors. */
-static caracal_status crl_woodbury_solve_for_rows(caracal_solver *s,
-                                                  const crl_correction *resident) {
+/* Leaves K in the executor. Its rows go with the pivots' columns, and its columns with their rows.
+ */
+static caracal_status crl_woodbury_form(caracal_solver *s, const crl_correction *resident) {
     int is_wide = resident->rank > CRL_MOST_NARROW_SEEDS && crl_need_wide_vectors(s) == CARACAL_OK;
     crl_repair job;
     memset(&job, 0, sizeof job);
@@ -115,6 +114,7 @@ static caracal_status crl_woodbury_solve_for_rows(caracal_solver *s,
     job.v.side = CRL_L;
     job.correction = *resident;
     for (; job.first < resident->rank; job.first += job.count) {
+        CRL_TRY(crl_tell_progress(&s->progress, "correcting", (double)job.first / resident->rank));
         job.count = CRL_MIN(resident->rank - job.first, job.v.width);
         job.kind = CRL_REPAIR_SEED;
         crl_run_repair(s, &job);
@@ -122,31 +122,34 @@ static caracal_status crl_woodbury_solve_for_rows(caracal_solver *s,
         job.kind = CRL_REPAIR_GATHER;
         crl_run_repair(s, &job);
     }
-    return s->machine.executor->finish(s->machine.context, NULL, &s->message);
+    return CARACAL_OK;
 }
 
-static caracal_status crl_woodbury_factor(caracal_solver *s, const crl_correction *host) {
-    const void *pivot_change = s->numeric.woodbury.pivot_change;
-    int64_t rank = host->rank;
-    for (int64_t i = 0; i < rank * rank; i++) {
-        host->factors[i] = crl_number_scaled(host->factors[i], -1);
+/* The executor factors K. Only its pivots come to the host, which looks for a zero.
+ * With changes near 1, inv(K) is nearly a part of inv(A), so a tiny pivot condemns A too. */
+static caracal_status crl_woodbury_factor(caracal_solver *s, crl_correction *resident) {
+    const crl_woodbury *woodbury = &s->numeric.woodbury;
+    crl_repair job;
+    memset(&job, 0, sizeof job);
+    job.correction = *resident;
+    for (; job.first < resident->rank; job.first++) {
+        job.kind = CRL_REPAIR_PIVOT;
+        crl_run_repair(s, &job);
+        job.kind = CRL_REPAIR_ELIMINATE;
+        crl_run_repair(s, &job);
     }
-    for (int64_t i = 0; i < rank; i++) {
-        crl_number *diagonal = &host->factors[i + i * rank];
-        crl_number change =
-            crl_number_at(s->numeric.resident.type, pivot_change, host->line[CRL_U][i]);
-        *diagonal = crl_number_sum(*diagonal, crl_number_quotient(crl_number_of(1, 0), change));
+    CRL_TRY(s->machine.executor->finish(s->machine.context, NULL, &s->message));
+    CRL_TRY(crl_exchange(s, woodbury->pivot, crl_correction_pivots(resident),
+                         (size_t)resident->rank * sizeof(crl_number)));
+    for (int32_t k = 0; k < resident->rank; k++) {
+        double size = crl_number_size(woodbury->pivot[k]);
+        if (!(size > 0 && size <= DBL_MAX)) {
+            return crl_singular_column(s, woodbury->line[resident->rank + k]);
+        }
+        resident->has_tiny_pivot |=
+            size <= CRL_SINGULAR_PIVOT * crl_epsilon(s->numeric.resident.type);
     }
-    /* K's rows go with the pivots' columns. The rows of the pivots stay in place. */
-    int32_t failed = crl_dense_ldu(host->rank, host->factors, host->line[CRL_U]);
-    if (failed < 0) {
-        return CARACAL_OK;
-    }
-    int32_t column = 0;
-    while (s->numeric.woodbury.pivot_row[column] != host->line[CRL_L][failed]) {
-        column++;
-    }
-    return crl_singular_column(s, column);
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_correct_pivots(caracal_solver *s, int32_t rank) {
@@ -160,15 +163,12 @@ CRL_INTERNAL caracal_status crl_correct_pivots(caracal_solver *s, int32_t rank) 
     }
     crl_note_step(s, CRL_STEP_WOODBURY);
     CRL_TRY(crl_woodbury_make_room(s, rank));
-    crl_correction host = crl_correction_in(woodbury->on_host, rank);
     crl_correction resident = crl_correction_in(woodbury->in_executor, rank);
-    CRL_TRY(crl_woodbury_find_pivots(s, &host));
-    CRL_TRY(crl_exchange(s, resident.line[0], host.line[0],
+    CRL_TRY(crl_woodbury_find_pivots(s, rank));
+    CRL_TRY(crl_exchange(s, resident.line[0], woodbury->line,
                          (size_t)rank * CRL_SIDES * sizeof(int32_t)));
-    CRL_TRY(crl_woodbury_solve_for_rows(s, &resident));
-    CRL_TRY(crl_exchange(s, host.factors, resident.factors, crl_correction_bytes(rank)));
-    CRL_TRY(crl_woodbury_factor(s, &host));
-    CRL_TRY(crl_exchange(s, resident.factors, host.factors, crl_correction_bytes(rank)));
+    CRL_TRY(crl_woodbury_form(s, &resident));
+    CRL_TRY(crl_woodbury_factor(s, &resident));
     CRL_TRY(crl_exchange(s, &s->numeric.resident.report->correction, &resident, sizeof resident));
     woodbury->is_in_use = 1;
     return CARACAL_OK;

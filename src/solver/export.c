@@ -1,0 +1,193 @@
+/* caracal_export_factors: one pass over the entries counts them, and a second places them. */
+#include "inspect.h"
+
+/* One factor's arrays. While they fill, start[j + 1] is the next free place in column j. */
+typedef struct crl_export_side {
+    int64_t *start; /* [n + 2] */
+    int32_t *row;
+    void *values;
+} crl_export_side;
+
+typedef struct crl_export {
+    caracal_solver *s;
+    int type;
+    int32_t n;
+    crl_elimination_steps steps;
+    crl_export_side side[CRL_SIDES];
+} crl_export;
+
+/* The host's factors are in double precision, so a small entry may round to zero. */
+static int crl_survives_rounding(int type, crl_number value) {
+    return !crl_is_single(type) || (float)value.re != 0 || (float)value.im != 0;
+}
+
+static void crl_count_exported(void *context, int side, int32_t row, int32_t col,
+                               crl_number value) {
+    const crl_export *out = (const crl_export *)context;
+    (void)row;
+    out->side[side].start[col + 2] += crl_survives_rounding(out->type, value);
+}
+
+static void crl_place_exported(void *context, int side, int32_t row, int32_t col,
+                               crl_number value) {
+    const crl_export *out = (const crl_export *)context;
+    const crl_export_side *factor = &out->side[side];
+    if (crl_survives_rounding(out->type, value)) {
+        int64_t at = factor->start[col + 1]++;
+        factor->row[at] = row;
+        crl_number_put(out->type, factor->values, at, value);
+    }
+}
+
+/* `rows` and `dense` have room for n items. */
+static void crl_sort_exported_column(const crl_export *out, const crl_export_side *factor,
+                                     int32_t col, int64_t *rows, crl_number *dense) {
+    int64_t first = factor->start[col];
+    int64_t count = factor->start[col + 1] - first;
+    int is_sorted = 1;
+    for (int64_t p = 0; p < count; p++) {
+        rows[p] = factor->row[first + p];
+        dense[rows[p]] = crl_number_at(out->type, factor->values, first + p);
+        is_sorted = is_sorted && (p == 0 || rows[p - 1] < rows[p]);
+    }
+    if (is_sorted) {
+        return;
+    }
+    qsort(rows, (size_t)count, sizeof *rows, crl_compare_int64);
+    for (int64_t p = 0; p < count; p++) {
+        factor->row[first + p] = (int32_t)rows[p];
+        crl_number_put(out->type, factor->values, first + p, dense[rows[p]]);
+    }
+}
+
+/* Sorts each column, and moves the indices to the caller's base. */
+static caracal_status crl_finish_exported(const crl_export *out, const crl_export_side *factor) {
+    const crl_memory *mem = &out->s->mem;
+    int32_t base = out->s->input.base;
+    int64_t *rows = CRL_NEW(mem, int64_t, out->n);
+    crl_number *dense = CRL_NEW(mem, crl_number, out->n);
+    caracal_status status = rows && dense ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    for (int32_t j = 0; status == CARACAL_OK && j < out->n; j++) {
+        crl_sort_exported_column(out, factor, j, rows, dense);
+    }
+    crl_free(mem, rows);
+    crl_free(mem, dense);
+    for (int64_t p = 0; p < factor->start[out->n]; p++) {
+        factor->row[p] += base;
+    }
+    for (int32_t j = 0; j <= out->n; j++) {
+        factor->start[j] += base;
+    }
+    return status;
+}
+
+static caracal_status crl_export_triangles(crl_export *out) {
+    const crl_memory *mem = &out->s->mem;
+    for (int side = 0; side < CRL_SIDES; side++) {
+        out->side[side].start = CRL_NEW_ZEROED(mem, int64_t, (int64_t)out->n + 2);
+        if (!out->side[side].start) {
+            return CARACAL_OUT_OF_MEMORY;
+        }
+    }
+    CRL_TRY(crl_visit_entries(out->s, &out->steps, crl_count_exported, out));
+    for (int side = 0; side < CRL_SIDES; side++) {
+        crl_export_side *factor = &out->side[side];
+        for (int32_t j = 0; j < out->n; j++) {
+            factor->start[j + 2] += factor->start[j + 1];
+        }
+        factor->row = CRL_NEW(mem, int32_t, factor->start[out->n + 1]);
+        factor->values = crl_alloc(mem, factor->start[out->n + 1], crl_value_bytes(out->type));
+        if (!factor->row || !factor->values) {
+            return CARACAL_OUT_OF_MEMORY;
+        }
+    }
+    CRL_TRY(crl_visit_entries(out->s, &out->steps, crl_place_exported, out));
+    CRL_TRY(crl_finish_exported(out, &out->side[CRL_L]));
+    return crl_finish_exported(out, &out->side[CRL_U]);
+}
+
+static caracal_matrix crl_exported_view(const crl_export *out, int side) {
+    caracal_matrix view = caracal_csc(out->n, NULL, NULL, NULL);
+    view.start = out->side[side].start;
+    view.row = out->side[side].row;
+    view.values = out->side[side].values;
+    view.type = out->type;
+    view.start_type = CARACAL_INT64;
+    view.index_type = CARACAL_INT32;
+    view.base = out->s->input.base;
+    view.memory = CARACAL_MEMORY_HOST;
+    return view;
+}
+
+/* The order and the scales of the caller's rows, or of the columns. */
+static caracal_status crl_export_lines(const crl_export *out, int side, int32_t **order,
+                                       double **scale) {
+    caracal_solver *s = out->s;
+    *order = CRL_NEW(&s->mem, int32_t, out->n);
+    *scale = CRL_NEW(&s->mem, double, out->n);
+    double *by_place = CRL_NEW(&s->mem, double, out->n);
+    caracal_status status = *order && *scale && by_place ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK && out->n > 0) {
+        status = crl_exchange(s, by_place, s->numeric.resident.scale[side],
+                              (size_t)out->n * sizeof *by_place);
+    }
+    for (int32_t i = 0; status == CARACAL_OK && i < out->n; i++) {
+        int32_t place = s->analysis.system.place[side][i];
+        (*order)[out->steps.step_of[side][place]] = i + s->input.base;
+        (*scale)[i] = by_place[place];
+    }
+    crl_free(&s->mem, by_place);
+    return status;
+}
+
+static caracal_status crl_export_parts(crl_export *out, int is_on_host, caracal_factors *factors) {
+    CRL_TRY(crl_read_steps(out->s, is_on_host, &out->steps));
+    CRL_TRY(crl_export_lines(out, CRL_L, &factors->row_order, &factors->row_scale));
+    CRL_TRY(crl_export_lines(out, CRL_U, &factors->col_order, &factors->col_scale));
+    return crl_export_triangles(out);
+}
+
+/* Two triangles have no place for the Woodbury correction, so replaced pivots need the host's. */
+static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
+    caracal_factors *factors = (caracal_factors *)answer;
+    int is_on_host = 0;
+    caracal_status trust = crl_choose_factors(s, 0, &is_on_host);
+    if (trust < 0) {
+        return trust;
+    }
+    crl_export out;
+    memset(&out, 0, sizeof out);
+    out.s = s;
+    out.type = s->numeric.resident.type;
+    out.n = s->input.rows.n;
+    caracal_status status = crl_export_parts(&out, is_on_host, factors);
+    factors->allocator = s->mem;
+    factors->L = crl_exported_view(&out, CRL_L);
+    factors->U = crl_exported_view(&out, CRL_U);
+    crl_steps_free(&s->mem, &out.steps);
+    if (status != CARACAL_OK) {
+        caracal_free_factors(factors);
+    }
+    return status == CARACAL_OK ? trust : status;
+}
+
+CARACAL_API caracal_status caracal_export_factors(caracal_solver *s, caracal_factors *factors) {
+    if (factors) {
+        memset(factors, 0, sizeof *factors);
+    }
+    return crl_inspect(s, crl_export_factors, factors);
+}
+
+CARACAL_API void caracal_free_factors(caracal_factors *factors) {
+    if (!factors) {
+        return;
+    }
+    const void *arrays[] = {factors->L.start,   factors->L.row,     factors->L.values,
+                            factors->U.start,   factors->U.row,     factors->U.values,
+                            factors->row_order, factors->col_order, factors->row_scale,
+                            factors->col_scale};
+    for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
+        crl_free(&factors->allocator, (void *)arrays[i]);
+    }
+    memset(factors, 0, sizeof *factors);
+}

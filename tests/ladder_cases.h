@@ -1,0 +1,100 @@
+/* Matrices that need the steps of the accuracy ladder, and what the tests of them share. */
+#ifndef LADDER_CASES_H
+#define LADDER_CASES_H
+
+#include "../src/solver/solver.h"
+#include "backends.h"
+
+/* ---- Steps ---- */
+
+static inline void set(caracal_solver *s, const char *option, const char *value) {
+    CHECK(is_status(s, caracal_set(s, option, value), CARACAL_OK));
+}
+
+static inline void keep_the_given_order(caracal_solver *s) {
+    set(s, "ordering", "natural");
+    set(s, "matching", "off");
+}
+
+static inline bool took(const caracal_solver *s, const char *step) {
+    return strstr(caracal_get_text(s, "ladder_steps"), step) != NULL;
+}
+
+static inline bool is_matched(const caracal_solver *s) {
+    return strcmp(caracal_get_text(s, "matching"), "on") == 0;
+}
+
+/* The caller frees its values. */
+static inline caracal_dense values_in(int type, const matrix *a) {
+    int entries = matrix_entries(a);
+    return caracal_columns(type, entries, 1, converted(type, a->values, entries * matrix_width(a)));
+}
+
+static inline caracal_status status_of_factoring_in(caracal_solver *s, int type, const matrix *a) {
+    caracal_dense values = values_in(type, a);
+    caracal_matrix A = matrix_view(a);
+    A.type = type;
+    A.values = values.values;
+    caracal_status status = analyze_and_factor(s, &A, values.rows);
+    free(values.values);
+    return status;
+}
+
+static inline bool factors_in(caracal_solver *s, int type, const matrix *a) {
+    return is_status(s, status_of_factoring_in(s, type, a), CARACAL_OK);
+}
+
+/* What a replayed graph does: new values reach the executor, and the host knows nothing of it. */
+static inline void stage_unseen(caracal_solver *s, int type, const matrix *a) {
+    caracal_dense values = values_in(type, a);
+    crl_outcome outcome;
+    CHECK(crl_stage_values(s, &values) == CARACAL_OK);
+    CHECK(crl_read_outcome(s, &outcome) == CARACAL_OK);
+    free(values.values);
+}
+
+static inline void factor_unseen(caracal_solver *s, const matrix *a) {
+    stage_unseen(s, CARACAL_DOUBLE, a);
+    s->machine.executor->factor(s->machine.context, NULL);
+}
+
+/* ---- Matrices ---- */
+
+/* Dense and well conditioned, but its first columns are zero as far as a pivot is looked for. */
+static inline matrix with_zero_pivots(int zeros, bool is_complex, uint64_t seed) {
+    enum { N = 5 * CRL_BLOCK };
+    triplets t = {.is_complex = is_complex};
+    for (int i = 0; i < N; i++) {
+        for (int j = 0; j < N; j++) {
+            bool is_zero = j < zeros && i < CRL_ROUND_UP(zeros, CRL_BLOCK);
+            bool is_exchanged = i < zeros || i >= N - zeros;
+            double large = j == (is_exchanged ? N - 1 - i : i);
+            double re = large + random_value(&seed) / 64;
+            double im = random_value(&seed) / 64;
+            triplets_add_complex(&t, i, j, is_zero ? 0 : re, is_zero ? 0 : im);
+        }
+    }
+    return built_from(&t, N);
+}
+
+/* Each row has entries in its own column and the next two, around a ring. */
+static inline matrix ring(int n, bool is_complex, double own, double next, double after) {
+    triplets t = {.is_complex = is_complex};
+    for (int i = 0; i < n; i++) {
+        triplets_add_complex(&t, i, i, own, own / 2);
+        triplets_add_complex(&t, i, (i + 1) % n, next, -next / 4);
+        triplets_add_complex(&t, i, (i + 2) % n, after, after);
+    }
+    return built_from(&t, n);
+}
+
+/* With its diagonal as the pivots, this one's factors grow until they overflow. */
+static inline matrix hard_ring(bool is_complex) {
+    return ring(1500, is_complex, 0.125, 1, 0.25);
+}
+
+static inline matrix easy_ring(bool is_complex) {
+    return ring(1500, is_complex, 1, 0.25, 0.125);
+}
+
+#endif

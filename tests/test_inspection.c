@@ -1,0 +1,333 @@
+/* The condition estimate, pivot growth, determinant and exported factors, against dense LU. */
+#include <math.h>
+
+#include "dense_reference.h"
+#include "ladder_cases.h"
+#include "ledger.h"
+#include "targets.h"
+
+/* ---- Exported factors as dense matrices, by rows ---- */
+
+/* Checks the promised form of a factor too. */
+static number *dense_factor(const caracal_matrix *factor, bool is_lower) {
+    int64_t n = factor->rows;
+    const int64_t *start = factor->start;
+    const int32_t *row = factor->row;
+    number *dense = zeroed(n * n, sizeof *dense);
+    bool is_well_formed = factor->format == CARACAL_CSC && start[0] == factor->base;
+    for (int64_t j = 0; j < n; j++) {
+        int64_t last = is_lower ? j - 1 : -1;
+        for (int64_t p = start[j] - factor->base; p < start[j + 1] - factor->base; p++) {
+            int64_t i = row[p] - factor->base;
+            crl_number value = crl_number_at(factor->type, factor->values, p);
+            dense[i * n + j] = value.re + value.im * I;
+            is_well_formed &= i > last && dense[i * n + j] != 0;
+            last = i;
+        }
+        is_well_formed &= is_lower ? dense[j * n + j] == 1 : last == j;
+    }
+    CHECK(is_well_formed);
+    return dense;
+}
+
+static number *scaled_and_permuted(const matrix *a, const caracal_factors *f) {
+    size_t n = a->rows;
+    number *dense = zeroed(n * n, sizeof *dense);
+    size_t *step_of_col = zeroed(n, sizeof *step_of_col);
+    for (size_t j = 0; j < n; j++) {
+        step_of_col[f->col_order[j] - f->L.base] = j;
+    }
+    for (size_t i = 0; i < n; i++) {
+        int r = f->row_order[i] - f->L.base;
+        for (int e = a->row_start[r]; e < a->row_start[r + 1]; e++) {
+            dense[i * n + step_of_col[a->col[e]]] =
+                f->row_scale[r] * number_at(a, a->values, e) * f->col_scale[a->col[e]];
+        }
+    }
+    free(step_of_col);
+    return dense;
+}
+
+static double largest_in_column(const number *dense, size_t n, size_t j) {
+    double largest = 0;
+    for (size_t i = 0; i < n; i++) {
+        largest = crl_larger_error(largest, cabs(dense[i * n + j]));
+    }
+    return largest;
+}
+
+/* Returns the largest entry of L U less the scaled matrix, and gives the factors' pivot growth. */
+static double error_of_factors(const matrix *a, const caracal_factors *f, double *growth) {
+    size_t n = a->rows;
+    const int64_t *start = f->L.start;
+    const int32_t *row = f->L.row;
+    number *lower = dense_factor(&f->L, true);
+    number *upper = dense_factor(&f->U, false);
+    number *rest = scaled_and_permuted(a, f);
+    double error = 0;
+    *growth = 0;
+    for (size_t j = 0; j < n; j++) {
+        *growth = fmax(*growth, largest_in_column(upper, n, j) / largest_in_column(rest, n, j));
+    }
+    for (size_t k = 0; k < n; k++) {
+        for (int64_t p = start[k] - f->L.base; p < start[k + 1] - f->L.base; p++) {
+            size_t i = row[p] - f->L.base;
+            for (size_t j = k; j < n; j++) {
+                rest[i * n + j] -= lower[i * n + k] * upper[k * n + j];
+            }
+        }
+    }
+    for (size_t j = 0; j < n; j++) {
+        error = crl_larger_error(error, largest_in_column(rest, n, j));
+    }
+    free(lower);
+    free(upper);
+    free(rest);
+    return error;
+}
+
+/* ---- One check of all four calls ---- */
+
+static bool agrees_with_dense_lu(caracal_solver *s, int type, const matrix *a) {
+    int failures = check_failed_checks;
+    dense_facts truth = dense_facts_of(a);
+    double rounding = pow(crl_epsilon(type), 2.0 / 3);
+    double doubt = rounding * fmax(truth.condition, 10);
+
+    double sign[2] = {NAN, NAN};
+    double log_abs = NAN;
+    CHECK(is_status(s, caracal_determinant(s, sign, &log_abs), CARACAL_OK));
+    CHECK(fabs(log_abs - truth.log_abs) <= doubt);
+    CHECK(cabs(sign[0] + sign[1] * I - truth.sign) <= (a->is_complex ? fmin(doubt, 0.1) : 0));
+
+    caracal_factors exported;
+    double growth = NAN;
+    double true_growth = NAN;
+    if (CHECK(is_status(s, caracal_export_factors(s, &exported), CARACAL_OK))) {
+        CHECK(exported.L.type == type);
+        CHECK(error_of_factors(a, &exported, &true_growth) <= 100 * rounding);
+    }
+    caracal_free_factors(&exported);
+    CHECK(is_status(s, caracal_pivot_growth(s, &growth), CARACAL_OK) && growth > 0);
+    bool exported_factors_in_use = s->ladder.uses_host || !took(s, "host");
+    CHECK(!exported_factors_in_use || fabs(growth / true_growth - 1) <= rounding);
+
+    double condition = NAN;
+    CHECK(is_status(s, caracal_condition(s, &condition), CARACAL_OK));
+    CHECK(condition >= truth.condition / 4 && condition <= truth.condition * (1 + doubt));
+    return check_failed_checks == failures;
+}
+
+/* ---- Tests ---- */
+
+static void random_matrices_agree(caracal_solver *s) {
+    const char *const orderings[] = {"auto", "natural", "colamd"};
+    uint64_t seed = 11;
+    for (int i = 0; i < 48; i++) {
+        int type = i % 4;
+        matrix a =
+            random_matrix(&seed, 1 + 3 * i, 1 + i % 5, (diagonal)(i % 3), type_is_complex(type));
+        set(s, "ordering", orderings[i / 4 % 3]);
+        if (!CHECK(factors_in(s, type, &a) && agrees_with_dense_lu(s, type, &a))) {
+            printf("  matrix %d\n", i);
+        }
+        matrix_free(&a);
+    }
+}
+
+/* The host must not stand in, or nothing would test the reading of fronts. */
+static void every_shape_of_front_is_read(caracal_solver *s) {
+    const target_hook targets[] = {NULL, tiny_target, cramped_target, tiny_target};
+    uint64_t seed = 12;
+    set(s, "ladder", "refine");
+    for (int type = 0; type < 4; type++) {
+        matrix a = random_matrix(&seed, 333, 5, DIAGONAL_DOMINANT, type_is_complex(type));
+        s->target_hook = targets[type];
+        CHECK(factors_in(s, type, &a) && agrees_with_dense_lu(s, type, &a));
+        CHECK(caracal_get_int(s, "largest_front") > CRL_LARGEST_SMALL);
+        matrix_free(&a);
+    }
+}
+
+/* Dense, with its large entries shuffled within each run of 8 rows. */
+static matrix needing_exchanges(bool is_complex, uint64_t seed) {
+    enum { N = 5 * CRL_BLOCK, RUN_LENGTH = 8 };
+    triplets t = {.is_complex = is_complex};
+    for (int first = 0; first < N; first += RUN_LENGTH) {
+        int *order = random_permutation(&seed, RUN_LENGTH);
+        for (int e = 0; e < RUN_LENGTH * N; e++) {
+            double large = e % N == first + order[e / N];
+            double re = large + random_value(&seed) / 64;
+            triplets_add_complex(&t, first + e / N, e % N, re, random_value(&seed) / 64);
+        }
+        free(order);
+    }
+    return built_from(&t, N);
+}
+
+static void row_exchanges_are_accounted_for(caracal_solver *s) {
+    keep_the_given_order(s);
+    set(s, "ladder", "refine");
+    for (int type = 0; type < 4; type++) {
+        matrix a = needing_exchanges(type_is_complex(type), type);
+        CHECK(factors_in(s, type, &a) && agrees_with_dense_lu(s, type, &a));
+        matrix_free(&a);
+    }
+}
+
+static void replaced_pivots_are_accounted_for(caracal_solver *s) {
+    const int zeros[] = {1, 3, CRL_BLOCK};
+    keep_the_given_order(s);
+    for (int i = 0; i < 4 * LENGTH(zeros); i++) {
+        int type = i % 4;
+        matrix a = with_zero_pivots(zeros[i / 4], type_is_complex(type), i);
+        dense_facts truth = dense_facts_of(&a);
+        double sign[2];
+        double log_abs = NAN;
+        caracal_factors exported;
+        set(s, "ladder", "refine");
+        CHECK(factors_in(s, type, &a) && caracal_get_int(s, "replaced_pivots") == zeros[i / 4]);
+        CHECK(is_status(s, caracal_determinant(s, sign, &log_abs), CARACAL_OK));
+        CHECK(fabs(log_abs - truth.log_abs) + cabs(sign[0] + sign[1] * I - truth.sign) <=
+              1e3 * crl_epsilon(type));
+        CHECK(is_status(s, caracal_export_factors(s, &exported), CARACAL_INACCURATE));
+        CHECK(exported.U.values && message_names(s, zeros[i / 4]));
+        caracal_free_factors(&exported);
+        set(s, "ladder", "auto");
+        CHECK(agrees_with_dense_lu(s, type, &a) && took(s, "host") && !s->ladder.uses_host);
+        matrix_free(&a);
+    }
+}
+
+/* Before any solve has noticed, after the host has taken over, and after a new plan. */
+static void poor_factors_are_not_believed(caracal_solver *s) {
+    set(s, "ordering", "natural");
+    for (int i = 0; i < 8; i++) {
+        int type = i % 4;
+        matrix easy = ring(150, type_is_complex(type), 1, 0.25, 0.125);
+        matrix hard = ring(150, type_is_complex(type), 0.125, 1, 0.25);
+        caracal_dense values = values_in(type, &hard);
+        set(s, "matching", i < 4 ? "off" : "auto");
+        CHECK(factors_in(s, type, &easy) && caracal_factor_view(s, &values) == CARACAL_OK);
+        CHECK(agrees_with_dense_lu(s, type, &hard));
+        CHECK(agrees_with_dense_lu(s, type, &hard));
+        CHECK(i < 4 ? s->ladder.uses_host : is_matched(s));
+        free(values.values);
+        matrix_free(&easy);
+        matrix_free(&hard);
+    }
+}
+
+static void a_capped_ladder_owns_up_to_poor_factors(caracal_solver *s) {
+    matrix hard = ring(150, false, 0.125, 1, 0.25);
+    double sign[2];
+    double answer = NAN;
+    keep_the_given_order(s);
+    set(s, "ladder", "refine");
+    CHECK(factors(s, &hard));
+    CHECK(is_status(s, caracal_determinant(s, sign, &answer), CARACAL_INACCURATE));
+    CHECK(caracal_condition(s, &answer) != CARACAL_OK);
+    CHECK(is_status(s, caracal_pivot_growth(s, &answer), CARACAL_OK) && answer > 1e16);
+    matrix_free(&hard);
+}
+
+static void factors_of_an_asynchronous_call_are_waited_for(caracal_solver *s) {
+    matrix first = with_zero_pivots(0, false, 1);
+    matrix second = with_zero_pivots(3, false, 2);
+    keep_the_given_order(s);
+    CHECK(factors(s, &first));
+    set(s, "asynchronous", "on");
+    set(s, "check", "off");
+    CHECK(refactor(s, &second) == CARACAL_OK && agrees_with_dense_lu(s, CARACAL_DOUBLE, &second));
+    CHECK(is_status(s, caracal_wait(s), CARACAL_INACCURATE));
+    CHECK(crl_is_asynchronous(s) && s->options.check == CARACAL_OFF);
+    matrix_free(&first);
+    matrix_free(&second);
+}
+
+/* The determinant is far out of range, and so would the solutions for unit vectors be. */
+static void tiny_values_from_base_one(caracal_solver *s) {
+    caracal_matrix A = caracal_csr(2, (int[]){1, 3, 5}, (int[]){1, 2, 1, 2},
+                                   (double[]){1e-300, 1e-300, 1.000000001e-300, 1e-300});
+    A.base = 1;
+    double sign[2];
+    double answer = NAN;
+    caracal_factors exported;
+    CHECK(analyze_and_factor(s, &A, 4) == CARACAL_OK);
+    CHECK(caracal_determinant(s, sign, &answer) == CARACAL_OK && sign[0] == -1 && sign[1] == 0);
+    CHECK(fabs(answer + 609 * log(10)) < 1e-5);
+    CHECK(caracal_condition(s, &answer) == CARACAL_OK && fabs(answer / 4e9 - 1) < 1e-5);
+    if (CHECK(caracal_export_factors(s, &exported) == CARACAL_OK)) {
+        CHECK(exported.L.base == 1 && exported.row_order[0] + exported.row_order[1] == 3);
+        free(dense_factor(&exported.L, true));
+    }
+    caracal_free_factors(&exported);
+}
+
+static void without_factors_or_rows(caracal_solver *s) {
+    caracal_matrix empty = caracal_csr(0, NULL, NULL, NULL);
+    caracal_factors exported;
+    double sign[2];
+    double answer = NAN;
+    CHECK(caracal_condition(NULL, &answer) == CARACAL_OUT_OF_MEMORY);
+    CHECK(caracal_pivot_growth(s, &answer) == CARACAL_OUT_OF_ORDER && isnan(answer));
+    CHECK(caracal_export_factors(s, &exported) == CARACAL_OUT_OF_ORDER && !exported.row_order);
+    CHECK(analyze_and_factor(s, &empty, 0) == CARACAL_OK);
+    CHECK(caracal_determinant(s, sign, NULL) == CARACAL_INVALID_INPUT);
+    CHECK(caracal_export_factors(s, NULL) == CARACAL_INVALID_INPUT);
+    CHECK(caracal_determinant(s, sign, &answer) == CARACAL_OK && sign[0] == 1 && answer == 0);
+    CHECK(caracal_condition(s, &answer) == CARACAL_OK && answer == 1);
+    CHECK(caracal_pivot_growth(s, &answer) == CARACAL_OK && answer == 1);
+    CHECK(caracal_export_factors(s, &exported) == CARACAL_OK && exported.L.rows == 0);
+    caracal_free_factors(&exported);
+    caracal_free_factors(&exported);
+    caracal_free_factors(NULL);
+}
+
+static caracal_status inspect_in_turn(caracal_solver *s) {
+    double sign[2];
+    double answer = NAN;
+    caracal_factors exported;
+    CRL_TRY(caracal_condition(s, &answer));
+    CRL_TRY(caracal_pivot_growth(s, &answer));
+    CRL_TRY(caracal_determinant(s, sign, &answer));
+    CRL_TRY(caracal_export_factors(s, &exported));
+    caracal_free_factors(&exported);
+    return CARACAL_OK;
+}
+
+static void each_allocation_may_fail(caracal_solver *unused) {
+    (void)unused;
+    for (int zeros = 0; zeros <= 1; zeros++) {
+        matrix a = with_zero_pivots(zeros, false, 1);
+        ledger book = {0};
+        caracal_options options = backend_options();
+        keep_ledger(&book, &options);
+        caracal_solver *s = caracal_create(&options);
+        keep_the_given_order(s);
+        for (long k = 1; has_refused(&book) && CHECK(factors(s, &a)); k++) {
+            refuse_from_now(&book, k);
+            caracal_status status = inspect_in_turn(s);
+            CHECK(is_status(s, status, has_refused(&book) ? CARACAL_OUT_OF_MEMORY : CARACAL_OK));
+            CHECK(status == CARACAL_OK ||
+                  (solves(s, &a, CARACAL_TRANSPOSE) && inspect_in_turn(s) == CARACAL_OK));
+        }
+        caracal_destroy(s);
+        CHECK(book.live == 0);
+        matrix_free(&a);
+    }
+}
+
+int main(void) {
+    RUN_ON_BACKENDS(random_matrices_agree);
+    RUN_ON_BACKENDS(every_shape_of_front_is_read);
+    RUN_ON_BACKENDS(row_exchanges_are_accounted_for);
+    RUN_ON_BACKENDS(replaced_pivots_are_accounted_for);
+    RUN_ON_BACKENDS(poor_factors_are_not_believed);
+    RUN_ON_BACKENDS(a_capped_ladder_owns_up_to_poor_factors);
+    RUN_ON_BACKENDS(factors_of_an_asynchronous_call_are_waited_for);
+    RUN_ON_BACKENDS(tiny_values_from_base_one);
+    RUN_ON_BACKENDS(without_factors_or_rows);
+    RUN_ON_BACKENDS(each_allocation_may_fail);
+    return check_exit_code();
+}
