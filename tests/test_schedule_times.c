@@ -1,11 +1,11 @@
 /* The simulator on cases with known answers, the scheduler's choices, and the cost model. */
 #include "../src/schedule/simulator.h"
-#include "ordering_cases.h"
+#include "plans.h"
 
 enum { MOST_STEPS = 32 };
 
 /* Copies move a byte a second, and nothing has a latency. */
-static const crl_hardware plain = {.host_link_rate = 1, .peer_link_rate = 1};
+static const crl_hardware plain = {.host_link_rate = 1, .host_duplex_rate = 1, .peer_link_rate = 1};
 
 /* Times go by a step's number in the draft. */
 typedef struct outcome {
@@ -72,14 +72,35 @@ static void work_runs_side_by_side_until_the_device_is_full(void) {
     CHECK(is_about(result.end[2], 1.5));
 }
 
-static void urgent_work_overtakes(void) {
+static outcome urgent_work_amid_other_work(double crowded_latency) {
+    crl_hardware hardware = plain;
     crl_draft *draft = crl_start_draft(&system_memory, 1);
+    hardware.crowded_latency = crowded_latency;
     add_work(draft, 0, CRL_WHENEVER, 10, 1);
     crl_draft_copy(draft, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 3, CRL_URGENT);
     add_work(draft, 2, CRL_URGENT, 2, 0.5);
     crl_draft_reads(draft, at(0, 0, 2), 1);
-    outcome result = simulated(draft, &plain);
-    CHECK(is_about(result.end[2], 5) && is_about(result.end[0], 11));
+    return simulated(draft, &hardware);
+}
+
+static void urgent_work_overtakes_once_it_has_room(void) {
+    outcome at_once = urgent_work_amid_other_work(0);
+    CHECK(is_about(at_once.end[2], 5) && is_about(at_once.end[0], 11));
+    outcome soon = urgent_work_amid_other_work(1);
+    CHECK(is_about(soon.end[2], 6) && is_about(soon.end[0], 11));
+    outcome never = urgent_work_amid_other_work(100);
+    CHECK(is_about(never.end[2], 12) && is_about(never.end[0], 10));
+}
+
+static void opposite_copies_slow_the_host_link(void) {
+    crl_hardware hardware = plain;
+    crl_draft *draft = crl_start_draft(&system_memory, 2);
+    hardware.host_duplex_rate = 0.5;
+    crl_draft_copy(draft, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 5, CRL_SOON);
+    crl_draft_copy(draft, CRL_DO_WRITE_BACK, at(0, 1, 8), at(0, 0, 8), 2, CRL_SOON);
+    crl_draft_copy(draft, CRL_DO_FETCH, at(1, 0, 0), at(1, 1, 0), 5, CRL_SOON);
+    outcome result = simulated(draft, &hardware);
+    CHECK(is_about(result.end[0], 7) && is_about(result.end[1], 4) && is_about(result.end[2], 5));
 }
 
 static void sends_share_their_links(void) {
@@ -138,15 +159,70 @@ static void copies_hide_behind_work(void) {
     CHECK(prediction.bytes_fetched == 8 && prediction.bytes_written_back == 8);
 }
 
+static double product_flops(const crl_hardware *hardware, int type, int order, int depth) {
+    crl_cost cost = crl_product_cost(hardware, type, order, order, depth);
+    return (crl_is_complex(type) ? 8.0 : 2.0) * order * order * depth / cost.alone;
+}
+
+static void products_are_bound_by_depth_and_size(void) {
+    const crl_hardware machines[] = {crl_h100(), crl_rtx_2080_ti()};
+    const int types[] = {CARACAL_DOUBLE, CARACAL_FLOAT, CARACAL_COMPLEX_DOUBLE,
+                         CARACAL_COMPLEX_FLOAT};
+    for (int m = 0; m < LENGTH(machines); m++) {
+        for (int t = 0; t < LENGTH(types); t++) {
+            const crl_hardware *machine = &machines[m];
+            double peak = crl_is_single(types[t]) ? machine->single_flops : machine->flops;
+            double large = product_flops(machine, types[t], 8192, 8192);
+            CHECK(large > 0.98 * peak && large <= peak);
+            CHECK(product_flops(machine, types[t], 8192, 1) < 0.5 * peak);
+            CHECK(product_flops(machine, types[t], 64, 64) < 0.5 * peak);
+        }
+    }
+}
+
+/* A plan's launches overlap somewhat, but a stream's never do. */
+static void check_plan_bounds(const crl_plan *plan) {
+    crl_hardware h100 = crl_h100();
+    double on_stream[CRL_STREAMS] = {0};
+    double one_by_one = 0;
+    crl_prediction prediction;
+    h100.crowded_latency = 0;
+    CHECK(crl_simulate_plan(&system_memory, &h100, plan, CARACAL_DOUBLE, &prediction) ==
+          CARACAL_OK);
+    for (int64_t l = 0; l < plan->launches; l++) {
+        crl_cost cost = crl_launch_cost(&h100, plan, &plan->launch[l], CARACAL_DOUBLE);
+        CHECK(cost.alone > 0 && cost.share > 0 && cost.share <= 1);
+        on_stream[plan->launch[l].stream] += cost.alone;
+        one_by_one += cost.alone + h100.graph_latency;
+    }
+    for (int stream = 0; stream < CRL_STREAMS; stream++) {
+        CHECK(on_stream[stream] < prediction.seconds);
+    }
+    CHECK(prediction.busiest_seconds < prediction.seconds && prediction.seconds < one_by_one);
+}
+
+static void a_plan_is_simulated_within_its_bounds(void) {
+    matrix a = generated("cd3d-20");
+    caracal_solver *s = planned(&a, CARACAL_ORDERING_ND, tiny_target, 1);
+    if (s) {
+        check_plan_bounds(&s->numeric.plan);
+    }
+    caracal_destroy(s);
+    matrix_free(&a);
+}
+
 int main(void) {
     RUN(an_empty_draft_takes_no_time);
     RUN(a_chain_adds_its_latencies_and_needs_no_waits);
     RUN(work_runs_side_by_side_until_the_device_is_full);
-    RUN(urgent_work_overtakes);
+    RUN(urgent_work_overtakes_once_it_has_room);
+    RUN(opposite_copies_slow_the_host_link);
     RUN(sends_share_their_links);
     RUN(a_slow_host_holds_up_the_device);
     RUN(the_longest_chain_goes_first);
     RUN(a_late_step_does_not_block_its_stream);
     RUN(copies_hide_behind_work);
+    RUN(products_are_bound_by_depth_and_size);
+    RUN(a_plan_is_simulated_within_its_bounds);
     return check_exit_code();
 }

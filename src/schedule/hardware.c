@@ -1,42 +1,38 @@
-/* The machines, and what work costs on them. */
+/* The machines that are modelled. */
 #include "hardware.h"
 
+/* Measured on an H100 SXM with 80 GB, except for NVLink. */
 CRL_INTERNAL crl_hardware crl_h100(void) {
-    crl_hardware h100 = {"H100", 132, 57e12, 2.99e12, 40e9, 0.8 * 450e9, 2e-6, 8e-6, 4e-6};
+    crl_hardware h100;
+    h100.name = "H100";
+    h100.multiprocessors = 132;
+    h100.flops = 55e12;
+    h100.single_flops = 48e12;
+    h100.memory_rate = 2.99e12;
+    h100.host_link_rate = 44e9;
+    h100.host_duplex_rate = 31e9;
+    h100.peer_link_rate = 0.7 * 450e9; /* a cautious share of the published rate */
+    h100.kernel_latency = 2e-6;
+    h100.graph_latency = 0.8e-6;
+    h100.copy_latency = 8e-6; /* cautious too: the slowest to the host took 6 */
+    h100.crowded_latency = 25e-6;
+    h100.issue_time = 8e-6; /* a kernel takes 4, and a call of cuBLAS 12 */
     return h100;
 }
 
+/* Published rates. Its latencies are taken to be the H100's, except where arithmetic sets them. */
 CRL_INTERNAL crl_hardware crl_rtx_2080_ti(void) {
-    crl_hardware rtx = {"RTX 2080 Ti", 68, 0.42e12, 616e9, 12e9, 12e9, 2e-6, 8e-6, 4e-6};
+    crl_hardware rtx = crl_h100();
+    rtx.name = "RTX 2080 Ti";
+    rtx.multiprocessors = 68;
+    rtx.flops = 0.42e12;
+    rtx.single_flops = 13.4e12;
+    rtx.memory_rate = 616e9;
+    /* PCIe 3.0 x16 joins these cards to the host and to each other. */
+    rtx.host_link_rate = 0.7 * 15.75e9;
+    rtx.host_duplex_rate = 0.7 * rtx.host_link_rate;
+    rtx.peer_link_rate = rtx.host_link_rate;
+    /* Half the time of a thread block that computes a tile of depth 512. */
+    rtx.crowded_latency = CRL_TILE * CRL_TILE * 512.0 / (rtx.flops / rtx.multiprocessors);
     return rtx;
-}
-
-static crl_cost crl_cost_of(double busy, double latency) {
-    crl_cost cost = {busy + latency, busy / (busy + latency)};
-    return cost;
-}
-
-CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes) {
-    return crl_cost_of(bytes / hardware->memory_rate, 2e-6);
-}
-
-CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, int64_t rows,
-                                       int64_t cols, int64_t depth) {
-    double entries = (double)rows * (double)cols;
-    double flops = (crl_is_complex(type) ? 8 : 2) * entries * (double)depth;
-    double bytes = 2 * entries * (double)crl_value_bytes(type);
-    return crl_cost_of(CRL_MAX(1.1 * flops / hardware->flops, 1.4 * bytes / hardware->memory_rate),
-                       1e-5);
-}
-
-CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
-                                      const crl_launch *launch, int type) {
-    if (launch->kind == CRL_LAUNCH_GEMM) {
-        const crl_update_task *task = &plan->update_task[launch->first_task];
-        return crl_product_cost(hardware, type, task->rows, task->cols, task->depth);
-    }
-    double flops = (crl_is_complex(type) ? 4 : 1) * launch->flops;
-    double bytes = launch->values_moved * (double)crl_value_bytes(type);
-    return crl_cost_of(1.4 * flops / hardware->flops + bytes / hardware->memory_rate,
-                       launch->kind == CRL_LAUNCH_UPDATE ? 5e-6 : 2e-5);
 }

@@ -7,13 +7,17 @@
 typedef struct crl_hardware {
     const char *name;
     int multiprocessors;
-    double flops;          /* a second, in a large product in double precision */
-    double memory_rate;    /* this and the next two are bytes a second */
-    double host_link_rate; /* each way */
-    double peer_link_rate; /* into a device, and out of it */
-    double kernel_latency; /* from the end of one kernel to the start of one that waits for it */
-    double copy_latency;   /* likewise for a copy */
-    double issue_time;     /* the host's, for one step */
+    double flops;            /* a second, in a large product in double precision */
+    double single_flops;     /* the same in single precision */
+    double memory_rate;      /* this and the next three are bytes a second */
+    double host_link_rate;   /* each way, while the other is idle */
+    double host_duplex_rate; /* each way, while both are busy */
+    double peer_link_rate;   /* into a device, and out of it */
+    double kernel_latency;   /* from the end of one kernel to the start of one that waits for it */
+    double graph_latency;    /* the same within a graph */
+    double copy_latency;     /* likewise for a copy */
+    double crowded_latency;  /* more, until less urgent work that fills the device makes room */
+    double issue_time;       /* the host's, for one step */
 } crl_hardware;
 
 CRL_INTERNAL crl_hardware crl_h100(void);
@@ -32,5 +36,7 @@ CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, i
                                        int64_t cols, int64_t depth);
 /* A kernel that is bound by reading and writing this many bytes in all. */
 CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
+/* Scaling a matrix's values and putting them in pivot order, before a factorization. */
+CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, int64_t entries);
 
 #endif

@@ -4,7 +4,7 @@
 #include "timeline.h"
 
 /* Recording an event, or waiting for one, takes the host this part of a step's time. */
-#define CRL_EVENT_SHARE_OF_ISSUE 0.25
+#define CRL_EVENT_SHARE_OF_ISSUE 0.07
 
 typedef struct crl_replayed {
     double issued;
@@ -109,6 +109,7 @@ CRL_INTERNAL caracal_status crl_simulate_plan(const crl_memory *mem, const crl_h
     }
     crl_schedule schedule = {1, step, plan->launches, plan->wait, plan->waits};
     crl_hardware with_graph = *hardware;
+    with_graph.kernel_latency = hardware->graph_latency;
     with_graph.issue_time = 0;
     caracal_status status = crl_simulate(mem, &with_graph, &schedule, NULL, NULL, prediction);
     crl_free(mem, step);

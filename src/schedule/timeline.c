@@ -77,10 +77,27 @@ static int crl_is_served_before(const crl_activity *a, const crl_activity *b) {
                                                 : a->start < b->start;
 }
 
+/* Thread blocks are never interrupted, so work must wait until less urgent ones end. */
+static double crl_wait_for_room(const crl_timeline *timeline, const crl_step *step) {
+    double share = 0;
+    double left = 0;
+    for (int32_t a = 0; a < timeline->activities && step->action == CRL_DO_WORK; a++) {
+        const crl_activity *other = &timeline->activity[a];
+        if (other->step->device == step->device && other->step->action == CRL_DO_WORK &&
+            other->step->urgency > step->urgency && other->start <= timeline->now) {
+            share += other->step->cost.share;
+            left += other->left;
+        }
+    }
+    return CRL_MIN(share, 1) * CRL_MIN(left, timeline->hardware->crowded_latency);
+}
+
 CRL_INTERNAL double crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued) {
     crl_activity begun;
     begun.step = &timeline->schedule->step[step];
-    begun.start = CRL_MAX(timeline->now, issued) + crl_step_latency(timeline->hardware, begun.step);
+    begun.start = CRL_MAX(timeline->now, issued) +
+                  crl_step_latency(timeline->hardware, begun.step) +
+                  crl_wait_for_room(timeline, begun.step);
     begun.left = crl_step_alone(timeline->hardware, begun.step);
     begun.speed = 0;
     int32_t place = timeline->activities++;
@@ -91,11 +108,19 @@ CRL_INTERNAL double crl_timeline_begin(crl_timeline *timeline, int32_t step, dou
     return begun.start;
 }
 
-static void crl_count_sends(crl_timeline *timeline) {
+static int crl_uses_host_link(const crl_step *step) {
+    return step->action == CRL_DO_FETCH || step->action == CRL_DO_WRITE_BACK;
+}
+
+static void crl_count_copies(crl_timeline *timeline) {
     memset(timeline->demand, 0, (size_t)timeline->schedule->devices * sizeof(crl_demand));
     for (int32_t a = 0; a < timeline->activities; a++) {
         const crl_step *step = timeline->activity[a].step;
-        if (step->action == CRL_DO_SEND && timeline->activity[a].start <= timeline->now) {
+        if (timeline->activity[a].start > timeline->now) {
+            continue;
+        }
+        timeline->demand[step->device].host_copies += crl_uses_host_link(step);
+        if (step->action == CRL_DO_SEND) {
             timeline->demand[step->from.device].sends++;
             timeline->demand[step->device].receives++;
         }
@@ -103,11 +128,14 @@ static void crl_count_sends(crl_timeline *timeline) {
 }
 
 /* Grants a step what it can have, and returns its speed. A link to the host has one stream each
- * way, so its copies never share it. */
-static double crl_serve_step(crl_demand *demand, const crl_step *step) {
-    crl_demand *own = &demand[step->device];
+ * way, so two copies on it go in opposite directions. */
+static double crl_serve_step(crl_timeline *timeline, const crl_step *step) {
+    crl_demand *own = &timeline->demand[step->device];
     if (step->action == CRL_DO_SEND) {
-        return 1.0 / CRL_MAX(own->receives, demand[step->from.device].sends);
+        return 1.0 / CRL_MAX(own->receives, timeline->demand[step->from.device].sends);
+    }
+    if (crl_uses_host_link(step) && own->host_copies > 1) {
+        return timeline->hardware->host_duplex_rate / timeline->hardware->host_link_rate;
     }
     if (step->action != CRL_DO_WORK || step->cost.share <= 0) {
         return 1;
@@ -120,12 +148,12 @@ static double crl_serve_step(crl_demand *demand, const crl_step *step) {
 /* Sets the speeds, and returns the activity that starts or ends next. */
 static crl_activity *crl_next_event(crl_timeline *timeline, double *when) {
     crl_activity *next = NULL;
-    crl_count_sends(timeline);
+    crl_count_copies(timeline);
     for (int32_t a = 0; a < timeline->activities; a++) {
         crl_activity *activity = &timeline->activity[a];
         double event = activity->start;
         if (activity->start <= timeline->now) {
-            activity->speed = crl_serve_step(timeline->demand, activity->step);
+            activity->speed = crl_serve_step(timeline, activity->step);
             event =
                 activity->speed > 0 ? timeline->now + activity->left / activity->speed : DBL_MAX;
         }

@@ -15,6 +15,7 @@ typedef struct crl_activity {
 /* What is asked of a device at one moment. */
 typedef struct crl_demand {
     double share;
+    int32_t host_copies;
     int32_t sends;
     int32_t receives;
 } crl_demand;
@@ -39,7 +40,7 @@ CRL_INTERNAL caracal_status crl_open_timeline(const crl_memory *mem, const crl_h
                                               const crl_schedule *schedule, crl_timeline *timeline);
 CRL_INTERNAL void crl_close_timeline(const crl_memory *mem, crl_timeline *timeline);
 CRL_INTERNAL void crl_timeline_release(crl_timeline *timeline, int32_t step);
-/* The step starts one latency after now, or after `issued` if that is later; this returns when.
+/* The step starts its latency after now, or after `issued` if that is later; this returns when.
  * A device can have one step under way for each of its streams. */
 CRL_INTERNAL double crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued);
 /* Goes on to the next end of a step, and returns that step; or -1, if none is under way. */
