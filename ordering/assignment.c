@@ -1,12 +1,14 @@
 /* The sparse assignment problem, by shortest augmenting paths. */
 #include "assignment.h"
 
+#include "../src/base/loops.h"
 #include "augment.h"
 
 CRL_INTERNAL caracal_status crl_assignment_create(const crl_memory *mem, const crl_pattern *rows,
-                                                  crl_assignment *assignment) {
+                                                  int threads, crl_assignment *assignment) {
     int64_t n = rows->n;
     int64_t entries = rows->start[n];
+    assignment->threads = threads;
     assignment->rows.pattern = *rows;
     assignment->rows.cost = CRL_NEW(mem, double, entries);
     assignment->rows.vertex = CRL_NEW(mem, crl_assignment_vertex, n);
@@ -59,10 +61,11 @@ static void crl_assignment_transpose(const crl_assignment_side *rows, crl_assign
 }
 
 /* Frees each vertex, at the highest price that the other side's prices allow; NULL means zeros. */
-static void crl_assignment_start_side(crl_assignment_side *side,
-                                      const crl_assignment_vertex *other) {
+static void crl_assignment_start_side(const crl_assignment_side *side,
+                                      const crl_assignment_vertex *other, int32_t begin,
+                                      int32_t end) {
     const crl_pattern *pattern = &side->pattern;
-    for (int32_t v = 0; v < pattern->n; v++) {
+    for (int32_t v = begin; v < end; v++) {
         double price = CRL_ASSIGNMENT_BARRED;
         for (int64_t p = pattern->start[v]; p < pattern->start[v + 1]; p++) {
             double room = side->cost[p] - (other ? other[pattern->index[p]].price : 0);
@@ -72,6 +75,15 @@ static void crl_assignment_start_side(crl_assignment_side *side,
         vertex.price = price < CRL_AUGMENT_UNREACHED ? price : 0;
         side->vertex[v] = vertex;
     }
+}
+
+static void crl_assignment_start_rows(void *context, int32_t begin, int32_t end) {
+    crl_assignment_start_side(&((const crl_assignment *)context)->rows, NULL, begin, end);
+}
+
+static void crl_assignment_start_cols(void *context, int32_t begin, int32_t end) {
+    const crl_assignment *assignment = (const crl_assignment *)context;
+    crl_assignment_start_side(&assignment->cols, assignment->rows.vertex, begin, end);
 }
 
 /* Gives each free row the first free column that it has no slack to. */
@@ -146,9 +158,10 @@ static int crl_assignment_complete(crl_assignment *assignment) {
 }
 
 CRL_INTERNAL int crl_assignment_solve(crl_assignment *assignment) {
+    int32_t n = assignment->rows.pattern.n;
     crl_assignment_transpose(&assignment->rows, &assignment->cols);
-    crl_assignment_start_side(&assignment->rows, NULL);
-    crl_assignment_start_side(&assignment->cols, assignment->rows.vertex);
+    crl_for_ranges(assignment->threads, n, crl_assignment_start_rows, assignment);
+    crl_for_ranges(assignment->threads, n, crl_assignment_start_cols, assignment);
     crl_assignment_match_greedily(assignment, 1);
     crl_assignment_match_greedily(assignment, 0);
     return crl_assignment_complete(assignment);

@@ -39,11 +39,12 @@ typedef struct crl_assignment {
     int32_t *reached;
     int32_t *settled;
     int32_t *roots;
+    int threads; /* for the passes that are not searches */
 } crl_assignment;
 
 /* The caller then fills in rows.cost. It destroys the assignment after a failure too. */
 CRL_INTERNAL caracal_status crl_assignment_create(const crl_memory *mem, const crl_pattern *rows,
-                                                  crl_assignment *assignment);
+                                                  int threads, crl_assignment *assignment);
 CRL_INTERNAL void crl_assignment_destroy(const crl_memory *mem, crl_assignment *assignment);
 
 /* Finds a largest matching, which is the cheapest if it is perfect. Returns whether it is. */

@@ -2,6 +2,7 @@
  * whose prices are the logarithms of the scales. */
 #include "matching.h"
 
+#include "../src/base/loops.h"
 #include "assignment.h"
 
 /* Costs are multiples of this, 2^-40, so that sums are exact and equal paths really tie. */
@@ -94,33 +95,53 @@ static void crl_match_equilibrate(const crl_pattern *rows, const double *magnitu
     }
 }
 
+/* What the passes before and after the assignment share. */
+typedef struct crl_matcher {
+    const crl_assignment *assignment;
+    const double *magnitude;
+    crl_matching *matching;
+    double price_limit;
+} crl_matcher;
+
 /* Fails if a price is beyond the limit. Along a chain of rows, the scales that a matching needs
  * can grow exponentially even though the entries are all alike. */
-static int crl_match_scale_by_prices(const crl_assignment_side *side, double limit, double *scale) {
-    for (int32_t v = 0; v < side->pattern.n; v++) {
-        if (fabs(side->vertex[v].price) > limit) {
+static int crl_match_scale_by_prices(void *context, int32_t begin, int32_t end) {
+    const crl_matcher *work = (const crl_matcher *)context;
+    for (int32_t v = begin; v < end; v++) {
+        double row_price = work->assignment->rows.vertex[v].price;
+        double col_price = work->assignment->cols.vertex[v].price;
+        if (fabs(row_price) > work->price_limit || fabs(col_price) > work->price_limit) {
             return 0;
         }
-        scale[v] = exp(side->vertex[v].price);
+        work->matching->row_scale[v] = exp(row_price);
+        work->matching->col_scale[v] = exp(col_price);
     }
     return 1;
 }
 
 /* ---- The matching ---- */
 
-/* Zeros are barred. Returns the greatest absolute cost of the other entries. */
-static double crl_match_set_costs(const double *magnitude, int64_t entries, double *cost) {
-    double greatest = 0;
-    for (int64_t p = 0; p < entries; p++) {
-        if (magnitude[p] > 0) {
-            int64_t units = (int64_t)(-log(magnitude[p]) / CRL_MATCH_COST_UNIT);
-            cost[p] = (double)units * CRL_MATCH_COST_UNIT;
-            greatest = CRL_MAX(greatest, fabs(cost[p]));
+/* Of some rows. Zeros are barred. */
+static void crl_match_set_costs(void *context, int32_t begin, int32_t end) {
+    const crl_matcher *work = (const crl_matcher *)context;
+    const crl_assignment_side *rows = &work->assignment->rows;
+    for (int64_t p = rows->pattern.start[begin]; p < rows->pattern.start[end]; p++) {
+        if (work->magnitude[p] > 0) {
+            int64_t units = (int64_t)(-log(work->magnitude[p]) / CRL_MATCH_COST_UNIT);
+            rows->cost[p] = (double)units * CRL_MATCH_COST_UNIT;
         } else {
-            cost[p] = CRL_ASSIGNMENT_BARRED;
+            rows->cost[p] = CRL_ASSIGNMENT_BARRED;
         }
     }
-    return greatest;
+}
+
+static double crl_match_price_limit(const crl_assignment_side *rows) {
+    double greatest = 0;
+    for (int64_t p = 0; p < rows->pattern.start[rows->pattern.n]; p++) {
+        double size = fabs(rows->cost[p]);
+        greatest = size > greatest && size < CRL_ASSIGNMENT_BARRED ? size : greatest;
+    }
+    return CRL_MIN(greatest + CRL_MATCH_PRICE_MARGIN, CRL_MATCH_LARGEST_PRICE);
 }
 
 /* Whether the diagonal entries of the permutation's cycle through `first` have no slack, but for
@@ -190,30 +211,31 @@ static caracal_status crl_match_singular(crl_assignment *assignment, crl_matchin
 static caracal_status crl_match_by_assignment(crl_assignment *assignment, const double *magnitude,
                                               crl_matching *matching) {
     const crl_pattern *rows = &assignment->rows.pattern;
-    double greatest = crl_match_set_costs(magnitude, rows->start[rows->n], assignment->rows.cost);
+    crl_matcher work = {assignment, magnitude, matching, 0};
+    crl_for_ranges(assignment->threads, rows->n, crl_match_set_costs, &work);
     if (!crl_assignment_solve(assignment)) {
         crl_match_equilibrate(rows, magnitude, matching);
         return crl_match_singular(assignment, matching);
     }
     crl_assignment_balance(assignment);
     crl_match_read_cycles(assignment, matching->row_of_col);
-    double limit = CRL_MIN(greatest + CRL_MATCH_PRICE_MARGIN, CRL_MATCH_LARGEST_PRICE);
-    if (!crl_match_scale_by_prices(&assignment->rows, limit, matching->row_scale) ||
-        !crl_match_scale_by_prices(&assignment->cols, limit, matching->col_scale)) {
+    work.price_limit = crl_match_price_limit(&assignment->rows);
+    if (!crl_all_ranges(assignment->threads, rows->n, crl_match_scale_by_prices, &work)) {
         crl_match_equilibrate(rows, magnitude, matching);
     }
     return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_match(const crl_memory *mem, const crl_pattern *rows,
-                                      const double *magnitude, crl_matching *matching) {
+                                      const double *magnitude, int threads,
+                                      crl_matching *matching) {
     matching->unmatched_row = -1;
     matching->unmatched_col = -1;
     if (crl_match_try_identity(rows, magnitude, matching)) {
         return CARACAL_OK;
     }
     crl_assignment assignment;
-    caracal_status status = crl_assignment_create(mem, rows, &assignment);
+    caracal_status status = crl_assignment_create(mem, rows, threads, &assignment);
     if (status == CARACAL_OK) {
         status = crl_match_by_assignment(&assignment, magnitude, matching);
     }

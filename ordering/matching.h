@@ -21,8 +21,8 @@ typedef struct crl_matching {
  *
  * A diagonal that is as good as any other matching is kept. Some matchings need scales that no
  * double holds, or that go 1e100 beyond the range of the entries. There, as for a singular matrix,
- * the scales only keep all entries at most 1. */
+ * the scales only keep all entries at most 1. The result does not depend on the threads. */
 CRL_INTERNAL caracal_status crl_match(const crl_memory *mem, const crl_pattern *rows,
-                                      const double *magnitude, crl_matching *matching);
+                                      const double *magnitude, int threads, crl_matching *matching);
 
 #endif

@@ -47,7 +47,7 @@ static void examine(const sample *a, const crl_matching *matching, verdict *v) {
 static verdict match(sample a) {
     crl_matching matching = matching_new(a.pattern.n);
     verdict v = {0};
-    v.status = crl_match(&system_memory, &a.pattern, a.magnitude, &matching);
+    v.status = crl_match(&system_memory, &a.pattern, a.magnitude, 2, &matching);
     v.is_scaled = true;
     v.unmatched_row = matching.unmatched_row;
     v.unmatched_col = matching.unmatched_col;
@@ -222,7 +222,7 @@ static void gives_up_scales_that_no_double_holds(void) {
 static void scales_a_symmetric_matrix_symmetrically(void) {
     sample a = sample_named("kkt-6");
     crl_matching matching = matching_new(a.pattern.n);
-    CHECK(crl_match(&system_memory, &a.pattern, a.magnitude, &matching) == CARACAL_OK);
+    CHECK(crl_match(&system_memory, &a.pattern, a.magnitude, 2, &matching) == CARACAL_OK);
     for (int32_t i = 0; i < a.pattern.n; i++) {
         CHECK(fabs(log(matching.row_scale[i] / matching.col_scale[i])) <= LOG_TOLERANCE);
     }
@@ -295,7 +295,7 @@ static void finds_a_largest_matching_of_a_singular_pattern(void) {
 
 static caracal_status try_matching(const crl_memory *mem, const sample *a) {
     crl_matching matching = matching_new(a->pattern.n);
-    caracal_status status = crl_match(mem, &a->pattern, a->magnitude, &matching);
+    caracal_status status = crl_match(mem, &a->pattern, a->magnitude, 2, &matching);
     matching_free(&matching);
     return status;
 }

@@ -120,7 +120,7 @@ static caracal_status crl_run_matching(const crl_memory *mem, const crl_input *i
         for (int64_t p = 0; p < weights; p++) {
             ones[p] = 1;
         }
-        status = crl_match(mem, rows, magnitude ? magnitude : ones, matching);
+        status = crl_match(mem, rows, magnitude ? magnitude : ones, input->threads, matching);
     }
     crl_free(mem, ones);
     crl_free(mem, matching->row_scale);
