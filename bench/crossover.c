@@ -80,6 +80,7 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     int status = EXIT_SUCCESS;
+    setvbuf(stdout, NULL, _IOLBF, 0);
     printf("problem\tn\tnnz\tlu_entries\tauto\tcpu_first_ms\tcpu_later_ms\tgpu_first_ms\t"
            "gpu_later_ms\n");
     for (int i = 1; i < argc; i++) {

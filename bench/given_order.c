@@ -96,6 +96,7 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     int status = EXIT_SUCCESS;
+    setvbuf(stdout, NULL, _IOLBF, 0);
     printf("problem\torder\tlu_entries\tlu_flops\trefactor_ms\tbackward_error\n");
     for (int i = 1; i < argc; i++) {
         failure why;

@@ -10,9 +10,9 @@
 /* Up to this many vertices, minimum degree is always worth a try. */
 enum { CRL_SMALL_GRAPH = 50000 };
 
-/* A CPU factors and solves with this many entries of L and U in about the time that a GPU's
- * launches and copies take for any system. */
-enum { CRL_MOST_CPU_ENTRIES = 25000 };
+/* With this many entries of L and U, a CPU has the first answer about 2 ms before a GPU that is
+ * running already, and a later one half a millisecond after it. Starting CUDA takes hundreds. */
+enum { CRL_MOST_CPU_ENTRIES = 50000 };
 
 /* One ordering, and what it leads to. */
 typedef struct crl_order_trial {
