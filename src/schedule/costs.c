@@ -68,7 +68,8 @@ CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, i
 }
 
 static double crl_padded_flops(int64_t rows, int64_t cols, int64_t depth, int64_t tile) {
-    return 2 * (double)CRL_ROUND_UP(rows, tile) * (double)CRL_ROUND_UP(cols, tile) * (double)depth;
+    int64_t entries = CRL_ROUND_UP(rows, tile) * CRL_ROUND_UP(cols, tile);
+    return 2 * (double)entries * (double)depth;
 }
 
 /* Only C's traffic counts: that of A and B hides behind the arithmetic. */
