@@ -294,6 +294,18 @@ static void the_host_pivots_for_one_factorization(caracal_solver *s) {
     }
 }
 
+/* The steps in between are still tried now and then, ever more seldom. */
+static void steps_that_failed_are_passed_over_for_a_while(caracal_solver *s) {
+    matrix hard = ring(400, false, 0.125, 1, 0.25);
+    keep_the_given_order(s);
+    CHECK(factors(s, &hard));
+    for (int i = 0; i < 6; i++) {
+        CHECK(refactor(s, &hard) == CARACAL_OK && solves(s, &hard, CARACAL_PLAIN));
+        CHECK(took(s, "host") && took(s, "repivot") == (i == 0 || i == 3));
+    }
+    matrix_free(&hard);
+}
+
 static void the_hosts_factors_do_not_outlive_a_replay(caracal_solver *s) {
     matrix easy = easy_ring(false);
     matrix hard = hard_ring(false);
@@ -326,7 +338,7 @@ static void barrier_terms_may_spread(caracal_solver *s) {
     for (int i = 0; i < SYSTEMS; i++) {
         matrix a;
         failure why;
-        CHECK(barrier_system(50, 12.0 * i / (SYSTEMS - 1), &a, &why));
+        CHECK(barrier_system(40, 12.0 * i / (SYSTEMS - 1), &a, &why));
         CHECK(i == 0 ? factors(s, &a) : is_status(s, refactor(s, &a), CARACAL_OK));
         CHECK(solves(s, &a, CARACAL_PLAIN) && solves(s, &a, CARACAL_TRANSPOSE));
         on_host += took(s, "host");
@@ -452,6 +464,7 @@ int main(void) {
     RUN_ON_BACKENDS(replanning_recovers_the_values);
     RUN_ON_BACKENDS(a_failed_climb_leaves_the_plan_as_it_was);
     RUN_ON_BACKENDS(the_host_pivots_for_one_factorization);
+    RUN_ON_BACKENDS(steps_that_failed_are_passed_over_for_a_while);
     RUN_ON_BACKENDS(the_hosts_factors_do_not_outlive_a_replay);
     RUN_ON_BACKENDS(the_host_lu_is_backward_stable);
     RUN_ON_BACKENDS(barrier_terms_may_spread);

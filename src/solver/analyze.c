@@ -135,6 +135,7 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal
     crl_scaling_free(&s->mem, &s->scaling);
     s->scaling = scaling;
     s->tolerated_pivots = 0;
+    memset(&s->shortcuts, 0, sizeof s->shortcuts);
     s->awaits_values = !values->values;
     crl_describe_analysis(s);
     return crl_prepare(s, values->type);

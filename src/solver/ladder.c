@@ -8,6 +8,7 @@
 
 /* So few replaced pivots are not worth a new analysis. */
 enum { CRL_FEW_PIVOTS = 32 };
+enum { CRL_MOST_SHORTCUTS = 16 };
 
 static int crl_ends_climb(caracal_status status) {
     return status < 0 && status != CARACAL_SINGULAR;
@@ -239,12 +240,25 @@ static caracal_status crl_climb_on_host(crl_climb *climb) {
     return status;
 }
 
+/* Values that only the host could cure are mostly followed by more of their kind. So the next few
+ * climbs try the host first, and twice as many after each time that the other steps fail again. */
+static caracal_status crl_try_shortcut(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    if (s->shortcuts.left == 0 || s->ladder.has_repivoted ||
+        !crl_goes_on_to(climb, CARACAL_LADDER_HOST)) {
+        return CARACAL_OK;
+    }
+    s->shortcuts.left--;
+    return crl_climb_on_host(climb);
+}
+
 static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
     caracal_solver *s = climb->s;
     CRL_TRY(crl_iterate(climb, has_new_factors));
     if (s->ladder.uses_host) {
         return CARACAL_OK;
     }
+    CRL_TRY(crl_try_shortcut(climb));
     if (crl_goes_on_to(climb, CARACAL_LADDER_REPIVOT) && !s->ladder.has_repivoted) {
         CRL_TRY(crl_climb_by_repivoting(climb));
     }
@@ -256,6 +270,10 @@ static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
         s->ladder.is_in_vain[climb->op != CARACAL_PLAIN] |=
             climb->best.status == CARACAL_ILL_CONDITIONED && s->ladder.host_lu.n > 0 &&
             !s->ladder.uses_host;
+        if (s->ladder.uses_host) {
+            s->shortcuts.granted = CRL_MIN(2 * s->shortcuts.granted + 2, CRL_MOST_SHORTCUTS);
+            s->shortcuts.left = s->shortcuts.granted;
+        }
     }
     return CARACAL_OK;
 }

@@ -111,6 +111,12 @@ typedef struct crl_ladder {
     char text[48];  /* and their names */
 } crl_ladder;
 
+/* How many climbs may go straight from GMRES to the host's LU. */
+typedef struct crl_shortcuts {
+    int granted;
+    int left;
+} crl_shortcuts;
+
 /* Host memory that only grows, so that solves which climb soon stop allocating. */
 typedef struct crl_room {
     void *memory;
@@ -148,6 +154,7 @@ struct caracal_solver {
     crl_machine machine;
     crl_numeric numeric;
     crl_ladder ladder;
+    crl_shortcuts shortcuts;
     crl_room host_vectors;
     crl_room climbing_columns;
     int64_t tolerated_pivots; /* with more replaced ones, a new matching is tried */
