@@ -222,6 +222,21 @@ the_solution_goes_through_links_and_keeps_permissions() {
         solution_is private.mtx '2 1 1 2' && [ -n "$(find private.mtx -perm 600)" ]
 }
 
+# The determinant of this matrix is -10, and its condition number 6 times 0.5.
+inspects_the_factors() {
+    write a.mtx 'array real' '2 2' 2 4 3 1
+    on_cpu 0 solve a.mtx --condition --growth --determinant &&
+        holds out 'det       -1.000000e+1' && holds out 'condition about 3.0e+00' &&
+        on_cpu 0 solve a.mtx --determinant --growth --json && has determinant_sign_real -1 &&
+        holds out '"determinant_log_abs": 2.30258509' && is_tiny pivot_growth 2 &&
+        ! holds out '"condition"' && exits 2 analyze a.mtx --condition
+}
+
+logs_only_when_asked() {
+    on_cpu 0 solve cd2d-20 && [ ! -s err ] &&
+        on_cpu 0 solve cd2d-20 --verbose && holds err 'caracal: factor: '
+}
+
 writes_a_trace() {
     on_cpu 0 solve cd3d-8 --trace trace.json && holds trace.json '"dur"' &&
         on_cpu 1 solve cd3d-8 --trace absent/trace.json && holds err absent/trace.json
@@ -257,6 +272,8 @@ run a_failed_write_keeps_the_old_solution
 run a_doubtful_solution_says_so
 run a_bad_output_path_fails_before_the_work
 run the_solution_goes_through_links_and_keeps_permissions
+run inspects_the_factors
+run logs_only_when_asked
 run writes_a_trace
 run runs_on_the_gpu
 exit "$failed"

@@ -80,15 +80,30 @@ static bool take_option(parser *p, const char *flag) {
            failure_set(p->why, "%s", caracal_message(p->solver));
 }
 
+/* What a flag of `solve` without a value turns on, or NULL. */
+static bool *solve_switch(arguments *args, const char *flag) {
+    const char *const flags[] = {"--transpose", "--condition", "--growth", "--determinant"};
+    bool *switches[] = {&args->transpose, &args->condition, &args->growth, &args->determinant};
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++) {
+        if (same(flag, flags[i])) {
+            return switches[i];
+        }
+    }
+    return NULL;
+}
+
 static bool take_flag(parser *p, const char *flag) {
     arguments *args = p->args;
     if (same(flag, "--help") || same(flag, "-h")) {
         args->help = true;
     } else if (same(flag, "--version")) {
         args->version = true;
-    } else if (same(flag, "--transpose")) {
+    } else if (solve_switch(args, flag)) {
         p->solve_flag = flag;
-        args->transpose = true;
+        *solve_switch(args, flag) = true;
+    } else if (same(flag, "--verbose")) {
+        p->solver_flag = flag;
+        args->verbose = true;
     } else if (is_flag_for(flag, "rhs")) {
         p->solve_flag = flag;
         return take_value(p, flag, &args->rhs);
@@ -210,15 +225,19 @@ void arguments_print_help(void) {
         printf("  %7s-K  %s\n", problem_family(i, &summary), summary);
     }
     puts("\nFor solve:\n"
-         "  --rhs FILE   b, one column a system (default: A x for x[i] = 1 + (i mod 7)/7)\n"
-         "  --out FILE   write x as a Matrix Market array; - for standard output\n"
-         "  --transpose  solve with the transpose of A\n\n"
+         "  --rhs FILE     b, one column a system (default: A x for x[i] = 1 + (i mod 7)/7)\n"
+         "  --out FILE     write x as a Matrix Market array; - for standard output\n"
+         "  --transpose    solve with the transpose of A\n"
+         "  --condition    estimate the condition number of A in the 1-norm\n"
+         "  --growth       report the pivot growth\n"
+         "  --determinant  report the determinant\n\n"
          "OPTIONS:");
     for (int i = 0; caracal_option_name(i); i++) {
         if (is_offered(caracal_option_name(i))) {
             print_option(help_for(caracal_option_name(i)));
         }
     }
+    print_option((option_help){"verbose", "", "log the solver's steps to standard error"});
     print_option((option_help){"json", "", "print the report as one JSON object"});
     puts("\nThe exit code is 0 for the status ok, 2 for a bad command line, and otherwise 1.");
 }

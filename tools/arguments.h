@@ -13,6 +13,10 @@ typedef struct arguments {
     const char *rhs; /* NULL: b comes from a known solution */
     const char *out; /* NULL: x is not written */
     bool transpose;
+    bool condition;
+    bool growth;
+    bool determinant;
+    bool verbose;
     bool json;
     bool help;
     bool version;

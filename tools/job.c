@@ -26,9 +26,10 @@ static bool fail_memory(job *j) {
 
 /* Notes how a call to the solver ended. Returns whether there is anything to go on with. */
 static bool reached(job *j, stage next, caracal_status status) {
+    watcher_clear(&j->watcher);
     j->called_solver = true;
-    j->status = caracal_status_name(status);
     if (status != CARACAL_OK) {
+        j->status = caracal_status_name(status);
         j->culprit = j->args.matrix;
         failure_set(&j->why, "%s", caracal_message(j->solver));
     }
@@ -134,16 +135,28 @@ static bool solve(job *j) {
     return reached(j, STAGE_SOLVED, caracal_solve_view(j->solver, operation(j), &view, &view));
 }
 
+static bool inspect(job *j) {
+    const arguments *args = &j->args;
+    caracal_solver *s = j->solver;
+    return (!args->growth || reached(j, STAGE_SOLVED, caracal_pivot_growth(s, &j->growth))) &&
+           (!args->condition || reached(j, STAGE_SOLVED, caracal_condition(s, &j->condition))) &&
+           reached(j, STAGE_INSPECTED,
+                   args->determinant
+                       ? caracal_determinant(s, j->determinant_sign, &j->log_determinant)
+                       : CARACAL_OK);
+}
+
 /* ---- Output ---- */
 
 static bool is_ok(const job *j) {
     return strcmp(j->status, caracal_status_name(CARACAL_OK)) == 0;
 }
 
-/* A doubtful solution says so in a comment, and never takes the place of an earlier one. */
+/* A doubtful solution says so in a comment, and never takes the place of an earlier one.
+ * Returns false only for an error of output. */
 static bool write_solution(job *j) {
     if (!is_ok(j) && output_replaces_file(j->args.out)) {
-        return false;
+        return true;
     }
     output_file out;
     if (!output_open(&out, j->args.out, &j->why)) {
@@ -160,11 +173,12 @@ static bool run_solve(job *j) {
         return fail_output(j);
     }
     return read_matrix(j) && (args->rhs ? read_rhs(j) : make_rhs(j)) && analyze(j) && factor(j) &&
-           solve(j) && (!args->out || write_solution(j));
+           solve(j) && (!args->out || write_solution(j)) && inspect(j);
 }
 
 bool job_run(job *j) {
     j->status = caracal_status_name(CARACAL_OK);
+    j->watcher.shows_log = j->args.verbose;
     switch (j->args.command) {
     case COMMAND_SOLVE:
         return run_solve(j) && is_ok(j);

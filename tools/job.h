@@ -4,16 +4,29 @@
 
 #include "arguments.h"
 #include "dense.h"
+#include "watcher.h"
 
 /* How far a job came. */
-typedef enum stage { STAGE_NONE, STAGE_READ, STAGE_ANALYZED, STAGE_FACTORED, STAGE_SOLVED } stage;
+typedef enum stage {
+    STAGE_NONE,
+    STAGE_READ,
+    STAGE_ANALYZED,
+    STAGE_FACTORED,
+    STAGE_SOLVED,
+    STAGE_INSPECTED
+} stage;
 
 /* Set the arguments and the solver, and zero the rest. */
 typedef struct job {
     arguments args;
     caracal_solver *solver;
+    watcher watcher;
     matrix a;
-    dense x; /* b, until it is solved in place */
+    dense x;          /* b, until it is solved in place */
+    double condition; /* these four where the arguments ask for them */
+    double growth;
+    double determinant_sign[2];
+    double log_determinant;
     stage stage;
     bool called_solver;
     bool wrote_solution;

@@ -55,7 +55,10 @@ static int obey(int count, char **words, job *j) {
 }
 
 int main(int argc, char **argv) {
-    job j = {.solver = caracal_create(NULL)};
+    job j = {0};
+    caracal_options options = caracal_defaults();
+    options.monitor = watcher_monitor(&j.watcher);
+    j.solver = caracal_create(&options);
     int exit_code = obey(argc - 1, argv + 1, &j);
     if (exit_code == EXIT_OK && (fflush(stdout) != 0 || ferror(stdout))) {
         fprintf(stderr, "caracal: cannot write to standard output: %s\n", strerror(errno));

@@ -12,7 +12,7 @@ static const char *value_type(const job *j) {
 }
 
 static bool knows_solution(const job *j) {
-    return j->stage == STAGE_SOLVED && !j->args.rhs;
+    return j->stage >= STAGE_SOLVED && !j->args.rhs;
 }
 
 /* The largest difference between x and the solution that b was made from. */
@@ -128,6 +128,31 @@ static void print_solution(FILE *stream, const job *j) {
     fputc('\n', stream);
 }
 
+/* In powers of ten, since it is seldom in the range of a double. */
+static void print_determinant(FILE *stream, const job *j) {
+    const double *sign = j->determinant_sign;
+    double exponent = floor(j->log_determinant / log(10) + 1e-9);
+    double digits = exp(j->log_determinant - exponent * log(10));
+    if (j->a.is_complex) {
+        fprintf(stream, "det       (%.6f%+.6fi)", sign[0] * digits, sign[1] * digits);
+    } else {
+        fprintf(stream, "det       %.6f", sign[0] * digits);
+    }
+    fprintf(stream, "e%+.0f\n", exponent);
+}
+
+static void print_inspection(FILE *stream, const job *j) {
+    if (j->args.condition) {
+        fprintf(stream, "condition about %.1e in the 1-norm\n", j->condition);
+    }
+    if (j->args.growth) {
+        fprintf(stream, "growth    %.3g\n", j->growth);
+    }
+    if (j->args.determinant) {
+        print_determinant(stream, j);
+    }
+}
+
 static void print_memory(FILE *stream, const job *j) {
     bool measured = j->stage >= STAGE_FACTORED;
     double bytes =
@@ -157,6 +182,9 @@ void report_text(FILE *stream, const job *j) {
     }
     if (j->stage >= STAGE_SOLVED) {
         print_solution(stream, j);
+    }
+    if (j->stage >= STAGE_INSPECTED) {
+        print_inspection(stream, j);
     }
     if (j->stage >= STAGE_ANALYZED) {
         print_memory(stream, j);
@@ -209,6 +237,20 @@ static void add_results(json_object *json, const caracal_solver *s) {
     }
 }
 
+static void add_inspection(json_object *json, const job *j) {
+    if (j->args.condition) {
+        json_real(json, "condition", j->condition);
+    }
+    if (j->args.growth) {
+        json_real(json, "pivot_growth", j->growth);
+    }
+    if (j->args.determinant) {
+        json_real(json, "determinant_sign_real", j->determinant_sign[0]);
+        json_real(json, "determinant_sign_imaginary", j->determinant_sign[1]);
+        json_real(json, "determinant_log_abs", j->log_determinant);
+    }
+}
+
 void report_json(FILE *stream, const job *j) {
     json_object json = {.stream = stream};
     json_text(&json, "status", j->status);
@@ -234,6 +276,9 @@ void report_json(FILE *stream, const job *j) {
     }
     if (knows_solution(j)) {
         json_real(&json, "forward_error", forward_error(j));
+    }
+    if (j->stage >= STAGE_INSPECTED) {
+        add_inspection(&json, j);
     }
     if (j->args.out) {
         json_bool(&json, "written", j->wrote_solution);
