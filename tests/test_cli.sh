@@ -224,12 +224,12 @@ the_solution_goes_through_links_and_keeps_permissions() {
 
 # The determinant of this matrix is -10, and its condition number 6 times 0.5.
 inspects_the_factors() {
-    write a.mtx 'array real' '2 2' 2 4 3 1
-    on_cpu 0 solve a.mtx --condition --growth --determinant &&
+    write small.mtx 'array real' '2 2' 2 4 3 1
+    on_cpu 0 solve small.mtx --condition --growth --determinant &&
         holds out 'det       -1.000000e+1' && holds out 'condition about 3.0e+00' &&
-        on_cpu 0 solve a.mtx --determinant --growth --json && has determinant_sign_real -1 &&
+        on_cpu 0 solve small.mtx --determinant --growth --json && has determinant_sign_real -1 &&
         holds out '"determinant_log_abs": 2.30258509' && is_tiny pivot_growth 2 &&
-        ! holds out '"condition"' && exits 2 analyze a.mtx --condition
+        ! holds out '"condition"' && exits 2 analyze small.mtx --condition
 }
 
 logs_only_when_asked() {
