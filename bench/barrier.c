@@ -18,8 +18,13 @@ typedef struct totals {
     double factor_ms;
     double solve_ms;
     double worst_error;
-    int right; /* systems that were solved to 1e-14 */
+    double worst_componentwise;
+    int right; /* systems whose errors are within 1e-14 and 1e-10 */
 } totals;
+
+static double worse(double error, double other) {
+    return isnan(other) || other > error ? other : error;
+}
 
 /* Allocates the first time, so that the solvers' views stay valid. */
 static bool put_on_device(void **device, const void *host, size_t bytes) {
@@ -45,6 +50,25 @@ static bool load_system(int side, int index, workload *w, failure *why) {
     return ok || failure_set(why, "cannot put the system on the device");
 }
 
+/* The largest |b - A x| / (|A| |x| + |b|) of any row (Oettli and Prager, 1964). With entries of
+ * 1e12 in A, the normwise error hardly sees the other rows. */
+static double componentwise_error(const workload *w) {
+    const matrix *a = &w->a;
+    double *x = malloc(workload_column_bytes(w));
+    double worst = x && device_copy(x, w->d_x, workload_column_bytes(w)) ? 0 : NAN;
+    for (int i = 0; !isnan(worst) && i < a->rows; i++) {
+        double residual = w->b[i];
+        double terms = fabs(w->b[i]);
+        for (int p = a->row_start[i]; p < a->row_start[i + 1]; p++) {
+            residual -= a->values[p] * x[a->col[p]];
+            terms += fabs(a->values[p] * x[a->col[p]]);
+        }
+        worst = worse(worst, fabs(residual) / terms);
+    }
+    free(x);
+    return worst;
+}
+
 static bool timed(const contender *c, void *session, phase p, double *ms, failure *why) {
     double start = device_clock_ms();
     bool ok = c->run(session, p, why);
@@ -62,10 +86,10 @@ static void solve_system(const contender *c, void *session, const workload *w, i
         fprintf(stderr, "%s, system %d: %s\n", c->name, index, why.text);
     }
     double error = workload_backward_error(w, 0);
-    sum->right += error <= 1e-14;
-    if (isnan(error) || error > sum->worst_error) {
-        sum->worst_error = error;
-    }
+    double componentwise = componentwise_error(w);
+    sum->right += error <= 1e-14 && componentwise <= 1e-10;
+    sum->worst_error = worse(sum->worst_error, error);
+    sum->worst_componentwise = worse(sum->worst_componentwise, componentwise);
 }
 
 static bool run_sequence(const contender *c, int side, failure *why) {
@@ -81,9 +105,10 @@ static bool run_sequence(const contender *c, int side, failure *why) {
         }
     }
     if (ok) {
-        printf("%-8s %-20s %9d %9.1f %9.1f %9.1f %9.1f %9.1e %4d/%d\n", c->name, c->setting,
+        printf("%-8s %-20s %9d %9.1f %9.1f %9.1f %9.1f %9.1e %9.1e %4d/%d\n", c->name, c->setting,
                w.a.rows, sum.analyze_ms, sum.factor_ms, sum.solve_ms,
-               sum.analyze_ms + sum.factor_ms + sum.solve_ms, sum.worst_error, sum.right, SYSTEMS);
+               sum.analyze_ms + sum.factor_ms + sum.solve_ms, sum.worst_error,
+               sum.worst_componentwise, sum.right, SYSTEMS);
     }
     if (session) {
         c->close(session);
@@ -116,8 +141,8 @@ int main(int argc, char **argv) {
     contender caracal = contender_caracal(&defaults);
     failure why;
     printf("%d systems on %s; times in ms\n", SYSTEMS, device_name());
-    printf("%-8s %-20s %9s %9s %9s %9s %9s %9s %7s\n", "solver", "setting", "n", "analyze",
-           "factor", "solve", "total", "error", "right");
+    printf("%-8s %-20s %9s %9s %9s %9s %9s %9s %9s %7s\n", "solver", "setting", "n", "analyze",
+           "factor", "solve", "total", "normwise", "by row", "right");
     if (!run_sequence(&caracal, (int)side, &why) || !run_peer((int)side, &why)) {
         fprintf(stderr, "barrier: %s\n", why.text);
         return 1;

@@ -335,6 +335,7 @@ static void the_host_lu_is_backward_stable(caracal_solver *s) {
 static void barrier_terms_may_spread(caracal_solver *s) {
     enum { SYSTEMS = 30 };
     int on_host = 0;
+    int regularized = 0;
     for (int i = 0; i < SYSTEMS; i++) {
         matrix a;
         failure why;
@@ -342,9 +343,10 @@ static void barrier_terms_may_spread(caracal_solver *s) {
         CHECK(i == 0 ? factors(s, &a) : is_status(s, refactor(s, &a), CARACAL_OK));
         CHECK(solves(s, &a, CARACAL_PLAIN) && solves(s, &a, CARACAL_TRANSPOSE));
         on_host += took(s, "host");
+        regularized += took(s, "regularize");
         matrix_free(&a);
     }
-    CHECK(on_host <= SYSTEMS / 10);
+    CHECK(on_host == 0 && regularized > 0);
 }
 
 static void a_saddle_point_matrix_keeps_its_symmetry(caracal_solver *s) {

@@ -10,12 +10,13 @@
 enum { CRL_MOST_TERMS = 41 };
 
 enum {
-    CRL_REPAIR_SEED,     /* r = unit vectors at the rows of replaced pivots, from `first` on */
-    CRL_REPAIR_GATHER,   /* those columns of the correction's matrix, from z */
-    CRL_REPAIR_DIAGONAL, /* target = the diagonal of inv(U) */
-    CRL_REPAIR_MULTIPLY, /* target = the scaled matrix, or its transpose, times z */
-    CRL_REPAIR_PROJECT,  /* sums = the shares of each term's inner product with target */
-    CRL_REPAIR_COMBINE,  /* target = kept target + the terms times their weights */
+    CRL_REPAIR_SEED,       /* r = unit vectors at the rows of replaced pivots, from `first` on */
+    CRL_REPAIR_GATHER,     /* those columns of the correction's matrix, from z */
+    CRL_REPAIR_DIAGONAL,   /* target = the diagonal of inv(U) */
+    CRL_REPAIR_REGULARIZE, /* raises the diagonal of `scaled` to `kept`; sets target's int if so */
+    CRL_REPAIR_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
+    CRL_REPAIR_PROJECT,    /* sums = the shares of each term's inner product with target */
+    CRL_REPAIR_COMBINE,    /* target = kept target + the terms times their weights */
     /* An item of the rest is shared among the lanes of a thread block. */
     CRL_REPAIR_PIVOT,     /* chooses pivot `first` of the correction's matrix, and divides by it */
     CRL_REPAIR_ELIMINATE, /* subtracts its column from the later ones */
@@ -96,6 +97,27 @@ CRL_SHARED void crl_repair_diagonal(const crl_resident *resident, const crl_repa
     }
 }
 
+/* It starts from the unscaled matrix, so a floor of 0 undoes it. Zeros stay as they are. */
+CRL_SHARED void crl_repair_regularize(const crl_resident *resident, const crl_repair *job,
+                                      int64_t row) {
+    const crl_lines *rows = &resident->system.lines[CRL_L];
+    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        if (rows->index[p] != row) {
+            continue;
+        }
+        crl_number entry =
+            crl_number_scaled(crl_number_at(resident->type, resident->matrix, p),
+                              resident->scale[CRL_L][row] * resident->scale[CRL_U][row]);
+        double size = crl_number_size(entry);
+        if (size >= DBL_MIN && size < job->kept) {
+            entry = crl_number_scaled(entry, job->kept / size);
+            *(int32_t *)job->target = 1;
+        }
+        crl_number_put(resident->type, resident->scaled, resident->system.arrowheads.of_entry[p],
+                       entry);
+    }
+}
+
 CRL_SHARED void crl_repair_multiply(const crl_resident *resident, const crl_repair *job,
                                     int64_t row) {
     int side = job->v.side;
@@ -149,6 +171,9 @@ CRL_SHARED void crl_repair_item(const crl_resident *resident, const crl_repair *
         break;
     case CRL_REPAIR_DIAGONAL:
         crl_repair_diagonal(resident, job, item);
+        break;
+    case CRL_REPAIR_REGULARIZE:
+        crl_repair_regularize(resident, job, item);
         break;
     case CRL_REPAIR_MULTIPLY:
         crl_repair_multiply(resident, job, item);

@@ -113,7 +113,7 @@ CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_cor
     int64_t replaced = s->results.replaced_pivots;
     int is_whole = replaced == 0 || (allows_correction && s->numeric.woodbury.is_in_use);
     double error = HUGE_VAL;
-    if (is_whole) {
+    if (is_whole && !s->ladder.is_regularized) {
         CRL_TRY(crl_probe_factors(s, &error));
     }
     /* Static pivoting may cost a third of the digits. */
@@ -127,6 +127,9 @@ CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_cor
         return status;
     }
     const char *remedy = "set the option ladder to host for better ones";
+    if (s->ladder.is_regularized) {
+        return crl_fail(&s->message, status, "the factors are regularized; %s", remedy);
+    }
     return is_whole ? crl_fail(&s->message, status, "the factors have a backward error of %.1e; %s",
                                error, remedy)
                     : crl_fail(&s->message, status, "the factors have %lld replaced pivots; %s",

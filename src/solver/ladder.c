@@ -4,6 +4,8 @@
  * other failure ends the climb. */
 #include "solver.h"
 
+#include "../execute/repair.h"
+
 #include <stdio.h>
 
 /* So few replaced pivots are not worth a new analysis. */
@@ -15,7 +17,8 @@ static int crl_ends_climb(caracal_status status) {
 }
 
 CRL_INTERNAL void crl_note_step(caracal_solver *s, int step) {
-    static const char *const names[] = {"woodbury", "refine", "gmres", "repivot", "replan", "host"};
+    static const char *const names[] = {"woodbury", "refine", "gmres", "regularize",
+                                        "repivot",  "replan", "host"};
     crl_ladder *ladder = &s->ladder;
     size_t length = 0;
     if (!(ladder->steps >> step & 1U)) {
@@ -187,6 +190,45 @@ static caracal_status crl_iterate(crl_climb *climb, int has_new_factors) {
     return crl_attempt(climb, CRL_BY_GMRES);
 }
 
+/* Raises the small entries on the diagonal of the matrix that is factored, and factors it if there
+ * were any, or if that undoes an earlier call. Residuals still use the true matrix. */
+static caracal_status crl_regularize(caracal_solver *s, double least) {
+    int32_t has_raised = 0;
+    int was_regularized = s->ladder.is_regularized;
+    crl_repair job;
+    memset(&job, 0, sizeof job);
+    job.kind = CRL_REPAIR_REGULARIZE;
+    job.kept = least;
+    job.target = s->numeric.narrow.z;
+    CRL_TRY(crl_exchange(s, job.target, &has_raised, sizeof has_raised));
+    crl_run_repair(s, &job);
+    CRL_TRY(crl_exchange(s, &has_raised, job.target, sizeof has_raised));
+    s->ladder.is_regularized = has_raised;
+    return has_raised || was_regularized ? crl_factor_again(s) : CARACAL_OK;
+}
+
+/* The barrier terms of an interior-point method make thousands of tiny pivots, too many to replace.
+ * Raised to sqrt(epsilon) they cost half of the digits, which GMRES wins back (Arioli et al.,
+ * 2007). */
+static caracal_status crl_climb_by_regularizing(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    if (s->ladder.has_regularized || s->ladder.uses_host ||
+        !crl_goes_on_to(climb, CARACAL_LADDER_REPIVOT)) {
+        return CARACAL_OK;
+    }
+    s->ladder.has_regularized = 1;
+    caracal_status status = crl_regularize(s, crl_doubtful_pivot(s->numeric.resident.type));
+    if (s->ladder.is_regularized && status == CARACAL_OK) {
+        crl_note_step(s, CRL_STEP_REGULARIZE);
+        status = crl_iterate(climb, 1);
+    }
+    s->shortcuts.regularizes_first = !crl_wants_more(s, &climb->best);
+    if (!s->shortcuts.regularizes_first && !crl_ends_climb(status)) {
+        status = crl_regularize(s, 0);
+    }
+    return crl_ends_climb(status) ? status : CARACAL_OK;
+}
+
 /* The higher threshold is for these values only. */
 static caracal_status crl_factor_cautiously(caracal_solver *s) {
     double *threshold = &s->numeric.resident.report->tiny_pivot;
@@ -254,10 +296,17 @@ static caracal_status crl_try_shortcut(crl_climb *climb) {
 
 static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
     caracal_solver *s = climb->s;
-    CRL_TRY(crl_iterate(climb, has_new_factors));
+    if (has_new_factors) {
+        CRL_TRY(crl_attempt(climb, CRL_BY_REFINEMENT));
+    }
+    if (s->shortcuts.regularizes_first) {
+        CRL_TRY(crl_climb_by_regularizing(climb));
+    }
+    CRL_TRY(crl_iterate(climb, 0));
     if (s->ladder.uses_host) {
         return CARACAL_OK;
     }
+    CRL_TRY(crl_climb_by_regularizing(climb));
     CRL_TRY(crl_try_shortcut(climb));
     if (crl_goes_on_to(climb, CARACAL_LADDER_REPIVOT) && !s->ladder.has_repivoted) {
         CRL_TRY(crl_climb_by_repivoting(climb));

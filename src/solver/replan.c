@@ -48,6 +48,8 @@ static caracal_status crl_exchange_plans(caracal_solver *s, crl_trial *trial) {
     CRL_TRY(crl_prepare(s, trial->values.type));
     CRL_TRY(crl_stage_values(s, &trial->values));
     s->numeric.is_factored = 1;
+    s->ladder.has_regularized = 0;
+    s->ladder.is_regularized = 0;
     s->ladder.has_repivoted = 0;
     return crl_factor_again(s);
 }

@@ -92,6 +92,7 @@ enum {
     CRL_STEP_WOODBURY,
     CRL_STEP_REFINE,
     CRL_STEP_GMRES,
+    CRL_STEP_REGULARIZE,
     CRL_STEP_REPIVOT,
     CRL_STEP_REPLAN,
     CRL_STEP_HOST_LU
@@ -101,6 +102,8 @@ enum {
 typedef struct crl_ladder {
     int is_tended;          /* the host has seen to the replaced pivots */
     uint32_t factorization; /* of this one, as the executor counts them */
+    int has_regularized;
+    int is_regularized; /* the executor's factors are those of a nearby matrix */
     int has_repivoted;
     int has_replanned;
     int is_too_dear_for_host;
@@ -108,12 +111,13 @@ typedef struct crl_ladder {
     int is_in_vain[CRL_SIDES]; /* a whole climb has left a solution ill-conditioned */
     crl_host_lu host_lu;
     unsigned steps; /* a bit for each that ran */
-    char text[48];  /* and their names */
+    char text[64];  /* and their names */
 } crl_ladder;
 
-/* How many climbs may go straight from GMRES to the host's LU. */
+/* What the climbs for earlier values have taught. */
 typedef struct crl_shortcuts {
-    int granted;
+    int regularizes_first;
+    int granted; /* climbs that may go from there straight to the host's LU */
     int left;
 } crl_shortcuts;
 
