@@ -1,6 +1,7 @@
 /* The condition estimate, pivot growth, determinant and exported factors, against dense LU. */
 #include <math.h>
 
+#include "../tools/barrier.h"
 #include "dense_reference.h"
 #include "ladder_cases.h"
 #include "ledger.h"
@@ -231,6 +232,23 @@ static void a_capped_ladder_owns_up_to_poor_factors(caracal_solver *s) {
     matrix_free(&hard);
 }
 
+/* Their backward error is small, but their determinant is that of another matrix. */
+static void regularized_factors_are_not_believed(caracal_solver *s) {
+    matrix a;
+    failure why;
+    double sign[2];
+    double log_abs = NAN;
+    set(s, "matching", "off");
+    set(s, "ladder", "repivot");
+    CHECK(barrier_system(40, 0, &a, &why) && factors(s, &a));
+    matrix_free(&a);
+    CHECK(barrier_system(40, 11.5, &a, &why) && refactor(s, &a) == CARACAL_OK);
+    CHECK(solves(s, &a, CARACAL_PLAIN) && s->ladder.is_regularized);
+    CHECK(is_status(s, caracal_determinant(s, sign, &log_abs), CARACAL_INACCURATE));
+    CHECK(strstr(caracal_message(s), "regularized"));
+    matrix_free(&a);
+}
+
 static void factors_of_an_asynchronous_call_are_waited_for(caracal_solver *s) {
     matrix first = with_zero_pivots(0, false, 1);
     matrix second = with_zero_pivots(3, false, 2);
@@ -325,6 +343,7 @@ int main(void) {
     RUN_ON_BACKENDS(replaced_pivots_are_accounted_for);
     RUN_ON_BACKENDS(poor_factors_are_not_believed);
     RUN_ON_BACKENDS(a_capped_ladder_owns_up_to_poor_factors);
+    RUN_ON_BACKENDS(regularized_factors_are_not_believed);
     RUN_ON_BACKENDS(factors_of_an_asynchronous_call_are_waited_for);
     RUN_ON_BACKENDS(tiny_values_from_base_one);
     RUN_ON_BACKENDS(without_factors_or_rows);
