@@ -1,0 +1,96 @@
+/* The dense LU's object, and what the files behind its public calls share. */
+#ifndef CRL_DENSE_H
+#define CRL_DENSE_H
+
+#include "../solver/solver.h"
+#include "../team/team.h"
+#include "script.h"
+
+struct caracal_dense_lu {
+    /* A sparse solver that is never given a matrix. It keeps the options, the message and the
+     * results, so that both kinds of solver check and word them alike. */
+    caracal_solver *frame;
+    const crl_courier *courier; /* these three are for tests */
+    uint64_t shuffle_seed;
+    int prefers_cusolver;
+
+    /* From the first analysis on: */
+    crl_team team;
+    const crl_executor *cuda; /* for its memory and copies; NULL on the CPU */
+    const crl_dense_kernels *kernels;
+
+    /* From each analysis on. The arrays have an item for each local member. */
+    int is_analyzed;
+    crl_dense_layout layout;
+    crl_dense_forecast forecast;
+    crl_script factorization;
+    void *context[CARACAL_MOST_DEVICES];
+    crl_buffers buffers[CARACAL_MOST_DEVICES];
+
+    int is_factored;
+    double norm; /* of A, by rows */
+    crl_script solve;
+    int32_t solve_width; /* 0 while there is no such script */
+    crl_report report[CRL_DENSE_WIDTH / CRL_WIDE];
+    crl_peaks peaks[CRL_DENSE_MEASURED * CRL_DENSE_WIDTH];
+};
+
+/* One of the caller's matrices. */
+typedef struct crl_dense_view {
+    caracal_dense view;
+    int is_on_device;
+} crl_dense_view;
+
+enum { CRL_TO_DEVICES, CRL_TO_CALLER };
+
+static inline int32_t crl_locals_end(const caracal_dense_lu *lu) {
+    return lu->team.first_local + lu->team.locals;
+}
+
+/* ---- devices.c ---- */
+
+CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu);
+/* Gives each local member its kernels and buffers for the layout. */
+CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu);
+/* Accepts members that are equipped in part, or not at all. */
+CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu);
+/* Enqueues one job on a local member's own stream. */
+CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member, const crl_dense_job *job);
+CRL_INTERNAL void crl_run_script(caracal_dense_lu *lu, const crl_script *script);
+
+/* ---- transfer.c ---- */
+
+/* `cols` is the whole matrix's, or -1 for right-hand sides. */
+CRL_INTERNAL caracal_status crl_take_dense_view(caracal_dense_lu *lu, const char *name,
+                                                const caracal_dense *given, int64_t cols,
+                                                crl_dense_view *view);
+/* Enqueues copies between a local member's sheet and its share of a view. Of vectors it has all
+ * columns. */
+CRL_INTERNAL caracal_status crl_copy_share(caracal_dense_lu *lu, int32_t member,
+                                           const crl_dense_view *view, crl_sheet sheet,
+                                           int direction);
+/* Raises each of `count` words to the one in a local member's sheet. */
+CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                            void *words, int count);
+
+/* ---- agreement.c. Each is collective, and gives all ranks the same status. ---- */
+
+CRL_INTERNAL caracal_status crl_dense_agree(caracal_dense_lu *lu, caracal_status status);
+/* The same, once all that was enqueued has ended. */
+CRL_INTERNAL caracal_status crl_dense_settle(caracal_dense_lu *lu, caracal_status status);
+/* Fails unless all ranks give the same numbers, of which there are at most 8. */
+CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *numbers, int count,
+                                            const char *what);
+/* Raises each of `count` words to its largest on any rank. */
+CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count);
+CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count);
+
+enum { CRL_MOST_MAXIMA = CRL_DENSE_MEASURED * CRL_DENSE_WIDTH * 2 };
+
+static inline double crl_size_of_bits(uint64_t bits) {
+    double size;
+    memcpy(&size, &bits, sizeof size);
+    return size;
+}
+
+#endif

@@ -1,0 +1,146 @@
+/* The dense LU's devices: opening them, their memory, and running jobs on them. */
+#include "dense.h"
+
+CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
+    caracal_solver *frame = lu->frame;
+    const caracal_options *options = &frame->options;
+    crl_team_request request = {&frame->mem, options, options->backend != CARACAL_BACKEND_CPU,
+                                lu->courier, lu->shuffle_seed};
+    caracal_status status = crl_open_team(&request, &lu->team, &frame->message);
+    if (status == CARACAL_NO_GPU && options->backend == CARACAL_BACKEND_AUTO &&
+        !options->communicator) {
+        crl_begin_call(frame);
+        request.is_on_gpu = 0;
+        status = crl_open_team(&request, &lu->team, &frame->message);
+    }
+    lu->kernels = crl_cpu_dense_kernels();
+#ifdef CARACAL_CUDA
+    lu->cuda = request.is_on_gpu ? crl_cuda_executor() : NULL;
+    lu->kernels = request.is_on_gpu ? crl_cuda_dense_kernels() : lu->kernels;
+#endif
+    return status;
+}
+
+static void *crl_allocate_on_member(caracal_dense_lu *lu, int32_t member, size_t bytes) {
+    const caracal_device_allocator *hooks = &lu->frame->options.device_allocator;
+    if (!lu->cuda) {
+        return crl_alloc(&lu->frame->mem, 1, bytes);
+    }
+    return hooks->allocate
+               ? hooks->allocate(hooks->context, bytes, crl_team_stream(&lu->team, member))
+               : lu->cuda->allocate(bytes);
+}
+
+static void crl_release_on_member(caracal_dense_lu *lu, int32_t member, void *memory,
+                                  size_t bytes) {
+    const caracal_device_allocator *hooks = &lu->frame->options.device_allocator;
+    if (!lu->cuda) {
+        crl_free(&lu->frame->mem, memory);
+    } else if (hooks->release) {
+        hooks->release(hooks->context, memory, bytes, crl_team_stream(&lu->team, member));
+    } else {
+        lu->cuda->release(memory);
+    }
+}
+
+static caracal_status crl_hold_dense_buffers(caracal_dense_lu *lu, int32_t member,
+                                             size_t workspace_bytes) {
+    caracal_solver *frame = lu->frame;
+    crl_buffers *buffers = &lu->buffers[member - lu->team.first_local];
+    int64_t limit = frame->options.memory_limit;
+    int64_t needed = lu->team.staging_bytes;
+    for (int b = 0; b < CRL_DENSE_BUFFERS; b++) {
+        int64_t bytes = b == CRL_DENSE_WORKSPACE ? (int64_t)workspace_bytes
+                                                 : crl_dense_buffer_bytes(&lu->layout, member, b);
+        buffers->bytes[b] = CRL_MAX(bytes, 1);
+        needed += buffers->bytes[b];
+    }
+    if (limit > 0 && needed > limit) {
+        return crl_fail(&frame->message, CARACAL_OUT_OF_MEMORY,
+                        "the memory limit is %lld bytes, but a device needs %lld", (long long)limit,
+                        (long long)needed);
+    }
+    for (int b = 0; b < CRL_DENSE_BUFFERS; b++) {
+        buffers->memory[b] = crl_allocate_on_member(lu, member, (size_t)buffers->bytes[b]);
+        if (!buffers->memory[b]) {
+            return crl_fail(&frame->message, CARACAL_OUT_OF_MEMORY,
+                            "out of %s memory: a device needs %lld bytes",
+                            lu->cuda ? "device" : "host", (long long)needed);
+        }
+    }
+    frame->results.peak_device_bytes = CRL_MAX(frame->results.peak_device_bytes, needed);
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu) {
+    caracal_solver *frame = lu->frame;
+    crl_dense_setup setup = {&frame->mem,
+                             lu->layout.type,
+                             crl_thread_count(frame->options.threads),
+                             lu->layout.n,
+                             crl_dense_block_size(&lu->layout, 0),
+                             lu->prefers_cusolver};
+    caracal_status status = CARACAL_OK;
+    for (int32_t local = 0; status == CARACAL_OK && local < lu->team.locals; local++) {
+        size_t workspace_bytes = 0;
+        crl_team_enter(&lu->team, lu->team.first_local + local);
+        status = lu->kernels->open(&setup, &lu->context[local], &workspace_bytes, &frame->message);
+        if (status == CARACAL_OK) {
+            status = crl_hold_dense_buffers(lu, lu->team.first_local + local, workspace_bytes);
+        }
+    }
+    crl_team_leave(&lu->team);
+    return status;
+}
+
+CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu) {
+    for (int32_t local = 0; local < lu->team.locals && lu->context[local]; local++) {
+        int32_t member = lu->team.first_local + local;
+        crl_buffers *buffers = &lu->buffers[local];
+        crl_team_enter(&lu->team, member);
+        lu->kernels->close(lu->context[local]);
+        for (int b = 0; b < CRL_DENSE_BUFFERS && buffers->memory[b]; b++) {
+            crl_release_on_member(lu, member, buffers->memory[b], (size_t)buffers->bytes[b]);
+        }
+        crl_team_leave(&lu->team);
+    }
+    memset(lu->context, 0, sizeof lu->context);
+    memset(lu->buffers, 0, sizeof lu->buffers);
+}
+
+static crl_dense_array crl_array_of(const crl_buffers *buffers, crl_sheet sheet) {
+    crl_dense_array array = {(char *)buffers->memory[sheet.buffer] + sheet.offset, sheet.ld};
+    return array;
+}
+
+static void crl_enqueue_dense_job(const caracal_dense_lu *lu, int32_t member,
+                                  const crl_dense_job *job, int lane, void *stream) {
+    int32_t local = member - lu->team.first_local;
+    const crl_buffers *buffers = &lu->buffers[local];
+    crl_dense_call call = {job->shape, crl_array_of(buffers, job->a), crl_array_of(buffers, job->b),
+                           crl_array_of(buffers, job->c)};
+    lu->kernels->run(lu->context[local], &call, lane, stream);
+}
+
+CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member,
+                                    const crl_dense_job *job) {
+    crl_team_enter(&lu->team, member);
+    crl_enqueue_dense_job(lu, member, job, 0, crl_team_stream(&lu->team, member));
+    crl_team_leave(&lu->team);
+}
+
+typedef struct crl_script_run {
+    const caracal_dense_lu *lu;
+    const crl_script *script;
+} crl_script_run;
+
+static void crl_run_dense_step(void *context, const crl_step *step, void *stream) {
+    const crl_script_run *run = (const crl_script_run *)context;
+    crl_enqueue_dense_job(run->lu, step->device, &run->script->job[step->job], step->stream,
+                          stream);
+}
+
+CRL_INTERNAL void crl_run_script(caracal_dense_lu *lu, const crl_script *script) {
+    crl_script_run run = {lu, script};
+    crl_team_run(&lu->team, &script->schedule, lu->buffers, crl_run_dense_step, &run);
+}

@@ -1,0 +1,86 @@
+/* caracal_dense_factor: dealing A out, running the factorization, and judging what it found. */
+#include "dense.h"
+
+enum { CRL_FINDINGS_WORDS = sizeof(crl_findings) / sizeof(uint64_t) };
+
+static caracal_status crl_deal_matrix(caracal_dense_lu *lu, const caracal_dense *A) {
+    crl_dense_view view;
+    CRL_TRY(crl_take_dense_view(lu, "A", A, lu->layout.n, &view));
+    /* A may come from work on the caller's stream, which is only the first member's. */
+    CRL_TRY(crl_team_wait(&lu->team, lu->team.locals > 1, &lu->frame->message));
+    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
+        int32_t local = member - lu->team.first_local;
+        crl_team_enter(&lu->team, member);
+        lu->kernels->reset(lu->context[local], lu->buffers[local].memory[CRL_DENSE_WORKSPACE],
+                           crl_team_stream(&lu->team, member));
+        crl_team_leave(&lu->team);
+        CRL_TRY(crl_copy_share(lu, member, &view, crl_given_sheet(&lu->layout), CRL_TO_DEVICES));
+    }
+    return CARACAL_OK;
+}
+
+/* The mark of an entry in a member's part, as one counted down the whole matrix's columns. */
+static uint64_t crl_mark_in_whole(const crl_dense_layout *layout, int32_t member, uint64_t mark) {
+    int64_t index = (int64_t)crl_mark_of(mark);
+    int64_t rows = crl_rows_from(layout, member, 0);
+    int64_t row = crl_cyclic_index(crl_dense_row_axis(layout, member), index % rows);
+    int64_t col = crl_cyclic_index(crl_dense_col_axis(layout, member), index / rows);
+    return crl_mark_of((uint64_t)(row + col * layout->n));
+}
+
+static caracal_status crl_read_findings(caracal_dense_lu *lu, crl_findings *findings) {
+    crl_sheet workspace = crl_buffer_sheet(&lu->layout, CRL_DENSE_WORKSPACE);
+    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
+        crl_findings own = {0, 0, 0};
+        CRL_TRY(crl_read_maxima(lu, member, workspace, &own, CRL_FINDINGS_WORDS));
+        if (own.bad_entry) {
+            own.bad_entry = crl_mark_in_whole(&lu->layout, member, own.bad_entry);
+        }
+        crl_merge_maxima(findings, &own, CRL_FINDINGS_WORDS);
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_judge_findings(caracal_dense_lu *lu, const crl_findings *findings) {
+    crl_message *message = &lu->frame->message;
+    if (findings->bad_entry) {
+        int64_t entry = (int64_t)crl_mark_of(findings->bad_entry);
+        message->index = entry % lu->layout.n;
+        return crl_fail(message, CARACAL_NOT_FINITE,
+                        "the entry in row %lld, column %lld is not finite",
+                        (long long)message->index, (long long)(entry / lu->layout.n));
+    }
+    if (findings->bad_pivot) {
+        message->index = (int64_t)crl_mark_of(findings->bad_pivot);
+        return crl_fail(message, CARACAL_SINGULAR,
+                        "the matrix is singular to working precision: column %lld is zero, depends "
+                        "on earlier columns, or overflows",
+                        (long long)message->index);
+    }
+    lu->norm = crl_size_of_bits(findings->row_sum);
+    lu->is_factored = 1;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_factor_dense(caracal_dense_lu *lu, const caracal_dense *A) {
+    crl_findings findings = {0, 0, 0};
+    if (!lu->is_analyzed) {
+        return crl_fail(&lu->frame->message, CARACAL_OUT_OF_ORDER,
+                        "there is no analysis: caracal_dense_analyze must succeed first");
+    }
+    CRL_TRY(crl_dense_settle(lu, crl_deal_matrix(lu, A)));
+    crl_run_script(lu, &lu->factorization);
+    CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
+    CRL_TRY(crl_dense_agree(lu, crl_read_findings(lu, &findings)));
+    CRL_TRY(crl_share_maxima(lu, &findings, CRL_FINDINGS_WORDS));
+    return crl_judge_findings(lu, &findings);
+}
+
+CARACAL_API caracal_status caracal_dense_factor(caracal_dense_lu *lu, const caracal_dense *A) {
+    if (!lu) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(lu->frame);
+    lu->is_factored = 0;
+    return crl_end_call(lu->frame, crl_factor_dense(lu, A));
+}

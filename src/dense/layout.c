@@ -1,0 +1,178 @@
+/* The arithmetic of the block-cyclic distribution, and of the buffers. */
+#include "layout.h"
+
+enum {
+    CRL_DENSE_ALIGNMENT = 32, /* of columns, in values; cuBLAS is slower without */
+    CRL_PANELS_IN_FLIGHT = 4  /* how far a device may run ahead of its neighbours */
+};
+
+CRL_INTERNAL crl_cyclic crl_dense_row_axis(const crl_dense_layout *layout, int32_t device) {
+    crl_cyclic axis = {layout->block, layout->grid.rows, device / layout->grid.cols};
+    return axis;
+}
+
+CRL_INTERNAL crl_cyclic crl_dense_col_axis(const crl_dense_layout *layout, int32_t device) {
+    crl_cyclic axis = {layout->block, layout->grid.cols, device % layout->grid.cols};
+    return axis;
+}
+
+static int32_t crl_count_before(const crl_dense_layout *layout, crl_cyclic axis, int32_t k) {
+    return (int32_t)crl_cyclic_count(axis, CRL_MIN((int64_t)k * layout->block, layout->n));
+}
+
+static int32_t crl_count_from(const crl_dense_layout *layout, crl_cyclic axis, int32_t k) {
+    return (int32_t)crl_cyclic_count(axis, layout->n) - crl_count_before(layout, axis, k);
+}
+
+CRL_INTERNAL int32_t crl_rows_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_count_before(layout, crl_dense_row_axis(layout, device), k);
+}
+
+CRL_INTERNAL int32_t crl_cols_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_count_before(layout, crl_dense_col_axis(layout, device), k);
+}
+
+CRL_INTERNAL int32_t crl_rows_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_count_from(layout, crl_dense_row_axis(layout, device), k);
+}
+
+CRL_INTERNAL int32_t crl_cols_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_count_from(layout, crl_dense_col_axis(layout, device), k);
+}
+
+/* ---- Sheets. Device 0 has the most rows and the most columns. ---- */
+
+static crl_sheet crl_sheet_of(int buffer, int64_t offset, int64_t rows) {
+    crl_sheet sheet = {buffer, offset, CRL_ROUND_UP(rows, CRL_DENSE_ALIGNMENT)};
+    return sheet;
+}
+
+CRL_INTERNAL crl_sheet crl_sheet_from(const crl_dense_layout *layout, crl_sheet sheet, int64_t row,
+                                      int64_t col) {
+    sheet.offset += (row + col * sheet.ld) * (int64_t)crl_value_bytes(layout->type);
+    return sheet;
+}
+
+CRL_INTERNAL crl_sheet crl_buffer_sheet(const crl_dense_layout *layout, int buffer) {
+    return crl_sheet_of(buffer, 0,
+                        buffer == CRL_DENSE_CARRIER ? layout->block : crl_rows_from(layout, 0, 0));
+}
+
+CRL_INTERNAL crl_sheet crl_given_sheet(const crl_dense_layout *layout) {
+    return crl_buffer_sheet(layout, layout->is_checked ? CRL_DENSE_ORIGINAL : CRL_DENSE_FACTORS);
+}
+
+CRL_INTERNAL crl_sheet crl_moves_sheet(const crl_dense_layout *layout, int32_t k) {
+    return crl_sheet_of(CRL_DENSE_MOVES, (int64_t)sizeof(crl_move) * k * layout->block, 0);
+}
+
+CRL_INTERNAL crl_sheet crl_vector_sheet(const crl_dense_layout *layout, int vector) {
+    int64_t offset = 0;
+    crl_sheet sheet = {CRL_DENSE_VECTORS, 0, 0};
+    for (int v = 0; v <= vector; v++) {
+        int32_t rows = v < CRL_DENSE_MEASURED        ? crl_rows_from(layout, 0, 0)
+                       : v == CRL_DENSE_X_BY_COLUMNS ? crl_cols_from(layout, 0, 0)
+                                                     : layout->block;
+        sheet = crl_sheet_of(CRL_DENSE_VECTORS, offset, rows);
+        offset = crl_sheet_from(layout, sheet, 0, CRL_DENSE_WIDTH).offset;
+    }
+    return sheet;
+}
+
+CRL_INTERNAL crl_sheet crl_peaks_sheet(const crl_dense_layout *layout, int vector, int32_t width) {
+    crl_sheet sheet = crl_vector_sheet(layout, CRL_DENSE_PEAKS);
+    sheet.offset += (int64_t)sizeof(crl_peaks) * vector * width;
+    return sheet;
+}
+
+/* The buffer of panels has a slot for each in flight, one for each row of the grid, and the stack.
+ */
+static crl_sheet crl_slot_sheet(const crl_dense_layout *layout, int32_t slot, int32_t rows) {
+    crl_sheet slots = crl_buffer_sheet(layout, CRL_DENSE_PANELS);
+    int64_t offset = crl_sheet_from(layout, slots, 0, (int64_t)slot * layout->block).offset;
+    return crl_sheet_of(CRL_DENSE_PANELS, offset, rows);
+}
+
+CRL_INTERNAL crl_sheet crl_packed_sheet(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_slot_sheet(layout, k % CRL_PANELS_IN_FLIGHT, crl_rows_from(layout, device, k));
+}
+
+CRL_INTERNAL crl_sheet crl_staged_sheet(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_slot_sheet(layout, CRL_PANELS_IN_FLIGHT + device / layout->grid.cols,
+                          crl_rows_from(layout, device, k));
+}
+
+CRL_INTERNAL crl_sheet crl_stacked_sheet(const crl_dense_layout *layout) {
+    return crl_slot_sheet(layout, CRL_PANELS_IN_FLIGHT + layout->grid.rows, layout->n);
+}
+
+static int64_t crl_panels_bytes(const crl_dense_layout *layout) {
+    if (layout->grid.rows > 1) {
+        return crl_sheet_from(layout, crl_stacked_sheet(layout), 0, layout->block).offset;
+    }
+    return layout->grid.cols > 1 ? crl_slot_sheet(layout, CRL_PANELS_IN_FLIGHT, 0).offset : 0;
+}
+
+CRL_INTERNAL int64_t crl_dense_buffer_bytes(const crl_dense_layout *layout, int32_t device,
+                                            int buffer) {
+    int32_t cols = crl_cols_from(layout, device, 0);
+    switch (buffer) {
+    case CRL_DENSE_PANELS:
+        return crl_panels_bytes(layout);
+    case CRL_DENSE_MOVES:
+        return (int64_t)sizeof(crl_move) * layout->n;
+    case CRL_DENSE_SUMS:
+        return (int64_t)sizeof(double) * crl_rows_from(layout, device, 0);
+    case CRL_DENSE_VECTORS:
+        return crl_peaks_sheet(layout, CRL_DENSE_MEASURED, CRL_DENSE_WIDTH).offset;
+    default:
+        cols = buffer == CRL_DENSE_ORIGINAL && !layout->is_checked ? 0 : cols;
+        return crl_sheet_from(layout, crl_buffer_sheet(layout, buffer), 0, cols).offset;
+    }
+}
+
+/* ---- The caller's view of the distribution ---- */
+
+enum { CRL_DOWN, CRL_ACROSS };
+
+/* Returns whether the distribution has that rank. */
+static int crl_axis_of_rank(const caracal_distribution *d, int rank, int direction,
+                            crl_cyclic *axis) {
+    if (!d || d->n < 0 || d->block < 1 || d->grid_rows < 1 || d->grid_cols < 1 || rank < 0 ||
+        rank / d->grid_cols >= d->grid_rows) {
+        return 0;
+    }
+    crl_dense_layout layout = {{d->grid_rows, d->grid_cols, 0}, 0, d->block, 0, 0};
+    *axis = direction == CRL_DOWN ? crl_dense_row_axis(&layout, rank)
+                                  : crl_dense_col_axis(&layout, rank);
+    return 1;
+}
+
+static int64_t crl_local_count(const caracal_distribution *d, int rank, int direction) {
+    crl_cyclic axis;
+    return crl_axis_of_rank(d, rank, direction, &axis) ? crl_cyclic_count(axis, d->n) : -1;
+}
+
+static int64_t crl_global_index(const caracal_distribution *d, int rank, int direction,
+                                int64_t local) {
+    crl_cyclic axis;
+    int exists = crl_axis_of_rank(d, rank, direction, &axis) && local >= 0 &&
+                 local < crl_cyclic_count(axis, d->n);
+    return exists ? crl_cyclic_index(axis, local) : -1;
+}
+
+CARACAL_API int64_t caracal_local_rows(const caracal_distribution *d, int rank) {
+    return crl_local_count(d, rank, CRL_DOWN);
+}
+
+CARACAL_API int64_t caracal_local_cols(const caracal_distribution *d, int rank) {
+    return crl_local_count(d, rank, CRL_ACROSS);
+}
+
+CARACAL_API int64_t caracal_global_row(const caracal_distribution *d, int rank, int64_t i) {
+    return crl_global_index(d, rank, CRL_DOWN, i);
+}
+
+CARACAL_API int64_t caracal_global_col(const caracal_distribution *d, int rank, int64_t j) {
+    return crl_global_index(d, rank, CRL_ACROSS, j);
+}

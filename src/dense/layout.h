@@ -1,0 +1,92 @@
+/* Where the dense LU keeps things on each device. Every device has the same offsets. */
+#ifndef CRL_DENSE_LAYOUT_H
+#define CRL_DENSE_LAYOUT_H
+
+#include "../schedule/grid.h"
+#include "kernels.h"
+
+enum {
+    CRL_DENSE_FACTORS,  /* the device's part. A panel's exchanges skip the columns before it. */
+    CRL_DENSE_ORIGINAL, /* the same part of A, for residuals */
+    CRL_DENSE_PANELS,   /* those on their way between devices */
+    CRL_DENSE_CARRIER,  /* a block of rows, on its way to become U's */
+    CRL_DENSE_MOVES,    /* one for each pivot of the whole matrix */
+    CRL_DENSE_SUMS,     /* of A's rows; complete in the grid's first column */
+    CRL_DENSE_VECTORS,
+    CRL_DENSE_WORKSPACE, /* the kernels' */
+    CRL_DENSE_BUFFERS
+};
+
+/* The right-hand sides that a solve takes at a time. */
+enum { CRL_DENSE_WIDTH = 256 };
+
+/* Each has CRL_DENSE_WIDTH columns. The first three are measured. */
+enum {
+    CRL_DENSE_B,
+    CRL_DENSE_X,
+    CRL_DENSE_R, /* the residual, and the correction that it is solved for */
+    CRL_DENSE_MEASURED,
+    CRL_DENSE_X_BY_COLUMNS =
+        CRL_DENSE_MEASURED, /* the rows of x that the device's part multiplies */
+    CRL_DENSE_VECTOR_CARRIER,
+    CRL_DENSE_PEAKS
+};
+
+typedef struct crl_dense_layout {
+    crl_grid grid;
+    int32_t n;
+    int32_t block;
+    int32_t type;
+    int32_t is_checked; /* it keeps A, and measures residuals */
+} crl_dense_layout;
+
+/* A matrix by columns in one of a device's buffers. */
+typedef struct crl_sheet {
+    int32_t buffer;
+    int64_t offset; /* in bytes */
+    int64_t ld;
+} crl_sheet;
+
+static inline int32_t crl_dense_devices(const crl_dense_layout *layout) {
+    return layout->grid.rows * layout->grid.cols;
+}
+
+static inline int32_t crl_dense_blocks(const crl_dense_layout *layout) {
+    return CRL_CEIL_DIV(layout->n, layout->block);
+}
+
+static inline int32_t crl_dense_block_size(const crl_dense_layout *layout, int32_t k) {
+    return CRL_MIN(layout->block, layout->n - k * layout->block);
+}
+
+CRL_INTERNAL crl_cyclic crl_dense_row_axis(const crl_dense_layout *layout, int32_t device);
+CRL_INTERNAL crl_cyclic crl_dense_col_axis(const crl_dense_layout *layout, int32_t device);
+/* How many of a device's rows or columns come before those of block k, which may be past the end.
+ */
+CRL_INTERNAL int32_t crl_rows_before(const crl_dense_layout *layout, int32_t device, int32_t k);
+CRL_INTERNAL int32_t crl_cols_before(const crl_dense_layout *layout, int32_t device, int32_t k);
+CRL_INTERNAL int32_t crl_rows_from(const crl_dense_layout *layout, int32_t device, int32_t k);
+CRL_INTERNAL int32_t crl_cols_from(const crl_dense_layout *layout, int32_t device, int32_t k);
+
+/* The part of a sheet of values from that entry on. */
+CRL_INTERNAL crl_sheet crl_sheet_from(const crl_dense_layout *layout, crl_sheet sheet, int64_t row,
+                                      int64_t col);
+CRL_INTERNAL crl_sheet crl_buffer_sheet(const crl_dense_layout *layout, int buffer);
+/* A's entries, as they are before a factorization. */
+CRL_INTERNAL crl_sheet crl_given_sheet(const crl_dense_layout *layout);
+CRL_INTERNAL crl_sheet crl_moves_sheet(const crl_dense_layout *layout, int32_t k);
+CRL_INTERNAL crl_sheet crl_vector_sheet(const crl_dense_layout *layout, int vector);
+/* Of a measured vector, where `width` columns are in use. */
+CRL_INTERNAL crl_sheet crl_peaks_sheet(const crl_dense_layout *layout, int vector, int32_t width);
+/* A device's rows of panel k, packed for sending: where that device has them, and where the device
+ * that factors the panel does. */
+CRL_INTERNAL crl_sheet crl_packed_sheet(const crl_dense_layout *layout, int32_t device, int32_t k);
+CRL_INTERNAL crl_sheet crl_staged_sheet(const crl_dense_layout *layout, int32_t device, int32_t k);
+/* Where a panel's rows from several devices are stacked. */
+CRL_INTERNAL crl_sheet crl_stacked_sheet(const crl_dense_layout *layout);
+
+/* Of any buffer but the workspace. */
+CRL_INTERNAL int64_t crl_dense_buffer_bytes(const crl_dense_layout *layout, int32_t device,
+                                            int buffer);
+
+#endif

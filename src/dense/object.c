@@ -1,0 +1,166 @@
+/* A dense LU's life, its analysis and its results. */
+#include "dense.h"
+
+enum { CRL_DENSE_ROW_LIMIT = 1 << 22, CRL_DENSE_BLOCKS_LIMIT = 1 << 14 };
+
+static void crl_forget_dense_analysis(caracal_dense_lu *lu) {
+    crl_results *results = &lu->frame->results;
+    crl_release_members(lu);
+    crl_script_free(&lu->frame->mem, &lu->factorization);
+    crl_script_free(&lu->frame->mem, &lu->solve);
+    lu->is_analyzed = 0;
+    lu->is_factored = 0;
+    lu->solve_width = 0;
+    results->peak_device_bytes = 0;
+    results->backward_error = NAN;
+    results->refinement_steps = 0;
+}
+
+CARACAL_API caracal_dense_lu *caracal_dense_create(const caracal_options *options) {
+    caracal_solver *frame = caracal_create(options);
+    caracal_dense_lu *lu = frame ? CRL_NEW_ZEROED(&frame->mem, caracal_dense_lu, 1) : NULL;
+    if (!lu) {
+        caracal_destroy(frame);
+        return NULL;
+    }
+    lu->frame = frame;
+    return lu;
+}
+
+CARACAL_API void caracal_dense_destroy(caracal_dense_lu *lu) {
+    if (!lu) {
+        return;
+    }
+    caracal_solver *frame = lu->frame;
+    crl_forget_dense_analysis(lu);
+    crl_close_team(&lu->team);
+    crl_free(&frame->mem, lu);
+    caracal_destroy(frame);
+}
+
+/* Whether a grid of that many devices has these sides, of which 0 is any. */
+static int crl_grid_can_have(int32_t devices, int32_t rows, int32_t cols) {
+    if (rows < 0 || cols < 0) {
+        return 0;
+    }
+    return rows > 0 && cols > 0 ? (int64_t)rows * cols == devices
+                                : devices % CRL_MAX(rows + cols, 1) == 0;
+}
+
+static caracal_status crl_check_distribution(const caracal_distribution *d, int32_t devices,
+                                             crl_message *message) {
+    if (!d) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the distribution is NULL");
+    }
+    for (int i = 0; i < CRL_COUNT_OF(d->reserved); i++) {
+        if (d->reserved[i] != 0) {
+            return crl_fail(message, CARACAL_INVALID_INPUT,
+                            "the distribution's reserved fields are not 0");
+        }
+    }
+    if (d->n < 0 || d->n > CRL_DENSE_ROW_LIMIT) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "n is %lld, not 0 to %d", (long long)d->n,
+                        CRL_DENSE_ROW_LIMIT);
+    }
+    int least_block = (int)CRL_MAX(CRL_CEIL_DIV(d->n, CRL_DENSE_BLOCKS_LIMIT), 1);
+    if (d->block != 0 && (d->block < least_block || d->block > CRL_LARGEST_DENSE_BLOCK)) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the block is %d, not %d to %d", d->block,
+                        least_block, CRL_LARGEST_DENSE_BLOCK);
+    }
+    if (!crl_grid_can_have(devices, d->grid_rows, d->grid_cols)) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%d devices make no grid of %d x %d",
+                        devices, d->grid_rows, d->grid_cols);
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_check_dense_request(caracal_dense_lu *lu, int type,
+                                              const caracal_distribution *d) {
+    crl_message *message = &lu->frame->message;
+    CRL_TRY(crl_check_options(lu->frame));
+    if (type < 0 || type > CARACAL_COMPLEX_FLOAT) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the value type %d is unknown", type);
+    }
+    return crl_check_distribution(d, lu->team.members, message);
+}
+
+/* Ranks must arrive at the same schedule, so all plan for the same hardware, whatever they have. */
+static caracal_status crl_plan_dense(caracal_dense_lu *lu) {
+    const crl_memory *mem = &lu->frame->mem;
+    crl_hardware hardware = crl_h100();
+    CRL_TRY(crl_choose_layout(mem, &hardware, lu->team.members, &lu->layout, &lu->forecast));
+    CRL_TRY(crl_equip_members(lu));
+    CRL_TRY(crl_script_factorization(mem, &hardware, &lu->layout, &lu->factorization));
+    return crl_team_prepare(&lu->team, &lu->factorization.schedule, &lu->frame->message);
+}
+
+static caracal_status crl_analyze_dense(caracal_dense_lu *lu, int type, caracal_distribution *d) {
+    const caracal_options *options = &lu->frame->options;
+    if (!lu->team.transport) {
+        CRL_TRY(crl_open_dense_team(lu));
+    }
+    CRL_TRY(crl_dense_agree(lu, crl_check_dense_request(lu, type, d)));
+    crl_dense_layout layout = {{d->grid_rows, d->grid_cols, 0},
+                               (int32_t)d->n,
+                               d->block,
+                               type,
+                               options->check != CARACAL_OFF};
+    double request[] = {(double)layout.grid.rows, (double)layout.grid.cols,
+                        (double)layout.n,         (double)layout.block,
+                        (double)layout.type,      (double)layout.is_checked,
+                        options->tolerance};
+    CRL_TRY(crl_match_ranks(lu, request, CRL_COUNT_OF(request),
+                            "the distribution, the type, or the option check or tolerance"));
+    lu->layout = layout;
+    lu->frame->numeric.resident.type = type; /* which the default tolerance goes by */
+    CRL_TRY(crl_dense_agree(lu, crl_plan_dense(lu)));
+    d->block = lu->layout.block;
+    d->grid_rows = lu->layout.grid.rows;
+    d->grid_cols = lu->layout.grid.cols;
+    lu->is_analyzed = 1;
+    return CARACAL_OK;
+}
+
+CARACAL_API caracal_status caracal_dense_analyze(caracal_dense_lu *lu, int type,
+                                                 caracal_distribution *d) {
+    if (!lu) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(lu->frame);
+    crl_forget_dense_analysis(lu);
+    caracal_status status = crl_analyze_dense(lu, type, d);
+    if (status != CARACAL_OK) {
+        crl_forget_dense_analysis(lu);
+    }
+    return crl_end_call(lu->frame, status);
+}
+
+CARACAL_API const char *caracal_dense_message(const caracal_dense_lu *lu) {
+    return caracal_message(lu ? lu->frame : NULL);
+}
+
+CARACAL_API double caracal_dense_get(const caracal_dense_lu *lu, const char *name) {
+    if (!lu || !name) {
+        return NAN;
+    }
+    const crl_results *results = &lu->frame->results;
+    const crl_dense_forecast *forecast = &lu->forecast;
+    const struct {
+        const char *name;
+        double value;
+        int is_known;
+    } table[] = {
+        {"backward_error", results->backward_error, 1},
+        {"refinement_steps", (double)results->refinement_steps, 1},
+        {"failed_index", (double)results->failed_index, 1},
+        {"peak_device_bytes", (double)results->peak_device_bytes, 1},
+        {"predicted_ms", 1e3 * forecast->prediction.seconds, lu->is_analyzed},
+        {"predicted_speedup", forecast->speedup, lu->is_analyzed},
+        {"predicted_bytes_sent", (double)forecast->prediction.bytes_sent, lu->is_analyzed}};
+    for (int i = 0; i < CRL_COUNT_OF(table); i++) {
+        if (table[i].is_known && strcmp(table[i].name, name) == 0) {
+            return table[i].value;
+        }
+    }
+    return NAN;
+}

@@ -1,0 +1,95 @@
+/* A script: the schedule of a dense factorization or solve, with the jobs that its steps name. */
+#ifndef CRL_DENSE_SCRIPT_H
+#define CRL_DENSE_SCRIPT_H
+
+#include "../schedule/simulator.h"
+#include "layout.h"
+
+/* A crl_dense_call before its buffers have addresses. */
+typedef struct crl_dense_job {
+    crl_dense_shape shape;
+    crl_sheet a;
+    crl_sheet b;
+    crl_sheet c;
+} crl_dense_job;
+
+typedef struct crl_script {
+    crl_schedule schedule;
+    crl_dense_job *job;
+    int64_t jobs;
+} crl_script;
+
+/* Free the script even after a failure. A solve's is one pass: it solves for CRL_DENSE_R in the
+ * grid's first column, adds that to x, and leaves the new residual and the peaks there. */
+CRL_INTERNAL caracal_status crl_script_factorization(const crl_memory *mem,
+                                                     const crl_hardware *hardware,
+                                                     const crl_dense_layout *layout,
+                                                     crl_script *script);
+CRL_INTERNAL caracal_status crl_script_solve(const crl_memory *mem, const crl_hardware *hardware,
+                                             const crl_dense_layout *layout, int32_t width,
+                                             crl_script *script);
+CRL_INTERNAL void crl_script_free(const crl_memory *mem, crl_script *script);
+
+/* ---- model.c ---- */
+
+typedef struct crl_dense_forecast {
+    crl_prediction prediction;
+    double speedup; /* over one device with its best block */
+} crl_dense_forecast;
+
+CRL_INTERNAL crl_cost crl_dense_cost(const crl_hardware *hardware, const crl_dense_layout *layout,
+                                     const crl_dense_shape *shape);
+/* Sets those of the block and the grid's sides that are 0, for the quickest factorization on that
+ * many devices. The sides that are given must allow a grid. */
+CRL_INTERNAL caracal_status crl_choose_layout(const crl_memory *mem, const crl_hardware *hardware,
+                                              int32_t devices, crl_dense_layout *layout,
+                                              crl_dense_forecast *forecast);
+
+/* ---- script.c: writing one. Empty jobs and sends are left out. ---- */
+
+typedef struct crl_scribe {
+    const crl_memory *mem;
+    const crl_hardware *hardware;
+    const crl_dense_layout *layout;
+    crl_script *script;
+    crl_draft *draft;
+    int64_t job_room;
+    int lacks_memory;
+    int urgency; /* of the next steps */
+} crl_scribe;
+
+/* The same columns on every device in one column of the grid. */
+typedef struct crl_dense_columns {
+    int32_t grid_col;
+    int32_t count;
+    crl_sheet values;
+    crl_sheet carrier;
+} crl_dense_columns;
+
+CRL_INTERNAL crl_scribe crl_start_script(const crl_memory *mem, const crl_hardware *hardware,
+                                         const crl_dense_layout *layout, crl_script *script);
+CRL_INTERNAL caracal_status crl_finish_script(crl_scribe *scribe);
+
+/* A job that has only c so far. */
+CRL_INTERNAL crl_dense_job crl_job_on(int kind, int32_t rows, int32_t cols, crl_sheet c);
+CRL_INTERNAL void crl_add_job(crl_scribe *scribe, int32_t device, const crl_dense_job *job);
+/* For the kinds that take a and c alone. */
+CRL_INTERNAL void crl_add_plain_job(crl_scribe *scribe, int32_t device, int kind, int32_t rows,
+                                    int32_t cols, crl_sheet a, crl_sheet c);
+CRL_INTERNAL void crl_add_product(crl_scribe *scribe, int32_t device, int32_t rows, int32_t cols,
+                                  int32_t depth, crl_sheet a, crl_sheet b, crl_sheet c);
+/* Of whole columns of a sheet. */
+CRL_INTERNAL int64_t crl_columns_bytes(const crl_scribe *scribe, crl_sheet sheet, int32_t cols);
+CRL_INTERNAL void crl_add_send(crl_scribe *scribe, int32_t from, crl_sheet source, int32_t to,
+                               crl_sheet target, int64_t bytes);
+/* Sends bytes from `*holder` to the same place on `to`, which then is the holder. */
+CRL_INTERNAL void crl_hand_on(crl_scribe *scribe, int32_t *holder, int32_t to, crl_sheet sheet,
+                              int64_t bytes);
+
+/* ---- factor_script.c ---- */
+
+/* Applies the factored panel k to some columns: its exchanges, its triangle and its product. */
+CRL_INTERNAL void crl_add_elimination(crl_scribe *scribe, int32_t k,
+                                      const crl_dense_columns *columns);
+
+#endif
