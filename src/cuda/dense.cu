@@ -93,8 +93,9 @@ template <class T>
 void crl_call_blas(crl_gpu &gpu, const crl_dense_call &call) {
     using value = typename crl_library<T>::value;
     const crl_dense_shape &shape = call.shape;
-    const value one = {1};
-    const value minus_one = {-1};
+    alignas(value) const crl_real<T> parts[2][2] = {{1, 0}, {-1, 0}};
+    const value *one = reinterpret_cast<const value *>(parts[0]);
+    const value *minus_one = reinterpret_cast<const value *>(parts[1]);
     const value *a = static_cast<value *>(call.a.values);
     const value *b = static_cast<value *>(call.b.values);
     value *c = static_cast<value *>(call.c.values);
@@ -103,15 +104,15 @@ void crl_call_blas(crl_gpu &gpu, const crl_dense_call &call) {
     }
     if (shape.kind == CRL_DENSE_SUBTRACT_PRODUCT) {
         gpu.check(crl_library<T>::gemm(gpu.blas, CUBLAS_OP_N, CUBLAS_OP_N, shape.rows, shape.cols,
-                                       shape.depth, &minus_one, a, int(call.a.ld), b,
-                                       int(call.b.ld), &one, c, int(call.c.ld)));
+                                       shape.depth, minus_one, a, int(call.a.ld), b, int(call.b.ld),
+                                       one, c, int(call.c.ld)));
         return;
     }
     const bool is_lower = shape.kind == CRL_DENSE_SOLVE_LOWER;
     gpu.check(crl_library<T>::trsm(
         gpu.blas, CUBLAS_SIDE_LEFT, is_lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER,
         CUBLAS_OP_N, is_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, shape.rows, shape.cols,
-        &one, a, int(call.a.ld), c, int(call.c.ld)));
+        one, a, int(call.a.ld), c, int(call.c.ld)));
 }
 
 // A panel, factored right-looking: by groups of columns, and within those by strips.
@@ -128,7 +129,7 @@ struct crl_dense_panel {
     // Subtracts the factored columns [first, next) from the columns [next, end).
     void subtract(int first, int next, int end) const {
         const crl_dense_shape shape = {CRL_DENSE_SUBTRACT_PRODUCT, call.shape.rows - next,
-                                       end - next, next - first};
+                                       end - next, next - first, 0};
         crl_call_blas<T>(dense.gpu, {shape, at(next, first), at(first, next), at(next, next)});
     }
 
@@ -160,7 +161,7 @@ struct crl_dense_panel {
             for (int first = group; first < end; first += crl_strip_cols<T>) {
                 factor_strip(first, CRL_MIN(first + crl_strip_cols<T>, end), end);
             }
-            const crl_dense_shape shape = {CRL_DENSE_SOLVE_LOWER, end - group, cols - end};
+            const crl_dense_shape shape = {CRL_DENSE_SOLVE_LOWER, end - group, cols - end, 0, 0};
             crl_call_blas<T>(dense.gpu, {shape, at(group, group), {}, at(group, end)});
             subtract(group, end, cols);
         }

@@ -68,17 +68,22 @@ CRL_DEVICE T crl_divide(T a, T b) {
     }
 }
 
-// A row from each warp of a thread block, of which the best is wanted.
+// The warp of a thread block whose key is the first of the largest. All threads must call it.
+CRL_DEVICE int crl_best_warp(const uint64_t (&key)[crl_strip_warps]) {
+    __syncthreads();
+    return crl_best_lane(crl_lane() < crl_strip_warps ? key[crl_lane()] : 0);
+}
+
+// A strip's row, from the column in hand on.
+template <class T>
+using crl_strip_row = crl_pack<T, crl_strip_cols<T>>;
+
+// The best row that each warp has found among the posts.
 template <class T>
 struct crl_contest {
-    crl_pack<T, crl_strip_cols<T>> row[crl_strip_warps];
+    crl_strip_row<T> row[crl_strip_warps];
     uint64_t key[crl_strip_warps];
     int block[crl_strip_warps];
-
-    CRL_DEVICE int winner() const {
-        __syncthreads();
-        return crl_best_lane(crl_lane() < crl_strip_warps ? key[crl_lane()] : 0);
-    }
 };
 
 // A warp awaits its share of the rows that were posted for a column, and enters the best.
@@ -120,70 +125,105 @@ CRL_DEVICE void crl_enter_best_post(const crl_pack<T, 1> *post, crl_contest<T> &
     }
 }
 
-// All thread blocks must run at once. Each step shifts a row's registers left, so that the column
-// in hand is always the first, and the loop need not be unrolled.
+// Eliminates by the pivot's row, and shifts the row left: the column in hand is always the first,
+// so that the loop over columns need not be unrolled.
+template <class T>
+CRL_DEVICE T crl_eliminated(const crl_strip_row<T> &row, T multiplier,
+                            const crl_strip_row<T> &pivot_row, int c) {
+    return c + 1 < crl_strip_cols<T>
+               ? crl_fma(-multiplier, pivot_row.value[c + 1], row.value[c + 1])
+               : T();
+}
+
+// A chosen row's multipliers join its entries of U in the diagonal block.
+template <class T>
+CRL_DEVICE void crl_record_chosen_row(const crl_strip<T> &strip, int row, int pivot) {
+    constexpr int COLS = crl_strip_cols<T>;
+    T multiplier[COLS];
+    strip.chosen[pivot] = row;
+#pragma unroll
+    for (int c = 0; c < COLS; c++) {
+        multiplier[c] = c < pivot ? strip.values[row + c * strip.ld] : T();
+    }
+#pragma unroll
+    for (int c = 0; c < COLS; c++) {
+        if (c < pivot) {
+            strip.diagonal[pivot + c * COLS] = multiplier[c];
+        }
+    }
+}
+
+// All thread blocks must run at once. A step first eliminates only what its post needs: each row's
+// entry in the next column, and the whole of the best row. The rest follows while the posts travel.
 template <class T>
 __global__ void __launch_bounds__(crl_strip_threads) crl_strip_kernel(const crl_strip<T> strip) {
     constexpr int COLS = crl_strip_cols<T>;
-    __shared__ crl_contest<T> of_block;
-    __shared__ crl_contest<T> of_grid;
+    __shared__ uint64_t key_of_warp[crl_strip_warps];
+    __shared__ crl_strip_row<T> best_of_block;
+    __shared__ crl_contest<T> contest[2];
     const int warp = crl_warp_index();
+    const int lane = crl_lane();
     const int row = blockIdx.x * crl_strip_threads + threadIdx.x;
-    T *const values = strip.values + row;
     bool is_live = row < strip.rows;
     int pivot_of_row = -1;
-    crl_pack<T, COLS> own;
+    crl_strip_row<T> own;
 #pragma unroll
     for (int c = 0; c < COLS; c++) {
-        own.value[c] = is_live && c < strip.cols ? values[c * strip.ld] : T();
+        own.value[c] = is_live && c < strip.cols ? strip.values[row + c * strip.ld] : T();
     }
+    const crl_strip_row<T> *pivot_row = nullptr; // of the column before
+    T multiplier = {};
 #pragma unroll 1
     for (int j = 0; j < strip.cols; j++) {
-        const uint64_t key = is_live ? crl_pivot_key(own.value[0]) : 0;
-        const bool leads_warp = crl_lane() == crl_best_lane(key);
-        if (leads_warp) {
-            of_block.key[warp] = key;
-            of_block.row[warp] = own;
+        const T next = j > 0 ? crl_eliminated(own, multiplier, *pivot_row, 0) : own.value[0];
+        const uint64_t key = is_live ? crl_pivot_key(next) : 0;
+        const int leader = crl_best_lane(key);
+        if (lane == leader) {
+            key_of_warp[warp] = key;
         }
-        const bool warp_leads = warp == of_block.winner();
+        const bool warp_posts = warp == crl_best_warp(key_of_warp);
         crl_pack<T, 1> *post = strip.post + j * gridDim.x * COLS;
-        const int col = crl_lane();
-        const T posted = of_block.key[warp] && col < COLS ? of_block.row[warp].value[col] : T();
-        if (warp_leads && col < COLS) {
-            crl_publish(post + blockIdx.x * COLS + col, {{posted}});
-        }
-        crl_enter_best_post(post, of_grid);
-        const int winner = of_grid.winner();
-        if (warp_leads && of_grid.block[winner] == blockIdx.x) {
-            if (j + col < strip.cols) {
-                strip.diagonal[j + (j + col) * COLS] = posted;
+        T posted = {};
+        if (warp_posts) {
+            if (lane == leader) {
+                best_of_block = own;
             }
-            pivot_of_row = leads_warp ? j : pivot_of_row;
-            is_live &= !leads_warp;
+            const T its_multiplier = crl_shuffle(multiplier, leader);
+            __syncwarp();
+            if (lane < COLS && key_of_warp[warp] != 0) {
+                posted = j > 0 ? crl_eliminated(best_of_block, its_multiplier, *pivot_row, lane)
+                               : best_of_block.value[lane];
+            }
+            if (lane < COLS) {
+                crl_publish(post + blockIdx.x * COLS + lane, {{posted}});
+            }
         }
-        const crl_pack<T, COLS> &pivot_row = of_grid.row[winner];
-        const T pivot = pivot_row.value[0];
-        const T multiplier = crl_size(pivot) == 0 ? T() : crl_divide(own.value[0], pivot);
-        if (is_live) {
-            values[j * strip.ld] = multiplier;
-        }
+        if (j > 0) {
 #pragma unroll
-        for (int c = 1; c < COLS; c++) {
-            own.value[c - 1] = crl_fma(-multiplier, pivot_row.value[c], own.value[c]);
+            for (int c = 0; c < COLS; c++) {
+                own.value[c] = crl_eliminated(own, multiplier, *pivot_row, c);
+            }
+        }
+
+        crl_contest<T> &posts = contest[j % 2];
+        crl_enter_best_post(post, posts);
+        const int winner = crl_best_warp(posts.key);
+        pivot_row = &posts.row[winner];
+        const T pivot = pivot_row->value[0];
+        multiplier = crl_size(pivot) == 0 ? T() : crl_divide(own.value[0], pivot);
+        if (warp_posts && posts.block[winner] == blockIdx.x) {
+            if (j + lane < strip.cols) {
+                strip.diagonal[j + (j + lane) * COLS] = posted;
+            }
+            pivot_of_row = lane == leader ? j : pivot_of_row;
+            is_live &= lane != leader;
+        }
+        if (is_live) {
+            strip.values[row + j * strip.ld] = multiplier;
         }
     }
     if (pivot_of_row >= 0) {
-        strip.chosen[pivot_of_row] = row;
-#pragma unroll
-        for (int c = 0; c < COLS; c++) {
-            own.value[c] = c < pivot_of_row ? values[c * strip.ld] : T();
-        }
-#pragma unroll
-        for (int c = 0; c < COLS; c++) {
-            if (c < pivot_of_row) {
-                strip.diagonal[pivot_of_row + c * COLS] = own.value[c];
-            }
-        }
+        crl_record_chosen_row(strip, row, pivot_of_row);
     }
 }
 
