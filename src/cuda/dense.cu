@@ -206,11 +206,13 @@ void crl_run_dense_call(crl_dense_gpu &dense, const crl_dense_call &call, int la
     case CRL_DENSE_CLEAR:
     case CRL_DENSE_COPY:
     case CRL_DENSE_ADD:
-        return gpu.launch(stream, crl_assign_kernel<T>, crl_batch::blocks(shape.rows, shape.cols),
-                          crl_dense_threads, 0, call);
+        return gpu.launch(stream, crl_assign_kernel<T>,
+                          crl_column_batch::blocks(shape.rows, shape.cols), crl_dense_threads, 0,
+                          call);
     case CRL_DENSE_EXCHANGE:
         return gpu.launch(stream, crl_exchange_kernel<T>,
-                          crl_batch::blocks(shape.depth, shape.cols), crl_dense_threads, 0, call);
+                          crl_column_batch::blocks(shape.depth, shape.cols), crl_dense_threads, 0,
+                          call);
     case CRL_DENSE_SUM_ROWS:
         return gpu.launch(stream, crl_sum_rows_kernel<T>, CRL_CEIL_DIV(shape.rows, crl_warp),
                           crl_dense_threads, 0, call, &dense.scratch->findings);

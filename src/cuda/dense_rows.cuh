@@ -17,7 +17,7 @@ CRL_DEVICE T &crl_entry_of(const crl_dense_array &array, int64_t row, int64_t co
 }
 
 // A thread's row and columns, where a kernel covers a matrix in batches.
-struct crl_batch {
+struct crl_column_batch {
     int row;
     int col;
     int cols; // 0 beyond the last row
@@ -26,7 +26,7 @@ struct crl_batch {
         return int64_t(CRL_CEIL_DIV(rows, crl_dense_threads)) * CRL_CEIL_DIV(cols, crl_dense_batch);
     }
 
-    CRL_DEVICE crl_batch(int all_rows, int all_cols) {
+    CRL_DEVICE crl_column_batch(int all_rows, int all_cols) {
         const unsigned blocks_down = CRL_CEIL_DIV(all_rows, crl_dense_threads);
         row = blockIdx.x % blocks_down * crl_dense_threads + threadIdx.x;
         col = blockIdx.x / blocks_down * crl_dense_batch;
@@ -48,7 +48,7 @@ struct crl_batch {
 // Clears, copies or adds.
 template <class T>
 __global__ void crl_assign_kernel(const crl_dense_call call) {
-    const crl_batch batch(call.shape.rows, call.shape.cols);
+    const crl_column_batch batch(call.shape.rows, call.shape.cols);
     T value[crl_dense_batch] = {};
     if (call.shape.kind != CRL_DENSE_CLEAR) {
         batch.for_each([&](int i, int col) { value[i] = crl_entry_of<T>(call.a, batch.row, col); });
@@ -63,11 +63,11 @@ __global__ void crl_assign_kernel(const crl_dense_call call) {
 // A thread has one move. Top rows are only read, and each lower row belongs to one move.
 template <class T>
 __global__ void crl_exchange_kernel(const crl_dense_call call) {
-    const crl_batch batch(call.shape.depth, call.shape.cols);
+    const crl_column_batch batch(call.shape.depth, call.shape.cols);
     if (batch.cols == 0) {
         return;
     }
-    const crl_move move = static_cast<const crl_move *>(call.a.values)[batch.row];
+    const crl_row_move move = static_cast<const crl_row_move *>(call.a.values)[batch.row];
     const int lower = move.lower - call.shape.first;
     const bool swaps = lower >= 0 && lower < call.shape.rows;
     const bool has_top = call.shape.first == 0;
@@ -108,7 +108,7 @@ __global__ void crl_list_moves_kernel(const crl_dense_call call, const int64_t *
     const int j = blockIdx.x * blockDim.x + threadIdx.x;
     if (j < count) {
         const T pivot = crl_entry_of<T>(call.c, j, j);
-        static_cast<crl_move *>(call.b.values)[j] = crl_move_of_pivot(swap, count, j);
+        static_cast<crl_row_move *>(call.b.values)[j] = crl_move_of_pivot(swap, count, j);
         if (!crl_can_be_pivot({crl_re(pivot), crl_im(pivot)})) {
             crl_raise_bits(&findings->bad_pivot, crl_mark_of(call.shape.first + j));
         }

@@ -35,7 +35,7 @@ struct crl_strip {
 
 // Orders as sizes do, with NaN above all. It is never 0, which stands for no row.
 template <class T>
-CRL_DEVICE uint64_t crl_pivot_key(T value) {
+CRL_DEVICE uint64_t crl_candidate_key(T value) {
     return (uint64_t(__double_as_longlong(crl_size(value))) & INT64_MAX) + 1;
 }
 
@@ -108,7 +108,7 @@ CRL_DEVICE void crl_enter_best_post(const crl_pack<T, 1> *post, crl_contest<T> &
         crl_await<true>(value, from, true);
 #pragma unroll
         for (int i = 0; i < TOGETHER; i++) {
-            const uint64_t key = crl_pivot_key(crl_shuffle(value[i].value[0], 0));
+            const uint64_t key = crl_candidate_key(crl_shuffle(value[i].value[0], 0));
             if (key > best_key) {
                 best_key = key;
                 best_block = first + i * crl_strip_warps;
@@ -176,7 +176,7 @@ __global__ void __launch_bounds__(crl_strip_threads) crl_strip_kernel(const crl_
 #pragma unroll 1
     for (int j = 0; j < strip.cols; j++) {
         const T next = j > 0 ? crl_eliminated(own, multiplier, *pivot_row, 0) : own.value[0];
-        const uint64_t key = is_live ? crl_pivot_key(next) : 0;
+        const uint64_t key = is_live ? crl_candidate_key(next) : 0;
         const int leader = crl_best_lane(key);
         if (lane == leader) {
             key_of_warp[warp] = key;
@@ -244,7 +244,7 @@ __global__ void __launch_bounds__(crl_settle_warps *crl_warp)
     crl_settle_kernel(const crl_strip<T> strip, int panel_cols, int solved_end, int64_t *swaps) {
     constexpr int COLS = crl_strip_cols<T>;
     __shared__ int32_t swap[crl_warp];
-    __shared__ crl_move moves[crl_warp];
+    __shared__ crl_row_move moves[crl_warp];
     __shared__ T diagonal[COLS * COLS];
     crl_await_earlier_kernels();
     const int lane = crl_lane();
@@ -272,7 +272,7 @@ __global__ void __launch_bounds__(crl_settle_warps *crl_warp)
     }
     const int strip_col = col - strip.first;
     T *column = strip.values + strip_col * strip.ld;
-    const crl_move move = moves[lane];
+    const crl_row_move move = moves[lane];
     T value = has_pivot ? column[move.top] : T();
     if (has_pivot && move.lower >= 0) {
         const T lower = column[move.lower];

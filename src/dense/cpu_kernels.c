@@ -63,7 +63,7 @@ static void crl_swap_entries(int type, void *one, void *other) {
 
 static void crl_exchange_in_column(const crl_dense_task *task, int32_t col) {
     const crl_dense_call *call = task->call;
-    const crl_move *move = (const crl_move *)call->a.values;
+    const crl_row_move *move = (const crl_row_move *)call->a.values;
     for (int32_t i = 0; i < call->shape.depth; i++) {
         char *carried = crl_address_in(task, call->b, i, col);
         int32_t lower = move[i].lower - call->shape.first;
@@ -170,7 +170,7 @@ static void crl_factor_dense_panel(const crl_dense_task *task) {
         }
     }
     for (int32_t k = 0; k < shape->cols; k++) {
-        ((crl_move *)task->call->b.values)[k] = crl_move_of_pivot(swap, shape->cols, k);
+        ((crl_row_move *)task->call->b.values)[k] = crl_move_of_pivot(swap, shape->cols, k);
     }
 }
 

@@ -66,9 +66,9 @@ CRL_INTERNAL caracal_status crl_take_dense_view(caracal_dense_lu *lu, const char
                                                 crl_dense_view *view);
 /* Enqueues copies between a local member's sheet and its share of a view. Of vectors it has all
  * columns. */
-CRL_INTERNAL caracal_status crl_copy_share(caracal_dense_lu *lu, int32_t member,
-                                           const crl_dense_view *view, crl_sheet sheet,
-                                           int direction);
+CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t member,
+                                                 const crl_dense_view *view, crl_sheet sheet,
+                                                 int direction);
 /* Raises each of `count` words to the one in a local member's sheet. */
 CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
                                             void *words, int count);

@@ -14,7 +14,8 @@ static caracal_status crl_deal_matrix(caracal_dense_lu *lu, const caracal_dense 
         lu->kernels->reset(lu->context[local], lu->buffers[local].memory[CRL_DENSE_WORKSPACE],
                            crl_team_stream(&lu->team, member));
         crl_team_leave(&lu->team);
-        CRL_TRY(crl_copy_share(lu, member, &view, crl_given_sheet(&lu->layout), CRL_TO_DEVICES));
+        CRL_TRY(
+            crl_copy_dense_share(lu, member, &view, crl_given_sheet(&lu->layout), CRL_TO_DEVICES));
     }
     return CARACAL_OK;
 }

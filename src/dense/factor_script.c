@@ -51,11 +51,11 @@ static void crl_shift_panel_rows(crl_scribe *scribe, int32_t k, int32_t place, c
                             is_return ? home : in_stack);
     } else if (is_return) {
         crl_copy_panel_rows(scribe, k, owner, rows, in_stack, staged);
-        crl_add_send(scribe, owner, staged, device, packed, bytes);
+        crl_add_sheet_send(scribe, owner, staged, device, packed, bytes);
         crl_copy_panel_rows(scribe, k, device, rows, packed, home);
     } else {
         crl_copy_panel_rows(scribe, k, device, rows, home, packed);
-        crl_add_send(scribe, device, packed, owner, staged, bytes);
+        crl_add_sheet_send(scribe, device, packed, owner, staged, bytes);
         crl_copy_panel_rows(scribe, k, owner, rows, staged, in_stack);
     }
 }
@@ -95,17 +95,18 @@ static void crl_pass_panel_on(crl_scribe *scribe, int32_t k, int32_t place) {
     int32_t device = crl_stacked_device(layout, k, place, k);
     int32_t cols = crl_dense_block_size(layout, k);
     int32_t hops = CRL_MIN(layout->grid.cols, crl_dense_blocks(layout) - k) - 1;
-    int64_t move_bytes = (int64_t)sizeof(crl_move) * cols;
+    int64_t move_bytes = (int64_t)sizeof(crl_row_move) * cols;
     crl_sheet moves = crl_moves_sheet(layout, k);
     crl_sheet packed = crl_packed_sheet(layout, device, k);
-    crl_add_send(scribe, crl_stacked_device(layout, k, 0, k), moves, device, moves, move_bytes);
+    crl_add_sheet_send(scribe, crl_stacked_device(layout, k, 0, k), moves, device, moves,
+                       move_bytes);
     if (place == 0 && hops > 0) {
         crl_copy_panel_rows(scribe, k, device, crl_rows_from(layout, device, k),
                             crl_panel_sheet(layout, device, k), packed);
     }
     for (int32_t hop = 0; hop < hops; hop++) {
         int32_t next = crl_grid_right_of(&layout->grid, device);
-        crl_add_send(scribe, device, moves, next, moves, move_bytes);
+        crl_add_sheet_send(scribe, device, moves, next, moves, move_bytes);
         crl_hand_on(scribe, &device, next, packed, crl_columns_bytes(scribe, packed, cols));
     }
 }
@@ -165,8 +166,8 @@ CRL_INTERNAL void crl_add_elimination(crl_scribe *scribe, int32_t k,
 }
 
 /* The blocks from `first` to below `end` that lie in the grid column of the first. */
-static crl_dense_columns crl_block_columns(const crl_dense_layout *layout, int32_t first,
-                                           int32_t end) {
+static crl_dense_columns crl_columns_of_blocks(const crl_dense_layout *layout, int32_t first,
+                                               int32_t end) {
     int32_t grid_col = first % layout->grid.cols;
     int32_t col = crl_cols_before(layout, grid_col, first);
     crl_dense_columns columns = {
@@ -192,7 +193,7 @@ static void crl_add_updates(crl_scribe *scribe, int32_t k) {
         int32_t end = first < ahead_end ? first + 1 : crl_group_end(layout, first);
         scribe->urgency = first == k + 1 ? CRL_URGENT : first < ahead_end ? CRL_SOON : CRL_WHENEVER;
         for (int32_t j = first; j < CRL_MIN(end, first + layout->grid.cols); j++) {
-            crl_dense_columns columns = crl_block_columns(layout, j, end);
+            crl_dense_columns columns = crl_columns_of_blocks(layout, j, end);
             crl_add_elimination(scribe, k, &columns);
         }
         first = end;
@@ -227,7 +228,7 @@ static void crl_add_working_copy(crl_scribe *scribe) {
             int32_t col = crl_cols_before(layout, device, j);
             crl_copy_panel_rows(scribe, j, device, crl_rows_from(layout, device, 0),
                                 crl_sheet_from(layout, crl_given_sheet(layout), 0, col),
-                                crl_block_columns(layout, j, j + 1).values);
+                                crl_columns_of_blocks(layout, j, j + 1).values);
         }
     }
 }

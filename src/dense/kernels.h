@@ -33,10 +33,10 @@ enum {
 /* A panel's row exchanges, in a form that needs no order. Its top rows are those of its diagonal
  * block. Move i takes the row `top`, swaps it with the row `lower` unless that is -1, and has then
  * the row of pivot i. No lower row takes part in two moves. */
-typedef struct crl_move {
+typedef struct crl_row_move {
     int32_t top;
     int32_t lower;
-} crl_move;
+} crl_row_move;
 
 /* Where the row at `position` was before each row j < count in turn was swapped with row swap[j].
  */
@@ -47,8 +47,8 @@ CRL_SHARED int32_t crl_row_before_swaps(const int32_t *swap, int32_t count, int3
     return position;
 }
 
-CRL_SHARED crl_move crl_move_of_pivot(const int32_t *swap, int32_t count, int32_t pivot) {
-    crl_move move = {crl_row_before_swaps(swap, count, pivot), -1};
+CRL_SHARED crl_row_move crl_move_of_pivot(const int32_t *swap, int32_t count, int32_t pivot) {
+    crl_row_move move = {crl_row_before_swaps(swap, count, pivot), -1};
     if (move.top >= count) {
         move.lower = move.top;
         move.top = crl_row_before_swaps(swap, count, move.lower);

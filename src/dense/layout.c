@@ -63,7 +63,7 @@ CRL_INTERNAL crl_sheet crl_given_sheet(const crl_dense_layout *layout) {
 }
 
 CRL_INTERNAL crl_sheet crl_moves_sheet(const crl_dense_layout *layout, int32_t k) {
-    return crl_sheet_of(CRL_DENSE_MOVES, (int64_t)sizeof(crl_move) * k * layout->block, 0);
+    return crl_sheet_of(CRL_DENSE_MOVES, (int64_t)sizeof(crl_row_move) * k * layout->block, 0);
 }
 
 CRL_INTERNAL crl_sheet crl_vector_sheet(const crl_dense_layout *layout, int vector) {
@@ -120,7 +120,7 @@ CRL_INTERNAL int64_t crl_dense_buffer_bytes(const crl_dense_layout *layout, int3
     case CRL_DENSE_PANELS:
         return crl_panels_bytes(layout);
     case CRL_DENSE_MOVES:
-        return (int64_t)sizeof(crl_move) * layout->n;
+        return (int64_t)sizeof(crl_row_move) * layout->n;
     case CRL_DENSE_SUMS:
         return (int64_t)sizeof(double) * crl_rows_from(layout, device, 0);
     case CRL_DENSE_VECTORS:

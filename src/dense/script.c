@@ -33,15 +33,15 @@ static int64_t crl_span_bytes(const crl_scribe *scribe, crl_sheet sheet, int32_t
 }
 
 /* A job reads a, and writes c unless it only measures it. */
-typedef struct crl_footprint {
+typedef struct crl_job_footprint {
     int64_t a_bytes;
     int64_t b_bytes;
     int64_t c_bytes;
-} crl_footprint;
+} crl_job_footprint;
 
-static crl_footprint crl_footprint_of(const crl_scribe *scribe, const crl_dense_job *job) {
+static crl_job_footprint crl_job_footprint_of(const crl_scribe *scribe, const crl_dense_job *job) {
     const crl_dense_shape *shape = &job->shape;
-    crl_footprint bytes = {0, 0, crl_span_bytes(scribe, job->c, shape->rows, shape->cols)};
+    crl_job_footprint bytes = {0, 0, crl_span_bytes(scribe, job->c, shape->rows, shape->cols)};
     switch (shape->kind) {
     case CRL_DENSE_SUBTRACT_PRODUCT:
         bytes.a_bytes = crl_span_bytes(scribe, job->a, shape->rows, shape->depth);
@@ -52,10 +52,10 @@ static crl_footprint crl_footprint_of(const crl_scribe *scribe, const crl_dense_
         bytes.a_bytes = crl_span_bytes(scribe, job->a, shape->rows, shape->rows);
         break;
     case CRL_DENSE_FACTOR:
-        bytes.b_bytes = (int64_t)sizeof(crl_move) * shape->cols;
+        bytes.b_bytes = (int64_t)sizeof(crl_row_move) * shape->cols;
         break;
     case CRL_DENSE_EXCHANGE:
-        bytes.a_bytes = (int64_t)sizeof(crl_move) * shape->depth;
+        bytes.a_bytes = (int64_t)sizeof(crl_row_move) * shape->depth;
         bytes.b_bytes = crl_span_bytes(scribe, job->b, shape->depth, shape->cols);
         break;
     case CRL_DENSE_SUM_ROWS:
@@ -102,7 +102,7 @@ CRL_INTERNAL void crl_add_job(crl_scribe *scribe, int32_t device, const crl_dens
     script->job[script->jobs] = *job;
     crl_draft_work(scribe->draft, device, (int32_t)script->jobs++, scribe->urgency,
                    crl_dense_cost(scribe->hardware, scribe->layout, shape));
-    crl_footprint bytes = crl_footprint_of(scribe, job);
+    crl_job_footprint bytes = crl_job_footprint_of(scribe, job);
     crl_note_access(scribe, device, job->a, bytes.a_bytes, 0);
     crl_note_access(scribe, device, job->b, bytes.b_bytes, !is_product);
     crl_note_access(scribe, device, job->c, bytes.c_bytes, shape->kind != CRL_DENSE_MEASURE);
@@ -125,8 +125,8 @@ CRL_INTERNAL int64_t crl_columns_bytes(const crl_scribe *scribe, crl_sheet sheet
     return crl_sheet_from(scribe->layout, sheet, 0, cols).offset - sheet.offset;
 }
 
-CRL_INTERNAL void crl_add_send(crl_scribe *scribe, int32_t from, crl_sheet source, int32_t to,
-                               crl_sheet target, int64_t bytes) {
+CRL_INTERNAL void crl_add_sheet_send(crl_scribe *scribe, int32_t from, crl_sheet source, int32_t to,
+                                     crl_sheet target, int64_t bytes) {
     if (from != to && bytes > 0) {
         crl_draft_copy(scribe->draft, CRL_DO_SEND, crl_address_of(to, target),
                        crl_address_of(from, source), bytes, scribe->urgency);
@@ -135,6 +135,6 @@ CRL_INTERNAL void crl_add_send(crl_scribe *scribe, int32_t from, crl_sheet sourc
 
 CRL_INTERNAL void crl_hand_on(crl_scribe *scribe, int32_t *holder, int32_t to, crl_sheet sheet,
                               int64_t bytes) {
-    crl_add_send(scribe, *holder, sheet, to, sheet, bytes);
+    crl_add_sheet_send(scribe, *holder, sheet, to, sheet, bytes);
     *holder = to;
 }

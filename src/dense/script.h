@@ -80,8 +80,8 @@ CRL_INTERNAL void crl_add_product(crl_scribe *scribe, int32_t device, int32_t ro
                                   int32_t depth, crl_sheet a, crl_sheet b, crl_sheet c);
 /* Of whole columns of a sheet. */
 CRL_INTERNAL int64_t crl_columns_bytes(const crl_scribe *scribe, crl_sheet sheet, int32_t cols);
-CRL_INTERNAL void crl_add_send(crl_scribe *scribe, int32_t from, crl_sheet source, int32_t to,
-                               crl_sheet target, int64_t bytes);
+CRL_INTERNAL void crl_add_sheet_send(crl_scribe *scribe, int32_t from, crl_sheet source, int32_t to,
+                                     crl_sheet target, int64_t bytes);
 /* Sends bytes from `*holder` to the same place on `to`, which then is the holder. */
 CRL_INTERNAL void crl_hand_on(crl_scribe *scribe, int32_t *holder, int32_t to, crl_sheet sheet,
                               int64_t bytes);

@@ -50,7 +50,7 @@ static caracal_status crl_load_dense_group(caracal_dense_lu *lu, const crl_dense
                          crl_vector_sheet(layout, CRL_DENSE_X_BY_COLUMNS));
         crl_run_dense_job(lu, member, &job);
         if (crl_is_in_first_column(lu, member)) {
-            CRL_TRY(crl_copy_share(lu, member, &group->b, b, CRL_TO_DEVICES));
+            CRL_TRY(crl_copy_dense_share(lu, member, &group->b, b, CRL_TO_DEVICES));
             job = crl_job_on(CRL_DENSE_COPY, rows, group->width,
                              crl_vector_sheet(layout, CRL_DENSE_R));
             job.a = b;
@@ -75,7 +75,7 @@ static caracal_status crl_gather_peaks(caracal_dense_lu *lu, int32_t width) {
     return crl_share_maxima(lu, lu->peaks, words);
 }
 
-static const crl_column_state *crl_state_of(const caracal_dense_lu *lu, int32_t column) {
+static const crl_column_state *crl_dense_state_of(const caracal_dense_lu *lu, int32_t column) {
     return &lu->report[column / CRL_WIDE].column[column % CRL_WIDE];
 }
 
@@ -109,7 +109,7 @@ static caracal_status crl_deliver_run(caracal_dense_lu *lu, const crl_dense_grou
     crl_sheet x = crl_sheet_from(&lu->layout, crl_vector_sheet(&lu->layout, CRL_DENSE_X), 0, first);
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
         if (lu->team.has_ranks || crl_is_in_first_column(lu, member)) {
-            CRL_TRY(crl_copy_share(lu, member, &view, x, CRL_TO_CALLER));
+            CRL_TRY(crl_copy_dense_share(lu, member, &view, x, CRL_TO_CALLER));
         }
     }
     return CARACAL_OK;
@@ -118,7 +118,7 @@ static caracal_status crl_deliver_run(caracal_dense_lu *lu, const crl_dense_grou
 /* Gives the caller each column of x that is the best so far. */
 static caracal_status crl_deliver_improved(caracal_dense_lu *lu, const crl_dense_group *group) {
     for (int32_t first = 0, end = 0; first < group->width; first = ++end) {
-        while (end < group->width && crl_state_of(lu, end)->improved) {
+        while (end < group->width && crl_dense_state_of(lu, end)->improved) {
             end++;
         }
         CRL_TRY(crl_deliver_run(lu, group, first, end));
@@ -143,12 +143,12 @@ static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dens
         is_done = 1;
         for (int32_t column = 0; column < group->width; column++) {
             crl_judge_dense_column(lu, column, &pass);
-            is_done &= crl_state_of(lu, column)->is_done;
+            is_done &= crl_dense_state_of(lu, column)->is_done;
         }
         CRL_TRY(crl_dense_settle(lu, crl_deliver_improved(lu, group)));
     }
     for (int32_t column = 0; column < group->width; column++) {
-        const crl_column_state *state = crl_state_of(lu, column);
+        const crl_column_state *state = crl_dense_state_of(lu, column);
         crl_verdict own = {state->status, CRL_IN_SOLVE, group->first_column + column, pass.step - 1,
                            state->backward_error};
         crl_merge_verdict(verdict, &own);

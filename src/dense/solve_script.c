@@ -12,9 +12,9 @@ static void crl_travel_to(crl_traveller *traveller, int32_t block_col) {
     const crl_grid *grid = &scribe->layout->grid;
     crl_dense_columns *r = &traveller->r;
     for (int32_t row = 0; row < crl_dense_blocks(scribe->layout) && row < grid->rows; row++) {
-        crl_add_send(scribe, crl_grid_owner(grid, row, r->grid_col), r->values,
-                     crl_grid_owner(grid, row, block_col), r->values,
-                     crl_columns_bytes(scribe, r->values, r->count));
+        crl_add_sheet_send(scribe, crl_grid_owner(grid, row, r->grid_col), r->values,
+                           crl_grid_owner(grid, row, block_col), r->values,
+                           crl_columns_bytes(scribe, r->values, r->count));
     }
     r->grid_col = block_col % grid->cols;
 }

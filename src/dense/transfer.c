@@ -60,9 +60,9 @@ static crl_cyclic crl_axis_in_view(crl_cyclic axis, int64_t count, int is_dealt)
     return is_dealt && axis.parts > 1 ? axis : whole;
 }
 
-CRL_INTERNAL caracal_status crl_copy_share(caracal_dense_lu *lu, int32_t member,
-                                           const crl_dense_view *view, crl_sheet sheet,
-                                           int direction) {
+CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t member,
+                                                 const crl_dense_view *view, crl_sheet sheet,
+                                                 int direction) {
     const crl_dense_layout *layout = &lu->layout;
     const caracal_dense *v = &view->view;
     int is_whole = !lu->team.has_ranks;
