@@ -183,7 +183,7 @@ static caracal_status crl_solve_dense(caracal_dense_lu *lu, const caracal_dense 
     double columns = all.width;
     CRL_TRY(crl_match_ranks(lu, &columns, 1, "the number of right-hand sides"));
     for (int64_t first = 0; first < all.width && lu->layout.n > 0; first += CRL_DENSE_WIDTH) {
-        int32_t width = (int32_t)CRL_MIN(all.width - first, CRL_DENSE_WIDTH);
+        int32_t width = (int32_t)CRL_MIN(all.width - first, (int64_t)CRL_DENSE_WIDTH);
         crl_dense_group group = {crl_view_of_columns(all.b, first, width),
                                  crl_view_of_columns(all.x, first, width), (int32_t)first, width};
         CRL_TRY(crl_solve_dense_group(lu, &group, &verdict));
