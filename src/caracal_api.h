@@ -147,7 +147,7 @@ enum {
 enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
 enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
 /* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
- * factoring again with more pivots replaced; matching and planning anew, which invalidates CUDA
+ * factoring again with more pivots changed; matching and planning anew, which invalidates CUDA
  * graphs of earlier calls; partial pivoting on the host. The default takes all of them, but the
  * last only where it is affordable. The result "ladder_steps" names those that ran. */
 enum {
