@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "../tools/matrix_file.h"
-#include "backends.h"
+#include "ladder_cases.h"
 #include "table.h"
 
 enum { MOST_ON_HOST = 3 };
@@ -103,10 +103,33 @@ static void real_matrices_solve_or_say_why_not(caracal_solver *unused) {
     CHECK(count.on_host[CARACAL_TRANSPOSE] <= MOST_ON_HOST);
 }
 
+/* For a random b, no step makes this matrix's solution one to trust. */
+static void a_vain_climb_is_not_repeated(caracal_solver *s) {
+    matrix a;
+    failure why;
+    uint64_t seed = 1;
+    if (!getenv("CARACAL_MATRICES") ||
+        !matrix_file_read(matrices_path("", "mhd3200a", ".mtx"), &a, &why)) {
+        check_skip("no mhd3200a in CARACAL_MATRICES");
+        return;
+    }
+    CHECK(factors(s, &a));
+    for (int i = 0; i < 3; i++) {
+        double *x = random_values(&seed, a.rows);
+        s->ladder.steps = 0;
+        CHECK(is_status(s, caracal_solve(s, x, x), CARACAL_ILL_CONDITIONED));
+        CHECK((s->ladder.steps >> CRL_STEP_GMRES != 0) == (i == 0));
+        CHECK(solves(s, &a, CARACAL_PLAIN));
+        free(x);
+    }
+    matrix_free(&a);
+}
+
 /* An argument, cpu or gpu, runs that backend alone. */
 int main(int argc, char **argv) {
     for (int backend = CARACAL_BACKEND_CPU; backend <= CARACAL_BACKEND_GPU; backend++) {
         if (argc < 2 || strcmp(argv[1], backend == CARACAL_BACKEND_GPU ? "gpu" : "cpu") == 0) {
+            run_on_backend(backend, a_vain_climb_is_not_repeated, "a_vain_climb_is_not_repeated");
             run_on_backend(backend, real_matrices_solve_or_say_why_not,
                            "real_matrices_solve_or_say_why_not");
         }

@@ -146,10 +146,13 @@ static int crl_wants_more(const caracal_solver *s, const crl_column_state *state
            state->shortfall > CRL_MAX(rounding, 1.0);
 }
 
-/* Once all steps have failed to cure an ill-conditioned solution, the next are spared the climb. */
+/* Once a climb has left a solution ill-conditioned, the next of that kind are spared it, if their
+ * normwise error has half of the digits that are asked for. */
 static int crl_is_worth_climbing(const caracal_solver *s, int op, const crl_column_state *state) {
-    int is_in_vain = s->ladder.is_in_vain[op != CARACAL_PLAIN];
-    return crl_wants_more(s, state) && !(is_in_vain && state->status == CARACAL_ILL_CONDITIONED);
+    int is_in_vain = s->ladder.is_in_vain[op != CARACAL_PLAIN] &&
+                     state->status == CARACAL_ILL_CONDITIONED &&
+                     state->backward_error <= sqrt(crl_tolerance(s));
+    return crl_wants_more(s, state) && !is_in_vain;
 }
 
 /* Without the check, nothing would tell whether a step has helped. */
@@ -316,9 +319,6 @@ static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
     }
     if (crl_goes_on_to(climb, CARACAL_LADDER_HOST)) {
         CRL_TRY(crl_climb_on_host(climb));
-        s->ladder.is_in_vain[climb->op != CARACAL_PLAIN] |=
-            climb->best.status == CARACAL_ILL_CONDITIONED && s->ladder.host_lu.n > 0 &&
-            !s->ladder.uses_host;
         if (s->ladder.uses_host) {
             s->shortcuts.granted = CRL_MIN(2 * s->shortcuts.granted + 2, CRL_MOST_SHORTCUTS);
             s->shortcuts.left = s->shortcuts.granted;
@@ -369,6 +369,8 @@ static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *grou
         if (crl_is_worth_climbing(s, group->op, &climb.best)) {
             CRL_TRY(crl_climb_column(&climb, has_new_factors));
             has_new_factors = 1;
+            s->ladder.is_in_vain[group->op != CARACAL_PLAIN] |=
+                climb.best.status == CARACAL_ILL_CONDITIONED;
         }
         crl_verdict own = {climb.best.status, CRL_IN_SOLVE, c, climb.steps,
                            climb.best.backward_error};

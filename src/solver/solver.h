@@ -108,7 +108,7 @@ typedef struct crl_ladder {
     int has_replanned;
     int is_too_dear_for_host;
     int uses_host;
-    int is_in_vain[CRL_SIDES]; /* a whole climb has left a solution ill-conditioned */
+    int is_in_vain[CRL_SIDES]; /* a climb has left a solution ill-conditioned */
     crl_host_lu host_lu;
     unsigned steps; /* a bit for each that ran */
     char text[64];  /* and their names */
