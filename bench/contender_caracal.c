@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../src/solver/solver.h"
+
 typedef struct session {
     caracal_solver *solver;
     const workload *w;
@@ -51,6 +53,9 @@ static void *open_session(const void *settings, const workload *w, failure *why)
         return NULL;
     }
     s->solver = caracal_create(NULL);
+    if (s->solver) {
+        s->solver->eviction = options->eviction;
+    }
     s->w = w;
     s->type = w->a.is_complex ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE;
     for (int i = 0; i < options->count; i++) {
@@ -101,6 +106,12 @@ static void describe(void *opaque, solver_facts *facts) {
     facts->predicted_device_bytes = caracal_get_int(solver, "predicted_device_bytes");
     facts->launches = caracal_get_int(solver, "launches");
     facts->refinement_steps = caracal_get_int(solver, "refinement_steps");
+    facts->pinned_host_bytes = caracal_get_int(solver, "pinned_host_bytes");
+    facts->cache_hits = caracal_get_int(solver, "cache_hits");
+    facts->cache_misses = caracal_get_int(solver, "cache_misses");
+    facts->cache_bytes_moved = caracal_get_int(solver, "cache_bytes_moved");
+    facts->bytes_sent = caracal_get_int(solver, "bytes_sent");
+    facts->flop_imbalance = caracal_get_real(solver, "flop_imbalance");
 }
 
 contender contender_caracal(const option_list *options) {

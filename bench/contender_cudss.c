@@ -42,6 +42,7 @@ typedef struct session {
 static cudssHandle_t real_handle;
 static cudssHandle_t complex_handle;
 static char version[32];
+static int64_t memory_limit;
 
 static bool succeeded(cudssStatus_t status, const char *call, failure *why) {
     return status == CUDSS_STATUS_SUCCESS || failure_set(why, "status %d from %s", status, call);
@@ -86,8 +87,19 @@ void peer_stop(void) {
     destroy_handle(&complex_handle);
 }
 
+void peer_limit_memory(int64_t bytes) {
+    memory_limit = bytes;
+}
+
 static cudaDataType_t value_type(const workload *w) {
     return w->a.is_complex ? CUDA_C_64F : CUDA_R_64F;
+}
+
+static bool configure_hybrid_memory(session *s, failure *why) {
+    int is_on = 1;
+    return TRY(cudssConfigSet(s->config, CUDSS_CONFIG_HYBRID_MEMORY_MODE, &is_on, sizeof is_on)) &&
+           TRY(cudssConfigSet(s->config, CUDSS_CONFIG_HYBRID_DEVICE_MEMORY_LIMIT, &memory_limit,
+                              sizeof memory_limit));
 }
 
 static bool configure(session *s, failure *why) {
@@ -95,7 +107,8 @@ static bool configure(session *s, failure *why) {
     int steps = s->settings->refinement_steps;
     return TRY(cudssConfigCreate(&s->config)) &&
            TRY(cudssConfigSet(s->config, CUDSS_CONFIG_MATCHING_ALG, &matching, sizeof matching)) &&
-           TRY(cudssConfigSet(s->config, CUDSS_CONFIG_IR_N_STEPS, &steps, sizeof steps));
+           TRY(cudssConfigSet(s->config, CUDSS_CONFIG_IR_N_STEPS, &steps, sizeof steps)) &&
+           (memory_limit == 0 || configure_hybrid_memory(s, why));
 }
 
 static bool wrap_matrix(const workload *w, cudssMatrix_t *a, failure *why) {
@@ -189,6 +202,10 @@ bool peer_start(failure *why) {
 }
 
 void peer_stop(void) {
+}
+
+void peer_limit_memory(int64_t bytes) {
+    (void)bytes;
 }
 
 contender contender_cudss(peer_setting setting, double tolerance) {

@@ -14,6 +14,7 @@ typedef struct option_list {
     char names[MOST_OPTIONS][OPTION_SIZE];
     char values[MOST_OPTIONS][OPTION_SIZE];
     char text[2 * MOST_OPTIONS * OPTION_SIZE]; /* all of them, for reports */
+    int eviction;                              /* the cache's policy, which is no public option */
 } option_list;
 
 /* Adds "NAME=VALUE", if Caracal accepts it. */
@@ -33,6 +34,8 @@ typedef enum peer_setting {
 /* Starts cuDSS for the whole process, or says why it cannot run. */
 bool peer_start(failure *why);
 void peer_stop(void);
+/* Unless it is 0, later sessions use the hybrid memory mode with this many bytes on the device. */
+void peer_limit_memory(int64_t bytes);
 
 /* Needs peer_start to have succeeded. */
 contender contender_cudss(peer_setting setting, double tolerance);

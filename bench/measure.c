@@ -72,6 +72,9 @@ static bool run_phases(const trial *t, int64_t bytes_before) {
     }
     m->held_bytes = device_bytes_in_use() - bytes_before;
     m->by.describe(t->session, &m->facts);
+    if (m->by.skips_many) {
+        return solve_and_check(t, PHASE_SOLVE);
+    }
     return solve_and_check(t, PHASE_SOLVE_MANY) && time_median(t, PHASE_SOLVE_MANY);
 }
 
@@ -81,7 +84,7 @@ measurement measure(const contender *c, const workload *w) {
                      .entries = matrix_entries(&w->a),
                      .is_complex = w->a.is_complex,
                      .verdict = VERDICT_FAILED,
-                     .facts = {-1, -1, -1, -1, -1, -1}};
+                     .facts = {-1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0}};
     memcpy(m.problem, w->name, sizeof m.problem);
     int64_t bytes_before = device_bytes_in_use();
     trial t = {w, c->open(c->settings, w, &m.why), &m};

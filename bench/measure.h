@@ -29,6 +29,13 @@ typedef struct solver_facts {
     int64_t predicted_device_bytes;
     int64_t launches;
     int64_t refinement_steps;
+    /* Of the cache and of several devices; these start as 0. */
+    int64_t pinned_host_bytes;
+    int64_t cache_hits;
+    int64_t cache_misses;
+    int64_t cache_bytes_moved;
+    int64_t bytes_sent;
+    double flop_imbalance;
 } solver_facts;
 
 /* A solver with its settings. A session holds it on one workload. */
@@ -38,6 +45,7 @@ typedef struct contender {
     const char *setting;  /* names the settings in reports */
     const void *settings; /* for `open` */
     double tolerance;     /* a larger backward error is a wrong answer */
+    bool skips_many;      /* PHASE_SOLVE_MANY is left out */
     void *(*open)(const void *settings, const workload *w, failure *why); /* NULL on failure */
     bool (*run)(void *session, phase p, failure *why);
     void (*describe)(void *session, solver_facts *facts);

@@ -161,7 +161,7 @@ CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
     for (int worker = 0; worker < dissection.crew.threads; worker++) {
         team[worker].mem = mem;
     }
-    crl_team_run(dissection.crew.threads, crl_dissection_start, &dissection);
+    crl_with_team(dissection.crew.threads, crl_dissection_start, &dissection);
     int failed = 0;
     for (int worker = 0; worker < dissection.crew.threads; worker++) {
         failed |= team[worker].failed;

@@ -11,9 +11,9 @@ static bool same(const char *a, const char *b) {
 
 /* ---- The library's options ---- */
 
-/* The program's arrays are on the host and it waits for every answer, so two do not apply. */
+/* The program is one process that has its arrays on the host, and waits for every answer. */
 static bool is_offered(const char *option) {
-    return !same(option, "memory") && !same(option, "asynchronous");
+    return !same(option, "memory") && !same(option, "asynchronous") && !same(option, "timeout");
 }
 
 static char flag_letter(char option_letter) {
@@ -193,6 +193,8 @@ static option_help help_for(const char *option) {
         {"check", "auto|on|off", "measure and refine the solution"},
         {"ladder", "STEP", "last of refine, gmres, repivot, replan, host"},
         {"tolerance", "ERROR", "the backward error to reach (1e-14)"},
+        {"devices", "0,1,..", "the GPUs to use; simulated ones on the CPU"},
+        {"memory_limit", "BYTES", "on each device, such as 4GiB; the host has the rest"},
         {"trace", "FILE", "write a timeline that Perfetto opens"},
     };
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {

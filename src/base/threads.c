@@ -30,7 +30,7 @@ static int crl_team_worker(void) {
 #endif
 }
 
-CRL_INTERNAL void crl_team_run(int threads, crl_job job, void *context) {
+CRL_INTERNAL void crl_with_team(int threads, crl_job job, void *context) {
     (void)threads;
     /* Even one thread gets a region of its own, or its tasks would go to the caller's threads. */
 #ifdef _OPENMP

@@ -13,7 +13,7 @@ CRL_INTERNAL void crl_parallel_for(int threads, int64_t count, crl_job job, void
 
 /* Teams serve work that unfolds as it runs. This one runs job(context, 0, worker) and returns when
  * it and everything that it spawned have ended. */
-CRL_INTERNAL void crl_team_run(int threads, crl_job job, void *context);
+CRL_INTERNAL void crl_with_team(int threads, crl_job job, void *context);
 
 /* From a team's job: has job(context, index, worker) run, at once or later, by any worker. */
 CRL_INTERNAL void crl_team_spawn(crl_job job, void *context, int64_t index);

@@ -135,9 +135,15 @@ CRL_INTERNAL void crl_cpu_run_launch(void *context, int64_t launch_index) {
     crl_cpu_issue(context, &((const crl_cpu *)context)->plan->launch[launch_index], NULL);
 }
 
-static void crl_cpu_factor(void *context, crl_interval *times) {
+static void crl_cpu_conclude(void *context) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     crl_report *report = cpu->resident->report;
+    report->replaced_so_far = cpu->routines->count_replaced(cpu->resident);
+    crl_judge_factors(report);
+}
+
+static void crl_cpu_factor(void *context, crl_interval *times) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
     for (int64_t l = 0; l < cpu->plan->launches; l++) {
         if (times) {
             times[l].start = 1e3 * crl_now_ms();
@@ -147,8 +153,7 @@ static void crl_cpu_factor(void *context, crl_interval *times) {
             times[l].end = 1e3 * crl_now_ms();
         }
     }
-    report->replaced_so_far = cpu->routines->count_replaced(cpu->resident);
-    crl_judge_factors(report);
+    crl_cpu_conclude(context);
 }
 
 static int crl_cpu_is_settled(const crl_cpu *cpu) {
@@ -215,6 +220,29 @@ static void crl_cpu_sweep(void *context, const crl_vectors *v) {
     }
 }
 
+static void crl_cpu_sweep_leg(void *context, const crl_vectors *v, const crl_leg *leg,
+                              int is_backward, void *stream) {
+    (void)stream;
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    for (int32_t i = 0; i < leg->fronts && !crl_cpu_is_settled(cpu); i++) {
+        int32_t front = leg->front[is_backward ? leg->fronts - 1 - i : i];
+        cpu->routines->sweep_front(cpu, v, front, is_backward, 0);
+    }
+}
+
+static void crl_cpu_hand_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
+                               int packs, void *stream) {
+    (void)stream;
+    const crl_resident *resident = ((const crl_cpu *)context)->resident;
+    const crl_sweeps *sweeps = &resident->plan.sweeps;
+    size_t row_bytes = (size_t)v->width * crl_value_bytes(resident->type);
+    for (int32_t i = first; i < first + count; i++) {
+        char *slot = (char *)v->slots + (size_t)sweeps->handed_slot[i] * row_bytes;
+        char *parcel = (char *)v->slots + ((size_t)sweeps->slots + (size_t)i) * row_bytes;
+        memcpy(packs ? parcel : slot, packs ? slot : parcel, row_bytes);
+    }
+}
+
 static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     if (!crl_cpu_is_settled(cpu)) {
@@ -275,6 +303,9 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_judge,
                                           crl_cpu_finish,
                                           crl_cpu_repair,
-                                          crl_cpu_issue};
+                                          crl_cpu_issue,
+                                          crl_cpu_conclude,
+                                          crl_cpu_sweep_leg,
+                                          crl_cpu_hand_slots};
     return &executor;
 }

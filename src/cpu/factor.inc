@@ -116,6 +116,13 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
 
 static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_update_task *task,
                                     crl_tile piece, CRL_TYPED(desk) * desk) {
+    if (task->start == CRL_COPY_LEFT) {
+        CRL_T *store = (CRL_T *)resident->store;
+        CRL_T *to = store + task->target + piece.row + (int64_t)piece.col * task->target_ld;
+        CRL_T *from = store + task->left + piece.row + (int64_t)piece.col * task->source_ld;
+        CRL_TYPED(copy_matrix)(to, task->target_ld, from, task->source_ld, piece.rows, piece.cols);
+        return;
+    }
     for (int32_t j = 0; crl_assembles(task) && j < piece.cols; j += CRL_TILE) {
         crl_tile tiles = {piece.row, piece.col + j, piece.rows, CRL_MIN(piece.cols - j, CRL_TILE)};
         CRL_TYPED(assemble_tiles)(resident, task, tiles);

@@ -179,7 +179,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
     step.resident = cpu->resident;
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
-    step.front = &cpu->plan->front[f];
+    step.front = &cpu->resident->plan.sweeps.front[f];
     step.side = is_backward ? !v->side : v->side;
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);

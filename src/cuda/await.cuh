@@ -140,7 +140,7 @@ __global__ void __launch_bounds__(crl_reset_warps *crl_warp)
     const crl_sweep_list &list = resident.plan.sweeps.list[crl_sweep_list_for(true, WIDTH)];
     const int32_t index = blockIdx.x * crl_reset_warps + crl_warp_index();
     const crl_sweep_task task = list.task[min(index, list.tasks - 1)];
-    const crl_front &front = resident.plan.front[task.front];
+    const crl_front &front = resident.plan.sweeps.front[task.front];
     const bool solves = task.position < front.pivots;
     const int64_t first = int64_t(front.first_pivot + task.position) * PACKS;
     const int32_t *slot =

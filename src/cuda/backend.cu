@@ -178,6 +178,9 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_judge,
                                           crl_gpu_finish,
                                           crl_gpu_repair,
-                                          crl_gpu_issue};
+                                          crl_gpu_issue,
+                                          crl_gpu_conclude,
+                                          crl_gpu_sweep_leg,
+                                          crl_gpu_hand_slots};
     return &executor;
 }

@@ -4,14 +4,12 @@
 
 #include "context.cuh"
 #include "panel.cuh"
+#include "parcels.cuh"
 #include "small.cuh"
 #include "update.cuh"
 #include "vectors.cuh"
 
 namespace {
-
-// Launches that run at the same time must not share cuBLAS's workspace, so each stream has one.
-constexpr size_t crl_blas_workspace_bytes = size_t(1) << 20;
 
 // How to start the kernel of a launch.
 struct crl_kernel_choice {
@@ -41,6 +39,9 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
         }
         if (launch.kind == CRL_LAUNCH_PANEL) {
             return {crl_panel_kernel<T>, crl_panel_threads, 0, launch.first_block};
+        }
+        if (launch.kind == CRL_LAUNCH_COPY) {
+            return {crl_copy_tile_kernel<T>, crl_parcel_threads, 0, launch.first_block};
         }
         const bool assembles = crl_assembles(&gpu.plan->update_task[launch.first_task]);
         return {assembles ? crl_update_kernel<T, true> : crl_update_kernel<T, false>,
@@ -80,7 +81,7 @@ void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t strea
     // Setting the stream resets the workspace, so the order of these two matters.
     if (gpu.check(cublasSetStream(gpu.blas, stream)) &&
         gpu.check(cublasSetWorkspace(gpu.blas, gpu.blas_workspace[launch.stream],
-                                     crl_blas_workspace_bytes))) {
+                                     CRL_BLAS_WORKSPACE_BYTES))) {
         gpu.check(crl_gemm(gpu, gpu.plan->update_task[launch.first_task]));
     }
 }
@@ -189,6 +190,18 @@ void crl_gpu_factor(void *context, crl_interval *times) {
     }
 }
 
+void crl_gpu_conclude(void *context) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const crl_resident &resident = *gpu.resident;
+    gpu.check(cudaMemsetAsync(&resident.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
+    crl_with_type(resident.type, [&](auto zero) {
+        gpu.launch(gpu.caller, crl_count_replaced_kernel<decltype(zero)>,
+                   gpu.blocks_for(resident.system.n, crl_parcel_threads), crl_parcel_threads, 0,
+                   resident);
+    });
+    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident.report);
+}
+
 // One bit for each stream that calls cuBLAS.
 unsigned crl_blas_streams(const crl_plan &plan) {
     unsigned streams = 0;
@@ -201,7 +214,7 @@ unsigned crl_blas_streams(const crl_plan &plan) {
 size_t crl_gpu_workspace_bytes(const void *, const crl_plan *plan, int) {
     size_t bytes = 0;
     for (unsigned streams = crl_blas_streams(*plan); streams; streams &= streams - 1) {
-        bytes += crl_blas_workspace_bytes;
+        bytes += CRL_BLAS_WORKSPACE_BYTES;
     }
     return bytes;
 }
@@ -223,7 +236,7 @@ void crl_prepare_launch(crl_gpu &gpu, int64_t l, char *&workspace) {
                                        int(choice.shared_bytes)));
     } else if (!gpu.blas_workspace[launch.stream]) {
         gpu.blas_workspace[launch.stream] = workspace;
-        workspace += crl_blas_workspace_bytes;
+        workspace += CRL_BLAS_WORKSPACE_BYTES;
     }
 }
 
@@ -243,7 +256,7 @@ caracal_status crl_gpu_prepare(void *context, const crl_plan *plan, const crl_re
     if (!gpu.failure && !gpu.blas && crl_blas_streams(*plan)) {
         gpu.check(cublasCreate(&gpu.blas));
     }
-    if (!gpu.failure && !gpu.setup.without_graph) {
+    if (!gpu.failure && !gpu.setup.without_graph && !plan->is_spread) {
         gpu.graph = crl_capture_plan(gpu, nullptr);
     }
     return crl_gpu_report(gpu, message);

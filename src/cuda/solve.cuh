@@ -4,6 +4,7 @@
 
 #include "context.cuh"
 #include "lines.cuh"
+#include "parcels.cuh"
 #include "sweep_narrow.cuh"
 #include "sweep_wide.cuh"
 #include "subtree.cuh"
@@ -52,36 +53,72 @@ void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     });
 }
 
-void crl_gpu_sweep(void *context, const crl_vectors *v) {
+// One way over the subtrees and tasks that `resident` lists. Going forward also resets the tickets.
+void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vectors *v,
+                     bool is_backward, cudaStream_t stream) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
-        const crl_resident &resident = *gpu.resident;
         const crl_sweeps &sweeps = resident.plan.sweeps;
         const size_t subtree_bytes = width == 1 ? sweeps.narrow_bytes : sweeps.wide_bytes;
-        const int32_t forward_tasks = sweeps.list[crl_sweep_list_for(true, width)].tasks;
-        const int32_t backward_tasks = sweeps.list[CRL_BACKWARD].tasks;
+        const int32_t tasks = sweeps.list[crl_sweep_list_for(!is_backward, width)].tasks;
         auto launch = [&](auto kernel, int32_t blocks, int threads, size_t shared_bytes) {
             if (shared_bytes > CRL_SUBTREE_BYTES) { // more than a kernel gets unasked
                 gpu.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                                int(shared_bytes)));
             }
-            gpu.launch(gpu.caller, kernel, blocks, threads, shared_bytes, resident, *v);
+            gpu.launch(stream, kernel, blocks, threads, shared_bytes, resident, *v);
         };
-        launch(crl_reset_sweep_kernel<T, width>, CRL_CEIL_DIV(forward_tasks, crl_reset_warps),
+        auto launch_top = [&](auto is_forward) {
+            if constexpr (width == 1) {
+                launch(crl_narrow_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads, 0);
+            } else {
+                launch(crl_wide_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads,
+                       crl_wide_sweep_bytes<T>);
+            }
+        };
+        if (is_backward) {
+            launch_top(std::false_type());
+            launch(crl_subtree_kernel<T, width, false>, sweeps.subtrees, crl_subtree_threads<width>,
+                   subtree_bytes);
+            return;
+        }
+        launch(crl_reset_sweep_kernel<T, width>, CRL_CEIL_DIV(tasks, crl_reset_warps),
                crl_reset_warps * crl_warp, 0);
         launch(crl_subtree_kernel<T, width, true>, sweeps.subtrees, crl_subtree_threads<width>,
                subtree_bytes);
-        if constexpr (width == 1) {
-            launch(crl_narrow_sweep_kernel<T, true>, forward_tasks, crl_sweep_threads, 0);
-            launch(crl_narrow_sweep_kernel<T, false>, backward_tasks, crl_sweep_threads, 0);
-        } else {
-            launch(crl_wide_sweep_kernel<T, true>, forward_tasks, crl_sweep_threads,
-                   crl_wide_sweep_bytes<T>);
-            launch(crl_wide_sweep_kernel<T, false>, backward_tasks, crl_sweep_threads,
-                   crl_wide_sweep_bytes<T>);
-        }
-        launch(crl_subtree_kernel<T, width, false>, sweeps.subtrees, crl_subtree_threads<width>,
-               subtree_bytes);
+        launch_top(std::true_type());
+    });
+}
+
+void crl_gpu_sweep(void *context, const crl_vectors *v) {
+    const crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_issue_sweep(context, *gpu.resident, v, false, gpu.caller);
+    crl_issue_sweep(context, *gpu.resident, v, true, gpu.caller);
+}
+
+void crl_gpu_sweep_leg(void *context, const crl_vectors *v, const crl_leg *leg, int is_backward,
+                       void *stream) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_resident resident = *gpu.resident;
+    crl_sweeps &sweeps = resident.plan.sweeps;
+    sweeps.subtree += leg->first_subtree;
+    sweeps.subtrees = leg->subtrees;
+    for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
+        sweeps.list[kind] = {sweeps.list[kind].task + leg->first_task[kind], leg->tasks[kind]};
+    }
+    if (is_backward) {
+        gpu.check(cudaMemsetAsync(resident.report->tickets, 0, sizeof resident.report->tickets,
+                                  static_cast<cudaStream_t>(stream)));
+    }
+    crl_issue_sweep(context, resident, v, is_backward, static_cast<cudaStream_t>(stream));
+}
+
+void crl_gpu_hand_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
+                        int packs, void *stream) {
+    crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+        gpu.launch(static_cast<cudaStream_t>(stream), crl_hand_slots_kernel<decltype(zero)>,
+                   CRL_CEIL_DIV(int64_t(count) * width, crl_parcel_threads), crl_parcel_threads, 0,
+                   gpu.resident->plan.sweeps, *v, first, count, packs);
     });
 }
 

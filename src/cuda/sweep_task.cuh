@@ -20,7 +20,7 @@ struct crl_sweep_view {
     CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &v, int32_t ticket)
         : resident(resident), v(v),
           task(resident.plan.sweeps.list[crl_sweep_list_for(FORWARD, v.width)].task[ticket]),
-          front(resident.plan.front[task.front]) {
+          front(resident.plan.sweeps.front[task.front]) {
     }
 
     CRL_DEVICE int side() const {

@@ -1,6 +1,8 @@
 /* The dense LU's devices: opening them, their memory, and running jobs on them. */
 #include "dense.h"
 
+#include "../base/threads.h"
+
 CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
     caracal_solver *frame = lu->frame;
     const caracal_options *options = &frame->options;

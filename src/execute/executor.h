@@ -43,7 +43,7 @@ typedef struct crl_vectors {
     void *r;     /* the scaled residual, which a sweep solves for */
     void *y;     /* after the forward sweep */
     void *z;     /* after the backward sweep */
-    void *slots; /* see crl_sweeps */
+    void *slots; /* see crl_sweeps; the parcel rows follow them */
 } crl_vectors;
 
 /* `lines` runs of `bytes` each, between any two memories. */
@@ -55,6 +55,10 @@ typedef struct crl_copy {
     size_t to_pitch;
     size_t from_pitch;
 } crl_copy;
+
+/* Launches that run at the same time must not share the BLAS's workspace, so each stream has one.
+ */
+enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
 
 /* When a launch ran, in microseconds from some fixed moment. */
 typedef struct crl_interval {
@@ -124,9 +128,17 @@ typedef struct crl_executor {
     /* Enqueues an operation of the accuracy ladder. */
     void (*repair)(void *context, const crl_repair *job);
 
-    /* For benchmarks that schedule for themselves: enqueues one launch on a stream of theirs.
-     * launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
+    /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. */
+
+    /* launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
     void (*issue)(void *context, const crl_launch *launch, void *stream);
+    /* Counts the replaced pivots, of which other devices may have made some, and judges. */
+    void (*conclude)(void *context);
+    void (*sweep_leg)(void *context, const crl_vectors *v, const crl_leg *leg, int is_backward,
+                      void *stream);
+    /* Copies some of the handed slots to their parcel rows, or back. */
+    void (*hand_slots)(void *context, const crl_vectors *v, int32_t first, int32_t count, int packs,
+                       void *stream);
 } crl_executor;
 
 #ifdef __cplusplus

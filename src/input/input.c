@@ -87,22 +87,54 @@ static void crl_add_triplet(crl_triplets *list, int64_t row, int64_t col, int32_
     list->source[list->count++] = source;
 }
 
+/* Goes through a view's entries in their order. */
+typedef struct crl_entry_cursor {
+    int64_t line; /* the compressed row or column that holds the entry */
+    int64_t row;  /* these two are in the caller's base */
+    int64_t col;
+} crl_entry_cursor;
+
+static caracal_status crl_seek_entry(const caracal_matrix *A, int32_t p, crl_entry_cursor *at,
+                                     crl_message *message) {
+    while (A->format != CARACAL_COO &&
+           crl_index_at(A->start, A->start_type, at->line + 1) - A->base <= p) {
+        at->line++;
+    }
+    int64_t given = at->line + A->base;
+    at->row =
+        A->format == CARACAL_CSR ? A->first_row + given : crl_index_at(A->row, A->index_type, p);
+    at->col = A->format == CARACAL_CSC ? given : crl_index_at(A->col, A->index_type, p);
+    return crl_check_entry(A, at->row, at->col, message);
+}
+
 static caracal_status crl_list_triplets(const caracal_matrix *A, int32_t entries,
                                         crl_triplets *list, crl_message *message) {
-    int64_t line = 0; /* the compressed row or column that holds entry p */
+    crl_entry_cursor at = {0, 0, 0};
     for (int32_t p = 0; p < entries; p++) {
-        while (A->format != CARACAL_COO &&
-               crl_index_at(A->start, A->start_type, line + 1) - A->base <= p) {
-            line++;
+        CRL_TRY(crl_seek_entry(A, p, &at, message));
+        crl_add_triplet(list, at.row - A->base, at.col - A->base, p);
+        if (A->symmetry != CARACAL_GENERAL && at.row != at.col) {
+            crl_add_triplet(list, at.col - A->base, at.row - A->base, ~p);
         }
-        int64_t given = line + A->base;
-        int64_t row = A->format == CARACAL_CSR ? given : crl_index_at(A->row, A->index_type, p);
-        int64_t col = A->format == CARACAL_CSC ? given : crl_index_at(A->col, A->index_type, p);
-        CRL_TRY(crl_check_entry(A, row, col, message));
-        crl_add_triplet(list, row - A->base, col - A->base, p);
-        if (A->symmetry != CARACAL_GENERAL && row != col) {
-            crl_add_triplet(list, col - A->base, row - A->base, ~p);
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_list_share(const caracal_matrix *A, int32_t entries, int32_t *row,
+                                           int32_t *col, crl_message *message) {
+    crl_entry_cursor at = {0, 0, 0};
+    int64_t first = A->first_row + A->base;
+    for (int32_t p = 0; p < entries; p++) {
+        CRL_TRY(crl_seek_entry(A, p, &at, message));
+        if (at.row < first || at.row >= first + A->local_rows) {
+            message->index = at.row;
+            return crl_fail(
+                message, CARACAL_INVALID_INPUT,
+                "there is an entry in row %lld, but this rank has %lld rows from %lld on",
+                (long long)at.row, (long long)A->local_rows, (long long)first);
         }
+        row[p] = (int32_t)at.row;
+        col[p] = (int32_t)at.col;
     }
     return CARACAL_OK;
 }

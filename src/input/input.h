@@ -56,6 +56,10 @@ CRL_INTERNAL size_t crl_index_bytes(int index_type);
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
                                               crl_message *message);
 
+/* Checks the entries of a rank's share of the rows, and lists them in the view's base. */
+CRL_INTERNAL caracal_status crl_list_share(const caracal_matrix *A, int32_t entries, int32_t *row,
+                                           int32_t *col, crl_message *message);
+
 /* Reads the pattern of a checked view on the host. Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
                                            int threads, crl_input *input, crl_message *message);

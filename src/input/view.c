@@ -100,8 +100,10 @@ CRL_INTERNAL caracal_status crl_check_any_view(const caracal_matrix *A, crl_mess
                         (long long)A->rows, (long long)A->cols, CRL_ROW_LIMIT);
     }
     if (A->first_row != 0 || (A->local_rows != 0 && A->local_rows != A->rows)) {
-        return crl_fail(message, CARACAL_UNSUPPORTED,
-                        "first_row and local_rows give a share of the matrix; pass all its rows");
+        return crl_fail(
+            message, CARACAL_UNSUPPORTED,
+            "first_row and local_rows give a share of the matrix, which only a solver with a "
+            "communicator takes");
     }
     if (crl_compressed_lines(A) > 0 && !A->start) {
         return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix's start array is NULL");

@@ -151,8 +151,7 @@ CRL_INTERNAL int crl_goes_to_blas(const crl_target *target, const crl_update_tas
            crl_update_flops(task) >= target->gemm_flops;
 }
 
-static void crl_append_update(crl_builder *builder, crl_update_task task, int32_t source,
-                              int32_t target_part) {
+static void crl_append_tiles(crl_builder *builder, crl_update_task task) {
     crl_plan *plan = builder->planner->plan;
     task.first_block = crl_count_task(builder, crl_tile_count(&task));
     plan->update_task =
@@ -165,6 +164,16 @@ static void crl_append_update(crl_builder *builder, crl_update_task task, int32_
     builder->open.flops += crl_update_flops(&task);
     builder->open.values_moved +=
         2.0 * task.rows * task.cols + ((double)task.rows + task.cols) * task.depth;
+}
+
+CRL_INTERNAL void crl_add_copy_task(crl_builder *builder, crl_update_task task) {
+    task.start = CRL_COPY_LEFT;
+    crl_append_tiles(builder, task);
+}
+
+static void crl_append_update(crl_builder *builder, crl_update_task task, int32_t source,
+                              int32_t target_part) {
+    crl_append_tiles(builder, task);
     for (int side = 0; side < CRL_SIDES && task.depth > 0; side++) {
         crl_wait_for(builder, builder->writer[crl_part(builder, task.front, source, side)]);
     }

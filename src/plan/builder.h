@@ -56,5 +56,17 @@ CRL_INTERNAL void crl_add_panel_task(crl_builder *builder, crl_panel_task task, 
 /* The task reads both sides of block column `source`, and writes `side` of `target`. */
 CRL_INTERNAL void crl_add_update_task(crl_builder *builder, crl_update_task task, int32_t source,
                                       int32_t target, int side);
+/* The caller sees to what a copy waits for. */
+CRL_INTERNAL void crl_add_copy_task(crl_builder *builder, crl_update_task task);
+
+/* ---- launches.c ---- */
+
+/* Adds all the launches of one of the plan's levels. `scratch` has room for its fronts. */
+CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level, int32_t *scratch);
+/* Adds those that factor one block column, once the earlier ones have been subtracted from it. */
+CRL_INTERNAL void crl_launch_panels(crl_builder *builder, int32_t front, int32_t column);
+/* Adds to the open launch the tasks that assemble a side of a block column from these children. */
+CRL_INTERNAL void crl_assemble_side(crl_builder *builder, int32_t front, int32_t column, int side,
+                                    int32_t first_child, int32_t children);
 
 #endif

@@ -13,17 +13,24 @@ typedef struct crl_batch {
     int32_t fronts;
 } crl_batch;
 
+CRL_INTERNAL void crl_assemble_side(crl_builder *builder, int32_t front, int32_t column, int side,
+                                    int32_t first_child, int32_t children) {
+    const crl_plan *plan = builder->planner->plan;
+    crl_range cols = crl_block_column(&plan->front[front], column);
+    /* With a single diagonal block, side L has all of the pivot rows. */
+    int has_pivot_rows = side == CRL_L || plan->front[front].pivots > CRL_BLOCK;
+    for (int of_pivot_rows = has_pivot_rows; of_pivot_rows >= 0; of_pivot_rows--) {
+        crl_update_task task = crl_assembly_task(plan, front, side, cols, of_pivot_rows);
+        task.first_child = first_child;
+        task.children = children;
+        crl_add_update_task(builder, task, CRL_NO_COLUMN, column, side);
+    }
+}
+
 static void crl_assemble_block_column(const crl_batch *batch, int32_t f, int32_t column) {
     const crl_front *front = &batch->plan->front[f];
-    crl_range cols = crl_block_column(front, column);
     for (int side = 0; side < CRL_SIDES; side++) {
-        /* With a single diagonal block, side L has all of the pivot rows. */
-        int has_pivot_rows = side == CRL_L || front->pivots > CRL_BLOCK;
-        for (int of_pivot_rows = has_pivot_rows; of_pivot_rows >= 0; of_pivot_rows--) {
-            crl_add_update_task(batch->builder,
-                                crl_assembly_task(batch->plan, f, side, cols, of_pivot_rows),
-                                CRL_NO_COLUMN, column, side);
-        }
+        crl_assemble_side(batch->builder, f, column, side, front->first_child, front->children);
     }
 }
 
@@ -85,6 +92,11 @@ static void crl_factor_block_column(const crl_batch *batch, int32_t column) {
         }
         crl_close_launch(batch->builder);
     }
+}
+
+CRL_INTERNAL void crl_launch_panels(crl_builder *builder, int32_t front, int32_t column) {
+    crl_batch batch = {builder, builder->planner->plan, &front, 1};
+    crl_factor_block_column(&batch, column);
 }
 
 /* Subtracts a finished block column from the block columns in `targets`. */
@@ -196,6 +208,17 @@ static void crl_sort_level(const crl_planner *planner, const crl_level *level, i
     }
 }
 
+CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level, int32_t *scratch) {
+    const crl_plan *plan = builder->planner->plan;
+    int32_t first = plan->level[level].first;
+    int32_t class_end[CRL_SMALL_CLASSES + 1];
+    crl_sort_level(builder->planner, &plan->level[level], scratch, class_end);
+    crl_batch tiled = {builder, plan, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first};
+    crl_begin_level(builder, level);
+    crl_launch_tiled_fronts(&tiled);
+    crl_launch_small_fronts(builder, class_end);
+}
+
 CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner) {
     const crl_plan *plan = planner->plan;
     int32_t *copy = CRL_NEW(planner->mem, int32_t, plan->fronts);
@@ -205,14 +228,7 @@ CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner) {
     crl_builder builder;
     crl_builder_start(planner, &builder);
     for (int32_t l = 0; l < plan->levels && !builder.failed; l++) {
-        const crl_level *level = &plan->level[l];
-        int32_t class_end[CRL_SMALL_CLASSES + 1];
-        crl_sort_level(planner, level, copy, class_end);
-        crl_batch tiled = {&builder, plan, plan->sequence + level->first,
-                           class_end[CRL_SMALL_CLASSES] - level->first};
-        crl_begin_level(&builder, l);
-        crl_launch_tiled_fronts(&tiled);
-        crl_launch_small_fronts(&builder, class_end);
+        crl_launch_level(&builder, l, copy);
     }
     crl_free(planner->mem, copy);
     return crl_builder_finish(&builder);

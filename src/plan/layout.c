@@ -25,13 +25,10 @@ static int64_t crl_lay_out_small(crl_front *front, int64_t end) {
     return end + CRL_SIDES * front->side_step;
 }
 
-static int64_t crl_lay_out_tiled(const crl_target *target, crl_front *front, int64_t end) {
+static int64_t crl_lay_out_tiled(crl_front *front, int32_t widest, int64_t end) {
     int32_t pivots = front->pivots;
     /* Copies to shared memory need 16 bytes' alignment, and cuBLAS likes a whole cache line. */
     int32_t align = pivots + front->updates >= 1024 ? 16 : 4;
-    /* Wider block columns make faster products, but leave more work to the panels. */
-    int32_t widest = target->block_column_width;
-    widest *= pivots + front->updates >= 10 * widest ? 2 : 1;
     int32_t block_columns = CRL_MAX(CRL_CEIL_DIV(pivots, widest), 1);
     front->width = CRL_MAX(CRL_ROUND_UP(CRL_CEIL_DIV(pivots, block_columns), CRL_TILE), CRL_TILE);
     front->gap = CRL_ROUND_UP(pivots, align) - pivots;
@@ -47,6 +44,19 @@ static int64_t crl_lay_out_tiled(const crl_target *target, crl_front *front, int
             crl_panel_offset(front, CRL_L, front->height, pivots - 1) - front->inverse;
     }
     return front->inverse + CRL_SIDES * front->side_step;
+}
+
+CRL_INTERNAL int64_t crl_lay_out_front(const crl_planner *planner, crl_front *front, int32_t widest,
+                                       int64_t end) {
+    return crl_size_class(planner, front) < CRL_SMALL_CLASSES
+               ? crl_lay_out_small(front, end)
+               : crl_lay_out_tiled(front, widest, end);
+}
+
+/* Wider block columns make faster products, but leave more work to the panels. */
+CRL_INTERNAL int32_t crl_usual_width(const crl_target *target, const crl_front *front) {
+    int32_t width = target->block_column_width;
+    return front->pivots + front->updates >= 10 * width ? 2 * width : width;
 }
 
 CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner) {
@@ -66,9 +76,7 @@ CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner) {
         front->updates = crl_tree_updates(tree, f);
         front->first_child = tree->first_child[f];
         front->children = tree->first_child[f + 1] - tree->first_child[f];
-        end = crl_size_class(planner, front) < CRL_SMALL_CLASSES
-                  ? crl_lay_out_small(front, end)
-                  : crl_lay_out_tiled(planner->target, front, end);
+        end = crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), end);
     }
     plan->factor_values = CRL_ROUND_UP(end, 16);
     return CARACAL_OK;
@@ -103,6 +111,7 @@ CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner) {
         plan->cuts +=
             (int64_t)plan->front[f].children * crl_cuts_of_child(planner, &plan->front[f]);
     }
+    plan->children = plan->fronts;
     plan->child = CRL_NEW_ZEROED(planner->mem, crl_child, plan->fronts);
     plan->cut = plan->cuts <= INT32_MAX ? CRL_NEW(planner->mem, int32_t, plan->cuts) : NULL;
     if (!plan->child || !plan->cut) {

@@ -8,6 +8,12 @@
 /* The budget for update matrices, as a share of the factors' size. */
 #define CRL_UPDATE_SHARE 0.27
 
+CRL_INTERNAL int64_t crl_update_budget(const crl_planner *planner, int32_t devices) {
+    const crl_target *target = planner->target;
+    return CRL_MAX((int64_t)(CRL_UPDATE_SHARE * (double)planner->plan->factor_values / devices),
+                   target->update_bytes_floor / (int64_t)target->value_bytes);
+}
+
 typedef struct crl_blocking {
     crl_planner *planner;
     int64_t *need;       /* the most values that each subtree's updates take, in any order */
@@ -122,13 +128,11 @@ static void crl_split_subtree(crl_blocking *blocking, int32_t root) {
 
 CRL_INTERNAL caracal_status crl_form_levels(crl_planner *planner) {
     const crl_tree *tree = planner->tree;
-    const crl_target *target = planner->target;
     crl_plan *plan = planner->plan;
     crl_blocking blocking;
     memset(&blocking, 0, sizeof blocking);
     blocking.planner = planner;
-    blocking.budget = CRL_MAX((int64_t)(CRL_UPDATE_SHARE * (double)plan->factor_values),
-                              target->update_bytes_floor / (int64_t)target->value_bytes);
+    blocking.budget = crl_update_budget(planner, 1);
     blocking.need = CRL_NEW_ZEROED(planner->mem, int64_t, tree->count);
     blocking.next_child = CRL_NEW(planner->mem, int32_t, tree->count);
     plan->sequence = CRL_NEW(planner->mem, int32_t, tree->count);

@@ -10,6 +10,7 @@ typedef struct crl_planner {
     const crl_target *target;
     crl_plan *plan;
     int32_t largest_small; /* the order of the largest class that fits in shared memory */
+    const uint8_t *is_top; /* unless NULL, the fronts that a solve's subtrees must leave out */
 } crl_planner;
 
 CRL_INTERNAL crl_planner crl_planner_of(const crl_memory *mem, const crl_tree *tree,
@@ -23,8 +24,17 @@ static inline int64_t crl_update_values(const crl_front *front) {
     return CRL_ROUND_UP((int64_t)front->update_ld * front->updates, 16);
 }
 
+/* Shapes a front and puts its factors after `end`. Returns where they end. A tiled front's block
+ * columns are no wider than `widest`. */
+CRL_INTERNAL int64_t crl_lay_out_front(const crl_planner *planner, crl_front *front, int32_t widest,
+                                       int64_t end);
+/* The `widest` for a front whose block columns lie together. */
+CRL_INTERNAL int32_t crl_usual_width(const crl_target *target, const crl_front *front);
+
 /* Gives each front its shape, and its factors their place. */
 CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner);
+/* The values that a coarse block's update matrices may take, on each of that many devices. */
+CRL_INTERNAL int64_t crl_update_budget(const crl_planner *planner, int32_t devices);
 /* Cuts the tree into coarse blocks that fit the memory budget, and those into levels. */
 CRL_INTERNAL caracal_status crl_form_levels(crl_planner *planner);
 /* Gives the update matrices their place, reusing the room of those that have been added. */

@@ -3,7 +3,7 @@
 
 CRL_INTERNAL crl_planner crl_planner_of(const crl_memory *mem, const crl_tree *tree,
                                         const crl_target *target, crl_plan *plan) {
-    crl_planner planner = {mem, tree, target, plan, 0};
+    crl_planner planner = {mem, tree, target, plan, 0, NULL};
     for (int size_class = 0; size_class < CRL_SMALL_CLASSES; size_class++) {
         int order = CRL_SMALL_ORDER(size_class);
         if (crl_small_front_bytes(order, target->value_bytes) <= target->shared_bytes) {
@@ -27,6 +27,9 @@ CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree 
 }
 
 CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
+    if (plan->sweeps.front != plan->front) {
+        crl_free(mem, plan->sweeps.front);
+    }
     crl_free(mem, plan->front);
     crl_free(mem, plan->child);
     crl_free(mem, plan->cut);
@@ -45,5 +48,6 @@ CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
     }
     crl_free(mem, plan->sweeps.slot_of_row);
     crl_free(mem, plan->sweeps.first_slot);
+    crl_free(mem, plan->sweeps.handed_slot);
     memset(plan, 0, sizeof *plan);
 }

@@ -96,7 +96,14 @@ typedef struct crl_panel_task {
 } crl_panel_task;
 
 /* What an update task starts from. The first two assemble that side of a block column. */
-enum { CRL_ASSEMBLE_L, CRL_ASSEMBLE_U, CRL_ASSEMBLE_UPDATE, CRL_KEEP_UPDATE, CRL_KEEP_PANEL };
+enum {
+    CRL_ASSEMBLE_L,
+    CRL_ASSEMBLE_U,
+    CRL_ASSEMBLE_UPDATE,
+    CRL_KEEP_UPDATE,
+    CRL_KEEP_PANEL,
+    CRL_COPY_LEFT /* target = left, which then has the target's shape */
+};
 
 /* target = start - left right', where start is the target itself or is assembled from the children
  * and the arrowheads. With CRL_KEEP_PANEL, tiles above the target's diagonal are of no use. */
@@ -157,7 +164,8 @@ enum {
     CRL_LAUNCH_SMALL,  /* whole small fronts, a thread block each */
     CRL_LAUNCH_PANEL,  /* panel tasks */
     CRL_LAUNCH_UPDATE, /* update tasks, a thread block a tile */
-    CRL_LAUNCH_GEMM    /* one large update task that does not assemble, for the BLAS */
+    CRL_LAUNCH_GEMM,   /* one large update task that does not assemble, for the BLAS */
+    CRL_LAUNCH_COPY    /* update tasks that copy, a thread block a tile */
 };
 
 /* Streams come in three groups of falling priority, so that look-ahead gets ahead. */
@@ -254,6 +262,8 @@ static inline size_t crl_subtree_bytes(const crl_subtree *subtree, int width, si
  * Going forward, a front passes each of its update rows on through a slot of its own. The slots are
  * sorted by the row of the parent that sums them, so every sum has one order. */
 typedef struct crl_sweeps {
+    crl_front *front; /* the plan's own, unless it is spread */
+    int32_t fronts;
     int32_t subtrees;
     crl_subtree *subtree;
     crl_subtree_step *step; /* each subtree's fronts, children first */
@@ -266,7 +276,22 @@ typedef struct crl_sweeps {
     int32_t slots;
     int32_t *slot_of_row; /* beside the tree's rows */
     int32_t *first_slot;  /* [n + slots + 1] at a front's first_pivot + first_row + position */
+    int32_t *handed_slot; /* those that go to another device, through a parcel row each */
+    int32_t handed_slots;
 } crl_sweeps;
+
+/* The fronts that one device can sweep without hearing from another. Subtrees and tasks are sorted
+ * by leg. */
+typedef struct crl_leg {
+    int32_t device;
+    int32_t stage; /* it needs only legs of earlier ones */
+    int32_t first_subtree;
+    int32_t subtrees;
+    int32_t first_task[CRL_SWEEP_LISTS];
+    int32_t tasks[CRL_SWEEP_LISTS];
+    const int32_t *front; /* ascending, on the host */
+    int32_t fronts;
+} crl_leg;
 
 /* What planning needs to know of the executor. */
 typedef struct crl_target {
@@ -287,9 +312,11 @@ typedef struct crl_level {
 } crl_level;
 
 typedef struct crl_plan {
+    int32_t is_spread; /* then a schedule runs its launches; see spread.h */
     int32_t fronts;
     crl_front *front;
-    crl_child *child; /* beside the tree's */
+    crl_child *child; /* beside the tree's; a spread plan has more after those */
+    int64_t children;
     int32_t *cut;
     int64_t cuts;
     int64_t factor_values;

@@ -31,7 +31,8 @@ static crl_subtree crl_size_of_step(const crl_front *front) {
 static int crl_subtree_fits(const crl_subtree_finder *finder, int32_t f) {
     const crl_planner *planner = finder->planner;
     const crl_front *front = &planner->plan->front[f];
-    if (crl_size_class(planner, front) == CRL_SMALL_CLASSES) {
+    if (crl_size_class(planner, front) == CRL_SMALL_CLASSES ||
+        (planner->is_top && planner->is_top[f])) {
         return 0;
     }
     crl_subtree own = crl_size_of_step(front);

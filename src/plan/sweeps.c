@@ -133,6 +133,8 @@ static caracal_status crl_list_sweep_tasks(const crl_planner *planner, const int
 
 CRL_INTERNAL caracal_status crl_plan_sweeps(crl_planner *planner) {
     int32_t fronts = planner->plan->fronts;
+    planner->plan->sweeps.front = planner->plan->front;
+    planner->plan->sweeps.fronts = fronts;
     int32_t *rank = CRL_NEW(planner->mem, int32_t, 3 * (int64_t)fronts + 1);
     caracal_status status = rank ? crl_assign_slots(planner, rank) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {

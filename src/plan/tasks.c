@@ -31,9 +31,8 @@ static void crl_aim_at_panel(const crl_front *front, int side, crl_range cols, i
     task->cols = cols.end - cols.first;
 }
 
-/* Takes both operands from columns `done`, from a stored row down: `side` on the left. */
-static void crl_take_operands(const crl_front *front, int side, crl_range done, int32_t row,
-                              crl_update_task *task) {
+CRL_INTERNAL void crl_take_operands(const crl_front *front, int side, crl_range done, int32_t row,
+                                    crl_update_task *task) {
     task->left = crl_panel_offset(front, side, row, done.first);
     task->right = crl_panel_offset(front, !side, row, done.first);
     task->source_ld = crl_panel_ld(front, done.first);

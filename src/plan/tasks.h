@@ -16,6 +16,10 @@ static inline int32_t crl_block_columns(const crl_front *front) {
 /* The pivots of a block column; none beyond the last. */
 CRL_INTERNAL crl_range crl_block_column(const crl_front *front, int32_t index);
 
+/* Takes both operands from columns `done`, from a stored row down: `side` on the left. */
+CRL_INTERNAL void crl_take_operands(const crl_front *front, int side, crl_range done, int32_t row,
+                                    crl_update_task *task);
+
 /* Assembles the pivot rows, or else the update rows, of one side of a block column. */
 CRL_INTERNAL crl_update_task crl_assembly_task(const crl_plan *plan, int32_t f, int side,
                                                crl_range cols, int of_pivot_rows);

@@ -10,11 +10,15 @@ static void crl_forget_room(const caracal_solver *s, crl_room *room) {
 }
 
 CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
+    crl_begin_call(s);
     crl_forget_numeric(s);
     crl_close_machine(s);
     crl_drop_analysis(s, &s->analysis, &s->analysis_share);
     crl_scaling_free(&s->mem, &s->scaling);
     crl_drop_input(s);
+    crl_free(&s->mem, s->first_row_of_rank);
+    s->first_row_of_rank = NULL;
+    s->first_entry_of_rank = NULL;
     crl_forget_room(s, &s->host_vectors);
     crl_forget_room(s, &s->climbing_columns);
     s->is_analyzed = 0;
@@ -27,25 +31,28 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
     s->results.backward_error = NAN;
 }
 
-/* `copies` has room for the three index arrays. */
-static caracal_status crl_read_through_copies(caracal_solver *s, caracal_matrix A, void **copies) {
-    int32_t entries = 0;
-    size_t offsets = crl_compressed_lines(&A) == 0 ? 0 : (size_t)crl_compressed_lines(&A) + 1;
-    CRL_TRY(crl_bring_to_host(s, &A.start, A.memory, offsets * crl_index_bytes(A.start_type),
+CRL_INTERNAL caracal_status crl_bring_pattern(caracal_solver *s, caracal_matrix *A,
+                                              int32_t *entries, void **copies) {
+    size_t offsets = crl_compressed_lines(A) == 0 ? 0 : (size_t)crl_compressed_lines(A) + 1;
+    CRL_TRY(crl_bring_to_host(s, &A->start, A->memory, offsets * crl_index_bytes(A->start_type),
                               &copies[0]));
-    CRL_TRY(crl_count_entries(&A, &entries, &s->message));
-    size_t bytes = (size_t)entries * crl_index_bytes(A.index_type);
+    CRL_TRY(crl_count_entries(A, entries, &s->message));
+    size_t bytes = (size_t)*entries * crl_index_bytes(A->index_type);
     CRL_TRY(
-        crl_bring_to_host(s, &A.row, A.memory, A.format == CARACAL_CSR ? 0 : bytes, &copies[1]));
-    CRL_TRY(
-        crl_bring_to_host(s, &A.col, A.memory, A.format == CARACAL_CSC ? 0 : bytes, &copies[2]));
-    return crl_read_input(&s->mem, &A, s->setup.threads, &s->input, &s->message);
+        crl_bring_to_host(s, &A->row, A->memory, A->format == CARACAL_CSR ? 0 : bytes, &copies[1]));
+    return crl_bring_to_host(s, &A->col, A->memory, A->format == CARACAL_CSC ? 0 : bytes,
+                             &copies[2]);
 }
 
 CRL_INTERNAL caracal_status crl_read_pattern(caracal_solver *s, const caracal_matrix *A) {
     s->setup.threads = crl_thread_count(s->options.threads);
     void *copies[3] = {NULL, NULL, NULL};
-    caracal_status status = crl_read_through_copies(s, *A, copies);
+    caracal_matrix on_host = *A;
+    int32_t entries = 0;
+    caracal_status status = crl_bring_pattern(s, &on_host, &entries, copies);
+    if (status == CARACAL_OK) {
+        status = crl_read_input(&s->mem, &on_host, s->setup.threads, &s->input, &s->message);
+    }
     for (int i = 0; i < CRL_COUNT_OF(copies); i++) {
         crl_free(&s->mem, copies[i]);
     }
@@ -141,6 +148,23 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal
     return crl_prepare(s, values->type);
 }
 
+CRL_INTERNAL caracal_status crl_analyze_whole(caracal_solver *s, const caracal_matrix *A) {
+    CRL_TRY(crl_read_pattern(s, A));
+    if (!s->machine.executor) { /* ranks have opened theirs */
+        CRL_TRY(crl_choose_backend(s, A));
+        CRL_TRY(crl_open_machine(s));
+    }
+    s->results.rows = A->rows;
+    s->results.nnz = s->input.rows.start[A->rows];
+    s->matching = s->options.matching;
+    s->request.ordering = s->request.given ? (int)CRL_ORDERING_GIVEN : s->options.ordering;
+    s->request.threads = s->setup.threads;
+    s->request.for_gpu = crl_runs_on_gpu(s);
+    caracal_dense values = caracal_columns(A->type, s->input.given_entries, 1, A->values);
+    values.memory = A->memory;
+    return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(s, &values);
+}
+
 static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *A, int has_order,
                                        const void *order) {
     CRL_TRY(crl_check_options(s));
@@ -149,18 +173,7 @@ static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *
     if (has_order) {
         CRL_TRY(crl_read_given_order(&s->mem, A, order, &s->request.given, &s->message));
     }
-    CRL_TRY(crl_read_pattern(s, A));
-    CRL_TRY(crl_choose_backend(s, A));
-    CRL_TRY(crl_open_machine(s));
-    s->results.rows = A->rows;
-    s->results.nnz = s->input.rows.start[A->rows];
-    s->matching = s->options.matching;
-    s->request.ordering = has_order ? (int)CRL_ORDERING_GIVEN : s->options.ordering;
-    s->request.threads = s->setup.threads;
-    s->request.for_gpu = crl_runs_on_gpu(s);
-    caracal_dense values = caracal_columns(A->type, s->input.given_entries, 1, A->values);
-    values.memory = A->memory;
-    return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(s, &values);
+    return crl_analyze_whole(s, A);
 }
 
 static caracal_status crl_analyze_call(caracal_solver *s, const caracal_matrix *A, int has_order,
@@ -170,9 +183,9 @@ static caracal_status crl_analyze_call(caracal_solver *s, const caracal_matrix *
     }
     double start = crl_now_ms();
     crl_forget_analysis(s);
-    crl_begin_call(s);
     crl_watch_call(s, 1);
-    caracal_status status = crl_analyze_view(s, A, has_order, order);
+    caracal_status status = crl_has_ranks(s) ? crl_analyze_among_ranks(s, A, has_order, order)
+                                             : crl_analyze_view(s, A, has_order, order);
     s->is_analyzed = status == CARACAL_OK;
     s->results.analyze_ms = crl_now_ms() - start;
     const crl_results *results = &s->results;

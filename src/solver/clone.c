@@ -121,7 +121,7 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
     caracal_options inherited = s->options;
     inherited.trace = NULL;
     caracal_solver *clone = caracal_create(options ? options : &inherited);
-    if (!clone || !s->is_analyzed) {
+    if (!clone || !s->is_analyzed || crl_has_ranks(s) || crl_has_ranks(clone)) {
         return clone;
     }
     if (crl_copy_scaling(clone, s) != CARACAL_OK) {

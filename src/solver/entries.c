@@ -85,7 +85,7 @@ static void crl_walk_diagonal_block(crl_entry_walk *walk, int side, int32_t col)
 /* The part of a column below its diagonal block. Its rows lie as before any exchanges. */
 static void crl_walk_panel_column(const crl_entry_walk *walk, int side, int32_t col) {
     const crl_front *front = walk->front;
-    const int32_t *update_row = walk->s->analysis.tree.row + front->first_row;
+    const int32_t *update_row = crl_swept_tree(walk->s)->row + front->first_row;
     int32_t below = CRL_MIN(col - col % CRL_BLOCK + CRL_BLOCK, front->pivots);
     int64_t top = crl_panel_offset(front, side, 0, col);
     for (int32_t p = below; p < front->pivots + front->updates; p++) {
@@ -116,15 +116,15 @@ static caracal_status crl_walk_fronts(crl_entry_walk *walk) {
     caracal_solver *s = walk->s;
     const crl_plan *plan = &s->numeric.plan;
     int64_t most_values = 0;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        most_values = CRL_MAX(most_values, CRL_SIDES * plan->front[f].side_step);
+    for (int32_t f = 0; f < plan->sweeps.fronts; f++) {
+        most_values = CRL_MAX(most_values, CRL_SIDES * plan->sweeps.front[f].side_step);
     }
     walk->values = crl_alloc(&s->mem, most_values, crl_value_bytes(s->numeric.resident.type));
     caracal_status status = walk->values
                                 ? crl_begin_stage(&s->progress, "reading", plan->factor_values)
                                 : CARACAL_OUT_OF_MEMORY;
-    for (int32_t f = 0; status == CARACAL_OK && f < plan->fronts; f++) {
-        status = crl_walk_front(walk, &plan->front[f]);
+    for (int32_t f = 0; status == CARACAL_OK && f < plan->sweeps.fronts; f++) {
+        status = crl_walk_front(walk, &plan->sweeps.front[f]);
     }
     crl_free(&s->mem, walk->values);
     return status;

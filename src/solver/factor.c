@@ -67,11 +67,7 @@ CRL_INTERNAL caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *ou
     return status;
 }
 
-static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
-    if (!s->is_analyzed) {
-        return crl_fail(&s->message, CARACAL_OUT_OF_ORDER,
-                        "there is no analysis: caracal_analyze must succeed first");
-    }
+CRL_INTERNAL caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
     caracal_dense values;
     CRL_TRY(crl_check_column("the array of values", view, s->input.given_entries, &values,
                              &s->message));
@@ -88,20 +84,33 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
     } else if (!s->numeric.is_prepared || s->numeric.resident.type != values.type) {
         CRL_TRY(crl_prepare(s, values.type));
     }
+    if (s->options.trace && crl_is_spread(s)) {
+        return crl_fail(
+            &s->message, CARACAL_UNSUPPORTED,
+            "there is no trace of a factorization with the cache or on several devices");
+    }
     CRL_TRY(crl_begin_factoring(s));
     CRL_TRY(crl_stage_values(s, &values));
     if (s->options.trace) {
         CRL_TRY(crl_factor_with_trace(s));
     } else {
-        s->machine.executor->factor(s->machine.context, NULL);
+        crl_run_factor(s);
     }
     /* A tentative scaling needs the host to see its first factors. */
     if (crl_is_asynchronous(s) && !s->scaling.is_tentative) {
-        return s->machine.executor->finish(s->machine.context, NULL, &s->message);
+        return crl_finish_work(s, NULL);
     }
     crl_outcome outcome;
     CRL_TRY(crl_end_factoring(s, &outcome));
     return outcome.last.status < 0 ? crl_explain(s, &outcome.last) : crl_tend_factors(s, &outcome);
+}
+
+static caracal_status crl_factor_anywhere(caracal_solver *s, const caracal_dense *view) {
+    if (!s->is_analyzed) {
+        return crl_fail(&s->message, CARACAL_OUT_OF_ORDER,
+                        "there is no analysis: caracal_analyze must succeed first");
+    }
+    return crl_has_ranks(s) ? crl_factor_among_ranks(s, view) : crl_factor(s, view);
 }
 
 CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_dense *values) {
@@ -112,7 +121,7 @@ CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_
     crl_begin_call(s);
     crl_watch_call(s, !crl_is_asynchronous(s));
     crl_forget_ladder(s);
-    caracal_status status = crl_factor(s, values);
+    caracal_status status = crl_factor_anywhere(s, values);
     s->numeric.is_factored = status >= CARACAL_OK;
     s->results.factor_ms = crl_now_ms() - start;
     if (!crl_is_asynchronous(s)) {
@@ -123,6 +132,7 @@ CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_
 }
 
 CARACAL_API caracal_status caracal_factor(caracal_solver *s, const double *values) {
-    caracal_dense view = caracal_columns(CARACAL_DOUBLE, s ? s->input.given_entries : 0, 1, values);
+    int64_t entries = s ? crl_own_count(s, s->first_entry_of_rank, s->input.given_entries) : 0;
+    caracal_dense view = caracal_columns(CARACAL_DOUBLE, entries, 1, values);
     return caracal_factor_view(s, &view);
 }

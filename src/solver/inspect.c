@@ -36,6 +36,10 @@ CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspec
         return crl_end_call(
             s, crl_fail(&s->message, CARACAL_INVALID_INPUT, "a place for the answer is NULL"));
     }
+    if (crl_has_ranks(s)) {
+        return crl_end_call(s, crl_fail(&s->message, CARACAL_UNSUPPORTED,
+                                        "factors that are spread over ranks cannot be inspected"));
+    }
     crl_collect_pending(s);
     crl_watch_call(s, 1);
     caracal_options options = s->options;
@@ -81,7 +85,7 @@ static caracal_status crl_probe_with(caracal_solver *s, void *b, void *read, dou
     CRL_TRY(crl_exchange(s, job.v.r, b, bytes));
     CRL_TRY(crl_apply_factors(s, &job.v, 1));
     crl_run_repair(s, &job);
-    CRL_TRY(s->machine.executor->finish(s->machine.context, NULL, &s->message));
+    CRL_TRY(crl_finish_work(s, NULL));
 
     CRL_TRY(crl_exchange(s, read, job.v.z, bytes));
     double size = crl_largest_value(type, read, n) + crl_largest_value(type, b, n);

@@ -54,7 +54,7 @@ static caracal_status crl_adopt_factors(caracal_solver *s, const crl_outcome *ou
 CRL_INTERNAL caracal_status crl_factor_again(caracal_solver *s) {
     crl_outcome outcome;
     CRL_TRY(crl_begin_factoring(s));
-    s->machine.executor->factor(s->machine.context, NULL);
+    crl_run_factor(s);
     CRL_TRY(crl_end_factoring(s, &outcome));
     return crl_adopt_factors(s, &outcome);
 }

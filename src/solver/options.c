@@ -1,9 +1,18 @@
 /* Options by name: one table serves caracal_set, the checks, the program and the bindings. */
 #include "solver.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
-enum { CRL_OPTION_WORD, CRL_OPTION_THREADS, CRL_OPTION_TOLERANCE, CRL_OPTION_PATH };
+enum {
+    CRL_OPTION_WORD,
+    CRL_OPTION_THREADS,
+    CRL_OPTION_TOLERANCE,
+    CRL_OPTION_SECONDS,
+    CRL_OPTION_BYTES,
+    CRL_OPTION_PATH, /* these two are not one number */
+    CRL_OPTION_DEVICES
+};
 enum { CRL_MOST_WORDS = 6, CRL_MOST_THREADS = 1024 };
 
 typedef struct crl_option {
@@ -25,7 +34,10 @@ static const crl_option crl_options[] = {
     {CRL_OPTION(memory, CRL_OPTION_WORD), {"auto", "host", "device"}},
     {CRL_OPTION(ladder, CRL_OPTION_WORD), {"auto", "refine", "gmres", "repivot", "replan", "host"}},
     {CRL_OPTION(tolerance, CRL_OPTION_TOLERANCE), {NULL}},
-    {CRL_OPTION(trace, CRL_OPTION_PATH), {NULL}}};
+    {CRL_OPTION(trace, CRL_OPTION_PATH), {NULL}},
+    {CRL_OPTION(memory_limit, CRL_OPTION_BYTES), {NULL}},
+    {CRL_OPTION(devices, CRL_OPTION_DEVICES), {NULL}},
+    {CRL_OPTION(timeout, CRL_OPTION_SECONDS), {NULL}}};
 
 CARACAL_API caracal_options caracal_defaults(void) {
     caracal_options options;
@@ -56,9 +68,25 @@ static int crl_option_allows(const crl_option *option, double value) {
         return value >= 0 && value < CRL_MOST_WORDS && option->words[(int)value];
     case CRL_OPTION_THREADS:
         return value >= 0 && value <= CRL_MOST_THREADS && value == floor(value);
+    case CRL_OPTION_BYTES:
+        return value >= 0 && value <= 1e18 && (value == 0 || value >= 1);
+    case CRL_OPTION_SECONDS:
+        return value >= 0 && value <= 1e9;
     default:
         return value >= 0 && value < 1;
     }
+}
+
+static int crl_is_real_option(const crl_option *option) {
+    return option->kind == CRL_OPTION_TOLERANCE || option->kind == CRL_OPTION_SECONDS;
+}
+
+static double crl_option_value(const caracal_options *options, const crl_option *option) {
+    const void *field = (const char *)options + option->offset;
+    if (option->kind == CRL_OPTION_BYTES) {
+        return (double)*(const int64_t *)field;
+    }
+    return crl_is_real_option(option) ? *(const double *)field : *(const int32_t *)field;
 }
 
 static caracal_status crl_refuse_value(caracal_solver *s, const crl_option *option,
@@ -66,6 +94,14 @@ static caracal_status crl_refuse_value(caracal_solver *s, const crl_option *opti
     char wanted[96] = "a number from 0 to below 1";
     if (option->kind == CRL_OPTION_THREADS) {
         snprintf(wanted, sizeof wanted, "a whole number from 0 to %d", CRL_MOST_THREADS);
+    } else if (option->kind == CRL_OPTION_SECONDS) {
+        snprintf(wanted, sizeof wanted, "a number of seconds from 0 to 1e9");
+    } else if (option->kind == CRL_OPTION_BYTES) {
+        snprintf(wanted, sizeof wanted,
+                 "a number of bytes up to 1e18, such as 500000, 512MiB or 4GB");
+    } else if (option->kind == CRL_OPTION_DEVICES) {
+        snprintf(wanted, sizeof wanted, "up to %d numbers of devices, such as 0,1",
+                 CARACAL_MOST_DEVICES);
     }
     for (int i = 0, length = 0; i < CRL_MOST_WORDS && option->words[i]; i++) {
         length += snprintf(wanted + length, sizeof wanted - (size_t)length, "%s%s",
@@ -79,12 +115,10 @@ CRL_INTERNAL caracal_status crl_check_options(caracal_solver *s) {
     const caracal_options *options = &s->options;
     for (int i = 0; i < CRL_COUNT_OF(crl_options); i++) {
         const crl_option *option = &crl_options[i];
-        if (option->kind == CRL_OPTION_PATH) {
+        if (option->kind >= CRL_OPTION_PATH) {
             continue;
         }
-        const void *field = (const char *)options + option->offset;
-        double value =
-            option->kind == CRL_OPTION_TOLERANCE ? *(const double *)field : *(const int32_t *)field;
+        double value = crl_option_value(options, option);
         if (!crl_option_allows(option, value)) {
             char text[32];
             snprintf(text, sizeof text, "%g", value);
@@ -118,6 +152,40 @@ CRL_INTERNAL caracal_status crl_keep_trace_path(caracal_solver *s, const char *p
     return CARACAL_OK;
 }
 
+/* The bytes in a unit, or -1. A letter alone is a power of two, as it is for Slurm and Docker. */
+static double crl_unit_bytes(const char *unit) {
+    static const char prefixes[] = "KMGT";
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    const char *rest = prefix ? unit + 1 : unit;
+    int is_decimal = strcmp(rest, "B") == 0;
+    if (*rest && !is_decimal && !(prefix && strcmp(rest, "iB") == 0)) {
+        return -1;
+    }
+    return pow(is_decimal ? 1000 : 1024, prefix ? (double)(prefix - prefixes + 1) : 0);
+}
+
+/* An empty list is the default. */
+static caracal_status crl_set_devices(caracal_solver *s, const crl_option *option,
+                                      const char *text) {
+    int32_t devices[CARACAL_MOST_DEVICES] = {0};
+    int32_t count = 0;
+    for (const char *next = text; *next; count++) {
+        char *end = NULL;
+        long device = strtol(next, &end, 10);
+        int goes_on = end[0] == ',' && end[1];
+        if (end == next || (*end && !goes_on) || device < 0 || device > INT16_MAX ||
+            count == CARACAL_MOST_DEVICES) {
+            return crl_refuse_value(s, option, text);
+        }
+        devices[count] = (int32_t)device;
+        next = end + goes_on;
+    }
+    memcpy(s->options.devices, devices, sizeof devices);
+    s->options.device_count = count;
+    return CARACAL_OK;
+}
+
 /* A value that no option allows, for text that is neither a word nor a number. */
 static double crl_parse_value(const crl_option *option, const char *text) {
     for (int i = 0; i < CRL_MOST_WORDS && option->words[i]; i++) {
@@ -127,6 +195,9 @@ static double crl_parse_value(const crl_option *option, const char *text) {
     }
     char *end = NULL;
     double value = strtod(text, &end);
+    if (option->kind == CRL_OPTION_BYTES && end != text && crl_unit_bytes(end) > 0) {
+        return value * crl_unit_bytes(end);
+    }
     return option->kind == CRL_OPTION_WORD || end == text || *end ? -1 : value;
 }
 
@@ -141,6 +212,9 @@ static caracal_status crl_set(caracal_solver *s, const char *name, const char *t
     if (option->kind == CRL_OPTION_PATH) {
         return crl_keep_trace_path(s, text);
     }
+    if (option->kind == CRL_OPTION_DEVICES) {
+        return crl_set_devices(s, option, text);
+    }
     double value = crl_parse_value(option, text);
     if (!crl_option_allows(option, value)) {
         return crl_refuse_value(s, option, text);
@@ -149,8 +223,10 @@ static caracal_status crl_set(caracal_solver *s, const char *name, const char *t
     if (field == &s->options.asynchronous) {
         crl_collect_pending(s);
     }
-    if (option->kind == CRL_OPTION_TOLERANCE) {
+    if (crl_is_real_option(option)) {
         *(double *)field = value;
+    } else if (option->kind == CRL_OPTION_BYTES) {
+        *(int64_t *)field = (int64_t)value;
     } else {
         *(int32_t *)field = (int32_t)value;
     }

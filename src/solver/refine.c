@@ -59,18 +59,32 @@ static caracal_status crl_reachable_view(caracal_solver *s, const caracal_dense 
     return is_on_device == crl_runs_on_gpu(s) ? CARACAL_OK : crl_staged_view(s, view, reachable);
 }
 
-CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
-                                               const caracal_dense *from) {
+static caracal_status crl_copy_column(caracal_solver *s, const caracal_dense *to,
+                                      const caracal_dense *from, const caracal_dense *callers) {
     int is_on_device = 0;
-    CRL_TRY(crl_locate(s, to->values, to->memory, &is_on_device));
+    if (to->rows > 0) {
+        CRL_TRY(crl_locate(s, callers->values, callers->memory, &is_on_device));
+    }
     if (is_on_device) {
         return crl_copy_dense(s, to, from, 1);
     }
     for (int64_t i = 0; i < to->rows; i++) {
         crl_number_put(to->type, to->values, i * to->row_stride,
-                       crl_number_at(from->type, from->values, i));
+                       crl_number_at(from->type, from->values, i * CRL_MAX(from->row_stride, 1)));
     }
     return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_collect_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from) {
+    caracal_dense its_rows = *to;
+    its_rows.rows = from->rows;
+    return crl_copy_column(s, &its_rows, from, from);
+}
+
+CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from) {
+    return crl_copy_column(s, to, from, to);
 }
 
 CRL_INTERNAL double crl_tolerance(const caracal_solver *s) {
@@ -130,8 +144,7 @@ static caracal_status crl_refine(caracal_solver *s, const crl_group *group, cons
             executor->residual(context, v);
         }
         executor->judge(context, v, &pass, x);
-        CRL_TRY(outcome ? crl_read_outcome(s, outcome)
-                        : executor->finish(context, NULL, &s->message));
+        CRL_TRY(outcome ? crl_read_outcome(s, outcome) : crl_finish_work(s, NULL));
         is_settled = outcome && outcome->is_settled;
     }
     return CARACAL_OK;

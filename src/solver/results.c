@@ -34,7 +34,15 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(ladder_steps, TEXT),
     CRL_RESULT(failed_index, INT),
     CRL_RESULT(peak_device_bytes, INT),
-    CRL_RESULT(predicted_device_bytes, INT)};
+    CRL_RESULT(predicted_device_bytes, INT),
+    CRL_RESULT(least_memory_limit, INT),
+    CRL_RESULT(pinned_host_bytes, INT),
+    CRL_RESULT(cache_hits, INT),
+    CRL_RESULT(cache_misses, INT),
+    CRL_RESULT(cache_bytes_moved, INT),
+    CRL_RESULT(devices, INT),
+    CRL_RESULT(bytes_sent, INT),
+    CRL_RESULT(flop_imbalance, REAL)};
 
 CARACAL_API const char *caracal_result_name(int index, int *kind) {
     if (index < 0 || index >= CRL_COUNT_OF(crl_result_table)) {

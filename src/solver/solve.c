@@ -35,18 +35,22 @@ static int crl_views_overlap(const caracal_dense *a, const caracal_dense *b) {
     return 0;
 }
 
-static caracal_status crl_check_operands(caracal_solver *s, int op, caracal_dense *b,
-                                         caracal_dense *x) {
+CRL_INTERNAL caracal_status crl_check_operands(caracal_solver *s, int op, const caracal_dense *B,
+                                               const caracal_dense *X, int64_t rows,
+                                               caracal_dense *b, caracal_dense *x) {
+    CRL_TRY(crl_check_dense("b", B, b, &s->message));
+    CRL_TRY(crl_check_dense("x", X, x, &s->message));
     if (op < CARACAL_PLAIN || op > CARACAL_CONJUGATE_TRANSPOSE) {
         return crl_fail(&s->message, CARACAL_INVALID_INPUT, "the operation %d is unknown", op);
     }
-    if (b->rows != s->input.rows.n || x->rows != b->rows || x->cols != b->cols) {
+    if (b->rows != rows || x->rows != b->rows || x->cols != b->cols) {
         return crl_fail(&s->message, CARACAL_INVALID_INPUT,
-                        "the matrix has %d rows, but b is %lld x %lld and x is %lld x %lld",
-                        s->input.rows.n, (long long)b->rows, (long long)b->cols, (long long)x->rows,
+                        "the matrix has %lld rows, but b is %lld x %lld and x is %lld x %lld",
+                        (long long)rows, (long long)b->rows, (long long)b->cols, (long long)x->rows,
                         (long long)x->cols);
     }
-    if (b->type != s->numeric.resident.type || x->type != b->type) {
+    /* Among ranks, only the lead is sure to know the factors' type. */
+    if ((s->member == 0 && b->type != s->numeric.resident.type) || x->type != b->type) {
         return crl_fail(&s->message, CARACAL_INVALID_INPUT,
                         "b and x must have the type of the factors");
     }
@@ -136,9 +140,7 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
     }
     caracal_dense b;
     caracal_dense x;
-    CRL_TRY(crl_check_dense("b", B, &b, &s->message));
-    CRL_TRY(crl_check_dense("x", X, &x, &s->message));
-    CRL_TRY(crl_check_operands(s, op, &b, &x));
+    CRL_TRY(crl_check_operands(s, op, B, X, s->input.rows.n, &b, &x));
     CRL_TRY(crl_drop_stale_host_factors(s));
     crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
     for (int64_t first = 0; b.rows > 0 && first < b.cols;) {
@@ -163,7 +165,9 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
     crl_begin_call(s);
     crl_watch_call(s, !crl_is_asynchronous(s));
     s->results.backward_error = NAN;
-    caracal_status status = crl_solve(s, op, B, X);
+    caracal_status status = s->first_row_of_rank && s->is_analyzed
+                                ? crl_solve_among_ranks(s, op, B, X)
+                                : crl_solve(s, op, B, X);
     s->results.solve_ms = crl_now_ms() - start;
     if (!crl_is_asynchronous(s)) {
         crl_log(s, status, "solve: %.2f ms, %lld refinement steps, backward error %.1e",
@@ -174,7 +178,7 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
 }
 
 CARACAL_API caracal_status caracal_solve(caracal_solver *s, const double *b, double *x) {
-    int64_t n = s ? s->input.rows.n : 0;
+    int64_t n = s ? crl_own_count(s, s->first_row_of_rank, s->input.rows.n) : 0;
     caracal_dense B = caracal_columns(CARACAL_DOUBLE, n, 1, b);
     caracal_dense X = caracal_columns(CARACAL_DOUBLE, n, 1, x);
     return caracal_solve_view(s, CARACAL_PLAIN, &B, &X);

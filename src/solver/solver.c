@@ -38,6 +38,9 @@ CARACAL_API const char *caracal_status_name(caracal_status status) {
 }
 
 CRL_INTERNAL void crl_begin_call(caracal_solver *s) {
+    if (s->team.members > 0) {
+        crl_team_enter(&s->team, s->member);
+    }
     s->message.text[0] = '\0';
     s->message.index = -1;
 }
@@ -56,6 +59,9 @@ CRL_INTERNAL caracal_status crl_end_call(caracal_solver *s, caracal_status statu
         crl_log(s, CARACAL_OK, "%s: %s", s->results.status, s->message.text);
     }
     s->results.failed_index = s->message.index;
+    if (s->team.members > 0) {
+        crl_team_leave(&s->team);
+    }
     return status;
 }
 

@@ -7,12 +7,15 @@
 #include "../analysis/scaling.h"
 #include "../base/progress.h"
 #include "../execute/executor.h"
+#include "../spread/spread.h"
+#include "../team/team.h"
 
 enum { CRL_MOST_BUFFERS = 96 };
 
 typedef struct crl_buffer {
     void *memory;
     size_t bytes;
+    int is_pinned; /* in host memory, which the executor can address */
 } crl_buffer;
 
 /* An open executor, and the memory that the solver holds in it. */
@@ -23,7 +26,11 @@ typedef struct crl_machine {
     crl_buffer buffer[CRL_MOST_BUFFERS];
     int buffers;
     int calls_blas;
+    int is_simulated;     /* the CPU stands in for a device, with memory of its own */
+    int64_t memory_limit; /* the option, as it stood for the analysis */
+    int64_t most_bytes;   /* unless 0, buffers beyond these are pinned */
     int64_t held_bytes;
+    int64_t pinned_bytes;
     char *pinned; /* for large copies, from the first one on */
 } crl_machine;
 
@@ -47,6 +54,14 @@ typedef struct crl_results {
     int64_t failed_index;
     int64_t peak_device_bytes;
     int64_t predicted_device_bytes;
+    int64_t least_memory_limit;
+    int64_t pinned_host_bytes;
+    int64_t cache_hits;
+    int64_t cache_misses;
+    int64_t cache_bytes_moved;
+    int64_t devices;
+    int64_t bytes_sent;
+    double flop_imbalance;
     double lu_flops;
     double analyze_ms;
     double factor_ms;
@@ -78,9 +93,19 @@ typedef struct crl_numeric {
     int is_factored;
     crl_plan plan;
     crl_resident resident;
+    void *desks; /* a simulated device's workspace */
+
+    /* These are zero for a plain plan. */
+    crl_spread spread;
+    void *home;
+    caracal_solver *follower[CARACAL_MOST_DEVICES]; /* by device, in one process */
+    caracal_status crew_status;                     /* the first failure of the enqueued work */
+    crl_message crew_message;
+
     /* The rest are made when first needed, but for the narrow vectors. */
     crl_vectors narrow;
     crl_vectors wide;
+    int is_wide;         /* every device has those */
     void *staged_values; /* the caller's arrays, when they are in the other memory */
     void *staged_narrow;
     void *staged_wide;
@@ -127,6 +152,8 @@ typedef struct crl_room {
     int64_t bytes;
 } crl_room;
 
+enum { CRL_LEADS_TEXTS = 3, CRL_RESULT_TEXT_BYTES = 64 };
+
 /* Counts the solvers that own some arrays together. */
 typedef struct crl_share crl_share;
 
@@ -136,6 +163,9 @@ struct caracal_solver {
     crl_setup setup;
     /* Tests plan for a tiny target, so that small matrices reach every kind of launch. */
     crl_target (*target_hook)(const crl_device *device, int type);
+    const crl_courier *courier; /* these two are for tests too; see crl_team_request */
+    uint64_t shuffle_seed;
+    int eviction; /* for benchmarks: CRL_EVICT_NEEDED_LAST, ... */
     crl_message message;
     crl_results results;
     crl_progress progress;
@@ -154,6 +184,14 @@ struct caracal_solver {
     crl_scaling scaling;
     crl_analysis analysis;
     crl_share *analysis_share;
+
+    crl_team team;
+    int32_t member; /* which of the team's devices this solver works on */
+    /* Among ranks: where each one's rows and entries start, and the lead's results that are text.
+     */
+    int64_t *first_row_of_rank;
+    int64_t *first_entry_of_rank;
+    char leads_text[CRL_LEADS_TEXTS][CRL_RESULT_TEXT_BYTES];
 
     crl_machine machine;
     crl_numeric numeric;
@@ -174,6 +212,19 @@ static inline int crl_ladder_reaches(const caracal_solver *s, int step) {
 
 static inline int crl_solves_on_host(const caracal_solver *s) {
     return s->ladder.uses_host && !crl_is_asynchronous(s);
+}
+
+static inline int crl_is_spread(const caracal_solver *s) {
+    return s->numeric.plan.is_spread;
+}
+
+/* The tree of the plan's sweeps. */
+static inline const crl_tree *crl_swept_tree(const caracal_solver *s) {
+    return crl_is_spread(s) ? &s->numeric.spread.links : &s->analysis.tree;
+}
+
+static inline int crl_has_ranks(const caracal_solver *s) {
+    return s->options.communicator || s->courier;
 }
 
 static inline void crl_run_repair(const caracal_solver *s, const crl_repair *job) {
@@ -219,11 +270,30 @@ CRL_INTERNAL caracal_status crl_keep_trace_path(caracal_solver *s, const char *p
 CRL_INTERNAL caracal_status crl_choose_backend(caracal_solver *s, const caracal_matrix *A);
 CRL_INTERNAL caracal_status crl_open_machine(caracal_solver *s);
 CRL_INTERNAL void crl_close_machine(caracal_solver *s);
+/* The parts of those two that leave the team alone. */
+CRL_INTERNAL caracal_status crl_open_executor(caracal_solver *s, const crl_executor *executor);
+CRL_INTERNAL void crl_close_executor(caracal_solver *s);
+/* The CUDA executor, or NULL and why not. */
+CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message);
 CRL_INTERNAL int crl_runs_on_gpu(const caracal_solver *s);
+
+static inline int crl_has_own_memory(const caracal_solver *s) {
+    return crl_runs_on_gpu(s) || s->machine.is_simulated;
+}
+
+/* ---- buffers.c ---- */
+
+/* The most that the solver could hold on each of this process's devices. */
+CRL_INTERNAL int64_t crl_available_bytes(const caracal_solver *s);
+CRL_INTERNAL int crl_fits_device(const caracal_solver *s, int64_t held_bytes, size_t bytes);
 /* Memory of the executor, held until crl_release_buffers. NULL, with a message, on failure. */
 CRL_INTERNAL void *crl_hold_buffer(caracal_solver *s, size_t bytes);
+CRL_INTERNAL void *crl_hold_pinned_buffer(caracal_solver *s, size_t bytes);
 /* Releases the buffers after the first `kept`. */
 CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept);
+
+/* ---- transfer.c ---- */
+
 /* `memory` is what the array's view declares. */
 CRL_INTERNAL caracal_status crl_locate(caracal_solver *s, const void *array, int memory,
                                        int *is_on_device);
@@ -239,7 +309,7 @@ CRL_INTERNAL caracal_status crl_exchange(caracal_solver *s, void *to, const void
 CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **array, int memory,
                                               size_t bytes, void **copy);
 
-/* ---- numeric.c ---- */
+/* ---- numeric.c and placing.c ---- */
 
 CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type);
 /* Plans for a value type, and gives the executor all that it needs. */
@@ -250,7 +320,32 @@ CRL_INTERNAL caracal_status crl_need_wide_vectors(caracal_solver *s);
 /* Makes `*buffer` hold that many values, unless it is there already. */
 CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, int64_t values);
 
+/* ---- run.c ---- */
+
+/* Like the executor's `factor`, `sweep` and `finish`, but for any plan. */
+CRL_INTERNAL void crl_run_factor(caracal_solver *s);
+CRL_INTERNAL void crl_run_sweep(caracal_solver *s, const crl_vectors *v);
+CRL_INTERNAL caracal_status crl_finish_work(caracal_solver *s, crl_outcome *outcome);
+
+/* ---- commands.c and ranks.c ---- */
+
+/* Gives all ranks the status and the message of the first that failed. */
+CRL_INTERNAL caracal_status crl_agree(caracal_solver *s, caracal_status status);
+/* This rank's rows or entries, by where each one's start; or `all` without ranks. */
+CRL_INTERNAL int64_t crl_own_count(const caracal_solver *s, const int64_t *first, int64_t all);
+CRL_INTERNAL caracal_status crl_analyze_among_ranks(caracal_solver *s, const caracal_matrix *A,
+                                                    int has_order, const void *order);
+CRL_INTERNAL caracal_status crl_factor_among_ranks(caracal_solver *s, const caracal_dense *view);
+CRL_INTERNAL caracal_status crl_solve_among_ranks(caracal_solver *s, int op, const caracal_dense *B,
+                                                  const caracal_dense *X);
+
 /* ---- analyze.c ---- */
+
+/* Points a view's index arrays at the host, and counts its entries. Free the three `copies`. */
+CRL_INTERNAL caracal_status crl_bring_pattern(caracal_solver *s, caracal_matrix *A,
+                                              int32_t *entries, void **copies);
+/* The analysis of a checked view of all rows, in request.given if there is one. */
+CRL_INTERNAL caracal_status crl_analyze_whole(caracal_solver *s, const caracal_matrix *A);
 
 /* Fills s->input from a checked view, whose arrays may be on the device. */
 CRL_INTERNAL caracal_status crl_read_pattern(caracal_solver *s, const caracal_matrix *A);
@@ -268,6 +363,8 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s);
 
 /* ---- factor.c ---- */
 
+CRL_INTERNAL caracal_status crl_factor(caracal_solver *s, const caracal_dense *view);
+
 CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values);
 /* These two go around a factorization, which the caller may cancel. That leaves no factors. */
 CRL_INTERNAL caracal_status crl_begin_factoring(caracal_solver *s);
@@ -276,6 +373,11 @@ CRL_INTERNAL caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *ou
 CRL_INTERNAL caracal_status crl_read_matrix(caracal_solver *s, int is_scaled, void **values);
 
 /* ---- solve.c ---- */
+
+/* Checks views that should have that many rows, and gives them with their strides filled in. */
+CRL_INTERNAL caracal_status crl_check_operands(caracal_solver *s, int op, const caracal_dense *B,
+                                               const caracal_dense *X, int64_t rows,
+                                               caracal_dense *b, caracal_dense *x);
 
 CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *B,
                                       const caracal_dense *X);
@@ -303,7 +405,9 @@ CRL_INTERNAL caracal_status crl_apply_factors(caracal_solver *s, const crl_vecto
 /* An asynchronous call gets no outcome. */
 CRL_INTERNAL caracal_status crl_solve_group(caracal_solver *s, const crl_group *group,
                                             crl_outcome *outcome);
-/* Copies a packed column on the host to one of the caller's. */
+/* These copy between a packed column on the host and one of the caller's. */
+CRL_INTERNAL caracal_status crl_collect_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from);
 CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
                                                const caracal_dense *from);
 

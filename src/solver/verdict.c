@@ -2,7 +2,7 @@
 #include "solver.h"
 
 CRL_INTERNAL caracal_status crl_read_outcome(caracal_solver *s, crl_outcome *outcome) {
-    CRL_TRY(s->machine.executor->finish(s->machine.context, outcome, &s->message));
+    CRL_TRY(crl_finish_work(s, outcome));
     if (outcome->first_failure.status == CARACAL_OK) {
         return CARACAL_OK;
     }

@@ -118,7 +118,7 @@ static caracal_status crl_woodbury_form(caracal_solver *s, const crl_correction 
         job.count = CRL_MIN(resident->rank - job.first, job.v.width);
         job.kind = CRL_REPAIR_SEED;
         crl_run_repair(s, &job);
-        s->machine.executor->sweep(s->machine.context, &job.v);
+        crl_run_sweep(s, &job.v);
         job.kind = CRL_REPAIR_GATHER;
         crl_run_repair(s, &job);
     }
@@ -138,7 +138,7 @@ static caracal_status crl_woodbury_factor(caracal_solver *s, crl_correction *res
         job.kind = CRL_REPAIR_ELIMINATE;
         crl_run_repair(s, &job);
     }
-    CRL_TRY(s->machine.executor->finish(s->machine.context, NULL, &s->message));
+    CRL_TRY(crl_finish_work(s, NULL));
     CRL_TRY(crl_exchange(s, woodbury->pivot, crl_correction_pivots(resident),
                          (size_t)resident->rank * sizeof(crl_number)));
     for (int32_t k = 0; k < resident->rank; k++) {
@@ -175,7 +175,7 @@ CRL_INTERNAL caracal_status crl_correct_pivots(caracal_solver *s, int32_t rank) 
 }
 
 CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, int32_t columns) {
-    s->machine.executor->sweep(s->machine.context, v);
+    crl_run_sweep(s, v);
     if (!s->numeric.woodbury.is_in_use) {
         return;
     }
@@ -185,5 +185,5 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
     job.count = columns;
     job.v = *v;
     crl_run_repair(s, &job);
-    s->machine.executor->sweep(s->machine.context, v);
+    crl_run_sweep(s, v);
 }

@@ -6,10 +6,7 @@
 #define CRL_TEAM_H
 
 #include "../base/message.h"
-#include "../base/threads.h"
 #include "../schedule/schedule.h"
-
-#define crl_team_run crl_team_run_schedule /* threads.h has a function of the short name */
 
 /* Carries bytes between ranks whose devices are simulated. Tests put it in place of NCCL.
  * Both calls block, for `timeout` seconds at most, and return whether they succeeded. */

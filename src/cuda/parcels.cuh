@@ -1,0 +1,73 @@
+// What only a spread plan needs: packing what goes to another device, and gathering what came.
+#ifndef CRL_PARCELS_CUH
+#define CRL_PARCELS_CUH
+
+#include "scalar.cuh"
+
+namespace {
+
+constexpr int crl_parcel_threads = 256;
+
+// All loads of a thread are in flight together, since their source may be host memory.
+template <class T>
+__global__ void __launch_bounds__(crl_parcel_threads)
+    crl_copy_tile_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
+    constexpr int STEP = crl_parcel_threads / CRL_TILE;
+    const crl_update_task task =
+        resident.plan.update_task[resident.plan.task_of_block[first_block + blockIdx.x]];
+    const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
+    const int row = threadIdx.x % CRL_TILE;
+    const int col = threadIdx.x / CRL_TILE;
+    T *store = static_cast<T *>(resident.store) + tile.row + row;
+    const T *from = store + task.left + int64_t(tile.col + col) * task.source_ld;
+    T *to = store + task.target + int64_t(tile.col + col) * task.target_ld;
+    crl_await_earlier_kernels();
+    if (row >= tile.rows) {
+        return;
+    }
+    T value[CRL_TILE / STEP];
+#pragma unroll
+    for (int j = 0; j < CRL_TILE; j += STEP) {
+        value[j / STEP] = col + j < tile.cols ? from[int64_t(j) * task.source_ld] : T();
+    }
+#pragma unroll
+    for (int j = 0; j < CRL_TILE; j += STEP) {
+        if (col + j < tile.cols) {
+            to[int64_t(j) * task.target_ld] = value[j / STEP];
+        }
+    }
+}
+
+template <class T>
+__global__ void __launch_bounds__(crl_parcel_threads)
+    crl_hand_slots_kernel(const __grid_constant__ crl_sweeps sweeps,
+                          const __grid_constant__ crl_vectors v, int32_t first, int32_t count,
+                          int packs) {
+    const int64_t index = int64_t(blockIdx.x) * crl_parcel_threads + threadIdx.x;
+    const int64_t handed = first + index / v.width;
+    crl_await_earlier_kernels();
+    if (handed >= first + count) {
+        return;
+    }
+    T *column = static_cast<T *>(v.slots) + index % v.width;
+    T *slot = column + int64_t(sweeps.handed_slot[handed]) * v.width;
+    T *parcel = column + (sweeps.slots + handed) * v.width;
+    *(packs ? parcel : slot) = *(packs ? slot : parcel);
+}
+
+template <class T>
+__global__ void __launch_bounds__(crl_parcel_threads)
+    crl_count_replaced_kernel(const __grid_constant__ crl_resident resident) {
+    crl_await_earlier_kernels();
+    for (int64_t j = int64_t(blockIdx.x) * crl_parcel_threads + threadIdx.x; j < resident.system.n;
+         j += int64_t(gridDim.x) * crl_parcel_threads) {
+        const T change = static_cast<const T *>(resident.pivot_change)[j];
+        if (crl_re(change) != 0 || crl_im(change) != 0) {
+            atomicAdd(&resident.report->replaced_so_far, 1);
+        }
+    }
+}
+
+} // namespace
+
+#endif

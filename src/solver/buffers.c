@@ -1,0 +1,96 @@
+/* Holding memory in the executor, within the limit. */
+#include "solver.h"
+
+/* CUDA needs some of the free memory for itself: for kernels, streams and graphs. */
+enum { CRL_MOST_LEFT_TO_CUDA = 1 << 29, CRL_PARTS_LEFT_TO_CUDA = 8 };
+
+CRL_INTERNAL int64_t crl_available_bytes(const caracal_solver *s) {
+    const crl_machine *machine = &s->machine;
+    int64_t available = machine->memory_limit > 0 ? machine->memory_limit : INT64_MAX;
+    /* What a pool of the caller's could still give is not for us to see. */
+    if (!crl_runs_on_gpu(s) || s->options.device_allocator.allocate) {
+        return available;
+    }
+    for (int32_t local = 0; local < s->team.locals; local++) {
+        int64_t free_bytes = crl_team_free_bytes(&s->team, s->team.first_local + local);
+        free_bytes -= CRL_MIN(free_bytes / CRL_PARTS_LEFT_TO_CUDA, (int64_t)CRL_MOST_LEFT_TO_CUDA);
+        available = CRL_MIN(available, free_bytes + (local == 0 ? machine->held_bytes : 0));
+    }
+    return available;
+}
+
+static void *crl_allocate_buffer(caracal_solver *s, const crl_buffer *buffer) {
+    const caracal_device_allocator *hooks = &s->options.device_allocator;
+    if (buffer->is_pinned) {
+        return crl_team_allocate_pinned(&s->team, buffer->bytes);
+    }
+    if (!crl_runs_on_gpu(s)) {
+        return crl_alloc(&s->mem, 1, buffer->bytes);
+    }
+    return hooks->allocate ? hooks->allocate(hooks->context, buffer->bytes, s->options.stream)
+                           : s->machine.executor->allocate(buffer->bytes);
+}
+
+static void crl_count_buffer(caracal_solver *s, const crl_buffer *buffer, int sign) {
+    crl_machine *machine = &s->machine;
+    if (buffer->is_pinned) {
+        machine->pinned_bytes += sign * (int64_t)buffer->bytes;
+        s->results.pinned_host_bytes += sign * (int64_t)buffer->bytes;
+        return;
+    }
+    machine->held_bytes += sign * (int64_t)buffer->bytes;
+    if (crl_has_own_memory(s)) {
+        s->results.peak_device_bytes = CRL_MAX(s->results.peak_device_bytes, machine->held_bytes);
+    }
+}
+
+static void *crl_hold_buffer_in(caracal_solver *s, size_t bytes, int is_pinned) {
+    crl_machine *machine = &s->machine;
+    crl_buffer buffer = {NULL, CRL_MAX(bytes, 1), is_pinned};
+    if (machine->buffers < CRL_MOST_BUFFERS) {
+        buffer.memory = crl_allocate_buffer(s, &buffer);
+    }
+    if (!buffer.memory) {
+        int64_t needed = is_pinned ? machine->pinned_bytes + (int64_t)bytes
+                                   : CRL_MAX(machine->held_bytes + (int64_t)bytes,
+                                             s->results.predicted_device_bytes);
+        crl_fail(&s->message, CARACAL_OUT_OF_MEMORY,
+                 "out of %s memory: the solver needs at least %lld bytes",
+                 crl_runs_on_gpu(s) && !is_pinned ? "device" : "host", (long long)needed);
+        return NULL;
+    }
+    machine->buffer[machine->buffers++] = buffer;
+    crl_count_buffer(s, &buffer, 1);
+    return buffer.memory;
+}
+
+CRL_INTERNAL int crl_fits_device(const caracal_solver *s, int64_t held_bytes, size_t bytes) {
+    return s->machine.most_bytes == 0 ||
+           (int64_t)CRL_MAX(bytes, 1) <= s->machine.most_bytes - held_bytes;
+}
+
+CRL_INTERNAL void *crl_hold_buffer(caracal_solver *s, size_t bytes) {
+    return crl_hold_buffer_in(s, bytes, !crl_fits_device(s, s->machine.held_bytes, bytes));
+}
+
+CRL_INTERNAL void *crl_hold_pinned_buffer(caracal_solver *s, size_t bytes) {
+    return crl_hold_buffer_in(s, bytes, 1);
+}
+
+CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept) {
+    const caracal_device_allocator *hooks = &s->options.device_allocator;
+    crl_machine *machine = &s->machine;
+    while (machine->buffers > kept) {
+        crl_buffer buffer = machine->buffer[--machine->buffers];
+        crl_count_buffer(s, &buffer, -1);
+        if (buffer.is_pinned) {
+            crl_team_release_pinned(&s->team, buffer.memory);
+        } else if (!crl_runs_on_gpu(s)) {
+            crl_free(&s->mem, buffer.memory);
+        } else if (hooks->release) {
+            hooks->release(hooks->context, buffer.memory, buffer.bytes, s->options.stream);
+        } else {
+            machine->executor->release(buffer.memory);
+        }
+    }
+}

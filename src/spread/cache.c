@@ -1,0 +1,421 @@
+/* Where one device's pieces are during each chore.
+ *
+ * With room enough, the factors are stacked from the bottom of the store, and the temporaries take
+ * turns in what is left above them. Otherwise the store is a cache of the home. All uses are known,
+ * so it evicts what is needed last (Belady, 1966), and never writes back what the home has already.
+ * A swap waits only for its own data and room, so the schedule runs it well ahead of its chore. */
+#include "spreader.h"
+
+enum { CRL_NEVER = INT32_MAX };
+
+/* How a piece stands at the chore in hand. */
+typedef struct crl_tenant {
+    int64_t offset; /* in the store, or -1 */
+    int64_t home;   /* or -1 */
+    int32_t last_use;
+    int32_t next_use;
+    int32_t final_use;
+    int32_t pinned_by; /* a chore */
+    int32_t has_data;
+    int32_t is_dirty;
+} crl_tenant;
+
+typedef struct crl_span_at_home {
+    int64_t offset;
+    int64_t values;
+} crl_span_at_home;
+
+typedef struct crl_cache {
+    crl_spreader *spreader;
+    int32_t device;
+    int32_t chore;
+    int64_t capacity;
+    int evicts;
+    crl_tenant *tenant; /* by piece */
+    int32_t *next_use;  /* after each use: the next chore with that piece */
+    int64_t *kept_by;   /* values of the factors that have begun by the end of each chore */
+    int32_t *resident;  /* pieces by offset; the factors only if they may be evicted */
+    int32_t residents;
+    int64_t kept;
+    int64_t cursor;     /* the end of the piece that was placed last */
+    crl_list vacancies; /* at home */
+    int64_t home_values;
+    crl_cache_counts counts;
+} crl_cache;
+
+static int64_t crl_values_of(const crl_cache *cache, int32_t piece) {
+    return crl_piece_at(cache->spreader, piece)->values;
+}
+
+static int crl_is_own_use(const crl_cache *cache, const crl_use *use) {
+    const crl_store_piece *piece = crl_piece_at(cache->spreader, use->piece);
+    return piece->device == cache->device && piece->values > 0;
+}
+
+/* The gap below the resident at an index, or above the last. */
+static int64_t crl_gap_start(const crl_cache *cache, int32_t index) {
+    int32_t below = index > 0 ? cache->resident[index - 1] : -1;
+    return below < 0 ? 0 : cache->tenant[below].offset + crl_values_of(cache, below);
+}
+
+static int64_t crl_gap_end(const crl_cache *cache, int32_t index) {
+    return index < cache->residents ? cache->tenant[cache->resident[index]].offset
+                                    : cache->capacity;
+}
+
+/* How many residents start below an offset. */
+static int32_t crl_residents_below(const crl_cache *cache, int64_t offset) {
+    int32_t low = 0;
+    for (int32_t high = cache->residents; low < high;) {
+        int32_t middle = (low + high) / 2;
+        if (crl_gap_end(cache, middle) < offset) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static void crl_move_in(crl_cache *cache, int32_t piece, int64_t offset) {
+    int32_t index = crl_residents_below(cache, offset);
+    memmove(cache->resident + index + 1, cache->resident + index,
+            (size_t)(cache->residents++ - index) * sizeof *cache->resident);
+    cache->resident[index] = piece;
+    cache->tenant[piece].offset = offset;
+    cache->cursor = offset + crl_values_of(cache, piece);
+}
+
+static void crl_move_out(crl_cache *cache, int32_t piece) {
+    int32_t index = crl_residents_below(cache, cache->tenant[piece].offset);
+    memmove(cache->resident + index, cache->resident + index + 1,
+            (size_t)(--cache->residents - index) * sizeof *cache->resident);
+    cache->tenant[piece].offset = -1;
+}
+
+static int64_t crl_find_home(crl_cache *cache, int64_t values) {
+    crl_span_at_home *best = NULL;
+    for (int64_t i = 0; i < cache->vacancies.count; i++) {
+        crl_span_at_home *vacancy = (crl_span_at_home *)cache->vacancies.items + i;
+        if (vacancy->values >= values && (!best || vacancy->values < best->values)) {
+            best = vacancy;
+        }
+    }
+    if (!best) {
+        cache->home_values += values;
+        return cache->home_values - values;
+    }
+    best->values -= values;
+    int64_t home = best->offset + best->values;
+    if (best->values == 0) {
+        *best = ((crl_span_at_home *)cache->vacancies.items)[--cache->vacancies.count];
+    }
+    return home;
+}
+
+static void crl_count_moved(crl_cache *cache, int64_t values) {
+    cache->counts.bytes_moved += values * (int64_t)cache->spreader->request->target.value_bytes;
+}
+
+static void crl_add_swap(crl_cache *cache, int action, int32_t piece) {
+    const crl_tenant *tenant = &cache->tenant[piece];
+    crl_swap swap = {cache->chore, action, piece, tenant->offset, tenant->home};
+    *CRL_LIST_ADD(cache->spreader, swaps, crl_swap) = swap;
+    crl_count_moved(cache, crl_values_of(cache, piece));
+}
+
+static void crl_evict(crl_cache *cache, int32_t piece) {
+    crl_tenant *tenant = &cache->tenant[piece];
+    if (tenant->is_dirty) {
+        if (tenant->home < 0) {
+            tenant->home = crl_find_home(cache, crl_values_of(cache, piece));
+        }
+        crl_add_swap(cache, CRL_DO_WRITE_BACK, piece);
+        tenant->is_dirty = 0;
+    }
+    crl_move_out(cache, piece);
+}
+
+/* The first free room from the cursor on, going round. What was freed longest ago is the least
+ * likely to be still in use when the new piece could start. Returns -1 if there is none. */
+static int64_t crl_find_gap(const crl_cache *cache, int64_t values, int64_t floor) {
+    for (int64_t from = CRL_MAX(cache->cursor, floor);; from = floor) {
+        for (int32_t i = crl_residents_below(cache, from); i <= cache->residents; i++) {
+            int64_t start = CRL_MAX(crl_gap_start(cache, i), from);
+            if (start + values <= crl_gap_end(cache, i)) {
+                return start;
+            }
+        }
+        if (from == floor) {
+            return -1;
+        }
+    }
+}
+
+/* The loss from evicting a piece. One that was just used makes the next chore wait for its swap. */
+static double crl_worth_keeping(const crl_cache *cache, int32_t piece) {
+    const crl_tenant *tenant = &cache->tenant[piece];
+    double age = cache->chore - tenant->last_use;
+    if (tenant->pinned_by == cache->chore) {
+        return DBL_MAX;
+    }
+    if (cache->spreader->request->policy != CRL_EVICT_NEEDED_LAST ||
+        tenant->next_use == CRL_NEVER) {
+        return -age;
+    }
+    return 1.0 / (tenant->next_use - cache->chore + 1) + 1 / ((age + 1) * (age + 1));
+}
+
+/* Evicts the neighbours whose dearest is the cheapest. Returns their room, or -1. */
+static int64_t crl_make_gap(crl_cache *cache, int64_t values) {
+    double least_loss = DBL_MAX;
+    crl_range victims = {0, 0};
+    for (int32_t first = 0; first < cache->residents; first++) {
+        int64_t end = crl_gap_start(cache, first) + values;
+        double loss = -DBL_MAX;
+        int32_t last = first;
+        for (; end <= cache->capacity && loss < least_loss && crl_gap_end(cache, last) < end;
+             last++) {
+            loss = CRL_MAX(loss, crl_worth_keeping(cache, cache->resident[last]));
+        }
+        if (end <= cache->capacity && loss < least_loss) {
+            least_loss = loss;
+            victims.first = first;
+            victims.end = last;
+        }
+    }
+    for (int32_t i = victims.first; i < victims.end; i++) {
+        crl_evict(cache, cache->resident[victims.first]);
+    }
+    return victims.first < victims.end ? crl_gap_start(cache, victims.first) : -1;
+}
+
+static int crl_bring_in(crl_cache *cache, int32_t piece) {
+    crl_tenant *tenant = &cache->tenant[piece];
+    int64_t values = crl_values_of(cache, piece);
+    if (!cache->evicts && crl_piece_at(cache->spreader, piece)->is_kept) {
+        tenant->offset = cache->kept;
+        cache->kept += values;
+        return cache->kept <= cache->capacity;
+    }
+    int64_t offset =
+        crl_find_gap(cache, values, cache->evicts ? 0 : cache->kept_by[tenant->final_use]);
+    if (offset < 0 && cache->evicts) {
+        offset = crl_make_gap(cache, values);
+    }
+    if (offset < 0) {
+        return 0;
+    }
+    crl_move_in(cache, piece, offset);
+    if (tenant->has_data) {
+        crl_add_swap(cache, CRL_DO_FETCH, piece);
+    }
+    return 1;
+}
+
+static int crl_bring_in_all(crl_cache *cache, const crl_chore *chore) {
+    for (int32_t u = 0; u < chore->uses; u++) {
+        const crl_use *use = crl_use_of(cache->spreader, chore, u);
+        if (crl_is_own_use(cache, use) && use->how != CRL_PEEKS &&
+            cache->tenant[use->piece].offset < 0 && !crl_bring_in(cache, use->piece)) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+static void crl_evict_all(crl_cache *cache) {
+    while (cache->residents > 0) {
+        crl_evict(cache, cache->resident[cache->residents - 1]);
+    }
+}
+
+static void crl_pin_pieces(crl_cache *cache, const crl_chore *chore) {
+    for (int32_t u = 0; u < chore->uses; u++) {
+        const crl_use *use = crl_use_of(cache->spreader, chore, u);
+        crl_tenant *tenant = &cache->tenant[use->piece];
+        if (crl_is_own_use(cache, use) && use->how != CRL_PEEKS) {
+            tenant->pinned_by = cache->chore;
+            cache->counts.hits += tenant->has_data && tenant->offset >= 0;
+            cache->counts.misses += tenant->has_data && tenant->offset < 0;
+        }
+    }
+}
+
+static void crl_record_use(crl_cache *cache, const crl_chore *chore, int32_t index) {
+    crl_use *use = crl_use_of(cache->spreader, chore, index);
+    crl_tenant *tenant = &cache->tenant[use->piece];
+    use->offset = tenant->offset >= 0 ? tenant->offset : CRL_AT_HOME + tenant->home;
+    if (use->how == CRL_PEEKS && tenant->offset < 0) {
+        const crl_column_copy *copy =
+            CRL_LIST_AT(cache->spreader, copies, crl_column_copy, chore->first_part + index - 1);
+        cache->counts.misses++;
+        crl_count_moved(cache, (int64_t)copy->rows * copy->cols);
+    }
+    cache->counts.hits += use->how == CRL_PEEKS && tenant->offset >= 0;
+    tenant->has_data |= use->how == CRL_WRITES;
+    tenant->is_dirty |= use->how == CRL_WRITES;
+    tenant->last_use = cache->chore;
+    tenant->next_use = cache->next_use[chore->first_use + index];
+}
+
+static void crl_drop_if_dead(crl_cache *cache, int32_t piece) {
+    crl_tenant *tenant = &cache->tenant[piece];
+    if (tenant->next_use != CRL_NEVER || crl_piece_at(cache->spreader, piece)->is_kept) {
+        return;
+    }
+    if (tenant->offset >= 0) {
+        crl_move_out(cache, piece);
+    }
+    if (tenant->home >= 0) {
+        crl_span_at_home vacancy = {tenant->home, crl_values_of(cache, piece)};
+        *(crl_span_at_home *)crl_list_add(cache->spreader, &cache->vacancies, sizeof vacancy) =
+            vacancy;
+        tenant->home = -1;
+    }
+}
+
+/* Returns whether its pieces found room. */
+static int crl_serve_chore(crl_cache *cache, const crl_chore *chore) {
+    if (cache->evicts && cache->spreader->request->policy == CRL_EVICT_AT_ONCE) {
+        crl_evict_all(cache);
+    }
+    crl_pin_pieces(cache, chore);
+    int has_room = crl_bring_in_all(cache, chore);
+    if (!has_room && cache->evicts) { /* its own pieces are in each other's way */
+        crl_evict_all(cache);
+        cache->cursor = 0;
+        has_room = crl_bring_in_all(cache, chore);
+    }
+    for (int is_done = 0; is_done <= 1 && has_room; is_done++) {
+        for (int32_t u = 0; u < chore->uses; u++) {
+            const crl_use *use = crl_use_of(cache->spreader, chore, u);
+            if (crl_is_own_use(cache, use) && is_done) {
+                crl_drop_if_dead(cache, use->piece);
+            } else if (crl_is_own_use(cache, use)) {
+                crl_record_use(cache, chore, u);
+            }
+        }
+    }
+    return has_room;
+}
+
+static int crl_try_capacity(crl_cache *cache, int64_t capacity, int evicts) {
+    const crl_spreader *spreader = cache->spreader;
+    for (int64_t piece = 0; piece < spreader->pieces.count; piece++) {
+        crl_tenant fresh = {-1, -1, 0, 0, cache->tenant[piece].final_use, -1, 0, 0};
+        cache->tenant[piece] = fresh;
+    }
+    memset(&cache->counts, 0, sizeof cache->counts);
+    cache->capacity = capacity;
+    cache->evicts = evicts;
+    cache->residents = 0;
+    cache->kept = 0;
+    cache->cursor = 0;
+    for (cache->chore = 0; cache->chore < spreader->chores.count; cache->chore++) {
+        if (!crl_serve_chore(cache, CRL_LIST_AT(spreader, chores, crl_chore, cache->chore))) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+static void crl_look_ahead(crl_cache *cache) {
+    const crl_spreader *spreader = cache->spreader;
+    for (int64_t piece = 0; piece < spreader->pieces.count; piece++) {
+        cache->tenant[piece].next_use = CRL_NEVER;
+        cache->tenant[piece].last_use = CRL_NEVER;
+    }
+    /* Going backward, last_use is the chore that was seen last. */
+    for (int64_t u = spreader->uses.count - 1; u >= 0; u--) {
+        const crl_use *use = CRL_LIST_AT(spreader, uses, crl_use, u);
+        crl_tenant *tenant = &cache->tenant[use->piece];
+        if (tenant->last_use == CRL_NEVER) {
+            tenant->final_use = use->chore;
+        }
+        if (tenant->last_use != use->chore) {
+            tenant->next_use = tenant->last_use;
+            tenant->last_use = use->chore;
+        }
+        cache->next_use[u] = tenant->next_use;
+    }
+}
+
+/* Fills kept_by, and returns the most values that are alive at once. Follows crl_look_ahead, which
+ * leaves each piece's first use in last_use. */
+static int64_t crl_measure_peak(crl_cache *cache, int64_t *change) {
+    const crl_spreader *spreader = cache->spreader;
+    for (int64_t p = 0; p < spreader->pieces.count; p++) {
+        const crl_store_piece *piece = crl_piece_at(spreader, p);
+        const crl_tenant *tenant = &cache->tenant[p];
+        if (piece->device == cache->device && piece->is_kept) {
+            cache->kept_by[tenant->last_use] += piece->values;
+        } else if (piece->device == cache->device) {
+            change[tenant->last_use] += piece->values;
+            change[tenant->final_use + 1] -= piece->values;
+        }
+    }
+    int64_t peak = 0;
+    for (int64_t chore = 0; chore < spreader->chores.count; chore++) {
+        peak = CRL_MAX(peak, cache->kept_by[chore] + change[chore]);
+        cache->kept_by[chore + 1] += cache->kept_by[chore];
+        change[chore + 1] += change[chore];
+    }
+    return peak;
+}
+
+static void crl_settle_pieces(const crl_cache *cache) {
+    const crl_spreader *spreader = cache->spreader;
+    crl_spread *spread = spreader->spread;
+    crl_portion *portion = &spread->portion[cache->device];
+    for (int64_t p = 0; p < spreader->pieces.count; p++) {
+        crl_store_piece *piece = crl_piece_at(spreader, p);
+        const crl_tenant *tenant = &cache->tenant[p];
+        if (piece->device == cache->device && piece->is_kept && piece->values > 0) {
+            piece->offset = tenant->offset >= 0 ? tenant->offset : CRL_AT_HOME + tenant->home;
+            portion->factor_values += piece->values;
+        }
+    }
+    portion->store_values = cache->capacity;
+    portion->home_values = cache->home_values;
+    spread->counts.hits += cache->counts.hits;
+    spread->counts.misses += cache->counts.misses;
+    spread->counts.bytes_moved += cache->counts.bytes_moved;
+}
+
+static void crl_fit_pieces(crl_cache *cache, int64_t peak, int64_t most_values) {
+    int fits = 0;
+    for (int64_t capacity = peak; !fits && capacity < most_values;) {
+        capacity = CRL_MIN(capacity + capacity / 32 + 1, most_values);
+        fits = crl_try_capacity(cache, capacity, 0);
+    }
+    if (!fits) {
+        crl_try_capacity(cache, most_values, 1);
+    }
+    crl_settle_pieces(cache);
+}
+
+CRL_INTERNAL caracal_status crl_plan_cache(crl_spreader *spreader, int32_t device,
+                                           int64_t most_values) {
+    const crl_memory *mem = spreader->planner.mem;
+    int64_t moments = spreader->chores.count + 1;
+    crl_cache cache;
+    memset(&cache, 0, sizeof cache);
+    cache.spreader = spreader;
+    cache.device = device;
+    cache.tenant = CRL_NEW_ZEROED(mem, crl_tenant, spreader->pieces.count);
+    cache.next_use = CRL_NEW(mem, int32_t, spreader->uses.count);
+    cache.kept_by = CRL_NEW_ZEROED(mem, int64_t, 2 * moments);
+    cache.resident = CRL_NEW(mem, int32_t, spreader->pieces.count);
+    spreader->failed |= !cache.tenant || !cache.next_use || !cache.kept_by || !cache.resident;
+    if (!spreader->failed) {
+        crl_look_ahead(&cache);
+        crl_fit_pieces(&cache, crl_measure_peak(&cache, cache.kept_by + moments), most_values);
+    }
+    crl_free(mem, cache.tenant);
+    crl_free(mem, cache.next_use);
+    crl_free(mem, cache.kept_by);
+    crl_free(mem, cache.resident);
+    crl_free(mem, cache.vacancies.items);
+    return spreader->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}

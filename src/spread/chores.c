@@ -1,0 +1,203 @@
+/* The chores of a factorization, in an order that would be right if they ran one by one. */
+#include "spreader.h"
+
+/* Keeps every piece aligned for the BLAS. */
+enum { CRL_PIECE_ALIGNMENT = 64 };
+
+CRL_INTERNAL int32_t crl_add_piece(crl_spreader *spreader, int32_t device, int64_t values,
+                                   int is_kept) {
+    crl_store_piece *piece = CRL_LIST_ADD(spreader, pieces, crl_store_piece);
+    piece->values = CRL_ROUND_UP(values, CRL_PIECE_ALIGNMENT);
+    piece->device = device;
+    piece->is_kept = is_kept;
+    return (int32_t)spreader->pieces.count - 1;
+}
+
+CRL_INTERNAL crl_chore *crl_add_chore(crl_spreader *spreader, int kind, int urgency) {
+    crl_chore *chore = CRL_LIST_ADD(spreader, chores, crl_chore);
+    chore->kind = kind;
+    chore->urgency = urgency;
+    chore->first_use = (int32_t)spreader->uses.count;
+    return chore;
+}
+
+CRL_INTERNAL void crl_add_use(crl_spreader *spreader, int32_t piece, int how) {
+    crl_use *use = CRL_LIST_ADD(spreader, uses, crl_use);
+    if (!spreader->failed) {
+        use->piece = piece;
+        use->how = how;
+        use->chore = (int32_t)spreader->chores.count - 1;
+        CRL_LIST_AT(spreader, chores, crl_chore, use->chore)->uses++;
+    }
+}
+
+CRL_INTERNAL void crl_add_send(crl_spreader *spreader, int32_t to, int64_t landing, int32_t from,
+                               int urgency) {
+    crl_add_chore(spreader, CRL_CHORE_SEND, urgency)->landing = landing;
+    crl_add_use(spreader, to, CRL_WRITES);
+    crl_add_use(spreader, from, CRL_READS);
+}
+
+static void crl_add_cutting(crl_spreader *spreader, int32_t child, int side, crl_range rows,
+                            crl_range cols) {
+    if (rows.first < rows.end && cols.first < cols.end) {
+        crl_cutting cutting = {child, side, rows, cols, 0};
+        *CRL_LIST_ADD(spreader, cuttings, crl_cutting) = cutting;
+    }
+}
+
+/* Adds a chore that assembles from the cuttings from `first` on, after those that gather them. */
+static crl_chore *crl_add_assembling_chore(crl_spreader *spreader, int kind, int urgency,
+                                           int64_t first, int32_t device, int32_t *inbox) {
+    *inbox = crl_gather_cuttings(spreader, first, device, urgency);
+    crl_chore *chore = crl_add_chore(spreader, kind, urgency);
+    chore->first_part = (int32_t)first;
+    chore->parts = (int32_t)(spreader->cuttings.count - first);
+    return chore;
+}
+
+static void crl_list_block_chores(crl_spreader *spreader, int32_t index) {
+    const crl_tree *tree = spreader->planner.tree;
+    crl_block *block = CRL_LIST_AT(spreader, blocks, crl_block, index);
+    int64_t first = spreader->cuttings.count;
+    for (int32_t place = block->first; place < block->first + block->fronts; place++) {
+        int32_t f = spreader->order[place];
+        for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
+            crl_range all = {0, crl_tree_updates(tree, tree->child[c])};
+            if (spreader->site[tree->child[c]].block != index) {
+                crl_add_cutting(spreader, c, CRL_L, all, all);
+            }
+        }
+    }
+    int32_t inbox = 0;
+    crl_add_assembling_chore(spreader, CRL_CHORE_BLOCK, CRL_SOON, first, block->device, &inbox)
+        ->subject = index;
+    block->first_piece = crl_add_piece(spreader, block->device, block->factor_values, 1);
+    crl_add_use(spreader, block->first_piece, CRL_WRITES);
+    crl_add_use(spreader, crl_add_piece(spreader, block->device, block->outbox_values, 0),
+                CRL_WRITES);
+    crl_add_use(spreader, crl_add_piece(spreader, block->device, block->arena_values, 0),
+                CRL_WRITES);
+    crl_add_use(spreader, inbox, CRL_READS);
+}
+
+/* The first of a child's rows that stands at this position of its parent, or after it. */
+static int32_t crl_first_row_from(const crl_tree *tree, int32_t child, int32_t position) {
+    const int32_t *positions = tree->position_in_parent + tree->first_row[child];
+    int32_t row = crl_sorted_search(positions, crl_tree_updates(tree, child), position);
+    return row + (positions[row] < position);
+}
+
+/* A strip of factors has its own pivots' rows and all later ones, on both sides. */
+static void crl_cut_children(crl_spreader *spreader, int32_t f, int32_t strip, int side) {
+    const crl_tree *tree = spreader->planner.tree;
+    const crl_front *front = &spreader->planner.plan->front[f];
+    int has_pivots = strip < crl_block_columns(front);
+    crl_range own = has_pivots ? crl_block_column(front, strip) : crl_update_columns(front, strip);
+    int32_t shift = has_pivots ? 0 : front->pivots;
+    for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
+        int32_t child = tree->child[c];
+        crl_range across = {crl_first_row_from(tree, child, shift + own.first),
+                            crl_first_row_from(tree, child, shift + own.end)};
+        crl_range along = {has_pivots ? across.first : crl_first_row_from(tree, child, shift),
+                           crl_tree_updates(tree, child)};
+        if (side == CRL_L) {
+            crl_add_cutting(spreader, c, side, along, across);
+        } else if (has_pivots) {
+            crl_add_cutting(spreader, c, side, across, along);
+        }
+    }
+}
+
+/* How soon a strip is needed, once `done` strips have been factored. */
+static int crl_strip_urgency(const crl_front *front, int32_t strip, int32_t done) {
+    if (strip >= crl_block_columns(front)) {
+        return CRL_WHENEVER;
+    }
+    return strip == done ? CRL_URGENT : CRL_SOON;
+}
+
+static void crl_list_assembly_chores(crl_spreader *spreader, int32_t f, int32_t strip) {
+    int urgency = crl_strip_urgency(&spreader->planner.plan->front[f], strip, 0);
+    int64_t first = spreader->cuttings.count;
+    int32_t inbox = 0;
+    for (int side = 0; side < CRL_SIDES; side++) {
+        crl_cut_children(spreader, f, strip, side);
+    }
+    crl_chore *chore = crl_add_assembling_chore(spreader, CRL_CHORE_ASSEMBLE, urgency, first,
+                                                crl_strip_owner(spreader, f, strip), &inbox);
+    chore->subject = f;
+    chore->strip = strip;
+    crl_add_use(spreader, spreader->site[f].first_piece + strip, CRL_WRITES);
+    crl_add_use(spreader, inbox, CRL_READS);
+}
+
+/* Factors a strip, passes it round the devices that have later ones, and subtracts it from those.
+ * Only the next strip is urgent, so it is factored while the other products still run. */
+static void crl_list_elimination_chores(crl_spreader *spreader, int32_t f, int32_t strip) {
+    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_site *site = &spreader->site[f];
+    crl_grid grid = crl_strip_grid(spreader);
+    int32_t own = site->first_piece + strip;
+    crl_chore *chore = crl_add_chore(spreader, CRL_CHORE_PANELS, CRL_URGENT);
+    chore->subject = f;
+    chore->strip = strip;
+    crl_add_use(spreader, own, CRL_WRITES);
+
+    int32_t owners = site->is_shared ? grid.cols : 1;
+    int32_t first_copy = (int32_t)spreader->pieces.count;
+    int32_t device = crl_strip_owner(spreader, f, strip);
+    for (int32_t hop = 1, from = own; hop < CRL_MIN(owners, crl_strips(front) - strip); hop++) {
+        device = crl_grid_right_of(&grid, device);
+        int32_t copy = crl_add_piece(spreader, device, crl_strip_values(front, strip), 0);
+        crl_add_send(spreader, copy, 0, from, hop == 1 ? CRL_URGENT : CRL_SOON);
+        from = copy;
+    }
+    for (int32_t later = strip + 1; later < crl_strips(front); later++) {
+        int32_t hops = (later - strip) % owners;
+        chore =
+            crl_add_chore(spreader, CRL_CHORE_SUBTRACT, crl_strip_urgency(front, later, strip + 1));
+        chore->subject = f;
+        chore->strip = later;
+        chore->source_strip = strip;
+        crl_add_use(spreader, site->first_piece + later, CRL_WRITES);
+        crl_add_use(spreader, hops == 0 ? own : first_copy + hops - 1, CRL_READS);
+    }
+}
+
+static void crl_list_split_chores(crl_spreader *spreader, int32_t f) {
+    const crl_front *front = &spreader->planner.plan->front[f];
+    spreader->site[f].first_piece = (int32_t)spreader->pieces.count;
+    for (int32_t strip = 0; strip < crl_strips(front); strip++) {
+        crl_add_piece(spreader, crl_strip_owner(spreader, f, strip), crl_strip_values(front, strip),
+                      strip < crl_block_columns(front));
+    }
+    for (int32_t strip = 0; strip < crl_strips(front) && !spreader->failed; strip++) {
+        crl_list_assembly_chores(spreader, f, strip);
+    }
+    for (int32_t strip = 0; strip < crl_block_columns(front) && !spreader->failed; strip++) {
+        crl_list_elimination_chores(spreader, f, strip);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_list_chores(crl_spreader *spreader) {
+    int32_t next_owner = 0;
+    for (int32_t place = 0; place < spreader->planner.plan->fronts && !spreader->failed;) {
+        int32_t f = spreader->order[place];
+        crl_site *site = &spreader->site[f];
+        if (!crl_is_split(spreader, f)) {
+            crl_list_block_chores(spreader, site->block);
+            place += CRL_LIST_AT(spreader, blocks, crl_block, site->block)->fronts;
+            continue;
+        }
+        /* The first strip has the least work, so the fronts start on the devices in turn. */
+        if (site->is_shared) {
+            site->device = next_owner;
+            next_owner =
+                crl_strip_owner(spreader, f, crl_strips(&spreader->planner.plan->front[f]));
+        }
+        crl_list_split_chores(spreader, f);
+        place++;
+    }
+    return spreader->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}

@@ -1,0 +1,100 @@
+/* A spread plan: one whose store is shared out among several devices, or between a device and the
+ * host, or both.
+ *
+ * It is a crl_plan with the usual fronts, tasks and launches, which every device gets whole. But
+ * each launch runs on one device, its offsets are into that device's store, and a schedule says
+ * when it runs and what is copied around it. Device 0, the lead, has the matrix and the vectors. */
+#ifndef CRL_SPREAD_H
+#define CRL_SPREAD_H
+
+#include "../schedule/schedule.h"
+
+/* A device's buffers while factoring. Its home is the host memory behind its store. */
+enum {
+    CRL_STORE_BUFFER,
+    CRL_HOME_BUFFER,
+    CRL_SCALED_BUFFER,
+    CRL_PIVOT_ROW_BUFFER,
+    CRL_PIVOT_CHANGE_BUFFER,
+    CRL_TINY_PIVOT_BUFFER
+};
+/* And while solving. */
+enum { CRL_R_BUFFER, CRL_Z_BUFFER, CRL_PARCEL_BUFFER };
+
+/* What is read once is not worth fetching, so kernels read it in the home, where it lies. Such an
+ * offset has this added, until crl_locate_home makes it count from the store like any other. */
+#define CRL_AT_HOME ((int64_t)1 << 60)
+
+/* What the cache evicts. The last two are for benchmarks. */
+enum { CRL_EVICT_NEEDED_LAST, CRL_EVICT_LEAST_RECENT, CRL_EVICT_AT_ONCE };
+
+typedef struct crl_spread_request {
+    crl_target target;
+    int32_t type;
+    int32_t devices;
+    int32_t policy;
+    int64_t store_bytes; /* the most on each device */
+} crl_spread_request;
+
+/* One device's part. */
+typedef struct crl_portion {
+    int64_t store_values;
+    int64_t home_values;
+    int64_t factor_values;
+    double flops;
+} crl_portion;
+
+/* Uses of data that an earlier step of the factorization wrote. */
+typedef struct crl_cache_counts {
+    int64_t hits;
+    int64_t misses;
+    int64_t bytes_moved; /* between the devices and the host */
+} crl_cache_counts;
+
+/* Slots that one leg hands to another device. */
+typedef struct crl_handover {
+    int32_t leg;
+    int32_t receiver;
+    int32_t first; /* into the sweeps' handed_slot */
+    int32_t count;
+} crl_handover;
+
+/* A sweep's job is CRL_ERRANDS times the index of a leg or a handover, plus one of these. */
+enum { CRL_SWEEP_FORWARD, CRL_SWEEP_BACKWARD, CRL_PACK_SLOTS, CRL_UNPACK_SLOTS, CRL_ERRANDS };
+
+typedef struct crl_spread {
+    int32_t devices;
+    crl_portion *portion;
+    crl_cache_counts counts;
+    int64_t least_store_bytes; /* set when the request's are too few */
+    crl_schedule factoring;    /* its jobs are the plan's launches */
+
+    /* Sweeps see a split front as a chain of links, one a block column, each the parent of the
+     * one before. Any other front is one link. The sweeps' fronts are these links. */
+    crl_tree links;
+    int32_t *first_link; /* [fronts + 1] */
+    int32_t *device_of_link;
+    crl_leg *leg; /* in an order in which they can go forward */
+    int32_t legs;
+    int32_t *links_by_leg;
+    crl_handover *handover;
+    int32_t handovers;
+    crl_schedule sweeping[2]; /* for narrow vectors, and for wide ones */
+} crl_spread;
+
+/* Of `system` it reads only where the arrowheads start. The same arguments give the same plan, so
+ * every rank can make its own. Free both results even after a failure. */
+CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const crl_tree *tree,
+                                                 const crl_system *system,
+                                                 const crl_spread_request *request, crl_plan *plan,
+                                                 crl_spread *spread);
+CRL_INTERNAL void crl_spread_free(const crl_memory *mem, crl_spread *spread);
+
+/* The busiest device's flops over the mean. It is 1 for a spread that is all zeros. */
+CRL_INTERNAL double crl_flop_imbalance(const crl_spread *spread);
+
+/* Says how many values a device's home lies after its store, once both exist. */
+CRL_INTERNAL void crl_locate_home(crl_plan *plan, const crl_spread *spread, int32_t device,
+                                  int64_t distance);
+
+#endif

@@ -1,0 +1,228 @@
+/* The passes that build a spread plan, in their order, and what they hand to each other.
+ *
+ * A front is either whole, and runs in a coarse block with others as it would in a plain plan; or
+ * it is split into strips, the block columns of its factors and of its update matrix. */
+#ifndef CRL_SPREADER_H
+#define CRL_SPREADER_H
+
+#include "../plan/passes.h"
+#include "../plan/tasks.h"
+#include "../schedule/grid.h"
+#include "spread.h"
+
+/* A growing array. After running out of memory, crl_list_add hands out a spare item. */
+typedef struct crl_list {
+    void *items;
+    int64_t count;
+    int64_t room;
+} crl_list;
+
+/* The unit of caching and of transfer: a strip, a coarse block's factors, or a temporary. */
+typedef struct crl_store_piece {
+    int64_t values;
+    int64_t offset; /* where the factorization leaves it, if it is kept */
+    int32_t device;
+    int32_t is_kept; /* it holds factors */
+} crl_store_piece;
+
+/* A peek reads a piece wherever it is, in the store or at home. */
+enum { CRL_READS, CRL_WRITES, CRL_PEEKS };
+
+typedef struct crl_use {
+    int32_t piece;
+    int32_t how;
+    int32_t chore;
+    int64_t offset; /* the piece's, during that chore */
+} crl_use;
+
+/* The comments list each kind's uses. A piece that is not needed has no values. */
+enum {
+    CRL_CHORE_BLOCK,    /* factors a coarse block: its factors, outbox, arena and inbox */
+    CRL_CHORE_ASSEMBLE, /* a strip, from an inbox */
+    CRL_CHORE_PANELS,   /* factors a strip */
+    CRL_CHORE_SUBTRACT, /* from a strip, the product of an earlier one */
+    CRL_CHORE_GATHER,   /* into an inbox or a parcel, from the pieces of its copies */
+    CRL_CHORE_SEND      /* into a piece, all of one on another device */
+};
+
+/* The unit of work that the cache sees: all of its pieces are at hand while it runs. */
+typedef struct crl_chore {
+    int32_t kind;
+    int32_t urgency;
+    int32_t first_use;
+    int32_t uses;
+    int32_t subject; /* a coarse block, or a front */
+    int32_t strip;
+    int32_t source_strip;
+    int32_t first_part; /* into the copies for a gather, and otherwise into the cuttings */
+    int32_t parts;
+    int64_t landing; /* of a send, within its target */
+} crl_chore;
+
+/* A rectangle of a child's update matrix, packed by columns in an inbox. */
+typedef struct crl_cutting {
+    int32_t child; /* into the tree's children */
+    int32_t side;  /* that it is assembled into */
+    crl_range rows;
+    crl_range cols;
+    int64_t offset;
+} crl_cutting;
+
+/* Columns that a gather packs. Offsets count within the pieces. */
+typedef struct crl_column_copy {
+    int32_t piece;
+    int32_t ld;
+    int32_t rows;
+    int32_t cols;
+    int64_t from;
+    int64_t to;
+} crl_column_copy;
+
+/* A fetch or a write-back that a chore needs first. */
+typedef struct crl_swap {
+    int32_t chore;
+    int32_t action;
+    int32_t piece;
+    int64_t offset;
+    int64_t home;
+} crl_swap;
+
+/* Until its chore is listed, its fronts' offsets count within its pieces. */
+typedef struct crl_block {
+    int32_t device;
+    int32_t first; /* into the plan's sequence */
+    int32_t fronts;
+    int32_t first_level;
+    int32_t levels;
+    int32_t first_piece; /* its factors; the outbox, which has its roots' updates, is the next */
+    int64_t factor_values;
+    int64_t outbox_values;
+    int64_t arena_values;
+} crl_block;
+
+/* Where a front is worked on. */
+typedef struct crl_site {
+    int32_t device;      /* of a whole front; of a shared one's first strip */
+    int32_t block;       /* of a whole front, or -1 */
+    int32_t first_piece; /* of a split one: its strips of factors, then those of its update */
+    int32_t is_shared;   /* its strips are dealt out to all devices */
+} crl_site;
+
+typedef struct crl_spreader {
+    crl_planner planner;
+    const crl_system *system;
+    const crl_spread_request *request;
+    crl_hardware hardware;
+    crl_spread *spread;
+    int failed; /* for lack of memory */
+
+    crl_site *site;
+    uint8_t *is_top; /* fronts with work of several devices below them */
+    int32_t *order;  /* in which the fronts are taken: the top ones last */
+    uint8_t *is_top_link;
+
+    int64_t *by_device;  /* room for any pass */
+    int64_t *first_swap; /* [devices + 1] */
+
+    /* Chores are cut to need about this many values of a store, so that some run while the
+     * pieces of others are copied. */
+    int64_t chore_values;
+    crl_list blocks;
+    crl_list pieces;
+    crl_list chores;
+    crl_list uses;
+    crl_list cuttings;
+    crl_list copies;
+    crl_list swaps;
+    int64_t spare[16];
+} crl_spreader;
+
+/* A zeroed new item at the end. */
+CRL_INTERNAL void *crl_list_add(crl_spreader *spreader, crl_list *list, size_t size);
+#define CRL_LIST_ADD(spreader, list, type)                                                         \
+    ((type *)crl_list_add(spreader, &(spreader)->list, sizeof(type)))
+#define CRL_LIST_AT(spreader, list, type, index) ((type *)(spreader)->list.items + (index))
+
+static inline crl_store_piece *crl_piece_at(const crl_spreader *spreader, int64_t index) {
+    return CRL_LIST_AT(spreader, pieces, crl_store_piece, index);
+}
+
+static inline crl_use *crl_use_of(const crl_spreader *spreader, const crl_chore *chore, int index) {
+    return CRL_LIST_AT(spreader, uses, crl_use, chore->first_use + index);
+}
+
+static inline int crl_is_split(const crl_spreader *spreader, int32_t front) {
+    return spreader->site[front].block < 0;
+}
+
+/* ---- strips.c ---- */
+
+static inline int32_t crl_strips(const crl_front *front) {
+    return crl_block_columns(front) + CRL_CEIL_DIV(front->updates, front->width);
+}
+
+/* The columns of the update matrix in a strip that follows those of the factors. */
+CRL_INTERNAL crl_range crl_update_columns(const crl_front *front, int32_t strip);
+CRL_INTERNAL int64_t crl_strip_values(const crl_front *front, int32_t strip);
+/* A record of the front whose offsets are right for that strip, if its piece is at `offset`. */
+CRL_INTERNAL crl_front crl_strip_view(const crl_front *front, int32_t strip, int64_t offset);
+CRL_INTERNAL int32_t crl_strip_owner(const crl_spreader *spreader, int32_t front, int32_t strip);
+CRL_INTERNAL crl_grid crl_strip_grid(const crl_spreader *spreader);
+
+/* ---- The passes ---- */
+
+/* Gives subtrees to the devices, and finds the top fronts above them. */
+CRL_INTERNAL caracal_status crl_share_out_fronts(crl_spreader *spreader);
+/* Splits the fronts that are shared or too large, and groups the others into coarse blocks. */
+CRL_INTERNAL caracal_status crl_form_blocks(crl_spreader *spreader);
+/* Lists the pieces and the chores. */
+CRL_INTERNAL caracal_status crl_list_chores(crl_spreader *spreader);
+/* Decides where a device's pieces are during each chore. Its chores must fit in `most_values`. */
+CRL_INTERNAL caracal_status crl_plan_cache(crl_spreader *spreader, int32_t device,
+                                           int64_t most_values);
+
+/* Makes the links, and plans their sweeps. */
+CRL_INTERNAL caracal_status crl_link_strips(crl_spreader *spreader);
+/* Cuts the sweeps into legs, and lists the slots that those hand over. */
+CRL_INTERNAL caracal_status crl_cut_sweeps(crl_spreader *spreader);
+CRL_INTERNAL caracal_status crl_schedule_sweeps(const crl_spreader *spreader);
+/* Turns the chores into launches, and those and the swaps into the factorization's schedule. */
+CRL_INTERNAL caracal_status crl_schedule_factoring(crl_spreader *spreader);
+
+/* ---- chores.c and gathers.c, for each other ---- */
+
+CRL_INTERNAL int32_t crl_add_piece(crl_spreader *spreader, int32_t device, int64_t values,
+                                   int is_kept);
+/* The pointer lasts until the next chore is added. */
+CRL_INTERNAL crl_chore *crl_add_chore(crl_spreader *spreader, int kind, int urgency);
+/* To the chore that was added last. */
+CRL_INTERNAL void crl_add_use(crl_spreader *spreader, int32_t piece, int how);
+CRL_INTERNAL void crl_add_send(crl_spreader *spreader, int32_t to, int64_t landing, int32_t from,
+                               int urgency);
+/* Lists the chores that bring the cuttings from `first` on to a device. Returns their inbox. */
+CRL_INTERNAL int32_t crl_gather_cuttings(crl_spreader *spreader, int64_t first, int32_t device,
+                                         int urgency);
+
+/* ---- For the two schedules ---- */
+
+/* Sends some items of an array to the same place on another device, if it is another. */
+static inline void crl_draft_items(crl_draft *draft, int32_t receiver, int32_t sender, int buffer,
+                                   crl_range items, int64_t item_bytes) {
+    crl_address to = {receiver, buffer, items.first * item_bytes};
+    crl_address from = {sender, buffer, to.offset};
+    if (receiver != sender && items.first < items.end) {
+        crl_draft_copy(draft, CRL_DO_SEND, to, from, (items.end - items.first) * item_bytes,
+                       CRL_URGENT);
+    }
+}
+
+/* Pivots that follow each other on one device. */
+typedef struct crl_pivot_run {
+    int32_t device;
+    crl_range pivots;
+} crl_pivot_run;
+
+/* The longest run that starts at `*link`, which moves past it. It may be empty. */
+CRL_INTERNAL crl_pivot_run crl_next_pivot_run(const crl_spread *spread, int32_t *link);
+
+#endif

@@ -1,0 +1,49 @@
+/* The strips of a split front. One of factors has the layout of a front with a single block column:
+ * its inverses and its rows on side L, then the same on side U. */
+#include "spreader.h"
+
+CRL_INTERNAL crl_range crl_update_columns(const crl_front *front, int32_t strip) {
+    crl_range cols;
+    cols.first = (strip - crl_block_columns(front)) * front->width;
+    cols.end = CRL_MIN(cols.first + front->width, front->updates);
+    return cols;
+}
+
+static int64_t crl_strip_inverse_values(crl_range cols) {
+    return (int64_t)(cols.end - cols.first) * CRL_BLOCK;
+}
+
+CRL_INTERNAL int64_t crl_strip_values(const crl_front *front, int32_t strip) {
+    if (strip >= crl_block_columns(front)) {
+        crl_range cols = crl_update_columns(front, strip);
+        return (int64_t)(cols.end - cols.first) * front->update_ld;
+    }
+    crl_range cols = crl_block_column(front, strip);
+    int64_t panel = (int64_t)(cols.end - cols.first) * crl_panel_ld(front, cols.first);
+    return CRL_SIDES * (crl_strip_inverse_values(cols) + panel);
+}
+
+CRL_INTERNAL crl_front crl_strip_view(const crl_front *front, int32_t strip, int64_t offset) {
+    crl_front view = *front;
+    if (strip >= crl_block_columns(front)) {
+        view.update = offset - (int64_t)crl_update_columns(front, strip).first * front->update_ld;
+        return view;
+    }
+    crl_range cols = crl_block_column(front, strip);
+    view.side_step = crl_strip_values(front, strip) / CRL_SIDES;
+    view.inverse += offset - crl_inverse_offset(front, CRL_L, cols.first);
+    view.panel += offset + crl_strip_inverse_values(cols) -
+                  crl_panel_offset(front, CRL_L, cols.first, cols.first);
+    return view;
+}
+
+CRL_INTERNAL crl_grid crl_strip_grid(const crl_spreader *spreader) {
+    crl_grid grid = {1, spreader->request->devices, 0};
+    return grid;
+}
+
+CRL_INTERNAL int32_t crl_strip_owner(const crl_spreader *spreader, int32_t front, int32_t strip) {
+    const crl_site *site = &spreader->site[front];
+    crl_grid grid = crl_strip_grid(spreader);
+    return site->is_shared ? crl_grid_owner(&grid, 0, site->device + strip) : site->device;
+}

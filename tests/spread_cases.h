@@ -1,0 +1,38 @@
+/* What the tests of the cache and of several devices share. */
+#ifndef SPREAD_CASES_H
+#define SPREAD_CASES_H
+
+#include "ladder_cases.h"
+#include "targets.h"
+
+static inline int64_t result(const caracal_solver *s, const char *name) {
+    return caracal_get_int(s, name);
+}
+
+/* Several logical devices share GPU 0. The plan is for the tiny target, so that small matrices have
+ * split fronts; on the CPU its steps run in a random legal order. */
+static inline caracal_solver *spread_solver(caracal_options options, int devices, int64_t limit) {
+    options.device_count = devices;
+    options.memory_limit = limit;
+    caracal_solver *s = caracal_create(&options);
+    if (s) {
+        s->target_hook = tiny_target;
+        s->shuffle_seed = 1 + (uint64_t)devices + (uint64_t)limit;
+    }
+    return s;
+}
+
+/* A hub with thousands of children, which get collectors. */
+static inline matrix arrow(int n, int hubs) {
+    triplets t = {0};
+    for (int i = 0; i < n; i++) {
+        triplets_add(&t, i, i, 4.0 + (i >= n - hubs) * n);
+        if (i < n - hubs) {
+            triplets_add(&t, i, n - 1 - i * 7 % hubs, 1);
+            triplets_add(&t, n - 1 - i % hubs, i, -0.5);
+        }
+    }
+    return built_from(&t, n);
+}
+
+#endif
