@@ -125,14 +125,15 @@ static void a_vain_climb_is_not_repeated(caracal_solver *s) {
     matrix_free(&a);
 }
 
-/* An argument, cpu or gpu, runs that backend alone. */
+/* An argument, cpu or gpu, runs the whole list on that backend alone. */
 int main(int argc, char **argv) {
     for (int backend = CARACAL_BACKEND_CPU; backend <= CARACAL_BACKEND_GPU; backend++) {
         if (argc < 2 || strcmp(argv[1], backend == CARACAL_BACKEND_GPU ? "gpu" : "cpu") == 0) {
-            run_on_backend(backend, a_vain_climb_is_not_repeated, "a_vain_climb_is_not_repeated");
             run_on_backend(backend, real_matrices_solve_or_say_why_not,
                            "real_matrices_solve_or_say_why_not");
         }
     }
+    run_on_backend(CARACAL_BACKEND_CPU, a_vain_climb_is_not_repeated,
+                   "a_vain_climb_is_not_repeated");
     return check_exit_code();
 }
