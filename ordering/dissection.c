@@ -26,6 +26,7 @@ typedef struct crl_piece {
 typedef struct crl_dissection {
     const crl_graph *input;
     int32_t *input_order;
+    crl_progress *progress;
     crl_job aside;
     void *aside_context;
     crl_worker crew;
@@ -69,6 +70,10 @@ static int crl_dissection_divide(const crl_dissection *dissection, const crl_wor
 static int crl_dissection_step(const crl_dissection *dissection, const crl_worker *worker,
                                crl_piece *piece, crl_piece part[2]) {
     const crl_subgraph *graph = &piece->graph;
+    int index = (int)(worker->scratch - worker->team);
+    if (crl_advance_stage(dissection->progress, graph->total_weight, index) != CARACAL_OK) {
+        return 0;
+    }
     if (graph->n > CRL_DISSECTION_LEAF_SIZE) {
         crl_separator separator;
         if (!crl_separator_push(worker->scratch, graph->n, &separator) ||
@@ -141,15 +146,19 @@ static void crl_dissection_start(void *context, int64_t index, int worker) {
 
 CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
                                                          const crl_graph *graph, int threads,
-                                                         int32_t *order, crl_job aside,
-                                                         void *context) {
+                                                         int32_t *order, crl_progress *progress,
+                                                         crl_job aside, void *context) {
     if (graph->n == 0) {
         return CARACAL_OK;
     }
+    /* Each level of the recursion goes over all vertices. */
+    double levels = 2 + log2(1 + (double)graph->n / CRL_DISSECTION_LEAF_SIZE);
+    CRL_TRY(crl_begin_stage(progress, "ordering", (int64_t)(levels * graph->n)));
     crl_dissection dissection;
     memset(&dissection, 0, sizeof dissection);
     dissection.input = graph;
     dissection.input_order = order;
+    dissection.progress = progress;
     dissection.aside = aside;
     dissection.aside_context = context;
     dissection.crew.threads = CRL_MAX(threads, 1);
@@ -162,21 +171,21 @@ CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
         team[worker].mem = mem;
     }
     crl_with_team(dissection.crew.threads, crl_dissection_start, &dissection);
-    int failed = 0;
+    caracal_status status = crl_advance_stage(progress, 0, 0);
     for (int worker = 0; worker < dissection.crew.threads; worker++) {
-        failed |= team[worker].failed;
+        status = team[worker].failed ? CARACAL_OUT_OF_MEMORY : status;
     }
-    if (!failed) {
+    if (status == CARACAL_OK) {
         crl_reduction_expand(&dissection.reduction, dissection.order, order);
     }
     for (int worker = 0; worker < dissection.crew.threads; worker++) {
         crl_scratch_free(&team[worker]);
     }
     crl_free(mem, team);
-    return failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    return status;
 }
 
 CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
                                                   int threads, int32_t *order) {
-    return crl_nested_dissection_beside(mem, graph, threads, order, NULL, NULL);
+    return crl_nested_dissection_beside(mem, graph, threads, order, NULL, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #ifndef CRL_DISSECTION_H
 #define CRL_DISSECTION_H
 
+#include "../src/base/progress.h"
 #include "../src/base/threads.h"
 #include "graph.h"
 
@@ -11,10 +12,11 @@ CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const c
                                                   int threads, int32_t *order);
 
 /* Likewise, while one of the threads takes time off for aside(context, 0, worker). That job may be
- * NULL, and is left out if the graph is empty or the threads cannot start. */
+ * NULL, and is left out if the graph is empty or the threads cannot start. `progress` may be NULL,
+ * and may cancel. */
 CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
                                                          const crl_graph *graph, int threads,
-                                                         int32_t *order, crl_job aside,
-                                                         void *context);
+                                                         int32_t *order, crl_progress *progress,
+                                                         crl_job aside, void *context);
 
 #endif

@@ -144,6 +144,30 @@ static void long_stages_report_as_they_go(caracal_solver *unused) {
     matrix hard = hard_ring(false);
     CHECK(reports_midway("pivoting", &hard, "natural") > 100);
     matrix_free(&hard);
+    matrix grid = generated("cd3d-16");
+    CHECK(reports_midway("ordering", &grid, "nd") > 30);
+    CHECK(on_gpu() || reports_midway("factoring", &grid, "nd") > 20);
+    matrix_free(&grid);
+}
+
+static void a_dissection_on_threads_may_be_cancelled(caracal_solver *unused) {
+    (void)unused;
+    watcher w = {.cancels_at = 1};
+    ledger book = {0};
+    caracal_solver *s = watched_by(&w, &book);
+    matrix grid = generated("cd2d-100");
+    caracal_matrix A = matrix_view(&grid);
+    set(s, "threads", "3");
+    for (; caracal_analyze(s, &A) == CARACAL_CANCELLED; w.cancels_at += 1 + w.cancels_at / 2) {
+        CHECK(w.calls == w.cancels_at);
+        w.calls = 0;
+    }
+    CHECK(w.calls < w.cancels_at && !w.is_misused);
+    w.cancels_at = 0;
+    CHECK(is_status(s, refactor(s, &grid), CARACAL_OK) && solves(s, &grid, CARACAL_PLAIN));
+    caracal_destroy(s);
+    CHECK(book.live == 0);
+    matrix_free(&grid);
 }
 
 static void asynchronous_calls_report_nothing(caracal_solver *unused) {
@@ -167,6 +191,8 @@ int main(void) {
     RUN_ON_BACKENDS(the_log_tells_of_phases_steps_and_failures);
     RUN_ON_BACKENDS(any_report_may_cancel);
     RUN_ON_BACKENDS(long_stages_report_as_they_go);
+    run_on_backend(CARACAL_BACKEND_CPU, a_dissection_on_threads_may_be_cancelled,
+                   "a_dissection_on_threads_may_be_cancelled");
     RUN_ON_BACKENDS(asynchronous_calls_report_nothing);
     return check_exit_code();
 }

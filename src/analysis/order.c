@@ -38,6 +38,7 @@ static caracal_status crl_run_ordering(crl_order_trial *trial, int32_t *order) {
                                         &trial->outcome.ata_cholesky_entries);
     case CARACAL_ORDERING_ND:
         return crl_nested_dissection_beside(trial->mem, trial->graph, trial->threads, order,
+                                            trial->request->progress,
                                             trial->beside ? crl_try_ordering : NULL, trial->beside);
     case CRL_ORDERING_GIVEN:
         memcpy(order, trial->request->given, (size_t)trial->graph->n * sizeof *order);
@@ -131,7 +132,7 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
     for (int32_t j = 0; j < rows->n; j++) {
         identity[j] = j;
     }
-    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0};
+    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL};
     crl_order_outcome outcome;
     memset(&outcome, 0, sizeof outcome);
     crl_graph graph;

@@ -2,6 +2,7 @@
 #ifndef CRL_ORDER_H
 #define CRL_ORDER_H
 
+#include "../base/progress.h"
 #include "supernodes.h"
 
 enum { CRL_ORDERING_GIVEN = CARACAL_ORDERING_NATURAL + 1 };
@@ -10,7 +11,8 @@ typedef struct crl_order_request {
     int ordering;   /* CARACAL_ORDERING_AUTO, ..., or CRL_ORDERING_GIVEN */
     int32_t *given; /* for that last one, the columns in order; whoever made the request owns it */
     int threads;
-    int for_gpu; /* whose costs choose the ordering and the fronts */
+    int for_gpu;            /* whose costs choose the ordering and the fronts */
+    crl_progress *progress; /* or NULL */
 } crl_order_request;
 
 typedef struct crl_order_outcome {

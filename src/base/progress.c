@@ -5,10 +5,6 @@
 
 enum { CRL_MOST_TELLINGS = 1000 }; /* of one stage */
 
-static int crl_is_watched(const crl_progress *progress) {
-    return progress && progress->monitor.progress;
-}
-
 static caracal_status crl_progress_status(crl_progress *progress) {
     return crl_count_up(&progress->cancels, 0) ? CARACAL_CANCELLED : CARACAL_OK;
 }

@@ -15,6 +15,10 @@ typedef struct crl_progress {
     int64_t cancels; /* once it is not 0, the caller hears no more */
 } crl_progress;
 
+static inline int crl_is_watched(const crl_progress *progress) {
+    return progress && progress->monitor.progress;
+}
+
 /* These two are for the thread that made the call. */
 CRL_INTERNAL caracal_status crl_tell_progress(crl_progress *progress, const char *stage,
                                               double fraction);

@@ -54,6 +54,7 @@ typedef struct crl_cpu_routines {
 struct crl_cpu {
     const crl_memory *mem;
     int threads;
+    crl_progress *progress;
     const crl_plan *plan;
     const crl_resident *resident;
     const crl_cpu_routines *routines;

@@ -44,6 +44,7 @@ static caracal_status crl_cpu_open(const crl_setup *setup, void **context, crl_d
         return CARACAL_OUT_OF_MEMORY;
     }
     cpu->mem = setup->mem;
+    cpu->progress = setup->progress;
     cpu->threads = setup->threads;
     cpu->isa = crl_best_isa();
     snprintf(device->name, sizeof device->name, "%d thread%s", cpu->threads,
@@ -142,9 +143,22 @@ static void crl_cpu_conclude(void *context) {
     crl_judge_factors(report);
 }
 
+static int64_t crl_cpu_launch_work(const crl_launch *launch) {
+    return (int64_t)(launch->flops + launch->values_moved);
+}
+
+static caracal_status crl_cpu_begin_progress(const crl_cpu *cpu) {
+    int64_t work = 0;
+    for (int64_t l = 0; crl_is_watched(cpu->progress) && l < cpu->plan->launches; l++) {
+        work += crl_cpu_launch_work(&cpu->plan->launch[l]);
+    }
+    return crl_begin_stage(cpu->progress, "factoring", work);
+}
+
 static void crl_cpu_factor(void *context, crl_interval *times) {
     const crl_cpu *cpu = (const crl_cpu *)context;
-    for (int64_t l = 0; l < cpu->plan->launches; l++) {
+    caracal_status status = crl_cpu_begin_progress(cpu);
+    for (int64_t l = 0; status == CARACAL_OK && l < cpu->plan->launches; l++) {
         if (times) {
             times[l].start = 1e3 * crl_now_ms();
         }
@@ -152,6 +166,7 @@ static void crl_cpu_factor(void *context, crl_interval *times) {
         if (times) {
             times[l].end = 1e3 * crl_now_ms();
         }
+        status = crl_advance_stage(cpu->progress, crl_cpu_launch_work(&cpu->plan->launch[l]), 0);
     }
     crl_cpu_conclude(context);
 }

@@ -3,6 +3,7 @@
 #ifndef CRL_EXECUTOR_H
 #define CRL_EXECUTOR_H
 
+#include "../base/progress.h"
 #include "../plan/plan.h"
 #include "report.h"
 
@@ -70,8 +71,9 @@ typedef struct crl_setup {
     const crl_memory *mem;
     void *stream;
     int threads;
-    int without_graph; /* for benchmarks: launches one by one */
-    int one_stream;    /* for benchmarks */
+    int without_graph;      /* for benchmarks: launches one by one */
+    int one_stream;         /* for benchmarks */
+    crl_progress *progress; /* or NULL; a factorization that is cancelled leaves no factors */
 } crl_setup;
 
 typedef struct crl_device {

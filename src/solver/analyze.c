@@ -89,6 +89,7 @@ CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal
 CRL_INTERNAL caracal_status crl_make_analysis(caracal_solver *s, const crl_scaling *scaling,
                                               crl_analysis *analysis, crl_share **share) {
     memset(analysis, 0, sizeof *analysis);
+    s->request.progress = &s->progress;
     CRL_TRY(crl_open_share(s, share));
     CRL_TRY(crl_tell_progress(&s->progress, "ordering", 0));
     CRL_TRY(

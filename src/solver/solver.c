@@ -85,6 +85,7 @@ CARACAL_API caracal_solver *caracal_create(const caracal_options *options) {
         return NULL;
     }
     s->mem = mem;
+    s->setup.progress = &s->progress;
     s->options = given;
     s->options.trace = NULL;
     if (given.trace && crl_keep_trace_path(s, given.trace) != CARACAL_OK) {
