@@ -136,9 +136,11 @@ static void the_cache_comes_on_only_when_needed(caracal_solver *unused) {
     for (int64_t limit = needed; limit >= needed - 1; limit--) {
         s = spread_solver(backend_options(), 1, limit);
         CHECK(factors(s, &a) && crl_is_spread(s) == (limit < needed));
-        /* These need more memory, which the host has to give. */
+        /* There is no room for many columns at once, and A's columns have to go to the host. */
         CHECK(solves_many(s, &a, CARACAL_DOUBLE, CARACAL_TRANSPOSE, 40));
-        CHECK(result(s, "peak_device_bytes") <= limit && result(s, "pinned_host_bytes") > 0);
+        CHECK(result(s, "peak_device_bytes") <= limit);
+        CHECK(limit < needed ||
+              (result(s, "pinned_host_bytes") > 0 && s->numeric.most_columns == 1));
         caracal_destroy(s);
     }
     matrix_free(&a);
@@ -191,10 +193,12 @@ static void takes_every_type(caracal_solver *unused) {
     uint64_t seed = 3;
     for (int type = CARACAL_DOUBLE; type <= CARACAL_COMPLEX_FLOAT; type++) {
         matrix a = random_matrix(&seed, 600, 4, DIAGONAL_DOMINANT, type_is_complex(type));
-        caracal_solver *s = spread_solver(backend_options(), 2, 150000 * (int64_t)type_bytes(type));
+        caracal_solver *s = spread_solver(backend_options(), 2, 200000 * (int64_t)type_bytes(type));
         CHECK(factors_in(s, type, &a) && result(s, "cache_bytes_moved") > 0);
         CHECK(solves_many(s, &a, type, CARACAL_CONJUGATE_TRANSPOSE, 1));
-        CHECK(solves_many(s, &a, type, CARACAL_PLAIN, 4));
+        set(s, "memory_limit", "0");
+        CHECK(factors_in(s, type, &a) && solves_many(s, &a, type, CARACAL_PLAIN, 4));
+        CHECK(s->numeric.most_columns == CRL_WIDE);
         caracal_destroy(s);
         matrix_free(&a);
     }

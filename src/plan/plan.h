@@ -293,6 +293,11 @@ typedef struct crl_leg {
     int32_t fronts;
 } crl_leg;
 
+/* The rows of a solve's five work vectors and its slots. Multiples of 16 keep each aligned. */
+static inline int64_t crl_vector_rows(int64_t n, int64_t slots) {
+    return 5 * CRL_ROUND_UP(n, 16) + CRL_ROUND_UP(slots, 16);
+}
+
 /* What planning needs to know of the executor. */
 typedef struct crl_target {
     size_t value_bytes;

@@ -144,6 +144,7 @@ CRL_INTERNAL caracal_status crl_conclude_call(caracal_solver *s, caracal_status 
             return crl_share_ending(s, status);
         }
         crl_begin_call(s);
+        crl_watch_call(s, 0); /* only the lead may cancel */
         crl_carry_out(s, &command);
     }
 }

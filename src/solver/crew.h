@@ -16,6 +16,8 @@ CRL_INTERNAL int64_t crl_count_resident(caracal_solver *s, int type);
 CRL_INTERNAL caracal_status crl_make_resident(caracal_solver *s, int type);
 
 CRL_INTERNAL void crl_release_resident(caracal_solver *s);
+CRL_INTERNAL size_t crl_vector_bytes(const caracal_solver *s, int32_t width);
+/* CARACAL_INACCURATE means that they do not fit. */
 CRL_INTERNAL caracal_status crl_place_wide_vectors(caracal_solver *s);
 
 /* ---- crew.c ---- */

@@ -54,10 +54,16 @@ CRL_INTERNAL void crl_forget_numeric(caracal_solver *s) {
 }
 
 CRL_INTERNAL caracal_status crl_need_wide_vectors(caracal_solver *s) {
+    if (s->numeric.most_columns > 0) {
+        return CARACAL_OK;
+    }
     crl_command command = crl_command_to(CRL_COMMAND_WIDEN);
-    caracal_status status = s->numeric.is_wide ? CARACAL_OK : crl_give_command(s, &command);
-    s->numeric.is_wide = status == CARACAL_OK;
-    return status;
+    caracal_status status = crl_give_command(s, &command);
+    if (status < CARACAL_OK) {
+        return status;
+    }
+    s->numeric.most_columns = status == CARACAL_OK ? (int32_t)CRL_WIDE : 1;
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, int64_t values) {

@@ -76,15 +76,25 @@ static void crl_place_plan(crl_placing *placing, int32_t n, crl_plan *plan) {
     CRL_PLACE(placing, int32_t, sweeps->handed_slot, sweeps->handed_slots);
 }
 
+CRL_INTERNAL size_t crl_vector_bytes(const caracal_solver *s, int32_t width) {
+    const crl_resident *resident = &s->numeric.resident;
+    const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
+    int64_t rows =
+        crl_vector_rows(s->analysis.system.n, (int64_t)sweeps->slots + sweeps->handed_slots);
+    return (size_t)(rows * width) * crl_value_bytes(resident->type);
+}
+
+/* These must be on the device. Sweeps poll them, and polling host memory can hang a GPU. */
 static void crl_place_vectors(crl_placing *placing, int32_t width, crl_vectors *v) {
-    const crl_resident *resident = &placing->s->numeric.resident;
-    int64_t n = resident->system.n;
-    size_t row_bytes = (size_t)width * crl_value_bytes(resident->type);
-    /* Whole multiples of 16 rows keep every vector aligned. */
-    int64_t rows = CRL_ROUND_UP(n, 16);
-    int64_t slots =
-        CRL_ROUND_UP((int64_t)resident->plan.sweeps.slots + resident->plan.sweeps.handed_slots, 16);
-    char *memory = (char *)crl_place_new(placing, 5 * rows + slots, row_bytes);
+    const caracal_solver *s = placing->s;
+    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.type);
+    int64_t rows = CRL_ROUND_UP((int64_t)s->analysis.system.n, 16);
+    if (!placing->only_counts && placing->status == CARACAL_OK &&
+        !crl_fits_device(s, s->machine.held_bytes, crl_vector_bytes(s, width))) {
+        placing->status = crl_fail(&placing->s->message, CARACAL_INTERNAL_ERROR,
+                                   "internal error: no room was left for the work vectors");
+    }
+    char *memory = (char *)crl_place_new(placing, 1, crl_vector_bytes(s, width));
     if (memory) {
         void **vectors[] = {&v->b, &v->x, &v->r, &v->y, &v->z, &v->slots};
         for (int i = 0; i < CRL_COUNT_OF(vectors); i++) {
@@ -153,7 +163,6 @@ static void crl_place_for_fronts(crl_placing *placing) {
     CRL_PLACE(placing, int32_t, system->arrowheads.target, system->entries);
     resident->scaled = crl_place_new(placing, system->entries, value_bytes);
     CRL_PLACE(placing, int32_t, resident->tree.row, resident->plan.sweeps.slots);
-    crl_place_vectors(placing, 1, &s->numeric.narrow);
 }
 
 /* What only the lead needs: to stage the values, and to measure residuals. */
@@ -180,7 +189,7 @@ static void crl_place_for_matrix(crl_placing *placing, const double *col_scale) 
 }
 
 /* What is used most comes first, since what does not fit goes to host memory. The plan has left
- * room for the first three. Returns the executor's workspace. */
+ * room for the first four. Returns the executor's workspace. */
 static void *crl_place_everything(crl_placing *placing, int type, const double *col_scale) {
     crl_resident *resident = &placing->s->numeric.resident;
     crl_report report;
@@ -192,6 +201,7 @@ static void *crl_place_everything(crl_placing *placing, int type, const double *
     crl_place_store(placing);
     resident->report = (crl_report *)crl_place_copy(placing, &report, 1, sizeof report);
     void *workspace = crl_place_workspace(placing);
+    crl_place_vectors(placing, 1, &placing->s->numeric.narrow);
     crl_place_for_fronts(placing);
     if (placing->s->member == 0) {
         crl_place_for_matrix(placing, col_scale);
@@ -268,6 +278,9 @@ CRL_INTERNAL caracal_status crl_need_columns(caracal_solver *s) {
 CRL_INTERNAL caracal_status crl_place_wide_vectors(caracal_solver *s) {
     crl_placing placing = {s, 0, 0, CARACAL_OK};
     if (!s->numeric.wide.width) {
+        if (!crl_fits_device(s, s->machine.held_bytes, crl_vector_bytes(s, CRL_WIDE))) {
+            return CARACAL_INACCURATE;
+        }
         crl_place_vectors(&placing, CRL_WIDE, &s->numeric.wide);
     }
     return placing.status;

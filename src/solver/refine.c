@@ -155,9 +155,6 @@ static caracal_status crl_need_room_for(caracal_solver *s, const crl_group *grou
     if (group->op != CARACAL_PLAIN) {
         CRL_TRY(crl_need_columns(s));
     }
-    if (group->b.cols > 1) {
-        CRL_TRY(crl_need_wide_vectors(s));
-    }
     if (crl_solves_on_host(s)) {
         CRL_TRY(crl_need_host_vectors(s, crl_vectors_of(s, group).width));
     }

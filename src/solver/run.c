@@ -20,7 +20,10 @@ static void crl_offer_buffer(crl_buffers *buffers, int index, void *memory, int6
 static void crl_run_launch(void *context, const crl_step *step, void *stream) {
     caracal_solver *s = ((crl_shift *)context)->s;
     const crl_machine *machine = &crl_member(s, step->device)->machine;
-    machine->executor->issue(machine->context, &s->numeric.plan.launch[step->job], stream);
+    /* A GPU's launches are only enqueued here, which says nothing of their progress. */
+    if (crl_runs_on_gpu(s) || crl_advance_stage(&s->progress, 1, 0) == CARACAL_OK) {
+        machine->executor->issue(machine->context, &s->numeric.plan.launch[step->job], stream);
+    }
 }
 
 CRL_INTERNAL void crl_run_factoring(caracal_solver *s) {
@@ -41,6 +44,10 @@ CRL_INTERNAL void crl_run_factoring(caracal_solver *s) {
         crl_offer_buffer(own, CRL_PIVOT_CHANGE_BUFFER, resident->pivot_change, n, size);
         crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &resident->report->tiny_pivot, 1,
                          sizeof(double));
+    }
+    if (!crl_runs_on_gpu(s)) {
+        int64_t own_launches = s->numeric.plan.launches * s->team.locals / s->team.members;
+        crl_begin_stage(&s->progress, "factoring", own_launches);
     }
     crl_team_run(&s->team, &s->numeric.spread.factoring, shift.buffers, crl_run_launch, &shift);
 }

@@ -145,8 +145,11 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
     crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
     for (int64_t first = 0; b.rows > 0 && first < b.cols;) {
         CRL_TRY(crl_tell_progress(&s->progress, "solving", (double)first / (double)b.cols));
-        int64_t count =
-            b.cols - first < CRL_FEWEST_WIDE ? 1 : CRL_MIN(b.cols - first, (int64_t)CRL_WIDE);
+        int64_t count = 1;
+        if (b.cols - first >= CRL_FEWEST_WIDE) {
+            CRL_TRY(crl_need_wide_vectors(s));
+            count = CRL_MIN(b.cols - first, (int64_t)s->numeric.most_columns);
+        }
         crl_group group = {op, CRL_BY_REFINEMENT, first, crl_some_columns(&b, first, count),
                            crl_some_columns(&x, first, count)};
         CRL_TRY(crl_is_asynchronous(s) ? crl_solve_group(s, &group, NULL)

@@ -105,8 +105,8 @@ typedef struct crl_numeric {
     /* The rest are made when first needed, but for the narrow vectors. */
     crl_vectors narrow;
     crl_vectors wide;
-    int is_wide;         /* every device has those */
-    void *staged_values; /* the caller's arrays, when they are in the other memory */
+    int32_t most_columns; /* of a group; 1 where the wide vectors do not fit, and 0 until known */
+    void *staged_values;  /* the caller's arrays, when they are in the other memory */
     void *staged_narrow;
     void *staged_wide;
     crl_woodbury woodbury;
@@ -316,6 +316,7 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type);
 CRL_INTERNAL caracal_status crl_prepare(caracal_solver *s, int type);
 CRL_INTERNAL void crl_forget_numeric(caracal_solver *s);
 CRL_INTERNAL caracal_status crl_need_columns(caracal_solver *s);
+/* Sets numeric.most_columns. */
 CRL_INTERNAL caracal_status crl_need_wide_vectors(caracal_solver *s);
 /* Makes `*buffer` hold that many values, unless it is there already. */
 CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, int64_t values);

@@ -107,7 +107,8 @@ static caracal_status crl_woodbury_find_pivots(caracal_solver *s, int32_t rank) 
 /* Leaves K in the executor. Its rows go with the pivots' columns, and its columns with their rows.
  */
 static caracal_status crl_woodbury_form(caracal_solver *s, const crl_correction *resident) {
-    int is_wide = resident->rank > CRL_MOST_NARROW_SEEDS && crl_need_wide_vectors(s) == CARACAL_OK;
+    int is_wide = resident->rank > CRL_MOST_NARROW_SEEDS &&
+                  crl_need_wide_vectors(s) == CARACAL_OK && s->numeric.most_columns > 1;
     crl_repair job;
     memset(&job, 0, sizeof job);
     job.v = is_wide ? s->numeric.wide : s->numeric.narrow;

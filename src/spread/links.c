@@ -70,6 +70,25 @@ static crl_front crl_link_record(const crl_spreader *spreader, int32_t f, int32_
     return link;
 }
 
+static int64_t crl_rows_of_links(const crl_spreader *spreader, int32_t f) {
+    int64_t rows = 0;
+    for (int32_t strip = 0; strip < crl_links_of(spreader, f); strip++) {
+        rows += spreader->planner.plan->front[f].updates + crl_rows_between(spreader, f, strip);
+    }
+    return rows;
+}
+
+/* The slots of top fronts and of their children may be handed over, which takes as many again. */
+CRL_INTERNAL int64_t crl_bound_vector_rows(const crl_spreader *spreader) {
+    const crl_tree *tree = spreader->planner.tree;
+    int64_t slots = 0;
+    for (int32_t f = 0; f < tree->count; f++) {
+        int is_near_top = spreader->is_top[tree->parent[f] < 0 ? f : tree->parent[f]];
+        slots += (1 + is_near_top) * crl_rows_of_links(spreader, f);
+    }
+    return crl_vector_rows(spreader->system->n, slots);
+}
+
 static caracal_status crl_size_links(crl_spreader *spreader) {
     const crl_memory *mem = spreader->planner.mem;
     crl_plan *plan = spreader->planner.plan;
@@ -83,9 +102,7 @@ static caracal_status crl_size_links(crl_spreader *spreader) {
     for (int32_t f = 0; f < plan->fronts; f++) {
         spread->first_link[f] = links->count;
         links->count += crl_links_of(spreader, f);
-        for (int32_t strip = 0; strip < crl_links_of(spreader, f); strip++) {
-            rows += plan->front[f].updates + crl_rows_between(spreader, f, strip);
-        }
+        rows += crl_rows_of_links(spreader, f);
     }
     spread->first_link[plan->fronts] = links->count;
     if (rows + spreader->system->n > CRL_FRONT_ROWS_LIMIT) {

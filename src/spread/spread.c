@@ -32,6 +32,7 @@ static int64_t crl_largest_chore(const crl_spreader *spreader) {
     return largest;
 }
 
+/* `largest` gets the values that the largest chore and the vectors need together. */
 static caracal_status crl_cut_chores(crl_spreader *spreader, int64_t chore_values,
                                      int64_t *largest) {
     crl_list *lists[] = {&spreader->blocks, &spreader->pieces,   &spreader->chores,
@@ -42,14 +43,16 @@ static caracal_status crl_cut_chores(crl_spreader *spreader, int64_t chore_value
     spreader->chore_values = chore_values;
     CRL_TRY(crl_form_blocks(spreader));
     CRL_TRY(crl_list_chores(spreader));
-    *largest = crl_largest_chore(spreader);
+    *largest = crl_largest_chore(spreader) + crl_bound_vector_rows(spreader);
     return CARACAL_OK;
 }
 
 /* Inboxes can make a chore larger than was aimed at. The smallest chores are those of an aim of 0,
  * and the least store is the one that holds those. */
 static caracal_status crl_cut_chores_to_fit(crl_spreader *spreader, int64_t most_values) {
-    int64_t aim = most_values / CRL_CHORES_A_STORE;
+    const crl_tree *tree = spreader->planner.tree;
+    int64_t vectors = crl_vector_rows(spreader->system->n, tree->first_row[tree->count]);
+    int64_t aim = CRL_MAX(most_values - vectors, 0) / CRL_CHORES_A_STORE;
     int64_t largest = 0;
     CRL_TRY(crl_cut_chores(spreader, aim, &largest));
     if (largest <= most_values) {
@@ -76,6 +79,7 @@ static caracal_status crl_run_spreading_passes(crl_spreader *spreader) {
     CRL_TRY(crl_link_children(&spreader->planner));
     CRL_TRY(crl_share_out_fronts(spreader));
     CRL_TRY(crl_cut_chores_to_fit(spreader, most_values));
+    most_values -= crl_bound_vector_rows(spreader);
     for (int32_t device = 0; device < request->devices; device++) {
         CRL_TRY(crl_plan_cache(spreader, device, most_values));
         spreader->first_swap[device + 1] = spreader->swaps.count;

@@ -33,7 +33,7 @@ typedef struct crl_spread_request {
     int32_t type;
     int32_t devices;
     int32_t policy;
-    int64_t store_bytes; /* the most on each device */
+    int64_t store_bytes; /* the most on each device, for its store and its narrow vectors */
 } crl_spread_request;
 
 /* One device's part. */

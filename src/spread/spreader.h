@@ -181,6 +181,8 @@ CRL_INTERNAL caracal_status crl_list_chores(crl_spreader *spreader);
 CRL_INTERNAL caracal_status crl_plan_cache(crl_spreader *spreader, int32_t device,
                                            int64_t most_values);
 
+/* No fewer than the rows of the vectors that the links will need, with the fronts split as now. */
+CRL_INTERNAL int64_t crl_bound_vector_rows(const crl_spreader *spreader);
 /* Makes the links, and plans their sweeps. */
 CRL_INTERNAL caracal_status crl_link_strips(crl_spreader *spreader);
 /* Cuts the sweeps into legs, and lists the slots that those hand over. */
