@@ -181,7 +181,8 @@ static crl_dense_columns crl_columns_of_blocks(const crl_dense_layout *layout, i
  * all panels, so that a group's update waits only for its own one before. */
 static int32_t crl_group_end(const crl_dense_layout *layout, int32_t j) {
     int32_t blocks = crl_dense_blocks(layout);
-    int32_t size = CRL_CEIL_DIV(blocks, CRL_DENSE_GROUPS * layout->grid.cols) * layout->grid.cols;
+    int32_t on_each = CRL_CEIL_DIV(crl_cols_from(layout, 0, 0), CRL_DENSE_GROUPS * layout->block);
+    int32_t size = CRL_MAX(on_each * layout->grid.cols, 1);
     return blocks - (blocks - 1 - j) / size * size;
 }
 
