@@ -17,7 +17,7 @@ static bool solves_random(const site *at, caracal_dense_lu *lu, int type, int n,
 }
 
 /* Among them are sizes that leave some devices nothing. */
-static void solves_all_sizes(const site *at) {
+static void solves_all_sizes_and_types(const site *at) {
     static const int size[][3] = {{0, 4, 1},  {1, 4, 1},   {5, 8, 2},   {9, 8, 1},   {17, 8, 3},
                                   {13, 1, 1}, {48, 8, 1},  {61, 5, 4},  {103, 4, 2}, {21, 4, 300},
                                   {7, 2, 0},  {150, 0, 1}, {90, 37, 33}};
@@ -25,6 +25,10 @@ static void solves_all_sizes(const site *at) {
     for (int i = 0; i < LENGTH(size); i++) {
         CHECK(solves_random(at, lu, CARACAL_DOUBLE, size[i][0], size[i][1], size[i][2]));
         CHECK(caracal_dense_get(lu, "backward_error") <= 1e-14);
+    }
+    for (int type = CARACAL_FLOAT; type <= CARACAL_COMPLEX_FLOAT; type++) {
+        CHECK(solves_random(at, lu, type, 43, 8, 2));
+        CHECK(caracal_dense_get(lu, "backward_error") <= type_tolerance(type));
     }
     caracal_dense_destroy(lu);
 }
@@ -205,7 +209,7 @@ static void run_on_grid(way by, int rows, int cols) {
         RUN_AT(by, rows, cols, pivots_solves_and_names_a_column);
         return;
     }
-    RUN_AT(by, rows, cols, solves_all_sizes);
+    RUN_AT(by, rows, cols, solves_all_sizes_and_types);
     RUN_AT(by, rows, cols, solves_all_types_unrefined);
     RUN_AT(by, rows, cols, pivots_over_whole_columns);
     RUN_AT(by, rows, cols, names_the_singular_column);

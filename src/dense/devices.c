@@ -6,8 +6,9 @@
 CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
     caracal_solver *frame = lu->frame;
     const caracal_options *options = &frame->options;
-    crl_team_request request = {&frame->mem, options, options->backend != CARACAL_BACKEND_CPU,
-                                lu->courier, lu->shuffle_seed};
+    int may_use_gpu =
+        options->backend == CARACAL_BACKEND_AUTO || options->backend == CARACAL_BACKEND_GPU;
+    crl_team_request request = {&frame->mem, options, may_use_gpu, lu->courier, lu->shuffle_seed};
     caracal_status status = crl_open_team(&request, &lu->team, &frame->message);
     if (status == CARACAL_NO_GPU && options->backend == CARACAL_BACKEND_AUTO &&
         !options->communicator) {
