@@ -230,7 +230,9 @@ CRL_INTERNAL caracal_status crl_form_blocks(crl_spreader *spreader) {
     crl_grouping grouping;
     memset(&grouping, 0, sizeof grouping);
     grouping.spreader = spreader;
-    grouping.most_temporaries = crl_update_budget(planner, spreader->request->devices);
+    /* A footprint counts the roots' updates twice, and the widest levels of all subtrees at once.
+     */
+    grouping.most_temporaries = 2 * crl_update_budget(planner, spreader->request->devices);
     grouping.subtree = CRL_NEW(mem, crl_footprint, fronts);
     grouping.arena_below = CRL_NEW(mem, int64_t, fronts);
     grouping.first_front = CRL_NEW(mem, int32_t, 3 * (int64_t)fronts);

@@ -7,6 +7,9 @@
 #include "spreader.h"
 
 enum { CRL_NEVER = INT32_MAX };
+/* A piece that takes a dead one's room must wait for that one's last chore. So the latest to die
+ * stay in the store, until their room is the best that there is. */
+enum { CRL_MOST_LINGERING = 512 };
 
 /* How a piece stands at the chore in hand. */
 typedef struct crl_tenant {
@@ -18,6 +21,7 @@ typedef struct crl_tenant {
     int32_t pinned_by; /* a chore */
     int32_t has_data;
     int32_t is_dirty;
+    int32_t is_dead;
 } crl_tenant;
 
 typedef struct crl_span_at_home {
@@ -37,7 +41,8 @@ typedef struct crl_cache {
     int32_t *resident;  /* pieces by offset; the factors only if they may be evicted */
     int32_t residents;
     int64_t kept;
-    int64_t cursor;     /* the end of the piece that was placed last */
+    int32_t lingering[CRL_MOST_LINGERING]; /* a ring */
+    int64_t deaths;
     crl_list vacancies; /* at home */
     int64_t home_values;
     crl_cache_counts counts;
@@ -83,7 +88,6 @@ static void crl_move_in(crl_cache *cache, int32_t piece, int64_t offset) {
             (size_t)(cache->residents++ - index) * sizeof *cache->resident);
     cache->resident[index] = piece;
     cache->tenant[piece].offset = offset;
-    cache->cursor = offset + crl_values_of(cache, piece);
 }
 
 static void crl_move_out(crl_cache *cache, int32_t piece) {
@@ -136,27 +140,25 @@ static void crl_evict(crl_cache *cache, int32_t piece) {
     crl_move_out(cache, piece);
 }
 
-/* The first free room from the cursor on, going round. What was freed longest ago is the least
- * likely to be still in use when the new piece could start. Returns -1 if there is none. */
+/* The lowest free room from `floor` on, or -1. */
 static int64_t crl_find_gap(const crl_cache *cache, int64_t values, int64_t floor) {
-    for (int64_t from = CRL_MAX(cache->cursor, floor);; from = floor) {
-        for (int32_t i = crl_residents_below(cache, from); i <= cache->residents; i++) {
-            int64_t start = CRL_MAX(crl_gap_start(cache, i), from);
-            if (start + values <= crl_gap_end(cache, i)) {
-                return start;
-            }
-        }
-        if (from == floor) {
-            return -1;
+    for (int32_t i = crl_residents_below(cache, floor); i <= cache->residents; i++) {
+        int64_t start = CRL_MAX(crl_gap_start(cache, i), floor);
+        if (start + values <= crl_gap_end(cache, i)) {
+            return start;
         }
     }
+    return -1;
 }
 
 /* The loss from evicting a piece. One that was just used makes the next chore wait for its swap. */
 static double crl_worth_keeping(const crl_cache *cache, int32_t piece) {
     const crl_tenant *tenant = &cache->tenant[piece];
     double age = cache->chore - tenant->last_use;
-    if (tenant->pinned_by == cache->chore) {
+    if (tenant->is_dead) {
+        return -age - CRL_NEVER;
+    }
+    if (tenant->pinned_by == cache->chore || !cache->evicts) {
         return DBL_MAX;
     }
     if (cache->spreader->request->policy != CRL_EVICT_NEEDED_LAST ||
@@ -166,28 +168,34 @@ static double crl_worth_keeping(const crl_cache *cache, int32_t piece) {
     return 1.0 / (tenant->next_use - cache->chore + 1) + 1 / ((age + 1) * (age + 1));
 }
 
-/* Evicts the neighbours whose dearest is the cheapest. Returns their room, or -1. */
-static int64_t crl_make_gap(crl_cache *cache, int64_t values) {
+/* Evicts the neighbours from `floor` on whose dearest is the cheapest. Returns their room, or -1.
+ */
+static int64_t crl_make_gap(crl_cache *cache, int64_t values, int64_t floor) {
     double least_loss = DBL_MAX;
     crl_range victims = {0, 0};
-    for (int32_t first = 0; first < cache->residents; first++) {
-        int64_t end = crl_gap_start(cache, first) + values;
-        double loss = -DBL_MAX;
-        int32_t last = first;
-        for (; end <= cache->capacity && loss < least_loss && crl_gap_end(cache, last) < end;
-             last++) {
-            loss = CRL_MAX(loss, crl_worth_keeping(cache, cache->resident[last]));
+    int64_t offset = -1;
+    for (int32_t first = CRL_MAX(crl_residents_below(cache, floor) - 1, 0);
+         first < cache->residents; first++) {
+        int64_t start = CRL_MAX(crl_gap_start(cache, first), floor);
+        if (start + values > cache->capacity) {
+            break;
         }
-        if (end <= cache->capacity && loss < least_loss) {
+        double loss = -DBL_MAX;
+        int32_t end = first;
+        for (; loss < least_loss && crl_gap_end(cache, end) < start + values; end++) {
+            loss = CRL_MAX(loss, crl_worth_keeping(cache, cache->resident[end]));
+        }
+        if (loss < least_loss) {
             least_loss = loss;
             victims.first = first;
-            victims.end = last;
+            victims.end = end;
+            offset = start;
         }
     }
     for (int32_t i = victims.first; i < victims.end; i++) {
         crl_evict(cache, cache->resident[victims.first]);
     }
-    return victims.first < victims.end ? crl_gap_start(cache, victims.first) : -1;
+    return offset;
 }
 
 static int crl_bring_in(crl_cache *cache, int32_t piece) {
@@ -198,11 +206,9 @@ static int crl_bring_in(crl_cache *cache, int32_t piece) {
         cache->kept += values;
         return cache->kept <= cache->capacity;
     }
-    int64_t offset =
-        crl_find_gap(cache, values, cache->evicts ? 0 : cache->kept_by[tenant->final_use]);
-    if (offset < 0 && cache->evicts) {
-        offset = crl_make_gap(cache, values);
-    }
+    int64_t floor = cache->evicts ? 0 : cache->kept_by[tenant->final_use];
+    int64_t offset = crl_find_gap(cache, values, floor);
+    offset = offset < 0 ? crl_make_gap(cache, values, floor) : offset;
     if (offset < 0) {
         return 0;
     }
@@ -261,12 +267,17 @@ static void crl_record_use(crl_cache *cache, const crl_chore *chore, int32_t ind
 
 static void crl_drop_if_dead(crl_cache *cache, int32_t piece) {
     crl_tenant *tenant = &cache->tenant[piece];
-    if (tenant->next_use != CRL_NEVER || crl_piece_at(cache->spreader, piece)->is_kept) {
+    if (tenant->next_use != CRL_NEVER || tenant->is_dead ||
+        crl_piece_at(cache->spreader, piece)->is_kept) {
         return;
     }
-    if (tenant->offset >= 0) {
-        crl_move_out(cache, piece);
+    tenant->is_dead = 1;
+    tenant->is_dirty = 0;
+    int32_t *oldest = &cache->lingering[cache->deaths % CRL_MOST_LINGERING];
+    if (cache->deaths++ >= CRL_MOST_LINGERING && cache->tenant[*oldest].offset >= 0) {
+        crl_move_out(cache, *oldest);
     }
+    *oldest = piece;
     if (tenant->home >= 0) {
         crl_span_at_home vacancy = {tenant->home, crl_values_of(cache, piece)};
         *(crl_span_at_home *)crl_list_add(cache->spreader, &cache->vacancies, sizeof vacancy) =
@@ -284,7 +295,6 @@ static int crl_serve_chore(crl_cache *cache, const crl_chore *chore) {
     int has_room = crl_bring_in_all(cache, chore);
     if (!has_room && cache->evicts) { /* its own pieces are in each other's way */
         crl_evict_all(cache);
-        cache->cursor = 0;
         has_room = crl_bring_in_all(cache, chore);
     }
     for (int is_done = 0; is_done <= 1 && has_room; is_done++) {
@@ -303,7 +313,7 @@ static int crl_serve_chore(crl_cache *cache, const crl_chore *chore) {
 static int crl_try_capacity(crl_cache *cache, int64_t capacity, int evicts) {
     const crl_spreader *spreader = cache->spreader;
     for (int64_t piece = 0; piece < spreader->pieces.count; piece++) {
-        crl_tenant fresh = {-1, -1, 0, 0, cache->tenant[piece].final_use, -1, 0, 0};
+        crl_tenant fresh = {-1, -1, 0, 0, cache->tenant[piece].final_use, -1, 0, 0, 0};
         cache->tenant[piece] = fresh;
     }
     memset(&cache->counts, 0, sizeof cache->counts);
@@ -311,7 +321,7 @@ static int crl_try_capacity(crl_cache *cache, int64_t capacity, int evicts) {
     cache->evicts = evicts;
     cache->residents = 0;
     cache->kept = 0;
-    cache->cursor = 0;
+    cache->deaths = 0;
     for (cache->chore = 0; cache->chore < spreader->chores.count; cache->chore++) {
         if (!crl_serve_chore(cache, CRL_LIST_AT(spreader, chores, crl_chore, cache->chore))) {
             return 0;

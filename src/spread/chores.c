@@ -165,39 +165,65 @@ static void crl_list_elimination_chores(crl_spreader *spreader, int32_t f, int32
     }
 }
 
-static void crl_list_split_chores(crl_spreader *spreader, int32_t f) {
+static void crl_add_strips(crl_spreader *spreader, int32_t f) {
     const crl_front *front = &spreader->planner.plan->front[f];
     spreader->site[f].first_piece = (int32_t)spreader->pieces.count;
     for (int32_t strip = 0; strip < crl_strips(front); strip++) {
         crl_add_piece(spreader, crl_strip_owner(spreader, f, strip), crl_strip_values(front, strip),
                       strip < crl_block_columns(front));
     }
-    for (int32_t strip = 0; strip < crl_strips(front) && !spreader->failed; strip++) {
-        crl_list_assembly_chores(spreader, f, strip);
+}
+
+/* Split fronts that advance together, so that one's products hide another's panels. */
+static void crl_list_wave_chores(crl_spreader *spreader, const int32_t *wave, int32_t fronts) {
+    const crl_front *front = spreader->planner.plan->front;
+    int32_t most_strips = 0;
+    for (int32_t i = 0; i < fronts; i++) {
+        crl_add_strips(spreader, wave[i]);
+        most_strips = CRL_MAX(most_strips, crl_strips(&front[wave[i]]));
     }
-    for (int32_t strip = 0; strip < crl_block_columns(front) && !spreader->failed; strip++) {
-        crl_list_elimination_chores(spreader, f, strip);
+    for (int eliminates = 0; eliminates <= 1; eliminates++) {
+        for (int32_t strip = 0; strip < most_strips; strip++) {
+            for (int32_t i = 0; i < fronts && !spreader->failed; i++) {
+                if (!eliminates && strip < crl_strips(&front[wave[i]])) {
+                    crl_list_assembly_chores(spreader, wave[i], strip);
+                } else if (eliminates && strip < crl_block_columns(&front[wave[i]])) {
+                    crl_list_elimination_chores(spreader, wave[i], strip);
+                }
+            }
+        }
     }
 }
 
+/* How many fronts from that place on make a wave: shared ones of one depth, while the stores can
+ * hold them all. */
+static int32_t crl_wave_size(const crl_spreader *spreader, int32_t place) {
+    const crl_plan *plan = spreader->planner.plan;
+    const crl_site *first = &spreader->site[spreader->order[place]];
+    int64_t values = 0;
+    int32_t fronts = 0;
+    for (; place + fronts < plan->fronts; fronts++) {
+        int32_t f = spreader->order[place + fronts];
+        values += (int64_t)plan->front[f].height * plan->front[f].height;
+        if (!spreader->site[f].is_shared || spreader->site[f].depth != first->depth ||
+            values / spreader->request->devices > spreader->chore_values) {
+            break;
+        }
+    }
+    return CRL_MAX(fronts, 1);
+}
+
 CRL_INTERNAL caracal_status crl_list_chores(crl_spreader *spreader) {
-    int32_t next_owner = 0;
     for (int32_t place = 0; place < spreader->planner.plan->fronts && !spreader->failed;) {
-        int32_t f = spreader->order[place];
-        crl_site *site = &spreader->site[f];
-        if (!crl_is_split(spreader, f)) {
-            crl_list_block_chores(spreader, site->block);
-            place += CRL_LIST_AT(spreader, blocks, crl_block, site->block)->fronts;
-            continue;
+        int32_t block = spreader->site[spreader->order[place]].block;
+        if (block >= 0) {
+            crl_list_block_chores(spreader, block);
+            place += CRL_LIST_AT(spreader, blocks, crl_block, block)->fronts;
+        } else {
+            int32_t fronts = crl_wave_size(spreader, place);
+            crl_list_wave_chores(spreader, spreader->order + place, fronts);
+            place += fronts;
         }
-        /* The first strip has the least work, so the fronts start on the devices in turn. */
-        if (site->is_shared) {
-            site->device = next_owner;
-            next_owner =
-                crl_strip_owner(spreader, f, crl_strips(&spreader->planner.plan->front[f]));
-        }
-        crl_list_split_chores(spreader, f);
-        place++;
     }
     return spreader->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
 }

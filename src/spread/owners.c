@@ -97,6 +97,30 @@ static int crl_deal_round(crl_dealer *dealer, int is_careful) {
     return has_moved;
 }
 
+/* The subtrees come first, and then the top fronts by falling depth. Returns 0 without memory. */
+static int crl_order_fronts(crl_spreader *spreader) {
+    const crl_tree *tree = spreader->planner.tree;
+    int32_t *key = CRL_NEW(spreader->planner.mem, int32_t, 2 * (int64_t)tree->count + 2);
+    if (!key) {
+        return 0;
+    }
+    for (int32_t f = tree->count - 1; f >= 0; f--) {
+        crl_site *site = &spreader->site[f];
+        site->depth = tree->parent[f] < 0 ? 0 : spreader->site[tree->parent[f]].depth + 1;
+        key[f] = spreader->is_top[f] ? tree->count - site->depth : 0;
+    }
+    crl_bucket_items(tree->count + 1, tree->count, key, key + tree->count, spreader->order);
+    crl_free(spreader->planner.mem, key);
+
+    /* The first strip has the least work, so the shared fronts start on the devices in turn. */
+    int32_t turn = 0;
+    for (int32_t place = 0; place < tree->count; place++) {
+        crl_site *site = &spreader->site[spreader->order[place]];
+        site->device = site->is_shared ? turn++ % spreader->request->devices : site->device;
+    }
+    return 1;
+}
+
 CRL_INTERNAL caracal_status crl_share_out_fronts(crl_spreader *spreader) {
     const crl_memory *mem = spreader->planner.mem;
     int32_t fronts = spreader->planner.tree->count;
@@ -111,14 +135,7 @@ CRL_INTERNAL caracal_status crl_share_out_fronts(crl_spreader *spreader) {
     for (int round = 0; has_moved && round < 2 * CRL_CAREFUL_ROUNDS; round++) {
         has_moved = crl_deal_round(&dealer, round < CRL_CAREFUL_ROUNDS);
     }
-    int32_t placed = 0;
-    for (int is_top = 0; is_top <= 1; is_top++) {
-        for (int32_t f = 0; f < fronts; f++) {
-            if (spreader->is_top[f] == is_top) {
-                spreader->order[placed++] = f;
-            }
-        }
-    }
+    has_room = has_room && crl_order_fronts(spreader);
     crl_free(mem, dealer.end);
     crl_free(mem, dealer.stretch);
     crl_free(mem, dealer.is_unsettled);

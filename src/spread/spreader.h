@@ -106,6 +106,8 @@ typedef struct crl_site {
     int32_t block;       /* of a whole front, or -1 */
     int32_t first_piece; /* of a split one: its strips of factors, then those of its update */
     int32_t is_shared;   /* its strips are dealt out to all devices */
+    int32_t depth;
+
 } crl_site;
 
 typedef struct crl_spreader {
