@@ -1,53 +1,36 @@
 // Kernels that go over the matrix line by line: staging its values, and residuals.
 //
-// A team of threads takes a line. Usual lines get a few lanes each, by the mean length, as in
-// LightSpMV (Liu and Schmidt, 2018); a long line gets a whole thread block. Sums have a fixed
-// order.
+// They use the public product's teams (spmv_rows.cuh), with two differences: usual lines are dealt
+// in turn, and a long line gets a whole thread block. So they need no memory of their own.
 #ifndef CRL_LINES_CUH
 #define CRL_LINES_CUH
 
-#include "norms.cuh"
+#include "spmv_rows.cuh"
 
 namespace {
 
-// Of a team's threads, each WIDTH in a row share an entry, and differ in their right-hand sides.
-template <int WIDTH>
-struct crl_line_team {
-    int32_t first; // this thread's entries
-    int32_t end;
-    int size; // threads
-    bool has_line;
+// Deals lines to the teams of all blocks in turn. It starts from the last block, so that those with
+// long lines have the least else to do.
+struct crl_dealer_in_turn {
+    int teams;
+    int team;
+    int32_t first;
 
-    CRL_DEVICE int step() const {
-        return size / WIDTH;
+    CRL_DEVICE explicit crl_dealer_in_turn(int team_size)
+        : teams(crl_vector_threads / team_size), team(threadIdx.x / team_size),
+          first((gridDim.x - 1 - blockIdx.x) * teams) {
     }
 
-    CRL_DEVICE bool leads() const {
-        return has_line && (threadIdx.x & (size - 1)) < WIDTH;
+    CRL_DEVICE int32_t line() const {
+        return first + team;
     }
 
-    // Combines the values of the threads with one right-hand side. The whole block must call it.
-    template <class V, class Combine>
-    CRL_DEVICE V reduce(V value, Combine combine) const {
-        for (int bit = WIDTH; bit < min(size, crl_warp); bit *= 2) {
-            value = combine(value, crl_shuffle(value, crl_lane() ^ bit));
-        }
-        if (size > crl_warp) {
-            __shared__ V of_thread[crl_vector_threads];
-            __syncthreads();
-            of_thread[threadIdx.x] = value;
-            __syncthreads();
-            value = of_thread[crl_lane()];
-            for (int other = crl_lane() + crl_warp; other < size; other += crl_warp) {
-                value = combine(value, of_thread[other]);
-            }
-        }
-        return value;
+    CRL_DEVICE bool has_more(int32_t n) const {
+        return first < n;
     }
 
-    template <class V>
-    CRL_DEVICE V sum(V value) const {
-        return reduce(value, [](V a, V b) { return a + b; });
+    CRL_DEVICE void advance() {
+        first += gridDim.x * teams;
     }
 };
 
@@ -59,36 +42,7 @@ CRL_DEVICE void crl_for_each_line(const crl_lines &lines, int32_t n, int lanes, 
         work(line, crl_line_team<WIDTH>{int32_t(lines.start[line] + threadIdx.x / WIDTH),
                                         lines.start[line + 1], crl_vector_threads, true});
     }
-    const int size = lanes * WIDTH;
-    const int teams = crl_vector_threads / size;
-    const int team = threadIdx.x / size;
-    const int member = (threadIdx.x & (size - 1)) / WIDTH;
-    // From the last block, so that those with long lines have the least else to do.
-    for (int32_t first = (gridDim.x - 1 - blockIdx.x) * teams; first < n;
-         first += gridDim.x * teams) {
-        const int32_t line = min(first + team, n - 1);
-        const int32_t start = lines.start[line];
-        const int32_t end = lines.start[line + 1];
-        const bool has_line = first + team < n && end - start <= lines.long_length;
-        work(line, crl_line_team<WIDTH>{start + member, has_line ? end : start, size, has_line});
-    }
-}
-
-template <class T>
-CRL_DEVICE T crl_sum_sources(const crl_sources &sources, int32_t entry, const void *values) {
-    auto value_of = [&](int32_t s) {
-        const int32_t source = __ldg(sources.source + s);
-        const T value = crl_read_callers<T>(values, source < 0 ? ~source : source);
-        return source < 0 ? crl_scale_parts(value, sources.mirror[0], sources.mirror[1]) : value;
-    };
-    if (!sources.start) {
-        return value_of(entry);
-    }
-    T sum = T();
-    for (int32_t s = sources.start[entry]; s < sources.start[entry + 1]; s++) {
-        sum = sum + value_of(s);
-    }
-    return sum;
+    crl_for_dealt_lines<WIDTH>(lines, n, lanes, crl_dealer_in_turn(lanes * WIDTH), work);
 }
 
 template <class T>
@@ -137,32 +91,23 @@ struct crl_line_sums {
     CRL_DEVICE void add(const crl_resident &resident, const crl_vectors &v, int32_t first,
                         int32_t end, int step) {
         const crl_lines &lines = resident.system.lines[v.side];
-        // Each load of a batch is independent of the others. A short batch repeats its last entry.
-        constexpr int BATCH = 4;
-#pragma unroll 1
-        for (int32_t p = first; p < end; p += BATCH * step) {
-            T a[BATCH];
-            pack x[BATCH];
+        auto load = [&](int32_t entry) {
+            return crl_term<T, pack>{
+                static_cast<const T *>(
+                    resident.matrix)[lines.entry ? __ldg(lines.entry + entry) : entry],
+                static_cast<const pack *>(
+                    v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS]};
+        };
+        crl_for_terms(first, end, step, load, [&](const crl_term<T, pack> &term, bool counts) {
+            const W entry = counts ? crl_convert<W>(term.a) : W();
 #pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                const int32_t entry = min(p + i * step, end - 1);
-                a[i] = static_cast<const T *>(
-                    resident.matrix)[lines.entry ? __ldg(lines.entry + entry) : entry];
-                x[i] = static_cast<const pack *>(
-                    v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS];
+            for (int c = 0; c < pack::COUNT; c++) {
+                const W factor = crl_convert<W>(term.x.value[c]);
+                product[c] = crl_fma(entry, factor, product[c]);
+                terms[c] = fma(crl_size(entry), crl_size(factor), terms[c]);
             }
-#pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                const W entry = p + i * step < end ? crl_convert<W>(a[i]) : W();
-#pragma unroll
-                for (int c = 0; c < pack::COUNT; c++) {
-                    const W factor = crl_convert<W>(x[i].value[c]);
-                    product[c] = crl_fma(entry, factor, product[c]);
-                    terms[c] = fma(crl_size(entry), crl_size(factor), terms[c]);
-                }
-                line_norm += crl_abs(entry);
-            }
-        }
+            line_norm += crl_abs(entry);
+        });
     }
 
     // A plain sum of very many terms would hide an error of the size that we look for. So this

@@ -25,19 +25,10 @@ void crl_with_vectors(void *context, const crl_vectors *v, Work work) {
     });
 }
 
-// About four entries for each lane of a line's team.
-int crl_lanes_a_line(const crl_system &system) {
-    int lanes = 1;
-    while (lanes < crl_warp && int64_t(lanes) * 4 * system.n < system.entries) {
-        lanes *= 2;
-    }
-    return lanes;
-}
-
 void crl_gpu_stage(void *context, const void *values) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_resident &resident = *gpu.resident;
-    const int lanes = crl_lanes_a_line(resident.system);
+    const int lanes = crl_lanes_a_line(resident.system.n, resident.system.entries);
     const int64_t blocks = CRL_CEIL_DIV(resident.system.n, crl_vector_threads / lanes);
     crl_with_type(resident.type, [&](auto zero) {
         gpu.launch(gpu.caller, crl_stage_kernel<decltype(zero)>, blocks, crl_vector_threads, 0,
@@ -133,10 +124,10 @@ void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) 
 
 void crl_gpu_residual(void *context, const crl_vectors *v) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        const int lanes = width == 1 ? crl_lanes_a_line(gpu.resident->system) : 1;
+        const crl_system &system = gpu.resident->system;
+        const int lanes = width == 1 ? crl_lanes_a_line(system.n, system.entries) : 1;
         const int64_t blocks = gpu.blocks_for(
-            gpu.resident->system.n,
-            crl_vector_threads / (lanes * crl_line_sums<decltype(zero), width>::THREADS));
+            system.n, crl_vector_threads / (lanes * crl_line_sums<decltype(zero), width>::THREADS));
         gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
                    crl_vector_threads, 0, *gpu.resident, *v, lanes);
     });
