@@ -1,0 +1,300 @@
+/* The public calls of sparse products. A solver that never factors lends them its machine. */
+#include "products.h"
+
+#include "../spmv/convert.h"
+#include "../spmv/multiply.h"
+#include "solver.h"
+
+CARACAL_API caracal_spmv *caracal_spmv_create(const caracal_options *options) {
+    caracal_solver *owner = caracal_create(options);
+    caracal_spmv *p = owner ? CRL_NEW_ZEROED(&owner->mem, caracal_spmv, 1) : NULL;
+    if (!p) {
+        caracal_destroy(owner);
+        return NULL;
+    }
+    p->owner = owner;
+    return p;
+}
+
+CARACAL_API void caracal_spmv_destroy(caracal_spmv *p) {
+    if (p) {
+        caracal_solver *owner = p->owner;
+        crl_free(&owner->mem, p);
+        caracal_destroy(owner);
+    }
+}
+
+static caracal_status crl_spmv_finish(caracal_spmv *p, int waits) {
+    return p->state.multiplier->finish(p->owner->machine.context, waits, &p->owner->message);
+}
+
+/* ---- The caller's arrays ---- */
+
+static caracal_status crl_spmv_check_column(caracal_spmv *p, const char *name,
+                                            const caracal_dense *view, int32_t rows) {
+    static const char *const type_names[] = {"double", "float", "complex double", "complex float"};
+    crl_message *message = &p->owner->message;
+    if (!p->state.is_analyzed) {
+        return crl_fail(message, CARACAL_OUT_OF_ORDER,
+                        "there is no analysis: caracal_spmv_analyze must succeed first");
+    }
+    caracal_dense checked;
+    CRL_TRY(crl_check_column(name, view, rows, &checked, message));
+    if (checked.type != p->state.product.type) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%s has the type %s, but the matrix has %s",
+                        name, type_names[checked.type], type_names[p->state.product.type]);
+    }
+    return CARACAL_OK;
+}
+
+static size_t crl_column_bytes(const caracal_dense *view) {
+    return (size_t)view->rows * crl_value_bytes(view->type);
+}
+
+/* Points `*at_hand` at the view's values, or at `*staged` if the executor cannot reach them. */
+static caracal_status crl_spmv_reach(caracal_solver *s, const caracal_dense *view, int is_read,
+                                     void **staged, void **at_hand) {
+    int is_on_device = 0;
+    *at_hand = view->values;
+    CRL_TRY(crl_locate(s, view->values, view->memory, &is_on_device));
+    if (is_on_device == crl_runs_on_gpu(s) || view->rows == 0) {
+        return CARACAL_OK;
+    }
+    if (!*staged) {
+        *staged = crl_hold_buffer(s, crl_column_bytes(view));
+    }
+    if (!*staged) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    *at_hand = *staged;
+    return is_read ? crl_transfer_bytes(s, *staged, view->values, crl_column_bytes(view), 1)
+                   : CARACAL_OK;
+}
+
+/* ---- Values ---- */
+
+static caracal_status crl_spmv_update(caracal_spmv *p, const caracal_dense *values) {
+    crl_spmv_state *state = &p->state;
+    void *at_hand = NULL;
+    CRL_TRY(crl_spmv_check_column(p, "the array of values", values, state->given_entries));
+    CRL_TRY(crl_spmv_reach(p->owner, values, 1, &state->staged_values, &at_hand));
+    state->multiplier->update(p->owner->machine.context, &state->product, at_hand);
+    caracal_status status = crl_spmv_finish(p, 0);
+    state->has_values = status == CARACAL_OK;
+    return status;
+}
+
+CARACAL_API caracal_status caracal_spmv_update_view(caracal_spmv *p, const caracal_dense *values) {
+    if (!p) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(p->owner);
+    return crl_end_call(p->owner, crl_spmv_update(p, values));
+}
+
+CARACAL_API caracal_status caracal_spmv_update(caracal_spmv *p, const double *values) {
+    caracal_dense view = caracal_columns(CARACAL_DOUBLE, p ? p->state.given_entries : 0, 1, values);
+    return caracal_spmv_update_view(p, &view);
+}
+
+/* ---- Analysis ---- */
+
+/* The executor's copy of an array, or NULL for NULL. It does nothing after a failure. */
+static void *crl_spmv_place(caracal_solver *s, const void *array, int64_t count, size_t size,
+                            caracal_status *status) {
+    if (!array || *status != CARACAL_OK) {
+        return NULL;
+    }
+    void *placed = crl_hold_buffer(s, (size_t)count * size);
+    *status = placed ? crl_exchange(s, placed, array, (size_t)count * size) : CARACAL_OUT_OF_MEMORY;
+    return placed;
+}
+
+#define CRL_SPMV_PLACE(type, field, count)                                                         \
+    (placed->field = (type *)crl_spmv_place(s, product->field, count, sizeof(type), &status))
+
+static caracal_status crl_spmv_place_product(caracal_solver *s, const crl_sparse_product *product,
+                                             crl_sparse_product *placed) {
+    int64_t lanes = (int64_t)product->slices.count * CRL_SLICE_LANES;
+    uint32_t *zeros = CRL_NEW_ZEROED(&s->mem, uint32_t, product->pieces + 1);
+    caracal_status status = zeros ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    *placed = *product;
+    CRL_SPMV_PLACE(int32_t, lines.start, product->rows + 1);
+    CRL_SPMV_PLACE(int32_t, lines.index, product->entries);
+    CRL_SPMV_PLACE(crl_slice, slices.slice, product->slices.count);
+    CRL_SPMV_PLACE(uint8_t, slices.shape, lanes);
+    CRL_SPMV_PLACE(int32_t, slices.first_col, lanes);
+    CRL_SPMV_PLACE(uint32_t, slices.deltas, product->slices.words + 1);
+    CRL_SPMV_PLACE(crl_row_piece, piece, product->pieces);
+    CRL_SPMV_PLACE(int32_t, sources.start, product->entries + 1);
+    CRL_SPMV_PLACE(int32_t, sources.source, crl_first_source(&product->sources, product->entries));
+    placed->counter =
+        (uint32_t *)crl_spmv_place(s, zeros, product->pieces + 1, sizeof *zeros, &status);
+    crl_free(&s->mem, zeros);
+    CRL_TRY(status);
+    size_t value_bytes = crl_value_bytes(product->type);
+    placed->values = crl_hold_buffer(s, (product->entries + CRL_SLICE_LANES) * value_bytes);
+    placed->partial = placed->values ? crl_hold_buffer(s, product->pieces * value_bytes) : NULL;
+    return placed->partial ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+static caracal_status crl_spmv_convert(caracal_spmv *p, int kernel, int type) {
+    caracal_solver *s = p->owner;
+    crl_product_request request = {kernel, type, crl_runs_on_gpu(s), p->is_uncompressed};
+    crl_sparse_product product;
+    caracal_status status = crl_convert_input(&s->mem, &s->input, &request, &product);
+    if (status == CARACAL_OK) {
+        status = crl_spmv_place_product(s, &product, &p->state.product);
+    }
+    crl_product_free(&s->mem, &product);
+    return status;
+}
+
+static const crl_multiplier *crl_multiplier_of(const caracal_solver *s) {
+#ifdef CARACAL_CUDA
+    if (crl_runs_on_gpu(s)) {
+        return crl_cuda_multiplier();
+    }
+#endif
+    (void)s;
+    return crl_cpu_multiplier();
+}
+
+/* Many handles are never updated, so a staged copy of these values is not kept. */
+static caracal_status crl_spmv_take_values(caracal_spmv *p, const caracal_matrix *A) {
+    caracal_solver *s = p->owner;
+    int buffers = s->machine.buffers;
+    int is_on_device = 0;
+    caracal_dense values = caracal_columns(A->type, p->state.given_entries, 1, A->values);
+    values.memory = A->memory;
+    CRL_TRY(crl_locate(s, A->values, A->memory, &is_on_device));
+    if (!is_on_device) {
+        CRL_TRY(crl_check_diagonal(&s->input, A->type, A->values, &s->message));
+    }
+    CRL_TRY(crl_spmv_update(p, &values));
+    CRL_TRY(crl_spmv_finish(p, 1));
+    crl_release_buffers(s, buffers);
+    p->state.staged_values = NULL;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_spmv_analyze(caracal_spmv *p, const caracal_matrix *A, int kernel) {
+    caracal_solver *s = p->owner;
+    CRL_TRY(crl_check_options(s));
+    if (s->options.device_count > 0 || s->options.communicator || s->options.memory_limit > 0) {
+        return crl_fail(&s->message, CARACAL_UNSUPPORTED,
+                        "products run whole on the current device, so the options devices, "
+                        "communicator and memory_limit must not be set");
+    }
+    CRL_TRY(crl_check_any_view(A, &s->message));
+    if (kernel < 0 || kernel > CARACAL_SPMV_COADELL) {
+        return crl_fail(&s->message, CARACAL_INVALID_INPUT, "the kernel is %d, not 0 to %d", kernel,
+                        CARACAL_SPMV_COADELL);
+    }
+    CRL_TRY(crl_read_pattern(s, A));
+    s->backend = s->options.backend;
+    CRL_TRY(crl_open_machine(s));
+    CRL_TRY(crl_spmv_convert(p, kernel, A->type));
+    p->state.cols = s->input.cols;
+    p->state.given_entries = s->input.given_entries;
+    p->state.multiplier = crl_multiplier_of(s);
+    p->state.is_analyzed = 1;
+    return A->values || p->state.given_entries == 0 ? crl_spmv_take_values(p, A) : CARACAL_OK;
+}
+
+static void crl_spmv_forget(caracal_spmv *p) {
+    crl_forget_analysis(p->owner);
+    memset(&p->state, 0, sizeof p->state);
+}
+
+CARACAL_API caracal_status caracal_spmv_analyze(caracal_spmv *p, const caracal_matrix *A,
+                                                int kernel) {
+    if (!p) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_spmv_forget(p);
+    crl_begin_call(p->owner);
+    caracal_status status = crl_spmv_analyze(p, A, kernel);
+    crl_input_free(&p->owner->mem, &p->owner->input);
+    if (status != CARACAL_OK) {
+        crl_message why = p->owner->message;
+        crl_spmv_forget(p);
+        p->owner->message = why;
+    }
+    return crl_end_call(p->owner, status);
+}
+
+/* ---- Products ---- */
+
+static int crl_columns_overlap(const caracal_dense *a, const caracal_dense *b) {
+    uintptr_t a_begin = (uintptr_t)a->values;
+    uintptr_t b_begin = (uintptr_t)b->values;
+    return CRL_MAX(a_begin, b_begin) <
+           CRL_MIN(a_begin + crl_column_bytes(a), b_begin + crl_column_bytes(b));
+}
+
+static caracal_status crl_spmv_run(caracal_spmv *p, crl_number alpha, const caracal_dense *x,
+                                   crl_number beta, const caracal_dense *y) {
+    caracal_solver *s = p->owner;
+    crl_spmv_state *state = &p->state;
+    void *x_at_hand = NULL;
+    void *y_at_hand = NULL;
+    CRL_TRY(crl_spmv_reach(s, x, 1, &state->staged_x, &x_at_hand));
+    CRL_TRY(crl_spmv_reach(s, y, crl_number_size(beta) != 0, &state->staged_y, &y_at_hand));
+    crl_operands operands = {alpha, beta, x_at_hand, y_at_hand};
+    state->multiplier->multiply(s->machine.context, &state->product, &operands);
+    CRL_TRY(crl_spmv_finish(p, 0));
+    return y_at_hand == y->values
+               ? CARACAL_OK
+               : crl_transfer_bytes(s, y->values, y_at_hand, crl_column_bytes(y), 1);
+}
+
+static caracal_status crl_spmv_multiply(caracal_spmv *p, const void *alpha, const caracal_dense *x,
+                                        const void *beta, const caracal_dense *y) {
+    crl_message *message = &p->owner->message;
+    CRL_TRY(crl_spmv_check_column(p, "x", x, p->state.cols));
+    CRL_TRY(crl_spmv_check_column(p, "y", y, p->state.product.rows));
+    if (!p->state.has_values) {
+        return crl_fail(message, CARACAL_OUT_OF_ORDER,
+                        "the matrix has no values: caracal_spmv_update must succeed first");
+    }
+    if (!alpha || !beta) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%s is NULL", alpha ? "beta" : "alpha");
+    }
+    if (crl_columns_overlap(x, y)) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "x and y overlap");
+    }
+    return crl_spmv_run(p, crl_number_at(x->type, alpha, 0), x, crl_number_at(y->type, beta, 0), y);
+}
+
+CARACAL_API caracal_status caracal_spmv_multiply_view(caracal_spmv *p, const void *alpha,
+                                                      const caracal_dense *x, const void *beta,
+                                                      const caracal_dense *y) {
+    if (!p) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(p->owner);
+    return crl_end_call(p->owner, crl_spmv_multiply(p, alpha, x, beta, y));
+}
+
+CARACAL_API caracal_status caracal_spmv_multiply(caracal_spmv *p, double alpha, const double *x,
+                                                 double beta, double *y) {
+    caracal_dense x_view = caracal_columns(CARACAL_DOUBLE, p ? p->state.cols : 0, 1, x);
+    caracal_dense y_view = caracal_columns(CARACAL_DOUBLE, p ? p->state.product.rows : 0, 1, y);
+    return caracal_spmv_multiply_view(p, &alpha, &x_view, &beta, &y_view);
+}
+
+/* ---- Results ---- */
+
+CARACAL_API const char *caracal_spmv_message(const caracal_spmv *p) {
+    return p ? p->owner->message.text : "out of host memory: there is no handle";
+}
+
+CARACAL_API int caracal_spmv_kernel(const caracal_spmv *p) {
+    return p ? p->state.product.kernel : (int)CARACAL_SPMV_AUTO;
+}
+
+CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p) {
+    int32_t entries = p ? p->state.product.entries : 0;
+    return entries > 0 ? (double)crl_product_bytes(&p->state.product) / entries : 0;
+}

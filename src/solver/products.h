@@ -1,0 +1,27 @@
+/* The handle of sparse products. */
+#ifndef CRL_PRODUCTS_H
+#define CRL_PRODUCTS_H
+
+#include "../spmv/product.h"
+
+/* What an analysis leaves. Its arrays are the owner's buffers. */
+typedef struct crl_spmv_state {
+    int is_analyzed;
+    int has_values;
+    int32_t cols;
+    int32_t given_entries;
+    const crl_multiplier *multiplier;
+    crl_sparse_product product;
+    /* The caller's arrays, when they are in the other memory. Made when first needed. */
+    void *staged_values;
+    void *staged_x;
+    void *staged_y;
+} crl_spmv_state;
+
+struct caracal_spmv {
+    caracal_solver *owner; /* of the options, the message, the executor and its memory */
+    int is_uncompressed;   /* for benchmarks: see crl_product_request */
+    crl_spmv_state state;
+};
+
+#endif
