@@ -45,12 +45,9 @@ __global__ void crl_count_transfers_kernel(volatile int64_t *ended, int64_t coun
 // For the calls that may wait for other ranks, and that no abort of ours can end. Past the timeout,
 // it leaves the call behind on a thread of its own, and returns ncclInProgress.
 template <class Call>
-ncclResult_t crl_call_within(crl_seconds timeout, int device, Call call) {
+ncclResult_t crl_call_within(crl_seconds timeout, Call call) {
     try {
-        std::packaged_task<ncclResult_t()> task([=] {
-            cudaSetDevice(device);
-            return call();
-        });
+        std::packaged_task<ncclResult_t()> task(call);
         std::future<ncclResult_t> result = task.get_future();
         std::thread(std::move(task)).detach();
         return result.wait_for(timeout) == std::future_status::ready ? result.get()
@@ -75,7 +72,8 @@ ncclResult_t crl_duplicate(ncclComm_t callers, crl_seconds timeout, int device, 
         return ncclSystemError;
     }
     const crl_link_clock::time_point start = crl_link_clock::now();
-    ncclResult_t result = crl_call_within(timeout, device, [=] {
+    ncclResult_t result = crl_call_within(timeout, [=] {
+        cudaSetDevice(device);
         ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
         config.blocking = 0;
         return ncclCommSplit(callers, 0, 0, made, &config);
@@ -139,7 +137,12 @@ class crl_link {
         if (watcher.joinable()) {
             stop_watching();
         }
-        retire(ncclCommDestroy);
+        if (own) {
+            crl_call_within(timeout, [retired = own, its_device = device] {
+                cudaSetDevice(its_device);
+                return ncclCommDestroy(retired);
+            });
+        }
         if (staging) {
             cudaFree(staging);
             cudaFreeHost(ended);
@@ -249,23 +252,19 @@ class crl_link {
         return crl_gpu_report(errors, message);
     }
 
-    void retire(ncclResult_t (*end)(ncclComm_t)) {
-        const ncclComm_t retired = own;
-        own = nullptr;
-        if (retired) {
-            crl_call_within(timeout, device, [=] { return end(retired); });
-        }
-    }
-
-    // With the lock held.
+    // With the lock held. No CUDA call may come first: one that is stuck may have locked the
+    // driver.
     void sever(ncclResult_t cause) {
         if (loss == ncclSuccess) {
             loss = cause;
         }
-        retire(ncclCommAbort);
+        if (own) {
+            crl_call_within(timeout, [retired = own] { return ncclCommAbort(retired); });
+            own = nullptr;
+        }
     }
 
-    // It makes no CUDA call, since the driver may be locked by one that is stuck.
+    // For the same reason it reads the count from memory, and not from events.
     void watch() {
         std::unique_lock<std::mutex> guard(lock);
         int64_t last_seen = 0;
