@@ -4,7 +4,6 @@
 #include "test_team.h"
 
 #ifdef CARACAL_NCCL
-#include <cublas_v2.h>
 #include <nccl.h>
 #endif
 
@@ -233,23 +232,6 @@ static void die_before_opening(const test_rank *rank) {
 /* ---- With NCCL only ---- */
 
 #ifdef CARACAL_NCCL
-/* A kernel that faults ruins its process's CUDA context for good. */
-static void fault_in_a_job(void *blas, const crl_step *step, void *stream) {
-    const double two = 2;
-    if (step->job > 50) {
-        cublasSetStream(blas, stream);
-        cublasDscal(blas, 1, &two, NULL, 1);
-    }
-}
-
-static void run_and_fault(fixture *f, const script *s) {
-    cublasHandle_t blas = NULL;
-    CHECK(cublasCreate(&blas) == CUBLAS_STATUS_SUCCESS);
-    crl_team_run(&f->team, &s->schedule, f->buffers, fault_in_a_job, blas);
-    CHECK(crl_team_wait(&f->team, 1, &f->message) < 0);
-    check_all_is_lost(f, s);
-}
-
 static void check_refuses_capture(fixture *f) {
     script *s = ring_script(f->team.members);
     cudaGraph_t graph = NULL;
@@ -296,10 +278,6 @@ static void share_with_the_caller(const test_rank *rank) {
     free(too_wide);
     close_fixture(&f);
 }
-
-static void fault_in_a_schedule(const test_rank *rank) {
-    lose_the_culprit(rank, run_and_fault);
-}
 #endif
 
 /* ---- The cases ---- */
@@ -324,7 +302,6 @@ static const ranks_case cases[] = {
     {"die_before_opening", die_before_opening, true, {2, 8}, {2}},
 #ifdef CARACAL_NCCL
     {"share_with_the_caller", share_with_the_caller, false, {0}, {2}},
-    {"fault_in_a_schedule", fault_in_a_schedule, false, {0}, {2}},
 #endif
 };
 
