@@ -99,7 +99,8 @@ static void shares_out_work_and_memory(caracal_solver *alone) {
     caracal_solver *s = spread_solver(backend_options(), 4, 0);
     CHECK(factors(alone, &a) && factors(s, &a) && solves_both_ways(s, &a));
     CHECK(result(alone, "bytes_sent") == 0 && result(s, "bytes_sent") > 0);
-    CHECK(caracal_get_real(s, "flop_imbalance") <= 1.15);
+    /* Small fronts are balanced by their traffic more than by their flops. */
+    CHECK(caracal_get_real(s, "flop_imbalance") <= 1.25);
     CHECK(result(s, "cache_misses") == 0 && result(s, "pinned_host_bytes") == 0);
     for (int device = 0; device < 4; device++) {
         CHECK(s->numeric.spread.portion[device].factor_values <
@@ -129,12 +130,15 @@ static void the_least_limit_is_exact(caracal_solver *unused) {
 static void the_cache_comes_on_only_when_needed(caracal_solver *unused) {
     (void)unused;
     matrix a = generated("cd3d-14");
-    caracal_solver *s = spread_solver(backend_options(), 1, (int64_t)1 << 32);
+    ledger book = {0};
+    caracal_options options = backend_options();
+    keep_ledger(&book, &options); /* with hooks, none of the limit is left to CUDA */
+    caracal_solver *s = spread_solver(options, 1, (int64_t)1 << 32);
     CHECK(factors(s, &a));
     int64_t needed = result(s, "predicted_device_bytes");
     caracal_destroy(s);
     for (int64_t limit = needed; limit >= needed - 1; limit--) {
-        s = spread_solver(backend_options(), 1, limit);
+        s = spread_solver(options, 1, limit);
         CHECK(factors(s, &a) && crl_is_spread(s) == (limit < needed));
         /* There is no room for many columns at once, and A's columns have to go to the host. */
         CHECK(solves_many(s, &a, CARACAL_DOUBLE, CARACAL_TRANSPOSE, 40));

@@ -1,22 +1,39 @@
 /* Holding memory in the executor, within the limit. */
 #include "solver.h"
 
-/* CUDA needs some of the free memory for itself: for kernels, streams and graphs. */
-enum { CRL_MOST_LEFT_TO_CUDA = 1 << 29, CRL_PARTS_LEFT_TO_CUDA = 8 };
+/* CUDA rounds allocations up, and keeps streams and events on the device. It gets an eighth of a
+ * limit for that, up to the first figure. Of the free memory it also needs some for kernels. */
+enum { CRL_PARTS_LEFT_TO_CUDA = 8, CRL_LEFT_OF_LIMIT = 1 << 26, CRL_LEFT_OF_FREE = 1 << 29 };
+
+/* What a pool of the caller's takes, or could still give, is not for us to see. */
+static int crl_allocates_from_cuda(const caracal_solver *s) {
+    return crl_runs_on_gpu(s) && !s->options.device_allocator.allocate;
+}
+
+static int64_t crl_leave_to_cuda(int64_t bytes, int64_t most) {
+    return bytes - CRL_MIN(bytes / CRL_PARTS_LEFT_TO_CUDA, most);
+}
 
 CRL_INTERNAL int64_t crl_available_bytes(const caracal_solver *s) {
     const crl_machine *machine = &s->machine;
     int64_t available = machine->memory_limit > 0 ? machine->memory_limit : INT64_MAX;
-    /* What a pool of the caller's could still give is not for us to see. */
-    if (!crl_runs_on_gpu(s) || s->options.device_allocator.allocate) {
+    if (!crl_allocates_from_cuda(s)) {
         return available;
     }
+    available = crl_leave_to_cuda(available, CRL_LEFT_OF_LIMIT);
     for (int32_t local = 0; local < s->team.locals; local++) {
         int64_t free_bytes = crl_team_free_bytes(&s->team, s->team.first_local + local);
-        free_bytes -= CRL_MIN(free_bytes / CRL_PARTS_LEFT_TO_CUDA, (int64_t)CRL_MOST_LEFT_TO_CUDA);
-        available = CRL_MIN(available, free_bytes + (local == 0 ? machine->held_bytes : 0));
+        int64_t held_bytes = local == 0 ? machine->held_bytes : 0;
+        available =
+            CRL_MIN(available, held_bytes + crl_leave_to_cuda(free_bytes, CRL_LEFT_OF_FREE));
     }
-    return available;
+    return CRL_MAX(available, 1);
+}
+
+CRL_INTERNAL int64_t crl_limit_that_gives(const caracal_solver *s, int64_t bytes) {
+    int64_t for_cuda =
+        CRL_MIN((bytes - 1) / (CRL_PARTS_LEFT_TO_CUDA - 1), (int64_t)CRL_LEFT_OF_LIMIT);
+    return crl_allocates_from_cuda(s) ? bytes + for_cuda : bytes;
 }
 
 static void *crl_allocate_buffer(caracal_solver *s, const crl_buffer *buffer) {

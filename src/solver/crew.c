@@ -17,12 +17,12 @@ static caracal_status crl_plan_request(caracal_solver *s, const crl_spread_reque
 }
 
 static caracal_status crl_refuse_limit(caracal_solver *s, int64_t available, int64_t least) {
-    s->results.least_memory_limit = least;
-    return crl_fail(&s->message, CARACAL_OUT_OF_MEMORY,
-                    "out of device memory: %lld bytes are %s, and the least that would do is %lld",
-                    (long long)available,
-                    available == s->machine.memory_limit ? "allowed" : "available",
-                    (long long)least);
+    s->results.least_memory_limit = crl_limit_that_gives(s, least);
+    return crl_fail(
+        &s->message, CARACAL_OUT_OF_MEMORY,
+        "out of device memory: the limit or the free memory is about %lld bytes, and the "
+        "least that would do is %lld",
+        (long long)crl_limit_that_gives(s, available), (long long)s->results.least_memory_limit);
 }
 
 /* `request` comes with all the available bytes. If a store beside the arrays and the BLAS is too

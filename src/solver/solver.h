@@ -285,6 +285,8 @@ static inline int crl_has_own_memory(const caracal_solver *s) {
 
 /* The most that the solver could hold on each of this process's devices. */
 CRL_INTERNAL int64_t crl_available_bytes(const caracal_solver *s);
+/* The least memory limit under which that many bytes are available. */
+CRL_INTERNAL int64_t crl_limit_that_gives(const caracal_solver *s, int64_t bytes);
 CRL_INTERNAL int crl_fits_device(const caracal_solver *s, int64_t held_bytes, size_t bytes);
 /* Memory of the executor, held until crl_release_buffers. NULL, with a message, on failure. */
 CRL_INTERNAL void *crl_hold_buffer(caracal_solver *s, size_t bytes);
