@@ -1,5 +1,5 @@
 /* The dense LU's answers and verdicts, on every grid and in every way that a team can be made.
- * An argument picks the ways whose names have it. */
+ * An argument picks the teams whose names have it, such as "2 x 3 NCCL". */
 #include "test_dense.h"
 
 static caracal_dense_lu *create_plain(const site *at, int check) {
@@ -204,7 +204,12 @@ static void pivots_solves_and_names_a_column(const site *at) {
     names_the_singular_column(at);
 }
 
-static void run_on_grid(way by, int rows, int cols) {
+static void run_on_grid(way by, int rows, int cols, const char *wanted) {
+    char name[64];
+    snprintf(name, sizeof name, "%d x %d %s", rows, cols, by.name);
+    if (!strstr(name, wanted)) {
+        return;
+    }
     if (by.on_gpu && by.has_ranks) {
         RUN_AT(by, rows, cols, pivots_solves_and_names_a_column);
         return;
@@ -226,16 +231,14 @@ static void run_on_grid(way by, int rows, int cols) {
 int main(int argc, char **argv) {
     static const int grid[][2] = {{1, 1}, {1, 2}, {2, 2}, {2, 3}};
     const way ways[] = {simulated, shuffled, couriers, logical, nccl};
+    const char *wanted = argc > 1 ? argv[1] : "";
     start_ranks();
     for (int w = 0; w < LENGTH(ways); w++) {
-        if (argc > 1 && !strstr(ways[w].name, argv[1])) {
-            continue;
-        }
         for (int g = 0; g < LENGTH(grid); g++) {
-            run_on_grid(ways[w], grid[g][0], grid[g][1]);
+            run_on_grid(ways[w], grid[g][0], grid[g][1], wanted);
         }
         if (!ways[w].on_gpu) {
-            run_on_grid(ways[w], 3, 2); /* its carrier passes through a device in the middle */
+            run_on_grid(ways[w], 3, 2, wanted); /* its carrier passes through a third device */
         }
     }
     return check_exit_code();
