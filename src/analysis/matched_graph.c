@@ -119,7 +119,7 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
                                               crl_graph *graph) {
     int32_t n = rows->n;
     crl_symmetrizer work = {rows, row_of_col, NULL, NULL, NULL, graph};
-    work.is_lone = CRL_NEW(mem, uint8_t, rows->start[n]);
+    work.is_lone = CRL_NEW_FOR_THREADS(mem, threads, uint8_t, rows->start[n]);
     work.has_lone = CRL_NEW(mem, uint8_t, n);
     work.incoming = CRL_NEW(mem, int32_t, n);
     graph->n = n;
@@ -135,7 +135,7 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
             graph->start[i + 1] += graph->start[i] + work.incoming[i];
             work.incoming[i] = 0;
         }
-        graph->index = CRL_NEW(mem, int32_t, graph->start[n]);
+        graph->index = CRL_NEW_FOR_THREADS(mem, threads, int32_t, graph->start[n]);
     }
     if (graph->index) {
         crl_transpose_lone_entries(&work);

@@ -185,13 +185,14 @@ CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_in
     system->place[CRL_L] = CRL_NEW(mem, int32_t, n);
     system->place[CRL_U] = CRL_NEW(mem, int32_t, n);
     rows->start = CRL_NEW(mem, int32_t, n + 1);
-    rows->index = CRL_NEW(mem, int32_t, entries);
+    rows->index = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
     system->sources = input->sources;
     system->sources.start = input->sources.start ? CRL_NEW(mem, int32_t, entries + 1) : NULL;
-    system->sources.source = CRL_NEW(mem, int32_t, crl_first_source(&input->sources, entries));
+    system->sources.source = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t,
+                                                 crl_first_source(&input->sources, entries));
     arrowheads->start = CRL_NEW(mem, int32_t, 2 * (int64_t)n + 1);
-    arrowheads->of_entry = CRL_NEW(mem, int32_t, entries);
-    arrowheads->target = CRL_NEW(mem, int32_t, entries);
+    arrowheads->of_entry = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
+    arrowheads->target = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
     int32_t *scratch = CRL_NEW(mem, int32_t, CRL_MAX(n + 1, tree->count));
     int has_room = system->place[CRL_L] && system->place[CRL_U] && rows->start && rows->index &&
                    (system->sources.start || !input->sources.start) && system->sources.source &&

@@ -14,7 +14,7 @@ CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *t
 }
 
 static caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernodes *supernodes,
-                                      crl_tree *tree) {
+                                      int threads, crl_tree *tree) {
     int32_t count = supernodes->count;
     tree->count = count;
     tree->first_pivot = CRL_NEW(mem, int32_t, count + 1);
@@ -34,7 +34,7 @@ static caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernode
         }
     }
     tree->first_row[count] = (int32_t)rows;
-    tree->row = CRL_NEW(mem, int32_t, rows);
+    tree->row = CRL_NEW_FOR_THREADS(mem, threads, int32_t, rows);
     return tree->row ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
@@ -108,11 +108,12 @@ CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_grap
                                            const crl_supernodes *supernodes, int threads,
                                            crl_tree *tree) {
     memset(tree, 0, sizeof *tree);
-    CRL_TRY(crl_size_fronts(mem, supernodes, tree));
+    CRL_TRY(crl_size_fronts(mem, supernodes, threads, tree));
     CRL_TRY(crl_find_update_rows(mem, graph, supernodes->order, threads, tree));
     CRL_TRY(crl_list_children(mem, tree));
     CRL_TRY(crl_insert_collectors(mem, tree));
-    tree->position_in_parent = CRL_NEW(mem, int32_t, tree->first_row[tree->count]);
+    tree->position_in_parent =
+        CRL_NEW_FOR_THREADS(mem, threads, int32_t, tree->first_row[tree->count]);
     if (!tree->position_in_parent) {
         return CARACAL_OUT_OF_MEMORY;
     }

@@ -1,12 +1,34 @@
 /* Host memory, through the caller's hooks, and the array routines that many modules use. */
 #include "base.h"
 
+#ifdef __linux__
+#include <sys/mman.h>
+#ifndef MADV_HUGEPAGE /* strict ISO C hides it, and the function too */
+int madvise(void *start, size_t bytes, int advice);
+#endif
+#endif
+
+/* Analysis goes over most of its arrays only once or twice, so faulting them in and giving them
+ * back is much of its time. Huge pages make that quicker, but Linux may want to be asked. */
+static void *crl_malloc(size_t bytes) {
+    char *memory = (char *)malloc(bytes);
+#ifdef __linux__
+    enum { CRL_ADVISE_HUGE_PAGES = 14 };
+    size_t skipped = (0 - (uintptr_t)memory) % CRL_HUGE_PAGE;
+    if (memory && bytes >= skipped + CRL_HUGE_PAGE) {
+        madvise(memory + skipped, (bytes - skipped) / CRL_HUGE_PAGE * CRL_HUGE_PAGE,
+                CRL_ADVISE_HUGE_PAGES);
+    }
+#endif
+    return memory;
+}
+
 CRL_INTERNAL void *crl_alloc(const crl_memory *mem, int64_t count, size_t size) {
     if (count < 0 || (uint64_t)count > (uint64_t)PTRDIFF_MAX / size) {
         return NULL;
     }
     size_t bytes = (size_t)CRL_MAX(count, 1) * size;
-    return mem->allocate ? mem->allocate(mem->context, bytes) : malloc(bytes);
+    return mem->allocate ? mem->allocate(mem->context, bytes) : crl_malloc(bytes);
 }
 
 CRL_INTERNAL void *crl_alloc_zeroed(const crl_memory *mem, int64_t count, size_t size) {

@@ -34,6 +34,8 @@
         }                                                                                          \
     } while (0)
 
+enum { CRL_HUGE_PAGE = 1 << 21 };
+
 /* The caller's hooks, or malloc and free where they are NULL. */
 typedef caracal_allocator crl_memory;
 

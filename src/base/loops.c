@@ -9,6 +9,34 @@ CRL_INTERNAL int crl_threads_for(int threads, int64_t entries) {
     return entries < CRL_LOOP_LEAST_ENTRIES ? 1 : threads;
 }
 
+typedef struct crl_fresh_array {
+    char *memory;
+    size_t bytes;
+    size_t lead; /* from the start of its first huge page */
+} crl_fresh_array;
+
+static void crl_touch_huge_page(void *context, int64_t page, int worker) {
+    const crl_fresh_array *array = (const crl_fresh_array *)context;
+    const size_t small_page = 4096;
+    size_t first = (size_t)page * CRL_HUGE_PAGE;
+    size_t end = CRL_MIN(first + CRL_HUGE_PAGE - array->lead, array->bytes);
+    (void)worker;
+    for (size_t at = page > 0 ? first - array->lead : 0; at < end; at += small_page) {
+        array->memory[at] = 0;
+    }
+}
+
+CRL_INTERNAL void *crl_alloc_for_threads(const crl_memory *mem, int threads, int64_t count,
+                                         size_t size) {
+    char *memory = (char *)crl_alloc(mem, count, size);
+    crl_fresh_array array = {memory, (size_t)count * size, (uintptr_t)memory % CRL_HUGE_PAGE};
+    if (memory && threads > 1 && array.bytes >= 2 * (size_t)CRL_HUGE_PAGE) {
+        int64_t pages = (int64_t)CRL_CEIL_DIV(array.lead + array.bytes, CRL_HUGE_PAGE);
+        crl_parallel_for(threads, pages, crl_touch_huge_page, &array);
+    }
+    return memory;
+}
+
 typedef struct crl_flat_loop {
     crl_range_job job; /* this or the test */
     crl_range_test test;

@@ -11,6 +11,13 @@ typedef int (*crl_range_test)(void *context, int32_t begin, int32_t end);
 /* `threads`, or 1 if passes over so few entries do not repay waking them. */
 CRL_INTERNAL int crl_threads_for(int threads, int64_t entries);
 
+/* crl_alloc for an array that threads will fill in narrow ranges. They would all fault on the same
+ * huge page at once, and so take turns; here each faults in whole pages beforehand. */
+CRL_INTERNAL void *crl_alloc_for_threads(const crl_memory *mem, int threads, int64_t count,
+                                         size_t size);
+#define CRL_NEW_FOR_THREADS(mem, threads, type, count)                                             \
+    ((type *)crl_alloc_for_threads(mem, threads, count, sizeof(type)))
+
 /* Runs a job on ranges that cover [0, count), in any order. */
 CRL_INTERNAL void crl_for_ranges(int threads, int32_t count, crl_range_job job, void *context);
 /* Likewise, and returns whether the test held on all of them. */

@@ -305,7 +305,7 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
     int64_t room = (int64_t)input->given_entries * (A->symmetry == CARACAL_GENERAL ? 1 : 2);
     input->threads = crl_threads_for(threads, room);
     rows->start = CRL_NEW(mem, int64_t, rows->n + 1);
-    rows->index = CRL_NEW(mem, int32_t, room);
+    rows->index = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, room);
     if (!rows->start || !rows->index) {
         return CARACAL_OUT_OF_MEMORY;
     }

@@ -92,14 +92,6 @@ CRL_INTERNAL caracal_status crl_exchange(caracal_solver *s, void *to, const void
     return CARACAL_OK;
 }
 
-enum { CRL_PAGE_BYTES = 4096 };
-
-static void crl_touch_pages(void *memory, int32_t begin, int32_t end) {
-    for (int32_t page = begin; page < end; page++) {
-        ((char *)memory)[(size_t)page * CRL_PAGE_BYTES] = 0;
-    }
-}
-
 CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **array, int memory,
                                               size_t bytes, void **copy) {
     int is_on_device = 0;
@@ -110,13 +102,10 @@ CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **ar
     if (!is_on_device) {
         return CARACAL_OK;
     }
-    *copy = crl_alloc(&s->mem, 1, bytes);
+    *copy = crl_alloc_for_threads(&s->mem, s->setup.threads, 1, bytes);
     if (!*copy) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    /* Faulting fresh pages in takes longer than the copy, which would do it on one thread. */
-    crl_for_ranges(crl_threads_for(s->setup.threads, (int64_t)(bytes / sizeof(double))),
-                   (int32_t)(bytes / CRL_PAGE_BYTES), crl_touch_pages, *copy);
     const void *on_device = *array;
     *array = *copy;
     return crl_transfer_array(s, *copy, on_device, bytes);
