@@ -1,7 +1,8 @@
 /* Assembles a diffusion problem on the GPU and solves it there, all on the caller's stream. Only
  * the answer comes back, to be checked.
  *
- *     nvcc -O2 -arch=native -DCARACAL_CUDA device_arrays.cu caracal_kernels.cu -lcublas */
+ *     nvcc -O2 -arch=native -DCARACAL_CUDA device_arrays.cu caracal_kernels.cu \
+ *         -lcublas -lcusolver */
 #define CARACAL_IMPLEMENTATION
 #include "caracal.h"
 

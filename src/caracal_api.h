@@ -17,11 +17,13 @@
  * Building:
  *
  *     cc -O2 -fopenmp main.c -lm
- *     nvcc -O2 -arch=native -Xcompiler -fopenmp -DCARACAL_CUDA main.c caracal_kernels.cu -lcublas
+ *     nvcc -O2 -arch=native -Xcompiler -fopenmp -DCARACAL_CUDA main.c caracal_kernels.cu \
+ *         -lcublas -lcusolver
  *
  * Macros that you may define:
  *
- *     CARACAL_CUDA      use the GPU; link caracal_kernels.cu and cuBLAS
+ *     CARACAL_CUDA      use the GPU; link caracal_kernels.cu, cuBLAS and cuSOLVER
+ *     CARACAL_NCCL      allow one process a GPU; link NCCL
  *     CARACAL_BLAS      use a system BLAS on the CPU; link it
  *     CARACAL_STATIC    make every function static
  *
@@ -103,8 +105,8 @@ typedef struct caracal_matrix {
     int32_t symmetry;   /* CARACAL_GENERAL, ... */
     int32_t triangle;   /* the stored one: CARACAL_LOWER or CARACAL_UPPER */
     int32_t memory;     /* CARACAL_MEMORY_AUTO, ... */
-    int64_t first_row;  /* with local_rows, this process's share of a distributed matrix; */
-    int64_t local_rows; /* 0 means all rows, and any other share is CARACAL_UNSUPPORTED */
+    int64_t first_row;  /* with a communicator, this rank's rows, counted from 0: CSR has offsets */
+    int64_t local_rows; /* for these alone, and b and x have these alone. Otherwise leave both 0. */
     int64_t reserved[8];
 } caracal_matrix;
 
@@ -135,7 +137,8 @@ CARACAL_API caracal_dense caracal_columns(int type, int64_t rows, int64_t cols, 
 
 /* The default is the GPU, if there is one. But a small matrix in host memory is quicker on the CPU,
  * and stays there without starting CUDA, unless caracal_analyze finds a stream, a device allocator,
- * asynchronous mode or device memory among the options. */
+ * asynchronous mode, devices or device memory among the options. On the CPU, devices and a memory
+ * limit make simulated devices. */
 enum { CARACAL_BACKEND_AUTO, CARACAL_BACKEND_CPU, CARACAL_BACKEND_GPU };
 enum {
     CARACAL_ORDERING_AUTO,
@@ -205,7 +208,7 @@ typedef struct caracal_options {
     int32_t device_count; /* "devices": a list such as 0,1; none: the thread's current device */
     int32_t devices[CARACAL_MOST_DEVICES];
     int32_t precision;  /* "precision": double, mixed */
-    void *communicator; /* an ncclComm_t, for one process a GPU; needs CARACAL_NCCL */
+    void *communicator; /* an ncclComm_t, for one process a GPU; all ranks make the same calls */
     double timeout;     /* "timeout": seconds to wait for another rank; 0: an hour */
     caracal_monitor monitor;
     int64_t reserved[32];
@@ -231,8 +234,8 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
 /* Waits for the solver's pending work, and frees it. */
 CARACAL_API void caracal_destroy(caracal_solver *s);
 
-/* Sets an option by the name quoted above. Backend, ordering, matching and threads apply from the
- * next caracal_analyze; the others at once. */
+/* Sets an option by the name quoted above. Backend, ordering, matching, threads, memory_limit,
+ * devices and timeout apply from the next caracal_analyze; the others at once. */
 CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, const char *value);
 /* The name of each option in turn, then NULL. */
 CARACAL_API const char *caracal_option_name(int index);

@@ -242,6 +242,17 @@ writes_a_trace() {
         on_cpu 1 solve cd3d-8 --trace absent/trace.json && holds err absent/trace.json
 }
 
+spreads_over_devices_and_a_cache() {
+    on_cpu 1 solve cd3d-14 --devices 0,1,2 --memory-limit 10kB --json || return 1
+    least=$(member least_memory_limit)
+    has status '"out_of_memory"' && holds err "the least that would do is $least" &&
+        on_cpu 0 solve cd3d-14 --devices 0,1,2 --memory-limit "$least" --json &&
+        has devices 3 && is_tiny peak_device_bytes "$least" && is_tiny backward_error 1e-14 &&
+        on_cpu 0 solve cd3d-14 --devices 0,1 --memory-limit 1MiB &&
+        holds out 'devices   2, ' && holds out ' misses, ' &&
+        on_cpu 2 solve cd3d-14 --devices 0,x && holds err '"0,x"'
+}
+
 runs_on_the_gpu() {
     if ! exits 0 solve cd3d-10 --backend gpu --json; then
         reason='no GPU'
@@ -275,5 +286,6 @@ run the_solution_goes_through_links_and_keeps_permissions
 run inspects_the_factors
 run logs_only_when_asked
 run writes_a_trace
+run spreads_over_devices_and_a_cache
 run runs_on_the_gpu
 exit "$failed"

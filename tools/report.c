@@ -153,14 +153,33 @@ static void print_inspection(FILE *stream, const job *j) {
     }
 }
 
+static void print_spread(FILE *stream, const caracal_solver *s) {
+    if (caracal_get_int(s, "devices") > 1) {
+        fprintf(stream,
+                "devices   %d, %sB sent a factorization, the busiest has %.2f of the mean flops\n",
+                (int)caracal_get_int(s, "devices"), scaled(caracal_get_real(s, "bytes_sent")).text,
+                caracal_get_real(s, "flop_imbalance"));
+    }
+    if (caracal_get_int(s, "cache_bytes_moved") > 0) {
+        fprintf(stream,
+                "cache     %s hits, %s misses, %sB moved a factorization, %sB on the host\n",
+                grouped(caracal_get_int(s, "cache_hits")).text,
+                grouped(caracal_get_int(s, "cache_misses")).text,
+                scaled(caracal_get_real(s, "cache_bytes_moved")).text,
+                scaled(caracal_get_real(s, "pinned_host_bytes")).text);
+    }
+}
+
 static void print_memory(FILE *stream, const job *j) {
     bool measured = j->stage >= STAGE_FACTORED;
     double bytes =
         caracal_get_real(j->solver, measured ? "peak_device_bytes" : "predicted_device_bytes");
     if (bytes > 0) {
-        fprintf(stream, "memory    %sB on the GPU, %s\n", scaled(bytes).text,
+        fprintf(stream, "memory    %sB on %s, %s\n", scaled(bytes).text,
+                caracal_get_int(j->solver, "devices") > 1 ? "the fullest device" : "the device",
                 measured ? "at the peak" : "predicted");
     }
+    print_spread(stream, j->solver);
 }
 
 void report_text(FILE *stream, const job *j) {
