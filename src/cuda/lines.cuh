@@ -45,7 +45,7 @@ CRL_DEVICE void crl_for_each_line(const crl_lines &lines, int32_t n, int lanes, 
     crl_for_dealt_lines<WIDTH>(lines, n, lanes, crl_dealer_in_turn(lanes * WIDTH), work);
 }
 
-template <class T>
+template <class T, class Factor = T>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
     const crl_system &system = resident.system;
@@ -72,8 +72,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
             resident.scale[CRL_L][row] = row_scale;
         }
         for (int32_t p = team.first; p < team.end; p += team.step()) {
-            static_cast<T *>(resident.scaled)[__ldg(system.arrowheads.of_entry + p)] =
-                crl_scale(matrix[p], row_scale * col_scale(p));
+            static_cast<Factor *>(resident.scaled)[__ldg(system.arrowheads.of_entry + p)] =
+                crl_convert<Factor>(crl_scale(matrix[p], row_scale * col_scale(p)));
         }
     });
 }
