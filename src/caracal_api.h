@@ -148,6 +148,11 @@ enum {
     CARACAL_ORDERING_NATURAL
 };
 enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
+/* Mixed precision factors a matrix of doubles in single precision, on the tensor cores, and refines
+ * each solution in double to the same tolerance. Where that fails, a blocking call plans and
+ * factors again in double, which counts as planning anew below. The result "precision" is "double"
+ * from then on, until the next analysis or until the option is set again. Float matrices ignore it.
+ */
 enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
 /* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
  * factoring again with more pivots changed; matching and planning anew, which invalidates CUDA
@@ -235,7 +240,8 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
 CARACAL_API void caracal_destroy(caracal_solver *s);
 
 /* Sets an option by the name quoted above. Backend, ordering, matching, threads, memory_limit,
- * devices and timeout apply from the next caracal_analyze; the others at once. */
+ * devices and timeout apply from the next caracal_analyze, precision from the next caracal_factor,
+ * and the others at once. */
 CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, const char *value);
 /* The name of each option in turn, then NULL. */
 CARACAL_API const char *caracal_option_name(int index);

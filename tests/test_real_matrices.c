@@ -1,4 +1,4 @@
-/* Matrices from applications, with default options: success must be true, and common.
+/* Matrices from applications, in double and in mixed precision: success must be true, and common.
  * CARACAL_MATRICES names a folder with INDEX.tsv and a NAME.mtx for each of its rows. */
 #include <math.h>
 #include <stdlib.h>
@@ -17,10 +17,12 @@ static const double flagged_rcond = 1e-16;
 static const double slow_fill = 5e7;
 
 typedef struct tally {
+    int precision;
     int regular;
     int absent;
     int solved[2]; /* plain and transposed */
     int on_host[2];
+    int stayed_mixed[2];
 } tally;
 
 static bool is_too_slow(const table *index) {
@@ -35,6 +37,9 @@ static bool is_singular(const table *index) {
 /* Each way gets a solver of its own, so that it profits by no climb of the other's. */
 static void solve_one_way(const table *index, const matrix *a, int op, tally *count) {
     caracal_options options = backend_options();
+    options.precision = count->precision;
+    /* With a device named, the CPU simulates one, and rounds as a GPU does. */
+    options.device_count = count->precision == CARACAL_PRECISION_MIXED;
     caracal_solver *s = caracal_create(&options);
     caracal_matrix A = matrix_view(a);
     double error = NAN;
@@ -44,6 +49,7 @@ static void solve_one_way(const table *index, const matrix *a, int op, tally *co
     printf("  %-20s %-2s %-21s %7.1e %8d %s\n", table_cell(index, "name"), op ? "A'" : "A",
            caracal_status_name(status), error, (int)caracal_get_int(s, "replaced_pivots"), steps);
     count->on_host[op] += strstr(steps, "host") != NULL;
+    count->stayed_mixed[op] += status == CARACAL_OK && s->is_mixed;
     if (is_singular(index)) {
         CHECK(status == CARACAL_STRUCTURALLY_SINGULAR || is_status(s, status, CARACAL_SINGULAR));
         CHECK(message_names(s, caracal_get_int(s, "failed_index")));
@@ -82,10 +88,9 @@ static void try_matrix(const table *index, tally *count) {
     }
 }
 
-static void real_matrices_solve_or_say_why_not(caracal_solver *unused) {
-    (void)unused;
+static void try_all_matrices(int precision) {
     table index;
-    tally count = {0};
+    tally count = {.precision = precision};
     if (!table_open(&index, "INDEX.tsv")) {
         check_skip("no CARACAL_MATRICES");
         return;
@@ -101,6 +106,21 @@ static void real_matrices_solve_or_say_why_not(caracal_solver *unused) {
            count.on_host[CARACAL_TRANSPOSE]);
     CHECK(count.on_host[CARACAL_PLAIN] <= MOST_ON_HOST);
     CHECK(count.on_host[CARACAL_TRANSPOSE] <= MOST_ON_HOST);
+    if (precision == CARACAL_PRECISION_MIXED) {
+        printf("  %d needed no double factors, and %d transposed\n",
+               count.stayed_mixed[CARACAL_PLAIN], count.stayed_mixed[CARACAL_TRANSPOSE]);
+        CHECK(2 * count.stayed_mixed[CARACAL_PLAIN] >= count.regular);
+    }
+}
+
+static void real_matrices_solve_or_say_why_not(caracal_solver *unused) {
+    (void)unused;
+    try_all_matrices(CARACAL_PRECISION_DOUBLE);
+}
+
+static void real_matrices_solve_in_mixed_precision(caracal_solver *unused) {
+    (void)unused;
+    try_all_matrices(CARACAL_PRECISION_MIXED);
 }
 
 /* For a random b, no step makes this matrix's solution one to trust. */
@@ -131,6 +151,8 @@ int main(int argc, char **argv) {
         if (argc < 2 || strcmp(argv[1], backend == CARACAL_BACKEND_GPU ? "gpu" : "cpu") == 0) {
             run_on_backend(backend, real_matrices_solve_or_say_why_not,
                            "real_matrices_solve_or_say_why_not");
+            run_on_backend(backend, real_matrices_solve_in_mixed_precision,
+                           "real_matrices_solve_in_mixed_precision");
         }
     }
     run_on_backend(CARACAL_BACKEND_CPU, a_vain_climb_is_not_repeated,

@@ -117,6 +117,24 @@ static void ranks_climb_together(const test_rank *rank, const void *unused) {
     share_free(&zeros);
 }
 
+static void ranks_factor_in_single_and_then_in_double(const test_rank *rank, const void *unused) {
+    (void)unused;
+    share grid = share_of(rank, generated("cd3d-10"));
+    share easy = share_of(rank, easy_ring(false));
+    share hard = share_of(rank, hard_ring(false));
+    caracal_solver *s = rank_solver(rank, caracal_defaults(), 0);
+    set(s, "precision", "mixed");
+    CHECK(factors_share(s, &grid) && solves_share(s, &grid, CARACAL_TRANSPOSE, 4));
+    CHECK(strcmp(caracal_get_text(s, "precision"), "mixed") == 0);
+    CHECK(factors_share(s, &easy) && caracal_factor(s, hard.view.values) == CARACAL_OK);
+    CHECK(solves_share(s, &hard, CARACAL_PLAIN, 1) && took(s, "double"));
+    CHECK(strcmp(caracal_get_text(s, "precision"), "double") == 0);
+    caracal_destroy(s);
+    share_free(&grid);
+    share_free(&easy);
+    share_free(&hard);
+}
+
 static void one_ranks_mistake_is_everyones_status(const test_rank *rank, const void *unused) {
     (void)unused;
     share own = share_of(rank, generated("cd3d-8"));
@@ -212,6 +230,7 @@ int main(int argc, char **argv) {
         {CASE(ranks_solve_together), 4, 0, false, true},
         {CASE(ranks_solve_together), 8, 0, false, false},
         {CASE(ranks_climb_together), 2, 0, false, true},
+        {CASE(ranks_factor_in_single_and_then_in_double), 2, 0, false, true},
         {CASE(one_ranks_mistake_is_everyones_status), 3, 0, false, false},
         {CASE(a_rank_runs_out_of_memory), 3, 0, false, false},
         {CASE(a_rank_runs_out_of_memory), 3, 2, false, false},

@@ -193,6 +193,7 @@ static option_help help_for(const char *option) {
         {"check", "auto|on|off", "measure and refine the solution"},
         {"ladder", "STEP", "last of refine, gmres, repivot, replan, host"},
         {"tolerance", "ERROR", "the backward error to reach (1e-14)"},
+        {"precision", "double|mixed", "mixed: factor in single, refine in double"},
         {"devices", "0,1,..", "the GPUs to use; simulated ones on the CPU"},
         {"memory_limit", "BYTES", "on each device, such as 4GiB; the host has the rest"},
         {"trace", "FILE", "write a timeline that Perfetto opens"},

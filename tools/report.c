@@ -105,6 +105,11 @@ static void print_factorization(FILE *stream, const caracal_solver *s) {
         double rate = caracal_get_real(s, "lu_flops") / (milliseconds / 1000);
         fprintf(stream, ", %sFLOP/s", scaled(rate).text);
     }
+    if (strcmp(caracal_get_text(s, "precision"), "mixed") == 0) {
+        fputs(", in mixed precision", stream);
+    } else if (strstr(caracal_get_text(s, "ladder_steps"), "double")) {
+        fputs(", then in double precision since single did not serve", stream);
+    }
     if (replaced > 0) {
         fprintf(stream, ", %s", counted(replaced, "replaced pivot").text);
     }

@@ -57,7 +57,8 @@ struct crl_cpu {
     crl_progress *progress;
     const crl_plan *plan;
     const crl_resident *resident;
-    const crl_cpu_routines *routines;
+    const crl_cpu_routines *routines;       /* of the factors' type */
+    const crl_cpu_routines *value_routines; /* of the matrix's */
     int isa;
     char *scratch; /* each thread's own: a desk while factoring, a front's rows while solving */
     size_t scratch_bytes; /* a thread */

@@ -83,9 +83,10 @@ static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
     crl_cpu *cpu = (crl_cpu *)context;
     cpu->plan = plan;
     cpu->resident = resident;
-    cpu->routines = crl_cpu_routines_of[resident->type];
+    cpu->routines = crl_cpu_routines_of[resident->factor_type];
+    cpu->value_routines = crl_cpu_routines_of[resident->type];
     cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
-    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->type);
+    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->factor_type);
     return CARACAL_OK;
 }
 
@@ -95,7 +96,7 @@ static void crl_cpu_forget(void *context) {
 
 static void crl_cpu_stage(void *context, const void *values) {
     const crl_cpu *cpu = (const crl_cpu *)context;
-    cpu->routines->stage(cpu, values);
+    cpu->value_routines->stage(cpu, values);
 }
 
 typedef struct crl_cpu_launch {
@@ -177,7 +178,7 @@ static int crl_cpu_is_settled(const crl_cpu *cpu) {
 
 static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     const crl_cpu *cpu = (const crl_cpu *)context;
-    cpu->routines->load(cpu->resident, v, b);
+    cpu->value_routines->load(cpu->resident, v, b);
 }
 
 typedef struct crl_cpu_level {
@@ -250,7 +251,7 @@ static void crl_cpu_hand_slots(void *context, const crl_vectors *v, int32_t firs
     (void)stream;
     const crl_resident *resident = ((const crl_cpu *)context)->resident;
     const crl_sweeps *sweeps = &resident->plan.sweeps;
-    size_t row_bytes = (size_t)v->width * crl_value_bytes(resident->type);
+    size_t row_bytes = (size_t)v->width * crl_value_bytes(resident->factor_type);
     for (int32_t i = first; i < first + count; i++) {
         char *slot = (char *)v->slots + (size_t)sweeps->handed_slot[i] * row_bytes;
         char *parcel = (char *)v->slots + ((size_t)sweeps->slots + (size_t)i) * row_bytes;
@@ -261,14 +262,14 @@ static void crl_cpu_hand_slots(void *context, const crl_vectors *v, int32_t firs
 static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     if (!crl_cpu_is_settled(cpu)) {
-        cpu->routines->correct(cpu->resident, v, pass);
+        cpu->value_routines->correct(cpu->resident, v, pass);
     }
 }
 
 static void crl_cpu_residual(void *context, const crl_vectors *v) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     if (!crl_cpu_is_settled(cpu)) {
-        cpu->routines->residual(cpu->resident, v);
+        cpu->value_routines->residual(cpu->resident, v);
     }
 }
 
@@ -282,7 +283,7 @@ static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *p
         crl_judge_column(cpu->resident->report, column, pass);
     }
     crl_judge_pass(cpu->resident->report, pass);
-    cpu->routines->store(cpu->resident, v, x);
+    cpu->value_routines->store(cpu->resident, v, x);
 }
 
 static caracal_status crl_cpu_finish(void *context, crl_outcome *outcome, crl_message *message) {

@@ -89,6 +89,13 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     desk->kernels->multiply(&schur);
 }
 
+static void CRL_TYPED(round_to_tf32)(CRL_T *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = CRL_TYPED(make)(crl_nearest_tf32((float)CRL_TYPED(re)(values[i])),
+                                    crl_nearest_tf32((float)CRL_TYPED(im)(values[i])));
+    }
+}
+
 /* Like a thread block, this factors the diagonal block for itself. Then it solves `count` rows of
  * both sides. */
 static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel_task *task,
@@ -111,6 +118,9 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(desk, side, &rows, desk->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, desk->left, ld, count, pivots);
+        for (int64_t j = 0; resident->uses_tf32 && j < pivots; j++) {
+            CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
+        }
     }
 }
 

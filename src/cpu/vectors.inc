@@ -30,6 +30,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
     const double *col_scale = resident->scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->matrix;
     CRL_T *scaled = (CRL_T *)resident->scaled;
+    int is_mixed = crl_is_mixed(resident);
     int are_finite = 1;
     for (int32_t i = begin; i < end; i++) {
         int32_t first = rows.start[i];
@@ -47,8 +48,13 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
         double row_scale = crl_quick_row_scale(largest);
         resident->scale[CRL_L][i] = row_scale;
         for (int32_t p = first; p < stop; p++) {
-            scaled[arrowhead[p]] =
-                CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
+            CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
+            if (is_mixed) {
+                crl_number_put(resident->factor_type, resident->scaled, arrowhead[p],
+                               crl_number_of(CRL_TYPED(re)(entry), CRL_TYPED(im)(entry)));
+            } else {
+                scaled[arrowhead[p]] = entry;
+            }
         }
     }
     return are_finite;

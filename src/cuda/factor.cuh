@@ -31,8 +31,16 @@ crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch) {
             crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
 }
 
+template <class T, bool USES_TF32>
+crl_kernel_choice crl_choose_update_kernel(const crl_gpu &gpu, const crl_launch &launch) {
+    const bool assembles = crl_assembles(&gpu.plan->update_task[launch.first_task]);
+    return {assembles ? crl_update_kernel<T, true, USES_TF32>
+                      : crl_update_kernel<T, false, USES_TF32>,
+            crl_update_threads, crl_tile_update<T>::SHARED_BYTES, launch.first_block};
+}
+
 crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch) {
-    return crl_with_type(gpu.resident->type, [&](auto zero) -> crl_kernel_choice {
+    return crl_with_type(gpu.resident->factor_type, [&](auto zero) -> crl_kernel_choice {
         using T = decltype(zero);
         if (launch.kind == CRL_LAUNCH_SMALL) {
             return crl_choose_small_kernel<T>(launch);
@@ -43,9 +51,8 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
         if (launch.kind == CRL_LAUNCH_COPY) {
             return {crl_copy_tile_kernel<T>, crl_parcel_threads, 0, launch.first_block};
         }
-        const bool assembles = crl_assembles(&gpu.plan->update_task[launch.first_task]);
-        return {assembles ? crl_update_kernel<T, true> : crl_update_kernel<T, false>,
-                crl_update_threads, crl_tile_update<T>::SHARED_BYTES, launch.first_block};
+        return gpu.resident->uses_tf32 ? crl_choose_update_kernel<crl_single<T>, true>(gpu, launch)
+                                       : crl_choose_update_kernel<T, false>(gpu, launch);
     });
 }
 
@@ -59,7 +66,7 @@ cublasStatus_t crl_call_gemm(Gemm gemm, const crl_gpu &gpu, const crl_update_tas
 }
 
 cublasStatus_t crl_gemm(const crl_gpu &gpu, const crl_update_task &task) {
-    switch (gpu.resident->type) {
+    switch (gpu.resident->factor_type) {
     case CARACAL_FLOAT:
         return crl_call_gemm(cublasSgemm, gpu, task, 1.0F, -1.0F);
     case CARACAL_COMPLEX_DOUBLE:
@@ -194,7 +201,7 @@ void crl_gpu_conclude(void *context) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_resident &resident = *gpu.resident;
     gpu.check(cudaMemsetAsync(&resident.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
-    crl_with_type(resident.type, [&](auto zero) {
+    crl_with_type(resident.factor_type, [&](auto zero) {
         gpu.launch(gpu.caller, crl_count_replaced_kernel<decltype(zero)>,
                    gpu.blocks_for(resident.system.n, crl_parcel_threads), crl_parcel_threads, 0,
                    resident);
@@ -255,6 +262,10 @@ caracal_status crl_gpu_prepare(void *context, const crl_plan *plan, const crl_re
     }
     if (!gpu.failure && !gpu.blas && crl_blas_streams(*plan)) {
         gpu.check(cublasCreate(&gpu.blas));
+    }
+    if (gpu.blas) {
+        gpu.check(cublasSetMathMode(gpu.blas, resident->uses_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH
+                                                                  : CUBLAS_DEFAULT_MATH));
     }
     if (!gpu.failure && !gpu.setup.without_graph && !plan->is_spread) {
         gpu.graph = crl_capture_plan(gpu, nullptr);

@@ -1,4 +1,4 @@
-// A warp's matrix product, on the FP64 tensor cores where the chip and the type allow.
+// A warp's matrix product, on the tensor cores where the chip and the type allow.
 //
 // A lane is a group g = lane / 4 and a member t = lane % 4. For a step of depth 4 it holds
 //     a[i] = A(8 i + g, t)    b[j] = B(t, 8 j + g)    sum[i][j][e] = C(8 i + g, 8 j + 2 t + e).
@@ -37,14 +37,24 @@ CRL_DEVICE void crl_mma(double &c0, double &c1, double &c2, double &c3, double a
 #endif
 }
 
+// The same in TF32, which ignores the lowest 13 bits of a0, a1 and b.
+CRL_DEVICE void crl_mma(float &c0, float &c1, float &c2, float &c3, float a0, float a1, float b) {
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k4.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+        "{%0,%1,%2,%3};"
+        : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3)
+        : "r"(__float_as_uint(a0)), "r"(__float_as_uint(a1)), "r"(__float_as_uint(b)));
+#endif
+}
+
 // C of 8 M rows, with M even, by 8 N columns. All lanes must take part.
-template <class T, int M, int N>
+template <class T, int M, int N, bool USES_TF32 = false>
 struct crl_product {
     T sum[M][N][2] = {};
 
     CRL_DEVICE void add(const T (&a)[M], const T (&b)[N]) {
 #if __CUDA_ARCH__ >= 800
-        constexpr bool has_tensor_cores = std::is_same_v<crl_real<T>, double>;
+        constexpr bool has_tensor_cores = USES_TF32 || std::is_same_v<crl_real<T>, double>;
 #else
         constexpr bool has_tensor_cores = false;
 #endif

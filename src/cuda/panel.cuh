@@ -46,7 +46,14 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
         return;
     }
     const int64_t stride = inverts ? task.pivots : task.ld;
+    const bool rounds = resident.uses_tf32 && !inverts;
     auto emit = [&](int j, T value) {
+        if constexpr (std::is_same_v<crl_real<T>, float>) {
+            if (rounds) {
+                value =
+                    crl_make<T>(crl_nearest_tf32(crl_re(value)), crl_nearest_tf32(crl_im(value)));
+            }
+        }
         to[j * stride] = value;
     };
     if (side == CRL_L) {

@@ -24,6 +24,7 @@ template <class T>
 struct crl_traits {
     using real = T;
     using wide = double;
+    using single = float;
     static constexpr bool is_complex = false;
 };
 
@@ -31,14 +32,17 @@ template <class R>
 struct crl_traits<crl_complex<R>> {
     using real = R;
     using wide = crl_complex<double>;
+    using single = crl_complex<float>;
     static constexpr bool is_complex = true;
 };
 
 template <class T>
 using crl_real = typename crl_traits<T>::real;
-// The same kind of number in double precision.
+// The same kind of number in double precision, and in single.
 template <class T>
 using crl_wide = typename crl_traits<T>::wide;
+template <class T>
+using crl_single = typename crl_traits<T>::single;
 
 // Calls work(T()) for the value type of that number.
 template <class Work>

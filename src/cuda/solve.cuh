@@ -12,11 +12,10 @@
 
 namespace {
 
-// Calls work(gpu, T(), width) with the value type and the vectors' width as compile-time constants.
+// Calls work(gpu, T(), width) with a value type and the vectors' width as compile-time constants.
 template <class Work>
-void crl_with_vectors(void *context, const crl_vectors *v, Work work) {
-    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_with_type(gpu.resident->type, [&](auto zero) {
+void crl_with_vectors_of(crl_gpu &gpu, int type, const crl_vectors *v, Work work) {
+    crl_with_type(type, [&](auto zero) {
         if (v->width == 1) {
             work(gpu, zero, std::integral_constant<int, 1>());
         } else {
@@ -25,14 +24,30 @@ void crl_with_vectors(void *context, const crl_vectors *v, Work work) {
     });
 }
 
+// For the matrix's type.
+template <class Work>
+void crl_with_vectors(void *context, const crl_vectors *v, Work work) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_with_vectors_of(gpu, gpu.resident->type, v, work);
+}
+
+// For the factors' type.
+template <class Work>
+void crl_with_swept_vectors(void *context, const crl_vectors *v, Work work) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_with_vectors_of(gpu, gpu.resident->factor_type, v, work);
+}
+
 void crl_gpu_stage(void *context, const void *values) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_resident &resident = *gpu.resident;
     const int lanes = crl_lanes_a_line(resident.system.n, resident.system.entries);
     const int64_t blocks = CRL_CEIL_DIV(resident.system.n, crl_vector_threads / lanes);
     crl_with_type(resident.type, [&](auto zero) {
-        gpu.launch(gpu.caller, crl_stage_kernel<decltype(zero)>, blocks, crl_vector_threads, 0,
-                   resident, values, lanes);
+        using T = decltype(zero);
+        auto kernel =
+            crl_is_mixed(&resident) ? crl_stage_kernel<T, crl_single<T>> : crl_stage_kernel<T>;
+        gpu.launch(gpu.caller, kernel, blocks, crl_vector_threads, 0, resident, values, lanes);
     });
 }
 
@@ -47,7 +62,7 @@ void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
 // One way over the subtrees and tasks that `resident` lists. Going forward also resets the tickets.
 void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vectors *v,
                      bool is_backward, cudaStream_t stream) {
-    crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+    crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
         const crl_sweeps &sweeps = resident.plan.sweeps;
         const size_t subtree_bytes = width == 1 ? sweeps.narrow_bytes : sweeps.wide_bytes;
@@ -106,7 +121,7 @@ void crl_gpu_sweep_leg(void *context, const crl_vectors *v, const crl_leg *leg, 
 
 void crl_gpu_hand_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
                         int packs, void *stream) {
-    crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+    crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         gpu.launch(static_cast<cudaStream_t>(stream), crl_hand_slots_kernel<decltype(zero)>,
                    CRL_CEIL_DIV(int64_t(count) * width, crl_parcel_threads), crl_parcel_threads, 0,
                    gpu.resident->plan.sweeps, *v, first, count, packs);

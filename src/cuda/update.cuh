@@ -11,7 +11,7 @@ namespace {
 
 constexpr int crl_update_threads = 4 * crl_warp; // a warp has a quarter of the tile
 
-template <class T>
+template <class T, bool USES_TF32 = false>
 struct crl_tile_update {
     static constexpr int STAGES = 3;
     static constexpr int SLICE = sizeof(T) > 8 ? 8 : 16; // of the depth, in each stage
@@ -19,7 +19,7 @@ struct crl_tile_update {
     static constexpr int STAGE_VALUES = 2 * SLICE * LD;
     static constexpr size_t SHARED_BYTES =
         sizeof(T) * CRL_MAX(STAGES * STAGE_VALUES, CRL_TILE *CRL_TILE);
-    using product_type = crl_product<T, 4, 4>;
+    using product_type = crl_product<T, 4, 4, USES_TF32>;
 
     const crl_resident &resident;
     const crl_update_task &task;
@@ -273,13 +273,13 @@ struct crl_tile_update {
 };
 
 // The tasks of a launch either all assemble, or none does.
-template <class T, bool ASSEMBLES>
+template <class T, bool ASSEMBLES, bool USES_TF32>
 __global__ void __launch_bounds__(crl_update_threads, sizeof(T) > 8 ? 2 : 4)
     crl_update_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
     const crl_update_task task =
         resident.plan.update_task[resident.plan.task_of_block[first_block + blockIdx.x]];
     const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
-    const crl_tile_update<T> update = {resident, task, tile, crl_dynamic_shared<T>()};
+    const crl_tile_update<T, USES_TF32> update = {resident, task, tile, crl_dynamic_shared<T>()};
     if (ASSEMBLES) {
         update.assemble();
     } else if (tile.rows > 0) {

@@ -18,10 +18,23 @@ CRL_SHARED double crl_row_scale(double largest) {
     return ldexp(1.0, -CRL_MAX(exponent, DBL_MIN_EXP));
 }
 
+/* The nearest number that TF32 holds: a float whose lowest 13 bits are zero. */
+CRL_SHARED float crl_nearest_tf32(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits = (bits + 0x1000U) & ~0x1fffU;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 /* A factorization's arrays, in the executor's memory and in pivot order. The factors are those of
  * diag(scale[CRL_L]) A diag(scale[CRL_U]), plus pivot_change[j] in row pivot_row[j] of column j. */
 typedef struct crl_resident {
-    int32_t type;
+    int32_t type;        /* of `matrix`, b and x */
+    int32_t factor_type; /* of `scaled`, `store` and `pivot_change`; single in mixed precision */
+    /* Panels round the rows that they solve to TF32, so tensor cores multiply them exactly. The
+     * factors are then off by one rounding an entry, and not by one for each term of its sum. */
+    int32_t uses_tf32;
     crl_system system;
     crl_tree tree; /* `row` and `position_in_parent` only */
     crl_plan plan; /* without its levels, launches and waits */
@@ -34,7 +47,12 @@ typedef struct crl_resident {
     crl_report *report;
 } crl_resident;
 
-/* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side. */
+CRL_SHARED int crl_is_mixed(const crl_resident *resident) {
+    return resident->factor_type != resident->type;
+}
+
+/* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side.
+ * Those that a sweep is given have the factors' type. */
 typedef struct crl_vectors {
     int32_t width;      /* 1 or CRL_WIDE; columns beyond the caller's are zero */
     int32_t side;       /* CRL_L solves with A, and CRL_U with its transpose */
@@ -45,6 +63,9 @@ typedef struct crl_vectors {
     void *y;     /* after the forward sweep */
     void *z;     /* after the backward sweep */
     void *slots; /* see crl_sweeps; the parcel rows follow them */
+    /* In mixed precision a sweep gets these for r and z, which are then one array. */
+    void *single_r;
+    void *single_z;
 } crl_vectors;
 
 /* `lines` runs of `bytes` each, between any two memories. */

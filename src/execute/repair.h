@@ -1,6 +1,6 @@
-/* The operations behind the Woodbury correction, GMRES and the determinant. They run seldom, so
- * both executors share this one source: the CPU loops over the items that the GPU gives to threads.
- * Every output has one writer and one order of summation. */
+/* The operations behind the Woodbury correction, GMRES, the determinant and mixed precision. They
+ * take little of the time, so both executors share this one source: the CPU loops over the items
+ * that the GPU gives to threads. Every output has one writer and one order of summation. */
 #ifndef CRL_REPAIR_H
 #define CRL_REPAIR_H
 
@@ -17,6 +17,8 @@ enum {
     CRL_REPAIR_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
     CRL_REPAIR_PROJECT,    /* sums = the shares of each term's inner product with target */
     CRL_REPAIR_COMBINE,    /* target = kept target + the terms times their weights */
+    CRL_REPAIR_TO_SINGLE,  /* single_r from r */
+    CRL_REPAIR_TO_DOUBLE,  /* z from single_z */
     /* An item of the rest is shared among the lanes of a thread block. */
     CRL_REPAIR_PIVOT,     /* chooses pivot `first` of the correction's matrix, and divides by it */
     CRL_REPAIR_ELIMINATE, /* subtracts its column from the later ones */
@@ -44,6 +46,8 @@ CRL_SHARED int crl_repair_has_lanes(const crl_repair *job) {
 CRL_SHARED int64_t crl_repair_items(const crl_resident *resident, const crl_repair *job) {
     switch (job->kind) {
     case CRL_REPAIR_SEED:
+    case CRL_REPAIR_TO_SINGLE:
+    case CRL_REPAIR_TO_DOUBLE:
         return (int64_t)resident->system.n * job->v.width;
     case CRL_REPAIR_GATHER:
         return (int64_t)job->correction.rank * job->count;
@@ -160,6 +164,25 @@ CRL_SHARED void crl_repair_combine(const crl_resident *resident, const crl_repai
     crl_number_put(resident->type, job->target, row, sum);
 }
 
+/* Single precision counts in units of its right-hand side's size, which keeps every residual of the
+ * refinement well within its range. */
+CRL_SHARED void crl_repair_convert(const crl_resident *resident, const crl_repair *job,
+                                   int64_t item) {
+    const crl_vectors *v = &job->v;
+    if (resident->report->outcome.is_settled) {
+        return;
+    }
+    double size = resident->report->norm[CRL_NORM_SCALED_B][v->width == 1 ? 0 : item % CRL_WIDE];
+    double unit = CRL_MAX(size, DBL_MIN);
+    if (job->kind == CRL_REPAIR_TO_SINGLE) {
+        crl_number r = crl_number_at(resident->type, v->r, item);
+        crl_number_put(resident->factor_type, v->single_r, item, crl_number_scaled(r, 1 / unit));
+    } else {
+        crl_number z = crl_number_at(resident->factor_type, v->single_z, item);
+        crl_number_put(resident->type, v->z, item, crl_number_scaled(z, unit));
+    }
+}
+
 /* One item of an operation without lanes. */
 CRL_SHARED void crl_repair_item(const crl_resident *resident, const crl_repair *job, int64_t item) {
     switch (job->kind) {
@@ -180,6 +203,10 @@ CRL_SHARED void crl_repair_item(const crl_resident *resident, const crl_repair *
         break;
     case CRL_REPAIR_PROJECT:
         crl_repair_project(resident, job, item);
+        break;
+    case CRL_REPAIR_TO_SINGLE:
+    case CRL_REPAIR_TO_DOUBLE:
+        crl_repair_convert(resident, job, item);
         break;
     default:
         crl_repair_combine(resident, job, item);

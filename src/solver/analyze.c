@@ -22,12 +22,15 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
     crl_forget_room(s, &s->host_vectors);
     crl_forget_room(s, &s->climbing_columns);
     s->is_analyzed = 0;
+    s->is_mixed = 0;
+    s->keeps_double = 0;
     memset(&s->results, 0, sizeof s->results);
     crl_forget_ladder(s);
     s->results.backend = "none";
     s->results.device = "none";
     s->results.ordering = "none";
     s->results.matching = "none";
+    s->results.precision = "none";
     s->results.backward_error = NAN;
 }
 
@@ -146,6 +149,7 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal
     memset(&s->shortcuts, 0, sizeof s->shortcuts);
     s->awaits_values = !values->values;
     crl_describe_analysis(s);
+    crl_choose_precision(s, values->type);
     return crl_prepare(s, values->type);
 }
 

@@ -74,6 +74,7 @@ static caracal_status crl_carry_out(caracal_solver *s, crl_command *command) {
         return crl_measure_members(s, &command->request.store_bytes);
     case CRL_COMMAND_PREPARE:
         CRL_TRY(s->team.has_ranks ? crl_broadcast_analysis(s) : CARACAL_OK);
+        s->is_mixed = command->is_mixed;
         command->request.target.threads = s->setup.threads;
         return crl_agree(s, crl_prepare_members(s, &command->request));
     case CRL_COMMAND_WIDEN:
@@ -110,7 +111,7 @@ typedef struct crl_ending {
 static caracal_status crl_share_ending(caracal_solver *s, caracal_status status) {
     crl_results own = s->results;
     const char **texts[CRL_LEADS_TEXTS] = {&s->results.ordering, &s->results.matching,
-                                           &s->results.ladder_steps};
+                                           &s->results.precision, &s->results.ladder_steps};
     crl_ending ending;
     memset(&ending, 0, sizeof ending);
     ending.status = status;

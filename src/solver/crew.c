@@ -76,6 +76,7 @@ CRL_INTERNAL caracal_status crl_prepare_crew(caracal_solver *s, const crl_target
     crl_command command = crl_command_to(CRL_COMMAND_MEASURE);
     CRL_TRY(crl_give_command(s, &command));
     command.kind = CRL_COMMAND_PREPARE;
+    command.is_mixed = s->is_mixed;
     command.request.target = *target;
     command.request.type = type;
     command.request.devices = s->team.members;
@@ -97,6 +98,7 @@ static caracal_status crl_hire_follower(caracal_solver *s, int32_t member, int t
     follower->setup = s->setup;
     follower->team = s->team;
     follower->member = member;
+    follower->is_mixed = s->is_mixed;
     follower->analysis = s->analysis;
     follower->numeric.plan = s->numeric.plan;
     follower->numeric.spread = s->numeric.spread;

@@ -10,7 +10,7 @@
 
 /* ---- placing.c ---- */
 
-/* What the solver's memory would come to with the plan in hand. */
+/* What the solver's memory would come to with the plan in hand. Here `type` is the factors'. */
 CRL_INTERNAL int64_t crl_count_resident(caracal_solver *s, int type);
 /* Gives the executor the plan in hand, and all the arrays that go with it. */
 CRL_INTERNAL caracal_status crl_make_resident(caracal_solver *s, int type);
@@ -56,7 +56,8 @@ typedef struct crl_command {
     int32_t kind;
     int32_t width; /* these two are a sweep's */
     int32_t side;
-    crl_spread_request request; /* to prepare for; the lead's measure goes in its store_bytes */
+    int32_t is_mixed;           /* these two are what to prepare for */
+    crl_spread_request request; /* the lead's measure goes in its store_bytes */
 } crl_command;
 
 CRL_INTERNAL crl_command crl_command_to(int kind);

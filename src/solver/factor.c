@@ -81,7 +81,7 @@ CRL_INTERNAL caracal_status crl_factor(caracal_solver *s, const caracal_dense *v
     }
     if (s->awaits_values) {
         CRL_TRY(crl_adapt_to_values(s, &values));
-    } else if (!s->numeric.is_prepared || s->numeric.resident.type != values.type) {
+    } else if (!crl_choose_precision(s, values.type)) {
         CRL_TRY(crl_prepare(s, values.type));
     }
     if (s->options.trace && crl_is_spread(s)) {

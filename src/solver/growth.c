@@ -46,6 +46,7 @@ static caracal_status crl_find_growth(caracal_solver *s, void *answer) {
         *(double *)answer = 1;
         return CARACAL_OK;
     }
+    CRL_TRY(crl_need_full_precision(s));
     crl_growth growth;
     memset(&growth, 0, sizeof growth);
     growth.largest = CRL_NEW_ZEROED(&s->mem, double, s->input.rows.n);

@@ -55,6 +55,17 @@ CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspec
 
 /* ---- Choosing factors ---- */
 
+CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s) {
+    if (crl_may_climb_to_double(s)) {
+        return crl_climb_to_double(s, "single factors cannot be inspected");
+    }
+    if (s->is_mixed) {
+        return crl_fail(&s->message, CARACAL_UNSUPPORTED,
+                        "single factors cannot be inspected; set the option ladder to replan");
+    }
+    return CARACAL_OK;
+}
+
 static double crl_largest_value(int type, const void *values, int32_t n) {
     double largest = 0;
     for (int32_t i = 0; i < n; i++) {
@@ -110,6 +121,7 @@ static caracal_status crl_probe_factors(caracal_solver *s, double *error) {
 
 CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_correction,
                                                int *is_on_host) {
+    CRL_TRY(crl_need_full_precision(s));
     *is_on_host = s->ladder.uses_host;
     if (*is_on_host || s->input.rows.n == 0) {
         return CARACAL_OK;

@@ -23,6 +23,8 @@ typedef caracal_status (*crl_inspection)(caracal_solver *s, void *answer);
  * that blocks and checks its solutions. A NULL answer is refused. */
 CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspection, void *answer);
 
+/* Replaces the single factors of mixed precision by double ones. */
+CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s);
 /* Chooses factors whose product is the scaled matrix: the executor's, with their correction if that
  * is allowed, or else the host's. CARACAL_INACCURATE, with a message, chooses the executor's for
  * lack of better ones. */

@@ -17,8 +17,8 @@ static int crl_ends_climb(caracal_status status) {
 }
 
 CRL_INTERNAL void crl_note_step(caracal_solver *s, int step) {
-    static const char *const names[] = {"woodbury", "refine", "gmres", "regularize",
-                                        "repivot",  "replan", "host"};
+    static const char *const names[] = {"double",     "woodbury", "refine", "gmres",
+                                        "regularize", "repivot",  "replan", "host"};
     crl_ladder *ladder = &s->ladder;
     size_t length = 0;
     if (!(ladder->steps >> step & 1U)) {
@@ -104,6 +104,9 @@ static caracal_status crl_correct_or_climb(caracal_solver *s, const crl_outcome 
  * better matching. The next try waits until their number has doubled. */
 CRL_INTERNAL caracal_status crl_tend_factors(caracal_solver *s, const crl_outcome *outcome) {
     int32_t replaced = outcome->replaced_pivots;
+    if (replaced > 0 && crl_may_climb_to_double(s)) {
+        return crl_climb_to_double(s, "a pivot is too small");
+    }
     int64_t tolerated =
         s->scaling.is_tentative ? 0 : CRL_MAX(s->tolerated_pivots, (int64_t)CRL_FEW_PIVOTS);
     s->scaling.is_tentative = 0;
@@ -142,7 +145,10 @@ static int crl_wants_more(const caracal_solver *s, const crl_column_state *state
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE) {
         return 0;
     }
-    return s->options.check == CARACAL_OFF || state->status == CARACAL_SINGULAR ||
+    if (s->is_mixed && state->status == CARACAL_ILL_CONDITIONED) {
+        return 1;
+    }
+    return !crl_checks(s) || state->status == CARACAL_SINGULAR ||
            state->shortfall > CRL_MAX(rounding, 1.0);
 }
 
@@ -155,10 +161,11 @@ static int crl_is_worth_climbing(const caracal_solver *s, int op, const crl_colu
     return crl_wants_more(s, state) && !is_in_vain;
 }
 
-/* Without the check, nothing would tell whether a step has helped. */
+/* Without the check, nothing would tell whether a step has helped. Nor is any for mixed precision.
+ */
 static int crl_goes_on_to(const crl_climb *climb, int step) {
     const caracal_solver *s = climb->s;
-    return s->options.check != CARACAL_OFF && crl_ladder_reaches(s, step) &&
+    return s->options.check != CARACAL_OFF && !s->is_mixed && crl_ladder_reaches(s, step) &&
            crl_wants_more(s, &climb->best);
 }
 
@@ -346,16 +353,33 @@ static caracal_status crl_recover_b(caracal_solver *s, const crl_group *group, v
     return CARACAL_OK;
 }
 
+/* What single factors have failed at says nothing of the matrix, so it counts as no solution. */
+static void crl_disown_doubtful(crl_column_state *states, int64_t columns) {
+    for (int64_t c = 0; c < columns; c++) {
+        if (states[c].status > CARACAL_OK) {
+            states[c].status = CARACAL_SINGULAR;
+        }
+    }
+}
+
 /* `room` has a column for each right-hand side, and one more. */
 static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *group,
                                         const caracal_dense *room, crl_column_state *states,
                                         crl_outcome *outcome) {
     CRL_TRY(crl_recover_b(s, group, room->values));
+    int was_mixed = s->is_mixed;
     int has_new_factors = 0;
     if (crl_factors_are_untended(s, outcome)) {
         crl_forget_ladder(s);
         CRL_TRY(crl_tend_factors(s, outcome));
         has_new_factors = 1;
+    }
+    if (crl_may_climb_to_double(s)) {
+        CRL_TRY(crl_climb_to_double(s, "refinement falls short"));
+        has_new_factors = 1;
+    }
+    if (was_mixed && !s->is_mixed) {
+        crl_disown_doubtful(states, group->b.cols);
     }
     crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, outcome->last.steps, 0};
     for (int32_t c = 0; c < group->b.cols; c++) {

@@ -15,7 +15,8 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     return target;
 }
 
-/* With one device and enough memory, the plain plan is all that there is. */
+/* For factors of that type. With one device and enough memory, the plain plan is all that there is.
+ */
 static caracal_status crl_plan_and_place(caracal_solver *s, int type) {
     crl_target target = s->target_hook ? s->target_hook(&s->machine.device, type)
                                        : crl_target_of(&s->machine.device, type);
@@ -32,8 +33,9 @@ static caracal_status crl_plan_and_place(caracal_solver *s, int type) {
 
 CRL_INTERNAL caracal_status crl_prepare(caracal_solver *s, int type) {
     crl_forget_numeric(s);
-    caracal_status status = crl_plan_and_place(s, type);
+    caracal_status status = crl_plan_and_place(s, crl_factor_type(s, type));
     s->numeric.is_prepared = status == CARACAL_OK;
+    s->results.precision = s->is_mixed ? "mixed" : crl_is_single(type) ? "single" : "double";
     s->results.launches = s->numeric.plan.launches;
     crl_describe_spread(s);
     if (status != CARACAL_OK) {

@@ -37,6 +37,7 @@ static const crl_option crl_options[] = {
     {CRL_OPTION(trace, CRL_OPTION_PATH), {NULL}},
     {CRL_OPTION(memory_limit, CRL_OPTION_BYTES), {NULL}},
     {CRL_OPTION(devices, CRL_OPTION_DEVICES), {NULL}},
+    {CRL_OPTION(precision, CRL_OPTION_WORD), {"double", "mixed"}},
     {CRL_OPTION(timeout, CRL_OPTION_SECONDS), {NULL}}};
 
 CARACAL_API caracal_options caracal_defaults(void) {
@@ -222,6 +223,9 @@ static caracal_status crl_set(caracal_solver *s, const char *name, const char *t
     void *field = (char *)&s->options + option->offset;
     if (field == &s->options.asynchronous) {
         crl_collect_pending(s);
+    }
+    if (field == &s->options.precision) {
+        s->keeps_double = 0;
     }
     if (crl_is_real_option(option)) {
         *(double *)field = value;

@@ -81,13 +81,34 @@ CRL_INTERNAL size_t crl_vector_bytes(const caracal_solver *s, int32_t width) {
     const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
     int64_t rows =
         crl_vector_rows(s->analysis.system.n, (int64_t)sweeps->slots + sweeps->handed_slots);
-    return (size_t)(rows * width) * crl_value_bytes(resident->type);
+    return (size_t)(rows * width) * crl_value_bytes(resident->factor_type);
+}
+
+/* Mixed precision needs b and x in double as well, on the lead. Nothing polls these. */
+static size_t crl_double_vector_bytes(const caracal_solver *s, int32_t width) {
+    int64_t rows =
+        s->is_mixed && s->member == 0 ? 2 * CRL_ROUND_UP((int64_t)s->analysis.system.n, 16) : 0;
+    return (size_t)(rows * width) * crl_value_bytes(s->numeric.resident.type);
+}
+
+/* The room of the single b and x then holds one double vector, which is r and z in turn. */
+static void crl_place_double_vectors(crl_placing *placing, int32_t width, crl_vectors *v) {
+    size_t bytes = crl_double_vector_bytes(placing->s, width);
+    char *memory = bytes ? (char *)crl_place_new(placing, 1, bytes) : NULL;
+    v->single_r = v->r;
+    v->single_z = v->z;
+    if (memory) {
+        v->r = v->b;
+        v->z = v->b;
+        v->b = memory;
+        v->x = memory + bytes / 2;
+    }
 }
 
 /* These must be on the device. Sweeps poll them, and polling host memory can hang a GPU. */
 static void crl_place_vectors(crl_placing *placing, int32_t width, crl_vectors *v) {
     const caracal_solver *s = placing->s;
-    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.type);
+    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.factor_type);
     int64_t rows = CRL_ROUND_UP((int64_t)s->analysis.system.n, 16);
     if (!placing->only_counts && placing->status == CARACAL_OK &&
         !crl_fits_device(s, s->machine.held_bytes, crl_vector_bytes(s, width))) {
@@ -102,13 +123,14 @@ static void crl_place_vectors(crl_placing *placing, int32_t width, crl_vectors *
         }
         v->width = width;
     }
+    crl_place_double_vectors(placing, width, v);
 }
 
 /* The store, and the home behind it. Offsets into that must be known before the plan is copied. */
 static void crl_place_store(crl_placing *placing) {
     caracal_solver *s = placing->s;
     crl_numeric *numeric = &s->numeric;
-    size_t value_bytes = crl_value_bytes(numeric->resident.type);
+    size_t value_bytes = crl_value_bytes(numeric->resident.factor_type);
     const crl_portion *portion = crl_is_spread(s) ? &numeric->spread.portion[s->member] : NULL;
     numeric->resident.store = crl_place_new(
         placing, portion ? portion->store_values : numeric->plan.store_values, value_bytes);
@@ -128,7 +150,7 @@ static void crl_place_store(crl_placing *placing) {
 static void *crl_place_workspace(crl_placing *placing) {
     caracal_solver *s = placing->s;
     size_t bytes = s->machine.executor->workspace_bytes(s->machine.context, &s->numeric.plan,
-                                                        s->numeric.resident.type);
+                                                        s->numeric.resident.factor_type);
     if (!s->machine.is_simulated) {
         return crl_place_new(placing, 1, bytes);
     }
@@ -146,7 +168,7 @@ static void crl_place_for_fronts(crl_placing *placing) {
     crl_resident *resident = &s->numeric.resident;
     const crl_tree *tree = &s->analysis.tree;
     crl_system *system = &resident->system;
-    size_t value_bytes = crl_value_bytes(resident->type);
+    size_t value_bytes = crl_value_bytes(resident->factor_type);
     system->n = s->analysis.system.n;
     system->entries = s->analysis.system.entries;
     system->arrowheads.start = s->analysis.system.arrowheads.start;
@@ -196,7 +218,10 @@ static void *crl_place_everything(crl_placing *placing, int type, const double *
     memset(&report, 0, sizeof report);
     report.tiny_pivot = crl_tiny_pivot(type);
     memset(resident, 0, sizeof *resident);
-    resident->type = type;
+    resident->type = crl_value_type(placing->s, type);
+    resident->factor_type = type;
+    /* A simulated device rounds as a GPU does. The CPU itself has nothing to gain by that. */
+    resident->uses_tf32 = placing->s->is_mixed && crl_has_own_memory(placing->s);
 
     crl_place_store(placing);
     resident->report = (crl_report *)crl_place_copy(placing, &report, 1, sizeof report);
@@ -277,11 +302,20 @@ CRL_INTERNAL caracal_status crl_need_columns(caracal_solver *s) {
 
 CRL_INTERNAL caracal_status crl_place_wide_vectors(caracal_solver *s) {
     crl_placing placing = {s, 0, 0, CARACAL_OK};
-    if (!s->numeric.wide.width) {
-        if (!crl_fits_device(s, s->machine.held_bytes, crl_vector_bytes(s, CRL_WIDE))) {
-            return CARACAL_INACCURATE;
-        }
-        crl_place_vectors(&placing, CRL_WIDE, &s->numeric.wide);
+    if (s->numeric.wide.width) {
+        return CARACAL_OK;
+    }
+    size_t bytes = crl_vector_bytes(s, CRL_WIDE) + crl_double_vector_bytes(s, CRL_WIDE);
+    if (!crl_fits_device(s, s->machine.held_bytes, bytes)) {
+        return CARACAL_INACCURATE;
+    }
+    int buffers = s->machine.buffers;
+    crl_vectors wide = s->numeric.wide;
+    crl_place_vectors(&placing, CRL_WIDE, &wide);
+    if (placing.status == CARACAL_OK) {
+        s->numeric.wide = wide;
+    } else {
+        crl_release_buffers(s, buffers);
     }
     return placing.status;
 }

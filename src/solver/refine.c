@@ -4,8 +4,9 @@
 
 enum {
     CRL_MOST_STEPS = 20,
-    CRL_MOST_CYCLES = 8,       /* of GMRES */
-    CRL_ASYNCHRONOUS_STEPS = 3 /* all are enqueued, and those not needed return at once */
+    CRL_MOST_CYCLES = 8,        /* of GMRES */
+    CRL_ASYNCHRONOUS_STEPS = 3, /* all are enqueued, and those not needed return at once */
+    CRL_ASYNCHRONOUS_MIXED_STEPS = 10
 };
 
 CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t first,
@@ -115,7 +116,7 @@ static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group) 
     memset(&pass, 0, sizeof pass);
     pass.tolerance = crl_tolerance(s);
     pass.epsilon = crl_epsilon(s->numeric.resident.type);
-    pass.is_checked = s->options.check != CARACAL_OFF;
+    pass.is_checked = crl_checks(s);
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
     pass.applies_correction = s->numeric.woodbury.is_in_use;
@@ -133,7 +134,7 @@ static caracal_status crl_refine(caracal_solver *s, const crl_group *group, cons
     int by_gmres = group->method == CRL_BY_GMRES;
     int32_t most_steps = by_gmres ? CRL_MOST_CYCLES : CRL_MOST_STEPS;
     if (!outcome) {
-        most_steps = CRL_ASYNCHRONOUS_STEPS;
+        most_steps = s->is_mixed ? CRL_ASYNCHRONOUS_MIXED_STEPS : CRL_ASYNCHRONOUS_STEPS;
     }
     int is_settled = 0;
     for (crl_pass pass = crl_first_pass(s, group); !pass.is_last && !is_settled; pass.step++) {

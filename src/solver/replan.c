@@ -13,7 +13,7 @@ static void crl_unsum_values(const crl_system *system, int type, const void *mat
     }
 }
 
-static caracal_status crl_recover_values(caracal_solver *s, caracal_dense *values) {
+CRL_INTERNAL caracal_status crl_recover_values(caracal_solver *s, caracal_dense *values) {
     const crl_resident *resident = &s->numeric.resident;
     size_t size = crl_value_bytes(resident->type);
     *values = caracal_columns(resident->type, s->input.given_entries, 1,

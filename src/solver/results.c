@@ -16,6 +16,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(device, TEXT),
     CRL_RESULT(ordering, TEXT),
     CRL_RESULT(matching, TEXT),
+    CRL_RESULT(precision, TEXT),
     CRL_RESULT(rows, INT),
     {"cols", CARACAL_RESULT_INT, offsetof(crl_results, rows)},
     CRL_RESULT(nnz, INT),

@@ -1,6 +1,8 @@
 /* Factoring and sweeping, by the executor's own plan or by a spread plan's schedules. */
 #include "crew.h"
 
+#include "../execute/repair.h"
+
 typedef struct crl_shift {
     caracal_solver *s;
     crl_vectors v[CARACAL_MOST_DEVICES]; /* of each local member */
@@ -35,7 +37,7 @@ CRL_INTERNAL void crl_run_factoring(caracal_solver *s) {
         const crl_resident *resident = &numeric->resident;
         const crl_portion *portion = &s->numeric.spread.portion[s->member + local];
         crl_buffers *own = &shift.buffers[local];
-        size_t size = crl_value_bytes(resident->type);
+        size_t size = crl_value_bytes(resident->factor_type);
         int32_t n = resident->system.n;
         crl_offer_buffer(own, CRL_STORE_BUFFER, resident->store, portion->store_values, size);
         crl_offer_buffer(own, CRL_HOME_BUFFER, numeric->home, portion->home_values, size);
@@ -69,9 +71,18 @@ static void crl_run_errand(void *context, const crl_step *step, void *stream) {
     }
 }
 
+static crl_vectors crl_swept_vectors(const caracal_solver *s, const crl_vectors *v) {
+    crl_vectors swept = *v;
+    if (s->is_mixed) {
+        swept.r = v->single_r;
+        swept.z = v->single_z;
+    }
+    return swept;
+}
+
 CRL_INTERNAL void crl_run_sweeping(caracal_solver *s, int32_t width, int32_t side) {
     const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
-    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.type);
+    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.factor_type);
     int32_t n = s->numeric.resident.system.n;
     crl_shift shift;
     memset(&shift, 0, sizeof shift);
@@ -79,7 +90,7 @@ CRL_INTERNAL void crl_run_sweeping(caracal_solver *s, int32_t width, int32_t sid
     for (int32_t local = 0; local < s->team.locals; local++) {
         const crl_numeric *numeric = &crl_member(s, s->member + local)->numeric;
         crl_vectors *v = &shift.v[local];
-        *v = width == 1 ? numeric->narrow : numeric->wide;
+        *v = crl_swept_vectors(s, width == 1 ? &numeric->narrow : &numeric->wide);
         v->side = side;
         char *parcels = (char *)v->slots + (size_t)sweeps->slots * row_bytes;
         crl_offer_buffer(&shift.buffers[local], CRL_R_BUFFER, v->r, n, row_bytes);
@@ -109,15 +120,32 @@ CRL_INTERNAL void crl_run_factor(caracal_solver *s) {
     s->machine.executor->conclude(s->machine.context);
 }
 
-CRL_INTERNAL void crl_run_sweep(caracal_solver *s, const crl_vectors *v) {
+static void crl_enqueue_sweep(caracal_solver *s, const crl_vectors *v) {
     if (!crl_is_spread(s)) {
-        s->machine.executor->sweep(s->machine.context, v);
+        crl_vectors swept = crl_swept_vectors(s, v);
+        s->machine.executor->sweep(s->machine.context, &swept);
         return;
     }
     crl_command command = crl_command_to(CRL_COMMAND_SWEEP);
     command.width = v->width;
     command.side = v->side;
     crl_enqueue_command(s, &command);
+}
+
+static void crl_convert_if_mixed(const caracal_solver *s, const crl_vectors *v, int kind) {
+    if (s->is_mixed) {
+        crl_repair job;
+        memset(&job, 0, sizeof job);
+        job.kind = kind;
+        job.v = *v;
+        crl_run_repair(s, &job);
+    }
+}
+
+CRL_INTERNAL void crl_run_sweep(caracal_solver *s, const crl_vectors *v) {
+    crl_convert_if_mixed(s, v, CRL_REPAIR_TO_SINGLE);
+    crl_enqueue_sweep(s, v);
+    crl_convert_if_mixed(s, v, CRL_REPAIR_TO_DOUBLE);
 }
 
 /* Every member is asked, so that none keeps a failure for a later call. */

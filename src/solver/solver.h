@@ -41,6 +41,7 @@ typedef struct crl_results {
     const char *device;
     const char *ordering;
     const char *matching;
+    const char *precision;
     const char *ladder_steps;
     int64_t rows;
     int64_t nnz;
@@ -114,6 +115,7 @@ typedef struct crl_numeric {
 } crl_numeric;
 
 enum {
+    CRL_STEP_DOUBLE,
     CRL_STEP_WOODBURY,
     CRL_STEP_REFINE,
     CRL_STEP_GMRES,
@@ -152,7 +154,7 @@ typedef struct crl_room {
     int64_t bytes;
 } crl_room;
 
-enum { CRL_LEADS_TEXTS = 3, CRL_RESULT_TEXT_BYTES = 64 };
+enum { CRL_LEADS_TEXTS = 4, CRL_RESULT_TEXT_BYTES = 64 };
 
 /* Counts the solvers that own some arrays together. */
 typedef struct crl_share crl_share;
@@ -178,6 +180,8 @@ struct caracal_solver {
     int awaits_values; /* the analysis had none, so the first factorization scales and matches */
     int matching;      /* the option, as it stood for the analysis */
     int backend;       /* likewise, but CARACAL_BACKEND_CPU where "auto" prefers that */
+    int is_mixed;      /* the factors are single, for values that are double; see precision.c */
+    int keeps_double;  /* since single ones have not served */
     crl_order_request request;
     crl_input input;
     crl_share *input_share; /* of request.given too */
@@ -204,6 +208,11 @@ struct caracal_solver {
 
 static inline int crl_is_asynchronous(const caracal_solver *s) {
     return s->options.asynchronous == CARACAL_ON;
+}
+
+/* Single factors give a double's digits only by refinement. */
+static inline int crl_checks(const caracal_solver *s) {
+    return s->options.check != CARACAL_OFF || s->is_mixed;
 }
 
 static inline int crl_ladder_reaches(const caracal_solver *s, int step) {
@@ -428,6 +437,18 @@ CRL_INTERNAL int crl_factors_are_untended(const caracal_solver *s, const crl_out
 CRL_INTERNAL caracal_status crl_climb_group(caracal_solver *s, const crl_group *group,
                                             crl_outcome *outcome);
 
+/* ---- precision.c ---- */
+
+/* Sets s->is_mixed for values of that type, and returns whether the prepared plan is for both. */
+CRL_INTERNAL int crl_choose_precision(caracal_solver *s, int type);
+/* The type of the factors for values of that type, and the reverse. */
+CRL_INTERNAL int crl_factor_type(const caracal_solver *s, int value_type);
+CRL_INTERNAL int crl_value_type(const caracal_solver *s, int factor_type);
+/* Whether the factors are single, and the option "ladder" allows double ones in their place. */
+CRL_INTERNAL int crl_may_climb_to_double(const caracal_solver *s);
+/* Plans and factors again in double precision, like caracal_factor. `why` is for the log. */
+CRL_INTERNAL caracal_status crl_climb_to_double(caracal_solver *s, const char *why);
+
 /* ---- woodbury.c ---- */
 
 /* Scaled pivots below this are replaced: as a rule, and in the ladder's step "repivot". */
@@ -456,6 +477,8 @@ typedef struct crl_trial {
     int is_in_place;
 } crl_trial;
 
+/* The staged values as the caller would give them, on the host. Free them even after a failure. */
+CRL_INTERNAL caracal_status crl_recover_values(caracal_solver *s, caracal_dense *values);
 /* Factors by a new scaling, with the statuses of crl_correct_pivots; CARACAL_INACCURATE also where
  * it is the present one. End the trial in any case: unless it is kept, that factors as before. */
 CRL_INTERNAL caracal_status crl_begin_trial(caracal_solver *s, crl_trial *trial);

@@ -47,7 +47,7 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
     }
     caracal_status status = (caracal_status)verdict->status;
     int32_t column = verdict->index + s->input.base;
-    s->results.backward_error = s->options.check == CARACAL_OFF ? NAN : verdict->backward_error;
+    s->results.backward_error = crl_checks(s) ? verdict->backward_error : NAN;
     s->results.refinement_steps = verdict->steps;
     if (verdict->steps > 0) {
         crl_note_step(s, CRL_STEP_REFINE);

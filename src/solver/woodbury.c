@@ -159,7 +159,7 @@ CRL_INTERNAL caracal_status crl_correct_pivots(caracal_solver *s, int32_t rank) 
     if (rank == 0) {
         return CARACAL_OK;
     }
-    if (rank > CRL_MOST_CORRECTED) {
+    if (rank > CRL_MOST_CORRECTED || s->is_mixed) {
         return CARACAL_INACCURATE;
     }
     crl_note_step(s, CRL_STEP_WOODBURY);
