@@ -253,6 +253,14 @@ spreads_over_devices_and_a_cache() {
         on_cpu 2 solve cd3d-14 --devices 0,x && holds err '"0,x"'
 }
 
+says_which_precision_served() {
+    write close.mtx 'array real' '2 2' 1 1 1 1.0000001
+    on_cpu 0 solve cd3d-10 --precision mixed --json &&
+        has precision '"mixed"' && is_tiny backward_error 1e-14 &&
+        on_cpu 0 solve close.mtx --precision mixed && holds out 'then in double precision' &&
+        on_cpu 2 solve cd3d-10 --precision half && holds err 'double, mixed'
+}
+
 runs_on_the_gpu() {
     if ! exits 0 solve cd3d-10 --backend gpu --json; then
         reason='no GPU'
@@ -287,5 +295,6 @@ run inspects_the_factors
 run logs_only_when_asked
 run writes_a_trace
 run spreads_over_devices_and_a_cache
+run says_which_precision_served
 run runs_on_the_gpu
 exit "$failed"
