@@ -57,7 +57,8 @@ static void compare_panels(int rows) {
         difference = crl_larger_error(difference, fabs(found[i] - expected[i]));
     }
     CHECK(difference <= 1e-11);
-    CHECK(memcmp(found + rows * COLS, expected + rows * COLS, COLS * sizeof(crl_row_move)) == 0);
+    const void *moves[] = {found + rows * COLS, expected + rows * COLS};
+    CHECK(memcmp(moves[0], moves[1], COLS * sizeof(crl_row_move)) == 0);
     cuda->release(d_panel);
     free(expected);
     free(found);
