@@ -38,6 +38,9 @@ struct crl_half {
 using crl_seconds = std::chrono::duration<double>;
 using crl_link_clock = std::chrono::steady_clock;
 
+// An abort has to wait while each queued transfer notices it in turn, so few may be queued.
+constexpr int64_t crl_most_queued_transfers = 32;
+
 __global__ void crl_count_transfers_kernel(volatile int64_t *ended, int64_t count) {
     *ended = count;
 }
@@ -236,9 +239,27 @@ class crl_link {
         return result == ncclInProgress;
     }
 
+    int64_t count_ended() const {
+        return *static_cast<volatile int64_t *>(ended);
+    }
+
+    // The count also stands still if this rank's own GPU has failed, which the stream then says.
+    caracal_status await_room(crl_message *message) {
+        while (begun - count_ended() >= crl_most_queued_transfers) {
+            CRL_TRY(report(message));
+            crl_gpu errors = {};
+            const cudaError_t state = cudaStreamQuery(stream);
+            errors.check(state == cudaErrorNotReady ? cudaSuccess : state);
+            CRL_TRY(crl_gpu_report(errors, message));
+            std::this_thread::yield();
+        }
+        return CARACAL_OK;
+    }
+
     // Nothing may follow on the stream until NCCL has launched its kernel, from another thread.
     template <class Call>
     caracal_status transfer(Call call, crl_message *message) {
+        CRL_TRY(await_room(message));
         is_in_progress([&] {
             begun++;
             return call();
@@ -270,7 +291,7 @@ class crl_link {
         int64_t last_seen = 0;
         crl_link_clock::time_point last_progress = crl_link_clock::now();
         while (own && !is_closing) {
-            const int64_t seen = *static_cast<volatile int64_t *>(ended);
+            const int64_t seen = count_ended();
             if (seen == begun || seen != last_seen) {
                 last_seen = seen;
                 last_progress = crl_link_clock::now();
