@@ -153,7 +153,9 @@ static void the_choice_follows_the_rows(caracal_solver *s) {
     (void)s;
     int usual = on_gpu() ? CARACAL_SPMV_COADELL : CARACAL_SPMV_LIGHT_WARP;
     CHECK(choice_for(generated("cd2d-20")) == usual);
-    CHECK(choice_for(uneven_matrix(&seed, 2000, 50, 1, 1)) == CARACAL_SPMV_LIGHT_WARP);
+    triplets one_entry = {0};
+    triplets_add(&one_entry, 3, 4, 1);
+    CHECK(choice_for(built_from(&one_entry, 100)) == CARACAL_SPMV_LIGHT_WARP);
 }
 
 /* Idle lanes read x[0] and their neighbours' values, and must not use them. */

@@ -3,13 +3,12 @@
 
 #include "slices.h"
 
-/* With its lanes' shapes and first columns. */
-enum { CRL_SLICE_HEADER_BYTES = sizeof(crl_slice) + CRL_SLICE_LANES * (1 + sizeof(int32_t)) };
+enum { CRL_PIECE_LENGTH = CRL_MOST_DEPTH * CRL_SLICE_LANES };
 
-/* Rows with more than `long_length` entries become equal pieces of at most `piece_length`. */
+/* Rows with more than `long_length` entries become equal pieces, as few as a warp's depth allows.
+ */
 static caracal_status crl_split_long_rows(const crl_memory *mem, const crl_pattern *rows,
-                                          int32_t long_length, int32_t piece_length,
-                                          crl_sparse_product *product) {
+                                          int32_t long_length, crl_sparse_product *product) {
     int64_t room = 0;
     for (int32_t row = 0; row < rows->n; row++) {
         int64_t begin = rows->start[row];
@@ -18,7 +17,7 @@ static caracal_status crl_split_long_rows(const crl_memory *mem, const crl_patte
             continue;
         }
         int32_t first = product->pieces;
-        int32_t count = (int32_t)CRL_CEIL_DIV(length, piece_length);
+        int32_t count = (int32_t)CRL_CEIL_DIV(length, CRL_PIECE_LENGTH);
         void *grown = crl_grow(mem, product->piece, &room, first + count, sizeof(crl_row_piece));
         if (!grown) {
             return CARACAL_OUT_OF_MEMORY;
@@ -76,7 +75,6 @@ static caracal_status crl_convert_to_csr(const crl_memory *mem, const crl_input 
                                          crl_sparse_product *product) {
     const crl_pattern *rows = &input->rows;
     crl_lines *lines = &product->lines;
-    int depth = crl_depth_limit(product->entries);
     lines->long_length = crl_lanes_a_line(rows->n, product->entries) * CRL_MOST_DEPTH;
     lines->start = CRL_NEW(mem, int32_t, rows->n + 1);
     lines->index = CRL_NEW(mem, int32_t, product->entries);
@@ -87,24 +85,22 @@ static caracal_status crl_convert_to_csr(const crl_memory *mem, const crl_input 
         lines->start[row] = (int32_t)rows->start[row];
     }
     memcpy(lines->index, rows->index, (size_t)product->entries * sizeof *lines->index);
-    return crl_split_long_rows(mem, rows, lines->long_length, depth * CRL_SLICE_LANES, product);
+    return crl_split_long_rows(mem, rows, lines->long_length, product);
 }
 
 static caracal_status crl_convert_to_slices(const crl_memory *mem, const crl_input *input,
                                             int is_uncompressed, crl_sparse_product *product) {
     int depth = crl_depth_limit(product->entries);
-    int32_t long_length = depth * CRL_SLICE_LANES;
-    CRL_TRY(crl_split_long_rows(mem, &input->rows, long_length, long_length, product));
+    CRL_TRY(crl_split_long_rows(mem, &input->rows, depth * CRL_SLICE_LANES, product));
     CRL_TRY(crl_cut_slices(mem, &input->rows, depth, product));
     return crl_code_slices(mem, input, is_uncompressed, product);
 }
 
-/* Slices pay a header for every row, even an empty one, and CSR an offset and every column. On a
- * GPU the smaller of these wins. A CPU gains nothing from the lanes, and must decode them. */
+/* Slices win on a GPU unless nearly all rows are empty, since a lane's header is larger than an
+ * offset. A CPU gains nothing from the lanes, and must decode them. */
 static int crl_choose_format(const crl_pattern *rows, int for_gpu) {
-    int64_t slice_bytes = CRL_CEIL_DIV((int64_t)rows->n, CRL_SLICE_LANES) * CRL_SLICE_HEADER_BYTES;
-    int64_t csr_bytes = (rows->n + rows->start[rows->n]) * (int64_t)sizeof(int32_t);
-    return for_gpu && slice_bytes <= csr_bytes ? CARACAL_SPMV_COADELL : CARACAL_SPMV_LIGHT_WARP;
+    int is_nearly_empty = 8 * rows->start[rows->n] < rows->n;
+    return for_gpu && !is_nearly_empty ? CARACAL_SPMV_COADELL : CARACAL_SPMV_LIGHT_WARP;
 }
 
 CRL_INTERNAL caracal_status crl_convert_input(const crl_memory *mem, const crl_input *input,
@@ -139,10 +135,10 @@ CRL_INTERNAL void crl_product_free(const crl_memory *mem, crl_sparse_product *pr
 
 CRL_INTERNAL int64_t crl_product_bytes(const crl_sparse_product *product) {
     const crl_slices *slices = &product->slices;
-    size_t indices =
-        product->kernel == CARACAL_SPMV_COADELL
-            ? (size_t)slices->count * CRL_SLICE_HEADER_BYTES + slices->words * sizeof(uint32_t)
-            : ((size_t)product->rows + 1 + product->entries) * sizeof(int32_t);
+    size_t header = sizeof(crl_slice) + CRL_SLICE_LANES * (sizeof(uint8_t) + sizeof(int32_t));
+    size_t indices = product->kernel == CARACAL_SPMV_COADELL
+                         ? slices->count * header + slices->words * sizeof(uint32_t)
+                         : ((size_t)product->rows + 1 + product->entries) * sizeof(int32_t);
     return (int64_t)(indices + product->pieces * sizeof(crl_row_piece) +
                      product->entries * crl_value_bytes(product->type));
 }
