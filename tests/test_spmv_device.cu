@@ -1,4 +1,4 @@
-/* Sparse products among a caller's own CUDA work: device arrays, graphs and device memory. */
+/* Sparse products among a caller's own CUDA work: device arrays, streams and graphs. */
 #include <cuda_runtime.h>
 
 #include <cstdlib>
@@ -150,63 +150,11 @@ void a_product_may_read_the_one_before() {
     caracal_spmv_destroy(p);
 }
 
-struct pool {
-    long until_refusal; /* counts down, and refuses the request that makes it 0 */
-    size_t live_bytes;
-};
-
-/* The memory comes dirty, so that nothing can count on zeros. */
-void *allocate(void *context, size_t bytes, void *stream) {
-    pool *from = static_cast<pool *>(context);
-    void *memory = nullptr;
-    if (--from->until_refusal != 0 && CHECK_CUDA(cudaMalloc(&memory, bytes))) {
-        CHECK_CUDA(cudaMemsetAsync(memory, 0xFF, bytes, static_cast<cudaStream_t>(stream)));
-        from->live_bytes += bytes;
-    }
-    return memory;
-}
-
-void release(void *context, void *memory, size_t bytes, void *) {
-    static_cast<pool *>(context)->live_bytes -= bytes;
-    CHECK_CUDA(cudaFree(memory));
-}
-
-/* With host arrays, whose copies take device memory too. */
-caracal_status analyze_and_multiply(caracal_spmv *p, const product &t, int kernel) {
-    const caracal_matrix A = product_view(&t);
-    const caracal_status status = caracal_spmv_analyze(p, &A, kernel);
-    return status == CARACAL_OK ? multiply_arrays(p, &t, t.x, t.y) : status;
-}
-
-void each_device_allocation_may_fail() {
-    fixture f;
-    for (int kernel : {CARACAL_SPMV_LIGHT_WARP, CARACAL_SPMV_COADELL}) {
-        long refused = 0;
-        for (bool is_refused = true; is_refused;) {
-            pool memory = {++refused, 0};
-            f.options.device_allocator = {allocate, release, &memory};
-            caracal_spmv *p = caracal_spmv_create(&f.options);
-            const caracal_status status = analyze_and_multiply(p, f.t, kernel);
-            is_refused = memory.until_refusal <= 0;
-            if (is_refused) {
-                CHECK(spmv_gives(p, status, CARACAL_OUT_OF_MEMORY));
-                CHECK(strstr(caracal_spmv_message(p), "device memory"));
-                CHECK_OK(p, analyze_and_multiply(p, f.t, kernel));
-            }
-            CHECK(multiplies(p, &f.t));
-            caracal_spmv_destroy(p);
-            CHECK(memory.live_bytes == 0);
-        }
-        CHECK(refused > 8);
-    }
-}
-
 } // namespace
 
 int main() {
     RUN_ON_GPU(both_backends_take_device_arrays);
     RUN_ON_GPU(graphs_replay_updates_and_products_bit_for_bit);
     RUN_ON_GPU(a_product_may_read_the_one_before);
-    RUN_ON_GPU(each_device_allocation_may_fail);
     return check_exit_code();
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends.h"
+#include "ledger.h"
 #include "products.h"
 
 /* The call must fail that way, and its message must hold those words. */
@@ -135,47 +136,33 @@ static void a_null_handle_is_out_of_memory(void) {
     caracal_spmv_destroy(NULL);
 }
 
-/* ---- Host memory. Products allocate on the calling thread only. ---- */
-
-typedef struct budget {
-    long until_refusal; /* counts down, and refuses the request that makes it 0 */
-    long live;
-} budget;
-
-static void *allocate(void *context, size_t bytes) {
-    budget *b = context;
-    void *memory = --b->until_refusal == 0 ? NULL : malloc(bytes);
-    b->live += memory != NULL;
-    return memory ? memset(memory, 0xFF, bytes) : NULL;
-}
-
-static void release(void *context, void *memory) {
-    ((budget *)context)->live--;
-    free(memory);
-}
-
-/* Returns whether the analysis came as far as the refusal. */
-static bool survives_refusal(const product *t, const caracal_matrix *A, int kernel, long refused) {
-    budget b = {refused, 0};
-    caracal_options options = backend_options();
-    options.allocator = (caracal_allocator){allocate, release, &b};
-    caracal_spmv *p = caracal_spmv_create(&options);
+/* With host arrays, whose copies take device memory too. */
+static caracal_status work(caracal_spmv *p, const product *t, const caracal_matrix *A, int kernel) {
     caracal_status status = caracal_spmv_analyze(p, A, kernel);
-    bool is_refused = b.until_refusal <= 0;
+    return status == CARACAL_OK ? multiply_arrays(p, t, t->x, t->y) : status;
+}
+
+/* Returns whether the work came as far as the refusal, on the host or the device. */
+static bool survives_refusal(const product *t, const caracal_matrix *A, int kernel, long refused) {
+    ledger book = {.first_refused = refused, .last_refused = refused};
+    caracal_options options = backend_options();
+    keep_ledger(&book, &options);
+    caracal_spmv *p = caracal_spmv_create(&options);
+    caracal_status status = work(p, t, A, kernel);
+    bool is_refused = has_refused(&book);
     if (is_refused) {
         CHECK_FAILS(p, status, CARACAL_OUT_OF_MEMORY, "memory");
-        status = caracal_spmv_analyze(p, A, kernel);
+        status = work(p, t, A, kernel);
     }
-    b.until_refusal = 0;
+    long requests = book.requests;
     CHECK(!p || (status == CARACAL_OK && multiplies(p, t)));
-    CHECK(b.until_refusal == 0);
+    CHECK(book.requests == requests);
     caracal_spmv_destroy(p);
-    CHECK(b.live == 0);
+    CHECK(book.live == 0);
     return is_refused;
 }
 
-/* As COO, with a last entry of zero that repeats the first, so that it must be sorted and summed.
- */
+/* A last entry of zero repeats the first, so that entries must be sorted and summed. */
 static void each_allocation_may_fail(caracal_solver *s) {
     (void)s;
     uint64_t seed = 1;
