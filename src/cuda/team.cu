@@ -1,6 +1,8 @@
 // The CUDA carrier: opening a team's GPUs, traffic in host memory, and the table that it exports.
 #include "team_pinned.cuh"
 
+#include <iterator>
+
 namespace {
 
 // ---- Opening and closing ----
