@@ -19,11 +19,13 @@
  * Building:
  *
  *     cc -O2 -fopenmp main.c -lm
- *     nvcc -O2 -arch=native -Xcompiler -fopenmp -DCARACAL_CUDA main.c caracal_kernels.cu -lcublas
+ *     nvcc -O2 -arch=native -Xcompiler -fopenmp -DCARACAL_CUDA main.c caracal_kernels.cu \
+ *         -lcublas -lcusolver
  *
  * Macros that you may define:
  *
- *     CARACAL_CUDA      use the GPU; link caracal_kernels.cu and cuBLAS
+ *     CARACAL_CUDA      use the GPU; link caracal_kernels.cu, cuBLAS and cuSOLVER
+ *     CARACAL_NCCL      allow one process a GPU; link NCCL
  *     CARACAL_BLAS      use a system BLAS on the CPU; link it
  *     CARACAL_STATIC    make every function static
  *
@@ -67,7 +69,9 @@ typedef enum caracal_status {
     CARACAL_NO_GPU = -7,
     CARACAL_GPU_ERROR = -8,
     CARACAL_UNSUPPORTED = -9,
-    CARACAL_INTERNAL_ERROR = -10
+    CARACAL_INTERNAL_ERROR = -10,
+    CARACAL_RANK_LOST = -11, /* another process died, or was silent past the timeout */
+    CARACAL_CANCELLED = -12  /* by the progress callback */
 } caracal_status;
 
 /* "ok", "singular", "out_of_memory", ... */
@@ -103,8 +107,8 @@ typedef struct caracal_matrix {
     int32_t symmetry;   /* CARACAL_GENERAL, ... */
     int32_t triangle;   /* the stored one: CARACAL_LOWER or CARACAL_UPPER */
     int32_t memory;     /* CARACAL_MEMORY_AUTO, ... */
-    int64_t first_row;  /* with local_rows, this process's share of a distributed matrix; */
-    int64_t local_rows; /* 0 means all rows, and any other share is CARACAL_UNSUPPORTED */
+    int64_t first_row;  /* with a communicator, this rank's rows, counted from 0: CSR has offsets */
+    int64_t local_rows; /* for these alone, and b and x have these alone. Otherwise leave both 0. */
     int64_t reserved[8];
 } caracal_matrix;
 
@@ -135,7 +139,8 @@ CARACAL_API caracal_dense caracal_columns(int type, int64_t rows, int64_t cols, 
 
 /* The default is the GPU, if there is one. But a small matrix in host memory is quicker on the CPU,
  * and stays there without starting CUDA, unless caracal_analyze finds a stream, a device allocator,
- * asynchronous mode or device memory among the options. */
+ * asynchronous mode, devices or device memory among the options. On the CPU, devices and a memory
+ * limit make simulated devices. */
 enum { CARACAL_BACKEND_AUTO, CARACAL_BACKEND_CPU, CARACAL_BACKEND_GPU };
 enum {
     CARACAL_ORDERING_AUTO,
@@ -145,8 +150,14 @@ enum {
     CARACAL_ORDERING_NATURAL
 };
 enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
+/* Mixed precision factors a matrix of doubles in single precision, on the tensor cores, and refines
+ * each solution in double to the same tolerance. Where that fails, a blocking call plans and
+ * factors again in double, which counts as planning anew below. The result "precision" is "double"
+ * from then on, until the next analysis or until the option is set again. Float matrices ignore it.
+ */
+enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
 /* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
- * factoring again with more pivots replaced; matching and planning anew, which invalidates CUDA
+ * factoring again with more pivots changed; matching and planning anew, which invalidates CUDA
  * graphs of earlier calls; partial pivoting on the host. The default takes all of them, but the
  * last only where it is affordable. The result "ladder_steps" names those that ran. */
 enum {
@@ -173,6 +184,19 @@ typedef struct caracal_device_allocator {
     void *context;
 } caracal_device_allocator;
 
+/* Callbacks that watch a solver; either may be NULL. They run on the thread that made the call, and
+ * must not use that solver. */
+typedef struct caracal_monitor {
+    /* A line without its newline, for each phase, each step of the ladder and each failure. */
+    void (*log)(void *context, const char *line);
+    /* Tells that a stage such as "ordering" has begun, or has come to a fraction from 0 to 1.
+     * Anything but 0 ends the call with CARACAL_CANCELLED, and the solver stays usable. */
+    int (*progress)(void *context, const char *stage, double fraction);
+    void *context;
+} caracal_monitor;
+
+enum { CARACAL_MOST_DEVICES = 16 }; /* in one process */
+
 typedef struct caracal_options {
     int32_t backend;      /* "backend": auto, cpu, gpu */
     int32_t ordering;     /* "ordering": auto, amd, colamd, nd, natural */
@@ -187,6 +211,13 @@ typedef struct caracal_options {
     const char *trace; /* "trace": a file for each factorization's timeline, which Perfetto opens */
     caracal_allocator allocator;
     caracal_device_allocator device_allocator;
+    int64_t memory_limit; /* "memory_limit": bytes on each device; 0: those that are free */
+    int32_t device_count; /* "devices": a list such as 0,1; none: the thread's current device */
+    int32_t devices[CARACAL_MOST_DEVICES];
+    int32_t precision;  /* "precision": double, mixed */
+    void *communicator; /* an ncclComm_t, for one process a GPU; all ranks make the same calls */
+    double timeout;     /* "timeout": seconds to wait for another rank; 0: an hour */
+    caracal_monitor monitor;
     int64_t reserved[32];
 } caracal_options;
 
@@ -202,11 +233,17 @@ typedef struct caracal_solver caracal_solver;
 /* NULL options are the defaults. Returns NULL only when out of memory, and a NULL solver makes
  * every call fail with CARACAL_OUT_OF_MEMORY. Bad options are reported by caracal_analyze. */
 CARACAL_API caracal_solver *caracal_create(const caracal_options *options);
+/* A solver that shares the analysis of `s` without copying it, and has no factors yet. NULL options
+ * are those of `s`, less its trace. The two are independent from then on: they may run on separate
+ * threads, and be destroyed in any order. Several threads may clone `s` at once, while it takes no
+ * other call. Its allocator must outlive its clones. Returns NULL only when out of memory. */
+CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal_options *options);
 /* Waits for the solver's pending work, and frees it. */
 CARACAL_API void caracal_destroy(caracal_solver *s);
 
-/* Sets an option by the name quoted above. Backend, ordering, matching and threads apply from the
- * next caracal_analyze; the others at once. */
+/* Sets an option by the name quoted above. Backend, ordering, matching, threads, memory_limit,
+ * devices and timeout apply from the next caracal_analyze, precision from the next caracal_factor,
+ * and the others at once. */
 CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, const char *value);
 /* The name of each option in turn, then NULL. */
 CARACAL_API const char *caracal_option_name(int index);
@@ -242,6 +279,35 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
  * option "trace", and on host arrays that are not pinned. */
 CARACAL_API caracal_status caracal_wait(caracal_solver *s);
 
+/* ---- What the factors tell. These calls block, and write to host memory. ---- */
+
+/* Estimates the condition number of A in the 1-norm by a few solves. The estimate is a lower bound,
+ * and is seldom below a third of the truth. */
+CARACAL_API caracal_status caracal_condition(caracal_solver *s, double *condition);
+/* The most by which a column's largest entry grew from the scaled A to U, in the factors that
+ * solves use. Its reciprocal is KLU's `rgrowth`. */
+CARACAL_API caracal_status caracal_pivot_growth(caracal_solver *s, double *growth);
+/* det(A) = (sign[0] + i sign[1]) exp(*log_abs). For a real matrix, sign is (1, 0) or (-1, 0). */
+CARACAL_API caracal_status caracal_determinant(caracal_solver *s, double sign[2], double *log_abs);
+
+/* Entry (i, j) of L U is row_scale[r] A(r, c) col_scale[c], for r = row_order[i], c = col_order[j].
+ * L and U are CSC with sorted rows and no stored zeros, and have int64_t offsets, int32_t indices
+ * and the type of the factors. L's diagonal of ones is stored. All indices have A's base. */
+typedef struct caracal_factors {
+    caracal_matrix L;
+    caracal_matrix U;
+    int32_t *row_order;
+    int32_t *col_order;
+    double *row_scale; /* powers of two */
+    double *col_scale;
+    caracal_allocator allocator; /* the solver's, which all of these arrays came from */
+    int64_t reserved[8];
+} caracal_factors;
+
+/* Copies the factors out. They outlive the solver; free them after any status. */
+CARACAL_API caracal_status caracal_export_factors(caracal_solver *s, caracal_factors *factors);
+CARACAL_API void caracal_free_factors(caracal_factors *factors);
+
 /* ---- Results ---- */
 
 /* The outcome of the last call in words. It lasts until the next call. */
@@ -257,6 +323,111 @@ enum { CARACAL_RESULT_INT, CARACAL_RESULT_REAL, CARACAL_RESULT_TEXT };
 
 /* The name of each result in turn, then NULL. Stores its kind, unless `kind` is NULL. */
 CARACAL_API const char *caracal_result_name(int index, int *kind);
+
+/* ======== src/api/dense.h ======== */
+/* ---- Dense LU with partial pivoting, on a grid of devices ----
+ *
+ *     caracal_dense_lu *lu = caracal_dense_create(NULL);
+ *     caracal_distribution d = {n};
+ *     caracal_dense_analyze(lu, CARACAL_DOUBLE, &d);     once a size
+ *     caracal_dense_factor(lu, &A);                      once a matrix
+ *     caracal_dense_solve(lu, &B, &X);
+ *     caracal_dense_destroy(lu);
+ *
+ * Its views are by columns: row_stride is 0 or 1. In one process they show whole matrices. With a
+ * communicator every rank makes every call, and all get the same status. A rank's A then has its
+ * own rows and columns, and its B and X have its own rows and all columns. All calls block. */
+
+/* Block (i, j) of the matrix belongs to the device or rank with the number
+ * (i % grid_rows) * grid_cols + j % grid_cols, which keeps its rows and columns in their order. */
+typedef struct caracal_distribution {
+    int64_t n;         /* the matrix is n x n */
+    int32_t block;     /* the rows and the columns of a block; at most 2,048 */
+    int32_t grid_rows; /* times grid_cols is the number of devices or ranks */
+    int32_t grid_cols;
+    int32_t reserved[11];
+} caracal_distribution;
+
+/* The size of a rank's part, and where its row i and its column j lie in the whole matrix.
+ * They give -1 where the distribution has a field left open, or no such rank. */
+CARACAL_API int64_t caracal_local_rows(const caracal_distribution *d, int rank);
+CARACAL_API int64_t caracal_local_cols(const caracal_distribution *d, int rank);
+CARACAL_API int64_t caracal_global_row(const caracal_distribution *d, int rank, int64_t i);
+CARACAL_API int64_t caracal_global_col(const caracal_distribution *d, int rank, int64_t j);
+
+typedef struct caracal_dense_lu caracal_dense_lu;
+
+/* Like caracal_create. The options that apply are backend, threads, check, memory, tolerance,
+ * stream, the allocators, memory_limit, the devices, communicator and timeout. */
+CARACAL_API caracal_dense_lu *caracal_dense_create(const caracal_options *options);
+CARACAL_API void caracal_dense_destroy(caracal_dense_lu *lu);
+
+/* Plans for matrices of one size and value type, and takes their memory. Where d's block, grid_rows
+ * or grid_cols is 0, it is set to what the performance model finds quickest. */
+CARACAL_API caracal_status caracal_dense_analyze(caracal_dense_lu *lu, int type,
+                                                 caracal_distribution *d);
+/* Copies A and factors it. After a failure, solving fails until a factorization succeeds. */
+CARACAL_API caracal_status caracal_dense_factor(caracal_dense_lu *lu, const caracal_dense *A);
+/* Solves A X = B, measures the backward error and refines X to the tolerance. X may be B.
+ * Of the ranks in one row of the grid, the first gives B's values and all get X's. */
+CARACAL_API caracal_status caracal_dense_solve(caracal_dense_lu *lu, const caracal_dense *B,
+                                               const caracal_dense *X);
+
+/* The outcome of the last call in words. It lasts until the next call. */
+CARACAL_API const char *caracal_dense_message(const caracal_dense_lu *lu);
+/* A result by name, or NaN: "backward_error", "refinement_steps", "failed_index",
+ * "peak_device_bytes", and for a factorization on H100s with NVLink "predicted_ms",
+ * "predicted_speedup" over one of them, and "predicted_bytes_sent" between them. */
+CARACAL_API double caracal_dense_get(const caracal_dense_lu *lu, const char *name);
+/* ======== src/caracal_api.h, continued ======== */
+/* ======== src/api/spmv.h ======== */
+/* ---- Sparse products: y = alpha A x + beta y ---- */
+
+/* LightSpMV works on plain CSR, and hands rows to groups of lanes or to whole warps as they come
+ * free. CoAdELL converts the matrix to slices with short indices. The default goes by its rows. */
+enum {
+    CARACAL_SPMV_AUTO,
+    CARACAL_SPMV_LIGHT_VECTOR,
+    CARACAL_SPMV_LIGHT_WARP,
+    CARACAL_SPMV_COADELL
+};
+
+typedef struct caracal_spmv caracal_spmv;
+
+/* Like caracal_create. The options that count are backend, threads, memory, stream and the
+ * allocators. The default backend is the GPU, if there is one. */
+CARACAL_API caracal_spmv *caracal_spmv_create(const caracal_options *options);
+/* Waits for the pending products, and frees the handle. */
+CARACAL_API void caracal_spmv_destroy(caracal_spmv *p);
+
+/* Copies A, which may be rectangular, into the format of a kernel: CARACAL_SPMV_AUTO, ... This
+ * fixes the pattern and the value type. Without values, products need an update first. */
+CARACAL_API caracal_status caracal_spmv_analyze(caracal_spmv *p, const caracal_matrix *A,
+                                                int kernel);
+
+/* On the GPU and with arrays on the device, the next four calls only enqueue work on the stream.
+ * They allocate nothing, borrow their arrays until it has run, and can be captured in a CUDA graph.
+ * With any other arrays they block. A view is one packed column of the matrix's type. */
+
+/* Copies new values, which follow the order of A's entries. */
+CARACAL_API caracal_status caracal_spmv_update(caracal_spmv *p, const double *values);
+CARACAL_API caracal_status caracal_spmv_update_view(caracal_spmv *p, const caracal_dense *values);
+
+/* x and y must not overlap. If beta is 0, y is not read. */
+CARACAL_API caracal_status caracal_spmv_multiply(caracal_spmv *p, double alpha, const double *x,
+                                                 double beta, double *y);
+/* alpha and beta each point to one value of the matrix's type, on the host. */
+CARACAL_API caracal_status caracal_spmv_multiply_view(caracal_spmv *p, const void *alpha,
+                                                      const caracal_dense *x, const void *beta,
+                                                      const caracal_dense *y);
+
+/* The outcome of the last call in words. It lasts until the next call. */
+CARACAL_API const char *caracal_spmv_message(const caracal_spmv *p);
+/* The kernel in use, or CARACAL_SPMV_AUTO without an analysis. */
+CARACAL_API int caracal_spmv_kernel(const caracal_spmv *p);
+/* The values, indices and headers that a product reads, over the entries; 0 if there are none. */
+CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p);
+/* ======== src/caracal_api.h, continued ======== */
 
 #ifdef __cplusplus
 }
@@ -306,6 +477,8 @@ CARACAL_API const char *caracal_result_name(int index, int *kind);
         }                                                                                          \
     } while (0)
 
+enum { CRL_HUGE_PAGE = 1 << 21 };
+
 /* The caller's hooks, or malloc and free where they are NULL. */
 typedef caracal_allocator crl_memory;
 
@@ -343,12 +516,34 @@ static inline uint32_t crl_random(uint64_t *state) {
 #endif
 /* ======== src/base/base.c, continued ======== */
 
+#ifdef __linux__
+#include <sys/mman.h>
+#ifndef MADV_HUGEPAGE /* strict ISO C hides it, and the function too */
+int madvise(void *start, size_t bytes, int advice);
+#endif
+#endif
+
+/* Analysis goes over most of its arrays only once or twice, so faulting them in and giving them
+ * back is much of its time. Huge pages make that quicker, but Linux may want to be asked. */
+static void *crl_malloc(size_t bytes) {
+    char *memory = (char *)malloc(bytes);
+#ifdef __linux__
+    enum { CRL_ADVISE_HUGE_PAGES = 14 };
+    size_t skipped = (0 - (uintptr_t)memory) % CRL_HUGE_PAGE;
+    if (memory && bytes >= skipped + CRL_HUGE_PAGE) {
+        madvise(memory + skipped, (bytes - skipped) / CRL_HUGE_PAGE * CRL_HUGE_PAGE,
+                CRL_ADVISE_HUGE_PAGES);
+    }
+#endif
+    return memory;
+}
+
 CRL_INTERNAL void *crl_alloc(const crl_memory *mem, int64_t count, size_t size) {
     if (count < 0 || (uint64_t)count > (uint64_t)PTRDIFF_MAX / size) {
         return NULL;
     }
     size_t bytes = (size_t)CRL_MAX(count, 1) * size;
-    return mem->allocate ? mem->allocate(mem->context, bytes) : malloc(bytes);
+    return mem->allocate ? mem->allocate(mem->context, bytes) : crl_malloc(bytes);
 }
 
 CRL_INTERNAL void *crl_alloc_zeroed(const crl_memory *mem, int64_t count, size_t size) {
@@ -446,6 +641,13 @@ typedef int (*crl_range_test)(void *context, int32_t begin, int32_t end);
 /* `threads`, or 1 if passes over so few entries do not repay waking them. */
 CRL_INTERNAL int crl_threads_for(int threads, int64_t entries);
 
+/* crl_alloc for an array that threads will fill in narrow ranges. They would all fault on the same
+ * huge page at once, and so take turns; here each faults in whole pages beforehand. */
+CRL_INTERNAL void *crl_alloc_for_threads(const crl_memory *mem, int threads, int64_t count,
+                                         size_t size);
+#define CRL_NEW_FOR_THREADS(mem, threads, type, count)                                             \
+    ((type *)crl_alloc_for_threads(mem, threads, count, sizeof(type)))
+
 /* Runs a job on ranges that cover [0, count), in any order. */
 CRL_INTERNAL void crl_for_ranges(int threads, int32_t count, crl_range_job job, void *context);
 /* Likewise, and returns whether the test held on all of them. */
@@ -478,7 +680,7 @@ CRL_INTERNAL void crl_parallel_for(int threads, int64_t count, crl_job job, void
 
 /* Teams serve work that unfolds as it runs. This one runs job(context, 0, worker) and returns when
  * it and everything that it spawned have ended. */
-CRL_INTERNAL void crl_team_run(int threads, crl_job job, void *context);
+CRL_INTERNAL void crl_with_team(int threads, crl_job job, void *context);
 
 /* From a team's job: has job(context, index, worker) run, at once or later, by any worker. */
 CRL_INTERNAL void crl_team_spawn(crl_job job, void *context, int64_t index);
@@ -501,6 +703,34 @@ enum { CRL_LOOP_PIECES = 128, CRL_LOOP_LEAST_ENTRIES = 30000 };
 
 CRL_INTERNAL int crl_threads_for(int threads, int64_t entries) {
     return entries < CRL_LOOP_LEAST_ENTRIES ? 1 : threads;
+}
+
+typedef struct crl_fresh_array {
+    char *memory;
+    size_t bytes;
+    size_t lead; /* from the start of its first huge page */
+} crl_fresh_array;
+
+static void crl_touch_huge_page(void *context, int64_t page, int worker) {
+    const crl_fresh_array *array = (const crl_fresh_array *)context;
+    const size_t small_page = 4096;
+    size_t first = (size_t)page * CRL_HUGE_PAGE;
+    size_t end = CRL_MIN(first + CRL_HUGE_PAGE - array->lead, array->bytes);
+    (void)worker;
+    for (size_t at = page > 0 ? first - array->lead : 0; at < end; at += small_page) {
+        array->memory[at] = 0;
+    }
+}
+
+CRL_INTERNAL void *crl_alloc_for_threads(const crl_memory *mem, int threads, int64_t count,
+                                         size_t size) {
+    char *memory = (char *)crl_alloc(mem, count, size);
+    crl_fresh_array array = {memory, (size_t)count * size, (uintptr_t)memory % CRL_HUGE_PAGE};
+    if (memory && threads > 1 && array.bytes >= 2 * (size_t)CRL_HUGE_PAGE) {
+        int64_t pages = (int64_t)CRL_CEIL_DIV(array.lead + array.bytes, CRL_HUGE_PAGE);
+        crl_parallel_for(threads, pages, crl_touch_huge_page, &array);
+    }
+    return memory;
 }
 
 typedef struct crl_flat_loop {
@@ -662,6 +892,104 @@ CRL_INTERNAL caracal_status crl_fail(crl_message *message, caracal_status status
     return status;
 }
 
+/* ======== src/base/progress.c ======== */
+/* Progress goes by work and not by the clock, so one thread always reports at the same points. */
+/* ======== src/base/progress.h ======== */
+/* Telling the caller how far a call has come, and hearing whether it should go on.
+ * All of these accept NULL, and return CARACAL_OK or CARACAL_CANCELLED. */
+#ifndef CRL_PROGRESS_H
+#define CRL_PROGRESS_H
+
+
+/* All zero for a call that nobody watches. */
+typedef struct crl_progress {
+    caracal_monitor monitor;
+    const char *stage;
+    int64_t total; /* the stage's work, in any unit */
+    int64_t done;
+    int64_t told;    /* what was done when the caller last heard */
+    int64_t cancels; /* once it is not 0, the caller hears no more */
+} crl_progress;
+
+static inline int crl_is_watched(const crl_progress *progress) {
+    return progress && progress->monitor.progress;
+}
+
+/* These two are for the thread that made the call. */
+CRL_INTERNAL caracal_status crl_tell_progress(crl_progress *progress, const char *stage,
+                                              double fraction);
+CRL_INTERNAL caracal_status crl_begin_stage(crl_progress *progress, const char *stage,
+                                            int64_t total);
+/* Any worker may add to the stage's work. Worker 0, the caller's own thread, tells of it. */
+CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t work, int worker);
+
+#endif
+/* ======== src/base/progress.c, continued ======== */
+
+/* ======== src/base/counter.h ======== */
+/* Counters that several threads change, with or without OpenMP. */
+#ifndef CRL_COUNTER_H
+#define CRL_COUNTER_H
+
+
+#ifdef _MSC_VER
+#include <intrin.h>
+#endif
+
+/* Adds atomically, and returns the new count. Adding 0 reads it. */
+static inline int64_t crl_count_up(int64_t *counter, int64_t amount) {
+#ifdef _MSC_VER
+    return _InterlockedExchangeAdd64(counter, amount) + amount;
+#else
+    return __atomic_add_fetch(counter, amount, __ATOMIC_ACQ_REL);
+#endif
+}
+
+#endif
+/* ======== src/base/progress.c, continued ======== */
+
+enum { CRL_MOST_TELLINGS = 1000 }; /* of one stage */
+
+static caracal_status crl_progress_status(crl_progress *progress) {
+    return crl_count_up(&progress->cancels, 0) ? CARACAL_CANCELLED : CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_tell_progress(crl_progress *progress, const char *stage,
+                                              double fraction) {
+    if (!crl_is_watched(progress)) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_progress_status(progress));
+    if (progress->monitor.progress(progress->monitor.context, stage, CRL_MIN(fraction, 1.0))) {
+        crl_count_up(&progress->cancels, 1);
+    }
+    return crl_progress_status(progress);
+}
+
+CRL_INTERNAL caracal_status crl_begin_stage(crl_progress *progress, const char *stage,
+                                            int64_t total) {
+    if (!crl_is_watched(progress)) {
+        return CARACAL_OK;
+    }
+    progress->stage = stage;
+    progress->total = CRL_MAX(total, 1);
+    progress->done = 0;
+    progress->told = 0;
+    return crl_tell_progress(progress, stage, 0);
+}
+
+CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t work, int worker) {
+    if (!crl_is_watched(progress)) {
+        return CARACAL_OK;
+    }
+    int64_t done = crl_count_up(&progress->done, work);
+    if (worker != 0 || done - progress->told <= progress->total / CRL_MOST_TELLINGS) {
+        return crl_progress_status(progress);
+    }
+    progress->told = done;
+    return crl_tell_progress(progress, progress->stage, (double)done / (double)progress->total);
+}
+
 /* ======== src/base/threads.c ======== */
 /* Threads and the clock. */
 
@@ -694,7 +1022,7 @@ static int crl_team_worker(void) {
 #endif
 }
 
-CRL_INTERNAL void crl_team_run(int threads, crl_job job, void *context) {
+CRL_INTERNAL void crl_with_team(int threads, crl_job job, void *context) {
     (void)threads;
     /* Even one thread gets a region of its own, or its tasks would go to the caller's threads. */
 #ifdef _OPENMP
@@ -848,6 +1176,9 @@ typedef struct crl_quotient {
     int32_t remaining; /* the weight of the variables that are left */
     int32_t *order;
     int32_t ordered;
+    /* The caller may set these two. */
+    int favours_first_member; /* of the newest element, among equals; otherwise its last */
+    int ranks_by_fill;        /* rather than by degree, once a variable has been updated */
 } crl_quotient;
 
 /* A list that is longer than this, among n variables, is dense: too slow to keep in the graph. */
@@ -972,11 +1303,12 @@ typedef struct crl_assignment {
     int32_t *reached;
     int32_t *settled;
     int32_t *roots;
+    int threads; /* for the passes that are not searches */
 } crl_assignment;
 
 /* The caller then fills in rows.cost. It destroys the assignment after a failure too. */
 CRL_INTERNAL caracal_status crl_assignment_create(const crl_memory *mem, const crl_pattern *rows,
-                                                  crl_assignment *assignment);
+                                                  int threads, crl_assignment *assignment);
 CRL_INTERNAL void crl_assignment_destroy(const crl_memory *mem, crl_assignment *assignment);
 
 /* Finds a largest matching, which is the cheapest if it is perfect. Returns whether it is. */
@@ -1045,9 +1377,10 @@ CRL_INTERNAL void crl_augment_find_rises(crl_augment *search);
 /* ======== ordering/assignment.c, continued ======== */
 
 CRL_INTERNAL caracal_status crl_assignment_create(const crl_memory *mem, const crl_pattern *rows,
-                                                  crl_assignment *assignment) {
+                                                  int threads, crl_assignment *assignment) {
     int64_t n = rows->n;
     int64_t entries = rows->start[n];
+    assignment->threads = threads;
     assignment->rows.pattern = *rows;
     assignment->rows.cost = CRL_NEW(mem, double, entries);
     assignment->rows.vertex = CRL_NEW(mem, crl_assignment_vertex, n);
@@ -1100,10 +1433,11 @@ static void crl_assignment_transpose(const crl_assignment_side *rows, crl_assign
 }
 
 /* Frees each vertex, at the highest price that the other side's prices allow; NULL means zeros. */
-static void crl_assignment_start_side(crl_assignment_side *side,
-                                      const crl_assignment_vertex *other) {
+static void crl_assignment_start_side(const crl_assignment_side *side,
+                                      const crl_assignment_vertex *other, int32_t begin,
+                                      int32_t end) {
     const crl_pattern *pattern = &side->pattern;
-    for (int32_t v = 0; v < pattern->n; v++) {
+    for (int32_t v = begin; v < end; v++) {
         double price = CRL_ASSIGNMENT_BARRED;
         for (int64_t p = pattern->start[v]; p < pattern->start[v + 1]; p++) {
             double room = side->cost[p] - (other ? other[pattern->index[p]].price : 0);
@@ -1113,6 +1447,15 @@ static void crl_assignment_start_side(crl_assignment_side *side,
         vertex.price = price < CRL_AUGMENT_UNREACHED ? price : 0;
         side->vertex[v] = vertex;
     }
+}
+
+static void crl_assignment_start_rows(void *context, int32_t begin, int32_t end) {
+    crl_assignment_start_side(&((const crl_assignment *)context)->rows, NULL, begin, end);
+}
+
+static void crl_assignment_start_cols(void *context, int32_t begin, int32_t end) {
+    const crl_assignment *assignment = (const crl_assignment *)context;
+    crl_assignment_start_side(&assignment->cols, assignment->rows.vertex, begin, end);
 }
 
 /* Gives each free row the first free column that it has no slack to. */
@@ -1187,9 +1530,10 @@ static int crl_assignment_complete(crl_assignment *assignment) {
 }
 
 CRL_INTERNAL int crl_assignment_solve(crl_assignment *assignment) {
+    int32_t n = assignment->rows.pattern.n;
     crl_assignment_transpose(&assignment->rows, &assignment->cols);
-    crl_assignment_start_side(&assignment->rows, NULL);
-    crl_assignment_start_side(&assignment->cols, assignment->rows.vertex);
+    crl_for_ranges(assignment->threads, n, crl_assignment_start_rows, assignment);
+    crl_for_ranges(assignment->threads, n, crl_assignment_start_cols, assignment);
     crl_assignment_match_greedily(assignment, 1);
     crl_assignment_match_greedily(assignment, 0);
     return crl_assignment_complete(assignment);
@@ -2448,8 +2792,9 @@ static void crl_colamd_load(const crl_pattern *rows, crl_pattern *cols, crl_quot
     }
 }
 
-CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern *rows,
-                                       int32_t *order) {
+/* Also counts the entries that the order gives. */
+static caracal_status crl_colamd_try(const crl_memory *mem, const crl_pattern *rows,
+                                     int ranks_by_fill, int32_t *order, int64_t *entries) {
     int32_t n = rows->n;
     crl_pattern cols = {n, CRL_NEW_ZEROED(mem, int64_t, (int64_t)n + 1), NULL};
     if (!cols.start) {
@@ -2460,10 +2805,29 @@ CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern 
     caracal_status status = crl_quotient_create(mem, shape, &quotient);
     if (status == CARACAL_OK) {
         crl_colamd_load(rows, &cols, &quotient);
+        quotient.favours_first_member = 1;
+        quotient.ranks_by_fill = ranks_by_fill;
         crl_quotient_order(&quotient, order);
         crl_quotient_destroy(mem, &quotient);
     }
     crl_free(mem, cols.start);
+    return status == CARACAL_OK ? crl_ata_cholesky_entries(mem, rows, order, entries) : status;
+}
+
+/* Ranking by fill saves up to a quarter on some matrices and quadruples others, so both are tried.
+ */
+CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern *rows,
+                                       int32_t *order) {
+    int64_t entries = 0;
+    int64_t rival_entries = 0;
+    CRL_TRY(crl_colamd_try(mem, rows, 0, order, &entries));
+    int32_t *rival = CRL_NEW(mem, int32_t, rows->n);
+    caracal_status status =
+        rival ? crl_colamd_try(mem, rows, 1, rival, &rival_entries) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK && rival_entries < entries) {
+        memcpy(order, rival, (size_t)rows->n * sizeof *order);
+    }
+    crl_free(mem, rival);
     return status;
 }
 
@@ -2484,11 +2848,12 @@ CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const c
                                                   int threads, int32_t *order);
 
 /* Likewise, while one of the threads takes time off for aside(context, 0, worker). That job may be
- * NULL, and is left out if the graph is empty or the threads cannot start. */
+ * NULL, and is left out if the graph is empty or the threads cannot start. `progress` may be NULL,
+ * and may cancel. */
 CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
                                                          const crl_graph *graph, int threads,
-                                                         int32_t *order, crl_job aside,
-                                                         void *context);
+                                                         int32_t *order, crl_progress *progress,
+                                                         crl_job aside, void *context);
 
 #endif
 /* ======== ordering/dissection.c, continued ======== */
@@ -2549,6 +2914,7 @@ typedef struct crl_piece {
 typedef struct crl_dissection {
     const crl_graph *input;
     int32_t *input_order;
+    crl_progress *progress;
     crl_job aside;
     void *aside_context;
     crl_worker crew;
@@ -2592,6 +2958,10 @@ static int crl_dissection_divide(const crl_dissection *dissection, const crl_wor
 static int crl_dissection_step(const crl_dissection *dissection, const crl_worker *worker,
                                crl_piece *piece, crl_piece part[2]) {
     const crl_subgraph *graph = &piece->graph;
+    int index = (int)(worker->scratch - worker->team);
+    if (crl_advance_stage(dissection->progress, graph->total_weight, index) != CARACAL_OK) {
+        return 0;
+    }
     if (graph->n > CRL_DISSECTION_LEAF_SIZE) {
         crl_separator separator;
         if (!crl_separator_push(worker->scratch, graph->n, &separator) ||
@@ -2664,15 +3034,19 @@ static void crl_dissection_start(void *context, int64_t index, int worker) {
 
 CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
                                                          const crl_graph *graph, int threads,
-                                                         int32_t *order, crl_job aside,
-                                                         void *context) {
+                                                         int32_t *order, crl_progress *progress,
+                                                         crl_job aside, void *context) {
     if (graph->n == 0) {
         return CARACAL_OK;
     }
+    /* Each level of the recursion goes over all vertices. */
+    double levels = 2 + log2(1 + (double)graph->n / CRL_DISSECTION_LEAF_SIZE);
+    CRL_TRY(crl_begin_stage(progress, "ordering", (int64_t)(levels * graph->n)));
     crl_dissection dissection;
     memset(&dissection, 0, sizeof dissection);
     dissection.input = graph;
     dissection.input_order = order;
+    dissection.progress = progress;
     dissection.aside = aside;
     dissection.aside_context = context;
     dissection.crew.threads = CRL_MAX(threads, 1);
@@ -2684,24 +3058,24 @@ CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
     for (int worker = 0; worker < dissection.crew.threads; worker++) {
         team[worker].mem = mem;
     }
-    crl_team_run(dissection.crew.threads, crl_dissection_start, &dissection);
-    int failed = 0;
+    crl_with_team(dissection.crew.threads, crl_dissection_start, &dissection);
+    caracal_status status = crl_advance_stage(progress, 0, 0);
     for (int worker = 0; worker < dissection.crew.threads; worker++) {
-        failed |= team[worker].failed;
+        status = team[worker].failed ? CARACAL_OUT_OF_MEMORY : status;
     }
-    if (!failed) {
+    if (status == CARACAL_OK) {
         crl_reduction_expand(&dissection.reduction, dissection.order, order);
     }
     for (int worker = 0; worker < dissection.crew.threads; worker++) {
         crl_scratch_free(&team[worker]);
     }
     crl_free(mem, team);
-    return failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    return status;
 }
 
 CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
                                                   int threads, int32_t *order) {
-    return crl_nested_dissection_beside(mem, graph, threads, order, NULL, NULL);
+    return crl_nested_dissection_beside(mem, graph, threads, order, NULL, NULL, NULL);
 }
 
 /* ======== ordering/dissection_leaf.c ======== */
@@ -3231,9 +3605,9 @@ typedef struct crl_matching {
  *
  * A diagonal that is as good as any other matching is kept. Some matchings need scales that no
  * double holds, or that go 1e100 beyond the range of the entries. There, as for a singular matrix,
- * the scales only keep all entries at most 1. */
+ * the scales only keep all entries at most 1. The result does not depend on the threads. */
 CRL_INTERNAL caracal_status crl_match(const crl_memory *mem, const crl_pattern *rows,
-                                      const double *magnitude, crl_matching *matching);
+                                      const double *magnitude, int threads, crl_matching *matching);
 
 #endif
 /* ======== ordering/matching.c, continued ======== */
@@ -3329,33 +3703,53 @@ static void crl_match_equilibrate(const crl_pattern *rows, const double *magnitu
     }
 }
 
+/* What the passes before and after the assignment share. */
+typedef struct crl_matcher {
+    const crl_assignment *assignment;
+    const double *magnitude;
+    crl_matching *matching;
+    double price_limit;
+} crl_matcher;
+
 /* Fails if a price is beyond the limit. Along a chain of rows, the scales that a matching needs
  * can grow exponentially even though the entries are all alike. */
-static int crl_match_scale_by_prices(const crl_assignment_side *side, double limit, double *scale) {
-    for (int32_t v = 0; v < side->pattern.n; v++) {
-        if (fabs(side->vertex[v].price) > limit) {
+static int crl_match_scale_by_prices(void *context, int32_t begin, int32_t end) {
+    const crl_matcher *work = (const crl_matcher *)context;
+    for (int32_t v = begin; v < end; v++) {
+        double row_price = work->assignment->rows.vertex[v].price;
+        double col_price = work->assignment->cols.vertex[v].price;
+        if (fabs(row_price) > work->price_limit || fabs(col_price) > work->price_limit) {
             return 0;
         }
-        scale[v] = exp(side->vertex[v].price);
+        work->matching->row_scale[v] = exp(row_price);
+        work->matching->col_scale[v] = exp(col_price);
     }
     return 1;
 }
 
 /* ---- The matching ---- */
 
-/* Zeros are barred. Returns the greatest absolute cost of the other entries. */
-static double crl_match_set_costs(const double *magnitude, int64_t entries, double *cost) {
-    double greatest = 0;
-    for (int64_t p = 0; p < entries; p++) {
-        if (magnitude[p] > 0) {
-            int64_t units = (int64_t)(-log(magnitude[p]) / CRL_MATCH_COST_UNIT);
-            cost[p] = (double)units * CRL_MATCH_COST_UNIT;
-            greatest = CRL_MAX(greatest, fabs(cost[p]));
+/* Of some rows. Zeros are barred. */
+static void crl_match_set_costs(void *context, int32_t begin, int32_t end) {
+    const crl_matcher *work = (const crl_matcher *)context;
+    const crl_assignment_side *rows = &work->assignment->rows;
+    for (int64_t p = rows->pattern.start[begin]; p < rows->pattern.start[end]; p++) {
+        if (work->magnitude[p] > 0) {
+            int64_t units = (int64_t)(-log(work->magnitude[p]) / CRL_MATCH_COST_UNIT);
+            rows->cost[p] = (double)units * CRL_MATCH_COST_UNIT;
         } else {
-            cost[p] = CRL_ASSIGNMENT_BARRED;
+            rows->cost[p] = CRL_ASSIGNMENT_BARRED;
         }
     }
-    return greatest;
+}
+
+static double crl_match_price_limit(const crl_assignment_side *rows) {
+    double greatest = 0;
+    for (int64_t p = 0; p < rows->pattern.start[rows->pattern.n]; p++) {
+        double size = fabs(rows->cost[p]);
+        greatest = size > greatest && size < CRL_ASSIGNMENT_BARRED ? size : greatest;
+    }
+    return CRL_MIN(greatest + CRL_MATCH_PRICE_MARGIN, CRL_MATCH_LARGEST_PRICE);
 }
 
 /* Whether the diagonal entries of the permutation's cycle through `first` have no slack, but for
@@ -3425,30 +3819,31 @@ static caracal_status crl_match_singular(crl_assignment *assignment, crl_matchin
 static caracal_status crl_match_by_assignment(crl_assignment *assignment, const double *magnitude,
                                               crl_matching *matching) {
     const crl_pattern *rows = &assignment->rows.pattern;
-    double greatest = crl_match_set_costs(magnitude, rows->start[rows->n], assignment->rows.cost);
+    crl_matcher work = {assignment, magnitude, matching, 0};
+    crl_for_ranges(assignment->threads, rows->n, crl_match_set_costs, &work);
     if (!crl_assignment_solve(assignment)) {
         crl_match_equilibrate(rows, magnitude, matching);
         return crl_match_singular(assignment, matching);
     }
     crl_assignment_balance(assignment);
     crl_match_read_cycles(assignment, matching->row_of_col);
-    double limit = CRL_MIN(greatest + CRL_MATCH_PRICE_MARGIN, CRL_MATCH_LARGEST_PRICE);
-    if (!crl_match_scale_by_prices(&assignment->rows, limit, matching->row_scale) ||
-        !crl_match_scale_by_prices(&assignment->cols, limit, matching->col_scale)) {
+    work.price_limit = crl_match_price_limit(&assignment->rows);
+    if (!crl_all_ranges(assignment->threads, rows->n, crl_match_scale_by_prices, &work)) {
         crl_match_equilibrate(rows, magnitude, matching);
     }
     return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_match(const crl_memory *mem, const crl_pattern *rows,
-                                      const double *magnitude, crl_matching *matching) {
+                                      const double *magnitude, int threads,
+                                      crl_matching *matching) {
     matching->unmatched_row = -1;
     matching->unmatched_col = -1;
     if (crl_match_try_identity(rows, magnitude, matching)) {
         return CARACAL_OK;
     }
     crl_assignment assignment;
-    caracal_status status = crl_assignment_create(mem, rows, &assignment);
+    caracal_status status = crl_assignment_create(mem, rows, threads, &assignment);
     if (status == CARACAL_OK) {
         status = crl_match_by_assignment(&assignment, magnitude, matching);
     }
@@ -3960,6 +4355,14 @@ static void crl_quotient_merge_twins(crl_quotient *graph, const crl_quotient_ste
     }
 }
 
+/* A neighbourhood of d vertices, of which c form a clique already, fills in (d^2 - c^2) / 2 entries
+ * (Rothberg and Eisenstat, 1998). The root of that for each unknown has the range of a degree. */
+static int32_t crl_quotient_fill_score(const crl_quotient_node *member, int32_t element_weight) {
+    double degree = member->degree;
+    double clique = element_weight - member->weight;
+    return (int32_t)sqrt((degree * degree - clique * clique) / member->weight);
+}
+
 /* Completes the degrees of the members that are left, and queues them again. */
 static void crl_quotient_requeue(crl_quotient *graph, crl_quotient_step *step) {
     int32_t kept = 0;
@@ -3969,12 +4372,15 @@ static void crl_quotient_requeue(crl_quotient *graph, crl_quotient_step *step) {
     }
     step->count = kept;
     for (int32_t m = 0; m < kept; m++) {
-        int32_t variable = step->members[m];
+        int32_t variable = step->members[graph->favours_first_member ? kept - 1 - m : m];
         crl_quotient_node *member = &graph->node[variable];
         int32_t outside = CRL_MIN(member->degree, graph->remaining - step->weight);
         member->degree = outside + step->weight - member->weight;
         if (variable < graph->shape.interior) {
-            crl_quotient_enqueue(graph, variable, member->degree);
+            crl_quotient_enqueue(graph, variable,
+                                 graph->ranks_by_fill
+                                     ? crl_quotient_fill_score(member, step->weight)
+                                     : member->degree);
         }
     }
 }
@@ -4932,6 +5338,12 @@ CRL_INTERNAL int crl_subgraph_gather(crl_scratch *scratch, const crl_subgraph *g
 #ifndef CRL_INPUT_H
 #define CRL_INPUT_H
 
+/* ======== src/base/number.h ======== */
+/* Arithmetic on values whose type is known only at run time, in complex double precision.
+ * It serves the rare steps, where one routine for all four types is worth some speed. */
+#ifndef CRL_NUMBER_H
+#define CRL_NUMBER_H
+
 /* ======== src/base/types.h ======== */
 /* The four value types, for code that handles values without computing with them. */
 #ifndef CRL_TYPES_H
@@ -4962,67 +5374,7 @@ CRL_SHARED double crl_epsilon(int type) {
 }
 
 #endif
-/* ======== src/input/input.h, continued ======== */
-
-/* The most rows, and the most entries once a stored triangle is mirrored. */
-#define CRL_ROW_LIMIT 1000000000
-#define CRL_ENTRY_LIMIT (INT32_MAX - 1024)
-
-/* Entry p of a pattern is the sum of the caller's values source[start[p] .. start[p + 1]).
- * A negative source s stands for the mirror image of value ~s. */
-typedef struct crl_sources {
-    int32_t *start;   /* NULL when there are no duplicates: entry p is source[p] alone */
-    int32_t *source;  /* in a crl_input, NULL when the values come in the pattern's own order */
-    double mirror[2]; /* what mirroring multiplies the real and the imaginary part by */
-} crl_sources;
-
-CRL_SHARED int32_t crl_first_source(const crl_sources *sources, int32_t entry) {
-    return sources->start ? sources->start[entry] : entry;
-}
-
-static inline int32_t crl_source_at(const crl_sources *sources, int32_t s) {
-    return sources->source ? sources->source[s] : s;
-}
-
-typedef struct crl_input {
-    crl_pattern rows;
-    crl_sources sources;
-    int32_t given_entries; /* the length of the caller's array of values */
-    int32_t base;
-    int threads; /* for passes over the entries */
-} crl_input;
-
-/* Checks the fields of a view, without reading its arrays. */
-CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message *message);
-/* Checks a dense view's fields, and fills in its strides. `name` is what messages call it. */
-CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dense *view,
-                                            caracal_dense *checked, crl_message *message);
-CRL_INTERNAL size_t crl_index_bytes(int index_type);
-/* Checks a view's offsets, which must be on the host, and gives its number of entries. */
-CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
-                                              crl_message *message);
-
-/* Reads the pattern of a checked view on the host. Free the result even after a failure. */
-CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
-                                           int threads, crl_input *input, crl_message *message);
-CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
-
-/* The absolute value of each entry of the pattern. Refuses values that are not finite. */
-CRL_INTERNAL caracal_status crl_input_magnitudes(const crl_input *input, int type,
-                                                 const void *values, double *magnitude,
-                                                 crl_message *message);
-CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t row, int32_t col,
-                                                 crl_message *message);
-
-#endif
-/* ======== src/input/input.c, continued ======== */
-
-/* ======== src/base/number.h ======== */
-/* Arithmetic on values whose type is known only at run time, in complex double precision.
- * It serves the rare steps, where one routine for all four types is worth some speed. */
-#ifndef CRL_NUMBER_H
-#define CRL_NUMBER_H
-
+/* ======== src/base/number.h, continued ======== */
 
 typedef struct crl_number {
     double re;
@@ -5111,7 +5463,84 @@ CRL_SHARED crl_number crl_number_quotient(crl_number a, crl_number b) {
 }
 
 #endif
+/* ======== src/input/input.h, continued ======== */
+
+/* The most rows, and the most entries once a stored triangle is mirrored. */
+#define CRL_ROW_LIMIT 1000000000
+#define CRL_ENTRY_LIMIT (INT32_MAX - 1024)
+
+/* Entry p of a pattern is the sum of the caller's values source[start[p] .. start[p + 1]).
+ * A negative source s stands for the mirror image of value ~s. */
+typedef struct crl_sources {
+    int32_t *start;   /* NULL when there are no duplicates: entry p is source[p] alone */
+    int32_t *source;  /* in a crl_input, NULL when the values come in the pattern's own order */
+    double mirror[2]; /* what mirroring multiplies the real and the imaginary part by */
+} crl_sources;
+
+CRL_SHARED int32_t crl_first_source(const crl_sources *sources, int32_t entry) {
+    return sources->start ? sources->start[entry] : entry;
+}
+
+static inline int32_t crl_source_at(const crl_sources *sources, int32_t s) {
+    return sources->source ? sources->source[s] : s;
+}
+
+typedef struct crl_input {
+    crl_pattern rows;
+    int32_t cols;
+    crl_sources sources;
+    int32_t given_entries; /* the length of the caller's array of values */
+    int32_t base;
+    int32_t symmetry;
+    int threads; /* for passes over the entries */
+} crl_input;
+
+/* The rows or columns that a view has offsets for. */
+static inline int64_t crl_compressed_lines(const caracal_matrix *A) {
+    return A->format == CARACAL_COO ? 0 : A->format == CARACAL_CSR ? A->rows : A->cols;
+}
+
+/* These check the fields of a view, without reading its arrays. The second wants it square. */
+CRL_INTERNAL caracal_status crl_check_any_view(const caracal_matrix *A, crl_message *message);
+CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message *message);
+/* Checks a dense view's fields, and fills in its strides. `name` is what messages call it. */
+CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dense *view,
+                                            caracal_dense *checked, crl_message *message);
+/* The same for a view that must be one packed column of that many rows. */
+CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_dense *view,
+                                             int32_t rows, caracal_dense *checked,
+                                             crl_message *message);
+CRL_INTERNAL size_t crl_index_bytes(int index_type);
+/* Checks a view's offsets, which must be on the host, and gives its number of entries. */
+CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
+                                              crl_message *message);
+
+/* Checks the entries of a rank's share of the rows, and lists them in the view's base. */
+CRL_INTERNAL caracal_status crl_list_share(const caracal_matrix *A, int32_t entries, int32_t *row,
+                                           int32_t *col, crl_message *message);
+
+/* Reads the pattern of a checked view on the host. Free the result even after a failure. */
+CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
+                                           int threads, crl_input *input, crl_message *message);
+CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
+
+/* The value of an entry of the pattern, from the caller's values on the host. */
+CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
+                                        const void *values);
+/* Refuses host values with a diagonal entry that the declared symmetry rules out. */
+CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
+                                               crl_message *message);
+/* The absolute value of each entry of the pattern. Refuses values that are not finite, and those
+ * that crl_check_diagonal does. */
+CRL_INTERNAL caracal_status crl_input_magnitudes(const crl_input *input, int type,
+                                                 const void *values, double *magnitude,
+                                                 crl_message *message);
+CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t row, int32_t col,
+                                                 crl_message *message);
+
+#endif
 /* ======== src/input/input.c, continued ======== */
+
 
 /* The caller's entries and their mirror images, in the order given. */
 typedef struct crl_triplets {
@@ -5132,7 +5561,7 @@ static caracal_status crl_check_offsets(const caracal_matrix *A, crl_message *me
                         "the first offset is %lld, but the matrix's base is %d",
                         (long long)previous, A->base);
     }
-    for (int64_t i = 0; i < A->rows; i++) {
+    for (int64_t i = 0; i < crl_compressed_lines(A); i++) {
         int64_t offset = crl_index_at(A->start, A->start_type, i + 1);
         if (offset < previous) {
             message->index = i + A->base;
@@ -5149,9 +5578,9 @@ static caracal_status crl_check_offsets(const caracal_matrix *A, crl_message *me
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
                                               crl_message *message) {
     int64_t count = A->format == CARACAL_COO ? A->entries : 0;
-    if (A->format != CARACAL_COO && A->rows > 0) {
+    if (crl_compressed_lines(A) > 0) {
         CRL_TRY(crl_check_offsets(A, message));
-        count = crl_index_at(A->start, A->start_type, A->rows) - A->base;
+        count = crl_index_at(A->start, A->start_type, crl_compressed_lines(A)) - A->base;
     }
     int32_t limit = A->symmetry == CARACAL_GENERAL ? CRL_ENTRY_LIMIT : CRL_ENTRY_LIMIT / 2;
     if (count < 0 || count > limit) {
@@ -5172,9 +5601,9 @@ CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *
 /* Row and column are in the caller's base. */
 static caracal_status crl_check_entry(const caracal_matrix *A, int64_t row, int64_t col,
                                       crl_message *message) {
-    int64_t last = A->rows - 1 + A->base;
-    int row_is_outside = row < A->base || row > last;
-    if (row_is_outside || col < A->base || col > last) {
+    int row_is_outside = row < A->base || row >= A->rows + A->base;
+    if (row_is_outside || col < A->base || col >= A->cols + A->base) {
+        int64_t last = (row_is_outside ? A->rows : A->cols) - 1 + A->base;
         message->index = row_is_outside ? col : row;
         return crl_fail(message, CARACAL_INVALID_INPUT,
                         "there is an entry in row %lld, column %lld, but indices run from %d to "
@@ -5197,22 +5626,54 @@ static void crl_add_triplet(crl_triplets *list, int64_t row, int64_t col, int32_
     list->source[list->count++] = source;
 }
 
+/* Goes through a view's entries in their order. */
+typedef struct crl_entry_cursor {
+    int64_t line; /* the compressed row or column that holds the entry */
+    int64_t row;  /* these two are in the caller's base */
+    int64_t col;
+} crl_entry_cursor;
+
+static caracal_status crl_seek_entry(const caracal_matrix *A, int32_t p, crl_entry_cursor *at,
+                                     crl_message *message) {
+    while (A->format != CARACAL_COO &&
+           crl_index_at(A->start, A->start_type, at->line + 1) - A->base <= p) {
+        at->line++;
+    }
+    int64_t given = at->line + A->base;
+    at->row =
+        A->format == CARACAL_CSR ? A->first_row + given : crl_index_at(A->row, A->index_type, p);
+    at->col = A->format == CARACAL_CSC ? given : crl_index_at(A->col, A->index_type, p);
+    return crl_check_entry(A, at->row, at->col, message);
+}
+
 static caracal_status crl_list_triplets(const caracal_matrix *A, int32_t entries,
                                         crl_triplets *list, crl_message *message) {
-    int64_t line = 0; /* the compressed row or column that holds entry p */
+    crl_entry_cursor at = {0, 0, 0};
     for (int32_t p = 0; p < entries; p++) {
-        while (A->format != CARACAL_COO &&
-               crl_index_at(A->start, A->start_type, line + 1) - A->base <= p) {
-            line++;
+        CRL_TRY(crl_seek_entry(A, p, &at, message));
+        crl_add_triplet(list, at.row - A->base, at.col - A->base, p);
+        if (A->symmetry != CARACAL_GENERAL && at.row != at.col) {
+            crl_add_triplet(list, at.col - A->base, at.row - A->base, ~p);
         }
-        int64_t given = line + A->base;
-        int64_t row = A->format == CARACAL_CSR ? given : crl_index_at(A->row, A->index_type, p);
-        int64_t col = A->format == CARACAL_CSC ? given : crl_index_at(A->col, A->index_type, p);
-        CRL_TRY(crl_check_entry(A, row, col, message));
-        crl_add_triplet(list, row - A->base, col - A->base, p);
-        if (A->symmetry != CARACAL_GENERAL && row != col) {
-            crl_add_triplet(list, col - A->base, row - A->base, ~p);
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_list_share(const caracal_matrix *A, int32_t entries, int32_t *row,
+                                           int32_t *col, crl_message *message) {
+    crl_entry_cursor at = {0, 0, 0};
+    int64_t first = A->first_row + A->base;
+    for (int32_t p = 0; p < entries; p++) {
+        CRL_TRY(crl_seek_entry(A, p, &at, message));
+        if (at.row < first || at.row >= first + A->local_rows) {
+            message->index = at.row;
+            return crl_fail(
+                message, CARACAL_INVALID_INPUT,
+                "there is an entry in row %lld, but this rank has %lld rows from %lld on",
+                (long long)at.row, (long long)A->local_rows, (long long)first);
         }
+        row[p] = (int32_t)at.row;
+        col[p] = (int32_t)at.col;
     }
     return CARACAL_OK;
 }
@@ -5269,13 +5730,14 @@ static int crl_columns_ascend(int32_t n, const crl_triplets *list, int32_t *last
     return 1;
 }
 
-static caracal_status crl_sort_by_rows(const crl_memory *mem, int32_t n, crl_triplets *list) {
+static caracal_status crl_sort_by_rows(const crl_memory *mem, int32_t n, int32_t cols,
+                                       crl_triplets *list) {
     crl_triplets spare;
-    int32_t *next = CRL_NEW(mem, int32_t, n + 1);
+    int32_t *next = CRL_NEW(mem, int32_t, CRL_MAX(n, cols) + 1);
     int has_room = crl_triplets_new(mem, list->count, &spare) && next;
     if (has_room) {
         if (!crl_columns_ascend(n, list, next)) {
-            crl_triplets_sort(n, list->col, list, &spare, next);
+            crl_triplets_sort(cols, list->col, list, &spare, next);
         }
         crl_triplets_sort(n, list->row, list, &spare, next);
     }
@@ -5333,7 +5795,7 @@ static caracal_status crl_read_triplets(const crl_memory *mem, const caracal_mat
         status = crl_list_triplets(A, input->given_entries, &list, message);
     }
     if (status == CARACAL_OK && !crl_triplets_are_sorted(&list)) {
-        status = crl_sort_by_rows(mem, input->rows.n, &list);
+        status = crl_sort_by_rows(mem, input->rows.n, input->cols, &list);
     }
     if (status == CARACAL_OK) {
         status = crl_compress_triplets(mem, &list, input);
@@ -5356,7 +5818,7 @@ static int crl_copy_sorted_rows(void *context, int32_t begin, int32_t end) {
         int64_t stop = crl_index_at(A.start, A.start_type, i + 1) - A.base;
         for (int64_t previous = A.base - 1; p < stop; p++) {
             int64_t col = crl_index_at(A.col, A.index_type, p);
-            if (col <= previous || col >= A.rows + A.base) {
+            if (col <= previous || col >= A.cols + A.base) {
                 return 0;
             }
             copy->to.index[p] = (int32_t)(col - A.base);
@@ -5372,7 +5834,9 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
     crl_pattern *rows = &input->rows;
     memset(input, 0, sizeof *input);
     rows->n = (int32_t)A->rows;
+    input->cols = (int32_t)A->cols;
     input->base = A->base;
+    input->symmetry = A->symmetry;
     input->sources.mirror[0] = A->symmetry == CARACAL_SKEW_SYMMETRIC ? -1 : 1;
     input->sources.mirror[1] = A->symmetry == CARACAL_SYMMETRIC ? 1 : -1;
     CRL_TRY(crl_count_entries(A, &input->given_entries, message));
@@ -5380,7 +5844,7 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
     int64_t room = (int64_t)input->given_entries * (A->symmetry == CARACAL_GENERAL ? 1 : 2);
     input->threads = crl_threads_for(threads, room);
     rows->start = CRL_NEW(mem, int64_t, rows->n + 1);
-    rows->index = CRL_NEW(mem, int32_t, room);
+    rows->index = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, room);
     if (!rows->start || !rows->index) {
         return CARACAL_OUT_OF_MEMORY;
     }
@@ -5401,8 +5865,12 @@ CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {
     memset(input, 0, sizeof *input);
 }
 
-static crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
-                                  const void *values) {
+/* ======== src/input/values.c ======== */
+/* Reading and checking the caller's values on the host. */
+
+
+CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
+                                        const void *values) {
     crl_number sum = crl_number_of(0, 0);
     int32_t end = crl_first_source(sources, entry + 1);
     for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
@@ -5421,6 +5889,40 @@ CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t
     message->index = row + input->base;
     return crl_fail(message, CARACAL_NOT_FINITE, "the entry in row %d, column %d is not finite",
                     row + input->base, col + input->base);
+}
+
+/* Rounding may leave a trace of an imaginary part in a computed Hermitian matrix, such as B'B. */
+static int crl_suits_diagonal(int symmetry, int type, crl_number value) {
+    if (symmetry == CARACAL_HERMITIAN) {
+        return fabs(value.im) <= 16 * crl_epsilon(type) * fabs(value.re);
+    }
+    return value.re == 0 && value.im == 0;
+}
+
+CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
+                                               crl_message *message) {
+    int is_skew = input->symmetry == CARACAL_SKEW_SYMMETRIC;
+    if (!is_skew && !(input->symmetry == CARACAL_HERMITIAN && crl_is_complex(type))) {
+        return CARACAL_OK;
+    }
+    for (int32_t i = 0; i < input->rows.n; i++) {
+        int64_t p = crl_pattern_find(&input->rows, i, i);
+        if (p < 0) {
+            continue;
+        }
+        crl_number value = crl_entry_value(&input->sources, (int32_t)p, type, values);
+        if (!(hypot(value.re, value.im) <= DBL_MAX)) {
+            return crl_not_finite_entry(input, i, i, message);
+        }
+        if (!crl_suits_diagonal(input->symmetry, type, value)) {
+            message->index = i + input->base;
+            return crl_fail(message, CARACAL_INVALID_INPUT,
+                            "the matrix is declared %s, but its diagonal entry in row %d is not %s",
+                            is_skew ? "skew-symmetric" : "Hermitian", i + input->base,
+                            is_skew ? "zero" : "real");
+        }
+    }
+    return CARACAL_OK;
 }
 
 typedef struct crl_measuring {
@@ -5455,7 +5957,7 @@ CRL_INTERNAL caracal_status crl_input_magnitudes(const crl_input *input, int typ
     const crl_pattern *rows = &input->rows;
     crl_measuring work = {&input->sources, type, values, magnitude};
     if (crl_all_ranges(input->threads, (int32_t)rows->start[rows->n], crl_measure_entries, &work)) {
-        return CARACAL_OK;
+        return crl_check_diagonal(input, type, values, message);
     }
     int64_t p = 0;
     while (magnitude[p] <= DBL_MAX) {
@@ -5521,7 +6023,17 @@ CRL_INTERNAL size_t crl_index_bytes(int index_type) {
     return index_type == CARACAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
 }
 
-CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message *message) {
+static caracal_status crl_check_square(const caracal_matrix *A, const char *purpose,
+                                       crl_message *message) {
+    if (A->rows != A->cols) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "the matrix is %lld x %lld, and %s needs a square one", (long long)A->rows,
+                        (long long)A->cols, purpose);
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_check_any_view(const caracal_matrix *A, crl_message *message) {
     if (!A) {
         return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix is NULL");
     }
@@ -5546,23 +6058,34 @@ CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message 
     if (!crl_all_zero(A->reserved, CRL_COUNT_OF(A->reserved))) {
         return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix's reserved fields are not 0");
     }
-    if (A->rows < 0 || A->rows != A->cols) {
+    if (A->rows < 0 || A->cols < 0) {
         return crl_fail(message, CARACAL_INVALID_INPUT,
-                        "the matrix is %lld x %lld, and solving needs a square one",
-                        (long long)A->rows, (long long)A->cols);
+                        "the matrix is %lld x %lld: a negative size", (long long)A->rows,
+                        (long long)A->cols);
     }
-    if (A->rows > CRL_ROW_LIMIT) {
-        return crl_fail(message, CARACAL_UNSUPPORTED, "the matrix has %lld rows; the limit is %d",
-                        (long long)A->rows, CRL_ROW_LIMIT);
+    if (A->symmetry != CARACAL_GENERAL) {
+        CRL_TRY(crl_check_square(A, "storing one triangle", message));
+    }
+    if (A->rows > CRL_ROW_LIMIT || A->cols > CRL_ROW_LIMIT) {
+        return crl_fail(message, CARACAL_UNSUPPORTED,
+                        "the matrix is %lld x %lld; the limit is %d rows and columns",
+                        (long long)A->rows, (long long)A->cols, CRL_ROW_LIMIT);
     }
     if (A->first_row != 0 || (A->local_rows != 0 && A->local_rows != A->rows)) {
-        return crl_fail(message, CARACAL_UNSUPPORTED,
-                        "first_row and local_rows give a share of the matrix; pass all its rows");
+        return crl_fail(
+            message, CARACAL_UNSUPPORTED,
+            "first_row and local_rows give a share of the matrix, which only a solver with a "
+            "communicator takes");
     }
-    if (A->format != CARACAL_COO && A->rows > 0 && !A->start) {
+    if (crl_compressed_lines(A) > 0 && !A->start) {
         return crl_fail(message, CARACAL_INVALID_INPUT, "the matrix's start array is NULL");
     }
     return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message *message) {
+    CRL_TRY(crl_check_any_view(A, message));
+    return crl_check_square(A, "solving", message);
 }
 
 CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dense *view,
@@ -5594,6 +6117,19 @@ CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dens
     *checked = *view;
     checked->row_stride = view->row_stride ? view->row_stride : 1;
     checked->col_stride = view->col_stride ? view->col_stride : view->rows * checked->row_stride;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_dense *view,
+                                             int32_t rows, caracal_dense *checked,
+                                             crl_message *message) {
+    CRL_TRY(crl_check_dense(name, view, checked, message));
+    if (checked->rows != rows || checked->cols != 1 || checked->row_stride != 1) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "%s is %lld x %lld with stride %lld, but must be one packed column of %d",
+                        name, (long long)checked->rows, (long long)checked->cols,
+                        (long long)checked->row_stride, rows);
+    }
     return CARACAL_OK;
 }
 
@@ -5646,7 +6182,8 @@ typedef struct crl_order_request {
     int ordering;   /* CARACAL_ORDERING_AUTO, ..., or CRL_ORDERING_GIVEN */
     int32_t *given; /* for that last one, the columns in order; whoever made the request owns it */
     int threads;
-    int for_gpu; /* whose costs choose the ordering and the fronts */
+    int for_gpu;            /* whose costs choose the ordering and the fronts */
+    crl_progress *progress; /* or NULL */
 } crl_order_request;
 
 typedef struct crl_order_outcome {
@@ -5704,6 +6241,24 @@ static inline int32_t crl_sorted_search(const int32_t *items, int32_t count, int
     return at;
 }
 
+/* The same, but `guess`, any number, is tried first. */
+static inline int32_t crl_sorted_guess(const int32_t *items, int32_t count, int32_t value,
+                                       int32_t guess) {
+    if ((uint32_t)guess < (uint32_t)count && items[guess] == value) {
+        return guess;
+    }
+    return crl_sorted_search(items, count, value);
+}
+
+/* A guess for each index. Indices share places, which costs only a search. */
+typedef struct crl_guesses {
+    int32_t at[2048];
+} crl_guesses;
+
+static inline int32_t *crl_guess_for(crl_guesses *guesses, int32_t index) {
+    return &guesses->at[index & (CRL_COUNT_OF(guesses->at) - 1)];
+}
+
 #endif
 /* ======== src/analysis/tree.h, continued ======== */
 
@@ -5738,11 +6293,7 @@ static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int
     }
     const int32_t *rows = tree->row + tree->first_row[front];
     int32_t pivots = crl_tree_pivots(tree, front);
-    int32_t updates = crl_tree_updates(tree, front);
-    if (guess >= pivots && guess - pivots < updates && rows[guess - pivots] == row) {
-        return guess;
-    }
-    return pivots + crl_sorted_search(rows, updates, row);
+    return pivots + crl_sorted_guess(rows, crl_tree_updates(tree, front), row, guess - pivots);
 }
 
 /* Free the tree even after a failure. */
@@ -6192,17 +6743,22 @@ static void crl_presume_lone(void *context, int32_t begin, int32_t end) {
     memset(((const crl_symmetrizer *)context)->is_lone + begin, 1, (size_t)(end - begin));
 }
 
-/* Each entry from the diagonal on looks for its mirror image, and marks them both. */
+/* Each entry from the diagonal on looks for its mirror image, and marks them both. In a
+ * symmetric pattern, that follows the one that was last found in its row. */
 static void crl_find_mirror_images(void *context, int32_t begin, int32_t end) {
     const crl_symmetrizer work = *(const crl_symmetrizer *)context;
     const crl_pattern rows = *work.rows;
+    crl_guesses guesses = {{0}};
     for (int32_t i = begin; i < end; i++) {
         int64_t first = rows.start[work.row_of_col[i]];
         int64_t last = rows.start[work.row_of_col[i] + 1] - 1;
         for (int64_t p = last; p >= first && rows.index[p] >= i; p--) {
             const int64_t *other = &rows.start[work.row_of_col[rows.index[p]]];
             int32_t length = (int32_t)(other[1] - other[0]);
-            int64_t mirror = other[0] + crl_sorted_search(rows.index + other[0], length, i);
+            int32_t *guess = crl_guess_for(&guesses, rows.index[p]);
+            int32_t at = crl_sorted_guess(rows.index + other[0], length, i, *guess);
+            int64_t mirror = other[0] + at;
+            *guess = at + 1;
             if (length > 0 && rows.index[mirror] == i) {
                 work.is_lone[p] = 0;
                 work.is_lone[mirror] = 0;
@@ -6288,7 +6844,7 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
                                               crl_graph *graph) {
     int32_t n = rows->n;
     crl_symmetrizer work = {rows, row_of_col, NULL, NULL, NULL, graph};
-    work.is_lone = CRL_NEW(mem, uint8_t, rows->start[n]);
+    work.is_lone = CRL_NEW_FOR_THREADS(mem, threads, uint8_t, rows->start[n]);
     work.has_lone = CRL_NEW(mem, uint8_t, n);
     work.incoming = CRL_NEW(mem, int32_t, n);
     graph->n = n;
@@ -6304,7 +6860,7 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
             graph->start[i + 1] += graph->start[i] + work.incoming[i];
             work.incoming[i] = 0;
         }
-        graph->index = CRL_NEW(mem, int32_t, graph->start[n]);
+        graph->index = CRL_NEW_FOR_THREADS(mem, threads, int32_t, graph->start[n]);
     }
     if (graph->index) {
         crl_transpose_lone_entries(&work);
@@ -6323,9 +6879,9 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
 /* Up to this many vertices, minimum degree is always worth a try. */
 enum { CRL_SMALL_GRAPH = 50000 };
 
-/* A CPU factors and solves with this many entries of L and U in about the time that a GPU's
- * launches and copies take for any system. */
-enum { CRL_MOST_CPU_ENTRIES = 25000 };
+/* With this many entries of L and U, a CPU has the first answer about 2 ms before a GPU that is
+ * running already, and a later one half a millisecond after it. Starting CUDA takes hundreds. */
+enum { CRL_MOST_CPU_ENTRIES = 50000 };
 
 /* One ordering, and what it leads to. */
 typedef struct crl_order_trial {
@@ -6351,6 +6907,7 @@ static caracal_status crl_run_ordering(crl_order_trial *trial, int32_t *order) {
                                         &trial->outcome.ata_cholesky_entries);
     case CARACAL_ORDERING_ND:
         return crl_nested_dissection_beside(trial->mem, trial->graph, trial->threads, order,
+                                            trial->request->progress,
                                             trial->beside ? crl_try_ordering : NULL, trial->beside);
     case CRL_ORDERING_GIVEN:
         memcpy(order, trial->request->given, (size_t)trial->graph->n * sizeof *order);
@@ -6444,7 +7001,7 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
     for (int32_t j = 0; j < rows->n; j++) {
         identity[j] = j;
     }
-    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0};
+    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL};
     crl_order_outcome outcome;
     memset(&outcome, 0, sizeof outcome);
     crl_graph graph;
@@ -6605,7 +7162,7 @@ static caracal_status crl_run_matching(const crl_memory *mem, const crl_input *i
         for (int64_t p = 0; p < weights; p++) {
             ones[p] = 1;
         }
-        status = crl_match(mem, rows, magnitude ? magnitude : ones, matching);
+        status = crl_match(mem, rows, magnitude ? magnitude : ones, input->threads, matching);
     }
     crl_free(mem, ones);
     crl_free(mem, matching->row_scale);
@@ -7015,11 +7572,11 @@ static void crl_place_entries(void *context, int32_t begin, int32_t end) {
 }
 
 static void crl_aim_arrowheads(const crl_tree *tree, int32_t front, const int32_t *start,
-                               int32_t *target) {
-    int32_t position = 0;
+                               crl_guesses *positions, int32_t *target) {
     for (int32_t i = 0; i < crl_tree_pivots(tree, front); i++) {
         for (int32_t a = start[i]; a < start[i + 1]; a++) {
-            position = crl_tree_position(tree, front, target[a], position + 1);
+            int32_t position =
+                crl_tree_position(tree, front, target[a], *crl_guess_for(positions, target[a]));
             target[a] = position * CRL_TILE + i % CRL_TILE;
         }
     }
@@ -7028,10 +7585,16 @@ static void crl_aim_arrowheads(const crl_tree *tree, int32_t front, const int32_
 static void crl_aim_fronts(void *context, int32_t begin, int32_t end) {
     const crl_permuter *work = (const crl_permuter *)context;
     const crl_arrowheads *arrowheads = &work->system->arrowheads;
+    const crl_tree *tree = work->tree;
+    crl_guesses positions = {{0}};
     for (int32_t front = begin; front < end; front++) {
-        const int32_t *start = arrowheads->start + work->tree->first_pivot[front];
-        crl_aim_arrowheads(work->tree, front, start, arrowheads->target);
-        crl_aim_arrowheads(work->tree, front, start + work->system->n, arrowheads->target);
+        int32_t position = crl_tree_pivots(tree, front);
+        for (int32_t r = tree->first_row[front]; r < tree->first_row[front + 1]; r++) {
+            *crl_guess_for(&positions, tree->row[r]) = position++;
+        }
+        const int32_t *start = arrowheads->start + tree->first_pivot[front];
+        crl_aim_arrowheads(tree, front, start, &positions, arrowheads->target);
+        crl_aim_arrowheads(tree, front, start + work->system->n, &positions, arrowheads->target);
     }
 }
 
@@ -7068,13 +7631,14 @@ CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_in
     system->place[CRL_L] = CRL_NEW(mem, int32_t, n);
     system->place[CRL_U] = CRL_NEW(mem, int32_t, n);
     rows->start = CRL_NEW(mem, int32_t, n + 1);
-    rows->index = CRL_NEW(mem, int32_t, entries);
+    rows->index = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
     system->sources = input->sources;
     system->sources.start = input->sources.start ? CRL_NEW(mem, int32_t, entries + 1) : NULL;
-    system->sources.source = CRL_NEW(mem, int32_t, crl_first_source(&input->sources, entries));
+    system->sources.source = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t,
+                                                 crl_first_source(&input->sources, entries));
     arrowheads->start = CRL_NEW(mem, int32_t, 2 * (int64_t)n + 1);
-    arrowheads->of_entry = CRL_NEW(mem, int32_t, entries);
-    arrowheads->target = CRL_NEW(mem, int32_t, entries);
+    arrowheads->of_entry = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
+    arrowheads->target = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
     int32_t *scratch = CRL_NEW(mem, int32_t, CRL_MAX(n + 1, tree->count));
     int has_room = system->place[CRL_L] && system->place[CRL_U] && rows->start && rows->index &&
                    (system->sources.start || !input->sources.start) && system->sources.source &&
@@ -7160,7 +7724,7 @@ CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *t
 }
 
 static caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernodes *supernodes,
-                                      crl_tree *tree) {
+                                      int threads, crl_tree *tree) {
     int32_t count = supernodes->count;
     tree->count = count;
     tree->first_pivot = CRL_NEW(mem, int32_t, count + 1);
@@ -7180,7 +7744,7 @@ static caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernode
         }
     }
     tree->first_row[count] = (int32_t)rows;
-    tree->row = CRL_NEW(mem, int32_t, rows);
+    tree->row = CRL_NEW_FOR_THREADS(mem, threads, int32_t, rows);
     return tree->row ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
@@ -7254,11 +7818,12 @@ CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_grap
                                            const crl_supernodes *supernodes, int threads,
                                            crl_tree *tree) {
     memset(tree, 0, sizeof *tree);
-    CRL_TRY(crl_size_fronts(mem, supernodes, tree));
+    CRL_TRY(crl_size_fronts(mem, supernodes, threads, tree));
     CRL_TRY(crl_find_update_rows(mem, graph, supernodes->order, threads, tree));
     CRL_TRY(crl_list_children(mem, tree));
     CRL_TRY(crl_insert_collectors(mem, tree));
-    tree->position_in_parent = CRL_NEW(mem, int32_t, tree->first_row[tree->count]);
+    tree->position_in_parent =
+        CRL_NEW_FOR_THREADS(mem, threads, int32_t, tree->first_row[tree->count]);
     if (!tree->position_in_parent) {
         return CARACAL_OUT_OF_MEMORY;
     }
@@ -7383,7 +7948,14 @@ typedef struct crl_panel_task {
 } crl_panel_task;
 
 /* What an update task starts from. The first two assemble that side of a block column. */
-enum { CRL_ASSEMBLE_L, CRL_ASSEMBLE_U, CRL_ASSEMBLE_UPDATE, CRL_KEEP_UPDATE, CRL_KEEP_PANEL };
+enum {
+    CRL_ASSEMBLE_L,
+    CRL_ASSEMBLE_U,
+    CRL_ASSEMBLE_UPDATE,
+    CRL_KEEP_UPDATE,
+    CRL_KEEP_PANEL,
+    CRL_COPY_LEFT /* target = left, which then has the target's shape */
+};
 
 /* target = start - left right', where start is the target itself or is assembled from the children
  * and the arrowheads. With CRL_KEEP_PANEL, tiles above the target's diagonal are of no use. */
@@ -7444,7 +8016,8 @@ enum {
     CRL_LAUNCH_SMALL,  /* whole small fronts, a thread block each */
     CRL_LAUNCH_PANEL,  /* panel tasks */
     CRL_LAUNCH_UPDATE, /* update tasks, a thread block a tile */
-    CRL_LAUNCH_GEMM    /* one large update task that does not assemble, for the BLAS */
+    CRL_LAUNCH_GEMM,   /* one large update task that does not assemble, for the BLAS */
+    CRL_LAUNCH_COPY    /* update tasks that copy, a thread block a tile */
 };
 
 /* Streams come in three groups of falling priority, so that look-ahead gets ahead. */
@@ -7541,6 +8114,8 @@ static inline size_t crl_subtree_bytes(const crl_subtree *subtree, int width, si
  * Going forward, a front passes each of its update rows on through a slot of its own. The slots are
  * sorted by the row of the parent that sums them, so every sum has one order. */
 typedef struct crl_sweeps {
+    crl_front *front; /* the plan's own, unless it is spread */
+    int32_t fronts;
     int32_t subtrees;
     crl_subtree *subtree;
     crl_subtree_step *step; /* each subtree's fronts, children first */
@@ -7553,7 +8128,27 @@ typedef struct crl_sweeps {
     int32_t slots;
     int32_t *slot_of_row; /* beside the tree's rows */
     int32_t *first_slot;  /* [n + slots + 1] at a front's first_pivot + first_row + position */
+    int32_t *handed_slot; /* those that go to another device, through a parcel row each */
+    int32_t handed_slots;
 } crl_sweeps;
+
+/* The fronts that one device can sweep without hearing from another. Subtrees and tasks are sorted
+ * by leg. */
+typedef struct crl_leg {
+    int32_t device;
+    int32_t stage; /* it needs only legs of earlier ones */
+    int32_t first_subtree;
+    int32_t subtrees;
+    int32_t first_task[CRL_SWEEP_LISTS];
+    int32_t tasks[CRL_SWEEP_LISTS];
+    const int32_t *front; /* ascending, on the host */
+    int32_t fronts;
+} crl_leg;
+
+/* The rows of a solve's five work vectors and its slots. Multiples of 16 keep each aligned. */
+static inline int64_t crl_vector_rows(int64_t n, int64_t slots) {
+    return 5 * CRL_ROUND_UP(n, 16) + CRL_ROUND_UP(slots, 16);
+}
 
 /* What planning needs to know of the executor. */
 typedef struct crl_target {
@@ -7564,6 +8159,7 @@ typedef struct crl_target {
     double gemm_flops;          /* updates from this size on go to the BLAS */
     int32_t
         block_column_width; /* the most, in all but the largest fronts; a multiple of CRL_TILE */
+    int threads;            /* that may make the plan, which does not depend on them */
 } crl_target;
 
 /* Fronts that do not depend on each other, and run together. */
@@ -7573,9 +8169,11 @@ typedef struct crl_level {
 } crl_level;
 
 typedef struct crl_plan {
+    int32_t is_spread; /* then a schedule runs its launches; see spread.h */
     int32_t fronts;
     crl_front *front;
-    crl_child *child; /* beside the tree's */
+    crl_child *child; /* beside the tree's; a spread plan has more after those */
+    int64_t children;
     int32_t *cut;
     int64_t cuts;
     int64_t factor_values;
@@ -7614,6 +8212,7 @@ typedef struct crl_planner {
     const crl_target *target;
     crl_plan *plan;
     int32_t largest_small; /* the order of the largest class that fits in shared memory */
+    const uint8_t *is_top; /* unless NULL, the fronts that a solve's subtrees must leave out */
 } crl_planner;
 
 CRL_INTERNAL crl_planner crl_planner_of(const crl_memory *mem, const crl_tree *tree,
@@ -7627,8 +8226,17 @@ static inline int64_t crl_update_values(const crl_front *front) {
     return CRL_ROUND_UP((int64_t)front->update_ld * front->updates, 16);
 }
 
+/* Shapes a front and puts its factors after `end`. Returns where they end. A tiled front's block
+ * columns are no wider than `widest`. */
+CRL_INTERNAL int64_t crl_lay_out_front(const crl_planner *planner, crl_front *front, int32_t widest,
+                                       int64_t end);
+/* The `widest` for a front whose block columns lie together. */
+CRL_INTERNAL int32_t crl_usual_width(const crl_target *target, const crl_front *front);
+
 /* Gives each front its shape, and its factors their place. */
 CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner);
+/* The values that a coarse block's update matrices may take, on each of that many devices. */
+CRL_INTERNAL int64_t crl_update_budget(const crl_planner *planner, int32_t devices);
 /* Cuts the tree into coarse blocks that fit the memory budget, and those into levels. */
 CRL_INTERNAL caracal_status crl_form_levels(crl_planner *planner);
 /* Gives the update matrices their place, reusing the room of those that have been added. */
@@ -7813,6 +8421,18 @@ CRL_INTERNAL void crl_add_panel_task(crl_builder *builder, crl_panel_task task, 
 /* The task reads both sides of block column `source`, and writes `side` of `target`. */
 CRL_INTERNAL void crl_add_update_task(crl_builder *builder, crl_update_task task, int32_t source,
                                       int32_t target, int side);
+/* The caller sees to what a copy waits for. */
+CRL_INTERNAL void crl_add_copy_task(crl_builder *builder, crl_update_task task);
+
+/* ---- launches.c ---- */
+
+/* Adds all the launches of one of the plan's levels. `scratch` has room for its fronts. */
+CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level, int32_t *scratch);
+/* Adds those that factor one block column, once the earlier ones have been subtracted from it. */
+CRL_INTERNAL void crl_launch_panels(crl_builder *builder, int32_t front, int32_t column);
+/* Adds to the open launch the tasks that assemble a side of a block column from these children. */
+CRL_INTERNAL void crl_assemble_side(crl_builder *builder, int32_t front, int32_t column, int side,
+                                    int32_t first_child, int32_t children);
 
 #endif
 /* ======== src/plan/builder.c, continued ======== */
@@ -7834,6 +8454,10 @@ static inline int32_t crl_block_columns(const crl_front *front) {
 
 /* The pivots of a block column; none beyond the last. */
 CRL_INTERNAL crl_range crl_block_column(const crl_front *front, int32_t index);
+
+/* Takes both operands from columns `done`, from a stored row down: `side` on the left. */
+CRL_INTERNAL void crl_take_operands(const crl_front *front, int side, crl_range done, int32_t row,
+                                    crl_update_task *task);
 
 /* Assembles the pivot rows, or else the update rows, of one side of a block column. */
 CRL_INTERNAL crl_update_task crl_assembly_task(const crl_plan *plan, int32_t f, int side,
@@ -7998,8 +8622,7 @@ CRL_INTERNAL int crl_goes_to_blas(const crl_target *target, const crl_update_tas
            crl_update_flops(task) >= target->gemm_flops;
 }
 
-static void crl_append_update(crl_builder *builder, crl_update_task task, int32_t source,
-                              int32_t target_part) {
+static void crl_append_tiles(crl_builder *builder, crl_update_task task) {
     crl_plan *plan = builder->planner->plan;
     task.first_block = crl_count_task(builder, crl_tile_count(&task));
     plan->update_task =
@@ -8012,6 +8635,16 @@ static void crl_append_update(crl_builder *builder, crl_update_task task, int32_
     builder->open.flops += crl_update_flops(&task);
     builder->open.values_moved +=
         2.0 * task.rows * task.cols + ((double)task.rows + task.cols) * task.depth;
+}
+
+CRL_INTERNAL void crl_add_copy_task(crl_builder *builder, crl_update_task task) {
+    task.start = CRL_COPY_LEFT;
+    crl_append_tiles(builder, task);
+}
+
+static void crl_append_update(crl_builder *builder, crl_update_task task, int32_t source,
+                              int32_t target_part) {
+    crl_append_tiles(builder, task);
     for (int side = 0; side < CRL_SIDES && task.depth > 0; side++) {
         crl_wait_for(builder, builder->writer[crl_part(builder, task.front, source, side)]);
     }
@@ -8841,6 +9474,112 @@ CRL_INTERNAL caracal_status crl_check_sweeps(const crl_memory *mem, const crl_tr
     return status;
 }
 
+/* ======== src/plan/clocks.c ======== */
+/* Vector clocks (Fidge, 1988). */
+/* ======== src/plan/clocks.h ======== */
+/* Vector clocks, which tell the waits that a step needs from those that are implied.
+ *
+ * Steps are numbered as they are added, each to a lane, within which they run in order. */
+#ifndef CRL_CLOCKS_H
+#define CRL_CLOCKS_H
+
+
+/* In these arrays, -1 is no step. */
+typedef struct crl_clocks {
+    int32_t lanes;
+    int32_t steps;
+    int32_t *lane;   /* of each step */
+    int32_t *last;   /* in each lane */
+    int32_t *needed; /* the last in each lane that the next step needs */
+    int32_t *ended;  /* for each step, the last in each lane that is sure to end before it starts */
+} crl_clocks;
+
+/* Returns whether memory sufficed. Close them either way. */
+CRL_INTERNAL int crl_open_clocks(const crl_memory *mem, int32_t lanes, int64_t most_steps,
+                                 crl_clocks *clocks);
+CRL_INTERNAL void crl_close_clocks(const crl_memory *mem, crl_clocks *clocks);
+
+/* The next step must follow this one. */
+CRL_INTERNAL void crl_clocks_need(crl_clocks *clocks, int32_t step);
+/* Whether its needs make the next step follow all that a lane has so far. */
+CRL_INTERNAL int crl_clocks_follow_lane(const crl_clocks *clocks, int32_t lane);
+/* Adds the next step. Lists in `wait` the needs that nothing else implies, and counts them. */
+CRL_INTERNAL int32_t crl_clocks_add(crl_clocks *clocks, int32_t lane, int32_t *wait);
+
+#endif
+/* ======== src/plan/clocks.c, continued ======== */
+
+CRL_INTERNAL int crl_open_clocks(const crl_memory *mem, int32_t lanes, int64_t most_steps,
+                                 crl_clocks *clocks) {
+    clocks->lanes = lanes;
+    clocks->steps = 0;
+    clocks->lane = CRL_NEW(mem, int32_t, most_steps);
+    clocks->last = CRL_NEW(mem, int32_t, lanes);
+    clocks->needed = CRL_NEW(mem, int32_t, lanes);
+    clocks->ended = CRL_NEW(mem, int32_t, most_steps * lanes);
+    if (!clocks->lane || !clocks->last || !clocks->needed || !clocks->ended) {
+        return 0;
+    }
+    crl_fill(clocks->last, lanes, -1);
+    crl_fill(clocks->needed, lanes, -1);
+    return 1;
+}
+
+CRL_INTERNAL void crl_close_clocks(const crl_memory *mem, crl_clocks *clocks) {
+    crl_free(mem, clocks->lane);
+    crl_free(mem, clocks->last);
+    crl_free(mem, clocks->needed);
+    crl_free(mem, clocks->ended);
+}
+
+static int32_t *crl_ended_before(const crl_clocks *clocks, int32_t step) {
+    return clocks->ended + (int64_t)step * clocks->lanes;
+}
+
+CRL_INTERNAL void crl_clocks_need(crl_clocks *clocks, int32_t step) {
+    int32_t *needed = &clocks->needed[clocks->lane[step]];
+    *needed = CRL_MAX(*needed, step);
+}
+
+CRL_INTERNAL int crl_clocks_follow_lane(const crl_clocks *clocks, int32_t lane) {
+    int follows = clocks->needed[lane] == clocks->last[lane];
+    for (int32_t other = 0; other < clocks->lanes && !follows; other++) {
+        int32_t needed = clocks->needed[other];
+        follows = needed >= 0 && crl_ended_before(clocks, needed)[lane] == clocks->last[lane];
+    }
+    return follows;
+}
+
+static void crl_learn_ended(const crl_clocks *clocks, int32_t step, int32_t *ended) {
+    const int32_t *known = crl_ended_before(clocks, step);
+    for (int32_t lane = 0; lane < clocks->lanes; lane++) {
+        ended[lane] = CRL_MAX(ended[lane], known[lane]);
+    }
+}
+
+CRL_INTERNAL int32_t crl_clocks_add(crl_clocks *clocks, int32_t lane, int32_t *wait) {
+    int32_t *ended = crl_ended_before(clocks, clocks->steps);
+    int32_t *needed = clocks->needed;
+    int32_t waits = 0;
+    needed[lane] = clocks->last[lane];
+    crl_fill(ended, clocks->lanes, -1);
+    for (int32_t other = 0; other < clocks->lanes; other++) {
+        if (needed[other] >= 0) {
+            crl_learn_ended(clocks, needed[other], ended);
+        }
+    }
+    for (int32_t other = 0; other < clocks->lanes; other++) {
+        if (other != lane && needed[other] > ended[other]) {
+            wait[waits++] = needed[other];
+        }
+        ended[other] = CRL_MAX(ended[other], needed[other]);
+        needed[other] = -1;
+    }
+    clocks->lane[clocks->steps] = lane;
+    clocks->last[lane] = clocks->steps++;
+    return waits;
+}
+
 /* ======== src/plan/launches.c ======== */
 /* The fine schedule: which tasks a level runs, and which of them share a launch.
  *
@@ -8855,17 +9594,24 @@ typedef struct crl_batch {
     int32_t fronts;
 } crl_batch;
 
+CRL_INTERNAL void crl_assemble_side(crl_builder *builder, int32_t front, int32_t column, int side,
+                                    int32_t first_child, int32_t children) {
+    const crl_plan *plan = builder->planner->plan;
+    crl_range cols = crl_block_column(&plan->front[front], column);
+    /* With a single diagonal block, side L has all of the pivot rows. */
+    int has_pivot_rows = side == CRL_L || plan->front[front].pivots > CRL_BLOCK;
+    for (int of_pivot_rows = has_pivot_rows; of_pivot_rows >= 0; of_pivot_rows--) {
+        crl_update_task task = crl_assembly_task(plan, front, side, cols, of_pivot_rows);
+        task.first_child = first_child;
+        task.children = children;
+        crl_add_update_task(builder, task, CRL_NO_COLUMN, column, side);
+    }
+}
+
 static void crl_assemble_block_column(const crl_batch *batch, int32_t f, int32_t column) {
     const crl_front *front = &batch->plan->front[f];
-    crl_range cols = crl_block_column(front, column);
     for (int side = 0; side < CRL_SIDES; side++) {
-        /* With a single diagonal block, side L has all of the pivot rows. */
-        int has_pivot_rows = side == CRL_L || front->pivots > CRL_BLOCK;
-        for (int of_pivot_rows = has_pivot_rows; of_pivot_rows >= 0; of_pivot_rows--) {
-            crl_add_update_task(batch->builder,
-                                crl_assembly_task(batch->plan, f, side, cols, of_pivot_rows),
-                                CRL_NO_COLUMN, column, side);
-        }
+        crl_assemble_side(batch->builder, f, column, side, front->first_child, front->children);
     }
 }
 
@@ -8927,6 +9673,11 @@ static void crl_factor_block_column(const crl_batch *batch, int32_t column) {
         }
         crl_close_launch(batch->builder);
     }
+}
+
+CRL_INTERNAL void crl_launch_panels(crl_builder *builder, int32_t front, int32_t column) {
+    crl_batch batch = {builder, builder->planner->plan, &front, 1};
+    crl_factor_block_column(&batch, column);
 }
 
 /* Subtracts a finished block column from the block columns in `targets`. */
@@ -9038,6 +9789,17 @@ static void crl_sort_level(const crl_planner *planner, const crl_level *level, i
     }
 }
 
+CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level, int32_t *scratch) {
+    const crl_plan *plan = builder->planner->plan;
+    int32_t first = plan->level[level].first;
+    int32_t class_end[CRL_SMALL_CLASSES + 1];
+    crl_sort_level(builder->planner, &plan->level[level], scratch, class_end);
+    crl_batch tiled = {builder, plan, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first};
+    crl_begin_level(builder, level);
+    crl_launch_tiled_fronts(&tiled);
+    crl_launch_small_fronts(builder, class_end);
+}
+
 CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner) {
     const crl_plan *plan = planner->plan;
     int32_t *copy = CRL_NEW(planner->mem, int32_t, plan->fronts);
@@ -9047,14 +9809,7 @@ CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner) {
     crl_builder builder;
     crl_builder_start(planner, &builder);
     for (int32_t l = 0; l < plan->levels && !builder.failed; l++) {
-        const crl_level *level = &plan->level[l];
-        int32_t class_end[CRL_SMALL_CLASSES + 1];
-        crl_sort_level(planner, level, copy, class_end);
-        crl_batch tiled = {&builder, plan, plan->sequence + level->first,
-                           class_end[CRL_SMALL_CLASSES] - level->first};
-        crl_begin_level(&builder, l);
-        crl_launch_tiled_fronts(&tiled);
-        crl_launch_small_fronts(&builder, class_end);
+        crl_launch_level(&builder, l, copy);
     }
     crl_free(planner->mem, copy);
     return crl_builder_finish(&builder);
@@ -9087,13 +9842,10 @@ static int64_t crl_lay_out_small(crl_front *front, int64_t end) {
     return end + CRL_SIDES * front->side_step;
 }
 
-static int64_t crl_lay_out_tiled(const crl_target *target, crl_front *front, int64_t end) {
+static int64_t crl_lay_out_tiled(crl_front *front, int32_t widest, int64_t end) {
     int32_t pivots = front->pivots;
     /* Copies to shared memory need 16 bytes' alignment, and cuBLAS likes a whole cache line. */
     int32_t align = pivots + front->updates >= 1024 ? 16 : 4;
-    /* Wider block columns make faster products, but leave more work to the panels. */
-    int32_t widest = target->block_column_width;
-    widest *= pivots + front->updates >= 10 * widest ? 2 : 1;
     int32_t block_columns = CRL_MAX(CRL_CEIL_DIV(pivots, widest), 1);
     front->width = CRL_MAX(CRL_ROUND_UP(CRL_CEIL_DIV(pivots, block_columns), CRL_TILE), CRL_TILE);
     front->gap = CRL_ROUND_UP(pivots, align) - pivots;
@@ -9109,6 +9861,19 @@ static int64_t crl_lay_out_tiled(const crl_target *target, crl_front *front, int
             crl_panel_offset(front, CRL_L, front->height, pivots - 1) - front->inverse;
     }
     return front->inverse + CRL_SIDES * front->side_step;
+}
+
+CRL_INTERNAL int64_t crl_lay_out_front(const crl_planner *planner, crl_front *front, int32_t widest,
+                                       int64_t end) {
+    return crl_size_class(planner, front) < CRL_SMALL_CLASSES
+               ? crl_lay_out_small(front, end)
+               : crl_lay_out_tiled(front, widest, end);
+}
+
+/* Wider block columns make faster products, but leave more work to the panels. */
+CRL_INTERNAL int32_t crl_usual_width(const crl_target *target, const crl_front *front) {
+    int32_t width = target->block_column_width;
+    return front->pivots + front->updates >= 10 * width ? 2 * width : width;
 }
 
 CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner) {
@@ -9128,9 +9893,7 @@ CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner) {
         front->updates = crl_tree_updates(tree, f);
         front->first_child = tree->first_child[f];
         front->children = tree->first_child[f + 1] - tree->first_child[f];
-        end = crl_size_class(planner, front) < CRL_SMALL_CLASSES
-                  ? crl_lay_out_small(front, end)
-                  : crl_lay_out_tiled(planner->target, front, end);
+        end = crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), end);
     }
     plan->factor_values = CRL_ROUND_UP(end, 16);
     return CARACAL_OK;
@@ -9165,6 +9928,7 @@ CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner) {
         plan->cuts +=
             (int64_t)plan->front[f].children * crl_cuts_of_child(planner, &plan->front[f]);
     }
+    plan->children = plan->fronts;
     plan->child = CRL_NEW_ZEROED(planner->mem, crl_child, plan->fronts);
     plan->cut = plan->cuts <= INT32_MAX ? CRL_NEW(planner->mem, int32_t, plan->cuts) : NULL;
     if (!plan->child || !plan->cut) {
@@ -9201,6 +9965,12 @@ CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner) {
 
 /* The budget for update matrices, as a share of the factors' size. */
 #define CRL_UPDATE_SHARE 0.27
+
+CRL_INTERNAL int64_t crl_update_budget(const crl_planner *planner, int32_t devices) {
+    const crl_target *target = planner->target;
+    return CRL_MAX((int64_t)(CRL_UPDATE_SHARE * (double)planner->plan->factor_values / devices),
+                   target->update_bytes_floor / (int64_t)target->value_bytes);
+}
 
 typedef struct crl_blocking {
     crl_planner *planner;
@@ -9316,13 +10086,11 @@ static void crl_split_subtree(crl_blocking *blocking, int32_t root) {
 
 CRL_INTERNAL caracal_status crl_form_levels(crl_planner *planner) {
     const crl_tree *tree = planner->tree;
-    const crl_target *target = planner->target;
     crl_plan *plan = planner->plan;
     crl_blocking blocking;
     memset(&blocking, 0, sizeof blocking);
     blocking.planner = planner;
-    blocking.budget = CRL_MAX((int64_t)(CRL_UPDATE_SHARE * (double)plan->factor_values),
-                              target->update_bytes_floor / (int64_t)target->value_bytes);
+    blocking.budget = crl_update_budget(planner, 1);
     blocking.need = CRL_NEW_ZEROED(planner->mem, int64_t, tree->count);
     blocking.next_child = CRL_NEW(planner->mem, int32_t, tree->count);
     plan->sequence = CRL_NEW(planner->mem, int32_t, tree->count);
@@ -9348,7 +10116,7 @@ CRL_INTERNAL caracal_status crl_form_levels(crl_planner *planner) {
 
 CRL_INTERNAL crl_planner crl_planner_of(const crl_memory *mem, const crl_tree *tree,
                                         const crl_target *target, crl_plan *plan) {
-    crl_planner planner = {mem, tree, target, plan, 0};
+    crl_planner planner = {mem, tree, target, plan, 0, NULL};
     for (int size_class = 0; size_class < CRL_SMALL_CLASSES; size_class++) {
         int order = CRL_SMALL_ORDER(size_class);
         if (crl_small_front_bytes(order, target->value_bytes) <= target->shared_bytes) {
@@ -9372,6 +10140,9 @@ CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree 
 }
 
 CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
+    if (plan->sweeps.front != plan->front) {
+        crl_free(mem, plan->sweeps.front);
+    }
     crl_free(mem, plan->front);
     crl_free(mem, plan->child);
     crl_free(mem, plan->cut);
@@ -9390,6 +10161,7 @@ CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
     }
     crl_free(mem, plan->sweeps.slot_of_row);
     crl_free(mem, plan->sweeps.first_slot);
+    crl_free(mem, plan->sweeps.handed_slot);
     memset(plan, 0, sizeof *plan);
 }
 
@@ -9409,9 +10181,7 @@ typedef struct crl_scheduler {
     int32_t waits;
     int32_t *new_index;
     double *end_time; /* this and the next go by new index */
-    int32_t
-        *ended; /* for each launch, the last on each stream that is sure to end before it does */
-    int32_t last[CRL_STREAMS];
+    crl_clocks clocks;
 } crl_scheduler;
 
 /* Rough rates of a current GPU. Only the order that they give to launches matters. */
@@ -9443,15 +10213,16 @@ static void crl_rank_launches(const crl_plan *plan, crl_timed_launch *ranked) {
 }
 
 static double crl_stream_free_at(const crl_scheduler *scheduler, int stream) {
-    return scheduler->last[stream] < 0 ? 0 : scheduler->end_time[scheduler->last[stream]];
+    int32_t last = scheduler->clocks.last[stream];
+    return last < 0 ? 0 : scheduler->end_time[last];
 }
 
 /* Best is a stream whose last launch must end first anyway, since its order then costs nothing. */
-static int crl_pick_stream(const crl_scheduler *scheduler, int urgency, const int32_t *ended) {
+static int crl_pick_stream(const crl_scheduler *scheduler, int urgency) {
     int first = urgency * CRL_STREAMS_PER_URGENCY;
     int soonest = first;
     for (int stream = first; stream < first + CRL_STREAMS_PER_URGENCY; stream++) {
-        if (ended[stream] == scheduler->last[stream]) {
+        if (crl_clocks_follow_lane(&scheduler->clocks, stream)) {
             return stream;
         }
         if (crl_stream_free_at(scheduler, stream) < crl_stream_free_at(scheduler, soonest)) {
@@ -9461,53 +10232,26 @@ static int crl_pick_stream(const crl_scheduler *scheduler, int urgency, const in
     return soonest;
 }
 
-static void crl_learn_ended(const crl_scheduler *scheduler, int32_t launch, int32_t *ended) {
-    for (int stream = 0; stream < CRL_STREAMS && launch >= 0; stream++) {
-        ended[stream] =
-            CRL_MAX(ended[stream], scheduler->ended[(int64_t)launch * CRL_STREAMS + stream]);
-    }
-}
-
-/* Whether the end of another launch in `ended` implies the end of this stream's. */
-static int crl_is_implied(const crl_scheduler *scheduler, const int32_t *ended, int stream) {
-    for (int other = 0; other < CRL_STREAMS; other++) {
-        if (other != stream && ended[other] >= 0 &&
-            scheduler->ended[(int64_t)ended[other] * CRL_STREAMS + stream] >= ended[stream]) {
-            return 1;
-        }
-    }
-    return 0;
-}
-
 static void crl_schedule_launch(crl_scheduler *scheduler, int32_t old_index, int32_t index) {
     const crl_launch *old = &scheduler->plan->launch[old_index];
-    crl_launch *launch = &scheduler->launch[index];
-    int32_t *ended = scheduler->ended + (int64_t)index * CRL_STREAMS;
-    crl_fill(ended, CRL_STREAMS, -1);
-    for (int32_t w = 0; w < old->waits; w++) {
-        crl_learn_ended(scheduler, scheduler->new_index[scheduler->plan->wait[old->first_wait + w]],
-                        ended);
+    const int32_t *old_wait = scheduler->plan->wait;
+    for (int32_t w = old->first_wait; w < old->first_wait + old->waits; w++) {
+        crl_clocks_need(&scheduler->clocks, scheduler->new_index[old_wait[w]]);
     }
+    crl_launch *launch = &scheduler->launch[index];
     *launch = *old;
-    launch->stream = crl_pick_stream(scheduler, old->urgency, ended);
+    launch->stream = crl_pick_stream(scheduler, old->urgency);
     launch->is_awaited = 0;
     launch->first_wait = scheduler->waits;
-    crl_learn_ended(scheduler, scheduler->last[launch->stream], ended);
 
-    double start = 0;
-    for (int stream = 0; stream < CRL_STREAMS; stream++) {
-        if (ended[stream] < 0) {
-            continue;
-        }
-        start = CRL_MAX(start, scheduler->end_time[ended[stream]]);
-        if (stream != launch->stream && !crl_is_implied(scheduler, ended, stream)) {
-            scheduler->wait[scheduler->waits++] = ended[stream];
-            scheduler->launch[ended[stream]].is_awaited = 1;
-        }
+    int32_t *wait = scheduler->wait + scheduler->waits;
+    double start = crl_stream_free_at(scheduler, launch->stream);
+    launch->waits = crl_clocks_add(&scheduler->clocks, launch->stream, wait);
+    for (int32_t w = 0; w < launch->waits; w++) {
+        start = CRL_MAX(start, scheduler->end_time[wait[w]]);
+        scheduler->launch[wait[w]].is_awaited = 1;
     }
-    launch->waits = scheduler->waits - launch->first_wait;
-    ended[launch->stream] = index;
-    scheduler->last[launch->stream] = index;
+    scheduler->waits += launch->waits;
     scheduler->new_index[old_index] = index;
     scheduler->end_time[index] = start + crl_launch_microseconds(launch);
 }
@@ -9523,10 +10267,8 @@ CRL_INTERNAL caracal_status crl_assign_streams(crl_planner *planner) {
     scheduler.waits = 0;
     scheduler.new_index = CRL_NEW(mem, int32_t, plan->launches);
     scheduler.end_time = CRL_NEW(mem, double, plan->launches);
-    scheduler.ended = CRL_NEW(mem, int32_t, plan->launches * CRL_STREAMS);
-    crl_fill(scheduler.last, CRL_STREAMS, -1);
-    int has_room = ranked && scheduler.launch && scheduler.wait && scheduler.new_index &&
-                   scheduler.end_time && scheduler.ended;
+    int has_room = crl_open_clocks(mem, CRL_STREAMS, plan->launches, &scheduler.clocks) && ranked &&
+                   scheduler.launch && scheduler.wait && scheduler.new_index && scheduler.end_time;
     if (has_room) {
         crl_rank_launches(plan, ranked);
         for (int32_t l = 0; l < plan->launches; l++) {
@@ -9541,7 +10283,7 @@ CRL_INTERNAL caracal_status crl_assign_streams(crl_planner *planner) {
     crl_free(mem, ranked);
     crl_free(mem, scheduler.new_index);
     crl_free(mem, scheduler.end_time);
-    crl_free(mem, scheduler.ended);
+    crl_close_clocks(mem, &scheduler.clocks);
     return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
@@ -9578,7 +10320,8 @@ static crl_subtree crl_size_of_step(const crl_front *front) {
 static int crl_subtree_fits(const crl_subtree_finder *finder, int32_t f) {
     const crl_planner *planner = finder->planner;
     const crl_front *front = &planner->plan->front[f];
-    if (crl_size_class(planner, front) == CRL_SMALL_CLASSES) {
+    if (crl_size_class(planner, front) == CRL_SMALL_CLASSES ||
+        (planner->is_top && planner->is_top[f])) {
         return 0;
     }
     crl_subtree own = crl_size_of_step(front);
@@ -9698,29 +10441,70 @@ CRL_INTERNAL caracal_status crl_find_subtrees(const crl_planner *planner, int32_
 /* ======== src/plan/sweeps.c ======== */
 /* The tasks of a solve, and the slots through which fronts pass their sums up the tree. */
 
-static caracal_status crl_assign_slots(const crl_planner *planner, crl_sweeps *sweeps) {
+
+typedef struct crl_slot_dealer {
+    const crl_tree *tree;
+    crl_sweeps *sweeps;
+    int32_t *first_slot_of_front;
+} crl_slot_dealer;
+
+/* Sorts the update rows of a front's children by the row of the front that sums them. */
+static void crl_deal_slots(const crl_slot_dealer *dealer, int32_t front) {
+    const crl_tree *tree = dealer->tree;
+    const int32_t *position = tree->position_in_parent;
+    int32_t order = crl_tree_pivots(tree, front) + crl_tree_updates(tree, front);
+    /* Each ends as the first slot of the following row. */
+    int32_t *next =
+        dealer->sweeps->first_slot + tree->first_pivot[front] + tree->first_row[front] + 1;
+    memset(next, 0, (size_t)order * sizeof *next);
+    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+        int32_t end = tree->first_row[tree->child[c] + 1];
+        for (int32_t r = tree->first_row[tree->child[c]]; r < end; r++) {
+            next[position[r]]++;
+        }
+    }
+    int32_t slot = dealer->first_slot_of_front[front];
+    for (int32_t i = 0; i < order; i++) {
+        int32_t count = next[i];
+        next[i] = slot;
+        slot += count;
+    }
+    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+        int32_t end = tree->first_row[tree->child[c] + 1];
+        for (int32_t r = tree->first_row[tree->child[c]]; r < end; r++) {
+            dealer->sweeps->slot_of_row[r] = next[position[r]]++;
+        }
+    }
+}
+
+static void crl_deal_slots_of_fronts(void *dealer, int32_t begin, int32_t end) {
+    for (int32_t front = begin; front < end; front++) {
+        crl_deal_slots((const crl_slot_dealer *)dealer, front);
+    }
+}
+
+/* `scratch` holds an item for each front. */
+static caracal_status crl_assign_slots(const crl_planner *planner, int32_t *scratch) {
     const crl_tree *tree = planner->tree;
+    crl_sweeps *sweeps = &planner->plan->sweeps;
     int32_t front_rows = tree->first_pivot[tree->count] + tree->first_row[tree->count];
     sweeps->slots = tree->first_row[tree->count];
     sweeps->slot_of_row = CRL_NEW(planner->mem, int32_t, sweeps->slots);
-    sweeps->first_slot = CRL_NEW(planner->mem, int32_t, (int64_t)front_rows + 2);
+    sweeps->first_slot = CRL_NEW(planner->mem, int32_t, (int64_t)front_rows + 1);
     if (!sweeps->slot_of_row || !sweeps->first_slot) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    int32_t *parent_row = sweeps->slot_of_row;
-    for (int32_t f = 0; f < tree->count; f++) {
-        int32_t parent = tree->parent[f];
-        for (int32_t r = tree->first_row[f]; r < tree->first_row[f + 1]; r++) {
-            parent_row[r] =
-                tree->first_pivot[parent] + tree->first_row[parent] + tree->position_in_parent[r];
+    int32_t slot = 0;
+    for (int32_t front = 0; front < tree->count; front++) {
+        scratch[front] = slot;
+        for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+            slot += crl_tree_updates(tree, tree->child[c]);
         }
     }
-    int32_t *next = sweeps->first_slot + 1;
     sweeps->first_slot[0] = 0;
-    crl_bucket_starts(front_rows, sweeps->slots, parent_row, next);
-    for (int32_t r = 0; r < sweeps->slots; r++) {
-        sweeps->slot_of_row[r] = next[parent_row[r]]++;
-    }
+    crl_slot_dealer dealer = {tree, sweeps, scratch};
+    crl_for_ranges(crl_threads_for(planner->target->threads, front_rows), tree->count,
+                   crl_deal_slots_of_fronts, &dealer);
     return CARACAL_OK;
 }
 
@@ -9788,9 +10572,13 @@ static caracal_status crl_list_sweep_tasks(const crl_planner *planner, const int
 
 CRL_INTERNAL caracal_status crl_plan_sweeps(crl_planner *planner) {
     int32_t fronts = planner->plan->fronts;
-    CRL_TRY(crl_assign_slots(planner, &planner->plan->sweeps));
+    planner->plan->sweeps.front = planner->plan->front;
+    planner->plan->sweeps.fronts = fronts;
     int32_t *rank = CRL_NEW(planner->mem, int32_t, 3 * (int64_t)fronts + 1);
-    caracal_status status = rank ? crl_find_subtrees(planner, rank) : CARACAL_OUT_OF_MEMORY;
+    caracal_status status = rank ? crl_assign_slots(planner, rank) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        status = crl_find_subtrees(planner, rank);
+    }
     if (status == CARACAL_OK) {
         int32_t *order = rank + fronts;
         crl_rank_fronts(planner->tree, rank);
@@ -9834,9 +10622,8 @@ static void crl_aim_at_panel(const crl_front *front, int side, crl_range cols, i
     task->cols = cols.end - cols.first;
 }
 
-/* Takes both operands from columns `done`, from a stored row down: `side` on the left. */
-static void crl_take_operands(const crl_front *front, int side, crl_range done, int32_t row,
-                              crl_update_task *task) {
+CRL_INTERNAL void crl_take_operands(const crl_front *front, int side, crl_range done, int32_t row,
+                                    crl_update_task *task) {
     task->left = crl_panel_offset(front, side, row, done.first);
     task->right = crl_panel_offset(front, !side, row, done.first);
     task->source_ld = crl_panel_ld(front, done.first);
@@ -9913,6 +10700,4097 @@ CRL_INTERNAL crl_update_task crl_schur_task(const crl_plan *plan, int32_t f, crl
     return task;
 }
 
+/* ======== src/schedule/costs.c ======== */
+/* What work costs. A kernel has three limits: the latency of its thread blocks, which run in waves,
+ * its arithmetic and its traffic. They overlap, but not fully, so its time is the root of the sum
+ * of their squares. The constants were fitted to launches timed one by one on an H100. */
+/* ======== src/schedule/hardware.h ======== */
+/* A model of a machine, and of what work costs on it. Times are in seconds. */
+#ifndef CRL_HARDWARE_H
+#define CRL_HARDWARE_H
+
+
+typedef struct crl_hardware {
+    const char *name;
+    int multiprocessors;
+    double flops;            /* a second, in a large product in double precision */
+    double single_flops;     /* the same in single precision */
+    double memory_rate;      /* this and the next three are bytes a second */
+    double host_link_rate;   /* each way, while the other is idle */
+    double host_duplex_rate; /* each way, while both are busy */
+    double peer_link_rate;   /* into a device, and out of it */
+    double kernel_latency;   /* from the end of one kernel to the start of one that waits for it */
+    double graph_latency;    /* the same within a graph */
+    double copy_latency;     /* likewise for a copy */
+    double crowded_latency;  /* more, until less urgent work that fills the device makes room */
+    double issue_time;       /* the host's, for one step */
+} crl_hardware;
+
+CRL_INTERNAL crl_hardware crl_h100(void);
+CRL_INTERNAL crl_hardware crl_rtx_2080_ti(void);
+
+/* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
+typedef struct crl_cost {
+    double alone;
+    double share;
+} crl_cost;
+
+CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
+                                      const crl_launch *launch, int type);
+/* The BLAS's C -= A B, where C is rows x cols. */
+CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, int64_t rows,
+                                       int64_t cols, int64_t depth);
+/* A kernel that is bound by reading and writing this many bytes in all. */
+CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
+/* Scaling a matrix's values and putting them in pivot order, before a factorization. */
+CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, int64_t entries);
+
+#endif
+/* ======== src/schedule/costs.c, continued ======== */
+
+/* Shares of the hardware's rates that kernels reach. */
+#define CRL_PRODUCT_MEMORY_SHARE 0.8
+#define CRL_PANEL_MEMORY_SHARE 0.5
+#define CRL_SCATTER_MEMORY_SHARE 0.37
+#define CRL_TILE_FLOPS_SHARE 0.5 /* in narrow updates, and in any without tensor cores */
+#define CRL_WIDE_TILE_FLOPS_SHARE 0.72
+
+/* Latencies of one thread block. */
+#define CRL_PANEL_PIVOT_LATENCY 0.35e-6
+#define CRL_SMALL_PIVOT_LATENCY 0.9e-6
+#define CRL_SMALL_ROW_LATENCY 0.08e-6 /* for assembling a front and storing it */
+#define CRL_COMPLEX_PIVOT_FACTOR 1.6
+#define CRL_TILE_LATENCY 3.6e-6
+#define CRL_ASSEMBLED_TILE_LATENCY 11.5e-6
+
+/* Filling the device at a kernel's start, and draining it at the end. */
+#define CRL_PRODUCT_RAMP 10e-6
+#define CRL_TRAFFIC_RAMP 2e-6
+
+/* The shared memory of a multiprocessor, and the most small fronts that it holds at once. */
+enum { CRL_MODEL_SHARED_BYTES = 227 * 1024, CRL_MODEL_RESIDENT_FRONTS = 16 };
+
+/* This many thread blocks keep other kernels off a multiprocessor. */
+enum { CRL_BLOCKS_TO_FILL = 2 };
+
+typedef struct crl_kernel_limits {
+    double block_latency;
+    int resident_blocks; /* on a multiprocessor */
+    double arithmetic;   /* this and the next are seconds on the whole device */
+    double traffic;
+} crl_kernel_limits;
+
+static double crl_overlapped(double a, double b) {
+    return sqrt(a * a + b * b);
+}
+
+/* `flops` counts a complex operation as one. */
+static double crl_arithmetic_seconds(const crl_hardware *hardware, int type, double flops) {
+    return (crl_is_complex(type) ? 4 : 1) * flops /
+           (crl_is_single(type) ? hardware->single_flops : hardware->flops);
+}
+
+static double crl_traffic_seconds(const crl_hardware *hardware, int type, double values) {
+    return values * (double)crl_value_bytes(type) / hardware->memory_rate;
+}
+
+/* Other work can use the device during the ramp. */
+static crl_cost crl_ramped_cost(double busy, double ramp) {
+    crl_cost cost = {busy + ramp, busy / (busy + ramp)};
+    return cost;
+}
+
+CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes) {
+    return crl_ramped_cost(bytes / (CRL_PRODUCT_MEMORY_SHARE * hardware->memory_rate),
+                           CRL_TRAFFIC_RAMP);
+}
+
+/* An entry is read once and written twice, and has two indices. */
+CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, int64_t entries) {
+    double bytes = (double)entries * (double)(3 * crl_value_bytes(type) + 2 * sizeof(int32_t));
+    return crl_ramped_cost(bytes / (CRL_SCATTER_MEMORY_SHARE * hardware->memory_rate),
+                           CRL_TRAFFIC_RAMP);
+}
+
+static double crl_padded_flops(int64_t rows, int64_t cols, int64_t depth, int64_t tile) {
+    int64_t entries = CRL_ROUND_UP(rows, tile) * CRL_ROUND_UP(cols, tile);
+    return 2 * (double)entries * (double)depth;
+}
+
+/* Only C's traffic counts: that of A and B hides behind the arithmetic. */
+CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, int64_t rows,
+                                       int64_t cols, int64_t depth) {
+    double arithmetic =
+        crl_arithmetic_seconds(hardware, type, crl_padded_flops(rows, cols, depth, CRL_TILE));
+    double traffic = crl_traffic_seconds(hardware, type, 2 * (double)rows * (double)cols);
+    return crl_ramped_cost(crl_overlapped(arithmetic, traffic / CRL_PRODUCT_MEMORY_SHARE),
+                           CRL_PRODUCT_RAMP);
+}
+
+static double crl_pivot_factor(int type) {
+    return crl_is_complex(type) ? CRL_COMPLEX_PIVOT_FACTOR : 1;
+}
+
+/* Each pivot of a small front costs one flop for each value that the front moves. */
+static void crl_limit_small_launch(const crl_launch *launch, int type, crl_kernel_limits *limits) {
+    int order = CRL_SMALL_ORDER(launch->size_class);
+    double pivots = launch->flops / CRL_MAX(launch->values_moved, 1);
+    int fitting =
+        (int)(CRL_MODEL_SHARED_BYTES / crl_small_front_bytes(order, crl_value_bytes(type)));
+    limits->block_latency =
+        pivots * crl_pivot_factor(type) * CRL_SMALL_PIVOT_LATENCY + order * CRL_SMALL_ROW_LATENCY;
+    limits->resident_blocks = CRL_MAX(CRL_MIN(fitting, CRL_MODEL_RESIDENT_FRONTS), 1);
+}
+
+static void crl_limit_panel_launch(const crl_plan *plan, const crl_launch *launch, int type,
+                                   crl_kernel_limits *limits) {
+    int32_t pivots = 0;
+    for (int32_t t = 0; t < launch->tasks; t++) {
+        pivots = CRL_MAX(pivots, plan->panel_task[launch->first_task + t].pivots);
+    }
+    limits->block_latency = (pivots + 2) * crl_pivot_factor(type) * CRL_PANEL_PIVOT_LATENCY;
+    limits->resident_blocks = type == CARACAL_COMPLEX_DOUBLE ? 2 : 3;
+    limits->traffic /= CRL_PANEL_MEMORY_SHARE;
+}
+
+/* A warp computes a quarter of a tile, or nothing. Tiles that assemble mostly make wide updates. */
+static void crl_limit_update_launch(const crl_hardware *hardware, const crl_plan *plan,
+                                    const crl_launch *launch, int type, crl_kernel_limits *limits) {
+    const crl_update_task *task = &plan->update_task[launch->first_task];
+    double flops = 0;
+    for (int32_t t = 0; t < launch->tasks; t++) {
+        flops += crl_padded_flops(task[t].rows, task[t].cols, task[t].depth, CRL_TILE / 2);
+    }
+    int is_wide = crl_assembles(task) && !crl_is_single(type);
+    limits->block_latency = crl_assembles(task) ? CRL_ASSEMBLED_TILE_LATENCY : CRL_TILE_LATENCY;
+    limits->resident_blocks = type == CARACAL_COMPLEX_DOUBLE ? 2 : 4;
+    limits->arithmetic = crl_arithmetic_seconds(hardware, type, flops) /
+                         (is_wide ? CRL_WIDE_TILE_FLOPS_SHARE : CRL_TILE_FLOPS_SHARE);
+    /* An assembled tile is written but not read. Its latency covers reading the children. */
+    limits->traffic /= crl_assembles(task) ? 2 : CRL_PRODUCT_MEMORY_SHARE;
+}
+
+static crl_cost crl_kernel_cost(const crl_hardware *hardware, const crl_kernel_limits *limits,
+                                int32_t blocks) {
+    double spread = (double)CRL_MAX(blocks, 1) / hardware->multiprocessors;
+    double waves = spread / limits->resident_blocks;
+    double busy = crl_overlapped(limits->arithmetic / CRL_MIN(spread, 1), limits->traffic);
+    crl_cost cost;
+    cost.alone = crl_overlapped(limits->block_latency * CRL_MAX(waves, 1), busy);
+    cost.share = CRL_MIN(spread / CRL_BLOCKS_TO_FILL, 1);
+    return cost;
+}
+
+CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
+                                      const crl_launch *launch, int type) {
+    if (launch->kind == CRL_LAUNCH_GEMM) {
+        const crl_update_task *task = &plan->update_task[launch->first_task];
+        return crl_product_cost(hardware, type, task->rows, task->cols, task->depth);
+    }
+    crl_kernel_limits limits = {0, 1, crl_arithmetic_seconds(hardware, type, launch->flops),
+                                crl_traffic_seconds(hardware, type, launch->values_moved)};
+    if (launch->kind == CRL_LAUNCH_SMALL) {
+        crl_limit_small_launch(launch, type, &limits);
+    } else if (launch->kind == CRL_LAUNCH_PANEL) {
+        crl_limit_panel_launch(plan, launch, type, &limits);
+    } else if (launch->kind == CRL_LAUNCH_UPDATE) {
+        crl_limit_update_launch(hardware, plan, launch, type, &limits);
+    }
+    return crl_kernel_cost(hardware, &limits, launch->blocks);
+}
+
+/* ======== src/schedule/dispatch.c ======== */
+/* List scheduling on the simulator's timeline. A step joins a queue when all that it needs has
+ * ended. Whenever a queue has an idle stream, its step with the most time after it starts there.
+ * Steps are issued in the order in which they start, so none holds up one that could run sooner. */
+/* ======== src/schedule/dispatch.h ======== */
+/* Choosing the order and the streams of a draft's steps. */
+#ifndef CRL_DISPATCH_H
+#define CRL_DISPATCH_H
+
+/* ======== src/schedule/schedule.h ======== */
+/* A schedule: work and copies on one or more devices, as plain data.
+ *
+ * Its maker lists the steps in an order that would be right if they ran one by one, and says what
+ * memory each reads and writes. The waits, the streams and the order of issue follow from that. */
+#ifndef CRL_SCHEDULE_H
+#define CRL_SCHEDULE_H
+
+
+/* Each device has this many buffers, whose meaning is the maker's. */
+enum { CRL_BUFFERS = 8 };
+
+typedef struct crl_address {
+    int32_t device;
+    int32_t buffer;
+    int64_t offset; /* in bytes */
+} crl_address;
+
+enum {
+    CRL_DO_WORK,       /* one of the maker's jobs */
+    CRL_DO_NOTHING,    /* it only gathers waits */
+    CRL_DO_FETCH,      /* copies from a device's buffer in host memory to one in its own */
+    CRL_DO_WRITE_BACK, /* the reverse */
+    CRL_DO_SEND        /* copies to another device */
+};
+
+/* A device's streams: CRL_STREAMS for work, and then these. A send is on its receiver's. */
+enum {
+    CRL_FETCH_STREAM = CRL_STREAMS,
+    CRL_WRITE_BACK_STREAM,
+    CRL_FIRST_RECEIVE_STREAM, /* one for each urgency */
+    CRL_DEVICE_STREAMS = CRL_FIRST_RECEIVE_STREAM + CRL_URGENCIES
+};
+
+typedef struct crl_step {
+    int32_t action;
+    int32_t device; /* of its stream */
+    int32_t job;    /* of work; any other step has its number within the draft here */
+    int32_t urgency;
+    int32_t stream;
+    int32_t first_wait; /* into the schedule's waits: earlier steps that must have ended */
+    int32_t waits;
+    int32_t is_awaited;
+    crl_cost cost;  /* of work */
+    crl_address to; /* these three are a copy's */
+    crl_address from;
+    int64_t bytes;
+} crl_step;
+
+/* Between processes a send is two halves. Each process runs its halves in the schedule's order on
+ * one stream, and a half waits only for those steps that involve its own device. The waits suffice
+ * for that too. */
+typedef struct crl_schedule {
+    int32_t devices;
+    crl_step *step; /* in the order of issue */
+    int64_t steps;
+    int32_t *wait;
+    int64_t waits;
+} crl_schedule;
+
+static inline int crl_step_involves(const crl_step *step, int32_t device) {
+    return step->device == device || (step->action == CRL_DO_SEND && step->from.device == device);
+}
+
+CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedule);
+
+/* ---- Making one. After running out of memory the calls do nothing, and finishing says so. ---- */
+
+typedef struct crl_draft crl_draft;
+
+/* NULL when out of memory, which the other calls accept. */
+CRL_INTERNAL crl_draft *crl_start_draft(const crl_memory *mem, int32_t devices);
+/* These three return the step's number within the draft. A copy reads and writes by itself. */
+CRL_INTERNAL int32_t crl_draft_work(crl_draft *draft, int32_t device, int32_t job, int urgency,
+                                    crl_cost cost);
+CRL_INTERNAL int32_t crl_draft_nothing(crl_draft *draft, int32_t device, int urgency);
+CRL_INTERNAL int32_t crl_draft_copy(crl_draft *draft, int action, crl_address to, crl_address from,
+                                    int64_t bytes, int urgency);
+/* These three are about the step that was added last. Writing includes reading. */
+CRL_INTERNAL void crl_draft_reads(crl_draft *draft, crl_address first, int64_t bytes);
+CRL_INTERNAL void crl_draft_writes(crl_draft *draft, crl_address first, int64_t bytes);
+CRL_INTERNAL void crl_draft_follows(crl_draft *draft, int32_t earlier_step); /* -1 is none */
+/* Chooses streams and an order for that hardware, and frees the draft. The same draft always gives
+ * the same schedule. Free the schedule even after a failure. */
+CRL_INTERNAL caracal_status crl_finish_draft(crl_draft *draft, const crl_hardware *hardware,
+                                             crl_schedule *schedule);
+
+#endif
+/* ======== src/schedule/dispatch.h, continued ======== */
+
+/* Fills `schedule`, which starts as all zeros. */
+CRL_INTERNAL caracal_status crl_dispatch_steps(const crl_memory *mem, const crl_hardware *hardware,
+                                               const crl_schedule *draft, crl_schedule *schedule);
+
+#endif
+/* ======== src/schedule/dispatch.c, continued ======== */
+
+/* ======== src/schedule/timeline.h ======== */
+/* The timeline: steps under way on the modelled hardware. Its user says when each begins, and it
+ * says when they end. Both the scheduler and the simulator run on it. */
+#ifndef CRL_TIMELINE_H
+#define CRL_TIMELINE_H
+
+
+typedef struct crl_activity {
+    const crl_step *step;
+    double start; /* until then it uses nothing */
+    double left;  /* seconds, were it alone */
+    double speed; /* 1 when alone */
+} crl_activity;
+
+/* What is asked of a device at one moment. */
+typedef struct crl_demand {
+    double share;
+    int32_t host_copies;
+    int32_t sends;
+    int32_t receives;
+} crl_demand;
+
+typedef struct crl_timeline {
+    const crl_hardware *hardware;
+    const crl_schedule *schedule;
+    double now;
+    int32_t *pending;        /* for each step, how many things it still waits for */
+    int32_t *first_follower; /* [steps + 1] */
+    int32_t *follower;
+    int32_t *ready; /* steps that wait no longer. The user takes them from here. */
+    int32_t readied;
+    crl_activity *activity; /* by urgency, and then in the order in which they began */
+    int32_t activities;
+    crl_demand *demand; /* for each device */
+} crl_timeline;
+
+/* Close it even after a failure. Every step waits for one crl_timeline_release besides its waits.
+ */
+CRL_INTERNAL caracal_status crl_open_timeline(const crl_memory *mem, const crl_hardware *hardware,
+                                              const crl_schedule *schedule, crl_timeline *timeline);
+CRL_INTERNAL void crl_close_timeline(const crl_memory *mem, crl_timeline *timeline);
+CRL_INTERNAL void crl_timeline_release(crl_timeline *timeline, int32_t step);
+/* The step starts its latency after now, or after `issued` if that is later; this returns when.
+ * A device can have one step under way for each of its streams. */
+CRL_INTERNAL double crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued);
+/* Goes on to the next end of a step, and returns that step; or -1, if none is under way. */
+CRL_INTERNAL int32_t crl_timeline_advance(crl_timeline *timeline);
+
+/* From its beginning to its end, with nothing else under way. */
+CRL_INTERNAL double crl_step_seconds(const crl_hardware *hardware, const crl_step *step);
+
+#endif
+/* ======== src/schedule/dispatch.c, continued ======== */
+/* ======== src/schedule/waits.h ======== */
+/* Writing a schedule step by step, with only the waits that nothing else implies. */
+#ifndef CRL_WAITS_H
+#define CRL_WAITS_H
+
+
+/* The steps that involve one device, which is all that a rank sees. */
+typedef struct crl_viewpoint {
+    crl_clocks clocks;
+    int64_t steps;
+    int32_t *index; /* in the schedule, of each step of the clocks */
+} crl_viewpoint;
+
+/* A step's number in the schedule, and in the clocks of its device and of its sender. */
+typedef struct crl_issued {
+    int32_t index;
+    int32_t on_device;
+    int32_t on_sender;
+} crl_issued;
+
+typedef struct crl_issuer {
+    const crl_schedule *draft;
+    crl_schedule *schedule;
+    crl_issued *issued;       /* for each step of the draft */
+    crl_viewpoint *viewpoint; /* for each device */
+} crl_issuer;
+
+/* Close it even after a failure. */
+CRL_INTERNAL caracal_status crl_open_issuer(const crl_memory *mem, const crl_schedule *draft,
+                                            crl_schedule *schedule, crl_issuer *issuer);
+CRL_INTERNAL void crl_close_issuer(const crl_memory *mem, crl_issuer *issuer);
+/* Appends a step of the draft to the schedule, where all that it waits for must be. `streams` has a
+ * bit for each stream that it may have. Returns the one that it got. */
+CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t drafted, unsigned streams);
+
+#endif
+/* ======== src/schedule/dispatch.c, continued ======== */
+
+/* A queue is a skew heap (Sleator and Tarjan, 1986) of these, one for each step. */
+typedef struct crl_queued {
+    double time_to_end; /* along the longest chain of steps that starts with it */
+    int32_t child[2];
+} crl_queued;
+
+typedef struct crl_stream_state {
+    int32_t queue; /* of the steps for a group of streams, in the first of the group */
+    int32_t is_busy;
+    double share; /* of its step */
+} crl_stream_state;
+
+typedef struct crl_dispatcher {
+    const crl_schedule *draft;
+    crl_timeline timeline;
+    crl_issuer issuer;
+    crl_queued *queued;
+    crl_stream_state *stream; /* device by device */
+} crl_dispatcher;
+
+static int crl_first_stream_for(const crl_step *step) {
+    switch (step->action) {
+    case CRL_DO_FETCH:
+        return CRL_FETCH_STREAM;
+    case CRL_DO_WRITE_BACK:
+        return CRL_WRITE_BACK_STREAM;
+    case CRL_DO_SEND:
+        return CRL_FIRST_RECEIVE_STREAM + step->urgency;
+    default:
+        return step->urgency * CRL_STREAMS_PER_URGENCY;
+    }
+}
+
+static int crl_stream_group_end(int first) {
+    return first + (first < CRL_STREAMS ? CRL_STREAMS_PER_URGENCY : 1);
+}
+
+static crl_stream_state *crl_streams_of(const crl_dispatcher *dispatcher, int32_t device) {
+    return dispatcher->stream + (int64_t)device * CRL_DEVICE_STREAMS;
+}
+
+/* A step that does nothing goes ahead of all others in its queue, since it costs them nothing. */
+static void crl_rank_steps(const crl_hardware *hardware, const crl_schedule *draft,
+                           crl_queued *queued) {
+    for (int64_t s = draft->steps - 1; s >= 0; s--) {
+        const crl_step *step = &draft->step[s];
+        queued[s].time_to_end += crl_step_seconds(hardware, step);
+        for (int32_t w = 0; w < step->waits; w++) {
+            crl_queued *earlier = &queued[draft->wait[step->first_wait + w]];
+            earlier->time_to_end = CRL_MAX(earlier->time_to_end, queued[s].time_to_end);
+        }
+        if (step->action == CRL_DO_NOTHING) {
+            queued[s].time_to_end = DBL_MAX;
+        }
+        crl_fill(queued[s].child, 2, -1);
+    }
+}
+
+static int crl_goes_ahead_of(const crl_queued *queued, int32_t a, int32_t b) {
+    return queued[a].time_to_end != queued[b].time_to_end
+               ? queued[a].time_to_end > queued[b].time_to_end
+               : a < b;
+}
+
+static void crl_merge_queues(crl_queued *queued, int32_t a, int32_t b, int32_t *merged) {
+    while (a >= 0 && b >= 0) {
+        int32_t head = crl_goes_ahead_of(queued, a, b) ? a : b;
+        b = head == a ? b : a;
+        a = queued[head].child[1];
+        queued[head].child[1] = queued[head].child[0];
+        *merged = head;
+        merged = &queued[head].child[0];
+    }
+    *merged = CRL_MAX(a, b);
+}
+
+/* Work is held back while work at least as urgent fills the device. It would gain nothing by
+ * starting, and would keep its place ahead of work that matters more and is ready later. */
+static int crl_has_room_for(const crl_stream_state *stream, const crl_step *step) {
+    double taken = 0;
+    for (int s = 0; s < (step->urgency + 1) * CRL_STREAMS_PER_URGENCY; s++) {
+        taken += stream[s].is_busy ? stream[s].share : 0;
+    }
+    return step->action != CRL_DO_WORK || taken < 1;
+}
+
+/* One bit for each idle stream in a group. */
+static unsigned crl_idle_streams(const crl_stream_state *stream, int first) {
+    unsigned idle = 0;
+    for (int s = first; s < crl_stream_group_end(first); s++) {
+        idle |= stream[s].is_busy ? 0 : 1U << s;
+    }
+    return idle;
+}
+
+/* Starts the step at the head of a group's queue if it can, and returns whether it did. */
+static int crl_start_head(crl_dispatcher *dispatcher, crl_stream_state *stream, int first) {
+    int32_t head = stream[first].queue;
+    const crl_step *step = &dispatcher->draft->step[head];
+    unsigned idle = crl_idle_streams(stream, first);
+    if (!idle || !crl_has_room_for(stream, step)) {
+        return 0;
+    }
+    const int32_t *child = dispatcher->queued[head].child;
+    crl_merge_queues(dispatcher->queued, child[0], child[1], &stream[first].queue);
+    crl_stream_state *chosen = &stream[crl_issue_step(&dispatcher->issuer, head, idle)];
+    chosen->is_busy = 1;
+    chosen->share = step->cost.share;
+    crl_timeline_begin(&dispatcher->timeline, head, 0);
+    return 1;
+}
+
+static void crl_start_queued_steps(crl_dispatcher *dispatcher, int32_t device) {
+    crl_stream_state *stream = crl_streams_of(dispatcher, device);
+    for (int first = 0; first < CRL_DEVICE_STREAMS; first = crl_stream_group_end(first)) {
+        int has_started = 1;
+        while (has_started && stream[first].queue >= 0) {
+            has_started = crl_start_head(dispatcher, stream, first);
+        }
+    }
+}
+
+static void crl_take_ready_steps(crl_dispatcher *dispatcher) {
+    crl_timeline *timeline = &dispatcher->timeline;
+    for (int32_t r = 0; r < timeline->readied; r++) {
+        const crl_step *step = &dispatcher->draft->step[timeline->ready[r]];
+        int32_t *queue =
+            &crl_streams_of(dispatcher, step->device)[crl_first_stream_for(step)].queue;
+        crl_merge_queues(dispatcher->queued, *queue, timeline->ready[r], queue);
+    }
+    for (int32_t r = 0; r < timeline->readied; r++) {
+        crl_start_queued_steps(dispatcher, dispatcher->draft->step[timeline->ready[r]].device);
+    }
+    timeline->readied = 0;
+}
+
+static void crl_run_dispatcher(crl_dispatcher *dispatcher) {
+    const crl_issuer *issuer = &dispatcher->issuer;
+    crl_timeline *timeline = &dispatcher->timeline;
+    for (int32_t s = 0; s < dispatcher->draft->devices * CRL_DEVICE_STREAMS; s++) {
+        dispatcher->stream[s].queue = -1;
+    }
+    for (int32_t s = 0; s < dispatcher->draft->steps; s++) {
+        crl_timeline_release(timeline, s);
+    }
+    crl_take_ready_steps(dispatcher);
+    for (int32_t s = crl_timeline_advance(timeline); s >= 0; s = crl_timeline_advance(timeline)) {
+        const crl_step *ended = &issuer->schedule->step[issuer->issued[s].index];
+        crl_streams_of(dispatcher, ended->device)[ended->stream].is_busy = 0;
+        crl_take_ready_steps(dispatcher);
+        crl_start_queued_steps(dispatcher, ended->device);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_dispatch_steps(const crl_memory *mem, const crl_hardware *hardware,
+                                               const crl_schedule *draft, crl_schedule *schedule) {
+    crl_dispatcher dispatcher;
+    dispatcher.draft = draft;
+    dispatcher.queued = CRL_NEW_ZEROED(mem, crl_queued, draft->steps);
+    dispatcher.stream =
+        CRL_NEW_ZEROED(mem, crl_stream_state, (int64_t)draft->devices * CRL_DEVICE_STREAMS);
+    int has_timeline = crl_open_timeline(mem, hardware, draft, &dispatcher.timeline) == CARACAL_OK;
+    int has_issuer = crl_open_issuer(mem, draft, schedule, &dispatcher.issuer) == CARACAL_OK;
+    int has_room = dispatcher.queued && dispatcher.stream && has_timeline && has_issuer;
+    if (has_room) {
+        crl_rank_steps(hardware, draft, dispatcher.queued);
+        crl_run_dispatcher(&dispatcher);
+    }
+    crl_close_issuer(mem, &dispatcher.issuer);
+    crl_close_timeline(mem, &dispatcher.timeline);
+    crl_free(mem, dispatcher.stream);
+    crl_free(mem, dispatcher.queued);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+/* ======== src/schedule/draft.c ======== */
+/* A draft is a schedule without streams, in which a step waits for all that it conflicts with. */
+/* ======== src/schedule/ledger.h ======== */
+/* The ledger: for every byte of some buffers, the step that wrote it last and those that have read
+ * it since. */
+#ifndef CRL_LEDGER_H
+#define CRL_LEDGER_H
+
+
+/* Bytes with one history. A buffer's extents cover it, and form a search tree. */
+typedef struct crl_extent {
+    int64_t first;
+    int64_t end;
+    int32_t child[2];
+    int32_t writer;  /* these two are -1 for none */
+    int32_t reading; /* the latest */
+} crl_extent;
+
+/* An item in a list of readers. Extents share the tails of their lists. */
+typedef struct crl_reading {
+    int32_t step;
+    int32_t earlier;
+} crl_reading;
+
+/* Hears of a step that the present one conflicts with: maybe many times, and maybe of itself. */
+typedef void crl_conflict_handler(void *context, int32_t step);
+
+typedef struct crl_ledger {
+    const crl_memory *mem;
+    crl_conflict_handler *on_conflict;
+    void *context;
+    int32_t *root; /* for each buffer */
+    crl_extent *extent;
+    int32_t extents;
+    int32_t spare; /* unused extents, linked by child[0] */
+    int64_t extent_room;
+    crl_reading *reading;
+    int32_t readings;
+    int64_t reading_room;
+} crl_ledger;
+
+/* This and crl_ledger_record return whether memory sufficed. Close the ledger either way. */
+CRL_INTERNAL int crl_open_ledger(const crl_memory *mem, int32_t buffers,
+                                 crl_conflict_handler *on_conflict, void *context,
+                                 crl_ledger *ledger);
+CRL_INTERNAL void crl_close_ledger(crl_ledger *ledger);
+/* Records an access to the bytes from `first` to `end`. Steps come in ascending order. */
+CRL_INTERNAL int crl_ledger_record(crl_ledger *ledger, int32_t step, int32_t buffer, int64_t first,
+                                   int64_t end, int writes);
+
+#endif
+/* ======== src/schedule/draft.c, continued ======== */
+
+struct crl_draft {
+    const crl_memory *mem;
+    crl_schedule graph;
+    int64_t step_room;
+    int64_t wait_room;
+    crl_ledger ledger;
+    int has_failed;
+};
+
+static int crl_draft_is_usable(const crl_draft *draft) {
+    return draft && !draft->has_failed;
+}
+
+/* Until the draft is finished, is_awaited is the last step that waits, which keeps out repeats. */
+CRL_INTERNAL void crl_draft_follows(crl_draft *draft, int32_t earlier_step) {
+    if (!crl_draft_is_usable(draft)) {
+        return;
+    }
+    crl_schedule *graph = &draft->graph;
+    int32_t last = (int32_t)graph->steps - 1;
+    if (earlier_step < 0 || earlier_step >= last || graph->step[earlier_step].is_awaited == last) {
+        return;
+    }
+    void *grown = graph->waits == INT32_MAX ? NULL
+                                            : crl_grow(draft->mem, graph->wait, &draft->wait_room,
+                                                       graph->waits + 1, sizeof(int32_t));
+    if (!grown) {
+        draft->has_failed = 1;
+        return;
+    }
+    graph->wait = (int32_t *)grown;
+    graph->wait[graph->waits++] = earlier_step;
+    graph->step[last].waits++;
+    graph->step[earlier_step].is_awaited = last;
+}
+
+static void crl_follow_conflict(void *draft, int32_t step) {
+    crl_draft_follows((crl_draft *)draft, step);
+}
+
+static void crl_draft_accesses(crl_draft *draft, crl_address first, int64_t bytes, int writes) {
+    if (crl_draft_is_usable(draft) &&
+        !crl_ledger_record(&draft->ledger, (int32_t)draft->graph.steps - 1,
+                           first.device * CRL_BUFFERS + first.buffer, first.offset,
+                           first.offset + bytes, writes)) {
+        draft->has_failed = 1;
+    }
+}
+
+CRL_INTERNAL void crl_draft_reads(crl_draft *draft, crl_address first, int64_t bytes) {
+    crl_draft_accesses(draft, first, bytes, 0);
+}
+
+CRL_INTERNAL void crl_draft_writes(crl_draft *draft, crl_address first, int64_t bytes) {
+    crl_draft_accesses(draft, first, bytes, 1);
+}
+
+static crl_step crl_step_of(int action, int32_t device, int urgency) {
+    crl_step step;
+    memset(&step, 0, sizeof step);
+    step.action = action;
+    step.device = device;
+    step.urgency = urgency;
+    return step;
+}
+
+static int32_t crl_add_step(crl_draft *draft, crl_step step) {
+    if (!crl_draft_is_usable(draft)) {
+        return -1;
+    }
+    crl_schedule *graph = &draft->graph;
+    void *grown =
+        crl_grow(draft->mem, graph->step, &draft->step_room, graph->steps + 1, sizeof step);
+    if (!grown) {
+        draft->has_failed = 1;
+        return -1;
+    }
+    step.job = step.action == CRL_DO_WORK ? step.job : (int32_t)graph->steps;
+    step.first_wait = (int32_t)graph->waits;
+    graph->step = (crl_step *)grown;
+    graph->step[graph->steps] = step;
+    return (int32_t)graph->steps++;
+}
+
+CRL_INTERNAL int32_t crl_draft_work(crl_draft *draft, int32_t device, int32_t job, int urgency,
+                                    crl_cost cost) {
+    crl_step step = crl_step_of(CRL_DO_WORK, device, urgency);
+    step.job = job;
+    step.cost = cost;
+    return crl_add_step(draft, step);
+}
+
+CRL_INTERNAL int32_t crl_draft_nothing(crl_draft *draft, int32_t device, int urgency) {
+    return crl_add_step(draft, crl_step_of(CRL_DO_NOTHING, device, urgency));
+}
+
+CRL_INTERNAL int32_t crl_draft_copy(crl_draft *draft, int action, crl_address to, crl_address from,
+                                    int64_t bytes, int urgency) {
+    crl_step step = crl_step_of(action, to.device, urgency);
+    step.to = to;
+    step.from = from;
+    step.bytes = bytes;
+    int32_t index = crl_add_step(draft, step);
+    crl_draft_reads(draft, from, bytes);
+    crl_draft_writes(draft, to, bytes);
+    return index;
+}
+
+CRL_INTERNAL crl_draft *crl_start_draft(const crl_memory *mem, int32_t devices) {
+    crl_draft *draft = CRL_NEW_ZEROED(mem, crl_draft, 1);
+    if (draft) {
+        draft->mem = mem;
+        draft->graph.devices = devices;
+        draft->has_failed = !crl_open_ledger(mem, devices * CRL_BUFFERS, crl_follow_conflict, draft,
+                                             &draft->ledger);
+    }
+    return draft;
+}
+
+CRL_INTERNAL caracal_status crl_finish_draft(crl_draft *draft, const crl_hardware *hardware,
+                                             crl_schedule *schedule) {
+    memset(schedule, 0, sizeof *schedule);
+    if (!draft) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    const crl_memory *mem = draft->mem;
+    crl_close_ledger(&draft->ledger);
+    caracal_status status = draft->has_failed
+                                ? CARACAL_OUT_OF_MEMORY
+                                : crl_dispatch_steps(mem, hardware, &draft->graph, schedule);
+    crl_schedule_free(mem, &draft->graph);
+    crl_free(mem, draft);
+    return status;
+}
+
+CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedule) {
+    crl_free(mem, schedule->step);
+    crl_free(mem, schedule->wait);
+    memset(schedule, 0, sizeof *schedule);
+}
+
+/* ======== src/schedule/hardware.c ======== */
+/* The machines that are modelled. */
+
+/* Measured on an H100 SXM with 80 GB, except for NVLink. */
+CRL_INTERNAL crl_hardware crl_h100(void) {
+    crl_hardware h100;
+    h100.name = "H100";
+    h100.multiprocessors = 132;
+    h100.flops = 55e12;
+    h100.single_flops = 48e12;
+    h100.memory_rate = 2.99e12;
+    h100.host_link_rate = 44e9;
+    h100.host_duplex_rate = 31e9;
+    h100.peer_link_rate = 0.7 * 450e9; /* a cautious share of the published rate */
+    h100.kernel_latency = 2e-6;
+    h100.graph_latency = 0.8e-6;
+    h100.copy_latency = 8e-6; /* cautious too: the slowest to the host took 6 */
+    h100.crowded_latency = 25e-6;
+    h100.issue_time = 8e-6; /* a kernel takes 4, and a call of cuBLAS 12 */
+    return h100;
+}
+
+/* Published rates. Its latencies are taken to be the H100's, except where arithmetic sets them. */
+CRL_INTERNAL crl_hardware crl_rtx_2080_ti(void) {
+    crl_hardware rtx = crl_h100();
+    rtx.name = "RTX 2080 Ti";
+    rtx.multiprocessors = 68;
+    rtx.flops = 0.42e12;
+    rtx.single_flops = 13.4e12;
+    rtx.memory_rate = 616e9;
+    /* PCIe 3.0 x16 joins these cards to the host and to each other. */
+    rtx.host_link_rate = 0.7 * 15.75e9;
+    rtx.host_duplex_rate = 0.7 * rtx.host_link_rate;
+    rtx.peer_link_rate = rtx.host_link_rate;
+    /* Half the time of a thread block that computes a tile of depth 512. */
+    rtx.crowded_latency = CRL_TILE * CRL_TILE * 512.0 / (rtx.flops / rtx.multiprocessors);
+    return rtx;
+}
+
+/* ======== src/schedule/ledger.c ======== */
+/* The extents are kept in splay trees (Sleator and Tarjan, 1985), because a step's accesses tend to
+ * lie near each other and near those of the step before. */
+
+static int crl_extent_holds(const crl_extent *extent, int64_t offset) {
+    return extent->first <= offset && offset < extent->end;
+}
+
+/* Returns the tree's new root: the extent that holds `offset`, which must be in the tree. */
+static int32_t crl_splay(crl_extent *extent, int32_t root, int64_t offset) {
+    int32_t passed[2]; /* the trees of the extents before the offset, and after it */
+    int32_t *hook[2] = {&passed[0], &passed[1]};
+    while (!crl_extent_holds(&extent[root], offset)) {
+        int side = offset >= extent[root].end;
+        int32_t child = extent[root].child[side];
+        if (side ? offset >= extent[child].end : offset < extent[child].first) {
+            extent[root].child[side] = extent[child].child[!side];
+            extent[child].child[!side] = root;
+            root = child;
+        }
+        *hook[!side] = root;
+        hook[!side] = &extent[root].child[side];
+        root = extent[root].child[side];
+    }
+    for (int side = 0; side < 2; side++) {
+        *hook[side] = extent[root].child[side];
+        extent[root].child[side] = passed[side];
+    }
+    return root;
+}
+
+/* Returns -1 when out of memory. */
+static int32_t crl_new_extent(crl_ledger *ledger) {
+    int32_t spare = ledger->spare;
+    if (spare >= 0) {
+        ledger->spare = ledger->extent[spare].child[0];
+        return spare;
+    }
+    void *grown = crl_grow(ledger->mem, ledger->extent, &ledger->extent_room,
+                           (int64_t)ledger->extents + 1, sizeof(crl_extent));
+    if (!grown) {
+        return -1;
+    }
+    ledger->extent = (crl_extent *)grown;
+    return ledger->extents++;
+}
+
+/* Makes the root an extent that starts at `offset`. */
+static int crl_cut_extent(crl_ledger *ledger, int32_t *root, int64_t offset) {
+    int32_t whole = crl_splay(ledger->extent, *root, offset);
+    *root = whole;
+    if (ledger->extent[whole].first == offset) {
+        return 1;
+    }
+    int32_t tail = crl_new_extent(ledger);
+    if (tail < 0) {
+        return 0;
+    }
+    crl_extent *extent = ledger->extent;
+    extent[tail] = extent[whole];
+    extent[tail].first = offset;
+    extent[tail].child[0] = whole;
+    extent[whole].end = offset;
+    extent[whole].child[1] = -1;
+    *root = tail;
+    return 1;
+}
+
+static void crl_report_writer(const crl_ledger *ledger, const crl_extent *extent) {
+    if (extent->writer >= 0) {
+        ledger->on_conflict(ledger->context, extent->writer);
+    }
+}
+
+/* The readers follow the writer, so it is reported only where there are none. */
+static void crl_report_users(const crl_ledger *ledger, const crl_extent *extent) {
+    if (extent->reading < 0) {
+        crl_report_writer(ledger, extent);
+    }
+    for (int32_t r = extent->reading; r >= 0; r = ledger->reading[r].earlier) {
+        ledger->on_conflict(ledger->context, ledger->reading[r].step);
+    }
+}
+
+/* The root takes in the extents up to `end`. */
+static void crl_record_write(crl_ledger *ledger, int32_t step, crl_extent *root, int64_t end) {
+    crl_report_users(ledger, root);
+    while (root->end < end) {
+        int32_t index = crl_splay(ledger->extent, root->child[1], root->end);
+        crl_extent *next = &ledger->extent[index];
+        crl_report_users(ledger, next);
+        root->end = next->end;
+        root->child[1] = next->child[1];
+        next->child[0] = ledger->spare;
+        ledger->spare = index;
+    }
+    root->writer = step;
+    root->reading = -1;
+}
+
+static int crl_add_reader(crl_ledger *ledger, int32_t step, crl_extent *extent) {
+    if (extent->reading >= 0 && ledger->reading[extent->reading].step == step) {
+        return 1;
+    }
+    const crl_reading *last = ledger->readings ? &ledger->reading[ledger->readings - 1] : NULL;
+    if (!last || last->step != step || last->earlier != extent->reading) {
+        void *grown = crl_grow(ledger->mem, ledger->reading, &ledger->reading_room,
+                               (int64_t)ledger->readings + 1, sizeof(crl_reading));
+        if (!grown) {
+            return 0;
+        }
+        crl_reading reading = {step, extent->reading};
+        ledger->reading = (crl_reading *)grown;
+        ledger->reading[ledger->readings++] = reading;
+    }
+    extent->reading = ledger->readings - 1;
+    return 1;
+}
+
+static int crl_record_read(crl_ledger *ledger, int32_t step, int32_t *root, int64_t first,
+                           int64_t end) {
+    for (int64_t offset = first; offset < end; offset = ledger->extent[*root].end) {
+        *root = crl_splay(ledger->extent, *root, offset);
+        crl_report_writer(ledger, &ledger->extent[*root]);
+        if (!crl_add_reader(ledger, step, &ledger->extent[*root])) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+CRL_INTERNAL int crl_ledger_record(crl_ledger *ledger, int32_t step, int32_t buffer, int64_t first,
+                                   int64_t end, int writes) {
+    int32_t *root = &ledger->root[buffer];
+    if (first >= end) {
+        return 1;
+    }
+    if (!crl_cut_extent(ledger, root, end) || !crl_cut_extent(ledger, root, first)) {
+        return 0;
+    }
+    if (!writes) {
+        return crl_record_read(ledger, step, root, first, end);
+    }
+    crl_record_write(ledger, step, &ledger->extent[*root], end);
+    return 1;
+}
+
+CRL_INTERNAL int crl_open_ledger(const crl_memory *mem, int32_t buffers,
+                                 crl_conflict_handler *on_conflict, void *context,
+                                 crl_ledger *ledger) {
+    const crl_extent untouched = {INT64_MIN, INT64_MAX, {-1, -1}, -1, -1};
+    memset(ledger, 0, sizeof *ledger);
+    ledger->mem = mem;
+    ledger->on_conflict = on_conflict;
+    ledger->context = context;
+    ledger->spare = -1;
+    ledger->root = CRL_NEW(mem, int32_t, buffers);
+    ledger->extent = CRL_NEW(mem, crl_extent, buffers);
+    if (!ledger->root || !ledger->extent) {
+        return 0;
+    }
+    ledger->extents = buffers;
+    ledger->extent_room = buffers;
+    for (int32_t b = 0; b < buffers; b++) {
+        ledger->root[b] = b;
+        ledger->extent[b] = untouched;
+    }
+    return 1;
+}
+
+CRL_INTERNAL void crl_close_ledger(crl_ledger *ledger) {
+    crl_free(ledger->mem, ledger->root);
+    crl_free(ledger->mem, ledger->extent);
+    crl_free(ledger->mem, ledger->reading);
+}
+
+/* ======== src/schedule/simulator.c ======== */
+/* A step begins once the host has issued it, its stream is free and its waits are over. */
+/* ======== src/schedule/simulator.h ======== */
+/* Replaying a schedule against a model of the hardware. */
+#ifndef CRL_SIMULATOR_H
+#define CRL_SIMULATOR_H
+
+
+typedef struct crl_prediction {
+    double seconds;
+    double busiest_seconds; /* of work on the device that has the most, were it never idle */
+    int64_t bytes_sent;
+    int64_t bytes_fetched;
+    int64_t bytes_written_back;
+} crl_prediction;
+
+/* `start` and `end` get each step's times, unless they are NULL. */
+CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
+                                         const crl_schedule *schedule, double *start, double *end,
+                                         crl_prediction *prediction);
+/* The same for a plan that one device runs as a graph. */
+CRL_INTERNAL caracal_status crl_simulate_plan(const crl_memory *mem, const crl_hardware *hardware,
+                                              const crl_plan *plan, int type,
+                                              crl_prediction *prediction);
+
+#endif
+/* ======== src/schedule/simulator.c, continued ======== */
+
+
+/* Recording an event, or waiting for one, takes the host this part of a step's time. */
+#define CRL_EVENT_SHARE_OF_ISSUE 0.07
+
+typedef struct crl_replayed {
+    double issued;
+    int32_t next_on_stream; /* or -1 */
+} crl_replayed;
+
+/* `last` has room for every stream. */
+static void crl_issue_all_steps(crl_timeline *timeline, crl_replayed *replayed, int32_t *last) {
+    const crl_schedule *schedule = timeline->schedule;
+    double host_time = 0;
+    crl_fill(last, (int64_t)schedule->devices * CRL_DEVICE_STREAMS, -1);
+    for (int32_t s = 0; s < schedule->steps; s++) {
+        const crl_step *step = &schedule->step[s];
+        int32_t *before = &last[step->device * CRL_DEVICE_STREAMS + step->stream];
+        double calls = (step->action != CRL_DO_NOTHING) +
+                       CRL_EVENT_SHARE_OF_ISSUE * (step->waits + (step->is_awaited != 0));
+        host_time += calls * timeline->hardware->issue_time;
+        replayed[s].issued = host_time;
+        replayed[s].next_on_stream = -1;
+        if (*before < 0) {
+            crl_timeline_release(timeline, s);
+        } else {
+            replayed[*before].next_on_stream = s;
+        }
+        *before = s;
+    }
+}
+
+static void crl_replay_steps(crl_timeline *timeline, const crl_replayed *replayed, double *start,
+                             double *end) {
+    for (int64_t left = timeline->schedule->steps; left > 0; left--) {
+        for (int32_t r = 0; r < timeline->readied; r++) {
+            int32_t s = timeline->ready[r];
+            double started = crl_timeline_begin(timeline, s, replayed[s].issued);
+            if (start) {
+                start[s] = started;
+            }
+        }
+        timeline->readied = 0;
+        int32_t ended = crl_timeline_advance(timeline);
+        if (end) {
+            end[ended] = timeline->now;
+        }
+        if (replayed[ended].next_on_stream >= 0) {
+            crl_timeline_release(timeline, replayed[ended].next_on_stream);
+        }
+    }
+}
+
+/* `busy` has a zero for each device. */
+static void crl_total_steps(const crl_schedule *schedule, double *busy,
+                            crl_prediction *prediction) {
+    for (int64_t s = 0; s < schedule->steps; s++) {
+        const crl_step *step = &schedule->step[s];
+        busy[step->device] += step->cost.alone * step->cost.share;
+        prediction->busiest_seconds = CRL_MAX(prediction->busiest_seconds, busy[step->device]);
+        prediction->bytes_sent += step->action == CRL_DO_SEND ? step->bytes : 0;
+        prediction->bytes_fetched += step->action == CRL_DO_FETCH ? step->bytes : 0;
+        prediction->bytes_written_back += step->action == CRL_DO_WRITE_BACK ? step->bytes : 0;
+    }
+}
+
+CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
+                                         const crl_schedule *schedule, double *start, double *end,
+                                         crl_prediction *prediction) {
+    crl_timeline timeline;
+    caracal_status status = crl_open_timeline(mem, hardware, schedule, &timeline);
+    crl_replayed *replayed = CRL_NEW(mem, crl_replayed, schedule->steps);
+    int32_t *last = CRL_NEW(mem, int32_t, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
+    double *busy = CRL_NEW_ZEROED(mem, double, schedule->devices);
+    memset(prediction, 0, sizeof *prediction);
+    if (status == CARACAL_OK && replayed && last && busy) {
+        crl_issue_all_steps(&timeline, replayed, last);
+        crl_replay_steps(&timeline, replayed, start, end);
+        crl_total_steps(schedule, busy, prediction);
+        prediction->seconds = timeline.now;
+    } else {
+        status = CARACAL_OUT_OF_MEMORY;
+    }
+    crl_free(mem, busy);
+    crl_free(mem, last);
+    crl_free(mem, replayed);
+    crl_close_timeline(mem, &timeline);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_simulate_plan(const crl_memory *mem, const crl_hardware *hardware,
+                                              const crl_plan *plan, int type,
+                                              crl_prediction *prediction) {
+    crl_step *step = CRL_NEW_ZEROED(mem, crl_step, plan->launches);
+    if (!step) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t l = 0; l < plan->launches; l++) {
+        const crl_launch *launch = &plan->launch[l];
+        step[l].action = CRL_DO_WORK;
+        step[l].urgency = launch->urgency;
+        step[l].stream = launch->stream;
+        step[l].first_wait = launch->first_wait;
+        step[l].waits = launch->waits;
+        step[l].cost = crl_launch_cost(hardware, plan, launch, type);
+    }
+    crl_schedule schedule = {1, step, plan->launches, plan->wait, plan->waits};
+    crl_hardware with_graph = *hardware;
+    with_graph.kernel_latency = hardware->graph_latency;
+    with_graph.issue_time = 0;
+    caracal_status status = crl_simulate(mem, &with_graph, &schedule, NULL, NULL, prediction);
+    crl_free(mem, step);
+    return status;
+}
+
+/* ======== src/schedule/timeline.c ======== */
+/* A fluid model. Between two events every step goes at a constant speed. Work takes its share of
+ * what more urgent and earlier work leaves of its device. Sends divide a link evenly. */
+
+static double crl_step_latency(const crl_hardware *hardware, const crl_step *step) {
+    if (step->action == CRL_DO_NOTHING) {
+        return 0;
+    }
+    return step->action == CRL_DO_WORK ? hardware->kernel_latency : hardware->copy_latency;
+}
+
+static double crl_step_alone(const crl_hardware *hardware, const crl_step *step) {
+    if (step->action == CRL_DO_WORK) {
+        return step->cost.alone;
+    }
+    return (double)step->bytes /
+           (step->action == CRL_DO_SEND ? hardware->peer_link_rate : hardware->host_link_rate);
+}
+
+CRL_INTERNAL double crl_step_seconds(const crl_hardware *hardware, const crl_step *step) {
+    return crl_step_latency(hardware, step) + crl_step_alone(hardware, step);
+}
+
+static void crl_list_followers(crl_timeline *timeline) {
+    const crl_schedule *schedule = timeline->schedule;
+    int32_t *first = timeline->first_follower;
+    crl_bucket_starts((int32_t)schedule->steps, (int32_t)schedule->waits, schedule->wait, first);
+    int32_t *next = timeline->ready; /* not yet in use */
+    memcpy(next, first, (size_t)schedule->steps * sizeof *next);
+    for (int32_t s = 0; s < schedule->steps; s++) {
+        const crl_step *step = &schedule->step[s];
+        timeline->pending[s] = step->waits + 1;
+        for (int32_t w = 0; w < step->waits; w++) {
+            timeline->follower[next[schedule->wait[step->first_wait + w]]++] = s;
+        }
+    }
+}
+
+CRL_INTERNAL caracal_status crl_open_timeline(const crl_memory *mem, const crl_hardware *hardware,
+                                              const crl_schedule *schedule,
+                                              crl_timeline *timeline) {
+    memset(timeline, 0, sizeof *timeline);
+    timeline->hardware = hardware;
+    timeline->schedule = schedule;
+    timeline->pending = CRL_NEW(mem, int32_t, schedule->steps);
+    timeline->first_follower = CRL_NEW(mem, int32_t, schedule->steps + 1);
+    timeline->follower = CRL_NEW(mem, int32_t, schedule->waits);
+    timeline->ready = CRL_NEW(mem, int32_t, schedule->steps);
+    timeline->activity =
+        CRL_NEW(mem, crl_activity, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
+    timeline->demand = CRL_NEW(mem, crl_demand, schedule->devices);
+    if (!timeline->pending || !timeline->first_follower || !timeline->follower ||
+        !timeline->ready || !timeline->activity || !timeline->demand) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_list_followers(timeline);
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_close_timeline(const crl_memory *mem, crl_timeline *timeline) {
+    crl_free(mem, timeline->pending);
+    crl_free(mem, timeline->first_follower);
+    crl_free(mem, timeline->follower);
+    crl_free(mem, timeline->ready);
+    crl_free(mem, timeline->activity);
+    crl_free(mem, timeline->demand);
+}
+
+CRL_INTERNAL void crl_timeline_release(crl_timeline *timeline, int32_t step) {
+    if (--timeline->pending[step] == 0) {
+        timeline->ready[timeline->readied++] = step;
+    }
+}
+
+static int crl_is_served_before(const crl_activity *a, const crl_activity *b) {
+    return a->step->urgency != b->step->urgency ? a->step->urgency < b->step->urgency
+                                                : a->start < b->start;
+}
+
+/* Thread blocks are never interrupted, so work must wait until less urgent ones end. */
+static double crl_wait_for_room(const crl_timeline *timeline, const crl_step *step) {
+    double share = 0;
+    double left = 0;
+    for (int32_t a = 0; a < timeline->activities && step->action == CRL_DO_WORK; a++) {
+        const crl_activity *other = &timeline->activity[a];
+        if (other->step->device == step->device && other->step->action == CRL_DO_WORK &&
+            other->step->urgency > step->urgency && other->start <= timeline->now) {
+            share += other->step->cost.share;
+            left += other->left;
+        }
+    }
+    return CRL_MIN(share, 1) * CRL_MIN(left, timeline->hardware->crowded_latency);
+}
+
+CRL_INTERNAL double crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued) {
+    crl_activity begun;
+    begun.step = &timeline->schedule->step[step];
+    begun.start = CRL_MAX(timeline->now, issued) +
+                  crl_step_latency(timeline->hardware, begun.step) +
+                  crl_wait_for_room(timeline, begun.step);
+    begun.left = crl_step_alone(timeline->hardware, begun.step);
+    begun.speed = 0;
+    int32_t place = timeline->activities++;
+    for (; place > 0 && crl_is_served_before(&begun, &timeline->activity[place - 1]); place--) {
+        timeline->activity[place] = timeline->activity[place - 1];
+    }
+    timeline->activity[place] = begun;
+    return begun.start;
+}
+
+static int crl_uses_host_link(const crl_step *step) {
+    return step->action == CRL_DO_FETCH || step->action == CRL_DO_WRITE_BACK;
+}
+
+static void crl_count_copies(crl_timeline *timeline) {
+    memset(timeline->demand, 0, (size_t)timeline->schedule->devices * sizeof(crl_demand));
+    for (int32_t a = 0; a < timeline->activities; a++) {
+        const crl_step *step = timeline->activity[a].step;
+        if (timeline->activity[a].start > timeline->now) {
+            continue;
+        }
+        timeline->demand[step->device].host_copies += crl_uses_host_link(step);
+        if (step->action == CRL_DO_SEND) {
+            timeline->demand[step->from.device].sends++;
+            timeline->demand[step->device].receives++;
+        }
+    }
+}
+
+/* Grants a step what it can have, and returns its speed. A link to the host has one stream each
+ * way, so two copies on it go in opposite directions. */
+static double crl_serve_step(crl_timeline *timeline, const crl_step *step) {
+    crl_demand *own = &timeline->demand[step->device];
+    if (step->action == CRL_DO_SEND) {
+        return 1.0 / CRL_MAX(own->receives, timeline->demand[step->from.device].sends);
+    }
+    if (crl_uses_host_link(step) && own->host_copies > 1) {
+        return timeline->hardware->host_duplex_rate / timeline->hardware->host_link_rate;
+    }
+    if (step->action != CRL_DO_WORK || step->cost.share <= 0) {
+        return 1;
+    }
+    double granted = CRL_MIN(step->cost.share, CRL_MAX(1 - own->share, 0));
+    own->share += step->cost.share;
+    return granted / step->cost.share;
+}
+
+/* Sets the speeds, and returns the activity that starts or ends next. */
+static crl_activity *crl_next_event(crl_timeline *timeline, double *when) {
+    crl_activity *next = NULL;
+    crl_count_copies(timeline);
+    for (int32_t a = 0; a < timeline->activities; a++) {
+        crl_activity *activity = &timeline->activity[a];
+        double event = activity->start;
+        if (activity->start <= timeline->now) {
+            activity->speed = crl_serve_step(timeline, activity->step);
+            event =
+                activity->speed > 0 ? timeline->now + activity->left / activity->speed : DBL_MAX;
+        }
+        if (!next || event < *when) {
+            next = activity;
+            *when = event;
+        }
+    }
+    return next;
+}
+
+static int32_t crl_end_activity(crl_timeline *timeline, crl_activity *ended) {
+    int32_t step = (int32_t)(ended->step - timeline->schedule->step);
+    timeline->activities--;
+    memmove(ended, ended + 1,
+            (size_t)(timeline->activity + timeline->activities - ended) * sizeof *ended);
+    for (int32_t f = timeline->first_follower[step]; f < timeline->first_follower[step + 1]; f++) {
+        crl_timeline_release(timeline, timeline->follower[f]);
+    }
+    return step;
+}
+
+CRL_INTERNAL int32_t crl_timeline_advance(crl_timeline *timeline) {
+    double when = 0;
+    crl_activity *next;
+    while ((next = crl_next_event(timeline, &when)) != NULL) {
+        int is_an_end = next->start <= timeline->now;
+        for (int32_t a = 0; a < timeline->activities; a++) {
+            crl_activity *activity = &timeline->activity[a];
+            activity->left = CRL_MAX(activity->left - activity->speed * (when - timeline->now), 0);
+        }
+        timeline->now = when;
+        if (is_an_end) {
+            return crl_end_activity(timeline, next);
+        }
+    }
+    return -1;
+}
+
+/* ======== src/schedule/waits.c ======== */
+/* Each device has clocks of its own, so a wait is never dropped for a chain that leads through
+ * another device, which a rank would not see. Their lanes are the device's streams, and its sends
+ * to each stream of every device. Those keep their order both in one process and between ranks. */
+
+static int crl_leaves_its_sender(const crl_step *step) {
+    return step->action == CRL_DO_SEND && step->from.device != step->device;
+}
+
+/* Tells the clocks of a device that the step needs an earlier one, if they know that one. */
+static int crl_need_on(crl_issuer *issuer, int32_t device, int32_t earlier) {
+    const crl_step *step = &issuer->draft->step[earlier];
+    const crl_issued *issued = &issuer->issued[earlier];
+    if (!crl_step_involves(step, device)) {
+        return 0;
+    }
+    crl_clocks_need(&issuer->viewpoint[device].clocks,
+                    device == step->device ? issued->on_device : issued->on_sender);
+    return 1;
+}
+
+/* The receiver's clocks are enough even for two sends between the same devices, since a rank keeps
+ * its halves in order. A need that no clocks know stays a wait. */
+static void crl_declare_needs(crl_issuer *issuer, const crl_step *step) {
+    crl_schedule *schedule = issuer->schedule;
+    for (int32_t w = 0; w < step->waits; w++) {
+        int32_t earlier = issuer->draft->wait[step->first_wait + w];
+        if (!crl_need_on(issuer, step->device, earlier) &&
+            !(crl_leaves_its_sender(step) && crl_need_on(issuer, step->from.device, earlier))) {
+            schedule->wait[schedule->waits++] = issuer->issued[earlier].index;
+        }
+    }
+}
+
+/* Best is a stream that the step must follow anyway, since its order then costs nothing; of those
+ * the latest, which saves a wait. Otherwise it is the one used longest ago, which is the likeliest
+ * to be idle where the model errs. */
+static int crl_choose_stream(const crl_clocks *clocks, unsigned streams) {
+    int best = 0;
+    int32_t best_merit = INT32_MIN;
+    for (int s = 0; s < CRL_DEVICE_STREAMS; s++) {
+        if (!(streams >> s & 1)) {
+            continue;
+        }
+        int32_t recency = clocks->last[s] + 1;
+        int32_t merit = crl_clocks_follow_lane(clocks, s) ? recency : -recency;
+        if (merit > best_merit) {
+            best = s;
+            best_merit = merit;
+        }
+    }
+    return best;
+}
+
+/* Adds the schedule's next step to a device's clocks, and returns its number there. */
+static int32_t crl_add_to_viewpoint(crl_schedule *schedule, crl_viewpoint *viewpoint,
+                                    int32_t lane) {
+    int32_t number = viewpoint->clocks.steps;
+    int32_t *wait = schedule->wait + schedule->waits;
+    int32_t waits = crl_clocks_add(&viewpoint->clocks, lane, wait);
+    for (int32_t w = 0; w < waits; w++) {
+        wait[w] = viewpoint->index[wait[w]];
+    }
+    schedule->waits += waits;
+    viewpoint->index[number] = (int32_t)schedule->steps;
+    return number;
+}
+
+CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t drafted, unsigned streams) {
+    crl_schedule *schedule = issuer->schedule;
+    crl_issued *issued = &issuer->issued[drafted];
+    crl_step step = issuer->draft->step[drafted];
+    crl_viewpoint *own = &issuer->viewpoint[step.device];
+    int32_t first_wait = (int32_t)schedule->waits;
+    crl_declare_needs(issuer, &step);
+    step.stream = crl_choose_stream(&own->clocks, streams);
+    issued->on_device = crl_add_to_viewpoint(schedule, own, step.stream);
+    if (crl_leaves_its_sender(&step)) {
+        int32_t lane = CRL_DEVICE_STREAMS + step.device * CRL_URGENCIES + step.urgency;
+        issued->on_sender =
+            crl_add_to_viewpoint(schedule, &issuer->viewpoint[step.from.device], lane);
+    }
+    for (int64_t w = first_wait; w < schedule->waits; w++) {
+        schedule->step[schedule->wait[w]].is_awaited = 1;
+    }
+    step.first_wait = first_wait;
+    step.waits = (int32_t)schedule->waits - first_wait;
+    step.is_awaited = 0;
+    issued->index = (int32_t)schedule->steps++;
+    schedule->step[issued->index] = step;
+    return step.stream;
+}
+
+static caracal_status crl_open_viewpoints(const crl_memory *mem, const crl_schedule *draft,
+                                          crl_viewpoint *viewpoint) {
+    int32_t lanes = CRL_DEVICE_STREAMS + draft->devices * CRL_URGENCIES;
+    for (int64_t s = 0; s < draft->steps; s++) {
+        viewpoint[draft->step[s].device].steps++;
+        viewpoint[draft->step[s].from.device].steps += crl_leaves_its_sender(&draft->step[s]);
+    }
+    for (int32_t d = 0; d < draft->devices; d++) {
+        viewpoint[d].index = CRL_NEW(mem, int32_t, viewpoint[d].steps);
+        if (!viewpoint[d].index ||
+            !crl_open_clocks(mem, lanes, viewpoint[d].steps, &viewpoint[d].clocks)) {
+            return CARACAL_OUT_OF_MEMORY;
+        }
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_open_issuer(const crl_memory *mem, const crl_schedule *draft,
+                                            crl_schedule *schedule, crl_issuer *issuer) {
+    issuer->draft = draft;
+    issuer->schedule = schedule;
+    issuer->issued = CRL_NEW(mem, crl_issued, draft->steps);
+    issuer->viewpoint = CRL_NEW_ZEROED(mem, crl_viewpoint, draft->devices);
+    schedule->devices = draft->devices;
+    schedule->step = CRL_NEW(mem, crl_step, draft->steps);
+    schedule->wait = CRL_NEW(mem, int32_t, draft->waits);
+    if (!issuer->issued || !issuer->viewpoint || !schedule->step || !schedule->wait) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    return crl_open_viewpoints(mem, draft, issuer->viewpoint);
+}
+
+CRL_INTERNAL void crl_close_issuer(const crl_memory *mem, crl_issuer *issuer) {
+    for (int32_t d = 0; issuer->viewpoint && d < issuer->draft->devices; d++) {
+        crl_free(mem, issuer->viewpoint[d].index);
+        crl_close_clocks(mem, &issuer->viewpoint[d].clocks);
+    }
+    crl_free(mem, issuer->viewpoint);
+    crl_free(mem, issuer->issued);
+}
+
+/* ======== src/spread/blocks.c ======== */
+/* Splitting fronts, and grouping the others into coarse blocks: runs of one device's fronts that
+ * fit a chore. A block gets the update matrices of children outside it through an inbox, and leaves
+ * those for parents outside it in an outbox. */
+/* ======== src/spread/spreader.h ======== */
+/* The passes that build a spread plan, in their order, and what they hand to each other.
+ *
+ * A front is either whole, and runs in a coarse block with others as it would in a plain plan; or
+ * it is split into strips, the block columns of its factors and of its update matrix. */
+#ifndef CRL_SPREADER_H
+#define CRL_SPREADER_H
+
+/* ======== src/schedule/grid.h ======== */
+/* Dealing blocks out to a P x Q grid of devices, block-cyclic. Sparse fronts use 1 x Q grids. */
+#ifndef CRL_GRID_H
+#define CRL_GRID_H
+
+
+/* Its devices are numbered by rows, from `first`. */
+typedef struct crl_grid {
+    int32_t rows;
+    int32_t cols;
+    int32_t first;
+} crl_grid;
+
+static inline int32_t crl_grid_owner(const crl_grid *grid, int64_t block_row, int64_t block_col) {
+    return grid->first + (int32_t)(block_row % grid->rows * grid->cols + block_col % grid->cols);
+}
+
+/* One of a matrix's two axes, as a row or a column of the grid sees it. */
+typedef struct crl_cyclic {
+    int32_t block;
+    int32_t parts;
+    int32_t part;
+} crl_cyclic;
+
+/* How many of the indices below `end` the part has. */
+static inline int64_t crl_cyclic_count(crl_cyclic axis, int64_t end) {
+    int64_t round = (int64_t)axis.block * axis.parts;
+    int64_t in_last_round = end % round - (int64_t)axis.block * axis.part;
+    return end / round * axis.block + CRL_MAX(CRL_MIN(in_last_round, axis.block), 0);
+}
+
+/* The index along the whole axis of the part's index `local`. */
+static inline int64_t crl_cyclic_index(crl_cyclic axis, int64_t local) {
+    return (local / axis.block * axis.parts + axis.part) * axis.block + local % axis.block;
+}
+
+/* A panel goes round its row of the grid from one device to the next, so that the next owner has it
+ * first, and no link carries it twice. */
+static inline int32_t crl_grid_right_of(const crl_grid *grid, int32_t device) {
+    int32_t index = device - grid->first;
+    return crl_grid_owner(grid, index / grid->cols, index % grid->cols + 1);
+}
+
+#endif
+/* ======== src/spread/spreader.h, continued ======== */
+/* ======== src/spread/spread.h ======== */
+/* A spread plan: one whose store is shared out among several devices, or between a device and the
+ * host, or both.
+ *
+ * It is a crl_plan with the usual fronts, tasks and launches, which every device gets whole. But
+ * each launch runs on one device, its offsets are into that device's store, and a schedule says
+ * when it runs and what is copied around it. Device 0, the lead, has the matrix and the vectors. */
+#ifndef CRL_SPREAD_H
+#define CRL_SPREAD_H
+
+
+/* A device's buffers while factoring. Its home is the host memory behind its store. */
+enum {
+    CRL_STORE_BUFFER,
+    CRL_HOME_BUFFER,
+    CRL_SCALED_BUFFER,
+    CRL_PIVOT_ROW_BUFFER,
+    CRL_PIVOT_CHANGE_BUFFER,
+    CRL_TINY_PIVOT_BUFFER
+};
+/* And while solving. */
+enum { CRL_R_BUFFER, CRL_Z_BUFFER, CRL_PARCEL_BUFFER };
+
+/* What is read once is not worth fetching, so kernels read it in the home, where it lies. Such an
+ * offset has this added, until crl_locate_home makes it count from the store like any other. */
+#define CRL_AT_HOME ((int64_t)1 << 60)
+
+/* What the cache evicts. The last two are for benchmarks. */
+enum { CRL_EVICT_NEEDED_LAST, CRL_EVICT_LEAST_RECENT, CRL_EVICT_AT_ONCE };
+
+typedef struct crl_spread_request {
+    crl_target target;
+    int32_t type;
+    int32_t devices;
+    int32_t policy;
+    int64_t store_bytes; /* the most on each device, for its store and its narrow vectors */
+} crl_spread_request;
+
+/* One device's part. */
+typedef struct crl_portion {
+    int64_t store_values;
+    int64_t home_values;
+    int64_t factor_values;
+    double flops;
+} crl_portion;
+
+/* Uses of data that an earlier step of the factorization wrote. */
+typedef struct crl_cache_counts {
+    int64_t hits;
+    int64_t misses;
+    int64_t bytes_moved; /* between the devices and the host */
+} crl_cache_counts;
+
+/* Slots that one leg hands to another device. */
+typedef struct crl_handover {
+    int32_t leg;
+    int32_t receiver;
+    int32_t first; /* into the sweeps' handed_slot */
+    int32_t count;
+} crl_handover;
+
+/* A sweep's job is CRL_ERRANDS times the index of a leg or a handover, plus one of these. */
+enum { CRL_SWEEP_FORWARD, CRL_SWEEP_BACKWARD, CRL_PACK_SLOTS, CRL_UNPACK_SLOTS, CRL_ERRANDS };
+
+typedef struct crl_spread {
+    int32_t devices;
+    crl_portion *portion;
+    crl_cache_counts counts;
+    int64_t least_store_bytes; /* set when the request's are too few */
+    crl_schedule factoring;    /* its jobs are the plan's launches */
+
+    /* Sweeps see a split front as a chain of links, one a block column, each the parent of the
+     * one before. Any other front is one link. The sweeps' fronts are these links. */
+    crl_tree links;
+    int32_t *first_link; /* [fronts + 1] */
+    int32_t *device_of_link;
+    crl_leg *leg; /* in an order in which they can go forward */
+    int32_t legs;
+    int32_t *links_by_leg;
+    crl_handover *handover;
+    int32_t handovers;
+    crl_schedule sweeping[2]; /* for narrow vectors, and for wide ones */
+} crl_spread;
+
+/* Of `system` it reads only where the arrowheads start. The same arguments give the same plan, so
+ * every rank can make its own. Free both results even after a failure. */
+CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const crl_tree *tree,
+                                                 const crl_system *system,
+                                                 const crl_spread_request *request, crl_plan *plan,
+                                                 crl_spread *spread);
+CRL_INTERNAL void crl_spread_free(const crl_memory *mem, crl_spread *spread);
+
+/* The busiest device's flops over the mean. It is 1 for a spread that is all zeros. */
+CRL_INTERNAL double crl_flop_imbalance(const crl_spread *spread);
+
+/* Says how many values a device's home lies after its store, once both exist. */
+CRL_INTERNAL void crl_locate_home(crl_plan *plan, const crl_spread *spread, int32_t device,
+                                  int64_t distance);
+
+#endif
+/* ======== src/spread/spreader.h, continued ======== */
+
+/* A growing array. After running out of memory, crl_list_add hands out a spare item. */
+typedef struct crl_list {
+    void *items;
+    int64_t count;
+    int64_t room;
+} crl_list;
+
+/* The unit of caching and of transfer: a strip, a coarse block's factors, or a temporary. */
+typedef struct crl_store_piece {
+    int64_t values;
+    int64_t offset; /* where the factorization leaves it, if it is kept */
+    int32_t device;
+    int32_t is_kept; /* it holds factors */
+} crl_store_piece;
+
+/* A peek reads a piece wherever it is, in the store or at home. */
+enum { CRL_READS, CRL_WRITES, CRL_PEEKS };
+
+typedef struct crl_use {
+    int32_t piece;
+    int32_t how;
+    int32_t chore;
+    int64_t offset; /* the piece's, during that chore */
+} crl_use;
+
+/* The comments list each kind's uses. A piece that is not needed has no values. */
+enum {
+    CRL_CHORE_BLOCK,    /* factors a coarse block: its factors, outbox, arena and inbox */
+    CRL_CHORE_ASSEMBLE, /* a strip, from an inbox */
+    CRL_CHORE_PANELS,   /* factors a strip */
+    CRL_CHORE_SUBTRACT, /* from a strip, the product of an earlier one */
+    CRL_CHORE_GATHER,   /* into an inbox or a parcel, from the pieces of its copies */
+    CRL_CHORE_SEND      /* into a piece, all of one on another device */
+};
+
+/* The unit of work that the cache sees: all of its pieces are at hand while it runs. */
+typedef struct crl_chore {
+    int32_t kind;
+    int32_t urgency;
+    int32_t first_use;
+    int32_t uses;
+    int32_t subject; /* a coarse block, or a front */
+    int32_t strip;
+    int32_t source_strip;
+    int32_t first_part; /* into the copies for a gather, and otherwise into the cuttings */
+    int32_t parts;
+    int64_t landing; /* of a send, within its target */
+} crl_chore;
+
+/* A rectangle of a child's update matrix, packed by columns in an inbox. */
+typedef struct crl_cutting {
+    int32_t child; /* into the tree's children */
+    int32_t side;  /* that it is assembled into */
+    crl_range rows;
+    crl_range cols;
+    int64_t offset;
+} crl_cutting;
+
+/* Columns that a gather packs. Offsets count within the pieces. */
+typedef struct crl_column_copy {
+    int32_t piece;
+    int32_t ld;
+    int32_t rows;
+    int32_t cols;
+    int64_t from;
+    int64_t to;
+} crl_column_copy;
+
+/* A fetch or a write-back that a chore needs first. */
+typedef struct crl_swap {
+    int32_t chore;
+    int32_t action;
+    int32_t piece;
+    int64_t offset;
+    int64_t home;
+} crl_swap;
+
+/* Until its chore is listed, its fronts' offsets count within its pieces. */
+typedef struct crl_block {
+    int32_t device;
+    int32_t first; /* into the plan's sequence */
+    int32_t fronts;
+    int32_t first_level;
+    int32_t levels;
+    int32_t first_piece; /* its factors; the outbox, which has its roots' updates, is the next */
+    int64_t factor_values;
+    int64_t outbox_values;
+    int64_t arena_values;
+} crl_block;
+
+/* Where a front is worked on. */
+typedef struct crl_site {
+    int32_t device;      /* of a whole front; of a shared one's first strip */
+    int32_t block;       /* of a whole front, or -1 */
+    int32_t first_piece; /* of a split one: its strips of factors, then those of its update */
+    int32_t is_shared;   /* its strips are dealt out to all devices */
+    int32_t depth;
+
+} crl_site;
+
+typedef struct crl_spreader {
+    crl_planner planner;
+    const crl_system *system;
+    const crl_spread_request *request;
+    crl_hardware hardware;
+    crl_spread *spread;
+    int failed; /* for lack of memory */
+
+    crl_site *site;
+    uint8_t *is_top; /* fronts with work of several devices below them */
+    int32_t *order;  /* in which the fronts are taken: the top ones last */
+    uint8_t *is_top_link;
+
+    int64_t *by_device;  /* room for any pass */
+    int64_t *first_swap; /* [devices + 1] */
+
+    /* Chores are cut to need about this many values of a store, so that some run while the
+     * pieces of others are copied. */
+    int64_t chore_values;
+    crl_list blocks;
+    crl_list pieces;
+    crl_list chores;
+    crl_list uses;
+    crl_list cuttings;
+    crl_list copies;
+    crl_list swaps;
+    int64_t spare[16];
+} crl_spreader;
+
+/* A zeroed new item at the end. */
+CRL_INTERNAL void *crl_list_add(crl_spreader *spreader, crl_list *list, size_t size);
+#define CRL_LIST_ADD(spreader, list, type)                                                         \
+    ((type *)crl_list_add(spreader, &(spreader)->list, sizeof(type)))
+#define CRL_LIST_AT(spreader, list, type, index) ((type *)(spreader)->list.items + (index))
+
+static inline crl_store_piece *crl_piece_at(const crl_spreader *spreader, int64_t index) {
+    return CRL_LIST_AT(spreader, pieces, crl_store_piece, index);
+}
+
+static inline crl_use *crl_use_of(const crl_spreader *spreader, const crl_chore *chore, int index) {
+    return CRL_LIST_AT(spreader, uses, crl_use, chore->first_use + index);
+}
+
+static inline int crl_is_split(const crl_spreader *spreader, int32_t front) {
+    return spreader->site[front].block < 0;
+}
+
+/* ---- strips.c ---- */
+
+static inline int32_t crl_strips(const crl_front *front) {
+    return crl_block_columns(front) + CRL_CEIL_DIV(front->updates, front->width);
+}
+
+/* The columns of the update matrix in a strip that follows those of the factors. */
+CRL_INTERNAL crl_range crl_update_columns(const crl_front *front, int32_t strip);
+CRL_INTERNAL int64_t crl_strip_values(const crl_front *front, int32_t strip);
+/* A record of the front whose offsets are right for that strip, if its piece is at `offset`. */
+CRL_INTERNAL crl_front crl_strip_view(const crl_front *front, int32_t strip, int64_t offset);
+CRL_INTERNAL int32_t crl_strip_owner(const crl_spreader *spreader, int32_t front, int32_t strip);
+CRL_INTERNAL crl_grid crl_strip_grid(const crl_spreader *spreader);
+
+/* ---- The passes ---- */
+
+/* Gives subtrees to the devices, and finds the top fronts above them. */
+CRL_INTERNAL caracal_status crl_share_out_fronts(crl_spreader *spreader);
+/* Splits the fronts that are shared or too large, and groups the others into coarse blocks. */
+CRL_INTERNAL caracal_status crl_form_blocks(crl_spreader *spreader);
+/* Lists the pieces and the chores. */
+CRL_INTERNAL caracal_status crl_list_chores(crl_spreader *spreader);
+/* Decides where a device's pieces are during each chore. Its chores must fit in `most_values`. */
+CRL_INTERNAL caracal_status crl_plan_cache(crl_spreader *spreader, int32_t device,
+                                           int64_t most_values);
+
+/* No fewer than the rows of the vectors that the links will need, with the fronts split as now. */
+CRL_INTERNAL int64_t crl_bound_vector_rows(const crl_spreader *spreader);
+/* Makes the links, and plans their sweeps. */
+CRL_INTERNAL caracal_status crl_link_strips(crl_spreader *spreader);
+/* Cuts the sweeps into legs, and lists the slots that those hand over. */
+CRL_INTERNAL caracal_status crl_cut_sweeps(crl_spreader *spreader);
+CRL_INTERNAL caracal_status crl_schedule_sweeps(const crl_spreader *spreader);
+/* Turns the chores into launches, and those and the swaps into the factorization's schedule. */
+CRL_INTERNAL caracal_status crl_schedule_factoring(crl_spreader *spreader);
+
+/* ---- chores.c and gathers.c, for each other ---- */
+
+CRL_INTERNAL int32_t crl_add_piece(crl_spreader *spreader, int32_t device, int64_t values,
+                                   int is_kept);
+/* The pointer lasts until the next chore is added. */
+CRL_INTERNAL crl_chore *crl_add_chore(crl_spreader *spreader, int kind, int urgency);
+/* To the chore that was added last. */
+CRL_INTERNAL void crl_add_use(crl_spreader *spreader, int32_t piece, int how);
+CRL_INTERNAL void crl_add_send(crl_spreader *spreader, int32_t to, int64_t landing, int32_t from,
+                               int urgency);
+/* Lists the chores that bring the cuttings from `first` on to a device. Returns their inbox. */
+CRL_INTERNAL int32_t crl_gather_cuttings(crl_spreader *spreader, int64_t first, int32_t device,
+                                         int urgency);
+
+/* ---- For the two schedules ---- */
+
+/* Sends some items of an array to the same place on another device, if it is another. */
+static inline void crl_draft_items(crl_draft *draft, int32_t receiver, int32_t sender, int buffer,
+                                   crl_range items, int64_t item_bytes) {
+    crl_address to = {receiver, buffer, items.first * item_bytes};
+    crl_address from = {sender, buffer, to.offset};
+    if (receiver != sender && items.first < items.end) {
+        crl_draft_copy(draft, CRL_DO_SEND, to, from, (items.end - items.first) * item_bytes,
+                       CRL_URGENT);
+    }
+}
+
+/* Pivots that follow each other on one device. */
+typedef struct crl_pivot_run {
+    int32_t device;
+    crl_range pivots;
+} crl_pivot_run;
+
+/* The longest run that starts at `*link`, which moves past it. It may be empty. */
+CRL_INTERNAL crl_pivot_run crl_next_pivot_run(const crl_spread *spread, int32_t *link);
+
+#endif
+/* ======== src/spread/blocks.c, continued ======== */
+
+/* What a set of whole fronts needs of a store, at the most. */
+typedef struct crl_footprint {
+    int64_t factors;
+    int64_t arena; /* for the update matrices of two levels */
+    int64_t boxes;
+} crl_footprint;
+
+typedef struct crl_grouping {
+    crl_spreader *spreader;
+    int64_t most_temporaries;
+    crl_footprint *subtree; /* below each front */
+    int32_t *first_front;   /* of that subtree */
+    int32_t *leads_to;      /* the root of the largest subtree that fits and starts at a front */
+    int64_t *arena_below;   /* each front, within its block */
+    int32_t *depth;         /* within its block */
+    crl_block open;
+    crl_footprint footprint;
+} crl_grouping;
+
+static int crl_footprint_fits(const crl_grouping *grouping, crl_footprint a, crl_footprint b) {
+    int64_t temporaries = a.arena + a.boxes + b.arena + b.boxes;
+    return temporaries <= grouping->most_temporaries &&
+           a.factors + b.factors + temporaries <= grouping->spreader->chore_values;
+}
+
+static int crl_is_in_open_block(const crl_grouping *grouping, int32_t front) {
+    return grouping->spreader->site[front].block == grouping->spreader->blocks.count;
+}
+
+/* What a front adds to the open block, or else what it needs alone. */
+static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins) {
+    const crl_planner *planner = &grouping->spreader->planner;
+    const crl_front *front = &planner->plan->front[f];
+    /* What comes from another device is unpacked within the inbox. */
+    int copies = grouping->spreader->is_top[f] ? 2 : 1;
+    crl_footprint growth = {CRL_SIDES * front->side_step + 16, 0, crl_update_values(front)};
+    int64_t own = crl_update_values(front);
+    int64_t below = 0;
+    for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
+        int32_t child = planner->tree->child[c];
+        int64_t values = crl_update_values(&planner->plan->front[child]);
+        if (joins && crl_is_in_open_block(grouping, child)) {
+            own += values;
+            below += grouping->arena_below[child];
+            growth.boxes -= values;
+        } else {
+            growth.boxes += copies * values;
+        }
+    }
+    grouping->arena_below[f] = joins ? CRL_MAX(own, below) : below;
+    growth.arena = grouping->arena_below[f] - below;
+    return growth;
+}
+
+/* Also lays the front out, with strips so narrow that a chore can have two and an inbox. */
+static int crl_must_split(crl_grouping *grouping, int32_t f) {
+    const crl_spreader *spreader = grouping->spreader;
+    const crl_planner *planner = &spreader->planner;
+    crl_front *front = &planner->plan->front[f];
+    crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), 0);
+    crl_footprint alone = crl_growth_by(grouping, f, 0);
+    int can_split = crl_size_class(planner, front) == CRL_SMALL_CLASSES && front->pivots > 0;
+    if (!spreader->site[f].is_shared &&
+        (!can_split || alone.factors + alone.boxes <= spreader->chore_values)) {
+        return 0;
+    }
+    int64_t affordable = spreader->chore_values / (2 * CRL_SIDES * (int64_t)front->height);
+    int32_t widest = spreader->site[f].is_shared ? planner->target->block_column_width
+                                                 : crl_usual_width(planner->target, front);
+    widest = (int32_t)CRL_MIN(widest, affordable / CRL_TILE * CRL_TILE);
+    widest = CRL_MAX(widest, (int32_t)CRL_TILE);
+    crl_lay_out_front(planner, front, widest, 0);
+    return 1;
+}
+
+/* Blocks of whole subtrees do not wait for each other, so a block ends before one that it cannot
+ * finish. */
+static void crl_measure_subtrees(crl_grouping *grouping) {
+    const crl_planner *planner = &grouping->spreader->planner;
+    crl_footprint nothing = {0, 0, 0};
+    for (int32_t f = 0; f < planner->tree->count; f++) {
+        const crl_front *front = &planner->plan->front[f];
+        crl_footprint whole = {CRL_SIDES * front->side_step + 16, 0, crl_update_values(front)};
+        int64_t own = whole.boxes;
+        grouping->first_front[f] = f;
+        for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
+            int32_t child = planner->tree->child[c];
+            whole.factors += grouping->subtree[child].factors;
+            whole.arena += grouping->subtree[child].arena;
+            own += grouping->subtree[child].boxes;
+            grouping->first_front[f] =
+                CRL_MIN(grouping->first_front[f], grouping->first_front[child]);
+        }
+        whole.arena = CRL_MAX(whole.arena, own);
+        grouping->subtree[f] = whole;
+        grouping->leads_to[f] = -1;
+        if (!grouping->spreader->is_top[f] && crl_footprint_fits(grouping, whole, nothing)) {
+            grouping->leads_to[grouping->first_front[f]] = f;
+        }
+    }
+}
+
+/* Sorts the open block's part of the sequence into levels, the deepest first. */
+static void crl_level_block(crl_grouping *grouping) {
+    const crl_spreader *spreader = grouping->spreader;
+    crl_plan *plan = spreader->planner.plan;
+    crl_block *block = &grouping->open;
+    const int32_t *member = spreader->order + block->first;
+    for (int32_t i = block->fronts - 1; i >= 0; i--) {
+        int32_t parent = spreader->planner.tree->parent[member[i]];
+        int is_root = parent < 0 || !crl_is_in_open_block(grouping, parent);
+        grouping->depth[member[i]] = is_root ? 0 : grouping->depth[parent] + 1;
+        block->levels = CRL_MAX(block->levels, grouping->depth[member[i]] + 1);
+    }
+    block->first_level = plan->levels;
+    plan->levels += block->levels;
+    crl_level *roots = &plan->level[plan->levels - 1];
+    for (int32_t i = 0; i < block->fronts; i++) {
+        (roots - grouping->depth[member[i]])->fronts++;
+    }
+    int32_t first = block->first;
+    for (crl_level *level = &plan->level[block->first_level]; level <= roots; level++) {
+        level->first = first;
+        first += level->fronts;
+        level->fronts = 0;
+    }
+    for (int32_t i = 0; i < block->fronts; i++) {
+        crl_level *level = roots - grouping->depth[member[i]];
+        plan->sequence[level->first + level->fronts++] = member[i];
+    }
+}
+
+/* Returns the values that a level's update matrices take, when they start at `offset`. */
+static int64_t crl_stack_updates(const crl_plan *plan, const crl_level *level, int64_t offset) {
+    int64_t values = 0;
+    for (int32_t i = 0; i < level->fronts; i++) {
+        crl_front *front = &plan->front[plan->sequence[level->first + i]];
+        front->update = offset + values;
+        values += crl_update_values(front);
+    }
+    return values;
+}
+
+/* Only the next level adds a level's update matrices, so levels take turns at the arena's ends. */
+static void crl_place_block_updates(const crl_plan *plan, crl_block *block) {
+    const crl_level *level = &plan->level[block->first_level];
+    int64_t below = 0;
+    for (int32_t l = 0; l < block->levels - 1; l++) {
+        int64_t values = crl_stack_updates(plan, &level[l], 0);
+        block->arena_values = CRL_MAX(block->arena_values, below + values);
+        below = values;
+    }
+    for (int32_t l = 1; l < block->levels - 1; l += 2) {
+        int64_t values = crl_stack_updates(plan, &level[l], 0);
+        crl_stack_updates(plan, &level[l], block->arena_values - values);
+    }
+    block->outbox_values = crl_stack_updates(plan, &level[block->levels - 1], 0);
+}
+
+/* The next block starts at that place in the order. */
+static void crl_close_block(crl_grouping *grouping, int32_t next) {
+    crl_spreader *spreader = grouping->spreader;
+    if (grouping->open.fronts > 0 && !spreader->failed) {
+        crl_level_block(grouping);
+        crl_place_block_updates(spreader->planner.plan, &grouping->open);
+        *CRL_LIST_ADD(spreader, blocks, crl_block) = grouping->open;
+    }
+    memset(&grouping->open, 0, sizeof grouping->open);
+    memset(&grouping->footprint, 0, sizeof grouping->footprint);
+    grouping->open.first = next;
+}
+
+static void crl_group_front(crl_grouping *grouping, int32_t place) {
+    crl_spreader *spreader = grouping->spreader;
+    const crl_planner *planner = &spreader->planner;
+    int32_t f = spreader->order[place];
+    crl_front *front = &planner->plan->front[f];
+    crl_block *block = &grouping->open;
+    crl_footprint growth = crl_growth_by(grouping, f, 1);
+    int32_t root = grouping->leads_to[f];
+    int starts_top =
+        place > 0 && spreader->is_top[f] != spreader->is_top[spreader->order[place - 1]];
+    if (block->device != spreader->site[f].device || starts_top ||
+        !crl_footprint_fits(grouping, grouping->footprint,
+                            root >= 0 ? grouping->subtree[root] : growth)) {
+        crl_close_block(grouping, place);
+        growth = crl_growth_by(grouping, f, 1);
+    }
+    grouping->footprint.factors += growth.factors;
+    grouping->footprint.arena += growth.arena;
+    grouping->footprint.boxes += growth.boxes;
+    block->device = spreader->site[f].device;
+    block->fronts++;
+    block->factor_values = crl_lay_out_front(
+        planner, front, crl_usual_width(planner->target, front), block->factor_values);
+
+    spreader->site[f].block = (int32_t)spreader->blocks.count;
+}
+
+static void crl_group_fronts(crl_grouping *grouping) {
+    crl_spreader *spreader = grouping->spreader;
+    crl_plan *plan = spreader->planner.plan;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        spreader->site[f].block = crl_must_split(grouping, f) ? -1 : INT32_MAX;
+    }
+    crl_measure_subtrees(grouping);
+    plan->levels = 0;
+    memset(plan->level, 0, (size_t)plan->fronts * sizeof *plan->level);
+    for (int32_t place = 0; place < plan->fronts; place++) {
+        if (crl_is_split(spreader, spreader->order[place])) {
+            plan->sequence[place] = spreader->order[place];
+            crl_close_block(grouping, place + 1);
+        } else {
+            crl_group_front(grouping, place);
+        }
+    }
+    crl_close_block(grouping, plan->fronts);
+    plan->coarse_blocks = (int32_t)spreader->blocks.count;
+}
+
+CRL_INTERNAL caracal_status crl_form_blocks(crl_spreader *spreader) {
+    const crl_planner *planner = &spreader->planner;
+    const crl_memory *mem = planner->mem;
+    int32_t fronts = planner->plan->fronts;
+    crl_grouping grouping;
+    memset(&grouping, 0, sizeof grouping);
+    grouping.spreader = spreader;
+    /* A footprint counts the roots' updates twice, and the widest levels of all subtrees at once.
+     */
+    grouping.most_temporaries = 2 * crl_update_budget(planner, spreader->request->devices);
+    grouping.subtree = CRL_NEW(mem, crl_footprint, fronts);
+    grouping.arena_below = CRL_NEW(mem, int64_t, fronts);
+    grouping.first_front = CRL_NEW(mem, int32_t, 3 * (int64_t)fronts);
+    spreader->failed |= !grouping.subtree || !grouping.arena_below || !grouping.first_front;
+    if (!spreader->failed) {
+        grouping.leads_to = grouping.first_front + fronts;
+        grouping.depth = grouping.leads_to + fronts;
+        crl_group_fronts(&grouping);
+    }
+    crl_free(mem, grouping.subtree);
+    crl_free(mem, grouping.arena_below);
+    crl_free(mem, grouping.first_front);
+    return spreader->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}
+
+/* ======== src/spread/cache.c ======== */
+/* Where one device's pieces are during each chore.
+ *
+ * With room enough, the factors are stacked from the bottom of the store, and the temporaries take
+ * turns in what is left above them. Otherwise the store is a cache of the home. All uses are known,
+ * so it evicts what is needed last (Belady, 1966), and never writes back what the home has already.
+ * A swap waits only for its own data and room, so the schedule runs it well ahead of its chore. */
+
+enum { CRL_NEVER = INT32_MAX };
+/* A piece that takes a dead one's room must wait for that one's last chore. So the latest to die
+ * stay in the store, until their room is the best that there is. */
+enum { CRL_MOST_LINGERING = 512 };
+
+/* How a piece stands at the chore in hand. */
+typedef struct crl_tenant {
+    int64_t offset; /* in the store, or -1 */
+    int64_t home;   /* or -1 */
+    int32_t last_use;
+    int32_t next_use;
+    int32_t final_use;
+    int32_t pinned_by; /* a chore */
+    int32_t has_data;
+    int32_t is_dirty;
+    int32_t is_dead;
+} crl_tenant;
+
+typedef struct crl_span_at_home {
+    int64_t offset;
+    int64_t values;
+} crl_span_at_home;
+
+typedef struct crl_cache {
+    crl_spreader *spreader;
+    int32_t device;
+    int32_t chore;
+    int64_t capacity;
+    int evicts;
+    crl_tenant *tenant; /* by piece */
+    int32_t *next_use;  /* after each use: the next chore with that piece */
+    int64_t *kept_by;   /* values of the factors that have begun by the end of each chore */
+    int32_t *resident;  /* pieces by offset; the factors only if they may be evicted */
+    int32_t residents;
+    int64_t kept;
+    int32_t lingering[CRL_MOST_LINGERING]; /* a ring */
+    int64_t deaths;
+    crl_list vacancies; /* at home */
+    int64_t home_values;
+    crl_cache_counts counts;
+} crl_cache;
+
+static int64_t crl_values_of(const crl_cache *cache, int32_t piece) {
+    return crl_piece_at(cache->spreader, piece)->values;
+}
+
+static int crl_is_own_use(const crl_cache *cache, const crl_use *use) {
+    const crl_store_piece *piece = crl_piece_at(cache->spreader, use->piece);
+    return piece->device == cache->device && piece->values > 0;
+}
+
+/* The gap below the resident at an index, or above the last. */
+static int64_t crl_gap_start(const crl_cache *cache, int32_t index) {
+    int32_t below = index > 0 ? cache->resident[index - 1] : -1;
+    return below < 0 ? 0 : cache->tenant[below].offset + crl_values_of(cache, below);
+}
+
+static int64_t crl_gap_end(const crl_cache *cache, int32_t index) {
+    return index < cache->residents ? cache->tenant[cache->resident[index]].offset
+                                    : cache->capacity;
+}
+
+/* How many residents start below an offset. */
+static int32_t crl_residents_below(const crl_cache *cache, int64_t offset) {
+    int32_t low = 0;
+    for (int32_t high = cache->residents; low < high;) {
+        int32_t middle = (low + high) / 2;
+        if (crl_gap_end(cache, middle) < offset) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static void crl_move_in(crl_cache *cache, int32_t piece, int64_t offset) {
+    int32_t index = crl_residents_below(cache, offset);
+    memmove(cache->resident + index + 1, cache->resident + index,
+            (size_t)(cache->residents++ - index) * sizeof *cache->resident);
+    cache->resident[index] = piece;
+    cache->tenant[piece].offset = offset;
+}
+
+static void crl_move_out(crl_cache *cache, int32_t piece) {
+    int32_t index = crl_residents_below(cache, cache->tenant[piece].offset);
+    memmove(cache->resident + index, cache->resident + index + 1,
+            (size_t)(--cache->residents - index) * sizeof *cache->resident);
+    cache->tenant[piece].offset = -1;
+}
+
+static int64_t crl_find_home(crl_cache *cache, int64_t values) {
+    crl_span_at_home *best = NULL;
+    for (int64_t i = 0; i < cache->vacancies.count; i++) {
+        crl_span_at_home *vacancy = (crl_span_at_home *)cache->vacancies.items + i;
+        if (vacancy->values >= values && (!best || vacancy->values < best->values)) {
+            best = vacancy;
+        }
+    }
+    if (!best) {
+        cache->home_values += values;
+        return cache->home_values - values;
+    }
+    best->values -= values;
+    int64_t home = best->offset + best->values;
+    if (best->values == 0) {
+        *best = ((crl_span_at_home *)cache->vacancies.items)[--cache->vacancies.count];
+    }
+    return home;
+}
+
+static void crl_count_moved(crl_cache *cache, int64_t values) {
+    cache->counts.bytes_moved += values * (int64_t)cache->spreader->request->target.value_bytes;
+}
+
+static void crl_add_swap(crl_cache *cache, int action, int32_t piece) {
+    const crl_tenant *tenant = &cache->tenant[piece];
+    crl_swap swap = {cache->chore, action, piece, tenant->offset, tenant->home};
+    *CRL_LIST_ADD(cache->spreader, swaps, crl_swap) = swap;
+    crl_count_moved(cache, crl_values_of(cache, piece));
+}
+
+static void crl_evict(crl_cache *cache, int32_t piece) {
+    crl_tenant *tenant = &cache->tenant[piece];
+    if (tenant->is_dirty) {
+        if (tenant->home < 0) {
+            tenant->home = crl_find_home(cache, crl_values_of(cache, piece));
+        }
+        crl_add_swap(cache, CRL_DO_WRITE_BACK, piece);
+        tenant->is_dirty = 0;
+    }
+    crl_move_out(cache, piece);
+}
+
+/* The lowest free room from `floor` on, or -1. */
+static int64_t crl_find_gap(const crl_cache *cache, int64_t values, int64_t floor) {
+    for (int32_t i = crl_residents_below(cache, floor); i <= cache->residents; i++) {
+        int64_t start = CRL_MAX(crl_gap_start(cache, i), floor);
+        if (start + values <= crl_gap_end(cache, i)) {
+            return start;
+        }
+    }
+    return -1;
+}
+
+/* The loss from evicting a piece. One that was just used makes the next chore wait for its swap. */
+static double crl_worth_keeping(const crl_cache *cache, int32_t piece) {
+    const crl_tenant *tenant = &cache->tenant[piece];
+    double age = cache->chore - tenant->last_use;
+    if (tenant->is_dead) {
+        return -age - CRL_NEVER;
+    }
+    if (tenant->pinned_by == cache->chore || !cache->evicts) {
+        return DBL_MAX;
+    }
+    if (cache->spreader->request->policy != CRL_EVICT_NEEDED_LAST ||
+        tenant->next_use == CRL_NEVER) {
+        return -age;
+    }
+    return 1.0 / (tenant->next_use - cache->chore + 1) + 1 / ((age + 1) * (age + 1));
+}
+
+/* Evicts the neighbours from `floor` on whose dearest is the cheapest. Returns their room, or -1.
+ */
+static int64_t crl_make_gap(crl_cache *cache, int64_t values, int64_t floor) {
+    double least_loss = DBL_MAX;
+    crl_range victims = {0, 0};
+    int64_t offset = -1;
+    for (int32_t first = CRL_MAX(crl_residents_below(cache, floor) - 1, 0);
+         first < cache->residents; first++) {
+        int64_t start = CRL_MAX(crl_gap_start(cache, first), floor);
+        if (start + values > cache->capacity) {
+            break;
+        }
+        double loss = -DBL_MAX;
+        int32_t end = first;
+        for (; loss < least_loss && crl_gap_end(cache, end) < start + values; end++) {
+            loss = CRL_MAX(loss, crl_worth_keeping(cache, cache->resident[end]));
+        }
+        if (loss < least_loss) {
+            least_loss = loss;
+            victims.first = first;
+            victims.end = end;
+            offset = start;
+        }
+    }
+    for (int32_t i = victims.first; i < victims.end; i++) {
+        crl_evict(cache, cache->resident[victims.first]);
+    }
+    return offset;
+}
+
+static int crl_bring_in(crl_cache *cache, int32_t piece) {
+    crl_tenant *tenant = &cache->tenant[piece];
+    int64_t values = crl_values_of(cache, piece);
+    if (!cache->evicts && crl_piece_at(cache->spreader, piece)->is_kept) {
+        tenant->offset = cache->kept;
+        cache->kept += values;
+        return cache->kept <= cache->capacity;
+    }
+    int64_t floor = cache->evicts ? 0 : cache->kept_by[tenant->final_use];
+    int64_t offset = crl_find_gap(cache, values, floor);
+    offset = offset < 0 ? crl_make_gap(cache, values, floor) : offset;
+    if (offset < 0) {
+        return 0;
+    }
+    crl_move_in(cache, piece, offset);
+    if (tenant->has_data) {
+        crl_add_swap(cache, CRL_DO_FETCH, piece);
+    }
+    return 1;
+}
+
+static int crl_bring_in_all(crl_cache *cache, const crl_chore *chore) {
+    for (int32_t u = 0; u < chore->uses; u++) {
+        const crl_use *use = crl_use_of(cache->spreader, chore, u);
+        if (crl_is_own_use(cache, use) && use->how != CRL_PEEKS &&
+            cache->tenant[use->piece].offset < 0 && !crl_bring_in(cache, use->piece)) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+static void crl_evict_all(crl_cache *cache) {
+    while (cache->residents > 0) {
+        crl_evict(cache, cache->resident[cache->residents - 1]);
+    }
+}
+
+static void crl_pin_pieces(crl_cache *cache, const crl_chore *chore) {
+    for (int32_t u = 0; u < chore->uses; u++) {
+        const crl_use *use = crl_use_of(cache->spreader, chore, u);
+        crl_tenant *tenant = &cache->tenant[use->piece];
+        if (crl_is_own_use(cache, use) && use->how != CRL_PEEKS) {
+            tenant->pinned_by = cache->chore;
+            cache->counts.hits += tenant->has_data && tenant->offset >= 0;
+            cache->counts.misses += tenant->has_data && tenant->offset < 0;
+        }
+    }
+}
+
+static void crl_record_use(crl_cache *cache, const crl_chore *chore, int32_t index) {
+    crl_use *use = crl_use_of(cache->spreader, chore, index);
+    crl_tenant *tenant = &cache->tenant[use->piece];
+    use->offset = tenant->offset >= 0 ? tenant->offset : CRL_AT_HOME + tenant->home;
+    if (use->how == CRL_PEEKS && tenant->offset < 0) {
+        const crl_column_copy *copy =
+            CRL_LIST_AT(cache->spreader, copies, crl_column_copy, chore->first_part + index - 1);
+        cache->counts.misses++;
+        crl_count_moved(cache, (int64_t)copy->rows * copy->cols);
+    }
+    cache->counts.hits += use->how == CRL_PEEKS && tenant->offset >= 0;
+    tenant->has_data |= use->how == CRL_WRITES;
+    tenant->is_dirty |= use->how == CRL_WRITES;
+    tenant->last_use = cache->chore;
+    tenant->next_use = cache->next_use[chore->first_use + index];
+}
+
+static void crl_drop_if_dead(crl_cache *cache, int32_t piece) {
+    crl_tenant *tenant = &cache->tenant[piece];
+    if (tenant->next_use != CRL_NEVER || tenant->is_dead ||
+        crl_piece_at(cache->spreader, piece)->is_kept) {
+        return;
+    }
+    tenant->is_dead = 1;
+    tenant->is_dirty = 0;
+    int32_t *oldest = &cache->lingering[cache->deaths % CRL_MOST_LINGERING];
+    if (cache->deaths++ >= CRL_MOST_LINGERING && cache->tenant[*oldest].offset >= 0) {
+        crl_move_out(cache, *oldest);
+    }
+    *oldest = piece;
+    if (tenant->home >= 0) {
+        crl_span_at_home vacancy = {tenant->home, crl_values_of(cache, piece)};
+        *(crl_span_at_home *)crl_list_add(cache->spreader, &cache->vacancies, sizeof vacancy) =
+            vacancy;
+        tenant->home = -1;
+    }
+}
+
+/* Returns whether its pieces found room. */
+static int crl_serve_chore(crl_cache *cache, const crl_chore *chore) {
+    if (cache->evicts && cache->spreader->request->policy == CRL_EVICT_AT_ONCE) {
+        crl_evict_all(cache);
+    }
+    crl_pin_pieces(cache, chore);
+    int has_room = crl_bring_in_all(cache, chore);
+    if (!has_room && cache->evicts) { /* its own pieces are in each other's way */
+        crl_evict_all(cache);
+        has_room = crl_bring_in_all(cache, chore);
+    }
+    for (int is_done = 0; is_done <= 1 && has_room; is_done++) {
+        for (int32_t u = 0; u < chore->uses; u++) {
+            const crl_use *use = crl_use_of(cache->spreader, chore, u);
+            if (crl_is_own_use(cache, use) && is_done) {
+                crl_drop_if_dead(cache, use->piece);
+            } else if (crl_is_own_use(cache, use)) {
+                crl_record_use(cache, chore, u);
+            }
+        }
+    }
+    return has_room;
+}
+
+static int crl_try_capacity(crl_cache *cache, int64_t capacity, int evicts) {
+    const crl_spreader *spreader = cache->spreader;
+    for (int64_t piece = 0; piece < spreader->pieces.count; piece++) {
+        crl_tenant fresh = {-1, -1, 0, 0, cache->tenant[piece].final_use, -1, 0, 0, 0};
+        cache->tenant[piece] = fresh;
+    }
+    memset(&cache->counts, 0, sizeof cache->counts);
+    cache->capacity = capacity;
+    cache->evicts = evicts;
+    cache->residents = 0;
+    cache->kept = 0;
+    cache->deaths = 0;
+    for (cache->chore = 0; cache->chore < spreader->chores.count; cache->chore++) {
+        if (!crl_serve_chore(cache, CRL_LIST_AT(spreader, chores, crl_chore, cache->chore))) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+static void crl_look_ahead(crl_cache *cache) {
+    const crl_spreader *spreader = cache->spreader;
+    for (int64_t piece = 0; piece < spreader->pieces.count; piece++) {
+        cache->tenant[piece].next_use = CRL_NEVER;
+        cache->tenant[piece].last_use = CRL_NEVER;
+    }
+    /* Going backward, last_use is the chore that was seen last. */
+    for (int64_t u = spreader->uses.count - 1; u >= 0; u--) {
+        const crl_use *use = CRL_LIST_AT(spreader, uses, crl_use, u);
+        crl_tenant *tenant = &cache->tenant[use->piece];
+        if (tenant->last_use == CRL_NEVER) {
+            tenant->final_use = use->chore;
+        }
+        if (tenant->last_use != use->chore) {
+            tenant->next_use = tenant->last_use;
+            tenant->last_use = use->chore;
+        }
+        cache->next_use[u] = tenant->next_use;
+    }
+}
+
+/* Fills kept_by, and returns the most values that are alive at once. Follows crl_look_ahead, which
+ * leaves each piece's first use in last_use. */
+static int64_t crl_measure_peak(crl_cache *cache, int64_t *change) {
+    const crl_spreader *spreader = cache->spreader;
+    for (int64_t p = 0; p < spreader->pieces.count; p++) {
+        const crl_store_piece *piece = crl_piece_at(spreader, p);
+        const crl_tenant *tenant = &cache->tenant[p];
+        if (piece->device == cache->device && piece->is_kept) {
+            cache->kept_by[tenant->last_use] += piece->values;
+        } else if (piece->device == cache->device) {
+            change[tenant->last_use] += piece->values;
+            change[tenant->final_use + 1] -= piece->values;
+        }
+    }
+    int64_t peak = 0;
+    for (int64_t chore = 0; chore < spreader->chores.count; chore++) {
+        peak = CRL_MAX(peak, cache->kept_by[chore] + change[chore]);
+        cache->kept_by[chore + 1] += cache->kept_by[chore];
+        change[chore + 1] += change[chore];
+    }
+    return peak;
+}
+
+static void crl_settle_pieces(const crl_cache *cache) {
+    const crl_spreader *spreader = cache->spreader;
+    crl_spread *spread = spreader->spread;
+    crl_portion *portion = &spread->portion[cache->device];
+    for (int64_t p = 0; p < spreader->pieces.count; p++) {
+        crl_store_piece *piece = crl_piece_at(spreader, p);
+        const crl_tenant *tenant = &cache->tenant[p];
+        if (piece->device == cache->device && piece->is_kept && piece->values > 0) {
+            piece->offset = tenant->offset >= 0 ? tenant->offset : CRL_AT_HOME + tenant->home;
+            portion->factor_values += piece->values;
+        }
+    }
+    portion->store_values = cache->capacity;
+    portion->home_values = cache->home_values;
+    spread->counts.hits += cache->counts.hits;
+    spread->counts.misses += cache->counts.misses;
+    spread->counts.bytes_moved += cache->counts.bytes_moved;
+}
+
+static void crl_fit_pieces(crl_cache *cache, int64_t peak, int64_t most_values) {
+    int fits = 0;
+    for (int64_t capacity = peak; !fits && capacity < most_values;) {
+        capacity = CRL_MIN(capacity + capacity / 32 + 1, most_values);
+        fits = crl_try_capacity(cache, capacity, 0);
+    }
+    if (!fits) {
+        crl_try_capacity(cache, most_values, 1);
+    }
+    crl_settle_pieces(cache);
+}
+
+CRL_INTERNAL caracal_status crl_plan_cache(crl_spreader *spreader, int32_t device,
+                                           int64_t most_values) {
+    const crl_memory *mem = spreader->planner.mem;
+    int64_t moments = spreader->chores.count + 1;
+    crl_cache cache;
+    memset(&cache, 0, sizeof cache);
+    cache.spreader = spreader;
+    cache.device = device;
+    cache.tenant = CRL_NEW_ZEROED(mem, crl_tenant, spreader->pieces.count);
+    cache.next_use = CRL_NEW(mem, int32_t, spreader->uses.count);
+    cache.kept_by = CRL_NEW_ZEROED(mem, int64_t, 2 * moments);
+    cache.resident = CRL_NEW(mem, int32_t, spreader->pieces.count);
+    spreader->failed |= !cache.tenant || !cache.next_use || !cache.kept_by || !cache.resident;
+    if (!spreader->failed) {
+        crl_look_ahead(&cache);
+        crl_fit_pieces(&cache, crl_measure_peak(&cache, cache.kept_by + moments), most_values);
+    }
+    crl_free(mem, cache.tenant);
+    crl_free(mem, cache.next_use);
+    crl_free(mem, cache.kept_by);
+    crl_free(mem, cache.resident);
+    crl_free(mem, cache.vacancies.items);
+    return spreader->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}
+
+/* ======== src/spread/chore_launches.c ======== */
+/* A chore's launches, with the offsets that the cache has given its pieces. */
+/* ======== src/spread/chore_launches.h ======== */
+/* Adding a chore's launches to the plan. */
+#ifndef CRL_CHORE_LAUNCHES_H
+#define CRL_CHORE_LAUNCHES_H
+
+
+typedef struct crl_launcher {
+    crl_spreader *spreader;
+    crl_builder builder;
+    int32_t *scratch; /* [fronts] */
+} crl_launcher;
+
+/* For any chore but a send. The plan's children must have room for one more a cutting. Only the
+ * waits among a coarse block's own launches mean anything. */
+CRL_INTERNAL void crl_launch_chore(crl_launcher *launcher, const crl_chore *chore);
+
+#endif
+/* ======== src/spread/chore_launches.c, continued ======== */
+
+static int64_t crl_offset_of_use(const crl_launcher *launcher, const crl_chore *chore, int index) {
+    return crl_use_of(launcher->spreader, chore, index)->offset;
+}
+
+/* Makes a child's record find the cutting's entries in the inbox, by their rows in the child. */
+static void crl_aim_at_cutting(crl_child *child, const crl_cutting *cutting, int64_t inbox) {
+    child->update_ld = cutting->rows.end - cutting->rows.first;
+    child->update = inbox + cutting->offset - cutting->rows.first -
+                    (int64_t)cutting->cols.first * child->update_ld;
+}
+
+static void crl_move_block_fronts(const crl_launcher *launcher, const crl_chore *chore,
+                                  const crl_block *block) {
+    const crl_planner *planner = &launcher->spreader->planner;
+    crl_plan *plan = planner->plan;
+    int32_t first_root = plan->level[block->first_level + block->levels - 1].first;
+    for (int32_t i = block->first; i < block->first + block->fronts; i++) {
+        crl_front *front = &plan->front[plan->sequence[i]];
+        front->inverse += crl_offset_of_use(launcher, chore, 0);
+        front->panel += crl_offset_of_use(launcher, chore, 0);
+        front->update += crl_offset_of_use(launcher, chore, i >= first_root ? 1 : 2);
+        for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
+            plan->child[c].update = plan->front[planner->tree->child[c]].update;
+        }
+    }
+}
+
+static void crl_launch_block(crl_launcher *launcher, const crl_chore *chore) {
+    const crl_spreader *spreader = launcher->spreader;
+    const crl_block *block = CRL_LIST_AT(spreader, blocks, crl_block, chore->subject);
+    crl_move_block_fronts(launcher, chore, block);
+    for (int32_t i = 0; i < chore->parts; i++) {
+        const crl_cutting *cutting =
+            CRL_LIST_AT(spreader, cuttings, crl_cutting, chore->first_part + i);
+        crl_aim_at_cutting(&spreader->planner.plan->child[cutting->child], cutting,
+                           crl_offset_of_use(launcher, chore, 3));
+    }
+    for (int32_t l = 0; l < block->levels && !launcher->builder.failed; l++) {
+        crl_launch_level(&launcher->builder, block->first_level + l, launcher->scratch);
+    }
+}
+
+/* Adds a child's record for each of the chore's cuttings on a side, and returns their range. */
+static crl_range crl_link_cuttings(const crl_launcher *launcher, const crl_chore *chore, int side) {
+    const crl_spreader *spreader = launcher->spreader;
+    crl_plan *plan = spreader->planner.plan;
+    crl_range children = {(int32_t)plan->children, 0};
+    for (int32_t i = 0; i < chore->parts; i++) {
+        const crl_cutting *cutting =
+            CRL_LIST_AT(spreader, cuttings, crl_cutting, chore->first_part + i);
+        if (cutting->side == side) {
+            crl_child *child = &plan->child[plan->children++];
+            *child = plan->child[cutting->child];
+            crl_aim_at_cutting(child, cutting, crl_offset_of_use(launcher, chore, 1));
+        }
+    }
+    children.end = (int32_t)plan->children;
+    return children;
+}
+
+/* Keeps a task on the whole update matrix to the columns of one strip. */
+static void crl_narrow_to_strip(const crl_front *front, int32_t strip, crl_update_task *task) {
+    crl_range cols = crl_update_columns(front, strip);
+    task->target += (int64_t)cols.first * task->target_ld;
+    task->right += cols.first;
+    task->cols = cols.end - cols.first;
+    task->col_position += cols.first;
+    task->col_cut += cols.first / CRL_TILE;
+}
+
+static void crl_launch_assembly(crl_launcher *launcher, const crl_chore *chore) {
+    const crl_plan *plan = launcher->spreader->planner.plan;
+    const crl_front *front = &plan->front[chore->subject];
+    if (chore->strip < crl_block_columns(front)) {
+        for (int side = 0; side < CRL_SIDES; side++) {
+            crl_range children = crl_link_cuttings(launcher, chore, side);
+            crl_assemble_side(&launcher->builder, chore->subject, chore->strip, side,
+                              children.first, children.end - children.first);
+        }
+        return;
+    }
+    crl_range none = {0, 0};
+    crl_range children = crl_link_cuttings(launcher, chore, CRL_L);
+    crl_update_task task = crl_schur_task(plan, chore->subject, none, 1);
+    crl_narrow_to_strip(front, chore->strip, &task);
+    task.left = 0;
+    task.right = 0;
+    task.first_child = children.first;
+    task.children = children.end - children.first;
+    crl_add_update_task(&launcher->builder, task, CRL_NO_COLUMN, CRL_NO_COLUMN, CRL_L);
+}
+
+static void crl_launch_subtraction(crl_launcher *launcher, const crl_chore *chore,
+                                   const crl_front *source) {
+    const crl_plan *plan = launcher->spreader->planner.plan;
+    const crl_front *front = &plan->front[chore->subject];
+    crl_range done = crl_block_column(front, chore->source_strip);
+    if (chore->strip < crl_block_columns(front)) {
+        crl_range cols = crl_block_column(front, chore->strip);
+        for (int side = 0; side < CRL_SIDES; side++) {
+            crl_update_task task = crl_panel_update_task(plan, chore->subject, side, done, cols);
+            crl_take_operands(source, side, done, cols.first, &task);
+            crl_add_update_task(&launcher->builder, task, chore->source_strip, chore->strip, side);
+        }
+        return;
+    }
+    crl_update_task task = crl_schur_task(plan, chore->subject, done, 0);
+    crl_take_operands(source, CRL_L, done, crl_stored_row(front, front->pivots), &task);
+    crl_narrow_to_strip(front, chore->strip, &task);
+    crl_add_update_task(&launcher->builder, task, chore->source_strip, CRL_NO_COLUMN, CRL_L);
+}
+
+/* While the tasks are made, the front's record is that of the strip that they write. */
+static void crl_launch_strip_chore(crl_launcher *launcher, const crl_chore *chore) {
+    crl_front *front = &launcher->spreader->planner.plan->front[chore->subject];
+    crl_front whole = *front;
+    *front = crl_strip_view(&whole, chore->strip, crl_offset_of_use(launcher, chore, 0));
+    if (chore->kind == CRL_CHORE_PANELS) {
+        crl_launch_panels(&launcher->builder, chore->subject, chore->strip);
+    } else {
+        crl_open_launch(&launcher->builder, CRL_LAUNCH_UPDATE, chore->urgency);
+        if (chore->kind == CRL_CHORE_ASSEMBLE) {
+            crl_launch_assembly(launcher, chore);
+        } else {
+            crl_front source =
+                crl_strip_view(&whole, chore->source_strip, crl_offset_of_use(launcher, chore, 1));
+            crl_launch_subtraction(launcher, chore, &source);
+        }
+        crl_close_launch(&launcher->builder);
+    }
+    *front = whole;
+}
+
+static void crl_launch_gather(crl_launcher *launcher, const crl_chore *chore) {
+    crl_open_launch(&launcher->builder, CRL_LAUNCH_COPY, chore->urgency);
+    for (int32_t i = 0; i < chore->parts; i++) {
+        const crl_column_copy *copy =
+            CRL_LIST_AT(launcher->spreader, copies, crl_column_copy, chore->first_part + i);
+        crl_update_task task;
+        memset(&task, 0, sizeof task);
+        task.target = crl_offset_of_use(launcher, chore, 0) + copy->to;
+        task.left = crl_offset_of_use(launcher, chore, 1 + i) + copy->from;
+        task.target_ld = copy->rows;
+        task.source_ld = copy->ld;
+        task.rows = copy->rows;
+        task.cols = copy->cols;
+        crl_add_copy_task(&launcher->builder, task);
+    }
+    crl_close_launch(&launcher->builder);
+}
+
+CRL_INTERNAL void crl_launch_chore(crl_launcher *launcher, const crl_chore *chore) {
+    /* Twice, so that no launch waits for the ends of a level before. */
+    crl_begin_level(&launcher->builder, launcher->builder.level);
+    crl_begin_level(&launcher->builder, launcher->builder.level);
+    if (chore->kind == CRL_CHORE_BLOCK) {
+        crl_launch_block(launcher, chore);
+    } else if (chore->kind == CRL_CHORE_GATHER) {
+        crl_launch_gather(launcher, chore);
+    } else {
+        crl_launch_strip_chore(launcher, chore);
+    }
+}
+
+/* ======== src/spread/chores.c ======== */
+/* The chores of a factorization, in an order that would be right if they ran one by one. */
+
+/* Keeps every piece aligned for the BLAS. */
+enum { CRL_PIECE_ALIGNMENT = 64 };
+
+CRL_INTERNAL int32_t crl_add_piece(crl_spreader *spreader, int32_t device, int64_t values,
+                                   int is_kept) {
+    crl_store_piece *piece = CRL_LIST_ADD(spreader, pieces, crl_store_piece);
+    piece->values = CRL_ROUND_UP(values, CRL_PIECE_ALIGNMENT);
+    piece->device = device;
+    piece->is_kept = is_kept;
+    return (int32_t)spreader->pieces.count - 1;
+}
+
+CRL_INTERNAL crl_chore *crl_add_chore(crl_spreader *spreader, int kind, int urgency) {
+    crl_chore *chore = CRL_LIST_ADD(spreader, chores, crl_chore);
+    chore->kind = kind;
+    chore->urgency = urgency;
+    chore->first_use = (int32_t)spreader->uses.count;
+    return chore;
+}
+
+CRL_INTERNAL void crl_add_use(crl_spreader *spreader, int32_t piece, int how) {
+    crl_use *use = CRL_LIST_ADD(spreader, uses, crl_use);
+    if (!spreader->failed) {
+        use->piece = piece;
+        use->how = how;
+        use->chore = (int32_t)spreader->chores.count - 1;
+        CRL_LIST_AT(spreader, chores, crl_chore, use->chore)->uses++;
+    }
+}
+
+CRL_INTERNAL void crl_add_send(crl_spreader *spreader, int32_t to, int64_t landing, int32_t from,
+                               int urgency) {
+    crl_add_chore(spreader, CRL_CHORE_SEND, urgency)->landing = landing;
+    crl_add_use(spreader, to, CRL_WRITES);
+    crl_add_use(spreader, from, CRL_READS);
+}
+
+static void crl_add_cutting(crl_spreader *spreader, int32_t child, int side, crl_range rows,
+                            crl_range cols) {
+    if (rows.first < rows.end && cols.first < cols.end) {
+        crl_cutting cutting = {child, side, rows, cols, 0};
+        *CRL_LIST_ADD(spreader, cuttings, crl_cutting) = cutting;
+    }
+}
+
+/* Adds a chore that assembles from the cuttings from `first` on, after those that gather them. */
+static crl_chore *crl_add_assembling_chore(crl_spreader *spreader, int kind, int urgency,
+                                           int64_t first, int32_t device, int32_t *inbox) {
+    *inbox = crl_gather_cuttings(spreader, first, device, urgency);
+    crl_chore *chore = crl_add_chore(spreader, kind, urgency);
+    chore->first_part = (int32_t)first;
+    chore->parts = (int32_t)(spreader->cuttings.count - first);
+    return chore;
+}
+
+static void crl_list_block_chores(crl_spreader *spreader, int32_t index) {
+    const crl_tree *tree = spreader->planner.tree;
+    crl_block *block = CRL_LIST_AT(spreader, blocks, crl_block, index);
+    int64_t first = spreader->cuttings.count;
+    for (int32_t place = block->first; place < block->first + block->fronts; place++) {
+        int32_t f = spreader->order[place];
+        for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
+            crl_range all = {0, crl_tree_updates(tree, tree->child[c])};
+            if (spreader->site[tree->child[c]].block != index) {
+                crl_add_cutting(spreader, c, CRL_L, all, all);
+            }
+        }
+    }
+    int32_t inbox = 0;
+    crl_add_assembling_chore(spreader, CRL_CHORE_BLOCK, CRL_SOON, first, block->device, &inbox)
+        ->subject = index;
+    block->first_piece = crl_add_piece(spreader, block->device, block->factor_values, 1);
+    crl_add_use(spreader, block->first_piece, CRL_WRITES);
+    crl_add_use(spreader, crl_add_piece(spreader, block->device, block->outbox_values, 0),
+                CRL_WRITES);
+    crl_add_use(spreader, crl_add_piece(spreader, block->device, block->arena_values, 0),
+                CRL_WRITES);
+    crl_add_use(spreader, inbox, CRL_READS);
+}
+
+/* The first of a child's rows that stands at this position of its parent, or after it. */
+static int32_t crl_first_row_from(const crl_tree *tree, int32_t child, int32_t position) {
+    const int32_t *positions = tree->position_in_parent + tree->first_row[child];
+    int32_t row = crl_sorted_search(positions, crl_tree_updates(tree, child), position);
+    return row + (positions[row] < position);
+}
+
+/* A strip of factors has its own pivots' rows and all later ones, on both sides. */
+static void crl_cut_children(crl_spreader *spreader, int32_t f, int32_t strip, int side) {
+    const crl_tree *tree = spreader->planner.tree;
+    const crl_front *front = &spreader->planner.plan->front[f];
+    int has_pivots = strip < crl_block_columns(front);
+    crl_range own = has_pivots ? crl_block_column(front, strip) : crl_update_columns(front, strip);
+    int32_t shift = has_pivots ? 0 : front->pivots;
+    for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
+        int32_t child = tree->child[c];
+        crl_range across = {crl_first_row_from(tree, child, shift + own.first),
+                            crl_first_row_from(tree, child, shift + own.end)};
+        crl_range along = {has_pivots ? across.first : crl_first_row_from(tree, child, shift),
+                           crl_tree_updates(tree, child)};
+        if (side == CRL_L) {
+            crl_add_cutting(spreader, c, side, along, across);
+        } else if (has_pivots) {
+            crl_add_cutting(spreader, c, side, across, along);
+        }
+    }
+}
+
+/* How soon a strip is needed, once `done` strips have been factored. */
+static int crl_strip_urgency(const crl_front *front, int32_t strip, int32_t done) {
+    if (strip >= crl_block_columns(front)) {
+        return CRL_WHENEVER;
+    }
+    return strip == done ? CRL_URGENT : CRL_SOON;
+}
+
+static void crl_list_assembly_chores(crl_spreader *spreader, int32_t f, int32_t strip) {
+    int urgency = crl_strip_urgency(&spreader->planner.plan->front[f], strip, 0);
+    int64_t first = spreader->cuttings.count;
+    int32_t inbox = 0;
+    for (int side = 0; side < CRL_SIDES; side++) {
+        crl_cut_children(spreader, f, strip, side);
+    }
+    crl_chore *chore = crl_add_assembling_chore(spreader, CRL_CHORE_ASSEMBLE, urgency, first,
+                                                crl_strip_owner(spreader, f, strip), &inbox);
+    chore->subject = f;
+    chore->strip = strip;
+    crl_add_use(spreader, spreader->site[f].first_piece + strip, CRL_WRITES);
+    crl_add_use(spreader, inbox, CRL_READS);
+}
+
+/* Factors a strip, passes it round the devices that have later ones, and subtracts it from those.
+ * Only the next strip is urgent, so it is factored while the other products still run. */
+static void crl_list_elimination_chores(crl_spreader *spreader, int32_t f, int32_t strip) {
+    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_site *site = &spreader->site[f];
+    crl_grid grid = crl_strip_grid(spreader);
+    int32_t own = site->first_piece + strip;
+    crl_chore *chore = crl_add_chore(spreader, CRL_CHORE_PANELS, CRL_URGENT);
+    chore->subject = f;
+    chore->strip = strip;
+    crl_add_use(spreader, own, CRL_WRITES);
+
+    int32_t owners = site->is_shared ? grid.cols : 1;
+    int32_t first_copy = (int32_t)spreader->pieces.count;
+    int32_t device = crl_strip_owner(spreader, f, strip);
+    for (int32_t hop = 1, from = own; hop < CRL_MIN(owners, crl_strips(front) - strip); hop++) {
+        device = crl_grid_right_of(&grid, device);
+        int32_t copy = crl_add_piece(spreader, device, crl_strip_values(front, strip), 0);
+        crl_add_send(spreader, copy, 0, from, hop == 1 ? CRL_URGENT : CRL_SOON);
+        from = copy;
+    }
+    for (int32_t later = strip + 1; later < crl_strips(front); later++) {
+        int32_t hops = (later - strip) % owners;
+        chore =
+            crl_add_chore(spreader, CRL_CHORE_SUBTRACT, crl_strip_urgency(front, later, strip + 1));
+        chore->subject = f;
+        chore->strip = later;
+        chore->source_strip = strip;
+        crl_add_use(spreader, site->first_piece + later, CRL_WRITES);
+        crl_add_use(spreader, hops == 0 ? own : first_copy + hops - 1, CRL_READS);
+    }
+}
+
+static void crl_add_strips(crl_spreader *spreader, int32_t f) {
+    const crl_front *front = &spreader->planner.plan->front[f];
+    spreader->site[f].first_piece = (int32_t)spreader->pieces.count;
+    for (int32_t strip = 0; strip < crl_strips(front); strip++) {
+        crl_add_piece(spreader, crl_strip_owner(spreader, f, strip), crl_strip_values(front, strip),
+                      strip < crl_block_columns(front));
+    }
+}
+
+/* Split fronts that advance together, so that one's products hide another's panels. */
+static void crl_list_wave_chores(crl_spreader *spreader, const int32_t *wave, int32_t fronts) {
+    const crl_front *front = spreader->planner.plan->front;
+    int32_t most_strips = 0;
+    for (int32_t i = 0; i < fronts; i++) {
+        crl_add_strips(spreader, wave[i]);
+        most_strips = CRL_MAX(most_strips, crl_strips(&front[wave[i]]));
+    }
+    for (int eliminates = 0; eliminates <= 1; eliminates++) {
+        for (int32_t strip = 0; strip < most_strips; strip++) {
+            for (int32_t i = 0; i < fronts && !spreader->failed; i++) {
+                if (!eliminates && strip < crl_strips(&front[wave[i]])) {
+                    crl_list_assembly_chores(spreader, wave[i], strip);
+                } else if (eliminates && strip < crl_block_columns(&front[wave[i]])) {
+                    crl_list_elimination_chores(spreader, wave[i], strip);
+                }
+            }
+        }
+    }
+}
+
+/* How many fronts from that place on make a wave: shared ones of one depth, while the stores can
+ * hold them all. */
+static int32_t crl_wave_size(const crl_spreader *spreader, int32_t place) {
+    const crl_plan *plan = spreader->planner.plan;
+    const crl_site *first = &spreader->site[spreader->order[place]];
+    int64_t values = 0;
+    int32_t fronts = 0;
+    for (; place + fronts < plan->fronts; fronts++) {
+        int32_t f = spreader->order[place + fronts];
+        values += (int64_t)plan->front[f].height * plan->front[f].height;
+        if (!spreader->site[f].is_shared || spreader->site[f].depth != first->depth ||
+            values / spreader->request->devices > spreader->chore_values) {
+            break;
+        }
+    }
+    return CRL_MAX(fronts, 1);
+}
+
+CRL_INTERNAL caracal_status crl_list_chores(crl_spreader *spreader) {
+    for (int32_t place = 0; place < spreader->planner.plan->fronts && !spreader->failed;) {
+        int32_t block = spreader->site[spreader->order[place]].block;
+        if (block >= 0) {
+            crl_list_block_chores(spreader, block);
+            place += CRL_LIST_AT(spreader, blocks, crl_block, block)->fronts;
+        } else {
+            int32_t fronts = crl_wave_size(spreader, place);
+            crl_list_wave_chores(spreader, spreader->order + place, fronts);
+            place += fronts;
+        }
+    }
+    return spreader->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}
+
+/* ======== src/spread/factoring.c ======== */
+/* The schedule of a factorization: the lead sends each device its own entries of A; the chores run,
+ * each after its swaps; and the lead gets back what the pivoting did. */
+
+typedef struct crl_drafter {
+    crl_launcher launcher;
+    crl_spreader *spreader;
+    crl_draft *draft;
+    int64_t value_bytes;
+} crl_drafter;
+
+static crl_address crl_address_in_store(const crl_drafter *drafter, int32_t device,
+                                        int64_t offset) {
+    int is_at_home = offset >= CRL_AT_HOME / 2;
+    crl_address address = {device, is_at_home ? CRL_HOME_BUFFER : CRL_STORE_BUFFER,
+                           (is_at_home ? offset - CRL_AT_HOME : offset) * drafter->value_bytes};
+    return address;
+}
+
+static crl_address crl_address_of_use(const crl_drafter *drafter, const crl_use *use) {
+    return crl_address_in_store(drafter, crl_piece_at(drafter->spreader, use->piece)->device,
+                                use->offset);
+}
+
+static int64_t crl_piece_bytes(const crl_drafter *drafter, int32_t piece) {
+    return crl_piece_at(drafter->spreader, piece)->values * drafter->value_bytes;
+}
+
+static void crl_declare_uses(const crl_drafter *drafter, const crl_chore *chore) {
+    for (int32_t u = 0; u < chore->uses; u++) {
+        const crl_use *use = crl_use_of(drafter->spreader, chore, u);
+        int64_t bytes = crl_piece_bytes(drafter, use->piece);
+        if (bytes > 0 && use->how == CRL_WRITES) {
+            crl_draft_writes(drafter->draft, crl_address_of_use(drafter, use), bytes);
+        } else if (bytes > 0) {
+            crl_draft_reads(drafter->draft, crl_address_of_use(drafter, use), bytes);
+        }
+    }
+}
+
+static crl_cost crl_cost_of_copies(const crl_drafter *drafter, const crl_launch *launch) {
+    const crl_spreader *spreader = drafter->spreader;
+    const crl_update_task *task = &spreader->planner.plan->update_task[launch->first_task];
+    double from_home = 0;
+    for (int32_t t = 0; t < launch->tasks; t++) {
+        from_home += task[t].left >= CRL_AT_HOME / 2 ? (double)task[t].rows * task[t].cols : 0;
+    }
+    crl_cost cost =
+        crl_traffic_cost(&spreader->hardware, launch->values_moved * (double)drafter->value_bytes);
+    cost.alone += from_home * (double)drafter->value_bytes / spreader->hardware.host_link_rate;
+    return cost;
+}
+
+static int32_t crl_draft_launch(const crl_drafter *drafter, int32_t device, int64_t index) {
+    const crl_spreader *spreader = drafter->spreader;
+    const crl_plan *plan = spreader->planner.plan;
+    const crl_launch *launch = &plan->launch[index];
+    crl_cost cost =
+        launch->kind == CRL_LAUNCH_COPY
+            ? crl_cost_of_copies(drafter, launch)
+            : crl_launch_cost(&spreader->hardware, plan, launch, spreader->request->type);
+    spreader->spread->portion[device].flops += launch->flops;
+    return crl_draft_work(drafter->draft, device, (int32_t)index, launch->urgency, cost);
+}
+
+/* A block's launches keep their own waits, between two steps that stand for its pieces. */
+static void crl_draft_block(const crl_drafter *drafter, const crl_chore *chore, int32_t device,
+                            int64_t first) {
+    const crl_plan *plan = drafter->spreader->planner.plan;
+    int32_t start = crl_draft_nothing(drafter->draft, device, chore->urgency);
+    crl_declare_uses(drafter, chore);
+    for (int64_t l = first; l < plan->launches; l++) {
+        const crl_launch *launch = &plan->launch[l];
+        crl_draft_launch(drafter, device, l);
+        if (launch->waits == 0) {
+            crl_draft_follows(drafter->draft, start);
+        }
+        for (int32_t w = launch->first_wait; w < launch->first_wait + launch->waits; w++) {
+            crl_draft_follows(drafter->draft, start + 1 + (int32_t)(plan->wait[w] - first));
+        }
+    }
+    crl_draft_nothing(drafter->draft, device, chore->urgency);
+    crl_declare_uses(drafter, chore);
+    for (int64_t l = drafter->launcher.builder.level_start; l < plan->launches; l++) {
+        crl_draft_follows(drafter->draft, start + 1 + (int32_t)(l - first));
+    }
+}
+
+static void crl_draft_chore(crl_drafter *drafter, const crl_chore *chore) {
+    const crl_plan *plan = drafter->spreader->planner.plan;
+    crl_address target = crl_address_of_use(drafter, crl_use_of(drafter->spreader, chore, 0));
+    if (chore->kind == CRL_CHORE_SEND) {
+        const crl_use *source = crl_use_of(drafter->spreader, chore, 1);
+        target.offset += chore->landing * drafter->value_bytes;
+        crl_draft_copy(drafter->draft, CRL_DO_SEND, target, crl_address_of_use(drafter, source),
+                       crl_piece_bytes(drafter, source->piece), chore->urgency);
+        return;
+    }
+    int64_t first = plan->launches;
+    crl_launch_chore(&drafter->launcher, chore);
+    if (chore->kind == CRL_CHORE_BLOCK) {
+        crl_draft_block(drafter, chore, target.device, first);
+        return;
+    }
+    for (int64_t l = first; l < plan->launches; l++) {
+        crl_draft_launch(drafter, target.device, l);
+        crl_declare_uses(drafter, chore);
+    }
+}
+
+static void crl_draft_swap(const crl_drafter *drafter, const crl_swap *swap) {
+    int32_t device = crl_piece_at(drafter->spreader, swap->piece)->device;
+    crl_address store = crl_address_in_store(drafter, device, swap->offset);
+    crl_address home = crl_address_in_store(drafter, device, CRL_AT_HOME + swap->home);
+    int fetches = swap->action == CRL_DO_FETCH;
+    crl_draft_copy(drafter->draft, swap->action, fetches ? store : home, fetches ? home : store,
+                   crl_piece_bytes(drafter, swap->piece), CRL_SOON);
+}
+
+/* Each device's swaps follow each other in the list. `next` has room for a number a device. */
+static void crl_draft_chores(crl_drafter *drafter, int64_t *next) {
+    const crl_spreader *spreader = drafter->spreader;
+    const crl_swap *swap = CRL_LIST_AT(spreader, swaps, crl_swap, 0);
+    int32_t devices = spreader->request->devices;
+    memcpy(next, spreader->first_swap, (size_t)devices * sizeof *next);
+    for (int32_t c = 0; c < spreader->chores.count && !drafter->launcher.builder.failed; c++) {
+        for (int32_t d = 0; d < devices; d++) {
+            for (; next[d] < spreader->first_swap[d + 1] && swap[next[d]].chore == c; next[d]++) {
+                crl_draft_swap(drafter, &swap[next[d]]);
+            }
+        }
+        crl_draft_chore(drafter, CRL_LIST_AT(spreader, chores, crl_chore, c));
+    }
+}
+
+/* Launches do not declare the arrays beside the store, so a step for all of them does. */
+static void crl_draft_fences(const crl_drafter *drafter) {
+    for (int32_t device = 0; device < drafter->spreader->request->devices; device++) {
+        crl_draft_nothing(drafter->draft, device, CRL_URGENT);
+        for (int32_t buffer = 0; buffer <= CRL_TINY_PIVOT_BUFFER; buffer++) {
+            crl_address all = {device, buffer, 0};
+            int is_input = buffer == CRL_SCALED_BUFFER || buffer == CRL_TINY_PIVOT_BUFFER;
+            (is_input ? crl_draft_reads : crl_draft_writes)(drafter->draft, all, CRL_AT_HOME);
+        }
+    }
+}
+
+static void crl_draft_inputs(const crl_drafter *drafter) {
+    const crl_spread *spread = drafter->spreader->spread;
+    const crl_system *system = drafter->spreader->system;
+    crl_range one = {0, 1};
+    for (int32_t device = 1; device < spread->devices; device++) {
+        crl_draft_items(drafter->draft, device, 0, CRL_TINY_PIVOT_BUFFER, one, sizeof(double));
+    }
+    for (int32_t link = 0; link < spread->links.count;) {
+        crl_pivot_run run = crl_next_pivot_run(spread, &link);
+        for (int side = 0; side < CRL_SIDES; side++) {
+            const int32_t *start = system->arrowheads.start + (int64_t)side * system->n;
+            crl_range entries = {start[run.pivots.first], start[run.pivots.end]};
+            crl_draft_items(drafter->draft, run.device, 0, CRL_SCALED_BUFFER, entries,
+                            drafter->value_bytes);
+        }
+    }
+}
+
+static void crl_draft_outputs(const crl_drafter *drafter) {
+    const crl_spread *spread = drafter->spreader->spread;
+    for (int32_t link = 0; link < spread->links.count;) {
+        crl_pivot_run run = crl_next_pivot_run(spread, &link);
+        crl_draft_items(drafter->draft, 0, run.device, CRL_PIVOT_ROW_BUFFER, run.pivots,
+                        sizeof(int32_t));
+        crl_draft_items(drafter->draft, 0, run.device, CRL_PIVOT_CHANGE_BUFFER, run.pivots,
+                        drafter->value_bytes);
+    }
+}
+
+/* The schedule has the waits now. A launch's stream still picks its workspace. */
+static void crl_adopt_streams(const crl_schedule *schedule, crl_plan *plan) {
+    for (int64_t i = 0; i < schedule->steps; i++) {
+        const crl_step *step = &schedule->step[i];
+        if (step->action == CRL_DO_WORK) {
+            crl_launch *launch = &plan->launch[step->job];
+            launch->stream = step->stream;
+            launch->waits = 0;
+            launch->is_awaited = 0;
+        }
+    }
+}
+
+static caracal_status crl_make_room_for_cuttings(const crl_spreader *spreader) {
+    crl_plan *plan = spreader->planner.plan;
+    int64_t room = plan->children;
+    void *grown = crl_grow(spreader->planner.mem, plan->child, &room,
+                           plan->children + spreader->cuttings.count, sizeof *plan->child);
+    plan->child = grown ? (crl_child *)grown : plan->child;
+    return grown ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+CRL_INTERNAL caracal_status crl_schedule_factoring(crl_spreader *spreader) {
+    const crl_memory *mem = spreader->planner.mem;
+    crl_schedule *schedule = &spreader->spread->factoring;
+    CRL_TRY(crl_make_room_for_cuttings(spreader));
+    crl_drafter drafter;
+    drafter.spreader = spreader;
+    drafter.value_bytes = (int64_t)spreader->request->target.value_bytes;
+    drafter.draft = crl_start_draft(mem, spreader->request->devices);
+    drafter.launcher.spreader = spreader;
+    drafter.launcher.scratch = CRL_NEW(mem, int32_t, spreader->planner.plan->fronts);
+    crl_builder_start(&spreader->planner, &drafter.launcher.builder);
+    drafter.launcher.builder.failed |= !drafter.launcher.scratch;
+
+    crl_draft_inputs(&drafter);
+    crl_draft_fences(&drafter);
+    crl_draft_chores(&drafter, spreader->by_device);
+    crl_draft_fences(&drafter);
+    crl_draft_outputs(&drafter);
+
+    crl_free(mem, drafter.launcher.scratch);
+    caracal_status built = crl_builder_finish(&drafter.launcher.builder);
+    CRL_TRY(crl_finish_draft(drafter.draft, &spreader->hardware, schedule));
+    crl_adopt_streams(schedule, spreader->planner.plan);
+    return built;
+}
+
+/* ======== src/spread/gathers.c ======== */
+/* Bringing cuttings of update matrices to the device that assembles them.
+ *
+ * Each other device packs its columns of them into one parcel. The parcels land in the inbox, after
+ * the cuttings' own room, and one last gather fills that from them and from the device's own
+ * pieces. Over all strips of a front, this is an all-to-all exchange. */
+
+/* The cutting's columns from `col` on that lie in one piece. */
+static crl_column_copy crl_find_columns(const crl_spreader *spreader, const crl_cutting *cutting,
+                                        int32_t col) {
+    int32_t f = spreader->planner.tree->child[cutting->child];
+    const crl_front *child = &spreader->planner.plan->front[f];
+    const crl_site *site = &spreader->site[f];
+    crl_column_copy copy;
+    copy.ld = child->update_ld;
+    copy.rows = cutting->rows.end - cutting->rows.first;
+    copy.from = cutting->rows.first + (int64_t)col * copy.ld;
+    copy.to = cutting->offset + (int64_t)(col - cutting->cols.first) * copy.rows;
+    if (crl_is_split(spreader, f)) {
+        int32_t strip = crl_block_columns(child) + col / child->width;
+        copy.piece = site->first_piece + strip;
+        copy.cols = CRL_MIN(cutting->cols.end, crl_update_columns(child, strip).end) - col;
+        copy.from += crl_strip_view(child, strip, 0).update;
+    } else {
+        copy.piece = CRL_LIST_AT(spreader, blocks, crl_block, site->block)->first_piece + 1;
+        copy.cols = cutting->cols.end - col;
+        copy.from += child->update;
+    }
+    return copy;
+}
+
+enum { CRL_PACKS, CRL_UNPACKS, CRL_COPIES_DIRECTLY };
+
+/* Adds a copy for each run of the cuttings' columns that one device has, and returns how many
+ * values they are. `landing` is where that device's parcel lies in `inbox`. */
+static int64_t crl_copy_columns(crl_spreader *spreader, int64_t first, int32_t device, int manner,
+                                int32_t inbox, int64_t landing) {
+    int64_t packed = 0;
+    for (int64_t i = first; i < spreader->cuttings.count && !spreader->failed; i++) {
+        const crl_cutting *cutting = CRL_LIST_AT(spreader, cuttings, crl_cutting, i);
+        for (int32_t col = cutting->cols.first; col < cutting->cols.end;) {
+            crl_column_copy copy = crl_find_columns(spreader, cutting, col);
+            col += copy.cols;
+            if (crl_piece_at(spreader, copy.piece)->device != device) {
+                continue;
+            }
+            if (manner == CRL_PACKS) {
+                copy.to = packed;
+            } else if (manner == CRL_UNPACKS) {
+                copy.piece = inbox;
+                copy.ld = copy.rows;
+                copy.from = landing + packed;
+            }
+            packed += (int64_t)copy.rows * copy.cols;
+            *CRL_LIST_ADD(spreader, copies, crl_column_copy) = copy;
+        }
+    }
+    return packed;
+}
+
+/* For the copies from `first` on. The chore's use i + 1 is the source of its copy i. */
+static void crl_add_gather(crl_spreader *spreader, int32_t target, int64_t first, int urgency) {
+    crl_chore *chore = crl_add_chore(spreader, CRL_CHORE_GATHER, urgency);
+    chore->first_part = (int32_t)first;
+    chore->parts = (int32_t)(spreader->copies.count - first);
+    crl_add_use(spreader, target, CRL_WRITES);
+    for (int64_t i = first; i < spreader->copies.count; i++) {
+        crl_add_use(spreader, CRL_LIST_AT(spreader, copies, crl_column_copy, i)->piece, CRL_PEEKS);
+    }
+}
+
+/* Makes the inbox larger by a parcel, and returns where that starts. */
+static int64_t crl_post_parcel(crl_spreader *spreader, int64_t first, int32_t sender, int32_t inbox,
+                               int urgency) {
+    int64_t landing = crl_piece_at(spreader, inbox)->values;
+    int64_t first_copy = spreader->copies.count;
+    int64_t values = crl_copy_columns(spreader, first, sender, CRL_PACKS, inbox, 0);
+    int32_t parcel = values > 0 ? crl_add_piece(spreader, sender, values, 0) : -1;
+    if (parcel >= 0 && !spreader->failed) {
+        crl_piece_at(spreader, inbox)->values += crl_piece_at(spreader, parcel)->values;
+        crl_add_gather(spreader, parcel, first_copy, urgency);
+        crl_add_send(spreader, inbox, landing, parcel, urgency);
+    }
+    return landing;
+}
+
+CRL_INTERNAL int32_t crl_gather_cuttings(crl_spreader *spreader, int64_t first, int32_t device,
+                                         int urgency) {
+    int32_t devices = spreader->request->devices;
+    int64_t *landing = spreader->by_device;
+    int64_t values = 0;
+    for (int64_t i = first; i < spreader->cuttings.count; i++) {
+        crl_cutting *cutting = CRL_LIST_AT(spreader, cuttings, crl_cutting, i);
+        cutting->offset = values;
+        values += (int64_t)(cutting->rows.end - cutting->rows.first) *
+                  (cutting->cols.end - cutting->cols.first);
+    }
+    int32_t inbox = crl_add_piece(spreader, device, values, 0);
+    if (values == 0 || spreader->failed) {
+        return inbox;
+    }
+    for (int32_t step = 1; step < devices; step++) {
+        int32_t sender = (device + step) % devices;
+        landing[sender] = crl_post_parcel(spreader, first, sender, inbox, urgency);
+    }
+    int64_t first_copy = spreader->copies.count;
+    for (int32_t sender = 0; sender < devices; sender++) {
+        crl_copy_columns(spreader, first, sender,
+                         sender == device ? CRL_COPIES_DIRECTLY : CRL_UNPACKS, inbox,
+                         landing[sender]);
+    }
+    crl_add_gather(spreader, inbox, first_copy, urgency);
+    return inbox;
+}
+
+/* ======== src/spread/legs.c ======== */
+/* Cutting the sweeps into legs. A link's stage counts the changes of device on the longest way up
+ * to it, and a leg is one device's links of one stage. */
+
+/* Fills the spread's legs, and leg_of_link. `stage` has room for a number a link. */
+static caracal_status crl_find_legs(crl_spreader *spreader, int32_t *leg_of_link, int32_t *stage) {
+    const crl_memory *mem = spreader->planner.mem;
+    crl_spread *spread = spreader->spread;
+    const crl_tree *links = &spread->links;
+    int64_t *key = CRL_NEW(mem, int64_t, links->count);
+    spread->links_by_leg = CRL_NEW(mem, int32_t, links->count);
+    if (!key || !spread->links_by_leg) {
+        crl_free(mem, key);
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_fill(stage, links->count, 0);
+    for (int32_t link = 0; link < links->count; link++) {
+        int32_t parent = links->parent[link];
+        if (parent >= 0) {
+            int crosses = spread->device_of_link[parent] != spread->device_of_link[link];
+            stage[parent] = CRL_MAX(stage[parent], stage[link] + crosses);
+        }
+        key[link] =
+            ((int64_t)stage[link] * spread->devices + spread->device_of_link[link]) << 32 | link;
+    }
+    qsort(key, (size_t)links->count, sizeof *key, crl_compare_int64);
+    for (int32_t i = 0; i < links->count; i++) {
+        spread->legs += i == 0 || key[i] >> 32 != key[i - 1] >> 32;
+        spread->links_by_leg[i] = (int32_t)(key[i] & INT32_MAX);
+        leg_of_link[spread->links_by_leg[i]] = spread->legs - 1;
+    }
+    crl_free(mem, key);
+    spread->leg = CRL_NEW_ZEROED(mem, crl_leg, spread->legs);
+    for (int32_t i = links->count - 1; spread->leg && i >= 0; i--) {
+        int32_t link = spread->links_by_leg[i];
+        crl_leg *leg = &spread->leg[leg_of_link[link]];
+        leg->device = spread->device_of_link[link];
+        leg->stage = stage[link];
+        leg->front = &spread->links_by_leg[i];
+        leg->fronts++;
+    }
+    return spread->leg ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+/* Sorts items by the legs in `key`, and otherwise keeps their order. Fills start[legs + 1]. */
+static caracal_status crl_sort_by_leg(const crl_spreader *spreader, void *items, int32_t count,
+                                      size_t size, const int32_t *key, int32_t *start) {
+    const crl_memory *mem = spreader->planner.mem;
+    int32_t *order = CRL_NEW(mem, int32_t, count);
+    char *copy = (char *)crl_alloc(mem, count, size);
+    caracal_status status = order && copy ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        memcpy(copy, items, (size_t)count * size);
+        crl_bucket_items(spreader->spread->legs, count, key, start, order);
+        for (int32_t i = 0; i < count; i++) {
+            memcpy((char *)items + (size_t)i * size, copy + (size_t)order[i] * size, size);
+        }
+    }
+    crl_free(mem, order);
+    crl_free(mem, copy);
+    return status;
+}
+
+/* `key` has room for the most tasks in a list, or subtrees. */
+static caracal_status crl_sort_sweeps(const crl_spreader *spreader, const int32_t *leg_of_link,
+                                      int32_t *key, int32_t *start) {
+    const crl_spread *spread = spreader->spread;
+    const crl_sweeps *sweeps = &spreader->planner.plan->sweeps;
+    for (int32_t i = 0; i < sweeps->subtrees; i++) {
+        key[i] = leg_of_link[sweeps->step[sweeps->subtree[i].first_step].front];
+    }
+    CRL_TRY(crl_sort_by_leg(spreader, sweeps->subtree, sweeps->subtrees, sizeof(crl_subtree), key,
+                            start));
+    for (int32_t l = 0; l < spread->legs; l++) {
+        spread->leg[l].first_subtree = start[l];
+        spread->leg[l].subtrees = start[l + 1] - start[l];
+    }
+    for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
+        const crl_sweep_list *list = &sweeps->list[kind];
+        for (int32_t i = 0; i < list->tasks; i++) {
+            key[i] = leg_of_link[list->task[i].front];
+        }
+        CRL_TRY(
+            crl_sort_by_leg(spreader, list->task, list->tasks, sizeof(crl_sweep_task), key, start));
+        for (int32_t l = 0; l < spread->legs; l++) {
+            spread->leg[l].first_task[kind] = start[l];
+            spread->leg[l].tasks[kind] = start[l + 1] - start[l];
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* Adds the slots that a leg hands to a device, or only counts them while there is no room. */
+static void crl_hand_over(const crl_spreader *spreader, int32_t l, int32_t receiver) {
+    crl_spread *spread = spreader->spread;
+    const crl_tree *links = &spread->links;
+    const crl_leg *leg = &spread->leg[l];
+    crl_sweeps *sweeps = &spreader->planner.plan->sweeps;
+    crl_handover handover = {l, receiver, sweeps->handed_slots, 0};
+    for (int32_t i = 0; i < leg->fronts; i++) {
+        int32_t link = leg->front[i];
+        if (links->parent[link] < 0 || spread->device_of_link[links->parent[link]] != receiver) {
+            continue;
+        }
+        if (sweeps->handed_slot) {
+            memcpy(sweeps->handed_slot + handover.first + handover.count,
+                   sweeps->slot_of_row + links->first_row[link],
+                   (size_t)crl_tree_updates(links, link) * sizeof(int32_t));
+        }
+        handover.count += crl_tree_updates(links, link);
+    }
+    if (handover.count > 0 && spread->handover) {
+        spread->handover[spread->handovers] = handover;
+    }
+    spread->handovers += handover.count > 0;
+    sweeps->handed_slots += handover.count;
+}
+
+static void crl_list_handovers(const crl_spreader *spreader) {
+    crl_spread *spread = spreader->spread;
+    spread->handovers = 0;
+    spreader->planner.plan->sweeps.handed_slots = 0;
+    for (int32_t l = 0; l < spread->legs; l++) {
+        for (int32_t step = 1; step < spread->devices; step++) {
+            crl_hand_over(spreader, l, (spread->leg[l].device + step) % spread->devices);
+        }
+    }
+}
+
+CRL_INTERNAL caracal_status crl_cut_sweeps(crl_spreader *spreader) {
+    const crl_memory *mem = spreader->planner.mem;
+    crl_spread *spread = spreader->spread;
+    crl_sweeps *sweeps = &spreader->planner.plan->sweeps;
+    int32_t links = spread->links.count;
+    int32_t *leg_of_link = CRL_NEW(mem, int32_t, 2 * (int64_t)links + 1);
+    int32_t *key = CRL_NEW(mem, int32_t, CRL_MAX(sweeps->list[CRL_FORWARD_WIDE].tasks, links));
+    caracal_status status =
+        leg_of_link && key ? crl_find_legs(spreader, leg_of_link, key) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        status = crl_sort_sweeps(spreader, leg_of_link, key, leg_of_link + links);
+    }
+    crl_free(mem, leg_of_link);
+    crl_free(mem, key);
+    CRL_TRY(status);
+
+    crl_list_handovers(spreader);
+    spread->handover = CRL_NEW(mem, crl_handover, spread->handovers);
+    sweeps->handed_slot = CRL_NEW(mem, int32_t, sweeps->handed_slots);
+    if (!spread->handover || !sweeps->handed_slot) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_list_handovers(spreader);
+    return CARACAL_OK;
+}
+
+/* ======== src/spread/links.c ======== */
+/* The tree that the sweeps of a spread plan see. A strip of factors is stored just like a front
+ * whose update rows are all the rows below it, so the usual sweeps serve a chain of them.
+ *
+ * The gap of a split front is then among the update rows of all its links but the last. Its factors
+ * are zeros, so it may stand for any row of a later link. */
+
+static int32_t crl_links_of(const crl_spreader *spreader, int32_t f) {
+    return crl_is_split(spreader, f) ? crl_block_columns(&spreader->planner.plan->front[f]) : 1;
+}
+
+/* Rows of the front that come after a link's pivots and before its own update rows. */
+static int32_t crl_rows_between(const crl_spreader *spreader, int32_t f, int32_t strip) {
+    const crl_front *front = &spreader->planner.plan->front[f];
+    int is_last = strip == crl_links_of(spreader, f) - 1;
+    return is_last ? 0 : front->pivots - crl_block_column(front, strip).end + front->gap;
+}
+
+/* Where a front's row stands in one of its links. */
+static int32_t crl_position_in_link(const crl_spreader *spreader, int32_t f, int32_t strip,
+                                    int32_t position) {
+    const crl_front *front = &spreader->planner.plan->front[f];
+    int is_last = strip == crl_links_of(spreader, f) - 1;
+    return (is_last ? position : crl_stored_row(front, position)) - strip * front->width;
+}
+
+static void crl_list_link_rows(const crl_spreader *spreader, int32_t f, int32_t strip, int32_t *row,
+                               int32_t *position) {
+    const crl_tree *tree = spreader->planner.tree;
+    const crl_front *front = &spreader->planner.plan->front[f];
+    int32_t between = crl_rows_between(spreader, f, strip);
+    for (int32_t i = 0; i < between; i++) {
+        int32_t pivot = CRL_MIN((strip + 1) * front->width + i, front->pivots - 1);
+        row[i] = front->first_pivot + pivot;
+        position[i] = crl_position_in_link(spreader, f, strip + 1, pivot);
+    }
+    for (int32_t i = 0; i < front->updates; i++) {
+        row[between + i] = tree->row[front->first_row + i];
+        position[between + i] =
+            strip + 1 < crl_links_of(spreader, f)
+                ? crl_position_in_link(spreader, f, strip + 1, front->pivots + i)
+                : crl_position_in_link(spreader, tree->parent[f], 0,
+                                       tree->position_in_parent[front->first_row + i]);
+    }
+}
+
+/* With the offsets at which the factorization leaves its factors. */
+static crl_front crl_link_record(const crl_spreader *spreader, int32_t f, int32_t strip) {
+    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_site *site = &spreader->site[f];
+    if (!crl_is_split(spreader, f)) {
+        const crl_block *block = CRL_LIST_AT(spreader, blocks, crl_block, site->block);
+        crl_front link = *front;
+        link.inverse += crl_piece_at(spreader, block->first_piece)->offset;
+        link.panel += crl_piece_at(spreader, block->first_piece)->offset;
+        return link;
+    }
+    crl_range cols = crl_block_column(front, strip);
+    crl_front view =
+        crl_strip_view(front, strip, crl_piece_at(spreader, site->first_piece + strip)->offset);
+    crl_front link = view;
+    link.inverse = crl_inverse_offset(&view, CRL_L, cols.first);
+    link.panel = crl_panel_offset(&view, CRL_L, cols.first, cols.first);
+    link.first_pivot += cols.first;
+    link.pivots = cols.end - cols.first;
+    link.updates += crl_rows_between(spreader, f, strip);
+    link.children = strip == 0 ? front->children : 1;
+    link.gap = cols.end == front->pivots ? front->gap : 0;
+    link.height = crl_panel_ld(front, cols.first);
+    return link;
+}
+
+static int64_t crl_rows_of_links(const crl_spreader *spreader, int32_t f) {
+    int64_t rows = 0;
+    for (int32_t strip = 0; strip < crl_links_of(spreader, f); strip++) {
+        rows += spreader->planner.plan->front[f].updates + crl_rows_between(spreader, f, strip);
+    }
+    return rows;
+}
+
+/* The slots of top fronts and of their children may be handed over, which takes as many again. */
+CRL_INTERNAL int64_t crl_bound_vector_rows(const crl_spreader *spreader) {
+    const crl_tree *tree = spreader->planner.tree;
+    int64_t slots = 0;
+    for (int32_t f = 0; f < tree->count; f++) {
+        int is_near_top = spreader->is_top[tree->parent[f] < 0 ? f : tree->parent[f]];
+        slots += (1 + is_near_top) * crl_rows_of_links(spreader, f);
+    }
+    return crl_vector_rows(spreader->system->n, slots);
+}
+
+static caracal_status crl_size_links(crl_spreader *spreader) {
+    const crl_memory *mem = spreader->planner.mem;
+    crl_plan *plan = spreader->planner.plan;
+    crl_spread *spread = spreader->spread;
+    crl_tree *links = &spread->links;
+    spread->first_link = CRL_NEW(mem, int32_t, plan->fronts + 1);
+    if (!spread->first_link) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int64_t rows = 0;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        spread->first_link[f] = links->count;
+        links->count += crl_links_of(spreader, f);
+        rows += crl_rows_of_links(spreader, f);
+    }
+    spread->first_link[plan->fronts] = links->count;
+    if (rows + spreader->system->n > CRL_FRONT_ROWS_LIMIT) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    links->first_pivot = CRL_NEW_ZEROED(mem, int32_t, links->count + 1);
+    links->first_row = CRL_NEW_ZEROED(mem, int32_t, links->count + 1);
+    links->parent = CRL_NEW(mem, int32_t, links->count);
+    links->row = CRL_NEW(mem, int32_t, rows);
+    links->position_in_parent = CRL_NEW(mem, int32_t, rows);
+    spread->device_of_link = CRL_NEW(mem, int32_t, links->count);
+    spreader->is_top_link = CRL_NEW(mem, uint8_t, links->count);
+    plan->sweeps.front = CRL_NEW(mem, crl_front, links->count);
+    int has_room = links->first_pivot && links->first_row && links->parent && links->row &&
+                   links->position_in_parent && spread->device_of_link && spreader->is_top_link &&
+                   plan->sweeps.front;
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+static void crl_add_link(const crl_spreader *spreader, int32_t f, int32_t strip) {
+    crl_spread *spread = spreader->spread;
+    crl_tree *links = &spread->links;
+    int32_t link = spread->first_link[f] + strip;
+    int32_t parent = spreader->planner.tree->parent[f];
+    crl_front record = crl_link_record(spreader, f, strip);
+    record.first_row = links->first_row[link];
+    spreader->planner.plan->sweeps.front[link] = record;
+    links->first_pivot[link + 1] = record.first_pivot + record.pivots;
+    links->first_row[link + 1] = record.first_row + record.updates;
+    links->parent[link] = parent < 0 ? -1 : spread->first_link[parent];
+    if (link + 1 < spread->first_link[f + 1]) {
+        links->parent[link] = link + 1;
+    }
+    spread->device_of_link[link] = crl_strip_owner(spreader, f, strip);
+    spreader->is_top_link[link] = spreader->is_top[f];
+    crl_list_link_rows(spreader, f, strip, links->row + record.first_row,
+                       links->position_in_parent + record.first_row);
+}
+
+CRL_INTERNAL caracal_status crl_link_strips(crl_spreader *spreader) {
+    crl_plan *plan = spreader->planner.plan;
+    crl_tree *links = &spreader->spread->links;
+    CRL_TRY(crl_size_links(spreader));
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        for (int32_t strip = 0; strip < crl_links_of(spreader, f); strip++) {
+            crl_add_link(spreader, f, strip);
+        }
+    }
+    CRL_TRY(crl_list_children(spreader->planner.mem, links));
+    crl_plan of_links;
+    memset(&of_links, 0, sizeof of_links);
+    of_links.fronts = links->count;
+    of_links.front = plan->sweeps.front;
+    crl_planner planner = spreader->planner;
+    planner.tree = links;
+    planner.plan = &of_links;
+    planner.is_top = spreader->is_top_link;
+    caracal_status status = crl_plan_sweeps(&planner);
+    plan->sweeps = of_links.sweeps;
+    return status;
+}
+
+CRL_INTERNAL crl_pivot_run crl_next_pivot_run(const crl_spread *spread, int32_t *link) {
+    const crl_tree *links = &spread->links;
+    crl_pivot_run run = {spread->device_of_link[*link], {links->first_pivot[*link], 0}};
+    while (*link < links->count &&
+           (spread->device_of_link[*link] == run.device || crl_tree_pivots(links, *link) == 0)) {
+        ++*link;
+    }
+    run.pivots.end = links->first_pivot[*link];
+    return run;
+}
+
+/* ======== src/spread/owners.c ======== */
+/* Which device works on which front (after Geist and Ng, 1989).
+ *
+ * The fronts stand in a row, in their order, each as long as its cost, and every device gets an
+ * equal stretch. A subtree is a stretch too. Where a cut goes through one, its root is a top front.
+ * Large top fronts leave the row, since all devices share them; that moves the cuts, so it takes
+ * several rounds. */
+
+/* A cut may move by this share of a device's work, to spare a subtree. */
+#define CRL_CUT_SLACK 0.02
+/* A front's entry is moved in about the time of this many flops. */
+#define CRL_FLOPS_AN_ENTRY 300
+
+enum {
+    CRL_FEWEST_SHARED_STRIPS = 3,
+    CRL_CAREFUL_ROUNDS = 32 /* the next takes any path of shared fronts at once */
+};
+
+typedef struct crl_dealer {
+    crl_spreader *spreader;
+    double *end;           /* of each front in the row */
+    double *stretch;       /* of its subtree */
+    uint8_t *is_unsettled; /* it or an ancestor has left the row in this round */
+    double quota;
+    double slack; /* in quotas */
+} crl_dealer;
+
+static double crl_front_cost(const crl_front *front) {
+    double pivots = front->pivots;
+    double order = pivots + front->updates;
+    double flops = 2 * pivots * (pivots * pivots / 3 + order * front->updates);
+    return flops + CRL_FLOPS_AN_ENTRY * order * order;
+}
+
+static double crl_cost_in_row(const crl_spreader *spreader, int32_t f) {
+    return spreader->site[f].is_shared ? 0 : crl_front_cost(&spreader->planner.plan->front[f]);
+}
+
+static void crl_line_up_fronts(crl_dealer *dealer) {
+    const crl_spreader *spreader = dealer->spreader;
+    const crl_tree *tree = spreader->planner.tree;
+    double length = 0;
+    double all_work = 0;
+    memset(dealer->stretch, 0, (size_t)tree->count * sizeof *dealer->stretch);
+    for (int32_t f = 0; f < tree->count; f++) {
+        all_work += crl_front_cost(&spreader->planner.plan->front[f]);
+        length += crl_cost_in_row(spreader, f);
+        dealer->end[f] = length;
+        dealer->stretch[f] += crl_cost_in_row(spreader, f);
+        if (tree->parent[f] >= 0) {
+            dealer->stretch[tree->parent[f]] += dealer->stretch[f];
+        }
+    }
+    dealer->quota = CRL_MAX(length, 1.0) / spreader->request->devices;
+    dealer->slack = CRL_CUT_SLACK * all_work / CRL_MAX(length, 1.0);
+}
+
+static int crl_is_cut(const crl_dealer *dealer, int32_t f) {
+    double start = (dealer->end[f] - dealer->stretch[f]) / dealer->quota;
+    double cut = ceil(start + dealer->slack);
+    return cut < dealer->spreader->request->devices &&
+           cut < dealer->end[f] / dealer->quota - dealer->slack;
+}
+
+static int crl_is_worth_sharing(const crl_planner *planner, const crl_front *front) {
+    return crl_size_class(planner, front) == CRL_SMALL_CLASSES && front->pivots > 0 &&
+           front->pivots + front->updates >=
+               CRL_FEWEST_SHARED_STRIPS * planner->target->block_column_width;
+}
+
+/* Returns whether a front left the row. */
+static int crl_deal_round(crl_dealer *dealer, int is_careful) {
+    crl_spreader *spreader = dealer->spreader;
+    const crl_planner *planner = &spreader->planner;
+    int has_moved = 0;
+    crl_line_up_fronts(dealer);
+    for (int32_t f = planner->tree->count - 1; f >= 0; f--) {
+        const crl_front *front = &planner->plan->front[f];
+        int32_t parent = planner->tree->parent[f];
+        crl_site *site = &spreader->site[f];
+        dealer->is_unsettled[f] = parent >= 0 && dealer->is_unsettled[parent];
+        if (parent >= 0 && (!spreader->is_top[parent] || dealer->is_unsettled[f])) {
+            site->device = spreader->site[parent].device;
+            continue;
+        }
+        /* A collector's children do not stand together, so it is no stretch. */
+        if (!spreader->is_top[f] && (front->pivots == 0 || crl_is_cut(dealer, f))) {
+            spreader->is_top[f] = 1;
+            site->is_shared = crl_is_worth_sharing(planner, front);
+            dealer->is_unsettled[f] = site->is_shared && is_careful;
+            has_moved |= site->is_shared;
+        }
+        double own = spreader->is_top[f] ? crl_cost_in_row(spreader, f) : dealer->stretch[f];
+        int32_t device = (int32_t)((dealer->end[f] - own / 2) / dealer->quota);
+        site->device = CRL_MIN(device, spreader->request->devices - 1);
+    }
+    return has_moved;
+}
+
+/* The subtrees come first, and then the top fronts by falling depth. Returns 0 without memory. */
+static int crl_order_fronts(crl_spreader *spreader) {
+    const crl_tree *tree = spreader->planner.tree;
+    int32_t *key = CRL_NEW(spreader->planner.mem, int32_t, 2 * (int64_t)tree->count + 2);
+    if (!key) {
+        return 0;
+    }
+    for (int32_t f = tree->count - 1; f >= 0; f--) {
+        crl_site *site = &spreader->site[f];
+        site->depth = tree->parent[f] < 0 ? 0 : spreader->site[tree->parent[f]].depth + 1;
+        key[f] = spreader->is_top[f] ? tree->count - site->depth : 0;
+    }
+    crl_bucket_items(tree->count + 1, tree->count, key, key + tree->count, spreader->order);
+    crl_free(spreader->planner.mem, key);
+
+    /* The first strip has the least work, so the shared fronts start on the devices in turn. */
+    int32_t turn = 0;
+    for (int32_t place = 0; place < tree->count; place++) {
+        crl_site *site = &spreader->site[spreader->order[place]];
+        site->device = site->is_shared ? turn++ % spreader->request->devices : site->device;
+    }
+    return 1;
+}
+
+CRL_INTERNAL caracal_status crl_share_out_fronts(crl_spreader *spreader) {
+    const crl_memory *mem = spreader->planner.mem;
+    int32_t fronts = spreader->planner.tree->count;
+    crl_dealer dealer = {spreader,
+                         CRL_NEW(mem, double, fronts),
+                         CRL_NEW(mem, double, fronts),
+                         CRL_NEW(mem, uint8_t, fronts),
+                         0,
+                         0};
+    int has_room = dealer.end && dealer.stretch && dealer.is_unsettled;
+    int has_moved = has_room && spreader->request->devices > 1;
+    for (int round = 0; has_moved && round < 2 * CRL_CAREFUL_ROUNDS; round++) {
+        has_moved = crl_deal_round(&dealer, round < CRL_CAREFUL_ROUNDS);
+    }
+    has_room = has_room && crl_order_fronts(spreader);
+    crl_free(mem, dealer.end);
+    crl_free(mem, dealer.stretch);
+    crl_free(mem, dealer.is_unsettled);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+/* ======== src/spread/spread.c ======== */
+/* Running the passes of a spread plan. */
+
+/* A chore aims at this part of a store, so that one is fetched and one written back as it runs. */
+enum { CRL_CHORES_A_STORE = 3 };
+
+CRL_INTERNAL void *crl_list_add(crl_spreader *spreader, crl_list *list, size_t size) {
+    void *grown = NULL;
+    if (!spreader->failed && list->count < INT32_MAX) {
+        grown = crl_grow(spreader->planner.mem, list->items, &list->room, list->count + 1, size);
+    }
+    spreader->failed = !grown;
+    list->items = grown ? grown : list->items;
+    return memset(grown ? (char *)grown + (size_t)list->count++ * size : (char *)spreader->spare, 0,
+                  size);
+}
+
+/* The most values that one chore needs on one device. */
+static int64_t crl_largest_chore(const crl_spreader *spreader) {
+    int64_t largest = 0;
+    for (int64_t c = 0; c < spreader->chores.count; c++) {
+        const crl_chore *chore = CRL_LIST_AT(spreader, chores, crl_chore, c);
+        int64_t values = 0;
+        for (int32_t u = 0; u < chore->uses; u++) {
+            const crl_use *use = crl_use_of(spreader, chore, u);
+            /* A send's source is on another device, and no larger than its target. */
+            int counts = use->how != CRL_PEEKS && (u == 0 || chore->kind != CRL_CHORE_SEND);
+            values += counts ? crl_piece_at(spreader, use->piece)->values : 0;
+        }
+        largest = CRL_MAX(largest, values);
+    }
+    return largest;
+}
+
+/* `largest` gets the values that the largest chore and the vectors need together. */
+static caracal_status crl_cut_chores(crl_spreader *spreader, int64_t chore_values,
+                                     int64_t *largest) {
+    crl_list *lists[] = {&spreader->blocks, &spreader->pieces,   &spreader->chores,
+                         &spreader->uses,   &spreader->cuttings, &spreader->copies};
+    for (int i = 0; i < CRL_COUNT_OF(lists); i++) {
+        lists[i]->count = 0;
+    }
+    spreader->chore_values = chore_values;
+    CRL_TRY(crl_form_blocks(spreader));
+    CRL_TRY(crl_list_chores(spreader));
+    *largest = crl_largest_chore(spreader) + crl_bound_vector_rows(spreader);
+    return CARACAL_OK;
+}
+
+/* Inboxes can make a chore larger than was aimed at. The smallest chores are those of an aim of 0,
+ * and the least store is the one that holds those. */
+static caracal_status crl_cut_chores_to_fit(crl_spreader *spreader, int64_t most_values) {
+    const crl_tree *tree = spreader->planner.tree;
+    int64_t vectors = crl_vector_rows(spreader->system->n, tree->first_row[tree->count]);
+    int64_t aim = CRL_MAX(most_values - vectors, 0) / CRL_CHORES_A_STORE;
+    int64_t largest = 0;
+    CRL_TRY(crl_cut_chores(spreader, aim, &largest));
+    if (largest <= most_values) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_cut_chores(spreader, 0, &largest));
+    if (largest > most_values) {
+        spreader->spread->least_store_bytes =
+            largest * (int64_t)spreader->request->target.value_bytes;
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    do {
+        aim /= 2;
+        CRL_TRY(crl_cut_chores(spreader, aim, &largest));
+    } while (largest > most_values);
+    return CARACAL_OK;
+}
+
+static caracal_status crl_run_spreading_passes(crl_spreader *spreader) {
+    const crl_spread_request *request = spreader->request;
+    crl_plan *plan = spreader->planner.plan;
+    int64_t most_values = request->store_bytes / (int64_t)request->target.value_bytes;
+    CRL_TRY(crl_lay_out_factors(&spreader->planner));
+    CRL_TRY(crl_link_children(&spreader->planner));
+    CRL_TRY(crl_share_out_fronts(spreader));
+    CRL_TRY(crl_cut_chores_to_fit(spreader, most_values));
+    most_values -= crl_bound_vector_rows(spreader);
+    for (int32_t device = 0; device < request->devices; device++) {
+        CRL_TRY(crl_plan_cache(spreader, device, most_values));
+        spreader->first_swap[device + 1] = spreader->swaps.count;
+        plan->store_values =
+            CRL_MAX(plan->store_values, spreader->spread->portion[device].store_values);
+    }
+    CRL_TRY(crl_link_strips(spreader));
+    CRL_TRY(crl_cut_sweeps(spreader));
+    CRL_TRY(crl_schedule_sweeps(spreader));
+    return crl_schedule_factoring(spreader);
+}
+
+static void crl_spreader_free(const crl_spreader *spreader) {
+    void *arrays[] = {spreader->site,         spreader->is_top,         spreader->is_top_link,
+                      spreader->order,        spreader->by_device,      spreader->first_swap,
+                      spreader->blocks.items, spreader->pieces.items,   spreader->chores.items,
+                      spreader->uses.items,   spreader->cuttings.items, spreader->copies.items,
+                      spreader->swaps.items};
+    for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
+        crl_free(spreader->planner.mem, arrays[i]);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const crl_tree *tree,
+                                                 const crl_system *system,
+                                                 const crl_spread_request *request, crl_plan *plan,
+                                                 crl_spread *spread) {
+    crl_spreader spreader;
+    memset(plan, 0, sizeof *plan);
+    memset(spread, 0, sizeof *spread);
+    memset(&spreader, 0, sizeof spreader);
+    spreader.planner = crl_planner_of(mem, tree, &request->target, plan);
+    spreader.system = system;
+    spreader.request = request;
+    spreader.hardware = crl_h100(); /* only the order that it gives to steps matters */
+    spreader.spread = spread;
+    spreader.site = CRL_NEW_ZEROED(mem, crl_site, tree->count);
+    spreader.is_top = CRL_NEW_ZEROED(mem, uint8_t, tree->count);
+    spreader.order = CRL_NEW(mem, int32_t, tree->count);
+    spreader.by_device = CRL_NEW_ZEROED(mem, int64_t, request->devices);
+    spreader.first_swap = CRL_NEW_ZEROED(mem, int64_t, request->devices + 1);
+    plan->is_spread = 1;
+    spread->devices = request->devices;
+    spread->portion = CRL_NEW_ZEROED(mem, crl_portion, request->devices);
+    plan->sequence = CRL_NEW(mem, int32_t, tree->count);
+    plan->level = CRL_NEW(mem, crl_level, tree->count);
+    int has_room = spreader.site && spreader.is_top && spreader.order && spreader.by_device &&
+                   spreader.first_swap && spread->portion && plan->sequence && plan->level;
+    caracal_status status = has_room ? crl_run_spreading_passes(&spreader) : CARACAL_OUT_OF_MEMORY;
+    crl_spreader_free(&spreader);
+    return status;
+}
+
+CRL_INTERNAL void crl_spread_free(const crl_memory *mem, crl_spread *spread) {
+    crl_free(mem, spread->portion);
+    crl_schedule_free(mem, &spread->factoring);
+    crl_schedule_free(mem, &spread->sweeping[0]);
+    crl_schedule_free(mem, &spread->sweeping[1]);
+    crl_tree_free(mem, &spread->links);
+    crl_free(mem, spread->first_link);
+    crl_free(mem, spread->device_of_link);
+    crl_free(mem, spread->leg);
+    crl_free(mem, spread->links_by_leg);
+    crl_free(mem, spread->handover);
+    memset(spread, 0, sizeof *spread);
+}
+
+CRL_INTERNAL double crl_flop_imbalance(const crl_spread *spread) {
+    double flops = 0;
+    double most_flops = 0;
+    for (int32_t device = 0; spread->portion && device < spread->devices; device++) {
+        flops += spread->portion[device].flops;
+        most_flops = CRL_MAX(most_flops, spread->portion[device].flops);
+    }
+    return flops > 0 ? most_flops * spread->devices / flops : 1;
+}
+
+static void crl_locate_offset(int64_t *offset, int64_t distance) {
+    *offset += *offset >= CRL_AT_HOME / 2 ? distance - CRL_AT_HOME : 0;
+}
+
+CRL_INTERNAL void crl_locate_home(crl_plan *plan, const crl_spread *spread, int32_t device,
+                                  int64_t distance) {
+    crl_sweeps *sweeps = &plan->sweeps;
+    for (int32_t link = 0; link < sweeps->fronts; link++) {
+        if (spread->device_of_link[link] == device) {
+            crl_locate_offset(&sweeps->front[link].inverse, distance);
+            crl_locate_offset(&sweeps->front[link].panel, distance);
+        }
+    }
+    for (int32_t i = 0; i < sweeps->steps; i++) {
+        sweeps->step[i].inverse = sweeps->front[sweeps->step[i].front].inverse;
+    }
+    for (int64_t i = 0; i < spread->factoring.steps; i++) {
+        const crl_step *step = &spread->factoring.step[i];
+        if (step->action != CRL_DO_WORK || step->device != device) {
+            continue;
+        }
+        const crl_launch *launch = &plan->launch[step->job];
+        for (int32_t t = 0; launch->kind == CRL_LAUNCH_COPY && t < launch->tasks; t++) {
+            crl_locate_offset(&plan->update_task[launch->first_task + t].left, distance);
+        }
+    }
+}
+
+/* ======== src/spread/strips.c ======== */
+/* The strips of a split front. One of factors has the layout of a front with a single block column:
+ * its inverses and its rows on side L, then the same on side U. */
+
+CRL_INTERNAL crl_range crl_update_columns(const crl_front *front, int32_t strip) {
+    crl_range cols;
+    cols.first = (strip - crl_block_columns(front)) * front->width;
+    cols.end = CRL_MIN(cols.first + front->width, front->updates);
+    return cols;
+}
+
+static int64_t crl_strip_inverse_values(crl_range cols) {
+    return (int64_t)(cols.end - cols.first) * CRL_BLOCK;
+}
+
+CRL_INTERNAL int64_t crl_strip_values(const crl_front *front, int32_t strip) {
+    if (strip >= crl_block_columns(front)) {
+        crl_range cols = crl_update_columns(front, strip);
+        return (int64_t)(cols.end - cols.first) * front->update_ld;
+    }
+    crl_range cols = crl_block_column(front, strip);
+    int64_t panel = (int64_t)(cols.end - cols.first) * crl_panel_ld(front, cols.first);
+    return CRL_SIDES * (crl_strip_inverse_values(cols) + panel);
+}
+
+CRL_INTERNAL crl_front crl_strip_view(const crl_front *front, int32_t strip, int64_t offset) {
+    crl_front view = *front;
+    if (strip >= crl_block_columns(front)) {
+        view.update = offset - (int64_t)crl_update_columns(front, strip).first * front->update_ld;
+        return view;
+    }
+    crl_range cols = crl_block_column(front, strip);
+    view.side_step = crl_strip_values(front, strip) / CRL_SIDES;
+    view.inverse += offset - crl_inverse_offset(front, CRL_L, cols.first);
+    view.panel += offset + crl_strip_inverse_values(cols) -
+                  crl_panel_offset(front, CRL_L, cols.first, cols.first);
+    return view;
+}
+
+CRL_INTERNAL crl_grid crl_strip_grid(const crl_spreader *spreader) {
+    crl_grid grid = {1, spreader->request->devices, 0};
+    return grid;
+}
+
+CRL_INTERNAL int32_t crl_strip_owner(const crl_spreader *spreader, int32_t front, int32_t strip) {
+    const crl_site *site = &spreader->site[front];
+    crl_grid grid = crl_strip_grid(spreader);
+    return site->is_shared ? crl_grid_owner(&grid, 0, site->device + strip) : site->device;
+}
+
+/* ======== src/spread/sweeping.c ======== */
+/* The schedule of a solve. The lead sends each device its rows of r. Going forward, the legs hand
+ * their slots on. Going backward, every device gets the z of the top fronts, and the lead all. */
+
+typedef struct crl_relay {
+    const crl_spreader *spreader;
+    const crl_spread *spread;
+    crl_draft *draft;
+    int64_t row_bytes;
+} crl_relay;
+
+/* A device's errands share its tickets, so they run one after another. */
+static void crl_draft_errand(const crl_relay *relay, int32_t device, int32_t index, int errand,
+                             double bytes) {
+    crl_address r = {device, CRL_R_BUFFER, 0};
+    crl_address z = {device, CRL_Z_BUFFER, 0};
+    int64_t vector_bytes = relay->spreader->system->n * relay->row_bytes;
+    crl_draft_work(relay->draft, device, index * CRL_ERRANDS + errand, CRL_URGENT,
+                   crl_traffic_cost(&relay->spreader->hardware, bytes));
+    crl_draft_reads(relay->draft, r, vector_bytes);
+    crl_draft_writes(relay->draft, z, vector_bytes);
+}
+
+static void crl_draft_leg(const crl_relay *relay, int32_t index, int errand) {
+    const crl_leg *leg = &relay->spread->leg[index];
+    double values = 0;
+    for (int32_t i = 0; i < leg->fronts; i++) {
+        values += (double)relay->spreader->planner.plan->sweeps.front[leg->front[i]].side_step;
+    }
+    crl_draft_errand(relay, leg->device, index, errand,
+                     values * (double)relay->spreader->request->target.value_bytes);
+}
+
+static void crl_draft_handover(const crl_relay *relay, int32_t index, int errand) {
+    const crl_handover *handover = &relay->spread->handover[index];
+    int32_t sender = relay->spread->leg[handover->leg].device;
+    int64_t bytes = handover->count * relay->row_bytes;
+    crl_address parcel = {errand == CRL_PACK_SLOTS ? sender : handover->receiver, CRL_PARCEL_BUFFER,
+                          handover->first * relay->row_bytes};
+    crl_draft_errand(relay, parcel.device, index, errand, 2 * (double)bytes);
+    crl_draft_writes(relay->draft, parcel, bytes);
+    if (errand == CRL_PACK_SLOTS) {
+        crl_range rows = {handover->first, handover->first + handover->count};
+        crl_draft_items(relay->draft, handover->receiver, sender, CRL_PARCEL_BUFFER, rows,
+                        relay->row_bytes);
+    }
+}
+
+/* Slots are unpacked only when the stage ends, so that no leg waits for another of its stage. */
+static void crl_draft_forward(const crl_relay *relay) {
+    const crl_spread *spread = relay->spread;
+    int32_t packed = 0;
+    int32_t unpacked = 0;
+    for (int32_t l = 0; l < spread->legs; l++) {
+        for (; l > 0 && spread->leg[l].stage > spread->leg[l - 1].stage && unpacked < packed;
+             unpacked++) {
+            crl_draft_handover(relay, unpacked, CRL_UNPACK_SLOTS);
+        }
+        crl_draft_leg(relay, l, CRL_SWEEP_FORWARD);
+        for (; packed < spread->handovers && spread->handover[packed].leg == l; packed++) {
+            crl_draft_handover(relay, packed, CRL_PACK_SLOTS);
+        }
+    }
+}
+
+/* No device needs the z of another's first stage, except for the lead in the end. */
+static void crl_publish_leg(const crl_relay *relay, const crl_leg *leg) {
+    const crl_spread *spread = relay->spread;
+    const int32_t *first_pivot = spread->links.first_pivot;
+    for (int32_t i = 0; i < leg->fronts;) {
+        crl_range rows = {first_pivot[leg->front[i]], first_pivot[leg->front[i]]};
+        for (; i < leg->fronts && first_pivot[leg->front[i]] == rows.end; i++) {
+            rows.end = first_pivot[leg->front[i] + 1];
+        }
+        /* The device before it has the link that is swept next. */
+        for (int32_t step = spread->devices - 1; step > 0; step--) {
+            int32_t receiver = (leg->device + step) % spread->devices;
+            if (leg->stage > 0 || receiver == 0) {
+                crl_draft_items(relay->draft, receiver, leg->device, CRL_Z_BUFFER, rows,
+                                relay->row_bytes);
+            }
+        }
+    }
+}
+
+static void crl_draft_backward(const crl_relay *relay) {
+    const crl_spread *spread = relay->spread;
+    int32_t unpublished = spread->legs - 1;
+    for (int32_t l = spread->legs - 1; l >= 0; l--) {
+        crl_draft_leg(relay, l, CRL_SWEEP_BACKWARD);
+        for (; (l == 0 || spread->leg[l - 1].stage < spread->leg[l].stage) && unpublished >= l;
+             unpublished--) {
+            crl_publish_leg(relay, &spread->leg[unpublished]);
+        }
+    }
+}
+
+CRL_INTERNAL caracal_status crl_schedule_sweeps(const crl_spreader *spreader) {
+    crl_spread *spread = spreader->spread;
+    for (int is_wide = 0; is_wide <= 1; is_wide++) {
+        crl_relay relay = {
+            spreader, spread, crl_start_draft(spreader->planner.mem, spread->devices),
+            (int64_t)spreader->request->target.value_bytes * (is_wide ? CRL_WIDE : 1)};
+        for (int32_t link = 0; link < spread->links.count;) {
+            crl_pivot_run run = crl_next_pivot_run(spread, &link);
+            crl_draft_items(relay.draft, run.device, 0, CRL_R_BUFFER, run.pivots, relay.row_bytes);
+        }
+        crl_draft_forward(&relay);
+        crl_draft_backward(&relay);
+        CRL_TRY(crl_finish_draft(relay.draft, &spreader->hardware, &spread->sweeping[is_wide]));
+    }
+    return CARACAL_OK;
+}
+
 /* ======== src/cpu/cpu.c ======== */
 /* The CPU executor: the table's entries, which hand each job to the routines of its type. */
 /* ======== src/cpu/cpu.h ======== */
@@ -9938,6 +14816,10 @@ CRL_INTERNAL crl_update_task crl_schur_task(const crl_plan *plan, int32_t f, crl
 /* A row's |A| |x| + |b| counts as at least this share of the scaled norm of x. Without a floor no
  * x would pass where the true one has zeros (Arioli, Demmel and Duff, 1989). */
 #define CRL_COMPONENTWISE_FLOOR 1e-3
+
+/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
+ * scaled matrix is singular to working precision. */
+#define CRL_SINGULAR_PIVOT 100
 
 /* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
 enum {
@@ -9984,7 +14866,8 @@ typedef struct crl_outcome {
 
 /* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
 typedef struct crl_correction {
-    int32_t rank;        /* 0 when there is none for the present factors */
+    int32_t rank;           /* 0 when there is none for the present factors */
+    int32_t has_tiny_pivot; /* by CRL_SINGULAR_PIVOT, in K */
     int32_t *line[2];    /* [rank] the pivots' rows, by K's columns; their columns, by K's rows */
     crl_number *factors; /* [rank rank] L, D and U, by columns */
     crl_number *work;    /* [rank CRL_WIDE] */
@@ -10013,6 +14896,7 @@ typedef struct crl_pass {
     int32_t columns;
     int32_t applies_correction; /* the report's, if it has one */
     int32_t is_on_host;         /* the host's factors stand in for the executor's */
+    int32_t host_has_tiny_pivot;
 } crl_pass;
 
 /* One row's, from its scaled residual and its scaled |A| |x| + |b|. */
@@ -10084,6 +14968,26 @@ CRL_SHARED void crl_end_probation(crl_column_state *state, double scaled_norm_x,
     state->is_done = 1;
 }
 
+/* Looks at an x that passed the tests, but is fairly large. A replaced pivot is a sign of
+ * singularity already, so a smaller x is suspect then; and single precision has few digits to
+ * spare. */
+CRL_SHARED void crl_judge_size(const crl_report *report, const double *norm, const crl_pass *pass,
+                               crl_column_state *state) {
+    int is_wary = report->outcome.replaced_pivots > 0 || pass->epsilon >= FLT_EPSILON;
+    double suspect = 1 / sqrt(is_wary ? sqrt(pass->epsilon) : pass->epsilon);
+    state->is_on_probation = 0;
+    if (!pass->is_checked || state->status != CARACAL_OK || !crl_x_outgrows_b(norm, suspect)) {
+        return;
+    }
+    const crl_correction *correction = &report->correction;
+    if (pass->is_on_host ? pass->host_has_tiny_pivot
+                         : correction->rank > 0 && correction->has_tiny_pivot) {
+        state->status = CARACAL_ILL_CONDITIONED;
+    } else {
+        state->is_on_probation = !pass->is_last;
+    }
+}
+
 CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass *pass) {
     crl_column_state *state = &report->column[column];
     double norm[CRL_NORMS];
@@ -10123,11 +15027,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     if (report->outcome.has_no_factors) {
         state->status = CARACAL_OUT_OF_ORDER;
     }
-    /* A tiny pivot is a sign of singularity already, so a smaller x is suspect. */
-    double suspect =
-        1 / sqrt(report->outcome.replaced_pivots > 0 ? sqrt(pass->epsilon) : pass->epsilon);
-    state->is_on_probation =
-        !pass->is_last && state->status == CARACAL_OK && crl_x_outgrows_b(norm, suspect);
+    crl_judge_size(report, norm, pass, state);
     state->is_done = !state->is_on_probation &&
                      (pass->is_last || is_stalled || shortfall <= 1 || state->status < 0);
 }
@@ -10187,10 +15087,23 @@ CRL_SHARED double crl_row_scale(double largest) {
     return ldexp(1.0, -CRL_MAX(exponent, DBL_MIN_EXP));
 }
 
+/* The nearest number that TF32 holds: a float whose lowest 13 bits are zero. */
+CRL_SHARED float crl_nearest_tf32(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits = (bits + 0x1000U) & ~0x1fffU;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 /* A factorization's arrays, in the executor's memory and in pivot order. The factors are those of
  * diag(scale[CRL_L]) A diag(scale[CRL_U]), plus pivot_change[j] in row pivot_row[j] of column j. */
 typedef struct crl_resident {
-    int32_t type;
+    int32_t type;        /* of `matrix`, b and x */
+    int32_t factor_type; /* of `scaled`, `store` and `pivot_change`; single in mixed precision */
+    /* Panels round the rows that they solve to TF32, so tensor cores multiply them exactly. The
+     * factors are then off by one rounding an entry, and not by one for each term of its sum. */
+    int32_t uses_tf32;
     crl_system system;
     crl_tree tree; /* `row` and `position_in_parent` only */
     crl_plan plan; /* without its levels, launches and waits */
@@ -10203,7 +15116,12 @@ typedef struct crl_resident {
     crl_report *report;
 } crl_resident;
 
-/* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side. */
+CRL_SHARED int crl_is_mixed(const crl_resident *resident) {
+    return resident->factor_type != resident->type;
+}
+
+/* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side.
+ * Those that a sweep is given have the factors' type. */
 typedef struct crl_vectors {
     int32_t width;      /* 1 or CRL_WIDE; columns beyond the caller's are zero */
     int32_t side;       /* CRL_L solves with A, and CRL_U with its transpose */
@@ -10213,7 +15131,10 @@ typedef struct crl_vectors {
     void *r;     /* the scaled residual, which a sweep solves for */
     void *y;     /* after the forward sweep */
     void *z;     /* after the backward sweep */
-    void *slots; /* see crl_sweeps */
+    void *slots; /* see crl_sweeps; the parcel rows follow them */
+    /* In mixed precision a sweep gets these for r and z, which are then one array. */
+    void *single_r;
+    void *single_z;
 } crl_vectors;
 
 /* `lines` runs of `bytes` each, between any two memories. */
@@ -10226,6 +15147,10 @@ typedef struct crl_copy {
     size_t from_pitch;
 } crl_copy;
 
+/* Launches that run at the same time must not share the BLAS's workspace, so each stream has one.
+ */
+enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
+
 /* When a launch ran, in microseconds from some fixed moment. */
 typedef struct crl_interval {
     double start;
@@ -10236,8 +15161,9 @@ typedef struct crl_setup {
     const crl_memory *mem;
     void *stream;
     int threads;
-    int without_graph; /* for benchmarks: launches one by one */
-    int one_stream;    /* for benchmarks */
+    int without_graph;      /* for benchmarks: launches one by one */
+    int one_stream;         /* for benchmarks */
+    crl_progress *progress; /* or NULL; a factorization that is cancelled leaves no factors */
 } crl_setup;
 
 typedef struct crl_device {
@@ -10260,6 +15186,8 @@ typedef struct crl_executor {
     caracal_status (*copy)(void *stream, const crl_copy *copy, int waits, crl_message *message);
     void *(*allocate)(size_t bytes);
     void (*release)(void *memory);
+    void *(*allocate_pinned)(size_t bytes); /* on the host */
+    void (*release_pinned)(void *memory);
 
     caracal_status (*open)(const crl_setup *setup, void **context, crl_device *device,
                            crl_message *message);
@@ -10292,9 +15220,17 @@ typedef struct crl_executor {
     /* Enqueues an operation of the accuracy ladder. */
     void (*repair)(void *context, const crl_repair *job);
 
-    /* For benchmarks that schedule for themselves: enqueues one launch on a stream of theirs.
-     * launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
+    /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. */
+
+    /* launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
     void (*issue)(void *context, const crl_launch *launch, void *stream);
+    /* Counts the replaced pivots, of which other devices may have made some, and judges. */
+    void (*conclude)(void *context);
+    void (*sweep_leg)(void *context, const crl_vectors *v, const crl_leg *leg, int is_backward,
+                      void *stream);
+    /* Copies some of the handed slots to their parcel rows, or back. */
+    void (*hand_slots)(void *context, const crl_vectors *v, int32_t first, int32_t count, int packs,
+                       void *stream);
 } crl_executor;
 
 #ifdef __cplusplus
@@ -10383,6 +15319,7 @@ enum {
     CRL_CPU_GRAIN = 4, /* the most tiles, each way, that one thread updates at a time */
     CRL_CPU_PIECE = CRL_CPU_GRAIN * CRL_TILE,
     CRL_CPU_DEPTH = 128, /* of a slice of a product, whose operands fit the second cache */
+    CRL_CPU_AHEAD = 4,   /* small fronts, from the one at hand to the last that is prefetched */
     CRL_CPU_RUN = 512    /* entries of a line that are summed apart */
 };
 
@@ -10424,9 +15361,11 @@ typedef struct crl_cpu_routines {
 struct crl_cpu {
     const crl_memory *mem;
     int threads;
+    crl_progress *progress;
     const crl_plan *plan;
     const crl_resident *resident;
-    const crl_cpu_routines *routines;
+    const crl_cpu_routines *routines;       /* of the factors' type */
+    const crl_cpu_routines *value_routines; /* of the matrix's */
     int isa;
     char *scratch; /* each thread's own: a desk while factoring, a front's rows while solving */
     size_t scratch_bytes; /* a thread */
@@ -10468,9 +15407,9 @@ static inline void crl_raise_norm(double *norm, double value) {
 #define CRL_CPU_REPAIR_H
 
 /* ======== src/execute/repair.h ======== */
-/* The vector operations behind the Woodbury correction and GMRES. They run seldom, so both
- * executors share this one source: the CPU loops over the items that the GPU gives to threads.
- * Every output has one writer and one order of summation. */
+/* The operations behind the Woodbury correction, GMRES, the determinant and mixed precision. They
+ * take little of the time, so both executors share this one source: the CPU loops over the items
+ * that the GPU gives to threads. Every output has one writer and one order of summation. */
 #ifndef CRL_REPAIR_H
 #define CRL_REPAIR_H
 
@@ -10480,11 +15419,18 @@ enum { CRL_MOST_TERMS = 41 };
 
 enum {
     CRL_REPAIR_SEED,       /* r = unit vectors at the rows of replaced pivots, from `first` on */
-    CRL_REPAIR_GATHER,     /* those columns of correction.factors = z at the replaced columns */
-    CRL_REPAIR_COMPENSATE, /* adds to r what makes the next sweep undo the replaced pivots */
+    CRL_REPAIR_GATHER,     /* those columns of the correction's matrix, from z */
+    CRL_REPAIR_DIAGONAL,   /* target = the diagonal of inv(U) */
+    CRL_REPAIR_REGULARIZE, /* raises the diagonal of `scaled` to `kept`; sets target's int if so */
     CRL_REPAIR_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
     CRL_REPAIR_PROJECT,    /* sums = the shares of each term's inner product with target */
-    CRL_REPAIR_COMBINE     /* target = kept target + the terms times their weights */
+    CRL_REPAIR_COMBINE,    /* target = kept target + the terms times their weights */
+    CRL_REPAIR_TO_SINGLE,  /* single_r from r */
+    CRL_REPAIR_TO_DOUBLE,  /* z from single_z */
+    /* An item of the rest is shared among the lanes of a thread block. */
+    CRL_REPAIR_PIVOT,     /* chooses pivot `first` of the correction's matrix, and divides by it */
+    CRL_REPAIR_ELIMINATE, /* subtracts its column from the later ones */
+    CRL_REPAIR_COMPENSATE /* adds to r what makes the next sweep undo the replaced pivots */
 };
 
 struct crl_repair {
@@ -10501,13 +15447,24 @@ struct crl_repair {
     crl_number weight[CRL_MOST_TERMS];
 };
 
-/* How many items an operation has. Those of CRL_REPAIR_COMPENSATE take a thread block each. */
+CRL_SHARED int crl_repair_has_lanes(const crl_repair *job) {
+    return job->kind >= CRL_REPAIR_PIVOT;
+}
+
 CRL_SHARED int64_t crl_repair_items(const crl_resident *resident, const crl_repair *job) {
     switch (job->kind) {
     case CRL_REPAIR_SEED:
+    case CRL_REPAIR_TO_SINGLE:
+    case CRL_REPAIR_TO_DOUBLE:
         return (int64_t)resident->system.n * job->v.width;
     case CRL_REPAIR_GATHER:
         return (int64_t)job->correction.rank * job->count;
+    case CRL_REPAIR_DIAGONAL:
+        return resident->plan.fronts;
+    case CRL_REPAIR_PIVOT:
+        return 1;
+    case CRL_REPAIR_ELIMINATE:
+        return job->correction.rank - job->first - 1;
     case CRL_REPAIR_COMPENSATE:
         return job->count;
     case CRL_REPAIR_PROJECT:
@@ -10531,8 +15488,46 @@ CRL_SHARED void crl_repair_gather(const crl_resident *resident, const crl_repair
                                   int64_t item) {
     int64_t rank = job->correction.rank;
     int64_t row = job->correction.line[CRL_U][item % rank];
-    job->correction.factors[job->first * rank + item] =
-        crl_number_at(resident->type, job->v.z, row * job->v.width + item / rank);
+    crl_number entry = crl_number_scaled(
+        crl_number_at(resident->type, job->v.z, row * job->v.width + item / rank), -1);
+    if (item % rank == job->first + item / rank) {
+        crl_number change = crl_number_at(resident->type, resident->pivot_change, row);
+        entry = crl_number_sum(entry, crl_number_quotient(crl_number_of(1, 0), change));
+    }
+    job->correction.factors[job->first * rank + item] = entry;
+}
+
+CRL_SHARED void crl_repair_diagonal(const crl_resident *resident, const crl_repair *job,
+                                    int64_t item) {
+    const crl_front *front = &resident->plan.front[item];
+    for (int32_t j = 0; j < front->pivots; j++) {
+        int32_t block = j - j % CRL_BLOCK;
+        int64_t at = crl_inverse_offset(front, CRL_U, block) +
+                     (int64_t)(j - block) * (crl_sweep_rows(front, block) + 1);
+        crl_number_put(resident->type, job->target, front->first_pivot + j,
+                       crl_number_at(resident->type, resident->store, at));
+    }
+}
+
+/* It starts from the unscaled matrix, so a floor of 0 undoes it. Zeros stay as they are. */
+CRL_SHARED void crl_repair_regularize(const crl_resident *resident, const crl_repair *job,
+                                      int64_t row) {
+    const crl_lines *rows = &resident->system.lines[CRL_L];
+    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        if (rows->index[p] != row) {
+            continue;
+        }
+        crl_number entry =
+            crl_number_scaled(crl_number_at(resident->type, resident->matrix, p),
+                              resident->scale[CRL_L][row] * resident->scale[CRL_U][row]);
+        double size = crl_number_size(entry);
+        if (size >= DBL_MIN && size < job->kept) {
+            entry = crl_number_scaled(entry, job->kept / size);
+            *(int32_t *)job->target = 1;
+        }
+        crl_number_put(resident->type, resident->scaled, resident->system.arrowheads.of_entry[p],
+                       entry);
+    }
 }
 
 CRL_SHARED void crl_repair_multiply(const crl_resident *resident, const crl_repair *job,
@@ -10577,7 +15572,26 @@ CRL_SHARED void crl_repair_combine(const crl_resident *resident, const crl_repai
     crl_number_put(resident->type, job->target, row, sum);
 }
 
-/* One item of any operation but CRL_REPAIR_COMPENSATE. */
+/* Single precision counts in units of its right-hand side's size, which keeps every residual of the
+ * refinement well within its range. */
+CRL_SHARED void crl_repair_convert(const crl_resident *resident, const crl_repair *job,
+                                   int64_t item) {
+    const crl_vectors *v = &job->v;
+    if (resident->report->outcome.is_settled) {
+        return;
+    }
+    double size = resident->report->norm[CRL_NORM_SCALED_B][v->width == 1 ? 0 : item % CRL_WIDE];
+    double unit = CRL_MAX(size, DBL_MIN);
+    if (job->kind == CRL_REPAIR_TO_SINGLE) {
+        crl_number r = crl_number_at(resident->type, v->r, item);
+        crl_number_put(resident->factor_type, v->single_r, item, crl_number_scaled(r, 1 / unit));
+    } else {
+        crl_number z = crl_number_at(resident->factor_type, v->single_z, item);
+        crl_number_put(resident->type, v->z, item, crl_number_scaled(z, unit));
+    }
+}
+
+/* One item of an operation without lanes. */
 CRL_SHARED void crl_repair_item(const crl_resident *resident, const crl_repair *job, int64_t item) {
     switch (job->kind) {
     case CRL_REPAIR_SEED:
@@ -10586,11 +15600,21 @@ CRL_SHARED void crl_repair_item(const crl_resident *resident, const crl_repair *
     case CRL_REPAIR_GATHER:
         crl_repair_gather(resident, job, item);
         break;
+    case CRL_REPAIR_DIAGONAL:
+        crl_repair_diagonal(resident, job, item);
+        break;
+    case CRL_REPAIR_REGULARIZE:
+        crl_repair_regularize(resident, job, item);
+        break;
     case CRL_REPAIR_MULTIPLY:
         crl_repair_multiply(resident, job, item);
         break;
     case CRL_REPAIR_PROJECT:
         crl_repair_project(resident, job, item);
+        break;
+    case CRL_REPAIR_TO_SINGLE:
+    case CRL_REPAIR_TO_DOUBLE:
+        crl_repair_convert(resident, job, item);
         break;
     default:
         crl_repair_combine(resident, job, item);
@@ -10601,6 +15625,78 @@ CRL_SHARED void crl_repair_barrier(void) {
 #ifdef __CUDA_ARCH__
     __syncthreads();
 #endif
+}
+
+/* The row of the largest entry from the diagonal down in column k, or of a NaN. Some lanes search a
+ * share each, and leave their finds in the first of the work. */
+CRL_SHARED int32_t crl_repair_find_pivot(const crl_correction *correction, int32_t k, int32_t lane,
+                                         int32_t lanes) {
+    const crl_number *column = correction->factors + (int64_t)k * correction->rank;
+    int32_t shares = CRL_MIN(CRL_MIN(lanes, 32), correction->rank - k);
+    int32_t *found = (int32_t *)correction->work;
+    if (lane < shares) {
+        int32_t best = k + lane;
+        for (int32_t i = best + shares; i < correction->rank; i += shares) {
+            best = crl_number_size(column[i]) <= crl_number_size(column[best]) ? best : i;
+        }
+        found[lane] = best;
+    }
+    crl_repair_barrier();
+    int32_t best = found[0];
+    for (int32_t share = 1; share < shares; share++) {
+        int32_t i = found[share];
+        best = crl_number_size(column[i]) <= crl_number_size(column[best]) ? best : i;
+    }
+    crl_repair_barrier();
+    return best;
+}
+
+/* Where elimination leaves each pivot, negated if rows were exchanged for it. */
+CRL_SHARED crl_number *crl_correction_pivots(const crl_correction *correction) {
+    return correction->work + correction->rank;
+}
+
+/* Step k of P K = L D U with partial pivoting, where L and U have unit diagonals. The step before
+ * still needed its row undivided, so this one divides it. */
+CRL_SHARED void crl_repair_pivot(const crl_correction *correction, int32_t k, int32_t lane,
+                                 int32_t lanes) {
+    int64_t rank = correction->rank;
+    crl_number *a = correction->factors;
+    int32_t best = crl_repair_find_pivot(correction, k, lane, lanes);
+    for (int64_t j = lane; best != k && j < rank; j += lanes) {
+        crl_number held = a[k + j * rank];
+        a[k + j * rank] = a[best + j * rank];
+        a[best + j * rank] = held;
+    }
+    crl_repair_barrier();
+    crl_number pivot = a[k + k * rank];
+    if (lane == 0) {
+        int32_t held = correction->line[CRL_U][k];
+        correction->line[CRL_U][k] = correction->line[CRL_U][best];
+        correction->line[CRL_U][best] = held;
+        crl_correction_pivots(correction)[k] = crl_number_scaled(pivot, best == k ? 1 : -1);
+    }
+    for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
+        a[i + k * rank] = crl_number_quotient(a[i + k * rank], pivot);
+    }
+    for (int64_t j = k + lane; k > 0 && j < rank; j += lanes) {
+        a[k - 1 + j * rank] = crl_number_quotient(a[k - 1 + j * rank], a[(k - 1) * (rank + 1)]);
+    }
+}
+
+/* Replaced pivots that lie far apart often do not affect each other, and their factor is zero. */
+CRL_SHARED void crl_repair_eliminate(const crl_correction *correction, int32_t k, int64_t item,
+                                     int32_t lane, int32_t lanes) {
+    int64_t rank = correction->rank;
+    const crl_number *column = correction->factors + k * rank;
+    crl_number *later = correction->factors + (k + 1 + item) * rank;
+    crl_number factor = later[k];
+    if (crl_number_size(factor) == 0) {
+        return;
+    }
+    for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
+        later[i] = crl_number_less(later[i], column[i], factor);
+    }
 }
 
 /* Solves with the correction's matrix or its transpose, in place. Substitution keeps the residual
@@ -10650,6 +15746,21 @@ CRL_SHARED void crl_repair_compensate(const crl_resident *resident, const crl_ve
     }
 }
 
+/* One lane's part in an item of an operation with lanes. */
+CRL_SHARED void crl_repair_lane(const crl_resident *resident, const crl_repair *job, int64_t item,
+                                int32_t lane, int32_t lanes) {
+    switch (job->kind) {
+    case CRL_REPAIR_PIVOT:
+        crl_repair_pivot(&job->correction, job->first, lane, lanes);
+        break;
+    case CRL_REPAIR_ELIMINATE:
+        crl_repair_eliminate(&job->correction, job->first, item, lane, lanes);
+        break;
+    default:
+        crl_repair_compensate(resident, &job->v, item, lane, lanes);
+    }
+}
+
 #endif
 /* ======== src/cpu/repair.h, continued ======== */
 
@@ -10657,8 +15768,8 @@ static inline void crl_cpu_repair(void *context, const crl_repair *job) {
     const crl_resident *resident = ((const crl_cpu *)context)->resident;
     int64_t items = crl_repair_items(resident, job);
     for (int64_t item = 0; item < items; item++) {
-        if (job->kind == CRL_REPAIR_COMPENSATE) {
-            crl_repair_compensate(resident, &job->v, item, 0, 1);
+        if (crl_repair_has_lanes(job)) {
+            crl_repair_lane(resident, job, item, 0, 1);
         } else {
             crl_repair_item(resident, job, item);
         }
@@ -11722,6 +16833,13 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     desk->kernels->multiply(&schur);
 }
 
+static void CRL_TYPED(round_to_tf32)(CRL_T *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = CRL_TYPED(make)(crl_nearest_tf32((float)CRL_TYPED(re)(values[i])),
+                                    crl_nearest_tf32((float)CRL_TYPED(im)(values[i])));
+    }
+}
+
 /* Like a thread block, this factors the diagonal block for itself. Then it solves `count` rows of
  * both sides. */
 static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel_task *task,
@@ -11744,16 +16862,59 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(desk, side, &rows, desk->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, desk->left, ld, count, pivots);
+        for (int64_t j = 0; resident->uses_tf32 && j < pivots; j++) {
+            CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
+        }
     }
 }
 
 static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_update_task *task,
                                     crl_tile piece, CRL_TYPED(desk) * desk) {
+    if (task->start == CRL_COPY_LEFT) {
+        CRL_T *store = (CRL_T *)resident->store;
+        CRL_T *to = store + task->target + piece.row + (int64_t)piece.col * task->target_ld;
+        CRL_T *from = store + task->left + piece.row + (int64_t)piece.col * task->source_ld;
+        CRL_TYPED(copy_matrix)(to, task->target_ld, from, task->source_ld, piece.rows, piece.cols);
+        return;
+    }
     for (int32_t j = 0; crl_assembles(task) && j < piece.cols; j += CRL_TILE) {
         crl_tile tiles = {piece.row, piece.col + j, piece.rows, CRL_MIN(piece.cols - j, CRL_TILE)};
         CRL_TYPED(assemble_tiles)(resident, task, tiles);
     }
     CRL_TYPED(subtract_product)(desk, (CRL_T *)resident->store, task, piece);
+}
+
+/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
+ * So this asks for what later fronts will need, in three stages that each read the one before. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(look_ahead)(const crl_resident *resident,
+                                                    const int32_t *sequence) {
+    const crl_front *fronts = resident->plan.front;
+    const crl_arrowheads *arrowheads = &resident->system.arrowheads;
+    const CRL_T *store = (const CRL_T *)resident->store;
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
+
+    const crl_front *later = &fronts[sequence[2]];
+    CRL_PREFETCH(arrowheads->start + later->first_pivot);
+    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->system.n);
+    CRL_PREFETCH(resident->plan.child + later->first_child);
+
+    const crl_front *next = &fronts[sequence[1]];
+    CRL_PREFETCH(resident->pivot_row + next->first_pivot);
+    CRL_PREFETCH((const CRL_T *)resident->pivot_change + next->first_pivot);
+    for (int side = 0; side < CRL_SIDES; side++) {
+        int32_t first = arrowheads->start[side * resident->system.n + next->first_pivot];
+        CRL_PREFETCH(arrowheads->target + first);
+        CRL_PREFETCH((const CRL_T *)resident->scaled + first);
+        CRL_PREFETCH((const char *)((const CRL_T *)resident->scaled + first) + 64);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
+    }
+    CRL_PREFETCH(store + next->inverse + 2 * next->side_step - 1);
+    if (next->children > 0) {
+        CRL_PREFETCH(resident->tree.position_in_parent +
+                     resident->plan.child[next->first_child].first_row);
+    }
 }
 
 /* A processor wants larger pieces than a thread block does. So the block at the start of each piece
@@ -11765,6 +16926,9 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
     CRL_TYPED(desk) *desk = CRL_TYPED(desk_of)(cpu, worker);
     if (launch->kind == CRL_LAUNCH_SMALL) {
         const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
+        if (block + CRL_CPU_AHEAD < launch->blocks) {
+            CRL_TYPED(look_ahead)(cpu->resident, plan->sequence + launch->first_task + block);
+        }
         if (front->pivots + front->updates <= CRL_BLOCK) {
             CRL_TYPED(factor_tiny)(cpu->resident, front, desk);
         } else {
@@ -12005,7 +17169,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
     step.resident = cpu->resident;
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
-    step.front = &cpu->plan->front[f];
+    step.front = &cpu->resident->plan.sweeps.front[f];
     step.side = is_backward ? !v->side : v->side;
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);
@@ -12038,38 +17202,63 @@ static CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
     return sum;
 }
 
-static void CRL_TYPED(gather_matrix)(const crl_system *system, const CRL_T *values, CRL_T *matrix) {
-    crl_sources sources = system->sources;
-    for (int32_t p = 0; p < system->entries; p++) {
-        int is_plain = !sources.start && sources.source[p] >= 0;
-        matrix[p] =
-            is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
+typedef struct {
+    const crl_resident *resident;
+    const CRL_T *values;
+} CRL_TYPED(staging);
+
+/* Gathers and scales some rows. Returns whether their entries are all finite. */
+static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
+    const crl_resident *resident = ((const CRL_TYPED(staging) *)context)->resident;
+    const CRL_T *values = ((const CRL_TYPED(staging) *)context)->values;
+    const crl_sources sources = resident->system.sources;
+    const crl_lines rows = resident->system.lines[CRL_L];
+    const int32_t *arrowhead = resident->system.arrowheads.of_entry;
+    const double *col_scale = resident->scale[CRL_U];
+    CRL_T *matrix = (CRL_T *)resident->matrix;
+    CRL_T *scaled = (CRL_T *)resident->scaled;
+    int is_mixed = crl_is_mixed(resident);
+    int are_finite = 1;
+    for (int32_t i = begin; i < end; i++) {
+        int32_t first = rows.start[i];
+        int32_t stop = rows.start[i + 1];
+        double largest = 0;
+        for (int32_t p = first; p < stop; p++) {
+            int is_plain = !sources.start && sources.source[p] >= 0;
+            matrix[p] =
+                is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
+            double size = CRL_TYPED(size)(matrix[p]);
+            are_finite &= size <= DBL_MAX;
+            size *= col_scale[rows.index[p]];
+            largest = CRL_MAX(largest, size);
+        }
+        double row_scale = crl_quick_row_scale(largest);
+        resident->scale[CRL_L][i] = row_scale;
+        for (int32_t p = first; p < stop; p++) {
+            CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
+            if (is_mixed) {
+                crl_number_put(resident->factor_type, resident->scaled, arrowhead[p],
+                               crl_number_of(CRL_TYPED(re)(entry), CRL_TYPED(im)(entry)));
+            } else {
+                scaled[arrowhead[p]] = entry;
+            }
+        }
     }
+    return are_finite;
 }
 
 static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     const crl_resident *resident = cpu->resident;
-    const crl_system *system = &resident->system;
-    const crl_lines *rows = &system->lines[CRL_L];
-    const double *col_scale = resident->scale[CRL_U];
-    CRL_T *matrix = (CRL_T *)resident->matrix;
-    CRL_TYPED(gather_matrix)(system, (const CRL_T *)values, matrix);
-    for (int32_t i = 0; i < system->n; i++) {
-        double largest = 0;
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            double size = CRL_TYPED(size)(matrix[p]);
-            if (!(size <= DBL_MAX)) {
-                resident->report->not_finite_entry = p + 1;
-            }
-            largest = CRL_MAX(largest, size * col_scale[rows->index[p]]);
-        }
-        double row_scale = crl_quick_row_scale(largest);
-        resident->scale[CRL_L][i] = row_scale;
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            ((CRL_T *)resident->scaled)[system->arrowheads.of_entry[p]] =
-                CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows->index[p]]);
-        }
+    int32_t p = resident->system.entries;
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values};
+    if (crl_all_ranges(crl_threads_for(cpu->threads, p), resident->system.n, CRL_TYPED(stage_rows),
+                       &work)) {
+        return;
     }
+    while (CRL_TYPED(size)(((const CRL_T *)resident->matrix)[p - 1]) <= DBL_MAX) {
+        p--;
+    }
+    resident->report->not_finite_entry = p;
 }
 
 static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
@@ -13263,6 +18452,13 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     desk->kernels->multiply(&schur);
 }
 
+static void CRL_TYPED(round_to_tf32)(CRL_T *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = CRL_TYPED(make)(crl_nearest_tf32((float)CRL_TYPED(re)(values[i])),
+                                    crl_nearest_tf32((float)CRL_TYPED(im)(values[i])));
+    }
+}
+
 /* Like a thread block, this factors the diagonal block for itself. Then it solves `count` rows of
  * both sides. */
 static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel_task *task,
@@ -13285,16 +18481,59 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(desk, side, &rows, desk->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, desk->left, ld, count, pivots);
+        for (int64_t j = 0; resident->uses_tf32 && j < pivots; j++) {
+            CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
+        }
     }
 }
 
 static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_update_task *task,
                                     crl_tile piece, CRL_TYPED(desk) * desk) {
+    if (task->start == CRL_COPY_LEFT) {
+        CRL_T *store = (CRL_T *)resident->store;
+        CRL_T *to = store + task->target + piece.row + (int64_t)piece.col * task->target_ld;
+        CRL_T *from = store + task->left + piece.row + (int64_t)piece.col * task->source_ld;
+        CRL_TYPED(copy_matrix)(to, task->target_ld, from, task->source_ld, piece.rows, piece.cols);
+        return;
+    }
     for (int32_t j = 0; crl_assembles(task) && j < piece.cols; j += CRL_TILE) {
         crl_tile tiles = {piece.row, piece.col + j, piece.rows, CRL_MIN(piece.cols - j, CRL_TILE)};
         CRL_TYPED(assemble_tiles)(resident, task, tiles);
     }
     CRL_TYPED(subtract_product)(desk, (CRL_T *)resident->store, task, piece);
+}
+
+/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
+ * So this asks for what later fronts will need, in three stages that each read the one before. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(look_ahead)(const crl_resident *resident,
+                                                    const int32_t *sequence) {
+    const crl_front *fronts = resident->plan.front;
+    const crl_arrowheads *arrowheads = &resident->system.arrowheads;
+    const CRL_T *store = (const CRL_T *)resident->store;
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
+
+    const crl_front *later = &fronts[sequence[2]];
+    CRL_PREFETCH(arrowheads->start + later->first_pivot);
+    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->system.n);
+    CRL_PREFETCH(resident->plan.child + later->first_child);
+
+    const crl_front *next = &fronts[sequence[1]];
+    CRL_PREFETCH(resident->pivot_row + next->first_pivot);
+    CRL_PREFETCH((const CRL_T *)resident->pivot_change + next->first_pivot);
+    for (int side = 0; side < CRL_SIDES; side++) {
+        int32_t first = arrowheads->start[side * resident->system.n + next->first_pivot];
+        CRL_PREFETCH(arrowheads->target + first);
+        CRL_PREFETCH((const CRL_T *)resident->scaled + first);
+        CRL_PREFETCH((const char *)((const CRL_T *)resident->scaled + first) + 64);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
+    }
+    CRL_PREFETCH(store + next->inverse + 2 * next->side_step - 1);
+    if (next->children > 0) {
+        CRL_PREFETCH(resident->tree.position_in_parent +
+                     resident->plan.child[next->first_child].first_row);
+    }
 }
 
 /* A processor wants larger pieces than a thread block does. So the block at the start of each piece
@@ -13306,6 +18545,9 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
     CRL_TYPED(desk) *desk = CRL_TYPED(desk_of)(cpu, worker);
     if (launch->kind == CRL_LAUNCH_SMALL) {
         const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
+        if (block + CRL_CPU_AHEAD < launch->blocks) {
+            CRL_TYPED(look_ahead)(cpu->resident, plan->sequence + launch->first_task + block);
+        }
         if (front->pivots + front->updates <= CRL_BLOCK) {
             CRL_TYPED(factor_tiny)(cpu->resident, front, desk);
         } else {
@@ -13546,7 +18788,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
     step.resident = cpu->resident;
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
-    step.front = &cpu->plan->front[f];
+    step.front = &cpu->resident->plan.sweeps.front[f];
     step.side = is_backward ? !v->side : v->side;
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);
@@ -13579,38 +18821,63 @@ static CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
     return sum;
 }
 
-static void CRL_TYPED(gather_matrix)(const crl_system *system, const CRL_T *values, CRL_T *matrix) {
-    crl_sources sources = system->sources;
-    for (int32_t p = 0; p < system->entries; p++) {
-        int is_plain = !sources.start && sources.source[p] >= 0;
-        matrix[p] =
-            is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
+typedef struct {
+    const crl_resident *resident;
+    const CRL_T *values;
+} CRL_TYPED(staging);
+
+/* Gathers and scales some rows. Returns whether their entries are all finite. */
+static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
+    const crl_resident *resident = ((const CRL_TYPED(staging) *)context)->resident;
+    const CRL_T *values = ((const CRL_TYPED(staging) *)context)->values;
+    const crl_sources sources = resident->system.sources;
+    const crl_lines rows = resident->system.lines[CRL_L];
+    const int32_t *arrowhead = resident->system.arrowheads.of_entry;
+    const double *col_scale = resident->scale[CRL_U];
+    CRL_T *matrix = (CRL_T *)resident->matrix;
+    CRL_T *scaled = (CRL_T *)resident->scaled;
+    int is_mixed = crl_is_mixed(resident);
+    int are_finite = 1;
+    for (int32_t i = begin; i < end; i++) {
+        int32_t first = rows.start[i];
+        int32_t stop = rows.start[i + 1];
+        double largest = 0;
+        for (int32_t p = first; p < stop; p++) {
+            int is_plain = !sources.start && sources.source[p] >= 0;
+            matrix[p] =
+                is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
+            double size = CRL_TYPED(size)(matrix[p]);
+            are_finite &= size <= DBL_MAX;
+            size *= col_scale[rows.index[p]];
+            largest = CRL_MAX(largest, size);
+        }
+        double row_scale = crl_quick_row_scale(largest);
+        resident->scale[CRL_L][i] = row_scale;
+        for (int32_t p = first; p < stop; p++) {
+            CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
+            if (is_mixed) {
+                crl_number_put(resident->factor_type, resident->scaled, arrowhead[p],
+                               crl_number_of(CRL_TYPED(re)(entry), CRL_TYPED(im)(entry)));
+            } else {
+                scaled[arrowhead[p]] = entry;
+            }
+        }
     }
+    return are_finite;
 }
 
 static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     const crl_resident *resident = cpu->resident;
-    const crl_system *system = &resident->system;
-    const crl_lines *rows = &system->lines[CRL_L];
-    const double *col_scale = resident->scale[CRL_U];
-    CRL_T *matrix = (CRL_T *)resident->matrix;
-    CRL_TYPED(gather_matrix)(system, (const CRL_T *)values, matrix);
-    for (int32_t i = 0; i < system->n; i++) {
-        double largest = 0;
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            double size = CRL_TYPED(size)(matrix[p]);
-            if (!(size <= DBL_MAX)) {
-                resident->report->not_finite_entry = p + 1;
-            }
-            largest = CRL_MAX(largest, size * col_scale[rows->index[p]]);
-        }
-        double row_scale = crl_quick_row_scale(largest);
-        resident->scale[CRL_L][i] = row_scale;
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            ((CRL_T *)resident->scaled)[system->arrowheads.of_entry[p]] =
-                CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows->index[p]]);
-        }
+    int32_t p = resident->system.entries;
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values};
+    if (crl_all_ranges(crl_threads_for(cpu->threads, p), resident->system.n, CRL_TYPED(stage_rows),
+                       &work)) {
+        return;
     }
+    while (CRL_TYPED(size)(((const CRL_T *)resident->matrix)[p - 1]) <= DBL_MAX) {
+        p--;
+    }
+    resident->report->not_finite_entry = p;
 }
 
 static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
@@ -14804,6 +20071,13 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     desk->kernels->multiply(&schur);
 }
 
+static void CRL_TYPED(round_to_tf32)(CRL_T *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = CRL_TYPED(make)(crl_nearest_tf32((float)CRL_TYPED(re)(values[i])),
+                                    crl_nearest_tf32((float)CRL_TYPED(im)(values[i])));
+    }
+}
+
 /* Like a thread block, this factors the diagonal block for itself. Then it solves `count` rows of
  * both sides. */
 static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel_task *task,
@@ -14826,16 +20100,59 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(desk, side, &rows, desk->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, desk->left, ld, count, pivots);
+        for (int64_t j = 0; resident->uses_tf32 && j < pivots; j++) {
+            CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
+        }
     }
 }
 
 static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_update_task *task,
                                     crl_tile piece, CRL_TYPED(desk) * desk) {
+    if (task->start == CRL_COPY_LEFT) {
+        CRL_T *store = (CRL_T *)resident->store;
+        CRL_T *to = store + task->target + piece.row + (int64_t)piece.col * task->target_ld;
+        CRL_T *from = store + task->left + piece.row + (int64_t)piece.col * task->source_ld;
+        CRL_TYPED(copy_matrix)(to, task->target_ld, from, task->source_ld, piece.rows, piece.cols);
+        return;
+    }
     for (int32_t j = 0; crl_assembles(task) && j < piece.cols; j += CRL_TILE) {
         crl_tile tiles = {piece.row, piece.col + j, piece.rows, CRL_MIN(piece.cols - j, CRL_TILE)};
         CRL_TYPED(assemble_tiles)(resident, task, tiles);
     }
     CRL_TYPED(subtract_product)(desk, (CRL_T *)resident->store, task, piece);
+}
+
+/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
+ * So this asks for what later fronts will need, in three stages that each read the one before. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(look_ahead)(const crl_resident *resident,
+                                                    const int32_t *sequence) {
+    const crl_front *fronts = resident->plan.front;
+    const crl_arrowheads *arrowheads = &resident->system.arrowheads;
+    const CRL_T *store = (const CRL_T *)resident->store;
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
+
+    const crl_front *later = &fronts[sequence[2]];
+    CRL_PREFETCH(arrowheads->start + later->first_pivot);
+    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->system.n);
+    CRL_PREFETCH(resident->plan.child + later->first_child);
+
+    const crl_front *next = &fronts[sequence[1]];
+    CRL_PREFETCH(resident->pivot_row + next->first_pivot);
+    CRL_PREFETCH((const CRL_T *)resident->pivot_change + next->first_pivot);
+    for (int side = 0; side < CRL_SIDES; side++) {
+        int32_t first = arrowheads->start[side * resident->system.n + next->first_pivot];
+        CRL_PREFETCH(arrowheads->target + first);
+        CRL_PREFETCH((const CRL_T *)resident->scaled + first);
+        CRL_PREFETCH((const char *)((const CRL_T *)resident->scaled + first) + 64);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
+    }
+    CRL_PREFETCH(store + next->inverse + 2 * next->side_step - 1);
+    if (next->children > 0) {
+        CRL_PREFETCH(resident->tree.position_in_parent +
+                     resident->plan.child[next->first_child].first_row);
+    }
 }
 
 /* A processor wants larger pieces than a thread block does. So the block at the start of each piece
@@ -14847,6 +20164,9 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
     CRL_TYPED(desk) *desk = CRL_TYPED(desk_of)(cpu, worker);
     if (launch->kind == CRL_LAUNCH_SMALL) {
         const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
+        if (block + CRL_CPU_AHEAD < launch->blocks) {
+            CRL_TYPED(look_ahead)(cpu->resident, plan->sequence + launch->first_task + block);
+        }
         if (front->pivots + front->updates <= CRL_BLOCK) {
             CRL_TYPED(factor_tiny)(cpu->resident, front, desk);
         } else {
@@ -15087,7 +20407,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
     step.resident = cpu->resident;
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
-    step.front = &cpu->plan->front[f];
+    step.front = &cpu->resident->plan.sweeps.front[f];
     step.side = is_backward ? !v->side : v->side;
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);
@@ -15120,38 +20440,63 @@ static CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
     return sum;
 }
 
-static void CRL_TYPED(gather_matrix)(const crl_system *system, const CRL_T *values, CRL_T *matrix) {
-    crl_sources sources = system->sources;
-    for (int32_t p = 0; p < system->entries; p++) {
-        int is_plain = !sources.start && sources.source[p] >= 0;
-        matrix[p] =
-            is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
+typedef struct {
+    const crl_resident *resident;
+    const CRL_T *values;
+} CRL_TYPED(staging);
+
+/* Gathers and scales some rows. Returns whether their entries are all finite. */
+static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
+    const crl_resident *resident = ((const CRL_TYPED(staging) *)context)->resident;
+    const CRL_T *values = ((const CRL_TYPED(staging) *)context)->values;
+    const crl_sources sources = resident->system.sources;
+    const crl_lines rows = resident->system.lines[CRL_L];
+    const int32_t *arrowhead = resident->system.arrowheads.of_entry;
+    const double *col_scale = resident->scale[CRL_U];
+    CRL_T *matrix = (CRL_T *)resident->matrix;
+    CRL_T *scaled = (CRL_T *)resident->scaled;
+    int is_mixed = crl_is_mixed(resident);
+    int are_finite = 1;
+    for (int32_t i = begin; i < end; i++) {
+        int32_t first = rows.start[i];
+        int32_t stop = rows.start[i + 1];
+        double largest = 0;
+        for (int32_t p = first; p < stop; p++) {
+            int is_plain = !sources.start && sources.source[p] >= 0;
+            matrix[p] =
+                is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
+            double size = CRL_TYPED(size)(matrix[p]);
+            are_finite &= size <= DBL_MAX;
+            size *= col_scale[rows.index[p]];
+            largest = CRL_MAX(largest, size);
+        }
+        double row_scale = crl_quick_row_scale(largest);
+        resident->scale[CRL_L][i] = row_scale;
+        for (int32_t p = first; p < stop; p++) {
+            CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
+            if (is_mixed) {
+                crl_number_put(resident->factor_type, resident->scaled, arrowhead[p],
+                               crl_number_of(CRL_TYPED(re)(entry), CRL_TYPED(im)(entry)));
+            } else {
+                scaled[arrowhead[p]] = entry;
+            }
+        }
     }
+    return are_finite;
 }
 
 static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     const crl_resident *resident = cpu->resident;
-    const crl_system *system = &resident->system;
-    const crl_lines *rows = &system->lines[CRL_L];
-    const double *col_scale = resident->scale[CRL_U];
-    CRL_T *matrix = (CRL_T *)resident->matrix;
-    CRL_TYPED(gather_matrix)(system, (const CRL_T *)values, matrix);
-    for (int32_t i = 0; i < system->n; i++) {
-        double largest = 0;
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            double size = CRL_TYPED(size)(matrix[p]);
-            if (!(size <= DBL_MAX)) {
-                resident->report->not_finite_entry = p + 1;
-            }
-            largest = CRL_MAX(largest, size * col_scale[rows->index[p]]);
-        }
-        double row_scale = crl_quick_row_scale(largest);
-        resident->scale[CRL_L][i] = row_scale;
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            ((CRL_T *)resident->scaled)[system->arrowheads.of_entry[p]] =
-                CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows->index[p]]);
-        }
+    int32_t p = resident->system.entries;
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values};
+    if (crl_all_ranges(crl_threads_for(cpu->threads, p), resident->system.n, CRL_TYPED(stage_rows),
+                       &work)) {
+        return;
     }
+    while (CRL_TYPED(size)(((const CRL_T *)resident->matrix)[p - 1]) <= DBL_MAX) {
+        p--;
+    }
+    resident->report->not_finite_entry = p;
 }
 
 static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
@@ -16345,6 +21690,13 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     desk->kernels->multiply(&schur);
 }
 
+static void CRL_TYPED(round_to_tf32)(CRL_T *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = CRL_TYPED(make)(crl_nearest_tf32((float)CRL_TYPED(re)(values[i])),
+                                    crl_nearest_tf32((float)CRL_TYPED(im)(values[i])));
+    }
+}
+
 /* Like a thread block, this factors the diagonal block for itself. Then it solves `count` rows of
  * both sides. */
 static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel_task *task,
@@ -16367,16 +21719,59 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(desk, side, &rows, desk->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, desk->left, ld, count, pivots);
+        for (int64_t j = 0; resident->uses_tf32 && j < pivots; j++) {
+            CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
+        }
     }
 }
 
 static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_update_task *task,
                                     crl_tile piece, CRL_TYPED(desk) * desk) {
+    if (task->start == CRL_COPY_LEFT) {
+        CRL_T *store = (CRL_T *)resident->store;
+        CRL_T *to = store + task->target + piece.row + (int64_t)piece.col * task->target_ld;
+        CRL_T *from = store + task->left + piece.row + (int64_t)piece.col * task->source_ld;
+        CRL_TYPED(copy_matrix)(to, task->target_ld, from, task->source_ld, piece.rows, piece.cols);
+        return;
+    }
     for (int32_t j = 0; crl_assembles(task) && j < piece.cols; j += CRL_TILE) {
         crl_tile tiles = {piece.row, piece.col + j, piece.rows, CRL_MIN(piece.cols - j, CRL_TILE)};
         CRL_TYPED(assemble_tiles)(resident, task, tiles);
     }
     CRL_TYPED(subtract_product)(desk, (CRL_T *)resident->store, task, piece);
+}
+
+/* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
+ * So this asks for what later fronts will need, in three stages that each read the one before. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(look_ahead)(const crl_resident *resident,
+                                                    const int32_t *sequence) {
+    const crl_front *fronts = resident->plan.front;
+    const crl_arrowheads *arrowheads = &resident->system.arrowheads;
+    const CRL_T *store = (const CRL_T *)resident->store;
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
+    CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
+
+    const crl_front *later = &fronts[sequence[2]];
+    CRL_PREFETCH(arrowheads->start + later->first_pivot);
+    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->system.n);
+    CRL_PREFETCH(resident->plan.child + later->first_child);
+
+    const crl_front *next = &fronts[sequence[1]];
+    CRL_PREFETCH(resident->pivot_row + next->first_pivot);
+    CRL_PREFETCH((const CRL_T *)resident->pivot_change + next->first_pivot);
+    for (int side = 0; side < CRL_SIDES; side++) {
+        int32_t first = arrowheads->start[side * resident->system.n + next->first_pivot];
+        CRL_PREFETCH(arrowheads->target + first);
+        CRL_PREFETCH((const CRL_T *)resident->scaled + first);
+        CRL_PREFETCH((const char *)((const CRL_T *)resident->scaled + first) + 64);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step);
+        CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
+    }
+    CRL_PREFETCH(store + next->inverse + 2 * next->side_step - 1);
+    if (next->children > 0) {
+        CRL_PREFETCH(resident->tree.position_in_parent +
+                     resident->plan.child[next->first_child].first_row);
+    }
 }
 
 /* A processor wants larger pieces than a thread block does. So the block at the start of each piece
@@ -16388,6 +21783,9 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
     CRL_TYPED(desk) *desk = CRL_TYPED(desk_of)(cpu, worker);
     if (launch->kind == CRL_LAUNCH_SMALL) {
         const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
+        if (block + CRL_CPU_AHEAD < launch->blocks) {
+            CRL_TYPED(look_ahead)(cpu->resident, plan->sequence + launch->first_task + block);
+        }
         if (front->pivots + front->updates <= CRL_BLOCK) {
             CRL_TYPED(factor_tiny)(cpu->resident, front, desk);
         } else {
@@ -16628,7 +22026,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
     step.resident = cpu->resident;
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
-    step.front = &cpu->plan->front[f];
+    step.front = &cpu->resident->plan.sweeps.front[f];
     step.side = is_backward ? !v->side : v->side;
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);
@@ -16661,38 +22059,63 @@ static CRL_T CRL_TYPED(sum_sources)(const crl_sources *sources, int32_t entry,
     return sum;
 }
 
-static void CRL_TYPED(gather_matrix)(const crl_system *system, const CRL_T *values, CRL_T *matrix) {
-    crl_sources sources = system->sources;
-    for (int32_t p = 0; p < system->entries; p++) {
-        int is_plain = !sources.start && sources.source[p] >= 0;
-        matrix[p] =
-            is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
+typedef struct {
+    const crl_resident *resident;
+    const CRL_T *values;
+} CRL_TYPED(staging);
+
+/* Gathers and scales some rows. Returns whether their entries are all finite. */
+static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
+    const crl_resident *resident = ((const CRL_TYPED(staging) *)context)->resident;
+    const CRL_T *values = ((const CRL_TYPED(staging) *)context)->values;
+    const crl_sources sources = resident->system.sources;
+    const crl_lines rows = resident->system.lines[CRL_L];
+    const int32_t *arrowhead = resident->system.arrowheads.of_entry;
+    const double *col_scale = resident->scale[CRL_U];
+    CRL_T *matrix = (CRL_T *)resident->matrix;
+    CRL_T *scaled = (CRL_T *)resident->scaled;
+    int is_mixed = crl_is_mixed(resident);
+    int are_finite = 1;
+    for (int32_t i = begin; i < end; i++) {
+        int32_t first = rows.start[i];
+        int32_t stop = rows.start[i + 1];
+        double largest = 0;
+        for (int32_t p = first; p < stop; p++) {
+            int is_plain = !sources.start && sources.source[p] >= 0;
+            matrix[p] =
+                is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
+            double size = CRL_TYPED(size)(matrix[p]);
+            are_finite &= size <= DBL_MAX;
+            size *= col_scale[rows.index[p]];
+            largest = CRL_MAX(largest, size);
+        }
+        double row_scale = crl_quick_row_scale(largest);
+        resident->scale[CRL_L][i] = row_scale;
+        for (int32_t p = first; p < stop; p++) {
+            CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
+            if (is_mixed) {
+                crl_number_put(resident->factor_type, resident->scaled, arrowhead[p],
+                               crl_number_of(CRL_TYPED(re)(entry), CRL_TYPED(im)(entry)));
+            } else {
+                scaled[arrowhead[p]] = entry;
+            }
+        }
     }
+    return are_finite;
 }
 
 static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     const crl_resident *resident = cpu->resident;
-    const crl_system *system = &resident->system;
-    const crl_lines *rows = &system->lines[CRL_L];
-    const double *col_scale = resident->scale[CRL_U];
-    CRL_T *matrix = (CRL_T *)resident->matrix;
-    CRL_TYPED(gather_matrix)(system, (const CRL_T *)values, matrix);
-    for (int32_t i = 0; i < system->n; i++) {
-        double largest = 0;
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            double size = CRL_TYPED(size)(matrix[p]);
-            if (!(size <= DBL_MAX)) {
-                resident->report->not_finite_entry = p + 1;
-            }
-            largest = CRL_MAX(largest, size * col_scale[rows->index[p]]);
-        }
-        double row_scale = crl_quick_row_scale(largest);
-        resident->scale[CRL_L][i] = row_scale;
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            ((CRL_T *)resident->scaled)[system->arrowheads.of_entry[p]] =
-                CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows->index[p]]);
-        }
+    int32_t p = resident->system.entries;
+    CRL_TYPED(staging) work = {resident, (const CRL_T *)values};
+    if (crl_all_ranges(crl_threads_for(cpu->threads, p), resident->system.n, CRL_TYPED(stage_rows),
+                       &work)) {
+        return;
     }
+    while (CRL_TYPED(size)(((const CRL_T *)resident->matrix)[p - 1]) <= DBL_MAX) {
+        p--;
+    }
+    resident->report->not_finite_entry = p;
 }
 
 static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
@@ -16848,6 +22271,7 @@ static caracal_status crl_cpu_open(const crl_setup *setup, void **context, crl_d
         return CARACAL_OUT_OF_MEMORY;
     }
     cpu->mem = setup->mem;
+    cpu->progress = setup->progress;
     cpu->threads = setup->threads;
     cpu->isa = crl_best_isa();
     snprintf(device->name, sizeof device->name, "%d thread%s", cpu->threads,
@@ -16886,9 +22310,10 @@ static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
     crl_cpu *cpu = (crl_cpu *)context;
     cpu->plan = plan;
     cpu->resident = resident;
-    cpu->routines = crl_cpu_routines_of[resident->type];
+    cpu->routines = crl_cpu_routines_of[resident->factor_type];
+    cpu->value_routines = crl_cpu_routines_of[resident->type];
     cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
-    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->type);
+    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->factor_type);
     return CARACAL_OK;
 }
 
@@ -16898,7 +22323,7 @@ static void crl_cpu_forget(void *context) {
 
 static void crl_cpu_stage(void *context, const void *values) {
     const crl_cpu *cpu = (const crl_cpu *)context;
-    cpu->routines->stage(cpu, values);
+    cpu->value_routines->stage(cpu, values);
 }
 
 typedef struct crl_cpu_launch {
@@ -16939,10 +22364,29 @@ CRL_INTERNAL void crl_cpu_run_launch(void *context, int64_t launch_index) {
     crl_cpu_issue(context, &((const crl_cpu *)context)->plan->launch[launch_index], NULL);
 }
 
-static void crl_cpu_factor(void *context, crl_interval *times) {
+static void crl_cpu_conclude(void *context) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     crl_report *report = cpu->resident->report;
-    for (int64_t l = 0; l < cpu->plan->launches; l++) {
+    report->replaced_so_far = cpu->routines->count_replaced(cpu->resident);
+    crl_judge_factors(report);
+}
+
+static int64_t crl_cpu_launch_work(const crl_launch *launch) {
+    return (int64_t)(launch->flops + launch->values_moved);
+}
+
+static caracal_status crl_cpu_begin_progress(const crl_cpu *cpu) {
+    int64_t work = 0;
+    for (int64_t l = 0; crl_is_watched(cpu->progress) && l < cpu->plan->launches; l++) {
+        work += crl_cpu_launch_work(&cpu->plan->launch[l]);
+    }
+    return crl_begin_stage(cpu->progress, "factoring", work);
+}
+
+static void crl_cpu_factor(void *context, crl_interval *times) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    caracal_status status = crl_cpu_begin_progress(cpu);
+    for (int64_t l = 0; status == CARACAL_OK && l < cpu->plan->launches; l++) {
         if (times) {
             times[l].start = 1e3 * crl_now_ms();
         }
@@ -16950,9 +22394,9 @@ static void crl_cpu_factor(void *context, crl_interval *times) {
         if (times) {
             times[l].end = 1e3 * crl_now_ms();
         }
+        status = crl_advance_stage(cpu->progress, crl_cpu_launch_work(&cpu->plan->launch[l]), 0);
     }
-    report->replaced_so_far = cpu->routines->count_replaced(cpu->resident);
-    crl_judge_factors(report);
+    crl_cpu_conclude(context);
 }
 
 static int crl_cpu_is_settled(const crl_cpu *cpu) {
@@ -16961,7 +22405,7 @@ static int crl_cpu_is_settled(const crl_cpu *cpu) {
 
 static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     const crl_cpu *cpu = (const crl_cpu *)context;
-    cpu->routines->load(cpu->resident, v, b);
+    cpu->value_routines->load(cpu->resident, v, b);
 }
 
 typedef struct crl_cpu_level {
@@ -17019,17 +22463,40 @@ static void crl_cpu_sweep(void *context, const crl_vectors *v) {
     }
 }
 
+static void crl_cpu_sweep_leg(void *context, const crl_vectors *v, const crl_leg *leg,
+                              int is_backward, void *stream) {
+    (void)stream;
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    for (int32_t i = 0; i < leg->fronts && !crl_cpu_is_settled(cpu); i++) {
+        int32_t front = leg->front[is_backward ? leg->fronts - 1 - i : i];
+        cpu->routines->sweep_front(cpu, v, front, is_backward, 0);
+    }
+}
+
+static void crl_cpu_hand_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
+                               int packs, void *stream) {
+    (void)stream;
+    const crl_resident *resident = ((const crl_cpu *)context)->resident;
+    const crl_sweeps *sweeps = &resident->plan.sweeps;
+    size_t row_bytes = (size_t)v->width * crl_value_bytes(resident->factor_type);
+    for (int32_t i = first; i < first + count; i++) {
+        char *slot = (char *)v->slots + (size_t)sweeps->handed_slot[i] * row_bytes;
+        char *parcel = (char *)v->slots + ((size_t)sweeps->slots + (size_t)i) * row_bytes;
+        memcpy(packs ? parcel : slot, packs ? slot : parcel, row_bytes);
+    }
+}
+
 static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     if (!crl_cpu_is_settled(cpu)) {
-        cpu->routines->correct(cpu->resident, v, pass);
+        cpu->value_routines->correct(cpu->resident, v, pass);
     }
 }
 
 static void crl_cpu_residual(void *context, const crl_vectors *v) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     if (!crl_cpu_is_settled(cpu)) {
-        cpu->routines->residual(cpu->resident, v);
+        cpu->value_routines->residual(cpu->resident, v);
     }
 }
 
@@ -17043,7 +22510,7 @@ static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *p
         crl_judge_column(cpu->resident->report, column, pass);
     }
     crl_judge_pass(cpu->resident->report, pass);
-    cpu->routines->store(cpu->resident, v, x);
+    cpu->value_routines->store(cpu->resident, v, x);
 }
 
 static caracal_status crl_cpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
@@ -17063,6 +22530,8 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           NULL,
                                           NULL,
                                           NULL,
+                                          NULL,
+                                          NULL,
                                           crl_cpu_open,
                                           crl_cpu_close,
                                           crl_cpu_workspace_bytes,
@@ -17077,79 +22546,811 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_judge,
                                           crl_cpu_finish,
                                           crl_cpu_repair,
-                                          crl_cpu_issue};
+                                          crl_cpu_issue,
+                                          crl_cpu_conclude,
+                                          crl_cpu_sweep_leg,
+                                          crl_cpu_hand_slots};
     return &executor;
 }
 
-/* ======== src/accuracy/dense_lu.c ======== */
-/* Right-looking elimination. Replaced pivots that lie far apart often do not affect each other,
- * so it skips the columns that a pivot leaves alone. */
-/* ======== src/accuracy/dense_lu.h ======== */
-/* Dense LU with partial pivoting, for the small matrix of the Woodbury correction. */
-#ifndef CRL_DENSE_LU_H
-#define CRL_DENSE_LU_H
+/* ======== src/team/collectives.c ======== */
+/* What all ranks do together in host memory, along a binomial tree of sends. */
+/* ======== src/team/transport.h ======== */
+/* What lies under a team: a carrier, which holds no policy, and the state that it works on.
+ * The simulated carrier is in the host code, and caracal_kernels.cu has the one for CUDA. */
+#ifndef CRL_TRANSPORT_H
+#define CRL_TRANSPORT_H
+
+/* ======== src/team/team.h ======== */
+/* A team: the devices that run a schedule together, and the transport between them.
+ *
+ * Either one process has all the members, or each member is a process, a rank. On the CPU the
+ * members are simulated devices, which share nothing but what a schedule sends. */
+#ifndef CRL_TEAM_H
+#define CRL_TEAM_H
 
 
-/* Factors P A = L D U in place, by columns; L and U have unit diagonals. `label` has an item for
- * each row, and is permuted with the rows. Returns -1, or the first column without a pivot that is
- * finite and not zero. */
-CRL_INTERNAL int32_t crl_dense_ldu(int32_t order, crl_number *a, int32_t *label);
+/* Carries bytes between ranks whose devices are simulated. Tests put it in place of NCCL.
+ * Both calls block, for `timeout` seconds at most, and return whether they succeeded. */
+typedef struct crl_courier {
+    int rank;
+    int ranks;
+    int (*send)(void *context, int to, const void *bytes, size_t count, double timeout);
+    int (*receive)(void *context, int from, void *bytes, size_t count, double timeout);
+    void *context;
+    void (*hang_up)(void *context); /* makes the others' calls fail at once; may be NULL */
+} crl_courier;
+
+typedef struct crl_team_request {
+    const crl_memory *mem;
+    const caracal_options *options; /* for its devices, communicator, timeout and stream */
+    int is_on_gpu;
+    const crl_courier *courier;
+    uint64_t shuffle_seed; /* for tests: unless 0, the CPU takes steps in a random legal order */
+} crl_team_request;
+
+typedef struct crl_team {
+    int32_t members;
+    int32_t first_local; /* this process has these members; with ranks, the first is its rank */
+    int32_t locals;
+    int has_ranks;
+    int64_t staging_bytes; /* of a member's own memory, which the team holds for itself */
+    struct crl_transport *transport;
+} crl_team;
+
+/* With no devices and no communicator, the team is the thread's current device. With ranks, this
+ * and closing are collective. After a failure there is nothing to close. */
+CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_team *team,
+                                          crl_message *message);
+/* Accepts a team that is all zeros. */
+CRL_INTERNAL void crl_close_team(crl_team *team);
+
+/* Makes a local member's GPU the thread's current one, until the next call of either. */
+CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member);
+/* Gives the thread back the GPU that it had before the first crl_team_enter. */
+CRL_INTERNAL void crl_team_leave(const crl_team *team);
+/* Orders a local member's work outside schedules. The first local member's is the caller's. */
+CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member);
+/* A local member's free memory, shared evenly among those on one GPU; INT64_MAX on the CPU. */
+CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member);
+/* Host memory that every local member can copy asynchronously, and that their kernels can address
+ * by the same pointer. It is aligned to 256 bytes. NULL on failure. */
+CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes);
+CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory);
+
+/* Where a member's buffers are. Copies outside them fail with CARACAL_INTERNAL_ERROR. */
+typedef struct crl_buffers {
+    void *memory[CRL_BUFFERS];
+    int64_t bytes[CRL_BUFFERS];
+} crl_buffers;
+
+/* Enqueues a step's job on `stream`, with its device current; or on the CPU, does it. */
+typedef void crl_step_worker(void *context, const crl_step *step, void *stream);
+
+/* Enqueues a schedule after the work on all local members' streams, and before what follows on any
+ * of them. `buffers` has one for each local member. A failure is kept for crl_team_wait. */
+CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedule,
+                               const crl_buffers *buffers, crl_step_worker *worker, void *context);
+/* Makes the streams and events that the schedule needs, so that running it allocates nothing. */
+CRL_INTERNAL caracal_status crl_team_prepare(const crl_team *team, const crl_schedule *schedule,
+                                             crl_message *message);
+/* Returns the first failure since the last call. If it `blocks`, it first waits for the local
+ * members' streams. A rank that is lost, or silent past the timeout, gives CARACAL_RANK_LOST. From
+ * then on nothing is sent or waited for, and every call with a status gives that one. */
+CRL_INTERNAL caracal_status crl_team_wait(const crl_team *team, int blocks, crl_message *message);
+
+/* ---- Between ranks, in host memory. These block. Without ranks the first two do nothing. ---- */
+
+/* Gives every rank the same status: that of the lowest rank that failed, with its message and its
+ * number; or else the largest. It allocates nothing, so it works where memory has run out. */
+CRL_INTERNAL caracal_status crl_team_agree(const crl_team *team, caracal_status status,
+                                           crl_message *message);
+CRL_INTERNAL caracal_status crl_team_broadcast(const crl_team *team, int32_t root, void *bytes,
+                                               size_t count, crl_message *message);
+CRL_INTERNAL caracal_status crl_team_send(const crl_team *team, int32_t to, const void *bytes,
+                                          size_t count, crl_message *message);
+CRL_INTERNAL caracal_status crl_team_receive(const crl_team *team, int32_t from, void *bytes,
+                                             size_t count, crl_message *message);
 
 #endif
-/* ======== src/accuracy/dense_lu.c, continued ======== */
+/* ======== src/team/transport.h, continued ======== */
 
-static int32_t crl_dense_largest(const crl_number *column, int32_t first, int32_t end) {
-    int32_t best = first;
-    for (int32_t i = first + 1; i < end; i++) {
-        if (!(crl_number_size(column[i]) <= crl_number_size(column[best]))) {
-            best = i;
+typedef struct crl_errand {
+    const crl_schedule *schedule;
+    const crl_buffers *buffers; /* of the local members */
+    crl_step_worker *worker;
+    void *context;
+} crl_errand;
+
+/* Host memory that is about to be pinned, for the host code's threads to fault in. */
+typedef void crl_page_toucher(int threads, void *memory, size_t bytes);
+
+typedef struct crl_transport crl_transport;
+
+/* With ranks, the team hangs up after any failure of `run`, `wait`, `send` or `receive`. */
+typedef struct crl_carrier {
+    const char *version; /* with transport_bytes, tells whether two files are of one release */
+    size_t transport_bytes;
+
+    /* Fills in the team. It sets has_ranks once the ranks can talk, even if it then fails.
+     * `close` follows in any case. */
+    caracal_status (*open)(crl_transport *transport, const crl_team_request *request,
+                           crl_message *message);
+    void (*close)(crl_transport *transport);
+
+    /* These count members from the first local one. Entering -1 leaves. */
+    void (*enter)(crl_transport *transport, int32_t local);
+    void *(*stream)(crl_transport *transport, int32_t local);
+    int64_t (*free_bytes)(crl_transport *transport, int32_t local);
+    void *(*allocate_pinned)(crl_transport *transport, size_t bytes, crl_page_toucher *touch);
+    void (*release_pinned)(crl_transport *transport, void *memory);
+
+    caracal_status (*prepare)(crl_transport *transport, const crl_schedule *schedule,
+                              crl_message *message);
+    /* The copies have been checked. CARACAL_UNSUPPORTED says that it did not start. */
+    caracal_status (*run)(crl_transport *transport, const crl_errand *errand, crl_message *message);
+    caracal_status (*wait)(crl_transport *transport, int blocks, crl_message *message);
+
+    caracal_status (*send)(crl_transport *transport, int32_t to, const void *bytes, size_t count,
+                           crl_message *message);
+    caracal_status (*receive)(crl_transport *transport, int32_t from, void *bytes, size_t count,
+                              crl_message *message);
+    /* Ends all traffic for good, without waiting for the other ranks. */
+    void (*hang_up)(crl_transport *transport);
+} crl_carrier;
+
+typedef struct crl_failure {
+    caracal_status status;
+    crl_message message;
+} crl_failure;
+
+struct crl_transport {
+    const crl_carrier *carrier;
+    crl_team team;
+    crl_memory mem;
+    int threads;
+    double timeout;
+    crl_failure pending; /* the first since the last crl_team_wait */
+    crl_failure loss;
+    /* The carrier's own. It lies here so that a rank without memory can still tell the others. */
+    int64_t state[640];
+};
+
+static inline int crl_is_local(const crl_team *team, int32_t member) {
+    return member >= team->first_local && member < team->first_local + team->locals;
+}
+
+/* Whether this process has a part in the step. */
+static inline int crl_takes_part(const crl_team *team, const crl_step *step) {
+    return !team->has_ranks || crl_step_involves(step, team->first_local);
+}
+
+/* The stream on which this process runs its part. A rank has all its halves of sends on one. */
+static inline int32_t crl_local_stream(const crl_team *team, const crl_step *step) {
+    return team->has_ranks && step->action == CRL_DO_SEND ? (int32_t)CRL_FIRST_RECEIVE_STREAM
+                                                          : step->stream;
+}
+
+/* And the member whose stream that is, counted from the first local one. */
+static inline int32_t crl_local_member(const crl_team *team, const crl_step *step) {
+    return team->has_ranks ? 0 : step->device;
+}
+
+/* NULL for an address in another process. */
+static inline void *crl_locate_address(const crl_team *team, const crl_buffers *buffers,
+                                       crl_address address) {
+    if (!crl_is_local(team, address.device)) {
+        return NULL;
+    }
+    return (char *)buffers[address.device - team->first_local].memory[address.buffer] +
+           address.offset;
+}
+
+static inline int crl_is_copy(const crl_step *step) {
+    return step->action != CRL_DO_WORK && step->action != CRL_DO_NOTHING && step->bytes != 0;
+}
+
+CRL_INTERNAL const crl_carrier *crl_simulated_carrier(void);
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+const crl_carrier *crl_cuda_carrier(void);
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+/* ======== src/team/collectives.c, continued ======== */
+
+/* Counted from the root, the rank at `place` has its parent this far before it, and a child at each
+ * smaller power of two after it. */
+static int32_t crl_tree_span(int32_t place, int32_t ranks) {
+    int32_t span = 1;
+    while (span < ranks && (place & span) == 0) {
+        span *= 2;
+    }
+    return span;
+}
+
+CRL_INTERNAL caracal_status crl_team_broadcast(const crl_team *team, int32_t root, void *bytes,
+                                               size_t count, crl_message *message) {
+    if (!team->has_ranks) {
+        return CARACAL_OK;
+    }
+    int32_t ranks = team->members;
+    int32_t place = (team->first_local - root + ranks) % ranks;
+    int32_t span = crl_tree_span(place, ranks);
+    if (place > 0) {
+        CRL_TRY(crl_team_receive(team, (root + place - span) % ranks, bytes, count, message));
+    }
+    for (int32_t reach = span / 2; reach > 0; reach /= 2) {
+        if (place + reach < ranks) {
+            CRL_TRY(crl_team_send(team, (root + place + reach) % ranks, bytes, count, message));
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* A failure that was agreed on before names its rank already. */
+static void crl_sign_vote(crl_failure *vote, int32_t rank, caracal_status status,
+                          const crl_message *message) {
+    memset(vote, 0, sizeof *vote);
+    vote->status = status;
+    if (status == CARACAL_OK) {
+        return;
+    }
+    vote->message.index = message->index;
+    if (status > 0 || strncmp(message->text, "rank ", strlen("rank ")) == 0) {
+        crl_fail(&vote->message, status, "%s", message->text);
+    } else {
+        crl_fail(&vote->message, status, "rank %d: %s", (int)rank, message->text);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_team_agree(const crl_team *team, caracal_status status,
+                                           crl_message *message) {
+    if (!team->has_ranks) {
+        return status;
+    }
+    int32_t rank = team->first_local;
+    int32_t span = crl_tree_span(rank, team->members);
+    crl_failure vote;
+    crl_sign_vote(&vote, rank, status, message);
+    for (int32_t reach = 1; reach < span && rank + reach < team->members; reach *= 2) {
+        crl_failure later;
+        CRL_TRY(crl_team_receive(team, rank + reach, &later, sizeof later, message));
+        if (vote.status >= 0 && (later.status < 0 || later.status > vote.status)) {
+            vote = later;
+        }
+    }
+    if (rank > 0) {
+        CRL_TRY(crl_team_send(team, rank - span, &vote, sizeof vote, message));
+    }
+    CRL_TRY(crl_team_broadcast(team, 0, &vote, sizeof vote, message));
+    if (vote.status != CARACAL_OK) {
+        *message = vote.message;
+    }
+    return vote.status;
+}
+
+/* ======== src/team/simulated.c ======== */
+/* Simulated devices on the CPU. Their steps run one by one, on the calling thread. */
+
+typedef struct crl_simulation {
+    crl_courier courier;
+    uint64_t random; /* 0 keeps the schedule's order */
+} crl_simulation;
+
+static crl_simulation crl_simulation_of(const crl_transport *transport) {
+    crl_simulation simulation;
+    memcpy(&simulation, transport->state, sizeof simulation);
+    return simulation;
+}
+
+static caracal_status crl_simulated_open(crl_transport *transport, const crl_team_request *request,
+                                         crl_message *message) {
+    crl_simulation simulation;
+    memset(&simulation, 0, sizeof simulation);
+    simulation.random = request->shuffle_seed;
+    if (request->courier) {
+        simulation.courier = *request->courier;
+        transport->team.members = request->courier->ranks;
+        transport->team.first_local = request->courier->rank;
+        transport->team.locals = 1;
+        transport->team.has_ranks = 1;
+    } else if (request->options->communicator) {
+        return crl_fail(message, CARACAL_UNSUPPORTED,
+                        "a communicator needs the GPU, and a build with CARACAL_CUDA and "
+                        "CARACAL_NCCL");
+    }
+    memcpy(transport->state, &simulation, sizeof simulation);
+    return CARACAL_OK;
+}
+
+static void crl_simulated_close(crl_transport *transport) {
+    (void)transport;
+}
+
+static void crl_simulated_enter(crl_transport *transport, int32_t local) {
+    (void)transport;
+    (void)local;
+}
+
+static void *crl_simulated_stream(crl_transport *transport, int32_t local) {
+    (void)transport;
+    (void)local;
+    return NULL;
+}
+
+static int64_t crl_simulated_free_bytes(crl_transport *transport, int32_t local) {
+    (void)transport;
+    (void)local;
+    return INT64_MAX;
+}
+
+enum { CRL_PINNED_ALIGNMENT = 256 };
+
+/* The byte before the memory says how many more were skipped to align it. */
+static void *crl_simulated_allocate(crl_transport *transport, size_t bytes,
+                                    crl_page_toucher *touch) {
+    (void)touch;
+    int64_t blocks = (int64_t)(bytes / CRL_PINNED_ALIGNMENT) + 2;
+    unsigned char *first =
+        (unsigned char *)crl_alloc(&transport->mem, blocks, CRL_PINNED_ALIGNMENT);
+    if (!first) {
+        return NULL;
+    }
+    size_t skipped = CRL_PINNED_ALIGNMENT - 1 - (uintptr_t)first % CRL_PINNED_ALIGNMENT;
+    first[skipped] = (unsigned char)skipped;
+    return first + skipped + 1;
+}
+
+static void crl_simulated_release(crl_transport *transport, void *memory) {
+    unsigned char *mark = (unsigned char *)memory - 1;
+    crl_free(&transport->mem, mark - *mark);
+}
+
+static caracal_status crl_simulated_prepare(crl_transport *transport, const crl_schedule *schedule,
+                                            crl_message *message) {
+    (void)transport;
+    (void)schedule;
+    (void)message;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_simulated_wait(crl_transport *transport, int blocks,
+                                         crl_message *message) {
+    (void)transport;
+    (void)blocks;
+    (void)message;
+    return CARACAL_OK;
+}
+
+/* ---- Between ranks ---- */
+
+static caracal_status crl_miss_rank(const crl_transport *transport, int32_t rank,
+                                    crl_message *message) {
+    return crl_fail(message, CARACAL_RANK_LOST, "rank %d is gone, or was silent for %g seconds",
+                    (int)rank, transport->timeout);
+}
+
+static caracal_status crl_simulated_send(crl_transport *transport, int32_t to, const void *bytes,
+                                         size_t count, crl_message *message) {
+    crl_courier courier = crl_simulation_of(transport).courier;
+    int is_sent = courier.send(courier.context, to, bytes, count, transport->timeout);
+    return is_sent ? CARACAL_OK : crl_miss_rank(transport, to, message);
+}
+
+static caracal_status crl_simulated_receive(crl_transport *transport, int32_t from, void *bytes,
+                                            size_t count, crl_message *message) {
+    crl_courier courier = crl_simulation_of(transport).courier;
+    int has_come = courier.receive(courier.context, from, bytes, count, transport->timeout);
+    return has_come ? CARACAL_OK : crl_miss_rank(transport, from, message);
+}
+
+static void crl_simulated_hang_up(crl_transport *transport) {
+    crl_courier courier = crl_simulation_of(transport).courier;
+    if (courier.hang_up) {
+        courier.hang_up(courier.context);
+    }
+}
+
+/* ---- Running a schedule ---- */
+
+static caracal_status crl_take_step(crl_transport *transport, const crl_errand *errand,
+                                    const crl_step *step, crl_message *message) {
+    if (step->action == CRL_DO_WORK) {
+        errand->worker(errand->context, step, NULL);
+    }
+    if (!crl_is_copy(step)) {
+        return CARACAL_OK;
+    }
+    void *to = crl_locate_address(&transport->team, errand->buffers, step->to);
+    const void *from = crl_locate_address(&transport->team, errand->buffers, step->from);
+    if (!to) {
+        return crl_simulated_send(transport, step->to.device, from, (size_t)step->bytes, message);
+    }
+    if (!from) {
+        return crl_simulated_receive(transport, step->from.device, to, (size_t)step->bytes,
+                                     message);
+    }
+    memmove(to, from, (size_t)step->bytes);
+    return CARACAL_OK;
+}
+
+/* A lane is one stream of one local member. The ready lane of the highest priority goes next, and
+ * in some runs the priorities seldom change, so that lanes fall as far behind as they may. */
+typedef struct crl_shuffle {
+    const crl_team *team;
+    const crl_schedule *schedule;
+    int64_t next[CARACAL_MOST_DEVICES * CRL_DEVICE_STREAMS]; /* each lane's first step to come */
+    uint32_t priority[CARACAL_MOST_DEVICES * CRL_DEVICE_STREAMS];
+} crl_shuffle;
+
+/* -1 for a step of other processes. */
+static int32_t crl_lane_of_step(const crl_shuffle *shuffle, int64_t index) {
+    const crl_step *step = &shuffle->schedule->step[index];
+    if (!crl_takes_part(shuffle->team, step)) {
+        return -1;
+    }
+    return crl_local_member(shuffle->team, step) * CRL_DEVICE_STREAMS +
+           crl_local_stream(shuffle->team, step);
+}
+
+static void crl_advance_lane(crl_shuffle *shuffle, int32_t lane, int64_t from) {
+    while (from < shuffle->schedule->steps && crl_lane_of_step(shuffle, from) != lane) {
+        from++;
+    }
+    shuffle->next[lane] = from;
+}
+
+static int crl_is_lane_ready(const crl_shuffle *shuffle, int32_t lane) {
+    if (shuffle->next[lane] == shuffle->schedule->steps) {
+        return 0;
+    }
+    const crl_step *step = &shuffle->schedule->step[shuffle->next[lane]];
+    for (int32_t w = 0; w < step->waits; w++) {
+        int32_t awaited = shuffle->schedule->wait[step->first_wait + w];
+        int32_t its_lane = crl_lane_of_step(shuffle, awaited);
+        if (its_lane >= 0 && shuffle->next[its_lane] <= awaited) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+/* -1 when all have ended. */
+static int32_t crl_pick_lane(const crl_shuffle *shuffle) {
+    int32_t best = -1;
+    for (int32_t lane = 0; lane < shuffle->team->locals * CRL_DEVICE_STREAMS; lane++) {
+        if ((best < 0 || shuffle->priority[lane] > shuffle->priority[best]) &&
+            crl_is_lane_ready(shuffle, lane)) {
+            best = lane;
         }
     }
     return best;
 }
 
-static void crl_dense_exchange_rows(int32_t order, crl_number *a, int32_t *label, int32_t one,
-                                    int32_t other) {
-    int32_t held_label = label[one];
-    label[one] = label[other];
-    label[other] = held_label;
-    for (int64_t j = 0; j < order; j++) {
-        crl_number held = a[one + j * order];
-        a[one + j * order] = a[other + j * order];
-        a[other + j * order] = held;
+static caracal_status crl_run_shuffled(crl_transport *transport, const crl_errand *errand,
+                                       uint64_t *random, crl_message *message) {
+    crl_shuffle shuffle = {&transport->team, errand->schedule, {0}, {0}};
+    uint32_t steps_a_change = 1U << crl_random(random) % 16;
+    for (int32_t lane = 0; lane < transport->team.locals * CRL_DEVICE_STREAMS; lane++) {
+        crl_advance_lane(&shuffle, lane, 0);
+        shuffle.priority[lane] = crl_random(random);
+    }
+    for (int32_t lane = crl_pick_lane(&shuffle); lane >= 0; lane = crl_pick_lane(&shuffle)) {
+        int64_t index = shuffle.next[lane];
+        CRL_TRY(crl_take_step(transport, errand, &errand->schedule->step[index], message));
+        crl_advance_lane(&shuffle, lane, index + 1);
+        if (crl_random(random) % steps_a_change == 0) {
+            shuffle.priority[lane] = crl_random(random);
+        }
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_simulated_run(crl_transport *transport, const crl_errand *errand,
+                                        crl_message *message) {
+    crl_simulation simulation = crl_simulation_of(transport);
+    if (simulation.random != 0) {
+        caracal_status status = crl_run_shuffled(transport, errand, &simulation.random, message);
+        memcpy(transport->state, &simulation, sizeof simulation);
+        return status;
+    }
+    for (int64_t index = 0; index < errand->schedule->steps; index++) {
+        const crl_step *step = &errand->schedule->step[index];
+        if (crl_takes_part(&transport->team, step)) {
+            CRL_TRY(crl_take_step(transport, errand, step, message));
+        }
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL const crl_carrier *crl_simulated_carrier(void) {
+    static const crl_carrier carrier = {
+        CARACAL_VERSION,          sizeof(crl_transport),  crl_simulated_open,
+        crl_simulated_close,      crl_simulated_enter,    crl_simulated_stream,
+        crl_simulated_free_bytes, crl_simulated_allocate, crl_simulated_release,
+        crl_simulated_prepare,    crl_simulated_run,      crl_simulated_wait,
+        crl_simulated_send,       crl_simulated_receive,  crl_simulated_hang_up};
+    return &carrier;
+}
+
+/* ======== src/team/team.c ======== */
+/* A team's policy, whatever carries its bytes: what is checked, and what follows a failure. */
+
+
+static const double crl_default_timeout = 3600;
+static const double crl_longest_timeout = 1e9; /* its nanoseconds still fit a clock */
+
+static caracal_status crl_give_failure(const crl_failure *failure, crl_message *message) {
+    if (failure->status != CARACAL_OK) {
+        *message = failure->message;
+    }
+    return failure->status;
+}
+
+static crl_failure crl_no_failure(void) {
+    crl_failure none = {CARACAL_OK, {"", -1}};
+    return none;
+}
+
+/* A rank that failed while it was to send or receive is out of step with the others for good. */
+static void crl_part_on_failure(crl_transport *transport, const crl_failure *failure) {
+    if (failure->status == CARACAL_OK || !transport->team.has_ranks ||
+        transport->loss.status != CARACAL_OK) {
+        return;
+    }
+    transport->loss = *failure;
+    if (failure->status != CARACAL_RANK_LOST) {
+        transport->loss.status =
+            crl_fail(&transport->loss.message, CARACAL_RANK_LOST, "rank %d left the others: %.250s",
+                     (int)transport->team.first_local, failure->message.text);
+    }
+    transport->carrier->hang_up(transport);
+}
+
+static void crl_keep_failure(crl_transport *transport, const crl_failure *failure) {
+    if (transport->pending.status == CARACAL_OK) {
+        transport->pending = *failure;
     }
 }
 
-static void crl_dense_eliminate(int32_t order, crl_number *a, int64_t k) {
-    crl_number *column = a + k * order;
-    for (int64_t i = k + 1; i < order; i++) {
-        column[i] = crl_number_quotient(column[i], column[k]);
+/* ---- Opening and closing ---- */
+
+static caracal_status crl_find_carrier(int is_on_gpu, const crl_carrier **carrier,
+                                       crl_message *message) {
+    *carrier = crl_simulated_carrier();
+    if (!is_on_gpu) {
+        return CARACAL_OK;
     }
-    for (int64_t j = k + 1; j < order; j++) {
-        crl_number *later = a + j * order;
-        crl_number factor = later[k];
-        if (crl_number_size(factor) == 0) {
-            continue;
-        }
-        for (int64_t i = k + 1; i < order; i++) {
-            later[i] = crl_number_less(later[i], column[i], factor);
-        }
-        later[k] = crl_number_quotient(factor, column[k]);
+#ifdef CARACAL_CUDA
+    *carrier = crl_cuda_carrier();
+    if (strcmp((*carrier)->version, CARACAL_VERSION) == 0 &&
+        (*carrier)->transport_bytes == sizeof(crl_transport)) {
+        return CARACAL_OK;
+    }
+    return crl_fail(message, CARACAL_NO_GPU,
+                    "no GPU: caracal.h and caracal_kernels.cu are of different releases");
+#else
+    return crl_fail(message, CARACAL_NO_GPU,
+                    "no GPU: this program was built without CARACAL_CUDA and caracal_kernels.cu");
+#endif
+}
+
+static void crl_start_transport(crl_transport *transport, const crl_carrier *carrier,
+                                const crl_team_request *request) {
+    const caracal_options *options = request->options;
+    memset(transport, 0, sizeof *transport);
+    transport->carrier = carrier;
+    transport->team.members = CRL_MAX(options->device_count, 1);
+    transport->team.locals = transport->team.members;
+    transport->team.transport = transport;
+    transport->mem = *request->mem;
+    transport->threads = crl_thread_count(options->threads);
+    transport->timeout =
+        options->timeout > 0 ? CRL_MIN(options->timeout, crl_longest_timeout) : crl_default_timeout;
+}
+
+CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_team *team,
+                                          crl_message *message) {
+    const crl_carrier *carrier = NULL;
+    int32_t listed = request->options->device_count;
+    memset(team, 0, sizeof *team);
+    if (listed < 0 || listed > CARACAL_MOST_DEVICES) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "device_count is %d, but a process can have 0 to %d devices", (int)listed,
+                        (int)CARACAL_MOST_DEVICES);
+    }
+    CRL_TRY(crl_find_carrier(request->is_on_gpu, &carrier, message));
+
+    crl_transport stand_in; /* for telling the other ranks that there is no memory */
+    crl_transport *allocated = CRL_NEW(request->mem, crl_transport, 1);
+    crl_transport *transport = allocated ? allocated : &stand_in;
+    crl_start_transport(transport, carrier, request);
+    caracal_status status = carrier->open(transport, request, message);
+    if (status == CARACAL_OK && !allocated) {
+        status = crl_fail(message, CARACAL_OUT_OF_MEMORY, "out of host memory");
+    }
+    status = crl_team_agree(&transport->team, status, message);
+    if (status != CARACAL_OK || !allocated) {
+        carrier->close(transport);
+        crl_free(request->mem, allocated);
+        return status;
+    }
+    *team = allocated->team;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_close_team(crl_team *team) {
+    if (team->transport) {
+        crl_memory mem = team->transport->mem;
+        team->transport->carrier->close(team->transport);
+        crl_free(&mem, team->transport);
+    }
+    memset(team, 0, sizeof *team);
+}
+
+/* ---- Members and memory ---- */
+
+CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member) {
+    team->transport->carrier->enter(team->transport, member - team->first_local);
+}
+
+CRL_INTERNAL void crl_team_leave(const crl_team *team) {
+    team->transport->carrier->enter(team->transport, -1);
+}
+
+CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member) {
+    return team->transport->carrier->stream(team->transport, member - team->first_local);
+}
+
+CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member) {
+    return team->transport->carrier->free_bytes(team->transport, member - team->first_local);
+}
+
+enum { CRL_SMALL_PAGE_BYTES = 4096, CRL_TOUCHED_BYTES = 16 << 20 };
+
+typedef struct crl_pages {
+    char *memory;
+    size_t bytes;
+} crl_pages;
+
+static void crl_touch_stretch(void *context, int64_t stretch, int worker) {
+    const crl_pages *pages = (const crl_pages *)context;
+    size_t first = (size_t)stretch * CRL_TOUCHED_BYTES;
+    size_t end = CRL_MIN(first + CRL_TOUCHED_BYTES, pages->bytes);
+    (void)worker;
+    for (size_t byte = first; byte < end; byte += CRL_SMALL_PAGE_BYTES) {
+        pages->memory[byte] = 0;
     }
 }
 
-CRL_INTERNAL int32_t crl_dense_ldu(int32_t order, crl_number *a, int32_t *label) {
-    for (int32_t k = 0; k < order; k++) {
-        const crl_number *column = a + (int64_t)k * order;
-        int32_t best = crl_dense_largest(column, k, order);
-        double size = crl_number_size(column[best]);
-        if (!(size > 0 && size <= DBL_MAX)) {
-            return k;
-        }
-        crl_dense_exchange_rows(order, a, label, k, best);
-        crl_dense_eliminate(order, a, k);
+static void crl_fault_in(int threads, void *memory, size_t bytes) {
+    crl_pages pages = {(char *)memory, bytes};
+    crl_parallel_for(threads, (int64_t)CRL_CEIL_DIV(bytes, CRL_TOUCHED_BYTES), crl_touch_stretch,
+                     &pages);
+}
+
+CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes) {
+    return team->transport->carrier->allocate_pinned(team->transport, bytes, crl_fault_in);
+}
+
+CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory) {
+    if (memory) {
+        team->transport->carrier->release_pinned(team->transport, memory);
     }
-    return -1;
+}
+
+/* ---- Schedules ---- */
+
+static caracal_status crl_check_devices(const crl_team *team, const crl_schedule *schedule,
+                                        crl_message *message) {
+    if (schedule->devices > team->members) {
+        return crl_fail(message, CARACAL_INTERNAL_ERROR,
+                        "internal error: a schedule for %d devices, on a team of %d",
+                        (int)schedule->devices, (int)team->members);
+    }
+    return CARACAL_OK;
+}
+
+static int crl_is_in_bounds(const crl_team *team, const crl_buffers *buffers, crl_address address,
+                            int64_t bytes) {
+    if (!crl_is_local(team, address.device)) {
+        return address.device >= 0 && address.device < team->members;
+    }
+    const crl_buffers *own = &buffers[address.device - team->first_local];
+    return address.buffer >= 0 && address.buffer < CRL_BUFFERS && own->memory[address.buffer] &&
+           address.offset >= 0 && bytes > 0 && bytes <= own->bytes[address.buffer] - address.offset;
+}
+
+static caracal_status crl_check_errand(const crl_team *team, const crl_errand *errand,
+                                       crl_message *message) {
+    CRL_TRY(crl_check_devices(team, errand->schedule, message));
+    for (int64_t index = 0; index < errand->schedule->steps; index++) {
+        const crl_step *step = &errand->schedule->step[index];
+        if (crl_is_copy(step) &&
+            !(crl_is_in_bounds(team, errand->buffers, step->to, step->bytes) &&
+              crl_is_in_bounds(team, errand->buffers, step->from, step->bytes))) {
+            return crl_fail(
+                message, CARACAL_INTERNAL_ERROR,
+                "internal error: step %lld copies %lld bytes outside the buffers, from "
+                "device %d, buffer %d, offset %lld to device %d, buffer %d, offset %lld",
+                (long long)index, (long long)step->bytes, (int)step->from.device,
+                (int)step->from.buffer, (long long)step->from.offset, (int)step->to.device,
+                (int)step->to.buffer, (long long)step->to.offset);
+        }
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_team_prepare(const crl_team *team, const crl_schedule *schedule,
+                                             crl_message *message) {
+    CRL_TRY(crl_give_failure(&team->transport->loss, message));
+    CRL_TRY(crl_check_devices(team, schedule, message));
+    return team->transport->carrier->prepare(team->transport, schedule, message);
+}
+
+CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedule,
+                               const crl_buffers *buffers, crl_step_worker *worker, void *context) {
+    crl_transport *transport = team->transport;
+    crl_errand errand = {schedule, buffers, worker, context};
+    crl_failure failure = crl_no_failure();
+    if (transport->loss.status != CARACAL_OK) {
+        return;
+    }
+    failure.status = crl_check_errand(team, &errand, &failure.message);
+    if (failure.status == CARACAL_OK) {
+        failure.status = transport->carrier->run(transport, &errand, &failure.message);
+    }
+    crl_keep_failure(transport, &failure);
+    if (failure.status != CARACAL_UNSUPPORTED) {
+        crl_part_on_failure(transport, &failure);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_team_wait(const crl_team *team, int blocks, crl_message *message) {
+    crl_transport *transport = team->transport;
+    crl_failure failure = crl_no_failure();
+    failure.status = transport->carrier->wait(transport, blocks, &failure.message);
+    crl_keep_failure(transport, transport->loss.status != CARACAL_OK ? &transport->loss : &failure);
+    crl_part_on_failure(transport, &failure);
+    failure = transport->pending;
+    transport->pending = crl_no_failure();
+    return crl_give_failure(&failure, message);
+}
+
+/* ---- Between two ranks ---- */
+
+/* Sends `outgoing`, or else receives `incoming`. */
+static caracal_status crl_carry(const crl_team *team, int32_t peer, const void *outgoing,
+                                void *incoming, size_t count, crl_message *message) {
+    crl_transport *transport = team->transport;
+    const crl_carrier *carrier = transport->carrier;
+    if (peer < 0 || peer >= team->members || crl_is_local(team, peer)) {
+        return crl_fail(message, CARACAL_INTERNAL_ERROR,
+                        "internal error: member %d is not another rank", (int)peer);
+    }
+    if (transport->loss.status == CARACAL_OK && count > 0) {
+        crl_failure failure = crl_no_failure();
+        failure.status = outgoing
+                             ? carrier->send(transport, peer, outgoing, count, &failure.message)
+                             : carrier->receive(transport, peer, incoming, count, &failure.message);
+        crl_part_on_failure(transport, &failure);
+    }
+    return crl_give_failure(&transport->loss, message);
+}
+
+CRL_INTERNAL caracal_status crl_team_send(const crl_team *team, int32_t to, const void *bytes,
+                                          size_t count, crl_message *message) {
+    return crl_carry(team, to, bytes, NULL, count, message);
+}
+
+CRL_INTERNAL caracal_status crl_team_receive(const crl_team *team, int32_t from, void *bytes,
+                                             size_t count, crl_message *message) {
+    return crl_carry(team, from, NULL, bytes, count, message);
 }
 
 /* ======== src/accuracy/host_lu.c ======== */
@@ -17178,6 +23379,7 @@ typedef struct crl_host_lu {
     crl_triangle triangle[CRL_SIDES];
     crl_number *pivot;
     crl_number *work;
+    double smallest_pivot;
     int32_t failed_column;
 } crl_host_lu;
 
@@ -17187,7 +23389,7 @@ typedef struct crl_host_lu {
  *   CARACAL_UNSUPPORTED  when it would take more than `most_flops`. */
 CRL_INTERNAL caracal_status crl_host_lu_factor(const crl_memory *mem, const crl_system *system,
                                                int type, const void *values, double most_flops,
-                                               crl_host_lu *lu);
+                                               crl_progress *progress, crl_host_lu *lu);
 /* Solves in place with the matrix (side CRL_L) or its transpose, for x[0], x[stride], ... */
 CRL_INTERNAL void crl_host_lu_solve(const crl_host_lu *lu, int side, int type, void *x,
                                     int64_t stride);
@@ -17211,6 +23413,7 @@ typedef struct crl_left_looking {
     int32_t *candidate; /* the column's rows that are no pivot's yet */
     int32_t candidates;
     double flops;
+    crl_progress *progress;
 } crl_left_looking;
 
 /* Notes a row of column k. Returns its step, if that is still to be searched, or else -1. */
@@ -17330,6 +23533,7 @@ static caracal_status crl_host_store_column(const crl_memory *mem, crl_left_look
     CRL_TRY(crl_host_open_column(mem, lu, CRL_U, k, state->updaters));
     lu->line[CRL_L][k] = pivot_row;
     lu->pivot[k] = lu->work[pivot_row];
+    lu->smallest_pivot = fmin(lu->smallest_pivot, crl_number_size(lu->pivot[k]));
     state->step_of_row[pivot_row] = k;
     state->search_end[k] = lower->start[k + 1];
     for (int32_t u = 0; u < state->updaters; u++) {
@@ -17385,6 +23589,7 @@ static caracal_status crl_host_eliminate(const crl_memory *mem, crl_left_looking
     crl_fill(state->step_of_row, lu->n, -1);
     crl_fill(state->seen_in, lu->n, -1);
     for (int32_t k = 0; k < lu->n; k++) {
+        CRL_TRY(crl_advance_stage(state->progress, 1, 0));
         crl_host_update_column(state, columns, type, values, k);
         if (state->flops > most_flops) {
             return CARACAL_UNSUPPORTED;
@@ -17425,8 +23630,8 @@ static caracal_status crl_host_order(const crl_memory *mem, const crl_system *sy
 
 static caracal_status crl_host_lu_start(const crl_memory *mem, const crl_system *system, int type,
                                         crl_host_lu *lu) {
-    memset(lu, 0, sizeof *lu);
     lu->n = system->n;
+    lu->smallest_pivot = HUGE_VAL;
     lu->type = crl_is_complex(type) ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE;
     lu->pivot = CRL_NEW(mem, crl_number, lu->n);
     lu->work = CRL_NEW(mem, crl_number, lu->n);
@@ -17441,7 +23646,9 @@ static caracal_status crl_host_lu_start(const crl_memory *mem, const crl_system 
 
 CRL_INTERNAL caracal_status crl_host_lu_factor(const crl_memory *mem, const crl_system *system,
                                                int type, const void *values, double most_flops,
-                                               crl_host_lu *lu) {
+                                               crl_progress *progress, crl_host_lu *lu) {
+    memset(lu, 0, sizeof *lu);
+    CRL_TRY(crl_begin_stage(progress, "pivoting", system->n));
     CRL_TRY(crl_host_lu_start(mem, system, type, lu));
     int64_t n = system->n;
     int32_t *indices = CRL_NEW(mem, int32_t, 5 * n);
@@ -17452,6 +23659,7 @@ CRL_INTERNAL caracal_status crl_host_lu_factor(const crl_memory *mem, const crl_
         crl_left_looking state;
         memset(&state, 0, sizeof state);
         state.lu = lu;
+        state.progress = progress;
         state.step_of_row = indices;
         state.seen_in = indices + n;
         state.path = indices + 2 * n;
@@ -17525,6 +23733,754 @@ CRL_INTERNAL void crl_host_lu_free(const crl_memory *mem, crl_host_lu *lu) {
     memset(lu, 0, sizeof *lu);
 }
 
+/* ======== src/spmv/convert.c ======== */
+/* The choice of kernel, long rows, plain CSR, and where each stored value comes from. */
+/* ======== src/spmv/convert.h ======== */
+/* Choosing a product's kernel, and bringing a pattern to its format, on the host. */
+#ifndef CRL_CONVERT_H
+#define CRL_CONVERT_H
+
+/* ======== src/spmv/product.h ======== */
+/* A matrix in the format of a product's kernel, and what an executor does with it. */
+#ifndef CRL_PRODUCT_H
+#define CRL_PRODUCT_H
+
+
+enum {
+    CRL_SLICE_LANES = 32,
+    CRL_MOST_DEPTH = 32,   /* entries in one lane of a slice or a piece */
+    CRL_STARTS_ROW = 0x80, /* in a lane's shape; the bits below count its entries */
+    CRL_SHARED_DELTAS = 0  /* as a slice's delta_bytes */
+};
+
+/* A warp's part of a long row. The row's sum is that of its pieces, taken in a fixed order. */
+typedef struct crl_row_piece {
+    int32_t row;
+    int32_t begin; /* among the entries of the sorted rows */
+    int32_t end;
+    int32_t first; /* of the row's pieces */
+    int32_t count;
+} crl_row_piece;
+
+/* A warp's work in CoAdELL: consecutive rows, or a piece. A row takes as many neighbouring lanes as
+ * it needs at this depth, one at least, and deals its entries out among them in turn.
+ *
+ * Values are stored step by step: every lane's first, then every lane's second, and so on. A lane
+ * that has ended is left out, so there is no padding. Each value after a lane's first has a delta,
+ * its column less the lane's one before, and deltas are stored in the same order. Where all lanes
+ * have the same deltas, as inside a grid, they are stored once, in 32 bits each. */
+typedef struct crl_slice {
+    int32_t first_row;
+    int32_t first_value;
+    int32_t first_word; /* of its deltas */
+    uint8_t rows;
+    uint8_t depth;
+    uint8_t widest;      /* the most lanes that one row has */
+    uint8_t delta_bytes; /* 1, 2, 4 or CRL_SHARED_DELTAS */
+} crl_slice;
+
+typedef struct crl_slices {
+    int32_t count;
+    int32_t words;
+    crl_slice *slice;   /* the pieces come first, in their order */
+    uint8_t *shape;     /* [count * CRL_SLICE_LANES] */
+    int32_t *first_col; /* likewise */
+    uint32_t *deltas;   /* [words + 1], since a lane that has ended reads on */
+} crl_slices;
+
+typedef struct crl_sparse_product {
+    int32_t kernel; /* CARACAL_SPMV_COADELL, ... */
+    int32_t type;
+    int32_t rows;
+    int32_t entries;
+    crl_lines lines;   /* for LightSpMV: `start`, `index` and `long_length` only */
+    crl_slices slices; /* for CoAdELL */
+    int32_t pieces;
+    crl_row_piece *piece;
+    crl_sources sources; /* of `values`; `source` is NULL if they are in the caller's order */
+    /* These exist in the executor's memory only. */
+    void *values;      /* [entries + CRL_SLICE_LANES], as for the deltas */
+    void *partial;     /* [pieces] their sums */
+    uint32_t *counter; /* [pieces + 1] finished pieces, at a row's first; then tickets. 0 at rest */
+} crl_sparse_product;
+
+typedef struct crl_operands {
+    crl_number alpha;
+    crl_number beta;
+    const void *x;
+    void *y;
+} crl_operands;
+
+/* The context is an open crl_executor's, and arrays are in its memory. Work is enqueued in order,
+ * and `finish` reports the first that failed. */
+typedef struct crl_multiplier {
+    void (*update)(void *context, const crl_sparse_product *product, const void *values);
+    void (*multiply)(void *context, const crl_sparse_product *product,
+                     const crl_operands *operands);
+    caracal_status (*finish)(void *context, int waits, crl_message *message);
+} crl_multiplier;
+
+CRL_SHARED int crl_lane_length(uint8_t shape) {
+    return shape & (CRL_STARTS_ROW - 1);
+}
+
+/* How many lanes share a usual line of CSR: enough to leave about four entries to each. */
+CRL_SHARED int crl_lanes_a_line(int32_t lines, int32_t entries) {
+    int lanes = 1;
+    while (lanes < CRL_SLICE_LANES && (int64_t)lanes * 4 * lines < entries) {
+        lanes *= 2;
+    }
+    return lanes;
+}
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+const crl_multiplier *crl_cuda_multiplier(void);
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+/* ======== src/spmv/convert.h, continued ======== */
+
+typedef struct crl_product_request {
+    int kernel;
+    int type;
+    int for_gpu;
+    int is_uncompressed; /* for benchmarks: every delta takes 32 bits */
+} crl_product_request;
+
+/* Free the product in any case. */
+CRL_INTERNAL caracal_status crl_convert_input(const crl_memory *mem, const crl_input *input,
+                                              const crl_product_request *request,
+                                              crl_sparse_product *product);
+CRL_INTERNAL void crl_product_free(const crl_memory *mem, crl_sparse_product *product);
+
+/* What one product reads of the matrix. */
+CRL_INTERNAL int64_t crl_product_bytes(const crl_sparse_product *product);
+
+#endif
+/* ======== src/spmv/convert.c, continued ======== */
+
+/* ======== src/spmv/slices.h ======== */
+/* Building the slices of CoAdELL (Maggioni and Berger-Wolf, 2014). product.h has their layout. */
+#ifndef CRL_SLICES_H
+#define CRL_SLICES_H
+
+
+/* Makes a slice of each of the product's pieces, and cuts the other rows into slices. */
+CRL_INTERNAL caracal_status crl_cut_slices(const crl_memory *mem, const crl_pattern *rows,
+                                           int depth_limit, crl_sparse_product *product);
+
+/* Gives each slice its narrowest deltas, and writes them. Leaves each stored value's entry of the
+ * pattern in sources.source. */
+CRL_INTERNAL caracal_status crl_code_slices(const crl_memory *mem, const crl_input *input,
+                                            int is_uncompressed, crl_sparse_product *product);
+
+#endif
+/* ======== src/spmv/convert.c, continued ======== */
+
+/* With its lanes' shapes and first columns. */
+enum { CRL_SLICE_HEADER_BYTES = sizeof(crl_slice) + CRL_SLICE_LANES * (1 + sizeof(int32_t)) };
+
+/* Rows with more than `long_length` entries become equal pieces of at most `piece_length`. */
+static caracal_status crl_split_long_rows(const crl_memory *mem, const crl_pattern *rows,
+                                          int32_t long_length, int32_t piece_length,
+                                          crl_sparse_product *product) {
+    int64_t room = 0;
+    for (int32_t row = 0; row < rows->n; row++) {
+        int64_t begin = rows->start[row];
+        int64_t length = rows->start[row + 1] - begin;
+        if (length <= long_length) {
+            continue;
+        }
+        int32_t first = product->pieces;
+        int32_t count = (int32_t)CRL_CEIL_DIV(length, piece_length);
+        void *grown = crl_grow(mem, product->piece, &room, first + count, sizeof(crl_row_piece));
+        if (!grown) {
+            return CARACAL_OUT_OF_MEMORY;
+        }
+        product->piece = (crl_row_piece *)grown;
+        for (int32_t i = 0; i < count; i++) {
+            crl_row_piece piece = {row, (int32_t)(begin + length * i / count),
+                                   (int32_t)(begin + length * (i + 1) / count), first, count};
+            product->piece[product->pieces++] = piece;
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* Replaces `source`, which lists each stored value's entry of the pattern or is NULL where they are
+ * in order, by the caller's values that those entries sum. */
+static caracal_status crl_trace_sources(const crl_memory *mem, const crl_sources *given,
+                                        crl_sparse_product *product) {
+    crl_sources *sources = &product->sources;
+    int32_t *entry = sources->source;
+    int32_t entries = product->entries;
+    if (!given->source) {
+        return CARACAL_OK;
+    }
+    *sources = *given;
+    sources->start = given->start ? CRL_NEW_ZEROED(mem, int32_t, entries + 1) : NULL;
+    sources->source = CRL_NEW(mem, int32_t, crl_first_source(given, entries));
+    int has_room = sources->source && (sources->start || !given->start);
+    for (int32_t q = 0, listed = 0; has_room && q < entries; q++) {
+        int32_t p = entry ? entry[q] : q;
+        for (int32_t s = crl_first_source(given, p); s < crl_first_source(given, p + 1); s++) {
+            sources->source[listed++] = given->source[s];
+        }
+        if (sources->start) {
+            sources->start[q + 1] = listed;
+        }
+    }
+    crl_free(mem, entry);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+/* Deep lanes spread a slice's headers over more entries. But a matrix needs about this many lanes
+ * to fill a GPU, and without them its time is that of the deepest. */
+enum { CRL_WANTED_LANES = 1 << 18, CRL_LEAST_DEPTH_LIMIT = 8 };
+
+static int crl_depth_limit(int32_t entries) {
+    int depth = CRL_LEAST_DEPTH_LIMIT;
+    while (depth < CRL_MOST_DEPTH && depth * CRL_WANTED_LANES < entries) {
+        depth *= 2;
+    }
+    return depth;
+}
+
+static caracal_status crl_convert_to_csr(const crl_memory *mem, const crl_input *input,
+                                         crl_sparse_product *product) {
+    const crl_pattern *rows = &input->rows;
+    crl_lines *lines = &product->lines;
+    int depth = crl_depth_limit(product->entries);
+    lines->long_length = crl_lanes_a_line(rows->n, product->entries) * CRL_MOST_DEPTH;
+    lines->start = CRL_NEW(mem, int32_t, rows->n + 1);
+    lines->index = CRL_NEW(mem, int32_t, product->entries);
+    if (!lines->start || !lines->index) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t row = 0; row <= rows->n; row++) {
+        lines->start[row] = (int32_t)rows->start[row];
+    }
+    memcpy(lines->index, rows->index, (size_t)product->entries * sizeof *lines->index);
+    return crl_split_long_rows(mem, rows, lines->long_length, depth * CRL_SLICE_LANES, product);
+}
+
+static caracal_status crl_convert_to_slices(const crl_memory *mem, const crl_input *input,
+                                            int is_uncompressed, crl_sparse_product *product) {
+    int depth = crl_depth_limit(product->entries);
+    int32_t long_length = depth * CRL_SLICE_LANES;
+    CRL_TRY(crl_split_long_rows(mem, &input->rows, long_length, long_length, product));
+    CRL_TRY(crl_cut_slices(mem, &input->rows, depth, product));
+    return crl_code_slices(mem, input, is_uncompressed, product);
+}
+
+/* Slices pay a header for every row, even an empty one, and CSR an offset and every column. On a
+ * GPU the smaller of these wins. A CPU gains nothing from the lanes, and must decode them. */
+static int crl_choose_format(const crl_pattern *rows, int for_gpu) {
+    int64_t slice_bytes = CRL_CEIL_DIV((int64_t)rows->n, CRL_SLICE_LANES) * CRL_SLICE_HEADER_BYTES;
+    int64_t csr_bytes = (rows->n + rows->start[rows->n]) * (int64_t)sizeof(int32_t);
+    return for_gpu && slice_bytes <= csr_bytes ? CARACAL_SPMV_COADELL : CARACAL_SPMV_LIGHT_WARP;
+}
+
+CRL_INTERNAL caracal_status crl_convert_input(const crl_memory *mem, const crl_input *input,
+                                              const crl_product_request *request,
+                                              crl_sparse_product *product) {
+    const crl_pattern *rows = &input->rows;
+    memset(product, 0, sizeof *product);
+    product->kernel = request->kernel == CARACAL_SPMV_AUTO
+                          ? crl_choose_format(rows, request->for_gpu)
+                          : request->kernel;
+    product->type = request->type;
+    product->rows = rows->n;
+    product->entries = (int32_t)rows->start[rows->n];
+    CRL_TRY(product->kernel == CARACAL_SPMV_COADELL
+                ? crl_convert_to_slices(mem, input, request->is_uncompressed, product)
+                : crl_convert_to_csr(mem, input, product));
+    return crl_trace_sources(mem, &input->sources, product);
+}
+
+CRL_INTERNAL void crl_product_free(const crl_memory *mem, crl_sparse_product *product) {
+    crl_free(mem, product->lines.start);
+    crl_free(mem, product->lines.index);
+    crl_free(mem, product->slices.slice);
+    crl_free(mem, product->slices.shape);
+    crl_free(mem, product->slices.first_col);
+    crl_free(mem, product->slices.deltas);
+    crl_free(mem, product->piece);
+    crl_free(mem, product->sources.start);
+    crl_free(mem, product->sources.source);
+    memset(product, 0, sizeof *product);
+}
+
+CRL_INTERNAL int64_t crl_product_bytes(const crl_sparse_product *product) {
+    const crl_slices *slices = &product->slices;
+    size_t indices =
+        product->kernel == CARACAL_SPMV_COADELL
+            ? (size_t)slices->count * CRL_SLICE_HEADER_BYTES + slices->words * sizeof(uint32_t)
+            : ((size_t)product->rows + 1 + product->entries) * sizeof(int32_t);
+    return (int64_t)(indices + product->pieces * sizeof(crl_row_piece) +
+                     product->entries * crl_value_bytes(product->type));
+}
+
+/* ======== src/spmv/multiply.c ======== */
+/* Products on the CPU. Sums are in double precision for every type, and each has one order
+ * whatever the threads. The routines take the type as a constant, and are inlined once for each. */
+/* ======== src/spmv/multiply.h ======== */
+/* Products on the CPU, in the kernels' own formats. */
+#ifndef CRL_MULTIPLY_H
+#define CRL_MULTIPLY_H
+
+
+CRL_INTERNAL const crl_multiplier *crl_cpu_multiplier(void);
+
+#endif
+/* ======== src/spmv/multiply.c, continued ======== */
+
+
+typedef struct crl_multiplying {
+    const crl_sparse_product *product;
+    const crl_operands *operands;
+} crl_multiplying;
+
+/* c + a b. A real type keeps its imaginary zeros out, which would make NaN of an infinity. */
+static CRL_ALWAYS_INLINE crl_number crl_typed_plus(int type, crl_number c, crl_number a,
+                                                   crl_number b) {
+    return crl_is_complex(type) ? crl_number_plus(c, a, b) : crl_number_of(c.re + a.re * b.re, 0);
+}
+
+static CRL_ALWAYS_INLINE crl_number crl_add_term(int type, const crl_multiplying *work,
+                                                 crl_number sum, int32_t value, int32_t col) {
+    return crl_typed_plus(type, sum, crl_number_at(type, work->product->values, value),
+                          crl_number_at(type, work->operands->x, col));
+}
+
+static CRL_ALWAYS_INLINE void crl_store_row(int type, const crl_operands *operands, int32_t row,
+                                            crl_number sum) {
+    crl_number y = crl_typed_plus(type, crl_number_of(0, 0), operands->alpha, sum);
+    if (crl_number_size(operands->beta) != 0) {
+        y = crl_typed_plus(type, y, operands->beta, crl_number_at(type, operands->y, row));
+    }
+    crl_number_put(type, operands->y, row, y);
+}
+
+static CRL_ALWAYS_INLINE crl_number crl_sum_entries(int type, const crl_multiplying *work,
+                                                    int32_t begin, int32_t end) {
+    crl_number sum = crl_number_of(0, 0);
+    for (int32_t p = begin; p < end; p++) {
+        sum = crl_add_term(type, work, sum, p, work->product->lines.index[p]);
+    }
+    return sum;
+}
+
+/* The items of CSR are its pieces, then its rows. */
+static CRL_ALWAYS_INLINE void crl_multiply_csr_item(int type, const crl_multiplying *work,
+                                                    int32_t item) {
+    const crl_sparse_product *product = work->product;
+    if (item < product->pieces) {
+        const crl_row_piece *piece = &product->piece[item];
+        crl_number_put(type, product->partial, item,
+                       crl_sum_entries(type, work, piece->begin, piece->end));
+        return;
+    }
+    int32_t row = item - product->pieces;
+    const int32_t *start = product->lines.start + row;
+    if (start[1] - start[0] <= product->lines.long_length) {
+        crl_store_row(type, work->operands, row, crl_sum_entries(type, work, start[0], start[1]));
+    }
+}
+
+/* `place` counts the slice's deltas before this one. */
+static inline int32_t crl_get_delta(const void *deltas, int bytes, int step, int32_t place) {
+    switch (bytes) {
+    case CRL_SHARED_DELTAS:
+        return (int32_t)((const uint32_t *)deltas)[step - 1];
+    case 1:
+        return ((const uint8_t *)deltas)[place];
+    case 2:
+        return ((const uint16_t *)deltas)[place];
+    default:
+        return (int32_t)((const uint32_t *)deltas)[place];
+    }
+}
+
+static CRL_ALWAYS_INLINE void crl_sum_slice_lanes(int type, const crl_multiplying *work,
+                                                  int32_t index, crl_number *sum) {
+    const crl_slices *slices = &work->product->slices;
+    const crl_slice slice = slices->slice[index];
+    const uint8_t *shape = slices->shape + (int64_t)index * CRL_SLICE_LANES;
+    int32_t col[CRL_SLICE_LANES];
+    memcpy(col, slices->first_col + (int64_t)index * CRL_SLICE_LANES, sizeof col);
+    memset(sum, 0, CRL_SLICE_LANES * sizeof *sum);
+    int32_t value = slice.first_value;
+    int32_t deltas = 0;
+    for (int step = 0; step < slice.depth; step++) {
+        for (int lane = 0; lane < CRL_SLICE_LANES; lane++) {
+            if (step >= crl_lane_length(shape[lane])) {
+                continue;
+            }
+            if (step > 0) {
+                col[lane] += crl_get_delta(slices->deltas + slice.first_word, slice.delta_bytes,
+                                           step, deltas++);
+            }
+            sum[lane] = crl_add_term(type, work, sum[lane], value++, col[lane]);
+        }
+    }
+}
+
+static CRL_ALWAYS_INLINE void crl_multiply_slice(int type, const crl_multiplying *work,
+                                                 int32_t index) {
+    const crl_sparse_product *product = work->product;
+    const crl_slice *slice = &product->slices.slice[index];
+    const uint8_t *shape = product->slices.shape + (int64_t)index * CRL_SLICE_LANES;
+    crl_number sum[CRL_SLICE_LANES];
+    crl_sum_slice_lanes(type, work, index, sum);
+    int32_t row = slice->first_row + slice->rows;
+    for (int lane = CRL_SLICE_LANES - 1; lane >= 0; lane--) {
+        if (!(shape[lane] & CRL_STARTS_ROW)) {
+            sum[lane - 1] = crl_number_sum(sum[lane - 1], sum[lane]);
+        } else if (index < product->pieces) {
+            crl_number_put(type, product->partial, index, sum[lane]);
+        } else {
+            crl_store_row(type, work->operands, --row, sum[lane]);
+        }
+    }
+}
+
+static CRL_ALWAYS_INLINE void crl_multiply_typed_items(int type, crl_multiplying work,
+                                                       int32_t begin, int32_t end) {
+    for (int32_t item = begin; item < end; item++) {
+        if (work.product->kernel == CARACAL_SPMV_COADELL) {
+            crl_multiply_slice(type, &work, item);
+        } else {
+            crl_multiply_csr_item(type, &work, item);
+        }
+    }
+}
+
+static void crl_multiply_items(void *context, int32_t begin, int32_t end) {
+    const crl_multiplying *work = (const crl_multiplying *)context;
+    switch (work->product->type) {
+    case CARACAL_DOUBLE:
+        crl_multiply_typed_items(CARACAL_DOUBLE, *work, begin, end);
+        break;
+    case CARACAL_FLOAT:
+        crl_multiply_typed_items(CARACAL_FLOAT, *work, begin, end);
+        break;
+    case CARACAL_COMPLEX_DOUBLE:
+        crl_multiply_typed_items(CARACAL_COMPLEX_DOUBLE, *work, begin, end);
+        break;
+    default:
+        crl_multiply_typed_items(CARACAL_COMPLEX_FLOAT, *work, begin, end);
+    }
+}
+
+static void crl_join_pieces(const crl_sparse_product *product, const crl_operands *operands) {
+    for (int32_t first = 0; first < product->pieces; first += product->piece[first].count) {
+        crl_number sum = crl_number_of(0, 0);
+        for (int32_t i = first; i < first + product->piece[first].count; i++) {
+            sum = crl_number_sum(sum, crl_number_at(product->type, product->partial, i));
+        }
+        crl_store_row(product->type, operands, product->piece[first].row, sum);
+    }
+}
+
+static int crl_product_threads(const void *context, const crl_sparse_product *product) {
+    return crl_threads_for(((const crl_cpu *)context)->threads, product->entries);
+}
+
+static void crl_cpu_multiply(void *context, const crl_sparse_product *product,
+                             const crl_operands *operands) {
+    crl_multiplying work = {product, operands};
+    int32_t items = product->kernel == CARACAL_SPMV_COADELL ? product->slices.count
+                                                            : product->pieces + product->rows;
+    crl_for_ranges(crl_product_threads(context, product), items, crl_multiply_items, &work);
+    crl_join_pieces(product, operands);
+}
+
+typedef struct crl_updating {
+    const crl_sparse_product *product;
+    const void *values;
+} crl_updating;
+
+static void crl_sum_given_values(void *context, int32_t begin, int32_t end) {
+    const crl_updating *work = (const crl_updating *)context;
+    const crl_sparse_product *product = work->product;
+    for (int32_t q = begin; q < end; q++) {
+        crl_number_put(product->type, product->values, q,
+                       crl_entry_value(&product->sources, q, product->type, work->values));
+    }
+}
+
+static void crl_cpu_update(void *context, const crl_sparse_product *product, const void *values) {
+    crl_updating work = {product, values};
+    crl_for_ranges(crl_product_threads(context, product), product->entries, crl_sum_given_values,
+                   &work);
+}
+
+static caracal_status crl_cpu_finish_products(void *context, int waits, crl_message *message) {
+    (void)context;
+    (void)waits;
+    (void)message;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL const crl_multiplier *crl_cpu_multiplier(void) {
+    static const crl_multiplier multiplier = {crl_cpu_update, crl_cpu_multiply,
+                                              crl_cpu_finish_products};
+    return &multiplier;
+}
+
+/* ======== src/spmv/slices.c ======== */
+/* Cutting rows into slices, and coding their columns. */
+
+
+/* ---- Cutting ---- */
+
+/* A warp spends about as long on a slice's headers and sums as on this many steps. */
+enum { CRL_SLICE_OVERHEAD = 8, CRL_LEAST_DEPTH = 4 };
+
+static int32_t crl_lanes_needed(int32_t length, int depth) {
+    return length <= depth ? 1 : CRL_CEIL_DIV(length, depth);
+}
+
+/* Adds a row, unless it needs more than the free lanes. */
+static int crl_add_to_slice(crl_slice *slice, int32_t length, int depth_limit, int *free_lanes) {
+    int32_t lanes = crl_lanes_needed(length, depth_limit);
+    if (lanes > *free_lanes) {
+        return 0;
+    }
+    *free_lanes -= lanes;
+    slice->rows++;
+    slice->depth = (uint8_t)CRL_MAX(slice->depth, CRL_CEIL_DIV(length, lanes));
+    slice->widest = (uint8_t)CRL_MAX(slice->widest, lanes);
+    return 1;
+}
+
+static crl_slice crl_slice_of_piece(const crl_row_piece *piece) {
+    crl_slice slice = {piece->row, piece->begin, 0, 0, 0, 0, 0};
+    int32_t length = piece->end - piece->begin;
+    int free_lanes = CRL_SLICE_LANES;
+    crl_add_to_slice(&slice, length, CRL_CEIL_DIV(length, CRL_SLICE_LANES), &free_lanes);
+    return slice;
+}
+
+static crl_slice crl_slice_of_rows(const crl_pattern *rows, int32_t first, int depth_limit) {
+    crl_slice slice = {first, 0, 0, 0, 0, 0, 0};
+    int free_lanes = CRL_SLICE_LANES;
+    for (int32_t row = first; row < rows->n; row++) {
+        int32_t length = (int32_t)(rows->start[row + 1] - rows->start[row]);
+        if (!crl_add_to_slice(&slice, length, depth_limit, &free_lanes)) {
+            break;
+        }
+    }
+    return slice;
+}
+
+static int32_t crl_slice_entries(const crl_pattern *rows, const crl_slice *slice) {
+    return (int32_t)(rows->start[slice->first_row + slice->rows] - rows->start[slice->first_row]);
+}
+
+/* Entries and rows done in a step's time. */
+static double crl_slice_pace(const crl_pattern *rows, const crl_slice *slice) {
+    return (double)(crl_slice_entries(rows, slice) + slice->rows) /
+           (CRL_SLICE_OVERHEAD + slice->depth);
+}
+
+/* A shallower slice takes fewer rows, but leaves fewer lanes idle beside a long one. It has no rows
+ * if the first is too long for a warp. */
+static crl_slice crl_quickest_slice(const crl_pattern *rows, int32_t first, int depth_limit) {
+    crl_slice best = crl_slice_of_rows(rows, first, depth_limit);
+    for (int depth = depth_limit / 2; depth >= CRL_LEAST_DEPTH; depth /= 2) {
+        crl_slice other = depth < best.depth ? crl_slice_of_rows(rows, first, depth) : best;
+        if (crl_slice_pace(rows, &other) > crl_slice_pace(rows, &best)) {
+            best = other;
+        }
+    }
+    return best;
+}
+
+typedef struct crl_slice_list {
+    const crl_memory *mem;
+    crl_slices *slices;
+    int64_t room;
+    int32_t values;
+} crl_slice_list;
+
+static caracal_status crl_list_slice(crl_slice_list *list, crl_slice slice, int32_t values) {
+    crl_slices *slices = list->slices;
+    void *grown = crl_grow(list->mem, slices->slice, &list->room, slices->count + 1, sizeof slice);
+    if (!grown) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    slice.first_value = list->values;
+    list->values += values;
+    slices->slice = (crl_slice *)grown;
+    slices->slice[slices->count++] = slice;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_cut_slices(const crl_memory *mem, const crl_pattern *rows,
+                                           int depth_limit, crl_sparse_product *product) {
+    crl_slice_list list = {mem, &product->slices, 0, 0};
+    for (int32_t i = 0; i < product->pieces; i++) {
+        const crl_row_piece *piece = &product->piece[i];
+        CRL_TRY(crl_list_slice(&list, crl_slice_of_piece(piece), piece->end - piece->begin));
+    }
+    for (int32_t row = 0; row < rows->n;) {
+        crl_slice slice = crl_quickest_slice(rows, row, depth_limit);
+        if (slice.rows > 0) {
+            CRL_TRY(crl_list_slice(&list, slice, crl_slice_entries(rows, &slice)));
+        }
+        row += CRL_MAX(slice.rows, 1);
+    }
+    return CARACAL_OK;
+}
+
+/* ---- Coding ---- */
+
+typedef struct crl_slice_coder {
+    const crl_pattern *rows;
+    const crl_sparse_product *product;
+    int is_uncompressed;
+} crl_slice_coder;
+
+/* Its entries of the pattern are first + step * stride, for each step below its length. */
+typedef struct crl_slice_lane {
+    int32_t first;
+    int32_t stride;
+    int length;
+    int starts_row;
+} crl_slice_lane;
+
+/* Fills in all lanes of a slice. */
+static void crl_assign_lanes(const crl_slice_coder *coder, int32_t index, crl_slice_lane *lane) {
+    const crl_slice *slice = &coder->product->slices.slice[index];
+    const crl_row_piece *piece =
+        index < coder->product->pieces ? &coder->product->piece[index] : NULL;
+    const int64_t *start = coder->rows->start + slice->first_row;
+    memset(lane, 0, CRL_SLICE_LANES * sizeof *lane);
+    for (int row = 0; row < slice->rows; row++) {
+        int32_t begin = piece ? piece->begin : (int32_t)start[row];
+        int32_t length = (piece ? piece->end : (int32_t)start[row + 1]) - begin;
+        int32_t lanes = crl_lanes_needed(length, slice->depth);
+        for (int32_t i = 0; i < lanes; i++) {
+            crl_slice_lane assigned = {begin + i, lanes, CRL_CEIL_DIV(length - i, lanes), i == 0};
+            *lane++ = assigned;
+        }
+    }
+}
+
+static uint32_t crl_delta_at(const crl_pattern *rows, const crl_slice_lane *lane, int step) {
+    int32_t entry = lane->first + step * lane->stride;
+    return (uint32_t)(rows->index[entry] - rows->index[entry - lane->stride]);
+}
+
+/* Whether every lane that is not empty is a shifted copy of the first. */
+static int crl_lanes_are_alike(const crl_pattern *rows, const crl_slice_lane *lane) {
+    for (int i = 1; i < CRL_SLICE_LANES; i++) {
+        if (lane[i].length != 0 && lane[i].length != lane[i - 1].length) {
+            return 0;
+        }
+        for (int step = 1; step < lane[i].length; step++) {
+            if (crl_delta_at(rows, &lane[i], step) != crl_delta_at(rows, lane, step)) {
+                return 0;
+            }
+        }
+    }
+    return 1;
+}
+
+/* Sets each slice's delta_bytes, and leaves the number of its words in first_word. */
+static void crl_choose_codings(void *context, int32_t begin, int32_t end) {
+    const crl_slice_coder *coder = (const crl_slice_coder *)context;
+    for (int32_t index = begin; index < end; index++) {
+        crl_slice *slice = &coder->product->slices.slice[index];
+        crl_slice_lane lane[CRL_SLICE_LANES];
+        crl_assign_lanes(coder, index, lane);
+        if (!coder->is_uncompressed && crl_lanes_are_alike(coder->rows, lane)) {
+            slice->delta_bytes = CRL_SHARED_DELTAS;
+            slice->first_word = CRL_MAX(slice->depth - 1, 0);
+            continue;
+        }
+        uint32_t bits = coder->is_uncompressed ? UINT32_MAX : 0;
+        int32_t deltas = 0;
+        for (int i = 0; i < CRL_SLICE_LANES; i++) {
+            for (int step = 1; step < lane[i].length; step++, deltas++) {
+                bits |= crl_delta_at(coder->rows, &lane[i], step);
+            }
+        }
+        slice->delta_bytes = bits <= UINT8_MAX ? 1 : bits <= UINT16_MAX ? 2 : 4;
+        slice->first_word = CRL_CEIL_DIV(deltas * slice->delta_bytes, (int32_t)sizeof(uint32_t));
+    }
+}
+
+static void crl_put_delta(void *deltas, int bytes, int32_t place, uint32_t delta) {
+    if (bytes == 1) {
+        ((uint8_t *)deltas)[place] = (uint8_t)delta;
+    } else if (bytes == 2) {
+        ((uint16_t *)deltas)[place] = (uint16_t)delta;
+    } else {
+        ((uint32_t *)deltas)[place] = delta;
+    }
+}
+
+static void crl_write_slice(const crl_slice_coder *coder, int32_t index) {
+    const crl_slices *slices = &coder->product->slices;
+    const crl_slice *slice = &slices->slice[index];
+    crl_slice_lane lane[CRL_SLICE_LANES];
+    crl_assign_lanes(coder, index, lane);
+    for (int i = 0; i < CRL_SLICE_LANES; i++) {
+        int64_t at = (int64_t)index * CRL_SLICE_LANES + i;
+        slices->shape[at] = (uint8_t)(lane[i].length | (lane[i].starts_row ? CRL_STARTS_ROW : 0));
+        slices->first_col[at] = lane[i].length > 0 ? coder->rows->index[lane[i].first] : 0;
+    }
+    int32_t value = slice->first_value;
+    int32_t deltas = 0;
+    for (int step = 0; step < slice->depth; step++) {
+        for (int i = 0; i < CRL_SLICE_LANES; i++) {
+            if (step >= lane[i].length) {
+                continue;
+            }
+            coder->product->sources.source[value++] = lane[i].first + step * lane[i].stride;
+            if (step > 0 && (i == 0 || slice->delta_bytes != CRL_SHARED_DELTAS)) {
+                crl_put_delta(slices->deltas + slice->first_word, slice->delta_bytes, deltas++,
+                              crl_delta_at(coder->rows, &lane[i], step));
+            }
+        }
+    }
+}
+
+static void crl_write_slices(void *context, int32_t begin, int32_t end) {
+    for (int32_t index = begin; index < end; index++) {
+        crl_write_slice((const crl_slice_coder *)context, index);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_code_slices(const crl_memory *mem, const crl_input *input,
+                                            int is_uncompressed, crl_sparse_product *product) {
+    crl_slices *slices = &product->slices;
+    crl_slice_coder coder = {&input->rows, product, is_uncompressed};
+    crl_for_ranges(input->threads, slices->count, crl_choose_codings, &coder);
+    for (int32_t index = 0; index < slices->count; index++) {
+        int32_t words = slices->slice[index].first_word;
+        slices->slice[index].first_word = slices->words;
+        slices->words += words;
+    }
+    int64_t lanes = (int64_t)slices->count * CRL_SLICE_LANES;
+    slices->shape = CRL_NEW(mem, uint8_t, lanes);
+    slices->first_col = CRL_NEW(mem, int32_t, lanes);
+    slices->deltas = CRL_NEW_ZEROED(mem, uint32_t, slices->words + 1);
+    product->sources.source = CRL_NEW(mem, int32_t, product->entries);
+    if (!product->sources.source || !slices->shape || !slices->first_col || !slices->deltas) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_for_ranges(input->threads, slices->count, crl_write_slices, &coder);
+    return CARACAL_OK;
+}
+
 /* ======== src/solver/analyze.c ======== */
 /* caracal_analyze, and the part of it that may wait for the first values. */
 /* ======== src/solver/solver.h ======== */
@@ -17538,6 +24494,7 @@ enum { CRL_MOST_BUFFERS = 96 };
 typedef struct crl_buffer {
     void *memory;
     size_t bytes;
+    int is_pinned; /* in host memory, which the executor can address */
 } crl_buffer;
 
 /* An open executor, and the memory that the solver holds in it. */
@@ -17548,7 +24505,12 @@ typedef struct crl_machine {
     crl_buffer buffer[CRL_MOST_BUFFERS];
     int buffers;
     int calls_blas;
+    int is_simulated;     /* the CPU stands in for a device, with memory of its own */
+    int64_t memory_limit; /* the option, as it stood for the analysis */
+    int64_t most_bytes;   /* unless 0, buffers beyond these are pinned */
     int64_t held_bytes;
+    int64_t pinned_bytes;
+    char *pinned; /* for large copies, from the first one on */
 } crl_machine;
 
 /* What caracal_get_int and its siblings read. */
@@ -17558,6 +24520,7 @@ typedef struct crl_results {
     const char *device;
     const char *ordering;
     const char *matching;
+    const char *precision;
     const char *ladder_steps;
     int64_t rows;
     int64_t nnz;
@@ -17571,6 +24534,14 @@ typedef struct crl_results {
     int64_t failed_index;
     int64_t peak_device_bytes;
     int64_t predicted_device_bytes;
+    int64_t least_memory_limit;
+    int64_t pinned_host_bytes;
+    int64_t cache_hits;
+    int64_t cache_misses;
+    int64_t cache_bytes_moved;
+    int64_t devices;
+    int64_t bytes_sent;
+    double flop_imbalance;
     double lu_flops;
     double analyze_ms;
     double factor_ms;
@@ -17583,9 +24554,10 @@ typedef struct crl_woodbury {
     int is_in_use; /* sweeps are followed by the correction */
     int32_t room;
     void *in_executor;
-    void *on_host;
     void *pivot_change; /* the host's copies */
     int32_t *pivot_row;
+    int32_t *line;     /* the replaced pivots' rows, then their columns */
+    crl_number *pivot; /* of K, with signs that make their product its determinant */
 } crl_woodbury;
 
 typedef struct crl_krylov {
@@ -17601,10 +24573,20 @@ typedef struct crl_numeric {
     int is_factored;
     crl_plan plan;
     crl_resident resident;
+    void *desks; /* a simulated device's workspace */
+
+    /* These are zero for a plain plan. */
+    crl_spread spread;
+    void *home;
+    caracal_solver *follower[CARACAL_MOST_DEVICES]; /* by device, in one process */
+    caracal_status crew_status;                     /* the first failure of the enqueued work */
+    crl_message crew_message;
+
     /* The rest are made when first needed, but for the narrow vectors. */
     crl_vectors narrow;
     crl_vectors wide;
-    void *staged_values; /* the caller's arrays, when they are in the other memory */
+    int32_t most_columns; /* of a group; 1 where the wide vectors do not fit, and 0 until known */
+    void *staged_values;  /* the caller's arrays, when they are in the other memory */
     void *staged_narrow;
     void *staged_wide;
     crl_woodbury woodbury;
@@ -17612,9 +24594,11 @@ typedef struct crl_numeric {
 } crl_numeric;
 
 enum {
+    CRL_STEP_DOUBLE,
     CRL_STEP_WOODBURY,
     CRL_STEP_REFINE,
     CRL_STEP_GMRES,
+    CRL_STEP_REGULARIZE,
     CRL_STEP_REPIVOT,
     CRL_STEP_REPLAN,
     CRL_STEP_HOST_LU
@@ -17624,16 +24608,35 @@ enum {
 typedef struct crl_ladder {
     int is_tended;          /* the host has seen to the replaced pivots */
     uint32_t factorization; /* of this one, as the executor counts them */
+    int has_regularized;
+    int is_regularized; /* the executor's factors are those of a nearby matrix */
     int has_repivoted;
     int has_replanned;
     int is_too_dear_for_host;
     int uses_host;
+    int is_in_vain[CRL_SIDES]; /* a climb has left a solution ill-conditioned */
     crl_host_lu host_lu;
-    void *host_vectors;
-    int64_t host_vector_room;
     unsigned steps; /* a bit for each that ran */
-    char text[48];  /* and their names */
+    char text[64];  /* and their names */
 } crl_ladder;
+
+/* What the climbs for earlier values have taught. */
+typedef struct crl_shortcuts {
+    int regularizes_first;
+    int granted; /* climbs that may go from there straight to the host's LU */
+    int left;
+} crl_shortcuts;
+
+/* Host memory that only grows, so that solves which climb soon stop allocating. */
+typedef struct crl_room {
+    void *memory;
+    int64_t bytes;
+} crl_room;
+
+enum { CRL_LEADS_TEXTS = 4, CRL_RESULT_TEXT_BYTES = 64 };
+
+/* Counts the solvers that own some arrays together. */
+typedef struct crl_share crl_share;
 
 struct caracal_solver {
     caracal_options options;
@@ -17641,8 +24644,12 @@ struct caracal_solver {
     crl_setup setup;
     /* Tests plan for a tiny target, so that small matrices reach every kind of launch. */
     crl_target (*target_hook)(const crl_device *device, int type);
+    const crl_courier *courier; /* these two are for tests too; see crl_team_request */
+    uint64_t shuffle_seed;
+    int eviction; /* for benchmarks: CRL_EVICT_NEEDED_LAST, ... */
     crl_message message;
     crl_results results;
+    crl_progress progress;
     caracal_status pending_status; /* the failure that caracal_wait will report */
     crl_message pending_message;
     caracal_status refused_status; /* or else this: that of a call that enqueued nothing */
@@ -17652,19 +24659,39 @@ struct caracal_solver {
     int awaits_values; /* the analysis had none, so the first factorization scales and matches */
     int matching;      /* the option, as it stood for the analysis */
     int backend;       /* likewise, but CARACAL_BACKEND_CPU where "auto" prefers that */
+    int is_mixed;      /* the factors are single, for values that are double; see precision.c */
+    int keeps_double;  /* since single ones have not served */
     crl_order_request request;
     crl_input input;
+    crl_share *input_share; /* of request.given too */
     crl_scaling scaling;
     crl_analysis analysis;
+    crl_share *analysis_share;
+
+    crl_team team;
+    int32_t member; /* which of the team's devices this solver works on */
+    /* Among ranks: where each one's rows and entries start, and the lead's results that are text.
+     */
+    int64_t *first_row_of_rank;
+    int64_t *first_entry_of_rank;
+    char leads_text[CRL_LEADS_TEXTS][CRL_RESULT_TEXT_BYTES];
 
     crl_machine machine;
     crl_numeric numeric;
     crl_ladder ladder;
+    crl_shortcuts shortcuts;
+    crl_room host_vectors;
+    crl_room climbing_columns;
     int64_t tolerated_pivots; /* with more replaced ones, a new matching is tried */
 };
 
 static inline int crl_is_asynchronous(const caracal_solver *s) {
     return s->options.asynchronous == CARACAL_ON;
+}
+
+/* Single factors give a double's digits only by refinement. */
+static inline int crl_checks(const caracal_solver *s) {
+    return s->options.check != CARACAL_OFF || s->is_mixed;
 }
 
 static inline int crl_ladder_reaches(const caracal_solver *s, int step) {
@@ -17673,6 +24700,19 @@ static inline int crl_ladder_reaches(const caracal_solver *s, int step) {
 
 static inline int crl_solves_on_host(const caracal_solver *s) {
     return s->ladder.uses_host && !crl_is_asynchronous(s);
+}
+
+static inline int crl_is_spread(const caracal_solver *s) {
+    return s->numeric.plan.is_spread;
+}
+
+/* The tree of the plan's sweeps. */
+static inline const crl_tree *crl_swept_tree(const caracal_solver *s) {
+    return crl_is_spread(s) ? &s->numeric.spread.links : &s->analysis.tree;
+}
+
+static inline int crl_has_ranks(const caracal_solver *s) {
+    return s->options.communicator || s->courier;
 }
 
 static inline void crl_run_repair(const caracal_solver *s, const crl_repair *job) {
@@ -17684,6 +24724,25 @@ static inline void crl_run_repair(const caracal_solver *s, const crl_repair *job
 /* Every public call that returns a status starts with the first and ends with the second. */
 CRL_INTERNAL void crl_begin_call(caracal_solver *s);
 CRL_INTERNAL caracal_status crl_end_call(caracal_solver *s, caracal_status status);
+
+CRL_INTERNAL caracal_status crl_need_room(caracal_solver *s, crl_room *room, int64_t values);
+
+/* ---- monitor.c ---- */
+
+/* Starts the progress of a call. One that does not block reports none. */
+CRL_INTERNAL void crl_watch_call(caracal_solver *s, int blocks);
+/* Logs a line, unless the status is negative, and returns the status. */
+CRL_INTERNAL caracal_status crl_log(const caracal_solver *s, caracal_status status,
+                                    const char *format, ...) CRL_PRINTF_LIKE;
+
+/* ---- clone.c ---- */
+
+/* Comes before the arrays that it will count the owners of. */
+CRL_INTERNAL caracal_status crl_open_share(const caracal_solver *s, crl_share **share);
+/* The last owner to drop these frees them. */
+CRL_INTERNAL void crl_drop_input(caracal_solver *s);
+CRL_INTERNAL void crl_drop_analysis(const caracal_solver *s, crl_analysis *analysis,
+                                    crl_share **share);
 
 /* ---- options.c ---- */
 
@@ -17699,11 +24758,32 @@ CRL_INTERNAL caracal_status crl_keep_trace_path(caracal_solver *s, const char *p
 CRL_INTERNAL caracal_status crl_choose_backend(caracal_solver *s, const caracal_matrix *A);
 CRL_INTERNAL caracal_status crl_open_machine(caracal_solver *s);
 CRL_INTERNAL void crl_close_machine(caracal_solver *s);
+/* The parts of those two that leave the team alone. */
+CRL_INTERNAL caracal_status crl_open_executor(caracal_solver *s, const crl_executor *executor);
+CRL_INTERNAL void crl_close_executor(caracal_solver *s);
+/* The CUDA executor, or NULL and why not. */
+CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message);
 CRL_INTERNAL int crl_runs_on_gpu(const caracal_solver *s);
+
+static inline int crl_has_own_memory(const caracal_solver *s) {
+    return crl_runs_on_gpu(s) || s->machine.is_simulated;
+}
+
+/* ---- buffers.c ---- */
+
+/* The most that the solver could hold on each of this process's devices. */
+CRL_INTERNAL int64_t crl_available_bytes(const caracal_solver *s);
+/* The least memory limit under which that many bytes are available. */
+CRL_INTERNAL int64_t crl_limit_that_gives(const caracal_solver *s, int64_t bytes);
+CRL_INTERNAL int crl_fits_device(const caracal_solver *s, int64_t held_bytes, size_t bytes);
 /* Memory of the executor, held until crl_release_buffers. NULL, with a message, on failure. */
 CRL_INTERNAL void *crl_hold_buffer(caracal_solver *s, size_t bytes);
+CRL_INTERNAL void *crl_hold_pinned_buffer(caracal_solver *s, size_t bytes);
 /* Releases the buffers after the first `kept`. */
 CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept);
+
+/* ---- transfer.c ---- */
+
 /* `memory` is what the array's view declares. */
 CRL_INTERNAL caracal_status crl_locate(caracal_solver *s, const void *array, int memory,
                                        int *is_on_device);
@@ -17719,22 +24799,53 @@ CRL_INTERNAL caracal_status crl_exchange(caracal_solver *s, void *to, const void
 CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **array, int memory,
                                               size_t bytes, void **copy);
 
-/* ---- numeric.c ---- */
+/* ---- numeric.c and placing.c ---- */
 
 CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type);
 /* Plans for a value type, and gives the executor all that it needs. */
 CRL_INTERNAL caracal_status crl_prepare(caracal_solver *s, int type);
 CRL_INTERNAL void crl_forget_numeric(caracal_solver *s);
 CRL_INTERNAL caracal_status crl_need_columns(caracal_solver *s);
+/* Sets numeric.most_columns. */
 CRL_INTERNAL caracal_status crl_need_wide_vectors(caracal_solver *s);
 /* Makes `*buffer` hold that many values, unless it is there already. */
 CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, int64_t values);
 
+/* ---- run.c ---- */
+
+/* Like the executor's `factor`, `sweep` and `finish`, but for any plan. */
+CRL_INTERNAL void crl_run_factor(caracal_solver *s);
+CRL_INTERNAL void crl_run_sweep(caracal_solver *s, const crl_vectors *v);
+CRL_INTERNAL caracal_status crl_finish_work(caracal_solver *s, crl_outcome *outcome);
+
+/* ---- commands.c and ranks.c ---- */
+
+/* Gives all ranks the status and the message of the first that failed. */
+CRL_INTERNAL caracal_status crl_agree(caracal_solver *s, caracal_status status);
+/* This rank's rows or entries, by where each one's start; or `all` without ranks. */
+CRL_INTERNAL int64_t crl_own_count(const caracal_solver *s, const int64_t *first, int64_t all);
+CRL_INTERNAL caracal_status crl_analyze_among_ranks(caracal_solver *s, const caracal_matrix *A,
+                                                    int has_order, const void *order);
+CRL_INTERNAL caracal_status crl_factor_among_ranks(caracal_solver *s, const caracal_dense *view);
+CRL_INTERNAL caracal_status crl_solve_among_ranks(caracal_solver *s, int op, const caracal_dense *B,
+                                                  const caracal_dense *X);
+
 /* ---- analyze.c ---- */
 
+/* Points a view's index arrays at the host, and counts its entries. Free the three `copies`. */
+CRL_INTERNAL caracal_status crl_bring_pattern(caracal_solver *s, caracal_matrix *A,
+                                              int32_t *entries, void **copies);
+/* The analysis of a checked view of all rows, in request.given if there is one. */
+CRL_INTERNAL caracal_status crl_analyze_whole(caracal_solver *s, const caracal_matrix *A);
+
+/* Fills s->input from a checked view, whose arrays may be on the device. */
+CRL_INTERNAL caracal_status crl_read_pattern(caracal_solver *s, const caracal_matrix *A);
 /* The view's values may be NULL. `matching` is the option. Free the result in any case. */
 CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal_dense *view,
                                                 int matching, crl_scaling *scaling);
+/* Orders for a scaling's matching. Drop the result in any case. */
+CRL_INTERNAL caracal_status crl_make_analysis(caracal_solver *s, const crl_scaling *scaling,
+                                              crl_analysis *analysis, crl_share **share);
 /* Matches and scales by these values, orders again if the matching changed, and prepares. */
 CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal_dense *values);
 /* Puts the scaling and the analysis into the results. */
@@ -17743,7 +24854,24 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s);
 
 /* ---- factor.c ---- */
 
+CRL_INTERNAL caracal_status crl_factor(caracal_solver *s, const caracal_dense *view);
+
 CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values);
+/* These two go around a factorization, which the caller may cancel. That leaves no factors. */
+CRL_INTERNAL caracal_status crl_begin_factoring(caracal_solver *s);
+CRL_INTERNAL caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *outcome);
+/* The staged values, by rows in pivot order, in host memory. Free them even after a failure. */
+CRL_INTERNAL caracal_status crl_read_matrix(caracal_solver *s, int is_scaled, void **values);
+
+/* ---- solve.c ---- */
+
+/* Checks views that should have that many rows, and gives them with their strides filled in. */
+CRL_INTERNAL caracal_status crl_check_operands(caracal_solver *s, int op, const caracal_dense *B,
+                                               const caracal_dense *X, int64_t rows,
+                                               caracal_dense *b, caracal_dense *x);
+
+CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *B,
+                                      const caracal_dense *X);
 
 /* ---- refine.c ---- */
 
@@ -17768,7 +24896,9 @@ CRL_INTERNAL caracal_status crl_apply_factors(caracal_solver *s, const crl_vecto
 /* An asynchronous call gets no outcome. */
 CRL_INTERNAL caracal_status crl_solve_group(caracal_solver *s, const crl_group *group,
                                             crl_outcome *outcome);
-/* Copies a packed column on the host to one of the caller's. */
+/* These copy between a packed column on the host and one of the caller's. */
+CRL_INTERNAL caracal_status crl_collect_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from);
 CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
                                                const caracal_dense *from);
 
@@ -17785,6 +24915,18 @@ CRL_INTERNAL int crl_factors_are_untended(const caracal_solver *s, const crl_out
 /* Improves the solutions of the group that has just missed its tolerance, and their verdict. */
 CRL_INTERNAL caracal_status crl_climb_group(caracal_solver *s, const crl_group *group,
                                             crl_outcome *outcome);
+
+/* ---- precision.c ---- */
+
+/* Sets s->is_mixed for values of that type, and returns whether the prepared plan is for both. */
+CRL_INTERNAL int crl_choose_precision(caracal_solver *s, int type);
+/* The type of the factors for values of that type, and the reverse. */
+CRL_INTERNAL int crl_factor_type(const caracal_solver *s, int value_type);
+CRL_INTERNAL int crl_value_type(const caracal_solver *s, int factor_type);
+/* Whether the factors are single, and the option "ladder" allows double ones in their place. */
+CRL_INTERNAL int crl_may_climb_to_double(const caracal_solver *s);
+/* Plans and factors again in double precision, like caracal_factor. `why` is for the log. */
+CRL_INTERNAL caracal_status crl_climb_to_double(caracal_solver *s, const char *why);
 
 /* ---- woodbury.c ---- */
 
@@ -17809,10 +24951,13 @@ typedef struct crl_trial {
     caracal_dense values;
     crl_scaling scaling;
     crl_analysis analysis;
+    crl_share *analysis_share;
     int has_analysis; /* not where only the scales differ */
     int is_in_place;
 } crl_trial;
 
+/* The staged values as the caller would give them, on the host. Free them even after a failure. */
+CRL_INTERNAL caracal_status crl_recover_values(caracal_solver *s, caracal_dense *values);
 /* Factors by a new scaling, with the statuses of crl_correct_pivots; CARACAL_INACCURATE also where
  * it is the present one. End the trial in any case: unless it is kept, that factors as before. */
 CRL_INTERNAL caracal_status crl_begin_trial(caracal_solver *s, crl_trial *trial);
@@ -17822,7 +24967,7 @@ CRL_INTERNAL caracal_status crl_end_trial(caracal_solver *s, crl_trial *trial, i
 
 /* Makes ladder.host_lu, unless it is there. CARACAL_INACCURATE means that it is too dear. */
 CRL_INTERNAL caracal_status crl_factor_on_host(caracal_solver *s);
-/* Makes ladder.host_vectors hold a work vector of that width. */
+/* Makes host_vectors hold a work vector of that width. */
 CRL_INTERNAL caracal_status crl_need_host_vectors(caracal_solver *s, int32_t width);
 CRL_INTERNAL caracal_status crl_sweep_on_host(caracal_solver *s, const crl_vectors *v,
                                               int32_t columns);
@@ -17850,55 +24995,84 @@ CRL_INTERNAL caracal_status crl_factor_with_trace(caracal_solver *s);
 /* ======== src/solver/analyze.c, continued ======== */
 
 
+static void crl_forget_room(const caracal_solver *s, crl_room *room) {
+    crl_free(&s->mem, room->memory);
+    memset(room, 0, sizeof *room);
+}
+
 CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
+    crl_begin_call(s);
     crl_forget_numeric(s);
     crl_close_machine(s);
-    crl_analysis_free(&s->mem, &s->analysis);
+    crl_drop_analysis(s, &s->analysis, &s->analysis_share);
     crl_scaling_free(&s->mem, &s->scaling);
-    crl_input_free(&s->mem, &s->input);
-    crl_free(&s->mem, s->request.given);
-    s->request.given = NULL;
+    crl_drop_input(s);
+    crl_free(&s->mem, s->first_row_of_rank);
+    s->first_row_of_rank = NULL;
+    s->first_entry_of_rank = NULL;
+    crl_forget_room(s, &s->host_vectors);
+    crl_forget_room(s, &s->climbing_columns);
     s->is_analyzed = 0;
+    s->is_mixed = 0;
+    s->keeps_double = 0;
     memset(&s->results, 0, sizeof s->results);
     crl_forget_ladder(s);
     s->results.backend = "none";
     s->results.device = "none";
     s->results.ordering = "none";
     s->results.matching = "none";
+    s->results.precision = "none";
     s->results.backward_error = NAN;
 }
 
-/* `copies` has room for the three index arrays. */
-static caracal_status crl_read_pattern(caracal_solver *s, caracal_matrix A, void **copies) {
-    int32_t entries = 0;
-    size_t offsets = A.format == CARACAL_COO || A.rows == 0 ? 0 : (size_t)A.rows + 1;
-    CRL_TRY(crl_bring_to_host(s, &A.start, A.memory, offsets * crl_index_bytes(A.start_type),
+CRL_INTERNAL caracal_status crl_bring_pattern(caracal_solver *s, caracal_matrix *A,
+                                              int32_t *entries, void **copies) {
+    size_t offsets = crl_compressed_lines(A) == 0 ? 0 : (size_t)crl_compressed_lines(A) + 1;
+    CRL_TRY(crl_bring_to_host(s, &A->start, A->memory, offsets * crl_index_bytes(A->start_type),
                               &copies[0]));
-    CRL_TRY(crl_count_entries(&A, &entries, &s->message));
-    size_t bytes = (size_t)entries * crl_index_bytes(A.index_type);
+    CRL_TRY(crl_count_entries(A, entries, &s->message));
+    size_t bytes = (size_t)*entries * crl_index_bytes(A->index_type);
     CRL_TRY(
-        crl_bring_to_host(s, &A.row, A.memory, A.format == CARACAL_CSR ? 0 : bytes, &copies[1]));
-    CRL_TRY(
-        crl_bring_to_host(s, &A.col, A.memory, A.format == CARACAL_CSC ? 0 : bytes, &copies[2]));
-    return crl_read_input(&s->mem, &A, s->setup.threads, &s->input, &s->message);
+        crl_bring_to_host(s, &A->row, A->memory, A->format == CARACAL_CSR ? 0 : bytes, &copies[1]));
+    return crl_bring_to_host(s, &A->col, A->memory, A->format == CARACAL_CSC ? 0 : bytes,
+                             &copies[2]);
+}
+
+CRL_INTERNAL caracal_status crl_read_pattern(caracal_solver *s, const caracal_matrix *A) {
+    s->setup.threads = crl_thread_count(s->options.threads);
+    void *copies[3] = {NULL, NULL, NULL};
+    caracal_matrix on_host = *A;
+    int32_t entries = 0;
+    caracal_status status = crl_bring_pattern(s, &on_host, &entries, copies);
+    if (status == CARACAL_OK) {
+        status = crl_read_input(&s->mem, &on_host, s->setup.threads, &s->input, &s->message);
+    }
+    for (int i = 0; i < CRL_COUNT_OF(copies); i++) {
+        crl_free(&s->mem, copies[i]);
+    }
+    return status;
 }
 
 CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal_dense *view,
                                                 int matching, crl_scaling *scaling) {
     const crl_input *input = &s->input;
     const void *values = view->values;
+    CRL_TRY(crl_tell_progress(&s->progress, "matching", 0));
     if (!values) {
         return crl_choose_scaling(&s->mem, input, NULL, matching, scaling, &s->message);
     }
     void *copy = NULL;
     size_t bytes = (size_t)input->given_entries * crl_value_bytes(view->type);
-    double *magnitude = CRL_NEW(&s->mem, double, input->rows.start[input->rows.n]);
-    caracal_status status = magnitude ? crl_bring_to_host(s, &values, view->memory, bytes, &copy)
-                                      : CARACAL_OUT_OF_MEMORY;
+    caracal_status status = crl_bring_to_host(s, &values, view->memory, bytes, &copy);
+    /* A copy that has a double for each entry can turn into the magnitudes. */
+    int is_in_place = copy && view->type == CARACAL_DOUBLE && !input->sources.source;
+    double *magnitude =
+        is_in_place ? (double *)copy : CRL_NEW(&s->mem, double, input->rows.start[input->rows.n]);
     if (status == CARACAL_OK) {
-        status = crl_input_magnitudes(input, view->type, values, magnitude, &s->message);
+        status = magnitude ? crl_input_magnitudes(input, view->type, values, magnitude, &s->message)
+                           : CARACAL_OUT_OF_MEMORY;
     }
-    crl_free(&s->mem, copy);
+    crl_free(&s->mem, is_in_place ? NULL : copy);
     if (status == CARACAL_OK) {
         status = crl_choose_scaling(&s->mem, input, magnitude, matching, scaling, &s->message);
     }
@@ -17906,17 +25080,29 @@ CRL_INTERNAL caracal_status crl_scale_by_values(caracal_solver *s, const caracal
     return status;
 }
 
+CRL_INTERNAL caracal_status crl_make_analysis(caracal_solver *s, const crl_scaling *scaling,
+                                              crl_analysis *analysis, crl_share **share) {
+    memset(analysis, 0, sizeof *analysis);
+    s->request.progress = &s->progress;
+    CRL_TRY(crl_open_share(s, share));
+    CRL_TRY(crl_tell_progress(&s->progress, "ordering", 0));
+    CRL_TRY(
+        crl_analyze(&s->mem, &s->input, scaling->row_of_col, &s->request, analysis, &s->message));
+    return crl_tell_progress(&s->progress, "planning", 0);
+}
+
 /* The old analysis stays unless the new one succeeds. */
 static caracal_status crl_order_for(caracal_solver *s, const crl_scaling *scaling) {
     crl_analysis analysis;
-    caracal_status status =
-        crl_analyze(&s->mem, &s->input, scaling->row_of_col, &s->request, &analysis, &s->message);
+    crl_share *share = NULL;
+    caracal_status status = crl_make_analysis(s, scaling, &analysis, &share);
     if (status != CARACAL_OK) {
-        crl_analysis_free(&s->mem, &analysis);
+        crl_drop_analysis(s, &analysis, &share);
         return status;
     }
-    crl_analysis_free(&s->mem, &s->analysis);
+    crl_drop_analysis(s, &s->analysis, &s->analysis_share);
     s->analysis = analysis;
+    s->analysis_share = share;
     return CARACAL_OK;
 }
 
@@ -17951,36 +25137,39 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(caracal_solver *s, const caracal
     crl_scaling_free(&s->mem, &s->scaling);
     s->scaling = scaling;
     s->tolerated_pivots = 0;
+    memset(&s->shortcuts, 0, sizeof s->shortcuts);
     s->awaits_values = !values->values;
     crl_describe_analysis(s);
+    crl_choose_precision(s, values->type);
     return crl_prepare(s, values->type);
+}
+
+CRL_INTERNAL caracal_status crl_analyze_whole(caracal_solver *s, const caracal_matrix *A) {
+    CRL_TRY(crl_read_pattern(s, A));
+    if (!s->machine.executor) { /* ranks have opened theirs */
+        CRL_TRY(crl_choose_backend(s, A));
+        CRL_TRY(crl_open_machine(s));
+    }
+    s->results.rows = A->rows;
+    s->results.nnz = s->input.rows.start[A->rows];
+    s->matching = s->options.matching;
+    s->request.ordering = s->request.given ? (int)CRL_ORDERING_GIVEN : s->options.ordering;
+    s->request.threads = s->setup.threads;
+    s->request.for_gpu = crl_runs_on_gpu(s);
+    caracal_dense values = caracal_columns(A->type, s->input.given_entries, 1, A->values);
+    values.memory = A->memory;
+    return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(s, &values);
 }
 
 static caracal_status crl_analyze_view(caracal_solver *s, const caracal_matrix *A, int has_order,
                                        const void *order) {
     CRL_TRY(crl_check_options(s));
     CRL_TRY(crl_check_view(A, &s->message));
+    CRL_TRY(crl_open_share(s, &s->input_share));
     if (has_order) {
         CRL_TRY(crl_read_given_order(&s->mem, A, order, &s->request.given, &s->message));
     }
-    s->setup.threads = crl_thread_count(s->options.threads);
-    void *copies[3] = {NULL, NULL, NULL};
-    caracal_status status = crl_read_pattern(s, *A, copies);
-    for (int i = 0; i < CRL_COUNT_OF(copies); i++) {
-        crl_free(&s->mem, copies[i]);
-    }
-    CRL_TRY(status);
-    CRL_TRY(crl_choose_backend(s, A));
-    CRL_TRY(crl_open_machine(s));
-    s->results.rows = A->rows;
-    s->results.nnz = s->input.rows.start[A->rows];
-    s->matching = s->options.matching;
-    s->request.ordering = has_order ? (int)CRL_ORDERING_GIVEN : s->options.ordering;
-    s->request.threads = s->setup.threads;
-    s->request.for_gpu = crl_runs_on_gpu(s);
-    caracal_dense values = caracal_columns(A->type, s->input.given_entries, 1, A->values);
-    values.memory = A->memory;
-    return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(s, &values);
+    return crl_analyze_whole(s, A);
 }
 
 static caracal_status crl_analyze_call(caracal_solver *s, const caracal_matrix *A, int has_order,
@@ -17990,10 +25179,16 @@ static caracal_status crl_analyze_call(caracal_solver *s, const caracal_matrix *
     }
     double start = crl_now_ms();
     crl_forget_analysis(s);
-    crl_begin_call(s);
-    caracal_status status = crl_analyze_view(s, A, has_order, order);
+    crl_watch_call(s, 1);
+    caracal_status status = crl_has_ranks(s) ? crl_analyze_among_ranks(s, A, has_order, order)
+                                             : crl_analyze_view(s, A, has_order, order);
     s->is_analyzed = status == CARACAL_OK;
     s->results.analyze_ms = crl_now_ms() - start;
+    const crl_results *results = &s->results;
+    crl_log(s, status,
+            "analyze: %.2f ms, %lld rows, ordering %s, matching %s, %lld entries in L and U",
+            results->analyze_ms, (long long)results->rows, results->ordering, results->matching,
+            (long long)results->lu_entries);
     return crl_end_call(s, status);
 }
 
@@ -18006,27 +25201,1337 @@ CARACAL_API caracal_status caracal_analyze_in_order(caracal_solver *s, const car
     return crl_analyze_call(s, A, 1, order);
 }
 
-/* ======== src/solver/factor.c ======== */
-/* caracal_factor. */
+/* ======== src/solver/buffers.c ======== */
+/* Holding memory in the executor, within the limit. */
+
+/* CUDA rounds allocations up, and keeps streams and events on the device. It gets an eighth of a
+ * limit for that, up to the first figure. Of the free memory it also needs some for kernels. */
+enum { CRL_PARTS_LEFT_TO_CUDA = 8, CRL_LEFT_OF_LIMIT = 1 << 26, CRL_LEFT_OF_FREE = 1 << 29 };
+
+/* What a pool of the caller's takes, or could still give, is not for us to see. */
+static int crl_allocates_from_cuda(const caracal_solver *s) {
+    return crl_runs_on_gpu(s) && !s->options.device_allocator.allocate;
+}
+
+static int64_t crl_leave_to_cuda(int64_t bytes, int64_t most) {
+    return bytes - CRL_MIN(bytes / CRL_PARTS_LEFT_TO_CUDA, most);
+}
+
+CRL_INTERNAL int64_t crl_available_bytes(const caracal_solver *s) {
+    const crl_machine *machine = &s->machine;
+    int64_t available = machine->memory_limit > 0 ? machine->memory_limit : INT64_MAX;
+    if (!crl_allocates_from_cuda(s)) {
+        return available;
+    }
+    available = crl_leave_to_cuda(available, CRL_LEFT_OF_LIMIT);
+    for (int32_t local = 0; local < s->team.locals; local++) {
+        int64_t free_bytes = crl_team_free_bytes(&s->team, s->team.first_local + local);
+        int64_t held_bytes = local == 0 ? machine->held_bytes : 0;
+        available =
+            CRL_MIN(available, held_bytes + crl_leave_to_cuda(free_bytes, CRL_LEFT_OF_FREE));
+    }
+    return CRL_MAX(available, 1);
+}
+
+CRL_INTERNAL int64_t crl_limit_that_gives(const caracal_solver *s, int64_t bytes) {
+    int64_t for_cuda =
+        CRL_MIN((bytes - 1) / (CRL_PARTS_LEFT_TO_CUDA - 1), (int64_t)CRL_LEFT_OF_LIMIT);
+    return crl_allocates_from_cuda(s) ? bytes + for_cuda : bytes;
+}
+
+static void *crl_allocate_buffer(caracal_solver *s, const crl_buffer *buffer) {
+    const caracal_device_allocator *hooks = &s->options.device_allocator;
+    if (buffer->is_pinned) {
+        return crl_team_allocate_pinned(&s->team, buffer->bytes);
+    }
+    if (!crl_runs_on_gpu(s)) {
+        return crl_alloc(&s->mem, 1, buffer->bytes);
+    }
+    return hooks->allocate ? hooks->allocate(hooks->context, buffer->bytes, s->options.stream)
+                           : s->machine.executor->allocate(buffer->bytes);
+}
+
+static void crl_count_buffer(caracal_solver *s, const crl_buffer *buffer, int sign) {
+    crl_machine *machine = &s->machine;
+    if (buffer->is_pinned) {
+        machine->pinned_bytes += sign * (int64_t)buffer->bytes;
+        s->results.pinned_host_bytes += sign * (int64_t)buffer->bytes;
+        return;
+    }
+    machine->held_bytes += sign * (int64_t)buffer->bytes;
+    if (crl_has_own_memory(s)) {
+        s->results.peak_device_bytes = CRL_MAX(s->results.peak_device_bytes, machine->held_bytes);
+    }
+}
+
+static void *crl_hold_buffer_in(caracal_solver *s, size_t bytes, int is_pinned) {
+    crl_machine *machine = &s->machine;
+    crl_buffer buffer = {NULL, CRL_MAX(bytes, 1), is_pinned};
+    if (machine->buffers < CRL_MOST_BUFFERS) {
+        buffer.memory = crl_allocate_buffer(s, &buffer);
+    }
+    if (!buffer.memory) {
+        int64_t needed = is_pinned ? machine->pinned_bytes + (int64_t)bytes
+                                   : CRL_MAX(machine->held_bytes + (int64_t)bytes,
+                                             s->results.predicted_device_bytes);
+        crl_fail(&s->message, CARACAL_OUT_OF_MEMORY,
+                 "out of %s memory: the solver needs at least %lld bytes",
+                 crl_runs_on_gpu(s) && !is_pinned ? "device" : "host", (long long)needed);
+        return NULL;
+    }
+    machine->buffer[machine->buffers++] = buffer;
+    crl_count_buffer(s, &buffer, 1);
+    return buffer.memory;
+}
+
+CRL_INTERNAL int crl_fits_device(const caracal_solver *s, int64_t held_bytes, size_t bytes) {
+    return s->machine.most_bytes == 0 ||
+           (int64_t)CRL_MAX(bytes, 1) <= s->machine.most_bytes - held_bytes;
+}
+
+CRL_INTERNAL void *crl_hold_buffer(caracal_solver *s, size_t bytes) {
+    return crl_hold_buffer_in(s, bytes, !crl_fits_device(s, s->machine.held_bytes, bytes));
+}
+
+CRL_INTERNAL void *crl_hold_pinned_buffer(caracal_solver *s, size_t bytes) {
+    return crl_hold_buffer_in(s, bytes, 1);
+}
+
+CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept) {
+    const caracal_device_allocator *hooks = &s->options.device_allocator;
+    crl_machine *machine = &s->machine;
+    while (machine->buffers > kept) {
+        crl_buffer buffer = machine->buffer[--machine->buffers];
+        crl_count_buffer(s, &buffer, -1);
+        if (buffer.is_pinned) {
+            crl_team_release_pinned(&s->team, buffer.memory);
+        } else if (!crl_runs_on_gpu(s)) {
+            crl_free(&s->mem, buffer.memory);
+        } else if (hooks->release) {
+            hooks->release(hooks->context, buffer.memory, buffer.bytes, s->options.stream);
+        } else {
+            machine->executor->release(buffer.memory);
+        }
+    }
+}
+
+/* ======== src/solver/clone.c ======== */
+/* caracal_clone, and the counts by which solvers share an input and an analysis.
+ *
+ * Each solver has its own copy of the structs, whose arrays nobody changes. The exception is the
+ * system's columns, which are added on demand: they belong to the solver that added them. */
 
 
-static caracal_status crl_check_values(caracal_solver *s, const caracal_dense *view,
-                                       caracal_dense *values) {
-    CRL_TRY(crl_check_dense("the array of values", view, values, &s->message));
-    if (values->rows != s->input.given_entries || values->cols != 1 || values->row_stride != 1) {
-        return crl_fail(
-            &s->message, CARACAL_INVALID_INPUT,
-            "the values are %lld x %lld with stride %lld, but must be one packed column of %d",
-            (long long)values->rows, (long long)values->cols, (long long)values->row_stride,
-            s->input.given_entries);
+struct crl_share {
+    int64_t owners;
+    crl_memory mem; /* which the arrays came from */
+};
+
+CRL_INTERNAL caracal_status crl_open_share(const caracal_solver *s, crl_share **share) {
+    *share = CRL_NEW(&s->mem, crl_share, 1);
+    if (!*share) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    (*share)->owners = 1;
+    (*share)->mem = s->mem;
+    return CARACAL_OK;
+}
+
+static crl_share *crl_join_share(crl_share *share) {
+    if (share) {
+        crl_count_up(&share->owners, 1);
+    }
+    return share;
+}
+
+/* Returns whether that was the last owner, who must free the arrays through `mem`. */
+static int crl_leave_share(crl_share **share, crl_memory *mem) {
+    crl_share *left = *share;
+    *share = NULL;
+    if (!left || crl_count_up(&left->owners, -1) > 0) {
+        return 0;
+    }
+    *mem = left->mem;
+    crl_free(mem, left);
+    return 1;
+}
+
+CRL_INTERNAL void crl_drop_input(caracal_solver *s) {
+    crl_memory mem;
+    if (crl_leave_share(&s->input_share, &mem)) {
+        crl_input_free(&mem, &s->input);
+        crl_free(&mem, s->request.given);
+    }
+    memset(&s->input, 0, sizeof s->input);
+    s->request.given = NULL;
+}
+
+static crl_lines crl_take_columns(crl_system *system) {
+    crl_lines columns = system->lines[CRL_U];
+    memset(&system->lines[CRL_U], 0, sizeof columns);
+    return columns;
+}
+
+CRL_INTERNAL void crl_drop_analysis(const caracal_solver *s, crl_analysis *analysis,
+                                    crl_share **share) {
+    crl_system own;
+    memset(&own, 0, sizeof own);
+    own.lines[CRL_U] = crl_take_columns(&analysis->system);
+    crl_system_free(&s->mem, &own);
+    crl_memory mem;
+    if (crl_leave_share(share, &mem)) {
+        crl_analysis_free(&mem, analysis);
+    }
+    memset(analysis, 0, sizeof *analysis);
+}
+
+/* The scaling goes with a solver's own values, and is small. */
+static caracal_status crl_copy_scaling(caracal_solver *clone, const caracal_solver *s) {
+    int32_t n = s->input.rows.n;
+    crl_scaling *scaling = &clone->scaling;
+    *scaling = s->scaling;
+    if (n == 0) {
+        return CARACAL_OK;
+    }
+    scaling->row_of_col = CRL_NEW(&clone->mem, int32_t, n);
+    scaling->col_scale = CRL_NEW(&clone->mem, double, n);
+    if (!scaling->row_of_col || !scaling->col_scale) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    memcpy(scaling->row_of_col, s->scaling.row_of_col, (size_t)n * sizeof(int32_t));
+    memcpy(scaling->col_scale, s->scaling.col_scale, (size_t)n * sizeof(double));
+    return CARACAL_OK;
+}
+
+/* The clone opens its machine when it first factors, on whichever thread and device that is. */
+static void crl_share_analysis(caracal_solver *clone, const caracal_solver *s) {
+    clone->input = s->input;
+    clone->request = s->request;
+    clone->input_share = crl_join_share(s->input_share);
+    clone->analysis = s->analysis;
+    crl_take_columns(&clone->analysis.system);
+    clone->analysis_share = crl_join_share(s->analysis_share);
+
+    clone->is_analyzed = 1;
+    clone->awaits_values = s->awaits_values;
+    clone->matching = s->matching;
+    clone->tolerated_pivots = s->tolerated_pivots;
+    clone->target_hook = s->target_hook;
+    int backend = clone->options.backend;
+    clone->backend = backend == CARACAL_BACKEND_AUTO ? s->backend : backend;
+    clone->setup.threads = crl_thread_count(clone->options.threads);
+    clone->input.threads = clone->setup.threads;
+    clone->request.threads = clone->setup.threads;
+    clone->results.rows = s->results.rows;
+    clone->results.nnz = s->results.nnz;
+    if (s->input.rows.n > 0) {
+        crl_describe_analysis(clone);
+    }
+}
+
+CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal_options *options) {
+    if (!s) {
+        return NULL;
+    }
+    caracal_options inherited = s->options;
+    inherited.trace = NULL;
+    caracal_solver *clone = caracal_create(options ? options : &inherited);
+    if (!clone || !s->is_analyzed || crl_has_ranks(s) || crl_has_ranks(clone)) {
+        return clone;
+    }
+    if (crl_copy_scaling(clone, s) != CARACAL_OK) {
+        caracal_destroy(clone);
+        return NULL;
+    }
+    crl_share_analysis(clone, s);
+    return clone;
+}
+
+/* ======== src/solver/commands.c ======== */
+/* What the lead asks of its members. Every process carries a command out in the same way, and ranks
+ * then agree on how it went, so that no failure leaves one of them waiting. */
+/* ======== src/solver/crew.h ======== */
+/* Running a spread plan. Each device has a solver of its own, a member of the crew. The caller's is
+ * the lead, and takes every decision; the others only hold arrays and run their steps.
+ *
+ * In one process the lead makes its followers itself. Among ranks, the caller's solver on rank 0 is
+ * the lead, and those on the other ranks follow its commands until it ends the call. */
+#ifndef CRL_CREW_H
+#define CRL_CREW_H
+
+
+/* ---- placing.c ---- */
+
+/* What the solver's memory would come to with the plan in hand. Here `type` is the factors'. */
+CRL_INTERNAL int64_t crl_count_resident(caracal_solver *s, int type);
+/* Gives the executor the plan in hand, and all the arrays that go with it. */
+CRL_INTERNAL caracal_status crl_make_resident(caracal_solver *s, int type);
+
+CRL_INTERNAL void crl_release_resident(caracal_solver *s);
+CRL_INTERNAL size_t crl_vector_bytes(const caracal_solver *s, int32_t width);
+/* CARACAL_INACCURATE means that they do not fit. */
+CRL_INTERNAL caracal_status crl_place_wide_vectors(caracal_solver *s);
+
+/* ---- crew.c ---- */
+
+/* Replaces the plain plan in hand, which would take `plain_bytes`, by a spread one. */
+CRL_INTERNAL caracal_status crl_prepare_crew(caracal_solver *s, const crl_target *target, int type,
+                                             int64_t plain_bytes);
+/* Makes the request's plan, unless it is in hand, and prepares this process's members for it. */
+CRL_INTERNAL caracal_status crl_prepare_members(caracal_solver *s,
+                                                const crl_spread_request *request);
+/* Puts the spread plan, or that there is none, into the results. */
+CRL_INTERNAL void crl_describe_spread(caracal_solver *s);
+CRL_INTERNAL void crl_dismiss_followers(caracal_solver *s);
+CRL_INTERNAL caracal_status crl_widen_members(caracal_solver *s);
+
+/* ---- run.c ---- */
+
+/* The solver of a device of this process. */
+CRL_INTERNAL caracal_solver *crl_member(caracal_solver *s, int32_t device);
+/* These two run this process's part of a schedule. */
+CRL_INTERNAL void crl_run_factoring(caracal_solver *s);
+CRL_INTERNAL void crl_run_sweeping(caracal_solver *s, int32_t width, int32_t side);
+
+/* ---- commands.c ---- */
+
+enum {
+    CRL_COMMAND_END,
+    CRL_COMMAND_MEASURE, /* the memory that is available */
+    CRL_COMMAND_PREPARE,
+    CRL_COMMAND_WIDEN,
+    CRL_COMMAND_FACTOR,
+    CRL_COMMAND_SWEEP
+};
+
+typedef struct crl_command {
+    int32_t kind;
+    int32_t width; /* these two are a sweep's */
+    int32_t side;
+    int32_t is_mixed;           /* these two are what to prepare for */
+    crl_spread_request request; /* the lead's measure goes in its store_bytes */
+} crl_command;
+
+CRL_INTERNAL crl_command crl_command_to(int kind);
+/* Has every member carry it out, in whichever process. Among ranks it waits for them all. */
+CRL_INTERNAL caracal_status crl_give_command(caracal_solver *s, crl_command *command);
+/* The lead ends a call with that status. Another rank obeys until then, and returns the lead's. */
+CRL_INTERNAL caracal_status crl_conclude_call(caracal_solver *s, caracal_status status);
+
+#endif
+/* ======== src/solver/commands.c, continued ======== */
+
+#include <stdio.h>
+
+CRL_INTERNAL crl_command crl_command_to(int kind) {
+    crl_command command;
+    memset(&command, 0, sizeof command);
+    command.kind = kind;
+    return command;
+}
+
+/* The lead gets the least that any member has. */
+static caracal_status crl_measure_members(caracal_solver *s, int64_t *available) {
+    if (s->member > 0) {
+        crl_forget_numeric(s);
+    }
+    s->machine.most_bytes = crl_available_bytes(s);
+    *available = s->machine.most_bytes;
+    if (s->member > 0) {
+        return crl_team_send(&s->team, 0, available, sizeof *available, &s->message);
+    }
+    for (int32_t rank = 1; s->team.has_ranks && rank < s->team.members; rank++) {
+        int64_t own = 0;
+        CRL_TRY(crl_team_receive(&s->team, rank, &own, sizeof own, &s->message));
+        *available = CRL_MIN(*available, own);
     }
     return CARACAL_OK;
 }
+
+/* Gives the other ranks what planning and factoring need of the lead's analysis. */
+static caracal_status crl_broadcast_analysis(caracal_solver *s) {
+    crl_tree *tree = &s->analysis.tree;
+    crl_system *system = &s->analysis.system;
+    int32_t sizes[] = {tree->count, s->member == 0 ? tree->first_row[tree->count] : 0, system->n,
+                       system->entries};
+    CRL_TRY(crl_team_broadcast(&s->team, 0, sizes, sizeof sizes, &s->message));
+    const struct {
+        int32_t **items;
+        int64_t count;
+    } arrays[] = {{&tree->first_pivot, sizes[0] + 1},
+                  {&tree->parent, sizes[0]},
+                  {&tree->first_row, sizes[0] + 1},
+                  {&tree->row, sizes[1]},
+                  {&tree->position_in_parent, sizes[1]},
+                  {&tree->first_child, sizes[0] + 1},
+                  {&tree->child, sizes[0]},
+                  {&system->arrowheads.start, 2 * (int64_t)sizes[2] + 1},
+                  {&system->arrowheads.target, sizes[3]}};
+    caracal_status status = CARACAL_OK;
+    if (s->member > 0) {
+        crl_drop_analysis(s, &s->analysis, &s->analysis_share);
+        status = crl_open_share(s, &s->analysis_share);
+        tree->count = sizes[0];
+        system->n = sizes[2];
+        system->entries = sizes[3];
+    }
+    for (int i = 0; s->member > 0 && status == CARACAL_OK && i < CRL_COUNT_OF(arrays); i++) {
+        *arrays[i].items = CRL_NEW(&s->mem, int32_t, arrays[i].count);
+        status = *arrays[i].items ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    }
+    CRL_TRY(crl_agree(s, status));
+    for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
+        CRL_TRY(crl_team_broadcast(&s->team, 0, *arrays[i].items,
+                                   (size_t)arrays[i].count * sizeof(int32_t), &s->message));
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_carry_out(caracal_solver *s, crl_command *command) {
+    switch (command->kind) {
+    case CRL_COMMAND_MEASURE:
+        return crl_measure_members(s, &command->request.store_bytes);
+    case CRL_COMMAND_PREPARE:
+        CRL_TRY(s->team.has_ranks ? crl_broadcast_analysis(s) : CARACAL_OK);
+        s->is_mixed = command->is_mixed;
+        command->request.target.threads = s->setup.threads;
+        return crl_agree(s, crl_prepare_members(s, &command->request));
+    case CRL_COMMAND_WIDEN:
+        return crl_agree(s, crl_widen_members(s));
+    case CRL_COMMAND_FACTOR:
+        crl_run_factoring(s);
+        break;
+    default:
+        crl_run_sweeping(s, command->width, command->side);
+    }
+    return s->team.has_ranks ? crl_agree(s, crl_finish_work(s, NULL)) : CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_agree(caracal_solver *s, caracal_status status) {
+    if (status == CARACAL_OUT_OF_MEMORY && !s->message.text[0]) {
+        crl_fail(&s->message, status, "out of host memory");
+    }
+    return crl_team_agree(&s->team, status, &s->message);
+}
+
+CRL_INTERNAL caracal_status crl_give_command(caracal_solver *s, crl_command *command) {
+    CRL_TRY(crl_team_broadcast(&s->team, 0, command, sizeof *command, &s->message));
+    return crl_carry_out(s, command);
+}
+
+/* How a call ended on the lead. Its results' texts are copied, since their pointers are its own. */
+typedef struct crl_ending {
+    int32_t status;
+    crl_message message;
+    crl_results results;
+    char text[CRL_LEADS_TEXTS][CRL_RESULT_TEXT_BYTES];
+} crl_ending;
+
+static caracal_status crl_share_ending(caracal_solver *s, caracal_status status) {
+    crl_results own = s->results;
+    const char **texts[CRL_LEADS_TEXTS] = {&s->results.ordering, &s->results.matching,
+                                           &s->results.precision, &s->results.ladder_steps};
+    crl_ending ending;
+    memset(&ending, 0, sizeof ending);
+    ending.status = status;
+    ending.message = s->message;
+    ending.results = s->results;
+    for (int i = 0; i < CRL_LEADS_TEXTS; i++) {
+        snprintf(ending.text[i], sizeof ending.text[i], "%s", *texts[i]);
+    }
+    CRL_TRY(crl_team_broadcast(&s->team, 0, &ending, sizeof ending, &s->message));
+    s->message = ending.message;
+    s->results = ending.results;
+    s->results.status = own.status;
+    s->results.backend = own.backend;
+    s->results.device = own.device;
+    s->results.peak_device_bytes = own.peak_device_bytes;
+    s->results.predicted_device_bytes = own.predicted_device_bytes;
+    s->results.pinned_host_bytes = own.pinned_host_bytes;
+    memcpy(s->leads_text, ending.text, sizeof ending.text);
+    for (int i = 0; i < CRL_LEADS_TEXTS; i++) {
+        *texts[i] = s->leads_text[i];
+    }
+    return (caracal_status)ending.status;
+}
+
+/* A command's failure is the lead's to judge: it may well go on without. */
+CRL_INTERNAL caracal_status crl_conclude_call(caracal_solver *s, caracal_status status) {
+    for (;;) {
+        crl_command command = crl_command_to(CRL_COMMAND_END);
+        CRL_TRY(crl_team_broadcast(&s->team, 0, &command, sizeof command, &s->message));
+        if (command.kind == CRL_COMMAND_END) {
+            return crl_share_ending(s, status);
+        }
+        crl_begin_call(s);
+        crl_watch_call(s, 0); /* only the lead may cancel */
+        crl_carry_out(s, &command);
+    }
+}
+
+/* ======== src/solver/condition.c ======== */
+/* caracal_condition. The norm of inv(A) is estimated by climbing from one column to a larger one
+ * (Hager, 1984), with a last try for matrices that mislead the climb (Higham, 1988).
+ * The solves are the ordinary ones, so they are refined and climb the ladder. */
+/* ======== src/solver/inspect.h ======== */
+/* What the calls that look into the factors share: caracal_condition, caracal_pivot_growth,
+ * caracal_determinant and caracal_export_factors. */
+#ifndef CRL_INSPECT_H
+#define CRL_INSPECT_H
+
+
+static inline double crl_number_abs(crl_number a) {
+    return a.im == 0 ? fabs(a.re) : hypot(a.re, a.im);
+}
+
+/* a over its absolute value, or 1 for zero. */
+static inline crl_number crl_number_sign(crl_number a) {
+    double size = crl_number_abs(a);
+    return size == 0 ? crl_number_of(1, 0) : crl_number_of(a.re / size, a.im / size);
+}
+
+/* ---- inspect.c ---- */
+
+typedef caracal_status (*crl_inspection)(caracal_solver *s, void *answer);
+
+/* A whole public call. The inspection finds factors whose pivots have been seen to, and a solver
+ * that blocks and checks its solutions. A NULL answer is refused. */
+CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspection, void *answer);
+
+/* Replaces the single factors of mixed precision by double ones. */
+CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s);
+/* Chooses factors whose product is the scaled matrix: the executor's, with their correction if that
+ * is allowed, or else the host's. CARACAL_INACCURATE, with a message, chooses the executor's for
+ * lack of better ones. */
+CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_correction,
+                                               int *is_on_host);
+
+/* Raises or adds to column[j] the absolute values in column j of the matrix in pivot order. */
+enum { CRL_COLUMN_SUMS, CRL_SCALED_COLUMN_MAXIMA };
+CRL_INTERNAL caracal_status crl_measure_columns(caracal_solver *s, int measure, double *column);
+
+/* ---- store.c: the only readers of the executor's store ---- */
+
+/* Copies the front's 2 side_step values, from front->inverse on. */
+CRL_INTERNAL caracal_status crl_read_front_factors(caracal_solver *s, const crl_front *front,
+                                                   void *host);
+/* Copies the n values on the diagonals of side U's inverses. */
+CRL_INTERNAL caracal_status crl_read_inverse_pivots(caracal_solver *s, void *host);
+
+/* ---- entries.c: the executor's factors and the host's, in one form ---- */
+
+/* Step k eliminates column line[CRL_U][k] by row line[CRL_L][k], both in pivot order. */
+typedef struct crl_elimination_steps {
+    int is_on_host;
+    int32_t *line[CRL_SIDES];
+    int32_t *step_of[CRL_SIDES]; /* the inverses of those */
+} crl_elimination_steps;
+
+/* Free the steps even after a failure. */
+CRL_INTERNAL caracal_status crl_read_steps(caracal_solver *s, int is_on_host,
+                                           crl_elimination_steps *steps);
+CRL_INTERNAL void crl_steps_free(const crl_memory *mem, crl_elimination_steps *steps);
+
+/* Rows and columns count in steps. */
+typedef void (*crl_entry_visitor)(void *context, int side, int32_t row, int32_t col,
+                                  crl_number value);
+
+/* Visits each entry of L and U that is not zero, their diagonals too. */
+CRL_INTERNAL caracal_status crl_visit_entries(caracal_solver *s, const crl_elimination_steps *steps,
+                                              crl_entry_visitor visit, void *context);
+
+#endif
+/* ======== src/solver/condition.c, continued ======== */
+
+enum { CRL_MOST_ESTIMATES = 5 };
+
+typedef struct crl_estimator {
+    caracal_solver *s;
+    caracal_dense x; /* on the host */
+    double unit;     /* the size of right-hand sides, which keeps solutions in range */
+    double largest;  /* the best lower bound so far, of the norm of inv(A) times the unit */
+    int has_missed;  /* a solve was inaccurate */
+} crl_estimator;
+
+static crl_number crl_estimator_at(const crl_estimator *estimator, int64_t i) {
+    return crl_number_at(estimator->x.type, estimator->x.values, i);
+}
+
+static void crl_estimator_put(const crl_estimator *estimator, int64_t i, crl_number value) {
+    crl_number_put(estimator->x.type, estimator->x.values, i,
+                   crl_number_scaled(value, estimator->unit));
+}
+
+/* A solution that is too large to trust is just what is looked for. */
+static caracal_status crl_estimator_solve(crl_estimator *estimator, int op) {
+    caracal_status status = crl_solve(estimator->s, op, &estimator->x, &estimator->x);
+    estimator->has_missed |=
+        status > 0 && !(estimator->s->results.backward_error <= crl_tolerance(estimator->s));
+    return status > 0 ? CARACAL_OK : status;
+}
+
+/* x = inv(A) x, for an x whose 1-norm is `length` units. */
+static caracal_status crl_estimator_try(crl_estimator *estimator, double length, int *is_larger) {
+    CRL_TRY(crl_estimator_solve(estimator, CARACAL_PLAIN));
+    double norm = 0;
+    for (int64_t i = 0; i < estimator->x.rows; i++) {
+        norm += crl_number_abs(crl_estimator_at(estimator, i)) / length;
+    }
+    *is_larger = norm > estimator->largest;
+    estimator->largest = CRL_MAX(estimator->largest, norm);
+    return CARACAL_OK;
+}
+
+/* The column towards which the norm of the last solution rises most steeply. */
+static caracal_status crl_estimator_steepest(crl_estimator *estimator, int64_t *column) {
+    for (int64_t i = 0; i < estimator->x.rows; i++) {
+        crl_estimator_put(estimator, i, crl_number_sign(crl_estimator_at(estimator, i)));
+    }
+    CRL_TRY(crl_estimator_solve(estimator, CARACAL_CONJUGATE_TRANSPOSE));
+    double steepest = -1;
+    for (int64_t i = 0; i < estimator->x.rows; i++) {
+        double slope = crl_number_abs(crl_estimator_at(estimator, i));
+        *column = slope > steepest ? i : *column;
+        steepest = CRL_MAX(steepest, slope);
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_estimate_inverse_norm(crl_estimator *estimator) {
+    int64_t n = estimator->x.rows;
+    int is_larger = 0;
+    for (int64_t i = 0; i < n; i++) {
+        crl_estimator_put(estimator, i, crl_number_of(1, 0));
+    }
+    CRL_TRY(crl_estimator_try(estimator, (double)n, &is_larger));
+    int64_t column = -1;
+    for (int round = 1; is_larger && round < CRL_MOST_ESTIMATES; round++) {
+        int64_t last_column = column;
+        CRL_TRY(crl_estimator_steepest(estimator, &column));
+        if (column == last_column) {
+            break;
+        }
+        for (int64_t i = 0; i < n; i++) {
+            crl_estimator_put(estimator, i, crl_number_of(i == column, 0));
+        }
+        CRL_TRY(crl_estimator_try(estimator, 1, &is_larger));
+    }
+    double length = 0;
+    for (int64_t i = 0; i < n; i++) {
+        double size = 1 + (double)i / (double)n;
+        crl_estimator_put(estimator, i, crl_number_of(i % 2 ? -size : size, 0));
+        length += size;
+    }
+    return crl_estimator_try(estimator, length, &is_larger);
+}
+
+static caracal_status crl_matrix_norm(caracal_solver *s, double *norm) {
+    int32_t n = s->analysis.system.n;
+    double *sums = CRL_NEW_ZEROED(&s->mem, double, n);
+    caracal_status status =
+        sums ? crl_measure_columns(s, CRL_COLUMN_SUMS, sums) : CARACAL_OUT_OF_MEMORY;
+    for (int32_t j = 0; status == CARACAL_OK && j < n; j++) {
+        *norm = CRL_MAX(*norm, sums[j]);
+    }
+    crl_free(&s->mem, sums);
+    return status;
+}
+
+static caracal_status crl_estimate_condition(caracal_solver *s, void *answer) {
+    double *condition = (double *)answer;
+    int32_t n = s->input.rows.n;
+    int type = s->numeric.resident.type;
+    if (n == 0) {
+        *condition = 1;
+        return CARACAL_OK;
+    }
+    double norm = 0;
+    CRL_TRY(crl_matrix_norm(s, &norm));
+    void *values = crl_alloc(&s->mem, n, crl_value_bytes(type));
+    if (!values) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_estimator estimator = {s, caracal_columns(type, n, 1, values), CRL_MIN(norm, 1.0), 0, 0};
+    estimator.x.memory = CARACAL_MEMORY_HOST;
+    crl_results of_last_solve = s->results;
+    caracal_status status = crl_estimate_inverse_norm(&estimator);
+    s->results.backward_error = of_last_solve.backward_error;
+    s->results.refinement_steps = of_last_solve.refinement_steps;
+    crl_free(&s->mem, values);
+    if (status == CARACAL_SINGULAR) {
+        *condition = HUGE_VAL;
+        return CARACAL_ILL_CONDITIONED;
+    }
+    CRL_TRY(status);
+    crl_begin_call(s);
+    *condition = norm / estimator.unit * estimator.largest;
+    return estimator.has_missed ? crl_fail(&s->message, CARACAL_INACCURATE,
+                                           "a solve for the estimate missed the tolerance")
+                                : CARACAL_OK;
+}
+
+CARACAL_API caracal_status caracal_condition(caracal_solver *s, double *condition) {
+    return crl_inspect(s, crl_estimate_condition, condition);
+}
+
+/* ======== src/solver/crew.c ======== */
+/* Choosing a spread plan that fits the memory, and giving it to the members. */
+
+/* The arrays beside the store may take this part of a device's memory. Those that do not fit stay
+ * in host memory, where kernels read them too. */
+enum { CRL_PARTS_FOR_ARRAYS = 4 };
+
+static void crl_drop_plan(caracal_solver *s) {
+    crl_plan_free(&s->mem, &s->numeric.plan);
+    crl_spread_free(&s->mem, &s->numeric.spread);
+}
+
+static caracal_status crl_plan_request(caracal_solver *s, const crl_spread_request *request) {
+    crl_drop_plan(s);
+    return crl_make_spread_plan(&s->mem, &s->analysis.tree, &s->analysis.system, request,
+                                &s->numeric.plan, &s->numeric.spread);
+}
+
+static caracal_status crl_refuse_limit(caracal_solver *s, int64_t available, int64_t least) {
+    s->results.least_memory_limit = crl_limit_that_gives(s, least);
+    return crl_fail(
+        &s->message, CARACAL_OUT_OF_MEMORY,
+        "out of device memory: the limit or the free memory is about %lld bytes, and the "
+        "least that would do is %lld",
+        (long long)crl_limit_that_gives(s, available), (long long)s->results.least_memory_limit);
+}
+
+/* `request` comes with all the available bytes. If a store beside the arrays and the BLAS is too
+ * small for the smallest chores, it does without both. */
+static caracal_status crl_plan_within(caracal_solver *s, crl_spread_request *request,
+                                      int64_t plain_bytes) {
+    const crl_machine *machine = &s->machine;
+    int64_t available = request->store_bytes;
+    int64_t plain_store = s->numeric.plan.store_values * (int64_t)request->target.value_bytes;
+    int64_t arrays = plain_bytes - plain_store - (int64_t)crl_vector_bytes(s, 1);
+    int64_t reserved = machine->held_bytes + (int64_t)sizeof(crl_report) + 1;
+    int64_t for_blas = crl_runs_on_gpu(s) ? CRL_STREAMS * CRL_BLAS_WORKSPACE_BYTES : 0;
+    for_blas += machine->calls_blas ? 0 : machine->device.blas_bytes;
+    if (for_blas > available / CRL_PARTS_FOR_ARRAYS) {
+        request->target.gemm_flops = HUGE_VAL;
+        for_blas = 0;
+    }
+    request->store_bytes -= reserved + for_blas;
+    request->store_bytes -= CRL_MIN(arrays + arrays / 8, available / CRL_PARTS_FOR_ARRAYS);
+    request->store_bytes = CRL_MAX(request->store_bytes, 0);
+    caracal_status status = crl_plan_request(s, request);
+    int64_t least = reserved + s->numeric.spread.least_store_bytes;
+    if (s->numeric.spread.least_store_bytes == 0) {
+        return status;
+    }
+    if (least > available) {
+        return crl_refuse_limit(s, available,
+                                request->devices == 1 ? CRL_MIN(least, plain_bytes) : least);
+    }
+    request->target.gemm_flops = HUGE_VAL;
+    request->store_bytes = available - reserved;
+    return crl_plan_request(s, request);
+}
+
+CRL_INTERNAL void crl_describe_spread(caracal_solver *s) {
+    const crl_spread *spread = &s->numeric.spread;
+    crl_results *results = &s->results;
+    results->flop_imbalance = crl_flop_imbalance(spread);
+    results->bytes_sent = 0;
+    results->cache_hits = spread->counts.hits;
+    results->cache_misses = spread->counts.misses;
+    results->cache_bytes_moved = spread->counts.bytes_moved;
+    for (int64_t i = 0; i < spread->factoring.steps; i++) {
+        const crl_step *step = &spread->factoring.step[i];
+        results->bytes_sent += step->action == CRL_DO_SEND ? step->bytes : 0;
+    }
+}
+
+CRL_INTERNAL caracal_status crl_prepare_crew(caracal_solver *s, const crl_target *target, int type,
+                                             int64_t plain_bytes) {
+    crl_command command = crl_command_to(CRL_COMMAND_MEASURE);
+    CRL_TRY(crl_give_command(s, &command));
+    command.kind = CRL_COMMAND_PREPARE;
+    command.is_mixed = s->is_mixed;
+    command.request.target = *target;
+    command.request.type = type;
+    command.request.devices = s->team.members;
+    command.request.policy = s->eviction;
+    CRL_TRY(crl_plan_within(s, &command.request, plain_bytes));
+    return crl_give_command(s, &command);
+}
+
+/* It borrows the lead's team, analysis and plan. */
+static caracal_status crl_hire_follower(caracal_solver *s, int32_t member, int type) {
+    caracal_solver *follower = CRL_NEW_ZEROED(&s->mem, caracal_solver, 1);
+    if (!follower) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    s->numeric.follower[member] = follower;
+    follower->mem = s->mem;
+    follower->options = s->options;
+    follower->options.stream = crl_team_stream(&s->team, member);
+    follower->setup = s->setup;
+    follower->team = s->team;
+    follower->member = member;
+    follower->is_mixed = s->is_mixed;
+    follower->analysis = s->analysis;
+    follower->numeric.plan = s->numeric.plan;
+    follower->numeric.spread = s->numeric.spread;
+    crl_team_enter(&s->team, member);
+    caracal_status status = crl_open_executor(follower, s->machine.executor);
+    follower->machine.memory_limit = s->machine.memory_limit;
+    follower->machine.most_bytes = s->machine.most_bytes;
+    follower->machine.is_simulated = s->machine.is_simulated;
+    if (status == CARACAL_OK) {
+        status = crl_make_resident(follower, type);
+    }
+    crl_team_enter(&s->team, 0);
+    s->message = follower->message;
+    return status;
+}
+
+/* The lead's results speak for the device that has the most. */
+static void crl_count_followers_memory(caracal_solver *s) {
+    crl_results *results = &s->results;
+    results->pinned_host_bytes = s->machine.pinned_bytes;
+    for (int32_t member = 1; member < s->team.locals; member++) {
+        const caracal_solver *follower = s->numeric.follower[member];
+        results->peak_device_bytes =
+            CRL_MAX(results->peak_device_bytes, follower->results.peak_device_bytes);
+        results->predicted_device_bytes =
+            CRL_MAX(results->predicted_device_bytes, follower->results.predicted_device_bytes);
+        results->pinned_host_bytes += follower->machine.pinned_bytes;
+    }
+}
+
+CRL_INTERNAL caracal_status crl_prepare_members(caracal_solver *s,
+                                                const crl_spread_request *request) {
+    crl_spread *spread = &s->numeric.spread;
+    if (!crl_is_spread(s)) {
+        CRL_TRY(crl_plan_request(s, request));
+    }
+    CRL_TRY(crl_make_resident(s, request->type));
+    for (int32_t member = 1; member < s->team.locals; member++) {
+        CRL_TRY(crl_hire_follower(s, member, request->type));
+    }
+    crl_count_followers_memory(s);
+    CRL_TRY(crl_team_prepare(&s->team, &spread->factoring, &s->message));
+    CRL_TRY(crl_team_prepare(&s->team, &spread->sweeping[0], &s->message));
+    return crl_team_prepare(&s->team, &spread->sweeping[1], &s->message);
+}
+
+CRL_INTERNAL void crl_dismiss_followers(caracal_solver *s) {
+    for (int32_t member = 1; member < s->team.locals && s->numeric.follower[member]; member++) {
+        caracal_solver *follower = s->numeric.follower[member];
+        crl_team_enter(&s->team, member);
+        crl_release_resident(follower);
+        crl_close_executor(follower);
+        crl_team_enter(&s->team, 0);
+        crl_free(&s->mem, follower);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_widen_members(caracal_solver *s) {
+    for (int32_t member = 1; member < s->team.locals; member++) {
+        caracal_solver *follower = s->numeric.follower[member];
+        crl_team_enter(&s->team, member);
+        caracal_status status = crl_place_wide_vectors(follower);
+        crl_team_enter(&s->team, 0);
+        s->message = follower->message;
+        CRL_TRY(status);
+    }
+    caracal_status status = crl_place_wide_vectors(s);
+    crl_count_followers_memory(s);
+    return status;
+}
+
+/* ======== src/solver/determinant.c ======== */
+/* caracal_determinant: the product of the pivots, over the scales, with the signs of the
+ * permutations. In the terms of woodbury.c, replaced pivots add det(A) = det(M) det(C) det(K). */
+
+/* A product that neither overflows nor underflows: fraction times 2 to the exponent. */
+typedef struct crl_long_product {
+    crl_number fraction;
+    int64_t exponent;
+} crl_long_product;
+
+static crl_number crl_number_fraction(crl_number a, int64_t *exponent_sum) {
+    int exponent = 0;
+    double size = crl_number_abs(a);
+    frexp(size <= DBL_MAX ? size : 0, &exponent);
+    *exponent_sum += exponent;
+    return crl_number_of(ldexp(a.re, -exponent), ldexp(a.im, -exponent));
+}
+
+static void crl_multiply_long(crl_long_product *product, crl_number factor) {
+    crl_number fraction = crl_number_fraction(factor, &product->exponent);
+    product->fraction =
+        crl_number_fraction(crl_number_product(product->fraction, fraction), &product->exponent);
+}
+
+/* Sorts the permutation by exchanges, each of which changes the sign. */
+static void crl_multiply_by_parity(crl_long_product *product, int32_t *permutation, int32_t n) {
+    for (int32_t i = 0; i < n; i++) {
+        while (permutation[i] != i) {
+            int32_t other = permutation[i];
+            permutation[i] = permutation[other];
+            permutation[other] = other;
+            product->fraction = crl_number_scaled(product->fraction, -1);
+        }
+    }
+}
+
+static caracal_status crl_multiply_by_orders(caracal_solver *s, int is_on_host,
+                                             crl_long_product *product) {
+    crl_elimination_steps steps;
+    int32_t n = s->analysis.system.n;
+    caracal_status status = crl_read_steps(s, is_on_host, &steps);
+    for (int side = 0; status == CARACAL_OK && side < CRL_SIDES; side++) {
+        int32_t *step_of_callers = steps.line[side];
+        for (int32_t i = 0; i < n; i++) {
+            step_of_callers[i] = steps.step_of[side][s->analysis.system.place[side][i]];
+        }
+        crl_multiply_by_parity(product, step_of_callers, n);
+    }
+    crl_steps_free(&s->mem, &steps);
+    return status;
+}
+
+static caracal_status crl_divide_by_scales(caracal_solver *s, double *room,
+                                           crl_long_product *product) {
+    int32_t n = s->analysis.system.n;
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TRY(crl_exchange(s, room, s->numeric.resident.scale[side], (size_t)n * sizeof *room));
+        for (int32_t i = 0; i < n; i++) {
+            product->exponent -= ilogb(room[i]);
+        }
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_multiply_by_pivots(caracal_solver *s, void *room,
+                                             crl_long_product *product) {
+    const crl_woodbury *woodbury = &s->numeric.woodbury;
+    int type = s->numeric.resident.type;
+    CRL_TRY(crl_read_inverse_pivots(s, room));
+    for (int32_t k = 0; k < s->analysis.system.n; k++) {
+        crl_multiply_long(product,
+                          crl_number_quotient(crl_number_of(1, 0), crl_number_at(type, room, k)));
+    }
+    int64_t rank = woodbury->is_in_use ? s->results.replaced_pivots : 0;
+    for (int64_t k = 0; k < rank; k++) {
+        int32_t column = woodbury->line[rank + k];
+        crl_multiply_long(product, crl_number_at(type, woodbury->pivot_change, column));
+        crl_multiply_long(product, woodbury->pivot[k]);
+    }
+    return CARACAL_OK;
+}
+
+/* `room` holds n values of any type. */
+static caracal_status crl_multiply_out(caracal_solver *s, int is_on_host, void *room,
+                                       crl_long_product *product) {
+    CRL_TRY(crl_multiply_by_orders(s, is_on_host, product));
+    CRL_TRY(crl_divide_by_scales(s, (double *)room, product));
+    if (!is_on_host) {
+        return crl_multiply_by_pivots(s, room, product);
+    }
+    for (int32_t k = 0; k < s->ladder.host_lu.n; k++) {
+        crl_multiply_long(product, s->ladder.host_lu.pivot[k]);
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_find_determinant(caracal_solver *s, void *answer) {
+    int is_on_host = 0;
+    caracal_status trust = crl_choose_factors(s, 1, &is_on_host);
+    if (trust < 0 || s->input.rows.n == 0) {
+        return trust;
+    }
+    void *room = CRL_NEW(&s->mem, crl_number, s->input.rows.n);
+    caracal_status status = room ? crl_multiply_out(s, is_on_host, room, (crl_long_product *)answer)
+                                 : CARACAL_OUT_OF_MEMORY;
+    crl_free(&s->mem, room);
+    return status == CARACAL_OK ? trust : status;
+}
+
+CARACAL_API caracal_status caracal_determinant(caracal_solver *s, double sign[2], double *log_abs) {
+    crl_long_product product = {{1, 0}, 0};
+    caracal_status status = crl_inspect(s, crl_find_determinant, sign && log_abs ? &product : NULL);
+    if (status >= CARACAL_OK && sign && log_abs) {
+        crl_number phase = crl_number_sign(product.fraction);
+        sign[0] = phase.re;
+        sign[1] = crl_is_complex(s->numeric.resident.type) ? phase.im : 0;
+        *log_abs = log(crl_number_abs(product.fraction)) + (double)product.exponent * log(2.0);
+    }
+    return status;
+}
+
+/* ======== src/solver/entries.c ======== */
+/* The factors entry by entry, whether they are the executor's fronts or the host's columns. */
+
+CRL_INTERNAL caracal_status crl_read_steps(caracal_solver *s, int is_on_host,
+                                           crl_elimination_steps *steps) {
+    int32_t n = s->analysis.system.n;
+    size_t bytes = (size_t)n * sizeof(int32_t);
+    int32_t *memory = CRL_NEW(&s->mem, int32_t, 2 * (int64_t)CRL_SIDES * n);
+    memset(steps, 0, sizeof *steps);
+    if (!memory) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    steps->is_on_host = is_on_host;
+    for (int side = 0; side < CRL_SIDES; side++) {
+        int32_t *line = memory + 2 * (int64_t)side * n;
+        steps->line[side] = line;
+        steps->step_of[side] = line + n;
+        for (int32_t k = 0; k < n; k++) {
+            line[k] = is_on_host ? s->ladder.host_lu.line[side][k] : k;
+        }
+        if (!is_on_host && side == CRL_L && n > 0) {
+            CRL_TRY(crl_exchange(s, line, s->numeric.resident.pivot_row, bytes));
+        }
+        for (int32_t k = 0; k < n; k++) {
+            steps->step_of[side][line[k]] = k;
+        }
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_steps_free(const crl_memory *mem, crl_elimination_steps *steps) {
+    crl_free(mem, steps->line[CRL_L]);
+    memset(steps, 0, sizeof *steps);
+}
+
+typedef struct crl_entry_walk {
+    caracal_solver *s;
+    const crl_elimination_steps *steps;
+    crl_entry_visitor visit;
+    void *context;
+    const crl_front *front; /* the one in hand, and its factors */
+    void *values;
+    crl_number block[CRL_BLOCK][CRL_BLOCK]; /* one side's diagonal block, by columns */
+} crl_entry_walk;
+
+static void crl_walk_entry(const crl_entry_walk *walk, int side, int32_t row, int32_t col,
+                           crl_number value) {
+    if (crl_number_size(value) != 0) {
+        walk->visit(walk->context, side, row, col, value);
+    }
+}
+
+/* An entry of a side, where U is transposed. */
+static void crl_walk_side_entry(const crl_entry_walk *walk, int side, int32_t later, int32_t step,
+                                crl_number value) {
+    crl_walk_entry(walk, side, side == CRL_L ? later : step, side == CRL_L ? step : later, value);
+}
+
+static crl_number crl_walk_value(const crl_entry_walk *walk, int64_t offset) {
+    return crl_number_at(walk->s->numeric.resident.type, walk->values,
+                         offset - walk->front->inverse);
+}
+
+/* Without the row exchanges, both sides' inverses are lower triangles. This inverts one again, by
+ * substitution, and visits its entries. */
+static void crl_walk_diagonal_block(crl_entry_walk *walk, int side, int32_t col) {
+    int32_t first = walk->front->first_pivot + col;
+    int32_t order = crl_sweep_rows(walk->front, col);
+    const int32_t *line = walk->steps->line[side] + first;
+    for (int32_t i = 0; i < order; i++) {
+        int64_t row = crl_inverse_offset(walk->front, side, col) + i * order - first;
+        crl_number diagonal = crl_walk_value(walk, row + line[i]);
+        for (int32_t j = 0; j <= i; j++) {
+            crl_number rest = crl_number_of(i == j, 0);
+            for (int32_t k = j; k < i; k++) {
+                rest =
+                    crl_number_less(rest, crl_walk_value(walk, row + line[k]), walk->block[j][k]);
+            }
+            walk->block[j][i] = crl_number_quotient(rest, diagonal);
+            crl_walk_side_entry(walk, side, first + i, first + j, walk->block[j][i]);
+        }
+    }
+}
+
+/* The part of a column below its diagonal block. Its rows lie as before any exchanges. */
+static void crl_walk_panel_column(const crl_entry_walk *walk, int side, int32_t col) {
+    const crl_front *front = walk->front;
+    const int32_t *update_row = crl_swept_tree(walk->s)->row + front->first_row;
+    int32_t below = CRL_MIN(col - col % CRL_BLOCK + CRL_BLOCK, front->pivots);
+    int64_t top = crl_panel_offset(front, side, 0, col);
+    for (int32_t p = below; p < front->pivots + front->updates; p++) {
+        int32_t line = p < front->pivots ? front->first_pivot + p : update_row[p - front->pivots];
+        crl_walk_side_entry(walk, side, walk->steps->step_of[side][line], front->first_pivot + col,
+                            crl_walk_value(walk, top + crl_stored_row(front, p)));
+    }
+}
+
+static caracal_status crl_walk_front(crl_entry_walk *walk, const crl_front *front) {
+    if (front->pivots == 0) {
+        return CARACAL_OK;
+    }
+    walk->front = front;
+    CRL_TRY(crl_read_front_factors(walk->s, front, walk->values));
+    for (int side = 0; side < CRL_SIDES; side++) {
+        for (int32_t col = 0; col < front->pivots; col++) {
+            if (col % CRL_BLOCK == 0) {
+                crl_walk_diagonal_block(walk, side, col);
+            }
+            crl_walk_panel_column(walk, side, col);
+        }
+    }
+    return crl_advance_stage(&walk->s->progress, CRL_SIDES * front->side_step, 0);
+}
+
+static caracal_status crl_walk_fronts(crl_entry_walk *walk) {
+    caracal_solver *s = walk->s;
+    const crl_plan *plan = &s->numeric.plan;
+    int64_t most_values = 0;
+    for (int32_t f = 0; f < plan->sweeps.fronts; f++) {
+        most_values = CRL_MAX(most_values, CRL_SIDES * plan->sweeps.front[f].side_step);
+    }
+    walk->values = crl_alloc(&s->mem, most_values, crl_value_bytes(s->numeric.resident.type));
+    caracal_status status = walk->values
+                                ? crl_begin_stage(&s->progress, "reading", plan->factor_values)
+                                : CARACAL_OUT_OF_MEMORY;
+    for (int32_t f = 0; status == CARACAL_OK && f < plan->sweeps.fronts; f++) {
+        status = crl_walk_front(walk, &plan->sweeps.front[f]);
+    }
+    crl_free(&s->mem, walk->values);
+    return status;
+}
+
+static void crl_walk_host_columns(const crl_entry_walk *walk, const crl_host_lu *lu) {
+    for (int32_t k = 0; k < lu->n; k++) {
+        for (int side = 0; side < CRL_SIDES; side++) {
+            const crl_triangle *triangle = &lu->triangle[side];
+            crl_walk_entry(walk, side, k, k, side == CRL_L ? crl_number_of(1, 0) : lu->pivot[k]);
+            for (int64_t p = triangle->start[k]; p < triangle->start[k + 1]; p++) {
+                crl_walk_entry(walk, side, triangle->row[p], k,
+                               crl_number_at(lu->type, triangle->value, p));
+            }
+        }
+    }
+}
+
+CRL_INTERNAL caracal_status crl_visit_entries(caracal_solver *s, const crl_elimination_steps *steps,
+                                              crl_entry_visitor visit, void *context) {
+    crl_entry_walk walk;
+    memset(&walk, 0, sizeof walk);
+    walk.s = s;
+    walk.steps = steps;
+    walk.visit = visit;
+    walk.context = context;
+    if (!steps->is_on_host) {
+        return crl_walk_fronts(&walk);
+    }
+    crl_walk_host_columns(&walk, &s->ladder.host_lu);
+    return CARACAL_OK;
+}
+
+/* ======== src/solver/export.c ======== */
+/* caracal_export_factors: one pass over the entries counts them, and a second places them. */
+
+/* One factor's arrays. While they fill, start[j + 1] is the next free place in column j. */
+typedef struct crl_export_side {
+    int64_t *start; /* [n + 2] */
+    int32_t *row;
+    void *values;
+} crl_export_side;
+
+typedef struct crl_export {
+    caracal_solver *s;
+    int type;
+    int32_t n;
+    crl_elimination_steps steps;
+    crl_export_side side[CRL_SIDES];
+} crl_export;
+
+/* The host's factors are in double precision, so a small entry may round to zero. */
+static int crl_survives_rounding(int type, crl_number value) {
+    return !crl_is_single(type) || (float)value.re != 0 || (float)value.im != 0;
+}
+
+static void crl_count_exported(void *context, int side, int32_t row, int32_t col,
+                               crl_number value) {
+    const crl_export *out = (const crl_export *)context;
+    (void)row;
+    out->side[side].start[col + 2] += crl_survives_rounding(out->type, value);
+}
+
+static void crl_place_exported(void *context, int side, int32_t row, int32_t col,
+                               crl_number value) {
+    const crl_export *out = (const crl_export *)context;
+    const crl_export_side *factor = &out->side[side];
+    if (crl_survives_rounding(out->type, value)) {
+        int64_t at = factor->start[col + 1]++;
+        factor->row[at] = row;
+        crl_number_put(out->type, factor->values, at, value);
+    }
+}
+
+/* `rows` and `dense` have room for n items. */
+static void crl_sort_exported_column(const crl_export *out, const crl_export_side *factor,
+                                     int32_t col, int64_t *rows, crl_number *dense) {
+    int64_t first = factor->start[col];
+    int64_t count = factor->start[col + 1] - first;
+    int is_sorted = 1;
+    for (int64_t p = 0; p < count; p++) {
+        rows[p] = factor->row[first + p];
+        dense[rows[p]] = crl_number_at(out->type, factor->values, first + p);
+        is_sorted = is_sorted && (p == 0 || rows[p - 1] < rows[p]);
+    }
+    if (is_sorted) {
+        return;
+    }
+    qsort(rows, (size_t)count, sizeof *rows, crl_compare_int64);
+    for (int64_t p = 0; p < count; p++) {
+        factor->row[first + p] = (int32_t)rows[p];
+        crl_number_put(out->type, factor->values, first + p, dense[rows[p]]);
+    }
+}
+
+/* Sorts each column, and moves the indices to the caller's base. */
+static caracal_status crl_finish_exported(const crl_export *out, const crl_export_side *factor) {
+    const crl_memory *mem = &out->s->mem;
+    int32_t base = out->s->input.base;
+    int64_t *rows = CRL_NEW(mem, int64_t, out->n);
+    crl_number *dense = CRL_NEW(mem, crl_number, out->n);
+    caracal_status status = rows && dense ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    for (int32_t j = 0; status == CARACAL_OK && j < out->n; j++) {
+        crl_sort_exported_column(out, factor, j, rows, dense);
+    }
+    crl_free(mem, rows);
+    crl_free(mem, dense);
+    for (int64_t p = 0; p < factor->start[out->n]; p++) {
+        factor->row[p] += base;
+    }
+    for (int32_t j = 0; j <= out->n; j++) {
+        factor->start[j] += base;
+    }
+    return status;
+}
+
+static caracal_status crl_export_triangles(crl_export *out) {
+    const crl_memory *mem = &out->s->mem;
+    for (int side = 0; side < CRL_SIDES; side++) {
+        out->side[side].start = CRL_NEW_ZEROED(mem, int64_t, (int64_t)out->n + 2);
+        if (!out->side[side].start) {
+            return CARACAL_OUT_OF_MEMORY;
+        }
+    }
+    CRL_TRY(crl_visit_entries(out->s, &out->steps, crl_count_exported, out));
+    for (int side = 0; side < CRL_SIDES; side++) {
+        crl_export_side *factor = &out->side[side];
+        for (int32_t j = 0; j < out->n; j++) {
+            factor->start[j + 2] += factor->start[j + 1];
+        }
+        factor->row = CRL_NEW(mem, int32_t, factor->start[out->n + 1]);
+        factor->values = crl_alloc(mem, factor->start[out->n + 1], crl_value_bytes(out->type));
+        if (!factor->row || !factor->values) {
+            return CARACAL_OUT_OF_MEMORY;
+        }
+    }
+    CRL_TRY(crl_visit_entries(out->s, &out->steps, crl_place_exported, out));
+    CRL_TRY(crl_finish_exported(out, &out->side[CRL_L]));
+    return crl_finish_exported(out, &out->side[CRL_U]);
+}
+
+static caracal_matrix crl_exported_view(const crl_export *out, int side) {
+    caracal_matrix view = caracal_csc(out->n, NULL, NULL, NULL);
+    view.start = out->side[side].start;
+    view.row = out->side[side].row;
+    view.values = out->side[side].values;
+    view.type = out->type;
+    view.start_type = CARACAL_INT64;
+    view.index_type = CARACAL_INT32;
+    view.base = out->s->input.base;
+    view.memory = CARACAL_MEMORY_HOST;
+    return view;
+}
+
+/* The order and the scales of the caller's rows, or of the columns. */
+static caracal_status crl_export_lines(const crl_export *out, int side, int32_t **order,
+                                       double **scale) {
+    caracal_solver *s = out->s;
+    *order = CRL_NEW(&s->mem, int32_t, out->n);
+    *scale = CRL_NEW(&s->mem, double, out->n);
+    double *by_place = CRL_NEW(&s->mem, double, out->n);
+    caracal_status status = *order && *scale && by_place ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK && out->n > 0) {
+        status = crl_exchange(s, by_place, s->numeric.resident.scale[side],
+                              (size_t)out->n * sizeof *by_place);
+    }
+    for (int32_t i = 0; status == CARACAL_OK && i < out->n; i++) {
+        int32_t place = s->analysis.system.place[side][i];
+        (*order)[out->steps.step_of[side][place]] = i + s->input.base;
+        (*scale)[i] = by_place[place];
+    }
+    crl_free(&s->mem, by_place);
+    return status;
+}
+
+static caracal_status crl_export_parts(crl_export *out, int is_on_host, caracal_factors *factors) {
+    CRL_TRY(crl_read_steps(out->s, is_on_host, &out->steps));
+    CRL_TRY(crl_export_lines(out, CRL_L, &factors->row_order, &factors->row_scale));
+    CRL_TRY(crl_export_lines(out, CRL_U, &factors->col_order, &factors->col_scale));
+    return crl_export_triangles(out);
+}
+
+/* Two triangles have no place for the Woodbury correction, so replaced pivots need the host's. */
+static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
+    caracal_factors *factors = (caracal_factors *)answer;
+    int is_on_host = 0;
+    caracal_status trust = crl_choose_factors(s, 0, &is_on_host);
+    if (trust < 0) {
+        return trust;
+    }
+    crl_export out;
+    memset(&out, 0, sizeof out);
+    out.s = s;
+    out.type = s->numeric.resident.type;
+    out.n = s->input.rows.n;
+    caracal_status status = crl_export_parts(&out, is_on_host, factors);
+    factors->allocator = s->mem;
+    factors->L = crl_exported_view(&out, CRL_L);
+    factors->U = crl_exported_view(&out, CRL_U);
+    crl_steps_free(&s->mem, &out.steps);
+    if (status != CARACAL_OK) {
+        caracal_free_factors(factors);
+    }
+    return status == CARACAL_OK ? trust : status;
+}
+
+CARACAL_API caracal_status caracal_export_factors(caracal_solver *s, caracal_factors *factors) {
+    if (factors) {
+        memset(factors, 0, sizeof *factors);
+    }
+    return crl_inspect(s, crl_export_factors, factors);
+}
+
+CARACAL_API void caracal_free_factors(caracal_factors *factors) {
+    if (!factors) {
+        return;
+    }
+    const void *arrays[] = {factors->L.start,   factors->L.row,     factors->L.values,
+                            factors->U.start,   factors->U.row,     factors->U.values,
+                            factors->row_order, factors->col_order, factors->row_scale,
+                            factors->col_scale};
+    for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
+        crl_free(&factors->allocator, (void *)arrays[i]);
+    }
+    memset(factors, 0, sizeof *factors);
+}
+
+/* ======== src/solver/factor.c ======== */
+/* caracal_factor, and the way of the values into the executor and back. */
+
 
 CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values) {
     const void *at_hand = values->values;
     int is_on_device = 0;
     CRL_TRY(crl_locate(s, at_hand, values->memory, &is_on_device));
+    if (!is_on_device) {
+        CRL_TRY(crl_check_diagonal(&s->input, values->type, at_hand, &s->message));
+    }
     if (is_on_device != crl_runs_on_gpu(s)) {
         size_t bytes = (size_t)values->rows * crl_value_bytes(values->type);
         CRL_TRY(crl_need_values(s, &s->numeric.staged_values, values->rows));
@@ -18037,35 +26542,97 @@ CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_de
     return CARACAL_OK;
 }
 
-static caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
-    if (!s->is_analyzed) {
-        return crl_fail(&s->message, CARACAL_OUT_OF_ORDER,
-                        "there is no analysis: caracal_analyze must succeed first");
+static caracal_status crl_scale_matrix(caracal_solver *s, void *values, double *row_scale) {
+    const crl_resident *resident = &s->numeric.resident;
+    const crl_lines *rows = &s->analysis.system.lines[CRL_L];
+    int32_t n = resident->system.n;
+    double *col_scale = row_scale + n;
+    CRL_TRY(crl_exchange(s, row_scale, resident->scale[CRL_L], (size_t)n * sizeof(double)));
+    CRL_TRY(crl_exchange(s, col_scale, resident->scale[CRL_U], (size_t)n * sizeof(double)));
+    for (int32_t i = 0; i < n; i++) {
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            double scale = row_scale[i] * col_scale[rows->index[p]];
+            crl_number_put(resident->type, values, p,
+                           crl_number_scaled(crl_number_at(resident->type, values, p), scale));
+        }
     }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_read_matrix(caracal_solver *s, int is_scaled, void **values) {
+    const crl_resident *resident = &s->numeric.resident;
+    size_t size = crl_value_bytes(resident->type);
+    *values = crl_alloc(&s->mem, resident->system.entries, size);
+    if (!*values) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    CRL_TRY(crl_exchange(s, *values, resident->matrix, (size_t)resident->system.entries * size));
+    if (!is_scaled) {
+        return CARACAL_OK;
+    }
+    double *scales = CRL_NEW(&s->mem, double, (int64_t)CRL_SIDES * resident->system.n);
+    caracal_status status = scales ? crl_scale_matrix(s, *values, scales) : CARACAL_OUT_OF_MEMORY;
+    crl_free(&s->mem, scales);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_begin_factoring(caracal_solver *s) {
+    caracal_status status = crl_tell_progress(&s->progress, "factoring", 0);
+    s->numeric.is_factored &= status == CARACAL_OK;
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *outcome) {
+    CRL_TRY(crl_read_outcome(s, outcome));
+    caracal_status status = crl_tell_progress(&s->progress, "factoring", 1);
+    s->numeric.is_factored &= status == CARACAL_OK;
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
     caracal_dense values;
-    CRL_TRY(crl_check_values(s, view, &values));
+    CRL_TRY(crl_check_column("the array of values", view, s->input.given_entries, &values,
+                             &s->message));
+    if (!s->machine.executor) { /* in a clone */
+        CRL_TRY(crl_check_options(s));
+        CRL_TRY(crl_open_machine(s));
+    }
     if (s->input.rows.n == 0) {
         s->numeric.resident.type = values.type;
         return CARACAL_OK;
     }
     if (s->awaits_values) {
         CRL_TRY(crl_adapt_to_values(s, &values));
-    } else if (!s->numeric.is_prepared || s->numeric.resident.type != values.type) {
+    } else if (!crl_choose_precision(s, values.type)) {
         CRL_TRY(crl_prepare(s, values.type));
     }
+    if (s->options.trace && crl_is_spread(s)) {
+        return crl_fail(
+            &s->message, CARACAL_UNSUPPORTED,
+            "there is no trace of a factorization with the cache or on several devices");
+    }
+    CRL_TRY(crl_begin_factoring(s));
     CRL_TRY(crl_stage_values(s, &values));
     if (s->options.trace) {
         CRL_TRY(crl_factor_with_trace(s));
     } else {
-        s->machine.executor->factor(s->machine.context, NULL);
+        crl_run_factor(s);
     }
     /* A tentative scaling needs the host to see its first factors. */
     if (crl_is_asynchronous(s) && !s->scaling.is_tentative) {
-        return s->machine.executor->finish(s->machine.context, NULL, &s->message);
+        return crl_finish_work(s, NULL);
     }
     crl_outcome outcome;
-    CRL_TRY(crl_read_outcome(s, &outcome));
+    CRL_TRY(crl_end_factoring(s, &outcome));
     return outcome.last.status < 0 ? crl_explain(s, &outcome.last) : crl_tend_factors(s, &outcome);
+}
+
+static caracal_status crl_factor_anywhere(caracal_solver *s, const caracal_dense *view) {
+    if (!s->is_analyzed) {
+        return crl_fail(&s->message, CARACAL_OUT_OF_ORDER,
+                        "there is no analysis: caracal_analyze must succeed first");
+    }
+    return crl_has_ranks(s) ? crl_factor_among_ranks(s, view) : crl_factor(s, view);
 }
 
 CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_dense *values) {
@@ -18074,15 +26641,21 @@ CARACAL_API caracal_status caracal_factor_view(caracal_solver *s, const caracal_
     }
     double start = crl_now_ms();
     crl_begin_call(s);
+    crl_watch_call(s, !crl_is_asynchronous(s));
     crl_forget_ladder(s);
-    caracal_status status = crl_factor(s, values);
+    caracal_status status = crl_factor_anywhere(s, values);
     s->numeric.is_factored = status >= CARACAL_OK;
     s->results.factor_ms = crl_now_ms() - start;
+    if (!crl_is_asynchronous(s)) {
+        crl_log(s, status, "factor: %.2f ms on the %s, %lld replaced pivots", s->results.factor_ms,
+                s->results.backend, (long long)s->results.replaced_pivots);
+    }
     return crl_end_enqueuing_call(s, status);
 }
 
 CARACAL_API caracal_status caracal_factor(caracal_solver *s, const double *values) {
-    caracal_dense view = caracal_columns(CARACAL_DOUBLE, s ? s->input.given_entries : 0, 1, values);
+    int64_t entries = s ? crl_own_count(s, s->first_entry_of_rank, s->input.given_entries) : 0;
+    caracal_dense view = caracal_columns(CARACAL_DOUBLE, entries, 1, values);
     return caracal_factor_view(s, &view);
 }
 
@@ -18095,33 +26668,15 @@ CARACAL_API caracal_status caracal_factor(caracal_solver *s, const double *value
 #define CRL_FALLBACK_FLOPS 1e11
 #define CRL_FALLBACK_PLANNED_FLOPS 2.5e10
 
-static void crl_fallback_scale(const crl_system *system, int type, const double *row_scale,
-                               const double *col_scale, void *values) {
-    const crl_lines *rows = &system->lines[CRL_L];
-    for (int32_t i = 0; i < system->n; i++) {
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            double scale = row_scale[i] * col_scale[rows->index[p]];
-            crl_number_put(type, values, p,
-                           crl_number_scaled(crl_number_at(type, values, p), scale));
-        }
-    }
-}
-
-/* `values` and `scales` are room for the matrix and for the scales of both sides. */
-static caracal_status crl_fallback_factor(caracal_solver *s, void *values, double *scales) {
-    const crl_resident *resident = &s->numeric.resident;
+/* `values` receives the scaled matrix, for the caller to free. */
+static caracal_status crl_fallback_factor(caracal_solver *s, void **values) {
     crl_system *system = &s->analysis.system;
-    size_t n = (size_t)system->n;
     CRL_TRY(crl_add_columns(&s->mem, system));
-    CRL_TRY(crl_exchange(s, values, resident->matrix,
-                         (size_t)system->entries * crl_value_bytes(resident->type)));
-    CRL_TRY(crl_exchange(s, scales, resident->scale[CRL_L], n * sizeof *scales));
-    CRL_TRY(crl_exchange(s, scales + n, resident->scale[CRL_U], n * sizeof *scales));
-    crl_fallback_scale(system, resident->type, scales, scales + n, values);
+    CRL_TRY(crl_read_matrix(s, 1, values));
     double most_flops = s->options.ladder == CARACAL_LADDER_HOST ? HUGE_VAL : CRL_FALLBACK_FLOPS;
     crl_note_step(s, CRL_STEP_HOST_LU);
-    caracal_status status =
-        crl_host_lu_factor(&s->mem, system, resident->type, values, most_flops, &s->ladder.host_lu);
+    caracal_status status = crl_host_lu_factor(&s->mem, system, s->numeric.resident.type, *values,
+                                               most_flops, &s->progress, &s->ladder.host_lu);
     if (status == CARACAL_SINGULAR) {
         return crl_singular_column(s, s->ladder.host_lu.failed_column);
     }
@@ -18137,13 +26692,9 @@ CRL_INTERNAL caracal_status crl_factor_on_host(caracal_solver *s) {
         (ladder->is_too_dear_for_host || s->analysis.lu_flops > CRL_FALLBACK_PLANNED_FLOPS)) {
         return CARACAL_INACCURATE;
     }
-    const crl_system *system = &s->analysis.system;
-    void *values = crl_alloc(&s->mem, system->entries, crl_value_bytes(s->numeric.resident.type));
-    double *scales = CRL_NEW(&s->mem, double, (int64_t)CRL_SIDES * system->n);
-    caracal_status status =
-        values && scales ? crl_fallback_factor(s, values, scales) : CARACAL_OUT_OF_MEMORY;
+    void *values = NULL;
+    caracal_status status = crl_fallback_factor(s, &values);
     crl_free(&s->mem, values);
-    crl_free(&s->mem, scales);
     if (status != CARACAL_OK) {
         crl_host_lu_free(&s->mem, &ladder->host_lu);
     }
@@ -18152,21 +26703,13 @@ CRL_INTERNAL caracal_status crl_factor_on_host(caracal_solver *s) {
 }
 
 CRL_INTERNAL caracal_status crl_need_host_vectors(caracal_solver *s, int32_t width) {
-    crl_ladder *ladder = &s->ladder;
-    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.type);
-    void *vectors = crl_grow(&s->mem, ladder->host_vectors, &ladder->host_vector_room,
-                             s->analysis.system.n * (int64_t)row_bytes, 1);
-    if (!vectors) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    ladder->host_vectors = vectors;
-    return CARACAL_OK;
+    return crl_need_room(s, &s->host_vectors, (int64_t)s->analysis.system.n * width);
 }
 
 CRL_INTERNAL caracal_status crl_sweep_on_host(caracal_solver *s, const crl_vectors *v,
                                               int32_t columns) {
     int type = s->numeric.resident.type;
-    char *vectors = (char *)s->ladder.host_vectors;
+    char *vectors = (char *)s->host_vectors.memory;
     size_t bytes = (size_t)s->analysis.system.n * (size_t)v->width * crl_value_bytes(type);
     CRL_TRY(crl_exchange(s, vectors, v->r, bytes));
     for (int32_t c = 0; c < columns; c++) {
@@ -18367,25 +26910,264 @@ CRL_INTERNAL caracal_status crl_gmres_cycle(caracal_solver *s, const crl_vectors
     return CARACAL_OK;
 }
 
+/* ======== src/solver/growth.c ======== */
+/* caracal_pivot_growth. */
+
+typedef struct crl_growth {
+    crl_elimination_steps steps;
+    double *largest; /* in each column of the matrix that was factored */
+    double most;
+} crl_growth;
+
+static void crl_note_growth(void *context, int side, int32_t row, int32_t col, crl_number value) {
+    crl_growth *growth = (crl_growth *)context;
+    (void)row;
+    if (side == CRL_U) {
+        double ratio = crl_number_abs(value) / growth->largest[growth->steps.line[CRL_U][col]];
+        growth->most = ratio <= DBL_MAX ? CRL_MAX(growth->most, ratio) : HUGE_VAL;
+    }
+}
+
+/* The 1 that replaces a pivot has not grown out of anything. */
+static caracal_status crl_allow_for_replaced_pivots(caracal_solver *s, double *largest) {
+    const crl_resident *resident = &s->numeric.resident;
+    int32_t n = resident->system.n;
+    size_t size = crl_value_bytes(resident->type);
+    void *change = crl_alloc(&s->mem, n, size);
+    caracal_status status = change
+                                ? crl_exchange(s, change, resident->pivot_change, (size_t)n * size)
+                                : CARACAL_OUT_OF_MEMORY;
+    for (int32_t j = 0; status == CARACAL_OK && j < n; j++) {
+        largest[j] = fmax(largest[j], crl_number_abs(crl_number_at(resident->type, change, j)));
+    }
+    crl_free(&s->mem, change);
+    return status;
+}
+
+static caracal_status crl_measure_growth(caracal_solver *s, crl_growth *growth) {
+    CRL_TRY(crl_measure_columns(s, CRL_SCALED_COLUMN_MAXIMA, growth->largest));
+    if (!s->ladder.uses_host) {
+        CRL_TRY(crl_allow_for_replaced_pivots(s, growth->largest));
+    }
+    CRL_TRY(crl_read_steps(s, s->ladder.uses_host, &growth->steps));
+    return crl_visit_entries(s, &growth->steps, crl_note_growth, growth);
+}
+
+static caracal_status crl_find_growth(caracal_solver *s, void *answer) {
+    if (s->input.rows.n == 0) {
+        *(double *)answer = 1;
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_need_full_precision(s));
+    crl_growth growth;
+    memset(&growth, 0, sizeof growth);
+    growth.largest = CRL_NEW_ZEROED(&s->mem, double, s->input.rows.n);
+    caracal_status status = growth.largest ? crl_measure_growth(s, &growth) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        *(double *)answer = growth.most;
+    }
+    crl_steps_free(&s->mem, &growth.steps);
+    crl_free(&s->mem, growth.largest);
+    return status;
+}
+
+CARACAL_API caracal_status caracal_pivot_growth(caracal_solver *s, double *growth) {
+    return crl_inspect(s, crl_find_growth, growth);
+}
+
+/* ======== src/solver/inspect.c ======== */
+/* The frame around the calls that look into the factors, and the test of whether those can be
+ * believed. Refinement makes up for poor factors in a solve, but not in a determinant. */
+
+
+/* An asynchronous call or a graph may have made factors that the host has not seen. */
+static caracal_status crl_catch_up_with_factors(caracal_solver *s) {
+    if (!s->numeric.is_factored) {
+        return crl_no_factors(s);
+    }
+    if (s->input.rows.n == 0) {
+        return CARACAL_OK;
+    }
+    crl_outcome outcome;
+    CRL_TRY(crl_read_outcome(s, &outcome));
+    if (outcome.has_no_factors) {
+        return crl_no_factors(s);
+    }
+    if (!crl_factors_are_untended(s, &outcome)) {
+        return CARACAL_OK;
+    }
+    crl_forget_ladder(s);
+    caracal_status status = crl_tend_factors(s, &outcome);
+    s->numeric.is_factored &= status != CARACAL_SINGULAR;
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspection,
+                                        void *answer) {
+    if (!s) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(s);
+    if (!answer) {
+        return crl_end_call(
+            s, crl_fail(&s->message, CARACAL_INVALID_INPUT, "a place for the answer is NULL"));
+    }
+    if (crl_has_ranks(s)) {
+        return crl_end_call(s, crl_fail(&s->message, CARACAL_UNSUPPORTED,
+                                        "factors that are spread over ranks cannot be inspected"));
+    }
+    crl_collect_pending(s);
+    crl_watch_call(s, 1);
+    caracal_options options = s->options;
+    s->options.asynchronous = CARACAL_OFF;
+    s->options.check = CARACAL_ON;
+    caracal_status status = crl_catch_up_with_factors(s);
+    if (status == CARACAL_OK) {
+        status = inspection(s, answer);
+    }
+    s->options = options;
+    return crl_end_call(s, status);
+}
+
+/* ---- Choosing factors ---- */
+
+CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s) {
+    if (crl_may_climb_to_double(s)) {
+        return crl_climb_to_double(s, "single factors cannot be inspected");
+    }
+    if (s->is_mixed) {
+        return crl_fail(&s->message, CARACAL_UNSUPPORTED,
+                        "single factors cannot be inspected; set the option ladder to replan");
+    }
+    return CARACAL_OK;
+}
+
+static double crl_largest_value(int type, const void *values, int32_t n) {
+    double largest = 0;
+    for (int32_t i = 0; i < n; i++) {
+        largest = crl_larger_error(largest, crl_number_size(crl_number_at(type, values, i)));
+    }
+    return largest;
+}
+
+/* The backward error of a solve without refinement, for a random right-hand side of the scaled
+ * matrix, whose norm is near 1. `b` and `read` are room for a vector each. */
+static caracal_status crl_probe_with(caracal_solver *s, void *b, void *read, double *error) {
+    const crl_resident *resident = &s->numeric.resident;
+    int type = resident->type;
+    int32_t n = resident->system.n;
+    size_t bytes = (size_t)n * crl_value_bytes(type);
+    uint64_t seed = 1;
+    for (int32_t i = 0; i < n; i++) {
+        crl_number_put(type, b, i, crl_number_of(ldexp(crl_random(&seed), -31) - 1, 0));
+    }
+    crl_repair job;
+    memset(&job, 0, sizeof job);
+    job.kind = CRL_REPAIR_MULTIPLY;
+    job.v = s->numeric.narrow;
+    job.v.side = CRL_L;
+    job.target = job.v.x;
+    int32_t is_settled = 0;
+    CRL_TRY(crl_exchange(s, &resident->report->outcome.is_settled, &is_settled, sizeof is_settled));
+    CRL_TRY(crl_exchange(s, job.v.r, b, bytes));
+    CRL_TRY(crl_apply_factors(s, &job.v, 1));
+    crl_run_repair(s, &job);
+    CRL_TRY(crl_finish_work(s, NULL));
+
+    CRL_TRY(crl_exchange(s, read, job.v.z, bytes));
+    double size = crl_largest_value(type, read, n) + crl_largest_value(type, b, n);
+    CRL_TRY(crl_exchange(s, read, job.target, bytes));
+    for (int32_t i = 0; i < n; i++) {
+        crl_number product = crl_number_scaled(crl_number_at(type, read, i), -1);
+        crl_number_put(type, b, i, crl_number_sum(crl_number_at(type, b, i), product));
+    }
+    *error = crl_largest_value(type, b, n) / size;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_probe_factors(caracal_solver *s, double *error) {
+    int32_t n = s->analysis.system.n;
+    size_t size = crl_value_bytes(s->numeric.resident.type);
+    char *room = (char *)crl_alloc(&s->mem, 2 * (int64_t)n, size);
+    caracal_status status =
+        room ? crl_probe_with(s, room, room + (size_t)n * size, error) : CARACAL_OUT_OF_MEMORY;
+    crl_free(&s->mem, room);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_correction,
+                                               int *is_on_host) {
+    CRL_TRY(crl_need_full_precision(s));
+    *is_on_host = s->ladder.uses_host;
+    if (*is_on_host || s->input.rows.n == 0) {
+        return CARACAL_OK;
+    }
+    int64_t replaced = s->results.replaced_pivots;
+    int is_whole = replaced == 0 || (allows_correction && s->numeric.woodbury.is_in_use);
+    double error = HUGE_VAL;
+    if (is_whole && !s->ladder.is_regularized) {
+        CRL_TRY(crl_probe_factors(s, &error));
+    }
+    /* Static pivoting may cost a third of the digits. */
+    if (error <= pow(crl_epsilon(s->numeric.resident.type), 2.0 / 3)) {
+        return CARACAL_OK;
+    }
+    caracal_status status =
+        crl_ladder_reaches(s, CARACAL_LADDER_HOST) ? crl_factor_on_host(s) : CARACAL_INACCURATE;
+    *is_on_host = status == CARACAL_OK;
+    if (status != CARACAL_INACCURATE) {
+        return status;
+    }
+    const char *remedy = "set the option ladder to host for better ones";
+    if (s->ladder.is_regularized) {
+        return crl_fail(&s->message, status, "the factors are regularized; %s", remedy);
+    }
+    return is_whole ? crl_fail(&s->message, status, "the factors have a backward error of %.1e; %s",
+                               error, remedy)
+                    : crl_fail(&s->message, status, "the factors have %lld replaced pivots; %s",
+                               (long long)replaced, remedy);
+}
+
+/* ---- The matrix ---- */
+
+CRL_INTERNAL caracal_status crl_measure_columns(caracal_solver *s, int measure, double *column) {
+    const crl_lines *rows = &s->analysis.system.lines[CRL_L];
+    void *values = NULL;
+    caracal_status status = crl_read_matrix(s, measure == CRL_SCALED_COLUMN_MAXIMA, &values);
+    for (int32_t p = 0; status == CARACAL_OK && p < s->analysis.system.entries; p++) {
+        double size = crl_number_abs(crl_number_at(s->numeric.resident.type, values, p));
+        double *so_far = &column[rows->index[p]];
+        *so_far = measure == CRL_COLUMN_SUMS ? *so_far + size : CRL_MAX(*so_far, size);
+    }
+    crl_free(&s->mem, values);
+    return status;
+}
+
 /* ======== src/solver/ladder.c ======== */
 /* The accuracy ladder: what a blocking call does when the static pivots do not serve.
  *
  * Within this file CARACAL_INACCURATE and CARACAL_SINGULAR mean that a step did not help, and any
  * other failure ends the climb. */
 
+
 #include <stdio.h>
 
 /* So few replaced pivots are not worth a new analysis. */
 enum { CRL_FEW_PIVOTS = 32 };
+enum { CRL_MOST_SHORTCUTS = 16 };
 
 static int crl_ends_climb(caracal_status status) {
     return status < 0 && status != CARACAL_SINGULAR;
 }
 
 CRL_INTERNAL void crl_note_step(caracal_solver *s, int step) {
-    static const char *const names[] = {"woodbury", "refine", "gmres", "repivot", "replan", "host"};
+    static const char *const names[] = {"double",     "woodbury", "refine", "gmres",
+                                        "regularize", "repivot",  "replan", "host"};
     crl_ladder *ladder = &s->ladder;
     size_t length = 0;
+    if (!(ladder->steps >> step & 1U)) {
+        crl_log(s, CARACAL_OK, "ladder: %s", names[step]);
+    }
     ladder->steps |= 1U << step;
     for (int i = 0; i < CRL_COUNT_OF(names); i++) {
         if (ladder->steps >> i & 1U) {
@@ -18398,7 +27180,6 @@ CRL_INTERNAL void crl_note_step(caracal_solver *s, int step) {
 
 CRL_INTERNAL void crl_forget_ladder(caracal_solver *s) {
     crl_host_lu_free(&s->mem, &s->ladder.host_lu);
-    crl_free(&s->mem, s->ladder.host_vectors);
     memset(&s->ladder, 0, sizeof s->ladder);
     s->numeric.woodbury.is_in_use = 0;
     s->results.ladder_steps = "none";
@@ -18416,8 +27197,9 @@ static caracal_status crl_adopt_factors(caracal_solver *s, const crl_outcome *ou
 
 CRL_INTERNAL caracal_status crl_factor_again(caracal_solver *s) {
     crl_outcome outcome;
-    s->machine.executor->factor(s->machine.context, NULL);
-    CRL_TRY(crl_read_outcome(s, &outcome));
+    CRL_TRY(crl_begin_factoring(s));
+    crl_run_factor(s);
+    CRL_TRY(crl_end_factoring(s, &outcome));
     return crl_adopt_factors(s, &outcome);
 }
 
@@ -18466,6 +27248,9 @@ static caracal_status crl_correct_or_climb(caracal_solver *s, const crl_outcome 
  * better matching. The next try waits until their number has doubled. */
 CRL_INTERNAL caracal_status crl_tend_factors(caracal_solver *s, const crl_outcome *outcome) {
     int32_t replaced = outcome->replaced_pivots;
+    if (replaced > 0 && crl_may_climb_to_double(s)) {
+        return crl_climb_to_double(s, "a pivot is too small");
+    }
     int64_t tolerated =
         s->scaling.is_tentative ? 0 : CRL_MAX(s->tolerated_pivots, (int64_t)CRL_FEW_PIVOTS);
     s->scaling.is_tentative = 0;
@@ -18504,14 +27289,27 @@ static int crl_wants_more(const caracal_solver *s, const crl_column_state *state
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE) {
         return 0;
     }
-    return s->options.check == CARACAL_OFF || state->status == CARACAL_SINGULAR ||
+    if (s->is_mixed && state->status == CARACAL_ILL_CONDITIONED) {
+        return 1;
+    }
+    return !crl_checks(s) || state->status == CARACAL_SINGULAR ||
            state->shortfall > CRL_MAX(rounding, 1.0);
 }
 
-/* Without the check, nothing would tell whether a step has helped. */
+/* Once a climb has left a solution ill-conditioned, the next of that kind are spared it, if their
+ * normwise error has half of the digits that are asked for. */
+static int crl_is_worth_climbing(const caracal_solver *s, int op, const crl_column_state *state) {
+    int is_in_vain = s->ladder.is_in_vain[op != CARACAL_PLAIN] &&
+                     state->status == CARACAL_ILL_CONDITIONED &&
+                     state->backward_error <= sqrt(crl_tolerance(s));
+    return crl_wants_more(s, state) && !is_in_vain;
+}
+
+/* Without the check, nothing would tell whether a step has helped. Nor is any for mixed precision.
+ */
 static int crl_goes_on_to(const crl_climb *climb, int step) {
     const caracal_solver *s = climb->s;
-    return s->options.check != CARACAL_OFF && crl_ladder_reaches(s, step) &&
+    return s->options.check != CARACAL_OFF && !s->is_mixed && crl_ladder_reaches(s, step) &&
            crl_wants_more(s, &climb->best);
 }
 
@@ -18544,6 +27342,45 @@ static caracal_status crl_iterate(crl_climb *climb, int has_new_factors) {
     }
     crl_note_step(s, CRL_STEP_GMRES);
     return crl_attempt(climb, CRL_BY_GMRES);
+}
+
+/* Raises the small entries on the diagonal of the matrix that is factored, and factors it if there
+ * were any, or if that undoes an earlier call. Residuals still use the true matrix. */
+static caracal_status crl_regularize(caracal_solver *s, double least) {
+    int32_t has_raised = 0;
+    int was_regularized = s->ladder.is_regularized;
+    crl_repair job;
+    memset(&job, 0, sizeof job);
+    job.kind = CRL_REPAIR_REGULARIZE;
+    job.kept = least;
+    job.target = s->numeric.narrow.z;
+    CRL_TRY(crl_exchange(s, job.target, &has_raised, sizeof has_raised));
+    crl_run_repair(s, &job);
+    CRL_TRY(crl_exchange(s, &has_raised, job.target, sizeof has_raised));
+    s->ladder.is_regularized = has_raised;
+    return has_raised || was_regularized ? crl_factor_again(s) : CARACAL_OK;
+}
+
+/* The barrier terms of an interior-point method make thousands of tiny pivots, too many to replace.
+ * Raised to sqrt(epsilon) they cost half of the digits, which GMRES wins back (Arioli et al.,
+ * 2007). */
+static caracal_status crl_climb_by_regularizing(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    if (s->ladder.has_regularized || s->ladder.uses_host ||
+        !crl_goes_on_to(climb, CARACAL_LADDER_REPIVOT)) {
+        return CARACAL_OK;
+    }
+    s->ladder.has_regularized = 1;
+    caracal_status status = crl_regularize(s, crl_doubtful_pivot(s->numeric.resident.type));
+    if (s->ladder.is_regularized && status == CARACAL_OK) {
+        crl_note_step(s, CRL_STEP_REGULARIZE);
+        status = crl_iterate(climb, 1);
+    }
+    s->shortcuts.regularizes_first = !crl_wants_more(s, &climb->best);
+    if (!s->shortcuts.regularizes_first && !crl_ends_climb(status)) {
+        status = crl_regularize(s, 0);
+    }
+    return crl_ends_climb(status) ? status : CARACAL_OK;
 }
 
 /* The higher threshold is for these values only. */
@@ -18599,12 +27436,32 @@ static caracal_status crl_climb_on_host(crl_climb *climb) {
     return status;
 }
 
+/* Values that only the host could cure are mostly followed by more of their kind. So the next few
+ * climbs try the host first, and twice as many after each time that the other steps fail again. */
+static caracal_status crl_try_shortcut(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    if (s->shortcuts.left == 0 || s->ladder.has_repivoted ||
+        !crl_goes_on_to(climb, CARACAL_LADDER_HOST)) {
+        return CARACAL_OK;
+    }
+    s->shortcuts.left--;
+    return crl_climb_on_host(climb);
+}
+
 static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
     caracal_solver *s = climb->s;
-    CRL_TRY(crl_iterate(climb, has_new_factors));
+    if (has_new_factors) {
+        CRL_TRY(crl_attempt(climb, CRL_BY_REFINEMENT));
+    }
+    if (s->shortcuts.regularizes_first) {
+        CRL_TRY(crl_climb_by_regularizing(climb));
+    }
+    CRL_TRY(crl_iterate(climb, 0));
     if (s->ladder.uses_host) {
         return CARACAL_OK;
     }
+    CRL_TRY(crl_climb_by_regularizing(climb));
+    CRL_TRY(crl_try_shortcut(climb));
     if (crl_goes_on_to(climb, CARACAL_LADDER_REPIVOT) && !s->ladder.has_repivoted) {
         CRL_TRY(crl_climb_by_repivoting(climb));
     }
@@ -18613,6 +27470,10 @@ static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
     }
     if (crl_goes_on_to(climb, CARACAL_LADDER_HOST)) {
         CRL_TRY(crl_climb_on_host(climb));
+        if (s->ladder.uses_host) {
+            s->shortcuts.granted = CRL_MIN(2 * s->shortcuts.granted + 2, CRL_MOST_SHORTCUTS);
+            s->shortcuts.left = s->shortcuts.granted;
+        }
     }
     return CARACAL_OK;
 }
@@ -18623,12 +27484,12 @@ static caracal_status crl_recover_b(caracal_solver *s, const crl_group *group, v
     crl_vectors v = crl_vectors_of(s, group);
     int type = s->numeric.resident.type;
     CRL_TRY(crl_need_host_vectors(s, v.width));
-    CRL_TRY(crl_exchange(s, s->ladder.host_vectors, v.b,
+    CRL_TRY(crl_exchange(s, s->host_vectors.memory, v.b,
                          (size_t)system->n * (size_t)v.width * crl_value_bytes(type)));
     for (int32_t i = 0; i < system->n; i++) {
         int64_t row = system->place[v.side][i];
         for (int64_t c = 0; c < group->b.cols; c++) {
-            crl_number value = crl_number_at(type, s->ladder.host_vectors, row * v.width + c);
+            crl_number value = crl_number_at(type, s->host_vectors.memory, row * v.width + c);
             crl_number_put(type, b, i + c * system->n,
                            v.conjugates ? crl_number_conjugate(value) : value);
         }
@@ -18636,16 +27497,33 @@ static caracal_status crl_recover_b(caracal_solver *s, const crl_group *group, v
     return CARACAL_OK;
 }
 
+/* What single factors have failed at says nothing of the matrix, so it counts as no solution. */
+static void crl_disown_doubtful(crl_column_state *states, int64_t columns) {
+    for (int64_t c = 0; c < columns; c++) {
+        if (states[c].status > CARACAL_OK) {
+            states[c].status = CARACAL_SINGULAR;
+        }
+    }
+}
+
 /* `room` has a column for each right-hand side, and one more. */
 static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *group,
                                         const caracal_dense *room, crl_column_state *states,
                                         crl_outcome *outcome) {
     CRL_TRY(crl_recover_b(s, group, room->values));
+    int was_mixed = s->is_mixed;
     int has_new_factors = 0;
     if (crl_factors_are_untended(s, outcome)) {
         crl_forget_ladder(s);
         CRL_TRY(crl_tend_factors(s, outcome));
         has_new_factors = 1;
+    }
+    if (crl_may_climb_to_double(s)) {
+        CRL_TRY(crl_climb_to_double(s, "refinement falls short"));
+        has_new_factors = 1;
+    }
+    if (was_mixed && !s->is_mixed) {
+        crl_disown_doubtful(states, group->b.cols);
     }
     crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, outcome->last.steps, 0};
     for (int32_t c = 0; c < group->b.cols; c++) {
@@ -18656,9 +27534,11 @@ static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *grou
                            crl_some_columns(&group->x, c, 1),
                            states[c],
                            outcome->last.steps};
-        if (crl_wants_more(s, &climb.best)) {
+        if (crl_is_worth_climbing(s, group->op, &climb.best)) {
             CRL_TRY(crl_climb_column(&climb, has_new_factors));
             has_new_factors = 1;
+            s->ladder.is_in_vain[group->op != CARACAL_PLAIN] |=
+                climb.best.status == CARACAL_ILL_CONDITIONED;
         }
         crl_verdict own = {climb.best.status, CRL_IN_SOLVE, c, climb.steps,
                            climb.best.backward_error};
@@ -18673,8 +27553,10 @@ CRL_INTERNAL caracal_status crl_climb_group(caracal_solver *s, const crl_group *
     crl_column_state states[CRL_WIDE];
     CRL_TRY(crl_exchange(s, states, s->numeric.resident.report->column, sizeof states));
     int wants_more = 0;
+    int is_untended = crl_factors_are_untended(s, outcome);
     for (int32_t c = 0; c < group->b.cols; c++) {
-        wants_more |= crl_wants_more(s, &states[c]);
+        wants_more |= is_untended ? crl_wants_more(s, &states[c])
+                                  : crl_is_worth_climbing(s, group->op, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;
@@ -18683,19 +27565,16 @@ CRL_INTERNAL caracal_status crl_climb_group(caracal_solver *s, const crl_group *
     room.row_stride = 1;
     room.col_stride = room.rows;
     room.memory = CARACAL_MEMORY_HOST;
-    room.values = crl_alloc(&s->mem, room.rows * room.cols, crl_value_bytes(room.type));
-    caracal_status status =
-        room.values ? crl_climb_columns(s, group, &room, states, outcome) : CARACAL_OUT_OF_MEMORY;
-    crl_free(&s->mem, room.values);
-    return status;
+    CRL_TRY(crl_need_room(s, &s->climbing_columns, room.rows * room.cols));
+    room.values = s->climbing_columns.memory;
+    return crl_climb_columns(s, group, &room, states, outcome);
 }
 
 /* ======== src/solver/machine.c ======== */
-/* Choosing an executor, holding memory in it, and moving data between memories. */
+/* Choosing an executor and its devices. */
 
 
-/* The CUDA executor, or NULL and why not. */
-static const crl_executor *crl_find_cuda(crl_message *message) {
+CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message) {
 #ifdef CARACAL_CUDA
     const crl_executor *cuda = crl_cuda_executor();
     if (strcmp(cuda->version, CARACAL_VERSION) == 0 &&
@@ -18711,15 +27590,47 @@ static const crl_executor *crl_find_cuda(crl_message *message) {
     return NULL;
 }
 
-static caracal_status crl_try_executor(caracal_solver *s, const crl_executor *executor) {
-    if (!executor) {
-        return CARACAL_NO_GPU;
-    }
+CRL_INTERNAL caracal_status crl_open_executor(caracal_solver *s, const crl_executor *executor) {
     crl_machine *machine = &s->machine;
+    s->setup.mem = &s->mem;
+    s->setup.stream = s->options.stream;
     CRL_TRY(executor->open(&s->setup, &machine->context, &machine->device, &s->message));
     machine->executor = executor;
     s->results.backend = executor->name;
     s->results.device = machine->device.name;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_close_executor(caracal_solver *s) {
+    if (s->machine.executor) {
+        s->machine.executor->close(s->machine.context);
+    }
+    if (s->machine.pinned) {
+        crl_find_cuda(&s->message)->release_pinned(s->machine.pinned);
+    }
+    memset(&s->machine, 0, sizeof s->machine);
+}
+
+static caracal_status crl_try_executor(caracal_solver *s, const crl_executor *executor) {
+    if (!executor) {
+        return CARACAL_NO_GPU;
+    }
+    const caracal_options *options = &s->options;
+    int is_on_gpu = executor->allocate != NULL;
+    crl_team_request request = {&s->mem, options, is_on_gpu, s->courier, s->shuffle_seed};
+    CRL_TRY(crl_open_team(&request, &s->team, &s->message));
+    s->member = s->team.first_local;
+    crl_team_enter(&s->team, s->member);
+    caracal_status status = crl_agree(s, crl_open_executor(s, executor));
+    if (status != CARACAL_OK) {
+        crl_close_machine(s);
+        return status;
+    }
+    s->machine.held_bytes = s->team.staging_bytes;
+    s->machine.memory_limit = options->memory_limit;
+    s->machine.is_simulated =
+        !is_on_gpu && (options->memory_limit > 0 || options->device_count > 0 || s->courier);
+    s->results.devices = s->team.members;
     return CARACAL_OK;
 }
 
@@ -18728,7 +27639,7 @@ static caracal_status crl_caller_uses_gpu(caracal_solver *s, const caracal_matri
     const caracal_options *options = &s->options;
     const void *arrays[] = {A->format == CARACAL_CSC ? A->row : A->col, A->values};
     *uses = options->stream || options->device_allocator.allocate || crl_is_asynchronous(s) ||
-            options->memory == CARACAL_MEMORY_DEVICE;
+            options->memory == CARACAL_MEMORY_DEVICE || options->device_count > 0;
     for (int i = 0; !*uses && i < CRL_COUNT_OF(arrays); i++) {
         CRL_TRY(crl_locate(s, arrays[i], A->memory, uses));
     }
@@ -18752,8 +27663,6 @@ CRL_INTERNAL caracal_status crl_choose_backend(caracal_solver *s, const caracal_
 }
 
 CRL_INTERNAL caracal_status crl_open_machine(caracal_solver *s) {
-    s->setup.mem = &s->mem;
-    s->setup.stream = s->options.stream;
     if (s->backend != CARACAL_BACKEND_CPU) {
         caracal_status status = crl_try_executor(s, crl_find_cuda(&s->message));
         if (status != CARACAL_NO_GPU || s->backend == CARACAL_BACKEND_GPU) {
@@ -18765,283 +27674,47 @@ CRL_INTERNAL caracal_status crl_open_machine(caracal_solver *s) {
 }
 
 CRL_INTERNAL void crl_close_machine(caracal_solver *s) {
-    if (s->machine.executor) {
-        s->machine.executor->close(s->machine.context);
+    crl_close_executor(s);
+    if (s->team.members > 0) {
+        crl_team_leave(&s->team);
     }
-    memset(&s->machine, 0, sizeof s->machine);
+    crl_close_team(&s->team);
+    s->member = 0;
 }
 
 CRL_INTERNAL int crl_runs_on_gpu(const caracal_solver *s) {
     return s->machine.executor->allocate != NULL;
 }
 
-static void *crl_allocate_in_executor(caracal_solver *s, size_t bytes) {
-    const caracal_device_allocator *hooks = &s->options.device_allocator;
-    if (!crl_runs_on_gpu(s)) {
-        return crl_alloc(&s->mem, 1, bytes);
-    }
-    return hooks->allocate ? hooks->allocate(hooks->context, bytes, s->options.stream)
-                           : s->machine.executor->allocate(bytes);
-}
+/* ======== src/solver/monitor.c ======== */
+/* The caller's callbacks: the log, and whether a call reports its progress. */
 
-CRL_INTERNAL void *crl_hold_buffer(caracal_solver *s, size_t bytes) {
-    crl_machine *machine = &s->machine;
-    crl_buffer buffer = {NULL, CRL_MAX(bytes, 1)};
-    if (machine->buffers < CRL_MOST_BUFFERS) {
-        buffer.memory = crl_allocate_in_executor(s, buffer.bytes);
-    }
-    if (!buffer.memory) {
-        int64_t needed =
-            CRL_MAX(machine->held_bytes + (int64_t)bytes, s->results.predicted_device_bytes);
-        crl_fail(&s->message, CARACAL_OUT_OF_MEMORY,
-                 "out of %s memory: the solver needs at least %lld bytes",
-                 crl_runs_on_gpu(s) ? "device" : "host", (long long)needed);
-        return NULL;
-    }
-    machine->buffer[machine->buffers++] = buffer;
-    machine->held_bytes += (int64_t)buffer.bytes;
-    if (crl_runs_on_gpu(s)) {
-        s->results.peak_device_bytes = CRL_MAX(s->results.peak_device_bytes, machine->held_bytes);
-    }
-    return buffer.memory;
-}
+#include <stdarg.h>
+#include <stdio.h>
 
-CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept) {
-    const caracal_device_allocator *hooks = &s->options.device_allocator;
-    crl_machine *machine = &s->machine;
-    while (machine->buffers > kept) {
-        crl_buffer buffer = machine->buffer[--machine->buffers];
-        machine->held_bytes -= (int64_t)buffer.bytes;
-        if (!crl_runs_on_gpu(s)) {
-            crl_free(&s->mem, buffer.memory);
-        } else if (hooks->release) {
-            hooks->release(hooks->context, buffer.memory, buffer.bytes, s->options.stream);
-        } else {
-            machine->executor->release(buffer.memory);
-        }
+CRL_INTERNAL void crl_watch_call(caracal_solver *s, int blocks) {
+    memset(&s->progress, 0, sizeof s->progress);
+    if (blocks) {
+        s->progress.monitor = s->options.monitor;
     }
 }
 
-CRL_INTERNAL caracal_status crl_locate(caracal_solver *s, const void *array, int memory,
-                                       int *is_on_device) {
-    int declared = memory != CARACAL_MEMORY_AUTO ? memory : s->options.memory;
-    crl_message why_not;
-    const crl_executor *cuda = crl_find_cuda(&why_not);
-    *is_on_device = declared == CARACAL_MEMORY_DEVICE;
-    if (*is_on_device && !cuda) {
-        return crl_fail(&s->message, CARACAL_NO_GPU,
-                        "an array is declared to be on the device, but there is %.200s",
-                        why_not.text);
+CRL_INTERNAL caracal_status crl_log(const caracal_solver *s, caracal_status status,
+                                    const char *format, ...) {
+    const caracal_monitor *monitor = &s->options.monitor;
+    if (monitor->log && status >= CARACAL_OK) {
+        char line[sizeof s->message.text + 64];
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(line, sizeof line, format, arguments);
+        va_end(arguments);
+        monitor->log(monitor->context, line);
     }
-    if (declared == CARACAL_MEMORY_AUTO && cuda && array) {
-        *is_on_device = cuda->is_on_device(array, s->machine.executor == cuda);
-    }
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_transfer(caracal_solver *s, const crl_copy *copy, int waits) {
-    const crl_executor *cuda = crl_find_cuda(&s->message);
-    return cuda ? cuda->copy(s->options.stream, copy, waits, &s->message) : CARACAL_NO_GPU;
-}
-
-CRL_INTERNAL caracal_status crl_transfer_bytes(caracal_solver *s, void *to, const void *from,
-                                               size_t bytes, int waits) {
-    crl_copy copy = {to, from, bytes, 1, bytes, bytes};
-    return crl_transfer(s, &copy, waits);
-}
-
-CRL_INTERNAL caracal_status crl_exchange(caracal_solver *s, void *to, const void *from,
-                                         size_t bytes) {
-    if (crl_runs_on_gpu(s)) {
-        return crl_transfer_bytes(s, to, from, bytes, 1);
-    }
-    memcpy(to, from, bytes);
-    return CARACAL_OK;
-}
-
-enum { CRL_PAGE_BYTES = 4096 };
-
-static void crl_touch_pages(void *memory, int32_t begin, int32_t end) {
-    for (int32_t page = begin; page < end; page++) {
-        ((char *)memory)[(size_t)page * CRL_PAGE_BYTES] = 0;
-    }
-}
-
-CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **array, int memory,
-                                              size_t bytes, void **copy) {
-    int is_on_device = 0;
-    if (!*array || bytes == 0) {
-        return CARACAL_OK;
-    }
-    CRL_TRY(crl_locate(s, *array, memory, &is_on_device));
-    if (!is_on_device) {
-        return CARACAL_OK;
-    }
-    *copy = crl_alloc(&s->mem, 1, bytes);
-    if (!*copy) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    /* Faulting fresh pages in takes longer than the copy, which would do it on one thread. */
-    crl_for_ranges(crl_threads_for(s->setup.threads, (int64_t)(bytes / sizeof(double))),
-                   (int32_t)(bytes / CRL_PAGE_BYTES), crl_touch_pages, *copy);
-    const void *on_device = *array;
-    *array = *copy;
-    return crl_transfer_bytes(s, *copy, on_device, bytes, 1);
+    return status;
 }
 
 /* ======== src/solver/numeric.c ======== */
-/* Giving the executor a plan for one value type, and the arrays that go with it. */
-
-/* Places arrays in the executor's memory, or only adds up their sizes. A failure stays. */
-typedef struct crl_placing {
-    caracal_solver *s;
-    int only_counts;
-    int64_t bytes;
-    caracal_status status;
-} crl_placing;
-
-static void *crl_place_new(crl_placing *placing, int64_t count, size_t size) {
-    placing->bytes += CRL_MAX(count * (int64_t)size, 1);
-    if (placing->only_counts || placing->status != CARACAL_OK) {
-        return NULL;
-    }
-    void *memory = crl_hold_buffer(placing->s, (size_t)count * size);
-    placing->status = memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
-    return memory;
-}
-
-static void *crl_place_copy(crl_placing *placing, const void *array, int64_t count, size_t size) {
-    void *memory = crl_place_new(placing, count, size);
-    if (memory) {
-        placing->status = crl_exchange(placing->s, memory, array, (size_t)count * size);
-    }
-    return memory;
-}
-
-/* For arrays that nobody changes: the CPU executor reads the host's own. */
-static void *crl_place_constant(crl_placing *placing, void *array, int64_t count, size_t size) {
-    return array && crl_runs_on_gpu(placing->s) ? crl_place_copy(placing, array, count, size)
-                                                : array;
-}
-
-/* Replaces a pointer to a host array by one that the executor can read. */
-#define CRL_PLACE(placing, type, pointer, count)                                                   \
-    ((pointer) = (type *)crl_place_constant(placing, pointer, count, sizeof(type)))
-
-static void crl_place_lines(crl_placing *placing, const crl_system *system, crl_lines *lines) {
-    CRL_PLACE(placing, int32_t, lines->start, system->n + 1);
-    CRL_PLACE(placing, int32_t, lines->index, system->entries);
-    CRL_PLACE(placing, int32_t, lines->entry, system->entries);
-    CRL_PLACE(placing, int32_t, lines->long_line, lines->long_lines);
-}
-
-static void crl_place_system(crl_placing *placing, crl_system *system) {
-    int32_t sources = crl_first_source(&system->sources, system->entries);
-    memset(&system->lines[CRL_U], 0, sizeof system->lines[CRL_U]);
-    crl_place_lines(placing, system, &system->lines[CRL_L]);
-    CRL_PLACE(placing, int32_t, system->place[CRL_L], system->n);
-    CRL_PLACE(placing, int32_t, system->place[CRL_U], system->n);
-    CRL_PLACE(placing, int32_t, system->sources.start, system->entries + 1);
-    CRL_PLACE(placing, int32_t, system->sources.source, sources);
-    CRL_PLACE(placing, int32_t, system->arrowheads.start, 2 * (int64_t)system->n + 1);
-    CRL_PLACE(placing, int32_t, system->arrowheads.of_entry, system->entries);
-    CRL_PLACE(placing, int32_t, system->arrowheads.target, system->entries);
-}
-
-static void crl_place_plan(crl_placing *placing, int32_t n, crl_plan *plan) {
-    crl_sweeps *sweeps = &plan->sweeps;
-    plan->level = NULL;
-    plan->launch = NULL;
-    plan->wait = NULL;
-    CRL_PLACE(placing, crl_front, plan->front, plan->fronts);
-    CRL_PLACE(placing, crl_child, plan->child, plan->fronts);
-    CRL_PLACE(placing, int32_t, plan->cut, plan->cuts);
-    CRL_PLACE(placing, int32_t, plan->sequence, plan->fronts);
-    CRL_PLACE(placing, crl_panel_task, plan->panel_task, plan->panel_tasks);
-    CRL_PLACE(placing, crl_update_task, plan->update_task, plan->update_tasks);
-    CRL_PLACE(placing, int32_t, plan->task_of_block, plan->blocks);
-    CRL_PLACE(placing, crl_subtree, sweeps->subtree, sweeps->subtrees);
-    CRL_PLACE(placing, crl_subtree_step, sweeps->step, sweeps->steps);
-    CRL_PLACE(placing, uint8_t, sweeps->local_row, sweeps->local_rows);
-    for (int i = 0; i < CRL_SWEEP_LISTS; i++) {
-        CRL_PLACE(placing, crl_sweep_task, sweeps->list[i].task, sweeps->list[i].tasks);
-    }
-    CRL_PLACE(placing, int32_t, sweeps->slot_of_row, sweeps->slots);
-    CRL_PLACE(placing, int32_t, sweeps->first_slot, (int64_t)n + sweeps->slots + 1);
-}
-
-static void crl_place_vectors(crl_placing *placing, int32_t width, crl_vectors *v) {
-    const crl_resident *resident = &placing->s->numeric.resident;
-    int64_t n = resident->system.n;
-    size_t row_bytes = (size_t)width * crl_value_bytes(resident->type);
-    /* Whole multiples of 16 rows keep every vector aligned. */
-    int64_t rows = CRL_ROUND_UP(n, 16);
-    int64_t slots = CRL_ROUND_UP(resident->plan.sweeps.slots, 16);
-    char *memory = (char *)crl_place_new(placing, 5 * rows + slots, row_bytes);
-    if (memory) {
-        void **vectors[] = {&v->b, &v->x, &v->r, &v->y, &v->z, &v->slots};
-        for (int i = 0; i < CRL_COUNT_OF(vectors); i++) {
-            *vectors[i] = memory + (size_t)(i * rows) * row_bytes;
-        }
-        v->width = width;
-    }
-}
-
-/* Returns the executor's workspace. */
-static void *crl_place_everything(crl_placing *placing, int type, const double *col_scale) {
-    caracal_solver *s = placing->s;
-    crl_resident *resident = &s->numeric.resident;
-    const crl_plan *plan = &s->numeric.plan;
-    int32_t n = s->analysis.system.n;
-    size_t value_bytes = crl_value_bytes(type);
-    crl_report report;
-    memset(&report, 0, sizeof report);
-    report.tiny_pivot = crl_tiny_pivot(type);
-
-    memset(resident, 0, sizeof *resident);
-    resident->type = type;
-    resident->store = crl_place_new(placing, plan->store_values, value_bytes);
-    resident->matrix = crl_place_new(placing, s->analysis.system.entries, value_bytes);
-    resident->scaled = crl_place_new(placing, s->analysis.system.entries, value_bytes);
-    resident->scale[CRL_L] = (double *)crl_place_new(placing, n, sizeof(double));
-    resident->scale[CRL_U] = (double *)crl_place_copy(placing, col_scale, n, sizeof(double));
-    resident->pivot_row = (int32_t *)crl_place_new(placing, n, sizeof(int32_t));
-    resident->pivot_change = crl_place_new(placing, n, value_bytes);
-    resident->report = (crl_report *)crl_place_copy(placing, &report, 1, sizeof report);
-    resident->system = s->analysis.system;
-    crl_place_system(placing, &resident->system);
-    resident->tree.row = s->analysis.tree.row;
-    resident->tree.position_in_parent = s->analysis.tree.position_in_parent;
-    CRL_PLACE(placing, int32_t, resident->tree.row, plan->sweeps.slots);
-    CRL_PLACE(placing, int32_t, resident->tree.position_in_parent, plan->sweeps.slots);
-    resident->plan = *plan;
-    crl_place_plan(placing, n, &resident->plan);
-    crl_place_vectors(placing, 1, &s->numeric.narrow);
-    return crl_place_new(placing, 1,
-                         s->machine.executor->workspace_bytes(s->machine.context, plan, type));
-}
-
-static caracal_status crl_make_resident(caracal_solver *s, int type, double *col_scale) {
-    const crl_system *system = &s->analysis.system;
-    for (int32_t j = 0; j < system->n; j++) {
-        col_scale[system->place[CRL_U][j]] = s->scaling.col_scale[j];
-    }
-    for (int64_t l = 0; l < s->numeric.plan.launches && !s->machine.calls_blas; l++) {
-        if (s->numeric.plan.launch[l].kind == CRL_LAUNCH_GEMM) {
-            s->machine.calls_blas = 1;
-            s->machine.held_bytes += s->machine.device.blas_bytes; /* until the machine closes */
-        }
-    }
-    crl_placing counting = {s, 1, s->machine.held_bytes, CARACAL_OK};
-    crl_place_everything(&counting, type, col_scale);
-    s->results.predicted_device_bytes = crl_runs_on_gpu(s) ? counting.bytes : 0;
-
-    crl_placing placing = {s, 0, 0, CARACAL_OK};
-    void *workspace = crl_place_everything(&placing, type, col_scale);
-    CRL_TRY(placing.status);
-    return s->machine.executor->prepare(s->machine.context, &s->numeric.plan, &s->numeric.resident,
-                                        workspace, &s->message);
-}
+/* Planning for one value type and the memory that there is. */
 
 CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     crl_target target;
@@ -19053,24 +27726,33 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     /* Enough to fill every multiprocessor with a tile or two. */
     target.gemm_flops = 8e6 * device->multiprocessors / (crl_is_complex(type) ? 2 : 1);
     target.block_column_width = 512;
+    target.threads = 1;
     return target;
+}
+
+/* For factors of that type. With one device and enough memory, the plain plan is all that there is.
+ */
+static caracal_status crl_plan_and_place(caracal_solver *s, int type) {
+    crl_target target = s->target_hook ? s->target_hook(&s->machine.device, type)
+                                       : crl_target_of(&s->machine.device, type);
+    target.threads = s->setup.threads;
+    CRL_TRY(crl_make_plan(&s->mem, &s->analysis.tree, &target, &s->numeric.plan));
+    s->machine.most_bytes = 0;
+    int64_t plain_bytes = crl_count_resident(s, type);
+    s->machine.most_bytes = crl_available_bytes(s);
+    if (s->team.members == 1 && plain_bytes <= s->machine.most_bytes) {
+        return crl_make_resident(s, type);
+    }
+    return crl_prepare_crew(s, &target, type, plain_bytes);
 }
 
 CRL_INTERNAL caracal_status crl_prepare(caracal_solver *s, int type) {
     crl_forget_numeric(s);
-    crl_target target = s->target_hook ? s->target_hook(&s->machine.device, type)
-                                       : crl_target_of(&s->machine.device, type);
-    double *col_scale = CRL_NEW(&s->mem, double, s->analysis.system.n);
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (col_scale) {
-        status = crl_make_plan(&s->mem, &s->analysis.tree, &target, &s->numeric.plan);
-    }
-    if (status == CARACAL_OK) {
-        s->results.launches = s->numeric.plan.launches;
-        status = crl_make_resident(s, type, col_scale);
-    }
-    crl_free(&s->mem, col_scale);
+    caracal_status status = crl_plan_and_place(s, crl_factor_type(s, type));
     s->numeric.is_prepared = status == CARACAL_OK;
+    s->results.precision = s->is_mixed ? "mixed" : crl_is_single(type) ? "single" : "double";
+    s->results.launches = s->numeric.plan.launches;
+    crl_describe_spread(s);
     if (status != CARACAL_OK) {
         crl_forget_numeric(s);
     }
@@ -19079,40 +27761,26 @@ CRL_INTERNAL caracal_status crl_prepare(caracal_solver *s, int type) {
 
 CRL_INTERNAL void crl_forget_numeric(caracal_solver *s) {
     crl_collect_pending(s);
-    if (s->machine.executor) {
-        s->machine.executor->forget(s->machine.context);
-        crl_release_buffers(s, 0);
-    }
+    crl_release_resident(s);
+    crl_dismiss_followers(s);
     crl_plan_free(&s->mem, &s->numeric.plan);
+    crl_spread_free(&s->mem, &s->numeric.spread);
     crl_woodbury_free(&s->mem, &s->numeric.woodbury);
     crl_free(&s->mem, s->numeric.krylov.on_host);
     memset(&s->numeric, 0, sizeof s->numeric);
 }
 
-CRL_INTERNAL caracal_status crl_need_columns(caracal_solver *s) {
-    crl_system *resident = &s->numeric.resident.system;
-    if (resident->lines[CRL_U].start) {
+CRL_INTERNAL caracal_status crl_need_wide_vectors(caracal_solver *s) {
+    if (s->numeric.most_columns > 0) {
         return CARACAL_OK;
     }
-    CRL_TRY(crl_add_columns(&s->mem, &s->analysis.system));
-    int buffers = s->machine.buffers;
-    crl_lines columns = s->analysis.system.lines[CRL_U];
-    crl_placing placing = {s, 0, 0, CARACAL_OK};
-    crl_place_lines(&placing, resident, &columns);
-    if (placing.status == CARACAL_OK) {
-        resident->lines[CRL_U] = columns;
-    } else {
-        crl_release_buffers(s, buffers);
+    crl_command command = crl_command_to(CRL_COMMAND_WIDEN);
+    caracal_status status = crl_give_command(s, &command);
+    if (status < CARACAL_OK) {
+        return status;
     }
-    return placing.status;
-}
-
-CRL_INTERNAL caracal_status crl_need_wide_vectors(caracal_solver *s) {
-    crl_placing placing = {s, 0, 0, CARACAL_OK};
-    if (!s->numeric.wide.width) {
-        crl_place_vectors(&placing, CRL_WIDE, &s->numeric.wide);
-    }
-    return placing.status;
+    s->numeric.most_columns = status == CARACAL_OK ? (int32_t)CRL_WIDE : 1;
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, int64_t values) {
@@ -19125,9 +27793,18 @@ CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, in
 /* ======== src/solver/options.c ======== */
 /* Options by name: one table serves caracal_set, the checks, the program and the bindings. */
 
+#include <ctype.h>
 #include <stdio.h>
 
-enum { CRL_OPTION_WORD, CRL_OPTION_THREADS, CRL_OPTION_TOLERANCE, CRL_OPTION_PATH };
+enum {
+    CRL_OPTION_WORD,
+    CRL_OPTION_THREADS,
+    CRL_OPTION_TOLERANCE,
+    CRL_OPTION_SECONDS,
+    CRL_OPTION_BYTES,
+    CRL_OPTION_PATH, /* these two are not one number */
+    CRL_OPTION_DEVICES
+};
 enum { CRL_MOST_WORDS = 6, CRL_MOST_THREADS = 1024 };
 
 typedef struct crl_option {
@@ -19149,7 +27826,11 @@ static const crl_option crl_options[] = {
     {CRL_OPTION(memory, CRL_OPTION_WORD), {"auto", "host", "device"}},
     {CRL_OPTION(ladder, CRL_OPTION_WORD), {"auto", "refine", "gmres", "repivot", "replan", "host"}},
     {CRL_OPTION(tolerance, CRL_OPTION_TOLERANCE), {NULL}},
-    {CRL_OPTION(trace, CRL_OPTION_PATH), {NULL}}};
+    {CRL_OPTION(trace, CRL_OPTION_PATH), {NULL}},
+    {CRL_OPTION(memory_limit, CRL_OPTION_BYTES), {NULL}},
+    {CRL_OPTION(devices, CRL_OPTION_DEVICES), {NULL}},
+    {CRL_OPTION(precision, CRL_OPTION_WORD), {"double", "mixed"}},
+    {CRL_OPTION(timeout, CRL_OPTION_SECONDS), {NULL}}};
 
 CARACAL_API caracal_options caracal_defaults(void) {
     caracal_options options;
@@ -19180,9 +27861,25 @@ static int crl_option_allows(const crl_option *option, double value) {
         return value >= 0 && value < CRL_MOST_WORDS && option->words[(int)value];
     case CRL_OPTION_THREADS:
         return value >= 0 && value <= CRL_MOST_THREADS && value == floor(value);
+    case CRL_OPTION_BYTES:
+        return value >= 0 && value <= 1e18 && (value == 0 || value >= 1);
+    case CRL_OPTION_SECONDS:
+        return value >= 0 && value <= 1e9;
     default:
         return value >= 0 && value < 1;
     }
+}
+
+static int crl_is_real_option(const crl_option *option) {
+    return option->kind == CRL_OPTION_TOLERANCE || option->kind == CRL_OPTION_SECONDS;
+}
+
+static double crl_option_value(const caracal_options *options, const crl_option *option) {
+    const void *field = (const char *)options + option->offset;
+    if (option->kind == CRL_OPTION_BYTES) {
+        return (double)*(const int64_t *)field;
+    }
+    return crl_is_real_option(option) ? *(const double *)field : *(const int32_t *)field;
 }
 
 static caracal_status crl_refuse_value(caracal_solver *s, const crl_option *option,
@@ -19190,6 +27887,14 @@ static caracal_status crl_refuse_value(caracal_solver *s, const crl_option *opti
     char wanted[96] = "a number from 0 to below 1";
     if (option->kind == CRL_OPTION_THREADS) {
         snprintf(wanted, sizeof wanted, "a whole number from 0 to %d", CRL_MOST_THREADS);
+    } else if (option->kind == CRL_OPTION_SECONDS) {
+        snprintf(wanted, sizeof wanted, "a number of seconds from 0 to 1e9");
+    } else if (option->kind == CRL_OPTION_BYTES) {
+        snprintf(wanted, sizeof wanted,
+                 "a number of bytes up to 1e18, such as 500000, 512MiB or 4GB");
+    } else if (option->kind == CRL_OPTION_DEVICES) {
+        snprintf(wanted, sizeof wanted, "up to %d numbers of devices, such as 0,1",
+                 CARACAL_MOST_DEVICES);
     }
     for (int i = 0, length = 0; i < CRL_MOST_WORDS && option->words[i]; i++) {
         length += snprintf(wanted + length, sizeof wanted - (size_t)length, "%s%s",
@@ -19203,12 +27908,10 @@ CRL_INTERNAL caracal_status crl_check_options(caracal_solver *s) {
     const caracal_options *options = &s->options;
     for (int i = 0; i < CRL_COUNT_OF(crl_options); i++) {
         const crl_option *option = &crl_options[i];
-        if (option->kind == CRL_OPTION_PATH) {
+        if (option->kind >= CRL_OPTION_PATH) {
             continue;
         }
-        const void *field = (const char *)options + option->offset;
-        double value =
-            option->kind == CRL_OPTION_TOLERANCE ? *(const double *)field : *(const int32_t *)field;
+        double value = crl_option_value(options, option);
         if (!crl_option_allows(option, value)) {
             char text[32];
             snprintf(text, sizeof text, "%g", value);
@@ -19242,6 +27945,40 @@ CRL_INTERNAL caracal_status crl_keep_trace_path(caracal_solver *s, const char *p
     return CARACAL_OK;
 }
 
+/* The bytes in a unit, or -1. A letter alone is a power of two, as it is for Slurm and Docker. */
+static double crl_unit_bytes(const char *unit) {
+    static const char prefixes[] = "KMGT";
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    const char *rest = prefix ? unit + 1 : unit;
+    int is_decimal = strcmp(rest, "B") == 0;
+    if (*rest && !is_decimal && !(prefix && strcmp(rest, "iB") == 0)) {
+        return -1;
+    }
+    return pow(is_decimal ? 1000 : 1024, prefix ? (double)(prefix - prefixes + 1) : 0);
+}
+
+/* An empty list is the default. */
+static caracal_status crl_set_devices(caracal_solver *s, const crl_option *option,
+                                      const char *text) {
+    int32_t devices[CARACAL_MOST_DEVICES] = {0};
+    int32_t count = 0;
+    for (const char *next = text; *next; count++) {
+        char *end = NULL;
+        long device = strtol(next, &end, 10);
+        int goes_on = end[0] == ',' && end[1];
+        if (end == next || (*end && !goes_on) || device < 0 || device > INT16_MAX ||
+            count == CARACAL_MOST_DEVICES) {
+            return crl_refuse_value(s, option, text);
+        }
+        devices[count] = (int32_t)device;
+        next = end + goes_on;
+    }
+    memcpy(s->options.devices, devices, sizeof devices);
+    s->options.device_count = count;
+    return CARACAL_OK;
+}
+
 /* A value that no option allows, for text that is neither a word nor a number. */
 static double crl_parse_value(const crl_option *option, const char *text) {
     for (int i = 0; i < CRL_MOST_WORDS && option->words[i]; i++) {
@@ -19251,6 +27988,9 @@ static double crl_parse_value(const crl_option *option, const char *text) {
     }
     char *end = NULL;
     double value = strtod(text, &end);
+    if (option->kind == CRL_OPTION_BYTES && end != text && crl_unit_bytes(end) > 0) {
+        return value * crl_unit_bytes(end);
+    }
     return option->kind == CRL_OPTION_WORD || end == text || *end ? -1 : value;
 }
 
@@ -19265,6 +28005,9 @@ static caracal_status crl_set(caracal_solver *s, const char *name, const char *t
     if (option->kind == CRL_OPTION_PATH) {
         return crl_keep_trace_path(s, text);
     }
+    if (option->kind == CRL_OPTION_DEVICES) {
+        return crl_set_devices(s, option, text);
+    }
     double value = crl_parse_value(option, text);
     if (!crl_option_allows(option, value)) {
         return crl_refuse_value(s, option, text);
@@ -19273,8 +28016,13 @@ static caracal_status crl_set(caracal_solver *s, const char *name, const char *t
     if (field == &s->options.asynchronous) {
         crl_collect_pending(s);
     }
-    if (option->kind == CRL_OPTION_TOLERANCE) {
+    if (field == &s->options.precision) {
+        s->keeps_double = 0;
+    }
+    if (crl_is_real_option(option)) {
         *(double *)field = value;
+    } else if (option->kind == CRL_OPTION_BYTES) {
+        *(int64_t *)field = (int64_t)value;
     } else {
         *(int32_t *)field = (int32_t)value;
     }
@@ -19289,14 +28037,982 @@ CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, cons
     return crl_end_call(s, crl_set(s, name, value));
 }
 
+/* ======== src/solver/placing.c ======== */
+/* Putting the plan, and the arrays that go with it, into the executor's memory. */
+
+/* Places arrays in the executor's memory, or only adds up their sizes. A failure stays. */
+typedef struct crl_placing {
+    caracal_solver *s;
+    int only_counts;
+    int64_t bytes;
+    caracal_status status;
+} crl_placing;
+
+static void *crl_place_new(crl_placing *placing, int64_t count, size_t size) {
+    if (crl_fits_device(placing->s, placing->bytes, (size_t)count * size)) {
+        placing->bytes += CRL_MAX(count * (int64_t)size, 1);
+    }
+    if (placing->only_counts || placing->status != CARACAL_OK) {
+        return NULL;
+    }
+    void *memory = crl_hold_buffer(placing->s, (size_t)count * size);
+    placing->status = memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    return memory;
+}
+
+static void *crl_place_copy(crl_placing *placing, const void *array, int64_t count, size_t size) {
+    void *memory = crl_place_new(placing, count, size);
+    if (memory) {
+        placing->status = crl_exchange(placing->s, memory, array, (size_t)count * size);
+    }
+    return memory;
+}
+
+/* For arrays that nobody changes: the CPU executor reads the host's own, unless it simulates a
+ * device. */
+static void *crl_place_constant(crl_placing *placing, void *array, int64_t count, size_t size) {
+    return array && crl_has_own_memory(placing->s) ? crl_place_copy(placing, array, count, size)
+                                                   : array;
+}
+
+/* Replaces a pointer to a host array by one that the executor can read. */
+#define CRL_PLACE(placing, type, pointer, count)                                                   \
+    ((pointer) = (type *)crl_place_constant(placing, pointer, count, sizeof(type)))
+
+static void crl_place_lines(crl_placing *placing, const crl_system *system, crl_lines *lines) {
+    CRL_PLACE(placing, int32_t, lines->start, system->n + 1);
+    CRL_PLACE(placing, int32_t, lines->index, system->entries);
+    CRL_PLACE(placing, int32_t, lines->entry, system->entries);
+    CRL_PLACE(placing, int32_t, lines->long_line, lines->long_lines);
+}
+
+static void crl_place_plan(crl_placing *placing, int32_t n, crl_plan *plan) {
+    crl_sweeps *sweeps = &plan->sweeps;
+    plan->level = NULL;
+    plan->launch = NULL;
+    plan->wait = NULL;
+    int shares_fronts = sweeps->front == plan->front;
+    CRL_PLACE(placing, crl_front, plan->front, plan->fronts);
+    if (shares_fronts) {
+        sweeps->front = plan->front;
+    } else {
+        CRL_PLACE(placing, crl_front, sweeps->front, sweeps->fronts);
+    }
+    CRL_PLACE(placing, crl_child, plan->child, plan->children);
+    CRL_PLACE(placing, int32_t, plan->cut, plan->cuts);
+    CRL_PLACE(placing, int32_t, plan->sequence, plan->fronts);
+    CRL_PLACE(placing, crl_panel_task, plan->panel_task, plan->panel_tasks);
+    CRL_PLACE(placing, crl_update_task, plan->update_task, plan->update_tasks);
+    CRL_PLACE(placing, int32_t, plan->task_of_block, plan->blocks);
+    CRL_PLACE(placing, crl_subtree, sweeps->subtree, sweeps->subtrees);
+    CRL_PLACE(placing, crl_subtree_step, sweeps->step, sweeps->steps);
+    CRL_PLACE(placing, uint8_t, sweeps->local_row, sweeps->local_rows);
+    for (int i = 0; i < CRL_SWEEP_LISTS; i++) {
+        CRL_PLACE(placing, crl_sweep_task, sweeps->list[i].task, sweeps->list[i].tasks);
+    }
+    CRL_PLACE(placing, int32_t, sweeps->slot_of_row, sweeps->slots);
+    CRL_PLACE(placing, int32_t, sweeps->first_slot, (int64_t)n + sweeps->slots + 1);
+    CRL_PLACE(placing, int32_t, sweeps->handed_slot, sweeps->handed_slots);
+}
+
+CRL_INTERNAL size_t crl_vector_bytes(const caracal_solver *s, int32_t width) {
+    const crl_resident *resident = &s->numeric.resident;
+    const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
+    int64_t rows =
+        crl_vector_rows(s->analysis.system.n, (int64_t)sweeps->slots + sweeps->handed_slots);
+    return (size_t)(rows * width) * crl_value_bytes(resident->factor_type);
+}
+
+/* Mixed precision needs b and x in double as well, on the lead. Nothing polls these. */
+static size_t crl_double_vector_bytes(const caracal_solver *s, int32_t width) {
+    int64_t rows =
+        s->is_mixed && s->member == 0 ? 2 * CRL_ROUND_UP((int64_t)s->analysis.system.n, 16) : 0;
+    return (size_t)(rows * width) * crl_value_bytes(s->numeric.resident.type);
+}
+
+/* The room of the single b and x then holds one double vector, which is r and z in turn. */
+static void crl_place_double_vectors(crl_placing *placing, int32_t width, crl_vectors *v) {
+    size_t bytes = crl_double_vector_bytes(placing->s, width);
+    char *memory = bytes ? (char *)crl_place_new(placing, 1, bytes) : NULL;
+    v->single_r = v->r;
+    v->single_z = v->z;
+    if (memory) {
+        v->r = v->b;
+        v->z = v->b;
+        v->b = memory;
+        v->x = memory + bytes / 2;
+    }
+}
+
+/* These must be on the device. Sweeps poll them, and polling host memory can hang a GPU. */
+static void crl_place_vectors(crl_placing *placing, int32_t width, crl_vectors *v) {
+    const caracal_solver *s = placing->s;
+    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.factor_type);
+    int64_t rows = CRL_ROUND_UP((int64_t)s->analysis.system.n, 16);
+    if (!placing->only_counts && placing->status == CARACAL_OK &&
+        !crl_fits_device(s, s->machine.held_bytes, crl_vector_bytes(s, width))) {
+        placing->status = crl_fail(&placing->s->message, CARACAL_INTERNAL_ERROR,
+                                   "internal error: no room was left for the work vectors");
+    }
+    char *memory = (char *)crl_place_new(placing, 1, crl_vector_bytes(s, width));
+    if (memory) {
+        void **vectors[] = {&v->b, &v->x, &v->r, &v->y, &v->z, &v->slots};
+        for (int i = 0; i < CRL_COUNT_OF(vectors); i++) {
+            *vectors[i] = memory + (size_t)(i * rows) * row_bytes;
+        }
+        v->width = width;
+    }
+    crl_place_double_vectors(placing, width, v);
+}
+
+/* The store, and the home behind it. Offsets into that must be known before the plan is copied. */
+static void crl_place_store(crl_placing *placing) {
+    caracal_solver *s = placing->s;
+    crl_numeric *numeric = &s->numeric;
+    size_t value_bytes = crl_value_bytes(numeric->resident.factor_type);
+    const crl_portion *portion = crl_is_spread(s) ? &numeric->spread.portion[s->member] : NULL;
+    numeric->resident.store = crl_place_new(
+        placing, portion ? portion->store_values : numeric->plan.store_values, value_bytes);
+    if (!portion || portion->home_values == 0 || !numeric->resident.store) {
+        return;
+    }
+    numeric->home = crl_hold_pinned_buffer(s, (size_t)portion->home_values * value_bytes);
+    if (!numeric->home) {
+        placing->status = CARACAL_OUT_OF_MEMORY;
+        return;
+    }
+    intptr_t distance = (intptr_t)numeric->home - (intptr_t)numeric->resident.store;
+    crl_locate_home(&numeric->plan, &numeric->spread, s->member, distance / (intptr_t)value_bytes);
+}
+
+/* A simulated device's workspace stands for a GPU's shared memory, so it does not count. */
+static void *crl_place_workspace(crl_placing *placing) {
+    caracal_solver *s = placing->s;
+    size_t bytes = s->machine.executor->workspace_bytes(s->machine.context, &s->numeric.plan,
+                                                        s->numeric.resident.factor_type);
+    if (!s->machine.is_simulated) {
+        return crl_place_new(placing, 1, bytes);
+    }
+    if (placing->only_counts || placing->status != CARACAL_OK) {
+        return NULL;
+    }
+    s->numeric.desks = crl_alloc(&s->mem, 1, bytes);
+    placing->status = s->numeric.desks ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    return s->numeric.desks;
+}
+
+/* What every device needs to factor and sweep. */
+static void crl_place_for_fronts(crl_placing *placing) {
+    caracal_solver *s = placing->s;
+    crl_resident *resident = &s->numeric.resident;
+    const crl_tree *tree = &s->analysis.tree;
+    crl_system *system = &resident->system;
+    size_t value_bytes = crl_value_bytes(resident->factor_type);
+    system->n = s->analysis.system.n;
+    system->entries = s->analysis.system.entries;
+    system->arrowheads.start = s->analysis.system.arrowheads.start;
+    system->arrowheads.target = s->analysis.system.arrowheads.target;
+    resident->tree.row = crl_swept_tree(s)->row;
+    resident->tree.position_in_parent = tree->position_in_parent;
+    resident->plan = s->numeric.plan;
+
+    resident->pivot_row = (int32_t *)crl_place_new(placing, system->n, sizeof(int32_t));
+    resident->pivot_change = crl_place_new(placing, system->n, value_bytes);
+    CRL_PLACE(placing, int32_t, resident->tree.position_in_parent, tree->first_row[tree->count]);
+    crl_place_plan(placing, system->n, &resident->plan);
+    CRL_PLACE(placing, int32_t, system->arrowheads.start, 2 * (int64_t)system->n + 1);
+    CRL_PLACE(placing, int32_t, system->arrowheads.target, system->entries);
+    resident->scaled = crl_place_new(placing, system->entries, value_bytes);
+    CRL_PLACE(placing, int32_t, resident->tree.row, resident->plan.sweeps.slots);
+}
+
+/* What only the lead needs: to stage the values, and to measure residuals. */
+static void crl_place_for_matrix(crl_placing *placing, const double *col_scale) {
+    crl_resident *resident = &placing->s->numeric.resident;
+    crl_system *system = &resident->system;
+    const crl_system *host = &placing->s->analysis.system;
+    memcpy(system->place, host->place, sizeof system->place);
+    system->lines[CRL_L] = host->lines[CRL_L];
+    system->sources = host->sources;
+    system->arrowheads.of_entry = host->arrowheads.of_entry;
+
+    resident->scale[CRL_L] = (double *)crl_place_new(placing, system->n, sizeof(double));
+    resident->scale[CRL_U] =
+        (double *)crl_place_copy(placing, col_scale, system->n, sizeof(double));
+    resident->matrix = crl_place_new(placing, system->entries, crl_value_bytes(resident->type));
+    crl_place_lines(placing, system, &system->lines[CRL_L]);
+    CRL_PLACE(placing, int32_t, system->place[CRL_L], system->n);
+    CRL_PLACE(placing, int32_t, system->place[CRL_U], system->n);
+    CRL_PLACE(placing, int32_t, system->arrowheads.of_entry, system->entries);
+    CRL_PLACE(placing, int32_t, system->sources.start, system->entries + 1);
+    CRL_PLACE(placing, int32_t, system->sources.source,
+              crl_first_source(&host->sources, system->entries));
+}
+
+/* What is used most comes first, since what does not fit goes to host memory. The plan has left
+ * room for the first four. Returns the executor's workspace. */
+static void *crl_place_everything(crl_placing *placing, int type, const double *col_scale) {
+    crl_resident *resident = &placing->s->numeric.resident;
+    crl_report report;
+    memset(&report, 0, sizeof report);
+    report.tiny_pivot = crl_tiny_pivot(type);
+    memset(resident, 0, sizeof *resident);
+    resident->type = crl_value_type(placing->s, type);
+    resident->factor_type = type;
+    /* A simulated device rounds as a GPU does. The CPU itself has nothing to gain by that. */
+    resident->uses_tf32 = placing->s->is_mixed && crl_has_own_memory(placing->s);
+
+    crl_place_store(placing);
+    resident->report = (crl_report *)crl_place_copy(placing, &report, 1, sizeof report);
+    void *workspace = crl_place_workspace(placing);
+    crl_place_vectors(placing, 1, &placing->s->numeric.narrow);
+    crl_place_for_fronts(placing);
+    if (placing->s->member == 0) {
+        crl_place_for_matrix(placing, col_scale);
+    }
+    return workspace;
+}
+
+/* What the BLAS would take for itself, if this plan were the first to call it. */
+static int64_t crl_new_blas_bytes(const caracal_solver *s) {
+    for (int64_t l = 0; l < s->numeric.plan.launches && !s->machine.calls_blas; l++) {
+        if (s->numeric.plan.launch[l].kind == CRL_LAUNCH_GEMM) {
+            return s->machine.device.blas_bytes;
+        }
+    }
+    return 0;
+}
+
+CRL_INTERNAL int64_t crl_count_resident(caracal_solver *s, int type) {
+    crl_placing counting = {s, 1, s->machine.held_bytes + crl_new_blas_bytes(s), CARACAL_OK};
+    crl_place_everything(&counting, type, NULL);
+    return counting.bytes;
+}
+
+CRL_INTERNAL caracal_status crl_make_resident(caracal_solver *s, int type) {
+    const crl_system *system = &s->analysis.system;
+    crl_machine *machine = &s->machine;
+    s->results.predicted_device_bytes = crl_has_own_memory(s) ? crl_count_resident(s, type) : 0;
+    int64_t blas_bytes = crl_new_blas_bytes(s);
+    machine->held_bytes += blas_bytes; /* until the machine closes */
+    machine->calls_blas |= blas_bytes > 0;
+
+    int32_t scales = s->member == 0 ? system->n : 0;
+    double *col_scale = CRL_NEW(&s->mem, double, scales);
+    if (!col_scale) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t j = 0; j < scales; j++) {
+        col_scale[system->place[CRL_U][j]] = s->scaling.col_scale[j];
+    }
+    crl_placing placing = {s, 0, 0, CARACAL_OK};
+    void *workspace = crl_place_everything(&placing, type, col_scale);
+    crl_free(&s->mem, col_scale);
+    CRL_TRY(placing.status);
+    return machine->executor->prepare(machine->context, &s->numeric.plan, &s->numeric.resident,
+                                      workspace, &s->message);
+}
+
+CRL_INTERNAL void crl_release_resident(caracal_solver *s) {
+    if (s->machine.executor) {
+        s->machine.executor->forget(s->machine.context);
+        crl_release_buffers(s, 0);
+    }
+    crl_free(&s->mem, s->numeric.desks);
+}
+
+CRL_INTERNAL caracal_status crl_need_columns(caracal_solver *s) {
+    crl_system *resident = &s->numeric.resident.system;
+    if (resident->lines[CRL_U].start) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_add_columns(&s->mem, &s->analysis.system));
+    int buffers = s->machine.buffers;
+    crl_lines columns = s->analysis.system.lines[CRL_U];
+    crl_placing placing = {s, 0, 0, CARACAL_OK};
+    crl_place_lines(&placing, resident, &columns);
+    if (placing.status == CARACAL_OK) {
+        resident->lines[CRL_U] = columns;
+    } else {
+        crl_release_buffers(s, buffers);
+    }
+    return placing.status;
+}
+
+CRL_INTERNAL caracal_status crl_place_wide_vectors(caracal_solver *s) {
+    crl_placing placing = {s, 0, 0, CARACAL_OK};
+    if (s->numeric.wide.width) {
+        return CARACAL_OK;
+    }
+    size_t bytes = crl_vector_bytes(s, CRL_WIDE) + crl_double_vector_bytes(s, CRL_WIDE);
+    if (!crl_fits_device(s, s->machine.held_bytes, bytes)) {
+        return CARACAL_INACCURATE;
+    }
+    int buffers = s->machine.buffers;
+    crl_vectors wide = s->numeric.wide;
+    crl_place_vectors(&placing, CRL_WIDE, &wide);
+    if (placing.status == CARACAL_OK) {
+        s->numeric.wide = wide;
+    } else {
+        crl_release_buffers(s, buffers);
+    }
+    return placing.status;
+}
+
+/* ======== src/solver/precision.c ======== */
+/* Mixed precision (Buttari et al., 2008): factors in single precision for a matrix in double, whose
+ * solutions are refined in double.
+ *
+ * Single factors get refinement alone. Where that does not serve, double ones take their place,
+ * and the rest of the ladder is theirs. A change of precision is a new plan and new memory, so the
+ * solver then keeps to double rather than go back and forth. */
+
+CRL_INTERNAL int crl_choose_precision(caracal_solver *s, int type) {
+    const crl_resident *resident = &s->numeric.resident;
+    s->is_mixed =
+        s->options.precision == CARACAL_PRECISION_MIXED && !s->keeps_double && !crl_is_single(type);
+    return s->numeric.is_prepared && resident->type == type &&
+           crl_is_mixed(resident) == s->is_mixed;
+}
+
+CRL_INTERNAL int crl_factor_type(const caracal_solver *s, int value_type) {
+    int single = crl_is_complex(value_type) ? CARACAL_COMPLEX_FLOAT : CARACAL_FLOAT;
+    return s->is_mixed ? single : value_type;
+}
+
+CRL_INTERNAL int crl_value_type(const caracal_solver *s, int factor_type) {
+    int wide = crl_is_complex(factor_type) ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE;
+    return s->is_mixed ? wide : factor_type;
+}
+
+CRL_INTERNAL int crl_may_climb_to_double(const caracal_solver *s) {
+    return s->is_mixed && crl_ladder_reaches(s, CARACAL_LADDER_REPLAN);
+}
+
+static caracal_status crl_factor_in_double(caracal_solver *s, const caracal_dense *values) {
+    s->is_mixed = 0;
+    CRL_TRY(crl_prepare(s, values->type));
+    s->keeps_double = 1;
+    CRL_TRY(crl_stage_values(s, values));
+    CRL_TRY(crl_begin_factoring(s));
+    crl_run_factor(s);
+    crl_outcome outcome;
+    CRL_TRY(crl_end_factoring(s, &outcome));
+    return crl_tend_factors(s, &outcome);
+}
+
+CRL_INTERNAL caracal_status crl_climb_to_double(caracal_solver *s, const char *why) {
+    caracal_dense values;
+    caracal_status status = crl_recover_values(s, &values);
+    if (status == CARACAL_OK) {
+        crl_log(s, status, "mixed precision: %s; factoring in double from now on", why);
+        crl_note_step(s, CRL_STEP_DOUBLE);
+        status = crl_factor_in_double(s, &values);
+        s->numeric.is_factored = status >= CARACAL_OK;
+    }
+    crl_free(&s->mem, values.values);
+    return status;
+}
+
+/* ======== src/solver/products.c ======== */
+/* The public calls of sparse products. A solver that never factors lends them its machine. */
+/* ======== src/solver/products.h ======== */
+/* The handle of sparse products. */
+#ifndef CRL_PRODUCTS_H
+#define CRL_PRODUCTS_H
+
+
+/* What an analysis leaves. Its arrays are the owner's buffers. */
+typedef struct crl_spmv_state {
+    int is_analyzed;
+    int has_values;
+    int32_t cols;
+    int32_t given_entries;
+    const crl_multiplier *multiplier;
+    crl_sparse_product product;
+    /* The caller's arrays, when they are in the other memory. Made when first needed. */
+    void *staged_values;
+    void *staged_x;
+    void *staged_y;
+} crl_spmv_state;
+
+struct caracal_spmv {
+    caracal_solver *owner; /* of the options, the message, the executor and its memory */
+    int is_uncompressed;   /* for benchmarks: see crl_product_request */
+    crl_spmv_state state;
+};
+
+#endif
+/* ======== src/solver/products.c, continued ======== */
+
+
+CARACAL_API caracal_spmv *caracal_spmv_create(const caracal_options *options) {
+    caracal_solver *owner = caracal_create(options);
+    caracal_spmv *p = owner ? CRL_NEW_ZEROED(&owner->mem, caracal_spmv, 1) : NULL;
+    if (!p) {
+        caracal_destroy(owner);
+        return NULL;
+    }
+    p->owner = owner;
+    return p;
+}
+
+CARACAL_API void caracal_spmv_destroy(caracal_spmv *p) {
+    if (p) {
+        caracal_solver *owner = p->owner;
+        crl_free(&owner->mem, p);
+        caracal_destroy(owner);
+    }
+}
+
+static caracal_status crl_spmv_finish(caracal_spmv *p, int waits) {
+    return p->state.multiplier->finish(p->owner->machine.context, waits, &p->owner->message);
+}
+
+/* ---- The caller's arrays ---- */
+
+static caracal_status crl_spmv_check_column(caracal_spmv *p, const char *name,
+                                            const caracal_dense *view, int32_t rows) {
+    static const char *const type_names[] = {"double", "float", "complex double", "complex float"};
+    crl_message *message = &p->owner->message;
+    if (!p->state.is_analyzed) {
+        return crl_fail(message, CARACAL_OUT_OF_ORDER,
+                        "there is no analysis: caracal_spmv_analyze must succeed first");
+    }
+    caracal_dense checked;
+    CRL_TRY(crl_check_column(name, view, rows, &checked, message));
+    if (checked.type != p->state.product.type) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%s has the type %s, but the matrix has %s",
+                        name, type_names[checked.type], type_names[p->state.product.type]);
+    }
+    return CARACAL_OK;
+}
+
+static size_t crl_column_bytes(const caracal_dense *view) {
+    return (size_t)view->rows * crl_value_bytes(view->type);
+}
+
+/* Points `*at_hand` at the view's values, or at `*staged` if the executor cannot reach them. */
+static caracal_status crl_spmv_reach(caracal_solver *s, const caracal_dense *view, int is_read,
+                                     void **staged, void **at_hand) {
+    int is_on_device = 0;
+    *at_hand = view->values;
+    CRL_TRY(crl_locate(s, view->values, view->memory, &is_on_device));
+    if (is_on_device == crl_runs_on_gpu(s) || view->rows == 0) {
+        return CARACAL_OK;
+    }
+    if (!*staged) {
+        *staged = crl_hold_buffer(s, crl_column_bytes(view));
+    }
+    if (!*staged) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    *at_hand = *staged;
+    return is_read ? crl_transfer_bytes(s, *staged, view->values, crl_column_bytes(view), 1)
+                   : CARACAL_OK;
+}
+
+/* ---- Values ---- */
+
+static caracal_status crl_spmv_update(caracal_spmv *p, const caracal_dense *values) {
+    crl_spmv_state *state = &p->state;
+    void *at_hand = NULL;
+    CRL_TRY(crl_spmv_check_column(p, "the array of values", values, state->given_entries));
+    CRL_TRY(crl_spmv_reach(p->owner, values, 1, &state->staged_values, &at_hand));
+    state->multiplier->update(p->owner->machine.context, &state->product, at_hand);
+    caracal_status status = crl_spmv_finish(p, 0);
+    state->has_values = status == CARACAL_OK;
+    return status;
+}
+
+CARACAL_API caracal_status caracal_spmv_update_view(caracal_spmv *p, const caracal_dense *values) {
+    if (!p) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(p->owner);
+    return crl_end_call(p->owner, crl_spmv_update(p, values));
+}
+
+CARACAL_API caracal_status caracal_spmv_update(caracal_spmv *p, const double *values) {
+    caracal_dense view = caracal_columns(CARACAL_DOUBLE, p ? p->state.given_entries : 0, 1, values);
+    return caracal_spmv_update_view(p, &view);
+}
+
+/* ---- Analysis ---- */
+
+/* The executor's copy of an array, or NULL for NULL. It does nothing after a failure. */
+static void *crl_spmv_place(caracal_solver *s, const void *array, int64_t count, size_t size,
+                            caracal_status *status) {
+    if (!array || *status != CARACAL_OK) {
+        return NULL;
+    }
+    void *placed = crl_hold_buffer(s, (size_t)count * size);
+    *status = placed ? crl_exchange(s, placed, array, (size_t)count * size) : CARACAL_OUT_OF_MEMORY;
+    return placed;
+}
+
+#define CRL_SPMV_PLACE(type, field, count)                                                         \
+    (placed->field = (type *)crl_spmv_place(s, product->field, count, sizeof(type), &status))
+
+static caracal_status crl_spmv_place_product(caracal_solver *s, const crl_sparse_product *product,
+                                             crl_sparse_product *placed) {
+    int64_t lanes = (int64_t)product->slices.count * CRL_SLICE_LANES;
+    uint32_t *zeros = CRL_NEW_ZEROED(&s->mem, uint32_t, product->pieces + 1);
+    caracal_status status = zeros ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    *placed = *product;
+    CRL_SPMV_PLACE(int32_t, lines.start, product->rows + 1);
+    CRL_SPMV_PLACE(int32_t, lines.index, product->entries);
+    CRL_SPMV_PLACE(crl_slice, slices.slice, product->slices.count);
+    CRL_SPMV_PLACE(uint8_t, slices.shape, lanes);
+    CRL_SPMV_PLACE(int32_t, slices.first_col, lanes);
+    CRL_SPMV_PLACE(uint32_t, slices.deltas, product->slices.words + 1);
+    CRL_SPMV_PLACE(crl_row_piece, piece, product->pieces);
+    CRL_SPMV_PLACE(int32_t, sources.start, product->entries + 1);
+    CRL_SPMV_PLACE(int32_t, sources.source, crl_first_source(&product->sources, product->entries));
+    placed->counter =
+        (uint32_t *)crl_spmv_place(s, zeros, product->pieces + 1, sizeof *zeros, &status);
+    crl_free(&s->mem, zeros);
+    CRL_TRY(status);
+    size_t value_bytes = crl_value_bytes(product->type);
+    placed->values = crl_hold_buffer(s, (product->entries + CRL_SLICE_LANES) * value_bytes);
+    placed->partial = placed->values ? crl_hold_buffer(s, product->pieces * value_bytes) : NULL;
+    return placed->partial ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+static caracal_status crl_spmv_convert(caracal_spmv *p, int kernel, int type) {
+    caracal_solver *s = p->owner;
+    crl_product_request request = {kernel, type, crl_runs_on_gpu(s), p->is_uncompressed};
+    crl_sparse_product product;
+    caracal_status status = crl_convert_input(&s->mem, &s->input, &request, &product);
+    if (status == CARACAL_OK) {
+        status = crl_spmv_place_product(s, &product, &p->state.product);
+    }
+    crl_product_free(&s->mem, &product);
+    return status;
+}
+
+static const crl_multiplier *crl_multiplier_of(const caracal_solver *s) {
+#ifdef CARACAL_CUDA
+    if (crl_runs_on_gpu(s)) {
+        return crl_cuda_multiplier();
+    }
+#endif
+    (void)s;
+    return crl_cpu_multiplier();
+}
+
+/* Many handles are never updated, so a staged copy of these values is not kept. */
+static caracal_status crl_spmv_take_values(caracal_spmv *p, const caracal_matrix *A) {
+    caracal_solver *s = p->owner;
+    int buffers = s->machine.buffers;
+    int is_on_device = 0;
+    caracal_dense values = caracal_columns(A->type, p->state.given_entries, 1, A->values);
+    values.memory = A->memory;
+    CRL_TRY(crl_locate(s, A->values, A->memory, &is_on_device));
+    if (!is_on_device) {
+        CRL_TRY(crl_check_diagonal(&s->input, A->type, A->values, &s->message));
+    }
+    CRL_TRY(crl_spmv_update(p, &values));
+    CRL_TRY(crl_spmv_finish(p, 1));
+    crl_release_buffers(s, buffers);
+    p->state.staged_values = NULL;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_spmv_analyze(caracal_spmv *p, const caracal_matrix *A, int kernel) {
+    caracal_solver *s = p->owner;
+    CRL_TRY(crl_check_options(s));
+    if (s->options.device_count > 0 || s->options.communicator || s->options.memory_limit > 0) {
+        return crl_fail(&s->message, CARACAL_UNSUPPORTED,
+                        "products run whole on the current device, so the options devices, "
+                        "communicator and memory_limit must not be set");
+    }
+    CRL_TRY(crl_check_any_view(A, &s->message));
+    if (kernel < 0 || kernel > CARACAL_SPMV_COADELL) {
+        return crl_fail(&s->message, CARACAL_INVALID_INPUT, "the kernel is %d, not 0 to %d", kernel,
+                        CARACAL_SPMV_COADELL);
+    }
+    CRL_TRY(crl_read_pattern(s, A));
+    s->backend = s->options.backend;
+    CRL_TRY(crl_open_machine(s));
+    CRL_TRY(crl_spmv_convert(p, kernel, A->type));
+    p->state.cols = s->input.cols;
+    p->state.given_entries = s->input.given_entries;
+    p->state.multiplier = crl_multiplier_of(s);
+    p->state.is_analyzed = 1;
+    return A->values || p->state.given_entries == 0 ? crl_spmv_take_values(p, A) : CARACAL_OK;
+}
+
+static void crl_spmv_forget(caracal_spmv *p) {
+    crl_forget_analysis(p->owner);
+    memset(&p->state, 0, sizeof p->state);
+}
+
+CARACAL_API caracal_status caracal_spmv_analyze(caracal_spmv *p, const caracal_matrix *A,
+                                                int kernel) {
+    if (!p) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_spmv_forget(p);
+    crl_begin_call(p->owner);
+    caracal_status status = crl_spmv_analyze(p, A, kernel);
+    crl_input_free(&p->owner->mem, &p->owner->input);
+    if (status != CARACAL_OK) {
+        crl_message why = p->owner->message;
+        crl_spmv_forget(p);
+        p->owner->message = why;
+    }
+    return crl_end_call(p->owner, status);
+}
+
+/* ---- Products ---- */
+
+static int crl_columns_overlap(const caracal_dense *a, const caracal_dense *b) {
+    uintptr_t a_begin = (uintptr_t)a->values;
+    uintptr_t b_begin = (uintptr_t)b->values;
+    return CRL_MAX(a_begin, b_begin) <
+           CRL_MIN(a_begin + crl_column_bytes(a), b_begin + crl_column_bytes(b));
+}
+
+static caracal_status crl_spmv_run(caracal_spmv *p, crl_number alpha, const caracal_dense *x,
+                                   crl_number beta, const caracal_dense *y) {
+    caracal_solver *s = p->owner;
+    crl_spmv_state *state = &p->state;
+    void *x_at_hand = NULL;
+    void *y_at_hand = NULL;
+    CRL_TRY(crl_spmv_reach(s, x, 1, &state->staged_x, &x_at_hand));
+    CRL_TRY(crl_spmv_reach(s, y, crl_number_size(beta) != 0, &state->staged_y, &y_at_hand));
+    crl_operands operands = {alpha, beta, x_at_hand, y_at_hand};
+    state->multiplier->multiply(s->machine.context, &state->product, &operands);
+    CRL_TRY(crl_spmv_finish(p, 0));
+    return y_at_hand == y->values
+               ? CARACAL_OK
+               : crl_transfer_bytes(s, y->values, y_at_hand, crl_column_bytes(y), 1);
+}
+
+static caracal_status crl_spmv_multiply(caracal_spmv *p, const void *alpha, const caracal_dense *x,
+                                        const void *beta, const caracal_dense *y) {
+    crl_message *message = &p->owner->message;
+    CRL_TRY(crl_spmv_check_column(p, "x", x, p->state.cols));
+    CRL_TRY(crl_spmv_check_column(p, "y", y, p->state.product.rows));
+    if (!p->state.has_values) {
+        return crl_fail(message, CARACAL_OUT_OF_ORDER,
+                        "the matrix has no values: caracal_spmv_update must succeed first");
+    }
+    if (!alpha || !beta) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%s is NULL", alpha ? "beta" : "alpha");
+    }
+    if (crl_columns_overlap(x, y)) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "x and y overlap");
+    }
+    return crl_spmv_run(p, crl_number_at(x->type, alpha, 0), x, crl_number_at(y->type, beta, 0), y);
+}
+
+CARACAL_API caracal_status caracal_spmv_multiply_view(caracal_spmv *p, const void *alpha,
+                                                      const caracal_dense *x, const void *beta,
+                                                      const caracal_dense *y) {
+    if (!p) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(p->owner);
+    return crl_end_call(p->owner, crl_spmv_multiply(p, alpha, x, beta, y));
+}
+
+CARACAL_API caracal_status caracal_spmv_multiply(caracal_spmv *p, double alpha, const double *x,
+                                                 double beta, double *y) {
+    caracal_dense x_view = caracal_columns(CARACAL_DOUBLE, p ? p->state.cols : 0, 1, x);
+    caracal_dense y_view = caracal_columns(CARACAL_DOUBLE, p ? p->state.product.rows : 0, 1, y);
+    return caracal_spmv_multiply_view(p, &alpha, &x_view, &beta, &y_view);
+}
+
+/* ---- Results ---- */
+
+CARACAL_API const char *caracal_spmv_message(const caracal_spmv *p) {
+    return p ? p->owner->message.text : "out of host memory: there is no handle";
+}
+
+CARACAL_API int caracal_spmv_kernel(const caracal_spmv *p) {
+    return p ? p->state.product.kernel : (int)CARACAL_SPMV_AUTO;
+}
+
+CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p) {
+    int32_t entries = p ? p->state.product.entries : 0;
+    return entries > 0 ? (double)crl_product_bytes(&p->state.product) / entries : 0;
+}
+
+/* ======== src/solver/ranks.c ======== */
+/* The public calls among ranks. Each rank checks its own share of the arguments; the lead gathers
+ * them in host memory, and makes the ordinary call, whose heavy work all ranks then do together. */
+
+
+/* What must be the same on every rank. */
+typedef struct crl_signature {
+    int64_t word[6];
+} crl_signature;
+
+enum { CRL_CALL_ANALYZE, CRL_CALL_FACTOR, CRL_CALL_SOLVE };
+
+static int crl_is_lead(const caracal_solver *s) {
+    return s->member == 0;
+}
+
+/* `status` is that of this rank's own checks. `what` names the things that the signature holds. */
+static caracal_status crl_agree_on_call(caracal_solver *s, caracal_status status, crl_signature own,
+                                        const char *what) {
+    crl_signature leads = own;
+    if (status == CARACAL_OK && crl_is_asynchronous(s)) {
+        status =
+            crl_fail(&s->message, CARACAL_UNSUPPORTED, "calls among ranks cannot be asynchronous");
+    }
+    CRL_TRY(crl_team_broadcast(&s->team, 0, &leads, sizeof leads, &s->message));
+    if (status == CARACAL_OK && memcmp(&leads, &own, sizeof own) != 0) {
+        status = crl_fail(&s->message, CARACAL_INVALID_INPUT,
+                          "all ranks must make the same call as rank 0, with the same %s", what);
+    }
+    return crl_agree(s, status);
+}
+
+/* Room on the lead for all ranks' items, and elsewhere for this rank's. Free it in any case. */
+static caracal_status crl_make_room_for_all(caracal_solver *s, const int64_t *first, size_t size,
+                                            void **room) {
+    int64_t end = first[crl_is_lead(s) ? s->team.members : s->member + 1];
+    *room = crl_alloc(&s->mem, end - first[s->member], size);
+    return crl_agree(s, *room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY);
+}
+
+/* Moves the ranks' items to the lead, or back. Rank r has those from first[r] to first[r + 1], and
+ * keeps them at the start of its room. */
+static caracal_status crl_move_shares(caracal_solver *s, const int64_t *first, size_t size,
+                                      void *room, int to_lead) {
+    for (int32_t rank = 1; rank < s->team.members; rank++) {
+        size_t bytes = (size_t)(first[rank + 1] - first[rank]) * size;
+        if (!crl_is_lead(s) && rank != s->member) {
+            continue;
+        }
+        void *items = (char *)room + (crl_is_lead(s) ? (size_t)first[rank] * size : 0);
+        int32_t peer = crl_is_lead(s) ? rank : 0;
+        CRL_TRY(crl_is_lead(s) == to_lead
+                    ? crl_team_receive(&s->team, peer, items, bytes, &s->message)
+                    : crl_team_send(&s->team, peer, items, bytes, &s->message));
+    }
+    return CARACAL_OK;
+}
+
+/* Replaces a view of this rank's rows by one of packed columns in host memory, which on the lead
+ * has all ranks' rows. Free its values in any case. */
+static caracal_status crl_gather_view(caracal_solver *s, const int64_t *first,
+                                      caracal_dense *view) {
+    caracal_dense own = *view;
+    size_t size = crl_value_bytes(own.type);
+    *view = caracal_columns(own.type, crl_is_lead(s) ? first[s->team.members] : own.rows, own.cols,
+                            NULL);
+    view->memory = CARACAL_MEMORY_HOST;
+    view->row_stride = 1;
+    view->col_stride = view->rows;
+    CRL_TRY(crl_make_room_for_all(s, first, size * (size_t)CRL_MAX(own.cols, 1), &view->values));
+    caracal_status status = CARACAL_OK;
+    for (int64_t c = 0; status == CARACAL_OK && c < own.cols; c++) {
+        caracal_dense from = crl_some_columns(&own, c, 1);
+        caracal_dense to = crl_some_columns(view, c, 1);
+        status = crl_collect_column(s, &to, &from);
+    }
+    CRL_TRY(crl_agree(s, status));
+    for (int64_t c = 0; c < own.cols; c++) {
+        CRL_TRY(crl_move_shares(s, first, size, crl_some_columns(view, c, 1).values, 1));
+    }
+    return CARACAL_OK;
+}
+
+/* ---- Analysis ---- */
+
+static caracal_status crl_check_share(caracal_solver *s, const caracal_matrix *A) {
+    CRL_TRY(crl_check_options(s));
+    if (!A) {
+        return crl_check_view(A, &s->message);
+    }
+    caracal_matrix whole = *A;
+    whole.first_row = 0;
+    whole.local_rows = 0;
+    CRL_TRY(crl_check_view(&whole, &s->message));
+    if (A->first_row < 0 || A->local_rows < 0 || A->local_rows > A->rows - A->first_row) {
+        return crl_fail(&s->message, CARACAL_INVALID_INPUT,
+                        "first_row is %lld and local_rows %lld, but the matrix has %lld rows",
+                        (long long)A->first_row, (long long)A->local_rows, (long long)A->rows);
+    }
+    return CARACAL_OK;
+}
+
+/* Tells every rank where each one's rows and entries start. */
+static caracal_status crl_learn_shares(caracal_solver *s, const caracal_matrix *A,
+                                       int64_t entries) {
+    int32_t ranks = s->team.members;
+    s->first_row_of_rank = CRL_NEW_ZEROED(&s->mem, int64_t, 2 * ((int64_t)ranks + 1));
+    CRL_TRY(crl_agree(s, s->first_row_of_rank ? CARACAL_OK : CARACAL_OUT_OF_MEMORY));
+    int64_t *first_row = s->first_row_of_rank;
+    int64_t *first_entry = s->first_entry_of_rank = first_row + ranks + 1;
+    caracal_status status = CARACAL_OK;
+    for (int32_t rank = 0; rank < ranks; rank++) {
+        int64_t share[] = {A->first_row, A->local_rows, entries};
+        CRL_TRY(crl_team_broadcast(&s->team, rank, share, sizeof share, &s->message));
+        if (status == CARACAL_OK && share[0] != first_row[rank] && share[1] > 0) {
+            status = crl_fail(&s->message, CARACAL_INVALID_INPUT,
+                              "rank %d has first_row %lld, but the ranks before it have %lld rows",
+                              rank, (long long)share[0], (long long)first_row[rank]);
+        }
+        first_row[rank + 1] = first_row[rank] + share[1];
+        first_entry[rank + 1] = first_entry[rank] + share[2];
+    }
+    if (status == CARACAL_OK && first_row[ranks] != A->rows) {
+        status = crl_fail(&s->message, CARACAL_INVALID_INPUT,
+                          "the ranks' local_rows add up to %lld, but the matrix has %lld rows",
+                          (long long)first_row[ranks], (long long)A->rows);
+    }
+    return status;
+}
+
+/* Makes `whole` the lead's view of all entries, as COO. `own` gets this rank's view on the host.
+ * Free all of the six arrays in any case: three copies, then whole's rows, columns and values. */
+static caracal_status crl_gather_matrix(caracal_solver *s, const caracal_matrix *A,
+                                        caracal_matrix *whole, void **arrays) {
+    caracal_matrix own = *A;
+    int32_t entries = 0;
+    own.rows = A->format == CARACAL_CSR ? A->local_rows : A->rows;
+    CRL_TRY(crl_agree(s, crl_bring_pattern(s, &own, &entries, arrays)));
+    CRL_TRY(crl_learn_shares(s, A, entries));
+    const int64_t *first = s->first_entry_of_rank;
+    CRL_TRY(crl_make_room_for_all(s, first, sizeof(int32_t), &arrays[3]));
+    CRL_TRY(crl_make_room_for_all(s, first, sizeof(int32_t), &arrays[4]));
+    own.rows = A->rows;
+    CRL_TRY(crl_agree(
+        s, crl_list_share(&own, entries, (int32_t *)arrays[3], (int32_t *)arrays[4], &s->message)));
+    CRL_TRY(crl_move_shares(s, first, sizeof(int32_t), arrays[3], 1));
+    CRL_TRY(crl_move_shares(s, first, sizeof(int32_t), arrays[4], 1));
+
+    /* A rank without entries may well have NULL for its values. */
+    caracal_status lacks_values = crl_team_agree(
+        &s->team, !A->values && entries > 0 ? CARACAL_INACCURATE : CARACAL_OK, &s->message);
+    caracal_dense values = caracal_columns(A->type, entries, 1, A->values);
+    values.row_stride = 1;
+    values.memory = A->memory;
+    caracal_status status = lacks_values ? CARACAL_OK : crl_gather_view(s, first, &values);
+    arrays[5] = lacks_values ? NULL : values.values;
+    *whole = caracal_coo((int)A->rows, first[s->team.members], (const int *)arrays[3],
+                         (const int *)arrays[4], (const double *)arrays[5]);
+    whole->type = A->type;
+    whole->base = A->base;
+    whole->symmetry = A->symmetry;
+    whole->triangle = A->triangle;
+    whole->memory = CARACAL_MEMORY_HOST;
+    return status;
+}
+
+/* Only the lead's order is read. */
+static caracal_status crl_analyze_gathered(caracal_solver *s, const caracal_matrix *A,
+                                           const caracal_matrix *whole, int has_order,
+                                           const void *order) {
+    if (has_order) {
+        CRL_TRY(crl_read_given_order(&s->mem, A, order, &s->request.given, &s->message));
+    }
+    return crl_analyze_whole(s, whole);
+}
+
+CRL_INTERNAL caracal_status crl_analyze_among_ranks(caracal_solver *s, const caracal_matrix *A,
+                                                    int has_order, const void *order) {
+    s->setup.threads = crl_thread_count(s->options.threads);
+    s->backend = s->courier ? CARACAL_BACKEND_CPU : CARACAL_BACKEND_GPU;
+    CRL_TRY(crl_open_machine(s));
+    caracal_status status = crl_check_share(s, A);
+    crl_signature signature = {{CRL_CALL_ANALYZE}};
+    if (status == CARACAL_OK) {
+        crl_signature of_matrix = {
+            {CRL_CALL_ANALYZE, A->rows, A->type, A->base, A->symmetry, A->triangle}};
+        signature = of_matrix;
+        status = crl_open_share(s, &s->input_share);
+    }
+    CRL_TRY(
+        crl_agree_on_call(s, status, signature, "order, type, base and symmetry of the matrix"));
+    caracal_matrix whole;
+    void *arrays[6] = {NULL, NULL, NULL, NULL, NULL, NULL};
+    status = crl_gather_matrix(s, A, &whole, arrays);
+    if (status == CARACAL_OK) {
+        status = crl_conclude_call(
+            s, crl_is_lead(s) ? crl_analyze_gathered(s, A, &whole, has_order, order) : CARACAL_OK);
+    }
+    for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
+        crl_free(&s->mem, arrays[i]);
+    }
+    return status;
+}
+
+/* ---- Factoring and solving ---- */
+
+CRL_INTERNAL int64_t crl_own_count(const caracal_solver *s, const int64_t *first, int64_t all) {
+    return first ? first[s->member + 1] - first[s->member] : all;
+}
+
+CRL_INTERNAL caracal_status crl_factor_among_ranks(caracal_solver *s, const caracal_dense *view) {
+    const int64_t *first = s->first_entry_of_rank;
+    caracal_dense values = caracal_columns(CARACAL_DOUBLE, 0, 1, NULL);
+    caracal_status status = crl_check_column(
+        "the array of values", view, (int32_t)crl_own_count(s, first, 0), &values, &s->message);
+    crl_signature signature = {{CRL_CALL_FACTOR, values.type}};
+    CRL_TRY(crl_agree_on_call(s, status, signature, "value type"));
+
+    status = crl_gather_view(s, first, &values);
+    if (status == CARACAL_OK) {
+        status = crl_conclude_call(s, crl_is_lead(s) ? crl_factor(s, &values) : CARACAL_OK);
+    }
+    crl_free(&s->mem, values.values);
+    return status;
+}
+
+static caracal_status crl_scatter_solution(caracal_solver *s, const caracal_dense *all,
+                                           const caracal_dense *x) {
+    caracal_status status = CARACAL_OK;
+    for (int64_t c = 0; c < x->cols; c++) {
+        caracal_dense from = crl_some_columns(all, c, 1);
+        caracal_dense to = crl_some_columns(x, c, 1);
+        CRL_TRY(crl_move_shares(s, s->first_row_of_rank, crl_value_bytes(x->type), from.values, 0));
+        if (status == CARACAL_OK) {
+            status = crl_deliver_column(s, &to, &from);
+        }
+    }
+    return crl_team_agree(&s->team, status, &s->message);
+}
+
+CRL_INTERNAL caracal_status crl_solve_among_ranks(caracal_solver *s, int op, const caracal_dense *B,
+                                                  const caracal_dense *X) {
+    caracal_dense b = caracal_columns(CARACAL_DOUBLE, 0, 0, NULL);
+    caracal_dense x = b;
+    int64_t rows = crl_own_count(s, s->first_row_of_rank, 0);
+    caracal_status status = crl_is_lead(s) && !s->numeric.is_factored
+                                ? crl_no_factors(s)
+                                : crl_check_operands(s, op, B, X, rows, &b, &x);
+    crl_signature signature = {{CRL_CALL_SOLVE, op, b.type, b.cols}};
+    CRL_TRY(crl_agree_on_call(s, status, signature, "operation, type and number of columns"));
+    status = crl_gather_view(s, s->first_row_of_rank, &b);
+    if (status == CARACAL_OK) {
+        status = crl_conclude_call(s, crl_is_lead(s) ? crl_solve(s, op, &b, &b) : CARACAL_OK);
+    }
+    if (status >= CARACAL_OK) {
+        crl_message verdict = s->message;
+        caracal_status delivered = crl_scatter_solution(s, &b, &x);
+        s->message = delivered == CARACAL_OK ? verdict : s->message;
+        status = delivered == CARACAL_OK ? status : delivered;
+    }
+    crl_free(&s->mem, b.values);
+    return status;
+}
+
 /* ======== src/solver/refine.c ======== */
 /* One group of right-hand sides: into the executor, refined until it meets the tolerance or stops
  * improving, and out again. */
 
 enum {
     CRL_MOST_STEPS = 20,
-    CRL_MOST_CYCLES = 8,       /* of GMRES */
-    CRL_ASYNCHRONOUS_STEPS = 3 /* all are enqueued, and those not needed return at once */
+    CRL_MOST_CYCLES = 8,        /* of GMRES */
+    CRL_ASYNCHRONOUS_STEPS = 3, /* all are enqueued, and those not needed return at once */
+    CRL_ASYNCHRONOUS_MIXED_STEPS = 10
 };
 
 CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t first,
@@ -19350,18 +29066,32 @@ static caracal_status crl_reachable_view(caracal_solver *s, const caracal_dense 
     return is_on_device == crl_runs_on_gpu(s) ? CARACAL_OK : crl_staged_view(s, view, reachable);
 }
 
-CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
-                                               const caracal_dense *from) {
+static caracal_status crl_copy_column(caracal_solver *s, const caracal_dense *to,
+                                      const caracal_dense *from, const caracal_dense *callers) {
     int is_on_device = 0;
-    CRL_TRY(crl_locate(s, to->values, to->memory, &is_on_device));
+    if (to->rows > 0) {
+        CRL_TRY(crl_locate(s, callers->values, callers->memory, &is_on_device));
+    }
     if (is_on_device) {
         return crl_copy_dense(s, to, from, 1);
     }
     for (int64_t i = 0; i < to->rows; i++) {
         crl_number_put(to->type, to->values, i * to->row_stride,
-                       crl_number_at(from->type, from->values, i));
+                       crl_number_at(from->type, from->values, i * CRL_MAX(from->row_stride, 1)));
     }
     return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_collect_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from) {
+    caracal_dense its_rows = *to;
+    its_rows.rows = from->rows;
+    return crl_copy_column(s, &its_rows, from, from);
+}
+
+CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from) {
+    return crl_copy_column(s, to, from, to);
 }
 
 CRL_INTERNAL double crl_tolerance(const caracal_solver *s) {
@@ -19392,11 +29122,13 @@ static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group) 
     memset(&pass, 0, sizeof pass);
     pass.tolerance = crl_tolerance(s);
     pass.epsilon = crl_epsilon(s->numeric.resident.type);
-    pass.is_checked = s->options.check != CARACAL_OFF;
+    pass.is_checked = crl_checks(s);
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
     pass.applies_correction = s->numeric.woodbury.is_in_use;
     pass.is_on_host = crl_solves_on_host(s);
+    pass.host_has_tiny_pivot =
+        s->ladder.host_lu.smallest_pivot <= CRL_SINGULAR_PIVOT * pass.epsilon;
     return pass;
 }
 
@@ -19408,7 +29140,7 @@ static caracal_status crl_refine(caracal_solver *s, const crl_group *group, cons
     int by_gmres = group->method == CRL_BY_GMRES;
     int32_t most_steps = by_gmres ? CRL_MOST_CYCLES : CRL_MOST_STEPS;
     if (!outcome) {
-        most_steps = CRL_ASYNCHRONOUS_STEPS;
+        most_steps = s->is_mixed ? CRL_ASYNCHRONOUS_MIXED_STEPS : CRL_ASYNCHRONOUS_STEPS;
     }
     int is_settled = 0;
     for (crl_pass pass = crl_first_pass(s, group); !pass.is_last && !is_settled; pass.step++) {
@@ -19419,8 +29151,7 @@ static caracal_status crl_refine(caracal_solver *s, const crl_group *group, cons
             executor->residual(context, v);
         }
         executor->judge(context, v, &pass, x);
-        CRL_TRY(outcome ? crl_read_outcome(s, outcome)
-                        : executor->finish(context, NULL, &s->message));
+        CRL_TRY(outcome ? crl_read_outcome(s, outcome) : crl_finish_work(s, NULL));
         is_settled = outcome && outcome->is_settled;
     }
     return CARACAL_OK;
@@ -19430,9 +29161,6 @@ static caracal_status crl_refine(caracal_solver *s, const crl_group *group, cons
 static caracal_status crl_need_room_for(caracal_solver *s, const crl_group *group) {
     if (group->op != CARACAL_PLAIN) {
         CRL_TRY(crl_need_columns(s));
-    }
-    if (group->b.cols > 1) {
-        CRL_TRY(crl_need_wide_vectors(s));
     }
     if (crl_solves_on_host(s)) {
         CRL_TRY(crl_need_host_vectors(s, crl_vectors_of(s, group).width));
@@ -19474,17 +29202,14 @@ static void crl_unsum_values(const crl_system *system, int type, const void *mat
     }
 }
 
-static caracal_status crl_recover_values(caracal_solver *s, caracal_dense *values) {
+CRL_INTERNAL caracal_status crl_recover_values(caracal_solver *s, caracal_dense *values) {
     const crl_resident *resident = &s->numeric.resident;
     size_t size = crl_value_bytes(resident->type);
     *values = caracal_columns(resident->type, s->input.given_entries, 1,
                               crl_alloc_zeroed(&s->mem, s->input.given_entries, size));
     values->memory = CARACAL_MEMORY_HOST;
-    void *matrix = crl_alloc(&s->mem, resident->system.entries, size);
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (matrix && values->values) {
-        status = crl_exchange(s, matrix, resident->matrix, (size_t)resident->system.entries * size);
-    }
+    void *matrix = NULL;
+    caracal_status status = values->values ? crl_read_matrix(s, 0, &matrix) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
         crl_unsum_values(&s->analysis.system, resident->type, matrix, values->values);
     }
@@ -19495,6 +29220,7 @@ static caracal_status crl_recover_values(caracal_solver *s, caracal_dense *value
 /* Exchanges the trial's scaling and analysis with the solver's, and factors by them. */
 static caracal_status crl_exchange_plans(caracal_solver *s, crl_trial *trial) {
     crl_forget_numeric(s);
+    crl_host_lu_free(&s->mem, &s->ladder.host_lu); /* which follows the order and the scales */
     crl_scaling scaling = s->scaling;
     s->scaling = trial->scaling;
     trial->scaling = scaling;
@@ -19502,12 +29228,17 @@ static caracal_status crl_exchange_plans(caracal_solver *s, crl_trial *trial) {
         crl_analysis analysis = s->analysis;
         s->analysis = trial->analysis;
         trial->analysis = analysis;
+        crl_share *share = s->analysis_share;
+        s->analysis_share = trial->analysis_share;
+        trial->analysis_share = share;
     }
     trial->is_in_place = !trial->is_in_place;
     crl_describe_analysis(s);
     CRL_TRY(crl_prepare(s, trial->values.type));
     CRL_TRY(crl_stage_values(s, &trial->values));
     s->numeric.is_factored = 1;
+    s->ladder.has_regularized = 0;
+    s->ladder.is_regularized = 0;
     s->ladder.has_repivoted = 0;
     return crl_factor_again(s);
 }
@@ -19521,8 +29252,7 @@ CRL_INTERNAL caracal_status crl_begin_trial(caracal_solver *s, crl_trial *trial)
     trial->has_analysis =
         memcmp(trial->scaling.row_of_col, s->scaling.row_of_col, n * sizeof(int32_t)) != 0;
     if (trial->has_analysis) {
-        CRL_TRY(crl_analyze(&s->mem, &s->input, trial->scaling.row_of_col, &s->request,
-                            &trial->analysis, &s->message));
+        CRL_TRY(crl_make_analysis(s, &trial->scaling, &trial->analysis, &trial->analysis_share));
     } else if (memcmp(trial->scaling.col_scale, s->scaling.col_scale, n * sizeof(double)) == 0) {
         return CARACAL_INACCURATE;
     }
@@ -19535,7 +29265,7 @@ CRL_INTERNAL caracal_status crl_end_trial(caracal_solver *s, crl_trial *trial, i
     if (trial->is_in_place && !keeps) {
         status = crl_exchange_plans(s, trial);
     }
-    crl_analysis_free(&s->mem, &trial->analysis);
+    crl_drop_analysis(s, &trial->analysis, &trial->analysis_share);
     crl_scaling_free(&s->mem, &trial->scaling);
     crl_free(&s->mem, trial->values.values);
     return status;
@@ -19559,6 +29289,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(device, TEXT),
     CRL_RESULT(ordering, TEXT),
     CRL_RESULT(matching, TEXT),
+    CRL_RESULT(precision, TEXT),
     CRL_RESULT(rows, INT),
     {"cols", CARACAL_RESULT_INT, offsetof(crl_results, rows)},
     CRL_RESULT(nnz, INT),
@@ -19577,7 +29308,15 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(ladder_steps, TEXT),
     CRL_RESULT(failed_index, INT),
     CRL_RESULT(peak_device_bytes, INT),
-    CRL_RESULT(predicted_device_bytes, INT)};
+    CRL_RESULT(predicted_device_bytes, INT),
+    CRL_RESULT(least_memory_limit, INT),
+    CRL_RESULT(pinned_host_bytes, INT),
+    CRL_RESULT(cache_hits, INT),
+    CRL_RESULT(cache_misses, INT),
+    CRL_RESULT(cache_bytes_moved, INT),
+    CRL_RESULT(devices, INT),
+    CRL_RESULT(bytes_sent, INT),
+    CRL_RESULT(flop_imbalance, REAL)};
 
 CARACAL_API const char *caracal_result_name(int index, int *kind) {
     if (index < 0 || index >= CRL_COUNT_OF(crl_result_table)) {
@@ -19623,6 +29362,181 @@ CARACAL_API const char *caracal_get_text(const caracal_solver *s, const char *na
     return text ? *text : NULL;
 }
 
+/* ======== src/solver/run.c ======== */
+/* Factoring and sweeping, by the executor's own plan or by a spread plan's schedules. */
+
+
+typedef struct crl_shift {
+    caracal_solver *s;
+    crl_vectors v[CARACAL_MOST_DEVICES]; /* of each local member */
+    crl_buffers buffers[CARACAL_MOST_DEVICES];
+} crl_shift;
+
+CRL_INTERNAL caracal_solver *crl_member(caracal_solver *s, int32_t device) {
+    return device == s->member ? s : s->numeric.follower[device];
+}
+
+static void crl_offer_buffer(crl_buffers *buffers, int index, void *memory, int64_t count,
+                             size_t size) {
+    buffers->memory[index] = memory;
+    buffers->bytes[index] = count * (int64_t)size;
+}
+
+static void crl_run_launch(void *context, const crl_step *step, void *stream) {
+    caracal_solver *s = ((crl_shift *)context)->s;
+    const crl_machine *machine = &crl_member(s, step->device)->machine;
+    /* A GPU's launches are only enqueued here, which says nothing of their progress. */
+    if (crl_runs_on_gpu(s) || crl_advance_stage(&s->progress, 1, 0) == CARACAL_OK) {
+        machine->executor->issue(machine->context, &s->numeric.plan.launch[step->job], stream);
+    }
+}
+
+CRL_INTERNAL void crl_run_factoring(caracal_solver *s) {
+    crl_shift shift;
+    memset(&shift, 0, sizeof shift);
+    shift.s = s;
+    for (int32_t local = 0; local < s->team.locals; local++) {
+        const crl_numeric *numeric = &crl_member(s, s->member + local)->numeric;
+        const crl_resident *resident = &numeric->resident;
+        const crl_portion *portion = &s->numeric.spread.portion[s->member + local];
+        crl_buffers *own = &shift.buffers[local];
+        size_t size = crl_value_bytes(resident->factor_type);
+        int32_t n = resident->system.n;
+        crl_offer_buffer(own, CRL_STORE_BUFFER, resident->store, portion->store_values, size);
+        crl_offer_buffer(own, CRL_HOME_BUFFER, numeric->home, portion->home_values, size);
+        crl_offer_buffer(own, CRL_SCALED_BUFFER, resident->scaled, resident->system.entries, size);
+        crl_offer_buffer(own, CRL_PIVOT_ROW_BUFFER, resident->pivot_row, n, sizeof(int32_t));
+        crl_offer_buffer(own, CRL_PIVOT_CHANGE_BUFFER, resident->pivot_change, n, size);
+        crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &resident->report->tiny_pivot, 1,
+                         sizeof(double));
+    }
+    if (!crl_runs_on_gpu(s)) {
+        int64_t own_launches = s->numeric.plan.launches * s->team.locals / s->team.members;
+        crl_begin_stage(&s->progress, "factoring", own_launches);
+    }
+    crl_team_run(&s->team, &s->numeric.spread.factoring, shift.buffers, crl_run_launch, &shift);
+}
+
+static void crl_run_errand(void *context, const crl_step *step, void *stream) {
+    const crl_shift *shift = (const crl_shift *)context;
+    const crl_spread *spread = &shift->s->numeric.spread;
+    const crl_machine *machine = &crl_member(shift->s, step->device)->machine;
+    const crl_vectors *v = &shift->v[step->device - shift->s->member];
+    int32_t index = step->job / CRL_ERRANDS;
+    int errand = step->job % CRL_ERRANDS;
+    if (errand == CRL_SWEEP_FORWARD || errand == CRL_SWEEP_BACKWARD) {
+        machine->executor->sweep_leg(machine->context, v, &spread->leg[index],
+                                     errand == CRL_SWEEP_BACKWARD, stream);
+    } else {
+        const crl_handover *handover = &spread->handover[index];
+        machine->executor->hand_slots(machine->context, v, handover->first, handover->count,
+                                      errand == CRL_PACK_SLOTS, stream);
+    }
+}
+
+static crl_vectors crl_swept_vectors(const caracal_solver *s, const crl_vectors *v) {
+    crl_vectors swept = *v;
+    if (s->is_mixed) {
+        swept.r = v->single_r;
+        swept.z = v->single_z;
+    }
+    return swept;
+}
+
+CRL_INTERNAL void crl_run_sweeping(caracal_solver *s, int32_t width, int32_t side) {
+    const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
+    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.factor_type);
+    int32_t n = s->numeric.resident.system.n;
+    crl_shift shift;
+    memset(&shift, 0, sizeof shift);
+    shift.s = s;
+    for (int32_t local = 0; local < s->team.locals; local++) {
+        const crl_numeric *numeric = &crl_member(s, s->member + local)->numeric;
+        crl_vectors *v = &shift.v[local];
+        *v = crl_swept_vectors(s, width == 1 ? &numeric->narrow : &numeric->wide);
+        v->side = side;
+        char *parcels = (char *)v->slots + (size_t)sweeps->slots * row_bytes;
+        crl_offer_buffer(&shift.buffers[local], CRL_R_BUFFER, v->r, n, row_bytes);
+        crl_offer_buffer(&shift.buffers[local], CRL_Z_BUFFER, v->z, n, row_bytes);
+        crl_offer_buffer(&shift.buffers[local], CRL_PARCEL_BUFFER, parcels, sweeps->handed_slots,
+                         row_bytes);
+    }
+    crl_team_run(&s->team, &s->numeric.spread.sweeping[width > 1], shift.buffers, crl_run_errand,
+                 &shift);
+}
+
+/* Like the executor's own calls, it leaves a failure for crl_finish_work. */
+static void crl_enqueue_command(caracal_solver *s, crl_command *command) {
+    if (s->numeric.crew_status == CARACAL_OK) {
+        s->numeric.crew_status = crl_give_command(s, command);
+        s->numeric.crew_message = s->message;
+    }
+}
+
+CRL_INTERNAL void crl_run_factor(caracal_solver *s) {
+    if (!crl_is_spread(s)) {
+        s->machine.executor->factor(s->machine.context, NULL);
+        return;
+    }
+    crl_command command = crl_command_to(CRL_COMMAND_FACTOR);
+    crl_enqueue_command(s, &command);
+    s->machine.executor->conclude(s->machine.context);
+}
+
+static void crl_enqueue_sweep(caracal_solver *s, const crl_vectors *v) {
+    if (!crl_is_spread(s)) {
+        crl_vectors swept = crl_swept_vectors(s, v);
+        s->machine.executor->sweep(s->machine.context, &swept);
+        return;
+    }
+    crl_command command = crl_command_to(CRL_COMMAND_SWEEP);
+    command.width = v->width;
+    command.side = v->side;
+    crl_enqueue_command(s, &command);
+}
+
+static void crl_convert_if_mixed(const caracal_solver *s, const crl_vectors *v, int kind) {
+    if (s->is_mixed) {
+        crl_repair job;
+        memset(&job, 0, sizeof job);
+        job.kind = kind;
+        job.v = *v;
+        crl_run_repair(s, &job);
+    }
+}
+
+CRL_INTERNAL void crl_run_sweep(caracal_solver *s, const crl_vectors *v) {
+    crl_convert_if_mixed(s, v, CRL_REPAIR_TO_SINGLE);
+    crl_enqueue_sweep(s, v);
+    crl_convert_if_mixed(s, v, CRL_REPAIR_TO_DOUBLE);
+}
+
+/* Every member is asked, so that none keeps a failure for a later call. */
+CRL_INTERNAL caracal_status crl_finish_work(caracal_solver *s, crl_outcome *outcome) {
+    crl_numeric *numeric = &s->numeric;
+    if (!crl_is_spread(s)) {
+        return s->machine.executor->finish(s->machine.context, outcome, &s->message);
+    }
+    for (int32_t local = s->team.locals; local >= 0; local--) {
+        crl_message message = s->message;
+        caracal_status status = CARACAL_OK;
+        if (local == s->team.locals) {
+            status = crl_team_wait(&s->team, outcome || s->team.has_ranks, &message);
+        } else {
+            const crl_machine *machine = &crl_member(s, s->member + local)->machine;
+            status = machine->executor->finish(machine->context, local ? NULL : outcome, &message);
+        }
+        if (numeric->crew_status == CARACAL_OK) {
+            numeric->crew_status = status;
+            numeric->crew_message = message;
+        }
+    }
+    caracal_status status = numeric->crew_status;
+    numeric->crew_status = CARACAL_OK;
+    s->message = numeric->crew_message;
+    return status;
+}
+
 /* ======== src/solver/solve.c ======== */
 /* caracal_solve: right-hand sides go through the executor in groups. */
 
@@ -19659,18 +29573,22 @@ static int crl_views_overlap(const caracal_dense *a, const caracal_dense *b) {
     return 0;
 }
 
-static caracal_status crl_check_operands(caracal_solver *s, int op, caracal_dense *b,
-                                         caracal_dense *x) {
+CRL_INTERNAL caracal_status crl_check_operands(caracal_solver *s, int op, const caracal_dense *B,
+                                               const caracal_dense *X, int64_t rows,
+                                               caracal_dense *b, caracal_dense *x) {
+    CRL_TRY(crl_check_dense("b", B, b, &s->message));
+    CRL_TRY(crl_check_dense("x", X, x, &s->message));
     if (op < CARACAL_PLAIN || op > CARACAL_CONJUGATE_TRANSPOSE) {
         return crl_fail(&s->message, CARACAL_INVALID_INPUT, "the operation %d is unknown", op);
     }
-    if (b->rows != s->input.rows.n || x->rows != b->rows || x->cols != b->cols) {
+    if (b->rows != rows || x->rows != b->rows || x->cols != b->cols) {
         return crl_fail(&s->message, CARACAL_INVALID_INPUT,
-                        "the matrix has %d rows, but b is %lld x %lld and x is %lld x %lld",
-                        s->input.rows.n, (long long)b->rows, (long long)b->cols, (long long)x->rows,
+                        "the matrix has %lld rows, but b is %lld x %lld and x is %lld x %lld",
+                        (long long)rows, (long long)b->rows, (long long)b->cols, (long long)x->rows,
                         (long long)x->cols);
     }
-    if (b->type != s->numeric.resident.type || x->type != b->type) {
+    /* Among ranks, only the lead is sure to know the factors' type. */
+    if ((s->member == 0 && b->type != s->numeric.resident.type) || x->type != b->type) {
         return crl_fail(&s->message, CARACAL_INVALID_INPUT,
                         "b and x must have the type of the factors");
     }
@@ -19753,21 +29671,23 @@ static caracal_status crl_explain_solve(caracal_solver *s, const crl_verdict *ve
     return status;
 }
 
-static caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *B,
-                                const caracal_dense *X) {
+CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *B,
+                                      const caracal_dense *X) {
     if (!s->numeric.is_factored) {
         return crl_no_factors(s);
     }
     caracal_dense b;
     caracal_dense x;
-    CRL_TRY(crl_check_dense("b", B, &b, &s->message));
-    CRL_TRY(crl_check_dense("x", X, &x, &s->message));
-    CRL_TRY(crl_check_operands(s, op, &b, &x));
+    CRL_TRY(crl_check_operands(s, op, B, X, s->input.rows.n, &b, &x));
     CRL_TRY(crl_drop_stale_host_factors(s));
     crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
     for (int64_t first = 0; b.rows > 0 && first < b.cols;) {
-        int64_t count =
-            b.cols - first < CRL_FEWEST_WIDE ? 1 : CRL_MIN(b.cols - first, (int64_t)CRL_WIDE);
+        CRL_TRY(crl_tell_progress(&s->progress, "solving", (double)first / (double)b.cols));
+        int64_t count = 1;
+        if (b.cols - first >= CRL_FEWEST_WIDE) {
+            CRL_TRY(crl_need_wide_vectors(s));
+            count = CRL_MIN(b.cols - first, (int64_t)s->numeric.most_columns);
+        }
         crl_group group = {op, CRL_BY_REFINEMENT, first, crl_some_columns(&b, first, count),
                            crl_some_columns(&x, first, count)};
         CRL_TRY(crl_is_asynchronous(s) ? crl_solve_group(s, &group, NULL)
@@ -19784,14 +29704,22 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
     }
     double start = crl_now_ms();
     crl_begin_call(s);
+    crl_watch_call(s, !crl_is_asynchronous(s));
     s->results.backward_error = NAN;
-    caracal_status status = crl_solve(s, op, B, X);
+    caracal_status status = s->first_row_of_rank && s->is_analyzed
+                                ? crl_solve_among_ranks(s, op, B, X)
+                                : crl_solve(s, op, B, X);
     s->results.solve_ms = crl_now_ms() - start;
+    if (!crl_is_asynchronous(s)) {
+        crl_log(s, status, "solve: %.2f ms, %lld refinement steps, backward error %.1e",
+                s->results.solve_ms, (long long)s->results.refinement_steps,
+                s->results.backward_error);
+    }
     return crl_end_enqueuing_call(s, status);
 }
 
 CARACAL_API caracal_status caracal_solve(caracal_solver *s, const double *b, double *x) {
-    int64_t n = s ? s->input.rows.n : 0;
+    int64_t n = s ? crl_own_count(s, s->first_row_of_rank, s->input.rows.n) : 0;
     caracal_dense B = caracal_columns(CARACAL_DOUBLE, n, 1, b);
     caracal_dense X = caracal_columns(CARACAL_DOUBLE, n, 1, x);
     return caracal_solve_view(s, CARACAL_PLAIN, &B, &X);
@@ -19828,17 +29756,24 @@ CARACAL_API const char *caracal_status_name(caracal_status status) {
         return "unsupported";
     case CARACAL_INTERNAL_ERROR:
         return "internal_error";
+    case CARACAL_RANK_LOST:
+        return "rank_lost";
+    case CARACAL_CANCELLED:
+        return "cancelled";
     }
     return "unknown";
 }
 
 CRL_INTERNAL void crl_begin_call(caracal_solver *s) {
+    if (s->team.members > 0) {
+        crl_team_enter(&s->team, s->member);
+    }
     s->message.text[0] = '\0';
     s->message.index = -1;
 }
 
 CRL_INTERNAL caracal_status crl_end_call(caracal_solver *s, caracal_status status) {
-    if (status == CARACAL_OK) {
+    if (status == CARACAL_OK || status == CARACAL_CANCELLED) {
         crl_begin_call(s);
     }
     if (!s->message.text[0]) {
@@ -19847,8 +29782,24 @@ CRL_INTERNAL caracal_status crl_end_call(caracal_solver *s, caracal_status statu
                                                  : caracal_status_name(status));
     }
     s->results.status = caracal_status_name(status);
+    if (status != CARACAL_OK) {
+        crl_log(s, CARACAL_OK, "%s: %s", s->results.status, s->message.text);
+    }
     s->results.failed_index = s->message.index;
+    if (s->team.members > 0) {
+        crl_team_leave(&s->team);
+    }
     return status;
+}
+
+CRL_INTERNAL caracal_status crl_need_room(caracal_solver *s, crl_room *room, int64_t values) {
+    int64_t bytes = values * (int64_t)crl_value_bytes(s->numeric.resident.type);
+    void *memory = crl_grow(&s->mem, room->memory, &room->bytes, bytes, 1);
+    if (!memory) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    room->memory = memory;
+    return CARACAL_OK;
 }
 
 CARACAL_API caracal_solver *caracal_create(const caracal_options *options) {
@@ -19861,6 +29812,7 @@ CARACAL_API caracal_solver *caracal_create(const caracal_options *options) {
         return NULL;
     }
     s->mem = mem;
+    s->setup.progress = &s->progress;
     s->options = given;
     s->options.trace = NULL;
     if (given.trace && crl_keep_trace_path(s, given.trace) != CARACAL_OK) {
@@ -19902,6 +29854,59 @@ CARACAL_API caracal_status caracal_spsolve(const caracal_matrix *A, const double
     }
     caracal_destroy(s);
     return status;
+}
+
+/* ======== src/solver/store.c ======== */
+/* Reading the factors out of the devices' stores. Nothing else on the host knows where they lie. */
+
+
+static caracal_status crl_read_from_front(caracal_solver *s, const crl_front *front, int64_t offset,
+                                          int64_t values, void *host) {
+    int64_t link = front - s->numeric.plan.sweeps.front;
+    int32_t device = crl_is_spread(s) ? s->numeric.spread.device_of_link[link] : 0;
+    const crl_resident *resident = &crl_member(s, device)->numeric.resident;
+    int64_t size = (int64_t)crl_value_bytes(resident->type);
+    return crl_exchange(s, host, (const char *)resident->store + offset * size,
+                        (size_t)(values * size));
+}
+
+CRL_INTERNAL caracal_status crl_read_front_factors(caracal_solver *s, const crl_front *front,
+                                                   void *host) {
+    return crl_read_from_front(s, front, front->inverse, CRL_SIDES * front->side_step, host);
+}
+
+static caracal_status crl_read_spread_pivots(caracal_solver *s, void *host) {
+    const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
+    int type = s->numeric.resident.type;
+    crl_number inverse[CRL_BLOCK * CRL_BLOCK]; /* room for any type */
+    for (const crl_front *front = sweeps->front; front < sweeps->front + sweeps->fronts; front++) {
+        for (int32_t col = 0; col < front->pivots; col += CRL_BLOCK) {
+            int64_t order = crl_sweep_rows(front, col);
+            CRL_TRY(crl_read_from_front(s, front, crl_inverse_offset(front, CRL_U, col),
+                                        order * order, inverse));
+            for (int32_t i = 0; i < order; i++) {
+                crl_number_put(type, host, front->first_pivot + col + i,
+                               crl_number_at(type, inverse, i * (order + 1)));
+            }
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* One executor can gather them, which is far quicker than a copy for each block. */
+CRL_INTERNAL caracal_status crl_read_inverse_pivots(caracal_solver *s, void *host) {
+    if (crl_is_spread(s)) {
+        return crl_read_spread_pivots(s, host);
+    }
+    const crl_resident *resident = &s->numeric.resident;
+    crl_repair job;
+    memset(&job, 0, sizeof job);
+    job.kind = CRL_REPAIR_DIAGONAL;
+    job.target = s->numeric.narrow.z;
+    crl_run_repair(s, &job);
+    CRL_TRY(crl_finish_work(s, NULL));
+    return crl_exchange(s, host, job.target,
+                        (size_t)resident->system.n * crl_value_bytes(resident->type));
 }
 
 /* ======== src/solver/trace.c ======== */
@@ -19982,11 +29987,122 @@ CRL_INTERNAL caracal_status crl_factor_with_trace(caracal_solver *s) {
     return CARACAL_OK;
 }
 
+/* ======== src/solver/transfer.c ======== */
+/* Moving data between memories. */
+
+
+CRL_INTERNAL caracal_status crl_locate(caracal_solver *s, const void *array, int memory,
+                                       int *is_on_device) {
+    int declared = memory != CARACAL_MEMORY_AUTO ? memory : s->options.memory;
+    crl_message why_not;
+    const crl_executor *cuda = crl_find_cuda(&why_not);
+    *is_on_device = declared == CARACAL_MEMORY_DEVICE;
+    if (*is_on_device && !cuda) {
+        return crl_fail(&s->message, CARACAL_NO_GPU,
+                        "an array is declared to be on the device, but there is %.200s",
+                        why_not.text);
+    }
+    if (declared == CARACAL_MEMORY_AUTO && cuda && array) {
+        *is_on_device = cuda->is_on_device(array, s->machine.executor == cuda);
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_transfer(caracal_solver *s, const crl_copy *copy, int waits) {
+    const crl_executor *cuda = crl_find_cuda(&s->message);
+    return cuda ? cuda->copy(s->options.stream, copy, waits, &s->message) : CARACAL_NO_GPU;
+}
+
+CRL_INTERNAL caracal_status crl_transfer_bytes(caracal_solver *s, void *to, const void *from,
+                                               size_t bytes, int waits) {
+    crl_copy copy = {to, from, bytes, 1, bytes, bytes};
+    return crl_transfer(s, &copy, waits);
+}
+
+/* CUDA copies pageable memory through pinned memory of its own, on one thread. For large arrays,
+ * all threads instead fill or empty one piece of ours while CUDA copies the other. */
+enum { CRL_PIECE_BYTES = 1 << 21, CRL_SHARE_BYTES = 1 << 17, CRL_PIECES_THAT_REPAY_PINNING = 8 };
+
+static void crl_copy_share(void *context, int64_t share, int worker) {
+    const crl_copy *copy = (const crl_copy *)context;
+    size_t first = (size_t)share * CRL_SHARE_BYTES;
+    (void)worker;
+    memcpy((char *)copy->to + first, (const char *)copy->from + first,
+           CRL_MIN(copy->bytes - first, (size_t)CRL_SHARE_BYTES));
+}
+
+/* A piece's way into the pinned memory, or out of it. A piece outside the array is empty. */
+static crl_copy crl_leg_of(char *pinned, const crl_copy *whole, int64_t piece, int is_inward) {
+    size_t first = (size_t)piece * CRL_PIECE_BYTES;
+    int is_inside = piece >= 0 && first < whole->bytes;
+    size_t bytes = is_inside ? CRL_MIN(whole->bytes - first, (size_t)CRL_PIECE_BYTES) : 0;
+    first = is_inside ? first : 0;
+    pinned += piece % 2 ? CRL_PIECE_BYTES : 0;
+    crl_copy inward = {pinned, (const char *)whole->from + first, bytes, 1, bytes, bytes};
+    crl_copy outward = {(char *)whole->to + first, pinned, bytes, 1, bytes, bytes};
+    return is_inward ? inward : outward;
+}
+
+/* Copies between the host and the device, either way, and waits. */
+static caracal_status crl_transfer_array(caracal_solver *s, void *to, const void *from,
+                                         size_t bytes) {
+    const crl_executor *cuda = crl_find_cuda(&s->message);
+    int64_t pieces = (int64_t)CRL_CEIL_DIV(bytes, CRL_PIECE_BYTES);
+    if (cuda && !s->machine.pinned && pieces >= CRL_PIECES_THAT_REPAY_PINNING &&
+        s->setup.threads > 1) {
+        s->machine.pinned = (char *)cuda->allocate_pinned(2 * (size_t)CRL_PIECE_BYTES);
+    }
+    if (!cuda || !s->machine.pinned || pieces < 2) {
+        return crl_transfer_bytes(s, to, from, bytes, 1);
+    }
+    int is_upload = cuda->is_on_device(to, 1);
+    crl_copy whole = {to, from, bytes, 1, bytes, bytes};
+    for (int64_t step = 0; step <= pieces; step++) {
+        crl_copy inward = crl_leg_of(s->machine.pinned, &whole, step, 1);
+        crl_copy outward = crl_leg_of(s->machine.pinned, &whole, step - 1, 0);
+        crl_copy *by_threads = is_upload ? &inward : &outward;
+        CRL_TRY(crl_transfer(s, is_upload ? &outward : &inward, 0));
+        crl_parallel_for(s->setup.threads,
+                         (int64_t)CRL_CEIL_DIV(by_threads->bytes, CRL_SHARE_BYTES), crl_copy_share,
+                         by_threads);
+        CRL_TRY(crl_transfer_bytes(s, to, from, 0, 1)); /* only waits */
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_exchange(caracal_solver *s, void *to, const void *from,
+                                         size_t bytes) {
+    if (crl_runs_on_gpu(s)) {
+        return crl_transfer_array(s, to, from, bytes);
+    }
+    memcpy(to, from, bytes);
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **array, int memory,
+                                              size_t bytes, void **copy) {
+    int is_on_device = 0;
+    if (!*array || bytes == 0) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_locate(s, *array, memory, &is_on_device));
+    if (!is_on_device) {
+        return CARACAL_OK;
+    }
+    *copy = crl_alloc_for_threads(&s->mem, s->setup.threads, 1, bytes);
+    if (!*copy) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    const void *on_device = *array;
+    *array = *copy;
+    return crl_transfer_array(s, *copy, on_device, bytes);
+}
+
 /* ======== src/solver/verdict.c ======== */
 /* Turning the executor's verdicts into statuses and messages, at once or in caracal_wait. */
 
 CRL_INTERNAL caracal_status crl_read_outcome(caracal_solver *s, crl_outcome *outcome) {
-    CRL_TRY(s->machine.executor->finish(s->machine.context, outcome, &s->message));
+    CRL_TRY(crl_finish_work(s, outcome));
     if (outcome->first_failure.status == CARACAL_OK) {
         return CARACAL_OK;
     }
@@ -20031,7 +30147,7 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
     }
     caracal_status status = (caracal_status)verdict->status;
     int32_t column = verdict->index + s->input.base;
-    s->results.backward_error = s->options.check == CARACAL_OFF ? NAN : verdict->backward_error;
+    s->results.backward_error = crl_checks(s) ? verdict->backward_error : NAN;
     s->results.refinement_steps = verdict->steps;
     if (verdict->steps > 0) {
         crl_note_step(s, CRL_STEP_REFINE);
@@ -20133,22 +30249,19 @@ CRL_INTERNAL double crl_doubtful_pivot(int type) {
 CRL_INTERNAL void crl_woodbury_free(const crl_memory *mem, crl_woodbury *woodbury) {
     crl_free(mem, woodbury->pivot_change);
     crl_free(mem, woodbury->pivot_row);
-    crl_free(mem, woodbury->on_host);
+    crl_free(mem, woodbury->line);
+    crl_free(mem, woodbury->pivot);
     memset(woodbury, 0, sizeof *woodbury);
 }
 
-/* The arrays lie together, so that one copy moves all but the work. */
-static size_t crl_correction_bytes(int64_t rank) {
-    return (size_t)(rank * rank) * sizeof(crl_number) + (size_t)rank * CRL_SIDES * sizeof(int32_t);
-}
-
-static size_t crl_correction_work_bytes(int64_t rank) {
-    return (size_t)rank * CRL_WIDE * sizeof(crl_number);
+static size_t crl_correction_bytes(size_t rank) {
+    return rank * ((CRL_WIDE + rank) * sizeof(crl_number) + CRL_SIDES * sizeof(int32_t));
 }
 
 static crl_correction crl_correction_in(void *memory, int32_t rank) {
     crl_correction correction;
     correction.rank = rank;
+    correction.has_tiny_pivot = 0;
     correction.work = (crl_number *)memory;
     correction.factors = correction.work + (int64_t)rank * CRL_WIDE;
     correction.line[CRL_L] = (int32_t *)(correction.factors + (int64_t)rank * rank);
@@ -20176,15 +30289,18 @@ static caracal_status crl_woodbury_make_room(caracal_solver *s, int32_t rank) {
     while (room < rank) {
         room *= 2;
     }
-    size_t bytes = crl_correction_work_bytes(room) + crl_correction_bytes(room);
-    crl_free(&s->mem, woodbury->on_host);
-    woodbury->on_host = crl_alloc(&s->mem, 1, bytes);
-    woodbury->in_executor = woodbury->on_host ? crl_hold_buffer(s, bytes) : NULL;
+    crl_free(&s->mem, woodbury->line);
+    crl_free(&s->mem, woodbury->pivot);
+    woodbury->line = CRL_NEW(&s->mem, int32_t, (int64_t)CRL_SIDES * room);
+    woodbury->pivot = CRL_NEW(&s->mem, crl_number, room);
+    woodbury->in_executor = woodbury->line && woodbury->pivot
+                                ? crl_hold_buffer(s, crl_correction_bytes((size_t)room))
+                                : NULL;
     woodbury->room = woodbury->in_executor ? room : 0;
     return woodbury->room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
-static caracal_status crl_woodbury_find_pivots(caracal_solver *s, const crl_correction *host) {
+static caracal_status crl_woodbury_find_pivots(caracal_solver *s, int32_t rank) {
     const crl_woodbury *woodbury = &s->numeric.woodbury;
     const crl_resident *resident = &s->numeric.resident;
     size_t n = (size_t)resident->system.n;
@@ -20196,61 +30312,66 @@ static caracal_status crl_woodbury_find_pivots(caracal_solver *s, const crl_corr
         if (crl_number_size(crl_number_at(resident->type, woodbury->pivot_change, j)) == 0) {
             continue;
         }
-        if (found < host->rank) {
-            host->line[CRL_L][found] = woodbury->pivot_row[j];
-            host->line[CRL_U][found] = j;
+        if (found < rank) {
+            woodbury->line[found] = woodbury->pivot_row[j];
+            woodbury->line[rank + found] = j;
         }
         found++;
     }
-    if (found != host->rank) {
+    if (found != rank) {
         return crl_fail(&s->message, CARACAL_INTERNAL_ERROR,
-                        "%d replaced pivots were counted, but %d recorded", host->rank, found);
+                        "%d replaced pivots were counted, but %d recorded", rank, found);
     }
     return CARACAL_OK;
 }
 
-/* Leaves J' inv(M) R in the executor's copy of the factors. */
-static caracal_status crl_woodbury_solve_for_rows(caracal_solver *s,
-                                                  const crl_correction *resident) {
-    int is_wide = resident->rank > CRL_MOST_NARROW_SEEDS && crl_need_wide_vectors(s) == CARACAL_OK;
+/* Leaves K in the executor. Its rows go with the pivots' columns, and its columns with their rows.
+ */
+static caracal_status crl_woodbury_form(caracal_solver *s, const crl_correction *resident) {
+    int is_wide = resident->rank > CRL_MOST_NARROW_SEEDS &&
+                  crl_need_wide_vectors(s) == CARACAL_OK && s->numeric.most_columns > 1;
     crl_repair job;
     memset(&job, 0, sizeof job);
     job.v = is_wide ? s->numeric.wide : s->numeric.narrow;
     job.v.side = CRL_L;
     job.correction = *resident;
     for (; job.first < resident->rank; job.first += job.count) {
+        CRL_TRY(crl_tell_progress(&s->progress, "correcting", (double)job.first / resident->rank));
         job.count = CRL_MIN(resident->rank - job.first, job.v.width);
         job.kind = CRL_REPAIR_SEED;
         crl_run_repair(s, &job);
-        s->machine.executor->sweep(s->machine.context, &job.v);
+        crl_run_sweep(s, &job.v);
         job.kind = CRL_REPAIR_GATHER;
         crl_run_repair(s, &job);
     }
-    return s->machine.executor->finish(s->machine.context, NULL, &s->message);
+    return CARACAL_OK;
 }
 
-static caracal_status crl_woodbury_factor(caracal_solver *s, const crl_correction *host) {
-    const void *pivot_change = s->numeric.woodbury.pivot_change;
-    int64_t rank = host->rank;
-    for (int64_t i = 0; i < rank * rank; i++) {
-        host->factors[i] = crl_number_scaled(host->factors[i], -1);
+/* The executor factors K. Only its pivots come to the host, which looks for a zero.
+ * With changes near 1, inv(K) is nearly a part of inv(A), so a tiny pivot condemns A too. */
+static caracal_status crl_woodbury_factor(caracal_solver *s, crl_correction *resident) {
+    const crl_woodbury *woodbury = &s->numeric.woodbury;
+    crl_repair job;
+    memset(&job, 0, sizeof job);
+    job.correction = *resident;
+    for (; job.first < resident->rank; job.first++) {
+        job.kind = CRL_REPAIR_PIVOT;
+        crl_run_repair(s, &job);
+        job.kind = CRL_REPAIR_ELIMINATE;
+        crl_run_repair(s, &job);
     }
-    for (int64_t i = 0; i < rank; i++) {
-        crl_number *diagonal = &host->factors[i + i * rank];
-        crl_number change =
-            crl_number_at(s->numeric.resident.type, pivot_change, host->line[CRL_U][i]);
-        *diagonal = crl_number_sum(*diagonal, crl_number_quotient(crl_number_of(1, 0), change));
+    CRL_TRY(crl_finish_work(s, NULL));
+    CRL_TRY(crl_exchange(s, woodbury->pivot, crl_correction_pivots(resident),
+                         (size_t)resident->rank * sizeof(crl_number)));
+    for (int32_t k = 0; k < resident->rank; k++) {
+        double size = crl_number_size(woodbury->pivot[k]);
+        if (!(size > 0 && size <= DBL_MAX)) {
+            return crl_singular_column(s, woodbury->line[resident->rank + k]);
+        }
+        resident->has_tiny_pivot |=
+            size <= CRL_SINGULAR_PIVOT * crl_epsilon(s->numeric.resident.type);
     }
-    /* K's rows go with the pivots' columns. The rows of the pivots stay in place. */
-    int32_t failed = crl_dense_ldu(host->rank, host->factors, host->line[CRL_U]);
-    if (failed < 0) {
-        return CARACAL_OK;
-    }
-    int32_t column = 0;
-    while (s->numeric.woodbury.pivot_row[column] != host->line[CRL_L][failed]) {
-        column++;
-    }
-    return crl_singular_column(s, column);
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_correct_pivots(caracal_solver *s, int32_t rank) {
@@ -20259,27 +30380,24 @@ CRL_INTERNAL caracal_status crl_correct_pivots(caracal_solver *s, int32_t rank) 
     if (rank == 0) {
         return CARACAL_OK;
     }
-    if (rank > CRL_MOST_CORRECTED) {
+    if (rank > CRL_MOST_CORRECTED || s->is_mixed) {
         return CARACAL_INACCURATE;
     }
     crl_note_step(s, CRL_STEP_WOODBURY);
     CRL_TRY(crl_woodbury_make_room(s, rank));
-    crl_correction host = crl_correction_in(woodbury->on_host, rank);
     crl_correction resident = crl_correction_in(woodbury->in_executor, rank);
-    CRL_TRY(crl_woodbury_find_pivots(s, &host));
-    CRL_TRY(crl_exchange(s, resident.line[0], host.line[0],
+    CRL_TRY(crl_woodbury_find_pivots(s, rank));
+    CRL_TRY(crl_exchange(s, resident.line[0], woodbury->line,
                          (size_t)rank * CRL_SIDES * sizeof(int32_t)));
-    CRL_TRY(crl_woodbury_solve_for_rows(s, &resident));
-    CRL_TRY(crl_exchange(s, host.factors, resident.factors, crl_correction_bytes(rank)));
-    CRL_TRY(crl_woodbury_factor(s, &host));
-    CRL_TRY(crl_exchange(s, resident.factors, host.factors, crl_correction_bytes(rank)));
+    CRL_TRY(crl_woodbury_form(s, &resident));
+    CRL_TRY(crl_woodbury_factor(s, &resident));
     CRL_TRY(crl_exchange(s, &s->numeric.resident.report->correction, &resident, sizeof resident));
     woodbury->is_in_use = 1;
     return CARACAL_OK;
 }
 
 CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, int32_t columns) {
-    s->machine.executor->sweep(s->machine.context, v);
+    crl_run_sweep(s, v);
     if (!s->numeric.woodbury.is_in_use) {
         return;
     }
@@ -20289,7 +30407,2300 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
     job.count = columns;
     job.v = *v;
     crl_run_repair(s, &job);
-    s->machine.executor->sweep(s->machine.context, v);
+    crl_run_sweep(s, v);
+}
+
+/* ======== src/dense/agreement.c ======== */
+/* Keeping ranks in step: whatever decides what a rank does next, all of them know. */
+/* ======== src/dense/dense.h ======== */
+/* The dense LU's object, and what the files behind its public calls share. */
+#ifndef CRL_DENSE_H
+#define CRL_DENSE_H
+
+/* ======== src/dense/script.h ======== */
+/* A script: the schedule of a dense factorization or solve, with the jobs that its steps name. */
+#ifndef CRL_DENSE_SCRIPT_H
+#define CRL_DENSE_SCRIPT_H
+
+/* ======== src/dense/layout.h ======== */
+/* Where the dense LU keeps things on each device. Every device has the same offsets. */
+#ifndef CRL_DENSE_LAYOUT_H
+#define CRL_DENSE_LAYOUT_H
+
+/* ======== src/dense/kernels.h ======== */
+/* The operations of the dense LU, on matrices by columns in one device's memory.
+ * The CPU fills their table in the host code, and caracal_kernels.cu fills it for CUDA. */
+#ifndef CRL_DENSE_KERNELS_H
+#define CRL_DENSE_KERNELS_H
+
+
+enum {
+    CRL_LARGEST_DENSE_BLOCK = 2048,
+    /* A GPU factors a panel in strips, of which a thread block holds this many rows. A strip
+     * updates only its own group of columns, which stays in the L2 cache. */
+    CRL_STRIP_ROWS = 512,
+    CRL_STRIP_GROUP_COLS = 128
+};
+
+#define CRL_STRIP_COLS_FOR(value_bytes) ((value_bytes) > sizeof(double) ? 16 : 32)
+
+/* c is rows x cols, unless it says otherwise here. */
+enum {
+    CRL_DENSE_CLEAR,            /* c = 0 */
+    CRL_DENSE_COPY,             /* c = a */
+    CRL_DENSE_ADD,              /* c += a */
+    CRL_DENSE_SUBTRACT_PRODUCT, /* c -= a b, where b has `depth` rows */
+    CRL_DENSE_SOLVE_LOWER,      /* c = inv(a) c, for a's lower triangle with a unit diagonal */
+    CRL_DENSE_SOLVE_UPPER,      /* likewise for its upper triangle */
+    CRL_DENSE_FACTOR,           /* P c = L U in place; b gets a move for each column */
+    CRL_DENSE_EXCHANGE,         /* c's part in the `depth` moves in a; b has a row for each */
+    CRL_DENSE_SUM_ROWS,         /* c, a column of doubles, gets the sum of sizes in a's rows */
+    CRL_DENSE_MEASURE           /* b gets each column's peaks; a has the sums of A's rows */
+};
+
+/* A panel's row exchanges, in a form that needs no order. Its top rows are those of its diagonal
+ * block. Move i takes the row `top`, swaps it with the row `lower` unless that is -1, and has then
+ * the row of pivot i. No lower row takes part in two moves. */
+typedef struct crl_row_move {
+    int32_t top;
+    int32_t lower;
+} crl_row_move;
+
+/* Where the row at `position` was before each row j < count in turn was swapped with row swap[j].
+ */
+CRL_SHARED int32_t crl_row_before_swaps(const int32_t *swap, int32_t count, int32_t position) {
+    for (int32_t j = count - 1; j >= 0; j--) {
+        position = position == j ? swap[j] : position == swap[j] ? j : position;
+    }
+    return position;
+}
+
+CRL_SHARED crl_row_move crl_move_of_pivot(const int32_t *swap, int32_t count, int32_t pivot) {
+    crl_row_move move = {crl_row_before_swaps(swap, count, pivot), -1};
+    if (move.top >= count) {
+        move.lower = move.top;
+        move.top = crl_row_before_swaps(swap, count, move.lower);
+    }
+    return move;
+}
+
+/* The next two hold maxima, which are merged word by word. Sizes are kept as the bits of doubles,
+ * which order as they do and put NaN above all. */
+
+/* Of a column: as it is, and with each row divided by the sum of that row's sizes in A. */
+typedef struct crl_peaks {
+    uint64_t plain;
+    uint64_t scaled;
+} crl_peaks;
+
+/* Of a factorization. The first two are the crl_mark_of an index, or 0 for none. */
+typedef struct crl_findings {
+    uint64_t bad_entry; /* not finite; counted down the columns of the device's part */
+    uint64_t bad_pivot; /* zero or not finite; its column in the whole matrix */
+    uint64_t row_sum;
+} crl_findings;
+
+CRL_SHARED uint64_t crl_bits_of_size(double size) {
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    return bits;
+}
+
+CRL_SHARED void crl_raise_peaks(crl_peaks *peaks, double size, double row_sum) {
+    peaks->plain = CRL_MAX(peaks->plain, crl_bits_of_size(size));
+    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(size / row_sum));
+}
+
+/* The lowest index has the largest mark. It is its own inverse. */
+CRL_SHARED uint64_t crl_mark_of(uint64_t index) {
+    return ~index;
+}
+
+CRL_SHARED int crl_number_is_finite(crl_number value) {
+    return fabs(value.re) <= DBL_MAX && fabs(value.im) <= DBL_MAX;
+}
+
+CRL_SHARED int crl_can_be_pivot(crl_number value) {
+    return crl_number_size(value) != 0 && crl_number_is_finite(value);
+}
+
+typedef struct crl_dense_shape {
+    int32_t kind;
+    int32_t rows;
+    int32_t cols;
+    int32_t depth;
+    /* FACTOR: c's first column in the whole matrix.
+     * EXCHANGE: c's first row in the panel. Where that is 0, c has the top rows, and fills b first.
+     * SUM_ROWS: how many devices have had their turn. Unless none has, it adds to c. */
+    int32_t first;
+} crl_dense_shape;
+
+typedef struct crl_dense_array {
+    void *values;
+    int64_t ld;
+} crl_dense_array;
+
+typedef struct crl_dense_call {
+    crl_dense_shape shape;
+    crl_dense_array a;
+    crl_dense_array b;
+    crl_dense_array c;
+} crl_dense_call;
+
+typedef struct crl_dense_setup {
+    const crl_memory *mem;
+    int type;
+    int threads;
+    int32_t panel_rows; /* at most */
+    int32_t panel_cols;
+    int prefers_cusolver; /* for tests: it takes the panels that are not too tall for ours, too */
+} crl_dense_setup;
+
+/* A context belongs to one device, which must be the current one in every call. */
+typedef struct crl_dense_kernels {
+    /* Says how large a workspace the context wants. Close it even after a failure. */
+    caracal_status (*open)(const crl_dense_setup *setup, void **context, size_t *workspace_bytes,
+                           crl_message *message);
+    void (*close)(void *context);
+    /* Comes before each factorization. It clears the crl_findings that start the workspace. */
+    void (*reset)(void *context, void *workspace, void *stream);
+    /* Enqueues a call. Those with one `lane`, which is below CRL_STREAMS, must not run at the same
+     * time, and neither must two factorizations. */
+    void (*run)(void *context, const crl_dense_call *call, int lane, void *stream);
+    /* The first failure to enqueue since the last call. */
+    caracal_status (*finish)(void *context, crl_message *message);
+} crl_dense_kernels;
+
+CRL_INTERNAL const crl_dense_kernels *crl_cpu_dense_kernels(void);
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+const crl_dense_kernels *crl_cuda_dense_kernels(void);
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+/* ======== src/dense/layout.h, continued ======== */
+
+enum {
+    CRL_DENSE_FACTORS,  /* the device's part. A panel's exchanges skip the columns before it. */
+    CRL_DENSE_ORIGINAL, /* the same part of A, for residuals */
+    CRL_DENSE_PANELS,   /* those on their way between devices */
+    CRL_DENSE_CARRIER,  /* a block of rows, on its way to become U's */
+    CRL_DENSE_MOVES,    /* one for each pivot of the whole matrix */
+    CRL_DENSE_SUMS,     /* of A's rows; complete in the grid's first column */
+    CRL_DENSE_VECTORS,
+    CRL_DENSE_WORKSPACE, /* the kernels' */
+    CRL_DENSE_BUFFERS
+};
+
+/* The right-hand sides that a solve takes at a time. */
+enum { CRL_DENSE_WIDTH = 256 };
+
+/* Each has CRL_DENSE_WIDTH columns. The first three are measured. */
+enum {
+    CRL_DENSE_B,
+    CRL_DENSE_X,
+    CRL_DENSE_R, /* the residual, and the correction that it is solved for */
+    CRL_DENSE_MEASURED,
+    CRL_DENSE_X_BY_COLUMNS =
+        CRL_DENSE_MEASURED, /* the rows of x that the device's part multiplies */
+    CRL_DENSE_VECTOR_CARRIER,
+    CRL_DENSE_PEAKS
+};
+
+typedef struct crl_dense_layout {
+    crl_grid grid;
+    int32_t n;
+    int32_t block;
+    int32_t type;
+    int32_t is_checked; /* it keeps A, and measures residuals */
+} crl_dense_layout;
+
+/* A matrix by columns in one of a device's buffers. */
+typedef struct crl_sheet {
+    int32_t buffer;
+    int64_t offset; /* in bytes */
+    int64_t ld;
+} crl_sheet;
+
+static inline int32_t crl_dense_devices(const crl_dense_layout *layout) {
+    return layout->grid.rows * layout->grid.cols;
+}
+
+static inline int32_t crl_dense_blocks(const crl_dense_layout *layout) {
+    return CRL_CEIL_DIV(layout->n, layout->block);
+}
+
+static inline int32_t crl_dense_block_size(const crl_dense_layout *layout, int32_t k) {
+    return CRL_MIN(layout->block, layout->n - k * layout->block);
+}
+
+CRL_INTERNAL crl_cyclic crl_dense_row_axis(const crl_dense_layout *layout, int32_t device);
+CRL_INTERNAL crl_cyclic crl_dense_col_axis(const crl_dense_layout *layout, int32_t device);
+/* How many of a device's rows or columns come before those of block k, which may be past the end.
+ */
+CRL_INTERNAL int32_t crl_rows_before(const crl_dense_layout *layout, int32_t device, int32_t k);
+CRL_INTERNAL int32_t crl_cols_before(const crl_dense_layout *layout, int32_t device, int32_t k);
+CRL_INTERNAL int32_t crl_rows_from(const crl_dense_layout *layout, int32_t device, int32_t k);
+CRL_INTERNAL int32_t crl_cols_from(const crl_dense_layout *layout, int32_t device, int32_t k);
+
+/* The part of a sheet of values from that entry on. */
+CRL_INTERNAL crl_sheet crl_sheet_from(const crl_dense_layout *layout, crl_sheet sheet, int64_t row,
+                                      int64_t col);
+CRL_INTERNAL crl_sheet crl_buffer_sheet(const crl_dense_layout *layout, int buffer);
+/* A's entries, as they are before a factorization. */
+CRL_INTERNAL crl_sheet crl_given_sheet(const crl_dense_layout *layout);
+CRL_INTERNAL crl_sheet crl_moves_sheet(const crl_dense_layout *layout, int32_t k);
+CRL_INTERNAL crl_sheet crl_vector_sheet(const crl_dense_layout *layout, int vector);
+/* Of a measured vector, where `width` columns are in use. */
+CRL_INTERNAL crl_sheet crl_peaks_sheet(const crl_dense_layout *layout, int vector, int32_t width);
+/* A device's rows of panel k, packed for sending: where that device has them, and where the device
+ * that factors the panel does. */
+CRL_INTERNAL crl_sheet crl_packed_sheet(const crl_dense_layout *layout, int32_t device, int32_t k);
+CRL_INTERNAL crl_sheet crl_staged_sheet(const crl_dense_layout *layout, int32_t device, int32_t k);
+/* Where a panel's rows from several devices are stacked. */
+CRL_INTERNAL crl_sheet crl_stacked_sheet(const crl_dense_layout *layout);
+
+/* Of any buffer but the workspace. */
+CRL_INTERNAL int64_t crl_dense_buffer_bytes(const crl_dense_layout *layout, int32_t device,
+                                            int buffer);
+
+#endif
+/* ======== src/dense/script.h, continued ======== */
+
+/* A crl_dense_call before its buffers have addresses. */
+typedef struct crl_dense_job {
+    crl_dense_shape shape;
+    crl_sheet a;
+    crl_sheet b;
+    crl_sheet c;
+} crl_dense_job;
+
+typedef struct crl_script {
+    crl_schedule schedule;
+    crl_dense_job *job;
+    int64_t jobs;
+} crl_script;
+
+/* Free the script even after a failure. A solve's is one pass: it solves for CRL_DENSE_R in the
+ * grid's first column, adds that to x, and leaves the new residual and the peaks there. */
+CRL_INTERNAL caracal_status crl_script_factorization(const crl_memory *mem,
+                                                     const crl_hardware *hardware,
+                                                     const crl_dense_layout *layout,
+                                                     crl_script *script);
+CRL_INTERNAL caracal_status crl_script_solve(const crl_memory *mem, const crl_hardware *hardware,
+                                             const crl_dense_layout *layout, int32_t width,
+                                             crl_script *script);
+CRL_INTERNAL void crl_script_free(const crl_memory *mem, crl_script *script);
+
+/* ---- model.c ---- */
+
+typedef struct crl_dense_forecast {
+    crl_prediction prediction;
+    double speedup; /* over one device with its best block */
+} crl_dense_forecast;
+
+CRL_INTERNAL crl_cost crl_dense_cost(const crl_hardware *hardware, const crl_dense_layout *layout,
+                                     const crl_dense_shape *shape);
+/* Sets those of the block and the grid's sides that are 0, for the quickest factorization on that
+ * many devices. The sides that are given must allow a grid. */
+CRL_INTERNAL caracal_status crl_choose_layout(const crl_memory *mem, const crl_hardware *hardware,
+                                              int32_t devices, crl_dense_layout *layout,
+                                              crl_dense_forecast *forecast);
+
+/* ---- script.c: writing one. Empty jobs and sends are left out. ---- */
+
+typedef struct crl_scribe {
+    const crl_memory *mem;
+    const crl_hardware *hardware;
+    const crl_dense_layout *layout;
+    crl_script *script;
+    crl_draft *draft;
+    int64_t job_room;
+    int lacks_memory;
+    int urgency; /* of the next steps */
+} crl_scribe;
+
+/* The same columns on every device in one column of the grid. */
+typedef struct crl_dense_columns {
+    int32_t grid_col;
+    int32_t count;
+    crl_sheet values;
+    crl_sheet carrier;
+} crl_dense_columns;
+
+CRL_INTERNAL crl_scribe crl_start_script(const crl_memory *mem, const crl_hardware *hardware,
+                                         const crl_dense_layout *layout, crl_script *script);
+CRL_INTERNAL caracal_status crl_finish_script(crl_scribe *scribe);
+
+/* A job that has only c so far. */
+CRL_INTERNAL crl_dense_job crl_job_on(int kind, int32_t rows, int32_t cols, crl_sheet c);
+CRL_INTERNAL void crl_add_job(crl_scribe *scribe, int32_t device, const crl_dense_job *job);
+/* For the kinds that take a and c alone. */
+CRL_INTERNAL void crl_add_plain_job(crl_scribe *scribe, int32_t device, int kind, int32_t rows,
+                                    int32_t cols, crl_sheet a, crl_sheet c);
+CRL_INTERNAL void crl_add_product(crl_scribe *scribe, int32_t device, int32_t rows, int32_t cols,
+                                  int32_t depth, crl_sheet a, crl_sheet b, crl_sheet c);
+/* Of whole columns of a sheet. */
+CRL_INTERNAL int64_t crl_columns_bytes(const crl_scribe *scribe, crl_sheet sheet, int32_t cols);
+CRL_INTERNAL void crl_add_sheet_send(crl_scribe *scribe, int32_t from, crl_sheet source, int32_t to,
+                                     crl_sheet target, int64_t bytes);
+/* Sends bytes from `*holder` to the same place on `to`, which then is the holder. */
+CRL_INTERNAL void crl_hand_on(crl_scribe *scribe, int32_t *holder, int32_t to, crl_sheet sheet,
+                              int64_t bytes);
+
+/* ---- factor_script.c ---- */
+
+/* Applies the factored panel k to some columns: its exchanges, its triangle and its product. */
+CRL_INTERNAL void crl_add_elimination(crl_scribe *scribe, int32_t k,
+                                      const crl_dense_columns *columns);
+
+#endif
+/* ======== src/dense/dense.h, continued ======== */
+
+struct caracal_dense_lu {
+    /* A sparse solver that is never given a matrix. It keeps the options, the message and the
+     * results, so that both kinds of solver check and word them alike. */
+    caracal_solver *frame;
+    const crl_courier *courier; /* these three are for tests */
+    uint64_t shuffle_seed;
+    int prefers_cusolver;
+
+    /* From the first analysis on: */
+    crl_team team;
+    const crl_executor *cuda; /* for its memory and copies; NULL on the CPU */
+    const crl_dense_kernels *kernels;
+
+    /* From each analysis on. The arrays have an item for each local member. */
+    int is_analyzed;
+    crl_dense_layout layout;
+    crl_dense_forecast forecast;
+    crl_script factorization;
+    void *context[CARACAL_MOST_DEVICES];
+    crl_buffers buffers[CARACAL_MOST_DEVICES];
+
+    int is_factored;
+    double norm; /* of A, by rows */
+    crl_script solve;
+    int32_t solve_width; /* 0 while there is no such script */
+    crl_report report[CRL_DENSE_WIDTH / CRL_WIDE];
+    crl_peaks peaks[CRL_DENSE_MEASURED * CRL_DENSE_WIDTH];
+};
+
+/* One of the caller's matrices. */
+typedef struct crl_dense_view {
+    caracal_dense view;
+    int is_on_device;
+} crl_dense_view;
+
+enum { CRL_TO_DEVICES, CRL_TO_CALLER };
+
+static inline int32_t crl_locals_end(const caracal_dense_lu *lu) {
+    return lu->team.first_local + lu->team.locals;
+}
+
+/* ---- devices.c ---- */
+
+CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu);
+/* Gives each local member its kernels and buffers for the layout. */
+CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu);
+/* Accepts members that are equipped in part, or not at all. */
+CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu);
+/* Enqueues one job on a local member's own stream. */
+CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member, const crl_dense_job *job);
+CRL_INTERNAL void crl_run_script(caracal_dense_lu *lu, const crl_script *script);
+
+/* ---- transfer.c ---- */
+
+/* `cols` is the whole matrix's, or -1 for right-hand sides. */
+CRL_INTERNAL caracal_status crl_take_dense_view(caracal_dense_lu *lu, const char *name,
+                                                const caracal_dense *given, int64_t cols,
+                                                crl_dense_view *view);
+/* Enqueues copies between a local member's sheet and its share of a view. Of vectors it has all
+ * columns. */
+CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t member,
+                                                 const crl_dense_view *view, crl_sheet sheet,
+                                                 int direction);
+/* Raises each of `count` words to the one in a local member's sheet. */
+CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                            void *words, int count);
+
+/* ---- agreement.c. Each is collective, and gives all ranks the same status. ---- */
+
+CRL_INTERNAL caracal_status crl_dense_agree(caracal_dense_lu *lu, caracal_status status);
+/* The same, once all that was enqueued has ended. */
+CRL_INTERNAL caracal_status crl_dense_settle(caracal_dense_lu *lu, caracal_status status);
+/* Fails unless all ranks give the same numbers, of which there are at most 8. */
+CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *numbers, int count,
+                                            const char *what);
+/* Raises each of `count` words to its largest on any rank. */
+CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count);
+CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count);
+
+enum { CRL_MOST_MAXIMA = CRL_DENSE_MEASURED * CRL_DENSE_WIDTH * 2 };
+
+static inline double crl_size_of_bits(uint64_t bits) {
+    double size;
+    memcpy(&size, &bits, sizeof size);
+    return size;
+}
+
+#endif
+/* ======== src/dense/agreement.c, continued ======== */
+
+enum { CRL_MOST_MATCHED = 8 };
+
+CRL_INTERNAL caracal_status crl_dense_agree(caracal_dense_lu *lu, caracal_status status) {
+    if (status != CARACAL_OK) {
+        crl_end_call(lu->frame, status); /* gives it words, if it has none */
+    }
+    return crl_team_agree(&lu->team, status, &lu->frame->message);
+}
+
+CRL_INTERNAL caracal_status crl_dense_settle(caracal_dense_lu *lu, caracal_status status) {
+    crl_message later;
+    crl_message *message = &lu->frame->message;
+    for (int32_t local = 0; local < lu->team.locals; local++) {
+        caracal_status enqueued =
+            lu->kernels->finish(lu->context[local], status == CARACAL_OK ? message : &later);
+        status = status == CARACAL_OK ? enqueued : status;
+    }
+    caracal_status ran = crl_team_wait(&lu->team, 1, status == CARACAL_OK ? message : &later);
+    return crl_dense_agree(lu, status == CARACAL_OK ? ran : status);
+}
+
+CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *numbers, int count,
+                                            const char *what) {
+    crl_message *message = &lu->frame->message;
+    double first[CRL_MOST_MATCHED];
+    size_t bytes = (size_t)count * sizeof *numbers;
+    memcpy(first, numbers, bytes);
+    caracal_status status = crl_team_broadcast(&lu->team, 0, first, bytes, message);
+    for (int i = 0; status == CARACAL_OK && i < count; i++) {
+        if (first[i] != numbers[i]) {
+            status = crl_fail(message, CARACAL_INVALID_INPUT, "%s differs from rank 0's", what);
+        }
+    }
+    return crl_dense_agree(lu, status);
+}
+
+CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count) {
+    uint64_t *largest = (uint64_t *)words;
+    for (int i = 0; i < count; i++) {
+        largest[i] = CRL_MAX(largest[i], ((const uint64_t *)more)[i]);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count) {
+    const crl_team *team = &lu->team;
+    crl_message *message = &lu->frame->message;
+    size_t bytes = (size_t)count * sizeof(uint64_t);
+    if (team->has_ranks && team->first_local > 0) {
+        CRL_TRY(crl_team_send(team, 0, words, bytes, message));
+    }
+    for (int32_t rank = team->locals; team->first_local == 0 && rank < team->members; rank++) {
+        uint64_t more[CRL_MOST_MAXIMA];
+        CRL_TRY(crl_team_receive(team, rank, more, bytes, message));
+        crl_merge_maxima(words, more, count);
+    }
+    return crl_team_broadcast(team, 0, words, bytes, message);
+}
+
+/* ======== src/dense/cpu_kernels.c ======== */
+/* The dense LU's operations on the host: plain loops, which simulated devices run. */
+
+
+typedef struct crl_dense_cpu {
+    crl_dense_setup setup;
+    crl_findings *findings;
+} crl_dense_cpu;
+
+typedef struct crl_dense_task {
+    const crl_dense_call *call;
+    int type;
+    crl_findings *findings;
+} crl_dense_task;
+
+static char *crl_address_in(const crl_dense_task *task, crl_dense_array array, int64_t row,
+                            int64_t col) {
+    return (char *)array.values + (row + col * array.ld) * (int64_t)crl_value_bytes(task->type);
+}
+
+static crl_number crl_number_in(const crl_dense_task *task, crl_dense_array array, int64_t row,
+                                int64_t col) {
+    return crl_number_at(task->type, array.values, row + col * array.ld);
+}
+
+/* y -= x factor. Doubles get a loop of their own, since most of the time is spent here. */
+static void crl_subtract_multiple(int type, int32_t count, void *y, const void *x,
+                                  crl_number factor) {
+    if (type == CARACAL_DOUBLE) {
+        for (int32_t i = 0; i < count; i++) {
+            ((double *)y)[i] -= ((const double *)x)[i] * factor.re;
+        }
+        return;
+    }
+    for (int32_t i = 0; i < count; i++) {
+        crl_number rest =
+            crl_number_less(crl_number_at(type, y, i), crl_number_at(type, x, i), factor);
+        crl_number_put(type, y, i, rest);
+    }
+}
+
+/* Subtracts c(pivot, col) times column `pivot` of `by` from the rows [first, end) of c's column. */
+static void crl_eliminate_in_column(const crl_dense_task *task, crl_dense_array by, int32_t pivot,
+                                    int32_t col, int32_t first, int32_t end) {
+    crl_dense_array c = task->call->c;
+    crl_subtract_multiple(task->type, end - first, crl_address_in(task, c, first, col),
+                          crl_address_in(task, by, first, pivot),
+                          crl_number_in(task, c, pivot, col));
+}
+
+static void crl_divide_entry(const crl_dense_task *task, int32_t row, int32_t col, crl_number by) {
+    char *entry = crl_address_in(task, task->call->c, row, col);
+    crl_number_put(task->type, entry, 0,
+                   crl_number_quotient(crl_number_at(task->type, entry, 0), by));
+}
+
+static void crl_swap_entries(int type, void *one, void *other) {
+    crl_number held = crl_number_at(type, one, 0);
+    crl_number_put(type, one, 0, crl_number_at(type, other, 0));
+    crl_number_put(type, other, 0, held);
+}
+
+static void crl_exchange_in_column(const crl_dense_task *task, int32_t col) {
+    const crl_dense_call *call = task->call;
+    const crl_row_move *move = (const crl_row_move *)call->a.values;
+    for (int32_t i = 0; i < call->shape.depth; i++) {
+        char *carried = crl_address_in(task, call->b, i, col);
+        int32_t lower = move[i].lower - call->shape.first;
+        if (call->shape.first == 0) {
+            crl_number_put(task->type, carried, 0, crl_number_in(task, call->c, move[i].top, col));
+        }
+        if (lower >= 0 && lower < call->shape.rows) {
+            crl_swap_entries(task->type, carried, crl_address_in(task, call->c, lower, col));
+        }
+    }
+}
+
+static void crl_measure_column(const crl_dense_task *task, int32_t col) {
+    const crl_dense_call *call = task->call;
+    crl_peaks peaks = {0, 0};
+    for (int32_t i = 0; i < call->shape.rows; i++) {
+        crl_number value = crl_number_in(task, call->c, i, col);
+        crl_raise_peaks(&peaks, hypot(value.re, value.im), ((const double *)call->a.values)[i]);
+    }
+    ((crl_peaks *)call->b.values)[col] = peaks;
+}
+
+static void crl_work_on_column(const crl_dense_task *task, int32_t col) {
+    const crl_dense_call *call = task->call;
+    int32_t rows = call->shape.rows;
+    char *column = crl_address_in(task, call->c, 0, col);
+    switch (call->shape.kind) {
+    case CRL_DENSE_CLEAR:
+        memset(column, 0, (size_t)rows * crl_value_bytes(task->type));
+        break;
+    case CRL_DENSE_COPY:
+        memcpy(column, crl_address_in(task, call->a, 0, col),
+               (size_t)rows * crl_value_bytes(task->type));
+        break;
+    case CRL_DENSE_ADD:
+        crl_subtract_multiple(task->type, rows, column, crl_address_in(task, call->a, 0, col),
+                              crl_number_of(-1, 0));
+        break;
+    case CRL_DENSE_SUBTRACT_PRODUCT:
+        for (int32_t k = 0; k < call->shape.depth; k++) {
+            crl_subtract_multiple(task->type, rows, column, crl_address_in(task, call->a, 0, k),
+                                  crl_number_in(task, call->b, k, col));
+        }
+        break;
+    case CRL_DENSE_SOLVE_LOWER:
+        for (int32_t k = 0; k < rows; k++) {
+            crl_eliminate_in_column(task, call->a, k, col, k + 1, rows);
+        }
+        break;
+    case CRL_DENSE_SOLVE_UPPER:
+        for (int32_t k = rows - 1; k >= 0; k--) {
+            crl_divide_entry(task, k, col, crl_number_in(task, call->a, k, k));
+            crl_eliminate_in_column(task, call->a, k, col, 0, k);
+        }
+        break;
+    case CRL_DENSE_EXCHANGE:
+        crl_exchange_in_column(task, col);
+        break;
+    default:
+        crl_measure_column(task, col);
+    }
+}
+
+static void crl_work_on_columns(void *task, int32_t begin, int32_t end) {
+    for (int32_t col = begin; col < end; col++) {
+        crl_work_on_column((const crl_dense_task *)task, col);
+    }
+}
+
+static int32_t crl_pivot_row_of(const crl_dense_task *task, int32_t col) {
+    int32_t best = col;
+    double best_size = 0;
+    for (int32_t i = col; i < task->call->shape.rows; i++) {
+        double size = crl_number_size(crl_number_in(task, task->call->c, i, col));
+        if (size > best_size) {
+            best = i;
+            best_size = size;
+        }
+    }
+    return best;
+}
+
+static void crl_factor_dense_panel(const crl_dense_task *task) {
+    const crl_dense_shape *shape = &task->call->shape;
+    crl_dense_array c = task->call->c;
+    int32_t swap[CRL_LARGEST_DENSE_BLOCK];
+    for (int32_t k = 0; k < shape->cols; k++) {
+        swap[k] = crl_pivot_row_of(task, k);
+        for (int32_t j = 0; j < shape->cols; j++) {
+            crl_swap_entries(task->type, crl_address_in(task, c, k, j),
+                             crl_address_in(task, c, swap[k], j));
+        }
+        crl_number pivot = crl_number_in(task, c, k, k);
+        if (!crl_can_be_pivot(pivot)) {
+            uint64_t mark = crl_mark_of((uint64_t)shape->first + k);
+            task->findings->bad_pivot = CRL_MAX(task->findings->bad_pivot, mark);
+            continue;
+        }
+        for (int32_t i = k + 1; i < shape->rows; i++) {
+            crl_divide_entry(task, i, k, pivot);
+        }
+        for (int32_t j = k + 1; j < shape->cols; j++) {
+            crl_eliminate_in_column(task, c, k, j, k + 1, shape->rows);
+        }
+    }
+    for (int32_t k = 0; k < shape->cols; k++) {
+        ((crl_row_move *)task->call->b.values)[k] = crl_move_of_pivot(swap, shape->cols, k);
+    }
+}
+
+static void crl_sum_dense_rows(const crl_dense_task *task) {
+    const crl_dense_shape *shape = &task->call->shape;
+    crl_findings *findings = task->findings;
+    double *sum = (double *)task->call->c.values;
+    if (shape->first == 0) {
+        memset(sum, 0, (size_t)shape->rows * sizeof *sum);
+    }
+    for (int32_t j = 0; j < shape->cols; j++) {
+        for (int32_t i = 0; i < shape->rows; i++) {
+            crl_number value = crl_number_in(task, task->call->a, i, j);
+            sum[i] += hypot(value.re, value.im);
+            findings->row_sum = CRL_MAX(findings->row_sum, crl_bits_of_size(sum[i]));
+            if (!findings->bad_entry && !crl_number_is_finite(value)) {
+                findings->bad_entry = crl_mark_of(i + (uint64_t)j * shape->rows);
+            }
+        }
+    }
+}
+
+static void crl_dense_cpu_run(void *context, const crl_dense_call *call, int lane, void *stream) {
+    const crl_dense_cpu *cpu = (const crl_dense_cpu *)context;
+    const crl_dense_shape *shape = &call->shape;
+    crl_dense_task task = {call, cpu->setup.type, cpu->findings};
+    (void)lane;
+    (void)stream;
+    if (shape->kind == CRL_DENSE_FACTOR) {
+        crl_factor_dense_panel(&task);
+    } else if (shape->kind == CRL_DENSE_SUM_ROWS) {
+        crl_sum_dense_rows(&task);
+    } else {
+        int64_t work = (int64_t)shape->rows * shape->cols * CRL_MAX(shape->depth, 1);
+        crl_for_ranges(crl_threads_for(cpu->setup.threads, work), shape->cols, crl_work_on_columns,
+                       &task);
+    }
+}
+
+static caracal_status crl_dense_cpu_open(const crl_dense_setup *setup, void **context,
+                                         size_t *workspace_bytes, crl_message *message) {
+    crl_dense_cpu *cpu = CRL_NEW_ZEROED(setup->mem, crl_dense_cpu, 1);
+    (void)message;
+    *context = cpu;
+    if (!cpu) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    cpu->setup = *setup;
+    *workspace_bytes = sizeof(crl_findings);
+    return CARACAL_OK;
+}
+
+static void crl_dense_cpu_close(void *context) {
+    crl_free(((crl_dense_cpu *)context)->setup.mem, context);
+}
+
+static void crl_dense_cpu_reset(void *context, void *workspace, void *stream) {
+    (void)stream;
+    memset(workspace, 0, sizeof(crl_findings));
+    ((crl_dense_cpu *)context)->findings = (crl_findings *)workspace;
+}
+
+static caracal_status crl_dense_cpu_finish(void *context, crl_message *message) {
+    (void)context;
+    (void)message;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL const crl_dense_kernels *crl_cpu_dense_kernels(void) {
+    static const crl_dense_kernels kernels = {crl_dense_cpu_open, crl_dense_cpu_close,
+                                              crl_dense_cpu_reset, crl_dense_cpu_run,
+                                              crl_dense_cpu_finish};
+    return &kernels;
+}
+
+/* ======== src/dense/devices.c ======== */
+/* The dense LU's devices: opening them, their memory, and running jobs on them. */
+
+
+CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
+    caracal_solver *frame = lu->frame;
+    const caracal_options *options = &frame->options;
+    int may_use_gpu =
+        options->backend == CARACAL_BACKEND_AUTO || options->backend == CARACAL_BACKEND_GPU;
+    crl_team_request request = {&frame->mem, options, may_use_gpu, lu->courier, lu->shuffle_seed};
+    caracal_status status = crl_open_team(&request, &lu->team, &frame->message);
+    if (status == CARACAL_NO_GPU && options->backend == CARACAL_BACKEND_AUTO &&
+        !options->communicator) {
+        crl_begin_call(frame);
+        request.is_on_gpu = 0;
+        status = crl_open_team(&request, &lu->team, &frame->message);
+    }
+    lu->kernels = crl_cpu_dense_kernels();
+#ifdef CARACAL_CUDA
+    lu->cuda = request.is_on_gpu ? crl_cuda_executor() : NULL;
+    lu->kernels = request.is_on_gpu ? crl_cuda_dense_kernels() : lu->kernels;
+#endif
+    return status;
+}
+
+static void *crl_allocate_on_member(caracal_dense_lu *lu, int32_t member, size_t bytes) {
+    const caracal_device_allocator *hooks = &lu->frame->options.device_allocator;
+    if (!lu->cuda) {
+        return crl_alloc(&lu->frame->mem, 1, bytes);
+    }
+    return hooks->allocate
+               ? hooks->allocate(hooks->context, bytes, crl_team_stream(&lu->team, member))
+               : lu->cuda->allocate(bytes);
+}
+
+static void crl_release_on_member(caracal_dense_lu *lu, int32_t member, void *memory,
+                                  size_t bytes) {
+    const caracal_device_allocator *hooks = &lu->frame->options.device_allocator;
+    if (!lu->cuda) {
+        crl_free(&lu->frame->mem, memory);
+    } else if (hooks->release) {
+        hooks->release(hooks->context, memory, bytes, crl_team_stream(&lu->team, member));
+    } else {
+        lu->cuda->release(memory);
+    }
+}
+
+static caracal_status crl_hold_dense_buffers(caracal_dense_lu *lu, int32_t member,
+                                             size_t workspace_bytes) {
+    caracal_solver *frame = lu->frame;
+    crl_buffers *buffers = &lu->buffers[member - lu->team.first_local];
+    int64_t limit = frame->options.memory_limit;
+    int64_t needed = lu->team.staging_bytes;
+    for (int b = 0; b < CRL_DENSE_BUFFERS; b++) {
+        int64_t bytes = b == CRL_DENSE_WORKSPACE ? (int64_t)workspace_bytes
+                                                 : crl_dense_buffer_bytes(&lu->layout, member, b);
+        buffers->bytes[b] = CRL_MAX(bytes, 1);
+        needed += buffers->bytes[b];
+    }
+    if (limit > 0 && needed > limit) {
+        return crl_fail(&frame->message, CARACAL_OUT_OF_MEMORY,
+                        "the memory limit is %lld bytes, but a device needs %lld", (long long)limit,
+                        (long long)needed);
+    }
+    for (int b = 0; b < CRL_DENSE_BUFFERS; b++) {
+        buffers->memory[b] = crl_allocate_on_member(lu, member, (size_t)buffers->bytes[b]);
+        if (!buffers->memory[b]) {
+            return crl_fail(&frame->message, CARACAL_OUT_OF_MEMORY,
+                            "out of %s memory: a device needs %lld bytes",
+                            lu->cuda ? "device" : "host", (long long)needed);
+        }
+    }
+    frame->results.peak_device_bytes = CRL_MAX(frame->results.peak_device_bytes, needed);
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu) {
+    caracal_solver *frame = lu->frame;
+    crl_dense_setup setup = {&frame->mem,
+                             lu->layout.type,
+                             crl_thread_count(frame->options.threads),
+                             lu->layout.n,
+                             crl_dense_block_size(&lu->layout, 0),
+                             lu->prefers_cusolver};
+    caracal_status status = CARACAL_OK;
+    for (int32_t local = 0; status == CARACAL_OK && local < lu->team.locals; local++) {
+        size_t workspace_bytes = 0;
+        crl_team_enter(&lu->team, lu->team.first_local + local);
+        status = lu->kernels->open(&setup, &lu->context[local], &workspace_bytes, &frame->message);
+        if (status == CARACAL_OK) {
+            status = crl_hold_dense_buffers(lu, lu->team.first_local + local, workspace_bytes);
+        }
+    }
+    crl_team_leave(&lu->team);
+    return status;
+}
+
+CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu) {
+    for (int32_t local = 0; local < lu->team.locals && lu->context[local]; local++) {
+        int32_t member = lu->team.first_local + local;
+        crl_buffers *buffers = &lu->buffers[local];
+        crl_team_enter(&lu->team, member);
+        lu->kernels->close(lu->context[local]);
+        for (int b = 0; b < CRL_DENSE_BUFFERS && buffers->memory[b]; b++) {
+            crl_release_on_member(lu, member, buffers->memory[b], (size_t)buffers->bytes[b]);
+        }
+        crl_team_leave(&lu->team);
+    }
+    memset(lu->context, 0, sizeof lu->context);
+    memset(lu->buffers, 0, sizeof lu->buffers);
+}
+
+static crl_dense_array crl_array_of(const crl_buffers *buffers, crl_sheet sheet) {
+    crl_dense_array array = {(char *)buffers->memory[sheet.buffer] + sheet.offset, sheet.ld};
+    return array;
+}
+
+static void crl_enqueue_dense_job(const caracal_dense_lu *lu, int32_t member,
+                                  const crl_dense_job *job, int lane, void *stream) {
+    int32_t local = member - lu->team.first_local;
+    const crl_buffers *buffers = &lu->buffers[local];
+    crl_dense_call call = {job->shape, crl_array_of(buffers, job->a), crl_array_of(buffers, job->b),
+                           crl_array_of(buffers, job->c)};
+    lu->kernels->run(lu->context[local], &call, lane, stream);
+}
+
+CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member,
+                                    const crl_dense_job *job) {
+    crl_team_enter(&lu->team, member);
+    crl_enqueue_dense_job(lu, member, job, 0, crl_team_stream(&lu->team, member));
+    crl_team_leave(&lu->team);
+}
+
+typedef struct crl_script_run {
+    const caracal_dense_lu *lu;
+    const crl_script *script;
+} crl_script_run;
+
+static void crl_run_dense_step(void *context, const crl_step *step, void *stream) {
+    const crl_script_run *run = (const crl_script_run *)context;
+    crl_enqueue_dense_job(run->lu, step->device, &run->script->job[step->job], step->stream,
+                          stream);
+}
+
+CRL_INTERNAL void crl_run_script(caracal_dense_lu *lu, const crl_script *script) {
+    crl_script_run run = {lu, script};
+    crl_team_run(&lu->team, &script->schedule, lu->buffers, crl_run_dense_step, &run);
+}
+
+/* ======== src/dense/factor.c ======== */
+/* caracal_dense_factor: dealing A out, running the factorization, and judging what it found. */
+
+enum { CRL_FINDINGS_WORDS = sizeof(crl_findings) / sizeof(uint64_t) };
+
+static caracal_status crl_deal_matrix(caracal_dense_lu *lu, const caracal_dense *A) {
+    crl_dense_view view;
+    CRL_TRY(crl_take_dense_view(lu, "A", A, lu->layout.n, &view));
+    /* A may come from work on the caller's stream, which is only the first member's. */
+    CRL_TRY(crl_team_wait(&lu->team, lu->team.locals > 1, &lu->frame->message));
+    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
+        int32_t local = member - lu->team.first_local;
+        crl_team_enter(&lu->team, member);
+        lu->kernels->reset(lu->context[local], lu->buffers[local].memory[CRL_DENSE_WORKSPACE],
+                           crl_team_stream(&lu->team, member));
+        crl_team_leave(&lu->team);
+        CRL_TRY(
+            crl_copy_dense_share(lu, member, &view, crl_given_sheet(&lu->layout), CRL_TO_DEVICES));
+    }
+    return CARACAL_OK;
+}
+
+/* The mark of an entry in a member's part, as one counted down the whole matrix's columns. */
+static uint64_t crl_mark_in_whole(const crl_dense_layout *layout, int32_t member, uint64_t mark) {
+    int64_t index = (int64_t)crl_mark_of(mark);
+    int64_t rows = crl_rows_from(layout, member, 0);
+    int64_t row = crl_cyclic_index(crl_dense_row_axis(layout, member), index % rows);
+    int64_t col = crl_cyclic_index(crl_dense_col_axis(layout, member), index / rows);
+    return crl_mark_of((uint64_t)(row + col * layout->n));
+}
+
+static caracal_status crl_read_findings(caracal_dense_lu *lu, crl_findings *findings) {
+    crl_sheet workspace = crl_buffer_sheet(&lu->layout, CRL_DENSE_WORKSPACE);
+    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
+        crl_findings own = {0, 0, 0};
+        CRL_TRY(crl_read_maxima(lu, member, workspace, &own, CRL_FINDINGS_WORDS));
+        if (own.bad_entry) {
+            own.bad_entry = crl_mark_in_whole(&lu->layout, member, own.bad_entry);
+        }
+        crl_merge_maxima(findings, &own, CRL_FINDINGS_WORDS);
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_judge_findings(caracal_dense_lu *lu, const crl_findings *findings) {
+    crl_message *message = &lu->frame->message;
+    if (findings->bad_entry) {
+        int64_t entry = (int64_t)crl_mark_of(findings->bad_entry);
+        message->index = entry % lu->layout.n;
+        return crl_fail(message, CARACAL_NOT_FINITE,
+                        "the entry in row %lld, column %lld is not finite",
+                        (long long)message->index, (long long)(entry / lu->layout.n));
+    }
+    if (findings->bad_pivot) {
+        message->index = (int64_t)crl_mark_of(findings->bad_pivot);
+        return crl_fail(message, CARACAL_SINGULAR,
+                        "the matrix is singular to working precision: column %lld is zero, depends "
+                        "on earlier columns, or overflows",
+                        (long long)message->index);
+    }
+    lu->norm = crl_size_of_bits(findings->row_sum);
+    lu->is_factored = 1;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_factor_dense(caracal_dense_lu *lu, const caracal_dense *A) {
+    crl_findings findings = {0, 0, 0};
+    if (!lu->is_analyzed) {
+        return crl_fail(&lu->frame->message, CARACAL_OUT_OF_ORDER,
+                        "there is no analysis: caracal_dense_analyze must succeed first");
+    }
+    CRL_TRY(crl_dense_settle(lu, crl_deal_matrix(lu, A)));
+    crl_run_script(lu, &lu->factorization);
+    CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
+    CRL_TRY(crl_dense_agree(lu, crl_read_findings(lu, &findings)));
+    CRL_TRY(crl_share_maxima(lu, &findings, CRL_FINDINGS_WORDS));
+    return crl_judge_findings(lu, &findings);
+}
+
+CARACAL_API caracal_status caracal_dense_factor(caracal_dense_lu *lu, const caracal_dense *A) {
+    if (!lu) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(lu->frame);
+    lu->is_factored = 0;
+    return crl_end_call(lu->frame, crl_factor_dense(lu, A));
+}
+
+/* ======== src/dense/factor_script.c ======== */
+/* Right-looking LU on a block-cyclic grid, with look-ahead.
+ *
+ * The device with a panel's diagonal block factors all of it, so a pivot search sees a whole column
+ * without any sends. It stacks the rows of its own grid row first, then those of the next, and so
+ * on. Moves count rows in that order. */
+
+/* The columns beyond the look-ahead are updated in this many groups on each device, so that one's
+ * exchanges and triangle run beside another's product. */
+enum { CRL_DENSE_GROUPS = 5 };
+
+/* The device in a grid column that has the rows at that place in panel k's stack. */
+static int32_t crl_stacked_device(const crl_dense_layout *layout, int32_t k, int32_t place,
+                                  int32_t grid_col) {
+    return crl_grid_owner(&layout->grid, k + place, grid_col);
+}
+
+/* The places that have any rows. */
+static int32_t crl_stack_height(const crl_dense_layout *layout, int32_t k) {
+    return CRL_MIN(layout->grid.rows, crl_dense_blocks(layout) - k);
+}
+
+/* Where a device finds its rows of panel k. */
+static crl_sheet crl_panel_sheet(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    if (device % layout->grid.cols != k % layout->grid.cols) {
+        return crl_packed_sheet(layout, device, k);
+    }
+    return crl_sheet_from(layout, crl_buffer_sheet(layout, CRL_DENSE_FACTORS),
+                          crl_rows_before(layout, device, k), crl_cols_before(layout, device, k));
+}
+
+static void crl_copy_panel_rows(crl_scribe *scribe, int32_t k, int32_t device, int32_t rows,
+                                crl_sheet from, crl_sheet to) {
+    crl_add_plain_job(scribe, device, CRL_DENSE_COPY, rows, crl_dense_block_size(scribe->layout, k),
+                      from, to);
+}
+
+/* Moves the rows at one place of panel k into the stack, or back out of it. */
+static void crl_shift_panel_rows(crl_scribe *scribe, int32_t k, int32_t place, crl_sheet in_stack,
+                                 int is_return) {
+    const crl_dense_layout *layout = scribe->layout;
+    int32_t owner = crl_stacked_device(layout, k, 0, k);
+    int32_t device = crl_stacked_device(layout, k, place, k);
+    int32_t rows = crl_rows_from(layout, device, k);
+    crl_sheet home = crl_panel_sheet(layout, device, k);
+    crl_sheet packed = crl_packed_sheet(layout, device, k);
+    crl_sheet staged = crl_staged_sheet(layout, device, k);
+    int64_t bytes = crl_columns_bytes(scribe, packed, crl_dense_block_size(layout, k));
+    if (device == owner) {
+        crl_copy_panel_rows(scribe, k, owner, rows, is_return ? in_stack : home,
+                            is_return ? home : in_stack);
+    } else if (is_return) {
+        crl_copy_panel_rows(scribe, k, owner, rows, in_stack, staged);
+        crl_add_sheet_send(scribe, owner, staged, device, packed, bytes);
+        crl_copy_panel_rows(scribe, k, device, rows, packed, home);
+    } else {
+        crl_copy_panel_rows(scribe, k, device, rows, home, packed);
+        crl_add_sheet_send(scribe, device, packed, owner, staged, bytes);
+        crl_copy_panel_rows(scribe, k, owner, rows, staged, in_stack);
+    }
+}
+
+static void crl_shift_panel(crl_scribe *scribe, int32_t k, int is_return) {
+    const crl_dense_layout *layout = scribe->layout;
+    crl_sheet in_stack = crl_stacked_sheet(layout);
+    for (int32_t place = 0; place < crl_stack_height(layout, k); place++) {
+        int32_t rows = crl_rows_from(layout, crl_stacked_device(layout, k, place, k), k);
+        crl_shift_panel_rows(scribe, k, place, in_stack, is_return);
+        in_stack = crl_sheet_from(layout, in_stack, rows, 0);
+    }
+}
+
+static void crl_add_panel(crl_scribe *scribe, int32_t k) {
+    const crl_dense_layout *layout = scribe->layout;
+    int32_t owner = crl_stacked_device(layout, k, 0, k);
+    int is_stacked = crl_stack_height(layout, k) > 1;
+    crl_dense_job job =
+        crl_job_on(CRL_DENSE_FACTOR, layout->n - k * layout->block, crl_dense_block_size(layout, k),
+                   is_stacked ? crl_stacked_sheet(layout) : crl_panel_sheet(layout, owner, k));
+    job.shape.first = k * layout->block;
+    job.b = crl_moves_sheet(layout, k);
+    if (is_stacked) {
+        crl_shift_panel(scribe, k, 0);
+    }
+    crl_add_job(scribe, owner, &job);
+    if (is_stacked) {
+        crl_shift_panel(scribe, k, 1);
+    }
+}
+
+/* Sends the rows at one place of panel k, and its moves, to the devices of that grid row that have
+ * columns left. Rows that came back from the stack are packed already. */
+static void crl_pass_panel_on(crl_scribe *scribe, int32_t k, int32_t place) {
+    const crl_dense_layout *layout = scribe->layout;
+    int32_t device = crl_stacked_device(layout, k, place, k);
+    int32_t cols = crl_dense_block_size(layout, k);
+    int32_t hops = CRL_MIN(layout->grid.cols, crl_dense_blocks(layout) - k) - 1;
+    int64_t move_bytes = (int64_t)sizeof(crl_row_move) * cols;
+    crl_sheet moves = crl_moves_sheet(layout, k);
+    crl_sheet packed = crl_packed_sheet(layout, device, k);
+    crl_add_sheet_send(scribe, crl_stacked_device(layout, k, 0, k), moves, device, moves,
+                       move_bytes);
+    if (place == 0 && hops > 0) {
+        crl_copy_panel_rows(scribe, k, device, crl_rows_from(layout, device, k),
+                            crl_panel_sheet(layout, device, k), packed);
+    }
+    for (int32_t hop = 0; hop < hops; hop++) {
+        int32_t next = crl_grid_right_of(&layout->grid, device);
+        crl_add_sheet_send(scribe, device, moves, next, moves, move_bytes);
+        crl_hand_on(scribe, &device, next, packed, crl_columns_bytes(scribe, packed, cols));
+    }
+}
+
+static crl_sheet crl_columns_from_block(const crl_dense_layout *layout,
+                                        const crl_dense_columns *columns, int32_t device,
+                                        int32_t k) {
+    return crl_sheet_from(layout, columns->values, crl_rows_before(layout, device, k), 0);
+}
+
+/* The carrier goes once round the grid column, and each device swaps its pivots' rows into it. So
+ * what is sent does not depend on the pivots. Back at the start it is solved for U's rows. */
+static void crl_add_rows_of_u(crl_scribe *scribe, int32_t k, const crl_dense_columns *columns) {
+    const crl_dense_layout *layout = scribe->layout;
+    int32_t pivots = crl_dense_block_size(layout, k);
+    int32_t top = crl_stacked_device(layout, k, 0, columns->grid_col);
+    int32_t holder = top;
+    int32_t first = 0;
+    int64_t bytes = crl_columns_bytes(scribe, columns->carrier, columns->count);
+    for (int32_t place = 0; place < crl_stack_height(layout, k); place++) {
+        int32_t device = crl_stacked_device(layout, k, place, columns->grid_col);
+        int32_t rows = crl_rows_from(layout, device, k);
+        crl_dense_job job = {{CRL_DENSE_EXCHANGE, rows, columns->count, pivots, first},
+                             crl_moves_sheet(layout, k),
+                             columns->carrier,
+                             crl_columns_from_block(layout, columns, device, k)};
+        crl_hand_on(scribe, &holder, device, columns->carrier, bytes);
+        crl_add_job(scribe, device, &job);
+        first += rows;
+    }
+    crl_hand_on(scribe, &holder, top, columns->carrier, bytes);
+    crl_add_plain_job(scribe, top, CRL_DENSE_SOLVE_LOWER, pivots, columns->count,
+                      crl_panel_sheet(layout, top, k), columns->carrier);
+    crl_add_plain_job(scribe, top, CRL_DENSE_COPY, pivots, columns->count, columns->carrier,
+                      crl_columns_from_block(layout, columns, top, k));
+}
+
+CRL_INTERNAL void crl_add_elimination(crl_scribe *scribe, int32_t k,
+                                      const crl_dense_columns *columns) {
+    const crl_dense_layout *layout = scribe->layout;
+    int32_t pivots = crl_dense_block_size(layout, k);
+    int32_t holder = crl_stacked_device(layout, k, 0, columns->grid_col);
+    int urgency = scribe->urgency;
+    scribe->urgency = CRL_MIN(urgency, CRL_SOON);
+    crl_add_rows_of_u(scribe, k, columns);
+    scribe->urgency = urgency;
+    for (int32_t place = 0; place < crl_stack_height(layout, k); place++) {
+        int32_t device = crl_stacked_device(layout, k, place, columns->grid_col);
+        crl_sheet lower =
+            crl_sheet_from(layout, crl_panel_sheet(layout, device, k), place == 0 ? pivots : 0, 0);
+        crl_hand_on(scribe, &holder, device, columns->carrier,
+                    crl_columns_bytes(scribe, columns->carrier, columns->count));
+        crl_add_product(scribe, device, crl_rows_from(layout, device, k + 1), columns->count,
+                        pivots, lower, columns->carrier,
+                        crl_columns_from_block(layout, columns, device, k + 1));
+    }
+}
+
+/* The blocks from `first` to below `end` that lie in the grid column of the first. */
+static crl_dense_columns crl_columns_of_blocks(const crl_dense_layout *layout, int32_t first,
+                                               int32_t end) {
+    int32_t grid_col = first % layout->grid.cols;
+    int32_t col = crl_cols_before(layout, grid_col, first);
+    crl_dense_columns columns = {
+        grid_col, crl_cols_before(layout, grid_col, end) - col,
+        crl_sheet_from(layout, crl_buffer_sheet(layout, CRL_DENSE_FACTORS), 0, col),
+        crl_sheet_from(layout, crl_buffer_sheet(layout, CRL_DENSE_CARRIER), 0, col)};
+    return columns;
+}
+
+/* Where the group of block j ends. Groups are counted from the last block, and stay the same for
+ * all panels, so that a group's update waits only for its own one before. */
+static int32_t crl_group_end(const crl_dense_layout *layout, int32_t j) {
+    int32_t blocks = crl_dense_blocks(layout);
+    int32_t on_each = CRL_CEIL_DIV(crl_cols_from(layout, 0, 0), CRL_DENSE_GROUPS * layout->block);
+    int32_t size = CRL_MAX(on_each * layout->grid.cols, 1);
+    return blocks - (blocks - 1 - j) / size * size;
+}
+
+/* The look-ahead: the next panel's columns are urgent, and each device's next ones come soon. */
+static void crl_add_updates(crl_scribe *scribe, int32_t k) {
+    const crl_dense_layout *layout = scribe->layout;
+    int32_t ahead_end = k + 2 + layout->grid.cols;
+    for (int32_t first = k + 1; first < crl_dense_blocks(layout);) {
+        int32_t end = first < ahead_end ? first + 1 : crl_group_end(layout, first);
+        scribe->urgency = first == k + 1 ? CRL_URGENT : first < ahead_end ? CRL_SOON : CRL_WHENEVER;
+        for (int32_t j = first; j < CRL_MIN(end, first + layout->grid.cols); j++) {
+            crl_dense_columns columns = crl_columns_of_blocks(layout, j, end);
+            crl_add_elimination(scribe, k, &columns);
+        }
+        first = end;
+    }
+}
+
+/* The sums go leftwards along each grid row, so that they end in its first column. */
+static void crl_add_row_sums(crl_scribe *scribe, int32_t grid_row) {
+    const crl_dense_layout *layout = scribe->layout;
+    int32_t turns = CRL_MIN(layout->grid.cols, crl_dense_blocks(layout));
+    int32_t holder = crl_grid_owner(&layout->grid, grid_row, CRL_MAX(turns - 1, 0));
+    int32_t rows = crl_rows_from(layout, holder, 0);
+    crl_sheet sums = crl_buffer_sheet(layout, CRL_DENSE_SUMS);
+    for (int32_t turn = 0; turn < turns; turn++) {
+        int32_t device = crl_grid_owner(&layout->grid, grid_row, turns - 1 - turn);
+        crl_dense_job job =
+            crl_job_on(CRL_DENSE_SUM_ROWS, rows, crl_cols_from(layout, device, 0), sums);
+        job.shape.first = turn;
+        job.a = crl_given_sheet(layout);
+        crl_hand_on(scribe, &holder, device, sums, (int64_t)sizeof(double) * rows);
+        crl_add_job(scribe, device, &job);
+    }
+}
+
+/* Block by block, so that the first panel need not wait for the rest. */
+static void crl_add_working_copy(crl_scribe *scribe) {
+    const crl_dense_layout *layout = scribe->layout;
+    for (int32_t j = 0; j < crl_dense_blocks(layout); j++) {
+        scribe->urgency = j == 0 ? CRL_URGENT : CRL_SOON;
+        for (int32_t grid_row = 0; grid_row < layout->grid.rows; grid_row++) {
+            int32_t device = crl_grid_owner(&layout->grid, grid_row, j);
+            int32_t col = crl_cols_before(layout, device, j);
+            crl_copy_panel_rows(scribe, j, device, crl_rows_from(layout, device, 0),
+                                crl_sheet_from(layout, crl_given_sheet(layout), 0, col),
+                                crl_columns_of_blocks(layout, j, j + 1).values);
+        }
+    }
+}
+
+CRL_INTERNAL caracal_status crl_script_factorization(const crl_memory *mem,
+                                                     const crl_hardware *hardware,
+                                                     const crl_dense_layout *layout,
+                                                     crl_script *script) {
+    crl_scribe scribe = crl_start_script(mem, hardware, layout, script);
+    scribe.urgency = CRL_WHENEVER;
+    for (int32_t grid_row = 0; grid_row < layout->grid.rows; grid_row++) {
+        crl_add_row_sums(&scribe, grid_row);
+    }
+    if (layout->is_checked) {
+        crl_add_working_copy(&scribe);
+    }
+    for (int32_t k = 0; k < crl_dense_blocks(layout); k++) {
+        scribe.urgency = CRL_URGENT;
+        crl_add_panel(&scribe, k);
+        for (int32_t place = 0; place < crl_stack_height(layout, k); place++) {
+            crl_pass_panel_on(&scribe, k, place);
+        }
+        crl_add_updates(&scribe, k);
+    }
+    return crl_finish_script(&scribe);
+}
+
+/* ======== src/dense/layout.c ======== */
+/* The arithmetic of the block-cyclic distribution, and of the buffers. */
+
+enum {
+    CRL_DENSE_ALIGNMENT = 32, /* of columns, in values; cuBLAS is slower without */
+    CRL_PANELS_IN_FLIGHT = 4  /* how far a device may run ahead of its neighbours */
+};
+
+CRL_INTERNAL crl_cyclic crl_dense_row_axis(const crl_dense_layout *layout, int32_t device) {
+    crl_cyclic axis = {layout->block, layout->grid.rows, device / layout->grid.cols};
+    return axis;
+}
+
+CRL_INTERNAL crl_cyclic crl_dense_col_axis(const crl_dense_layout *layout, int32_t device) {
+    crl_cyclic axis = {layout->block, layout->grid.cols, device % layout->grid.cols};
+    return axis;
+}
+
+static int32_t crl_count_before(const crl_dense_layout *layout, crl_cyclic axis, int32_t k) {
+    return (int32_t)crl_cyclic_count(axis, CRL_MIN((int64_t)k * layout->block, layout->n));
+}
+
+static int32_t crl_count_from(const crl_dense_layout *layout, crl_cyclic axis, int32_t k) {
+    return (int32_t)crl_cyclic_count(axis, layout->n) - crl_count_before(layout, axis, k);
+}
+
+CRL_INTERNAL int32_t crl_rows_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_count_before(layout, crl_dense_row_axis(layout, device), k);
+}
+
+CRL_INTERNAL int32_t crl_cols_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_count_before(layout, crl_dense_col_axis(layout, device), k);
+}
+
+CRL_INTERNAL int32_t crl_rows_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_count_from(layout, crl_dense_row_axis(layout, device), k);
+}
+
+CRL_INTERNAL int32_t crl_cols_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_count_from(layout, crl_dense_col_axis(layout, device), k);
+}
+
+/* ---- Sheets. Device 0 has the most rows and the most columns. ---- */
+
+static crl_sheet crl_sheet_of(int buffer, int64_t offset, int64_t rows) {
+    crl_sheet sheet = {buffer, offset, CRL_ROUND_UP(rows, CRL_DENSE_ALIGNMENT)};
+    return sheet;
+}
+
+CRL_INTERNAL crl_sheet crl_sheet_from(const crl_dense_layout *layout, crl_sheet sheet, int64_t row,
+                                      int64_t col) {
+    sheet.offset += (row + col * sheet.ld) * (int64_t)crl_value_bytes(layout->type);
+    return sheet;
+}
+
+CRL_INTERNAL crl_sheet crl_buffer_sheet(const crl_dense_layout *layout, int buffer) {
+    return crl_sheet_of(buffer, 0,
+                        buffer == CRL_DENSE_CARRIER ? layout->block : crl_rows_from(layout, 0, 0));
+}
+
+CRL_INTERNAL crl_sheet crl_given_sheet(const crl_dense_layout *layout) {
+    return crl_buffer_sheet(layout, layout->is_checked ? CRL_DENSE_ORIGINAL : CRL_DENSE_FACTORS);
+}
+
+CRL_INTERNAL crl_sheet crl_moves_sheet(const crl_dense_layout *layout, int32_t k) {
+    return crl_sheet_of(CRL_DENSE_MOVES, (int64_t)sizeof(crl_row_move) * k * layout->block, 0);
+}
+
+CRL_INTERNAL crl_sheet crl_vector_sheet(const crl_dense_layout *layout, int vector) {
+    int64_t offset = 0;
+    crl_sheet sheet = {CRL_DENSE_VECTORS, 0, 0};
+    for (int v = 0; v <= vector; v++) {
+        int32_t rows = v < CRL_DENSE_MEASURED        ? crl_rows_from(layout, 0, 0)
+                       : v == CRL_DENSE_X_BY_COLUMNS ? crl_cols_from(layout, 0, 0)
+                                                     : layout->block;
+        sheet = crl_sheet_of(CRL_DENSE_VECTORS, offset, rows);
+        offset = crl_sheet_from(layout, sheet, 0, CRL_DENSE_WIDTH).offset;
+    }
+    return sheet;
+}
+
+CRL_INTERNAL crl_sheet crl_peaks_sheet(const crl_dense_layout *layout, int vector, int32_t width) {
+    crl_sheet sheet = crl_vector_sheet(layout, CRL_DENSE_PEAKS);
+    sheet.offset += (int64_t)sizeof(crl_peaks) * vector * width;
+    return sheet;
+}
+
+/* The buffer of panels has a slot for each in flight, one for each row of the grid, and the stack.
+ */
+static crl_sheet crl_slot_sheet(const crl_dense_layout *layout, int32_t slot, int32_t rows) {
+    crl_sheet slots = crl_buffer_sheet(layout, CRL_DENSE_PANELS);
+    int64_t offset = crl_sheet_from(layout, slots, 0, (int64_t)slot * layout->block).offset;
+    return crl_sheet_of(CRL_DENSE_PANELS, offset, rows);
+}
+
+CRL_INTERNAL crl_sheet crl_packed_sheet(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_slot_sheet(layout, k % CRL_PANELS_IN_FLIGHT, crl_rows_from(layout, device, k));
+}
+
+CRL_INTERNAL crl_sheet crl_staged_sheet(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_slot_sheet(layout, CRL_PANELS_IN_FLIGHT + device / layout->grid.cols,
+                          crl_rows_from(layout, device, k));
+}
+
+CRL_INTERNAL crl_sheet crl_stacked_sheet(const crl_dense_layout *layout) {
+    return crl_slot_sheet(layout, CRL_PANELS_IN_FLIGHT + layout->grid.rows, layout->n);
+}
+
+static int64_t crl_panels_bytes(const crl_dense_layout *layout) {
+    if (layout->grid.rows > 1) {
+        return crl_sheet_from(layout, crl_stacked_sheet(layout), 0, layout->block).offset;
+    }
+    return layout->grid.cols > 1 ? crl_slot_sheet(layout, CRL_PANELS_IN_FLIGHT, 0).offset : 0;
+}
+
+CRL_INTERNAL int64_t crl_dense_buffer_bytes(const crl_dense_layout *layout, int32_t device,
+                                            int buffer) {
+    int32_t cols = crl_cols_from(layout, device, 0);
+    switch (buffer) {
+    case CRL_DENSE_PANELS:
+        return crl_panels_bytes(layout);
+    case CRL_DENSE_MOVES:
+        return (int64_t)sizeof(crl_row_move) * layout->n;
+    case CRL_DENSE_SUMS:
+        return (int64_t)sizeof(double) * crl_rows_from(layout, device, 0);
+    case CRL_DENSE_VECTORS:
+        return crl_peaks_sheet(layout, CRL_DENSE_MEASURED, CRL_DENSE_WIDTH).offset;
+    default:
+        cols = buffer == CRL_DENSE_ORIGINAL && !layout->is_checked ? 0 : cols;
+        return crl_sheet_from(layout, crl_buffer_sheet(layout, buffer), 0, cols).offset;
+    }
+}
+
+/* ---- The caller's view of the distribution ---- */
+
+enum { CRL_DOWN, CRL_ACROSS };
+
+/* Returns whether the distribution has that rank. */
+static int crl_axis_of_rank(const caracal_distribution *d, int rank, int direction,
+                            crl_cyclic *axis) {
+    if (!d || d->n < 0 || d->block < 1 || d->grid_rows < 1 || d->grid_cols < 1 || rank < 0 ||
+        rank / d->grid_cols >= d->grid_rows) {
+        return 0;
+    }
+    crl_dense_layout layout = {{d->grid_rows, d->grid_cols, 0}, 0, d->block, 0, 0};
+    *axis = direction == CRL_DOWN ? crl_dense_row_axis(&layout, rank)
+                                  : crl_dense_col_axis(&layout, rank);
+    return 1;
+}
+
+static int64_t crl_local_count(const caracal_distribution *d, int rank, int direction) {
+    crl_cyclic axis;
+    return crl_axis_of_rank(d, rank, direction, &axis) ? crl_cyclic_count(axis, d->n) : -1;
+}
+
+static int64_t crl_global_index(const caracal_distribution *d, int rank, int direction,
+                                int64_t local) {
+    crl_cyclic axis;
+    int exists = crl_axis_of_rank(d, rank, direction, &axis) && local >= 0 &&
+                 local < crl_cyclic_count(axis, d->n);
+    return exists ? crl_cyclic_index(axis, local) : -1;
+}
+
+CARACAL_API int64_t caracal_local_rows(const caracal_distribution *d, int rank) {
+    return crl_local_count(d, rank, CRL_DOWN);
+}
+
+CARACAL_API int64_t caracal_local_cols(const caracal_distribution *d, int rank) {
+    return crl_local_count(d, rank, CRL_ACROSS);
+}
+
+CARACAL_API int64_t caracal_global_row(const caracal_distribution *d, int rank, int64_t i) {
+    return crl_global_index(d, rank, CRL_DOWN, i);
+}
+
+CARACAL_API int64_t caracal_global_col(const caracal_distribution *d, int rank, int64_t j) {
+    return crl_global_index(d, rank, CRL_ACROSS, j);
+}
+
+/* ======== src/dense/model.c ======== */
+/* The dense LU's performance model: what its jobs cost, and the layout that the simulator finds
+ * quickest with those costs. */
+
+/* Simulating more block columns than this takes longer than their small blocks could save. */
+enum { CRL_MOST_TRIED_BLOCKS = 160 };
+
+/* These were measured on an H100. */
+static const double crl_pivot_seconds = 2.2e-6;        /* a column's latency in a panel */
+static const double crl_substitution_seconds = 2.4e-7; /* a row's in a triangular solve */
+static const double crl_triangle_passes = 24; /* what cuBLAS's takes, in readings of its target */
+static const double crl_scattered_entry_bytes = 256; /* the traffic that one swapped entry equals */
+static const double crl_launches_a_strip = 5;        /* with its share of its group's */
+
+/* The depth of the products for which the hardware's crowded_latency holds. */
+static const double crl_crowding_depth = 512;
+
+static double crl_seconds_for(const crl_hardware *hardware, int type, double multiplications) {
+    return (crl_is_complex(type) ? 8 : 2) * multiplications /
+           (crl_is_single(type) ? hardware->single_flops : hardware->flops);
+}
+
+static double crl_busy_seconds(crl_cost cost) {
+    return cost.alone * cost.share;
+}
+
+/* A panel is a chain of small launches. It holds some multiprocessors throughout, and while its
+ * device is updating, each launch first waits for a product's thread blocks to leave them. */
+static crl_cost crl_dense_panel_cost(const crl_hardware *hardware, const crl_dense_layout *layout,
+                                     const crl_dense_shape *shape) {
+    int type = layout->type;
+    double rows = shape->rows;
+    double cols = shape->cols;
+    int32_t strip = CRL_STRIP_COLS_FOR(crl_value_bytes(type));
+    int32_t group = CRL_MIN(shape->cols, CRL_STRIP_GROUP_COLS);
+    double multiprocessors = hardware->multiprocessors;
+    double pivoting =
+        cols * (crl_pivot_seconds +
+                multiprocessors * crl_seconds_for(hardware, type, CRL_STRIP_ROWS * strip));
+    double held = CRL_MIN(ceil(rows / CRL_STRIP_ROWS) / multiprocessors, 1);
+    crl_cost in_group =
+        crl_product_cost(hardware, type, shape->rows, CRL_MAX((group - strip) / 2, 1), strip);
+    crl_cost beyond =
+        crl_product_cost(hardware, type, shape->rows, CRL_MAX((shape->cols - group) / 2, 1), group);
+    double products =
+        cols / strip * crl_busy_seconds(in_group) + cols / group * crl_busy_seconds(beyond);
+    double wait = hardware->crowded_latency * cols / crl_crowding_depth;
+    double update = crl_seconds_for(hardware, type, rows * rows * cols) / crl_dense_devices(layout);
+    double waiting = CRL_MIN(cols / strip * crl_launches_a_strip * wait, update);
+    crl_cost cost;
+    cost.alone = pivoting + products + waiting;
+    cost.share = (held * pivoting + products) / cost.alone;
+    return cost;
+}
+
+static crl_cost crl_triangle_cost(const crl_hardware *hardware, int type,
+                                  const crl_dense_shape *shape) {
+    double entries = (double)shape->rows * shape->cols;
+    double bytes = crl_triangle_passes * entries * (double)crl_value_bytes(type);
+    double busy =
+        bytes / hardware->memory_rate + crl_seconds_for(hardware, type, entries * shape->rows / 2);
+    crl_cost cost;
+    cost.alone = CRL_MAX(busy, crl_substitution_seconds * shape->rows);
+    cost.share = busy / cost.alone;
+    return cost;
+}
+
+CRL_INTERNAL crl_cost crl_dense_cost(const crl_hardware *hardware, const crl_dense_layout *layout,
+                                     const crl_dense_shape *shape) {
+    double bytes = (double)shape->rows * shape->cols * (double)crl_value_bytes(layout->type);
+    double moves = (double)shape->depth * shape->cols / layout->grid.rows;
+    switch (shape->kind) {
+    case CRL_DENSE_SUBTRACT_PRODUCT:
+        return crl_product_cost(hardware, layout->type, shape->rows, shape->cols, shape->depth);
+    case CRL_DENSE_SOLVE_LOWER:
+    case CRL_DENSE_SOLVE_UPPER:
+        return crl_triangle_cost(hardware, layout->type, shape);
+    case CRL_DENSE_FACTOR:
+        return crl_dense_panel_cost(hardware, layout, shape);
+    case CRL_DENSE_EXCHANGE:
+        return crl_traffic_cost(hardware, crl_scattered_entry_bytes * moves);
+    case CRL_DENSE_COPY:
+    case CRL_DENSE_ADD:
+        return crl_traffic_cost(hardware, 2 * bytes);
+    default:
+        return crl_traffic_cost(hardware, bytes);
+    }
+}
+
+static caracal_status crl_predict_layout(const crl_memory *mem, const crl_hardware *hardware,
+                                         const crl_dense_layout *layout,
+                                         crl_prediction *prediction) {
+    crl_script script;
+    caracal_status status = crl_script_factorization(mem, hardware, layout, &script);
+    if (status == CARACAL_OK) {
+        status = crl_simulate(mem, hardware, &script.schedule, NULL, NULL, prediction);
+    }
+    crl_script_free(mem, &script);
+    return status;
+}
+
+typedef struct crl_layout_search {
+    const crl_memory *mem;
+    const crl_hardware *hardware;
+    crl_dense_layout best;
+    crl_prediction prediction;
+} crl_layout_search;
+
+static caracal_status crl_try_layout(crl_layout_search *search, const crl_dense_layout *layout) {
+    crl_prediction prediction;
+    CRL_TRY(crl_predict_layout(search->mem, search->hardware, layout, &prediction));
+    if (prediction.seconds < search->prediction.seconds) {
+        search->best = *layout;
+        search->prediction = prediction;
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_try_blocks(crl_layout_search *search, crl_dense_layout layout) {
+    static const int32_t block[] = {128, 256, 384, 512, 768, 1024};
+    if (layout.block > 0) {
+        return crl_try_layout(search, &layout);
+    }
+    for (int i = 0; i < CRL_COUNT_OF(block) && (i == 0 || block[i - 1] < layout.n); i++) {
+        layout.block = block[i];
+        if (crl_dense_blocks(&layout) <= CRL_MOST_TRIED_BLOCKS || i == CRL_COUNT_OF(block) - 1) {
+            CRL_TRY(crl_try_layout(search, &layout));
+        }
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_try_grids(crl_layout_search *search, int32_t devices,
+                                    const crl_dense_layout *given) {
+    search->prediction.seconds = DBL_MAX;
+    for (int32_t rows = 1; rows <= devices; rows++) {
+        crl_dense_layout layout = *given;
+        layout.grid.rows = given->grid.rows > 0 ? given->grid.rows : rows;
+        layout.grid.cols = given->grid.cols > 0 ? given->grid.cols : devices / rows;
+        if (layout.grid.rows == rows && crl_dense_devices(&layout) == devices) {
+            CRL_TRY(crl_try_blocks(search, layout));
+        }
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_choose_layout(const crl_memory *mem, const crl_hardware *hardware,
+                                              int32_t devices, crl_dense_layout *layout,
+                                              crl_dense_forecast *forecast) {
+    crl_layout_search search = {mem, hardware, *layout, {0, 0, 0, 0, 0}};
+    CRL_TRY(crl_try_grids(&search, devices, layout));
+    *layout = search.best;
+    forecast->prediction = search.prediction;
+    forecast->speedup = 1;
+    if (devices > 1 && layout->n > 0) {
+        crl_dense_layout alone = {{1, 1, 0}, layout->n, 0, layout->type, layout->is_checked};
+        CRL_TRY(crl_try_grids(&search, 1, &alone));
+        forecast->speedup = search.prediction.seconds / forecast->prediction.seconds;
+    }
+    return CARACAL_OK;
+}
+
+/* ======== src/dense/object.c ======== */
+/* A dense LU's life, its analysis and its results. */
+
+enum { CRL_DENSE_ROW_LIMIT = 1 << 22, CRL_DENSE_BLOCKS_LIMIT = 1 << 14 };
+
+static void crl_forget_dense_analysis(caracal_dense_lu *lu) {
+    crl_results *results = &lu->frame->results;
+    crl_release_members(lu);
+    crl_script_free(&lu->frame->mem, &lu->factorization);
+    crl_script_free(&lu->frame->mem, &lu->solve);
+    lu->is_analyzed = 0;
+    lu->is_factored = 0;
+    lu->solve_width = 0;
+    results->peak_device_bytes = 0;
+    results->backward_error = NAN;
+    results->refinement_steps = 0;
+}
+
+CARACAL_API caracal_dense_lu *caracal_dense_create(const caracal_options *options) {
+    caracal_solver *frame = caracal_create(options);
+    caracal_dense_lu *lu = frame ? CRL_NEW_ZEROED(&frame->mem, caracal_dense_lu, 1) : NULL;
+    if (!lu) {
+        caracal_destroy(frame);
+        return NULL;
+    }
+    lu->frame = frame;
+    return lu;
+}
+
+CARACAL_API void caracal_dense_destroy(caracal_dense_lu *lu) {
+    if (!lu) {
+        return;
+    }
+    caracal_solver *frame = lu->frame;
+    crl_forget_dense_analysis(lu);
+    crl_close_team(&lu->team);
+    crl_free(&frame->mem, lu);
+    caracal_destroy(frame);
+}
+
+/* Whether a grid of that many devices has these sides, of which 0 is any. */
+static int crl_grid_can_have(int32_t devices, int32_t rows, int32_t cols) {
+    if (rows < 0 || cols < 0) {
+        return 0;
+    }
+    return rows > 0 && cols > 0 ? (int64_t)rows * cols == devices
+                                : devices % CRL_MAX(rows + cols, 1) == 0;
+}
+
+static caracal_status crl_check_distribution(const caracal_distribution *d, int32_t devices,
+                                             crl_message *message) {
+    if (!d) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the distribution is NULL");
+    }
+    for (int i = 0; i < CRL_COUNT_OF(d->reserved); i++) {
+        if (d->reserved[i] != 0) {
+            return crl_fail(message, CARACAL_INVALID_INPUT,
+                            "the distribution's reserved fields are not 0");
+        }
+    }
+    if (d->n < 0 || d->n > CRL_DENSE_ROW_LIMIT) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "n is %lld, not 0 to %d", (long long)d->n,
+                        CRL_DENSE_ROW_LIMIT);
+    }
+    int least_block = (int)CRL_MAX(CRL_CEIL_DIV(d->n, CRL_DENSE_BLOCKS_LIMIT), 1);
+    if (d->block != 0 && (d->block < least_block || d->block > CRL_LARGEST_DENSE_BLOCK)) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the block is %d, not %d to %d", d->block,
+                        least_block, CRL_LARGEST_DENSE_BLOCK);
+    }
+    if (!crl_grid_can_have(devices, d->grid_rows, d->grid_cols)) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "%d devices make no grid of %d x %d",
+                        devices, d->grid_rows, d->grid_cols);
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_check_dense_request(caracal_dense_lu *lu, int type,
+                                              const caracal_distribution *d) {
+    crl_message *message = &lu->frame->message;
+    CRL_TRY(crl_check_options(lu->frame));
+    if (type < 0 || type > CARACAL_COMPLEX_FLOAT) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the value type %d is unknown", type);
+    }
+    return crl_check_distribution(d, lu->team.members, message);
+}
+
+/* Ranks must arrive at the same schedule, so all plan for the same hardware, whatever they have. */
+static caracal_status crl_plan_dense(caracal_dense_lu *lu) {
+    const crl_memory *mem = &lu->frame->mem;
+    crl_hardware hardware = crl_h100();
+    CRL_TRY(crl_choose_layout(mem, &hardware, lu->team.members, &lu->layout, &lu->forecast));
+    CRL_TRY(crl_equip_members(lu));
+    CRL_TRY(crl_script_factorization(mem, &hardware, &lu->layout, &lu->factorization));
+    return crl_team_prepare(&lu->team, &lu->factorization.schedule, &lu->frame->message);
+}
+
+static caracal_status crl_analyze_dense(caracal_dense_lu *lu, int type, caracal_distribution *d) {
+    const caracal_options *options = &lu->frame->options;
+    if (!lu->team.transport) {
+        CRL_TRY(crl_open_dense_team(lu));
+    }
+    CRL_TRY(crl_dense_agree(lu, crl_check_dense_request(lu, type, d)));
+    crl_dense_layout layout = {{d->grid_rows, d->grid_cols, 0},
+                               (int32_t)d->n,
+                               d->block,
+                               type,
+                               options->check != CARACAL_OFF};
+    double request[] = {(double)layout.grid.rows, (double)layout.grid.cols,
+                        (double)layout.n,         (double)layout.block,
+                        (double)layout.type,      (double)layout.is_checked,
+                        options->tolerance};
+    CRL_TRY(crl_match_ranks(lu, request, CRL_COUNT_OF(request),
+                            "the distribution, the type, or the option check or tolerance"));
+    lu->layout = layout;
+    lu->frame->numeric.resident.type = type; /* which the default tolerance goes by */
+    CRL_TRY(crl_dense_agree(lu, crl_plan_dense(lu)));
+    d->block = lu->layout.block;
+    d->grid_rows = lu->layout.grid.rows;
+    d->grid_cols = lu->layout.grid.cols;
+    lu->is_analyzed = 1;
+    return CARACAL_OK;
+}
+
+CARACAL_API caracal_status caracal_dense_analyze(caracal_dense_lu *lu, int type,
+                                                 caracal_distribution *d) {
+    if (!lu) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(lu->frame);
+    crl_forget_dense_analysis(lu);
+    caracal_status status = crl_analyze_dense(lu, type, d);
+    if (status != CARACAL_OK) {
+        crl_forget_dense_analysis(lu);
+    }
+    return crl_end_call(lu->frame, status);
+}
+
+CARACAL_API const char *caracal_dense_message(const caracal_dense_lu *lu) {
+    return caracal_message(lu ? lu->frame : NULL);
+}
+
+CARACAL_API double caracal_dense_get(const caracal_dense_lu *lu, const char *name) {
+    if (!lu || !name) {
+        return NAN;
+    }
+    const crl_results *results = &lu->frame->results;
+    const crl_dense_forecast *forecast = &lu->forecast;
+    const struct {
+        const char *name;
+        double value;
+        int is_known;
+    } table[] = {
+        {"backward_error", results->backward_error, 1},
+        {"refinement_steps", (double)results->refinement_steps, 1},
+        {"failed_index", (double)results->failed_index, 1},
+        {"peak_device_bytes", (double)results->peak_device_bytes, 1},
+        {"predicted_ms", 1e3 * forecast->prediction.seconds, lu->is_analyzed},
+        {"predicted_speedup", forecast->speedup, lu->is_analyzed},
+        {"predicted_bytes_sent", (double)forecast->prediction.bytes_sent, lu->is_analyzed}};
+    for (int i = 0; i < CRL_COUNT_OF(table); i++) {
+        if (table[i].is_known && strcmp(table[i].name, name) == 0) {
+            return table[i].value;
+        }
+    }
+    return NAN;
+}
+
+/* ======== src/dense/script.c ======== */
+/* Adding jobs and sends to a draft, with the memory that each touches. */
+
+CRL_INTERNAL void crl_script_free(const crl_memory *mem, crl_script *script) {
+    crl_schedule_free(mem, &script->schedule);
+    crl_free(mem, script->job);
+    memset(script, 0, sizeof *script);
+}
+
+CRL_INTERNAL crl_scribe crl_start_script(const crl_memory *mem, const crl_hardware *hardware,
+                                         const crl_dense_layout *layout, crl_script *script) {
+    crl_scribe scribe = {mem, hardware, layout, script, NULL, 0, 0, CRL_URGENT};
+    memset(script, 0, sizeof *script);
+    scribe.draft = crl_start_draft(mem, crl_dense_devices(layout));
+    return scribe;
+}
+
+CRL_INTERNAL caracal_status crl_finish_script(crl_scribe *scribe) {
+    CRL_TRY(crl_finish_draft(scribe->draft, scribe->hardware, &scribe->script->schedule));
+    return scribe->lacks_memory ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}
+
+static crl_address crl_address_of(int32_t device, crl_sheet sheet) {
+    crl_address address = {device, sheet.buffer, sheet.offset};
+    return address;
+}
+
+/* From the first entry to the last. So steps on other rows of the same columns are ordered too. */
+static int64_t crl_span_bytes(const crl_scribe *scribe, crl_sheet sheet, int32_t rows,
+                              int32_t cols) {
+    return cols == 0 ? 0
+                     : crl_sheet_from(scribe->layout, sheet, rows, cols - 1).offset - sheet.offset;
+}
+
+/* A job reads a, and writes c unless it only measures it. */
+typedef struct crl_job_footprint {
+    int64_t a_bytes;
+    int64_t b_bytes;
+    int64_t c_bytes;
+} crl_job_footprint;
+
+static crl_job_footprint crl_job_footprint_of(const crl_scribe *scribe, const crl_dense_job *job) {
+    const crl_dense_shape *shape = &job->shape;
+    crl_job_footprint bytes = {0, 0, crl_span_bytes(scribe, job->c, shape->rows, shape->cols)};
+    switch (shape->kind) {
+    case CRL_DENSE_SUBTRACT_PRODUCT:
+        bytes.a_bytes = crl_span_bytes(scribe, job->a, shape->rows, shape->depth);
+        bytes.b_bytes = crl_span_bytes(scribe, job->b, shape->depth, shape->cols);
+        break;
+    case CRL_DENSE_SOLVE_LOWER:
+    case CRL_DENSE_SOLVE_UPPER:
+        bytes.a_bytes = crl_span_bytes(scribe, job->a, shape->rows, shape->rows);
+        break;
+    case CRL_DENSE_FACTOR:
+        bytes.b_bytes = (int64_t)sizeof(crl_row_move) * shape->cols;
+        break;
+    case CRL_DENSE_EXCHANGE:
+        bytes.a_bytes = (int64_t)sizeof(crl_row_move) * shape->depth;
+        bytes.b_bytes = crl_span_bytes(scribe, job->b, shape->depth, shape->cols);
+        break;
+    case CRL_DENSE_SUM_ROWS:
+        bytes.a_bytes = crl_span_bytes(scribe, job->a, shape->rows, shape->cols);
+        bytes.c_bytes = (int64_t)sizeof(double) * shape->rows;
+        break;
+    case CRL_DENSE_MEASURE:
+        bytes.a_bytes = (int64_t)sizeof(double) * shape->rows;
+        bytes.b_bytes = (int64_t)sizeof(crl_peaks) * shape->cols;
+        break;
+    default:
+        bytes.a_bytes = crl_span_bytes(scribe, job->a, shape->rows, shape->cols);
+    }
+    return bytes;
+}
+
+static void crl_note_access(const crl_scribe *scribe, int32_t device, crl_sheet sheet,
+                            int64_t bytes, int writes) {
+    if (bytes > 0) {
+        (writes ? crl_draft_writes : crl_draft_reads)(scribe->draft, crl_address_of(device, sheet),
+                                                      bytes);
+    }
+}
+
+CRL_INTERNAL crl_dense_job crl_job_on(int kind, int32_t rows, int32_t cols, crl_sheet c) {
+    crl_dense_job job = {{kind, rows, cols, 0, 0}, c, c, c};
+    return job;
+}
+
+CRL_INTERNAL void crl_add_job(crl_scribe *scribe, int32_t device, const crl_dense_job *job) {
+    crl_script *script = scribe->script;
+    const crl_dense_shape *shape = &job->shape;
+    int is_product = shape->kind == CRL_DENSE_SUBTRACT_PRODUCT;
+    if (shape->rows == 0 || shape->cols == 0 || (is_product && shape->depth == 0)) {
+        return;
+    }
+    void *grown =
+        crl_grow(scribe->mem, script->job, &scribe->job_room, script->jobs + 1, sizeof *job);
+    if (!grown) {
+        scribe->lacks_memory = 1;
+        return;
+    }
+    script->job = (crl_dense_job *)grown;
+    script->job[script->jobs] = *job;
+    crl_draft_work(scribe->draft, device, (int32_t)script->jobs++, scribe->urgency,
+                   crl_dense_cost(scribe->hardware, scribe->layout, shape));
+    crl_job_footprint bytes = crl_job_footprint_of(scribe, job);
+    crl_note_access(scribe, device, job->a, bytes.a_bytes, 0);
+    crl_note_access(scribe, device, job->b, bytes.b_bytes, !is_product);
+    crl_note_access(scribe, device, job->c, bytes.c_bytes, shape->kind != CRL_DENSE_MEASURE);
+}
+
+CRL_INTERNAL void crl_add_plain_job(crl_scribe *scribe, int32_t device, int kind, int32_t rows,
+                                    int32_t cols, crl_sheet a, crl_sheet c) {
+    crl_dense_job job = crl_job_on(kind, rows, cols, c);
+    job.a = a;
+    crl_add_job(scribe, device, &job);
+}
+
+CRL_INTERNAL void crl_add_product(crl_scribe *scribe, int32_t device, int32_t rows, int32_t cols,
+                                  int32_t depth, crl_sheet a, crl_sheet b, crl_sheet c) {
+    crl_dense_job job = {{CRL_DENSE_SUBTRACT_PRODUCT, rows, cols, depth, 0}, a, b, c};
+    crl_add_job(scribe, device, &job);
+}
+
+CRL_INTERNAL int64_t crl_columns_bytes(const crl_scribe *scribe, crl_sheet sheet, int32_t cols) {
+    return crl_sheet_from(scribe->layout, sheet, 0, cols).offset - sheet.offset;
+}
+
+CRL_INTERNAL void crl_add_sheet_send(crl_scribe *scribe, int32_t from, crl_sheet source, int32_t to,
+                                     crl_sheet target, int64_t bytes) {
+    if (from != to && bytes > 0) {
+        crl_draft_copy(scribe->draft, CRL_DO_SEND, crl_address_of(to, target),
+                       crl_address_of(from, source), bytes, scribe->urgency);
+    }
+}
+
+CRL_INTERNAL void crl_hand_on(crl_scribe *scribe, int32_t *holder, int32_t to, crl_sheet sheet,
+                              int64_t bytes) {
+    crl_add_sheet_send(scribe, *holder, sheet, to, sheet, bytes);
+    *holder = to;
+}
+
+/* ======== src/dense/solve.c ======== */
+/* caracal_dense_solve: passes of iterative refinement, judged as the sparse solver's are. */
+
+enum { CRL_MOST_DENSE_STEPS = 10 };
+
+/* Right-hand sides that go through the devices together. */
+typedef struct crl_dense_group {
+    crl_dense_view b;
+    crl_dense_view x;
+    int32_t first_column;
+    int32_t width;
+} crl_dense_group;
+
+static crl_dense_view crl_view_of_columns(crl_dense_view view, int64_t first, int64_t count) {
+    if (view.view.values) {
+        view.view = crl_some_columns(&view.view, first, count);
+    }
+    view.view.cols = count;
+    return view;
+}
+
+static int crl_is_in_first_column(const caracal_dense_lu *lu, int32_t member) {
+    return member % lu->layout.grid.cols == 0;
+}
+
+static caracal_status crl_need_solve_script(caracal_dense_lu *lu, int32_t width) {
+    crl_hardware hardware = crl_h100();
+    if (lu->solve_width == width) {
+        return CARACAL_OK;
+    }
+    lu->solve_width = 0;
+    crl_script_free(&lu->frame->mem, &lu->solve);
+    CRL_TRY(crl_script_solve(&lu->frame->mem, &hardware, &lu->layout, width, &lu->solve));
+    CRL_TRY(crl_team_prepare(&lu->team, &lu->solve.schedule, &lu->frame->message));
+    lu->solve_width = width;
+    return CARACAL_OK;
+}
+
+/* Sets x to zero, and so the residual to b. */
+static caracal_status crl_load_dense_group(caracal_dense_lu *lu, const crl_dense_group *group) {
+    const crl_dense_layout *layout = &lu->layout;
+    crl_sheet b = crl_vector_sheet(layout, CRL_DENSE_B);
+    CRL_TRY(crl_need_solve_script(lu, group->width));
+    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
+        int32_t rows = crl_rows_from(layout, member, 0);
+        crl_dense_job job =
+            crl_job_on(CRL_DENSE_CLEAR, rows, group->width, crl_vector_sheet(layout, CRL_DENSE_X));
+        crl_run_dense_job(lu, member, &job);
+        job = crl_job_on(CRL_DENSE_CLEAR, crl_cols_from(layout, member, 0), group->width,
+                         crl_vector_sheet(layout, CRL_DENSE_X_BY_COLUMNS));
+        crl_run_dense_job(lu, member, &job);
+        if (crl_is_in_first_column(lu, member)) {
+            CRL_TRY(crl_copy_dense_share(lu, member, &group->b, b, CRL_TO_DEVICES));
+            job = crl_job_on(CRL_DENSE_COPY, rows, group->width,
+                             crl_vector_sheet(layout, CRL_DENSE_R));
+            job.a = b;
+            crl_run_dense_job(lu, member, &job);
+        }
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_gather_peaks(caracal_dense_lu *lu, int32_t width) {
+    int words = CRL_DENSE_MEASURED * width * (int)(sizeof(crl_peaks) / sizeof(uint64_t));
+    caracal_status status = CARACAL_OK;
+    memset(lu->peaks, 0, sizeof lu->peaks);
+    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
+        if (status == CARACAL_OK && crl_is_in_first_column(lu, member) &&
+            crl_rows_from(&lu->layout, member, 0) > 0) {
+            status = crl_read_maxima(lu, member, crl_peaks_sheet(&lu->layout, 0, width), lu->peaks,
+                                     words);
+        }
+    }
+    CRL_TRY(crl_dense_agree(lu, status));
+    return crl_share_maxima(lu, lu->peaks, words);
+}
+
+static const crl_column_state *crl_dense_state_of(const caracal_dense_lu *lu, int32_t column) {
+    return &lu->report[column / CRL_WIDE].column[column % CRL_WIDE];
+}
+
+/* The scaled system is the one whose rows have sums of 1. Its normwise error stands in for the
+ * componentwise one, so that small rows count too. */
+static void crl_judge_dense_column(caracal_dense_lu *lu, int32_t column, const crl_pass *pass) {
+    crl_report *report = &lu->report[column / CRL_WIDE];
+    const crl_peaks *b = &lu->peaks[CRL_DENSE_B * pass->columns + column];
+    const crl_peaks *x = &lu->peaks[CRL_DENSE_X * pass->columns + column];
+    const crl_peaks *r = &lu->peaks[CRL_DENSE_R * pass->columns + column];
+    double norm[CRL_NORMS] = {0};
+    norm[CRL_NORM_A] = lu->norm;
+    norm[CRL_NORM_B] = crl_size_of_bits(b->plain);
+    norm[CRL_NORM_SCALED_B] = crl_size_of_bits(b->scaled);
+    norm[CRL_NORM_X] = crl_size_of_bits(x->plain);
+    norm[CRL_NORM_SCALED_X] = norm[CRL_NORM_X];
+    if (pass->is_checked) {
+        norm[CRL_NORM_RESIDUAL] = crl_size_of_bits(r->plain);
+        norm[CRL_NORM_COMPONENTWISE] = crl_componentwise_error(
+            crl_size_of_bits(r->scaled), norm[CRL_NORM_X] + norm[CRL_NORM_SCALED_B], 0);
+    }
+    for (int i = 0; i < CRL_NORMS; i++) {
+        report->norm[i][column % CRL_WIDE] = norm[i];
+    }
+    crl_judge_column(report, column % CRL_WIDE, pass);
+}
+
+static caracal_status crl_deliver_run(caracal_dense_lu *lu, const crl_dense_group *group,
+                                      int32_t first, int32_t end) {
+    crl_dense_view view = crl_view_of_columns(group->x, first, end - first);
+    crl_sheet x = crl_sheet_from(&lu->layout, crl_vector_sheet(&lu->layout, CRL_DENSE_X), 0, first);
+    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
+        if (lu->team.has_ranks || crl_is_in_first_column(lu, member)) {
+            CRL_TRY(crl_copy_dense_share(lu, member, &view, x, CRL_TO_CALLER));
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* Gives the caller each column of x that is the best so far. */
+static caracal_status crl_deliver_improved(caracal_dense_lu *lu, const crl_dense_group *group) {
+    for (int32_t first = 0, end = 0; first < group->width; first = ++end) {
+        while (end < group->width && crl_dense_state_of(lu, end)->improved) {
+            end++;
+        }
+        CRL_TRY(crl_deliver_run(lu, group, first, end));
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dense_group *group,
+                                            crl_verdict *verdict) {
+    crl_pass pass;
+    memset(&pass, 0, sizeof pass);
+    pass.tolerance = crl_tolerance(lu->frame);
+    pass.epsilon = crl_epsilon(lu->layout.type);
+    pass.is_checked = lu->layout.is_checked;
+    pass.columns = group->width;
+    CRL_TRY(crl_dense_settle(lu, crl_load_dense_group(lu, group)));
+    for (int is_done = 0; !is_done; pass.step++) {
+        pass.is_last = !pass.is_checked || pass.step == CRL_MOST_DENSE_STEPS;
+        crl_run_script(lu, &lu->solve);
+        CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
+        CRL_TRY(crl_gather_peaks(lu, group->width));
+        is_done = 1;
+        for (int32_t column = 0; column < group->width; column++) {
+            crl_judge_dense_column(lu, column, &pass);
+            is_done &= crl_dense_state_of(lu, column)->is_done;
+        }
+        CRL_TRY(crl_dense_settle(lu, crl_deliver_improved(lu, group)));
+    }
+    for (int32_t column = 0; column < group->width; column++) {
+        const crl_column_state *state = crl_dense_state_of(lu, column);
+        crl_verdict own = {state->status, CRL_IN_SOLVE, group->first_column + column, pass.step - 1,
+                           state->backward_error};
+        crl_merge_verdict(verdict, &own);
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_take_dense_sides(caracal_dense_lu *lu, const caracal_dense *B,
+                                           const caracal_dense *X, crl_dense_group *all) {
+    CRL_TRY(crl_take_dense_view(lu, "B", B, -1, &all->b));
+    CRL_TRY(crl_take_dense_view(lu, "X", X, -1, &all->x));
+    if (B->cols != X->cols) {
+        return crl_fail(&lu->frame->message, CARACAL_INVALID_INPUT,
+                        "B has %lld columns, but X has %lld", (long long)B->cols,
+                        (long long)X->cols);
+    }
+    all->width = (int32_t)B->cols;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_solve_dense(caracal_dense_lu *lu, const caracal_dense *B,
+                                      const caracal_dense *X) {
+    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    crl_dense_group all;
+    memset(&all, 0, sizeof all);
+    if (!lu->is_factored) {
+        return crl_fail(&lu->frame->message, CARACAL_OUT_OF_ORDER,
+                        "there are no factors: caracal_dense_factor must succeed first");
+    }
+    /* Settling also waits for the caller's stream, on which B may be made. */
+    CRL_TRY(crl_dense_settle(lu, crl_take_dense_sides(lu, B, X, &all)));
+    double columns = all.width;
+    CRL_TRY(crl_match_ranks(lu, &columns, 1, "the number of right-hand sides"));
+    for (int64_t first = 0; first < all.width && lu->layout.n > 0; first += CRL_DENSE_WIDTH) {
+        int32_t width = (int32_t)CRL_MIN(all.width - first, (int64_t)CRL_DENSE_WIDTH);
+        crl_dense_group group = {crl_view_of_columns(all.b, first, width),
+                                 crl_view_of_columns(all.x, first, width), (int32_t)first, width};
+        CRL_TRY(crl_solve_dense_group(lu, &group, &verdict));
+    }
+    return crl_explain(lu->frame, &verdict);
+}
+
+CARACAL_API caracal_status caracal_dense_solve(caracal_dense_lu *lu, const caracal_dense *B,
+                                               const caracal_dense *X) {
+    if (!lu) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(lu->frame);
+    lu->frame->results.backward_error = NAN;
+    return crl_end_call(lu->frame, crl_solve_dense(lu, B, X));
+}
+
+/* ======== src/dense/solve_script.c ======== */
+/* One pass of a dense solve. The factors stay where they were made: each grid row's share of the
+ * right-hand sides travels along that row, to the device with the block column in hand. */
+
+typedef struct crl_traveller {
+    crl_scribe scribe;
+    crl_dense_columns r; /* and the grid column where it is */
+} crl_traveller;
+
+static void crl_travel_to(crl_traveller *traveller, int32_t block_col) {
+    crl_scribe *scribe = &traveller->scribe;
+    const crl_grid *grid = &scribe->layout->grid;
+    crl_dense_columns *r = &traveller->r;
+    for (int32_t row = 0; row < crl_dense_blocks(scribe->layout) && row < grid->rows; row++) {
+        crl_add_sheet_send(scribe, crl_grid_owner(grid, row, r->grid_col), r->values,
+                           crl_grid_owner(grid, row, block_col), r->values,
+                           crl_columns_bytes(scribe, r->values, r->count));
+    }
+    r->grid_col = block_col % grid->cols;
+}
+
+/* Solves for block k of the correction. The devices that subtract it from the rows above are those
+ * whose part of A multiplies it, so they add it to the x that residuals take. */
+static void crl_add_back_substitution(crl_scribe *scribe, int32_t k, const crl_dense_columns *r) {
+    const crl_dense_layout *layout = scribe->layout;
+    int32_t size = crl_dense_block_size(layout, k);
+    int32_t holder = crl_grid_owner(&layout->grid, k, k);
+    int32_t row = crl_rows_before(layout, holder, k);
+    int32_t col = crl_cols_before(layout, holder, k);
+    crl_sheet upper = crl_sheet_from(layout, crl_buffer_sheet(layout, CRL_DENSE_FACTORS), 0, col);
+    crl_sheet x = crl_sheet_from(layout, crl_vector_sheet(layout, CRL_DENSE_X_BY_COLUMNS), col, 0);
+    crl_sheet block = crl_sheet_from(layout, r->values, row, 0);
+    crl_add_plain_job(scribe, holder, CRL_DENSE_SOLVE_UPPER, size, r->count,
+                      crl_sheet_from(layout, upper, row, 0), block);
+    crl_add_plain_job(scribe, holder, CRL_DENSE_COPY, size, r->count, block, r->carrier);
+    for (int32_t place = 0; place < layout->grid.rows; place++) {
+        int32_t device = crl_grid_owner(&layout->grid, k + place, k);
+        crl_hand_on(scribe, &holder, device, r->carrier,
+                    crl_columns_bytes(scribe, r->carrier, r->count));
+        crl_add_product(scribe, device, crl_rows_before(layout, device, k), r->count, size, upper,
+                        r->carrier, r->values);
+        if (layout->is_checked) {
+            crl_add_plain_job(scribe, device, CRL_DENSE_ADD, size, r->count, r->carrier, x);
+        }
+    }
+}
+
+/* Gives a job to each device where the right-hand sides are, on all of its rows of them. */
+static void crl_add_to_each(crl_traveller *traveller, int kind, crl_sheet a, crl_sheet b,
+                            crl_sheet c) {
+    const crl_dense_layout *layout = traveller->scribe.layout;
+    for (int32_t grid_row = 0; grid_row < layout->grid.rows; grid_row++) {
+        int32_t device = crl_grid_owner(&layout->grid, grid_row, traveller->r.grid_col);
+        int32_t depth = kind == CRL_DENSE_SUBTRACT_PRODUCT ? crl_cols_from(layout, device, 0) : 0;
+        crl_dense_job job = {
+            {kind, crl_rows_from(layout, device, 0), traveller->r.count, depth, 0}, a, b, c};
+        crl_add_job(&traveller->scribe, device, &job);
+    }
+}
+
+/* The same in each column of the grid in turn, from the first and back to it. */
+static void crl_add_round_trip(crl_traveller *traveller, int kind, crl_sheet a, crl_sheet b,
+                               crl_sheet c) {
+    for (int32_t grid_col = 0; grid_col < traveller->scribe.layout->grid.cols; grid_col++) {
+        crl_add_to_each(traveller, kind, a, b, c);
+        crl_travel_to(traveller, grid_col + 1);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_script_solve(const crl_memory *mem, const crl_hardware *hardware,
+                                             const crl_dense_layout *layout, int32_t width,
+                                             crl_script *script) {
+    crl_sheet b = crl_vector_sheet(layout, CRL_DENSE_B);
+    crl_sheet r = crl_vector_sheet(layout, CRL_DENSE_R);
+    crl_traveller traveller = {crl_start_script(mem, hardware, layout, script),
+                               {0, width, r, crl_vector_sheet(layout, CRL_DENSE_VECTOR_CARRIER)}};
+    for (int32_t k = 0; k < crl_dense_blocks(layout); k++) {
+        crl_travel_to(&traveller, k);
+        crl_add_elimination(&traveller.scribe, k, &traveller.r);
+    }
+    for (int32_t k = crl_dense_blocks(layout) - 1; k >= 0; k--) {
+        crl_travel_to(&traveller, k);
+        crl_add_back_substitution(&traveller.scribe, k, &traveller.r);
+    }
+    crl_add_round_trip(&traveller, CRL_DENSE_ADD, r, r, crl_vector_sheet(layout, CRL_DENSE_X));
+    if (layout->is_checked) {
+        crl_add_to_each(&traveller, CRL_DENSE_COPY, b, b, r);
+        crl_add_round_trip(&traveller, CRL_DENSE_SUBTRACT_PRODUCT, crl_given_sheet(layout),
+                           crl_vector_sheet(layout, CRL_DENSE_X_BY_COLUMNS), r);
+    }
+    for (int vector = 0; vector < CRL_DENSE_MEASURED; vector++) {
+        crl_add_to_each(&traveller, CRL_DENSE_MEASURE, crl_buffer_sheet(layout, CRL_DENSE_SUMS),
+                        crl_peaks_sheet(layout, vector, width), crl_vector_sheet(layout, vector));
+    }
+    return crl_finish_script(&traveller.scribe);
+}
+
+/* ======== src/dense/transfer.c ======== */
+/* Copies between the caller's matrices, or the host, and the dense LU's devices. */
+
+CRL_INTERNAL caracal_status crl_take_dense_view(caracal_dense_lu *lu, const char *name,
+                                                const caracal_dense *given, int64_t cols,
+                                                crl_dense_view *view) {
+    crl_message *message = &lu->frame->message;
+    const caracal_dense *v = &view->view;
+    int has_ranks = lu->team.has_ranks;
+    int64_t rows = has_ranks ? crl_rows_from(&lu->layout, lu->team.first_local, 0) : lu->layout.n;
+    CRL_TRY(crl_check_dense(name, given, &view->view, message));
+    if (cols < 0) {
+        cols = v->cols;
+    } else if (has_ranks) {
+        cols = crl_cols_from(&lu->layout, lu->team.first_local, 0);
+    }
+    if (v->rows != rows || v->cols != cols) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "%s is %lld x %lld, but must be %lld x %lld", name, (long long)v->rows,
+                        (long long)v->cols, (long long)rows, (long long)cols);
+    }
+    if (v->type != lu->layout.type) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "%s has the type %d, but the analysis was for %d", name, v->type,
+                        lu->layout.type);
+    }
+    if (v->row_stride != 1 || (v->col_stride < v->rows && v->cols > 1)) {
+        return crl_fail(message, CARACAL_UNSUPPORTED,
+                        "%s must be by columns, with a row_stride of 1 and no overlap", name);
+    }
+    return crl_locate(lu->frame, v->values, v->memory, &view->is_on_device);
+}
+
+static caracal_status crl_copy_for_member(caracal_dense_lu *lu, int32_t member,
+                                          const crl_copy *copy, int touches_gpu, int waits) {
+    if (lu->cuda) {
+        crl_team_enter(&lu->team, member);
+        caracal_status status =
+            lu->cuda->copy(crl_team_stream(&lu->team, member), copy, waits, &lu->frame->message);
+        crl_team_leave(&lu->team);
+        return status;
+    }
+    if (touches_gpu) {
+        return crl_transfer(lu->frame, copy, 1);
+    }
+    for (size_t line = 0; line < copy->lines; line++) {
+        memcpy((char *)copy->to + line * copy->to_pitch,
+               (const char *)copy->from + line * copy->from_pitch, copy->bytes);
+    }
+    return CARACAL_OK;
+}
+
+static char *crl_sheet_memory(const caracal_dense_lu *lu, int32_t member, crl_sheet sheet) {
+    return (char *)lu->buffers[member - lu->team.first_local].memory[sheet.buffer] + sheet.offset;
+}
+
+/* How a member's indices lie in a view that has `count` of them along this axis. */
+static crl_cyclic crl_axis_in_view(crl_cyclic axis, int64_t count, int is_dealt) {
+    crl_cyclic whole = {(int32_t)CRL_MAX(count, 1), 1, 0};
+    return is_dealt && axis.parts > 1 ? axis : whole;
+}
+
+CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t member,
+                                                 const crl_dense_view *view, crl_sheet sheet,
+                                                 int direction) {
+    const crl_dense_layout *layout = &lu->layout;
+    const caracal_dense *v = &view->view;
+    int is_whole = !lu->team.has_ranks;
+    crl_cyclic down = crl_axis_in_view(crl_dense_row_axis(layout, member), v->rows, is_whole);
+    crl_cyclic across = crl_axis_in_view(crl_dense_col_axis(layout, member), v->cols,
+                                         is_whole && sheet.buffer != CRL_DENSE_VECTORS);
+    int64_t rows = crl_cyclic_count(down, v->rows);
+    int64_t cols = crl_cyclic_count(across, v->cols);
+    size_t size = crl_value_bytes(layout->type);
+    size_t pitch[] = {(size_t)sheet.ld * size, (size_t)v->col_stride * size};
+    for (int64_t j = 0; j < cols; j += across.block) {
+        for (int64_t i = 0; i < rows; i += down.block) {
+            int64_t index = crl_cyclic_index(down, i) + crl_cyclic_index(across, j) * v->col_stride;
+            char *end[] = {crl_sheet_memory(lu, member, crl_sheet_from(layout, sheet, i, j)),
+                           (char *)v->values + (size_t)index * size};
+            crl_copy copy = {end[direction],
+                             end[!direction],
+                             (size_t)CRL_MIN(down.block, rows - i) * size,
+                             (size_t)CRL_MIN(across.block, cols - j),
+                             pitch[direction],
+                             pitch[!direction]};
+            CRL_TRY(crl_copy_for_member(lu, member, &copy, view->is_on_device, 0));
+        }
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                            void *words, int count) {
+    uint64_t more[CRL_MOST_MAXIMA];
+    size_t bytes = (size_t)count * sizeof *more;
+    crl_copy copy = {more, crl_sheet_memory(lu, member, sheet), bytes, 1, bytes, bytes};
+    CRL_TRY(crl_copy_for_member(lu, member, &copy, 0, 1));
+    crl_merge_maxima(words, more, count);
+    return CARACAL_OK;
 }
 
 #undef CRL_AMALGAMATED
@@ -20305,9 +32716,12 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
 #undef CRL_NEW
 #undef CRL_NEW_ZEROED
 #undef CRL_LOOPS_H
+#undef CRL_NEW_FOR_THREADS
 #undef CRL_THREADS_H
 #undef CRL_MESSAGE_H
 #undef CRL_PRINTF_LIKE
+#undef CRL_PROGRESS_H
+#undef CRL_COUNTER_H
 #undef CRL_AMD_H
 #undef CRL_GRAPH_H
 #undef CRL_QUOTIENT_H
@@ -20334,11 +32748,11 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
 #undef CRL_MATCH_LARGEST_PRICE
 #undef CRL_MATCH_PRICE_MARGIN
 #undef CRL_INPUT_H
+#undef CRL_NUMBER_H
 #undef CRL_TYPES_H
 #undef CRL_SHARED
 #undef CRL_ROW_LIMIT
 #undef CRL_ENTRY_LIMIT
-#undef CRL_NUMBER_H
 #undef CRL_ANALYSIS_H
 #undef CRL_ORDER_H
 #undef CRL_SUPERNODES_H
@@ -20365,12 +32779,44 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
 #undef CRL_TASKS_H
 #undef CRL_CHECK_H
 #undef CRL_CHECK_SHADOW_H
+#undef CRL_CLOCKS_H
 #undef CRL_UPDATE_SHARE
+#undef CRL_HARDWARE_H
+#undef CRL_PRODUCT_MEMORY_SHARE
+#undef CRL_PANEL_MEMORY_SHARE
+#undef CRL_SCATTER_MEMORY_SHARE
+#undef CRL_TILE_FLOPS_SHARE
+#undef CRL_WIDE_TILE_FLOPS_SHARE
+#undef CRL_PANEL_PIVOT_LATENCY
+#undef CRL_SMALL_PIVOT_LATENCY
+#undef CRL_SMALL_ROW_LATENCY
+#undef CRL_COMPLEX_PIVOT_FACTOR
+#undef CRL_TILE_LATENCY
+#undef CRL_ASSEMBLED_TILE_LATENCY
+#undef CRL_PRODUCT_RAMP
+#undef CRL_TRAFFIC_RAMP
+#undef CRL_DISPATCH_H
+#undef CRL_SCHEDULE_H
+#undef CRL_TIMELINE_H
+#undef CRL_WAITS_H
+#undef CRL_LEDGER_H
+#undef CRL_SIMULATOR_H
+#undef CRL_EVENT_SHARE_OF_ISSUE
+#undef CRL_SPREADER_H
+#undef CRL_GRID_H
+#undef CRL_SPREAD_H
+#undef CRL_AT_HOME
+#undef CRL_LIST_ADD
+#undef CRL_LIST_AT
+#undef CRL_CHORE_LAUNCHES_H
+#undef CRL_CUT_SLACK
+#undef CRL_FLOPS_AN_ENTRY
 #undef CRL_CPU_H
 #undef CRL_EXECUTOR_H
 #undef CRL_REPORT_H
 #undef CRL_COMPONENTWISE_SLACK
 #undef CRL_COMPONENTWISE_FLOOR
+#undef CRL_SINGULAR_PIVOT
 #undef CRL_CPU_CONTEXT_H
 #undef CRL_CPU_ISA_H
 #undef CRL_HAS_VECTORS
@@ -20394,14 +32840,28 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
 #undef CRL_V
 #undef CRL_LANES
 #undef CRL_CPU_PARALLEL_WORK
-#undef CRL_DENSE_LU_H
+#undef CRL_TRANSPORT_H
+#undef CRL_TEAM_H
 #undef CRL_HOST_LU_H
+#undef CRL_CONVERT_H
+#undef CRL_PRODUCT_H
+#undef CRL_SLICES_H
+#undef CRL_MULTIPLY_H
 #undef CRL_SOLVER_H
+#undef CRL_CREW_H
+#undef CRL_INSPECT_H
 #undef CRL_FALLBACK_FLOPS
 #undef CRL_FALLBACK_PLANNED_FLOPS
-#undef CRL_PLACE
 #undef CRL_OPTION
+#undef CRL_PLACE
+#undef CRL_PRODUCTS_H
+#undef CRL_SPMV_PLACE
 #undef CRL_RESULT
+#undef CRL_DENSE_H
+#undef CRL_DENSE_SCRIPT_H
+#undef CRL_DENSE_LAYOUT_H
+#undef CRL_DENSE_KERNELS_H
+#undef CRL_STRIP_COLS_FOR
 
 #endif /* CARACAL_IMPLEMENTATION */
 

@@ -31,35 +31,11 @@
 #ifndef CRL_EXECUTOR_H
 #define CRL_EXECUTOR_H
 
-/* ======== src/plan/plan.h ======== */
-/* The plan: everything that a factorization and a solve will do, as plain data.
- *
- * All numbers live in one array, the store, and offsets count values in it. The factors come
- * first; the update matrices, which are temporary, share the rest.
- *
- * Each side of a front's factors is its inverted diagonal blocks, then its block columns. A block
- * column holds the rows from its own first pivot down, by columns. In a tiled front, `gap` zero
- * rows follow the pivot rows, to align the update rows. A small front stores its update rows only.
- *
- * With P a diagonal block's row exchanges, side L's inverse is inv(L) P and side U's is inv(U)',
- * both by rows. */
-#ifndef CRL_PLAN_H
-#define CRL_PLAN_H
-
-/* ======== src/analysis/system.h ======== */
-/* The matrix in pivot order: by lines for residuals, and by arrowheads for the fronts. */
-#ifndef CRL_SYSTEM_H
-#define CRL_SYSTEM_H
-
-/* ======== src/input/input.h ======== */
-/* The caller's matrix in one form: whole rows, sorted, without duplicates. */
-#ifndef CRL_INPUT_H
-#define CRL_INPUT_H
-
-/* ======== ordering/graph.h ======== */
-/* The patterns that the orderings work on. */
-#ifndef CRL_GRAPH_H
-#define CRL_GRAPH_H
+/* ======== src/base/progress.h ======== */
+/* Telling the caller how far a call has come, and hearing whether it should go on.
+ * All of these accept NULL, and return CARACAL_OK or CARACAL_CANCELLED. */
+#ifndef CRL_PROGRESS_H
+#define CRL_PROGRESS_H
 
 /* ======== src/base/base.h ======== */
 /* What every module needs: linkage, small arithmetic and host memory. */
@@ -86,11 +62,13 @@
  * Building:
  *
  *     cc -O2 -fopenmp main.c -lm
- *     nvcc -O2 -arch=native -Xcompiler -fopenmp -DCARACAL_CUDA main.c caracal_kernels.cu -lcublas
+ *     nvcc -O2 -arch=native -Xcompiler -fopenmp -DCARACAL_CUDA main.c caracal_kernels.cu \
+ *         -lcublas -lcusolver
  *
  * Macros that you may define:
  *
- *     CARACAL_CUDA      use the GPU; link caracal_kernels.cu and cuBLAS
+ *     CARACAL_CUDA      use the GPU; link caracal_kernels.cu, cuBLAS and cuSOLVER
+ *     CARACAL_NCCL      allow one process a GPU; link NCCL
  *     CARACAL_BLAS      use a system BLAS on the CPU; link it
  *     CARACAL_STATIC    make every function static
  *
@@ -134,7 +112,9 @@ typedef enum caracal_status {
     CARACAL_NO_GPU = -7,
     CARACAL_GPU_ERROR = -8,
     CARACAL_UNSUPPORTED = -9,
-    CARACAL_INTERNAL_ERROR = -10
+    CARACAL_INTERNAL_ERROR = -10,
+    CARACAL_RANK_LOST = -11, /* another process died, or was silent past the timeout */
+    CARACAL_CANCELLED = -12  /* by the progress callback */
 } caracal_status;
 
 /* "ok", "singular", "out_of_memory", ... */
@@ -170,8 +150,8 @@ typedef struct caracal_matrix {
     int32_t symmetry;   /* CARACAL_GENERAL, ... */
     int32_t triangle;   /* the stored one: CARACAL_LOWER or CARACAL_UPPER */
     int32_t memory;     /* CARACAL_MEMORY_AUTO, ... */
-    int64_t first_row;  /* with local_rows, this process's share of a distributed matrix; */
-    int64_t local_rows; /* 0 means all rows, and any other share is CARACAL_UNSUPPORTED */
+    int64_t first_row;  /* with a communicator, this rank's rows, counted from 0: CSR has offsets */
+    int64_t local_rows; /* for these alone, and b and x have these alone. Otherwise leave both 0. */
     int64_t reserved[8];
 } caracal_matrix;
 
@@ -202,7 +182,8 @@ CARACAL_API caracal_dense caracal_columns(int type, int64_t rows, int64_t cols, 
 
 /* The default is the GPU, if there is one. But a small matrix in host memory is quicker on the CPU,
  * and stays there without starting CUDA, unless caracal_analyze finds a stream, a device allocator,
- * asynchronous mode or device memory among the options. */
+ * asynchronous mode, devices or device memory among the options. On the CPU, devices and a memory
+ * limit make simulated devices. */
 enum { CARACAL_BACKEND_AUTO, CARACAL_BACKEND_CPU, CARACAL_BACKEND_GPU };
 enum {
     CARACAL_ORDERING_AUTO,
@@ -212,8 +193,14 @@ enum {
     CARACAL_ORDERING_NATURAL
 };
 enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
+/* Mixed precision factors a matrix of doubles in single precision, on the tensor cores, and refines
+ * each solution in double to the same tolerance. Where that fails, a blocking call plans and
+ * factors again in double, which counts as planning anew below. The result "precision" is "double"
+ * from then on, until the next analysis or until the option is set again. Float matrices ignore it.
+ */
+enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
 /* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
- * factoring again with more pivots replaced; matching and planning anew, which invalidates CUDA
+ * factoring again with more pivots changed; matching and planning anew, which invalidates CUDA
  * graphs of earlier calls; partial pivoting on the host. The default takes all of them, but the
  * last only where it is affordable. The result "ladder_steps" names those that ran. */
 enum {
@@ -240,6 +227,19 @@ typedef struct caracal_device_allocator {
     void *context;
 } caracal_device_allocator;
 
+/* Callbacks that watch a solver; either may be NULL. They run on the thread that made the call, and
+ * must not use that solver. */
+typedef struct caracal_monitor {
+    /* A line without its newline, for each phase, each step of the ladder and each failure. */
+    void (*log)(void *context, const char *line);
+    /* Tells that a stage such as "ordering" has begun, or has come to a fraction from 0 to 1.
+     * Anything but 0 ends the call with CARACAL_CANCELLED, and the solver stays usable. */
+    int (*progress)(void *context, const char *stage, double fraction);
+    void *context;
+} caracal_monitor;
+
+enum { CARACAL_MOST_DEVICES = 16 }; /* in one process */
+
 typedef struct caracal_options {
     int32_t backend;      /* "backend": auto, cpu, gpu */
     int32_t ordering;     /* "ordering": auto, amd, colamd, nd, natural */
@@ -254,6 +254,13 @@ typedef struct caracal_options {
     const char *trace; /* "trace": a file for each factorization's timeline, which Perfetto opens */
     caracal_allocator allocator;
     caracal_device_allocator device_allocator;
+    int64_t memory_limit; /* "memory_limit": bytes on each device; 0: those that are free */
+    int32_t device_count; /* "devices": a list such as 0,1; none: the thread's current device */
+    int32_t devices[CARACAL_MOST_DEVICES];
+    int32_t precision;  /* "precision": double, mixed */
+    void *communicator; /* an ncclComm_t, for one process a GPU; all ranks make the same calls */
+    double timeout;     /* "timeout": seconds to wait for another rank; 0: an hour */
+    caracal_monitor monitor;
     int64_t reserved[32];
 } caracal_options;
 
@@ -269,11 +276,17 @@ typedef struct caracal_solver caracal_solver;
 /* NULL options are the defaults. Returns NULL only when out of memory, and a NULL solver makes
  * every call fail with CARACAL_OUT_OF_MEMORY. Bad options are reported by caracal_analyze. */
 CARACAL_API caracal_solver *caracal_create(const caracal_options *options);
+/* A solver that shares the analysis of `s` without copying it, and has no factors yet. NULL options
+ * are those of `s`, less its trace. The two are independent from then on: they may run on separate
+ * threads, and be destroyed in any order. Several threads may clone `s` at once, while it takes no
+ * other call. Its allocator must outlive its clones. Returns NULL only when out of memory. */
+CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal_options *options);
 /* Waits for the solver's pending work, and frees it. */
 CARACAL_API void caracal_destroy(caracal_solver *s);
 
-/* Sets an option by the name quoted above. Backend, ordering, matching and threads apply from the
- * next caracal_analyze; the others at once. */
+/* Sets an option by the name quoted above. Backend, ordering, matching, threads, memory_limit,
+ * devices and timeout apply from the next caracal_analyze, precision from the next caracal_factor,
+ * and the others at once. */
 CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, const char *value);
 /* The name of each option in turn, then NULL. */
 CARACAL_API const char *caracal_option_name(int index);
@@ -309,6 +322,35 @@ CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const c
  * option "trace", and on host arrays that are not pinned. */
 CARACAL_API caracal_status caracal_wait(caracal_solver *s);
 
+/* ---- What the factors tell. These calls block, and write to host memory. ---- */
+
+/* Estimates the condition number of A in the 1-norm by a few solves. The estimate is a lower bound,
+ * and is seldom below a third of the truth. */
+CARACAL_API caracal_status caracal_condition(caracal_solver *s, double *condition);
+/* The most by which a column's largest entry grew from the scaled A to U, in the factors that
+ * solves use. Its reciprocal is KLU's `rgrowth`. */
+CARACAL_API caracal_status caracal_pivot_growth(caracal_solver *s, double *growth);
+/* det(A) = (sign[0] + i sign[1]) exp(*log_abs). For a real matrix, sign is (1, 0) or (-1, 0). */
+CARACAL_API caracal_status caracal_determinant(caracal_solver *s, double sign[2], double *log_abs);
+
+/* Entry (i, j) of L U is row_scale[r] A(r, c) col_scale[c], for r = row_order[i], c = col_order[j].
+ * L and U are CSC with sorted rows and no stored zeros, and have int64_t offsets, int32_t indices
+ * and the type of the factors. L's diagonal of ones is stored. All indices have A's base. */
+typedef struct caracal_factors {
+    caracal_matrix L;
+    caracal_matrix U;
+    int32_t *row_order;
+    int32_t *col_order;
+    double *row_scale; /* powers of two */
+    double *col_scale;
+    caracal_allocator allocator; /* the solver's, which all of these arrays came from */
+    int64_t reserved[8];
+} caracal_factors;
+
+/* Copies the factors out. They outlive the solver; free them after any status. */
+CARACAL_API caracal_status caracal_export_factors(caracal_solver *s, caracal_factors *factors);
+CARACAL_API void caracal_free_factors(caracal_factors *factors);
+
 /* ---- Results ---- */
 
 /* The outcome of the last call in words. It lasts until the next call. */
@@ -324,6 +366,111 @@ enum { CARACAL_RESULT_INT, CARACAL_RESULT_REAL, CARACAL_RESULT_TEXT };
 
 /* The name of each result in turn, then NULL. Stores its kind, unless `kind` is NULL. */
 CARACAL_API const char *caracal_result_name(int index, int *kind);
+
+/* ======== src/api/dense.h ======== */
+/* ---- Dense LU with partial pivoting, on a grid of devices ----
+ *
+ *     caracal_dense_lu *lu = caracal_dense_create(NULL);
+ *     caracal_distribution d = {n};
+ *     caracal_dense_analyze(lu, CARACAL_DOUBLE, &d);     once a size
+ *     caracal_dense_factor(lu, &A);                      once a matrix
+ *     caracal_dense_solve(lu, &B, &X);
+ *     caracal_dense_destroy(lu);
+ *
+ * Its views are by columns: row_stride is 0 or 1. In one process they show whole matrices. With a
+ * communicator every rank makes every call, and all get the same status. A rank's A then has its
+ * own rows and columns, and its B and X have its own rows and all columns. All calls block. */
+
+/* Block (i, j) of the matrix belongs to the device or rank with the number
+ * (i % grid_rows) * grid_cols + j % grid_cols, which keeps its rows and columns in their order. */
+typedef struct caracal_distribution {
+    int64_t n;         /* the matrix is n x n */
+    int32_t block;     /* the rows and the columns of a block; at most 2,048 */
+    int32_t grid_rows; /* times grid_cols is the number of devices or ranks */
+    int32_t grid_cols;
+    int32_t reserved[11];
+} caracal_distribution;
+
+/* The size of a rank's part, and where its row i and its column j lie in the whole matrix.
+ * They give -1 where the distribution has a field left open, or no such rank. */
+CARACAL_API int64_t caracal_local_rows(const caracal_distribution *d, int rank);
+CARACAL_API int64_t caracal_local_cols(const caracal_distribution *d, int rank);
+CARACAL_API int64_t caracal_global_row(const caracal_distribution *d, int rank, int64_t i);
+CARACAL_API int64_t caracal_global_col(const caracal_distribution *d, int rank, int64_t j);
+
+typedef struct caracal_dense_lu caracal_dense_lu;
+
+/* Like caracal_create. The options that apply are backend, threads, check, memory, tolerance,
+ * stream, the allocators, memory_limit, the devices, communicator and timeout. */
+CARACAL_API caracal_dense_lu *caracal_dense_create(const caracal_options *options);
+CARACAL_API void caracal_dense_destroy(caracal_dense_lu *lu);
+
+/* Plans for matrices of one size and value type, and takes their memory. Where d's block, grid_rows
+ * or grid_cols is 0, it is set to what the performance model finds quickest. */
+CARACAL_API caracal_status caracal_dense_analyze(caracal_dense_lu *lu, int type,
+                                                 caracal_distribution *d);
+/* Copies A and factors it. After a failure, solving fails until a factorization succeeds. */
+CARACAL_API caracal_status caracal_dense_factor(caracal_dense_lu *lu, const caracal_dense *A);
+/* Solves A X = B, measures the backward error and refines X to the tolerance. X may be B.
+ * Of the ranks in one row of the grid, the first gives B's values and all get X's. */
+CARACAL_API caracal_status caracal_dense_solve(caracal_dense_lu *lu, const caracal_dense *B,
+                                               const caracal_dense *X);
+
+/* The outcome of the last call in words. It lasts until the next call. */
+CARACAL_API const char *caracal_dense_message(const caracal_dense_lu *lu);
+/* A result by name, or NaN: "backward_error", "refinement_steps", "failed_index",
+ * "peak_device_bytes", and for a factorization on H100s with NVLink "predicted_ms",
+ * "predicted_speedup" over one of them, and "predicted_bytes_sent" between them. */
+CARACAL_API double caracal_dense_get(const caracal_dense_lu *lu, const char *name);
+/* ======== src/caracal_api.h, continued ======== */
+/* ======== src/api/spmv.h ======== */
+/* ---- Sparse products: y = alpha A x + beta y ---- */
+
+/* LightSpMV works on plain CSR, and hands rows to groups of lanes or to whole warps as they come
+ * free. CoAdELL converts the matrix to slices with short indices. The default goes by its rows. */
+enum {
+    CARACAL_SPMV_AUTO,
+    CARACAL_SPMV_LIGHT_VECTOR,
+    CARACAL_SPMV_LIGHT_WARP,
+    CARACAL_SPMV_COADELL
+};
+
+typedef struct caracal_spmv caracal_spmv;
+
+/* Like caracal_create. The options that count are backend, threads, memory, stream and the
+ * allocators. The default backend is the GPU, if there is one. */
+CARACAL_API caracal_spmv *caracal_spmv_create(const caracal_options *options);
+/* Waits for the pending products, and frees the handle. */
+CARACAL_API void caracal_spmv_destroy(caracal_spmv *p);
+
+/* Copies A, which may be rectangular, into the format of a kernel: CARACAL_SPMV_AUTO, ... This
+ * fixes the pattern and the value type. Without values, products need an update first. */
+CARACAL_API caracal_status caracal_spmv_analyze(caracal_spmv *p, const caracal_matrix *A,
+                                                int kernel);
+
+/* On the GPU and with arrays on the device, the next four calls only enqueue work on the stream.
+ * They allocate nothing, borrow their arrays until it has run, and can be captured in a CUDA graph.
+ * With any other arrays they block. A view is one packed column of the matrix's type. */
+
+/* Copies new values, which follow the order of A's entries. */
+CARACAL_API caracal_status caracal_spmv_update(caracal_spmv *p, const double *values);
+CARACAL_API caracal_status caracal_spmv_update_view(caracal_spmv *p, const caracal_dense *values);
+
+/* x and y must not overlap. If beta is 0, y is not read. */
+CARACAL_API caracal_status caracal_spmv_multiply(caracal_spmv *p, double alpha, const double *x,
+                                                 double beta, double *y);
+/* alpha and beta each point to one value of the matrix's type, on the host. */
+CARACAL_API caracal_status caracal_spmv_multiply_view(caracal_spmv *p, const void *alpha,
+                                                      const caracal_dense *x, const void *beta,
+                                                      const caracal_dense *y);
+
+/* The outcome of the last call in words. It lasts until the next call. */
+CARACAL_API const char *caracal_spmv_message(const caracal_spmv *p);
+/* The kernel in use, or CARACAL_SPMV_AUTO without an analysis. */
+CARACAL_API int caracal_spmv_kernel(const caracal_spmv *p);
+/* The values, indices and headers that a product reads, over the entries; 0 if there are none. */
+CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p);
+/* ======== src/caracal_api.h, continued ======== */
 
 #ifdef __cplusplus
 }
@@ -362,6 +509,8 @@ CARACAL_API const char *caracal_result_name(int index, int *kind);
         }                                                                                          \
     } while (0)
 
+enum { CRL_HUGE_PAGE = 1 << 21 };
+
 /* The caller's hooks, or malloc and free where they are NULL. */
 typedef caracal_allocator crl_memory;
 
@@ -397,7 +546,62 @@ static inline uint32_t crl_random(uint64_t *state) {
 }
 
 #endif
-/* ======== ordering/graph.h, continued ======== */
+/* ======== src/base/progress.h, continued ======== */
+
+/* All zero for a call that nobody watches. */
+typedef struct crl_progress {
+    caracal_monitor monitor;
+    const char *stage;
+    int64_t total; /* the stage's work, in any unit */
+    int64_t done;
+    int64_t told;    /* what was done when the caller last heard */
+    int64_t cancels; /* once it is not 0, the caller hears no more */
+} crl_progress;
+
+static inline int crl_is_watched(const crl_progress *progress) {
+    return progress && progress->monitor.progress;
+}
+
+/* These two are for the thread that made the call. */
+CRL_INTERNAL caracal_status crl_tell_progress(crl_progress *progress, const char *stage,
+                                              double fraction);
+CRL_INTERNAL caracal_status crl_begin_stage(crl_progress *progress, const char *stage,
+                                            int64_t total);
+/* Any worker may add to the stage's work. Worker 0, the caller's own thread, tells of it. */
+CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t work, int worker);
+
+#endif
+/* ======== src/execute/executor.h, continued ======== */
+/* ======== src/plan/plan.h ======== */
+/* The plan: everything that a factorization and a solve will do, as plain data.
+ *
+ * All numbers live in one array, the store, and offsets count values in it. The factors come
+ * first; the update matrices, which are temporary, share the rest.
+ *
+ * Each side of a front's factors is its inverted diagonal blocks, then its block columns. A block
+ * column holds the rows from its own first pivot down, by columns. In a tiled front, `gap` zero
+ * rows follow the pivot rows, to align the update rows. A small front stores its update rows only.
+ *
+ * With P a diagonal block's row exchanges, side L's inverse is inv(L) P and side U's is inv(U)',
+ * both by rows. */
+#ifndef CRL_PLAN_H
+#define CRL_PLAN_H
+
+/* ======== src/analysis/system.h ======== */
+/* The matrix in pivot order: by lines for residuals, and by arrowheads for the fronts. */
+#ifndef CRL_SYSTEM_H
+#define CRL_SYSTEM_H
+
+/* ======== src/input/input.h ======== */
+/* The caller's matrix in one form: whole rows, sorted, without duplicates. */
+#ifndef CRL_INPUT_H
+#define CRL_INPUT_H
+
+/* ======== ordering/graph.h ======== */
+/* The patterns that the orderings work on. */
+#ifndef CRL_GRAPH_H
+#define CRL_GRAPH_H
+
 
 /* The pattern of an n x n matrix by rows: row i holds index[start[i] .. start[i + 1]), without
  * duplicates and in any order. */
@@ -445,6 +649,12 @@ CRL_INTERNAL caracal_status crl_fail(crl_message *message, caracal_status status
 
 #endif
 /* ======== src/input/input.h, continued ======== */
+/* ======== src/base/number.h ======== */
+/* Arithmetic on values whose type is known only at run time, in complex double precision.
+ * It serves the rare steps, where one routine for all four types is worth some speed. */
+#ifndef CRL_NUMBER_H
+#define CRL_NUMBER_H
+
 /* ======== src/base/types.h ======== */
 /* The four value types, for code that handles values without computing with them. */
 #ifndef CRL_TYPES_H
@@ -475,6 +685,95 @@ CRL_SHARED double crl_epsilon(int type) {
 }
 
 #endif
+/* ======== src/base/number.h, continued ======== */
+
+typedef struct crl_number {
+    double re;
+    double im;
+} crl_number;
+
+CRL_SHARED crl_number crl_number_of(double re, double im) {
+    crl_number number = {re, im};
+    return number;
+}
+
+CRL_SHARED crl_number crl_number_at(int type, const void *values, int64_t index) {
+    const double *doubles = (const double *)values;
+    const float *floats = (const float *)values;
+    switch (type) {
+    case CARACAL_DOUBLE:
+        return crl_number_of(doubles[index], 0);
+    case CARACAL_FLOAT:
+        return crl_number_of(floats[index], 0);
+    case CARACAL_COMPLEX_DOUBLE:
+        return crl_number_of(doubles[2 * index], doubles[2 * index + 1]);
+    default:
+        return crl_number_of(floats[2 * index], floats[2 * index + 1]);
+    }
+}
+
+CRL_SHARED void crl_number_put(int type, void *values, int64_t index, crl_number number) {
+    double *doubles = (double *)values;
+    float *floats = (float *)values;
+    switch (type) {
+    case CARACAL_DOUBLE:
+        doubles[index] = number.re;
+        break;
+    case CARACAL_FLOAT:
+        floats[index] = (float)number.re;
+        break;
+    case CARACAL_COMPLEX_DOUBLE:
+        doubles[2 * index] = number.re;
+        doubles[2 * index + 1] = number.im;
+        break;
+    default:
+        floats[2 * index] = (float)number.re;
+        floats[2 * index + 1] = (float)number.im;
+    }
+}
+
+/* Within a factor of sqrt(2) of the absolute value, and cheaper. */
+CRL_SHARED double crl_number_size(crl_number a) {
+    return fabs(a.re) + fabs(a.im);
+}
+
+CRL_SHARED crl_number crl_number_conjugate(crl_number a) {
+    return crl_number_of(a.re, -a.im);
+}
+
+CRL_SHARED crl_number crl_number_scaled(crl_number a, double factor) {
+    return crl_number_of(a.re * factor, a.im * factor);
+}
+
+CRL_SHARED crl_number crl_number_sum(crl_number a, crl_number b) {
+    return crl_number_of(a.re + b.re, a.im + b.im);
+}
+
+CRL_SHARED crl_number crl_number_product(crl_number a, crl_number b) {
+    return crl_number_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
+
+/* c + a b */
+CRL_SHARED crl_number crl_number_plus(crl_number c, crl_number a, crl_number b) {
+    return crl_number_sum(c, crl_number_product(a, b));
+}
+
+/* c - a b */
+CRL_SHARED crl_number crl_number_less(crl_number c, crl_number a, crl_number b) {
+    crl_number product = crl_number_product(a, b);
+    return crl_number_of(c.re - product.re, c.im - product.im);
+}
+
+/* Dividing by b's size first keeps its square in range, and makes a real quotient exact. */
+CRL_SHARED crl_number crl_number_quotient(crl_number a, crl_number b) {
+    double size = crl_number_size(b);
+    crl_number unit = crl_number_of(b.re / size, -b.im / size);
+    crl_number product = crl_number_product(a, unit);
+    double divisor = (unit.re * unit.re + unit.im * unit.im) * size;
+    return crl_number_of(product.re / divisor, product.im / divisor);
+}
+
+#endif
 /* ======== src/input/input.h, continued ======== */
 
 /* The most rows, and the most entries once a stored triangle is mirrored. */
@@ -499,28 +798,51 @@ static inline int32_t crl_source_at(const crl_sources *sources, int32_t s) {
 
 typedef struct crl_input {
     crl_pattern rows;
+    int32_t cols;
     crl_sources sources;
     int32_t given_entries; /* the length of the caller's array of values */
     int32_t base;
+    int32_t symmetry;
     int threads; /* for passes over the entries */
 } crl_input;
 
-/* Checks the fields of a view, without reading its arrays. */
+/* The rows or columns that a view has offsets for. */
+static inline int64_t crl_compressed_lines(const caracal_matrix *A) {
+    return A->format == CARACAL_COO ? 0 : A->format == CARACAL_CSR ? A->rows : A->cols;
+}
+
+/* These check the fields of a view, without reading its arrays. The second wants it square. */
+CRL_INTERNAL caracal_status crl_check_any_view(const caracal_matrix *A, crl_message *message);
 CRL_INTERNAL caracal_status crl_check_view(const caracal_matrix *A, crl_message *message);
 /* Checks a dense view's fields, and fills in its strides. `name` is what messages call it. */
 CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dense *view,
                                             caracal_dense *checked, crl_message *message);
+/* The same for a view that must be one packed column of that many rows. */
+CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_dense *view,
+                                             int32_t rows, caracal_dense *checked,
+                                             crl_message *message);
 CRL_INTERNAL size_t crl_index_bytes(int index_type);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
                                               crl_message *message);
+
+/* Checks the entries of a rank's share of the rows, and lists them in the view's base. */
+CRL_INTERNAL caracal_status crl_list_share(const caracal_matrix *A, int32_t entries, int32_t *row,
+                                           int32_t *col, crl_message *message);
 
 /* Reads the pattern of a checked view on the host. Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
                                            int threads, crl_input *input, crl_message *message);
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
 
-/* The absolute value of each entry of the pattern. Refuses values that are not finite. */
+/* The value of an entry of the pattern, from the caller's values on the host. */
+CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
+                                        const void *values);
+/* Refuses host values with a diagonal entry that the declared symmetry rules out. */
+CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
+                                               crl_message *message);
+/* The absolute value of each entry of the pattern. Refuses values that are not finite, and those
+ * that crl_check_diagonal does. */
 CRL_INTERNAL caracal_status crl_input_magnitudes(const crl_input *input, int type,
                                                  const void *values, double *magnitude,
                                                  crl_message *message);
@@ -554,6 +876,24 @@ static inline int32_t crl_sorted_search(const int32_t *items, int32_t count, int
         count -= half;
     }
     return at;
+}
+
+/* The same, but `guess`, any number, is tried first. */
+static inline int32_t crl_sorted_guess(const int32_t *items, int32_t count, int32_t value,
+                                       int32_t guess) {
+    if ((uint32_t)guess < (uint32_t)count && items[guess] == value) {
+        return guess;
+    }
+    return crl_sorted_search(items, count, value);
+}
+
+/* A guess for each index. Indices share places, which costs only a search. */
+typedef struct crl_guesses {
+    int32_t at[2048];
+} crl_guesses;
+
+static inline int32_t *crl_guess_for(crl_guesses *guesses, int32_t index) {
+    return &guesses->at[index & (CRL_COUNT_OF(guesses->at) - 1)];
 }
 
 #endif
@@ -651,11 +991,7 @@ static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int
     }
     const int32_t *rows = tree->row + tree->first_row[front];
     int32_t pivots = crl_tree_pivots(tree, front);
-    int32_t updates = crl_tree_updates(tree, front);
-    if (guess >= pivots && guess - pivots < updates && rows[guess - pivots] == row) {
-        return guess;
-    }
-    return pivots + crl_sorted_search(rows, updates, row);
+    return pivots + crl_sorted_guess(rows, crl_tree_updates(tree, front), row, guess - pivots);
 }
 
 /* Free the tree even after a failure. */
@@ -805,7 +1141,14 @@ typedef struct crl_panel_task {
 } crl_panel_task;
 
 /* What an update task starts from. The first two assemble that side of a block column. */
-enum { CRL_ASSEMBLE_L, CRL_ASSEMBLE_U, CRL_ASSEMBLE_UPDATE, CRL_KEEP_UPDATE, CRL_KEEP_PANEL };
+enum {
+    CRL_ASSEMBLE_L,
+    CRL_ASSEMBLE_U,
+    CRL_ASSEMBLE_UPDATE,
+    CRL_KEEP_UPDATE,
+    CRL_KEEP_PANEL,
+    CRL_COPY_LEFT /* target = left, which then has the target's shape */
+};
 
 /* target = start - left right', where start is the target itself or is assembled from the children
  * and the arrowheads. With CRL_KEEP_PANEL, tiles above the target's diagonal are of no use. */
@@ -866,7 +1209,8 @@ enum {
     CRL_LAUNCH_SMALL,  /* whole small fronts, a thread block each */
     CRL_LAUNCH_PANEL,  /* panel tasks */
     CRL_LAUNCH_UPDATE, /* update tasks, a thread block a tile */
-    CRL_LAUNCH_GEMM    /* one large update task that does not assemble, for the BLAS */
+    CRL_LAUNCH_GEMM,   /* one large update task that does not assemble, for the BLAS */
+    CRL_LAUNCH_COPY    /* update tasks that copy, a thread block a tile */
 };
 
 /* Streams come in three groups of falling priority, so that look-ahead gets ahead. */
@@ -963,6 +1307,8 @@ static inline size_t crl_subtree_bytes(const crl_subtree *subtree, int width, si
  * Going forward, a front passes each of its update rows on through a slot of its own. The slots are
  * sorted by the row of the parent that sums them, so every sum has one order. */
 typedef struct crl_sweeps {
+    crl_front *front; /* the plan's own, unless it is spread */
+    int32_t fronts;
     int32_t subtrees;
     crl_subtree *subtree;
     crl_subtree_step *step; /* each subtree's fronts, children first */
@@ -975,7 +1321,27 @@ typedef struct crl_sweeps {
     int32_t slots;
     int32_t *slot_of_row; /* beside the tree's rows */
     int32_t *first_slot;  /* [n + slots + 1] at a front's first_pivot + first_row + position */
+    int32_t *handed_slot; /* those that go to another device, through a parcel row each */
+    int32_t handed_slots;
 } crl_sweeps;
+
+/* The fronts that one device can sweep without hearing from another. Subtrees and tasks are sorted
+ * by leg. */
+typedef struct crl_leg {
+    int32_t device;
+    int32_t stage; /* it needs only legs of earlier ones */
+    int32_t first_subtree;
+    int32_t subtrees;
+    int32_t first_task[CRL_SWEEP_LISTS];
+    int32_t tasks[CRL_SWEEP_LISTS];
+    const int32_t *front; /* ascending, on the host */
+    int32_t fronts;
+} crl_leg;
+
+/* The rows of a solve's five work vectors and its slots. Multiples of 16 keep each aligned. */
+static inline int64_t crl_vector_rows(int64_t n, int64_t slots) {
+    return 5 * CRL_ROUND_UP(n, 16) + CRL_ROUND_UP(slots, 16);
+}
 
 /* What planning needs to know of the executor. */
 typedef struct crl_target {
@@ -986,6 +1352,7 @@ typedef struct crl_target {
     double gemm_flops;          /* updates from this size on go to the BLAS */
     int32_t
         block_column_width; /* the most, in all but the largest fronts; a multiple of CRL_TILE */
+    int threads;            /* that may make the plan, which does not depend on them */
 } crl_target;
 
 /* Fronts that do not depend on each other, and run together. */
@@ -995,9 +1362,11 @@ typedef struct crl_level {
 } crl_level;
 
 typedef struct crl_plan {
+    int32_t is_spread; /* then a schedule runs its launches; see spread.h */
     int32_t fronts;
     crl_front *front;
-    crl_child *child; /* beside the tree's */
+    crl_child *child; /* beside the tree's; a spread plan has more after those */
+    int64_t children;
     int32_t *cut;
     int64_t cuts;
     int64_t factor_values;
@@ -1035,107 +1404,16 @@ CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan);
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
 
-/* ======== src/base/number.h ======== */
-/* Arithmetic on values whose type is known only at run time, in complex double precision.
- * It serves the rare steps, where one routine for all four types is worth some speed. */
-#ifndef CRL_NUMBER_H
-#define CRL_NUMBER_H
-
-
-typedef struct crl_number {
-    double re;
-    double im;
-} crl_number;
-
-CRL_SHARED crl_number crl_number_of(double re, double im) {
-    crl_number number = {re, im};
-    return number;
-}
-
-CRL_SHARED crl_number crl_number_at(int type, const void *values, int64_t index) {
-    const double *doubles = (const double *)values;
-    const float *floats = (const float *)values;
-    switch (type) {
-    case CARACAL_DOUBLE:
-        return crl_number_of(doubles[index], 0);
-    case CARACAL_FLOAT:
-        return crl_number_of(floats[index], 0);
-    case CARACAL_COMPLEX_DOUBLE:
-        return crl_number_of(doubles[2 * index], doubles[2 * index + 1]);
-    default:
-        return crl_number_of(floats[2 * index], floats[2 * index + 1]);
-    }
-}
-
-CRL_SHARED void crl_number_put(int type, void *values, int64_t index, crl_number number) {
-    double *doubles = (double *)values;
-    float *floats = (float *)values;
-    switch (type) {
-    case CARACAL_DOUBLE:
-        doubles[index] = number.re;
-        break;
-    case CARACAL_FLOAT:
-        floats[index] = (float)number.re;
-        break;
-    case CARACAL_COMPLEX_DOUBLE:
-        doubles[2 * index] = number.re;
-        doubles[2 * index + 1] = number.im;
-        break;
-    default:
-        floats[2 * index] = (float)number.re;
-        floats[2 * index + 1] = (float)number.im;
-    }
-}
-
-/* Within a factor of sqrt(2) of the absolute value, and cheaper. */
-CRL_SHARED double crl_number_size(crl_number a) {
-    return fabs(a.re) + fabs(a.im);
-}
-
-CRL_SHARED crl_number crl_number_conjugate(crl_number a) {
-    return crl_number_of(a.re, -a.im);
-}
-
-CRL_SHARED crl_number crl_number_scaled(crl_number a, double factor) {
-    return crl_number_of(a.re * factor, a.im * factor);
-}
-
-CRL_SHARED crl_number crl_number_sum(crl_number a, crl_number b) {
-    return crl_number_of(a.re + b.re, a.im + b.im);
-}
-
-CRL_SHARED crl_number crl_number_product(crl_number a, crl_number b) {
-    return crl_number_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
-}
-
-/* c + a b */
-CRL_SHARED crl_number crl_number_plus(crl_number c, crl_number a, crl_number b) {
-    return crl_number_sum(c, crl_number_product(a, b));
-}
-
-/* c - a b */
-CRL_SHARED crl_number crl_number_less(crl_number c, crl_number a, crl_number b) {
-    crl_number product = crl_number_product(a, b);
-    return crl_number_of(c.re - product.re, c.im - product.im);
-}
-
-/* Dividing by b's size first keeps its square in range, and makes a real quotient exact. */
-CRL_SHARED crl_number crl_number_quotient(crl_number a, crl_number b) {
-    double size = crl_number_size(b);
-    crl_number unit = crl_number_of(b.re / size, -b.im / size);
-    crl_number product = crl_number_product(a, unit);
-    double divisor = (unit.re * unit.re + unit.im * unit.im) * size;
-    return crl_number_of(product.re / divisor, product.im / divisor);
-}
-
-#endif
-/* ======== src/execute/report.h, continued ======== */
 
 /* The componentwise error may be this many times the normwise tolerance. */
 #define CRL_COMPONENTWISE_SLACK 1e4
 /* A row's |A| |x| + |b| counts as at least this share of the scaled norm of x. Without a floor no
  * x would pass where the true one has zeros (Arioli, Demmel and Duff, 1989). */
 #define CRL_COMPONENTWISE_FLOOR 1e-3
+
+/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
+ * scaled matrix is singular to working precision. */
+#define CRL_SINGULAR_PIVOT 100
 
 /* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
 enum {
@@ -1182,7 +1460,8 @@ typedef struct crl_outcome {
 
 /* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
 typedef struct crl_correction {
-    int32_t rank;        /* 0 when there is none for the present factors */
+    int32_t rank;           /* 0 when there is none for the present factors */
+    int32_t has_tiny_pivot; /* by CRL_SINGULAR_PIVOT, in K */
     int32_t *line[2];    /* [rank] the pivots' rows, by K's columns; their columns, by K's rows */
     crl_number *factors; /* [rank rank] L, D and U, by columns */
     crl_number *work;    /* [rank CRL_WIDE] */
@@ -1211,6 +1490,7 @@ typedef struct crl_pass {
     int32_t columns;
     int32_t applies_correction; /* the report's, if it has one */
     int32_t is_on_host;         /* the host's factors stand in for the executor's */
+    int32_t host_has_tiny_pivot;
 } crl_pass;
 
 /* One row's, from its scaled residual and its scaled |A| |x| + |b|. */
@@ -1282,6 +1562,26 @@ CRL_SHARED void crl_end_probation(crl_column_state *state, double scaled_norm_x,
     state->is_done = 1;
 }
 
+/* Looks at an x that passed the tests, but is fairly large. A replaced pivot is a sign of
+ * singularity already, so a smaller x is suspect then; and single precision has few digits to
+ * spare. */
+CRL_SHARED void crl_judge_size(const crl_report *report, const double *norm, const crl_pass *pass,
+                               crl_column_state *state) {
+    int is_wary = report->outcome.replaced_pivots > 0 || pass->epsilon >= FLT_EPSILON;
+    double suspect = 1 / sqrt(is_wary ? sqrt(pass->epsilon) : pass->epsilon);
+    state->is_on_probation = 0;
+    if (!pass->is_checked || state->status != CARACAL_OK || !crl_x_outgrows_b(norm, suspect)) {
+        return;
+    }
+    const crl_correction *correction = &report->correction;
+    if (pass->is_on_host ? pass->host_has_tiny_pivot
+                         : correction->rank > 0 && correction->has_tiny_pivot) {
+        state->status = CARACAL_ILL_CONDITIONED;
+    } else {
+        state->is_on_probation = !pass->is_last;
+    }
+}
+
 CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass *pass) {
     crl_column_state *state = &report->column[column];
     double norm[CRL_NORMS];
@@ -1321,11 +1621,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     if (report->outcome.has_no_factors) {
         state->status = CARACAL_OUT_OF_ORDER;
     }
-    /* A tiny pivot is a sign of singularity already, so a smaller x is suspect. */
-    double suspect =
-        1 / sqrt(report->outcome.replaced_pivots > 0 ? sqrt(pass->epsilon) : pass->epsilon);
-    state->is_on_probation =
-        !pass->is_last && state->status == CARACAL_OK && crl_x_outgrows_b(norm, suspect);
+    crl_judge_size(report, norm, pass, state);
     state->is_done = !state->is_on_probation &&
                      (pass->is_last || is_stalled || shortfall <= 1 || state->status < 0);
 }
@@ -1385,10 +1681,23 @@ CRL_SHARED double crl_row_scale(double largest) {
     return ldexp(1.0, -CRL_MAX(exponent, DBL_MIN_EXP));
 }
 
+/* The nearest number that TF32 holds: a float whose lowest 13 bits are zero. */
+CRL_SHARED float crl_nearest_tf32(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits = (bits + 0x1000U) & ~0x1fffU;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 /* A factorization's arrays, in the executor's memory and in pivot order. The factors are those of
  * diag(scale[CRL_L]) A diag(scale[CRL_U]), plus pivot_change[j] in row pivot_row[j] of column j. */
 typedef struct crl_resident {
-    int32_t type;
+    int32_t type;        /* of `matrix`, b and x */
+    int32_t factor_type; /* of `scaled`, `store` and `pivot_change`; single in mixed precision */
+    /* Panels round the rows that they solve to TF32, so tensor cores multiply them exactly. The
+     * factors are then off by one rounding an entry, and not by one for each term of its sum. */
+    int32_t uses_tf32;
     crl_system system;
     crl_tree tree; /* `row` and `position_in_parent` only */
     crl_plan plan; /* without its levels, launches and waits */
@@ -1401,7 +1710,12 @@ typedef struct crl_resident {
     crl_report *report;
 } crl_resident;
 
-/* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side. */
+CRL_SHARED int crl_is_mixed(const crl_resident *resident) {
+    return resident->factor_type != resident->type;
+}
+
+/* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side.
+ * Those that a sweep is given have the factors' type. */
 typedef struct crl_vectors {
     int32_t width;      /* 1 or CRL_WIDE; columns beyond the caller's are zero */
     int32_t side;       /* CRL_L solves with A, and CRL_U with its transpose */
@@ -1411,7 +1725,10 @@ typedef struct crl_vectors {
     void *r;     /* the scaled residual, which a sweep solves for */
     void *y;     /* after the forward sweep */
     void *z;     /* after the backward sweep */
-    void *slots; /* see crl_sweeps */
+    void *slots; /* see crl_sweeps; the parcel rows follow them */
+    /* In mixed precision a sweep gets these for r and z, which are then one array. */
+    void *single_r;
+    void *single_z;
 } crl_vectors;
 
 /* `lines` runs of `bytes` each, between any two memories. */
@@ -1424,6 +1741,10 @@ typedef struct crl_copy {
     size_t from_pitch;
 } crl_copy;
 
+/* Launches that run at the same time must not share the BLAS's workspace, so each stream has one.
+ */
+enum { CRL_BLAS_WORKSPACE_BYTES = 1 << 20 };
+
 /* When a launch ran, in microseconds from some fixed moment. */
 typedef struct crl_interval {
     double start;
@@ -1434,8 +1755,9 @@ typedef struct crl_setup {
     const crl_memory *mem;
     void *stream;
     int threads;
-    int without_graph; /* for benchmarks: launches one by one */
-    int one_stream;    /* for benchmarks */
+    int without_graph;      /* for benchmarks: launches one by one */
+    int one_stream;         /* for benchmarks */
+    crl_progress *progress; /* or NULL; a factorization that is cancelled leaves no factors */
 } crl_setup;
 
 typedef struct crl_device {
@@ -1458,6 +1780,8 @@ typedef struct crl_executor {
     caracal_status (*copy)(void *stream, const crl_copy *copy, int waits, crl_message *message);
     void *(*allocate)(size_t bytes);
     void (*release)(void *memory);
+    void *(*allocate_pinned)(size_t bytes); /* on the host */
+    void (*release_pinned)(void *memory);
 
     caracal_status (*open)(const crl_setup *setup, void **context, crl_device *device,
                            crl_message *message);
@@ -1490,9 +1814,17 @@ typedef struct crl_executor {
     /* Enqueues an operation of the accuracy ladder. */
     void (*repair)(void *context, const crl_repair *job);
 
-    /* For benchmarks that schedule for themselves: enqueues one launch on a stream of theirs.
-     * launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
+    /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. */
+
+    /* launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
     void (*issue)(void *context, const crl_launch *launch, void *stream);
+    /* Counts the replaced pivots, of which other devices may have made some, and judges. */
+    void (*conclude)(void *context);
+    void (*sweep_leg)(void *context, const crl_vectors *v, const crl_leg *leg, int is_backward,
+                      void *stream);
+    /* Copies some of the handed slots to their parcel rows, or back. */
+    void (*hand_slots)(void *context, const crl_vectors *v, int32_t first, int32_t count, int packs,
+                       void *stream);
 } crl_executor;
 
 #ifdef __cplusplus
@@ -1527,6 +1859,7 @@ template <class T>
 struct crl_traits {
     using real = T;
     using wide = double;
+    using single = float;
     static constexpr bool is_complex = false;
 };
 
@@ -1534,14 +1867,17 @@ template <class R>
 struct crl_traits<crl_complex<R>> {
     using real = R;
     using wide = crl_complex<double>;
+    using single = crl_complex<float>;
     static constexpr bool is_complex = true;
 };
 
 template <class T>
 using crl_real = typename crl_traits<T>::real;
-// The same kind of number in double precision.
+// The same kind of number in double precision, and in single.
 template <class T>
 using crl_wide = typename crl_traits<T>::wide;
+template <class T>
+using crl_single = typename crl_traits<T>::single;
 
 // Calls work(T()) for the value type of that number.
 template <class Work>
@@ -2065,7 +2401,14 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
         return;
     }
     const int64_t stride = inverts ? task.pivots : task.ld;
+    const bool rounds = resident.uses_tf32 && !inverts;
     auto emit = [&](int j, T value) {
+        if constexpr (std::is_same_v<crl_real<T>, float>) {
+            if (rounds) {
+                value =
+                    crl_make<T>(crl_nearest_tf32(crl_re(value)), crl_nearest_tf32(crl_im(value)));
+            }
+        }
         to[j * stride] = value;
     };
     if (side == CRL_L) {
@@ -2082,6 +2425,80 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
 
 #endif
 /* ======== src/cuda/factor.cuh, continued ======== */
+/* ======== src/cuda/parcels.cuh ======== */
+// What only a spread plan needs: packing what goes to another device, and gathering what came.
+#ifndef CRL_PARCELS_CUH
+#define CRL_PARCELS_CUH
+
+
+namespace {
+
+constexpr int crl_parcel_threads = 256;
+
+// All loads of a thread are in flight together, since their source may be host memory.
+template <class T>
+__global__ void __launch_bounds__(crl_parcel_threads)
+    crl_copy_tile_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
+    constexpr int STEP = crl_parcel_threads / CRL_TILE;
+    const crl_update_task task =
+        resident.plan.update_task[resident.plan.task_of_block[first_block + blockIdx.x]];
+    const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
+    const int row = threadIdx.x % CRL_TILE;
+    const int col = threadIdx.x / CRL_TILE;
+    T *store = static_cast<T *>(resident.store) + tile.row + row;
+    const T *from = store + task.left + int64_t(tile.col + col) * task.source_ld;
+    T *to = store + task.target + int64_t(tile.col + col) * task.target_ld;
+    crl_await_earlier_kernels();
+    if (row >= tile.rows) {
+        return;
+    }
+    T value[CRL_TILE / STEP];
+#pragma unroll
+    for (int j = 0; j < CRL_TILE; j += STEP) {
+        value[j / STEP] = col + j < tile.cols ? from[int64_t(j) * task.source_ld] : T();
+    }
+#pragma unroll
+    for (int j = 0; j < CRL_TILE; j += STEP) {
+        if (col + j < tile.cols) {
+            to[int64_t(j) * task.target_ld] = value[j / STEP];
+        }
+    }
+}
+
+template <class T>
+__global__ void __launch_bounds__(crl_parcel_threads)
+    crl_hand_slots_kernel(const __grid_constant__ crl_sweeps sweeps,
+                          const __grid_constant__ crl_vectors v, int32_t first, int32_t count,
+                          int packs) {
+    const int64_t index = int64_t(blockIdx.x) * crl_parcel_threads + threadIdx.x;
+    const int64_t handed = first + index / v.width;
+    crl_await_earlier_kernels();
+    if (handed >= first + count) {
+        return;
+    }
+    T *column = static_cast<T *>(v.slots) + index % v.width;
+    T *slot = column + int64_t(sweeps.handed_slot[handed]) * v.width;
+    T *parcel = column + (sweeps.slots + handed) * v.width;
+    *(packs ? parcel : slot) = *(packs ? slot : parcel);
+}
+
+template <class T>
+__global__ void __launch_bounds__(crl_parcel_threads)
+    crl_count_replaced_kernel(const __grid_constant__ crl_resident resident) {
+    crl_await_earlier_kernels();
+    for (int64_t j = int64_t(blockIdx.x) * crl_parcel_threads + threadIdx.x; j < resident.system.n;
+         j += int64_t(gridDim.x) * crl_parcel_threads) {
+        const T change = static_cast<const T *>(resident.pivot_change)[j];
+        if (crl_re(change) != 0 || crl_im(change) != 0) {
+            atomicAdd(&resident.report->replaced_so_far, 1);
+        }
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/factor.cuh, continued ======== */
 /* ======== src/cuda/small.cuh ======== */
 // Small fronts: a thread block assembles and factors a whole front in shared memory, and writes
 // its factors and its update matrix once. Up to order 32 the block is a single warp.
@@ -2089,7 +2506,7 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
 #define CRL_SMALL_CUH
 
 /* ======== src/cuda/mma.cuh ======== */
-// A warp's matrix product, on the FP64 tensor cores where the chip and the type allow.
+// A warp's matrix product, on the tensor cores where the chip and the type allow.
 //
 // A lane is a group g = lane / 4 and a member t = lane % 4. For a step of depth 4 it holds
 //     a[i] = A(8 i + g, t)    b[j] = B(t, 8 j + g)    sum[i][j][e] = C(8 i + g, 8 j + 2 t + e).
@@ -2127,14 +2544,24 @@ CRL_DEVICE void crl_mma(double &c0, double &c1, double &c2, double &c3, double a
 #endif
 }
 
+// The same in TF32, which ignores the lowest 13 bits of a0, a1 and b.
+CRL_DEVICE void crl_mma(float &c0, float &c1, float &c2, float &c3, float a0, float a1, float b) {
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k4.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+        "{%0,%1,%2,%3};"
+        : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3)
+        : "r"(__float_as_uint(a0)), "r"(__float_as_uint(a1)), "r"(__float_as_uint(b)));
+#endif
+}
+
 // C of 8 M rows, with M even, by 8 N columns. All lanes must take part.
-template <class T, int M, int N>
+template <class T, int M, int N, bool USES_TF32 = false>
 struct crl_product {
     T sum[M][N][2] = {};
 
     CRL_DEVICE void add(const T (&a)[M], const T (&b)[N]) {
 #if __CUDA_ARCH__ >= 800
-        constexpr bool has_tensor_cores = std::is_same_v<crl_real<T>, double>;
+        constexpr bool has_tensor_cores = USES_TF32 || std::is_same_v<crl_real<T>, double>;
 #else
         constexpr bool has_tensor_cores = false;
 #endif
@@ -2443,7 +2870,7 @@ namespace {
 
 constexpr int crl_update_threads = 4 * crl_warp; // a warp has a quarter of the tile
 
-template <class T>
+template <class T, bool USES_TF32 = false>
 struct crl_tile_update {
     static constexpr int STAGES = 3;
     static constexpr int SLICE = sizeof(T) > 8 ? 8 : 16; // of the depth, in each stage
@@ -2451,7 +2878,7 @@ struct crl_tile_update {
     static constexpr int STAGE_VALUES = 2 * SLICE * LD;
     static constexpr size_t SHARED_BYTES =
         sizeof(T) * CRL_MAX(STAGES * STAGE_VALUES, CRL_TILE *CRL_TILE);
-    using product_type = crl_product<T, 4, 4>;
+    using product_type = crl_product<T, 4, 4, USES_TF32>;
 
     const crl_resident &resident;
     const crl_update_task &task;
@@ -2705,13 +3132,13 @@ struct crl_tile_update {
 };
 
 // The tasks of a launch either all assemble, or none does.
-template <class T, bool ASSEMBLES>
+template <class T, bool ASSEMBLES, bool USES_TF32>
 __global__ void __launch_bounds__(crl_update_threads, sizeof(T) > 8 ? 2 : 4)
     crl_update_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
     const crl_update_task task =
         resident.plan.update_task[resident.plan.task_of_block[first_block + blockIdx.x]];
     const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
-    const crl_tile_update<T> update = {resident, task, tile, crl_dynamic_shared<T>()};
+    const crl_tile_update<T, USES_TF32> update = {resident, task, tile, crl_dynamic_shared<T>()};
     if (ASSEMBLES) {
         update.assemble();
     } else if (tile.rows > 0) {
@@ -2914,9 +3341,6 @@ __global__ void crl_judge_factors_kernel(crl_report *report) {
 
 namespace {
 
-// Launches that run at the same time must not share cuBLAS's workspace, so each stream has one.
-constexpr size_t crl_blas_workspace_bytes = size_t(1) << 20;
-
 // How to start the kernel of a launch.
 struct crl_kernel_choice {
     void (*kernel)(crl_resident, int32_t);
@@ -2937,8 +3361,16 @@ crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch) {
             crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
 }
 
+template <class T, bool USES_TF32>
+crl_kernel_choice crl_choose_update_kernel(const crl_gpu &gpu, const crl_launch &launch) {
+    const bool assembles = crl_assembles(&gpu.plan->update_task[launch.first_task]);
+    return {assembles ? crl_update_kernel<T, true, USES_TF32>
+                      : crl_update_kernel<T, false, USES_TF32>,
+            crl_update_threads, crl_tile_update<T>::SHARED_BYTES, launch.first_block};
+}
+
 crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch) {
-    return crl_with_type(gpu.resident->type, [&](auto zero) -> crl_kernel_choice {
+    return crl_with_type(gpu.resident->factor_type, [&](auto zero) -> crl_kernel_choice {
         using T = decltype(zero);
         if (launch.kind == CRL_LAUNCH_SMALL) {
             return crl_choose_small_kernel<T>(launch);
@@ -2946,9 +3378,11 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
         if (launch.kind == CRL_LAUNCH_PANEL) {
             return {crl_panel_kernel<T>, crl_panel_threads, 0, launch.first_block};
         }
-        const bool assembles = crl_assembles(&gpu.plan->update_task[launch.first_task]);
-        return {assembles ? crl_update_kernel<T, true> : crl_update_kernel<T, false>,
-                crl_update_threads, crl_tile_update<T>::SHARED_BYTES, launch.first_block};
+        if (launch.kind == CRL_LAUNCH_COPY) {
+            return {crl_copy_tile_kernel<T>, crl_parcel_threads, 0, launch.first_block};
+        }
+        return gpu.resident->uses_tf32 ? crl_choose_update_kernel<crl_single<T>, true>(gpu, launch)
+                                       : crl_choose_update_kernel<T, false>(gpu, launch);
     });
 }
 
@@ -2962,7 +3396,7 @@ cublasStatus_t crl_call_gemm(Gemm gemm, const crl_gpu &gpu, const crl_update_tas
 }
 
 cublasStatus_t crl_gemm(const crl_gpu &gpu, const crl_update_task &task) {
-    switch (gpu.resident->type) {
+    switch (gpu.resident->factor_type) {
     case CARACAL_FLOAT:
         return crl_call_gemm(cublasSgemm, gpu, task, 1.0F, -1.0F);
     case CARACAL_COMPLEX_DOUBLE:
@@ -2984,7 +3418,7 @@ void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t strea
     // Setting the stream resets the workspace, so the order of these two matters.
     if (gpu.check(cublasSetStream(gpu.blas, stream)) &&
         gpu.check(cublasSetWorkspace(gpu.blas, gpu.blas_workspace[launch.stream],
-                                     crl_blas_workspace_bytes))) {
+                                     CRL_BLAS_WORKSPACE_BYTES))) {
         gpu.check(crl_gemm(gpu, gpu.plan->update_task[launch.first_task]));
     }
 }
@@ -3093,6 +3527,18 @@ void crl_gpu_factor(void *context, crl_interval *times) {
     }
 }
 
+void crl_gpu_conclude(void *context) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const crl_resident &resident = *gpu.resident;
+    gpu.check(cudaMemsetAsync(&resident.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
+    crl_with_type(resident.factor_type, [&](auto zero) {
+        gpu.launch(gpu.caller, crl_count_replaced_kernel<decltype(zero)>,
+                   gpu.blocks_for(resident.system.n, crl_parcel_threads), crl_parcel_threads, 0,
+                   resident);
+    });
+    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident.report);
+}
+
 // One bit for each stream that calls cuBLAS.
 unsigned crl_blas_streams(const crl_plan &plan) {
     unsigned streams = 0;
@@ -3105,7 +3551,7 @@ unsigned crl_blas_streams(const crl_plan &plan) {
 size_t crl_gpu_workspace_bytes(const void *, const crl_plan *plan, int) {
     size_t bytes = 0;
     for (unsigned streams = crl_blas_streams(*plan); streams; streams &= streams - 1) {
-        bytes += crl_blas_workspace_bytes;
+        bytes += CRL_BLAS_WORKSPACE_BYTES;
     }
     return bytes;
 }
@@ -3127,7 +3573,7 @@ void crl_prepare_launch(crl_gpu &gpu, int64_t l, char *&workspace) {
                                        int(choice.shared_bytes)));
     } else if (!gpu.blas_workspace[launch.stream]) {
         gpu.blas_workspace[launch.stream] = workspace;
-        workspace += crl_blas_workspace_bytes;
+        workspace += CRL_BLAS_WORKSPACE_BYTES;
     }
 }
 
@@ -3147,7 +3593,11 @@ caracal_status crl_gpu_prepare(void *context, const crl_plan *plan, const crl_re
     if (!gpu.failure && !gpu.blas && crl_blas_streams(*plan)) {
         gpu.check(cublasCreate(&gpu.blas));
     }
-    if (!gpu.failure && !gpu.setup.without_graph) {
+    if (gpu.blas) {
+        gpu.check(cublasSetMathMode(gpu.blas, resident->uses_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH
+                                                                  : CUBLAS_DEFAULT_MATH));
+    }
+    if (!gpu.failure && !gpu.setup.without_graph && !plan->is_spread) {
         gpu.graph = crl_capture_plan(gpu, nullptr);
     }
     return crl_gpu_report(gpu, message);
@@ -3175,15 +3625,15 @@ void crl_gpu_forget(void *context) {
 #endif
 /* ======== src/cuda/backend.cu, continued ======== */
 /* ======== src/cuda/repair.cuh ======== */
-// The operations of execute/repair.h on the GPU: a thread an item, or a thread block a right-hand
-// side where the correction is applied.
+// The operations of execute/repair.h on the GPU: a thread an item, or a thread block where an item
+// has lanes.
 #ifndef CRL_REPAIR_CUH
 #define CRL_REPAIR_CUH
 
 /* ======== src/execute/repair.h ======== */
-/* The vector operations behind the Woodbury correction and GMRES. They run seldom, so both
- * executors share this one source: the CPU loops over the items that the GPU gives to threads.
- * Every output has one writer and one order of summation. */
+/* The operations behind the Woodbury correction, GMRES, the determinant and mixed precision. They
+ * take little of the time, so both executors share this one source: the CPU loops over the items
+ * that the GPU gives to threads. Every output has one writer and one order of summation. */
 #ifndef CRL_REPAIR_H
 #define CRL_REPAIR_H
 
@@ -3193,11 +3643,18 @@ enum { CRL_MOST_TERMS = 41 };
 
 enum {
     CRL_REPAIR_SEED,       /* r = unit vectors at the rows of replaced pivots, from `first` on */
-    CRL_REPAIR_GATHER,     /* those columns of correction.factors = z at the replaced columns */
-    CRL_REPAIR_COMPENSATE, /* adds to r what makes the next sweep undo the replaced pivots */
+    CRL_REPAIR_GATHER,     /* those columns of the correction's matrix, from z */
+    CRL_REPAIR_DIAGONAL,   /* target = the diagonal of inv(U) */
+    CRL_REPAIR_REGULARIZE, /* raises the diagonal of `scaled` to `kept`; sets target's int if so */
     CRL_REPAIR_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
     CRL_REPAIR_PROJECT,    /* sums = the shares of each term's inner product with target */
-    CRL_REPAIR_COMBINE     /* target = kept target + the terms times their weights */
+    CRL_REPAIR_COMBINE,    /* target = kept target + the terms times their weights */
+    CRL_REPAIR_TO_SINGLE,  /* single_r from r */
+    CRL_REPAIR_TO_DOUBLE,  /* z from single_z */
+    /* An item of the rest is shared among the lanes of a thread block. */
+    CRL_REPAIR_PIVOT,     /* chooses pivot `first` of the correction's matrix, and divides by it */
+    CRL_REPAIR_ELIMINATE, /* subtracts its column from the later ones */
+    CRL_REPAIR_COMPENSATE /* adds to r what makes the next sweep undo the replaced pivots */
 };
 
 struct crl_repair {
@@ -3214,13 +3671,24 @@ struct crl_repair {
     crl_number weight[CRL_MOST_TERMS];
 };
 
-/* How many items an operation has. Those of CRL_REPAIR_COMPENSATE take a thread block each. */
+CRL_SHARED int crl_repair_has_lanes(const crl_repair *job) {
+    return job->kind >= CRL_REPAIR_PIVOT;
+}
+
 CRL_SHARED int64_t crl_repair_items(const crl_resident *resident, const crl_repair *job) {
     switch (job->kind) {
     case CRL_REPAIR_SEED:
+    case CRL_REPAIR_TO_SINGLE:
+    case CRL_REPAIR_TO_DOUBLE:
         return (int64_t)resident->system.n * job->v.width;
     case CRL_REPAIR_GATHER:
         return (int64_t)job->correction.rank * job->count;
+    case CRL_REPAIR_DIAGONAL:
+        return resident->plan.fronts;
+    case CRL_REPAIR_PIVOT:
+        return 1;
+    case CRL_REPAIR_ELIMINATE:
+        return job->correction.rank - job->first - 1;
     case CRL_REPAIR_COMPENSATE:
         return job->count;
     case CRL_REPAIR_PROJECT:
@@ -3244,8 +3712,46 @@ CRL_SHARED void crl_repair_gather(const crl_resident *resident, const crl_repair
                                   int64_t item) {
     int64_t rank = job->correction.rank;
     int64_t row = job->correction.line[CRL_U][item % rank];
-    job->correction.factors[job->first * rank + item] =
-        crl_number_at(resident->type, job->v.z, row * job->v.width + item / rank);
+    crl_number entry = crl_number_scaled(
+        crl_number_at(resident->type, job->v.z, row * job->v.width + item / rank), -1);
+    if (item % rank == job->first + item / rank) {
+        crl_number change = crl_number_at(resident->type, resident->pivot_change, row);
+        entry = crl_number_sum(entry, crl_number_quotient(crl_number_of(1, 0), change));
+    }
+    job->correction.factors[job->first * rank + item] = entry;
+}
+
+CRL_SHARED void crl_repair_diagonal(const crl_resident *resident, const crl_repair *job,
+                                    int64_t item) {
+    const crl_front *front = &resident->plan.front[item];
+    for (int32_t j = 0; j < front->pivots; j++) {
+        int32_t block = j - j % CRL_BLOCK;
+        int64_t at = crl_inverse_offset(front, CRL_U, block) +
+                     (int64_t)(j - block) * (crl_sweep_rows(front, block) + 1);
+        crl_number_put(resident->type, job->target, front->first_pivot + j,
+                       crl_number_at(resident->type, resident->store, at));
+    }
+}
+
+/* It starts from the unscaled matrix, so a floor of 0 undoes it. Zeros stay as they are. */
+CRL_SHARED void crl_repair_regularize(const crl_resident *resident, const crl_repair *job,
+                                      int64_t row) {
+    const crl_lines *rows = &resident->system.lines[CRL_L];
+    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        if (rows->index[p] != row) {
+            continue;
+        }
+        crl_number entry =
+            crl_number_scaled(crl_number_at(resident->type, resident->matrix, p),
+                              resident->scale[CRL_L][row] * resident->scale[CRL_U][row]);
+        double size = crl_number_size(entry);
+        if (size >= DBL_MIN && size < job->kept) {
+            entry = crl_number_scaled(entry, job->kept / size);
+            *(int32_t *)job->target = 1;
+        }
+        crl_number_put(resident->type, resident->scaled, resident->system.arrowheads.of_entry[p],
+                       entry);
+    }
 }
 
 CRL_SHARED void crl_repair_multiply(const crl_resident *resident, const crl_repair *job,
@@ -3290,7 +3796,26 @@ CRL_SHARED void crl_repair_combine(const crl_resident *resident, const crl_repai
     crl_number_put(resident->type, job->target, row, sum);
 }
 
-/* One item of any operation but CRL_REPAIR_COMPENSATE. */
+/* Single precision counts in units of its right-hand side's size, which keeps every residual of the
+ * refinement well within its range. */
+CRL_SHARED void crl_repair_convert(const crl_resident *resident, const crl_repair *job,
+                                   int64_t item) {
+    const crl_vectors *v = &job->v;
+    if (resident->report->outcome.is_settled) {
+        return;
+    }
+    double size = resident->report->norm[CRL_NORM_SCALED_B][v->width == 1 ? 0 : item % CRL_WIDE];
+    double unit = CRL_MAX(size, DBL_MIN);
+    if (job->kind == CRL_REPAIR_TO_SINGLE) {
+        crl_number r = crl_number_at(resident->type, v->r, item);
+        crl_number_put(resident->factor_type, v->single_r, item, crl_number_scaled(r, 1 / unit));
+    } else {
+        crl_number z = crl_number_at(resident->factor_type, v->single_z, item);
+        crl_number_put(resident->type, v->z, item, crl_number_scaled(z, unit));
+    }
+}
+
+/* One item of an operation without lanes. */
 CRL_SHARED void crl_repair_item(const crl_resident *resident, const crl_repair *job, int64_t item) {
     switch (job->kind) {
     case CRL_REPAIR_SEED:
@@ -3299,11 +3824,21 @@ CRL_SHARED void crl_repair_item(const crl_resident *resident, const crl_repair *
     case CRL_REPAIR_GATHER:
         crl_repair_gather(resident, job, item);
         break;
+    case CRL_REPAIR_DIAGONAL:
+        crl_repair_diagonal(resident, job, item);
+        break;
+    case CRL_REPAIR_REGULARIZE:
+        crl_repair_regularize(resident, job, item);
+        break;
     case CRL_REPAIR_MULTIPLY:
         crl_repair_multiply(resident, job, item);
         break;
     case CRL_REPAIR_PROJECT:
         crl_repair_project(resident, job, item);
+        break;
+    case CRL_REPAIR_TO_SINGLE:
+    case CRL_REPAIR_TO_DOUBLE:
+        crl_repair_convert(resident, job, item);
         break;
     default:
         crl_repair_combine(resident, job, item);
@@ -3314,6 +3849,78 @@ CRL_SHARED void crl_repair_barrier(void) {
 #ifdef __CUDA_ARCH__
     __syncthreads();
 #endif
+}
+
+/* The row of the largest entry from the diagonal down in column k, or of a NaN. Some lanes search a
+ * share each, and leave their finds in the first of the work. */
+CRL_SHARED int32_t crl_repair_find_pivot(const crl_correction *correction, int32_t k, int32_t lane,
+                                         int32_t lanes) {
+    const crl_number *column = correction->factors + (int64_t)k * correction->rank;
+    int32_t shares = CRL_MIN(CRL_MIN(lanes, 32), correction->rank - k);
+    int32_t *found = (int32_t *)correction->work;
+    if (lane < shares) {
+        int32_t best = k + lane;
+        for (int32_t i = best + shares; i < correction->rank; i += shares) {
+            best = crl_number_size(column[i]) <= crl_number_size(column[best]) ? best : i;
+        }
+        found[lane] = best;
+    }
+    crl_repair_barrier();
+    int32_t best = found[0];
+    for (int32_t share = 1; share < shares; share++) {
+        int32_t i = found[share];
+        best = crl_number_size(column[i]) <= crl_number_size(column[best]) ? best : i;
+    }
+    crl_repair_barrier();
+    return best;
+}
+
+/* Where elimination leaves each pivot, negated if rows were exchanged for it. */
+CRL_SHARED crl_number *crl_correction_pivots(const crl_correction *correction) {
+    return correction->work + correction->rank;
+}
+
+/* Step k of P K = L D U with partial pivoting, where L and U have unit diagonals. The step before
+ * still needed its row undivided, so this one divides it. */
+CRL_SHARED void crl_repair_pivot(const crl_correction *correction, int32_t k, int32_t lane,
+                                 int32_t lanes) {
+    int64_t rank = correction->rank;
+    crl_number *a = correction->factors;
+    int32_t best = crl_repair_find_pivot(correction, k, lane, lanes);
+    for (int64_t j = lane; best != k && j < rank; j += lanes) {
+        crl_number held = a[k + j * rank];
+        a[k + j * rank] = a[best + j * rank];
+        a[best + j * rank] = held;
+    }
+    crl_repair_barrier();
+    crl_number pivot = a[k + k * rank];
+    if (lane == 0) {
+        int32_t held = correction->line[CRL_U][k];
+        correction->line[CRL_U][k] = correction->line[CRL_U][best];
+        correction->line[CRL_U][best] = held;
+        crl_correction_pivots(correction)[k] = crl_number_scaled(pivot, best == k ? 1 : -1);
+    }
+    for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
+        a[i + k * rank] = crl_number_quotient(a[i + k * rank], pivot);
+    }
+    for (int64_t j = k + lane; k > 0 && j < rank; j += lanes) {
+        a[k - 1 + j * rank] = crl_number_quotient(a[k - 1 + j * rank], a[(k - 1) * (rank + 1)]);
+    }
+}
+
+/* Replaced pivots that lie far apart often do not affect each other, and their factor is zero. */
+CRL_SHARED void crl_repair_eliminate(const crl_correction *correction, int32_t k, int64_t item,
+                                     int32_t lane, int32_t lanes) {
+    int64_t rank = correction->rank;
+    const crl_number *column = correction->factors + k * rank;
+    crl_number *later = correction->factors + (k + 1 + item) * rank;
+    crl_number factor = later[k];
+    if (crl_number_size(factor) == 0) {
+        return;
+    }
+    for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
+        later[i] = crl_number_less(later[i], column[i], factor);
+    }
 }
 
 /* Solves with the correction's matrix or its transpose, in place. Substitution keeps the residual
@@ -3363,6 +3970,21 @@ CRL_SHARED void crl_repair_compensate(const crl_resident *resident, const crl_ve
     }
 }
 
+/* One lane's part in an item of an operation with lanes. */
+CRL_SHARED void crl_repair_lane(const crl_resident *resident, const crl_repair *job, int64_t item,
+                                int32_t lane, int32_t lanes) {
+    switch (job->kind) {
+    case CRL_REPAIR_PIVOT:
+        crl_repair_pivot(&job->correction, job->first, lane, lanes);
+        break;
+    case CRL_REPAIR_ELIMINATE:
+        crl_repair_eliminate(&job->correction, job->first, item, lane, lanes);
+        break;
+    default:
+        crl_repair_compensate(resident, &job->v, item, lane, lanes);
+    }
+}
+
 #endif
 /* ======== src/cuda/repair.cuh, continued ======== */
 
@@ -3381,18 +4003,18 @@ __global__ void __launch_bounds__(crl_repair_threads)
 }
 
 __global__ void __launch_bounds__(crl_repair_threads)
-    crl_compensate_kernel(const __grid_constant__ crl_resident resident,
-                          const __grid_constant__ crl_vectors v) {
+    crl_repair_lanes_kernel(const __grid_constant__ crl_resident resident,
+                            const __grid_constant__ crl_repair job) {
     crl_await_earlier_kernels();
-    crl_repair_compensate(&resident, &v, blockIdx.x, int32_t(threadIdx.x), crl_repair_threads);
+    crl_repair_lane(&resident, &job, blockIdx.x, int32_t(threadIdx.x), crl_repair_threads);
 }
 
 void crl_gpu_repair(void *context, const crl_repair *job) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const int64_t items = crl_repair_items(gpu.resident, job);
-    if (job->kind == CRL_REPAIR_COMPENSATE) {
-        gpu.launch(gpu.caller, crl_compensate_kernel, items, crl_repair_threads, 0, *gpu.resident,
-                   job->v);
+    if (crl_repair_has_lanes(job)) {
+        gpu.launch(gpu.caller, crl_repair_lanes_kernel, items, crl_repair_threads, 0, *gpu.resident,
+                   *job);
     } else {
         gpu.launch(gpu.caller, crl_repair_kernel, gpu.blocks_for(items, crl_repair_threads),
                    crl_repair_threads, 0, *gpu.resident, *job, items);
@@ -3411,12 +4033,121 @@ void crl_gpu_repair(void *context, const crl_repair *job) {
 /* ======== src/cuda/lines.cuh ======== */
 // Kernels that go over the matrix line by line: staging its values, and residuals.
 //
-// A team of threads takes a line. Usual lines get a few lanes each, by the mean length, as in
-// LightSpMV (Liu and Schmidt, 2018); a long line gets a whole thread block. Sums have a fixed
-// order.
+// They use the public product's teams (spmv_rows.cuh), with two differences: usual lines are dealt
+// in turn, and a long line gets a whole thread block. So they need no memory of their own.
 #ifndef CRL_LINES_CUH
 #define CRL_LINES_CUH
 
+/* ======== src/cuda/spmv_rows.cuh ======== */
+// The row machinery of LightSpMV (Liu and Schmidt, 2018), for products and for the solver's own
+// passes over its matrix. A dealer hands out lines, a team of lanes takes each, and shuffles
+// combine the lanes' sums. Their order is fixed, whichever team gets the line.
+#ifndef CRL_SPMV_ROWS_CUH
+#define CRL_SPMV_ROWS_CUH
+
+/* ======== src/spmv/product.h ======== */
+/* A matrix in the format of a product's kernel, and what an executor does with it. */
+#ifndef CRL_PRODUCT_H
+#define CRL_PRODUCT_H
+
+
+enum {
+    CRL_SLICE_LANES = 32,
+    CRL_MOST_DEPTH = 32,   /* entries in one lane of a slice or a piece */
+    CRL_STARTS_ROW = 0x80, /* in a lane's shape; the bits below count its entries */
+    CRL_SHARED_DELTAS = 0  /* as a slice's delta_bytes */
+};
+
+/* A warp's part of a long row. The row's sum is that of its pieces, taken in a fixed order. */
+typedef struct crl_row_piece {
+    int32_t row;
+    int32_t begin; /* among the entries of the sorted rows */
+    int32_t end;
+    int32_t first; /* of the row's pieces */
+    int32_t count;
+} crl_row_piece;
+
+/* A warp's work in CoAdELL: consecutive rows, or a piece. A row takes as many neighbouring lanes as
+ * it needs at this depth, one at least, and deals its entries out among them in turn.
+ *
+ * Values are stored step by step: every lane's first, then every lane's second, and so on. A lane
+ * that has ended is left out, so there is no padding. Each value after a lane's first has a delta,
+ * its column less the lane's one before, and deltas are stored in the same order. Where all lanes
+ * have the same deltas, as inside a grid, they are stored once, in 32 bits each. */
+typedef struct crl_slice {
+    int32_t first_row;
+    int32_t first_value;
+    int32_t first_word; /* of its deltas */
+    uint8_t rows;
+    uint8_t depth;
+    uint8_t widest;      /* the most lanes that one row has */
+    uint8_t delta_bytes; /* 1, 2, 4 or CRL_SHARED_DELTAS */
+} crl_slice;
+
+typedef struct crl_slices {
+    int32_t count;
+    int32_t words;
+    crl_slice *slice;   /* the pieces come first, in their order */
+    uint8_t *shape;     /* [count * CRL_SLICE_LANES] */
+    int32_t *first_col; /* likewise */
+    uint32_t *deltas;   /* [words + 1], since a lane that has ended reads on */
+} crl_slices;
+
+typedef struct crl_sparse_product {
+    int32_t kernel; /* CARACAL_SPMV_COADELL, ... */
+    int32_t type;
+    int32_t rows;
+    int32_t entries;
+    crl_lines lines;   /* for LightSpMV: `start`, `index` and `long_length` only */
+    crl_slices slices; /* for CoAdELL */
+    int32_t pieces;
+    crl_row_piece *piece;
+    crl_sources sources; /* of `values`; `source` is NULL if they are in the caller's order */
+    /* These exist in the executor's memory only. */
+    void *values;      /* [entries + CRL_SLICE_LANES], as for the deltas */
+    void *partial;     /* [pieces] their sums */
+    uint32_t *counter; /* [pieces + 1] finished pieces, at a row's first; then tickets. 0 at rest */
+} crl_sparse_product;
+
+typedef struct crl_operands {
+    crl_number alpha;
+    crl_number beta;
+    const void *x;
+    void *y;
+} crl_operands;
+
+/* The context is an open crl_executor's, and arrays are in its memory. Work is enqueued in order,
+ * and `finish` reports the first that failed. */
+typedef struct crl_multiplier {
+    void (*update)(void *context, const crl_sparse_product *product, const void *values);
+    void (*multiply)(void *context, const crl_sparse_product *product,
+                     const crl_operands *operands);
+    caracal_status (*finish)(void *context, int waits, crl_message *message);
+} crl_multiplier;
+
+CRL_SHARED int crl_lane_length(uint8_t shape) {
+    return shape & (CRL_STARTS_ROW - 1);
+}
+
+/* How many lanes share a usual line of CSR: enough to leave about four entries to each. */
+CRL_SHARED int crl_lanes_a_line(int32_t lines, int32_t entries) {
+    int lanes = 1;
+    while (lanes < CRL_SLICE_LANES && (int64_t)lanes * 4 * lines < entries) {
+        lanes *= 2;
+    }
+    return lanes;
+}
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+const crl_multiplier *crl_cuda_multiplier(void);
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+/* ======== src/cuda/spmv_rows.cuh, continued ======== */
 
 namespace {
 
@@ -3461,26 +4192,45 @@ struct crl_line_team {
     }
 };
 
-// Calls work(line, team) for every line, with all threads of a block in step.
-template <int WIDTH, class Work>
-CRL_DEVICE void crl_for_each_line(const crl_lines &lines, int32_t n, int lanes, Work work) {
-    for (int32_t i = blockIdx.x; i < lines.long_lines; i += gridDim.x) {
-        const int32_t line = lines.long_line[i];
-        work(line, crl_line_team<WIDTH>{int32_t(lines.start[line] + threadIdx.x / WIDTH),
-                                        lines.start[line + 1], crl_vector_threads, true});
-    }
+// Calls work(line, team) for the lines that the dealer hands this thread's team, with the whole
+// warp in step. The team has no line where that is long, or past the last.
+template <int WIDTH, class Dealer, class Work>
+CRL_DEVICE void crl_for_dealt_lines(const crl_lines &lines, int32_t n, int lanes, Dealer dealer,
+                                    Work work) {
     const int size = lanes * WIDTH;
-    const int teams = crl_vector_threads / size;
-    const int team = threadIdx.x / size;
     const int member = (threadIdx.x & (size - 1)) / WIDTH;
-    // From the last block, so that those with long lines have the least else to do.
-    for (int32_t first = (gridDim.x - 1 - blockIdx.x) * teams; first < n;
-         first += gridDim.x * teams) {
-        const int32_t line = min(first + team, n - 1);
+    for (; dealer.has_more(n); dealer.advance()) {
+        const int32_t line = min(dealer.line(), n - 1);
         const int32_t start = lines.start[line];
         const int32_t end = lines.start[line + 1];
-        const bool has_line = first + team < n && end - start <= lines.long_length;
+        const bool has_line = dealer.line() < n && end - start <= lines.long_length;
         work(line, crl_line_team<WIDTH>{start + member, has_line ? end : start, size, has_line});
+    }
+}
+
+// An entry of A, and what it multiplies.
+template <class T, class X>
+struct crl_term {
+    T a;
+    X x;
+};
+
+// Calls add(load(entry), true) for a thread's entries. The loads of a batch are independent, so
+// they are in flight together. A short batch repeats its last entry, with false.
+template <class Load, class Add>
+CRL_DEVICE void crl_for_terms(int32_t first, int32_t end, int step, Load load, Add add) {
+    constexpr int BATCH = 4;
+#pragma unroll 1
+    for (int32_t p = first; p < end; p += BATCH * step) {
+        decltype(load(p)) term[BATCH];
+#pragma unroll
+        for (int i = 0; i < BATCH; i++) {
+            term[i] = load(min(p + i * step, end - 1));
+        }
+#pragma unroll
+        for (int i = 0; i < BATCH; i++) {
+            add(term[i], p + i * step < end);
+        }
     }
 }
 
@@ -3501,7 +4251,50 @@ CRL_DEVICE T crl_sum_sources(const crl_sources &sources, int32_t entry, const vo
     return sum;
 }
 
-template <class T>
+} // namespace
+
+#endif
+/* ======== src/cuda/lines.cuh, continued ======== */
+
+namespace {
+
+// Deals lines to the teams of all blocks in turn. It starts from the last block, so that those with
+// long lines have the least else to do.
+struct crl_dealer_in_turn {
+    int teams;
+    int team;
+    int32_t first;
+
+    CRL_DEVICE explicit crl_dealer_in_turn(int team_size)
+        : teams(crl_vector_threads / team_size), team(threadIdx.x / team_size),
+          first((gridDim.x - 1 - blockIdx.x) * teams) {
+    }
+
+    CRL_DEVICE int32_t line() const {
+        return first + team;
+    }
+
+    CRL_DEVICE bool has_more(int32_t n) const {
+        return first < n;
+    }
+
+    CRL_DEVICE void advance() {
+        first += gridDim.x * teams;
+    }
+};
+
+// Calls work(line, team) for every line, with all threads of a block in step.
+template <int WIDTH, class Work>
+CRL_DEVICE void crl_for_each_line(const crl_lines &lines, int32_t n, int lanes, Work work) {
+    for (int32_t i = blockIdx.x; i < lines.long_lines; i += gridDim.x) {
+        const int32_t line = lines.long_line[i];
+        work(line, crl_line_team<WIDTH>{int32_t(lines.start[line] + threadIdx.x / WIDTH),
+                                        lines.start[line + 1], crl_vector_threads, true});
+    }
+    crl_for_dealt_lines<WIDTH>(lines, n, lanes, crl_dealer_in_turn(lanes * WIDTH), work);
+}
+
+template <class T, class Factor = T>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
     const crl_system &system = resident.system;
@@ -3528,8 +4321,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
             resident.scale[CRL_L][row] = row_scale;
         }
         for (int32_t p = team.first; p < team.end; p += team.step()) {
-            static_cast<T *>(resident.scaled)[__ldg(system.arrowheads.of_entry + p)] =
-                crl_scale(matrix[p], row_scale * col_scale(p));
+            static_cast<Factor *>(resident.scaled)[__ldg(system.arrowheads.of_entry + p)] =
+                crl_convert<Factor>(crl_scale(matrix[p], row_scale * col_scale(p)));
         }
     });
 }
@@ -3547,32 +4340,23 @@ struct crl_line_sums {
     CRL_DEVICE void add(const crl_resident &resident, const crl_vectors &v, int32_t first,
                         int32_t end, int step) {
         const crl_lines &lines = resident.system.lines[v.side];
-        // Each load of a batch is independent of the others. A short batch repeats its last entry.
-        constexpr int BATCH = 4;
-#pragma unroll 1
-        for (int32_t p = first; p < end; p += BATCH * step) {
-            T a[BATCH];
-            pack x[BATCH];
+        auto load = [&](int32_t entry) {
+            return crl_term<T, pack>{
+                static_cast<const T *>(
+                    resident.matrix)[lines.entry ? __ldg(lines.entry + entry) : entry],
+                static_cast<const pack *>(
+                    v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS]};
+        };
+        crl_for_terms(first, end, step, load, [&](const crl_term<T, pack> &term, bool counts) {
+            const W entry = counts ? crl_convert<W>(term.a) : W();
 #pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                const int32_t entry = min(p + i * step, end - 1);
-                a[i] = static_cast<const T *>(
-                    resident.matrix)[lines.entry ? __ldg(lines.entry + entry) : entry];
-                x[i] = static_cast<const pack *>(
-                    v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS];
+            for (int c = 0; c < pack::COUNT; c++) {
+                const W factor = crl_convert<W>(term.x.value[c]);
+                product[c] = crl_fma(entry, factor, product[c]);
+                terms[c] = fma(crl_size(entry), crl_size(factor), terms[c]);
             }
-#pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                const W entry = p + i * step < end ? crl_convert<W>(a[i]) : W();
-#pragma unroll
-                for (int c = 0; c < pack::COUNT; c++) {
-                    const W factor = crl_convert<W>(x[i].value[c]);
-                    product[c] = crl_fma(entry, factor, product[c]);
-                    terms[c] = fma(crl_size(entry), crl_size(factor), terms[c]);
-                }
-                line_norm += crl_abs(entry);
-            }
-        }
+            line_norm += crl_abs(entry);
+        });
     }
 
     // A plain sum of very many terms would hide an error of the size that we look for. So this
@@ -3812,7 +4596,7 @@ __global__ void __launch_bounds__(crl_reset_warps *crl_warp)
     const crl_sweep_list &list = resident.plan.sweeps.list[crl_sweep_list_for(true, WIDTH)];
     const int32_t index = blockIdx.x * crl_reset_warps + crl_warp_index();
     const crl_sweep_task task = list.task[min(index, list.tasks - 1)];
-    const crl_front &front = resident.plan.front[task.front];
+    const crl_front &front = resident.plan.sweeps.front[task.front];
     const bool solves = task.position < front.pivots;
     const int64_t first = int64_t(front.first_pivot + task.position) * PACKS;
     const int32_t *slot =
@@ -3859,7 +4643,7 @@ struct crl_sweep_view {
     CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &v, int32_t ticket)
         : resident(resident), v(v),
           task(resident.plan.sweeps.list[crl_sweep_list_for(FORWARD, v.width)].task[ticket]),
-          front(resident.plan.front[task.front]) {
+          front(resident.plan.sweeps.front[task.front]) {
     }
 
     CRL_DEVICE int side() const {
@@ -4614,11 +5398,10 @@ __global__ void __launch_bounds__(crl_subtree_threads<WIDTH>)
 
 namespace {
 
-// Calls work(gpu, T(), width) with the value type and the vectors' width as compile-time constants.
+// Calls work(gpu, T(), width) with a value type and the vectors' width as compile-time constants.
 template <class Work>
-void crl_with_vectors(void *context, const crl_vectors *v, Work work) {
-    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_with_type(gpu.resident->type, [&](auto zero) {
+void crl_with_vectors_of(crl_gpu &gpu, int type, const crl_vectors *v, Work work) {
+    crl_with_type(type, [&](auto zero) {
         if (v->width == 1) {
             work(gpu, zero, std::integral_constant<int, 1>());
         } else {
@@ -4627,23 +5410,30 @@ void crl_with_vectors(void *context, const crl_vectors *v, Work work) {
     });
 }
 
-// About four entries for each lane of a line's team.
-int crl_lanes_a_line(const crl_system &system) {
-    int lanes = 1;
-    while (lanes < crl_warp && int64_t(lanes) * 4 * system.n < system.entries) {
-        lanes *= 2;
-    }
-    return lanes;
+// For the matrix's type.
+template <class Work>
+void crl_with_vectors(void *context, const crl_vectors *v, Work work) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_with_vectors_of(gpu, gpu.resident->type, v, work);
+}
+
+// For the factors' type.
+template <class Work>
+void crl_with_swept_vectors(void *context, const crl_vectors *v, Work work) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_with_vectors_of(gpu, gpu.resident->factor_type, v, work);
 }
 
 void crl_gpu_stage(void *context, const void *values) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_resident &resident = *gpu.resident;
-    const int lanes = crl_lanes_a_line(resident.system);
+    const int lanes = crl_lanes_a_line(resident.system.n, resident.system.entries);
     const int64_t blocks = CRL_CEIL_DIV(resident.system.n, crl_vector_threads / lanes);
     crl_with_type(resident.type, [&](auto zero) {
-        gpu.launch(gpu.caller, crl_stage_kernel<decltype(zero)>, blocks, crl_vector_threads, 0,
-                   resident, values, lanes);
+        using T = decltype(zero);
+        auto kernel =
+            crl_is_mixed(&resident) ? crl_stage_kernel<T, crl_single<T>> : crl_stage_kernel<T>;
+        gpu.launch(gpu.caller, kernel, blocks, crl_vector_threads, 0, resident, values, lanes);
     });
 }
 
@@ -4655,36 +5445,72 @@ void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     });
 }
 
-void crl_gpu_sweep(void *context, const crl_vectors *v) {
-    crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+// One way over the subtrees and tasks that `resident` lists. Going forward also resets the tickets.
+void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vectors *v,
+                     bool is_backward, cudaStream_t stream) {
+    crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
-        const crl_resident &resident = *gpu.resident;
         const crl_sweeps &sweeps = resident.plan.sweeps;
         const size_t subtree_bytes = width == 1 ? sweeps.narrow_bytes : sweeps.wide_bytes;
-        const int32_t forward_tasks = sweeps.list[crl_sweep_list_for(true, width)].tasks;
-        const int32_t backward_tasks = sweeps.list[CRL_BACKWARD].tasks;
+        const int32_t tasks = sweeps.list[crl_sweep_list_for(!is_backward, width)].tasks;
         auto launch = [&](auto kernel, int32_t blocks, int threads, size_t shared_bytes) {
             if (shared_bytes > CRL_SUBTREE_BYTES) { // more than a kernel gets unasked
                 gpu.check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                                int(shared_bytes)));
             }
-            gpu.launch(gpu.caller, kernel, blocks, threads, shared_bytes, resident, *v);
+            gpu.launch(stream, kernel, blocks, threads, shared_bytes, resident, *v);
         };
-        launch(crl_reset_sweep_kernel<T, width>, CRL_CEIL_DIV(forward_tasks, crl_reset_warps),
+        auto launch_top = [&](auto is_forward) {
+            if constexpr (width == 1) {
+                launch(crl_narrow_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads, 0);
+            } else {
+                launch(crl_wide_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads,
+                       crl_wide_sweep_bytes<T>);
+            }
+        };
+        if (is_backward) {
+            launch_top(std::false_type());
+            launch(crl_subtree_kernel<T, width, false>, sweeps.subtrees, crl_subtree_threads<width>,
+                   subtree_bytes);
+            return;
+        }
+        launch(crl_reset_sweep_kernel<T, width>, CRL_CEIL_DIV(tasks, crl_reset_warps),
                crl_reset_warps * crl_warp, 0);
         launch(crl_subtree_kernel<T, width, true>, sweeps.subtrees, crl_subtree_threads<width>,
                subtree_bytes);
-        if constexpr (width == 1) {
-            launch(crl_narrow_sweep_kernel<T, true>, forward_tasks, crl_sweep_threads, 0);
-            launch(crl_narrow_sweep_kernel<T, false>, backward_tasks, crl_sweep_threads, 0);
-        } else {
-            launch(crl_wide_sweep_kernel<T, true>, forward_tasks, crl_sweep_threads,
-                   crl_wide_sweep_bytes<T>);
-            launch(crl_wide_sweep_kernel<T, false>, backward_tasks, crl_sweep_threads,
-                   crl_wide_sweep_bytes<T>);
-        }
-        launch(crl_subtree_kernel<T, width, false>, sweeps.subtrees, crl_subtree_threads<width>,
-               subtree_bytes);
+        launch_top(std::true_type());
+    });
+}
+
+void crl_gpu_sweep(void *context, const crl_vectors *v) {
+    const crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_issue_sweep(context, *gpu.resident, v, false, gpu.caller);
+    crl_issue_sweep(context, *gpu.resident, v, true, gpu.caller);
+}
+
+void crl_gpu_sweep_leg(void *context, const crl_vectors *v, const crl_leg *leg, int is_backward,
+                       void *stream) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_resident resident = *gpu.resident;
+    crl_sweeps &sweeps = resident.plan.sweeps;
+    sweeps.subtree += leg->first_subtree;
+    sweeps.subtrees = leg->subtrees;
+    for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
+        sweeps.list[kind] = {sweeps.list[kind].task + leg->first_task[kind], leg->tasks[kind]};
+    }
+    if (is_backward) {
+        gpu.check(cudaMemsetAsync(resident.report->tickets, 0, sizeof resident.report->tickets,
+                                  static_cast<cudaStream_t>(stream)));
+    }
+    crl_issue_sweep(context, resident, v, is_backward, static_cast<cudaStream_t>(stream));
+}
+
+void crl_gpu_hand_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
+                        int packs, void *stream) {
+    crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+        gpu.launch(static_cast<cudaStream_t>(stream), crl_hand_slots_kernel<decltype(zero)>,
+                   CRL_CEIL_DIV(int64_t(count) * width, crl_parcel_threads), crl_parcel_threads, 0,
+                   gpu.resident->plan.sweeps, *v, first, count, packs);
     });
 }
 
@@ -4699,10 +5525,10 @@ void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) 
 
 void crl_gpu_residual(void *context, const crl_vectors *v) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        const int lanes = width == 1 ? crl_lanes_a_line(gpu.resident->system) : 1;
+        const crl_system &system = gpu.resident->system;
+        const int lanes = width == 1 ? crl_lanes_a_line(system.n, system.entries) : 1;
         const int64_t blocks = gpu.blocks_for(
-            gpu.resident->system.n,
-            crl_vector_threads / (lanes * crl_line_sums<decltype(zero), width>::THREADS));
+            system.n, crl_vector_threads / (lanes * crl_line_sums<decltype(zero), width>::THREADS));
         gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
                    crl_vector_threads, 0, *gpu.resident, *v, lanes);
     });
@@ -4789,6 +5615,19 @@ void crl_gpu_release(void *memory) {
     cudaFree(memory);
 }
 
+void *crl_gpu_allocate_pinned(size_t bytes) {
+    void *memory = nullptr;
+    if (cudaMallocHost(&memory, bytes) != cudaSuccess) {
+        cudaGetLastError();
+        return nullptr;
+    }
+    return memory;
+}
+
+void crl_gpu_release_pinned(void *memory) {
+    cudaFreeHost(memory);
+}
+
 void crl_gpu_close(void *context) {
     crl_gpu *gpu = static_cast<crl_gpu *>(context);
     if (gpu->blas) {
@@ -4866,6 +5705,8 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_copy,
                                           crl_gpu_allocate,
                                           crl_gpu_release,
+                                          crl_gpu_allocate_pinned,
+                                          crl_gpu_release_pinned,
                                           crl_gpu_open,
                                           crl_gpu_close,
                                           crl_gpu_workspace_bytes,
@@ -4880,8 +5721,2658 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_judge,
                                           crl_gpu_finish,
                                           crl_gpu_repair,
-                                          crl_gpu_issue};
+                                          crl_gpu_issue,
+                                          crl_gpu_conclude,
+                                          crl_gpu_sweep_leg,
+                                          crl_gpu_hand_slots};
     return &executor;
+}
+
+/* ======== src/cuda/dense.cu ======== */
+// The dense LU's operations on a GPU: cuBLAS for products and triangles, and the panel.
+#pragma nv_diag_suppress 177 // the shared headers have functions that only other modules call
+
+/* ======== src/cuda/dense_rows.cuh ======== */
+// The dense LU's kernels that are bound by memory: copies, row exchanges and norms.
+#ifndef CRL_DENSE_ROWS_CUH
+#define CRL_DENSE_ROWS_CUH
+
+/* ======== src/dense/kernels.h ======== */
+/* The operations of the dense LU, on matrices by columns in one device's memory.
+ * The CPU fills their table in the host code, and caracal_kernels.cu fills it for CUDA. */
+#ifndef CRL_DENSE_KERNELS_H
+#define CRL_DENSE_KERNELS_H
+
+
+enum {
+    CRL_LARGEST_DENSE_BLOCK = 2048,
+    /* A GPU factors a panel in strips, of which a thread block holds this many rows. A strip
+     * updates only its own group of columns, which stays in the L2 cache. */
+    CRL_STRIP_ROWS = 512,
+    CRL_STRIP_GROUP_COLS = 128
+};
+
+#define CRL_STRIP_COLS_FOR(value_bytes) ((value_bytes) > sizeof(double) ? 16 : 32)
+
+/* c is rows x cols, unless it says otherwise here. */
+enum {
+    CRL_DENSE_CLEAR,            /* c = 0 */
+    CRL_DENSE_COPY,             /* c = a */
+    CRL_DENSE_ADD,              /* c += a */
+    CRL_DENSE_SUBTRACT_PRODUCT, /* c -= a b, where b has `depth` rows */
+    CRL_DENSE_SOLVE_LOWER,      /* c = inv(a) c, for a's lower triangle with a unit diagonal */
+    CRL_DENSE_SOLVE_UPPER,      /* likewise for its upper triangle */
+    CRL_DENSE_FACTOR,           /* P c = L U in place; b gets a move for each column */
+    CRL_DENSE_EXCHANGE,         /* c's part in the `depth` moves in a; b has a row for each */
+    CRL_DENSE_SUM_ROWS,         /* c, a column of doubles, gets the sum of sizes in a's rows */
+    CRL_DENSE_MEASURE           /* b gets each column's peaks; a has the sums of A's rows */
+};
+
+/* A panel's row exchanges, in a form that needs no order. Its top rows are those of its diagonal
+ * block. Move i takes the row `top`, swaps it with the row `lower` unless that is -1, and has then
+ * the row of pivot i. No lower row takes part in two moves. */
+typedef struct crl_row_move {
+    int32_t top;
+    int32_t lower;
+} crl_row_move;
+
+/* Where the row at `position` was before each row j < count in turn was swapped with row swap[j].
+ */
+CRL_SHARED int32_t crl_row_before_swaps(const int32_t *swap, int32_t count, int32_t position) {
+    for (int32_t j = count - 1; j >= 0; j--) {
+        position = position == j ? swap[j] : position == swap[j] ? j : position;
+    }
+    return position;
+}
+
+CRL_SHARED crl_row_move crl_move_of_pivot(const int32_t *swap, int32_t count, int32_t pivot) {
+    crl_row_move move = {crl_row_before_swaps(swap, count, pivot), -1};
+    if (move.top >= count) {
+        move.lower = move.top;
+        move.top = crl_row_before_swaps(swap, count, move.lower);
+    }
+    return move;
+}
+
+/* The next two hold maxima, which are merged word by word. Sizes are kept as the bits of doubles,
+ * which order as they do and put NaN above all. */
+
+/* Of a column: as it is, and with each row divided by the sum of that row's sizes in A. */
+typedef struct crl_peaks {
+    uint64_t plain;
+    uint64_t scaled;
+} crl_peaks;
+
+/* Of a factorization. The first two are the crl_mark_of an index, or 0 for none. */
+typedef struct crl_findings {
+    uint64_t bad_entry; /* not finite; counted down the columns of the device's part */
+    uint64_t bad_pivot; /* zero or not finite; its column in the whole matrix */
+    uint64_t row_sum;
+} crl_findings;
+
+CRL_SHARED uint64_t crl_bits_of_size(double size) {
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    return bits;
+}
+
+CRL_SHARED void crl_raise_peaks(crl_peaks *peaks, double size, double row_sum) {
+    peaks->plain = CRL_MAX(peaks->plain, crl_bits_of_size(size));
+    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(size / row_sum));
+}
+
+/* The lowest index has the largest mark. It is its own inverse. */
+CRL_SHARED uint64_t crl_mark_of(uint64_t index) {
+    return ~index;
+}
+
+CRL_SHARED int crl_number_is_finite(crl_number value) {
+    return fabs(value.re) <= DBL_MAX && fabs(value.im) <= DBL_MAX;
+}
+
+CRL_SHARED int crl_can_be_pivot(crl_number value) {
+    return crl_number_size(value) != 0 && crl_number_is_finite(value);
+}
+
+typedef struct crl_dense_shape {
+    int32_t kind;
+    int32_t rows;
+    int32_t cols;
+    int32_t depth;
+    /* FACTOR: c's first column in the whole matrix.
+     * EXCHANGE: c's first row in the panel. Where that is 0, c has the top rows, and fills b first.
+     * SUM_ROWS: how many devices have had their turn. Unless none has, it adds to c. */
+    int32_t first;
+} crl_dense_shape;
+
+typedef struct crl_dense_array {
+    void *values;
+    int64_t ld;
+} crl_dense_array;
+
+typedef struct crl_dense_call {
+    crl_dense_shape shape;
+    crl_dense_array a;
+    crl_dense_array b;
+    crl_dense_array c;
+} crl_dense_call;
+
+typedef struct crl_dense_setup {
+    const crl_memory *mem;
+    int type;
+    int threads;
+    int32_t panel_rows; /* at most */
+    int32_t panel_cols;
+    int prefers_cusolver; /* for tests: it takes the panels that are not too tall for ours, too */
+} crl_dense_setup;
+
+/* A context belongs to one device, which must be the current one in every call. */
+typedef struct crl_dense_kernels {
+    /* Says how large a workspace the context wants. Close it even after a failure. */
+    caracal_status (*open)(const crl_dense_setup *setup, void **context, size_t *workspace_bytes,
+                           crl_message *message);
+    void (*close)(void *context);
+    /* Comes before each factorization. It clears the crl_findings that start the workspace. */
+    void (*reset)(void *context, void *workspace, void *stream);
+    /* Enqueues a call. Those with one `lane`, which is below CRL_STREAMS, must not run at the same
+     * time, and neither must two factorizations. */
+    void (*run)(void *context, const crl_dense_call *call, int lane, void *stream);
+    /* The first failure to enqueue since the last call. */
+    caracal_status (*finish)(void *context, crl_message *message);
+} crl_dense_kernels;
+
+CRL_INTERNAL const crl_dense_kernels *crl_cpu_dense_kernels(void);
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+const crl_dense_kernels *crl_cuda_dense_kernels(void);
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+/* ======== src/cuda/dense_rows.cuh, continued ======== */
+
+namespace {
+
+constexpr int crl_dense_threads = 256;
+// The columns that a thread has in flight.
+constexpr int crl_dense_batch = 8;
+
+template <class T>
+CRL_DEVICE T &crl_entry_of(const crl_dense_array &array, int64_t row, int64_t col) {
+    return static_cast<T *>(array.values)[row + col * array.ld];
+}
+
+// A thread's row and columns, where a kernel covers a matrix in batches.
+struct crl_column_batch {
+    int row;
+    int col;
+    int cols; // 0 beyond the last row
+
+    static int64_t blocks(int rows, int cols) {
+        return int64_t(CRL_CEIL_DIV(rows, crl_dense_threads)) * CRL_CEIL_DIV(cols, crl_dense_batch);
+    }
+
+    CRL_DEVICE crl_column_batch(int all_rows, int all_cols) {
+        const unsigned blocks_down = CRL_CEIL_DIV(all_rows, crl_dense_threads);
+        row = blockIdx.x % blocks_down * crl_dense_threads + threadIdx.x;
+        col = blockIdx.x / blocks_down * crl_dense_batch;
+        cols = row < all_rows ? min(all_cols - col, crl_dense_batch) : 0;
+    }
+
+    // Calls visit(index in the batch, column).
+    template <class Visit>
+    CRL_DEVICE void for_each(Visit visit) const {
+#pragma unroll
+        for (int i = 0; i < crl_dense_batch; i++) {
+            if (i < cols) {
+                visit(i, col + i);
+            }
+        }
+    }
+};
+
+// Clears, copies or adds.
+template <class T>
+__global__ void crl_assign_kernel(const crl_dense_call call) {
+    const crl_column_batch batch(call.shape.rows, call.shape.cols);
+    T value[crl_dense_batch] = {};
+    if (call.shape.kind != CRL_DENSE_CLEAR) {
+        batch.for_each([&](int i, int col) { value[i] = crl_entry_of<T>(call.a, batch.row, col); });
+    }
+    if (call.shape.kind == CRL_DENSE_ADD) {
+        batch.for_each(
+            [&](int i, int col) { value[i] = value[i] + crl_entry_of<T>(call.c, batch.row, col); });
+    }
+    batch.for_each([&](int i, int col) { crl_entry_of<T>(call.c, batch.row, col) = value[i]; });
+}
+
+// A thread has one move. Top rows are only read, and each lower row belongs to one move.
+template <class T>
+__global__ void crl_exchange_kernel(const crl_dense_call call) {
+    const crl_column_batch batch(call.shape.depth, call.shape.cols);
+    if (batch.cols == 0) {
+        return;
+    }
+    const crl_row_move move = static_cast<const crl_row_move *>(call.a.values)[batch.row];
+    const int lower = move.lower - call.shape.first;
+    const bool swaps = lower >= 0 && lower < call.shape.rows;
+    const bool has_top = call.shape.first == 0;
+    if (!swaps && !has_top) {
+        return;
+    }
+    T carried[crl_dense_batch];
+    T taken[crl_dense_batch];
+    batch.for_each([&](int i, int col) {
+        carried[i] = has_top ? crl_entry_of<T>(call.c, move.top, col)
+                             : crl_entry_of<T>(call.b, batch.row, col);
+        taken[i] = swaps ? crl_entry_of<T>(call.c, lower, col) : T();
+    });
+    batch.for_each([&](int i, int col) {
+        if (swaps) {
+            crl_entry_of<T>(call.c, lower, col) = carried[i];
+        }
+        crl_entry_of<T>(call.b, batch.row, col) = swaps ? taken[i] : carried[i];
+    });
+}
+
+CRL_DEVICE void crl_raise_bits(void *largest, uint64_t bits) {
+    atomicMax(static_cast<unsigned long long *>(largest), bits);
+}
+
+// Turns a factored panel's swaps, which count from 1, into moves, and checks its pivots.
+// A thread has one pivot.
+template <class T>
+__global__ void crl_list_moves_kernel(const crl_dense_call call, const int64_t *swaps,
+                                      crl_findings *findings) {
+    __shared__ int32_t swap[CRL_LARGEST_DENSE_BLOCK];
+    const int count = call.shape.cols;
+    for (int j = threadIdx.x; j < count; j += blockDim.x) {
+        // cuSOLVER does not say which row it takes from a column of NaN.
+        swap[j] = swaps[j] > j && swaps[j] <= call.shape.rows ? int32_t(swaps[j] - 1) : j;
+    }
+    __syncthreads();
+    const int j = blockIdx.x * blockDim.x + threadIdx.x;
+    if (j < count) {
+        const T pivot = crl_entry_of<T>(call.c, j, j);
+        static_cast<crl_row_move *>(call.b.values)[j] = crl_move_of_pivot(swap, count, j);
+        if (!crl_can_be_pivot({crl_re(pivot), crl_im(pivot)})) {
+            crl_raise_bits(&findings->bad_pivot, crl_mark_of(call.shape.first + j));
+        }
+    }
+}
+
+// A thread block has 32 rows, and deals their columns out to its warps.
+template <class T>
+__global__ void crl_sum_rows_kernel(const crl_dense_call call, crl_findings *findings) {
+    constexpr int WARPS = crl_dense_threads / crl_warp;
+    __shared__ double of_warp[WARPS][crl_warp];
+    const int row = blockIdx.x * crl_warp + crl_lane();
+    const int cols = row < call.shape.rows ? call.shape.cols : 0;
+    double sum = 0;
+    int first_fault = INT32_MAX;
+#pragma unroll 16
+    for (int col = crl_warp_index(); col < cols; col += WARPS) {
+        const T value = crl_entry_of<T>(call.a, row, col);
+        const bool is_finite = crl_number_is_finite({crl_re(value), crl_im(value)});
+        first_fault = min(first_fault, is_finite ? INT32_MAX : col);
+        sum += crl_abs(value);
+    }
+    if (first_fault < INT32_MAX) {
+        crl_raise_bits(&findings->bad_entry,
+                       crl_mark_of(row + uint64_t(first_fault) * call.shape.rows));
+    }
+    of_warp[crl_warp_index()][crl_lane()] = sum;
+    __syncthreads();
+    if (crl_warp_index() == 0 && row < call.shape.rows) {
+        for (int warp = 1; warp < WARPS; warp++) {
+            sum += of_warp[warp][crl_lane()];
+        }
+        sum += call.shape.first > 0 ? crl_entry_of<double>(call.c, row, 0) : 0;
+        crl_entry_of<double>(call.c, row, 0) = sum;
+        crl_raise_bits(&findings->row_sum, crl_bits_of_size(sum));
+    }
+}
+
+// A thread block has one column.
+template <class T>
+__global__ void crl_measure_kernel(const crl_dense_call call) {
+    __shared__ crl_peaks of_block;
+    if (threadIdx.x == 0) {
+        of_block = {};
+    }
+    __syncthreads();
+    crl_peaks own = {};
+#pragma unroll 4
+    for (int row = threadIdx.x; row < call.shape.rows; row += blockDim.x) {
+        crl_raise_peaks(&own, crl_abs(crl_entry_of<T>(call.c, row, blockIdx.x)),
+                        crl_entry_of<double>(call.a, row, 0));
+    }
+    crl_raise_bits(&of_block.plain, own.plain);
+    crl_raise_bits(&of_block.scaled, own.scaled);
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        static_cast<crl_peaks *>(call.b.values)[blockIdx.x] = of_block;
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/dense.cu, continued ======== */
+/* ======== src/cuda/dense_strip.cuh ======== */
+// Partial pivoting over whole columns of a strip: 32 columns of a dense panel, or 16 wide values.
+//
+// A thread keeps one row in registers. For each column, every thread block posts its best row, and
+// all read all of them, so a pivot costs one trip through the L2 cache and no launch. Rows stay in
+// place meanwhile. A second kernel then moves them, across the whole panel.
+#ifndef CRL_DENSE_STRIP_CUH
+#define CRL_DENSE_STRIP_CUH
+
+
+namespace {
+
+template <class T>
+constexpr int crl_strip_cols = CRL_STRIP_COLS_FOR(sizeof(T));
+constexpr int crl_strip_threads = CRL_STRIP_ROWS;
+constexpr int crl_strip_warps = crl_strip_threads / crl_warp;
+constexpr int crl_settle_warps = 16;
+
+template <class T>
+struct crl_strip {
+    T *values; // from its diagonal down
+    int64_t ld;
+    int rows;
+    int cols;
+    int first;            // of its rows and columns, in the panel
+    crl_pack<T, 1> *post; // [column][thread block][crl_strip_cols]; pending at first
+    int32_t *chosen;      // each pivot's row
+    T *diagonal;          // the chosen rows, by columns of crl_strip_cols
+
+    __host__ __device__ int blocks() const {
+        return CRL_CEIL_DIV(rows, crl_strip_threads);
+    }
+};
+
+// Orders as sizes do, with NaN above all. It is never 0, which stands for no row.
+template <class T>
+CRL_DEVICE uint64_t crl_candidate_key(T value) {
+    return (uint64_t(__double_as_longlong(crl_size(value))) & INT64_MAX) + 1;
+}
+
+CRL_DEVICE unsigned crl_warp_largest(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(crl_all_lanes, value);
+#else
+    for (int bit = 1; bit < crl_warp; bit *= 2) {
+        value = max(value, crl_shuffle(value, crl_lane() ^ bit));
+    }
+    return value;
+#endif
+}
+
+// The first of the lanes with the largest key.
+CRL_DEVICE int crl_best_lane(uint64_t key) {
+    const bool leads = unsigned(key >> 32) == crl_warp_largest(unsigned(key >> 32));
+    const unsigned low = crl_warp_largest(leads ? unsigned(key) : 0);
+    return __ffs(__ballot_sync(crl_all_lanes, leads && unsigned(key) == low)) - 1;
+}
+
+// Pivots are not scaled, so their reciprocals could overflow.
+template <class T>
+CRL_DEVICE T crl_divide(T a, T b) {
+    if constexpr (crl_traits<T>::is_complex) {
+        const crl_number quotient = crl_number_quotient({a.re, a.im}, {b.re, b.im});
+        return crl_make<T>(quotient.re, quotient.im);
+    } else {
+        return a / b;
+    }
+}
+
+// The warp of a thread block whose key is the first of the largest. All threads must call it.
+CRL_DEVICE int crl_best_warp(const uint64_t (&key)[crl_strip_warps]) {
+    __syncthreads();
+    return crl_best_lane(crl_lane() < crl_strip_warps ? key[crl_lane()] : 0);
+}
+
+// A strip's row, from the column in hand on.
+template <class T>
+using crl_strip_row = crl_pack<T, crl_strip_cols<T>>;
+
+// The best row that each warp has found among the posts.
+template <class T>
+struct crl_contest {
+    crl_strip_row<T> row[crl_strip_warps];
+    uint64_t key[crl_strip_warps];
+    int block[crl_strip_warps];
+};
+
+// A warp awaits its share of the rows that were posted for a column, and enters the best.
+// Ties go to thread block 0, which always has a row left. The others may post zeros for none.
+template <class T>
+CRL_DEVICE void crl_enter_best_post(const crl_pack<T, 1> *post, crl_contest<T> &contest) {
+    constexpr int COLS = crl_strip_cols<T>;
+    constexpr int TOGETHER = 3; // loads in flight
+    const int warp = crl_warp_index();
+    const int col = crl_lane() % COLS;
+    uint64_t best_key = 0;
+    int best_block = 0;
+    T best = {};
+    for (int first = warp; first < gridDim.x; first += TOGETHER * crl_strip_warps) {
+        crl_pack<T, 1> value[TOGETHER];
+        const crl_pack<T, 1> *from[TOGETHER];
+#pragma unroll
+        for (int i = 0; i < TOGETHER; i++) {
+            const int block = first + i * crl_strip_warps;
+            from[i] = block < gridDim.x ? post + block * COLS + col : nullptr;
+        }
+        crl_await<true>(value, from, true);
+#pragma unroll
+        for (int i = 0; i < TOGETHER; i++) {
+            const uint64_t key = crl_candidate_key(crl_shuffle(value[i].value[0], 0));
+            if (key > best_key) {
+                best_key = key;
+                best_block = first + i * crl_strip_warps;
+                best = value[i].value[0];
+            }
+        }
+    }
+    if (crl_lane() < COLS) {
+        contest.row[warp].value[col] = best;
+    }
+    if (crl_lane() == 0) {
+        contest.key[warp] = best_key;
+        contest.block[warp] = best_block;
+    }
+}
+
+// Eliminates by the pivot's row, and shifts the row left: the column in hand is always the first,
+// so that the loop over columns need not be unrolled.
+template <class T>
+CRL_DEVICE T crl_eliminated(const crl_strip_row<T> &row, T multiplier,
+                            const crl_strip_row<T> &pivot_row, int c) {
+    return c + 1 < crl_strip_cols<T>
+               ? crl_fma(-multiplier, pivot_row.value[c + 1], row.value[c + 1])
+               : T();
+}
+
+// A chosen row's multipliers join its entries of U in the diagonal block.
+template <class T>
+CRL_DEVICE void crl_record_chosen_row(const crl_strip<T> &strip, int row, int pivot) {
+    constexpr int COLS = crl_strip_cols<T>;
+    T multiplier[COLS];
+    strip.chosen[pivot] = row;
+#pragma unroll
+    for (int c = 0; c < COLS; c++) {
+        multiplier[c] = c < pivot ? strip.values[row + c * strip.ld] : T();
+    }
+#pragma unroll
+    for (int c = 0; c < COLS; c++) {
+        if (c < pivot) {
+            strip.diagonal[pivot + c * COLS] = multiplier[c];
+        }
+    }
+}
+
+// All thread blocks must run at once. A step first eliminates only what its post needs: each row's
+// entry in the next column, and the whole of the best row. The rest follows while the posts travel.
+template <class T>
+__global__ void __launch_bounds__(crl_strip_threads) crl_strip_kernel(const crl_strip<T> strip) {
+    constexpr int COLS = crl_strip_cols<T>;
+    __shared__ uint64_t key_of_warp[crl_strip_warps];
+    __shared__ crl_strip_row<T> best_of_block;
+    __shared__ crl_contest<T> contest[2];
+    const int warp = crl_warp_index();
+    const int lane = crl_lane();
+    const int row = blockIdx.x * crl_strip_threads + threadIdx.x;
+    bool is_live = row < strip.rows;
+    int pivot_of_row = -1;
+    crl_strip_row<T> own;
+#pragma unroll
+    for (int c = 0; c < COLS; c++) {
+        own.value[c] = is_live && c < strip.cols ? strip.values[row + c * strip.ld] : T();
+    }
+    const crl_strip_row<T> *pivot_row = nullptr; // of the column before
+    T multiplier = {};
+#pragma unroll 1
+    for (int j = 0; j < strip.cols; j++) {
+        const T next = j > 0 ? crl_eliminated(own, multiplier, *pivot_row, 0) : own.value[0];
+        const uint64_t key = is_live ? crl_candidate_key(next) : 0;
+        const int leader = crl_best_lane(key);
+        if (lane == leader) {
+            key_of_warp[warp] = key;
+        }
+        const bool warp_posts = warp == crl_best_warp(key_of_warp);
+        crl_pack<T, 1> *post = strip.post + j * gridDim.x * COLS;
+        T posted = {};
+        if (warp_posts) {
+            if (lane == leader) {
+                best_of_block = own;
+            }
+            const T its_multiplier = crl_shuffle(multiplier, leader);
+            __syncwarp();
+            if (lane < COLS && key_of_warp[warp] != 0) {
+                posted = j > 0 ? crl_eliminated(best_of_block, its_multiplier, *pivot_row, lane)
+                               : best_of_block.value[lane];
+            }
+            if (lane < COLS) {
+                crl_publish(post + blockIdx.x * COLS + lane, {{posted}});
+            }
+        }
+        if (j > 0) {
+#pragma unroll
+            for (int c = 0; c < COLS; c++) {
+                own.value[c] = crl_eliminated(own, multiplier, *pivot_row, c);
+            }
+        }
+
+        crl_contest<T> &posts = contest[j % 2];
+        crl_enter_best_post(post, posts);
+        const int winner = crl_best_warp(posts.key);
+        pivot_row = &posts.row[winner];
+        const T pivot = pivot_row->value[0];
+        multiplier = crl_size(pivot) == 0 ? T() : crl_divide(own.value[0], pivot);
+        if (warp_posts && posts.block[winner] == blockIdx.x) {
+            if (j + lane < strip.cols) {
+                strip.diagonal[j + (j + lane) * COLS] = posted;
+            }
+            pivot_of_row = lane == leader ? j : pivot_of_row;
+            is_live &= lane != leader;
+        }
+        if (is_live) {
+            strip.values[row + j * strip.ld] = multiplier;
+        }
+    }
+    if (pivot_of_row >= 0) {
+        crl_record_chosen_row(strip, row, pivot_of_row);
+    }
+}
+
+// The row that pivot `lane` is swapped with, if the pivots take their rows one after another.
+CRL_DEVICE int crl_swap_of_chosen(int position, int count) {
+    for (int j = 0; j < count; j++) {
+        const int vacated = crl_shuffle(position, j);
+        position = crl_lane() > j && position == j ? vacated : position;
+    }
+    return position;
+}
+
+// Moves a factored strip's rows in all of the panel's columns, and solves for U's rows in those
+// from the strip to below `solved_end`. A warp has a column, and a lane a pivot. It also records
+// the swaps as cuSOLVER does, and makes the posts pending again.
+template <class T>
+__global__ void __launch_bounds__(crl_settle_warps *crl_warp)
+    crl_settle_kernel(const crl_strip<T> strip, int panel_cols, int solved_end, int64_t *swaps) {
+    constexpr int COLS = crl_strip_cols<T>;
+    __shared__ int32_t swap[crl_warp];
+    __shared__ crl_row_move moves[crl_warp];
+    __shared__ T diagonal[COLS * COLS];
+    crl_await_earlier_kernels();
+    const int lane = crl_lane();
+    const bool has_pivot = lane < strip.cols;
+    for (int i = threadIdx.x; i < COLS * COLS; i += blockDim.x) {
+        diagonal[i] = strip.diagonal[i];
+    }
+    if (crl_warp_index() == 0) {
+        swap[lane] = crl_swap_of_chosen(has_pivot ? strip.chosen[lane] : -1, strip.cols);
+        __syncwarp();
+        moves[lane] = crl_move_of_pivot(swap, strip.cols, lane);
+        if (blockIdx.x == 0 && has_pivot) {
+            swaps[strip.first + lane] = strip.first + swap[lane] + 1;
+        }
+    }
+    const int words = strip.cols * strip.blocks() * COLS * int(sizeof(T)) / int(sizeof(uint4));
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < words; i += gridDim.x * blockDim.x) {
+        reinterpret_cast<uint4 *>(strip.post)[i] = {~0U, ~0U, ~0U, ~0U};
+    }
+    __syncthreads();
+
+    const int col = blockIdx.x * crl_settle_warps + crl_warp_index();
+    if (col >= panel_cols) {
+        return;
+    }
+    const int strip_col = col - strip.first;
+    T *column = strip.values + strip_col * strip.ld;
+    const crl_row_move move = moves[lane];
+    T value = has_pivot ? column[move.top] : T();
+    if (has_pivot && move.lower >= 0) {
+        const T lower = column[move.lower];
+        column[move.lower] = value;
+        value = lower;
+    }
+    __syncwarp();
+    if (strip_col >= strip.cols && col < solved_end) {
+        for (int j = 0; j < strip.cols; j++) {
+            const T known = crl_shuffle(value, j);
+            if (lane > j && has_pivot) {
+                value = crl_fma(-diagonal[lane + j * COLS], known, value);
+            }
+        }
+    }
+    if (has_pivot) {
+        const bool is_in_strip = strip_col >= 0 && strip_col < strip.cols;
+        column[lane] = is_in_strip ? diagonal[lane + strip_col * COLS] : value;
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/dense.cu, continued ======== */
+
+#include <cusolverDn.h>
+
+namespace {
+
+constexpr size_t crl_dense_lane_bytes = size_t(4) << 20; // of cuBLAS's workspace
+
+// The start of the workspace. The posts, cuSOLVER's part and the lanes follow.
+struct alignas(256) crl_dense_scratch {
+    crl_findings findings;
+    crl_complex<double> diagonal[crl_warp * crl_warp];
+    int64_t swaps[CRL_LARGEST_DENSE_BLOCK];
+    int32_t chosen[crl_warp];
+    int cusolver_info;
+};
+
+struct crl_dense_gpu {
+    crl_gpu gpu; // for its failures, launches and cuBLAS handle
+    crl_dense_setup setup;
+    int strip_rows; // as many as can be in registers at once; taller panels go to cuSOLVER
+    cusolverDnHandle_t cusolver;
+    size_t post_bytes;
+    size_t cusolver_bytes;
+    size_t cusolver_host_bytes;
+    char *cusolver_host;
+    crl_dense_scratch *scratch;
+
+    char *posts() const {
+        return reinterpret_cast<char *>(scratch + 1);
+    }
+
+    char *cusolver_workspace() const {
+        return posts() + post_bytes;
+    }
+
+    char *lane_workspace(int lane) const {
+        return cusolver_workspace() + cusolver_bytes + lane * crl_dense_lane_bytes;
+    }
+
+    bool check(cusolverStatus_t status) {
+        if (status != CUSOLVER_STATUS_SUCCESS && !gpu.failure) {
+            gpu.failure = "an error in cuSOLVER";
+            gpu.lacks_memory = status == CUSOLVER_STATUS_ALLOC_FAILED;
+        }
+        return status == CUSOLVER_STATUS_SUCCESS;
+    }
+};
+
+// A value type as NVIDIA's libraries know it.
+template <class T>
+struct crl_library;
+
+template <>
+struct crl_library<double> {
+    using value = double;
+    static constexpr cudaDataType type = CUDA_R_64F;
+    static constexpr auto gemm = cublasDgemm;
+    static constexpr auto trsm = cublasDtrsm;
+};
+
+template <>
+struct crl_library<float> {
+    using value = float;
+    static constexpr cudaDataType type = CUDA_R_32F;
+    static constexpr auto gemm = cublasSgemm;
+    static constexpr auto trsm = cublasStrsm;
+};
+
+template <>
+struct crl_library<crl_complex<double>> {
+    using value = cuDoubleComplex;
+    static constexpr cudaDataType type = CUDA_C_64F;
+    static constexpr auto gemm = cublasZgemm;
+    static constexpr auto trsm = cublasZtrsm;
+};
+
+template <>
+struct crl_library<crl_complex<float>> {
+    using value = cuComplex;
+    static constexpr cudaDataType type = CUDA_C_32F;
+    static constexpr auto gemm = cublasCgemm;
+    static constexpr auto trsm = cublasCtrsm;
+};
+
+// A product or a triangular solve.
+template <class T>
+void crl_call_blas(crl_gpu &gpu, const crl_dense_call &call) {
+    using value = typename crl_library<T>::value;
+    const crl_dense_shape &shape = call.shape;
+    alignas(value) const crl_real<T> parts[2][2] = {{1, 0}, {-1, 0}};
+    const value *one = reinterpret_cast<const value *>(parts[0]);
+    const value *minus_one = reinterpret_cast<const value *>(parts[1]);
+    const value *a = static_cast<value *>(call.a.values);
+    const value *b = static_cast<value *>(call.b.values);
+    value *c = static_cast<value *>(call.c.values);
+    if (shape.rows == 0 || shape.cols == 0 || gpu.failure) {
+        return;
+    }
+    if (shape.kind == CRL_DENSE_SUBTRACT_PRODUCT) {
+        gpu.check(crl_library<T>::gemm(gpu.blas, CUBLAS_OP_N, CUBLAS_OP_N, shape.rows, shape.cols,
+                                       shape.depth, minus_one, a, int(call.a.ld), b, int(call.b.ld),
+                                       one, c, int(call.c.ld)));
+        return;
+    }
+    const bool is_lower = shape.kind == CRL_DENSE_SOLVE_LOWER;
+    gpu.check(crl_library<T>::trsm(
+        gpu.blas, CUBLAS_SIDE_LEFT, is_lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER,
+        CUBLAS_OP_N, is_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, shape.rows, shape.cols,
+        one, a, int(call.a.ld), c, int(call.c.ld)));
+}
+
+// A panel, factored right-looking: by groups of columns, and within those by strips.
+template <class T>
+struct crl_dense_panel {
+    crl_dense_gpu &dense;
+    const crl_dense_call &call;
+    cudaStream_t stream;
+
+    crl_dense_array at(int row, int col) const {
+        return {static_cast<T *>(call.c.values) + row + col * call.c.ld, call.c.ld};
+    }
+
+    // Subtracts the factored columns [first, next) from the columns [next, end).
+    void subtract(int first, int next, int end) const {
+        const crl_dense_shape shape = {CRL_DENSE_SUBTRACT_PRODUCT, call.shape.rows - next,
+                                       end - next, next - first, 0};
+        crl_call_blas<T>(dense.gpu, {shape, at(next, first), at(first, next), at(next, next)});
+    }
+
+    void factor_strip(int first, int next, int group_end) const {
+        crl_dense_scratch *scratch = dense.scratch;
+        crl_strip<T> strip = {static_cast<T *>(at(first, first).values),
+                              call.c.ld,
+                              call.shape.rows - first,
+                              next - first,
+                              first,
+                              reinterpret_cast<crl_pack<T, 1> *>(dense.posts()),
+                              scratch->chosen,
+                              reinterpret_cast<T *>(scratch->diagonal)};
+        void *arguments[] = {&strip};
+        if (!dense.gpu.failure) {
+            dense.gpu.check(cudaLaunchCooperativeKernel(crl_strip_kernel<T>, strip.blocks(),
+                                                        crl_strip_threads, arguments, 0, stream));
+        }
+        dense.gpu.launch(
+            stream, crl_settle_kernel<T>, CRL_CEIL_DIV(call.shape.cols, crl_settle_warps),
+            crl_settle_warps * crl_warp, 0, strip, call.shape.cols, group_end, &scratch->swaps[0]);
+        subtract(first, next, group_end);
+    }
+
+    void factor_by_strips() const {
+        const int cols = call.shape.cols;
+        for (int group = 0; group < cols; group += CRL_STRIP_GROUP_COLS) {
+            const int end = CRL_MIN(group + CRL_STRIP_GROUP_COLS, cols);
+            for (int first = group; first < end; first += crl_strip_cols<T>) {
+                factor_strip(first, CRL_MIN(first + crl_strip_cols<T>, end), end);
+            }
+            const crl_dense_shape shape = {CRL_DENSE_SOLVE_LOWER, end - group, cols - end, 0, 0};
+            crl_call_blas<T>(dense.gpu, {shape, at(group, group), {}, at(group, end)});
+            subtract(group, end, cols);
+        }
+    }
+
+    void factor_by_cusolver() const {
+        constexpr cudaDataType type = crl_library<T>::type;
+        if (!dense.gpu.failure && dense.check(cusolverDnSetStream(dense.cusolver, stream))) {
+            dense.check(cusolverDnXgetrf(dense.cusolver, nullptr, call.shape.rows, call.shape.cols,
+                                         type, call.c.values, call.c.ld, dense.scratch->swaps, type,
+                                         dense.cusolver_workspace(), dense.cusolver_bytes,
+                                         dense.cusolver_host, dense.cusolver_host_bytes,
+                                         &dense.scratch->cusolver_info));
+        }
+    }
+
+    void factor() const {
+        if (call.shape.rows <= dense.strip_rows) {
+            factor_by_strips();
+        } else {
+            factor_by_cusolver();
+        }
+        dense.gpu.launch(stream, crl_list_moves_kernel<T>,
+                         CRL_CEIL_DIV(call.shape.cols, crl_dense_threads), crl_dense_threads, 0,
+                         call, &dense.scratch->swaps[0], &dense.scratch->findings);
+    }
+};
+
+// Setting the stream resets the workspace, so the order of these two matters.
+void crl_point_blas(crl_dense_gpu &dense, int lane, cudaStream_t stream) {
+    crl_gpu &gpu = dense.gpu;
+    gpu.check(cublasSetStream(gpu.blas, stream));
+    gpu.check(cublasSetWorkspace(gpu.blas, dense.lane_workspace(lane), crl_dense_lane_bytes));
+}
+
+template <class T>
+void crl_run_dense_call(crl_dense_gpu &dense, const crl_dense_call &call, int lane,
+                        cudaStream_t stream) {
+    crl_gpu &gpu = dense.gpu;
+    const crl_dense_shape &shape = call.shape;
+    switch (shape.kind) {
+    case CRL_DENSE_CLEAR:
+    case CRL_DENSE_COPY:
+    case CRL_DENSE_ADD:
+        return gpu.launch(stream, crl_assign_kernel<T>,
+                          crl_column_batch::blocks(shape.rows, shape.cols), crl_dense_threads, 0,
+                          call);
+    case CRL_DENSE_EXCHANGE:
+        return gpu.launch(stream, crl_exchange_kernel<T>,
+                          crl_column_batch::blocks(shape.depth, shape.cols), crl_dense_threads, 0,
+                          call);
+    case CRL_DENSE_SUM_ROWS:
+        return gpu.launch(stream, crl_sum_rows_kernel<T>, CRL_CEIL_DIV(shape.rows, crl_warp),
+                          crl_dense_threads, 0, call, &dense.scratch->findings);
+    case CRL_DENSE_MEASURE:
+        return gpu.launch(stream, crl_measure_kernel<T>, shape.cols, crl_dense_threads, 0, call);
+    case CRL_DENSE_FACTOR:
+        crl_point_blas(dense, lane, stream);
+        return crl_dense_panel<T>{dense, call, stream}.factor();
+    default:
+        crl_point_blas(dense, lane, stream);
+        return crl_call_blas<T>(gpu, call);
+    }
+}
+
+void crl_dense_gpu_run(void *context, const crl_dense_call *call, int lane, void *stream) {
+    crl_dense_gpu &dense = *static_cast<crl_dense_gpu *>(context);
+    crl_with_type(dense.setup.type, [&](auto zero) {
+        crl_run_dense_call<decltype(zero)>(dense, *call, lane, static_cast<cudaStream_t>(stream));
+    });
+}
+
+// Sizes the posts, and opens cuSOLVER if the first panel needs it.
+template <class T>
+void crl_prepare_panels(crl_dense_gpu &dense) {
+    const crl_dense_setup &setup = dense.setup;
+    int device = 0;
+    int multiprocessors = 0;
+    dense.gpu.check(cudaGetDevice(&device));
+    dense.gpu.check(
+        cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
+    dense.strip_rows = setup.prefers_cusolver ? 0 : multiprocessors * crl_strip_threads;
+    const int blocks = CRL_CEIL_DIV(CRL_MIN(setup.panel_rows, dense.strip_rows), crl_strip_threads);
+    dense.post_bytes = blocks * sizeof(T[crl_strip_cols<T>][crl_strip_cols<T>]);
+    if (setup.panel_rows > dense.strip_rows && dense.check(cusolverDnCreate(&dense.cusolver))) {
+        constexpr cudaDataType type = crl_library<T>::type;
+        dense.check(cusolverDnXgetrf_bufferSize(
+            dense.cusolver, nullptr, setup.panel_rows, setup.panel_cols, type, nullptr,
+            setup.panel_rows, type, &dense.cusolver_bytes, &dense.cusolver_host_bytes));
+        dense.cusolver_bytes = CRL_ROUND_UP(dense.cusolver_bytes, alignof(crl_dense_scratch));
+    }
+}
+
+caracal_status crl_dense_gpu_open(const crl_dense_setup *setup, void **context,
+                                  size_t *workspace_bytes, crl_message *message) {
+    crl_dense_gpu *dense = crl_gpu_new<crl_dense_gpu>(setup->mem, 1);
+    *context = dense;
+    if (!dense) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    dense->setup = *setup;
+    dense->gpu.check(cublasCreate(&dense->gpu.blas));
+    crl_with_type(setup->type, [&](auto zero) { crl_prepare_panels<decltype(zero)>(*dense); });
+    CRL_TRY(crl_gpu_report(dense->gpu, message));
+    *workspace_bytes = sizeof(crl_dense_scratch) + dense->post_bytes + dense->cusolver_bytes +
+                       CRL_STREAMS * crl_dense_lane_bytes;
+    dense->cusolver_host = crl_gpu_new<char>(setup->mem, dense->cusolver_host_bytes);
+    return dense->cusolver_host ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+void crl_dense_gpu_close(void *context) {
+    crl_dense_gpu *dense = static_cast<crl_dense_gpu *>(context);
+    if (dense->gpu.blas) {
+        cublasDestroy(dense->gpu.blas);
+    }
+    if (dense->cusolver) {
+        cusolverDnDestroy(dense->cusolver);
+    }
+    crl_gpu_delete(dense->setup.mem, dense->cusolver_host);
+    crl_gpu_delete(dense->setup.mem, dense);
+}
+
+void crl_dense_gpu_reset(void *context, void *workspace, void *stream) {
+    crl_dense_gpu &dense = *static_cast<crl_dense_gpu *>(context);
+    const cudaStream_t on = static_cast<cudaStream_t>(stream);
+    dense.scratch = static_cast<crl_dense_scratch *>(workspace);
+    dense.gpu.check(cudaMemsetAsync(dense.scratch, 0, sizeof *dense.scratch, on));
+    dense.gpu.check(cudaMemsetAsync(dense.posts(), 0xff, dense.post_bytes, on));
+}
+
+caracal_status crl_dense_gpu_finish(void *context, crl_message *message) {
+    return crl_gpu_report(static_cast<crl_dense_gpu *>(context)->gpu, message);
+}
+
+} // namespace
+
+extern "C" const crl_dense_kernels *crl_cuda_dense_kernels(void) {
+    static const crl_dense_kernels kernels = {crl_dense_gpu_open, crl_dense_gpu_close,
+                                              crl_dense_gpu_reset, crl_dense_gpu_run,
+                                              crl_dense_gpu_finish};
+    return &kernels;
+}
+
+/* ======== src/cuda/spmv.cu ======== */
+// Sparse products on the GPU: launching their kernels, on the caller's stream.
+#pragma nv_diag_suppress 177 // the executor's headers have functions that products do not call
+
+/* ======== src/cuda/spmv_light.cuh ======== */
+// LightSpMV (Liu and Schmidt, 2018): plain CSR, with rows handed out by an atomic counter.
+#ifndef CRL_SPMV_LIGHT_CUH
+#define CRL_SPMV_LIGHT_CUH
+
+/* ======== src/cuda/spmv_sums.cuh ======== */
+// What the product's kernels share: reading x, and turning sums into y.
+#ifndef CRL_SPMV_SUMS_CUH
+#define CRL_SPMV_SUMS_CUH
+
+
+namespace {
+
+template <class T>
+struct crl_typed_operands {
+    T alpha;
+    T beta;
+    const void *x;
+    void *y;
+
+    CRL_DEVICE T x_at(int32_t col) const {
+        return crl_read_callers<T>(x, col);
+    }
+
+    CRL_DEVICE void store(int32_t row, T sum) const {
+        T result = alpha * sum;
+        if (crl_size(beta) != 0) {
+            result = crl_fma(beta, crl_read_callers<T>(y, row), result);
+        }
+        crl_write_callers(y, row, result);
+    }
+};
+
+// Counts an arrival, after this thread's earlier writes. The last one returns the count to 0.
+// __threadfence would also empty the L1 cache of x, for every warp on the multiprocessor.
+CRL_DEVICE bool crl_arrives_last(uint32_t *counter, uint32_t arrivals) {
+    uint32_t earlier;
+    asm volatile("atom.release.gpu.global.inc.u32 %0, [%1], %2;"
+                 : "=r"(earlier)
+                 : "l"(counter), "r"(arrivals - 1)
+                 : "memory");
+    return earlier == arrivals - 1;
+}
+
+// The whole warp calls it, with the piece's sum in lane 0. Whichever warp ends a row's last piece
+// adds up all of them, always in the same order.
+template <class T>
+CRL_DEVICE void crl_finish_piece(const crl_sparse_product &product,
+                                 const crl_typed_operands<T> &operands, int32_t index, T sum) {
+    const crl_row_piece piece = product.piece[index];
+    T *partial = static_cast<T *>(product.partial);
+    if (piece.count > 1) {
+        bool is_last = false;
+        if (crl_lane() == 0) {
+            partial[index] = sum;
+            is_last = crl_arrives_last(product.counter + piece.first, piece.count);
+        }
+        if (!__any_sync(crl_all_lanes, is_last)) {
+            return;
+        }
+        __threadfence();
+        __syncwarp();
+        sum = T();
+        for (int32_t i = crl_lane(); i < piece.count; i += crl_warp) {
+            sum = sum + partial[piece.first + i];
+        }
+        sum = crl_sum_lanes(sum, 1, crl_warp);
+    }
+    if (crl_lane() == 0) {
+        operands.store(piece.row, sum);
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/spmv_light.cuh, continued ======== */
+
+namespace {
+
+// A taker is a team at the vector level, and a warp at the warp level. A ticket is good for several
+// rounds of a row a team, since one counter cannot keep up with a ticket a row.
+struct crl_ticket_rules {
+    int lanes;       // of a team
+    int taker_lanes; // as many, or a warp's
+    int rounds;
+    int32_t tickets;
+};
+
+// A taker's first ticket is its own number. For each that it gets it draws the next, ahead of the
+// work. So the counter is drawn once for each ticket, and wraps to 0 for the next product. With
+// a taker for every ticket, nobody draws.
+struct crl_dealer_by_ticket {
+    crl_ticket_rules rules;
+    uint32_t *counter;
+    int teams; // of a taker
+    int team;
+    int32_t ticket;
+    int32_t next; // in the taker's first lane
+    int round;
+
+    CRL_DEVICE crl_dealer_by_ticket(const crl_ticket_rules &given, uint32_t *shared_counter)
+        : rules(given), counter(shared_counter), teams(rules.taker_lanes / rules.lanes),
+          team(taker_lane() / rules.lanes) {
+        take((blockIdx.x * crl_vector_threads + threadIdx.x) / rules.taker_lanes);
+    }
+
+    CRL_DEVICE int taker_lane() const {
+        return threadIdx.x & (rules.taker_lanes - 1);
+    }
+
+    CRL_DEVICE void take(int32_t drawn) {
+        const int32_t takers = gridDim.x * crl_vector_threads / rules.taker_lanes;
+        ticket = min(drawn, rules.tickets);
+        next = rules.tickets;
+        round = 0;
+        if (ticket < rules.tickets && takers < rules.tickets && taker_lane() == 0) {
+            next = takers + atomicInc(counter, rules.tickets - 1);
+        }
+    }
+
+    CRL_DEVICE int32_t line() const {
+        return (ticket * rules.rounds + round) * teams + team;
+    }
+
+    CRL_DEVICE bool has_more(int32_t) const {
+        return __any_sync(crl_all_lanes, ticket < rules.tickets);
+    }
+
+    CRL_DEVICE void advance() {
+        if (++round == rules.rounds) {
+            take(crl_shuffle(next, crl_lane() - taker_lane()));
+        }
+    }
+};
+
+template <class T>
+CRL_DEVICE T crl_sum_line(const crl_sparse_product &product, const crl_typed_operands<T> &operands,
+                          const crl_line_team<1> &team) {
+    auto load = [&](int32_t entry) {
+        return crl_term<T, T>{static_cast<const T *>(product.values)[entry],
+                              operands.x_at(product.lines.index[entry])};
+    };
+    T sum = T();
+    crl_for_terms(team.first, team.end, team.step(), load,
+                  [&](const crl_term<T, T> &term, bool counts) {
+                      sum = counts ? crl_fma(term.a, term.x, sum) : sum;
+                  });
+    return crl_sum_lanes(sum, 1, team.size);
+}
+
+// Warps share out the pieces of long rows first, and the tickets even out what that leaves.
+template <class T>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_light_kernel(const __grid_constant__ crl_sparse_product product,
+                     const __grid_constant__ crl_typed_operands<T> operands,
+                     const crl_ticket_rules rules) {
+    constexpr int WARPS = crl_vector_threads / crl_warp;
+    crl_await_earlier_kernels();
+    for (int32_t index = blockIdx.x * WARPS + crl_warp_index(); index < product.pieces;
+         index += gridDim.x * WARPS) {
+        const crl_row_piece &piece = product.piece[index];
+        const crl_line_team<1> warp = {piece.begin + crl_lane(), piece.end, crl_warp, true};
+        crl_finish_piece(product, operands, index, crl_sum_line(product, operands, warp));
+    }
+    crl_for_dealt_lines<1>(product.lines, product.rows, rules.lanes,
+                           crl_dealer_by_ticket(rules, product.counter + product.pieces),
+                           [&](int32_t row, const crl_line_team<1> &team) {
+                               const T sum = crl_sum_line(product, operands, team);
+                               if (team.leads()) {
+                                   operands.store(row, sum);
+                               }
+                           });
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/spmv.cu, continued ======== */
+/* ======== src/cuda/spmv_slices.cuh ======== */
+// CoAdELL: a warp a slice, whose layout spmv/product.h describes. Each row's first lane writes it.
+#ifndef CRL_SPMV_SLICES_CUH
+#define CRL_SPMV_SLICES_CUH
+
+
+namespace {
+
+constexpr int crl_slice_threads = 128;
+
+// The most blocks on a multiprocessor that leave each thread a batch's registers. Only some chips
+// hold more than 1,024 threads.
+template <class T>
+constexpr int crl_slice_blocks() {
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900
+    if (!crl_traits<T>::is_complex) {
+        return sizeof(T) == sizeof(double) ? 10 : 16;
+    }
+#endif
+    return 8;
+}
+
+// Slices are read once, so they should leave the caches before x does.
+template <class T>
+CRL_DEVICE T crl_read_once(const T *address) {
+    if constexpr (crl_traits<T>::is_complex) {
+        using pair = std::conditional_t<sizeof(T) == sizeof(float2), float2, double2>;
+        const pair parts = __ldcs(reinterpret_cast<const pair *>(address));
+        return {parts.x, parts.y};
+    } else {
+        return __ldcs(address);
+    }
+}
+
+CRL_DEVICE crl_slice crl_fetch_slice(const crl_slice *address) {
+    static_assert(sizeof(crl_slice) == sizeof(int4), "one load fetches a slice");
+    const int4 words = __ldg(reinterpret_cast<const int4 *>(address));
+    crl_slice slice;
+    memcpy(&slice, &words, sizeof slice);
+    return slice;
+}
+
+CRL_DEVICE int crl_lanes_below(unsigned lanes) {
+    return __popc(lanes & ((1U << crl_lane()) - 1));
+}
+
+// Hides how an address was made. The compiler would otherwise make it anew for every load.
+template <class Item>
+CRL_DEVICE const Item *crl_settled(const Item *address) {
+    asm("" : "+l"(address));
+    __builtin_assume(__isGlobal(address));
+    return address;
+}
+
+// A lane's way through its slice. SHARED is for CRL_SHARED_DELTAS, where all lanes end together.
+template <class T, class Delta, bool SHARED>
+struct crl_lane_walk {
+    const T *values;
+    const Delta *deltas; // indexed as the values are, or by the step if SHARED
+    int width;           // lanes with entries
+    int length;
+    uint32_t col;
+    int step = 0;
+    int stored = 0; // values of the earlier steps
+    T sum = T();
+
+    CRL_DEVICE crl_lane_walk(const crl_sparse_product &product, const crl_slice &slice, int entries,
+                             int32_t first_col)
+        : length(entries), col(first_col) {
+        width = __popc(__ballot_sync(crl_all_lanes, length > 0));
+        values = crl_settled(static_cast<const T *>(product.values) + slice.first_value);
+        deltas =
+            crl_settled(reinterpret_cast<const Delta *>(product.slices.deltas + slice.first_word) -
+                        (SHARED ? 1 : width));
+    }
+
+    CRL_DEVICE int next_place(bool has_entry) {
+        const unsigned lanes = SHARED ? crl_all_lanes : __ballot_sync(crl_all_lanes, has_entry);
+        const int place = stored + (SHARED ? crl_lane() : crl_lanes_below(lanes));
+        stored += SHARED ? width : __popc(lanes);
+        return place;
+    }
+
+    // All values and deltas are in flight together, and then all of x. A lane that has ended reads
+    // a neighbour's entry and x[0], which is cheaper than to skip them.
+    template <int STEPS>
+    CRL_DEVICE void take(const crl_typed_operands<T> &operands) {
+        const int left = length - step;
+        auto has_entry = [&](int i) {
+            return (SHARED ? 0 : i) < left;
+        };
+        T a[STEPS];
+        T x[STEPS];
+        uint32_t delta[STEPS];
+#pragma unroll
+        for (int i = 0; i < STEPS; i++) {
+            const int place = next_place(has_entry(i));
+            if (i == 0 && step == 0) {
+                delta[i] = 0;
+            } else {
+                delta[i] = SHARED ? (deltas + step)[i] : crl_read_once(deltas + place);
+            }
+            a[i] = crl_read_once(values + place);
+        }
+#pragma unroll
+        for (int i = 0; i < STEPS; i++) {
+            col += delta[i];
+            x[i] = operands.x_at(has_entry(i) ? col : 0);
+        }
+#pragma unroll
+        for (int i = 0; i < STEPS; i++) {
+            sum = has_entry(i) ? crl_fma(a[i], x[i], sum) : sum;
+        }
+        step += STEPS;
+    }
+
+    // The last batch has code for its very length, since short rows have no other.
+    template <int MOST>
+    CRL_DEVICE void take_last(const crl_typed_operands<T> &operands, int steps) {
+        if (steps == MOST) {
+            take<MOST>(operands);
+        } else if constexpr (MOST > 1) {
+            take_last<MOST - 1>(operands, steps);
+        }
+    }
+};
+
+template <class Delta, bool SHARED, class T>
+CRL_DEVICE T crl_sum_lane(const crl_sparse_product &product, const crl_typed_operands<T> &operands,
+                          const crl_slice &slice, int length, int32_t first_col) {
+    constexpr int BATCH = crl_traits<T>::is_complex ? 4 : 8;
+    crl_lane_walk<T, Delta, SHARED> walk(product, slice, length, first_col);
+#pragma unroll 1
+    while (walk.step + BATCH <= slice.depth) {
+        walk.template take<BATCH>(operands);
+    }
+    walk.template take_last<BATCH - 1>(operands, slice.depth - walk.step);
+    return walk.sum;
+}
+
+// Leaves each row's sum in its first lane. `starts` has a bit for each of those.
+template <class T>
+CRL_DEVICE T crl_sum_rows(T sum, unsigned starts, int widest) {
+    const unsigned later_starts = starts >> crl_lane() >> 1;
+    const int followers = later_starts ? __ffs(later_starts) - 1 : crl_warp - 1 - crl_lane();
+#pragma unroll 1
+    for (int distance = 1; distance < widest; distance *= 2) {
+        const T other = crl_shuffle(sum, crl_lane() + distance);
+        sum = distance <= followers ? sum + other : sum;
+    }
+    return sum;
+}
+
+template <class T>
+__global__ void __launch_bounds__(crl_slice_threads, crl_slice_blocks<T>())
+    crl_slice_kernel(const __grid_constant__ crl_sparse_product product,
+                     const __grid_constant__ crl_typed_operands<T> operands) {
+    const crl_slices &slices = product.slices;
+    const int64_t lane = int64_t(blockIdx.x) * crl_slice_threads + threadIdx.x;
+    // The shuffle tells the compiler that the warp takes all of the slice's branches together.
+    const int32_t index = crl_shuffle(int32_t(lane / crl_warp), 0);
+    if (index >= slices.count) {
+        return;
+    }
+    const crl_slice slice = crl_fetch_slice(slices.slice + index);
+    const uint8_t shape = crl_read_once(slices.shape + lane);
+    const int32_t col = crl_read_once(slices.first_col + lane);
+    const int length = crl_lane_length(shape);
+    crl_await_earlier_kernels();
+
+    T sum;
+    if (slice.delta_bytes == CRL_SHARED_DELTAS) {
+        sum = crl_sum_lane<uint32_t, true>(product, operands, slice, length, col);
+    } else if (slice.delta_bytes == 1) {
+        sum = crl_sum_lane<uint8_t, false>(product, operands, slice, length, col);
+    } else if (slice.delta_bytes == 2) {
+        sum = crl_sum_lane<uint16_t, false>(product, operands, slice, length, col);
+    } else {
+        sum = crl_sum_lane<uint32_t, false>(product, operands, slice, length, col);
+    }
+    const unsigned starts = __ballot_sync(crl_all_lanes, shape & CRL_STARTS_ROW);
+    sum = crl_sum_rows(sum, starts, slice.widest);
+    if (index < product.pieces) {
+        crl_finish_piece(product, operands, index, sum);
+    } else if (shape & CRL_STARTS_ROW) {
+        operands.store(slice.first_row + crl_lanes_below(starts), sum);
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/spmv.cu, continued ======== */
+
+namespace {
+
+template <class T>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_update_values_kernel(const __grid_constant__ crl_sparse_product product,
+                             const void *values) {
+    crl_await_earlier_kernels();
+    for (int64_t q = blockIdx.x * crl_vector_threads + threadIdx.x; q < product.entries;
+         q += gridDim.x * crl_vector_threads) {
+        static_cast<T *>(product.values)[q] = product.sources.source
+                                                  ? crl_sum_sources<T>(product.sources, q, values)
+                                                  : crl_read_callers<T>(values, q);
+    }
+}
+
+void crl_gpu_update_values(void *context, const crl_sparse_product *product, const void *values) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_with_type(product->type, [&](auto zero) {
+        gpu.launch(gpu.caller, crl_update_values_kernel<decltype(zero)>,
+                   gpu.blocks_for(product->entries, crl_vector_threads), crl_vector_threads, 0,
+                   *product, values);
+    });
+}
+
+template <class T>
+void crl_launch_light(crl_gpu &gpu, const crl_sparse_product &product,
+                      const crl_typed_operands<T> &operands) {
+    constexpr int MOST_ROUNDS = 8;
+    const int lanes = crl_lanes_a_line(product.rows, product.entries);
+    const int taker_lanes = product.kernel == CARACAL_SPMV_LIGHT_WARP ? crl_warp : lanes;
+    const int64_t all_lanes = int64_t(product.rows) * lanes;
+    const int64_t blocks =
+        gpu.blocks_for(all_lanes + int64_t(product.pieces) * crl_warp, crl_vector_threads);
+    // Two tickets a taker at least, so that there is something to even out.
+    const int64_t rounds_each = all_lanes / CRL_MAX(blocks * crl_vector_threads, 1);
+    const int rounds = int(CRL_MAX(CRL_MIN(rounds_each / 2, MOST_ROUNDS), 1));
+    const crl_ticket_rules rules = {lanes, taker_lanes, rounds,
+                                    int32_t(CRL_CEIL_DIV(all_lanes, taker_lanes * rounds))};
+    gpu.launch(gpu.caller, crl_light_kernel<T>, blocks, crl_vector_threads, 0, product, operands,
+               rules);
+}
+
+template <class T>
+T crl_scalar_of(crl_number number) {
+    if constexpr (crl_traits<T>::is_complex) {
+        return {crl_real<T>(number.re), crl_real<T>(number.im)};
+    } else {
+        return T(number.re);
+    }
+}
+
+void crl_gpu_multiply(void *context, const crl_sparse_product *product, const crl_operands *given) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_with_type(product->type, [&](auto zero) {
+        using T = decltype(zero);
+        const crl_typed_operands<T> operands = {crl_scalar_of<T>(given->alpha),
+                                                crl_scalar_of<T>(given->beta), given->x, given->y};
+        if (product->kernel == CARACAL_SPMV_COADELL) {
+            gpu.launch(gpu.caller, crl_slice_kernel<T>,
+                       CRL_CEIL_DIV(product->slices.count, crl_slice_threads / crl_warp),
+                       crl_slice_threads, 0, *product, operands);
+        } else {
+            crl_launch_light(gpu, *product, operands);
+        }
+    });
+}
+
+caracal_status crl_gpu_finish_products(void *context, int waits, crl_message *message) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    if (waits) {
+        gpu.check(cudaStreamSynchronize(gpu.caller));
+    }
+    return crl_gpu_report(gpu, message);
+}
+
+} // namespace
+
+extern "C" const crl_multiplier *crl_cuda_multiplier(void) {
+    static const crl_multiplier multiplier = {crl_gpu_update_values, crl_gpu_multiply,
+                                              crl_gpu_finish_products};
+    return &multiplier;
+}
+
+/* ======== src/cuda/team.cu ======== */
+// The CUDA carrier: opening a team's GPUs, traffic in host memory, and the table that it exports.
+/* ======== src/cuda/team_pinned.cuh ======== */
+// Pinned host memory, by the gigabyte.
+//
+// cudaHostAlloc faults its pages in one by one, on one thread. It is much quicker to have all
+// threads fault in huge pages, and to pin those.
+#ifndef CRL_TEAM_PINNED_CUH
+#define CRL_TEAM_PINNED_CUH
+
+/* ======== src/cuda/team_run.cuh ======== */
+// A team's members on their GPUs, and running a schedule on their streams.
+#ifndef CRL_TEAM_RUN_CUH
+#define CRL_TEAM_RUN_CUH
+
+/* ======== src/cuda/nccl_link.cuh ======== */
+// A rank's link to the others: a communicator of our own, and a thread that watches over it.
+//
+// Behind a receive that never ends, almost any CUDA call can block: a launch into a full queue, a
+// copy to pageable memory, cudaFree, the loading of a kernel. So the calling thread cannot keep the
+// time. The watcher does, and aborts the communicator, which ends NCCL's kernels and frees them
+// all. NCCL allows that only for a communicator that does not block, and while no thread is calling
+// it.
+#ifndef CRL_NCCL_LINK_CUH
+#define CRL_NCCL_LINK_CUH
+
+/* ======== src/team/transport.h ======== */
+/* What lies under a team: a carrier, which holds no policy, and the state that it works on.
+ * The simulated carrier is in the host code, and caracal_kernels.cu has the one for CUDA. */
+#ifndef CRL_TRANSPORT_H
+#define CRL_TRANSPORT_H
+
+/* ======== src/team/team.h ======== */
+/* A team: the devices that run a schedule together, and the transport between them.
+ *
+ * Either one process has all the members, or each member is a process, a rank. On the CPU the
+ * members are simulated devices, which share nothing but what a schedule sends. */
+#ifndef CRL_TEAM_H
+#define CRL_TEAM_H
+
+/* ======== src/schedule/schedule.h ======== */
+/* A schedule: work and copies on one or more devices, as plain data.
+ *
+ * Its maker lists the steps in an order that would be right if they ran one by one, and says what
+ * memory each reads and writes. The waits, the streams and the order of issue follow from that. */
+#ifndef CRL_SCHEDULE_H
+#define CRL_SCHEDULE_H
+
+/* ======== src/schedule/hardware.h ======== */
+/* A model of a machine, and of what work costs on it. Times are in seconds. */
+#ifndef CRL_HARDWARE_H
+#define CRL_HARDWARE_H
+
+
+typedef struct crl_hardware {
+    const char *name;
+    int multiprocessors;
+    double flops;            /* a second, in a large product in double precision */
+    double single_flops;     /* the same in single precision */
+    double memory_rate;      /* this and the next three are bytes a second */
+    double host_link_rate;   /* each way, while the other is idle */
+    double host_duplex_rate; /* each way, while both are busy */
+    double peer_link_rate;   /* into a device, and out of it */
+    double kernel_latency;   /* from the end of one kernel to the start of one that waits for it */
+    double graph_latency;    /* the same within a graph */
+    double copy_latency;     /* likewise for a copy */
+    double crowded_latency;  /* more, until less urgent work that fills the device makes room */
+    double issue_time;       /* the host's, for one step */
+} crl_hardware;
+
+CRL_INTERNAL crl_hardware crl_h100(void);
+CRL_INTERNAL crl_hardware crl_rtx_2080_ti(void);
+
+/* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
+typedef struct crl_cost {
+    double alone;
+    double share;
+} crl_cost;
+
+CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
+                                      const crl_launch *launch, int type);
+/* The BLAS's C -= A B, where C is rows x cols. */
+CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, int64_t rows,
+                                       int64_t cols, int64_t depth);
+/* A kernel that is bound by reading and writing this many bytes in all. */
+CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
+/* Scaling a matrix's values and putting them in pivot order, before a factorization. */
+CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, int64_t entries);
+
+#endif
+/* ======== src/schedule/schedule.h, continued ======== */
+
+/* Each device has this many buffers, whose meaning is the maker's. */
+enum { CRL_BUFFERS = 8 };
+
+typedef struct crl_address {
+    int32_t device;
+    int32_t buffer;
+    int64_t offset; /* in bytes */
+} crl_address;
+
+enum {
+    CRL_DO_WORK,       /* one of the maker's jobs */
+    CRL_DO_NOTHING,    /* it only gathers waits */
+    CRL_DO_FETCH,      /* copies from a device's buffer in host memory to one in its own */
+    CRL_DO_WRITE_BACK, /* the reverse */
+    CRL_DO_SEND        /* copies to another device */
+};
+
+/* A device's streams: CRL_STREAMS for work, and then these. A send is on its receiver's. */
+enum {
+    CRL_FETCH_STREAM = CRL_STREAMS,
+    CRL_WRITE_BACK_STREAM,
+    CRL_FIRST_RECEIVE_STREAM, /* one for each urgency */
+    CRL_DEVICE_STREAMS = CRL_FIRST_RECEIVE_STREAM + CRL_URGENCIES
+};
+
+typedef struct crl_step {
+    int32_t action;
+    int32_t device; /* of its stream */
+    int32_t job;    /* of work; any other step has its number within the draft here */
+    int32_t urgency;
+    int32_t stream;
+    int32_t first_wait; /* into the schedule's waits: earlier steps that must have ended */
+    int32_t waits;
+    int32_t is_awaited;
+    crl_cost cost;  /* of work */
+    crl_address to; /* these three are a copy's */
+    crl_address from;
+    int64_t bytes;
+} crl_step;
+
+/* Between processes a send is two halves. Each process runs its halves in the schedule's order on
+ * one stream, and a half waits only for those steps that involve its own device. The waits suffice
+ * for that too. */
+typedef struct crl_schedule {
+    int32_t devices;
+    crl_step *step; /* in the order of issue */
+    int64_t steps;
+    int32_t *wait;
+    int64_t waits;
+} crl_schedule;
+
+static inline int crl_step_involves(const crl_step *step, int32_t device) {
+    return step->device == device || (step->action == CRL_DO_SEND && step->from.device == device);
+}
+
+CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedule);
+
+/* ---- Making one. After running out of memory the calls do nothing, and finishing says so. ---- */
+
+typedef struct crl_draft crl_draft;
+
+/* NULL when out of memory, which the other calls accept. */
+CRL_INTERNAL crl_draft *crl_start_draft(const crl_memory *mem, int32_t devices);
+/* These three return the step's number within the draft. A copy reads and writes by itself. */
+CRL_INTERNAL int32_t crl_draft_work(crl_draft *draft, int32_t device, int32_t job, int urgency,
+                                    crl_cost cost);
+CRL_INTERNAL int32_t crl_draft_nothing(crl_draft *draft, int32_t device, int urgency);
+CRL_INTERNAL int32_t crl_draft_copy(crl_draft *draft, int action, crl_address to, crl_address from,
+                                    int64_t bytes, int urgency);
+/* These three are about the step that was added last. Writing includes reading. */
+CRL_INTERNAL void crl_draft_reads(crl_draft *draft, crl_address first, int64_t bytes);
+CRL_INTERNAL void crl_draft_writes(crl_draft *draft, crl_address first, int64_t bytes);
+CRL_INTERNAL void crl_draft_follows(crl_draft *draft, int32_t earlier_step); /* -1 is none */
+/* Chooses streams and an order for that hardware, and frees the draft. The same draft always gives
+ * the same schedule. Free the schedule even after a failure. */
+CRL_INTERNAL caracal_status crl_finish_draft(crl_draft *draft, const crl_hardware *hardware,
+                                             crl_schedule *schedule);
+
+#endif
+/* ======== src/team/team.h, continued ======== */
+
+/* Carries bytes between ranks whose devices are simulated. Tests put it in place of NCCL.
+ * Both calls block, for `timeout` seconds at most, and return whether they succeeded. */
+typedef struct crl_courier {
+    int rank;
+    int ranks;
+    int (*send)(void *context, int to, const void *bytes, size_t count, double timeout);
+    int (*receive)(void *context, int from, void *bytes, size_t count, double timeout);
+    void *context;
+    void (*hang_up)(void *context); /* makes the others' calls fail at once; may be NULL */
+} crl_courier;
+
+typedef struct crl_team_request {
+    const crl_memory *mem;
+    const caracal_options *options; /* for its devices, communicator, timeout and stream */
+    int is_on_gpu;
+    const crl_courier *courier;
+    uint64_t shuffle_seed; /* for tests: unless 0, the CPU takes steps in a random legal order */
+} crl_team_request;
+
+typedef struct crl_team {
+    int32_t members;
+    int32_t first_local; /* this process has these members; with ranks, the first is its rank */
+    int32_t locals;
+    int has_ranks;
+    int64_t staging_bytes; /* of a member's own memory, which the team holds for itself */
+    struct crl_transport *transport;
+} crl_team;
+
+/* With no devices and no communicator, the team is the thread's current device. With ranks, this
+ * and closing are collective. After a failure there is nothing to close. */
+CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_team *team,
+                                          crl_message *message);
+/* Accepts a team that is all zeros. */
+CRL_INTERNAL void crl_close_team(crl_team *team);
+
+/* Makes a local member's GPU the thread's current one, until the next call of either. */
+CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member);
+/* Gives the thread back the GPU that it had before the first crl_team_enter. */
+CRL_INTERNAL void crl_team_leave(const crl_team *team);
+/* Orders a local member's work outside schedules. The first local member's is the caller's. */
+CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member);
+/* A local member's free memory, shared evenly among those on one GPU; INT64_MAX on the CPU. */
+CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member);
+/* Host memory that every local member can copy asynchronously, and that their kernels can address
+ * by the same pointer. It is aligned to 256 bytes. NULL on failure. */
+CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes);
+CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory);
+
+/* Where a member's buffers are. Copies outside them fail with CARACAL_INTERNAL_ERROR. */
+typedef struct crl_buffers {
+    void *memory[CRL_BUFFERS];
+    int64_t bytes[CRL_BUFFERS];
+} crl_buffers;
+
+/* Enqueues a step's job on `stream`, with its device current; or on the CPU, does it. */
+typedef void crl_step_worker(void *context, const crl_step *step, void *stream);
+
+/* Enqueues a schedule after the work on all local members' streams, and before what follows on any
+ * of them. `buffers` has one for each local member. A failure is kept for crl_team_wait. */
+CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedule,
+                               const crl_buffers *buffers, crl_step_worker *worker, void *context);
+/* Makes the streams and events that the schedule needs, so that running it allocates nothing. */
+CRL_INTERNAL caracal_status crl_team_prepare(const crl_team *team, const crl_schedule *schedule,
+                                             crl_message *message);
+/* Returns the first failure since the last call. If it `blocks`, it first waits for the local
+ * members' streams. A rank that is lost, or silent past the timeout, gives CARACAL_RANK_LOST. From
+ * then on nothing is sent or waited for, and every call with a status gives that one. */
+CRL_INTERNAL caracal_status crl_team_wait(const crl_team *team, int blocks, crl_message *message);
+
+/* ---- Between ranks, in host memory. These block. Without ranks the first two do nothing. ---- */
+
+/* Gives every rank the same status: that of the lowest rank that failed, with its message and its
+ * number; or else the largest. It allocates nothing, so it works where memory has run out. */
+CRL_INTERNAL caracal_status crl_team_agree(const crl_team *team, caracal_status status,
+                                           crl_message *message);
+CRL_INTERNAL caracal_status crl_team_broadcast(const crl_team *team, int32_t root, void *bytes,
+                                               size_t count, crl_message *message);
+CRL_INTERNAL caracal_status crl_team_send(const crl_team *team, int32_t to, const void *bytes,
+                                          size_t count, crl_message *message);
+CRL_INTERNAL caracal_status crl_team_receive(const crl_team *team, int32_t from, void *bytes,
+                                             size_t count, crl_message *message);
+
+#endif
+/* ======== src/team/transport.h, continued ======== */
+
+typedef struct crl_errand {
+    const crl_schedule *schedule;
+    const crl_buffers *buffers; /* of the local members */
+    crl_step_worker *worker;
+    void *context;
+} crl_errand;
+
+/* Host memory that is about to be pinned, for the host code's threads to fault in. */
+typedef void crl_page_toucher(int threads, void *memory, size_t bytes);
+
+typedef struct crl_transport crl_transport;
+
+/* With ranks, the team hangs up after any failure of `run`, `wait`, `send` or `receive`. */
+typedef struct crl_carrier {
+    const char *version; /* with transport_bytes, tells whether two files are of one release */
+    size_t transport_bytes;
+
+    /* Fills in the team. It sets has_ranks once the ranks can talk, even if it then fails.
+     * `close` follows in any case. */
+    caracal_status (*open)(crl_transport *transport, const crl_team_request *request,
+                           crl_message *message);
+    void (*close)(crl_transport *transport);
+
+    /* These count members from the first local one. Entering -1 leaves. */
+    void (*enter)(crl_transport *transport, int32_t local);
+    void *(*stream)(crl_transport *transport, int32_t local);
+    int64_t (*free_bytes)(crl_transport *transport, int32_t local);
+    void *(*allocate_pinned)(crl_transport *transport, size_t bytes, crl_page_toucher *touch);
+    void (*release_pinned)(crl_transport *transport, void *memory);
+
+    caracal_status (*prepare)(crl_transport *transport, const crl_schedule *schedule,
+                              crl_message *message);
+    /* The copies have been checked. CARACAL_UNSUPPORTED says that it did not start. */
+    caracal_status (*run)(crl_transport *transport, const crl_errand *errand, crl_message *message);
+    caracal_status (*wait)(crl_transport *transport, int blocks, crl_message *message);
+
+    caracal_status (*send)(crl_transport *transport, int32_t to, const void *bytes, size_t count,
+                           crl_message *message);
+    caracal_status (*receive)(crl_transport *transport, int32_t from, void *bytes, size_t count,
+                              crl_message *message);
+    /* Ends all traffic for good, without waiting for the other ranks. */
+    void (*hang_up)(crl_transport *transport);
+} crl_carrier;
+
+typedef struct crl_failure {
+    caracal_status status;
+    crl_message message;
+} crl_failure;
+
+struct crl_transport {
+    const crl_carrier *carrier;
+    crl_team team;
+    crl_memory mem;
+    int threads;
+    double timeout;
+    crl_failure pending; /* the first since the last crl_team_wait */
+    crl_failure loss;
+    /* The carrier's own. It lies here so that a rank without memory can still tell the others. */
+    int64_t state[640];
+};
+
+static inline int crl_is_local(const crl_team *team, int32_t member) {
+    return member >= team->first_local && member < team->first_local + team->locals;
+}
+
+/* Whether this process has a part in the step. */
+static inline int crl_takes_part(const crl_team *team, const crl_step *step) {
+    return !team->has_ranks || crl_step_involves(step, team->first_local);
+}
+
+/* The stream on which this process runs its part. A rank has all its halves of sends on one. */
+static inline int32_t crl_local_stream(const crl_team *team, const crl_step *step) {
+    return team->has_ranks && step->action == CRL_DO_SEND ? (int32_t)CRL_FIRST_RECEIVE_STREAM
+                                                          : step->stream;
+}
+
+/* And the member whose stream that is, counted from the first local one. */
+static inline int32_t crl_local_member(const crl_team *team, const crl_step *step) {
+    return team->has_ranks ? 0 : step->device;
+}
+
+/* NULL for an address in another process. */
+static inline void *crl_locate_address(const crl_team *team, const crl_buffers *buffers,
+                                       crl_address address) {
+    if (!crl_is_local(team, address.device)) {
+        return NULL;
+    }
+    return (char *)buffers[address.device - team->first_local].memory[address.buffer] +
+           address.offset;
+}
+
+static inline int crl_is_copy(const crl_step *step) {
+    return step->action != CRL_DO_WORK && step->action != CRL_DO_NOTHING && step->bytes != 0;
+}
+
+CRL_INTERNAL const crl_carrier *crl_simulated_carrier(void);
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+const crl_carrier *crl_cuda_carrier(void);
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+/* ======== src/cuda/nccl_link.cuh, continued ======== */
+
+#ifdef CARACAL_NCCL
+#include <nccl.h>
+#include <chrono>
+#include <condition_variable>
+#include <future>
+#include <mutex>
+#include <thread>
+#endif
+
+namespace {
+
+// Host memory goes from rank to rank through a buffer of this size on each GPU.
+constexpr size_t crl_link_staging_bytes = size_t(2) << 20;
+
+// A rank's half of a send: `to` is null for the sender, and `from` for the receiver.
+struct crl_half {
+    int peer;
+    void *to;
+    const void *from;
+    size_t bytes;
+};
+
+#ifdef CARACAL_NCCL
+
+using crl_seconds = std::chrono::duration<double>;
+using crl_link_clock = std::chrono::steady_clock;
+
+__global__ void crl_count_transfers_kernel(volatile int64_t *ended, int64_t count) {
+    *ended = count;
+}
+
+// For the calls that may wait for other ranks, and that no abort of ours can end. Past the timeout,
+// it leaves the call behind on a thread of its own, and returns ncclInProgress.
+template <class Call>
+ncclResult_t crl_call_within(crl_seconds timeout, Call call) {
+    try {
+        std::packaged_task<ncclResult_t()> task(call);
+        std::future<ncclResult_t> result = task.get_future();
+        std::thread(std::move(task)).detach();
+        return result.wait_for(timeout) == std::future_status::ready ? result.get()
+                                                                     : ncclInProgress;
+    } catch (const std::exception &) {
+        return ncclSystemError;
+    }
+}
+
+inline ncclResult_t crl_state_of(ncclComm_t communicator) {
+    ncclResult_t state = ncclSuccess;
+    const ncclResult_t result = ncclCommGetAsyncError(communicator, &state);
+    return result == ncclSuccess ? state : result;
+}
+
+// The split waits for all ranks: within the call if the caller's communicator blocks, or else after
+// it. One that does not succeed stays tied to that communicator, and may yet write its result, so
+// nothing of it is freed.
+ncclResult_t crl_duplicate(ncclComm_t callers, crl_seconds timeout, int device, ncclComm_t *copy) {
+    ncclComm_t *made = new (std::nothrow) ncclComm_t();
+    if (!made) {
+        return ncclSystemError;
+    }
+    const crl_link_clock::time_point start = crl_link_clock::now();
+    ncclResult_t result = crl_call_within(timeout, [=] {
+        cudaSetDevice(device);
+        ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+        config.blocking = 0;
+        return ncclCommSplit(callers, 0, 0, made, &config);
+    });
+    while (result == ncclSuccess || result == ncclInProgress) {
+        if (crl_link_clock::now() - start >= timeout) {
+            return ncclInProgress;
+        }
+        result = crl_state_of(callers);
+        if (result == ncclSuccess && __atomic_load_n(made, __ATOMIC_ACQUIRE)) {
+            *copy = *made;
+            delete made;
+            break;
+        }
+        std::this_thread::yield();
+    }
+    return result;
+}
+
+class crl_link {
+  public:
+    char *staging = nullptr;
+
+    // Reads the caller's communicator, without a word to the other ranks.
+    static caracal_status describe(void *communicator, crl_team &team, int &device,
+                                   crl_message *message) {
+        const ncclComm_t callers = static_cast<ncclComm_t>(communicator);
+        if (ncclCommCount(callers, &team.members) != ncclSuccess ||
+            ncclCommUserRank(callers, &team.first_local) != ncclSuccess ||
+            ncclCommCuDevice(callers, &device) != ncclSuccess) {
+            return crl_gpu_fail(message, CARACAL_INVALID_INPUT, "the communicator is not usable",
+                                ncclGetLastError(nullptr));
+        }
+        return CARACAL_OK;
+    }
+
+    // Here and below, the communicator's device is current. All transfers go on `on`.
+    caracal_status open(void *communicator, const crl_transport &transport, cudaStream_t on,
+                        crl_message *message) {
+        timeout = crl_seconds(transport.timeout);
+        stream = on;
+        cudaGetDevice(&device);
+        const ncclResult_t result =
+            crl_duplicate(static_cast<ncclComm_t>(communicator), timeout, device, &own);
+        if (result != ncclSuccess) {
+            sever(result);
+            return report(message);
+        }
+        caracal_status status = equip(message);
+        if (status == CARACAL_OK) {
+            status = connect(transport.team, message);
+        }
+        if (status != CARACAL_OK) {
+            hang_up();
+        }
+        return status;
+    }
+
+    // Only once the stream is idle.
+    void close() {
+        if (watcher.joinable()) {
+            stop_watching();
+        }
+        if (own) {
+            crl_call_within(timeout, [retired = own, its_device = device] {
+                cudaSetDevice(its_device);
+                return ncclCommDestroy(retired);
+            });
+        }
+        if (staging) {
+            cudaFree(staging);
+            cudaFreeHost(ended);
+        }
+    }
+
+    caracal_status enqueue(const crl_half &half, crl_message *message) {
+        return transfer([&] { return post(half); }, message);
+    }
+
+    // Whatever was received is good if this gives CARACAL_OK afterwards.
+    caracal_status report(crl_message *message) {
+        const std::lock_guard<std::mutex> guard(lock);
+        if (loss == ncclSuccess) {
+            return CARACAL_OK;
+        }
+        if (loss == ncclInProgress) {
+            snprintf(message->text, sizeof message->text,
+                     "another rank is gone, or was silent for %g seconds", timeout.count());
+            return CARACAL_RANK_LOST;
+        }
+        return crl_gpu_fail(message, CARACAL_RANK_LOST, "NCCL lost touch with another rank",
+                            ncclGetErrorString(loss));
+    }
+
+    void hang_up() {
+        const std::lock_guard<std::mutex> guard(lock);
+        sever(ncclInvalidUsage);
+    }
+
+  private:
+    int device = 0;
+    crl_seconds timeout{};
+    cudaStream_t stream = nullptr;
+    int64_t *ended = nullptr; // transfers, as the GPU counts them in pinned memory
+    std::thread watcher;
+    std::condition_variable closing;
+
+    std::mutex lock; // over what follows
+    ncclComm_t own = nullptr;
+    ncclResult_t loss = ncclSuccess; // ncclInProgress for a timeout
+    int64_t begun = 0;
+    bool is_closing = false;
+
+    caracal_status equip(crl_message *message) {
+        crl_gpu errors = {};
+        if (errors.check(cudaMalloc(&staging, crl_link_staging_bytes)) &&
+            errors.check(cudaHostAlloc(&ended, sizeof *ended, cudaHostAllocMapped))) {
+            *ended = 0;
+            errors.check(cudaMemsetAsync(staging, 0, crl_link_staging_bytes, stream));
+        }
+        CRL_TRY(crl_gpu_report(errors, message));
+        try {
+            watcher = std::thread([this] { watch(); });
+        } catch (const std::exception &error) {
+            return crl_gpu_fail(message, CARACAL_OUT_OF_MEMORY, "no thread", error.what());
+        }
+        return CARACAL_OK;
+    }
+
+    // NCCL connects two ranks, and takes memory for that, when they first talk.
+    caracal_status connect(const crl_team &team, crl_message *message) {
+        const auto greet_all = [&] {
+            ncclGroupStart();
+            for (int peer = 0; peer < team.members; peer++) {
+                post({peer, nullptr, staging, 1});
+                post({peer, staging + 1 + peer, nullptr, 1});
+            }
+            return ncclGroupEnd();
+        };
+        CRL_TRY(transfer(greet_all, message));
+        crl_gpu errors = {};
+        errors.check(cudaStreamSynchronize(stream));
+        CRL_TRY(report(message));
+        return crl_gpu_report(errors, message);
+    }
+
+    ncclResult_t post(const crl_half &half) {
+        return half.to ? ncclRecv(half.to, half.bytes, ncclChar, half.peer, own, stream)
+                       : ncclSend(half.from, half.bytes, ncclChar, half.peer, own, stream);
+    }
+
+    // Returns whether NCCL is still at it.
+    template <class Call>
+    bool is_in_progress(Call call) {
+        const std::lock_guard<std::mutex> guard(lock);
+        const ncclResult_t result = own ? call() : ncclSuccess;
+        if (result != ncclSuccess && result != ncclInProgress) {
+            sever(result);
+        }
+        return result == ncclInProgress;
+    }
+
+    // Nothing may follow on the stream until NCCL has launched its kernel, from another thread.
+    template <class Call>
+    caracal_status transfer(Call call, crl_message *message) {
+        is_in_progress([&] {
+            begun++;
+            return call();
+        });
+        while (is_in_progress([&] { return crl_state_of(own); })) {
+            std::this_thread::yield();
+        }
+        CRL_TRY(report(message));
+        crl_gpu errors = {};
+        errors.launch(stream, crl_count_transfers_kernel, 1, 1, 0, ended, begun);
+        return crl_gpu_report(errors, message);
+    }
+
+    // With the lock held. No CUDA call may come first: one that is stuck may have locked the
+    // driver.
+    void sever(ncclResult_t cause) {
+        if (loss == ncclSuccess) {
+            loss = cause;
+        }
+        if (own) {
+            crl_call_within(timeout, [retired = own] { return ncclCommAbort(retired); });
+            own = nullptr;
+        }
+    }
+
+    // For the same reason it reads the count from memory, and not from events.
+    void watch() {
+        std::unique_lock<std::mutex> guard(lock);
+        int64_t last_seen = 0;
+        crl_link_clock::time_point last_progress = crl_link_clock::now();
+        while (own && !is_closing) {
+            const int64_t seen = *static_cast<volatile int64_t *>(ended);
+            if (seen == begun || seen != last_seen) {
+                last_seen = seen;
+                last_progress = crl_link_clock::now();
+            }
+            const ncclResult_t state = crl_state_of(own);
+            if (state != ncclSuccess && state != ncclInProgress) {
+                sever(state);
+            } else if (crl_link_clock::now() - last_progress > timeout) {
+                sever(ncclInProgress);
+            }
+            closing.wait_for(guard, std::chrono::milliseconds(50));
+        }
+    }
+
+    void stop_watching() {
+        lock.lock();
+        is_closing = true;
+        lock.unlock();
+        closing.notify_one();
+        watcher.join();
+    }
+};
+
+#else
+
+// No team gets past `describe`.
+struct crl_link {
+    char *staging = nullptr;
+
+    static caracal_status describe(void *, crl_team &, int &, crl_message *message) {
+        return crl_gpu_fail(message, CARACAL_UNSUPPORTED, "a communicator needs NCCL",
+                            "caracal_kernels.cu was built without CARACAL_NCCL");
+    }
+    caracal_status open(void *, const crl_transport &, cudaStream_t, crl_message *) {
+        return CARACAL_UNSUPPORTED;
+    }
+    caracal_status enqueue(const crl_half &, crl_message *) {
+        return CARACAL_UNSUPPORTED;
+    }
+    caracal_status report(crl_message *) {
+        return CARACAL_OK;
+    }
+    void hang_up() {
+    }
+    void close() {
+    }
+};
+
+#endif
+
+} // namespace
+
+#endif
+/* ======== src/cuda/team_run.cuh, continued ======== */
+
+#include <algorithm>
+#include <new>
+
+namespace {
+
+struct crl_gpu_member {
+    int device;
+    cudaStream_t origin;  // orders its work outside schedules
+    cudaEvent_t boundary; // of a schedule, where streams fork and join
+    // These two have what any schedule so far has needed.
+    cudaStream_t stream[CRL_DEVICE_STREAMS];
+    cudaEvent_t *ended; // by the number of an awaited step
+    int64_t steps;
+};
+
+struct crl_gpu_team {
+    crl_gpu_member member[CARACAL_MOST_DEVICES]; // the local ones
+    bool names_devices;
+    int device_before_entering; // -1 outside
+    crl_link link;
+};
+
+static_assert(sizeof(crl_gpu_team) <= sizeof(crl_transport::state), "the state has no room");
+
+inline crl_gpu_team &crl_gpus_of(crl_transport *transport) {
+    return *reinterpret_cast<crl_gpu_team *>(transport->state);
+}
+
+// One call of the team's. It keeps the first error, and gives the thread its device back.
+struct crl_gpu_visit : crl_gpu {
+    crl_gpu_visit() : crl_gpu() {
+        check(cudaGetDevice(&callers));
+        current = callers;
+    }
+    crl_gpu_visit(const crl_gpu_visit &) = delete;
+    ~crl_gpu_visit() {
+        go_to(callers);
+    }
+
+    void go_to(int device) {
+        if (device != current && check(cudaSetDevice(device))) {
+            current = device;
+        }
+    }
+
+    void make(const crl_gpu_member &owner, cudaEvent_t &event) {
+        if (!event) {
+            go_to(owner.device);
+            check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+        }
+    }
+
+    void make(const crl_gpu_member &owner, cudaStream_t &stream, int urgency) {
+        if (!stream) {
+            go_to(owner.device);
+            check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                               urgency - CRL_WHENEVER));
+        }
+    }
+
+  private:
+    int callers = 0;
+    int current = 0;
+};
+
+bool crl_make_room_for_events(const crl_memory *mem, crl_gpu_member &member, int64_t steps) {
+    if (steps <= member.steps) {
+        return true;
+    }
+    cudaEvent_t *ended = crl_gpu_new<cudaEvent_t>(mem, size_t(steps));
+    if (!ended) {
+        return false;
+    }
+    std::copy_n(member.ended, member.steps, ended);
+    crl_gpu_delete(mem, member.ended);
+    member.ended = ended;
+    member.steps = steps;
+    return true;
+}
+
+caracal_status crl_gpu_team_prepare(crl_transport *transport, const crl_schedule *schedule,
+                                    crl_message *message) {
+    const crl_team *team = &transport->team;
+    crl_gpu_member *members = crl_gpus_of(transport).member;
+    crl_gpu_visit visit;
+    for (int32_t local = 0; local < team->locals; local++) {
+        visit.make(members[local], members[local].boundary);
+        if (!crl_make_room_for_events(&transport->mem, members[local], schedule->steps)) {
+            return crl_gpu_fail(message, CARACAL_OUT_OF_MEMORY, "out of host memory",
+                                "no room for a schedule's events");
+        }
+    }
+    for (int64_t index = 0; index < schedule->steps && !visit.failure; index++) {
+        const crl_step *step = &schedule->step[index];
+        if (!crl_takes_part(team, step)) {
+            continue;
+        }
+        crl_gpu_member &member = members[crl_local_member(team, step)];
+        visit.make(member, member.stream[crl_local_stream(team, step)], step->urgency);
+        if (step->is_awaited) {
+            visit.make(member, member.ended[index]);
+        }
+    }
+    return crl_gpu_report(visit, message);
+}
+
+class crl_gpu_run {
+  public:
+    crl_gpu_run(crl_transport *transport, const crl_errand *errand)
+        : team(&transport->team), gpus(crl_gpus_of(transport)), errand(*errand) {
+    }
+
+    caracal_status issue(crl_message *message) {
+        if (team->has_ranks && is_captured()) {
+            return crl_gpu_fail(message, CARACAL_UNSUPPORTED, "the stream is being captured",
+                                "work with a communicator cannot go into a CUDA graph");
+        }
+        caracal_status status = CARACAL_OK;
+        align_members();
+        for (int64_t index = 0; index < errand.schedule->steps; index++) {
+            if (status == CARACAL_OK && !visit.failure &&
+                crl_takes_part(team, &errand.schedule->step[index])) {
+                status = issue_step(index, message);
+            }
+        }
+        join_streams();
+        align_members();
+        return status == CARACAL_OK ? crl_gpu_report(visit, message) : status;
+    }
+
+  private:
+    const crl_team *team;
+    crl_gpu_team &gpus;
+    const crl_errand &errand;
+    crl_gpu_visit visit;
+    bool is_used[CARACAL_MOST_DEVICES][CRL_DEVICE_STREAMS] = {};
+
+    // The default stream is that of whichever device is current, so this comes before any use.
+    crl_gpu_member &go_to_member(int32_t local) {
+        visit.go_to(gpus.member[local].device);
+        return gpus.member[local];
+    }
+
+    bool is_captured() {
+        cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+        visit.check(cudaStreamIsCapturing(go_to_member(0).origin, &capture));
+        return capture != cudaStreamCaptureStatusNone;
+    }
+
+    // Each member's origin, and the first one's boundary, come after the work on all origins.
+    void align_members() {
+        const crl_gpu_member &first = gpus.member[0];
+        for (int32_t local = 1; local < team->locals; local++) {
+            const crl_gpu_member &other = go_to_member(local);
+            visit.check(cudaEventRecord(other.boundary, other.origin));
+            visit.check(cudaStreamWaitEvent(go_to_member(0).origin, other.boundary));
+        }
+        visit.check(cudaEventRecord(first.boundary, go_to_member(0).origin));
+        for (int32_t local = 1; local < team->locals; local++) {
+            visit.check(cudaStreamWaitEvent(go_to_member(local).origin, first.boundary));
+        }
+    }
+
+    void join_streams() {
+        for (int32_t local = 0; local < team->locals; local++) {
+            const crl_gpu_member &member = go_to_member(local);
+            for (int index = 0; index < CRL_DEVICE_STREAMS; index++) {
+                if (is_used[local][index]) {
+                    visit.check(cudaEventRecord(member.boundary, member.stream[index]));
+                    visit.check(cudaStreamWaitEvent(member.origin, member.boundary));
+                }
+            }
+        }
+    }
+
+    void issue_waits(const crl_step &step, cudaStream_t stream) {
+        for (int32_t w = 0; w < step.waits; w++) {
+            const int32_t index = errand.schedule->wait[step.first_wait + w];
+            const crl_step *awaited = &errand.schedule->step[index];
+            if (crl_takes_part(team, awaited)) {
+                const crl_gpu_member &owner = gpus.member[crl_local_member(team, awaited)];
+                visit.check(cudaStreamWaitEvent(stream, owner.ended[index]));
+            }
+        }
+    }
+
+    caracal_status issue_copy(const crl_step &step, cudaStream_t stream, crl_message *message) {
+        void *to = crl_locate_address(team, errand.buffers, step.to);
+        const void *from = crl_locate_address(team, errand.buffers, step.from);
+        const size_t bytes = size_t(step.bytes);
+        if (!to || !from) {
+            const int peer = to ? step.from.device : step.to.device;
+            return gpus.link.enqueue({peer, to, from, bytes}, message);
+        }
+        visit.check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
+        return CARACAL_OK;
+    }
+
+    caracal_status issue_step(int64_t index, crl_message *message) {
+        const crl_step &step = errand.schedule->step[index];
+        const int32_t local = crl_local_member(team, &step);
+        const int32_t which = crl_local_stream(team, &step);
+        const crl_gpu_member &member = go_to_member(local);
+        const cudaStream_t stream = member.stream[which];
+        if (!is_used[local][which]) {
+            is_used[local][which] = true;
+            visit.check(cudaStreamWaitEvent(stream, gpus.member[0].boundary));
+        }
+        issue_waits(step, stream);
+        if (step.action == CRL_DO_WORK) {
+            errand.worker(errand.context, &step, stream);
+        } else if (crl_is_copy(&step)) {
+            CRL_TRY(issue_copy(step, stream, message));
+        }
+        if (step.is_awaited) {
+            visit.check(cudaEventRecord(member.ended[index], stream));
+        }
+        return CARACAL_OK;
+    }
+};
+
+caracal_status crl_gpu_team_run(crl_transport *transport, const crl_errand *errand,
+                                crl_message *message) {
+    CRL_TRY(crl_gpu_team_prepare(transport, errand->schedule, message));
+    return crl_gpu_run(transport, errand).issue(message);
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/team_pinned.cuh, continued ======== */
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace {
+
+// It precedes the memory that is handed out.
+struct alignas(256) crl_pinned_header {
+    size_t mapped_bytes; // 0 if it is from cudaHostAlloc
+};
+
+#ifdef __linux__
+bool crl_kernels_see_registered_memory(crl_transport *transport) {
+    int do_all = 1;
+    for (int32_t local = 0; local < transport->team.locals && do_all; local++) {
+        cudaDeviceGetAttribute(&do_all, cudaDevAttrCanUseHostPointerForRegisteredMem,
+                               crl_gpus_of(transport).member[local].device);
+    }
+    return do_all;
+}
+
+crl_pinned_header *crl_map_and_pin(crl_transport *transport, size_t bytes,
+                                   crl_page_toucher *touch) {
+    constexpr size_t huge_page_bytes = size_t(2) << 20;
+    if (bytes < 8 * huge_page_bytes || !crl_kernels_see_registered_memory(transport)) {
+        return nullptr;
+    }
+    bytes = CRL_ROUND_UP(bytes, huge_page_bytes);
+    void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+        return nullptr;
+    }
+    madvise(memory, bytes, MADV_HUGEPAGE);
+    madvise(memory, bytes, MADV_DONTFORK); // or a fork would copy it all
+    touch(transport->threads, memory, bytes);
+    crl_gpu errors = {};
+    if (!errors.check(
+            cudaHostRegister(memory, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped))) {
+        munmap(memory, bytes);
+        return nullptr;
+    }
+    return new (memory) crl_pinned_header{bytes};
+}
+
+void crl_unpin_and_unmap(crl_pinned_header *header) {
+    cudaHostUnregister(header);
+    munmap(header, header->mapped_bytes);
+}
+#else
+crl_pinned_header *crl_map_and_pin(crl_transport *, size_t, crl_page_toucher *) {
+    return nullptr;
+}
+
+void crl_unpin_and_unmap(crl_pinned_header *) {
+}
+#endif
+
+void *crl_gpu_team_allocate_pinned(crl_transport *transport, size_t bytes,
+                                   crl_page_toucher *touch) {
+    if (bytes > SIZE_MAX / 2) {
+        return nullptr;
+    }
+    bytes = sizeof(crl_pinned_header) + CRL_MAX(bytes, 1);
+    crl_gpu_visit visit;
+    visit.go_to(crl_gpus_of(transport).member[0].device);
+    crl_pinned_header *header = crl_map_and_pin(transport, bytes, touch);
+    if (!header) {
+        if (!visit.check(
+                cudaHostAlloc(&header, bytes, cudaHostAllocPortable | cudaHostAllocMapped))) {
+            return nullptr;
+        }
+        header->mapped_bytes = 0;
+    }
+    return header + 1;
+}
+
+void crl_gpu_team_release_pinned(crl_transport *transport, void *memory) {
+    crl_pinned_header *header = static_cast<crl_pinned_header *>(memory) - 1;
+    crl_gpu_visit visit;
+    visit.go_to(crl_gpus_of(transport).member[0].device);
+    if (header->mapped_bytes) {
+        crl_unpin_and_unmap(header);
+    } else {
+        cudaFreeHost(header);
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/team.cu, continued ======== */
+
+namespace {
+
+// ---- Opening and closing ----
+
+caracal_status crl_check_listed_devices(const caracal_options &options, int present,
+                                        crl_message *message) {
+    for (int32_t listed = 0; listed < options.device_count; listed++) {
+        const int device = options.devices[listed];
+        if (device < 0 || device >= present) {
+            snprintf(message->text, sizeof message->text,
+                     "there is no device %d: this process sees %d, numbered from 0", device,
+                     present);
+            return CARACAL_INVALID_INPUT;
+        }
+    }
+    return CARACAL_OK;
+}
+
+// Where it cannot be had, or was had before, copies work all the same.
+void crl_enable_peer_access(crl_gpu_visit &visit, const crl_gpu_member *member, int32_t members) {
+    for (int32_t from = 0; from < members; from++) {
+        visit.go_to(member[from].device);
+        for (int32_t to = 0; to < members; to++) {
+            if (member[to].device != member[from].device &&
+                cudaDeviceEnablePeerAccess(member[to].device, 0) != cudaSuccess) {
+                cudaGetLastError();
+            }
+        }
+    }
+}
+
+// An event can be recorded only on a stream of its own device.
+caracal_status crl_check_callers_stream(crl_gpu_visit &visit, crl_gpu_member &first,
+                                        crl_message *message) {
+    visit.go_to(first.device);
+    visit.make(first, first.boundary);
+    CRL_TRY(crl_gpu_report(visit, message));
+    if (!visit.check(cudaEventRecord(first.boundary, first.origin))) {
+        snprintf(message->text, sizeof message->text,
+                 "the stream must belong to the first device, which is %d: %s", first.device,
+                 visit.failure);
+        return CARACAL_INVALID_INPUT;
+    }
+    return CARACAL_OK;
+}
+
+caracal_status crl_open_listed_devices(crl_gpu_visit &visit, crl_gpu_team &gpus,
+                                       const caracal_options &options, crl_message *message) {
+    for (int32_t local = 0; local < options.device_count; local++) {
+        crl_gpu_member &member = gpus.member[local];
+        member.device = options.devices[local];
+        if (local > 0) {
+            visit.make(member, member.origin, CRL_WHENEVER);
+        }
+    }
+    crl_enable_peer_access(visit, gpus.member, options.device_count);
+    return crl_check_callers_stream(visit, gpus.member[0], message);
+}
+
+// The options are judged last, when the other ranks can be told.
+caracal_status crl_open_rank(crl_gpu_visit &visit, crl_transport *transport,
+                             const caracal_options &options, crl_message *message) {
+    crl_team &team = transport->team;
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    crl_gpu_member &member = gpus.member[0];
+    cudaStream_t &stream = member.stream[CRL_FIRST_RECEIVE_STREAM];
+    team.locals = 1;
+    CRL_TRY(crl_link::describe(options.communicator, team, member.device, message));
+    visit.make(member, stream, CRL_URGENT);
+    CRL_TRY(crl_gpu_report(visit, message));
+    CRL_TRY(gpus.link.open(options.communicator, *transport, stream, message));
+    team.has_ranks = 1;
+    team.staging_bytes = int64_t(crl_link_staging_bytes);
+    if (options.device_count > 1 ||
+        (options.device_count == 1 && options.devices[0] != member.device)) {
+        snprintf(message->text, sizeof message->text,
+                 "with a communicator, no device can be listed but its own, which is %d",
+                 member.device);
+        return CARACAL_INVALID_INPUT;
+    }
+    return crl_check_callers_stream(visit, member, message);
+}
+
+caracal_status crl_gpu_team_open(crl_transport *transport, const crl_team_request *request,
+                                 crl_message *message) {
+    const caracal_options &options = *request->options;
+    crl_gpu_team &gpus = *new (transport->state) crl_gpu_team();
+    gpus.names_devices = options.device_count > 0 || options.communicator;
+    gpus.device_before_entering = -1;
+    gpus.member[0].origin = static_cast<cudaStream_t>(options.stream);
+    crl_gpu_visit visit;
+    int present = 0;
+    if (!visit.check(cudaGetDeviceCount(&present)) ||
+        !visit.check(cudaGetDevice(&gpus.member[0].device))) {
+        return crl_gpu_fail(message, CARACAL_NO_GPU, "no GPU", visit.failure);
+    }
+    if (options.communicator) {
+        return crl_open_rank(visit, transport, options, message);
+    }
+    CRL_TRY(crl_check_listed_devices(options, present, message));
+    return gpus.names_devices ? crl_open_listed_devices(visit, gpus, options, message) : CARACAL_OK;
+}
+
+void crl_close_stream(cudaStream_t stream) {
+    if (stream) {
+        cudaStreamSynchronize(stream);
+        cudaStreamDestroy(stream);
+    }
+}
+
+void crl_close_event(cudaEvent_t event) {
+    if (event) {
+        cudaEventDestroy(event);
+    }
+}
+
+void crl_gpu_team_close(crl_transport *transport) {
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    if (const cudaStream_t links = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]) {
+        crl_gpu_visit visit;
+        visit.go_to(gpus.member[0].device);
+        cudaStreamSynchronize(links);
+        gpus.link.close();
+    }
+    for (int32_t local = 0; local < transport->team.locals; local++) {
+        crl_gpu_member &member = gpus.member[local];
+        std::for_each(std::begin(member.stream), std::end(member.stream), crl_close_stream);
+        crl_close_stream(local > 0 ? member.origin : nullptr);
+        std::for_each(member.ended, member.ended + member.steps, crl_close_event);
+        crl_close_event(member.boundary);
+        crl_gpu_delete(&transport->mem, member.ended);
+    }
+    gpus.~crl_gpu_team();
+}
+
+// ---- Members ----
+
+void crl_gpu_team_enter(crl_transport *transport, int32_t local) {
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    int &before = gpus.device_before_entering;
+    int current = 0;
+    if (!gpus.names_devices || (local < 0 && before < 0) ||
+        cudaGetDevice(&current) != cudaSuccess) {
+        return;
+    }
+    const int wanted = local < 0 ? before : gpus.member[local].device;
+    if (local < 0) {
+        before = -1;
+    } else if (before < 0) {
+        before = current;
+    }
+    if (wanted != current) {
+        cudaSetDevice(wanted);
+    }
+}
+
+void *crl_gpu_team_stream(crl_transport *transport, int32_t local) {
+    return crl_gpus_of(transport).member[local].origin;
+}
+
+int64_t crl_gpu_team_free_bytes(crl_transport *transport, int32_t local) {
+    const crl_gpu_member *member = crl_gpus_of(transport).member;
+    size_t free_bytes = 0;
+    size_t all_bytes = 0;
+    crl_gpu_visit visit;
+    visit.go_to(member[local].device);
+    visit.check(cudaMemGetInfo(&free_bytes, &all_bytes));
+    return int64_t(free_bytes) /
+           std::count_if(member, member + transport->team.locals, [&](const crl_gpu_member &other) {
+               return other.device == member[local].device;
+           });
+}
+
+caracal_status crl_gpu_team_wait(crl_transport *transport, int blocks, crl_message *message) {
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    crl_gpu_visit visit;
+    for (int32_t local = 0; blocks && local < transport->team.locals; local++) {
+        visit.go_to(gpus.member[local].device);
+        visit.check(cudaStreamSynchronize(gpus.member[local].origin));
+    }
+    CRL_TRY(crl_gpu_report(visit, message));
+    return gpus.link.report(message);
+}
+
+// ---- Between ranks ----
+
+// The half's pointer is to host memory.
+caracal_status crl_stage_half(crl_transport *transport, const crl_half &half,
+                              crl_message *message) {
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    const cudaStream_t stream = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM];
+    char *staging = gpus.link.staging;
+    crl_gpu_visit visit;
+    visit.go_to(gpus.member[0].device);
+    for (size_t done = 0; done < half.bytes && !visit.failure; done += crl_link_staging_bytes) {
+        const size_t bytes = CRL_MIN(half.bytes - done, crl_link_staging_bytes);
+        if (half.to) {
+            CRL_TRY(gpus.link.enqueue({half.peer, staging, nullptr, bytes}, message));
+            visit.check(cudaMemcpyAsync(static_cast<char *>(half.to) + done, staging, bytes,
+                                        cudaMemcpyDeviceToHost, stream));
+        } else if (visit.check(cudaMemcpyAsync(staging, static_cast<const char *>(half.from) + done,
+                                               bytes, cudaMemcpyHostToDevice, stream))) {
+            CRL_TRY(gpus.link.enqueue({half.peer, nullptr, staging, bytes}, message));
+        }
+    }
+    visit.check(cudaStreamSynchronize(stream));
+    CRL_TRY(crl_gpu_report(visit, message));
+    return gpus.link.report(message);
+}
+
+caracal_status crl_gpu_team_send(crl_transport *transport, int32_t to, const void *bytes,
+                                 size_t count, crl_message *message) {
+    return crl_stage_half(transport, {to, nullptr, bytes, count}, message);
+}
+
+caracal_status crl_gpu_team_receive(crl_transport *transport, int32_t from, void *bytes,
+                                    size_t count, crl_message *message) {
+    return crl_stage_half(transport, {from, bytes, nullptr, count}, message);
+}
+
+// A copy to the caller's memory may still be under way.
+void crl_gpu_team_hang_up(crl_transport *transport) {
+    crl_gpu_team &gpus = crl_gpus_of(transport);
+    gpus.link.hang_up();
+    cudaStreamSynchronize(gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]);
+}
+
+} // namespace
+
+extern "C" const crl_carrier *crl_cuda_carrier(void) {
+    static const crl_carrier carrier = {CARACAL_VERSION,
+                                        sizeof(crl_transport),
+                                        crl_gpu_team_open,
+                                        crl_gpu_team_close,
+                                        crl_gpu_team_enter,
+                                        crl_gpu_team_stream,
+                                        crl_gpu_team_free_bytes,
+                                        crl_gpu_team_allocate_pinned,
+                                        crl_gpu_team_release_pinned,
+                                        crl_gpu_team_prepare,
+                                        crl_gpu_team_run,
+                                        crl_gpu_team_wait,
+                                        crl_gpu_team_send,
+                                        crl_gpu_team_receive,
+                                        crl_gpu_team_hang_up};
+    return &carrier;
 }
 
 #undef CRL_AMALGAMATED
@@ -4889,10 +8380,7 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
 #undef CRL_CONTEXT_CUH
 #undef CRL_SCALAR_CUH
 #undef CRL_EXECUTOR_H
-#undef CRL_PLAN_H
-#undef CRL_SYSTEM_H
-#undef CRL_INPUT_H
-#undef CRL_GRAPH_H
+#undef CRL_PROGRESS_H
 #undef CRL_BASE_H
 #undef CRL_INTERNAL
 #undef CRL_RESTRICT
@@ -4904,8 +8392,13 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
 #undef CRL_TRY
 #undef CRL_NEW
 #undef CRL_NEW_ZEROED
+#undef CRL_PLAN_H
+#undef CRL_SYSTEM_H
+#undef CRL_INPUT_H
+#undef CRL_GRAPH_H
 #undef CRL_MESSAGE_H
 #undef CRL_PRINTF_LIKE
+#undef CRL_NUMBER_H
 #undef CRL_TYPES_H
 #undef CRL_SHARED
 #undef CRL_ROW_LIMIT
@@ -4918,12 +8411,13 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
 #undef CRL_SMALL_ORDER
 #undef CRL_SMALL_LD
 #undef CRL_REPORT_H
-#undef CRL_NUMBER_H
 #undef CRL_COMPONENTWISE_SLACK
 #undef CRL_COMPONENTWISE_FLOOR
+#undef CRL_SINGULAR_PIVOT
 #undef CRL_DEVICE
 #undef CRL_PANEL_CUH
 #undef CRL_DIAGONAL_CUH
+#undef CRL_PARCELS_CUH
 #undef CRL_SMALL_CUH
 #undef CRL_MMA_CUH
 #undef CRL_UPDATE_CUH
@@ -4934,11 +8428,27 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
 #undef CRL_REPAIR_H
 #undef CRL_SOLVE_CUH
 #undef CRL_LINES_CUH
+#undef CRL_SPMV_ROWS_CUH
+#undef CRL_PRODUCT_H
 #undef CRL_SWEEP_NARROW_CUH
 #undef CRL_SWEEP_TASK_CUH
 #undef CRL_AWAIT_CUH
 #undef CRL_SWEEP_WIDE_CUH
 #undef CRL_SUBTREE_CUH
+#undef CRL_DENSE_ROWS_CUH
+#undef CRL_DENSE_KERNELS_H
+#undef CRL_STRIP_COLS_FOR
+#undef CRL_DENSE_STRIP_CUH
+#undef CRL_SPMV_LIGHT_CUH
+#undef CRL_SPMV_SUMS_CUH
+#undef CRL_SPMV_SLICES_CUH
+#undef CRL_TEAM_PINNED_CUH
+#undef CRL_TEAM_RUN_CUH
+#undef CRL_NCCL_LINK_CUH
+#undef CRL_TRANSPORT_H
+#undef CRL_TEAM_H
+#undef CRL_SCHEDULE_H
+#undef CRL_HARDWARE_H
 
 /*
 MIT License
