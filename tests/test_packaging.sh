@@ -3,54 +3,9 @@
 # shellcheck disable=SC2086,SC2317 # Flags are split on purpose, and `check` calls the tests.
 set -u
 
-repository=$PWD
-build=${CARACAL_BUILD:?run this through ./build.sh test packaging}
-cc=${CC:-cc}
-strict='-Wall -Wextra -pedantic -Werror'
-
-folder=$(mktemp -d) || exit 1
-trap 'rm -rf "$folder"' EXIT
-cp "$build/dist/caracal.h" "$build/dist/caracal_kernels.cu" tests/packaging/* "$folder"
-cp examples/one_call.c "$folder/main.c"
-cd "$folder" || exit 1
-failed=0
-
-# check NAME COMMAND...: the test passes if the command succeeds. Its output explains a failure.
-check() {
-    name=$1
-    shift
-    rm -f a.out
-    if ("$@") >log 2>&1; then
-        echo "PASS $name"
-    else
-        sed 's/^/  /; 40q' log
-        echo "FAIL $name"
-        failed=1
-    fi
-}
-
-# check_using PROGRAM NAME COMMAND...: the same, but skipped where the program is missing.
-check_using() {
-    if command -v "$1" >/dev/null; then
-        shift
-        check "$@"
-    else
-        echo "SKIP $2 (no $1)"
-    fi
-}
-
-builds_and_runs() {
-    "$@" -lm && ./a.out
-}
-
-# Prints its input, and fails unless that is empty.
-nothing() {
-    ! grep .
-}
-
-has_gpu() {
-    "$build/caracal" solve cd2d-4 --backend gpu >/dev/null 2>&1
-}
+. tests/route.sh
+cp "$build/dist/caracal.h" "$build/dist/caracal_kernels.cu" "$repository"/tests/packaging/*.* .
+cp "$repository/examples/one_call.c" main.c
 
 # ---- Compilers and languages ----
 
@@ -204,12 +159,12 @@ links_with_nccl() {
     $line --fdevice-syntax-only -DCARACAL_NCCL -lnccl && nm a.out | grep ncclCommSplit
 }
 
-if grep -qs ncclCommSplit "$build/caracal"; then
+if built_with_nccl; then
     check_using nvcc nvcc_line_links_with_nccl links_with_nccl
 else
     echo "SKIP nvcc_line_links_with_nccl (built without NCCL)"
 fi
-if [ -f "$build/examples/device_arrays" ]; then
+if built_with_cuda; then
     check_using nvcc documented_nvcc_line_solves documented_nvcc_line
 else
     echo "SKIP documented_nvcc_line_solves (built without CUDA)"
