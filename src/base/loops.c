@@ -26,13 +26,17 @@ static void crl_touch_huge_page(void *context, int64_t page, int worker) {
     }
 }
 
+CRL_INTERNAL void crl_fault_in(int threads, void *memory, size_t bytes) {
+    crl_fresh_array array = {(char *)memory, bytes, (uintptr_t)memory % CRL_HUGE_PAGE};
+    crl_parallel_for(threads, (int64_t)CRL_CEIL_DIV(array.lead + bytes, CRL_HUGE_PAGE),
+                     crl_touch_huge_page, &array);
+}
+
 CRL_INTERNAL void *crl_alloc_for_threads(const crl_memory *mem, int threads, int64_t count,
                                          size_t size) {
-    char *memory = (char *)crl_alloc(mem, count, size);
-    crl_fresh_array array = {memory, (size_t)count * size, (uintptr_t)memory % CRL_HUGE_PAGE};
-    if (memory && threads > 1 && array.bytes >= 2 * (size_t)CRL_HUGE_PAGE) {
-        int64_t pages = (int64_t)CRL_CEIL_DIV(array.lead + array.bytes, CRL_HUGE_PAGE);
-        crl_parallel_for(threads, pages, crl_touch_huge_page, &array);
+    void *memory = crl_alloc(mem, count, size);
+    if (memory && threads > 1 && (size_t)count * size >= 2 * (size_t)CRL_HUGE_PAGE) {
+        crl_fault_in(threads, memory, (size_t)count * size);
     }
     return memory;
 }

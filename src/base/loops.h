@@ -11,6 +11,8 @@ typedef int (*crl_range_test)(void *context, int32_t begin, int32_t end);
 /* `threads`, or 1 if passes over so few entries do not repay waking them. */
 CRL_INTERNAL int crl_threads_for(int threads, int64_t entries);
 
+/* Touches every page of fresh memory, each huge page on one thread. */
+CRL_INTERNAL void crl_fault_in(int threads, void *memory, size_t bytes);
 /* crl_alloc for an array that threads will fill in narrow ranges. They would all fault on the same
  * huge page at once, and so take turns; here each faults in whole pages beforehand. */
 CRL_INTERNAL void *crl_alloc_for_threads(const crl_memory *mem, int threads, int64_t count,

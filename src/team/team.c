@@ -1,6 +1,7 @@
 /* A team's policy, whatever carries its bytes: what is checked, and what follows a failure. */
 #include "transport.h"
 
+#include "../base/loops.h"
 #include "../base/threads.h"
 
 static const double crl_default_timeout = 3600;
@@ -130,29 +131,6 @@ CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member) {
 
 CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member) {
     return team->transport->carrier->free_bytes(team->transport, member - team->first_local);
-}
-
-enum { CRL_SMALL_PAGE_BYTES = 4096, CRL_TOUCHED_BYTES = 16 << 20 };
-
-typedef struct crl_pages {
-    char *memory;
-    size_t bytes;
-} crl_pages;
-
-static void crl_touch_stretch(void *context, int64_t stretch, int worker) {
-    const crl_pages *pages = (const crl_pages *)context;
-    size_t first = (size_t)stretch * CRL_TOUCHED_BYTES;
-    size_t end = CRL_MIN(first + CRL_TOUCHED_BYTES, pages->bytes);
-    (void)worker;
-    for (size_t byte = first; byte < end; byte += CRL_SMALL_PAGE_BYTES) {
-        pages->memory[byte] = 0;
-    }
-}
-
-static void crl_fault_in(int threads, void *memory, size_t bytes) {
-    crl_pages pages = {(char *)memory, bytes};
-    crl_parallel_for(threads, (int64_t)CRL_CEIL_DIV(bytes, CRL_TOUCHED_BYTES), crl_touch_stretch,
-                     &pages);
 }
 
 CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes) {
