@@ -24,9 +24,10 @@ check_language() {
     fi
 }
 
-# The line at the top of the header that starts with this compiler.
+# The line at the top of the header that starts with this compiler, joined with its continuation.
 documented_line() {
-    sed -n "s/^ \*  *\($1 .*main\.c.*\)/\1/p" caracal.h | sed 1q | grep .
+    sed -e '/\\$/N' -e 's/\\\n \*  *//' caracal.h |
+        sed -n "s/^ \*  *\($1 .*main\.c.*\)/\1/p" | sed 1q | grep .
 }
 
 documented_cc_line() {
@@ -51,7 +52,7 @@ fi
 # two_units FIRST_FLAGS SECOND_COMPILER SECOND_FLAGS
 two_units() {
     $cc $strict $1 -c first_unit.c && $2 $strict $3 -c second_unit.c &&
-        builds_and_runs ${2%% *} first_unit.o second_unit.o
+        builds_and_runs ${2%% -x *} first_unit.o second_unit.o
 }
 
 vendored='-DCARACAL_IMPLEMENTATION -DCARACAL_STATIC'
