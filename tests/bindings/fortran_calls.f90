@@ -1,0 +1,115 @@
+! Makes every call of the Fortran module, on [[4, 1], [2, 3]]. test_fortran.sh builds this.
+program fortran_calls
+    use caracal
+    implicit none
+
+    integer(c_int), target :: start(3) = [1, 3, 5], inner(4) = [1, 2, 1, 2], outer(4) = [1, 1, 2, 2]
+    real(c_double), target :: by_rows(4) = [4, 1, 2, 3], by_cols(4) = [4, 2, 1, 3]
+    real(c_double), parameter :: b(2) = [6, 8], solution(2) = [1, 2]
+
+    call solves_each_format()
+    call solves_complex_columns_transposed()
+    call reads_the_factors()
+    call passes_text()
+    call reports_failures()
+
+contains
+
+    subroutine check(holds, what)
+        logical, intent(in) :: holds
+        character(*), intent(in) :: what
+        if (.not. holds) error stop what
+    end subroutine
+
+    subroutine succeeds(status)
+        integer(c_int), intent(in) :: status
+        call check(status == CARACAL_OK, caracal_status_name(status))
+    end subroutine
+
+    subroutine check_near(found, expected, what)
+        real(c_double), intent(in) :: found(:), expected(:)
+        character(*), intent(in) :: what
+        call check(all(abs(found - expected) <= 1e-12), what)
+    end subroutine
+
+    subroutine solves_each_format()
+        real(c_double) :: x(2, 3)
+        call succeeds(caracal_spsolve(caracal_csr(2, start, inner, by_rows), b, x(:, 1)))
+        call succeeds(caracal_spsolve(caracal_csc(2, start, inner, by_cols), b, x(:, 2)))
+        call succeeds(caracal_spsolve(caracal_coo(2, 4, outer, inner, by_rows), b, x(:, 3)))
+        call check_near([x], [solution, solution, solution], 'formats')
+    end subroutine
+
+    ! The conjugate transpose of i A takes (1, 2) to -i (8, 7), and (1, 0) to -i (4, 1).
+    subroutine solves_complex_columns_transposed()
+        complex(c_double_complex), target :: values(4), x(2, 2)
+        type(caracal_dense) :: view
+        type(c_ptr) :: s
+        values = (0, 1) * by_rows
+        x = (0, -1) * reshape([8, 7, 4, 1], shape(x))
+        s = caracal_create()
+        call succeeds(caracal_analyze(s, caracal_csr(2, start, inner)))
+        view = caracal_columns(CARACAL_COMPLEX_DOUBLE, 4_c_int64_t, 1_c_int64_t, c_loc(values))
+        call succeeds(caracal_factor_view(s, view))
+        view = caracal_columns(CARACAL_COMPLEX_DOUBLE, 2_c_int64_t, 2_c_int64_t, c_loc(x))
+        call succeeds(caracal_solve_view(s, CARACAL_CONJUGATE_TRANSPOSE, view, view))
+        call succeeds(caracal_wait(s))
+        call check(all(abs([x] - [1, 2, 1, 0]) <= 1e-12), 'complex solution')
+        call caracal_destroy(s)
+    end subroutine
+
+    subroutine reads_the_factors()
+        type(c_ptr) :: original, s
+        type(caracal_factors) :: factors
+        integer(c_int32_t), pointer :: order(:)
+        real(c_double) :: x(2), condition, growth, sign(2), log_abs
+        original = caracal_create(caracal_defaults())
+        call succeeds(caracal_analyze_in_order(original, caracal_csr(2, start, inner), [2, 1]))
+        s = caracal_clone(original)
+        call caracal_destroy(original)
+        call succeeds(caracal_factor(s, by_rows))
+        call succeeds(caracal_solve(s, b, x))
+        call check_near(x, solution, 'solution')
+        call succeeds(caracal_condition(s, condition))
+        call check(condition >= 1 .and. condition <= 3.001, 'condition')
+        call succeeds(caracal_pivot_growth(s, growth))
+        call check(growth >= 0.5 .and. growth <= 2, 'growth')
+        call succeeds(caracal_determinant(s, sign, log_abs))
+        call check_near(sign * exp(log_abs), [10.0_c_double, 0.0_c_double], 'determinant')
+        call succeeds(caracal_export_factors(s, factors))
+        call c_f_pointer(factors%col_order, order, [2])
+        call check(all(order == [2, 1]) .and. factors%U%base == 1, 'exported order')
+        call caracal_free_factors(factors)
+        call caracal_destroy(s)
+    end subroutine
+
+    subroutine passes_text()
+        character(20) :: padded = 'natural'
+        integer(c_int) :: kind
+        type(c_ptr) :: s
+        s = caracal_create(caracal_options(matching=CARACAL_ON))
+        call succeeds(caracal_set(s, 'ordering', padded))
+        call succeeds(caracal_analyze(s, caracal_csr(2, start, inner, by_rows)))
+        call check(caracal_get_text(s, 'ordering') == 'natural', 'text result')
+        call check(len(caracal_get_text(s, 'no such result')) == 0, 'unknown result')
+        call check(caracal_get_int(s, 'nnz') == 4, 'integer result')
+        call check_near([caracal_get_real(s, 'rows')], [2.0_c_double], 'real result')
+        call check(caracal_option_name(1) == 'backend', 'first option')
+        call check(len(caracal_option_name(1000)) == 0, 'after the last option')
+        call check(caracal_result_name(1, kind) == 'status', 'first result')
+        call check(kind == CARACAL_RESULT_TEXT, 'its kind')
+        call check(caracal_result_name(2) == 'backend', 'a result without its kind')
+        call caracal_destroy(s)
+    end subroutine
+
+    subroutine reports_failures()
+        integer(c_int), target :: second_is_empty(3) = [1, 3, 3]
+        integer(c_int) :: status
+        type(c_ptr) :: s
+        s = caracal_create()
+        status = caracal_analyze(s, caracal_csr(2, second_is_empty, inner))
+        call check(caracal_status_name(status) == 'structurally_singular', 'status')
+        call check(index(caracal_message(s), 'row 2') > 0, caracal_message(s))
+        call caracal_destroy(s)
+    end subroutine
+end program
