@@ -244,10 +244,10 @@ static void calls_that_may_not_climb_say_that_they_fell_short(caracal_solver *s)
 static void inspection_sees_double_factors(caracal_solver *s) {
     matrix a = generated("cd3d-8");
     caracal_solver *mixed = on_one_device();
-    double found[2][5];
+    double found[2][5] = {{0}};
     for (int i = 0; i < 2; i++) {
         caracal_solver *t = i ? mixed : s;
-        caracal_factors exported;
+        caracal_factors exported = {0};
         CHECK(factors(t, &a) && caracal_condition(t, &found[i][0]) == CARACAL_OK);
         CHECK(is_in(t, i ? "mixed" : "double"));
         CHECK(caracal_pivot_growth(t, &found[i][1]) == CARACAL_OK);

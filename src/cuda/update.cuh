@@ -272,9 +272,16 @@ struct crl_tile_update {
     }
 };
 
+// Thread blocks a multiprocessor. A product in TF32 needs few registers, and more blocks hide more
+// of the assembly's waiting.
+template <class T, bool USES_TF32>
+constexpr int crl_update_blocks = sizeof(T) > 8                 ? 2
+                                  : USES_TF32 && sizeof(T) == 4 ? 7
+                                                                : 4;
+
 // The tasks of a launch either all assemble, or none does.
 template <class T, bool ASSEMBLES, bool USES_TF32>
-__global__ void __launch_bounds__(crl_update_threads, sizeof(T) > 8 ? 2 : 4)
+__global__ void __launch_bounds__(crl_update_threads, crl_update_blocks<T, USES_TF32>)
     crl_update_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
     const crl_update_task task =
         resident.plan.update_task[resident.plan.task_of_block[first_block + blockIdx.x]];
