@@ -1,0 +1,63 @@
+"""The library's statuses as exceptions."""
+
+from typing import Any
+
+from numpy.linalg import LinAlgError
+
+
+class CaracalError(RuntimeError):
+    """Any status but "ok".
+
+    `status` is its name. `index` is the row or column that the message names, if it names one.
+    """
+
+    def __init__(self, message: str, status: str, index: int | None = None) -> None:
+        super().__init__(message, status, index)
+        self.status = status
+        self.index = index
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class DoubtfulError(CaracalError, LinAlgError):
+    """The result is "inaccurate" or "ill_conditioned". After a solve, `x` is the best one found."""
+
+    x: Any = None
+
+
+class SingularError(CaracalError, LinAlgError):
+    """The matrix is "singular" or "structurally_singular"."""
+
+
+class InvalidInputError(CaracalError, ValueError):
+    """An argument is "invalid_input" or "not_finite"."""
+
+
+class OutOfMemoryError(CaracalError, MemoryError):
+    """The host or the device is "out_of_memory"."""
+
+
+class GPUError(CaracalError):
+    """There is "no_gpu", or CUDA reported a "gpu_error"."""
+
+
+_CLASS_OF_STATUS: dict[str, type[CaracalError]] = {
+    "inaccurate": DoubtfulError,
+    "ill_conditioned": DoubtfulError,
+    "singular": SingularError,
+    "structurally_singular": SingularError,
+    "invalid_input": InvalidInputError,
+    "not_finite": InvalidInputError,
+    "out_of_memory": OutOfMemoryError,
+    "no_gpu": GPUError,
+    "gpu_error": GPUError,
+}
+
+
+def error_for(status: str, message: str, index: int | None = None) -> CaracalError:
+    return _CLASS_OF_STATUS.get(status, CaracalError)(message, status, index)
+
+
+def invalid(message: str) -> CaracalError:
+    return error_for("invalid_input", message)

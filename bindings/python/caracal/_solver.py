@@ -1,0 +1,76 @@
+"""A caracal_solver: its life, options, results and statuses."""
+
+import itertools
+import os
+import threading
+import weakref
+from collections.abc import Sequence
+from ctypes import c_int
+from typing import Any
+
+from ._errors import CaracalError, error_for, invalid
+from ._library import RESULT_KINDS, Options, library
+
+Option = str | float | os.PathLike[str] | Sequence[int]
+Result = int | float | str
+
+
+def option_text(value: Option) -> bytes:
+    if isinstance(value, bool):
+        return b"on" if value else b"off"
+    if isinstance(value, str | os.PathLike):
+        return os.fsencode(value)
+    numbers = value if isinstance(value, Sequence) else [value]
+    return ",".join(map(str, numbers)).encode()
+
+
+class Solver:
+    def __init__(self, stream: int) -> None:
+        self._calls = library().calls
+        self._handle = self._calls.caracal_create(Options(stream=stream))
+        self._destroy = weakref.finalize(self, self._calls.caracal_destroy, self._handle)
+        # At exit a daemon thread may still be in a call, and the system frees everything anyway.
+        self._destroy.atexit = False
+        self.lock = threading.RLock()  # a solver takes one call at a time
+
+    def close(self) -> None:
+        with self.lock:
+            self._destroy()
+
+    def _call(self, name: str, *arguments: object) -> Any:  # noqa: ANN401
+        if not self._destroy.alive:
+            raise error_for("out_of_order", "the factorization has been closed")
+        return getattr(self._calls, f"caracal_{name}")(self._handle, *arguments)
+
+    def _error(self, status: int) -> CaracalError:
+        name = self._calls.caracal_status_name(status).decode()
+        message = self._call("message").decode(errors="replace")
+        if name == "no_gpu" and library().why_no_cuda:
+            message = f"no GPU: {library().why_no_cuda}"
+        index = self._call("get_int", b"failed_index")
+        return error_for(name, message, index if index >= 0 else None)
+
+    def run(self, name: str, *arguments: object) -> None:
+        """Calls caracal_NAME, and raises any status but "ok"."""
+        with self.lock:
+            status = self._call(name, *arguments)
+            if status != 0:
+                raise self._error(status)
+
+    def set(self, name: str, value: Option) -> None:
+        text = option_text(value)
+        if name == "asynchronous" and text == b"on":
+            raise invalid("the option asynchronous is not for Python, whose calls always block")
+        self.run("set", name.encode(), text)
+
+    def results(self) -> dict[str, Result]:
+        results = {}
+        kind = c_int()
+        with self.lock:
+            for index in itertools.count():
+                name = self._calls.caracal_result_name(index, kind)
+                if name is None:
+                    break
+                value = self._call(f"get_{RESULT_KINDS[kind.value]}", name)
+                results[name.decode()] = value.decode() if isinstance(value, bytes) else value
+        return results

@@ -1,0 +1,59 @@
+"""Matrices and measures that the tests share."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+Array = Any  # dense or sparse, of any package
+
+VALUE_TYPES = ["float64", "float32", "complex128", "complex64"]
+
+
+def dense(array: Array) -> Array:
+    return array.toarray() if scipy.sparse.issparse(array) else np.asarray(array)
+
+
+def numbers(shape: int | tuple[int, ...], dtype: str = "float64", seed: int = 0) -> Array:
+    real, imaginary = np.random.default_rng(seed).uniform(1, 2, (2, *np.atleast_1d(shape)))
+    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+
+
+def unsymmetric(n: int = 40, dtype: str = "float64") -> Array:
+    """A well-conditioned CSR array, whose large entries are off the diagonal."""
+    generator = np.random.default_rng(1)
+    rows = np.tile(np.arange(n), 4)
+    columns = np.concatenate([generator.permutation(n) for _ in range(4)])
+    values = numbers(4 * n, dtype)
+    values[:n] *= 10
+    return scipy.sparse.csr_array((values, (rows.astype("int32"), columns.astype("int32"))), (n, n))
+
+
+def path_laplacian(n: int) -> Array:
+    """Singular, but for rounding."""
+    weights = numbers(n - 1)
+    diagonal = np.append(weights, 0) + np.append(0, weights)
+    return scipy.sparse.diags([-weights, diagonal, -weights], [-1, 0, 1], format="csr")
+
+
+def assert_close(found: Array, expected: Array) -> None:
+    found, expected = dense(found), dense(expected)
+    assert found.shape == expected.shape
+    assert found.dtype == expected.dtype
+    tolerance = 500 * np.finfo(found.dtype).eps * np.abs(expected).max(initial=0)
+    assert np.abs(found - expected).max(initial=0) <= tolerance
+
+
+def assert_factors(A: Array, L: Array, U: Array, perm_r: Array, perm_c: Array) -> None:
+    """Pr A Pc = L U, with Pr and Pc built as SciPy's manual builds them."""
+    n = A.shape[0]
+    Pr = scipy.sparse.csc_array((np.ones(n, A.dtype), (perm_r, np.arange(n))))
+    Pc = scipy.sparse.csc_array((np.ones(n, A.dtype), (np.arange(n), perm_c)))
+    L, U = dense(L), dense(U)
+    assert np.array_equal(L, np.tril(L, -1) + np.eye(n))
+    assert np.array_equal(U, np.triu(U))
+    assert_close(L @ U, Pr @ A @ Pc)
+
+
+def backward_error(A: Array, x: Array, b: Array) -> float:
+    return float(abs(b - A @ x).max() / (abs(A).sum(axis=1).max() * abs(x).max() + abs(b).max()))

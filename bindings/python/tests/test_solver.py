@@ -1,0 +1,237 @@
+"""What Caracal adds to SciPy's calls: refactoring, options, results, exceptions and threads."""
+
+import ctypes
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import caracal
+from caracal import _library
+from systems import Array, assert_close, assert_factors, numbers, path_laplacian, unsymmetric
+
+
+def with_duplicates() -> Array:
+    """[[4, 1], [2, 3]], unsorted."""
+    return scipy.sparse.csr_array(([1.0, 1, 3, 3, 2], [1, 0, 0, 1, 0], [0, 3, 5]))
+
+
+def test_nothing_of_the_callers_changes() -> None:
+    A, b = with_duplicates(), np.array([6.0, 8.0])
+    before = pickle.dumps((A, b))
+    assert_close(caracal.spsolve(A, b), [1.0, 2.0])
+    lu = caracal.splu(A)
+    lu.refactor(A)
+    assert_close(lu.solve(b), [1.0, 2.0])
+    assert pickle.dumps((A, b)) == before
+
+
+def test_the_callers_matrix_may_change_afterwards() -> None:
+    A = with_duplicates()
+    lu = caracal.splu(A)
+    A.data[:] = 0
+    A.indices[:] = 0
+    assert_close(lu.solve([6, 8]), [1.0, 2.0])
+    with pytest.raises(caracal.InvalidInputError, match="same entries"):
+        lu.refactor(A)
+
+
+@pytest.mark.parametrize("name", ["csr", "csc", "coo", "lil"])
+def test_refactor_takes_a_matrix(name: str) -> None:
+    A, b = unsymmetric(), numbers(40)
+    lu = caracal.splu(A.asformat(name))
+    assert_factors(A, lu.L, lu.U, lu.perm_r, lu.perm_c)
+    analyze_ms = lu.results["analyze_ms"]
+    A.data *= numbers(A.nnz, seed=5)
+    lu.refactor(A.asformat(name))
+    assert_close(A @ lu.solve(b), b)
+    assert_factors(A, lu.L, lu.U, lu.perm_r, lu.perm_c)
+    assert lu.results["analyze_ms"] == analyze_ms
+
+
+def test_refactor_takes_values_of_any_type() -> None:
+    A = with_duplicates()
+    lu = caracal.splu(A)
+    lu.refactor(2j * A.data)
+    assert_close(lu.solve([6, 8]), [-0.5j, -1j])
+    lu.refactor([0, 1, 1, 4, 0])
+    assert_close(lu.solve([6, 8]), [3.0, 2.0])
+
+
+def test_refactor_pivots_again() -> None:
+    lu = caracal.splu(scipy.sparse.csr_array([[4.0, 1], [1, 3]]))
+    lu.refactor([1e-20, 1, 1, 1e-20])
+    assert_close(lu.solve([2, 1]), [1.0, 2.0])
+
+
+def test_refactor_refuses_another_pattern() -> None:
+    A = unsymmetric()
+    lu = caracal.splu(A)
+    for other in (A.T, A.T.tocsr(), A.tocoo(), unsymmetric(41), A.data[1:], 1.0):
+        with pytest.raises(caracal.InvalidInputError):
+            lu.refactor(other)
+    assert_close(A @ lu.solve(numbers(40)), numbers(40))
+
+
+def test_a_failed_refactor_leaves_no_factors() -> None:
+    lu = caracal.splu([[4, 1], [2, 3]])
+    assert lu.U.nnz == 3
+    with pytest.raises(caracal.SingularError):
+        lu.refactor([1, 2, 2, 4])
+    with pytest.raises(caracal.CaracalError) as caught:
+        lu.solve([1, 1])
+    assert caught.value.status == "out_of_order"
+    with pytest.raises(caracal.CaracalError):
+        _ = lu.U
+    lu.refactor([4, 1, 2, 3])
+    assert_close(lu.solve([6, 8]), [1.0, 2.0])
+
+
+def test_wide_indices_and_spare_room() -> None:
+    A = with_duplicates()
+    A.indices = np.append(A.indices, 99).astype("int64")
+    A.data = np.append(A.data, np.nan)
+    assert_close(caracal.spsolve(A, [6, 8]), [1.0, 2.0])
+    A.indptr[-1] = 1000
+    with pytest.raises(caracal.InvalidInputError, match="lengths"):
+        caracal.splu(A)
+
+
+def test_no_rows() -> None:
+    lu = caracal.splu(scipy.sparse.csr_array((0, 0)))
+    assert lu.solve(np.empty(0)).shape == lu.perm_r.shape == (0,)
+    assert lu.L.shape == (0, 0)
+
+
+def test_options_and_results(tmp_path: Path) -> None:
+    assert {"backend", "ordering", "tolerance"} <= set(caracal.option_names())
+    A = unsymmetric()
+    lu = caracal.splu(A, ordering="nd", matching=True, threads=1, trace=tmp_path / "trace.json")
+    lu.solve(numbers(40))
+    wanted = {"status": "ok", "ordering": "nd", "matching": "on", "rows": 40, "nnz": A.nnz}
+    assert wanted.items() <= lu.results.items()
+    assert float(lu.results["backward_error"]) <= 1e-14
+    assert (tmp_path / "trace.json").exists()
+    assert caracal.splu(A, backend="cpu", devices=[0, 1]).results["devices"] == 2
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"colour": "red"}, {"ordering": "best"}, {"asynchronous": True}, {"permc_spec": 1}]
+)
+def test_bad_options_are_named(keywords: dict[str, Any]) -> None:
+    with pytest.raises(ValueError, match=next(iter(keywords))):
+        caracal.splu(unsymmetric(), **keywords)
+
+
+@pytest.mark.parametrize(
+    ("A", "b", "kind", "status"),
+    [
+        ([[1, 2], [2, 4]], [1, 1], np.linalg.LinAlgError, "singular"),
+        ([[1, 2], [0, 0]], [1, 1], caracal.SingularError, "structurally_singular"),
+        ([[np.nan, 1], [1, 2]], [1, 1], ValueError, "not_finite"),
+        ([[2, 1], [1, 2]], [1, np.inf], ValueError, "not_finite"),
+        ([[1, 2, 3], [4, 5, 6]], [1, 1], ValueError, "invalid_input"),
+        ([[2, 1], [1, 2]], [1, 1, 1], ValueError, "invalid_input"),
+        ([[2, 1], [1, 2]], np.ones((2, 1, 1)), ValueError, "invalid_input"),
+        (None, [1], ValueError, "invalid_input"),
+    ],
+)
+def test_statuses_become_exceptions(A: Array, b: Array, kind: type, status: str) -> None:
+    with pytest.raises(caracal.CaracalError) as caught:
+        caracal.spsolve(A, b)
+    assert isinstance(caught.value, kind)
+    assert caught.value.status == status
+
+
+def test_an_exception_names_the_row() -> None:
+    with pytest.raises(RuntimeError, match="1") as caught:
+        caracal.splu([[1, 0, 2], [0, 0, 0], [3, 0, 4]])
+    assert pickle.loads(pickle.dumps(caught.value)).index == 1
+
+
+@pytest.mark.parametrize("dtype", ["longdouble", "object", "U3"])
+def test_other_types_are_refused(dtype: str) -> None:
+    with pytest.raises(TypeError, match="Caracal takes"):
+        caracal.spsolve(unsymmetric(), np.ones(40, dtype))
+
+
+def test_a_nearly_singular_system_is_no_success() -> None:
+    with pytest.raises(np.linalg.LinAlgError):
+        caracal.spsolve(path_laplacian(200), np.ones(200))
+
+
+@pytest.mark.parametrize("b", [numbers(40), numbers((40, 2)), scipy.sparse.csr_array(np.eye(40))])
+def test_a_doubtful_solution_comes_with_its_exception(b: Array) -> None:
+    lu = caracal.splu(unsymmetric())
+    good = lu.solve(b)
+    lu.set(tolerance=1e-30)
+    with pytest.raises(caracal.DoubtfulError) as caught:
+        lu.solve(b)
+    assert caught.value.status == "inaccurate"
+    assert_close(pickle.loads(pickle.dumps(caught.value)).x, good)
+
+
+def test_too_little_memory() -> None:
+    with pytest.raises(MemoryError, match="memory"):
+        caracal.splu(unsymmetric(), memory_limit=100)
+
+
+def test_closing_and_collecting() -> None:
+    lu = caracal.splu(unsymmetric())
+    lu.close()
+    lu.close()
+    with pytest.raises(caracal.CaracalError, match="closed"):
+        lu.solve(numbers(40))
+    solver = weakref.ref(caracal.splu(unsymmetric())._solver)
+    assert solver() is None
+
+
+def test_threads_share_a_factorization() -> None:
+    lu = caracal.splu(unsymmetric(300))
+    sides = [numbers(300, seed=seed) for seed in range(64)]
+    with ThreadPoolExecutor(8) as pool:
+        assert np.array_equal(list(pool.map(lu.solve, sides)), list(map(lu.solve, sides)))
+
+
+def test_other_threads_run_during_a_call(tmp_path: Path) -> None:
+    """The factorization cannot end until this thread has opened its trace, which is a pipe."""
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    worker = threading.Thread(target=lambda: caracal.splu(unsymmetric(), trace=pipe))
+    worker.start()
+    worker.join(0.5)
+    assert worker.is_alive()
+    assert "traceEvents" in pipe.read_text()
+    worker.join()
+
+
+def test_neither_cupy_nor_torch_is_imported(tmp_path: Path) -> None:
+    for name in ("cupy", "cupyx", "torch"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('imported')")
+    program = "import caracal; caracal.spsolve([[2]], [1]); caracal.splu([[2]]).L"
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+def test_structs_match_the_header(tmp_path: Path) -> None:
+    header = Path(__file__).parents[3] / "caracal.h"
+    if not header.exists():
+        pytest.skip("no caracal.h")
+    structs: list[Any] = [_library.Matrix, _library.Dense, _library.Options, _library.Factors]
+    claims = []
+    for struct in structs:
+        name = f"caracal_{struct.__name__.lower()}"
+        claims.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")
+        for field, _ in struct._fields_:
+            claims.append(f"offsetof({name}, {field}) == {getattr(struct, field).offset}")
+    source = tmp_path / "layout.c"
+    source.write_text("".join(f'_Static_assert({claim}, "");\n' for claim in claims))
+    subprocess.run(["cc", "-fsyntax-only", "-include", header, source], check=True)

@@ -1,0 +1,104 @@
+#!/bin/sh
+# Installs the Python package as a user does, from a wheel and from a git URL, and tests it there.
+# It fetches nothing: the packages that it needs must be in the python3 on the PATH.
+# shellcheck disable=SC2317 # `check` calls the tests.
+set -u
+
+matrices=$([ -z "${CARACAL_MATRICES:-}" ] || (cd "$CARACAL_MATRICES" && pwd))
+. tests/route.sh
+
+if ! command -v git >/dev/null ||
+    ! python3 -c 'import build, hatchling, numpy, pip, pytest, scipy' 2>/dev/null; then
+    echo "SKIP python (needs git, and python3 with build, hatchling, numpy, pip, pytest and scipy)"
+    exit 0
+fi
+
+export CARACAL_MATRICES="$matrices" PYTHONDONTWRITEBYTECODE=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+export CFLAGS=-O1
+
+# A repository of the files as they are now, committed or not.
+make_repository() {
+    mkdir source
+    (cd "$repository" && tar -cf - pyproject.toml LICENSE docs/python.md bindings/python) |
+        tar -xf - -C source
+    cp "$build/dist/caracal.h" "$build/dist/caracal_kernels.cu" source
+    git -C source init -q
+    git -C source add .
+    git -C source -c user.name=test -c user.email=test@example.com commit -qm 'Add the package'
+}
+
+# install FOLDER REQUIREMENT
+install() {
+    python3 -m pip install --no-index --no-deps --no-build-isolation --no-cache-dir --target "$@"
+}
+
+# solves_in FOLDER HAS_CUDA
+solves_in() {
+    PYTHONPATH=$1 python3 - <<END
+import caracal, numpy, scipy.sparse
+A = scipy.sparse.diags([-1.0, 4.0, -2.0], [-1, 0, 1], shape=(1000, 1000))
+assert numpy.allclose(caracal.spsolve(A, A @ numpy.arange(1000)), numpy.arange(1000))
+assert caracal.has_cuda() is $2
+END
+}
+
+installs_from_git() {
+    CARACAL_CUDA=0 CFLAGS=-O0 install from_git "git+file://$PWD/source" &&
+        solves_in from_git False && [ -f from_git/caracal/py.typed ]
+}
+
+# `build` makes the wheel from a source archive, so this tries both.
+installs_from_a_wheel() {
+    python3 -m build --no-isolation --outdir dist source && install from_wheel dist/*.whl &&
+        solves_in from_wheel "$1"
+}
+
+# The loader fails on the CUDA library as it would where cuBLAS is not installed.
+solves_without_cudas_libraries() {
+    cp -R from_wheel bare
+    LC_ALL=C sed 's/libcublas\.so/libabsent.so/g' from_wheel/caracal/libcaracal_cuda.so \
+        >bare/caracal/libcaracal_cuda.so
+    solves_in bare False &&
+        PYTHONPATH=bare python3 -c 'import caracal; caracal.splu([[1]], backend="gpu")' 2>&1 |
+        grep 'GPUError.*libabsent'
+}
+
+manual_runs() {
+    awk '/^```/ && inside { exit } inside { print } /^```python$/ { inside = 1 }' \
+        source/docs/python.md >manual.py
+    grep -q spsolve manual.py && PYTHONPATH=from_wheel python3 manual.py
+}
+
+benchmark_runs() {
+    PYTHONPATH=from_wheel python3 "$repository/bench/python_peers.py" scipy 2d-10 | grep 'e-1.*cpu'
+}
+
+# A test file that pytest skipped altogether counts as skipped.
+run_pytest() {
+    check "python_$1" env PYTHONPATH="$PWD/from_wheel" python3 -m pytest -q --tb=short \
+        "source/bindings/python/tests/test_$1.py" >verdict
+    if grep -qE ' (passed|failed|errors?)' log || grep -q '^FAIL' verdict; then
+        cat verdict
+    else
+        echo "SKIP python_$1 ($2)"
+    fi
+}
+
+check python_repository make_repository
+check python_installs_from_git installs_from_git
+if built_with_cuda; then
+    has_gpu || export CARACAL_ARCH=80
+    check python_installs_from_a_wheel_with_cuda installs_from_a_wheel True
+    check python_solves_without_cudas_libraries solves_without_cudas_libraries
+else
+    export CARACAL_CUDA=0
+    check python_installs_from_a_wheel installs_from_a_wheel False
+    echo "SKIP python_installs_from_a_wheel_with_cuda (built without CUDA)"
+fi
+check python_manual_runs manual_runs
+check python_benchmark_runs benchmark_runs
+run_pytest like_scipy 'no tests'
+run_pytest solver 'no tests'
+run_pytest real_matrices 'no CARACAL_MATRICES'
+run_pytest devices 'no PyTorch, and no CuPy with a GPU'
+exit "$failed"
