@@ -39,7 +39,7 @@ class LU:
         self._gpu = gpu  # keeps the stream alive
         self._solver = Solver(gpu.stream_handle if gpu else 0)
         if gpu and options.get("backend") != "cpu":
-            options = {"devices": gpu.number, **options}
+            options = {"backend": "gpu", "devices": gpu.number, **options}
         self.set(**options)
         listed = option_text(options.get("devices", ""))
         self._device = int(listed.split(b",")[0]) if listed else None

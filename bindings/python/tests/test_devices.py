@@ -1,6 +1,7 @@
 """CuPy's and PyTorch's arrays. Each case is skipped without its package or a GPU."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -141,6 +142,20 @@ def test_refactor_and_factors(kind: Kind) -> None:
     for other in (A, kind.put(A.T.tocsr())):
         with pytest.raises(caracal.InvalidInputError):
             lu.refactor(other)
+
+
+def test_threads_with_their_own_streams(kind: Kind) -> None:
+    if kind.backend == "cpu":
+        pytest.skip("no streams")
+    A, b = unsymmetric(300), numbers(300)
+
+    def solve(scale: int) -> Array:
+        with kind.new_stream():
+            return kind.get(caracal.spsolve(kind.put(scale * A), kind.put(scale * b)))
+
+    with ThreadPoolExecutor(4) as pool:
+        for x in pool.map(solve, range(1, 9)):
+            assert_close(A @ x, b)
 
 
 def test_exceptions(kind: Kind) -> None:

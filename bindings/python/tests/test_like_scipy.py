@@ -40,7 +40,9 @@ def test_arguments_have_scipys_names_and_order(name: str) -> None:
 def test_every_format(convert: Callable[[Array], Array]) -> None:
     A = convert(unsymmetric())
     assert_same_spsolve(A, numbers(N))
-    assert_same_spsolve(A, scipy.sparse.csc_array(np.eye(N, 3)))
+    X = caracal.spsolve(A, scipy.sparse.csc_array(np.eye(N, 3)))
+    assert X.format == ("csr" if getattr(A, "format", None) == "csr" else "csc")
+    assert_close(X, np.linalg.inv(dense(A))[:, :3])
     assert_close(caracal.splu(A).solve(numbers(N)), np.linalg.solve(dense(A), numbers(N)))
 
 
@@ -95,7 +97,8 @@ def test_lists() -> None:
 @pytest.mark.parametrize("convert", CLASSES)
 @pytest.mark.parametrize("columns", [1, 4])
 def test_sparse_right_hand_sides(convert: Callable[[Array], Array], columns: int) -> None:
-    assert_same_spsolve(unsymmetric(), convert(np.eye(N, columns)))
+    for A in (unsymmetric(), scipy.sparse.csc_matrix(unsymmetric())):
+        assert_same_spsolve(A, convert(np.eye(N, columns)))
 
 
 def test_a_sparse_solution_is_made_in_blocks(monkeypatch: pytest.MonkeyPatch) -> None:
