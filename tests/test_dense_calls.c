@@ -115,6 +115,8 @@ static void refuses_bad_views_and_orders(void) {
     CHECK(gives(lu, caracal_dense_factor(lu, &A), CARACAL_OK));
     CHECK(refuses(lu, caracal_dense_solve(lu, &B, &A), "columns"));
     CHECK(refuses(lu, caracal_dense_solve(lu, &B, NULL), "X is NULL"));
+    caracal_dense shifted = caracal_columns(CARACAL_DOUBLE, 2, 1, b + 1);
+    CHECK(refuses(lu, caracal_dense_solve(lu, &B, &shifted), "overlaps"));
     CHECK(gives(lu, caracal_dense_solve(lu, &B, &B), CARACAL_OK) && b[0] == 1 && b[1] == 2);
     CHECK(refuses(lu, caracal_dense_factor(lu, &B), "2 x 1"));
     CHECK(gives(lu, caracal_dense_solve(lu, &B, &B), CARACAL_OUT_OF_ORDER));

@@ -74,10 +74,37 @@ static void refactoring_is_right_or_says_so(caracal_solver *s) {
         a.values[e] = a.values[e] == 4 ? 1e-20 : 1;
     }
     double error = NAN;
-    if (refactor(s, &a) >= 0 && solve_known(s, &a, CARACAL_PLAIN, &error) == CARACAL_OK) {
-        CHECK(error <= 1e-14);
-    }
+    caracal_status status = refactor(s, &a);
+    status = status < 0 ? status : solve_known(s, &a, CARACAL_PLAIN, &error);
+
+    CHECK(status == CARACAL_OK && error <= 1e-14);
     matrix_free(&a);
+}
+
+static bool refactors_2x2(caracal_solver *s, const double *analyzed, const double *factored) {
+    static const int start[] = {0, 2, 4};
+    static const int col[] = {0, 1, 0, 1};
+    caracal_matrix A = caracal_csr(2, start, col, analyzed);
+    return is_status(s, caracal_analyze(s, &A), CARACAL_OK) &&
+           is_status(s, caracal_factor(s, factored), CARACAL_OK);
+}
+
+/* Columns are scaled by the values of the analysis, which may be far from the present ones. */
+static void stale_scales_fool_no_check(caracal_solver *s) {
+    double x[2] = {-11e12, -21e-11};
+    CHECK(refactors_2x2(s, (double[]){-1e-12, -5e3, -5e-12, -8e3},
+                        (double[]){-1e12, -5e12, -5e-11, -8e-11}));
+    CHECK(is_status(s, caracal_solve(s, x, x), CARACAL_OK) && is_close(x, (double[]){1, 2}, 2));
+
+    double sign[2] = {0, 0};
+    double log_abs = NAN;
+    CHECK(refactors_2x2(s, (double[]){7e7, 9e-8, 9e7, -9e-8}, (double[]){7, 9, 9, -9}));
+    CHECK(is_status(s, caracal_determinant(s, sign, &log_abs), CARACAL_OK));
+    CHECK(sign[0] == -1 && fabs(log_abs - log(144)) <= 1e-12);
+
+    CHECK(refactors_2x2(s, (double[]){7e-6, 6e5, 7e-6, 6.0001e5}, (double[]){7, 6, 7, 6.0001}));
+    CHECK(is_status(s, caracal_solve(s, (double[]){1, 2}, x), CARACAL_OK) &&
+          fabs(x[1] - 1e4) <= 1e-5);
 }
 
 /* ---- Singular matrices ---- */
@@ -266,6 +293,7 @@ int main(void) {
     RUN_ON_BACKENDS(random_matrices_without_a_strong_diagonal);
     RUN_ON_BACKENDS(refactoring_does_not_keep_stale_pivots);
     RUN_ON_BACKENDS(refactoring_is_right_or_says_so);
+    RUN_ON_BACKENDS(stale_scales_fool_no_check);
     RUN_ON_BACKENDS(a_floating_laplacian_is_flagged);
     RUN_ON_BACKENDS(dependent_rows_are_singular);
     RUN_ON_BACKENDS(an_empty_row_and_column_are_named);

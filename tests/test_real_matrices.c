@@ -145,6 +145,24 @@ static void a_vain_climb_is_not_repeated(caracal_solver *s) {
     matrix_free(&a);
 }
 
+/* The ladder tries a matching for this matrix, whose plan needs more than the first one. */
+static void a_trial_that_does_not_fit_is_passed_over(caracal_solver *s) {
+    matrix a;
+    failure why;
+    if (!getenv("CARACAL_MATRICES") ||
+        !matrix_file_read(matrices_path("", "e05r0000", ".mtx"), &a, &why)) {
+        check_skip("no e05r0000 in CARACAL_MATRICES");
+        return;
+    }
+    caracal_matrix A = matrix_view(&a);
+    caracal_set(s, "devices", "0,0");
+    s->options.memory_limit = 1;
+    CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OUT_OF_MEMORY));
+    s->options.memory_limit = caracal_get_int(s, "least_memory_limit");
+    CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
+    matrix_free(&a);
+}
+
 /* An argument, cpu or gpu, runs the whole list on that backend alone. */
 int main(int argc, char **argv) {
     for (int backend = CARACAL_BACKEND_CPU; backend <= CARACAL_BACKEND_GPU; backend++) {
@@ -157,5 +175,6 @@ int main(int argc, char **argv) {
     }
     run_on_backend(CARACAL_BACKEND_CPU, a_vain_climb_is_not_repeated,
                    "a_vain_climb_is_not_repeated");
+    RUN_ON_BACKENDS(a_trial_that_does_not_fit_is_passed_over);
     return check_exit_code();
 }

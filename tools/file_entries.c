@@ -70,6 +70,11 @@ static bool check_triangle(file_entries *entries, int64_t row, int64_t col, cons
                          "entry (%" PRId64 ", %" PRId64 ") of a skew-symmetric matrix must be 0",
                          row, col);
     }
+    if (entries->symmetry == CARACAL_HERMITIAN && row == col && value[1] != 0) {
+        return text_fail(entries->text,
+                         "entry (%" PRId64 ", %" PRId64 ") of a Hermitian matrix must be real", row,
+                         col);
+    }
     return true;
 }
 

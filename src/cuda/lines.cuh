@@ -146,6 +146,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
     }
     const double *scaled_norm_x =
         resident.report->norm[CRL_NORM_SCALED_X] + threadIdx.x % THREADS * pack::COUNT;
+    const double *norm_x = resident.report->norm[CRL_NORM_X] + threadIdx.x % THREADS * pack::COUNT;
     crl_norms<WIDTH, CRL_NORM_A, 3, pack::COUNT> norms;
     crl_for_each_line<THREADS>(
         resident.system.lines[v.side], resident.system.n, lanes,
@@ -174,11 +175,13 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
                 const double terms = team.sum(sums.terms[c]) + crl_size(b);
                 row.value[c] = crl_convert<T>(crl_scale(residual, scale));
                 if (team.leads()) {
+                    const double for_floor =
+                        crl_norm_for_floor(scaled_norm_x[c], line_norm * scale, norm_x[c]);
                     norms.raise(CRL_NORM_A, line_norm, c);
                     norms.raise(CRL_NORM_RESIDUAL, crl_abs(residual), c);
                     norms.raise(CRL_NORM_COMPONENTWISE,
                                 crl_componentwise_error(crl_abs(residual) * scale, terms * scale,
-                                                        scaled_norm_x[c]),
+                                                        for_floor),
                                 c);
                 }
             }

@@ -90,7 +90,6 @@ caracal_status crl_gpu_team_open(crl_transport *transport, const crl_team_reques
                                  crl_message *message) {
     const caracal_options &options = *request->options;
     crl_gpu_team &gpus = *new (transport->state) crl_gpu_team();
-    gpus.names_devices = options.device_count > 0 || options.communicator;
     gpus.device_before_entering = -1;
     gpus.member[0].origin = static_cast<cudaStream_t>(options.stream);
     crl_gpu_visit visit;
@@ -103,7 +102,8 @@ caracal_status crl_gpu_team_open(crl_transport *transport, const crl_team_reques
         return crl_open_rank(visit, transport, options, message);
     }
     CRL_TRY(crl_check_listed_devices(options, present, message));
-    return gpus.names_devices ? crl_open_listed_devices(visit, gpus, options, message) : CARACAL_OK;
+    return options.device_count > 0 ? crl_open_listed_devices(visit, gpus, options, message)
+                                    : CARACAL_OK;
 }
 
 void crl_close_stream(cudaStream_t stream) {
@@ -144,8 +144,7 @@ void crl_gpu_team_enter(crl_transport *transport, int32_t local) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
     int &before = gpus.device_before_entering;
     int current = 0;
-    if (!gpus.names_devices || (local < 0 && before < 0) ||
-        cudaGetDevice(&current) != cudaSuccess) {
+    if ((local < 0 && before < 0) || cudaGetDevice(&current) != cudaSuccess) {
         return;
     }
     const int wanted = local < 0 ? before : gpus.member[local].device;

@@ -21,8 +21,7 @@ struct crl_gpu_member {
 
 struct crl_gpu_team {
     crl_gpu_member member[CARACAL_MOST_DEVICES]; // the local ones
-    bool names_devices;
-    int device_before_entering; // -1 outside
+    int device_before_entering;                  // -1 outside
     crl_link link;
 };
 

@@ -166,7 +166,7 @@ static caracal_status crl_take_dense_sides(caracal_dense_lu *lu, const caracal_d
                         (long long)X->cols);
     }
     all->width = (int32_t)B->cols;
-    return CARACAL_OK;
+    return crl_check_apart(&all->b.view, &all->x.view, &lu->frame->message);
 }
 
 static caracal_status crl_solve_dense(caracal_dense_lu *lu, const caracal_dense *B,

@@ -99,6 +99,12 @@ CRL_SHARED double crl_componentwise_error(double residual, double terms, double 
     return residual == 0 ? 0 : residual / (terms + CRL_COMPONENTWISE_FLOOR * scaled_norm_x);
 }
 
+/* The norm of x that sets a row's floor. The column scales may be those of earlier values, and
+ * inflate the scaled norm, so the row's own norm times that of x caps it. */
+CRL_SHARED double crl_norm_for_floor(double scaled_norm_x, double scaled_line_norm, double norm_x) {
+    return CRL_MIN(scaled_norm_x, scaled_line_norm * norm_x);
+}
+
 /* A NaN counts as the larger. */
 CRL_SHARED double crl_larger_error(double one, double other) {
     return one >= 0 && !(other <= one) ? other : one;

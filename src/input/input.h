@@ -51,6 +51,11 @@ CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dens
 CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_dense *view,
                                              int32_t rows, caracal_dense *checked,
                                              crl_message *message);
+/* Refuses a checked x that overlaps itself, or that overlaps b without being b. */
+CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caracal_dense *x,
+                                            crl_message *message);
+/* The values from a checked view's first to its last. */
+CRL_INTERNAL int64_t crl_dense_span(const caracal_dense *view);
 CRL_INTERNAL size_t crl_index_bytes(int index_type);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,

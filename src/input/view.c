@@ -160,3 +160,46 @@ CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_den
     }
     return CARACAL_OK;
 }
+
+CRL_INTERNAL int64_t crl_dense_span(const caracal_dense *view) {
+    return (view->rows - 1) * view->row_stride + (view->cols - 1) * view->col_stride + 1;
+}
+
+/* Views of one shape and type. Those that interleave count as apart only with equal strides. */
+static int crl_views_overlap(const caracal_dense *a, const caracal_dense *b) {
+    const caracal_dense *first = (uintptr_t)a->values < (uintptr_t)b->values ? a : b;
+    const caracal_dense *second = first == a ? b : a;
+    uintptr_t bytes = (uintptr_t)second->values - (uintptr_t)first->values;
+    int64_t distance = (int64_t)(bytes / crl_value_bytes(a->type));
+    if (a->rows == 0 || a->cols == 0 || distance >= crl_dense_span(first)) {
+        return 0;
+    }
+    if (a->row_stride != b->row_stride || (a->cols > 1 && a->col_stride != b->col_stride) ||
+        bytes % crl_value_bytes(a->type) != 0) {
+        return 1;
+    }
+    for (int64_t cols_apart = 1 - a->cols; cols_apart < a->cols; cols_apart++) {
+        int64_t rest = llabs(distance - cols_apart * a->col_stride);
+        if (rest % a->row_stride == 0 && rest / a->row_stride < a->rows) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caracal_dense *x,
+                                            crl_message *message) {
+    int columns_are_apart = x->cols <= 1 || x->col_stride > (x->rows - 1) * x->row_stride;
+    int rows_are_apart = x->rows <= 1 || x->row_stride > (x->cols - 1) * x->col_stride;
+    if (!columns_are_apart && !rows_are_apart) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "the strides of x make its rows and its columns overlap");
+    }
+    int is_in_place = x->values == b->values && x->row_stride == b->row_stride &&
+                      (x->cols == 1 || x->col_stride == b->col_stride);
+    if (!is_in_place && crl_views_overlap(b, x)) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "x overlaps b, so it must be b, with b's strides");
+    }
+    return CARACAL_OK;
+}

@@ -111,7 +111,7 @@ static caracal_status crl_hire_follower(caracal_solver *s, int32_t member, int t
         status = crl_make_resident(follower, type);
     }
     crl_team_enter(&s->team, 0);
-    s->message = follower->message;
+    s->message = status == CARACAL_OK ? s->message : follower->message;
     return status;
 }
 
@@ -162,7 +162,7 @@ CRL_INTERNAL caracal_status crl_widen_members(caracal_solver *s) {
         crl_team_enter(&s->team, member);
         caracal_status status = crl_place_wide_vectors(follower);
         crl_team_enter(&s->team, 0);
-        s->message = follower->message;
+        s->message = status == CARACAL_OK ? s->message : follower->message;
         CRL_TRY(status);
     }
     caracal_status status = crl_place_wide_vectors(s);

@@ -99,7 +99,9 @@ static caracal_status crl_probe_with(caracal_solver *s, void *b, void *read, dou
     CRL_TRY(crl_finish_work(s, NULL));
 
     CRL_TRY(crl_exchange(s, read, job.v.z, bytes));
-    double size = crl_largest_value(type, read, n) + crl_largest_value(type, b, n);
+    /* A huge solution hides any residual, so its size counts only up to a point. */
+    double of_b = crl_largest_value(type, b, n);
+    double size = fmin(crl_largest_value(type, read, n), of_b / cbrt(crl_epsilon(type))) + of_b;
     CRL_TRY(crl_exchange(s, read, job.target, bytes));
     for (int32_t i = 0; i < n; i++) {
         crl_number product = crl_number_scaled(crl_number_at(type, read, i), -1);

@@ -145,7 +145,8 @@ static int crl_wants_more(const caracal_solver *s, const crl_column_state *state
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE) {
         return 0;
     }
-    if (s->is_mixed && state->status == CARACAL_ILL_CONDITIONED) {
+    /* x may only look large, under single factors or under the scales of earlier values. */
+    if ((s->is_mixed || !s->ladder.has_replanned) && state->status == CARACAL_ILL_CONDITIONED) {
         return 1;
     }
     return !crl_checks(s) || state->status == CARACAL_SINGULAR ||

@@ -68,7 +68,10 @@ CRL_INTERNAL caracal_status crl_begin_trial(caracal_solver *s, crl_trial *trial)
         return CARACAL_INACCURATE;
     }
     crl_note_step(s, CRL_STEP_REPLAN);
-    return crl_exchange_plans(s, trial);
+    s->results.least_memory_limit = 0;
+    caracal_status status = crl_exchange_plans(s, trial);
+    /* A plan that does not fit the limit is a step that did not help. */
+    return s->results.least_memory_limit > 0 ? CARACAL_INACCURATE : status;
 }
 
 CRL_INTERNAL caracal_status crl_end_trial(caracal_solver *s, crl_trial *trial, int keeps) {
