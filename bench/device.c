@@ -88,3 +88,12 @@ double device_clock_ms(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
 }
+
+void *device_upload(const void *host, size_t bytes) {
+    void *copy = device_alloc(bytes);
+    if (copy && !device_copy(copy, host, bytes)) {
+        device_free(copy);
+        return NULL;
+    }
+    return copy;
+}

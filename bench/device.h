@@ -15,6 +15,8 @@ void *device_alloc(size_t bytes);
 void device_free(void *memory);
 /* Either side may be on the host. */
 bool device_copy(void *to, const void *from, size_t bytes);
+/* A new copy on the device, or NULL. */
+void *device_upload(const void *host, size_t bytes);
 /* Fills an array of doubles with NaN, so that no answer survives from an earlier solve. */
 bool device_poison(void *memory, size_t bytes);
 

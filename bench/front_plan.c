@@ -85,6 +85,7 @@ static caracal_status plan_by_fronts(caracal_solver *s) {
     crl_plan old = *plan;
     *plan = (crl_plan){.sweeps = old.sweeps};
     old.sweeps = (crl_sweeps){0};
+    old.front = NULL; /* which the sweeps keep */
     crl_plan_free(&s->mem, &old);
 
     crl_target target = crl_target_of(&s->machine.device, s->numeric.resident.type);

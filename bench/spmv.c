@@ -108,15 +108,6 @@ static double measure_bandwidth(void) {
 
 /* ---- A case's arrays, and its check ---- */
 
-static void *uploaded(const void *array, size_t bytes) {
-    void *d_array = device_alloc(bytes);
-    if (d_array && !device_copy(d_array, array, bytes)) {
-        device_free(d_array);
-        return NULL;
-    }
-    return d_array;
-}
-
 /* NULL values stand for x, whose entry i is matrix_known_solution(i). */
 static void *uploaded_as(int type, const double *values, int count) {
     void *typed = malloc(count * crl_value_bytes(type));
@@ -124,15 +115,15 @@ static void *uploaded_as(int type, const double *values, int count) {
         crl_number_put(type, typed, i,
                        crl_number_of(values ? values[i] : matrix_known_solution(i), 0));
     }
-    void *d_array = typed ? uploaded(typed, count * crl_value_bytes(type)) : NULL;
+    void *d_array = typed ? device_upload(typed, count * crl_value_bytes(type)) : NULL;
     free(typed);
     return d_array;
 }
 
 static bool upload_case(spmv_case *c) {
     const matrix *a = c->a;
-    c->d_row_start = uploaded(a->row_start, (a->rows + 1) * sizeof(int));
-    c->d_col = uploaded(a->col, matrix_entries(a) * sizeof(int));
+    c->d_row_start = device_upload(a->row_start, (a->rows + 1) * sizeof(int));
+    c->d_col = device_upload(a->col, matrix_entries(a) * sizeof(int));
     c->d_values = uploaded_as(c->type, a->values, matrix_entries(a));
     c->d_x = uploaded_as(c->type, NULL, a->cols);
     c->d_y = device_alloc(a->rows * crl_value_bytes(c->type));

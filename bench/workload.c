@@ -76,20 +76,11 @@ static void make_column(const workload *w, int column, double *b) {
     }
 }
 
-static void *upload(const void *host, size_t bytes) {
-    void *copy = device_alloc(bytes);
-    if (copy && !device_copy(copy, host, bytes)) {
-        device_free(copy);
-        return NULL;
-    }
-    return copy;
-}
-
 static bool upload_matrix(workload *w) {
     size_t entries = matrix_entries(&w->a);
-    w->d_row_start = upload(w->a.row_start, (w->a.rows + 1) * sizeof(int));
-    w->d_col = upload(w->a.col, entries * sizeof(int));
-    w->d_values = upload(w->a.values, entries * matrix_width(&w->a) * sizeof(double));
+    w->d_row_start = device_upload(w->a.row_start, (w->a.rows + 1) * sizeof(int));
+    w->d_col = device_upload(w->a.col, entries * sizeof(int));
+    w->d_values = device_upload(w->a.values, entries * matrix_width(&w->a) * sizeof(double));
     return w->d_row_start && w->d_col && w->d_values;
 }
 

@@ -152,6 +152,7 @@ static void bad_entries_name_their_line(void) {
     CHECK(refuses(MARKET "coordinate real symmetric\n2 2 2\n2 1 1\n1 2 1\n",
                   "line 4: entry (1, 2) is across the diagonal"));
     CHECK(refuses(MARKET "coordinate real skew-symmetric\n2 2 1\n2 2 1\n", "line 3: entry (2, 2)"));
+    CHECK(refuses(MARKET "coordinate complex hermitian\n1 1 1\n1 1 1 1\n", "must be real"));
 }
 
 /* ---- Harwell-Boeing ---- */
