@@ -87,7 +87,8 @@ run_pytest() {
 check python_repository make_repository
 check python_installs_from_git installs_from_git
 if built_with_cuda; then
-    has_gpu || export CARACAL_ARCH=80
+    # Without a GPU to run them, the kernels are only parsed.
+    has_gpu || export CARACAL_ARCH=80 NVCCFLAGS=--fdevice-syntax-only
     check python_installs_from_a_wheel_with_cuda installs_from_a_wheel True
     check python_solves_without_cudas_libraries solves_without_cudas_libraries
 else

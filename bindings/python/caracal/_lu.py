@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Mapping
-from typing import Literal
 
 import numpy as np
 
@@ -53,12 +52,12 @@ class LU:
                 self._device = current_gpu()
             self._factor(values)
 
-    def solve(self, rhs: object, trans: Literal["N", "T", "H"] = "N") -> Array:
+    def solve(self, rhs: object, trans: str = "N") -> Array:
         """Solves A x = rhs, or with A's transpose ("T") or conjugate transpose ("H").
 
         x has the shape, package and device of `rhs`, and the type of the factors.
         """
-        if trans not in OPERATIONS:
+        if trans.upper() not in OPERATIONS:
             raise invalid(f"trans must be 'N', 'T' or 'H', but is {trans!r}")
         b = Operand(rhs)
         check_right_hand_side(b, self.shape[0])
@@ -66,7 +65,7 @@ class LU:
             is_list = isinstance(rhs, list | tuple)  # whose numbers have no precision to keep
             if not np.can_cast(b.dtype, self.dtype, "same_kind" if is_list else "safe"):
                 raise TypeError(f"factors of {self.dtype} cannot solve for a b of {b.dtype}")
-            return self._solve(b, OPERATIONS.index(trans), b.shape, like=b)
+            return self._solve(b, OPERATIONS.index(trans.upper()), b.shape, like=b)
 
     def refactor(self, A: object) -> None:
         """Factors new values with the old analysis.
@@ -78,13 +77,14 @@ class LU:
         given = Operand(A)
         with self._solver.lock, given.package.working_on(given.array):
             self._check_device(given)
-            if len(given.shape) == 2:
+            if given.is_sparse or len(given.shape) == 2:
+                check_square(given)
                 parts = given.package.parts(given.array)
                 self._pattern.check_same(given, parts)
                 given = Operand(parts.values)
-            if given.is_sparse or given.shape != (self._pattern.stored,):
+            if given.shape != (self._pattern.stored,):
                 raise invalid(
-                    f"the values must be a dense vector of the shape ({self._pattern.stored},), "
+                    f"the values must be a vector of the shape ({self._pattern.stored},), "
                     f"but have the shape {given.shape}"
                 )
             self._factor(given)
@@ -236,7 +236,7 @@ def spsolve(
 ) -> Array:
     """Solves A x = b, as `scipy.sparse.linalg.spsolve` does, and checks the solution.
 
-    x has the package and device of b. It is a dense vector if b has one column, and otherwise is
+    x has the package and device of b. It is a vector if b has one column, and otherwise is
     sparse if b is. `use_umfpack` has no effect. For the other keywords, see `splu`.
     """
     matrix = Operand(A)

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
 import pytest
@@ -109,8 +108,8 @@ def test_a_sparse_solution_is_made_in_blocks(monkeypatch: pytest.MonkeyPatch) ->
 
 
 @pytest.mark.parametrize("dtype", VALUE_TYPES)
-@pytest.mark.parametrize("trans", ["N", "T", "H"])
-def test_transposes(dtype: str, trans: Literal["N", "T", "H"]) -> None:
+@pytest.mark.parametrize("trans", ["N", "T", "H", "t"])
+def test_transposes(dtype: str, trans: str) -> None:
     A, b = unsymmetric(N, dtype), numbers((N, 3), dtype)
     assert_close(caracal.splu(A).solve(b, trans), scipy.sparse.linalg.splu(A).solve(b, trans))
 
