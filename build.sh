@@ -8,6 +8,7 @@ usage: ./build.sh                  build everything
        ./build.sh run [ARGS]       run the caracal program (default: solve cd3d-20)
        ./build.sh test [NAME...]   run the tests, or only tests/test_NAME.*
        ./build.sh bench [ARGS]     time Caracal beside cuDSS (try --help)
+       ./build.sh install PREFIX   install the header, the libraries, the program and their packages
        ./build.sh targets NAME...  build single programs: caracal, test_amd, one_call, suite, ...
        ./build.sh lint [FILE...]   run the formatters' checks and the linters
        ./build.sh amalgamate       regenerate caracal.h and caracal_kernels.cu
@@ -21,21 +22,29 @@ Environment:
   CARACAL_NCCL=0   do without NCCL, and so without one process a GPU
   MPICC            MPI's compiler wrapper (mpicc), for the example that needs it
   CARACAL_BLAS     0 to do without a BLAS, or the flags that link one
+  DESTDIR          a folder to put before PREFIX, for packagers
   CUDSS_DIR        cuDSS's folder, for the benchmark (the pip package nvidia-cudss-cu13)
 END
 }
 
 caller_folder=$PWD
 cd "$(dirname "$0")"
-case ${CARACAL_BUILD:-} in
-"") build=build ;;
-/*) build=$CARACAL_BUILD ;;
-*) build=$caller_folder/$CARACAL_BUILD ;;
-esac
+
+as_the_caller_meant() {
+    case $1 in
+    /*) echo "$1" ;;
+    *) echo "$caller_folder/$1" ;;
+    esac
+}
+
+# Steps remember their commands, so the folder is spelled alike however it was given.
+build=$(as_the_caller_meant "${CARACAL_BUILD:-$PWD/build}")
+build=${build#"$PWD"/}
 
 . tools/build/steps.sh
 . tools/build/toolchain.sh
 . tools/build/rules.sh
+. tools/build/install.sh
 . tools/build/lint.sh
 
 # Runs a built program where the user stands, so that relative paths mean what they should.
@@ -110,6 +119,15 @@ bench)
     find_peers
     build_programs bench/suite.c
     launch bench/suite "$@"
+    ;;
+install)
+    case $#:${1:-} in
+    1:[!-]*) ;;
+    *) die "expected ./build.sh install PREFIX" ;;
+    esac
+    find_toolchain
+    build_libraries
+    install_into "$(as_the_caller_meant "${DESTDIR:+$DESTDIR/}$1")"
     ;;
 targets)
     find_toolchain

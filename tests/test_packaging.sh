@@ -6,6 +6,8 @@ set -u
 . tests/route.sh
 cp "$build/dist/caracal.h" "$build/dist/caracal_kernels.cu" "$repository"/tests/packaging/*.* .
 cp "$repository/examples/one_call.c" main.c
+cp "$repository/tests/install/consumer.c" .
+grid='-DCARACAL_IMPLEMENTATION -I. consumer.c'
 
 # ---- Compilers and languages ----
 
@@ -16,12 +18,14 @@ has_openmp() {
 # check_language COMPILER LANGUAGE STANDARD
 check_language() {
     set -- "$1" "$1_$3" "$1 -x $2 -std=$3 $strict"
-    check_using "$1" "$2_solves" builds_and_runs $3 main.c
+    check_using "$1" "$2_solves" builds_and_runs $3 $grid
     if has_openmp "$1"; then
-        check "$2_compiles_with_openmp_and_blas" $3 -fopenmp -DCARACAL_BLAS -fsyntax-only main.c
+        check "$2_solves_with_openmp" builds_and_runs $3 -fopenmp $grid
     else
-        echo "SKIP $2_compiles_with_openmp_and_blas (no OpenMP for $1)"
+        echo "SKIP $2_solves_with_openmp (no OpenMP for $1)"
     fi
+    check_using "$1" "$2_compiles_with_every_macro" \
+        $3 -DCARACAL_BLAS -DCARACAL_CUDA -DCARACAL_NCCL -DCARACAL_STATIC -fsyntax-only main.c
 }
 
 # The line at the top of the header that starts with this compiler, joined with its continuation.
@@ -46,6 +50,33 @@ if has_openmp cc; then
 else
     echo "SKIP documented_cc_line_solves (no OpenMP for cc)"
 fi
+
+# ---- Windows ----
+
+mingw=x86_64-w64-mingw32
+
+# check_windows NAME COMPILER ARGUMENT...
+check_windows() {
+    program=$1 compiler=$mingw-$2
+    shift 2
+    check_using $compiler "${program}_builds" $compiler $strict -static "$@" -o $program.exe
+    check_using "$compiler wine" "${program}_solves_under_wine" under_wine $program.exe
+}
+
+# The overrides keep Wine from fetching its add-ons, and from writing outside its folder.
+under_wine() {
+    export WINEPREFIX="$folder/wine" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe='
+    wine "$1"
+    status=$?
+    wineserver --wait
+    return $status
+}
+
+check_windows mingw_c99 gcc -std=c99 $grid
+check_windows mingw_optimized_with_openmp gcc -O2 -fopenmp $grid
+check_windows mingw_beside_windows_h gcc neighbours.c
+check_using $mingw-g++ mingw_cpp_after_windows_h $mingw-g++ -x c++ $strict -fsyntax-only neighbours.c
+check_using $mingw-gcc mingw_before_windows_h $mingw-gcc $strict -DHEADER_FIRST -fsyntax-only neighbours.c
 
 # ---- Ways to include it ----
 
@@ -146,28 +177,50 @@ done
 
 # ---- On the GPU ----
 
+if ! built_with_cuda || ! command -v nvcc >/dev/null; then
+    echo "SKIP nvcc (built without CUDA, or no nvcc on the path)"
+    exit "$failed"
+fi
+toolkit=$(dirname "$(command -v nvcc)")/..
+export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$toolkit/lib64"
+nvcc_strict='-Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror'
+
 # Without a GPU there is no native architecture to ask for, and the program falls back to the CPU.
 documented_nvcc_line() {
     line=$(documented_line nvcc) || return
     has_gpu || line=$(echo "$line" | sed 's/-arch=native/-arch=sm_80/')
-    toolkit=$(dirname "$(command -v nvcc)")/..
-    $line && LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$toolkit/lib64 ./a.out
+    $line $nvcc_strict && ./a.out
 }
 
 # NCCL changes only the host's side of the kernels, so the slow side is just parsed.
 links_with_nccl() {
-    line=$(documented_line nvcc | sed 's/-arch=native/-arch=sm_80/')
-    $line --fdevice-syntax-only -DCARACAL_NCCL -lnccl && nm a.out | grep ncclCommSplit
+    nvcc -O2 -arch=sm_80 $nvcc_strict --fdevice-syntax-only -DCARACAL_NCCL -c caracal_kernels.cu &&
+        nvcc -DCARACAL_CUDA main.c caracal_kernels.o -lcublas -lcusolver -lnccl &&
+        nm a.out | grep ncclCommSplit
 }
 
+# Weak symbols are inline functions of C++ and CUDA. Those of nvcc's anonymous namespace are global,
+# but have a name of their own for each file.
+kernel_symbols_are_prefixed() {
+    nm -g --defined-only "$build/obj/kernels.a" | awk 'NF == 3 && $2 !~ /[WVu]/ { print $3 }' >symbols
+    grep -x crl_cuda_executor symbols && grep -vE '^crl_|_GLOBAL__N_' symbols | nothing
+}
+
+kernel_macros_are_prefixed() {
+    grep -E '^ *# *define ' caracal_kernels.cu | grep -viE 'define (caracal|crl)_' | nothing
+}
+
+cuda_headers="-DWITH_CUDA_HEADERS -idirafter $toolkit/include neighbours.c"
+check after_cuda_headers builds_and_runs $cc $strict $cuda_headers
+check before_cuda_headers $cc $strict -DHEADER_FIRST -fsyntax-only $cuda_headers
+check compiled_as_cuda_beside_its_headers \
+    builds_and_runs nvcc -x cu $nvcc_strict -DWITH_CUDA_HEADERS neighbours.c
+check documented_nvcc_line_solves documented_nvcc_line
+check kernel_symbols_are_prefixed kernel_symbols_are_prefixed
+check kernel_macros_are_prefixed kernel_macros_are_prefixed
 if built_with_nccl; then
-    check_using nvcc nvcc_line_links_with_nccl links_with_nccl
+    check kernels_link_with_nccl links_with_nccl
 else
-    echo "SKIP nvcc_line_links_with_nccl (built without NCCL)"
-fi
-if built_with_cuda; then
-    check_using nvcc documented_nvcc_line_solves documented_nvcc_line
-else
-    echo "SKIP documented_nvcc_line_solves (built without CUDA)"
+    echo "SKIP kernels_link_with_nccl (built without NCCL)"
 fi
 exit "$failed"

@@ -5,6 +5,7 @@
 #   traced/   the same with #line, which the program and the examples compile from
 #   api/      a caracal.h of declarations only, for what links the separately compiled modules
 #   obj/      objects and archives
+#   lib/      the libraries and package files to install
 
 stages='src/base ordering src/input src/analysis src/plan src/schedule src/spread src/execute
     src/cpu src/team src/accuracy src/spmv src/solver src/dense'
@@ -89,7 +90,8 @@ compile() {
     source=$1
     object=$build/obj/$source.o
     case $source in
-    src/cuda/*) set -- "$source" ;;
+    src/cuda/*) set -- "$source" -Xcompiler -fPIC ;;
+    tools/install/*) set -- "$source" -I"$build/dist" -fPIC ;;
     examples/mpi_*) set -- "$source" -I"$build/traced" -DOMPI_SKIP_MPICXX $mpi_includes ;;
     tools/main.c | examples/*) set -- "$source" -I"$build/traced" ;;
     tools/* | tests/*.cu | bench/*.cu) set -- "$source" -I"$build/api" ;;

@@ -1,0 +1,3 @@
+/* The host's side of libcaracal. */
+#define CARACAL_IMPLEMENTATION
+#include "caracal.h"
