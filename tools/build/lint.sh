@@ -3,7 +3,7 @@
 
 written_files() {
     echo build.sh .ci/run
-    find src ordering tools tests examples bench -type f | LC_ALL=C sort
+    find src ordering tools tests examples bench bindings -type f | LC_ALL=C sort
 }
 
 # matching PATTERN FILE...
@@ -13,13 +13,18 @@ matching() {
     printf '%s\n' "$@" | grep -E "$pattern" || true
 }
 
+# Whether a source needs a SUNDIALS that is not installed.
+lacks_sundials() {
+    [ "${1#*sundials}" != "$1" ] && ! $cc -E -include cvode/cvode.h -x c /dev/null >/dev/null 2>&1
+}
+
 # Programs see declarations only, so that the library is analysed once, module by module.
 tidy() {
-    if lacks_mpi "$1"; then
+    if lacks_mpi "$1" || lacks_sundials "$1"; then
         return
     fi
     if ! findings=$(clang-tidy --quiet "$1" -- $warnings $openmp $defines $includes $peer_flags \
-        $mpi_includes -I"$build/api" 2>&1); then
+        $mpi_includes -I"$build/api" -Itests -Ibindings/sundials 2>&1); then
         printf '%s\n' "$findings" | grep -v ' generated\.$'
         return 1
     fi
