@@ -58,7 +58,7 @@ launch() {
 # Real matrices are too large for the repository. Tests use those that lie beside it, if any.
 unpack_matrices() {
     packed=../shared/matrices
-    if [ -n "${CARACAL_MATRICES:-}" ] || [ ! -d "$packed" ]; then
+    if [ -n "${CARACAL_MATRICES:-}" ] || [ ! -d "$packed" ] || ! command -v xz >/dev/null; then
         return
     fi
     export CARACAL_MATRICES="$build/matrices"
