@@ -35,8 +35,7 @@ class LU:
         self.shape = (matrix.shape[0], matrix.shape[1])
         self.dtype = dtype
         self._exported: Exported | None = None
-        self._gpu = gpu  # keeps the stream alive
-        self._solver = Solver(gpu.stream_handle if gpu else 0)
+        self._solver = Solver(gpu)
         if gpu and options.get("backend") != "cpu":
             options = {"backend": "gpu", "devices": gpu.number, **options}
         self.set(**options)
@@ -145,7 +144,7 @@ class LU:
     def _follow(self, operand: Operand) -> None:
         """Orders the next call after the caller's work. Calls block, so later work is safe too."""
         self._check_device(operand)
-        if operand.gpu and (not self._gpu or operand.gpu.stream_handle != self._gpu.stream_handle):
+        if operand.gpu and operand.gpu.stream_handle != self._solver.stream_handle:
             operand.gpu.stream.synchronize()
 
     def _factor(self, values: Operand) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ._errors import CaracalError, error_for, invalid
 from ._library import RESULT_KINDS, Options, library
+from ._packages import Gpu
 
 Option = str | float | os.PathLike[str] | Sequence[int]
 Result = int | float | str
@@ -24,11 +25,17 @@ def option_text(value: Option) -> bytes:
     return ",".join(map(str, numbers)).encode()
 
 
+def _destroy(handle: int, gpu: Gpu | None) -> None:
+    """Takes `gpu` to keep its stream alive, since the solver uses that to the last."""
+    library().calls.caracal_destroy(handle)
+
+
 class Solver:
-    def __init__(self, stream: int) -> None:
+    def __init__(self, gpu: Gpu | None) -> None:
+        self.stream_handle = gpu.stream_handle if gpu else 0
         self._calls = library().calls
-        self._handle = self._calls.caracal_create(Options(stream=stream))
-        self._destroy = weakref.finalize(self, self._calls.caracal_destroy, self._handle)
+        self._handle = self._calls.caracal_create(Options(stream=self.stream_handle))
+        self._destroy = weakref.finalize(self, _destroy, self._handle, gpu)
         # At exit a daemon thread may still be in a call, and the system frees everything anyway.
         self._destroy.atexit = False
         self.lock = threading.RLock()  # a solver takes one call at a time

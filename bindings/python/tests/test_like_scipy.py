@@ -122,7 +122,7 @@ def test_factors(dtype: str) -> None:
     for lu in (ours, theirs):
         assert_factors(A, lu.L, lu.U, lu.perm_r, lu.perm_c)
     assert ours.shape == theirs.shape
-    assert ours.nnz >= ours.L.nnz + ours.U.nnz - N
+    assert A.nnz < ours.nnz < N * N
     assert ours.L.format == ours.U.format == theirs.L.format
     assert ours.perm_r.dtype == ours.perm_c.dtype == theirs.perm_r.dtype
 

@@ -1,6 +1,7 @@
 """What Caracal adds to SciPy's calls: refactoring, options, results, exceptions and threads."""
 
 import ctypes
+import gc
 import os
 import pickle
 import subprocess
@@ -17,6 +18,8 @@ import scipy.sparse
 
 import caracal
 from caracal import _library
+from caracal._packages import Gpu
+from caracal._solver import Solver
 from systems import Array, assert_close, assert_factors, numbers, path_laplacian, unsymmetric
 
 
@@ -193,6 +196,25 @@ def test_closing_and_collecting() -> None:
         lu.solve(numbers(40))
     solver = weakref.ref(caracal.splu(unsymmetric())._solver)
     assert solver() is None
+
+
+def test_a_stream_outlives_its_solver(monkeypatch: pytest.MonkeyPatch) -> None:
+    ended = []
+    calls = _library.library().calls
+    destroy = calls.caracal_destroy
+
+    def note_and_destroy(handle: int) -> None:
+        ended.append("solver")
+        destroy(handle)
+
+    class Stream:
+        def __del__(self) -> None:
+            ended.append("stream")
+
+    gc.collect()
+    monkeypatch.setattr(calls, "caracal_destroy", note_and_destroy)
+    Solver(Gpu(0, Stream(), 0))
+    assert ended == ["solver", "stream"]
 
 
 def test_threads_share_a_factorization() -> None:
