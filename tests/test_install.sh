@@ -114,7 +114,7 @@ cp -R "$repository/CMakeLists.txt" "$repository/tools" "$build"/dist/* source
 # Kernels take minutes to compile, and without a GPU only the host's side of them can run.
 case $usual in
 gpu) cuda_options=-DCMAKE_CUDA_ARCHITECTURES=native ;;
-cuda) cuda_options='-DCMAKE_CUDA_ARCHITECTURES=80-real -DCMAKE_CUDA_FLAGS=--fdevice-syntax-only' ;;
+cuda) cuda_options=-DCMAKE_CUDA_FLAGS=--fdevice-syntax-only ;;
 *) cuda_options=-DCARACAL_CUDA=OFF ;;
 esac
 
@@ -130,6 +130,7 @@ add_subdirectory_without_cuda_or_openmp() {
 }
 
 fetch_content_solves_with_a_shared_library() {
+    export CUDAARCHS=80-real
     (cd source && git init && git add . &&
         git -c user.name=test -c user.email=test@example.com commit -m release && git tag release) &&
         cmake_builds fetched FetchContent "file://$folder/source" -DBUILD_SHARED_LIBS=ON $cuda_options &&

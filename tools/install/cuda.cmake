@@ -21,6 +21,7 @@ else()
 endif()
 
 target_sources(caracal PRIVATE caracal_kernels.cu)
+set_target_properties(caracal PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 target_compile_features(caracal PRIVATE cuda_std_17)
 target_compile_definitions(caracal PRIVATE CARACAL_CUDA)
 target_link_libraries(caracal PRIVATE
