@@ -127,6 +127,28 @@ static void the_least_limit_is_exact(caracal_solver *unused) {
     matrix_free(&a);
 }
 
+/* Every other row is a child of the border's front, with an update matrix as large as that. */
+static void a_dense_border_fits_a_cache(caracal_solver *unused) {
+    (void)unused;
+    enum { N = 900, BORDER = 100 };
+    uint64_t seed = 7;
+    triplets t = {0};
+    for (int i = 0; i < N; i++) {
+        triplets_add(&t, i, i, i < N - BORDER ? BORDER : N);
+        for (int j = N - BORDER; j < N && i < N - BORDER; j++) {
+            triplets_add(&t, i, j, random_value(&seed));
+            triplets_add(&t, j, i, random_value(&seed));
+        }
+    }
+    matrix a = built_from(&t, N);
+    int64_t all_updates = (int64_t)(N - BORDER) * BORDER * BORDER * (int64_t)sizeof(double);
+    int64_t least = least_limit(2, &a);
+    CHECK(least < all_updates / 10);
+    check_setting(&a, 2, 2 * least, tiny_target);
+    check_setting(&a, 1, 0, h100_target);
+    matrix_free(&a);
+}
+
 static void the_cache_comes_on_only_when_needed(caracal_solver *unused) {
     (void)unused;
     matrix a = generated("cd3d-14");
@@ -328,6 +350,7 @@ int main(void) {
     RUN_ON_BACKENDS(takes_problems_smaller_than_its_devices);
     RUN_ON_BACKENDS(shares_out_work_and_memory);
     RUN_ON_BACKENDS(the_least_limit_is_exact);
+    RUN_ON_BACKENDS(a_dense_border_fits_a_cache);
     RUN_ON_BACKENDS(the_cache_comes_on_only_when_needed);
     RUN_ON_BACKENDS(knowing_the_future_moves_the_least);
     RUN_ON_BACKENDS(every_order_of_steps_gives_the_same_bits);

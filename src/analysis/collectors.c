@@ -2,12 +2,18 @@
 #include "tree.h"
 
 enum { CRL_FAN_IN = 12, CRL_COLLECTOR_ORDER = 64 };
+/* Children whose update matrices take this many times their parent's room get larger collectors
+ * too. Otherwise all of them would be alive at once, as under a dense border. */
+enum { CRL_CROWDED_FAMILY = 16 };
 
 typedef struct crl_collecting {
     crl_tree tree; /* the new tree, so far */
     int32_t row_room;
     int32_t *number; /* in the new tree, of each front of the old one */
     int64_t *family; /* the children in hand: first update row << 32 | front */
+    int is_crowded;
+    int32_t *rows; /* of the collector in hand; these two have room for any front's */
+    int32_t *joined;
 } crl_collecting;
 
 static int32_t crl_append_front(crl_tree *tree, int32_t pivots, const int32_t *rows,
@@ -24,14 +30,16 @@ static int64_t crl_family_key(const crl_tree *tree, int32_t front) {
     return (int64_t)tree->row[tree->first_row[front]] << 32 | front;
 }
 
-/* Adds a front's update rows to a sorted set, unless the set would outgrow a collector. */
-static int crl_join_rows(const crl_tree *tree, int32_t front, int32_t *set, int32_t *size) {
-    int32_t joined[CRL_COLLECTOR_ORDER];
+/* Adds a front's update rows to the collector's, unless those would be more than `most`. */
+static int crl_join_rows(const crl_collecting *work, int32_t front, int32_t most, int32_t *size) {
+    const crl_tree *tree = &work->tree;
+    int32_t *set = work->rows;
+    int32_t *joined = work->joined;
     int32_t count = 0;
     int32_t i = 0;
     int32_t r = tree->first_row[front];
     while (i < *size || r < tree->first_row[front + 1]) {
-        if (count == CRL_COLLECTOR_ORDER) {
+        if (count == most) {
             return 0;
         }
         int32_t old_row = i < *size ? set[i] : INT32_MAX;
@@ -52,11 +60,12 @@ static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
     qsort(family, (size_t)size, sizeof *family, crl_compare_int64);
     int32_t kept = 0;
     for (int32_t first = 0; first < size;) {
-        int32_t rows[CRL_COLLECTOR_ORDER];
+        int32_t own = crl_tree_updates(tree, (int32_t)(family[first] & INT32_MAX));
+        int32_t most = CRL_MAX(work->is_crowded ? own + own / 2 : 0, (int32_t)CRL_COLLECTOR_ORDER);
         int32_t updates = 0;
         int32_t end = first;
         while (end < CRL_MIN(size, first + CRL_FAN_IN) &&
-               crl_join_rows(tree, (int32_t)(family[end] & INT32_MAX), rows, &updates)) {
+               crl_join_rows(work, (int32_t)(family[end] & INT32_MAX), most, &updates)) {
             end++;
         }
         if (end - first < 3 || updates > work->row_room) {
@@ -64,7 +73,7 @@ static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
             continue;
         }
         work->row_room -= updates;
-        int32_t collector = crl_append_front(tree, 0, rows, updates);
+        int32_t collector = crl_append_front(tree, 0, work->rows, updates);
         for (; first < end; first++) {
             tree->parent[family[first] & INT32_MAX] = collector;
         }
@@ -76,9 +85,14 @@ static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
 static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t front) {
     crl_tree *tree = &work->tree;
     int32_t size = 0;
+    double values = 0;
     for (int32_t c = old->first_child[front]; c < old->first_child[front + 1]; c++) {
         work->family[size++] = crl_family_key(tree, work->number[old->child[c]]);
+        double updates = crl_tree_updates(old, old->child[c]);
+        values += updates * updates;
     }
+    double order = crl_tree_pivots(old, front) + crl_tree_updates(old, front);
+    work->is_crowded = values > CRL_CROWDED_FAMILY * order * order;
     /* Each round makes the tree deeper, so stop when one gains little. */
     for (int32_t before = INT32_MAX; size > 2 * CRL_FAN_IN && size <= before / 2;) {
         before = size;
@@ -94,9 +108,12 @@ static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t fr
 
 CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tree *tree) {
     int32_t largest_family = 0;
+    int32_t largest_order = 0;
     for (int32_t front = 0; front < tree->count; front++) {
         int32_t size = tree->first_child[front + 1] - tree->first_child[front];
         largest_family = CRL_MAX(largest_family, size);
+        largest_order =
+            CRL_MAX(largest_order, crl_tree_pivots(tree, front) + crl_tree_updates(tree, front));
     }
     if (largest_family <= 2 * CRL_FAN_IN) {
         return CARACAL_OK;
@@ -108,13 +125,15 @@ CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tre
     work.row_room = tree->first_row[tree->count];
     work.number = CRL_NEW(mem, int32_t, tree->count);
     work.family = CRL_NEW(mem, int64_t, largest_family);
+    work.rows = CRL_NEW(mem, int32_t, largest_order);
+    work.joined = CRL_NEW(mem, int32_t, largest_order);
     work.tree.first_pivot = CRL_NEW_ZEROED(mem, int32_t, fronts + 1);
     work.tree.parent = CRL_NEW(mem, int32_t, fronts);
     work.tree.first_row = CRL_NEW_ZEROED(mem, int32_t, fronts + 1);
     work.tree.row = CRL_NEW(mem, int32_t, 2 * (int64_t)work.row_room);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (work.number && work.family && work.tree.first_pivot && work.tree.parent &&
-        work.tree.first_row && work.tree.row) {
+    if (work.number && work.family && work.rows && work.joined && work.tree.first_pivot &&
+        work.tree.parent && work.tree.first_row && work.tree.row) {
         for (int32_t front = 0; front < tree->count; front++) {
             crl_copy_front(&work, tree, front);
         }
@@ -124,5 +143,7 @@ CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tre
     *tree = work.tree;
     crl_free(mem, work.number);
     crl_free(mem, work.family);
+    crl_free(mem, work.rows);
+    crl_free(mem, work.joined);
     return status;
 }
