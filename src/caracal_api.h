@@ -27,6 +27,9 @@
  *     CARACAL_BLAS      use a system BLAS on the CPU; link it
  *     CARACAL_STATIC    make every function static
  *
+ * The reference follows: statuses, views, options, solving, what the factors tell, results, the
+ * dense LU and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
+ *
  * The library never prints, exits or changes its input. It has no mutable globals: separate
  * solvers may run on separate threads, and one solver takes one call at a time.
  * In every struct zero means the default, and `reserved` must stay zero. */
@@ -151,8 +154,7 @@ enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
 /* Mixed precision factors a matrix of doubles in single precision, on the tensor cores, and refines
  * each solution in double to the same tolerance. Where that fails, a blocking call plans and
  * factors again in double, which counts as planning anew below. The result "precision" is "double"
- * from then on, until the next analysis or until the option is set again. Float matrices ignore it.
- */
+ * from then on, until the next analysis or until the option is set again. Floats ignore it. */
 enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
 /* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
  * factoring again with more pivots changed; matching and planning anew, which invalidates CUDA
@@ -311,8 +313,20 @@ CARACAL_API void caracal_free_factors(caracal_factors *factors);
 /* The outcome of the last call in words. It lasts until the next call. */
 CARACAL_API const char *caracal_message(const caracal_solver *s);
 
-/* Results by name, such as "lu_entries", "backward_error" or "backend". A number reads through
- * either of the first two. An unknown name, or one of the wrong kind, gives -1, NaN or NULL. */
+/* Results by name. A number reads through either of the first two. An unknown name, or one of the
+ * wrong kind, gives -1, NaN or NULL.
+ *
+ *   Text      "status"; what was used: "backend", "device", "ordering", "matching", "precision";
+ *             "ladder_steps", those that ran for the present values
+ *   Analysis  "rows", "cols", "nnz"; "lu_entries" and "lu_flops", without padding; "fronts",
+ *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD
+ *   Accuracy  "backward_error", the worst normwise one of the last solve; "refinement_steps";
+ *             "replaced_pivots"; "failed_index", the row or column that the message names, or -1
+ *   Time      "analyze_ms", "factor_ms", "solve_ms"
+ *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
+ *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small
+ *   Cache     "cache_hits", "cache_misses", "cache_bytes_moved", in one factorization
+ *   Devices   "devices"; "bytes_sent" in one factorization; "flop_imbalance", busiest over mean */
 CARACAL_API int64_t caracal_get_int(const caracal_solver *s, const char *name);
 CARACAL_API double caracal_get_real(const caracal_solver *s, const char *name);
 CARACAL_API const char *caracal_get_text(const caracal_solver *s, const char *name);

@@ -2,7 +2,7 @@
 #ifndef PLANS_H
 #define PLANS_H
 
-#include "../src/plan/check.h"
+#include "plan_check.h"
 #include "ordering_cases.h"
 #include "targets.h"
 

@@ -212,6 +212,42 @@ static void singular_and_bad_input_are_flagged(caracal_solver *s) {
     matrix_free(&a);
 }
 
+/* A graph's Laplacian, and a b outside its range. Single factors keep x fairly small. */
+static void a_loose_tolerance_hides_no_singular_system(caracal_solver *unused) {
+    (void)unused;
+    uint64_t seed = 3;
+    matrix a = generated("cd3d-14");
+    double *x = random_values(&seed, a.rows);
+    for (int i = 0; i < a.rows; i++) {
+        x[i] += 0.05;
+        for (int p = a.row_start[i]; p < a.row_start[i + 1]; p++) {
+            a.values[p] = a.col[p] == i ? a.row_start[i + 1] - a.row_start[i] - 1 : -1;
+        }
+    }
+    caracal_matrix A = matrix_view(&a);
+    caracal_solver *s = on_one_device();
+    set(s, "tolerance", "1e-4");
+    caracal_status status = solve_doubles(s, &A, x, x);
+    CHECK(status == CARACAL_SINGULAR || is_status(s, status, CARACAL_ILL_CONDITIONED));
+    caracal_destroy(s);
+    free(x);
+    matrix_free(&a);
+}
+
+static void single_factors_stay_where_double_ones_do_not_fit(caracal_solver *unused) {
+    (void)unused;
+    matrix a = generated("cd3d-12");
+    caracal_matrix A = matrix_view(&a);
+    caracal_solver *s = spread_solver(mixed_options(), 1, 1);
+    CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OUT_OF_MEMORY));
+    s->options.memory_limit = result(s, "least_memory_limit");
+    double growth = 0;
+    CHECK(factors(s, &a) && is_status(s, caracal_pivot_growth(s, &growth), CARACAL_OUT_OF_MEMORY));
+    CHECK(solves(s, &a, CARACAL_PLAIN) && is_in(s, "mixed"));
+    caracal_destroy(s);
+    matrix_free(&a);
+}
+
 static void calls_that_may_not_climb_say_that_they_fell_short(caracal_solver *s) {
     matrix easy = beam(1);
     matrix hard = beam(0);
@@ -302,7 +338,9 @@ int main(void) {
     RUN_ON_BACKENDS(small_pivots_and_overflow_lead_to_double);
     RUN_ON_BACKENDS(singular_and_bad_input_are_flagged);
     RUN_ON_BACKENDS(calls_that_may_not_climb_say_that_they_fell_short);
-    RUN_ON_BACKENDS(inspection_sees_double_factors);
+    RUN_ON_BACKENDS(a_loose_tolerance_hides_no_singular_system);
+RUN_ON_BACKENDS(single_factors_stay_where_double_ones_do_not_fit);
+RUN_ON_BACKENDS(inspection_sees_double_factors);
     run_on_backend(CARACAL_BACKEND_CPU, any_allocation_on_the_way_to_double_may_fail,
                    "any_allocation_on_the_way_to_double_may_fail");
     return check_exit_code();

@@ -92,6 +92,7 @@ typedef struct crl_pass {
     int32_t applies_correction; /* the report's, if it has one */
     int32_t is_on_host;         /* the host's factors stand in for the executor's */
     int32_t host_has_tiny_pivot;
+    int32_t is_mixed;
 } crl_pass;
 
 /* One row's, from its scaled residual and its scaled |A| |x| + |b|. */
@@ -171,10 +172,12 @@ CRL_SHARED void crl_end_probation(crl_column_state *state, double scaled_norm_x,
 
 /* Looks at an x that passed the tests, but is fairly large. A replaced pivot is a sign of
  * singularity already, so a smaller x is suspect then; and single precision has few digits to
- * spare. */
+ * spare. Single factors also keep a singular system's x small, which a loose tolerance lets
+ * pass. */
 CRL_SHARED void crl_judge_size(const crl_report *report, const double *norm, const crl_pass *pass,
                                crl_column_state *state) {
-    int is_wary = report->outcome.replaced_pivots > 0 || pass->epsilon >= FLT_EPSILON;
+    int is_wary = report->outcome.replaced_pivots > 0 || pass->epsilon >= FLT_EPSILON ||
+                  (pass->is_mixed && pass->tolerance > 1e-12);
     double suspect = 1 / sqrt(is_wary ? sqrt(pass->epsilon) : pass->epsilon);
     state->is_on_probation = 0;
     if (!pass->is_checked || state->status != CARACAL_OK || !crl_x_outgrows_b(norm, suspect)) {

@@ -40,6 +40,19 @@ static caracal_status crl_factor_in_double(caracal_solver *s, const caracal_dens
     return crl_tend_factors(s, &outcome);
 }
 
+/* For when double factors do not fit. The call still fails, and its message says what they need. */
+static caracal_status crl_restore_single_factors(caracal_solver *s, const caracal_dense *values) {
+    int64_t least_memory_limit = s->results.least_memory_limit;
+    crl_message why = s->message;
+    s->is_mixed = 1;
+    CRL_TRY(crl_prepare(s, values->type));
+    CRL_TRY(crl_stage_values(s, values));
+    s->numeric.is_factored = crl_factor_again(s) >= CARACAL_OK;
+    s->results.least_memory_limit = least_memory_limit;
+    s->message = why;
+    return CARACAL_OUT_OF_MEMORY;
+}
+
 CRL_INTERNAL caracal_status crl_climb_to_double(caracal_solver *s, const char *why) {
     caracal_dense values;
     caracal_status status = crl_recover_values(s, &values);
@@ -48,6 +61,9 @@ CRL_INTERNAL caracal_status crl_climb_to_double(caracal_solver *s, const char *w
         crl_note_step(s, CRL_STEP_DOUBLE);
         status = crl_factor_in_double(s, &values);
         s->numeric.is_factored = status >= CARACAL_OK;
+        if (status == CARACAL_OUT_OF_MEMORY && !s->keeps_double) {
+            status = crl_restore_single_factors(s, &values);
+        }
     }
     crl_free(&s->mem, values.values);
     return status;

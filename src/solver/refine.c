@@ -117,6 +117,7 @@ static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group) 
     pass.tolerance = crl_tolerance(s);
     pass.epsilon = crl_epsilon(s->numeric.resident.type);
     pass.is_checked = crl_checks(s);
+    pass.is_mixed = s->is_mixed;
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
     pass.applies_correction = s->numeric.woodbury.is_in_use;

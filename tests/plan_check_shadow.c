@@ -1,5 +1,5 @@
 /* The order among launches, and the shadow of the store. */
-#include "check_shadow.h"
+#include "plan_check_shadow.h"
 
 #include <stdio.h>
 

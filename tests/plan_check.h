@@ -2,8 +2,8 @@
 #ifndef CRL_CHECK_H
 #define CRL_CHECK_H
 
-#include "../base/message.h"
-#include "plan.h"
+#include "../src/base/message.h"
+#include "../src/plan/plan.h"
 
 /* Proves, from the tasks' addresses and the launches' streams and waits, that:
  *

@@ -1,7 +1,7 @@
 /* What each kind of task reads and writes, replayed on the shadow of the store. */
-#include "check.h"
+#include "plan_check.h"
 
-#include "check_shadow.h"
+#include "plan_check_shadow.h"
 
 static crl_area crl_check_area(int64_t offset, int32_t ld, int32_t rows, int32_t cols) {
     crl_area area = {offset, ld, rows, cols};

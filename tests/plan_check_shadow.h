@@ -4,8 +4,8 @@
 #ifndef CRL_CHECK_SHADOW_H
 #define CRL_CHECK_SHADOW_H
 
-#include "../base/message.h"
-#include "plan.h"
+#include "../src/base/message.h"
+#include "../src/plan/plan.h"
 
 /* A piece of a matrix by columns, in the store. */
 typedef struct crl_area {

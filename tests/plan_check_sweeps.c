@@ -1,6 +1,6 @@
 /* Checking the sweeps. A kernel hands their tasks out in order and lets them wait for values, so a
  * task that needed a later one could deadlock. */
-#include "check.h"
+#include "plan_check.h"
 
 typedef struct crl_sweep_check {
     const crl_tree *tree;
