@@ -29,6 +29,9 @@
  *     CARACAL_BLAS      use a system BLAS on the CPU; link it
  *     CARACAL_STATIC    make every function static
  *
+ * The reference follows: statuses, views, options, solving, what the factors tell, results, the
+ * dense LU and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
+ *
  * The library never prints, exits or changes its input. It has no mutable globals: separate
  * solvers may run on separate threads, and one solver takes one call at a time.
  * In every struct zero means the default, and `reserved` must stay zero. */
@@ -153,8 +156,7 @@ enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
 /* Mixed precision factors a matrix of doubles in single precision, on the tensor cores, and refines
  * each solution in double to the same tolerance. Where that fails, a blocking call plans and
  * factors again in double, which counts as planning anew below. The result "precision" is "double"
- * from then on, until the next analysis or until the option is set again. Float matrices ignore it.
- */
+ * from then on, until the next analysis or until the option is set again. Floats ignore it. */
 enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
 /* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
  * factoring again with more pivots changed; matching and planning anew, which invalidates CUDA
@@ -313,8 +315,20 @@ CARACAL_API void caracal_free_factors(caracal_factors *factors);
 /* The outcome of the last call in words. It lasts until the next call. */
 CARACAL_API const char *caracal_message(const caracal_solver *s);
 
-/* Results by name, such as "lu_entries", "backward_error" or "backend". A number reads through
- * either of the first two. An unknown name, or one of the wrong kind, gives -1, NaN or NULL. */
+/* Results by name. A number reads through either of the first two. An unknown name, or one of the
+ * wrong kind, gives -1, NaN or NULL.
+ *
+ *   Text      "status"; what was used: "backend", "device", "ordering", "matching", "precision";
+ *             "ladder_steps", those that ran for the present values
+ *   Analysis  "rows", "cols", "nnz"; "lu_entries" and "lu_flops", without padding; "fronts",
+ *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD
+ *   Accuracy  "backward_error", the worst normwise one of the last solve; "refinement_steps";
+ *             "replaced_pivots"; "failed_index", the row or column that the message names, or -1
+ *   Time      "analyze_ms", "factor_ms", "solve_ms"
+ *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
+ *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small
+ *   Cache     "cache_hits", "cache_misses", "cache_bytes_moved", in one factorization
+ *   Devices   "devices"; "bytes_sent" in one factorization; "flop_imbalance", busiest over mean */
 CARACAL_API int64_t caracal_get_int(const caracal_solver *s, const char *name);
 CARACAL_API double caracal_get_real(const caracal_solver *s, const char *name);
 CARACAL_API const char *caracal_get_text(const caracal_solver *s, const char *name);
@@ -641,6 +655,8 @@ typedef int (*crl_range_test)(void *context, int32_t begin, int32_t end);
 /* `threads`, or 1 if passes over so few entries do not repay waking them. */
 CRL_INTERNAL int crl_threads_for(int threads, int64_t entries);
 
+/* Touches every page of fresh memory, each huge page on one thread. */
+CRL_INTERNAL void crl_fault_in(int threads, void *memory, size_t bytes);
 /* crl_alloc for an array that threads will fill in narrow ranges. They would all fault on the same
  * huge page at once, and so take turns; here each faults in whole pages beforehand. */
 CRL_INTERNAL void *crl_alloc_for_threads(const crl_memory *mem, int threads, int64_t count,
@@ -722,13 +738,17 @@ static void crl_touch_huge_page(void *context, int64_t page, int worker) {
     }
 }
 
+CRL_INTERNAL void crl_fault_in(int threads, void *memory, size_t bytes) {
+    crl_fresh_array array = {(char *)memory, bytes, (uintptr_t)memory % CRL_HUGE_PAGE};
+    crl_parallel_for(threads, (int64_t)CRL_CEIL_DIV(array.lead + bytes, CRL_HUGE_PAGE),
+                     crl_touch_huge_page, &array);
+}
+
 CRL_INTERNAL void *crl_alloc_for_threads(const crl_memory *mem, int threads, int64_t count,
                                          size_t size) {
-    char *memory = (char *)crl_alloc(mem, count, size);
-    crl_fresh_array array = {memory, (size_t)count * size, (uintptr_t)memory % CRL_HUGE_PAGE};
-    if (memory && threads > 1 && array.bytes >= 2 * (size_t)CRL_HUGE_PAGE) {
-        int64_t pages = (int64_t)CRL_CEIL_DIV(array.lead + array.bytes, CRL_HUGE_PAGE);
-        crl_parallel_for(threads, pages, crl_touch_huge_page, &array);
+    void *memory = crl_alloc(mem, count, size);
+    if (memory && threads > 1 && (size_t)count * size >= 2 * (size_t)CRL_HUGE_PAGE) {
+        crl_fault_in(threads, memory, (size_t)count * size);
     }
     return memory;
 }
@@ -5510,6 +5530,11 @@ CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dens
 CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_dense *view,
                                              int32_t rows, caracal_dense *checked,
                                              crl_message *message);
+/* Refuses a checked x that overlaps itself, or that overlaps b without being b. */
+CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caracal_dense *x,
+                                            crl_message *message);
+/* The values from a checked view's first to its last. */
+CRL_INTERNAL int64_t crl_dense_span(const caracal_dense *view);
 CRL_INTERNAL size_t crl_index_bytes(int index_type);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
@@ -6133,6 +6158,49 @@ CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_den
     return CARACAL_OK;
 }
 
+CRL_INTERNAL int64_t crl_dense_span(const caracal_dense *view) {
+    return (view->rows - 1) * view->row_stride + (view->cols - 1) * view->col_stride + 1;
+}
+
+/* Views of one shape and type. Those that interleave count as apart only with equal strides. */
+static int crl_views_overlap(const caracal_dense *a, const caracal_dense *b) {
+    const caracal_dense *first = (uintptr_t)a->values < (uintptr_t)b->values ? a : b;
+    const caracal_dense *second = first == a ? b : a;
+    uintptr_t bytes = (uintptr_t)second->values - (uintptr_t)first->values;
+    int64_t distance = (int64_t)(bytes / crl_value_bytes(a->type));
+    if (a->rows == 0 || a->cols == 0 || distance >= crl_dense_span(first)) {
+        return 0;
+    }
+    if (a->row_stride != b->row_stride || (a->cols > 1 && a->col_stride != b->col_stride) ||
+        bytes % crl_value_bytes(a->type) != 0) {
+        return 1;
+    }
+    for (int64_t cols_apart = 1 - a->cols; cols_apart < a->cols; cols_apart++) {
+        int64_t rest = llabs(distance - cols_apart * a->col_stride);
+        if (rest % a->row_stride == 0 && rest / a->row_stride < a->rows) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caracal_dense *x,
+                                            crl_message *message) {
+    int columns_are_apart = x->cols <= 1 || x->col_stride > (x->rows - 1) * x->row_stride;
+    int rows_are_apart = x->rows <= 1 || x->row_stride > (x->cols - 1) * x->col_stride;
+    if (!columns_are_apart && !rows_are_apart) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "the strides of x make its rows and its columns overlap");
+    }
+    int is_in_place = x->values == b->values && x->row_stride == b->row_stride &&
+                      (x->cols == 1 || x->col_stride == b->col_stride);
+    if (!is_in_place && crl_views_overlap(b, x)) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "x overlaps b, so it must be b, with b's strides");
+    }
+    return CARACAL_OK;
+}
+
 /* ======== src/analysis/analysis.c ======== */
 /* The steps of analysis, in order. */
 /* ======== src/analysis/analysis.h ======== */
@@ -6438,12 +6506,18 @@ CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysi
 /* Collectors: fronts without pivots, which bound how many children a front has to add. */
 
 enum { CRL_FAN_IN = 12, CRL_COLLECTOR_ORDER = 64 };
+/* Children whose update matrices take this many times their parent's room get larger collectors
+ * too. Otherwise all of them would be alive at once, as under a dense border. */
+enum { CRL_CROWDED_FAMILY = 16 };
 
 typedef struct crl_collecting {
     crl_tree tree; /* the new tree, so far */
     int32_t row_room;
     int32_t *number; /* in the new tree, of each front of the old one */
     int64_t *family; /* the children in hand: first update row << 32 | front */
+    int is_crowded;
+    int32_t *rows; /* of the collector in hand; these two have room for any front's */
+    int32_t *joined;
 } crl_collecting;
 
 static int32_t crl_append_front(crl_tree *tree, int32_t pivots, const int32_t *rows,
@@ -6460,14 +6534,16 @@ static int64_t crl_family_key(const crl_tree *tree, int32_t front) {
     return (int64_t)tree->row[tree->first_row[front]] << 32 | front;
 }
 
-/* Adds a front's update rows to a sorted set, unless the set would outgrow a collector. */
-static int crl_join_rows(const crl_tree *tree, int32_t front, int32_t *set, int32_t *size) {
-    int32_t joined[CRL_COLLECTOR_ORDER];
+/* Adds a front's update rows to the collector's, unless those would be more than `most`. */
+static int crl_join_rows(const crl_collecting *work, int32_t front, int32_t most, int32_t *size) {
+    const crl_tree *tree = &work->tree;
+    int32_t *set = work->rows;
+    int32_t *joined = work->joined;
     int32_t count = 0;
     int32_t i = 0;
     int32_t r = tree->first_row[front];
     while (i < *size || r < tree->first_row[front + 1]) {
-        if (count == CRL_COLLECTOR_ORDER) {
+        if (count == most) {
             return 0;
         }
         int32_t old_row = i < *size ? set[i] : INT32_MAX;
@@ -6488,11 +6564,12 @@ static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
     qsort(family, (size_t)size, sizeof *family, crl_compare_int64);
     int32_t kept = 0;
     for (int32_t first = 0; first < size;) {
-        int32_t rows[CRL_COLLECTOR_ORDER];
+        int32_t own = crl_tree_updates(tree, (int32_t)(family[first] & INT32_MAX));
+        int32_t most = CRL_MAX(work->is_crowded ? own + own / 2 : 0, (int32_t)CRL_COLLECTOR_ORDER);
         int32_t updates = 0;
         int32_t end = first;
         while (end < CRL_MIN(size, first + CRL_FAN_IN) &&
-               crl_join_rows(tree, (int32_t)(family[end] & INT32_MAX), rows, &updates)) {
+               crl_join_rows(work, (int32_t)(family[end] & INT32_MAX), most, &updates)) {
             end++;
         }
         if (end - first < 3 || updates > work->row_room) {
@@ -6500,7 +6577,7 @@ static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
             continue;
         }
         work->row_room -= updates;
-        int32_t collector = crl_append_front(tree, 0, rows, updates);
+        int32_t collector = crl_append_front(tree, 0, work->rows, updates);
         for (; first < end; first++) {
             tree->parent[family[first] & INT32_MAX] = collector;
         }
@@ -6512,9 +6589,14 @@ static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
 static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t front) {
     crl_tree *tree = &work->tree;
     int32_t size = 0;
+    double values = 0;
     for (int32_t c = old->first_child[front]; c < old->first_child[front + 1]; c++) {
         work->family[size++] = crl_family_key(tree, work->number[old->child[c]]);
+        double updates = crl_tree_updates(old, old->child[c]);
+        values += updates * updates;
     }
+    double order = crl_tree_pivots(old, front) + crl_tree_updates(old, front);
+    work->is_crowded = values > CRL_CROWDED_FAMILY * order * order;
     /* Each round makes the tree deeper, so stop when one gains little. */
     for (int32_t before = INT32_MAX; size > 2 * CRL_FAN_IN && size <= before / 2;) {
         before = size;
@@ -6530,9 +6612,12 @@ static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t fr
 
 CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tree *tree) {
     int32_t largest_family = 0;
+    int32_t largest_order = 0;
     for (int32_t front = 0; front < tree->count; front++) {
         int32_t size = tree->first_child[front + 1] - tree->first_child[front];
         largest_family = CRL_MAX(largest_family, size);
+        largest_order =
+            CRL_MAX(largest_order, crl_tree_pivots(tree, front) + crl_tree_updates(tree, front));
     }
     if (largest_family <= 2 * CRL_FAN_IN) {
         return CARACAL_OK;
@@ -6544,13 +6629,15 @@ CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tre
     work.row_room = tree->first_row[tree->count];
     work.number = CRL_NEW(mem, int32_t, tree->count);
     work.family = CRL_NEW(mem, int64_t, largest_family);
+    work.rows = CRL_NEW(mem, int32_t, largest_order);
+    work.joined = CRL_NEW(mem, int32_t, largest_order);
     work.tree.first_pivot = CRL_NEW_ZEROED(mem, int32_t, fronts + 1);
     work.tree.parent = CRL_NEW(mem, int32_t, fronts);
     work.tree.first_row = CRL_NEW_ZEROED(mem, int32_t, fronts + 1);
     work.tree.row = CRL_NEW(mem, int32_t, 2 * (int64_t)work.row_room);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (work.number && work.family && work.tree.first_pivot && work.tree.parent &&
-        work.tree.first_row && work.tree.row) {
+    if (work.number && work.family && work.rows && work.joined && work.tree.first_pivot &&
+        work.tree.parent && work.tree.first_row && work.tree.row) {
         for (int32_t front = 0; front < tree->count; front++) {
             crl_copy_front(&work, tree, front);
         }
@@ -6560,6 +6647,8 @@ CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tre
     *tree = work.tree;
     crl_free(mem, work.number);
     crl_free(mem, work.family);
+    crl_free(mem, work.rows);
+    crl_free(mem, work.joined);
     return status;
 }
 
@@ -8702,776 +8791,6 @@ CRL_INTERNAL void crl_close_launch(crl_builder *builder) {
         crl_append_launch(builder);
     }
     builder->larges = 0;
-}
-
-/* ======== src/plan/check.c ======== */
-/* What each kind of task reads and writes, replayed on the shadow of the store. */
-/* ======== src/plan/check.h ======== */
-/* The plan checker. It knows what tasks do, and nothing of how the passes arranged them. */
-#ifndef CRL_CHECK_H
-#define CRL_CHECK_H
-
-
-/* Proves, from the tasks' addresses and the launches' streams and waits, that:
- *
- *   - launches wait for earlier ones only, so waits form no cycle;
- *   - every address lies in the store;
- *   - every read finds the data that it expects, complete and not yet overwritten;
- *   - tasks that share an address, unless all only read it, are in launches that are ordered;
- *   - the factors are complete at the end;
- *   - the sweeps pass crl_check_sweeps.
- *
- * A fault gives CARACAL_INTERNAL_ERROR. The time is linear in the values that the tasks address,
- * and the memory is some four bytes for each value of the store. */
-CRL_INTERNAL caracal_status crl_check_plan(const crl_memory *mem, const crl_tree *tree,
-                                           const crl_plan *plan, crl_message *message);
-
-/* Proves that each sweep does every row once, from the results of earlier tasks only, and that each
- * slot has one writer and is summed into the right row. */
-CRL_INTERNAL caracal_status crl_check_sweeps(const crl_memory *mem, const crl_tree *tree,
-                                             const crl_plan *plan, crl_message *message);
-
-#endif
-/* ======== src/plan/check.c, continued ======== */
-
-/* ======== src/plan/check_shadow.h ======== */
-/* A shadow of the store: what each value holds, and which launches have used it since it was
- * written. Uses are replayed in the order of issue, and a race is a pair that vector clocks leave
- * unordered (Fidge, 1988; Mattern, 1989). */
-#ifndef CRL_CHECK_SHADOW_H
-#define CRL_CHECK_SHADOW_H
-
-
-/* A piece of a matrix by columns, in the store. */
-typedef struct crl_area {
-    int64_t offset;
-    int32_t ld;
-    int32_t rows;
-    int32_t cols;
-} crl_area;
-
-enum { CRL_HOLDS_NOTHING, CRL_HOLDS_PANEL, CRL_HOLDS_FACTORS, CRL_HOLDS_UPDATE };
-
-typedef struct crl_content {
-    int32_t kind;
-    int32_t front;
-    int32_t depth; /* how many of the front's pivots have been subtracted; 0 for factors */
-} crl_content;
-
-enum {
-    CRL_USE_READ,     /* expects the content */
-    CRL_USE_WRITE,    /* leaves the content, whatever was there */
-    CRL_USE_SUBTRACT, /* expects the content's kind and front, and adds its depth */
-    CRL_USE_SOLVE     /* expects the content, and leaves the front's factors */
-};
-
-/* The last use of a value. All values with the same past share one. */
-typedef struct crl_history {
-    crl_content content;
-    int32_t writer; /* launches, or -1 */
-    int32_t reader;
-    int32_t before;    /* for a read, the history that it extends */
-    int32_t successor; /* what the use numbered `seen_by` turns it into */
-    int32_t seen_by;
-} crl_history;
-
-typedef struct crl_shadow {
-    const crl_memory *mem;
-    const crl_plan *plan;
-    crl_message *message;
-    int32_t launch; /* whose uses are being replayed; plan->launches stands for a solve */
-    int32_t *ended; /* for each launch, the last on each stream that ends before it starts */
-    int32_t *history_of_value;
-    crl_history *history;
-    int64_t histories;
-    int64_t history_room;
-    int32_t uses;
-    int32_t written; /* the last history that the use in hand has made, or 0 */
-} crl_shadow;
-
-/* Checks the streams and waits. Free the shadow even after a failure. */
-CRL_INTERNAL caracal_status crl_shadow_start(const crl_memory *mem, const crl_plan *plan,
-                                             crl_message *message, crl_shadow *shadow);
-CRL_INTERNAL void crl_shadow_free(crl_shadow *shadow);
-CRL_INTERNAL caracal_status crl_shadow_use(crl_shadow *shadow, int use, crl_area area,
-                                           crl_content content);
-
-#endif
-/* ======== src/plan/check.c, continued ======== */
-
-static crl_area crl_check_area(int64_t offset, int32_t ld, int32_t rows, int32_t cols) {
-    crl_area area = {offset, ld, rows, cols};
-    return area;
-}
-
-static crl_content crl_check_content(int32_t kind, int32_t front, int32_t depth) {
-    crl_content content = {kind, front, depth};
-    return content;
-}
-
-static caracal_status crl_check_fault(const crl_shadow *shadow, const char *fault) {
-    return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR, "launch %d has %s", shadow->launch,
-                    fault);
-}
-
-/* All of a front that a solve reads. A small front writes just that. */
-static caracal_status crl_check_factors(crl_shadow *shadow, int use, int32_t f, int side) {
-    const crl_front *front = &shadow->plan->front[f];
-    crl_content factors = crl_check_content(CRL_HOLDS_FACTORS, f, 0);
-    for (int32_t col = 0; col < front->pivots; col += CRL_BLOCK) {
-        int32_t cols = crl_sweep_rows(front, col);
-        int32_t ld = crl_panel_ld(front, col);
-        int64_t pivot_rows = crl_panel_offset(front, side, col + cols, col);
-        int64_t update_rows =
-            crl_panel_offset(front, side, crl_stored_row(front, front->pivots), col);
-        crl_area areas[] = {crl_check_area(crl_inverse_offset(front, side, col), cols, cols, cols),
-                            crl_check_area(pivot_rows, ld, front->pivots - col - cols, cols),
-                            crl_check_area(update_rows, ld, front->updates, cols)};
-        for (int i = 0; i < CRL_COUNT_OF(areas); i++) {
-            CRL_TRY(crl_shadow_use(shadow, use, areas[i], factors));
-        }
-    }
-    return CARACAL_OK;
-}
-
-/* Reads rows [rows[0], rows[1]) by columns [cols[0], cols[1]) of the tree's c-th child. */
-static caracal_status crl_check_child(crl_shadow *shadow, const crl_tree *tree, int32_t c,
-                                      const int32_t *rows, const int32_t *cols) {
-    const crl_child *link = &shadow->plan->child[c];
-    int32_t child = tree->child[c];
-    int64_t offset = link->update + rows[0] + (int64_t)cols[0] * link->update_ld;
-    return crl_shadow_use(
-        shadow, CRL_USE_READ,
-        crl_check_area(offset, link->update_ld, rows[1] - rows[0], cols[1] - cols[0]),
-        crl_check_content(CRL_HOLDS_UPDATE, child, crl_tree_pivots(tree, child)));
-}
-
-static caracal_status crl_check_small_front(crl_shadow *shadow, const crl_tree *tree, int32_t f) {
-    const crl_plan *plan = shadow->plan;
-    const crl_front *front = &plan->front[f];
-    if (front->pivots > CRL_BLOCK ||
-        front->pivots + front->updates > CRL_SMALL_ORDER(plan->launch[shadow->launch].size_class)) {
-        return crl_check_fault(shadow, "a front that is too large for its class");
-    }
-    for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
-        int32_t all[2] = {0, plan->child[c].updates};
-        CRL_TRY(crl_check_child(shadow, tree, c, all, all));
-    }
-    for (int side = 0; side < CRL_SIDES; side++) {
-        CRL_TRY(crl_check_factors(shadow, CRL_USE_WRITE, f, side));
-    }
-    return crl_shadow_use(
-        shadow, CRL_USE_WRITE,
-        crl_check_area(front->update, front->update_ld, front->updates, front->updates),
-        crl_check_content(CRL_HOLDS_UPDATE, f, front->pivots));
-}
-
-static caracal_status crl_check_panel_task(crl_shadow *shadow, const crl_panel_task *task) {
-    int32_t order = task->pivots;
-    int32_t depth = task->first_pivot - shadow->plan->front[task->front].first_pivot;
-    crl_content panel = crl_check_content(CRL_HOLDS_PANEL, task->front, depth);
-    crl_content factors = crl_check_content(CRL_HOLDS_FACTORS, task->front, 0);
-    crl_area diagonal = crl_check_area(task->diagonal, task->ld, order, order);
-    CRL_TRY(crl_shadow_use(shadow, CRL_USE_READ, diagonal, panel));
-    for (int side = 0; side < CRL_SIDES; side++) {
-        int64_t step = side * task->side_step;
-        crl_area below = crl_check_area(task->below + step, task->ld, task->rows, order);
-        crl_area inverse = crl_check_area(task->inverse + step, order, order, order);
-        CRL_TRY(crl_shadow_use(shadow, CRL_USE_SOLVE, below, panel));
-        CRL_TRY(crl_shadow_use(shadow, CRL_USE_WRITE, inverse, factors));
-    }
-    return CARACAL_OK;
-}
-
-static caracal_status crl_check_assembly(crl_shadow *shadow, const crl_tree *tree,
-                                         const crl_update_task *task) {
-    const crl_plan *plan = shadow->plan;
-    int is_flipped = task->start == CRL_ASSEMBLE_U;
-    if (task->first_child != tree->first_child[task->front] ||
-        task->first_child + task->children != tree->first_child[task->front + 1]) {
-        return crl_check_fault(shadow, "a task that does not add its front's children");
-    }
-    for (int32_t c = task->first_child; c < task->first_child + task->children; c++) {
-        const int32_t *row_cut = plan->cut + plan->child[c].first_cut + task->row_cut;
-        const int32_t *col_cut = plan->cut + plan->child[c].first_cut + task->col_cut;
-        int32_t rows[2] = {row_cut[0], row_cut[CRL_CEIL_DIV(task->rows, CRL_TILE)]};
-        int32_t cols[2] = {col_cut[0], col_cut[CRL_CEIL_DIV(task->cols, CRL_TILE)]};
-        CRL_TRY(
-            crl_check_child(shadow, tree, c, is_flipped ? cols : rows, is_flipped ? rows : cols));
-    }
-    return CARACAL_OK;
-}
-
-/* Tiles of no use count as written too, since the BLAS does not skip them. */
-static caracal_status crl_check_update_task(crl_shadow *shadow, const crl_tree *tree,
-                                            const crl_update_task *task) {
-    const crl_plan *plan = shadow->plan;
-    const crl_update_task *first = &plan->update_task[plan->launch[shadow->launch].first_task];
-    if (crl_assembles(task) != crl_assembles(first)) {
-        return crl_check_fault(shadow, "tasks for two kernels: some assemble and some do not");
-    }
-    crl_content factors = crl_check_content(CRL_HOLDS_FACTORS, task->front, 0);
-    crl_area left = crl_check_area(task->left, task->source_ld, task->rows, task->depth);
-    crl_area right = crl_check_area(task->right, task->source_ld, task->cols, task->depth);
-    CRL_TRY(crl_shadow_use(shadow, CRL_USE_READ, left, factors));
-    CRL_TRY(crl_shadow_use(shadow, CRL_USE_READ, right, factors));
-    if (crl_assembles(task)) {
-        CRL_TRY(crl_check_assembly(shadow, tree, task));
-    }
-    int is_update = task->start == CRL_ASSEMBLE_UPDATE || task->start == CRL_KEEP_UPDATE;
-    return crl_shadow_use(shadow, crl_assembles(task) ? CRL_USE_WRITE : CRL_USE_SUBTRACT,
-                          crl_check_area(task->target, task->target_ld, task->rows, task->cols),
-                          crl_check_content(is_update ? CRL_HOLDS_UPDATE : CRL_HOLDS_PANEL,
-                                            task->front, task->depth));
-}
-
-/* Whether the launch's thread blocks from `*next` on run the task, each block of it once. */
-static int crl_check_blocks_of_task(const crl_plan *plan, const crl_launch *launch, int32_t t,
-                                    int32_t *next) {
-    int32_t first = *next;
-    int32_t stated_first = 0;
-    if (launch->kind == CRL_LAUNCH_PANEL) {
-        const crl_panel_task *task = &plan->panel_task[t];
-        stated_first = task->first_block;
-        *next += CRL_SIDES * CRL_CEIL_DIV(task->pivots + task->rows, CRL_PANEL_ROWS);
-    } else {
-        stated_first = plan->update_task[t].first_block;
-        *next += crl_tile_count(&plan->update_task[t]);
-    }
-    int is_right = stated_first == first && *next <= launch->blocks;
-    for (int32_t b = first; is_right && launch->kind != CRL_LAUNCH_GEMM && b < *next; b++) {
-        is_right = plan->task_of_block[launch->first_block + b] == t;
-    }
-    return is_right;
-}
-
-static int crl_check_blocks(const crl_plan *plan, const crl_launch *launch) {
-    if (launch->kind == CRL_LAUNCH_SMALL) {
-        return launch->blocks == launch->tasks;
-    }
-    if (launch->kind == CRL_LAUNCH_GEMM) {
-        if (launch->tasks != 1 || crl_assembles(&plan->update_task[launch->first_task])) {
-            return 0;
-        }
-    } else if (launch->first_block < 0 || launch->blocks > plan->blocks - launch->first_block) {
-        return 0;
-    }
-    int32_t next = 0;
-    for (int32_t t = launch->first_task; t < launch->first_task + launch->tasks; t++) {
-        if (!crl_check_blocks_of_task(plan, launch, t, &next)) {
-            return 0;
-        }
-    }
-    return next == launch->blocks;
-}
-
-static caracal_status crl_check_launch(crl_shadow *shadow, const crl_tree *tree) {
-    const crl_plan *plan = shadow->plan;
-    const crl_launch *launch = &plan->launch[shadow->launch];
-    int64_t listed = launch->kind == CRL_LAUNCH_PANEL ? plan->panel_tasks : plan->update_tasks;
-    listed = launch->kind == CRL_LAUNCH_SMALL ? plan->fronts : listed;
-    if (launch->tasks <= 0 || launch->first_task < 0 ||
-        launch->tasks > listed - launch->first_task) {
-        return crl_check_fault(shadow, "tasks that do not exist");
-    }
-    if (!crl_check_blocks(plan, launch)) {
-        return crl_check_fault(shadow, "thread blocks that do not match its tasks");
-    }
-    for (int32_t t = launch->first_task; t < launch->first_task + launch->tasks; t++) {
-        if (launch->kind == CRL_LAUNCH_SMALL) {
-            CRL_TRY(crl_check_small_front(shadow, tree, plan->sequence[t]));
-        } else if (launch->kind == CRL_LAUNCH_PANEL) {
-            CRL_TRY(crl_check_panel_task(shadow, &plan->panel_task[t]));
-        } else {
-            CRL_TRY(crl_check_update_task(shadow, tree, &plan->update_task[t]));
-        }
-    }
-    return CARACAL_OK;
-}
-
-static caracal_status crl_check_factorization(crl_shadow *shadow, const crl_tree *tree) {
-    for (shadow->launch = 0; shadow->launch < shadow->plan->launches; shadow->launch++) {
-        CRL_TRY(crl_check_launch(shadow, tree));
-    }
-    for (int32_t f = 0; f < tree->count; f++) {
-        for (int side = 0; side < CRL_SIDES; side++) {
-            CRL_TRY(crl_check_factors(shadow, CRL_USE_READ, f, side));
-        }
-    }
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_check_plan(const crl_memory *mem, const crl_tree *tree,
-                                           const crl_plan *plan, crl_message *message) {
-    crl_shadow shadow;
-    caracal_status status = crl_shadow_start(mem, plan, message, &shadow);
-    if (status == CARACAL_OK) {
-        status = crl_check_factorization(&shadow, tree);
-    }
-    crl_shadow_free(&shadow);
-    CRL_TRY(status);
-    return crl_check_sweeps(mem, tree, plan, message);
-}
-
-/* ======== src/plan/check_shadow.c ======== */
-/* The order among launches, and the shadow of the store. */
-
-#include <stdio.h>
-
-static int32_t *crl_shadow_clock(const crl_shadow *shadow, int32_t launch) {
-    return shadow->ended + (int64_t)launch * CRL_STREAMS;
-}
-
-static void crl_shadow_follow(const crl_shadow *shadow, int32_t launch, int32_t earlier) {
-    int32_t *clock = crl_shadow_clock(shadow, launch);
-    for (int stream = 0; stream < CRL_STREAMS; stream++) {
-        int32_t ended = stream == shadow->plan->launch[earlier].stream
-                            ? earlier
-                            : crl_shadow_clock(shadow, earlier)[stream];
-        clock[stream] = CRL_MAX(clock[stream], ended);
-    }
-}
-
-static caracal_status crl_shadow_follow_waits(const crl_shadow *shadow, int32_t l) {
-    const crl_plan *plan = shadow->plan;
-    const crl_launch *launch = &plan->launch[l];
-    for (int32_t w = 0; w < launch->waits; w++) {
-        int32_t earlier = plan->wait[launch->first_wait + w];
-        if (earlier < 0 || earlier >= l) {
-            return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                            "launch %d waits for launch %d, which is not issued before it", l,
-                            earlier);
-        }
-        if (!plan->launch[earlier].is_awaited) {
-            return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                            "launch %d waits for launch %d, which does not signal its end", l,
-                            earlier);
-        }
-        crl_shadow_follow(shadow, l, earlier);
-    }
-    return CARACAL_OK;
-}
-
-static caracal_status crl_shadow_set_clocks(const crl_shadow *shadow) {
-    const crl_plan *plan = shadow->plan;
-    int32_t *last = crl_shadow_clock(shadow, (int32_t)plan->launches); /* a solve follows all */
-    crl_fill(shadow->ended, (plan->launches + 1) * CRL_STREAMS, -1);
-    for (int32_t l = 0; l < plan->launches; l++) {
-        const crl_launch *launch = &plan->launch[l];
-        if (launch->stream < 0 || launch->stream >= CRL_STREAMS || launch->first_wait < 0 ||
-            launch->waits > plan->waits - launch->first_wait) {
-            return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                            "launch %d has a stream or waits that do not exist", l);
-        }
-        CRL_TRY(crl_shadow_follow_waits(shadow, l));
-        if (last[launch->stream] >= 0) {
-            crl_shadow_follow(shadow, l, last[launch->stream]);
-        }
-        last[launch->stream] = l;
-    }
-    return CARACAL_OK;
-}
-
-static caracal_status crl_shadow_append(crl_shadow *shadow, crl_history history) {
-    void *grown = crl_grow(shadow->mem, shadow->history, &shadow->history_room,
-                           shadow->histories + 1, sizeof history);
-    if (!grown) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    shadow->history = (crl_history *)grown;
-    shadow->history[shadow->histories++] = history;
-    return shadow->histories < INT32_MAX ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
-}
-
-CRL_INTERNAL caracal_status crl_shadow_start(const crl_memory *mem, const crl_plan *plan,
-                                             crl_message *message, crl_shadow *shadow) {
-    crl_history unwritten = {{CRL_HOLDS_NOTHING, -1, 0}, -1, -1, -1, -1, 0};
-    memset(shadow, 0, sizeof *shadow);
-    shadow->mem = mem;
-    shadow->plan = plan;
-    shadow->message = message;
-    shadow->ended = CRL_NEW(mem, int32_t, (plan->launches + 1) * CRL_STREAMS);
-    shadow->history_of_value = CRL_NEW_ZEROED(mem, int32_t, plan->store_values);
-    if (!shadow->ended || !shadow->history_of_value) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    CRL_TRY(crl_shadow_append(shadow, unwritten));
-    return crl_shadow_set_clocks(shadow);
-}
-
-CRL_INTERNAL void crl_shadow_free(crl_shadow *shadow) {
-    crl_free(shadow->mem, shadow->ended);
-    crl_free(shadow->mem, shadow->history_of_value);
-    crl_free(shadow->mem, shadow->history);
-}
-
-typedef struct crl_shadow_words {
-    char text[96];
-} crl_shadow_words;
-
-static crl_shadow_words crl_shadow_user(const crl_shadow *shadow) {
-    crl_shadow_words words = {"a solve"};
-    if (shadow->launch < shadow->plan->launches) {
-        snprintf(words.text, sizeof words.text, "launch %d", shadow->launch);
-    }
-    return words;
-}
-
-static crl_shadow_words crl_shadow_describe(crl_content content) {
-    static const char *const kinds[] = {"", "unsolved panel", "factors", "update matrix"};
-    crl_shadow_words words;
-    snprintf(words.text, sizeof words.text, "front %d's %s at depth %d", content.front,
-             kinds[content.kind], content.depth);
-    return words;
-}
-
-/* `earlier` may be -1, for none. */
-static caracal_status crl_shadow_check_order(const crl_shadow *shadow, int32_t earlier,
-                                             const char *verb, int64_t offset) {
-    if (earlier == shadow->launch) {
-        return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                        "launch %d conflicts with itself at offset %lld", earlier,
-                        (long long)offset);
-    }
-    if (earlier >= 0 &&
-        crl_shadow_clock(shadow, shadow->launch)[shadow->plan->launch[earlier].stream] < earlier) {
-        return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                        "launch %d is not ordered after launch %d, which %s offset %lld",
-                        shadow->launch, earlier, verb, (long long)offset);
-    }
-    return CARACAL_OK;
-}
-
-static caracal_status crl_shadow_check_content(const crl_shadow *shadow, const crl_history *old,
-                                               int use, crl_content content, int64_t offset) {
-    int is_expected = old->content.kind == content.kind && old->content.front == content.front &&
-                      (use == CRL_USE_SUBTRACT || old->content.depth == content.depth);
-    if (use == CRL_USE_WRITE || is_expected) {
-        return CARACAL_OK;
-    }
-    crl_shadow_words user = crl_shadow_user(shadow);
-    crl_shadow_words expected = crl_shadow_describe(content);
-    crl_shadow_words found = crl_shadow_describe(old->content);
-    if (old->writer < 0) {
-        return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                        "%s expects %s at offset %lld, which nothing has written", user.text,
-                        expected.text, (long long)offset);
-    }
-    return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                    "%s expects %s at offset %lld, where launch %d left %s", user.text,
-                    expected.text, (long long)offset, old->writer, found.text);
-}
-
-/* Checks the use in hand against a history that it has not met yet, and makes the successor. */
-static caracal_status crl_shadow_advance(crl_shadow *shadow, int32_t index, int use,
-                                         crl_content content, int64_t offset) {
-    crl_history *old = &shadow->history[index];
-    CRL_TRY(crl_shadow_check_order(shadow, old->writer, "writes", offset));
-    CRL_TRY(crl_shadow_check_content(shadow, old, use, content, offset));
-    for (int32_t h = index; use != CRL_USE_READ && h >= 0; h = shadow->history[h].before) {
-        CRL_TRY(crl_shadow_check_order(shadow, shadow->history[h].reader, "reads", offset));
-    }
-    crl_history next = {content, shadow->launch, -1, -1, -1, 0};
-    if (use == CRL_USE_READ) {
-        next.writer = old->writer;
-        next.reader = shadow->launch;
-        next.before = index;
-    } else if (use == CRL_USE_SUBTRACT) {
-        next.content.depth += old->content.depth;
-    } else if (use == CRL_USE_SOLVE) {
-        next.content.kind = CRL_HOLDS_FACTORS;
-        next.content.depth = 0;
-    }
-    old->seen_by = shadow->uses;
-    /* A plain write forgets the past, so all of its values share one history. */
-    if (use == CRL_USE_WRITE && shadow->written > 0) {
-        old->successor = shadow->written;
-        return CARACAL_OK;
-    }
-    old->successor = (int32_t)shadow->histories;
-    shadow->written = old->successor;
-    return crl_shadow_append(shadow, next);
-}
-
-CRL_INTERNAL caracal_status crl_shadow_use(crl_shadow *shadow, int use, crl_area area,
-                                           crl_content content) {
-    if (area.rows == 0 || area.cols == 0) {
-        return CARACAL_OK;
-    }
-    int64_t span = (int64_t)(area.cols - 1) * area.ld + area.rows;
-    if (area.rows < 0 || area.cols < 0 || area.rows > area.ld || area.offset < 0 ||
-        area.offset > shadow->plan->store_values - span) {
-        crl_shadow_words user = crl_shadow_user(shadow);
-        return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                        "%s uses %d x %d values with leading dimension %d at offset %lld, which "
-                        "is no matrix in the store of %lld",
-                        user.text, area.rows, area.cols, area.ld, (long long)area.offset,
-                        (long long)shadow->plan->store_values);
-    }
-    shadow->uses++;
-    shadow->written = 0;
-    for (int32_t col = 0; col < area.cols; col++) {
-        int64_t first = area.offset + (int64_t)col * area.ld;
-        for (int64_t offset = first; offset < first + area.rows; offset++) {
-            int32_t index = shadow->history_of_value[offset];
-            if (shadow->history[index].seen_by != shadow->uses) {
-                CRL_TRY(crl_shadow_advance(shadow, index, use, content, offset));
-            }
-            shadow->history_of_value[offset] = shadow->history[index].successor;
-        }
-    }
-    return CARACAL_OK;
-}
-
-/* ======== src/plan/check_sweeps.c ======== */
-/* Checking the sweeps. A kernel hands their tasks out in order and lets them wait for values, so a
- * task that needed a later one could deadlock. */
-
-typedef struct crl_sweep_check {
-    const crl_tree *tree;
-    const crl_plan *plan;
-    crl_message *message;
-    int32_t n;
-    char *is_bottom;  /* [fronts] */
-    char *is_filled;  /* [slots] */
-    char *is_forward; /* [n] this and the next: whether that sweep has solved the row */
-    char *is_backward;
-    int64_t rows_done;
-    int64_t bottom_pivots; /* the rows that subtrees take care of */
-    int64_t bottom_updates;
-} crl_sweep_check;
-
-static int crl_sweep_all_set(const char *flag, int32_t first, int32_t end) {
-    return first >= end || !memchr(flag + first, 0, (size_t)(end - first));
-}
-
-static const int32_t *crl_sweep_slots_of(const crl_plan *plan, int32_t f) {
-    return plan->sweeps.first_slot + plan->front[f].first_pivot + plan->front[f].first_row;
-}
-
-static caracal_status crl_sweep_check_slots(const crl_sweep_check *check) {
-    const crl_tree *tree = check->tree;
-    const crl_sweeps *sweeps = &check->plan->sweeps;
-    int32_t front_rows = check->n + sweeps->slots;
-    for (int32_t row = 0; row < front_rows; row++) {
-        if (sweeps->first_slot[row] < 0 || sweeps->first_slot[row] > sweeps->first_slot[row + 1] ||
-            sweeps->first_slot[row + 1] > sweeps->slots) {
-            return crl_fail(check->message, CARACAL_INTERNAL_ERROR,
-                            "row %d of the fronts sums slots that are not its own", row);
-        }
-    }
-    for (int32_t f = 0; f < tree->count; f++) {
-        for (int32_t r = tree->first_row[f]; r < tree->first_row[f + 1]; r++) {
-            const int32_t *summed =
-                crl_sweep_slots_of(check->plan, tree->parent[f]) + tree->position_in_parent[r];
-            if (sweeps->slot_of_row[r] < summed[0] || sweeps->slot_of_row[r] >= summed[1]) {
-                return crl_fail(check->message, CARACAL_INTERNAL_ERROR,
-                                "front %d writes slot %d, which its parent sums into another row",
-                                f, sweeps->slot_of_row[r]);
-            }
-        }
-    }
-    return CARACAL_OK;
-}
-
-/* Replays a subtree's use of shared memory from its root down. Returns its fault, or NULL. */
-static const char *crl_sweep_check_local_rows(const crl_sweep_check *check,
-                                              const crl_subtree *subtree) {
-    const crl_sweeps *sweeps = &check->plan->sweeps;
-    const uint8_t *local_row = sweeps->local_row + subtree->first_update;
-    int32_t row_in[2 * (UINT8_MAX + 1)];
-    int32_t rows = subtree->boundary;
-    int32_t values = 0;
-    crl_fill(row_in, CRL_COUNT_OF(row_in), -1);
-    for (int32_t u = 0; u < CRL_MIN(subtree->boundary, UINT8_MAX); u++) {
-        row_in[u] = check->tree->row[subtree->first_boundary + u];
-    }
-    for (int32_t i = subtree->steps - 1; i >= 0; i--) {
-        const crl_subtree_step *step = &sweeps->step[subtree->first_step + i];
-        const int32_t *row = check->tree->row + check->tree->first_row[step->front];
-        for (int32_t u = 0; u < step->updates; u++) {
-            if (step->first_update + u >= subtree->updates ||
-                row_in[local_row[step->first_update + u]] != row[u]) {
-                return "looks for a row where another is";
-            }
-        }
-        if (step->first_local != rows || step->first_factor != values) {
-            return "has fronts that overlap in shared memory";
-        }
-        for (int32_t j = 0; j < step->pivots; j++) {
-            row_in[rows++] = step->first_pivot + j;
-        }
-        values += step->pivots * (step->pivots + step->updates);
-    }
-    return rows == subtree->rows && values == subtree->factor_values ? NULL
-                                                                     : "outgrows its shared memory";
-}
-
-/* Sweeps a subtree forward. Returns its fault in words, or NULL. */
-static const char *crl_sweep_check_steps(crl_sweep_check *check, int32_t first, int32_t end) {
-    const crl_sweeps *sweeps = &check->plan->sweeps;
-    int32_t unclaimed = 0; /* fronts whose parent is yet to come */
-    for (int32_t i = first; i < end; i++) {
-        const crl_subtree_step *step = &sweeps->step[i];
-        const crl_front *front = &check->plan->front[step->front];
-        if (check->is_bottom[step->front] || step->pivots != front->pivots ||
-            step->pivots > CRL_BLOCK || step->updates != front->updates ||
-            step->first_pivot != front->first_pivot || step->inverse != front->inverse) {
-            return "has a step that is repeated or unlike its front";
-        }
-        for (int32_t c = 0; c < front->children; c++) {
-            if (!check->is_bottom[check->tree->child[front->first_child + c]]) {
-                return "lists a front before a child";
-            }
-        }
-        unclaimed += 1 - front->children;
-        check->is_bottom[step->front] = 1;
-        memset(check->is_forward + front->first_pivot, 1, (size_t)front->pivots);
-        for (int32_t u = 0; u < front->updates; u++) {
-            char *is_filled = &check->is_filled[sweeps->slot_of_row[front->first_row + u]];
-            if (*is_filled) {
-                return "is the second writer of a slot";
-            }
-            *is_filled = 1;
-        }
-        check->bottom_pivots += front->pivots;
-        check->bottom_updates += front->updates;
-    }
-    return unclaimed == 1 ? NULL : "is not one whole tree";
-}
-
-static caracal_status crl_sweep_check_bottom(crl_sweep_check *check) {
-    const crl_sweeps *sweeps = &check->plan->sweeps;
-    for (int32_t s = 0; s < sweeps->subtrees; s++) {
-        const crl_subtree *subtree = &sweeps->subtree[s];
-        const char *fault =
-            crl_sweep_check_steps(check, subtree->first_step, subtree->first_step + subtree->steps);
-        if (!fault) {
-            fault = crl_sweep_check_local_rows(check, subtree);
-        }
-        if (fault) {
-            return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "subtree %d %s", s, fault);
-        }
-    }
-    return CARACAL_OK;
-}
-
-/* These three return the task's fault in words, or NULL. */
-static const char *crl_sweep_check_place(const crl_sweep_check *check, crl_sweep_task task,
-                                         int kind) {
-    if (task.front < 0 || task.front >= check->plan->fronts) {
-        return "has no front";
-    }
-    const crl_front *front = &check->plan->front[task.front];
-    int32_t start = task.position < front->pivots ? 0 : front->pivots;
-    if (task.position < 0 || task.position >= front->pivots + front->updates ||
-        (task.position - start) % CRL_BLOCK != 0) {
-        return "does not start a block of rows";
-    }
-    int32_t left = front->pivots + front->updates - task.position;
-    int is_tall = kind == CRL_FORWARD_NARROW && task.position >= front->pivots &&
-                  task.rows == CRL_MIN(left, CRL_TALL_ROWS);
-    if (task.rows != crl_sweep_rows(front, task.position) && !is_tall) {
-        return "has a number of rows that no kernel takes";
-    }
-    return check->is_bottom[task.front] ? "belongs to a subtree" : NULL;
-}
-
-static const char *crl_sweep_check_forward(crl_sweep_check *check, crl_sweep_task task) {
-    const crl_front *front = &check->plan->front[task.front];
-    const int32_t *first_slot = crl_sweep_slots_of(check->plan, task.front) + task.position;
-    int32_t rows = task.rows;
-    int32_t pivot = front->first_pivot + CRL_MIN(task.position, front->pivots);
-    if (!crl_sweep_all_set(check->is_filled, first_slot[0], first_slot[rows]) ||
-        !crl_sweep_all_set(check->is_forward, front->first_pivot, pivot)) {
-        return "needs a result that no earlier task gives";
-    }
-    for (int32_t i = 0; i < rows; i++) {
-        int32_t r = front->first_row + task.position - front->pivots + i;
-        char *is_written = task.position < front->pivots
-                               ? &check->is_forward[pivot + i]
-                               : &check->is_filled[check->plan->sweeps.slot_of_row[r]];
-        if (*is_written) {
-            return "is the second writer of a row or a slot";
-        }
-        *is_written = 1;
-    }
-    check->rows_done += rows;
-    return NULL;
-}
-
-static const char *crl_sweep_check_backward(crl_sweep_check *check, crl_sweep_task task) {
-    const crl_front *front = &check->plan->front[task.front];
-    int32_t rows = task.rows;
-    int32_t pivot = front->first_pivot + task.position;
-    if (task.position >= front->pivots || check->is_backward[pivot]) {
-        return "has no rows that are left to solve";
-    }
-    int is_ready =
-        crl_sweep_all_set(check->is_backward, pivot + rows, front->first_pivot + front->pivots);
-    for (int32_t r = front->first_row; r < front->first_row + front->updates; r++) {
-        is_ready = is_ready && check->is_backward[check->tree->row[r]];
-    }
-    memset(check->is_backward + pivot, 1, (size_t)rows);
-    check->rows_done += rows;
-    return is_ready ? NULL : "needs a result that no earlier task gives";
-}
-
-static caracal_status crl_sweep_check_list(crl_sweep_check *check, int kind) {
-    const crl_sweeps *sweeps = &check->plan->sweeps;
-    int is_forward = kind != CRL_BACKWARD;
-    const char *name = is_forward ? "forward" : "backward";
-
-    check->rows_done = check->bottom_pivots + (is_forward ? check->bottom_updates : 0);
-    for (int32_t t = 0; t < sweeps->list[kind].tasks; t++) {
-        crl_sweep_task task = sweeps->list[kind].task[t];
-        const char *fault = crl_sweep_check_place(check, task, kind);
-        if (!fault) {
-            fault = is_forward ? crl_sweep_check_forward(check, task)
-                               : crl_sweep_check_backward(check, task);
-        }
-        if (fault) {
-            return crl_fail(check->message, CARACAL_INTERNAL_ERROR,
-                            "%s task %d, at position %d of front %d, %s", name, t, task.position,
-                            task.front, fault);
-        }
-    }
-    if (check->rows_done != check->n + (is_forward ? sweeps->slots : 0)) {
-        return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "the %s sweep leaves rows out",
-                        name);
-    }
-    return CARACAL_OK;
-}
-
-/* The flags of `check` lie together, in that many bytes. */
-static caracal_status crl_sweep_check_all(crl_sweep_check *check, size_t flag_bytes) {
-    CRL_TRY(crl_sweep_check_slots(check));
-    for (int kind = CRL_FORWARD_NARROW; kind <= CRL_FORWARD_WIDE; kind++) {
-        memset(check->is_bottom, 0, flag_bytes);
-        check->bottom_pivots = 0;
-        check->bottom_updates = 0;
-        CRL_TRY(crl_sweep_check_bottom(check));
-        CRL_TRY(crl_sweep_check_list(check, kind));
-    }
-    return crl_sweep_check_list(check, CRL_BACKWARD);
-}
-
-CRL_INTERNAL caracal_status crl_check_sweeps(const crl_memory *mem, const crl_tree *tree,
-                                             const crl_plan *plan, crl_message *message) {
-    int32_t n = tree->first_pivot[tree->count];
-    crl_sweep_check check = {tree, plan, message, n, NULL, NULL, NULL, NULL, 0, 0, 0};
-    int64_t flag_bytes = 2 * (int64_t)n + plan->fronts + plan->sweeps.slots;
-    char *flags = CRL_NEW(mem, char, flag_bytes);
-    if (!flags) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    check.is_bottom = flags;
-    check.is_filled = check.is_bottom + plan->fronts;
-    check.is_forward = check.is_filled + plan->sweeps.slots;
-    check.is_backward = check.is_forward + n;
-    caracal_status status = crl_sweep_check_all(&check, (size_t)flag_bytes);
-    crl_free(mem, flags);
-    return status;
 }
 
 /* ======== src/plan/clocks.c ======== */
@@ -14897,11 +14216,18 @@ typedef struct crl_pass {
     int32_t applies_correction; /* the report's, if it has one */
     int32_t is_on_host;         /* the host's factors stand in for the executor's */
     int32_t host_has_tiny_pivot;
+    int32_t is_mixed;
 } crl_pass;
 
 /* One row's, from its scaled residual and its scaled |A| |x| + |b|. */
 CRL_SHARED double crl_componentwise_error(double residual, double terms, double scaled_norm_x) {
     return residual == 0 ? 0 : residual / (terms + CRL_COMPONENTWISE_FLOOR * scaled_norm_x);
+}
+
+/* The norm of x that sets a row's floor. The column scales may be those of earlier values, and
+ * inflate the scaled norm, so the row's own norm times that of x caps it. */
+CRL_SHARED double crl_norm_for_floor(double scaled_norm_x, double scaled_line_norm, double norm_x) {
+    return CRL_MIN(scaled_norm_x, scaled_line_norm * norm_x);
 }
 
 /* A NaN counts as the larger. */
@@ -14970,10 +14296,12 @@ CRL_SHARED void crl_end_probation(crl_column_state *state, double scaled_norm_x,
 
 /* Looks at an x that passed the tests, but is fairly large. A replaced pivot is a sign of
  * singularity already, so a smaller x is suspect then; and single precision has few digits to
- * spare. */
+ * spare. Single factors also keep a singular system's x small, which a loose tolerance lets
+ * pass. */
 CRL_SHARED void crl_judge_size(const crl_report *report, const double *norm, const crl_pass *pass,
                                crl_column_state *state) {
-    int is_wary = report->outcome.replaced_pivots > 0 || pass->epsilon >= FLT_EPSILON;
+    int is_wary = report->outcome.replaced_pivots > 0 || pass->epsilon >= FLT_EPSILON ||
+                  (pass->is_mixed && pass->tolerance > 1e-12);
     double suspect = 1 / sqrt(is_wary ? sqrt(pass->epsilon) : pass->epsilon);
     state->is_on_probation = 0;
     if (!pass->is_checked || state->status != CARACAL_OK || !crl_x_outgrows_b(norm, suspect)) {
@@ -17348,8 +16676,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
         double scale = resident->scale[v->side][i];
         for (int c = 0; c < width; c++) {
             double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale,
-                                                   norm[CRL_NORM_SCALED_X][c]);
+            double for_floor = crl_norm_for_floor(norm[CRL_NORM_SCALED_X][c], sums.norm * scale,
+                                                  norm[CRL_NORM_X][c]);
+            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale, for_floor);
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
             crl_raise_norm(&norm[CRL_NORM_A][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL][c], size);
@@ -18967,8 +18296,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
         double scale = resident->scale[v->side][i];
         for (int c = 0; c < width; c++) {
             double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale,
-                                                   norm[CRL_NORM_SCALED_X][c]);
+            double for_floor = crl_norm_for_floor(norm[CRL_NORM_SCALED_X][c], sums.norm * scale,
+                                                  norm[CRL_NORM_X][c]);
+            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale, for_floor);
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
             crl_raise_norm(&norm[CRL_NORM_A][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL][c], size);
@@ -20586,8 +19916,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
         double scale = resident->scale[v->side][i];
         for (int c = 0; c < width; c++) {
             double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale,
-                                                   norm[CRL_NORM_SCALED_X][c]);
+            double for_floor = crl_norm_for_floor(norm[CRL_NORM_SCALED_X][c], sums.norm * scale,
+                                                  norm[CRL_NORM_X][c]);
+            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale, for_floor);
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
             crl_raise_norm(&norm[CRL_NORM_A][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL][c], size);
@@ -22205,8 +21536,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
         double scale = resident->scale[v->side][i];
         for (int c = 0; c < width; c++) {
             double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale,
-                                                   norm[CRL_NORM_SCALED_X][c]);
+            double for_floor = crl_norm_for_floor(norm[CRL_NORM_SCALED_X][c], sums.norm * scale,
+                                                  norm[CRL_NORM_X][c]);
+            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale, for_floor);
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
             crl_raise_norm(&norm[CRL_NORM_A][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL][c], size);
@@ -22628,7 +21960,8 @@ typedef struct crl_buffers {
 typedef void crl_step_worker(void *context, const crl_step *step, void *stream);
 
 /* Enqueues a schedule after the work on all local members' streams, and before what follows on any
- * of them. `buffers` has one for each local member. A failure is kept for crl_team_wait. */
+ * of them. `buffers` has one for each local member. A failure is kept for crl_team_wait.
+ * A rank blocks while it is many transfers ahead of its GPU. */
 CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedule,
                                const crl_buffers *buffers, crl_step_worker *worker, void *context);
 /* Makes the streams and events that the schedule needs, so that running it allocates nothing. */
@@ -23209,29 +22542,6 @@ CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member) {
 
 CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member) {
     return team->transport->carrier->free_bytes(team->transport, member - team->first_local);
-}
-
-enum { CRL_SMALL_PAGE_BYTES = 4096, CRL_TOUCHED_BYTES = 16 << 20 };
-
-typedef struct crl_pages {
-    char *memory;
-    size_t bytes;
-} crl_pages;
-
-static void crl_touch_stretch(void *context, int64_t stretch, int worker) {
-    const crl_pages *pages = (const crl_pages *)context;
-    size_t first = (size_t)stretch * CRL_TOUCHED_BYTES;
-    size_t end = CRL_MIN(first + CRL_TOUCHED_BYTES, pages->bytes);
-    (void)worker;
-    for (size_t byte = first; byte < end; byte += CRL_SMALL_PAGE_BYTES) {
-        pages->memory[byte] = 0;
-    }
-}
-
-static void crl_fault_in(int threads, void *memory, size_t bytes) {
-    crl_pages pages = {(char *)memory, bytes};
-    crl_parallel_for(threads, (int64_t)CRL_CEIL_DIV(bytes, CRL_TOUCHED_BYTES), crl_touch_stretch,
-                     &pages);
 }
 
 CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes) {
@@ -23881,13 +23191,12 @@ CRL_INTERNAL caracal_status crl_code_slices(const crl_memory *mem, const crl_inp
 #endif
 /* ======== src/spmv/convert.c, continued ======== */
 
-/* With its lanes' shapes and first columns. */
-enum { CRL_SLICE_HEADER_BYTES = sizeof(crl_slice) + CRL_SLICE_LANES * (1 + sizeof(int32_t)) };
+enum { CRL_PIECE_LENGTH = CRL_MOST_DEPTH * CRL_SLICE_LANES };
 
-/* Rows with more than `long_length` entries become equal pieces of at most `piece_length`. */
+/* Rows with more than `long_length` entries become equal pieces, as few as a warp's depth allows.
+ */
 static caracal_status crl_split_long_rows(const crl_memory *mem, const crl_pattern *rows,
-                                          int32_t long_length, int32_t piece_length,
-                                          crl_sparse_product *product) {
+                                          int32_t long_length, crl_sparse_product *product) {
     int64_t room = 0;
     for (int32_t row = 0; row < rows->n; row++) {
         int64_t begin = rows->start[row];
@@ -23896,7 +23205,7 @@ static caracal_status crl_split_long_rows(const crl_memory *mem, const crl_patte
             continue;
         }
         int32_t first = product->pieces;
-        int32_t count = (int32_t)CRL_CEIL_DIV(length, piece_length);
+        int32_t count = (int32_t)CRL_CEIL_DIV(length, CRL_PIECE_LENGTH);
         void *grown = crl_grow(mem, product->piece, &room, first + count, sizeof(crl_row_piece));
         if (!grown) {
             return CARACAL_OUT_OF_MEMORY;
@@ -23954,7 +23263,6 @@ static caracal_status crl_convert_to_csr(const crl_memory *mem, const crl_input 
                                          crl_sparse_product *product) {
     const crl_pattern *rows = &input->rows;
     crl_lines *lines = &product->lines;
-    int depth = crl_depth_limit(product->entries);
     lines->long_length = crl_lanes_a_line(rows->n, product->entries) * CRL_MOST_DEPTH;
     lines->start = CRL_NEW(mem, int32_t, rows->n + 1);
     lines->index = CRL_NEW(mem, int32_t, product->entries);
@@ -23965,24 +23273,22 @@ static caracal_status crl_convert_to_csr(const crl_memory *mem, const crl_input 
         lines->start[row] = (int32_t)rows->start[row];
     }
     memcpy(lines->index, rows->index, (size_t)product->entries * sizeof *lines->index);
-    return crl_split_long_rows(mem, rows, lines->long_length, depth * CRL_SLICE_LANES, product);
+    return crl_split_long_rows(mem, rows, lines->long_length, product);
 }
 
 static caracal_status crl_convert_to_slices(const crl_memory *mem, const crl_input *input,
                                             int is_uncompressed, crl_sparse_product *product) {
     int depth = crl_depth_limit(product->entries);
-    int32_t long_length = depth * CRL_SLICE_LANES;
-    CRL_TRY(crl_split_long_rows(mem, &input->rows, long_length, long_length, product));
+    CRL_TRY(crl_split_long_rows(mem, &input->rows, depth * CRL_SLICE_LANES, product));
     CRL_TRY(crl_cut_slices(mem, &input->rows, depth, product));
     return crl_code_slices(mem, input, is_uncompressed, product);
 }
 
-/* Slices pay a header for every row, even an empty one, and CSR an offset and every column. On a
- * GPU the smaller of these wins. A CPU gains nothing from the lanes, and must decode them. */
+/* Slices win on a GPU unless nearly all rows are empty, since a lane's header is larger than an
+ * offset. A CPU gains nothing from the lanes, and must decode them. */
 static int crl_choose_format(const crl_pattern *rows, int for_gpu) {
-    int64_t slice_bytes = CRL_CEIL_DIV((int64_t)rows->n, CRL_SLICE_LANES) * CRL_SLICE_HEADER_BYTES;
-    int64_t csr_bytes = (rows->n + rows->start[rows->n]) * (int64_t)sizeof(int32_t);
-    return for_gpu && slice_bytes <= csr_bytes ? CARACAL_SPMV_COADELL : CARACAL_SPMV_LIGHT_WARP;
+    int is_nearly_empty = 8 * rows->start[rows->n] < rows->n;
+    return for_gpu && !is_nearly_empty ? CARACAL_SPMV_COADELL : CARACAL_SPMV_LIGHT_WARP;
 }
 
 CRL_INTERNAL caracal_status crl_convert_input(const crl_memory *mem, const crl_input *input,
@@ -24017,10 +23323,10 @@ CRL_INTERNAL void crl_product_free(const crl_memory *mem, crl_sparse_product *pr
 
 CRL_INTERNAL int64_t crl_product_bytes(const crl_sparse_product *product) {
     const crl_slices *slices = &product->slices;
-    size_t indices =
-        product->kernel == CARACAL_SPMV_COADELL
-            ? (size_t)slices->count * CRL_SLICE_HEADER_BYTES + slices->words * sizeof(uint32_t)
-            : ((size_t)product->rows + 1 + product->entries) * sizeof(int32_t);
+    size_t header = sizeof(crl_slice) + CRL_SLICE_LANES * (sizeof(uint8_t) + sizeof(int32_t));
+    size_t indices = product->kernel == CARACAL_SPMV_COADELL
+                         ? slices->count * header + slices->words * sizeof(uint32_t)
+                         : ((size_t)product->rows + 1 + product->entries) * sizeof(int32_t);
     return (int64_t)(indices + product->pieces * sizeof(crl_row_piece) +
                      product->entries * crl_value_bytes(product->type));
 }
@@ -25987,7 +25293,7 @@ static caracal_status crl_hire_follower(caracal_solver *s, int32_t member, int t
         status = crl_make_resident(follower, type);
     }
     crl_team_enter(&s->team, 0);
-    s->message = follower->message;
+    s->message = status == CARACAL_OK ? s->message : follower->message;
     return status;
 }
 
@@ -26038,7 +25344,7 @@ CRL_INTERNAL caracal_status crl_widen_members(caracal_solver *s) {
         crl_team_enter(&s->team, member);
         caracal_status status = crl_place_wide_vectors(follower);
         crl_team_enter(&s->team, 0);
-        s->message = follower->message;
+        s->message = status == CARACAL_OK ? s->message : follower->message;
         CRL_TRY(status);
     }
     caracal_status status = crl_place_wide_vectors(s);
@@ -27075,7 +26381,9 @@ static caracal_status crl_probe_with(caracal_solver *s, void *b, void *read, dou
     CRL_TRY(crl_finish_work(s, NULL));
 
     CRL_TRY(crl_exchange(s, read, job.v.z, bytes));
-    double size = crl_largest_value(type, read, n) + crl_largest_value(type, b, n);
+    /* A huge solution hides any residual, so its size counts only up to a point. */
+    double of_b = crl_largest_value(type, b, n);
+    double size = fmin(crl_largest_value(type, read, n), of_b / cbrt(crl_epsilon(type))) + of_b;
     CRL_TRY(crl_exchange(s, read, job.target, bytes));
     for (int32_t i = 0; i < n; i++) {
         crl_number product = crl_number_scaled(crl_number_at(type, read, i), -1);
@@ -27289,7 +26597,8 @@ static int crl_wants_more(const caracal_solver *s, const crl_column_state *state
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE) {
         return 0;
     }
-    if (s->is_mixed && state->status == CARACAL_ILL_CONDITIONED) {
+    /* x may only look large, under single factors or under the scales of earlier values. */
+    if ((s->is_mixed || !s->ladder.has_replanned) && state->status == CARACAL_ILL_CONDITIONED) {
         return 1;
     }
     return !crl_checks(s) || state->status == CARACAL_SINGULAR ||
@@ -28401,6 +27710,19 @@ static caracal_status crl_factor_in_double(caracal_solver *s, const caracal_dens
     return crl_tend_factors(s, &outcome);
 }
 
+/* For when double factors do not fit. The call still fails, and its message says what they need. */
+static caracal_status crl_restore_single_factors(caracal_solver *s, const caracal_dense *values) {
+    int64_t least_memory_limit = s->results.least_memory_limit;
+    crl_message why = s->message;
+    s->is_mixed = 1;
+    CRL_TRY(crl_prepare(s, values->type));
+    CRL_TRY(crl_stage_values(s, values));
+    s->numeric.is_factored = crl_factor_again(s) >= CARACAL_OK;
+    s->results.least_memory_limit = least_memory_limit;
+    s->message = why;
+    return CARACAL_OUT_OF_MEMORY;
+}
+
 CRL_INTERNAL caracal_status crl_climb_to_double(caracal_solver *s, const char *why) {
     caracal_dense values;
     caracal_status status = crl_recover_values(s, &values);
@@ -28409,6 +27731,9 @@ CRL_INTERNAL caracal_status crl_climb_to_double(caracal_solver *s, const char *w
         crl_note_step(s, CRL_STEP_DOUBLE);
         status = crl_factor_in_double(s, &values);
         s->numeric.is_factored = status >= CARACAL_OK;
+        if (status == CARACAL_OUT_OF_MEMORY && !s->keeps_double) {
+            status = crl_restore_single_factors(s, &values);
+        }
     }
     crl_free(&s->mem, values.values);
     return status;
@@ -29123,6 +28448,7 @@ static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group) 
     pass.tolerance = crl_tolerance(s);
     pass.epsilon = crl_epsilon(s->numeric.resident.type);
     pass.is_checked = crl_checks(s);
+    pass.is_mixed = s->is_mixed;
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
     pass.applies_correction = s->numeric.woodbury.is_in_use;
@@ -29257,7 +28583,10 @@ CRL_INTERNAL caracal_status crl_begin_trial(caracal_solver *s, crl_trial *trial)
         return CARACAL_INACCURATE;
     }
     crl_note_step(s, CRL_STEP_REPLAN);
-    return crl_exchange_plans(s, trial);
+    s->results.least_memory_limit = 0;
+    caracal_status status = crl_exchange_plans(s, trial);
+    /* A plan that does not fit the limit is a step that did not help. */
+    return s->results.least_memory_limit > 0 ? CARACAL_INACCURATE : status;
 }
 
 CRL_INTERNAL caracal_status crl_end_trial(caracal_solver *s, crl_trial *trial, int keeps) {
@@ -29546,33 +28875,6 @@ CRL_INTERNAL caracal_status crl_finish_work(caracal_solver *s, crl_outcome *outc
 /* Fewer right-hand sides than this are quicker one by one. */
 enum { CRL_FEWEST_WIDE = 3 };
 
-/* The values from a view's first to its last. */
-static int64_t crl_dense_span(const caracal_dense *view) {
-    return (view->rows - 1) * view->row_stride + (view->cols - 1) * view->col_stride + 1;
-}
-
-/* Views of one shape and type. Those that interleave count as apart only with equal strides. */
-static int crl_views_overlap(const caracal_dense *a, const caracal_dense *b) {
-    const caracal_dense *first = (uintptr_t)a->values < (uintptr_t)b->values ? a : b;
-    const caracal_dense *second = first == a ? b : a;
-    uintptr_t bytes = (uintptr_t)second->values - (uintptr_t)first->values;
-    int64_t distance = (int64_t)(bytes / crl_value_bytes(a->type));
-    if (a->rows == 0 || a->cols == 0 || distance >= crl_dense_span(first)) {
-        return 0;
-    }
-    if (a->row_stride != b->row_stride || (a->cols > 1 && a->col_stride != b->col_stride) ||
-        bytes % crl_value_bytes(a->type) != 0) {
-        return 1;
-    }
-    for (int64_t cols_apart = 1 - a->cols; cols_apart < a->cols; cols_apart++) {
-        int64_t rest = llabs(distance - cols_apart * a->col_stride);
-        if (rest % a->row_stride == 0 && rest / a->row_stride < a->rows) {
-            return 1;
-        }
-    }
-    return 0;
-}
-
 CRL_INTERNAL caracal_status crl_check_operands(caracal_solver *s, int op, const caracal_dense *B,
                                                const caracal_dense *X, int64_t rows,
                                                caracal_dense *b, caracal_dense *x) {
@@ -29592,19 +28894,7 @@ CRL_INTERNAL caracal_status crl_check_operands(caracal_solver *s, int op, const 
         return crl_fail(&s->message, CARACAL_INVALID_INPUT,
                         "b and x must have the type of the factors");
     }
-    int columns_are_apart = x->cols <= 1 || x->col_stride > (x->rows - 1) * x->row_stride;
-    int rows_are_apart = x->rows <= 1 || x->row_stride > (x->cols - 1) * x->col_stride;
-    if (!columns_are_apart && !rows_are_apart) {
-        return crl_fail(&s->message, CARACAL_INVALID_INPUT,
-                        "the strides of x make its rows and its columns overlap");
-    }
-    int is_in_place = x->values == b->values && x->row_stride == b->row_stride &&
-                      (x->cols == 1 || x->col_stride == b->col_stride);
-    if (!is_in_place && crl_views_overlap(b, x)) {
-        return crl_fail(&s->message, CARACAL_INVALID_INPUT,
-                        "x overlaps b, so it must be b, with b's strides");
-    }
-    return CARACAL_OK;
+    return crl_check_apart(b, x, &s->message);
 }
 
 /* The host's factors cannot tell by themselves that a caller's graph has factored other values. */
@@ -32469,7 +31759,7 @@ static caracal_status crl_take_dense_sides(caracal_dense_lu *lu, const caracal_d
                         (long long)X->cols);
     }
     all->width = (int32_t)B->cols;
-    return CARACAL_OK;
+    return crl_check_apart(&all->b.view, &all->x.view, &lu->frame->message);
 }
 
 static caracal_status crl_solve_dense(caracal_dense_lu *lu, const caracal_dense *B,
@@ -32777,8 +32067,6 @@ CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member
 #undef CRL_SMALL_LD
 #undef CRL_BUILDER_H
 #undef CRL_TASKS_H
-#undef CRL_CHECK_H
-#undef CRL_CHECK_SHADOW_H
 #undef CRL_CLOCKS_H
 #undef CRL_UPDATE_SHARE
 #undef CRL_HARDWARE_H

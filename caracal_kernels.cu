@@ -72,6 +72,9 @@
  *     CARACAL_BLAS      use a system BLAS on the CPU; link it
  *     CARACAL_STATIC    make every function static
  *
+ * The reference follows: statuses, views, options, solving, what the factors tell, results, the
+ * dense LU and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
+ *
  * The library never prints, exits or changes its input. It has no mutable globals: separate
  * solvers may run on separate threads, and one solver takes one call at a time.
  * In every struct zero means the default, and `reserved` must stay zero. */
@@ -196,8 +199,7 @@ enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
 /* Mixed precision factors a matrix of doubles in single precision, on the tensor cores, and refines
  * each solution in double to the same tolerance. Where that fails, a blocking call plans and
  * factors again in double, which counts as planning anew below. The result "precision" is "double"
- * from then on, until the next analysis or until the option is set again. Float matrices ignore it.
- */
+ * from then on, until the next analysis or until the option is set again. Floats ignore it. */
 enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
 /* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
  * factoring again with more pivots changed; matching and planning anew, which invalidates CUDA
@@ -356,8 +358,20 @@ CARACAL_API void caracal_free_factors(caracal_factors *factors);
 /* The outcome of the last call in words. It lasts until the next call. */
 CARACAL_API const char *caracal_message(const caracal_solver *s);
 
-/* Results by name, such as "lu_entries", "backward_error" or "backend". A number reads through
- * either of the first two. An unknown name, or one of the wrong kind, gives -1, NaN or NULL. */
+/* Results by name. A number reads through either of the first two. An unknown name, or one of the
+ * wrong kind, gives -1, NaN or NULL.
+ *
+ *   Text      "status"; what was used: "backend", "device", "ordering", "matching", "precision";
+ *             "ladder_steps", those that ran for the present values
+ *   Analysis  "rows", "cols", "nnz"; "lu_entries" and "lu_flops", without padding; "fronts",
+ *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD
+ *   Accuracy  "backward_error", the worst normwise one of the last solve; "refinement_steps";
+ *             "replaced_pivots"; "failed_index", the row or column that the message names, or -1
+ *   Time      "analyze_ms", "factor_ms", "solve_ms"
+ *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
+ *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small
+ *   Cache     "cache_hits", "cache_misses", "cache_bytes_moved", in one factorization
+ *   Devices   "devices"; "bytes_sent" in one factorization; "flop_imbalance", busiest over mean */
 CARACAL_API int64_t caracal_get_int(const caracal_solver *s, const char *name);
 CARACAL_API double caracal_get_real(const caracal_solver *s, const char *name);
 CARACAL_API const char *caracal_get_text(const caracal_solver *s, const char *name);
@@ -821,6 +835,11 @@ CRL_INTERNAL caracal_status crl_check_dense(const char *name, const caracal_dens
 CRL_INTERNAL caracal_status crl_check_column(const char *name, const caracal_dense *view,
                                              int32_t rows, caracal_dense *checked,
                                              crl_message *message);
+/* Refuses a checked x that overlaps itself, or that overlaps b without being b. */
+CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caracal_dense *x,
+                                            crl_message *message);
+/* The values from a checked view's first to its last. */
+CRL_INTERNAL int64_t crl_dense_span(const caracal_dense *view);
 CRL_INTERNAL size_t crl_index_bytes(int index_type);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
@@ -1491,11 +1510,18 @@ typedef struct crl_pass {
     int32_t applies_correction; /* the report's, if it has one */
     int32_t is_on_host;         /* the host's factors stand in for the executor's */
     int32_t host_has_tiny_pivot;
+    int32_t is_mixed;
 } crl_pass;
 
 /* One row's, from its scaled residual and its scaled |A| |x| + |b|. */
 CRL_SHARED double crl_componentwise_error(double residual, double terms, double scaled_norm_x) {
     return residual == 0 ? 0 : residual / (terms + CRL_COMPONENTWISE_FLOOR * scaled_norm_x);
+}
+
+/* The norm of x that sets a row's floor. The column scales may be those of earlier values, and
+ * inflate the scaled norm, so the row's own norm times that of x caps it. */
+CRL_SHARED double crl_norm_for_floor(double scaled_norm_x, double scaled_line_norm, double norm_x) {
+    return CRL_MIN(scaled_norm_x, scaled_line_norm * norm_x);
 }
 
 /* A NaN counts as the larger. */
@@ -1564,10 +1590,12 @@ CRL_SHARED void crl_end_probation(crl_column_state *state, double scaled_norm_x,
 
 /* Looks at an x that passed the tests, but is fairly large. A replaced pivot is a sign of
  * singularity already, so a smaller x is suspect then; and single precision has few digits to
- * spare. */
+ * spare. Single factors also keep a singular system's x small, which a loose tolerance lets
+ * pass. */
 CRL_SHARED void crl_judge_size(const crl_report *report, const double *norm, const crl_pass *pass,
                                crl_column_state *state) {
-    int is_wary = report->outcome.replaced_pivots > 0 || pass->epsilon >= FLT_EPSILON;
+    int is_wary = report->outcome.replaced_pivots > 0 || pass->epsilon >= FLT_EPSILON ||
+                  (pass->is_mixed && pass->tolerance > 1e-12);
     double suspect = 1 / sqrt(is_wary ? sqrt(pass->epsilon) : pass->epsilon);
     state->is_on_probation = 0;
     if (!pass->is_checked || state->status != CARACAL_OK || !crl_x_outgrows_b(norm, suspect)) {
@@ -3131,9 +3159,16 @@ struct crl_tile_update {
     }
 };
 
+// Thread blocks a multiprocessor. A product in TF32 needs few registers, and more blocks hide more
+// of the assembly's waiting.
+template <class T, bool USES_TF32>
+constexpr int crl_update_blocks = sizeof(T) > 8                 ? 2
+                                  : USES_TF32 && sizeof(T) == 4 ? 7
+                                                                : 4;
+
 // The tasks of a launch either all assemble, or none does.
 template <class T, bool ASSEMBLES, bool USES_TF32>
-__global__ void __launch_bounds__(crl_update_threads, sizeof(T) > 8 ? 2 : 4)
+__global__ void __launch_bounds__(crl_update_threads, crl_update_blocks<T, USES_TF32>)
     crl_update_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
     const crl_update_task task =
         resident.plan.update_task[resident.plan.task_of_block[first_block + blockIdx.x]];
@@ -4395,6 +4430,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
     }
     const double *scaled_norm_x =
         resident.report->norm[CRL_NORM_SCALED_X] + threadIdx.x % THREADS * pack::COUNT;
+    const double *norm_x = resident.report->norm[CRL_NORM_X] + threadIdx.x % THREADS * pack::COUNT;
     crl_norms<WIDTH, CRL_NORM_A, 3, pack::COUNT> norms;
     crl_for_each_line<THREADS>(
         resident.system.lines[v.side], resident.system.n, lanes,
@@ -4423,11 +4459,13 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
                 const double terms = team.sum(sums.terms[c]) + crl_size(b);
                 row.value[c] = crl_convert<T>(crl_scale(residual, scale));
                 if (team.leads()) {
+                    const double for_floor =
+                        crl_norm_for_floor(scaled_norm_x[c], line_norm * scale, norm_x[c]);
                     norms.raise(CRL_NORM_A, line_norm, c);
                     norms.raise(CRL_NORM_RESIDUAL, crl_abs(residual), c);
                     norms.raise(CRL_NORM_COMPONENTWISE,
                                 crl_componentwise_error(crl_abs(residual) * scale, terms * scale,
-                                                        scaled_norm_x[c]),
+                                                        for_floor),
                                 c);
                 }
             }
@@ -7353,7 +7391,8 @@ typedef struct crl_buffers {
 typedef void crl_step_worker(void *context, const crl_step *step, void *stream);
 
 /* Enqueues a schedule after the work on all local members' streams, and before what follows on any
- * of them. `buffers` has one for each local member. A failure is kept for crl_team_wait. */
+ * of them. `buffers` has one for each local member. A failure is kept for crl_team_wait.
+ * A rank blocks while it is many transfers ahead of its GPU. */
 CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedule,
                                const crl_buffers *buffers, crl_step_worker *worker, void *context);
 /* Makes the streams and events that the schedule needs, so that running it allocates nothing. */
@@ -7514,6 +7553,9 @@ struct crl_half {
 
 using crl_seconds = std::chrono::duration<double>;
 using crl_link_clock = std::chrono::steady_clock;
+
+// An abort has to wait while each queued transfer notices it in turn, so few may be queued.
+constexpr int64_t crl_most_queued_transfers = 32;
 
 __global__ void crl_count_transfers_kernel(volatile int64_t *ended, int64_t count) {
     *ended = count;
@@ -7713,9 +7755,27 @@ class crl_link {
         return result == ncclInProgress;
     }
 
+    int64_t count_ended() const {
+        return *static_cast<volatile int64_t *>(ended);
+    }
+
+    // The count also stands still if this rank's own GPU has failed, which the stream then says.
+    caracal_status await_room(crl_message *message) {
+        while (begun - count_ended() >= crl_most_queued_transfers) {
+            CRL_TRY(report(message));
+            crl_gpu errors = {};
+            const cudaError_t state = cudaStreamQuery(stream);
+            errors.check(state == cudaErrorNotReady ? cudaSuccess : state);
+            CRL_TRY(crl_gpu_report(errors, message));
+            std::this_thread::yield();
+        }
+        return CARACAL_OK;
+    }
+
     // Nothing may follow on the stream until NCCL has launched its kernel, from another thread.
     template <class Call>
     caracal_status transfer(Call call, crl_message *message) {
+        CRL_TRY(await_room(message));
         is_in_progress([&] {
             begun++;
             return call();
@@ -7747,7 +7807,7 @@ class crl_link {
         int64_t last_seen = 0;
         crl_link_clock::time_point last_progress = crl_link_clock::now();
         while (own && !is_closing) {
-            const int64_t seen = *static_cast<volatile int64_t *>(ended);
+            const int64_t seen = count_ended();
             if (seen == begun || seen != last_seen) {
                 last_seen = seen;
                 last_progress = crl_link_clock::now();
@@ -7820,8 +7880,7 @@ struct crl_gpu_member {
 
 struct crl_gpu_team {
     crl_gpu_member member[CARACAL_MOST_DEVICES]; // the local ones
-    bool names_devices;
-    int device_before_entering; // -1 outside
+    int device_before_entering;                  // -1 outside
     crl_link link;
 };
 
@@ -8127,6 +8186,8 @@ void crl_gpu_team_release_pinned(crl_transport *transport, void *memory) {
 #endif
 /* ======== src/cuda/team.cu, continued ======== */
 
+#include <iterator>
+
 namespace {
 
 // ---- Opening and closing ----
@@ -8214,7 +8275,6 @@ caracal_status crl_gpu_team_open(crl_transport *transport, const crl_team_reques
                                  crl_message *message) {
     const caracal_options &options = *request->options;
     crl_gpu_team &gpus = *new (transport->state) crl_gpu_team();
-    gpus.names_devices = options.device_count > 0 || options.communicator;
     gpus.device_before_entering = -1;
     gpus.member[0].origin = static_cast<cudaStream_t>(options.stream);
     crl_gpu_visit visit;
@@ -8227,7 +8287,8 @@ caracal_status crl_gpu_team_open(crl_transport *transport, const crl_team_reques
         return crl_open_rank(visit, transport, options, message);
     }
     CRL_TRY(crl_check_listed_devices(options, present, message));
-    return gpus.names_devices ? crl_open_listed_devices(visit, gpus, options, message) : CARACAL_OK;
+    return options.device_count > 0 ? crl_open_listed_devices(visit, gpus, options, message)
+                                    : CARACAL_OK;
 }
 
 void crl_close_stream(cudaStream_t stream) {
@@ -8268,8 +8329,7 @@ void crl_gpu_team_enter(crl_transport *transport, int32_t local) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
     int &before = gpus.device_before_entering;
     int current = 0;
-    if (!gpus.names_devices || (local < 0 && before < 0) ||
-        cudaGetDevice(&current) != cudaSuccess) {
+    if ((local < 0 && before < 0) || cudaGetDevice(&current) != cudaSuccess) {
         return;
     }
     const int wanted = local < 0 ? before : gpus.member[local].device;

@@ -339,8 +339,8 @@ int main(void) {
     RUN_ON_BACKENDS(singular_and_bad_input_are_flagged);
     RUN_ON_BACKENDS(calls_that_may_not_climb_say_that_they_fell_short);
     RUN_ON_BACKENDS(a_loose_tolerance_hides_no_singular_system);
-RUN_ON_BACKENDS(single_factors_stay_where_double_ones_do_not_fit);
-RUN_ON_BACKENDS(inspection_sees_double_factors);
+    RUN_ON_BACKENDS(single_factors_stay_where_double_ones_do_not_fit);
+    RUN_ON_BACKENDS(inspection_sees_double_factors);
     run_on_backend(CARACAL_BACKEND_CPU, any_allocation_on_the_way_to_double_may_fail,
                    "any_allocation_on_the_way_to_double_may_fail");
     return check_exit_code();
