@@ -25,7 +25,8 @@ stages_include_one_way() {
 
 header_names_every_result() {
     "$build/caracal" solve cd2d-4 --backend cpu --json >report || return
-    for key in $(sed -n 's/^  "\([a-z_]*\)":.*/\1/p' report | grep -vxE 'matrix|type|right_hand_sides|forward_error'); do
+    programs_own='matrix|type|right_hand_sides|forward_error'
+    sed -n 's/^  "\([a-z_]*\)":.*/\1/p' report | grep -vxE "$programs_own" | while read -r key; do
         grep -q "\"$key\"" "$repository/src/caracal_api.h" || echo "$key"
     done | nothing
 }
