@@ -6,7 +6,7 @@
 #include "../src/solver/solver.h"
 
 /* From here on, caracal_factor on this solver goes through the dynamic scheduler. The solver must
- * be analysed, and opened without a graph. One solver at a time. */
+ * be analyzed, and opened without a graph. One solver at a time. */
 caracal_status dynamic_attach(caracal_solver *s);
 /* Call it even after a failure. The solver must then be prepared anew, or destroyed. */
 void dynamic_detach(void);

@@ -4,7 +4,7 @@
 
 #include "../src/solver/solver.h"
 
-/* Replaces the plan of an analysed solver. Level f of the new one is front f, whose launches are
+/* Replaces the plan of an analyzed solver. Level f of the new one is front f, whose launches are
  * consecutive and must run in their order. A front may start as soon as its children have ended,
  * whatever else is running. The solver must have been opened without a graph.
  *

@@ -1,5 +1,5 @@
 /* A transient simulation as SPICE does it: modified nodal analysis, the trapezoidal rule, and
- * Newton's method at each time. The pattern is analysed once and factored at every iteration.
+ * Newton's method at each time. The pattern is analyzed once and factored at every iteration.
  *
  * The circuit is a nonlinear transmission line: a ladder of inductors and varactor diodes. With
  * capacitances that fall as 1 / (1 + v / phi) it is a Toda lattice, whose solitons are known

@@ -1,5 +1,5 @@
 /* Newton's method for -u'' = exp(u) on (0, 1), with u = 0 at both ends. The Jacobian keeps its
- * pattern, so it is analysed once and factored at every step.
+ * pattern, so it is analyzed once and factored at every step.
  *
  *     cc -O2 refactor_loop.c -lm */
 #define CARACAL_IMPLEMENTATION

@@ -6,7 +6,7 @@
 #include "ordering_cases.h"
 #include "targets.h"
 
-/* A CPU solver that has analysed `a`, or NULL after a failed check. */
+/* A CPU solver that has analyzed `a`, or NULL after a failed check. */
 static inline caracal_solver *planned(const matrix *a, int ordering, target_hook target,
                                       int threads) {
     caracal_options options = {

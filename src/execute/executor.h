@@ -167,7 +167,7 @@ typedef struct crl_executor {
 #ifdef __cplusplus
 extern "C" {
 #endif
-/* The one function that caracal_kernels.cu exports. */
+/* caracal_kernels.cu defines it. */
 const crl_executor *crl_cuda_executor(void);
 #ifdef __cplusplus
 }

@@ -18,7 +18,7 @@ lacks_sundials() {
     [ "${1#*sundials}" != "$1" ] && ! $cc -E -include cvode/cvode.h -x c /dev/null >/dev/null 2>&1
 }
 
-# Programs see declarations only, so that the library is analysed once, module by module.
+# Programs see declarations only, so that the library is analyzed once, module by module.
 tidy() {
     if lacks_mpi "$1" || lacks_sundials "$1"; then
         return
