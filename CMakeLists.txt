@@ -13,6 +13,8 @@ add_library(caracal tools/install/library.c)
 add_library(caracal::caracal ALIAS caracal)
 target_include_directories(caracal PUBLIC "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>")
 target_compile_features(caracal PRIVATE c_std_99)
+# The checks of a solution need NaNs, whatever flags the enclosing project has.
+target_compile_options(caracal PRIVATE $<$<COMPILE_LANG_AND_ID:C,GNU,Clang>:-fno-fast-math>)
 set_target_properties(caracal PROPERTIES
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}

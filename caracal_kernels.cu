@@ -56,10 +56,12 @@
  *     caracal_analyze(s, &A);       once a pattern
  *     caracal_factor(s, val);       once a set of values
  *     caracal_solve(s, b, x);       once a right-hand side
- *     puts(caracal_message(s));     what went wrong, and where
+ *     puts(caracal_message(s));     after any status but CARACAL_OK: what went wrong, and where
  *     caracal_destroy(s);
  *
- * Building:
+ * A must be square, with at most 10^9 rows and just under 2^31 entries.
+ *
+ * Building, but never with -ffast-math or -Ofast, which disable the checks of the solution:
  *
  *     cc -O2 -fopenmp main.c -lm
  *     nvcc -O2 -arch=native -Xcompiler -fopenmp -DCARACAL_CUDA main.c caracal_kernels.cu \
@@ -68,9 +70,10 @@
  * Macros that you may define:
  *
  *     CARACAL_CUDA      use the GPU; link caracal_kernels.cu, cuBLAS and cuSOLVER
- *     CARACAL_NCCL      allow one process a GPU; link NCCL
- *     CARACAL_BLAS      use a system BLAS on the CPU; link it
+ *     CARACAL_NCCL      for caracal_kernels.cu: allow one process a GPU; link NCCL
+ *     CARACAL_BLAS      use a system BLAS on a CPU without AVX2; link it
  *     CARACAL_STATIC    make every function static
+ *     CARACAL_API       the linkage of the public functions, in place of extern
  *
  * The reference follows: statuses, views, options, solving, what the factors tell, results, the
  * dense LU and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
@@ -497,6 +500,10 @@ CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p);
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#error "Caracal's checks need NaNs: compile the file with its implementation with -fno-fast-math"
+#endif
 
 /* Functions that modules share are extern between modules, and static in caracal.h. */
 #if !defined(CRL_AMALGAMATED)
@@ -1858,7 +1865,7 @@ typedef struct crl_executor {
 #ifdef __cplusplus
 extern "C" {
 #endif
-/* The one function that caracal_kernels.cu exports. */
+/* caracal_kernels.cu defines it. */
 const crl_executor *crl_cuda_executor(void);
 #ifdef __cplusplus
 }

@@ -87,6 +87,12 @@ two_units() {
 }
 
 vendored='-DCARACAL_IMPLEMENTATION -DCARACAL_STATIC'
+# It would let a NaN pass as a solution.
+fast_math_is_refused() {
+    $cc -ffast-math -fsyntax-only main.c 2>&1 | grep -e -fno-fast-math
+}
+
+check fast_math_is_refused fast_math_is_refused
 check repeated_inclusion builds_and_runs $cc $strict repeated.c
 check two_translation_units two_units -DCARACAL_IMPLEMENTATION "$cc" ''
 check_using c++ cpp_calls_the_c_implementation two_units -DCARACAL_IMPLEMENTATION 'c++ -x c++' ''
