@@ -8,6 +8,7 @@
 #include "caracal.h"
 
 #include <cuda_runtime.h>
+#include <math.h>
 #include <mpi.h>
 #include <nccl.h>
 #include <stdio.h>
