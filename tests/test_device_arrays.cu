@@ -432,8 +432,8 @@ void each_device_allocation_may_fail() {
     matrix_free(&a);
 }
 
-/* The factors of this problem take about 250 MB. */
-void a_full_device_gives_a_status_and_no_lasting_harm() {
+/* The factors of this problem take about 250 MB, so the cache must switch itself on. */
+void a_nearly_full_device_solves_within_what_is_free() {
     const size_t left_free = (size_t)128 << 20;
     fixture f("cd3d-40");
     void *ballast = nullptr;
@@ -442,8 +442,9 @@ void a_full_device_gives_a_status_and_no_lasting_harm() {
         check_skip("cannot fill the GPU");
         return;
     }
-    CHECK(is_status(f.s, f.run(), CARACAL_OUT_OF_MEMORY));
-    CHECK(caracal_get_real(f.s, "predicted_device_bytes") > left_free);
+    CHECK_OK(f.s, f.run());
+    CHECK(f.is_solved());
+    CHECK(caracal_get_real(f.s, "peak_device_bytes") <= left_free);
     CHECK_CUDA(cudaFree(ballast));
     CHECK_OK(f.s, f.run());
     CHECK(f.is_solved());
@@ -468,6 +469,6 @@ int main(void) {
     RUN_ON_GPU(device_memory_is_flat_over_many_rounds);
     RUN_ON_GPU(destroy_returns_the_device_memory);
     RUN_ON_GPU(each_device_allocation_may_fail);
-    RUN_ON_GPU(a_full_device_gives_a_status_and_no_lasting_harm);
+    RUN_ON_GPU(a_nearly_full_device_solves_within_what_is_free);
     return check_exit_code();
 }
