@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <vector>
 
 #include "check.h"
@@ -319,8 +320,17 @@ void wait_reports_a_singular_matrix_even_unchecked() {
     }
 }
 
-void factor_and_solve_replay_in_the_callers_graph() {
-    fixture f("cd3d-20");
+/* A uniform scale would not do: the scaled matrix, and so its factors, could stay as they were. */
+void grow_diagonal(fixture &f) {
+    for (int i = 0; i < f.a.rows; i++) {
+        for (int e = f.a.row_start[i]; e < f.a.row_start[i + 1]; e++) {
+            f.a.values[e] *= f.a.col[e] == i ? 2.5 + i % 3 : 1;
+        }
+    }
+    f.d_values.upload(f.a.values);
+}
+
+void check_replays_in_the_callers_graph(fixture &f) {
     if (!f.warm_up_and_go_asynchronous()) {
         return;
     }
@@ -332,18 +342,33 @@ void factor_and_solve_replay_in_the_callers_graph() {
         !CHECK_CUDA(cudaGraphInstantiateWithFlags(&replay, graph, 0))) {
         return;
     }
+    scale_by<<<1, 1, 0, f.stream>>>(f.d_values.data, 1, NAN);
+    CHECK_CUDA(cudaGraphLaunch(replay, f.stream));
+    CHECK(is_status(f.s, caracal_wait(f.s), CARACAL_NOT_FINITE));
     for (int round = 0; round < 3; round++) {
+        grow_diagonal(f);
         f.scale_values(2);
         f.scale_b(-3);
         CHECK_CUDA(cudaGraphLaunch(replay, f.stream));
         CHECK_OK(f.s, caracal_wait(f.s));
         CHECK(f.is_solved());
     }
-    f.scale_values(NAN);
-    CHECK_CUDA(cudaGraphLaunch(replay, f.stream));
-    CHECK(is_status(f.s, caracal_wait(f.s), CARACAL_NOT_FINITE));
     CHECK_CUDA(cudaGraphExecDestroy(replay));
     CHECK_CUDA(cudaGraphDestroy(graph));
+}
+
+void factor_and_solve_replay_in_the_callers_graph() {
+    fixture f("cd3d-20");
+    check_replays_in_the_callers_graph(f);
+}
+
+/* The graph holds the refinement too, without which single factors would miss the tolerance. */
+void mixed_precision_replays_in_the_callers_graph() {
+    fixture f("cd3d-20");
+    CHECK_OK(f.s, caracal_set(f.s, "precision", "mixed"));
+    check_replays_in_the_callers_graph(f);
+    CHECK(strcmp(caracal_get_text(f.s, "precision"), "mixed") == 0);
+    CHECK(caracal_get_int(f.s, "refinement_steps") >= 1);
 }
 
 /* ---- Memory. These read the whole GPU's free memory, so nothing else may be using it. ---- */
@@ -466,6 +491,7 @@ int main(void) {
     RUN_ON_GPU(wait_reports_a_value_that_is_not_finite);
     RUN_ON_GPU(wait_reports_a_singular_matrix_even_unchecked);
     RUN_ON_GPU(factor_and_solve_replay_in_the_callers_graph);
+    RUN_ON_GPU(mixed_precision_replays_in_the_callers_graph);
     RUN_ON_GPU(device_memory_is_flat_over_many_rounds);
     RUN_ON_GPU(destroy_returns_the_device_memory);
     RUN_ON_GPU(each_device_allocation_may_fail);
