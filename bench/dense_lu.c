@@ -8,6 +8,7 @@
 
 #include "../src/dense/script.h"
 #include "device.h"
+#include "rtx_2080_ti.h"
 
 #ifdef CARACAL_CUDA
 #include <cusolverDn.h>
@@ -33,7 +34,7 @@ static bool predict(crl_hardware hardware, int n, int block) {
 static bool predict_both(int n, int block) {
     printf("Predicted, N = %d\n", n);
     printf("GPU           grid  block        ms  speed-up efficiency  GB sent\n");
-    bool ok = predict(crl_rtx_2080_ti(), n, block) && predict(crl_h100(), n, block);
+    bool ok = predict(rtx_2080_ti(), n, block) && predict(crl_h100(), n, block);
     printf("Khimich, Sydoruk and Pavliuk (2025) report 95%% on 8 RTX 2080 Ti, N up to 20,000.\n");
     return ok;
 }

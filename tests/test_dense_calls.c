@@ -2,6 +2,7 @@
  * rank. */
 #include <limits.h>
 
+#include "../bench/rtx_2080_ti.h"
 #include "test_dense.h"
 
 static const site one_device = {{"simulated device", false, false, 0}, 1, 1, NULL, NULL};
@@ -53,7 +54,7 @@ static crl_dense_forecast forecast_of(const crl_hardware *hardware, int devices,
 }
 
 static void model_keeps_to_its_bounds(void) {
-    crl_hardware hardware = crl_rtx_2080_ti();
+    crl_hardware hardware = rtx_2080_ti();
     crl_dense_layout open = {{0, 0, 0}, 4096, 0, CARACAL_DOUBLE, 1};
     crl_dense_layout pair = {{1, 2, 0}, 4096, 256, CARACAL_DOUBLE, 1};
     crl_dense_forecast best = forecast_of(&hardware, 2, open);

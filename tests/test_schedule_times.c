@@ -1,4 +1,5 @@
 /* The simulator on cases with known answers, the scheduler's choices, and the cost model. */
+#include "../bench/rtx_2080_ti.h"
 #include "../src/schedule/simulator.h"
 #include "plans.h"
 
@@ -165,7 +166,7 @@ static double product_flops(const crl_hardware *hardware, int type, int order, i
 }
 
 static void products_are_bound_by_depth_and_size(void) {
-    const crl_hardware machines[] = {crl_h100(), crl_rtx_2080_ti()};
+    const crl_hardware machines[] = {crl_h100(), rtx_2080_ti()};
     const int types[] = {CARACAL_DOUBLE, CARACAL_FLOAT, CARACAL_COMPLEX_DOUBLE,
                          CARACAL_COMPLEX_FLOAT};
     for (int m = 0; m < LENGTH(machines); m++) {

@@ -1,4 +1,4 @@
-/* The machines that are modelled. */
+/* The machine that schedules are made for. */
 #include "hardware.h"
 
 /* Measured on an H100 SXM with 80 GB, except for NVLink. */
@@ -18,21 +18,4 @@ CRL_INTERNAL crl_hardware crl_h100(void) {
     h100.crowded_latency = 25e-6;
     h100.issue_time = 8e-6; /* a kernel takes 4, and a call of cuBLAS 12 */
     return h100;
-}
-
-/* Published rates. Its latencies are taken to be the H100's, except where arithmetic sets them. */
-CRL_INTERNAL crl_hardware crl_rtx_2080_ti(void) {
-    crl_hardware rtx = crl_h100();
-    rtx.name = "RTX 2080 Ti";
-    rtx.multiprocessors = 68;
-    rtx.flops = 0.42e12;
-    rtx.single_flops = 13.4e12;
-    rtx.memory_rate = 616e9;
-    /* PCIe 3.0 x16 joins these cards to the host and to each other. */
-    rtx.host_link_rate = 0.7 * 15.75e9;
-    rtx.host_duplex_rate = 0.7 * rtx.host_link_rate;
-    rtx.peer_link_rate = rtx.host_link_rate;
-    /* Half the time of a thread block that computes a tile of depth 512. */
-    rtx.crowded_latency = CRL_TILE * CRL_TILE * 512.0 / (rtx.flops / rtx.multiprocessors);
-    return rtx;
 }

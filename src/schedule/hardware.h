@@ -21,7 +21,6 @@ typedef struct crl_hardware {
 } crl_hardware;
 
 CRL_INTERNAL crl_hardware crl_h100(void);
-CRL_INTERNAL crl_hardware crl_rtx_2080_ti(void);
 
 /* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
 typedef struct crl_cost {
