@@ -134,6 +134,58 @@ static void refines_or_admits_growth(const site *at) {
     caracal_dense_destroy(lu);
 }
 
+/* Scales the rows of A and of b from `first_row` on, each by its power of two. */
+static void scale_rows(dense_system *s, int first_row, int a_exponent, int b_exponent) {
+    for (int i = first_row; i < s->n; i++) {
+        for (int j = 0; j < s->n; j++) {
+            s->a[i + j * s->n] *= ldexp(1, a_exponent);
+        }
+        s->b[i] *= ldexp(1, b_exponent);
+    }
+}
+
+/* The residuals of these systems may round to zero although x has few of its digits. */
+static void distrusts_residuals_that_underflow(const site *at) {
+    static const struct {
+        int type;
+        int first_row;
+        int a_exponent;
+        int b_exponent;
+    } tiny[] = {{CARACAL_DOUBLE, 0, 0, -1065},     {CARACAL_DOUBLE, 0, -1060, -1060},
+                {CARACAL_DOUBLE, 0, -1065, -1035}, {CARACAL_DOUBLE, 1, -1060, -1060},
+                {CARACAL_FLOAT, 0, 0, -142},       {CARACAL_FLOAT, 1, -146, -146}};
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    for (int i = 0; i < LENGTH(tiny); i++) {
+        dense_system s = random_system(at, tiny[i].type, 2, 1, 1);
+        scale_rows(&s, tiny[i].first_row, tiny[i].a_exponent, tiny[i].b_exponent);
+        caracal_status status = work_through(at, lu, &s);
+        /* The reciprocal of a subnormal pivot, which a GPU may take, overflows. */
+        CHECK(at->by.on_gpu ? status != CARACAL_OK : gives(lu, status, CARACAL_INACCURATE));
+        free_system(&s);
+    }
+    dense_system s = random_system(at, CARACAL_DOUBLE, 9, 2, 2);
+    scale_rows(&s, 0, -950, -950);
+    memset(s.b + s.n, 0, (size_t)s.n * sizeof *s.b);
+    CHECK(is_solved(at, lu, &s));
+    free_system(&s);
+    caracal_dense_destroy(lu);
+}
+
+/* An infinite norm of A would hide any residual, and make any x seem too large. */
+static void measures_a_matrix_whose_norm_overflows(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    dense_system s = random_system(at, CARACAL_DOUBLE, 8, 3, 1);
+    for (int i = 0; i < s.n * s.n; i++) {
+        s.a[i] = i % s.n == i / s.n ? 3 : 2;
+    }
+    scale_rows(&s, 0, 1020, 900);
+    CHECK(gives(lu, work_through(at, lu, &s), CARACAL_OK));
+    scale_rows(&s, 0, -1020, -1020);
+    CHECK(error_of(&s) <= 1e-14);
+    free_system(&s);
+    caracal_dense_destroy(lu);
+}
+
 static void repeats_bit_for_bit(const site *at) {
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
     dense_system s = random_system(at, CARACAL_DOUBLE, at->by.on_gpu ? 1100 : 77, 0, 2);
@@ -221,6 +273,8 @@ static void run_on_grid(way by, int rows, int cols, const char *wanted) {
     RUN_AT(by, rows, cols, distrusts_a_dependent_column);
     RUN_AT(by, rows, cols, refuses_what_is_not_finite);
     RUN_AT(by, rows, cols, refines_or_admits_growth);
+    RUN_AT(by, rows, cols, distrusts_residuals_that_underflow);
+    RUN_AT(by, rows, cols, measures_a_matrix_whose_norm_overflows);
     RUN_AT(by, rows, cols, repeats_bit_for_bit);
     if (by.on_gpu) {
         RUN_AT(by, rows, cols, leaves_panels_to_cusolver);

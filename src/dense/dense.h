@@ -28,7 +28,8 @@ struct caracal_dense_lu {
     crl_buffers buffers[CARACAL_MOST_DEVICES];
 
     int is_factored;
-    double norm; /* of A, by rows */
+    double norm;          /* of A, by rows */
+    double least_row_sum; /* only where residuals are measured */
     crl_script solve;
     int32_t solve_width; /* 0 while there is no such script */
     crl_report report[CRL_DENSE_WIDTH / CRL_WIDE];
@@ -45,6 +46,11 @@ enum { CRL_TO_DEVICES, CRL_TO_CALLER };
 
 static inline int32_t crl_locals_end(const caracal_dense_lu *lu) {
     return lu->team.first_local + lu->team.locals;
+}
+
+/* The grid's first column has B, the residuals and the sums of A's rows. */
+static inline int crl_is_in_first_column(const caracal_dense_lu *lu, int32_t member) {
+    return member % lu->layout.grid.cols == 0;
 }
 
 /* ---- devices.c ---- */
@@ -69,6 +75,9 @@ CRL_INTERNAL caracal_status crl_take_dense_view(caracal_dense_lu *lu, const char
 CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t member,
                                                  const crl_dense_view *view, crl_sheet sheet,
                                                  int direction);
+/* Copies the start of a local member's sheet to the host, and waits. */
+CRL_INTERNAL caracal_status crl_read_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                           void *to, size_t bytes);
 /* Raises each of `count` words to the one in a local member's sheet. */
 CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
                                             void *words, int count);

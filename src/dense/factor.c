@@ -29,13 +29,33 @@ static uint64_t crl_mark_in_whole(const crl_dense_layout *layout, int32_t member
     return crl_mark_of((uint64_t)(row + col * layout->n));
 }
 
+static caracal_status crl_find_least_row_sum(caracal_dense_lu *lu, int32_t member,
+                                             crl_findings *findings) {
+    enum { CRL_SUMS_A_COPY = 4096 };
+    double sum[CRL_SUMS_A_COPY];
+    crl_sheet sums = crl_buffer_sheet(&lu->layout, CRL_DENSE_SUMS);
+    for (int32_t left = crl_rows_from(&lu->layout, member, 0); left > 0; left -= CRL_SUMS_A_COPY) {
+        int32_t count = CRL_MIN(left, (int32_t)CRL_SUMS_A_COPY);
+        CRL_TRY(crl_read_sheet(lu, member, sums, sum, (size_t)count * sizeof *sum));
+        for (int32_t i = 0; i < count; i++) {
+            uint64_t mark = crl_mark_of(crl_bits_of_size(sum[i]));
+            findings->least_row_sum = CRL_MAX(findings->least_row_sum, mark);
+        }
+        sums.offset += (int64_t)sizeof sum;
+    }
+    return CARACAL_OK;
+}
+
 static caracal_status crl_read_findings(caracal_dense_lu *lu, crl_findings *findings) {
     crl_sheet workspace = crl_buffer_sheet(&lu->layout, CRL_DENSE_WORKSPACE);
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        crl_findings own = {0, 0, 0};
+        crl_findings own = {0, 0, 0, 0};
         CRL_TRY(crl_read_maxima(lu, member, workspace, &own, CRL_FINDINGS_WORDS));
         if (own.bad_entry) {
             own.bad_entry = crl_mark_in_whole(&lu->layout, member, own.bad_entry);
+        }
+        if (lu->layout.is_checked && crl_is_in_first_column(lu, member)) {
+            CRL_TRY(crl_find_least_row_sum(lu, member, &own));
         }
         crl_merge_maxima(findings, &own, CRL_FINDINGS_WORDS);
     }
@@ -58,13 +78,14 @@ static caracal_status crl_judge_findings(caracal_dense_lu *lu, const crl_finding
                         "on earlier columns, or overflows",
                         (long long)message->index);
     }
-    lu->norm = crl_size_of_bits(findings->row_sum);
+    lu->norm = crl_finite_divisor(crl_size_of_bits(findings->row_sum));
+    lu->least_row_sum = crl_size_of_bits(crl_mark_of(findings->least_row_sum));
     lu->is_factored = 1;
     return CARACAL_OK;
 }
 
 static caracal_status crl_factor_dense(caracal_dense_lu *lu, const caracal_dense *A) {
-    crl_findings findings = {0, 0, 0};
+    crl_findings findings = {0, 0, 0, 0};
     if (!lu->is_analyzed) {
         return crl_fail(&lu->frame->message, CARACAL_OUT_OF_ORDER,
                         "there is no analysis: caracal_dense_analyze must succeed first");

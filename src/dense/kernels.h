@@ -70,6 +70,7 @@ typedef struct crl_findings {
     uint64_t bad_entry; /* not finite; counted down the columns of the device's part */
     uint64_t bad_pivot; /* zero or not finite; its column in the whole matrix */
     uint64_t row_sum;
+    uint64_t least_row_sum; /* the crl_mark_of its bits; the kernels leave it to the host */
 } crl_findings;
 
 CRL_SHARED uint64_t crl_bits_of_size(double size) {
@@ -78,9 +79,14 @@ CRL_SHARED uint64_t crl_bits_of_size(double size) {
     return bits;
 }
 
+/* For a sum that divides an error. Had it overflowed, every error would come out as zero. */
+CRL_SHARED double crl_finite_divisor(double sum) {
+    return sum > DBL_MAX ? DBL_MAX : sum;
+}
+
 CRL_SHARED void crl_raise_peaks(crl_peaks *peaks, double size, double row_sum) {
     peaks->plain = CRL_MAX(peaks->plain, crl_bits_of_size(size));
-    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(size / row_sum));
+    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(size / crl_finite_divisor(row_sum)));
 }
 
 /* The lowest index has the largest mark. It is its own inverse. */

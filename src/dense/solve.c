@@ -19,10 +19,6 @@ static crl_dense_view crl_view_of_columns(crl_dense_view view, int64_t first, in
     return view;
 }
 
-static int crl_is_in_first_column(const caracal_dense_lu *lu, int32_t member) {
-    return member % lu->layout.grid.cols == 0;
-}
-
 static caracal_status crl_need_solve_script(caracal_dense_lu *lu, int32_t width) {
     crl_hardware hardware = crl_h100();
     if (lu->solve_width == width) {
@@ -79,8 +75,26 @@ static const crl_column_state *crl_dense_state_of(const caracal_dense_lu *lu, in
     return &lu->report[column / CRL_WIDE].column[column % CRL_WIDE];
 }
 
+/* Each product in a row's residual may underflow, and lose up to the least subnormal number.
+ * Only b = 0 has a residual that is known to be smaller. */
+static double crl_least_provable_residual(const crl_dense_layout *layout, double norm_b) {
+    double least_normal = crl_is_single(layout->type) ? FLT_MIN : DBL_MIN;
+    return norm_b == 0 ? 0 : layout->n * least_normal * crl_epsilon(layout->type);
+}
+
 /* The scaled system is the one whose rows have sums of 1. Its normwise error stands in for the
- * componentwise one, so that small rows count too. */
+ * componentwise one, so that small rows count too. `norm` has those of b and x already. */
+static void crl_put_residual_norms(const caracal_dense_lu *lu, const crl_peaks *r, double *norm) {
+    double least = crl_least_provable_residual(&lu->layout, norm[CRL_NORM_B]);
+    double terms = crl_finite_divisor(norm[CRL_NORM_X] + norm[CRL_NORM_SCALED_B]);
+    /* The verdict divides by the norm of x first, which must not take this to zero. */
+    double least_plain = least * CRL_MAX(norm[CRL_NORM_X], 1.0);
+    double least_scaled = CRL_MIN(least / lu->least_row_sum, terms);
+    double scaled = crl_larger_error(crl_size_of_bits(r->scaled), least_scaled);
+    norm[CRL_NORM_RESIDUAL] = crl_larger_error(crl_size_of_bits(r->plain), least_plain);
+    norm[CRL_NORM_COMPONENTWISE] = crl_componentwise_error(scaled, terms, 0);
+}
+
 static void crl_judge_dense_column(caracal_dense_lu *lu, int32_t column, const crl_pass *pass) {
     crl_report *report = &lu->report[column / CRL_WIDE];
     const crl_peaks *b = &lu->peaks[CRL_DENSE_B * pass->columns + column];
@@ -93,9 +107,7 @@ static void crl_judge_dense_column(caracal_dense_lu *lu, int32_t column, const c
     norm[CRL_NORM_X] = crl_size_of_bits(x->plain);
     norm[CRL_NORM_SCALED_X] = norm[CRL_NORM_X];
     if (pass->is_checked) {
-        norm[CRL_NORM_RESIDUAL] = crl_size_of_bits(r->plain);
-        norm[CRL_NORM_COMPONENTWISE] = crl_componentwise_error(
-            crl_size_of_bits(r->scaled), norm[CRL_NORM_X] + norm[CRL_NORM_SCALED_B], 0);
+        crl_put_residual_norms(lu, r, norm);
     }
     for (int i = 0; i < CRL_NORMS; i++) {
         report->norm[i][column % CRL_WIDE] = norm[i];

@@ -90,12 +90,16 @@ CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t m
     return CARACAL_OK;
 }
 
+CRL_INTERNAL caracal_status crl_read_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                           void *to, size_t bytes) {
+    crl_copy copy = {to, crl_sheet_memory(lu, member, sheet), bytes, 1, bytes, bytes};
+    return crl_copy_for_member(lu, member, &copy, 0, 1);
+}
+
 CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
                                             void *words, int count) {
     uint64_t more[CRL_MOST_MAXIMA];
-    size_t bytes = (size_t)count * sizeof *more;
-    crl_copy copy = {more, crl_sheet_memory(lu, member, sheet), bytes, 1, bytes, bytes};
-    CRL_TRY(crl_copy_for_member(lu, member, &copy, 0, 1));
+    CRL_TRY(crl_read_sheet(lu, member, sheet, more, (size_t)count * sizeof *more));
     crl_merge_maxima(words, more, count);
     return CARACAL_OK;
 }
