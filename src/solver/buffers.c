@@ -94,6 +94,13 @@ CRL_INTERNAL void *crl_hold_pinned_buffer(caracal_solver *s, size_t bytes) {
     return crl_hold_buffer_in(s, bytes, 1);
 }
 
+CRL_INTERNAL caracal_status crl_need_buffer(caracal_solver *s, void **buffer, size_t bytes) {
+    if (!*buffer) {
+        *buffer = crl_hold_buffer(s, bytes);
+    }
+    return *buffer ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
 CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept) {
     const caracal_device_allocator *hooks = &s->options.device_allocator;
     crl_machine *machine = &s->machine;

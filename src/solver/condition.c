@@ -111,8 +111,7 @@ static caracal_status crl_estimate_condition(caracal_solver *s, void *answer) {
     if (!values) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    crl_estimator estimator = {s, caracal_columns(type, n, 1, values), CRL_MIN(norm, 1.0), 0, 0};
-    estimator.x.memory = CARACAL_MEMORY_HOST;
+    crl_estimator estimator = {s, crl_host_columns(type, n, 1, values), CRL_MIN(norm, 1.0), 0, 0};
     crl_results of_last_solve = s->results;
     caracal_status status = crl_estimate_inverse_norm(&estimator);
     s->results.backward_error = of_last_solve.backward_error;

@@ -4,17 +4,12 @@
 #include "../base/threads.h"
 
 CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values) {
-    const void *at_hand = values->values;
-    int is_on_device = 0;
-    CRL_TRY(crl_locate(s, at_hand, values->memory, &is_on_device));
-    if (!is_on_device) {
-        CRL_TRY(crl_check_diagonal(&s->input, values->type, at_hand, &s->message));
-    }
-    if (is_on_device != crl_runs_on_gpu(s)) {
-        size_t bytes = (size_t)values->rows * crl_value_bytes(values->type);
-        CRL_TRY(crl_need_values(s, &s->numeric.staged_values, values->rows));
-        CRL_TRY(crl_transfer_bytes(s, s->numeric.staged_values, at_hand, bytes, is_on_device));
-        at_hand = s->numeric.staged_values;
+    void *at_hand = NULL;
+    CRL_TRY(crl_check_values(s, values));
+    CRL_TRY(crl_reach_column(s, values, &s->numeric.staged_values, &at_hand));
+    if (at_hand != values->values) {
+        CRL_TRY(crl_transfer_bytes(s, at_hand, values->values, crl_column_bytes(values),
+                                   !crl_runs_on_gpu(s)));
     }
     s->machine.executor->stage(s->machine.context, at_hand);
     return CARACAL_OK;
@@ -54,17 +49,24 @@ CRL_INTERNAL caracal_status crl_read_matrix(caracal_solver *s, int is_scaled, vo
     return status;
 }
 
-CRL_INTERNAL caracal_status crl_begin_factoring(caracal_solver *s) {
+/* These two go around a factorization, which the caller may cancel. */
+static caracal_status crl_begin_factoring(caracal_solver *s) {
     caracal_status status = crl_tell_progress(&s->progress, "factoring", 0);
     s->numeric.is_factored &= status == CARACAL_OK;
     return status;
 }
 
-CRL_INTERNAL caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *outcome) {
+static caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *outcome) {
     CRL_TRY(crl_read_outcome(s, outcome));
     caracal_status status = crl_tell_progress(&s->progress, "factoring", 1);
     s->numeric.is_factored &= status == CARACAL_OK;
     return status;
+}
+
+CRL_INTERNAL caracal_status crl_factor_staged(caracal_solver *s, crl_outcome *outcome) {
+    CRL_TRY(crl_begin_factoring(s));
+    crl_run_factor(s);
+    return crl_end_factoring(s, outcome);
 }
 
 CRL_INTERNAL caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {

@@ -5,8 +5,6 @@
  * stable when the factors are poor (Arioli, Duff, Gratton and Pralet, 2007). */
 #include "solver.h"
 
-#include "../execute/repair.h"
-
 enum {
     CRL_GMRES_STEPS = CRL_MOST_TERMS - 1,
     CRL_GMRES_SHARES = 512 /* of an inner product on the GPU */
@@ -49,9 +47,7 @@ static void *crl_gmres_preconditioned(const crl_gmres *gmres, int32_t index) {
 
 static crl_repair crl_gmres_job(const crl_gmres *gmres, int kind, void *target, const void *terms,
                                 int32_t count) {
-    crl_repair job;
-    memset(&job, 0, sizeof job);
-    job.kind = kind;
+    crl_repair job = crl_repair_of(kind);
     job.v = *gmres->v;
     job.target = target;
     job.terms = terms;

@@ -23,6 +23,12 @@ typedef caracal_status (*crl_inspection)(caracal_solver *s, void *answer);
  * that blocks and checks its solutions. A NULL answer is refused. */
 CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspection, void *answer);
 
+/* Raises or adds to column[j] the absolute values in column j of the matrix in pivot order. */
+enum { CRL_COLUMN_SUMS, CRL_SCALED_COLUMN_MAXIMA };
+CRL_INTERNAL caracal_status crl_measure_columns(caracal_solver *s, int measure, double *column);
+
+/* ---- trust.c ---- */
+
 /* Replaces the single factors of mixed precision by double ones. */
 CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s);
 /* Chooses factors whose product is the scaled matrix: the executor's, with their correction if that
@@ -30,10 +36,6 @@ CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s);
  * lack of better ones. */
 CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_correction,
                                                int *is_on_host);
-
-/* Raises or adds to column[j] the absolute values in column j of the matrix in pivot order. */
-enum { CRL_COLUMN_SUMS, CRL_SCALED_COLUMN_MAXIMA };
-CRL_INTERNAL caracal_status crl_measure_columns(caracal_solver *s, int measure, double *column);
 
 /* ---- store.c: the only readers of the executor's store ---- */
 

@@ -69,8 +69,5 @@ CRL_INTERNAL caracal_status crl_need_wide_vectors(caracal_solver *s) {
 }
 
 CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, int64_t values) {
-    if (!*buffer) {
-        *buffer = crl_hold_buffer(s, (size_t)values * crl_value_bytes(s->numeric.resident.type));
-    }
-    return *buffer ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    return crl_need_buffer(s, buffer, (size_t)values * crl_value_bytes(s->numeric.resident.type));
 }

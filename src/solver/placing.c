@@ -1,15 +1,9 @@
 /* Putting the plan, and the arrays that go with it, into the executor's memory. */
+#include "placing.h"
+
 #include "crew.h"
 
-/* Places arrays in the executor's memory, or only adds up their sizes. A failure stays. */
-typedef struct crl_placing {
-    caracal_solver *s;
-    int only_counts;
-    int64_t bytes;
-    caracal_status status;
-} crl_placing;
-
-static void *crl_place_new(crl_placing *placing, int64_t count, size_t size) {
+CRL_INTERNAL void *crl_place_new(crl_placing *placing, int64_t count, size_t size) {
     if (crl_fits_device(placing->s, placing->bytes, (size_t)count * size)) {
         placing->bytes += CRL_MAX(count * (int64_t)size, 1);
     }
@@ -21,7 +15,8 @@ static void *crl_place_new(crl_placing *placing, int64_t count, size_t size) {
     return memory;
 }
 
-static void *crl_place_copy(crl_placing *placing, const void *array, int64_t count, size_t size) {
+CRL_INTERNAL void *crl_place_copy(crl_placing *placing, const void *array, int64_t count,
+                                  size_t size) {
     void *memory = crl_place_new(placing, count, size);
     if (memory) {
         placing->status = crl_exchange(placing->s, memory, array, (size_t)count * size);

@@ -33,10 +33,8 @@ static caracal_status crl_factor_in_double(caracal_solver *s, const caracal_dens
     CRL_TRY(crl_prepare(s, values->type));
     s->keeps_double = 1;
     CRL_TRY(crl_stage_values(s, values));
-    CRL_TRY(crl_begin_factoring(s));
-    crl_run_factor(s);
     crl_outcome outcome;
-    CRL_TRY(crl_end_factoring(s, &outcome));
+    CRL_TRY(crl_factor_staged(s, &outcome));
     return crl_tend_factors(s, &outcome);
 }
 

@@ -3,7 +3,7 @@
 
 #include "../spmv/convert.h"
 #include "../spmv/multiply.h"
-#include "solver.h"
+#include "placing.h"
 
 CARACAL_API caracal_spmv *caracal_spmv_create(const caracal_options *options) {
     caracal_solver *owner = caracal_create(options);
@@ -47,28 +47,13 @@ static caracal_status crl_spmv_check_column(caracal_spmv *p, const char *name,
     return CARACAL_OK;
 }
 
-static size_t crl_column_bytes(const caracal_dense *view) {
-    return (size_t)view->rows * crl_value_bytes(view->type);
-}
-
-/* Points `*at_hand` at the view's values, or at `*staged` if the executor cannot reach them. */
-static caracal_status crl_spmv_reach(caracal_solver *s, const caracal_dense *view, int is_read,
-                                     void **staged, void **at_hand) {
-    int is_on_device = 0;
-    *at_hand = view->values;
-    CRL_TRY(crl_locate(s, view->values, view->memory, &is_on_device));
-    if (is_on_device == crl_runs_on_gpu(s) || view->rows == 0) {
-        return CARACAL_OK;
-    }
-    if (!*staged) {
-        *staged = crl_hold_buffer(s, crl_column_bytes(view));
-    }
-    if (!*staged) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    *at_hand = *staged;
-    return is_read ? crl_transfer_bytes(s, *staged, view->values, crl_column_bytes(view), 1)
-                   : CARACAL_OK;
+/* crl_reach_column, for a column that the executor reads. */
+static caracal_status crl_spmv_fetch(caracal_solver *s, const caracal_dense *view, void **staged,
+                                     void **at_hand) {
+    CRL_TRY(crl_reach_column(s, view, staged, at_hand));
+    return *at_hand == view->values
+               ? CARACAL_OK
+               : crl_transfer_bytes(s, *at_hand, view->values, crl_column_bytes(view), 1);
 }
 
 /* ---- Values ---- */
@@ -77,7 +62,7 @@ static caracal_status crl_spmv_update(caracal_spmv *p, const caracal_dense *valu
     crl_spmv_state *state = &p->state;
     void *at_hand = NULL;
     CRL_TRY(crl_spmv_check_column(p, "the array of values", values, state->given_entries));
-    CRL_TRY(crl_spmv_reach(p->owner, values, 1, &state->staged_values, &at_hand));
+    CRL_TRY(crl_spmv_fetch(p->owner, values, &state->staged_values, &at_hand));
     state->multiplier->update(p->owner->machine.context, &state->product, at_hand);
     caracal_status status = crl_spmv_finish(p, 0);
     state->has_values = status == CARACAL_OK;
@@ -99,25 +84,17 @@ CARACAL_API caracal_status caracal_spmv_update(caracal_spmv *p, const double *va
 
 /* ---- Analysis ---- */
 
-/* The executor's copy of an array, or NULL for NULL. It does nothing after a failure. */
-static void *crl_spmv_place(caracal_solver *s, const void *array, int64_t count, size_t size,
-                            caracal_status *status) {
-    if (!array || *status != CARACAL_OK) {
-        return NULL;
-    }
-    void *placed = crl_hold_buffer(s, (size_t)count * size);
-    *status = placed ? crl_exchange(s, placed, array, (size_t)count * size) : CARACAL_OUT_OF_MEMORY;
-    return placed;
-}
-
+/* The arrays that a format does without are NULL, and stay so. */
 #define CRL_SPMV_PLACE(type, field, count)                                                         \
-    (placed->field = (type *)crl_spmv_place(s, product->field, count, sizeof(type), &status))
+    (placed->field = product->field                                                                \
+                         ? (type *)crl_place_copy(&placing, product->field, count, sizeof(type))   \
+                         : NULL)
 
 static caracal_status crl_spmv_place_product(caracal_solver *s, const crl_sparse_product *product,
                                              crl_sparse_product *placed) {
     int64_t lanes = (int64_t)product->slices.count * CRL_SLICE_LANES;
     uint32_t *zeros = CRL_NEW_ZEROED(&s->mem, uint32_t, product->pieces + 1);
-    caracal_status status = zeros ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    crl_placing placing = {s, 0, 0, zeros ? CARACAL_OK : CARACAL_OUT_OF_MEMORY};
     *placed = *product;
     CRL_SPMV_PLACE(int32_t, lines.start, product->rows + 1);
     CRL_SPMV_PLACE(int32_t, lines.index, product->entries);
@@ -129,13 +106,12 @@ static caracal_status crl_spmv_place_product(caracal_solver *s, const crl_sparse
     CRL_SPMV_PLACE(int32_t, sources.start, product->entries + 1);
     CRL_SPMV_PLACE(int32_t, sources.source, crl_first_source(&product->sources, product->entries));
     placed->counter =
-        (uint32_t *)crl_spmv_place(s, zeros, product->pieces + 1, sizeof *zeros, &status);
+        (uint32_t *)crl_place_copy(&placing, zeros, product->pieces + 1, sizeof *zeros);
     crl_free(&s->mem, zeros);
-    CRL_TRY(status);
     size_t value_bytes = crl_value_bytes(product->type);
-    placed->values = crl_hold_buffer(s, (product->entries + CRL_SLICE_LANES) * value_bytes);
-    placed->partial = placed->values ? crl_hold_buffer(s, product->pieces * value_bytes) : NULL;
-    return placed->partial ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    placed->values = crl_place_new(&placing, product->entries + CRL_SLICE_LANES, value_bytes);
+    placed->partial = crl_place_new(&placing, product->pieces, value_bytes);
+    return placing.status;
 }
 
 static caracal_status crl_spmv_convert(caracal_spmv *p, int kernel, int type) {
@@ -164,13 +140,8 @@ static const crl_multiplier *crl_multiplier_of(const caracal_solver *s) {
 static caracal_status crl_spmv_take_values(caracal_spmv *p, const caracal_matrix *A) {
     caracal_solver *s = p->owner;
     int buffers = s->machine.buffers;
-    int is_on_device = 0;
-    caracal_dense values = caracal_columns(A->type, p->state.given_entries, 1, A->values);
-    values.memory = A->memory;
-    CRL_TRY(crl_locate(s, A->values, A->memory, &is_on_device));
-    if (!is_on_device) {
-        CRL_TRY(crl_check_diagonal(&s->input, A->type, A->values, &s->message));
-    }
+    caracal_dense values = crl_values_of(A, p->state.given_entries);
+    CRL_TRY(crl_check_values(s, &values));
     CRL_TRY(crl_spmv_update(p, &values));
     CRL_TRY(crl_spmv_finish(p, 1));
     crl_release_buffers(s, buffers);
@@ -239,8 +210,9 @@ static caracal_status crl_spmv_run(caracal_spmv *p, crl_number alpha, const cara
     crl_spmv_state *state = &p->state;
     void *x_at_hand = NULL;
     void *y_at_hand = NULL;
-    CRL_TRY(crl_spmv_reach(s, x, 1, &state->staged_x, &x_at_hand));
-    CRL_TRY(crl_spmv_reach(s, y, crl_number_size(beta) != 0, &state->staged_y, &y_at_hand));
+    CRL_TRY(crl_spmv_fetch(s, x, &state->staged_x, &x_at_hand));
+    CRL_TRY(crl_number_size(beta) == 0 ? crl_reach_column(s, y, &state->staged_y, &y_at_hand)
+                                       : crl_spmv_fetch(s, y, &state->staged_y, &y_at_hand));
     crl_operands operands = {alpha, beta, x_at_hand, y_at_hand};
     state->multiplier->multiply(s->machine.context, &state->product, &operands);
     CRL_TRY(crl_spmv_finish(p, 0));

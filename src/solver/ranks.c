@@ -64,11 +64,8 @@ static caracal_status crl_gather_view(caracal_solver *s, const int64_t *first,
                                       caracal_dense *view) {
     caracal_dense own = *view;
     size_t size = crl_value_bytes(own.type);
-    *view = caracal_columns(own.type, crl_is_lead(s) ? first[s->team.members] : own.rows, own.cols,
-                            NULL);
-    view->memory = CARACAL_MEMORY_HOST;
-    view->row_stride = 1;
-    view->col_stride = view->rows;
+    *view = crl_host_columns(own.type, crl_is_lead(s) ? first[s->team.members] : own.rows, own.cols,
+                             NULL);
     CRL_TRY(crl_make_room_for_all(s, first, size * (size_t)CRL_MAX(own.cols, 1), &view->values));
     caracal_status status = CARACAL_OK;
     for (int64_t c = 0; status == CARACAL_OK && c < own.cols; c++) {
@@ -151,9 +148,8 @@ static caracal_status crl_gather_matrix(caracal_solver *s, const caracal_matrix 
     /* A rank without entries may well have NULL for its values. */
     caracal_status lacks_values = crl_team_agree(
         &s->team, !A->values && entries > 0 ? CARACAL_INACCURATE : CARACAL_OK, &s->message);
-    caracal_dense values = caracal_columns(A->type, entries, 1, A->values);
+    caracal_dense values = crl_values_of(A, entries);
     values.row_stride = 1;
-    values.memory = A->memory;
     caracal_status status = lacks_values ? CARACAL_OK : crl_gather_view(s, first, &values);
     arrays[5] = lacks_values ? NULL : values.values;
     *whole = caracal_coo((int)A->rows, first[s->team.members], (const int *)arrays[3],

@@ -1,8 +1,6 @@
 /* Factoring and sweeping, by the executor's own plan or by a spread plan's schedules. */
 #include "crew.h"
 
-#include "../execute/repair.h"
-
 typedef struct crl_shift {
     caracal_solver *s;
     crl_vectors v[CARACAL_MOST_DEVICES]; /* of each local member */
@@ -134,9 +132,7 @@ static void crl_enqueue_sweep(caracal_solver *s, const crl_vectors *v) {
 
 static void crl_convert_if_mixed(const caracal_solver *s, const crl_vectors *v, int kind) {
     if (s->is_mixed) {
-        crl_repair job;
-        memset(&job, 0, sizeof job);
-        job.kind = kind;
+        crl_repair job = crl_repair_of(kind);
         job.v = *v;
         crl_run_repair(s, &job);
     }

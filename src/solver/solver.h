@@ -6,7 +6,7 @@
 #include "../analysis/analysis.h"
 #include "../analysis/scaling.h"
 #include "../base/progress.h"
-#include "../execute/executor.h"
+#include "../execute/repair.h"
 #include "../spread/spread.h"
 #include "../team/team.h"
 
@@ -236,6 +236,13 @@ static inline int crl_has_ranks(const caracal_solver *s) {
     return s->options.communicator || s->courier;
 }
 
+static inline crl_repair crl_repair_of(int kind) {
+    crl_repair job;
+    memset(&job, 0, sizeof job);
+    job.kind = kind;
+    return job;
+}
+
 static inline void crl_run_repair(const caracal_solver *s, const crl_repair *job) {
     s->machine.executor->repair(s->machine.context, job);
 }
@@ -300,6 +307,8 @@ CRL_INTERNAL int crl_fits_device(const caracal_solver *s, int64_t held_bytes, si
 /* Memory of the executor, held until crl_release_buffers. NULL, with a message, on failure. */
 CRL_INTERNAL void *crl_hold_buffer(caracal_solver *s, size_t bytes);
 CRL_INTERNAL void *crl_hold_pinned_buffer(caracal_solver *s, size_t bytes);
+/* Makes `*buffer` hold that many bytes, unless it is there already. */
+CRL_INTERNAL caracal_status crl_need_buffer(caracal_solver *s, void **buffer, size_t bytes);
 /* Releases the buffers after the first `kept`. */
 CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept);
 
@@ -320,6 +329,35 @@ CRL_INTERNAL caracal_status crl_exchange(caracal_solver *s, void *to, const void
 CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **array, int memory,
                                               size_t bytes, void **copy);
 
+/* ---- operands.c ---- */
+
+static inline size_t crl_column_bytes(const caracal_dense *view) {
+    return (size_t)view->rows * crl_value_bytes(view->type);
+}
+
+/* A view of packed columns in host memory, with its strides filled in. */
+CRL_INTERNAL caracal_dense crl_host_columns(int type, int64_t rows, int64_t cols, void *values);
+CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t first,
+                                            int64_t count);
+CRL_INTERNAL caracal_dense crl_values_of(const caracal_matrix *A, int32_t entries);
+/* Refuses values for the input that its symmetry rules out, if the host can see them. */
+CRL_INTERNAL caracal_status crl_check_values(caracal_solver *s, const caracal_dense *values);
+/* Where the executor is to find a packed column: where it is, or else in `*staged`, which is made
+ * when first needed. Nothing is copied. */
+CRL_INTERNAL caracal_status crl_reach_column(caracal_solver *s, const caracal_dense *column,
+                                             void **staged, void **at_hand);
+/* The same for a group of right-hand sides or solutions, with any strides. */
+CRL_INTERNAL caracal_status crl_reachable_view(caracal_solver *s, const caracal_dense *view,
+                                               caracal_dense *reachable);
+/* Copies between a view of the caller's and its staged form, and touches nothing in the gaps. */
+CRL_INTERNAL caracal_status crl_copy_dense(caracal_solver *s, const caracal_dense *to,
+                                           const caracal_dense *from, int waits);
+/* These copy between a packed column on the host and one of the caller's. */
+CRL_INTERNAL caracal_status crl_collect_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from);
+CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from);
+
 /* ---- numeric.c and placing.c ---- */
 
 CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type);
@@ -329,7 +367,7 @@ CRL_INTERNAL void crl_forget_numeric(caracal_solver *s);
 CRL_INTERNAL caracal_status crl_need_columns(caracal_solver *s);
 /* Sets numeric.most_columns. */
 CRL_INTERNAL caracal_status crl_need_wide_vectors(caracal_solver *s);
-/* Makes `*buffer` hold that many values, unless it is there already. */
+/* crl_need_buffer, for values of the matrix's type. */
 CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, int64_t values);
 
 /* ---- run.c ---- */
@@ -378,9 +416,8 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s);
 CRL_INTERNAL caracal_status crl_factor(caracal_solver *s, const caracal_dense *view);
 
 CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values);
-/* These two go around a factorization, which the caller may cancel. That leaves no factors. */
-CRL_INTERNAL caracal_status crl_begin_factoring(caracal_solver *s);
-CRL_INTERNAL caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *outcome);
+/* Factors the staged values, and waits. If the caller cancels, that leaves no factors. */
+CRL_INTERNAL caracal_status crl_factor_staged(caracal_solver *s, crl_outcome *outcome);
 /* The staged values, by rows in pivot order, in host memory. Free them even after a failure. */
 CRL_INTERNAL caracal_status crl_read_matrix(caracal_solver *s, int is_scaled, void **values);
 
@@ -408,8 +445,6 @@ typedef struct crl_group {
 } crl_group;
 
 CRL_INTERNAL double crl_tolerance(const caracal_solver *s);
-CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t first,
-                                            int64_t count);
 CRL_INTERNAL crl_vectors crl_vectors_of(const caracal_solver *s, const crl_group *group);
 /* z from r, by the factors in use. r is lost. */
 CRL_INTERNAL caracal_status crl_apply_factors(caracal_solver *s, const crl_vectors *v,
@@ -417,13 +452,12 @@ CRL_INTERNAL caracal_status crl_apply_factors(caracal_solver *s, const crl_vecto
 /* An asynchronous call gets no outcome. */
 CRL_INTERNAL caracal_status crl_solve_group(caracal_solver *s, const crl_group *group,
                                             crl_outcome *outcome);
-/* These copy between a packed column on the host and one of the caller's. */
-CRL_INTERNAL caracal_status crl_collect_column(caracal_solver *s, const caracal_dense *to,
-                                               const caracal_dense *from);
-CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
-                                               const caracal_dense *from);
 
-/* ---- ladder.c ---- */
+/* ---- ladder.c and climb.c ---- */
+
+static inline int crl_ends_climb(caracal_status status) {
+    return status < 0 && status != CARACAL_SINGULAR;
+}
 
 CRL_INTERNAL void crl_note_step(caracal_solver *s, int step);
 CRL_INTERNAL void crl_forget_ladder(caracal_solver *s);

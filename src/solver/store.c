@@ -2,8 +2,6 @@
 #include "crew.h"
 #include "inspect.h"
 
-#include "../execute/repair.h"
-
 static caracal_status crl_read_from_front(caracal_solver *s, const crl_front *front, int64_t offset,
                                           int64_t values, void *host) {
     int64_t link = front - s->numeric.plan.sweeps.front;
@@ -43,9 +41,7 @@ CRL_INTERNAL caracal_status crl_read_inverse_pivots(caracal_solver *s, void *hos
         return crl_read_spread_pivots(s, host);
     }
     const crl_resident *resident = &s->numeric.resident;
-    crl_repair job;
-    memset(&job, 0, sizeof job);
-    job.kind = CRL_REPAIR_DIAGONAL;
+    crl_repair job = crl_repair_of(CRL_REPAIR_DIAGONAL);
     job.target = s->numeric.narrow.z;
     crl_run_repair(s, &job);
     CRL_TRY(crl_finish_work(s, NULL));

@@ -8,8 +8,6 @@
  * So a solve is a sweep, a solve with K, and another sweep; and A is singular just if K is. */
 #include "solver.h"
 
-#include "../execute/repair.h"
-
 enum {
     CRL_MOST_CORRECTED = 2048,
     CRL_MOST_NARROW_SEEDS = 8 /* so few columns of K are not worth the wide vectors' memory */
@@ -109,8 +107,7 @@ static caracal_status crl_woodbury_find_pivots(caracal_solver *s, int32_t rank) 
 static caracal_status crl_woodbury_form(caracal_solver *s, const crl_correction *resident) {
     int is_wide = resident->rank > CRL_MOST_NARROW_SEEDS &&
                   crl_need_wide_vectors(s) == CARACAL_OK && s->numeric.most_columns > 1;
-    crl_repair job;
-    memset(&job, 0, sizeof job);
+    crl_repair job = crl_repair_of(CRL_REPAIR_SEED);
     job.v = is_wide ? s->numeric.wide : s->numeric.narrow;
     job.v.side = CRL_L;
     job.correction = *resident;
@@ -130,8 +127,7 @@ static caracal_status crl_woodbury_form(caracal_solver *s, const crl_correction 
  * With changes near 1, inv(K) is nearly a part of inv(A), so a tiny pivot condemns A too. */
 static caracal_status crl_woodbury_factor(caracal_solver *s, crl_correction *resident) {
     const crl_woodbury *woodbury = &s->numeric.woodbury;
-    crl_repair job;
-    memset(&job, 0, sizeof job);
+    crl_repair job = crl_repair_of(CRL_REPAIR_PIVOT);
     job.correction = *resident;
     for (; job.first < resident->rank; job.first++) {
         job.kind = CRL_REPAIR_PIVOT;
@@ -180,9 +176,7 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
     if (!s->numeric.woodbury.is_in_use) {
         return;
     }
-    crl_repair job;
-    memset(&job, 0, sizeof job);
-    job.kind = CRL_REPAIR_COMPENSATE;
+    crl_repair job = crl_repair_of(CRL_REPAIR_COMPENSATE);
     job.count = columns;
     job.v = *v;
     crl_run_repair(s, &job);
