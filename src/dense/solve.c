@@ -160,10 +160,8 @@ static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dens
         CRL_TRY(crl_dense_settle(lu, crl_deliver_improved(lu, group)));
     }
     for (int32_t column = 0; column < group->width; column++) {
-        const crl_column_state *state = crl_dense_state_of(lu, column);
-        crl_verdict own = {state->status, CRL_IN_SOLVE, group->first_column + column, pass.step - 1,
-                           state->backward_error};
-        crl_merge_verdict(verdict, &own);
+        crl_merge_column(verdict, crl_dense_state_of(lu, column), group->first_column + column,
+                         pass.step - 1);
     }
     return CARACAL_OK;
 }
@@ -183,7 +181,7 @@ static caracal_status crl_take_dense_sides(caracal_dense_lu *lu, const caracal_d
 
 static caracal_status crl_solve_dense(caracal_dense_lu *lu, const caracal_dense *B,
                                       const caracal_dense *X) {
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    crl_verdict verdict = crl_no_verdict();
     crl_dense_group all;
     memset(&all, 0, sizeof all);
     if (!lu->is_factored) {

@@ -16,6 +16,9 @@
  * scaled matrix is singular to working precision. */
 #define CRL_SINGULAR_PIVOT 100
 
+/* What underflow can take from a residual or from x: a few of the least subnormal number. */
+#define CRL_LOST_TO_UNDERFLOW (8 * DBL_MIN * DBL_EPSILON)
+
 /* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
 enum {
     CRL_NORM_B,
@@ -35,6 +38,7 @@ typedef struct crl_column_state {
     int32_t status;
     int32_t improved; /* the last pass found the best x */
     int32_t is_done;
+    int32_t underflows;      /* b or x is too small to be held, or checked, to the tolerance */
     int32_t is_on_probation; /* the next pass only shows whether x stays where it is */
 } crl_column_state;
 
@@ -47,6 +51,7 @@ typedef struct crl_verdict {
     int32_t index; /* the right-hand side; or the entry that is not finite */
     int32_t steps; /* of refinement */
     double backward_error;
+    int32_t underflows; /* as in the column's state */
 } crl_verdict;
 
 /* The part of a report that the host reads. */
@@ -111,6 +116,12 @@ CRL_SHARED double crl_larger_error(double one, double other) {
     return one >= 0 && !(other <= one) ? other : one;
 }
 
+/* That on a solve of no right-hand sides. */
+CRL_SHARED crl_verdict crl_no_verdict(void) {
+    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0, 0};
+    return verdict;
+}
+
 CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
     if (outcome->first_failure.status == CARACAL_OK) {
         outcome->first_failure = outcome->last;
@@ -119,7 +130,9 @@ CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
 
 /* Replaced pivots are a failure until the host has corrected for them. */
 CRL_SHARED void crl_judge_factors(crl_report *report) {
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_FACTOR, report->not_finite_entry - 1, 0, 0};
+    crl_verdict verdict = crl_no_verdict();
+    verdict.phase = CRL_IN_FACTOR;
+    verdict.index = report->not_finite_entry - 1;
     if (report->not_finite_entry > 0) {
         verdict.status = CARACAL_NOT_FINITE;
     } else if (report->replaced_so_far > 0) {
@@ -214,6 +227,10 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     double size = norm[CRL_NORM_A] * (norm[CRL_NORM_X] / larger) + norm[CRL_NORM_B] / larger;
     size = size > DBL_MAX ? DBL_MAX : size;
     double error = norm[CRL_NORM_RESIDUAL] == 0 ? 0 : norm[CRL_NORM_RESIDUAL] / larger / size;
+    double doubt = CRL_MIN(CRL_LOST_TO_UNDERFLOW * (1 + norm[CRL_NORM_A]) / size / larger, 1.0);
+    int underflows =
+        pass->is_checked && norm[CRL_NORM_B] > 0 && doubt > pass->tolerance && error <= doubt;
+    error = underflows ? doubt : error;
     /* The margin covers the rounding of the residual itself. */
     double componentwise = norm[CRL_NORM_COMPONENTWISE] / CRL_COMPONENTWISE_SLACK;
     double shortfall = crl_larger_error(error, componentwise) / (0.9 * pass->tolerance);
@@ -222,6 +239,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->improved = 1;
         state->shortfall = shortfall;
         state->backward_error = error;
+        state->underflows = underflows;
         state->scaled_norm_x = norm[CRL_NORM_SCALED_X];
         state->status = crl_column_status(norm, shortfall, pass);
     }
@@ -232,8 +250,8 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->status = CARACAL_OUT_OF_ORDER;
     }
     crl_judge_size(report, norm, pass, state);
-    state->is_done = !state->is_on_probation &&
-                     (pass->is_last || is_stalled || shortfall <= 1 || state->status < 0);
+    state->is_done = !state->is_on_probation && (pass->is_last || is_stalled || underflows ||
+                                                 shortfall <= 1 || state->status < 0);
 }
 
 /* Any negative status is worse than any positive one. */
@@ -246,9 +264,18 @@ CRL_SHARED void crl_merge_verdict(crl_verdict *verdict, const crl_verdict *more)
     if (crl_is_worse(more->status, verdict->status)) {
         verdict->status = more->status;
         verdict->index = more->index;
+        verdict->underflows = more->underflows;
     }
     verdict->steps = CRL_MAX(verdict->steps, more->steps);
     verdict->backward_error = crl_larger_error(verdict->backward_error, more->backward_error);
+}
+
+/* The same for one right-hand side, which is the caller's `index`-th. */
+CRL_SHARED void crl_merge_column(crl_verdict *verdict, const crl_column_state *state, int32_t index,
+                                 int32_t steps) {
+    crl_verdict own = {state->status, CRL_IN_SOLVE,          index,
+                       steps,         state->backward_error, state->underflows};
+    crl_merge_verdict(verdict, &own);
 }
 
 /* Follows crl_judge_column. Once all columns are done, it adds them to the call's verdict. */
@@ -260,15 +287,12 @@ CRL_SHARED void crl_judge_pass(crl_report *report, const crl_pass *pass) {
     if (!is_settled) {
         return;
     }
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    crl_verdict verdict = crl_no_verdict();
     if (pass->first_column > 0) {
         verdict = report->outcome.last;
     }
     for (int c = 0; c < pass->columns; c++) {
-        const crl_column_state *state = &report->column[c];
-        crl_verdict own = {state->status, CRL_IN_SOLVE, pass->first_column + c, pass->step,
-                           state->backward_error};
-        crl_merge_verdict(&verdict, &own);
+        crl_merge_column(&verdict, &report->column[c], pass->first_column + c, pass->step);
         report->norm[CRL_NORM_B][c] = 0;
         report->norm[CRL_NORM_SCALED_B][c] = 0;
     }

@@ -18,7 +18,7 @@ typedef struct crl_climb {
 /* No step gets below the rounding of x itself, whatever tolerance is asked for. */
 static int crl_wants_more(const caracal_solver *s, const crl_column_state *state) {
     double rounding = 4 * crl_epsilon(s->numeric.resident.type) / crl_tolerance(s);
-    if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE) {
+    if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE || state->underflows) {
         return 0;
     }
     /* x may only look large, under single factors or under the scales of earlier values. */
@@ -256,7 +256,7 @@ static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *grou
     if (was_mixed && !s->is_mixed) {
         crl_disown_doubtful(states, group->b.cols);
     }
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, outcome->last.steps, 0};
+    crl_verdict verdict = crl_no_verdict();
     for (int32_t c = 0; c < group->b.cols; c++) {
         crl_climb climb = {s,
                            group->op,
@@ -271,9 +271,7 @@ static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *grou
             s->ladder.is_in_vain[group->op != CARACAL_PLAIN] |=
                 climb.best.status == CARACAL_ILL_CONDITIONED;
         }
-        crl_verdict own = {climb.best.status, CRL_IN_SOLVE, c, climb.steps,
-                           climb.best.backward_error};
-        crl_merge_verdict(&verdict, &own);
+        crl_merge_column(&verdict, &climb.best, c, climb.steps);
     }
     outcome->last = verdict;
     return CARACAL_OK;

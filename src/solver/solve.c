@@ -103,7 +103,7 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
     caracal_dense x;
     CRL_TRY(crl_check_operands(s, op, B, X, s->input.rows.n, &b, &x));
     CRL_TRY(crl_drop_stale_host_factors(s));
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    crl_verdict verdict = crl_no_verdict();
     for (int64_t first = 0; b.rows > 0 && first < b.cols;) {
         CRL_TRY(crl_tell_progress(&s->progress, "solving", (double)first / (double)b.cols));
         int64_t count = 1;

@@ -6,7 +6,7 @@ CRL_INTERNAL caracal_status crl_read_outcome(caracal_solver *s, crl_outcome *out
     if (outcome->first_failure.status == CARACAL_OK) {
         return CARACAL_OK;
     }
-    crl_verdict none = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    crl_verdict none = crl_no_verdict();
     return crl_exchange(s, &s->numeric.resident.report->outcome.first_failure, &none, sizeof none);
 }
 
@@ -67,8 +67,9 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
                         column);
     case CARACAL_INACCURATE:
         return crl_fail(&s->message, status,
-                        "solution %d misses the tolerance; the normwise backward error is %.1e",
-                        column, s->results.backward_error);
+                        "solution %d misses the tolerance; the normwise backward error is %.1e%s",
+                        column, s->results.backward_error,
+                        verdict->underflows ? ", since b or x is so small that it underflows" : "");
     default:
         return status;
     }
