@@ -219,6 +219,27 @@ static void poor_factors_are_not_believed(caracal_solver *s) {
     }
 }
 
+/* With growth of about 1e6, some of these factors solve well, but export with errors of 1e-7. */
+static void exported_factors_are_tested(caracal_solver *s) {
+    for (uint64_t i = 0; i < 40; i++) {
+        uint64_t seed = i;
+        matrix a = random_matrix(&seed, 10 + (int)i, 2 + (int)i % 6, DIAGONAL_DOMINANT, false);
+        caracal_factors exported;
+        double growth = NAN;
+        CHECK(factors(s, &a));
+        for (int e = 0; e < matrix_entries(&a); e++) {
+            int exponent = random_below(&seed, 1 + (int)i);
+            a.values[e] = ldexp(random_value(&seed), -exponent);
+        }
+        CHECK(is_status(s, refactor(s, &a), CARACAL_OK));
+        if (CHECK(is_status(s, caracal_export_factors(s, &exported), CARACAL_OK))) {
+            CHECK(error_of_factors(&a, &exported, &growth) <= 2e-9);
+        }
+        caracal_free_factors(&exported);
+        matrix_free(&a);
+    }
+}
+
 static void a_capped_ladder_owns_up_to_poor_factors(caracal_solver *s) {
     matrix hard = ring(150, false, 0.125, 1, 0.25);
     double sign[2];
@@ -227,6 +248,10 @@ static void a_capped_ladder_owns_up_to_poor_factors(caracal_solver *s) {
     set(s, "ladder", "refine");
     CHECK(factors(s, &hard));
     CHECK(is_status(s, caracal_determinant(s, sign, &answer), CARACAL_INACCURATE));
+    caracal_factors exported;
+    CHECK(is_status(s, caracal_export_factors(s, &exported), CARACAL_INACCURATE) &&
+          exported.U.values);
+    caracal_free_factors(&exported);
     CHECK(caracal_condition(s, &answer) != CARACAL_OK);
     CHECK(is_status(s, caracal_pivot_growth(s, &answer), CARACAL_OK) && answer > 1e16);
     matrix_free(&hard);
@@ -342,6 +367,7 @@ int main(void) {
     RUN_ON_BACKENDS(row_exchanges_are_accounted_for);
     RUN_ON_BACKENDS(replaced_pivots_are_accounted_for);
     RUN_ON_BACKENDS(poor_factors_are_not_believed);
+    RUN_ON_BACKENDS(exported_factors_are_tested);
     RUN_ON_BACKENDS(a_capped_ladder_owns_up_to_poor_factors);
     RUN_ON_BACKENDS(regularized_factors_are_not_believed);
     RUN_ON_BACKENDS(factors_of_an_asynchronous_call_are_waited_for);

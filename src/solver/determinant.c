@@ -96,7 +96,7 @@ static caracal_status crl_multiply_out(caracal_solver *s, int is_on_host, void *
 
 static caracal_status crl_find_determinant(caracal_solver *s, void *answer) {
     int is_on_host = 0;
-    caracal_status trust = crl_choose_factors(s, 1, &is_on_host);
+    caracal_status trust = crl_choose_factors(s, 1, crl_probe_by_solving, NULL, &is_on_host);
     if (trust < 0 || s->input.rows.n == 0) {
         return trust;
     }

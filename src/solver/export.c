@@ -147,28 +147,44 @@ static caracal_status crl_export_parts(crl_export *out, int is_on_host, caracal_
     return crl_export_triangles(out);
 }
 
-/* Two triangles have no place for the Woodbury correction, so replaced pivots need the host's. */
-static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
-    caracal_factors *factors = (caracal_factors *)answer;
-    int is_on_host = 0;
-    caracal_status trust = crl_choose_factors(s, 0, &is_on_host);
-    if (trust < 0) {
-        return trust;
-    }
+/* Fills `factors`, in place of any earlier ones. Given `error`, it measures them too. */
+static caracal_status crl_export_from(caracal_solver *s, int is_on_host, caracal_factors *factors,
+                                      double *error) {
     crl_export out;
     memset(&out, 0, sizeof out);
     out.s = s;
     out.type = s->numeric.resident.type;
     out.n = s->input.rows.n;
+    caracal_free_factors(factors);
     caracal_status status = crl_export_parts(&out, is_on_host, factors);
     factors->allocator = s->mem;
     factors->L = crl_exported_view(&out, CRL_L);
     factors->U = crl_exported_view(&out, CRL_U);
+    if (status == CARACAL_OK && error) {
+        status = crl_probe_by_multiplying(s, &out.steps, factors, error);
+    }
     crl_steps_free(&s->mem, &out.steps);
-    if (status != CARACAL_OK) {
+    return status;
+}
+
+/* Inverting the diagonal blocks again can cost digits that a solve keeps, so the copy is tested. */
+static caracal_status crl_probe_by_exporting(caracal_solver *s, void *factors, double *error) {
+    return crl_export_from(s, 0, (caracal_factors *)factors, error);
+}
+
+/* Two triangles have no place for the Woodbury correction, so replaced pivots need the host's. */
+static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
+    caracal_factors *factors = (caracal_factors *)answer;
+    int is_on_host = 0;
+    caracal_status status = crl_choose_factors(s, 0, crl_probe_by_exporting, factors, &is_on_host);
+    if (status >= CARACAL_OK && (is_on_host || !factors->row_order)) {
+        caracal_status exported = crl_export_from(s, is_on_host, factors, NULL);
+        status = exported == CARACAL_OK ? status : exported;
+    }
+    if (status < CARACAL_OK) {
         caracal_free_factors(factors);
     }
-    return status == CARACAL_OK ? trust : status;
+    return status;
 }
 
 CARACAL_API caracal_status caracal_export_factors(caracal_solver *s, caracal_factors *factors) {

@@ -27,16 +27,6 @@ CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspec
 enum { CRL_COLUMN_SUMS, CRL_SCALED_COLUMN_MAXIMA };
 CRL_INTERNAL caracal_status crl_measure_columns(caracal_solver *s, int measure, double *column);
 
-/* ---- trust.c ---- */
-
-/* Replaces the single factors of mixed precision by double ones. */
-CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s);
-/* Chooses factors whose product is the scaled matrix: the executor's, with their correction if that
- * is allowed, or else the host's. CARACAL_INACCURATE, with a message, chooses the executor's for
- * lack of better ones. */
-CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_correction,
-                                               int *is_on_host);
-
 /* ---- store.c: the only readers of the executor's store ---- */
 
 /* Copies the front's 2 side_step values, from front->inverse on. */
@@ -66,5 +56,25 @@ typedef void (*crl_entry_visitor)(void *context, int side, int32_t row, int32_t 
 /* Visits each entry of L and U that is not zero, their diagonals too. */
 CRL_INTERNAL caracal_status crl_visit_entries(caracal_solver *s, const crl_elimination_steps *steps,
                                               crl_entry_visitor visit, void *context);
+
+/* ---- trust.c ---- */
+
+/* Replaces the single factors of mixed precision by double ones. */
+CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s);
+
+/* Measures the backward error of the executor's factors. */
+typedef caracal_status (*crl_probe)(caracal_solver *s, void *context, double *error);
+
+/* Chooses factors whose product is the scaled matrix: the executor's, with their correction if that
+ * is allowed, or else the host's. CARACAL_INACCURATE, with a message, chooses the executor's for
+ * lack of better ones. */
+CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_correction,
+                                               crl_probe probe, void *context, int *is_on_host);
+/* A probe without a context: a solve without refinement. */
+CRL_INTERNAL caracal_status crl_probe_by_solving(caracal_solver *s, void *unused, double *error);
+/* The backward error of exported factors, by L U v for a random v. */
+CRL_INTERNAL caracal_status crl_probe_by_multiplying(caracal_solver *s,
+                                                     const crl_elimination_steps *steps,
+                                                     const caracal_factors *factors, double *error);
 
 #endif

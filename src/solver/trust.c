@@ -21,6 +21,13 @@ static double crl_largest_value(int type, const void *values, int32_t n) {
     return largest;
 }
 
+static void crl_fill_at_random(int type, void *values, int32_t n) {
+    uint64_t seed = 1;
+    for (int32_t i = 0; i < n; i++) {
+        crl_number_put(type, values, i, crl_number_of(ldexp(crl_random(&seed), -31) - 1, 0));
+    }
+}
+
 /* The backward error of a solve without refinement, for a random right-hand side of the scaled
  * matrix, whose norm is near 1. `b` and `read` are room for a vector each. */
 static caracal_status crl_probe_with(caracal_solver *s, void *b, void *read, double *error) {
@@ -28,10 +35,7 @@ static caracal_status crl_probe_with(caracal_solver *s, void *b, void *read, dou
     int type = resident->type;
     int32_t n = resident->system.n;
     size_t bytes = (size_t)n * crl_value_bytes(type);
-    uint64_t seed = 1;
-    for (int32_t i = 0; i < n; i++) {
-        crl_number_put(type, b, i, crl_number_of(ldexp(crl_random(&seed), -31) - 1, 0));
-    }
+    crl_fill_at_random(type, b, n);
     crl_repair job = crl_repair_of(CRL_REPAIR_MULTIPLY);
     job.v = s->numeric.narrow;
     job.v.side = CRL_L;
@@ -56,7 +60,8 @@ static caracal_status crl_probe_with(caracal_solver *s, void *b, void *read, dou
     return CARACAL_OK;
 }
 
-static caracal_status crl_probe_factors(caracal_solver *s, double *error) {
+CRL_INTERNAL caracal_status crl_probe_by_solving(caracal_solver *s, void *unused, double *error) {
+    (void)unused;
     int32_t n = s->analysis.system.n;
     size_t size = crl_value_bytes(s->numeric.resident.type);
     char *room = (char *)crl_alloc(&s->mem, 2 * (int64_t)n, size);
@@ -66,8 +71,63 @@ static caracal_status crl_probe_factors(caracal_solver *s, double *error) {
     return status;
 }
 
+/* y += factor x */
+static void crl_add_factor_product(const caracal_matrix *factor, const crl_number *x,
+                                   crl_number *y) {
+    const int64_t *start = (const int64_t *)factor->start;
+    const int32_t *row = (const int32_t *)factor->row;
+    for (int64_t j = 0; j < factor->cols; j++) {
+        for (int64_t p = start[j] - factor->base; p < start[j + 1] - factor->base; p++) {
+            crl_number *sum = &y[row[p] - factor->base];
+            *sum = crl_number_plus(*sum, crl_number_at(factor->type, factor->values, p), x[j]);
+        }
+    }
+}
+
+/* How far y is from the scaled matrix times v, over that matrix's norm. Both count in steps. */
+static double crl_distance_from_product(const caracal_solver *s, const crl_elimination_steps *steps,
+                                        const void *scaled, const crl_number *v,
+                                        const crl_number *y) {
+    const crl_lines *rows = &s->analysis.system.lines[CRL_L];
+    double distance = 0;
+    double norm = 0;
+    for (int32_t i = 0; i < s->analysis.system.n; i++) {
+        crl_number rest = y[steps->step_of[CRL_L][i]];
+        double row_norm = 0;
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            crl_number entry = crl_number_at(s->numeric.resident.type, scaled, p);
+            rest = crl_number_less(rest, entry, v[steps->step_of[CRL_U][rows->index[p]]]);
+            row_norm += crl_number_size(entry);
+        }
+        distance = crl_larger_error(distance, crl_number_size(rest));
+        norm = CRL_MAX(norm, row_norm);
+    }
+    return distance / norm;
+}
+
+CRL_INTERNAL caracal_status crl_probe_by_multiplying(caracal_solver *s,
+                                                     const crl_elimination_steps *steps,
+                                                     const caracal_factors *factors,
+                                                     double *error) {
+    int32_t n = s->analysis.system.n;
+    void *scaled = NULL;
+    crl_number *v = CRL_NEW_ZEROED(&s->mem, crl_number, 3 * (int64_t)n);
+    caracal_status status = v ? crl_read_matrix(s, 1, &scaled) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        crl_number *uv = v + n;
+        crl_number *luv = uv + n;
+        crl_fill_at_random(CARACAL_COMPLEX_DOUBLE, v, n);
+        crl_add_factor_product(&factors->U, v, uv);
+        crl_add_factor_product(&factors->L, uv, luv);
+        *error = crl_distance_from_product(s, steps, scaled, v, luv);
+    }
+    crl_free(&s->mem, scaled);
+    crl_free(&s->mem, v);
+    return status;
+}
+
 CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_correction,
-                                               int *is_on_host) {
+                                               crl_probe probe, void *context, int *is_on_host) {
     CRL_TRY(crl_need_full_precision(s));
     *is_on_host = s->ladder.uses_host;
     if (*is_on_host || s->input.rows.n == 0) {
@@ -77,7 +137,7 @@ CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_cor
     int is_whole = replaced == 0 || (allows_correction && s->numeric.woodbury.is_in_use);
     double error = HUGE_VAL;
     if (is_whole && !s->ladder.is_regularized) {
-        CRL_TRY(crl_probe_factors(s, &error));
+        CRL_TRY(probe(s, context, &error));
     }
     /* Static pivoting may cost a third of the digits. */
     if (error <= pow(crl_epsilon(s->numeric.resident.type), 2.0 / 3)) {
