@@ -165,7 +165,7 @@ CRL_INTERNAL caracal_status crl_analyze_whole(caracal_solver *s, const caracal_m
     s->request.ordering = s->request.given ? (int)CRL_ORDERING_GIVEN : s->options.ordering;
     s->request.threads = s->setup.threads;
     s->request.for_gpu = crl_runs_on_gpu(s);
-    caracal_dense values = crl_values_of(A, s->input.given_entries);
+    caracal_dense values = crl_view_of_values(A, s->input.given_entries);
     return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(s, &values);
 }
 

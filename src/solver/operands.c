@@ -106,7 +106,7 @@ CRL_INTERNAL caracal_status crl_check_values(caracal_solver *s, const caracal_de
                         : crl_check_diagonal(&s->input, values->type, values->values, &s->message);
 }
 
-CRL_INTERNAL caracal_dense crl_values_of(const caracal_matrix *A, int32_t entries) {
+CRL_INTERNAL caracal_dense crl_view_of_values(const caracal_matrix *A, int32_t entries) {
     caracal_dense values = caracal_columns(A->type, entries, 1, A->values);
     values.memory = A->memory;
     return values;

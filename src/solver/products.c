@@ -140,7 +140,7 @@ static const crl_multiplier *crl_multiplier_of(const caracal_solver *s) {
 static caracal_status crl_spmv_take_values(caracal_spmv *p, const caracal_matrix *A) {
     caracal_solver *s = p->owner;
     int buffers = s->machine.buffers;
-    caracal_dense values = crl_values_of(A, p->state.given_entries);
+    caracal_dense values = crl_view_of_values(A, p->state.given_entries);
     CRL_TRY(crl_check_values(s, &values));
     CRL_TRY(crl_spmv_update(p, &values));
     CRL_TRY(crl_spmv_finish(p, 1));

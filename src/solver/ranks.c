@@ -148,7 +148,7 @@ static caracal_status crl_gather_matrix(caracal_solver *s, const caracal_matrix 
     /* A rank without entries may well have NULL for its values. */
     caracal_status lacks_values = crl_team_agree(
         &s->team, !A->values && entries > 0 ? CARACAL_INACCURATE : CARACAL_OK, &s->message);
-    caracal_dense values = crl_values_of(A, entries);
+    caracal_dense values = crl_view_of_values(A, entries);
     values.row_stride = 1;
     caracal_status status = lacks_values ? CARACAL_OK : crl_gather_view(s, first, &values);
     arrays[5] = lacks_values ? NULL : values.values;

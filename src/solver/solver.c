@@ -118,7 +118,7 @@ CARACAL_API caracal_status caracal_spsolve(const caracal_matrix *A, const double
     caracal_solver *s = caracal_create(NULL);
     caracal_status status = caracal_analyze(s, A);
     if (status == CARACAL_OK && A) {
-        caracal_dense values = crl_values_of(A, s->input.given_entries);
+        caracal_dense values = crl_view_of_values(A, s->input.given_entries);
         status = caracal_factor_view(s, &values);
     }
     if (status >= CARACAL_OK) {

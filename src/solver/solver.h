@@ -339,7 +339,7 @@ static inline size_t crl_column_bytes(const caracal_dense *view) {
 CRL_INTERNAL caracal_dense crl_host_columns(int type, int64_t rows, int64_t cols, void *values);
 CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t first,
                                             int64_t count);
-CRL_INTERNAL caracal_dense crl_values_of(const caracal_matrix *A, int32_t entries);
+CRL_INTERNAL caracal_dense crl_view_of_values(const caracal_matrix *A, int32_t entries);
 /* Refuses values for the input that its symmetry rules out, if the host can see them. */
 CRL_INTERNAL caracal_status crl_check_values(caracal_solver *s, const caracal_dense *values);
 /* Where the executor is to find a packed column: where it is, or else in `*staged`, which is made
