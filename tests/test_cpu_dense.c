@@ -1,7 +1,6 @@
 /* The CPU executor on every instruction set that this processor runs, and on any threads. */
 #include "../src/cpu/context.h"
 #include "../src/solver/solver.h"
-#include "../tools/problems.h"
 #include "check.h"
 #include "systems.h"
 
@@ -21,29 +20,18 @@ typedef struct typed_system {
 /* Rounds the numbers to the type's precision, and stores them in it. */
 static void narrow(int type, double *numbers, size_t count, void *to) {
     for (size_t i = 0; i < count; i++) {
-        if (crl_is_single(type)) {
-            ((float *)to)[i] = (float)numbers[i];
-            numbers[i] = ((float *)to)[i];
-        } else {
-            ((double *)to)[i] = numbers[i];
-        }
+        set_real_at(type, to, i, numbers[i]);
+        numbers[i] = real_at(type, to, i);
     }
 }
 
 /* Takes over `t`, which is n x n. */
 static typed_system system_of(triplets *t, int n, int type) {
-    typed_system s = {.type = type, .column_bytes = n * crl_value_bytes(type)};
-    failure why;
-    if (!triplets_to_matrix(t, n, n, &s.a, &why)) {
-        abort();
-    }
-    s.values = calloc(matrix_entries(&s.a), crl_value_bytes(type));
+    typed_system s = {.a = built_from(t, n), .type = type, .column_bytes = n * type_bytes(type)};
+    s.values = zeroed(matrix_entries(&s.a), type_bytes(type));
     s.exact_b = matrix_known_rhs(&s.a, CARACAL_PLAIN);
-    s.b = calloc(COLUMNS, s.column_bytes);
-    s.x = calloc(COLUMNS, s.column_bytes);
-    if (!s.values || !s.exact_b || !s.b || !s.x) {
-        abort();
-    }
+    s.b = zeroed(COLUMNS, s.column_bytes);
+    s.x = zeroed(COLUMNS, s.column_bytes);
     narrow(type, s.a.values, matrix_entries(&s.a) * matrix_width(&s.a), s.values);
     for (int c = 0; c < COLUMNS; c++) {
         narrow(type, s.exact_b, n * matrix_width(&s.a), (char *)s.b + c * s.column_bytes);
@@ -59,23 +47,19 @@ static void system_free(typed_system *s) {
     free(s->x);
 }
 
-static double noise(uint64_t *state) {
-    return crl_random(state) / (double)UINT32_MAX - 0.5;
-}
-
 /* Two dense blocks of `pivots` rows, joined by a dense border, so that a front has that shape. The
  * large entries of each pair of rows lie off the diagonal, so that the rows must be exchanged. */
 static typed_system bordered_system(int pivots, int border, int type) {
     int n = 2 * pivots + border;
-    uint64_t state = n;
+    uint64_t seed = n;
     triplets t = {.is_complex = crl_is_complex(type)};
     for (int i = 0; i < n; i++) {
         int first = i < 2 * pivots ? i / pivots * pivots : 2 * pivots;
         int partner = i < 2 * pivots && ((i - first) ^ 1) < pivots ? first + ((i - first) ^ 1) : i;
         for (int j = 0; j < n; j++) {
             if (i >= 2 * pivots || j >= 2 * pivots || i / pivots == j / pivots) {
-                double re = noise(&state) + (j == partner ? 8 + n : 0);
-                triplets_add_complex(&t, i, j, re, noise(&state));
+                double re = random_value(&seed) / 2 + (j == partner ? 8 + n : 0);
+                triplets_add_complex(&t, i, j, re, random_value(&seed) / 2);
             }
         }
     }
@@ -83,11 +67,7 @@ static typed_system bordered_system(int pivots, int border, int type) {
 }
 
 static typed_system generated_system(const char *name, int type) {
-    matrix a;
-    failure why;
-    if (!problem_make(name, &a, &why)) {
-        abort();
-    }
+    matrix a = generated(name);
     int n = a.rows;
     triplets t = {.is_complex = crl_is_complex(type)};
     for (int i = 0; i < n; i++) {
@@ -122,17 +102,14 @@ static caracal_solver *factored(const typed_system *s, int ordering, int threads
 static bool solves_columns(caracal_solver *solver, typed_system *s, int columns) {
     caracal_dense b = caracal_columns(s->type, s->a.rows, columns, s->b);
     caracal_dense x = caracal_columns(s->type, s->a.rows, columns, s->x);
-    size_t width = matrix_width(&s->a);
-    double *last = calloc(s->a.rows, width * sizeof *last);
-    bool ok = last && caracal_solve_view(solver, CARACAL_PLAIN, &b, &x) == CARACAL_OK;
-    for (int i = 0; ok && i < s->a.rows; i++) {
-        for (size_t part = 0; part < width; part++) {
-            last[i * width + part] =
-                real_at(s->type, s->x, ((size_t)(columns - 1) * s->a.rows + i) * width + part);
-        }
+    bool ok = caracal_solve_view(solver, CARACAL_PLAIN, &b, &x) == CARACAL_OK;
+    size_t reals = s->a.rows * matrix_width(&s->a);
+    double *last = zeroed(reals, sizeof *last);
+    for (size_t i = 0; i < reals; i++) {
+        last[i] = real_at(s->type, s->x, (columns - 1) * reals + i);
     }
-    ok = ok &&
-         matrix_backward_error(&s->a, CARACAL_PLAIN, s->exact_b, last) <= 50 * crl_epsilon(s->type);
+    ok &=
+        matrix_backward_error(&s->a, CARACAL_PLAIN, s->exact_b, last) <= 50 * crl_epsilon(s->type);
     free(last);
     return ok;
 }
@@ -167,8 +144,8 @@ static void threads_do_not_change_the_bits(void) {
         typed_system s = generated_system("cd3d-22", type);
         caracal_solver *alone = factored(&s, CARACAL_ORDERING_ND, 1, crl_best_isa());
         caracal_solver *together = factored(&s, CARACAL_ORDERING_ND, 3, crl_best_isa());
-        void *expected = calloc(COLUMNS, s.column_bytes);
-        for (int columns = 1; columns <= COLUMNS && CHECK(expected); columns += COLUMNS - 1) {
+        void *expected = zeroed(COLUMNS, s.column_bytes);
+        for (int columns = 1; columns <= COLUMNS; columns += COLUMNS - 1) {
             CHECK(solves_columns(alone, &s, columns));
             memcpy(expected, s.x, columns * s.column_bytes);
             CHECK(solves_columns(together, &s, columns));
