@@ -371,6 +371,23 @@ void mixed_precision_replays_in_the_callers_graph() {
     CHECK(caracal_get_int(f.s, "refinement_steps") >= 1);
 }
 
+/* The first call spoils the capture, so the second meets several errors of CUDA's in a row. */
+void blocking_calls_fail_in_a_capture_and_leave_no_error_behind() {
+    fixture f;
+    CHECK_OK(f.s, f.run());
+    CHECK_CUDA(cudaStreamBeginCapture(f.stream, cudaStreamCaptureModeGlobal));
+    for (int call = 0; call < 2; call++) {
+        CHECK(is_status(f.s, caracal_factor(f.s, f.d_values.data), CARACAL_GPU_ERROR));
+        CHECK_CUDA(cudaGetLastError());
+    }
+    cudaGraph_t graph = nullptr;
+    CHECK(cudaStreamEndCapture(f.stream, &graph) == cudaErrorStreamCaptureInvalidated);
+    cudaGetLastError();
+    f.scale_b(-3);
+    CHECK_OK(f.s, f.factor_and_solve());
+    CHECK(f.is_solved());
+}
+
 /* ---- Memory. These read the whole GPU's free memory, so nothing else may be using it. ---- */
 
 void device_memory_is_flat_over_many_rounds() {
@@ -492,6 +509,7 @@ int main(void) {
     RUN_ON_GPU(wait_reports_a_singular_matrix_even_unchecked);
     RUN_ON_GPU(factor_and_solve_replay_in_the_callers_graph);
     RUN_ON_GPU(mixed_precision_replays_in_the_callers_graph);
+    RUN_ON_GPU(blocking_calls_fail_in_a_capture_and_leave_no_error_behind);
     RUN_ON_GPU(device_memory_is_flat_over_many_rounds);
     RUN_ON_GPU(destroy_returns_the_device_memory);
     RUN_ON_GPU(each_device_allocation_may_fail);

@@ -1,4 +1,4 @@
-// How the tasks of a sweep wait for each other inside one kernel.
+// How the tasks of a sweep wait for each other inside one kernel. The dense LU's strips do alike.
 //
 // Above the subtrees, every value of y, z and the slots is written once a sweep, over a bit pattern
 // that means "not yet". A reader repeats its load until it sees something else, so there are no

@@ -36,36 +36,30 @@ int crl_gpu_is_on_device(const void *pointer, int has_started) {
     if (!has_started && !crl_has_cuda_started()) {
         return 0;
     }
-    if (cudaPointerGetAttributes(&attributes, pointer) != cudaSuccess) {
-        cudaGetLastError();
+    if (!crl_gpu_calls().check(cudaPointerGetAttributes(&attributes, pointer))) {
         return 0;
     }
     return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
 }
 
 caracal_status crl_gpu_copy(void *stream, const crl_copy *copy, int waits, crl_message *message) {
-    crl_gpu gpu = {};
-    gpu.caller = static_cast<cudaStream_t>(stream);
+    const cudaStream_t on = static_cast<cudaStream_t>(stream);
+    crl_gpu_calls calls = {};
     if (copy->lines == 1) {
-        gpu.check(
-            cudaMemcpyAsync(copy->to, copy->from, copy->bytes, cudaMemcpyDefault, gpu.caller));
+        calls.check(cudaMemcpyAsync(copy->to, copy->from, copy->bytes, cudaMemcpyDefault, on));
     } else {
-        gpu.check(cudaMemcpy2DAsync(copy->to, copy->to_pitch, copy->from, copy->from_pitch,
-                                    copy->bytes, copy->lines, cudaMemcpyDefault, gpu.caller));
+        calls.check(cudaMemcpy2DAsync(copy->to, copy->to_pitch, copy->from, copy->from_pitch,
+                                      copy->bytes, copy->lines, cudaMemcpyDefault, on));
     }
     if (waits) {
-        gpu.check(cudaStreamSynchronize(gpu.caller));
+        calls.check(cudaStreamSynchronize(on));
     }
-    return crl_gpu_report(gpu, message);
+    return crl_gpu_report(calls, message);
 }
 
 void *crl_gpu_allocate(size_t bytes) {
     void *memory = nullptr;
-    if (cudaMalloc(&memory, bytes) != cudaSuccess) {
-        cudaGetLastError();
-        return nullptr;
-    }
-    return memory;
+    return crl_gpu_calls().check(cudaMalloc(&memory, bytes)) ? memory : nullptr;
 }
 
 void crl_gpu_release(void *memory) {
@@ -74,11 +68,7 @@ void crl_gpu_release(void *memory) {
 
 void *crl_gpu_allocate_pinned(size_t bytes) {
     void *memory = nullptr;
-    if (cudaMallocHost(&memory, bytes) != cudaSuccess) {
-        cudaGetLastError();
-        return nullptr;
-    }
-    return memory;
+    return crl_gpu_calls().check(cudaMallocHost(&memory, bytes)) ? memory : nullptr;
 }
 
 void crl_gpu_release_pinned(void *memory) {
@@ -105,7 +95,7 @@ void crl_gpu_close(void *context) {
 // Uses the calling thread's current device.
 caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *device,
                             crl_message *message) {
-    crl_gpu found = {};
+    crl_gpu_calls found = {};
     int index = 0;
     cudaDeviceProp properties;
     cudaFuncAttributes kernel;
@@ -120,11 +110,10 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
         return CARACAL_OUT_OF_MEMORY;
     }
     gpu->setup = *setup;
-
     gpu->caller = static_cast<cudaStream_t>(setup->stream);
     gpu->multiprocessors = properties.multiProcessorCount;
     gpu->overlaps_launches = kernel.ptxVersion >= 90;
-    gpu->check(cudaEventCreateWithFlags(&gpu->boundary, cudaEventDisableTiming));
+    gpu->make_event(gpu->boundary);
     gpu->check(cudaMallocHost(&gpu->outcome, sizeof *gpu->outcome));
     const caracal_status status = crl_gpu_report(*gpu, message);
     if (status != CARACAL_OK) {

@@ -1,7 +1,7 @@
 // The dense LU's operations on a GPU: cuBLAS for products and triangles, and the panel.
 #pragma nv_diag_suppress 177 // the shared headers have functions that only other modules call
 
-#include "context.cuh"
+#include "blas.cuh"
 #include "dense_rows.cuh"
 #include "dense_strip.cuh"
 
@@ -20,10 +20,10 @@ struct alignas(256) crl_dense_scratch {
     int cusolver_info;
 };
 
-struct crl_dense_gpu {
-    crl_gpu gpu; // for its failures, launches and cuBLAS handle
+struct crl_dense_gpu : crl_gpu_calls {
     crl_dense_setup setup;
     int strip_rows; // as many as can be in registers at once; taller panels go to cuSOLVER
+    cublasHandle_t blas;
     cusolverDnHandle_t cusolver;
     size_t post_bytes;
     size_t cusolver_bytes;
@@ -43,76 +43,30 @@ struct crl_dense_gpu {
         return cusolver_workspace() + cusolver_bytes + lane * crl_dense_lane_bytes;
     }
 
+    using crl_gpu_calls::check;
     bool check(cusolverStatus_t status) {
-        if (status != CUSOLVER_STATUS_SUCCESS && !gpu.failure) {
-            gpu.failure = "an error in cuSOLVER";
-            gpu.lacks_memory = status == CUSOLVER_STATUS_ALLOC_FAILED;
-        }
-        return status == CUSOLVER_STATUS_SUCCESS;
+        return status == CUSOLVER_STATUS_SUCCESS ||
+               fail("an error in cuSOLVER", status == CUSOLVER_STATUS_ALLOC_FAILED);
     }
-};
-
-// A value type as NVIDIA's libraries know it.
-template <class T>
-struct crl_library;
-
-template <>
-struct crl_library<double> {
-    using value = double;
-    static constexpr cudaDataType type = CUDA_R_64F;
-    static constexpr auto gemm = cublasDgemm;
-    static constexpr auto trsm = cublasDtrsm;
-};
-
-template <>
-struct crl_library<float> {
-    using value = float;
-    static constexpr cudaDataType type = CUDA_R_32F;
-    static constexpr auto gemm = cublasSgemm;
-    static constexpr auto trsm = cublasStrsm;
-};
-
-template <>
-struct crl_library<crl_complex<double>> {
-    using value = cuDoubleComplex;
-    static constexpr cudaDataType type = CUDA_C_64F;
-    static constexpr auto gemm = cublasZgemm;
-    static constexpr auto trsm = cublasZtrsm;
-};
-
-template <>
-struct crl_library<crl_complex<float>> {
-    using value = cuComplex;
-    static constexpr cudaDataType type = CUDA_C_32F;
-    static constexpr auto gemm = cublasCgemm;
-    static constexpr auto trsm = cublasCtrsm;
 };
 
 // A product or a triangular solve.
 template <class T>
-void crl_call_blas(crl_gpu &gpu, const crl_dense_call &call) {
-    using value = typename crl_library<T>::value;
+void crl_call_blas(crl_dense_gpu &dense, const crl_dense_call &call) {
     const crl_dense_shape &shape = call.shape;
-    alignas(value) const crl_real<T> parts[2][2] = {{1, 0}, {-1, 0}};
-    const value *one = reinterpret_cast<const value *>(parts[0]);
-    const value *minus_one = reinterpret_cast<const value *>(parts[1]);
-    const value *a = static_cast<value *>(call.a.values);
-    const value *b = static_cast<value *>(call.b.values);
-    value *c = static_cast<value *>(call.c.values);
-    if (shape.rows == 0 || shape.cols == 0 || gpu.failure) {
+    const crl_blas_matrix<T> a(call.a.values, call.a.ld);
+    const crl_blas_matrix<T> b(call.b.values, call.b.ld);
+    const crl_blas_matrix<T> c(call.c.values, call.c.ld);
+    if (shape.rows == 0 || shape.cols == 0 || dense.failure) {
         return;
     }
     if (shape.kind == CRL_DENSE_SUBTRACT_PRODUCT) {
-        gpu.check(crl_library<T>::gemm(gpu.blas, CUBLAS_OP_N, CUBLAS_OP_N, shape.rows, shape.cols,
-                                       shape.depth, minus_one, a, int(call.a.ld), b, int(call.b.ld),
-                                       one, c, int(call.c.ld)));
-        return;
+        dense.check(crl_blas_subtract(dense.blas, shape.rows, shape.cols, shape.depth, a,
+                                      CUBLAS_OP_N, b, c));
+    } else {
+        const bool is_lower = shape.kind == CRL_DENSE_SOLVE_LOWER;
+        dense.check(crl_blas_solve(dense.blas, shape.rows, shape.cols, a, is_lower, c));
     }
-    const bool is_lower = shape.kind == CRL_DENSE_SOLVE_LOWER;
-    gpu.check(crl_library<T>::trsm(
-        gpu.blas, CUBLAS_SIDE_LEFT, is_lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER,
-        CUBLAS_OP_N, is_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, shape.rows, shape.cols,
-        one, a, int(call.a.ld), c, int(call.c.ld)));
 }
 
 // A panel, factored right-looking: by groups of columns, and within those by strips.
@@ -130,7 +84,7 @@ struct crl_dense_panel {
     void subtract(int first, int next, int end) const {
         const crl_dense_shape shape = {CRL_DENSE_SUBTRACT_PRODUCT, call.shape.rows - next,
                                        end - next, next - first, 0};
-        crl_call_blas<T>(dense.gpu, {shape, at(next, first), at(first, next), at(next, next)});
+        crl_call_blas<T>(dense, {shape, at(next, first), at(first, next), at(next, next)});
     }
 
     void factor_strip(int first, int next, int group_end) const {
@@ -144,13 +98,13 @@ struct crl_dense_panel {
                               scratch->chosen,
                               reinterpret_cast<T *>(scratch->diagonal)};
         void *arguments[] = {&strip};
-        if (!dense.gpu.failure) {
-            dense.gpu.check(cudaLaunchCooperativeKernel(crl_strip_kernel<T>, strip.blocks(),
-                                                        crl_strip_threads, arguments, 0, stream));
+        if (!dense.failure) {
+            dense.check(cudaLaunchCooperativeKernel(crl_strip_kernel<T>, strip.blocks(),
+                                                    crl_strip_threads, arguments, 0, stream));
         }
-        dense.gpu.launch(
-            stream, crl_settle_kernel<T>, CRL_CEIL_DIV(call.shape.cols, crl_settle_warps),
-            crl_settle_warps * crl_warp, 0, strip, call.shape.cols, group_end, &scratch->swaps[0]);
+        dense.launch(stream, crl_settle_kernel<T>, CRL_CEIL_DIV(call.shape.cols, crl_settle_warps),
+                     crl_settle_warps * crl_warp, 0, strip, call.shape.cols, group_end,
+                     &scratch->swaps[0]);
         subtract(first, next, group_end);
     }
 
@@ -162,14 +116,14 @@ struct crl_dense_panel {
                 factor_strip(first, CRL_MIN(first + crl_strip_cols<T>, end), end);
             }
             const crl_dense_shape shape = {CRL_DENSE_SOLVE_LOWER, end - group, cols - end, 0, 0};
-            crl_call_blas<T>(dense.gpu, {shape, at(group, group), {}, at(group, end)});
+            crl_call_blas<T>(dense, {shape, at(group, group), {}, at(group, end)});
             subtract(group, end, cols);
         }
     }
 
     void factor_by_cusolver() const {
         constexpr cudaDataType type = crl_library<T>::type;
-        if (!dense.gpu.failure && dense.check(cusolverDnSetStream(dense.cusolver, stream))) {
+        if (!dense.failure && dense.check(cusolverDnSetStream(dense.cusolver, stream))) {
             dense.check(cusolverDnXgetrf(dense.cusolver, nullptr, call.shape.rows, call.shape.cols,
                                          type, call.c.values, call.c.ld, dense.scratch->swaps, type,
                                          dense.cusolver_workspace(), dense.cusolver_bytes,
@@ -184,46 +138,38 @@ struct crl_dense_panel {
         } else {
             factor_by_cusolver();
         }
-        dense.gpu.launch(stream, crl_list_moves_kernel<T>,
-                         CRL_CEIL_DIV(call.shape.cols, crl_dense_threads), crl_dense_threads, 0,
-                         call, &dense.scratch->swaps[0], &dense.scratch->findings);
+        dense.launch(stream, crl_list_moves_kernel<T>,
+                     CRL_CEIL_DIV(call.shape.cols, crl_dense_threads), crl_dense_threads, 0, call,
+                     &dense.scratch->swaps[0], &dense.scratch->findings);
     }
 };
-
-// Setting the stream resets the workspace, so the order of these two matters.
-void crl_point_blas(crl_dense_gpu &dense, int lane, cudaStream_t stream) {
-    crl_gpu &gpu = dense.gpu;
-    gpu.check(cublasSetStream(gpu.blas, stream));
-    gpu.check(cublasSetWorkspace(gpu.blas, dense.lane_workspace(lane), crl_dense_lane_bytes));
-}
 
 template <class T>
 void crl_run_dense_call(crl_dense_gpu &dense, const crl_dense_call &call, int lane,
                         cudaStream_t stream) {
-    crl_gpu &gpu = dense.gpu;
     const crl_dense_shape &shape = call.shape;
     switch (shape.kind) {
     case CRL_DENSE_CLEAR:
     case CRL_DENSE_COPY:
     case CRL_DENSE_ADD:
-        return gpu.launch(stream, crl_assign_kernel<T>,
-                          crl_column_batch::blocks(shape.rows, shape.cols), crl_dense_threads, 0,
-                          call);
+        return dense.launch(stream, crl_assign_kernel<T>,
+                            crl_column_batch::blocks(shape.rows, shape.cols), crl_dense_threads, 0,
+                            call);
     case CRL_DENSE_EXCHANGE:
-        return gpu.launch(stream, crl_exchange_kernel<T>,
-                          crl_column_batch::blocks(shape.depth, shape.cols), crl_dense_threads, 0,
-                          call);
+        return dense.launch(stream, crl_exchange_kernel<T>,
+                            crl_column_batch::blocks(shape.depth, shape.cols), crl_dense_threads, 0,
+                            call);
     case CRL_DENSE_SUM_ROWS:
-        return gpu.launch(stream, crl_sum_rows_kernel<T>, CRL_CEIL_DIV(shape.rows, crl_warp),
-                          crl_dense_threads, 0, call, &dense.scratch->findings);
+        return dense.launch(stream, crl_sum_rows_kernel<T>, CRL_CEIL_DIV(shape.rows, crl_warp),
+                            crl_dense_threads, 0, call, &dense.scratch->findings);
     case CRL_DENSE_MEASURE:
-        return gpu.launch(stream, crl_measure_kernel<T>, shape.cols, crl_dense_threads, 0, call);
+        return dense.launch(stream, crl_measure_kernel<T>, shape.cols, crl_dense_threads, 0, call);
     case CRL_DENSE_FACTOR:
-        crl_point_blas(dense, lane, stream);
+        crl_point_blas(dense, dense.blas, stream, dense.lane_workspace(lane), crl_dense_lane_bytes);
         return crl_dense_panel<T>{dense, call, stream}.factor();
     default:
-        crl_point_blas(dense, lane, stream);
-        return crl_call_blas<T>(gpu, call);
+        crl_point_blas(dense, dense.blas, stream, dense.lane_workspace(lane), crl_dense_lane_bytes);
+        return crl_call_blas<T>(dense, call);
     }
 }
 
@@ -240,9 +186,8 @@ void crl_prepare_panels(crl_dense_gpu &dense) {
     const crl_dense_setup &setup = dense.setup;
     int device = 0;
     int multiprocessors = 0;
-    dense.gpu.check(cudaGetDevice(&device));
-    dense.gpu.check(
-        cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
+    dense.check(cudaGetDevice(&device));
+    dense.check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
     dense.strip_rows = setup.prefers_cusolver ? 0 : multiprocessors * crl_strip_threads;
     const int blocks = CRL_CEIL_DIV(CRL_MIN(setup.panel_rows, dense.strip_rows), crl_strip_threads);
     dense.post_bytes = blocks * sizeof(T[crl_strip_cols<T>][crl_strip_cols<T>]);
@@ -263,9 +208,9 @@ caracal_status crl_dense_gpu_open(const crl_dense_setup *setup, void **context,
         return CARACAL_OUT_OF_MEMORY;
     }
     dense->setup = *setup;
-    dense->gpu.check(cublasCreate(&dense->gpu.blas));
+    dense->check(cublasCreate(&dense->blas));
     crl_with_type(setup->type, [&](auto zero) { crl_prepare_panels<decltype(zero)>(*dense); });
-    CRL_TRY(crl_gpu_report(dense->gpu, message));
+    CRL_TRY(crl_gpu_report(*dense, message));
     *workspace_bytes = sizeof(crl_dense_scratch) + dense->post_bytes + dense->cusolver_bytes +
                        CRL_STREAMS * crl_dense_lane_bytes;
     dense->cusolver_host = crl_gpu_new<char>(setup->mem, dense->cusolver_host_bytes);
@@ -274,8 +219,8 @@ caracal_status crl_dense_gpu_open(const crl_dense_setup *setup, void **context,
 
 void crl_dense_gpu_close(void *context) {
     crl_dense_gpu *dense = static_cast<crl_dense_gpu *>(context);
-    if (dense->gpu.blas) {
-        cublasDestroy(dense->gpu.blas);
+    if (dense->blas) {
+        cublasDestroy(dense->blas);
     }
     if (dense->cusolver) {
         cusolverDnDestroy(dense->cusolver);
@@ -288,12 +233,12 @@ void crl_dense_gpu_reset(void *context, void *workspace, void *stream) {
     crl_dense_gpu &dense = *static_cast<crl_dense_gpu *>(context);
     const cudaStream_t on = static_cast<cudaStream_t>(stream);
     dense.scratch = static_cast<crl_dense_scratch *>(workspace);
-    dense.gpu.check(cudaMemsetAsync(dense.scratch, 0, sizeof *dense.scratch, on));
-    dense.gpu.check(cudaMemsetAsync(dense.posts(), 0xff, dense.post_bytes, on));
+    dense.check(cudaMemsetAsync(dense.scratch, 0, sizeof *dense.scratch, on));
+    dense.check(cudaMemsetAsync(dense.posts(), 0xff, dense.post_bytes, on));
 }
 
 caracal_status crl_dense_gpu_finish(void *context, crl_message *message) {
-    return crl_gpu_report(static_cast<crl_dense_gpu *>(context)->gpu, message);
+    return crl_gpu_report(*static_cast<crl_dense_gpu *>(context), message);
 }
 
 } // namespace

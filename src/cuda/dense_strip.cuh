@@ -39,21 +39,10 @@ CRL_DEVICE uint64_t crl_candidate_key(T value) {
     return (uint64_t(__double_as_longlong(crl_size(value))) & INT64_MAX) + 1;
 }
 
-CRL_DEVICE unsigned crl_warp_largest(unsigned value) {
-#if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(crl_all_lanes, value);
-#else
-    for (int bit = 1; bit < crl_warp; bit *= 2) {
-        value = max(value, crl_shuffle(value, crl_lane() ^ bit));
-    }
-    return value;
-#endif
-}
-
 // The first of the lanes with the largest key.
 CRL_DEVICE int crl_best_lane(uint64_t key) {
-    const bool leads = unsigned(key >> 32) == crl_warp_largest(unsigned(key >> 32));
-    const unsigned low = crl_warp_largest(leads ? unsigned(key) : 0);
+    const bool leads = unsigned(key >> 32) == crl_warp_max(unsigned(key >> 32));
+    const unsigned low = crl_warp_max(leads ? unsigned(key) : 0);
     return __ffs(__ballot_sync(crl_all_lanes, leads && unsigned(key) == low)) - 1;
 }
 

@@ -41,17 +41,6 @@ CRL_DEVICE unsigned crl_pivot_key(float size, bool is_diagonal) {
     return (__float_as_uint(size) & 0x7fffffc0) + (is_diagonal * CRL_DIAGONAL_BONUS_BITS << 23);
 }
 
-CRL_DEVICE unsigned crl_warp_max(unsigned key) {
-#if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(crl_all_lanes, key);
-#else
-    for (int bit = 1; bit < crl_warp; bit *= 2) {
-        key = max(key, __shfl_xor_sync(crl_all_lanes, key, bit));
-    }
-    return key;
-#endif
-}
-
 // In shared memory: P D = L U by columns, with reciprocals on the diagonal.
 template <class T, int LD, int MOST = CRL_BLOCK>
 struct crl_diagonal_block {

@@ -2,6 +2,7 @@
 #ifndef CRL_FACTOR_CUH
 #define CRL_FACTOR_CUH
 
+#include "blas.cuh"
 #include "context.cuh"
 #include "panel.cuh"
 #include "parcels.cuh"
@@ -56,26 +57,16 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
     });
 }
 
-template <class Value, class Gemm>
-cublasStatus_t crl_call_gemm(Gemm gemm, const crl_gpu &gpu, const crl_update_task &task, Value one,
-                             Value minus_one) {
-    Value *store = static_cast<Value *>(gpu.resident->store);
-    return gemm(gpu.blas, CUBLAS_OP_N, CUBLAS_OP_T, task.rows, task.cols, task.depth, &minus_one,
-                store + task.left, task.source_ld, store + task.right, task.source_ld, &one,
-                store + task.target, task.target_ld);
-}
-
 cublasStatus_t crl_gemm(const crl_gpu &gpu, const crl_update_task &task) {
-    switch (gpu.resident->factor_type) {
-    case CARACAL_FLOAT:
-        return crl_call_gemm(cublasSgemm, gpu, task, 1.0F, -1.0F);
-    case CARACAL_COMPLEX_DOUBLE:
-        return crl_call_gemm(cublasZgemm, gpu, task, make_double2(1, 0), make_double2(-1, 0));
-    case CARACAL_COMPLEX_FLOAT:
-        return crl_call_gemm(cublasCgemm, gpu, task, make_float2(1, 0), make_float2(-1, 0));
-    default:
-        return crl_call_gemm(cublasDgemm, gpu, task, 1.0, -1.0);
-    }
+    return crl_with_type(gpu.resident->factor_type, [&](auto zero) {
+        using T = decltype(zero);
+        T *store = static_cast<T *>(gpu.resident->store);
+        const crl_blas_matrix<T> left(store + task.left, task.source_ld);
+        const crl_blas_matrix<T> right(store + task.right, task.source_ld);
+        const crl_blas_matrix<T> target(store + task.target, task.target_ld);
+        return crl_blas_subtract(gpu.blas, task.rows, task.cols, task.depth, left, CUBLAS_OP_T,
+                                 right, target);
+    });
 }
 
 void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t stream) {
@@ -85,10 +76,8 @@ void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t strea
                    *gpu.resident, choice.first);
         return;
     }
-    // Setting the stream resets the workspace, so the order of these two matters.
-    if (gpu.check(cublasSetStream(gpu.blas, stream)) &&
-        gpu.check(cublasSetWorkspace(gpu.blas, gpu.blas_workspace[launch.stream],
-                                     CRL_BLAS_WORKSPACE_BYTES))) {
+    if (crl_point_blas(gpu, gpu.blas, stream, gpu.blas_workspace[launch.stream],
+                       CRL_BLAS_WORKSPACE_BYTES)) {
         gpu.check(crl_gemm(gpu, gpu.plan->update_task[launch.first_task]));
     }
 }
@@ -186,11 +175,10 @@ void crl_factor_timed(crl_gpu &gpu, crl_interval *times) {
 
 void crl_gpu_factor(void *context, crl_interval *times) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    gpu.check(cudaStreamIsCapturing(gpu.caller, &capture));
-    if (capture == cudaStreamCaptureStatusNone && times) {
+    const bool is_captured = gpu.is_captured(gpu.caller);
+    if (!is_captured && times) {
         crl_factor_timed(gpu, times);
-    } else if (capture == cudaStreamCaptureStatusNone && gpu.graph) {
+    } else if (!is_captured && gpu.graph) {
         gpu.check(cudaGraphLaunch(gpu.graph, gpu.caller));
     } else {
         crl_issue_plan(gpu, gpu.caller, nullptr);
@@ -230,12 +218,10 @@ void crl_prepare_launch(crl_gpu &gpu, int64_t l, char *&workspace) {
     const crl_launch &launch = gpu.plan->launch[l];
     const int index = gpu.setup.one_stream ? 0 : launch.stream;
     if (!gpu.stream[index]) {
-        const int priority = launch.urgency - CRL_WHENEVER; // CUDA's are higher below 0
-        gpu.check(
-            cudaStreamCreateWithPriority(&gpu.stream[index], cudaStreamNonBlocking, priority));
+        gpu.make_stream(gpu.stream[index], launch.urgency);
     }
     if (launch.is_awaited) {
-        gpu.check(cudaEventCreateWithFlags(&gpu.ended[l], cudaEventDisableTiming));
+        gpu.make_event(gpu.ended[l]);
     }
     if (launch.kind != CRL_LAUNCH_GEMM) {
         const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);

@@ -9,7 +9,7 @@
 #define CRL_NCCL_LINK_CUH
 
 #include "../team/transport.h"
-#include "context.cuh"
+#include "calls.cuh"
 
 #ifdef CARACAL_NCCL
 #include <nccl.h>
@@ -191,13 +191,13 @@ class crl_link {
     bool is_closing = false;
 
     caracal_status equip(crl_message *message) {
-        crl_gpu errors = {};
-        if (errors.check(cudaMalloc(&staging, crl_link_staging_bytes)) &&
-            errors.check(cudaHostAlloc(&ended, sizeof *ended, cudaHostAllocMapped))) {
+        crl_gpu_calls calls = {};
+        if (calls.check(cudaMalloc(&staging, crl_link_staging_bytes)) &&
+            calls.check(cudaHostAlloc(&ended, sizeof *ended, cudaHostAllocMapped))) {
             *ended = 0;
-            errors.check(cudaMemsetAsync(staging, 0, crl_link_staging_bytes, stream));
+            calls.check(cudaMemsetAsync(staging, 0, crl_link_staging_bytes, stream));
         }
-        CRL_TRY(crl_gpu_report(errors, message));
+        CRL_TRY(crl_gpu_report(calls, message));
         try {
             watcher = std::thread([this] { watch(); });
         } catch (const std::exception &error) {
@@ -217,10 +217,10 @@ class crl_link {
             return ncclGroupEnd();
         };
         CRL_TRY(transfer(greet_all, message));
-        crl_gpu errors = {};
-        errors.check(cudaStreamSynchronize(stream));
+        crl_gpu_calls calls = {};
+        calls.check(cudaStreamSynchronize(stream));
         CRL_TRY(report(message));
-        return crl_gpu_report(errors, message);
+        return crl_gpu_report(calls, message);
     }
 
     ncclResult_t post(const crl_half &half) {
@@ -247,10 +247,10 @@ class crl_link {
     caracal_status await_room(crl_message *message) {
         while (begun - count_ended() >= crl_most_queued_transfers) {
             CRL_TRY(report(message));
-            crl_gpu errors = {};
+            crl_gpu_calls calls = {};
             const cudaError_t state = cudaStreamQuery(stream);
-            errors.check(state == cudaErrorNotReady ? cudaSuccess : state);
-            CRL_TRY(crl_gpu_report(errors, message));
+            calls.check(state == cudaErrorNotReady ? cudaSuccess : state);
+            CRL_TRY(crl_gpu_report(calls, message));
             std::this_thread::yield();
         }
         return CARACAL_OK;
@@ -268,9 +268,9 @@ class crl_link {
             std::this_thread::yield();
         }
         CRL_TRY(report(message));
-        crl_gpu errors = {};
-        errors.launch(stream, crl_count_transfers_kernel, 1, 1, 0, ended, begun);
-        return crl_gpu_report(errors, message);
+        crl_gpu_calls calls = {};
+        calls.launch(stream, crl_count_transfers_kernel, 1, 1, 0, ended, begun);
+        return crl_gpu_report(calls, message);
     }
 
     // With the lock held. No CUDA call may come first: one that is stuck may have locked the

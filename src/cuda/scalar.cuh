@@ -109,7 +109,7 @@ CRL_DEVICE crl_real<T> crl_im(T a) {
 
 // A real type drops the imaginary part.
 template <class T, class R>
-CRL_DEVICE T crl_make(R re, R im) {
+__host__ CRL_DEVICE T crl_make(R re, R im) {
     if constexpr (crl_traits<T>::is_complex) {
         return {crl_real<T>(re), crl_real<T>(im)};
     } else {
@@ -228,6 +228,17 @@ CRL_DEVICE T crl_sum_lanes(T value, int low, int high) {
         value = value + crl_shuffle(value, crl_lane() ^ bit);
     }
     return value;
+}
+
+CRL_DEVICE unsigned crl_warp_max(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(crl_all_lanes, value);
+#else
+    for (int bit = 1; bit < crl_warp; bit *= 2) {
+        value = max(value, __shfl_xor_sync(crl_all_lanes, value, bit));
+    }
+    return value;
+#endif
 }
 
 // Asks for a line to be brought into the L2 cache.

@@ -47,21 +47,13 @@ void crl_launch_light(crl_gpu &gpu, const crl_sparse_product &product,
                rules);
 }
 
-template <class T>
-T crl_scalar_of(crl_number number) {
-    if constexpr (crl_traits<T>::is_complex) {
-        return {crl_real<T>(number.re), crl_real<T>(number.im)};
-    } else {
-        return T(number.re);
-    }
-}
-
 void crl_gpu_multiply(void *context, const crl_sparse_product *product, const crl_operands *given) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     crl_with_type(product->type, [&](auto zero) {
         using T = decltype(zero);
-        const crl_typed_operands<T> operands = {crl_scalar_of<T>(given->alpha),
-                                                crl_scalar_of<T>(given->beta), given->x, given->y};
+        const crl_typed_operands<T> operands = {crl_make<T>(given->alpha.re, given->alpha.im),
+                                                crl_make<T>(given->beta.re, given->beta.im),
+                                                given->x, given->y};
         if (product->kernel == CARACAL_SPMV_COADELL) {
             gpu.launch(gpu.caller, crl_slice_kernel<T>,
                        CRL_CEIL_DIV(product->slices.count, crl_slice_threads / crl_warp),

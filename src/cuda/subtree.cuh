@@ -145,10 +145,14 @@ struct crl_subtree_sweep {
     }
 
     // The boundary's rows are slots going forward, and rows of z going back.
+    CRL_DEVICE const int32_t *boundary_rows() const {
+        return (FORWARD ? resident.plan.sweeps.slot_of_row : resident.tree.row) +
+               subtree.first_boundary;
+    }
+
     template <class Move>
     CRL_DEVICE void for_each_boundary_pack(Move move) const {
-        const int32_t *outside = (FORWARD ? resident.plan.sweeps.slot_of_row : resident.tree.row) +
-                                 subtree.first_boundary;
+        const int32_t *outside = boundary_rows();
         for_each_pack(
             0, subtree.boundary, FORWARD ? v.slots : v.z, [&](int i) { return __ldg(outside + i); },
             move);
@@ -156,9 +160,7 @@ struct crl_subtree_sweep {
 
     CRL_DEVICE void fetch_plan() const {
         const crl_sweeps &sweeps = resident.plan.sweeps;
-        const int32_t *outside =
-            (FORWARD ? sweeps.slot_of_row : resident.tree.row) + subtree.first_boundary;
-        crl_prefetch(outside, subtree.boundary * sizeof *outside, threadIdx.x, THREADS);
+        crl_prefetch(boundary_rows(), subtree.boundary * sizeof(int32_t), threadIdx.x, THREADS);
         for (int i = 4 * threadIdx.x; i < subtree.updates; i += 4 * THREADS) {
             crl_copy_async<4>(local_row + i, sweeps.local_row + subtree.first_update + i);
         }

@@ -1,7 +1,10 @@
 // The CUDA carrier: opening a team's GPUs, traffic in host memory, and the table that it exports.
 #include "team_pinned.cuh"
+#include "team_run.cuh"
 
+#include <algorithm>
 #include <iterator>
+#include <new>
 
 namespace {
 

@@ -5,7 +5,9 @@
 #ifndef CRL_TEAM_PINNED_CUH
 #define CRL_TEAM_PINNED_CUH
 
-#include "team_run.cuh"
+#include "team_members.cuh"
+
+#include <new>
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -30,11 +32,10 @@ bool crl_kernels_see_registered_memory(crl_transport *transport) {
 
 crl_pinned_header *crl_map_and_pin(crl_transport *transport, size_t bytes,
                                    crl_page_toucher *touch) {
-    constexpr size_t huge_page_bytes = size_t(2) << 20;
-    if (bytes < 8 * huge_page_bytes || !crl_kernels_see_registered_memory(transport)) {
+    if (bytes < 8 * CRL_HUGE_PAGE || !crl_kernels_see_registered_memory(transport)) {
         return nullptr;
     }
-    bytes = CRL_ROUND_UP(bytes, huge_page_bytes);
+    bytes = CRL_ROUND_UP(bytes, CRL_HUGE_PAGE);
     void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {
         return nullptr;
@@ -42,8 +43,7 @@ crl_pinned_header *crl_map_and_pin(crl_transport *transport, size_t bytes,
     madvise(memory, bytes, MADV_HUGEPAGE);
     madvise(memory, bytes, MADV_DONTFORK); // or a fork would copy it all
     touch(transport->threads, memory, bytes);
-    crl_gpu errors = {};
-    if (!errors.check(
+    if (!crl_gpu_calls().check(
             cudaHostRegister(memory, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped))) {
         munmap(memory, bytes);
         return nullptr;

@@ -1,72 +1,12 @@
-// A team's members on their GPUs, and running a schedule on their streams.
+// Running a schedule on the streams of a team's members.
 #ifndef CRL_TEAM_RUN_CUH
 #define CRL_TEAM_RUN_CUH
 
-#include "nccl_link.cuh"
+#include "team_members.cuh"
 
 #include <algorithm>
-#include <new>
 
 namespace {
-
-struct crl_gpu_member {
-    int device;
-    cudaStream_t origin;  // orders its work outside schedules
-    cudaEvent_t boundary; // of a schedule, where streams fork and join
-    // These two have what any schedule so far has needed.
-    cudaStream_t stream[CRL_DEVICE_STREAMS];
-    cudaEvent_t *ended; // by the number of an awaited step
-    int64_t steps;
-};
-
-struct crl_gpu_team {
-    crl_gpu_member member[CARACAL_MOST_DEVICES]; // the local ones
-    int device_before_entering;                  // -1 outside
-    crl_link link;
-};
-
-static_assert(sizeof(crl_gpu_team) <= sizeof(crl_transport::state), "the state has no room");
-
-inline crl_gpu_team &crl_gpus_of(crl_transport *transport) {
-    return *reinterpret_cast<crl_gpu_team *>(transport->state);
-}
-
-// One call of the team's. It keeps the first error, and gives the thread its device back.
-struct crl_gpu_visit : crl_gpu {
-    crl_gpu_visit() : crl_gpu() {
-        check(cudaGetDevice(&callers));
-        current = callers;
-    }
-    crl_gpu_visit(const crl_gpu_visit &) = delete;
-    ~crl_gpu_visit() {
-        go_to(callers);
-    }
-
-    void go_to(int device) {
-        if (device != current && check(cudaSetDevice(device))) {
-            current = device;
-        }
-    }
-
-    void make(const crl_gpu_member &owner, cudaEvent_t &event) {
-        if (!event) {
-            go_to(owner.device);
-            check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-        }
-    }
-
-    void make(const crl_gpu_member &owner, cudaStream_t &stream, int urgency) {
-        if (!stream) {
-            go_to(owner.device);
-            check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
-                                               urgency - CRL_WHENEVER));
-        }
-    }
-
-  private:
-    int callers = 0;
-    int current = 0;
-};
 
 bool crl_make_room_for_events(const crl_memory *mem, crl_gpu_member &member, int64_t steps) {
     if (steps <= member.steps) {
@@ -116,7 +56,7 @@ class crl_gpu_run {
     }
 
     caracal_status issue(crl_message *message) {
-        if (team->has_ranks && is_captured()) {
+        if (team->has_ranks && visit.is_captured(go_to_member(0).origin)) {
             return crl_gpu_fail(message, CARACAL_UNSUPPORTED, "the stream is being captured",
                                 "work with a communicator cannot go into a CUDA graph");
         }
@@ -144,12 +84,6 @@ class crl_gpu_run {
     crl_gpu_member &go_to_member(int32_t local) {
         visit.go_to(gpus.member[local].device);
         return gpus.member[local];
-    }
-
-    bool is_captured() {
-        cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-        visit.check(cudaStreamIsCapturing(go_to_member(0).origin, &capture));
-        return capture != cudaStreamCaptureStatusNone;
     }
 
     // Each member's origin, and the first one's boundary, come after the work on all origins.

@@ -1,0 +1,69 @@
+// A team's members on their GPUs, and going from one GPU to another.
+#ifndef CRL_TEAM_MEMBERS_CUH
+#define CRL_TEAM_MEMBERS_CUH
+
+#include "nccl_link.cuh"
+
+namespace {
+
+struct crl_gpu_member {
+    int device;
+    cudaStream_t origin;  // orders its work outside schedules
+    cudaEvent_t boundary; // of a schedule, where streams fork and join
+    // These two have what any schedule so far has needed.
+    cudaStream_t stream[CRL_DEVICE_STREAMS];
+    cudaEvent_t *ended; // by the number of an awaited step
+    int64_t steps;
+};
+
+struct crl_gpu_team {
+    crl_gpu_member member[CARACAL_MOST_DEVICES]; // the local ones
+    int device_before_entering;                  // -1 outside
+    crl_link link;
+};
+
+static_assert(sizeof(crl_gpu_team) <= sizeof(crl_transport::state), "the state has no room");
+
+inline crl_gpu_team &crl_gpus_of(crl_transport *transport) {
+    return *reinterpret_cast<crl_gpu_team *>(transport->state);
+}
+
+// One call of the team's. It keeps the first error, and gives the thread its device back.
+struct crl_gpu_visit : crl_gpu_calls {
+    crl_gpu_visit() : crl_gpu_calls() {
+        check(cudaGetDevice(&callers));
+        current = callers;
+    }
+    crl_gpu_visit(const crl_gpu_visit &) = delete;
+    ~crl_gpu_visit() {
+        go_to(callers);
+    }
+
+    void go_to(int device) {
+        if (device != current && check(cudaSetDevice(device))) {
+            current = device;
+        }
+    }
+
+    void make(const crl_gpu_member &owner, cudaEvent_t &event) {
+        if (!event) {
+            go_to(owner.device);
+            make_event(event);
+        }
+    }
+
+    void make(const crl_gpu_member &owner, cudaStream_t &stream, int urgency) {
+        if (!stream) {
+            go_to(owner.device);
+            make_stream(stream, urgency);
+        }
+    }
+
+  private:
+    int callers = 0;
+    int current = 0;
+};
+
+} // namespace
+
+#endif
