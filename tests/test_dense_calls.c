@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "../bench/rtx_2080_ti.h"
+#include "ledger.h"
 #include "test_dense.h"
 
 static const site one_device = {{"simulated device", false, false, 0}, 1, 1, NULL, NULL};
@@ -126,6 +127,18 @@ static void refuses_bad_views_and_orders(void) {
     CHECK(caracal_dense_factor(NULL, &A) == CARACAL_OUT_OF_MEMORY);
 }
 
+static void refuses_a_communicator_without_a_gpu(void) {
+    if (gpu_is_present()) {
+        check_skip("there is a GPU");
+        return;
+    }
+    caracal_distribution d = {.n = 2};
+    caracal_options options = {.communicator = &d};
+    caracal_dense_lu *lu = caracal_dense_create(&options);
+    CHECK(gives(lu, caracal_dense_analyze(lu, CARACAL_DOUBLE, &d), CARACAL_UNSUPPORTED));
+    caracal_dense_destroy(lu);
+}
+
 static void keeps_to_the_memory_limit(const site *at) {
     caracal_options options = options_at(at);
     dense_system s = random_system(at, CARACAL_DOUBLE, 50, 8, 1);
@@ -144,65 +157,27 @@ static void keeps_to_the_memory_limit(const site *at) {
     caracal_dense_destroy(lu);
 }
 
-/* Refuses one allocation; the first is number 1. */
-typedef struct ledger {
-    long requests;
-    long live;
-    long refused;
-} ledger;
-
-static bool grants(ledger *book) {
-    bool is_granted = ++book->requests != book->refused;
-    book->live += is_granted;
-    return is_granted;
-}
-
-/* The memory comes dirty, so that nothing can count on zeros. */
-static void *allocate(void *book, size_t bytes) {
-    return grants(book) ? memset(zeroed(bytes, 1), 0xFF, bytes) : NULL;
-}
-
-static void release(void *book, void *memory) {
-    ((ledger *)book)->live -= memory != NULL;
-    free(memory);
-}
-
-#ifdef CARACAL_CUDA
-static void *allocate_on_gpu(void *book, size_t bytes, void *stream) {
-    (void)stream;
-    return grants(book) ? crl_cuda_executor()->allocate(bytes) : NULL;
-}
-
-static void release_on_gpu(void *book, void *memory, size_t bytes, void *stream) {
-    (void)bytes;
-    (void)stream;
-    ((ledger *)book)->live--;
-    crl_cuda_executor()->release(memory);
-}
-#endif
-
 /* Only the last rank's allocations fail, and on a GPU only those of the device. Counting starts
  * once the object exists. Returns whether the work came as far as the refusal. */
 static bool survives_refusal(const site *at, dense_system *s, long refused) {
-    ledger book = {0, 0, 0};
+    ledger book = {0};
     caracal_options options = options_at(at);
-    if (!at->by.on_gpu) {
-        options.allocator = (caracal_allocator){allocate, release, &book};
+    keep_ledger(&book, &options);
+    if (at->by.on_gpu) {
+        options.allocator = caracal_defaults().allocator;
     }
-#ifdef CARACAL_CUDA
-    options.device_allocator = (caracal_device_allocator){allocate_on_gpu, release_on_gpu, &book};
-#endif
     caracal_dense_lu *lu = create_at(at, &options);
     bool is_victim = !at->rank || at->rank->index == at->rank->count - 1;
-    book.refused = is_victim ? book.requests + refused : 0;
+    if (is_victim) {
+        refuse_from_now(&book, refused);
+    }
     caracal_status status = work_through(at, lu, s);
-    bool is_reached = is_victim && book.requests >= book.refused;
-    CHECK(!is_victim || is_reached == (status != CARACAL_OK));
+    CHECK(!is_victim || has_refused(&book) == (status != CARACAL_OK));
     if (status != CARACAL_OK) {
         CHECK(gives(lu, status, CARACAL_OUT_OF_MEMORY));
         CHECK(strstr(caracal_dense_message(lu), "memory"));
     }
-    book.refused = 0;
+    book.last_refused = 0;
     CHECK(is_solved(at, lu, s));
     caracal_dense_destroy(lu);
     CHECK(book.live == 0);
@@ -281,6 +256,7 @@ int main(void) {
     RUN(model_keeps_to_its_bounds);
     RUN(refuses_bad_distributions);
     RUN(refuses_bad_views_and_orders);
+    RUN(refuses_a_communicator_without_a_gpu);
     RUN_AT(simulated, 2, 2, keeps_to_the_memory_limit);
     RUN_AT(logical, 2, 2, keeps_to_the_memory_limit);
     RUN_AT(simulated, 2, 2, survives_each_failed_allocation);

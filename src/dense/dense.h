@@ -10,9 +10,7 @@ struct caracal_dense_lu {
     /* A sparse solver that is never given a matrix. It keeps the options, the message and the
      * results, so that both kinds of solver check and word them alike. */
     caracal_solver *frame;
-    const crl_courier *courier; /* these three are for tests */
-    uint64_t shuffle_seed;
-    int prefers_cusolver;
+    int prefers_cusolver; /* for tests: see crl_dense_setup */
 
     /* From the first analysis on: */
     crl_team team;

@@ -8,10 +8,10 @@ CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
     const caracal_options *options = &frame->options;
     int may_use_gpu =
         options->backend == CARACAL_BACKEND_AUTO || options->backend == CARACAL_BACKEND_GPU;
-    crl_team_request request = {&frame->mem, options, may_use_gpu, lu->courier, lu->shuffle_seed};
+    crl_team_request request = {&frame->mem, options, may_use_gpu, frame->courier,
+                                frame->shuffle_seed};
     caracal_status status = crl_open_team(&request, &lu->team, &frame->message);
-    if (status == CARACAL_NO_GPU && options->backend == CARACAL_BACKEND_AUTO &&
-        !options->communicator) {
+    if (status == CARACAL_NO_GPU && options->backend == CARACAL_BACKEND_AUTO) {
         crl_begin_call(frame);
         request.is_on_gpu = 0;
         status = crl_open_team(&request, &lu->team, &frame->message);

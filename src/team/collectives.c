@@ -1,6 +1,8 @@
 /* What all ranks do together in host memory, along a binomial tree of sends. */
 #include "transport.h"
 
+#include "../execute/report.h"
+
 /* Counted from the root, the rank at `place` has its parent this far before it, and a child at each
  * smaller power of two after it. */
 static int32_t crl_tree_span(int32_t place, int32_t ranks) {
@@ -58,7 +60,7 @@ CRL_INTERNAL caracal_status crl_team_agree(const crl_team *team, caracal_status 
     for (int32_t reach = 1; reach < span && rank + reach < team->members; reach *= 2) {
         crl_failure later;
         CRL_TRY(crl_team_receive(team, rank + reach, &later, sizeof later, message));
-        if (vote.status >= 0 && (later.status < 0 || later.status > vote.status)) {
+        if (crl_is_worse(later.status, vote.status)) {
             vote = later;
         }
     }
