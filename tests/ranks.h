@@ -5,7 +5,7 @@
  *     int main(void) {
  *         start_ranks();
  *         int size = 100;
- *         run_ranks(4, false, adds_up, &size, sizeof size);
+ *         run_ranks_losing(NO_VICTIM, 4, false, adds_up, &size, sizeof size);
  *         check_finish("adds_up");
  *
  * Neither CUDA nor OpenMP survives a fork, so every rank is a copy of the program as it was at
@@ -58,11 +58,6 @@ static inline void run_ranks_losing(int victim, int count, bool on_gpu, rank_bod
         check_skip("no GPU, or no NCCL");
     }
     CHECK(outcome != RANKS_FAILED);
-}
-
-static inline void run_ranks(int count, bool on_gpu, rank_body *body, const void *context,
-                             size_t bytes) {
-    run_ranks_losing(NO_VICTIM, count, on_gpu, body, context, bytes);
 }
 
 #endif

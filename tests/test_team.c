@@ -2,6 +2,8 @@
 #define _POSIX_C_SOURCE 200809L
 #include "test_team.h"
 
+#include <limits.h>
+
 #include "backends.h"
 
 static const int team_sizes[] = {1, 2, 3, 4, 8};
@@ -135,25 +137,25 @@ static void survives_failed_allocations(caracal_solver *unused) {
     (void)unused;
     script *s = random_script(3, 100, 5);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
-    allowance a = {0, 0};
+    ledger book = {0};
     fixture f;
     describe_team(&f, 3, on_gpu(), NULL);
-    f.options.allocator = (caracal_allocator){allocate_within, release_within, &a};
-    for (int allowed = 0; status == CARACAL_OUT_OF_MEMORY; allowed++) {
-        a.left = allowed;
+    keep_ledger(&book, &f.options);
+    for (long refused = 1; status == CARACAL_OUT_OF_MEMORY; refused++) {
+        book = (ledger){.first_refused = refused, .last_refused = LONG_MAX};
         status = crl_open_team(&f.request, &f.team, &f.message);
         if (status == CARACAL_OK) {
             status = crl_team_prepare(&f.team, &s->schedule, &f.message);
         }
         crl_close_team(&f.team);
-        CHECK(a.live == 0 && (allowed > 0 || status == CARACAL_OUT_OF_MEMORY));
+        CHECK(book.live == 0 && (refused > 1 || status == CARACAL_OUT_OF_MEMORY));
     }
-    a.left = 1000;
+    book.last_refused = 0;
     if (CHECK(status == CARACAL_OK) && open_fixture(&f)) {
         CHECK(crl_team_prepare(&f.team, &s->schedule, &f.message) == CARACAL_OK);
-        int left = a.left;
+        long requests = book.requests;
         run_script(&f, s);
-        CHECK(a.left == left);
+        CHECK(book.requests == requests);
         expect_script(&f, s);
         CHECK(is_as_expected(&f));
         close_fixture(&f);

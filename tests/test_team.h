@@ -10,6 +10,7 @@
 #include <cuda_runtime_api.h>
 #endif
 
+#include "ledger.h"
 #include "ranks.h"
 #include "systems.h"
 
@@ -293,27 +294,6 @@ static inline void check_schedules(fixture *f, int rounds) {
     for (int which = 0; which < LENGTH(scripts); which++) {
         free(scripts[which]);
     }
-}
-
-/* ---- Host memory that runs out ---- */
-
-typedef struct allowance {
-    int left; /* allocations that will still succeed */
-    int live;
-} allowance;
-
-static inline void *allocate_within(void *context, size_t bytes) {
-    allowance *a = context;
-    if (a->left-- <= 0) {
-        return NULL;
-    }
-    a->live++;
-    return malloc(bytes);
-}
-
-static inline void release_within(void *context, void *memory) {
-    ((allowance *)context)->live--;
-    free(memory);
 }
 
 #endif

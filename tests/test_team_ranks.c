@@ -3,6 +3,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "test_team.h"
 
+#include <limits.h>
 #ifdef CARACAL_NCCL
 #include <nccl.h>
 #endif
@@ -90,15 +91,15 @@ static void work_together(const test_rank *rank) {
 
 /* The caller's communicator is none the worse for it. */
 static void lack_memory_at_opening(const test_rank *rank) {
-    allowance a = {is_culprit(rank) ? 0 : 1000, 0};
+    ledger book = {.last_refused = is_culprit(rank) ? LONG_MAX : 0};
     fixture f;
     describe_ranks(&f, rank);
-    f.options.allocator = (caracal_allocator){allocate_within, release_within, &a};
+    keep_ledger(&book, &f.options);
     CHECK(crl_open_team(&f.request, &f.team, &f.message) == CARACAL_OUT_OF_MEMORY);
-    CHECK(strstr(f.message.text, "out of host memory") && a.live == 0);
-    a.left = 1000;
+    CHECK(strstr(f.message.text, "out of host memory") && book.live == 0);
+    book.last_refused = 0;
     if (open_fixture(&f)) {
-        a.left = 0;
+        book.last_refused = LONG_MAX;
         check_agreement(&f);
         close_fixture(&f);
     }
