@@ -1,9 +1,10 @@
 #include "model_plan.h"
 
 #include "../src/base/threads.h"
-#include "../src/schedule/hardware.h"
+#include "simulate_graph.h"
 
-enum { H100_SHARED_BYTES = 227 * 1024 };
+/* The share of the memory's rate that scattered writes reach, fitted on an H100. */
+#define SCATTER_MEMORY_SHARE 0.37
 
 static const crl_memory system_memory = {0};
 
@@ -20,15 +21,32 @@ static caracal_status analyze_for_gpu(caracal_solver *s, const matrix *a, model_
                        &s->message);
 }
 
+/* An entry is read once and written twice, and has two indices. */
+static double staging_seconds(const crl_hardware *hardware, int type, int64_t entries) {
+    double bytes = (double)entries * (double)(3 * crl_value_bytes(type) + 2 * sizeof(int32_t));
+    double ramp = crl_traffic_cost(hardware, 0).alone;
+    return bytes / (SCATTER_MEMORY_SHARE * hardware->memory_rate) + ramp;
+}
+
+static caracal_status plan_and_simulate(const matrix *a, model_plan *model) {
+    const crl_hardware h100 = crl_h100();
+    crl_device device = {.shared_bytes = CRL_H100_SHARED_BYTES,
+                         .multiprocessors = h100.multiprocessors};
+    crl_prediction prediction;
+    model->target = crl_target_of(&device, model->type);
+    CRL_TRY(crl_make_plan(&system_memory, &model->analysis.tree, &model->target, &model->plan));
+    CRL_TRY(simulate_graph(&system_memory, &h100, &model->plan, model->type, &prediction));
+    model->staging_seconds = staging_seconds(&h100, model->type, matrix_entries(a));
+    model->refactor_seconds = model->staging_seconds + prediction.seconds;
+    return CARACAL_OK;
+}
+
 bool model_plan_make(const matrix *a, model_plan *model, failure *why) {
     *model = (model_plan){0};
     caracal_solver *s = caracal_create(NULL);
     caracal_status status = s ? analyze_for_gpu(s, a, model) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
-        crl_device h100 = {.shared_bytes = H100_SHARED_BYTES,
-                           .multiprocessors = crl_h100().multiprocessors};
-        model->target = crl_target_of(&h100, model->type);
-        status = crl_make_plan(&system_memory, &model->analysis.tree, &model->target, &model->plan);
+        status = plan_and_simulate(a, model);
     }
     if (status != CARACAL_OK) {
         failure_set(why, "%s: %s", caracal_status_name(status), caracal_message(s));

@@ -10,6 +10,9 @@ typedef struct model_plan {
     crl_analysis analysis;
     crl_target target; /* an H100's */
     crl_plan plan;
+    /* Predicted for one H100: */
+    double staging_seconds;  /* to scale the values and put them in pivot order */
+    double refactor_seconds; /* for that and the plan's launches */
 } model_plan;
 
 /* Free it even after a failure. */

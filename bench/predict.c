@@ -1,19 +1,17 @@
 /* The simulator's time for refactoring on one H100, beside the measured one if there is a GPU. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "../src/schedule/simulator.h"
+#include "../src/schedule/hardware.h"
 #include "contenders.h"
 #include "device.h"
 #include "model_plan.h"
+#include "problem_list.h"
 
 static const char usage[] =
     "usage: predict [PROBLEM...]\n"
     "  PROBLEM   a generated problem (cd3d-60) or a matrix file; by default the suite\n"
     "Prints a Markdown table. The exit status is 1 after a failure or a wrong answer.\n";
-
-enum { EXIT_USAGE = 2 };
 
 typedef struct row {
     long long launches;
@@ -22,19 +20,10 @@ typedef struct row {
 } row;
 
 static bool predict(const workload *w, row *r, failure *why) {
-    const crl_memory system_memory = {0};
-    const crl_hardware h100 = crl_h100();
-    crl_prediction prediction;
     model_plan model;
-    bool ok = model_plan_make(&w->a, &model, why) &&
-              (crl_simulate_plan(&system_memory, &h100, &model.plan, model.type, &prediction) ==
-                   CARACAL_OK ||
-               failure_set(why, "out of memory"));
-    if (ok) {
-        crl_cost staging = crl_staging_cost(&h100, model.type, matrix_entries(&w->a));
-        r->launches = model.plan.launches;
-        r->predicted_ms = 1e3 * (staging.alone + prediction.seconds);
-    }
+    bool ok = model_plan_make(&w->a, &model, why);
+    r->launches = model.plan.launches;
+    r->predicted_ms = 1e3 * model.refactor_seconds;
     model_plan_free(&model);
     return ok;
 }
@@ -82,12 +71,7 @@ static bool run_problem(const char *problem) {
 }
 
 int main(int argc, char **argv) {
-    if (argc > 1 && argv[1][0] == '-') {
-        bool asks_help = strcmp(argv[1], "--help") == 0;
-        fputs(usage, asks_help ? stdout : stderr);
-        return asks_help ? EXIT_SUCCESS : EXIT_USAGE;
-    }
-    const char *const *problem = argc > 1 ? (const char *const *)argv + 1 : workload_suite;
+    const char *const *problem = problem_list(argc, argv, workload_suite, usage);
     bool all_ok = true;
     print_heading();
     for (; *problem; problem++) {

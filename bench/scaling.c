@@ -31,32 +31,30 @@ static double mebibytes(int64_t bytes) {
 
 /* ---- Predictions ---- */
 
-static void print_prediction(const crl_spread *spread, const crl_prediction *alone,
-                             const crl_prediction *together, double staging_seconds) {
-    double speedup = (staging_seconds + alone->seconds) / (staging_seconds + together->seconds);
+static void print_prediction(const model_plan *model, const crl_spread *spread,
+                             const crl_prediction *together) {
+    double seconds = model->staging_seconds + together->seconds;
+    double speedup = model->refactor_seconds / seconds;
     printf("predicted for %d devices: %.1f ms, against %.1f for one; speed-up %.2f, efficiency "
            "%.0f%%, %.0f MiB sent, flop imbalance %.3f\n",
-           spread->devices, 1e3 * (staging_seconds + together->seconds),
-           1e3 * (staging_seconds + alone->seconds), speedup, 100 * speedup / spread->devices,
-           mebibytes(together->bytes_sent), crl_flop_imbalance(spread));
+           spread->devices, 1e3 * seconds, 1e3 * model->refactor_seconds, speedup,
+           100 * speedup / spread->devices, mebibytes(together->bytes_sent),
+           crl_flop_imbalance(spread));
 }
 
-static bool predict(const workload *w, const model_plan *model, int devices, failure *why) {
+static bool predict(const model_plan *model, int devices, failure *why) {
     const crl_hardware h100 = crl_h100();
     crl_spread_request request = {model->target, model->type, devices, CRL_EVICT_NEEDED_LAST,
                                   INT64_MAX};
-    crl_prediction alone;
     crl_prediction together;
     crl_plan plan;
     crl_spread spread;
     bool ok =
         crl_make_spread_plan(&system_memory, &model->analysis.tree, &model->analysis.system,
                              &request, &plan, &spread) == CARACAL_OK &&
-        crl_simulate_plan(&system_memory, &h100, &model->plan, model->type, &alone) == CARACAL_OK &&
         crl_simulate(&system_memory, &h100, &spread.factoring, NULL, NULL, &together) == CARACAL_OK;
     if (ok) {
-        crl_cost staging = crl_staging_cost(&h100, model->type, matrix_entries(&w->a));
-        print_prediction(&spread, &alone, &together, staging.alone);
+        print_prediction(model, &spread, &together);
     }
     crl_plan_free(&system_memory, &plan);
     crl_spread_free(&system_memory, &spread);
@@ -68,6 +66,7 @@ static bool predict(const workload *w, const model_plan *model, int devices, fai
 typedef struct bench {
     workload w;
     model_plan model; /* from the first prediction on */
+    bool has_model;
     bool has_heading;
     bool has_peer;
     double default_ms;
@@ -155,8 +154,11 @@ static bool run_setup(bench *b, const char *setup, failure *why) {
     if (*end || devices < 1 || devices > MOST_PREDICTED_DEVICES) {
         return failure_set(why, "predictions are for 1 to %d devices", MOST_PREDICTED_DEVICES);
     }
-    return (b->model.plan.fronts > 0 || model_plan_make(&b->w.a, &b->model, why)) &&
-           predict(&b->w, &b->model, (int)devices, why);
+    if (!b->has_model) {
+        model_plan_free(&b->model); /* what a failed attempt has left */
+        b->has_model = model_plan_make(&b->w.a, &b->model, why);
+    }
+    return b->has_model && predict(&b->model, (int)devices, why);
 }
 
 int main(int argc, char **argv) {

@@ -2,10 +2,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "device.h"
 #include "dynamic.h"
+#include "median.h"
+#include "problem_list.h"
 #include "workload.h"
 
 static const char usage[] =
@@ -17,10 +18,7 @@ static const char *const default_problems[] = {"cd2d-300", "cd2d-1000",   "cd3d-
                                                "fem3d-30", "circuit-100", "kkt-50",  NULL};
 
 static const double tolerance = 1e-14;
-
-/* A schedule repeats until it has this many samples, or has taken this long. */
-enum { MOST_SAMPLES = 11, ENOUGH_MS = 250 };
-enum { EXIT_USAGE = 2 };
+static const timer stopwatch = {.now_ms = device_clock_ms, .most_samples = 11, .enough_ms = 250};
 
 typedef enum schedule { STATIC_GRAPH, DYNAMIC, ONE_STREAM, NO_GRAPH, SCHEDULES } schedule;
 
@@ -69,7 +67,8 @@ static caracal_status switch_to(const trial *t, schedule how) {
     return how == DYNAMIC ? dynamic_attach(s) : CARACAL_OK;
 }
 
-static bool factor(trial *t) {
+static bool factor(void *context) {
+    trial *t = context;
     caracal_dense values = caracal_columns(t->type, matrix_entries(&t->w.a), 1, t->w.d_values);
     return succeeded(t, caracal_factor_view(t->solver, &values));
 }
@@ -93,31 +92,9 @@ static bool check_factors(trial *t) {
     return error <= tolerance || failure_set(&t->why, "the backward error is %.1e", error);
 }
 
-static int by_value(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double median_refactor_ms(trial *t) {
-    double samples[MOST_SAMPLES];
-    double spent = 0;
-    int count = 0;
-    while (count < MOST_SAMPLES && spent < ENOUGH_MS) {
-        double start = device_clock_ms();
-        if (!factor(t)) {
-            return NAN;
-        }
-        samples[count] = device_clock_ms() - start;
-        spent += samples[count++];
-    }
-    qsort(samples, count, sizeof *samples, by_value);
-    return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
-}
-
 static bool time_schedule(trial *t, schedule how, row *r) {
     bool ok = succeeded(t, switch_to(t, how)) && poison(t) && factor(t) && check_factors(t);
-    r->ms[how] = ok ? median_refactor_ms(t) : NAN;
+    r->ms[how] = ok ? median_ms(&stopwatch, factor, t) : NAN;
     r->launches[how] = t->solver->numeric.plan.launches;
     dynamic_detach();
     return !isnan(r->ms[how]);
@@ -195,12 +172,7 @@ static bool run_problem(const char *problem, means *m) {
 }
 
 int main(int argc, char **argv) {
-    if (argc > 1 && argv[1][0] == '-') {
-        bool asks_help = strcmp(argv[1], "--help") == 0;
-        fputs(usage, asks_help ? stdout : stderr);
-        return asks_help ? EXIT_SUCCESS : EXIT_USAGE;
-    }
-    const char *const *problem = argc > 1 ? (const char *const *)argv + 1 : default_problems;
+    const char *const *problem = problem_list(argc, argv, default_problems, usage);
     means m = {0};
     bool all_ok = true;
     print_heading();

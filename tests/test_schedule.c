@@ -1,4 +1,4 @@
-/* Random drafts against a brute-force check of every pair of steps, and the scheduler's choices. */
+/* Random drafts against a brute-force check of every pair of steps. */
 #include "../src/schedule/simulator.h"
 #include "ordering_cases.h"
 
@@ -19,7 +19,7 @@ typedef struct drafted_step {
 typedef struct random_draft {
     uint64_t seed;
     int32_t devices;
-    int64_t buffer_bytes;
+    int32_t buffer_bytes;
     drafted_step step[STEPS];
 } random_draft;
 
@@ -28,23 +28,19 @@ typedef struct precedence {
     bool before[STEPS][STEPS];
 } precedence;
 
-static int32_t below(uint64_t *state, int64_t bound) {
-    return (int32_t)(crl_random(state) % bound);
-}
-
 static byte_range random_range(const random_draft *random, uint64_t *state, int32_t device) {
     byte_range range = {.first.device = device};
-    range.first.buffer = below(state, 2) * (CRL_BUFFERS - 1);
-    range.first.offset = ((int64_t)1 << 33) + below(state, random->buffer_bytes);
-    range.bytes = below(state, below(state, 8) ? 12 : random->buffer_bytes);
-    range.is_written = below(state, 3) == 0;
+    range.first.buffer = random_below(state, 2) * (CRL_BUFFERS - 1);
+    range.first.offset = ((int64_t)1 << 33) + random_below(state, random->buffer_bytes);
+    range.bytes = random_below(state, random_below(state, 8) ? 12 : random->buffer_bytes);
+    range.is_written = random_below(state, 3) == 0;
     return range;
 }
 
 static void add_random_copy(random_draft *random, uint64_t *state, crl_draft *draft, int32_t s) {
-    int action = CRL_DO_FETCH + below(state, 2);
-    int32_t sender = below(state, random->devices);
-    int32_t receiver = below(state, random->devices);
+    int action = CRL_DO_FETCH + random_below(state, 2);
+    int32_t sender = random_below(state, random->devices);
+    int32_t receiver = random_below(state, random->devices);
     byte_range from = random_range(random, state, sender);
     byte_range to = random_range(random, state, receiver);
     from.is_written = false;
@@ -52,21 +48,21 @@ static void add_random_copy(random_draft *random, uint64_t *state, crl_draft *dr
     to.bytes = from.bytes;
     random->step[s] = (drafted_step){.range = {from, to}, .ranges = 2};
     crl_draft_copy(draft, sender == receiver ? action : CRL_DO_SEND, to.first, from.first,
-                   from.bytes, below(state, CRL_URGENCIES));
+                   from.bytes, random_below(state, CRL_URGENCIES));
 }
 
 static void add_random_work(random_draft *random, uint64_t *state, crl_draft *draft, int32_t s) {
     drafted_step *step = &random->step[s];
-    int32_t device = below(state, random->devices);
-    int urgency = below(state, CRL_URGENCIES);
-    crl_cost cost = {.alone = 1e-6 * below(state, 50)};
-    cost.share = below(state, 5) / 4.0;
-    if (below(state, 10) == 0) {
+    int32_t device = random_below(state, random->devices);
+    int urgency = random_below(state, CRL_URGENCIES);
+    crl_cost cost = {.alone = 1e-6 * random_below(state, 50)};
+    cost.share = random_below(state, 5) / 4.0;
+    if (random_below(state, 10) == 0) {
         crl_draft_nothing(draft, device, urgency);
     } else {
         crl_draft_work(draft, device, s, urgency, cost);
     }
-    step->ranges = below(state, MOST_ACCESSES + 1);
+    step->ranges = random_below(state, MOST_ACCESSES + 1);
     for (int r = 0; r < step->ranges; r++) {
         byte_range range = random_range(random, state, device);
         (range.is_written ? crl_draft_writes : crl_draft_reads)(draft, range.first, range.bytes);
@@ -80,8 +76,9 @@ static caracal_status schedule_random_draft(const crl_memory *mem, random_draft 
     uint64_t state = random->seed;
     crl_draft *draft = crl_start_draft(mem, random->devices);
     for (int32_t s = 0; s < STEPS; s++) {
-        (below(&state, 3) ? add_random_work : add_random_copy)(random, &state, draft, s);
-        random->step[s].follows = s > 0 && below(&state, 10) == 0 ? below(&state, s) : -1;
+        (random_below(&state, 3) ? add_random_work : add_random_copy)(random, &state, draft, s);
+        random->step[s].follows =
+            s > 0 && random_below(&state, 10) == 0 ? random_below(&state, s) : -1;
         crl_draft_follows(draft, random->step[s].follows);
     }
     crl_hardware h100 = crl_h100();

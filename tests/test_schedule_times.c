@@ -1,6 +1,6 @@
 /* The simulator on cases with known answers, the scheduler's choices, and the cost model. */
 #include "../bench/rtx_2080_ti.h"
-#include "../src/schedule/simulator.h"
+#include "../bench/simulate_graph.h"
 #include "plans.h"
 
 enum { MOST_STEPS = 32 };
@@ -186,15 +186,14 @@ static void check_plan_bounds(const crl_plan *plan) {
     crl_hardware h100 = crl_h100();
     double on_stream[CRL_STREAMS] = {0};
     double one_by_one = 0;
-    crl_prediction prediction;
+    crl_prediction prediction = {0};
     h100.crowded_latency = 0;
-    CHECK(crl_simulate_plan(&system_memory, &h100, plan, CARACAL_DOUBLE, &prediction) ==
-          CARACAL_OK);
+    CHECK(simulate_graph(&system_memory, &h100, plan, CARACAL_DOUBLE, &prediction) == CARACAL_OK);
     for (int64_t l = 0; l < plan->launches; l++) {
         crl_cost cost = crl_launch_cost(&h100, plan, &plan->launch[l], CARACAL_DOUBLE);
         CHECK(cost.alone > 0 && cost.share > 0 && cost.share <= 1);
         on_stream[plan->launch[l].stream] += cost.alone;
-        one_by_one += cost.alone + h100.graph_latency;
+        one_by_one += cost.alone + GRAPH_LATENCY;
     }
     for (int stream = 0; stream < CRL_STREAMS; stream++) {
         CHECK(on_stream[stream] < prediction.seconds);

@@ -170,8 +170,9 @@ static void crl_launch_tiled_fronts(const crl_batch *batch) {
 
 /* How many small fronts of a class the executor runs at once. */
 static int64_t crl_resident_fronts(const crl_target *target, int size_class) {
-    size_t bytes = crl_small_front_bytes(CRL_SMALL_ORDER(size_class), target->value_bytes);
-    return target->multiprocessors * (int64_t)CRL_MIN(target->shared_bytes / bytes, 16);
+    int order = CRL_SMALL_ORDER(size_class);
+    return (int64_t)target->multiprocessors *
+           crl_small_fronts_at_once(order, target->value_bytes, target->shared_bytes);
 }
 
 /* A launch a class; but smaller fronts join a launch that would leave the executor part idle.

@@ -31,6 +31,12 @@ CRL_SHARED size_t crl_small_front_bytes(int order, size_t value_bytes) {
     return (size_t)order * CRL_SMALL_LD(order) * value_bytes + CRL_BLOCK * sizeof(int32_t);
 }
 
+/* How many of them one multiprocessor works on at once. */
+static inline int crl_small_fronts_at_once(int order, size_t value_bytes, size_t shared_bytes) {
+    size_t fitting = shared_bytes / crl_small_front_bytes(order, value_bytes);
+    return (int)CRL_MIN(fitting, 16);
+}
+
 typedef struct crl_front {
     int64_t inverse;   /* of side L */
     int64_t panel;     /* row 0 of side L's first block column */

@@ -6,7 +6,6 @@
 /* Shares of the hardware's rates that kernels reach. */
 #define CRL_PRODUCT_MEMORY_SHARE 0.8
 #define CRL_PANEL_MEMORY_SHARE 0.5
-#define CRL_SCATTER_MEMORY_SHARE 0.37
 #define CRL_TILE_FLOPS_SHARE 0.5 /* in narrow updates, and in any without tensor cores */
 #define CRL_WIDE_TILE_FLOPS_SHARE 0.72
 
@@ -21,9 +20,6 @@
 /* Filling the device at a kernel's start, and draining it at the end. */
 #define CRL_PRODUCT_RAMP 10e-6
 #define CRL_TRAFFIC_RAMP 2e-6
-
-/* The shared memory of a multiprocessor, and the most small fronts that it holds at once. */
-enum { CRL_MODEL_SHARED_BYTES = 227 * 1024, CRL_MODEL_RESIDENT_FRONTS = 16 };
 
 /* This many thread blocks keep other kernels off a multiprocessor. */
 enum { CRL_BLOCKS_TO_FILL = 2 };
@@ -60,13 +56,6 @@ CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double byte
                            CRL_TRAFFIC_RAMP);
 }
 
-/* An entry is read once and written twice, and has two indices. */
-CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, int64_t entries) {
-    double bytes = (double)entries * (double)(3 * crl_value_bytes(type) + 2 * sizeof(int32_t));
-    return crl_ramped_cost(bytes / (CRL_SCATTER_MEMORY_SHARE * hardware->memory_rate),
-                           CRL_TRAFFIC_RAMP);
-}
-
 static double crl_padded_flops(int64_t rows, int64_t cols, int64_t depth, int64_t tile) {
     int64_t entries = CRL_ROUND_UP(rows, tile) * CRL_ROUND_UP(cols, tile);
     return 2 * (double)entries * (double)depth;
@@ -90,11 +79,10 @@ static double crl_pivot_factor(int type) {
 static void crl_limit_small_launch(const crl_launch *launch, int type, crl_kernel_limits *limits) {
     int order = CRL_SMALL_ORDER(launch->size_class);
     double pivots = launch->flops / CRL_MAX(launch->values_moved, 1);
-    int fitting =
-        (int)(CRL_MODEL_SHARED_BYTES / crl_small_front_bytes(order, crl_value_bytes(type)));
+    int fitting = crl_small_fronts_at_once(order, crl_value_bytes(type), CRL_H100_SHARED_BYTES);
     limits->block_latency =
         pivots * crl_pivot_factor(type) * CRL_SMALL_PIVOT_LATENCY + order * CRL_SMALL_ROW_LATENCY;
-    limits->resident_blocks = CRL_MAX(CRL_MIN(fitting, CRL_MODEL_RESIDENT_FRONTS), 1);
+    limits->resident_blocks = CRL_MAX(fitting, 1);
 }
 
 static void crl_limit_panel_launch(const crl_plan *plan, const crl_launch *launch, int type,

@@ -13,7 +13,6 @@ CRL_INTERNAL crl_hardware crl_h100(void) {
     h100.host_duplex_rate = 31e9;
     h100.peer_link_rate = 0.7 * 450e9; /* a cautious share of the published rate */
     h100.kernel_latency = 2e-6;
-    h100.graph_latency = 0.8e-6;
     h100.copy_latency = 8e-6; /* cautious too: the slowest to the host took 6 */
     h100.crowded_latency = 25e-6;
     h100.issue_time = 8e-6; /* a kernel takes 4, and a call of cuBLAS 12 */

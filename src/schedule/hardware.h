@@ -14,13 +14,14 @@ typedef struct crl_hardware {
     double host_duplex_rate; /* each way, while both are busy */
     double peer_link_rate;   /* into a device, and out of it */
     double kernel_latency;   /* from the end of one kernel to the start of one that waits for it */
-    double graph_latency;    /* the same within a graph */
     double copy_latency;     /* likewise for a copy */
     double crowded_latency;  /* more, until less urgent work that fills the device makes room */
     double issue_time;       /* the host's, for one step */
 } crl_hardware;
 
 CRL_INTERNAL crl_hardware crl_h100(void);
+/* The most shared memory for one of its thread blocks. */
+enum { CRL_H100_SHARED_BYTES = 227 * 1024 };
 
 /* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
 typedef struct crl_cost {
@@ -35,7 +36,5 @@ CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, i
                                        int64_t cols, int64_t depth);
 /* A kernel that is bound by reading and writing this many bytes in all. */
 CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
-/* Scaling a matrix's values and putting them in pivot order, before a factorization. */
-CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, int64_t entries);
 
 #endif

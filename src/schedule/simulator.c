@@ -90,28 +90,3 @@ CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardwa
     crl_close_timeline(mem, &timeline);
     return status;
 }
-
-CRL_INTERNAL caracal_status crl_simulate_plan(const crl_memory *mem, const crl_hardware *hardware,
-                                              const crl_plan *plan, int type,
-                                              crl_prediction *prediction) {
-    crl_step *step = CRL_NEW_ZEROED(mem, crl_step, plan->launches);
-    if (!step) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    for (int32_t l = 0; l < plan->launches; l++) {
-        const crl_launch *launch = &plan->launch[l];
-        step[l].action = CRL_DO_WORK;
-        step[l].urgency = launch->urgency;
-        step[l].stream = launch->stream;
-        step[l].first_wait = launch->first_wait;
-        step[l].waits = launch->waits;
-        step[l].cost = crl_launch_cost(hardware, plan, launch, type);
-    }
-    crl_schedule schedule = {1, step, plan->launches, plan->wait, plan->waits};
-    crl_hardware with_graph = *hardware;
-    with_graph.kernel_latency = hardware->graph_latency;
-    with_graph.issue_time = 0;
-    caracal_status status = crl_simulate(mem, &with_graph, &schedule, NULL, NULL, prediction);
-    crl_free(mem, step);
-    return status;
-}

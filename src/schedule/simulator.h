@@ -16,9 +16,5 @@ typedef struct crl_prediction {
 CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
                                          const crl_schedule *schedule, double *start, double *end,
                                          crl_prediction *prediction);
-/* The same for a plan that one device runs as a graph. */
-CRL_INTERNAL caracal_status crl_simulate_plan(const crl_memory *mem, const crl_hardware *hardware,
-                                              const crl_plan *plan, int type,
-                                              crl_prediction *prediction);
 
 #endif
