@@ -103,8 +103,7 @@ static void shares_out_work_and_memory(caracal_solver *alone) {
     CHECK(caracal_get_real(s, "flop_imbalance") <= 1.25);
     CHECK(result(s, "cache_misses") == 0 && result(s, "pinned_host_bytes") == 0);
     for (int device = 0; device < 4; device++) {
-        CHECK(s->numeric.spread.portion[device].factor_values <
-              alone->numeric.plan.factor_values / 3);
+        CHECK(factor_values_on(s, device) < alone->numeric.plan.factor_values / 3);
     }
     caracal_destroy(s);
     matrix_free(&a);

@@ -78,8 +78,7 @@ static void ranks_solve_together(const test_rank *rank, const void *unused) {
     CHECK(result(s, "devices") == rank->count && result(s, "rows") == own.whole.rows);
     CHECK(result(s, "refinement_steps") == 0 &&
           strcmp(caracal_get_text(s, "matching"), "off") == 0);
-    CHECK(s->numeric.spread.portion[rank->index].factor_values <
-          s->numeric.plan.factor_values * 0.7);
+    CHECK(factor_values_on(s, rank->index) < s->numeric.plan.factor_values * 0.7);
     CHECK(is_status(s, caracal_factor(s, own.view.values), CARACAL_OK));
     CHECK(solves_share(s, &own, CARACAL_TRANSPOSE, 4));
 

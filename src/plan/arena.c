@@ -66,14 +66,20 @@ static void crl_place_span(crl_arena *arena, int32_t index) {
     }
 }
 
-static void crl_share_out_span(crl_plan *plan, const crl_span *span) {
-    const crl_level *level = &plan->level[span->first_level];
-    int64_t end = plan->factor_values + span->offset;
+CRL_INTERNAL int64_t crl_stack_updates(const crl_plan *plan, const crl_level *level,
+                                       int64_t offset) {
+    int64_t values = 0;
     for (int32_t i = 0; i < level->fronts; i++) {
         crl_front *front = &plan->front[plan->sequence[level->first + i]];
-        front->update = end;
-        end += crl_update_values(front);
+        front->update = offset + values;
+        values += crl_update_values(front);
     }
+    return values;
+}
+
+static void crl_share_out_span(crl_plan *plan, const crl_span *span) {
+    int64_t offset = plan->factor_values + span->offset;
+    int64_t end = offset + crl_stack_updates(plan, &plan->level[span->first_level], offset);
     plan->store_values = CRL_MAX(plan->store_values, end);
 }
 

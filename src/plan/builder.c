@@ -6,7 +6,7 @@
 /* Below this depth the BLAS is bound by memory, and no faster than our own tiles. */
 enum { CRL_GEMM_DEPTH = 256 };
 
-/* Makes room for `more` items in a growing array whose indices must fit an int32_t. */
+/* Makes room for `needed` items in a growing array whose indices must fit an int32_t. */
 static void *crl_builder_grow(crl_builder *builder, void *items, int64_t *room, int64_t needed,
                               size_t size) {
     void *grown = NULL;
@@ -30,7 +30,8 @@ CRL_INTERNAL void crl_builder_start(crl_planner *planner, crl_builder *builder) 
         }
     }
     builder->writer = CRL_NEW(planner->mem, int32_t, parts);
-    builder->failed = !builder->first_part || !builder->writer;
+    builder->unsorted = CRL_NEW(planner->mem, int32_t, plan->fronts);
+    builder->failed = !builder->first_part || !builder->writer || !builder->unsorted;
     if (!builder->failed) {
         crl_fill(builder->writer, parts, -1);
     }
@@ -39,6 +40,7 @@ CRL_INTERNAL void crl_builder_start(crl_planner *planner, crl_builder *builder) 
 CRL_INTERNAL caracal_status crl_builder_finish(crl_builder *builder) {
     crl_free(builder->planner->mem, builder->first_part);
     crl_free(builder->planner->mem, builder->writer);
+    crl_free(builder->planner->mem, builder->unsorted);
     crl_free(builder->planner->mem, builder->large);
     return builder->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
 }

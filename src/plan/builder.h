@@ -27,6 +27,7 @@ typedef struct crl_builder {
     int32_t level;
     int32_t *first_part; /* of each front: the update matrix, then two sides a block column */
     int32_t *writer;     /* of each part, or -1 */
+    int32_t *unsorted;   /* room for a copy of a level's fronts */
     int64_t level_start; /* the first launch of this level and of the one before */
     int64_t previous_level_start;
     crl_large_update *large; /* those that wait for launches of their own */
@@ -61,8 +62,8 @@ CRL_INTERNAL void crl_add_copy_task(crl_builder *builder, crl_update_task task);
 
 /* ---- launches.c ---- */
 
-/* Adds all the launches of one of the plan's levels. `scratch` has room for its fronts. */
-CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level, int32_t *scratch);
+/* Adds all the launches of one of the plan's levels. */
+CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level);
 /* Adds those that factor one block column, once the earlier ones have been subtracted from it. */
 CRL_INTERNAL void crl_launch_panels(crl_builder *builder, int32_t front, int32_t column);
 /* Adds to the open launch the tasks that assemble a side of a block column from these children. */

@@ -209,11 +209,11 @@ static void crl_sort_level(const crl_planner *planner, const crl_level *level, i
     }
 }
 
-CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level, int32_t *scratch) {
+CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level) {
     const crl_plan *plan = builder->planner->plan;
     int32_t first = plan->level[level].first;
     int32_t class_end[CRL_SMALL_CLASSES + 1];
-    crl_sort_level(builder->planner, &plan->level[level], scratch, class_end);
+    crl_sort_level(builder->planner, &plan->level[level], builder->unsorted, class_end);
     crl_batch tiled = {builder, plan, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first};
     crl_begin_level(builder, level);
     crl_launch_tiled_fronts(&tiled);
@@ -221,16 +221,10 @@ CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level, int32_t 
 }
 
 CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner) {
-    const crl_plan *plan = planner->plan;
-    int32_t *copy = CRL_NEW(planner->mem, int32_t, plan->fronts);
-    if (!copy) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
     crl_builder builder;
     crl_builder_start(planner, &builder);
-    for (int32_t l = 0; l < plan->levels && !builder.failed; l++) {
-        crl_launch_level(&builder, l, copy);
+    for (int32_t l = 0; l < planner->plan->levels && !builder.failed; l++) {
+        crl_launch_level(&builder, l);
     }
-    crl_free(planner->mem, copy);
     return crl_builder_finish(&builder);
 }

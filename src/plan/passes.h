@@ -24,6 +24,10 @@ static inline int64_t crl_update_values(const crl_front *front) {
     return CRL_ROUND_UP((int64_t)front->update_ld * front->updates, 16);
 }
 
+/* Puts a level's update matrices one after another from `offset`. Returns the values they take. */
+CRL_INTERNAL int64_t crl_stack_updates(const crl_plan *plan, const crl_level *level,
+                                       int64_t offset);
+
 /* Shapes a front and puts its factors after `end`. Returns where they end. A tiled front's block
  * columns are no wider than `widest`. */
 CRL_INTERNAL int64_t crl_lay_out_front(const crl_planner *planner, crl_front *front, int32_t widest,
@@ -45,8 +49,11 @@ CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner);
 CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner);
 /* Puts launches on streams, and keeps only the waits that the streams' order does not imply. */
 CRL_INTERNAL caracal_status crl_assign_streams(crl_planner *planner);
+/* Plans a solve: its slots and subtrees, by the next two, and then its tasks. */
 CRL_INTERNAL caracal_status crl_plan_sweeps(crl_planner *planner);
-/* Part of the last. subtree[f] becomes the one that front f belongs to, or -1. */
+/* `scratch` holds an item for each front. */
+CRL_INTERNAL caracal_status crl_assign_slots(const crl_planner *planner, int32_t *scratch);
+/* subtree[f] becomes the one that front f belongs to, or -1. */
 CRL_INTERNAL caracal_status crl_find_subtrees(const crl_planner *planner, int32_t *subtree);
 
 #endif

@@ -183,7 +183,7 @@ typedef struct crl_launch {
     int32_t size_class; /* of small fronts */
     int32_t first_task; /* into the plan's sequence, panel tasks or update tasks */
     int32_t tasks;
-    int32_t first_block; /* into task_of_block, for panel and update launches */
+    int32_t first_block; /* into task_of_block, for panel, update and copy launches */
     int32_t blocks;
     int32_t level;
     int32_t urgency;

@@ -22,6 +22,12 @@ typedef struct crl_grouping {
     crl_footprint footprint;
 } crl_grouping;
 
+/* Without its children. Its factors may have to start up to 16 values later, to be aligned. */
+static crl_footprint crl_own_footprint(const crl_front *front) {
+    crl_footprint own = {CRL_SIDES * front->side_step + 16, 0, crl_update_values(front)};
+    return own;
+}
+
 static int crl_footprint_fits(const crl_grouping *grouping, crl_footprint a, crl_footprint b) {
     int64_t temporaries = a.arena + a.boxes + b.arena + b.boxes;
     return temporaries <= grouping->most_temporaries &&
@@ -38,7 +44,7 @@ static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins)
     const crl_front *front = &planner->plan->front[f];
     /* What comes from another device is unpacked within the inbox. */
     int copies = grouping->spreader->is_top[f] ? 2 : 1;
-    crl_footprint growth = {CRL_SIDES * front->side_step + 16, 0, crl_update_values(front)};
+    crl_footprint growth = crl_own_footprint(front);
     int64_t own = crl_update_values(front);
     int64_t below = 0;
     for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
@@ -85,7 +91,7 @@ static void crl_measure_subtrees(crl_grouping *grouping) {
     crl_footprint nothing = {0, 0, 0};
     for (int32_t f = 0; f < planner->tree->count; f++) {
         const crl_front *front = &planner->plan->front[f];
-        crl_footprint whole = {CRL_SIDES * front->side_step + 16, 0, crl_update_values(front)};
+        crl_footprint whole = crl_own_footprint(front);
         int64_t own = whole.boxes;
         grouping->first_front[f] = f;
         for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
@@ -133,17 +139,6 @@ static void crl_level_block(crl_grouping *grouping) {
         crl_level *level = roots - grouping->depth[member[i]];
         plan->sequence[level->first + level->fronts++] = member[i];
     }
-}
-
-/* Returns the values that a level's update matrices take, when they start at `offset`. */
-static int64_t crl_stack_updates(const crl_plan *plan, const crl_level *level, int64_t offset) {
-    int64_t values = 0;
-    for (int32_t i = 0; i < level->fronts; i++) {
-        crl_front *front = &plan->front[plan->sequence[level->first + i]];
-        front->update = offset + values;
-        values += crl_update_values(front);
-    }
-    return values;
 }
 
 /* Only the next level adds a level's update matrices, so levels take turns at the arena's ends. */
@@ -198,7 +193,6 @@ static void crl_group_front(crl_grouping *grouping, int32_t place) {
     block->fronts++;
     block->factor_values = crl_lay_out_front(
         planner, front, crl_usual_width(planner->target, front), block->factor_values);
-
     spreader->site[f].block = (int32_t)spreader->blocks.count;
 }
 

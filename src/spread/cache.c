@@ -52,6 +52,11 @@ static int64_t crl_values_of(const crl_cache *cache, int32_t piece) {
     return crl_piece_at(cache->spreader, piece)->values;
 }
 
+/* In the store if it is there, and otherwise at home. */
+static int64_t crl_whereabouts(const crl_tenant *tenant) {
+    return tenant->offset >= 0 ? tenant->offset : CRL_AT_HOME + tenant->home;
+}
+
 static int crl_is_own_use(const crl_cache *cache, const crl_use *use) {
     const crl_store_piece *piece = crl_piece_at(cache->spreader, use->piece);
     return piece->device == cache->device && piece->values > 0;
@@ -251,7 +256,7 @@ static void crl_pin_pieces(crl_cache *cache, const crl_chore *chore) {
 static void crl_record_use(crl_cache *cache, const crl_chore *chore, int32_t index) {
     crl_use *use = crl_use_of(cache->spreader, chore, index);
     crl_tenant *tenant = &cache->tenant[use->piece];
-    use->offset = tenant->offset >= 0 ? tenant->offset : CRL_AT_HOME + tenant->home;
+    use->offset = crl_whereabouts(tenant);
     if (use->how == CRL_PEEKS && tenant->offset < 0) {
         const crl_column_copy *copy =
             CRL_LIST_AT(cache->spreader, copies, crl_column_copy, chore->first_part + index - 1);
@@ -382,8 +387,7 @@ static void crl_settle_pieces(const crl_cache *cache) {
         crl_store_piece *piece = crl_piece_at(spreader, p);
         const crl_tenant *tenant = &cache->tenant[p];
         if (piece->device == cache->device && piece->is_kept && piece->values > 0) {
-            piece->offset = tenant->offset >= 0 ? tenant->offset : CRL_AT_HOME + tenant->home;
-            portion->factor_values += piece->values;
+            piece->offset = crl_whereabouts(tenant);
         }
     }
     portion->store_values = cache->capacity;
@@ -399,7 +403,7 @@ static void crl_fit_pieces(crl_cache *cache, int64_t peak, int64_t most_values) 
         capacity = CRL_MIN(capacity + capacity / 32 + 1, most_values);
         fits = crl_try_capacity(cache, capacity, 0);
     }
-    if (!fits) {
+    if (!fits) { /* this cannot fail, since every chore fits an empty store */
         crl_try_capacity(cache, most_values, 1);
     }
     crl_settle_pieces(cache);

@@ -39,7 +39,7 @@ static void crl_launch_block(crl_launcher *launcher, const crl_chore *chore) {
                            crl_offset_of_use(launcher, chore, 3));
     }
     for (int32_t l = 0; l < block->levels && !launcher->builder.failed; l++) {
-        crl_launch_level(&launcher->builder, block->first_level + l, launcher->scratch);
+        crl_launch_level(&launcher->builder, block->first_level + l);
     }
 }
 

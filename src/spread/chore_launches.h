@@ -8,7 +8,6 @@
 typedef struct crl_launcher {
     crl_spreader *spreader;
     crl_builder builder;
-    int32_t *scratch; /* [fronts] */
 } crl_launcher;
 
 /* For any chore but a send. The plan's children must have room for one more a cutting. Only the

@@ -11,7 +11,7 @@ typedef struct crl_drafter {
 
 static crl_address crl_address_in_store(const crl_drafter *drafter, int32_t device,
                                         int64_t offset) {
-    int is_at_home = offset >= CRL_AT_HOME / 2;
+    int is_at_home = crl_is_at_home(offset);
     crl_address address = {device, is_at_home ? CRL_HOME_BUFFER : CRL_STORE_BUFFER,
                            (is_at_home ? offset - CRL_AT_HOME : offset) * drafter->value_bytes};
     return address;
@@ -43,7 +43,7 @@ static crl_cost crl_cost_of_copies(const crl_drafter *drafter, const crl_launch 
     const crl_update_task *task = &spreader->planner.plan->update_task[launch->first_task];
     double from_home = 0;
     for (int32_t t = 0; t < launch->tasks; t++) {
-        from_home += task[t].left >= CRL_AT_HOME / 2 ? (double)task[t].rows * task[t].cols : 0;
+        from_home += crl_is_at_home(task[t].left) ? (double)task[t].rows * task[t].cols : 0;
     }
     crl_cost cost =
         crl_traffic_cost(&spreader->hardware, launch->values_moved * (double)drafter->value_bytes);
@@ -205,9 +205,7 @@ CRL_INTERNAL caracal_status crl_schedule_factoring(crl_spreader *spreader) {
     drafter.value_bytes = (int64_t)spreader->request->target.value_bytes;
     drafter.draft = crl_start_draft(mem, spreader->request->devices);
     drafter.launcher.spreader = spreader;
-    drafter.launcher.scratch = CRL_NEW(mem, int32_t, spreader->planner.plan->fronts);
     crl_builder_start(&spreader->planner, &drafter.launcher.builder);
-    drafter.launcher.builder.failed |= !drafter.launcher.scratch;
 
     crl_draft_inputs(&drafter);
     crl_draft_fences(&drafter);
@@ -215,7 +213,6 @@ CRL_INTERNAL caracal_status crl_schedule_factoring(crl_spreader *spreader) {
     crl_draft_fences(&drafter);
     crl_draft_outputs(&drafter);
 
-    crl_free(mem, drafter.launcher.scratch);
     caracal_status built = crl_builder_finish(&drafter.launcher.builder);
     CRL_TRY(crl_finish_draft(drafter.draft, &spreader->hardware, schedule));
     crl_adopt_streams(schedule, spreader->planner.plan);

@@ -94,17 +94,17 @@ static caracal_status crl_size_links(crl_spreader *spreader) {
     crl_plan *plan = spreader->planner.plan;
     crl_spread *spread = spreader->spread;
     crl_tree *links = &spread->links;
-    spread->first_link = CRL_NEW(mem, int32_t, plan->fronts + 1);
-    if (!spread->first_link) {
+    spreader->first_link = CRL_NEW(mem, int32_t, plan->fronts + 1);
+    if (!spreader->first_link) {
         return CARACAL_OUT_OF_MEMORY;
     }
     int64_t rows = 0;
     for (int32_t f = 0; f < plan->fronts; f++) {
-        spread->first_link[f] = links->count;
+        spreader->first_link[f] = links->count;
         links->count += crl_links_of(spreader, f);
         rows += crl_rows_of_links(spreader, f);
     }
-    spread->first_link[plan->fronts] = links->count;
+    spreader->first_link[plan->fronts] = links->count;
     if (rows + spreader->system->n > CRL_FRONT_ROWS_LIMIT) {
         return CARACAL_OUT_OF_MEMORY;
     }
@@ -125,15 +125,15 @@ static caracal_status crl_size_links(crl_spreader *spreader) {
 static void crl_add_link(const crl_spreader *spreader, int32_t f, int32_t strip) {
     crl_spread *spread = spreader->spread;
     crl_tree *links = &spread->links;
-    int32_t link = spread->first_link[f] + strip;
+    int32_t link = spreader->first_link[f] + strip;
     int32_t parent = spreader->planner.tree->parent[f];
     crl_front record = crl_link_record(spreader, f, strip);
     record.first_row = links->first_row[link];
     spreader->planner.plan->sweeps.front[link] = record;
     links->first_pivot[link + 1] = record.first_pivot + record.pivots;
     links->first_row[link + 1] = record.first_row + record.updates;
-    links->parent[link] = parent < 0 ? -1 : spread->first_link[parent];
-    if (link + 1 < spread->first_link[f + 1]) {
+    links->parent[link] = parent < 0 ? -1 : spreader->first_link[parent];
+    if (link + 1 < spreader->first_link[f + 1]) {
         links->parent[link] = link + 1;
     }
     spread->device_of_link[link] = crl_strip_owner(spreader, f, strip);

@@ -93,11 +93,11 @@ static caracal_status crl_run_spreading_passes(crl_spreader *spreader) {
 }
 
 static void crl_spreader_free(const crl_spreader *spreader) {
-    void *arrays[] = {spreader->site,         spreader->is_top,         spreader->is_top_link,
-                      spreader->order,        spreader->by_device,      spreader->first_swap,
-                      spreader->blocks.items, spreader->pieces.items,   spreader->chores.items,
-                      spreader->uses.items,   spreader->cuttings.items, spreader->copies.items,
-                      spreader->swaps.items};
+    void *arrays[] = {spreader->site,         spreader->is_top,       spreader->first_link,
+                      spreader->is_top_link,  spreader->order,        spreader->by_device,
+                      spreader->first_swap,   spreader->blocks.items, spreader->pieces.items,
+                      spreader->chores.items, spreader->uses.items,   spreader->cuttings.items,
+                      spreader->copies.items, spreader->swaps.items};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(spreader->planner.mem, arrays[i]);
     }
@@ -139,7 +139,6 @@ CRL_INTERNAL void crl_spread_free(const crl_memory *mem, crl_spread *spread) {
     crl_schedule_free(mem, &spread->sweeping[0]);
     crl_schedule_free(mem, &spread->sweeping[1]);
     crl_tree_free(mem, &spread->links);
-    crl_free(mem, spread->first_link);
     crl_free(mem, spread->device_of_link);
     crl_free(mem, spread->leg);
     crl_free(mem, spread->links_by_leg);
@@ -155,32 +154,4 @@ CRL_INTERNAL double crl_flop_imbalance(const crl_spread *spread) {
         most_flops = CRL_MAX(most_flops, spread->portion[device].flops);
     }
     return flops > 0 ? most_flops * spread->devices / flops : 1;
-}
-
-static void crl_locate_offset(int64_t *offset, int64_t distance) {
-    *offset += *offset >= CRL_AT_HOME / 2 ? distance - CRL_AT_HOME : 0;
-}
-
-CRL_INTERNAL void crl_locate_home(crl_plan *plan, const crl_spread *spread, int32_t device,
-                                  int64_t distance) {
-    crl_sweeps *sweeps = &plan->sweeps;
-    for (int32_t link = 0; link < sweeps->fronts; link++) {
-        if (spread->device_of_link[link] == device) {
-            crl_locate_offset(&sweeps->front[link].inverse, distance);
-            crl_locate_offset(&sweeps->front[link].panel, distance);
-        }
-    }
-    for (int32_t i = 0; i < sweeps->steps; i++) {
-        sweeps->step[i].inverse = sweeps->front[sweeps->step[i].front].inverse;
-    }
-    for (int64_t i = 0; i < spread->factoring.steps; i++) {
-        const crl_step *step = &spread->factoring.step[i];
-        if (step->action != CRL_DO_WORK || step->device != device) {
-            continue;
-        }
-        const crl_launch *launch = &plan->launch[step->job];
-        for (int32_t t = 0; launch->kind == CRL_LAUNCH_COPY && t < launch->tasks; t++) {
-            crl_locate_offset(&plan->update_task[launch->first_task + t].left, distance);
-        }
-    }
 }

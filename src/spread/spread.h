@@ -25,6 +25,10 @@ enum { CRL_R_BUFFER, CRL_Z_BUFFER, CRL_PARCEL_BUFFER };
  * offset has this added, until crl_locate_home makes it count from the store like any other. */
 #define CRL_AT_HOME ((int64_t)1 << 60)
 
+static inline int crl_is_at_home(int64_t offset) {
+    return offset >= CRL_AT_HOME / 2;
+}
+
 /* What the cache evicts. The last two are for benchmarks. */
 enum { CRL_EVICT_NEEDED_LAST, CRL_EVICT_LEAST_RECENT, CRL_EVICT_AT_ONCE };
 
@@ -40,7 +44,6 @@ typedef struct crl_spread_request {
 typedef struct crl_portion {
     int64_t store_values;
     int64_t home_values;
-    int64_t factor_values;
     double flops;
 } crl_portion;
 
@@ -72,7 +75,6 @@ typedef struct crl_spread {
     /* Sweeps see a split front as a chain of links, one a block column, each the parent of the
      * one before. Any other front is one link. The sweeps' fronts are these links. */
     crl_tree links;
-    int32_t *first_link; /* [fronts + 1] */
     int32_t *device_of_link;
     crl_leg *leg; /* in an order in which they can go forward */
     int32_t legs;

@@ -107,7 +107,6 @@ typedef struct crl_site {
     int32_t first_piece; /* of a split one: its strips of factors, then those of its update */
     int32_t is_shared;   /* its strips are dealt out to all devices */
     int32_t depth;
-
 } crl_site;
 
 typedef struct crl_spreader {
@@ -119,8 +118,9 @@ typedef struct crl_spreader {
     int failed; /* for lack of memory */
 
     crl_site *site;
-    uint8_t *is_top; /* fronts with work of several devices below them */
-    int32_t *order;  /* in which the fronts are taken: the top ones last */
+    uint8_t *is_top;     /* fronts with work of several devices below them */
+    int32_t *order;      /* in which the fronts are taken: the top ones last */
+    int32_t *first_link; /* [fronts + 1] */
     uint8_t *is_top_link;
 
     int64_t *by_device;  /* room for any pass */

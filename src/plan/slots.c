@@ -1,0 +1,69 @@
+/* The slots through which a forward sweep passes sums up the tree. */
+#include "passes.h"
+
+#include "../base/loops.h"
+
+typedef struct crl_slot_dealer {
+    const crl_tree *tree;
+    crl_sweeps *sweeps;
+    int32_t *first_slot_of_front;
+} crl_slot_dealer;
+
+/* Sorts the update rows of a front's children by the row of the front that sums them. */
+static void crl_deal_slots(const crl_slot_dealer *dealer, int32_t front) {
+    const crl_tree *tree = dealer->tree;
+    const int32_t *position = tree->position_in_parent;
+    int32_t order = crl_tree_pivots(tree, front) + crl_tree_updates(tree, front);
+    /* Each ends as the first slot of the following row. */
+    int32_t *next =
+        dealer->sweeps->first_slot + tree->first_pivot[front] + tree->first_row[front] + 1;
+    memset(next, 0, (size_t)order * sizeof *next);
+    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+        int32_t end = tree->first_row[tree->child[c] + 1];
+        for (int32_t r = tree->first_row[tree->child[c]]; r < end; r++) {
+            next[position[r]]++;
+        }
+    }
+    int32_t slot = dealer->first_slot_of_front[front];
+    for (int32_t i = 0; i < order; i++) {
+        int32_t count = next[i];
+        next[i] = slot;
+        slot += count;
+    }
+    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+        int32_t end = tree->first_row[tree->child[c] + 1];
+        for (int32_t r = tree->first_row[tree->child[c]]; r < end; r++) {
+            dealer->sweeps->slot_of_row[r] = next[position[r]]++;
+        }
+    }
+}
+
+static void crl_deal_slots_of_fronts(void *dealer, int32_t begin, int32_t end) {
+    for (int32_t front = begin; front < end; front++) {
+        crl_deal_slots((const crl_slot_dealer *)dealer, front);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_assign_slots(const crl_planner *planner, int32_t *scratch) {
+    const crl_tree *tree = planner->tree;
+    crl_sweeps *sweeps = &planner->plan->sweeps;
+    int32_t front_rows = tree->first_pivot[tree->count] + tree->first_row[tree->count];
+    sweeps->slots = tree->first_row[tree->count];
+    sweeps->slot_of_row = CRL_NEW(planner->mem, int32_t, sweeps->slots);
+    sweeps->first_slot = CRL_NEW(planner->mem, int32_t, (int64_t)front_rows + 1);
+    if (!sweeps->slot_of_row || !sweeps->first_slot) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int32_t slot = 0;
+    for (int32_t front = 0; front < tree->count; front++) {
+        scratch[front] = slot;
+        for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+            slot += crl_tree_updates(tree, tree->child[c]);
+        }
+    }
+    sweeps->first_slot[0] = 0;
+    crl_slot_dealer dealer = {tree, sweeps, scratch};
+    crl_for_ranges(crl_threads_for(planner->target->threads, front_rows), tree->count,
+                   crl_deal_slots_of_fronts, &dealer);
+    return CARACAL_OK;
+}
