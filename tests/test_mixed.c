@@ -188,6 +188,15 @@ static void small_pivots_and_overflow_lead_to_double(caracal_solver *s) {
     matrix_free(&zeros);
 }
 
+/* It is singular, and a b whose sum is not zero lies outside its range. */
+static void make_laplacian(matrix *a) {
+    for (int i = 0; i < a->rows; i++) {
+        for (int p = a->row_start[i]; p < a->row_start[i + 1]; p++) {
+            a->values[p] = a->col[p] == i ? a->row_start[i + 1] - a->row_start[i] - 1 : -1;
+        }
+    }
+}
+
 static void singular_and_bad_input_are_flagged(caracal_solver *s) {
     set(s, "precision", "mixed");
     matrix a = generated("cd3d-9");
@@ -197,12 +206,9 @@ static void singular_and_bad_input_are_flagged(caracal_solver *s) {
     a.values[1] = INFINITY;
     CHECK(is_status(s, refactor(s, &a), CARACAL_NOT_FINITE) && is_in(s, "mixed"));
 
-    /* A graph's Laplacian, and a b outside its range. */
+    make_laplacian(&a);
     for (int i = 0; i < a.rows; i++) {
         x[i] = 1;
-        for (int p = a.row_start[i]; p < a.row_start[i + 1]; p++) {
-            a.values[p] = a.col[p] == i ? a.row_start[i + 1] - a.row_start[i] - 1 : -1;
-        }
     }
     caracal_status status = refactor(s, &a);
     status = status == CARACAL_OK ? caracal_solve(s, x, x) : status;
@@ -212,17 +218,15 @@ static void singular_and_bad_input_are_flagged(caracal_solver *s) {
     matrix_free(&a);
 }
 
-/* A graph's Laplacian, and a b outside its range. Single factors keep x fairly small. */
+/* Single factors keep x fairly small. */
 static void a_loose_tolerance_hides_no_singular_system(caracal_solver *unused) {
     (void)unused;
     uint64_t seed = 3;
     matrix a = generated("cd3d-14");
     double *x = random_values(&seed, a.rows);
+    make_laplacian(&a);
     for (int i = 0; i < a.rows; i++) {
         x[i] += 0.05;
-        for (int p = a.row_start[i]; p < a.row_start[i + 1]; p++) {
-            a.values[p] = a.col[p] == i ? a.row_start[i + 1] - a.row_start[i] - 1 : -1;
-        }
     }
     caracal_matrix A = matrix_view(&a);
     caracal_solver *s = on_one_device();
