@@ -295,6 +295,38 @@ static void a_subnormal_right_hand_side_proves_nothing(caracal_solver *s) {
     CHECK(is_status(s, caracal_solve(s, b, x), CARACAL_OK));
 }
 
+/* x is huge, and a residual over its norm underflows. */
+static void tiny_rows_are_right_or_say_so(caracal_solver *s) {
+    uint64_t seed = 5;
+    int solved = 0;
+    for (int i = 0; i < 200; i++) {
+        matrix a = random_matrix(&seed, 1 + i % 3, 2, DIAGONAL_DOMINANT, false);
+        caracal_matrix A = matrix_view(&a);
+        double b[3];
+        double x[3];
+        for (int e = 0; e < matrix_entries(&a); e++) {
+            a.values[e] = ldexp(a.values[e], -1060 - i % 10);
+        }
+        for (int row = 0; row < a.rows; row++) {
+            b[row] = ldexp(random_value(&seed), -5 * i - 60) / 3;
+        }
+        if (solve_doubles(s, &A, b, x) == CARACAL_OK) {
+            solved++;
+            CHECK(matrix_backward_error(&a, CARACAL_PLAIN, b, x) <= 1e-14);
+        }
+        matrix_free(&a);
+    }
+    CHECK(solved > 20);
+}
+
+/* The first row hides the second from the normwise test. */
+static void one_subnormal_row_proves_nothing(caracal_solver *s) {
+    double x[] = {5, 3e-320};
+    caracal_matrix A = full_2x2((double[]){4, 1, 1e-320, 2e-320});
+    CHECK(is_status(s, solve_doubles(s, &A, x, x), CARACAL_INACCURATE));
+    CHECK(fabs(x[1] - 1) < 1e-2);
+}
+
 static void a_zero_right_hand_side_gives_zero(caracal_solver *s) {
     const double zeros[] = {0, 0};
     CHECK(gives(s, full_2x2((double[]){4, 1, 2, 3}), zeros, zeros));
@@ -322,6 +354,8 @@ int main(void) {
     RUN_ON_BACKENDS(rows_and_columns_of_very_different_size);
     RUN_ON_BACKENDS(values_near_the_ends_of_the_range);
     RUN_ON_BACKENDS(a_subnormal_right_hand_side_proves_nothing);
+    RUN_ON_BACKENDS(tiny_rows_are_right_or_say_so);
+    RUN_ON_BACKENDS(one_subnormal_row_proves_nothing);
     RUN_ON_BACKENDS(a_zero_right_hand_side_gives_zero);
     return check_exit_code();
 }

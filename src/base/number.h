@@ -55,6 +55,11 @@ CRL_SHARED double crl_number_size(crl_number a) {
     return fabs(a.re) + fabs(a.im);
 }
 
+/* For a sum that divides an error. Had it overflowed, every error would come out as zero. */
+CRL_SHARED double crl_finite_divisor(double sum) {
+    return sum > DBL_MAX ? DBL_MAX : sum;
+}
+
 CRL_SHARED crl_number crl_number_conjugate(crl_number a) {
     return crl_number_of(a.re, -a.im);
 }

@@ -163,7 +163,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
             double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
             double for_floor = crl_norm_for_floor(norm[CRL_NORM_SCALED_X][c], sums.norm * scale,
                                                   norm[CRL_NORM_X][c]);
-            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale, for_floor);
+            double error = crl_componentwise_error(size, sums.terms[c], scale, for_floor);
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
             crl_raise_norm(&norm[CRL_NORM_A][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL][c], size);

@@ -154,8 +154,8 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
             const int64_t at = int64_t(line) * THREADS + threadIdx.x % THREADS;
             pack row = static_cast<const pack *>(v.b)[at];
             const double scale = resident.scale[v.side][line];
-            if (WIDTH >
-                1) { // the thread's next line, so that more is in flight than registers hold
+            // Fetches the thread's next line, so that more is in flight than registers hold.
+            if (WIDTH > 1) {
                 const int64_t next = min(at + gridDim.x * crl_vector_threads,
                                          int64_t(resident.system.n) * THREADS - 1);
                 crl_prefetch_line(static_cast<const pack *>(v.b) + next);
@@ -180,8 +180,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
                     norms.raise(CRL_NORM_A, line_norm, c);
                     norms.raise(CRL_NORM_RESIDUAL, crl_abs(residual), c);
                     norms.raise(CRL_NORM_COMPONENTWISE,
-                                crl_componentwise_error(crl_abs(residual) * scale, terms * scale,
-                                                        for_floor),
+                                crl_componentwise_error(crl_abs(residual), terms, scale, for_floor),
                                 c);
                 }
             }

@@ -79,11 +79,6 @@ CRL_SHARED uint64_t crl_bits_of_size(double size) {
     return bits;
 }
 
-/* For a sum that divides an error. Had it overflowed, every error would come out as zero. */
-CRL_SHARED double crl_finite_divisor(double sum) {
-    return sum > DBL_MAX ? DBL_MAX : sum;
-}
-
 CRL_SHARED void crl_raise_peaks(crl_peaks *peaks, double size, double row_sum) {
     peaks->plain = CRL_MAX(peaks->plain, crl_bits_of_size(size));
     peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(size / crl_finite_divisor(row_sum)));

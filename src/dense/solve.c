@@ -87,12 +87,10 @@ static double crl_least_provable_residual(const crl_dense_layout *layout, double
 static void crl_put_residual_norms(const caracal_dense_lu *lu, const crl_peaks *r, double *norm) {
     double least = crl_least_provable_residual(&lu->layout, norm[CRL_NORM_B]);
     double terms = crl_finite_divisor(norm[CRL_NORM_X] + norm[CRL_NORM_SCALED_B]);
-    /* The verdict divides by the norm of x first, which must not take this to zero. */
-    double least_plain = least * CRL_MAX(norm[CRL_NORM_X], 1.0);
     double least_scaled = CRL_MIN(least / lu->least_row_sum, terms);
     double scaled = crl_larger_error(crl_size_of_bits(r->scaled), least_scaled);
-    norm[CRL_NORM_RESIDUAL] = crl_larger_error(crl_size_of_bits(r->plain), least_plain);
-    norm[CRL_NORM_COMPONENTWISE] = crl_componentwise_error(scaled, terms, 0);
+    norm[CRL_NORM_RESIDUAL] = crl_larger_error(crl_size_of_bits(r->plain), least);
+    norm[CRL_NORM_COMPONENTWISE] = crl_componentwise_error(scaled, terms, 1, 0);
 }
 
 static void crl_judge_dense_column(caracal_dense_lu *lu, int32_t column, const crl_pass *pass) {

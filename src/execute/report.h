@@ -100,9 +100,28 @@ typedef struct crl_pass {
     int32_t is_mixed;
 } crl_pass;
 
-/* One row's, from its scaled residual and its scaled |A| |x| + |b|. */
-CRL_SHARED double crl_componentwise_error(double residual, double terms, double scaled_norm_x) {
-    return residual == 0 ? 0 : residual / (terms + CRL_COMPONENTWISE_FLOOR * scaled_norm_x);
+/* The residual over |A| |x| + |b|. The exponents are taken apart, since a product or a quotient
+ * that left the range could make the error zero. */
+CRL_SHARED double crl_normwise_error(double residual, const double *norm) {
+    int of_a = 0;
+    int of_x = 0;
+    int of_b = 0;
+    double ax = frexp(crl_finite_divisor(norm[CRL_NORM_A]), &of_a) * frexp(norm[CRL_NORM_X], &of_x);
+    double b = frexp(norm[CRL_NORM_B], &of_b);
+    int unit = b == 0 || (ax != 0 && of_a + of_x > of_b) ? of_a + of_x : of_b;
+    double size = ldexp(ax, of_a + of_x - unit) + ldexp(b, of_b - unit);
+    return residual == 0 ? 0 : ldexp(residual, -unit) / size;
+}
+
+/* One row's, from its residual, its |A| |x| + |b| and its scale. Subnormal arithmetic is slow on a
+ * CPU, so only rows with tiny terms allow for underflow. */
+CRL_SHARED double crl_componentwise_error(double residual, double terms, double scale,
+                                          double scaled_norm_x) {
+    if (terms < DBL_MIN && scaled_norm_x > 0) {
+        residual += CRL_LOST_TO_UNDERFLOW;
+    }
+    double size = crl_finite_divisor(terms) * scale + CRL_COMPONENTWISE_FLOOR * scaled_norm_x;
+    return residual == 0 ? 0 : residual * scale / size;
 }
 
 /* The norm of x that sets a row's floor. The column scales may be those of earlier values, and
@@ -222,12 +241,9 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         crl_end_probation(state, norm[CRL_NORM_SCALED_X], pass->epsilon);
         return;
     }
-    /* Dividing first keeps the product of two large norms from overflowing into a zero error. */
-    double larger = CRL_MAX(norm[CRL_NORM_X], 1.0);
-    double size = norm[CRL_NORM_A] * (norm[CRL_NORM_X] / larger) + norm[CRL_NORM_B] / larger;
-    size = size > DBL_MAX ? DBL_MAX : size;
-    double error = norm[CRL_NORM_RESIDUAL] == 0 ? 0 : norm[CRL_NORM_RESIDUAL] / larger / size;
-    double doubt = CRL_MIN(CRL_LOST_TO_UNDERFLOW * (1 + norm[CRL_NORM_A]) / size / larger, 1.0);
+    double error = crl_normwise_error(norm[CRL_NORM_RESIDUAL], norm);
+    double lost = CRL_LOST_TO_UNDERFLOW * (1 + crl_finite_divisor(norm[CRL_NORM_A]));
+    double doubt = fmin(crl_normwise_error(lost, norm), 1.0);
     int underflows =
         pass->is_checked && norm[CRL_NORM_B] > 0 && doubt > pass->tolerance && error <= doubt;
     error = underflows ? doubt : error;
