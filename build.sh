@@ -9,7 +9,7 @@ usage: ./build.sh                  build everything
        ./build.sh test [NAME...]   run the tests, or only tests/test_NAME.*
        ./build.sh bench [ARGS]     time Caracal beside cuDSS (try --help)
        ./build.sh install PREFIX   install the header, the libraries, the program and their packages
-       ./build.sh targets NAME...  build single programs: caracal, test_amd, one_call, suite, ...
+       ./build.sh targets NAME...  build single programs: caracal, test_amd, bench/dense_lu, ...
        ./build.sh lint [FILE...]   run the formatters' checks and the linters
        ./build.sh amalgamate       regenerate caracal.h and caracal_kernels.cu
 
@@ -81,10 +81,13 @@ programs_to_test() {
         programs_in tools examples tests
     fi
     for name; do
-        if [ -f "tests/test_${name#test_}.sh" ]; then
+        test_name=test_${name#test_}
+        if [ "$test_name" = test_packaging ]; then
             programs_in tools examples
-        elif [ -n "$nvcc" ] || [ ! -f "tests/test_${name#test_}.cu" ]; then
-            program_source "test_${name#test_}"
+        elif [ -f "tests/$test_name.sh" ]; then
+            programs_in tools
+        elif [ -n "$nvcc" ] || [ ! -f "tests/$test_name.cu" ]; then
+            program_source "$test_name"
         fi
     done
 }
@@ -130,6 +133,7 @@ install)
     install_into "$(as_the_caller_meant "${DESTDIR:+$DESTDIR/}$1")"
     ;;
 targets)
+    [ $# -gt 0 ] || die "expected ./build.sh targets NAME..."
     find_toolchain
     find_peers
     sources=$(for name; do program_source "$name"; done)

@@ -1,5 +1,6 @@
 #!/bin/sh
-# The rules that the sources keep: stages include one way only, and the header names every result.
+# The rules that the sources keep: stages include one way only, the header names every result, and
+# a name given to build.sh means one program.
 # shellcheck disable=SC2317,SC2329 # The tests are called through their names.
 set -u
 . tests/route.sh
@@ -23,6 +24,19 @@ stages_include_one_way() {
     upward_includes | nothing
 }
 
+every_folder_is_a_stage() {
+    cd "$repository" || return
+    . tools/build/rules.sh
+    # shellcheck disable=SC2086 # The list is split on purpose.
+    printf '%s\n' $stages src/api src/cuda >"$folder/known"
+    find src -mindepth 1 -type d | grep -vxFf "$folder/known" | nothing
+}
+
+ambiguous_target_is_refused() {
+    ! "$repository/build.sh" targets dense_lu 2>complaint &&
+        grep 'examples/dense_lu or bench/dense_lu' complaint
+}
+
 header_names_every_result() {
     "$build/caracal" solve cd2d-4 --backend cpu --json >report || return
     programs_own='matrix|type|right_hand_sides|forward_error'
@@ -32,5 +46,7 @@ header_names_every_result() {
 }
 
 check stages_include_one_way stages_include_one_way
+check every_folder_is_a_stage every_folder_is_a_stage
+check ambiguous_target_is_refused ambiguous_target_is_refused
 check header_names_every_result header_names_every_result
 exit "$failed"

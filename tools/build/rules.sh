@@ -11,13 +11,11 @@ stages='src/base ordering src/input src/analysis src/plan src/schedule src/sprea
     src/cpu src/team src/accuracy src/spmv src/solver src/dense'
 warnings='-Wall -Wextra -pedantic'
 
-# The host modules, stage by stage, then any that lie outside the known stages.
+# The host modules, stage by stage.
 library_sources() {
-    for stage in $stages src; do
-        if [ -d "$stage" ]; then
-            find "$stage" -name '*.c' ! -path 'src/cuda/*' | LC_ALL=C sort
-        fi
-    done | awk '!seen[$0]++'
+    for stage in $stages; do
+        find "$stage" -name '*.c' | LC_ALL=C sort
+    done
 }
 
 # Whether a source needs an MPI that was not found.
@@ -52,16 +50,20 @@ program_path() {
     esac
 }
 
+# program_source NAME: the name may have its folder, as in bench/dense_lu.
 program_source() {
+    wanted=$1
+    set --
     for candidate in $(programs_in tools examples tests bench); do
         case $(program_path "$candidate") in
-        */"$1")
-            echo "$candidate"
-            return
-            ;;
+        */"$wanted") set -- "$@" "$candidate" ;;
         esac
     done
-    die "no program named $1 can be built here"
+    case $# in
+    0) die "no program named $wanted can be built here" ;;
+    1) echo "$1" ;;
+    *) die "$wanted is ambiguous: say ${1%.*} or ${2%.*}" ;;
+    esac
 }
 
 # amalgamate_into FOLDER [--lines]
