@@ -42,6 +42,11 @@ builds_and_runs() {
     "$@" -lm && ./a.out
 }
 
+# code_in LANGUAGE PAGE: the page's blocks of code in that language.
+code_in() {
+    sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/p" "$repository/$2" | grep -v '^```'
+}
+
 # Prints its input, and fails unless that is empty.
 nothing() {
     ! grep .

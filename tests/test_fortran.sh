@@ -1,6 +1,6 @@
 #!/bin/sh
 # Uses bindings/fortran as a user does, and holds the module against the C interface.
-# shellcheck disable=SC2016,SC2086,SC2317 # Markdown's backticks; split flags; `check` calls.
+# shellcheck disable=SC2086,SC2317 # Flags are split on purpose, and `check` calls the tests.
 set -u
 . tests/route.sh
 
@@ -95,8 +95,7 @@ views_need_targets() {
 }
 
 manual_program() {
-    sed -n '/^```fortran$/,/^```$/p' "$repository/docs/fortran.md" | grep -v '^```' >manual.f90
-    runs manual.f90
+    code_in fortran docs/fortran.md >manual.f90 && runs manual.f90
 }
 
 check fortran_module_compiles compiles

@@ -50,7 +50,7 @@ check names_of_caracal_exist own_names_exist
 check options_and_results_exist options_and_results_exist
 
 # The program prints its own results.
-sed -n '/^```c$/,/^```$/p' "$page" | grep -v '^```' >page.c
+code_in c docs/migrating.md >page.c
 $cc -std=c99 $strict -DCARACAL_IMPLEMENTATION -include caracal.h -c page.c &&
     builds_and_runs $cc -std=c99 $strict -I. "$repository/tests/bindings/migrating_page.c" page.o ||
     failed=1

@@ -38,7 +38,13 @@ documented_cc_line() {
     line=$(documented_line cc) && $line $strict && ./a.out
 }
 
+# It would let a NaN pass as a solution.
+fast_math_is_refused() {
+    $cc -ffast-math -fsyntax-only main.c 2>&1 | grep -e -fno-fast-math
+}
+
 check plain_cc_solves builds_and_runs $cc main.c
+check fast_math_is_refused fast_math_is_refused
 for compiler in gcc clang; do
     check_language $compiler c c99
     check_language $compiler c c11
@@ -87,12 +93,6 @@ two_units() {
 }
 
 vendored='-DCARACAL_IMPLEMENTATION -DCARACAL_STATIC'
-# It would let a NaN pass as a solution.
-fast_math_is_refused() {
-    $cc -ffast-math -fsyntax-only main.c 2>&1 | grep -e -fno-fast-math
-}
-
-check fast_math_is_refused fast_math_is_refused
 check repeated_inclusion builds_and_runs $cc $strict repeated.c
 check two_translation_units two_units -DCARACAL_IMPLEMENTATION "$cc" ''
 check_using c++ cpp_calls_the_c_implementation two_units -DCARACAL_IMPLEMENTATION 'c++ -x c++' ''
@@ -154,9 +154,7 @@ check_using clang types_are_prefixed types_are_prefixed
 # ---- The README and the examples ----
 
 readme_program() {
-    awk '/^```/ && inside { exit } inside { print } /^```c$/ { inside = 1 }' \
-        "$repository/README.md" >readme.c
-    builds_and_runs $cc $strict readme.c
+    code_in c README.md >readme.c && builds_and_runs $cc $strict readme.c
 }
 
 # The header's line is the one that is run below.

@@ -64,9 +64,7 @@ solves_without_cudas_libraries() {
 }
 
 manual_runs() {
-    awk '/^```/ && inside { exit } inside { print } /^```python$/ { inside = 1 }' \
-        source/docs/python.md >manual.py
-    grep -q spsolve manual.py && PYTHONPATH=from_wheel python3 manual.py
+    code_in python docs/python.md >manual.py && PYTHONPATH=from_wheel python3 manual.py
 }
 
 benchmark_runs() {
@@ -75,8 +73,8 @@ benchmark_runs() {
 
 # A test file that pytest skipped altogether counts as skipped.
 run_pytest() {
-    check "python_$1" env PYTHONPATH="$PWD/from_wheel" python3 -m pytest -q --tb=short \
-        "source/bindings/python/tests/test_$1.py" >verdict
+    check "python_$1" env PYTHONPATH="$PWD/from_wheel${PYTHONPATH:+:$PYTHONPATH}" \
+        python3 -m pytest -q --tb=short "source/bindings/python/tests/test_$1.py" >verdict
     if grep -qE ' (passed|failed|errors?)' log || grep -q '^FAIL' verdict; then
         cat verdict
     else
