@@ -47,7 +47,7 @@ class LU:
             values = Operand(matrix.package.packed(parts.values, dtype))
             self._follow(values)
             self._solver.run("analyze", self._pattern.view(values.array, dtype))
-            if self._device is None and self.results["backend"] == "gpu":
+            if self._device is None and self._solver.result("backend", "text") == "gpu":
                 self._device = current_gpu()
             self._factor(values)
 
@@ -105,7 +105,7 @@ class LU:
     @property
     def nnz(self) -> int:
         """The entries of L and U that the analysis counted."""
-        return int(self.results["lu_entries"])
+        return int(self._solver.result("lu_entries", "int"))
 
     @property
     def L(self) -> Array:

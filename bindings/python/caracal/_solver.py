@@ -68,7 +68,14 @@ class Solver:
         text = option_text(value)
         if name == "asynchronous" and text == b"on":
             raise invalid("the option asynchronous is not for Python, whose calls always block")
+        if name == "trace" and not isinstance(value, str | os.PathLike):
+            raise invalid(f"the option trace is {value!r}, but must be a path, or '' for none")
         self.run("set", name.encode(), text)
+
+    def result(self, name: str, kind: str) -> Result:
+        with self.lock:
+            value: Result | bytes = self._call(f"get_{kind}", name.encode())
+        return value.decode() if isinstance(value, bytes) else value
 
     def results(self) -> dict[str, Result]:
         results = {}
@@ -78,6 +85,5 @@ class Solver:
                 name = self._calls.caracal_result_name(index, kind)
                 if name is None:
                     break
-                value = self._call(f"get_{RESULT_KINDS[kind.value]}", name)
-                results[name.decode()] = value.decode() if isinstance(value, bytes) else value
+                results[name.decode()] = self.result(name.decode(), RESULT_KINDS[kind.value])
         return results

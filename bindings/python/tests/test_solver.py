@@ -135,6 +135,15 @@ def test_bad_options_are_named(keywords: dict[str, Any]) -> None:
         caracal.splu(unsymmetric(), **keywords)
 
 
+@pytest.mark.parametrize("trace", [None, False, True])
+def test_a_trace_needs_a_path(trace: bool, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="trace"):
+        caracal.splu(unsymmetric(), trace=trace)
+    caracal.splu(unsymmetric(), trace="")
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize(
     ("A", "b", "kind", "status"),
     [
