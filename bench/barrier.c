@@ -1,7 +1,7 @@
 /* A sequence of KKT systems with one pattern, whose barrier terms spread to 1e-12 and 1e12.
  * Each solver analyzes the first, then factors and solves them all.
  *
- *     barrier [SIDE]     the grid's side; the system has 1.5 SIDE^2 unknowns
+ *     barrier [SIDE]     the grid's side (150); the system has 1.5 SIDE^2 unknowns
  */
 #include <math.h>
 #include <stdio.h>
@@ -11,7 +11,7 @@
 #include "contenders.h"
 #include "device.h"
 
-enum { SYSTEMS = 30, DEFAULT_SIDE = 400, LARGEST_SIDE = 10000 };
+enum { SYSTEMS = 30, DEFAULT_SIDE = 150, LARGEST_SIDE = 10000 };
 
 typedef struct totals {
     double analyze_ms;

@@ -84,7 +84,6 @@ static caracal_status solve(const session *s, int columns) {
     return caracal_solve_view(s->solver, CARACAL_PLAIN, &b, &x);
 }
 
-/* A doubtful answer is left to the benchmark's own check. */
 static bool run_phase(void *opaque, phase p, failure *why) {
     const session *s = opaque;
     caracal_status status = CARACAL_OK;

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "../tools/matrix_file.h"
@@ -77,20 +76,6 @@ static bool solve_caracal(peer_job *job) {
 static const peer peer_caracal = {"caracal", start_caracal, refactor_caracal, solve_caracal};
 static const peer *const peers[PEERS] = {&peer_caracal,           &peer_umfpack, &peer_superlu,
                                          &peer_superlu_symmetric, &peer_mumps,   &peer_klu};
-
-static double read_ms(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
-}
-
-static double wall_ms(void) {
-    return read_ms(CLOCK_MONOTONIC);
-}
-
-static double processor_ms(void) {
-    return read_ms(CLOCK_PROCESS_CPUTIME_ID);
-}
 
 typedef struct step_call {
     peer_step step;

@@ -1,12 +1,12 @@
-#define _POSIX_C_SOURCE 200809L
 #include "device.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #ifdef CARACAL_CUDA
 #include <cuda_runtime_api.h>
 #endif
+
+#include "median.h"
 
 enum { NAN_BYTE = 0xff };
 
@@ -84,9 +84,7 @@ double device_clock_ms(void) {
 #ifdef CARACAL_CUDA
     cudaDeviceSynchronize();
 #endif
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
+    return wall_ms();
 }
 
 void *device_upload(const void *host, size_t bytes) {

@@ -1,9 +1,25 @@
+#define _POSIX_C_SOURCE 200809L
 #include "median.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { SAMPLE_ROOM = 64 };
+
+static double read_ms(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
+}
+
+double wall_ms(void) {
+    return read_ms(CLOCK_MONOTONIC);
+}
+
+double processor_ms(void) {
+    return read_ms(CLOCK_PROCESS_CPUTIME_ID);
+}
 
 static int by_value(const void *left, const void *right) {
     double a = *(const double *)left;

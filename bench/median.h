@@ -4,6 +4,10 @@
 
 #include <stdbool.h>
 
+/* Milliseconds since some fixed moment: by the wall, and of this process's use of processors. */
+double wall_ms(void);
+double processor_ms(void);
+
 typedef struct timer {
     double (*now_ms)(void);
     int most_samples; /* up to 64 */
