@@ -14,8 +14,7 @@ static double a[N * N]; /* by columns */
 static double x[N];
 
 int main(int argc, char **argv) {
-    /* The largest entries lie on the other diagonal, so it needs pivoting. The solution is all 1.
-     */
+    /* The largest entries lie on the other diagonal, which needs pivoting. x will be all ones. */
     for (int j = 0; j < N; j++) {
         for (int i = 0; i < N; i++) {
             a[i + j * N] = 1 / (1 + pow(i + j - (N - 1), 2));

@@ -1,5 +1,7 @@
 /* The response of an RC ladder at many frequencies. One analysis serves all threads, each of which
- * factors with a clone of its own. */
+ * factors with a clone of its own.
+ *
+ *     cc -O2 -fopenmp frequency_sweep.c -lm */
 #define CARACAL_IMPLEMENTATION
 #include "caracal.h"
 

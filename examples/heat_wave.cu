@@ -54,8 +54,7 @@ static __host__ __device__ double wave(node p, double time) {
     return 1 + spacing * (p.at[0] + 2 * p.at[1] + 3 * p.at[2]) + (1 + 4 + 9) * time;
 }
 
-/* Writes a row of the backward Euler step that starts at `time`, and returns its right-hand side.
- */
+/* Writes a row of the backward Euler step from `time`, and returns its right-hand side. */
 static __host__ __device__ double assemble_row(int row, double time, const double *temperature,
                                                double *entries) {
     double diagonal = 1;

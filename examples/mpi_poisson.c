@@ -105,5 +105,5 @@ int main(int argc, char **argv) {
     caracal_destroy(s);
     ncclCommDestroy(communicator);
     MPI_Finalize();
-    return status != CARACAL_OK;
+    return status == CARACAL_OK && error < 1e-9 ? 0 : 1;
 }
