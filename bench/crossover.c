@@ -6,6 +6,7 @@
 #include "../src/base/threads.h"
 #include "../tools/matrix_file.h"
 #include "median.h"
+#include "problem_table.h"
 
 static const char usage[] =
     "usage: crossover PROBLEM...\n"
@@ -13,7 +14,8 @@ static const char usage[] =
     "Prints tab-separated rows: the backend that `auto` takes, and for each backend the median ms\n"
     "to the first answer, with CUDA started, and to a later one from new values.\n";
 
-enum { EXIT_USAGE = 2 };
+static const char heading[] =
+    "problem\tn\tnnz\tlu_entries\tauto\tcpu_first_ms\tcpu_later_ms\tgpu_first_ms\tgpu_later_ms";
 
 static const timer first_timer = {crl_now_ms, 3, 20};
 static const timer later_timer = {crl_now_ms, 41, 10};
@@ -42,7 +44,7 @@ static bool answer_first(void *context) {
 static bool print_times(session *s, int backend) {
     s->options.backend = backend;
     double first_ms = answer_first(s) ? median_ms(&first_timer, answer_first, s) : NAN;
-    double later_ms = median_ms(&later_timer, answer_again, s);
+    double later_ms = isnan(first_ms) ? NAN : median_ms(&later_timer, answer_again, s);
     printf("\t%.3f\t%.3f", first_ms, later_ms);
     return !isnan(first_ms + later_ms);
 }
@@ -75,20 +77,6 @@ static bool report(const char *problem, failure *why) {
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2 || argv[1][0] == '-') {
-        fputs(usage, stderr);
-        return EXIT_USAGE;
-    }
-    int status = EXIT_SUCCESS;
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    printf("problem\tn\tnnz\tlu_entries\tauto\tcpu_first_ms\tcpu_later_ms\tgpu_first_ms\t"
-           "gpu_later_ms\n");
-    for (int i = 1; i < argc; i++) {
-        failure why;
-        if (!report(argv[i], &why)) {
-            fprintf(stderr, "crossover: %s: %s\n", argv[i], why.text);
-            status = EXIT_FAILURE;
-        }
-    }
-    return status;
+    const problem_table table = {"crossover", usage, heading, report};
+    return problem_table_run(&table, argc, argv);
 }

@@ -1,14 +1,12 @@
 /* Whether a caller's order factors as fast as our own: that same one fed back in, and METIS's. */
 #include <stdio.h>
 
-#ifdef HAVE_METIS
-#include <metis.h>
-#endif
-
 #include "../ordering/elimination.h"
 #include "../src/solver/solver.h"
 #include "device.h"
 #include "median.h"
+#include "metis_order.h"
+#include "problem_table.h"
 #include "workload.h"
 
 static const char usage[] =
@@ -16,7 +14,7 @@ static const char usage[] =
     "  PROBLEM  a generated problem (fem3d-30) or a matrix file, of real values\n"
     "Prints tab-separated rows, with the median ms of a refactorization in each order.\n";
 
-enum { EXIT_USAGE = 2 };
+static const char heading[] = "problem\torder\tlu_entries\tlu_flops\trefactor_ms\tbackward_error";
 
 static const timer stopwatch = {device_clock_ms, 21, 100};
 
@@ -46,26 +44,16 @@ static bool report_order(session *s, const char *name, const int32_t *order, fai
     return true;
 }
 
-#ifdef HAVE_METIS
 /* METIS gets the graph that the solver ordered, which is that after the matching. */
 static bool order_by_metis(const caracal_solver *s, int32_t *order, failure *why) {
     crl_graph graph;
-    idx_t n = s->input.rows.n;
-    idx_t *start = calloc(2 * (size_t)n + 1, sizeof *start);
+    caracal_status status =
+        crl_matched_graph(&s->mem, &s->input.rows, s->scaling.row_of_col, 1, &graph);
     bool ok =
-        crl_matched_graph(&s->mem, &s->input.rows, s->scaling.row_of_col, 1, &graph) == CARACAL_OK;
-    ok = ok && start && sizeof(idx_t) == sizeof *order && graph.start[n] <= INT32_MAX;
-    for (idx_t v = 0; ok && v <= n; v++) {
-        start[v] = (idx_t)graph.start[v];
-    }
-    ok = ok && METIS_NodeND(&n, start, (idx_t *)graph.index, NULL, NULL, (idx_t *)order,
-                            start + n + 1) == METIS_OK;
-    free(start);
-    free(graph.start);
-    free(graph.index);
-    return ok || failure_set(why, "METIS cannot order it");
+        status == CARACAL_OK ? metis_order(&graph, order, why) : failure_set(why, "out of memory");
+    crl_pattern_free(&s->mem, &graph);
+    return ok;
 }
-#endif
 
 static bool report_problem(const char *problem, failure *why) {
     workload w;
@@ -81,9 +69,9 @@ static bool report_problem(const char *problem, failure *why) {
         crl_invert_permutation(w.a.rows, s.solver->analysis.system.place[CRL_U], order);
         ok = report_order(&s, "fed_back", order, why);
     }
-#ifdef HAVE_METIS
-    ok = ok && order_by_metis(s.solver, order, why) && report_order(&s, "metis", order, why);
-#endif
+    if (ok && metis_is_present()) {
+        ok = order_by_metis(s.solver, order, why) && report_order(&s, "metis", order, why);
+    }
     free(order);
     caracal_destroy(s.solver);
     workload_free(&w);
@@ -91,19 +79,6 @@ static bool report_problem(const char *problem, failure *why) {
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2 || argv[1][0] == '-') {
-        fputs(usage, stderr);
-        return EXIT_USAGE;
-    }
-    int status = EXIT_SUCCESS;
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    printf("problem\torder\tlu_entries\tlu_flops\trefactor_ms\tbackward_error\n");
-    for (int i = 1; i < argc; i++) {
-        failure why;
-        if (!report_problem(argv[i], &why)) {
-            fprintf(stderr, "given_order: %s: %s\n", argv[i], why.text);
-            status = EXIT_FAILURE;
-        }
-    }
-    return status;
+    const problem_table table = {"given_order", usage, heading, report_problem};
+    return problem_table_run(&table, argc, argv);
 }

@@ -1,16 +1,14 @@
 /* The fill, flops and time of each ordering, beside METIS where it is installed. */
 #include <stdio.h>
 
-#ifdef HAVE_METIS
-#include <metis.h>
-#endif
-
 #include "../ordering/amd.h"
+#include "../ordering/ata.h"
 #include "../ordering/colamd.h"
 #include "../ordering/dissection.h"
-#include "../ordering/elimination.h"
-#include "../src/base/threads.h"
+#include "../src/analysis/order.h"
+#include "../src/input/input.h"
 #include "../tools/matrix_file.h"
+#include "metis_order.h"
 #include "workload.h"
 
 static const char usage[] =
@@ -20,10 +18,9 @@ static const char usage[] =
     "  --only LIST    some of metis,nd,amd,colamd\n"
     "  --repeat N     report the fastest of N runs\n"
     "  --index FILE   an INDEX.tsv, with the entries that other programs' orderings give\n"
-    "Prints tab-separated rows, and then the geometric means of the ratios. `entries` are those "
-    "of\n"
-    "the Cholesky factor of A + A' (for colamd, of A'A), `lu_flops` those of LU on that pattern,\n"
-    "and `height` is the longest chain of pivots. No matching is applied.\n";
+    "Prints tab-separated rows, and then the geometric means of the ratios. `entries` are those\n"
+    "of the Cholesky factor of A + A' (for colamd, of A'A), `lu_flops` those of LU on that\n"
+    "pattern, and `height` is the longest chain of pivots. No matching is applied.\n";
 
 enum { EXIT_USAGE = 2, LINE_SIZE = 4096 };
 enum { METIS, ND, AMD, COLAMD, ORDERINGS };
@@ -59,118 +56,35 @@ static void *zeroed(int64_t count, size_t size) {
 
 #define ZEROED(type, count) ((type *)zeroed(count, sizeof(type)))
 
-/* ---- Graphs ---- */
-
-static void pattern_free(crl_pattern *pattern) {
-    free(pattern->start);
-    free(pattern->index);
-}
-
-static crl_pattern pattern_of(const matrix *a) {
-    crl_pattern rows = {a->rows, ZEROED(int64_t, a->rows), ZEROED(int32_t, matrix_entries(a))};
-    for (int i = 0; i <= a->rows; i++) {
-        rows.start[i] = a->row_start[i];
-    }
-    memcpy(rows.index, a->col, (size_t)matrix_entries(a) * sizeof *rows.index);
-    return rows;
-}
-
-static void drop_loops_and_duplicates(crl_graph *graph) {
-    int32_t *seen_by = ZEROED(int32_t, graph->n);
-    int64_t kept = 0;
-    crl_fill(seen_by, graph->n, -1);
-    for (int32_t v = 0; v < graph->n; v++) {
-        int64_t p = graph->start[v];
-        graph->start[v] = kept;
-        for (seen_by[v] = v; p < graph->start[v + 1]; p++) {
-            if (seen_by[graph->index[p]] != v) {
-                seen_by[graph->index[p]] = v;
-                graph->index[kept++] = graph->index[p];
-            }
-        }
-    }
-    graph->start[graph->n] = kept;
-    free(seen_by);
-}
-
-/* The graph that joins hub[i] to the columns of each row i. With no hubs, that of A + A'. */
-static crl_graph graph_of(const crl_pattern *rows, const int32_t *hub) {
-    int32_t n = rows->n;
-    crl_graph graph = {n, ZEROED(int64_t, n), ZEROED(int32_t, 2 * rows->start[n])};
-    for (int32_t i = 0; i < n; i++) {
-        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            graph.start[hub ? hub[i] : i]++;
-            graph.start[rows->index[p]]++;
-        }
-    }
-    for (int32_t v = 0; v < n; v++) {
-        graph.start[v + 1] += graph.start[v];
-    }
-    for (int32_t i = n - 1; i >= 0; i--) {
-        for (int64_t p = rows->start[i + 1] - 1; p >= rows->start[i]; p--) {
-            graph.index[--graph.start[hub ? hub[i] : i]] = rows->index[p];
-            graph.index[--graph.start[rows->index[p]]] = hub ? hub[i] : i;
-        }
-    }
-    drop_loops_and_duplicates(&graph);
-    return graph;
-}
-
-/* Fills in as A'A does in this order: a row's first column makes a clique of the others. */
-static crl_graph column_graph(const crl_pattern *rows, const int32_t *order) {
-    int32_t *place = ZEROED(int32_t, rows->n);
-    int32_t *first_column = ZEROED(int32_t, rows->n);
-    crl_invert_permutation(rows->n, order, place);
-    for (int32_t i = 0; i < rows->n; i++) {
-        int32_t first = rows->n - 1;
-        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            first = CRL_MIN(first, place[rows->index[p]]);
-        }
-        first_column[i] = order[first];
-    }
-    crl_graph graph = graph_of(rows, first_column);
-    free(place);
-    free(first_column);
-    return graph;
-}
-
 /* ---- Measuring ---- */
 
-#ifdef HAVE_METIS
-static double time_metis(const crl_graph *graph, int32_t *order) {
-    require(sizeof(idx_t) == sizeof(int32_t), "METIS", "its indices are not of 32 bits");
-    require(graph->start[graph->n] <= INT32_MAX, "METIS", "too many edges");
-    idx_t n = graph->n;
-    idx_t *start = ZEROED(idx_t, n);
-    idx_t *place = ZEROED(idx_t, n);
-    for (idx_t v = 0; v <= n; v++) {
-        start[v] = (idx_t)graph->start[v];
+/* The graph of A + A'. */
+static crl_graph graph_of(const crl_pattern *rows) {
+    int32_t *identity = ZEROED(int32_t, rows->n);
+    for (int32_t i = 0; i < rows->n; i++) {
+        identity[i] = i;
     }
-    double begin = crl_now_ms();
-    int status = METIS_NodeND(&n, start, (idx_t *)graph->index, NULL, NULL, (idx_t *)order, place);
-    double ms = crl_now_ms() - begin;
-    require(status == METIS_OK, "METIS", "it failed");
-    free(start);
-    free(place);
-    return ms;
+    crl_graph graph;
+    caracal_status status = crl_matched_graph(&system_memory, rows, identity, 1, &graph);
+    require(status == CARACAL_OK, "making the graph", "out of memory");
+    free(identity);
+    return graph;
 }
-#endif
 
 static double time_ordering(int ordering, const crl_pattern *rows, const crl_graph *graph,
                             int threads, int32_t *order) {
-#ifdef HAVE_METIS
-    if (ordering == METIS) {
-        return time_metis(graph, order);
-    }
-#endif
     double begin = crl_now_ms();
     caracal_status status = CARACAL_OK;
-    if (ordering == ND) {
-        status = crl_nested_dissection(&system_memory, graph, threads, order);
+    if (ordering == METIS) {
+        failure why;
+        require(metis_order(graph, order, &why), ordering_names[ordering], why.text);
+    } else if (ordering == ND) {
+        status = crl_nested_dissection(&system_memory, graph, threads, order, NULL, NULL, NULL);
     } else if (ordering == AMD) {
         status = crl_amd(&system_memory, graph, order);
     } else {
-        status = crl_colamd(&system_memory, rows, order);
+        int64_t entries = 0;
+        status = crl_colamd(&system_memory, rows, order, &entries);
     }
     require(status == CARACAL_OK, ordering_names[ordering], "out of memory");
     return crl_now_ms() - begin;
@@ -186,19 +100,15 @@ static void require_permutation(int ordering, const int32_t *order, int32_t n) {
     free(seen);
 }
 
-static void count_fill(const crl_graph *graph, const int32_t *order, double figure[FIGURES]) {
-    crl_elimination tree;
-    caracal_status status = crl_eliminate(&system_memory, graph, order, &tree);
-    require(status == CARACAL_OK, "counting the fill", "out of memory");
-    int32_t *depth = ZEROED(int32_t, graph->n);
-    for (int32_t step = graph->n - 1; step >= 0; step--) {
-        depth[step] = tree.parent[step] < 0 ? 1 : depth[tree.parent[step]] + 1;
+static void count_fill(const crl_elimination *tree, double figure[FIGURES]) {
+    int32_t *depth = ZEROED(int32_t, tree->n);
+    for (int32_t step = tree->n - 1; step >= 0; step--) {
+        depth[step] = tree->parent[step] < 0 ? 1 : depth[tree->parent[step]] + 1;
         figure[HEIGHT] = fmax(figure[HEIGHT], depth[step]);
-        figure[ENTRIES] += tree.count[step];
+        figure[ENTRIES] += tree->count[step];
     }
-    figure[FLOPS] = crl_lu_flops(&tree);
+    figure[FLOPS] = crl_lu_flops(tree);
     free(depth);
-    crl_elimination_free(&system_memory, &tree);
 }
 
 /* Fills in `figure`, which starts as zeros. */
@@ -210,13 +120,13 @@ static void measure_ordering(const run *r, int ordering, const crl_pattern *rows
         figure[MS] = fmin(figure[MS], time_ordering(ordering, rows, graph, r->threads, order));
     }
     require_permutation(ordering, order, graph->n);
-    if (ordering == COLAMD) {
-        crl_graph columns = column_graph(rows, order);
-        count_fill(&columns, order, figure);
-        pattern_free(&columns);
-    } else {
-        count_fill(graph, order, figure);
-    }
+    crl_elimination tree;
+    caracal_status status = ordering == COLAMD
+                                ? crl_eliminate_ata(&system_memory, rows, order, &tree)
+                                : crl_eliminate(&system_memory, graph, order, 1, &tree);
+    require(status == CARACAL_OK, "counting the fill", "out of memory");
+    count_fill(&tree, figure);
+    crl_elimination_free(&system_memory, &tree);
     free(order);
 }
 
@@ -254,7 +164,7 @@ static void print_ratio(run *r, int ordering, int ratio, double figure, double r
 }
 
 static void report_problem(run *r, const char *name, const crl_pattern *rows) {
-    crl_graph graph = graph_of(rows, NULL);
+    crl_graph graph = graph_of(rows);
     double figures[ORDERINGS][FIGURES] = {{0}};
     for (int ordering = 0; ordering < ORDERINGS; ordering++) {
         if (!r->wanted[ordering]) {
@@ -274,7 +184,7 @@ static void report_problem(run *r, const char *name, const crl_pattern *rows) {
         printf("\n");
         fflush(stdout);
     }
-    pattern_free(&graph);
+    crl_pattern_free(&system_memory, &graph);
 }
 
 static void load_and_report(run *r, const char *request) {
@@ -282,13 +192,17 @@ static void load_and_report(run *r, const char *request) {
     failure why;
     require(matrix_load(request, &a, &why), request, why.text);
     require(a.rows == a.cols && a.rows > 0, request, "the matrix is empty or not square");
-    crl_pattern rows = pattern_of(&a);
+    caracal_matrix view = matrix_view(&a);
+    crl_input input;
+    crl_message message = {"out of memory", -1};
+    require(crl_read_input(&system_memory, &view, 1, &input, &message) == CARACAL_OK, request,
+            message.text);
     matrix_free(&a);
     const char *file_name = strrchr(request, '/') ? strrchr(request, '/') + 1 : request;
     char name[WORKLOAD_NAME_SIZE];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(file_name, "."), file_name);
-    report_problem(r, name, &rows);
-    pattern_free(&rows);
+    report_problem(r, name, &input.rows);
+    crl_input_free(&system_memory, &input);
 }
 
 static void print_means(const run *r) {
@@ -359,10 +273,10 @@ int main(int argc, char **argv) {
             return is_help ? EXIT_SUCCESS : EXIT_USAGE;
         }
     }
-#ifndef HAVE_METIS
-    fprintf(stderr, "orderings: built without METIS, so there are no ratios to it\n");
-    r.wanted[METIS] = false;
-#endif
+    if (!metis_is_present()) {
+        fprintf(stderr, "orderings: built without METIS, so there are no ratios to it\n");
+        r.wanted[METIS] = false;
+    }
     printf("problem\tn\tordering\tthreads\tentries\tlu_flops\theight\tms\tentries_to_metis\t"
            "flops_to_metis\theight_to_metis\tms_to_metis\tentries_to_index\n");
     for (int k = 0; problems > 0 ? k < problems : workload_suite[k] != NULL; k++) {

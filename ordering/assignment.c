@@ -32,8 +32,7 @@ CRL_INTERNAL caracal_status crl_assignment_create(const crl_memory *mem, const c
 CRL_INTERNAL void crl_assignment_destroy(const crl_memory *mem, crl_assignment *assignment) {
     crl_free(mem, assignment->rows.cost);
     crl_free(mem, assignment->rows.vertex);
-    crl_free(mem, assignment->cols.pattern.start);
-    crl_free(mem, assignment->cols.pattern.index);
+    crl_pattern_free(mem, &assignment->cols.pattern);
     crl_free(mem, assignment->cols.cost);
     crl_free(mem, assignment->cols.vertex);
     crl_free(mem, assignment->heap);

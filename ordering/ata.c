@@ -3,8 +3,6 @@
  * Li, Ng and Peyton, 2001). */
 #include "ata.h"
 
-#include "elimination.h"
-
 /* The column of a row, which is not empty, that is eliminated first. */
 static int32_t crl_ata_centre(const crl_pattern *rows, int32_t i, const int32_t *place) {
     int32_t centre = rows->index[rows->start[i]];
@@ -62,19 +60,9 @@ static void crl_ata_build_stars(const crl_pattern *rows, const int32_t *order, i
     crl_ata_drop_repeats(stars, scratch);
 }
 
-static caracal_status crl_ata_count(const crl_memory *mem, const crl_graph *stars,
-                                    const int32_t *order, int64_t *entries) {
-    crl_elimination elimination;
-    caracal_status status = crl_eliminate(mem, stars, order, &elimination);
-    if (status == CARACAL_OK) {
-        *entries = (crl_lu_entries(&elimination) + stars->n) / 2;
-    }
-    crl_elimination_free(mem, &elimination);
-    return status;
-}
-
-CRL_INTERNAL caracal_status crl_ata_cholesky_entries(const crl_memory *mem, const crl_pattern *rows,
-                                                     const int32_t *order, int64_t *entries) {
+CRL_INTERNAL caracal_status crl_eliminate_ata(const crl_memory *mem, const crl_pattern *rows,
+                                              const int32_t *order, crl_elimination *result) {
+    memset(result, 0, sizeof *result);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
     crl_graph stars = {rows->n, NULL, NULL};
     stars.start = CRL_NEW_ZEROED(mem, int64_t, (int64_t)rows->n + 2);
@@ -82,10 +70,9 @@ CRL_INTERNAL caracal_status crl_ata_cholesky_entries(const crl_memory *mem, cons
     int32_t *scratch = CRL_NEW(mem, int32_t, rows->n);
     if (stars.start && stars.index && scratch) {
         crl_ata_build_stars(rows, order, scratch, &stars);
-        status = crl_ata_count(mem, &stars, order, entries);
+        status = crl_eliminate(mem, &stars, order, 1, result);
     }
     crl_free(mem, scratch);
-    crl_free(mem, stars.index);
-    crl_free(mem, stars.start);
+    crl_pattern_free(mem, &stars);
     return status;
 }

@@ -53,7 +53,17 @@ static void crl_colamd_load(const crl_pattern *rows, crl_pattern *cols, crl_quot
     }
 }
 
-/* Also counts the entries that the order gives. */
+static caracal_status crl_colamd_count(const crl_memory *mem, const crl_pattern *rows,
+                                       const int32_t *order, int64_t *entries) {
+    crl_elimination elimination;
+    caracal_status status = crl_eliminate_ata(mem, rows, order, &elimination);
+    if (status == CARACAL_OK) {
+        *entries = (crl_lu_entries(&elimination) + rows->n) / 2;
+    }
+    crl_elimination_free(mem, &elimination);
+    return status;
+}
+
 static caracal_status crl_colamd_try(const crl_memory *mem, const crl_pattern *rows,
                                      int ranks_by_fill, int32_t *order, int64_t *entries) {
     int32_t n = rows->n;
@@ -72,20 +82,19 @@ static caracal_status crl_colamd_try(const crl_memory *mem, const crl_pattern *r
         crl_quotient_destroy(mem, &quotient);
     }
     crl_free(mem, cols.start);
-    return status == CARACAL_OK ? crl_ata_cholesky_entries(mem, rows, order, entries) : status;
+    return status == CARACAL_OK ? crl_colamd_count(mem, rows, order, entries) : status;
 }
 
-/* Ranking by fill saves up to a quarter on some matrices and quadruples others, so both are tried.
- */
+/* Ranking by fill saves up to a quarter on some matrices and quadruples others, so both run. */
 CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern *rows,
-                                       int32_t *order) {
-    int64_t entries = 0;
+                                       int32_t *order, int64_t *entries) {
     int64_t rival_entries = 0;
-    CRL_TRY(crl_colamd_try(mem, rows, 0, order, &entries));
+    CRL_TRY(crl_colamd_try(mem, rows, 0, order, entries));
     int32_t *rival = CRL_NEW(mem, int32_t, rows->n);
     caracal_status status =
         rival ? crl_colamd_try(mem, rows, 1, rival, &rival_entries) : CARACAL_OUT_OF_MEMORY;
-    if (status == CARACAL_OK && rival_entries < entries) {
+    if (status == CARACAL_OK && rival_entries < *entries) {
+        *entries = rival_entries;
         memcpy(order, rival, (size_t)rows->n * sizeof *order);
     }
     crl_free(mem, rival);

@@ -144,10 +144,10 @@ static void crl_dissection_start(void *context, int64_t index, int worker) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
-                                                         const crl_graph *graph, int threads,
-                                                         int32_t *order, crl_progress *progress,
-                                                         crl_job aside, void *context) {
+CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
+                                                  int threads, int32_t *order,
+                                                  crl_progress *progress, crl_job aside,
+                                                  void *context) {
     if (graph->n == 0) {
         return CARACAL_OK;
     }
@@ -183,9 +183,4 @@ CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
     }
     crl_free(mem, team);
     return status;
-}
-
-CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
-                                                  int threads, int32_t *order) {
-    return crl_nested_dissection_beside(mem, graph, threads, order, NULL, NULL, NULL);
 }

@@ -143,9 +143,9 @@ static void crl_eliminator_renumber(void *context, int32_t begin, int32_t end) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_eliminate_with_threads(const crl_memory *mem,
-                                                       const crl_graph *graph, const int32_t *order,
-                                                       int threads, crl_elimination *result) {
+CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
+                                          const int32_t *order, int threads,
+                                          crl_elimination *result) {
     int32_t n = graph->n;
     crl_eliminator work;
     work.graph = graph;
@@ -176,11 +176,6 @@ CRL_INTERNAL caracal_status crl_eliminate_with_threads(const crl_memory *mem,
     crl_free(mem, work.step_of);
     crl_free(mem, work.path);
     return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
-}
-
-CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
-                                          const int32_t *order, crl_elimination *result) {
-    return crl_eliminate_with_threads(mem, graph, order, 1, result);
 }
 
 CRL_INTERNAL void crl_elimination_free(const crl_memory *mem, crl_elimination *elimination) {

@@ -13,13 +13,10 @@ typedef struct crl_elimination {
     int32_t *count;  /* entries in this column of the Cholesky factor, with the diagonal */
 } crl_elimination;
 
-/* Fails only for lack of memory. Free the result in either case. */
+/* The result does not depend on `threads`. Fails only for lack of memory; free it in any case. */
 CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
-                                          const int32_t *order, crl_elimination *result);
-/* The result does not depend on `threads`. */
-CRL_INTERNAL caracal_status crl_eliminate_with_threads(const crl_memory *mem,
-                                                       const crl_graph *graph, const int32_t *order,
-                                                       int threads, crl_elimination *result);
+                                          const int32_t *order, int threads,
+                                          crl_elimination *result);
 CRL_INTERNAL void crl_elimination_free(const crl_memory *mem, crl_elimination *elimination);
 
 /* Entries of L and U together, the diagonal counted once, and the flops that compute them. */

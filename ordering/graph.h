@@ -15,6 +15,8 @@ typedef struct crl_pattern {
 /* An undirected graph is a symmetric pattern with no diagonal. */
 typedef crl_pattern crl_graph;
 
+CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern);
+
 /* The place of entry (i, j), or -1. */
 static inline int64_t crl_pattern_find(const crl_pattern *rows, int32_t i, int32_t j) {
     for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {

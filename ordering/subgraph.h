@@ -44,10 +44,6 @@ static inline int crl_chunk_count(const crl_worker *worker, const crl_subgraph *
     return (int)CRL_MIN(worthwhile, CRL_MIN(worker->threads, CRL_MOST_CHUNKS));
 }
 
-static inline int32_t crl_chunk_start(int32_t n, int chunks, int64_t chunk) {
-    return (int32_t)(n * chunk / chunks);
-}
-
 /* For walks that jump about in memory: starts loading the lists of vertices that will soon have
  * their turn. `queue` holds the `count` next ones. Unless it is inlined by force, GCC drops the
  * call as having no effect. */

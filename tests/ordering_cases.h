@@ -2,7 +2,7 @@
 #ifndef ORDERING_CASES_H
 #define ORDERING_CASES_H
 
-#include "../ordering/matching.h"
+#include "../ordering/graph.h"
 #include "../tools/matrix_file.h"
 #include "check.h"
 #include "systems.h"
@@ -34,8 +34,7 @@ typedef struct sample {
 } sample;
 
 static inline void sample_free(sample *s) {
-    free(s->pattern.start);
-    free(s->pattern.index);
+    crl_pattern_free(&system_memory, &s->pattern);
     free(s->magnitude);
 }
 
@@ -67,6 +66,11 @@ static inline sample sample_named(const char *problem) {
     return sample_of_matrix(&a);
 }
 
+static inline sample sample_without_entries(int32_t n) {
+    triplets none = {0};
+    return sample_of_triplets(&none, n);
+}
+
 static inline sample random_sample(uint64_t *seed, int32_t n, int32_t entries) {
     triplets t = {0};
     for (int32_t k = 0; k < entries; k++) {
@@ -84,15 +88,16 @@ static inline void add_edge(triplets *t, int32_t u, int32_t v) {
     }
 }
 
-/* The graph of A + A'. */
-static inline sample graph_of(const crl_pattern *rows) {
+/* The graph of A + A'. Frees A. */
+static inline sample graph_of(sample a) {
     triplets t = {0};
-    for (int32_t i = 0; i < rows->n; i++) {
-        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            add_edge(&t, i, rows->index[p]);
+    for (int32_t i = 0; i < a.pattern.n; i++) {
+        for (int64_t p = a.pattern.start[i]; p < a.pattern.start[i + 1]; p++) {
+            add_edge(&t, i, a.pattern.index[p]);
         }
     }
-    return sample_of_triplets(&t, rows->n);
+    sample_free(&a);
+    return sample_of_triplets(&t, a.pattern.n);
 }
 
 /* The entries of the Cholesky factor, diagonal included, visited one at a time. */
@@ -117,25 +122,6 @@ static inline int64_t count_fill(const crl_graph *graph, const int32_t *order) {
     free(parent);
     free(last_row);
     return entries;
-}
-
-/* ---- Matchings ---- */
-
-static inline crl_matching matching_new(int32_t n) {
-    crl_matching matching = {ZEROED(int32_t, n), ZEROED(double, n), ZEROED(double, n), 0, 0};
-    return matching;
-}
-
-static inline void matching_free(crl_matching *matching) {
-    free(matching->row_of_col);
-    free(matching->row_scale);
-    free(matching->col_scale);
-}
-
-/* The magnitude of entry (i, j), stored or not. */
-static inline double magnitude_at(const sample *s, int32_t i, int32_t j) {
-    int64_t p = crl_pattern_find(&s->pattern, i, j);
-    return p < 0 ? 0 : s->magnitude[p];
 }
 
 /* ---- The real matrices ---- */
@@ -189,6 +175,7 @@ static inline void check_fill_on_real_matrices(int64_t (*entries)(sample), const
 
 /* ---- Failing each allocation in turn ---- */
 
+/* Threads may share one. */
 typedef struct faulty_heap {
     int calls;
     int failing_call;
@@ -197,15 +184,15 @@ typedef struct faulty_heap {
 
 static inline void *faulty_allocate(void *context, size_t bytes) {
     faulty_heap *heap = (faulty_heap *)context;
-    if (heap->calls++ == heap->failing_call) {
+    if (__atomic_fetch_add(&heap->calls, 1, __ATOMIC_RELAXED) == heap->failing_call) {
         return NULL;
     }
-    heap->live++;
+    __atomic_fetch_add(&heap->live, 1, __ATOMIC_RELAXED);
     return malloc(bytes);
 }
 
 static inline void faulty_release(void *context, void *memory) {
-    ((faulty_heap *)context)->live--;
+    __atomic_fetch_sub(&((faulty_heap *)context)->live, 1, __ATOMIC_RELAXED);
     free(memory);
 }
 

@@ -17,8 +17,7 @@ static int64_t amd_entries(sample graph) {
 
 static void orders_graphs_without_edges(void) {
     for (int32_t n = 0; n < 4; n++) {
-        triplets none = {0};
-        CHECK(amd_entries(sample_of_triplets(&none, n)) == n);
+        CHECK(amd_entries(sample_without_entries(n)) == n);
     }
 }
 
@@ -71,13 +70,11 @@ static void beats_a_random_order_on_random_graphs(void) {
     uint64_t seed = 2;
     for (int round = 0; round < 200; round++) {
         int32_t n = 50 + random_below(&seed, 300);
-        sample a = random_sample(&seed, n, n * (1 + round % 6));
-        sample graph = graph_of(&a.pattern);
+        sample graph = graph_of(random_sample(&seed, n, n * (1 + round % 6)));
         int32_t *shuffled = random_permutation(&seed, n);
         int64_t at_random = count_fill(&graph.pattern, shuffled);
         CHECK(amd_entries(graph) < at_random);
         free(shuffled);
-        sample_free(&a);
     }
 }
 
@@ -148,17 +145,13 @@ static caracal_status try_amd(const crl_memory *mem, const sample *graph) {
 }
 
 static void survives_its_one_allocation_failing(void) {
-    sample a = sample_named("cd2d-10");
-    sample graph = graph_of(&a.pattern);
+    sample graph = graph_of(sample_named("cd2d-10"));
     CHECK(fail_each_allocation(try_amd, &graph) == 1);
     sample_free(&graph);
-    sample_free(&a);
 }
 
 static int64_t symmetrized_amd_entries(sample a) {
-    sample graph = graph_of(&a.pattern);
-    sample_free(&a);
-    return amd_entries(graph);
+    return amd_entries(graph_of(a));
 }
 
 static void matches_the_reference_fill_on_real_matrices(void) {

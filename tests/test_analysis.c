@@ -208,8 +208,7 @@ static void the_graph_has_each_edge_once(void) {
             }
         }
         CHECK(wrong == 0 && graph.start[n] == edges);
-        free(graph.start);
-        free(graph.index);
+        crl_pattern_free(&system_memory, &graph);
         free(row_of_col);
         sample_free(&a);
     }

@@ -4,8 +4,14 @@
 #include "ordering_cases.h"
 
 static int64_t ata_entries(const sample *a, const int32_t *order) {
-    int64_t entries = -1;
-    CHECK(crl_ata_cholesky_entries(&system_memory, &a->pattern, order, &entries) == CARACAL_OK);
+    crl_elimination elimination;
+    int64_t entries = 0;
+    if (CHECK(crl_eliminate_ata(&system_memory, &a->pattern, order, &elimination) == CARACAL_OK)) {
+        for (int32_t step = 0; step < elimination.n; step++) {
+            entries += elimination.count[step];
+        }
+    }
+    crl_elimination_free(&system_memory, &elimination);
     return entries;
 }
 
@@ -13,9 +19,9 @@ static int64_t ata_entries(const sample *a, const int32_t *order) {
 static int64_t colamd_entries(sample a) {
     int32_t *order = ZEROED(int32_t, a.pattern.n);
     int64_t entries = -1;
-    if (CHECK(crl_colamd(&system_memory, &a.pattern, order) == CARACAL_OK) &&
+    if (CHECK(crl_colamd(&system_memory, &a.pattern, order, &entries) == CARACAL_OK) &&
         CHECK(is_permutation(order, a.pattern.n))) {
-        entries = ata_entries(&a, order);
+        CHECK(entries == ata_entries(&a, order));
     }
     free(order);
     sample_free(&a);
@@ -61,8 +67,7 @@ static void counts_past_32_bits_under_a_dense_row(void) {
 
 static void orders_matrices_without_entries(void) {
     for (int32_t n = 0; n < 4; n++) {
-        triplets none = {0};
-        CHECK(colamd_entries(sample_of_triplets(&none, n)) == n);
+        CHECK(colamd_entries(sample_without_entries(n)) == n);
     }
 }
 
@@ -96,20 +101,17 @@ static void beats_a_random_order_on_random_matrices(void) {
     }
 }
 
-static caracal_status order_and_count(const crl_memory *mem, const sample *a) {
+static caracal_status try_colamd(const crl_memory *mem, const sample *a) {
     int32_t *order = ZEROED(int32_t, a->pattern.n);
     int64_t entries = 0;
-    caracal_status status = crl_colamd(mem, &a->pattern, order);
-    if (status == CARACAL_OK) {
-        status = crl_ata_cholesky_entries(mem, &a->pattern, order, &entries);
-    }
+    caracal_status status = crl_colamd(mem, &a->pattern, order, &entries);
     free(order);
     return status;
 }
 
 static void survives_each_allocation_failing(void) {
     sample a = sample_named("cd2d-10");
-    CHECK(fail_each_allocation(order_and_count, &a) > 0);
+    CHECK(fail_each_allocation(try_colamd, &a) > 0);
     sample_free(&a);
 }
 

@@ -9,17 +9,7 @@
 /* ---- Graphs ---- */
 
 static sample graph_named(const char *name) {
-    sample a = sample_named(name);
-    sample graph = graph_of(&a.pattern);
-    sample_free(&a);
-    return graph;
-}
-
-static sample random_graph(uint64_t *seed, int32_t n, int32_t edges) {
-    sample a = random_sample(seed, n, edges);
-    sample graph = graph_of(&a.pattern);
-    sample_free(&a);
-    return graph;
+    return graph_of(sample_named(name));
 }
 
 /* Frees the graph. */
@@ -58,7 +48,7 @@ static outcome outcome_of(const crl_graph *graph, const int32_t *order) {
     if (!CHECK(is_permutation(order, graph->n))) {
         return result;
     }
-    CHECK(crl_eliminate(&system_memory, graph, order, &tree) == CARACAL_OK);
+    CHECK(crl_eliminate(&system_memory, graph, order, 1, &tree) == CARACAL_OK);
     int32_t *depth = ZEROED(int32_t, graph->n);
     for (int32_t step = graph->n - 1; step >= 0; step--) {
         depth[step] = tree.parent[step] < 0 ? 1 : depth[tree.parent[step]] + 1;
@@ -74,7 +64,8 @@ static outcome outcome_of(const crl_graph *graph, const int32_t *order) {
 /* The caller frees it. */
 static int32_t *dissection_order(const sample *graph, int threads) {
     int32_t *order = ZEROED(int32_t, graph->pattern.n);
-    CHECK(crl_nested_dissection(&system_memory, &graph->pattern, threads, order) == CARACAL_OK);
+    CHECK(crl_nested_dissection(&system_memory, &graph->pattern, threads, order, NULL, NULL,
+                                NULL) == CARACAL_OK);
     return order;
 }
 
@@ -99,8 +90,7 @@ static double flops_over_amd(sample graph) {
 static void orders_graphs_without_edges(void) {
     const int32_t sizes[] = {0, 1, 2, 100000};
     for (int k = 0; k < CRL_COUNT_OF(sizes); k++) {
-        triplets none = {0};
-        CHECK(dissect(sample_of_triplets(&none, sizes[k])).entries == sizes[k]);
+        CHECK(dissect(sample_without_entries(sizes[k])).entries == sizes[k]);
     }
 }
 
@@ -186,7 +176,8 @@ static void orders_random_graphs(void) {
     uint64_t seed = 1;
     for (int round = 0; round < 150; round++) {
         int32_t n = 1 + random_below(&seed, 1500);
-        CHECK(flops_over_amd(random_graph(&seed, n + 10, n * (2 + round % 8) / 3 + 10)) <= 3);
+        CHECK(flops_over_amd(
+                  graph_of(random_sample(&seed, n + 10, n * (2 + round % 8) / 3 + 10))) <= 3);
     }
 }
 
@@ -213,12 +204,13 @@ static void leaves_less_fill_than_metis_on_real_matrices(void) {
     }
     double log_sum = 0;
     int count = 0;
-    for (sample a; next_real_matrix(&index, &a); sample_free(&a)) {
+    for (sample a; next_real_matrix(&index, &a);) {
         if (a.pattern.n <= 5000) {
+            sample_free(&a);
             continue;
         }
         double reference = strtod(table_cell(&index, "nnzL_metis"), NULL);
-        double ratio = dissect(graph_of(&a.pattern)).entries / reference;
+        double ratio = dissect(graph_of(a)).entries / reference;
         if (!CHECK(ratio <= 1.05)) {
             printf("  %s: %.3f times the reference\n", table_cell(&index, "name"), ratio);
         }
@@ -230,12 +222,17 @@ static void leaves_less_fill_than_metis_on_real_matrices(void) {
 
 /* ---- Running out of memory ---- */
 
-static caracal_status try_alone(const crl_memory *mem, const sample *graph) {
+static caracal_status try_dissection(const crl_memory *mem, const sample *graph, int threads) {
     int32_t *order = ZEROED(int32_t, graph->pattern.n);
-    caracal_status status = crl_nested_dissection(mem, &graph->pattern, 1, order);
+    caracal_status status =
+        crl_nested_dissection(mem, &graph->pattern, threads, order, NULL, NULL, NULL);
     CHECK(status != CARACAL_OK || is_permutation(order, graph->pattern.n));
     free(order);
     return status;
+}
+
+static caracal_status try_alone(const crl_memory *mem, const sample *graph) {
+    return try_dissection(mem, graph, 1);
 }
 
 static void survives_each_allocation_failing(void) {
@@ -247,28 +244,8 @@ static void survives_each_allocation_failing(void) {
     }
 }
 
-/* The hooks of a faulty_heap, for threads. */
-static void *shared_allocate(void *context, size_t bytes) {
-    faulty_heap *heap = (faulty_heap *)context;
-    if (__atomic_fetch_add(&heap->calls, 1, __ATOMIC_RELAXED) == heap->failing_call) {
-        return NULL;
-    }
-    __atomic_fetch_add(&heap->live, 1, __ATOMIC_RELAXED);
-    return malloc(bytes);
-}
-
-static void shared_release(void *context, void *memory) {
-    __atomic_fetch_sub(&((faulty_heap *)context)->live, 1, __ATOMIC_RELAXED);
-    free(memory);
-}
-
 static caracal_status try_on_threads(const crl_memory *mem, const sample *graph) {
-    crl_memory shared = {shared_allocate, shared_release, mem->context};
-    int32_t *order = ZEROED(int32_t, graph->pattern.n);
-    caracal_status status = crl_nested_dissection(&shared, &graph->pattern, 4, order);
-    CHECK(status != CARACAL_OK || is_permutation(order, graph->pattern.n));
-    free(order);
-    return status;
+    return try_dissection(mem, graph, 4);
 }
 
 static void survives_allocations_failing_on_threads(void) {
@@ -356,7 +333,7 @@ static void search_and_flow_give_true_separators(void) {
     for (int round = 0; round < 200; round++) {
         int32_t n = 20 + random_below(&seed, 600);
         fixture f;
-        fixture_set_up(&f, random_graph(&seed, n, n * (1 + round % 8) / 2));
+        fixture_set_up(&f, graph_of(random_sample(&seed, n, n * (1 + round % 8) / 2)));
         CHECK(crl_multilevel_separator(&f.worker, &f.graph, 1e-6, seed, &f.separator));
         CHECK(separates(&f.graph, &f.separator));
         double before = crl_separator_cost(f.separator.weight);

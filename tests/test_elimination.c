@@ -124,7 +124,7 @@ static int32_t check_fronts(const crl_graph *graph, const crl_elimination *elimi
 /* Eliminates the graph of A + A' in its own order, or with a seed in a random one. Frees A, and
  * returns the number of collectors. */
 static int32_t check_elimination(sample a, uint64_t *seed) {
-    sample graph = graph_of(&a.pattern);
+    sample graph = graph_of(a);
     int32_t n = graph.pattern.n;
     int32_t *order = seed ? random_permutation(seed, n) : ZEROED(int32_t, n);
     for (int32_t k = 0; !seed && k < n; k++) {
@@ -132,7 +132,8 @@ static int32_t check_elimination(sample a, uint64_t *seed) {
     }
     int32_t collectors = 0;
     crl_elimination elimination;
-    if (CHECK(crl_eliminate(&system_memory, &graph.pattern, order, &elimination) == CARACAL_OK) &&
+    if (CHECK(crl_eliminate(&system_memory, &graph.pattern, order, 1, &elimination) ==
+              CARACAL_OK) &&
         CHECK(is_permutation(elimination.order, n))) {
         CHECK(crl_lu_entries(&elimination) == 2 * count_fill(&graph.pattern, order) - n);
         check_tree_and_counts(&graph.pattern, &elimination);
@@ -141,7 +142,6 @@ static int32_t check_elimination(sample a, uint64_t *seed) {
     crl_elimination_free(&system_memory, &elimination);
     free(order);
     sample_free(&graph);
-    sample_free(&a);
     return collectors;
 }
 

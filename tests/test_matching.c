@@ -5,6 +5,23 @@
 
 #define LOG_TOLERANCE 1e-9
 
+static crl_matching matching_new(int32_t n) {
+    crl_matching matching = {ZEROED(int32_t, n), ZEROED(double, n), ZEROED(double, n), 0, 0};
+    return matching;
+}
+
+static void matching_free(crl_matching *matching) {
+    free(matching->row_of_col);
+    free(matching->row_scale);
+    free(matching->col_scale);
+}
+
+/* The magnitude of entry (i, j), stored or not. */
+static double magnitude_at(const sample *s, int32_t i, int32_t j) {
+    int64_t p = crl_pattern_find(&s->pattern, i, j);
+    return p < 0 ? 0 : s->magnitude[p];
+}
+
 typedef struct verdict {
     caracal_status status;
     bool is_scaled;     /* the matched entries scale to 1 */

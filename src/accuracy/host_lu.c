@@ -228,7 +228,8 @@ static caracal_status crl_host_order(const crl_memory *mem, const crl_system *sy
     for (int32_t i = 0; i <= system->n; i++) {
         pattern.start[i] = rows->start[i];
     }
-    caracal_status status = crl_colamd(mem, &pattern, order);
+    int64_t entries = 0;
+    caracal_status status = crl_colamd(mem, &pattern, order, &entries);
     crl_free(mem, pattern.start);
     return status;
 }

@@ -4,14 +4,6 @@
 /* A position times CRL_TILE must fit an int32_t. Such a front would fill petabytes. */
 #define CRL_FRONT_ORDER_LIMIT (INT32_MAX / CRL_TILE)
 
-static int32_t crl_largest_front(const crl_tree *tree) {
-    int32_t largest = 0;
-    for (int32_t front = 0; front < tree->count; front++) {
-        largest = CRL_MAX(largest, crl_tree_pivots(tree, front) + crl_tree_updates(tree, front));
-    }
-    return largest;
-}
-
 CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *input,
                                         const int32_t *row_of_col, const crl_order_request *request,
                                         crl_analysis *analysis, crl_message *message) {
@@ -31,8 +23,7 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
     if (status == CARACAL_OK) {
         status = crl_build_tree(mem, &graph, &ordered.supernodes, input->threads, &analysis->tree);
     }
-    crl_free(mem, graph.start);
-    crl_free(mem, graph.index);
+    crl_pattern_free(mem, &graph);
     if (status == CARACAL_OK) {
         analysis->largest_front = crl_largest_front(&analysis->tree);
     }

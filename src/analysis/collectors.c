@@ -91,7 +91,7 @@ static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t fr
         double updates = crl_tree_updates(old, old->child[c]);
         values += updates * updates;
     }
-    double order = crl_tree_pivots(old, front) + crl_tree_updates(old, front);
+    double order = crl_tree_order(old, front);
     work->is_crowded = values > CRL_CROWDED_FAMILY * order * order;
     /* Each round makes the tree deeper, so stop when one gains little. */
     for (int32_t before = INT32_MAX; size > 2 * CRL_FAN_IN && size <= before / 2;) {
@@ -108,18 +108,16 @@ static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t fr
 
 CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tree *tree) {
     int32_t largest_family = 0;
-    int32_t largest_order = 0;
     for (int32_t front = 0; front < tree->count; front++) {
         int32_t size = tree->first_child[front + 1] - tree->first_child[front];
         largest_family = CRL_MAX(largest_family, size);
-        largest_order =
-            CRL_MAX(largest_order, crl_tree_pivots(tree, front) + crl_tree_updates(tree, front));
     }
     if (largest_family <= 2 * CRL_FAN_IN) {
         return CARACAL_OK;
     }
     /* A collector replaces three children or more, so they add fewer than half as many fronts. */
     int64_t fronts = (int64_t)tree->count + tree->count / 2;
+    int32_t largest_order = crl_largest_front(tree);
     crl_collecting work;
     memset(&work, 0, sizeof work);
     work.row_room = tree->first_row[tree->count];

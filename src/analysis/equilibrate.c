@@ -15,18 +15,14 @@ typedef struct crl_equilibrator {
     int32_t last_col[CRL_ROW_BANDS];
 } crl_equilibrator;
 
-static int32_t crl_share_start(int32_t count, int64_t share, int shares) {
-    return (int32_t)(count * share / shares);
-}
-
 static void crl_measure_band(void *context, int64_t band, int worker) {
     crl_equilibrator *work = (crl_equilibrator *)context;
     const crl_pattern *rows = work->rows;
-    int32_t end = crl_share_start(rows->n, band + 1, CRL_ROW_BANDS);
+    int32_t end = crl_chunk_start(rows->n, CRL_ROW_BANDS, band + 1);
     int32_t first_col = rows->n;
     int32_t last_col = -1;
     (void)worker;
-    for (int32_t i = crl_share_start(rows->n, band, CRL_ROW_BANDS); i < end; i++) {
+    for (int32_t i = crl_chunk_start(rows->n, CRL_ROW_BANDS, band); i < end; i++) {
         if (rows->start[i] < rows->start[i + 1]) {
             first_col = CRL_MIN(first_col, rows->index[rows->start[i]]);
             last_col = CRL_MAX(last_col, rows->index[rows->start[i + 1] - 1]);
@@ -59,16 +55,16 @@ static void crl_raise_maxima(const crl_equilibrator *work, int32_t i, int32_t be
 static void crl_scale_strip(void *context, int64_t strip, int worker) {
     const crl_equilibrator *work = (const crl_equilibrator *)context;
     int32_t n = work->rows->n;
-    int32_t begin = crl_share_start(n, strip, work->strips);
-    int32_t end = crl_share_start(n, strip + 1, work->strips);
+    int32_t begin = crl_chunk_start(n, work->strips, strip);
+    int32_t end = crl_chunk_start(n, work->strips, strip + 1);
     (void)worker;
     memset(work->col_scale + begin, 0, (size_t)(end - begin) * sizeof *work->col_scale);
     for (int band = 0; work->magnitude && band < CRL_ROW_BANDS; band++) {
         if (work->first_col[band] >= end || work->last_col[band] < begin) {
             continue;
         }
-        int32_t end_row = crl_share_start(n, band + 1, CRL_ROW_BANDS);
-        for (int32_t i = crl_share_start(n, band, CRL_ROW_BANDS); i < end_row; i++) {
+        int32_t end_row = crl_chunk_start(n, CRL_ROW_BANDS, band + 1);
+        for (int32_t i = crl_chunk_start(n, CRL_ROW_BANDS, band); i < end_row; i++) {
             crl_raise_maxima(work, i, begin, end);
         }
     }

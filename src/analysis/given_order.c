@@ -1,6 +1,8 @@
 /* Reading the caller's own order of elimination. */
 #include "given_order.h"
 
+#include "../input/input.h"
+
 /* `place` has room for an item a column. */
 static caracal_status crl_copy_given_order(const caracal_matrix *A, const void *order,
                                            int32_t *place, int32_t *copy, crl_message *message) {
@@ -8,8 +10,7 @@ static caracal_status crl_copy_given_order(const caracal_matrix *A, const void *
     int32_t last = n - 1 + A->base;
     crl_fill(place, n, -1);
     for (int32_t k = 0; k < n; k++) {
-        int64_t given = A->index_type == CARACAL_INT64 ? ((const int64_t *)order)[k]
-                                                       : ((const int32_t *)order)[k];
+        int64_t given = crl_index_at(order, A->index_type, k);
         if (given < A->base || given > last) {
             return crl_fail(message, CARACAL_INVALID_INPUT,
                             "item %d of the order is %lld, but the columns are %d to %d",

@@ -2,7 +2,6 @@
 #include "order.h"
 
 #include "../../ordering/amd.h"
-#include "../../ordering/ata.h"
 #include "../../ordering/colamd.h"
 #include "../../ordering/dissection.h"
 #include "../base/loops.h"
@@ -33,13 +32,11 @@ static caracal_status crl_run_ordering(crl_order_trial *trial, int32_t *order) {
     case CARACAL_ORDERING_AMD:
         return crl_amd(trial->mem, trial->graph, order);
     case CARACAL_ORDERING_COLAMD:
-        CRL_TRY(crl_colamd(trial->mem, trial->rows, order));
-        return crl_ata_cholesky_entries(trial->mem, trial->rows, order,
-                                        &trial->outcome.ata_cholesky_entries);
+        return crl_colamd(trial->mem, trial->rows, order, &trial->outcome.ata_cholesky_entries);
     case CARACAL_ORDERING_ND:
-        return crl_nested_dissection_beside(trial->mem, trial->graph, trial->threads, order,
-                                            trial->request->progress,
-                                            trial->beside ? crl_try_ordering : NULL, trial->beside);
+        return crl_nested_dissection(trial->mem, trial->graph, trial->threads, order,
+                                     trial->request->progress,
+                                     trial->beside ? crl_try_ordering : NULL, trial->beside);
     case CRL_ORDERING_GIVEN:
         memcpy(order, trial->request->given, (size_t)trial->graph->n * sizeof *order);
         return CARACAL_OK;
@@ -62,7 +59,7 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
     int32_t *order = CRL_NEW(mem, int32_t, trial->graph->n);
     caracal_status status = order ? crl_run_ordering(trial, order) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
-        status = crl_eliminate_with_threads(mem, trial->graph, order, threads, &elimination);
+        status = crl_eliminate(mem, trial->graph, order, threads, &elimination);
     }
     if (status == CARACAL_OK) {
         status = crl_find_supernodes(mem, &elimination, trial->request->for_gpu, threads,
@@ -142,8 +139,7 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
         *is_quicker = outcome.supernodes.lu_entries <= CRL_MOST_CPU_ENTRIES;
     }
     crl_supernodes_free(mem, &outcome.supernodes);
-    crl_free(mem, graph.start);
-    crl_free(mem, graph.index);
+    crl_pattern_free(mem, &graph);
     crl_free(mem, identity);
     return status;
 }

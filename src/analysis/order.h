@@ -22,7 +22,7 @@ typedef struct crl_order_outcome {
 } crl_order_outcome;
 
 /* The graph of B + B', where row j of B is row row_of_col[j] of A, and A's rows are sorted.
- * Free its arrays in any case. */
+ * Free it in any case. */
 CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_pattern *rows,
                                               const int32_t *row_of_col, int threads,
                                               crl_graph *graph);

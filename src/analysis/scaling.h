@@ -8,7 +8,7 @@
 typedef struct crl_scaling {
     int32_t *row_of_col;
     double *col_scale; /* powers of two, so that scaling is exact */
-    int is_matched;    /* a weighted matching was computed; it may still be the diagonal */
+    int is_matched;    /* row_of_col comes from a matching, which may still be the diagonal */
     int is_tentative;  /* a matching was passed over, and no factorization has yet borne that out */
 } crl_scaling;
 

@@ -121,6 +121,14 @@ CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_grap
     return CARACAL_OK;
 }
 
+CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree) {
+    int32_t largest = 0;
+    for (int32_t front = 0; front < tree->count; front++) {
+        largest = CRL_MAX(largest, crl_tree_order(tree, front));
+    }
+    return largest;
+}
+
 CRL_INTERNAL void crl_tree_free(const crl_memory *mem, crl_tree *tree) {
     crl_free(mem, tree->first_pivot);
     crl_free(mem, tree->parent);

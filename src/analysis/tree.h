@@ -32,6 +32,10 @@ static inline int32_t crl_tree_updates(const crl_tree *tree, int32_t front) {
     return tree->first_row[front + 1] - tree->first_row[front];
 }
 
+static inline int32_t crl_tree_order(const crl_tree *tree, int32_t front) {
+    return crl_tree_pivots(tree, front) + crl_tree_updates(tree, front);
+}
+
 /* The position of one of the front's rows. `guess`, any number, is tried before a search. */
 static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int32_t row,
                                         int32_t guess) {
@@ -48,6 +52,8 @@ CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_grap
                                            const crl_supernodes *supernodes, int threads,
                                            crl_tree *tree);
 CRL_INTERNAL void crl_tree_free(const crl_memory *mem, crl_tree *tree);
+/* Its order, or 0 for an empty tree. */
+CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree);
 
 /* Children are added one after another, which is slow for a front with thousands. This puts
  * collectors, fronts without pivots, between such a front and groups of its small children.

@@ -45,15 +45,15 @@ typedef struct crl_flat_loop {
     crl_range_job job; /* this or the test */
     crl_range_test test;
     void *context;
-    int64_t count;
+    int32_t count;
     int pieces;
     int failed[CRL_LOOP_PIECES];
 } crl_flat_loop;
 
 static void crl_flat_piece(void *context, int64_t piece, int worker) {
     crl_flat_loop *loop = (crl_flat_loop *)context;
-    int32_t begin = (int32_t)(loop->count * piece / loop->pieces);
-    int32_t end = (int32_t)(loop->count * (piece + 1) / loop->pieces);
+    int32_t begin = crl_chunk_start(loop->count, loop->pieces, piece);
+    int32_t end = crl_chunk_start(loop->count, loop->pieces, piece + 1);
     (void)worker;
     if (loop->job) {
         loop->job(loop->context, begin, end);
@@ -63,7 +63,7 @@ static void crl_flat_piece(void *context, int64_t piece, int worker) {
 }
 
 static int crl_run_flat_loop(int threads, crl_flat_loop *loop) {
-    loop->pieces = threads > 1 ? (int)CRL_MIN(loop->count, (int64_t)CRL_LOOP_PIECES) : 1;
+    loop->pieces = threads > 1 ? CRL_MIN(loop->count, (int)CRL_LOOP_PIECES) : 1;
     crl_parallel_for(threads, loop->pieces, crl_flat_piece, loop);
     int failed = 0;
     for (int piece = 0; piece < loop->pieces; piece++) {

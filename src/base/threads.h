@@ -8,6 +8,11 @@
  * the same worker run at once, so it can pick a workspace. */
 typedef void (*crl_job)(void *context, int64_t index, int worker);
 
+/* The first item of a chunk, when [0, n) is cut evenly. Chunk `chunks` starts at n. */
+static inline int32_t crl_chunk_start(int32_t n, int chunks, int64_t chunk) {
+    return (int32_t)(n * chunk / chunks);
+}
+
 /* Runs job for each index in [0, count), handing indices out in order as threads come free. */
 CRL_INTERNAL void crl_parallel_for(int threads, int64_t count, crl_job job, void *context);
 

@@ -11,10 +11,6 @@ typedef struct crl_triplets {
     int32_t *source;
 } crl_triplets;
 
-static int64_t crl_index_at(const void *array, int index_type, int64_t i) {
-    return index_type == CARACAL_INT64 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
-}
-
 static caracal_status crl_check_offsets(const caracal_matrix *A, crl_message *message) {
     int64_t previous = crl_index_at(A->start, A->start_type, 0);
     if (previous != A->base) {
@@ -319,8 +315,7 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
 }
 
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {
-    crl_free(mem, input->rows.start);
-    crl_free(mem, input->rows.index);
+    crl_pattern_free(mem, &input->rows);
     crl_free(mem, input->sources.start);
     crl_free(mem, input->sources.source);
     memset(input, 0, sizeof *input);

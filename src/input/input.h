@@ -36,6 +36,14 @@ typedef struct crl_input {
     int threads; /* for passes over the entries */
 } crl_input;
 
+static inline size_t crl_index_bytes(int index_type) {
+    return index_type == CARACAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
+}
+
+static inline int64_t crl_index_at(const void *array, int index_type, int64_t i) {
+    return index_type == CARACAL_INT64 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
+}
+
 /* The rows or columns that a view has offsets for. */
 static inline int64_t crl_compressed_lines(const caracal_matrix *A) {
     return A->format == CARACAL_COO ? 0 : A->format == CARACAL_CSR ? A->rows : A->cols;
@@ -56,7 +64,6 @@ CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caraca
                                             crl_message *message);
 /* The values from a checked view's first to its last. */
 CRL_INTERNAL int64_t crl_dense_span(const caracal_dense *view);
-CRL_INTERNAL size_t crl_index_bytes(int index_type);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
                                               crl_message *message);

@@ -47,10 +47,6 @@ CARACAL_API caracal_dense caracal_columns(int type, int64_t rows, int64_t cols,
     return view;
 }
 
-CRL_INTERNAL size_t crl_index_bytes(int index_type) {
-    return index_type == CARACAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
-}
-
 static caracal_status crl_check_square(const caracal_matrix *A, const char *purpose,
                                        crl_message *message) {
     if (A->rows != A->cols) {
