@@ -2,18 +2,13 @@
 # The caracal program, as someone at a shell uses it.
 # shellcheck disable=SC2317,SC2329 # The tests are called through their names.
 set -u
-
-program=$(cd "${CARACAL_BUILD:?}" && pwd)/caracal
-scratch=$(mktemp -d) || exit 2
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch" || exit 2
-failed=0
+. tests/route.sh
 
 # exits CODE ARGUMENT...: runs the program into the files `out` and `err`.
 exits() {
     expected=$1
     shift
-    "$program" "$@" >out 2>err
+    "$build/caracal" "$@" >out 2>err
     [ $? -eq "$expected" ]
 }
 
@@ -53,20 +48,15 @@ write() {
     printf '%s\n' "%%MatrixMarket matrix $form general" "$@" >"$file"
 }
 
-# A test returns 77 to be skipped, with the reason in $reason.
+# explained TEST: after a failure, shows what the program printed last.
+explained() {
+    "$1" && return
+    cat out err
+    return 1
+}
+
 run() {
-    : >out
-    : >err
-    "$1"
-    case $? in
-    0) echo "PASS $1" ;;
-    77) echo "SKIP $1 ($reason)" ;;
-    *)
-        sed 's/^/  /' out err
-        echo "FAIL $1"
-        failed=1
-        ;;
-    esac
+    check "$1" explained "$1"
 }
 
 write a.mtx 'array real' '2 2' 4 2 1 3
@@ -110,8 +100,8 @@ json_holds_the_results() {
 }
 
 json_stays_valid_for_any_file_name() {
-    name=$(printf 'a"b\\c\t\303\251\377\355\240\200.mtx')
-    exits 1 info "$name" --json &&
+    file=$(printf 'a"b\\c\t\303\251\377\355\240\200.mtx')
+    exits 1 info "$file" --json &&
         has matrix "$(printf '"a\\"b\\\\c\\u0009\303\251\\ufffd\\ufffd\\ufffd\\ufffd.mtx"')"
 }
 
@@ -262,12 +252,12 @@ says_which_precision_served() {
 }
 
 runs_on_the_gpu() {
-    if ! exits 0 solve cd3d-10 --backend gpu --json; then
-        reason='no GPU'
-        has status '"no_gpu"' && [ -s err ] && return 77
-        return 1
-    fi
-    has backend '"gpu"' && is_tiny backward_error 1e-14 && is_tiny forward_error 1e-10
+    exits 0 solve cd3d-10 --backend gpu --json &&
+        has backend '"gpu"' && is_tiny backward_error 1e-14 && is_tiny forward_error 1e-10
+}
+
+finds_no_gpu() {
+    exits 1 solve cd2d-4 --backend gpu --json && has status '"no_gpu"' && [ -s err ]
 }
 
 run help_and_version
@@ -296,5 +286,9 @@ run logs_only_when_asked
 run writes_a_trace
 run spreads_over_devices_and_a_cache
 run says_which_precision_served
-run runs_on_the_gpu
+if finds_no_gpu; then
+    echo "SKIP runs_on_the_gpu (no GPU)"
+else
+    run runs_on_the_gpu
+fi
 exit "$failed"

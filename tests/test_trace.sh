@@ -2,16 +2,11 @@
 # The option "trace" writes a timeline in the Trace Event format.
 # shellcheck disable=SC2016,SC2317,SC2329 # jq has variables too. Tests are called through their names.
 set -u
-
-program=$(cd "${CARACAL_BUILD:?}" && pwd)/caracal
-scratch=$(mktemp -d) || exit 2
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch" || exit 2
-failed=0
+. tests/route.sh
 
 # solve_into TRACE
 solve_into() {
-    "$program" solve cd3d-14 --backend "$backend" --trace "$1" --json >report.json 2>err
+    "$build/caracal" solve cd3d-14 --backend "$backend" --trace "$1" --json >report.json 2>err
 }
 
 # trace_has CONDITION: on the list of timed events, with the whole file as $file.
@@ -42,22 +37,13 @@ an_unwritable_path_is_an_error() {
 for backend in cpu gpu; do
     rm -f trace.json
     solve_into trace.json
-    skip=
-    if ! command -v jq >/dev/null; then
-        skip="no jq"
-    elif grep -qF '"no_gpu"' report.json; then
-        skip="no GPU"
+    if grep -qF '"no_gpu"' report.json; then
+        echo "SKIP traces on $backend (no GPU)"
+        continue
     fi
-    for name in has_one_event_a_launch events_are_named_and_timed every_track_has_a_name \
+    for test in has_one_event_a_launch events_are_named_and_timed every_track_has_a_name \
         an_unwritable_path_is_an_error; do
-        if [ -n "$skip" ]; then
-            echo "SKIP $name on $backend ($skip)"
-        elif "$name"; then
-            echo "PASS $name on $backend"
-        else
-            echo "FAIL $name on $backend"
-            failed=1
-        fi
+        check_using jq "$test on $backend" "$test"
     done
 done
 exit "$failed"
