@@ -199,6 +199,12 @@ a_doubtful_solution_says_so() {
     on_cpu 1 solve cd2d-9 --tolerance 1e-30 --out doubtful.mtx && holds doubtful.mtx '% inaccurate'
 }
 
+the_solutions_doubt_outlasts_the_estimates() {
+    on_cpu 1 solve cd2d-9 --tolerance 1e-30 --json || return 1
+    doubt=$(member message)
+    on_cpu 1 solve cd2d-9 --tolerance 1e-30 --condition --json && has message "$doubt"
+}
+
 a_bad_output_path_fails_before_the_work() {
     on_cpu 1 solve a.mtx --out absent/x.mtx && holds err 'absent/x.mtx: cannot write' &&
         [ ! -s out ] && on_cpu 1 solve a.mtx --out . && holds err 'cannot write'
@@ -279,6 +285,7 @@ run singular_matrices_count_rows_from_one
 run a_failure_keeps_the_old_solution
 run a_failed_write_keeps_the_old_solution
 run a_doubtful_solution_says_so
+run the_solutions_doubt_outlasts_the_estimates
 run a_bad_output_path_fails_before_the_work
 run the_solution_goes_through_links_and_keeps_permissions
 run inspects_the_factors

@@ -24,11 +24,17 @@ static bool fail_memory(job *j) {
     return failure_set(&j->why, "out of memory");
 }
 
-/* Notes how a call to the solver ended. Returns whether there is anything to go on with. */
+static bool is_ok(const job *j) {
+    return strcmp(j->status, caracal_status_name(CARACAL_OK)) == 0;
+}
+
+/* Notes how a call to the solver ended, but keeps a doubt about x over a later doubt about an
+ * estimate. Returns whether there is anything to go on with. */
 static bool reached(job *j, stage next, caracal_status status) {
     watcher_clear(&j->watcher);
     j->called_solver = true;
-    if (status != CARACAL_OK) {
+    bool doubts_solution = j->stage >= STAGE_SOLVED && !is_ok(j);
+    if (status < 0 || (status > 0 && !doubts_solution)) {
         j->status = caracal_status_name(status);
         j->culprit = j->args.matrix;
         failure_set(&j->why, "%s", caracal_message(j->solver));
@@ -147,10 +153,6 @@ static bool inspect(job *j) {
 }
 
 /* ---- Output ---- */
-
-static bool is_ok(const job *j) {
-    return strcmp(j->status, caracal_status_name(CARACAL_OK)) == 0;
-}
 
 /* A doubtful solution says so in a comment, and never takes the place of an earlier one.
  * Returns false only for an error of output. */

@@ -235,7 +235,7 @@ static void add_facts(json_object *json, const matrix *a) {
 
 /* The job gives these itself, because it knows them even where the solver never ran. */
 static bool is_given_by_job(const char *result) {
-    static const char *const given[] = {"status", "rows", "cols", "nnz", "type"};
+    static const char *const given[] = {"status", "rows", "cols", "nnz"};
     for (size_t i = 0; i < sizeof given / sizeof *given; i++) {
         if (strcmp(result, given[i]) == 0) {
             return true;
