@@ -117,10 +117,10 @@ CRL_SHARED double crl_normwise_error(double residual, const double *norm) {
  * CPU, so only rows with tiny terms allow for underflow. */
 CRL_SHARED double crl_componentwise_error(double residual, double terms, double scale,
                                           double scaled_norm_x) {
-    if (terms < DBL_MIN && scaled_norm_x > 0) {
-        residual += CRL_LOST_TO_UNDERFLOW;
-    }
     double size = crl_finite_divisor(terms) * scale + CRL_COMPONENTWISE_FLOOR * scaled_norm_x;
+    if (terms < DBL_MIN && scaled_norm_x > 0) {
+        return fmin((residual + CRL_LOST_TO_UNDERFLOW) * scale / size, 1.0);
+    }
     return residual == 0 ? 0 : residual * scale / size;
 }
 
