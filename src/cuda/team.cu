@@ -235,20 +235,11 @@ void crl_gpu_team_hang_up(crl_transport *transport) {
 } // namespace
 
 extern "C" const crl_carrier *crl_cuda_carrier(void) {
-    static const crl_carrier carrier = {CARACAL_VERSION,
-                                        sizeof(crl_transport),
-                                        crl_gpu_team_open,
-                                        crl_gpu_team_close,
-                                        crl_gpu_team_enter,
-                                        crl_gpu_team_stream,
-                                        crl_gpu_team_free_bytes,
-                                        crl_gpu_team_allocate_pinned,
-                                        crl_gpu_team_release_pinned,
-                                        crl_gpu_team_prepare,
-                                        crl_gpu_team_run,
-                                        crl_gpu_team_wait,
-                                        crl_gpu_team_send,
-                                        crl_gpu_team_receive,
-                                        crl_gpu_team_hang_up};
+    static const crl_carrier carrier = {
+        crl_gpu_team_open,           crl_gpu_team_close,      crl_gpu_team_enter,
+        crl_gpu_team_stream,         crl_gpu_team_free_bytes, crl_gpu_team_allocate_pinned,
+        crl_gpu_team_release_pinned, crl_gpu_team_prepare,    crl_gpu_team_run,
+        crl_gpu_team_wait,           crl_gpu_team_send,       crl_gpu_team_receive,
+        crl_gpu_team_hang_up};
     return &carrier;
 }

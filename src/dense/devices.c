@@ -24,26 +24,10 @@ CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
     return status;
 }
 
-static void *crl_allocate_on_member(caracal_dense_lu *lu, int32_t member, size_t bytes) {
-    const caracal_device_allocator *hooks = &lu->frame->options.device_allocator;
-    if (!lu->cuda) {
-        return crl_alloc(&lu->frame->mem, 1, bytes);
-    }
-    return hooks->allocate
-               ? hooks->allocate(hooks->context, bytes, crl_team_stream(&lu->team, member))
-               : lu->cuda->allocate(bytes);
-}
-
-static void crl_release_on_member(caracal_dense_lu *lu, int32_t member, void *memory,
-                                  size_t bytes) {
-    const caracal_device_allocator *hooks = &lu->frame->options.device_allocator;
-    if (!lu->cuda) {
-        crl_free(&lu->frame->mem, memory);
-    } else if (hooks->release) {
-        hooks->release(hooks->context, memory, bytes, crl_team_stream(&lu->team, member));
-    } else {
-        lu->cuda->release(memory);
-    }
+static crl_supply crl_supply_of_member(const caracal_dense_lu *lu, int32_t member) {
+    crl_supply supply = {lu->cuda, &lu->frame->mem, &lu->frame->options.device_allocator,
+                         crl_team_stream(&lu->team, member)};
+    return supply;
 }
 
 static caracal_status crl_hold_dense_buffers(caracal_dense_lu *lu, int32_t member,
@@ -63,8 +47,9 @@ static caracal_status crl_hold_dense_buffers(caracal_dense_lu *lu, int32_t membe
                         "the memory limit is %lld bytes, but a device needs %lld", (long long)limit,
                         (long long)needed);
     }
+    crl_supply supply = crl_supply_of_member(lu, member);
     for (int b = 0; b < CRL_DENSE_BUFFERS; b++) {
-        buffers->memory[b] = crl_allocate_on_member(lu, member, (size_t)buffers->bytes[b]);
+        buffers->memory[b] = crl_take_from(&supply, (size_t)buffers->bytes[b]);
         if (!buffers->memory[b]) {
             return crl_fail(&frame->message, CARACAL_OUT_OF_MEMORY,
                             "out of %s memory: a device needs %lld bytes",
@@ -100,10 +85,11 @@ CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu) {
     for (int32_t local = 0; local < lu->team.locals && lu->context[local]; local++) {
         int32_t member = lu->team.first_local + local;
         crl_buffers *buffers = &lu->buffers[local];
+        crl_supply supply = crl_supply_of_member(lu, member);
         crl_team_enter(&lu->team, member);
         lu->kernels->close(lu->context[local]);
         for (int b = 0; b < CRL_DENSE_BUFFERS && buffers->memory[b]; b++) {
-            crl_release_on_member(lu, member, buffers->memory[b], (size_t)buffers->bytes[b]);
+            crl_return_to(&supply, buffers->memory[b], (size_t)buffers->bytes[b]);
         }
         crl_team_leave(&lu->team);
     }

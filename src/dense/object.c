@@ -112,7 +112,6 @@ static caracal_status crl_analyze_dense(caracal_dense_lu *lu, int type, caracal_
     CRL_TRY(crl_match_ranks(lu, request, CRL_COUNT_OF(request),
                             "the distribution, the type, or the option check or tolerance"));
     lu->layout = layout;
-    lu->frame->numeric.resident.type = type; /* which the default tolerance goes by */
     CRL_TRY(crl_dense_agree(lu, crl_plan_dense(lu)));
     d->block = lu->layout.block;
     d->grid_rows = lu->layout.grid.rows;

@@ -140,7 +140,7 @@ static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dens
                                             crl_verdict *verdict) {
     crl_pass pass;
     memset(&pass, 0, sizeof pass);
-    pass.tolerance = crl_tolerance(lu->frame);
+    pass.tolerance = crl_tolerance_for(&lu->frame->options, lu->layout.type);
     pass.epsilon = crl_epsilon(lu->layout.type);
     pass.is_checked = lu->layout.is_checked;
     pass.columns = group->width;

@@ -164,6 +164,20 @@ typedef struct crl_executor {
                        void *stream);
 } crl_executor;
 
+/* The CUDA executor, or NULL and why not. */
+CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message);
+
+/* Where an executor's memory comes from: the caller's hooks if given, or else CUDA. */
+typedef struct crl_supply {
+    const crl_executor *cuda; /* NULL for the CPU, which takes host memory */
+    const crl_memory *mem;
+    const caracal_device_allocator *hooks;
+    void *stream;
+} crl_supply;
+
+CRL_INTERNAL void *crl_take_from(const crl_supply *supply, size_t bytes);
+CRL_INTERNAL void crl_return_to(const crl_supply *supply, void *memory, size_t bytes);
+
 #ifdef __cplusplus
 extern "C" {
 #endif

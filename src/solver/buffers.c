@@ -36,16 +36,10 @@ CRL_INTERNAL int64_t crl_limit_that_gives(const caracal_solver *s, int64_t bytes
     return crl_allocates_from_cuda(s) ? bytes + for_cuda : bytes;
 }
 
-static void *crl_allocate_buffer(caracal_solver *s, const crl_buffer *buffer) {
-    const caracal_device_allocator *hooks = &s->options.device_allocator;
-    if (buffer->is_pinned) {
-        return crl_team_allocate_pinned(&s->team, buffer->bytes);
-    }
-    if (!crl_runs_on_gpu(s)) {
-        return crl_alloc(&s->mem, 1, buffer->bytes);
-    }
-    return hooks->allocate ? hooks->allocate(hooks->context, buffer->bytes, s->options.stream)
-                           : s->machine.executor->allocate(buffer->bytes);
+static crl_supply crl_supply_of(const caracal_solver *s) {
+    crl_supply supply = {crl_runs_on_gpu(s) ? s->machine.executor : NULL, &s->mem,
+                         &s->options.device_allocator, s->options.stream};
+    return supply;
 }
 
 static void crl_count_buffer(caracal_solver *s, const crl_buffer *buffer, int sign) {
@@ -65,7 +59,9 @@ static void *crl_hold_buffer_in(caracal_solver *s, size_t bytes, int is_pinned) 
     crl_machine *machine = &s->machine;
     crl_buffer buffer = {NULL, CRL_MAX(bytes, 1), is_pinned};
     if (machine->buffers < CRL_MOST_BUFFERS) {
-        buffer.memory = crl_allocate_buffer(s, &buffer);
+        crl_supply supply = crl_supply_of(s);
+        buffer.memory = is_pinned ? crl_team_allocate_pinned(&s->team, buffer.bytes)
+                                  : crl_take_from(&supply, buffer.bytes);
     }
     if (!buffer.memory) {
         int64_t needed = is_pinned ? machine->pinned_bytes + (int64_t)bytes
@@ -102,19 +98,15 @@ CRL_INTERNAL caracal_status crl_need_buffer(caracal_solver *s, void **buffer, si
 }
 
 CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept) {
-    const caracal_device_allocator *hooks = &s->options.device_allocator;
+    crl_supply supply = crl_supply_of(s);
     crl_machine *machine = &s->machine;
     while (machine->buffers > kept) {
         crl_buffer buffer = machine->buffer[--machine->buffers];
         crl_count_buffer(s, &buffer, -1);
         if (buffer.is_pinned) {
             crl_team_release_pinned(&s->team, buffer.memory);
-        } else if (!crl_runs_on_gpu(s)) {
-            crl_free(&s->mem, buffer.memory);
-        } else if (hooks->release) {
-            hooks->release(hooks->context, buffer.memory, buffer.bytes, s->options.stream);
         } else {
-            machine->executor->release(buffer.memory);
+            crl_return_to(&supply, buffer.memory, buffer.bytes);
         }
     }
 }

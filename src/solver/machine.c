@@ -3,22 +3,6 @@
 
 #include "../cpu/cpu.h"
 
-CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message) {
-#ifdef CARACAL_CUDA
-    const crl_executor *cuda = crl_cuda_executor();
-    if (strcmp(cuda->version, CARACAL_VERSION) == 0 &&
-        cuda->resident_bytes == sizeof(crl_resident)) {
-        return cuda;
-    }
-    crl_fail(message, CARACAL_NO_GPU,
-             "no GPU: caracal.h and caracal_kernels.cu are of different releases");
-#else
-    crl_fail(message, CARACAL_NO_GPU,
-             "no GPU: this program was built without CARACAL_CUDA and caracal_kernels.cu");
-#endif
-    return NULL;
-}
-
 CRL_INTERNAL caracal_status crl_open_executor(caracal_solver *s, const crl_executor *executor) {
     crl_machine *machine = &s->machine;
     s->setup.mem = &s->mem;

@@ -138,6 +138,13 @@ CRL_INTERNAL caracal_status crl_check_options(caracal_solver *s) {
     return CARACAL_OK;
 }
 
+CRL_INTERNAL double crl_tolerance_for(const caracal_options *options, int type) {
+    if (options->tolerance > 0) {
+        return options->tolerance;
+    }
+    return crl_is_single(type) ? 5e-6 : 1e-14;
+}
+
 CRL_INTERNAL caracal_status crl_keep_trace_path(caracal_solver *s, const char *path) {
     size_t bytes = strlen(path) + 1;
     char *copy = NULL;

@@ -10,10 +10,7 @@ enum {
 };
 
 CRL_INTERNAL double crl_tolerance(const caracal_solver *s) {
-    if (s->options.tolerance > 0) {
-        return s->options.tolerance;
-    }
-    return crl_is_single(s->numeric.resident.type) ? 5e-6 : 1e-14;
+    return crl_tolerance_for(&s->options, s->numeric.resident.type);
 }
 
 CRL_INTERNAL crl_vectors crl_vectors_of(const caracal_solver *s, const crl_group *group) {

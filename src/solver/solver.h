@@ -277,6 +277,7 @@ CRL_INTERNAL void crl_drop_analysis(const caracal_solver *s, crl_analysis *analy
 CRL_INTERNAL caracal_status crl_check_options(caracal_solver *s);
 /* The word for the value of an option, such as "amd". */
 CRL_INTERNAL const char *crl_option_word(const char *name, int value);
+CRL_INTERNAL double crl_tolerance_for(const caracal_options *options, int type);
 /* Makes options.trace the solver's own copy of `path`, or NULL for an empty one. */
 CRL_INTERNAL caracal_status crl_keep_trace_path(caracal_solver *s, const char *path);
 
@@ -289,8 +290,6 @@ CRL_INTERNAL void crl_close_machine(caracal_solver *s);
 /* The parts of those two that leave the team alone. */
 CRL_INTERNAL caracal_status crl_open_executor(caracal_solver *s, const crl_executor *executor);
 CRL_INTERNAL void crl_close_executor(caracal_solver *s);
-/* The CUDA executor, or NULL and why not. */
-CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message);
 CRL_INTERNAL int crl_runs_on_gpu(const caracal_solver *s);
 
 static inline int crl_has_own_memory(const caracal_solver *s) {

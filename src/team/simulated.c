@@ -234,10 +234,10 @@ static caracal_status crl_simulated_run(crl_transport *transport, const crl_erra
 
 CRL_INTERNAL const crl_carrier *crl_simulated_carrier(void) {
     static const crl_carrier carrier = {
-        CARACAL_VERSION,          sizeof(crl_transport),  crl_simulated_open,
-        crl_simulated_close,      crl_simulated_enter,    crl_simulated_stream,
-        crl_simulated_free_bytes, crl_simulated_allocate, crl_simulated_release,
-        crl_simulated_prepare,    crl_simulated_run,      crl_simulated_wait,
-        crl_simulated_send,       crl_simulated_receive,  crl_simulated_hang_up};
+        crl_simulated_open,    crl_simulated_close,      crl_simulated_enter,
+        crl_simulated_stream,  crl_simulated_free_bytes, crl_simulated_allocate,
+        crl_simulated_release, crl_simulated_prepare,    crl_simulated_run,
+        crl_simulated_wait,    crl_simulated_send,       crl_simulated_receive,
+        crl_simulated_hang_up};
     return &carrier;
 }

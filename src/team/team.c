@@ -3,6 +3,7 @@
 
 #include "../base/loops.h"
 #include "../base/threads.h"
+#include "../execute/executor.h"
 
 static const double crl_default_timeout = 3600;
 static const double crl_longest_timeout = 1e9; /* its nanoseconds still fit a clock */
@@ -44,22 +45,14 @@ static void crl_keep_failure(crl_transport *transport, const crl_failure *failur
 
 static caracal_status crl_find_carrier(int is_on_gpu, const crl_carrier **carrier,
                                        crl_message *message) {
+    if (is_on_gpu && !crl_find_cuda(message)) {
+        return CARACAL_NO_GPU;
+    }
     *carrier = crl_simulated_carrier();
-    if (!is_on_gpu) {
-        return CARACAL_OK;
-    }
 #ifdef CARACAL_CUDA
-    *carrier = crl_cuda_carrier();
-    if (strcmp((*carrier)->version, CARACAL_VERSION) == 0 &&
-        (*carrier)->transport_bytes == sizeof(crl_transport)) {
-        return CARACAL_OK;
-    }
-    return crl_fail(message, CARACAL_NO_GPU,
-                    "no GPU: caracal.h and caracal_kernels.cu are of different releases");
-#else
-    return crl_fail(message, CARACAL_NO_GPU,
-                    "no GPU: this program was built without CARACAL_CUDA and caracal_kernels.cu");
+    *carrier = is_on_gpu ? crl_cuda_carrier() : *carrier;
 #endif
+    return CARACAL_OK;
 }
 
 static void crl_start_transport(crl_transport *transport, const crl_carrier *carrier,

@@ -19,9 +19,6 @@ typedef struct crl_transport crl_transport;
 
 /* With ranks, the team hangs up after any failure of `run`, `wait`, `send` or `receive`. */
 typedef struct crl_carrier {
-    const char *version; /* with transport_bytes, tells whether two files are of one release */
-    size_t transport_bytes;
-
     /* Fills in the team. It sets has_ranks once the ranks can talk, even if it then fails.
      * `close` follows in any case. */
     caracal_status (*open)(crl_transport *transport, const crl_team_request *request,
