@@ -5,6 +5,7 @@
 #include "../ordering/graph.h"
 #include "../tools/matrix_file.h"
 #include "check.h"
+#include "ledger.h"
 #include "systems.h"
 #include "table.h"
 
@@ -175,39 +176,18 @@ static inline void check_fill_on_real_matrices(int64_t (*entries)(sample), const
 
 /* ---- Failing each allocation in turn ---- */
 
-/* Threads may share one. */
-typedef struct faulty_heap {
-    int calls;
-    int failing_call;
-    int live;
-} faulty_heap;
-
-static inline void *faulty_allocate(void *context, size_t bytes) {
-    faulty_heap *heap = (faulty_heap *)context;
-    if (__atomic_fetch_add(&heap->calls, 1, __ATOMIC_RELAXED) == heap->failing_call) {
-        return NULL;
-    }
-    __atomic_fetch_add(&heap->live, 1, __ATOMIC_RELAXED);
-    return malloc(bytes);
-}
-
-static inline void faulty_release(void *context, void *memory) {
-    __atomic_fetch_sub(&((faulty_heap *)context)->live, 1, __ATOMIC_RELAXED);
-    free(memory);
-}
-
 /* Checks that each failure is reported and leaks nothing. Returns the number of allocations. */
 static inline int fail_each_allocation(caracal_status (*attempt)(const crl_memory *,
                                                                  const sample *),
                                        const sample *s) {
-    for (int failing_call = 0;; failing_call++) {
-        faulty_heap heap = {0, failing_call, 0};
-        crl_memory mem = {faulty_allocate, faulty_release, &heap};
+    for (long k = 1;; k++) {
+        ledger book = {.first_refused = k, .last_refused = k};
+        crl_memory mem = {ledger_allocate, ledger_release, &book};
         caracal_status status = attempt(&mem, s);
-        CHECK(heap.live == 0);
-        if (heap.calls <= failing_call) {
+        CHECK(book.live == 0);
+        if (!has_refused(&book)) {
             CHECK(status == CARACAL_OK);
-            return heap.calls;
+            return (int)book.requests;
         }
         CHECK(status == CARACAL_OUT_OF_MEMORY);
     }

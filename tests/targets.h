@@ -2,6 +2,7 @@
 #ifndef TARGETS_H
 #define TARGETS_H
 
+#include "../src/schedule/hardware.h"
 #include "../src/solver/solver.h"
 
 typedef crl_target (*target_hook)(const crl_device *device, int type);
@@ -27,7 +28,7 @@ static inline crl_target cramped_target(const crl_device *device, int type) {
 /* What an H100 gets, whatever the executor. */
 static inline crl_target h100_target(const crl_device *device, int type) {
     crl_device h100 = *device;
-    h100.shared_bytes = 232448;
+    h100.shared_bytes = CRL_H100_SHARED_BYTES;
     h100.multiprocessors = 132;
     return crl_target_of(&h100, type);
 }

@@ -56,8 +56,8 @@ static crl_dense_forecast forecast_of(const crl_hardware *hardware, int devices,
 
 static void model_keeps_to_its_bounds(void) {
     crl_hardware hardware = rtx_2080_ti();
-    crl_dense_layout open = {{0, 0, 0}, 4096, 0, CARACAL_DOUBLE, 1};
-    crl_dense_layout pair = {{1, 2, 0}, 4096, 256, CARACAL_DOUBLE, 1};
+    crl_dense_layout open = {{0, 0}, 4096, 0, CARACAL_DOUBLE, 1};
+    crl_dense_layout pair = {{1, 2}, 4096, 256, CARACAL_DOUBLE, 1};
     crl_dense_forecast best = forecast_of(&hardware, 2, open);
     crl_dense_forecast given = forecast_of(&hardware, 2, pair);
     CHECK(best.prediction.seconds <= given.prediction.seconds);

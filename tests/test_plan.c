@@ -1,5 +1,4 @@
 /* Plans are legal, whatever the matrix, ordering and target, and so is every order they allow. */
-#include "../src/cpu/cpu.h"
 #include "plans.h"
 
 static const struct {
@@ -188,7 +187,7 @@ static int32_t run_in_random_order(caracal_solver *s, uint64_t *seed) {
         if (!CHECK(best >= 0)) {
             break;
         }
-        crl_cpu_run_launch(s->machine.context, head[best]);
+        s->machine.executor->issue(s->machine.context, &s->numeric.plan.launch[head[best]], NULL);
         has_run[head[best]] = true;
         out_of_turn += head[best] != turn;
         head[best] = next_on_stream(plan, best, head[best] + 1);

@@ -286,13 +286,13 @@ static void check_fault(caracal_solver *s, const fault *row) {
 }
 
 static void the_checker_survives_each_failed_allocation(caracal_solver *s) {
-    for (int failing_call = 0;; failing_call++) {
-        faulty_heap heap = {0, failing_call, 0};
-        crl_memory mem = {faulty_allocate, faulty_release, &heap};
+    for (long k = 1;; k++) {
+        ledger book = {.first_refused = k, .last_refused = k};
+        crl_memory mem = {ledger_allocate, ledger_release, &book};
         caracal_status status =
             crl_check_plan(&mem, &s->analysis.tree, &s->numeric.plan, &s->message);
-        bool has_failed = heap.calls > failing_call;
-        CHECK(heap.live == 0);
+        bool has_failed = has_refused(&book);
+        CHECK(book.live == 0);
         CHECK(is_status(s, status, has_failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK));
         if (!has_failed) {
             return;

@@ -218,7 +218,6 @@ static void check_simulated_order(const crl_schedule *schedule) {
     crl_hardware h100 = crl_h100();
     crl_prediction prediction;
     CHECK(crl_simulate(&system_memory, &h100, schedule, start, end, &prediction) == CARACAL_OK);
-    CHECK(prediction.busiest_seconds <= prediction.seconds);
     for (int32_t b = 0; b < STEPS; b++) {
         CHECK(start[b] <= end[b] && end[b] <= prediction.seconds);
         for (int32_t a = 0; a < b; a++) {

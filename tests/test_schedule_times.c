@@ -59,7 +59,7 @@ static void a_chain_adds_its_latencies_and_needs_no_waits(void) {
     }
     outcome result = simulated(draft, &slow);
     CHECK(is_about(result.prediction.seconds, 15) && is_about(result.start[1], 3));
-    CHECK(is_about(result.prediction.busiest_seconds, 1.2) && result.waits == 0);
+    CHECK(result.waits == 0);
 }
 
 static void work_runs_side_by_side_until_the_device_is_full(void) {
@@ -157,7 +157,6 @@ static void copies_hide_behind_work(void) {
     }
     crl_prediction prediction = simulated(draft, &plain).prediction;
     CHECK(is_about(prediction.seconds, 10));
-    CHECK(prediction.bytes_fetched == 8 && prediction.bytes_written_back == 8);
 }
 
 static double product_flops(const crl_hardware *hardware, int type, int order, int depth) {
@@ -198,7 +197,7 @@ static void check_plan_bounds(const crl_plan *plan) {
     for (int stream = 0; stream < CRL_STREAMS; stream++) {
         CHECK(on_stream[stream] < prediction.seconds);
     }
-    CHECK(prediction.busiest_seconds < prediction.seconds && prediction.seconds < one_by_one);
+    CHECK(prediction.seconds < one_by_one);
 }
 
 static void a_plan_is_simulated_within_its_bounds(void) {

@@ -133,10 +133,6 @@ static void crl_cpu_issue(void *context, const crl_launch *launch, void *stream)
                      &run);
 }
 
-CRL_INTERNAL void crl_cpu_run_launch(void *context, int64_t launch_index) {
-    crl_cpu_issue(context, &((const crl_cpu *)context)->plan->launch[launch_index], NULL);
-}
-
 static void crl_cpu_conclude(void *context) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     crl_report *report = cpu->resident->report;
@@ -163,7 +159,7 @@ static void crl_cpu_factor(void *context, crl_interval *times) {
         if (times) {
             times[l].start = 1e3 * crl_now_ms();
         }
-        crl_cpu_run_launch(context, l);
+        crl_cpu_issue(context, &cpu->plan->launch[l], NULL);
         if (times) {
             times[l].end = 1e3 * crl_now_ms();
         }

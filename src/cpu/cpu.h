@@ -6,7 +6,4 @@
 
 CRL_INTERNAL const crl_executor *crl_cpu_executor(void);
 
-/* Runs one launch of the prepared plan. Tests use it to try other legal orders. */
-CRL_INTERNAL void crl_cpu_run_launch(void *context, int64_t launch_index);
-
 #endif

@@ -10,7 +10,7 @@ static int crl_axis_of_rank(const caracal_distribution *d, int rank, int directi
         rank / d->grid_cols >= d->grid_rows) {
         return 0;
     }
-    crl_dense_layout layout = {{d->grid_rows, d->grid_cols, 0}, 0, d->block, 0, 0};
+    crl_dense_layout layout = {{d->grid_rows, d->grid_cols}, 0, d->block, 0, 0};
     *axis = direction == CRL_DOWN ? crl_dense_row_axis(&layout, rank)
                                   : crl_dense_col_axis(&layout, rank);
     return 1;

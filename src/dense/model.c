@@ -147,13 +147,13 @@ static caracal_status crl_try_grids(crl_layout_search *search, int32_t devices,
 CRL_INTERNAL caracal_status crl_choose_layout(const crl_memory *mem, const crl_hardware *hardware,
                                               int32_t devices, crl_dense_layout *layout,
                                               crl_dense_forecast *forecast) {
-    crl_layout_search search = {mem, hardware, *layout, {0, 0, 0, 0, 0}};
+    crl_layout_search search = {mem, hardware, *layout, {0, 0}};
     CRL_TRY(crl_try_grids(&search, devices, layout));
     *layout = search.best;
     forecast->prediction = search.prediction;
     forecast->speedup = 1;
     if (devices > 1 && layout->n > 0) {
-        crl_dense_layout alone = {{1, 1, 0}, layout->n, 0, layout->type, layout->is_checked};
+        crl_dense_layout alone = {{1, 1}, layout->n, 0, layout->type, layout->is_checked};
         CRL_TRY(crl_try_grids(&search, 1, &alone));
         forecast->speedup = search.prediction.seconds / forecast->prediction.seconds;
     }

@@ -100,11 +100,8 @@ static caracal_status crl_analyze_dense(caracal_dense_lu *lu, int type, caracal_
         CRL_TRY(crl_open_dense_team(lu));
     }
     CRL_TRY(crl_dense_agree(lu, crl_check_dense_request(lu, type, d)));
-    crl_dense_layout layout = {{d->grid_rows, d->grid_cols, 0},
-                               (int32_t)d->n,
-                               d->block,
-                               type,
-                               options->check != CARACAL_OFF};
+    crl_dense_layout layout = {
+        {d->grid_rows, d->grid_cols}, (int32_t)d->n, d->block, type, options->check != CARACAL_OFF};
     double request[] = {(double)layout.grid.rows, (double)layout.grid.cols,
                         (double)layout.n,         (double)layout.block,
                         (double)layout.type,      (double)layout.is_checked,

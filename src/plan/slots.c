@@ -13,7 +13,7 @@ typedef struct crl_slot_dealer {
 static void crl_deal_slots(const crl_slot_dealer *dealer, int32_t front) {
     const crl_tree *tree = dealer->tree;
     const int32_t *position = tree->position_in_parent;
-    int32_t order = crl_tree_pivots(tree, front) + crl_tree_updates(tree, front);
+    int32_t order = crl_tree_order(tree, front);
     /* Each ends as the first slot of the following row. */
     int32_t *next =
         dealer->sweeps->first_slot + tree->first_pivot[front] + tree->first_row[front] + 1;

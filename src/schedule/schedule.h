@@ -58,6 +58,14 @@ typedef struct crl_schedule {
     int64_t waits;
 } crl_schedule;
 
+static inline int64_t crl_bytes_sent(const crl_schedule *schedule) {
+    int64_t bytes = 0;
+    for (int64_t s = 0; s < schedule->steps; s++) {
+        bytes += schedule->step[s].action == CRL_DO_SEND ? schedule->step[s].bytes : 0;
+    }
+    return bytes;
+}
+
 static inline int crl_step_involves(const crl_step *step, int32_t device) {
     return step->device == device || (step->action == CRL_DO_SEND && step->from.device == device);
 }

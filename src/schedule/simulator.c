@@ -54,19 +54,6 @@ static void crl_replay_steps(crl_timeline *timeline, const crl_replayed *replaye
     }
 }
 
-/* `busy` has a zero for each device. */
-static void crl_total_steps(const crl_schedule *schedule, double *busy,
-                            crl_prediction *prediction) {
-    for (int64_t s = 0; s < schedule->steps; s++) {
-        const crl_step *step = &schedule->step[s];
-        busy[step->device] += step->cost.alone * step->cost.share;
-        prediction->busiest_seconds = CRL_MAX(prediction->busiest_seconds, busy[step->device]);
-        prediction->bytes_sent += step->action == CRL_DO_SEND ? step->bytes : 0;
-        prediction->bytes_fetched += step->action == CRL_DO_FETCH ? step->bytes : 0;
-        prediction->bytes_written_back += step->action == CRL_DO_WRITE_BACK ? step->bytes : 0;
-    }
-}
-
 CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
                                          const crl_schedule *schedule, double *start, double *end,
                                          crl_prediction *prediction) {
@@ -74,17 +61,15 @@ CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardwa
     caracal_status status = crl_open_timeline(mem, hardware, schedule, &timeline);
     crl_replayed *replayed = CRL_NEW(mem, crl_replayed, schedule->steps);
     int32_t *last = CRL_NEW(mem, int32_t, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
-    double *busy = CRL_NEW_ZEROED(mem, double, schedule->devices);
     memset(prediction, 0, sizeof *prediction);
-    if (status == CARACAL_OK && replayed && last && busy) {
+    if (status == CARACAL_OK && replayed && last) {
         crl_issue_all_steps(&timeline, replayed, last);
         crl_replay_steps(&timeline, replayed, start, end);
-        crl_total_steps(schedule, busy, prediction);
+        prediction->bytes_sent = crl_bytes_sent(schedule);
         prediction->seconds = timeline.now;
     } else {
         status = CARACAL_OUT_OF_MEMORY;
     }
-    crl_free(mem, busy);
     crl_free(mem, last);
     crl_free(mem, replayed);
     crl_close_timeline(mem, &timeline);

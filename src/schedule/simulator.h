@@ -6,10 +6,7 @@
 
 typedef struct crl_prediction {
     double seconds;
-    double busiest_seconds; /* of work on the device that has the most, were it never idle */
     int64_t bytes_sent;
-    int64_t bytes_fetched;
-    int64_t bytes_written_back;
 } crl_prediction;
 
 /* `start` and `end` get each step's times, unless they are NULL. */

@@ -1,7 +1,7 @@
 /* caracal_analyze, and the part of it that may wait for the first values. */
 #include "solver.h"
 
-#include "../analysis/given_order.h"
+#include "../input/given_order.h"
 #include "../base/threads.h"
 
 static void crl_forget_room(const caracal_solver *s, crl_room *room) {

@@ -61,14 +61,10 @@ CRL_INTERNAL void crl_describe_spread(caracal_solver *s) {
     const crl_spread *spread = &s->numeric.spread;
     crl_results *results = &s->results;
     results->flop_imbalance = crl_flop_imbalance(spread);
-    results->bytes_sent = 0;
+    results->bytes_sent = crl_bytes_sent(&spread->factoring);
     results->cache_hits = spread->counts.hits;
     results->cache_misses = spread->counts.misses;
     results->cache_bytes_moved = spread->counts.bytes_moved;
-    for (int64_t i = 0; i < spread->factoring.steps; i++) {
-        const crl_step *step = &spread->factoring.step[i];
-        results->bytes_sent += step->action == CRL_DO_SEND ? step->bytes : 0;
-    }
 }
 
 CRL_INTERNAL caracal_status crl_prepare_crew(caracal_solver *s, const crl_target *target, int type,

@@ -2,7 +2,7 @@
  * them in host memory, and makes the ordinary call, whose heavy work all ranks then do together. */
 #include "crew.h"
 
-#include "../analysis/given_order.h"
+#include "../input/given_order.h"
 #include "../base/threads.h"
 
 /* What must be the same on every rank. */

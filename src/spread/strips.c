@@ -38,7 +38,7 @@ CRL_INTERNAL crl_front crl_strip_view(const crl_front *front, int32_t strip, int
 }
 
 CRL_INTERNAL crl_grid crl_strip_grid(const crl_spreader *spreader) {
-    crl_grid grid = {1, spreader->request->devices, 0};
+    crl_grid grid = {1, spreader->request->devices};
     return grid;
 }
 

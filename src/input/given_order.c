@@ -1,7 +1,7 @@
 /* Reading the caller's own order of elimination. */
 #include "given_order.h"
 
-#include "../input/input.h"
+#include "input.h"
 
 /* `place` has room for an item a column. */
 static caracal_status crl_copy_given_order(const caracal_matrix *A, const void *order,
