@@ -698,6 +698,11 @@ CRL_INTERNAL void crl_for_subtrees(int threads, int32_t count, const int32_t *pa
  * the same worker run at once, so it can pick a workspace. */
 typedef void (*crl_job)(void *context, int64_t index, int worker);
 
+/* The first item of a chunk, when [0, n) is cut evenly. Chunk `chunks` starts at n. */
+static inline int32_t crl_chunk_start(int32_t n, int chunks, int64_t chunk) {
+    return (int32_t)(n * chunk / chunks);
+}
+
 /* Runs job for each index in [0, count), handing indices out in order as threads come free. */
 CRL_INTERNAL void crl_parallel_for(int threads, int64_t count, crl_job job, void *context);
 
@@ -764,15 +769,15 @@ typedef struct crl_flat_loop {
     crl_range_job job; /* this or the test */
     crl_range_test test;
     void *context;
-    int64_t count;
+    int32_t count;
     int pieces;
     int failed[CRL_LOOP_PIECES];
 } crl_flat_loop;
 
 static void crl_flat_piece(void *context, int64_t piece, int worker) {
     crl_flat_loop *loop = (crl_flat_loop *)context;
-    int32_t begin = (int32_t)(loop->count * piece / loop->pieces);
-    int32_t end = (int32_t)(loop->count * (piece + 1) / loop->pieces);
+    int32_t begin = crl_chunk_start(loop->count, loop->pieces, piece);
+    int32_t end = crl_chunk_start(loop->count, loop->pieces, piece + 1);
     (void)worker;
     if (loop->job) {
         loop->job(loop->context, begin, end);
@@ -782,7 +787,7 @@ static void crl_flat_piece(void *context, int64_t piece, int worker) {
 }
 
 static int crl_run_flat_loop(int threads, crl_flat_loop *loop) {
-    loop->pieces = threads > 1 ? (int)CRL_MIN(loop->count, (int64_t)CRL_LOOP_PIECES) : 1;
+    loop->pieces = threads > 1 ? CRL_MIN(loop->count, (int)CRL_LOOP_PIECES) : 1;
     crl_parallel_for(threads, loop->pieces, crl_flat_piece, loop);
     int failed = 0;
     for (int piece = 0; piece < loop->pieces; piece++) {
@@ -1124,6 +1129,8 @@ typedef struct crl_pattern {
 /* An undirected graph is a symmetric pattern with no diagonal. */
 typedef crl_pattern crl_graph;
 
+CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern);
+
 /* The place of entry (i, j), or -1. */
 static inline int64_t crl_pattern_find(const crl_pattern *rows, int32_t i, int32_t j) {
     for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
@@ -1431,8 +1438,7 @@ CRL_INTERNAL caracal_status crl_assignment_create(const crl_memory *mem, const c
 CRL_INTERNAL void crl_assignment_destroy(const crl_memory *mem, crl_assignment *assignment) {
     crl_free(mem, assignment->rows.cost);
     crl_free(mem, assignment->rows.vertex);
-    crl_free(mem, assignment->cols.pattern.start);
-    crl_free(mem, assignment->cols.pattern.index);
+    crl_pattern_free(mem, &assignment->cols.pattern);
     crl_free(mem, assignment->cols.cost);
     crl_free(mem, assignment->cols.vertex);
     crl_free(mem, assignment->heap);
@@ -1600,19 +1606,10 @@ CRL_INTERNAL void crl_assignment_balance(crl_assignment *assignment) {
  * clique in anyway, so a star from the first column to the others gives the same factor (Gilbert,
  * Li, Ng and Peyton, 2001). */
 /* ======== ordering/ata.h ======== */
-/* The size of the Cholesky factor of A'A, which bounds L and U under any row pivoting (George and
- * Ng, 1985). It is what a column ordering tries to make small. */
+/* The Cholesky factor of A'A, which bounds L and U under any row pivoting (George and Ng, 1985).
+ * It is what a column ordering tries to make small. */
 #ifndef CRL_ATA_H
 #define CRL_ATA_H
-
-
-/* Counts its entries, the diagonal included, when order[k] is the k-th column. Takes near-linear
- * time, and never forms A'A. Fails only for lack of memory. */
-CRL_INTERNAL caracal_status crl_ata_cholesky_entries(const crl_memory *mem, const crl_pattern *rows,
-                                                     const int32_t *order, int64_t *entries);
-
-#endif
-/* ======== ordering/ata.c, continued ======== */
 
 /* ======== ordering/elimination.h ======== */
 /* What eliminating a graph in a given order leads to: the elimination tree (Liu, 1990) and the
@@ -1629,13 +1626,10 @@ typedef struct crl_elimination {
     int32_t *count;  /* entries in this column of the Cholesky factor, with the diagonal */
 } crl_elimination;
 
-/* Fails only for lack of memory. Free the result in either case. */
+/* The result does not depend on `threads`. Fails only for lack of memory; free it in any case. */
 CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
-                                          const int32_t *order, crl_elimination *result);
-/* The result does not depend on `threads`. */
-CRL_INTERNAL caracal_status crl_eliminate_with_threads(const crl_memory *mem,
-                                                       const crl_graph *graph, const int32_t *order,
-                                                       int threads, crl_elimination *result);
+                                          const int32_t *order, int threads,
+                                          crl_elimination *result);
 CRL_INTERNAL void crl_elimination_free(const crl_memory *mem, crl_elimination *elimination);
 
 /* Entries of L and U together, the diagonal counted once, and the flops that compute them. */
@@ -1643,6 +1637,14 @@ CRL_INTERNAL int64_t crl_lu_entries(const crl_elimination *elimination);
 CRL_INTERNAL double crl_lu_flops(const crl_elimination *elimination);
 
 CRL_INTERNAL void crl_invert_permutation(int32_t n, const int32_t *permutation, int32_t *inverse);
+
+#endif
+/* ======== ordering/ata.h, continued ======== */
+
+/* crl_eliminate for the graph of A'A, when order[k] is the k-th column. Takes near-linear time, and
+ * never forms A'A. */
+CRL_INTERNAL caracal_status crl_eliminate_ata(const crl_memory *mem, const crl_pattern *rows,
+                                              const int32_t *order, crl_elimination *result);
 
 #endif
 /* ======== ordering/ata.c, continued ======== */
@@ -1704,19 +1706,9 @@ static void crl_ata_build_stars(const crl_pattern *rows, const int32_t *order, i
     crl_ata_drop_repeats(stars, scratch);
 }
 
-static caracal_status crl_ata_count(const crl_memory *mem, const crl_graph *stars,
-                                    const int32_t *order, int64_t *entries) {
-    crl_elimination elimination;
-    caracal_status status = crl_eliminate(mem, stars, order, &elimination);
-    if (status == CARACAL_OK) {
-        *entries = (crl_lu_entries(&elimination) + stars->n) / 2;
-    }
-    crl_elimination_free(mem, &elimination);
-    return status;
-}
-
-CRL_INTERNAL caracal_status crl_ata_cholesky_entries(const crl_memory *mem, const crl_pattern *rows,
-                                                     const int32_t *order, int64_t *entries) {
+CRL_INTERNAL caracal_status crl_eliminate_ata(const crl_memory *mem, const crl_pattern *rows,
+                                              const int32_t *order, crl_elimination *result) {
+    memset(result, 0, sizeof *result);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
     crl_graph stars = {rows->n, NULL, NULL};
     stars.start = CRL_NEW_ZEROED(mem, int64_t, (int64_t)rows->n + 2);
@@ -1724,11 +1716,10 @@ CRL_INTERNAL caracal_status crl_ata_cholesky_entries(const crl_memory *mem, cons
     int32_t *scratch = CRL_NEW(mem, int32_t, rows->n);
     if (stars.start && stars.index && scratch) {
         crl_ata_build_stars(rows, order, scratch, &stars);
-        status = crl_ata_count(mem, &stars, order, entries);
+        status = crl_eliminate(mem, &stars, order, 1, result);
     }
     crl_free(mem, scratch);
-    crl_free(mem, stars.index);
-    crl_free(mem, stars.start);
+    crl_pattern_free(mem, &stars);
     return status;
 }
 
@@ -2240,10 +2231,6 @@ static inline crl_worker crl_teammate(const crl_worker *worker, int index) {
 static inline int crl_chunk_count(const crl_worker *worker, const crl_subgraph *graph) {
     int64_t worthwhile = 1 + (graph->edges + graph->n) / 40000;
     return (int)CRL_MIN(worthwhile, CRL_MIN(worker->threads, CRL_MOST_CHUNKS));
-}
-
-static inline int32_t crl_chunk_start(int32_t n, int chunks, int64_t chunk) {
-    return (int32_t)(n * chunk / chunks);
 }
 
 /* For walks that jump about in memory: starts loading the lists of vertices that will soon have
@@ -2763,9 +2750,10 @@ CRL_INTERNAL int crl_coarsen(const crl_worker *worker, const crl_subgraph *fine,
 
 
 /* Orders the columns of A to keep the Cholesky factor of A'A sparse, without forming A'A.
- * order[k] becomes the column to eliminate k-th. Fails only for lack of memory. */
+ * order[k] becomes the column to eliminate k-th, and `entries` those of that factor, the diagonal
+ * included. Fails only for lack of memory. */
 CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern *rows,
-                                       int32_t *order);
+                                       int32_t *order, int64_t *entries);
 
 #endif
 /* ======== ordering/colamd.c, continued ======== */
@@ -2819,7 +2807,17 @@ static void crl_colamd_load(const crl_pattern *rows, crl_pattern *cols, crl_quot
     }
 }
 
-/* Also counts the entries that the order gives. */
+static caracal_status crl_colamd_count(const crl_memory *mem, const crl_pattern *rows,
+                                       const int32_t *order, int64_t *entries) {
+    crl_elimination elimination;
+    caracal_status status = crl_eliminate_ata(mem, rows, order, &elimination);
+    if (status == CARACAL_OK) {
+        *entries = (crl_lu_entries(&elimination) + rows->n) / 2;
+    }
+    crl_elimination_free(mem, &elimination);
+    return status;
+}
+
 static caracal_status crl_colamd_try(const crl_memory *mem, const crl_pattern *rows,
                                      int ranks_by_fill, int32_t *order, int64_t *entries) {
     int32_t n = rows->n;
@@ -2838,20 +2836,19 @@ static caracal_status crl_colamd_try(const crl_memory *mem, const crl_pattern *r
         crl_quotient_destroy(mem, &quotient);
     }
     crl_free(mem, cols.start);
-    return status == CARACAL_OK ? crl_ata_cholesky_entries(mem, rows, order, entries) : status;
+    return status == CARACAL_OK ? crl_colamd_count(mem, rows, order, entries) : status;
 }
 
-/* Ranking by fill saves up to a quarter on some matrices and quadruples others, so both are tried.
- */
+/* Ranking by fill saves up to a quarter on some matrices and quadruples others, so both run. */
 CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern *rows,
-                                       int32_t *order) {
-    int64_t entries = 0;
+                                       int32_t *order, int64_t *entries) {
     int64_t rival_entries = 0;
-    CRL_TRY(crl_colamd_try(mem, rows, 0, order, &entries));
+    CRL_TRY(crl_colamd_try(mem, rows, 0, order, entries));
     int32_t *rival = CRL_NEW(mem, int32_t, rows->n);
     caracal_status status =
         rival ? crl_colamd_try(mem, rows, 1, rival, &rival_entries) : CARACAL_OUT_OF_MEMORY;
-    if (status == CARACAL_OK && rival_entries < entries) {
+    if (status == CARACAL_OK && rival_entries < *entries) {
+        *entries = rival_entries;
         memcpy(order, rival, (size_t)rows->n * sizeof *order);
     }
     crl_free(mem, rival);
@@ -2870,17 +2867,14 @@ CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern 
 
 
 /* order[k], for k in [0, n), becomes the vertex to eliminate k-th. The result does not depend on
- * `threads`. Fails only for lack of memory. */
+ * `threads`. Fails only for lack of memory, or if `progress`, which may be NULL, cancels.
+ *
+ * One of the threads takes time off for aside(context, 0, worker). That job may be NULL, and is
+ * left out if the graph is empty or the threads cannot start. */
 CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
-                                                  int threads, int32_t *order);
-
-/* Likewise, while one of the threads takes time off for aside(context, 0, worker). That job may be
- * NULL, and is left out if the graph is empty or the threads cannot start. `progress` may be NULL,
- * and may cancel. */
-CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
-                                                         const crl_graph *graph, int threads,
-                                                         int32_t *order, crl_progress *progress,
-                                                         crl_job aside, void *context);
+                                                  int threads, int32_t *order,
+                                                  crl_progress *progress, crl_job aside,
+                                                  void *context);
 
 #endif
 /* ======== ordering/dissection.c, continued ======== */
@@ -3059,10 +3053,10 @@ static void crl_dissection_start(void *context, int64_t index, int worker) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
-                                                         const crl_graph *graph, int threads,
-                                                         int32_t *order, crl_progress *progress,
-                                                         crl_job aside, void *context) {
+CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
+                                                  int threads, int32_t *order,
+                                                  crl_progress *progress, crl_job aside,
+                                                  void *context) {
     if (graph->n == 0) {
         return CARACAL_OK;
     }
@@ -3098,11 +3092,6 @@ CRL_INTERNAL caracal_status crl_nested_dissection_beside(const crl_memory *mem,
     }
     crl_free(mem, team);
     return status;
-}
-
-CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
-                                                  int threads, int32_t *order) {
-    return crl_nested_dissection_beside(mem, graph, threads, order, NULL, NULL, NULL);
 }
 
 /* ======== ordering/dissection_leaf.c ======== */
@@ -3357,9 +3346,9 @@ static void crl_eliminator_renumber(void *context, int32_t begin, int32_t end) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_eliminate_with_threads(const crl_memory *mem,
-                                                       const crl_graph *graph, const int32_t *order,
-                                                       int threads, crl_elimination *result) {
+CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
+                                          const int32_t *order, int threads,
+                                          crl_elimination *result) {
     int32_t n = graph->n;
     crl_eliminator work;
     work.graph = graph;
@@ -3392,11 +3381,6 @@ CRL_INTERNAL caracal_status crl_eliminate_with_threads(const crl_memory *mem,
     return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
-CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
-                                          const int32_t *order, crl_elimination *result) {
-    return crl_eliminate_with_threads(mem, graph, order, 1, result);
-}
-
 CRL_INTERNAL void crl_elimination_free(const crl_memory *mem, crl_elimination *elimination) {
     crl_free(mem, elimination->order);
     crl_free(mem, elimination->parent);
@@ -3419,6 +3403,14 @@ CRL_INTERNAL double crl_lu_flops(const crl_elimination *elimination) {
         flops += below + 2 * below * below;
     }
     return flops;
+}
+
+/* ======== ordering/graph.c ======== */
+/* The patterns that the orderings work on. */
+
+CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern) {
+    crl_free(mem, pattern->start);
+    crl_free(mem, pattern->index);
 }
 
 /* ======== ordering/landmarks.c ======== */
@@ -5358,8 +5350,23 @@ CRL_INTERNAL int crl_subgraph_gather(crl_scratch *scratch, const crl_subgraph *g
     return 1;
 }
 
-/* ======== src/input/input.c ======== */
-/* Bringing every form of input to sorted rows. */
+/* ======== src/input/given_order.c ======== */
+/* Reading the caller's own order of elimination. */
+/* ======== src/input/given_order.h ======== */
+/* Reading the caller's own order of elimination. */
+#ifndef CRL_GIVEN_ORDER_H
+#define CRL_GIVEN_ORDER_H
+
+
+/* Checks that `order`, in the index type and base of the checked view A, is a permutation of its
+ * columns, and copies it with base 0. Free the copy even after a failure. */
+CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const caracal_matrix *A,
+                                                 const void *order, int32_t **copy,
+                                                 crl_message *message);
+
+#endif
+/* ======== src/input/given_order.c, continued ======== */
+
 /* ======== src/input/input.h ======== */
 /* The caller's matrix in one form: whole rows, sorted, without duplicates. */
 #ifndef CRL_INPUT_H
@@ -5453,6 +5460,11 @@ CRL_SHARED double crl_number_size(crl_number a) {
     return fabs(a.re) + fabs(a.im);
 }
 
+/* For a sum that divides an error. Had it overflowed, every error would come out as zero. */
+CRL_SHARED double crl_finite_divisor(double sum) {
+    return sum > DBL_MAX ? DBL_MAX : sum;
+}
+
 CRL_SHARED crl_number crl_number_conjugate(crl_number a) {
     return crl_number_of(a.re, -a.im);
 }
@@ -5522,6 +5534,14 @@ typedef struct crl_input {
     int threads; /* for passes over the entries */
 } crl_input;
 
+static inline size_t crl_index_bytes(int index_type) {
+    return index_type == CARACAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
+}
+
+static inline int64_t crl_index_at(const void *array, int index_type, int64_t i) {
+    return index_type == CARACAL_INT64 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
+}
+
 /* The rows or columns that a view has offsets for. */
 static inline int64_t crl_compressed_lines(const caracal_matrix *A) {
     return A->format == CARACAL_COO ? 0 : A->format == CARACAL_CSR ? A->rows : A->cols;
@@ -5542,7 +5562,6 @@ CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caraca
                                             crl_message *message);
 /* The values from a checked view's first to its last. */
 CRL_INTERNAL int64_t crl_dense_span(const caracal_dense *view);
-CRL_INTERNAL size_t crl_index_bytes(int index_type);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
                                               crl_message *message);
@@ -5571,7 +5590,52 @@ CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t
                                                  crl_message *message);
 
 #endif
-/* ======== src/input/input.c, continued ======== */
+/* ======== src/input/given_order.c, continued ======== */
+
+/* `place` has room for an item a column. */
+static caracal_status crl_copy_given_order(const caracal_matrix *A, const void *order,
+                                           int32_t *place, int32_t *copy, crl_message *message) {
+    int32_t n = (int32_t)A->cols;
+    int32_t last = n - 1 + A->base;
+    crl_fill(place, n, -1);
+    for (int32_t k = 0; k < n; k++) {
+        int64_t given = crl_index_at(order, A->index_type, k);
+        if (given < A->base || given > last) {
+            return crl_fail(message, CARACAL_INVALID_INPUT,
+                            "item %d of the order is %lld, but the columns are %d to %d",
+                            k + A->base, (long long)given, A->base, last);
+        }
+        int32_t column = (int32_t)given - A->base;
+        if (place[column] >= 0) {
+            message->index = given;
+            return crl_fail(message, CARACAL_INVALID_INPUT,
+                            "the order is not a permutation: items %d and %d are both column %lld",
+                            place[column] + A->base, k + A->base, (long long)given);
+        }
+        place[column] = k;
+        copy[k] = column;
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const caracal_matrix *A,
+                                                 const void *order, int32_t **copy,
+                                                 crl_message *message) {
+    if (!order && A->cols > 0) {
+        return crl_fail(message, CARACAL_INVALID_INPUT, "the order is NULL");
+    }
+    *copy = CRL_NEW(mem, int32_t, A->cols);
+    int32_t *place = CRL_NEW(mem, int32_t, A->cols);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (*copy && place) {
+        status = crl_copy_given_order(A, order, place, *copy, message);
+    }
+    crl_free(mem, place);
+    return status;
+}
+
+/* ======== src/input/input.c ======== */
+/* Bringing every form of input to sorted rows. */
 
 
 /* The caller's entries and their mirror images, in the order given. */
@@ -5581,10 +5645,6 @@ typedef struct crl_triplets {
     int32_t *col;
     int32_t *source;
 } crl_triplets;
-
-static int64_t crl_index_at(const void *array, int index_type, int64_t i) {
-    return index_type == CARACAL_INT64 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
-}
 
 static caracal_status crl_check_offsets(const caracal_matrix *A, crl_message *message) {
     int64_t previous = crl_index_at(A->start, A->start_type, 0);
@@ -5890,8 +5950,7 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
 }
 
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {
-    crl_free(mem, input->rows.start);
-    crl_free(mem, input->rows.index);
+    crl_pattern_free(mem, &input->rows);
     crl_free(mem, input->sources.start);
     crl_free(mem, input->sources.source);
     memset(input, 0, sizeof *input);
@@ -6049,10 +6108,6 @@ CARACAL_API caracal_dense caracal_columns(int type, int64_t rows, int64_t cols,
     view.cols = cols;
     view.type = type;
     return view;
-}
-
-CRL_INTERNAL size_t crl_index_bytes(int index_type) {
-    return index_type == CARACAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
 }
 
 static caracal_status crl_check_square(const caracal_matrix *A, const char *purpose,
@@ -6268,7 +6323,7 @@ typedef struct crl_order_outcome {
 } crl_order_outcome;
 
 /* The graph of B + B', where row j of B is row row_of_col[j] of A, and A's rows are sorted.
- * Free its arrays in any case. */
+ * Free it in any case. */
 CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_pattern *rows,
                                               const int32_t *row_of_col, int threads,
                                               crl_graph *graph);
@@ -6360,6 +6415,10 @@ static inline int32_t crl_tree_updates(const crl_tree *tree, int32_t front) {
     return tree->first_row[front + 1] - tree->first_row[front];
 }
 
+static inline int32_t crl_tree_order(const crl_tree *tree, int32_t front) {
+    return crl_tree_pivots(tree, front) + crl_tree_updates(tree, front);
+}
+
 /* The position of one of the front's rows. `guess`, any number, is tried before a search. */
 static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int32_t row,
                                         int32_t guess) {
@@ -6376,6 +6435,8 @@ CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_grap
                                            const crl_supernodes *supernodes, int threads,
                                            crl_tree *tree);
 CRL_INTERNAL void crl_tree_free(const crl_memory *mem, crl_tree *tree);
+/* Its order, or 0 for an empty tree. */
+CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree);
 
 /* Children are added one after another, which is slow for a front with thousands. This puts
  * collectors, fronts without pivots, between such a front and groups of its small children.
@@ -6458,14 +6519,6 @@ CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysi
 /* A position times CRL_TILE must fit an int32_t. Such a front would fill petabytes. */
 #define CRL_FRONT_ORDER_LIMIT (INT32_MAX / CRL_TILE)
 
-static int32_t crl_largest_front(const crl_tree *tree) {
-    int32_t largest = 0;
-    for (int32_t front = 0; front < tree->count; front++) {
-        largest = CRL_MAX(largest, crl_tree_pivots(tree, front) + crl_tree_updates(tree, front));
-    }
-    return largest;
-}
-
 CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *input,
                                         const int32_t *row_of_col, const crl_order_request *request,
                                         crl_analysis *analysis, crl_message *message) {
@@ -6485,8 +6538,7 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
     if (status == CARACAL_OK) {
         status = crl_build_tree(mem, &graph, &ordered.supernodes, input->threads, &analysis->tree);
     }
-    crl_free(mem, graph.start);
-    crl_free(mem, graph.index);
+    crl_pattern_free(mem, &graph);
     if (status == CARACAL_OK) {
         analysis->largest_front = crl_largest_front(&analysis->tree);
     }
@@ -6602,7 +6654,7 @@ static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t fr
         double updates = crl_tree_updates(old, old->child[c]);
         values += updates * updates;
     }
-    double order = crl_tree_pivots(old, front) + crl_tree_updates(old, front);
+    double order = crl_tree_order(old, front);
     work->is_crowded = values > CRL_CROWDED_FAMILY * order * order;
     /* Each round makes the tree deeper, so stop when one gains little. */
     for (int32_t before = INT32_MAX; size > 2 * CRL_FAN_IN && size <= before / 2;) {
@@ -6619,18 +6671,16 @@ static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t fr
 
 CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tree *tree) {
     int32_t largest_family = 0;
-    int32_t largest_order = 0;
     for (int32_t front = 0; front < tree->count; front++) {
         int32_t size = tree->first_child[front + 1] - tree->first_child[front];
         largest_family = CRL_MAX(largest_family, size);
-        largest_order =
-            CRL_MAX(largest_order, crl_tree_pivots(tree, front) + crl_tree_updates(tree, front));
     }
     if (largest_family <= 2 * CRL_FAN_IN) {
         return CARACAL_OK;
     }
     /* A collector replaces three children or more, so they add fewer than half as many fronts. */
     int64_t fronts = (int64_t)tree->count + tree->count / 2;
+    int32_t largest_order = crl_largest_front(tree);
     crl_collecting work;
     memset(&work, 0, sizeof work);
     work.row_room = tree->first_row[tree->count];
@@ -6688,18 +6738,14 @@ typedef struct crl_equilibrator {
     int32_t last_col[CRL_ROW_BANDS];
 } crl_equilibrator;
 
-static int32_t crl_share_start(int32_t count, int64_t share, int shares) {
-    return (int32_t)(count * share / shares);
-}
-
 static void crl_measure_band(void *context, int64_t band, int worker) {
     crl_equilibrator *work = (crl_equilibrator *)context;
     const crl_pattern *rows = work->rows;
-    int32_t end = crl_share_start(rows->n, band + 1, CRL_ROW_BANDS);
+    int32_t end = crl_chunk_start(rows->n, CRL_ROW_BANDS, band + 1);
     int32_t first_col = rows->n;
     int32_t last_col = -1;
     (void)worker;
-    for (int32_t i = crl_share_start(rows->n, band, CRL_ROW_BANDS); i < end; i++) {
+    for (int32_t i = crl_chunk_start(rows->n, CRL_ROW_BANDS, band); i < end; i++) {
         if (rows->start[i] < rows->start[i + 1]) {
             first_col = CRL_MIN(first_col, rows->index[rows->start[i]]);
             last_col = CRL_MAX(last_col, rows->index[rows->start[i + 1] - 1]);
@@ -6732,16 +6778,16 @@ static void crl_raise_maxima(const crl_equilibrator *work, int32_t i, int32_t be
 static void crl_scale_strip(void *context, int64_t strip, int worker) {
     const crl_equilibrator *work = (const crl_equilibrator *)context;
     int32_t n = work->rows->n;
-    int32_t begin = crl_share_start(n, strip, work->strips);
-    int32_t end = crl_share_start(n, strip + 1, work->strips);
+    int32_t begin = crl_chunk_start(n, work->strips, strip);
+    int32_t end = crl_chunk_start(n, work->strips, strip + 1);
     (void)worker;
     memset(work->col_scale + begin, 0, (size_t)(end - begin) * sizeof *work->col_scale);
     for (int band = 0; work->magnitude && band < CRL_ROW_BANDS; band++) {
         if (work->first_col[band] >= end || work->last_col[band] < begin) {
             continue;
         }
-        int32_t end_row = crl_share_start(n, band + 1, CRL_ROW_BANDS);
-        for (int32_t i = crl_share_start(n, band, CRL_ROW_BANDS); i < end_row; i++) {
+        int32_t end_row = crl_chunk_start(n, CRL_ROW_BANDS, band + 1);
+        for (int32_t i = crl_chunk_start(n, CRL_ROW_BANDS, band); i < end_row; i++) {
             crl_raise_maxima(work, i, begin, end);
         }
     }
@@ -6759,66 +6805,6 @@ CRL_INTERNAL void crl_equilibrate(const crl_pattern *rows, const double *magnitu
     work.strips = threads;
     crl_parallel_for(threads, CRL_ROW_BANDS, crl_measure_band, &work);
     crl_parallel_for(threads, work.strips, crl_scale_strip, &work);
-}
-
-/* ======== src/analysis/given_order.c ======== */
-/* Reading the caller's own order of elimination. */
-/* ======== src/analysis/given_order.h ======== */
-/* Reading the caller's own order of elimination. */
-#ifndef CRL_GIVEN_ORDER_H
-#define CRL_GIVEN_ORDER_H
-
-
-/* Checks that `order`, in the index type and base of the checked view A, is a permutation of its
- * columns, and copies it with base 0. Free the copy even after a failure. */
-CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const caracal_matrix *A,
-                                                 const void *order, int32_t **copy,
-                                                 crl_message *message);
-
-#endif
-/* ======== src/analysis/given_order.c, continued ======== */
-
-/* `place` has room for an item a column. */
-static caracal_status crl_copy_given_order(const caracal_matrix *A, const void *order,
-                                           int32_t *place, int32_t *copy, crl_message *message) {
-    int32_t n = (int32_t)A->cols;
-    int32_t last = n - 1 + A->base;
-    crl_fill(place, n, -1);
-    for (int32_t k = 0; k < n; k++) {
-        int64_t given = A->index_type == CARACAL_INT64 ? ((const int64_t *)order)[k]
-                                                       : ((const int32_t *)order)[k];
-        if (given < A->base || given > last) {
-            return crl_fail(message, CARACAL_INVALID_INPUT,
-                            "item %d of the order is %lld, but the columns are %d to %d",
-                            k + A->base, (long long)given, A->base, last);
-        }
-        int32_t column = (int32_t)given - A->base;
-        if (place[column] >= 0) {
-            message->index = given;
-            return crl_fail(message, CARACAL_INVALID_INPUT,
-                            "the order is not a permutation: items %d and %d are both column %lld",
-                            place[column] + A->base, k + A->base, (long long)given);
-        }
-        place[column] = k;
-        copy[k] = column;
-    }
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const caracal_matrix *A,
-                                                 const void *order, int32_t **copy,
-                                                 crl_message *message) {
-    if (!order && A->cols > 0) {
-        return crl_fail(message, CARACAL_INVALID_INPUT, "the order is NULL");
-    }
-    *copy = CRL_NEW(mem, int32_t, A->cols);
-    int32_t *place = CRL_NEW(mem, int32_t, A->cols);
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (*copy && place) {
-        status = crl_copy_given_order(A, order, place, *copy, message);
-    }
-    crl_free(mem, place);
-    return status;
 }
 
 /* ======== src/analysis/matched_graph.c ======== */
@@ -6998,13 +6984,11 @@ static caracal_status crl_run_ordering(crl_order_trial *trial, int32_t *order) {
     case CARACAL_ORDERING_AMD:
         return crl_amd(trial->mem, trial->graph, order);
     case CARACAL_ORDERING_COLAMD:
-        CRL_TRY(crl_colamd(trial->mem, trial->rows, order));
-        return crl_ata_cholesky_entries(trial->mem, trial->rows, order,
-                                        &trial->outcome.ata_cholesky_entries);
+        return crl_colamd(trial->mem, trial->rows, order, &trial->outcome.ata_cholesky_entries);
     case CARACAL_ORDERING_ND:
-        return crl_nested_dissection_beside(trial->mem, trial->graph, trial->threads, order,
-                                            trial->request->progress,
-                                            trial->beside ? crl_try_ordering : NULL, trial->beside);
+        return crl_nested_dissection(trial->mem, trial->graph, trial->threads, order,
+                                     trial->request->progress,
+                                     trial->beside ? crl_try_ordering : NULL, trial->beside);
     case CRL_ORDERING_GIVEN:
         memcpy(order, trial->request->given, (size_t)trial->graph->n * sizeof *order);
         return CARACAL_OK;
@@ -7027,7 +7011,7 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
     int32_t *order = CRL_NEW(mem, int32_t, trial->graph->n);
     caracal_status status = order ? crl_run_ordering(trial, order) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
-        status = crl_eliminate_with_threads(mem, trial->graph, order, threads, &elimination);
+        status = crl_eliminate(mem, trial->graph, order, threads, &elimination);
     }
     if (status == CARACAL_OK) {
         status = crl_find_supernodes(mem, &elimination, trial->request->for_gpu, threads,
@@ -7107,8 +7091,7 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
         *is_quicker = outcome.supernodes.lu_entries <= CRL_MOST_CPU_ENTRIES;
     }
     crl_supernodes_free(mem, &outcome.supernodes);
-    crl_free(mem, graph.start);
-    crl_free(mem, graph.index);
+    crl_pattern_free(mem, &graph);
     crl_free(mem, identity);
     return status;
 }
@@ -7125,7 +7108,7 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
 typedef struct crl_scaling {
     int32_t *row_of_col;
     double *col_scale; /* powers of two, so that scaling is exact */
-    int is_matched;    /* a weighted matching was computed; it may still be the diagonal */
+    int is_matched;    /* row_of_col comes from a matching, which may still be the diagonal */
     int is_tentative;  /* a matching was passed over, and no factorization has yet borne that out */
 } crl_scaling;
 
@@ -7927,6 +7910,14 @@ CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_grap
     return CARACAL_OK;
 }
 
+CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree) {
+    int32_t largest = 0;
+    for (int32_t front = 0; front < tree->count; front++) {
+        largest = CRL_MAX(largest, crl_tree_order(tree, front));
+    }
+    return largest;
+}
+
 CRL_INTERNAL void crl_tree_free(const crl_memory *mem, crl_tree *tree) {
     crl_free(mem, tree->first_pivot);
     crl_free(mem, tree->parent);
@@ -7977,6 +7968,12 @@ enum {
 
 CRL_SHARED size_t crl_small_front_bytes(int order, size_t value_bytes) {
     return (size_t)order * CRL_SMALL_LD(order) * value_bytes + CRL_BLOCK * sizeof(int32_t);
+}
+
+/* How many of them one multiprocessor works on at once. */
+static inline int crl_small_fronts_at_once(int order, size_t value_bytes, size_t shared_bytes) {
+    size_t fitting = shared_bytes / crl_small_front_bytes(order, value_bytes);
+    return (int)CRL_MIN(fitting, 16);
 }
 
 typedef struct crl_front {
@@ -8125,7 +8122,7 @@ typedef struct crl_launch {
     int32_t size_class; /* of small fronts */
     int32_t first_task; /* into the plan's sequence, panel tasks or update tasks */
     int32_t tasks;
-    int32_t first_block; /* into task_of_block, for panel and update launches */
+    int32_t first_block; /* into task_of_block, for panel, update and copy launches */
     int32_t blocks;
     int32_t level;
     int32_t urgency;
@@ -8322,6 +8319,10 @@ static inline int64_t crl_update_values(const crl_front *front) {
     return CRL_ROUND_UP((int64_t)front->update_ld * front->updates, 16);
 }
 
+/* Puts a level's update matrices one after another from `offset`. Returns the values they take. */
+CRL_INTERNAL int64_t crl_stack_updates(const crl_plan *plan, const crl_level *level,
+                                       int64_t offset);
+
 /* Shapes a front and puts its factors after `end`. Returns where they end. A tiled front's block
  * columns are no wider than `widest`. */
 CRL_INTERNAL int64_t crl_lay_out_front(const crl_planner *planner, crl_front *front, int32_t widest,
@@ -8343,8 +8344,11 @@ CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner);
 CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner);
 /* Puts launches on streams, and keeps only the waits that the streams' order does not imply. */
 CRL_INTERNAL caracal_status crl_assign_streams(crl_planner *planner);
+/* Plans a solve: its slots and subtrees, by the next two, and then its tasks. */
 CRL_INTERNAL caracal_status crl_plan_sweeps(crl_planner *planner);
-/* Part of the last. subtree[f] becomes the one that front f belongs to, or -1. */
+/* `scratch` holds an item for each front. */
+CRL_INTERNAL caracal_status crl_assign_slots(const crl_planner *planner, int32_t *scratch);
+/* subtree[f] becomes the one that front f belongs to, or -1. */
 CRL_INTERNAL caracal_status crl_find_subtrees(const crl_planner *planner, int32_t *subtree);
 
 #endif
@@ -8414,14 +8418,20 @@ static void crl_place_span(crl_arena *arena, int32_t index) {
     }
 }
 
-static void crl_share_out_span(crl_plan *plan, const crl_span *span) {
-    const crl_level *level = &plan->level[span->first_level];
-    int64_t end = plan->factor_values + span->offset;
+CRL_INTERNAL int64_t crl_stack_updates(const crl_plan *plan, const crl_level *level,
+                                       int64_t offset) {
+    int64_t values = 0;
     for (int32_t i = 0; i < level->fronts; i++) {
         crl_front *front = &plan->front[plan->sequence[level->first + i]];
-        front->update = end;
-        end += crl_update_values(front);
+        front->update = offset + values;
+        values += crl_update_values(front);
     }
+    return values;
+}
+
+static void crl_share_out_span(crl_plan *plan, const crl_span *span) {
+    int64_t offset = plan->factor_values + span->offset;
+    int64_t end = offset + crl_stack_updates(plan, &plan->level[span->first_level], offset);
     plan->store_values = CRL_MAX(plan->store_values, end);
 }
 
@@ -8488,6 +8498,7 @@ typedef struct crl_builder {
     int32_t level;
     int32_t *first_part; /* of each front: the update matrix, then two sides a block column */
     int32_t *writer;     /* of each part, or -1 */
+    int32_t *unsorted;   /* room for a copy of a level's fronts */
     int64_t level_start; /* the first launch of this level and of the one before */
     int64_t previous_level_start;
     crl_large_update *large; /* those that wait for launches of their own */
@@ -8522,8 +8533,8 @@ CRL_INTERNAL void crl_add_copy_task(crl_builder *builder, crl_update_task task);
 
 /* ---- launches.c ---- */
 
-/* Adds all the launches of one of the plan's levels. `scratch` has room for its fronts. */
-CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level, int32_t *scratch);
+/* Adds all the launches of one of the plan's levels. */
+CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level);
 /* Adds those that factor one block column, once the earlier ones have been subtracted from it. */
 CRL_INTERNAL void crl_launch_panels(crl_builder *builder, int32_t front, int32_t column);
 /* Adds to the open launch the tasks that assemble a side of a block column from these children. */
@@ -8573,7 +8584,7 @@ CRL_INTERNAL crl_update_task crl_schur_task(const crl_plan *plan, int32_t f, crl
 /* Below this depth the BLAS is bound by memory, and no faster than our own tiles. */
 enum { CRL_GEMM_DEPTH = 256 };
 
-/* Makes room for `more` items in a growing array whose indices must fit an int32_t. */
+/* Makes room for `needed` items in a growing array whose indices must fit an int32_t. */
 static void *crl_builder_grow(crl_builder *builder, void *items, int64_t *room, int64_t needed,
                               size_t size) {
     void *grown = NULL;
@@ -8597,7 +8608,8 @@ CRL_INTERNAL void crl_builder_start(crl_planner *planner, crl_builder *builder) 
         }
     }
     builder->writer = CRL_NEW(planner->mem, int32_t, parts);
-    builder->failed = !builder->first_part || !builder->writer;
+    builder->unsorted = CRL_NEW(planner->mem, int32_t, plan->fronts);
+    builder->failed = !builder->first_part || !builder->writer || !builder->unsorted;
     if (!builder->failed) {
         crl_fill(builder->writer, parts, -1);
     }
@@ -8606,6 +8618,7 @@ CRL_INTERNAL void crl_builder_start(crl_planner *planner, crl_builder *builder) 
 CRL_INTERNAL caracal_status crl_builder_finish(crl_builder *builder) {
     crl_free(builder->planner->mem, builder->first_part);
     crl_free(builder->planner->mem, builder->writer);
+    crl_free(builder->planner->mem, builder->unsorted);
     crl_free(builder->planner->mem, builder->large);
     return builder->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
 }
@@ -8798,6 +8811,67 @@ CRL_INTERNAL void crl_close_launch(crl_builder *builder) {
         crl_append_launch(builder);
     }
     builder->larges = 0;
+}
+
+/* ======== src/plan/children.c ======== */
+/* What a front knows of its children: where their update matrices lie, and which of their rows fall
+ * in each of its tiles. */
+
+static int32_t crl_cuts_of_child(const crl_planner *planner, const crl_front *parent) {
+    if (crl_size_class(planner, parent) < CRL_SMALL_CLASSES) {
+        return 0;
+    }
+    return CRL_CEIL_DIV(parent->pivots, CRL_TILE) + CRL_CEIL_DIV(parent->updates, CRL_TILE) + 1;
+}
+
+static void crl_cut_child(const crl_front *parent, const int32_t *position, int32_t rows,
+                          int32_t *cut) {
+    int32_t order = parent->pivots + parent->updates;
+    int32_t row = 0;
+    for (int32_t tile_start = 0; tile_start < order;) {
+        while (row < rows && position[row] < tile_start) {
+            row++;
+        }
+        *cut++ = row;
+        tile_start =
+            CRL_MIN(tile_start + CRL_TILE, tile_start < parent->pivots ? parent->pivots : order);
+    }
+    *cut = rows;
+}
+
+CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner) {
+    const crl_tree *tree = planner->tree;
+    crl_plan *plan = planner->plan;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        plan->cuts +=
+            (int64_t)plan->front[f].children * crl_cuts_of_child(planner, &plan->front[f]);
+    }
+    plan->children = plan->fronts;
+    plan->child = CRL_NEW_ZEROED(planner->mem, crl_child, plan->fronts);
+    plan->cut = plan->cuts <= INT32_MAX ? CRL_NEW(planner->mem, int32_t, plan->cuts) : NULL;
+    if (!plan->child || !plan->cut) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int32_t next_cut = 0;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        const crl_front *parent = &plan->front[f];
+        int32_t cuts = crl_cuts_of_child(planner, parent);
+        for (int32_t c = parent->first_child; c < parent->first_child + parent->children; c++) {
+            const crl_front *child = &plan->front[tree->child[c]];
+            crl_child *link = &plan->child[c];
+            link->update = child->update;
+            link->update_ld = child->update_ld;
+            link->updates = child->updates;
+            link->first_row = child->first_row;
+            link->first_cut = next_cut;
+            if (cuts > 0) {
+                crl_cut_child(parent, tree->position_in_parent + child->first_row, child->updates,
+                              plan->cut + next_cut);
+            }
+            next_cut += cuts;
+        }
+    }
+    return CARACAL_OK;
 }
 
 /* ======== src/plan/clocks.c ======== */
@@ -9077,8 +9151,9 @@ static void crl_launch_tiled_fronts(const crl_batch *batch) {
 
 /* How many small fronts of a class the executor runs at once. */
 static int64_t crl_resident_fronts(const crl_target *target, int size_class) {
-    size_t bytes = crl_small_front_bytes(CRL_SMALL_ORDER(size_class), target->value_bytes);
-    return target->multiprocessors * (int64_t)CRL_MIN(target->shared_bytes / bytes, 16);
+    int order = CRL_SMALL_ORDER(size_class);
+    return (int64_t)target->multiprocessors *
+           crl_small_fronts_at_once(order, target->value_bytes, target->shared_bytes);
 }
 
 /* A launch a class; but smaller fronts join a launch that would leave the executor part idle.
@@ -9115,11 +9190,11 @@ static void crl_sort_level(const crl_planner *planner, const crl_level *level, i
     }
 }
 
-CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level, int32_t *scratch) {
+CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level) {
     const crl_plan *plan = builder->planner->plan;
     int32_t first = plan->level[level].first;
     int32_t class_end[CRL_SMALL_CLASSES + 1];
-    crl_sort_level(builder->planner, &plan->level[level], scratch, class_end);
+    crl_sort_level(builder->planner, &plan->level[level], builder->unsorted, class_end);
     crl_batch tiled = {builder, plan, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first};
     crl_begin_level(builder, level);
     crl_launch_tiled_fronts(&tiled);
@@ -9127,22 +9202,16 @@ CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level, int32_t 
 }
 
 CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner) {
-    const crl_plan *plan = planner->plan;
-    int32_t *copy = CRL_NEW(planner->mem, int32_t, plan->fronts);
-    if (!copy) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
     crl_builder builder;
     crl_builder_start(planner, &builder);
-    for (int32_t l = 0; l < plan->levels && !builder.failed; l++) {
-        crl_launch_level(&builder, l, copy);
+    for (int32_t l = 0; l < planner->plan->levels && !builder.failed; l++) {
+        crl_launch_level(&builder, l);
     }
-    crl_free(planner->mem, copy);
     return crl_builder_finish(&builder);
 }
 
 /* ======== src/plan/layout.c ======== */
-/* The shape of each front, and where its factors and its children's rows lie. */
+/* The shape of each front, and where its factors lie. */
 
 CRL_INTERNAL int crl_size_class(const crl_planner *planner, const crl_front *front) {
     int32_t order = front->pivots + front->updates;
@@ -9222,63 +9291,6 @@ CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner) {
         end = crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), end);
     }
     plan->factor_values = CRL_ROUND_UP(end, 16);
-    return CARACAL_OK;
-}
-
-static int32_t crl_cuts_of_child(const crl_planner *planner, const crl_front *parent) {
-    if (crl_size_class(planner, parent) < CRL_SMALL_CLASSES) {
-        return 0;
-    }
-    return CRL_CEIL_DIV(parent->pivots, CRL_TILE) + CRL_CEIL_DIV(parent->updates, CRL_TILE) + 1;
-}
-
-static void crl_cut_child(const crl_front *parent, const int32_t *position, int32_t rows,
-                          int32_t *cut) {
-    int32_t order = parent->pivots + parent->updates;
-    int32_t row = 0;
-    for (int32_t tile_start = 0; tile_start < order;) {
-        while (row < rows && position[row] < tile_start) {
-            row++;
-        }
-        *cut++ = row;
-        tile_start =
-            CRL_MIN(tile_start + CRL_TILE, tile_start < parent->pivots ? parent->pivots : order);
-    }
-    *cut = rows;
-}
-
-CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner) {
-    const crl_tree *tree = planner->tree;
-    crl_plan *plan = planner->plan;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        plan->cuts +=
-            (int64_t)plan->front[f].children * crl_cuts_of_child(planner, &plan->front[f]);
-    }
-    plan->children = plan->fronts;
-    plan->child = CRL_NEW_ZEROED(planner->mem, crl_child, plan->fronts);
-    plan->cut = plan->cuts <= INT32_MAX ? CRL_NEW(planner->mem, int32_t, plan->cuts) : NULL;
-    if (!plan->child || !plan->cut) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    int32_t next_cut = 0;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        const crl_front *parent = &plan->front[f];
-        int32_t cuts = crl_cuts_of_child(planner, parent);
-        for (int32_t c = parent->first_child; c < parent->first_child + parent->children; c++) {
-            const crl_front *child = &plan->front[tree->child[c]];
-            crl_child *link = &plan->child[c];
-            link->update = child->update;
-            link->update_ld = child->update_ld;
-            link->updates = child->updates;
-            link->first_row = child->first_row;
-            link->first_cut = next_cut;
-            if (cuts > 0) {
-                crl_cut_child(parent, tree->position_in_parent + child->first_row, child->updates,
-                              plan->cut + next_cut);
-            }
-            next_cut += cuts;
-        }
-    }
     return CARACAL_OK;
 }
 
@@ -9489,6 +9501,75 @@ CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
     crl_free(mem, plan->sweeps.first_slot);
     crl_free(mem, plan->sweeps.handed_slot);
     memset(plan, 0, sizeof *plan);
+}
+
+/* ======== src/plan/slots.c ======== */
+/* The slots through which a forward sweep passes sums up the tree. */
+
+
+typedef struct crl_slot_dealer {
+    const crl_tree *tree;
+    crl_sweeps *sweeps;
+    int32_t *first_slot_of_front;
+} crl_slot_dealer;
+
+/* Sorts the update rows of a front's children by the row of the front that sums them. */
+static void crl_deal_slots(const crl_slot_dealer *dealer, int32_t front) {
+    const crl_tree *tree = dealer->tree;
+    const int32_t *position = tree->position_in_parent;
+    int32_t order = crl_tree_order(tree, front);
+    /* Each ends as the first slot of the following row. */
+    int32_t *next =
+        dealer->sweeps->first_slot + tree->first_pivot[front] + tree->first_row[front] + 1;
+    memset(next, 0, (size_t)order * sizeof *next);
+    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+        int32_t end = tree->first_row[tree->child[c] + 1];
+        for (int32_t r = tree->first_row[tree->child[c]]; r < end; r++) {
+            next[position[r]]++;
+        }
+    }
+    int32_t slot = dealer->first_slot_of_front[front];
+    for (int32_t i = 0; i < order; i++) {
+        int32_t count = next[i];
+        next[i] = slot;
+        slot += count;
+    }
+    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+        int32_t end = tree->first_row[tree->child[c] + 1];
+        for (int32_t r = tree->first_row[tree->child[c]]; r < end; r++) {
+            dealer->sweeps->slot_of_row[r] = next[position[r]]++;
+        }
+    }
+}
+
+static void crl_deal_slots_of_fronts(void *dealer, int32_t begin, int32_t end) {
+    for (int32_t front = begin; front < end; front++) {
+        crl_deal_slots((const crl_slot_dealer *)dealer, front);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_assign_slots(const crl_planner *planner, int32_t *scratch) {
+    const crl_tree *tree = planner->tree;
+    crl_sweeps *sweeps = &planner->plan->sweeps;
+    int32_t front_rows = tree->first_pivot[tree->count] + tree->first_row[tree->count];
+    sweeps->slots = tree->first_row[tree->count];
+    sweeps->slot_of_row = CRL_NEW(planner->mem, int32_t, sweeps->slots);
+    sweeps->first_slot = CRL_NEW(planner->mem, int32_t, (int64_t)front_rows + 1);
+    if (!sweeps->slot_of_row || !sweeps->first_slot) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    int32_t slot = 0;
+    for (int32_t front = 0; front < tree->count; front++) {
+        scratch[front] = slot;
+        for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+            slot += crl_tree_updates(tree, tree->child[c]);
+        }
+    }
+    sweeps->first_slot[0] = 0;
+    crl_slot_dealer dealer = {tree, sweeps, scratch};
+    crl_for_ranges(crl_threads_for(planner->target->threads, front_rows), tree->count,
+                   crl_deal_slots_of_fronts, &dealer);
+    return CARACAL_OK;
 }
 
 /* ======== src/plan/streams.c ======== */
@@ -9765,74 +9846,7 @@ CRL_INTERNAL caracal_status crl_find_subtrees(const crl_planner *planner, int32_
 }
 
 /* ======== src/plan/sweeps.c ======== */
-/* The tasks of a solve, and the slots through which fronts pass their sums up the tree. */
-
-
-typedef struct crl_slot_dealer {
-    const crl_tree *tree;
-    crl_sweeps *sweeps;
-    int32_t *first_slot_of_front;
-} crl_slot_dealer;
-
-/* Sorts the update rows of a front's children by the row of the front that sums them. */
-static void crl_deal_slots(const crl_slot_dealer *dealer, int32_t front) {
-    const crl_tree *tree = dealer->tree;
-    const int32_t *position = tree->position_in_parent;
-    int32_t order = crl_tree_pivots(tree, front) + crl_tree_updates(tree, front);
-    /* Each ends as the first slot of the following row. */
-    int32_t *next =
-        dealer->sweeps->first_slot + tree->first_pivot[front] + tree->first_row[front] + 1;
-    memset(next, 0, (size_t)order * sizeof *next);
-    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
-        int32_t end = tree->first_row[tree->child[c] + 1];
-        for (int32_t r = tree->first_row[tree->child[c]]; r < end; r++) {
-            next[position[r]]++;
-        }
-    }
-    int32_t slot = dealer->first_slot_of_front[front];
-    for (int32_t i = 0; i < order; i++) {
-        int32_t count = next[i];
-        next[i] = slot;
-        slot += count;
-    }
-    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
-        int32_t end = tree->first_row[tree->child[c] + 1];
-        for (int32_t r = tree->first_row[tree->child[c]]; r < end; r++) {
-            dealer->sweeps->slot_of_row[r] = next[position[r]]++;
-        }
-    }
-}
-
-static void crl_deal_slots_of_fronts(void *dealer, int32_t begin, int32_t end) {
-    for (int32_t front = begin; front < end; front++) {
-        crl_deal_slots((const crl_slot_dealer *)dealer, front);
-    }
-}
-
-/* `scratch` holds an item for each front. */
-static caracal_status crl_assign_slots(const crl_planner *planner, int32_t *scratch) {
-    const crl_tree *tree = planner->tree;
-    crl_sweeps *sweeps = &planner->plan->sweeps;
-    int32_t front_rows = tree->first_pivot[tree->count] + tree->first_row[tree->count];
-    sweeps->slots = tree->first_row[tree->count];
-    sweeps->slot_of_row = CRL_NEW(planner->mem, int32_t, sweeps->slots);
-    sweeps->first_slot = CRL_NEW(planner->mem, int32_t, (int64_t)front_rows + 1);
-    if (!sweeps->slot_of_row || !sweeps->first_slot) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    int32_t slot = 0;
-    for (int32_t front = 0; front < tree->count; front++) {
-        scratch[front] = slot;
-        for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
-            slot += crl_tree_updates(tree, tree->child[c]);
-        }
-    }
-    sweeps->first_slot[0] = 0;
-    crl_slot_dealer dealer = {tree, sweeps, scratch};
-    crl_for_ranges(crl_threads_for(planner->target->threads, front_rows), tree->count,
-                   crl_deal_slots_of_fronts, &dealer);
-    return CARACAL_OK;
-}
+/* The tasks of a solve, for the fronts above its subtrees. */
 
 /* Turns each front's subtree into its rank: -1 within a subtree, and otherwise less by one than
  * its parent's. Fronts of one rank never wait for each other. */
@@ -10046,14 +10060,14 @@ typedef struct crl_hardware {
     double host_duplex_rate; /* each way, while both are busy */
     double peer_link_rate;   /* into a device, and out of it */
     double kernel_latency;   /* from the end of one kernel to the start of one that waits for it */
-    double graph_latency;    /* the same within a graph */
     double copy_latency;     /* likewise for a copy */
     double crowded_latency;  /* more, until less urgent work that fills the device makes room */
     double issue_time;       /* the host's, for one step */
 } crl_hardware;
 
 CRL_INTERNAL crl_hardware crl_h100(void);
-CRL_INTERNAL crl_hardware crl_rtx_2080_ti(void);
+/* The most shared memory for one of its thread blocks. */
+enum { CRL_H100_SHARED_BYTES = 227 * 1024 };
 
 /* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
 typedef struct crl_cost {
@@ -10068,8 +10082,6 @@ CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, i
                                        int64_t cols, int64_t depth);
 /* A kernel that is bound by reading and writing this many bytes in all. */
 CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
-/* Scaling a matrix's values and putting them in pivot order, before a factorization. */
-CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, int64_t entries);
 
 #endif
 /* ======== src/schedule/costs.c, continued ======== */
@@ -10077,7 +10089,6 @@ CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, i
 /* Shares of the hardware's rates that kernels reach. */
 #define CRL_PRODUCT_MEMORY_SHARE 0.8
 #define CRL_PANEL_MEMORY_SHARE 0.5
-#define CRL_SCATTER_MEMORY_SHARE 0.37
 #define CRL_TILE_FLOPS_SHARE 0.5 /* in narrow updates, and in any without tensor cores */
 #define CRL_WIDE_TILE_FLOPS_SHARE 0.72
 
@@ -10092,9 +10103,6 @@ CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, i
 /* Filling the device at a kernel's start, and draining it at the end. */
 #define CRL_PRODUCT_RAMP 10e-6
 #define CRL_TRAFFIC_RAMP 2e-6
-
-/* The shared memory of a multiprocessor, and the most small fronts that it holds at once. */
-enum { CRL_MODEL_SHARED_BYTES = 227 * 1024, CRL_MODEL_RESIDENT_FRONTS = 16 };
 
 /* This many thread blocks keep other kernels off a multiprocessor. */
 enum { CRL_BLOCKS_TO_FILL = 2 };
@@ -10131,13 +10139,6 @@ CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double byte
                            CRL_TRAFFIC_RAMP);
 }
 
-/* An entry is read once and written twice, and has two indices. */
-CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, int64_t entries) {
-    double bytes = (double)entries * (double)(3 * crl_value_bytes(type) + 2 * sizeof(int32_t));
-    return crl_ramped_cost(bytes / (CRL_SCATTER_MEMORY_SHARE * hardware->memory_rate),
-                           CRL_TRAFFIC_RAMP);
-}
-
 static double crl_padded_flops(int64_t rows, int64_t cols, int64_t depth, int64_t tile) {
     int64_t entries = CRL_ROUND_UP(rows, tile) * CRL_ROUND_UP(cols, tile);
     return 2 * (double)entries * (double)depth;
@@ -10161,11 +10162,10 @@ static double crl_pivot_factor(int type) {
 static void crl_limit_small_launch(const crl_launch *launch, int type, crl_kernel_limits *limits) {
     int order = CRL_SMALL_ORDER(launch->size_class);
     double pivots = launch->flops / CRL_MAX(launch->values_moved, 1);
-    int fitting =
-        (int)(CRL_MODEL_SHARED_BYTES / crl_small_front_bytes(order, crl_value_bytes(type)));
+    int fitting = crl_small_fronts_at_once(order, crl_value_bytes(type), CRL_H100_SHARED_BYTES);
     limits->block_latency =
         pivots * crl_pivot_factor(type) * CRL_SMALL_PIVOT_LATENCY + order * CRL_SMALL_ROW_LATENCY;
-    limits->resident_blocks = CRL_MAX(CRL_MIN(fitting, CRL_MODEL_RESIDENT_FRONTS), 1);
+    limits->resident_blocks = CRL_MAX(fitting, 1);
 }
 
 static void crl_limit_panel_launch(const crl_plan *plan, const crl_launch *launch, int type,
@@ -10293,6 +10293,14 @@ typedef struct crl_schedule {
     int32_t *wait;
     int64_t waits;
 } crl_schedule;
+
+static inline int64_t crl_bytes_sent(const crl_schedule *schedule) {
+    int64_t bytes = 0;
+    for (int64_t s = 0; s < schedule->steps; s++) {
+        bytes += schedule->step[s].action == CRL_DO_SEND ? schedule->step[s].bytes : 0;
+    }
+    return bytes;
+}
 
 static inline int crl_step_involves(const crl_step *step, int32_t device) {
     return step->device == device || (step->action == CRL_DO_SEND && step->from.device == device);
@@ -10792,7 +10800,7 @@ CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedul
 }
 
 /* ======== src/schedule/hardware.c ======== */
-/* The machines that are modelled. */
+/* The machine that schedules are made for. */
 
 /* Measured on an H100 SXM with 80 GB, except for NVLink. */
 CRL_INTERNAL crl_hardware crl_h100(void) {
@@ -10806,28 +10814,10 @@ CRL_INTERNAL crl_hardware crl_h100(void) {
     h100.host_duplex_rate = 31e9;
     h100.peer_link_rate = 0.7 * 450e9; /* a cautious share of the published rate */
     h100.kernel_latency = 2e-6;
-    h100.graph_latency = 0.8e-6;
     h100.copy_latency = 8e-6; /* cautious too: the slowest to the host took 6 */
     h100.crowded_latency = 25e-6;
     h100.issue_time = 8e-6; /* a kernel takes 4, and a call of cuBLAS 12 */
     return h100;
-}
-
-/* Published rates. Its latencies are taken to be the H100's, except where arithmetic sets them. */
-CRL_INTERNAL crl_hardware crl_rtx_2080_ti(void) {
-    crl_hardware rtx = crl_h100();
-    rtx.name = "RTX 2080 Ti";
-    rtx.multiprocessors = 68;
-    rtx.flops = 0.42e12;
-    rtx.single_flops = 13.4e12;
-    rtx.memory_rate = 616e9;
-    /* PCIe 3.0 x16 joins these cards to the host and to each other. */
-    rtx.host_link_rate = 0.7 * 15.75e9;
-    rtx.host_duplex_rate = 0.7 * rtx.host_link_rate;
-    rtx.peer_link_rate = rtx.host_link_rate;
-    /* Half the time of a thread block that computes a tile of depth 512. */
-    rtx.crowded_latency = CRL_TILE * CRL_TILE * 512.0 / (rtx.flops / rtx.multiprocessors);
-    return rtx;
 }
 
 /* ======== src/schedule/ledger.c ======== */
@@ -11016,20 +11006,13 @@ CRL_INTERNAL void crl_close_ledger(crl_ledger *ledger) {
 
 typedef struct crl_prediction {
     double seconds;
-    double busiest_seconds; /* of work on the device that has the most, were it never idle */
     int64_t bytes_sent;
-    int64_t bytes_fetched;
-    int64_t bytes_written_back;
 } crl_prediction;
 
 /* `start` and `end` get each step's times, unless they are NULL. */
 CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
                                          const crl_schedule *schedule, double *start, double *end,
                                          crl_prediction *prediction);
-/* The same for a plan that one device runs as a graph. */
-CRL_INTERNAL caracal_status crl_simulate_plan(const crl_memory *mem, const crl_hardware *hardware,
-                                              const crl_plan *plan, int type,
-                                              crl_prediction *prediction);
 
 #endif
 /* ======== src/schedule/simulator.c, continued ======== */
@@ -11086,19 +11069,6 @@ static void crl_replay_steps(crl_timeline *timeline, const crl_replayed *replaye
     }
 }
 
-/* `busy` has a zero for each device. */
-static void crl_total_steps(const crl_schedule *schedule, double *busy,
-                            crl_prediction *prediction) {
-    for (int64_t s = 0; s < schedule->steps; s++) {
-        const crl_step *step = &schedule->step[s];
-        busy[step->device] += step->cost.alone * step->cost.share;
-        prediction->busiest_seconds = CRL_MAX(prediction->busiest_seconds, busy[step->device]);
-        prediction->bytes_sent += step->action == CRL_DO_SEND ? step->bytes : 0;
-        prediction->bytes_fetched += step->action == CRL_DO_FETCH ? step->bytes : 0;
-        prediction->bytes_written_back += step->action == CRL_DO_WRITE_BACK ? step->bytes : 0;
-    }
-}
-
 CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
                                          const crl_schedule *schedule, double *start, double *end,
                                          crl_prediction *prediction) {
@@ -11106,45 +11076,18 @@ CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardwa
     caracal_status status = crl_open_timeline(mem, hardware, schedule, &timeline);
     crl_replayed *replayed = CRL_NEW(mem, crl_replayed, schedule->steps);
     int32_t *last = CRL_NEW(mem, int32_t, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
-    double *busy = CRL_NEW_ZEROED(mem, double, schedule->devices);
     memset(prediction, 0, sizeof *prediction);
-    if (status == CARACAL_OK && replayed && last && busy) {
+    if (status == CARACAL_OK && replayed && last) {
         crl_issue_all_steps(&timeline, replayed, last);
         crl_replay_steps(&timeline, replayed, start, end);
-        crl_total_steps(schedule, busy, prediction);
+        prediction->bytes_sent = crl_bytes_sent(schedule);
         prediction->seconds = timeline.now;
     } else {
         status = CARACAL_OUT_OF_MEMORY;
     }
-    crl_free(mem, busy);
     crl_free(mem, last);
     crl_free(mem, replayed);
     crl_close_timeline(mem, &timeline);
-    return status;
-}
-
-CRL_INTERNAL caracal_status crl_simulate_plan(const crl_memory *mem, const crl_hardware *hardware,
-                                              const crl_plan *plan, int type,
-                                              crl_prediction *prediction) {
-    crl_step *step = CRL_NEW_ZEROED(mem, crl_step, plan->launches);
-    if (!step) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    for (int32_t l = 0; l < plan->launches; l++) {
-        const crl_launch *launch = &plan->launch[l];
-        step[l].action = CRL_DO_WORK;
-        step[l].urgency = launch->urgency;
-        step[l].stream = launch->stream;
-        step[l].first_wait = launch->first_wait;
-        step[l].waits = launch->waits;
-        step[l].cost = crl_launch_cost(hardware, plan, launch, type);
-    }
-    crl_schedule schedule = {1, step, plan->launches, plan->wait, plan->waits};
-    crl_hardware with_graph = *hardware;
-    with_graph.kernel_latency = hardware->graph_latency;
-    with_graph.issue_time = 0;
-    caracal_status status = crl_simulate(mem, &with_graph, &schedule, NULL, NULL, prediction);
-    crl_free(mem, step);
     return status;
 }
 
@@ -11495,15 +11438,14 @@ CRL_INTERNAL void crl_close_issuer(const crl_memory *mem, crl_issuer *issuer) {
 #define CRL_GRID_H
 
 
-/* Its devices are numbered by rows, from `first`. */
+/* Its devices are numbered by rows. */
 typedef struct crl_grid {
     int32_t rows;
     int32_t cols;
-    int32_t first;
 } crl_grid;
 
 static inline int32_t crl_grid_owner(const crl_grid *grid, int64_t block_row, int64_t block_col) {
-    return grid->first + (int32_t)(block_row % grid->rows * grid->cols + block_col % grid->cols);
+    return (int32_t)(block_row % grid->rows * grid->cols + block_col % grid->cols);
 }
 
 /* One of a matrix's two axes, as a row or a column of the grid sees it. */
@@ -11528,8 +11470,7 @@ static inline int64_t crl_cyclic_index(crl_cyclic axis, int64_t local) {
 /* A panel goes round its row of the grid from one device to the next, so that the next owner has it
  * first, and no link carries it twice. */
 static inline int32_t crl_grid_right_of(const crl_grid *grid, int32_t device) {
-    int32_t index = device - grid->first;
-    return crl_grid_owner(grid, index / grid->cols, index % grid->cols + 1);
+    return crl_grid_owner(grid, device / grid->cols, device % grid->cols + 1);
 }
 
 #endif
@@ -11561,6 +11502,10 @@ enum { CRL_R_BUFFER, CRL_Z_BUFFER, CRL_PARCEL_BUFFER };
  * offset has this added, until crl_locate_home makes it count from the store like any other. */
 #define CRL_AT_HOME ((int64_t)1 << 60)
 
+static inline int crl_is_at_home(int64_t offset) {
+    return offset >= CRL_AT_HOME / 2;
+}
+
 /* What the cache evicts. The last two are for benchmarks. */
 enum { CRL_EVICT_NEEDED_LAST, CRL_EVICT_LEAST_RECENT, CRL_EVICT_AT_ONCE };
 
@@ -11576,7 +11521,6 @@ typedef struct crl_spread_request {
 typedef struct crl_portion {
     int64_t store_values;
     int64_t home_values;
-    int64_t factor_values;
     double flops;
 } crl_portion;
 
@@ -11608,7 +11552,6 @@ typedef struct crl_spread {
     /* Sweeps see a split front as a chain of links, one a block column, each the parent of the
      * one before. Any other front is one link. The sweeps' fronts are these links. */
     crl_tree links;
-    int32_t *first_link; /* [fronts + 1] */
     int32_t *device_of_link;
     crl_leg *leg; /* in an order in which they can go forward */
     int32_t legs;
@@ -11733,7 +11676,6 @@ typedef struct crl_site {
     int32_t first_piece; /* of a split one: its strips of factors, then those of its update */
     int32_t is_shared;   /* its strips are dealt out to all devices */
     int32_t depth;
-
 } crl_site;
 
 typedef struct crl_spreader {
@@ -11745,8 +11687,9 @@ typedef struct crl_spreader {
     int failed; /* for lack of memory */
 
     crl_site *site;
-    uint8_t *is_top; /* fronts with work of several devices below them */
-    int32_t *order;  /* in which the fronts are taken: the top ones last */
+    uint8_t *is_top;     /* fronts with work of several devices below them */
+    int32_t *order;      /* in which the fronts are taken: the top ones last */
+    int32_t *first_link; /* [fronts + 1] */
     uint8_t *is_top_link;
 
     int64_t *by_device;  /* room for any pass */
@@ -11877,6 +11820,12 @@ typedef struct crl_grouping {
     crl_footprint footprint;
 } crl_grouping;
 
+/* Without its children. Its factors may have to start up to 16 values later, to be aligned. */
+static crl_footprint crl_own_footprint(const crl_front *front) {
+    crl_footprint own = {CRL_SIDES * front->side_step + 16, 0, crl_update_values(front)};
+    return own;
+}
+
 static int crl_footprint_fits(const crl_grouping *grouping, crl_footprint a, crl_footprint b) {
     int64_t temporaries = a.arena + a.boxes + b.arena + b.boxes;
     return temporaries <= grouping->most_temporaries &&
@@ -11893,7 +11842,7 @@ static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins)
     const crl_front *front = &planner->plan->front[f];
     /* What comes from another device is unpacked within the inbox. */
     int copies = grouping->spreader->is_top[f] ? 2 : 1;
-    crl_footprint growth = {CRL_SIDES * front->side_step + 16, 0, crl_update_values(front)};
+    crl_footprint growth = crl_own_footprint(front);
     int64_t own = crl_update_values(front);
     int64_t below = 0;
     for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
@@ -11940,7 +11889,7 @@ static void crl_measure_subtrees(crl_grouping *grouping) {
     crl_footprint nothing = {0, 0, 0};
     for (int32_t f = 0; f < planner->tree->count; f++) {
         const crl_front *front = &planner->plan->front[f];
-        crl_footprint whole = {CRL_SIDES * front->side_step + 16, 0, crl_update_values(front)};
+        crl_footprint whole = crl_own_footprint(front);
         int64_t own = whole.boxes;
         grouping->first_front[f] = f;
         for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
@@ -11988,17 +11937,6 @@ static void crl_level_block(crl_grouping *grouping) {
         crl_level *level = roots - grouping->depth[member[i]];
         plan->sequence[level->first + level->fronts++] = member[i];
     }
-}
-
-/* Returns the values that a level's update matrices take, when they start at `offset`. */
-static int64_t crl_stack_updates(const crl_plan *plan, const crl_level *level, int64_t offset) {
-    int64_t values = 0;
-    for (int32_t i = 0; i < level->fronts; i++) {
-        crl_front *front = &plan->front[plan->sequence[level->first + i]];
-        front->update = offset + values;
-        values += crl_update_values(front);
-    }
-    return values;
 }
 
 /* Only the next level adds a level's update matrices, so levels take turns at the arena's ends. */
@@ -12053,7 +11991,6 @@ static void crl_group_front(crl_grouping *grouping, int32_t place) {
     block->fronts++;
     block->factor_values = crl_lay_out_front(
         planner, front, crl_usual_width(planner->target, front), block->factor_values);
-
     spreader->site[f].block = (int32_t)spreader->blocks.count;
 }
 
@@ -12155,6 +12092,11 @@ typedef struct crl_cache {
 
 static int64_t crl_values_of(const crl_cache *cache, int32_t piece) {
     return crl_piece_at(cache->spreader, piece)->values;
+}
+
+/* In the store if it is there, and otherwise at home. */
+static int64_t crl_whereabouts(const crl_tenant *tenant) {
+    return tenant->offset >= 0 ? tenant->offset : CRL_AT_HOME + tenant->home;
 }
 
 static int crl_is_own_use(const crl_cache *cache, const crl_use *use) {
@@ -12356,7 +12298,7 @@ static void crl_pin_pieces(crl_cache *cache, const crl_chore *chore) {
 static void crl_record_use(crl_cache *cache, const crl_chore *chore, int32_t index) {
     crl_use *use = crl_use_of(cache->spreader, chore, index);
     crl_tenant *tenant = &cache->tenant[use->piece];
-    use->offset = tenant->offset >= 0 ? tenant->offset : CRL_AT_HOME + tenant->home;
+    use->offset = crl_whereabouts(tenant);
     if (use->how == CRL_PEEKS && tenant->offset < 0) {
         const crl_column_copy *copy =
             CRL_LIST_AT(cache->spreader, copies, crl_column_copy, chore->first_part + index - 1);
@@ -12487,8 +12429,7 @@ static void crl_settle_pieces(const crl_cache *cache) {
         crl_store_piece *piece = crl_piece_at(spreader, p);
         const crl_tenant *tenant = &cache->tenant[p];
         if (piece->device == cache->device && piece->is_kept && piece->values > 0) {
-            piece->offset = tenant->offset >= 0 ? tenant->offset : CRL_AT_HOME + tenant->home;
-            portion->factor_values += piece->values;
+            piece->offset = crl_whereabouts(tenant);
         }
     }
     portion->store_values = cache->capacity;
@@ -12504,7 +12445,7 @@ static void crl_fit_pieces(crl_cache *cache, int64_t peak, int64_t most_values) 
         capacity = CRL_MIN(capacity + capacity / 32 + 1, most_values);
         fits = crl_try_capacity(cache, capacity, 0);
     }
-    if (!fits) {
+    if (!fits) { /* this cannot fail, since every chore fits an empty store */
         crl_try_capacity(cache, most_values, 1);
     }
     crl_settle_pieces(cache);
@@ -12546,7 +12487,6 @@ CRL_INTERNAL caracal_status crl_plan_cache(crl_spreader *spreader, int32_t devic
 typedef struct crl_launcher {
     crl_spreader *spreader;
     crl_builder builder;
-    int32_t *scratch; /* [fronts] */
 } crl_launcher;
 
 /* For any chore but a send. The plan's children must have room for one more a cutting. Only the
@@ -12594,7 +12534,7 @@ static void crl_launch_block(crl_launcher *launcher, const crl_chore *chore) {
                            crl_offset_of_use(launcher, chore, 3));
     }
     for (int32_t l = 0; l < block->levels && !launcher->builder.failed; l++) {
-        crl_launch_level(&launcher->builder, block->first_level + l, launcher->scratch);
+        crl_launch_level(&launcher->builder, block->first_level + l);
     }
 }
 
@@ -12963,7 +12903,7 @@ typedef struct crl_drafter {
 
 static crl_address crl_address_in_store(const crl_drafter *drafter, int32_t device,
                                         int64_t offset) {
-    int is_at_home = offset >= CRL_AT_HOME / 2;
+    int is_at_home = crl_is_at_home(offset);
     crl_address address = {device, is_at_home ? CRL_HOME_BUFFER : CRL_STORE_BUFFER,
                            (is_at_home ? offset - CRL_AT_HOME : offset) * drafter->value_bytes};
     return address;
@@ -12995,7 +12935,7 @@ static crl_cost crl_cost_of_copies(const crl_drafter *drafter, const crl_launch 
     const crl_update_task *task = &spreader->planner.plan->update_task[launch->first_task];
     double from_home = 0;
     for (int32_t t = 0; t < launch->tasks; t++) {
-        from_home += task[t].left >= CRL_AT_HOME / 2 ? (double)task[t].rows * task[t].cols : 0;
+        from_home += crl_is_at_home(task[t].left) ? (double)task[t].rows * task[t].cols : 0;
     }
     crl_cost cost =
         crl_traffic_cost(&spreader->hardware, launch->values_moved * (double)drafter->value_bytes);
@@ -13157,9 +13097,7 @@ CRL_INTERNAL caracal_status crl_schedule_factoring(crl_spreader *spreader) {
     drafter.value_bytes = (int64_t)spreader->request->target.value_bytes;
     drafter.draft = crl_start_draft(mem, spreader->request->devices);
     drafter.launcher.spreader = spreader;
-    drafter.launcher.scratch = CRL_NEW(mem, int32_t, spreader->planner.plan->fronts);
     crl_builder_start(&spreader->planner, &drafter.launcher.builder);
-    drafter.launcher.builder.failed |= !drafter.launcher.scratch;
 
     crl_draft_inputs(&drafter);
     crl_draft_fences(&drafter);
@@ -13167,7 +13105,6 @@ CRL_INTERNAL caracal_status crl_schedule_factoring(crl_spreader *spreader) {
     crl_draft_fences(&drafter);
     crl_draft_outputs(&drafter);
 
-    crl_free(mem, drafter.launcher.scratch);
     caracal_status built = crl_builder_finish(&drafter.launcher.builder);
     CRL_TRY(crl_finish_draft(drafter.draft, &spreader->hardware, schedule));
     crl_adopt_streams(schedule, spreader->planner.plan);
@@ -13287,6 +13224,37 @@ CRL_INTERNAL int32_t crl_gather_cuttings(crl_spreader *spreader, int64_t first, 
     }
     crl_add_gather(spreader, inbox, first_copy, urgency);
     return inbox;
+}
+
+/* ======== src/spread/home.c ======== */
+/* Giving a finished plan the place of a device's home, which is known only once it is allocated. */
+
+static void crl_locate_offset(int64_t *offset, int64_t distance) {
+    *offset += crl_is_at_home(*offset) ? distance - CRL_AT_HOME : 0;
+}
+
+CRL_INTERNAL void crl_locate_home(crl_plan *plan, const crl_spread *spread, int32_t device,
+                                  int64_t distance) {
+    crl_sweeps *sweeps = &plan->sweeps;
+    for (int32_t link = 0; link < sweeps->fronts; link++) {
+        if (spread->device_of_link[link] == device) {
+            crl_locate_offset(&sweeps->front[link].inverse, distance);
+            crl_locate_offset(&sweeps->front[link].panel, distance);
+        }
+    }
+    for (int32_t i = 0; i < sweeps->steps; i++) {
+        sweeps->step[i].inverse = sweeps->front[sweeps->step[i].front].inverse;
+    }
+    for (int64_t i = 0; i < spread->factoring.steps; i++) {
+        const crl_step *step = &spread->factoring.step[i];
+        if (step->action != CRL_DO_WORK || step->device != device) {
+            continue;
+        }
+        const crl_launch *launch = &plan->launch[step->job];
+        for (int32_t t = 0; launch->kind == CRL_LAUNCH_COPY && t < launch->tasks; t++) {
+            crl_locate_offset(&plan->update_task[launch->first_task + t].left, distance);
+        }
+    }
 }
 
 /* ======== src/spread/legs.c ======== */
@@ -13540,17 +13508,17 @@ static caracal_status crl_size_links(crl_spreader *spreader) {
     crl_plan *plan = spreader->planner.plan;
     crl_spread *spread = spreader->spread;
     crl_tree *links = &spread->links;
-    spread->first_link = CRL_NEW(mem, int32_t, plan->fronts + 1);
-    if (!spread->first_link) {
+    spreader->first_link = CRL_NEW(mem, int32_t, plan->fronts + 1);
+    if (!spreader->first_link) {
         return CARACAL_OUT_OF_MEMORY;
     }
     int64_t rows = 0;
     for (int32_t f = 0; f < plan->fronts; f++) {
-        spread->first_link[f] = links->count;
+        spreader->first_link[f] = links->count;
         links->count += crl_links_of(spreader, f);
         rows += crl_rows_of_links(spreader, f);
     }
-    spread->first_link[plan->fronts] = links->count;
+    spreader->first_link[plan->fronts] = links->count;
     if (rows + spreader->system->n > CRL_FRONT_ROWS_LIMIT) {
         return CARACAL_OUT_OF_MEMORY;
     }
@@ -13571,15 +13539,15 @@ static caracal_status crl_size_links(crl_spreader *spreader) {
 static void crl_add_link(const crl_spreader *spreader, int32_t f, int32_t strip) {
     crl_spread *spread = spreader->spread;
     crl_tree *links = &spread->links;
-    int32_t link = spread->first_link[f] + strip;
+    int32_t link = spreader->first_link[f] + strip;
     int32_t parent = spreader->planner.tree->parent[f];
     crl_front record = crl_link_record(spreader, f, strip);
     record.first_row = links->first_row[link];
     spreader->planner.plan->sweeps.front[link] = record;
     links->first_pivot[link + 1] = record.first_pivot + record.pivots;
     links->first_row[link + 1] = record.first_row + record.updates;
-    links->parent[link] = parent < 0 ? -1 : spread->first_link[parent];
-    if (link + 1 < spread->first_link[f + 1]) {
+    links->parent[link] = parent < 0 ? -1 : spreader->first_link[parent];
+    if (link + 1 < spreader->first_link[f + 1]) {
         links->parent[link] = link + 1;
     }
     spread->device_of_link[link] = crl_strip_owner(spreader, f, strip);
@@ -13861,11 +13829,11 @@ static caracal_status crl_run_spreading_passes(crl_spreader *spreader) {
 }
 
 static void crl_spreader_free(const crl_spreader *spreader) {
-    void *arrays[] = {spreader->site,         spreader->is_top,         spreader->is_top_link,
-                      spreader->order,        spreader->by_device,      spreader->first_swap,
-                      spreader->blocks.items, spreader->pieces.items,   spreader->chores.items,
-                      spreader->uses.items,   spreader->cuttings.items, spreader->copies.items,
-                      spreader->swaps.items};
+    void *arrays[] = {spreader->site,         spreader->is_top,       spreader->first_link,
+                      spreader->is_top_link,  spreader->order,        spreader->by_device,
+                      spreader->first_swap,   spreader->blocks.items, spreader->pieces.items,
+                      spreader->chores.items, spreader->uses.items,   spreader->cuttings.items,
+                      spreader->copies.items, spreader->swaps.items};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(spreader->planner.mem, arrays[i]);
     }
@@ -13907,7 +13875,6 @@ CRL_INTERNAL void crl_spread_free(const crl_memory *mem, crl_spread *spread) {
     crl_schedule_free(mem, &spread->sweeping[0]);
     crl_schedule_free(mem, &spread->sweeping[1]);
     crl_tree_free(mem, &spread->links);
-    crl_free(mem, spread->first_link);
     crl_free(mem, spread->device_of_link);
     crl_free(mem, spread->leg);
     crl_free(mem, spread->links_by_leg);
@@ -13923,34 +13890,6 @@ CRL_INTERNAL double crl_flop_imbalance(const crl_spread *spread) {
         most_flops = CRL_MAX(most_flops, spread->portion[device].flops);
     }
     return flops > 0 ? most_flops * spread->devices / flops : 1;
-}
-
-static void crl_locate_offset(int64_t *offset, int64_t distance) {
-    *offset += *offset >= CRL_AT_HOME / 2 ? distance - CRL_AT_HOME : 0;
-}
-
-CRL_INTERNAL void crl_locate_home(crl_plan *plan, const crl_spread *spread, int32_t device,
-                                  int64_t distance) {
-    crl_sweeps *sweeps = &plan->sweeps;
-    for (int32_t link = 0; link < sweeps->fronts; link++) {
-        if (spread->device_of_link[link] == device) {
-            crl_locate_offset(&sweeps->front[link].inverse, distance);
-            crl_locate_offset(&sweeps->front[link].panel, distance);
-        }
-    }
-    for (int32_t i = 0; i < sweeps->steps; i++) {
-        sweeps->step[i].inverse = sweeps->front[sweeps->step[i].front].inverse;
-    }
-    for (int64_t i = 0; i < spread->factoring.steps; i++) {
-        const crl_step *step = &spread->factoring.step[i];
-        if (step->action != CRL_DO_WORK || step->device != device) {
-            continue;
-        }
-        const crl_launch *launch = &plan->launch[step->job];
-        for (int32_t t = 0; launch->kind == CRL_LAUNCH_COPY && t < launch->tasks; t++) {
-            crl_locate_offset(&plan->update_task[launch->first_task + t].left, distance);
-        }
-    }
 }
 
 /* ======== src/spread/strips.c ======== */
@@ -13993,7 +13932,7 @@ CRL_INTERNAL crl_front crl_strip_view(const crl_front *front, int32_t strip, int
 }
 
 CRL_INTERNAL crl_grid crl_strip_grid(const crl_spreader *spreader) {
-    crl_grid grid = {1, spreader->request->devices, 0};
+    crl_grid grid = {1, spreader->request->devices};
     return grid;
 }
 
@@ -14117,13 +14056,8 @@ CRL_INTERNAL caracal_status crl_schedule_sweeps(const crl_spreader *spreader) {
     return CARACAL_OK;
 }
 
-/* ======== src/cpu/cpu.c ======== */
-/* The CPU executor: the table's entries, which hand each job to the routines of its type. */
-/* ======== src/cpu/cpu.h ======== */
-/* The CPU executor: the solver for machines without a GPU, and the kernels' reference. */
-#ifndef CRL_CPU_H
-#define CRL_CPU_H
-
+/* ======== src/execute/executor.c ======== */
+/* Finding the CUDA executor, and taking memory for either kind. */
 /* ======== src/execute/executor.h ======== */
 /* What an executor does. It holds no policy: the plan and the solver say what to run.
  * The CPU executor fills this table in the host code, and caracal_kernels.cu fills it for CUDA. */
@@ -14147,6 +14081,9 @@ CRL_INTERNAL caracal_status crl_schedule_sweeps(const crl_spreader *spreader) {
  * scaled matrix is singular to working precision. */
 #define CRL_SINGULAR_PIVOT 100
 
+/* What underflow can take from a residual or from x: a few of the least subnormal number. */
+#define CRL_LOST_TO_UNDERFLOW (8 * DBL_MIN * DBL_EPSILON)
+
 /* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
 enum {
     CRL_NORM_B,
@@ -14166,6 +14103,7 @@ typedef struct crl_column_state {
     int32_t status;
     int32_t improved; /* the last pass found the best x */
     int32_t is_done;
+    int32_t underflows;      /* b or x is too small to be held, or checked, to the tolerance */
     int32_t is_on_probation; /* the next pass only shows whether x stays where it is */
 } crl_column_state;
 
@@ -14178,6 +14116,7 @@ typedef struct crl_verdict {
     int32_t index; /* the right-hand side; or the entry that is not finite */
     int32_t steps; /* of refinement */
     double backward_error;
+    int32_t underflows; /* as in the column's state */
 } crl_verdict;
 
 /* The part of a report that the host reads. */
@@ -14226,9 +14165,28 @@ typedef struct crl_pass {
     int32_t is_mixed;
 } crl_pass;
 
-/* One row's, from its scaled residual and its scaled |A| |x| + |b|. */
-CRL_SHARED double crl_componentwise_error(double residual, double terms, double scaled_norm_x) {
-    return residual == 0 ? 0 : residual / (terms + CRL_COMPONENTWISE_FLOOR * scaled_norm_x);
+/* The residual over |A| |x| + |b|. The exponents are taken apart, since a product or a quotient
+ * that left the range could make the error zero. */
+CRL_SHARED double crl_normwise_error(double residual, const double *norm) {
+    int of_a = 0;
+    int of_x = 0;
+    int of_b = 0;
+    double ax = frexp(crl_finite_divisor(norm[CRL_NORM_A]), &of_a) * frexp(norm[CRL_NORM_X], &of_x);
+    double b = frexp(norm[CRL_NORM_B], &of_b);
+    int unit = b == 0 || (ax != 0 && of_a + of_x > of_b) ? of_a + of_x : of_b;
+    double size = ldexp(ax, of_a + of_x - unit) + ldexp(b, of_b - unit);
+    return residual == 0 ? 0 : ldexp(residual, -unit) / size;
+}
+
+/* One row's, from its residual, its |A| |x| + |b| and its scale. Subnormal arithmetic is slow on a
+ * CPU, so only rows with tiny terms allow for underflow. */
+CRL_SHARED double crl_componentwise_error(double residual, double terms, double scale,
+                                          double scaled_norm_x) {
+    double size = crl_finite_divisor(terms) * scale + CRL_COMPONENTWISE_FLOOR * scaled_norm_x;
+    if (terms < DBL_MIN && scaled_norm_x > 0) {
+        return fmin((residual + CRL_LOST_TO_UNDERFLOW) * scale / size, 1.0);
+    }
+    return residual == 0 ? 0 : residual * scale / size;
 }
 
 /* The norm of x that sets a row's floor. The column scales may be those of earlier values, and
@@ -14242,6 +14200,12 @@ CRL_SHARED double crl_larger_error(double one, double other) {
     return one >= 0 && !(other <= one) ? other : one;
 }
 
+/* That on a solve of no right-hand sides. */
+CRL_SHARED crl_verdict crl_no_verdict(void) {
+    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0, 0};
+    return verdict;
+}
+
 CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
     if (outcome->first_failure.status == CARACAL_OK) {
         outcome->first_failure = outcome->last;
@@ -14250,7 +14214,9 @@ CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
 
 /* Replaced pivots are a failure until the host has corrected for them. */
 CRL_SHARED void crl_judge_factors(crl_report *report) {
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_FACTOR, report->not_finite_entry - 1, 0, 0};
+    crl_verdict verdict = crl_no_verdict();
+    verdict.phase = CRL_IN_FACTOR;
+    verdict.index = report->not_finite_entry - 1;
     if (report->not_finite_entry > 0) {
         verdict.status = CARACAL_NOT_FINITE;
     } else if (report->replaced_so_far > 0) {
@@ -14340,11 +14306,12 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         crl_end_probation(state, norm[CRL_NORM_SCALED_X], pass->epsilon);
         return;
     }
-    /* Dividing first keeps the product of two large norms from overflowing into a zero error. */
-    double larger = CRL_MAX(norm[CRL_NORM_X], 1.0);
-    double size = norm[CRL_NORM_A] * (norm[CRL_NORM_X] / larger) + norm[CRL_NORM_B] / larger;
-    size = size > DBL_MAX ? DBL_MAX : size;
-    double error = norm[CRL_NORM_RESIDUAL] == 0 ? 0 : norm[CRL_NORM_RESIDUAL] / larger / size;
+    double error = crl_normwise_error(norm[CRL_NORM_RESIDUAL], norm);
+    double lost = CRL_LOST_TO_UNDERFLOW * (1 + crl_finite_divisor(norm[CRL_NORM_A]));
+    double doubt = fmin(crl_normwise_error(lost, norm), 1.0);
+    int underflows =
+        pass->is_checked && norm[CRL_NORM_B] > 0 && doubt > pass->tolerance && error <= doubt;
+    error = underflows ? doubt : error;
     /* The margin covers the rounding of the residual itself. */
     double componentwise = norm[CRL_NORM_COMPONENTWISE] / CRL_COMPONENTWISE_SLACK;
     double shortfall = crl_larger_error(error, componentwise) / (0.9 * pass->tolerance);
@@ -14353,6 +14320,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->improved = 1;
         state->shortfall = shortfall;
         state->backward_error = error;
+        state->underflows = underflows;
         state->scaled_norm_x = norm[CRL_NORM_SCALED_X];
         state->status = crl_column_status(norm, shortfall, pass);
     }
@@ -14363,8 +14331,8 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->status = CARACAL_OUT_OF_ORDER;
     }
     crl_judge_size(report, norm, pass, state);
-    state->is_done = !state->is_on_probation &&
-                     (pass->is_last || is_stalled || shortfall <= 1 || state->status < 0);
+    state->is_done = !state->is_on_probation && (pass->is_last || is_stalled || underflows ||
+                                                 shortfall <= 1 || state->status < 0);
 }
 
 /* Any negative status is worse than any positive one. */
@@ -14377,9 +14345,18 @@ CRL_SHARED void crl_merge_verdict(crl_verdict *verdict, const crl_verdict *more)
     if (crl_is_worse(more->status, verdict->status)) {
         verdict->status = more->status;
         verdict->index = more->index;
+        verdict->underflows = more->underflows;
     }
     verdict->steps = CRL_MAX(verdict->steps, more->steps);
     verdict->backward_error = crl_larger_error(verdict->backward_error, more->backward_error);
+}
+
+/* The same for one right-hand side, which is the caller's `index`-th. */
+CRL_SHARED void crl_merge_column(crl_verdict *verdict, const crl_column_state *state, int32_t index,
+                                 int32_t steps) {
+    crl_verdict own = {state->status, CRL_IN_SOLVE,          index,
+                       steps,         state->backward_error, state->underflows};
+    crl_merge_verdict(verdict, &own);
 }
 
 /* Follows crl_judge_column. Once all columns are done, it adds them to the call's verdict. */
@@ -14391,15 +14368,12 @@ CRL_SHARED void crl_judge_pass(crl_report *report, const crl_pass *pass) {
     if (!is_settled) {
         return;
     }
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    crl_verdict verdict = crl_no_verdict();
     if (pass->first_column > 0) {
         verdict = report->outcome.last;
     }
     for (int c = 0; c < pass->columns; c++) {
-        const crl_column_state *state = &report->column[c];
-        crl_verdict own = {state->status, CRL_IN_SOLVE, pass->first_column + c, pass->step,
-                           state->backward_error};
-        crl_merge_verdict(&verdict, &own);
+        crl_merge_column(&verdict, &report->column[c], pass->first_column + c, pass->step);
         report->norm[CRL_NORM_B][c] = 0;
         report->norm[CRL_NORM_SCALED_B][c] = 0;
     }
@@ -14568,6 +14542,20 @@ typedef struct crl_executor {
                        void *stream);
 } crl_executor;
 
+/* The CUDA executor, or NULL and why not. */
+CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message);
+
+/* Where an executor's memory comes from: the caller's hooks if given, or else CUDA. */
+typedef struct crl_supply {
+    const crl_executor *cuda; /* NULL for the CPU, which takes host memory */
+    const crl_memory *mem;
+    const caracal_device_allocator *hooks;
+    void *stream;
+} crl_supply;
+
+CRL_INTERNAL void *crl_take_from(const crl_supply *supply, size_t bytes);
+CRL_INTERNAL void crl_return_to(const crl_supply *supply, void *memory, size_t bytes);
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -14578,12 +14566,53 @@ const crl_executor *crl_cuda_executor(void);
 #endif
 
 #endif
-/* ======== src/cpu/cpu.h, continued ======== */
+/* ======== src/execute/executor.c, continued ======== */
+
+CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message) {
+#ifdef CARACAL_CUDA
+    const crl_executor *cuda = crl_cuda_executor();
+    if (strcmp(cuda->version, CARACAL_VERSION) == 0 &&
+        cuda->resident_bytes == sizeof(crl_resident)) {
+        return cuda;
+    }
+    crl_fail(message, CARACAL_NO_GPU,
+             "no GPU: caracal.h and caracal_kernels.cu are of different releases");
+#else
+    crl_fail(message, CARACAL_NO_GPU,
+             "no GPU: this program was built without CARACAL_CUDA and caracal_kernels.cu");
+#endif
+    return NULL;
+}
+
+CRL_INTERNAL void *crl_take_from(const crl_supply *supply, size_t bytes) {
+    const caracal_device_allocator *hooks = supply->hooks;
+    if (!supply->cuda) {
+        return crl_alloc(supply->mem, 1, bytes);
+    }
+    return hooks->allocate ? hooks->allocate(hooks->context, bytes, supply->stream)
+                           : supply->cuda->allocate(bytes);
+}
+
+CRL_INTERNAL void crl_return_to(const crl_supply *supply, void *memory, size_t bytes) {
+    const caracal_device_allocator *hooks = supply->hooks;
+    if (!supply->cuda) {
+        crl_free(supply->mem, memory);
+    } else if (hooks->release) {
+        hooks->release(hooks->context, memory, bytes, supply->stream);
+    } else {
+        supply->cuda->release(memory);
+    }
+}
+
+/* ======== src/cpu/cpu.c ======== */
+/* The CPU executor: the table's entries, which hand each job to the routines of its type. */
+/* ======== src/cpu/cpu.h ======== */
+/* The CPU executor: the solver for machines without a GPU, and the kernels' reference. */
+#ifndef CRL_CPU_H
+#define CRL_CPU_H
+
 
 CRL_INTERNAL const crl_executor *crl_cpu_executor(void);
-
-/* Runs one launch of the prepared plan. Tests use it to try other legal orders. */
-CRL_INTERNAL void crl_cpu_run_launch(void *context, int64_t launch_index);
 
 #endif
 /* ======== src/cpu/cpu.c, continued ======== */
@@ -16685,7 +16714,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
             double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
             double for_floor = crl_norm_for_floor(norm[CRL_NORM_SCALED_X][c], sums.norm * scale,
                                                   norm[CRL_NORM_X][c]);
-            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale, for_floor);
+            double error = crl_componentwise_error(size, sums.terms[c], scale, for_floor);
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
             crl_raise_norm(&norm[CRL_NORM_A][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL][c], size);
@@ -18305,7 +18334,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
             double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
             double for_floor = crl_norm_for_floor(norm[CRL_NORM_SCALED_X][c], sums.norm * scale,
                                                   norm[CRL_NORM_X][c]);
-            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale, for_floor);
+            double error = crl_componentwise_error(size, sums.terms[c], scale, for_floor);
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
             crl_raise_norm(&norm[CRL_NORM_A][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL][c], size);
@@ -19925,7 +19954,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
             double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
             double for_floor = crl_norm_for_floor(norm[CRL_NORM_SCALED_X][c], sums.norm * scale,
                                                   norm[CRL_NORM_X][c]);
-            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale, for_floor);
+            double error = crl_componentwise_error(size, sums.terms[c], scale, for_floor);
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
             crl_raise_norm(&norm[CRL_NORM_A][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL][c], size);
@@ -21545,7 +21574,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
             double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
             double for_floor = crl_norm_for_floor(norm[CRL_NORM_SCALED_X][c], sums.norm * scale,
                                                   norm[CRL_NORM_X][c]);
-            double error = crl_componentwise_error(size * scale, sums.terms[c] * scale, for_floor);
+            double error = crl_componentwise_error(size, sums.terms[c], scale, for_floor);
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
             crl_raise_norm(&norm[CRL_NORM_A][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL][c], size);
@@ -21699,10 +21728,6 @@ static void crl_cpu_issue(void *context, const crl_launch *launch, void *stream)
                      &run);
 }
 
-CRL_INTERNAL void crl_cpu_run_launch(void *context, int64_t launch_index) {
-    crl_cpu_issue(context, &((const crl_cpu *)context)->plan->launch[launch_index], NULL);
-}
-
 static void crl_cpu_conclude(void *context) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     crl_report *report = cpu->resident->report;
@@ -21729,7 +21754,7 @@ static void crl_cpu_factor(void *context, crl_interval *times) {
         if (times) {
             times[l].start = 1e3 * crl_now_ms();
         }
-        crl_cpu_run_launch(context, l);
+        crl_cpu_issue(context, &cpu->plan->launch[l], NULL);
         if (times) {
             times[l].end = 1e3 * crl_now_ms();
         }
@@ -22009,9 +22034,6 @@ typedef struct crl_transport crl_transport;
 
 /* With ranks, the team hangs up after any failure of `run`, `wait`, `send` or `receive`. */
 typedef struct crl_carrier {
-    const char *version; /* with transport_bytes, tells whether two files are of one release */
-    size_t transport_bytes;
-
     /* Fills in the team. It sets has_ranks once the ranks can talk, even if it then fails.
      * `close` follows in any case. */
     caracal_status (*open)(crl_transport *transport, const crl_team_request *request,
@@ -22103,6 +22125,7 @@ const crl_carrier *crl_cuda_carrier(void);
 #endif
 /* ======== src/team/collectives.c, continued ======== */
 
+
 /* Counted from the root, the rank at `place` has its parent this far before it, and a child at each
  * smaller power of two after it. */
 static int32_t crl_tree_span(int32_t place, int32_t ranks) {
@@ -22160,7 +22183,7 @@ CRL_INTERNAL caracal_status crl_team_agree(const crl_team *team, caracal_status 
     for (int32_t reach = 1; reach < span && rank + reach < team->members; reach *= 2) {
         crl_failure later;
         CRL_TRY(crl_team_receive(team, rank + reach, &later, sizeof later, message));
-        if (vote.status >= 0 && (later.status < 0 || later.status > vote.status)) {
+        if (crl_is_worse(later.status, vote.status)) {
             vote = later;
         }
     }
@@ -22410,11 +22433,11 @@ static caracal_status crl_simulated_run(crl_transport *transport, const crl_erra
 
 CRL_INTERNAL const crl_carrier *crl_simulated_carrier(void) {
     static const crl_carrier carrier = {
-        CARACAL_VERSION,          sizeof(crl_transport),  crl_simulated_open,
-        crl_simulated_close,      crl_simulated_enter,    crl_simulated_stream,
-        crl_simulated_free_bytes, crl_simulated_allocate, crl_simulated_release,
-        crl_simulated_prepare,    crl_simulated_run,      crl_simulated_wait,
-        crl_simulated_send,       crl_simulated_receive,  crl_simulated_hang_up};
+        crl_simulated_open,    crl_simulated_close,      crl_simulated_enter,
+        crl_simulated_stream,  crl_simulated_free_bytes, crl_simulated_allocate,
+        crl_simulated_release, crl_simulated_prepare,    crl_simulated_run,
+        crl_simulated_wait,    crl_simulated_send,       crl_simulated_receive,
+        crl_simulated_hang_up};
     return &carrier;
 }
 
@@ -22462,22 +22485,14 @@ static void crl_keep_failure(crl_transport *transport, const crl_failure *failur
 
 static caracal_status crl_find_carrier(int is_on_gpu, const crl_carrier **carrier,
                                        crl_message *message) {
+    if (is_on_gpu && !crl_find_cuda(message)) {
+        return CARACAL_NO_GPU;
+    }
     *carrier = crl_simulated_carrier();
-    if (!is_on_gpu) {
-        return CARACAL_OK;
-    }
 #ifdef CARACAL_CUDA
-    *carrier = crl_cuda_carrier();
-    if (strcmp((*carrier)->version, CARACAL_VERSION) == 0 &&
-        (*carrier)->transport_bytes == sizeof(crl_transport)) {
-        return CARACAL_OK;
-    }
-    return crl_fail(message, CARACAL_NO_GPU,
-                    "no GPU: caracal.h and caracal_kernels.cu are of different releases");
-#else
-    return crl_fail(message, CARACAL_NO_GPU,
-                    "no GPU: this program was built without CARACAL_CUDA and caracal_kernels.cu");
+    *carrier = is_on_gpu ? crl_cuda_carrier() : *carrier;
 #endif
+    return CARACAL_OK;
 }
 
 static void crl_start_transport(crl_transport *transport, const crl_carrier *carrier,
@@ -22940,7 +22955,8 @@ static caracal_status crl_host_order(const crl_memory *mem, const crl_system *sy
     for (int32_t i = 0; i <= system->n; i++) {
         pattern.start[i] = rows->start[i];
     }
-    caracal_status status = crl_colamd(mem, &pattern, order);
+    int64_t entries = 0;
+    caracal_status status = crl_colamd(mem, &pattern, order, &entries);
     crl_free(mem, pattern.start);
     return status;
 }
@@ -24028,6 +24044,13 @@ static inline int crl_has_ranks(const caracal_solver *s) {
     return s->options.communicator || s->courier;
 }
 
+static inline crl_repair crl_repair_of(int kind) {
+    crl_repair job;
+    memset(&job, 0, sizeof job);
+    job.kind = kind;
+    return job;
+}
+
 static inline void crl_run_repair(const caracal_solver *s, const crl_repair *job) {
     s->machine.executor->repair(s->machine.context, job);
 }
@@ -24062,6 +24085,7 @@ CRL_INTERNAL void crl_drop_analysis(const caracal_solver *s, crl_analysis *analy
 CRL_INTERNAL caracal_status crl_check_options(caracal_solver *s);
 /* The word for the value of an option, such as "amd". */
 CRL_INTERNAL const char *crl_option_word(const char *name, int value);
+CRL_INTERNAL double crl_tolerance_for(const caracal_options *options, int type);
 /* Makes options.trace the solver's own copy of `path`, or NULL for an empty one. */
 CRL_INTERNAL caracal_status crl_keep_trace_path(caracal_solver *s, const char *path);
 
@@ -24074,8 +24098,6 @@ CRL_INTERNAL void crl_close_machine(caracal_solver *s);
 /* The parts of those two that leave the team alone. */
 CRL_INTERNAL caracal_status crl_open_executor(caracal_solver *s, const crl_executor *executor);
 CRL_INTERNAL void crl_close_executor(caracal_solver *s);
-/* The CUDA executor, or NULL and why not. */
-CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message);
 CRL_INTERNAL int crl_runs_on_gpu(const caracal_solver *s);
 
 static inline int crl_has_own_memory(const caracal_solver *s) {
@@ -24092,6 +24114,8 @@ CRL_INTERNAL int crl_fits_device(const caracal_solver *s, int64_t held_bytes, si
 /* Memory of the executor, held until crl_release_buffers. NULL, with a message, on failure. */
 CRL_INTERNAL void *crl_hold_buffer(caracal_solver *s, size_t bytes);
 CRL_INTERNAL void *crl_hold_pinned_buffer(caracal_solver *s, size_t bytes);
+/* Makes `*buffer` hold that many bytes, unless it is there already. */
+CRL_INTERNAL caracal_status crl_need_buffer(caracal_solver *s, void **buffer, size_t bytes);
 /* Releases the buffers after the first `kept`. */
 CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept);
 
@@ -24112,6 +24136,35 @@ CRL_INTERNAL caracal_status crl_exchange(caracal_solver *s, void *to, const void
 CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **array, int memory,
                                               size_t bytes, void **copy);
 
+/* ---- operands.c ---- */
+
+static inline size_t crl_column_bytes(const caracal_dense *view) {
+    return (size_t)view->rows * crl_value_bytes(view->type);
+}
+
+/* A view of packed columns in host memory, with its strides filled in. */
+CRL_INTERNAL caracal_dense crl_host_columns(int type, int64_t rows, int64_t cols, void *values);
+CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t first,
+                                            int64_t count);
+CRL_INTERNAL caracal_dense crl_view_of_values(const caracal_matrix *A, int32_t entries);
+/* Refuses values for the input that its symmetry rules out, if the host can see them. */
+CRL_INTERNAL caracal_status crl_check_values(caracal_solver *s, const caracal_dense *values);
+/* Where the executor is to find a packed column: where it is, or else in `*staged`, which is made
+ * when first needed. Nothing is copied. */
+CRL_INTERNAL caracal_status crl_reach_column(caracal_solver *s, const caracal_dense *column,
+                                             void **staged, void **at_hand);
+/* The same for a group of right-hand sides or solutions, with any strides. */
+CRL_INTERNAL caracal_status crl_reachable_view(caracal_solver *s, const caracal_dense *view,
+                                               caracal_dense *reachable);
+/* Copies between a view of the caller's and its staged form, and touches nothing in the gaps. */
+CRL_INTERNAL caracal_status crl_copy_dense(caracal_solver *s, const caracal_dense *to,
+                                           const caracal_dense *from, int waits);
+/* These copy between a packed column on the host and one of the caller's. */
+CRL_INTERNAL caracal_status crl_collect_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from);
+CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from);
+
 /* ---- numeric.c and placing.c ---- */
 
 CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type);
@@ -24121,7 +24174,7 @@ CRL_INTERNAL void crl_forget_numeric(caracal_solver *s);
 CRL_INTERNAL caracal_status crl_need_columns(caracal_solver *s);
 /* Sets numeric.most_columns. */
 CRL_INTERNAL caracal_status crl_need_wide_vectors(caracal_solver *s);
-/* Makes `*buffer` hold that many values, unless it is there already. */
+/* crl_need_buffer, for values of the matrix's type. */
 CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, int64_t values);
 
 /* ---- run.c ---- */
@@ -24170,9 +24223,8 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s);
 CRL_INTERNAL caracal_status crl_factor(caracal_solver *s, const caracal_dense *view);
 
 CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values);
-/* These two go around a factorization, which the caller may cancel. That leaves no factors. */
-CRL_INTERNAL caracal_status crl_begin_factoring(caracal_solver *s);
-CRL_INTERNAL caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *outcome);
+/* Factors the staged values, and waits. If the caller cancels, that leaves no factors. */
+CRL_INTERNAL caracal_status crl_factor_staged(caracal_solver *s, crl_outcome *outcome);
 /* The staged values, by rows in pivot order, in host memory. Free them even after a failure. */
 CRL_INTERNAL caracal_status crl_read_matrix(caracal_solver *s, int is_scaled, void **values);
 
@@ -24200,8 +24252,6 @@ typedef struct crl_group {
 } crl_group;
 
 CRL_INTERNAL double crl_tolerance(const caracal_solver *s);
-CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t first,
-                                            int64_t count);
 CRL_INTERNAL crl_vectors crl_vectors_of(const caracal_solver *s, const crl_group *group);
 /* z from r, by the factors in use. r is lost. */
 CRL_INTERNAL caracal_status crl_apply_factors(caracal_solver *s, const crl_vectors *v,
@@ -24209,13 +24259,12 @@ CRL_INTERNAL caracal_status crl_apply_factors(caracal_solver *s, const crl_vecto
 /* An asynchronous call gets no outcome. */
 CRL_INTERNAL caracal_status crl_solve_group(caracal_solver *s, const crl_group *group,
                                             crl_outcome *outcome);
-/* These copy between a packed column on the host and one of the caller's. */
-CRL_INTERNAL caracal_status crl_collect_column(caracal_solver *s, const caracal_dense *to,
-                                               const caracal_dense *from);
-CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
-                                               const caracal_dense *from);
 
-/* ---- ladder.c ---- */
+/* ---- ladder.c and climb.c ---- */
+
+static inline int crl_ends_climb(caracal_status status) {
+    return status < 0 && status != CARACAL_SINGULAR;
+}
 
 CRL_INTERNAL void crl_note_step(caracal_solver *s, int step);
 CRL_INTERNAL void crl_forget_ladder(caracal_solver *s);
@@ -24469,8 +24518,7 @@ CRL_INTERNAL caracal_status crl_analyze_whole(caracal_solver *s, const caracal_m
     s->request.ordering = s->request.given ? (int)CRL_ORDERING_GIVEN : s->options.ordering;
     s->request.threads = s->setup.threads;
     s->request.for_gpu = crl_runs_on_gpu(s);
-    caracal_dense values = caracal_columns(A->type, s->input.given_entries, 1, A->values);
-    values.memory = A->memory;
+    caracal_dense values = crl_view_of_values(A, s->input.given_entries);
     return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(s, &values);
 }
 
@@ -24552,16 +24600,10 @@ CRL_INTERNAL int64_t crl_limit_that_gives(const caracal_solver *s, int64_t bytes
     return crl_allocates_from_cuda(s) ? bytes + for_cuda : bytes;
 }
 
-static void *crl_allocate_buffer(caracal_solver *s, const crl_buffer *buffer) {
-    const caracal_device_allocator *hooks = &s->options.device_allocator;
-    if (buffer->is_pinned) {
-        return crl_team_allocate_pinned(&s->team, buffer->bytes);
-    }
-    if (!crl_runs_on_gpu(s)) {
-        return crl_alloc(&s->mem, 1, buffer->bytes);
-    }
-    return hooks->allocate ? hooks->allocate(hooks->context, buffer->bytes, s->options.stream)
-                           : s->machine.executor->allocate(buffer->bytes);
+static crl_supply crl_supply_of(const caracal_solver *s) {
+    crl_supply supply = {crl_runs_on_gpu(s) ? s->machine.executor : NULL, &s->mem,
+                         &s->options.device_allocator, s->options.stream};
+    return supply;
 }
 
 static void crl_count_buffer(caracal_solver *s, const crl_buffer *buffer, int sign) {
@@ -24581,7 +24623,9 @@ static void *crl_hold_buffer_in(caracal_solver *s, size_t bytes, int is_pinned) 
     crl_machine *machine = &s->machine;
     crl_buffer buffer = {NULL, CRL_MAX(bytes, 1), is_pinned};
     if (machine->buffers < CRL_MOST_BUFFERS) {
-        buffer.memory = crl_allocate_buffer(s, &buffer);
+        crl_supply supply = crl_supply_of(s);
+        buffer.memory = is_pinned ? crl_team_allocate_pinned(&s->team, buffer.bytes)
+                                  : crl_take_from(&supply, buffer.bytes);
     }
     if (!buffer.memory) {
         int64_t needed = is_pinned ? machine->pinned_bytes + (int64_t)bytes
@@ -24610,22 +24654,323 @@ CRL_INTERNAL void *crl_hold_pinned_buffer(caracal_solver *s, size_t bytes) {
     return crl_hold_buffer_in(s, bytes, 1);
 }
 
+CRL_INTERNAL caracal_status crl_need_buffer(caracal_solver *s, void **buffer, size_t bytes) {
+    if (!*buffer) {
+        *buffer = crl_hold_buffer(s, bytes);
+    }
+    return *buffer ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
 CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept) {
-    const caracal_device_allocator *hooks = &s->options.device_allocator;
+    crl_supply supply = crl_supply_of(s);
     crl_machine *machine = &s->machine;
     while (machine->buffers > kept) {
         crl_buffer buffer = machine->buffer[--machine->buffers];
         crl_count_buffer(s, &buffer, -1);
         if (buffer.is_pinned) {
             crl_team_release_pinned(&s->team, buffer.memory);
-        } else if (!crl_runs_on_gpu(s)) {
-            crl_free(&s->mem, buffer.memory);
-        } else if (hooks->release) {
-            hooks->release(hooks->context, buffer.memory, buffer.bytes, s->options.stream);
         } else {
-            machine->executor->release(buffer.memory);
+            crl_return_to(&supply, buffer.memory, buffer.bytes);
         }
     }
+}
+
+/* ======== src/solver/climb.c ======== */
+/* The accuracy ladder after a solve: each right-hand side that has missed its tolerance climbs
+ * until it meets it. Steps return their statuses as in ladder.c. */
+
+enum { CRL_MOST_SHORTCUTS = 16 };
+
+/* One right-hand side on its way up. */
+typedef struct crl_climb {
+    caracal_solver *s;
+    int op;
+    caracal_dense b;         /* on the host, since x may have taken the caller's place */
+    caracal_dense candidate; /* on the host */
+    caracal_dense x;         /* the caller's column, which holds the best so far */
+    crl_column_state best;
+    int32_t steps;
+} crl_climb;
+
+/* No step gets below the rounding of x itself, whatever tolerance is asked for. */
+static int crl_wants_more(const caracal_solver *s, const crl_column_state *state) {
+    double rounding = 4 * crl_epsilon(s->numeric.resident.type) / crl_tolerance(s);
+    if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE || state->underflows) {
+        return 0;
+    }
+    /* x may only look large, under single factors or under the scales of earlier values. */
+    if ((s->is_mixed || !s->ladder.has_replanned) && state->status == CARACAL_ILL_CONDITIONED) {
+        return 1;
+    }
+    return !crl_checks(s) || state->status == CARACAL_SINGULAR ||
+           state->shortfall > CRL_MAX(rounding, 1.0);
+}
+
+/* Once a climb has left a solution ill-conditioned, the next of that kind are spared it, if their
+ * normwise error has half of the digits that are asked for. */
+static int crl_is_worth_climbing(const caracal_solver *s, int op, const crl_column_state *state) {
+    int is_in_vain = s->ladder.is_in_vain[op != CARACAL_PLAIN] &&
+                     state->status == CARACAL_ILL_CONDITIONED &&
+                     state->backward_error <= sqrt(crl_tolerance(s));
+    return crl_wants_more(s, state) && !is_in_vain;
+}
+
+/* Without the check, nothing would tell whether a step has helped. Nor is any for mixed precision.
+ */
+static int crl_goes_on_to(const crl_climb *climb, int step) {
+    const caracal_solver *s = climb->s;
+    return s->options.check != CARACAL_OFF && !s->is_mixed && crl_ladder_reaches(s, step) &&
+           crl_wants_more(s, &climb->best);
+}
+
+static caracal_status crl_attempt(crl_climb *climb, int method) {
+    caracal_solver *s = climb->s;
+    crl_group group = {climb->op, method, 0, climb->b, climb->candidate};
+    crl_outcome outcome;
+    crl_column_state state;
+    CRL_TRY(crl_solve_group(s, &group, &outcome));
+    CRL_TRY(crl_exchange(s, &state, s->numeric.resident.report->column, sizeof state));
+    climb->steps += outcome.last.steps + 1;
+    int is_better =
+        state.status == CARACAL_OK ||
+        (state.status > 0 && (climb->best.status < 0 || state.shortfall < climb->best.shortfall));
+    if (!is_better) {
+        return CARACAL_OK;
+    }
+    climb->best = state;
+    return crl_deliver_column(s, &climb->x, &climb->candidate);
+}
+
+/* Refinement and then GMRES, with the factors in use. */
+static caracal_status crl_iterate(crl_climb *climb, int has_new_factors) {
+    caracal_solver *s = climb->s;
+    if (has_new_factors) {
+        CRL_TRY(crl_attempt(climb, CRL_BY_REFINEMENT));
+    }
+    if (!crl_goes_on_to(climb, CARACAL_LADDER_GMRES)) {
+        return CARACAL_OK;
+    }
+    crl_note_step(s, CRL_STEP_GMRES);
+    return crl_attempt(climb, CRL_BY_GMRES);
+}
+
+/* Raises the small entries on the diagonal of the matrix that is factored, and factors it if there
+ * were any, or if that undoes an earlier call. Residuals still use the true matrix. */
+static caracal_status crl_regularize(caracal_solver *s, double least) {
+    int32_t has_raised = 0;
+    int was_regularized = s->ladder.is_regularized;
+    crl_repair job = crl_repair_of(CRL_REPAIR_REGULARIZE);
+    job.kept = least;
+    job.target = s->numeric.narrow.z;
+    CRL_TRY(crl_exchange(s, job.target, &has_raised, sizeof has_raised));
+    crl_run_repair(s, &job);
+    CRL_TRY(crl_exchange(s, &has_raised, job.target, sizeof has_raised));
+    s->ladder.is_regularized = has_raised;
+    return has_raised || was_regularized ? crl_factor_again(s) : CARACAL_OK;
+}
+
+/* The barrier terms of an interior-point method make thousands of tiny pivots, too many to replace.
+ * Raised to sqrt(epsilon) they cost half of the digits, which GMRES wins back (Arioli et al.,
+ * 2007). */
+static caracal_status crl_climb_by_regularizing(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    if (s->ladder.has_regularized || s->ladder.uses_host ||
+        !crl_goes_on_to(climb, CARACAL_LADDER_REPIVOT)) {
+        return CARACAL_OK;
+    }
+    s->ladder.has_regularized = 1;
+    caracal_status status = crl_regularize(s, crl_doubtful_pivot(s->numeric.resident.type));
+    if (s->ladder.is_regularized && status == CARACAL_OK) {
+        crl_note_step(s, CRL_STEP_REGULARIZE);
+        status = crl_iterate(climb, 1);
+    }
+    s->shortcuts.regularizes_first = !crl_wants_more(s, &climb->best);
+    if (!s->shortcuts.regularizes_first && !crl_ends_climb(status)) {
+        status = crl_regularize(s, 0);
+    }
+    return crl_ends_climb(status) ? status : CARACAL_OK;
+}
+
+/* The higher threshold is for these values only. */
+static caracal_status crl_factor_cautiously(caracal_solver *s) {
+    double *threshold = &s->numeric.resident.report->tiny_pivot;
+    double doubtful = crl_doubtful_pivot(s->numeric.resident.type);
+    double tiny = crl_tiny_pivot(s->numeric.resident.type);
+    CRL_TRY(crl_exchange(s, threshold, &doubtful, sizeof doubtful));
+    caracal_status status = crl_factor_again(s);
+    CRL_TRY(crl_exchange(s, threshold, &tiny, sizeof tiny));
+    return status;
+}
+
+static caracal_status crl_climb_by_repivoting(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    s->ladder.has_repivoted = 1;
+    crl_note_step(s, CRL_STEP_REPIVOT);
+    caracal_status status = crl_factor_cautiously(s);
+    if (status == CARACAL_OK) {
+        return crl_iterate(climb, 1);
+    }
+    if (!crl_ends_climb(status)) {
+        status = crl_factor_again(s);
+    }
+    return crl_ends_climb(status) ? status : CARACAL_OK;
+}
+
+static caracal_status crl_climb_by_replanning(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    crl_trial trial;
+    s->ladder.has_replanned = 1;
+    caracal_status status = crl_begin_trial(s, &trial);
+    if (status == CARACAL_OK) {
+        status = crl_iterate(climb, 1);
+    }
+    int has_worked = status == CARACAL_OK && !crl_wants_more(s, &climb->best);
+    caracal_status undone = crl_end_trial(s, &trial, has_worked);
+    if (crl_ends_climb(undone)) {
+        return undone;
+    }
+    return crl_ends_climb(status) ? status : CARACAL_OK;
+}
+
+static caracal_status crl_climb_on_host(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    caracal_status status = crl_factor_on_host(s);
+    if (status != CARACAL_OK) {
+        return status == CARACAL_INACCURATE ? CARACAL_OK : status;
+    }
+    s->ladder.uses_host = 1;
+    status = crl_iterate(climb, 1);
+    s->ladder.uses_host = !crl_wants_more(s, &climb->best);
+    return status;
+}
+
+/* Values that only the host could cure are mostly followed by more of their kind. So the next few
+ * climbs try the host first, and twice as many after each time that the other steps fail again. */
+static caracal_status crl_try_shortcut(crl_climb *climb) {
+    caracal_solver *s = climb->s;
+    if (s->shortcuts.left == 0 || s->ladder.has_repivoted ||
+        !crl_goes_on_to(climb, CARACAL_LADDER_HOST)) {
+        return CARACAL_OK;
+    }
+    s->shortcuts.left--;
+    return crl_climb_on_host(climb);
+}
+
+static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
+    caracal_solver *s = climb->s;
+    if (has_new_factors) {
+        CRL_TRY(crl_attempt(climb, CRL_BY_REFINEMENT));
+    }
+    if (s->shortcuts.regularizes_first) {
+        CRL_TRY(crl_climb_by_regularizing(climb));
+    }
+    CRL_TRY(crl_iterate(climb, 0));
+    if (s->ladder.uses_host) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_climb_by_regularizing(climb));
+    CRL_TRY(crl_try_shortcut(climb));
+    if (crl_goes_on_to(climb, CARACAL_LADDER_REPIVOT) && !s->ladder.has_repivoted) {
+        CRL_TRY(crl_climb_by_repivoting(climb));
+    }
+    if (crl_goes_on_to(climb, CARACAL_LADDER_REPLAN) && !s->ladder.has_replanned) {
+        CRL_TRY(crl_climb_by_replanning(climb));
+    }
+    if (crl_goes_on_to(climb, CARACAL_LADDER_HOST)) {
+        CRL_TRY(crl_climb_on_host(climb));
+        if (s->ladder.uses_host) {
+            s->shortcuts.granted = CRL_MIN(2 * s->shortcuts.granted + 2, CRL_MOST_SHORTCUTS);
+            s->shortcuts.left = s->shortcuts.granted;
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* Takes the group's right-hand sides back from the work vectors, as packed columns. */
+static caracal_status crl_recover_b(caracal_solver *s, const crl_group *group, void *b) {
+    const crl_system *system = &s->analysis.system;
+    crl_vectors v = crl_vectors_of(s, group);
+    int type = s->numeric.resident.type;
+    CRL_TRY(crl_need_host_vectors(s, v.width));
+    CRL_TRY(crl_exchange(s, s->host_vectors.memory, v.b,
+                         (size_t)system->n * (size_t)v.width * crl_value_bytes(type)));
+    for (int32_t i = 0; i < system->n; i++) {
+        int64_t row = system->place[v.side][i];
+        for (int64_t c = 0; c < group->b.cols; c++) {
+            crl_number value = crl_number_at(type, s->host_vectors.memory, row * v.width + c);
+            crl_number_put(type, b, i + c * system->n,
+                           v.conjugates ? crl_number_conjugate(value) : value);
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* What single factors have failed at says nothing of the matrix, so it counts as no solution. */
+static void crl_disown_doubtful(crl_column_state *states, int64_t columns) {
+    for (int64_t c = 0; c < columns; c++) {
+        if (states[c].status > CARACAL_OK) {
+            states[c].status = CARACAL_SINGULAR;
+        }
+    }
+}
+
+/* `room` has a column for each right-hand side, and one more. */
+static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *group,
+                                        const caracal_dense *room, crl_column_state *states,
+                                        crl_outcome *outcome) {
+    CRL_TRY(crl_recover_b(s, group, room->values));
+    int was_mixed = s->is_mixed;
+    int has_new_factors = 0;
+    if (crl_factors_are_untended(s, outcome)) {
+        crl_forget_ladder(s);
+        CRL_TRY(crl_tend_factors(s, outcome));
+        has_new_factors = 1;
+    }
+    if (crl_may_climb_to_double(s)) {
+        CRL_TRY(crl_climb_to_double(s, "refinement falls short"));
+        has_new_factors = 1;
+    }
+    if (was_mixed && !s->is_mixed) {
+        crl_disown_doubtful(states, group->b.cols);
+    }
+    crl_verdict verdict = crl_no_verdict();
+    for (int32_t c = 0; c < group->b.cols; c++) {
+        crl_climb climb = {s,
+                           group->op,
+                           crl_some_columns(room, c, 1),
+                           crl_some_columns(room, group->b.cols, 1),
+                           crl_some_columns(&group->x, c, 1),
+                           states[c],
+                           outcome->last.steps};
+        if (crl_is_worth_climbing(s, group->op, &climb.best)) {
+            CRL_TRY(crl_climb_column(&climb, has_new_factors));
+            has_new_factors = 1;
+            s->ladder.is_in_vain[group->op != CARACAL_PLAIN] |=
+                climb.best.status == CARACAL_ILL_CONDITIONED;
+        }
+        crl_merge_column(&verdict, &climb.best, c, climb.steps);
+    }
+    outcome->last = verdict;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_climb_group(caracal_solver *s, const crl_group *group,
+                                            crl_outcome *outcome) {
+    crl_column_state states[CRL_WIDE];
+    CRL_TRY(crl_exchange(s, states, s->numeric.resident.report->column, sizeof states));
+    int wants_more = 0;
+    int is_untended = crl_factors_are_untended(s, outcome);
+    for (int32_t c = 0; c < group->b.cols; c++) {
+        wants_more |= is_untended ? crl_wants_more(s, &states[c])
+                                  : crl_is_worth_climbing(s, group->op, &states[c]);
+    }
+    if (!wants_more) {
+        return CARACAL_OK;
+    }
+    caracal_dense room = crl_host_columns(group->b.type, group->b.rows, group->b.cols + 1, NULL);
+    CRL_TRY(crl_need_room(s, &s->climbing_columns, room.rows * room.cols));
+    room.values = s->climbing_columns.memory;
+    return crl_climb_columns(s, group, &room, states, outcome);
 }
 
 /* ======== src/solver/clone.c ======== */
@@ -25011,14 +25356,6 @@ typedef caracal_status (*crl_inspection)(caracal_solver *s, void *answer);
  * that blocks and checks its solutions. A NULL answer is refused. */
 CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspection, void *answer);
 
-/* Replaces the single factors of mixed precision by double ones. */
-CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s);
-/* Chooses factors whose product is the scaled matrix: the executor's, with their correction if that
- * is allowed, or else the host's. CARACAL_INACCURATE, with a message, chooses the executor's for
- * lack of better ones. */
-CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_correction,
-                                               int *is_on_host);
-
 /* Raises or adds to column[j] the absolute values in column j of the matrix in pivot order. */
 enum { CRL_COLUMN_SUMS, CRL_SCALED_COLUMN_MAXIMA };
 CRL_INTERNAL caracal_status crl_measure_columns(caracal_solver *s, int measure, double *column);
@@ -25052,6 +25389,26 @@ typedef void (*crl_entry_visitor)(void *context, int side, int32_t row, int32_t 
 /* Visits each entry of L and U that is not zero, their diagonals too. */
 CRL_INTERNAL caracal_status crl_visit_entries(caracal_solver *s, const crl_elimination_steps *steps,
                                               crl_entry_visitor visit, void *context);
+
+/* ---- trust.c ---- */
+
+/* Replaces the single factors of mixed precision by double ones. */
+CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s);
+
+/* Measures the backward error of the executor's factors. */
+typedef caracal_status (*crl_probe)(caracal_solver *s, void *context, double *error);
+
+/* Chooses factors whose product is the scaled matrix: the executor's, with their correction if that
+ * is allowed, or else the host's. CARACAL_INACCURATE, with a message, chooses the executor's for
+ * lack of better ones. */
+CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_correction,
+                                               crl_probe probe, void *context, int *is_on_host);
+/* A probe without a context: a solve without refinement. */
+CRL_INTERNAL caracal_status crl_probe_by_solving(caracal_solver *s, void *unused, double *error);
+/* The backward error of exported factors, by L U v for a random v. */
+CRL_INTERNAL caracal_status crl_probe_by_multiplying(caracal_solver *s,
+                                                     const crl_elimination_steps *steps,
+                                                     const caracal_factors *factors, double *error);
 
 #endif
 /* ======== src/solver/condition.c, continued ======== */
@@ -25164,8 +25521,7 @@ static caracal_status crl_estimate_condition(caracal_solver *s, void *answer) {
     if (!values) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    crl_estimator estimator = {s, caracal_columns(type, n, 1, values), CRL_MIN(norm, 1.0), 0, 0};
-    estimator.x.memory = CARACAL_MEMORY_HOST;
+    crl_estimator estimator = {s, crl_host_columns(type, n, 1, values), CRL_MIN(norm, 1.0), 0, 0};
     crl_results of_last_solve = s->results;
     caracal_status status = crl_estimate_inverse_norm(&estimator);
     s->results.backward_error = of_last_solve.backward_error;
@@ -25250,14 +25606,10 @@ CRL_INTERNAL void crl_describe_spread(caracal_solver *s) {
     const crl_spread *spread = &s->numeric.spread;
     crl_results *results = &s->results;
     results->flop_imbalance = crl_flop_imbalance(spread);
-    results->bytes_sent = 0;
+    results->bytes_sent = crl_bytes_sent(&spread->factoring);
     results->cache_hits = spread->counts.hits;
     results->cache_misses = spread->counts.misses;
     results->cache_bytes_moved = spread->counts.bytes_moved;
-    for (int64_t i = 0; i < spread->factoring.steps; i++) {
-        const crl_step *step = &spread->factoring.step[i];
-        results->bytes_sent += step->action == CRL_DO_SEND ? step->bytes : 0;
-    }
 }
 
 CRL_INTERNAL caracal_status crl_prepare_crew(caracal_solver *s, const crl_target *target, int type,
@@ -25457,7 +25809,7 @@ static caracal_status crl_multiply_out(caracal_solver *s, int is_on_host, void *
 
 static caracal_status crl_find_determinant(caracal_solver *s, void *answer) {
     int is_on_host = 0;
-    caracal_status trust = crl_choose_factors(s, 1, &is_on_host);
+    caracal_status trust = crl_choose_factors(s, 1, crl_probe_by_solving, NULL, &is_on_host);
     if (trust < 0 || s->input.rows.n == 0) {
         return trust;
     }
@@ -25789,28 +26141,44 @@ static caracal_status crl_export_parts(crl_export *out, int is_on_host, caracal_
     return crl_export_triangles(out);
 }
 
-/* Two triangles have no place for the Woodbury correction, so replaced pivots need the host's. */
-static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
-    caracal_factors *factors = (caracal_factors *)answer;
-    int is_on_host = 0;
-    caracal_status trust = crl_choose_factors(s, 0, &is_on_host);
-    if (trust < 0) {
-        return trust;
-    }
+/* Fills `factors`, in place of any earlier ones. Given `error`, it measures them too. */
+static caracal_status crl_export_from(caracal_solver *s, int is_on_host, caracal_factors *factors,
+                                      double *error) {
     crl_export out;
     memset(&out, 0, sizeof out);
     out.s = s;
     out.type = s->numeric.resident.type;
     out.n = s->input.rows.n;
+    caracal_free_factors(factors);
     caracal_status status = crl_export_parts(&out, is_on_host, factors);
     factors->allocator = s->mem;
     factors->L = crl_exported_view(&out, CRL_L);
     factors->U = crl_exported_view(&out, CRL_U);
+    if (status == CARACAL_OK && error) {
+        status = crl_probe_by_multiplying(s, &out.steps, factors, error);
+    }
     crl_steps_free(&s->mem, &out.steps);
-    if (status != CARACAL_OK) {
+    return status;
+}
+
+/* Inverting the diagonal blocks again can cost digits that a solve keeps, so the copy is tested. */
+static caracal_status crl_probe_by_exporting(caracal_solver *s, void *factors, double *error) {
+    return crl_export_from(s, 0, (caracal_factors *)factors, error);
+}
+
+/* Two triangles have no place for the Woodbury correction, so replaced pivots need the host's. */
+static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
+    caracal_factors *factors = (caracal_factors *)answer;
+    int is_on_host = 0;
+    caracal_status status = crl_choose_factors(s, 0, crl_probe_by_exporting, factors, &is_on_host);
+    if (status >= CARACAL_OK && (is_on_host || !factors->row_order)) {
+        caracal_status exported = crl_export_from(s, is_on_host, factors, NULL);
+        status = exported == CARACAL_OK ? status : exported;
+    }
+    if (status < CARACAL_OK) {
         caracal_free_factors(factors);
     }
-    return status == CARACAL_OK ? trust : status;
+    return status;
 }
 
 CARACAL_API caracal_status caracal_export_factors(caracal_solver *s, caracal_factors *factors) {
@@ -25839,17 +26207,12 @@ CARACAL_API void caracal_free_factors(caracal_factors *factors) {
 
 
 CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_dense *values) {
-    const void *at_hand = values->values;
-    int is_on_device = 0;
-    CRL_TRY(crl_locate(s, at_hand, values->memory, &is_on_device));
-    if (!is_on_device) {
-        CRL_TRY(crl_check_diagonal(&s->input, values->type, at_hand, &s->message));
-    }
-    if (is_on_device != crl_runs_on_gpu(s)) {
-        size_t bytes = (size_t)values->rows * crl_value_bytes(values->type);
-        CRL_TRY(crl_need_values(s, &s->numeric.staged_values, values->rows));
-        CRL_TRY(crl_transfer_bytes(s, s->numeric.staged_values, at_hand, bytes, is_on_device));
-        at_hand = s->numeric.staged_values;
+    void *at_hand = NULL;
+    CRL_TRY(crl_check_values(s, values));
+    CRL_TRY(crl_reach_column(s, values, &s->numeric.staged_values, &at_hand));
+    if (at_hand != values->values) {
+        CRL_TRY(crl_transfer_bytes(s, at_hand, values->values, crl_column_bytes(values),
+                                   !crl_runs_on_gpu(s)));
     }
     s->machine.executor->stage(s->machine.context, at_hand);
     return CARACAL_OK;
@@ -25889,17 +26252,24 @@ CRL_INTERNAL caracal_status crl_read_matrix(caracal_solver *s, int is_scaled, vo
     return status;
 }
 
-CRL_INTERNAL caracal_status crl_begin_factoring(caracal_solver *s) {
+/* These two go around a factorization, which the caller may cancel. */
+static caracal_status crl_begin_factoring(caracal_solver *s) {
     caracal_status status = crl_tell_progress(&s->progress, "factoring", 0);
     s->numeric.is_factored &= status == CARACAL_OK;
     return status;
 }
 
-CRL_INTERNAL caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *outcome) {
+static caracal_status crl_end_factoring(caracal_solver *s, crl_outcome *outcome) {
     CRL_TRY(crl_read_outcome(s, outcome));
     caracal_status status = crl_tell_progress(&s->progress, "factoring", 1);
     s->numeric.is_factored &= status == CARACAL_OK;
     return status;
+}
+
+CRL_INTERNAL caracal_status crl_factor_staged(caracal_solver *s, crl_outcome *outcome) {
+    CRL_TRY(crl_begin_factoring(s));
+    crl_run_factor(s);
+    return crl_end_factoring(s, outcome);
 }
 
 CRL_INTERNAL caracal_status crl_factor(caracal_solver *s, const caracal_dense *view) {
@@ -26039,7 +26409,6 @@ CRL_INTERNAL caracal_status crl_sweep_on_host(caracal_solver *s, const crl_vecto
  * The flexible form stores each preconditioned vector. Unlike the plain form it stays backward
  * stable when the factors are poor (Arioli, Duff, Gratton and Pralet, 2007). */
 
-
 enum {
     CRL_GMRES_STEPS = CRL_MOST_TERMS - 1,
     CRL_GMRES_SHARES = 512 /* of an inner product on the GPU */
@@ -26082,9 +26451,7 @@ static void *crl_gmres_preconditioned(const crl_gmres *gmres, int32_t index) {
 
 static crl_repair crl_gmres_job(const crl_gmres *gmres, int kind, void *target, const void *terms,
                                 int32_t count) {
-    crl_repair job;
-    memset(&job, 0, sizeof job);
-    job.kind = kind;
+    crl_repair job = crl_repair_of(kind);
     job.v = *gmres->v;
     job.target = target;
     job.terms = terms;
@@ -26289,9 +26656,7 @@ CARACAL_API caracal_status caracal_pivot_growth(caracal_solver *s, double *growt
 }
 
 /* ======== src/solver/inspect.c ======== */
-/* The frame around the calls that look into the factors, and the test of whether those can be
- * believed. Refinement makes up for poor factors in a solve, but not in a determinant. */
-
+/* The frame around the calls that look into the factors, and the matrix that they compare with. */
 
 /* An asynchronous call or a graph may have made factors that the host has not seen. */
 static caracal_status crl_catch_up_with_factors(caracal_solver *s) {
@@ -26342,109 +26707,6 @@ CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspec
     return crl_end_call(s, status);
 }
 
-/* ---- Choosing factors ---- */
-
-CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s) {
-    if (crl_may_climb_to_double(s)) {
-        return crl_climb_to_double(s, "single factors cannot be inspected");
-    }
-    if (s->is_mixed) {
-        return crl_fail(&s->message, CARACAL_UNSUPPORTED,
-                        "single factors cannot be inspected; set the option ladder to replan");
-    }
-    return CARACAL_OK;
-}
-
-static double crl_largest_value(int type, const void *values, int32_t n) {
-    double largest = 0;
-    for (int32_t i = 0; i < n; i++) {
-        largest = crl_larger_error(largest, crl_number_size(crl_number_at(type, values, i)));
-    }
-    return largest;
-}
-
-/* The backward error of a solve without refinement, for a random right-hand side of the scaled
- * matrix, whose norm is near 1. `b` and `read` are room for a vector each. */
-static caracal_status crl_probe_with(caracal_solver *s, void *b, void *read, double *error) {
-    const crl_resident *resident = &s->numeric.resident;
-    int type = resident->type;
-    int32_t n = resident->system.n;
-    size_t bytes = (size_t)n * crl_value_bytes(type);
-    uint64_t seed = 1;
-    for (int32_t i = 0; i < n; i++) {
-        crl_number_put(type, b, i, crl_number_of(ldexp(crl_random(&seed), -31) - 1, 0));
-    }
-    crl_repair job;
-    memset(&job, 0, sizeof job);
-    job.kind = CRL_REPAIR_MULTIPLY;
-    job.v = s->numeric.narrow;
-    job.v.side = CRL_L;
-    job.target = job.v.x;
-    int32_t is_settled = 0;
-    CRL_TRY(crl_exchange(s, &resident->report->outcome.is_settled, &is_settled, sizeof is_settled));
-    CRL_TRY(crl_exchange(s, job.v.r, b, bytes));
-    CRL_TRY(crl_apply_factors(s, &job.v, 1));
-    crl_run_repair(s, &job);
-    CRL_TRY(crl_finish_work(s, NULL));
-
-    CRL_TRY(crl_exchange(s, read, job.v.z, bytes));
-    /* A huge solution hides any residual, so its size counts only up to a point. */
-    double of_b = crl_largest_value(type, b, n);
-    double size = fmin(crl_largest_value(type, read, n), of_b / cbrt(crl_epsilon(type))) + of_b;
-    CRL_TRY(crl_exchange(s, read, job.target, bytes));
-    for (int32_t i = 0; i < n; i++) {
-        crl_number product = crl_number_scaled(crl_number_at(type, read, i), -1);
-        crl_number_put(type, b, i, crl_number_sum(crl_number_at(type, b, i), product));
-    }
-    *error = crl_largest_value(type, b, n) / size;
-    return CARACAL_OK;
-}
-
-static caracal_status crl_probe_factors(caracal_solver *s, double *error) {
-    int32_t n = s->analysis.system.n;
-    size_t size = crl_value_bytes(s->numeric.resident.type);
-    char *room = (char *)crl_alloc(&s->mem, 2 * (int64_t)n, size);
-    caracal_status status =
-        room ? crl_probe_with(s, room, room + (size_t)n * size, error) : CARACAL_OUT_OF_MEMORY;
-    crl_free(&s->mem, room);
-    return status;
-}
-
-CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_correction,
-                                               int *is_on_host) {
-    CRL_TRY(crl_need_full_precision(s));
-    *is_on_host = s->ladder.uses_host;
-    if (*is_on_host || s->input.rows.n == 0) {
-        return CARACAL_OK;
-    }
-    int64_t replaced = s->results.replaced_pivots;
-    int is_whole = replaced == 0 || (allows_correction && s->numeric.woodbury.is_in_use);
-    double error = HUGE_VAL;
-    if (is_whole && !s->ladder.is_regularized) {
-        CRL_TRY(crl_probe_factors(s, &error));
-    }
-    /* Static pivoting may cost a third of the digits. */
-    if (error <= pow(crl_epsilon(s->numeric.resident.type), 2.0 / 3)) {
-        return CARACAL_OK;
-    }
-    caracal_status status =
-        crl_ladder_reaches(s, CARACAL_LADDER_HOST) ? crl_factor_on_host(s) : CARACAL_INACCURATE;
-    *is_on_host = status == CARACAL_OK;
-    if (status != CARACAL_INACCURATE) {
-        return status;
-    }
-    const char *remedy = "set the option ladder to host for better ones";
-    if (s->ladder.is_regularized) {
-        return crl_fail(&s->message, status, "the factors are regularized; %s", remedy);
-    }
-    return is_whole ? crl_fail(&s->message, status, "the factors have a backward error of %.1e; %s",
-                               error, remedy)
-                    : crl_fail(&s->message, status, "the factors have %lld replaced pivots; %s",
-                               (long long)replaced, remedy);
-}
-
-/* ---- The matrix ---- */
-
 CRL_INTERNAL caracal_status crl_measure_columns(caracal_solver *s, int measure, double *column) {
     const crl_lines *rows = &s->analysis.system.lines[CRL_L];
     void *values = NULL;
@@ -26459,21 +26721,16 @@ CRL_INTERNAL caracal_status crl_measure_columns(caracal_solver *s, int measure, 
 }
 
 /* ======== src/solver/ladder.c ======== */
-/* The accuracy ladder: what a blocking call does when the static pivots do not serve.
+/* The accuracy ladder is what a blocking call does when the static pivots do not serve. Here are
+ * its record, and the steps that follow a factorization; climb.c has those that follow a solve.
  *
- * Within this file CARACAL_INACCURATE and CARACAL_SINGULAR mean that a step did not help, and any
- * other failure ends the climb. */
-
+ * CARACAL_INACCURATE and CARACAL_SINGULAR mean that a step did not help, and any other failure ends
+ * the climb. */
 
 #include <stdio.h>
 
 /* So few replaced pivots are not worth a new analysis. */
 enum { CRL_FEW_PIVOTS = 32 };
-enum { CRL_MOST_SHORTCUTS = 16 };
-
-static int crl_ends_climb(caracal_status status) {
-    return status < 0 && status != CARACAL_SINGULAR;
-}
 
 CRL_INTERNAL void crl_note_step(caracal_solver *s, int step) {
     static const char *const names[] = {"double",     "woodbury", "refine", "gmres",
@@ -26500,8 +26757,6 @@ CRL_INTERNAL void crl_forget_ladder(caracal_solver *s) {
     s->results.ladder_steps = "none";
 }
 
-/* ---- After a factorization ---- */
-
 static caracal_status crl_adopt_factors(caracal_solver *s, const crl_outcome *outcome) {
     s->results.replaced_pivots = outcome->replaced_pivots;
     s->ladder.factorization = outcome->factorizations;
@@ -26512,9 +26767,7 @@ static caracal_status crl_adopt_factors(caracal_solver *s, const crl_outcome *ou
 
 CRL_INTERNAL caracal_status crl_factor_again(caracal_solver *s) {
     crl_outcome outcome;
-    CRL_TRY(crl_begin_factoring(s));
-    crl_run_factor(s);
-    CRL_TRY(crl_end_factoring(s, &outcome));
+    CRL_TRY(crl_factor_staged(s, &outcome));
     return crl_adopt_factors(s, &outcome);
 }
 
@@ -26585,326 +26838,9 @@ CRL_INTERNAL caracal_status crl_tend_factors(caracal_solver *s, const crl_outcom
     return crl_correct_or_climb(s, &restored);
 }
 
-/* ---- After a solve ---- */
-
-/* One right-hand side on its way up. */
-typedef struct crl_climb {
-    caracal_solver *s;
-    int op;
-    caracal_dense b;         /* on the host, since x may have taken the caller's place */
-    caracal_dense candidate; /* on the host */
-    caracal_dense x;         /* the caller's column, which holds the best so far */
-    crl_column_state best;
-    int32_t steps;
-} crl_climb;
-
-/* No step gets below the rounding of x itself, whatever tolerance is asked for. */
-static int crl_wants_more(const caracal_solver *s, const crl_column_state *state) {
-    double rounding = 4 * crl_epsilon(s->numeric.resident.type) / crl_tolerance(s);
-    if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE) {
-        return 0;
-    }
-    /* x may only look large, under single factors or under the scales of earlier values. */
-    if ((s->is_mixed || !s->ladder.has_replanned) && state->status == CARACAL_ILL_CONDITIONED) {
-        return 1;
-    }
-    return !crl_checks(s) || state->status == CARACAL_SINGULAR ||
-           state->shortfall > CRL_MAX(rounding, 1.0);
-}
-
-/* Once a climb has left a solution ill-conditioned, the next of that kind are spared it, if their
- * normwise error has half of the digits that are asked for. */
-static int crl_is_worth_climbing(const caracal_solver *s, int op, const crl_column_state *state) {
-    int is_in_vain = s->ladder.is_in_vain[op != CARACAL_PLAIN] &&
-                     state->status == CARACAL_ILL_CONDITIONED &&
-                     state->backward_error <= sqrt(crl_tolerance(s));
-    return crl_wants_more(s, state) && !is_in_vain;
-}
-
-/* Without the check, nothing would tell whether a step has helped. Nor is any for mixed precision.
- */
-static int crl_goes_on_to(const crl_climb *climb, int step) {
-    const caracal_solver *s = climb->s;
-    return s->options.check != CARACAL_OFF && !s->is_mixed && crl_ladder_reaches(s, step) &&
-           crl_wants_more(s, &climb->best);
-}
-
-static caracal_status crl_attempt(crl_climb *climb, int method) {
-    caracal_solver *s = climb->s;
-    crl_group group = {climb->op, method, 0, climb->b, climb->candidate};
-    crl_outcome outcome;
-    crl_column_state state;
-    CRL_TRY(crl_solve_group(s, &group, &outcome));
-    CRL_TRY(crl_exchange(s, &state, s->numeric.resident.report->column, sizeof state));
-    climb->steps += outcome.last.steps + 1;
-    int is_better =
-        state.status == CARACAL_OK ||
-        (state.status > 0 && (climb->best.status < 0 || state.shortfall < climb->best.shortfall));
-    if (!is_better) {
-        return CARACAL_OK;
-    }
-    climb->best = state;
-    return crl_deliver_column(s, &climb->x, &climb->candidate);
-}
-
-/* Refinement and then GMRES, with the factors in use. */
-static caracal_status crl_iterate(crl_climb *climb, int has_new_factors) {
-    caracal_solver *s = climb->s;
-    if (has_new_factors) {
-        CRL_TRY(crl_attempt(climb, CRL_BY_REFINEMENT));
-    }
-    if (!crl_goes_on_to(climb, CARACAL_LADDER_GMRES)) {
-        return CARACAL_OK;
-    }
-    crl_note_step(s, CRL_STEP_GMRES);
-    return crl_attempt(climb, CRL_BY_GMRES);
-}
-
-/* Raises the small entries on the diagonal of the matrix that is factored, and factors it if there
- * were any, or if that undoes an earlier call. Residuals still use the true matrix. */
-static caracal_status crl_regularize(caracal_solver *s, double least) {
-    int32_t has_raised = 0;
-    int was_regularized = s->ladder.is_regularized;
-    crl_repair job;
-    memset(&job, 0, sizeof job);
-    job.kind = CRL_REPAIR_REGULARIZE;
-    job.kept = least;
-    job.target = s->numeric.narrow.z;
-    CRL_TRY(crl_exchange(s, job.target, &has_raised, sizeof has_raised));
-    crl_run_repair(s, &job);
-    CRL_TRY(crl_exchange(s, &has_raised, job.target, sizeof has_raised));
-    s->ladder.is_regularized = has_raised;
-    return has_raised || was_regularized ? crl_factor_again(s) : CARACAL_OK;
-}
-
-/* The barrier terms of an interior-point method make thousands of tiny pivots, too many to replace.
- * Raised to sqrt(epsilon) they cost half of the digits, which GMRES wins back (Arioli et al.,
- * 2007). */
-static caracal_status crl_climb_by_regularizing(crl_climb *climb) {
-    caracal_solver *s = climb->s;
-    if (s->ladder.has_regularized || s->ladder.uses_host ||
-        !crl_goes_on_to(climb, CARACAL_LADDER_REPIVOT)) {
-        return CARACAL_OK;
-    }
-    s->ladder.has_regularized = 1;
-    caracal_status status = crl_regularize(s, crl_doubtful_pivot(s->numeric.resident.type));
-    if (s->ladder.is_regularized && status == CARACAL_OK) {
-        crl_note_step(s, CRL_STEP_REGULARIZE);
-        status = crl_iterate(climb, 1);
-    }
-    s->shortcuts.regularizes_first = !crl_wants_more(s, &climb->best);
-    if (!s->shortcuts.regularizes_first && !crl_ends_climb(status)) {
-        status = crl_regularize(s, 0);
-    }
-    return crl_ends_climb(status) ? status : CARACAL_OK;
-}
-
-/* The higher threshold is for these values only. */
-static caracal_status crl_factor_cautiously(caracal_solver *s) {
-    double *threshold = &s->numeric.resident.report->tiny_pivot;
-    double doubtful = crl_doubtful_pivot(s->numeric.resident.type);
-    double tiny = crl_tiny_pivot(s->numeric.resident.type);
-    CRL_TRY(crl_exchange(s, threshold, &doubtful, sizeof doubtful));
-    caracal_status status = crl_factor_again(s);
-    CRL_TRY(crl_exchange(s, threshold, &tiny, sizeof tiny));
-    return status;
-}
-
-static caracal_status crl_climb_by_repivoting(crl_climb *climb) {
-    caracal_solver *s = climb->s;
-    s->ladder.has_repivoted = 1;
-    crl_note_step(s, CRL_STEP_REPIVOT);
-    caracal_status status = crl_factor_cautiously(s);
-    if (status == CARACAL_OK) {
-        return crl_iterate(climb, 1);
-    }
-    if (!crl_ends_climb(status)) {
-        status = crl_factor_again(s);
-    }
-    return crl_ends_climb(status) ? status : CARACAL_OK;
-}
-
-static caracal_status crl_climb_by_replanning(crl_climb *climb) {
-    caracal_solver *s = climb->s;
-    crl_trial trial;
-    s->ladder.has_replanned = 1;
-    caracal_status status = crl_begin_trial(s, &trial);
-    if (status == CARACAL_OK) {
-        status = crl_iterate(climb, 1);
-    }
-    int has_worked = status == CARACAL_OK && !crl_wants_more(s, &climb->best);
-    caracal_status undone = crl_end_trial(s, &trial, has_worked);
-    if (crl_ends_climb(undone)) {
-        return undone;
-    }
-    return crl_ends_climb(status) ? status : CARACAL_OK;
-}
-
-static caracal_status crl_climb_on_host(crl_climb *climb) {
-    caracal_solver *s = climb->s;
-    caracal_status status = crl_factor_on_host(s);
-    if (status != CARACAL_OK) {
-        return status == CARACAL_INACCURATE ? CARACAL_OK : status;
-    }
-    s->ladder.uses_host = 1;
-    status = crl_iterate(climb, 1);
-    s->ladder.uses_host = !crl_wants_more(s, &climb->best);
-    return status;
-}
-
-/* Values that only the host could cure are mostly followed by more of their kind. So the next few
- * climbs try the host first, and twice as many after each time that the other steps fail again. */
-static caracal_status crl_try_shortcut(crl_climb *climb) {
-    caracal_solver *s = climb->s;
-    if (s->shortcuts.left == 0 || s->ladder.has_repivoted ||
-        !crl_goes_on_to(climb, CARACAL_LADDER_HOST)) {
-        return CARACAL_OK;
-    }
-    s->shortcuts.left--;
-    return crl_climb_on_host(climb);
-}
-
-static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
-    caracal_solver *s = climb->s;
-    if (has_new_factors) {
-        CRL_TRY(crl_attempt(climb, CRL_BY_REFINEMENT));
-    }
-    if (s->shortcuts.regularizes_first) {
-        CRL_TRY(crl_climb_by_regularizing(climb));
-    }
-    CRL_TRY(crl_iterate(climb, 0));
-    if (s->ladder.uses_host) {
-        return CARACAL_OK;
-    }
-    CRL_TRY(crl_climb_by_regularizing(climb));
-    CRL_TRY(crl_try_shortcut(climb));
-    if (crl_goes_on_to(climb, CARACAL_LADDER_REPIVOT) && !s->ladder.has_repivoted) {
-        CRL_TRY(crl_climb_by_repivoting(climb));
-    }
-    if (crl_goes_on_to(climb, CARACAL_LADDER_REPLAN) && !s->ladder.has_replanned) {
-        CRL_TRY(crl_climb_by_replanning(climb));
-    }
-    if (crl_goes_on_to(climb, CARACAL_LADDER_HOST)) {
-        CRL_TRY(crl_climb_on_host(climb));
-        if (s->ladder.uses_host) {
-            s->shortcuts.granted = CRL_MIN(2 * s->shortcuts.granted + 2, CRL_MOST_SHORTCUTS);
-            s->shortcuts.left = s->shortcuts.granted;
-        }
-    }
-    return CARACAL_OK;
-}
-
-/* Takes the group's right-hand sides back from the work vectors, as packed columns. */
-static caracal_status crl_recover_b(caracal_solver *s, const crl_group *group, void *b) {
-    const crl_system *system = &s->analysis.system;
-    crl_vectors v = crl_vectors_of(s, group);
-    int type = s->numeric.resident.type;
-    CRL_TRY(crl_need_host_vectors(s, v.width));
-    CRL_TRY(crl_exchange(s, s->host_vectors.memory, v.b,
-                         (size_t)system->n * (size_t)v.width * crl_value_bytes(type)));
-    for (int32_t i = 0; i < system->n; i++) {
-        int64_t row = system->place[v.side][i];
-        for (int64_t c = 0; c < group->b.cols; c++) {
-            crl_number value = crl_number_at(type, s->host_vectors.memory, row * v.width + c);
-            crl_number_put(type, b, i + c * system->n,
-                           v.conjugates ? crl_number_conjugate(value) : value);
-        }
-    }
-    return CARACAL_OK;
-}
-
-/* What single factors have failed at says nothing of the matrix, so it counts as no solution. */
-static void crl_disown_doubtful(crl_column_state *states, int64_t columns) {
-    for (int64_t c = 0; c < columns; c++) {
-        if (states[c].status > CARACAL_OK) {
-            states[c].status = CARACAL_SINGULAR;
-        }
-    }
-}
-
-/* `room` has a column for each right-hand side, and one more. */
-static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *group,
-                                        const caracal_dense *room, crl_column_state *states,
-                                        crl_outcome *outcome) {
-    CRL_TRY(crl_recover_b(s, group, room->values));
-    int was_mixed = s->is_mixed;
-    int has_new_factors = 0;
-    if (crl_factors_are_untended(s, outcome)) {
-        crl_forget_ladder(s);
-        CRL_TRY(crl_tend_factors(s, outcome));
-        has_new_factors = 1;
-    }
-    if (crl_may_climb_to_double(s)) {
-        CRL_TRY(crl_climb_to_double(s, "refinement falls short"));
-        has_new_factors = 1;
-    }
-    if (was_mixed && !s->is_mixed) {
-        crl_disown_doubtful(states, group->b.cols);
-    }
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, outcome->last.steps, 0};
-    for (int32_t c = 0; c < group->b.cols; c++) {
-        crl_climb climb = {s,
-                           group->op,
-                           crl_some_columns(room, c, 1),
-                           crl_some_columns(room, group->b.cols, 1),
-                           crl_some_columns(&group->x, c, 1),
-                           states[c],
-                           outcome->last.steps};
-        if (crl_is_worth_climbing(s, group->op, &climb.best)) {
-            CRL_TRY(crl_climb_column(&climb, has_new_factors));
-            has_new_factors = 1;
-            s->ladder.is_in_vain[group->op != CARACAL_PLAIN] |=
-                climb.best.status == CARACAL_ILL_CONDITIONED;
-        }
-        crl_verdict own = {climb.best.status, CRL_IN_SOLVE, c, climb.steps,
-                           climb.best.backward_error};
-        crl_merge_verdict(&verdict, &own);
-    }
-    outcome->last = verdict;
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_climb_group(caracal_solver *s, const crl_group *group,
-                                            crl_outcome *outcome) {
-    crl_column_state states[CRL_WIDE];
-    CRL_TRY(crl_exchange(s, states, s->numeric.resident.report->column, sizeof states));
-    int wants_more = 0;
-    int is_untended = crl_factors_are_untended(s, outcome);
-    for (int32_t c = 0; c < group->b.cols; c++) {
-        wants_more |= is_untended ? crl_wants_more(s, &states[c])
-                                  : crl_is_worth_climbing(s, group->op, &states[c]);
-    }
-    if (!wants_more) {
-        return CARACAL_OK;
-    }
-    caracal_dense room = caracal_columns(group->b.type, group->b.rows, group->b.cols + 1, NULL);
-    room.row_stride = 1;
-    room.col_stride = room.rows;
-    room.memory = CARACAL_MEMORY_HOST;
-    CRL_TRY(crl_need_room(s, &s->climbing_columns, room.rows * room.cols));
-    room.values = s->climbing_columns.memory;
-    return crl_climb_columns(s, group, &room, states, outcome);
-}
-
 /* ======== src/solver/machine.c ======== */
 /* Choosing an executor and its devices. */
 
-
-CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message) {
-#ifdef CARACAL_CUDA
-    const crl_executor *cuda = crl_cuda_executor();
-    if (strcmp(cuda->version, CARACAL_VERSION) == 0 &&
-        cuda->resident_bytes == sizeof(crl_resident)) {
-        return cuda;
-    }
-    crl_fail(message, CARACAL_NO_GPU,
-             "no GPU: caracal.h and caracal_kernels.cu are of different releases");
-#else
-    crl_fail(message, CARACAL_NO_GPU,
-             "no GPU: this program was built without CARACAL_CUDA and caracal_kernels.cu");
-#endif
-    return NULL;
-}
 
 CRL_INTERNAL caracal_status crl_open_executor(caracal_solver *s, const crl_executor *executor) {
     crl_machine *machine = &s->machine;
@@ -27100,10 +27036,121 @@ CRL_INTERNAL caracal_status crl_need_wide_vectors(caracal_solver *s) {
 }
 
 CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, int64_t values) {
-    if (!*buffer) {
-        *buffer = crl_hold_buffer(s, (size_t)values * crl_value_bytes(s->numeric.resident.type));
+    return crl_need_buffer(s, buffer, (size_t)values * crl_value_bytes(s->numeric.resident.type));
+}
+
+/* ======== src/solver/operands.c ======== */
+/* The caller's dense arrays, and their copies where the executor cannot reach them. */
+
+CRL_INTERNAL caracal_dense crl_host_columns(int type, int64_t rows, int64_t cols, void *values) {
+    caracal_dense view = caracal_columns(type, rows, cols, values);
+    view.row_stride = 1;
+    view.col_stride = rows;
+    view.memory = CARACAL_MEMORY_HOST;
+    return view;
+}
+
+CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t first,
+                                            int64_t count) {
+    caracal_dense some = *view;
+    some.values =
+        (char *)view->values + (size_t)(first * view->col_stride) * crl_value_bytes(view->type);
+    some.cols = count;
+    return some;
+}
+
+/* A packed view of the staging buffer, by rows if `like` is, so that one copy moves it. */
+static caracal_status crl_staged_view(caracal_solver *s, const caracal_dense *like,
+                                      caracal_dense *staged) {
+    int is_wide = like->cols > 1;
+    void **buffer = is_wide ? &s->numeric.staged_wide : &s->numeric.staged_narrow;
+    CRL_TRY(crl_need_values(s, buffer, like->rows * (is_wide ? CRL_WIDE : 1)));
+    int is_by_rows = is_wide && like->col_stride == 1;
+    *staged = *like;
+    staged->values = *buffer;
+    staged->row_stride = is_by_rows ? like->cols : 1;
+    staged->col_stride = is_by_rows ? 1 : like->rows;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_copy_dense(caracal_solver *s, const caracal_dense *to,
+                                           const caracal_dense *from, int waits) {
+    size_t size = crl_value_bytes(to->type);
+    int is_by_rows = to->cols > 1 && to->col_stride == 1 && from->col_stride == 1;
+    int is_contiguous = !is_by_rows && to->row_stride == 1 && from->row_stride == 1;
+    for (int64_t c = 0; c < (is_by_rows ? 1 : to->cols); c++) {
+        crl_copy copy;
+        copy.to = crl_some_columns(to, c, 1).values;
+        copy.from = crl_some_columns(from, c, 1).values;
+        copy.bytes = size * (size_t)(is_by_rows ? to->cols : is_contiguous ? to->rows : 1);
+        copy.lines = is_contiguous ? 1 : (size_t)to->rows;
+        copy.to_pitch = size * (size_t)to->row_stride;
+        copy.from_pitch = size * (size_t)from->row_stride;
+        CRL_TRY(crl_transfer(s, &copy, waits));
     }
-    return *buffer ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_reachable_view(caracal_solver *s, const caracal_dense *view,
+                                               caracal_dense *reachable) {
+    int is_on_device = 0;
+    *reachable = *view;
+    CRL_TRY(crl_locate(s, view->values, view->memory, &is_on_device));
+    return is_on_device == crl_runs_on_gpu(s) ? CARACAL_OK : crl_staged_view(s, view, reachable);
+}
+
+static caracal_status crl_copy_column(caracal_solver *s, const caracal_dense *to,
+                                      const caracal_dense *from, const caracal_dense *callers) {
+    int is_on_device = 0;
+    if (to->rows > 0) {
+        CRL_TRY(crl_locate(s, callers->values, callers->memory, &is_on_device));
+    }
+    if (is_on_device) {
+        return crl_copy_dense(s, to, from, 1);
+    }
+    for (int64_t i = 0; i < to->rows; i++) {
+        crl_number_put(to->type, to->values, i * to->row_stride,
+                       crl_number_at(from->type, from->values, i * CRL_MAX(from->row_stride, 1)));
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_collect_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from) {
+    caracal_dense its_rows = *to;
+    its_rows.rows = from->rows;
+    return crl_copy_column(s, &its_rows, from, from);
+}
+
+CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
+                                               const caracal_dense *from) {
+    return crl_copy_column(s, to, from, to);
+}
+
+CRL_INTERNAL caracal_status crl_reach_column(caracal_solver *s, const caracal_dense *column,
+                                             void **staged, void **at_hand) {
+    int is_on_device = 0;
+    *at_hand = column->values;
+    CRL_TRY(crl_locate(s, column->values, column->memory, &is_on_device));
+    if (is_on_device == crl_runs_on_gpu(s) || column->rows == 0) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_need_buffer(s, staged, crl_column_bytes(column)));
+    *at_hand = *staged;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_check_values(caracal_solver *s, const caracal_dense *values) {
+    int is_on_device = 0;
+    CRL_TRY(crl_locate(s, values->values, values->memory, &is_on_device));
+    return is_on_device ? CARACAL_OK
+                        : crl_check_diagonal(&s->input, values->type, values->values, &s->message);
+}
+
+CRL_INTERNAL caracal_dense crl_view_of_values(const caracal_matrix *A, int32_t entries) {
+    caracal_dense values = caracal_columns(A->type, entries, 1, A->values);
+    values.memory = A->memory;
+    return values;
 }
 
 /* ======== src/solver/options.c ======== */
@@ -27246,6 +27293,13 @@ CRL_INTERNAL caracal_status crl_check_options(caracal_solver *s) {
     return CARACAL_OK;
 }
 
+CRL_INTERNAL double crl_tolerance_for(const caracal_options *options, int type) {
+    if (options->tolerance > 0) {
+        return options->tolerance;
+    }
+    return crl_is_single(type) ? 5e-6 : 1e-14;
+}
+
 CRL_INTERNAL caracal_status crl_keep_trace_path(caracal_solver *s, const char *path) {
     size_t bytes = strlen(path) + 1;
     char *copy = NULL;
@@ -27355,6 +27409,11 @@ CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, cons
 
 /* ======== src/solver/placing.c ======== */
 /* Putting the plan, and the arrays that go with it, into the executor's memory. */
+/* ======== src/solver/placing.h ======== */
+/* Placing a run of arrays in the executor's memory, with one test for failure at its end. */
+#ifndef CRL_PLACING_H
+#define CRL_PLACING_H
+
 
 /* Places arrays in the executor's memory, or only adds up their sizes. A failure stays. */
 typedef struct crl_placing {
@@ -27364,7 +27423,15 @@ typedef struct crl_placing {
     caracal_status status;
 } crl_placing;
 
-static void *crl_place_new(crl_placing *placing, int64_t count, size_t size) {
+CRL_INTERNAL void *crl_place_new(crl_placing *placing, int64_t count, size_t size);
+CRL_INTERNAL void *crl_place_copy(crl_placing *placing, const void *array, int64_t count,
+                                  size_t size);
+
+#endif
+/* ======== src/solver/placing.c, continued ======== */
+
+
+CRL_INTERNAL void *crl_place_new(crl_placing *placing, int64_t count, size_t size) {
     if (crl_fits_device(placing->s, placing->bytes, (size_t)count * size)) {
         placing->bytes += CRL_MAX(count * (int64_t)size, 1);
     }
@@ -27376,7 +27443,8 @@ static void *crl_place_new(crl_placing *placing, int64_t count, size_t size) {
     return memory;
 }
 
-static void *crl_place_copy(crl_placing *placing, const void *array, int64_t count, size_t size) {
+CRL_INTERNAL void *crl_place_copy(crl_placing *placing, const void *array, int64_t count,
+                                  size_t size) {
     void *memory = crl_place_new(placing, count, size);
     if (memory) {
         placing->status = crl_exchange(placing->s, memory, array, (size_t)count * size);
@@ -27710,10 +27778,8 @@ static caracal_status crl_factor_in_double(caracal_solver *s, const caracal_dens
     CRL_TRY(crl_prepare(s, values->type));
     s->keeps_double = 1;
     CRL_TRY(crl_stage_values(s, values));
-    CRL_TRY(crl_begin_factoring(s));
-    crl_run_factor(s);
     crl_outcome outcome;
-    CRL_TRY(crl_end_factoring(s, &outcome));
+    CRL_TRY(crl_factor_staged(s, &outcome));
     return crl_tend_factors(s, &outcome);
 }
 
@@ -27820,28 +27886,13 @@ static caracal_status crl_spmv_check_column(caracal_spmv *p, const char *name,
     return CARACAL_OK;
 }
 
-static size_t crl_column_bytes(const caracal_dense *view) {
-    return (size_t)view->rows * crl_value_bytes(view->type);
-}
-
-/* Points `*at_hand` at the view's values, or at `*staged` if the executor cannot reach them. */
-static caracal_status crl_spmv_reach(caracal_solver *s, const caracal_dense *view, int is_read,
-                                     void **staged, void **at_hand) {
-    int is_on_device = 0;
-    *at_hand = view->values;
-    CRL_TRY(crl_locate(s, view->values, view->memory, &is_on_device));
-    if (is_on_device == crl_runs_on_gpu(s) || view->rows == 0) {
-        return CARACAL_OK;
-    }
-    if (!*staged) {
-        *staged = crl_hold_buffer(s, crl_column_bytes(view));
-    }
-    if (!*staged) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    *at_hand = *staged;
-    return is_read ? crl_transfer_bytes(s, *staged, view->values, crl_column_bytes(view), 1)
-                   : CARACAL_OK;
+/* crl_reach_column, for a column that the executor reads. */
+static caracal_status crl_spmv_fetch(caracal_solver *s, const caracal_dense *view, void **staged,
+                                     void **at_hand) {
+    CRL_TRY(crl_reach_column(s, view, staged, at_hand));
+    return *at_hand == view->values
+               ? CARACAL_OK
+               : crl_transfer_bytes(s, *at_hand, view->values, crl_column_bytes(view), 1);
 }
 
 /* ---- Values ---- */
@@ -27850,7 +27901,7 @@ static caracal_status crl_spmv_update(caracal_spmv *p, const caracal_dense *valu
     crl_spmv_state *state = &p->state;
     void *at_hand = NULL;
     CRL_TRY(crl_spmv_check_column(p, "the array of values", values, state->given_entries));
-    CRL_TRY(crl_spmv_reach(p->owner, values, 1, &state->staged_values, &at_hand));
+    CRL_TRY(crl_spmv_fetch(p->owner, values, &state->staged_values, &at_hand));
     state->multiplier->update(p->owner->machine.context, &state->product, at_hand);
     caracal_status status = crl_spmv_finish(p, 0);
     state->has_values = status == CARACAL_OK;
@@ -27872,25 +27923,17 @@ CARACAL_API caracal_status caracal_spmv_update(caracal_spmv *p, const double *va
 
 /* ---- Analysis ---- */
 
-/* The executor's copy of an array, or NULL for NULL. It does nothing after a failure. */
-static void *crl_spmv_place(caracal_solver *s, const void *array, int64_t count, size_t size,
-                            caracal_status *status) {
-    if (!array || *status != CARACAL_OK) {
-        return NULL;
-    }
-    void *placed = crl_hold_buffer(s, (size_t)count * size);
-    *status = placed ? crl_exchange(s, placed, array, (size_t)count * size) : CARACAL_OUT_OF_MEMORY;
-    return placed;
-}
-
+/* The arrays that a format does without are NULL, and stay so. */
 #define CRL_SPMV_PLACE(type, field, count)                                                         \
-    (placed->field = (type *)crl_spmv_place(s, product->field, count, sizeof(type), &status))
+    (placed->field = product->field                                                                \
+                         ? (type *)crl_place_copy(&placing, product->field, count, sizeof(type))   \
+                         : NULL)
 
 static caracal_status crl_spmv_place_product(caracal_solver *s, const crl_sparse_product *product,
                                              crl_sparse_product *placed) {
     int64_t lanes = (int64_t)product->slices.count * CRL_SLICE_LANES;
     uint32_t *zeros = CRL_NEW_ZEROED(&s->mem, uint32_t, product->pieces + 1);
-    caracal_status status = zeros ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    crl_placing placing = {s, 0, 0, zeros ? CARACAL_OK : CARACAL_OUT_OF_MEMORY};
     *placed = *product;
     CRL_SPMV_PLACE(int32_t, lines.start, product->rows + 1);
     CRL_SPMV_PLACE(int32_t, lines.index, product->entries);
@@ -27902,13 +27945,12 @@ static caracal_status crl_spmv_place_product(caracal_solver *s, const crl_sparse
     CRL_SPMV_PLACE(int32_t, sources.start, product->entries + 1);
     CRL_SPMV_PLACE(int32_t, sources.source, crl_first_source(&product->sources, product->entries));
     placed->counter =
-        (uint32_t *)crl_spmv_place(s, zeros, product->pieces + 1, sizeof *zeros, &status);
+        (uint32_t *)crl_place_copy(&placing, zeros, product->pieces + 1, sizeof *zeros);
     crl_free(&s->mem, zeros);
-    CRL_TRY(status);
     size_t value_bytes = crl_value_bytes(product->type);
-    placed->values = crl_hold_buffer(s, (product->entries + CRL_SLICE_LANES) * value_bytes);
-    placed->partial = placed->values ? crl_hold_buffer(s, product->pieces * value_bytes) : NULL;
-    return placed->partial ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    placed->values = crl_place_new(&placing, product->entries + CRL_SLICE_LANES, value_bytes);
+    placed->partial = crl_place_new(&placing, product->pieces, value_bytes);
+    return placing.status;
 }
 
 static caracal_status crl_spmv_convert(caracal_spmv *p, int kernel, int type) {
@@ -27937,13 +27979,8 @@ static const crl_multiplier *crl_multiplier_of(const caracal_solver *s) {
 static caracal_status crl_spmv_take_values(caracal_spmv *p, const caracal_matrix *A) {
     caracal_solver *s = p->owner;
     int buffers = s->machine.buffers;
-    int is_on_device = 0;
-    caracal_dense values = caracal_columns(A->type, p->state.given_entries, 1, A->values);
-    values.memory = A->memory;
-    CRL_TRY(crl_locate(s, A->values, A->memory, &is_on_device));
-    if (!is_on_device) {
-        CRL_TRY(crl_check_diagonal(&s->input, A->type, A->values, &s->message));
-    }
+    caracal_dense values = crl_view_of_values(A, p->state.given_entries);
+    CRL_TRY(crl_check_values(s, &values));
     CRL_TRY(crl_spmv_update(p, &values));
     CRL_TRY(crl_spmv_finish(p, 1));
     crl_release_buffers(s, buffers);
@@ -28012,8 +28049,9 @@ static caracal_status crl_spmv_run(caracal_spmv *p, crl_number alpha, const cara
     crl_spmv_state *state = &p->state;
     void *x_at_hand = NULL;
     void *y_at_hand = NULL;
-    CRL_TRY(crl_spmv_reach(s, x, 1, &state->staged_x, &x_at_hand));
-    CRL_TRY(crl_spmv_reach(s, y, crl_number_size(beta) != 0, &state->staged_y, &y_at_hand));
+    CRL_TRY(crl_spmv_fetch(s, x, &state->staged_x, &x_at_hand));
+    CRL_TRY(crl_number_size(beta) == 0 ? crl_reach_column(s, y, &state->staged_y, &y_at_hand)
+                                       : crl_spmv_fetch(s, y, &state->staged_y, &y_at_hand));
     crl_operands operands = {alpha, beta, x_at_hand, y_at_hand};
     state->multiplier->multiply(s->machine.context, &state->product, &operands);
     CRL_TRY(crl_spmv_finish(p, 0));
@@ -28136,11 +28174,8 @@ static caracal_status crl_gather_view(caracal_solver *s, const int64_t *first,
                                       caracal_dense *view) {
     caracal_dense own = *view;
     size_t size = crl_value_bytes(own.type);
-    *view = caracal_columns(own.type, crl_is_lead(s) ? first[s->team.members] : own.rows, own.cols,
-                            NULL);
-    view->memory = CARACAL_MEMORY_HOST;
-    view->row_stride = 1;
-    view->col_stride = view->rows;
+    *view = crl_host_columns(own.type, crl_is_lead(s) ? first[s->team.members] : own.rows, own.cols,
+                             NULL);
     CRL_TRY(crl_make_room_for_all(s, first, size * (size_t)CRL_MAX(own.cols, 1), &view->values));
     caracal_status status = CARACAL_OK;
     for (int64_t c = 0; status == CARACAL_OK && c < own.cols; c++) {
@@ -28223,9 +28258,8 @@ static caracal_status crl_gather_matrix(caracal_solver *s, const caracal_matrix 
     /* A rank without entries may well have NULL for its values. */
     caracal_status lacks_values = crl_team_agree(
         &s->team, !A->values && entries > 0 ? CARACAL_INACCURATE : CARACAL_OK, &s->message);
-    caracal_dense values = caracal_columns(A->type, entries, 1, A->values);
+    caracal_dense values = crl_view_of_values(A, entries);
     values.row_stride = 1;
-    values.memory = A->memory;
     caracal_status status = lacks_values ? CARACAL_OK : crl_gather_view(s, first, &values);
     arrays[5] = lacks_values ? NULL : values.values;
     *whole = caracal_coo((int)A->rows, first[s->team.members], (const int *)arrays[3],
@@ -28347,90 +28381,8 @@ enum {
     CRL_ASYNCHRONOUS_MIXED_STEPS = 10
 };
 
-CRL_INTERNAL caracal_dense crl_some_columns(const caracal_dense *view, int64_t first,
-                                            int64_t count) {
-    caracal_dense some = *view;
-    some.values =
-        (char *)view->values + (size_t)(first * view->col_stride) * crl_value_bytes(view->type);
-    some.cols = count;
-    return some;
-}
-
-/* A packed view of the staging buffer, by rows if `like` is, so that one copy moves it. */
-static caracal_status crl_staged_view(caracal_solver *s, const caracal_dense *like,
-                                      caracal_dense *staged) {
-    int is_wide = like->cols > 1;
-    void **buffer = is_wide ? &s->numeric.staged_wide : &s->numeric.staged_narrow;
-    CRL_TRY(crl_need_values(s, buffer, like->rows * (is_wide ? CRL_WIDE : 1)));
-    int is_by_rows = is_wide && like->col_stride == 1;
-    *staged = *like;
-    staged->values = *buffer;
-    staged->row_stride = is_by_rows ? like->cols : 1;
-    staged->col_stride = is_by_rows ? 1 : like->rows;
-    return CARACAL_OK;
-}
-
-/* Copies between a view of the caller's and its staged form, and touches nothing in the gaps. */
-static caracal_status crl_copy_dense(caracal_solver *s, const caracal_dense *to,
-                                     const caracal_dense *from, int waits) {
-    size_t size = crl_value_bytes(to->type);
-    int is_by_rows = to->cols > 1 && to->col_stride == 1 && from->col_stride == 1;
-    int is_contiguous = !is_by_rows && to->row_stride == 1 && from->row_stride == 1;
-    for (int64_t c = 0; c < (is_by_rows ? 1 : to->cols); c++) {
-        crl_copy copy;
-        copy.to = crl_some_columns(to, c, 1).values;
-        copy.from = crl_some_columns(from, c, 1).values;
-        copy.bytes = size * (size_t)(is_by_rows ? to->cols : is_contiguous ? to->rows : 1);
-        copy.lines = is_contiguous ? 1 : (size_t)to->rows;
-        copy.to_pitch = size * (size_t)to->row_stride;
-        copy.from_pitch = size * (size_t)from->row_stride;
-        CRL_TRY(crl_transfer(s, &copy, waits));
-    }
-    return CARACAL_OK;
-}
-
-/* The view that the executor uses in place of the caller's: the same, if it can reach it. */
-static caracal_status crl_reachable_view(caracal_solver *s, const caracal_dense *view,
-                                         caracal_dense *reachable) {
-    int is_on_device = 0;
-    *reachable = *view;
-    CRL_TRY(crl_locate(s, view->values, view->memory, &is_on_device));
-    return is_on_device == crl_runs_on_gpu(s) ? CARACAL_OK : crl_staged_view(s, view, reachable);
-}
-
-static caracal_status crl_copy_column(caracal_solver *s, const caracal_dense *to,
-                                      const caracal_dense *from, const caracal_dense *callers) {
-    int is_on_device = 0;
-    if (to->rows > 0) {
-        CRL_TRY(crl_locate(s, callers->values, callers->memory, &is_on_device));
-    }
-    if (is_on_device) {
-        return crl_copy_dense(s, to, from, 1);
-    }
-    for (int64_t i = 0; i < to->rows; i++) {
-        crl_number_put(to->type, to->values, i * to->row_stride,
-                       crl_number_at(from->type, from->values, i * CRL_MAX(from->row_stride, 1)));
-    }
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_collect_column(caracal_solver *s, const caracal_dense *to,
-                                               const caracal_dense *from) {
-    caracal_dense its_rows = *to;
-    its_rows.rows = from->rows;
-    return crl_copy_column(s, &its_rows, from, from);
-}
-
-CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_dense *to,
-                                               const caracal_dense *from) {
-    return crl_copy_column(s, to, from, to);
-}
-
 CRL_INTERNAL double crl_tolerance(const caracal_solver *s) {
-    if (s->options.tolerance > 0) {
-        return s->options.tolerance;
-    }
-    return crl_is_single(s->numeric.resident.type) ? 5e-6 : 1e-14;
+    return crl_tolerance_for(&s->options, s->numeric.resident.type);
 }
 
 CRL_INTERNAL crl_vectors crl_vectors_of(const caracal_solver *s, const crl_group *group) {
@@ -28538,9 +28490,8 @@ static void crl_unsum_values(const crl_system *system, int type, const void *mat
 CRL_INTERNAL caracal_status crl_recover_values(caracal_solver *s, caracal_dense *values) {
     const crl_resident *resident = &s->numeric.resident;
     size_t size = crl_value_bytes(resident->type);
-    *values = caracal_columns(resident->type, s->input.given_entries, 1,
-                              crl_alloc_zeroed(&s->mem, s->input.given_entries, size));
-    values->memory = CARACAL_MEMORY_HOST;
+    *values = crl_host_columns(resident->type, s->input.given_entries, 1,
+                               crl_alloc_zeroed(&s->mem, s->input.given_entries, size));
     void *matrix = NULL;
     caracal_status status = values->values ? crl_read_matrix(s, 0, &matrix) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
@@ -28701,7 +28652,6 @@ CARACAL_API const char *caracal_get_text(const caracal_solver *s, const char *na
 /* ======== src/solver/run.c ======== */
 /* Factoring and sweeping, by the executor's own plan or by a spread plan's schedules. */
 
-
 typedef struct crl_shift {
     caracal_solver *s;
     crl_vectors v[CARACAL_MOST_DEVICES]; /* of each local member */
@@ -28833,9 +28783,7 @@ static void crl_enqueue_sweep(caracal_solver *s, const crl_vectors *v) {
 
 static void crl_convert_if_mixed(const caracal_solver *s, const crl_vectors *v, int kind) {
     if (s->is_mixed) {
-        crl_repair job;
-        memset(&job, 0, sizeof job);
-        job.kind = kind;
+        crl_repair job = crl_repair_of(kind);
         job.v = *v;
         crl_run_repair(s, &job);
     }
@@ -28977,7 +28925,7 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
     caracal_dense x;
     CRL_TRY(crl_check_operands(s, op, B, X, s->input.rows.n, &b, &x));
     CRL_TRY(crl_drop_stale_host_factors(s));
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    crl_verdict verdict = crl_no_verdict();
     for (int64_t first = 0; b.rows > 0 && first < b.cols;) {
         CRL_TRY(crl_tell_progress(&s->progress, "solving", (double)first / (double)b.cols));
         int64_t count = 1;
@@ -29142,8 +29090,7 @@ CARACAL_API caracal_status caracal_spsolve(const caracal_matrix *A, const double
     caracal_solver *s = caracal_create(NULL);
     caracal_status status = caracal_analyze(s, A);
     if (status == CARACAL_OK && A) {
-        caracal_dense values = caracal_columns(A->type, s->input.given_entries, 1, A->values);
-        values.memory = A->memory;
+        caracal_dense values = crl_view_of_values(A, s->input.given_entries);
         status = caracal_factor_view(s, &values);
     }
     if (status >= CARACAL_OK) {
@@ -29155,7 +29102,6 @@ CARACAL_API caracal_status caracal_spsolve(const caracal_matrix *A, const double
 
 /* ======== src/solver/store.c ======== */
 /* Reading the factors out of the devices' stores. Nothing else on the host knows where they lie. */
-
 
 static caracal_status crl_read_from_front(caracal_solver *s, const crl_front *front, int64_t offset,
                                           int64_t values, void *host) {
@@ -29196,9 +29142,7 @@ CRL_INTERNAL caracal_status crl_read_inverse_pivots(caracal_solver *s, void *hos
         return crl_read_spread_pivots(s, host);
     }
     const crl_resident *resident = &s->numeric.resident;
-    crl_repair job;
-    memset(&job, 0, sizeof job);
-    job.kind = CRL_REPAIR_DIAGONAL;
+    crl_repair job = crl_repair_of(CRL_REPAIR_DIAGONAL);
     job.target = s->numeric.narrow.z;
     crl_run_repair(s, &job);
     CRL_TRY(crl_finish_work(s, NULL));
@@ -29395,6 +29339,167 @@ CRL_INTERNAL caracal_status crl_bring_to_host(caracal_solver *s, const void **ar
     return crl_transfer_array(s, *copy, on_device, bytes);
 }
 
+/* ======== src/solver/trust.c ======== */
+/* Whether the factors can be believed, and the host's in their place if not. Refinement makes up
+ * for poor factors in a solve, but not in a determinant or an export. */
+
+CRL_INTERNAL caracal_status crl_need_full_precision(caracal_solver *s) {
+    if (crl_may_climb_to_double(s)) {
+        return crl_climb_to_double(s, "single factors cannot be inspected");
+    }
+    if (s->is_mixed) {
+        return crl_fail(&s->message, CARACAL_UNSUPPORTED,
+                        "single factors cannot be inspected; set the option ladder to replan");
+    }
+    return CARACAL_OK;
+}
+
+static double crl_largest_value(int type, const void *values, int32_t n) {
+    double largest = 0;
+    for (int32_t i = 0; i < n; i++) {
+        largest = crl_larger_error(largest, crl_number_size(crl_number_at(type, values, i)));
+    }
+    return largest;
+}
+
+static void crl_fill_at_random(int type, void *values, int32_t n) {
+    uint64_t seed = 1;
+    for (int32_t i = 0; i < n; i++) {
+        crl_number_put(type, values, i, crl_number_of(ldexp(crl_random(&seed), -31) - 1, 0));
+    }
+}
+
+/* The backward error of a solve without refinement, for a random right-hand side of the scaled
+ * matrix, whose norm is near 1. `b` and `read` are room for a vector each. */
+static caracal_status crl_probe_with(caracal_solver *s, void *b, void *read, double *error) {
+    const crl_resident *resident = &s->numeric.resident;
+    int type = resident->type;
+    int32_t n = resident->system.n;
+    size_t bytes = (size_t)n * crl_value_bytes(type);
+    crl_fill_at_random(type, b, n);
+    crl_repair job = crl_repair_of(CRL_REPAIR_MULTIPLY);
+    job.v = s->numeric.narrow;
+    job.v.side = CRL_L;
+    job.target = job.v.x;
+    int32_t is_settled = 0;
+    CRL_TRY(crl_exchange(s, &resident->report->outcome.is_settled, &is_settled, sizeof is_settled));
+    CRL_TRY(crl_exchange(s, job.v.r, b, bytes));
+    CRL_TRY(crl_apply_factors(s, &job.v, 1));
+    crl_run_repair(s, &job);
+    CRL_TRY(crl_finish_work(s, NULL));
+
+    CRL_TRY(crl_exchange(s, read, job.v.z, bytes));
+    /* A huge solution hides any residual, so its size counts only up to a point. */
+    double of_b = crl_largest_value(type, b, n);
+    double size = fmin(crl_largest_value(type, read, n), of_b / cbrt(crl_epsilon(type))) + of_b;
+    CRL_TRY(crl_exchange(s, read, job.target, bytes));
+    for (int32_t i = 0; i < n; i++) {
+        crl_number product = crl_number_scaled(crl_number_at(type, read, i), -1);
+        crl_number_put(type, b, i, crl_number_sum(crl_number_at(type, b, i), product));
+    }
+    *error = crl_largest_value(type, b, n) / size;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_probe_by_solving(caracal_solver *s, void *unused, double *error) {
+    (void)unused;
+    int32_t n = s->analysis.system.n;
+    size_t size = crl_value_bytes(s->numeric.resident.type);
+    char *room = (char *)crl_alloc(&s->mem, 2 * (int64_t)n, size);
+    caracal_status status =
+        room ? crl_probe_with(s, room, room + (size_t)n * size, error) : CARACAL_OUT_OF_MEMORY;
+    crl_free(&s->mem, room);
+    return status;
+}
+
+/* y += factor x */
+static void crl_add_factor_product(const caracal_matrix *factor, const crl_number *x,
+                                   crl_number *y) {
+    const int64_t *start = (const int64_t *)factor->start;
+    const int32_t *row = (const int32_t *)factor->row;
+    for (int64_t j = 0; j < factor->cols; j++) {
+        for (int64_t p = start[j] - factor->base; p < start[j + 1] - factor->base; p++) {
+            crl_number *sum = &y[row[p] - factor->base];
+            *sum = crl_number_plus(*sum, crl_number_at(factor->type, factor->values, p), x[j]);
+        }
+    }
+}
+
+/* How far y is from the scaled matrix times v, over that matrix's norm. Both count in steps. */
+static double crl_distance_from_product(const caracal_solver *s, const crl_elimination_steps *steps,
+                                        const void *scaled, const crl_number *v,
+                                        const crl_number *y) {
+    const crl_lines *rows = &s->analysis.system.lines[CRL_L];
+    double distance = 0;
+    double norm = 0;
+    for (int32_t i = 0; i < s->analysis.system.n; i++) {
+        crl_number rest = y[steps->step_of[CRL_L][i]];
+        double row_norm = 0;
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            crl_number entry = crl_number_at(s->numeric.resident.type, scaled, p);
+            rest = crl_number_less(rest, entry, v[steps->step_of[CRL_U][rows->index[p]]]);
+            row_norm += crl_number_size(entry);
+        }
+        distance = crl_larger_error(distance, crl_number_size(rest));
+        norm = CRL_MAX(norm, row_norm);
+    }
+    return distance / norm;
+}
+
+CRL_INTERNAL caracal_status crl_probe_by_multiplying(caracal_solver *s,
+                                                     const crl_elimination_steps *steps,
+                                                     const caracal_factors *factors,
+                                                     double *error) {
+    int32_t n = s->analysis.system.n;
+    void *scaled = NULL;
+    crl_number *v = CRL_NEW_ZEROED(&s->mem, crl_number, 3 * (int64_t)n);
+    caracal_status status = v ? crl_read_matrix(s, 1, &scaled) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        crl_number *uv = v + n;
+        crl_number *luv = uv + n;
+        crl_fill_at_random(CARACAL_COMPLEX_DOUBLE, v, n);
+        crl_add_factor_product(&factors->U, v, uv);
+        crl_add_factor_product(&factors->L, uv, luv);
+        *error = crl_distance_from_product(s, steps, scaled, v, luv);
+    }
+    crl_free(&s->mem, scaled);
+    crl_free(&s->mem, v);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_correction,
+                                               crl_probe probe, void *context, int *is_on_host) {
+    CRL_TRY(crl_need_full_precision(s));
+    *is_on_host = s->ladder.uses_host;
+    if (*is_on_host || s->input.rows.n == 0) {
+        return CARACAL_OK;
+    }
+    int64_t replaced = s->results.replaced_pivots;
+    int is_whole = replaced == 0 || (allows_correction && s->numeric.woodbury.is_in_use);
+    double error = HUGE_VAL;
+    if (is_whole && !s->ladder.is_regularized) {
+        CRL_TRY(probe(s, context, &error));
+    }
+    /* Static pivoting may cost a third of the digits. */
+    if (error <= pow(crl_epsilon(s->numeric.resident.type), 2.0 / 3)) {
+        return CARACAL_OK;
+    }
+    caracal_status status =
+        crl_ladder_reaches(s, CARACAL_LADDER_HOST) ? crl_factor_on_host(s) : CARACAL_INACCURATE;
+    *is_on_host = status == CARACAL_OK;
+    if (status != CARACAL_INACCURATE) {
+        return status;
+    }
+    const char *remedy = "set the option ladder to host for better ones";
+    if (s->ladder.is_regularized) {
+        return crl_fail(&s->message, status, "the factors are regularized; %s", remedy);
+    }
+    return is_whole ? crl_fail(&s->message, status, "the factors have a backward error of %.1e; %s",
+                               error, remedy)
+                    : crl_fail(&s->message, status, "the factors have %lld replaced pivots; %s",
+                               (long long)replaced, remedy);
+}
+
 /* ======== src/solver/verdict.c ======== */
 /* Turning the executor's verdicts into statuses and messages, at once or in caracal_wait. */
 
@@ -29403,7 +29508,7 @@ CRL_INTERNAL caracal_status crl_read_outcome(caracal_solver *s, crl_outcome *out
     if (outcome->first_failure.status == CARACAL_OK) {
         return CARACAL_OK;
     }
-    crl_verdict none = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    crl_verdict none = crl_no_verdict();
     return crl_exchange(s, &s->numeric.resident.report->outcome.first_failure, &none, sizeof none);
 }
 
@@ -29464,8 +29569,9 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
                         column);
     case CARACAL_INACCURATE:
         return crl_fail(&s->message, status,
-                        "solution %d misses the tolerance; the normwise backward error is %.1e",
-                        column, s->results.backward_error);
+                        "solution %d misses the tolerance; the normwise backward error is %.1e%s",
+                        column, s->results.backward_error,
+                        verdict->underflows ? ", since b or x is so small that it underflows" : "");
     default:
         return status;
     }
@@ -29526,7 +29632,6 @@ CARACAL_API caracal_status caracal_wait(caracal_solver *s) {
  *     inv(A) r = inv(M) (r + R inv(K) J' inv(M) r).
  *
  * So a solve is a sweep, a solve with K, and another sweep; and A is singular just if K is. */
-
 
 enum {
     CRL_MOST_CORRECTED = 2048,
@@ -29627,8 +29732,7 @@ static caracal_status crl_woodbury_find_pivots(caracal_solver *s, int32_t rank) 
 static caracal_status crl_woodbury_form(caracal_solver *s, const crl_correction *resident) {
     int is_wide = resident->rank > CRL_MOST_NARROW_SEEDS &&
                   crl_need_wide_vectors(s) == CARACAL_OK && s->numeric.most_columns > 1;
-    crl_repair job;
-    memset(&job, 0, sizeof job);
+    crl_repair job = crl_repair_of(CRL_REPAIR_SEED);
     job.v = is_wide ? s->numeric.wide : s->numeric.narrow;
     job.v.side = CRL_L;
     job.correction = *resident;
@@ -29648,8 +29752,7 @@ static caracal_status crl_woodbury_form(caracal_solver *s, const crl_correction 
  * With changes near 1, inv(K) is nearly a part of inv(A), so a tiny pivot condemns A too. */
 static caracal_status crl_woodbury_factor(caracal_solver *s, crl_correction *resident) {
     const crl_woodbury *woodbury = &s->numeric.woodbury;
-    crl_repair job;
-    memset(&job, 0, sizeof job);
+    crl_repair job = crl_repair_of(CRL_REPAIR_PIVOT);
     job.correction = *resident;
     for (; job.first < resident->rank; job.first++) {
         job.kind = CRL_REPAIR_PIVOT;
@@ -29698,9 +29801,7 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
     if (!s->numeric.woodbury.is_in_use) {
         return;
     }
-    crl_repair job;
-    memset(&job, 0, sizeof job);
-    job.kind = CRL_REPAIR_COMPENSATE;
+    crl_repair job = crl_repair_of(CRL_REPAIR_COMPENSATE);
     job.count = columns;
     job.v = *v;
     crl_run_repair(s, &job);
@@ -29795,6 +29896,7 @@ typedef struct crl_findings {
     uint64_t bad_entry; /* not finite; counted down the columns of the device's part */
     uint64_t bad_pivot; /* zero or not finite; its column in the whole matrix */
     uint64_t row_sum;
+    uint64_t least_row_sum; /* the crl_mark_of its bits; the kernels leave it to the host */
 } crl_findings;
 
 CRL_SHARED uint64_t crl_bits_of_size(double size) {
@@ -29805,7 +29907,7 @@ CRL_SHARED uint64_t crl_bits_of_size(double size) {
 
 CRL_SHARED void crl_raise_peaks(crl_peaks *peaks, double size, double row_sum) {
     peaks->plain = CRL_MAX(peaks->plain, crl_bits_of_size(size));
-    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(size / row_sum));
+    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(size / crl_finite_divisor(row_sum)));
 }
 
 /* The lowest index has the largest mark. It is its own inverse. */
@@ -30062,9 +30164,7 @@ struct caracal_dense_lu {
     /* A sparse solver that is never given a matrix. It keeps the options, the message and the
      * results, so that both kinds of solver check and word them alike. */
     caracal_solver *frame;
-    const crl_courier *courier; /* these three are for tests */
-    uint64_t shuffle_seed;
-    int prefers_cusolver;
+    int prefers_cusolver; /* for tests: see crl_dense_setup */
 
     /* From the first analysis on: */
     crl_team team;
@@ -30080,7 +30180,8 @@ struct caracal_dense_lu {
     crl_buffers buffers[CARACAL_MOST_DEVICES];
 
     int is_factored;
-    double norm; /* of A, by rows */
+    double norm;          /* of A, by rows */
+    double least_row_sum; /* only where residuals are measured */
     crl_script solve;
     int32_t solve_width; /* 0 while there is no such script */
     crl_report report[CRL_DENSE_WIDTH / CRL_WIDE];
@@ -30097,6 +30198,11 @@ enum { CRL_TO_DEVICES, CRL_TO_CALLER };
 
 static inline int32_t crl_locals_end(const caracal_dense_lu *lu) {
     return lu->team.first_local + lu->team.locals;
+}
+
+/* The grid's first column has B, the residuals and the sums of A's rows. */
+static inline int crl_is_in_first_column(const caracal_dense_lu *lu, int32_t member) {
+    return member % lu->layout.grid.cols == 0;
 }
 
 /* ---- devices.c ---- */
@@ -30121,6 +30227,9 @@ CRL_INTERNAL caracal_status crl_take_dense_view(caracal_dense_lu *lu, const char
 CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t member,
                                                  const crl_dense_view *view, crl_sheet sheet,
                                                  int direction);
+/* Copies the start of a local member's sheet to the host, and waits. */
+CRL_INTERNAL caracal_status crl_read_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                           void *to, size_t bytes);
 /* Raises each of `count` words to the one in a local member's sheet. */
 CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
                                             void *words, int count);
@@ -30462,10 +30571,10 @@ CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
     const caracal_options *options = &frame->options;
     int may_use_gpu =
         options->backend == CARACAL_BACKEND_AUTO || options->backend == CARACAL_BACKEND_GPU;
-    crl_team_request request = {&frame->mem, options, may_use_gpu, lu->courier, lu->shuffle_seed};
+    crl_team_request request = {&frame->mem, options, may_use_gpu, frame->courier,
+                                frame->shuffle_seed};
     caracal_status status = crl_open_team(&request, &lu->team, &frame->message);
-    if (status == CARACAL_NO_GPU && options->backend == CARACAL_BACKEND_AUTO &&
-        !options->communicator) {
+    if (status == CARACAL_NO_GPU && options->backend == CARACAL_BACKEND_AUTO) {
         crl_begin_call(frame);
         request.is_on_gpu = 0;
         status = crl_open_team(&request, &lu->team, &frame->message);
@@ -30478,26 +30587,10 @@ CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
     return status;
 }
 
-static void *crl_allocate_on_member(caracal_dense_lu *lu, int32_t member, size_t bytes) {
-    const caracal_device_allocator *hooks = &lu->frame->options.device_allocator;
-    if (!lu->cuda) {
-        return crl_alloc(&lu->frame->mem, 1, bytes);
-    }
-    return hooks->allocate
-               ? hooks->allocate(hooks->context, bytes, crl_team_stream(&lu->team, member))
-               : lu->cuda->allocate(bytes);
-}
-
-static void crl_release_on_member(caracal_dense_lu *lu, int32_t member, void *memory,
-                                  size_t bytes) {
-    const caracal_device_allocator *hooks = &lu->frame->options.device_allocator;
-    if (!lu->cuda) {
-        crl_free(&lu->frame->mem, memory);
-    } else if (hooks->release) {
-        hooks->release(hooks->context, memory, bytes, crl_team_stream(&lu->team, member));
-    } else {
-        lu->cuda->release(memory);
-    }
+static crl_supply crl_supply_of_member(const caracal_dense_lu *lu, int32_t member) {
+    crl_supply supply = {lu->cuda, &lu->frame->mem, &lu->frame->options.device_allocator,
+                         crl_team_stream(&lu->team, member)};
+    return supply;
 }
 
 static caracal_status crl_hold_dense_buffers(caracal_dense_lu *lu, int32_t member,
@@ -30517,8 +30610,9 @@ static caracal_status crl_hold_dense_buffers(caracal_dense_lu *lu, int32_t membe
                         "the memory limit is %lld bytes, but a device needs %lld", (long long)limit,
                         (long long)needed);
     }
+    crl_supply supply = crl_supply_of_member(lu, member);
     for (int b = 0; b < CRL_DENSE_BUFFERS; b++) {
-        buffers->memory[b] = crl_allocate_on_member(lu, member, (size_t)buffers->bytes[b]);
+        buffers->memory[b] = crl_take_from(&supply, (size_t)buffers->bytes[b]);
         if (!buffers->memory[b]) {
             return crl_fail(&frame->message, CARACAL_OUT_OF_MEMORY,
                             "out of %s memory: a device needs %lld bytes",
@@ -30554,10 +30648,11 @@ CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu) {
     for (int32_t local = 0; local < lu->team.locals && lu->context[local]; local++) {
         int32_t member = lu->team.first_local + local;
         crl_buffers *buffers = &lu->buffers[local];
+        crl_supply supply = crl_supply_of_member(lu, member);
         crl_team_enter(&lu->team, member);
         lu->kernels->close(lu->context[local]);
         for (int b = 0; b < CRL_DENSE_BUFFERS && buffers->memory[b]; b++) {
-            crl_release_on_member(lu, member, buffers->memory[b], (size_t)buffers->bytes[b]);
+            crl_return_to(&supply, buffers->memory[b], (size_t)buffers->bytes[b]);
         }
         crl_team_leave(&lu->team);
     }
@@ -30602,6 +30697,53 @@ CRL_INTERNAL void crl_run_script(caracal_dense_lu *lu, const crl_script *script)
     crl_team_run(&lu->team, &script->schedule, lu->buffers, crl_run_dense_step, &run);
 }
 
+/* ======== src/dense/distribution.c ======== */
+/* The public calls that tell a rank which rows and columns are its own. */
+
+enum { CRL_DOWN, CRL_ACROSS };
+
+/* Returns whether the distribution has that rank. */
+static int crl_axis_of_rank(const caracal_distribution *d, int rank, int direction,
+                            crl_cyclic *axis) {
+    if (!d || d->n < 0 || d->block < 1 || d->grid_rows < 1 || d->grid_cols < 1 || rank < 0 ||
+        rank / d->grid_cols >= d->grid_rows) {
+        return 0;
+    }
+    crl_dense_layout layout = {{d->grid_rows, d->grid_cols}, 0, d->block, 0, 0};
+    *axis = direction == CRL_DOWN ? crl_dense_row_axis(&layout, rank)
+                                  : crl_dense_col_axis(&layout, rank);
+    return 1;
+}
+
+static int64_t crl_local_count(const caracal_distribution *d, int rank, int direction) {
+    crl_cyclic axis;
+    return crl_axis_of_rank(d, rank, direction, &axis) ? crl_cyclic_count(axis, d->n) : -1;
+}
+
+static int64_t crl_global_index(const caracal_distribution *d, int rank, int direction,
+                                int64_t local) {
+    crl_cyclic axis;
+    int exists = crl_axis_of_rank(d, rank, direction, &axis) && local >= 0 &&
+                 local < crl_cyclic_count(axis, d->n);
+    return exists ? crl_cyclic_index(axis, local) : -1;
+}
+
+CARACAL_API int64_t caracal_local_rows(const caracal_distribution *d, int rank) {
+    return crl_local_count(d, rank, CRL_DOWN);
+}
+
+CARACAL_API int64_t caracal_local_cols(const caracal_distribution *d, int rank) {
+    return crl_local_count(d, rank, CRL_ACROSS);
+}
+
+CARACAL_API int64_t caracal_global_row(const caracal_distribution *d, int rank, int64_t i) {
+    return crl_global_index(d, rank, CRL_DOWN, i);
+}
+
+CARACAL_API int64_t caracal_global_col(const caracal_distribution *d, int rank, int64_t j) {
+    return crl_global_index(d, rank, CRL_ACROSS, j);
+}
+
 /* ======== src/dense/factor.c ======== */
 /* caracal_dense_factor: dealing A out, running the factorization, and judging what it found. */
 
@@ -30633,13 +30775,33 @@ static uint64_t crl_mark_in_whole(const crl_dense_layout *layout, int32_t member
     return crl_mark_of((uint64_t)(row + col * layout->n));
 }
 
+static caracal_status crl_find_least_row_sum(caracal_dense_lu *lu, int32_t member,
+                                             crl_findings *findings) {
+    enum { CRL_SUMS_A_COPY = 4096 };
+    double sum[CRL_SUMS_A_COPY];
+    crl_sheet sums = crl_buffer_sheet(&lu->layout, CRL_DENSE_SUMS);
+    for (int32_t left = crl_rows_from(&lu->layout, member, 0); left > 0; left -= CRL_SUMS_A_COPY) {
+        int32_t count = CRL_MIN(left, (int32_t)CRL_SUMS_A_COPY);
+        CRL_TRY(crl_read_sheet(lu, member, sums, sum, (size_t)count * sizeof *sum));
+        for (int32_t i = 0; i < count; i++) {
+            uint64_t mark = crl_mark_of(crl_bits_of_size(sum[i]));
+            findings->least_row_sum = CRL_MAX(findings->least_row_sum, mark);
+        }
+        sums.offset += (int64_t)sizeof sum;
+    }
+    return CARACAL_OK;
+}
+
 static caracal_status crl_read_findings(caracal_dense_lu *lu, crl_findings *findings) {
     crl_sheet workspace = crl_buffer_sheet(&lu->layout, CRL_DENSE_WORKSPACE);
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        crl_findings own = {0, 0, 0};
+        crl_findings own = {0, 0, 0, 0};
         CRL_TRY(crl_read_maxima(lu, member, workspace, &own, CRL_FINDINGS_WORDS));
         if (own.bad_entry) {
             own.bad_entry = crl_mark_in_whole(&lu->layout, member, own.bad_entry);
+        }
+        if (lu->layout.is_checked && crl_is_in_first_column(lu, member)) {
+            CRL_TRY(crl_find_least_row_sum(lu, member, &own));
         }
         crl_merge_maxima(findings, &own, CRL_FINDINGS_WORDS);
     }
@@ -30662,13 +30824,14 @@ static caracal_status crl_judge_findings(caracal_dense_lu *lu, const crl_finding
                         "on earlier columns, or overflows",
                         (long long)message->index);
     }
-    lu->norm = crl_size_of_bits(findings->row_sum);
+    lu->norm = crl_finite_divisor(crl_size_of_bits(findings->row_sum));
+    lu->least_row_sum = crl_size_of_bits(crl_mark_of(findings->least_row_sum));
     lu->is_factored = 1;
     return CARACAL_OK;
 }
 
 static caracal_status crl_factor_dense(caracal_dense_lu *lu, const caracal_dense *A) {
-    crl_findings findings = {0, 0, 0};
+    crl_findings findings = {0, 0, 0, 0};
     if (!lu->is_analyzed) {
         return crl_fail(&lu->frame->message, CARACAL_OUT_OF_ORDER,
                         "there is no analysis: caracal_dense_analyze must succeed first");
@@ -30950,7 +31113,7 @@ CRL_INTERNAL caracal_status crl_script_factorization(const crl_memory *mem,
 }
 
 /* ======== src/dense/layout.c ======== */
-/* The arithmetic of the block-cyclic distribution, and of the buffers. */
+/* The rows and columns that each device has, and where its sheets lie in its buffers. */
 
 enum {
     CRL_DENSE_ALIGNMENT = 32, /* of columns, in values; cuBLAS is slower without */
@@ -31080,52 +31243,6 @@ CRL_INTERNAL int64_t crl_dense_buffer_bytes(const crl_dense_layout *layout, int3
         cols = buffer == CRL_DENSE_ORIGINAL && !layout->is_checked ? 0 : cols;
         return crl_sheet_from(layout, crl_buffer_sheet(layout, buffer), 0, cols).offset;
     }
-}
-
-/* ---- The caller's view of the distribution ---- */
-
-enum { CRL_DOWN, CRL_ACROSS };
-
-/* Returns whether the distribution has that rank. */
-static int crl_axis_of_rank(const caracal_distribution *d, int rank, int direction,
-                            crl_cyclic *axis) {
-    if (!d || d->n < 0 || d->block < 1 || d->grid_rows < 1 || d->grid_cols < 1 || rank < 0 ||
-        rank / d->grid_cols >= d->grid_rows) {
-        return 0;
-    }
-    crl_dense_layout layout = {{d->grid_rows, d->grid_cols, 0}, 0, d->block, 0, 0};
-    *axis = direction == CRL_DOWN ? crl_dense_row_axis(&layout, rank)
-                                  : crl_dense_col_axis(&layout, rank);
-    return 1;
-}
-
-static int64_t crl_local_count(const caracal_distribution *d, int rank, int direction) {
-    crl_cyclic axis;
-    return crl_axis_of_rank(d, rank, direction, &axis) ? crl_cyclic_count(axis, d->n) : -1;
-}
-
-static int64_t crl_global_index(const caracal_distribution *d, int rank, int direction,
-                                int64_t local) {
-    crl_cyclic axis;
-    int exists = crl_axis_of_rank(d, rank, direction, &axis) && local >= 0 &&
-                 local < crl_cyclic_count(axis, d->n);
-    return exists ? crl_cyclic_index(axis, local) : -1;
-}
-
-CARACAL_API int64_t caracal_local_rows(const caracal_distribution *d, int rank) {
-    return crl_local_count(d, rank, CRL_DOWN);
-}
-
-CARACAL_API int64_t caracal_local_cols(const caracal_distribution *d, int rank) {
-    return crl_local_count(d, rank, CRL_ACROSS);
-}
-
-CARACAL_API int64_t caracal_global_row(const caracal_distribution *d, int rank, int64_t i) {
-    return crl_global_index(d, rank, CRL_DOWN, i);
-}
-
-CARACAL_API int64_t caracal_global_col(const caracal_distribution *d, int rank, int64_t j) {
-    return crl_global_index(d, rank, CRL_ACROSS, j);
 }
 
 /* ======== src/dense/model.c ======== */
@@ -31277,13 +31394,13 @@ static caracal_status crl_try_grids(crl_layout_search *search, int32_t devices,
 CRL_INTERNAL caracal_status crl_choose_layout(const crl_memory *mem, const crl_hardware *hardware,
                                               int32_t devices, crl_dense_layout *layout,
                                               crl_dense_forecast *forecast) {
-    crl_layout_search search = {mem, hardware, *layout, {0, 0, 0, 0, 0}};
+    crl_layout_search search = {mem, hardware, *layout, {0, 0}};
     CRL_TRY(crl_try_grids(&search, devices, layout));
     *layout = search.best;
     forecast->prediction = search.prediction;
     forecast->speedup = 1;
     if (devices > 1 && layout->n > 0) {
-        crl_dense_layout alone = {{1, 1, 0}, layout->n, 0, layout->type, layout->is_checked};
+        crl_dense_layout alone = {{1, 1}, layout->n, 0, layout->type, layout->is_checked};
         CRL_TRY(crl_try_grids(&search, 1, &alone));
         forecast->speedup = search.prediction.seconds / forecast->prediction.seconds;
     }
@@ -31392,11 +31509,8 @@ static caracal_status crl_analyze_dense(caracal_dense_lu *lu, int type, caracal_
         CRL_TRY(crl_open_dense_team(lu));
     }
     CRL_TRY(crl_dense_agree(lu, crl_check_dense_request(lu, type, d)));
-    crl_dense_layout layout = {{d->grid_rows, d->grid_cols, 0},
-                               (int32_t)d->n,
-                               d->block,
-                               type,
-                               options->check != CARACAL_OFF};
+    crl_dense_layout layout = {
+        {d->grid_rows, d->grid_cols}, (int32_t)d->n, d->block, type, options->check != CARACAL_OFF};
     double request[] = {(double)layout.grid.rows, (double)layout.grid.cols,
                         (double)layout.n,         (double)layout.block,
                         (double)layout.type,      (double)layout.is_checked,
@@ -31404,7 +31518,6 @@ static caracal_status crl_analyze_dense(caracal_dense_lu *lu, int type, caracal_
     CRL_TRY(crl_match_ranks(lu, request, CRL_COUNT_OF(request),
                             "the distribution, the type, or the option check or tolerance"));
     lu->layout = layout;
-    lu->frame->numeric.resident.type = type; /* which the default tolerance goes by */
     CRL_TRY(crl_dense_agree(lu, crl_plan_dense(lu)));
     d->block = lu->layout.block;
     d->grid_rows = lu->layout.grid.rows;
@@ -31619,10 +31732,6 @@ static crl_dense_view crl_view_of_columns(crl_dense_view view, int64_t first, in
     return view;
 }
 
-static int crl_is_in_first_column(const caracal_dense_lu *lu, int32_t member) {
-    return member % lu->layout.grid.cols == 0;
-}
-
 static caracal_status crl_need_solve_script(caracal_dense_lu *lu, int32_t width) {
     crl_hardware hardware = crl_h100();
     if (lu->solve_width == width) {
@@ -31679,8 +31788,24 @@ static const crl_column_state *crl_dense_state_of(const caracal_dense_lu *lu, in
     return &lu->report[column / CRL_WIDE].column[column % CRL_WIDE];
 }
 
+/* Each product in a row's residual may underflow, and lose up to the least subnormal number.
+ * Only b = 0 has a residual that is known to be smaller. */
+static double crl_least_provable_residual(const crl_dense_layout *layout, double norm_b) {
+    double least_normal = crl_is_single(layout->type) ? FLT_MIN : DBL_MIN;
+    return norm_b == 0 ? 0 : layout->n * least_normal * crl_epsilon(layout->type);
+}
+
 /* The scaled system is the one whose rows have sums of 1. Its normwise error stands in for the
- * componentwise one, so that small rows count too. */
+ * componentwise one, so that small rows count too. `norm` has those of b and x already. */
+static void crl_put_residual_norms(const caracal_dense_lu *lu, const crl_peaks *r, double *norm) {
+    double least = crl_least_provable_residual(&lu->layout, norm[CRL_NORM_B]);
+    double terms = crl_finite_divisor(norm[CRL_NORM_X] + norm[CRL_NORM_SCALED_B]);
+    double least_scaled = CRL_MIN(least / lu->least_row_sum, terms);
+    double scaled = crl_larger_error(crl_size_of_bits(r->scaled), least_scaled);
+    norm[CRL_NORM_RESIDUAL] = crl_larger_error(crl_size_of_bits(r->plain), least);
+    norm[CRL_NORM_COMPONENTWISE] = crl_componentwise_error(scaled, terms, 1, 0);
+}
+
 static void crl_judge_dense_column(caracal_dense_lu *lu, int32_t column, const crl_pass *pass) {
     crl_report *report = &lu->report[column / CRL_WIDE];
     const crl_peaks *b = &lu->peaks[CRL_DENSE_B * pass->columns + column];
@@ -31693,9 +31818,7 @@ static void crl_judge_dense_column(caracal_dense_lu *lu, int32_t column, const c
     norm[CRL_NORM_X] = crl_size_of_bits(x->plain);
     norm[CRL_NORM_SCALED_X] = norm[CRL_NORM_X];
     if (pass->is_checked) {
-        norm[CRL_NORM_RESIDUAL] = crl_size_of_bits(r->plain);
-        norm[CRL_NORM_COMPONENTWISE] = crl_componentwise_error(
-            crl_size_of_bits(r->scaled), norm[CRL_NORM_X] + norm[CRL_NORM_SCALED_B], 0);
+        crl_put_residual_norms(lu, r, norm);
     }
     for (int i = 0; i < CRL_NORMS; i++) {
         report->norm[i][column % CRL_WIDE] = norm[i];
@@ -31730,7 +31853,7 @@ static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dens
                                             crl_verdict *verdict) {
     crl_pass pass;
     memset(&pass, 0, sizeof pass);
-    pass.tolerance = crl_tolerance(lu->frame);
+    pass.tolerance = crl_tolerance_for(&lu->frame->options, lu->layout.type);
     pass.epsilon = crl_epsilon(lu->layout.type);
     pass.is_checked = lu->layout.is_checked;
     pass.columns = group->width;
@@ -31748,10 +31871,8 @@ static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dens
         CRL_TRY(crl_dense_settle(lu, crl_deliver_improved(lu, group)));
     }
     for (int32_t column = 0; column < group->width; column++) {
-        const crl_column_state *state = crl_dense_state_of(lu, column);
-        crl_verdict own = {state->status, CRL_IN_SOLVE, group->first_column + column, pass.step - 1,
-                           state->backward_error};
-        crl_merge_verdict(verdict, &own);
+        crl_merge_column(verdict, crl_dense_state_of(lu, column), group->first_column + column,
+                         pass.step - 1);
     }
     return CARACAL_OK;
 }
@@ -31771,7 +31892,7 @@ static caracal_status crl_take_dense_sides(caracal_dense_lu *lu, const caracal_d
 
 static caracal_status crl_solve_dense(caracal_dense_lu *lu, const caracal_dense *B,
                                       const caracal_dense *X) {
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    crl_verdict verdict = crl_no_verdict();
     crl_dense_group all;
     memset(&all, 0, sizeof all);
     if (!lu->is_factored) {
@@ -31990,12 +32111,16 @@ CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t m
     return CARACAL_OK;
 }
 
+CRL_INTERNAL caracal_status crl_read_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                           void *to, size_t bytes) {
+    crl_copy copy = {to, crl_sheet_memory(lu, member, sheet), bytes, 1, bytes, bytes};
+    return crl_copy_for_member(lu, member, &copy, 0, 1);
+}
+
 CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
                                             void *words, int count) {
     uint64_t more[CRL_MOST_MAXIMA];
-    size_t bytes = (size_t)count * sizeof *more;
-    crl_copy copy = {more, crl_sheet_memory(lu, member, sheet), bytes, 1, bytes, bytes};
-    CRL_TRY(crl_copy_for_member(lu, member, &copy, 0, 1));
+    CRL_TRY(crl_read_sheet(lu, member, sheet, more, (size_t)count * sizeof *more));
     crl_merge_maxima(words, more, count);
     return CARACAL_OK;
 }
@@ -32044,6 +32169,7 @@ CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member
 #undef CRL_MATCH_COST_UNIT
 #undef CRL_MATCH_LARGEST_PRICE
 #undef CRL_MATCH_PRICE_MARGIN
+#undef CRL_GIVEN_ORDER_H
 #undef CRL_INPUT_H
 #undef CRL_NUMBER_H
 #undef CRL_TYPES_H
@@ -32059,7 +32185,6 @@ CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member
 #undef CRL_FRONT_ROWS_LIMIT
 #undef CRL_FRONT_ORDER_LIMIT
 #undef CRL_EQUILIBRATE_H
-#undef CRL_GIVEN_ORDER_H
 #undef CRL_SCALING_H
 #undef CRL_STRONG_DIAGONAL
 #undef CRL_MOST_ZERO_SHARE
@@ -32079,7 +32204,6 @@ CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member
 #undef CRL_HARDWARE_H
 #undef CRL_PRODUCT_MEMORY_SHARE
 #undef CRL_PANEL_MEMORY_SHARE
-#undef CRL_SCATTER_MEMORY_SHARE
 #undef CRL_TILE_FLOPS_SHARE
 #undef CRL_WIDE_TILE_FLOPS_SHARE
 #undef CRL_PANEL_PIVOT_LATENCY
@@ -32106,12 +32230,13 @@ CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member
 #undef CRL_CHORE_LAUNCHES_H
 #undef CRL_CUT_SLACK
 #undef CRL_FLOPS_AN_ENTRY
-#undef CRL_CPU_H
 #undef CRL_EXECUTOR_H
 #undef CRL_REPORT_H
 #undef CRL_COMPONENTWISE_SLACK
 #undef CRL_COMPONENTWISE_FLOOR
 #undef CRL_SINGULAR_PIVOT
+#undef CRL_LOST_TO_UNDERFLOW
+#undef CRL_CPU_H
 #undef CRL_CPU_CONTEXT_H
 #undef CRL_CPU_ISA_H
 #undef CRL_HAS_VECTORS
@@ -32148,6 +32273,7 @@ CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member
 #undef CRL_FALLBACK_FLOPS
 #undef CRL_FALLBACK_PLANNED_FLOPS
 #undef CRL_OPTION
+#undef CRL_PLACING_H
 #undef CRL_PLACE
 #undef CRL_PRODUCTS_H
 #undef CRL_SPMV_PLACE

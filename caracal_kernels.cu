@@ -15,10 +15,15 @@
 #ifndef CRL_FACTOR_CUH
 #define CRL_FACTOR_CUH
 
-/* ======== src/cuda/context.cuh ======== */
-// The CUDA executor's state, its errors, and launching a kernel.
-#ifndef CRL_CONTEXT_CUH
-#define CRL_CONTEXT_CUH
+/* ======== src/cuda/blas.cuh ======== */
+// cuBLAS for each value type.
+#ifndef CRL_BLAS_CUH
+#define CRL_BLAS_CUH
+
+/* ======== src/cuda/calls.cuh ======== */
+// Calling CUDA from the host: keeping the first failure, and launching a kernel.
+#ifndef CRL_CALLS_CUH
+#define CRL_CALLS_CUH
 
 /* ======== src/cuda/scalar.cuh ======== */
 // The value types on the device, and small things that all kernels use.
@@ -635,6 +640,8 @@ typedef struct crl_pattern {
 /* An undirected graph is a symmetric pattern with no diagonal. */
 typedef crl_pattern crl_graph;
 
+CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern);
+
 /* The place of entry (i, j), or -1. */
 static inline int64_t crl_pattern_find(const crl_pattern *rows, int32_t i, int32_t j) {
     for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
@@ -758,6 +765,11 @@ CRL_SHARED double crl_number_size(crl_number a) {
     return fabs(a.re) + fabs(a.im);
 }
 
+/* For a sum that divides an error. Had it overflowed, every error would come out as zero. */
+CRL_SHARED double crl_finite_divisor(double sum) {
+    return sum > DBL_MAX ? DBL_MAX : sum;
+}
+
 CRL_SHARED crl_number crl_number_conjugate(crl_number a) {
     return crl_number_of(a.re, -a.im);
 }
@@ -827,6 +839,14 @@ typedef struct crl_input {
     int threads; /* for passes over the entries */
 } crl_input;
 
+static inline size_t crl_index_bytes(int index_type) {
+    return index_type == CARACAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
+}
+
+static inline int64_t crl_index_at(const void *array, int index_type, int64_t i) {
+    return index_type == CARACAL_INT64 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
+}
+
 /* The rows or columns that a view has offsets for. */
 static inline int64_t crl_compressed_lines(const caracal_matrix *A) {
     return A->format == CARACAL_COO ? 0 : A->format == CARACAL_CSR ? A->rows : A->cols;
@@ -847,7 +867,6 @@ CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caraca
                                             crl_message *message);
 /* The values from a checked view's first to its last. */
 CRL_INTERNAL int64_t crl_dense_span(const caracal_dense *view);
-CRL_INTERNAL size_t crl_index_bytes(int index_type);
 /* Checks a view's offsets, which must be on the host, and gives its number of entries. */
 CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *entries,
                                               crl_message *message);
@@ -944,13 +963,10 @@ typedef struct crl_elimination {
     int32_t *count;  /* entries in this column of the Cholesky factor, with the diagonal */
 } crl_elimination;
 
-/* Fails only for lack of memory. Free the result in either case. */
+/* The result does not depend on `threads`. Fails only for lack of memory; free it in any case. */
 CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
-                                          const int32_t *order, crl_elimination *result);
-/* The result does not depend on `threads`. */
-CRL_INTERNAL caracal_status crl_eliminate_with_threads(const crl_memory *mem,
-                                                       const crl_graph *graph, const int32_t *order,
-                                                       int threads, crl_elimination *result);
+                                          const int32_t *order, int threads,
+                                          crl_elimination *result);
 CRL_INTERNAL void crl_elimination_free(const crl_memory *mem, crl_elimination *elimination);
 
 /* Entries of L and U together, the diagonal counted once, and the flops that compute them. */
@@ -1009,6 +1025,10 @@ static inline int32_t crl_tree_updates(const crl_tree *tree, int32_t front) {
     return tree->first_row[front + 1] - tree->first_row[front];
 }
 
+static inline int32_t crl_tree_order(const crl_tree *tree, int32_t front) {
+    return crl_tree_pivots(tree, front) + crl_tree_updates(tree, front);
+}
+
 /* The position of one of the front's rows. `guess`, any number, is tried before a search. */
 static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int32_t row,
                                         int32_t guess) {
@@ -1025,6 +1045,8 @@ CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_grap
                                            const crl_supernodes *supernodes, int threads,
                                            crl_tree *tree);
 CRL_INTERNAL void crl_tree_free(const crl_memory *mem, crl_tree *tree);
+/* Its order, or 0 for an empty tree. */
+CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree);
 
 /* Children are added one after another, which is slow for a front with thousands. This puts
  * collectors, fronts without pivots, between such a front and groups of its small children.
@@ -1100,6 +1122,12 @@ enum {
 
 CRL_SHARED size_t crl_small_front_bytes(int order, size_t value_bytes) {
     return (size_t)order * CRL_SMALL_LD(order) * value_bytes + CRL_BLOCK * sizeof(int32_t);
+}
+
+/* How many of them one multiprocessor works on at once. */
+static inline int crl_small_fronts_at_once(int order, size_t value_bytes, size_t shared_bytes) {
+    size_t fitting = shared_bytes / crl_small_front_bytes(order, value_bytes);
+    return (int)CRL_MIN(fitting, 16);
 }
 
 typedef struct crl_front {
@@ -1248,7 +1276,7 @@ typedef struct crl_launch {
     int32_t size_class; /* of small fronts */
     int32_t first_task; /* into the plan's sequence, panel tasks or update tasks */
     int32_t tasks;
-    int32_t first_block; /* into task_of_block, for panel and update launches */
+    int32_t first_block; /* into task_of_block, for panel, update and copy launches */
     int32_t blocks;
     int32_t level;
     int32_t urgency;
@@ -1441,6 +1469,9 @@ CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan);
  * scaled matrix is singular to working precision. */
 #define CRL_SINGULAR_PIVOT 100
 
+/* What underflow can take from a residual or from x: a few of the least subnormal number. */
+#define CRL_LOST_TO_UNDERFLOW (8 * DBL_MIN * DBL_EPSILON)
+
 /* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
 enum {
     CRL_NORM_B,
@@ -1460,6 +1491,7 @@ typedef struct crl_column_state {
     int32_t status;
     int32_t improved; /* the last pass found the best x */
     int32_t is_done;
+    int32_t underflows;      /* b or x is too small to be held, or checked, to the tolerance */
     int32_t is_on_probation; /* the next pass only shows whether x stays where it is */
 } crl_column_state;
 
@@ -1472,6 +1504,7 @@ typedef struct crl_verdict {
     int32_t index; /* the right-hand side; or the entry that is not finite */
     int32_t steps; /* of refinement */
     double backward_error;
+    int32_t underflows; /* as in the column's state */
 } crl_verdict;
 
 /* The part of a report that the host reads. */
@@ -1520,9 +1553,28 @@ typedef struct crl_pass {
     int32_t is_mixed;
 } crl_pass;
 
-/* One row's, from its scaled residual and its scaled |A| |x| + |b|. */
-CRL_SHARED double crl_componentwise_error(double residual, double terms, double scaled_norm_x) {
-    return residual == 0 ? 0 : residual / (terms + CRL_COMPONENTWISE_FLOOR * scaled_norm_x);
+/* The residual over |A| |x| + |b|. The exponents are taken apart, since a product or a quotient
+ * that left the range could make the error zero. */
+CRL_SHARED double crl_normwise_error(double residual, const double *norm) {
+    int of_a = 0;
+    int of_x = 0;
+    int of_b = 0;
+    double ax = frexp(crl_finite_divisor(norm[CRL_NORM_A]), &of_a) * frexp(norm[CRL_NORM_X], &of_x);
+    double b = frexp(norm[CRL_NORM_B], &of_b);
+    int unit = b == 0 || (ax != 0 && of_a + of_x > of_b) ? of_a + of_x : of_b;
+    double size = ldexp(ax, of_a + of_x - unit) + ldexp(b, of_b - unit);
+    return residual == 0 ? 0 : ldexp(residual, -unit) / size;
+}
+
+/* One row's, from its residual, its |A| |x| + |b| and its scale. Subnormal arithmetic is slow on a
+ * CPU, so only rows with tiny terms allow for underflow. */
+CRL_SHARED double crl_componentwise_error(double residual, double terms, double scale,
+                                          double scaled_norm_x) {
+    double size = crl_finite_divisor(terms) * scale + CRL_COMPONENTWISE_FLOOR * scaled_norm_x;
+    if (terms < DBL_MIN && scaled_norm_x > 0) {
+        return fmin((residual + CRL_LOST_TO_UNDERFLOW) * scale / size, 1.0);
+    }
+    return residual == 0 ? 0 : residual * scale / size;
 }
 
 /* The norm of x that sets a row's floor. The column scales may be those of earlier values, and
@@ -1536,6 +1588,12 @@ CRL_SHARED double crl_larger_error(double one, double other) {
     return one >= 0 && !(other <= one) ? other : one;
 }
 
+/* That on a solve of no right-hand sides. */
+CRL_SHARED crl_verdict crl_no_verdict(void) {
+    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0, 0};
+    return verdict;
+}
+
 CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
     if (outcome->first_failure.status == CARACAL_OK) {
         outcome->first_failure = outcome->last;
@@ -1544,7 +1602,9 @@ CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
 
 /* Replaced pivots are a failure until the host has corrected for them. */
 CRL_SHARED void crl_judge_factors(crl_report *report) {
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_FACTOR, report->not_finite_entry - 1, 0, 0};
+    crl_verdict verdict = crl_no_verdict();
+    verdict.phase = CRL_IN_FACTOR;
+    verdict.index = report->not_finite_entry - 1;
     if (report->not_finite_entry > 0) {
         verdict.status = CARACAL_NOT_FINITE;
     } else if (report->replaced_so_far > 0) {
@@ -1634,11 +1694,12 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         crl_end_probation(state, norm[CRL_NORM_SCALED_X], pass->epsilon);
         return;
     }
-    /* Dividing first keeps the product of two large norms from overflowing into a zero error. */
-    double larger = CRL_MAX(norm[CRL_NORM_X], 1.0);
-    double size = norm[CRL_NORM_A] * (norm[CRL_NORM_X] / larger) + norm[CRL_NORM_B] / larger;
-    size = size > DBL_MAX ? DBL_MAX : size;
-    double error = norm[CRL_NORM_RESIDUAL] == 0 ? 0 : norm[CRL_NORM_RESIDUAL] / larger / size;
+    double error = crl_normwise_error(norm[CRL_NORM_RESIDUAL], norm);
+    double lost = CRL_LOST_TO_UNDERFLOW * (1 + crl_finite_divisor(norm[CRL_NORM_A]));
+    double doubt = fmin(crl_normwise_error(lost, norm), 1.0);
+    int underflows =
+        pass->is_checked && norm[CRL_NORM_B] > 0 && doubt > pass->tolerance && error <= doubt;
+    error = underflows ? doubt : error;
     /* The margin covers the rounding of the residual itself. */
     double componentwise = norm[CRL_NORM_COMPONENTWISE] / CRL_COMPONENTWISE_SLACK;
     double shortfall = crl_larger_error(error, componentwise) / (0.9 * pass->tolerance);
@@ -1647,6 +1708,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->improved = 1;
         state->shortfall = shortfall;
         state->backward_error = error;
+        state->underflows = underflows;
         state->scaled_norm_x = norm[CRL_NORM_SCALED_X];
         state->status = crl_column_status(norm, shortfall, pass);
     }
@@ -1657,8 +1719,8 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->status = CARACAL_OUT_OF_ORDER;
     }
     crl_judge_size(report, norm, pass, state);
-    state->is_done = !state->is_on_probation &&
-                     (pass->is_last || is_stalled || shortfall <= 1 || state->status < 0);
+    state->is_done = !state->is_on_probation && (pass->is_last || is_stalled || underflows ||
+                                                 shortfall <= 1 || state->status < 0);
 }
 
 /* Any negative status is worse than any positive one. */
@@ -1671,9 +1733,18 @@ CRL_SHARED void crl_merge_verdict(crl_verdict *verdict, const crl_verdict *more)
     if (crl_is_worse(more->status, verdict->status)) {
         verdict->status = more->status;
         verdict->index = more->index;
+        verdict->underflows = more->underflows;
     }
     verdict->steps = CRL_MAX(verdict->steps, more->steps);
     verdict->backward_error = crl_larger_error(verdict->backward_error, more->backward_error);
+}
+
+/* The same for one right-hand side, which is the caller's `index`-th. */
+CRL_SHARED void crl_merge_column(crl_verdict *verdict, const crl_column_state *state, int32_t index,
+                                 int32_t steps) {
+    crl_verdict own = {state->status, CRL_IN_SOLVE,          index,
+                       steps,         state->backward_error, state->underflows};
+    crl_merge_verdict(verdict, &own);
 }
 
 /* Follows crl_judge_column. Once all columns are done, it adds them to the call's verdict. */
@@ -1685,15 +1756,12 @@ CRL_SHARED void crl_judge_pass(crl_report *report, const crl_pass *pass) {
     if (!is_settled) {
         return;
     }
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0};
+    crl_verdict verdict = crl_no_verdict();
     if (pass->first_column > 0) {
         verdict = report->outcome.last;
     }
     for (int c = 0; c < pass->columns; c++) {
-        const crl_column_state *state = &report->column[c];
-        crl_verdict own = {state->status, CRL_IN_SOLVE, pass->first_column + c, pass->step,
-                           state->backward_error};
-        crl_merge_verdict(&verdict, &own);
+        crl_merge_column(&verdict, &report->column[c], pass->first_column + c, pass->step);
         report->norm[CRL_NORM_B][c] = 0;
         report->norm[CRL_NORM_SCALED_B][c] = 0;
     }
@@ -1862,6 +1930,20 @@ typedef struct crl_executor {
                        void *stream);
 } crl_executor;
 
+/* The CUDA executor, or NULL and why not. */
+CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message);
+
+/* Where an executor's memory comes from: the caller's hooks if given, or else CUDA. */
+typedef struct crl_supply {
+    const crl_executor *cuda; /* NULL for the CPU, which takes host memory */
+    const crl_memory *mem;
+    const caracal_device_allocator *hooks;
+    void *stream;
+} crl_supply;
+
+CRL_INTERNAL void *crl_take_from(const crl_supply *supply, size_t bytes);
+CRL_INTERNAL void crl_return_to(const crl_supply *supply, void *memory, size_t bytes);
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -1979,7 +2061,7 @@ CRL_DEVICE crl_real<T> crl_im(T a) {
 
 // A real type drops the imaginary part.
 template <class T, class R>
-CRL_DEVICE T crl_make(R re, R im) {
+__host__ CRL_DEVICE T crl_make(R re, R im) {
     if constexpr (crl_traits<T>::is_complex) {
         return {crl_real<T>(re), crl_real<T>(im)};
     } else {
@@ -2100,6 +2182,17 @@ CRL_DEVICE T crl_sum_lanes(T value, int low, int high) {
     return value;
 }
 
+CRL_DEVICE unsigned crl_warp_max(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(crl_all_lanes, value);
+#else
+    for (int bit = 1; bit < crl_warp; bit *= 2) {
+        value = max(value, __shfl_xor_sync(crl_all_lanes, value, bit));
+    }
+    return value;
+#endif
+}
+
 // Asks for a line to be brought into the L2 cache.
 CRL_DEVICE void crl_prefetch_line(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
@@ -2132,49 +2225,52 @@ CRL_DEVICE T *crl_dynamic_shared() {
 } // namespace
 
 #endif
-/* ======== src/cuda/context.cuh, continued ======== */
+/* ======== src/cuda/calls.cuh, continued ======== */
 
 #include <cublas_v2.h>
 #include <cstdio>
 
 namespace {
 
-struct crl_gpu {
-    crl_setup setup;
-    cudaStream_t caller; // orders everything
-    int multiprocessors;
+// All zero at first.
+struct crl_gpu_calls {
     bool overlaps_launches; // see crl_await_earlier_kernels
-    crl_outcome *outcome;   // pinned
-
-    // From crl_gpu_prepare on:
-    const crl_plan *plan;
-    const crl_resident *resident;
-    cudaStream_t stream[CRL_STREAMS];
-    cudaEvent_t boundary; // of a factorization, where the streams fork and join
-    cudaEvent_t *ended;   // of each launch that is awaited
-    cublasHandle_t blas;
-    char *blas_workspace[CRL_STREAMS];
-    cudaGraphExec_t graph;
-
-    // The first failure since the last crl_gpu_report.
-    const char *failure;
+    const char *failure;    // the first since the last crl_gpu_report
     bool lacks_memory;
 
     bool check(cudaError_t error) {
-        if (error != cudaSuccess && !failure) {
-            failure = cudaGetErrorString(error);
-            lacks_memory = error == cudaErrorMemoryAllocation;
-            cudaGetLastError(); // ours, so the caller should not find it
-        }
-        return error == cudaSuccess;
+        return error == cudaSuccess ||
+               fail(cudaGetErrorString(error), error == cudaErrorMemoryAllocation);
     }
 
     bool check(cublasStatus_t status) {
-        if (status != CUBLAS_STATUS_SUCCESS && !failure) {
-            failure = cublasGetStatusString(status);
-            lacks_memory = status == CUBLAS_STATUS_ALLOC_FAILED;
+        return status == CUBLAS_STATUS_SUCCESS ||
+               fail(cublasGetStatusString(status), status == CUBLAS_STATUS_ALLOC_FAILED);
+    }
+
+    // Returns false.
+    bool fail(const char *why, bool is_for_memory) {
+        cudaGetLastError(); // ours, so the caller should not find it
+        if (!failure) {
+            failure = why;
+            lacks_memory = is_for_memory;
         }
-        return status == CUBLAS_STATUS_SUCCESS;
+        return false;
+    }
+
+    void make_event(cudaEvent_t &event) {
+        check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    }
+
+    void make_stream(cudaStream_t &stream, int urgency) {
+        const int priority = urgency - CRL_WHENEVER; // CUDA's are higher below 0
+        check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority));
+    }
+
+    bool is_captured(cudaStream_t stream) {
+        cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+        check(cudaStreamIsCapturing(stream, &capture));
+        return capture != cudaStreamCaptureStatusNone;
     }
 
     template <class... Parameters, class... Arguments>
@@ -2189,11 +2285,6 @@ struct crl_gpu {
             check(cudaLaunchKernelEx(&config, kernel, arguments...));
         }
     }
-
-    // For kernels that loop over their items, so that few blocks have norms to report.
-    int64_t blocks_for(int64_t items, int per_block) const {
-        return CRL_MIN(CRL_CEIL_DIV(items, per_block), 8 * int64_t(multiprocessors));
-    }
 };
 
 caracal_status crl_gpu_fail(crl_message *message, caracal_status status, const char *what,
@@ -2203,13 +2294,13 @@ caracal_status crl_gpu_fail(crl_message *message, caracal_status status, const c
 }
 
 // Hands over the first failure, if there was one, and forgets it.
-caracal_status crl_gpu_report(crl_gpu &gpu, crl_message *message) {
-    const char *failure = gpu.failure;
-    gpu.failure = nullptr;
+caracal_status crl_gpu_report(crl_gpu_calls &calls, crl_message *message) {
+    const char *failure = calls.failure;
+    calls.failure = nullptr;
     if (!failure) {
         return CARACAL_OK;
     }
-    return crl_gpu_fail(message, gpu.lacks_memory ? CARACAL_OUT_OF_MEMORY : CARACAL_GPU_ERROR,
+    return crl_gpu_fail(message, calls.lacks_memory ? CARACAL_OUT_OF_MEMORY : CARACAL_GPU_ERROR,
                         "CUDA failed", failure);
 }
 
@@ -2228,6 +2319,133 @@ void crl_gpu_delete(const crl_memory *mem, void *memory) {
         mem->release(mem->context, memory);
     }
 }
+
+} // namespace
+
+#endif
+/* ======== src/cuda/blas.cuh, continued ======== */
+
+namespace {
+
+// A value type as NVIDIA's libraries know it.
+template <class T>
+struct crl_library;
+
+template <>
+struct crl_library<double> {
+    using value = double;
+    static constexpr cudaDataType type = CUDA_R_64F;
+    static constexpr auto gemm = cublasDgemm;
+    static constexpr auto trsm = cublasDtrsm;
+};
+
+template <>
+struct crl_library<float> {
+    using value = float;
+    static constexpr cudaDataType type = CUDA_R_32F;
+    static constexpr auto gemm = cublasSgemm;
+    static constexpr auto trsm = cublasStrsm;
+};
+
+template <>
+struct crl_library<crl_complex<double>> {
+    using value = cuDoubleComplex;
+    static constexpr cudaDataType type = CUDA_C_64F;
+    static constexpr auto gemm = cublasZgemm;
+    static constexpr auto trsm = cublasZtrsm;
+};
+
+template <>
+struct crl_library<crl_complex<float>> {
+    using value = cuComplex;
+    static constexpr cudaDataType type = CUDA_C_32F;
+    static constexpr auto gemm = cublasCgemm;
+    static constexpr auto trsm = cublasCtrsm;
+};
+
+// Sends the handle's next calls to a stream, with a workspace that no other stream uses.
+// Setting the stream resets the workspace, so the order of the two matters.
+bool crl_point_blas(crl_gpu_calls &calls, cublasHandle_t blas, cudaStream_t stream, void *workspace,
+                    size_t bytes) {
+    return calls.check(cublasSetStream(blas, stream)) &&
+           calls.check(cublasSetWorkspace(blas, workspace, bytes));
+}
+
+template <class T>
+typename crl_library<T>::value crl_blas_scalar(crl_real<T> real) {
+    if constexpr (crl_traits<T>::is_complex) {
+        return {real, 0};
+    } else {
+        return real;
+    }
+}
+
+// A matrix by columns.
+template <class T>
+struct crl_blas_matrix {
+    typename crl_library<T>::value *values;
+    int ld;
+
+    crl_blas_matrix(void *first, int64_t leading)
+        : values(static_cast<decltype(values)>(first)), ld(int(leading)) {
+    }
+};
+
+// c -= a op(b), where c is rows x cols.
+template <class T>
+cublasStatus_t crl_blas_subtract(cublasHandle_t blas, int rows, int cols, int depth,
+                                 crl_blas_matrix<T> a, cublasOperation_t op, crl_blas_matrix<T> b,
+                                 crl_blas_matrix<T> c) {
+    const auto one = crl_blas_scalar<T>(1);
+    const auto minus_one = crl_blas_scalar<T>(-1);
+    return crl_library<T>::gemm(blas, CUBLAS_OP_N, op, rows, cols, depth, &minus_one, a.values,
+                                a.ld, b.values, b.ld, &one, c.values, c.ld);
+}
+
+// c = inv(a) c, for a's lower triangle with a unit diagonal, or for its upper one.
+template <class T>
+cublasStatus_t crl_blas_solve(cublasHandle_t blas, int rows, int cols, crl_blas_matrix<T> a,
+                              bool is_lower, crl_blas_matrix<T> c) {
+    const auto one = crl_blas_scalar<T>(1);
+    return crl_library<T>::trsm(blas, CUBLAS_SIDE_LEFT,
+                                is_lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER,
+                                CUBLAS_OP_N, is_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT,
+                                rows, cols, &one, a.values, a.ld, c.values, c.ld);
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/factor.cuh, continued ======== */
+/* ======== src/cuda/context.cuh ======== */
+// The CUDA executor's state.
+#ifndef CRL_CONTEXT_CUH
+#define CRL_CONTEXT_CUH
+
+
+namespace {
+
+struct crl_gpu : crl_gpu_calls {
+    crl_setup setup;
+    cudaStream_t caller; // orders everything
+    int multiprocessors;
+    crl_outcome *outcome; // pinned
+
+    // From crl_gpu_prepare on:
+    const crl_plan *plan;
+    const crl_resident *resident;
+    cudaStream_t stream[CRL_STREAMS];
+    cudaEvent_t boundary; // of a factorization, where the streams fork and join
+    cudaEvent_t *ended;   // of each launch that is awaited
+    cublasHandle_t blas;
+    char *blas_workspace[CRL_STREAMS];
+    cudaGraphExec_t graph;
+
+    // For kernels that loop over their items, so that few blocks have norms to report.
+    int64_t blocks_for(int64_t items, int per_block) const {
+        return CRL_MIN(CRL_CEIL_DIV(items, per_block), 8 * int64_t(multiprocessors));
+    }
+};
 
 } // namespace
 
@@ -2281,17 +2499,6 @@ CRL_DEVICE unsigned crl_pivot_key(double size, bool is_diagonal) {
 
 CRL_DEVICE unsigned crl_pivot_key(float size, bool is_diagonal) {
     return (__float_as_uint(size) & 0x7fffffc0) + (is_diagonal * CRL_DIAGONAL_BONUS_BITS << 23);
-}
-
-CRL_DEVICE unsigned crl_warp_max(unsigned key) {
-#if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(crl_all_lanes, key);
-#else
-    for (int bit = 1; bit < crl_warp; bit *= 2) {
-        key = max(key, __shfl_xor_sync(crl_all_lanes, key, bit));
-    }
-    return key;
-#endif
 }
 
 // In shared memory: P D = L U by columns, with reciprocals on the diagonal.
@@ -3428,26 +3635,16 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
     });
 }
 
-template <class Value, class Gemm>
-cublasStatus_t crl_call_gemm(Gemm gemm, const crl_gpu &gpu, const crl_update_task &task, Value one,
-                             Value minus_one) {
-    Value *store = static_cast<Value *>(gpu.resident->store);
-    return gemm(gpu.blas, CUBLAS_OP_N, CUBLAS_OP_T, task.rows, task.cols, task.depth, &minus_one,
-                store + task.left, task.source_ld, store + task.right, task.source_ld, &one,
-                store + task.target, task.target_ld);
-}
-
 cublasStatus_t crl_gemm(const crl_gpu &gpu, const crl_update_task &task) {
-    switch (gpu.resident->factor_type) {
-    case CARACAL_FLOAT:
-        return crl_call_gemm(cublasSgemm, gpu, task, 1.0F, -1.0F);
-    case CARACAL_COMPLEX_DOUBLE:
-        return crl_call_gemm(cublasZgemm, gpu, task, make_double2(1, 0), make_double2(-1, 0));
-    case CARACAL_COMPLEX_FLOAT:
-        return crl_call_gemm(cublasCgemm, gpu, task, make_float2(1, 0), make_float2(-1, 0));
-    default:
-        return crl_call_gemm(cublasDgemm, gpu, task, 1.0, -1.0);
-    }
+    return crl_with_type(gpu.resident->factor_type, [&](auto zero) {
+        using T = decltype(zero);
+        T *store = static_cast<T *>(gpu.resident->store);
+        const crl_blas_matrix<T> left(store + task.left, task.source_ld);
+        const crl_blas_matrix<T> right(store + task.right, task.source_ld);
+        const crl_blas_matrix<T> target(store + task.target, task.target_ld);
+        return crl_blas_subtract(gpu.blas, task.rows, task.cols, task.depth, left, CUBLAS_OP_T,
+                                 right, target);
+    });
 }
 
 void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t stream) {
@@ -3457,10 +3654,8 @@ void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t strea
                    *gpu.resident, choice.first);
         return;
     }
-    // Setting the stream resets the workspace, so the order of these two matters.
-    if (gpu.check(cublasSetStream(gpu.blas, stream)) &&
-        gpu.check(cublasSetWorkspace(gpu.blas, gpu.blas_workspace[launch.stream],
-                                     CRL_BLAS_WORKSPACE_BYTES))) {
+    if (crl_point_blas(gpu, gpu.blas, stream, gpu.blas_workspace[launch.stream],
+                       CRL_BLAS_WORKSPACE_BYTES)) {
         gpu.check(crl_gemm(gpu, gpu.plan->update_task[launch.first_task]));
     }
 }
@@ -3558,11 +3753,10 @@ void crl_factor_timed(crl_gpu &gpu, crl_interval *times) {
 
 void crl_gpu_factor(void *context, crl_interval *times) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    gpu.check(cudaStreamIsCapturing(gpu.caller, &capture));
-    if (capture == cudaStreamCaptureStatusNone && times) {
+    const bool is_captured = gpu.is_captured(gpu.caller);
+    if (!is_captured && times) {
         crl_factor_timed(gpu, times);
-    } else if (capture == cudaStreamCaptureStatusNone && gpu.graph) {
+    } else if (!is_captured && gpu.graph) {
         gpu.check(cudaGraphLaunch(gpu.graph, gpu.caller));
     } else {
         crl_issue_plan(gpu, gpu.caller, nullptr);
@@ -3602,12 +3796,10 @@ void crl_prepare_launch(crl_gpu &gpu, int64_t l, char *&workspace) {
     const crl_launch &launch = gpu.plan->launch[l];
     const int index = gpu.setup.one_stream ? 0 : launch.stream;
     if (!gpu.stream[index]) {
-        const int priority = launch.urgency - CRL_WHENEVER; // CUDA's are higher below 0
-        gpu.check(
-            cudaStreamCreateWithPriority(&gpu.stream[index], cudaStreamNonBlocking, priority));
+        gpu.make_stream(gpu.stream[index], launch.urgency);
     }
     if (launch.is_awaited) {
-        gpu.check(cudaEventCreateWithFlags(&gpu.ended[l], cudaEventDisableTiming));
+        gpu.make_event(gpu.ended[l]);
     }
     if (launch.kind != CRL_LAUNCH_GEMM) {
         const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
@@ -4445,8 +4637,8 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
             const int64_t at = int64_t(line) * THREADS + threadIdx.x % THREADS;
             pack row = static_cast<const pack *>(v.b)[at];
             const double scale = resident.scale[v.side][line];
-            if (WIDTH >
-                1) { // the thread's next line, so that more is in flight than registers hold
+            // Fetches the thread's next line, so that more is in flight than registers hold.
+            if (WIDTH > 1) {
                 const int64_t next = min(at + gridDim.x * crl_vector_threads,
                                          int64_t(resident.system.n) * THREADS - 1);
                 crl_prefetch_line(static_cast<const pack *>(v.b) + next);
@@ -4471,8 +4663,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
                     norms.raise(CRL_NORM_A, line_norm, c);
                     norms.raise(CRL_NORM_RESIDUAL, crl_abs(residual), c);
                     norms.raise(CRL_NORM_COMPONENTWISE,
-                                crl_componentwise_error(crl_abs(residual) * scale, terms * scale,
-                                                        for_floor),
+                                crl_componentwise_error(crl_abs(residual), terms, scale, for_floor),
                                 c);
                 }
             }
@@ -4500,7 +4691,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
 #define CRL_SWEEP_TASK_CUH
 
 /* ======== src/cuda/await.cuh ======== */
-// How the tasks of a sweep wait for each other inside one kernel.
+// How the tasks of a sweep wait for each other inside one kernel. The dense LU's strips do alike.
 //
 // Above the subtrees, every value of y, z and the slots is written once a sweep, over a bit pattern
 // that means "not yet". A reader repeats its load until it sees something else, so there are no
@@ -5332,10 +5523,14 @@ struct crl_subtree_sweep {
     }
 
     // The boundary's rows are slots going forward, and rows of z going back.
+    CRL_DEVICE const int32_t *boundary_rows() const {
+        return (FORWARD ? resident.plan.sweeps.slot_of_row : resident.tree.row) +
+               subtree.first_boundary;
+    }
+
     template <class Move>
     CRL_DEVICE void for_each_boundary_pack(Move move) const {
-        const int32_t *outside = (FORWARD ? resident.plan.sweeps.slot_of_row : resident.tree.row) +
-                                 subtree.first_boundary;
+        const int32_t *outside = boundary_rows();
         for_each_pack(
             0, subtree.boundary, FORWARD ? v.slots : v.z, [&](int i) { return __ldg(outside + i); },
             move);
@@ -5343,9 +5538,7 @@ struct crl_subtree_sweep {
 
     CRL_DEVICE void fetch_plan() const {
         const crl_sweeps &sweeps = resident.plan.sweeps;
-        const int32_t *outside =
-            (FORWARD ? sweeps.slot_of_row : resident.tree.row) + subtree.first_boundary;
-        crl_prefetch(outside, subtree.boundary * sizeof *outside, threadIdx.x, THREADS);
+        crl_prefetch(boundary_rows(), subtree.boundary * sizeof(int32_t), threadIdx.x, THREADS);
         for (int i = 4 * threadIdx.x; i < subtree.updates; i += 4 * THREADS) {
             crl_copy_async<4>(local_row + i, sweeps.local_row + subtree.first_update + i);
         }
@@ -5624,36 +5817,30 @@ int crl_gpu_is_on_device(const void *pointer, int has_started) {
     if (!has_started && !crl_has_cuda_started()) {
         return 0;
     }
-    if (cudaPointerGetAttributes(&attributes, pointer) != cudaSuccess) {
-        cudaGetLastError();
+    if (!crl_gpu_calls().check(cudaPointerGetAttributes(&attributes, pointer))) {
         return 0;
     }
     return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
 }
 
 caracal_status crl_gpu_copy(void *stream, const crl_copy *copy, int waits, crl_message *message) {
-    crl_gpu gpu = {};
-    gpu.caller = static_cast<cudaStream_t>(stream);
+    const cudaStream_t on = static_cast<cudaStream_t>(stream);
+    crl_gpu_calls calls = {};
     if (copy->lines == 1) {
-        gpu.check(
-            cudaMemcpyAsync(copy->to, copy->from, copy->bytes, cudaMemcpyDefault, gpu.caller));
+        calls.check(cudaMemcpyAsync(copy->to, copy->from, copy->bytes, cudaMemcpyDefault, on));
     } else {
-        gpu.check(cudaMemcpy2DAsync(copy->to, copy->to_pitch, copy->from, copy->from_pitch,
-                                    copy->bytes, copy->lines, cudaMemcpyDefault, gpu.caller));
+        calls.check(cudaMemcpy2DAsync(copy->to, copy->to_pitch, copy->from, copy->from_pitch,
+                                      copy->bytes, copy->lines, cudaMemcpyDefault, on));
     }
     if (waits) {
-        gpu.check(cudaStreamSynchronize(gpu.caller));
+        calls.check(cudaStreamSynchronize(on));
     }
-    return crl_gpu_report(gpu, message);
+    return crl_gpu_report(calls, message);
 }
 
 void *crl_gpu_allocate(size_t bytes) {
     void *memory = nullptr;
-    if (cudaMalloc(&memory, bytes) != cudaSuccess) {
-        cudaGetLastError();
-        return nullptr;
-    }
-    return memory;
+    return crl_gpu_calls().check(cudaMalloc(&memory, bytes)) ? memory : nullptr;
 }
 
 void crl_gpu_release(void *memory) {
@@ -5662,11 +5849,7 @@ void crl_gpu_release(void *memory) {
 
 void *crl_gpu_allocate_pinned(size_t bytes) {
     void *memory = nullptr;
-    if (cudaMallocHost(&memory, bytes) != cudaSuccess) {
-        cudaGetLastError();
-        return nullptr;
-    }
-    return memory;
+    return crl_gpu_calls().check(cudaMallocHost(&memory, bytes)) ? memory : nullptr;
 }
 
 void crl_gpu_release_pinned(void *memory) {
@@ -5693,7 +5876,7 @@ void crl_gpu_close(void *context) {
 // Uses the calling thread's current device.
 caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *device,
                             crl_message *message) {
-    crl_gpu found = {};
+    crl_gpu_calls found = {};
     int index = 0;
     cudaDeviceProp properties;
     cudaFuncAttributes kernel;
@@ -5708,11 +5891,10 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
         return CARACAL_OUT_OF_MEMORY;
     }
     gpu->setup = *setup;
-
     gpu->caller = static_cast<cudaStream_t>(setup->stream);
     gpu->multiprocessors = properties.multiProcessorCount;
     gpu->overlaps_launches = kernel.ptxVersion >= 90;
-    gpu->check(cudaEventCreateWithFlags(&gpu->boundary, cudaEventDisableTiming));
+    gpu->make_event(gpu->boundary);
     gpu->check(cudaMallocHost(&gpu->outcome, sizeof *gpu->outcome));
     const caracal_status status = crl_gpu_report(*gpu, message);
     if (status != CARACAL_OK) {
@@ -5853,6 +6035,7 @@ typedef struct crl_findings {
     uint64_t bad_entry; /* not finite; counted down the columns of the device's part */
     uint64_t bad_pivot; /* zero or not finite; its column in the whole matrix */
     uint64_t row_sum;
+    uint64_t least_row_sum; /* the crl_mark_of its bits; the kernels leave it to the host */
 } crl_findings;
 
 CRL_SHARED uint64_t crl_bits_of_size(double size) {
@@ -5863,7 +6046,7 @@ CRL_SHARED uint64_t crl_bits_of_size(double size) {
 
 CRL_SHARED void crl_raise_peaks(crl_peaks *peaks, double size, double row_sum) {
     peaks->plain = CRL_MAX(peaks->plain, crl_bits_of_size(size));
-    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(size / row_sum));
+    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(size / crl_finite_divisor(row_sum)));
 }
 
 /* The lowest index has the largest mark. It is its own inverse. */
@@ -6147,21 +6330,10 @@ CRL_DEVICE uint64_t crl_candidate_key(T value) {
     return (uint64_t(__double_as_longlong(crl_size(value))) & INT64_MAX) + 1;
 }
 
-CRL_DEVICE unsigned crl_warp_largest(unsigned value) {
-#if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(crl_all_lanes, value);
-#else
-    for (int bit = 1; bit < crl_warp; bit *= 2) {
-        value = max(value, crl_shuffle(value, crl_lane() ^ bit));
-    }
-    return value;
-#endif
-}
-
 // The first of the lanes with the largest key.
 CRL_DEVICE int crl_best_lane(uint64_t key) {
-    const bool leads = unsigned(key >> 32) == crl_warp_largest(unsigned(key >> 32));
-    const unsigned low = crl_warp_largest(leads ? unsigned(key) : 0);
+    const bool leads = unsigned(key >> 32) == crl_warp_max(unsigned(key >> 32));
+    const unsigned low = crl_warp_max(leads ? unsigned(key) : 0);
     return __ffs(__ballot_sync(crl_all_lanes, leads && unsigned(key) == low)) - 1;
 }
 
@@ -6422,10 +6594,10 @@ struct alignas(256) crl_dense_scratch {
     int cusolver_info;
 };
 
-struct crl_dense_gpu {
-    crl_gpu gpu; // for its failures, launches and cuBLAS handle
+struct crl_dense_gpu : crl_gpu_calls {
     crl_dense_setup setup;
     int strip_rows; // as many as can be in registers at once; taller panels go to cuSOLVER
+    cublasHandle_t blas;
     cusolverDnHandle_t cusolver;
     size_t post_bytes;
     size_t cusolver_bytes;
@@ -6445,76 +6617,30 @@ struct crl_dense_gpu {
         return cusolver_workspace() + cusolver_bytes + lane * crl_dense_lane_bytes;
     }
 
+    using crl_gpu_calls::check;
     bool check(cusolverStatus_t status) {
-        if (status != CUSOLVER_STATUS_SUCCESS && !gpu.failure) {
-            gpu.failure = "an error in cuSOLVER";
-            gpu.lacks_memory = status == CUSOLVER_STATUS_ALLOC_FAILED;
-        }
-        return status == CUSOLVER_STATUS_SUCCESS;
+        return status == CUSOLVER_STATUS_SUCCESS ||
+               fail("an error in cuSOLVER", status == CUSOLVER_STATUS_ALLOC_FAILED);
     }
-};
-
-// A value type as NVIDIA's libraries know it.
-template <class T>
-struct crl_library;
-
-template <>
-struct crl_library<double> {
-    using value = double;
-    static constexpr cudaDataType type = CUDA_R_64F;
-    static constexpr auto gemm = cublasDgemm;
-    static constexpr auto trsm = cublasDtrsm;
-};
-
-template <>
-struct crl_library<float> {
-    using value = float;
-    static constexpr cudaDataType type = CUDA_R_32F;
-    static constexpr auto gemm = cublasSgemm;
-    static constexpr auto trsm = cublasStrsm;
-};
-
-template <>
-struct crl_library<crl_complex<double>> {
-    using value = cuDoubleComplex;
-    static constexpr cudaDataType type = CUDA_C_64F;
-    static constexpr auto gemm = cublasZgemm;
-    static constexpr auto trsm = cublasZtrsm;
-};
-
-template <>
-struct crl_library<crl_complex<float>> {
-    using value = cuComplex;
-    static constexpr cudaDataType type = CUDA_C_32F;
-    static constexpr auto gemm = cublasCgemm;
-    static constexpr auto trsm = cublasCtrsm;
 };
 
 // A product or a triangular solve.
 template <class T>
-void crl_call_blas(crl_gpu &gpu, const crl_dense_call &call) {
-    using value = typename crl_library<T>::value;
+void crl_call_blas(crl_dense_gpu &dense, const crl_dense_call &call) {
     const crl_dense_shape &shape = call.shape;
-    alignas(value) const crl_real<T> parts[2][2] = {{1, 0}, {-1, 0}};
-    const value *one = reinterpret_cast<const value *>(parts[0]);
-    const value *minus_one = reinterpret_cast<const value *>(parts[1]);
-    const value *a = static_cast<value *>(call.a.values);
-    const value *b = static_cast<value *>(call.b.values);
-    value *c = static_cast<value *>(call.c.values);
-    if (shape.rows == 0 || shape.cols == 0 || gpu.failure) {
+    const crl_blas_matrix<T> a(call.a.values, call.a.ld);
+    const crl_blas_matrix<T> b(call.b.values, call.b.ld);
+    const crl_blas_matrix<T> c(call.c.values, call.c.ld);
+    if (shape.rows == 0 || shape.cols == 0 || dense.failure) {
         return;
     }
     if (shape.kind == CRL_DENSE_SUBTRACT_PRODUCT) {
-        gpu.check(crl_library<T>::gemm(gpu.blas, CUBLAS_OP_N, CUBLAS_OP_N, shape.rows, shape.cols,
-                                       shape.depth, minus_one, a, int(call.a.ld), b, int(call.b.ld),
-                                       one, c, int(call.c.ld)));
-        return;
+        dense.check(crl_blas_subtract(dense.blas, shape.rows, shape.cols, shape.depth, a,
+                                      CUBLAS_OP_N, b, c));
+    } else {
+        const bool is_lower = shape.kind == CRL_DENSE_SOLVE_LOWER;
+        dense.check(crl_blas_solve(dense.blas, shape.rows, shape.cols, a, is_lower, c));
     }
-    const bool is_lower = shape.kind == CRL_DENSE_SOLVE_LOWER;
-    gpu.check(crl_library<T>::trsm(
-        gpu.blas, CUBLAS_SIDE_LEFT, is_lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER,
-        CUBLAS_OP_N, is_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, shape.rows, shape.cols,
-        one, a, int(call.a.ld), c, int(call.c.ld)));
 }
 
 // A panel, factored right-looking: by groups of columns, and within those by strips.
@@ -6532,7 +6658,7 @@ struct crl_dense_panel {
     void subtract(int first, int next, int end) const {
         const crl_dense_shape shape = {CRL_DENSE_SUBTRACT_PRODUCT, call.shape.rows - next,
                                        end - next, next - first, 0};
-        crl_call_blas<T>(dense.gpu, {shape, at(next, first), at(first, next), at(next, next)});
+        crl_call_blas<T>(dense, {shape, at(next, first), at(first, next), at(next, next)});
     }
 
     void factor_strip(int first, int next, int group_end) const {
@@ -6546,13 +6672,13 @@ struct crl_dense_panel {
                               scratch->chosen,
                               reinterpret_cast<T *>(scratch->diagonal)};
         void *arguments[] = {&strip};
-        if (!dense.gpu.failure) {
-            dense.gpu.check(cudaLaunchCooperativeKernel(crl_strip_kernel<T>, strip.blocks(),
-                                                        crl_strip_threads, arguments, 0, stream));
+        if (!dense.failure) {
+            dense.check(cudaLaunchCooperativeKernel(crl_strip_kernel<T>, strip.blocks(),
+                                                    crl_strip_threads, arguments, 0, stream));
         }
-        dense.gpu.launch(
-            stream, crl_settle_kernel<T>, CRL_CEIL_DIV(call.shape.cols, crl_settle_warps),
-            crl_settle_warps * crl_warp, 0, strip, call.shape.cols, group_end, &scratch->swaps[0]);
+        dense.launch(stream, crl_settle_kernel<T>, CRL_CEIL_DIV(call.shape.cols, crl_settle_warps),
+                     crl_settle_warps * crl_warp, 0, strip, call.shape.cols, group_end,
+                     &scratch->swaps[0]);
         subtract(first, next, group_end);
     }
 
@@ -6564,14 +6690,14 @@ struct crl_dense_panel {
                 factor_strip(first, CRL_MIN(first + crl_strip_cols<T>, end), end);
             }
             const crl_dense_shape shape = {CRL_DENSE_SOLVE_LOWER, end - group, cols - end, 0, 0};
-            crl_call_blas<T>(dense.gpu, {shape, at(group, group), {}, at(group, end)});
+            crl_call_blas<T>(dense, {shape, at(group, group), {}, at(group, end)});
             subtract(group, end, cols);
         }
     }
 
     void factor_by_cusolver() const {
         constexpr cudaDataType type = crl_library<T>::type;
-        if (!dense.gpu.failure && dense.check(cusolverDnSetStream(dense.cusolver, stream))) {
+        if (!dense.failure && dense.check(cusolverDnSetStream(dense.cusolver, stream))) {
             dense.check(cusolverDnXgetrf(dense.cusolver, nullptr, call.shape.rows, call.shape.cols,
                                          type, call.c.values, call.c.ld, dense.scratch->swaps, type,
                                          dense.cusolver_workspace(), dense.cusolver_bytes,
@@ -6586,46 +6712,38 @@ struct crl_dense_panel {
         } else {
             factor_by_cusolver();
         }
-        dense.gpu.launch(stream, crl_list_moves_kernel<T>,
-                         CRL_CEIL_DIV(call.shape.cols, crl_dense_threads), crl_dense_threads, 0,
-                         call, &dense.scratch->swaps[0], &dense.scratch->findings);
+        dense.launch(stream, crl_list_moves_kernel<T>,
+                     CRL_CEIL_DIV(call.shape.cols, crl_dense_threads), crl_dense_threads, 0, call,
+                     &dense.scratch->swaps[0], &dense.scratch->findings);
     }
 };
-
-// Setting the stream resets the workspace, so the order of these two matters.
-void crl_point_blas(crl_dense_gpu &dense, int lane, cudaStream_t stream) {
-    crl_gpu &gpu = dense.gpu;
-    gpu.check(cublasSetStream(gpu.blas, stream));
-    gpu.check(cublasSetWorkspace(gpu.blas, dense.lane_workspace(lane), crl_dense_lane_bytes));
-}
 
 template <class T>
 void crl_run_dense_call(crl_dense_gpu &dense, const crl_dense_call &call, int lane,
                         cudaStream_t stream) {
-    crl_gpu &gpu = dense.gpu;
     const crl_dense_shape &shape = call.shape;
     switch (shape.kind) {
     case CRL_DENSE_CLEAR:
     case CRL_DENSE_COPY:
     case CRL_DENSE_ADD:
-        return gpu.launch(stream, crl_assign_kernel<T>,
-                          crl_column_batch::blocks(shape.rows, shape.cols), crl_dense_threads, 0,
-                          call);
+        return dense.launch(stream, crl_assign_kernel<T>,
+                            crl_column_batch::blocks(shape.rows, shape.cols), crl_dense_threads, 0,
+                            call);
     case CRL_DENSE_EXCHANGE:
-        return gpu.launch(stream, crl_exchange_kernel<T>,
-                          crl_column_batch::blocks(shape.depth, shape.cols), crl_dense_threads, 0,
-                          call);
+        return dense.launch(stream, crl_exchange_kernel<T>,
+                            crl_column_batch::blocks(shape.depth, shape.cols), crl_dense_threads, 0,
+                            call);
     case CRL_DENSE_SUM_ROWS:
-        return gpu.launch(stream, crl_sum_rows_kernel<T>, CRL_CEIL_DIV(shape.rows, crl_warp),
-                          crl_dense_threads, 0, call, &dense.scratch->findings);
+        return dense.launch(stream, crl_sum_rows_kernel<T>, CRL_CEIL_DIV(shape.rows, crl_warp),
+                            crl_dense_threads, 0, call, &dense.scratch->findings);
     case CRL_DENSE_MEASURE:
-        return gpu.launch(stream, crl_measure_kernel<T>, shape.cols, crl_dense_threads, 0, call);
+        return dense.launch(stream, crl_measure_kernel<T>, shape.cols, crl_dense_threads, 0, call);
     case CRL_DENSE_FACTOR:
-        crl_point_blas(dense, lane, stream);
+        crl_point_blas(dense, dense.blas, stream, dense.lane_workspace(lane), crl_dense_lane_bytes);
         return crl_dense_panel<T>{dense, call, stream}.factor();
     default:
-        crl_point_blas(dense, lane, stream);
-        return crl_call_blas<T>(gpu, call);
+        crl_point_blas(dense, dense.blas, stream, dense.lane_workspace(lane), crl_dense_lane_bytes);
+        return crl_call_blas<T>(dense, call);
     }
 }
 
@@ -6642,9 +6760,8 @@ void crl_prepare_panels(crl_dense_gpu &dense) {
     const crl_dense_setup &setup = dense.setup;
     int device = 0;
     int multiprocessors = 0;
-    dense.gpu.check(cudaGetDevice(&device));
-    dense.gpu.check(
-        cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
+    dense.check(cudaGetDevice(&device));
+    dense.check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
     dense.strip_rows = setup.prefers_cusolver ? 0 : multiprocessors * crl_strip_threads;
     const int blocks = CRL_CEIL_DIV(CRL_MIN(setup.panel_rows, dense.strip_rows), crl_strip_threads);
     dense.post_bytes = blocks * sizeof(T[crl_strip_cols<T>][crl_strip_cols<T>]);
@@ -6665,9 +6782,9 @@ caracal_status crl_dense_gpu_open(const crl_dense_setup *setup, void **context,
         return CARACAL_OUT_OF_MEMORY;
     }
     dense->setup = *setup;
-    dense->gpu.check(cublasCreate(&dense->gpu.blas));
+    dense->check(cublasCreate(&dense->blas));
     crl_with_type(setup->type, [&](auto zero) { crl_prepare_panels<decltype(zero)>(*dense); });
-    CRL_TRY(crl_gpu_report(dense->gpu, message));
+    CRL_TRY(crl_gpu_report(*dense, message));
     *workspace_bytes = sizeof(crl_dense_scratch) + dense->post_bytes + dense->cusolver_bytes +
                        CRL_STREAMS * crl_dense_lane_bytes;
     dense->cusolver_host = crl_gpu_new<char>(setup->mem, dense->cusolver_host_bytes);
@@ -6676,8 +6793,8 @@ caracal_status crl_dense_gpu_open(const crl_dense_setup *setup, void **context,
 
 void crl_dense_gpu_close(void *context) {
     crl_dense_gpu *dense = static_cast<crl_dense_gpu *>(context);
-    if (dense->gpu.blas) {
-        cublasDestroy(dense->gpu.blas);
+    if (dense->blas) {
+        cublasDestroy(dense->blas);
     }
     if (dense->cusolver) {
         cusolverDnDestroy(dense->cusolver);
@@ -6690,12 +6807,12 @@ void crl_dense_gpu_reset(void *context, void *workspace, void *stream) {
     crl_dense_gpu &dense = *static_cast<crl_dense_gpu *>(context);
     const cudaStream_t on = static_cast<cudaStream_t>(stream);
     dense.scratch = static_cast<crl_dense_scratch *>(workspace);
-    dense.gpu.check(cudaMemsetAsync(dense.scratch, 0, sizeof *dense.scratch, on));
-    dense.gpu.check(cudaMemsetAsync(dense.posts(), 0xff, dense.post_bytes, on));
+    dense.check(cudaMemsetAsync(dense.scratch, 0, sizeof *dense.scratch, on));
+    dense.check(cudaMemsetAsync(dense.posts(), 0xff, dense.post_bytes, on));
 }
 
 caracal_status crl_dense_gpu_finish(void *context, crl_message *message) {
-    return crl_gpu_report(static_cast<crl_dense_gpu *>(context)->gpu, message);
+    return crl_gpu_report(*static_cast<crl_dense_gpu *>(context), message);
 }
 
 } // namespace
@@ -7126,21 +7243,13 @@ void crl_launch_light(crl_gpu &gpu, const crl_sparse_product &product,
                rules);
 }
 
-template <class T>
-T crl_scalar_of(crl_number number) {
-    if constexpr (crl_traits<T>::is_complex) {
-        return {crl_real<T>(number.re), crl_real<T>(number.im)};
-    } else {
-        return T(number.re);
-    }
-}
-
 void crl_gpu_multiply(void *context, const crl_sparse_product *product, const crl_operands *given) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     crl_with_type(product->type, [&](auto zero) {
         using T = decltype(zero);
-        const crl_typed_operands<T> operands = {crl_scalar_of<T>(given->alpha),
-                                                crl_scalar_of<T>(given->beta), given->x, given->y};
+        const crl_typed_operands<T> operands = {crl_make<T>(given->alpha.re, given->alpha.im),
+                                                crl_make<T>(given->beta.re, given->beta.im),
+                                                given->x, given->y};
         if (product->kernel == CARACAL_SPMV_COADELL) {
             gpu.launch(gpu.caller, crl_slice_kernel<T>,
                        CRL_CEIL_DIV(product->slices.count, crl_slice_threads / crl_warp),
@@ -7177,10 +7286,10 @@ extern "C" const crl_multiplier *crl_cuda_multiplier(void) {
 #ifndef CRL_TEAM_PINNED_CUH
 #define CRL_TEAM_PINNED_CUH
 
-/* ======== src/cuda/team_run.cuh ======== */
-// A team's members on their GPUs, and running a schedule on their streams.
-#ifndef CRL_TEAM_RUN_CUH
-#define CRL_TEAM_RUN_CUH
+/* ======== src/cuda/team_members.cuh ======== */
+// A team's members on their GPUs, and going from one GPU to another.
+#ifndef CRL_TEAM_MEMBERS_CUH
+#define CRL_TEAM_MEMBERS_CUH
 
 /* ======== src/cuda/nccl_link.cuh ======== */
 // A rank's link to the others: a communicator of our own, and a thread that watches over it.
@@ -7231,14 +7340,14 @@ typedef struct crl_hardware {
     double host_duplex_rate; /* each way, while both are busy */
     double peer_link_rate;   /* into a device, and out of it */
     double kernel_latency;   /* from the end of one kernel to the start of one that waits for it */
-    double graph_latency;    /* the same within a graph */
     double copy_latency;     /* likewise for a copy */
     double crowded_latency;  /* more, until less urgent work that fills the device makes room */
     double issue_time;       /* the host's, for one step */
 } crl_hardware;
 
 CRL_INTERNAL crl_hardware crl_h100(void);
-CRL_INTERNAL crl_hardware crl_rtx_2080_ti(void);
+/* The most shared memory for one of its thread blocks. */
+enum { CRL_H100_SHARED_BYTES = 227 * 1024 };
 
 /* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
 typedef struct crl_cost {
@@ -7253,8 +7362,6 @@ CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, i
                                        int64_t cols, int64_t depth);
 /* A kernel that is bound by reading and writing this many bytes in all. */
 CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
-/* Scaling a matrix's values and putting them in pivot order, before a factorization. */
-CRL_INTERNAL crl_cost crl_staging_cost(const crl_hardware *hardware, int type, int64_t entries);
 
 #endif
 /* ======== src/schedule/schedule.h, continued ======== */
@@ -7309,6 +7416,14 @@ typedef struct crl_schedule {
     int32_t *wait;
     int64_t waits;
 } crl_schedule;
+
+static inline int64_t crl_bytes_sent(const crl_schedule *schedule) {
+    int64_t bytes = 0;
+    for (int64_t s = 0; s < schedule->steps; s++) {
+        bytes += schedule->step[s].action == CRL_DO_SEND ? schedule->step[s].bytes : 0;
+    }
+    return bytes;
+}
 
 static inline int crl_step_involves(const crl_step *step, int32_t device) {
     return step->device == device || (step->action == CRL_DO_SEND && step->from.device == device);
@@ -7440,9 +7555,6 @@ typedef struct crl_transport crl_transport;
 
 /* With ranks, the team hangs up after any failure of `run`, `wait`, `send` or `receive`. */
 typedef struct crl_carrier {
-    const char *version; /* with transport_bytes, tells whether two files are of one release */
-    size_t transport_bytes;
-
     /* Fills in the team. It sets has_ranks once the ranks can talk, even if it then fails.
      * `close` follows in any case. */
     caracal_status (*open)(crl_transport *transport, const crl_team_request *request,
@@ -7714,13 +7826,13 @@ class crl_link {
     bool is_closing = false;
 
     caracal_status equip(crl_message *message) {
-        crl_gpu errors = {};
-        if (errors.check(cudaMalloc(&staging, crl_link_staging_bytes)) &&
-            errors.check(cudaHostAlloc(&ended, sizeof *ended, cudaHostAllocMapped))) {
+        crl_gpu_calls calls = {};
+        if (calls.check(cudaMalloc(&staging, crl_link_staging_bytes)) &&
+            calls.check(cudaHostAlloc(&ended, sizeof *ended, cudaHostAllocMapped))) {
             *ended = 0;
-            errors.check(cudaMemsetAsync(staging, 0, crl_link_staging_bytes, stream));
+            calls.check(cudaMemsetAsync(staging, 0, crl_link_staging_bytes, stream));
         }
-        CRL_TRY(crl_gpu_report(errors, message));
+        CRL_TRY(crl_gpu_report(calls, message));
         try {
             watcher = std::thread([this] { watch(); });
         } catch (const std::exception &error) {
@@ -7740,10 +7852,10 @@ class crl_link {
             return ncclGroupEnd();
         };
         CRL_TRY(transfer(greet_all, message));
-        crl_gpu errors = {};
-        errors.check(cudaStreamSynchronize(stream));
+        crl_gpu_calls calls = {};
+        calls.check(cudaStreamSynchronize(stream));
         CRL_TRY(report(message));
-        return crl_gpu_report(errors, message);
+        return crl_gpu_report(calls, message);
     }
 
     ncclResult_t post(const crl_half &half) {
@@ -7770,10 +7882,10 @@ class crl_link {
     caracal_status await_room(crl_message *message) {
         while (begun - count_ended() >= crl_most_queued_transfers) {
             CRL_TRY(report(message));
-            crl_gpu errors = {};
+            crl_gpu_calls calls = {};
             const cudaError_t state = cudaStreamQuery(stream);
-            errors.check(state == cudaErrorNotReady ? cudaSuccess : state);
-            CRL_TRY(crl_gpu_report(errors, message));
+            calls.check(state == cudaErrorNotReady ? cudaSuccess : state);
+            CRL_TRY(crl_gpu_report(calls, message));
             std::this_thread::yield();
         }
         return CARACAL_OK;
@@ -7791,9 +7903,9 @@ class crl_link {
             std::this_thread::yield();
         }
         CRL_TRY(report(message));
-        crl_gpu errors = {};
-        errors.launch(stream, crl_count_transfers_kernel, 1, 1, 0, ended, begun);
-        return crl_gpu_report(errors, message);
+        crl_gpu_calls calls = {};
+        calls.launch(stream, crl_count_transfers_kernel, 1, 1, 0, ended, begun);
+        return crl_gpu_report(calls, message);
     }
 
     // With the lock held. No CUDA call may come first: one that is stuck may have locked the
@@ -7868,10 +7980,7 @@ struct crl_link {
 } // namespace
 
 #endif
-/* ======== src/cuda/team_run.cuh, continued ======== */
-
-#include <algorithm>
-#include <new>
+/* ======== src/cuda/team_members.cuh, continued ======== */
 
 namespace {
 
@@ -7898,8 +8007,8 @@ inline crl_gpu_team &crl_gpus_of(crl_transport *transport) {
 }
 
 // One call of the team's. It keeps the first error, and gives the thread its device back.
-struct crl_gpu_visit : crl_gpu {
-    crl_gpu_visit() : crl_gpu() {
+struct crl_gpu_visit : crl_gpu_calls {
+    crl_gpu_visit() : crl_gpu_calls() {
         check(cudaGetDevice(&callers));
         current = callers;
     }
@@ -7917,15 +8026,14 @@ struct crl_gpu_visit : crl_gpu {
     void make(const crl_gpu_member &owner, cudaEvent_t &event) {
         if (!event) {
             go_to(owner.device);
-            check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+            make_event(event);
         }
     }
 
     void make(const crl_gpu_member &owner, cudaStream_t &stream, int urgency) {
         if (!stream) {
             go_to(owner.device);
-            check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
-                                               urgency - CRL_WHENEVER));
+            make_stream(stream, urgency);
         }
     }
 
@@ -7933,6 +8041,112 @@ struct crl_gpu_visit : crl_gpu {
     int callers = 0;
     int current = 0;
 };
+
+} // namespace
+
+#endif
+/* ======== src/cuda/team_pinned.cuh, continued ======== */
+
+#include <new>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace {
+
+// It precedes the memory that is handed out.
+struct alignas(256) crl_pinned_header {
+    size_t mapped_bytes; // 0 if it is from cudaHostAlloc
+};
+
+#ifdef __linux__
+bool crl_kernels_see_registered_memory(crl_transport *transport) {
+    int do_all = 1;
+    for (int32_t local = 0; local < transport->team.locals && do_all; local++) {
+        cudaDeviceGetAttribute(&do_all, cudaDevAttrCanUseHostPointerForRegisteredMem,
+                               crl_gpus_of(transport).member[local].device);
+    }
+    return do_all;
+}
+
+crl_pinned_header *crl_map_and_pin(crl_transport *transport, size_t bytes,
+                                   crl_page_toucher *touch) {
+    if (bytes < 8 * CRL_HUGE_PAGE || !crl_kernels_see_registered_memory(transport)) {
+        return nullptr;
+    }
+    bytes = CRL_ROUND_UP(bytes, CRL_HUGE_PAGE);
+    void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+        return nullptr;
+    }
+    madvise(memory, bytes, MADV_HUGEPAGE);
+    madvise(memory, bytes, MADV_DONTFORK); // or a fork would copy it all
+    touch(transport->threads, memory, bytes);
+    if (!crl_gpu_calls().check(
+            cudaHostRegister(memory, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped))) {
+        munmap(memory, bytes);
+        return nullptr;
+    }
+    return new (memory) crl_pinned_header{bytes};
+}
+
+void crl_unpin_and_unmap(crl_pinned_header *header) {
+    cudaHostUnregister(header);
+    munmap(header, header->mapped_bytes);
+}
+#else
+crl_pinned_header *crl_map_and_pin(crl_transport *, size_t, crl_page_toucher *) {
+    return nullptr;
+}
+
+void crl_unpin_and_unmap(crl_pinned_header *) {
+}
+#endif
+
+void *crl_gpu_team_allocate_pinned(crl_transport *transport, size_t bytes,
+                                   crl_page_toucher *touch) {
+    if (bytes > SIZE_MAX / 2) {
+        return nullptr;
+    }
+    bytes = sizeof(crl_pinned_header) + CRL_MAX(bytes, 1);
+    crl_gpu_visit visit;
+    visit.go_to(crl_gpus_of(transport).member[0].device);
+    crl_pinned_header *header = crl_map_and_pin(transport, bytes, touch);
+    if (!header) {
+        if (!visit.check(
+                cudaHostAlloc(&header, bytes, cudaHostAllocPortable | cudaHostAllocMapped))) {
+            return nullptr;
+        }
+        header->mapped_bytes = 0;
+    }
+    return header + 1;
+}
+
+void crl_gpu_team_release_pinned(crl_transport *transport, void *memory) {
+    crl_pinned_header *header = static_cast<crl_pinned_header *>(memory) - 1;
+    crl_gpu_visit visit;
+    visit.go_to(crl_gpus_of(transport).member[0].device);
+    if (header->mapped_bytes) {
+        crl_unpin_and_unmap(header);
+    } else {
+        cudaFreeHost(header);
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/team.cu, continued ======== */
+/* ======== src/cuda/team_run.cuh ======== */
+// Running a schedule on the streams of a team's members.
+#ifndef CRL_TEAM_RUN_CUH
+#define CRL_TEAM_RUN_CUH
+
+
+#include <algorithm>
+
+namespace {
 
 bool crl_make_room_for_events(const crl_memory *mem, crl_gpu_member &member, int64_t steps) {
     if (steps <= member.steps) {
@@ -7982,7 +8196,7 @@ class crl_gpu_run {
     }
 
     caracal_status issue(crl_message *message) {
-        if (team->has_ranks && is_captured()) {
+        if (team->has_ranks && visit.is_captured(go_to_member(0).origin)) {
             return crl_gpu_fail(message, CARACAL_UNSUPPORTED, "the stream is being captured",
                                 "work with a communicator cannot go into a CUDA graph");
         }
@@ -8010,12 +8224,6 @@ class crl_gpu_run {
     crl_gpu_member &go_to_member(int32_t local) {
         visit.go_to(gpus.member[local].device);
         return gpus.member[local];
-    }
-
-    bool is_captured() {
-        cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-        visit.check(cudaStreamIsCapturing(go_to_member(0).origin, &capture));
-        return capture != cudaStreamCaptureStatusNone;
     }
 
     // Each member's origin, and the first one's boundary, come after the work on all origins.
@@ -8099,101 +8307,11 @@ caracal_status crl_gpu_team_run(crl_transport *transport, const crl_errand *erra
 } // namespace
 
 #endif
-/* ======== src/cuda/team_pinned.cuh, continued ======== */
-
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
-
-namespace {
-
-// It precedes the memory that is handed out.
-struct alignas(256) crl_pinned_header {
-    size_t mapped_bytes; // 0 if it is from cudaHostAlloc
-};
-
-#ifdef __linux__
-bool crl_kernels_see_registered_memory(crl_transport *transport) {
-    int do_all = 1;
-    for (int32_t local = 0; local < transport->team.locals && do_all; local++) {
-        cudaDeviceGetAttribute(&do_all, cudaDevAttrCanUseHostPointerForRegisteredMem,
-                               crl_gpus_of(transport).member[local].device);
-    }
-    return do_all;
-}
-
-crl_pinned_header *crl_map_and_pin(crl_transport *transport, size_t bytes,
-                                   crl_page_toucher *touch) {
-    constexpr size_t huge_page_bytes = size_t(2) << 20;
-    if (bytes < 8 * huge_page_bytes || !crl_kernels_see_registered_memory(transport)) {
-        return nullptr;
-    }
-    bytes = CRL_ROUND_UP(bytes, huge_page_bytes);
-    void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) {
-        return nullptr;
-    }
-    madvise(memory, bytes, MADV_HUGEPAGE);
-    madvise(memory, bytes, MADV_DONTFORK); // or a fork would copy it all
-    touch(transport->threads, memory, bytes);
-    crl_gpu errors = {};
-    if (!errors.check(
-            cudaHostRegister(memory, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped))) {
-        munmap(memory, bytes);
-        return nullptr;
-    }
-    return new (memory) crl_pinned_header{bytes};
-}
-
-void crl_unpin_and_unmap(crl_pinned_header *header) {
-    cudaHostUnregister(header);
-    munmap(header, header->mapped_bytes);
-}
-#else
-crl_pinned_header *crl_map_and_pin(crl_transport *, size_t, crl_page_toucher *) {
-    return nullptr;
-}
-
-void crl_unpin_and_unmap(crl_pinned_header *) {
-}
-#endif
-
-void *crl_gpu_team_allocate_pinned(crl_transport *transport, size_t bytes,
-                                   crl_page_toucher *touch) {
-    if (bytes > SIZE_MAX / 2) {
-        return nullptr;
-    }
-    bytes = sizeof(crl_pinned_header) + CRL_MAX(bytes, 1);
-    crl_gpu_visit visit;
-    visit.go_to(crl_gpus_of(transport).member[0].device);
-    crl_pinned_header *header = crl_map_and_pin(transport, bytes, touch);
-    if (!header) {
-        if (!visit.check(
-                cudaHostAlloc(&header, bytes, cudaHostAllocPortable | cudaHostAllocMapped))) {
-            return nullptr;
-        }
-        header->mapped_bytes = 0;
-    }
-    return header + 1;
-}
-
-void crl_gpu_team_release_pinned(crl_transport *transport, void *memory) {
-    crl_pinned_header *header = static_cast<crl_pinned_header *>(memory) - 1;
-    crl_gpu_visit visit;
-    visit.go_to(crl_gpus_of(transport).member[0].device);
-    if (header->mapped_bytes) {
-        crl_unpin_and_unmap(header);
-    } else {
-        cudaFreeHost(header);
-    }
-}
-
-} // namespace
-
-#endif
 /* ======== src/cuda/team.cu, continued ======== */
 
+#include <algorithm>
 #include <iterator>
+#include <new>
 
 namespace {
 
@@ -8424,27 +8542,19 @@ void crl_gpu_team_hang_up(crl_transport *transport) {
 } // namespace
 
 extern "C" const crl_carrier *crl_cuda_carrier(void) {
-    static const crl_carrier carrier = {CARACAL_VERSION,
-                                        sizeof(crl_transport),
-                                        crl_gpu_team_open,
-                                        crl_gpu_team_close,
-                                        crl_gpu_team_enter,
-                                        crl_gpu_team_stream,
-                                        crl_gpu_team_free_bytes,
-                                        crl_gpu_team_allocate_pinned,
-                                        crl_gpu_team_release_pinned,
-                                        crl_gpu_team_prepare,
-                                        crl_gpu_team_run,
-                                        crl_gpu_team_wait,
-                                        crl_gpu_team_send,
-                                        crl_gpu_team_receive,
-                                        crl_gpu_team_hang_up};
+    static const crl_carrier carrier = {
+        crl_gpu_team_open,           crl_gpu_team_close,      crl_gpu_team_enter,
+        crl_gpu_team_stream,         crl_gpu_team_free_bytes, crl_gpu_team_allocate_pinned,
+        crl_gpu_team_release_pinned, crl_gpu_team_prepare,    crl_gpu_team_run,
+        crl_gpu_team_wait,           crl_gpu_team_send,       crl_gpu_team_receive,
+        crl_gpu_team_hang_up};
     return &carrier;
 }
 
 #undef CRL_AMALGAMATED
 #undef CRL_FACTOR_CUH
-#undef CRL_CONTEXT_CUH
+#undef CRL_BLAS_CUH
+#undef CRL_CALLS_CUH
 #undef CRL_SCALAR_CUH
 #undef CRL_EXECUTOR_H
 #undef CRL_PROGRESS_H
@@ -8481,7 +8591,9 @@ extern "C" const crl_carrier *crl_cuda_carrier(void) {
 #undef CRL_COMPONENTWISE_SLACK
 #undef CRL_COMPONENTWISE_FLOOR
 #undef CRL_SINGULAR_PIVOT
+#undef CRL_LOST_TO_UNDERFLOW
 #undef CRL_DEVICE
+#undef CRL_CONTEXT_CUH
 #undef CRL_PANEL_CUH
 #undef CRL_DIAGONAL_CUH
 #undef CRL_PARCELS_CUH
@@ -8510,12 +8622,13 @@ extern "C" const crl_carrier *crl_cuda_carrier(void) {
 #undef CRL_SPMV_SUMS_CUH
 #undef CRL_SPMV_SLICES_CUH
 #undef CRL_TEAM_PINNED_CUH
-#undef CRL_TEAM_RUN_CUH
+#undef CRL_TEAM_MEMBERS_CUH
 #undef CRL_NCCL_LINK_CUH
 #undef CRL_TRANSPORT_H
 #undef CRL_TEAM_H
 #undef CRL_SCHEDULE_H
 #undef CRL_HARDWARE_H
+#undef CRL_TEAM_RUN_CUH
 
 /*
 MIT License
