@@ -152,7 +152,7 @@ CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const c
         return CARACAL_OK;
     }
     /* Each level of the recursion goes over all vertices. */
-    double levels = 2 + log2(1 + (double)graph->n / CRL_DISSECTION_LEAF_SIZE);
+    double levels = 2 + log2(1 + graph->n / (double)CRL_DISSECTION_LEAF_SIZE);
     CRL_TRY(crl_begin_stage(progress, "ordering", (int64_t)(levels * graph->n)));
     crl_dissection dissection;
     memset(&dissection, 0, sizeof dissection);

@@ -51,6 +51,8 @@ for compiler in gcc clang; do
 done
 check_language g++ c++ c++11
 check_language clang++ c++ c++17
+check_language g++ c++ c++20
+check_language clang++ c++ c++20
 if has_openmp cc; then
     check documented_cc_line_solves documented_cc_line
 else

@@ -92,7 +92,7 @@ static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t fr
         values += updates * updates;
     }
     double order = crl_tree_order(old, front);
-    work->is_crowded = values > CRL_CROWDED_FAMILY * order * order;
+    work->is_crowded = values > (double)CRL_CROWDED_FAMILY * order * order;
     /* Each round makes the tree deeper, so stop when one gains little. */
     for (int32_t before = INT32_MAX; size > 2 * CRL_FAN_IN && size <= before / 2;) {
         before = size;

@@ -96,7 +96,7 @@ static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t
     double zeros = added + (double)(parent->zeros + child->zeros);
     double entries = pivots * (pivots + 2.0 * parent->updates);
     int outgrows_one_block =
-        pivots > CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
+        pivots > (double)CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
     if (zeros > CRL_MAX(free_zeros, CRL_ZERO_SHARE * entries) ||
         (outgrows_one_block && added > 0)) {
         return 0;

@@ -30,8 +30,8 @@ struct caracal_dense_lu {
     double least_row_sum; /* only where residuals are measured */
     crl_script solve;
     int32_t solve_width; /* 0 while there is no such script */
-    crl_report report[CRL_DENSE_WIDTH / CRL_WIDE];
-    crl_peaks peaks[CRL_DENSE_MEASURED * CRL_DENSE_WIDTH];
+    crl_report report[CRL_DENSE_WIDTH / (int)CRL_WIDE];
+    crl_peaks peaks[CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH];
 };
 
 /* One of the caller's matrices. */
@@ -92,7 +92,7 @@ CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *
 CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count);
 CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count);
 
-enum { CRL_MOST_MAXIMA = CRL_DENSE_MEASURED * CRL_DENSE_WIDTH * 2 };
+enum { CRL_MOST_MAXIMA = CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH * 2 };
 
 static inline double crl_size_of_bits(uint64_t bits) {
     double size;

@@ -37,7 +37,7 @@ static crl_cost crl_dense_panel_cost(const crl_hardware *hardware, const crl_den
     double pivoting =
         cols * (crl_pivot_seconds +
                 multiprocessors * crl_seconds_for(hardware, type, CRL_STRIP_ROWS * strip));
-    double held = CRL_MIN(ceil(rows / CRL_STRIP_ROWS) / multiprocessors, 1);
+    double held = CRL_MIN(ceil(rows / (double)CRL_STRIP_ROWS) / multiprocessors, 1);
     crl_cost in_group =
         crl_product_cost(hardware, type, shape->rows, CRL_MAX((group - strip) / 2, 1), strip);
     crl_cost beyond =

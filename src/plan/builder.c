@@ -136,7 +136,7 @@ CRL_INTERNAL void crl_add_panel_task(crl_builder *builder, crl_panel_task task, 
         return;
     }
     plan->panel_task[plan->panel_tasks++] = task;
-    builder->open.flops += CRL_SIDES * rows * task.pivots * task.pivots;
+    builder->open.flops += (double)CRL_SIDES * rows * task.pivots * task.pivots;
     builder->open.values_moved += 2 * CRL_SIDES * rows * task.pivots;
     for (int side = 0; side < CRL_SIDES; side++) {
         crl_write_part(builder, crl_part(builder, task.front, column, side));

@@ -120,7 +120,7 @@ static crl_cost crl_kernel_cost(const crl_hardware *hardware, const crl_kernel_l
     double busy = crl_overlapped(limits->arithmetic / CRL_MIN(spread, 1), limits->traffic);
     crl_cost cost;
     cost.alone = crl_overlapped(limits->block_latency * CRL_MAX(waves, 1), busy);
-    cost.share = CRL_MIN(spread / CRL_BLOCKS_TO_FILL, 1);
+    cost.share = CRL_MIN(spread / (double)CRL_BLOCKS_TO_FILL, 1);
     return cost;
 }
 

@@ -34,7 +34,7 @@ static caracal_status crl_plan_within(caracal_solver *s, crl_spread_request *req
     int64_t plain_store = s->numeric.plan.store_values * (int64_t)request->target.value_bytes;
     int64_t arrays = plain_bytes - plain_store - (int64_t)crl_vector_bytes(s, 1);
     int64_t reserved = machine->held_bytes + (int64_t)sizeof(crl_report) + 1;
-    int64_t for_blas = crl_runs_on_gpu(s) ? CRL_STREAMS * CRL_BLAS_WORKSPACE_BYTES : 0;
+    int64_t for_blas = crl_runs_on_gpu(s) ? CRL_STREAMS * (int64_t)CRL_BLAS_WORKSPACE_BYTES : 0;
     for_blas += machine->calls_blas ? 0 : machine->device.blas_bytes;
     if (for_blas > available / CRL_PARTS_FOR_ARRAYS) {
         request->target.gemm_flops = HUGE_VAL;

@@ -19,12 +19,12 @@ typedef struct crl_gmres {
     crl_number cosine[CRL_GMRES_STEPS];
     double sine[CRL_GMRES_STEPS];
     crl_number rotated[CRL_MOST_TERMS]; /* the residual, in the rotated basis */
-    crl_number sums[CRL_MOST_TERMS * CRL_GMRES_SHARES];
+    crl_number sums[CRL_MOST_TERMS * (int)CRL_GMRES_SHARES];
 } crl_gmres;
 
 CRL_INTERNAL caracal_status crl_need_gmres(caracal_solver *s) {
     crl_krylov *krylov = &s->numeric.krylov;
-    int64_t vectors = CRL_MOST_TERMS + CRL_GMRES_STEPS;
+    int64_t vectors = CRL_MOST_TERMS + (int64_t)CRL_GMRES_STEPS;
     CRL_TRY(crl_need_values(s, &krylov->vectors, vectors * s->analysis.system.n));
     if (!krylov->sums) {
         krylov->sums = (crl_number *)crl_hold_buffer(s, sizeof krylov->on_host->sums);

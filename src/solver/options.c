@@ -66,9 +66,9 @@ CRL_INTERNAL const char *crl_option_word(const char *name, int value) {
 static int crl_option_allows(const crl_option *option, double value) {
     switch (option->kind) {
     case CRL_OPTION_WORD:
-        return value >= 0 && value < CRL_MOST_WORDS && option->words[(int)value];
+        return value >= 0 && value < (double)CRL_MOST_WORDS && option->words[(int)value];
     case CRL_OPTION_THREADS:
-        return value >= 0 && value <= CRL_MOST_THREADS && value == floor(value);
+        return value >= 0 && value <= (double)CRL_MOST_THREADS && value == floor(value);
     case CRL_OPTION_BYTES:
         return value >= 0 && value <= 1e18 && (value == 0 || value >= 1);
     case CRL_OPTION_SECONDS:

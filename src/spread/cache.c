@@ -161,7 +161,7 @@ static double crl_worth_keeping(const crl_cache *cache, int32_t piece) {
     const crl_tenant *tenant = &cache->tenant[piece];
     double age = cache->chore - tenant->last_use;
     if (tenant->is_dead) {
-        return -age - CRL_NEVER;
+        return -age - (double)CRL_NEVER;
     }
     if (tenant->pinned_by == cache->chore || !cache->evicts) {
         return DBL_MAX;

@@ -148,8 +148,9 @@ static caracal_status crl_take_step(crl_transport *transport, const crl_errand *
 typedef struct crl_shuffle {
     const crl_team *team;
     const crl_schedule *schedule;
-    int64_t next[CARACAL_MOST_DEVICES * CRL_DEVICE_STREAMS]; /* each lane's first step to come */
-    uint32_t priority[CARACAL_MOST_DEVICES * CRL_DEVICE_STREAMS];
+    int64_t
+        next[CARACAL_MOST_DEVICES * (int)CRL_DEVICE_STREAMS]; /* each lane's first step to come */
+    uint32_t priority[CARACAL_MOST_DEVICES * (int)CRL_DEVICE_STREAMS];
 } crl_shuffle;
 
 /* -1 for a step of other processes. */
