@@ -133,25 +133,26 @@ macros_are_prefixed() {
         LC_ALL=C comm -13 before after | grep -v '^#define CARACAL_' | nothing
 }
 
-# Types, tags and enumerators leave no symbol, so they are read from clang's syntax tree.
+# Declarations leave no symbol, so they are read from clang's syntax tree.
 declared_names() {
-    clang -DCARACAL_IMPLEMENTATION -fsyntax-only -fno-color-diagnostics -Xclang -ast-dump -x c "$1" |
-        sed -nE "s/^([|\`]-TypedefDecl|[| ] [|\`]-EnumConstantDecl)[^']* ([A-Za-z_0-9]+) '.*/\2/p
+    clang -DCARACAL_IMPLEMENTATION -DCARACAL_BLAS -DCARACAL_CUDA -fsyntax-only \
+        -fno-color-diagnostics -Xclang -ast-dump -x c "$1" | grep -v ' implicit ' |
+        sed -nE "s/^([|\`]-TypedefDecl|[|\`]-FunctionDecl|[| ] [|\`]-EnumConstantDecl)[^']* ([A-Za-z_0-9]+) '.*/\2/p
                  s/^[|\`]-RecordDecl.* (struct|union) ([A-Za-z_0-9]+) definition$/\2/p" |
         LC_ALL=C sort -u
 }
 
-types_are_prefixed() {
+declarations_are_prefixed() {
     declared_names system_headers.h >before
     declared_names caracal.h >after
-    grep -qx caracal_matrix after && grep -qx CARACAL_OK after &&
+    grep -qx caracal_matrix after && grep -qx CARACAL_OK after && grep -qx caracal_solve after &&
         LC_ALL=C comm -13 before after | grep -viE '^(caracal|crl)_' | nothing
 }
 
 check_using nm symbols_are_prefixed symbols_are_prefixed
 check_using nm static_mode_exports_nothing static_mode_exports_nothing
 check macros_are_prefixed macros_are_prefixed
-check_using clang types_are_prefixed types_are_prefixed
+check_using clang declarations_are_prefixed declarations_are_prefixed
 
 # ---- The README and the examples ----
 

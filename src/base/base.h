@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
-#error "Caracal's checks need NaNs: compile the file with its implementation with -fno-fast-math"
+#if (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(__ASSOCIATIVE_MATH__)
+#error "Caracal's checks need IEEE arithmetic: compile its implementation with -fno-fast-math"
 #endif
 
 /* Functions that modules share are extern between modules, and static in caracal.h. */

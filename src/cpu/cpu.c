@@ -6,28 +6,33 @@
 
 #include <stdio.h>
 
+/* Gives a declaration the symbol of a C function, with the platform's prefix. */
+#define CRL_QUOTED(text) #text
+#define CRL_EXPANDED_AND_QUOTED(macro) CRL_QUOTED(macro)
+#define CRL_LINKED_AS(name) __asm__(CRL_EXPANDED_AND_QUOTED(__USER_LABEL_PREFIX__) name)
+
 #define CRL_TYPED(name) crl_d_##name
 #define CRL_REAL double
 #define CRL_IS_COMPLEX 0
-#define CRL_BLAS_GEMM dgemm_
+#define CRL_BLAS_GEMM "dgemm_"
 #include "typed.inc"
 
 #define CRL_TYPED(name) crl_s_##name
 #define CRL_REAL float
 #define CRL_IS_COMPLEX 0
-#define CRL_BLAS_GEMM sgemm_
+#define CRL_BLAS_GEMM "sgemm_"
 #include "typed.inc"
 
 #define CRL_TYPED(name) crl_z_##name
 #define CRL_REAL double
 #define CRL_IS_COMPLEX 1
-#define CRL_BLAS_GEMM zgemm_
+#define CRL_BLAS_GEMM "zgemm_"
 #include "typed.inc"
 
 #define CRL_TYPED(name) crl_c_##name
 #define CRL_REAL float
 #define CRL_IS_COMPLEX 1
-#define CRL_BLAS_GEMM cgemm_
+#define CRL_BLAS_GEMM "cgemm_"
 #include "typed.inc"
 
 static const crl_cpu_routines *const crl_cpu_routines_of[] = {&crl_d_routines, &crl_s_routines,

@@ -217,21 +217,19 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
 }
 
 #ifdef CARACAL_BLAS
-#ifdef __cplusplus
-extern "C"
-#endif
-    void
-    CRL_BLAS_GEMM(const char *, const char *, const int *, const int *, const int *, const CRL_T *,
-                  const CRL_T *, const int *, const CRL_T *, const int *, const CRL_T *, CRL_T *,
-                  const int *);
+/* Under a name of our own, which cannot clash with the user's declaration of it. */
+void CRL_TYPED(blas_gemm)(const char *, const char *, const int *, const int *, const int *,
+                          const CRL_T *, const CRL_T *, const int *, const CRL_T *, const int *,
+                          const CRL_T *, CRL_T *, const int *) CRL_LINKED_AS(CRL_BLAS_GEMM);
 
 static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
     CRL_T *store = (CRL_T *)cpu->resident->store;
     CRL_T minus_one = CRL_TYPED(make)(-1, 0);
     CRL_T one = CRL_TYPED(make)(1, 0);
-    CRL_BLAS_GEMM("N", "T", &task->rows, &task->cols, &task->depth, &minus_one, store + task->left,
-                  &task->source_ld, store + task->right, &task->source_ld, &one,
-                  store + task->target, &task->target_ld);
+    CRL_TYPED(blas_gemm)
+    ("N", "T", &task->rows, &task->cols, &task->depth, &minus_one, store + task->left,
+     &task->source_ld, store + task->right, &task->source_ld, &one, store + task->target,
+     &task->target_ld);
 }
 #endif
 

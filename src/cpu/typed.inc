@@ -2,7 +2,7 @@
  *   CRL_TYPED(name)  the name's form for this type
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
- *   CRL_BLAS_GEMM    the BLAS's matrix product */
+ *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
 #define CRL_T CRL_TYPED(value)
 #define CRL_STRIP ((int32_t)(CRL_STRIP_BYTES / sizeof(CRL_T)))
 

@@ -20,7 +20,7 @@ CRL_INTERNAL caracal_status crl_log(const caracal_solver *s, caracal_status stat
         va_start(arguments, format);
         vsnprintf(line, sizeof line, format, arguments);
         va_end(arguments);
-        monitor->log(monitor->context, line);
+        (monitor->log)(monitor->context, line); /* <tgmath.h> makes log a macro */
     }
     return status;
 }

@@ -2,6 +2,7 @@
 #include <complex.h>
 #include <math.h>
 #include <stdbool.h>
+#include <tgmath.h>
 
 #define EMPTY (-1)
 #define TRUE 1
