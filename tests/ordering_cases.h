@@ -150,7 +150,7 @@ static inline bool next_real_matrix(table *index, sample *s) {
     return false;
 }
 
-/* Compares `entries`, which frees its matrix, with a column of the index, where that has a figure.
+/* Compares `entries`, which frees its matrix, with a column of the index, where neither is 0.
  * The limits are on the ratios' geometric mean, and on each. */
 static inline void check_fill_on_real_matrices(int64_t (*entries)(sample), const char *heading,
                                                double mean_limit, double limit) {
@@ -163,7 +163,7 @@ static inline void check_fill_on_real_matrices(int64_t (*entries)(sample), const
     for (sample a; next_real_matrix(&index, &a);) {
         double ours = (double)entries(a);
         double reference = strtod(table_cell(&index, heading), NULL);
-        if (reference > 0) {
+        if (ours > 0 && reference > 0) {
             if (!CHECK(ours <= limit * reference)) {
                 printf("  %s: %.0f against %.0f\n", table_cell(&index, "name"), ours, reference);
             }

@@ -197,27 +197,16 @@ static void gives_one_order_on_any_number_of_threads(void) {
     }
 }
 
+static int64_t dissected_entries(sample a) {
+    if (a.pattern.n <= 5000) {
+        sample_free(&a);
+        return 0;
+    }
+    return (int64_t)dissect(graph_of(a)).entries;
+}
+
 static void leaves_less_fill_than_metis_on_real_matrices(void) {
-    table index;
-    if (!open_real_matrices(&index)) {
-        return;
-    }
-    double log_sum = 0;
-    int count = 0;
-    for (sample a; next_real_matrix(&index, &a);) {
-        if (a.pattern.n <= 5000) {
-            sample_free(&a);
-            continue;
-        }
-        double reference = strtod(table_cell(&index, "nnzL_metis"), NULL);
-        double ratio = dissect(graph_of(a)).entries / reference;
-        if (!CHECK(ratio <= 1.05)) {
-            printf("  %s: %.3f times the reference\n", table_cell(&index, "name"), ratio);
-        }
-        log_sum += log(ratio);
-        count++;
-    }
-    CHECK(exp(log_sum / count) <= 0.95);
+    check_fill_on_real_matrices(dissected_entries, "nnzL_metis", 0.95, 1.05);
 }
 
 /* ---- Running out of memory ---- */

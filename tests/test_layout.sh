@@ -38,7 +38,8 @@ ambiguous_target_is_refused() {
 }
 
 header_names_every_result() {
-    "$build/caracal" solve cd2d-4 --backend cpu --json >report || return
+    "$build/caracal" solve cd2d-4 --backend cpu --json >report &&
+        grep -q '^  "backward_error":' report || return
     programs_own='matrix|type|right_hand_sides|forward_error'
     sed -n 's/^  "\([a-z_]*\)":.*/\1/p' report | grep -vxE "$programs_own" | while read -r key; do
         grep -q "\"$key\"" "$repository/src/caracal_api.h" || echo "$key"

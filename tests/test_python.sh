@@ -71,15 +71,14 @@ benchmark_runs() {
     PYTHONPATH=from_wheel python3 "$repository/bench/python_peers.py" scipy 2d-10 | grep 'e-1.*cpu'
 }
 
-# A test file that pytest skipped altogether counts as skipped.
+# Each reason for which pytest skipped cases counts as one skipped test.
 run_pytest() {
     check "python_$1" env PYTHONPATH="$PWD/from_wheel${PYTHONPATH:+:$PYTHONPATH}" \
-        python3 -m pytest -q --tb=short "source/bindings/python/tests/test_$1.py" >verdict
+        python3 -m pytest -q -rsf --tb=short "source/bindings/python/tests/test_$1.py" >verdict
     if grep -qE ' (passed|failed|errors?)' log || grep -q '^FAIL' verdict; then
         cat verdict
-    else
-        echo "SKIP python_$1 ($2)"
     fi
+    sed -n "s/^SKIPPED [^:]*\(:[0-9]*\)\{0,1\}: \(.*\)/SKIP python_$1 (\2)/p" log | sort -u
 }
 
 check python_repository make_repository
@@ -96,8 +95,8 @@ else
 fi
 check python_manual_runs manual_runs
 check python_benchmark_runs benchmark_runs
-run_pytest like_scipy 'no tests'
-run_pytest solver 'no tests'
-run_pytest real_matrices 'no CARACAL_MATRICES'
-run_pytest devices 'no PyTorch, and no CuPy with a GPU'
+run_pytest like_scipy
+run_pytest solver
+run_pytest real_matrices
+run_pytest devices
 exit "$failed"

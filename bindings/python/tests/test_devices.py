@@ -52,7 +52,7 @@ class CuPy:
     backend = "gpu"
 
     def __init__(self) -> None:
-        self.cupy = pytest.importorskip("cupy")
+        self.cupy = pytest.importorskip("cupy", reason="no CuPy, which needs a GPU")
         self.sparse = pytest.importorskip("cupyx.scipy.sparse")
         if not self.cupy.is_available():
             pytest.skip("no GPU")
@@ -146,7 +146,7 @@ def test_refactor_and_factors(kind: Kind) -> None:
 
 def test_threads_with_their_own_streams(kind: Kind) -> None:
     if kind.backend == "cpu":
-        pytest.skip("no streams")
+        pytest.skip("only GPU arrays have streams")
     A, b = unsymmetric(300), numbers(300)
 
     def solve(scale: int) -> Array:
@@ -171,7 +171,7 @@ def test_exceptions(kind: Kind) -> None:
 def test_calls_follow_the_current_stream(kind: Kind, same_stream: bool) -> None:
     """The right numbers arrive late, on a stream that the default stream does not wait for."""
     if kind.backend == "cpu":
-        pytest.skip("no streams")
+        pytest.skip("only GPU arrays have streams")
     A, b = unsymmetric(), numbers(N)
     their_A, values, their_b = kind.put(A), kind.put(A.data), kind.put(b)
     values *= 1  # compiles the kernel beforehand
