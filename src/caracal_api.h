@@ -217,8 +217,7 @@ typedef struct caracal_options {
     const char *trace; /* "trace": a file for each factorization's timeline, which Perfetto opens */
     caracal_allocator allocator;
     caracal_device_allocator device_allocator;
-    int64_t
-        memory_limit; /* "memory_limit": bytes on each device, or "4GiB"; 0: all that are free */
+    int64_t memory_limit; /* "memory_limit": bytes a device, such as 4GiB; 0: all that are free */
     int32_t device_count; /* "devices": a list such as 0,1; none: the thread's current device */
     int32_t devices[CARACAL_MOST_DEVICES];
     int32_t precision;  /* "precision": double, mixed */
