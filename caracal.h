@@ -60,7 +60,10 @@
 extern "C" {
 #endif
 
-/* ---- Statuses: 0 keeps the promise; positive: x is doubtful; negative: do not use x. ---- */
+/* ---- Statuses: positive means that x is doubtful, and negative that it must not be used. ----
+ *
+ * CARACAL_OK from a solve promises that |b - A x| <= tolerance (|A| |x| + |b|) in the infinity
+ * norm, that no small row hides a large error, and that x shows no sign of a singular A. */
 
 typedef enum caracal_status {
     CARACAL_OK = 0,
@@ -155,7 +158,7 @@ enum {
     CARACAL_ORDERING_ND,
     CARACAL_ORDERING_NATURAL
 };
-enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
+enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF }; /* not a boolean: 0 is the default, not off */
 /* Mixed precision factors a matrix of doubles in single precision, on the tensor cores, and refines
  * each solution in double to the same tolerance. Where that fails, a blocking call plans and
  * factors again in double, which counts as planning anew below. The result "precision" is "double"
@@ -216,7 +219,7 @@ typedef struct caracal_options {
     const char *trace; /* "trace": a file for each factorization's timeline, which Perfetto opens */
     caracal_allocator allocator;
     caracal_device_allocator device_allocator;
-    int64_t memory_limit; /* "memory_limit": bytes on each device; 0: those that are free */
+    int64_t memory_limit; /* "memory_limit": bytes a device, such as 4GiB; 0: all that are free */
     int32_t device_count; /* "devices": a list such as 0,1; none: the thread's current device */
     int32_t devices[CARACAL_MOST_DEVICES];
     int32_t precision;  /* "precision": double, mixed */
@@ -469,8 +472,8 @@ CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p);
 #include <stdlib.h>
 #include <string.h>
 
-#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
-#error "Caracal's checks need NaNs: compile the file with its implementation with -fno-fast-math"
+#if (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(__ASSOCIATIVE_MATH__)
+#error "Caracal's checks need IEEE arithmetic: compile its implementation with -fno-fast-math"
 #endif
 
 /* Functions that modules share are extern between modules, and static in caracal.h. */
@@ -3061,7 +3064,7 @@ CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const c
         return CARACAL_OK;
     }
     /* Each level of the recursion goes over all vertices. */
-    double levels = 2 + log2(1 + (double)graph->n / CRL_DISSECTION_LEAF_SIZE);
+    double levels = 2 + log2(1 + graph->n / (double)CRL_DISSECTION_LEAF_SIZE);
     CRL_TRY(crl_begin_stage(progress, "ordering", (int64_t)(levels * graph->n)));
     crl_dissection dissection;
     memset(&dissection, 0, sizeof dissection);
@@ -6655,7 +6658,7 @@ static void crl_copy_front(crl_collecting *work, const crl_tree *old, int32_t fr
         values += updates * updates;
     }
     double order = crl_tree_order(old, front);
-    work->is_crowded = values > CRL_CROWDED_FAMILY * order * order;
+    work->is_crowded = values > (double)CRL_CROWDED_FAMILY * order * order;
     /* Each round makes the tree deeper, so stop when one gains little. */
     for (int32_t before = INT32_MAX; size > 2 * CRL_FAN_IN && size <= before / 2;) {
         before = size;
@@ -7394,7 +7397,7 @@ static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t
     double zeros = added + (double)(parent->zeros + child->zeros);
     double entries = pivots * (pivots + 2.0 * parent->updates);
     int outgrows_one_block =
-        pivots > CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
+        pivots > (double)CRL_BLOCK && CRL_MAX(parent->pivots, child->pivots) <= CRL_BLOCK;
     if (zeros > CRL_MAX(free_zeros, CRL_ZERO_SHARE * entries) ||
         (outgrows_one_block && added > 0)) {
         return 0;
@@ -8714,7 +8717,7 @@ CRL_INTERNAL void crl_add_panel_task(crl_builder *builder, crl_panel_task task, 
         return;
     }
     plan->panel_task[plan->panel_tasks++] = task;
-    builder->open.flops += CRL_SIDES * rows * task.pivots * task.pivots;
+    builder->open.flops += (double)CRL_SIDES * rows * task.pivots * task.pivots;
     builder->open.values_moved += 2 * CRL_SIDES * rows * task.pivots;
     for (int side = 0; side < CRL_SIDES; side++) {
         crl_write_part(builder, crl_part(builder, task.front, column, side));
@@ -10203,7 +10206,7 @@ static crl_cost crl_kernel_cost(const crl_hardware *hardware, const crl_kernel_l
     double busy = crl_overlapped(limits->arithmetic / CRL_MIN(spread, 1), limits->traffic);
     crl_cost cost;
     cost.alone = crl_overlapped(limits->block_latency * CRL_MAX(waves, 1), busy);
-    cost.share = CRL_MIN(spread / CRL_BLOCKS_TO_FILL, 1);
+    cost.share = CRL_MIN(spread / (double)CRL_BLOCKS_TO_FILL, 1);
     return cost;
 }
 
@@ -10265,7 +10268,7 @@ enum {
     CRL_FETCH_STREAM = CRL_STREAMS,
     CRL_WRITE_BACK_STREAM,
     CRL_FIRST_RECEIVE_STREAM, /* one for each urgency */
-    CRL_DEVICE_STREAMS = CRL_FIRST_RECEIVE_STREAM + CRL_URGENCIES
+    CRL_DEVICE_STREAMS = CRL_FIRST_RECEIVE_STREAM + (int)CRL_URGENCIES
 };
 
 typedef struct crl_step {
@@ -12203,7 +12206,7 @@ static double crl_worth_keeping(const crl_cache *cache, int32_t piece) {
     const crl_tenant *tenant = &cache->tenant[piece];
     double age = cache->chore - tenant->last_use;
     if (tenant->is_dead) {
-        return -age - CRL_NEVER;
+        return -age - (double)CRL_NEVER;
     }
     if (tenant->pinned_by == cache->chore || !cache->evicts) {
         return DBL_MAX;
@@ -15145,16 +15148,21 @@ static inline void crl_cpu_repair(void *context, const crl_repair *job) {
 
 #include <stdio.h>
 
+/* Gives a declaration the symbol of a C function, with the platform's prefix. */
+#define CRL_QUOTED(text) #text
+#define CRL_EXPANDED_AND_QUOTED(macro) CRL_QUOTED(macro)
+#define CRL_LINKED_AS(name) __asm__(CRL_EXPANDED_AND_QUOTED(__USER_LABEL_PREFIX__) name)
+
 #define CRL_TYPED(name) crl_d_##name
 #define CRL_REAL double
 #define CRL_IS_COMPLEX 0
-#define CRL_BLAS_GEMM dgemm_
+#define CRL_BLAS_GEMM "dgemm_"
 /* ======== src/cpu/typed.inc ======== */
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
- *   CRL_BLAS_GEMM    the BLAS's matrix product */
+ *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
 #define CRL_T CRL_TYPED(value)
 #define CRL_STRIP ((int32_t)(CRL_STRIP_BYTES / sizeof(CRL_T)))
 
@@ -16325,21 +16333,19 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
 }
 
 #ifdef CARACAL_BLAS
-#ifdef __cplusplus
-extern "C"
-#endif
-    void
-    CRL_BLAS_GEMM(const char *, const char *, const int *, const int *, const int *, const CRL_T *,
-                  const CRL_T *, const int *, const CRL_T *, const int *, const CRL_T *, CRL_T *,
-                  const int *);
+/* Under a name of our own, which cannot clash with the user's declaration of it. */
+void CRL_TYPED(blas_gemm)(const char *, const char *, const int *, const int *, const int *,
+                          const CRL_T *, const CRL_T *, const int *, const CRL_T *, const int *,
+                          const CRL_T *, CRL_T *, const int *) CRL_LINKED_AS(CRL_BLAS_GEMM);
 
 static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
     CRL_T *store = (CRL_T *)cpu->resident->store;
     CRL_T minus_one = CRL_TYPED(make)(-1, 0);
     CRL_T one = CRL_TYPED(make)(1, 0);
-    CRL_BLAS_GEMM("N", "T", &task->rows, &task->cols, &task->depth, &minus_one, store + task->left,
-                  &task->source_ld, store + task->right, &task->source_ld, &one,
-                  store + task->target, &task->target_ld);
+    CRL_TYPED(blas_gemm)
+    ("N", "T", &task->rows, &task->cols, &task->depth, &minus_one, store + task->left,
+     &task->source_ld, store + task->right, &task->source_ld, &one, store + task->target,
+     &task->target_ld);
 }
 #endif
 
@@ -16768,13 +16774,13 @@ static const crl_cpu_routines CRL_TYPED(routines) = {
 #define CRL_TYPED(name) crl_s_##name
 #define CRL_REAL float
 #define CRL_IS_COMPLEX 0
-#define CRL_BLAS_GEMM sgemm_
+#define CRL_BLAS_GEMM "sgemm_"
 /* ======== src/cpu/typed.inc ======== */
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
- *   CRL_BLAS_GEMM    the BLAS's matrix product */
+ *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
 #define CRL_T CRL_TYPED(value)
 #define CRL_STRIP ((int32_t)(CRL_STRIP_BYTES / sizeof(CRL_T)))
 
@@ -17945,21 +17951,19 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
 }
 
 #ifdef CARACAL_BLAS
-#ifdef __cplusplus
-extern "C"
-#endif
-    void
-    CRL_BLAS_GEMM(const char *, const char *, const int *, const int *, const int *, const CRL_T *,
-                  const CRL_T *, const int *, const CRL_T *, const int *, const CRL_T *, CRL_T *,
-                  const int *);
+/* Under a name of our own, which cannot clash with the user's declaration of it. */
+void CRL_TYPED(blas_gemm)(const char *, const char *, const int *, const int *, const int *,
+                          const CRL_T *, const CRL_T *, const int *, const CRL_T *, const int *,
+                          const CRL_T *, CRL_T *, const int *) CRL_LINKED_AS(CRL_BLAS_GEMM);
 
 static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
     CRL_T *store = (CRL_T *)cpu->resident->store;
     CRL_T minus_one = CRL_TYPED(make)(-1, 0);
     CRL_T one = CRL_TYPED(make)(1, 0);
-    CRL_BLAS_GEMM("N", "T", &task->rows, &task->cols, &task->depth, &minus_one, store + task->left,
-                  &task->source_ld, store + task->right, &task->source_ld, &one,
-                  store + task->target, &task->target_ld);
+    CRL_TYPED(blas_gemm)
+    ("N", "T", &task->rows, &task->cols, &task->depth, &minus_one, store + task->left,
+     &task->source_ld, store + task->right, &task->source_ld, &one, store + task->target,
+     &task->target_ld);
 }
 #endif
 
@@ -18388,13 +18392,13 @@ static const crl_cpu_routines CRL_TYPED(routines) = {
 #define CRL_TYPED(name) crl_z_##name
 #define CRL_REAL double
 #define CRL_IS_COMPLEX 1
-#define CRL_BLAS_GEMM zgemm_
+#define CRL_BLAS_GEMM "zgemm_"
 /* ======== src/cpu/typed.inc ======== */
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
- *   CRL_BLAS_GEMM    the BLAS's matrix product */
+ *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
 #define CRL_T CRL_TYPED(value)
 #define CRL_STRIP ((int32_t)(CRL_STRIP_BYTES / sizeof(CRL_T)))
 
@@ -19565,21 +19569,19 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
 }
 
 #ifdef CARACAL_BLAS
-#ifdef __cplusplus
-extern "C"
-#endif
-    void
-    CRL_BLAS_GEMM(const char *, const char *, const int *, const int *, const int *, const CRL_T *,
-                  const CRL_T *, const int *, const CRL_T *, const int *, const CRL_T *, CRL_T *,
-                  const int *);
+/* Under a name of our own, which cannot clash with the user's declaration of it. */
+void CRL_TYPED(blas_gemm)(const char *, const char *, const int *, const int *, const int *,
+                          const CRL_T *, const CRL_T *, const int *, const CRL_T *, const int *,
+                          const CRL_T *, CRL_T *, const int *) CRL_LINKED_AS(CRL_BLAS_GEMM);
 
 static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
     CRL_T *store = (CRL_T *)cpu->resident->store;
     CRL_T minus_one = CRL_TYPED(make)(-1, 0);
     CRL_T one = CRL_TYPED(make)(1, 0);
-    CRL_BLAS_GEMM("N", "T", &task->rows, &task->cols, &task->depth, &minus_one, store + task->left,
-                  &task->source_ld, store + task->right, &task->source_ld, &one,
-                  store + task->target, &task->target_ld);
+    CRL_TYPED(blas_gemm)
+    ("N", "T", &task->rows, &task->cols, &task->depth, &minus_one, store + task->left,
+     &task->source_ld, store + task->right, &task->source_ld, &one, store + task->target,
+     &task->target_ld);
 }
 #endif
 
@@ -20008,13 +20010,13 @@ static const crl_cpu_routines CRL_TYPED(routines) = {
 #define CRL_TYPED(name) crl_c_##name
 #define CRL_REAL float
 #define CRL_IS_COMPLEX 1
-#define CRL_BLAS_GEMM cgemm_
+#define CRL_BLAS_GEMM "cgemm_"
 /* ======== src/cpu/typed.inc ======== */
 /* The CPU executor's routines for one value type. The includer defines
  *   CRL_TYPED(name)  the name's form for this type
  *   CRL_REAL         float or double
  *   CRL_IS_COMPLEX   0 or 1
- *   CRL_BLAS_GEMM    the BLAS's matrix product */
+ *   CRL_BLAS_GEMM    the name of the BLAS's matrix product */
 #define CRL_T CRL_TYPED(value)
 #define CRL_STRIP ((int32_t)(CRL_STRIP_BYTES / sizeof(CRL_T)))
 
@@ -21185,21 +21187,19 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
 }
 
 #ifdef CARACAL_BLAS
-#ifdef __cplusplus
-extern "C"
-#endif
-    void
-    CRL_BLAS_GEMM(const char *, const char *, const int *, const int *, const int *, const CRL_T *,
-                  const CRL_T *, const int *, const CRL_T *, const int *, const CRL_T *, CRL_T *,
-                  const int *);
+/* Under a name of our own, which cannot clash with the user's declaration of it. */
+void CRL_TYPED(blas_gemm)(const char *, const char *, const int *, const int *, const int *,
+                          const CRL_T *, const CRL_T *, const int *, const CRL_T *, const int *,
+                          const CRL_T *, CRL_T *, const int *) CRL_LINKED_AS(CRL_BLAS_GEMM);
 
 static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
     CRL_T *store = (CRL_T *)cpu->resident->store;
     CRL_T minus_one = CRL_TYPED(make)(-1, 0);
     CRL_T one = CRL_TYPED(make)(1, 0);
-    CRL_BLAS_GEMM("N", "T", &task->rows, &task->cols, &task->depth, &minus_one, store + task->left,
-                  &task->source_ld, store + task->right, &task->source_ld, &one,
-                  store + task->target, &task->target_ld);
+    CRL_TYPED(blas_gemm)
+    ("N", "T", &task->rows, &task->cols, &task->depth, &minus_one, store + task->left,
+     &task->source_ld, store + task->right, &task->source_ld, &one, store + task->target,
+     &task->target_ld);
 }
 #endif
 
@@ -22347,8 +22347,9 @@ static caracal_status crl_take_step(crl_transport *transport, const crl_errand *
 typedef struct crl_shuffle {
     const crl_team *team;
     const crl_schedule *schedule;
-    int64_t next[CARACAL_MOST_DEVICES * CRL_DEVICE_STREAMS]; /* each lane's first step to come */
-    uint32_t priority[CARACAL_MOST_DEVICES * CRL_DEVICE_STREAMS];
+    int64_t
+        next[CARACAL_MOST_DEVICES * (int)CRL_DEVICE_STREAMS]; /* each lane's first step to come */
+    uint32_t priority[CARACAL_MOST_DEVICES * (int)CRL_DEVICE_STREAMS];
 } crl_shuffle;
 
 /* -1 for a step of other processes. */
@@ -25579,7 +25580,7 @@ static caracal_status crl_plan_within(caracal_solver *s, crl_spread_request *req
     int64_t plain_store = s->numeric.plan.store_values * (int64_t)request->target.value_bytes;
     int64_t arrays = plain_bytes - plain_store - (int64_t)crl_vector_bytes(s, 1);
     int64_t reserved = machine->held_bytes + (int64_t)sizeof(crl_report) + 1;
-    int64_t for_blas = crl_runs_on_gpu(s) ? CRL_STREAMS * CRL_BLAS_WORKSPACE_BYTES : 0;
+    int64_t for_blas = crl_runs_on_gpu(s) ? CRL_STREAMS * (int64_t)CRL_BLAS_WORKSPACE_BYTES : 0;
     for_blas += machine->calls_blas ? 0 : machine->device.blas_bytes;
     if (for_blas > available / CRL_PARTS_FOR_ARRAYS) {
         request->target.gemm_flops = HUGE_VAL;
@@ -26423,12 +26424,12 @@ typedef struct crl_gmres {
     crl_number cosine[CRL_GMRES_STEPS];
     double sine[CRL_GMRES_STEPS];
     crl_number rotated[CRL_MOST_TERMS]; /* the residual, in the rotated basis */
-    crl_number sums[CRL_MOST_TERMS * CRL_GMRES_SHARES];
+    crl_number sums[CRL_MOST_TERMS * (int)CRL_GMRES_SHARES];
 } crl_gmres;
 
 CRL_INTERNAL caracal_status crl_need_gmres(caracal_solver *s) {
     crl_krylov *krylov = &s->numeric.krylov;
-    int64_t vectors = CRL_MOST_TERMS + CRL_GMRES_STEPS;
+    int64_t vectors = CRL_MOST_TERMS + (int64_t)CRL_GMRES_STEPS;
     CRL_TRY(crl_need_values(s, &krylov->vectors, vectors * s->analysis.system.n));
     if (!krylov->sums) {
         krylov->sums = (crl_number *)crl_hold_buffer(s, sizeof krylov->on_host->sums);
@@ -26960,7 +26961,7 @@ CRL_INTERNAL caracal_status crl_log(const caracal_solver *s, caracal_status stat
         va_start(arguments, format);
         vsnprintf(line, sizeof line, format, arguments);
         va_end(arguments);
-        monitor->log(monitor->context, line);
+        (monitor->log)(monitor->context, line); /* <tgmath.h> makes log a macro */
     }
     return status;
 }
@@ -27221,9 +27222,9 @@ CRL_INTERNAL const char *crl_option_word(const char *name, int value) {
 static int crl_option_allows(const crl_option *option, double value) {
     switch (option->kind) {
     case CRL_OPTION_WORD:
-        return value >= 0 && value < CRL_MOST_WORDS && option->words[(int)value];
+        return value >= 0 && value < (double)CRL_MOST_WORDS && option->words[(int)value];
     case CRL_OPTION_THREADS:
-        return value >= 0 && value <= CRL_MOST_THREADS && value == floor(value);
+        return value >= 0 && value <= (double)CRL_MOST_THREADS && value == floor(value);
     case CRL_OPTION_BYTES:
         return value >= 0 && value <= 1e18 && (value == 0 || value >= 1);
     case CRL_OPTION_SECONDS:
@@ -30184,8 +30185,8 @@ struct caracal_dense_lu {
     double least_row_sum; /* only where residuals are measured */
     crl_script solve;
     int32_t solve_width; /* 0 while there is no such script */
-    crl_report report[CRL_DENSE_WIDTH / CRL_WIDE];
-    crl_peaks peaks[CRL_DENSE_MEASURED * CRL_DENSE_WIDTH];
+    crl_report report[CRL_DENSE_WIDTH / (int)CRL_WIDE];
+    crl_peaks peaks[CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH];
 };
 
 /* One of the caller's matrices. */
@@ -30246,7 +30247,7 @@ CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *
 CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count);
 CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count);
 
-enum { CRL_MOST_MAXIMA = CRL_DENSE_MEASURED * CRL_DENSE_WIDTH * 2 };
+enum { CRL_MOST_MAXIMA = CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH * 2 };
 
 static inline double crl_size_of_bits(uint64_t bits) {
     double size;
@@ -31284,7 +31285,7 @@ static crl_cost crl_dense_panel_cost(const crl_hardware *hardware, const crl_den
     double pivoting =
         cols * (crl_pivot_seconds +
                 multiprocessors * crl_seconds_for(hardware, type, CRL_STRIP_ROWS * strip));
-    double held = CRL_MIN(ceil(rows / CRL_STRIP_ROWS) / multiprocessors, 1);
+    double held = CRL_MIN(ceil(rows / (double)CRL_STRIP_ROWS) / multiprocessors, 1);
     crl_cost in_group =
         crl_product_cost(hardware, type, shape->rows, CRL_MAX((group - strip) / 2, 1), strip);
     crl_cost beyond =
@@ -32247,6 +32248,9 @@ CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member
 #undef CRL_ALWAYS_INLINE
 #undef CRL_CPU_REPAIR_H
 #undef CRL_REPAIR_H
+#undef CRL_QUOTED
+#undef CRL_EXPANDED_AND_QUOTED
+#undef CRL_LINKED_AS
 #undef CRL_TYPED
 #undef CRL_REAL
 #undef CRL_IS_COMPLEX

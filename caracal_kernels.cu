@@ -108,7 +108,10 @@
 extern "C" {
 #endif
 
-/* ---- Statuses: 0 keeps the promise; positive: x is doubtful; negative: do not use x. ---- */
+/* ---- Statuses: positive means that x is doubtful, and negative that it must not be used. ----
+ *
+ * CARACAL_OK from a solve promises that |b - A x| <= tolerance (|A| |x| + |b|) in the infinity
+ * norm, that no small row hides a large error, and that x shows no sign of a singular A. */
 
 typedef enum caracal_status {
     CARACAL_OK = 0,
@@ -203,7 +206,7 @@ enum {
     CARACAL_ORDERING_ND,
     CARACAL_ORDERING_NATURAL
 };
-enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF };
+enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF }; /* not a boolean: 0 is the default, not off */
 /* Mixed precision factors a matrix of doubles in single precision, on the tensor cores, and refines
  * each solution in double to the same tolerance. Where that fails, a blocking call plans and
  * factors again in double, which counts as planning anew below. The result "precision" is "double"
@@ -264,7 +267,7 @@ typedef struct caracal_options {
     const char *trace; /* "trace": a file for each factorization's timeline, which Perfetto opens */
     caracal_allocator allocator;
     caracal_device_allocator device_allocator;
-    int64_t memory_limit; /* "memory_limit": bytes on each device; 0: those that are free */
+    int64_t memory_limit; /* "memory_limit": bytes a device, such as 4GiB; 0: all that are free */
     int32_t device_count; /* "devices": a list such as 0,1; none: the thread's current device */
     int32_t devices[CARACAL_MOST_DEVICES];
     int32_t precision;  /* "precision": double, mixed */
@@ -506,8 +509,8 @@ CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p);
 #include <stdlib.h>
 #include <string.h>
 
-#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
-#error "Caracal's checks need NaNs: compile the file with its implementation with -fno-fast-math"
+#if (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(__ASSOCIATIVE_MATH__)
+#error "Caracal's checks need IEEE arithmetic: compile its implementation with -fno-fast-math"
 #endif
 
 /* Functions that modules share are extern between modules, and static in caracal.h. */
@@ -7388,7 +7391,7 @@ enum {
     CRL_FETCH_STREAM = CRL_STREAMS,
     CRL_WRITE_BACK_STREAM,
     CRL_FIRST_RECEIVE_STREAM, /* one for each urgency */
-    CRL_DEVICE_STREAMS = CRL_FIRST_RECEIVE_STREAM + CRL_URGENCIES
+    CRL_DEVICE_STREAMS = CRL_FIRST_RECEIVE_STREAM + (int)CRL_URGENCIES
 };
 
 typedef struct crl_step {
