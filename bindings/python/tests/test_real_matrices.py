@@ -24,10 +24,11 @@ def is_small(path: Path) -> bool:
     return path.stat().st_size <= MOST_BYTES and scipy.io.mminfo(path)[0] <= MOST_ROWS
 
 
-SMALL_FILES = [path for path in FILES if is_small(path)]
+CASES = [pytest.param(path, id=path.stem) for path in FILES if is_small(path)]
+NO_CASE = pytest.param(None, marks=pytest.mark.skip(reason="no CARACAL_MATRICES"))
 
 
-@pytest.mark.parametrize("path", SMALL_FILES, ids=[path.stem for path in SMALL_FILES])
+@pytest.mark.parametrize("path", CASES or [NO_CASE])
 def test_agreement(path: Path) -> None:
     A = scipy.sparse.csc_array(scipy.io.mmread(path)) * 1.0
     exact = 1 + np.arange(A.shape[0]) % 7 / 7
