@@ -15148,10 +15148,10 @@ static inline void crl_cpu_repair(void *context, const crl_repair *job) {
 
 #include <stdio.h>
 
-/* Gives a declaration the symbol of a C function, with the platform's prefix. */
+/* What the platform puts before the name of a C function in its symbol. */
 #define CRL_QUOTED(text) #text
 #define CRL_EXPANDED_AND_QUOTED(macro) CRL_QUOTED(macro)
-#define CRL_LINKED_AS(name) __asm__(CRL_EXPANDED_AND_QUOTED(__USER_LABEL_PREFIX__) name)
+#define CRL_SYMBOL_PREFIX CRL_EXPANDED_AND_QUOTED(__USER_LABEL_PREFIX__)
 
 #define CRL_TYPED(name) crl_d_##name
 #define CRL_REAL double
@@ -16336,7 +16336,8 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
 /* Under a name of our own, which cannot clash with the user's declaration of it. */
 void CRL_TYPED(blas_gemm)(const char *, const char *, const int *, const int *, const int *,
                           const CRL_T *, const CRL_T *, const int *, const CRL_T *, const int *,
-                          const CRL_T *, CRL_T *, const int *) CRL_LINKED_AS(CRL_BLAS_GEMM);
+                          const CRL_T *, CRL_T *,
+                          const int *) __asm__(CRL_SYMBOL_PREFIX CRL_BLAS_GEMM);
 
 static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
     CRL_T *store = (CRL_T *)cpu->resident->store;
@@ -17954,7 +17955,8 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
 /* Under a name of our own, which cannot clash with the user's declaration of it. */
 void CRL_TYPED(blas_gemm)(const char *, const char *, const int *, const int *, const int *,
                           const CRL_T *, const CRL_T *, const int *, const CRL_T *, const int *,
-                          const CRL_T *, CRL_T *, const int *) CRL_LINKED_AS(CRL_BLAS_GEMM);
+                          const CRL_T *, CRL_T *,
+                          const int *) __asm__(CRL_SYMBOL_PREFIX CRL_BLAS_GEMM);
 
 static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
     CRL_T *store = (CRL_T *)cpu->resident->store;
@@ -19572,7 +19574,8 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
 /* Under a name of our own, which cannot clash with the user's declaration of it. */
 void CRL_TYPED(blas_gemm)(const char *, const char *, const int *, const int *, const int *,
                           const CRL_T *, const CRL_T *, const int *, const CRL_T *, const int *,
-                          const CRL_T *, CRL_T *, const int *) CRL_LINKED_AS(CRL_BLAS_GEMM);
+                          const CRL_T *, CRL_T *,
+                          const int *) __asm__(CRL_SYMBOL_PREFIX CRL_BLAS_GEMM);
 
 static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
     CRL_T *store = (CRL_T *)cpu->resident->store;
@@ -21190,7 +21193,8 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
 /* Under a name of our own, which cannot clash with the user's declaration of it. */
 void CRL_TYPED(blas_gemm)(const char *, const char *, const int *, const int *, const int *,
                           const CRL_T *, const CRL_T *, const int *, const CRL_T *, const int *,
-                          const CRL_T *, CRL_T *, const int *) CRL_LINKED_AS(CRL_BLAS_GEMM);
+                          const CRL_T *, CRL_T *,
+                          const int *) __asm__(CRL_SYMBOL_PREFIX CRL_BLAS_GEMM);
 
 static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
     CRL_T *store = (CRL_T *)cpu->resident->store;
@@ -32250,7 +32254,7 @@ CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member
 #undef CRL_REPAIR_H
 #undef CRL_QUOTED
 #undef CRL_EXPANDED_AND_QUOTED
-#undef CRL_LINKED_AS
+#undef CRL_SYMBOL_PREFIX
 #undef CRL_TYPED
 #undef CRL_REAL
 #undef CRL_IS_COMPLEX

@@ -6,10 +6,10 @@
 
 #include <stdio.h>
 
-/* Gives a declaration the symbol of a C function, with the platform's prefix. */
+/* What the platform puts before the name of a C function in its symbol. */
 #define CRL_QUOTED(text) #text
 #define CRL_EXPANDED_AND_QUOTED(macro) CRL_QUOTED(macro)
-#define CRL_LINKED_AS(name) __asm__(CRL_EXPANDED_AND_QUOTED(__USER_LABEL_PREFIX__) name)
+#define CRL_SYMBOL_PREFIX CRL_EXPANDED_AND_QUOTED(__USER_LABEL_PREFIX__)
 
 #define CRL_TYPED(name) crl_d_##name
 #define CRL_REAL double

@@ -220,7 +220,8 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
 /* Under a name of our own, which cannot clash with the user's declaration of it. */
 void CRL_TYPED(blas_gemm)(const char *, const char *, const int *, const int *, const int *,
                           const CRL_T *, const CRL_T *, const int *, const CRL_T *, const int *,
-                          const CRL_T *, CRL_T *, const int *) CRL_LINKED_AS(CRL_BLAS_GEMM);
+                          const CRL_T *, CRL_T *,
+                          const int *) __asm__(CRL_SYMBOL_PREFIX CRL_BLAS_GEMM);
 
 static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
     CRL_T *store = (CRL_T *)cpu->resident->store;
