@@ -27,4 +27,12 @@ CRL_SHARED double crl_epsilon(int type) {
     return crl_is_single(type) ? FLT_EPSILON : DBL_EPSILON;
 }
 
+/* Tests the bits, because a compiler that was told to ignore NaNs may drop a comparison. */
+CRL_SHARED int crl_is_finite(double value) {
+    const uint64_t exponent = (uint64_t)0x7ff << 52;
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (bits & exponent) != exponent;
+}
+
 #endif

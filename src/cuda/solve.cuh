@@ -64,6 +64,7 @@ void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vect
                      bool is_backward, cudaStream_t stream) {
     crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
+        using Width = decltype(width); // to CUDA 12.0, a captured variable is no constant
         const crl_sweeps &sweeps = resident.plan.sweeps;
         const size_t subtree_bytes = width == 1 ? sweeps.narrow_bytes : sweeps.wide_bytes;
         const int32_t tasks = sweeps.list[crl_sweep_list_for(!is_backward, width)].tasks;
@@ -75,7 +76,7 @@ void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vect
             gpu.launch(stream, kernel, blocks, threads, shared_bytes, resident, *v);
         };
         auto launch_top = [&](auto is_forward) {
-            if constexpr (width == 1) {
+            if constexpr (Width::value == 1) {
                 launch(crl_narrow_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads, 0);
             } else {
                 launch(crl_wide_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads,
