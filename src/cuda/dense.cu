@@ -99,8 +99,10 @@ struct crl_dense_panel {
                               reinterpret_cast<T *>(scratch->diagonal)};
         void *arguments[] = {&strip};
         if (!dense.failure) {
-            dense.check(cudaLaunchCooperativeKernel(crl_strip_kernel<T>, strip.blocks(),
-                                                    crl_strip_threads, arguments, 0, stream));
+            // CUDA 12.0's overload for a typed kernel does not accept a function.
+            const void *kernel = reinterpret_cast<const void *>(crl_strip_kernel<T>);
+            dense.check(cudaLaunchCooperativeKernel(kernel, strip.blocks(), crl_strip_threads,
+                                                    arguments, 0, stream));
         }
         dense.launch(stream, crl_settle_kernel<T>, CRL_CEIL_DIV(call.shape.cols, crl_settle_warps),
                      crl_settle_warps * crl_warp, 0, strip, call.shape.cols, group_end,

@@ -7,6 +7,10 @@
 #include <cuda_runtime.h>
 #include <type_traits>
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "Caracal's kernels need compute capability 7.0 or later: give nvcc -arch=native, for one"
+#endif
+
 #define CRL_DEVICE __device__ __forceinline__
 
 namespace {
