@@ -1,4 +1,5 @@
 /* The test harness. Each test prints PASS, FAIL or SKIP and its name; build.sh counts the lines.
+ * A test that neither makes a check nor is skipped fails. Only a test's own thread may make checks.
  *
  *     static void sums_duplicates(void) {
  *         CHECK(error <= 1e-14);
@@ -13,6 +14,7 @@
 
 #include <stdio.h>
 
+static int check_has_checked;
 static int check_failed_checks;
 static int check_failed_tests;
 static const char *check_skip_reason;
@@ -22,6 +24,7 @@ static const char *check_skip_reason;
 #define RUN(test) (test(), check_finish(#test))
 
 static inline int check_that(int holds, const char *text, const char *file, int line) {
+    check_has_checked = 1;
     if (!holds) {
         printf("  %s:%d: %s\n", file, line, text);
         check_failed_checks++;
@@ -36,7 +39,11 @@ static inline void check_skip(const char *reason) {
 
 /* Ends a test. Call it directly for tests that are rows of a table. */
 static inline void check_finish(const char *name) {
-    if (check_failed_checks) {
+    int is_empty = !check_has_checked && !check_skip_reason;
+    if (is_empty) {
+        printf("  the test made no check\n");
+    }
+    if (check_failed_checks || is_empty) {
         printf("FAIL %s\n", name);
         check_failed_tests++;
     } else if (check_skip_reason) {
@@ -45,6 +52,7 @@ static inline void check_finish(const char *name) {
         printf("PASS %s\n", name);
     }
     fflush(stdout);
+    check_has_checked = 0;
     check_failed_checks = 0;
     check_skip_reason = NULL;
 }

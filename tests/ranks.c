@@ -13,7 +13,7 @@
 #include <nccl.h>
 #endif
 
-enum { DEADLINE_SECONDS = 120, EXIT_SKIPPED = 77 };
+enum { DEADLINE_SECONDS = 120, EXIT_UNCHECKED = 76, EXIT_SKIPPED = 77 };
 
 static int launcher = -1;
 static int line_to[MOST_RANKS]; /* a rank's sockets; -1 for itself and for ranks that are not */
@@ -125,6 +125,9 @@ static int be_rank(const rank_order *order, int index, const void *context) {
     } else {
         order->body(&rank, context);
     }
+    if (code == EXIT_SUCCESS && !*order->has_checked) {
+        return EXIT_UNCHECKED;
+    }
     return *order->failed_checks ? EXIT_FAILURE : code;
 }
 
@@ -167,7 +170,10 @@ static ranks_outcome judge_rank(const rank_order *order, int index, pid_t proces
     if (code == EXIT_SKIPPED) {
         return RANKS_SKIPPED;
     }
-    if (code == (index == order->victim ? -SIGKILL : EXIT_SUCCESS)) {
+    if (code == (index == order->victim ? -SIGKILL : EXIT_UNCHECKED)) {
+        return RANKS_UNCHECKED;
+    }
+    if (code == EXIT_SUCCESS && index != order->victim) {
         return RANKS_PASSED;
     }
     printf("  rank %d of %d %s %d\n", index, order->count,
@@ -196,10 +202,10 @@ static ranks_outcome launch(const rank_order *order, const void *context) {
         }
     }
     close_lines_but(-1, line);
-    ranks_outcome outcome = RANKS_PASSED;
+    ranks_outcome outcome = RANKS_UNCHECKED;
     for (int index = 0; index < order->count; index++) {
         ranks_outcome its_own = judge_rank(order, index, process[index]);
-        if (outcome != RANKS_FAILED && its_own != RANKS_PASSED) {
+        if (its_own > outcome) {
             outcome = its_own;
         }
     }

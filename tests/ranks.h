@@ -34,10 +34,17 @@ typedef struct rank_order {
     bool on_gpu;
     int victim; /* the rank that must call kill_this_rank */
     rank_body *body;
+    const int *has_checked;
     const int *failed_checks;
 } rank_order;
 
-typedef enum ranks_outcome { RANKS_PASSED, RANKS_FAILED, RANKS_SKIPPED } ranks_outcome;
+/* The outcome of several ranks is the last of these that any of them had. */
+typedef enum ranks_outcome {
+    RANKS_UNCHECKED,
+    RANKS_PASSED,
+    RANKS_SKIPPED,
+    RANKS_FAILED
+} ranks_outcome;
 
 /* Call it first in main. */
 void start_ranks(void);
@@ -49,15 +56,17 @@ void kill_this_rank(void);
 /* For a rank's body: it stays silent until all the others have ended or hung up. */
 void outlive_other_ranks(void);
 
-/* Failed checks in the ranks fail the running test. Without a GPU and NCCL, `on_gpu` skips it. */
+/* Checks in the ranks count as the running test's. Without a GPU and NCCL, `on_gpu` skips it. */
 static inline void run_ranks_losing(int victim, int count, bool on_gpu, rank_body *body,
                                     const void *context, size_t bytes) {
-    rank_order order = {count, on_gpu, victim, body, &check_failed_checks};
+    rank_order order = {count, on_gpu, victim, body, &check_has_checked, &check_failed_checks};
     ranks_outcome outcome = order_ranks(&order, context, bytes);
     if (outcome == RANKS_SKIPPED) {
         check_skip("no GPU, or no NCCL");
     }
-    CHECK(outcome != RANKS_FAILED);
+    if (outcome != RANKS_UNCHECKED) {
+        CHECK(outcome != RANKS_FAILED);
+    }
 }
 
 #endif
