@@ -103,7 +103,8 @@ static int32_t check_fronts(const crl_graph *graph, const crl_elimination *elimi
     crl_supernodes supernodes;
     crl_tree tree = {0};
     int32_t collectors = 0;
-    if (CHECK(crl_find_supernodes(&system_memory, elimination, 1, 1, &supernodes) == CARACAL_OK) &&
+    if (CHECK(crl_find_supernodes(&system_memory, elimination, 1, 0, 1, &supernodes) ==
+              CARACAL_OK) &&
         CHECK(is_permutation(supernodes.order, graph->n)) &&
         CHECK(crl_build_tree(&system_memory, graph, &supernodes, 1, &tree) == CARACAL_OK)) {
         bool *factor = dense_factor(graph, supernodes.order);

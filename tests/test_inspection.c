@@ -87,6 +87,15 @@ static double error_of_factors(const matrix *a, const caracal_factors *f, double
     return error;
 }
 
+static bool has_columns_as_they_came(const caracal_factors *f) {
+    for (int j = 0; j < f->L.cols; j++) {
+        if (f->col_order[j] != j + f->L.base) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* ---- One check of all four calls ---- */
 
 static bool agrees_with_dense_lu(caracal_solver *s, int type, const matrix *a) {
@@ -105,7 +114,9 @@ static bool agrees_with_dense_lu(caracal_solver *s, int type, const matrix *a) {
     double growth = NAN;
     double true_growth = NAN;
     if (CHECK(is_status(s, caracal_export_factors(s, &exported), CARACAL_OK))) {
+        bool is_natural = strcmp(caracal_get_text(s, "ordering"), "natural") == 0;
         CHECK(exported.L.type == type);
+        CHECK(!is_natural || has_columns_as_they_came(&exported));
         CHECK(error_of_factors(a, &exported, &true_growth) <= 100 * rounding);
     }
     caracal_free_factors(&exported);
@@ -174,6 +185,59 @@ static void row_exchanges_are_accounted_for(caracal_solver *s) {
         CHECK(factors_in(s, type, &a) && agrees_with_dense_lu(s, type, &a));
         matrix_free(&a);
     }
+}
+
+/* Each column leads to one or two of the next `reach`, so the tree's branches interleave. The
+ * diagonal is no larger than the rest, so the fronts exchange rows. */
+static matrix with_interleaved_branches(uint64_t *seed, int n, int reach, bool is_complex) {
+    triplets t = {.is_complex = is_complex};
+    for (int j = 0; j < n; j++) {
+        triplets_add_complex(&t, j, j, 1 + random_value(seed) / 2, random_value(seed));
+        for (int link = 0; link < 1 + (j % 8 == 0); link++) {
+            int later = j + 1 + (int)(crl_random(seed) % (uint32_t)reach);
+            if (later < n) {
+                triplets_add_complex(&t, later, j, 2 * random_value(seed), random_value(seed));
+                triplets_add_complex(&t, j, later, random_value(seed) / 2, random_value(seed));
+            }
+        }
+    }
+    return built_from(&t, n);
+}
+
+static void natural_keeps_the_columns_through_row_exchanges(caracal_solver *s) {
+    uint64_t seed = 13;
+    keep_the_given_order(s);
+    for (int i = 0; i < 60; i++) {
+        int type = i % 2 ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE;
+        matrix a = with_interleaved_branches(&seed, 4 + 2 * i, 2 + i % 13, type_is_complex(type));
+        s->target_hook = i % 3 ? NULL : tiny_target;
+        if (!CHECK(factors_in(s, type, &a) && agrees_with_dense_lu(s, type, &a)) ||
+            !CHECK(!took(s, "host"))) {
+            printf("  matrix %d\n", i);
+        }
+        matrix_free(&a);
+    }
+}
+
+/* No two neighbouring columns belong to one chain, and yet each chain makes wide fronts. */
+static void natural_merges_columns_that_lie_apart(caracal_solver *s) {
+    enum { N = 6000, CHAINS = 3 };
+    triplets t = {0};
+    for (int j = 0; j < N; j++) {
+        triplets_add(&t, j, j, 4);
+        if (j >= CHAINS) {
+            triplets_add(&t, j, j - CHAINS, 1);
+            triplets_add(&t, j - CHAINS, j, 1);
+        }
+    }
+    matrix a = built_from(&t, N);
+    caracal_factors exported;
+    set(s, "ordering", "natural");
+    CHECK(factors_in(s, CARACAL_DOUBLE, &a) && caracal_get_int(s, "fronts") < N / 4);
+    CHECK(caracal_export_factors(s, &exported) == CARACAL_OK &&
+          has_columns_as_they_came(&exported));
+    caracal_free_factors(&exported);
+    matrix_free(&a);
 }
 
 static void replaced_pivots_are_accounted_for(caracal_solver *s) {
@@ -365,6 +429,8 @@ int main(void) {
     RUN_ON_BACKENDS(random_matrices_agree);
     RUN_ON_BACKENDS(every_shape_of_front_is_read);
     RUN_ON_BACKENDS(row_exchanges_are_accounted_for);
+    RUN_ON_BACKENDS(natural_keeps_the_columns_through_row_exchanges);
+    RUN_ON_BACKENDS(natural_merges_columns_that_lie_apart);
     RUN_ON_BACKENDS(replaced_pivots_are_accounted_for);
     RUN_ON_BACKENDS(poor_factors_are_not_believed);
     RUN_ON_BACKENDS(exported_factors_are_tested);

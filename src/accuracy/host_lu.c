@@ -220,6 +220,10 @@ static caracal_status crl_host_eliminate(const crl_memory *mem, crl_left_looking
 
 static caracal_status crl_host_order(const crl_memory *mem, const crl_system *system,
                                      int32_t *order) {
+    if (system->keeps_columns) {
+        memcpy(order, system->place[CRL_U], (size_t)system->n * sizeof *order);
+        return CARACAL_OK;
+    }
     const crl_lines *rows = &system->lines[CRL_L];
     crl_pattern pattern = {system->n, CRL_NEW(mem, int64_t, (int64_t)system->n + 1), rows->index};
     if (!pattern.start) {

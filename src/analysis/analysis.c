@@ -35,6 +35,7 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
     if (status == CARACAL_OK) {
         status = crl_build_system(mem, input, row_of_col, ordered.supernodes.order, &analysis->tree,
                                   &analysis->system);
+        analysis->system.keeps_columns = ordered.ordering == CARACAL_ORDERING_NATURAL;
     }
     crl_supernodes_free(mem, &ordered.supernodes);
     return status;

@@ -62,8 +62,9 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
         status = crl_eliminate(mem, trial->graph, order, threads, &elimination);
     }
     if (status == CARACAL_OK) {
-        status = crl_find_supernodes(mem, &elimination, trial->request->for_gpu, threads,
-                                     &trial->outcome.supernodes);
+        int keeps_columns = trial->outcome.ordering == CARACAL_ORDERING_NATURAL;
+        status = crl_find_supernodes(mem, &elimination, trial->request->for_gpu, keeps_columns,
+                                     threads, &trial->outcome.supernodes);
     }
     crl_elimination_free(mem, &elimination);
     crl_free(mem, order);

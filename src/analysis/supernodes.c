@@ -17,9 +17,12 @@
 typedef struct crl_node {
     int32_t pivots;
     int32_t updates;
-    int32_t merged_into; /* itself while it stands alone */
-    int64_t zeros;       /* stored because of merges */
-    int64_t path_below;  /* the longest path among its children */
+    int32_t merged_into;  /* itself while it stands alone */
+    int64_t zeros;        /* stored because of merges */
+    int64_t path_below;   /* the longest path among its children */
+    int32_t first_vertex; /* of its pivots; these three serve only to keep the columns */
+    int32_t last_vertex;
+    int32_t last_vertex_below; /* the greatest among its children, or -1 */
 } crl_node;
 
 typedef struct crl_node_forest {
@@ -32,6 +35,7 @@ typedef struct crl_node_forest {
     int32_t *child;
     int64_t *keys;
     double free_zeros;
+    int keeps_columns;
 } crl_node_forest;
 
 static int64_t crl_node_path(const crl_node *node) {
@@ -48,10 +52,12 @@ static void crl_make_nodes(void *context, int32_t begin, int32_t end) {
         if (step + 1 < elimination->n && node_of_step[step + 1] == v) {
             continue;
         }
-        crl_node node = {1, elimination->count[step] - 1, v, 0, 0};
+        crl_node node = {1, elimination->count[step] - 1, v, 0, 0, 0, 0, -1};
         while (node.pivots <= step && node_of_step[step - node.pivots] == v) {
             node.pivots++;
         }
+        node.first_vertex = elimination->order[step - node.pivots + 1];
+        node.last_vertex = elimination->order[step];
         int32_t parent = elimination->parent[step];
         forest->node[v] = node;
         forest->parent[v] = parent < 0 ? -1 : node_of_step[parent];
@@ -117,6 +123,13 @@ static void crl_sort_keys(int64_t *keys, int32_t count) {
     }
 }
 
+static void crl_merge_child(crl_node *parent, crl_node *child) {
+    parent->zeros += child->zeros + crl_zeros_of_merge(parent, child);
+    parent->pivots += child->pivots;
+    parent->path_below = CRL_MAX(parent->path_below, child->path_below);
+    child->merged_into = parent->merged_into;
+}
+
 static void crl_merge_children(crl_node_forest *forest, int32_t v) {
     crl_node *parent = &forest->node[v];
     int32_t children = forest->child_start[v + 1] - forest->child_start[v];
@@ -130,19 +143,50 @@ static void crl_merge_children(crl_node_forest *forest, int32_t v) {
         crl_node *child = &forest->node[keys[i] & INT32_MAX];
         int64_t path_beside = CRL_MAX(parent->path_below, i > 0 ? keys[i - 1] >> 32 : 0);
         if (crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
-            parent->zeros += child->zeros + crl_zeros_of_merge(parent, child);
-            parent->pivots += child->pivots;
-            parent->path_below = CRL_MAX(parent->path_below, child->path_below);
-            child->merged_into = v;
+            crl_merge_child(parent, child);
         } else {
             parent->path_below = CRL_MAX(parent->path_below, crl_node_path(child));
         }
     }
 }
 
-static void crl_merge_nodes(void *forest, int32_t begin, int32_t end) {
+/* Merges only a child whose vertices exceed all those that would stay below the parent. The
+ * postorder lists siblings by their last vertices, so the candidates come from the end. */
+static void crl_merge_last_children(crl_node_forest *forest, int32_t v) {
+    crl_node *parent = &forest->node[v];
+    int32_t children = forest->child_start[v + 1] - forest->child_start[v];
+    const int32_t *family = forest->child + forest->child_start[v];
+    int64_t *path_of_earlier = forest->keys + forest->child_start[v];
+    int64_t longest = 0;
+    for (int32_t i = 0; i < children; i++) {
+        path_of_earlier[i] = longest;
+        longest = CRL_MAX(longest, crl_node_path(&forest->node[family[i]]));
+    }
+    for (int32_t i = children - 1; i >= 0; i--) {
+        crl_node *child = &forest->node[family[i]];
+        int32_t last_of_earlier = i > 0 ? forest->node[family[i - 1]].last_vertex : -1;
+        int64_t path_beside = CRL_MAX(parent->path_below, path_of_earlier[i]);
+        if (child->first_vertex > CRL_MAX(parent->last_vertex_below, last_of_earlier) &&
+            crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
+            crl_merge_child(parent, child);
+            parent->first_vertex = child->first_vertex;
+            parent->last_vertex_below =
+                CRL_MAX(parent->last_vertex_below, child->last_vertex_below);
+        } else {
+            parent->path_below = CRL_MAX(parent->path_below, crl_node_path(child));
+            parent->last_vertex_below = CRL_MAX(parent->last_vertex_below, child->last_vertex);
+        }
+    }
+}
+
+static void crl_merge_nodes(void *context, int32_t begin, int32_t end) {
+    crl_node_forest *forest = (crl_node_forest *)context;
     for (int32_t v = begin; v < end; v++) {
-        crl_merge_children((crl_node_forest *)forest, v);
+        if (forest->keeps_columns) {
+            crl_merge_last_children(forest, v);
+        } else {
+            crl_merge_children(forest, v);
+        }
     }
 }
 
@@ -185,7 +229,8 @@ static caracal_status crl_collect_supernodes(const crl_memory *mem,
 
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
                                                 const crl_elimination *elimination, int for_gpu,
-                                                int threads, crl_supernodes *supernodes) {
+                                                int keeps_columns, int threads,
+                                                crl_supernodes *supernodes) {
     int32_t n = elimination->n;
     memset(supernodes, 0, sizeof *supernodes);
     supernodes->lu_entries = crl_lu_entries(elimination);
@@ -194,6 +239,7 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
     crl_node_forest forest;
     forest.elimination = elimination;
     forest.free_zeros = for_gpu ? CRL_FREE_ZEROS_ON_GPU : CRL_FREE_ZEROS_ON_CPU;
+    forest.keeps_columns = keeps_columns;
     forest.node = CRL_NEW(mem, crl_node, n);
     forest.parent = CRL_NEW(mem, int32_t, n);
     forest.node_of_step = CRL_NEW(mem, int32_t, n);

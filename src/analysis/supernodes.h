@@ -19,10 +19,14 @@ typedef struct crl_supernodes {
     double lu_flops;
 } crl_supernodes;
 
-/* Free the result even after a failure. */
+/* `keeps_columns` is for an elimination of the vertices 0, 1, 2, ... Each supernode's vertices then
+ * ascend, and exceed all those in the supernodes below it. So L and U are still triangular when
+ * their steps are sorted by vertex, whichever rows the fronts exchange.
+ * Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
                                                 const crl_elimination *elimination, int for_gpu,
-                                                int threads, crl_supernodes *supernodes);
+                                                int keeps_columns, int threads,
+                                                crl_supernodes *supernodes);
 CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes);
 
 #endif

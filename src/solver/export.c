@@ -13,6 +13,7 @@ typedef struct crl_export {
     int type;
     int32_t n;
     crl_elimination_steps steps;
+    int32_t *index_of_step; /* [n] its row and column in the exported factors */
     crl_export_side side[CRL_SIDES];
 } crl_export;
 
@@ -25,7 +26,7 @@ static void crl_count_exported(void *context, int side, int32_t row, int32_t col
                                crl_number value) {
     const crl_export *out = (const crl_export *)context;
     (void)row;
-    out->side[side].start[col + 2] += crl_survives_rounding(out->type, value);
+    out->side[side].start[out->index_of_step[col] + 2] += crl_survives_rounding(out->type, value);
 }
 
 static void crl_place_exported(void *context, int side, int32_t row, int32_t col,
@@ -33,8 +34,8 @@ static void crl_place_exported(void *context, int side, int32_t row, int32_t col
     const crl_export *out = (const crl_export *)context;
     const crl_export_side *factor = &out->side[side];
     if (crl_survives_rounding(out->type, value)) {
-        int64_t at = factor->start[col + 1]++;
-        factor->row[at] = row;
+        int64_t at = factor->start[out->index_of_step[col] + 1]++;
+        factor->row[at] = out->index_of_step[row];
         crl_number_put(out->type, factor->values, at, value);
     }
 }
@@ -140,11 +141,40 @@ static caracal_status crl_export_lines(const crl_export *out, int side, int32_t 
     return status;
 }
 
+/* The fronts go through the tree in postorder, also where the caller's columns are to stay as they
+ * come. Steps in separate subtrees do not touch each other, so that is only a matter of numbering,
+ * which this undoes. crl_find_supernodes sees to it that the factors stay triangular. */
+static caracal_status crl_number_steps(crl_export *out) {
+    const crl_system *system = &out->s->analysis.system;
+    out->index_of_step = CRL_NEW(&out->s->mem, int32_t, out->n);
+    if (!out->index_of_step) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t j = 0; j < out->n; j++) {
+        int32_t step = out->steps.step_of[CRL_U][system->place[CRL_U][j]];
+        out->index_of_step[step] = system->keeps_columns ? j : step;
+    }
+    return CARACAL_OK;
+}
+
+/* Once the entries have been read, the steps are counted as in the exported factors. */
+static void crl_renumber_steps(crl_export *out) {
+    for (int side = 0; side < CRL_SIDES; side++) {
+        for (int32_t line = 0; line < out->n; line++) {
+            int32_t index = out->index_of_step[out->steps.step_of[side][line]];
+            out->steps.step_of[side][line] = index;
+            out->steps.line[side][index] = line;
+        }
+    }
+}
+
 static caracal_status crl_export_parts(crl_export *out, int is_on_host, caracal_factors *factors) {
     CRL_TRY(crl_read_steps(out->s, is_on_host, &out->steps));
+    CRL_TRY(crl_number_steps(out));
+    CRL_TRY(crl_export_triangles(out));
+    crl_renumber_steps(out);
     CRL_TRY(crl_export_lines(out, CRL_L, &factors->row_order, &factors->row_scale));
-    CRL_TRY(crl_export_lines(out, CRL_U, &factors->col_order, &factors->col_scale));
-    return crl_export_triangles(out);
+    return crl_export_lines(out, CRL_U, &factors->col_order, &factors->col_scale);
 }
 
 /* Fills `factors`, in place of any earlier ones. Given `error`, it measures them too. */
@@ -163,6 +193,7 @@ static caracal_status crl_export_from(caracal_solver *s, int is_on_host, caracal
     if (status == CARACAL_OK && error) {
         status = crl_probe_by_multiplying(s, &out.steps, factors, error);
     }
+    crl_free(&s->mem, out.index_of_step);
     crl_steps_free(&s->mem, &out.steps);
     return status;
 }
