@@ -9,6 +9,7 @@
 #include "table.h"
 
 #define MARKET "%%MatrixMarket matrix "
+#define VECTOR "%%MatrixMarket vector "
 #define GENERAL MARKET "coordinate real general\n"
 /* A Harwell-Boeing header for a 2 x 2 matrix, then the pattern of a full one. */
 #define BOEING(type, entries, format)                                                              \
@@ -109,6 +110,52 @@ static void array_and_vector_forms(void) {
     CHECK(reads("%%MatrixMarket vector coordinate real general\n3 1\n2 5\n", ".; 5; ."));
 }
 
+static void entries_settle_what_the_banner_omits(void) {
+    CHECK(reads(MARKET "coordinate general\n2 2 2\n1 1 4\n2 1 2.5\n", "4 .; 2.5 ."));
+    CHECK(reads(MARKET "coordinate symmetric\n2 2 1\n2 1\n", ". 1; 1 ."));
+    CHECK(reads(MARKET "coordinate hermitian\n2 2 1\n2 1 1 2\n", ". 1-2i; 1+2i ."));
+    CHECK(reads(MARKET "coordinate general\n1 1 0\n", "."));
+    CHECK(reads(MARKET "array general\n2 1\n6\n8\n", "6; 8"));
+    CHECK(reads(MARKET "array general\n1 1\n6 8\n", "6+8i"));
+    CHECK(reads(MARKET "coordinate real\n2 2 2\n1 2 3\n2 1 4\n", ". 3; 4 ."));
+    CHECK(reads(MARKET "coordinate\n2 2 2\n1 1 3\n2 2 4\n", "3 .; . 4"));
+    CHECK(reads(MARKET "array real\n2 1\n6\n8\n", "6; 8"));
+    CHECK(refuses(MARKET "coordinate general\n2 2 2\n1 1\n2 2 5\n", "line 4: expected ROW COLUMN"));
+    CHECK(refuses(MARKET "coordinate general\n2 2 1\n1\n", "line 3: the banner has no field"));
+    CHECK(refuses(MARKET "array general\n2 2\n1 2\n3 4\n", "ends after 2 of its 4"));
+    CHECK(refuses(MARKET "coordinate real\n2 2 2\n1 1 3\n2 1 4\n", "add general or symmetric"));
+    CHECK(refuses(VECTOR "coordinate general\n2 2\n1\n2\n", "line 3: the banner has no field"));
+    CHECK(refuses(VECTOR "coordinate general\n2\n1 5\n2 6\n", "line 3: the banner has no field"));
+}
+
+static void arrays_sized_by_one_number(void) {
+    CHECK(reads(MARKET "array real general\n3\n1\n2\n3\n", "1; 2; 3"));
+    CHECK(reads(MARKET "array complex general\n2\n1 2\n3 4\n", "1+2i; 3+4i"));
+    CHECK(reads(MARKET "array real symmetric\n2\n1\n2\n3\n", "1 2; 2 3"));
+    CHECK(reads(VECTOR "array real general\n2 1\n7\n8\n", "7; 8"));
+    CHECK(refuses(MARKET "array real general\n2\n1\n2\n3\n", "line 5: more entries than the 2"));
+    CHECK(refuses(VECTOR "array real general\n2 2\n", "line 2: expected the size"));
+}
+
+static void dense_vectors_labelled_coordinate(void) {
+    CHECK(reads(GENERAL "2 1\n7\n8\n", "7; 8"));
+    CHECK(reads(GENERAL "2 1 2\n7\n8\n", "7; 8"));
+    CHECK(reads(GENERAL "1 2\n7\n8\n", "7 8"));
+    CHECK(reads(GENERAL "2\n7\n8\n", "7; 8"));
+    CHECK(reads(GENERAL "2 1\n2 1 8\n1 1 7\n", "7; 8"));
+    CHECK(reads(MARKET "coordinate complex general\n2 1\n1 2\n3 4\n", "1+2i; 3+4i"));
+    CHECK(reads(MARKET "coordinate general\n2 1\n7\n8\n", "7; 8"));
+    CHECK(reads(VECTOR "coordinate real general\n2\n7\n8\n", "7; 8"));
+    CHECK(reads(VECTOR "coordinate real general\n2 2\n7\n8\n", "7; 8"));
+    CHECK(reads(VECTOR "coordinate real general\n2 1\n7\n8\n", "7; 8"));
+    CHECK(reads(VECTOR "coordinate real general\n2\n2 8\n1 7\n", "7; 8"));
+    CHECK(reads(VECTOR "coordinate real general\n2 1 1\n2 1 8\n", ".; 8"));
+    CHECK(refuses(GENERAL "3 1 2\n7\n8\n", "line 3: expected ROW COLUMN VALUE"));
+    CHECK(refuses(GENERAL "2 2 4\n1\n2\n3\n4\n", "line 3: expected ROW COLUMN VALUE"));
+    CHECK(refuses(GENERAL "2 1\n7\n2 1 8\n", "line 4: expected VALUE"));
+    CHECK(refuses(GENERAL "3 1\n7\n8\n", "ends after 2 of its 3"));
+}
+
 static void spelling_changes_nothing(void) {
     CHECK(reads("\357\273\277" GENERAL "1 1 1\n1 1 2", "2"));
     CHECK(reads("%%MATRIXMARKET Matrix COORDINATE Real General\r\n1 1 1\r\n1 1 2\r\n\r\n", "2"));
@@ -128,7 +175,8 @@ static void bad_headers_name_their_line(void) {
     CHECK(refuses(" \r\n\n", "empty"));
     CHECK(refuses("2 2 1\n1 1 1\n", "line 1: neither"));
     CHECK(refuses("% a comment\n2 2 1\n1 1 1\n", "line 1: expected a banner"));
-    CHECK(refuses(MARKET "coordinate general\n1 1 0\n", "line 1: expected a banner"));
+    CHECK(refuses("%%MatrixMarket matrix\n1 1 0\n", "line 1: expected a banner"));
+    CHECK(refuses(MARKET "coordinate generl\n", "line 1: the banner has 'generl'"));
     CHECK(refuses(MARKET "coordinate text general\n", "line 1: the banner has 'text'"));
     CHECK(refuses(MARKET "array pattern general\n", "line 1: an array cannot"));
     CHECK(refuses(GENERAL "% only\n", "line 2: the file ends before the size"));
@@ -182,10 +230,48 @@ static void fortran_formats(void) {
     CHECK(reads(BOEING("RUA", "4", "(4F4.1)") FULL " 4.0 2.0 1.0 3.0  CARD 7\n", "4 1; 2 3"));
 }
 
+static void formats_that_skip_columns(void) {
+    const char *expected = "-4 -1; -2 -3";
+    CHECK(reads("t\n4 1 2 1\nRUA 2 2 4 0\n(1X,8I1) (1X,2I1) (3(1P,E8.1))\n 135\n 12\n 12\n"
+                "-4.0E+00-2.0E+00-1.0E+00\n-3.0E+00\n",
+                expected));
+    CHECK(reads(BOEING("RUA", "4", "(2X,2F4.1)") FULL "  -4.0-2.0\n  -1.0-3.0\n", expected));
+    CHECK(reads(BOEING("RUA", "4", "(1X,2F4.1)") FULL "1-4.0-2.0\n2-1.0-3.0\n", expected));
+    CHECK(reads(BOEING("RUA", "4", "(4(F4.1,1X))") FULL "-4.0,-2.0,-1.0,-3.0\n", expected));
+    CHECK(reads(BOEING("RUA", "4", "(2(1X,2(F4.1)))") FULL " -4.0-2.0 -1.0-3.0\n", expected));
+    CHECK(reads(BOEING("RUA", "4", "(T3,F4.1,TR1,F5.2)") FULL "a -4.0/-2.00\nb -1.0/-3.00\n",
+                expected));
+    CHECK(refuses(BOEING("RUA", "4", "(T5,F4.1,T1,F4.1)"), "line 4: expected a Fortran format"));
+    CHECK(reads(BOEING("RUA", "4", "(SP,BN,1X,4F4.1,:)") FULL " -4.0-2.0-1.0-3.0\n", expected));
+    CHECK(reads(BOEING("RUA", "4", "(1X,4F9.1)") FULL "-4.0 -2.0 -1.0 -3.0\n", expected));
+    CHECK(reads(BOEING("RUA", "4", "(1X,2F4.1)") FULL "7 4.0 2.0\n812.0 3.0\n", "4 12; 2 3"));
+}
+
+static void later_lines_start_at_the_last_group(void) {
+    CHECK(reads(BOEING("RUA", "4", "(1X,2(F4.1))") FULL " 14.012.0\n11.013.0\n", "14 11; 12 13"));
+    CHECK(reads(BOEING("RUA", "4", "(F4.1,1P,(F4.1))") FULL " 4.020.0\n10.0\n30.0\n", "4 1; 2 3"));
+}
+
+/* The lines are those of scipy.io.hb_write, in double precision and in single. */
+static void fields_narrower_than_declared_may_touch(void) {
+    CHECK(reads(BOEING("RUA", "4", "(3E25.16)") FULL
+                "  4.0000000000000000E+00-9.9999999999999998E-201-1.0000000000000000E+200\n"
+                "-2.5000000000000000E-300\n",
+                "4 -1e+200; -1e-200 -2.5e-300"));
+    CHECK(reads(BOEING("RUA", "4", "(5E15.7)") FULL
+                " 4.0000000E+00-2.0000000E+00           INF-3.0000000E-01\n",
+                "4 inf; -2 -0.3"));
+    CHECK(refuses(BOEING("RUA", "4", "(4E9.1)") FULL "-4.0E+00-2.0E+00-1.0E+00-3.0E+0",
+                  "line 7: the value"));
+}
+
 static void bad_harwell_boeing_files_name_their_line(void) {
     CHECK(refuses(BOEING("RSE", "4", "(4F4.1)"), "line 3: type 'rse' holds unassembled"));
     CHECK(refuses(BOEING("RUA", "4", "(4A4)"), "line 4: expected a Fortran format"));
     CHECK(refuses(BOEING("RUA", "4", "(0F4.1)"), "line 4: expected a Fortran format"));
+    CHECK(refuses(BOEING("RUA", "4", "(1X)"), "line 4: expected a Fortran format"));
+    CHECK(refuses(BOEING("RUA", "4", "(1X,4F4.1"), "line 4: expected a Fortran format"));
+    CHECK(refuses(BOEING("RUA", "4", "(999(999(999(1X))),I1)"), "line 4: expected a Fortran"));
     CHECK(refuses(BOEING("PUA", "4", "") " 0 2 4\n", "line 5: the column pointer 0"));
     CHECK(refuses(BOEING("PUA", "4", "") " 1 6 5\n", "line 5: the column pointer 6"));
     CHECK(refuses(BOEING("PUA", "4", "") " 1 3 4\n", "line 5: the column pointer 4"));
@@ -288,6 +374,9 @@ static void files_from_other_projects(void) {
 int main(void) {
     RUN(coordinate_forms);
     RUN(array_and_vector_forms);
+    RUN(entries_settle_what_the_banner_omits);
+    RUN(arrays_sized_by_one_number);
+    RUN(dense_vectors_labelled_coordinate);
     RUN(spelling_changes_nothing);
     RUN(numbers_in_c_and_fortran);
     RUN(bad_headers_name_their_line);
@@ -295,6 +384,9 @@ int main(void) {
     RUN(harwell_boeing_types);
     RUN(harwell_boeing_headers);
     RUN(fortran_formats);
+    RUN(formats_that_skip_columns);
+    RUN(later_lines_start_at_the_last_group);
+    RUN(fields_narrower_than_declared_may_touch);
     RUN(bad_harwell_boeing_files_name_their_line);
     RUN(oversized_headers_are_refused);
     RUN(packed_and_binary_files_are_explained);

@@ -56,8 +56,6 @@ bool file_entries_set_size(file_entries *entries, const char *rows, const char *
 
 /* Either triangle will do. With both, mirroring would silently double the entries. */
 static bool check_triangle(file_entries *entries, int64_t row, int64_t col, const double value[2]) {
-    entries->seen_lower |= row > col;
-    entries->seen_upper |= row < col;
     if (entries->seen_lower && entries->seen_upper) {
         return text_fail(entries->text,
                          "entry (%" PRId64 ", %" PRId64 ") is across the diagonal from earlier "
@@ -80,6 +78,8 @@ static bool check_triangle(file_entries *entries, int64_t row, int64_t col, cons
 
 bool file_entries_add(file_entries *entries, int64_t row, int64_t col, const double value[2]) {
     int symmetry = entries->symmetry;
+    entries->seen_lower |= row > col;
+    entries->seen_upper |= row < col;
     if (symmetry != CARACAL_GENERAL && !check_triangle(entries, row, col, value)) {
         return false;
     }

@@ -6,84 +6,70 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* ---- Formats ---- */
-
-/* Takes the number at *cursor, or gives `absent`. A huge one is clamped, to be refused later. */
-static int take_number(char **cursor, int absent) {
-    const long clamp = 9999;
-    char *start = *cursor;
-    long number = strtol(start, cursor, 10);
-    if (*cursor == start) {
-        return absent;
+/* Whether each field holds one word that ends in its last column, and the line ends with them. */
+static bool keeps_columns(const fortran_fields *fields) {
+    char *line = fields->text->line;
+    size_t end = 0;
+    for (int i = 0; i < fields->on_line; i++) {
+        const fortran_field *field = &fields->record->field[i];
+        end = (size_t)field->column + field->width;
+        if (end > fields->line_length) {
+            return false;
+        }
+        const char *word = text_skip_blanks(line + field->column);
+        if (word >= line + end || word + strcspn(word, " \t\r") < line + end) {
+            return false;
+        }
     }
-    return (int)(number < -clamp || number > clamp ? clamp : number);
+    return !*text_skip_blanks(line + end);
 }
 
-/* Takes the next character that is not blank, if it is one of `choices`. */
-static bool take(char **cursor, const char *choices) {
-    *cursor = text_skip_blanks(*cursor);
-    if (!**cursor || !strchr(choices, **cursor)) {
-        return false;
+/* The end of the real at `start`, if that is as printf's %E writes it, and otherwise NULL. */
+static char *end_of_printed_real(char *start) {
+    char *end = NULL;
+    double value = strtod(start, &end);
+    const char *digits = end;
+    while (digits > start && isdigit((unsigned char)digits[-1])) {
+        digits--;
     }
-    (*cursor)++;
-    return true;
+    bool has_exponent = end - digits >= 2 && digits - start > 2 && strchr("+-", digits[-1]);
+    return has_exponent || !isfinite(value) ? end : NULL;
 }
 
-/* Takes what may follow an opening parenthesis: a scale factor, then a repeat count. */
-static int take_repeat(char **cursor, fortran_format *format) {
-    int number = take_number(cursor, 1);
-    if (!take(cursor, "p")) {
-        return number;
+/* SciPy writes fields one column narrower than it declares, so a negative value with an exponent of
+ * three digits touches the one before. A sign after a whole exponent can only start a new value. */
+static bool part_at_signs(fortran_fields *fields) {
+    char *cursor = text_skip_blanks(fields->text->line);
+    char *word = fields->parted;
+    for (int i = 0; i < fields->on_line; i++) {
+        char *end = end_of_printed_real(cursor);
+        if (!end || end - cursor > FORTRAN_WIDEST_FIELD || !strchr("+- \t\r", *end)) {
+            return false;
+        }
+        size_t length = (size_t)(end - cursor);
+        memcpy(word, cursor, length);
+        word[length] = '\0';
+        fields->words[i] = word;
+        word += length + 1;
+        cursor = text_skip_blanks(end);
     }
-    format->scale = number;
-    take(cursor, ",");
-    return take_number(cursor, 1);
+    return !*cursor;
 }
-
-/* Takes a descriptor such as I5, F8.2, E20.12 or ES25.16E3. */
-static bool take_descriptor(char **cursor, fortran_format *format) {
-    if (!take(cursor, "iedfg")) {
-        return false;
-    }
-    take(cursor, "sn");
-    format->width = take_number(cursor, 0);
-    if (take(cursor, ".")) {
-        format->decimals = take_number(cursor, 0);
-    }
-    if (take(cursor, "e")) {
-        take_number(cursor, 0);
-    }
-    return take(cursor, ")");
-}
-
-static bool take_format(char **cursor, fortran_format *format) {
-    if (!take(cursor, "(")) {
-        return false;
-    }
-    format->per_line = take_repeat(cursor, format);
-    if (!take(cursor, "(")) {
-        return take_descriptor(cursor, format);
-    }
-    format->per_line *= take_repeat(cursor, format);
-    return take_descriptor(cursor, format) && take(cursor, ")");
-}
-
-bool fortran_format_read(text_reader *text, char **cursor, fortran_format *format) {
-    const char *start = text_skip_blanks(*cursor);
-    memset(format, 0, sizeof *format);
-    if (!take_format(cursor, format) || format->per_line < 1 ||
-        format->per_line > FORTRAN_MOST_FIELDS || format->width < 1 ||
-        format->width > FORTRAN_WIDEST_FIELD || abs(format->scale) > FORTRAN_WIDEST_FIELD) {
-        return text_fail(
-            text, "expected a Fortran format such as (16I5) or (1P,4E20.12) at '%.20s'", start);
-    }
-    return true;
-}
-
-/* ---- Fields ---- */
 
 /* Fields may touch, and then only their columns part them. But programs in other languages often
- * miss the declared width, so blanks decide wherever they give the right number of fields. */
+ * miss the declared columns, and then blanks or signs decide if they give the right count. */
+static bool split_line(fortran_fields *fields) {
+    char *line = fields->text->line;
+    if (keeps_columns(fields)) {
+        return false;
+    }
+    if (text_count_words(line) != fields->on_line) {
+        return part_at_signs(fields);
+    }
+    text_split(line, fields->words, fields->on_line);
+    return true;
+}
+
 static bool start_line(fortran_fields *fields) {
     text_reader *text = fields->text;
     if (!text_advance(text)) {
@@ -94,21 +80,20 @@ static bool start_line(fortran_fields *fields) {
                          fields->done + 1, fields->total);
     }
     int64_t left = fields->total - fields->done;
-    int expected = left < fields->format.per_line ? (int)left : fields->format.per_line;
+    fields->record = fields->done ? &fields->format->later_lines : &fields->format->first_line;
+    fields->on_line = left < fields->record->count ? (int)left : fields->record->count;
+    fields->next = 0;
     fields->line_length = strlen(text->line);
-    fields->line_is_split = text_count_words(text->line) == expected;
-    if (fields->line_is_split) {
-        text_split(text->line, fields->words, expected);
-    }
+    fields->line_is_split = split_line(fields);
     return true;
 }
 
 /* Numbers end at their field's last column. One that does not was cut short or has moved, and
  * reading on by columns would give wrong values. Blanks inside count for nothing, as in Fortran. */
-static const char *cut_field(fortran_fields *fields, int position) {
+static const char *cut_field(fortran_fields *fields, const fortran_field *field) {
     const char *line = fields->text->line;
-    size_t first = (size_t)position * fields->format.width;
-    size_t end = first + fields->format.width;
+    size_t first = (size_t)field->column;
+    size_t end = first + field->width;
     if (end > fields->line_length || isspace((unsigned char)line[end - 1])) {
         text_fail(fields->text, "expected a %s that fills columns %zu to %zu", fields->what,
                   first + 1, end);
@@ -125,33 +110,36 @@ static const char *cut_field(fortran_fields *fields, int position) {
 }
 
 /* NULL on failure. */
-static const char *next_field(fortran_fields *fields) {
-    int position = (int)(fields->done % fields->format.per_line);
-    if (position == 0 && !start_line(fields)) {
+static const char *next_word(fortran_fields *fields, const fortran_field **field) {
+    if (fields->next == fields->on_line && !start_line(fields)) {
         return NULL;
     }
+    int position = fields->next++;
     fields->done++;
-    return fields->line_is_split ? fields->words[position] : cut_field(fields, position);
+    *field = &fields->record->field[position];
+    return fields->line_is_split ? fields->words[position] : cut_field(fields, *field);
 }
 
 bool fortran_next_integer(fortran_fields *fields, int64_t low, int64_t high, int64_t *value) {
-    const char *word = next_field(fields);
+    const fortran_field *field = NULL;
+    const char *word = next_word(fields, &field);
     return word && text_integer(fields->text, word, fields->what, low, high, value);
 }
 
 bool fortran_next_real(fortran_fields *fields, double *value) {
-    const char *word = next_field(fields);
+    const fortran_field *field = NULL;
+    const char *word = next_word(fields, &field);
     if (!word || !text_real(fields->text, word, value)) {
         return false;
     }
     /* Under E20.12 Fortran reads "4" as 4e-12, and readers in other languages as 4. */
-    if (fields->format.decimals > 0 && !strchr(word, '.') && *value != 0 && isfinite(*value)) {
+    if (field->decimals > 0 && !strchr(word, '.') && *value != 0 && isfinite(*value)) {
         return text_fail(fields->text, "the value %.40s is ambiguous without a decimal point",
                          word);
     }
     bool has_exponent = strpbrk(word + 1, "EeDdQq+-") != NULL;
     if (!has_exponent) {
-        *value /= pow(10, fields->format.scale);
+        *value /= pow(10, field->scale);
     }
     return true;
 }

@@ -131,7 +131,7 @@ static bool append(text_reader *text, int_list *list, int value) {
 /* Pointers rise from 1 to one past the last entry. They are kept as offsets from 0. */
 static bool read_pointers(file_entries *entries, const header *head, int_list *col_start) {
     fortran_fields fields = {.text = entries->text,
-                             .format = head->pointer_format,
+                             .format = &head->pointer_format,
                              .what = "column pointer",
                              .total = entries->cols + 1};
     int64_t last = entries->declared + 1;
@@ -149,7 +149,7 @@ static bool read_pointers(file_entries *entries, const header *head, int_list *c
 
 static bool read_rows(file_entries *entries, const header *head, int_list *rows) {
     fortran_fields fields = {.text = entries->text,
-                             .format = head->index_format,
+                             .format = &head->index_format,
                              .what = "row index",
                              .total = entries->declared};
     for (int64_t e = 0; e < entries->declared; e++) {
@@ -165,7 +165,7 @@ static bool read_rows(file_entries *entries, const header *head, int_list *rows)
 static bool read_values(file_entries *entries, const header *head, const int_list *col_start,
                         const int_list *rows) {
     fortran_fields fields = {.text = entries->text,
-                             .format = head->value_format,
+                             .format = &head->value_format,
                              .what = "value",
                              .total = entries->declared * head->value_fields};
     size_t col = 0; /* from 1 */
