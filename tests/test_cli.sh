@@ -218,6 +218,98 @@ the_solution_goes_through_links_and_keeps_permissions() {
         solution_is private.mtx '2 1 1 2' && [ -n "$(find private.mtx -perm 600)" ]
 }
 
+# spares FILE ARGUMENT...: the program refuses to run, and the file stays as it was.
+spares() {
+    spared=$1
+    shift
+    cp "$spared" before
+    on_cpu 1 "$@" && holds err 'would overwrite' && cmp before "$spared"
+}
+
+no_output_overwrites_an_input() {
+    mkdir folder
+    ln -s a.mtx soft.mtx
+    ln a.mtx hard.mtx
+    for option in --out --trace; do
+        for name in a.mtx ./a.mtx folder/../a.mtx "$PWD/a.mtx" soft.mtx hard.mtx; do
+            spares a.mtx solve a.mtx "$option" "$name" &&
+                spares a.mtx solve "$name" "$option=a.mtx" || return 1
+        done
+        spares b.mtx solve cd2d-3 --rhs b.mtx "$option" ./b.mtx && holds err 'right-hand side' &&
+            spares a.mtx solve - "$option" soft.mtx <hard.mtx &&
+            spares a.mtx solve a.mtx --rhs - "$option" /dev/stdin <hard.mtx || return 1
+    done
+    spares a.mtx analyze a.mtx --trace a.mtx --json && has status '"output_error"'
+}
+
+standard_output_does_not_grow_an_input() {
+    cp a.mtx before
+    ln -s a.mtx alias.mtx
+    ! "$build/caracal" solve a.mtx --out - >>alias.mtx 2>err && holds err 'would overwrite' &&
+        ! "$build/caracal" info a.mtx --json >>alias.mtx 2>err && cmp before a.mtx
+}
+
+what_only_looks_like_an_input_is_written() {
+    echo old >cd2d-3
+    on_cpu 0 solve cd2d-3 --out cd2d-3 && holds cd2d-3 MatrixMarket &&
+        on_cpu 0 solve a.mtx --out /dev/null --trace /dev/null
+}
+
+two_outputs_need_two_files() {
+    ln -s new.mtx dangling.mtx
+    on_cpu 1 solve a.mtx --out new.mtx --trace ./new.mtx && holds err 'same file' &&
+        on_cpu 1 solve a.mtx --out new.mtx --trace dangling.mtx && [ ! -e new.mtx ] &&
+        on_cpu 1 solve a.mtx --out - --trace /dev/stdout && holds err 'same file' &&
+        on_cpu 2 solve a.mtx --out - --trace - &&
+        on_cpu 0 solve a.mtx --out dangling.mtx && holds new.mtx MatrixMarket &&
+        on_cpu 1 solve a.mtx --out new.mtx --trace dangling.mtx && holds new.mtx MatrixMarket
+}
+
+# The shell gives its process number, which is in the temporary file's name, to the program.
+an_input_may_have_the_temporary_files_name() {
+    sh -c 'cp a.mtx "y.mtx.$$.part" && exec "$0" solve "y.mtx.$$.part" --rhs b.mtx --out y.mtx' \
+        "$build/caracal" >out 2>err && solution_is y.mtx '2 1 1 2' && cmp a.mtx y.mtx.*.part
+}
+
+# interrupted SIGNAL OPTION ARGUMENT...: sends the signal while the option's file is being written.
+# The program stays in the foreground, since a shell makes its background jobs ignore SIGINT.
+interrupted() {
+    signal=$1
+    option=$2
+    shift 2
+    echo precious >kept
+    sh -c '
+        signal=$1
+        shift
+        (
+            while kill -0 $$; do
+                if [ -s log_of_run ] && [ -e "kept.$$.part" ]; then
+                    exec kill -s "$signal" $$
+                fi
+                sleep 0.01
+            done
+        ) &
+        exec "$@" --backend cpu --verbose >out 2>log_of_run
+    ' sh "$signal" "$build/caracal" solve "$option" kept "$@"
+    [ "$(kill -l $?)" = "$signal" ] && [ "$(cat kept)" = precious ] && [ "$(echo kept*)" = kept ] &&
+        rm log_of_run
+}
+
+# Whoever started these tests may have had the signal ignored.
+is_deadly() {
+    ! sh -c 'kill -s "$0" $$' "$1"
+}
+
+a_signal_leaves_no_unfinished_file() {
+    write columns.mtx 'coordinate real' '10000 300 1' '1 1 1'
+    for signal in INT TERM HUP; do
+        if is_deadly "$signal"; then
+            interrupted "$signal" --out cd2d-100 --rhs columns.mtx &&
+                interrupted "$signal" --trace cd3d-40 --ordering natural --threads 1 || return 1
+        fi
+    done
+}
+
 # The determinant of this matrix is -10, and its condition number 6 times 0.5.
 inspects_the_factors() {
     write small.mtx 'array real' '2 2' 2 4 3 1
@@ -235,7 +327,18 @@ logs_only_when_asked() {
 
 writes_a_trace() {
     on_cpu 0 solve cd3d-8 --trace trace.json && holds trace.json '"dur"' &&
-        on_cpu 1 solve cd3d-8 --trace absent/trace.json && holds err absent/trace.json
+        on_cpu 1 solve cd3d-8 --trace absent/trace.json && holds err absent/trace.json &&
+        on_cpu 0 solve cd3d-8 --trace - && holds out '"dur"' && ! holds out status &&
+        on_cpu 1 solve singular.mtx --trace singular.json && holds singular.json '"dur"'
+}
+
+a_failure_keeps_the_old_trace() {
+    echo precious >trace.json
+    on_cpu 1 solve cd3d-8 --devices 0,1 --trace trace.json && (
+        trap '' XFSZ
+        ulimit -f 2
+        on_cpu 1 solve cd3d-12 --trace trace.json
+    ) && [ "$(cat trace.json)" = precious ] && [ "$(echo trace.json*)" = trace.json ]
 }
 
 spreads_over_devices_and_a_cache() {
@@ -288,9 +391,16 @@ run a_doubtful_solution_says_so
 run the_solutions_doubt_outlasts_the_estimates
 run a_bad_output_path_fails_before_the_work
 run the_solution_goes_through_links_and_keeps_permissions
+run no_output_overwrites_an_input
+run standard_output_does_not_grow_an_input
+run what_only_looks_like_an_input_is_written
+run two_outputs_need_two_files
+run an_input_may_have_the_temporary_files_name
+run a_signal_leaves_no_unfinished_file
 run inspects_the_factors
 run logs_only_when_asked
 run writes_a_trace
+run a_failure_keeps_the_old_trace
 run spreads_over_devices_and_a_cache
 run says_which_precision_served
 if finds_no_gpu; then

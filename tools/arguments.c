@@ -110,6 +110,9 @@ static bool take_flag(parser *p, const char *flag) {
     } else if (is_flag_for(flag, "out")) {
         p->solve_flag = flag;
         return take_value(p, flag, &args->out);
+    } else if (is_flag_for(flag, "trace")) {
+        p->solver_flag = flag;
+        return take_value(p, flag, &args->trace);
     } else if (!same(flag, "--json")) {
         return take_option(p, flag);
     }
@@ -154,6 +157,9 @@ static bool check_whole(const parser *p) {
     }
     if (args->rhs && same(args->rhs, "-") && same(args->matrix, "-")) {
         return failure_set(p->why, "standard input can give the matrix or --rhs, but not both");
+    }
+    if (args->out && args->trace && same(args->out, "-") && same(args->trace, "-")) {
+        return failure_set(p->why, "standard output can take --out or --trace, but not both");
     }
     return true;
 }

@@ -10,8 +10,9 @@ typedef enum command { COMMAND_NONE, COMMAND_SOLVE, COMMAND_ANALYZE, COMMAND_INF
 typedef struct arguments {
     command command;
     const char *matrix;
-    const char *rhs; /* NULL: b comes from a known solution */
-    const char *out; /* NULL: x is not written */
+    const char *rhs;   /* NULL: b comes from a known solution */
+    const char *out;   /* NULL: x is not written */
+    const char *trace; /* or NULL; the job, and not the solver, decides where it is written */
     bool transpose;
     bool condition;
     bool growth;
@@ -22,7 +23,8 @@ typedef struct arguments {
     bool version;
 } arguments;
 
-/* Hands the library's options straight to the solver. `json` is right even after a failure. */
+/* Hands the library's other options straight to the solver. `json` is right even after a failure.
+ */
 bool arguments_read(int count, char **words, caracal_solver *solver, arguments *args, failure *why);
 
 void arguments_print_help(void);

@@ -5,6 +5,8 @@
 
 #include "matrix_file.h"
 #include "output_file.h"
+#include "paths.h"
+#include "problems.h"
 
 /* Both of these take the cause from j->why, and return false. */
 static bool fail_input(job *j, const char *path) {
@@ -13,9 +15,9 @@ static bool fail_input(job *j, const char *path) {
     return false;
 }
 
-static bool fail_output(job *j) {
+static bool fail_output(job *j, const char *path) {
     j->status = "output_error";
-    j->culprit = j->args.out;
+    j->culprit = strcmp(path, "-") == 0 ? "standard output" : path;
     return false;
 }
 
@@ -162,25 +164,93 @@ static bool write_solution(job *j) {
     }
     output_file out;
     if (!output_open(&out, j->args.out, &j->why)) {
-        return fail_output(j);
+        return fail_output(j, j->args.out);
     }
     dense_write(out.stream, &j->x, is_ok(j) ? NULL : j->status);
     j->wrote_solution = output_finish(&out, &j->why);
-    return j->wrote_solution || fail_output(j);
+    return j->wrote_solution || fail_output(j, j->args.out);
 }
+
+static bool set_trace(job *j, const char *path) {
+    return caracal_set(j->solver, "trace", path) == CARACAL_OK || fail_memory(j);
+}
+
+/* The library writes a trace by name, so it gets the temporary file's. A singular matrix has a
+ * trace too. The library reports one that it could not complete as invalid input. */
+static bool factor_with_trace(job *j) {
+    const char *path = j->args.trace;
+    if (output_is_direct(path)) {
+        return set_trace(j, path_is_stdout(path) ? "/dev/stdout" : path) && factor(j);
+    }
+    output_file out;
+    if (!output_open(&out, path, &j->why)) {
+        return fail_output(j, path);
+    }
+    bool is_factored = set_trace(j, out.temporary) && factor(j) && set_trace(j, "");
+    if (output_is_empty(&out) ||
+        strcmp(j->status, caracal_status_name(CARACAL_INVALID_INPUT)) == 0) {
+        output_discard(&out);
+        return is_factored;
+    }
+    return output_finish(&out, &j->why) ? is_factored : fail_output(j, path);
+}
+
+/* What the input is called that this output would write over, or NULL. */
+static const char *input_under(const arguments *args, const char *output) {
+    if (!problem_exists(args->matrix) && path_overwrites(output, args->matrix)) {
+        return "the matrix";
+    }
+    return args->rhs && path_overwrites(output, args->rhs) ? "the right-hand side" : NULL;
+}
+
+static bool check_spares_inputs(job *j, const char *output, const char *what) {
+    const char *input = output ? input_under(&j->args, output) : NULL;
+    if (input) {
+        failure_set(&j->why, "%s would overwrite %s, which is read from the same file", what,
+                    input);
+        return fail_output(j, output);
+    }
+    return true;
+}
+
+static bool check_outputs_are_apart(job *j) {
+    const arguments *args = &j->args;
+    if (args->out && args->trace && path_outputs_collide(args->out, args->trace)) {
+        failure_set(&j->why, "--out and --trace name the same file");
+        return fail_output(j, args->out);
+    }
+    return check_spares_inputs(j, args->out, "--out") &&
+           check_spares_inputs(j, args->trace, "--trace") &&
+           check_spares_inputs(j, "-", "the report");
+}
+
+static bool check_writable(job *j, const char *output) {
+    return !output || output_check(output, &j->why) || fail_output(j, output);
+}
+
+FILE *job_report_stream(const job *j) {
+    const arguments *args = &j->args;
+    bool is_taken = (args->out && path_is_stdout(args->out)) ||
+                    (args->trace && path_is_stdout(args->trace)) || input_under(args, "-");
+    return is_taken ? stderr : stdout;
+}
+
+/* ---- The commands ---- */
 
 static bool run_solve(job *j) {
     const arguments *args = &j->args;
-    if (args->out && !output_check(args->out, &j->why)) {
-        return fail_output(j);
-    }
-    return read_matrix(j) && (args->rhs ? read_rhs(j) : make_rhs(j)) && analyze(j) && factor(j) &&
-           solve(j) && (!args->out || write_solution(j)) && inspect(j);
+    return check_writable(j, args->out) && check_writable(j, args->trace) && read_matrix(j) &&
+           (args->rhs ? read_rhs(j) : make_rhs(j)) && analyze(j) &&
+           (args->trace ? factor_with_trace(j) : factor(j)) && solve(j) &&
+           (!args->out || write_solution(j)) && inspect(j);
 }
 
 bool job_run(job *j) {
     j->status = caracal_status_name(CARACAL_OK);
     j->watcher.shows_log = j->args.verbose;
+    if (!check_outputs_are_apart(j)) {
+        return false;
+    }
     switch (j->args.command) {
     case COMMAND_SOLVE:
         return run_solve(j) && is_ok(j);

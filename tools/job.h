@@ -35,6 +35,9 @@ typedef struct job {
     failure why;
 } job;
 
+/* Standard output, unless that takes the solution or the trace, or leads to an input. */
+FILE *job_report_stream(const job *j);
+
 /* Sets the status, and returns whether it is "ok". */
 bool job_run(job *j);
 

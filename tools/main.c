@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "output_file.h"
 #include "report.h"
 
 enum { EXIT_OK, EXIT_NOT_OK, EXIT_USAGE };
@@ -20,8 +19,7 @@ static int refuse_arguments(job *j) {
 }
 
 static int run_and_report(job *j) {
-    /* The report makes way for a solution on standard output. */
-    FILE *stream = j->args.out && output_is_stdout(j->args.out) ? stderr : stdout;
+    FILE *stream = job_report_stream(j);
     bool ok = job_run(j);
     if (j->args.json) {
         report_json(stream, j);

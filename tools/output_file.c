@@ -9,18 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool output_is_stdout(const char *path) {
-    struct stat file;
-    struct stat standard;
-    return strcmp(path, "-") == 0 ||
-           (stat(path, &file) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
-            file.st_dev == standard.st_dev && file.st_ino == standard.st_ino &&
-            !S_ISCHR(file.st_mode));
-}
+#include "interrupts.h"
+#include "paths.h"
 
 bool output_replaces_file(const char *path) {
     struct stat file;
-    return !output_is_stdout(path) && stat(path, &file) == 0 && S_ISREG(file.st_mode);
+    return !path_is_stdout(path) && stat(path, &file) == 0 && S_ISREG(file.st_mode);
 }
 
 static bool is_device_or_pipe(const char *path) {
@@ -28,14 +22,20 @@ static bool is_device_or_pipe(const char *path) {
     return stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode);
 }
 
-static void discard(output_file *out) {
+static void forget_temporary(output_file *out) {
+    interrupts_forget(out->temporary);
+    free(out->temporary);
+    out->temporary = NULL;
+}
+
+void output_discard(output_file *out) {
     if (out->stream && out->stream != stdout) {
         fclose(out->stream);
     }
     if (out->temporary) {
         remove(out->temporary);
+        forget_temporary(out);
     }
-    free(out->temporary);
     free(out->target);
     memset(out, 0, sizeof *out);
 }
@@ -43,45 +43,62 @@ static void discard(output_file *out) {
 /* Records the cause in errno, and leaves nothing behind. */
 static bool give_up(output_file *out, failure *why) {
     failure_set(why, "cannot write: %s", strerror(errno));
-    discard(out);
+    output_discard(out);
     return false;
 }
 
-static bool create_temporary(output_file *out) {
-    size_t size = strlen(out->target) + 32;
+/* A name that is taken may be an input's, or left by a run that was killed. It is passed over. */
+static char *free_name_beside(const char *target) {
+    size_t size = strlen(target) + 32;
     char *name = malloc(size);
-    if (!name) {
+    struct stat taken;
+    for (long number = getpid(); name; number++) {
+        snprintf(name, size, "%s.%ld.part", target, number);
+        if (lstat(name, &taken) != 0) {
+            break;
+        }
+    }
+    return name;
+}
+
+static bool create_temporary(output_file *out) {
+    out->temporary = free_name_beside(out->target);
+    if (!out->temporary) {
         return false;
     }
-    snprintf(name, size, "%s.%ld.part", out->target, (long)getpid());
-    out->stream = fopen(name, "wx");
+    interrupts_remove(out->temporary);
+    out->stream = fopen(out->temporary, "wx");
     if (!out->stream) {
-        free(name);
-        return false;
+        forget_temporary(out);
     }
-    out->temporary = name;
-    return true;
+    return out->stream != NULL;
 }
 
 /* The new file gets the old one's permissions, and only if those allow writing. */
 static bool open_replacement(output_file *out, const char *path) {
     struct stat old;
+    out->target = path_resolve(path);
+    if (!out->target) {
+        return false;
+    }
     if (stat(path, &old) != 0) {
-        out->target = strdup(path);
-        return out->target && create_temporary(out);
+        return create_temporary(out);
     }
     if (S_ISDIR(old.st_mode)) {
         errno = EISDIR;
         return false;
     }
-    out->target = realpath(path, NULL);
-    return out->target && access(path, W_OK) == 0 && create_temporary(out) &&
+    return access(path, W_OK) == 0 && create_temporary(out) &&
            fchmod(fileno(out->stream), old.st_mode & 0777) == 0;
+}
+
+bool output_is_direct(const char *path) {
+    return path_is_stdout(path) || is_device_or_pipe(path);
 }
 
 bool output_open(output_file *out, const char *path, failure *why) {
     memset(out, 0, sizeof *out);
-    if (output_is_stdout(path)) {
+    if (path_is_stdout(path)) {
         out->stream = stdout;
         return true;
     }
@@ -99,8 +116,13 @@ bool output_check(const char *path, failure *why) {
     }
     output_file out;
     bool ok = output_open(&out, path, why);
-    discard(&out);
+    output_discard(&out);
     return ok;
+}
+
+bool output_is_empty(const output_file *out) {
+    struct stat file;
+    return fstat(fileno(out->stream), &file) == 0 && file.st_size == 0;
 }
 
 bool output_finish(output_file *out, failure *why) {
@@ -111,9 +133,8 @@ bool output_finish(output_file *out, failure *why) {
         if (fsync(fileno(out->stream)) != 0 || rename(out->temporary, out->target) != 0) {
             return give_up(out, why);
         }
-        free(out->temporary);
-        out->temporary = NULL;
+        forget_temporary(out);
     }
-    discard(out);
+    output_discard(out);
     return true;
 }

@@ -1,5 +1,6 @@
 /* Writes a file so that a failure leaves the old one whole: the text goes to a temporary file
- * beside it, which takes its name once complete. Devices, pipes and "-" are written directly. */
+ * beside it, which takes its name once complete. A signal that ends the program removes it.
+ * Devices, pipes and "-" are written directly. */
 #ifndef OUTPUT_FILE_H
 #define OUTPUT_FILE_H
 
@@ -13,8 +14,8 @@ typedef struct output_file {
     char *temporary; /* NULL when writing directly */
 } output_file;
 
-/* Whether the path is "-", or another name for what standard output goes to. */
-bool output_is_stdout(const char *path);
+/* Whether the path is written without a temporary file. */
+bool output_is_direct(const char *path);
 
 /* Whether writing would replace a file. */
 bool output_replaces_file(const char *path);
@@ -23,7 +24,11 @@ bool output_replaces_file(const char *path);
 bool output_check(const char *path, failure *why);
 
 bool output_open(output_file *out, const char *path, failure *why);
+/* Whether the temporary file is still empty, for a caller that lets others write it by name. */
+bool output_is_empty(const output_file *out);
 /* Closes the stream and, if every write succeeded, puts the file in place. */
 bool output_finish(output_file *out, failure *why);
+/* Closes the stream, and leaves the old file as it was. */
+void output_discard(output_file *out);
 
 #endif
