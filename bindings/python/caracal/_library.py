@@ -71,6 +71,7 @@ class Factors(Structure):
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "status_name": (c_char_p, c_int),
     "create": (c_void_p, POINTER(Options)),
+    "clone": (c_void_p, c_void_p, POINTER(Options)),
     "destroy": (None, c_void_p),
     "set": (c_int, c_void_p, c_char_p, c_char_p),
     "option_name": (c_char_p, c_int),

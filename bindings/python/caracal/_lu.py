@@ -2,10 +2,11 @@
 
 import contextlib
 from collections.abc import Mapping
+from typing import NoReturn
 
 import numpy as np
 
-from ._errors import DoubtfulError, invalid
+from ._errors import DoubtfulError, InvalidInputError, SingularError, invalid
 from ._export import Exported, export
 from ._library import OPERATIONS, current_gpu
 from ._packages import Array, DType, Gpu
@@ -24,7 +25,10 @@ _BLOCK_ENTRIES = 1 << 24
 
 
 class LU:
-    """A factorization, made by `splu`. Threads may share it, and then take turns."""
+    """A factorization, made by `splu`. Threads may share it, and then take turns.
+
+    A copy, shallow or deep, has factors of its own. It cannot be pickled.
+    """
 
     shape: tuple[int, int]
     dtype: DType
@@ -35,21 +39,44 @@ class LU:
         self.shape = (matrix.shape[0], matrix.shape[1])
         self.dtype = dtype
         self._exported: Exported | None = None
+        self._values: Operand | None = None  # those last factored, for copies
         self._solver = Solver(gpu)
         if gpu and options.get("backend") != "cpu":
             options = {"backend": "gpu", "devices": gpu.number, **options}
         self.set(**options)
         listed = option_text(options.get("devices", ""))
-        self._device = int(listed.split(b",")[0]) if listed else None
+        self._listed_device = int(listed.split(b",")[0]) if listed else None
+        self._device = self._listed_device
         with matrix.package.working_on(matrix.array):
             parts = matrix.package.parts(matrix.array)
             self._pattern = Pattern(matrix, parts)
-            values = Operand(matrix.package.packed(parts.values, dtype))
+            values = self._pattern.convert(Operand(parts.values), dtype)
             self._follow(values)
             self._solver.run("analyze", self._pattern.view(values.array, dtype))
-            if self._device is None and self._solver.result("backend", "text") == "gpu":
-                self._device = current_gpu()
+            self._note_device()
             self._factor(values)
+
+    def __copy__(self) -> "LU":
+        """Shares the analysis, which never changes, and factors the same values again."""
+        twin = object.__new__(type(self))
+        with self._solver.lock:
+            vars(twin).update(vars(self), _solver=self._solver.clone(), _device=self._listed_device)
+        if twin._values is not None:
+            # The original's caller has been told what is wrong with these values.
+            known = contextlib.suppress(DoubtfulError, InvalidInputError, SingularError)
+            with known, twin._values.package.working_on(twin._values.array):
+                twin._factor(twin._values)
+                twin._note_device()
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "LU":
+        return self.__copy__()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a caracal.LU cannot be pickled, since the C library holds its factors; "
+            "pickle the matrix, and call splu where it is loaded"
+        )
 
     def solve(self, rhs: object, trans: str = "N") -> Array:
         """Solves A x = rhs, or with A's transpose ("T") or conjugate transpose ("H").
@@ -86,7 +113,7 @@ class LU:
                     f"the values must be a vector of the shape ({self._pattern.stored},), "
                     f"but have the shape {given.shape}"
                 )
-            self._factor(given)
+            self._factor(self._pattern.convert(given, value_type(given.dtype)))
 
     def set(self, **options: Option) -> None:
         """Changes options. Those of the analysis, such as `ordering`, come too late here."""
@@ -95,7 +122,9 @@ class LU:
 
     def close(self) -> None:
         """Frees the factors now, rather than when the object is collected."""
-        self._solver.close()
+        with self._solver.lock:
+            self._solver.close()
+            self._values = None
 
     @property
     def results(self) -> dict[str, Result]:
@@ -135,6 +164,10 @@ class LU:
                 self._exported = Exported(*arrays)
             return self._exported
 
+    def _note_device(self) -> None:
+        if self._device is None and self._solver.result("backend", "text") == "gpu":
+            self._device = current_gpu()
+
     def _check_device(self, operand: Operand) -> None:
         if operand.gpu and self._device not in (None, operand.gpu.number):
             raise invalid(
@@ -148,11 +181,12 @@ class LU:
             operand.gpu.stream.synchronize()
 
     def _factor(self, values: Operand) -> None:
-        self.dtype = value_type(values.dtype)
+        """Takes values from `Pattern.convert`, which nobody changes."""
+        self.dtype = values.dtype
         self._exported = None
-        packed = values.package.packed(values.array, self.dtype)
+        self._values = values
         self._follow(values)
-        view = values.columns_view(packed, self._pattern.entries, 1, self.dtype)
+        view = values.columns_view(values.array, self._pattern.entries, 1, self.dtype)
         self._solver.run("factor_view", view)
 
     def _solve(self, b: Operand, operation: int, shape: tuple[int, ...], like: Operand) -> Array:

@@ -82,6 +82,10 @@ class Package(ABC):
     def from_host(self, array: Array, beside: Array) -> Array:
         """A NumPy array or a SciPy CSC array, on the device of another array."""
 
+    @abstractmethod
+    def to_host(self, array: Array) -> Array:
+        """A dense array as NumPy's, which may share its memory."""
+
     def working_on(self, array: Array) -> Context:
         """The context that operations on this array need."""
         return contextlib.nullcontext()
@@ -112,6 +116,8 @@ class SciPy(Package):
         if not self.is_sparse(matrix):
             rows, columns = matrix.nonzero()
             return Parts("coo", rows, columns, matrix[rows, columns])
+        if matrix.format == "bsr":
+            matrix = matrix.tocoo()  # which, unlike CSR, keeps the order of `data`
         if matrix.format == "coo":
             return Parts("coo", matrix.row, matrix.col, matrix.data)
         if matrix.format not in FORMATS:
@@ -141,6 +147,9 @@ class SciPy(Package):
     def from_host(self, array: Array, beside: Array) -> Array:
         return array
 
+    def to_host(self, array: Array) -> Array:
+        return array
+
     def to_csc(self, matrix: Array) -> Array:
         """Older versions of CuPy have sparse matrices, but no sparse arrays."""
         return getattr(self.sparse, "csc_array", self.sparse.csc_matrix)(matrix)
@@ -165,6 +174,9 @@ class CuPy(SciPy):
         with self.working_on(beside):
             is_sparse = scipy.sparse.issparse(array)
             return self.to_csc(array) if is_sparse else self.dense.asarray(array)
+
+    def to_host(self, array: Array) -> Array:
+        return self.dense.asnumpy(array)
 
     def working_on(self, array: Array) -> Context:
         dense = array.data if self.is_sparse(array) else array
@@ -240,6 +252,9 @@ class PyTorch(Package):
         return self.torch.sparse_csc_tensor(
             *arrays, array.shape, device=beside.device, check_invariants=False
         )
+
+    def to_host(self, array: Array) -> Array:
+        return self.packed(array, self.dtype(array)).cpu().numpy()
 
 
 _SCIPY = SciPy(np, scipy.sparse)

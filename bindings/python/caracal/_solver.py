@@ -31,14 +31,24 @@ def _destroy(handle: int, gpu: Gpu | None) -> None:
 
 
 class Solver:
-    def __init__(self, gpu: Gpu | None) -> None:
+    def __init__(self, gpu: Gpu | None, handle: int | None = None) -> None:
+        """Owns `handle`, or else a new solver."""
+        self._gpu = gpu
         self.stream_handle = gpu.stream_handle if gpu else 0
         self._calls = library().calls
-        self._handle = self._calls.caracal_create(Options(stream=self.stream_handle))
+        self._handle = handle or self._calls.caracal_create(Options(stream=self.stream_handle))
         self._destroy = weakref.finalize(self, _destroy, self._handle, gpu)
         # At exit a daemon thread may still be in a call, and the system frees everything anyway.
         self._destroy.atexit = False
         self.lock = threading.RLock()  # a solver takes one call at a time
+
+    def clone(self) -> "Solver":
+        """A solver with this one's analysis and options, but without its factors or its trace."""
+        with self.lock:
+            handle = self._call("clone", None)
+        if not handle:
+            raise error_for("out_of_memory", "out of memory for a copy of the factorization")
+        return Solver(self._gpu, handle)
 
     def close(self) -> None:
         with self.lock:

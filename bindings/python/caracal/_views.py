@@ -1,5 +1,7 @@
 """The caller's arrays as the library's views. The arrays must outlive the views."""
 
+import functools
+
 import numpy as np
 
 from ._errors import invalid
@@ -76,6 +78,35 @@ class Pattern:
         given = map(self.package.dtype, (parts.major, parts.minor))
         is_narrow = all(np.can_cast(dtype, np.int32) for dtype in given)
         return np.dtype(np.int32 if is_narrow else np.int64)
+
+    @functools.cached_property
+    def _duplicates(self) -> tuple[Array, Array]:
+        """The stored entries that repeat an earlier one, and for each the first at its place."""
+        major = self.package.to_host(self.major)
+        if self.format != "coo":
+            major = np.searchsorted(major[1:], np.arange(self.entries), side="right")
+        places = (
+            major.astype(np.int64) * self.rows + self.package.to_host(self.minor)[: self.entries]
+        )
+        _, first, which = np.unique(places, return_index=True, return_inverse=True)
+        later = np.flatnonzero(first[which] != np.arange(self.entries))
+        return later, first[which[later]]
+
+    def convert(self, values: Operand, dtype: DType) -> Operand:
+        """A packed copy of the values with this type, which means the same matrix.
+
+        `toarray` sums duplicates in the values' own type, where True + True is True and integers
+        wrap. The library would sum them in `dtype`, so it gets each sum and zeros instead.
+        """
+        array = values.array
+        if values.dtype != dtype and len(self._duplicates[0]):
+            later, first = self._duplicates
+            sums = values.package.to_host(array).copy()
+            with np.errstate(all="ignore"):  # the library refuses a sum that is not finite
+                np.add.at(sums, first, sums[later])
+            sums[later] = 0
+            array = values.package.from_host(sums, beside=array)
+        return Operand(values.package.packed(array, dtype, copy=True))
 
     def check_same(self, matrix: Operand, parts: Parts) -> None:
         if type(matrix.package) is not type(self.package) or matrix.memory != self.memory:

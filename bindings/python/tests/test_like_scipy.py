@@ -139,6 +139,74 @@ def test_superlus_keywords(permc_spec: str, ordering: str) -> None:
     assert caracal.splu(A, options=options).results["ordering"] == ordering
 
 
+def test_natural_keeps_the_columns() -> None:
+    A = scipy.sparse.csc_array([[4.0, 0, 1, 0], [0, 4, 0, 1], [1, 0, 4, 1], [0, 1, 1, 4]])
+    lu = caracal.splu(A, "NATURAL")
+    assert list(lu.perm_c) == list(lu.perm_r) == [0, 1, 2, 3]
+    assert_close(lu.L @ lu.U, A)
+    lu = caracal.splu(unsymmetric(), "NATURAL")
+    assert list(lu.perm_c) == list(range(lu.shape[0]))
+    assert_factors(unsymmetric(), lu.L, lu.U, lu.perm_r, lu.perm_c)
+
+
+def with_repeats(name: str, repeats: Array) -> Array:
+    """[[sum(repeats), 1], [0, 1]], with the 1 of the first row stored amid the repeats."""
+    values = np.append(np.insert(repeats, 1, 1), repeats.dtype.type(1))
+    columns = np.append(np.insert(np.zeros(len(repeats), int), 1, 1), 1)
+    start = [0, len(values) - 1, len(values)]
+    if name == "bsr":
+        return scipy.sparse.bsr_array((values[:, None, None], columns, start))
+    A = scipy.sparse.csr_array((values, columns, start))
+    return {"csr": A, "csc": A.T, "coo": A.tocoo()}[name]
+
+
+@pytest.mark.parametrize("name", ["coo", "csr", "csc", "bsr"])
+@pytest.mark.parametrize(
+    "repeats",
+    [
+        np.array([True, True, True]),
+        np.array([100, 100], "int8"),
+        np.array([200, 58], "uint8"),
+        np.array([2**62, 3, -(2**62)], "int64"),
+        np.array([2**63, 2**63, 3], "uint64"),
+        np.array([1e8, 1, -1e8, 2], "float32"),
+        np.array([1e8, 1, -1e8, 2j], "complex64"),
+        np.array([1e20, *[1] * 40, -1e20, 2], "float64"),
+    ],
+    ids=lambda repeats: str(repeats.dtype),
+)
+def test_a_matrix_means_what_toarray_shows(name: str, repeats: Array) -> None:
+    A, b = with_repeats(name, repeats), np.array([3, 1], "float32")
+    stored = A.data.copy()
+    x = np.linalg.solve(A.toarray().astype(complex), b)
+    solutions = [caracal.spsolve(A, b), caracal.spsolve(A, b.astype(complex))]
+    lu = caracal.splu(A)
+    solutions.append(lu.solve(b))
+    for values in (A, A.data.ravel()):
+        lu.refactor(np.ones(A.data.size))
+        lu.refactor(values)
+        solutions.append(lu.solve(b))
+    assert np.allclose(solutions, x, rtol=1e-5, atol=0)
+    assert np.array_equal(A.data, stored)
+
+
+def test_a_sparse_b_means_what_toarray_shows() -> None:
+    b = with_repeats("coo", np.array([True, True]))
+    assert_close(caracal.spsolve(np.eye(2), b), b.toarray().astype(float))
+
+
+def test_values_of_blocks_come_in_the_order_of_data() -> None:
+    A, b = unsymmetric().tobsr((2, 2)), numbers(40)
+    lu = caracal.splu(A)
+    lu.refactor(A.data.ravel())
+    assert_close(A @ lu.solve(b), b)
+
+
+def test_padding_of_diagonals_is_no_entry() -> None:
+    A = scipy.sparse.dia_array(([[np.nan, 1, np.nan], [4, 3, np.nan]], [1, 0]), shape=(2, 2))
+    assert_close(caracal.spsolve(A, [6, 6]), [1.0, 2.0])
+
+
 def test_a_solver_preconditions_scipys_gmres() -> None:
     A, b = unsymmetric(), numbers(N)
     M = scipy.sparse.linalg.LinearOperator(A.shape, caracal.splu(A).solve)

@@ -1,5 +1,6 @@
 """What Caracal adds to SciPy's calls: refactoring, options, results, exceptions and threads."""
 
+import copy
 import ctypes
 import gc
 import os
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import threading
 import weakref
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -99,6 +101,47 @@ def test_a_failed_refactor_leaves_no_factors() -> None:
     assert_close(lu.solve([6, 8]), [1.0, 2.0])
 
 
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_copies_are_independent(duplicate: Callable[[caracal.LU], caracal.LU]) -> None:
+    A, b = unsymmetric(), numbers(40)
+    values = A.data.copy()
+    lu = caracal.splu(A, ordering="amd")
+    x = lu.solve(b)
+    lu.L.data[:] = 0
+    A.data[:] = 0
+    twin = duplicate(lu)
+    lu.refactor(2j * values)
+    lu.set(tolerance=1e-30)
+    assert np.array_equal(twin.solve(b), x)
+    assert twin.results["ordering"] == "amd"
+    assert_factors(unsymmetric(), twin.L, twin.U, twin.perm_r, twin.perm_c)
+    lu.set(tolerance=1e-14)
+    twin.refactor(4 * values)
+    assert_close(lu.solve(b), x / 2j)
+    lu.close()
+    assert_close(duplicate(twin).solve(b), x / 4)
+    with pytest.raises(caracal.CaracalError, match="closed"):
+        duplicate(lu)
+
+
+def test_a_copy_of_a_failure_has_no_factors() -> None:
+    lu = caracal.splu([[4, 1], [2, 3]])
+    with pytest.raises(caracal.SingularError):
+        lu.refactor([1, 2, 2, 4])
+    twin = copy.copy(lu)
+    with pytest.raises(caracal.CaracalError) as caught:
+        twin.solve([1, 1])
+    assert caught.value.status == "out_of_order"
+    twin.refactor([4, 1, 2, 3])
+    assert_close(twin.solve([6, 8]), [1.0, 2.0])
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_pickling_is_refused(protocol: int) -> None:
+    with pytest.raises(TypeError, match="cannot be pickled"):
+        pickle.dumps(caracal.splu([[2]]), protocol)
+
+
 def test_wide_indices_and_spare_room() -> None:
     A = with_duplicates()
     A.indices = np.append(A.indices, 99).astype("int64")
@@ -112,7 +155,7 @@ def test_wide_indices_and_spare_room() -> None:
 def test_no_rows() -> None:
     lu = caracal.splu(scipy.sparse.csr_array((0, 0)))
     assert lu.solve(np.empty(0)).shape == lu.perm_r.shape == (0,)
-    assert lu.L.shape == (0, 0)
+    assert lu.L.shape == copy.copy(lu).L.shape == (0, 0)
 
 
 def test_options_and_results(tmp_path: Path) -> None:
