@@ -1,6 +1,7 @@
 """CuPy's and PyTorch's arrays. Each case is skipped without its package or a GPU."""
 
 import contextlib
+import copy
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -96,6 +97,26 @@ def test_formats_and_types(kind: Kind, name: str, dtype: str) -> None:
     assert_close(kind.get(caracal.spsolve(their_A, their_b)), np.linalg.solve(dense(A), b))
     assert np.array_equal(kind.get(their_A), dense(A))
     assert np.array_equal(kind.get(their_b), b)
+
+
+def test_converted_duplicates_are_summed_in_their_own_type(kind: Kind) -> None:
+    """The matrix is [[1, 0], [1, 1]], with its first entry stored twice."""
+    pattern = scipy.sparse.coo_array((np.ones(4), ([0, 1, 1, 0], [0, 0, 1, 0])))
+    lu = caracal.splu(pattern)
+    lu.refactor(kind.put(np.ones(4, bool)))
+    assert_close(lu.solve(np.array([1, 3], "float32")), np.array([1, 2], "float32"))
+
+
+def test_a_copy_has_its_own_values(kind: Kind) -> None:
+    A, b = unsymmetric(), numbers(N)
+    lu = caracal.splu(kind.put(A))
+    values = kind.put(2 * A.data)
+    lu.refactor(values)
+    values *= 2
+    twin = copy.copy(lu)
+    lu.refactor(values)
+    assert twin.results["backend"] == kind.backend
+    assert_close(2 * A @ kind.get(twin.solve(kind.put(b))), b)
 
 
 def test_dense_right_hand_sides(kind: Kind) -> None:
