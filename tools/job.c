@@ -8,7 +8,7 @@
 #include "paths.h"
 #include "problems.h"
 
-/* Both of these take the cause from j->why, and return false. */
+/* These three take the cause from j->why, and return false. */
 static bool fail_input(job *j, const char *path) {
     j->status = caracal_status_name(CARACAL_INVALID_INPUT);
     j->culprit = strcmp(path, "-") == 0 ? "standard input" : path;
@@ -18,6 +18,13 @@ static bool fail_input(job *j, const char *path) {
 static bool fail_output(job *j, const char *path) {
     j->status = "output_error";
     j->culprit = strcmp(path, "-") == 0 ? "standard output" : path;
+    return false;
+}
+
+/* A trace that cannot be written has the status that the library gives it. */
+static bool fail_trace(job *j) {
+    j->status = caracal_status_name(CARACAL_INVALID_INPUT);
+    j->culprit = j->args.trace;
     return false;
 }
 
@@ -184,7 +191,7 @@ static bool factor_with_trace(job *j) {
     }
     output_file out;
     if (!output_open(&out, path, &j->why)) {
-        return fail_output(j, path);
+        return fail_trace(j);
     }
     bool is_factored = set_trace(j, out.temporary) && factor(j) && set_trace(j, "");
     if (output_is_empty(&out) ||
@@ -192,7 +199,7 @@ static bool factor_with_trace(job *j) {
         output_discard(&out);
         return is_factored;
     }
-    return output_finish(&out, &j->why) ? is_factored : fail_output(j, path);
+    return output_finish(&out, &j->why) ? is_factored : fail_trace(j);
 }
 
 /* What the input is called that this output would write over, or NULL. */
@@ -224,8 +231,12 @@ static bool check_outputs_are_apart(job *j) {
            check_spares_inputs(j, "-", "the report");
 }
 
-static bool check_writable(job *j, const char *output) {
-    return !output || output_check(output, &j->why) || fail_output(j, output);
+static bool check_outputs_are_writable(job *j) {
+    const arguments *args = &j->args;
+    if (args->out && !output_check(args->out, &j->why)) {
+        return fail_output(j, args->out);
+    }
+    return !args->trace || output_check(args->trace, &j->why) || fail_trace(j);
 }
 
 FILE *job_report_stream(const job *j) {
@@ -239,7 +250,7 @@ FILE *job_report_stream(const job *j) {
 
 static bool run_solve(job *j) {
     const arguments *args = &j->args;
-    return check_writable(j, args->out) && check_writable(j, args->trace) && read_matrix(j) &&
+    return check_outputs_are_writable(j) && read_matrix(j) &&
            (args->rhs ? read_rhs(j) : make_rhs(j)) && analyze(j) &&
            (args->trace ? factor_with_trace(j) : factor(j)) && solve(j) &&
            (!args->out || write_solution(j)) && inspect(j);
