@@ -55,6 +55,16 @@ CRL_SHARED double crl_number_size(crl_number a) {
     return fabs(a.re) + fabs(a.im);
 }
 
+CRL_SHARED double crl_number_abs(crl_number a) {
+    return a.im == 0 ? fabs(a.re) : hypot(a.re, a.im);
+}
+
+/* a over its absolute value, or 1 for zero. */
+CRL_SHARED crl_number crl_number_sign(crl_number a) {
+    double size = crl_number_abs(a);
+    return size == 0 ? crl_number_of(1, 0) : crl_number_of(a.re / size, a.im / size);
+}
+
 /* For a sum that divides an error. Had it overflowed, every error would come out as zero. */
 CRL_SHARED double crl_finite_divisor(double sum) {
     return sum > DBL_MAX ? DBL_MAX : sum;
@@ -66,6 +76,11 @@ CRL_SHARED crl_number crl_number_conjugate(crl_number a) {
 
 CRL_SHARED crl_number crl_number_scaled(crl_number a, double factor) {
     return crl_number_of(a.re * factor, a.im * factor);
+}
+
+/* a times 2 to the exponent, which may be beyond the range itself. */
+CRL_SHARED crl_number crl_number_shifted(crl_number a, int exponent) {
+    return crl_number_of(ldexp(a.re, exponent), ldexp(a.im, exponent));
 }
 
 CRL_SHARED crl_number crl_number_sum(crl_number a, crl_number b) {

@@ -27,6 +27,10 @@ CRL_SHARED double crl_epsilon(int type) {
     return crl_is_single(type) ? FLT_EPSILON : DBL_EPSILON;
 }
 
+CRL_SHARED double crl_least_normal(int type) {
+    return crl_is_single(type) ? FLT_MIN : DBL_MIN;
+}
+
 /* Tests the bits, because a compiler that was told to ignore NaNs may drop a comparison. */
 CRL_SHARED int crl_is_finite(double value) {
     const uint64_t exponent = (uint64_t)0x7ff << 52;

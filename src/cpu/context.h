@@ -6,6 +6,7 @@
 #include "../base/threads.h"
 #include "../execute/executor.h"
 #include "../plan/tasks.h"
+#include "../verdict/line_product.h"
 #include "isa.h"
 
 enum {
@@ -47,7 +48,8 @@ typedef struct crl_cpu_routines {
     void (*sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t front, int is_backward,
                         int worker);
     void (*correct)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
-    void (*residual)(const crl_resident *resident, const crl_vectors *v);
+    void (*residual)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
+    void (*sharpen_residual)(const crl_cpu *cpu, const crl_vectors *v, int column);
     void (*store)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *x);
 } crl_cpu_routines;
 
@@ -84,12 +86,7 @@ static inline double crl_quick_row_scale(double largest) {
 /* hypot, which is slow, is needed only where the squares overflow or underflow. */
 static inline double crl_modulus(double re, double im) {
     double square = re * re + im * im;
-    return square >= DBL_MIN && square <= DBL_MAX ? sqrt(square) : hypot(re, im);
-}
-
-/* Raises a norm to `value`. A NaN gets in, and stays. */
-static inline void crl_raise_norm(double *norm, double value) {
-    *norm = crl_larger_error(*norm, value);
+    return square >= DBL_MIN && crl_is_finite(square) ? sqrt(square) : hypot(re, im);
 }
 
 #endif

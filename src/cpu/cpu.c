@@ -2,6 +2,7 @@
 #include "cpu.h"
 
 #include "context.h"
+#include "examine.h"
 #include "repair.h"
 
 #include <stdio.h>
@@ -262,15 +263,15 @@ static void crl_cpu_hand_slots(void *context, const crl_vectors *v, int32_t firs
 
 static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
     const crl_cpu *cpu = (const crl_cpu *)context;
-    if (!crl_cpu_is_settled(cpu)) {
+    if (crl_iterates(&cpu->resident->report->outcome)) {
         cpu->value_routines->correct(cpu->resident, v, pass);
     }
 }
 
-static void crl_cpu_residual(void *context, const crl_vectors *v) {
+static void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
     const crl_cpu *cpu = (const crl_cpu *)context;
-    if (!crl_cpu_is_settled(cpu)) {
-        cpu->value_routines->residual(cpu->resident, v);
+    if (crl_iterates(&cpu->resident->report->outcome)) {
+        cpu->value_routines->residual(cpu->resident, v, pass);
     }
 }
 
@@ -285,6 +286,11 @@ static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *p
     }
     crl_judge_pass(cpu->resident->report, pass);
     cpu->value_routines->store(cpu->resident, v, x);
+    for (int column = 0; column < pass->columns && !crl_cpu_is_settled(cpu); column++) {
+        if (cpu->resident->report->column[column].phase == CRL_REFINING) {
+            cpu->value_routines->sharpen_residual(cpu, v, column);
+        }
+    }
 }
 
 static caracal_status crl_cpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
@@ -317,6 +323,7 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_sweep,
                                           crl_cpu_correct,
                                           crl_cpu_residual,
+                                          crl_cpu_examine,
                                           crl_cpu_judge,
                                           crl_cpu_finish,
                                           crl_cpu_repair,

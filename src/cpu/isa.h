@@ -12,8 +12,10 @@
 /* MinGW does not align the stack for wide vectors. */
 #if CRL_HAS_VECTORS && defined(__x86_64__) && !defined(_WIN32)
 #define CRL_HAS_AVX 1
+#define CRL_WITH_AVX2 __attribute__((target("avx2,fma")))
 #else
 #define CRL_HAS_AVX 0
+#define CRL_WITH_AVX2
 #endif
 
 /* In its ISO modes gcc fuses a multiplication with an addition only when told to. */

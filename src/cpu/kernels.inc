@@ -53,7 +53,7 @@ typedef struct {
 
 #if CRL_HAS_AVX
 #define CRL_SIMD(name) CRL_TYPED(avx2_##name)
-#define CRL_SIMD_TARGET CRL_FUSED __attribute__((target("avx2,fma")))
+#define CRL_SIMD_TARGET CRL_FUSED CRL_WITH_AVX2
 #define CRL_VECTOR_BYTES 32
 #define CRL_STRIP_COLS 4
 #include "simd.inc"

@@ -101,3 +101,11 @@ static inline double CRL_TYPED(size)(CRL_T a) {
     double re = fabs(CRL_TYPED(re)(a));
     return CRL_IS_COMPLEX ? re + fabs(CRL_TYPED(im)(a)) : re;
 }
+
+static inline int CRL_TYPED(is_finite)(CRL_T a) {
+    return crl_is_finite(CRL_TYPED(re)(a)) && crl_is_finite(CRL_TYPED(im)(a));
+}
+
+static inline crl_number CRL_TYPED(number)(CRL_T a) {
+    return crl_number_of(CRL_TYPED(re)(a), CRL_TYPED(im)(a));
+}

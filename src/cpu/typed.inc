@@ -24,7 +24,8 @@ static const crl_cpu_routines CRL_TYPED(routines) = {
     NULL,
 #endif
     CRL_TYPED(count_replaced), CRL_TYPED(load),     CRL_TYPED(sweep_front),
-    CRL_TYPED(correct),        CRL_TYPED(residual), CRL_TYPED(store)};
+    CRL_TYPED(correct),        CRL_TYPED(residual), CRL_TYPED(sharpen_residual),
+    CRL_TYPED(store)};
 
 #undef CRL_T
 #undef CRL_STRIP

@@ -41,7 +41,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
             matrix[p] =
                 is_plain ? values[sources.source[p]] : CRL_TYPED(sum_sources)(&sources, p, values);
             double size = CRL_TYPED(size)(matrix[p]);
-            are_finite &= size <= DBL_MAX;
+            are_finite &= CRL_TYPED(is_finite)(matrix[p]);
             size *= col_scale[rows.index[p]];
             largest = CRL_MAX(largest, size);
         }
@@ -51,7 +51,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
             CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
             if (is_mixed) {
                 crl_number_put(resident->factor_type, resident->scaled, arrowhead[p],
-                               crl_number_of(CRL_TYPED(re)(entry), CRL_TYPED(im)(entry)));
+                               CRL_TYPED(number)(entry));
             } else {
                 scaled[arrowhead[p]] = entry;
             }
@@ -68,45 +68,94 @@ static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
                        &work)) {
         return;
     }
-    while (CRL_TYPED(size)(((const CRL_T *)resident->matrix)[p - 1]) <= DBL_MAX) {
+    while (CRL_TYPED(is_finite)(((const CRL_T *)resident->matrix)[p - 1])) {
         p--;
     }
     resident->report->not_finite_entry = p;
 }
 
-static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
-                            const caracal_dense *b) {
-    crl_report *report = resident->report;
-    report->outcome.is_settled = 0;
+/* A step gathers its norms apart, where the compiler can see that no vector overlaps them. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(report_norms)(crl_report *report, int first, int64_t width,
+                                                      double (*norm)[CRL_WIDE]) {
+    for (int i = 0; i < CRL_NORMS_A_STEP; i++) {
+        for (int c = 0; c < width; c++) {
+            report->norm[first + i][c] = norm[i][c];
+        }
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resident,
+                                                       const crl_vectors *v, const caracal_dense *b,
+                                                       int64_t width) {
+    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
     for (int32_t i = 0; i < resident->system.n; i++) {
         int64_t row = resident->system.place[v->side][i];
         double scale = resident->scale[v->side][row];
-        for (int c = 0; c < v->width; c++) {
+        for (int c = 0; c < width; c++) {
             CRL_T value = CRL_TYPED(make)(0, 0);
             if (c < b->cols) {
                 value = ((const CRL_T *)b->values)[i * b->row_stride + c * b->col_stride];
                 value = CRL_TYPED(scale_parts)(value, 1, v->conjugates ? -1 : 1);
             }
-            ((CRL_T *)v->b)[row * v->width + c] = value;
-            ((CRL_T *)v->r)[row * v->width + c] = CRL_TYPED(scale)(value, scale);
-            crl_raise_norm(&report->norm[CRL_NORM_B][c], CRL_TYPED(abs)(value));
-            crl_raise_norm(&report->norm[CRL_NORM_SCALED_B][c], CRL_TYPED(size)(value) * scale);
+            ((CRL_T *)v->b)[row * width + c] = value;
+            ((CRL_T *)v->r)[row * width + c] = CRL_TYPED(scale)(value, scale);
+            double size = CRL_TYPED(size)(value);
+            crl_raise_norm(&norm[CRL_NORM_B][c], CRL_TYPED(abs)(value));
+            crl_raise_norm(&norm[CRL_NORM_SCALED_B][c], size * scale);
+            crl_raise_norm(&norm[CRL_NORM_INVERSE_LOAD][c], crl_inverse_load(size));
+            crl_raise_norm(&norm[CRL_NORM_INVERSE_SCALED_LOAD][c], crl_inverse_load(size * scale));
         }
     }
+    CRL_TYPED(report_norms)(resident->report, CRL_NORM_B, width, norm);
+}
+
+/* A constant width puts one column's numbers in registers, and many columns' in vectors. */
+static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
+                            const caracal_dense *b) {
+    crl_unsettle(&resident->report->outcome);
+    if (v->width == 1) {
+        CRL_TYPED(load_of_width)(resident, v, b, 1);
+    } else {
+        CRL_TYPED(load_of_width)(resident, v, b, CRL_WIDE);
+    }
+}
+
+static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
+                                                          const crl_vectors *v,
+                                                          const crl_pass *pass, int64_t width) {
+    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
+    int how[CRL_WIDE];
+    for (int c = 0; c < width; c++) {
+        how[c] = crl_change_of_x(resident->report, pass, c);
+    }
+    for (int64_t i = 0; i < resident->system.n; i++) {
+        double scale = resident->scale[!v->side][i];
+        double inverse_scale = 1 / scale;
+        for (int c = 0; c < width; c++) {
+            CRL_T *x = (CRL_T *)v->x + i * width + c;
+            CRL_T z = ((const CRL_T *)v->z)[i * width + c];
+            CRL_T change = CRL_TYPED(scale)(z, scale);
+            if (how[c] == CRL_SET_X) {
+                *x = change;
+            } else if (how[c] == CRL_CORRECT_X) {
+                *x = CRL_TYPED(add)(*x, change);
+                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(change));
+                crl_raise_norm(&norm[CRL_NORM_SCALED_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(z));
+            }
+            crl_raise_norm(&norm[0][c], CRL_TYPED(abs)(*x));
+            crl_raise_norm(&norm[CRL_NORM_SCALED_X - CRL_NORM_X][c],
+                           CRL_TYPED(size)(*x) * inverse_scale);
+        }
+    }
+    CRL_TYPED(report_norms)(resident->report, CRL_NORM_X, width, norm);
 }
 
 static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
                                const crl_pass *pass) {
-    crl_report *report = resident->report;
-    for (int64_t i = 0; i < resident->system.n; i++) {
-        double scale = resident->scale[!v->side][i];
-        for (int c = 0; c < v->width; c++) {
-            CRL_T *x = (CRL_T *)v->x + i * v->width + c;
-            CRL_T change = CRL_TYPED(scale)(((const CRL_T *)v->z)[i * v->width + c], scale);
-            *x = pass->step == 0 ? change : CRL_TYPED(add)(*x, change);
-            crl_raise_norm(&report->norm[CRL_NORM_X][c], CRL_TYPED(abs)(*x));
-            crl_raise_norm(&report->norm[CRL_NORM_SCALED_X][c], CRL_TYPED(size)(*x) / scale);
-        }
+    if (v->width == 1) {
+        CRL_TYPED(correct_of_width)(resident, v, pass, 1);
+    } else {
+        CRL_TYPED(correct_of_width)(resident, v, pass, CRL_WIDE);
     }
 }
 
@@ -143,10 +192,11 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, i
 }
 
 static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
-                                                           const crl_vectors *v, int64_t width) {
+                                                           const crl_vectors *v,
+                                                           const crl_pass *pass, int64_t width) {
     const crl_lines *lines = &resident->system.lines[v->side];
     const CRL_T *matrix = (const CRL_T *)resident->matrix;
-    double(*norm)[CRL_WIDE] = resident->report->norm;
+    double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
     for (int32_t i = 0; i < resident->system.n; i++) {
         const CRL_T *b = (const CRL_T *)v->b + i * width;
         CRL_T *r = (CRL_T *)v->r + i * width;
@@ -161,35 +211,87 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
         double scale = resident->scale[v->side][i];
         for (int c = 0; c < width; c++) {
             double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
-            double for_floor = crl_norm_for_floor(norm[CRL_NORM_SCALED_X][c], sums.norm * scale,
-                                                  norm[CRL_NORM_X][c]);
-            double error = crl_componentwise_error(size, sums.terms[c], scale, for_floor);
+            crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
+            crl_row_verdict verdict = crl_judge_row(resident->report, pass, c, &row);
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
-            crl_raise_norm(&norm[CRL_NORM_A][c], sums.norm);
-            crl_raise_norm(&norm[CRL_NORM_RESIDUAL][c], size);
-            crl_raise_norm(&norm[CRL_NORM_COMPONENTWISE][c], error);
+            crl_raise_norm(&norm[0][c], sums.norm);
+            crl_raise_norm(&norm[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
+            if (verdict.doubt != CRL_ROW_CLEAR) {
+                crl_raise_norm(&norm[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
+                               verdict.componentwise);
+                crl_raise_norm(&norm[CRL_NORM_DOUBT - CRL_NORM_A][c], verdict.doubt);
+            }
         }
+    }
+    CRL_TYPED(report_norms)(resident->report, CRL_NORM_A, width, norm);
+}
+
+static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
+                                const crl_pass *pass) {
+    if (v->width == 1) {
+        CRL_TYPED(residual_of_width)(resident, v, pass, 1);
+    } else {
+        CRL_TYPED(residual_of_width)(resident, v, pass, CRL_WIDE);
     }
 }
 
-/* A constant width puts one column's sums in registers, and many columns' in vectors. */
-static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v) {
-    if (v->width == 1) {
-        CRL_TYPED(residual_of_width)(resident, v, 1);
-    } else {
-        CRL_TYPED(residual_of_width)(resident, v, CRL_WIDE);
+/* One column of r again, in twice the precision of a double. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
+                                                          const crl_vectors *v, int column) {
+    const crl_lines *lines = &resident->system.lines[v->side];
+    const CRL_T *matrix = (const CRL_T *)resident->matrix;
+    const CRL_T *x = (const CRL_T *)v->x + column;
+    int64_t width = v->width;
+    for (int32_t i = 0; i < resident->system.n; i++) {
+        crl_line_product product = {{0, 0}, {0, 0}, 0};
+        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
+            crl_add_twofold_term(&product,
+                                 CRL_TYPED(number)(matrix[lines->entry ? lines->entry[p] : p]),
+                                 CRL_TYPED(number)(x[lines->index[p] * width]));
+        }
+        CRL_T b = ((const CRL_T *)v->b)[i * width + column];
+        crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
+        double scale = resident->scale[v->side][i];
+        ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
     }
+}
+
+CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_resident *resident,
+                                                               const crl_vectors *v, int column) {
+    CRL_TYPED(twofold_residual)(resident, v, column);
+}
+
+/* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
+ * for gets it. Floats have had it, and single factors have no use for it. */
+static void CRL_TYPED(sharpen_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
+    if (crl_is_single(cpu->resident->factor_type)) {
+        return;
+    }
+    if (cpu->isa >= CRL_ISA_AVX2) {
+        CRL_TYPED(twofold_residual_with_fma)(cpu->resident, v, column);
+    } else {
+        CRL_TYPED(twofold_residual)(cpu->resident, v, column);
+    }
+}
+
+static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
+    if (exponent == 0) {
+        return a;
+    }
+    return CRL_TYPED(make)(ldexp(CRL_TYPED(re)(a), -exponent), ldexp(CRL_TYPED(im)(a), -exponent));
 }
 
 static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
                              const caracal_dense *x) {
+    const crl_column_state *state = resident->report->column;
     for (int32_t i = 0; i < resident->system.n; i++) {
         const CRL_T *row =
             (const CRL_T *)v->x + (int64_t)resident->system.place[!v->side][i] * v->width;
         for (int c = 0; c < x->cols; c++) {
-            if (resident->report->column[c].improved) {
+            if (state[c].improved) {
                 ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =
-                    CRL_TYPED(scale_parts)(row[c], 1, v->conjugates ? -1 : 1);
+                    CRL_TYPED(scale_parts)(CRL_TYPED(unscaled)(row[c], state[c].exponent), 1,
+                                           v->conjugates ? -1 : 1);
             }
         }
     }

@@ -164,6 +164,7 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_sweep,
                                           crl_gpu_correct,
                                           crl_gpu_residual,
+                                          crl_gpu_examine,
                                           crl_gpu_judge,
                                           crl_gpu_finish,
                                           crl_gpu_repair,

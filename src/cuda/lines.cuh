@@ -5,6 +5,7 @@
 #ifndef CRL_LINES_CUH
 #define CRL_LINES_CUH
 
+#include "../verdict/line_product.h"
 #include "spmv_rows.cuh"
 
 namespace {
@@ -78,15 +79,58 @@ __global__ void __launch_bounds__(crl_vector_threads)
     });
 }
 
-// A thread's part of a line of A x and of |A| |x|. Sums are in double precision for every type.
+template <class T>
+CRL_DEVICE crl_number crl_as_number(T value) {
+    return crl_number_of(crl_re(value), crl_im(value));
+}
+
+template <bool IS_TWOFOLD, int WIDTH>
+CRL_DEVICE crl_twofold crl_sum_over_team(const crl_line_team<WIDTH> &team, crl_twofold value) {
+    if constexpr (IS_TWOFOLD) {
+        using pair = crl_complex<double>; // which lanes know how to exchange
+        const pair sum = team.reduce(pair{value.high, value.low}, [](pair a, pair b) {
+            const crl_twofold both = crl_twofold_sum({a.re, a.im}, {b.re, b.im});
+            return pair{both.high, both.low};
+        });
+        return {sum.re, sum.im};
+    } else {
+        return {team.sum(value.high), 0};
+    }
+}
+
+// Joins the lanes' shares of a product with values of type T.
+template <class T, int WIDTH>
+CRL_DEVICE void crl_sum_over_team(const crl_line_team<WIDTH> &team, crl_line_product &product) {
+    constexpr bool IS_TWOFOLD = sizeof(crl_real<T>) == sizeof(double);
+    product.re = crl_sum_over_team<IS_TWOFOLD>(team, product.re);
+    if constexpr (crl_traits<T>::is_complex) {
+        product.im = crl_sum_over_team<IS_TWOFOLD>(team, product.im);
+    }
+    product.terms = team.sum(product.terms);
+}
+
+// A thread's part of a line of A x and of |A| |x|, in twice the precision of T. The kernel is bound
+// by memory, so that costs little, and every step of refinement then gains true digits.
 template <class T, int WIDTH>
 struct crl_line_sums {
-    using W = crl_wide<T>;
     using pack = crl_pack<T, (WIDTH == 1 ? 1 : sizeof(T) > 8 ? 2 : 4)>; // its right-hand sides
     static constexpr int THREADS = WIDTH / pack::COUNT;
-    W product[pack::COUNT] = {};
-    double terms[pack::COUNT] = {};
+    crl_line_product product[pack::COUNT] = {};
     double line_norm = 0;
+
+    CRL_DEVICE void add_term(crl_line_product &sum, T a, T x) {
+        if constexpr (sizeof(crl_real<T>) == sizeof(double)) {
+            crl_add_twofold_term(&sum, crl_as_number(a), crl_as_number(x));
+        } else {
+            using W = crl_wide<T>;
+            const W wide_a = crl_convert<W>(a);
+            const W wide_x = crl_convert<W>(x);
+            const W total = crl_fma(wide_a, wide_x, crl_make<W>(sum.re.high, sum.im.high));
+            sum.re.high = crl_re(total);
+            sum.im.high = crl_im(total);
+            sum.terms = fma(crl_size(wide_a), crl_size(wide_x), sum.terms);
+        }
+    }
 
     CRL_DEVICE void add(const crl_resident &resident, const crl_vectors &v, int32_t first,
                         int32_t end, int step) {
@@ -99,55 +143,31 @@ struct crl_line_sums {
                     v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS]};
         };
         crl_for_terms(first, end, step, load, [&](const crl_term<T, pack> &term, bool counts) {
-            const W entry = counts ? crl_convert<W>(term.a) : W();
+            const T entry = counts ? term.a : T();
 #pragma unroll
             for (int c = 0; c < pack::COUNT; c++) {
-                const W factor = crl_convert<W>(term.x.value[c]);
-                product[c] = crl_fma(entry, factor, product[c]);
-                terms[c] = fma(crl_size(entry), crl_size(factor), terms[c]);
+                add_term(product[c], entry, term.x.value[c]);
             }
             line_norm += crl_abs(entry);
         });
-    }
-
-    // A plain sum of very many terms would hide an error of the size that we look for. So this
-    // adds them in runs, and carries what each addition loses into the next run (Kahan, 1965).
-    CRL_DEVICE void add_many(const crl_resident &resident, const crl_vectors &v, int32_t first,
-                             int32_t end, int step) {
-        constexpr int RUN = 16;
-        W total[pack::COUNT] = {};
-        for (int64_t p = first; p < end; p += RUN * step) {
-            add(resident, v, int32_t(p), int32_t(min(p + RUN * step, int64_t(end))), step);
-#pragma unroll
-            for (int c = 0; c < pack::COUNT; c++) {
-                const W sum = total[c] + product[c];
-                product[c] = product[c] - (sum - total[c]);
-                total[c] = sum;
-            }
-        }
-#pragma unroll
-        for (int c = 0; c < pack::COUNT; c++) {
-            product[c] = product[c] + total[c];
-        }
     }
 };
 
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1 ? 2 : 4)
     crl_residual_kernel(const __grid_constant__ crl_resident resident,
-                        const __grid_constant__ crl_vectors v, int lanes) {
+                        const __grid_constant__ crl_vectors v,
+                        const __grid_constant__ crl_pass pass, int lanes) {
     using sums_type = crl_line_sums<T, WIDTH>;
     using W = crl_wide<T>;
     using pack = typename sums_type::pack;
     constexpr int THREADS = sums_type::THREADS;
     crl_await_earlier_kernels();
-    if (resident.report->outcome.is_settled) {
+    if (!crl_iterates(&resident.report->outcome)) {
         return;
     }
-    const double *scaled_norm_x =
-        resident.report->norm[CRL_NORM_SCALED_X] + threadIdx.x % THREADS * pack::COUNT;
-    const double *norm_x = resident.report->norm[CRL_NORM_X] + threadIdx.x % THREADS * pack::COUNT;
-    crl_norms<WIDTH, CRL_NORM_A, 3, pack::COUNT> norms;
+    const int first_column = threadIdx.x % THREADS * pack::COUNT;
+    crl_norms<WIDTH, CRL_NORM_A, CRL_NORMS_A_STEP, pack::COUNT> norms;
     crl_for_each_line<THREADS>(
         resident.system.lines[v.side], resident.system.n, lanes,
         [&](int32_t line, const crl_line_team<THREADS> &team) {
@@ -162,26 +182,25 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
                 crl_prefetch_line(static_cast<const pack *>(v.x) + next);
             }
             sums_type sums;
-            if (team.size > crl_warp) {
-                sums.add_many(resident, v, team.first, team.end, team.step());
-            } else {
-                sums.add(resident, v, team.first, team.end, team.step());
-            }
+            sums.add(resident, v, team.first, team.end, team.step());
             const double line_norm = team.sum(sums.line_norm);
 #pragma unroll
             for (int c = 0; c < pack::COUNT; c++) {
                 const W b = crl_convert<W>(row.value[c]);
-                const W residual = b - team.sum(sums.product[c]);
-                const double terms = team.sum(sums.terms[c]) + crl_size(b);
+                crl_sum_over_team<T>(team, sums.product[c]);
+                const crl_number remainder =
+                    crl_remainder_of(crl_as_number(b), &sums.product[c], 1);
+                const W residual = crl_make<W>(remainder.re, remainder.im);
+                const double terms = sums.product[c].terms + crl_size(b);
                 row.value[c] = crl_convert<T>(crl_scale(residual, scale));
                 if (team.leads()) {
-                    const double for_floor =
-                        crl_norm_for_floor(scaled_norm_x[c], line_norm * scale, norm_x[c]);
+                    const crl_row sizes = {crl_abs(residual), terms, crl_size(b), line_norm, scale};
+                    const crl_row_verdict verdict =
+                        crl_judge_row(resident.report, &pass, first_column + c, &sizes);
                     norms.raise(CRL_NORM_A, line_norm, c);
-                    norms.raise(CRL_NORM_RESIDUAL, crl_abs(residual), c);
-                    norms.raise(CRL_NORM_COMPONENTWISE,
-                                crl_componentwise_error(crl_abs(residual), terms, scale, for_floor),
-                                c);
+                    norms.raise(CRL_NORM_RESIDUAL, sizes.residual, c);
+                    norms.raise(CRL_NORM_COMPONENTWISE, verdict.componentwise, c);
+                    norms.raise(CRL_NORM_DOUBT, verdict.doubt, c);
                 }
             }
             if (team.leads()) {

@@ -22,7 +22,7 @@ struct crl_norms {
     }
 
     // The whole thread block must call it.
-    CRL_DEVICE void report(crl_report *to) {
+    CRL_DEVICE void report(crl_report *to, int first_column = 0) {
         __shared__ bits of_warp[crl_vector_threads / crl_warp][COUNT][WIDTH];
 #pragma unroll
         for (int i = 0; i < COUNT * OWN; i++) {
@@ -42,7 +42,10 @@ struct crl_norms {
             for (int warp = 0; warp < crl_vector_threads / crl_warp; warp++) {
                 of_block = max(of_block, of_warp[warp][norm][column]);
             }
-            atomicMax(reinterpret_cast<bits *>(&to->norm[FIRST + norm][column]), of_block);
+            if (of_block > 0) {
+                double *of_all = &to->norm[FIRST + norm][first_column + column];
+                atomicMax(reinterpret_cast<bits *>(of_all), of_block);
+            }
         }
     }
 };

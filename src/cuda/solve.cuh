@@ -3,6 +3,7 @@
 #define CRL_SOLVE_CUH
 
 #include "context.cuh"
+#include "examine.cuh"
 #include "lines.cuh"
 #include "parcels.cuh"
 #include "sweep_narrow.cuh"
@@ -134,19 +135,27 @@ void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) 
         const int64_t blocks =
             gpu.blocks_for(int64_t(gpu.resident->system.n) * width, crl_vector_threads);
         gpu.launch(gpu.caller, crl_correct_kernel<decltype(zero), width>, blocks,
-                   crl_vector_threads, 0, *gpu.resident, *v, pass->step == 0);
+                   crl_vector_threads, 0, *gpu.resident, *v, *pass);
     });
 }
 
-void crl_gpu_residual(void *context, const crl_vectors *v) {
+void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         const crl_system &system = gpu.resident->system;
         const int lanes = width == 1 ? crl_lanes_a_line(system.n, system.entries) : 1;
         const int64_t blocks = gpu.blocks_for(
             system.n, crl_vector_threads / (lanes * crl_line_sums<decltype(zero), width>::THREADS));
         gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
-                   crl_vector_threads, 0, *gpu.resident, *v, lanes);
+                   crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
     });
+}
+
+void crl_gpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, int half) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const crl_system &system = gpu.resident->system;
+    const int lanes = crl_lanes_a_line(system.n, system.entries);
+    gpu.launch(gpu.caller, crl_examine_kernel, gpu.blocks_for(system.n, crl_vector_threads / lanes),
+               crl_vector_threads, 0, *gpu.resident, *v, *pass, half, lanes);
 }
 
 void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,

@@ -37,9 +37,9 @@ __global__ void __launch_bounds__(crl_vector_threads)
     __shared__ T moved[ROWS][WIDTH | 1];
     crl_await_earlier_kernels();
     if (blockIdx.x == 0 && threadIdx.x == 0) {
-        resident.report->outcome.is_settled = 0;
+        crl_unsettle(&resident.report->outcome);
     }
-    crl_norms<WIDTH, CRL_NORM_B, 2> norms;
+    crl_norms<WIDTH, CRL_NORM_B, CRL_NORMS_A_STEP> norms;
     for (int32_t first = blockIdx.x * ROWS; first < b.rows; first += gridDim.x * ROWS) {
         const int rows = int(b.rows) - first;
         crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column) {
@@ -56,6 +56,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
             static_cast<T *>(v.r)[place * WIDTH + column] = crl_scale(value, scale);
             norms.raise(CRL_NORM_B, crl_abs(value));
             norms.raise(CRL_NORM_SCALED_B, crl_size(value) * scale);
+            norms.raise(CRL_NORM_INVERSE_LOAD, crl_inverse_load(crl_size(value)));
+            norms.raise(CRL_NORM_INVERSE_SCALED_LOAD, crl_inverse_load(crl_size(value) * scale));
         });
     }
     norms.report(resident.report);
@@ -71,11 +73,18 @@ __global__ void __launch_bounds__(crl_vector_threads)
     crl_await_earlier_kernels();
     const unsigned improved = __ballot_sync(
         crl_all_lanes, crl_lane() < x.cols && resident.report->column[crl_lane()].improved);
+    // Each thread reads the same column of every row.
+    const int exponent = resident.report->column[threadIdx.x % WIDTH].exponent;
     for (int32_t first = blockIdx.x * ROWS; improved && first < x.rows; first += gridDim.x * ROWS) {
         const int rows = int(x.rows) - first;
         crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column) {
             const int64_t place = __ldg(resident.system.place[!v.side] + first + row);
-            moved[row][column] = static_cast<const T *>(v.x)[place * WIDTH + column];
+            T value = static_cast<const T *>(v.x)[place * WIDTH + column];
+            if (exponent != 0) {
+                value = crl_make<T>(ldexp(double(crl_re(value)), -exponent),
+                                    ldexp(double(crl_im(value)), -exponent));
+            }
+            moved[row][column] = value;
         });
         crl_for_each_moved<WIDTH>(rows, x.col_stride != 1, [&](int row, int column) {
             if (improved >> column & 1) {
@@ -89,20 +98,26 @@ __global__ void __launch_bounds__(crl_vector_threads)
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_correct_kernel(const __grid_constant__ crl_resident resident,
-                       const __grid_constant__ crl_vectors v, bool starts_from_zero) {
+                       const __grid_constant__ crl_vectors v,
+                       const __grid_constant__ crl_pass pass) {
     crl_await_earlier_kernels();
-    if (resident.report->outcome.is_settled) {
+    if (!crl_iterates(&resident.report->outcome)) {
         return;
     }
     T *x = static_cast<T *>(v.x);
-    crl_norms<WIDTH, CRL_NORM_X, 2> norms;
+    crl_norms<WIDTH, CRL_NORM_X, CRL_NORMS_A_STEP> norms;
+    const int how = crl_change_of_x(resident.report, &pass, threadIdx.x % WIDTH);
     const int64_t count = int64_t(resident.system.n) * WIDTH;
-    for (int64_t i = blockIdx.x * crl_vector_threads + threadIdx.x; i < count;
+    for (int64_t i = blockIdx.x * crl_vector_threads + threadIdx.x; how != CRL_KEEP_X && i < count;
          i += gridDim.x * crl_vector_threads) {
         const double scale = resident.scale[!v.side][i / WIDTH];
-        const T value =
-            crl_scale(static_cast<const T *>(v.z)[i], scale) + (starts_from_zero ? T() : x[i]);
+        const T z = static_cast<const T *>(v.z)[i];
+        const T value = crl_scale(z, scale) + (how == CRL_SET_X ? T() : x[i]);
         x[i] = value;
+        if (how == CRL_CORRECT_X) {
+            norms.raise(CRL_NORM_CHANGE, crl_size(z) * scale);
+            norms.raise(CRL_NORM_SCALED_CHANGE, crl_size(z));
+        }
         norms.raise(CRL_NORM_X, crl_abs(value));
         norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);
     }

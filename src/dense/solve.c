@@ -90,7 +90,7 @@ static void crl_put_residual_norms(const caracal_dense_lu *lu, const crl_peaks *
     double least_scaled = CRL_MIN(least / lu->least_row_sum, terms);
     double scaled = crl_larger_error(crl_size_of_bits(r->scaled), least_scaled);
     norm[CRL_NORM_RESIDUAL] = crl_larger_error(crl_size_of_bits(r->plain), least);
-    norm[CRL_NORM_COMPONENTWISE] = crl_componentwise_error(scaled, terms, 1, 0);
+    norm[CRL_NORM_COMPONENTWISE] = scaled == 0 ? 0 : scaled / terms;
 }
 
 static void crl_judge_dense_column(caracal_dense_lu *lu, int32_t column, const crl_pass *pass) {
@@ -141,7 +141,8 @@ static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dens
     crl_pass pass;
     memset(&pass, 0, sizeof pass);
     pass.tolerance = crl_tolerance_for(&lu->frame->options, lu->layout.type);
-    pass.epsilon = crl_epsilon(lu->layout.type);
+    pass.type = lu->layout.type;
+    pass.most_steps = CRL_MOST_DENSE_STEPS;
     pass.is_checked = lu->layout.is_checked;
     pass.columns = group->width;
     CRL_TRY(crl_dense_settle(lu, crl_load_dense_group(lu, group)));
@@ -153,7 +154,7 @@ static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dens
         is_done = 1;
         for (int32_t column = 0; column < group->width; column++) {
             crl_judge_dense_column(lu, column, &pass);
-            is_done &= crl_dense_state_of(lu, column)->is_done;
+            is_done &= crl_dense_state_of(lu, column)->phase == CRL_DONE;
         }
         CRL_TRY(crl_dense_settle(lu, crl_deliver_improved(lu, group)));
     }

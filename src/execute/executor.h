@@ -5,7 +5,7 @@
 
 #include "../base/progress.h"
 #include "../plan/plan.h"
-#include "report.h"
+#include "../verdict/verdict.h"
 
 /* A row is exchanged only when another's entry is more than this many times its own, as a power of
  * two. Exchanges are dear, and a matching has put large entries on the diagonal. */
@@ -14,7 +14,7 @@ enum { CRL_DIAGONAL_BONUS_BITS = 3 };
 /* The power of two that brings a row's largest entry to between 1/2 and 1. */
 CRL_SHARED double crl_row_scale(double largest) {
     int exponent = 0;
-    frexp(largest <= DBL_MAX ? largest : 1.0, &exponent);
+    frexp(crl_is_finite(largest) ? largest : 1.0, &exponent);
     return ldexp(1.0, -CRL_MAX(exponent, DBL_MIN_EXP));
 }
 
@@ -45,6 +45,8 @@ typedef struct crl_resident {
     int32_t *pivot_row;
     void *pivot_change; /* zero, except where a tiny pivot was replaced by 1 */
     crl_report *report;
+    void *probe;              /* scaled; see verdict/examination.h */
+    uint8_t *is_singular_row; /* as the probe has found */
 } crl_resident;
 
 CRL_SHARED int crl_is_mixed(const crl_resident *resident) {
@@ -137,10 +139,12 @@ typedef struct crl_executor {
 
     /* The dense views are in the executor's memory, with their strides filled in.
      * Once the outcome is settled, the calls between `load` and the next one change nothing. */
-    void (*load)(void *context, const crl_vectors *v, const caracal_dense *b);  /* sets b and r */
-    void (*sweep)(void *context, const crl_vectors *v);                         /* z from r */
-    void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass); /* x from z */
-    void (*residual)(void *context, const crl_vectors *v);                      /* r from x */
+    void (*load)(void *context, const crl_vectors *v, const caracal_dense *b);   /* sets b and r */
+    void (*sweep)(void *context, const crl_vectors *v);                          /* z from r */
+    void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass);  /* x from z */
+    void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
+    /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */
+    void (*examine)(void *context, const crl_vectors *v, const crl_pass *pass, int half);
     /* Judges the pass, and gives the caller each column of x that is the best so far. */
     void (*judge)(void *context, const crl_vectors *v, const crl_pass *pass,
                   const caracal_dense *x);

@@ -72,7 +72,7 @@ CRL_SHARED void crl_repair_seed(const crl_resident *resident, const crl_repair *
                  job->correction.line[CRL_L][job->first + column] == item / job->v.width;
     crl_number_put(resident->type, job->v.r, item, crl_number_of(is_one, 0));
     if (item == 0) {
-        resident->report->outcome.is_settled = 0;
+        crl_unsettle(&resident->report->outcome);
     }
 }
 
@@ -173,7 +173,9 @@ CRL_SHARED void crl_repair_convert(const crl_resident *resident, const crl_repai
         return;
     }
     double size = resident->report->norm[CRL_NORM_SCALED_B][v->width == 1 ? 0 : item % CRL_WIDE];
-    double unit = CRL_MAX(size, DBL_MIN);
+    int32_t stage = resident->report->outcome.stage;
+    int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
+    double unit = is_probing ? 1 : CRL_MAX(size, DBL_MIN);
     if (job->kind == CRL_REPAIR_TO_SINGLE) {
         crl_number r = crl_number_at(resident->type, v->r, item);
         crl_number_put(resident->factor_type, v->single_r, item, crl_number_scaled(r, 1 / unit));
@@ -249,9 +251,12 @@ CRL_SHARED crl_number *crl_correction_pivots(const crl_correction *correction) {
 }
 
 /* Step k of P K = L D U with partial pivoting, where L and U have unit diagonals. The step before
- * still needed its row undivided, so this one divides it. */
-CRL_SHARED void crl_repair_pivot(const crl_correction *correction, int32_t k, int32_t lane,
-                                 int32_t lanes) {
+ * still needed its row undivided, so this one divides it.
+ *
+ * A pivot below `least` is only rounding error, and D gets `least` in its place. That keeps the
+ * solutions of a singular system moderate. The list of pivots has the true one. */
+CRL_SHARED void crl_repair_pivot(const crl_correction *correction, int32_t k, double least,
+                                 int32_t lane, int32_t lanes) {
     int64_t rank = correction->rank;
     crl_number *a = correction->factors;
     int32_t best = crl_repair_find_pivot(correction, k, lane, lanes);
@@ -261,12 +266,15 @@ CRL_SHARED void crl_repair_pivot(const crl_correction *correction, int32_t k, in
         a[best + j * rank] = held;
     }
     crl_repair_barrier();
-    crl_number pivot = a[k + k * rank];
+    crl_number found = a[k + k * rank];
+    crl_number pivot = crl_number_size(found) < least ? crl_number_of(least, 0) : found;
+    crl_repair_barrier();
     if (lane == 0) {
+        a[k + k * rank] = pivot;
         int32_t held = correction->line[CRL_U][k];
         correction->line[CRL_U][k] = correction->line[CRL_U][best];
         correction->line[CRL_U][best] = held;
-        crl_correction_pivots(correction)[k] = crl_number_scaled(pivot, best == k ? 1 : -1);
+        crl_correction_pivots(correction)[k] = crl_number_scaled(found, best == k ? 1 : -1);
     }
     for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
         a[i + k * rank] = crl_number_quotient(a[i + k * rank], pivot);
@@ -343,7 +351,7 @@ CRL_SHARED void crl_repair_lane(const crl_resident *resident, const crl_repair *
                                 int32_t lane, int32_t lanes) {
     switch (job->kind) {
     case CRL_REPAIR_PIVOT:
-        crl_repair_pivot(&job->correction, job->first, lane, lanes);
+        crl_repair_pivot(&job->correction, job->first, crl_epsilon(resident->type), lane, lanes);
         break;
     case CRL_REPAIR_ELIMINATE:
         crl_repair_eliminate(&job->correction, job->first, item, lane, lanes);

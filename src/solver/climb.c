@@ -18,14 +18,16 @@ typedef struct crl_climb {
 /* No step gets below the rounding of x itself, whatever tolerance is asked for. */
 static int crl_wants_more(const caracal_solver *s, const crl_column_state *state) {
     double rounding = 4 * crl_epsilon(s->numeric.resident.type) / crl_tolerance(s);
-    if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE || state->underflows) {
+    if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE ||
+        state->cause == CRL_CAUSE_UNDERFLOW) {
         return 0;
     }
     /* x may only look large, under single factors or under the scales of earlier values. */
     if ((s->is_mixed || !s->ladder.has_replanned) && state->status == CARACAL_ILL_CONDITIONED) {
         return 1;
     }
-    return !crl_checks(s) || state->status == CARACAL_SINGULAR ||
+    int is_in_doubt = state->status == CARACAL_INACCURATE && state->shortfall <= 1;
+    return !crl_checks(s) || state->status == CARACAL_SINGULAR || is_in_doubt ||
            state->shortfall > CRL_MAX(rounding, 1.0);
 }
 
@@ -46,6 +48,11 @@ static int crl_goes_on_to(const crl_climb *climb, int step) {
            crl_wants_more(s, &climb->best);
 }
 
+/* Iterating cannot help an x that has small backward errors and has failed its examination. */
+static int crl_needs_other_pivots(const crl_column_state *state) {
+    return state->status == CARACAL_ILL_CONDITIONED && state->shortfall <= 1;
+}
+
 static caracal_status crl_attempt(crl_climb *climb, int method) {
     caracal_solver *s = climb->s;
     crl_group group = {climb->op, method, 0, climb->b, climb->candidate};
@@ -54,6 +61,7 @@ static caracal_status crl_attempt(crl_climb *climb, int method) {
     CRL_TRY(crl_solve_group(s, &group, &outcome));
     CRL_TRY(crl_exchange(s, &state, s->numeric.resident.report->column, sizeof state));
     climb->steps += outcome.last.steps + 1;
+    s->ladder.has_seen_singularity |= state.status == CARACAL_ILL_CONDITIONED;
     int is_better =
         state.status == CARACAL_OK ||
         (state.status > 0 && (climb->best.status < 0 || state.shortfall < climb->best.shortfall));
@@ -70,7 +78,7 @@ static caracal_status crl_iterate(crl_climb *climb, int has_new_factors) {
     if (has_new_factors) {
         CRL_TRY(crl_attempt(climb, CRL_BY_REFINEMENT));
     }
-    if (!crl_goes_on_to(climb, CARACAL_LADDER_GMRES)) {
+    if (!crl_goes_on_to(climb, CARACAL_LADDER_GMRES) || crl_needs_other_pivots(&climb->best)) {
         return CARACAL_OK;
     }
     crl_note_step(s, CRL_STEP_GMRES);
@@ -97,7 +105,7 @@ static caracal_status crl_regularize(caracal_solver *s, double least) {
  * 2007). */
 static caracal_status crl_climb_by_regularizing(crl_climb *climb) {
     caracal_solver *s = climb->s;
-    if (s->ladder.has_regularized || s->ladder.uses_host ||
+    if (s->ladder.has_regularized || s->ladder.uses_host || crl_needs_other_pivots(&climb->best) ||
         !crl_goes_on_to(climb, CARACAL_LADDER_REPIVOT)) {
         return CARACAL_OK;
     }
@@ -146,6 +154,9 @@ static caracal_status crl_climb_by_replanning(crl_climb *climb) {
     caracal_status status = crl_begin_trial(s, &trial);
     if (status == CARACAL_OK) {
         status = crl_iterate(climb, 1);
+    } else if (s->ladder.has_best_pivots && !trial.is_in_place && climb->best.shortfall <= 1) {
+        /* The plan stays, and what was held against its pivots no longer counts. */
+        status = crl_attempt(climb, CRL_BY_REFINEMENT);
     }
     int has_worked = status == CARACAL_OK && !crl_wants_more(s, &climb->best);
     caracal_status undone = crl_end_trial(s, &trial, has_worked);
@@ -210,7 +221,8 @@ static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
 }
 
 /* Takes the group's right-hand sides back from the work vectors, as packed columns. */
-static caracal_status crl_recover_b(caracal_solver *s, const crl_group *group, void *b) {
+static caracal_status crl_recover_b(caracal_solver *s, const crl_group *group,
+                                    const crl_column_state *states, void *b) {
     const crl_system *system = &s->analysis.system;
     crl_vectors v = crl_vectors_of(s, group);
     int type = s->numeric.resident.type;
@@ -221,6 +233,7 @@ static caracal_status crl_recover_b(caracal_solver *s, const crl_group *group, v
         int64_t row = system->place[v.side][i];
         for (int64_t c = 0; c < group->b.cols; c++) {
             crl_number value = crl_number_at(type, s->host_vectors.memory, row * v.width + c);
+            value = crl_number_shifted(value, -states[c].exponent);
             crl_number_put(type, b, i + c * system->n,
                            v.conjugates ? crl_number_conjugate(value) : value);
         }
@@ -241,12 +254,14 @@ static void crl_disown_doubtful(crl_column_state *states, int64_t columns) {
 static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *group,
                                         const caracal_dense *room, crl_column_state *states,
                                         crl_outcome *outcome) {
-    CRL_TRY(crl_recover_b(s, group, room->values));
+    CRL_TRY(crl_recover_b(s, group, states, room->values));
     int was_mixed = s->is_mixed;
     int has_new_factors = 0;
     if (crl_factors_are_untended(s, outcome)) {
         crl_forget_ladder(s);
-        CRL_TRY(crl_tend_factors(s, outcome));
+        caracal_status status = crl_tend_factors(s, outcome);
+        s->numeric.is_factored &= status != CARACAL_SINGULAR;
+        CRL_TRY(status);
         has_new_factors = 1;
     }
     if (crl_may_climb_to_double(s)) {
@@ -266,6 +281,7 @@ static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *grou
                            states[c],
                            outcome->last.steps};
         if (crl_is_worth_climbing(s, group->op, &climb.best)) {
+            s->ladder.has_seen_singularity |= climb.best.status == CARACAL_ILL_CONDITIONED;
             CRL_TRY(crl_climb_column(&climb, has_new_factors));
             has_new_factors = 1;
             s->ladder.is_in_vain[group->op != CARACAL_PLAIN] |=

@@ -120,7 +120,7 @@ static int crl_gmres_accept(crl_gmres *gmres, double below) {
         crl_gmres_rotate(gmres, i, column);
     }
     double length = hypot(hypot(column[step].re, column[step].im), below);
-    if (!(length >= DBL_MIN && length <= DBL_MAX)) {
+    if (!crl_is_finite(length) || length < DBL_MIN) {
         return 0;
     }
     gmres->cosine[step] = crl_number_scaled(column[step], 1 / length);
@@ -175,7 +175,7 @@ CRL_INTERNAL caracal_status crl_gmres_cycle(caracal_solver *s, const crl_vectors
     gmres->steps = 0;
     double norm = 0;
     CRL_TRY(crl_gmres_norm(gmres, v->r, &norm));
-    if (!(norm >= DBL_MIN && norm <= DBL_MAX)) {
+    if (!crl_is_finite(norm) || norm < DBL_MIN) {
         return crl_apply_factors(s, v, 1);
     }
     gmres->rotated[0] = crl_number_of(norm, 0);

@@ -5,16 +5,6 @@
 
 #include "solver.h"
 
-static inline double crl_number_abs(crl_number a) {
-    return a.im == 0 ? fabs(a.re) : hypot(a.re, a.im);
-}
-
-/* a over its absolute value, or 1 for zero. */
-static inline crl_number crl_number_sign(crl_number a) {
-    double size = crl_number_abs(a);
-    return size == 0 ? crl_number_of(1, 0) : crl_number_of(a.re / size, a.im / size);
-}
-
 /* ---- inspect.c ---- */
 
 typedef caracal_status (*crl_inspection)(caracal_solver *s, void *answer);

@@ -203,6 +203,8 @@ static void crl_place_for_matrix(crl_placing *placing, const double *col_scale) 
     CRL_PLACE(placing, int32_t, system->sources.start, system->entries + 1);
     CRL_PLACE(placing, int32_t, system->sources.source,
               crl_first_source(&host->sources, system->entries));
+    resident->probe = crl_place_new(placing, system->n, crl_value_bytes(resident->type));
+    resident->is_singular_row = (uint8_t *)crl_place_new(placing, system->n, sizeof(uint8_t));
 }
 
 /* What is used most comes first, since what does not fit goes to host memory. The plan has left

@@ -2,12 +2,19 @@
  * improving, and out again. */
 #include "solver.h"
 
+#include "../verdict/examination.h"
+
 enum {
     CRL_MOST_STEPS = 20,
-    CRL_MOST_CYCLES = 8,        /* of GMRES */
-    CRL_ASYNCHRONOUS_STEPS = 3, /* all are enqueued, and those not needed return at once */
-    CRL_ASYNCHRONOUS_MIXED_STEPS = 10
+    CRL_MOST_CYCLES = 8, /* of GMRES */
+    /* The passes after the first. All are enqueued, and those not needed return at once. */
+    CRL_ASYNCHRONOUS_PASSES = 5,
+    CRL_ASYNCHRONOUS_MIXED_PASSES = 13
 };
+
+/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
+ * scaled matrix is singular to working precision. */
+#define CRL_SINGULAR_PIVOT 100
 
 CRL_INTERNAL double crl_tolerance(const caracal_solver *s) {
     return crl_tolerance_for(&s->options, s->numeric.resident.type);
@@ -29,43 +36,90 @@ CRL_INTERNAL caracal_status crl_apply_factors(caracal_solver *s, const crl_vecto
     return CARACAL_OK;
 }
 
-static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group) {
+static int32_t crl_kind_of_sweep(const caracal_solver *s) {
+    if (crl_solves_on_host(s)) {
+        return CRL_SWEEP_ON_HOST;
+    }
+    if (s->ladder.is_regularized) {
+        return CRL_SWEEP_REGULARIZED;
+    }
+    return s->numeric.woodbury.is_in_use ? CRL_SWEEP_CORRECTED : CRL_SWEEP_PLAIN;
+}
+
+static double crl_factor_error(const caracal_solver *s, int32_t sweep) {
+    const crl_resident *resident = &s->numeric.resident;
+    if (sweep == CRL_SWEEP_REGULARIZED) {
+        return crl_doubtful_pivot(resident->type);
+    }
+    return resident->uses_tf32 ? 1e-3 : crl_epsilon(resident->factor_type);
+}
+
+static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group,
+                               const crl_vectors *v) {
     crl_pass pass;
     memset(&pass, 0, sizeof pass);
+    pass.type = s->numeric.resident.type;
+    pass.side = v->side;
     pass.tolerance = crl_tolerance(s);
-    pass.epsilon = crl_epsilon(s->numeric.resident.type);
+    pass.most_steps = group->method == CRL_BY_GMRES ? CRL_MOST_CYCLES : CRL_MOST_STEPS;
     pass.is_checked = crl_checks(s);
-    pass.is_mixed = s->is_mixed;
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
-    pass.applies_correction = s->numeric.woodbury.is_in_use;
-    pass.is_on_host = crl_solves_on_host(s);
-    pass.host_has_tiny_pivot =
-        s->ladder.host_lu.smallest_pivot <= CRL_SINGULAR_PIVOT * pass.epsilon;
+    pass.sweep = crl_kind_of_sweep(s);
+    pass.factor_error = crl_factor_error(s, pass.sweep);
+    pass.is_suspect = s->ladder.has_seen_singularity;
+    pass.has_best_pivots =
+        s->ladder.has_best_pivots || !crl_ladder_reaches(s, CARACAL_LADDER_REPLAN);
+    if (crl_solves_on_host(s)) {
+        pass.has_best_pivots = 1;
+        pass.is_suspect |=
+            s->ladder.host_lu.smallest_pivot <= CRL_SINGULAR_PIVOT * crl_epsilon(pass.type);
+    }
     return pass;
 }
 
-/* Iterative refinement (Wilkinson, 1963). The first pass is the solve itself. */
-static caracal_status crl_refine(caracal_solver *s, const crl_group *group, const crl_vectors *v,
-                                 const caracal_dense *x, crl_outcome *outcome) {
+/* `last` is the outcome of the pass before. Without it every step is enqueued, and the executor
+ * skips those that its report does not ask for. */
+static caracal_status crl_run_pass(caracal_solver *s, const crl_group *group, const crl_vectors *v,
+                                   const crl_pass *pass, const crl_outcome *last) {
     const crl_executor *executor = s->machine.executor;
     void *context = s->machine.context;
-    int by_gmres = group->method == CRL_BY_GMRES;
-    int32_t most_steps = by_gmres ? CRL_MOST_CYCLES : CRL_MOST_STEPS;
-    if (!outcome) {
-        most_steps = s->is_mixed ? CRL_ASYNCHRONOUS_MIXED_STEPS : CRL_ASYNCHRONOUS_STEPS;
+    int may_iterate = !last || last->stage == CRL_STAGE_ITERATE;
+    int may_examine = !last || last->stage != CRL_STAGE_ITERATE;
+    if (!last || last->sets_rhs) {
+        executor->examine(context, v, pass, CRL_BEFORE_SWEEP);
     }
+    /* The examination is of the factors themselves, which GMRES would flatter. */
+    CRL_TRY(group->method == CRL_BY_GMRES && !may_examine ? crl_gmres_cycle(s, v)
+                                                          : crl_apply_factors(s, v, pass->columns));
+    if (may_examine) {
+        executor->examine(context, v, pass, CRL_AFTER_SWEEP);
+    }
+    if (may_iterate) {
+        executor->correct(context, v, pass);
+    }
+    if (may_iterate && pass->is_checked) {
+        executor->residual(context, v, pass);
+    }
+    return CARACAL_OK;
+}
+
+/* Iterative refinement (Wilkinson, 1963), and the examination of what is in doubt after it.
+ * The first pass is the solve itself. */
+static caracal_status crl_refine(caracal_solver *s, const crl_group *group, const crl_vectors *v,
+                                 const caracal_dense *x, crl_outcome *outcome) {
+    int32_t last_step = s->is_mixed ? CRL_ASYNCHRONOUS_MIXED_PASSES : CRL_ASYNCHRONOUS_PASSES;
+    crl_outcome at_first;
+    memset(&at_first, 0, sizeof at_first);
     int is_settled = 0;
-    for (crl_pass pass = crl_first_pass(s, group); !pass.is_last && !is_settled; pass.step++) {
-        pass.is_last = !pass.is_checked || pass.step == most_steps;
-        CRL_TRY(by_gmres ? crl_gmres_cycle(s, v) : crl_apply_factors(s, v, pass.columns));
-        executor->correct(context, v, &pass);
-        if (pass.is_checked) {
-            executor->residual(context, v);
-        }
-        executor->judge(context, v, &pass, x);
+    for (crl_pass pass = crl_first_pass(s, group, v); !is_settled; pass.step++) {
+        pass.row_tolerance = crl_row_tolerance(pass.tolerance, pass.type, s->analysis.largest_front,
+                                               pass.step > 0 ? s->analysis.system.n : 0);
+        pass.is_last = !pass.is_checked || (!outcome && pass.step == last_step);
+        CRL_TRY(crl_run_pass(s, group, v, &pass, pass.step == 0 ? &at_first : outcome));
+        s->machine.executor->judge(s->machine.context, v, &pass, x);
         CRL_TRY(outcome ? crl_read_outcome(s, outcome) : crl_finish_work(s, NULL));
-        is_settled = outcome && outcome->is_settled;
+        is_settled = outcome ? outcome->is_settled : pass.is_last;
     }
     return CARACAL_OK;
 }

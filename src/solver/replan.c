@@ -43,6 +43,7 @@ static caracal_status crl_exchange_plans(caracal_solver *s, crl_trial *trial) {
         trial->analysis_share = share;
     }
     trial->is_in_place = !trial->is_in_place;
+    s->ladder.has_best_pivots = trial->is_in_place;
     crl_describe_analysis(s);
     CRL_TRY(crl_prepare(s, trial->values.type));
     CRL_TRY(crl_stage_values(s, &trial->values));
@@ -64,6 +65,7 @@ CRL_INTERNAL caracal_status crl_begin_trial(caracal_solver *s, crl_trial *trial)
     if (trial->has_analysis) {
         CRL_TRY(crl_make_analysis(s, &trial->scaling, &trial->analysis, &trial->analysis_share));
     } else if (memcmp(trial->scaling.col_scale, s->scaling.col_scale, n * sizeof(double)) == 0) {
+        s->ladder.has_best_pivots = 1;
         return CARACAL_INACCURATE;
     }
     crl_note_step(s, CRL_STEP_REPLAN);

@@ -67,7 +67,7 @@ static void crl_name_largest_entry(caracal_solver *s, const caracal_dense *view,
     size_t bytes = (size_t)crl_dense_span(&column) * crl_value_bytes(column.type);
     if (crl_bring_to_host(s, &values, column.memory, bytes, &copy) == CARACAL_OK) {
         double largest = 0;
-        for (int64_t i = 0; i < column.rows && largest <= DBL_MAX; i++) {
+        for (int64_t i = 0; i < column.rows && crl_is_finite(largest); i++) {
             double size =
                 crl_number_size(crl_number_at(column.type, values, i * column.row_stride));
             if (i == 0 || !(size <= largest)) {

@@ -125,6 +125,10 @@ enum {
     CRL_STEP_HOST_LU
 };
 
+/* The longest result that is text names every step of the ladder. */
+#define CRL_STEP_NAMES "double,woodbury,refine,gmres,regularize,repivot,replan,host"
+enum { CRL_RESULT_TEXT_BYTES = sizeof CRL_STEP_NAMES };
+
 /* What the accuracy ladder has done for the present values. The next ones start it afresh. */
 typedef struct crl_ladder {
     int is_tended;          /* the host has seen to the replaced pivots */
@@ -133,12 +137,14 @@ typedef struct crl_ladder {
     int is_regularized; /* the executor's factors are those of a nearby matrix */
     int has_repivoted;
     int has_replanned;
+    int has_best_pivots; /* the plan and the scales are those that these values would get */
     int is_too_dear_for_host;
     int uses_host;
     int is_in_vain[CRL_SIDES]; /* a climb has left a solution ill-conditioned */
+    int has_seen_singularity;  /* so every later x is examined for it */
     crl_host_lu host_lu;
-    unsigned steps; /* a bit for each that ran */
-    char text[64];  /* and their names */
+    unsigned steps;                   /* a bit for each that ran */
+    char text[CRL_RESULT_TEXT_BYTES]; /* and their names */
 } crl_ladder;
 
 /* What the climbs for earlier values have taught. */
@@ -154,7 +160,7 @@ typedef struct crl_room {
     int64_t bytes;
 } crl_room;
 
-enum { CRL_LEADS_TEXTS = 4, CRL_RESULT_TEXT_BYTES = 64 };
+enum { CRL_LEADS_TEXTS = 4 };
 
 /* Counts the solvers that own some arrays together. */
 typedef struct crl_share crl_share;

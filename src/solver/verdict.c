@@ -41,6 +41,19 @@ static caracal_status crl_explain_factor(caracal_solver *s, const crl_verdict *v
                                 &s->message);
 }
 
+static caracal_status crl_explain_inaccurate(caracal_solver *s, const crl_verdict *verdict,
+                                             int32_t column) {
+    if (verdict->cause == CRL_CAUSE_UNFINISHED) {
+        return crl_fail(&s->message, CARACAL_INACCURATE,
+                        "solution %d is in doubt, which only a blocking call can settle", column);
+    }
+    int underflows = verdict->cause == CRL_CAUSE_UNDERFLOW;
+    return crl_fail(&s->message, CARACAL_INACCURATE,
+                    "solution %d misses the tolerance; the normwise backward error is %.1e%s",
+                    column, s->results.backward_error,
+                    underflows ? ", since b or x is so small that it underflows" : "");
+}
+
 CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *verdict) {
     if (verdict->phase == CRL_IN_FACTOR) {
         return crl_explain_factor(s, verdict);
@@ -62,14 +75,14 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
                         "the matrix is singular to working precision: solution %d overflows",
                         column);
     case CARACAL_ILL_CONDITIONED:
-        return crl_fail(&s->message, status,
-                        "the matrix is singular or nearly so: solution %d is too large to trust",
-                        column);
+        return crl_fail(&s->message, status, "the matrix is singular or nearly so: %s %d %s",
+                        verdict->cause == CRL_CAUSE_UNBALANCED ? "right-hand side" : "solution",
+                        column,
+                        verdict->cause == CRL_CAUSE_UNBALANCED
+                            ? "is outside its range, and x is too large to trust"
+                            : "is too large to trust");
     case CARACAL_INACCURATE:
-        return crl_fail(&s->message, status,
-                        "solution %d misses the tolerance; the normwise backward error is %.1e%s",
-                        column, s->results.backward_error,
-                        verdict->underflows ? ", since b or x is so small that it underflows" : "");
+        return crl_explain_inaccurate(s, verdict, column);
     default:
         return status;
     }

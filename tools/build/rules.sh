@@ -7,8 +7,8 @@
 #   obj/      objects and archives
 #   lib/      the libraries and package files to install
 
-stages='src/base ordering src/input src/analysis src/plan src/schedule src/spread src/execute
-    src/cpu src/team src/accuracy src/spmv src/solver src/dense'
+stages='src/base ordering src/input src/analysis src/plan src/schedule src/spread src/verdict
+    src/execute src/cpu src/team src/accuracy src/spmv src/solver src/dense'
 warnings='-Wall -Wextra -pedantic'
 
 # The host modules, stage by stage.

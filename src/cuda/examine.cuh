@@ -1,0 +1,53 @@
+// The examination of execute/examine.h on the GPU. A team of lanes sums each line.
+#ifndef CRL_EXAMINE_CUH
+#define CRL_EXAMINE_CUH
+
+#include "../execute/examine.h"
+#include "lines.cuh"
+
+namespace {
+
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_examine_kernel(const __grid_constant__ crl_resident resident,
+                       const __grid_constant__ crl_vectors v, const __grid_constant__ crl_pass pass,
+                       int half, int lanes) {
+    crl_await_earlier_kernels();
+    for (int column = 0; column < pass.columns && !resident.report->outcome.is_settled; column++) {
+        const int needs = crl_examination_needs(resident.report, half, column);
+        if (!needs) {
+            continue;
+        }
+        const crl_examiner examiner = {&resident, &v, &pass, half, column, needs};
+        double norm[CRL_NORMS] = {};
+        auto examine = [&](int32_t line, const crl_line_team<1> &team) {
+            crl_examined_row row = {};
+            crl_sum_examined_line(&examiner, team.first, team.end, team.step(), &row);
+            if (needs & (CRL_NEEDS_X | CRL_NEEDS_PROBE)) {
+                crl_sum_over_team<crl_complex<double>>(team, row.with_known);
+            }
+            if (needs & CRL_NEEDS_Z) {
+                crl_sum_over_team<crl_complex<double>>(team, row.with_z);
+            }
+            if (needs & CRL_NEEDS_DIGITS) {
+                crl_sum_over_team<crl_complex<double>>(team, row.digits.sum);
+                row.digits.inverse_finest = team.reduce(
+                    row.digits.inverse_finest, [](double a, double b) { return fmax(a, b); });
+            }
+            if (team.leads()) {
+                crl_examine_line(&examiner, line, &row, norm);
+            }
+        };
+        crl_for_each_line<1>(resident.system.lines[v.side], resident.system.n, lanes, examine);
+        crl_norms<1, 0, CRL_NORMS> norms;
+#pragma unroll
+        for (int i = 0; i < CRL_NORMS; i++) {
+            norms.raise(i, norm[i]);
+        }
+        norms.report(resident.report, column);
+        __syncthreads(); // the next column's report uses the same shared memory
+    }
+}
+
+} // namespace
+
+#endif

@@ -1,0 +1,166 @@
+/* The examination of a doubtful x, row by row: what its sweeps solve for, and what they show.
+ *
+ * A small backward error proves little where A x cancels heavily: x may be the accurate solution of
+ * an ill-conditioned system, or just large enough to hide a load that has nowhere to go. So A is
+ * probed with random loads, which reach every part of it whatever b is. A row is singular if
+ * refinement does not halve the probe's error there, or if rounding A's entries could change the
+ * probe by as much as its size.
+ *
+ * - Without singular rows, refinement with residuals in twice the precision converges, and its
+ *   corrections measure the error of x (Demmel, Hida, Kahan, Li, Mukherjee and Riedy, 2006).
+ * - On singular rows the factors amplify whatever part of b lies outside A's range. The solution
+ *   for |b| is what x would be if no loads cancelled, and x over that is the imbalance of b. */
+#ifndef CRL_EXAMINATION_H
+#define CRL_EXAMINATION_H
+
+#include "line_product.h"
+#include "rows.h"
+
+/* The two halves of a pass: before its sweep, and after it. */
+enum { CRL_BEFORE_SWEEP, CRL_AFTER_SWEEP };
+
+/* What a half needs to know of each row, as bits. Without CRL_NEEDS_ROW it has no work. */
+enum {
+    CRL_NEEDS_ROW = 1,
+    CRL_NEEDS_X = 2, /* a product of the row with x, or else with the probe */
+    CRL_NEEDS_PROBE = 4,
+    CRL_NEEDS_Z = 8, /* its product with the sweep's result */
+    CRL_NEEDS_DIGITS = 16
+};
+
+typedef struct crl_examined_row {
+    int32_t index;
+    double scale;
+    crl_number b;     /* changes where the column is rescaled */
+    crl_number probe; /* the probe's entry with the row's index */
+    int is_singular;  /* changes after the sweeps that probe */
+    /* The products are in the caller's units. */
+    crl_line_product with_known; /* x or the probe */
+    crl_line_product with_z;
+    crl_line_digits digits;
+} crl_examined_row;
+
+/* The probe goes through the sweeps in column 0. */
+CRL_SHARED int crl_examination_needs(const crl_report *report, int half, int column) {
+    int32_t stage = report->outcome.stage;
+    int32_t phase = report->column[column].phase;
+    int is_before = half == CRL_BEFORE_SWEEP;
+    if (report->outcome.is_settled || !report->outcome.sets_rhs) {
+        return 0;
+    }
+    if (stage == CRL_STAGE_ITERATE) {
+        int needs = phase == CRL_MEASURING ? CRL_NEEDS_ROW | CRL_NEEDS_X : phase == CRL_RESCALING;
+        return is_before ? needs : 0;
+    }
+    if (stage == CRL_STAGE_BALANCE ? phase != CRL_WAITING : column != 0) {
+        return is_before ? CRL_NEEDS_ROW : 0;
+    }
+    int after = is_before ? CRL_NEEDS_ROW : CRL_NEEDS_ROW | CRL_NEEDS_Z;
+    switch (stage) {
+    case CRL_STAGE_PROBE:
+        return after;
+    case CRL_STAGE_CONTRACTION:
+        return after | CRL_NEEDS_PROBE;
+    case CRL_STAGE_SENSITIVITY:
+        return after | CRL_NEEDS_PROBE | (is_before ? CRL_NEEDS_DIGITS : 0);
+    default:
+        return after | (is_before ? 0 : CRL_NEEDS_X);
+    }
+}
+
+/* From 1/2 to 3/2. A floating part has a left null vector of one sign, which such loads cannot
+ * miss, and their randomness reaches the other kinds. */
+CRL_SHARED double crl_random_load(int32_t row) {
+    uint32_t bits = (uint32_t)row * 0x9e3779b1U + 0x7f4a7c15U;
+    bits = (bits ^ bits >> 15) * 0x2c1b3c6dU;
+    bits = (bits ^ bits >> 13) * 0x297a2d39U;
+    return 0.5 + (double)(bits >> 12) / (1 << 20);
+}
+
+CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
+                                         const crl_line_product *product) {
+    return crl_remainder_of(crl_number_of(crl_random_load(row->index), 0), product, row->scale);
+}
+
+/* Each row errs in the direction of the probe, so that the errors add up as they can at worst. */
+CRL_SHARED crl_number crl_rounding_of_row(const crl_examined_row *row, int type) {
+    if (!crl_may_be_rounded(&row->digits, type)) {
+        return crl_number_of(0, 0);
+    }
+    double size = crl_epsilon(type) * row->with_known.terms * row->scale;
+    return crl_number_scaled(crl_number_sign(row->probe), size * crl_random_load(row->index));
+}
+
+/* Raises the norms of b by one of its entries. */
+CRL_SHARED void crl_measure_load(crl_number b, double scale, double *norm) {
+    double size = crl_number_size(b);
+    crl_raise_norm(&norm[CRL_NORM_B], crl_number_abs(b));
+    crl_raise_norm(&norm[CRL_NORM_SCALED_B], size * scale);
+    crl_raise_norm(&norm[CRL_NORM_INVERSE_LOAD], crl_inverse_load(size));
+    crl_raise_norm(&norm[CRL_NORM_INVERSE_SCALED_LOAD], crl_inverse_load(size * scale));
+}
+
+/* The row's entry of what the sweep solves for, scaled. `norm` has CRL_NORMS maxima. */
+CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pass *pass,
+                                          int column, crl_examined_row *row, double *norm) {
+    const crl_column_state *state = &report->column[column];
+    int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_ITERATE && state->phase == CRL_RESCALING) {
+        row->b = crl_number_shifted(row->b, state->rescaling);
+        crl_measure_load(row->b, row->scale, norm);
+        return crl_number_scaled(row->b, row->scale);
+    }
+    if (stage == CRL_STAGE_ITERATE) {
+        return crl_number_scaled(crl_remainder_of(row->b, &row->with_known, 1), row->scale);
+    }
+    if (stage == CRL_STAGE_BALANCE) {
+        double load = state->phase == CRL_WAITING ? crl_number_size(row->b) * row->scale : 0;
+        return crl_number_of(load * crl_random_load(row->index), 0);
+    }
+    if (column != 0) {
+        return crl_number_of(0, 0);
+    }
+    return stage == CRL_STAGE_SENSITIVITY ? crl_rounding_of_row(row, pass->type)
+                                          : crl_probe_residual(row, &row->with_known);
+}
+
+/* A probe that leaves this little of its loads, and stays this far from cancelling them, shows by
+ * itself that A is regular. */
+CRL_SHARED double crl_harmless_probe_noise(int type) {
+    return crl_is_single(type) ? 1e-4 : 1e-6;
+}
+
+/* The size by which a change of the probe is measured. The probe passes through zero here and
+ * there, so a row's own size is not enough. But a singular row's is at least near one over the
+ * factors' error, so no floor may exceed a fraction of that. */
+CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pass,
+                                    const crl_examined_row *row) {
+    double error = crl_is_uncorrected(report, pass) ? 1 : pass->factor_error;
+    double floor_size = fmin(report->probe[pass->side].size, 1e-2 / error);
+    return fmax(row->with_known.terms * row->scale, floor_size);
+}
+
+/* Takes in the row's share of the sweep's result. */
+CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
+                                crl_examined_row *row, double *norm) {
+    int32_t stage = report->outcome.stage;
+    double size = row->with_z.terms * row->scale;
+    if (stage == CRL_STAGE_PROBE) {
+        double noise = crl_larger_error(crl_number_size(crl_probe_residual(row, &row->with_z)),
+                                        crl_epsilon(pass->type) * size);
+        crl_raise_norm(&norm[CRL_NORM_PROBE], size);
+        crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
+        row->is_singular = 0;
+    } else if (stage != CRL_STAGE_BALANCE) {
+        double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
+        row->is_singular |= !(size < most * crl_probe_size_at(report, pass, row));
+        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
+    } else if (row->is_singular && row->with_known.terms != 0) {
+        /* An overflow must not pass for a large response. */
+        double response = crl_is_finite(size) ? row->with_z.terms : 0;
+        crl_raise_norm(&norm[CRL_NORM_IMBALANCE], row->with_known.terms / response);
+        crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], response / row->with_known.terms);
+    }
+}
+
+#endif

@@ -1,0 +1,107 @@
+/* One line of A times a vector, in twice the precision of a double (Ogita, Rump and Oishi, 2005).
+ */
+#ifndef CRL_LINE_PRODUCT_H
+#define CRL_LINE_PRODUCT_H
+
+#include "../base/number.h"
+
+/* The number high + low, which is never rounded to one double. */
+typedef struct crl_twofold {
+    double high;
+    double low;
+} crl_twofold;
+
+CRL_SHARED crl_twofold crl_twofold_of(double high) {
+    crl_twofold number = {high, 0};
+    return number;
+}
+
+CRL_SHARED crl_twofold crl_twofold_sum(crl_twofold a, crl_twofold b) {
+    double high = a.high + b.high;
+    double from_b = high - a.high;
+    double lost = (a.high - (high - from_b)) + (b.high - from_b);
+    crl_twofold sum = {high, lost + (a.low + b.low)};
+    return sum;
+}
+
+/* The rounded product must not be fused into a later sum, as compilers are free to do. */
+CRL_SHARED crl_twofold crl_twofold_product(double a, double b) {
+#ifdef __CUDA_ARCH__
+    double high = __dmul_rn(a, b);
+#else
+    volatile double stored = a * b;
+    double high = stored;
+#endif
+    crl_twofold product = {high, fma(a, b, -high)};
+    return product;
+}
+
+/* All zero for a line without entries. */
+typedef struct crl_line_product {
+    crl_twofold re;
+    crl_twofold im;
+    double terms; /* the sum of their sizes */
+} crl_line_product;
+
+CRL_SHARED void crl_add_twofold_term(crl_line_product *product, crl_number a, crl_number x) {
+    product->re = crl_twofold_sum(product->re, crl_twofold_product(a.re, x.re));
+    if (a.im != 0 || x.im != 0) {
+        product->re = crl_twofold_sum(product->re, crl_twofold_product(-a.im, x.im));
+        product->im = crl_twofold_sum(product->im, crl_twofold_product(a.re, x.im));
+        product->im = crl_twofold_sum(product->im, crl_twofold_product(a.im, x.re));
+    }
+    product->terms += crl_number_size(a) * crl_number_size(x);
+}
+
+CRL_SHARED crl_line_product crl_join_products(crl_line_product one, crl_line_product other) {
+    crl_line_product product = {crl_twofold_sum(one.re, other.re),
+                                crl_twofold_sum(one.im, other.im), one.terms + other.terms};
+    return product;
+}
+
+CRL_SHARED double crl_twofold_remainder(double from, crl_twofold a, double scale) {
+    crl_twofold negative = {-a.high * scale, -a.low * scale};
+    crl_twofold remainder = crl_twofold_sum(crl_twofold_of(from), negative);
+    return remainder.high + remainder.low;
+}
+
+/* b less the product times `scale`, which is a power of two, rounded once. */
+CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *product,
+                                       double scale) {
+    return crl_number_of(crl_twofold_remainder(b.re, product->re, scale),
+                         crl_twofold_remainder(b.im, product->im, scale));
+}
+
+/* What tells whether a line's entries may have been rounded. All zero at first. */
+typedef struct crl_line_digits {
+    crl_line_product sum;  /* of the entries */
+    double inverse_finest; /* one over the least binary digit that any of them uses */
+} crl_line_digits;
+
+CRL_SHARED double crl_inverse_of_last_digit(double value) {
+    int exponent = 0;
+    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
+    return digits == 0 ? 0 : 1 / ldexp((double)(digits & (~digits + 1)), exponent - DBL_MANT_DIG);
+}
+
+CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
+    double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
+    digits->inverse_finest = fmax(digits->inverse_finest, inverse);
+    crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
+}
+
+CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
+    crl_line_digits digits = {crl_join_products(one.sum, other.sum),
+                              fmax(one.inverse_finest, other.inverse_finest)};
+    return digits;
+}
+
+/* Entries that leave their last digits unused, as a stencil's integers do, are taken as exact.
+ * So are those that sum to exactly zero: rounding has not tied such a line to the ground. */
+CRL_SHARED int crl_may_be_rounded(const crl_line_digits *digits, int type) {
+    int uses_last_digits = 16 * crl_epsilon(type) * digits->sum.terms * digits->inverse_finest > 1;
+    crl_number sum = crl_remainder_of(crl_number_of(0, 0), &digits->sum, 1);
+    return uses_last_digits && crl_number_size(sum) != 0;
+}
+
+#endif

@@ -1,0 +1,200 @@
+/* What an executor measures, and the state of the verdict that is drawn from it. The report lies in
+ * the executor's memory and is judged there, so that an asynchronous call never needs the host.
+ *
+ * A solve is a loop of passes, each with one sweep. The stage says what the sweep is for:
+ *
+ *     ITERATE ---> PROBE ---> CONTRACTION ---> SENSITIVITY ---> BALANCE
+ *        ^           |                              |
+ *        +-----------+----- A is regular -----------+
+ *
+ * An ordinary solve never leaves ITERATE. The others examine an x that has small backward errors
+ * but is in doubt, and the first three of them are skipped once the factors have been probed. */
+#ifndef CRL_REPORT_H
+#define CRL_REPORT_H
+
+#include "../base/number.h"
+#include "../plan/plan.h"
+
+enum {
+    CRL_STAGE_ITERATE,     /* corrects x */
+    CRL_STAGE_PROBE,       /* solves for random loads; that solution is the probe */
+    CRL_STAGE_CONTRACTION, /* solves for the probe's residual: does refinement converge? */
+    CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
+    CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
+};
+
+/* Where one right-hand side stands. */
+enum {
+    CRL_REFINING,
+    CRL_RESCALING, /* b is near underflow; the next pass scales it up and starts again */
+    CRL_MEASURING, /* refining with residuals in twice the precision, until x stops changing */
+    CRL_WAITING,   /* x has small backward errors, and awaits the probe or the balance */
+    CRL_DONE
+};
+
+/* What one row says about x, from the mildest on. A row's noise is the larger of its residual and
+ * the rounding of its terms, and a load is an entry of b that is not zero. */
+enum {
+    CRL_ROW_CLEAR,
+    CRL_ROW_STRAINED, /* its noise could hide a slight imbalance of the loads */
+    CRL_ROW_DROWNED,  /* its noise could hide a load */
+    CRL_ROW_LOOSE     /* its residual is more than rounding explains */
+};
+
+/* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
+enum {
+    CRL_NORM_B,
+    CRL_NORM_SCALED_B,
+    CRL_NORM_INVERSE_LOAD, /* about one over the least load */
+    CRL_NORM_INVERSE_SCALED_LOAD,
+    CRL_NORM_X, /* this and the later ones are measured anew by every pass */
+    CRL_NORM_SCALED_X,
+    CRL_NORM_CHANGE, /* of x, in this pass */
+    CRL_NORM_SCALED_CHANGE,
+    CRL_NORM_A,
+    CRL_NORM_RESIDUAL,
+    CRL_NORM_COMPONENTWISE,
+    CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
+    CRL_NORM_PROBE, /* its scaled |A| |x| */
+    CRL_NORM_IMBALANCE,
+    CRL_NORM_INVERSE_IMBALANCE,
+    CRL_NORMS
+};
+
+/* Loading b, correcting x and taking the residual each measure this many, in that order. */
+enum { CRL_NORMS_A_STEP = 4 };
+
+/* Why a solve is not ok, where its status does not say. */
+enum {
+    CRL_CAUSE_NONE,
+    CRL_CAUSE_UNDERFLOW,  /* no scaling keeps both b and x in range */
+    CRL_CAUSE_UNFINISHED, /* an asynchronous solve ran out of passes while x was in doubt */
+    CRL_CAUSE_UNBALANCED  /* A is singular to working precision, and b is outside its range */
+};
+
+typedef struct crl_column_state {
+    double shortfall; /* of the best x so far: its errors over their tolerances */
+    double backward_error;
+    double change; /* of x in the last pass, relative to x */
+    int32_t status;
+    int32_t cause;
+    int32_t phase;
+    int32_t improved; /* the last pass found the best x */
+    int32_t sweeps;   /* that have gone into x */
+    int32_t doubt;
+    int32_t needs_measuring;
+    int32_t exponent;  /* the work vectors hold b and x times 2 to this power */
+    int32_t rescaling; /* what the next pass adds to that */
+} crl_column_state;
+
+enum { CRL_IN_SOLVE, CRL_IN_FACTOR };
+
+typedef struct crl_verdict {
+    int32_t status;
+    int32_t phase; /* CRL_IN_SOLVE or CRL_IN_FACTOR */
+    int32_t index; /* the right-hand side; or the entry that is not finite */
+    int32_t steps; /* of refinement */
+    double backward_error;
+    int32_t cause;
+} crl_verdict;
+
+/* The part of a report that the host reads. */
+typedef struct crl_outcome {
+    crl_verdict last;
+    crl_verdict first_failure; /* since the host cleared it */
+    int32_t replaced_pivots;
+    int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
+    int32_t stage;      /* of the next pass */
+    int32_t sets_rhs;   /* it does not just solve for the residual that the last one left */
+    uint32_t factorizations; /* so far; it tells the host of those that a caller's graph ran */
+    int32_t has_no_factors;  /* the last one failed, which the host may not know yet */
+} crl_outcome;
+
+/* What the probe has shown of the present values. */
+typedef struct crl_probe_result {
+    int32_t sweep; /* the crl_pass's `sweep` that it holds for, or 0 before any has ended */
+    int32_t is_singular;
+    double size; /* CRL_NORM_PROBE */
+} crl_probe_result;
+
+/* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
+typedef struct crl_correction {
+    int32_t rank;        /* 0 when there is none for the present factors */
+    int32_t *line[2];    /* [rank] the pivots' rows, by K's columns; their columns, by K's rows */
+    crl_number *factors; /* [rank rank] L, D and U, by columns */
+    crl_number *work;    /* [rank CRL_WIDE] */
+} crl_correction;
+
+/* All zero at first, but for tiny_pivot. Each verdict clears what it has used. */
+typedef struct crl_report {
+    crl_outcome outcome;
+    double tiny_pivot; /* a scaled pivot below this is replaced */
+    int32_t replaced_so_far;
+    int32_t not_finite_entry; /* one more than such an entry's index, or 0 */
+    int32_t tickets[2];       /* hand out the tasks of the sweeps */
+    double norm[CRL_NORMS][CRL_WIDE];
+    crl_column_state column[CRL_WIDE];
+    crl_probe_result probe[CRL_SIDES];
+    crl_correction correction;
+} crl_report;
+
+/* The ways to apply the inverse of one set of values. */
+enum { CRL_SWEEP_PLAIN = 1, CRL_SWEEP_CORRECTED, CRL_SWEEP_REGULARIZED, CRL_SWEEP_ON_HOST };
+
+/* What the host tells the verdict about one pass. */
+typedef struct crl_pass {
+    double tolerance;
+    double row_tolerance; /* the componentwise error that rounding explains */
+    double factor_error;  /* about how far the scaled matrix may be from the factored one */
+    int32_t type;
+    int32_t side;
+    int32_t step;       /* 0 for the first pass */
+    int32_t most_steps; /* of ordinary refinement */
+    int32_t is_last;
+    int32_t is_checked;
+    int32_t first_column; /* of those in hand, among the caller's */
+    int32_t columns;
+    int32_t sweep;           /* CRL_SWEEP_PLAIN, ... */
+    int32_t is_suspect;      /* the host has seen a sign that A is singular */
+    int32_t has_best_pivots; /* a new analysis would choose no better ones */
+} crl_pass;
+
+/* Whether the sweep leaves replaced pivots as they are. */
+CRL_SHARED int crl_is_uncorrected(const crl_report *report, const crl_pass *pass) {
+    return report->outcome.replaced_pivots > 0 && pass->sweep != CRL_SWEEP_ON_HOST &&
+           (pass->sweep == CRL_SWEEP_PLAIN || report->correction.rank == 0);
+}
+
+/* Whether the next pass corrects x and takes its residual. */
+CRL_SHARED int crl_iterates(const crl_outcome *outcome) {
+    return !outcome->is_settled && outcome->stage == CRL_STAGE_ITERATE;
+}
+
+CRL_SHARED void crl_unsettle(crl_outcome *outcome) {
+    outcome->is_settled = 0;
+    outcome->stage = CRL_STAGE_ITERATE;
+    outcome->sets_rhs = 0;
+}
+
+/* How a pass that iterates changes one column of x. */
+enum { CRL_KEEP_X, CRL_SET_X, CRL_CORRECT_X };
+
+CRL_SHARED int crl_change_of_x(const crl_report *report, const crl_pass *pass, int column) {
+    int32_t phase = pass->step == 0 ? (int32_t)CRL_RESCALING : report->column[column].phase;
+    if (phase == CRL_RESCALING) {
+        return CRL_SET_X;
+    }
+    return phase == CRL_REFINING || phase == CRL_MEASURING ? CRL_CORRECT_X : CRL_KEEP_X;
+}
+
+/* A NaN counts as the larger. */
+CRL_SHARED double crl_larger_error(double one, double other) {
+    return one >= 0 && !(other <= one) ? other : one;
+}
+
+/* Raises a norm to `value`. A NaN gets in, and stays. */
+CRL_SHARED void crl_raise_norm(double *norm, double value) {
+    *norm = crl_larger_error(*norm, value);
+}
+
+#endif

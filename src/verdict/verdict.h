@@ -1,0 +1,396 @@
+/* The rules that turn a report into statuses, and choose what the next pass does. */
+#ifndef CRL_VERDICT_H
+#define CRL_VERDICT_H
+
+#include "rows.h"
+
+/* Enough for an error that only halves to fall by a double's digits. */
+enum { CRL_MOST_MEASURING_STEPS = 60 };
+
+/* An x that changes by less than this share has some digits, though it has not converged. */
+#define CRL_SOME_DIGITS 1e-4
+
+/* That on a solve of no right-hand sides. */
+CRL_SHARED crl_verdict crl_no_verdict(void) {
+    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0, CRL_CAUSE_NONE};
+    return verdict;
+}
+
+CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
+    if (outcome->first_failure.status == CARACAL_OK) {
+        outcome->first_failure = outcome->last;
+    }
+}
+
+/* Replaced pivots are a failure until the host has corrected for them. */
+CRL_SHARED void crl_judge_factors(crl_report *report) {
+    crl_verdict verdict = crl_no_verdict();
+    verdict.phase = CRL_IN_FACTOR;
+    verdict.index = report->not_finite_entry - 1;
+    if (report->not_finite_entry > 0) {
+        verdict.status = CARACAL_NOT_FINITE;
+    } else if (report->replaced_so_far > 0) {
+        verdict.status = CARACAL_INACCURATE;
+    }
+    report->outcome.last = verdict;
+    report->outcome.replaced_pivots = report->replaced_so_far;
+    crl_note_failure(&report->outcome);
+    report->outcome.factorizations++;
+    report->outcome.has_no_factors = verdict.status < 0;
+    report->correction.rank = 0;
+    report->replaced_so_far = 0;
+    report->not_finite_entry = 0;
+    report->probe[CRL_L].sweep = 0;
+    report->probe[CRL_U].sweep = 0;
+}
+
+/* ---- A pass that iterates. `norm` has one column's maxima. ---- */
+
+/* The residual over |A| |x| + |b|. The exponents are taken apart, since a product or a quotient
+ * that left the range could make the error zero. */
+CRL_SHARED double crl_normwise_error(double residual, const double *norm) {
+    int of_a = 0;
+    int of_x = 0;
+    int of_b = 0;
+    double ax = frexp(crl_finite_divisor(norm[CRL_NORM_A]), &of_a) * frexp(norm[CRL_NORM_X], &of_x);
+    double b = frexp(norm[CRL_NORM_B], &of_b);
+    int unit = b == 0 || (ax != 0 && of_a + of_x > of_b) ? of_a + of_x : of_b;
+    double size = ldexp(ax, of_a + of_x - unit) + ldexp(b, of_b - unit);
+    return residual == 0 ? 0 : ldexp(residual, -unit) / size;
+}
+
+/* The larger of the change as given and the scaled one, each relative to x. */
+CRL_SHARED double crl_relative_change(const double *norm) {
+    if (norm[CRL_NORM_CHANGE] == 0) {
+        return 0;
+    }
+    return crl_larger_error(norm[CRL_NORM_CHANGE] / norm[CRL_NORM_X],
+                            norm[CRL_NORM_SCALED_CHANGE] / norm[CRL_NORM_SCALED_X]);
+}
+
+/* Whether rounding x leaves a scaled residual above that share of b. Scaled rows of A have norms
+ * near 1. */
+CRL_SHARED int crl_scaled_x_outgrows_b(const double *norm, int type, double share) {
+    return crl_epsilon(type) * norm[CRL_NORM_SCALED_X] > share * norm[CRL_NORM_SCALED_B];
+}
+
+/* Whether the residual, or what rounding may have hidden in it, is too near b to say much of x. */
+CRL_SHARED int crl_residual_rivals_b(const double *norm, int type) {
+    double share = crl_is_single(type) ? 1e-4 : 1e-6;
+    double rounding = crl_epsilon(type) * norm[CRL_NORM_A] * norm[CRL_NORM_X];
+    return CRL_MAX(norm[CRL_NORM_RESIDUAL], rounding) > share * norm[CRL_NORM_B] ||
+           crl_scaled_x_outgrows_b(norm, type, share);
+}
+
+/* The power of two that brings a b or an x near underflow to the middle of the range, or else 0.
+ * A norm that has underflowed counts as the least number. */
+CRL_SHARED int32_t crl_rescaling_for(const double *norm, int type) {
+    double least = CRL_MIN(CRL_MIN(norm[CRL_NORM_B], norm[CRL_NORM_SCALED_B]), norm[CRL_NORM_X]);
+    if (!(least < (crl_is_single(type) ? 1e-12 : 1e-120)) || norm[CRL_NORM_B] == 0) {
+        return 0;
+    }
+    double most = crl_larger_error(crl_larger_error(norm[CRL_NORM_B], norm[CRL_NORM_X]),
+                                   norm[CRL_NORM_SCALED_X]);
+    if (!crl_is_finite(most)) {
+        return 0;
+    }
+    int lowest = crl_is_single(type) ? FLT_MIN_EXP - FLT_MANT_DIG : DBL_MIN_EXP - DBL_MANT_DIG;
+    int of_least = 0;
+    int of_most = 0;
+    frexp(least, &of_least);
+    frexp(most, &of_most);
+    int32_t rescaling = -((least > 0 ? of_least : lowest) + of_most) / 2;
+    return rescaling >= 8 ? rescaling : 0;
+}
+
+CRL_SHARED int32_t crl_status_of_errors(const double *norm, double shortfall,
+                                        const crl_pass *pass) {
+    if (!crl_is_finite(norm[CRL_NORM_B])) {
+        return CARACAL_NOT_FINITE;
+    }
+    if (!crl_is_finite(norm[CRL_NORM_X]) || !crl_is_finite(shortfall)) {
+        return CARACAL_SINGULAR;
+    }
+    if (shortfall <= 1) {
+        return CARACAL_OK;
+    }
+    return crl_scaled_x_outgrows_b(norm, pass->type, 0.02) ? CARACAL_ILL_CONDITIONED
+                                                           : CARACAL_INACCURATE;
+}
+
+/* Keeps this pass's x if it meets the tolerances or is the best so far. Returns its shortfall. */
+CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
+                                   const crl_pass *pass) {
+    double error = crl_normwise_error(norm[CRL_NORM_RESIDUAL], norm);
+    double lost = CRL_LOST_TO_UNDERFLOW * (1 + crl_finite_divisor(norm[CRL_NORM_A]));
+    double hidden = fmin(crl_normwise_error(lost, norm), 1.0);
+    int underflows =
+        pass->is_checked && norm[CRL_NORM_B] > 0 && hidden > pass->tolerance && error <= hidden;
+    error = underflows ? hidden : error;
+    /* The margin covers the rounding of the residual itself. */
+    double componentwise = norm[CRL_NORM_COMPONENTWISE] / CRL_COMPONENTWISE_SLACK;
+    double shortfall = crl_larger_error(error, componentwise) / (0.9 * pass->tolerance);
+    state->improved = state->sweeps == 0 || shortfall <= 1 || shortfall < state->shortfall;
+    if (state->improved) {
+        state->shortfall = shortfall;
+        state->backward_error = error;
+        state->status = crl_status_of_errors(norm, shortfall, pass);
+        state->cause = underflows ? CRL_CAUSE_UNDERFLOW : CRL_CAUSE_NONE;
+    } else if (state->status == CARACAL_OK) { /* it was refined further, so it was in doubt */
+        state->status = CARACAL_INACCURATE;
+    }
+    return shortfall;
+}
+
+/* Whether a sign of singularity makes even a slight imbalance worth looking for. */
+CRL_SHARED int crl_looks_singular(const crl_report *report, const double *norm,
+                                  const crl_pass *pass) {
+    return pass->is_suspect || report->outcome.replaced_pivots > 0 ||
+           crl_scaled_x_outgrows_b(norm, pass->type, 10 * crl_straining_share(pass->type));
+}
+
+CRL_SHARED int crl_has_converged(double change, const crl_pass *pass) {
+    return change <= 10 * CRL_MAX(pass->tolerance, crl_epsilon(pass->type));
+}
+
+/* Factors of a changed matrix can lose a part of x so thoroughly that no later step sees it. So can
+ * the correction of replaced pivots, under the scales of other values. */
+CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pass *pass) {
+    return pass->sweep != CRL_SWEEP_REGULARIZED &&
+           (pass->has_best_pivots || report->outcome.replaced_pivots == 0);
+}
+
+/* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
+ * one where the true x is zero, which shows in corrections that have died out. */
+CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_state *state,
+                                           const double *norm, const crl_pass *pass,
+                                           int is_converging) {
+    int is_unsettled = state->doubt == CRL_ROW_LOOSE && !crl_has_converged(state->change, pass);
+    if (is_unsettled && is_converging && state->sweeps <= pass->most_steps) {
+        return CRL_REFINING;
+    }
+    if (state->doubt == CRL_ROW_LOOSE && !crl_may_excuse_loose_rows(report, pass)) {
+        state->status = CARACAL_INACCURATE;
+        return CRL_DONE;
+    }
+    int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
+    state->needs_measuring = is_unsettled || (state->doubt >= CRL_ROW_DROWNED &&
+                                              crl_residual_rivals_b(norm, pass->type));
+    return state->doubt >= least_doubt ? CRL_WAITING : CRL_DONE;
+}
+
+/* Where the corrections stop short, x still passes if no row is loose and it has some digits. */
+CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_column_state *state,
+                                             const crl_pass *pass, int is_converging) {
+    int is_excused = state->doubt != CRL_ROW_LOOSE || crl_may_excuse_loose_rows(report, pass);
+    if (state->status == CARACAL_OK && is_excused && crl_has_converged(state->change, pass)) {
+        return CRL_DONE;
+    }
+    int goes_on = is_converging && state->sweeps <= CRL_MOST_MEASURING_STEPS;
+    int has_digits = state->change <= CRL_SOME_DIGITS;
+    int would_pass = state->status == CARACAL_OK && has_digits && state->doubt != CRL_ROW_LOOSE;
+    if (goes_on && !(would_pass && pass->is_last)) {
+        return CRL_MEASURING;
+    }
+    if (!would_pass) {
+        state->status = has_digits ? CARACAL_INACCURATE : CARACAL_ILL_CONDITIONED;
+    }
+    return CRL_DONE;
+}
+
+CRL_SHARED void crl_clear_norms_of_b(crl_report *report, int column) {
+    for (int i = 0; i < CRL_NORM_X; i++) {
+        report->norm[i][column] = 0;
+    }
+}
+
+/* Returns the column's next phase. */
+CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const double *norm,
+                                     const crl_pass *pass) {
+    crl_column_state *state = &report->column[column];
+    if (state->phase == CRL_RESCALING) {
+        state->exponent += state->rescaling;
+        state->sweeps = 0;
+    }
+    int is_first = state->sweeps == 0;
+    double best_shortfall = state->shortfall;
+    double last_change = state->change;
+    double shortfall = crl_weigh_errors(state, norm, pass);
+    state->change = is_first ? 1 : crl_relative_change(norm);
+    state->doubt = (int32_t)norm[CRL_NORM_DOUBT];
+    state->sweeps++;
+    if (report->outcome.has_no_factors) {
+        state->status = CARACAL_OUT_OF_ORDER;
+    } else if (!pass->is_checked && state->status == CARACAL_OK &&
+               crl_is_uncorrected(report, pass)) {
+        state->status = CARACAL_INACCURATE;
+    }
+    if (!pass->is_checked || state->status < 0) {
+        return CRL_DONE;
+    }
+    state->rescaling = is_first && pass->step < 2 ? crl_rescaling_for(norm, pass->type) : 0;
+    if (state->rescaling > 0) {
+        crl_clear_norms_of_b(report, column);
+        return CRL_RESCALING;
+    }
+    if (state->phase == CRL_MEASURING) {
+        return crl_phase_after_measuring(report, state, pass, state->change < 0.9 * last_change);
+    }
+    if (shortfall <= 1) {
+        return crl_phase_after_passing(report, state, norm, pass,
+                                       is_first || state->change < 0.5 * last_change);
+    }
+    int is_improving = is_first || shortfall < 0.5 * best_shortfall;
+    int goes_on =
+        is_improving && state->sweeps <= pass->most_steps && state->cause != CRL_CAUSE_UNDERFLOW;
+    return goes_on ? CRL_REFINING : CRL_DONE;
+}
+
+/* ---- The passes that examine ---- */
+
+CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
+    crl_probe_result *probe = &report->probe[pass->side];
+    int32_t stage = report->outcome.stage;
+    /* Both sides mark their singular rows in one array. */
+    if (report->probe[!pass->side].is_singular) {
+        report->probe[!pass->side].sweep = 0;
+    }
+    probe->is_singular = norm[CRL_NORM_DOUBT] > 0;
+    probe->size = stage == CRL_STAGE_PROBE ? norm[CRL_NORM_PROBE] : probe->size;
+    int has_ended =
+        stage == CRL_STAGE_SENSITIVITY || (stage == CRL_STAGE_PROBE && !probe->is_singular);
+    probe->sweep = has_ended ? pass->sweep : 0;
+}
+
+/* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
+ * x that lies outside the null space. It then differs from row to row. */
+CRL_SHARED int crl_is_balanced(const double *norm, int type) {
+    double slight = crl_is_single(type) ? 1e-4 : 1e-10;
+    double most = crl_is_single(type) ? 2e-2 : 1e-5;
+    double least_spread = crl_is_single(type) ? 1.04 : 1.001;
+    double imbalance = norm[CRL_NORM_IMBALANCE];
+    return imbalance <= slight ||
+           (imbalance <= most && imbalance * norm[CRL_NORM_INVERSE_IMBALANCE] >= least_spread);
+}
+
+/* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row. */
+CRL_SHARED void crl_judge_balance(crl_column_state *state, const double *norm,
+                                  const crl_pass *pass) {
+    if (!crl_is_balanced(norm, pass->type)) {
+        state->status = CARACAL_ILL_CONDITIONED;
+        state->cause = CRL_CAUSE_UNBALANCED;
+    } else if (state->doubt == CRL_ROW_LOOSE && !pass->has_best_pivots) {
+        state->status = CARACAL_INACCURATE;
+    }
+    state->phase = CRL_DONE;
+}
+
+/* ---- The end of any pass: first each column of the vectors, then all together ---- */
+
+CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass *pass) {
+    crl_column_state *state = &report->column[column];
+    double norm[CRL_NORMS];
+    for (int i = 0; i < CRL_NORMS; i++) {
+        norm[i] = report->norm[i][column];
+    }
+    for (int i = CRL_NORM_X; i < CRL_NORMS; i++) {
+        report->norm[i][column] = 0;
+    }
+    if (pass->step == 0) {
+        state->phase = CRL_REFINING;
+        state->sweeps = 0;
+        state->exponent = 0;
+    }
+    state->improved = 0;
+    int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
+        state->phase = crl_judge_iterate(report, column, norm, pass);
+    } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
+        crl_judge_balance(state, norm, pass);
+    } else if (stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE && column == 0) {
+        crl_judge_probe(report, norm, pass);
+    }
+}
+
+/* Any negative status is worse than any positive one. */
+CRL_SHARED int crl_is_worse(int32_t status, int32_t than) {
+    return than >= 0 && (status < 0 || status > than);
+}
+
+/* Adds the verdict on some right-hand sides to that on the earlier ones. */
+CRL_SHARED void crl_merge_verdict(crl_verdict *verdict, const crl_verdict *more) {
+    if (crl_is_worse(more->status, verdict->status)) {
+        verdict->status = more->status;
+        verdict->index = more->index;
+        verdict->cause = more->cause;
+    }
+    verdict->steps = CRL_MAX(verdict->steps, more->steps);
+    verdict->backward_error = crl_larger_error(verdict->backward_error, more->backward_error);
+}
+
+/* The same for one right-hand side, which is the caller's `index`-th. */
+CRL_SHARED void crl_merge_column(crl_verdict *verdict, const crl_column_state *state, int32_t index,
+                                 int32_t steps) {
+    crl_verdict own = {state->status, CRL_IN_SOLVE,          index,
+                       steps,         state->backward_error, state->cause};
+    crl_merge_verdict(verdict, &own);
+}
+
+/* A bit for each phase that some column is in. Those that wait for a regular A go on first. */
+CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass) {
+    const crl_probe_result *probe = &report->probe[pass->side];
+    int is_regular = probe->sweep == pass->sweep && !probe->is_singular;
+    int amplifies_rounding = crl_epsilon(pass->type) * probe->size > 1e-2;
+    unsigned phases = 0;
+    for (int c = 0; c < pass->columns; c++) {
+        crl_column_state *state = &report->column[c];
+        if (state->phase == CRL_WAITING && is_regular) {
+            state->phase = state->needs_measuring || amplifies_rounding ? CRL_MEASURING : CRL_DONE;
+            state->change = HUGE_VAL; /* only precise residuals show whether x converges */
+        }
+        phases |= 1U << state->phase;
+    }
+    return phases;
+}
+
+CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass, unsigned phases) {
+    int32_t stage = report->outcome.stage;
+    if (phases & ((1U << CRL_WAITING) - 1)) {
+        return CRL_STAGE_ITERATE;
+    }
+    return report->probe[pass->side].sweep == pass->sweep ? (int32_t)CRL_STAGE_BALANCE : stage + 1;
+}
+
+/* Adds the columns to the call's verdict. One that is still in doubt has not earned its ok. */
+CRL_SHARED void crl_settle(crl_report *report, const crl_pass *pass) {
+    crl_verdict verdict = crl_no_verdict();
+    if (pass->first_column > 0) {
+        verdict = report->outcome.last;
+    }
+    for (int c = 0; c < pass->columns; c++) {
+        crl_column_state *state = &report->column[c];
+        if (state->phase != CRL_DONE && state->status == CARACAL_OK) {
+            state->status = CARACAL_INACCURATE;
+            state->cause = CRL_CAUSE_UNFINISHED;
+        }
+        crl_merge_column(&verdict, state, pass->first_column + c, state->sweeps - 1);
+        crl_clear_norms_of_b(report, c);
+    }
+    report->outcome.last = verdict;
+    report->outcome.is_settled = 1;
+    crl_note_failure(&report->outcome);
+}
+
+/* Follows crl_judge_column. */
+CRL_SHARED void crl_judge_pass(crl_report *report, const crl_pass *pass) {
+    unsigned phases = crl_advance_columns(report, pass);
+    if (phases == 1U << CRL_DONE || pass->is_last) {
+        crl_settle(report, pass);
+        return;
+    }
+    report->outcome.stage = crl_next_stage(report, pass, phases);
+    report->outcome.sets_rhs = report->outcome.stage != CRL_STAGE_ITERATE ||
+                               (phases & (1U << CRL_RESCALING | 1U << CRL_MEASURING));
+}
+
+#endif
