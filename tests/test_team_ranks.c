@@ -1,5 +1,6 @@
 /* Teams of processes: simulated devices over sockets, and NCCL's ranks on one GPU.
- * With arguments, it runs only the cases whose names contain one of them. */
+ * With arguments, it runs only the cases whose names contain one of them.
+ * The cases on the GPU must also pass with NCCL_COMM_BLOCKING=1 in the environment. */
 #define _POSIX_C_SOURCE 200809L
 #include "test_team.h"
 
@@ -279,6 +280,38 @@ static void share_with_the_caller(const test_rank *rank) {
     free(too_wide);
     close_fixture(&f);
 }
+
+/* The split of a communicator that does not block goes on after Caracal has given up on it. */
+static void abort_after_a_split_timed_out(const test_rank *rank) {
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    ncclComm_t callers = NULL;
+    config.blocking = 0;
+    CHECK(ncclCommSplit(rank->communicator, 0, 0, &callers, &config) == ncclSuccess);
+    test_rank without_blocking = *rank;
+    without_blocking.communicator = callers;
+    never_open(&without_blocking);
+    CHECK(ncclCommAbort(callers) == ncclSuccess);
+}
+
+/* Neither team waits for its schedule before the other starts one. */
+static void alternate_two_teams(const test_rank *rank) {
+    fixture f[2];
+    describe_ranks(&f[0], rank);
+    describe_ranks(&f[1], rank);
+    if (!open_fixture(&f[0]) || !open_fixture(&f[1])) {
+        return;
+    }
+    script *s = ring_script(rank->count);
+    for (int round = 0; round < 8; round++) {
+        run_script(&f[round % 2], s);
+        CHECK(vote(&f[1 - round % 2], CARACAL_OK) == CARACAL_OK);
+    }
+    for (int team = 0; team < 2; team++) {
+        CHECK(crl_team_wait(&f[team].team, 1, &f[team].message) == CARACAL_OK);
+        close_fixture(&f[team]);
+    }
+    free(s);
+}
 #endif
 
 /* ---- The cases ---- */
@@ -303,6 +336,8 @@ static const ranks_case cases[] = {
     {"die_before_opening", die_before_opening, true, {2, 8}, {2}},
 #ifdef CARACAL_NCCL
     {"share_with_the_caller", share_with_the_caller, false, {0}, {2}},
+    {"abort_after_a_split_timed_out", abort_after_a_split_timed_out, false, {0}, {2}},
+    {"alternate_two_teams", alternate_two_teams, false, {0}, {2}},
 #endif
 };
 

@@ -3,22 +3,13 @@
 // Behind a receive that never ends, almost any CUDA call can block: a launch into a full queue, a
 // copy to pageable memory, cudaFree, the loading of a kernel. So the calling thread cannot keep the
 // time. The watcher does, and aborts the communicator, which ends NCCL's kernels and frees them
-// all. NCCL allows that only for a communicator that does not block, and while no thread is calling
-// it.
+// all. NCCL wants no thread to be calling the communicator then, so ours does not block.
 #ifndef CRL_NCCL_LINK_CUH
 #define CRL_NCCL_LINK_CUH
 
 #include "../team/transport.h"
 #include "calls.cuh"
-
-#ifdef CARACAL_NCCL
-#include <nccl.h>
-#include <chrono>
-#include <condition_variable>
-#include <future>
-#include <mutex>
-#include <thread>
-#endif
+#include "nccl_thread.cuh"
 
 namespace {
 
@@ -35,7 +26,6 @@ struct crl_half {
 
 #ifdef CARACAL_NCCL
 
-using crl_seconds = std::chrono::duration<double>;
 using crl_link_clock = std::chrono::steady_clock;
 
 // An abort has to wait while each queued transfer notices it in turn, so few may be queued.
@@ -43,21 +33,6 @@ constexpr int64_t crl_most_queued_transfers = 32;
 
 __global__ void crl_count_transfers_kernel(volatile int64_t *ended, int64_t count) {
     *ended = count;
-}
-
-// For the calls that may wait for other ranks, and that no abort of ours can end. Past the timeout,
-// it leaves the call behind on a thread of its own, and returns ncclInProgress.
-template <class Call>
-ncclResult_t crl_call_within(crl_seconds timeout, Call call) {
-    try {
-        std::packaged_task<ncclResult_t()> task(call);
-        std::future<ncclResult_t> result = task.get_future();
-        std::thread(std::move(task)).detach();
-        return result.wait_for(timeout) == std::future_status::ready ? result.get()
-                                                                     : ncclInProgress;
-    } catch (const std::exception &) {
-        return ncclSystemError;
-    }
 }
 
 inline ncclResult_t crl_state_of(ncclComm_t communicator) {
@@ -68,14 +43,15 @@ inline ncclResult_t crl_state_of(ncclComm_t communicator) {
 
 // The split waits for all ranks: within the call if the caller's communicator blocks, or else after
 // it. One that does not succeed stays tied to that communicator, and may yet write its result, so
-// nothing of it is freed.
+// neither that nor its thread goes away.
 ncclResult_t crl_duplicate(ncclComm_t callers, crl_seconds timeout, int device, ncclComm_t *copy) {
     ncclComm_t *made = new (std::nothrow) ncclComm_t();
     if (!made) {
         return ncclSystemError;
     }
     const crl_link_clock::time_point start = crl_link_clock::now();
-    ncclResult_t result = crl_call_within(timeout, [=] {
+    crl_nccl_thread splitter;
+    ncclResult_t result = splitter.call(timeout, [=] {
         cudaSetDevice(device);
         ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
         config.blocking = 0;
@@ -87,6 +63,9 @@ ncclResult_t crl_duplicate(ncclComm_t callers, crl_seconds timeout, int device, 
         }
         result = crl_state_of(callers);
         if (result == ncclSuccess && __atomic_load_n(made, __ATOMIC_ACQUIRE)) {
+            int ranks = 0;
+            ncclCommCount(callers, &ranks); // like any call, it lets go of the finished job
+            splitter.end();
             *copy = *made;
             delete made;
             break;
@@ -135,25 +114,30 @@ class crl_link {
         return status;
     }
 
-    // Only once the stream is idle.
-    void close() {
+    // Only once the stream is idle. Returns false if a call that timed out may yet use the stream.
+    bool close() {
         if (watcher.joinable()) {
             stop_watching();
         }
         if (own) {
-            crl_call_within(timeout, [retired = own, its_device = device] {
-                cudaSetDevice(its_device);
-                return ncclCommDestroy(retired);
-            });
+            call_nccl([](ncclComm_t retired) { return ncclCommDestroy(retired); });
+            issuer.end();
+        }
+        if (issuer.has_timed_out()) {
+            return false;
         }
         if (staging) {
             cudaFree(staging);
             cudaFreeHost(ended);
         }
+        return true;
     }
 
     caracal_status enqueue(const crl_half &half, crl_message *message) {
-        return transfer([&] { return post(half); }, message);
+        const auto post_half = [half, on = stream](ncclComm_t communicator) {
+            return post(half, communicator, on);
+        };
+        return transfer(post_half, message);
     }
 
     // Whatever was received is good if this gives CARACAL_OK afterwards.
@@ -186,6 +170,7 @@ class crl_link {
 
     std::mutex lock; // over what follows
     ncclComm_t own = nullptr;
+    crl_nccl_thread issuer;          // makes the calls on `own`, but for its abort
     ncclResult_t loss = ncclSuccess; // ncclInProgress for a timeout
     int64_t begun = 0;
     bool is_closing = false;
@@ -208,11 +193,12 @@ class crl_link {
 
     // NCCL connects two ranks, and takes memory for that, when they first talk.
     caracal_status connect(const crl_team &team, crl_message *message) {
-        const auto greet_all = [&] {
+        const auto greet_all = [members = team.members, buffer = staging,
+                                on = stream](ncclComm_t communicator) {
             ncclGroupStart();
-            for (int peer = 0; peer < team.members; peer++) {
-                post({peer, nullptr, staging, 1});
-                post({peer, staging + 1 + peer, nullptr, 1});
+            for (int peer = 0; peer < members; peer++) {
+                post({peer, nullptr, buffer, 1}, communicator, on);
+                post({peer, buffer + 1 + peer, nullptr, 1}, communicator, on);
             }
             return ncclGroupEnd();
         };
@@ -223,9 +209,17 @@ class crl_link {
         return crl_gpu_report(calls, message);
     }
 
-    ncclResult_t post(const crl_half &half) {
-        return half.to ? ncclRecv(half.to, half.bytes, ncclChar, half.peer, own, stream)
-                       : ncclSend(half.from, half.bytes, ncclChar, half.peer, own, stream);
+    static ncclResult_t post(const crl_half &half, ncclComm_t communicator, cudaStream_t on) {
+        return half.to ? ncclRecv(half.to, half.bytes, ncclChar, half.peer, communicator, on)
+                       : ncclSend(half.from, half.bytes, ncclChar, half.peer, communicator, on);
+    }
+
+    template <class Call>
+    ncclResult_t call_nccl(Call call) {
+        return issuer.call(timeout, [call, communicator = own, its_device = device] {
+            cudaSetDevice(its_device);
+            return call(communicator);
+        });
     }
 
     // Returns whether NCCL is still at it.
@@ -233,7 +227,7 @@ class crl_link {
     bool is_in_progress(Call call) {
         const std::lock_guard<std::mutex> guard(lock);
         const ncclResult_t result = own ? call() : ncclSuccess;
-        if (result != ncclSuccess && result != ncclInProgress) {
+        if ((result != ncclSuccess && result != ncclInProgress) || issuer.has_timed_out()) {
             sever(result);
         }
         return result == ncclInProgress;
@@ -262,7 +256,7 @@ class crl_link {
         CRL_TRY(await_room(message));
         is_in_progress([&] {
             begun++;
-            return call();
+            return call_nccl(call);
         });
         while (is_in_progress([&] { return crl_state_of(own); })) {
             std::this_thread::yield();
@@ -279,10 +273,21 @@ class crl_link {
         if (loss == ncclSuccess) {
             loss = cause;
         }
-        if (own) {
-            crl_call_within(timeout, [retired = own] { return ncclCommAbort(retired); });
-            own = nullptr;
+        // An abort frees the communicator under a call that has timed out. That risk is taken only
+        // where earlier transfers hold up the GPU, which nothing else can end.
+        if (own && (!issuer.has_timed_out() || count_ended() < begun - 1)) {
+            abort_own();
         }
+        own = nullptr;
+    }
+
+    void abort_own() {
+        crl_nccl_thread aborter;
+        aborter.call(timeout, [retired = own] { return ncclCommAbort(retired); });
+        if (!aborter.has_timed_out()) {
+            issuer.end();
+        }
+        aborter.end();
     }
 
     // For the same reason it reads the count from memory, and not from events.
@@ -336,7 +341,8 @@ struct crl_link {
     }
     void hang_up() {
     }
-    void close() {
+    bool close() {
+        return true;
     }
 };
 

@@ -124,11 +124,13 @@ void crl_close_event(cudaEvent_t event) {
 
 void crl_gpu_team_close(crl_transport *transport) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
-    if (const cudaStream_t links = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]) {
+    if (cudaStream_t &links = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]) {
         crl_gpu_visit visit;
         visit.go_to(gpus.member[0].device);
         cudaStreamSynchronize(links);
-        gpus.link.close();
+        if (!gpus.link.close()) {
+            links = nullptr;
+        }
     }
     for (int32_t local = 0; local < transport->team.locals; local++) {
         crl_gpu_member &member = gpus.member[local];
@@ -191,6 +193,16 @@ caracal_status crl_gpu_team_wait(crl_transport *transport, int blocks, crl_messa
 
 // ---- Between ranks ----
 
+// NCCL's kernels for two communicators can deadlock unless all GPUs run them in one order. So ours
+// follow whatever the caller has enqueued, its own collectives included.
+void crl_follow_callers_stream(const crl_gpu_member &member, cudaStream_t stream) {
+    crl_gpu_calls calls = {}; // the ranks must also be able to agree that the stream is unusable
+    if (member.boundary && !calls.is_captured(member.origin) &&
+        calls.check(cudaEventRecord(member.boundary, member.origin))) {
+        calls.check(cudaStreamWaitEvent(stream, member.boundary));
+    }
+}
+
 // The half's pointer is to host memory.
 caracal_status crl_stage_half(crl_transport *transport, const crl_half &half,
                               crl_message *message) {
@@ -199,6 +211,7 @@ caracal_status crl_stage_half(crl_transport *transport, const crl_half &half,
     char *staging = gpus.link.staging;
     crl_gpu_visit visit;
     visit.go_to(gpus.member[0].device);
+    crl_follow_callers_stream(gpus.member[0], stream);
     for (size_t done = 0; done < half.bytes && !visit.failure; done += crl_link_staging_bytes) {
         const size_t bytes = CRL_MIN(half.bytes - done, crl_link_staging_bytes);
         if (half.to) {

@@ -1,0 +1,105 @@
+// A thread that makes NCCL's calls for another, which can then give up waiting for one.
+//
+// Any call may wait for other ranks: a split does if the caller's communicator blocks, and with
+// NCCL_COMM_BLOCKING=1 ours blocks too. A call that does not block leaves a job behind instead,
+// which NCCL 2.18 to 2.26 keep in the calling thread's storage. They use it until the
+// communicator's next call or its abort, so that thread must last until then.
+#ifndef CRL_NCCL_THREAD_CUH
+#define CRL_NCCL_THREAD_CUH
+
+#ifdef CARACAL_NCCL
+
+#include <nccl.h>
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+namespace {
+
+using crl_seconds = std::chrono::duration<double>;
+
+// The thread starts with the first call. Without `end` it outlives this object, asleep.
+class crl_nccl_thread {
+  public:
+    // Gives ncclInProgress for a call that outlasts the timeout. That call goes on, so it must own
+    // all that it uses, and the thread takes no other.
+    template <class Call>
+    ncclResult_t call(crl_seconds timeout, Call nccl_call) {
+        try {
+            if (!mailbox) {
+                start();
+            }
+            std::unique_lock<std::mutex> guard(mailbox->lock);
+            if (is_left_in_call) {
+                return ncclInProgress;
+            }
+            mailbox->call = nccl_call;
+            mailbox->changed.notify_all();
+            is_left_in_call =
+                !mailbox->changed.wait_for(guard, timeout, [&] { return !mailbox->call; });
+            return is_left_in_call ? ncclInProgress : mailbox->result;
+        } catch (const std::exception &) {
+            return ncclSystemError;
+        }
+    }
+
+    bool has_timed_out() const {
+        return is_left_in_call;
+    }
+
+    // Only once no communicator refers to a job of this thread's.
+    void end() {
+        if (mailbox) {
+            const std::lock_guard<std::mutex> guard(mailbox->lock);
+            mailbox->is_ending = true;
+            mailbox->changed.notify_all();
+        }
+    }
+
+  private:
+    struct shared_state {
+        std::mutex lock;
+        std::condition_variable changed;
+        std::function<ncclResult_t()> call; // empty once it has returned
+        ncclResult_t result = ncclSuccess;
+        bool is_ending = false;
+    };
+
+    std::shared_ptr<shared_state> mailbox;
+    bool is_left_in_call = false;
+
+    void start() {
+        const auto made = std::make_shared<shared_state>();
+        std::thread([made] { serve(*made); }).detach();
+        mailbox = made;
+    }
+
+    static void serve(shared_state &state) {
+        std::unique_lock<std::mutex> guard(state.lock);
+        for (;;) {
+            state.changed.wait(guard, [&] { return state.call || state.is_ending; });
+            if (!state.call) {
+                break;
+            }
+            guard.unlock();
+            const ncclResult_t result = state.call();
+            guard.lock();
+            state.result = result;
+            state.call = nullptr;
+            state.changed.notify_all();
+        }
+        guard.unlock();
+        // Before a communicator kept track of its job, the thread's next group waited for it.
+        ncclGroupStart();
+        ncclGroupEnd();
+    }
+};
+
+} // namespace
+
+#endif
+
+#endif
