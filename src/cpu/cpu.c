@@ -312,6 +312,8 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           NULL,
                                           NULL,
                                           NULL,
+                                          NULL,
+                                          NULL,
                                           crl_cpu_open,
                                           crl_cpu_close,
                                           crl_cpu_workspace_bytes,

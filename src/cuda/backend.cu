@@ -3,6 +3,7 @@
 #pragma nv_diag_suppress 177 // the host's headers have functions that no kernel calls
 #endif
 
+#include "default_stream.cuh"
 #include "factor.cuh"
 #include "repair.cuh"
 #include "solve.cuh"
@@ -31,20 +32,36 @@ bool crl_has_cuda_started() {
 #endif
 }
 
-int crl_gpu_is_on_device(const void *pointer, int has_started) {
+int crl_gpu_is_forked() {
+    return crl_process.is_forked;
+}
+
+int crl_gpu_locate(const void *pointer, int has_started) {
+    crl_gpu_calls calls = {};
     cudaPointerAttributes attributes;
-    if (!has_started && !crl_has_cuda_started()) {
-        return 0;
+    int current = 0;
+    if ((!has_started && !crl_has_cuda_started()) ||
+        !calls.check(cudaPointerGetAttributes(&attributes, pointer))) {
+        return CRL_IN_PAGEABLE_MEMORY;
     }
-    if (!crl_gpu_calls().check(cudaPointerGetAttributes(&attributes, pointer))) {
-        return 0;
+    switch (attributes.type) {
+    case cudaMemoryTypeDevice:
+        calls.check(cudaGetDevice(&current));
+        return attributes.device == current ? CRL_ON_THIS_GPU : CRL_ON_OTHER_GPU;
+    case cudaMemoryTypeManaged: // every GPU can address it
+        return CRL_ON_THIS_GPU;
+    case cudaMemoryTypeHost:
+        return CRL_IN_PINNED_MEMORY;
+    default:
+        return CRL_IN_PAGEABLE_MEMORY;
     }
-    return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
 }
 
 caracal_status crl_gpu_copy(void *stream, const crl_copy *copy, int waits, crl_message *message) {
-    const cudaStream_t on = static_cast<cudaStream_t>(stream);
+    const crl_relaxed_capture relaxed;
     crl_gpu_calls calls = {};
+    const cudaStream_t on = crl_stream_for(calls, stream);
+    CRL_TRY(crl_gpu_report(calls, message));
     if (copy->lines == 1) {
         calls.check(cudaMemcpyAsync(copy->to, copy->from, copy->bytes, cudaMemcpyDefault, on));
     } else {
@@ -67,19 +84,18 @@ void crl_gpu_release(void *memory) {
 }
 
 void *crl_gpu_allocate_pinned(size_t bytes) {
+    const crl_relaxed_capture relaxed;
     void *memory = nullptr;
     return crl_gpu_calls().check(cudaMallocHost(&memory, bytes)) ? memory : nullptr;
 }
 
 void crl_gpu_release_pinned(void *memory) {
+    const crl_relaxed_capture relaxed;
     cudaFreeHost(memory);
 }
 
 void crl_gpu_close(void *context) {
     crl_gpu *gpu = static_cast<crl_gpu *>(context);
-    if (gpu->blas) {
-        cublasDestroy(gpu->blas);
-    }
     for (cudaStream_t stream : gpu->stream) {
         if (stream) {
             cudaStreamDestroy(stream);
@@ -110,9 +126,13 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
         return CARACAL_OUT_OF_MEMORY;
     }
     gpu->setup = *setup;
-    gpu->caller = static_cast<cudaStream_t>(setup->stream);
+    gpu->context = crl_current_context(*gpu);
+    gpu->caller = crl_stream_for(*gpu, setup->stream);
     gpu->multiprocessors = properties.multiProcessorCount;
     gpu->overlaps_launches = kernel.ptxVersion >= 90;
+    int driver = 0;
+    gpu->check(cudaDriverGetVersion(&driver));
+    gpu->overlaps_nodes = gpu->overlaps_launches && driver >= 12030;
     gpu->make_event(gpu->boundary);
     gpu->check(cudaMallocHost(&gpu->outcome, sizeof *gpu->outcome));
     const caracal_status status = crl_gpu_report(*gpu, message);
@@ -147,7 +167,9 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
     static const crl_executor executor = {"gpu",
                                           CARACAL_VERSION,
                                           sizeof(crl_resident),
-                                          crl_gpu_is_on_device,
+                                          crl_gpu_is_forked,
+                                          crl_gpu_locate,
+                                          crl_gpu_join_default_stream,
                                           crl_gpu_copy,
                                           crl_gpu_allocate,
                                           crl_gpu_release,

@@ -42,14 +42,6 @@ struct crl_library<crl_complex<float>> {
     static constexpr auto trsm = cublasCtrsm;
 };
 
-// Sends the handle's next calls to a stream, with a workspace that no other stream uses.
-// Setting the stream resets the workspace, so the order of the two matters.
-bool crl_point_blas(crl_gpu_calls &calls, cublasHandle_t blas, cudaStream_t stream, void *workspace,
-                    size_t bytes) {
-    return calls.check(cublasSetStream(blas, stream)) &&
-           calls.check(cublasSetWorkspace(blas, workspace, bytes));
-}
-
 template <class T>
 typename crl_library<T>::value crl_blas_scalar(crl_real<T> real) {
     if constexpr (crl_traits<T>::is_complex) {

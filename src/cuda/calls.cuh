@@ -9,6 +9,33 @@
 
 namespace {
 
+// A capture in CUDA's default mode forbids all threads to allocate, free or wait, and a thread that
+// tries spoils it. While this object lives, the calling thread is exempt. That is safe because no
+// graph of another's depends on our memory or on our streams.
+struct crl_relaxed_capture {
+    crl_relaxed_capture() {
+        exchange();
+    }
+    crl_relaxed_capture(const crl_relaxed_capture &) = delete;
+    ~crl_relaxed_capture() {
+        exchange();
+    }
+
+  private:
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+
+    void exchange() {
+        if (cudaThreadExchangeStreamCaptureMode(&mode) != cudaSuccess) {
+            cudaGetLastError(); // there is no GPU, as the next call will find
+        }
+    }
+};
+
+// CUDA's priorities are higher below 0.
+inline int crl_priority_of(int urgency) {
+    return urgency - CRL_WHENEVER;
+}
+
 // All zero at first.
 struct crl_gpu_calls {
     bool overlaps_launches; // see crl_await_earlier_kernels
@@ -35,13 +62,17 @@ struct crl_gpu_calls {
         return false;
     }
 
+    bool fail_for_host_memory() {
+        return fail("out of host memory", true);
+    }
+
     void make_event(cudaEvent_t &event) {
         check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
     }
 
     void make_stream(cudaStream_t &stream, int urgency) {
-        const int priority = urgency - CRL_WHENEVER; // CUDA's are higher below 0
-        check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority));
+        check(
+            cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, crl_priority_of(urgency)));
     }
 
     bool is_captured(cudaStream_t stream) {

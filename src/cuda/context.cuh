@@ -2,13 +2,27 @@
 #ifndef CRL_CONTEXT_CUH
 #define CRL_CONTEXT_CUH
 
-#include "calls.cuh"
+#include "process.cuh"
 
 namespace {
 
+// Consecutive launches of a plan, which start once all earlier ones have ended.
+struct crl_segment {
+    int64_t first;
+    int64_t end;
+    cudaGraphExec_t graph; // null where they are issued directly
+};
+
+struct crl_segments {
+    crl_segment *segment;
+    int64_t count;
+};
+
 struct crl_gpu : crl_gpu_calls {
     crl_setup setup;
+    crl_context_state *context;
     cudaStream_t caller; // orders everything
+    bool overlaps_nodes; // like overlaps_launches, in a graph
     int multiprocessors;
     crl_outcome *outcome; // pinned
 
@@ -16,11 +30,10 @@ struct crl_gpu : crl_gpu_calls {
     const crl_plan *plan;
     const crl_resident *resident;
     cudaStream_t stream[CRL_STREAMS];
-    cudaEvent_t boundary; // of a factorization, where the streams fork and join
+    cudaEvent_t boundary; // of a segment, where the streams fork and join
     cudaEvent_t *ended;   // of each launch that is awaited
-    cublasHandle_t blas;
     char *blas_workspace[CRL_STREAMS];
-    cudaGraphExec_t graph;
+    crl_segments segments;
 
     // For kernels that loop over their items, so that few blocks have norms to report.
     int64_t blocks_for(int64_t items, int per_block) const {

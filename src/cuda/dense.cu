@@ -4,6 +4,7 @@
 #include "blas.cuh"
 #include "dense_rows.cuh"
 #include "dense_strip.cuh"
+#include "handles.cuh"
 
 #include <cusolverDn.h>
 
@@ -23,13 +24,17 @@ struct alignas(256) crl_dense_scratch {
 struct crl_dense_gpu : crl_gpu_calls {
     crl_dense_setup setup;
     int strip_rows; // as many as can be in registers at once; taller panels go to cuSOLVER
-    cublasHandle_t blas;
-    cusolverDnHandle_t cusolver;
+    crl_context_state *context;
+    crl_pooled_handle *borrowed_cusolver; // until it closes, since its work may use the handle
     size_t post_bytes;
     size_t cusolver_bytes;
     size_t cusolver_host_bytes;
     char *cusolver_host;
     crl_dense_scratch *scratch;
+
+    cusolverDnHandle_t cusolver() const {
+        return static_cast<cusolverDnHandle_t>(borrowed_cusolver->handle);
+    }
 
     char *posts() const {
         return reinterpret_cast<char *>(scratch + 1);
@@ -52,7 +57,8 @@ struct crl_dense_gpu : crl_gpu_calls {
 
 // A product or a triangular solve.
 template <class T>
-void crl_call_blas(crl_dense_gpu &dense, const crl_dense_call &call) {
+void crl_call_blas(crl_dense_gpu &dense, const crl_dense_call &call, int lane,
+                   cudaStream_t stream) {
     const crl_dense_shape &shape = call.shape;
     const crl_blas_matrix<T> a(call.a.values, call.a.ld);
     const crl_blas_matrix<T> b(call.b.values, call.b.ld);
@@ -60,12 +66,17 @@ void crl_call_blas(crl_dense_gpu &dense, const crl_dense_call &call) {
     if (shape.rows == 0 || shape.cols == 0 || dense.failure) {
         return;
     }
+    const crl_borrowed_blas blas(dense, *dense.context);
+    if (!blas.direct_to(stream, dense.lane_workspace(lane), crl_dense_lane_bytes,
+                        CUBLAS_DEFAULT_MATH)) {
+        return;
+    }
     if (shape.kind == CRL_DENSE_SUBTRACT_PRODUCT) {
-        dense.check(crl_blas_subtract(dense.blas, shape.rows, shape.cols, shape.depth, a,
+        dense.check(crl_blas_subtract(blas.handle(), shape.rows, shape.cols, shape.depth, a,
                                       CUBLAS_OP_N, b, c));
     } else {
         const bool is_lower = shape.kind == CRL_DENSE_SOLVE_LOWER;
-        dense.check(crl_blas_solve(dense.blas, shape.rows, shape.cols, a, is_lower, c));
+        dense.check(crl_blas_solve(blas.handle(), shape.rows, shape.cols, a, is_lower, c));
     }
 }
 
@@ -74,6 +85,7 @@ template <class T>
 struct crl_dense_panel {
     crl_dense_gpu &dense;
     const crl_dense_call &call;
+    int lane;
     cudaStream_t stream;
 
     crl_dense_array at(int row, int col) const {
@@ -84,7 +96,8 @@ struct crl_dense_panel {
     void subtract(int first, int next, int end) const {
         const crl_dense_shape shape = {CRL_DENSE_SUBTRACT_PRODUCT, call.shape.rows - next,
                                        end - next, next - first, 0};
-        crl_call_blas<T>(dense, {shape, at(next, first), at(first, next), at(next, next)});
+        crl_call_blas<T>(dense, {shape, at(next, first), at(first, next), at(next, next)}, lane,
+                         stream);
     }
 
     void factor_strip(int first, int next, int group_end) const {
@@ -118,19 +131,19 @@ struct crl_dense_panel {
                 factor_strip(first, CRL_MIN(first + crl_strip_cols<T>, end), end);
             }
             const crl_dense_shape shape = {CRL_DENSE_SOLVE_LOWER, end - group, cols - end, 0, 0};
-            crl_call_blas<T>(dense, {shape, at(group, group), {}, at(group, end)});
+            crl_call_blas<T>(dense, {shape, at(group, group), {}, at(group, end)}, lane, stream);
             subtract(group, end, cols);
         }
     }
 
     void factor_by_cusolver() const {
         constexpr cudaDataType type = crl_library<T>::type;
-        if (!dense.failure && dense.check(cusolverDnSetStream(dense.cusolver, stream))) {
-            dense.check(cusolverDnXgetrf(dense.cusolver, nullptr, call.shape.rows, call.shape.cols,
-                                         type, call.c.values, call.c.ld, dense.scratch->swaps, type,
-                                         dense.cusolver_workspace(), dense.cusolver_bytes,
-                                         dense.cusolver_host, dense.cusolver_host_bytes,
-                                         &dense.scratch->cusolver_info));
+        if (!dense.failure && dense.check(cusolverDnSetStream(dense.cusolver(), stream))) {
+            dense.check(cusolverDnXgetrf(dense.cusolver(), nullptr, call.shape.rows,
+                                         call.shape.cols, type, call.c.values, call.c.ld,
+                                         dense.scratch->swaps, type, dense.cusolver_workspace(),
+                                         dense.cusolver_bytes, dense.cusolver_host,
+                                         dense.cusolver_host_bytes, &dense.scratch->cusolver_info));
         }
     }
 
@@ -167,11 +180,9 @@ void crl_run_dense_call(crl_dense_gpu &dense, const crl_dense_call &call, int la
     case CRL_DENSE_MEASURE:
         return dense.launch(stream, crl_measure_kernel<T>, shape.cols, crl_dense_threads, 0, call);
     case CRL_DENSE_FACTOR:
-        crl_point_blas(dense, dense.blas, stream, dense.lane_workspace(lane), crl_dense_lane_bytes);
-        return crl_dense_panel<T>{dense, call, stream}.factor();
+        return crl_dense_panel<T>{dense, call, lane, stream}.factor();
     default:
-        crl_point_blas(dense, dense.blas, stream, dense.lane_workspace(lane), crl_dense_lane_bytes);
-        return crl_call_blas<T>(dense, call);
+        return crl_call_blas<T>(dense, call, lane, stream);
     }
 }
 
@@ -182,7 +193,14 @@ void crl_dense_gpu_run(void *context, const crl_dense_call *call, int lane, void
     });
 }
 
-// Sizes the posts, and opens cuSOLVER if the first panel needs it.
+bool crl_borrow_cusolver(crl_dense_gpu &dense) {
+    dense.borrowed_cusolver = crl_borrow_handle<cusolverDnHandle_t>(
+        dense, dense.context->idle_cusolver,
+        [&](cusolverDnHandle_t *made) { return dense.check(cusolverDnCreate(made)); });
+    return dense.borrowed_cusolver != nullptr;
+}
+
+// Sizes the posts, and borrows cuSOLVER if the first panel needs it.
 template <class T>
 void crl_prepare_panels(crl_dense_gpu &dense) {
     const crl_dense_setup &setup = dense.setup;
@@ -193,10 +211,10 @@ void crl_prepare_panels(crl_dense_gpu &dense) {
     dense.strip_rows = setup.prefers_cusolver ? 0 : multiprocessors * crl_strip_threads;
     const int blocks = CRL_CEIL_DIV(CRL_MIN(setup.panel_rows, dense.strip_rows), crl_strip_threads);
     dense.post_bytes = blocks * sizeof(T[crl_strip_cols<T>][crl_strip_cols<T>]);
-    if (setup.panel_rows > dense.strip_rows && dense.check(cusolverDnCreate(&dense.cusolver))) {
+    if (setup.panel_rows > dense.strip_rows && crl_borrow_cusolver(dense)) {
         constexpr cudaDataType type = crl_library<T>::type;
         dense.check(cusolverDnXgetrf_bufferSize(
-            dense.cusolver, nullptr, setup.panel_rows, setup.panel_cols, type, nullptr,
+            dense.cusolver(), nullptr, setup.panel_rows, setup.panel_cols, type, nullptr,
             setup.panel_rows, type, &dense.cusolver_bytes, &dense.cusolver_host_bytes));
         dense.cusolver_bytes = CRL_ROUND_UP(dense.cusolver_bytes, alignof(crl_dense_scratch));
     }
@@ -210,7 +228,9 @@ caracal_status crl_dense_gpu_open(const crl_dense_setup *setup, void **context,
         return CARACAL_OUT_OF_MEMORY;
     }
     dense->setup = *setup;
-    dense->check(cublasCreate(&dense->blas));
+    dense->context = crl_current_context(*dense);
+    CRL_TRY(crl_gpu_report(*dense, message));
+    crl_provide_blas(*dense, *dense->context);
     crl_with_type(setup->type, [&](auto zero) { crl_prepare_panels<decltype(zero)>(*dense); });
     CRL_TRY(crl_gpu_report(*dense, message));
     *workspace_bytes = sizeof(crl_dense_scratch) + dense->post_bytes + dense->cusolver_bytes +
@@ -221,11 +241,8 @@ caracal_status crl_dense_gpu_open(const crl_dense_setup *setup, void **context,
 
 void crl_dense_gpu_close(void *context) {
     crl_dense_gpu *dense = static_cast<crl_dense_gpu *>(context);
-    if (dense->blas) {
-        cublasDestroy(dense->blas);
-    }
-    if (dense->cusolver) {
-        cusolverDnDestroy(dense->cusolver);
+    if (dense->borrowed_cusolver) {
+        crl_return_handle(dense->context->idle_cusolver, dense->borrowed_cusolver);
     }
     crl_gpu_delete(dense->setup.mem, dense->cusolver_host);
     crl_gpu_delete(dense->setup.mem, dense);

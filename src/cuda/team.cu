@@ -41,6 +41,7 @@ void crl_enable_peer_access(crl_gpu_visit &visit, const crl_gpu_member *member, 
 caracal_status crl_check_callers_stream(crl_gpu_visit &visit, crl_gpu_member &first,
                                         crl_message *message) {
     visit.go_to(first.device);
+    first.origin = crl_stream_for(visit, first.origin);
     visit.make(first, first.boundary);
     CRL_TRY(crl_gpu_report(visit, message));
     if (!visit.check(cudaEventRecord(first.boundary, first.origin))) {
@@ -97,16 +98,29 @@ caracal_status crl_gpu_team_open(crl_transport *transport, const crl_team_reques
     gpus.member[0].origin = static_cast<cudaStream_t>(options.stream);
     crl_gpu_visit visit;
     int present = 0;
-    if (!visit.check(cudaGetDeviceCount(&present)) ||
-        !visit.check(cudaGetDevice(&gpus.member[0].device))) {
-        return crl_gpu_fail(message, CARACAL_NO_GPU, "no GPU", visit.failure);
+    cudaError_t start = cudaGetDeviceCount(&present);
+    if (start == cudaSuccess) {
+        start = cudaGetDevice(&gpus.member[0].device);
     }
+    if (!visit.check(start)) {
+        // Where others started CUDA before a fork, only this error tells of it.
+        return crl_gpu_fail(
+            message, CARACAL_NO_GPU, "no GPU",
+            start == cudaErrorInitializationError
+                ? "CUDA failed to initialize, which it does after a fork. " CRL_FORK_REMEDY
+                : visit.failure);
+    }
+    crl_watch_for_forks();
     if (options.communicator) {
         return crl_open_rank(visit, transport, options, message);
     }
     CRL_TRY(crl_check_listed_devices(options, present, message));
-    return options.device_count > 0 ? crl_open_listed_devices(visit, gpus, options, message)
-                                    : CARACAL_OK;
+    if (options.device_count > 0) {
+        return crl_open_listed_devices(visit, gpus, options, message);
+    }
+    gpus.member[0].origin = crl_stream_for(visit, options.stream);
+    return visit.failure ? crl_gpu_fail(message, CARACAL_NO_GPU, "no GPU", visit.failure)
+                         : CARACAL_OK;
 }
 
 void crl_close_stream(cudaStream_t stream) {
@@ -124,6 +138,8 @@ void crl_close_event(cudaEvent_t event) {
 
 void crl_gpu_team_close(crl_transport *transport) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
+    gpus.relaxed.reset(); // in case it was not left
+    const crl_relaxed_capture relaxed;
     if (cudaStream_t &links = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]) {
         crl_gpu_visit visit;
         visit.go_to(gpus.member[0].device);
@@ -155,8 +171,10 @@ void crl_gpu_team_enter(crl_transport *transport, int32_t local) {
     const int wanted = local < 0 ? before : gpus.member[local].device;
     if (local < 0) {
         before = -1;
+        gpus.relaxed.reset();
     } else if (before < 0) {
         before = current;
+        gpus.relaxed.emplace();
     }
     if (wanted != current) {
         cudaSetDevice(wanted);
@@ -184,8 +202,16 @@ caracal_status crl_gpu_team_wait(crl_transport *transport, int blocks, crl_messa
     crl_gpu_team &gpus = crl_gpus_of(transport);
     crl_gpu_visit visit;
     for (int32_t local = 0; blocks && local < transport->team.locals; local++) {
-        visit.go_to(gpus.member[local].device);
-        visit.check(cudaStreamSynchronize(gpus.member[local].origin));
+        const crl_gpu_member &member = gpus.member[local];
+        visit.go_to(member.device);
+        // Waiting for the default stream's stand-in does not wait for the default stream, as an
+        // event on it does. The other members need that before they read the caller's arrays.
+        if (local > 0) {
+            visit.check(cudaStreamWaitEvent(member.origin, gpus.member[0].boundary));
+        } else if (transport->team.locals > 1) {
+            visit.check(cudaEventRecord(member.boundary, member.origin));
+        }
+        visit.check(cudaStreamSynchronize(member.origin));
     }
     CRL_TRY(crl_gpu_report(visit, message));
     return gpus.link.report(message);
@@ -241,6 +267,7 @@ caracal_status crl_gpu_team_receive(crl_transport *transport, int32_t from, void
 // A copy to the caller's memory may still be under way.
 void crl_gpu_team_hang_up(crl_transport *transport) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
+    const crl_relaxed_capture relaxed;
     gpus.link.hang_up();
     cudaStreamSynchronize(gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]);
 }

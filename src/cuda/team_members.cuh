@@ -2,7 +2,10 @@
 #ifndef CRL_TEAM_MEMBERS_CUH
 #define CRL_TEAM_MEMBERS_CUH
 
+#include "default_stream.cuh"
 #include "nccl_link.cuh"
+
+#include <optional>
 
 namespace {
 
@@ -19,6 +22,7 @@ struct crl_gpu_member {
 struct crl_gpu_team {
     crl_gpu_member member[CARACAL_MOST_DEVICES]; // the local ones
     int device_before_entering;                  // -1 outside
+    std::optional<crl_relaxed_capture> relaxed;  // from entering to leaving
     crl_link link;
 };
 
@@ -60,6 +64,7 @@ struct crl_gpu_visit : crl_gpu_calls {
     }
 
   private:
+    crl_relaxed_capture relaxed;
     int callers = 0;
     int current = 0;
 };

@@ -80,7 +80,7 @@ class crl_gpu_run {
     crl_gpu_visit visit;
     bool is_used[CARACAL_MOST_DEVICES][CRL_DEVICE_STREAMS] = {};
 
-    // The default stream is that of whichever device is current, so this comes before any use.
+    // A thread's default stream is that of its current device, so this comes before any use.
     crl_gpu_member &go_to_member(int32_t local) {
         visit.go_to(gpus.member[local].device);
         return gpus.member[local];

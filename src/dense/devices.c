@@ -25,8 +25,10 @@ CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
 }
 
 static crl_supply crl_supply_of_member(const caracal_dense_lu *lu, int32_t member) {
-    crl_supply supply = {lu->cuda, &lu->frame->mem, &lu->frame->options.device_allocator,
-                         crl_team_stream(&lu->team, member)};
+    const caracal_options *options = &lu->frame->options;
+    void *stream =
+        member == lu->team.first_local ? options->stream : crl_team_stream(&lu->team, member);
+    crl_supply supply = {lu->cuda, &lu->frame->mem, &options->device_allocator, stream};
     return supply;
 }
 
@@ -87,7 +89,9 @@ CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu) {
         crl_buffers *buffers = &lu->buffers[local];
         crl_supply supply = crl_supply_of_member(lu, member);
         crl_team_enter(&lu->team, member);
-        lu->kernels->close(lu->context[local]);
+        if (!crl_is_inherited(&lu->team)) {
+            lu->kernels->close(lu->context[local]);
+        }
         for (int b = 0; b < CRL_DENSE_BUFFERS && buffers->memory[b]; b++) {
             crl_return_to(&supply, buffers->memory[b], (size_t)buffers->bytes[b]);
         }

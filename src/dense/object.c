@@ -96,6 +96,9 @@ static caracal_status crl_plan_dense(caracal_dense_lu *lu) {
 
 static caracal_status crl_analyze_dense(caracal_dense_lu *lu, int type, caracal_distribution *d) {
     const caracal_options *options = &lu->frame->options;
+    if (crl_is_inherited(&lu->team)) {
+        crl_close_team(&lu->team);
+    }
     if (!lu->team.transport) {
         CRL_TRY(crl_open_dense_team(lu));
     }

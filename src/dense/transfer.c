@@ -28,7 +28,10 @@ CRL_INTERNAL caracal_status crl_take_dense_view(caracal_dense_lu *lu, const char
         return crl_fail(message, CARACAL_UNSUPPORTED,
                         "%s must be by columns, with a row_stride of 1 and no overlap", name);
     }
-    return crl_locate(lu->frame, v->values, v->memory, &view->is_on_device);
+    crl_team_enter(&lu->team, lu->team.first_local); /* whose device has the caller's stream */
+    caracal_status status = crl_locate(lu->frame, v->values, v->memory, &view->is_on_device);
+    crl_team_leave(&lu->team);
+    return status;
 }
 
 static caracal_status crl_copy_for_member(caracal_dense_lu *lu, int32_t member,

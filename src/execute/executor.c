@@ -4,12 +4,17 @@
 CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message) {
 #ifdef CARACAL_CUDA
     const crl_executor *cuda = crl_cuda_executor();
-    if (strcmp(cuda->version, CARACAL_VERSION) == 0 &&
-        cuda->resident_bytes == sizeof(crl_resident)) {
+    if (strcmp(cuda->version, CARACAL_VERSION) != 0 ||
+        cuda->resident_bytes != sizeof(crl_resident)) {
+        crl_fail(message, CARACAL_NO_GPU,
+                 "no GPU: caracal.h and caracal_kernels.cu are of different releases");
+    } else if (cuda->is_forked()) {
+        crl_fail(message, CARACAL_NO_GPU,
+                 "no GPU: CUDA does not work in the child of a fork, once the parent has started "
+                 "it. " CRL_FORK_REMEDY);
+    } else {
         return cuda;
     }
-    crl_fail(message, CARACAL_NO_GPU,
-             "no GPU: caracal.h and caracal_kernels.cu are of different releases");
 #else
     crl_fail(message, CARACAL_NO_GPU,
              "no GPU: this program was built without CARACAL_CUDA and caracal_kernels.cu");
@@ -30,6 +35,8 @@ CRL_INTERNAL void crl_return_to(const crl_supply *supply, void *memory, size_t b
     const caracal_device_allocator *hooks = supply->hooks;
     if (!supply->cuda) {
         crl_free(supply->mem, memory);
+    } else if (supply->cuda->is_forked()) {
+        return; /* the memory is the parent's */
     } else if (hooks->release) {
         hooks->release(hooks->context, memory, bytes, supply->stream);
     } else {

@@ -106,6 +106,12 @@ typedef struct crl_device {
     int64_t blas_bytes; /* about what its BLAS takes for itself, if a plan calls it */
 } crl_device;
 
+/* Where an array is, the host's places first. "This" GPU is the calling thread's current one. */
+enum { CRL_IN_PAGEABLE_MEMORY, CRL_IN_PINNED_MEMORY, CRL_ON_THIS_GPU, CRL_ON_OTHER_GPU };
+
+#define CRL_FORK_REMEDY                                                                            \
+    "Start the child by spawn or exec, or analyze again with the backend auto or cpu"
+
 typedef struct crl_repair crl_repair; /* see repair.h */
 
 /* The calls that return nothing are enqueued in order. `finish` reports the first that failed. */
@@ -115,7 +121,10 @@ typedef struct crl_executor {
     size_t resident_bytes;
 
     /* These need no context, and are NULL for the CPU. */
-    int (*is_on_device)(const void *pointer, int has_started); /* CUDA, as far as we know */
+    int (*is_forked)(void); /* from a process that had started CUDA; then call nothing else */
+    int (*locate)(const void *pointer, int has_started); /* CUDA, as far as we know */
+    /* If it is the default stream, puts it in order with the caller's other blocking streams. */
+    void (*join_default_stream)(void *stream);
     caracal_status (*copy)(void *stream, const crl_copy *copy, int waits, crl_message *message);
     void *(*allocate)(size_t bytes);
     void (*release)(void *memory);
@@ -168,7 +177,7 @@ typedef struct crl_executor {
                        void *stream);
 } crl_executor;
 
-/* The CUDA executor, or NULL and why not. */
+/* The CUDA executor, or NULL and why not. Only a fork turns the first answer into the second. */
 CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message);
 
 /* Where an executor's memory comes from: the caller's hooks if given, or else CUDA. */

@@ -112,6 +112,7 @@ static caracal_status crl_factor_anywhere(caracal_solver *s, const caracal_dense
         return crl_fail(&s->message, CARACAL_OUT_OF_ORDER,
                         "there is no analysis: caracal_analyze must succeed first");
     }
+    CRL_TRY(crl_check_team(&s->team, &s->message));
     return crl_has_ranks(s) ? crl_factor_among_ranks(s, view) : crl_factor(s, view);
 }
 

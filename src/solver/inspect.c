@@ -3,6 +3,7 @@
 
 /* An asynchronous call or a graph may have made factors that the host has not seen. */
 static caracal_status crl_catch_up_with_factors(caracal_solver *s) {
+    CRL_TRY(crl_check_team(&s->team, &s->message));
     if (!s->numeric.is_factored) {
         return crl_no_factors(s);
     }

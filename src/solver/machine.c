@@ -15,11 +15,13 @@ CRL_INTERNAL caracal_status crl_open_executor(caracal_solver *s, const crl_execu
 }
 
 CRL_INTERNAL void crl_close_executor(caracal_solver *s) {
-    if (s->machine.executor) {
+    crl_message unread;
+    const crl_executor *cuda = crl_find_cuda(&unread);
+    if (s->machine.executor && !crl_is_inherited(&s->team)) {
         s->machine.executor->close(s->machine.context);
     }
-    if (s->machine.pinned) {
-        crl_find_cuda(&s->message)->release_pinned(s->machine.pinned);
+    if (s->machine.pinned && cuda) {
+        cuda->release_pinned(s->machine.pinned);
     }
     memset(&s->machine, 0, sizeof s->machine);
 }

@@ -52,10 +52,10 @@ CRL_INTERNAL caracal_status crl_copy_dense(caracal_solver *s, const caracal_dens
 
 CRL_INTERNAL caracal_status crl_reachable_view(caracal_solver *s, const caracal_dense *view,
                                                caracal_dense *reachable) {
-    int is_on_device = 0;
+    int is_in_reach = 0;
     *reachable = *view;
-    CRL_TRY(crl_locate(s, view->values, view->memory, &is_on_device));
-    return is_on_device == crl_runs_on_gpu(s) ? CARACAL_OK : crl_staged_view(s, view, reachable);
+    CRL_TRY(crl_is_in_reach(s, view->values, view->memory, &is_in_reach));
+    return is_in_reach ? CARACAL_OK : crl_staged_view(s, view, reachable);
 }
 
 static caracal_status crl_copy_column(caracal_solver *s, const caracal_dense *to,
@@ -88,10 +88,10 @@ CRL_INTERNAL caracal_status crl_deliver_column(caracal_solver *s, const caracal_
 
 CRL_INTERNAL caracal_status crl_reach_column(caracal_solver *s, const caracal_dense *column,
                                              void **staged, void **at_hand) {
-    int is_on_device = 0;
+    int is_in_reach = 0;
     *at_hand = column->values;
-    CRL_TRY(crl_locate(s, column->values, column->memory, &is_on_device));
-    if (is_on_device == crl_runs_on_gpu(s) || column->rows == 0) {
+    CRL_TRY(crl_is_in_reach(s, column->values, column->memory, &is_in_reach));
+    if (is_in_reach || column->rows == 0) {
         return CARACAL_OK;
     }
     CRL_TRY(crl_need_buffer(s, staged, crl_column_bytes(column)));

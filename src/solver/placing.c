@@ -273,7 +273,9 @@ CRL_INTERNAL caracal_status crl_make_resident(caracal_solver *s, int type) {
 
 CRL_INTERNAL void crl_release_resident(caracal_solver *s) {
     if (s->machine.executor) {
-        s->machine.executor->forget(s->machine.context);
+        if (!crl_is_inherited(&s->team)) {
+            s->machine.executor->forget(s->machine.context);
+        }
         crl_release_buffers(s, 0);
     }
     crl_free(&s->mem, s->numeric.desks);

@@ -13,6 +13,7 @@ CARACAL_API caracal_spmv *caracal_spmv_create(const caracal_options *options) {
         return NULL;
     }
     p->owner = owner;
+    owner->lends_to_products = 1;
     return p;
 }
 
@@ -38,6 +39,7 @@ static caracal_status crl_spmv_check_column(caracal_spmv *p, const char *name,
         return crl_fail(message, CARACAL_OUT_OF_ORDER,
                         "there is no analysis: caracal_spmv_analyze must succeed first");
     }
+    CRL_TRY(crl_check_team(&p->owner->team, message));
     caracal_dense checked;
     CRL_TRY(crl_check_column(name, view, rows, &checked, message));
     if (checked.type != p->state.product.type) {

@@ -147,6 +147,7 @@ CRL_INTERNAL void crl_run_sweep(caracal_solver *s, const crl_vectors *v) {
 /* Every member is asked, so that none keeps a failure for a later call. */
 CRL_INTERNAL caracal_status crl_finish_work(caracal_solver *s, crl_outcome *outcome) {
     crl_numeric *numeric = &s->numeric;
+    CRL_TRY(crl_check_team(&s->team, &s->message));
     if (!crl_is_spread(s)) {
         return s->machine.executor->finish(s->machine.context, outcome, &s->message);
     }

@@ -96,6 +96,7 @@ static caracal_status crl_explain_solve(caracal_solver *s, const crl_verdict *ve
 
 CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *B,
                                       const caracal_dense *X) {
+    CRL_TRY(crl_check_team(&s->team, &s->message));
     if (!s->numeric.is_factored) {
         return crl_no_factors(s);
     }

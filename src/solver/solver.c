@@ -59,6 +59,7 @@ CRL_INTERNAL caracal_status crl_end_call(caracal_solver *s, caracal_status statu
         crl_log(s, CARACAL_OK, "%s: %s", s->results.status, s->message.text);
     }
     s->results.failed_index = s->message.index;
+    crl_rejoin_default_stream(s);
     if (s->team.members > 0) {
         crl_team_leave(&s->team);
     }

@@ -181,6 +181,8 @@ struct caracal_solver {
     crl_message pending_message;
     caracal_status refused_status; /* or else this: that of a call that enqueued nothing */
     crl_message refused_message;
+    int has_joined_default_stream; /* in this call */
+    int lends_to_products;         /* whose calls only enqueue, whatever the options say */
 
     int is_analyzed;
     int awaits_values; /* the analysis had none, so the first factorization scales and matches */
@@ -317,11 +319,19 @@ CRL_INTERNAL caracal_status crl_need_buffer(caracal_solver *s, void **buffer, si
 /* Releases the buffers after the first `kept`. */
 CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept);
 
-/* ---- transfer.c ---- */
+/* ---- locate.c ---- */
 
 /* `memory` is what the array's view declares. */
 CRL_INTERNAL caracal_status crl_locate(caracal_solver *s, const void *array, int memory,
                                        int *is_on_device);
+/* Whether the executor can address the array where it is. One on another GPU needs a copy. */
+CRL_INTERNAL caracal_status crl_is_in_reach(caracal_solver *s, const void *array, int memory,
+                                            int *is_in_reach);
+/* Ends a call: the caller's blocking streams then wait for the work that it leaves enqueued. */
+CRL_INTERNAL void crl_rejoin_default_stream(caracal_solver *s);
+
+/* ---- transfer.c ---- */
+
 /* These two copy through CUDA, in the order of the caller's stream. */
 CRL_INTERNAL caracal_status crl_transfer(caracal_solver *s, const crl_copy *copy, int waits);
 CRL_INTERNAL caracal_status crl_transfer_bytes(caracal_solver *s, void *to, const void *from,

@@ -4,23 +4,6 @@
 #include "../base/loops.h"
 #include "../base/threads.h"
 
-CRL_INTERNAL caracal_status crl_locate(caracal_solver *s, const void *array, int memory,
-                                       int *is_on_device) {
-    int declared = memory != CARACAL_MEMORY_AUTO ? memory : s->options.memory;
-    crl_message why_not;
-    const crl_executor *cuda = crl_find_cuda(&why_not);
-    *is_on_device = declared == CARACAL_MEMORY_DEVICE;
-    if (*is_on_device && !cuda) {
-        return crl_fail(&s->message, CARACAL_NO_GPU,
-                        "an array is declared to be on the device, but there is %.200s",
-                        why_not.text);
-    }
-    if (declared == CARACAL_MEMORY_AUTO && cuda && array) {
-        *is_on_device = cuda->is_on_device(array, s->machine.executor == cuda);
-    }
-    return CARACAL_OK;
-}
-
 CRL_INTERNAL caracal_status crl_transfer(caracal_solver *s, const crl_copy *copy, int waits) {
     const crl_executor *cuda = crl_find_cuda(&s->message);
     return cuda ? cuda->copy(s->options.stream, copy, waits, &s->message) : CARACAL_NO_GPU;
@@ -68,7 +51,7 @@ static caracal_status crl_transfer_array(caracal_solver *s, void *to, const void
     if (!cuda || !s->machine.pinned || pieces < 2) {
         return crl_transfer_bytes(s, to, from, bytes, 1);
     }
-    int is_upload = cuda->is_on_device(to, 1);
+    int is_upload = cuda->locate(to, 1) >= CRL_ON_THIS_GPU;
     crl_copy whole = {to, from, bytes, 1, bytes, bytes};
     for (int64_t step = 0; step <= pieces; step++) {
         crl_copy inward = crl_leg_of(s->machine.pinned, &whole, step, 1);

@@ -41,6 +41,16 @@ static void crl_keep_failure(crl_transport *transport, const crl_failure *failur
     }
 }
 
+CRL_INTERNAL caracal_status crl_check_team(const crl_team *team, crl_message *message) {
+    int is_on_gpu = team->transport && team->transport->is_on_gpu;
+    return is_on_gpu && !crl_find_cuda(message) ? CARACAL_NO_GPU : CARACAL_OK;
+}
+
+CRL_INTERNAL int crl_is_inherited(const crl_team *team) {
+    crl_message unread;
+    return crl_check_team(team, &unread) != CARACAL_OK;
+}
+
 /* ---- Opening and closing ---- */
 
 static caracal_status crl_find_carrier(int is_on_gpu, const crl_carrier **carrier,
@@ -60,6 +70,7 @@ static void crl_start_transport(crl_transport *transport, const crl_carrier *car
     const caracal_options *options = request->options;
     memset(transport, 0, sizeof *transport);
     transport->carrier = carrier;
+    transport->is_on_gpu = request->is_on_gpu;
     transport->team.members = CRL_MAX(options->device_count, 1);
     transport->team.locals = transport->team.members;
     transport->team.transport = transport;
@@ -102,7 +113,9 @@ CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_t
 CRL_INTERNAL void crl_close_team(crl_team *team) {
     if (team->transport) {
         crl_memory mem = team->transport->mem;
-        team->transport->carrier->close(team->transport);
+        if (!crl_is_inherited(team)) {
+            team->transport->carrier->close(team->transport);
+        }
         crl_free(&mem, team->transport);
     }
     memset(team, 0, sizeof *team);
@@ -111,11 +124,15 @@ CRL_INTERNAL void crl_close_team(crl_team *team) {
 /* ---- Members and memory ---- */
 
 CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member) {
-    team->transport->carrier->enter(team->transport, member - team->first_local);
+    if (!crl_is_inherited(team)) {
+        team->transport->carrier->enter(team->transport, member - team->first_local);
+    }
 }
 
 CRL_INTERNAL void crl_team_leave(const crl_team *team) {
-    team->transport->carrier->enter(team->transport, -1);
+    if (!crl_is_inherited(team)) {
+        team->transport->carrier->enter(team->transport, -1);
+    }
 }
 
 CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member) {
@@ -131,7 +148,7 @@ CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes) 
 }
 
 CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory) {
-    if (memory) {
+    if (memory && !crl_is_inherited(team)) {
         team->transport->carrier->release_pinned(team->transport, memory);
     }
 }
@@ -206,6 +223,7 @@ CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedul
 CRL_INTERNAL caracal_status crl_team_wait(const crl_team *team, int blocks, crl_message *message) {
     crl_transport *transport = team->transport;
     crl_failure failure = crl_no_failure();
+    CRL_TRY(crl_check_team(team, message));
     failure.status = transport->carrier->wait(transport, blocks, &failure.message);
     crl_keep_failure(transport, transport->loss.status != CARACAL_OK ? &transport->loss : &failure);
     crl_part_on_failure(transport, &failure);
@@ -225,6 +243,7 @@ static caracal_status crl_carry(const crl_team *team, int32_t peer, const void *
         return crl_fail(message, CARACAL_INTERNAL_ERROR,
                         "internal error: member %d is not another rank", (int)peer);
     }
+    CRL_TRY(crl_check_team(team, message));
     if (transport->loss.status == CARACAL_OK && count > 0) {
         crl_failure failure = crl_no_failure();
         failure.status = outgoing

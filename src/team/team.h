@@ -43,7 +43,14 @@ CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_t
 /* Accepts a team that is all zeros. */
 CRL_INTERNAL void crl_close_team(crl_team *team);
 
-/* Makes a local member's GPU the thread's current one, until the next call of either. */
+/* Fails with CARACAL_NO_GPU for a team of GPUs that this process has inherited by a fork. Waiting,
+ * sending and receiving then fail likewise. Entering, leaving, releasing and closing call no CUDA.
+ */
+CRL_INTERNAL caracal_status crl_check_team(const crl_team *team, crl_message *message);
+CRL_INTERNAL int crl_is_inherited(const crl_team *team);
+
+/* Makes a local member's GPU the thread's current one, until the next call of either. The thread's
+ * calls to CUDA then also leave other threads' captures alone. */
 CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member);
 /* Gives the thread back the GPU that it had before the first crl_team_enter. */
 CRL_INTERNAL void crl_team_leave(const crl_team *team);

@@ -53,6 +53,7 @@ typedef struct crl_failure {
 
 struct crl_transport {
     const crl_carrier *carrier;
+    int is_on_gpu;
     crl_team team;
     crl_memory mem;
     int threads;

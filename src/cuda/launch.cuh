@@ -1,0 +1,115 @@
+// One launch of a plan: choosing its kernel, and issuing it on a stream.
+#ifndef CRL_LAUNCH_CUH
+#define CRL_LAUNCH_CUH
+
+#include "blas.cuh"
+#include "context.cuh"
+#include "handles.cuh"
+#include "panel.cuh"
+#include "parcels.cuh"
+#include "small.cuh"
+#include "update.cuh"
+
+namespace {
+
+// How to start the kernel of a launch.
+struct crl_kernel_choice {
+    void (*kernel)(crl_resident, int32_t);
+    int threads;
+    size_t shared_bytes;
+    int32_t first;
+};
+
+template <class T, int CLASS = 0>
+crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch) {
+    if constexpr (CLASS + 1 < CRL_SMALL_CLASSES) {
+        if (launch.size_class > CLASS) {
+            return crl_choose_small_kernel<T, CLASS + 1>(launch);
+        }
+    }
+    constexpr int ORDER = CRL_SMALL_ORDER(CLASS);
+    return {crl_small_kernel<T, ORDER>, crl_small_threads(ORDER),
+            crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
+}
+
+template <class T, bool USES_TF32>
+crl_kernel_choice crl_choose_update_kernel(const crl_gpu &gpu, const crl_launch &launch) {
+    const bool assembles = crl_assembles(&gpu.plan->update_task[launch.first_task]);
+    return {assembles ? crl_update_kernel<T, true, USES_TF32>
+                      : crl_update_kernel<T, false, USES_TF32>,
+            crl_update_threads, crl_tile_update<T>::SHARED_BYTES, launch.first_block};
+}
+
+crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch) {
+    return crl_with_type(gpu.resident->factor_type, [&](auto zero) -> crl_kernel_choice {
+        using T = decltype(zero);
+        if (launch.kind == CRL_LAUNCH_SMALL) {
+            return crl_choose_small_kernel<T>(launch);
+        }
+        if (launch.kind == CRL_LAUNCH_PANEL) {
+            return {crl_panel_kernel<T>, crl_panel_threads, 0, launch.first_block};
+        }
+        if (launch.kind == CRL_LAUNCH_COPY) {
+            return {crl_copy_tile_kernel<T>, crl_parcel_threads, 0, launch.first_block};
+        }
+        return gpu.resident->uses_tf32 ? crl_choose_update_kernel<crl_single<T>, true>(gpu, launch)
+                                       : crl_choose_update_kernel<T, false>(gpu, launch);
+    });
+}
+
+cublasStatus_t crl_gemm(const crl_gpu &gpu, cublasHandle_t blas, const crl_update_task &task) {
+    return crl_with_type(gpu.resident->factor_type, [&](auto zero) {
+        using T = decltype(zero);
+        T *store = static_cast<T *>(gpu.resident->store);
+        const crl_blas_matrix<T> left(store + task.left, task.source_ld);
+        const crl_blas_matrix<T> right(store + task.right, task.source_ld);
+        const crl_blas_matrix<T> target(store + task.target, task.target_ld);
+        return crl_blas_subtract(blas, task.rows, task.cols, task.depth, left, CUBLAS_OP_T, right,
+                                 target);
+    });
+}
+
+void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t stream) {
+    if (launch.kind != CRL_LAUNCH_GEMM) {
+        const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
+        gpu.launch(stream, choice.kernel, launch.blocks, choice.threads, choice.shared_bytes,
+                   *gpu.resident, choice.first);
+        return;
+    }
+    const crl_borrowed_blas blas(gpu, *gpu.context);
+    const cublasMath_t math =
+        gpu.resident->uses_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
+    if (blas.direct_to(stream, gpu.blas_workspace[launch.stream], CRL_BLAS_WORKSPACE_BYTES, math)) {
+        gpu.check(crl_gemm(gpu, blas.handle(), gpu.plan->update_task[launch.first_task]));
+    }
+}
+
+void crl_gpu_issue(void *context, const crl_launch *launch, void *stream) {
+    crl_issue_launch(*static_cast<crl_gpu *>(context), *launch, static_cast<cudaStream_t>(stream));
+}
+
+__global__ void crl_stamp_kernel(uint64_t *nanoseconds) {
+    crl_await_earlier_kernels();
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(*nanoseconds));
+}
+
+// Which of the executor's streams runs the launch.
+int crl_stream_index(const crl_gpu &gpu, const crl_launch &launch) {
+    return gpu.setup.one_stream ? 0 : launch.stream;
+}
+
+// Calls visit(l) for each launch of the segment that this one waits for on another stream.
+template <class Visit>
+void crl_for_each_awaited(const crl_gpu &gpu, const crl_segment &segment, const crl_launch &launch,
+                          Visit visit) {
+    for (int32_t w = 0; w < launch.waits && !gpu.setup.one_stream; w++) {
+        const int32_t awaited = gpu.plan->wait[launch.first_wait + w];
+        if (awaited >= segment.first) {
+            visit(awaited);
+        }
+    }
+}
+
+} // namespace
+
+#endif
