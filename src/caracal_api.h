@@ -16,7 +16,7 @@
  *
  * A must be square, with at most 10^9 rows and just under 2^31 entries.
  *
- * Building, but never with -ffast-math or -Ofast, which disable the checks of the solution:
+ * Building, but not with -ffast-math or -Ofast, which would disable the checks and are refused:
  *
  *     cc -O2 -fopenmp main.c -lm
  *     nvcc -O2 -arch=native -Xcompiler -fopenmp -DCARACAL_CUDA main.c caracal_kernels.cu \
@@ -33,8 +33,9 @@
  * The reference follows: statuses, views, options, solving, what the factors tell, results, the
  * dense LU and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
  *
- * The library never prints, exits or changes its input. It has no mutable globals: separate
- * solvers may run on separate threads, and one solver takes one call at a time.
+ * The library never prints, exits or changes its input. Separate solvers may run on separate
+ * threads, and one solver takes one call at a time. They share one global, which records a fork:
+ * a forked child can solve on the CPU, with a new solver or with one that was idle at the fork.
  * In every struct zero means the default, and `reserved` must stay zero. */
 #ifndef CARACAL_H
 #define CARACAL_H

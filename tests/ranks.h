@@ -8,7 +8,7 @@
  *         run_ranks_losing(NO_VICTIM, 4, false, adds_up, &size, sizeof size);
  *         check_finish("adds_up");
  *
- * Neither CUDA nor OpenMP survives a fork, so every rank is a copy of the program as it was at
+ * CUDA does not survive a fork, so every rank is a copy of the program as it was at
  * start_ranks. Of what happened since, a rank gets only the bytes of its context. */
 #ifndef RANKS_H
 #define RANKS_H

@@ -97,6 +97,7 @@ check python_manual_runs manual_runs
 check python_benchmark_runs benchmark_runs
 run_pytest like_scipy
 run_pytest solver
+run_pytest fork
 run_pytest real_matrices
 run_pytest devices
 exit "$failed"
