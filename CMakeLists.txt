@@ -14,7 +14,8 @@ add_library(caracal::caracal ALIAS caracal)
 target_include_directories(caracal PUBLIC "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>")
 target_compile_features(caracal PRIVATE c_std_99)
 # The checks of a solution need NaNs, whatever flags the enclosing project has.
-target_compile_options(caracal PRIVATE $<$<COMPILE_LANG_AND_ID:C,GNU,Clang>:-fno-fast-math>)
+target_compile_options(caracal PRIVATE
+    $<$<COMPILE_LANG_AND_ID:C,GNU,Clang,AppleClang,IntelLLVM>:-fno-fast-math>)
 set_target_properties(caracal PROPERTIES
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}
@@ -24,7 +25,8 @@ if(UNIX)
     target_link_libraries(caracal PRIVATE m)
 endif()
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
-    target_link_options(caracal PRIVATE
+    # Without nodelete, dlclose would unload OpenMP's runtime from under its idle threads.
+    target_link_options(caracal PRIVATE "LINKER:-z,nodelete"
         "LINKER:--version-script=${PROJECT_SOURCE_DIR}/tools/install/exports.map")
 endif()
 

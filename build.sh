@@ -17,7 +17,7 @@ Environment:
   CC, CFLAGS       the C compiler (cc) and its flags (-O2)
   NVCC, NVCCFLAGS  the CUDA compiler (from PATH or /usr/local/cuda) and its flags (-O2)
   CARACAL_BUILD    the folder to build in (build/)
-  CARACAL_ARCH     the GPUs to compile for ("75 80 90"); one alone is quicker
+  CARACAL_ARCH     the GPUs to compile for ("75 80 90", and for run those present)
   CARACAL_CUDA=0   do without CUDA
   CARACAL_NCCL=0   do without NCCL, and so without one process a GPU
   MPICC            MPI's compiler wrapper (mpicc), for the example that needs it
@@ -104,7 +104,11 @@ all)
 run)
     [ $# -gt 0 ] || set -- solve cd3d-20
     find_toolchain
-    build_programs tools/main.c
+    generate_files
+    if ! is_built tools/main.c; then
+        narrow_to_present_gpus
+        compile_and_link tools/main.c
+    fi
     launch caracal "$@"
     ;;
 test)

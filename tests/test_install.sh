@@ -29,6 +29,11 @@ needs_shared_library() {
     readelf -d "$1" | grep -F "[$soname]"
 }
 
+# Unloading it would also unload OpenMP's runtime, whose idle threads would then crash.
+stays_loaded() {
+    readelf -d "$1" | grep NODELETE
+}
+
 exports_the_api_alone() {
     sed -n '/^#endif .. CARACAL_H /q; s/^CARACAL_API [^(]*\(caracal_[a-z0-9_]*\)(.*/\1/p' \
         "$build/dist/caracal.h" | sort >declared
@@ -97,6 +102,7 @@ if [ "$(uname)" = Linux ]; then
     check install_needs_a_prefix install_needs_a_prefix
     check installed_program_solves "$prefix/bin/caracal" solve cd3d-10
     check_using readelf shared_library_has_a_soname needs_shared_library "$prefix/lib/libcaracal.so"
+    check_using readelf shared_library_stays_loaded stays_loaded "$prefix/lib/$soname"
     check_using nm shared_library_exports_the_api_alone exports_the_api_alone "$prefix/lib/$soname"
     check_using pkg-config pkg_config_shared pkg_config_shared
     check_using 'pkg-config readelf' pkg_config_static pkg_config_static
@@ -135,7 +141,8 @@ fetch_content_solves_with_a_shared_library() {
         git -c user.name=test -c user.email=test@example.com commit -m release && git tag release) &&
         cmake_builds fetched FetchContent "file://$folder/source" -DBUILD_SHARED_LIBS=ON $cuda_options &&
         solves_with $usual fetched/consumer && needs_shared_library fetched/consumer &&
-        exports_the_api_alone "fetched/_deps/caracal-build/$soname"
+        exports_the_api_alone "fetched/_deps/caracal-build/$soname" &&
+        stays_loaded "fetched/_deps/caracal-build/$soname"
 }
 
 check_using 'cmake make' add_subdirectory_solves add_subdirectory_solves

@@ -6,7 +6,7 @@ set -u
 . tests/route.sh
 cp "$build/dist/caracal.h" "$build/dist/caracal_kernels.cu" "$repository"/tests/packaging/*.* .
 cp "$repository/examples/one_call.c" main.c
-cp "$repository/tests/install/consumer.c" .
+cp "$repository/tests/install/consumer.c" "$repository/tools/install/library.c" .
 grid='-DCARACAL_IMPLEMENTATION -I. consumer.c'
 
 # ---- Compilers and languages ----
@@ -38,13 +38,7 @@ documented_cc_line() {
     line=$(documented_line cc) && $line $strict && ./a.out
 }
 
-# It would let a NaN pass as a solution.
-fast_math_is_refused() {
-    $cc -ffast-math -fsyntax-only main.c 2>&1 | grep -e -fno-fast-math
-}
-
 check plain_cc_solves builds_and_runs $cc main.c
-check fast_math_is_refused fast_math_is_refused
 for compiler in gcc clang; do
     check_language $compiler c c99
     check_language $compiler c c11
@@ -58,6 +52,84 @@ if has_openmp cc; then
 else
     echo "SKIP documented_cc_line_solves (no OpenMP for cc)"
 fi
+
+# ---- Flags that change arithmetic ----
+
+# is_refused COMPILER FLAG...: with advice. Unused static functions cost no time to compile.
+is_refused() {
+    ! "$@" -DCARACAL_STATIC -c library.c 2>complaint &&
+        grep -e 'Caracal.*-fno-fast-math' complaint
+}
+
+# digest_of COMPILER FLAG...: leaves library.o. The programs that call it have no such flags.
+digest_of() {
+    "$@" $strict -c library.c && builds_and_runs "$1" digest.c library.o
+}
+
+# is_refused_or_right COMPILER LEVEL FLAG...: right means the bits that it gives without the flags.
+is_refused_or_right() {
+    if is_refused "$@"; then
+        return
+    fi
+    [ -s "plain_$1$2" ] || digest_of "$1" "$2" >"plain_$1$2" || return
+    digest_of "$@" | cmp - "plain_$1$2" && $cc -c not_finite.c &&
+        builds_and_runs "$@" not_finite.o library.o
+}
+
+# check_flags COMPILER LEVEL FLAG...
+check_flags() {
+    check_using "$1" "$(echo "$*" | tr -s ' -' _)_is_refused_or_right" is_refused_or_right "$@"
+}
+
+check fast_math_is_refused is_refused $cc -ffast-math
+for compiler in gcc clang; do
+    check_flags $compiler -O1 -Ofast
+    check_flags $compiler -O1 -ffinite-math-only
+    check_flags $compiler -O1 -ffast-math -fno-finite-math-only
+    check_flags $compiler -O0 -funsafe-math-optimizations
+    check_flags $compiler -O1 -fassociative-math -fno-signed-zeros -fno-trapping-math
+done
+check_flags gcc -O1 -ffast-math -fno-finite-math-only -fno-associative-math
+check_flags gcc -O0 -freciprocal-math -fsingle-precision-constant
+check_flags clang -O1 -freciprocal-math
+for level in -O0 -O2; do
+    check_flags clang $level -ffast-math -fhonor-infinities
+    check_flags clang $level -ffast-math -fhonor-nans
+    check_flags clang $level -fno-honor-nans
+    check_flags clang $level -fno-honor-infinities
+done
+check_using gcc users_flags_hold_after_the_header builds_and_runs gcc -O1 -freciprocal-math own_flags.c
+
+# ---- Threads ----
+
+vendored='-DCARACAL_IMPLEMENTATION -DCARACAL_STATIC'
+
+plugin_survives_forks() {
+    $1 $strict -fopenmp -shared -fPIC $vendored digest.c -lm -o plugin.so &&
+        builds_and_runs $1 $strict -fopenmp loads_and_forks.c -ldl
+}
+
+# MSVC has OpenMP 2.0. Every word of the directives, and every call, must be of that version.
+keeps_to_openmp_2() {
+    mkdir old_openmp
+    echo 'int omp_get_thread_num(void), omp_get_max_threads(void); double omp_get_wtime(void);' \
+        >old_openmp/omp.h
+    set -- gcc -fopenmp -Iold_openmp -U_OPENMP -D_OPENMP=200203
+    "$@" -E library.c | sed -n 's/([^)]*)//g; s/^ *#pragma omp //p' | tr -s ' ' '\n' >words
+    grep -x parallel words && grep -vxE 'parallel|for|schedule|num_threads|' words | nothing &&
+        builds_and_runs "$@" $strict $vendored digest.c >old &&
+        builds_and_runs gcc -fopenmp $vendored digest.c | cmp - old
+}
+
+for compiler in gcc clang; do
+    if has_openmp $compiler; then
+        check ${compiler}_forked_children_solve builds_and_runs $compiler $strict -fopenmp $vendored forks.c
+        check ${compiler}_plugin_survives_forks plugin_survives_forks $compiler
+    else
+        echo "SKIP ${compiler}_forked_children_solve (no OpenMP for $compiler)"
+    fi
+done
+check_using gcc keeps_to_openmp_2 keeps_to_openmp_2
 
 # ---- Windows ----
 
@@ -94,7 +166,6 @@ two_units() {
         builds_and_runs ${2%% -x *} first_unit.o second_unit.o
 }
 
-vendored='-DCARACAL_IMPLEMENTATION -DCARACAL_STATIC'
 check repeated_inclusion builds_and_runs $cc $strict repeated.c
 check two_translation_units two_units -DCARACAL_IMPLEMENTATION "$cc" ''
 check_using c++ cpp_calls_the_c_implementation two_units -DCARACAL_IMPLEMENTATION 'c++ -x c++' ''

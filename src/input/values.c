@@ -45,7 +45,7 @@ CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type,
             continue;
         }
         crl_number value = crl_entry_value(&input->sources, (int32_t)p, type, values);
-        if (!(hypot(value.re, value.im) <= DBL_MAX)) {
+        if (!crl_is_finite(hypot(value.re, value.im))) {
             return crl_not_finite_entry(input, i, i, message);
         }
         if (!crl_suits_diagonal(input->symmetry, type, value)) {
@@ -80,7 +80,7 @@ static int crl_measure_entries(void *context, int32_t begin, int32_t end) {
     int are_finite = 1;
     for (int32_t p = begin; p < end; p++) {
         work->magnitude[p] = crl_entry_magnitude(work, p);
-        are_finite &= work->magnitude[p] <= DBL_MAX;
+        are_finite &= crl_is_finite(work->magnitude[p]);
     }
     return are_finite;
 }
@@ -94,7 +94,7 @@ CRL_INTERNAL caracal_status crl_input_magnitudes(const crl_input *input, int typ
         return crl_check_diagonal(input, type, values, message);
     }
     int64_t p = 0;
-    while (magnitude[p] <= DBL_MAX) {
+    while (crl_is_finite(magnitude[p])) {
         p++;
     }
     int32_t row = 0;

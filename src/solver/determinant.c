@@ -11,7 +11,7 @@ typedef struct crl_long_product {
 static crl_number crl_number_fraction(crl_number a, int64_t *exponent_sum) {
     int exponent = 0;
     double size = crl_number_abs(a);
-    frexp(size <= DBL_MAX ? size : 0, &exponent);
+    frexp(crl_is_finite(size) ? size : 0, &exponent);
     *exponent_sum += exponent;
     return crl_number_of(ldexp(a.re, -exponent), ldexp(a.im, -exponent));
 }

@@ -12,7 +12,7 @@ static void crl_note_growth(void *context, int side, int32_t row, int32_t col, c
     (void)row;
     if (side == CRL_U) {
         double ratio = crl_number_abs(value) / growth->largest[growth->steps.line[CRL_U][col]];
-        growth->most = ratio <= DBL_MAX ? CRL_MAX(growth->most, ratio) : HUGE_VAL;
+        growth->most = crl_is_finite(ratio) ? CRL_MAX(growth->most, ratio) : HUGE_VAL;
     }
 }
 

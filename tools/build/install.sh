@@ -15,11 +15,13 @@ build_libraries() {
     compile tools/install/library.c
     set --
     for member in tools/install/library.c ${nvcc:+$(archive_sources kernels)}; do
-        set -- "$@" "$build/obj/$member.o"
+        set -- "$@" "$objects/$member.o"
     done
     step ar "$build/lib/libcaracal.a" ar qcs "$build/lib/libcaracal.a" "$@"
+    # Without nodelete, dlclose would unload OpenMP's runtime from under its idle threads.
     step link "$build/lib/$shared_library" $cc $cflags $openmp -shared -Wl,-soname,$soname \
-        -Xlinker --version-script -Xlinker $exports "$@" $libraries -o "$build/lib/$shared_library"
+        -Wl,-z,nodelete -Xlinker --version-script -Xlinker $exports "$@" $libraries \
+        -o "$build/lib/$shared_library"
 }
 
 on_if() {

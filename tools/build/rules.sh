@@ -5,11 +5,13 @@
 #   traced/   the same with #line, which the program and the examples compile from
 #   api/      a caracal.h of declarations only, for what links the separately compiled modules
 #   obj/      objects and archives
+#   obj-run/  the same for `./build.sh run`, which compiles only for the GPUs that are present
 #   lib/      the libraries and package files to install
 
 stages='src/base ordering src/input src/analysis src/plan src/schedule src/spread src/verdict
     src/execute src/cpu src/team src/accuracy src/spmv src/solver src/dense'
 warnings='-Wall -Wextra -pedantic'
+objects=$build/obj
 
 # The host modules, stage by stage.
 library_sources() {
@@ -71,7 +73,8 @@ amalgamate_into() {
     folder=$1
     shift
     write_if_changed "$folder/caracal.h" \
-        "$build/amalgamate" "$@" header LICENSE src/caracal_api.h $(library_sources)
+        "$build/amalgamate" "$@" header LICENSE src/caracal_api.h \
+        src/base/ieee_begin.h $(library_sources) src/base/ieee_end.h
     write_if_changed "$folder/caracal_kernels.cu" \
         "$build/amalgamate" "$@" kernels LICENSE $(archive_sources kernels)
 }
@@ -90,7 +93,7 @@ generate_files() {
 # What a user builds must survive a newer compiler's warnings; what only tests link need not.
 compile() {
     source=$1
-    object=$build/obj/$source.o
+    object=$objects/$source.o
     case $source in
     src/cuda/*) set -- "$source" -Xcompiler -fPIC ;;
     tools/install/*) set -- "$source" -I"$build/dist" -fPIC ;;
@@ -132,11 +135,11 @@ archive_sources() {
 }
 
 make_archive() {
-    archive=$build/obj/$1.a
+    archive=$objects/$1.a
     members=$(archive_sources "$1")
     set --
     for member in $members; do
-        set -- "$@" "$build/obj/$member.o"
+        set -- "$@" "$objects/$member.o"
     done
     step ar "$archive" ar qcs "$archive" "$@"
 }
@@ -144,9 +147,9 @@ make_archive() {
 link_program() {
     source=$1
     program=$(program_path "$source")
-    set -- "$build/obj/$source.o"
+    set -- "$objects/$source.o"
     for archive in $(archives_of "$source"); do
-        set -- "$@" "$build/obj/$archive.a"
+        set -- "$@" "$objects/$archive.a"
     done
     case $source in
     examples/mpi_*) set -- "$@" $mpi_libraries ;;
@@ -170,11 +173,24 @@ slowest_first() {
 # build_programs SOURCE...
 build_programs() {
     generate_files
+    compile_and_link "$@"
+}
+
+# is_built SOURCE...: whether compile_and_link would find nothing to do.
+is_built() {
+    (
+        # shellcheck disable=SC2034 # `step` reads it.
+        is_dry_run=1
+        compile_and_link "$@"
+    )
+}
+
+compile_and_link() {
     programs=$(slowest_first "$@")
     archives=$(for program in $programs; do archives_of "$program"; done)
     archives=$(printf '%s\n' $archives | sort -u)
     modules=$(for archive in $archives; do archive_sources "$archive"; done)
-    in_parallel compile $(slowest_first $programs $modules)
-    in_parallel make_archive $archives
+    in_parallel compile $(slowest_first $programs $modules) || return
+    in_parallel make_archive $archives || return
     in_parallel link_program $programs
 }

@@ -2,6 +2,7 @@
 # The little of make that build.sh needs: steps that skip what is current, and run side by side.
 
 cores=$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+is_dry_run=
 
 # Progress goes to standard error, which leaves standard output to the programs.
 say() {
@@ -32,7 +33,7 @@ is_current() {
     [ -z "$(find "$@" -newer "$stamp" 2>&1)" ]
 }
 
-# step LABEL OUTPUT COMMAND...: runs the command unless OUTPUT is current.
+# step LABEL OUTPUT COMMAND...: runs the command unless OUTPUT is current. A dry run fails instead.
 step() {
     label=$1
     output=$2
@@ -41,6 +42,7 @@ step() {
     if is_current "$output" "$@"; then
         return
     fi
+    [ -z "$is_dry_run" ] || return 1
     say "$label" "${output#"$build"/}"
     mkdir -p "${output%/*}" "${stamp%/*}"
     rm -f "$output" "$stamp"

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2034,SC2086,SC2154 # Flags are split, and shared with rules.sh.
+# shellcheck shell=sh disable=SC2034,SC2046,SC2086,SC2154 # Flags are split, and shared with rules.sh.
 # Finds what there is to build with, by linking a small program against each thing, and says so.
 
 cc=${CC:-cc}
@@ -18,6 +18,8 @@ peer_flags=    # macros and folders for the solvers that the benchmarks compare 
 peer_libraries=
 cpu_peer_libraries=
 spmv_peer_libraries=
+host_defines=  # $defines and $libraries without CUDA
+host_libraries=
 
 # links PRELUDE EXPRESSION FLAG...: whether a program that returns the expression builds.
 links() {
@@ -58,11 +60,25 @@ find_blas() {
     say BLAS "not found: Caracal's own kernels"
 }
 
-# Machine code for each GPU generation that this nvcc knows, and PTX for those after the last.
+# The architectures that both this nvcc and the kernels support, in ascending order.
+known_architectures() {
+    "$nvcc" --list-gpu-arch | sed -nE 's/^compute_([7-9][0-9]|[0-9]{3})$/\1/p' | sort -n
+}
+
+# For each GPU of this machine, the newest known architecture whose code it can run.
+present_architectures() {
+    nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
+        sed -nE 's/^([0-9]+)\.([0-9])$/\1\2/p' |
+        while read -r capability; do
+            known_architectures | awk -v most="$capability" '$1 <= most' | tail -n 1
+        done | sort -nu
+}
+
+# choose_architectures NUMBER...: machine code for each, and PTX for the GPUs after the last.
 choose_architectures() {
-    chosen=${CARACAL_ARCH:-$("$nvcc" --list-gpu-arch | sed -nE 's/^compute_(75|80|90)$/\1/p')}
+    architectures=
     targets=
-    for arch in $chosen; do
+    for arch; do
         architectures="$architectures -gencode=arch=compute_$arch,code=sm_$arch"
         targets="$targets sm_$arch"
     done
@@ -89,7 +105,7 @@ find_cuda() {
                 defines="$defines -DCARACAL_CUDA"
                 includes="-idirafter $root/include"
                 libraries="$cuda $libraries"
-                choose_architectures
+                choose_architectures ${CARACAL_ARCH:-$(known_architectures | grep -xE '75|80|90')}
                 say CUDA "$("$nvcc" --version | sed -n 's/.*, V//p') in $toolkit, for$targets and later"
                 return
             fi
@@ -138,9 +154,31 @@ find_toolchain() {
     say C "$($cc --version | sed 1q), $cflags"
     find_openmp
     find_blas
+    host_defines=$defines
+    host_libraries=$libraries
     find_cuda
     find_nccl
     find_mpi
+}
+
+# Each architecture takes about a minute to compile, and a program that runs here needs only those
+# of this machine. Its objects lie apart, so that they do not displace those of a full build.
+narrow_to_present_gpus() {
+    if [ -z "$nvcc" ] || [ -n "${CARACAL_ARCH:-}" ]; then
+        return
+    fi
+    objects=$build/obj-run
+    set -- $(present_architectures)
+    if [ $# -gt 0 ]; then
+        choose_architectures "$@"
+        say GPUs "compiling only for those present:$targets"
+    else
+        nvcc=
+        includes=
+        defines=$host_defines
+        libraries=$host_libraries
+        say GPUs "nvidia-smi lists none that the kernels run on: CPU only, unless CARACAL_ARCH is set"
+    fi
 }
 
 pip_cudss_folder() {
