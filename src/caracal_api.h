@@ -34,8 +34,8 @@
  * dense LU and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
  *
  * The library never prints, exits or changes its input. Separate solvers may run on separate
- * threads, and one solver takes one call at a time. They share one global, which records a fork:
- * a forked child can solve on the CPU, with a new solver or with one that was idle at the fork.
+ * threads, and one solver takes one call at a time. Its few globals are safe for threads.
+ * A forked child can solve on the CPU, with a new solver or with one that was idle at the fork.
  * In every struct zero means the default, and `reserved` must stay zero. */
 #ifndef CARACAL_H
 #define CARACAL_H

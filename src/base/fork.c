@@ -14,7 +14,7 @@
 #define CRL_IS_SINGLE_THREADED 0
 #endif
 
-/* The library's only mutable global. It changes during loading and inside fork(). */
+/* This changes only as the library is being loaded, and inside fork(). */
 static struct {
     int was_single_threaded; /* just before the latest fork */
     int has_lost_threads;
