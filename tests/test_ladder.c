@@ -117,6 +117,20 @@ static void a_singular_column_is_named_as_the_caller_counts(caracal_solver *s) {
     matrix_free(&singular);
 }
 
+static void a_singular_asynchronous_factorization_leaves_no_factors(caracal_solver *s) {
+    matrix a = easy_ring(false);
+    double *x = matrix_known_rhs(&a, CARACAL_PLAIN);
+    CHECK(factors(s, &a));
+    memset(a.values, 0, 3 * sizeof *a.values);
+    set(s, "asynchronous", "on");
+    CHECK(refactor(s, &a) == CARACAL_OK && is_status(s, caracal_wait(s), CARACAL_INACCURATE));
+    set(s, "asynchronous", "off");
+    CHECK(is_status(s, caracal_solve(s, x, x), CARACAL_SINGULAR));
+    CHECK(is_status(s, caracal_solve(s, x, x), CARACAL_OUT_OF_ORDER));
+    free(x);
+    matrix_free(&a);
+}
+
 /* Under the first values' scales, the second pivot of each is lost in rounding, or nearly. */
 static void a_tiny_pivot_is_not_yet_singular(caracal_solver *s) {
     const double later[][4] = {{1, 1, 1, 1 + 0x1p-44}, {1, 1e-20, 1, 2e-20}};
@@ -349,6 +363,14 @@ static void barrier_terms_may_spread(caracal_solver *s) {
     CHECK(on_host == 0 && regularized > 0);
 }
 
+static void every_step_can_be_named_at_once(caracal_solver *s) {
+    for (int step = CRL_STEP_DOUBLE; step <= CRL_STEP_HOST_LU; step++) {
+        crl_note_step(s, step);
+    }
+    CHECK(strcmp(caracal_get_text(s, "ladder_steps"),
+                 "double,woodbury,refine,gmres,regularize,repivot,replan,host") == 0);
+}
+
 static void a_saddle_point_matrix_keeps_its_symmetry(caracal_solver *s) {
     matrix a = generated("kkt-10");
     CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN) && !is_matched(s));
@@ -456,6 +478,7 @@ int main(void) {
     RUN_ON_BACKENDS(replaced_pivots_are_undone);
     RUN_ON_BACKENDS(a_correction_serves_its_own_factors_only);
     RUN_ON_BACKENDS(a_singular_column_is_named_as_the_caller_counts);
+    RUN_ON_BACKENDS(a_singular_asynchronous_factorization_leaves_no_factors);
     RUN_ON_BACKENDS(a_tiny_pivot_is_not_yet_singular);
     RUN_ON_BACKENDS(a_floating_grid_is_flagged);
     RUN_ON_BACKENDS(a_nearly_consistent_system_is_flagged);
@@ -470,6 +493,7 @@ int main(void) {
     RUN_ON_BACKENDS(the_hosts_factors_do_not_outlive_a_replay);
     RUN_ON_BACKENDS(the_host_lu_is_backward_stable);
     RUN_ON_BACKENDS(barrier_terms_may_spread);
+    RUN_ON_BACKENDS(every_step_can_be_named_at_once);
     RUN_ON_BACKENDS(a_saddle_point_matrix_keeps_its_symmetry);
     RUN_ON_BACKENDS(a_diagonal_that_fails_gives_way_to_a_matching);
     RUN_ON_BACKENDS(many_replaced_pivots_bring_a_new_matching);

@@ -283,16 +283,13 @@ static void values_near_the_ends_of_the_range(caracal_solver *s) {
 }
 
 /* Its products round to whole subnormal steps, so a wrong x can leave no residual at all. */
-static void a_subnormal_right_hand_side_proves_nothing(caracal_solver *s) {
+static void a_subnormal_right_hand_side_is_scaled_up(caracal_solver *s) {
     const double b[] = {1e-320, 3e-320};
     double x[2];
     caracal_matrix A = full_2x2((double[]){0.04, 0.01, 0.02, 0.03});
-    CHECK(is_status(s, solve_doubles(s, &A, b, x), CARACAL_INACCURATE));
-    CHECK(strstr(caracal_message(s), "underflows") != NULL);
+    CHECK(is_status(s, solve_doubles(s, &A, b, x), CARACAL_OK));
     CHECK(strcmp(caracal_get_text(s, "ladder_steps"), "none") == 0);
-    CHECK(fabs(x[1] / 1e-318 - 1) < 1e-3);
-    CHECK(caracal_set(s, "tolerance", "0.01") == CARACAL_OK);
-    CHECK(is_status(s, caracal_solve(s, b, x), CARACAL_OK));
+    CHECK(x[0] == 0 && x[1] == 100 * b[0]);
 }
 
 /* x is huge, and a residual over its norm underflows. */
@@ -353,7 +350,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_block_of_nan_is_refused);
     RUN_ON_BACKENDS(rows_and_columns_of_very_different_size);
     RUN_ON_BACKENDS(values_near_the_ends_of_the_range);
-    RUN_ON_BACKENDS(a_subnormal_right_hand_side_proves_nothing);
+    RUN_ON_BACKENDS(a_subnormal_right_hand_side_is_scaled_up);
     RUN_ON_BACKENDS(tiny_rows_are_right_or_say_so);
     RUN_ON_BACKENDS(one_subnormal_row_proves_nothing);
     RUN_ON_BACKENDS(a_zero_right_hand_side_gives_zero);

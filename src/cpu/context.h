@@ -4,7 +4,7 @@
 
 #include "../base/loops.h"
 #include "../base/threads.h"
-#include "../execute/executor.h"
+#include "../execute/neighbours.h"
 #include "../plan/tasks.h"
 #include "../verdict/line_product.h"
 #include "isa.h"

@@ -216,6 +216,11 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
             crl_raise_norm(&norm[0][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
+            if (verdict.doubt == CRL_ROW_DROWNED &&
+                norm[CRL_NORM_DOUBT - CRL_NORM_A][c] < CRL_ROW_DROWNED &&
+                crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
+                verdict.doubt = CRL_ROW_STRAINED;
+            }
             if (verdict.doubt != CRL_ROW_CLEAR) {
                 crl_raise_norm(&norm[CRL_NORM_COMPONENTWISE - CRL_NORM_A][c],
                                verdict.componentwise);

@@ -5,6 +5,7 @@
 #ifndef CRL_LINES_CUH
 #define CRL_LINES_CUH
 
+#include "../execute/neighbours.h"
 #include "../verdict/line_product.h"
 #include "spmv_rows.cuh"
 
@@ -153,6 +154,12 @@ struct crl_line_sums {
     }
 };
 
+// It is seldom called, so it stays out of the kernel's registers.
+__device__ __noinline__ bool crl_excuses_row(const crl_resident &resident, const crl_vectors &v,
+                                             int32_t line, int column, double noise) {
+    return crl_has_loaded_neighbour(&resident, &v, line, column, noise);
+}
+
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1 ? 2 : 4)
     crl_residual_kernel(const __grid_constant__ crl_resident resident,
@@ -195,8 +202,14 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
                 row.value[c] = crl_convert<T>(crl_scale(residual, scale));
                 if (team.leads()) {
                     const crl_row sizes = {crl_abs(residual), terms, crl_size(b), line_norm, scale};
-                    const crl_row_verdict verdict =
+                    crl_row_verdict verdict =
                         crl_judge_row(resident.report, &pass, first_column + c, &sizes);
+                    if (verdict.doubt == CRL_ROW_DROWNED &&
+                        !norms.reaches(CRL_NORM_DOUBT, CRL_ROW_DROWNED, c) &&
+                        crl_excuses_row(resident, v, line, first_column + c,
+                                        crl_noise_of_row(&sizes, pass.type))) {
+                        verdict.doubt = CRL_ROW_STRAINED;
+                    }
                     norms.raise(CRL_NORM_A, line_norm, c);
                     norms.raise(CRL_NORM_RESIDUAL, sizes.residual, c);
                     norms.raise(CRL_NORM_COMPONENTWISE, verdict.componentwise, c);

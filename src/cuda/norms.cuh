@@ -21,6 +21,10 @@ struct crl_norms {
         so_far = max(so_far, bits(__double_as_longlong(value)));
     }
 
+    CRL_DEVICE bool reaches(int norm, double value, int own = 0) const {
+        return largest[norm - FIRST][own] >= bits(__double_as_longlong(value));
+    }
+
     // The whole thread block must call it.
     CRL_DEVICE void report(crl_report *to, int first_column = 0) {
         __shared__ bits of_warp[crl_vector_threads / crl_warp][COUNT][WIDTH];

@@ -26,7 +26,7 @@ static int crl_wants_more(const caracal_solver *s, const crl_column_state *state
     if ((s->is_mixed || !s->ladder.has_replanned) && state->status == CARACAL_ILL_CONDITIONED) {
         return 1;
     }
-    int is_in_doubt = state->status == CARACAL_INACCURATE && state->shortfall <= 1;
+    int is_in_doubt = state->cause == CRL_CAUSE_UNPROVEN;
     return !crl_checks(s) || state->status == CARACAL_SINGULAR || is_in_doubt ||
            state->shortfall > CRL_MAX(rounding, 1.0);
 }
@@ -48,9 +48,9 @@ static int crl_goes_on_to(const crl_climb *climb, int step) {
            crl_wants_more(s, &climb->best);
 }
 
-/* Iterating cannot help an x that has small backward errors and has failed its examination. */
+/* Iterating cannot help where stable factors have found no solution. */
 static int crl_needs_other_pivots(const crl_column_state *state) {
-    return state->status == CARACAL_ILL_CONDITIONED && state->shortfall <= 1;
+    return state->cause == CRL_CAUSE_UNBALANCED;
 }
 
 static caracal_status crl_attempt(crl_climb *climb, int method) {
@@ -61,10 +61,10 @@ static caracal_status crl_attempt(crl_climb *climb, int method) {
     CRL_TRY(crl_solve_group(s, &group, &outcome));
     CRL_TRY(crl_exchange(s, &state, s->numeric.resident.report->column, sizeof state));
     climb->steps += outcome.last.steps + 1;
-    s->ladder.has_seen_singularity |= state.status == CARACAL_ILL_CONDITIONED;
-    int is_better =
-        state.status == CARACAL_OK ||
-        (state.status > 0 && (climb->best.status < 0 || state.shortfall < climb->best.shortfall));
+    s->ladder.has_seen_singularity |= state.cause == CRL_CAUSE_UNBALANCED;
+    int is_better = state.status == CARACAL_OK || state.cause == CRL_CAUSE_UNBALANCED ||
+                    (state.status > 0 && !crl_needs_other_pivots(&climb->best) &&
+                     (climb->best.status < 0 || state.shortfall < climb->best.shortfall));
     if (!is_better) {
         return CARACAL_OK;
     }
@@ -281,7 +281,7 @@ static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *grou
                            states[c],
                            outcome->last.steps};
         if (crl_is_worth_climbing(s, group->op, &climb.best)) {
-            s->ladder.has_seen_singularity |= climb.best.status == CARACAL_ILL_CONDITIONED;
+            s->ladder.has_seen_singularity |= climb.best.cause == CRL_CAUSE_UNBALANCED;
             CRL_TRY(crl_climb_column(&climb, has_new_factors));
             has_new_factors = 1;
             s->ladder.is_in_vain[group->op != CARACAL_PLAIN] |=

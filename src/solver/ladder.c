@@ -11,8 +11,8 @@
 enum { CRL_FEW_PIVOTS = 32 };
 
 CRL_INTERNAL void crl_note_step(caracal_solver *s, int step) {
-    static const char *const names[] = {"double",     "woodbury", "refine", "gmres",
-                                        "regularize", "repivot",  "replan", "host"};
+    static const char names[][CRL_STEP_NAME_BYTES] = {"double",     "woodbury", "refine", "gmres",
+                                                      "regularize", "repivot",  "replan", "host"};
     crl_ladder *ladder = &s->ladder;
     size_t length = 0;
     if (!(ladder->steps >> step & 1U)) {
@@ -81,6 +81,11 @@ static caracal_status crl_correct_or_climb(caracal_solver *s, const crl_outcome 
     if (crl_ladder_reaches(s, CARACAL_LADDER_HOST)) {
         caracal_status status = crl_factor_on_host(s);
         s->ladder.uses_host = status == CARACAL_OK;
+        /* Replaced pivots that are left as they are pin a singular system to one solution. */
+        if (status == CARACAL_SINGULAR && first_status == CARACAL_INACCURATE) {
+            return crl_meet_zero_pivot(
+                s, s->analysis.system.place[CRL_U][s->message.index - s->input.base]);
+        }
         if (status != CARACAL_INACCURATE) {
             return status;
         }

@@ -61,7 +61,8 @@ static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group,
     pass.type = s->numeric.resident.type;
     pass.side = v->side;
     pass.tolerance = crl_tolerance(s);
-    pass.most_steps = group->method == CRL_BY_GMRES ? CRL_MOST_CYCLES : CRL_MOST_STEPS;
+    pass.uses_gmres = group->method == CRL_BY_GMRES;
+    pass.most_steps = pass.uses_gmres ? CRL_MOST_CYCLES : CRL_MOST_STEPS;
     pass.is_checked = crl_checks(s);
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
@@ -80,8 +81,8 @@ static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group,
 
 /* `last` is the outcome of the pass before. Without it every step is enqueued, and the executor
  * skips those that its report does not ask for. */
-static caracal_status crl_run_pass(caracal_solver *s, const crl_group *group, const crl_vectors *v,
-                                   const crl_pass *pass, const crl_outcome *last) {
+static caracal_status crl_run_pass(caracal_solver *s, const crl_vectors *v, const crl_pass *pass,
+                                   const crl_outcome *last) {
     const crl_executor *executor = s->machine.executor;
     void *context = s->machine.context;
     int may_iterate = !last || last->stage == CRL_STAGE_ITERATE;
@@ -89,9 +90,7 @@ static caracal_status crl_run_pass(caracal_solver *s, const crl_group *group, co
     if (!last || last->sets_rhs) {
         executor->examine(context, v, pass, CRL_BEFORE_SWEEP);
     }
-    /* The examination is of the factors themselves, which GMRES would flatter. */
-    CRL_TRY(group->method == CRL_BY_GMRES && !may_examine ? crl_gmres_cycle(s, v)
-                                                          : crl_apply_factors(s, v, pass->columns));
+    CRL_TRY(pass->uses_gmres ? crl_gmres_cycle(s, v) : crl_apply_factors(s, v, pass->columns));
     if (may_examine) {
         executor->examine(context, v, pass, CRL_AFTER_SWEEP);
     }
@@ -116,7 +115,7 @@ static caracal_status crl_refine(caracal_solver *s, const crl_group *group, cons
         pass.row_tolerance = crl_row_tolerance(pass.tolerance, pass.type, s->analysis.largest_front,
                                                pass.step > 0 ? s->analysis.system.n : 0);
         pass.is_last = !pass.is_checked || (!outcome && pass.step == last_step);
-        CRL_TRY(crl_run_pass(s, group, v, &pass, pass.step == 0 ? &at_first : outcome));
+        CRL_TRY(crl_run_pass(s, v, &pass, pass.step == 0 ? &at_first : outcome));
         s->machine.executor->judge(s->machine.context, v, &pass, x);
         CRL_TRY(outcome ? crl_read_outcome(s, outcome) : crl_finish_work(s, NULL));
         is_settled = outcome ? outcome->is_settled : pass.is_last;

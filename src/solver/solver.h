@@ -125,9 +125,11 @@ enum {
     CRL_STEP_HOST_LU
 };
 
-/* The longest result that is text names every step of the ladder. */
-#define CRL_STEP_NAMES "double,woodbury,refine,gmres,regularize,repivot,replan,host"
-enum { CRL_RESULT_TEXT_BYTES = sizeof CRL_STEP_NAMES };
+/* Room for every step's name, with a comma or the final zero. */
+enum {
+    CRL_STEP_NAME_BYTES = sizeof "regularize",
+    CRL_RESULT_TEXT_BYTES = (CRL_STEP_HOST_LU + 1) * CRL_STEP_NAME_BYTES
+};
 
 /* What the accuracy ladder has done for the present values. The next ones start it afresh. */
 typedef struct crl_ladder {
@@ -142,6 +144,7 @@ typedef struct crl_ladder {
     int uses_host;
     int is_in_vain[CRL_SIDES]; /* a climb has left a solution ill-conditioned */
     int has_seen_singularity;  /* so every later x is examined for it */
+    int has_zero_pivot;        /* so a solve that finds no solution is `singular` */
     crl_host_lu host_lu;
     unsigned steps;                   /* a bit for each that ran */
     char text[CRL_RESULT_TEXT_BYTES]; /* and their names */
@@ -507,6 +510,11 @@ CRL_INTERNAL double crl_doubtful_pivot(int type);
 CRL_INTERNAL caracal_status crl_correct_pivots(caracal_solver *s, int32_t rank);
 CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, int32_t columns);
 CRL_INTERNAL void crl_woodbury_free(const crl_memory *mem, crl_woodbury *woodbury);
+
+/* ---- singular.c ---- */
+
+/* Fails with CARACAL_SINGULAR for a column in pivot order, unless solves are to decide. */
+CRL_INTERNAL caracal_status crl_meet_zero_pivot(caracal_solver *s, int32_t column);
 
 /* ---- gmres.c ---- */
 

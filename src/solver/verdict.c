@@ -41,11 +41,31 @@ static caracal_status crl_explain_factor(caracal_solver *s, const crl_verdict *v
                                 &s->message);
 }
 
+static caracal_status crl_explain_ill_conditioned(caracal_solver *s, const crl_verdict *verdict,
+                                                  int32_t column) {
+    if (verdict->cause != CRL_CAUSE_UNBALANCED) {
+        return crl_fail(&s->message, CARACAL_ILL_CONDITIONED,
+                        "the matrix is singular or nearly so: solution %d is too large to trust",
+                        column);
+    }
+    int is_exact = s->ladder.has_zero_pivot;
+    return crl_fail(&s->message, is_exact ? CARACAL_SINGULAR : CARACAL_ILL_CONDITIONED,
+                    "the matrix is singular%s, and right-hand side %d has no solution: x grows "
+                    "without bound",
+                    is_exact ? "" : " to working precision", column);
+}
+
 static caracal_status crl_explain_inaccurate(caracal_solver *s, const crl_verdict *verdict,
                                              int32_t column) {
     if (verdict->cause == CRL_CAUSE_UNFINISHED) {
         return crl_fail(&s->message, CARACAL_INACCURATE,
                         "solution %d is in doubt, which only a blocking call can settle", column);
+    }
+    if (verdict->cause == CRL_CAUSE_UNPROVEN) {
+        return crl_fail(&s->message, CARACAL_INACCURATE,
+                        "solution %d has a small backward error, but the factors are too poor to "
+                        "show that it is accurate",
+                        column);
     }
     int underflows = verdict->cause == CRL_CAUSE_UNDERFLOW;
     return crl_fail(&s->message, CARACAL_INACCURATE,
@@ -75,12 +95,7 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
                         "the matrix is singular to working precision: solution %d overflows",
                         column);
     case CARACAL_ILL_CONDITIONED:
-        return crl_fail(&s->message, status, "the matrix is singular or nearly so: %s %d %s",
-                        verdict->cause == CRL_CAUSE_UNBALANCED ? "right-hand side" : "solution",
-                        column,
-                        verdict->cause == CRL_CAUSE_UNBALANCED
-                            ? "is outside its range, and x is too large to trust"
-                            : "is too large to trust");
+        return crl_explain_ill_conditioned(s, verdict, column);
     case CARACAL_INACCURATE:
         return crl_explain_inaccurate(s, verdict, column);
     default:

@@ -122,62 +122,6 @@ static caracal_status crl_woodbury_form(caracal_solver *s, const crl_correction 
     return CARACAL_OK;
 }
 
-/* The sum of one line of A, and the sum of its entries' sizes. */
-typedef struct crl_line_total {
-    crl_number sum;
-    double size;
-} crl_line_total;
-
-static void crl_add_to_total(crl_line_total *total, crl_number entry) {
-    total->sum = crl_number_sum(total->sum, entry);
-    total->size += crl_number_size(entry);
-}
-
-/* `total` has the rows and then the columns. */
-static void crl_total_lines(const crl_system *system, int type, const void *values,
-                            crl_line_total *total) {
-    const crl_lines *rows = &system->lines[CRL_L];
-    for (int32_t i = 0; i < system->n; i++) {
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            crl_number entry = crl_number_at(type, values, p);
-            crl_add_to_total(&total[i], entry);
-            crl_add_to_total(&total[(int64_t)system->n + rows->index[p]], entry);
-        }
-    }
-}
-
-/* The row or the column of a floating part's pivot sums to zero, but for rounding. */
-static int crl_floats(const crl_line_total *row, const crl_line_total *column, int type) {
-    double rounding = 16 * crl_epsilon(type);
-    return row->size > 0 && column->size > 0 &&
-           (crl_number_size(row->sum) <= rounding * row->size ||
-            crl_number_size(column->sum) <= rounding * column->size);
-}
-
-/* Zero pivots of K make A singular. Where they belong to floating parts, as in a Neumann problem,
- * people mean to solve all the same, and each solve's check tells whether its b allows that. */
-static caracal_status crl_accept_floating_parts(caracal_solver *s, int32_t rank) {
-    const crl_woodbury *woodbury = &s->numeric.woodbury;
-    int64_t n = s->analysis.system.n;
-    int type = s->numeric.resident.type;
-    void *values = NULL;
-    crl_line_total *total = CRL_NEW_ZEROED(&s->mem, crl_line_total, CRL_SIDES * n);
-    caracal_status status = total ? crl_read_matrix(s, 0, &values) : CARACAL_OUT_OF_MEMORY;
-    if (status == CARACAL_OK) {
-        crl_total_lines(&s->analysis.system, type, values, total);
-    }
-    for (int32_t k = 0; status == CARACAL_OK && k < rank; k++) {
-        int32_t column = woodbury->line[rank + k];
-        if (crl_number_size(woodbury->pivot[k]) == 0 &&
-            !(crl_checks(s) && crl_floats(&total[woodbury->line[k]], &total[n + column], type))) {
-            status = crl_singular_column(s, column);
-        }
-    }
-    crl_free(&s->mem, values);
-    crl_free(&s->mem, total);
-    return status;
-}
-
 /* The executor factors K. Only its pivots come to the host, which looks for a zero. */
 static caracal_status crl_woodbury_factor(caracal_solver *s, const crl_correction *resident) {
     const crl_woodbury *woodbury = &s->numeric.woodbury;
@@ -192,20 +136,21 @@ static caracal_status crl_woodbury_factor(caracal_solver *s, const crl_correctio
     CRL_TRY(crl_finish_work(s, NULL));
     CRL_TRY(crl_exchange(s, woodbury->pivot, crl_correction_pivots(resident),
                          (size_t)resident->rank * sizeof(crl_number)));
-    int has_zero = 0;
+    int32_t zero = -1;
     for (int32_t k = 0; k < resident->rank; k++) {
         double size = crl_number_size(woodbury->pivot[k]);
         if (!crl_is_finite(size)) {
             return crl_singular_column(s, woodbury->line[resident->rank + k]);
         }
-        has_zero |= size == 0;
+        zero = zero < 0 && size == 0 ? k : zero;
     }
-    return has_zero ? crl_accept_floating_parts(s, resident->rank) : CARACAL_OK;
+    return zero < 0 ? CARACAL_OK : crl_meet_zero_pivot(s, woodbury->line[resident->rank + zero]);
 }
 
 CRL_INTERNAL caracal_status crl_correct_pivots(caracal_solver *s, int32_t rank) {
     crl_woodbury *woodbury = &s->numeric.woodbury;
     woodbury->is_in_use = 0;
+    s->ladder.has_zero_pivot = 0;
     if (rank == 0) {
         return CARACAL_OK;
     }

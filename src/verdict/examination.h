@@ -149,8 +149,14 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
         double noise = crl_larger_error(crl_number_size(crl_probe_residual(row, &row->with_z)),
                                         crl_epsilon(pass->type) * size);
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);
+        crl_raise_norm(&norm[CRL_NORM_RESIDUAL], noise);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
         row->is_singular = 0;
+    } else if (stage == CRL_STAGE_CONTRACTION && pass->uses_gmres) {
+        /* GMRES also makes small corrections when it stalls, so only its residual counts. */
+        crl_line_product corrected = crl_join_products(row->with_known, row->with_z);
+        row->is_singular = !(crl_number_size(crl_probe_residual(row, &corrected)) <= 1e-4);
+        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
     } else if (stage != CRL_STAGE_BALANCE) {
         double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
         row->is_singular |= !(size < most * crl_probe_size_at(report, pass, row));

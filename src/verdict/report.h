@@ -69,6 +69,7 @@ enum {
     CRL_CAUSE_NONE,
     CRL_CAUSE_UNDERFLOW,  /* no scaling keeps both b and x in range */
     CRL_CAUSE_UNFINISHED, /* an asynchronous solve ran out of passes while x was in doubt */
+    CRL_CAUSE_UNPROVEN,   /* x meets the tolerances, but these factors cannot lift a doubt */
     CRL_CAUSE_UNBALANCED  /* A is singular to working precision, and b is outside its range */
 };
 
@@ -112,9 +113,10 @@ typedef struct crl_outcome {
 
 /* What the probe has shown of the present values. */
 typedef struct crl_probe_result {
-    int32_t sweep; /* the crl_pass's `sweep` that it holds for, or 0 before any has ended */
+    int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
     int32_t is_singular;
-    double size; /* CRL_NORM_PROBE */
+    int32_t is_stable; /* the probe has a small backward error, so it speaks of A */
+    double size;       /* CRL_NORM_PROBE */
 } crl_probe_result;
 
 /* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
@@ -155,9 +157,14 @@ typedef struct crl_pass {
     int32_t first_column; /* of those in hand, among the caller's */
     int32_t columns;
     int32_t sweep;           /* CRL_SWEEP_PLAIN, ... */
+    int32_t uses_gmres;      /* with that sweep as its preconditioner */
     int32_t is_suspect;      /* the host has seen a sign that A is singular */
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
 } crl_pass;
+
+CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {
+    return 2 * pass->sweep + pass->uses_gmres;
+}
 
 /* Whether the sweep leaves replaced pivots as they are. */
 CRL_SHARED int crl_is_uncorrected(const crl_report *report, const crl_pass *pass) {

@@ -74,6 +74,10 @@ CRL_SHARED double crl_componentwise_error(const crl_row *row, double scaled_norm
     return error > 1 ? 1 : error;
 }
 
+CRL_SHARED double crl_noise_of_row(const crl_row *row, int type) {
+    return CRL_MAX(row->residual, crl_epsilon(type) * row->terms);
+}
+
 /* A row is measured by its own load, or else by the least of all, both as given and scaled.
  * So a large load in one part of the system excuses nothing in another. */
 CRL_SHARED int crl_hides_load(const crl_report *report, int column, const crl_row *row,
@@ -97,7 +101,7 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
         verdict.doubt = CRL_ROW_LOOSE;
         return verdict;
     }
-    double noise = CRL_MAX(row->residual, crl_epsilon(pass->type) * row->terms);
+    double noise = crl_noise_of_row(row, pass->type);
     if (crl_hides_load(report, column, row, noise, crl_straining_share(pass->type))) {
         int is_drowned = crl_hides_load(report, column, row, noise, CRL_DROWNING_SHARE);
         verdict.doubt = is_drowned ? CRL_ROW_DROWNED : CRL_ROW_STRAINED;

@@ -40,8 +40,8 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->correction.rank = 0;
     report->replaced_so_far = 0;
     report->not_finite_entry = 0;
-    report->probe[CRL_L].sweep = 0;
-    report->probe[CRL_U].sweep = 0;
+    report->probe[CRL_L].method = 0;
+    report->probe[CRL_U].method = 0;
 }
 
 /* ---- A pass that iterates. `norm` has one column's maxima. ---- */
@@ -118,6 +118,11 @@ CRL_SHARED int32_t crl_status_of_errors(const double *norm, double shortfall,
                                                            : CARACAL_INACCURATE;
 }
 
+CRL_SHARED void crl_leave_unproven(crl_column_state *state) {
+    state->status = CARACAL_INACCURATE;
+    state->cause = CRL_CAUSE_UNPROVEN;
+}
+
 /* Keeps this pass's x if it meets the tolerances or is the best so far. Returns its shortfall. */
 CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
                                    const crl_pass *pass) {
@@ -137,7 +142,7 @@ CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
         state->status = crl_status_of_errors(norm, shortfall, pass);
         state->cause = underflows ? CRL_CAUSE_UNDERFLOW : CRL_CAUSE_NONE;
     } else if (state->status == CARACAL_OK) { /* it was refined further, so it was in doubt */
-        state->status = CARACAL_INACCURATE;
+        crl_leave_unproven(state);
     }
     return shortfall;
 }
@@ -145,7 +150,10 @@ CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
 /* Whether a sign of singularity makes even a slight imbalance worth looking for. */
 CRL_SHARED int crl_looks_singular(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
-    return pass->is_suspect || report->outcome.replaced_pivots > 0 ||
+    /* Pivots that stay replaced amplify nothing. */
+    int has_corrected_pivots =
+        report->outcome.replaced_pivots > 0 && !crl_is_uncorrected(report, pass);
+    return pass->is_suspect || has_corrected_pivots ||
            crl_scaled_x_outgrows_b(norm, pass->type, 10 * crl_straining_share(pass->type));
 }
 
@@ -157,7 +165,7 @@ CRL_SHARED int crl_has_converged(double change, const crl_pass *pass) {
  * the correction of replaced pivots, under the scales of other values. */
 CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pass *pass) {
     return pass->sweep != CRL_SWEEP_REGULARIZED &&
-           (pass->has_best_pivots || report->outcome.replaced_pivots == 0);
+           (pass->has_best_pivots || (report->outcome.replaced_pivots == 0 && !pass->uses_gmres));
 }
 
 /* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
@@ -170,7 +178,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         return CRL_REFINING;
     }
     if (state->doubt == CRL_ROW_LOOSE && !crl_may_excuse_loose_rows(report, pass)) {
-        state->status = CARACAL_INACCURATE;
+        crl_leave_unproven(state);
         return CRL_DONE;
     }
     int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
@@ -193,7 +201,7 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
         return CRL_MEASURING;
     }
     if (!would_pass) {
-        state->status = has_digits ? CARACAL_INACCURATE : CARACAL_ILL_CONDITIONED;
+        crl_leave_unproven(state);
     }
     return CRL_DONE;
 }
@@ -236,11 +244,11 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     if (state->phase == CRL_MEASURING) {
         return crl_phase_after_measuring(report, state, pass, state->change < 0.9 * last_change);
     }
+    int is_improving = is_first || shortfall < 0.5 * best_shortfall;
     if (shortfall <= 1) {
         return crl_phase_after_passing(report, state, norm, pass,
-                                       is_first || state->change < 0.5 * last_change);
+                                       is_improving || state->change < 0.5 * last_change);
     }
-    int is_improving = is_first || shortfall < 0.5 * best_shortfall;
     int goes_on =
         is_improving && state->sweeps <= pass->most_steps && state->cause != CRL_CAUSE_UNDERFLOW;
     return goes_on ? CRL_REFINING : CRL_DONE;
@@ -253,13 +261,17 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
     int32_t stage = report->outcome.stage;
     /* Both sides mark their singular rows in one array. */
     if (report->probe[!pass->side].is_singular) {
-        report->probe[!pass->side].sweep = 0;
+        report->probe[!pass->side].method = 0;
     }
     probe->is_singular = norm[CRL_NORM_DOUBT] > 0;
-    probe->size = stage == CRL_STAGE_PROBE ? norm[CRL_NORM_PROBE] : probe->size;
+    if (stage == CRL_STAGE_PROBE) {
+        double rounding = CRL_COMPONENTWISE_SLACK * crl_epsilon(pass->type) * norm[CRL_NORM_PROBE];
+        probe->size = norm[CRL_NORM_PROBE];
+        probe->is_stable = !pass->uses_gmres && norm[CRL_NORM_RESIDUAL] <= rounding;
+    }
     int has_ended =
         stage == CRL_STAGE_SENSITIVITY || (stage == CRL_STAGE_PROBE && !probe->is_singular);
-    probe->sweep = has_ended ? pass->sweep : 0;
+    probe->method = has_ended ? crl_method_of(pass) : 0;
 }
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
@@ -274,13 +286,15 @@ CRL_SHARED int crl_is_balanced(const double *norm, int type) {
 }
 
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row. */
-CRL_SHARED void crl_judge_balance(crl_column_state *state, const double *norm,
-                                  const crl_pass *pass) {
-    if (!crl_is_balanced(norm, pass->type)) {
+CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
+                                  const double *norm, const crl_pass *pass) {
+    /* GMRES is not linear, so the size of what it finds for |b| says nothing. */
+    int is_balanced = !pass->uses_gmres && crl_is_balanced(norm, pass->type);
+    if (!is_balanced && report->probe[pass->side].is_stable) {
         state->status = CARACAL_ILL_CONDITIONED;
         state->cause = CRL_CAUSE_UNBALANCED;
-    } else if (state->doubt == CRL_ROW_LOOSE && !pass->has_best_pivots) {
-        state->status = CARACAL_INACCURATE;
+    } else if (!is_balanced || (state->doubt == CRL_ROW_LOOSE && !pass->has_best_pivots)) {
+        crl_leave_unproven(state);
     }
     state->phase = CRL_DONE;
 }
@@ -306,7 +320,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
         state->phase = crl_judge_iterate(report, column, norm, pass);
     } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
-        crl_judge_balance(state, norm, pass);
+        crl_judge_balance(report, state, norm, pass);
     } else if (stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE && column == 0) {
         crl_judge_probe(report, norm, pass);
     }
@@ -339,7 +353,7 @@ CRL_SHARED void crl_merge_column(crl_verdict *verdict, const crl_column_state *s
 /* A bit for each phase that some column is in. Those that wait for a regular A go on first. */
 CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
-    int is_regular = probe->sweep == pass->sweep && !probe->is_singular;
+    int is_regular = probe->method == crl_method_of(pass) && !probe->is_singular;
     int amplifies_rounding = crl_epsilon(pass->type) * probe->size > 1e-2;
     unsigned phases = 0;
     for (int c = 0; c < pass->columns; c++) {
@@ -358,7 +372,8 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     if (phases & ((1U << CRL_WAITING) - 1)) {
         return CRL_STAGE_ITERATE;
     }
-    return report->probe[pass->side].sweep == pass->sweep ? (int32_t)CRL_STAGE_BALANCE : stage + 1;
+    return report->probe[pass->side].method == crl_method_of(pass) ? (int32_t)CRL_STAGE_BALANCE
+                                                                   : stage + 1;
 }
 
 /* Adds the columns to the call's verdict. One that is still in doubt has not earned its ok. */
