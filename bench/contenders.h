@@ -14,7 +14,7 @@ typedef struct option_list {
     char names[MOST_OPTIONS][OPTION_SIZE];
     char values[MOST_OPTIONS][OPTION_SIZE];
     char text[2 * MOST_OPTIONS * OPTION_SIZE]; /* all of them, for reports */
-    int eviction;                              /* the cache's policy, which is no public option */
+    double (*eviction)(double age);            /* the cache's policy, which is no public option */
 } option_list;
 
 /* Adds "NAME=VALUE", if Caracal accepts it. */

@@ -16,7 +16,7 @@
 
 enum { DEFAULT_N = 20000, PAPER_GPUS = 8, REPEATS = 5, MANY_SIDES = 256 };
 
-static bool predict(crl_hardware hardware, int n, int block) {
+static bool predict(const char *name, crl_hardware hardware, int n, int block) {
     crl_memory mem = caracal_defaults().allocator;
     for (int devices = 1; devices <= PAPER_GPUS; devices *= 2) {
         crl_dense_layout layout = {.n = n, .block = block, .is_checked = 1};
@@ -24,7 +24,7 @@ static bool predict(crl_hardware hardware, int n, int block) {
         if (crl_choose_layout(&mem, &hardware, devices, &layout, &forecast) != CARACAL_OK) {
             return false;
         }
-        printf("%-12s %d x %d %6d %9.1f %9.2f %9.0f%% %8.2f\n", hardware.name, layout.grid.rows,
+        printf("%-12s %d x %d %6d %9.1f %9.2f %9.0f%% %8.2f\n", name, layout.grid.rows,
                layout.grid.cols, layout.block, 1e3 * forecast.prediction.seconds, forecast.speedup,
                100 * forecast.speedup / devices, 1e-9 * (double)forecast.prediction.bytes_sent);
     }
@@ -34,7 +34,8 @@ static bool predict(crl_hardware hardware, int n, int block) {
 static bool predict_both(int n, int block) {
     printf("Predicted, N = %d\n", n);
     printf("GPU           grid  block        ms  speed-up efficiency  GB sent\n");
-    bool ok = predict(rtx_2080_ti(), n, block) && predict(crl_h100(), n, block);
+    bool ok =
+        predict("RTX 2080 Ti", rtx_2080_ti(), n, block) && predict("H100", crl_h100(), n, block);
     printf("Khimich, Sydoruk and Pavliuk (2025) report 95%% on 8 RTX 2080 Ti, N up to 20,000.\n");
     return ok;
 }

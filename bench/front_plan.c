@@ -28,12 +28,12 @@ static void measure_regions(const crl_planner *planner, region *regions) {
 
 /* Siblings' regions lie side by side in their parent's. So an update matrix overwrites only those
  * of descendants from the grandchildren down, which were added before the children ended. */
-static caracal_status place_updates(const crl_planner *planner) {
+static void place_updates(const crl_planner *planner) {
     const crl_tree *tree = planner->tree;
     crl_plan *plan = planner->plan;
-    region *regions = CRL_NEW_ZEROED(planner->mem, region, tree->count + 1);
+    region *regions = CRL_TEMPORARY(planner->pool, region, tree->count + 1);
     if (!regions) {
-        return CARACAL_OUT_OF_MEMORY;
+        return;
     }
     measure_regions(planner, regions);
     region *forest = &regions[tree->count];
@@ -49,23 +49,17 @@ static caracal_status place_updates(const crl_planner *planner) {
         }
         plan->front[f].update = own->next[own->parity];
     }
-    crl_free(planner->mem, regions);
-    return CARACAL_OK;
 }
 
-static caracal_status give_each_front_a_level(const crl_planner *planner) {
+static void give_each_front_a_level(const crl_planner *planner) {
     crl_plan *plan = planner->plan;
     plan->levels = plan->fronts;
-    plan->level = CRL_NEW(planner->mem, crl_level, plan->fronts);
-    plan->sequence = CRL_NEW(planner->mem, int32_t, plan->fronts);
-    if (!plan->level || !plan->sequence) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    for (int32_t f = 0; f < plan->fronts; f++) {
+    plan->level = CRL_LASTING(planner->pool, crl_level, plan->fronts);
+    plan->sequence = CRL_LASTING(planner->pool, int32_t, plan->fronts);
+    for (int32_t f = 0; plan->sequence && f < plan->fronts; f++) {
         plan->level[f] = (crl_level){.first = f, .fronts = 1};
         plan->sequence[f] = f;
     }
-    return CARACAL_OK;
 }
 
 /* The scheduler keeps the order, so the executor needs no events. */
@@ -89,12 +83,15 @@ static caracal_status plan_by_fronts(caracal_solver *s) {
     crl_plan_free(&s->mem, &old);
 
     crl_target target = crl_target_of(&s->machine.device, s->numeric.resident.type);
-    crl_planner planner = crl_planner_of(&s->mem, &s->analysis.tree, &target, plan);
-    CRL_TRY(crl_lay_out_factors(&planner));
-    CRL_TRY(give_each_front_a_level(&planner));
-    CRL_TRY(place_updates(&planner));
-    CRL_TRY(crl_link_children(&planner));
-    CRL_TRY(crl_list_launches(&planner));
+    void (*const passes[])(const crl_planner *) = {crl_lay_out_factors, give_each_front_a_level,
+                                                   place_updates, crl_describe_children,
+                                                   crl_list_launches};
+    crl_pool pool = {.mem = &s->mem};
+    crl_planner planner = crl_planner_of(&pool, &s->analysis.tree, &target, plan);
+    for (int i = 0; i < CRL_COUNT_OF(passes); i++) {
+        passes[i](&planner);
+        CRL_TRY(crl_empty_pool(&pool));
+    }
     drop_waits(plan);
     return CARACAL_OK;
 }

@@ -38,7 +38,7 @@ static bool time_refactoring(const workload *w, row *r, failure *why) {
 }
 
 static void print_heading(void) {
-    printf("Refactoring, in ms: predicted for an %s", crl_h100().name);
+    printf("Refactoring, in ms: predicted for an H100");
     if (device_is_gpu()) {
         printf(", and measured on %s", device_name());
     }

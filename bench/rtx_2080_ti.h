@@ -7,7 +7,6 @@
 /* Published rates. Its latencies are taken to be the H100's, except where arithmetic sets them. */
 static inline crl_hardware rtx_2080_ti(void) {
     crl_hardware rtx = crl_h100();
-    rtx.name = "RTX 2080 Ti";
     rtx.multiprocessors = 68;
     rtx.flops = 0.42e12;
     rtx.single_flops = 13.4e12;

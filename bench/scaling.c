@@ -6,6 +6,7 @@
 #include "../src/schedule/simulator.h"
 #include "contenders.h"
 #include "device.h"
+#include "eviction.h"
 #include "model_plan.h"
 
 static const char usage[] =
@@ -44,14 +45,13 @@ static void print_prediction(const model_plan *model, const crl_spread *spread,
 
 static bool predict(const model_plan *model, int devices, failure *why) {
     const crl_hardware h100 = crl_h100();
-    crl_spread_request request = {model->target, model->type, devices, CRL_EVICT_NEEDED_LAST,
-                                  INT64_MAX};
+    crl_spread_request request = {model->target, model->type, devices, INT64_MAX};
     crl_prediction together;
     crl_plan plan;
     crl_spread spread;
     bool ok =
         crl_make_spread_plan(&system_memory, &model->analysis.tree, &model->analysis.system,
-                             &request, &plan, &spread) == CARACAL_OK &&
+                             &request, NULL, &plan, &spread) == CARACAL_OK &&
         crl_simulate(&system_memory, &h100, &spread.factoring, NULL, NULL, &together) == CARACAL_OK;
     if (ok) {
         print_prediction(model, &spread, &together);
@@ -97,9 +97,9 @@ static bool read_setup(const char *setup, option_list *options, bool *is_peer, f
         if (strcmp(word, "cudss") == 0) {
             *is_peer = true;
         } else if (strcmp(word, "lru") == 0) {
-            options->eviction = CRL_EVICT_LEAST_RECENT;
+            options->eviction = evict_least_recently_used;
         } else if (strcmp(word, "uncached") == 0) {
-            options->eviction = CRL_EVICT_AT_ONCE;
+            options->eviction = evict_at_once;
         } else if (strcmp(word, "default") != 0 && !option_list_add(options, word, why)) {
             return false;
         }

@@ -360,10 +360,15 @@ static const char *type_name(int type) {
     return names[type];
 }
 
+/* A coarse block's levels lie backward in the sequence, and the next block lies after them. */
+static bool has_coarse_blocks(const crl_plan *plan) {
+    return plan->level[plan->levels - 1].first > 0;
+}
+
 static void check_features(const trial *t) {
     const crl_system *system = &t->s->analysis.system;
     int features = features_of_fronts(t) | features_of_launches(t);
-    features |= t->s->numeric.plan.coarse_blocks > 1 ? COARSE_BLOCKS : 0;
+    features |= has_coarse_blocks(&t->s->numeric.plan) ? COARSE_BLOCKS : 0;
     features |= system->sources.start ? DUPLICATES : 0;
     if (system->lines[CRL_L].long_lines > 0 && system->lines[CRL_U].long_lines > 0) {
         features |= LONG_LINES;

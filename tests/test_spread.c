@@ -1,4 +1,5 @@
 /* The cache and several devices, in one process. */
+#include "../bench/eviction.h"
 #include "ledger.h"
 #include "spread_cases.h"
 
@@ -174,19 +175,19 @@ static void the_cache_comes_on_only_when_needed(caracal_solver *unused) {
 static void knowing_the_future_moves_the_least(caracal_solver *unused) {
     (void)unused;
     matrix a = generated("cd3d-20");
-    int64_t moved[3];
+    crl_eviction_policy *const policies[] = {NULL, evict_least_recently_used, evict_at_once};
+    int64_t moved[LENGTH(policies)];
     for (int policy = 0; policy < LENGTH(moved); policy++) {
         caracal_solver *s = spread_solver(backend_options(), 1, 2000000);
-        s->eviction = policy;
+        s->eviction = policies[policy];
         CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
         CHECK(result(s, "largest_front") * result(s, "largest_front") * 8 > 1500000);
         CHECK(result(s, "cache_misses") > 0 &&
-              (result(s, "cache_hits") > 0) == (policy != CRL_EVICT_AT_ONCE));
+              (result(s, "cache_hits") > 0) == (s->eviction != evict_at_once));
         moved[policy] = result(s, "cache_bytes_moved");
         caracal_destroy(s);
     }
-    CHECK(moved[CRL_EVICT_NEEDED_LAST] < moved[CRL_EVICT_LEAST_RECENT]);
-    CHECK(moved[CRL_EVICT_LEAST_RECENT] < moved[CRL_EVICT_AT_ONCE]);
+    CHECK(moved[0] < moved[1] && moved[1] < moved[2]);
     matrix_free(&a);
 }
 

@@ -2,7 +2,7 @@
 #ifndef CRL_DENSE_LAYOUT_H
 #define CRL_DENSE_LAYOUT_H
 
-#include "../schedule/grid.h"
+#include "grid.h"
 #include "kernels.h"
 
 enum {

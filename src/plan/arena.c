@@ -1,5 +1,6 @@
 /* Placing the update matrices. Those of a level lie together, from that level until the level that
- * adds them. All lifetimes are known, so the largest go first, each in the lowest free gap. */
+ * adds them. All lifetimes are known, so levels are placed by first fit: each in the lowest gap
+ * that is free for all of its life. */
 #include "passes.h"
 
 typedef struct crl_span {
@@ -25,6 +26,12 @@ static int crl_larger_span_first(const void *a, const void *b) {
     return by_size != 0 ? by_size : left->first_level - right->first_level;
 }
 
+/* Where each level is added by the next, as in a spread plan's blocks, this order is optimal: no
+ * level ends higher than it and one neighbour take together. */
+static int crl_even_level_first(const void *a, const void *b) {
+    return ((const crl_span *)a)->first_level % 2 - ((const crl_span *)b)->first_level % 2;
+}
+
 static void crl_measure_spans(const crl_planner *planner, int32_t *level_of, crl_arena *arena) {
     const crl_plan *plan = planner->plan;
     for (int32_t l = plan->levels - 1; l >= 0; l--) {
@@ -35,8 +42,10 @@ static void crl_measure_spans(const crl_planner *planner, int32_t *level_of, crl
             int32_t front = plan->sequence[plan->level[l].first + i];
             int32_t parent = planner->tree->parent[front];
             level_of[front] = l;
-            span->values += crl_update_values(&plan->front[front]);
-            span->last_level = CRL_MAX(span->last_level, parent < 0 ? l : level_of[parent]);
+            if (parent >= 0 && !crl_is_block_root(planner, front)) {
+                span->values += crl_update_values(&plan->front[front]);
+                span->last_level = CRL_MAX(span->last_level, level_of[parent]);
+            }
         }
         for (int32_t during = l; during <= span->last_level; during++) {
             arena->first_alive[during + 1]++;
@@ -66,51 +75,36 @@ static void crl_place_span(crl_arena *arena, int32_t index) {
     }
 }
 
-CRL_INTERNAL int64_t crl_stack_updates(const crl_plan *plan, const crl_level *level,
-                                       int64_t offset) {
-    int64_t values = 0;
+/* Puts a level's update matrices one after another from `offset`. */
+static void crl_stack_updates(crl_plan *plan, const crl_level *level, int64_t offset) {
     for (int32_t i = 0; i < level->fronts; i++) {
         crl_front *front = &plan->front[plan->sequence[level->first + i]];
-        front->update = offset + values;
-        values += crl_update_values(front);
+        front->update = offset;
+        offset += crl_update_values(front);
     }
-    return values;
+    plan->store_values = CRL_MAX(plan->store_values, offset);
 }
 
-static void crl_share_out_span(crl_plan *plan, const crl_span *span) {
-    int64_t offset = plan->factor_values + span->offset;
-    int64_t end = offset + crl_stack_updates(plan, &plan->level[span->first_level], offset);
-    plan->store_values = CRL_MAX(plan->store_values, end);
-}
-
-CRL_INTERNAL caracal_status crl_place_updates(crl_planner *planner) {
-    const crl_memory *mem = planner->mem;
+CRL_INTERNAL void crl_place_updates(const crl_planner *planner) {
+    crl_pool *pool = planner->pool;
     crl_plan *plan = planner->plan;
     crl_arena arena;
-    int32_t *level_of = CRL_NEW(mem, int32_t, plan->fronts);
-    arena.span = CRL_NEW_ZEROED(mem, crl_span, plan->levels);
-    arena.rival = CRL_NEW(mem, crl_span, plan->levels);
-    arena.first_alive = CRL_NEW_ZEROED(mem, int64_t, plan->levels + 1);
-    arena.end_alive = CRL_NEW(mem, int64_t, plan->levels);
-    arena.alive = NULL;
-    if (level_of && arena.span && arena.rival && arena.first_alive && arena.end_alive) {
-        crl_measure_spans(planner, level_of, &arena);
-        arena.alive = CRL_NEW(mem, int32_t, arena.first_alive[plan->levels]);
+    int32_t *level_of = CRL_TEMPORARY(pool, int32_t, plan->fronts);
+    arena.span = CRL_TEMPORARY(pool, crl_span, plan->levels);
+    arena.rival = CRL_TEMPORARY(pool, crl_span, plan->levels);
+    arena.first_alive = CRL_TEMPORARY(pool, int64_t, plan->levels + 1);
+    arena.end_alive = CRL_TEMPORARY(pool, int64_t, plan->levels);
+    if (pool->failed) {
+        return;
     }
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (arena.alive) {
-        qsort(arena.span, (size_t)plan->levels, sizeof *arena.span, crl_larger_span_first);
-        for (int32_t i = 0; i < plan->levels; i++) {
-            crl_place_span(&arena, i);
-            crl_share_out_span(plan, &arena.span[i]);
-        }
-        status = CARACAL_OK;
+    crl_measure_spans(planner, level_of, &arena);
+    qsort(arena.span, (size_t)plan->levels, sizeof *arena.span,
+          planner->block_of ? crl_even_level_first : crl_larger_span_first);
+    arena.alive = CRL_TEMPORARY(pool, int32_t, arena.first_alive[plan->levels]);
+    int64_t base = planner->block_of ? 0 : plan->factor_values;
+    for (int32_t i = 0; arena.alive && i < plan->levels; i++) {
+        crl_place_span(&arena, i);
+        crl_stack_updates(plan, &plan->level[arena.span[i].first_level],
+                          base + arena.span[i].offset);
     }
-    crl_free(mem, level_of);
-    crl_free(mem, arena.span);
-    crl_free(mem, arena.rival);
-    crl_free(mem, arena.first_alive);
-    crl_free(mem, arena.end_alive);
-    crl_free(mem, arena.alive);
-    return status;
 }

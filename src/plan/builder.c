@@ -6,22 +6,11 @@
 /* Below this depth the BLAS is bound by memory, and no faster than our own tiles. */
 enum { CRL_GEMM_DEPTH = 256 };
 
-/* Makes room for `needed` items in a growing array whose indices must fit an int32_t. */
-static void *crl_builder_grow(crl_builder *builder, void *items, int64_t *room, int64_t needed,
-                              size_t size) {
-    void *grown = NULL;
-    if (!builder->failed && needed <= INT32_MAX) {
-        grown = crl_grow(builder->planner->mem, items, room, needed, size);
-    }
-    builder->failed = !grown;
-    return grown ? grown : items;
-}
-
-CRL_INTERNAL void crl_builder_start(crl_planner *planner, crl_builder *builder) {
+CRL_INTERNAL void crl_builder_start(const crl_planner *planner, crl_builder *builder) {
     const crl_plan *plan = planner->plan;
     memset(builder, 0, sizeof *builder);
     builder->planner = planner;
-    builder->first_part = CRL_NEW(planner->mem, int32_t, plan->fronts);
+    builder->first_part = CRL_TEMPORARY(planner->pool, int32_t, plan->fronts);
     int32_t parts = 0;
     for (int32_t f = 0; builder->first_part && f < plan->fronts; f++) {
         builder->first_part[f] = parts;
@@ -29,20 +18,15 @@ CRL_INTERNAL void crl_builder_start(crl_planner *planner, crl_builder *builder) 
             parts += 1 + CRL_SIDES * crl_block_columns(&plan->front[f]);
         }
     }
-    builder->writer = CRL_NEW(planner->mem, int32_t, parts);
-    builder->unsorted = CRL_NEW(planner->mem, int32_t, plan->fronts);
-    builder->failed = !builder->first_part || !builder->writer || !builder->unsorted;
-    if (!builder->failed) {
+    builder->writer = CRL_TEMPORARY(planner->pool, int32_t, parts);
+    builder->unsorted = CRL_TEMPORARY(planner->pool, int32_t, plan->fronts);
+    if (builder->writer) {
         crl_fill(builder->writer, parts, -1);
     }
 }
 
-CRL_INTERNAL caracal_status crl_builder_finish(crl_builder *builder) {
-    crl_free(builder->planner->mem, builder->first_part);
-    crl_free(builder->planner->mem, builder->writer);
-    crl_free(builder->planner->mem, builder->unsorted);
-    crl_free(builder->planner->mem, builder->large);
-    return builder->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+CRL_INTERNAL void crl_builder_finish(crl_builder *builder) {
+    crl_free(builder->planner->pool->mem, builder->large);
 }
 
 CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level) {
@@ -58,7 +42,7 @@ static int32_t crl_part(const crl_builder *builder, int32_t front, int32_t colum
 
 static void crl_wait_for(crl_builder *builder, int32_t launch) {
     crl_plan *plan = builder->planner->plan;
-    if (launch < 0 || launch == plan->launches) {
+    if (launch < 0 || launch >= plan->launches) {
         return;
     }
     for (int64_t w = builder->open.first_wait; w < plan->waits; w++) {
@@ -66,13 +50,9 @@ static void crl_wait_for(crl_builder *builder, int32_t launch) {
             return;
         }
     }
-    plan->wait = (int32_t *)crl_builder_grow(builder, plan->wait, &builder->wait_room,
-                                             plan->waits + 1, sizeof *plan->wait);
-    if (!builder->failed) {
-        plan->wait[plan->waits++] = launch;
-        /* Until streams are assigned, this says that the launch's own level waits for it. */
-        plan->launch[launch].is_awaited |= launch >= builder->level_start;
-    }
+    CRL_APPEND(builder->planner->pool, plan->wait, plan->waits, launch);
+    /* Until streams are assigned, this says that the launch's own level waits for it. */
+    plan->launch[launch].is_awaited |= launch >= builder->level_start;
 }
 
 static void crl_write_part(crl_builder *builder, int32_t part) {
@@ -97,15 +77,11 @@ CRL_INTERNAL void crl_open_launch(crl_builder *builder, int kind, int urgency) {
 static int32_t crl_count_task(crl_builder *builder, int32_t blocks) {
     crl_plan *plan = builder->planner->plan;
     crl_launch *launch = &builder->open;
-    if (launch->kind != CRL_LAUNCH_GEMM) {
-        plan->task_of_block =
-            (int32_t *)crl_builder_grow(builder, plan->task_of_block, &builder->block_room,
-                                        plan->blocks + blocks, sizeof(int32_t));
-        if (!builder->failed) {
-            crl_fill(plan->task_of_block + plan->blocks, blocks,
-                     launch->first_task + launch->tasks);
-            plan->blocks += blocks;
-        }
+    if (launch->kind != CRL_LAUNCH_GEMM &&
+        crl_make_room(builder->planner->pool, (void *)&plan->task_of_block, plan->blocks, blocks,
+                      sizeof(int32_t))) {
+        crl_fill(plan->task_of_block + plan->blocks, blocks, launch->first_task + launch->tasks);
+        plan->blocks += blocks;
     }
     launch->tasks++;
     launch->blocks += blocks;
@@ -130,15 +106,10 @@ CRL_INTERNAL void crl_add_panel_task(crl_builder *builder, crl_panel_task task, 
     double rows = task.pivots + task.rows;
     task.first_block =
         crl_count_task(builder, CRL_SIDES * CRL_CEIL_DIV(task.pivots + task.rows, CRL_PANEL_ROWS));
-    plan->panel_task = (crl_panel_task *)crl_builder_grow(
-        builder, plan->panel_task, &builder->panel_task_room, plan->panel_tasks + 1, sizeof task);
-    if (builder->failed) {
-        return;
-    }
-    plan->panel_task[plan->panel_tasks++] = task;
+    CRL_APPEND(builder->planner->pool, plan->panel_task, plan->panel_tasks, task);
     builder->open.flops += (double)CRL_SIDES * rows * task.pivots * task.pivots;
     builder->open.values_moved += 2 * CRL_SIDES * rows * task.pivots;
-    for (int side = 0; side < CRL_SIDES; side++) {
+    for (int side = 0; side < CRL_SIDES && !builder->planner->pool->failed; side++) {
         crl_write_part(builder, crl_part(builder, task.front, column, side));
     }
 }
@@ -156,13 +127,7 @@ CRL_INTERNAL int crl_goes_to_blas(const crl_target *target, const crl_update_tas
 static void crl_append_tiles(crl_builder *builder, crl_update_task task) {
     crl_plan *plan = builder->planner->plan;
     task.first_block = crl_count_task(builder, crl_tile_count(&task));
-    plan->update_task =
-        (crl_update_task *)crl_builder_grow(builder, plan->update_task, &builder->update_task_room,
-                                            plan->update_tasks + 1, sizeof task);
-    if (builder->failed) {
-        return;
-    }
-    plan->update_task[plan->update_tasks++] = task;
+    CRL_APPEND(builder->planner->pool, plan->update_task, plan->update_tasks, task);
     builder->open.flops += crl_update_flops(&task);
     builder->open.values_moved +=
         2.0 * task.rows * task.cols + ((double)task.rows + task.cols) * task.depth;
@@ -184,22 +149,14 @@ static void crl_append_update(crl_builder *builder, crl_update_task task, int32_
 
 CRL_INTERNAL void crl_add_update_task(crl_builder *builder, crl_update_task task, int32_t source,
                                       int32_t target, int side) {
-    if (builder->failed || task.rows <= 0 || task.cols <= 0) {
+    if (builder->planner->pool->failed || task.rows <= 0 || task.cols <= 0) {
         return;
     }
-
-    int32_t part = crl_part(builder, task.front, target, side);
-    if (!crl_goes_to_blas(builder->planner->target, &task)) {
-        crl_append_update(builder, task, source, part);
-        return;
-    }
-    builder->large = (crl_large_update *)crl_builder_grow(
-        builder, builder->large, &builder->large_room, builder->larges + 1, sizeof *builder->large);
-    if (!builder->failed) {
-        crl_large_update *large = &builder->large[builder->larges++];
-        large->task = task;
-        large->source = source;
-        large->target = part;
+    crl_large_update update = {task, source, crl_part(builder, task.front, target, side)};
+    if (crl_goes_to_blas(builder->planner->target, &task)) {
+        CRL_APPEND(builder->planner->pool, builder->large, builder->larges, update);
+    } else {
+        crl_append_update(builder, task, source, update.target);
     }
 }
 
@@ -217,11 +174,7 @@ static void crl_append_launch(crl_builder *builder) {
         }
     }
     builder->open.waits = (int32_t)plan->waits - builder->open.first_wait;
-    plan->launch = (crl_launch *)crl_builder_grow(builder, plan->launch, &builder->launch_room,
-                                                  plan->launches + 1, sizeof *plan->launch);
-    if (!builder->failed) {
-        plan->launch[plan->launches++] = builder->open;
-    }
+    CRL_APPEND(builder->planner->pool, plan->launch, plan->launches, builder->open);
 }
 
 CRL_INTERNAL void crl_close_launch(crl_builder *builder) {

@@ -5,7 +5,7 @@
  * columns are read only once they are final. A level waits for all of the level before, whose
  * inputs' memory it may reuse.
  *
- * After running out of memory, every call does nothing and `failed` stays set. */
+ * After running out of memory, every call does nothing. */
 #ifndef CRL_BUILDER_H
 #define CRL_BUILDER_H
 
@@ -21,8 +21,7 @@ typedef struct crl_large_update {
 } crl_large_update;
 
 typedef struct crl_builder {
-    crl_planner *planner;
-    int failed;
+    const crl_planner *planner;
     crl_launch open; /* the launch that is taking tasks */
     int32_t level;
     int32_t *first_part; /* of each front: the update matrix, then two sides a block column */
@@ -32,16 +31,10 @@ typedef struct crl_builder {
     int64_t previous_level_start;
     crl_large_update *large; /* those that wait for launches of their own */
     int64_t larges;
-    int64_t large_room;
-    int64_t panel_task_room;
-    int64_t update_task_room;
-    int64_t block_room;
-    int64_t launch_room;
-    int64_t wait_room;
 } crl_builder;
 
-CRL_INTERNAL void crl_builder_start(crl_planner *planner, crl_builder *builder);
-CRL_INTERNAL caracal_status crl_builder_finish(crl_builder *builder);
+CRL_INTERNAL void crl_builder_start(const crl_planner *planner, crl_builder *builder);
+CRL_INTERNAL void crl_builder_finish(crl_builder *builder);
 CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level);
 
 /* Tasks that are added between these two share a launch. A launch without tasks is dropped. */
@@ -64,10 +57,12 @@ CRL_INTERNAL void crl_add_copy_task(crl_builder *builder, crl_update_task task);
 
 /* Adds all the launches of one of the plan's levels. */
 CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level);
-/* Adds those that factor one block column, once the earlier ones have been subtracted from it. */
-CRL_INTERNAL void crl_launch_panels(crl_builder *builder, int32_t front, int32_t column);
-/* Adds to the open launch the tasks that assemble a side of a block column from these children. */
-CRL_INTERNAL void crl_assemble_side(crl_builder *builder, int32_t front, int32_t column, int side,
-                                    int32_t first_child, int32_t children);
+/* These two take their offsets and children from `front`, which need not be the plan's record of
+ * front f. The first adds the launches that factor a block column, once the earlier ones have been
+ * subtracted from it. The second adds to the open launch the tasks that assemble one. */
+CRL_INTERNAL void crl_launch_panels(crl_builder *builder, const crl_front *front, int32_t f,
+                                    int32_t column);
+CRL_INTERNAL void crl_assemble_side(crl_builder *builder, const crl_front *front, int32_t f,
+                                    int32_t column, int side);
 
 #endif

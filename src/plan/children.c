@@ -24,31 +24,33 @@ static void crl_cut_child(const crl_front *parent, const int32_t *position, int3
     *cut = rows;
 }
 
-CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner) {
+CRL_INTERNAL void crl_describe_children(const crl_planner *planner) {
     const crl_tree *tree = planner->tree;
     crl_plan *plan = planner->plan;
     for (int32_t f = 0; f < plan->fronts; f++) {
         plan->cuts +=
             (int64_t)plan->front[f].children * crl_cuts_of_child(planner, &plan->front[f]);
     }
+    planner->pool->failed |= plan->cuts > INT32_MAX;
     plan->children = plan->fronts;
-    plan->child = CRL_NEW_ZEROED(planner->mem, crl_child, plan->fronts);
-    plan->cut = plan->cuts <= INT32_MAX ? CRL_NEW(planner->mem, int32_t, plan->cuts) : NULL;
-    if (!plan->child || !plan->cut) {
-        return CARACAL_OUT_OF_MEMORY;
+    plan->cut = CRL_LASTING(planner->pool, int32_t, plan->cuts);
+    /* It is a growing array, because a spread plan appends to it. */
+    if (!crl_make_room(planner->pool, (void *)&plan->child, 0, plan->fronts, sizeof(crl_child))) {
+        return;
     }
+    memset(plan->child, 0, (size_t)plan->fronts * sizeof(crl_child));
     int32_t next_cut = 0;
     for (int32_t f = 0; f < plan->fronts; f++) {
         const crl_front *parent = &plan->front[f];
         int32_t cuts = crl_cuts_of_child(planner, parent);
         for (int32_t c = parent->first_child; c < parent->first_child + parent->children; c++) {
             const crl_front *child = &plan->front[tree->child[c]];
-            crl_child *link = &plan->child[c];
-            link->update = child->update;
-            link->update_ld = child->update_ld;
-            link->updates = child->updates;
-            link->first_row = child->first_row;
-            link->first_cut = next_cut;
+            crl_child *record = &plan->child[c];
+            record->update = child->update;
+            record->update_ld = child->update_ld;
+            record->updates = child->updates;
+            record->first_row = child->first_row;
+            record->first_cut = next_cut;
             if (cuts > 0) {
                 crl_cut_child(parent, tree->position_in_parent + child->first_row, child->updates,
                               plan->cut + next_cut);
@@ -56,5 +58,4 @@ CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner) {
             next_cut += cuts;
         }
     }
-    return CARACAL_OK;
 }

@@ -1,27 +1,19 @@
 /* Vector clocks (Fidge, 1988). */
 #include "clocks.h"
 
-CRL_INTERNAL int crl_open_clocks(const crl_memory *mem, int32_t lanes, int64_t most_steps,
-                                 crl_clocks *clocks) {
-    clocks->lanes = lanes;
-    clocks->steps = 0;
-    clocks->lane = CRL_NEW(mem, int32_t, most_steps);
-    clocks->last = CRL_NEW(mem, int32_t, lanes);
-    clocks->needed = CRL_NEW(mem, int32_t, lanes);
-    clocks->ended = CRL_NEW(mem, int32_t, most_steps * lanes);
-    if (!clocks->lane || !clocks->last || !clocks->needed || !clocks->ended) {
-        return 0;
+CRL_INTERNAL crl_clocks crl_new_clocks(crl_pool *pool, int32_t lanes, int64_t most_steps) {
+    crl_clocks clocks;
+    clocks.lanes = lanes;
+    clocks.steps = 0;
+    clocks.lane = CRL_TEMPORARY(pool, int32_t, most_steps);
+    clocks.last = CRL_TEMPORARY(pool, int32_t, lanes);
+    clocks.needed = CRL_TEMPORARY(pool, int32_t, lanes);
+    clocks.ended = CRL_TEMPORARY(pool, int32_t, most_steps * lanes);
+    if (!pool->failed) {
+        crl_fill(clocks.last, lanes, -1);
+        crl_fill(clocks.needed, lanes, -1);
     }
-    crl_fill(clocks->last, lanes, -1);
-    crl_fill(clocks->needed, lanes, -1);
-    return 1;
-}
-
-CRL_INTERNAL void crl_close_clocks(const crl_memory *mem, crl_clocks *clocks) {
-    crl_free(mem, clocks->lane);
-    crl_free(mem, clocks->last);
-    crl_free(mem, clocks->needed);
-    crl_free(mem, clocks->ended);
+    return clocks;
 }
 
 static int32_t *crl_ended_before(const crl_clocks *clocks, int32_t step) {

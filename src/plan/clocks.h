@@ -4,7 +4,7 @@
 #ifndef CRL_CLOCKS_H
 #define CRL_CLOCKS_H
 
-#include "../base/base.h"
+#include "pool.h"
 
 /* In these arrays, -1 is no step. */
 typedef struct crl_clocks {
@@ -16,10 +16,8 @@ typedef struct crl_clocks {
     int32_t *ended;  /* for each step, the last in each lane that is sure to end before it starts */
 } crl_clocks;
 
-/* Returns whether memory sufficed. Close them either way. */
-CRL_INTERNAL int crl_open_clocks(const crl_memory *mem, int32_t lanes, int64_t most_steps,
-                                 crl_clocks *clocks);
-CRL_INTERNAL void crl_close_clocks(const crl_memory *mem, crl_clocks *clocks);
+/* Their arrays are the pool's temporaries. */
+CRL_INTERNAL crl_clocks crl_new_clocks(crl_pool *pool, int32_t lanes, int64_t most_steps);
 
 /* The next step must follow this one. */
 CRL_INTERNAL void crl_clocks_need(crl_clocks *clocks, int32_t step);

@@ -8,55 +8,57 @@
 /* Some tiled fronts of one level. */
 typedef struct crl_batch {
     crl_builder *builder;
-    const crl_plan *plan;
     const int32_t *front;
     int32_t fronts;
+    const crl_front *record; /* of its only front, or NULL to use the plan's records */
 } crl_batch;
 
-CRL_INTERNAL void crl_assemble_side(crl_builder *builder, int32_t front, int32_t column, int side,
-                                    int32_t first_child, int32_t children) {
-    const crl_plan *plan = builder->planner->plan;
-    crl_range cols = crl_block_column(&plan->front[front], column);
+static const crl_front *crl_record_in(const crl_batch *batch, int32_t i) {
+    return batch->record ? batch->record : &batch->builder->planner->plan->front[batch->front[i]];
+}
+
+CRL_INTERNAL void crl_assemble_side(crl_builder *builder, const crl_front *front, int32_t f,
+                                    int32_t column, int side) {
+    const crl_tree *tree = builder->planner->tree;
+    int32_t n = tree->first_pivot[tree->count];
+    crl_range cols = crl_block_column(front, column);
     /* With a single diagonal block, side L has all of the pivot rows. */
-    int has_pivot_rows = side == CRL_L || plan->front[front].pivots > CRL_BLOCK;
+    int has_pivot_rows = side == CRL_L || front->pivots > CRL_BLOCK;
     for (int of_pivot_rows = has_pivot_rows; of_pivot_rows >= 0; of_pivot_rows--) {
-        crl_update_task task = crl_assembly_task(plan, front, side, cols, of_pivot_rows);
-        task.first_child = first_child;
-        task.children = children;
+        crl_update_task task = crl_assembly_task(front, f, n, side, cols, of_pivot_rows);
         crl_add_update_task(builder, task, CRL_NO_COLUMN, column, side);
     }
 }
 
-static void crl_assemble_block_column(const crl_batch *batch, int32_t f, int32_t column) {
-    const crl_front *front = &batch->plan->front[f];
+static void crl_assemble_block_column(const crl_batch *batch, int32_t i, int32_t column) {
     for (int side = 0; side < CRL_SIDES; side++) {
-        crl_assemble_side(batch->builder, f, column, side, front->first_child, front->children);
+        crl_assemble_side(batch->builder, crl_record_in(batch, i), batch->front[i], column, side);
     }
 }
 
 static void crl_assemble_panels(const crl_batch *batch) {
     crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
     for (int32_t i = 0; i < batch->fronts; i++) {
-        crl_assemble_block_column(batch, batch->front[i], 0);
+        crl_assemble_block_column(batch, i, 0);
     }
     crl_close_launch(batch->builder);
 
     crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_SOON);
     for (int32_t i = 0; i < batch->fronts; i++) {
-        int32_t f = batch->front[i];
-        for (int32_t column = 1; column < crl_block_columns(&batch->plan->front[f]); column++) {
-            crl_assemble_block_column(batch, f, column);
+        for (int32_t column = 1; column < crl_block_columns(crl_record_in(batch, i)); column++) {
+            crl_assemble_block_column(batch, i, column);
         }
     }
     crl_close_launch(batch->builder);
 }
 
-static void crl_update_both_sides(const crl_batch *batch, int32_t f, crl_range done,
+static void crl_update_both_sides(const crl_batch *batch, int32_t i, crl_range done,
                                   crl_range cols) {
-    int32_t width = batch->plan->front[f].width;
+    const crl_front *front = crl_record_in(batch, i);
     for (int side = 0; side < CRL_SIDES && cols.first < cols.end; side++) {
-        crl_add_update_task(batch->builder, crl_panel_update_task(batch->plan, f, side, done, cols),
-                            done.first / width, cols.first / width, side);
+        crl_update_task task = crl_panel_update_task(front, batch->front[i], side, done, cols);
+        crl_add_update_task(batch->builder, task, done.first / front->width,
+                            cols.first / front->width, side);
     }
 }
 
@@ -65,10 +67,11 @@ static int crl_factor_diagonal_blocks(const crl_batch *batch, int32_t column, in
     int any = 0;
     crl_open_launch(batch->builder, CRL_LAUNCH_PANEL, CRL_URGENT);
     for (int32_t i = 0; i < batch->fronts; i++) {
-        crl_range cols = crl_block_column(&batch->plan->front[batch->front[i]], column);
+        crl_range cols = crl_block_column(crl_record_in(batch, i), column);
         int32_t col = cols.first + step * CRL_BLOCK;
         if (col < cols.end) {
-            crl_add_panel_task(batch->builder, crl_diagonal_task(batch->plan, batch->front[i], col),
+            crl_add_panel_task(batch->builder,
+                               crl_diagonal_task(crl_record_in(batch, i), batch->front[i], col),
                                column);
             any = 1;
         }
@@ -84,18 +87,19 @@ static void crl_factor_block_column(const crl_batch *batch, int32_t column) {
         int32_t reach = (steps & -steps) * CRL_BLOCK;
         crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
         for (int32_t i = 0; i < batch->fronts; i++) {
-            crl_range cols = crl_block_column(&batch->plan->front[batch->front[i]], column);
+            crl_range cols = crl_block_column(crl_record_in(batch, i), column);
             int32_t middle = cols.first + steps * CRL_BLOCK;
             crl_range done = {middle - reach, middle};
             crl_range next = {middle, CRL_MIN(middle + reach, cols.end)};
-            crl_update_both_sides(batch, batch->front[i], done, next);
+            crl_update_both_sides(batch, i, done, next);
         }
         crl_close_launch(batch->builder);
     }
 }
 
-CRL_INTERNAL void crl_launch_panels(crl_builder *builder, int32_t front, int32_t column) {
-    crl_batch batch = {builder, builder->planner->plan, &front, 1};
+CRL_INTERNAL void crl_launch_panels(crl_builder *builder, const crl_front *front, int32_t f,
+                                    int32_t column) {
+    crl_batch batch = {builder, &f, 1, front};
     crl_factor_block_column(&batch, column);
 }
 
@@ -104,10 +108,10 @@ static void crl_update_block_columns(const crl_batch *batch, int32_t column, crl
                                      int urgency) {
     crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, urgency);
     for (int32_t i = 0; i < batch->fronts; i++) {
-        const crl_front *front = &batch->plan->front[batch->front[i]];
+        const crl_front *front = crl_record_in(batch, i);
         int32_t end = CRL_MIN(targets.end, crl_block_columns(front));
         for (int32_t target = targets.first; target < end; target++) {
-            crl_update_both_sides(batch, batch->front[i], crl_block_column(front, column),
+            crl_update_both_sides(batch, i, crl_block_column(front, column),
                                   crl_block_column(front, target));
         }
     }
@@ -115,12 +119,11 @@ static void crl_update_block_columns(const crl_batch *batch, int32_t column, crl
 }
 
 /* One pass assembles an update matrix and subtracts the first block column, unless that product is
- * so deep that the BLAS's speed is worth a second pass. The assembly then runs beside the panels.
- */
-static int crl_assembles_apart(const crl_batch *batch, int32_t f) {
+ * so deep that the BLAS's speed is worth a second pass. The assembly then overlaps the panels. */
+static int crl_assembles_apart(const crl_batch *batch, int32_t i) {
     const crl_target *target = batch->builder->planner->target;
-    crl_update_task task =
-        crl_schur_task(batch->plan, f, crl_block_column(&batch->plan->front[f], 0), 0);
+    crl_update_task task = crl_schur_task(crl_record_in(batch, i), batch->front[i],
+                                          crl_block_column(crl_record_in(batch, i), 0), 0);
     return 4 * task.depth >= 3 * target->block_column_width && crl_goes_to_blas(target, &task);
 }
 
@@ -128,9 +131,9 @@ static void crl_assemble_updates_apart(const crl_batch *batch) {
     crl_range none = {0, 0};
     crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_WHENEVER);
     for (int32_t i = 0; i < batch->fronts; i++) {
-        if (crl_assembles_apart(batch, batch->front[i])) {
+        if (crl_assembles_apart(batch, i)) {
             crl_add_update_task(batch->builder,
-                                crl_schur_task(batch->plan, batch->front[i], none, 1),
+                                crl_schur_task(crl_record_in(batch, i), batch->front[i], none, 1),
                                 CRL_NO_COLUMN, CRL_NO_COLUMN, CRL_L);
         }
     }
@@ -140,12 +143,13 @@ static void crl_assemble_updates_apart(const crl_batch *batch) {
 static void crl_update_schur_complements(const crl_batch *batch, int32_t column) {
     crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_WHENEVER);
     for (int32_t i = 0; i < batch->fronts; i++) {
-        int32_t f = batch->front[i];
-        crl_range done = crl_block_column(&batch->plan->front[f], column);
-        int assembles = column == 0 && !crl_assembles_apart(batch, f);
+        crl_range done = crl_block_column(crl_record_in(batch, i), column);
+        int assembles = column == 0 && !crl_assembles_apart(batch, i);
         if (assembles || done.first < done.end) {
-            crl_add_update_task(batch->builder, crl_schur_task(batch->plan, f, done, assembles),
-                                column, CRL_NO_COLUMN, CRL_L);
+            crl_add_update_task(
+                batch->builder,
+                crl_schur_task(crl_record_in(batch, i), batch->front[i], done, assembles), column,
+                CRL_NO_COLUMN, CRL_L);
         }
     }
     crl_close_launch(batch->builder);
@@ -154,7 +158,7 @@ static void crl_update_schur_complements(const crl_batch *batch, int32_t column)
 static void crl_launch_tiled_fronts(const crl_batch *batch) {
     int32_t columns = 1;
     for (int32_t i = 0; i < batch->fronts; i++) {
-        columns = CRL_MAX(columns, crl_block_columns(&batch->plan->front[batch->front[i]]));
+        columns = CRL_MAX(columns, crl_block_columns(crl_record_in(batch, i)));
     }
     crl_assemble_panels(batch);
     crl_assemble_updates_apart(batch);
@@ -214,17 +218,17 @@ CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level) {
     int32_t first = plan->level[level].first;
     int32_t class_end[CRL_SMALL_CLASSES + 1];
     crl_sort_level(builder->planner, &plan->level[level], builder->unsorted, class_end);
-    crl_batch tiled = {builder, plan, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first};
+    crl_batch tiled = {builder, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first, NULL};
     crl_begin_level(builder, level);
     crl_launch_tiled_fronts(&tiled);
     crl_launch_small_fronts(builder, class_end);
 }
 
-CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner) {
+CRL_INTERNAL void crl_list_launches(const crl_planner *planner) {
     crl_builder builder;
     crl_builder_start(planner, &builder);
-    for (int32_t l = 0; l < planner->plan->levels && !builder.failed; l++) {
+    for (int32_t l = 0; l < planner->plan->levels && !planner->pool->failed; l++) {
         crl_launch_level(&builder, l);
     }
-    return crl_builder_finish(&builder);
+    crl_builder_finish(&builder);
 }

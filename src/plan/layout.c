@@ -59,16 +59,13 @@ CRL_INTERNAL int32_t crl_usual_width(const crl_target *target, const crl_front *
     return front->pivots + front->updates >= 10 * width ? 2 * width : width;
 }
 
-CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner) {
+CRL_INTERNAL void crl_lay_out_factors(const crl_planner *planner) {
     const crl_tree *tree = planner->tree;
     crl_plan *plan = planner->plan;
     plan->fronts = tree->count;
-    plan->front = CRL_NEW_ZEROED(planner->mem, crl_front, tree->count);
-    if (!plan->front) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
+    plan->front = CRL_LASTING(planner->pool, crl_front, tree->count);
     int64_t end = 0;
-    for (int32_t f = 0; f < tree->count; f++) {
+    for (int32_t f = 0; plan->front && f < tree->count; f++) {
         crl_front *front = &plan->front[f];
         front->first_pivot = tree->first_pivot[f];
         front->pivots = crl_tree_pivots(tree, f);
@@ -79,5 +76,4 @@ CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner) {
         end = crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), end);
     }
     plan->factor_values = CRL_ROUND_UP(end, 16);
-    return CARACAL_OK;
 }

@@ -15,8 +15,8 @@ CRL_INTERNAL int64_t crl_update_budget(const crl_planner *planner, int32_t devic
 }
 
 typedef struct crl_blocking {
-    crl_planner *planner;
-    int64_t *need;       /* the most values that each subtree's updates take, in any order */
+    const crl_planner *planner;
+    int64_t *need;       /* of each subtree */
     int32_t *next_child; /* of each front on the way down */
     int64_t budget;
     int64_t waiting; /* values of the update matrices that earlier blocks have left */
@@ -34,18 +34,18 @@ static int64_t crl_children_values(const crl_planner *planner, int32_t front) {
     return values;
 }
 
-/* Also raises the budget to what the largest front needs in any case. */
-static void crl_measure_needs(crl_blocking *blocking) {
-    const crl_planner *planner = blocking->planner;
+CRL_INTERNAL int64_t crl_measure_needs(const crl_planner *planner, int64_t *need) {
+    int64_t largest = 0;
     for (int32_t front = 0; front < planner->tree->count; front++) {
         int64_t own =
             crl_update_values(&planner->plan->front[front]) + crl_children_values(planner, front);
-        blocking->budget = CRL_MAX(blocking->budget, own);
-        blocking->need[front] = CRL_MAX(blocking->need[front], own);
+        largest = CRL_MAX(largest, own);
+        need[front] = CRL_MAX(need[front], own);
         if (planner->tree->parent[front] >= 0) {
-            blocking->need[planner->tree->parent[front]] += blocking->need[front];
+            need[planner->tree->parent[front]] += need[front];
         }
     }
+    return largest;
 }
 
 static void crl_add_level(crl_plan *plan, int32_t first, int32_t fronts) {
@@ -53,22 +53,20 @@ static void crl_add_level(crl_plan *plan, int32_t first, int32_t fronts) {
     plan->level[plan->levels++].fronts = fronts;
 }
 
-/* Makes a block of the grouped subtrees. Levels go by depth, not height: fronts of one depth are
- * alike in size, and each update matrix is used by the very next level. */
-static void crl_close_group(crl_blocking *blocking) {
-    const crl_tree *tree = blocking->planner->tree;
-    crl_plan *plan = blocking->planner->plan;
+/* Levels go by depth, not height: fronts of one depth are alike in size, and each update matrix is
+ * used by the very next level. */
+CRL_INTERNAL int32_t crl_add_levels(const crl_planner *planner, int32_t first, int32_t end) {
+    const crl_tree *tree = planner->tree;
+    crl_plan *plan = planner->plan;
     int32_t first_level = plan->levels;
-    int32_t end = blocking->placed + blocking->grouped;
-    for (int32_t i = blocking->placed; i < end; i++) {
-        blocking->waiting += crl_update_values(&plan->front[plan->sequence[i]]);
-    }
-    while (blocking->placed < end) {
-        crl_add_level(plan, blocking->placed, end - blocking->placed);
-        for (int32_t level_end = end; blocking->placed < level_end; blocking->placed++) {
-            int32_t front = plan->sequence[blocking->placed];
+    while (first < end) {
+        crl_add_level(plan, first, end - first);
+        for (int32_t level_end = end; first < level_end; first++) {
+            int32_t front = plan->sequence[first];
             for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
-                plan->sequence[end++] = tree->child[c];
+                if (!crl_is_block_root(planner, tree->child[c])) {
+                    plan->sequence[end++] = tree->child[c];
+                }
             }
         }
     }
@@ -77,12 +75,22 @@ static void crl_close_group(crl_blocking *blocking) {
         plan->level[high] = plan->level[low];
         plan->level[low] = deeper;
     }
-    plan->coarse_blocks += blocking->grouped > 0;
+    return end;
+}
+
+/* Makes a coarse block of the grouped subtrees. */
+static void crl_close_group(crl_blocking *blocking) {
+    const crl_plan *plan = blocking->planner->plan;
+    int32_t end = blocking->placed + blocking->grouped;
+    for (int32_t i = blocking->placed; i < end; i++) {
+        blocking->waiting += crl_update_values(&plan->front[plan->sequence[i]]);
+    }
+    blocking->placed = crl_add_levels(blocking->planner, blocking->placed, end);
     blocking->grouped = 0;
     blocking->group_need = 0;
 }
 
-/* The floor keeps blocks from crumbling when little of the budget is left. */
+/* A block may always take a quarter of the budget, or blocks would get tiny when little is left. */
 static int crl_fits_budget(const crl_blocking *blocking, int64_t need) {
     return need <= CRL_MAX(blocking->budget - blocking->waiting, blocking->budget / 4);
 }
@@ -105,7 +113,6 @@ static void crl_place_alone(crl_blocking *blocking, int32_t front) {
     crl_close_group(blocking);
     crl_add_level(plan, blocking->placed, 1);
     plan->sequence[blocking->placed++] = front;
-    plan->coarse_blocks++;
     blocking->waiting +=
         crl_update_values(&plan->front[front]) - crl_children_values(blocking->planner, front);
 }
@@ -126,29 +133,26 @@ static void crl_split_subtree(crl_blocking *blocking, int32_t root) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_form_levels(crl_planner *planner) {
+CRL_INTERNAL void crl_form_levels(const crl_planner *planner) {
     const crl_tree *tree = planner->tree;
     crl_plan *plan = planner->plan;
     crl_blocking blocking;
     memset(&blocking, 0, sizeof blocking);
     blocking.planner = planner;
-    blocking.budget = crl_update_budget(planner, 1);
-    blocking.need = CRL_NEW_ZEROED(planner->mem, int64_t, tree->count);
-    blocking.next_child = CRL_NEW(planner->mem, int32_t, tree->count);
-    plan->sequence = CRL_NEW(planner->mem, int32_t, tree->count);
-    plan->level = CRL_NEW(planner->mem, crl_level, tree->count);
-    int has_room = blocking.need && blocking.next_child && plan->sequence && plan->level;
-    if (has_room) {
-        memcpy(blocking.next_child, tree->first_child, (size_t)tree->count * sizeof(int32_t));
-        crl_measure_needs(&blocking);
-        for (int32_t front = 0; front < tree->count; front++) {
-            if (tree->parent[front] < 0 && !crl_group_subtree(&blocking, front)) {
-                crl_split_subtree(&blocking, front);
-            }
-        }
-        crl_close_group(&blocking);
+    blocking.need = CRL_TEMPORARY(planner->pool, int64_t, tree->count);
+    blocking.next_child = CRL_TEMPORARY(planner->pool, int32_t, tree->count);
+    plan->sequence = CRL_LASTING(planner->pool, int32_t, tree->count);
+    plan->level = CRL_LASTING(planner->pool, crl_level, tree->count);
+    if (planner->pool->failed) {
+        return;
     }
-    crl_free(planner->mem, blocking.need);
-    crl_free(planner->mem, blocking.next_child);
-    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    memcpy(blocking.next_child, tree->first_child, (size_t)tree->count * sizeof(int32_t));
+    int64_t least_budget = crl_measure_needs(planner, blocking.need);
+    blocking.budget = CRL_MAX(crl_update_budget(planner, 1), least_budget);
+    for (int32_t front = 0; front < tree->count; front++) {
+        if (tree->parent[front] < 0 && !crl_group_subtree(&blocking, front)) {
+            crl_split_subtree(&blocking, front);
+        }
+    }
+    crl_close_group(&blocking);
 }

@@ -1,20 +1,31 @@
-/* The passes that build a plan, in their order. None of them calls an executor. */
+/* The passes that build a plan, in their order. None of them calls an executor. A pass that runs
+ * out of memory leaves the pool failed, and no later one may run. */
 #ifndef CRL_PASSES_H
 #define CRL_PASSES_H
 
 #include "plan.h"
+#include "pool.h"
 
 typedef struct crl_planner {
-    const crl_memory *mem;
+    crl_pool *pool;
     const crl_tree *tree;
     const crl_target *target;
     crl_plan *plan;
     int32_t largest_small; /* the order of the largest class that fits in shared memory */
-    const uint8_t *is_top; /* unless NULL, the fronts that a solve's subtrees must leave out */
+    /* These two are NULL except in a spread plan, and have an item for each front. */
+    const int32_t *block_of; /* its coarse block */
+    const uint8_t *is_top;   /* whether a solve's subtrees must leave it out */
 } crl_planner;
 
-CRL_INTERNAL crl_planner crl_planner_of(const crl_memory *mem, const crl_tree *tree,
+CRL_INTERNAL crl_planner crl_planner_of(crl_pool *pool, const crl_tree *tree,
                                         const crl_target *target, crl_plan *plan);
+
+/* Whether a front of a spread plan has no parent in its own coarse block. */
+static inline int crl_is_block_root(const crl_planner *planner, int32_t front) {
+    int32_t parent = planner->tree->parent[front];
+    return planner->block_of &&
+           (parent < 0 || planner->block_of[parent] != planner->block_of[front]);
+}
 
 /* A front's class, or CRL_SMALL_CLASSES for a tiled one. */
 CRL_INTERNAL int crl_size_class(const crl_planner *planner, const crl_front *front);
@@ -24,10 +35,6 @@ static inline int64_t crl_update_values(const crl_front *front) {
     return CRL_ROUND_UP((int64_t)front->update_ld * front->updates, 16);
 }
 
-/* Puts a level's update matrices one after another from `offset`. Returns the values they take. */
-CRL_INTERNAL int64_t crl_stack_updates(const crl_plan *plan, const crl_level *level,
-                                       int64_t offset);
-
 /* Shapes a front and puts its factors after `end`. Returns where they end. A tiled front's block
  * columns are no wider than `widest`. */
 CRL_INTERNAL int64_t crl_lay_out_front(const crl_planner *planner, crl_front *front, int32_t widest,
@@ -35,25 +42,32 @@ CRL_INTERNAL int64_t crl_lay_out_front(const crl_planner *planner, crl_front *fr
 /* The `widest` for a front whose block columns lie together. */
 CRL_INTERNAL int32_t crl_usual_width(const crl_target *target, const crl_front *front);
 
-/* Gives each front its shape, and its factors their place. */
-CRL_INTERNAL caracal_status crl_lay_out_factors(crl_planner *planner);
 /* The values that a coarse block's update matrices may take, on each of that many devices. */
 CRL_INTERNAL int64_t crl_update_budget(const crl_planner *planner, int32_t devices);
+/* need[f], at first 0, becomes a bound on the values that the update matrices of f's subtree take
+ * at once. Returns the most that one front and its children take. */
+CRL_INTERNAL int64_t crl_measure_needs(const crl_planner *planner, int64_t *need);
+/* Adds the levels of a coarse block, the deepest first. Its roots must be in the sequence from
+ * `first` to `end`. Its other fronts are put after them, and this returns where those end. */
+CRL_INTERNAL int32_t crl_add_levels(const crl_planner *planner, int32_t first, int32_t end);
+
+/* Gives each front its shape, and its factors their place. */
+CRL_INTERNAL void crl_lay_out_factors(const crl_planner *planner);
 /* Cuts the tree into coarse blocks that fit the memory budget, and those into levels. */
-CRL_INTERNAL caracal_status crl_form_levels(crl_planner *planner);
-/* Gives the update matrices their place, reusing the room of those that have been added. */
-CRL_INTERNAL caracal_status crl_place_updates(crl_planner *planner);
+CRL_INTERNAL void crl_form_levels(const crl_planner *planner);
+/* Gives the update matrices their place after the factors, reusing the room of those that have been
+ * added. In a spread plan each coarse block's offsets start at 0, and so do those of its roots. */
+CRL_INTERNAL void crl_place_updates(const crl_planner *planner);
 /* Tells each front where its children are, and which of their rows fall in each of its tiles. */
-CRL_INTERNAL caracal_status crl_link_children(crl_planner *planner);
+CRL_INTERNAL void crl_describe_children(const crl_planner *planner);
 /* Turns levels into launches, each of which waits for all that it depends on. */
-CRL_INTERNAL caracal_status crl_list_launches(crl_planner *planner);
+CRL_INTERNAL void crl_list_launches(const crl_planner *planner);
 /* Puts launches on streams, and keeps only the waits that the streams' order does not imply. */
-CRL_INTERNAL caracal_status crl_assign_streams(crl_planner *planner);
+CRL_INTERNAL void crl_assign_streams(const crl_planner *planner);
 /* Plans a solve: its slots and subtrees, by the next two, and then its tasks. */
-CRL_INTERNAL caracal_status crl_plan_sweeps(crl_planner *planner);
-/* `scratch` holds an item for each front. */
-CRL_INTERNAL caracal_status crl_assign_slots(const crl_planner *planner, int32_t *scratch);
+CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner);
+CRL_INTERNAL void crl_assign_slots(const crl_planner *planner);
 /* subtree[f] becomes the one that front f belongs to, or -1. */
-CRL_INTERNAL caracal_status crl_find_subtrees(const crl_planner *planner, int32_t *subtree);
+CRL_INTERNAL void crl_find_subtrees(const crl_planner *planner, int32_t *subtree);
 
 #endif

@@ -1,9 +1,9 @@
 /* Running the passes. */
 #include "passes.h"
 
-CRL_INTERNAL crl_planner crl_planner_of(const crl_memory *mem, const crl_tree *tree,
+CRL_INTERNAL crl_planner crl_planner_of(crl_pool *pool, const crl_tree *tree,
                                         const crl_target *target, crl_plan *plan) {
-    crl_planner planner = {mem, tree, target, plan, 0, NULL};
+    crl_planner planner = {pool, tree, target, plan, 0, NULL, NULL};
     for (int size_class = 0; size_class < CRL_SMALL_CLASSES; size_class++) {
         int order = CRL_SMALL_ORDER(size_class);
         if (crl_small_front_bytes(order, target->value_bytes) <= target->shared_bytes) {
@@ -15,15 +15,17 @@ CRL_INTERNAL crl_planner crl_planner_of(const crl_memory *mem, const crl_tree *t
 
 CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree *tree,
                                           const crl_target *target, crl_plan *plan) {
-    crl_planner planner = crl_planner_of(mem, tree, target, plan);
+    static void (*const passes[])(const crl_planner *) = {
+        crl_lay_out_factors, crl_form_levels,    crl_place_updates, crl_describe_children,
+        crl_list_launches,   crl_assign_streams, crl_plan_sweeps};
+    crl_pool pool = {mem, NULL, 0};
+    crl_planner planner = crl_planner_of(&pool, tree, target, plan);
     memset(plan, 0, sizeof *plan);
-    CRL_TRY(crl_lay_out_factors(&planner));
-    CRL_TRY(crl_form_levels(&planner));
-    CRL_TRY(crl_place_updates(&planner));
-    CRL_TRY(crl_link_children(&planner));
-    CRL_TRY(crl_list_launches(&planner));
-    CRL_TRY(crl_assign_streams(&planner));
-    return crl_plan_sweeps(&planner);
+    for (int i = 0; i < CRL_COUNT_OF(passes); i++) {
+        passes[i](&planner);
+        CRL_TRY(crl_empty_pool(&pool));
+    }
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {

@@ -111,8 +111,9 @@ enum {
     CRL_COPY_LEFT /* target = left, which then has the target's shape */
 };
 
-/* target = start - left right', where start is the target itself or is assembled from the children
- * and the arrowheads. With CRL_KEEP_PANEL, tiles above the target's diagonal are of no use. */
+/* target = start - left * transpose(right), where start is the target itself or is assembled from
+ * the children and the arrowheads. With CRL_KEEP_PANEL, tiles above the target's diagonal are
+ * skipped. */
 typedef struct crl_update_task {
     int64_t target;
     int64_t left;  /* rows x depth */
@@ -147,7 +148,7 @@ CRL_SHARED int32_t crl_tile_count(const crl_update_task *task) {
 typedef struct crl_tile {
     int32_t row; /* its first, within the target */
     int32_t col;
-    int32_t rows; /* 0 for a tile of no use */
+    int32_t rows; /* 0 for a tile that is skipped */
     int32_t cols;
 } crl_tile;
 
@@ -190,7 +191,7 @@ typedef struct crl_launch {
     int32_t stream;
     int32_t first_wait; /* into the plan's waits: earlier launches that must have ended */
     int32_t waits;
-    int32_t is_awaited; /* by another stream */
+    int32_t is_awaited; /* another stream waits for it, so it needs an event */
     double flops;
     double values_moved;
 } crl_launch;
@@ -282,11 +283,11 @@ typedef struct crl_sweeps {
     int32_t slots;
     int32_t *slot_of_row; /* beside the tree's rows */
     int32_t *first_slot;  /* [n + slots + 1] at a front's first_pivot + first_row + position */
-    int32_t *handed_slot; /* those that go to another device, through a parcel row each */
+    int32_t *handed_slot; /* those that are sent to another device, in the order of packing */
     int32_t handed_slots;
 } crl_sweeps;
 
-/* The fronts that one device can sweep without hearing from another. Subtrees and tasks are sorted
+/* The fronts that one device can sweep without data from another. Subtrees and tasks are sorted
  * by leg. */
 typedef struct crl_leg {
     int32_t device;
@@ -311,9 +312,8 @@ typedef struct crl_target {
     int multiprocessors;
     int64_t update_bytes_floor; /* update matrices may always have this much */
     double gemm_flops;          /* updates from this size on go to the BLAS */
-    int32_t
-        block_column_width; /* the most, in all but the largest fronts; a multiple of CRL_TILE */
-    int threads;            /* that may make the plan, which does not depend on them */
+    int32_t block_column_width; /* a multiple of CRL_TILE; the largest fronts double it */
+    int threads;                /* that may make the plan, which does not depend on them */
 } crl_target;
 
 /* Fronts that do not depend on each other, and run together. */
@@ -333,7 +333,6 @@ typedef struct crl_plan {
     int64_t factor_values;
     int64_t store_values;
 
-    int32_t coarse_blocks;
     int32_t levels;
     crl_level *level;
     int32_t *sequence; /* the fronts, level by level */

@@ -44,26 +44,27 @@ static void crl_deal_slots_of_fronts(void *dealer, int32_t begin, int32_t end) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_assign_slots(const crl_planner *planner, int32_t *scratch) {
+CRL_INTERNAL void crl_assign_slots(const crl_planner *planner) {
     const crl_tree *tree = planner->tree;
     crl_sweeps *sweeps = &planner->plan->sweeps;
     int32_t front_rows = tree->first_pivot[tree->count] + tree->first_row[tree->count];
     sweeps->slots = tree->first_row[tree->count];
-    sweeps->slot_of_row = CRL_NEW(planner->mem, int32_t, sweeps->slots);
-    sweeps->first_slot = CRL_NEW(planner->mem, int32_t, (int64_t)front_rows + 1);
-    if (!sweeps->slot_of_row || !sweeps->first_slot) {
-        return CARACAL_OUT_OF_MEMORY;
+    /* These two are large, so the threads that fill them are the first to touch them. */
+    sweeps->slot_of_row = CRL_NEW(planner->pool->mem, int32_t, sweeps->slots);
+    sweeps->first_slot = CRL_NEW(planner->pool->mem, int32_t, (int64_t)front_rows + 1);
+    planner->pool->failed |= !sweeps->slot_of_row || !sweeps->first_slot;
+    crl_slot_dealer dealer = {tree, sweeps, CRL_TEMPORARY(planner->pool, int32_t, tree->count)};
+    if (planner->pool->failed) {
+        return;
     }
     int32_t slot = 0;
     for (int32_t front = 0; front < tree->count; front++) {
-        scratch[front] = slot;
+        dealer.first_slot_of_front[front] = slot;
         for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
             slot += crl_tree_updates(tree, tree->child[c]);
         }
     }
     sweeps->first_slot[0] = 0;
-    crl_slot_dealer dealer = {tree, sweeps, scratch};
     crl_for_ranges(crl_threads_for(planner->target->threads, front_rows), tree->count,
                    crl_deal_slots_of_fronts, &dealer);
-    return CARACAL_OK;
 }

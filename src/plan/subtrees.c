@@ -110,41 +110,27 @@ static void crl_lay_out_subtree(const crl_subtree_finder *finder, int32_t index,
         CRL_MAX(sweeps->wide_bytes, crl_subtree_bytes(subtree, CRL_WIDE, value_bytes));
 }
 
-static caracal_status crl_list_subtrees(const crl_subtree_finder *finder, crl_sweeps *sweeps) {
-    const crl_memory *mem = finder->planner->mem;
-    sweeps->subtrees = crl_number_subtrees(finder);
-    crl_bucket_items(sweeps->subtrees, finder->planner->tree->count, finder->subtree,
-                     finder->first_step, finder->fronts);
-    sweeps->steps = finder->first_step[sweeps->subtrees];
-    sweeps->subtree = CRL_NEW_ZEROED(mem, crl_subtree, sweeps->subtrees);
-    sweeps->step = CRL_NEW_ZEROED(mem, crl_subtree_step, sweeps->steps);
-    sweeps->local_row = CRL_NEW_ZEROED(mem, uint8_t, sweeps->slots + 4 * (int64_t)sweeps->subtrees);
-    if (!sweeps->subtree || !sweeps->step || !sweeps->local_row) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    for (int32_t s = 0; s < sweeps->subtrees; s++) {
-        crl_lay_out_subtree(finder, s, sweeps);
-    }
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_find_subtrees(const crl_planner *planner, int32_t *subtree) {
-    const crl_memory *mem = planner->mem;
+CRL_INTERNAL void crl_find_subtrees(const crl_planner *planner, int32_t *subtree) {
+    crl_pool *pool = planner->pool;
     const crl_tree *tree = planner->tree;
+    crl_sweeps *sweeps = &planner->plan->sweeps;
     crl_subtree_finder finder;
     finder.planner = planner;
     finder.subtree = subtree;
-    finder.size = CRL_NEW_ZEROED(mem, crl_subtree, tree->count);
-    finder.fronts = CRL_NEW(mem, int32_t, tree->count);
-    finder.first_step = CRL_NEW(mem, int32_t, tree->count + 1);
-    finder.local_of_row = CRL_NEW(mem, int32_t, tree->first_pivot[tree->count]);
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (finder.size && finder.fronts && finder.first_step && finder.local_of_row) {
-        status = crl_list_subtrees(&finder, &planner->plan->sweeps);
+    finder.size = CRL_TEMPORARY(pool, crl_subtree, tree->count);
+    finder.fronts = CRL_TEMPORARY(pool, int32_t, tree->count);
+    finder.first_step = CRL_TEMPORARY(pool, int32_t, tree->count + 1);
+    finder.local_of_row = CRL_TEMPORARY(pool, int32_t, tree->first_pivot[tree->count]);
+    if (pool->failed) {
+        return;
     }
-    crl_free(mem, finder.size);
-    crl_free(mem, finder.fronts);
-    crl_free(mem, finder.first_step);
-    crl_free(mem, finder.local_of_row);
-    return status;
+    sweeps->subtrees = crl_number_subtrees(&finder);
+    crl_bucket_items(sweeps->subtrees, tree->count, subtree, finder.first_step, finder.fronts);
+    sweeps->steps = finder.first_step[sweeps->subtrees];
+    sweeps->subtree = CRL_LASTING(pool, crl_subtree, sweeps->subtrees);
+    sweeps->step = CRL_LASTING(pool, crl_subtree_step, sweeps->steps);
+    sweeps->local_row = CRL_LASTING(pool, uint8_t, sweeps->slots + 4 * (int64_t)sweeps->subtrees);
+    for (int32_t s = 0; !pool->failed && s < sweeps->subtrees; s++) {
+        crl_lay_out_subtree(&finder, s, sweeps);
+    }
 }

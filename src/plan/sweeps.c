@@ -25,7 +25,8 @@ static void crl_add_sweep_tasks(crl_sweep_list *list, int32_t front, int32_t fir
     }
 }
 
-/* A tall task spares three starts, but takes its terms a block at a time rather than four. */
+/* A tall task does the rows of four usual ones, which saves starting three. But it reads one
+ * diagonal block's columns at a time where they read four, so it pays only with few pivots. */
 static int32_t crl_update_rows_a_task(const crl_front *front, int kind) {
     return kind == CRL_FORWARD_NARROW && front->pivots <= 6 * CRL_BLOCK ? (int32_t)CRL_TALL_ROWS
                                                                         : (int32_t)CRL_BLOCK;
@@ -44,40 +45,37 @@ static void crl_fill_sweep_list(const crl_plan *plan, const int32_t *order, int 
     }
 }
 
-static caracal_status crl_list_sweep_tasks(const crl_planner *planner, const int32_t *order) {
-    crl_sweep_list *lists = planner->plan->sweeps.list;
-    for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
-        crl_fill_sweep_list(planner->plan, order, kind, &lists[kind]);
-        lists[kind].task = CRL_NEW(planner->mem, crl_sweep_task, lists[kind].tasks);
-        if (!lists[kind].task) {
-            return CARACAL_OUT_OF_MEMORY;
-        }
-        crl_fill_sweep_list(planner->plan, order, kind, &lists[kind]);
+static void crl_reverse_sweep_list(const crl_sweep_list *list) {
+    for (int32_t low = 0, high = list->tasks - 1; low < high; low++, high--) {
+        crl_sweep_task earlier = list->task[high];
+        list->task[high] = list->task[low];
+        list->task[low] = earlier;
     }
-    crl_sweep_task *backward = lists[CRL_BACKWARD].task;
-    for (int32_t low = 0, high = lists[CRL_BACKWARD].tasks - 1; low < high; low++, high--) {
-        crl_sweep_task earlier = backward[high];
-        backward[high] = backward[low];
-        backward[low] = earlier;
-    }
-    return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_plan_sweeps(crl_planner *planner) {
-    int32_t fronts = planner->plan->fronts;
-    planner->plan->sweeps.front = planner->plan->front;
-    planner->plan->sweeps.fronts = fronts;
-    int32_t *rank = CRL_NEW(planner->mem, int32_t, 3 * (int64_t)fronts + 1);
-    caracal_status status = rank ? crl_assign_slots(planner, rank) : CARACAL_OUT_OF_MEMORY;
-    if (status == CARACAL_OK) {
-        status = crl_find_subtrees(planner, rank);
+CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner) {
+    crl_pool *pool = planner->pool;
+    crl_plan *plan = planner->plan;
+    crl_sweeps *sweeps = &plan->sweeps;
+    int32_t *rank = CRL_TEMPORARY(pool, int32_t, plan->fronts);
+    int32_t *first_of_rank = CRL_TEMPORARY(pool, int32_t, plan->fronts + 1);
+    int32_t *order = CRL_TEMPORARY(pool, int32_t, plan->fronts);
+    sweeps->front = plan->front;
+    sweeps->fronts = plan->fronts;
+    crl_assign_slots(planner);
+    crl_find_subtrees(planner, rank);
+    if (pool->failed) {
+        return;
     }
-    if (status == CARACAL_OK) {
-        int32_t *order = rank + fronts;
-        crl_rank_fronts(planner->tree, rank);
-        crl_bucket_items(fronts, fronts, rank, order + fronts, order);
-        status = crl_list_sweep_tasks(planner, order);
+    crl_rank_fronts(planner->tree, rank);
+    crl_bucket_items(plan->fronts, plan->fronts, rank, first_of_rank, order);
+    for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
+        crl_sweep_list *list = &sweeps->list[kind];
+        crl_fill_sweep_list(plan, order, kind, list);
+        list->task = CRL_LASTING(pool, crl_sweep_task, list->tasks);
+        crl_fill_sweep_list(plan, order, kind, list);
     }
-    crl_free(planner->mem, rank);
-    return status;
+    if (!pool->failed) {
+        crl_reverse_sweep_list(&sweeps->list[CRL_BACKWARD]);
+    }
 }

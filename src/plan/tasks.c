@@ -39,11 +39,8 @@ CRL_INTERNAL void crl_take_operands(const crl_front *front, int side, crl_range 
     task->depth = done.end - done.first;
 }
 
-CRL_INTERNAL crl_update_task crl_assembly_task(const crl_plan *plan, int32_t f, int side,
-                                               crl_range cols, int of_pivot_rows) {
-    const crl_front *front = &plan->front[f];
-    const crl_front *last = &plan->front[plan->fronts - 1];
-    int32_t n = last->first_pivot + last->pivots;
+CRL_INTERNAL crl_update_task crl_assembly_task(const crl_front *front, int32_t f, int32_t n,
+                                               int side, crl_range cols, int of_pivot_rows) {
     int32_t update_row = crl_first_update_row(front);
     crl_update_task task =
         crl_new_update_task(front, f, side == CRL_L ? CRL_ASSEMBLE_L : CRL_ASSEMBLE_U);
@@ -64,8 +61,7 @@ CRL_INTERNAL crl_update_task crl_assembly_task(const crl_plan *plan, int32_t f, 
     return task;
 }
 
-CRL_INTERNAL crl_panel_task crl_diagonal_task(const crl_plan *plan, int32_t f, int32_t col) {
-    const crl_front *front = &plan->front[f];
+CRL_INTERNAL crl_panel_task crl_diagonal_task(const crl_front *front, int32_t f, int32_t col) {
     crl_panel_task task;
     memset(&task, 0, sizeof task);
     task.front = f;
@@ -81,9 +77,8 @@ CRL_INTERNAL crl_panel_task crl_diagonal_task(const crl_plan *plan, int32_t f, i
     return task;
 }
 
-CRL_INTERNAL crl_update_task crl_panel_update_task(const crl_plan *plan, int32_t f, int side,
+CRL_INTERNAL crl_update_task crl_panel_update_task(const crl_front *front, int32_t f, int side,
                                                    crl_range done, crl_range cols) {
-    const crl_front *front = &plan->front[f];
     crl_update_task task = crl_new_update_task(front, f, CRL_KEEP_PANEL);
     crl_aim_at_panel(front, side, cols, cols.first, crl_first_update_row(front) + front->updates,
                      &task);
@@ -91,9 +86,8 @@ CRL_INTERNAL crl_update_task crl_panel_update_task(const crl_plan *plan, int32_t
     return task;
 }
 
-CRL_INTERNAL crl_update_task crl_schur_task(const crl_plan *plan, int32_t f, crl_range done,
+CRL_INTERNAL crl_update_task crl_schur_task(const crl_front *front, int32_t f, crl_range done,
                                             int assembles) {
-    const crl_front *front = &plan->front[f];
     crl_update_task task =
         crl_new_update_task(front, f, assembles ? CRL_ASSEMBLE_UPDATE : CRL_KEEP_UPDATE);
     task.target = front->update;

@@ -1,4 +1,5 @@
-/* The tasks of a tiled front. Columns are given as ranges of its pivots. */
+/* The tasks of a tiled front. Columns are given as ranges of its pivots. A task takes its offsets
+ * and children from the record `front`, and names the front by its number `f`. */
 #ifndef CRL_TASKS_H
 #define CRL_TASKS_H
 
@@ -20,16 +21,16 @@ CRL_INTERNAL crl_range crl_block_column(const crl_front *front, int32_t index);
 CRL_INTERNAL void crl_take_operands(const crl_front *front, int side, crl_range done, int32_t row,
                                     crl_update_task *task);
 
-/* Assembles the pivot rows, or else the update rows, of one side of a block column. */
-CRL_INTERNAL crl_update_task crl_assembly_task(const crl_plan *plan, int32_t f, int side,
-                                               crl_range cols, int of_pivot_rows);
+/* Assembles the pivot rows, or else the update rows, of one side of a block column. A is n x n. */
+CRL_INTERNAL crl_update_task crl_assembly_task(const crl_front *front, int32_t f, int32_t n,
+                                               int side, crl_range cols, int of_pivot_rows);
 /* Factors the diagonal block that starts at `col`. */
-CRL_INTERNAL crl_panel_task crl_diagonal_task(const crl_plan *plan, int32_t f, int32_t col);
+CRL_INTERNAL crl_panel_task crl_diagonal_task(const crl_front *front, int32_t f, int32_t col);
 /* Subtracts the finished columns `done` from later columns of one side. */
-CRL_INTERNAL crl_update_task crl_panel_update_task(const crl_plan *plan, int32_t f, int side,
+CRL_INTERNAL crl_update_task crl_panel_update_task(const crl_front *front, int32_t f, int side,
                                                    crl_range done, crl_range cols);
 /* Subtracts them from the update matrix, which it may assemble on the way. */
-CRL_INTERNAL crl_update_task crl_schur_task(const crl_plan *plan, int32_t f, crl_range done,
+CRL_INTERNAL crl_update_task crl_schur_task(const crl_front *front, int32_t f, crl_range done,
                                             int assembles);
 
 #endif

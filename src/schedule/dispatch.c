@@ -1,16 +1,13 @@
 /* List scheduling on the simulator's timeline. A step joins a queue when all that it needs has
- * ended. Whenever a queue has an idle stream, its step with the most time after it starts there.
- * Steps are issued in the order in which they start, so none holds up one that could run sooner. */
+ * ended. Whenever a queue has an idle stream, its step of the highest priority starts there. Steps
+ * are issued in the order in which they start, so none holds up one that could run sooner.
+ *
+ * A plain plan takes its launches by priority alone. Under a tight cache, that is slower. */
 #include "dispatch.h"
 
+#include "../plan/priorities.h"
 #include "timeline.h"
 #include "waits.h"
-
-/* A queue is a skew heap (Sleator and Tarjan, 1986) of these, one for each step. */
-typedef struct crl_queued {
-    double time_to_end; /* along the longest chain of steps that starts with it */
-    int32_t child[2];
-} crl_queued;
 
 typedef struct crl_stream_state {
     int32_t queue; /* of the steps for a group of streams, in the first of the group */
@@ -22,7 +19,7 @@ typedef struct crl_dispatcher {
     const crl_schedule *draft;
     crl_timeline timeline;
     crl_issuer issuer;
-    crl_queued *queued;
+    crl_priority *priority;
     crl_stream_state *stream; /* device by device */
 } crl_dispatcher;
 
@@ -49,37 +46,15 @@ static crl_stream_state *crl_streams_of(const crl_dispatcher *dispatcher, int32_
 
 /* A step that does nothing goes ahead of all others in its queue, since it costs them nothing. */
 static void crl_rank_steps(const crl_hardware *hardware, const crl_schedule *draft,
-                           crl_queued *queued) {
-    for (int64_t s = draft->steps - 1; s >= 0; s--) {
+                           crl_priority *priority) {
+    for (int32_t s = (int32_t)draft->steps - 1; s >= 0; s--) {
         const crl_step *step = &draft->step[s];
-        queued[s].time_to_end += crl_step_seconds(hardware, step);
-        for (int32_t w = 0; w < step->waits; w++) {
-            crl_queued *earlier = &queued[draft->wait[step->first_wait + w]];
-            earlier->time_to_end = CRL_MAX(earlier->time_to_end, queued[s].time_to_end);
-        }
+        crl_rank_node(priority, s, crl_step_seconds(hardware, step), draft->wait, step->first_wait,
+                      step->waits);
         if (step->action == CRL_DO_NOTHING) {
-            queued[s].time_to_end = DBL_MAX;
+            priority[s].bottom_level = DBL_MAX;
         }
-        crl_fill(queued[s].child, 2, -1);
     }
-}
-
-static int crl_goes_ahead_of(const crl_queued *queued, int32_t a, int32_t b) {
-    return queued[a].time_to_end != queued[b].time_to_end
-               ? queued[a].time_to_end > queued[b].time_to_end
-               : a < b;
-}
-
-static void crl_merge_queues(crl_queued *queued, int32_t a, int32_t b, int32_t *merged) {
-    while (a >= 0 && b >= 0) {
-        int32_t head = crl_goes_ahead_of(queued, a, b) ? a : b;
-        b = head == a ? b : a;
-        a = queued[head].child[1];
-        queued[head].child[1] = queued[head].child[0];
-        *merged = head;
-        merged = &queued[head].child[0];
-    }
-    *merged = CRL_MAX(a, b);
 }
 
 /* Work is held back while work at least as urgent fills the device. It would gain nothing by
@@ -103,14 +78,12 @@ static unsigned crl_idle_streams(const crl_stream_state *stream, int first) {
 
 /* Starts the step at the head of a group's queue if it can, and returns whether it did. */
 static int crl_start_head(crl_dispatcher *dispatcher, crl_stream_state *stream, int first) {
-    int32_t head = stream[first].queue;
-    const crl_step *step = &dispatcher->draft->step[head];
+    const crl_step *step = &dispatcher->draft->step[stream[first].queue];
     unsigned idle = crl_idle_streams(stream, first);
     if (!idle || !crl_has_room_for(stream, step)) {
         return 0;
     }
-    const int32_t *child = dispatcher->queued[head].child;
-    crl_merge_queues(dispatcher->queued, child[0], child[1], &stream[first].queue);
+    int32_t head = crl_dequeue(dispatcher->priority, &stream[first].queue);
     crl_stream_state *chosen = &stream[crl_issue_step(&dispatcher->issuer, head, idle)];
     chosen->is_busy = 1;
     chosen->share = step->cost.share;
@@ -134,7 +107,7 @@ static void crl_take_ready_steps(crl_dispatcher *dispatcher) {
         const crl_step *step = &dispatcher->draft->step[timeline->ready[r]];
         int32_t *queue =
             &crl_streams_of(dispatcher, step->device)[crl_first_stream_for(step)].queue;
-        crl_merge_queues(dispatcher->queued, *queue, timeline->ready[r], queue);
+        crl_enqueue(dispatcher->priority, queue, timeline->ready[r]);
     }
     for (int32_t r = 0; r < timeline->readied; r++) {
         crl_start_queued_steps(dispatcher, dispatcher->draft->step[timeline->ready[r]].device);
@@ -160,23 +133,17 @@ static void crl_run_dispatcher(crl_dispatcher *dispatcher) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_dispatch_steps(const crl_memory *mem, const crl_hardware *hardware,
-                                               const crl_schedule *draft, crl_schedule *schedule) {
+CRL_INTERNAL void crl_dispatch_steps(crl_pool *pool, const crl_hardware *hardware,
+                                     const crl_schedule *draft, crl_schedule *schedule) {
     crl_dispatcher dispatcher;
     dispatcher.draft = draft;
-    dispatcher.queued = CRL_NEW_ZEROED(mem, crl_queued, draft->steps);
+    dispatcher.priority = CRL_TEMPORARY(pool, crl_priority, draft->steps);
     dispatcher.stream =
-        CRL_NEW_ZEROED(mem, crl_stream_state, (int64_t)draft->devices * CRL_DEVICE_STREAMS);
-    int has_timeline = crl_open_timeline(mem, hardware, draft, &dispatcher.timeline) == CARACAL_OK;
-    int has_issuer = crl_open_issuer(mem, draft, schedule, &dispatcher.issuer) == CARACAL_OK;
-    int has_room = dispatcher.queued && dispatcher.stream && has_timeline && has_issuer;
-    if (has_room) {
-        crl_rank_steps(hardware, draft, dispatcher.queued);
+        CRL_TEMPORARY(pool, crl_stream_state, (int64_t)draft->devices * CRL_DEVICE_STREAMS);
+    dispatcher.timeline = crl_new_timeline(pool, hardware, draft);
+    dispatcher.issuer = crl_new_issuer(pool, draft, schedule);
+    if (!pool->failed) {
+        crl_rank_steps(hardware, draft, dispatcher.priority);
         crl_run_dispatcher(&dispatcher);
     }
-    crl_close_issuer(mem, &dispatcher.issuer);
-    crl_close_timeline(mem, &dispatcher.timeline);
-    crl_free(mem, dispatcher.stream);
-    crl_free(mem, dispatcher.queued);
-    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }

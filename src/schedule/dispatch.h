@@ -5,7 +5,7 @@
 #include "schedule.h"
 
 /* Fills `schedule`, which starts as all zeros. */
-CRL_INTERNAL caracal_status crl_dispatch_steps(const crl_memory *mem, const crl_hardware *hardware,
-                                               const crl_schedule *draft, crl_schedule *schedule);
+CRL_INTERNAL void crl_dispatch_steps(crl_pool *pool, const crl_hardware *hardware,
+                                     const crl_schedule *draft, crl_schedule *schedule);
 
 #endif

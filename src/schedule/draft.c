@@ -3,16 +3,13 @@
 #include "ledger.h"
 
 struct crl_draft {
-    const crl_memory *mem;
+    crl_pool pool;
     crl_schedule graph;
-    int64_t step_room;
-    int64_t wait_room;
     crl_ledger ledger;
-    int has_failed;
 };
 
 static int crl_draft_is_usable(const crl_draft *draft) {
-    return draft && !draft->has_failed;
+    return draft && !draft->pool.failed;
 }
 
 /* Until the draft is finished, is_awaited is the last step that waits, which keeps out repeats. */
@@ -25,29 +22,16 @@ CRL_INTERNAL void crl_draft_follows(crl_draft *draft, int32_t earlier_step) {
     if (earlier_step < 0 || earlier_step >= last || graph->step[earlier_step].is_awaited == last) {
         return;
     }
-    void *grown = graph->waits == INT32_MAX ? NULL
-                                            : crl_grow(draft->mem, graph->wait, &draft->wait_room,
-                                                       graph->waits + 1, sizeof(int32_t));
-    if (!grown) {
-        draft->has_failed = 1;
-        return;
-    }
-    graph->wait = (int32_t *)grown;
-    graph->wait[graph->waits++] = earlier_step;
+    CRL_APPEND(&draft->pool, graph->wait, graph->waits, earlier_step);
     graph->step[last].waits++;
     graph->step[earlier_step].is_awaited = last;
 }
 
-static void crl_follow_conflict(void *draft, int32_t step) {
-    crl_draft_follows((crl_draft *)draft, step);
-}
-
 static void crl_draft_accesses(crl_draft *draft, crl_address first, int64_t bytes, int writes) {
-    if (crl_draft_is_usable(draft) &&
-        !crl_ledger_record(&draft->ledger, (int32_t)draft->graph.steps - 1,
-                           first.device * CRL_BUFFERS + first.buffer, first.offset,
-                           first.offset + bytes, writes)) {
-        draft->has_failed = 1;
+    if (crl_draft_is_usable(draft)) {
+        crl_ledger_record(&draft->ledger, (int32_t)draft->graph.steps - 1,
+                          first.device * CRL_BUFFERS + first.buffer, first.offset,
+                          first.offset + bytes, writes);
     }
 }
 
@@ -73,17 +57,10 @@ static int32_t crl_add_step(crl_draft *draft, crl_step step) {
         return -1;
     }
     crl_schedule *graph = &draft->graph;
-    void *grown =
-        crl_grow(draft->mem, graph->step, &draft->step_room, graph->steps + 1, sizeof step);
-    if (!grown) {
-        draft->has_failed = 1;
-        return -1;
-    }
     step.job = step.action == CRL_DO_WORK ? step.job : (int32_t)graph->steps;
     step.first_wait = (int32_t)graph->waits;
-    graph->step = (crl_step *)grown;
-    graph->step[graph->steps] = step;
-    return (int32_t)graph->steps++;
+    CRL_APPEND(&draft->pool, graph->step, graph->steps, step);
+    return (int32_t)graph->steps - 1;
 }
 
 CRL_INTERNAL int32_t crl_draft_work(crl_draft *draft, int32_t device, int32_t job, int urgency,
@@ -113,10 +90,9 @@ CRL_INTERNAL int32_t crl_draft_copy(crl_draft *draft, int action, crl_address to
 CRL_INTERNAL crl_draft *crl_start_draft(const crl_memory *mem, int32_t devices) {
     crl_draft *draft = CRL_NEW_ZEROED(mem, crl_draft, 1);
     if (draft) {
-        draft->mem = mem;
+        draft->pool.mem = mem;
         draft->graph.devices = devices;
-        draft->has_failed = !crl_open_ledger(mem, devices * CRL_BUFFERS, crl_follow_conflict, draft,
-                                             &draft->ledger);
+        crl_open_ledger(&draft->pool, draft, devices * CRL_BUFFERS, &draft->ledger);
     }
     return draft;
 }
@@ -127,11 +103,10 @@ CRL_INTERNAL caracal_status crl_finish_draft(crl_draft *draft, const crl_hardwar
     if (!draft) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    const crl_memory *mem = draft->mem;
+    const crl_memory *mem = draft->pool.mem;
     crl_close_ledger(&draft->ledger);
-    caracal_status status = draft->has_failed
-                                ? CARACAL_OUT_OF_MEMORY
-                                : crl_dispatch_steps(mem, hardware, &draft->graph, schedule);
+    crl_dispatch_steps(&draft->pool, hardware, &draft->graph, schedule);
+    caracal_status status = crl_empty_pool(&draft->pool);
     crl_schedule_free(mem, &draft->graph);
     crl_free(mem, draft);
     return status;

@@ -4,7 +4,6 @@
 /* Measured on an H100 SXM with 80 GB, except for NVLink. */
 CRL_INTERNAL crl_hardware crl_h100(void) {
     crl_hardware h100;
-    h100.name = "H100";
     h100.multiprocessors = 132;
     h100.flops = 55e12;
     h100.single_flops = 48e12;

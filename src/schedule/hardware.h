@@ -5,7 +5,6 @@
 #include "../plan/plan.h"
 
 typedef struct crl_hardware {
-    const char *name;
     int multiprocessors;
     double flops;            /* a second, in a large product in double precision */
     double single_flops;     /* the same in single precision */

@@ -3,7 +3,7 @@
 #ifndef CRL_LEDGER_H
 #define CRL_LEDGER_H
 
-#include "../base/base.h"
+#include "schedule.h"
 
 /* Bytes with one history. A buffer's extents cover it, and form a search tree. */
 typedef struct crl_extent {
@@ -20,30 +20,24 @@ typedef struct crl_reading {
     int32_t earlier;
 } crl_reading;
 
-/* Hears of a step that the present one conflicts with: maybe many times, and maybe of itself. */
-typedef void crl_conflict_handler(void *context, int32_t step);
-
 typedef struct crl_ledger {
-    const crl_memory *mem;
-    crl_conflict_handler *on_conflict;
-    void *context;
+    crl_pool *pool;
+    crl_draft *draft;
     int32_t *root; /* for each buffer */
     crl_extent *extent;
     int32_t extents;
     int32_t spare; /* unused extents, linked by child[0] */
-    int64_t extent_room;
     crl_reading *reading;
     int32_t readings;
-    int64_t reading_room;
 } crl_ledger;
 
-/* This and crl_ledger_record return whether memory sufficed. Close the ledger either way. */
-CRL_INTERNAL int crl_open_ledger(const crl_memory *mem, int32_t buffers,
-                                 crl_conflict_handler *on_conflict, void *context,
-                                 crl_ledger *ledger);
+/* Close it even if the pool has failed. */
+CRL_INTERNAL void crl_open_ledger(crl_pool *pool, crl_draft *draft, int32_t buffers,
+                                  crl_ledger *ledger);
 CRL_INTERNAL void crl_close_ledger(crl_ledger *ledger);
-/* Records an access to the bytes from `first` to `end`. Steps come in ascending order. */
-CRL_INTERNAL int crl_ledger_record(crl_ledger *ledger, int32_t step, int32_t buffer, int64_t first,
-                                   int64_t end, int writes);
+/* Records that the draft's last step, numbered `step`, accesses the bytes from `first` to `end`,
+ * and makes it follow the earlier steps that this conflicts with. */
+CRL_INTERNAL void crl_ledger_record(crl_ledger *ledger, int32_t step, int32_t buffer, int64_t first,
+                                    int64_t end, int writes);
 
 #endif

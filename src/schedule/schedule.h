@@ -1,13 +1,14 @@
 /* A schedule: work and copies on one or more devices, as plain data.
  *
- * Its maker lists the steps in an order that would be right if they ran one by one, and says what
+ * Its user lists the steps in an order that would be right if they ran one by one, and says what
  * memory each reads and writes. The waits, the streams and the order of issue follow from that. */
 #ifndef CRL_SCHEDULE_H
 #define CRL_SCHEDULE_H
 
+#include "../plan/pool.h"
 #include "hardware.h"
 
-/* Each device has this many buffers, whose meaning is the maker's. */
+/* Each device has this many buffers, whose meaning is the user's. */
 enum { CRL_BUFFERS = 8 };
 
 typedef struct crl_address {
@@ -17,8 +18,8 @@ typedef struct crl_address {
 } crl_address;
 
 enum {
-    CRL_DO_WORK,       /* one of the maker's jobs */
-    CRL_DO_NOTHING,    /* it only gathers waits */
+    CRL_DO_WORK,       /* one of the user's jobs */
+    CRL_DO_NOTHING,    /* a join: it only gathers waits */
     CRL_DO_FETCH,      /* copies from a device's buffer in host memory to one in its own */
     CRL_DO_WRITE_BACK, /* the reverse */
     CRL_DO_SEND        /* copies to another device */

@@ -57,21 +57,15 @@ static void crl_replay_steps(crl_timeline *timeline, const crl_replayed *replaye
 CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
                                          const crl_schedule *schedule, double *start, double *end,
                                          crl_prediction *prediction) {
-    crl_timeline timeline;
-    caracal_status status = crl_open_timeline(mem, hardware, schedule, &timeline);
-    crl_replayed *replayed = CRL_NEW(mem, crl_replayed, schedule->steps);
-    int32_t *last = CRL_NEW(mem, int32_t, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
-    memset(prediction, 0, sizeof *prediction);
-    if (status == CARACAL_OK && replayed && last) {
+    crl_pool pool = {mem, NULL, 0};
+    crl_timeline timeline = crl_new_timeline(&pool, hardware, schedule);
+    crl_replayed *replayed = CRL_TEMPORARY(&pool, crl_replayed, schedule->steps);
+    int32_t *last = CRL_TEMPORARY(&pool, int32_t, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
+    if (!pool.failed) {
         crl_issue_all_steps(&timeline, replayed, last);
         crl_replay_steps(&timeline, replayed, start, end);
-        prediction->bytes_sent = crl_bytes_sent(schedule);
-        prediction->seconds = timeline.now;
-    } else {
-        status = CARACAL_OUT_OF_MEMORY;
     }
-    crl_free(mem, last);
-    crl_free(mem, replayed);
-    crl_close_timeline(mem, &timeline);
-    return status;
+    prediction->bytes_sent = crl_bytes_sent(schedule);
+    prediction->seconds = timeline.now;
+    return crl_empty_pool(&pool);
 }

@@ -36,34 +36,23 @@ static void crl_list_followers(crl_timeline *timeline) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_open_timeline(const crl_memory *mem, const crl_hardware *hardware,
-                                              const crl_schedule *schedule,
-                                              crl_timeline *timeline) {
-    memset(timeline, 0, sizeof *timeline);
-    timeline->hardware = hardware;
-    timeline->schedule = schedule;
-    timeline->pending = CRL_NEW(mem, int32_t, schedule->steps);
-    timeline->first_follower = CRL_NEW(mem, int32_t, schedule->steps + 1);
-    timeline->follower = CRL_NEW(mem, int32_t, schedule->waits);
-    timeline->ready = CRL_NEW(mem, int32_t, schedule->steps);
-    timeline->activity =
-        CRL_NEW(mem, crl_activity, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
-    timeline->demand = CRL_NEW(mem, crl_demand, schedule->devices);
-    if (!timeline->pending || !timeline->first_follower || !timeline->follower ||
-        !timeline->ready || !timeline->activity || !timeline->demand) {
-        return CARACAL_OUT_OF_MEMORY;
+CRL_INTERNAL crl_timeline crl_new_timeline(crl_pool *pool, const crl_hardware *hardware,
+                                           const crl_schedule *schedule) {
+    crl_timeline timeline;
+    memset(&timeline, 0, sizeof timeline);
+    timeline.hardware = hardware;
+    timeline.schedule = schedule;
+    timeline.pending = CRL_TEMPORARY(pool, int32_t, schedule->steps);
+    timeline.first_follower = CRL_TEMPORARY(pool, int32_t, schedule->steps + 1);
+    timeline.follower = CRL_TEMPORARY(pool, int32_t, schedule->waits);
+    timeline.ready = CRL_TEMPORARY(pool, int32_t, schedule->steps);
+    timeline.activity =
+        CRL_TEMPORARY(pool, crl_activity, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
+    timeline.demand = CRL_TEMPORARY(pool, crl_demand, schedule->devices);
+    if (!pool->failed) {
+        crl_list_followers(&timeline);
     }
-    crl_list_followers(timeline);
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL void crl_close_timeline(const crl_memory *mem, crl_timeline *timeline) {
-    crl_free(mem, timeline->pending);
-    crl_free(mem, timeline->first_follower);
-    crl_free(mem, timeline->follower);
-    crl_free(mem, timeline->ready);
-    crl_free(mem, timeline->activity);
-    crl_free(mem, timeline->demand);
+    return timeline;
 }
 
 CRL_INTERNAL void crl_timeline_release(crl_timeline *timeline, int32_t step) {

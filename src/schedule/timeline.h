@@ -12,7 +12,7 @@ typedef struct crl_activity {
     double speed; /* 1 when alone */
 } crl_activity;
 
-/* What is asked of a device at one moment. */
+/* The load on a device at one moment. */
 typedef struct crl_demand {
     double share;
     int32_t host_copies;
@@ -34,11 +34,10 @@ typedef struct crl_timeline {
     crl_demand *demand; /* for each device */
 } crl_timeline;
 
-/* Close it even after a failure. Every step waits for one crl_timeline_release besides its waits.
- */
-CRL_INTERNAL caracal_status crl_open_timeline(const crl_memory *mem, const crl_hardware *hardware,
-                                              const crl_schedule *schedule, crl_timeline *timeline);
-CRL_INTERNAL void crl_close_timeline(const crl_memory *mem, crl_timeline *timeline);
+/* Its arrays are the pool's temporaries. */
+CRL_INTERNAL crl_timeline crl_new_timeline(crl_pool *pool, const crl_hardware *hardware,
+                                           const crl_schedule *schedule);
+/* A step is ready once its waits are over and it has been released. */
 CRL_INTERNAL void crl_timeline_release(crl_timeline *timeline, int32_t step);
 /* The step starts its latency after now, or after `issued` if that is later; this returns when.
  * A device can have one step under way for each of its streams. */

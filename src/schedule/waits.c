@@ -1,6 +1,8 @@
-/* Each device has clocks of its own, so a wait is never dropped for a chain that leads through
- * another device, which a rank would not see. Their lanes are the device's streams, and its sends
- * to each stream of every device. Those keep their order both in one process and between ranks. */
+/* Each device has vector clocks of its own. A rank sees only the steps that involve its device, so
+ * a wait must not be dropped because of a chain that leads through another device.
+ *
+ * The clocks have a lane for each stream of the device, and one for its sends to each receiving
+ * stream. Steps in a lane keep their order both in one process and between ranks. */
 #include "waits.h"
 
 static int crl_leaves_its_sender(const crl_step *step) {
@@ -91,43 +93,21 @@ CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t drafted, unsigned st
     return step.stream;
 }
 
-static caracal_status crl_open_viewpoints(const crl_memory *mem, const crl_schedule *draft,
-                                          crl_viewpoint *viewpoint) {
+CRL_INTERNAL crl_issuer crl_new_issuer(crl_pool *pool, const crl_schedule *draft,
+                                       crl_schedule *schedule) {
     int32_t lanes = CRL_DEVICE_STREAMS + draft->devices * CRL_URGENCIES;
-    for (int64_t s = 0; s < draft->steps; s++) {
+    crl_viewpoint *viewpoint = CRL_TEMPORARY(pool, crl_viewpoint, draft->devices);
+    crl_issuer issuer = {draft, schedule, CRL_TEMPORARY(pool, crl_issued, draft->steps), viewpoint};
+    schedule->devices = draft->devices;
+    schedule->step = CRL_LASTING(pool, crl_step, draft->steps);
+    schedule->wait = CRL_LASTING(pool, int32_t, draft->waits);
+    for (int64_t s = 0; viewpoint && s < draft->steps; s++) {
         viewpoint[draft->step[s].device].steps++;
         viewpoint[draft->step[s].from.device].steps += crl_leaves_its_sender(&draft->step[s]);
     }
-    for (int32_t d = 0; d < draft->devices; d++) {
-        viewpoint[d].index = CRL_NEW(mem, int32_t, viewpoint[d].steps);
-        if (!viewpoint[d].index ||
-            !crl_open_clocks(mem, lanes, viewpoint[d].steps, &viewpoint[d].clocks)) {
-            return CARACAL_OUT_OF_MEMORY;
-        }
+    for (int32_t d = 0; viewpoint && d < draft->devices; d++) {
+        viewpoint[d].index = CRL_TEMPORARY(pool, int32_t, viewpoint[d].steps);
+        viewpoint[d].clocks = crl_new_clocks(pool, lanes, viewpoint[d].steps);
     }
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_open_issuer(const crl_memory *mem, const crl_schedule *draft,
-                                            crl_schedule *schedule, crl_issuer *issuer) {
-    issuer->draft = draft;
-    issuer->schedule = schedule;
-    issuer->issued = CRL_NEW(mem, crl_issued, draft->steps);
-    issuer->viewpoint = CRL_NEW_ZEROED(mem, crl_viewpoint, draft->devices);
-    schedule->devices = draft->devices;
-    schedule->step = CRL_NEW(mem, crl_step, draft->steps);
-    schedule->wait = CRL_NEW(mem, int32_t, draft->waits);
-    if (!issuer->issued || !issuer->viewpoint || !schedule->step || !schedule->wait) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    return crl_open_viewpoints(mem, draft, issuer->viewpoint);
-}
-
-CRL_INTERNAL void crl_close_issuer(const crl_memory *mem, crl_issuer *issuer) {
-    for (int32_t d = 0; issuer->viewpoint && d < issuer->draft->devices; d++) {
-        crl_free(mem, issuer->viewpoint[d].index);
-        crl_close_clocks(mem, &issuer->viewpoint[d].clocks);
-    }
-    crl_free(mem, issuer->viewpoint);
-    crl_free(mem, issuer->issued);
+    return issuer;
 }

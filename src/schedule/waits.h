@@ -26,10 +26,9 @@ typedef struct crl_issuer {
     crl_viewpoint *viewpoint; /* for each device */
 } crl_issuer;
 
-/* Close it even after a failure. */
-CRL_INTERNAL caracal_status crl_open_issuer(const crl_memory *mem, const crl_schedule *draft,
-                                            crl_schedule *schedule, crl_issuer *issuer);
-CRL_INTERNAL void crl_close_issuer(const crl_memory *mem, crl_issuer *issuer);
+/* Also allocates the schedule's arrays. Its own are the pool's temporaries. */
+CRL_INTERNAL crl_issuer crl_new_issuer(crl_pool *pool, const crl_schedule *draft,
+                                       crl_schedule *schedule);
 /* Appends a step of the draft to the schedule, where all that it waits for must be. `streams` has a
  * bit for each stream that it may have. Returns the one that it got. */
 CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t drafted, unsigned streams);

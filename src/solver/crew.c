@@ -13,7 +13,7 @@ static void crl_drop_plan(caracal_solver *s) {
 static caracal_status crl_plan_request(caracal_solver *s, const crl_spread_request *request) {
     crl_drop_plan(s);
     return crl_make_spread_plan(&s->mem, &s->analysis.tree, &s->analysis.system, request,
-                                &s->numeric.plan, &s->numeric.spread);
+                                s->eviction, &s->numeric.plan, &s->numeric.spread);
 }
 
 static caracal_status crl_refuse_limit(caracal_solver *s, int64_t available, int64_t least) {
@@ -76,7 +76,6 @@ CRL_INTERNAL caracal_status crl_prepare_crew(caracal_solver *s, const crl_target
     command.request.target = *target;
     command.request.type = type;
     command.request.devices = s->team.members;
-    command.request.policy = s->eviction;
     CRL_TRY(crl_plan_within(s, &command.request, plain_bytes));
     return crl_give_command(s, &command);
 }

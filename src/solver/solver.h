@@ -176,7 +176,7 @@ struct caracal_solver {
     crl_target (*target_hook)(const crl_device *device, int type);
     const crl_courier *courier; /* these two are for tests too; see crl_team_request */
     uint64_t shuffle_seed;
-    int eviction; /* for benchmarks: CRL_EVICT_NEEDED_LAST, ... */
+    crl_eviction_policy *eviction; /* for benchmarks */
     crl_message message;
     crl_results results;
     crl_progress progress;

@@ -7,17 +7,17 @@
 typedef struct crl_footprint {
     int64_t factors;
     int64_t arena; /* for the update matrices of two levels */
-    int64_t boxes;
+    int64_t boxes; /* the inbox and the outbox */
 } crl_footprint;
 
 typedef struct crl_grouping {
     crl_spreader *spreader;
     int64_t most_temporaries;
     crl_footprint *subtree; /* below each front */
+    int64_t *need;          /* the arena of that subtree */
     int32_t *first_front;   /* of that subtree */
     int32_t *leads_to;      /* the root of the largest subtree that fits and starts at a front */
     int64_t *arena_below;   /* each front, within its block */
-    int32_t *depth;         /* within its block */
     crl_block open;
     crl_footprint footprint;
 } crl_grouping;
@@ -35,10 +35,10 @@ static int crl_footprint_fits(const crl_grouping *grouping, crl_footprint a, crl
 }
 
 static int crl_is_in_open_block(const crl_grouping *grouping, int32_t front) {
-    return grouping->spreader->site[front].block == grouping->spreader->blocks.count;
+    return grouping->spreader->block_of[front] == grouping->spreader->blocks;
 }
 
-/* What a front adds to the open block, or else what it needs alone. */
+/* What a front adds to the open block if it `joins` that, and otherwise what it needs alone. */
 static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins) {
     const crl_planner *planner = &grouping->spreader->planner;
     const crl_front *front = &planner->plan->front[f];
@@ -84,25 +84,23 @@ static int crl_must_split(crl_grouping *grouping, int32_t f) {
     return 1;
 }
 
-/* Blocks of whole subtrees do not wait for each other, so a block ends before one that it cannot
- * finish. */
+/* Finds the largest subtrees that fit a block. Blocks of whole subtrees do not wait for each other,
+ * so a block ends early rather than take only a part of one. */
 static void crl_measure_subtrees(crl_grouping *grouping) {
     const crl_planner *planner = &grouping->spreader->planner;
     crl_footprint nothing = {0, 0, 0};
+    crl_measure_needs(planner, grouping->need);
     for (int32_t f = 0; f < planner->tree->count; f++) {
         const crl_front *front = &planner->plan->front[f];
         crl_footprint whole = crl_own_footprint(front);
-        int64_t own = whole.boxes;
+        whole.arena = grouping->need[f];
         grouping->first_front[f] = f;
         for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
             int32_t child = planner->tree->child[c];
             whole.factors += grouping->subtree[child].factors;
-            whole.arena += grouping->subtree[child].arena;
-            own += grouping->subtree[child].boxes;
             grouping->first_front[f] =
                 CRL_MIN(grouping->first_front[f], grouping->first_front[child]);
         }
-        whole.arena = CRL_MAX(whole.arena, own);
         grouping->subtree[f] = whole;
         grouping->leads_to[f] = -1;
         if (!grouping->spreader->is_top[f] && crl_footprint_fits(grouping, whole, nothing)) {
@@ -111,59 +109,25 @@ static void crl_measure_subtrees(crl_grouping *grouping) {
     }
 }
 
-/* Sorts the open block's part of the sequence into levels, the deepest first. */
-static void crl_level_block(crl_grouping *grouping) {
-    const crl_spreader *spreader = grouping->spreader;
+static void crl_level_block(const crl_spreader *spreader, crl_block *block) {
     crl_plan *plan = spreader->planner.plan;
-    crl_block *block = &grouping->open;
-    const int32_t *member = spreader->order + block->first;
-    for (int32_t i = block->fronts - 1; i >= 0; i--) {
-        int32_t parent = spreader->planner.tree->parent[member[i]];
-        int is_root = parent < 0 || !crl_is_in_open_block(grouping, parent);
-        grouping->depth[member[i]] = is_root ? 0 : grouping->depth[parent] + 1;
-        block->levels = CRL_MAX(block->levels, grouping->depth[member[i]] + 1);
+    int32_t end = block->first;
+    for (int32_t place = block->first; place < block->first + block->fronts; place++) {
+        if (crl_is_block_root(&spreader->planner, spreader->order[place])) {
+            plan->sequence[end++] = spreader->order[place];
+        }
     }
     block->first_level = plan->levels;
-    plan->levels += block->levels;
-    crl_level *roots = &plan->level[plan->levels - 1];
-    for (int32_t i = 0; i < block->fronts; i++) {
-        (roots - grouping->depth[member[i]])->fronts++;
-    }
-    int32_t first = block->first;
-    for (crl_level *level = &plan->level[block->first_level]; level <= roots; level++) {
-        level->first = first;
-        first += level->fronts;
-        level->fronts = 0;
-    }
-    for (int32_t i = 0; i < block->fronts; i++) {
-        crl_level *level = roots - grouping->depth[member[i]];
-        plan->sequence[level->first + level->fronts++] = member[i];
-    }
-}
-
-/* Only the next level adds a level's update matrices, so levels take turns at the arena's ends. */
-static void crl_place_block_updates(const crl_plan *plan, crl_block *block) {
-    const crl_level *level = &plan->level[block->first_level];
-    int64_t below = 0;
-    for (int32_t l = 0; l < block->levels - 1; l++) {
-        int64_t values = crl_stack_updates(plan, &level[l], 0);
-        block->arena_values = CRL_MAX(block->arena_values, below + values);
-        below = values;
-    }
-    for (int32_t l = 1; l < block->levels - 1; l += 2) {
-        int64_t values = crl_stack_updates(plan, &level[l], 0);
-        crl_stack_updates(plan, &level[l], block->arena_values - values);
-    }
-    block->outbox_values = crl_stack_updates(plan, &level[block->levels - 1], 0);
+    crl_add_levels(&spreader->planner, block->first, end);
+    block->levels = plan->levels - block->first_level;
 }
 
 /* The next block starts at that place in the order. */
 static void crl_close_block(crl_grouping *grouping, int32_t next) {
     crl_spreader *spreader = grouping->spreader;
-    if (grouping->open.fronts > 0 && !spreader->failed) {
-        crl_level_block(grouping);
-        crl_place_block_updates(spreader->planner.plan, &grouping->open);
-        *CRL_LIST_ADD(spreader, blocks, crl_block) = grouping->open;
+    if (grouping->open.fronts > 0 && !spreader->planner.pool->failed) {
+        crl_level_block(spreader, &grouping->open);
+        CRL_APPEND(spreader->planner.pool, spreader->block, spreader->blocks, grouping->open);
     }
     memset(&grouping->open, 0, sizeof grouping->open);
     memset(&grouping->footprint, 0, sizeof grouping->footprint);
@@ -193,18 +157,17 @@ static void crl_group_front(crl_grouping *grouping, int32_t place) {
     block->fronts++;
     block->factor_values = crl_lay_out_front(
         planner, front, crl_usual_width(planner->target, front), block->factor_values);
-    spreader->site[f].block = (int32_t)spreader->blocks.count;
+    spreader->block_of[f] = spreader->blocks;
 }
 
 static void crl_group_fronts(crl_grouping *grouping) {
     crl_spreader *spreader = grouping->spreader;
     crl_plan *plan = spreader->planner.plan;
     for (int32_t f = 0; f < plan->fronts; f++) {
-        spreader->site[f].block = crl_must_split(grouping, f) ? -1 : INT32_MAX;
+        spreader->block_of[f] = crl_must_split(grouping, f) ? -1 : INT32_MAX;
     }
     crl_measure_subtrees(grouping);
     plan->levels = 0;
-    memset(plan->level, 0, (size_t)plan->fronts * sizeof *plan->level);
     for (int32_t place = 0; place < plan->fronts; place++) {
         if (crl_is_split(spreader, spreader->order[place])) {
             plan->sequence[place] = spreader->order[place];
@@ -214,30 +177,63 @@ static void crl_group_fronts(crl_grouping *grouping) {
         }
     }
     crl_close_block(grouping, plan->fronts);
-    plan->coarse_blocks = (int32_t)spreader->blocks.count;
 }
 
-CRL_INTERNAL caracal_status crl_form_blocks(crl_spreader *spreader) {
+/* Finds how much of its outbox and its arena each block's update matrices take. */
+static void crl_measure_blocks(const crl_spreader *spreader) {
+    const crl_plan *plan = spreader->planner.plan;
+    for (int32_t f = 0; f < plan->fronts; f++) {
+        if (!crl_is_split(spreader, f)) {
+            crl_block *block = &spreader->block[spreader->block_of[f]];
+            int64_t *values = crl_is_block_root(&spreader->planner, f) ? &block->outbox_values
+                                                                       : &block->arena_values;
+            *values = CRL_MAX(*values, plan->front[f].update + crl_update_values(&plan->front[f]));
+        }
+    }
+}
+
+CRL_INTERNAL void crl_form_blocks(crl_spreader *spreader) {
     const crl_planner *planner = &spreader->planner;
-    const crl_memory *mem = planner->mem;
+    crl_pool *pool = planner->pool;
     int32_t fronts = planner->plan->fronts;
     crl_grouping grouping;
     memset(&grouping, 0, sizeof grouping);
     grouping.spreader = spreader;
-    /* A footprint counts the roots' updates twice, and the widest levels of all subtrees at once.
-     */
+    /* Twice the budget, because a footprint overestimates: it counts the roots' update matrices
+     * twice, and the widest levels of all subtrees at once. */
     grouping.most_temporaries = 2 * crl_update_budget(planner, spreader->request->devices);
-    grouping.subtree = CRL_NEW(mem, crl_footprint, fronts);
-    grouping.arena_below = CRL_NEW(mem, int64_t, fronts);
-    grouping.first_front = CRL_NEW(mem, int32_t, 3 * (int64_t)fronts);
-    spreader->failed |= !grouping.subtree || !grouping.arena_below || !grouping.first_front;
-    if (!spreader->failed) {
-        grouping.leads_to = grouping.first_front + fronts;
-        grouping.depth = grouping.leads_to + fronts;
-        crl_group_fronts(&grouping);
+    grouping.subtree = CRL_TEMPORARY(pool, crl_footprint, fronts);
+    grouping.need = CRL_TEMPORARY(pool, int64_t, fronts);
+    grouping.first_front = CRL_TEMPORARY(pool, int32_t, fronts);
+    grouping.leads_to = CRL_TEMPORARY(pool, int32_t, fronts);
+    grouping.arena_below = CRL_TEMPORARY(pool, int64_t, fronts);
+    if (pool->failed) {
+        return;
     }
-    crl_free(mem, grouping.subtree);
-    crl_free(mem, grouping.arena_below);
-    crl_free(mem, grouping.first_front);
-    return spreader->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    crl_group_fronts(&grouping);
+    crl_place_updates(planner);
+    if (!pool->failed) {
+        crl_measure_blocks(spreader);
+    }
+}
+
+CRL_INTERNAL void crl_relocate_blocks(const crl_spreader *spreader) {
+    const crl_planner *planner = &spreader->planner;
+    for (int32_t c = 0; c < spreader->chores; c++) {
+        const crl_chore *chore = &spreader->chore[c];
+        if (chore->kind != CRL_CHORE_BLOCK) {
+            continue;
+        }
+        const crl_block *block = &spreader->block[chore->subject];
+        const crl_use *use = crl_use_of(spreader, chore, 0);
+        for (int32_t i = block->first; i < block->first + block->fronts; i++) {
+            int32_t f = spreader->order[i];
+            crl_front *front = &planner->plan->front[f];
+            front->inverse += use[CRL_BLOCK_FACTORS].offset;
+            front->panel += use[CRL_BLOCK_FACTORS].offset;
+            front->update +=
+                use[crl_is_block_root(planner, f) ? CRL_BLOCK_OUTBOX : CRL_BLOCK_ARENA].offset;
+        }
+    }
+    crl_describe_children(planner);
 }

@@ -1,20 +1,21 @@
 /* Where one device's pieces are during each chore.
  *
  * With room enough, the factors are stacked from the bottom of the store, and the temporaries take
- * turns in what is left above them. Otherwise the store is a cache of the home. All uses are known,
- * so it evicts what is needed last (Belady, 1966), and never writes back what the home has already.
- * A swap waits only for its own data and room, so the schedule runs it well ahead of its chore. */
+ * turns in what is left above them. Otherwise the store is a cache of the host store. All uses are
+ * known, so it evicts what is needed last (Belady, 1966), and never writes back what the host has
+ * already. A swap waits only for its own data and room, so the schedule runs it well ahead of its
+ * chore. */
 #include "spreader.h"
 
 enum { CRL_NEVER = INT32_MAX };
-/* A piece that takes a dead one's room must wait for that one's last chore. So the latest to die
- * stay in the store, until their room is the best that there is. */
+/* A piece is dead after its last use, but one that takes its room must wait for that use to end. So
+ * this many of the latest dead pieces stay in the store, and are evicted only for lack of room. */
 enum { CRL_MOST_LINGERING = 512 };
 
-/* How a piece stands at the chore in hand. */
-typedef struct crl_tenant {
-    int64_t offset; /* in the store, or -1 */
-    int64_t home;   /* or -1 */
+/* The state of a piece at the current chore. */
+typedef struct crl_cache_entry {
+    int64_t offset;      /* in the store, or -1 */
+    int64_t host_offset; /* in the host store, or -1 */
     int32_t last_use;
     int32_t next_use;
     int32_t final_use;
@@ -22,55 +23,52 @@ typedef struct crl_tenant {
     int32_t has_data;
     int32_t is_dirty;
     int32_t is_dead;
-} crl_tenant;
+} crl_cache_entry;
 
-typedef struct crl_span_at_home {
+typedef struct crl_hole {
     int64_t offset;
     int64_t values;
-} crl_span_at_home;
+} crl_hole;
 
 typedef struct crl_cache {
     crl_spreader *spreader;
+    const crl_store_piece *piece; /* the spreader's */
     int32_t device;
     int32_t chore;
     int64_t capacity;
     int evicts;
-    crl_tenant *tenant; /* by piece */
-    int32_t *next_use;  /* after each use: the next chore with that piece */
-    int64_t *kept_by;   /* values of the factors that have begun by the end of each chore */
-    int32_t *resident;  /* pieces by offset; the factors only if they may be evicted */
+    crl_cache_entry *entry; /* by piece */
+    int32_t *next_use;      /* after each use: the next chore with that piece */
+    int64_t *kept_by;       /* values of the factors that have begun by the end of each chore */
+    int32_t *resident;      /* pieces by offset; the factors only if they may be evicted */
     int32_t residents;
     int64_t kept;
     int32_t lingering[CRL_MOST_LINGERING]; /* a ring */
     int64_t deaths;
-    crl_list vacancies; /* at home */
+    crl_hole *hole; /* free room in the host store */
+    int32_t holes;
     int64_t home_values;
     crl_cache_counts counts;
 } crl_cache;
 
-static int64_t crl_values_of(const crl_cache *cache, int32_t piece) {
-    return crl_piece_at(cache->spreader, piece)->values;
-}
-
-/* In the store if it is there, and otherwise at home. */
-static int64_t crl_whereabouts(const crl_tenant *tenant) {
-    return tenant->offset >= 0 ? tenant->offset : CRL_AT_HOME + tenant->home;
+/* In the store if it is there, and otherwise on the host. */
+static int64_t crl_current_offset(const crl_cache_entry *entry) {
+    return entry->offset >= 0 ? entry->offset : CRL_AT_HOME + entry->host_offset;
 }
 
 static int crl_is_own_use(const crl_cache *cache, const crl_use *use) {
-    const crl_store_piece *piece = crl_piece_at(cache->spreader, use->piece);
+    const crl_store_piece *piece = &cache->piece[use->piece];
     return piece->device == cache->device && piece->values > 0;
 }
 
 /* The gap below the resident at an index, or above the last. */
 static int64_t crl_gap_start(const crl_cache *cache, int32_t index) {
     int32_t below = index > 0 ? cache->resident[index - 1] : -1;
-    return below < 0 ? 0 : cache->tenant[below].offset + crl_values_of(cache, below);
+    return below < 0 ? 0 : cache->entry[below].offset + cache->piece[below].values;
 }
 
 static int64_t crl_gap_end(const crl_cache *cache, int32_t index) {
-    return index < cache->residents ? cache->tenant[cache->resident[index]].offset
-                                    : cache->capacity;
+    return index < cache->residents ? cache->entry[cache->resident[index]].offset : cache->capacity;
 }
 
 /* How many residents start below an offset. */
@@ -92,22 +90,22 @@ static void crl_move_in(crl_cache *cache, int32_t piece, int64_t offset) {
     memmove(cache->resident + index + 1, cache->resident + index,
             (size_t)(cache->residents++ - index) * sizeof *cache->resident);
     cache->resident[index] = piece;
-    cache->tenant[piece].offset = offset;
+    cache->entry[piece].offset = offset;
 }
 
 static void crl_move_out(crl_cache *cache, int32_t piece) {
-    int32_t index = crl_residents_below(cache, cache->tenant[piece].offset);
+    int32_t index = crl_residents_below(cache, cache->entry[piece].offset);
     memmove(cache->resident + index, cache->resident + index + 1,
             (size_t)(--cache->residents - index) * sizeof *cache->resident);
-    cache->tenant[piece].offset = -1;
+    cache->entry[piece].offset = -1;
 }
 
-static int64_t crl_find_home(crl_cache *cache, int64_t values) {
-    crl_span_at_home *best = NULL;
-    for (int64_t i = 0; i < cache->vacancies.count; i++) {
-        crl_span_at_home *vacancy = (crl_span_at_home *)cache->vacancies.items + i;
-        if (vacancy->values >= values && (!best || vacancy->values < best->values)) {
-            best = vacancy;
+static int64_t crl_allocate_on_host(crl_cache *cache, int64_t values) {
+    crl_hole *best = NULL;
+    for (int64_t i = 0; i < cache->holes; i++) {
+        crl_hole *hole = &cache->hole[i];
+        if (hole->values >= values && (!best || hole->values < best->values)) {
+            best = hole;
         }
     }
     if (!best) {
@@ -115,11 +113,11 @@ static int64_t crl_find_home(crl_cache *cache, int64_t values) {
         return cache->home_values - values;
     }
     best->values -= values;
-    int64_t home = best->offset + best->values;
+    int64_t offset = best->offset + best->values;
     if (best->values == 0) {
-        *best = ((crl_span_at_home *)cache->vacancies.items)[--cache->vacancies.count];
+        *best = cache->hole[--cache->holes];
     }
-    return home;
+    return offset;
 }
 
 static void crl_count_moved(crl_cache *cache, int64_t values) {
@@ -127,20 +125,20 @@ static void crl_count_moved(crl_cache *cache, int64_t values) {
 }
 
 static void crl_add_swap(crl_cache *cache, int action, int32_t piece) {
-    const crl_tenant *tenant = &cache->tenant[piece];
-    crl_swap swap = {cache->chore, action, piece, tenant->offset, tenant->home};
-    *CRL_LIST_ADD(cache->spreader, swaps, crl_swap) = swap;
-    crl_count_moved(cache, crl_values_of(cache, piece));
+    const crl_cache_entry *entry = &cache->entry[piece];
+    crl_swap swap = {cache->chore, action, piece, entry->offset, entry->host_offset};
+    CRL_APPEND(cache->spreader->planner.pool, cache->spreader->swap, cache->spreader->swaps, swap);
+    crl_count_moved(cache, cache->piece[piece].values);
 }
 
 static void crl_evict(crl_cache *cache, int32_t piece) {
-    crl_tenant *tenant = &cache->tenant[piece];
-    if (tenant->is_dirty) {
-        if (tenant->home < 0) {
-            tenant->home = crl_find_home(cache, crl_values_of(cache, piece));
+    crl_cache_entry *entry = &cache->entry[piece];
+    if (entry->is_dirty) {
+        if (entry->host_offset < 0) {
+            entry->host_offset = crl_allocate_on_host(cache, cache->piece[piece].values);
         }
         crl_add_swap(cache, CRL_DO_WRITE_BACK, piece);
-        tenant->is_dirty = 0;
+        entry->is_dirty = 0;
     }
     crl_move_out(cache, piece);
 }
@@ -158,23 +156,25 @@ static int64_t crl_find_gap(const crl_cache *cache, int64_t values, int64_t floo
 
 /* The loss from evicting a piece. One that was just used makes the next chore wait for its swap. */
 static double crl_worth_keeping(const crl_cache *cache, int32_t piece) {
-    const crl_tenant *tenant = &cache->tenant[piece];
-    double age = cache->chore - tenant->last_use;
-    if (tenant->is_dead) {
+    const crl_cache_entry *entry = &cache->entry[piece];
+    double age = cache->chore - entry->last_use;
+    if (entry->is_dead) {
         return -age - (double)CRL_NEVER;
     }
-    if (tenant->pinned_by == cache->chore || !cache->evicts) {
+    if (entry->pinned_by == cache->chore || !cache->evicts) {
         return DBL_MAX;
     }
-    if (cache->spreader->request->policy != CRL_EVICT_NEEDED_LAST ||
-        tenant->next_use == CRL_NEVER) {
+    if (cache->spreader->policy) {
+        return cache->spreader->policy(age);
+    }
+    if (entry->next_use == CRL_NEVER) {
         return -age;
     }
-    return 1.0 / (tenant->next_use - cache->chore + 1) + 1 / ((age + 1) * (age + 1));
+    return 1.0 / (entry->next_use - cache->chore + 1) + 1 / ((age + 1) * (age + 1));
 }
 
-/* Evicts the neighbours from `floor` on whose dearest is the cheapest. Returns their room, or -1.
- */
+/* Evicts a run of adjacent pieces from `floor` on: the run whose most valuable piece is worth the
+ * least. Returns the offset of the room, or -1. */
 static int64_t crl_make_gap(crl_cache *cache, int64_t values, int64_t floor) {
     double least_loss = DBL_MAX;
     crl_range victims = {0, 0};
@@ -204,21 +204,21 @@ static int64_t crl_make_gap(crl_cache *cache, int64_t values, int64_t floor) {
 }
 
 static int crl_bring_in(crl_cache *cache, int32_t piece) {
-    crl_tenant *tenant = &cache->tenant[piece];
-    int64_t values = crl_values_of(cache, piece);
-    if (!cache->evicts && crl_piece_at(cache->spreader, piece)->is_kept) {
-        tenant->offset = cache->kept;
+    crl_cache_entry *entry = &cache->entry[piece];
+    int64_t values = cache->piece[piece].values;
+    if (!cache->evicts && cache->piece[piece].is_kept) {
+        entry->offset = cache->kept;
         cache->kept += values;
         return cache->kept <= cache->capacity;
     }
-    int64_t floor = cache->evicts ? 0 : cache->kept_by[tenant->final_use];
+    int64_t floor = cache->evicts ? 0 : cache->kept_by[entry->final_use];
     int64_t offset = crl_find_gap(cache, values, floor);
     offset = offset < 0 ? crl_make_gap(cache, values, floor) : offset;
     if (offset < 0) {
         return 0;
     }
     crl_move_in(cache, piece, offset);
-    if (tenant->has_data) {
+    if (entry->has_data) {
         crl_add_swap(cache, CRL_DO_FETCH, piece);
     }
     return 1;
@@ -228,7 +228,7 @@ static int crl_bring_in_all(crl_cache *cache, const crl_chore *chore) {
     for (int32_t u = 0; u < chore->uses; u++) {
         const crl_use *use = crl_use_of(cache->spreader, chore, u);
         if (crl_is_own_use(cache, use) && use->how != CRL_PEEKS &&
-            cache->tenant[use->piece].offset < 0 && !crl_bring_in(cache, use->piece)) {
+            cache->entry[use->piece].offset < 0 && !crl_bring_in(cache, use->piece)) {
             return 0;
         }
     }
@@ -244,57 +244,57 @@ static void crl_evict_all(crl_cache *cache) {
 static void crl_pin_pieces(crl_cache *cache, const crl_chore *chore) {
     for (int32_t u = 0; u < chore->uses; u++) {
         const crl_use *use = crl_use_of(cache->spreader, chore, u);
-        crl_tenant *tenant = &cache->tenant[use->piece];
+        crl_cache_entry *entry = &cache->entry[use->piece];
         if (crl_is_own_use(cache, use) && use->how != CRL_PEEKS) {
-            tenant->pinned_by = cache->chore;
-            cache->counts.hits += tenant->has_data && tenant->offset >= 0;
-            cache->counts.misses += tenant->has_data && tenant->offset < 0;
+            entry->pinned_by = cache->chore;
+            cache->counts.hits += entry->has_data && entry->offset >= 0;
+            cache->counts.misses += entry->has_data && entry->offset < 0;
         }
     }
 }
 
 static void crl_record_use(crl_cache *cache, const crl_chore *chore, int32_t index) {
     crl_use *use = crl_use_of(cache->spreader, chore, index);
-    crl_tenant *tenant = &cache->tenant[use->piece];
-    use->offset = crl_whereabouts(tenant);
-    if (use->how == CRL_PEEKS && tenant->offset < 0) {
-        const crl_column_copy *copy =
-            CRL_LIST_AT(cache->spreader, copies, crl_column_copy, chore->first_part + index - 1);
+    crl_cache_entry *entry = &cache->entry[use->piece];
+    use->offset = crl_current_offset(entry);
+    if (use->how == CRL_PEEKS && entry->offset < 0) {
+        const crl_column_copy *copy = &cache->spreader->copy[chore->first_part + index - 1];
         cache->counts.misses++;
         crl_count_moved(cache, (int64_t)copy->rows * copy->cols);
     }
-    cache->counts.hits += use->how == CRL_PEEKS && tenant->offset >= 0;
-    tenant->has_data |= use->how == CRL_WRITES;
-    tenant->is_dirty |= use->how == CRL_WRITES;
-    tenant->last_use = cache->chore;
-    tenant->next_use = cache->next_use[chore->first_use + index];
+    cache->counts.hits += use->how == CRL_PEEKS && entry->offset >= 0;
+    entry->has_data |= use->how == CRL_WRITES;
+    entry->is_dirty |= use->how == CRL_WRITES;
+    entry->last_use = cache->chore;
+    entry->next_use = cache->next_use[chore->first_use + index];
 }
 
 static void crl_drop_if_dead(crl_cache *cache, int32_t piece) {
-    crl_tenant *tenant = &cache->tenant[piece];
-    if (tenant->next_use != CRL_NEVER || tenant->is_dead ||
-        crl_piece_at(cache->spreader, piece)->is_kept) {
+    crl_cache_entry *entry = &cache->entry[piece];
+    if (entry->next_use != CRL_NEVER || entry->is_dead || cache->piece[piece].is_kept) {
         return;
     }
-    tenant->is_dead = 1;
-    tenant->is_dirty = 0;
+    entry->is_dead = 1;
+    entry->is_dirty = 0;
     int32_t *oldest = &cache->lingering[cache->deaths % CRL_MOST_LINGERING];
-    if (cache->deaths++ >= CRL_MOST_LINGERING && cache->tenant[*oldest].offset >= 0) {
+    if (cache->deaths++ >= CRL_MOST_LINGERING && cache->entry[*oldest].offset >= 0) {
         crl_move_out(cache, *oldest);
     }
     *oldest = piece;
-    if (tenant->home >= 0) {
-        crl_span_at_home vacancy = {tenant->home, crl_values_of(cache, piece)};
-        *(crl_span_at_home *)crl_list_add(cache->spreader, &cache->vacancies, sizeof vacancy) =
-            vacancy;
-        tenant->home = -1;
+    if (entry->host_offset >= 0) {
+        crl_hole hole = {entry->host_offset, cache->piece[piece].values};
+        CRL_APPEND(cache->spreader->planner.pool, cache->hole, cache->holes, hole);
+        entry->host_offset = -1;
     }
 }
 
 /* Returns whether its pieces found room. */
 static int crl_serve_chore(crl_cache *cache, const crl_chore *chore) {
-    if (cache->evicts && cache->spreader->request->policy == CRL_EVICT_AT_ONCE) {
-        crl_evict_all(cache);
+    crl_eviction_policy *policy = cache->evicts ? cache->spreader->policy : NULL;
+    for (int32_t i = cache->residents - 1; policy && i >= 0; i--) {
+        if (policy(cache->chore - cache->entry[cache->resident[i]].last_use) == -DBL_MAX) {
+            crl_evict(cache, cache->resident[i]);
+        }
     }
     crl_pin_pieces(cache, chore);
     int has_room = crl_bring_in_all(cache, chore);
@@ -317,9 +317,9 @@ static int crl_serve_chore(crl_cache *cache, const crl_chore *chore) {
 
 static int crl_try_capacity(crl_cache *cache, int64_t capacity, int evicts) {
     const crl_spreader *spreader = cache->spreader;
-    for (int64_t piece = 0; piece < spreader->pieces.count; piece++) {
-        crl_tenant fresh = {-1, -1, 0, 0, cache->tenant[piece].final_use, -1, 0, 0, 0};
-        cache->tenant[piece] = fresh;
+    for (int64_t piece = 0; piece < spreader->pieces; piece++) {
+        crl_cache_entry fresh = {-1, -1, 0, 0, cache->entry[piece].final_use, -1, 0, 0, 0};
+        cache->entry[piece] = fresh;
     }
     memset(&cache->counts, 0, sizeof cache->counts);
     cache->capacity = capacity;
@@ -327,8 +327,8 @@ static int crl_try_capacity(crl_cache *cache, int64_t capacity, int evicts) {
     cache->residents = 0;
     cache->kept = 0;
     cache->deaths = 0;
-    for (cache->chore = 0; cache->chore < spreader->chores.count; cache->chore++) {
-        if (!crl_serve_chore(cache, CRL_LIST_AT(spreader, chores, crl_chore, cache->chore))) {
+    for (cache->chore = 0; cache->chore < spreader->chores; cache->chore++) {
+        if (!crl_serve_chore(cache, &spreader->chore[cache->chore])) {
             return 0;
         }
     }
@@ -337,22 +337,22 @@ static int crl_try_capacity(crl_cache *cache, int64_t capacity, int evicts) {
 
 static void crl_look_ahead(crl_cache *cache) {
     const crl_spreader *spreader = cache->spreader;
-    for (int64_t piece = 0; piece < spreader->pieces.count; piece++) {
-        cache->tenant[piece].next_use = CRL_NEVER;
-        cache->tenant[piece].last_use = CRL_NEVER;
+    for (int64_t piece = 0; piece < spreader->pieces; piece++) {
+        cache->entry[piece].next_use = CRL_NEVER;
+        cache->entry[piece].last_use = CRL_NEVER;
     }
     /* Going backward, last_use is the chore that was seen last. */
-    for (int64_t u = spreader->uses.count - 1; u >= 0; u--) {
-        const crl_use *use = CRL_LIST_AT(spreader, uses, crl_use, u);
-        crl_tenant *tenant = &cache->tenant[use->piece];
-        if (tenant->last_use == CRL_NEVER) {
-            tenant->final_use = use->chore;
+    for (int64_t u = spreader->uses - 1; u >= 0; u--) {
+        const crl_use *use = &spreader->use[u];
+        crl_cache_entry *entry = &cache->entry[use->piece];
+        if (entry->last_use == CRL_NEVER) {
+            entry->final_use = use->chore;
         }
-        if (tenant->last_use != use->chore) {
-            tenant->next_use = tenant->last_use;
-            tenant->last_use = use->chore;
+        if (entry->last_use != use->chore) {
+            entry->next_use = entry->last_use;
+            entry->last_use = use->chore;
         }
-        cache->next_use[u] = tenant->next_use;
+        cache->next_use[u] = entry->next_use;
     }
 }
 
@@ -360,18 +360,18 @@ static void crl_look_ahead(crl_cache *cache) {
  * leaves each piece's first use in last_use. */
 static int64_t crl_measure_peak(crl_cache *cache, int64_t *change) {
     const crl_spreader *spreader = cache->spreader;
-    for (int64_t p = 0; p < spreader->pieces.count; p++) {
-        const crl_store_piece *piece = crl_piece_at(spreader, p);
-        const crl_tenant *tenant = &cache->tenant[p];
+    for (int64_t p = 0; p < spreader->pieces; p++) {
+        const crl_store_piece *piece = &spreader->piece[p];
+        const crl_cache_entry *entry = &cache->entry[p];
         if (piece->device == cache->device && piece->is_kept) {
-            cache->kept_by[tenant->last_use] += piece->values;
+            cache->kept_by[entry->last_use] += piece->values;
         } else if (piece->device == cache->device) {
-            change[tenant->last_use] += piece->values;
-            change[tenant->final_use + 1] -= piece->values;
+            change[entry->last_use] += piece->values;
+            change[entry->final_use + 1] -= piece->values;
         }
     }
     int64_t peak = 0;
-    for (int64_t chore = 0; chore < spreader->chores.count; chore++) {
+    for (int64_t chore = 0; chore < spreader->chores; chore++) {
         peak = CRL_MAX(peak, cache->kept_by[chore] + change[chore]);
         cache->kept_by[chore + 1] += cache->kept_by[chore];
         change[chore + 1] += change[chore];
@@ -383,13 +383,16 @@ static void crl_settle_pieces(const crl_cache *cache) {
     const crl_spreader *spreader = cache->spreader;
     crl_spread *spread = spreader->spread;
     crl_portion *portion = &spread->portion[cache->device];
-    for (int64_t p = 0; p < spreader->pieces.count; p++) {
-        crl_store_piece *piece = crl_piece_at(spreader, p);
-        const crl_tenant *tenant = &cache->tenant[p];
+    for (int64_t p = 0; p < spreader->pieces; p++) {
+        crl_store_piece *piece = &spreader->piece[p];
+        const crl_cache_entry *entry = &cache->entry[p];
         if (piece->device == cache->device && piece->is_kept && piece->values > 0) {
-            piece->offset = crl_whereabouts(tenant);
+            piece->offset = crl_current_offset(entry);
         }
     }
+    crl_plan *plan = spreader->planner.plan;
+    plan->store_values = CRL_MAX(plan->store_values, cache->capacity);
+    spreader->first_swap[cache->device + 1] = spreader->swaps;
     portion->store_values = cache->capacity;
     portion->home_values = cache->home_values;
     spread->counts.hits += cache->counts.hits;
@@ -409,27 +412,21 @@ static void crl_fit_pieces(crl_cache *cache, int64_t peak, int64_t most_values) 
     crl_settle_pieces(cache);
 }
 
-CRL_INTERNAL caracal_status crl_plan_cache(crl_spreader *spreader, int32_t device,
-                                           int64_t most_values) {
-    const crl_memory *mem = spreader->planner.mem;
-    int64_t moments = spreader->chores.count + 1;
+CRL_INTERNAL void crl_plan_cache(crl_spreader *spreader, int32_t device, int64_t most_values) {
+    crl_pool *pool = spreader->planner.pool;
     crl_cache cache;
     memset(&cache, 0, sizeof cache);
     cache.spreader = spreader;
+    cache.piece = spreader->piece;
     cache.device = device;
-    cache.tenant = CRL_NEW_ZEROED(mem, crl_tenant, spreader->pieces.count);
-    cache.next_use = CRL_NEW(mem, int32_t, spreader->uses.count);
-    cache.kept_by = CRL_NEW_ZEROED(mem, int64_t, 2 * moments);
-    cache.resident = CRL_NEW(mem, int32_t, spreader->pieces.count);
-    spreader->failed |= !cache.tenant || !cache.next_use || !cache.kept_by || !cache.resident;
-    if (!spreader->failed) {
+    cache.entry = CRL_TEMPORARY(pool, crl_cache_entry, spreader->pieces);
+    cache.next_use = CRL_TEMPORARY(pool, int32_t, spreader->uses);
+    cache.kept_by = CRL_TEMPORARY(pool, int64_t, spreader->chores + 1);
+    cache.resident = CRL_TEMPORARY(pool, int32_t, spreader->pieces);
+    int64_t *change = CRL_TEMPORARY(pool, int64_t, spreader->chores + 1);
+    if (!pool->failed) {
         crl_look_ahead(&cache);
-        crl_fit_pieces(&cache, crl_measure_peak(&cache, cache.kept_by + moments), most_values);
+        crl_fit_pieces(&cache, crl_measure_peak(&cache, change), most_values);
     }
-    crl_free(mem, cache.tenant);
-    crl_free(mem, cache.next_use);
-    crl_free(mem, cache.kept_by);
-    crl_free(mem, cache.resident);
-    crl_free(mem, cache.vacancies.items);
-    return spreader->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    crl_free(pool->mem, cache.hole);
 }

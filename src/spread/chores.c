@@ -6,34 +6,34 @@ enum { CRL_PIECE_ALIGNMENT = 64 };
 
 CRL_INTERNAL int32_t crl_add_piece(crl_spreader *spreader, int32_t device, int64_t values,
                                    int is_kept) {
-    crl_store_piece *piece = CRL_LIST_ADD(spreader, pieces, crl_store_piece);
-    piece->values = CRL_ROUND_UP(values, CRL_PIECE_ALIGNMENT);
-    piece->device = device;
-    piece->is_kept = is_kept;
-    return (int32_t)spreader->pieces.count - 1;
+    crl_store_piece piece = {CRL_ROUND_UP(values, CRL_PIECE_ALIGNMENT), 0, device, is_kept};
+    CRL_APPEND(spreader->planner.pool, spreader->piece, spreader->pieces, piece);
+    return spreader->pieces - 1;
 }
 
-CRL_INTERNAL crl_chore *crl_add_chore(crl_spreader *spreader, int kind, int urgency) {
-    crl_chore *chore = CRL_LIST_ADD(spreader, chores, crl_chore);
-    chore->kind = kind;
-    chore->urgency = urgency;
-    chore->first_use = (int32_t)spreader->uses.count;
+CRL_INTERNAL crl_chore crl_chore_of(int kind, int urgency, int32_t subject, int32_t strip) {
+    crl_chore chore = {kind, urgency, 0, 0, subject, strip, 0, 0, 0, 0};
     return chore;
 }
 
+CRL_INTERNAL void crl_add_chore(crl_spreader *spreader, crl_chore chore) {
+    chore.first_use = spreader->uses;
+    CRL_APPEND(spreader->planner.pool, spreader->chore, spreader->chores, chore);
+}
+
 CRL_INTERNAL void crl_add_use(crl_spreader *spreader, int32_t piece, int how) {
-    crl_use *use = CRL_LIST_ADD(spreader, uses, crl_use);
-    if (!spreader->failed) {
-        use->piece = piece;
-        use->how = how;
-        use->chore = (int32_t)spreader->chores.count - 1;
-        CRL_LIST_AT(spreader, chores, crl_chore, use->chore)->uses++;
+    crl_use use = {piece, how, spreader->chores - 1, 0};
+    CRL_APPEND(spreader->planner.pool, spreader->use, spreader->uses, use);
+    if (!spreader->planner.pool->failed) {
+        spreader->chore[use.chore].uses++;
     }
 }
 
 CRL_INTERNAL void crl_add_send(crl_spreader *spreader, int32_t to, int64_t landing, int32_t from,
                                int urgency) {
-    crl_add_chore(spreader, CRL_CHORE_SEND, urgency)->landing = landing;
+    crl_chore send = crl_chore_of(CRL_CHORE_SEND, urgency, 0, 0);
+    send.landing = landing;
+    crl_add_chore(spreader, send);
     crl_add_use(spreader, to, CRL_WRITES);
     crl_add_use(spreader, from, CRL_READS);
 }
@@ -42,36 +42,36 @@ static void crl_add_cutting(crl_spreader *spreader, int32_t child, int side, crl
                             crl_range cols) {
     if (rows.first < rows.end && cols.first < cols.end) {
         crl_cutting cutting = {child, side, rows, cols, 0};
-        *CRL_LIST_ADD(spreader, cuttings, crl_cutting) = cutting;
+        CRL_APPEND(spreader->planner.pool, spreader->cutting, spreader->cuttings, cutting);
     }
 }
 
-/* Adds a chore that assembles from the cuttings from `first` on, after those that gather them. */
-static crl_chore *crl_add_assembling_chore(crl_spreader *spreader, int kind, int urgency,
-                                           int64_t first, int32_t device, int32_t *inbox) {
-    *inbox = crl_gather_cuttings(spreader, first, device, urgency);
-    crl_chore *chore = crl_add_chore(spreader, kind, urgency);
-    chore->first_part = (int32_t)first;
-    chore->parts = (int32_t)(spreader->cuttings.count - first);
-    return chore;
+/* Adds a chore that assembles the cuttings from `first` on, after the chores that gather them.
+ * Returns their inbox. */
+static int32_t crl_add_assembling_chore(crl_spreader *spreader, crl_chore chore, int32_t first,
+                                        int32_t device) {
+    int32_t inbox = crl_gather_cuttings(spreader, first, device, chore.urgency);
+    chore.first_part = first;
+    chore.parts = spreader->cuttings - first;
+    crl_add_chore(spreader, chore);
+    return inbox;
 }
 
 static void crl_list_block_chores(crl_spreader *spreader, int32_t index) {
     const crl_tree *tree = spreader->planner.tree;
-    crl_block *block = CRL_LIST_AT(spreader, blocks, crl_block, index);
-    int64_t first = spreader->cuttings.count;
+    crl_block *block = &spreader->block[index];
+    int32_t first = spreader->cuttings;
     for (int32_t place = block->first; place < block->first + block->fronts; place++) {
         int32_t f = spreader->order[place];
         for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
             crl_range all = {0, crl_tree_updates(tree, tree->child[c])};
-            if (spreader->site[tree->child[c]].block != index) {
+            if (spreader->block_of[tree->child[c]] != index) {
                 crl_add_cutting(spreader, c, CRL_L, all, all);
             }
         }
     }
-    int32_t inbox = 0;
-    crl_add_assembling_chore(spreader, CRL_CHORE_BLOCK, CRL_SOON, first, block->device, &inbox)
-        ->subject = index;
+    crl_chore chore = crl_chore_of(CRL_CHORE_BLOCK, CRL_SOON, index, 0);
+    int32_t inbox = crl_add_assembling_chore(spreader, chore, first, block->device);
     block->first_piece = crl_add_piece(spreader, block->device, block->factor_values, 1);
     crl_add_use(spreader, block->first_piece, CRL_WRITES);
     crl_add_use(spreader, crl_add_piece(spreader, block->device, block->outbox_values, 0),
@@ -119,15 +119,13 @@ static int crl_strip_urgency(const crl_front *front, int32_t strip, int32_t done
 
 static void crl_list_assembly_chores(crl_spreader *spreader, int32_t f, int32_t strip) {
     int urgency = crl_strip_urgency(&spreader->planner.plan->front[f], strip, 0);
-    int64_t first = spreader->cuttings.count;
-    int32_t inbox = 0;
+    int32_t first = spreader->cuttings;
     for (int side = 0; side < CRL_SIDES; side++) {
         crl_cut_children(spreader, f, strip, side);
     }
-    crl_chore *chore = crl_add_assembling_chore(spreader, CRL_CHORE_ASSEMBLE, urgency, first,
-                                                crl_strip_owner(spreader, f, strip), &inbox);
-    chore->subject = f;
-    chore->strip = strip;
+    crl_chore chore = crl_chore_of(CRL_CHORE_ASSEMBLE, urgency, f, strip);
+    int32_t inbox =
+        crl_add_assembling_chore(spreader, chore, first, crl_strip_owner(spreader, f, strip));
     crl_add_use(spreader, spreader->site[f].first_piece + strip, CRL_WRITES);
     crl_add_use(spreader, inbox, CRL_READS);
 }
@@ -137,29 +135,24 @@ static void crl_list_assembly_chores(crl_spreader *spreader, int32_t f, int32_t 
 static void crl_list_elimination_chores(crl_spreader *spreader, int32_t f, int32_t strip) {
     const crl_front *front = &spreader->planner.plan->front[f];
     const crl_site *site = &spreader->site[f];
-    crl_grid grid = crl_strip_grid(spreader);
     int32_t own = site->first_piece + strip;
-    crl_chore *chore = crl_add_chore(spreader, CRL_CHORE_PANELS, CRL_URGENT);
-    chore->subject = f;
-    chore->strip = strip;
+    crl_add_chore(spreader, crl_chore_of(CRL_CHORE_PANELS, CRL_URGENT, f, strip));
     crl_add_use(spreader, own, CRL_WRITES);
 
-    int32_t owners = site->is_shared ? grid.cols : 1;
-    int32_t first_copy = (int32_t)spreader->pieces.count;
-    int32_t device = crl_strip_owner(spreader, f, strip);
+    int32_t owners = site->is_shared ? spreader->request->devices : 1;
+    int32_t first_copy = spreader->pieces;
     for (int32_t hop = 1, from = own; hop < CRL_MIN(owners, crl_strips(front) - strip); hop++) {
-        device = crl_grid_right_of(&grid, device);
+        int32_t device = crl_strip_owner(spreader, f, strip + hop);
         int32_t copy = crl_add_piece(spreader, device, crl_strip_values(front, strip), 0);
         crl_add_send(spreader, copy, 0, from, hop == 1 ? CRL_URGENT : CRL_SOON);
         from = copy;
     }
     for (int32_t later = strip + 1; later < crl_strips(front); later++) {
         int32_t hops = (later - strip) % owners;
-        chore =
-            crl_add_chore(spreader, CRL_CHORE_SUBTRACT, crl_strip_urgency(front, later, strip + 1));
-        chore->subject = f;
-        chore->strip = later;
-        chore->source_strip = strip;
+        crl_chore chore =
+            crl_chore_of(CRL_CHORE_SUBTRACT, crl_strip_urgency(front, later, strip + 1), f, later);
+        chore.source_strip = strip;
+        crl_add_chore(spreader, chore);
         crl_add_use(spreader, site->first_piece + later, CRL_WRITES);
         crl_add_use(spreader, hops == 0 ? own : first_copy + hops - 1, CRL_READS);
     }
@@ -167,7 +160,7 @@ static void crl_list_elimination_chores(crl_spreader *spreader, int32_t f, int32
 
 static void crl_add_strips(crl_spreader *spreader, int32_t f) {
     const crl_front *front = &spreader->planner.plan->front[f];
-    spreader->site[f].first_piece = (int32_t)spreader->pieces.count;
+    spreader->site[f].first_piece = spreader->pieces;
     for (int32_t strip = 0; strip < crl_strips(front); strip++) {
         crl_add_piece(spreader, crl_strip_owner(spreader, f, strip), crl_strip_values(front, strip),
                       strip < crl_block_columns(front));
@@ -184,7 +177,7 @@ static void crl_list_wave_chores(crl_spreader *spreader, const int32_t *wave, in
     }
     for (int eliminates = 0; eliminates <= 1; eliminates++) {
         for (int32_t strip = 0; strip < most_strips; strip++) {
-            for (int32_t i = 0; i < fronts && !spreader->failed; i++) {
+            for (int32_t i = 0; i < fronts && !spreader->planner.pool->failed; i++) {
                 if (!eliminates && strip < crl_strips(&front[wave[i]])) {
                     crl_list_assembly_chores(spreader, wave[i], strip);
                 } else if (eliminates && strip < crl_block_columns(&front[wave[i]])) {
@@ -213,17 +206,17 @@ static int32_t crl_wave_size(const crl_spreader *spreader, int32_t place) {
     return CRL_MAX(fronts, 1);
 }
 
-CRL_INTERNAL caracal_status crl_list_chores(crl_spreader *spreader) {
-    for (int32_t place = 0; place < spreader->planner.plan->fronts && !spreader->failed;) {
-        int32_t block = spreader->site[spreader->order[place]].block;
+CRL_INTERNAL void crl_list_chores(crl_spreader *spreader) {
+    for (int32_t place = 0;
+         place < spreader->planner.plan->fronts && !spreader->planner.pool->failed;) {
+        int32_t block = spreader->block_of[spreader->order[place]];
         if (block >= 0) {
             crl_list_block_chores(spreader, block);
-            place += CRL_LIST_AT(spreader, blocks, crl_block, block)->fronts;
+            place += spreader->block[block].fronts;
         } else {
             int32_t fronts = crl_wave_size(spreader, place);
             crl_list_wave_chores(spreader, spreader->order + place, fronts);
             place += fronts;
         }
     }
-    return spreader->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
 }

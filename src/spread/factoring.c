@@ -1,10 +1,10 @@
 /* The schedule of a factorization: the lead sends each device its own entries of A; the chores run,
- * each after its swaps; and the lead gets back what the pivoting did. */
-#include "chore_launches.h"
+ * each after its swaps; and the lead gets back the row exchanges and changed pivots. */
+#include "spreader.h"
 
 typedef struct crl_drafter {
-    crl_launcher launcher;
-    crl_spreader *spreader;
+    const crl_spreader *spreader;
+    crl_builder builder;
     crl_draft *draft;
     int64_t value_bytes;
 } crl_drafter;
@@ -18,12 +18,11 @@ static crl_address crl_address_in_store(const crl_drafter *drafter, int32_t devi
 }
 
 static crl_address crl_address_of_use(const crl_drafter *drafter, const crl_use *use) {
-    return crl_address_in_store(drafter, crl_piece_at(drafter->spreader, use->piece)->device,
-                                use->offset);
+    return crl_address_in_store(drafter, drafter->spreader->piece[use->piece].device, use->offset);
 }
 
 static int64_t crl_piece_bytes(const crl_drafter *drafter, int32_t piece) {
-    return crl_piece_at(drafter->spreader, piece)->values * drafter->value_bytes;
+    return drafter->spreader->piece[piece].values * drafter->value_bytes;
 }
 
 static void crl_declare_uses(const crl_drafter *drafter, const crl_chore *chore) {
@@ -41,13 +40,13 @@ static void crl_declare_uses(const crl_drafter *drafter, const crl_chore *chore)
 static crl_cost crl_cost_of_copies(const crl_drafter *drafter, const crl_launch *launch) {
     const crl_spreader *spreader = drafter->spreader;
     const crl_update_task *task = &spreader->planner.plan->update_task[launch->first_task];
-    double from_home = 0;
+    double from_host = 0;
     for (int32_t t = 0; t < launch->tasks; t++) {
-        from_home += crl_is_at_home(task[t].left) ? (double)task[t].rows * task[t].cols : 0;
+        from_host += crl_is_at_home(task[t].left) ? (double)task[t].rows * task[t].cols : 0;
     }
     crl_cost cost =
         crl_traffic_cost(&spreader->hardware, launch->values_moved * (double)drafter->value_bytes);
-    cost.alone += from_home * (double)drafter->value_bytes / spreader->hardware.host_link_rate;
+    cost.alone += from_host * (double)drafter->value_bytes / spreader->hardware.host_link_rate;
     return cost;
 }
 
@@ -63,7 +62,8 @@ static int32_t crl_draft_launch(const crl_drafter *drafter, int32_t device, int6
     return crl_draft_work(drafter->draft, device, (int32_t)index, launch->urgency, cost);
 }
 
-/* A block's launches keep their own waits, between two steps that stand for its pieces. */
+/* A block's launches keep the waits that the builder found. Two empty steps, before and after them,
+ * declare the accesses to the block's pieces. */
 static void crl_draft_block(const crl_drafter *drafter, const crl_chore *chore, int32_t device,
                             int64_t first) {
     const crl_plan *plan = drafter->spreader->planner.plan;
@@ -81,7 +81,7 @@ static void crl_draft_block(const crl_drafter *drafter, const crl_chore *chore, 
     }
     crl_draft_nothing(drafter->draft, device, chore->urgency);
     crl_declare_uses(drafter, chore);
-    for (int64_t l = drafter->launcher.builder.level_start; l < plan->launches; l++) {
+    for (int64_t l = drafter->builder.level_start; l < plan->launches; l++) {
         crl_draft_follows(drafter->draft, start + 1 + (int32_t)(l - first));
     }
 }
@@ -97,7 +97,7 @@ static void crl_draft_chore(crl_drafter *drafter, const crl_chore *chore) {
         return;
     }
     int64_t first = plan->launches;
-    crl_launch_chore(&drafter->launcher, chore);
+    crl_launch_chore(drafter->spreader, &drafter->builder, chore);
     if (chore->kind == CRL_CHORE_BLOCK) {
         crl_draft_block(drafter, chore, target.device, first);
         return;
@@ -109,31 +109,34 @@ static void crl_draft_chore(crl_drafter *drafter, const crl_chore *chore) {
 }
 
 static void crl_draft_swap(const crl_drafter *drafter, const crl_swap *swap) {
-    int32_t device = crl_piece_at(drafter->spreader, swap->piece)->device;
+    int32_t device = drafter->spreader->piece[swap->piece].device;
     crl_address store = crl_address_in_store(drafter, device, swap->offset);
-    crl_address home = crl_address_in_store(drafter, device, CRL_AT_HOME + swap->home);
+    crl_address host = crl_address_in_store(drafter, device, CRL_AT_HOME + swap->host_offset);
     int fetches = swap->action == CRL_DO_FETCH;
-    crl_draft_copy(drafter->draft, swap->action, fetches ? store : home, fetches ? home : store,
+    crl_draft_copy(drafter->draft, swap->action, fetches ? store : host, fetches ? host : store,
                    crl_piece_bytes(drafter, swap->piece), CRL_SOON);
 }
 
-/* Each device's swaps follow each other in the list. `next` has room for a number a device. */
-static void crl_draft_chores(crl_drafter *drafter, int64_t *next) {
+/* The swaps are listed device by device, and this merges them with the chores. */
+static void crl_draft_chores(crl_drafter *drafter) {
     const crl_spreader *spreader = drafter->spreader;
-    const crl_swap *swap = CRL_LIST_AT(spreader, swaps, crl_swap, 0);
+    const crl_swap *swap = spreader->swap;
     int32_t devices = spreader->request->devices;
-    memcpy(next, spreader->first_swap, (size_t)devices * sizeof *next);
-    for (int32_t c = 0; c < spreader->chores.count && !drafter->launcher.builder.failed; c++) {
+    int32_t *done = CRL_TEMPORARY(spreader->planner.pool, int32_t, devices);
+    for (int32_t c = 0; c < spreader->chores && !spreader->planner.pool->failed; c++) {
         for (int32_t d = 0; d < devices; d++) {
-            for (; next[d] < spreader->first_swap[d + 1] && swap[next[d]].chore == c; next[d]++) {
-                crl_draft_swap(drafter, &swap[next[d]]);
+            for (int32_t i = spreader->first_swap[d] + done[d];
+                 i < spreader->first_swap[d + 1] && swap[i].chore == c; i++) {
+                crl_draft_swap(drafter, &swap[i]);
+                done[d]++;
             }
         }
-        crl_draft_chore(drafter, CRL_LIST_AT(spreader, chores, crl_chore, c));
+        crl_draft_chore(drafter, &spreader->chore[c]);
     }
 }
 
-/* Launches do not declare the arrays beside the store, so a step for all of them does. */
+/* Launches declare only their accesses to the store. For A's entries and the pivots' records, a
+ * fence on each device stands in: one before all launches, and one after. */
 static void crl_draft_fences(const crl_drafter *drafter) {
     for (int32_t device = 0; device < drafter->spreader->request->devices; device++) {
         crl_draft_nothing(drafter->draft, device, CRL_URGENT);
@@ -187,34 +190,22 @@ static void crl_adopt_streams(const crl_schedule *schedule, crl_plan *plan) {
     }
 }
 
-static caracal_status crl_make_room_for_cuttings(const crl_spreader *spreader) {
-    crl_plan *plan = spreader->planner.plan;
-    int64_t room = plan->children;
-    void *grown = crl_grow(spreader->planner.mem, plan->child, &room,
-                           plan->children + spreader->cuttings.count, sizeof *plan->child);
-    plan->child = grown ? (crl_child *)grown : plan->child;
-    return grown ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
-}
-
-CRL_INTERNAL caracal_status crl_schedule_factoring(crl_spreader *spreader) {
-    const crl_memory *mem = spreader->planner.mem;
+CRL_INTERNAL void crl_schedule_factoring(const crl_spreader *spreader) {
+    crl_pool *pool = spreader->planner.pool;
     crl_schedule *schedule = &spreader->spread->factoring;
-    CRL_TRY(crl_make_room_for_cuttings(spreader));
     crl_drafter drafter;
     drafter.spreader = spreader;
     drafter.value_bytes = (int64_t)spreader->request->target.value_bytes;
-    drafter.draft = crl_start_draft(mem, spreader->request->devices);
-    drafter.launcher.spreader = spreader;
-    crl_builder_start(&spreader->planner, &drafter.launcher.builder);
+    drafter.draft = crl_start_draft(pool->mem, spreader->request->devices);
+    crl_builder_start(&spreader->planner, &drafter.builder);
 
     crl_draft_inputs(&drafter);
     crl_draft_fences(&drafter);
-    crl_draft_chores(&drafter, spreader->by_device);
+    crl_draft_chores(&drafter);
     crl_draft_fences(&drafter);
     crl_draft_outputs(&drafter);
 
-    caracal_status built = crl_builder_finish(&drafter.launcher.builder);
-    CRL_TRY(crl_finish_draft(drafter.draft, &spreader->hardware, schedule));
+    crl_builder_finish(&drafter.builder);
+    pool->failed |= crl_finish_draft(drafter.draft, &spreader->hardware, schedule) != CARACAL_OK;
     crl_adopt_streams(schedule, spreader->planner.plan);
-    return built;
 }

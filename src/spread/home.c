@@ -1,4 +1,4 @@
-/* Giving a finished plan the place of a device's home, which is known only once it is allocated. */
+/* Giving a finished plan the place of a host store, which is known only once it is allocated. */
 #include "spread.h"
 
 static void crl_locate_offset(int64_t *offset, int64_t distance) {

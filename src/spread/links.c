@@ -49,15 +49,15 @@ static crl_front crl_link_record(const crl_spreader *spreader, int32_t f, int32_
     const crl_front *front = &spreader->planner.plan->front[f];
     const crl_site *site = &spreader->site[f];
     if (!crl_is_split(spreader, f)) {
-        const crl_block *block = CRL_LIST_AT(spreader, blocks, crl_block, site->block);
+        const crl_block *block = &spreader->block[spreader->block_of[f]];
         crl_front link = *front;
-        link.inverse += crl_piece_at(spreader, block->first_piece)->offset;
-        link.panel += crl_piece_at(spreader, block->first_piece)->offset;
+        link.inverse += spreader->piece[block->first_piece].offset;
+        link.panel += spreader->piece[block->first_piece].offset;
         return link;
     }
     crl_range cols = crl_block_column(front, strip);
     crl_front view =
-        crl_strip_view(front, strip, crl_piece_at(spreader, site->first_piece + strip)->offset);
+        crl_strip_view(front, strip, spreader->piece[site->first_piece + strip].offset);
     crl_front link = view;
     link.inverse = crl_inverse_offset(&view, CRL_L, cols.first);
     link.panel = crl_panel_offset(&view, CRL_L, cols.first, cols.first);
@@ -78,7 +78,7 @@ static int64_t crl_rows_of_links(const crl_spreader *spreader, int32_t f) {
     return rows;
 }
 
-/* The slots of top fronts and of their children may be handed over, which takes as many again. */
+/* The slots of top fronts and of their children may be sent, and then need as many rows again. */
 CRL_INTERNAL int64_t crl_bound_vector_rows(const crl_spreader *spreader) {
     const crl_tree *tree = spreader->planner.tree;
     int64_t slots = 0;
@@ -89,80 +89,75 @@ CRL_INTERNAL int64_t crl_bound_vector_rows(const crl_spreader *spreader) {
     return crl_vector_rows(spreader->system->n, slots);
 }
 
-static caracal_status crl_size_links(crl_spreader *spreader) {
-    const crl_memory *mem = spreader->planner.mem;
+/* Fills first_link[fronts + 1], and allocates the links. */
+static void crl_size_links(const crl_spreader *spreader, int32_t *first_link) {
+    crl_pool *pool = spreader->planner.pool;
     crl_plan *plan = spreader->planner.plan;
-    crl_spread *spread = spreader->spread;
-    crl_tree *links = &spread->links;
-    spreader->first_link = CRL_NEW(mem, int32_t, plan->fronts + 1);
-    if (!spreader->first_link) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
+    crl_tree *links = &spreader->spread->links;
     int64_t rows = 0;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        spreader->first_link[f] = links->count;
+    for (int32_t f = 0; first_link && f < plan->fronts; f++) {
         links->count += crl_links_of(spreader, f);
+        first_link[f + 1] = links->count;
         rows += crl_rows_of_links(spreader, f);
     }
-    spreader->first_link[plan->fronts] = links->count;
-    if (rows + spreader->system->n > CRL_FRONT_ROWS_LIMIT) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    links->first_pivot = CRL_NEW_ZEROED(mem, int32_t, links->count + 1);
-    links->first_row = CRL_NEW_ZEROED(mem, int32_t, links->count + 1);
-    links->parent = CRL_NEW(mem, int32_t, links->count);
-    links->row = CRL_NEW(mem, int32_t, rows);
-    links->position_in_parent = CRL_NEW(mem, int32_t, rows);
-    spread->device_of_link = CRL_NEW(mem, int32_t, links->count);
-    spreader->is_top_link = CRL_NEW(mem, uint8_t, links->count);
-    plan->sweeps.front = CRL_NEW(mem, crl_front, links->count);
-    int has_room = links->first_pivot && links->first_row && links->parent && links->row &&
-                   links->position_in_parent && spread->device_of_link && spreader->is_top_link &&
-                   plan->sweeps.front;
-    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    pool->failed |= rows + spreader->system->n > CRL_FRONT_ROWS_LIMIT;
+    links->first_pivot = CRL_LASTING(pool, int32_t, links->count + 1);
+    links->first_row = CRL_LASTING(pool, int32_t, links->count + 1);
+    links->parent = CRL_LASTING(pool, int32_t, links->count);
+    links->row = CRL_LASTING(pool, int32_t, rows);
+    links->position_in_parent = CRL_LASTING(pool, int32_t, rows);
+    spreader->spread->device_of_link = CRL_LASTING(pool, int32_t, links->count);
+    plan->sweeps.front = CRL_LASTING(pool, crl_front, links->count);
 }
 
-static void crl_add_link(const crl_spreader *spreader, int32_t f, int32_t strip) {
+static void crl_add_link(const crl_spreader *spreader, const int32_t *first_link, int32_t f,
+                         int32_t strip) {
     crl_spread *spread = spreader->spread;
     crl_tree *links = &spread->links;
-    int32_t link = spreader->first_link[f] + strip;
+    int32_t link = first_link[f] + strip;
     int32_t parent = spreader->planner.tree->parent[f];
     crl_front record = crl_link_record(spreader, f, strip);
     record.first_row = links->first_row[link];
     spreader->planner.plan->sweeps.front[link] = record;
     links->first_pivot[link + 1] = record.first_pivot + record.pivots;
     links->first_row[link + 1] = record.first_row + record.updates;
-    links->parent[link] = parent < 0 ? -1 : spreader->first_link[parent];
-    if (link + 1 < spreader->first_link[f + 1]) {
+    links->parent[link] = parent < 0 ? -1 : first_link[parent];
+    if (link + 1 < first_link[f + 1]) {
         links->parent[link] = link + 1;
     }
     spread->device_of_link[link] = crl_strip_owner(spreader, f, strip);
-    spreader->is_top_link[link] = spreader->is_top[f];
     crl_list_link_rows(spreader, f, strip, links->row + record.first_row,
                        links->position_in_parent + record.first_row);
 }
 
-CRL_INTERNAL caracal_status crl_link_strips(crl_spreader *spreader) {
+CRL_INTERNAL void crl_link_strips(const crl_spreader *spreader) {
+    crl_pool *pool = spreader->planner.pool;
     crl_plan *plan = spreader->planner.plan;
     crl_tree *links = &spreader->spread->links;
-    CRL_TRY(crl_size_links(spreader));
+    int32_t *first_link = CRL_TEMPORARY(pool, int32_t, plan->fronts + 1);
+    crl_size_links(spreader, first_link);
+    uint8_t *is_top = CRL_TEMPORARY(pool, uint8_t, links->count);
+    if (pool->failed) {
+        return;
+    }
     for (int32_t f = 0; f < plan->fronts; f++) {
         for (int32_t strip = 0; strip < crl_links_of(spreader, f); strip++) {
-            crl_add_link(spreader, f, strip);
+            crl_add_link(spreader, first_link, f, strip);
+            is_top[first_link[f] + strip] = spreader->is_top[f];
         }
     }
-    CRL_TRY(crl_list_children(spreader->planner.mem, links));
+    if (crl_list_children(pool->mem, links) != CARACAL_OK) {
+        pool->failed = 1;
+        return;
+    }
     crl_plan of_links;
     memset(&of_links, 0, sizeof of_links);
     of_links.fronts = links->count;
     of_links.front = plan->sweeps.front;
-    crl_planner planner = spreader->planner;
-    planner.tree = links;
-    planner.plan = &of_links;
-    planner.is_top = spreader->is_top_link;
-    caracal_status status = crl_plan_sweeps(&planner);
+    crl_planner planner = crl_planner_of(pool, links, spreader->planner.target, &of_links);
+    planner.is_top = is_top;
+    crl_plan_sweeps(&planner);
     plan->sweeps = of_links.sweeps;
-    return status;
 }
 
 CRL_INTERNAL crl_pivot_run crl_next_pivot_run(const crl_spread *spread, int32_t *link) {

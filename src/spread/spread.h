@@ -9,7 +9,7 @@
 
 #include "../schedule/schedule.h"
 
-/* A device's buffers while factoring. Its home is the host memory behind its store. */
+/* A device's buffers while factoring. Its host store is the pinned memory that backs its store. */
 enum {
     CRL_STORE_BUFFER,
     CRL_HOME_BUFFER,
@@ -21,22 +21,22 @@ enum {
 /* And while solving. */
 enum { CRL_R_BUFFER, CRL_Z_BUFFER, CRL_PARCEL_BUFFER };
 
-/* What is read once is not worth fetching, so kernels read it in the home, where it lies. Such an
- * offset has this added, until crl_locate_home makes it count from the store like any other. */
+/* Data that is read once is not worth fetching, so kernels read it in the host store. Its offset
+ * has this flag added, until crl_locate_home makes it count from the device's store. */
 #define CRL_AT_HOME ((int64_t)1 << 60)
 
 static inline int crl_is_at_home(int64_t offset) {
     return offset >= CRL_AT_HOME / 2;
 }
 
-/* What the cache evicts. The last two are for benchmarks. */
-enum { CRL_EVICT_NEEDED_LAST, CRL_EVICT_LEAST_RECENT, CRL_EVICT_AT_ONCE };
+/* Benchmarks may replace the cache's policy. This says what it is worth to keep a piece that was
+ * last used `age` chores ago. One that is worth -DBL_MAX is evicted even if there is room. */
+typedef double crl_eviction_policy(double age);
 
 typedef struct crl_spread_request {
     crl_target target;
     int32_t type;
     int32_t devices;
-    int32_t policy;
     int64_t store_bytes; /* the most on each device, for its store and its narrow vectors */
 } crl_spread_request;
 
@@ -54,7 +54,7 @@ typedef struct crl_cache_counts {
     int64_t bytes_moved; /* between the devices and the host */
 } crl_cache_counts;
 
-/* Slots that one leg hands to another device. */
+/* Slots that one leg sends to another device. */
 typedef struct crl_handover {
     int32_t leg;
     int32_t receiver;
@@ -85,17 +85,19 @@ typedef struct crl_spread {
 } crl_spread;
 
 /* Of `system` it reads only where the arrowheads start. The same arguments give the same plan, so
- * every rank can make its own. Free both results even after a failure. */
+ * every rank can make its own. `policy` is NULL for the usual one. Free both results even after a
+ * failure. */
 CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const crl_tree *tree,
                                                  const crl_system *system,
-                                                 const crl_spread_request *request, crl_plan *plan,
+                                                 const crl_spread_request *request,
+                                                 crl_eviction_policy *policy, crl_plan *plan,
                                                  crl_spread *spread);
 CRL_INTERNAL void crl_spread_free(const crl_memory *mem, crl_spread *spread);
 
 /* The busiest device's flops over the mean. It is 1 for a spread that is all zeros. */
 CRL_INTERNAL double crl_flop_imbalance(const crl_spread *spread);
 
-/* Says how many values a device's home lies after its store, once both exist. */
+/* Says how many values a device's host store lies after its store, once both exist. */
 CRL_INTERNAL void crl_locate_home(crl_plan *plan, const crl_spread *spread, int32_t device,
                                   int64_t distance);
 

@@ -5,27 +5,19 @@
 #ifndef CRL_SPREADER_H
 #define CRL_SPREADER_H
 
-#include "../plan/passes.h"
+#include "../plan/builder.h"
 #include "../plan/tasks.h"
-#include "../schedule/grid.h"
 #include "spread.h"
-
-/* A growing array. After running out of memory, crl_list_add hands out a spare item. */
-typedef struct crl_list {
-    void *items;
-    int64_t count;
-    int64_t room;
-} crl_list;
 
 /* The unit of caching and of transfer: a strip, a coarse block's factors, or a temporary. */
 typedef struct crl_store_piece {
     int64_t values;
     int64_t offset; /* where the factorization leaves it, if it is kept */
     int32_t device;
-    int32_t is_kept; /* it holds factors */
+    int32_t is_kept; /* it holds factors, which outlive the factorization */
 } crl_store_piece;
 
-/* A peek reads a piece wherever it is, in the store or at home. */
+/* A piece that is read in place is not fetched first: the kernel reads it even on the host. */
 enum { CRL_READS, CRL_WRITES, CRL_PEEKS };
 
 typedef struct crl_use {
@@ -35,17 +27,20 @@ typedef struct crl_use {
     int64_t offset; /* the piece's, during that chore */
 } crl_use;
 
-/* The comments list each kind's uses. A piece that is not needed has no values. */
+/* A chore's first use is the piece that it writes. A piece that is not needed has no values. */
 enum {
-    CRL_CHORE_BLOCK,    /* factors a coarse block: its factors, outbox, arena and inbox */
-    CRL_CHORE_ASSEMBLE, /* a strip, from an inbox */
+    CRL_CHORE_BLOCK,    /* factors a coarse block */
+    CRL_CHORE_ASSEMBLE, /* assembles a strip from an inbox */
     CRL_CHORE_PANELS,   /* factors a strip */
-    CRL_CHORE_SUBTRACT, /* from a strip, the product of an earlier one */
-    CRL_CHORE_GATHER,   /* into an inbox or a parcel, from the pieces of its copies */
-    CRL_CHORE_SEND      /* into a piece, all of one on another device */
+    CRL_CHORE_SUBTRACT, /* subtracts from a strip the product of an earlier one */
+    CRL_CHORE_GATHER,   /* packs columns of several pieces into an inbox or a parcel */
+    CRL_CHORE_SEND      /* copies a whole piece into one on another device */
 };
 
-/* The unit of work that the cache sees: all of its pieces are at hand while it runs. */
+/* The order of a coarse block's uses, and of its own three pieces. */
+enum { CRL_BLOCK_FACTORS, CRL_BLOCK_OUTBOX, CRL_BLOCK_ARENA, CRL_BLOCK_INBOX };
+
+/* The unit of work that the cache sees: its pieces are all on the device while it runs. */
 typedef struct crl_chore {
     int32_t kind;
     int32_t urgency;
@@ -84,26 +79,25 @@ typedef struct crl_swap {
     int32_t action;
     int32_t piece;
     int64_t offset;
-    int64_t home;
+    int64_t host_offset;
 } crl_swap;
 
-/* Until its chore is listed, its fronts' offsets count within its pieces. */
+/* A coarse block. Its fronts' offsets count within its pieces until crl_relocate_blocks. */
 typedef struct crl_block {
     int32_t device;
     int32_t first; /* into the plan's sequence */
     int32_t fronts;
     int32_t first_level;
     int32_t levels;
-    int32_t first_piece; /* its factors; the outbox, which has its roots' updates, is the next */
+    int32_t first_piece;
     int64_t factor_values;
-    int64_t outbox_values;
-    int64_t arena_values;
+    int64_t outbox_values; /* for its roots' update matrices */
+    int64_t arena_values;  /* for the others */
 } crl_block;
 
 /* Where a front is worked on. */
 typedef struct crl_site {
     int32_t device;      /* of a whole front; of a shared one's first strip */
-    int32_t block;       /* of a whole front, or -1 */
     int32_t first_piece; /* of a split one: its strips of factors, then those of its update */
     int32_t is_shared;   /* its strips are dealt out to all devices */
     int32_t depth;
@@ -114,47 +108,44 @@ typedef struct crl_spreader {
     const crl_system *system;
     const crl_spread_request *request;
     crl_hardware hardware;
+    crl_eviction_policy *policy;
     crl_spread *spread;
-    int failed; /* for lack of memory */
 
+    /* For each front: */
     crl_site *site;
-    uint8_t *is_top;     /* fronts with work of several devices below them */
-    int32_t *order;      /* in which the fronts are taken: the top ones last */
-    int32_t *first_link; /* [fronts + 1] */
-    uint8_t *is_top_link;
+    int32_t *block_of; /* or -1 if it is split */
+    uint8_t *is_top;   /* whether several devices have work below it */
+    int32_t *order;    /* in which the fronts are taken: the top ones last */
 
-    int64_t *by_device;  /* room for any pass */
-    int64_t *first_swap; /* [devices + 1] */
+    /* For each device: */
+    int64_t *landing;    /* where its parcel lies in the inbox that is being gathered */
+    int32_t *first_swap; /* with one more item, for the end */
 
     /* Chores are cut to need about this many values of a store, so that some run while the
      * pieces of others are copied. */
     int64_t chore_values;
-    crl_list blocks;
-    crl_list pieces;
-    crl_list chores;
-    crl_list uses;
-    crl_list cuttings;
-    crl_list copies;
-    crl_list swaps;
-    int64_t spare[16];
+    crl_block *block;
+    int32_t blocks;
+    crl_store_piece *piece;
+    int32_t pieces;
+    crl_chore *chore;
+    int32_t chores;
+    crl_use *use;
+    int32_t uses;
+    crl_cutting *cutting;
+    int32_t cuttings;
+    crl_column_copy *copy;
+    int32_t copies;
+    crl_swap *swap;
+    int32_t swaps;
 } crl_spreader;
 
-/* A zeroed new item at the end. */
-CRL_INTERNAL void *crl_list_add(crl_spreader *spreader, crl_list *list, size_t size);
-#define CRL_LIST_ADD(spreader, list, type)                                                         \
-    ((type *)crl_list_add(spreader, &(spreader)->list, sizeof(type)))
-#define CRL_LIST_AT(spreader, list, type, index) ((type *)(spreader)->list.items + (index))
-
-static inline crl_store_piece *crl_piece_at(const crl_spreader *spreader, int64_t index) {
-    return CRL_LIST_AT(spreader, pieces, crl_store_piece, index);
-}
-
 static inline crl_use *crl_use_of(const crl_spreader *spreader, const crl_chore *chore, int index) {
-    return CRL_LIST_AT(spreader, uses, crl_use, chore->first_use + index);
+    return &spreader->use[chore->first_use + index];
 }
 
 static inline int crl_is_split(const crl_spreader *spreader, int32_t front) {
-    return spreader->site[front].block < 0;
+    return spreader->block_of[front] < 0;
 }
 
 /* ---- strips.c ---- */
@@ -169,45 +160,49 @@ CRL_INTERNAL int64_t crl_strip_values(const crl_front *front, int32_t strip);
 /* A record of the front whose offsets are right for that strip, if its piece is at `offset`. */
 CRL_INTERNAL crl_front crl_strip_view(const crl_front *front, int32_t strip, int64_t offset);
 CRL_INTERNAL int32_t crl_strip_owner(const crl_spreader *spreader, int32_t front, int32_t strip);
-CRL_INTERNAL crl_grid crl_strip_grid(const crl_spreader *spreader);
 
-/* ---- The passes ---- */
+/* ---- The passes. As those of a plain plan, they report a lack of memory in the pool. ---- */
 
 /* Gives subtrees to the devices, and finds the top fronts above them. */
-CRL_INTERNAL caracal_status crl_share_out_fronts(crl_spreader *spreader);
+CRL_INTERNAL void crl_share_out_fronts(crl_spreader *spreader);
 /* Splits the fronts that are shared or too large, and groups the others into coarse blocks. */
-CRL_INTERNAL caracal_status crl_form_blocks(crl_spreader *spreader);
+CRL_INTERNAL void crl_form_blocks(crl_spreader *spreader);
 /* Lists the pieces and the chores. */
-CRL_INTERNAL caracal_status crl_list_chores(crl_spreader *spreader);
+CRL_INTERNAL void crl_list_chores(crl_spreader *spreader);
 /* Decides where a device's pieces are during each chore. Its chores must fit in `most_values`. */
-CRL_INTERNAL caracal_status crl_plan_cache(crl_spreader *spreader, int32_t device,
-                                           int64_t most_values);
+CRL_INTERNAL void crl_plan_cache(crl_spreader *spreader, int32_t device, int64_t most_values);
 
-/* No fewer than the rows of the vectors that the links will need, with the fronts split as now. */
+/* An upper bound on the rows of a solve's work vectors, with the fronts split as they are now. */
 CRL_INTERNAL int64_t crl_bound_vector_rows(const crl_spreader *spreader);
 /* Makes the links, and plans their sweeps. */
-CRL_INTERNAL caracal_status crl_link_strips(crl_spreader *spreader);
-/* Cuts the sweeps into legs, and lists the slots that those hand over. */
-CRL_INTERNAL caracal_status crl_cut_sweeps(crl_spreader *spreader);
-CRL_INTERNAL caracal_status crl_schedule_sweeps(const crl_spreader *spreader);
+CRL_INTERNAL void crl_link_strips(const crl_spreader *spreader);
+/* Cuts the sweeps into legs, and lists the slots that those send. */
+CRL_INTERNAL void crl_cut_sweeps(const crl_spreader *spreader);
+CRL_INTERNAL void crl_schedule_sweeps(const crl_spreader *spreader);
+/* Adds to the offsets of the whole fronts those that the cache gave their blocks' pieces. */
+CRL_INTERNAL void crl_relocate_blocks(const crl_spreader *spreader);
 /* Turns the chores into launches, and those and the swaps into the factorization's schedule. */
-CRL_INTERNAL caracal_status crl_schedule_factoring(crl_spreader *spreader);
+CRL_INTERNAL void crl_schedule_factoring(const crl_spreader *spreader);
 
 /* ---- chores.c and gathers.c, for each other ---- */
 
 CRL_INTERNAL int32_t crl_add_piece(crl_spreader *spreader, int32_t device, int64_t values,
                                    int is_kept);
-/* The pointer lasts until the next chore is added. */
-CRL_INTERNAL crl_chore *crl_add_chore(crl_spreader *spreader, int kind, int urgency);
+CRL_INTERNAL crl_chore crl_chore_of(int kind, int urgency, int32_t subject, int32_t strip);
+CRL_INTERNAL void crl_add_chore(crl_spreader *spreader, crl_chore chore);
 /* To the chore that was added last. */
 CRL_INTERNAL void crl_add_use(crl_spreader *spreader, int32_t piece, int how);
 CRL_INTERNAL void crl_add_send(crl_spreader *spreader, int32_t to, int64_t landing, int32_t from,
                                int urgency);
 /* Lists the chores that bring the cuttings from `first` on to a device. Returns their inbox. */
-CRL_INTERNAL int32_t crl_gather_cuttings(crl_spreader *spreader, int64_t first, int32_t device,
+CRL_INTERNAL int32_t crl_gather_cuttings(crl_spreader *spreader, int32_t first, int32_t device,
                                          int urgency);
 
 /* ---- For the two schedules ---- */
+
+/* Adds the launches of any chore but a send. Only a coarse block's launches get valid waits. */
+CRL_INTERNAL void crl_launch_chore(const crl_spreader *spreader, crl_builder *builder,
+                                   const crl_chore *chore);
 
 /* Sends some items of an array to the same place on another device, if it is another. */
 static inline void crl_draft_items(crl_draft *draft, int32_t receiver, int32_t sender, int buffer,

@@ -37,13 +37,7 @@ CRL_INTERNAL crl_front crl_strip_view(const crl_front *front, int32_t strip, int
     return view;
 }
 
-CRL_INTERNAL crl_grid crl_strip_grid(const crl_spreader *spreader) {
-    crl_grid grid = {1, spreader->request->devices};
-    return grid;
-}
-
 CRL_INTERNAL int32_t crl_strip_owner(const crl_spreader *spreader, int32_t front, int32_t strip) {
     const crl_site *site = &spreader->site[front];
-    crl_grid grid = crl_strip_grid(spreader);
-    return site->is_shared ? crl_grid_owner(&grid, 0, site->device + strip) : site->device;
+    return site->is_shared ? (site->device + strip) % spreader->request->devices : site->device;
 }

@@ -1,4 +1,4 @@
-/* Dealing blocks out to a P x Q grid of devices, block-cyclic. Sparse fronts use 1 x Q grids. */
+/* Dealing blocks out to a P x Q grid of devices, block-cyclic. */
 #ifndef CRL_GRID_H
 #define CRL_GRID_H
 
