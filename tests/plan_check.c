@@ -3,8 +3,17 @@
 
 #include "plan_check_shadow.h"
 
-static crl_area crl_check_area(int64_t offset, int32_t ld, int32_t rows, int32_t cols) {
-    crl_area area = {offset, ld, rows, cols};
+typedef struct crl_checker {
+    crl_shadow shadow;
+    const crl_tree *tree;
+    const crl_plan *plan;
+    const crl_launch *launch; /* that is being replayed */
+    int32_t device;           /* where it runs */
+} crl_checker;
+
+static crl_area crl_check_area(const crl_checker *check, int64_t offset, int32_t ld, int32_t rows,
+                               int32_t cols) {
+    crl_area area = {check->device, offset, ld, rows, cols};
     return area;
 }
 
@@ -13,14 +22,15 @@ static crl_content crl_check_content(int32_t kind, int32_t front, int32_t depth)
     return content;
 }
 
-static caracal_status crl_check_fault(const crl_shadow *shadow, const char *fault) {
-    return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR, "launch %d has %s", shadow->launch,
-                    fault);
+static caracal_status crl_check_fault(const crl_checker *check, const char *fault) {
+    const crl_shadow *shadow = &check->shadow;
+    return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR, "%s %d has %s", shadow->noun,
+                    shadow->step, fault);
 }
 
 /* All of a front that a solve reads. A small front writes just that. */
-static caracal_status crl_check_factors(crl_shadow *shadow, int use, int32_t f, int side) {
-    const crl_front *front = &shadow->plan->front[f];
+static caracal_status crl_check_factors(crl_checker *check, int use, const crl_front *front,
+                                        int32_t f, int side) {
     crl_content factors = crl_check_content(CRL_HOLDS_FACTORS, f, 0);
     for (int32_t col = 0; col < front->pivots; col += CRL_BLOCK) {
         int32_t cols = crl_sweep_rows(front, col);
@@ -28,105 +38,122 @@ static caracal_status crl_check_factors(crl_shadow *shadow, int use, int32_t f, 
         int64_t pivot_rows = crl_panel_offset(front, side, col + cols, col);
         int64_t update_rows =
             crl_panel_offset(front, side, crl_stored_row(front, front->pivots), col);
-        crl_area areas[] = {crl_check_area(crl_inverse_offset(front, side, col), cols, cols, cols),
-                            crl_check_area(pivot_rows, ld, front->pivots - col - cols, cols),
-                            crl_check_area(update_rows, ld, front->updates, cols)};
+        crl_area areas[] = {
+            crl_check_area(check, crl_inverse_offset(front, side, col), cols, cols, cols),
+            crl_check_area(check, pivot_rows, ld, front->pivots - col - cols, cols),
+            crl_check_area(check, update_rows, ld, front->updates, cols)};
         for (int i = 0; i < CRL_COUNT_OF(areas); i++) {
-            CRL_TRY(crl_shadow_use(shadow, use, areas[i], factors));
+            CRL_TRY(crl_shadow_use(&check->shadow, use, areas[i], factors));
         }
     }
     return CARACAL_OK;
 }
 
-/* Reads rows [rows[0], rows[1]) by columns [cols[0], cols[1]) of the tree's c-th child. */
-static caracal_status crl_check_child(crl_shadow *shadow, const crl_tree *tree, int32_t c,
+/* Reads rows [rows[0], rows[1]) by columns [cols[0], cols[1]) of the tree's c-th child, where the
+ * record says that it lies. */
+static caracal_status crl_check_child(crl_checker *check, int32_t c, const crl_child *record,
                                       const int32_t *rows, const int32_t *cols) {
-    const crl_child *link = &shadow->plan->child[c];
-    int32_t child = tree->child[c];
-    int64_t offset = link->update + rows[0] + (int64_t)cols[0] * link->update_ld;
+    int32_t child = check->tree->child[c];
+    int64_t offset = record->update + rows[0] + (int64_t)cols[0] * record->update_ld;
     return crl_shadow_use(
-        shadow, CRL_USE_READ,
-        crl_check_area(offset, link->update_ld, rows[1] - rows[0], cols[1] - cols[0]),
-        crl_check_content(CRL_HOLDS_UPDATE, child, crl_tree_pivots(tree, child)));
+        &check->shadow, CRL_USE_READ,
+        crl_check_area(check, offset, record->update_ld, rows[1] - rows[0], cols[1] - cols[0]),
+        crl_check_content(CRL_HOLDS_UPDATE, child, crl_tree_pivots(check->tree, child)));
 }
 
-static caracal_status crl_check_small_front(crl_shadow *shadow, const crl_tree *tree, int32_t f) {
-    const crl_plan *plan = shadow->plan;
+static caracal_status crl_check_small_front(crl_checker *check, int32_t f) {
+    const crl_plan *plan = check->plan;
     const crl_front *front = &plan->front[f];
     if (front->pivots > CRL_BLOCK ||
-        front->pivots + front->updates > CRL_SMALL_ORDER(plan->launch[shadow->launch].size_class)) {
-        return crl_check_fault(shadow, "a front that is too large for its class");
+        front->pivots + front->updates > CRL_SMALL_ORDER(check->launch->size_class)) {
+        return crl_check_fault(check, "a front that is too large for its class");
     }
     for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
         int32_t all[2] = {0, plan->child[c].updates};
-        CRL_TRY(crl_check_child(shadow, tree, c, all, all));
+        CRL_TRY(crl_check_child(check, c, &plan->child[c], all, all));
     }
     for (int side = 0; side < CRL_SIDES; side++) {
-        CRL_TRY(crl_check_factors(shadow, CRL_USE_WRITE, f, side));
+        CRL_TRY(crl_check_factors(check, CRL_USE_WRITE, front, f, side));
     }
     return crl_shadow_use(
-        shadow, CRL_USE_WRITE,
-        crl_check_area(front->update, front->update_ld, front->updates, front->updates),
+        &check->shadow, CRL_USE_WRITE,
+        crl_check_area(check, front->update, front->update_ld, front->updates, front->updates),
         crl_check_content(CRL_HOLDS_UPDATE, f, front->pivots));
 }
 
-static caracal_status crl_check_panel_task(crl_shadow *shadow, const crl_panel_task *task) {
+static caracal_status crl_check_panel_task(crl_checker *check, const crl_panel_task *task) {
     int32_t order = task->pivots;
-    int32_t depth = task->first_pivot - shadow->plan->front[task->front].first_pivot;
+    int32_t depth = task->first_pivot - check->plan->front[task->front].first_pivot;
     crl_content panel = crl_check_content(CRL_HOLDS_PANEL, task->front, depth);
     crl_content factors = crl_check_content(CRL_HOLDS_FACTORS, task->front, 0);
-    crl_area diagonal = crl_check_area(task->diagonal, task->ld, order, order);
-    CRL_TRY(crl_shadow_use(shadow, CRL_USE_READ, diagonal, panel));
+    crl_area diagonal = crl_check_area(check, task->diagonal, task->ld, order, order);
+    CRL_TRY(crl_shadow_use(&check->shadow, CRL_USE_READ, diagonal, panel));
     for (int side = 0; side < CRL_SIDES; side++) {
         int64_t step = side * task->side_step;
-        crl_area below = crl_check_area(task->below + step, task->ld, task->rows, order);
-        crl_area inverse = crl_check_area(task->inverse + step, order, order, order);
-        CRL_TRY(crl_shadow_use(shadow, CRL_USE_SOLVE, below, panel));
-        CRL_TRY(crl_shadow_use(shadow, CRL_USE_WRITE, inverse, factors));
+        crl_area below = crl_check_area(check, task->below + step, task->ld, task->rows, order);
+        crl_area inverse = crl_check_area(check, task->inverse + step, order, order, order);
+        CRL_TRY(crl_shadow_use(&check->shadow, CRL_USE_SOLVE, below, panel));
+        CRL_TRY(crl_shadow_use(&check->shadow, CRL_USE_WRITE, inverse, factors));
     }
     return CARACAL_OK;
 }
 
-static caracal_status crl_check_assembly(crl_shadow *shadow, const crl_tree *tree,
-                                         const crl_update_task *task) {
-    const crl_plan *plan = shadow->plan;
+/* A task must add its front's children in their order. It may leave out those that miss its target.
+ */
+static caracal_status crl_check_assembly(crl_checker *check, const crl_update_task *task) {
+    const crl_tree *tree = check->tree;
+    const crl_plan *plan = check->plan;
     int is_flipped = task->start == CRL_ASSEMBLE_U;
-    if (task->first_child != tree->first_child[task->front] ||
-        task->first_child + task->children != tree->first_child[task->front + 1]) {
-        return crl_check_fault(shadow, "a task that does not add its front's children");
+    int is_complete = 1;
+    const crl_child *record = plan->child + task->first_child;
+    const crl_child *end = record + task->children;
+    for (int32_t c = tree->first_child[task->front]; c < tree->first_child[task->front + 1]; c++) {
+        int is_listed = record < end && record->first_row == tree->first_row[tree->child[c]];
+        const int32_t *cut = plan->cut + (is_listed ? record : &plan->child[c])->first_cut;
+        int32_t rows[2] = {cut[task->row_cut],
+                           cut[task->row_cut + CRL_CEIL_DIV(task->rows, CRL_TILE)]};
+        int32_t cols[2] = {cut[task->col_cut],
+                           cut[task->col_cut + CRL_CEIL_DIV(task->cols, CRL_TILE)]};
+        if (is_listed) {
+            CRL_TRY(crl_check_child(check, c, record++, is_flipped ? cols : rows,
+                                    is_flipped ? rows : cols));
+        } else {
+            is_complete &= rows[0] == rows[1] || cols[0] == cols[1];
+        }
     }
-    for (int32_t c = task->first_child; c < task->first_child + task->children; c++) {
-        const int32_t *row_cut = plan->cut + plan->child[c].first_cut + task->row_cut;
-        const int32_t *col_cut = plan->cut + plan->child[c].first_cut + task->col_cut;
-        int32_t rows[2] = {row_cut[0], row_cut[CRL_CEIL_DIV(task->rows, CRL_TILE)]};
-        int32_t cols[2] = {col_cut[0], col_cut[CRL_CEIL_DIV(task->cols, CRL_TILE)]};
-        CRL_TRY(
-            crl_check_child(shadow, tree, c, is_flipped ? cols : rows, is_flipped ? rows : cols));
-    }
-    return CARACAL_OK;
+    return is_complete && record == end
+               ? CARACAL_OK
+               : crl_check_fault(check, "a task that does not add its front's children");
 }
 
-/* Tiles of no use count as written too, since the BLAS does not skip them. */
-static caracal_status crl_check_update_task(crl_shadow *shadow, const crl_tree *tree,
-                                            const crl_update_task *task) {
-    const crl_plan *plan = shadow->plan;
-    const crl_update_task *first = &plan->update_task[plan->launch[shadow->launch].first_task];
+static caracal_status crl_check_copy_task(crl_checker *check, const crl_update_task *task) {
+    return crl_shadow_copy(
+        &check->shadow,
+        crl_check_area(check, task->target, task->target_ld, task->rows, task->cols),
+        crl_check_area(check, task->left, task->source_ld, task->rows, task->cols));
+}
+
+/* Skipped tiles count as written too, since the BLAS does not skip them. */
+static caracal_status crl_check_update_task(crl_checker *check, const crl_update_task *task) {
+    const crl_plan *plan = check->plan;
+    const crl_update_task *first = &plan->update_task[check->launch->first_task];
     if (crl_assembles(task) != crl_assembles(first)) {
-        return crl_check_fault(shadow, "tasks for two kernels: some assemble and some do not");
+        return crl_check_fault(check, "tasks for two kernels: some assemble and some do not");
     }
     crl_content factors = crl_check_content(CRL_HOLDS_FACTORS, task->front, 0);
-    crl_area left = crl_check_area(task->left, task->source_ld, task->rows, task->depth);
-    crl_area right = crl_check_area(task->right, task->source_ld, task->cols, task->depth);
-    CRL_TRY(crl_shadow_use(shadow, CRL_USE_READ, left, factors));
-    CRL_TRY(crl_shadow_use(shadow, CRL_USE_READ, right, factors));
+    crl_area left = crl_check_area(check, task->left, task->source_ld, task->rows, task->depth);
+    crl_area right = crl_check_area(check, task->right, task->source_ld, task->cols, task->depth);
+    CRL_TRY(crl_shadow_use(&check->shadow, CRL_USE_READ, left, factors));
+    CRL_TRY(crl_shadow_use(&check->shadow, CRL_USE_READ, right, factors));
     if (crl_assembles(task)) {
-        CRL_TRY(crl_check_assembly(shadow, tree, task));
+        CRL_TRY(crl_check_assembly(check, task));
     }
     int is_update = task->start == CRL_ASSEMBLE_UPDATE || task->start == CRL_KEEP_UPDATE;
-    return crl_shadow_use(shadow, crl_assembles(task) ? CRL_USE_WRITE : CRL_USE_SUBTRACT,
-                          crl_check_area(task->target, task->target_ld, task->rows, task->cols),
-                          crl_check_content(is_update ? CRL_HOLDS_UPDATE : CRL_HOLDS_PANEL,
-                                            task->front, task->depth));
+    return crl_shadow_use(
+        &check->shadow, crl_assembles(task) ? CRL_USE_WRITE : CRL_USE_SUBTRACT,
+        crl_check_area(check, task->target, task->target_ld, task->rows, task->cols),
+        crl_check_content(is_update ? CRL_HOLDS_UPDATE : CRL_HOLDS_PANEL, task->front,
+                          task->depth));
 }
 
 /* Whether the launch's thread blocks from `*next` on run the task, each block of it once. */
@@ -169,50 +196,125 @@ static int crl_check_blocks(const crl_plan *plan, const crl_launch *launch) {
     return next == launch->blocks;
 }
 
-static caracal_status crl_check_launch(crl_shadow *shadow, const crl_tree *tree) {
-    const crl_plan *plan = shadow->plan;
-    const crl_launch *launch = &plan->launch[shadow->launch];
+static caracal_status crl_check_launch(crl_checker *check) {
+    const crl_plan *plan = check->plan;
+    const crl_launch *launch = check->launch;
     int64_t listed = launch->kind == CRL_LAUNCH_PANEL ? plan->panel_tasks : plan->update_tasks;
     listed = launch->kind == CRL_LAUNCH_SMALL ? plan->fronts : listed;
     if (launch->tasks <= 0 || launch->first_task < 0 ||
         launch->tasks > listed - launch->first_task) {
-        return crl_check_fault(shadow, "tasks that do not exist");
+        return crl_check_fault(check, "tasks that do not exist");
     }
     if (!crl_check_blocks(plan, launch)) {
-        return crl_check_fault(shadow, "thread blocks that do not match its tasks");
+        return crl_check_fault(check, "thread blocks that do not match its tasks");
     }
     for (int32_t t = launch->first_task; t < launch->first_task + launch->tasks; t++) {
         if (launch->kind == CRL_LAUNCH_SMALL) {
-            CRL_TRY(crl_check_small_front(shadow, tree, plan->sequence[t]));
+            CRL_TRY(crl_check_small_front(check, plan->sequence[t]));
         } else if (launch->kind == CRL_LAUNCH_PANEL) {
-            CRL_TRY(crl_check_panel_task(shadow, &plan->panel_task[t]));
+            CRL_TRY(crl_check_panel_task(check, &plan->panel_task[t]));
+        } else if (launch->kind == CRL_LAUNCH_COPY) {
+            CRL_TRY(crl_check_copy_task(check, &plan->update_task[t]));
         } else {
-            CRL_TRY(crl_check_update_task(shadow, tree, &plan->update_task[t]));
+            CRL_TRY(crl_check_update_task(check, &plan->update_task[t]));
         }
     }
     return CARACAL_OK;
 }
 
-static caracal_status crl_check_factorization(crl_shadow *shadow, const crl_tree *tree) {
-    for (shadow->launch = 0; shadow->launch < shadow->plan->launches; shadow->launch++) {
-        CRL_TRY(crl_check_launch(shadow, tree));
+static crl_area crl_check_copied_area(crl_address address, int64_t bytes, int64_t value_bytes) {
+    int64_t offset =
+        address.offset / value_bytes + (address.buffer == CRL_HOME_BUFFER ? CRL_AT_HOME : 0);
+    int32_t values = (int32_t)(bytes / value_bytes);
+    crl_area area = {address.device, offset, values, values, 1};
+    return area;
+}
+
+/* Copies of the arrays beside the store are left out. */
+static caracal_status crl_check_step(crl_checker *check, const crl_step *step,
+                                     int64_t value_bytes) {
+    if (step->action == CRL_DO_WORK) {
+        check->launch = &check->plan->launch[step->job];
+        check->device = step->device;
+        return crl_check_launch(check);
     }
-    for (int32_t f = 0; f < tree->count; f++) {
+    if (step->action == CRL_DO_NOTHING || step->to.buffer > CRL_HOME_BUFFER) {
+        return CARACAL_OK;
+    }
+    return crl_shadow_copy(&check->shadow,
+                           crl_check_copied_area(step->to, step->bytes, value_bytes),
+                           crl_check_copied_area(step->from, step->bytes, value_bytes));
+}
+
+/* Reads the factors where the sweeps look for them. `device_of_link` is NULL for one device. */
+static caracal_status crl_check_swept_factors(crl_checker *check, const int32_t *device_of_link) {
+    const crl_sweeps *sweeps = &check->plan->sweeps;
+    int32_t f = 0;
+    for (int32_t i = 0; i < sweeps->fronts; i++) {
+        while (f + 1 < check->tree->count &&
+               check->tree->first_pivot[f + 1] <= sweeps->front[i].first_pivot) {
+            f++;
+        }
+        check->device = device_of_link ? device_of_link[i] : 0;
         for (int side = 0; side < CRL_SIDES; side++) {
-            CRL_TRY(crl_check_factors(shadow, CRL_USE_READ, f, side));
+            CRL_TRY(crl_check_factors(check, CRL_USE_READ, &sweeps->front[i], f, side));
         }
     }
     return CARACAL_OK;
+}
+
+static caracal_status crl_check_factorization(crl_checker *check, const int32_t *device_of_link,
+                                              int64_t value_bytes) {
+    crl_shadow *shadow = &check->shadow;
+    caracal_status status = crl_shadow_start(shadow);
+    for (; status == CARACAL_OK && shadow->step < shadow->schedule->steps; shadow->step++) {
+        status = crl_check_step(check, &shadow->schedule->step[shadow->step], value_bytes);
+    }
+    if (status == CARACAL_OK) {
+        status = crl_check_swept_factors(check, device_of_link);
+    }
+    crl_shadow_free(shadow);
+    return status;
 }
 
 CRL_INTERNAL caracal_status crl_check_plan(const crl_memory *mem, const crl_tree *tree,
                                            const crl_plan *plan, crl_message *message) {
-    crl_shadow shadow;
-    caracal_status status = crl_shadow_start(mem, plan, message, &shadow);
-    if (status == CARACAL_OK) {
-        status = crl_check_factorization(&shadow, tree);
+    crl_step *step = CRL_NEW(mem, crl_step, plan->launches);
+    if (!step) {
+        return CARACAL_OUT_OF_MEMORY;
     }
-    crl_shadow_free(&shadow);
+    for (int32_t l = 0; l < plan->launches; l++) {
+        const crl_launch *launch = &plan->launch[l];
+        step[l] = (crl_step){.action = CRL_DO_WORK,
+                             .job = l,
+                             .stream = launch->stream,
+                             .first_wait = launch->first_wait,
+                             .waits = launch->waits,
+                             .is_awaited = launch->is_awaited};
+    }
+    crl_schedule schedule = {1, step, plan->launches, plan->wait, plan->waits};
+    crl_portion portion = {.store_values = plan->store_values};
+    crl_shadow shadow = {.mem = mem,
+                         .schedule = &schedule,
+                         .portion = &portion,
+                         .noun = "launch",
+                         .message = message};
+    crl_checker check = {.shadow = shadow, .tree = tree, .plan = plan};
+    caracal_status status = crl_check_factorization(&check, NULL, 1);
+    crl_free(mem, step);
     CRL_TRY(status);
-    return crl_check_sweeps(mem, tree, plan, message);
+    return crl_check_sweeps(mem, tree, plan, NULL, message);
+}
+
+CRL_INTERNAL caracal_status crl_check_spread_plan(const crl_memory *mem, const crl_tree *tree,
+                                                  const crl_plan *plan, const crl_spread *spread,
+                                                  size_t value_bytes, crl_message *message) {
+    crl_shadow shadow = {.mem = mem,
+                         .schedule = &spread->factoring,
+                         .portion = spread->portion,
+                         .noun = "step",
+                         .message = message};
+    crl_checker check = {.shadow = shadow, .tree = tree, .plan = plan};
+    CRL_TRY(crl_check_factorization(&check, spread->device_of_link, (int64_t)value_bytes));
+    return crl_check_sweeps(mem, &spread->links, plan, spread, message);
 }

@@ -1,58 +1,68 @@
-/* The order among launches, and the shadow of the store. */
+/* The order among steps, and the shadow of the stores. */
 #include "plan_check_shadow.h"
 
 #include <stdio.h>
 
-static int32_t *crl_shadow_clock(const crl_shadow *shadow, int32_t launch) {
-    return shadow->ended + (int64_t)launch * CRL_STREAMS;
+/* The streams of all devices are numbered together. */
+static int32_t crl_shadow_streams(const crl_shadow *shadow) {
+    return shadow->schedule->devices * CRL_DEVICE_STREAMS;
 }
 
-static void crl_shadow_follow(const crl_shadow *shadow, int32_t launch, int32_t earlier) {
-    int32_t *clock = crl_shadow_clock(shadow, launch);
-    for (int stream = 0; stream < CRL_STREAMS; stream++) {
-        int32_t ended = stream == shadow->plan->launch[earlier].stream
+static int32_t crl_shadow_stream_of(const crl_shadow *shadow, int32_t s) {
+    return shadow->schedule->step[s].device * CRL_DEVICE_STREAMS + shadow->schedule->step[s].stream;
+}
+
+static int32_t *crl_shadow_clock(const crl_shadow *shadow, int32_t s) {
+    return shadow->ended + (int64_t)s * crl_shadow_streams(shadow);
+}
+
+static void crl_shadow_follow(const crl_shadow *shadow, int32_t s, int32_t earlier) {
+    int32_t *clock = crl_shadow_clock(shadow, s);
+    for (int32_t stream = 0; stream < crl_shadow_streams(shadow); stream++) {
+        int32_t ended = stream == crl_shadow_stream_of(shadow, earlier)
                             ? earlier
                             : crl_shadow_clock(shadow, earlier)[stream];
         clock[stream] = CRL_MAX(clock[stream], ended);
     }
 }
 
-static caracal_status crl_shadow_follow_waits(const crl_shadow *shadow, int32_t l) {
-    const crl_plan *plan = shadow->plan;
-    const crl_launch *launch = &plan->launch[l];
-    for (int32_t w = 0; w < launch->waits; w++) {
-        int32_t earlier = plan->wait[launch->first_wait + w];
-        if (earlier < 0 || earlier >= l) {
+static caracal_status crl_shadow_follow_waits(const crl_shadow *shadow, int32_t s) {
+    const crl_schedule *schedule = shadow->schedule;
+    const crl_step *step = &schedule->step[s];
+    for (int32_t w = 0; w < step->waits; w++) {
+        int32_t earlier = schedule->wait[step->first_wait + w];
+        int is_issued = earlier >= 0 && earlier < s;
+        if (!is_issued || !schedule->step[earlier].is_awaited) {
             return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                            "launch %d waits for launch %d, which is not issued before it", l,
-                            earlier);
+                            "%s %d waits for %s %d, which %s", shadow->noun, s, shadow->noun,
+                            earlier,
+                            is_issued ? "does not signal its end" : "is not issued before it");
         }
-        if (!plan->launch[earlier].is_awaited) {
-            return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                            "launch %d waits for launch %d, which does not signal its end", l,
-                            earlier);
-        }
-        crl_shadow_follow(shadow, l, earlier);
+        crl_shadow_follow(shadow, s, earlier);
     }
     return CARACAL_OK;
 }
 
 static caracal_status crl_shadow_set_clocks(const crl_shadow *shadow) {
-    const crl_plan *plan = shadow->plan;
-    int32_t *last = crl_shadow_clock(shadow, (int32_t)plan->launches); /* a solve follows all */
-    crl_fill(shadow->ended, (plan->launches + 1) * CRL_STREAMS, -1);
-    for (int32_t l = 0; l < plan->launches; l++) {
-        const crl_launch *launch = &plan->launch[l];
-        if (launch->stream < 0 || launch->stream >= CRL_STREAMS || launch->first_wait < 0 ||
-            launch->waits > plan->waits - launch->first_wait) {
+    const crl_schedule *schedule = shadow->schedule;
+    int32_t *last = crl_shadow_clock(shadow, (int32_t)schedule->steps); /* a solve follows all */
+    crl_fill(shadow->ended, (schedule->steps + 1) * crl_shadow_streams(shadow), -1);
+    for (int32_t s = 0; s < schedule->steps; s++) {
+        const crl_step *step = &schedule->step[s];
+        int32_t streams =
+            step->action == CRL_DO_WORK ? (int32_t)CRL_STREAMS : (int32_t)CRL_DEVICE_STREAMS;
+        if (step->device < 0 || step->device >= schedule->devices || step->stream < 0 ||
+            step->stream >= streams || step->first_wait < 0 ||
+            step->waits > schedule->waits - step->first_wait) {
             return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                            "launch %d has a stream or waits that do not exist", l);
+                            "%s %d has a stream or waits that do not exist", shadow->noun, s);
         }
-        CRL_TRY(crl_shadow_follow_waits(shadow, l));
-        if (last[launch->stream] >= 0) {
-            crl_shadow_follow(shadow, l, last[launch->stream]);
+        CRL_TRY(crl_shadow_follow_waits(shadow, s));
+        int32_t *before = &last[crl_shadow_stream_of(shadow, s)];
+        if (*before >= 0) {
+            crl_shadow_follow(shadow, s, *before);
         }
-        last[launch->stream] = l;
+        *before = s;
     }
     return CARACAL_OK;
 }
@@ -68,15 +78,22 @@ static caracal_status crl_shadow_append(crl_shadow *shadow, crl_history history)
     return shadow->histories < INT32_MAX ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
-CRL_INTERNAL caracal_status crl_shadow_start(const crl_memory *mem, const crl_plan *plan,
-                                             crl_message *message, crl_shadow *shadow) {
+CRL_INTERNAL caracal_status crl_shadow_start(crl_shadow *shadow) {
+    const crl_memory *mem = shadow->mem;
+    int32_t devices = shadow->schedule->devices;
     crl_history unwritten = {{CRL_HOLDS_NOTHING, -1, 0}, -1, -1, -1, -1, 0};
-    memset(shadow, 0, sizeof *shadow);
-    shadow->mem = mem;
-    shadow->plan = plan;
-    shadow->message = message;
-    shadow->ended = CRL_NEW(mem, int32_t, (plan->launches + 1) * CRL_STREAMS);
-    shadow->history_of_value = CRL_NEW_ZEROED(mem, int32_t, plan->store_values);
+    shadow->first_value = CRL_NEW_ZEROED(mem, int64_t, devices + 1);
+    if (!shadow->first_value) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t d = 0; d < devices; d++) {
+        const crl_portion *portion = &shadow->portion[d];
+        shadow->first_value[d + 1] =
+            shadow->first_value[d] + portion->store_values + portion->home_values;
+    }
+    shadow->ended =
+        CRL_NEW(mem, int32_t, (shadow->schedule->steps + 1) * crl_shadow_streams(shadow));
+    shadow->history_of_value = CRL_NEW_ZEROED(mem, int32_t, shadow->first_value[devices]);
     if (!shadow->ended || !shadow->history_of_value) {
         return CARACAL_OUT_OF_MEMORY;
     }
@@ -86,6 +103,7 @@ CRL_INTERNAL caracal_status crl_shadow_start(const crl_memory *mem, const crl_pl
 
 CRL_INTERNAL void crl_shadow_free(crl_shadow *shadow) {
     crl_free(shadow->mem, shadow->ended);
+    crl_free(shadow->mem, shadow->first_value);
     crl_free(shadow->mem, shadow->history_of_value);
     crl_free(shadow->mem, shadow->history);
 }
@@ -96,14 +114,14 @@ typedef struct crl_shadow_words {
 
 static crl_shadow_words crl_shadow_user(const crl_shadow *shadow) {
     crl_shadow_words words = {"a solve"};
-    if (shadow->launch < shadow->plan->launches) {
-        snprintf(words.text, sizeof words.text, "launch %d", shadow->launch);
+    if (shadow->step < shadow->schedule->steps) {
+        snprintf(words.text, sizeof words.text, "%s %d", shadow->noun, shadow->step);
     }
     return words;
 }
 
 static crl_shadow_words crl_shadow_describe(crl_content content) {
-    static const char *const kinds[] = {"", "unsolved panel", "factors", "update matrix"};
+    static const char *const kinds[] = {"nothing", "unsolved panel", "factors", "update matrix"};
     crl_shadow_words words;
     snprintf(words.text, sizeof words.text, "front %d's %s at depth %d", content.front,
              kinds[content.kind], content.depth);
@@ -113,16 +131,16 @@ static crl_shadow_words crl_shadow_describe(crl_content content) {
 /* `earlier` may be -1, for none. */
 static caracal_status crl_shadow_check_order(const crl_shadow *shadow, int32_t earlier,
                                              const char *verb, int64_t offset) {
-    if (earlier == shadow->launch) {
+    if (earlier == shadow->step) {
         return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                        "launch %d conflicts with itself at offset %lld", earlier,
+                        "%s %d conflicts with itself at offset %lld", shadow->noun, earlier,
                         (long long)offset);
     }
     if (earlier >= 0 &&
-        crl_shadow_clock(shadow, shadow->launch)[shadow->plan->launch[earlier].stream] < earlier) {
+        crl_shadow_clock(shadow, shadow->step)[crl_shadow_stream_of(shadow, earlier)] < earlier) {
         return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                        "launch %d is not ordered after launch %d, which %s offset %lld",
-                        shadow->launch, earlier, verb, (long long)offset);
+                        "%s %d is not ordered after %s %d, which %s offset %lld", shadow->noun,
+                        shadow->step, shadow->noun, earlier, verb, (long long)offset);
     }
     return CARACAL_OK;
 }
@@ -143,8 +161,8 @@ static caracal_status crl_shadow_check_content(const crl_shadow *shadow, const c
                         expected.text, (long long)offset);
     }
     return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
-                    "%s expects %s at offset %lld, where launch %d left %s", user.text,
-                    expected.text, (long long)offset, old->writer, found.text);
+                    "%s expects %s at offset %lld, where %s %d left %s", user.text, expected.text,
+                    (long long)offset, shadow->noun, old->writer, found.text);
 }
 
 /* Checks the use in hand against a history that it has not met yet, and makes the successor. */
@@ -156,10 +174,10 @@ static caracal_status crl_shadow_advance(crl_shadow *shadow, int32_t index, int 
     for (int32_t h = index; use != CRL_USE_READ && h >= 0; h = shadow->history[h].before) {
         CRL_TRY(crl_shadow_check_order(shadow, shadow->history[h].reader, "reads", offset));
     }
-    crl_history next = {content, shadow->launch, -1, -1, -1, 0};
+    crl_history next = {content, shadow->step, -1, -1, -1, 0};
     if (use == CRL_USE_READ) {
         next.writer = old->writer;
-        next.reader = shadow->launch;
+        next.reader = shadow->step;
         next.before = index;
     } else if (use == CRL_USE_SUBTRACT) {
         next.content.depth += old->content.depth;
@@ -178,31 +196,66 @@ static caracal_status crl_shadow_advance(crl_shadow *shadow, int32_t index, int 
     return crl_shadow_append(shadow, next);
 }
 
-CRL_INTERNAL caracal_status crl_shadow_use(crl_shadow *shadow, int use, crl_area area,
-                                           crl_content content) {
-    if (area.rows == 0 || area.cols == 0) {
-        return CARACAL_OK;
-    }
+/* Points `first` at the history of an area's first value, if all of it lies in its store. */
+static caracal_status crl_shadow_locate(const crl_shadow *shadow, crl_area area, int32_t **first) {
+    const crl_portion *portion = &shadow->portion[area.device];
+    int is_on_host = crl_is_at_home(area.offset);
+    int64_t offset = is_on_host ? area.offset - CRL_AT_HOME : area.offset;
+    int64_t values = is_on_host ? portion->home_values : portion->store_values;
     int64_t span = (int64_t)(area.cols - 1) * area.ld + area.rows;
-    if (area.rows < 0 || area.cols < 0 || area.rows > area.ld || area.offset < 0 ||
-        area.offset > shadow->plan->store_values - span) {
+    *first = shadow->history_of_value + shadow->first_value[area.device];
+    if (area.rows < 0 || area.cols < 0 || area.rows > area.ld || offset < 0 ||
+        offset > values - span) {
         crl_shadow_words user = crl_shadow_user(shadow);
         return crl_fail(shadow->message, CARACAL_INTERNAL_ERROR,
                         "%s uses %d x %d values with leading dimension %d at offset %lld, which "
-                        "is no matrix in the store of %lld",
-                        user.text, area.rows, area.cols, area.ld, (long long)area.offset,
-                        (long long)shadow->plan->store_values);
+                        "is no matrix in the %s of %lld",
+                        user.text, area.rows, area.cols, area.ld, (long long)offset,
+                        is_on_host ? "host store" : "store", (long long)values);
     }
+    *first += (is_on_host ? portion->store_values : 0) + offset;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_shadow_use(crl_shadow *shadow, int use, crl_area area,
+                                           crl_content content) {
+    int32_t *history = NULL;
+    if (area.rows == 0 || area.cols == 0) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_shadow_locate(shadow, area, &history));
     shadow->uses++;
     shadow->written = 0;
     for (int32_t col = 0; col < area.cols; col++) {
-        int64_t first = area.offset + (int64_t)col * area.ld;
-        for (int64_t offset = first; offset < first + area.rows; offset++) {
-            int32_t index = shadow->history_of_value[offset];
-            if (shadow->history[index].seen_by != shadow->uses) {
-                CRL_TRY(crl_shadow_advance(shadow, index, use, content, offset));
+        int64_t first = (int64_t)col * area.ld;
+        for (int64_t i = first; i < first + area.rows; i++) {
+            if (shadow->history[history[i]].seen_by != shadow->uses) {
+                CRL_TRY(crl_shadow_advance(shadow, history[i], use, content,
+                                           (area.offset + i) % CRL_AT_HOME));
             }
-            shadow->history_of_value[offset] = shadow->history[index].successor;
+            history[i] = shadow->history[history[i]].successor;
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* Each run of values with one content is a read and a write. */
+CRL_INTERNAL caracal_status crl_shadow_copy(crl_shadow *shadow, crl_area to, crl_area from) {
+    int32_t *history = NULL;
+    CRL_TRY(crl_shadow_locate(shadow, from, &history));
+    for (int64_t col = 0; col < from.cols; col++) {
+        const int32_t *column = history + col * from.ld;
+        for (int32_t row = 0, end = 0; row < from.rows; row = end) {
+            crl_content content = shadow->history[column[row]].content;
+            while (end < from.rows &&
+                   memcmp(&shadow->history[column[end]].content, &content, sizeof content) == 0) {
+                end++;
+            }
+            crl_area source = {from.device, from.offset + col * from.ld + row, from.ld, end - row,
+                               1};
+            crl_area target = {to.device, to.offset + col * to.ld + row, to.ld, end - row, 1};
+            CRL_TRY(crl_shadow_use(shadow, CRL_USE_READ, source, content));
+            CRL_TRY(crl_shadow_use(shadow, CRL_USE_WRITE, target, content));
         }
     }
     return CARACAL_OK;

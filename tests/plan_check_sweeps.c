@@ -5,6 +5,7 @@
 typedef struct crl_sweep_check {
     const crl_tree *tree;
     const crl_plan *plan;
+    const crl_spread *spread; /* or NULL */
     crl_message *message;
     int32_t n;
     char *is_bottom;  /* [fronts] */
@@ -21,7 +22,8 @@ static int crl_sweep_all_set(const char *flag, int32_t first, int32_t end) {
 }
 
 static const int32_t *crl_sweep_slots_of(const crl_plan *plan, int32_t f) {
-    return plan->sweeps.first_slot + plan->front[f].first_pivot + plan->front[f].first_row;
+    return plan->sweeps.first_slot + plan->sweeps.front[f].first_pivot +
+           plan->sweeps.front[f].first_row;
 }
 
 static caracal_status crl_sweep_check_slots(const crl_sweep_check *check) {
@@ -88,14 +90,14 @@ static const char *crl_sweep_check_steps(crl_sweep_check *check, int32_t first, 
     int32_t unclaimed = 0; /* fronts whose parent is yet to come */
     for (int32_t i = first; i < end; i++) {
         const crl_subtree_step *step = &sweeps->step[i];
-        const crl_front *front = &check->plan->front[step->front];
+        const crl_front *front = &check->plan->sweeps.front[step->front];
         if (check->is_bottom[step->front] || step->pivots != front->pivots ||
             step->pivots > CRL_BLOCK || step->updates != front->updates ||
             step->first_pivot != front->first_pivot || step->inverse != front->inverse) {
             return "has a step that is repeated or unlike its front";
         }
         for (int32_t c = 0; c < front->children; c++) {
-            if (!check->is_bottom[check->tree->child[front->first_child + c]]) {
+            if (!check->is_bottom[check->tree->child[check->tree->first_child[step->front] + c]]) {
                 return "lists a front before a child";
             }
         }
@@ -134,10 +136,10 @@ static caracal_status crl_sweep_check_bottom(crl_sweep_check *check) {
 /* These three return the task's fault in words, or NULL. */
 static const char *crl_sweep_check_place(const crl_sweep_check *check, crl_sweep_task task,
                                          int kind) {
-    if (task.front < 0 || task.front >= check->plan->fronts) {
+    if (task.front < 0 || task.front >= check->plan->sweeps.fronts) {
         return "has no front";
     }
-    const crl_front *front = &check->plan->front[task.front];
+    const crl_front *front = &check->plan->sweeps.front[task.front];
     int32_t start = task.position < front->pivots ? 0 : front->pivots;
     if (task.position < 0 || task.position >= front->pivots + front->updates ||
         (task.position - start) % CRL_BLOCK != 0) {
@@ -153,7 +155,7 @@ static const char *crl_sweep_check_place(const crl_sweep_check *check, crl_sweep
 }
 
 static const char *crl_sweep_check_forward(crl_sweep_check *check, crl_sweep_task task) {
-    const crl_front *front = &check->plan->front[task.front];
+    const crl_front *front = &check->plan->sweeps.front[task.front];
     const int32_t *first_slot = crl_sweep_slots_of(check->plan, task.front) + task.position;
     int32_t rows = task.rows;
     int32_t pivot = front->first_pivot + CRL_MIN(task.position, front->pivots);
@@ -176,7 +178,7 @@ static const char *crl_sweep_check_forward(crl_sweep_check *check, crl_sweep_tas
 }
 
 static const char *crl_sweep_check_backward(crl_sweep_check *check, crl_sweep_task task) {
-    const crl_front *front = &check->plan->front[task.front];
+    const crl_front *front = &check->plan->sweeps.front[task.front];
     int32_t rows = task.rows;
     int32_t pivot = front->first_pivot + task.position;
     if (task.position >= front->pivots || check->is_backward[pivot]) {
@@ -192,15 +194,16 @@ static const char *crl_sweep_check_backward(crl_sweep_check *check, crl_sweep_ta
     return is_ready ? NULL : "needs a result that no earlier task gives";
 }
 
-static caracal_status crl_sweep_check_list(crl_sweep_check *check, int kind) {
+static caracal_status crl_sweep_check_leg(crl_sweep_check *check, int kind, const crl_leg *leg) {
     const crl_sweeps *sweeps = &check->plan->sweeps;
     int is_forward = kind != CRL_BACKWARD;
     const char *name = is_forward ? "forward" : "backward";
-
-    check->rows_done = check->bottom_pivots + (is_forward ? check->bottom_updates : 0);
-    for (int32_t t = 0; t < sweeps->list[kind].tasks; t++) {
+    for (int32_t t = leg->first_task[kind]; t < leg->first_task[kind] + leg->tasks[kind]; t++) {
         crl_sweep_task task = sweeps->list[kind].task[t];
         const char *fault = crl_sweep_check_place(check, task, kind);
+        if (!fault && check->spread && check->spread->device_of_link[task.front] != leg->device) {
+            fault = "runs on a device that lacks its factors";
+        }
         if (!fault) {
             fault = is_forward ? crl_sweep_check_forward(check, task)
                                : crl_sweep_check_backward(check, task);
@@ -211,16 +214,84 @@ static caracal_status crl_sweep_check_list(crl_sweep_check *check, int kind) {
                             task.front, fault);
         }
     }
+    return CARACAL_OK;
+}
+
+/* A plain plan is one leg. Going backward, the last leg is the first to run. */
+static caracal_status crl_sweep_check_list(crl_sweep_check *check, int kind) {
+    const crl_sweeps *sweeps = &check->plan->sweeps;
+    int is_forward = kind != CRL_BACKWARD;
+    crl_leg whole = {0};
+    whole.tasks[kind] = sweeps->list[kind].tasks;
+    const crl_leg *leg = check->spread ? check->spread->leg : &whole;
+    int32_t legs = check->spread ? check->spread->legs : 1;
+    check->rows_done = check->bottom_pivots + (is_forward ? check->bottom_updates : 0);
+    for (int32_t l = 0; l < legs; l++) {
+        CRL_TRY(crl_sweep_check_leg(check, kind, &leg[is_forward ? l : legs - 1 - l]));
+    }
     if (check->rows_done != check->n + (is_forward ? sweeps->slots : 0)) {
         return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "the %s sweep leaves rows out",
-                        name);
+                        is_forward ? "forward" : "backward");
     }
     return CARACAL_OK;
+}
+
+/* Whether the slots that a leg writes for a device are among those that it sends there. */
+static int crl_sweep_check_sends(const crl_sweep_check *check, int32_t l, int32_t receiver) {
+    const crl_spread *spread = check->spread;
+    const crl_sweeps *sweeps = &check->plan->sweeps;
+    const crl_tree *tree = check->tree;
+    char *is_sent = check->is_filled;
+    memset(is_sent, 0, (size_t)sweeps->slots);
+    for (int32_t h = 0; h < spread->handovers; h++) {
+        const crl_handover *handover = &spread->handover[h];
+        for (int32_t i = 0;
+             handover->leg == l && handover->receiver == receiver && i < handover->count; i++) {
+            is_sent[sweeps->handed_slot[handover->first + i]] = 1;
+        }
+    }
+    int is_complete = 1;
+    for (int32_t i = 0; i < spread->leg[l].fronts; i++) {
+        int32_t f = spread->leg[l].front[i];
+        for (int32_t r = tree->first_row[f]; r < tree->first_row[f + 1]; r++) {
+            is_complete &= spread->device_of_link[tree->parent[f]] != receiver ||
+                           is_sent[sweeps->slot_of_row[r]];
+        }
+    }
+    return is_complete;
+}
+
+static caracal_status crl_sweep_check_devices(const crl_sweep_check *check) {
+    const crl_spread *spread = check->spread;
+    const crl_sweeps *sweeps = &check->plan->sweeps;
+    int32_t subtrees = 0;
+    for (int32_t l = 0; l < spread->legs; l++) {
+        const crl_leg *leg = &spread->leg[l];
+        const char *fault = leg->first_subtree == subtrees ? NULL : "skips or repeats subtrees";
+        for (; subtrees < leg->first_subtree + leg->subtrees; subtrees++) {
+            if (spread->device_of_link[sweeps->step[sweeps->subtree[subtrees].first_step].front] !=
+                leg->device) {
+                fault = "runs a subtree on a device that lacks its factors";
+            }
+        }
+        for (int32_t device = 0; device < spread->devices; device++) {
+            if (device != leg->device && !crl_sweep_check_sends(check, l, device)) {
+                fault = "keeps a slot that another device sums";
+            }
+        }
+        if (fault) {
+            return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "leg %d %s", l, fault);
+        }
+    }
+    return subtrees == sweeps->subtrees
+               ? CARACAL_OK
+               : crl_fail(check->message, CARACAL_INTERNAL_ERROR, "the legs leave subtrees out");
 }
 
 /* The flags of `check` lie together, in that many bytes. */
 static caracal_status crl_sweep_check_all(crl_sweep_check *check, size_t flag_bytes) {
     CRL_TRY(crl_sweep_check_slots(check));
+    CRL_TRY(check->spread ? crl_sweep_check_devices(check) : CARACAL_OK);
     for (int kind = CRL_FORWARD_NARROW; kind <= CRL_FORWARD_WIDE; kind++) {
         memset(check->is_bottom, 0, flag_bytes);
         check->bottom_pivots = 0;
@@ -232,16 +303,17 @@ static caracal_status crl_sweep_check_all(crl_sweep_check *check, size_t flag_by
 }
 
 CRL_INTERNAL caracal_status crl_check_sweeps(const crl_memory *mem, const crl_tree *tree,
-                                             const crl_plan *plan, crl_message *message) {
+                                             const crl_plan *plan, const crl_spread *spread,
+                                             crl_message *message) {
     int32_t n = tree->first_pivot[tree->count];
-    crl_sweep_check check = {tree, plan, message, n, NULL, NULL, NULL, NULL, 0, 0, 0};
-    int64_t flag_bytes = 2 * (int64_t)n + plan->fronts + plan->sweeps.slots;
+    crl_sweep_check check = {tree, plan, spread, message, n, NULL, NULL, NULL, NULL, 0, 0, 0};
+    int64_t flag_bytes = 2 * (int64_t)n + plan->sweeps.fronts + plan->sweeps.slots;
     char *flags = CRL_NEW(mem, char, flag_bytes);
     if (!flags) {
         return CARACAL_OUT_OF_MEMORY;
     }
     check.is_bottom = flags;
-    check.is_filled = check.is_bottom + plan->fronts;
+    check.is_filled = check.is_bottom + plan->sweeps.fronts;
     check.is_forward = check.is_filled + plan->sweeps.slots;
     check.is_backward = check.is_forward + n;
     caracal_status status = crl_sweep_check_all(&check, (size_t)flag_bytes);

@@ -26,4 +26,36 @@ static inline caracal_status check_plan_of(caracal_solver *s) {
     return crl_check_plan(&s->mem, &s->analysis.tree, &s->numeric.plan, &s->message);
 }
 
+/* A spread plan in double precision, which no solver has placed. */
+typedef struct spread_plan {
+    crl_plan plan;
+    crl_spread spread;
+} spread_plan;
+
+static inline void spread_plan_free(const caracal_solver *s, spread_plan *made) {
+    crl_plan_free(&s->mem, &made->plan);
+    crl_spread_free(&s->mem, &made->spread);
+}
+
+/* For the solver's tree. Each store gets `room` times the least that would do, or any size for 0.
+ */
+static inline bool make_spread_plan(const caracal_solver *s, target_hook target, int devices,
+                                    double room, spread_plan *made) {
+    const crl_analysis *analysis = &s->analysis;
+    crl_spread_request request = {target(&s->machine.device, CARACAL_DOUBLE), CARACAL_DOUBLE,
+                                  devices, 0};
+    crl_make_spread_plan(&s->mem, &analysis->tree, &analysis->system, &request, NULL, &made->plan,
+                         &made->spread);
+    request.store_bytes =
+        room > 0 ? (int64_t)(room * (double)made->spread.least_store_bytes) : INT64_MAX;
+    spread_plan_free(s, made);
+    return crl_make_spread_plan(&s->mem, &analysis->tree, &analysis->system, &request, NULL,
+                                &made->plan, &made->spread) == CARACAL_OK;
+}
+
+static inline caracal_status check_spread_plan(caracal_solver *s, const spread_plan *made) {
+    return crl_check_spread_plan(&s->mem, &s->analysis.tree, &made->plan, &made->spread,
+                                 sizeof(double), &s->message);
+}
+
 #endif

@@ -24,11 +24,25 @@ static void check_plan_for(caracal_solver *s, const char *name, int target_index
     crl_plan_free(&s->mem, &plan);
 }
 
-/* The value type matters through its size alone, so the targets take the types in turn. */
+static void check_spread_plan_for(caracal_solver *s, const char *name, int target_index,
+                                  int devices, double room) {
+    spread_plan made;
+    if (CHECK(make_spread_plan(s, targets[target_index].make, devices, room, &made)) &&
+        !CHECK(check_spread_plan(s, &made) == CARACAL_OK)) {
+        printf("  %s, %s, %s target, %d devices, room %g: %s\n", name,
+               caracal_get_text(s, "ordering"), targets[target_index].name, devices, room,
+               s->message.text);
+    }
+    spread_plan_free(s, &made);
+}
+
+/* The value type matters through its size alone, so the targets take the types in turn. So they
+ * do with the devices and the room of a spread plan. */
 static void check_every_target(const matrix *a, const char *name, int ordering) {
     caracal_solver *s = planned(a, ordering, NULL, 1);
     for (int t = 0; s && t < LENGTH(targets); t++) {
         check_plan_for(s, name, t, (t + ordering + a->rows) % (CARACAL_COMPLEX_FLOAT + 1));
+        check_spread_plan_for(s, name, t, 1 + (t + a->rows) % 4, (t + ordering) % 3);
     }
     caracal_destroy(s);
 }
@@ -140,7 +154,7 @@ static void offsets_outgrow_32_bits(void) {
             end = CRL_MAX(end, end_of_target(task));
         }
         CHECK(lowest >= 0 && end > INT32_MAX && end <= plan.store_values);
-        CHECK(crl_check_sweeps(&system_memory, &tree, &plan, &message) == CARACAL_OK);
+        CHECK(crl_check_sweeps(&system_memory, &tree, &plan, NULL, &message) == CARACAL_OK);
     }
     crl_plan_free(&system_memory, &plan);
 }

@@ -231,6 +231,69 @@ static void share_a_slot(crl_plan *plan) {
     }
 }
 
+/* ---- Spread plans ---- */
+
+static crl_step *step_that_copies(const spread_plan *made, int action, int from_buffer) {
+    const crl_schedule *schedule = &made->spread.factoring;
+    for (int64_t s = 0; s < schedule->steps; s++) {
+        if (schedule->step[s].action == action && schedule->step[s].from.buffer == from_buffer) {
+            return &schedule->step[s];
+        }
+    }
+    return found(NULL);
+}
+
+static void drop_a_fetch(spread_plan *made) {
+    step_that_copies(made, CRL_DO_FETCH, CRL_HOME_BUFFER)->action = CRL_DO_NOTHING;
+}
+
+static void drop_a_write_back(spread_plan *made) {
+    step_that_copies(made, CRL_DO_WRITE_BACK, CRL_STORE_BUFFER)->action = CRL_DO_NOTHING;
+}
+
+static void drop_a_send(spread_plan *made) {
+    step_that_copies(made, CRL_DO_SEND, CRL_STORE_BUFFER)->action = CRL_DO_NOTHING;
+}
+
+static void write_back_without_waiting(spread_plan *made) {
+    step_that_copies(made, CRL_DO_WRITE_BACK, CRL_STORE_BUFFER)->waits = 0;
+}
+
+static void send_without_waiting(spread_plan *made) {
+    step_that_copies(made, CRL_DO_SEND, CRL_STORE_BUFFER)->waits = 0;
+}
+
+static void shrink_a_host_store(spread_plan *made) {
+    made->spread.portion[1].home_values /= 2;
+}
+
+static void gather_too_few_columns(spread_plan *made) {
+    crl_update_task *task = task_with_start(&made->plan, CRL_COPY_LEFT);
+    task->cols -= task->cols % CRL_TILE != 1;
+}
+
+static void drop_a_child_of_a_strip(spread_plan *made) {
+    crl_update_task *task = &made->plan.update_task[made->plan.update_tasks - 1];
+    while (task->start != CRL_ASSEMBLE_L) {
+        task--;
+    }
+    task->children = 0;
+}
+
+static void sweep_factors_where_they_are_not(spread_plan *made) {
+    crl_sweeps *sweeps = &made->plan.sweeps;
+    sweeps->front[sweeps->fronts - 1].inverse = sweeps->front[0].inverse;
+}
+
+static void sweep_on_another_device(spread_plan *made) {
+    crl_leg *last = &made->spread.leg[made->spread.legs - 1];
+    last->device = (last->device + 1) % made->spread.devices;
+}
+
+static void send_too_few_slots(spread_plan *made) {
+    made->spread.handover[0].count--;
+}
+
 typedef struct fault {
     const char *name;
     void (*plant)(crl_plan *plan);
@@ -274,15 +337,48 @@ static const fault faults[] = {FAULT(wait_for_a_later_launch, "not issued before
                                FAULT(write_the_slot_of_another_row, "sums into another row"),
                                FAULT(share_a_slot, "second writer")};
 
+typedef struct spread_fault {
+    const char *name;
+    void (*plant)(spread_plan *made);
+    const char *words;
+} spread_fault;
+
+static const spread_fault spread_faults[] = {
+    FAULT(drop_a_fetch, "expects"),
+    FAULT(drop_a_write_back, "expects"),
+    FAULT(drop_a_send, "expects"),
+    FAULT(write_back_without_waiting, "is not ordered after"),
+    FAULT(send_without_waiting, "is not ordered after"),
+    FAULT(shrink_a_host_store, "no matrix in the host store"),
+    FAULT(gather_too_few_columns, "update matrix at depth"),
+    FAULT(drop_a_child_of_a_strip, "does not add its front's children"),
+    FAULT(sweep_factors_where_they_are_not, "a solve expects"),
+    FAULT(sweep_on_another_device, "lacks its factors"),
+    FAULT(send_too_few_slots, "keeps a slot")};
+
+static void check_rejected(const caracal_solver *s, caracal_status status, const char *words) {
+    if (CHECK(status == CARACAL_INTERNAL_ERROR) && !CHECK(strstr(s->message.text, words))) {
+        printf("  %s\n", s->message.text);
+    }
+}
+
+/* The plan has two devices, each with the smallest cache. */
+static void check_spread_fault(caracal_solver *s, const spread_fault *row) {
+    spread_plan made;
+    if (CHECK(make_spread_plan(s, tiny_target, 2, 1, &made)) &&
+        CHECK(check_spread_plan(s, &made) == CARACAL_OK)) {
+        row->plant(&made);
+        check_rejected(s, check_spread_plan(s, &made), row->words);
+    }
+    spread_plan_free(s, &made);
+}
+
 static void check_fault(caracal_solver *s, const fault *row) {
     if (!CHECK(crl_prepare(s, CARACAL_DOUBLE) == CARACAL_OK)) {
         return;
     }
     row->plant(&s->numeric.plan);
-    if (CHECK(is_status(s, check_plan_of(s), CARACAL_INTERNAL_ERROR)) &&
-        !CHECK(strstr(s->message.text, row->words))) {
-        printf("  %s\n", s->message.text);
-    }
+    check_rejected(s, check_plan_of(s), row->words);
 }
 
 static void the_checker_survives_each_failed_allocation(caracal_solver *s) {
@@ -310,6 +406,10 @@ int main(void) {
     for (int i = 0; s && i < LENGTH(faults); i++) {
         check_fault(s, &faults[i]);
         check_finish(faults[i].name);
+    }
+    for (int i = 0; s && i < LENGTH(spread_faults); i++) {
+        check_spread_fault(s, &spread_faults[i]);
+        check_finish(spread_faults[i].name);
     }
     caracal_destroy(s);
     matrix_free(&a);
