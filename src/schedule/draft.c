@@ -1,11 +1,11 @@
 /* A draft is a schedule without streams, in which a step waits for all that it conflicts with. */
 #include "dispatch.h"
-#include "ledger.h"
+#include "access_history.h"
 
 struct crl_draft {
     crl_pool pool;
     crl_schedule graph;
-    crl_ledger ledger;
+    crl_access_history history;
 };
 
 static int crl_draft_is_usable(const crl_draft *draft) {
@@ -29,7 +29,7 @@ CRL_INTERNAL void crl_draft_follows(crl_draft *draft, int32_t earlier_step) {
 
 static void crl_draft_accesses(crl_draft *draft, crl_address first, int64_t bytes, int writes) {
     if (crl_draft_is_usable(draft)) {
-        crl_ledger_record(&draft->ledger, (int32_t)draft->graph.steps - 1,
+        crl_record_access(&draft->history, (int32_t)draft->graph.steps - 1,
                           first.device * CRL_BUFFERS + first.buffer, first.offset,
                           first.offset + bytes, writes);
     }
@@ -92,7 +92,7 @@ CRL_INTERNAL crl_draft *crl_start_draft(const crl_memory *mem, int32_t devices) 
     if (draft) {
         draft->pool.mem = mem;
         draft->graph.devices = devices;
-        crl_open_ledger(&draft->pool, draft, devices * CRL_BUFFERS, &draft->ledger);
+        crl_open_history(&draft->pool, draft, devices * CRL_BUFFERS, &draft->history);
     }
     return draft;
 }
@@ -104,7 +104,7 @@ CRL_INTERNAL caracal_status crl_finish_draft(crl_draft *draft, const crl_hardwar
         return CARACAL_OUT_OF_MEMORY;
     }
     const crl_memory *mem = draft->pool.mem;
-    crl_close_ledger(&draft->ledger);
+    crl_close_history(&draft->history);
     crl_dispatch_steps(&draft->pool, hardware, &draft->graph, schedule);
     caracal_status status = crl_empty_pool(&draft->pool);
     crl_schedule_free(mem, &draft->graph);

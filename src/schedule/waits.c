@@ -16,7 +16,7 @@ static int crl_need_on(crl_issuer *issuer, int32_t device, int32_t earlier) {
     if (!crl_step_involves(step, device)) {
         return 0;
     }
-    crl_clocks_need(&issuer->viewpoint[device].clocks,
+    crl_clocks_need(&issuer->view[device].clocks,
                     device == step->device ? issued->on_device : issued->on_sender);
     return 1;
 }
@@ -55,16 +55,15 @@ static int crl_choose_stream(const crl_clocks *clocks, unsigned streams) {
 }
 
 /* Adds the schedule's next step to a device's clocks, and returns its number there. */
-static int32_t crl_add_to_viewpoint(crl_schedule *schedule, crl_viewpoint *viewpoint,
-                                    int32_t lane) {
-    int32_t number = viewpoint->clocks.steps;
+static int32_t crl_add_to_view(crl_schedule *schedule, crl_device_view *view, int32_t lane) {
+    int32_t number = view->clocks.steps;
     int32_t *wait = schedule->wait + schedule->waits;
-    int32_t waits = crl_clocks_add(&viewpoint->clocks, lane, wait);
+    int32_t waits = crl_clocks_add(&view->clocks, lane, wait);
     for (int32_t w = 0; w < waits; w++) {
-        wait[w] = viewpoint->index[wait[w]];
+        wait[w] = view->index[wait[w]];
     }
     schedule->waits += waits;
-    viewpoint->index[number] = (int32_t)schedule->steps;
+    view->index[number] = (int32_t)schedule->steps;
     return number;
 }
 
@@ -72,15 +71,14 @@ CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t drafted, unsigned st
     crl_schedule *schedule = issuer->schedule;
     crl_issued *issued = &issuer->issued[drafted];
     crl_step step = issuer->draft->step[drafted];
-    crl_viewpoint *own = &issuer->viewpoint[step.device];
+    crl_device_view *own = &issuer->view[step.device];
     int32_t first_wait = (int32_t)schedule->waits;
     crl_declare_needs(issuer, &step);
     step.stream = crl_choose_stream(&own->clocks, streams);
-    issued->on_device = crl_add_to_viewpoint(schedule, own, step.stream);
+    issued->on_device = crl_add_to_view(schedule, own, step.stream);
     if (crl_leaves_its_sender(&step)) {
         int32_t lane = CRL_DEVICE_STREAMS + step.device * CRL_URGENCIES + step.urgency;
-        issued->on_sender =
-            crl_add_to_viewpoint(schedule, &issuer->viewpoint[step.from.device], lane);
+        issued->on_sender = crl_add_to_view(schedule, &issuer->view[step.from.device], lane);
     }
     for (int64_t w = first_wait; w < schedule->waits; w++) {
         schedule->step[schedule->wait[w]].is_awaited = 1;
@@ -96,18 +94,18 @@ CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t drafted, unsigned st
 CRL_INTERNAL crl_issuer crl_new_issuer(crl_pool *pool, const crl_schedule *draft,
                                        crl_schedule *schedule) {
     int32_t lanes = CRL_DEVICE_STREAMS + draft->devices * CRL_URGENCIES;
-    crl_viewpoint *viewpoint = CRL_TEMPORARY(pool, crl_viewpoint, draft->devices);
-    crl_issuer issuer = {draft, schedule, CRL_TEMPORARY(pool, crl_issued, draft->steps), viewpoint};
+    crl_device_view *view = CRL_TEMPORARY(pool, crl_device_view, draft->devices);
+    crl_issuer issuer = {draft, schedule, CRL_TEMPORARY(pool, crl_issued, draft->steps), view};
     schedule->devices = draft->devices;
     schedule->step = CRL_LASTING(pool, crl_step, draft->steps);
     schedule->wait = CRL_LASTING(pool, int32_t, draft->waits);
-    for (int64_t s = 0; viewpoint && s < draft->steps; s++) {
-        viewpoint[draft->step[s].device].steps++;
-        viewpoint[draft->step[s].from.device].steps += crl_leaves_its_sender(&draft->step[s]);
+    for (int64_t s = 0; view && s < draft->steps; s++) {
+        view[draft->step[s].device].steps++;
+        view[draft->step[s].from.device].steps += crl_leaves_its_sender(&draft->step[s]);
     }
-    for (int32_t d = 0; viewpoint && d < draft->devices; d++) {
-        viewpoint[d].index = CRL_TEMPORARY(pool, int32_t, viewpoint[d].steps);
-        viewpoint[d].clocks = crl_new_clocks(pool, lanes, viewpoint[d].steps);
+    for (int32_t d = 0; view && d < draft->devices; d++) {
+        view[d].index = CRL_TEMPORARY(pool, int32_t, view[d].steps);
+        view[d].clocks = crl_new_clocks(pool, lanes, view[d].steps);
     }
     return issuer;
 }

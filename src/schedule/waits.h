@@ -6,11 +6,11 @@
 #include "schedule.h"
 
 /* The steps that involve one device, which is all that a rank sees. */
-typedef struct crl_viewpoint {
+typedef struct crl_device_view {
     crl_clocks clocks;
     int64_t steps;
     int32_t *index; /* in the schedule, of each step of the clocks */
-} crl_viewpoint;
+} crl_device_view;
 
 /* A step's number in the schedule, and in the clocks of its device and of its sender. */
 typedef struct crl_issued {
@@ -22,8 +22,8 @@ typedef struct crl_issued {
 typedef struct crl_issuer {
     const crl_schedule *draft;
     crl_schedule *schedule;
-    crl_issued *issued;       /* for each step of the draft */
-    crl_viewpoint *viewpoint; /* for each device */
+    crl_issued *issued;    /* for each step of the draft */
+    crl_device_view *view; /* for each device */
 } crl_issuer;
 
 /* Also allocates the schedule's arrays. Its own are the pool's temporaries. */

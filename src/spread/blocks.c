@@ -1,13 +1,13 @@
 /* Splitting fronts, and grouping the others into coarse blocks: runs of one device's fronts that
- * fit a chore. A block gets the update matrices of children outside it through an inbox, and leaves
- * those for parents outside it in an outbox. */
+ * fit a macrotask. A block gets the update matrices of children outside it through an input buffer,
+ * and leaves those for parents outside it in an output buffer. */
 #include "spreader.h"
 
 /* What a set of whole fronts needs of a store, at the most. */
 typedef struct crl_footprint {
     int64_t factors;
-    int64_t arena; /* for the update matrices of two levels */
-    int64_t boxes; /* the inbox and the outbox */
+    int64_t arena;   /* for the update matrices of two levels */
+    int64_t buffers; /* for input and output */
 } crl_footprint;
 
 typedef struct crl_grouping {
@@ -29,9 +29,9 @@ static crl_footprint crl_own_footprint(const crl_front *front) {
 }
 
 static int crl_footprint_fits(const crl_grouping *grouping, crl_footprint a, crl_footprint b) {
-    int64_t temporaries = a.arena + a.boxes + b.arena + b.boxes;
+    int64_t temporaries = a.arena + a.buffers + b.arena + b.buffers;
     return temporaries <= grouping->most_temporaries &&
-           a.factors + b.factors + temporaries <= grouping->spreader->chore_values;
+           a.factors + b.factors + temporaries <= grouping->spreader->macrotask_values;
 }
 
 static int crl_is_in_open_block(const crl_grouping *grouping, int32_t front) {
@@ -42,7 +42,7 @@ static int crl_is_in_open_block(const crl_grouping *grouping, int32_t front) {
 static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins) {
     const crl_planner *planner = &grouping->spreader->planner;
     const crl_front *front = &planner->plan->front[f];
-    /* What comes from another device is unpacked within the inbox. */
+    /* What comes from another device is unpacked within the input buffer. */
     int copies = grouping->spreader->is_top[f] ? 2 : 1;
     crl_footprint growth = crl_own_footprint(front);
     int64_t own = crl_update_values(front);
@@ -53,9 +53,9 @@ static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins)
         if (joins && crl_is_in_open_block(grouping, child)) {
             own += values;
             below += grouping->arena_below[child];
-            growth.boxes -= values;
+            growth.buffers -= values;
         } else {
-            growth.boxes += copies * values;
+            growth.buffers += copies * values;
         }
     }
     grouping->arena_below[f] = joins ? CRL_MAX(own, below) : below;
@@ -63,7 +63,7 @@ static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins)
     return growth;
 }
 
-/* Also lays the front out, with strips so narrow that a chore can have two and an inbox. */
+/* Also lays the front out, with strips so narrow that two and an input buffer fit a macrotask. */
 static int crl_must_split(crl_grouping *grouping, int32_t f) {
     const crl_spreader *spreader = grouping->spreader;
     const crl_planner *planner = &spreader->planner;
@@ -71,13 +71,13 @@ static int crl_must_split(crl_grouping *grouping, int32_t f) {
     crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), 0);
     crl_footprint alone = crl_growth_by(grouping, f, 0);
     int can_split = crl_size_class(planner, front) == CRL_SMALL_CLASSES && front->pivots > 0;
-    if (!spreader->site[f].is_shared &&
-        (!can_split || alone.factors + alone.boxes <= spreader->chore_values)) {
+    if (!spreader->mapping[f].is_shared &&
+        (!can_split || alone.factors + alone.buffers <= spreader->macrotask_values)) {
         return 0;
     }
-    int64_t affordable = spreader->chore_values / (2 * CRL_SIDES * (int64_t)front->height);
-    int32_t widest = spreader->site[f].is_shared ? planner->target->block_column_width
-                                                 : crl_usual_width(planner->target, front);
+    int64_t affordable = spreader->macrotask_values / (2 * CRL_SIDES * (int64_t)front->height);
+    int32_t widest = spreader->mapping[f].is_shared ? planner->target->block_column_width
+                                                    : crl_usual_width(planner->target, front);
     widest = (int32_t)CRL_MIN(widest, affordable / CRL_TILE * CRL_TILE);
     widest = CRL_MAX(widest, (int32_t)CRL_TILE);
     crl_lay_out_front(planner, front, widest, 0);
@@ -144,7 +144,7 @@ static void crl_group_front(crl_grouping *grouping, int32_t place) {
     int32_t root = grouping->leads_to[f];
     int starts_top =
         place > 0 && spreader->is_top[f] != spreader->is_top[spreader->order[place - 1]];
-    if (block->device != spreader->site[f].device || starts_top ||
+    if (block->device != spreader->mapping[f].device || starts_top ||
         !crl_footprint_fits(grouping, grouping->footprint,
                             root >= 0 ? grouping->subtree[root] : growth)) {
         crl_close_block(grouping, place);
@@ -152,8 +152,8 @@ static void crl_group_front(crl_grouping *grouping, int32_t place) {
     }
     grouping->footprint.factors += growth.factors;
     grouping->footprint.arena += growth.arena;
-    grouping->footprint.boxes += growth.boxes;
-    block->device = spreader->site[f].device;
+    grouping->footprint.buffers += growth.buffers;
+    block->device = spreader->mapping[f].device;
     block->fronts++;
     block->factor_values = crl_lay_out_front(
         planner, front, crl_usual_width(planner->target, front), block->factor_values);
@@ -179,13 +179,13 @@ static void crl_group_fronts(crl_grouping *grouping) {
     crl_close_block(grouping, plan->fronts);
 }
 
-/* Finds how much of its outbox and its arena each block's update matrices take. */
+/* Finds how much of its output buffer and its arena each block's update matrices take. */
 static void crl_measure_blocks(const crl_spreader *spreader) {
     const crl_plan *plan = spreader->planner.plan;
     for (int32_t f = 0; f < plan->fronts; f++) {
         if (!crl_is_split(spreader, f)) {
             crl_block *block = &spreader->block[spreader->block_of[f]];
-            int64_t *values = crl_is_block_root(&spreader->planner, f) ? &block->outbox_values
+            int64_t *values = crl_is_block_root(&spreader->planner, f) ? &block->output_values
                                                                        : &block->arena_values;
             *values = CRL_MAX(*values, plan->front[f].update + crl_update_values(&plan->front[f]));
         }
@@ -219,21 +219,14 @@ CRL_INTERNAL void crl_form_blocks(crl_spreader *spreader) {
 
 CRL_INTERNAL void crl_relocate_blocks(const crl_spreader *spreader) {
     const crl_planner *planner = &spreader->planner;
-    for (int32_t c = 0; c < spreader->chores; c++) {
-        const crl_chore *chore = &spreader->chore[c];
-        if (chore->kind != CRL_CHORE_BLOCK) {
-            continue;
-        }
-        const crl_block *block = &spreader->block[chore->subject];
-        const crl_use *use = crl_use_of(spreader, chore, 0);
-        for (int32_t i = block->first; i < block->first + block->fronts; i++) {
-            int32_t f = spreader->order[i];
+    for (int32_t f = 0; f < planner->plan->fronts; f++) {
+        if (!crl_is_split(spreader, f)) {
+            const crl_use *use = &spreader->use[spreader->block[spreader->block_of[f]].first_use];
             crl_front *front = &planner->plan->front[f];
             front->inverse += use[CRL_BLOCK_FACTORS].offset;
             front->panel += use[CRL_BLOCK_FACTORS].offset;
             front->update +=
-                use[crl_is_block_root(planner, f) ? CRL_BLOCK_OUTBOX : CRL_BLOCK_ARENA].offset;
+                use[crl_is_block_root(planner, f) ? CRL_BLOCK_OUTPUT : CRL_BLOCK_ARENA].offset;
         }
     }
-    crl_describe_children(planner);
 }

@@ -1,10 +1,10 @@
-/* Where one device's pieces are during each chore.
+/* Where one device's pieces are during each macrotask.
  *
  * With room enough, the factors are stacked from the bottom of the store, and the temporaries take
  * turns in what is left above them. Otherwise the store is a cache of the host store. All uses are
  * known, so it evicts what is needed last (Belady, 1966), and never writes back what the host has
  * already. A swap waits only for its own data and room, so the schedule runs it well ahead of its
- * chore. */
+ * macrotask. */
 #include "spreader.h"
 
 enum { CRL_NEVER = INT32_MAX };
@@ -12,14 +12,14 @@ enum { CRL_NEVER = INT32_MAX };
  * this many of the latest dead pieces stay in the store, and are evicted only for lack of room. */
 enum { CRL_MOST_LINGERING = 512 };
 
-/* The state of a piece at the current chore. */
+/* The state of a piece at the current macrotask. */
 typedef struct crl_cache_entry {
     int64_t offset;      /* in the store, or -1 */
     int64_t host_offset; /* in the host store, or -1 */
     int32_t last_use;
     int32_t next_use;
     int32_t final_use;
-    int32_t pinned_by; /* a chore */
+    int32_t pinned_by; /* a macrotask */
     int32_t has_data;
     int32_t is_dirty;
     int32_t is_dead;
@@ -34,12 +34,12 @@ typedef struct crl_cache {
     crl_spreader *spreader;
     const crl_store_piece *piece; /* the spreader's */
     int32_t device;
-    int32_t chore;
+    int32_t macrotask;
     int64_t capacity;
     int evicts;
     crl_cache_entry *entry; /* by piece */
-    int32_t *next_use;      /* after each use: the next chore with that piece */
-    int64_t *kept_by;       /* values of the factors that have begun by the end of each chore */
+    int32_t *next_use;      /* after each use: the next macrotask with that piece */
+    int64_t *kept_by;       /* values of the factors that have begun by the end of each macrotask */
     int32_t *resident;      /* pieces by offset; the factors only if they may be evicted */
     int32_t residents;
     int64_t kept;
@@ -126,7 +126,7 @@ static void crl_count_moved(crl_cache *cache, int64_t values) {
 
 static void crl_add_swap(crl_cache *cache, int action, int32_t piece) {
     const crl_cache_entry *entry = &cache->entry[piece];
-    crl_swap swap = {cache->chore, action, piece, entry->offset, entry->host_offset};
+    crl_swap swap = {cache->macrotask, action, piece, entry->offset, entry->host_offset};
     CRL_APPEND(cache->spreader->planner.pool, cache->spreader->swap, cache->spreader->swaps, swap);
     crl_count_moved(cache, cache->piece[piece].values);
 }
@@ -154,14 +154,15 @@ static int64_t crl_find_gap(const crl_cache *cache, int64_t values, int64_t floo
     return -1;
 }
 
-/* The loss from evicting a piece. One that was just used makes the next chore wait for its swap. */
+/* The loss from evicting a piece. One that was just used makes the next macrotask wait for its
+ * swap. */
 static double crl_worth_keeping(const crl_cache *cache, int32_t piece) {
     const crl_cache_entry *entry = &cache->entry[piece];
-    double age = cache->chore - entry->last_use;
+    double age = cache->macrotask - entry->last_use;
     if (entry->is_dead) {
         return -age - (double)CRL_NEVER;
     }
-    if (entry->pinned_by == cache->chore || !cache->evicts) {
+    if (entry->pinned_by == cache->macrotask || !cache->evicts) {
         return DBL_MAX;
     }
     if (cache->spreader->policy) {
@@ -170,7 +171,7 @@ static double crl_worth_keeping(const crl_cache *cache, int32_t piece) {
     if (entry->next_use == CRL_NEVER) {
         return -age;
     }
-    return 1.0 / (entry->next_use - cache->chore + 1) + 1 / ((age + 1) * (age + 1));
+    return 1.0 / (entry->next_use - cache->macrotask + 1) + 1 / ((age + 1) * (age + 1));
 }
 
 /* Evicts a run of adjacent pieces from `floor` on: the run whose most valuable piece is worth the
@@ -224,10 +225,10 @@ static int crl_bring_in(crl_cache *cache, int32_t piece) {
     return 1;
 }
 
-static int crl_bring_in_all(crl_cache *cache, const crl_chore *chore) {
-    for (int32_t u = 0; u < chore->uses; u++) {
-        const crl_use *use = crl_use_of(cache->spreader, chore, u);
-        if (crl_is_own_use(cache, use) && use->how != CRL_PEEKS &&
+static int crl_bring_in_all(crl_cache *cache, const crl_macrotask *macrotask) {
+    for (int32_t u = 0; u < macrotask->uses; u++) {
+        const crl_use *use = crl_use_of(cache->spreader, macrotask, u);
+        if (crl_is_own_use(cache, use) && use->mode != CRL_READS_IN_PLACE &&
             cache->entry[use->piece].offset < 0 && !crl_bring_in(cache, use->piece)) {
             return 0;
         }
@@ -241,32 +242,32 @@ static void crl_evict_all(crl_cache *cache) {
     }
 }
 
-static void crl_pin_pieces(crl_cache *cache, const crl_chore *chore) {
-    for (int32_t u = 0; u < chore->uses; u++) {
-        const crl_use *use = crl_use_of(cache->spreader, chore, u);
+static void crl_pin_pieces(crl_cache *cache, const crl_macrotask *macrotask) {
+    for (int32_t u = 0; u < macrotask->uses; u++) {
+        const crl_use *use = crl_use_of(cache->spreader, macrotask, u);
         crl_cache_entry *entry = &cache->entry[use->piece];
-        if (crl_is_own_use(cache, use) && use->how != CRL_PEEKS) {
-            entry->pinned_by = cache->chore;
+        if (crl_is_own_use(cache, use) && use->mode != CRL_READS_IN_PLACE) {
+            entry->pinned_by = cache->macrotask;
             cache->counts.hits += entry->has_data && entry->offset >= 0;
             cache->counts.misses += entry->has_data && entry->offset < 0;
         }
     }
 }
 
-static void crl_record_use(crl_cache *cache, const crl_chore *chore, int32_t index) {
-    crl_use *use = crl_use_of(cache->spreader, chore, index);
+static void crl_record_use(crl_cache *cache, const crl_macrotask *macrotask, int32_t index) {
+    crl_use *use = crl_use_of(cache->spreader, macrotask, index);
     crl_cache_entry *entry = &cache->entry[use->piece];
     use->offset = crl_current_offset(entry);
-    if (use->how == CRL_PEEKS && entry->offset < 0) {
-        const crl_column_copy *copy = &cache->spreader->copy[chore->first_part + index - 1];
+    if (use->mode == CRL_READS_IN_PLACE && entry->offset < 0) {
+        const crl_column_copy *copy = &cache->spreader->copy[macrotask->first_part + index - 1];
         cache->counts.misses++;
         crl_count_moved(cache, (int64_t)copy->rows * copy->cols);
     }
-    cache->counts.hits += use->how == CRL_PEEKS && entry->offset >= 0;
-    entry->has_data |= use->how == CRL_WRITES;
-    entry->is_dirty |= use->how == CRL_WRITES;
-    entry->last_use = cache->chore;
-    entry->next_use = cache->next_use[chore->first_use + index];
+    cache->counts.hits += use->mode == CRL_READS_IN_PLACE && entry->offset >= 0;
+    entry->has_data |= use->mode == CRL_WRITES;
+    entry->is_dirty |= use->mode == CRL_WRITES;
+    entry->last_use = cache->macrotask;
+    entry->next_use = cache->next_use[macrotask->first_use + index];
 }
 
 static void crl_drop_if_dead(crl_cache *cache, int32_t piece) {
@@ -289,26 +290,26 @@ static void crl_drop_if_dead(crl_cache *cache, int32_t piece) {
 }
 
 /* Returns whether its pieces found room. */
-static int crl_serve_chore(crl_cache *cache, const crl_chore *chore) {
+static int crl_serve_macrotask(crl_cache *cache, const crl_macrotask *macrotask) {
     crl_eviction_policy *policy = cache->evicts ? cache->spreader->policy : NULL;
     for (int32_t i = cache->residents - 1; policy && i >= 0; i--) {
-        if (policy(cache->chore - cache->entry[cache->resident[i]].last_use) == -DBL_MAX) {
+        if (policy(cache->macrotask - cache->entry[cache->resident[i]].last_use) == -DBL_MAX) {
             crl_evict(cache, cache->resident[i]);
         }
     }
-    crl_pin_pieces(cache, chore);
-    int has_room = crl_bring_in_all(cache, chore);
+    crl_pin_pieces(cache, macrotask);
+    int has_room = crl_bring_in_all(cache, macrotask);
     if (!has_room && cache->evicts) { /* its own pieces are in each other's way */
         crl_evict_all(cache);
-        has_room = crl_bring_in_all(cache, chore);
+        has_room = crl_bring_in_all(cache, macrotask);
     }
     for (int is_done = 0; is_done <= 1 && has_room; is_done++) {
-        for (int32_t u = 0; u < chore->uses; u++) {
-            const crl_use *use = crl_use_of(cache->spreader, chore, u);
+        for (int32_t u = 0; u < macrotask->uses; u++) {
+            const crl_use *use = crl_use_of(cache->spreader, macrotask, u);
             if (crl_is_own_use(cache, use) && is_done) {
                 crl_drop_if_dead(cache, use->piece);
             } else if (crl_is_own_use(cache, use)) {
-                crl_record_use(cache, chore, u);
+                crl_record_use(cache, macrotask, u);
             }
         }
     }
@@ -327,8 +328,8 @@ static int crl_try_capacity(crl_cache *cache, int64_t capacity, int evicts) {
     cache->residents = 0;
     cache->kept = 0;
     cache->deaths = 0;
-    for (cache->chore = 0; cache->chore < spreader->chores; cache->chore++) {
-        if (!crl_serve_chore(cache, &spreader->chore[cache->chore])) {
+    for (cache->macrotask = 0; cache->macrotask < spreader->macrotasks; cache->macrotask++) {
+        if (!crl_serve_macrotask(cache, &spreader->macrotask[cache->macrotask])) {
             return 0;
         }
     }
@@ -341,16 +342,16 @@ static void crl_look_ahead(crl_cache *cache) {
         cache->entry[piece].next_use = CRL_NEVER;
         cache->entry[piece].last_use = CRL_NEVER;
     }
-    /* Going backward, last_use is the chore that was seen last. */
+    /* Going backward, last_use is the macrotask that was seen last. */
     for (int64_t u = spreader->uses - 1; u >= 0; u--) {
         const crl_use *use = &spreader->use[u];
         crl_cache_entry *entry = &cache->entry[use->piece];
         if (entry->last_use == CRL_NEVER) {
-            entry->final_use = use->chore;
+            entry->final_use = use->macrotask;
         }
-        if (entry->last_use != use->chore) {
+        if (entry->last_use != use->macrotask) {
             entry->next_use = entry->last_use;
-            entry->last_use = use->chore;
+            entry->last_use = use->macrotask;
         }
         cache->next_use[u] = entry->next_use;
     }
@@ -371,10 +372,10 @@ static int64_t crl_measure_peak(crl_cache *cache, int64_t *change) {
         }
     }
     int64_t peak = 0;
-    for (int64_t chore = 0; chore < spreader->chores; chore++) {
-        peak = CRL_MAX(peak, cache->kept_by[chore] + change[chore]);
-        cache->kept_by[chore + 1] += cache->kept_by[chore];
-        change[chore + 1] += change[chore];
+    for (int64_t macrotask = 0; macrotask < spreader->macrotasks; macrotask++) {
+        peak = CRL_MAX(peak, cache->kept_by[macrotask] + change[macrotask]);
+        cache->kept_by[macrotask + 1] += cache->kept_by[macrotask];
+        change[macrotask + 1] += change[macrotask];
     }
     return peak;
 }
@@ -406,7 +407,7 @@ static void crl_fit_pieces(crl_cache *cache, int64_t peak, int64_t most_values) 
         capacity = CRL_MIN(capacity + capacity / 32 + 1, most_values);
         fits = crl_try_capacity(cache, capacity, 0);
     }
-    if (!fits) { /* this cannot fail, since every chore fits an empty store */
+    if (!fits) { /* this cannot fail, since every macrotask fits an empty store */
         crl_try_capacity(cache, most_values, 1);
     }
     crl_settle_pieces(cache);
@@ -421,9 +422,9 @@ CRL_INTERNAL void crl_plan_cache(crl_spreader *spreader, int32_t device, int64_t
     cache.device = device;
     cache.entry = CRL_TEMPORARY(pool, crl_cache_entry, spreader->pieces);
     cache.next_use = CRL_TEMPORARY(pool, int32_t, spreader->uses);
-    cache.kept_by = CRL_TEMPORARY(pool, int64_t, spreader->chores + 1);
+    cache.kept_by = CRL_TEMPORARY(pool, int64_t, spreader->macrotasks + 1);
     cache.resident = CRL_TEMPORARY(pool, int32_t, spreader->pieces);
-    int64_t *change = CRL_TEMPORARY(pool, int64_t, spreader->chores + 1);
+    int64_t *change = CRL_TEMPORARY(pool, int64_t, spreader->macrotasks + 1);
     if (!pool->failed) {
         crl_look_ahead(&cache);
         crl_fit_pieces(&cache, crl_measure_peak(&cache, change), most_values);

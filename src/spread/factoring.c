@@ -1,5 +1,5 @@
-/* The schedule of a factorization: the lead sends each device its own entries of A; the chores run,
- * each after its swaps; and the lead gets back the row exchanges and changed pivots. */
+/* The schedule of a factorization: the lead sends each device its own entries of A; the macrotasks
+ * run, each after its swaps; and the lead gets back the row exchanges and changed pivots. */
 #include "spreader.h"
 
 typedef struct crl_drafter {
@@ -25,11 +25,11 @@ static int64_t crl_piece_bytes(const crl_drafter *drafter, int32_t piece) {
     return drafter->spreader->piece[piece].values * drafter->value_bytes;
 }
 
-static void crl_declare_uses(const crl_drafter *drafter, const crl_chore *chore) {
-    for (int32_t u = 0; u < chore->uses; u++) {
-        const crl_use *use = crl_use_of(drafter->spreader, chore, u);
+static void crl_declare_uses(const crl_drafter *drafter, const crl_macrotask *macrotask) {
+    for (int32_t u = 0; u < macrotask->uses; u++) {
+        const crl_use *use = crl_use_of(drafter->spreader, macrotask, u);
         int64_t bytes = crl_piece_bytes(drafter, use->piece);
-        if (bytes > 0 && use->how == CRL_WRITES) {
+        if (bytes > 0 && use->mode == CRL_WRITES) {
             crl_draft_writes(drafter->draft, crl_address_of_use(drafter, use), bytes);
         } else if (bytes > 0) {
             crl_draft_reads(drafter->draft, crl_address_of_use(drafter, use), bytes);
@@ -64,11 +64,11 @@ static int32_t crl_draft_launch(const crl_drafter *drafter, int32_t device, int6
 
 /* A block's launches keep the waits that the builder found. Two empty steps, before and after them,
  * declare the accesses to the block's pieces. */
-static void crl_draft_block(const crl_drafter *drafter, const crl_chore *chore, int32_t device,
-                            int64_t first) {
+static void crl_draft_block(const crl_drafter *drafter, const crl_macrotask *macrotask,
+                            int32_t device, int64_t first) {
     const crl_plan *plan = drafter->spreader->planner.plan;
-    int32_t start = crl_draft_nothing(drafter->draft, device, chore->urgency);
-    crl_declare_uses(drafter, chore);
+    int32_t start = crl_draft_nothing(drafter->draft, device, macrotask->urgency);
+    crl_declare_uses(drafter, macrotask);
     for (int64_t l = first; l < plan->launches; l++) {
         const crl_launch *launch = &plan->launch[l];
         crl_draft_launch(drafter, device, l);
@@ -79,32 +79,32 @@ static void crl_draft_block(const crl_drafter *drafter, const crl_chore *chore, 
             crl_draft_follows(drafter->draft, start + 1 + (int32_t)(plan->wait[w] - first));
         }
     }
-    crl_draft_nothing(drafter->draft, device, chore->urgency);
-    crl_declare_uses(drafter, chore);
+    crl_draft_nothing(drafter->draft, device, macrotask->urgency);
+    crl_declare_uses(drafter, macrotask);
     for (int64_t l = drafter->builder.level_start; l < plan->launches; l++) {
         crl_draft_follows(drafter->draft, start + 1 + (int32_t)(l - first));
     }
 }
 
-static void crl_draft_chore(crl_drafter *drafter, const crl_chore *chore) {
+static void crl_draft_macrotask(crl_drafter *drafter, const crl_macrotask *macrotask) {
     const crl_plan *plan = drafter->spreader->planner.plan;
-    crl_address target = crl_address_of_use(drafter, crl_use_of(drafter->spreader, chore, 0));
-    if (chore->kind == CRL_CHORE_SEND) {
-        const crl_use *source = crl_use_of(drafter->spreader, chore, 1);
-        target.offset += chore->landing * drafter->value_bytes;
+    crl_address target = crl_address_of_use(drafter, crl_use_of(drafter->spreader, macrotask, 0));
+    if (macrotask->kind == CRL_MACROTASK_SEND) {
+        const crl_use *source = crl_use_of(drafter->spreader, macrotask, 1);
+        target.offset += macrotask->destination * drafter->value_bytes;
         crl_draft_copy(drafter->draft, CRL_DO_SEND, target, crl_address_of_use(drafter, source),
-                       crl_piece_bytes(drafter, source->piece), chore->urgency);
+                       crl_piece_bytes(drafter, source->piece), macrotask->urgency);
         return;
     }
     int64_t first = plan->launches;
-    crl_launch_chore(drafter->spreader, &drafter->builder, chore);
-    if (chore->kind == CRL_CHORE_BLOCK) {
-        crl_draft_block(drafter, chore, target.device, first);
+    crl_launch_macrotask(drafter->spreader, &drafter->builder, macrotask);
+    if (macrotask->kind == CRL_MACROTASK_BLOCK) {
+        crl_draft_block(drafter, macrotask, target.device, first);
         return;
     }
     for (int64_t l = first; l < plan->launches; l++) {
         crl_draft_launch(drafter, target.device, l);
-        crl_declare_uses(drafter, chore);
+        crl_declare_uses(drafter, macrotask);
     }
 }
 
@@ -117,21 +117,21 @@ static void crl_draft_swap(const crl_drafter *drafter, const crl_swap *swap) {
                    crl_piece_bytes(drafter, swap->piece), CRL_SOON);
 }
 
-/* The swaps are listed device by device, and this merges them with the chores. */
-static void crl_draft_chores(crl_drafter *drafter) {
+/* The swaps are listed device by device, and this merges them with the macrotasks. */
+static void crl_draft_macrotasks(crl_drafter *drafter) {
     const crl_spreader *spreader = drafter->spreader;
     const crl_swap *swap = spreader->swap;
     int32_t devices = spreader->request->devices;
     int32_t *done = CRL_TEMPORARY(spreader->planner.pool, int32_t, devices);
-    for (int32_t c = 0; c < spreader->chores && !spreader->planner.pool->failed; c++) {
+    for (int32_t c = 0; c < spreader->macrotasks && !spreader->planner.pool->failed; c++) {
         for (int32_t d = 0; d < devices; d++) {
             for (int32_t i = spreader->first_swap[d] + done[d];
-                 i < spreader->first_swap[d + 1] && swap[i].chore == c; i++) {
+                 i < spreader->first_swap[d + 1] && swap[i].macrotask == c; i++) {
                 crl_draft_swap(drafter, &swap[i]);
                 done[d]++;
             }
         }
-        crl_draft_chore(drafter, &spreader->chore[c]);
+        crl_draft_macrotask(drafter, &spreader->macrotask[c]);
     }
 }
 
@@ -193,6 +193,7 @@ static void crl_adopt_streams(const crl_schedule *schedule, crl_plan *plan) {
 CRL_INTERNAL void crl_schedule_factoring(const crl_spreader *spreader) {
     crl_pool *pool = spreader->planner.pool;
     crl_schedule *schedule = &spreader->spread->factoring;
+    crl_describe_children(&spreader->planner);
     crl_drafter drafter;
     drafter.spreader = spreader;
     drafter.value_bytes = (int64_t)spreader->request->target.value_bytes;
@@ -201,7 +202,7 @@ CRL_INTERNAL void crl_schedule_factoring(const crl_spreader *spreader) {
 
     crl_draft_inputs(&drafter);
     crl_draft_fences(&drafter);
-    crl_draft_chores(&drafter);
+    crl_draft_macrotasks(&drafter);
     crl_draft_fences(&drafter);
     crl_draft_outputs(&drafter);
 

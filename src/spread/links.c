@@ -47,7 +47,7 @@ static void crl_list_link_rows(const crl_spreader *spreader, int32_t f, int32_t 
 /* With the offsets at which the factorization leaves its factors. */
 static crl_front crl_link_record(const crl_spreader *spreader, int32_t f, int32_t strip) {
     const crl_front *front = &spreader->planner.plan->front[f];
-    const crl_site *site = &spreader->site[f];
+    const crl_mapping *mapping = &spreader->mapping[f];
     if (!crl_is_split(spreader, f)) {
         const crl_block *block = &spreader->block[spreader->block_of[f]];
         crl_front link = *front;
@@ -57,7 +57,7 @@ static crl_front crl_link_record(const crl_spreader *spreader, int32_t f, int32_
     }
     crl_range cols = crl_block_column(front, strip);
     crl_front view =
-        crl_strip_view(front, strip, spreader->piece[site->first_piece + strip].offset);
+        crl_strip_view(front, strip, spreader->piece[mapping->first_piece + strip].offset);
     crl_front link = view;
     link.inverse = crl_inverse_offset(&view, CRL_L, cols.first);
     link.panel = crl_panel_offset(&view, CRL_L, cols.first, cols.first);

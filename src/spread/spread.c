@@ -1,19 +1,20 @@
 /* Running the passes of a spread plan. */
 #include "spreader.h"
 
-/* A chore aims at this part of a store, so that one is fetched and one written back as it runs. */
-enum { CRL_CHORES_A_STORE = 3 };
+/* A store should hold three: one that runs, one being fetched and one being written back. */
+enum { CRL_MACROTASKS_A_STORE = 3 };
 
-/* The most values that one chore needs on one device. */
-static int64_t crl_largest_chore(const crl_spreader *spreader) {
+/* The most values that one macrotask needs on one device. */
+static int64_t crl_largest_macrotask(const crl_spreader *spreader) {
     int64_t largest = 0;
-    for (int64_t c = 0; c < spreader->chores; c++) {
-        const crl_chore *chore = &spreader->chore[c];
+    for (int64_t c = 0; c < spreader->macrotasks; c++) {
+        const crl_macrotask *macrotask = &spreader->macrotask[c];
         int64_t values = 0;
-        for (int32_t u = 0; u < chore->uses; u++) {
-            const crl_use *use = crl_use_of(spreader, chore, u);
+        for (int32_t u = 0; u < macrotask->uses; u++) {
+            const crl_use *use = crl_use_of(spreader, macrotask, u);
             /* A send's source is on another device, and no larger than its target. */
-            int counts = use->how != CRL_PEEKS && (u == 0 || chore->kind != CRL_CHORE_SEND);
+            int counts = use->mode != CRL_READS_IN_PLACE &&
+                         (u == 0 || macrotask->kind != CRL_MACROTASK_SEND);
             values += counts ? spreader->piece[use->piece].values : 0;
         }
         largest = CRL_MAX(largest, values);
@@ -21,35 +22,35 @@ static int64_t crl_largest_chore(const crl_spreader *spreader) {
     return largest;
 }
 
-/* `largest` gets the values that the largest chore and the vectors need together. */
-static caracal_status crl_cut_chores(crl_spreader *spreader, int64_t chore_values,
-                                     int64_t *largest) {
+/* `largest` gets the values that the largest macrotask and the vectors need together. */
+static caracal_status crl_cut_macrotasks(crl_spreader *spreader, int64_t macrotask_values,
+                                         int64_t *largest) {
     spreader->blocks = 0;
     spreader->pieces = 0;
-    spreader->chores = 0;
+    spreader->macrotasks = 0;
     spreader->uses = 0;
-    spreader->cuttings = 0;
+    spreader->submatrices = 0;
     spreader->copies = 0;
-    spreader->chore_values = chore_values;
+    spreader->macrotask_values = macrotask_values;
     crl_form_blocks(spreader);
-    crl_list_chores(spreader);
+    crl_list_macrotasks(spreader);
     CRL_TRY(crl_empty_pool(spreader->planner.pool));
-    *largest = crl_largest_chore(spreader) + crl_bound_vector_rows(spreader);
+    *largest = crl_largest_macrotask(spreader) + crl_bound_vector_rows(spreader);
     return CARACAL_OK;
 }
 
-/* Inboxes can make a chore larger than was aimed at. The smallest chores are those of an aim of 0,
- * and the least store is the one that holds those. */
-static caracal_status crl_cut_chores_to_fit(crl_spreader *spreader, int64_t most_values) {
+/* Input buffers can make a macrotask larger than was aimed at. The smallest macrotasks are those of
+ * an aim of 0, and the least store is the one that holds those. */
+static caracal_status crl_fit_macrotasks(crl_spreader *spreader, int64_t most_values) {
     const crl_tree *tree = spreader->planner.tree;
     int64_t vectors = crl_vector_rows(spreader->system->n, tree->first_row[tree->count]);
-    int64_t aim = CRL_MAX(most_values - vectors, 0) / CRL_CHORES_A_STORE;
+    int64_t aim = CRL_MAX(most_values - vectors, 0) / CRL_MACROTASKS_A_STORE;
     int64_t largest = 0;
-    CRL_TRY(crl_cut_chores(spreader, aim, &largest));
+    CRL_TRY(crl_cut_macrotasks(spreader, aim, &largest));
     if (largest <= most_values) {
         return CARACAL_OK;
     }
-    CRL_TRY(crl_cut_chores(spreader, 0, &largest));
+    CRL_TRY(crl_cut_macrotasks(spreader, 0, &largest));
     if (largest > most_values) {
         spreader->spread->least_store_bytes =
             largest * (int64_t)spreader->request->target.value_bytes;
@@ -57,7 +58,7 @@ static caracal_status crl_cut_chores_to_fit(crl_spreader *spreader, int64_t most
     }
     do {
         aim /= 2;
-        CRL_TRY(crl_cut_chores(spreader, aim, &largest));
+        CRL_TRY(crl_cut_macrotasks(spreader, aim, &largest));
     } while (largest > most_values);
     return CARACAL_OK;
 }
@@ -70,9 +71,9 @@ static caracal_status crl_run_spreading_passes(crl_spreader *spreader) {
     crl_pool *pool = spreader->planner.pool;
     int64_t most_values = request->store_bytes / (int64_t)request->target.value_bytes;
     crl_lay_out_factors(&spreader->planner);
-    crl_share_out_fronts(spreader);
+    crl_map_fronts(spreader);
     CRL_TRY(crl_empty_pool(pool));
-    CRL_TRY(crl_cut_chores_to_fit(spreader, most_values));
+    CRL_TRY(crl_fit_macrotasks(spreader, most_values));
     most_values -= crl_bound_vector_rows(spreader);
     spreader->planner.plan->store_values = 0;
     for (int32_t device = 0; device < request->devices; device++) {
@@ -103,11 +104,11 @@ CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const cr
     spreader.hardware = crl_h100(); /* only the order that it gives to steps matters */
     spreader.policy = policy;
     spreader.spread = spread;
-    spreader.site = CRL_TEMPORARY(&for_all, crl_site, tree->count);
+    spreader.mapping = CRL_TEMPORARY(&for_all, crl_mapping, tree->count);
     spreader.block_of = CRL_TEMPORARY(&for_all, int32_t, tree->count);
     spreader.is_top = CRL_TEMPORARY(&for_all, uint8_t, tree->count);
     spreader.order = CRL_TEMPORARY(&for_all, int32_t, tree->count);
-    spreader.landing = CRL_TEMPORARY(&for_all, int64_t, request->devices);
+    spreader.destination = CRL_TEMPORARY(&for_all, int64_t, request->devices);
     spreader.first_swap = CRL_TEMPORARY(&for_all, int32_t, request->devices + 1);
     spreader.planner.block_of = spreader.block_of;
     plan->is_spread = 1;
@@ -118,8 +119,8 @@ CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const cr
     caracal_status status =
         for_all.failed ? CARACAL_OUT_OF_MEMORY : crl_run_spreading_passes(&spreader);
 
-    void *lists[] = {spreader.block,   spreader.piece, spreader.chore, spreader.use,
-                     spreader.cutting, spreader.copy,  spreader.swap};
+    void *lists[] = {spreader.block,     spreader.piece, spreader.macrotask, spreader.use,
+                     spreader.submatrix, spreader.copy,  spreader.swap};
     for (int i = 0; i < CRL_COUNT_OF(lists); i++) {
         crl_free(mem, lists[i]);
     }

@@ -30,7 +30,7 @@ static inline int crl_is_at_home(int64_t offset) {
 }
 
 /* Benchmarks may replace the cache's policy. This says what it is worth to keep a piece that was
- * last used `age` chores ago. One that is worth -DBL_MAX is evicted even if there is room. */
+ * last used `age` macrotasks ago. One that is worth -DBL_MAX is evicted even if there is room. */
 typedef double crl_eviction_policy(double age);
 
 typedef struct crl_spread_request {

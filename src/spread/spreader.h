@@ -18,30 +18,30 @@ typedef struct crl_store_piece {
 } crl_store_piece;
 
 /* A piece that is read in place is not fetched first: the kernel reads it even on the host. */
-enum { CRL_READS, CRL_WRITES, CRL_PEEKS };
+enum { CRL_READS, CRL_WRITES, CRL_READS_IN_PLACE };
 
 typedef struct crl_use {
     int32_t piece;
-    int32_t how;
-    int32_t chore;
-    int64_t offset; /* the piece's, during that chore */
+    int32_t mode;
+    int32_t macrotask;
+    int64_t offset; /* the piece's, during that macrotask */
 } crl_use;
 
-/* A chore's first use is the piece that it writes. A piece that is not needed has no values. */
+/* A macrotask's first use is the piece that it writes. A piece that is not needed has no values. */
 enum {
-    CRL_CHORE_BLOCK,    /* factors a coarse block */
-    CRL_CHORE_ASSEMBLE, /* assembles a strip from an inbox */
-    CRL_CHORE_PANELS,   /* factors a strip */
-    CRL_CHORE_SUBTRACT, /* subtracts from a strip the product of an earlier one */
-    CRL_CHORE_GATHER,   /* packs columns of several pieces into an inbox or a parcel */
-    CRL_CHORE_SEND      /* copies a whole piece into one on another device */
+    CRL_MACROTASK_BLOCK,    /* factors a coarse block */
+    CRL_MACROTASK_ASSEMBLE, /* assembles a strip from an input buffer */
+    CRL_MACROTASK_PANELS,   /* factors a strip */
+    CRL_MACROTASK_SUBTRACT, /* subtracts from a strip the product of an earlier one */
+    CRL_MACROTASK_GATHER,   /* packs columns of several pieces into an input buffer or a parcel */
+    CRL_MACROTASK_SEND      /* copies a whole piece into one on another device */
 };
 
 /* The order of a coarse block's uses, and of its own three pieces. */
-enum { CRL_BLOCK_FACTORS, CRL_BLOCK_OUTBOX, CRL_BLOCK_ARENA, CRL_BLOCK_INBOX };
+enum { CRL_BLOCK_FACTORS, CRL_BLOCK_OUTPUT, CRL_BLOCK_ARENA, CRL_BLOCK_INPUT };
 
 /* The unit of work that the cache sees: its pieces are all on the device while it runs. */
-typedef struct crl_chore {
+typedef struct crl_macrotask {
     int32_t kind;
     int32_t urgency;
     int32_t first_use;
@@ -49,19 +49,19 @@ typedef struct crl_chore {
     int32_t subject; /* a coarse block, or a front */
     int32_t strip;
     int32_t source_strip;
-    int32_t first_part; /* into the copies for a gather, and otherwise into the cuttings */
+    int32_t first_part; /* into the copies for a gather, and otherwise into the submatrices */
     int32_t parts;
-    int64_t landing; /* of a send, within its target */
-} crl_chore;
+    int64_t destination; /* of a send, within its target */
+} crl_macrotask;
 
-/* A rectangle of a child's update matrix, packed by columns in an inbox. */
-typedef struct crl_cutting {
+/* A rectangle of a child's update matrix, packed by columns in an input buffer. */
+typedef struct crl_submatrix {
     int32_t child; /* into the tree's children */
     int32_t side;  /* that it is assembled into */
     crl_range rows;
     crl_range cols;
     int64_t offset;
-} crl_cutting;
+} crl_submatrix;
 
 /* Columns that a gather packs. Offsets count within the pieces. */
 typedef struct crl_column_copy {
@@ -73,9 +73,9 @@ typedef struct crl_column_copy {
     int64_t to;
 } crl_column_copy;
 
-/* A fetch or a write-back that a chore needs first. */
+/* A fetch or a write-back that a macrotask needs first. */
 typedef struct crl_swap {
-    int32_t chore;
+    int32_t macrotask;
     int32_t action;
     int32_t piece;
     int64_t offset;
@@ -90,18 +90,19 @@ typedef struct crl_block {
     int32_t first_level;
     int32_t levels;
     int32_t first_piece;
+    int32_t first_use;
     int64_t factor_values;
-    int64_t outbox_values; /* for its roots' update matrices */
+    int64_t output_values; /* for its roots' update matrices */
     int64_t arena_values;  /* for the others */
 } crl_block;
 
 /* Where a front is worked on. */
-typedef struct crl_site {
+typedef struct crl_mapping {
     int32_t device;      /* of a whole front; of a shared one's first strip */
     int32_t first_piece; /* of a split one: its strips of factors, then those of its update */
     int32_t is_shared;   /* its strips are dealt out to all devices */
     int32_t depth;
-} crl_site;
+} crl_mapping;
 
 typedef struct crl_spreader {
     crl_planner planner;
@@ -112,36 +113,37 @@ typedef struct crl_spreader {
     crl_spread *spread;
 
     /* For each front: */
-    crl_site *site;
+    crl_mapping *mapping;
     int32_t *block_of; /* or -1 if it is split */
     uint8_t *is_top;   /* whether several devices have work below it */
     int32_t *order;    /* in which the fronts are taken: the top ones last */
 
     /* For each device: */
-    int64_t *landing;    /* where its parcel lies in the inbox that is being gathered */
-    int32_t *first_swap; /* with one more item, for the end */
+    int64_t *destination; /* where its parcel lies in the input buffer that is being gathered */
+    int32_t *first_swap;  /* with one more item, for the end */
 
-    /* Chores are cut to need about this many values of a store, so that some run while the
+    /* Macrotasks are cut to need about this many values of a store, so that some run while the
      * pieces of others are copied. */
-    int64_t chore_values;
+    int64_t macrotask_values;
     crl_block *block;
     int32_t blocks;
     crl_store_piece *piece;
     int32_t pieces;
-    crl_chore *chore;
-    int32_t chores;
+    crl_macrotask *macrotask;
+    int32_t macrotasks;
     crl_use *use;
     int32_t uses;
-    crl_cutting *cutting;
-    int32_t cuttings;
+    crl_submatrix *submatrix;
+    int32_t submatrices;
     crl_column_copy *copy;
     int32_t copies;
     crl_swap *swap;
     int32_t swaps;
 } crl_spreader;
 
-static inline crl_use *crl_use_of(const crl_spreader *spreader, const crl_chore *chore, int index) {
-    return &spreader->use[chore->first_use + index];
+static inline crl_use *crl_use_of(const crl_spreader *spreader, const crl_macrotask *macrotask,
+                                  int index) {
+    return &spreader->use[macrotask->first_use + index];
 }
 
 static inline int crl_is_split(const crl_spreader *spreader, int32_t front) {
@@ -164,12 +166,12 @@ CRL_INTERNAL int32_t crl_strip_owner(const crl_spreader *spreader, int32_t front
 /* ---- The passes. As those of a plain plan, they report a lack of memory in the pool. ---- */
 
 /* Gives subtrees to the devices, and finds the top fronts above them. */
-CRL_INTERNAL void crl_share_out_fronts(crl_spreader *spreader);
+CRL_INTERNAL void crl_map_fronts(crl_spreader *spreader);
 /* Splits the fronts that are shared or too large, and groups the others into coarse blocks. */
 CRL_INTERNAL void crl_form_blocks(crl_spreader *spreader);
-/* Lists the pieces and the chores. */
-CRL_INTERNAL void crl_list_chores(crl_spreader *spreader);
-/* Decides where a device's pieces are during each chore. Its chores must fit in `most_values`. */
+/* Lists the pieces and the macrotasks. */
+CRL_INTERNAL void crl_list_macrotasks(crl_spreader *spreader);
+/* Places a device's pieces for each macrotask. None of those may need over `most_values`. */
 CRL_INTERNAL void crl_plan_cache(crl_spreader *spreader, int32_t device, int64_t most_values);
 
 /* An upper bound on the rows of a solve's work vectors, with the fronts split as they are now. */
@@ -181,28 +183,28 @@ CRL_INTERNAL void crl_cut_sweeps(const crl_spreader *spreader);
 CRL_INTERNAL void crl_schedule_sweeps(const crl_spreader *spreader);
 /* Adds to the offsets of the whole fronts those that the cache gave their blocks' pieces. */
 CRL_INTERNAL void crl_relocate_blocks(const crl_spreader *spreader);
-/* Turns the chores into launches, and those and the swaps into the factorization's schedule. */
+/* Turns the macrotasks into launches, and those and the swaps into the factorization's schedule. */
 CRL_INTERNAL void crl_schedule_factoring(const crl_spreader *spreader);
 
-/* ---- chores.c and gathers.c, for each other ---- */
+/* ---- macrotasks.c and gathers.c, for each other ---- */
 
 CRL_INTERNAL int32_t crl_add_piece(crl_spreader *spreader, int32_t device, int64_t values,
                                    int is_kept);
-CRL_INTERNAL crl_chore crl_chore_of(int kind, int urgency, int32_t subject, int32_t strip);
-CRL_INTERNAL void crl_add_chore(crl_spreader *spreader, crl_chore chore);
-/* To the chore that was added last. */
-CRL_INTERNAL void crl_add_use(crl_spreader *spreader, int32_t piece, int how);
-CRL_INTERNAL void crl_add_send(crl_spreader *spreader, int32_t to, int64_t landing, int32_t from,
-                               int urgency);
-/* Lists the chores that bring the cuttings from `first` on to a device. Returns their inbox. */
-CRL_INTERNAL int32_t crl_gather_cuttings(crl_spreader *spreader, int32_t first, int32_t device,
-                                         int urgency);
+CRL_INTERNAL crl_macrotask crl_macrotask_of(int kind, int urgency, int32_t subject, int32_t strip);
+CRL_INTERNAL void crl_add_macrotask(crl_spreader *spreader, crl_macrotask macrotask);
+/* To the macrotask that was added last. */
+CRL_INTERNAL void crl_add_use(crl_spreader *spreader, int32_t piece, int mode);
+CRL_INTERNAL void crl_add_send(crl_spreader *spreader, int32_t to, int64_t destination,
+                               int32_t from, int urgency);
+/* Lists what brings the submatrices from `first` on to a device. Returns their input buffer. */
+CRL_INTERNAL int32_t crl_gather_submatrices(crl_spreader *spreader, int32_t first, int32_t device,
+                                            int urgency);
 
 /* ---- For the two schedules ---- */
 
-/* Adds the launches of any chore but a send. Only a coarse block's launches get valid waits. */
-CRL_INTERNAL void crl_launch_chore(const crl_spreader *spreader, crl_builder *builder,
-                                   const crl_chore *chore);
+/* Adds the launches of any macrotask but a send. Only a coarse block's launches get valid waits. */
+CRL_INTERNAL void crl_launch_macrotask(const crl_spreader *spreader, crl_builder *builder,
+                                       const crl_macrotask *macrotask);
 
 /* Sends some items of an array to the same place on another device, if it is another. */
 static inline void crl_draft_items(crl_draft *draft, int32_t receiver, int32_t sender, int buffer,

@@ -38,6 +38,7 @@ CRL_INTERNAL crl_front crl_strip_view(const crl_front *front, int32_t strip, int
 }
 
 CRL_INTERNAL int32_t crl_strip_owner(const crl_spreader *spreader, int32_t front, int32_t strip) {
-    const crl_site *site = &spreader->site[front];
-    return site->is_shared ? (site->device + strip) % spreader->request->devices : site->device;
+    const crl_mapping *mapping = &spreader->mapping[front];
+    return mapping->is_shared ? (mapping->device + strip) % spreader->request->devices
+                              : mapping->device;
 }

@@ -1,7 +1,7 @@
-/* The ledger: for every byte of some buffers, the step that wrote it last and those that have read
- * it since. */
-#ifndef CRL_LEDGER_H
-#define CRL_LEDGER_H
+/* The access history: for every byte of some buffers, the step that wrote it last and those that
+ * have read it since. */
+#ifndef CRL_ACCESS_HISTORY_H
+#define CRL_ACCESS_HISTORY_H
 
 #include "schedule.h"
 
@@ -20,7 +20,7 @@ typedef struct crl_reading {
     int32_t earlier;
 } crl_reading;
 
-typedef struct crl_ledger {
+typedef struct crl_access_history {
     crl_pool *pool;
     crl_draft *draft;
     int32_t *root; /* for each buffer */
@@ -29,15 +29,15 @@ typedef struct crl_ledger {
     int32_t spare; /* unused extents, linked by child[0] */
     crl_reading *reading;
     int32_t readings;
-} crl_ledger;
+} crl_access_history;
 
 /* Close it even if the pool has failed. */
-CRL_INTERNAL void crl_open_ledger(crl_pool *pool, crl_draft *draft, int32_t buffers,
-                                  crl_ledger *ledger);
-CRL_INTERNAL void crl_close_ledger(crl_ledger *ledger);
+CRL_INTERNAL void crl_open_history(crl_pool *pool, crl_draft *draft, int32_t buffers,
+                                   crl_access_history *history);
+CRL_INTERNAL void crl_close_history(crl_access_history *history);
 /* Records that the draft's last step, numbered `step`, accesses the bytes from `first` to `end`,
  * and makes it follow the earlier steps that this conflicts with. */
-CRL_INTERNAL void crl_ledger_record(crl_ledger *ledger, int32_t step, int32_t buffer, int64_t first,
-                                    int64_t end, int writes);
+CRL_INTERNAL void crl_record_access(crl_access_history *history, int32_t step, int32_t buffer,
+                                    int64_t first, int64_t end, int writes);
 
 #endif
