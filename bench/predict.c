@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../src/schedule/hardware.h"
+#include "../src/scale_out/schedule/hardware.h"
 #include "contenders.h"
 #include "device.h"
 #include "model_plan.h"

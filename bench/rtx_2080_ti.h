@@ -2,7 +2,7 @@
 #ifndef BENCH_RTX_2080_TI_H
 #define BENCH_RTX_2080_TI_H
 
-#include "../src/schedule/hardware.h"
+#include "../src/scale_out/schedule/hardware.h"
 
 /* Published rates. Its latencies are taken to be the H100's, except where arithmetic sets them. */
 static inline crl_hardware rtx_2080_ti(void) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../src/schedule/simulator.h"
+#include "../src/scale_out/schedule/simulator.h"
 #include "contenders.h"
 #include "device.h"
 #include "eviction.h"

@@ -2,7 +2,7 @@
 #ifndef BENCH_SIMULATE_GRAPH_H
 #define BENCH_SIMULATE_GRAPH_H
 
-#include "../src/schedule/simulator.h"
+#include "../src/scale_out/schedule/simulator.h"
 
 /* Seconds from the end of one kernel to the start of one that waits for it, on an H100. */
 #define GRAPH_LATENCY 0.8e-6

@@ -3,7 +3,7 @@
 #define CRL_CHECK_H
 
 #include "../src/base/message.h"
-#include "../src/spread/spread.h"
+#include "../src/scale_out/spread/spread.h"
 
 /* Proves, from the tasks' addresses and the launches' streams and waits, that:
  *

@@ -5,7 +5,7 @@
 #define CRL_CHECK_SHADOW_H
 
 #include "../src/base/message.h"
-#include "../src/spread/spread.h"
+#include "../src/scale_out/spread/spread.h"
 
 /* A piece of a matrix by columns, in a device's store or, with CRL_AT_HOME, in its host store. */
 typedef struct crl_area {

@@ -15,7 +15,7 @@
 
 #include <stdbool.h>
 
-#include "../src/team/team.h"
+#include "../src/scale_out/team/team.h"
 #include "check.h"
 
 enum { MOST_RANKS = 8, MOST_CONTEXT_BYTES = 4096, NO_VICTIM = -1 };

@@ -2,7 +2,7 @@
 #ifndef TARGETS_H
 #define TARGETS_H
 
-#include "../src/schedule/hardware.h"
+#include "../src/scale_out/schedule/hardware.h"
 #include "../src/solver/solver.h"
 
 typedef crl_target (*target_hook)(const crl_device *device, int type);

@@ -15,7 +15,7 @@ upward_includes() {
         stage=$1
         shift
         for later; do
-            grep -H "^#include \".*\.\./\(src/\)\{0,1\}${later#src/}/" "$stage"/*
+            grep -H "^#include \".*/${later##*/}/" "$stage"/*
         done
     done
 }
@@ -28,7 +28,7 @@ every_folder_is_a_stage() {
     cd "$repository" || return
     . tools/build/rules.sh
     # shellcheck disable=SC2086 # The list is split on purpose.
-    printf '%s\n' $stages src/api src/cuda >"$folder/known"
+    printf '%s\n' $stages src/scale_out src/api src/cuda >"$folder/known"
     find src -mindepth 1 -type d | grep -vxFf "$folder/known" | nothing
 }
 

@@ -4,7 +4,7 @@
 #include "../src/cpu/cpu.h"
 #include "../src/dense/dense.h"
 #include "../src/spmv/multiply.h"
-#include "../src/team/transport.h"
+#include "../src/scale_out/team/transport.h"
 #include "check.h"
 #include "systems.h"
 

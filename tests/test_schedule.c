@@ -1,5 +1,5 @@
 /* Random drafts against a brute-force check of every pair of steps. */
-#include "../src/schedule/simulator.h"
+#include "../src/scale_out/schedule/simulator.h"
 #include "ordering_cases.h"
 
 enum { STEPS = 120, MOST_ACCESSES = 4, EVERY_DEVICE = -1 };

@@ -7,7 +7,7 @@
 #ifndef CRL_NCCL_LINK_CUH
 #define CRL_NCCL_LINK_CUH
 
-#include "../team/transport.h"
+#include "../scale_out/team/transport.h"
 #include "calls.cuh"
 #include "nccl_thread.cuh"
 

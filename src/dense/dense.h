@@ -3,7 +3,7 @@
 #define CRL_DENSE_H
 
 #include "../solver/solver.h"
-#include "../team/team.h"
+#include "../scale_out/team/team.h"
 #include "script.h"
 
 struct caracal_dense_lu {

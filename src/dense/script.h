@@ -2,7 +2,7 @@
 #ifndef CRL_DENSE_SCRIPT_H
 #define CRL_DENSE_SCRIPT_H
 
-#include "../schedule/simulator.h"
+#include "../scale_out/schedule/simulator.h"
 #include "layout.h"
 
 /* A crl_dense_call before its buffers have addresses. */

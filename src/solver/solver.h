@@ -7,8 +7,8 @@
 #include "../analysis/scaling.h"
 #include "../base/progress.h"
 #include "../execute/repair.h"
-#include "../spread/spread.h"
-#include "../team/team.h"
+#include "../scale_out/spread/spread.h"
+#include "../scale_out/team/team.h"
 
 enum { CRL_MOST_BUFFERS = 96 };
 

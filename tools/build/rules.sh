@@ -8,8 +8,9 @@
 #   obj-run/  the same for `./build.sh run`, which compiles only for the GPUs that are present
 #   lib/      the libraries and package files to install
 
-stages='src/base ordering src/input src/analysis src/plan src/schedule src/spread src/verdict
-    src/execute src/cpu src/team src/accuracy src/spmv src/solver src/dense'
+stages='src/base ordering src/input src/analysis src/plan src/verdict src/execute src/cpu
+    src/accuracy src/spmv src/scale_out/schedule src/scale_out/spread src/scale_out/team src/solver
+    src/dense'
 warnings='-Wall -Wextra -pedantic'
 objects=$build/obj
 

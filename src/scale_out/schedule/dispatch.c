@@ -5,7 +5,7 @@
  * A plain plan takes its launches by priority alone. Under a tight cache, that is slower. */
 #include "dispatch.h"
 
-#include "../plan/priorities.h"
+#include "../../plan/priorities.h"
 #include "timeline.h"
 #include "waits.h"
 

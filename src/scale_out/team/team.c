@@ -1,9 +1,9 @@
 /* A team's policy, whatever carries its bytes: what is checked, and what follows a failure. */
 #include "transport.h"
 
-#include "../base/loops.h"
-#include "../base/threads.h"
-#include "../execute/executor.h"
+#include "../../base/loops.h"
+#include "../../base/threads.h"
+#include "../../execute/executor.h"
 
 static const double crl_default_timeout = 3600;
 static const double crl_longest_timeout = 1e9; /* its nanoseconds still fit a clock */

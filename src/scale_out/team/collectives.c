@@ -1,7 +1,7 @@
 /* What all ranks do together in host memory, along a binomial tree of sends. */
 #include "transport.h"
 
-#include "../verdict/verdict.h"
+#include "../../verdict/verdict.h"
 
 /* Counted from the root, the rank at `place` has its parent this far before it, and a child at each
  * smaller power of two after it. */

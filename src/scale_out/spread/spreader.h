@@ -5,8 +5,8 @@
 #ifndef CRL_SPREADER_H
 #define CRL_SPREADER_H
 
-#include "../plan/builder.h"
-#include "../plan/tasks.h"
+#include "../../plan/builder.h"
+#include "../../plan/tasks.h"
 #include "spread.h"
 
 /* The unit of caching and of transfer: a strip, a coarse block's factors, or a temporary. */

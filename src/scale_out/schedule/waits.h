@@ -2,7 +2,7 @@
 #ifndef CRL_WAITS_H
 #define CRL_WAITS_H
 
-#include "../plan/clocks.h"
+#include "../../plan/clocks.h"
 #include "schedule.h"
 
 /* The steps that involve one device, which is all that a rank sees. */

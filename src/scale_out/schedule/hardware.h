@@ -2,7 +2,7 @@
 #ifndef CRL_HARDWARE_H
 #define CRL_HARDWARE_H
 
-#include "../plan/plan.h"
+#include "../../plan/plan.h"
 
 typedef struct crl_hardware {
     int multiprocessors;

@@ -5,7 +5,7 @@
 #ifndef CRL_SCHEDULE_H
 #define CRL_SCHEDULE_H
 
-#include "../plan/pool.h"
+#include "../../plan/pool.h"
 #include "hardware.h"
 
 /* Each device has this many buffers, whose meaning is the user's. */

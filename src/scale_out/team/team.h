@@ -5,7 +5,7 @@
 #ifndef CRL_TEAM_H
 #define CRL_TEAM_H
 
-#include "../base/message.h"
+#include "../../base/message.h"
 #include "../schedule/schedule.h"
 
 /* Carries bytes between ranks whose devices are simulated. Tests put it in place of NCCL.
