@@ -12,7 +12,7 @@ typedef struct crl_span {
 
 typedef struct crl_arena {
     crl_span *span;  /* [levels] */
-    crl_span *rival; /* [levels] the placed spans that are alive with the one in hand */
+    crl_span *rival; /* [levels] the placed spans that are alive with the one being placed */
     /* The placed spans alive at each level, in alive[first_alive[level] .. end_alive[level]). */
     int64_t *first_alive;
     int64_t *end_alive;

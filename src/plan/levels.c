@@ -21,7 +21,7 @@ typedef struct crl_blocking {
     int64_t budget;
     int64_t waiting; /* values of the update matrices that earlier blocks have left */
     int32_t placed;  /* fronts in the sequence */
-    int32_t grouped; /* roots of the block in hand, which follow those */
+    int32_t grouped; /* roots of the current block, which follow those */
     int64_t group_need;
 } crl_blocking;
 
