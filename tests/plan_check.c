@@ -224,7 +224,7 @@ static caracal_status crl_check_launch(crl_checker *check) {
 
 static crl_area crl_check_copied_area(crl_address address, int64_t bytes, int64_t value_bytes) {
     int64_t offset =
-        address.offset / value_bytes + (address.buffer == CRL_HOME_BUFFER ? CRL_AT_HOME : 0);
+        address.offset / value_bytes + (address.buffer == CRL_HOST_STORE_BUFFER ? CRL_ON_HOST : 0);
     int32_t values = (int32_t)(bytes / value_bytes);
     crl_area area = {address.device, offset, values, values, 1};
     return area;
@@ -238,7 +238,7 @@ static caracal_status crl_check_step(crl_checker *check, const crl_step *step,
         check->device = step->device;
         return crl_check_launch(check);
     }
-    if (step->action == CRL_DO_NOTHING || step->to.buffer > CRL_HOME_BUFFER) {
+    if (step->action == CRL_DO_NOTHING || step->to.buffer > CRL_HOST_STORE_BUFFER) {
         return CARACAL_OK;
     }
     return crl_shadow_copy(&check->shadow,
@@ -246,8 +246,9 @@ static caracal_status crl_check_step(crl_checker *check, const crl_step *step,
                            crl_check_copied_area(step->from, step->bytes, value_bytes));
 }
 
-/* Reads the factors where the sweeps look for them. `device_of_link` is NULL for one device. */
-static caracal_status crl_check_swept_factors(crl_checker *check, const int32_t *device_of_link) {
+/* Reads the factors where the sweeps look for them. `device_of_subfront` is NULL for one device. */
+static caracal_status crl_check_swept_factors(crl_checker *check,
+                                              const int32_t *device_of_subfront) {
     const crl_sweeps *sweeps = &check->plan->sweeps;
     int32_t f = 0;
     for (int32_t i = 0; i < sweeps->fronts; i++) {
@@ -255,7 +256,7 @@ static caracal_status crl_check_swept_factors(crl_checker *check, const int32_t 
                check->tree->first_pivot[f + 1] <= sweeps->front[i].first_pivot) {
             f++;
         }
-        check->device = device_of_link ? device_of_link[i] : 0;
+        check->device = device_of_subfront ? device_of_subfront[i] : 0;
         for (int side = 0; side < CRL_SIDES; side++) {
             CRL_TRY(crl_check_factors(check, CRL_USE_READ, &sweeps->front[i], f, side));
         }
@@ -263,7 +264,7 @@ static caracal_status crl_check_swept_factors(crl_checker *check, const int32_t 
     return CARACAL_OK;
 }
 
-static caracal_status crl_check_factorization(crl_checker *check, const int32_t *device_of_link,
+static caracal_status crl_check_factorization(crl_checker *check, const int32_t *device_of_subfront,
                                               int64_t value_bytes) {
     crl_shadow *shadow = &check->shadow;
     caracal_status status = crl_shadow_start(shadow);
@@ -271,7 +272,7 @@ static caracal_status crl_check_factorization(crl_checker *check, const int32_t 
         status = crl_check_step(check, &shadow->schedule->step[shadow->step], value_bytes);
     }
     if (status == CARACAL_OK) {
-        status = crl_check_swept_factors(check, device_of_link);
+        status = crl_check_swept_factors(check, device_of_subfront);
     }
     crl_shadow_free(shadow);
     return status;
@@ -293,12 +294,9 @@ CRL_INTERNAL caracal_status crl_check_plan(const crl_memory *mem, const crl_tree
                              .is_awaited = launch->is_awaited};
     }
     crl_schedule schedule = {1, step, plan->launches, plan->wait, plan->waits};
-    crl_portion portion = {.store_values = plan->store_values};
-    crl_shadow shadow = {.mem = mem,
-                         .schedule = &schedule,
-                         .portion = &portion,
-                         .noun = "launch",
-                         .message = message};
+    crl_device_usage usage = {.store_values = plan->store_values};
+    crl_shadow shadow = {
+        .mem = mem, .schedule = &schedule, .usage = &usage, .noun = "launch", .message = message};
     crl_checker check = {.shadow = shadow, .tree = tree, .plan = plan};
     caracal_status status = crl_check_factorization(&check, NULL, 1);
     crl_free(mem, step);
@@ -311,10 +309,10 @@ CRL_INTERNAL caracal_status crl_check_spread_plan(const crl_memory *mem, const c
                                                   size_t value_bytes, crl_message *message) {
     crl_shadow shadow = {.mem = mem,
                          .schedule = &spread->factoring,
-                         .portion = spread->portion,
+                         .usage = spread->usage,
                          .noun = "step",
                          .message = message};
     crl_checker check = {.shadow = shadow, .tree = tree, .plan = plan};
-    CRL_TRY(crl_check_factorization(&check, spread->device_of_link, (int64_t)value_bytes));
-    return crl_check_sweeps(mem, &spread->links, plan, spread, message);
+    CRL_TRY(crl_check_factorization(&check, spread->device_of_subfront, (int64_t)value_bytes));
+    return crl_check_sweeps(mem, &spread->subfronts, plan, spread, message);
 }

@@ -19,15 +19,17 @@
 CRL_INTERNAL caracal_status crl_check_plan(const crl_memory *mem, const crl_tree *tree,
                                            const crl_plan *plan, crl_message *message);
 
-/* The same for a spread plan as it is made, before crl_locate_home. It follows the schedule of the
- * factorization through every device's store and host store, and copies carry what they read. */
+/* The same for a spread plan as it is made, before crl_locate_host_store. It follows the schedule
+ * of the factorization through every device's store and host store, and copies carry what they
+ * read. */
 CRL_INTERNAL caracal_status crl_check_spread_plan(const crl_memory *mem, const crl_tree *tree,
                                                   const crl_plan *plan, const crl_spread *spread,
                                                   size_t value_bytes, crl_message *message);
 
 /* Proves that each sweep does every row once, from the results of earlier tasks only, and that each
- * slot has one writer and is summed into the right row. With a `spread`, `tree` is its links; then
- * each leg must stay on its device, and a slot that another device sums must be sent there. */
+ * slot has one writer and is summed into the right row. With a `spread`, `tree` is its subfronts;
+ * then each segment must stay on its device, and a slot that another device sums must be sent
+ * there. */
 CRL_INTERNAL caracal_status crl_check_sweeps(const crl_memory *mem, const crl_tree *tree,
                                              const crl_plan *plan, const crl_spread *spread,
                                              crl_message *message);

@@ -87,9 +87,9 @@ CRL_INTERNAL caracal_status crl_shadow_start(crl_shadow *shadow) {
         return CARACAL_OUT_OF_MEMORY;
     }
     for (int32_t d = 0; d < devices; d++) {
-        const crl_portion *portion = &shadow->portion[d];
+        const crl_device_usage *usage = &shadow->usage[d];
         shadow->first_value[d + 1] =
-            shadow->first_value[d] + portion->store_values + portion->home_values;
+            shadow->first_value[d] + usage->store_values + usage->host_values;
     }
     shadow->ended =
         CRL_NEW(mem, int32_t, (shadow->schedule->steps + 1) * crl_shadow_streams(shadow));
@@ -198,10 +198,10 @@ static caracal_status crl_shadow_advance(crl_shadow *shadow, int32_t index, int 
 
 /* Points `first` at the history of an area's first value, if all of it lies in its store. */
 static caracal_status crl_shadow_locate(const crl_shadow *shadow, crl_area area, int32_t **first) {
-    const crl_portion *portion = &shadow->portion[area.device];
-    int is_on_host = crl_is_at_home(area.offset);
-    int64_t offset = is_on_host ? area.offset - CRL_AT_HOME : area.offset;
-    int64_t values = is_on_host ? portion->home_values : portion->store_values;
+    const crl_device_usage *usage = &shadow->usage[area.device];
+    int is_on_host = crl_is_on_host(area.offset);
+    int64_t offset = is_on_host ? area.offset - CRL_ON_HOST : area.offset;
+    int64_t values = is_on_host ? usage->host_values : usage->store_values;
     int64_t span = (int64_t)(area.cols - 1) * area.ld + area.rows;
     *first = shadow->history_of_value + shadow->first_value[area.device];
     if (area.rows < 0 || area.cols < 0 || area.rows > area.ld || offset < 0 ||
@@ -213,7 +213,7 @@ static caracal_status crl_shadow_locate(const crl_shadow *shadow, crl_area area,
                         user.text, area.rows, area.cols, area.ld, (long long)offset,
                         is_on_host ? "host store" : "store", (long long)values);
     }
-    *first += (is_on_host ? portion->store_values : 0) + offset;
+    *first += (is_on_host ? usage->store_values : 0) + offset;
     return CARACAL_OK;
 }
 
@@ -231,7 +231,7 @@ CRL_INTERNAL caracal_status crl_shadow_use(crl_shadow *shadow, int use, crl_area
         for (int64_t i = first; i < first + area.rows; i++) {
             if (shadow->history[history[i]].seen_by != shadow->uses) {
                 CRL_TRY(crl_shadow_advance(shadow, history[i], use, content,
-                                           (area.offset + i) % CRL_AT_HOME));
+                                           (area.offset + i) % CRL_ON_HOST));
             }
             history[i] = shadow->history[history[i]].successor;
         }

@@ -7,7 +7,7 @@
 #include "../src/base/message.h"
 #include "../src/scale_out/spread/spread.h"
 
-/* A piece of a matrix by columns, in a device's store or, with CRL_AT_HOME, in its host store. */
+/* A piece of a matrix by columns, in a device's store or, with CRL_ON_HOST, in its host store. */
 typedef struct crl_area {
     int32_t device;
     int64_t offset;
@@ -44,8 +44,8 @@ typedef struct crl_history {
 typedef struct crl_shadow {
     const crl_memory *mem;
     const crl_schedule *schedule;
-    const crl_portion *portion; /* the sizes of each device's stores */
-    const char *noun;           /* for a step, in messages */
+    const crl_device_usage *usage; /* the sizes of each device's stores */
+    const char *noun;              /* for a step, in messages */
     crl_message *message;
     int32_t step;         /* whose uses are being replayed; schedule->steps stands for a solve */
     int32_t *ended;       /* for each step, the last on each stream that ends before it starts */

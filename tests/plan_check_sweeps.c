@@ -194,14 +194,17 @@ static const char *crl_sweep_check_backward(crl_sweep_check *check, crl_sweep_ta
     return is_ready ? NULL : "needs a result that no earlier task gives";
 }
 
-static caracal_status crl_sweep_check_leg(crl_sweep_check *check, int kind, const crl_leg *leg) {
+static caracal_status crl_sweep_check_segment(crl_sweep_check *check, int kind,
+                                              const crl_sweep_segment *segment) {
     const crl_sweeps *sweeps = &check->plan->sweeps;
     int is_forward = kind != CRL_BACKWARD;
     const char *name = is_forward ? "forward" : "backward";
-    for (int32_t t = leg->first_task[kind]; t < leg->first_task[kind] + leg->tasks[kind]; t++) {
+    for (int32_t t = segment->first_task[kind];
+         t < segment->first_task[kind] + segment->tasks[kind]; t++) {
         crl_sweep_task task = sweeps->list[kind].task[t];
         const char *fault = crl_sweep_check_place(check, task, kind);
-        if (!fault && check->spread && check->spread->device_of_link[task.front] != leg->device) {
+        if (!fault && check->spread &&
+            check->spread->device_of_subfront[task.front] != segment->device) {
             fault = "runs on a device that lacks its factors";
         }
         if (!fault) {
@@ -217,17 +220,17 @@ static caracal_status crl_sweep_check_leg(crl_sweep_check *check, int kind, cons
     return CARACAL_OK;
 }
 
-/* A plain plan is one leg. Going backward, the last leg is the first to run. */
+/* A plain plan is one segment. Going backward, the last segment is the first to run. */
 static caracal_status crl_sweep_check_list(crl_sweep_check *check, int kind) {
     const crl_sweeps *sweeps = &check->plan->sweeps;
     int is_forward = kind != CRL_BACKWARD;
-    crl_leg whole = {0};
+    crl_sweep_segment whole = {0};
     whole.tasks[kind] = sweeps->list[kind].tasks;
-    const crl_leg *leg = check->spread ? check->spread->leg : &whole;
-    int32_t legs = check->spread ? check->spread->legs : 1;
+    const crl_sweep_segment *segment = check->spread ? check->spread->segment : &whole;
+    int32_t segments = check->spread ? check->spread->segments : 1;
     check->rows_done = check->bottom_pivots + (is_forward ? check->bottom_updates : 0);
-    for (int32_t l = 0; l < legs; l++) {
-        CRL_TRY(crl_sweep_check_leg(check, kind, &leg[is_forward ? l : legs - 1 - l]));
+    for (int32_t l = 0; l < segments; l++) {
+        CRL_TRY(crl_sweep_check_segment(check, kind, &segment[is_forward ? l : segments - 1 - l]));
     }
     if (check->rows_done != check->n + (is_forward ? sweeps->slots : 0)) {
         return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "the %s sweep leaves rows out",
@@ -236,25 +239,25 @@ static caracal_status crl_sweep_check_list(crl_sweep_check *check, int kind) {
     return CARACAL_OK;
 }
 
-/* Whether the slots that a leg writes for a device are among those that it sends there. */
+/* Whether the slots that a segment writes for a device are among those that it sends there. */
 static int crl_sweep_check_sends(const crl_sweep_check *check, int32_t l, int32_t receiver) {
     const crl_spread *spread = check->spread;
     const crl_sweeps *sweeps = &check->plan->sweeps;
     const crl_tree *tree = check->tree;
     char *is_sent = check->is_filled;
     memset(is_sent, 0, (size_t)sweeps->slots);
-    for (int32_t h = 0; h < spread->handovers; h++) {
-        const crl_handover *handover = &spread->handover[h];
+    for (int32_t h = 0; h < spread->transfers; h++) {
+        const crl_slot_transfer *transfer = &spread->transfer[h];
         for (int32_t i = 0;
-             handover->leg == l && handover->receiver == receiver && i < handover->count; i++) {
-            is_sent[sweeps->handed_slot[handover->first + i]] = 1;
+             transfer->segment == l && transfer->receiver == receiver && i < transfer->count; i++) {
+            is_sent[sweeps->sent_slot[transfer->first + i]] = 1;
         }
     }
     int is_complete = 1;
-    for (int32_t i = 0; i < spread->leg[l].fronts; i++) {
-        int32_t f = spread->leg[l].front[i];
+    for (int32_t i = 0; i < spread->segment[l].fronts; i++) {
+        int32_t f = spread->segment[l].front[i];
         for (int32_t r = tree->first_row[f]; r < tree->first_row[f + 1]; r++) {
-            is_complete &= spread->device_of_link[tree->parent[f]] != receiver ||
+            is_complete &= spread->device_of_subfront[tree->parent[f]] != receiver ||
                            is_sent[sweeps->slot_of_row[r]];
         }
     }
@@ -265,27 +268,27 @@ static caracal_status crl_sweep_check_devices(const crl_sweep_check *check) {
     const crl_spread *spread = check->spread;
     const crl_sweeps *sweeps = &check->plan->sweeps;
     int32_t subtrees = 0;
-    for (int32_t l = 0; l < spread->legs; l++) {
-        const crl_leg *leg = &spread->leg[l];
-        const char *fault = leg->first_subtree == subtrees ? NULL : "skips or repeats subtrees";
-        for (; subtrees < leg->first_subtree + leg->subtrees; subtrees++) {
-            if (spread->device_of_link[sweeps->step[sweeps->subtree[subtrees].first_step].front] !=
-                leg->device) {
+    for (int32_t l = 0; l < spread->segments; l++) {
+        const crl_sweep_segment *segment = &spread->segment[l];
+        const char *fault = segment->first_subtree == subtrees ? NULL : "skips or repeats subtrees";
+        for (; subtrees < segment->first_subtree + segment->subtrees; subtrees++) {
+            if (spread->device_of_subfront[sweeps->step[sweeps->subtree[subtrees].first_step]
+                                               .front] != segment->device) {
                 fault = "runs a subtree on a device that lacks its factors";
             }
         }
         for (int32_t device = 0; device < spread->devices; device++) {
-            if (device != leg->device && !crl_sweep_check_sends(check, l, device)) {
+            if (device != segment->device && !crl_sweep_check_sends(check, l, device)) {
                 fault = "keeps a slot that another device sums";
             }
         }
         if (fault) {
-            return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "leg %d %s", l, fault);
+            return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "segment %d %s", l, fault);
         }
     }
-    return subtrees == sweeps->subtrees
-               ? CARACAL_OK
-               : crl_fail(check->message, CARACAL_INTERNAL_ERROR, "the legs leave subtrees out");
+    return subtrees == sweeps->subtrees ? CARACAL_OK
+                                        : crl_fail(check->message, CARACAL_INTERNAL_ERROR,
+                                                   "the segments leave subtrees out");
 }
 
 /* The flags of `check` lie together, in that many bytes. */

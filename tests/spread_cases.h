@@ -25,9 +25,9 @@ static inline caracal_solver *spread_solver(caracal_options options, int devices
 static inline int64_t factor_values_on(const caracal_solver *s, int device) {
     const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
     int64_t values = 0;
-    for (int32_t link = 0; link < sweeps->fronts; link++) {
-        if (s->numeric.spread.device_of_link[link] == device) {
-            values += CRL_SIDES * sweeps->front[link].side_step;
+    for (int32_t subfront = 0; subfront < sweeps->fronts; subfront++) {
+        if (s->numeric.spread.device_of_subfront[subfront] == device) {
+            values += CRL_SIDES * sweeps->front[subfront].side_step;
         }
     }
     return values;

@@ -244,7 +244,7 @@ static crl_step *step_that_copies(const spread_plan *made, int action, int from_
 }
 
 static void drop_a_fetch(spread_plan *made) {
-    step_that_copies(made, CRL_DO_FETCH, CRL_HOME_BUFFER)->action = CRL_DO_NOTHING;
+    step_that_copies(made, CRL_DO_FETCH, CRL_HOST_STORE_BUFFER)->action = CRL_DO_NOTHING;
 }
 
 static void drop_a_write_back(spread_plan *made) {
@@ -264,7 +264,7 @@ static void send_without_waiting(spread_plan *made) {
 }
 
 static void shrink_a_host_store(spread_plan *made) {
-    made->spread.portion[1].home_values /= 2;
+    made->spread.usage[1].host_values /= 2;
 }
 
 static void gather_too_few_columns(spread_plan *made) {
@@ -286,12 +286,12 @@ static void sweep_factors_where_they_are_not(spread_plan *made) {
 }
 
 static void sweep_on_another_device(spread_plan *made) {
-    crl_leg *last = &made->spread.leg[made->spread.legs - 1];
+    crl_sweep_segment *last = &made->spread.segment[made->spread.segments - 1];
     last->device = (last->device + 1) % made->spread.devices;
 }
 
 static void send_too_few_slots(spread_plan *made) {
-    made->spread.handover[0].count--;
+    made->spread.transfer[0].count--;
 }
 
 typedef struct fault {

@@ -1,4 +1,4 @@
-/* Random drafts against a brute-force check of every pair of steps. */
+/* Random DAGs against a brute-force check of every pair of steps. */
 #include "../src/scale_out/schedule/simulator.h"
 #include "ordering_cases.h"
 
@@ -10,25 +10,25 @@ typedef struct byte_range {
     bool is_written;
 } byte_range;
 
-typedef struct drafted_step {
+typedef struct listed_step {
     byte_range range[MOST_ACCESSES];
     int ranges;
     int32_t follows; /* or -1 */
-} drafted_step;
+} listed_step;
 
-typedef struct random_draft {
+typedef struct random_dag {
     uint64_t seed;
     int32_t devices;
     int32_t buffer_bytes;
-    drafted_step step[STEPS];
-} random_draft;
+    listed_step step[STEPS];
+} random_dag;
 
 /* before[b][a]: step a ends before step b starts. */
 typedef struct precedence {
     bool before[STEPS][STEPS];
 } precedence;
 
-static byte_range random_range(const random_draft *random, uint64_t *state, int32_t device) {
+static byte_range random_range(const random_dag *random, uint64_t *state, int32_t device) {
     byte_range range = {.first.device = device};
     range.first.buffer = random_below(state, 2) * (CRL_BUFFERS - 1);
     range.first.offset = ((int64_t)1 << 33) + random_below(state, random->buffer_bytes);
@@ -37,7 +37,7 @@ static byte_range random_range(const random_draft *random, uint64_t *state, int3
     return range;
 }
 
-static void add_random_copy(random_draft *random, uint64_t *state, crl_draft *draft, int32_t s) {
+static void add_random_copy(random_dag *random, uint64_t *state, crl_dag *dag, int32_t s) {
     int action = CRL_DO_FETCH + random_below(state, 2);
     int32_t sender = random_below(state, random->devices);
     int32_t receiver = random_below(state, random->devices);
@@ -46,43 +46,43 @@ static void add_random_copy(random_draft *random, uint64_t *state, crl_draft *dr
     from.is_written = false;
     to.is_written = true;
     to.bytes = from.bytes;
-    random->step[s] = (drafted_step){.range = {from, to}, .ranges = 2};
-    crl_draft_copy(draft, sender == receiver ? action : CRL_DO_SEND, to.first, from.first,
-                   from.bytes, random_below(state, CRL_URGENCIES));
+    random->step[s] = (listed_step){.range = {from, to}, .ranges = 2};
+    crl_dag_add_copy(dag, sender == receiver ? action : CRL_DO_SEND, to.first, from.first,
+                     from.bytes, random_below(state, CRL_URGENCIES));
 }
 
-static void add_random_work(random_draft *random, uint64_t *state, crl_draft *draft, int32_t s) {
-    drafted_step *step = &random->step[s];
+static void add_random_work(random_dag *random, uint64_t *state, crl_dag *dag, int32_t s) {
+    listed_step *step = &random->step[s];
     int32_t device = random_below(state, random->devices);
     int urgency = random_below(state, CRL_URGENCIES);
     crl_cost cost = {.alone = 1e-6 * random_below(state, 50)};
     cost.share = random_below(state, 5) / 4.0;
     if (random_below(state, 10) == 0) {
-        crl_draft_nothing(draft, device, urgency);
+        crl_dag_add_nothing(dag, device, urgency);
     } else {
-        crl_draft_work(draft, device, s, urgency, cost);
+        crl_dag_add_work(dag, device, s, urgency, cost);
     }
     step->ranges = random_below(state, MOST_ACCESSES + 1);
     for (int r = 0; r < step->ranges; r++) {
         byte_range range = random_range(random, state, device);
-        (range.is_written ? crl_draft_writes : crl_draft_reads)(draft, range.first, range.bytes);
+        (range.is_written ? crl_dag_writes : crl_dag_reads)(dag, range.first, range.bytes);
         step->range[r] = range;
     }
 }
 
-/* Every step's job is its number in the draft. */
-static caracal_status schedule_random_draft(const crl_memory *mem, random_draft *random,
-                                            crl_schedule *schedule) {
+/* Every step's job is its number in the DAG. */
+static caracal_status schedule_random_dag(const crl_memory *mem, random_dag *random,
+                                          crl_schedule *schedule) {
     uint64_t state = random->seed;
-    crl_draft *draft = crl_start_draft(mem, random->devices);
+    crl_dag *dag = crl_start_dag(mem, random->devices);
     for (int32_t s = 0; s < STEPS; s++) {
-        (random_below(&state, 3) ? add_random_work : add_random_copy)(random, &state, draft, s);
+        (random_below(&state, 3) ? add_random_work : add_random_copy)(random, &state, dag, s);
         random->step[s].follows =
             s > 0 && random_below(&state, 10) == 0 ? random_below(&state, s) : -1;
-        crl_draft_follows(draft, random->step[s].follows);
+        crl_dag_follows(dag, random->step[s].follows);
     }
     crl_hardware h100 = crl_h100();
-    return crl_finish_draft(draft, &h100, schedule);
+    return crl_finish_dag(dag, &h100, schedule);
 }
 
 static bool ranges_conflict(const byte_range *a, const byte_range *b) {
@@ -92,7 +92,7 @@ static bool ranges_conflict(const byte_range *a, const byte_range *b) {
            first < end && (a->is_written || b->is_written);
 }
 
-static bool steps_conflict(const drafted_step *a, const drafted_step *b, int32_t device) {
+static bool steps_conflict(const listed_step *a, const listed_step *b, int32_t device) {
     for (int i = 0; i < a->ranges; i++) {
         for (int j = 0; j < b->ranges; j++) {
             bool is_seen = device == EVERY_DEVICE || a->range[i].first.device == device;
@@ -146,7 +146,7 @@ static precedence precedence_of(const crl_schedule *schedule, int32_t rank) {
     return order;
 }
 
-static bool orders_every_conflict(const random_draft *random, const crl_schedule *schedule,
+static bool orders_every_conflict(const random_dag *random, const crl_schedule *schedule,
                                   int32_t rank) {
     precedence order = precedence_of(schedule, rank);
     for (int32_t a = 0; a < STEPS; a++) {
@@ -226,12 +226,12 @@ static void check_simulated_order(const crl_schedule *schedule) {
     }
 }
 
-static void random_drafts_are_scheduled_legally(void) {
+static void random_dags_are_scheduled_legally(void) {
     for (int trial = 0; trial < 400 && !check_failed_checks; trial++) {
-        random_draft random = {.seed = trial, .devices = 1 + trial % 4};
+        random_dag random = {.seed = trial, .devices = 1 + trial % 4};
         crl_schedule schedule;
         random.buffer_bytes = 8 << trial % 7;
-        if (CHECK(schedule_random_draft(&system_memory, &random, &schedule) == CARACAL_OK) &&
+        if (CHECK(schedule_random_dag(&system_memory, &random, &schedule) == CARACAL_OK) &&
             CHECK(schedule.steps == STEPS && schedule.devices == random.devices)) {
             check_form(&schedule);
             for (int32_t rank = EVERY_DEVICE; rank < random.devices; rank++) {
@@ -245,12 +245,12 @@ static void random_drafts_are_scheduled_legally(void) {
 }
 
 static caracal_status schedule_and_simulate(const crl_memory *mem, const sample *unused) {
-    random_draft random = {.seed = 1, .devices = 3, .buffer_bytes = 100};
+    random_dag random = {.seed = 1, .devices = 3, .buffer_bytes = 100};
     crl_hardware h100 = crl_h100();
     crl_schedule schedule;
     crl_prediction prediction;
     (void)unused;
-    caracal_status status = schedule_random_draft(mem, &random, &schedule);
+    caracal_status status = schedule_random_dag(mem, &random, &schedule);
     if (status == CARACAL_OK) {
         status = crl_simulate(mem, &h100, &schedule, NULL, NULL, &prediction);
     }
@@ -263,7 +263,7 @@ static void each_failed_allocation_is_reported(void) {
 }
 
 int main(void) {
-    RUN(random_drafts_are_scheduled_legally);
+    RUN(random_dags_are_scheduled_legally);
     RUN(each_failed_allocation_is_reported);
     return check_exit_code();
 }

@@ -8,7 +8,7 @@ enum { MOST_STEPS = 32 };
 /* Copies move a byte a second, and nothing has a latency. */
 static const crl_hardware plain = {.host_link_rate = 1, .host_duplex_rate = 1, .peer_link_rate = 1};
 
-/* Times go by a step's number in the draft. */
+/* Times go by a step's number in the DAG. */
 typedef struct outcome {
     crl_prediction prediction;
     double start[MOST_STEPS];
@@ -20,12 +20,12 @@ static bool is_about(double value, double expected) {
     return fabs(value - expected) <= 1e-12 * expected;
 }
 
-static outcome simulated(crl_draft *draft, const crl_hardware *hardware) {
+static outcome simulated(crl_dag *dag, const crl_hardware *hardware) {
     outcome result = {0};
     crl_schedule schedule;
     double start[MOST_STEPS] = {0};
     double end[MOST_STEPS] = {0};
-    CHECK(crl_finish_draft(draft, hardware, &schedule) == CARACAL_OK);
+    CHECK(crl_finish_dag(dag, hardware, &schedule) == CARACAL_OK);
     CHECK(crl_simulate(&system_memory, hardware, &schedule, start, end, &result.prediction) ==
           CARACAL_OK);
     for (int64_t s = 0; s < schedule.steps; s++) {
@@ -41,47 +41,47 @@ static crl_address at(int32_t device, int32_t buffer, int64_t offset) {
     return (crl_address){device, buffer, offset};
 }
 
-static void add_work(crl_draft *draft, int32_t number, int urgency, double alone, double share) {
-    CHECK(crl_draft_work(draft, 0, number, urgency, (crl_cost){alone, share}) == number);
+static void add_work(crl_dag *dag, int32_t number, int urgency, double alone, double share) {
+    CHECK(crl_dag_add_work(dag, 0, number, urgency, (crl_cost){alone, share}) == number);
 }
 
-static void an_empty_draft_takes_no_time(void) {
-    CHECK(simulated(crl_start_draft(&system_memory, 2), &plain).prediction.seconds == 0);
+static void an_empty_dag_takes_no_time(void) {
+    CHECK(simulated(crl_start_dag(&system_memory, 2), &plain).prediction.seconds == 0);
 }
 
 static void a_chain_adds_its_latencies_and_needs_no_waits(void) {
     crl_hardware slow = plain;
-    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    crl_dag *dag = crl_start_dag(&system_memory, 1);
     slow.kernel_latency = 0.5;
     for (int32_t s = 0; s < 6; s++) {
-        add_work(draft, s, CRL_SOON, 2, 0.1);
-        crl_draft_writes(draft, at(0, 0, 0), 8);
+        add_work(dag, s, CRL_SOON, 2, 0.1);
+        crl_dag_writes(dag, at(0, 0, 0), 8);
     }
-    outcome result = simulated(draft, &slow);
+    outcome result = simulated(dag, &slow);
     CHECK(is_about(result.prediction.seconds, 15) && is_about(result.start[1], 3));
     CHECK(result.waits == 0);
 }
 
 static void work_runs_side_by_side_until_the_device_is_full(void) {
-    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    crl_dag *dag = crl_start_dag(&system_memory, 1);
     for (int32_t s = 0; s < 3; s++) {
-        add_work(draft, s, CRL_SOON, 1, 0.4);
-        crl_draft_reads(draft, at(0, 0, 0), 8);
+        add_work(dag, s, CRL_SOON, 1, 0.4);
+        crl_dag_reads(dag, at(0, 0, 0), 8);
     }
-    outcome result = simulated(draft, &plain);
+    outcome result = simulated(dag, &plain);
     CHECK(is_about(result.end[0], 1) && is_about(result.end[1], 1));
     CHECK(is_about(result.end[2], 1.5));
 }
 
 static outcome urgent_work_amid_other_work(double crowded_latency) {
     crl_hardware hardware = plain;
-    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    crl_dag *dag = crl_start_dag(&system_memory, 1);
     hardware.crowded_latency = crowded_latency;
-    add_work(draft, 0, CRL_WHENEVER, 10, 1);
-    crl_draft_copy(draft, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 3, CRL_URGENT);
-    add_work(draft, 2, CRL_URGENT, 2, 0.5);
-    crl_draft_reads(draft, at(0, 0, 2), 1);
-    return simulated(draft, &hardware);
+    add_work(dag, 0, CRL_WHENEVER, 10, 1);
+    crl_dag_add_copy(dag, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 3, CRL_URGENT);
+    add_work(dag, 2, CRL_URGENT, 2, 0.5);
+    crl_dag_reads(dag, at(0, 0, 2), 1);
+    return simulated(dag, &hardware);
 }
 
 static void urgent_work_overtakes_once_it_has_room(void) {
@@ -95,67 +95,67 @@ static void urgent_work_overtakes_once_it_has_room(void) {
 
 static void opposite_copies_slow_the_host_link(void) {
     crl_hardware hardware = plain;
-    crl_draft *draft = crl_start_draft(&system_memory, 2);
+    crl_dag *dag = crl_start_dag(&system_memory, 2);
     hardware.host_duplex_rate = 0.5;
-    crl_draft_copy(draft, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 5, CRL_SOON);
-    crl_draft_copy(draft, CRL_DO_WRITE_BACK, at(0, 1, 8), at(0, 0, 8), 2, CRL_SOON);
-    crl_draft_copy(draft, CRL_DO_FETCH, at(1, 0, 0), at(1, 1, 0), 5, CRL_SOON);
-    outcome result = simulated(draft, &hardware);
+    crl_dag_add_copy(dag, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 5, CRL_SOON);
+    crl_dag_add_copy(dag, CRL_DO_WRITE_BACK, at(0, 1, 8), at(0, 0, 8), 2, CRL_SOON);
+    crl_dag_add_copy(dag, CRL_DO_FETCH, at(1, 0, 0), at(1, 1, 0), 5, CRL_SOON);
+    outcome result = simulated(dag, &hardware);
     CHECK(is_about(result.end[0], 7) && is_about(result.end[1], 4) && is_about(result.end[2], 5));
 }
 
 static void sends_share_their_links(void) {
-    crl_draft *draft = crl_start_draft(&system_memory, 3);
-    crl_draft_copy(draft, CRL_DO_SEND, at(1, 0, 0), at(0, 0, 0), 2, CRL_URGENT);
-    crl_draft_copy(draft, CRL_DO_SEND, at(2, 0, 0), at(0, 0, 0), 6, CRL_URGENT);
-    crl_draft_copy(draft, CRL_DO_SEND, at(0, 1, 0), at(1, 1, 0), 5, CRL_URGENT);
-    outcome result = simulated(draft, &plain);
+    crl_dag *dag = crl_start_dag(&system_memory, 3);
+    crl_dag_add_copy(dag, CRL_DO_SEND, at(1, 0, 0), at(0, 0, 0), 2, CRL_URGENT);
+    crl_dag_add_copy(dag, CRL_DO_SEND, at(2, 0, 0), at(0, 0, 0), 6, CRL_URGENT);
+    crl_dag_add_copy(dag, CRL_DO_SEND, at(0, 1, 0), at(1, 1, 0), 5, CRL_URGENT);
+    outcome result = simulated(dag, &plain);
     CHECK(is_about(result.end[0], 4) && is_about(result.end[1], 8) && is_about(result.end[2], 5));
     CHECK(result.prediction.bytes_sent == 13);
 }
 
 static void a_slow_host_holds_up_the_device(void) {
     crl_hardware slow = plain;
-    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    crl_dag *dag = crl_start_dag(&system_memory, 1);
     slow.issue_time = 3;
     for (int32_t s = 0; s < 4; s++) {
-        add_work(draft, s, CRL_SOON, 1, 1);
+        add_work(dag, s, CRL_SOON, 1, 1);
     }
-    CHECK(is_about(simulated(draft, &slow).prediction.seconds, 13));
+    CHECK(is_about(simulated(dag, &slow).prediction.seconds, 13));
 }
 
-/* In the draft's order, the fetch for the long chain would come last and the whole would take 18.
+/* In the DAG's order, the fetch for the long chain would come last and the whole would take 18.
  */
 static void the_longest_chain_goes_first(void) {
-    crl_draft *draft = crl_start_draft(&system_memory, 1);
-    crl_draft_copy(draft, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 6, CRL_SOON);
-    crl_draft_copy(draft, CRL_DO_FETCH, at(0, 0, 6), at(0, 1, 6), 2, CRL_SOON);
-    add_work(draft, 2, CRL_SOON, 10, 1);
-    crl_draft_reads(draft, at(0, 0, 6), 2);
-    CHECK(is_about(simulated(draft, &plain).prediction.seconds, 12));
+    crl_dag *dag = crl_start_dag(&system_memory, 1);
+    crl_dag_add_copy(dag, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 6, CRL_SOON);
+    crl_dag_add_copy(dag, CRL_DO_FETCH, at(0, 0, 6), at(0, 1, 6), 2, CRL_SOON);
+    add_work(dag, 2, CRL_SOON, 10, 1);
+    crl_dag_reads(dag, at(0, 0, 6), 2);
+    CHECK(is_about(simulated(dag, &plain).prediction.seconds, 12));
 }
 
 static void a_late_step_does_not_block_its_stream(void) {
-    crl_draft *draft = crl_start_draft(&system_memory, 1);
-    add_work(draft, 0, CRL_SOON, 10, 1);
-    crl_draft_writes(draft, at(0, 0, 0), 4);
-    crl_draft_copy(draft, CRL_DO_WRITE_BACK, at(0, 1, 0), at(0, 0, 0), 4, CRL_SOON);
-    crl_draft_copy(draft, CRL_DO_WRITE_BACK, at(0, 1, 4), at(0, 0, 4), 3, CRL_SOON);
-    outcome result = simulated(draft, &plain);
+    crl_dag *dag = crl_start_dag(&system_memory, 1);
+    add_work(dag, 0, CRL_SOON, 10, 1);
+    crl_dag_writes(dag, at(0, 0, 0), 4);
+    crl_dag_add_copy(dag, CRL_DO_WRITE_BACK, at(0, 1, 0), at(0, 0, 0), 4, CRL_SOON);
+    crl_dag_add_copy(dag, CRL_DO_WRITE_BACK, at(0, 1, 4), at(0, 0, 4), 3, CRL_SOON);
+    outcome result = simulated(dag, &plain);
     CHECK(is_about(result.end[2], 3) && is_about(result.end[1], 14));
 }
 
 /* Eight blocks pass through three slots. Only the first fetch and the last write-back show. */
 static void copies_hide_behind_work(void) {
-    crl_draft *draft = crl_start_draft(&system_memory, 1);
+    crl_dag *dag = crl_start_dag(&system_memory, 1);
     for (int32_t block = 0; block < 8; block++) {
         crl_address slot = at(0, 0, block % 3);
-        crl_draft_copy(draft, CRL_DO_FETCH, slot, at(0, 1, block), 1, CRL_SOON);
-        add_work(draft, 3 * block + 1, CRL_SOON, 1, 1);
-        crl_draft_writes(draft, slot, 1);
-        crl_draft_copy(draft, CRL_DO_WRITE_BACK, at(0, 1, block), slot, 1, CRL_SOON);
+        crl_dag_add_copy(dag, CRL_DO_FETCH, slot, at(0, 1, block), 1, CRL_SOON);
+        add_work(dag, 3 * block + 1, CRL_SOON, 1, 1);
+        crl_dag_writes(dag, slot, 1);
+        crl_dag_add_copy(dag, CRL_DO_WRITE_BACK, at(0, 1, block), slot, 1, CRL_SOON);
     }
-    crl_prediction prediction = simulated(draft, &plain).prediction;
+    crl_prediction prediction = simulated(dag, &plain).prediction;
     CHECK(is_about(prediction.seconds, 10));
 }
 
@@ -211,7 +211,7 @@ static void a_plan_is_simulated_within_its_bounds(void) {
 }
 
 int main(void) {
-    RUN(an_empty_draft_takes_no_time);
+    RUN(an_empty_dag_takes_no_time);
     RUN(a_chain_adds_its_latencies_and_needs_no_waits);
     RUN(work_runs_side_by_side_until_the_device_is_full);
     RUN(urgent_work_overtakes_once_it_has_room);

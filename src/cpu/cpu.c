@@ -238,12 +238,12 @@ static void crl_cpu_sweep(void *context, const crl_vectors *v) {
     }
 }
 
-static void crl_cpu_sweep_leg(void *context, const crl_vectors *v, const crl_leg *leg,
-                              int is_backward, void *stream) {
+static void crl_cpu_sweep_segment(void *context, const crl_vectors *v,
+                                  const crl_sweep_segment *segment, int is_backward, void *stream) {
     (void)stream;
     const crl_cpu *cpu = (const crl_cpu *)context;
-    for (int32_t i = 0; i < leg->fronts && !crl_cpu_is_settled(cpu); i++) {
-        int32_t front = leg->front[is_backward ? leg->fronts - 1 - i : i];
+    for (int32_t i = 0; i < segment->fronts && !crl_cpu_is_settled(cpu); i++) {
+        int32_t front = segment->front[is_backward ? segment->fronts - 1 - i : i];
         cpu->routines->sweep_front(cpu, v, front, is_backward, 0);
     }
 }
@@ -255,9 +255,9 @@ static void crl_cpu_hand_slots(void *context, const crl_vectors *v, int32_t firs
     const crl_sweeps *sweeps = &resident->plan.sweeps;
     size_t row_bytes = (size_t)v->width * crl_value_bytes(resident->factor_type);
     for (int32_t i = first; i < first + count; i++) {
-        char *slot = (char *)v->slots + (size_t)sweeps->handed_slot[i] * row_bytes;
-        char *parcel = (char *)v->slots + ((size_t)sweeps->slots + (size_t)i) * row_bytes;
-        memcpy(packs ? parcel : slot, packs ? slot : parcel, row_bytes);
+        char *slot = (char *)v->slots + (size_t)sweeps->sent_slot[i] * row_bytes;
+        char *packet = (char *)v->slots + ((size_t)sweeps->slots + (size_t)i) * row_bytes;
+        memcpy(packs ? packet : slot, packs ? slot : packet, row_bytes);
     }
 }
 
@@ -331,7 +331,7 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_repair,
                                           crl_cpu_issue,
                                           crl_cpu_conclude,
-                                          crl_cpu_sweep_leg,
+                                          crl_cpu_sweep_segment,
                                           crl_cpu_hand_slots};
     return &executor;
 }

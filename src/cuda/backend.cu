@@ -192,7 +192,7 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_repair,
                                           crl_gpu_issue,
                                           crl_gpu_conclude,
-                                          crl_gpu_sweep_leg,
+                                          crl_gpu_sweep_segment,
                                           crl_gpu_hand_slots};
     return &executor;
 }

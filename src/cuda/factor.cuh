@@ -96,7 +96,7 @@ void crl_gpu_conclude(void *context) {
     gpu.check(cudaMemsetAsync(&resident.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
     crl_with_type(resident.factor_type, [&](auto zero) {
         gpu.launch(gpu.caller, crl_count_replaced_kernel<decltype(zero)>,
-                   gpu.blocks_for(resident.system.n, crl_parcel_threads), crl_parcel_threads, 0,
+                   gpu.blocks_for(resident.system.n, crl_packet_threads), crl_packet_threads, 0,
                    resident);
     });
     gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident.report);

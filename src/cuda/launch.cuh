@@ -6,7 +6,7 @@
 #include "context.cuh"
 #include "handles.cuh"
 #include "panel.cuh"
-#include "parcels.cuh"
+#include "packets.cuh"
 #include "small.cuh"
 #include "update.cuh"
 
@@ -50,7 +50,7 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
             return {crl_panel_kernel<T>, crl_panel_threads, 0, launch.first_block};
         }
         if (launch.kind == CRL_LAUNCH_COPY) {
-            return {crl_copy_tile_kernel<T>, crl_parcel_threads, 0, launch.first_block};
+            return {crl_copy_tile_kernel<T>, crl_packet_threads, 0, launch.first_block};
         }
         return gpu.resident->uses_tf32 ? crl_choose_update_kernel<crl_single<T>, true>(gpu, launch)
                                        : crl_choose_update_kernel<T, false>(gpu, launch);

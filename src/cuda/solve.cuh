@@ -5,7 +5,7 @@
 #include "context.cuh"
 #include "examine.cuh"
 #include "lines.cuh"
-#include "parcels.cuh"
+#include "packets.cuh"
 #include "sweep_narrow.cuh"
 #include "sweep_wide.cuh"
 #include "subtree.cuh"
@@ -104,15 +104,16 @@ void crl_gpu_sweep(void *context, const crl_vectors *v) {
     crl_issue_sweep(context, *gpu.resident, v, true, gpu.caller);
 }
 
-void crl_gpu_sweep_leg(void *context, const crl_vectors *v, const crl_leg *leg, int is_backward,
-                       void *stream) {
+void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
+                           int is_backward, void *stream) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     crl_resident resident = *gpu.resident;
     crl_sweeps &sweeps = resident.plan.sweeps;
-    sweeps.subtree += leg->first_subtree;
-    sweeps.subtrees = leg->subtrees;
+    sweeps.subtree += segment->first_subtree;
+    sweeps.subtrees = segment->subtrees;
     for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
-        sweeps.list[kind] = {sweeps.list[kind].task + leg->first_task[kind], leg->tasks[kind]};
+        sweeps.list[kind] = {sweeps.list[kind].task + segment->first_task[kind],
+                             segment->tasks[kind]};
     }
     if (is_backward) {
         gpu.check(cudaMemsetAsync(resident.report->tickets, 0, sizeof resident.report->tickets,
@@ -125,7 +126,7 @@ void crl_gpu_hand_slots(void *context, const crl_vectors *v, int32_t first, int3
                         int packs, void *stream) {
     crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         gpu.launch(static_cast<cudaStream_t>(stream), crl_hand_slots_kernel<decltype(zero)>,
-                   CRL_CEIL_DIV(int64_t(count) * width, crl_parcel_threads), crl_parcel_threads, 0,
+                   CRL_CEIL_DIV(int64_t(count) * width, crl_packet_threads), crl_packet_threads, 0,
                    gpu.resident->plan.sweeps, *v, first, count, packs);
     });
 }

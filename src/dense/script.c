@@ -1,4 +1,4 @@
-/* Adding jobs and sends to a draft, with the memory that each touches. */
+/* Adding jobs and sends to a DAG, with the memory that each touches. */
 #include "script.h"
 
 CRL_INTERNAL void crl_script_free(const crl_memory *mem, crl_script *script) {
@@ -11,12 +11,12 @@ CRL_INTERNAL crl_scribe crl_start_script(const crl_memory *mem, const crl_hardwa
                                          const crl_dense_layout *layout, crl_script *script) {
     crl_scribe scribe = {mem, hardware, layout, script, NULL, 0, 0, CRL_URGENT};
     memset(script, 0, sizeof *script);
-    scribe.draft = crl_start_draft(mem, crl_dense_devices(layout));
+    scribe.dag = crl_start_dag(mem, crl_dense_devices(layout));
     return scribe;
 }
 
 CRL_INTERNAL caracal_status crl_finish_script(crl_scribe *scribe) {
-    CRL_TRY(crl_finish_draft(scribe->draft, scribe->hardware, &scribe->script->schedule));
+    CRL_TRY(crl_finish_dag(scribe->dag, scribe->hardware, &scribe->script->schedule));
     return scribe->lacks_memory ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
 }
 
@@ -75,8 +75,8 @@ static crl_job_footprint crl_job_footprint_of(const crl_scribe *scribe, const cr
 static void crl_note_access(const crl_scribe *scribe, int32_t device, crl_sheet sheet,
                             int64_t bytes, int writes) {
     if (bytes > 0) {
-        (writes ? crl_draft_writes : crl_draft_reads)(scribe->draft, crl_address_of(device, sheet),
-                                                      bytes);
+        (writes ? crl_dag_writes : crl_dag_reads)(scribe->dag, crl_address_of(device, sheet),
+                                                  bytes);
     }
 }
 
@@ -100,8 +100,8 @@ CRL_INTERNAL void crl_add_job(crl_scribe *scribe, int32_t device, const crl_dens
     }
     script->job = (crl_dense_job *)grown;
     script->job[script->jobs] = *job;
-    crl_draft_work(scribe->draft, device, (int32_t)script->jobs++, scribe->urgency,
-                   crl_dense_cost(scribe->hardware, scribe->layout, shape));
+    crl_dag_add_work(scribe->dag, device, (int32_t)script->jobs++, scribe->urgency,
+                     crl_dense_cost(scribe->hardware, scribe->layout, shape));
     crl_job_footprint bytes = crl_job_footprint_of(scribe, job);
     crl_note_access(scribe, device, job->a, bytes.a_bytes, 0);
     crl_note_access(scribe, device, job->b, bytes.b_bytes, !is_product);
@@ -128,8 +128,8 @@ CRL_INTERNAL int64_t crl_columns_bytes(const crl_scribe *scribe, crl_sheet sheet
 CRL_INTERNAL void crl_add_sheet_send(crl_scribe *scribe, int32_t from, crl_sheet source, int32_t to,
                                      crl_sheet target, int64_t bytes) {
     if (from != to && bytes > 0) {
-        crl_draft_copy(scribe->draft, CRL_DO_SEND, crl_address_of(to, target),
-                       crl_address_of(from, source), bytes, scribe->urgency);
+        crl_dag_add_copy(scribe->dag, CRL_DO_SEND, crl_address_of(to, target),
+                         crl_address_of(from, source), bytes, scribe->urgency);
     }
 }
 

@@ -52,7 +52,7 @@ typedef struct crl_scribe {
     const crl_hardware *hardware;
     const crl_dense_layout *layout;
     crl_script *script;
-    crl_draft *draft;
+    crl_dag *dag;
     int64_t job_room;
     int lacks_memory;
     int urgency; /* of the next steps */

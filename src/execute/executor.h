@@ -64,7 +64,7 @@ typedef struct crl_vectors {
     void *r;     /* the scaled residual, which a sweep solves for */
     void *y;     /* after the forward sweep */
     void *z;     /* after the backward sweep */
-    void *slots; /* see crl_sweeps; the parcel rows follow them */
+    void *slots; /* see crl_sweeps; the packet rows follow them */
     /* In mixed precision a sweep gets these for r and z, which are then one array. */
     void *single_r;
     void *single_z;
@@ -170,9 +170,9 @@ typedef struct crl_executor {
     void (*issue)(void *context, const crl_launch *launch, void *stream);
     /* Counts the replaced pivots, of which other devices may have made some, and judges. */
     void (*conclude)(void *context);
-    void (*sweep_leg)(void *context, const crl_vectors *v, const crl_leg *leg, int is_backward,
-                      void *stream);
-    /* Copies some of the handed slots to their parcel rows, or back. */
+    void (*sweep_segment)(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
+                          int is_backward, void *stream);
+    /* Copies some of the sent slots to their packet rows, or back. */
     void (*hand_slots)(void *context, const crl_vectors *v, int32_t first, int32_t count, int packs,
                        void *stream);
 } crl_executor;

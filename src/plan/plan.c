@@ -50,6 +50,6 @@ CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
     }
     crl_free(mem, plan->sweeps.slot_of_row);
     crl_free(mem, plan->sweeps.first_slot);
-    crl_free(mem, plan->sweeps.handed_slot);
+    crl_free(mem, plan->sweeps.sent_slot);
     memset(plan, 0, sizeof *plan);
 }

@@ -283,22 +283,22 @@ typedef struct crl_sweeps {
     int32_t slots;
     int32_t *slot_of_row; /* beside the tree's rows */
     int32_t *first_slot;  /* [n + slots + 1] at a front's first_pivot + first_row + position */
-    int32_t *handed_slot; /* those that are sent to another device, in the order of packing */
-    int32_t handed_slots;
+    int32_t *sent_slot;   /* those that are sent to another device, in the order of packing */
+    int32_t sent_slots;
 } crl_sweeps;
 
 /* The fronts that one device can sweep without data from another. Subtrees and tasks are sorted
- * by leg. */
-typedef struct crl_leg {
+ * by segment. */
+typedef struct crl_sweep_segment {
     int32_t device;
-    int32_t stage; /* it needs only legs of earlier ones */
+    int32_t stage; /* it needs only segments of earlier ones */
     int32_t first_subtree;
     int32_t subtrees;
     int32_t first_task[CRL_SWEEP_LISTS];
     int32_t tasks[CRL_SWEEP_LISTS];
     const int32_t *front; /* ascending, on the host */
     int32_t fronts;
-} crl_leg;
+} crl_sweep_segment;
 
 /* The rows of a solve's five work vectors and its slots. Multiples of 16 keep each aligned. */
 static inline int64_t crl_vector_rows(int64_t n, int64_t slots) {

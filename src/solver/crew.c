@@ -26,7 +26,7 @@ static caracal_status crl_refuse_limit(caracal_solver *s, int64_t available, int
 }
 
 /* `request` comes with all the available bytes. If a store beside the arrays and the BLAS is too
- * small for the smallest chores, it does without both. */
+ * small for the smallest macrotasks, it does without both. */
 static caracal_status crl_plan_within(caracal_solver *s, crl_spread_request *request,
                                       int64_t plain_bytes) {
     const crl_machine *machine = &s->machine;

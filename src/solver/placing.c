@@ -68,14 +68,14 @@ static void crl_place_plan(crl_placing *placing, int32_t n, crl_plan *plan) {
     }
     CRL_PLACE(placing, int32_t, sweeps->slot_of_row, sweeps->slots);
     CRL_PLACE(placing, int32_t, sweeps->first_slot, (int64_t)n + sweeps->slots + 1);
-    CRL_PLACE(placing, int32_t, sweeps->handed_slot, sweeps->handed_slots);
+    CRL_PLACE(placing, int32_t, sweeps->sent_slot, sweeps->sent_slots);
 }
 
 CRL_INTERNAL size_t crl_vector_bytes(const caracal_solver *s, int32_t width) {
     const crl_resident *resident = &s->numeric.resident;
     const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
     int64_t rows =
-        crl_vector_rows(s->analysis.system.n, (int64_t)sweeps->slots + sweeps->handed_slots);
+        crl_vector_rows(s->analysis.system.n, (int64_t)sweeps->slots + sweeps->sent_slots);
     return (size_t)(rows * width) * crl_value_bytes(resident->factor_type);
 }
 
@@ -121,24 +121,26 @@ static void crl_place_vectors(crl_placing *placing, int32_t width, crl_vectors *
     crl_place_double_vectors(placing, width, v);
 }
 
-/* The store, and the home behind it. Offsets into that must be known before the plan is copied. */
+/* The store, and the host store behind it. Offsets into that must be known before the plan is
+ * copied. */
 static void crl_place_store(crl_placing *placing) {
     caracal_solver *s = placing->s;
     crl_numeric *numeric = &s->numeric;
     size_t value_bytes = crl_value_bytes(numeric->resident.factor_type);
-    const crl_portion *portion = crl_is_spread(s) ? &numeric->spread.portion[s->member] : NULL;
+    const crl_device_usage *usage = crl_is_spread(s) ? &numeric->spread.usage[s->member] : NULL;
     numeric->resident.store = crl_place_new(
-        placing, portion ? portion->store_values : numeric->plan.store_values, value_bytes);
-    if (!portion || portion->home_values == 0 || !numeric->resident.store) {
+        placing, usage ? usage->store_values : numeric->plan.store_values, value_bytes);
+    if (!usage || usage->host_values == 0 || !numeric->resident.store) {
         return;
     }
-    numeric->home = crl_hold_pinned_buffer(s, (size_t)portion->home_values * value_bytes);
-    if (!numeric->home) {
+    numeric->host_store = crl_hold_pinned_buffer(s, (size_t)usage->host_values * value_bytes);
+    if (!numeric->host_store) {
         placing->status = CARACAL_OUT_OF_MEMORY;
         return;
     }
-    intptr_t distance = (intptr_t)numeric->home - (intptr_t)numeric->resident.store;
-    crl_locate_home(&numeric->plan, &numeric->spread, s->member, distance / (intptr_t)value_bytes);
+    intptr_t distance = (intptr_t)numeric->host_store - (intptr_t)numeric->resident.store;
+    crl_locate_host_store(&numeric->plan, &numeric->spread, s->member,
+                          distance / (intptr_t)value_bytes);
 }
 
 /* A simulated device's workspace stands for a GPU's shared memory, so it does not count. */

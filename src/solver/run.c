@@ -33,12 +33,12 @@ CRL_INTERNAL void crl_run_factoring(caracal_solver *s) {
     for (int32_t local = 0; local < s->team.locals; local++) {
         const crl_numeric *numeric = &crl_member(s, s->member + local)->numeric;
         const crl_resident *resident = &numeric->resident;
-        const crl_portion *portion = &s->numeric.spread.portion[s->member + local];
+        const crl_device_usage *usage = &s->numeric.spread.usage[s->member + local];
         crl_buffers *own = &shift.buffers[local];
         size_t size = crl_value_bytes(resident->factor_type);
         int32_t n = resident->system.n;
-        crl_offer_buffer(own, CRL_STORE_BUFFER, resident->store, portion->store_values, size);
-        crl_offer_buffer(own, CRL_HOME_BUFFER, numeric->home, portion->home_values, size);
+        crl_offer_buffer(own, CRL_STORE_BUFFER, resident->store, usage->store_values, size);
+        crl_offer_buffer(own, CRL_HOST_STORE_BUFFER, numeric->host_store, usage->host_values, size);
         crl_offer_buffer(own, CRL_SCALED_BUFFER, resident->scaled, resident->system.entries, size);
         crl_offer_buffer(own, CRL_PIVOT_ROW_BUFFER, resident->pivot_row, n, sizeof(int32_t));
         crl_offer_buffer(own, CRL_PIVOT_CHANGE_BUFFER, resident->pivot_change, n, size);
@@ -57,15 +57,15 @@ static void crl_run_errand(void *context, const crl_step *step, void *stream) {
     const crl_spread *spread = &shift->s->numeric.spread;
     const crl_machine *machine = &crl_member(shift->s, step->device)->machine;
     const crl_vectors *v = &shift->v[step->device - shift->s->member];
-    int32_t index = step->job / CRL_ERRANDS;
-    int errand = step->job % CRL_ERRANDS;
-    if (errand == CRL_SWEEP_FORWARD || errand == CRL_SWEEP_BACKWARD) {
-        machine->executor->sweep_leg(machine->context, v, &spread->leg[index],
-                                     errand == CRL_SWEEP_BACKWARD, stream);
+    int32_t index = step->job / CRL_SWEEP_JOBS;
+    int kind = step->job % CRL_SWEEP_JOBS;
+    if (kind == CRL_SWEEP_FORWARD || kind == CRL_SWEEP_BACKWARD) {
+        machine->executor->sweep_segment(machine->context, v, &spread->segment[index],
+                                         kind == CRL_SWEEP_BACKWARD, stream);
     } else {
-        const crl_handover *handover = &spread->handover[index];
-        machine->executor->hand_slots(machine->context, v, handover->first, handover->count,
-                                      errand == CRL_PACK_SLOTS, stream);
+        const crl_slot_transfer *transfer = &spread->transfer[index];
+        machine->executor->hand_slots(machine->context, v, transfer->first, transfer->count,
+                                      kind == CRL_PACK_SLOTS, stream);
     }
 }
 
@@ -90,10 +90,10 @@ CRL_INTERNAL void crl_run_sweeping(caracal_solver *s, int32_t width, int32_t sid
         crl_vectors *v = &shift.v[local];
         *v = crl_swept_vectors(s, width == 1 ? &numeric->narrow : &numeric->wide);
         v->side = side;
-        char *parcels = (char *)v->slots + (size_t)sweeps->slots * row_bytes;
+        char *packets = (char *)v->slots + (size_t)sweeps->slots * row_bytes;
         crl_offer_buffer(&shift.buffers[local], CRL_R_BUFFER, v->r, n, row_bytes);
         crl_offer_buffer(&shift.buffers[local], CRL_Z_BUFFER, v->z, n, row_bytes);
-        crl_offer_buffer(&shift.buffers[local], CRL_PARCEL_BUFFER, parcels, sweeps->handed_slots,
+        crl_offer_buffer(&shift.buffers[local], CRL_PACKET_BUFFER, packets, sweeps->sent_slots,
                          row_bytes);
     }
     crl_team_run(&s->team, &s->numeric.spread.sweeping[width > 1], shift.buffers, crl_run_errand,

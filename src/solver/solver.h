@@ -98,7 +98,7 @@ typedef struct crl_numeric {
 
     /* These are zero for a plain plan. */
     crl_spread spread;
-    void *home;
+    void *host_store;
     caracal_solver *follower[CARACAL_MOST_DEVICES]; /* by device, in one process */
     caracal_status crew_status;                     /* the first failure of the enqueued work */
     crl_message crew_message;
@@ -240,7 +240,7 @@ static inline int crl_is_spread(const caracal_solver *s) {
 
 /* The tree of the plan's sweeps. */
 static inline const crl_tree *crl_swept_tree(const caracal_solver *s) {
-    return crl_is_spread(s) ? &s->numeric.spread.links : &s->analysis.tree;
+    return crl_is_spread(s) ? &s->numeric.spread.subfronts : &s->analysis.tree;
 }
 
 static inline int crl_has_ranks(const caracal_solver *s) {

@@ -4,8 +4,8 @@
 
 static caracal_status crl_read_from_front(caracal_solver *s, const crl_front *front, int64_t offset,
                                           int64_t values, void *host) {
-    int64_t link = front - s->numeric.plan.sweeps.front;
-    int32_t device = crl_is_spread(s) ? s->numeric.spread.device_of_link[link] : 0;
+    int64_t subfront = front - s->numeric.plan.sweeps.front;
+    int32_t device = crl_is_spread(s) ? s->numeric.spread.device_of_subfront[subfront] : 0;
     const crl_resident *resident = &crl_member(s, device)->numeric.resident;
     int64_t size = (int64_t)crl_value_bytes(resident->type);
     return crl_exchange(s, host, (const char *)resident->store + offset * size,

@@ -55,10 +55,10 @@ static int crl_cut_extent(crl_access_history *history, int32_t *root, int64_t of
 /* The readers follow the writer, so a wait for that is needed only where there are none. */
 static void crl_follow_users(const crl_access_history *history, const crl_extent *extent) {
     if (extent->reading < 0) {
-        crl_draft_follows(history->draft, extent->writer);
+        crl_dag_follows(history->dag, extent->writer);
     }
     for (int32_t r = extent->reading; r >= 0; r = history->reading[r].earlier) {
-        crl_draft_follows(history->draft, history->reading[r].step);
+        crl_dag_follows(history->dag, history->reading[r].step);
     }
 }
 
@@ -104,17 +104,17 @@ CRL_INTERNAL void crl_record_access(crl_access_history *history, int32_t step, i
     }
     for (int64_t offset = first; offset < end; offset = history->extent[*root].end) {
         *root = crl_splay(history->extent, *root, offset);
-        crl_draft_follows(history->draft, history->extent[*root].writer);
+        crl_dag_follows(history->dag, history->extent[*root].writer);
         crl_add_reader(history, step, &history->extent[*root]);
     }
 }
 
-CRL_INTERNAL void crl_open_history(crl_pool *pool, crl_draft *draft, int32_t buffers,
+CRL_INTERNAL void crl_open_history(crl_pool *pool, crl_dag *dag, int32_t buffers,
                                    crl_access_history *history) {
     const crl_extent untouched = {INT64_MIN, INT64_MAX, {-1, -1}, -1, -1};
     memset(history, 0, sizeof *history);
     history->pool = pool;
-    history->draft = draft;
+    history->dag = dag;
     history->spare = -1;
     history->root = CRL_TEMPORARY(pool, int32_t, buffers);
     for (int32_t b = 0; b < buffers && !pool->failed; b++) {

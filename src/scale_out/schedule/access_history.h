@@ -22,7 +22,7 @@ typedef struct crl_reading {
 
 typedef struct crl_access_history {
     crl_pool *pool;
-    crl_draft *draft;
+    crl_dag *dag;
     int32_t *root; /* for each buffer */
     crl_extent *extent;
     int32_t extents;
@@ -32,10 +32,10 @@ typedef struct crl_access_history {
 } crl_access_history;
 
 /* Close it even if the pool has failed. */
-CRL_INTERNAL void crl_open_history(crl_pool *pool, crl_draft *draft, int32_t buffers,
+CRL_INTERNAL void crl_open_history(crl_pool *pool, crl_dag *dag, int32_t buffers,
                                    crl_access_history *history);
 CRL_INTERNAL void crl_close_history(crl_access_history *history);
-/* Records that the draft's last step, numbered `step`, accesses the bytes from `first` to `end`,
+/* Records that the DAG's last step, numbered `step`, accesses the bytes from `first` to `end`,
  * and makes it follow the earlier steps that this conflicts with. */
 CRL_INTERNAL void crl_record_access(crl_access_history *history, int32_t step, int32_t buffer,
                                     int64_t first, int64_t end, int writes);

@@ -16,7 +16,7 @@ typedef struct crl_stream_state {
 } crl_stream_state;
 
 typedef struct crl_dispatcher {
-    const crl_schedule *draft;
+    const crl_schedule *dag;
     crl_timeline timeline;
     crl_issuer issuer;
     crl_priority *priority;
@@ -45,11 +45,11 @@ static crl_stream_state *crl_streams_of(const crl_dispatcher *dispatcher, int32_
 }
 
 /* A step that does nothing goes ahead of all others in its queue, since it costs them nothing. */
-static void crl_rank_steps(const crl_hardware *hardware, const crl_schedule *draft,
+static void crl_rank_steps(const crl_hardware *hardware, const crl_schedule *dag,
                            crl_priority *priority) {
-    for (int32_t s = (int32_t)draft->steps - 1; s >= 0; s--) {
-        const crl_step *step = &draft->step[s];
-        crl_rank_node(priority, s, crl_step_seconds(hardware, step), draft->wait, step->first_wait,
+    for (int32_t s = (int32_t)dag->steps - 1; s >= 0; s--) {
+        const crl_step *step = &dag->step[s];
+        crl_rank_node(priority, s, crl_step_seconds(hardware, step), dag->wait, step->first_wait,
                       step->waits);
         if (step->action == CRL_DO_NOTHING) {
             priority[s].bottom_level = DBL_MAX;
@@ -78,7 +78,7 @@ static unsigned crl_idle_streams(const crl_stream_state *stream, int first) {
 
 /* Starts the step at the head of a group's queue if it can, and returns whether it did. */
 static int crl_start_head(crl_dispatcher *dispatcher, crl_stream_state *stream, int first) {
-    const crl_step *step = &dispatcher->draft->step[stream[first].queue];
+    const crl_step *step = &dispatcher->dag->step[stream[first].queue];
     unsigned idle = crl_idle_streams(stream, first);
     if (!idle || !crl_has_room_for(stream, step)) {
         return 0;
@@ -104,13 +104,13 @@ static void crl_start_queued_steps(crl_dispatcher *dispatcher, int32_t device) {
 static void crl_take_ready_steps(crl_dispatcher *dispatcher) {
     crl_timeline *timeline = &dispatcher->timeline;
     for (int32_t r = 0; r < timeline->readied; r++) {
-        const crl_step *step = &dispatcher->draft->step[timeline->ready[r]];
+        const crl_step *step = &dispatcher->dag->step[timeline->ready[r]];
         int32_t *queue =
             &crl_streams_of(dispatcher, step->device)[crl_first_stream_for(step)].queue;
         crl_enqueue(dispatcher->priority, queue, timeline->ready[r]);
     }
     for (int32_t r = 0; r < timeline->readied; r++) {
-        crl_start_queued_steps(dispatcher, dispatcher->draft->step[timeline->ready[r]].device);
+        crl_start_queued_steps(dispatcher, dispatcher->dag->step[timeline->ready[r]].device);
     }
     timeline->readied = 0;
 }
@@ -118,10 +118,10 @@ static void crl_take_ready_steps(crl_dispatcher *dispatcher) {
 static void crl_run_dispatcher(crl_dispatcher *dispatcher) {
     const crl_issuer *issuer = &dispatcher->issuer;
     crl_timeline *timeline = &dispatcher->timeline;
-    for (int32_t s = 0; s < dispatcher->draft->devices * CRL_DEVICE_STREAMS; s++) {
+    for (int32_t s = 0; s < dispatcher->dag->devices * CRL_DEVICE_STREAMS; s++) {
         dispatcher->stream[s].queue = -1;
     }
-    for (int32_t s = 0; s < dispatcher->draft->steps; s++) {
+    for (int32_t s = 0; s < dispatcher->dag->steps; s++) {
         crl_timeline_release(timeline, s);
     }
     crl_take_ready_steps(dispatcher);
@@ -134,16 +134,16 @@ static void crl_run_dispatcher(crl_dispatcher *dispatcher) {
 }
 
 CRL_INTERNAL void crl_dispatch_steps(crl_pool *pool, const crl_hardware *hardware,
-                                     const crl_schedule *draft, crl_schedule *schedule) {
+                                     const crl_schedule *dag, crl_schedule *schedule) {
     crl_dispatcher dispatcher;
-    dispatcher.draft = draft;
-    dispatcher.priority = CRL_TEMPORARY(pool, crl_priority, draft->steps);
+    dispatcher.dag = dag;
+    dispatcher.priority = CRL_TEMPORARY(pool, crl_priority, dag->steps);
     dispatcher.stream =
-        CRL_TEMPORARY(pool, crl_stream_state, (int64_t)draft->devices * CRL_DEVICE_STREAMS);
-    dispatcher.timeline = crl_new_timeline(pool, hardware, draft);
-    dispatcher.issuer = crl_new_issuer(pool, draft, schedule);
+        CRL_TEMPORARY(pool, crl_stream_state, (int64_t)dag->devices * CRL_DEVICE_STREAMS);
+    dispatcher.timeline = crl_new_timeline(pool, hardware, dag);
+    dispatcher.issuer = crl_new_issuer(pool, dag, schedule);
     if (!pool->failed) {
-        crl_rank_steps(hardware, draft, dispatcher.priority);
+        crl_rank_steps(hardware, dag, dispatcher.priority);
         crl_run_dispatcher(&dispatcher);
     }
 }

@@ -1,4 +1,4 @@
-/* Choosing the order and the streams of a draft's steps. */
+/* Choosing the order and the streams of a DAG's steps. */
 #ifndef CRL_DISPATCH_H
 #define CRL_DISPATCH_H
 
@@ -6,6 +6,6 @@
 
 /* Fills `schedule`, which starts as all zeros. */
 CRL_INTERNAL void crl_dispatch_steps(crl_pool *pool, const crl_hardware *hardware,
-                                     const crl_schedule *draft, crl_schedule *schedule);
+                                     const crl_schedule *dag, crl_schedule *schedule);
 
 #endif

@@ -36,7 +36,7 @@ enum {
 typedef struct crl_step {
     int32_t action;
     int32_t device; /* of its stream */
-    int32_t job;    /* of work; any other step has its number within the draft here */
+    int32_t job;    /* of work; any other step has its number within the DAG here */
     int32_t urgency;
     int32_t stream;
     int32_t first_wait; /* into the schedule's waits: earlier steps that must have ended */
@@ -75,23 +75,23 @@ CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedul
 
 /* ---- Making one. After running out of memory the calls do nothing, and finishing says so. ---- */
 
-typedef struct crl_draft crl_draft;
+typedef struct crl_dag crl_dag;
 
 /* NULL when out of memory, which the other calls accept. */
-CRL_INTERNAL crl_draft *crl_start_draft(const crl_memory *mem, int32_t devices);
-/* These three return the step's number within the draft. A copy reads and writes by itself. */
-CRL_INTERNAL int32_t crl_draft_work(crl_draft *draft, int32_t device, int32_t job, int urgency,
-                                    crl_cost cost);
-CRL_INTERNAL int32_t crl_draft_nothing(crl_draft *draft, int32_t device, int urgency);
-CRL_INTERNAL int32_t crl_draft_copy(crl_draft *draft, int action, crl_address to, crl_address from,
-                                    int64_t bytes, int urgency);
+CRL_INTERNAL crl_dag *crl_start_dag(const crl_memory *mem, int32_t devices);
+/* These three return the step's number within the DAG. A copy reads and writes by itself. */
+CRL_INTERNAL int32_t crl_dag_add_work(crl_dag *dag, int32_t device, int32_t job, int urgency,
+                                      crl_cost cost);
+CRL_INTERNAL int32_t crl_dag_add_nothing(crl_dag *dag, int32_t device, int urgency);
+CRL_INTERNAL int32_t crl_dag_add_copy(crl_dag *dag, int action, crl_address to, crl_address from,
+                                      int64_t bytes, int urgency);
 /* These three are about the step that was added last. Writing includes reading. */
-CRL_INTERNAL void crl_draft_reads(crl_draft *draft, crl_address first, int64_t bytes);
-CRL_INTERNAL void crl_draft_writes(crl_draft *draft, crl_address first, int64_t bytes);
-CRL_INTERNAL void crl_draft_follows(crl_draft *draft, int32_t earlier_step); /* -1 is none */
-/* Chooses streams and an order for that hardware, and frees the draft. The same draft always gives
+CRL_INTERNAL void crl_dag_reads(crl_dag *dag, crl_address first, int64_t bytes);
+CRL_INTERNAL void crl_dag_writes(crl_dag *dag, crl_address first, int64_t bytes);
+CRL_INTERNAL void crl_dag_follows(crl_dag *dag, int32_t earlier_step); /* -1 is none */
+/* Chooses streams and an order for that hardware, and frees the DAG. The same DAG always gives
  * the same schedule. Free the schedule even after a failure. */
-CRL_INTERNAL caracal_status crl_finish_draft(crl_draft *draft, const crl_hardware *hardware,
-                                             crl_schedule *schedule);
+CRL_INTERNAL caracal_status crl_finish_dag(crl_dag *dag, const crl_hardware *hardware,
+                                           crl_schedule *schedule);
 
 #endif

@@ -11,7 +11,7 @@ static int crl_leaves_its_sender(const crl_step *step) {
 
 /* Tells the clocks of a device that the step needs an earlier one, if they know that one. */
 static int crl_need_on(crl_issuer *issuer, int32_t device, int32_t earlier) {
-    const crl_step *step = &issuer->draft->step[earlier];
+    const crl_step *step = &issuer->dag->step[earlier];
     const crl_issued *issued = &issuer->issued[earlier];
     if (!crl_step_involves(step, device)) {
         return 0;
@@ -26,7 +26,7 @@ static int crl_need_on(crl_issuer *issuer, int32_t device, int32_t earlier) {
 static void crl_declare_needs(crl_issuer *issuer, const crl_step *step) {
     crl_schedule *schedule = issuer->schedule;
     for (int32_t w = 0; w < step->waits; w++) {
-        int32_t earlier = issuer->draft->wait[step->first_wait + w];
+        int32_t earlier = issuer->dag->wait[step->first_wait + w];
         if (!crl_need_on(issuer, step->device, earlier) &&
             !(crl_leaves_its_sender(step) && crl_need_on(issuer, step->from.device, earlier))) {
             schedule->wait[schedule->waits++] = issuer->issued[earlier].index;
@@ -67,10 +67,10 @@ static int32_t crl_add_to_view(crl_schedule *schedule, crl_device_view *view, in
     return number;
 }
 
-CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t drafted, unsigned streams) {
+CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t node, unsigned streams) {
     crl_schedule *schedule = issuer->schedule;
-    crl_issued *issued = &issuer->issued[drafted];
-    crl_step step = issuer->draft->step[drafted];
+    crl_issued *issued = &issuer->issued[node];
+    crl_step step = issuer->dag->step[node];
     crl_device_view *own = &issuer->view[step.device];
     int32_t first_wait = (int32_t)schedule->waits;
     crl_declare_needs(issuer, &step);
@@ -91,19 +91,19 @@ CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t drafted, unsigned st
     return step.stream;
 }
 
-CRL_INTERNAL crl_issuer crl_new_issuer(crl_pool *pool, const crl_schedule *draft,
+CRL_INTERNAL crl_issuer crl_new_issuer(crl_pool *pool, const crl_schedule *dag,
                                        crl_schedule *schedule) {
-    int32_t lanes = CRL_DEVICE_STREAMS + draft->devices * CRL_URGENCIES;
-    crl_device_view *view = CRL_TEMPORARY(pool, crl_device_view, draft->devices);
-    crl_issuer issuer = {draft, schedule, CRL_TEMPORARY(pool, crl_issued, draft->steps), view};
-    schedule->devices = draft->devices;
-    schedule->step = CRL_LASTING(pool, crl_step, draft->steps);
-    schedule->wait = CRL_LASTING(pool, int32_t, draft->waits);
-    for (int64_t s = 0; view && s < draft->steps; s++) {
-        view[draft->step[s].device].steps++;
-        view[draft->step[s].from.device].steps += crl_leaves_its_sender(&draft->step[s]);
+    int32_t lanes = CRL_DEVICE_STREAMS + dag->devices * CRL_URGENCIES;
+    crl_device_view *view = CRL_TEMPORARY(pool, crl_device_view, dag->devices);
+    crl_issuer issuer = {dag, schedule, CRL_TEMPORARY(pool, crl_issued, dag->steps), view};
+    schedule->devices = dag->devices;
+    schedule->step = CRL_LASTING(pool, crl_step, dag->steps);
+    schedule->wait = CRL_LASTING(pool, int32_t, dag->waits);
+    for (int64_t s = 0; view && s < dag->steps; s++) {
+        view[dag->step[s].device].steps++;
+        view[dag->step[s].from.device].steps += crl_leaves_its_sender(&dag->step[s]);
     }
-    for (int32_t d = 0; view && d < draft->devices; d++) {
+    for (int32_t d = 0; view && d < dag->devices; d++) {
         view[d].index = CRL_TEMPORARY(pool, int32_t, view[d].steps);
         view[d].clocks = crl_new_clocks(pool, lanes, view[d].steps);
     }

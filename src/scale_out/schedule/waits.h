@@ -20,17 +20,17 @@ typedef struct crl_issued {
 } crl_issued;
 
 typedef struct crl_issuer {
-    const crl_schedule *draft;
+    const crl_schedule *dag;
     crl_schedule *schedule;
-    crl_issued *issued;    /* for each step of the draft */
+    crl_issued *issued;    /* for each step of the DAG */
     crl_device_view *view; /* for each device */
 } crl_issuer;
 
 /* Also allocates the schedule's arrays. Its own are the pool's temporaries. */
-CRL_INTERNAL crl_issuer crl_new_issuer(crl_pool *pool, const crl_schedule *draft,
+CRL_INTERNAL crl_issuer crl_new_issuer(crl_pool *pool, const crl_schedule *dag,
                                        crl_schedule *schedule);
-/* Appends a step of the draft to the schedule, where all that it waits for must be. `streams` has a
+/* Appends a step of the DAG to the schedule, where all that it waits for must be. `streams` has a
  * bit for each stream that it may have. Returns the one that it got. */
-CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t drafted, unsigned streams);
+CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t node, unsigned streams);
 
 #endif

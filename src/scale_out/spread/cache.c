@@ -47,13 +47,13 @@ typedef struct crl_cache {
     int64_t deaths;
     crl_hole *hole; /* free room in the host store */
     int32_t holes;
-    int64_t home_values;
+    int64_t host_values;
     crl_cache_counts counts;
 } crl_cache;
 
 /* In the store if it is there, and otherwise on the host. */
 static int64_t crl_current_offset(const crl_cache_entry *entry) {
-    return entry->offset >= 0 ? entry->offset : CRL_AT_HOME + entry->host_offset;
+    return entry->offset >= 0 ? entry->offset : CRL_ON_HOST + entry->host_offset;
 }
 
 static int crl_is_own_use(const crl_cache *cache, const crl_use *use) {
@@ -109,8 +109,8 @@ static int64_t crl_allocate_on_host(crl_cache *cache, int64_t values) {
         }
     }
     if (!best) {
-        cache->home_values += values;
-        return cache->home_values - values;
+        cache->host_values += values;
+        return cache->host_values - values;
     }
     best->values -= values;
     int64_t offset = best->offset + best->values;
@@ -383,7 +383,7 @@ static int64_t crl_measure_peak(crl_cache *cache, int64_t *change) {
 static void crl_settle_pieces(const crl_cache *cache) {
     const crl_spreader *spreader = cache->spreader;
     crl_spread *spread = spreader->spread;
-    crl_portion *portion = &spread->portion[cache->device];
+    crl_device_usage *usage = &spread->usage[cache->device];
     for (int64_t p = 0; p < spreader->pieces; p++) {
         crl_store_piece *piece = &spreader->piece[p];
         const crl_cache_entry *entry = &cache->entry[p];
@@ -394,8 +394,8 @@ static void crl_settle_pieces(const crl_cache *cache) {
     crl_plan *plan = spreader->planner.plan;
     plan->store_values = CRL_MAX(plan->store_values, cache->capacity);
     spreader->first_swap[cache->device + 1] = spreader->swaps;
-    portion->store_values = cache->capacity;
-    portion->home_values = cache->home_values;
+    usage->store_values = cache->capacity;
+    usage->host_values = cache->host_values;
     spread->counts.hits += cache->counts.hits;
     spread->counts.misses += cache->counts.misses;
     spread->counts.bytes_moved += cache->counts.bytes_moved;

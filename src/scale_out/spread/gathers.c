@@ -1,6 +1,6 @@
 /* Bringing submatrices of update matrices to the device that assembles them.
  *
- * Each other device packs its columns of them into one parcel. The parcels land in the input
+ * Each other device packs its columns of them into one packet. The packets land in the input
  * buffer, after the submatrices' own room, and one last gather fills that from them and from the
  * device's own pieces. Over all strips of a front, this is an all-to-all exchange. */
 #include "spreader.h"
@@ -32,7 +32,7 @@ static crl_column_copy crl_find_columns(const crl_spreader *spreader,
 enum { CRL_PACKS, CRL_UNPACKS, CRL_COPIES_DIRECTLY };
 
 /* Adds a copy for each run of the submatrices' columns that one device has, and returns how many
- * values they are. `destination` is where that device's parcel lies in `input`. */
+ * values they are. `destination` is where that device's packet lies in `input`. */
 static int64_t crl_copy_columns(crl_spreader *spreader, int32_t first, int32_t device, int mode,
                                 int32_t input, int64_t destination) {
     int64_t packed = 0;
@@ -70,17 +70,17 @@ static void crl_add_gather(crl_spreader *spreader, int32_t target, int32_t first
     }
 }
 
-/* Makes the input buffer larger by a parcel, and returns where that starts. */
-static int64_t crl_send_parcel(crl_spreader *spreader, int32_t first, int32_t sender, int32_t input,
+/* Makes the input buffer larger by a packet, and returns where that starts. */
+static int64_t crl_send_packet(crl_spreader *spreader, int32_t first, int32_t sender, int32_t input,
                                int urgency) {
     int64_t destination = spreader->piece[input].values;
     int32_t first_copy = spreader->copies;
     int64_t values = crl_copy_columns(spreader, first, sender, CRL_PACKS, input, 0);
-    int32_t parcel = values > 0 ? crl_add_piece(spreader, sender, values, 0) : -1;
-    if (parcel >= 0 && !spreader->planner.pool->failed) {
-        spreader->piece[input].values += spreader->piece[parcel].values;
-        crl_add_gather(spreader, parcel, first_copy, urgency);
-        crl_add_send(spreader, input, destination, parcel, urgency);
+    int32_t packet = values > 0 ? crl_add_piece(spreader, sender, values, 0) : -1;
+    if (packet >= 0 && !spreader->planner.pool->failed) {
+        spreader->piece[input].values += spreader->piece[packet].values;
+        crl_add_gather(spreader, packet, first_copy, urgency);
+        crl_add_send(spreader, input, destination, packet, urgency);
     }
     return destination;
 }
@@ -102,7 +102,7 @@ CRL_INTERNAL int32_t crl_gather_submatrices(crl_spreader *spreader, int32_t firs
     }
     for (int32_t step = 1; step < devices; step++) {
         int32_t sender = (device + step) % devices;
-        destination[sender] = crl_send_parcel(spreader, first, sender, input, urgency);
+        destination[sender] = crl_send_packet(spreader, first, sender, input, urgency);
     }
     int32_t first_copy = spreader->copies;
     for (int32_t sender = 0; sender < devices; sender++) {

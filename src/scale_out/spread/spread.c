@@ -65,7 +65,7 @@ static caracal_status crl_fit_macrotasks(crl_spreader *spreader, int64_t most_va
 
 static caracal_status crl_run_spreading_passes(crl_spreader *spreader) {
     static void (*const last_passes[])(const crl_spreader *) = {
-        crl_link_strips, crl_cut_sweeps, crl_schedule_sweeps, crl_relocate_blocks,
+        crl_list_subfronts, crl_cut_sweeps, crl_schedule_sweeps, crl_relocate_blocks,
         crl_schedule_factoring};
     const crl_spread_request *request = spreader->request;
     crl_pool *pool = spreader->planner.pool;
@@ -115,7 +115,7 @@ CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const cr
     plan->sequence = CRL_LASTING(&for_all, int32_t, tree->count);
     plan->level = CRL_LASTING(&for_all, crl_level, tree->count);
     spread->devices = request->devices;
-    spread->portion = CRL_LASTING(&for_all, crl_portion, request->devices);
+    spread->usage = CRL_LASTING(&for_all, crl_device_usage, request->devices);
     caracal_status status =
         for_all.failed ? CARACAL_OUT_OF_MEMORY : crl_run_spreading_passes(&spreader);
 
@@ -129,24 +129,24 @@ CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const cr
 }
 
 CRL_INTERNAL void crl_spread_free(const crl_memory *mem, crl_spread *spread) {
-    crl_free(mem, spread->portion);
+    crl_free(mem, spread->usage);
     crl_schedule_free(mem, &spread->factoring);
     crl_schedule_free(mem, &spread->sweeping[0]);
     crl_schedule_free(mem, &spread->sweeping[1]);
-    crl_tree_free(mem, &spread->links);
-    crl_free(mem, spread->device_of_link);
-    crl_free(mem, spread->leg);
-    crl_free(mem, spread->links_by_leg);
-    crl_free(mem, spread->handover);
+    crl_tree_free(mem, &spread->subfronts);
+    crl_free(mem, spread->device_of_subfront);
+    crl_free(mem, spread->segment);
+    crl_free(mem, spread->subfronts_by_segment);
+    crl_free(mem, spread->transfer);
     memset(spread, 0, sizeof *spread);
 }
 
 CRL_INTERNAL double crl_flop_imbalance(const crl_spread *spread) {
     double flops = 0;
     double most_flops = 0;
-    for (int32_t device = 0; spread->portion && device < spread->devices; device++) {
-        flops += spread->portion[device].flops;
-        most_flops = CRL_MAX(most_flops, spread->portion[device].flops);
+    for (int32_t device = 0; spread->usage && device < spread->devices; device++) {
+        flops += spread->usage[device].flops;
+        most_flops = CRL_MAX(most_flops, spread->usage[device].flops);
     }
     return flops > 0 ? most_flops * spread->devices / flops : 1;
 }

@@ -12,21 +12,21 @@
 /* A device's buffers while factoring. Its host store is the pinned memory that backs its store. */
 enum {
     CRL_STORE_BUFFER,
-    CRL_HOME_BUFFER,
+    CRL_HOST_STORE_BUFFER,
     CRL_SCALED_BUFFER,
     CRL_PIVOT_ROW_BUFFER,
     CRL_PIVOT_CHANGE_BUFFER,
     CRL_TINY_PIVOT_BUFFER
 };
 /* And while solving. */
-enum { CRL_R_BUFFER, CRL_Z_BUFFER, CRL_PARCEL_BUFFER };
+enum { CRL_R_BUFFER, CRL_Z_BUFFER, CRL_PACKET_BUFFER };
 
 /* Data that is read once is not worth fetching, so kernels read it in the host store. Its offset
- * has this flag added, until crl_locate_home makes it count from the device's store. */
-#define CRL_AT_HOME ((int64_t)1 << 60)
+ * has this flag added, until crl_locate_host_store makes it count from the device's store. */
+#define CRL_ON_HOST ((int64_t)1 << 60)
 
-static inline int crl_is_at_home(int64_t offset) {
-    return offset >= CRL_AT_HOME / 2;
+static inline int crl_is_on_host(int64_t offset) {
+    return offset >= CRL_ON_HOST / 2;
 }
 
 /* Benchmarks may replace the cache's policy. This says what it is worth to keep a piece that was
@@ -41,11 +41,11 @@ typedef struct crl_spread_request {
 } crl_spread_request;
 
 /* One device's part. */
-typedef struct crl_portion {
+typedef struct crl_device_usage {
     int64_t store_values;
-    int64_t home_values;
+    int64_t host_values;
     double flops;
-} crl_portion;
+} crl_device_usage;
 
 /* Uses of data that an earlier step of the factorization wrote. */
 typedef struct crl_cache_counts {
@@ -54,33 +54,33 @@ typedef struct crl_cache_counts {
     int64_t bytes_moved; /* between the devices and the host */
 } crl_cache_counts;
 
-/* Slots that one leg sends to another device. */
-typedef struct crl_handover {
-    int32_t leg;
+/* Slots that one segment sends to another device. */
+typedef struct crl_slot_transfer {
+    int32_t segment;
     int32_t receiver;
-    int32_t first; /* into the sweeps' handed_slot */
+    int32_t first; /* into the sweeps' sent_slot */
     int32_t count;
-} crl_handover;
+} crl_slot_transfer;
 
-/* A sweep's job is CRL_ERRANDS times the index of a leg or a handover, plus one of these. */
-enum { CRL_SWEEP_FORWARD, CRL_SWEEP_BACKWARD, CRL_PACK_SLOTS, CRL_UNPACK_SLOTS, CRL_ERRANDS };
+/* A sweep's job is CRL_SWEEP_JOBS times the index of a segment or a transfer, plus one of these. */
+enum { CRL_SWEEP_FORWARD, CRL_SWEEP_BACKWARD, CRL_PACK_SLOTS, CRL_UNPACK_SLOTS, CRL_SWEEP_JOBS };
 
 typedef struct crl_spread {
     int32_t devices;
-    crl_portion *portion;
+    crl_device_usage *usage;
     crl_cache_counts counts;
     int64_t least_store_bytes; /* set when the request's are too few */
     crl_schedule factoring;    /* its jobs are the plan's launches */
 
-    /* Sweeps see a split front as a chain of links, one a block column, each the parent of the
-     * one before. Any other front is one link. The sweeps' fronts are these links. */
-    crl_tree links;
-    int32_t *device_of_link;
-    crl_leg *leg; /* in an order in which they can go forward */
-    int32_t legs;
-    int32_t *links_by_leg;
-    crl_handover *handover;
-    int32_t handovers;
+    /* Sweeps see a split front as a chain of subfronts, one a block column, each the parent of the
+     * one before. Any other front is one subfront. The sweeps' fronts are these subfronts. */
+    crl_tree subfronts;
+    int32_t *device_of_subfront;
+    crl_sweep_segment *segment; /* in an order in which they can go forward */
+    int32_t segments;
+    int32_t *subfronts_by_segment;
+    crl_slot_transfer *transfer;
+    int32_t transfers;
     crl_schedule sweeping[2]; /* for narrow vectors, and for wide ones */
 } crl_spread;
 
@@ -98,7 +98,7 @@ CRL_INTERNAL void crl_spread_free(const crl_memory *mem, crl_spread *spread);
 CRL_INTERNAL double crl_flop_imbalance(const crl_spread *spread);
 
 /* Says how many values a device's host store lies after its store, once both exist. */
-CRL_INTERNAL void crl_locate_home(crl_plan *plan, const crl_spread *spread, int32_t device,
-                                  int64_t distance);
+CRL_INTERNAL void crl_locate_host_store(crl_plan *plan, const crl_spread *spread, int32_t device,
+                                        int64_t distance);
 
 #endif

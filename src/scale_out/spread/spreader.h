@@ -33,7 +33,7 @@ enum {
     CRL_MACROTASK_ASSEMBLE, /* assembles a strip from an input buffer */
     CRL_MACROTASK_PANELS,   /* factors a strip */
     CRL_MACROTASK_SUBTRACT, /* subtracts from a strip the product of an earlier one */
-    CRL_MACROTASK_GATHER,   /* packs columns of several pieces into an input buffer or a parcel */
+    CRL_MACROTASK_GATHER,   /* packs columns of several pieces into an input buffer or a packet */
     CRL_MACROTASK_SEND      /* copies a whole piece into one on another device */
 };
 
@@ -119,7 +119,7 @@ typedef struct crl_spreader {
     int32_t *order;    /* in which the fronts are taken: the top ones last */
 
     /* For each device: */
-    int64_t *destination; /* where its parcel lies in the input buffer that is being gathered */
+    int64_t *destination; /* where its packet lies in the input buffer that is being gathered */
     int32_t *first_swap;  /* with one more item, for the end */
 
     /* Macrotasks are cut to need about this many values of a store, so that some run while the
@@ -176,9 +176,9 @@ CRL_INTERNAL void crl_plan_cache(crl_spreader *spreader, int32_t device, int64_t
 
 /* An upper bound on the rows of a solve's work vectors, with the fronts split as they are now. */
 CRL_INTERNAL int64_t crl_bound_vector_rows(const crl_spreader *spreader);
-/* Makes the links, and plans their sweeps. */
-CRL_INTERNAL void crl_link_strips(const crl_spreader *spreader);
-/* Cuts the sweeps into legs, and lists the slots that those send. */
+/* Makes the subfronts, and plans their sweeps. */
+CRL_INTERNAL void crl_list_subfronts(const crl_spreader *spreader);
+/* Cuts the sweeps into segments, and lists the slots that those send. */
 CRL_INTERNAL void crl_cut_sweeps(const crl_spreader *spreader);
 CRL_INTERNAL void crl_schedule_sweeps(const crl_spreader *spreader);
 /* Adds to the offsets of the whole fronts those that the cache gave their blocks' pieces. */
@@ -207,13 +207,13 @@ CRL_INTERNAL void crl_launch_macrotask(const crl_spreader *spreader, crl_builder
                                        const crl_macrotask *macrotask);
 
 /* Sends some items of an array to the same place on another device, if it is another. */
-static inline void crl_draft_items(crl_draft *draft, int32_t receiver, int32_t sender, int buffer,
-                                   crl_range items, int64_t item_bytes) {
+static inline void crl_emit_items(crl_dag *dag, int32_t receiver, int32_t sender, int buffer,
+                                  crl_range items, int64_t item_bytes) {
     crl_address to = {receiver, buffer, items.first * item_bytes};
     crl_address from = {sender, buffer, to.offset};
     if (receiver != sender && items.first < items.end) {
-        crl_draft_copy(draft, CRL_DO_SEND, to, from, (items.end - items.first) * item_bytes,
-                       CRL_URGENT);
+        crl_dag_add_copy(dag, CRL_DO_SEND, to, from, (items.end - items.first) * item_bytes,
+                         CRL_URGENT);
     }
 }
 
@@ -223,7 +223,7 @@ typedef struct crl_pivot_run {
     crl_range pivots;
 } crl_pivot_run;
 
-/* The longest run that starts at `*link`, which moves past it. It may be empty. */
-CRL_INTERNAL crl_pivot_run crl_next_pivot_run(const crl_spread *spread, int32_t *link);
+/* The longest run that starts at `*subfront`, which moves past it. It may be empty. */
+CRL_INTERNAL crl_pivot_run crl_next_pivot_run(const crl_spread *spread, int32_t *subfront);
 
 #endif

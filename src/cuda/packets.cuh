@@ -1,18 +1,18 @@
 // What only a spread plan needs: packing what goes to another device, and gathering what came.
-#ifndef CRL_PARCELS_CUH
-#define CRL_PARCELS_CUH
+#ifndef CRL_PACKETS_CUH
+#define CRL_PACKETS_CUH
 
 #include "scalar.cuh"
 
 namespace {
 
-constexpr int crl_parcel_threads = 256;
+constexpr int crl_packet_threads = 256;
 
 // All loads of a thread are in flight together, since their source may be host memory.
 template <class T>
-__global__ void __launch_bounds__(crl_parcel_threads)
+__global__ void __launch_bounds__(crl_packet_threads)
     crl_copy_tile_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
-    constexpr int STEP = crl_parcel_threads / CRL_TILE;
+    constexpr int STEP = crl_packet_threads / CRL_TILE;
     const crl_update_task task =
         resident.plan.update_task[resident.plan.task_of_block[first_block + blockIdx.x]];
     const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
@@ -39,28 +39,28 @@ __global__ void __launch_bounds__(crl_parcel_threads)
 }
 
 template <class T>
-__global__ void __launch_bounds__(crl_parcel_threads)
+__global__ void __launch_bounds__(crl_packet_threads)
     crl_hand_slots_kernel(const __grid_constant__ crl_sweeps sweeps,
                           const __grid_constant__ crl_vectors v, int32_t first, int32_t count,
                           int packs) {
-    const int64_t index = int64_t(blockIdx.x) * crl_parcel_threads + threadIdx.x;
+    const int64_t index = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
     const int64_t handed = first + index / v.width;
     crl_await_earlier_kernels();
     if (handed >= first + count) {
         return;
     }
     T *column = static_cast<T *>(v.slots) + index % v.width;
-    T *slot = column + int64_t(sweeps.handed_slot[handed]) * v.width;
-    T *parcel = column + (sweeps.slots + handed) * v.width;
-    *(packs ? parcel : slot) = *(packs ? slot : parcel);
+    T *slot = column + int64_t(sweeps.sent_slot[handed]) * v.width;
+    T *packet = column + (sweeps.slots + handed) * v.width;
+    *(packs ? packet : slot) = *(packs ? slot : packet);
 }
 
 template <class T>
-__global__ void __launch_bounds__(crl_parcel_threads)
+__global__ void __launch_bounds__(crl_packet_threads)
     crl_count_replaced_kernel(const __grid_constant__ crl_resident resident) {
     crl_await_earlier_kernels();
-    for (int64_t j = int64_t(blockIdx.x) * crl_parcel_threads + threadIdx.x; j < resident.system.n;
-         j += int64_t(gridDim.x) * crl_parcel_threads) {
+    for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x; j < resident.system.n;
+         j += int64_t(gridDim.x) * crl_packet_threads) {
         const T change = static_cast<const T *>(resident.pivot_change)[j];
         if (crl_re(change) != 0 || crl_im(change) != 0) {
             atomicAdd(&resident.report->replaced_so_far, 1);

@@ -2,16 +2,16 @@
 #include "spread.h"
 
 static void crl_locate_offset(int64_t *offset, int64_t distance) {
-    *offset += crl_is_at_home(*offset) ? distance - CRL_AT_HOME : 0;
+    *offset += crl_is_on_host(*offset) ? distance - CRL_ON_HOST : 0;
 }
 
-CRL_INTERNAL void crl_locate_home(crl_plan *plan, const crl_spread *spread, int32_t device,
-                                  int64_t distance) {
+CRL_INTERNAL void crl_locate_host_store(crl_plan *plan, const crl_spread *spread, int32_t device,
+                                        int64_t distance) {
     crl_sweeps *sweeps = &plan->sweeps;
-    for (int32_t link = 0; link < sweeps->fronts; link++) {
-        if (spread->device_of_link[link] == device) {
-            crl_locate_offset(&sweeps->front[link].inverse, distance);
-            crl_locate_offset(&sweeps->front[link].panel, distance);
+    for (int32_t subfront = 0; subfront < sweeps->fronts; subfront++) {
+        if (spread->device_of_subfront[subfront] == device) {
+            crl_locate_offset(&sweeps->front[subfront].inverse, distance);
+            crl_locate_offset(&sweeps->front[subfront].panel, distance);
         }
     }
     for (int32_t i = 0; i < sweeps->steps; i++) {
