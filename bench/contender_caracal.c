@@ -54,7 +54,7 @@ static void *open_session(const void *settings, const workload *w, failure *why)
     }
     s->solver = caracal_create(NULL);
     if (s->solver) {
-        s->solver->eviction = options->eviction;
+        s->solver->setup.hooks.eviction = options->eviction;
     }
     s->w = w;
     s->type = w->a.is_complex ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE;

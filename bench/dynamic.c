@@ -39,7 +39,7 @@ static void issue_front(const scheduler *d, int32_t front, int stream) {
         if (d->gemms > CRL_STREAMS) { /* too many to have a workspace each */
             launch.stream = stream;
         }
-        d->executor->issue(d->solver->machine.context, &launch, d->stream[stream]);
+        d->executor->run_launch(d->solver->machine.context, &launch, d->stream[stream]);
     }
 }
 

@@ -82,7 +82,7 @@ static caracal_status plan_by_fronts(caracal_solver *s) {
     old.front = NULL; /* which the sweeps keep */
     crl_plan_free(&s->mem, &old);
 
-    crl_target target = crl_target_of(&s->machine.device, s->numeric.resident.type);
+    crl_target target = crl_target_of(&s->machine.device, s->numeric.resident.structure.type);
     void (*const passes[])(const crl_planner *) = {crl_lay_out_factors, give_each_front_a_level,
                                                    place_updates, crl_describe_children,
                                                    crl_list_launches};
@@ -105,7 +105,7 @@ static void *upload(caracal_solver *s, const void *array, int64_t count, size_t 
 
 static bool upload_plan(caracal_solver *s) {
     const crl_plan *plan = &s->numeric.plan;
-    crl_plan *to = &s->numeric.resident.plan;
+    crl_plan *to = &s->numeric.resident.structure.plan;
     crl_sweeps sweeps = to->sweeps;
     *to = *plan;
     to->sweeps = sweeps;
@@ -125,12 +125,13 @@ caracal_status front_plan_install(caracal_solver *s) {
     void *context = s->machine.context;
     const crl_plan *plan = &s->numeric.plan;
     crl_resident *resident = &s->numeric.resident;
-    executor->forget(context);
+    executor->unprepare(context);
     CRL_TRY(plan_by_fronts(s));
-    resident->store =
-        crl_hold_buffer(s, (size_t)plan->store_values * crl_value_bytes(resident->type));
-    void *workspace = crl_hold_buffer(s, executor->workspace_bytes(context, plan, resident->type));
-    if (!resident->store || !workspace || !upload_plan(s)) {
+    resident->values.store =
+        crl_hold_buffer(s, (size_t)plan->store_values * crl_value_bytes(resident->structure.type));
+    void *workspace =
+        crl_hold_buffer(s, executor->workspace_bytes(context, plan, resident->structure.type));
+    if (!resident->values.store || !workspace || !upload_plan(s)) {
         return CARACAL_OUT_OF_MEMORY;
     }
     return executor->prepare(context, plan, resident, workspace, &s->message);

@@ -60,8 +60,8 @@ static caracal_status switch_to(const trial *t, schedule how) {
     caracal_solver *s = t->solver;
     crl_forget_numeric(s);
     crl_close_machine(s);
-    s->setup.one_stream = how == ONE_STREAM;
-    s->setup.without_graph = how == NO_GRAPH || how == DYNAMIC;
+    s->setup.hooks.one_stream = how == ONE_STREAM;
+    s->setup.hooks.without_graph = how == NO_GRAPH || how == DYNAMIC;
     CRL_TRY(crl_open_machine(s));
     CRL_TRY(crl_prepare(s, t->type));
     return how == DYNAMIC ? dynamic_attach(s) : CARACAL_OK;
@@ -77,7 +77,7 @@ static bool factor(void *context) {
 static bool poison(trial *t) {
     const crl_numeric *numeric = &t->solver->numeric;
     size_t store_bytes = (size_t)numeric->plan.store_values * crl_value_bytes(t->type);
-    return (device_poison(numeric->resident.store, store_bytes) &&
+    return (device_poison(numeric->resident.values.store, store_bytes) &&
             device_poison(t->w.d_x, workload_column_bytes(&t->w))) ||
            failure_set(&t->why, "the device no longer works");
 }

@@ -13,7 +13,7 @@ static inline caracal_solver *planned(const matrix *a, int ordering, target_hook
         .backend = CARACAL_BACKEND_CPU, .ordering = ordering, .threads = threads};
     caracal_solver *s = caracal_create(&options);
     caracal_matrix A = matrix_view(a);
-    s->target_hook = target;
+    s->setup.hooks.target = target;
     if (!CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OK))) {
         caracal_destroy(s);
         return NULL;

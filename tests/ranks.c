@@ -115,8 +115,8 @@ static int run_on_gpu(test_rank *rank, rank_body *body, const void *context) {
 #endif
 
 static int be_rank(const rank_order *order, int index, const void *context) {
-    crl_courier courier = {index,           order->count, courier_send,
-                           courier_receive, line_to,      courier_hang_up};
+    crl_rank_link courier = {index,           order->count, courier_send,
+                             courier_receive, line_to,      courier_hang_up};
     test_rank rank = {index, order->count, order->on_gpu ? NULL : &courier, NULL};
     int code = EXIT_SUCCESS;
     alarm(DEADLINE_SECONDS);

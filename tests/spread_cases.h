@@ -16,8 +16,8 @@ static inline caracal_solver *spread_solver(caracal_options options, int devices
     options.memory_limit = limit;
     caracal_solver *s = caracal_create(&options);
     if (s) {
-        s->target_hook = tiny_target;
-        s->shuffle_seed = 1 + (uint64_t)devices + (uint64_t)limit;
+        s->setup.hooks.target = tiny_target;
+        s->setup.hooks.shuffle_seed = 1 + (uint64_t)devices + (uint64_t)limit;
     }
     return s;
 }

@@ -69,8 +69,8 @@ static inline caracal_options options_at(const site *at) {
 static inline caracal_dense_lu *create_at(const site *at, const caracal_options *options) {
     caracal_dense_lu *lu = caracal_dense_create(options);
     if (lu) {
-        lu->frame->courier = at->rank ? at->rank->courier : NULL;
-        lu->frame->shuffle_seed = at->by.shuffle_seed;
+        lu->frame->setup.hooks.rank_link = at->rank ? at->rank->courier : NULL;
+        lu->frame->setup.hooks.shuffle_seed = at->by.shuffle_seed;
     }
     return lu;
 }

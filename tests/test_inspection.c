@@ -154,7 +154,7 @@ static void every_shape_of_front_is_read(caracal_solver *s) {
     set(s, "ladder", "refine");
     for (int type = 0; type < 4; type++) {
         matrix a = random_matrix(&seed, 333, 5, DIAGONAL_DOMINANT, type_is_complex(type));
-        s->target_hook = targets[type];
+        s->setup.hooks.target = targets[type];
         CHECK(factors_in(s, type, &a) && agrees_with_dense_lu(s, type, &a));
         CHECK(caracal_get_int(s, "largest_front") > CRL_LARGEST_SMALL);
         matrix_free(&a);
@@ -210,7 +210,7 @@ static void natural_keeps_the_columns_through_row_exchanges(caracal_solver *s) {
     for (int i = 0; i < 60; i++) {
         int type = i % 2 ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE;
         matrix a = with_interleaved_branches(&seed, 4 + 2 * i, 2 + i % 13, type_is_complex(type));
-        s->target_hook = i % 3 ? NULL : tiny_target;
+        s->setup.hooks.target = i % 3 ? NULL : tiny_target;
         if (!CHECK(factors_in(s, type, &a) && agrees_with_dense_lu(s, type, &a)) ||
             !CHECK(!took(s, "host"))) {
             printf("  matrix %d\n", i);

@@ -304,7 +304,8 @@ static int features_of_fronts(const trial *t) {
     size_t bytes = t->a.rows * sizeof(int32_t);
     int32_t *pivot_row = zeroed(bytes, 1);
     bool *is_small = zeroed(plan->fronts, sizeof *is_small);
-    CHECK(crl_exchange(t->s, pivot_row, t->s->numeric.resident.pivot_row, bytes) == CARACAL_OK);
+    CHECK(crl_exchange(t->s, pivot_row, t->s->numeric.resident.values.pivot_row, bytes) ==
+          CARACAL_OK);
     int features = 0;
     for (const crl_launch *launch = plan->launch; launch < plan->launch + plan->launches;
          launch++) {
@@ -462,7 +463,7 @@ static void run_case(const kernel_case *row, int backend) {
     caracal_options options = {
         .backend = backend, .ordering = CARACAL_ORDERING_NATURAL, .matching = CARACAL_OFF};
     trial t = {.row = row, .s = caracal_create(&options), .a = pattern_of(row->shapes)};
-    t.s->target_hook = row->target;
+    t.s->setup.hooks.target = row->target;
     t.strong_col = zeroed(t.a.rows, sizeof *t.strong_col);
     for (int i = 0; i < t.a.rows; i++) {
         t.strong_col[i] = i;

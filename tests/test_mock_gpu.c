@@ -93,9 +93,9 @@ static void mock_close(void *context) {
     crl_cpu_executor()->close(context);
 }
 
-static void mock_forget(void *context) {
+static void mock_unprepare(void *context) {
     use_cuda();
-    crl_cpu_executor()->forget(context);
+    crl_cpu_executor()->unprepare(context);
 }
 
 static caracal_status mock_finish(void *context, crl_outcome *outcome, crl_message *message) {
@@ -116,7 +116,7 @@ const crl_executor *crl_cuda_executor(void) {
     mock.allocate_pinned = malloc;
     mock.release_pinned = free;
     mock.close = mock_close;
-    mock.forget = mock_forget;
+    mock.unprepare = mock_unprepare;
     mock.finish = mock_finish;
     return &mock;
 }

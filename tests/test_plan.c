@@ -201,7 +201,8 @@ static int32_t run_in_random_order(caracal_solver *s, uint64_t *seed) {
         if (!CHECK(best >= 0)) {
             break;
         }
-        s->machine.executor->issue(s->machine.context, &s->numeric.plan.launch[head[best]], NULL);
+        s->machine.executor->run_launch(s->machine.context, &s->numeric.plan.launch[head[best]],
+                                        NULL);
         has_run[head[best]] = true;
         out_of_turn += head[best] != turn;
         head[best] = next_on_stream(plan, best, head[best] + 1);
@@ -215,12 +216,12 @@ static int32_t run_in_random_order(caracal_solver *s, uint64_t *seed) {
 }
 
 static size_t bytes_of(const caracal_solver *s, int64_t values) {
-    return (size_t)values * crl_value_bytes(s->numeric.resident.type);
+    return (size_t)values * crl_value_bytes(s->numeric.resident.structure.type);
 }
 
 /* All bits set is a NaN in every type. */
 static void poison_store(caracal_solver *s) {
-    memset(s->numeric.resident.store, 0xff, bytes_of(s, s->numeric.plan.store_values));
+    memset(s->numeric.resident.values.store, 0xff, bytes_of(s, s->numeric.plan.store_values));
 }
 
 /* Factors in the order of issue, shows that no poison reaches x, and copies the factors. */
@@ -228,12 +229,12 @@ static void *reference_factors(caracal_solver *s, const matrix *a) {
     poison_store(s);
     CHECK(refactor(s, a) == CARACAL_OK);
     CHECK(solves(s, a, CARACAL_PLAIN) && solves(s, a, CARACAL_TRANSPOSE));
-    return copy_of(s->numeric.resident.store, bytes_of(s, s->numeric.plan.factor_values));
+    return copy_of(s->numeric.resident.values.store, bytes_of(s, s->numeric.plan.factor_values));
 }
 
 static bool has_factors(const caracal_solver *s, const void *expected) {
     size_t bytes = bytes_of(s, s->numeric.plan.factor_values);
-    return memcmp(s->numeric.resident.store, expected, bytes) == 0;
+    return memcmp(s->numeric.resident.values.store, expected, bytes) == 0;
 }
 
 /* Frees the matrix. */

@@ -46,7 +46,7 @@ static void check_setting(const matrix *a, int devices, int64_t limit, target_ho
     caracal_options options = backend_options();
     keep_ledger(&book, &options);
     caracal_solver *s = spread_solver(options, devices, limit);
-    s->target_hook = target;
+    s->setup.hooks.target = target;
     if (!CHECK(factors(s, a) && solves_both_ways(s, a) && result(s, "refinement_steps") <= 1 &&
                refactor(s, a) == CARACAL_OK &&
                solves_many(s, a, a->is_complex ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE,
@@ -95,7 +95,7 @@ static void takes_problems_smaller_than_its_devices(caracal_solver *unused) {
 /* Its largest fronts are shared at the usual sizes too. */
 static void shares_out_work_and_memory(caracal_solver *alone) {
     matrix a = generated("cd3d-24");
-    alone->target_hook = tiny_target;
+    alone->setup.hooks.target = tiny_target;
     set(alone, "devices", "0");
     caracal_solver *s = spread_solver(backend_options(), 4, 0);
     CHECK(factors(alone, &a) && factors(s, &a) && solves_both_ways(s, &a));
@@ -179,11 +179,11 @@ static void knowing_the_future_moves_the_least(caracal_solver *unused) {
     int64_t moved[LENGTH(policies)];
     for (int policy = 0; policy < LENGTH(moved); policy++) {
         caracal_solver *s = spread_solver(backend_options(), 1, 2000000);
-        s->eviction = policies[policy];
+        s->setup.hooks.eviction = policies[policy];
         CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
         CHECK(result(s, "largest_front") * result(s, "largest_front") * 8 > 1500000);
         CHECK(result(s, "cache_misses") > 0 &&
-              (result(s, "cache_hits") > 0) == (s->eviction != evict_at_once));
+              (result(s, "cache_hits") > 0) == (s->setup.hooks.eviction != evict_at_once));
         moved[policy] = result(s, "cache_bytes_moved");
         caracal_destroy(s);
     }
@@ -200,7 +200,7 @@ static void every_order_of_steps_gives_the_same_bits(caracal_solver *unused) {
     caracal_matrix A = matrix_view(&a);
     for (uint64_t seed = 0; seed < 6; seed++) {
         caracal_solver *s = spread_solver(backend_options(), 3, 1200000);
-        s->shuffle_seed = seed;
+        s->setup.hooks.shuffle_seed = seed;
         set(s, "check", "off");
         CHECK(is_status(s, solve_doubles(s, &A, b, x[seed > 0]), CARACAL_OK));
         CHECK(result(s, "cache_misses") > 0);

@@ -14,7 +14,7 @@ static void runs_schedules(caracal_solver *unused) {
         for (uint64_t seed = 0; seed < (on_gpu() ? 2 : 12); seed++) {
             fixture f;
             describe_team(&f, team_sizes[size], on_gpu(), NULL);
-            f.request.shuffle_seed = seed;
+            f.hooks.shuffle_seed = seed;
             if (open_fixture(&f)) {
                 CHECK(f.team.members == team_sizes[size] && f.team.locals == f.team.members);
                 CHECK(f.team.first_local == 0 && !f.team.has_ranks);
@@ -31,7 +31,7 @@ static int count_wrong_orders(const script *s) {
     for (uint64_t seed = 1; seed <= 20; seed++) {
         fixture f;
         describe_team(&f, s->schedule.devices, false, NULL);
-        f.request.shuffle_seed = seed;
+        f.hooks.shuffle_seed = seed;
         if (open_fixture(&f)) {
             run_script(&f, s);
             expect_script(&f, s);

@@ -131,6 +131,7 @@ static inline script *ring_script(int devices) {
 
 typedef struct fixture {
     caracal_options options;
+    crl_hooks hooks;
     crl_team_request request;
     crl_team team;
     crl_message message;
@@ -177,8 +178,8 @@ static inline void describe_team(fixture *f, int members, bool on_gpu, const tes
     f->options.device_count = rank ? 0 : members;
     f->options.communicator = rank ? rank->communicator : NULL;
     f->options.timeout = 60;
-    f->request = (crl_team_request){&f->options.allocator, &f->options, on_gpu,
-                                    rank ? rank->courier : NULL, 0};
+    f->hooks = (crl_hooks){.rank_link = rank ? rank->courier : NULL};
+    f->request = (crl_team_request){&f->options.allocator, &f->options, on_gpu, &f->hooks};
 }
 
 static inline void *new_buffer(fixture *f, int buffer) {
@@ -281,7 +282,7 @@ static inline bool is_as_expected(fixture *f) {
 static inline void check_schedules(fixture *f, int rounds) {
     int members = f->team.members;
     script *scripts[] = {ring_script(members), random_script(members, MOST_STEPS, 1),
-                         random_script(members, MOST_STEPS / 3, 2 + f->request.shuffle_seed % 100),
+                         random_script(members, MOST_STEPS / 3, 2 + f->hooks.shuffle_seed % 100),
                          new_script(members)};
     for (int which = 0; which < LENGTH(scripts); which++) {
         CHECK(crl_team_prepare(&f->team, &scripts[which]->schedule, &f->message) == CARACAL_OK);

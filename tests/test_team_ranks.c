@@ -78,7 +78,7 @@ static void work_together(const test_rank *rank) {
     for (uint64_t seed = 0; seed < (rank->communicator ? 1 : 4); seed++) {
         fixture f;
         describe_ranks(&f, rank);
-        f.request.shuffle_seed = seed * (1 + 100 * (uint64_t)rank->index);
+        f.hooks.shuffle_seed = seed * (1 + 100 * (uint64_t)rank->index);
         if (open_fixture(&f)) {
             CHECK(f.team.has_ranks && f.team.members == rank->count);
             CHECK(f.team.locals == 1 && f.team.first_local == rank->index);

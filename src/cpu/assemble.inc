@@ -19,8 +19,8 @@ static inline CRL_TYPED(window) CRL_TYPED(transposed)(CRL_TYPED(window) w) {
 static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
                                                    const crl_child *child, crl_range rows,
                                                    crl_range cols, CRL_TYPED(window) window) {
-    const int32_t *position = resident->tree.position_in_parent + child->first_row;
-    const CRL_T *update = (const CRL_T *)resident->store + child->update;
+    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
+    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
     /* Two columns share each look-up of a row. */
     for (int32_t j = cols.first; j < cols.end; j += 2) {
         int32_t next = CRL_MIN(j + 1, cols.end - 1);
@@ -41,8 +41,8 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
 static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
                                                         int32_t count, int32_t end_row,
                                                         CRL_TYPED(window) window) {
-    const crl_arrowheads *arrowheads = &resident->system.arrowheads;
-    const CRL_T *scaled = (const CRL_T *)resident->scaled;
+    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
     int32_t end = arrowheads->start[first + count];
     for (int32_t a = arrowheads->start[first]; a < end; a++) {
         uint32_t target = (uint32_t)arrowheads->target[a];
@@ -59,13 +59,13 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resi
 static void CRL_TYPED(assemble_small)(const crl_resident *resident, const crl_front *front,
                                       CRL_T *dense, int64_t ld) {
     int32_t order = front->pivots + front->updates;
-    int32_t first_on_u = resident->system.n + front->first_pivot;
+    int32_t first_on_u = resident->structure.system.n + front->first_pivot;
     CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
     CRL_TYPED(window) flipped = CRL_TYPED(transposed)(whole);
     CRL_TYPED(set_arrowheads)(resident, front->first_pivot, front->pivots, order, whole);
     CRL_TYPED(set_arrowheads)(resident, first_on_u, front->pivots, order, flipped);
     for (int32_t c = 0; c < front->children; c++) {
-        const crl_child *child = &resident->plan.child[front->first_child + c];
+        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
         crl_range all = {0, child->updates};
         CRL_TYPED(add_child)(resident, child, all, all, whole);
     }
@@ -75,7 +75,7 @@ static void CRL_TYPED(assemble_small)(const crl_resident *resident, const crl_fr
 static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_update_task *task,
                                       crl_tile piece) {
     int64_t ld = task->target_ld;
-    CRL_T *target = (CRL_T *)resident->store + task->target + piece.row + piece.col * ld;
+    CRL_T *target = (CRL_T *)resident->values.store + task->target + piece.row + piece.col * ld;
     for (int32_t j = 0; j < piece.cols; j++) {
         memset(target + j * ld, 0, (size_t)piece.rows * sizeof *target);
     }
@@ -87,8 +87,8 @@ static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_up
         CRL_TYPED(set_arrowheads)(resident, first, piece.cols, end_row, window);
     }
     for (int32_t c = 0; c < task->children; c++) {
-        const crl_child *child = &resident->plan.child[task->first_child + c];
-        const int32_t *cut = resident->plan.cut + child->first_cut;
+        const crl_child *child = &resident->structure.plan.child[task->first_child + c];
+        const int32_t *cut = resident->structure.plan.cut + child->first_cut;
         const int32_t *row_cut = cut + task->row_cut + piece.row / CRL_TILE;
         const int32_t *col_cut = cut + task->col_cut + piece.col / CRL_TILE;
         crl_range rows = {row_cut[0], row_cut[CRL_CEIL_DIV(piece.rows, CRL_TILE)]};

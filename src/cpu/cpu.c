@@ -3,7 +3,7 @@
 
 #include "context.h"
 #include "examine.h"
-#include "repair.h"
+#include "auxiliary.h"
 
 #include <stdio.h>
 
@@ -89,14 +89,14 @@ static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
     crl_cpu *cpu = (crl_cpu *)context;
     cpu->plan = plan;
     cpu->resident = resident;
-    cpu->routines = crl_cpu_routines_of[resident->factor_type];
-    cpu->value_routines = crl_cpu_routines_of[resident->type];
+    cpu->routines = crl_cpu_routines_of[resident->structure.factor_type];
+    cpu->value_routines = crl_cpu_routines_of[resident->structure.type];
     cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
-    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->factor_type);
+    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->structure.factor_type);
     return CARACAL_OK;
 }
 
-static void crl_cpu_forget(void *context) {
+static void crl_cpu_unprepare(void *context) {
     ((crl_cpu *)context)->resident = NULL;
 }
 
@@ -121,7 +121,7 @@ static void crl_cpu_run_blocks(void *context, int64_t job, int worker) {
     }
 }
 
-static void crl_cpu_issue(void *context, const crl_launch *launch, void *stream) {
+static void crl_cpu_run_launch(void *context, const crl_launch *launch, void *stream) {
     (void)stream;
     const crl_cpu *cpu = (const crl_cpu *)context;
     /* The AVX kernels nearly match a BLAS, whose threads would compete with ours. Elsewhere it is
@@ -139,9 +139,9 @@ static void crl_cpu_issue(void *context, const crl_launch *launch, void *stream)
                      &run);
 }
 
-static void crl_cpu_conclude(void *context) {
+static void crl_cpu_judge_factors(void *context) {
     const crl_cpu *cpu = (const crl_cpu *)context;
-    crl_report *report = cpu->resident->report;
+    crl_report *report = cpu->resident->values.report;
     report->replaced_so_far = cpu->routines->count_replaced(cpu->resident);
     crl_judge_factors(report);
 }
@@ -165,17 +165,17 @@ static void crl_cpu_factor(void *context, crl_interval *times) {
         if (times) {
             times[l].start = 1e3 * crl_now_ms();
         }
-        crl_cpu_issue(context, &cpu->plan->launch[l], NULL);
+        crl_cpu_run_launch(context, &cpu->plan->launch[l], NULL);
         if (times) {
             times[l].end = 1e3 * crl_now_ms();
         }
         status = crl_advance_stage(cpu->progress, crl_cpu_launch_work(&cpu->plan->launch[l]), 0);
     }
-    crl_cpu_conclude(context);
+    crl_cpu_judge_factors(context);
 }
 
 static int crl_cpu_is_settled(const crl_cpu *cpu) {
-    return cpu->resident->report->outcome.is_settled;
+    return cpu->resident->values.report->outcome.is_settled;
 }
 
 static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
@@ -217,7 +217,7 @@ static void crl_cpu_sweep_level(const crl_cpu *cpu, const crl_vectors *v, int is
 
 /* Threads share out each level. One thread does better to take the factors in their stored order.
  */
-static void crl_cpu_sweep(void *context, const crl_vectors *v) {
+static void crl_cpu_sweep(void *context, const crl_vectors *v, int directions) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     const crl_plan *plan = cpu->plan;
     if (crl_cpu_is_settled(cpu)) {
@@ -226,7 +226,8 @@ static void crl_cpu_sweep(void *context, const crl_vectors *v) {
     int by_levels =
         cpu->threads > 1 && (double)plan->factor_values * v->width > 10 * CRL_CPU_PARALLEL_WORK;
     int32_t steps = by_levels ? plan->levels : plan->fronts;
-    for (int is_backward = 0; is_backward <= 1; is_backward++) {
+    int last = directions != CRL_FORWARD_SWEEP;
+    for (int is_backward = directions == CRL_BACKWARD_SWEEP; is_backward <= last; is_backward++) {
         for (int32_t step = 0; step < steps; step++) {
             int32_t index = is_backward ? steps - 1 - step : step;
             if (by_levels) {
@@ -248,12 +249,12 @@ static void crl_cpu_sweep_segment(void *context, const crl_vectors *v,
     }
 }
 
-static void crl_cpu_hand_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
+static void crl_cpu_copy_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
                                int packs, void *stream) {
     (void)stream;
     const crl_resident *resident = ((const crl_cpu *)context)->resident;
-    const crl_sweeps *sweeps = &resident->plan.sweeps;
-    size_t row_bytes = (size_t)v->width * crl_value_bytes(resident->factor_type);
+    const crl_sweeps *sweeps = &resident->structure.plan.sweeps;
+    size_t row_bytes = (size_t)v->width * crl_value_bytes(resident->structure.factor_type);
     for (int32_t i = first; i < first + count; i++) {
         char *slot = (char *)v->slots + (size_t)sweeps->sent_slot[i] * row_bytes;
         char *packet = (char *)v->slots + ((size_t)sweeps->slots + (size_t)i) * row_bytes;
@@ -263,14 +264,14 @@ static void crl_cpu_hand_slots(void *context, const crl_vectors *v, int32_t firs
 
 static void crl_cpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
     const crl_cpu *cpu = (const crl_cpu *)context;
-    if (crl_iterates(&cpu->resident->report->outcome)) {
+    if (crl_iterates(&cpu->resident->values.report->outcome)) {
         cpu->value_routines->correct(cpu->resident, v, pass);
     }
 }
 
 static void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
     const crl_cpu *cpu = (const crl_cpu *)context;
-    if (crl_iterates(&cpu->resident->report->outcome)) {
+    if (crl_iterates(&cpu->resident->values.report->outcome)) {
         cpu->value_routines->residual(cpu->resident, v, pass);
     }
 }
@@ -282,12 +283,12 @@ static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *p
         return;
     }
     for (int column = 0; column < v->width; column++) {
-        crl_judge_column(cpu->resident->report, column, pass);
+        crl_judge_column(cpu->resident->values.report, column, pass);
     }
-    crl_judge_pass(cpu->resident->report, pass);
+    crl_judge_pass(cpu->resident->values.report, pass);
     cpu->value_routines->store(cpu->resident, v, x);
     for (int column = 0; column < pass->columns && !crl_cpu_is_settled(cpu); column++) {
-        if (cpu->resident->report->column[column].phase == CRL_REFINING) {
+        if (cpu->resident->values.report->column[column].phase == CRL_REFINING) {
             cpu->value_routines->sharpen_residual(cpu, v, column);
         }
     }
@@ -297,7 +298,7 @@ static caracal_status crl_cpu_finish(void *context, crl_outcome *outcome, crl_me
     (void)message;
     const crl_cpu *cpu = (const crl_cpu *)context;
     if (outcome) {
-        *outcome = cpu->resident->report->outcome;
+        *outcome = cpu->resident->values.report->outcome;
     }
     return CARACAL_OK;
 }
@@ -318,7 +319,7 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_close,
                                           crl_cpu_workspace_bytes,
                                           crl_cpu_prepare,
-                                          crl_cpu_forget,
+                                          crl_cpu_unprepare,
                                           crl_cpu_stage,
                                           crl_cpu_factor,
                                           crl_cpu_load,
@@ -328,10 +329,10 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_examine,
                                           crl_cpu_judge,
                                           crl_cpu_finish,
-                                          crl_cpu_repair,
-                                          crl_cpu_issue,
-                                          crl_cpu_conclude,
+                                          crl_cpu_run_auxiliary,
+                                          crl_cpu_run_launch,
+                                          crl_cpu_judge_factors,
                                           crl_cpu_sweep_segment,
-                                          crl_cpu_hand_slots};
+                                          crl_cpu_copy_slots};
     return &executor;
 }

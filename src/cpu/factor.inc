@@ -4,13 +4,13 @@
 static void CRL_TYPED(publish_block)(const crl_resident *resident, const CRL_TYPED(block) * block,
                                      int32_t first_pivot, int64_t inverse, int64_t side_step) {
     int32_t pivots = block->pivots;
-    CRL_T *of_l = (CRL_T *)resident->store + inverse;
+    CRL_T *of_l = (CRL_T *)resident->values.store + inverse;
     CRL_T *of_u = of_l + side_step;
     memset(of_l, 0, (size_t)pivots * pivots * sizeof *of_l);
     memset(of_u, 0, (size_t)pivots * pivots * sizeof *of_u);
     for (int32_t j = 0; j < pivots; j++, of_l += pivots, of_u += pivots) {
-        resident->pivot_row[first_pivot + j] = first_pivot + block->row[j];
-        ((CRL_T *)resident->pivot_change)[first_pivot + j] = block->change[j];
+        resident->values.pivot_row[first_pivot + j] = first_pivot + block->row[j];
+        ((CRL_T *)resident->values.pivot_change)[first_pivot + j] = block->change[j];
         for (int32_t i = 0; i < j; i++) {
             of_l[block->row[i]] = block->upper[j][i];
             of_u[i] =
@@ -29,9 +29,9 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
     int32_t order = pivots + front->updates;
     CRL_TYPED(clear_block)(block, pivots, order);
     CRL_TYPED(assemble_small)(resident, front, block->rest, block->ld);
-    CRL_TYPED(factor_block)(desk, resident->report->tiny_pivot);
+    CRL_TYPED(factor_block)(desk, resident->values.report->tiny_pivot);
     CRL_TYPED(publish_block)(resident, block, front->first_pivot, front->inverse, front->side_step);
-    CRL_T *lower = (CRL_T *)resident->store + front->panel + pivots;
+    CRL_T *lower = (CRL_T *)resident->values.store + front->panel + pivots;
     CRL_T *upper = lower + front->side_step;
     for (int32_t j = 0; j < pivots; j++) {
         for (int32_t i = pivots; i < order; i++) {
@@ -39,7 +39,7 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
             *upper++ = block->upper[j][i];
         }
     }
-    CRL_T *update = (CRL_T *)resident->store + front->update;
+    CRL_T *update = (CRL_T *)resident->values.store + front->update;
     for (int32_t j = pivots; j < order; j++) {
         for (int32_t i = pivots; i < order; i++) {
             *update++ = block->rest[i + j * block->ld];
@@ -53,13 +53,13 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     int32_t pivots = front->pivots;
     int32_t updates = front->updates;
     int64_t order = pivots + updates;
-    CRL_T *store = (CRL_T *)resident->store;
+    CRL_T *store = (CRL_T *)resident->values.store;
     CRL_T *dense = desk->left;
     memset(dense, 0, (size_t)(order * order) * sizeof *dense);
     CRL_TYPED(assemble_small)(resident, front, dense, order);
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)(block->rest, block->ld, dense, order, pivots, pivots);
-    CRL_TYPED(factor_block)(desk, resident->report->tiny_pivot);
+    CRL_TYPED(factor_block)(desk, resident->values.report->tiny_pivot);
     CRL_TYPED(publish_block)(resident, block, front->first_pivot, front->inverse, front->side_step);
 
     int64_t ld = CRL_ROUND_UP(updates, CRL_STRIP);
@@ -101,12 +101,12 @@ static void CRL_TYPED(round_to_tf32)(CRL_T *values, int64_t count) {
 static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel_task *task,
                                    int32_t first, int32_t count, CRL_TYPED(desk) * desk) {
     CRL_TYPED(block) *block = &desk->block;
-    CRL_T *store = (CRL_T *)resident->store;
+    CRL_T *store = (CRL_T *)resident->values.store;
     int32_t pivots = task->pivots;
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)
     (block->rest, block->ld, store + task->diagonal, task->ld, pivots, pivots);
-    CRL_TYPED(factor_block)(desk, resident->report->tiny_pivot);
+    CRL_TYPED(factor_block)(desk, resident->values.report->tiny_pivot);
     if (first == 0) {
         CRL_TYPED(publish_block)
         (resident, block, task->first_pivot, task->inverse, task->side_step);
@@ -118,7 +118,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(desk, side, &rows, desk->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, desk->left, ld, count, pivots);
-        for (int64_t j = 0; resident->uses_tf32 && j < pivots; j++) {
+        for (int64_t j = 0; resident->structure.uses_tf32 && j < pivots; j++) {
             CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
         }
     }
@@ -127,7 +127,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
 static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_update_task *task,
                                     crl_tile piece, CRL_TYPED(desk) * desk) {
     if (task->start == CRL_COPY_LEFT) {
-        CRL_T *store = (CRL_T *)resident->store;
+        CRL_T *store = (CRL_T *)resident->values.store;
         CRL_T *to = store + task->target + piece.row + (int64_t)piece.col * task->target_ld;
         CRL_T *from = store + task->left + piece.row + (int64_t)piece.col * task->source_ld;
         CRL_TYPED(copy_matrix)(to, task->target_ld, from, task->source_ld, piece.rows, piece.cols);
@@ -137,39 +137,39 @@ static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_upda
         crl_tile tiles = {piece.row, piece.col + j, piece.rows, CRL_MIN(piece.cols - j, CRL_TILE)};
         CRL_TYPED(assemble_tiles)(resident, task, tiles);
     }
-    CRL_TYPED(subtract_product)(desk, (CRL_T *)resident->store, task, piece);
+    CRL_TYPED(subtract_product)(desk, (CRL_T *)resident->values.store, task, piece);
 }
 
 /* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
  * So this asks for what later fronts will need, in three stages that each read the one before. */
 static CRL_ALWAYS_INLINE void CRL_TYPED(look_ahead)(const crl_resident *resident,
                                                     const int32_t *sequence) {
-    const crl_front *fronts = resident->plan.front;
-    const crl_arrowheads *arrowheads = &resident->system.arrowheads;
-    const CRL_T *store = (const CRL_T *)resident->store;
+    const crl_front *fronts = resident->structure.plan.front;
+    const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
+    const CRL_T *store = (const CRL_T *)resident->values.store;
     CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]]);
     CRL_PREFETCH(&fronts[sequence[CRL_CPU_AHEAD]].update_ld);
 
     const crl_front *later = &fronts[sequence[2]];
     CRL_PREFETCH(arrowheads->start + later->first_pivot);
-    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->system.n);
-    CRL_PREFETCH(resident->plan.child + later->first_child);
+    CRL_PREFETCH(arrowheads->start + later->first_pivot + resident->structure.system.n);
+    CRL_PREFETCH(resident->structure.plan.child + later->first_child);
 
     const crl_front *next = &fronts[sequence[1]];
-    CRL_PREFETCH(resident->pivot_row + next->first_pivot);
-    CRL_PREFETCH((const CRL_T *)resident->pivot_change + next->first_pivot);
+    CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
+    CRL_PREFETCH((const CRL_T *)resident->values.pivot_change + next->first_pivot);
     for (int side = 0; side < CRL_SIDES; side++) {
-        int32_t first = arrowheads->start[side * resident->system.n + next->first_pivot];
+        int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
         CRL_PREFETCH(arrowheads->target + first);
-        CRL_PREFETCH((const CRL_T *)resident->scaled + first);
-        CRL_PREFETCH((const char *)((const CRL_T *)resident->scaled + first) + 64);
+        CRL_PREFETCH((const CRL_T *)resident->values.scaled + first);
+        CRL_PREFETCH((const char *)((const CRL_T *)resident->values.scaled + first) + 64);
         CRL_PREFETCH(store + next->inverse + side * next->side_step);
         CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
     }
     CRL_PREFETCH(store + next->inverse + 2 * next->side_step - 1);
     if (next->children > 0) {
-        CRL_PREFETCH(resident->tree.position_in_parent +
-                     resident->plan.child[next->first_child].first_row);
+        CRL_PREFETCH(resident->structure.tree.position_in_parent +
+                     resident->structure.plan.child[next->first_child].first_row);
     }
 }
 
@@ -224,7 +224,7 @@ void CRL_TYPED(blas_gemm)(const char *, const char *, const int *, const int *, 
                           const int *) __asm__(CRL_SYMBOL_PREFIX CRL_BLAS_GEMM);
 
 static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
-    CRL_T *store = (CRL_T *)cpu->resident->store;
+    CRL_T *store = (CRL_T *)cpu->resident->values.store;
     CRL_T minus_one = CRL_TYPED(make)(-1, 0);
     CRL_T one = CRL_TYPED(make)(1, 0);
     CRL_TYPED(blas_gemm)
@@ -236,8 +236,8 @@ static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
 
 static int32_t CRL_TYPED(count_replaced)(const crl_resident *resident) {
     int32_t count = 0;
-    for (int32_t j = 0; j < resident->system.n; j++) {
-        count += CRL_TYPED(size)(((const CRL_T *)resident->pivot_change)[j]) != 0;
+    for (int32_t j = 0; j < resident->structure.system.n; j++) {
+        count += CRL_TYPED(size)(((const CRL_T *)resident->values.pivot_change)[j]) != 0;
     }
     return count;
 }

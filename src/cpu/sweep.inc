@@ -57,7 +57,7 @@ typedef struct {
 /* y -= m x, for the matrix at an offset in the store. */
 static void CRL_TYPED(apply)(const CRL_TYPED(step) * step, CRL_T *y, crl_cpu_matrix m,
                              const CRL_T *x) {
-    const CRL_T *at = (const CRL_T *)step->resident->store + m.offset;
+    const CRL_T *at = (const CRL_T *)step->resident->values.store + m.offset;
     if (step->v->width == CRL_WIDE) {
         CRL_TYPED(product) transposed; /* y' -= x' m' */
         transposed.to = y;
@@ -132,7 +132,7 @@ static inline void CRL_TYPED(add_row)(CRL_T *CRL_RESTRICT to, const CRL_T *CRL_R
 
 static void CRL_TYPED(sweep_forward)(const CRL_TYPED(step) * step) {
     const crl_front *front = step->front;
-    const crl_sweeps *sweeps = &step->resident->plan.sweeps;
+    const crl_sweeps *sweeps = &step->resident->structure.plan.sweeps;
     const int32_t *first_slot = sweeps->first_slot + front->first_pivot + front->first_row;
     int64_t width = step->v->width;
     size_t row_bytes = (size_t)width * sizeof(CRL_T);
@@ -158,7 +158,7 @@ static void CRL_TYPED(sweep_forward)(const CRL_TYPED(step) * step) {
 
 static void CRL_TYPED(sweep_backward)(const CRL_TYPED(step) * step) {
     const crl_front *front = step->front;
-    const int32_t *row = step->resident->tree.row + front->first_row;
+    const int32_t *row = step->resident->structure.tree.row + front->first_row;
     int64_t width = step->v->width;
     size_t row_bytes = (size_t)width * sizeof(CRL_T);
     CRL_T *z = (CRL_T *)step->v->z;
@@ -179,7 +179,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
     step.resident = cpu->resident;
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
-    step.front = &cpu->resident->plan.sweeps.front[f];
+    step.front = &cpu->resident->structure.plan.sweeps.front[f];
     step.side = is_backward ? !v->side : v->side;
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);

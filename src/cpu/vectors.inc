@@ -24,13 +24,13 @@ typedef struct {
 static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
     const crl_resident *resident = ((const CRL_TYPED(staging) *)context)->resident;
     const CRL_T *values = ((const CRL_TYPED(staging) *)context)->values;
-    const crl_sources sources = resident->system.sources;
-    const crl_lines rows = resident->system.lines[CRL_L];
-    const int32_t *arrowhead = resident->system.arrowheads.of_entry;
-    const double *col_scale = resident->scale[CRL_U];
-    CRL_T *matrix = (CRL_T *)resident->matrix;
-    CRL_T *scaled = (CRL_T *)resident->scaled;
-    int is_mixed = crl_is_mixed(resident);
+    const crl_sources sources = resident->structure.system.sources;
+    const crl_lines rows = resident->structure.system.lines[CRL_L];
+    const int32_t *arrowhead = resident->structure.system.arrowheads.of_entry;
+    const double *col_scale = resident->values.scale[CRL_U];
+    CRL_T *matrix = (CRL_T *)resident->values.matrix;
+    CRL_T *scaled = (CRL_T *)resident->values.scaled;
+    int is_mixed = crl_is_mixed(&resident->structure);
     int are_finite = 1;
     for (int32_t i = begin; i < end; i++) {
         int32_t first = rows.start[i];
@@ -46,12 +46,12 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
             largest = CRL_MAX(largest, size);
         }
         double row_scale = crl_quick_row_scale(largest);
-        resident->scale[CRL_L][i] = row_scale;
+        resident->values.scale[CRL_L][i] = row_scale;
         for (int32_t p = first; p < stop; p++) {
             CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
             if (is_mixed) {
-                crl_number_put(resident->factor_type, resident->scaled, arrowhead[p],
-                               CRL_TYPED(number)(entry));
+                crl_number_put(resident->structure.factor_type, resident->values.scaled,
+                               arrowhead[p], CRL_TYPED(number)(entry));
             } else {
                 scaled[arrowhead[p]] = entry;
             }
@@ -62,16 +62,16 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
 
 static void CRL_TYPED(stage)(const crl_cpu *cpu, const void *values) {
     const crl_resident *resident = cpu->resident;
-    int32_t p = resident->system.entries;
+    int32_t p = resident->structure.system.entries;
     CRL_TYPED(staging) work = {resident, (const CRL_T *)values};
-    if (crl_all_ranges(crl_threads_for(cpu->threads, p), resident->system.n, CRL_TYPED(stage_rows),
-                       &work)) {
+    if (crl_all_ranges(crl_threads_for(cpu->threads, p), resident->structure.system.n,
+                       CRL_TYPED(stage_rows), &work)) {
         return;
     }
-    while (CRL_TYPED(is_finite)(((const CRL_T *)resident->matrix)[p - 1])) {
+    while (CRL_TYPED(is_finite)(((const CRL_T *)resident->values.matrix)[p - 1])) {
         p--;
     }
-    resident->report->not_finite_entry = p;
+    resident->values.report->not_finite_entry = p;
 }
 
 /* A step gathers its norms apart, where the compiler can see that no vector overlaps them. */
@@ -88,9 +88,9 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resid
                                                        const crl_vectors *v, const caracal_dense *b,
                                                        int64_t width) {
     double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    for (int32_t i = 0; i < resident->system.n; i++) {
-        int64_t row = resident->system.place[v->side][i];
-        double scale = resident->scale[v->side][row];
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
+        int64_t row = resident->structure.system.place[v->side][i];
+        double scale = resident->values.scale[v->side][row];
         for (int c = 0; c < width; c++) {
             CRL_T value = CRL_TYPED(make)(0, 0);
             if (c < b->cols) {
@@ -106,13 +106,13 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resid
             crl_raise_norm(&norm[CRL_NORM_INVERSE_SCALED_LOAD][c], crl_inverse_load(size * scale));
         }
     }
-    CRL_TYPED(report_norms)(resident->report, CRL_NORM_B, width, norm);
+    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_B, width, norm);
 }
 
 /* A constant width puts one column's numbers in registers, and many columns' in vectors. */
 static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
                             const caracal_dense *b) {
-    crl_unsettle(&resident->report->outcome);
+    crl_unsettle(&resident->values.report->outcome);
     if (v->width == 1) {
         CRL_TYPED(load_of_width)(resident, v, b, 1);
     } else {
@@ -126,10 +126,10 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *re
     double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
     int how[CRL_WIDE];
     for (int c = 0; c < width; c++) {
-        how[c] = crl_change_of_x(resident->report, pass, c);
+        how[c] = crl_change_of_x(resident->values.report, pass, c);
     }
-    for (int64_t i = 0; i < resident->system.n; i++) {
-        double scale = resident->scale[!v->side][i];
+    for (int64_t i = 0; i < resident->structure.system.n; i++) {
+        double scale = resident->values.scale[!v->side][i];
         double inverse_scale = 1 / scale;
         for (int c = 0; c < width; c++) {
             CRL_T *x = (CRL_T *)v->x + i * width + c;
@@ -147,7 +147,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *re
                            CRL_TYPED(size)(*x) * inverse_scale);
         }
     }
-    CRL_TYPED(report_norms)(resident->report, CRL_NORM_X, width, norm);
+    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_X, width, norm);
 }
 
 static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
@@ -194,10 +194,10 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, i
 static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *resident,
                                                            const crl_vectors *v,
                                                            const crl_pass *pass, int64_t width) {
-    const crl_lines *lines = &resident->system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->matrix;
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
     double norm[CRL_NORMS_A_STEP][CRL_WIDE] = {{0}};
-    for (int32_t i = 0; i < resident->system.n; i++) {
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
         const CRL_T *b = (const CRL_T *)v->b + i * width;
         CRL_T *r = (CRL_T *)v->r + i * width;
         crl_line_sums sums;
@@ -208,11 +208,11 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
             sums.terms[c] = CRL_TYPED(size)(b[c]);
         }
         CRL_TYPED(subtract_line)(lines, i, matrix, (const CRL_T *)v->x, width, &sums);
-        double scale = resident->scale[v->side][i];
+        double scale = resident->values.scale[v->side][i];
         for (int c = 0; c < width; c++) {
             double size = CRL_IS_COMPLEX ? crl_modulus(sums.re[c], sums.im[c]) : fabs(sums.re[c]);
             crl_row row = {size, sums.terms[c], CRL_TYPED(size)(b[c]), sums.norm, scale};
-            crl_row_verdict verdict = crl_judge_row(resident->report, pass, c, &row);
+            crl_row_verdict verdict = crl_judge_row(resident->values.report, pass, c, &row);
             r[c] = CRL_TYPED(make)(sums.re[c] * scale, sums.im[c] * scale);
             crl_raise_norm(&norm[0][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
@@ -228,7 +228,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
             }
         }
     }
-    CRL_TYPED(report_norms)(resident->report, CRL_NORM_A, width, norm);
+    CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_A, width, norm);
 }
 
 static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
@@ -243,11 +243,11 @@ static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors 
 /* One column of r again, in twice the precision of a double. */
 static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *resident,
                                                           const crl_vectors *v, int column) {
-    const crl_lines *lines = &resident->system.lines[v->side];
-    const CRL_T *matrix = (const CRL_T *)resident->matrix;
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    const CRL_T *matrix = (const CRL_T *)resident->values.matrix;
     const CRL_T *x = (const CRL_T *)v->x + column;
     int64_t width = v->width;
-    for (int32_t i = 0; i < resident->system.n; i++) {
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
         crl_line_product product = {{0, 0}, {0, 0}, 0};
         for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
             crl_add_twofold_term(&product,
@@ -256,7 +256,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *re
         }
         CRL_T b = ((const CRL_T *)v->b)[i * width + column];
         crl_number r = crl_remainder_of(CRL_TYPED(number)(b), &product, 1);
-        double scale = resident->scale[v->side][i];
+        double scale = resident->values.scale[v->side][i];
         ((CRL_T *)v->r)[i * width + column] = CRL_TYPED(make)(r.re * scale, r.im * scale);
     }
 }
@@ -269,7 +269,7 @@ CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_residen
 /* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
  * for gets it. Floats have had it, and single factors have no use for it. */
 static void CRL_TYPED(sharpen_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
-    if (crl_is_single(cpu->resident->factor_type)) {
+    if (crl_is_single(cpu->resident->structure.factor_type)) {
         return;
     }
     if (cpu->isa >= CRL_ISA_AVX2) {
@@ -288,10 +288,10 @@ static inline CRL_T CRL_TYPED(unscaled)(CRL_T a, int exponent) {
 
 static void CRL_TYPED(store)(const crl_resident *resident, const crl_vectors *v,
                              const caracal_dense *x) {
-    const crl_column_state *state = resident->report->column;
-    for (int32_t i = 0; i < resident->system.n; i++) {
+    const crl_column_state *state = resident->values.report->column;
+    for (int32_t i = 0; i < resident->structure.system.n; i++) {
         const CRL_T *row =
-            (const CRL_T *)v->x + (int64_t)resident->system.place[!v->side][i] * v->width;
+            (const CRL_T *)v->x + (int64_t)resident->structure.system.place[!v->side][i] * v->width;
         for (int c = 0; c < x->cols; c++) {
             if (state[c].improved) {
                 ((CRL_T *)x->values)[i * x->row_stride + c * x->col_stride] =

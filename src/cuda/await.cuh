@@ -134,32 +134,35 @@ constexpr int crl_reset_warps = 8;
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_reset_warps *crl_warp)
     crl_reset_sweep_kernel(const __grid_constant__ crl_resident resident,
-                           const __grid_constant__ crl_vectors v) {
+                           const __grid_constant__ crl_vectors v, int directions) {
     using pack = crl_pack<T, WIDTH == 1 ? 1 : 16 / sizeof(T)>;
     constexpr int PACKS = WIDTH / pack::COUNT;
-    const crl_sweep_list &list = resident.plan.sweeps.list[crl_sweep_list_for(true, WIDTH)];
+    const crl_sweep_list &list =
+        resident.structure.plan.sweeps.list[crl_sweep_list_for(true, WIDTH)];
     const int32_t index = blockIdx.x * crl_reset_warps + crl_warp_index();
     const crl_sweep_task task = list.task[min(index, list.tasks - 1)];
-    const crl_front &front = resident.plan.sweeps.front[task.front];
+    const crl_front &front = resident.structure.plan.sweeps.front[task.front];
     const bool solves = task.position < front.pivots;
     const int64_t first = int64_t(front.first_pivot + task.position) * PACKS;
     const int32_t *slot =
-        resident.plan.sweeps.slot_of_row + front.first_row + task.position - front.pivots;
+        resident.structure.plan.sweeps.slot_of_row + front.first_row + task.position - front.pivots;
     crl_await_earlier_kernels();
-    if (index == 0 && crl_lane() < CRL_COUNT_OF(resident.report->tickets)) {
-        resident.report->tickets[crl_lane()] = 0;
+    if (index == 0 && crl_lane() < CRL_COUNT_OF(resident.values.report->tickets)) {
+        resident.values.report->tickets[crl_lane()] = 0;
     }
-    if (index >= list.tasks || resident.report->outcome.is_settled) {
+    if (index >= list.tasks || resident.values.report->outcome.is_settled) {
         return;
     }
     pack pending;
     memset(&pending, 0xff, sizeof pending);
 #pragma unroll 4
     for (int e = crl_lane(); e < task.rows * PACKS; e += crl_warp) {
-        if (solves) {
-            static_cast<pack *>(v.y)[first + e] = pending;
+        if (solves && (directions & CRL_BACKWARD_SWEEP)) {
             static_cast<pack *>(v.z)[first + e] = pending;
-        } else {
+        }
+        if (solves && (directions & CRL_FORWARD_SWEEP)) {
+            static_cast<pack *>(v.y)[first + e] = pending;
+        } else if (directions & CRL_FORWARD_SWEEP) {
             static_cast<pack *>(v.slots)[int64_t(__ldg(slot + e / PACKS)) * PACKS + e % PACKS] =
                 pending;
         }

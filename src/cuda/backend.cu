@@ -5,7 +5,7 @@
 
 #include "default_stream.cuh"
 #include "factor.cuh"
-#include "repair.cuh"
+#include "auxiliary.cuh"
 #include "solve.cuh"
 
 #ifndef _WIN32
@@ -153,8 +153,8 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
 caracal_status crl_gpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     if (outcome) {
-        gpu.check(cudaMemcpyAsync(gpu.outcome, &gpu.resident->report->outcome, sizeof *outcome,
-                                  cudaMemcpyDeviceToHost, gpu.caller));
+        gpu.check(cudaMemcpyAsync(gpu.outcome, &gpu.resident->values.report->outcome,
+                                  sizeof *outcome, cudaMemcpyDeviceToHost, gpu.caller));
         gpu.check(cudaStreamSynchronize(gpu.caller));
         *outcome = *gpu.outcome;
     }
@@ -179,7 +179,7 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_close,
                                           crl_gpu_workspace_bytes,
                                           crl_gpu_prepare,
-                                          crl_gpu_forget,
+                                          crl_gpu_unprepare,
                                           crl_gpu_stage,
                                           crl_gpu_factor,
                                           crl_gpu_load,
@@ -189,10 +189,10 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_examine,
                                           crl_gpu_judge,
                                           crl_gpu_finish,
-                                          crl_gpu_repair,
-                                          crl_gpu_issue,
-                                          crl_gpu_conclude,
+                                          crl_gpu_run_auxiliary,
+                                          crl_gpu_run_launch,
+                                          crl_gpu_judge_factors,
                                           crl_gpu_sweep_segment,
-                                          crl_gpu_hand_slots};
+                                          crl_gpu_copy_slots};
     return &executor;
 }

@@ -52,7 +52,7 @@ struct crl_diagonal_block {
     // thread block that records the pivots.
     CRL_DEVICE void factor(T (&row)[MOST], const crl_resident &resident,
                            int32_t first_pivot) const {
-        const crl_real<T> tiny = resident.report->tiny_pivot;
+        const crl_real<T> tiny = resident.values.report->tiny_pivot;
         const T one = crl_make<T>(1, 0);
         const int lane = crl_lane();
         int place = lane; // of this lane's row, after the exchanges so far
@@ -92,10 +92,10 @@ struct crl_diagonal_block {
             source_row[place] = lane;
         }
         if (lane < order && first_pivot >= 0) {
-            resident.pivot_row[first_pivot + place] = first_pivot + lane;
-            static_cast<T *>(resident.pivot_change)[first_pivot + place] = change;
+            resident.values.pivot_row[first_pivot + place] = first_pivot + lane;
+            static_cast<T *>(resident.values.pivot_change)[first_pivot + place] = change;
             if (crl_size(change) != 0) {
-                atomicAdd(&resident.report->replaced_so_far, 1);
+                atomicAdd(&resident.values.report->replaced_so_far, 1);
             }
         }
     }

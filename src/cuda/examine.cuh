@@ -12,8 +12,9 @@ __global__ void __launch_bounds__(crl_vector_threads)
                        const __grid_constant__ crl_vectors v, const __grid_constant__ crl_pass pass,
                        int half, int lanes) {
     crl_await_earlier_kernels();
-    for (int column = 0; column < pass.columns && !resident.report->outcome.is_settled; column++) {
-        const int needs = crl_examination_needs(resident.report, half, column);
+    for (int column = 0; column < pass.columns && !resident.values.report->outcome.is_settled;
+         column++) {
+        const int needs = crl_examination_needs(resident.values.report, half, column);
         if (!needs) {
             continue;
         }
@@ -37,13 +38,14 @@ __global__ void __launch_bounds__(crl_vector_threads)
                 crl_examine_line(&examiner, line, &row, norm);
             }
         };
-        crl_for_each_line<1>(resident.system.lines[v.side], resident.system.n, lanes, examine);
+        crl_for_each_line<1>(resident.structure.system.lines[v.side], resident.structure.system.n,
+                             lanes, examine);
         crl_norms<1, 0, CRL_NORMS> norms;
 #pragma unroll
         for (int i = 0; i < CRL_NORMS; i++) {
             norms.raise(i, norm[i]);
         }
-        norms.report(resident.report, column);
+        norms.report(resident.values.report, column);
         __syncthreads(); // the next column's report uses the same shared memory
     }
 }

@@ -28,7 +28,7 @@ void crl_issue_segment(crl_gpu &gpu, const crl_segment &segment, uint64_t *stamp
         crl_issue_launch(gpu, launch, stream);
         gpu.launch(stream, crl_stamp_kernel, stamps ? 1 : 0, 1, 0,
                    stamps ? stamps + 2 * l + 1 : nullptr);
-        if (launch.is_awaited && !gpu.setup.one_stream) {
+        if (launch.is_awaited && !gpu.setup.hooks.one_stream) {
             gpu.check(cudaEventRecord(gpu.ended[l], stream));
         }
     }
@@ -39,7 +39,7 @@ void crl_issue_segment(crl_gpu &gpu, const crl_segment &segment, uint64_t *stamp
         }
     }
     if (segment.end == gpu.plan->launches) {
-        gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, gpu.resident->report);
+        gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, gpu.resident->values.report);
     }
 }
 
@@ -90,16 +90,17 @@ void crl_gpu_factor(void *context, crl_interval *times) {
     }
 }
 
-void crl_gpu_conclude(void *context) {
+void crl_gpu_judge_factors(void *context) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_resident &resident = *gpu.resident;
-    gpu.check(cudaMemsetAsync(&resident.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
-    crl_with_type(resident.factor_type, [&](auto zero) {
+    gpu.check(
+        cudaMemsetAsync(&resident.values.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
+    crl_with_type(resident.structure.factor_type, [&](auto zero) {
         gpu.launch(gpu.caller, crl_count_replaced_kernel<decltype(zero)>,
-                   gpu.blocks_for(resident.system.n, crl_packet_threads), crl_packet_threads, 0,
-                   resident);
+                   gpu.blocks_for(resident.structure.system.n, crl_packet_threads),
+                   crl_packet_threads, 0, resident);
     });
-    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident.report);
+    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident.values.report);
 }
 
 // One bit for each stream that calls cuBLAS.
@@ -155,13 +156,13 @@ caracal_status crl_gpu_prepare(void *context, const crl_plan *plan, const crl_re
     if (!gpu.failure && crl_blas_streams(*plan)) {
         crl_provide_blas(gpu, *gpu.context);
     }
-    if (!gpu.failure && !gpu.setup.without_graph && !plan->is_spread) {
+    if (!gpu.failure && !gpu.setup.hooks.without_graph && !plan->is_spread) {
         crl_build_segments(gpu, nullptr, gpu.segments);
     }
     return crl_gpu_report(gpu, message);
 }
 
-void crl_gpu_forget(void *context) {
+void crl_gpu_unprepare(void *context) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     cudaStreamSynchronize(gpu.caller);
     crl_destroy_segments(gpu, gpu.segments);

@@ -105,7 +105,7 @@ class crl_graph_builder {
             }
         }
         cudaGraphNode_t judge = nullptr;
-        append(judge, CRL_URGENT, crl_judge_factors_kernel, 1, 1, 0, gpu.resident->report);
+        append(judge, CRL_URGENT, crl_judge_factors_kernel, 1, 1, 0, gpu.resident->values.report);
     }
 
     // Adds a kernel after the awaited nodes and after `last`, which it then replaces.

@@ -41,7 +41,7 @@ crl_kernel_choice crl_choose_update_kernel(const crl_gpu &gpu, const crl_launch 
 }
 
 crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch) {
-    return crl_with_type(gpu.resident->factor_type, [&](auto zero) -> crl_kernel_choice {
+    return crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) -> crl_kernel_choice {
         using T = decltype(zero);
         if (launch.kind == CRL_LAUNCH_SMALL) {
             return crl_choose_small_kernel<T>(launch);
@@ -52,15 +52,16 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
         if (launch.kind == CRL_LAUNCH_COPY) {
             return {crl_copy_tile_kernel<T>, crl_packet_threads, 0, launch.first_block};
         }
-        return gpu.resident->uses_tf32 ? crl_choose_update_kernel<crl_single<T>, true>(gpu, launch)
-                                       : crl_choose_update_kernel<T, false>(gpu, launch);
+        return gpu.resident->structure.uses_tf32
+                   ? crl_choose_update_kernel<crl_single<T>, true>(gpu, launch)
+                   : crl_choose_update_kernel<T, false>(gpu, launch);
     });
 }
 
 cublasStatus_t crl_gemm(const crl_gpu &gpu, cublasHandle_t blas, const crl_update_task &task) {
-    return crl_with_type(gpu.resident->factor_type, [&](auto zero) {
+    return crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) {
         using T = decltype(zero);
-        T *store = static_cast<T *>(gpu.resident->store);
+        T *store = static_cast<T *>(gpu.resident->values.store);
         const crl_blas_matrix<T> left(store + task.left, task.source_ld);
         const crl_blas_matrix<T> right(store + task.right, task.source_ld);
         const crl_blas_matrix<T> target(store + task.target, task.target_ld);
@@ -78,13 +79,13 @@ void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t strea
     }
     const crl_borrowed_blas blas(gpu, *gpu.context);
     const cublasMath_t math =
-        gpu.resident->uses_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
+        gpu.resident->structure.uses_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
     if (blas.direct_to(stream, gpu.blas_workspace[launch.stream], CRL_BLAS_WORKSPACE_BYTES, math)) {
         gpu.check(crl_gemm(gpu, blas.handle(), gpu.plan->update_task[launch.first_task]));
     }
 }
 
-void crl_gpu_issue(void *context, const crl_launch *launch, void *stream) {
+void crl_gpu_run_launch(void *context, const crl_launch *launch, void *stream) {
     crl_issue_launch(*static_cast<crl_gpu *>(context), *launch, static_cast<cudaStream_t>(stream));
 }
 
@@ -95,14 +96,14 @@ __global__ void crl_stamp_kernel(uint64_t *nanoseconds) {
 
 // Which of the executor's streams runs the launch.
 int crl_stream_index(const crl_gpu &gpu, const crl_launch &launch) {
-    return gpu.setup.one_stream ? 0 : launch.stream;
+    return gpu.setup.hooks.one_stream ? 0 : launch.stream;
 }
 
 // Calls visit(l) for each launch of the segment that this one waits for on another stream.
 template <class Visit>
 void crl_for_each_awaited(const crl_gpu &gpu, const crl_segment &segment, const crl_launch &launch,
                           Visit visit) {
-    for (int32_t w = 0; w < launch.waits && !gpu.setup.one_stream; w++) {
+    for (int32_t w = 0; w < launch.waits && !gpu.setup.hooks.one_stream; w++) {
         const int32_t awaited = gpu.plan->wait[launch.first_wait + w];
         if (awaited >= segment.first) {
             visit(awaited);

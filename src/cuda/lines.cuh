@@ -50,11 +50,11 @@ CRL_DEVICE void crl_for_each_line(const crl_lines &lines, int32_t n, int lanes, 
 template <class T, class Factor = T>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
-    const crl_system &system = resident.system;
+    const crl_system &system = resident.structure.system;
     const crl_lines &rows = system.lines[CRL_L];
-    T *matrix = static_cast<T *>(resident.matrix);
+    T *matrix = static_cast<T *>(resident.values.matrix);
     auto col_scale = [&](int32_t p) {
-        return __ldg(resident.scale[CRL_U] + __ldg(rows.index + p));
+        return __ldg(resident.values.scale[CRL_U] + __ldg(rows.index + p));
     };
     crl_await_earlier_kernels();
     crl_for_each_line<1>(rows, system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
@@ -64,17 +64,17 @@ __global__ void __launch_bounds__(crl_vector_threads)
             const T value = crl_sum_sources<T>(system.sources, p, values);
             matrix[p] = value;
             if (!isfinite(crl_re(value)) || !isfinite(crl_im(value))) {
-                atomicMax(&resident.report->not_finite_entry, p + 1);
+                atomicMax(&resident.values.report->not_finite_entry, p + 1);
             }
             largest = fmax(largest, crl_size(value) * scale);
         }
         const double row_scale =
             crl_row_scale(team.reduce(largest, [](double a, double b) { return fmax(a, b); }));
         if (team.leads()) {
-            resident.scale[CRL_L][row] = row_scale;
+            resident.values.scale[CRL_L][row] = row_scale;
         }
         for (int32_t p = team.first; p < team.end; p += team.step()) {
-            static_cast<Factor *>(resident.scaled)[__ldg(system.arrowheads.of_entry + p)] =
+            static_cast<Factor *>(resident.values.scaled)[__ldg(system.arrowheads.of_entry + p)] =
                 crl_convert<Factor>(crl_scale(matrix[p], row_scale * col_scale(p)));
         }
     });
@@ -135,11 +135,11 @@ struct crl_line_sums {
 
     CRL_DEVICE void add(const crl_resident &resident, const crl_vectors &v, int32_t first,
                         int32_t end, int step) {
-        const crl_lines &lines = resident.system.lines[v.side];
+        const crl_lines &lines = resident.structure.system.lines[v.side];
         auto load = [&](int32_t entry) {
             return crl_term<T, pack>{
                 static_cast<const T *>(
-                    resident.matrix)[lines.entry ? __ldg(lines.entry + entry) : entry],
+                    resident.values.matrix)[lines.entry ? __ldg(lines.entry + entry) : entry],
                 static_cast<const pack *>(
                     v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS]};
         };
@@ -170,21 +170,21 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
     using pack = typename sums_type::pack;
     constexpr int THREADS = sums_type::THREADS;
     crl_await_earlier_kernels();
-    if (!crl_iterates(&resident.report->outcome)) {
+    if (!crl_iterates(&resident.values.report->outcome)) {
         return;
     }
     const int first_column = threadIdx.x % THREADS * pack::COUNT;
     crl_norms<WIDTH, CRL_NORM_A, CRL_NORMS_A_STEP, pack::COUNT> norms;
     crl_for_each_line<THREADS>(
-        resident.system.lines[v.side], resident.system.n, lanes,
+        resident.structure.system.lines[v.side], resident.structure.system.n, lanes,
         [&](int32_t line, const crl_line_team<THREADS> &team) {
             const int64_t at = int64_t(line) * THREADS + threadIdx.x % THREADS;
             pack row = static_cast<const pack *>(v.b)[at];
-            const double scale = resident.scale[v.side][line];
+            const double scale = resident.values.scale[v.side][line];
             // Fetches the thread's next line, so that more is in flight than registers hold.
             if (WIDTH > 1) {
                 const int64_t next = min(at + gridDim.x * crl_vector_threads,
-                                         int64_t(resident.system.n) * THREADS - 1);
+                                         int64_t(resident.structure.system.n) * THREADS - 1);
                 crl_prefetch_line(static_cast<const pack *>(v.b) + next);
                 crl_prefetch_line(static_cast<const pack *>(v.x) + next);
             }
@@ -203,7 +203,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
                 if (team.leads()) {
                     const crl_row sizes = {crl_abs(residual), terms, crl_size(b), line_norm, scale};
                     crl_row_verdict verdict =
-                        crl_judge_row(resident.report, &pass, first_column + c, &sizes);
+                        crl_judge_row(resident.values.report, &pass, first_column + c, &sizes);
                     if (verdict.doubt == CRL_ROW_DROWNED &&
                         !norms.reaches(CRL_NORM_DOUBT, CRL_ROW_DROWNED, c) &&
                         crl_excuses_row(resident, v, line, first_column + c,
@@ -220,7 +220,7 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
                 static_cast<pack *>(v.r)[at] = row;
             }
         });
-    norms.report(resident.report);
+    norms.report(resident.values.report);
 }
 
 } // namespace

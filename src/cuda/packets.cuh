@@ -14,11 +14,12 @@ __global__ void __launch_bounds__(crl_packet_threads)
     crl_copy_tile_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
     constexpr int STEP = crl_packet_threads / CRL_TILE;
     const crl_update_task task =
-        resident.plan.update_task[resident.plan.task_of_block[first_block + blockIdx.x]];
+        resident.structure.plan
+            .update_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
     const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
     const int row = threadIdx.x % CRL_TILE;
     const int col = threadIdx.x / CRL_TILE;
-    T *store = static_cast<T *>(resident.store) + tile.row + row;
+    T *store = static_cast<T *>(resident.values.store) + tile.row + row;
     const T *from = store + task.left + int64_t(tile.col + col) * task.source_ld;
     T *to = store + task.target + int64_t(tile.col + col) * task.target_ld;
     crl_await_earlier_kernels();
@@ -40,7 +41,7 @@ __global__ void __launch_bounds__(crl_packet_threads)
 
 template <class T>
 __global__ void __launch_bounds__(crl_packet_threads)
-    crl_hand_slots_kernel(const __grid_constant__ crl_sweeps sweeps,
+    crl_copy_slots_kernel(const __grid_constant__ crl_sweeps sweeps,
                           const __grid_constant__ crl_vectors v, int32_t first, int32_t count,
                           int packs) {
     const int64_t index = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
@@ -59,11 +60,11 @@ template <class T>
 __global__ void __launch_bounds__(crl_packet_threads)
     crl_count_replaced_kernel(const __grid_constant__ crl_resident resident) {
     crl_await_earlier_kernels();
-    for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x; j < resident.system.n;
-         j += int64_t(gridDim.x) * crl_packet_threads) {
-        const T change = static_cast<const T *>(resident.pivot_change)[j];
+    for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
+         j < resident.structure.system.n; j += int64_t(gridDim.x) * crl_packet_threads) {
+        const T change = static_cast<const T *>(resident.values.pivot_change)[j];
         if (crl_re(change) != 0 || crl_im(change) != 0) {
-            atomicAdd(&resident.report->replaced_so_far, 1);
+            atomicAdd(&resident.values.report->replaced_so_far, 1);
         }
     }
 }

@@ -17,7 +17,8 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
     __shared__ T factored[LD * CRL_BLOCK];
     __shared__ int32_t source_row[CRL_BLOCK];
     const crl_panel_task task =
-        resident.plan.panel_task[resident.plan.task_of_block[first_block + blockIdx.x]];
+        resident.structure.plan
+            .panel_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
     const crl_diagonal_block<T, LD> block = {factored, source_row, task.pivots};
     const int index = blockIdx.x - task.first_block;
     const int side = index % CRL_SIDES;
@@ -25,7 +26,7 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
     const bool factors = threadIdx.x >= CRL_PANEL_ROWS;
     const bool solves = !factors && row_index < task.pivots + task.rows;
     const bool inverts = row_index < task.pivots;
-    T *store = static_cast<T *>(resident.store);
+    T *store = static_cast<T *>(resident.values.store);
     T *to = inverts ? store + task.inverse + !side * task.side_step + row_index
                     : store + task.below + side * task.side_step + (row_index - task.pivots);
     const T *from = solves && !inverts ? to : nullptr;
@@ -46,7 +47,7 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
         return;
     }
     const int64_t stride = inverts ? task.pivots : task.ld;
-    const bool rounds = resident.uses_tf32 && !inverts;
+    const bool rounds = resident.structure.uses_tf32 && !inverts;
     auto emit = [&](int j, T value) {
         if constexpr (std::is_same_v<crl_real<T>, float>) {
             if (rounds) {

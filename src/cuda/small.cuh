@@ -24,15 +24,15 @@ struct crl_small_front {
     T *dense;
 
     CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.store);
+        return static_cast<T *>(resident.values.store);
     }
 
     CRL_DEVICE void add_arrowheads() const {
-        const crl_arrowheads &arrowheads = resident.system.arrowheads;
+        const crl_arrowheads &arrowheads = resident.structure.system.arrowheads;
         const int32_t *start = arrowheads.start + front.first_pivot;
-        const int32_t first[] = {start[0], start[resident.system.n]};
+        const int32_t first[] = {start[0], start[resident.structure.system.n]};
         const int32_t in_columns = start[front.pivots] - first[CRL_L];
-        const int32_t in_rows = start[resident.system.n + front.pivots] - first[CRL_U];
+        const int32_t in_rows = start[resident.structure.system.n + front.pivots] - first[CRL_U];
         for (int e = threadIdx.x; e < (front.pivots + front.updates) * LD; e += THREADS) {
             dense[e] = T();
         }
@@ -46,7 +46,7 @@ struct crl_small_front {
             const int along = target / CRL_TILE;
             const int pivot = target % CRL_TILE;
             dense[e < in_columns ? along + pivot * LD : pivot + along * LD] =
-                static_cast<const T *>(resident.scaled)[a];
+                static_cast<const T *>(resident.values.scaled)[a];
         }
     }
 
@@ -54,9 +54,9 @@ struct crl_small_front {
     CRL_DEVICE void prefetch_children() const {
         constexpr int TEAM = THREADS / 4;
         for (int c = threadIdx.x / TEAM; c < front.children; c += 4) {
-            const crl_child &child = resident.plan.child[front.first_child + c];
-            crl_prefetch(resident.tree.position_in_parent + child.first_row, child.updates * 4,
-                         threadIdx.x % TEAM, TEAM);
+            const crl_child &child = resident.structure.plan.child[front.first_child + c];
+            crl_prefetch(resident.structure.tree.position_in_parent + child.first_row,
+                         child.updates * 4, threadIdx.x % TEAM, TEAM);
             crl_prefetch(store() + child.update, child.updates * child.update_ld * sizeof(T),
                          threadIdx.x % TEAM, TEAM);
         }
@@ -64,7 +64,7 @@ struct crl_small_front {
 
     CRL_DEVICE void add_child(const crl_child &child) const {
         constexpr int BATCH = ORDER <= 16 ? 4 : 8;
-        const int32_t *position = resident.tree.position_in_parent + child.first_row;
+        const int32_t *position = resident.structure.tree.position_in_parent + child.first_row;
         const T *update = store() + child.update;
         const int entries = child.updates * child.updates;
         const unsigned inverse =
@@ -141,7 +141,7 @@ struct crl_small_front {
     CRL_DEVICE void factor() const {
         add_arrowheads();
         for (int c = 0; c < front.children; c++) {
-            const crl_child child = resident.plan.child[front.first_child + c];
+            const crl_child child = resident.structure.plan.child[front.first_child + c];
             __syncthreads();
             add_child(child);
         }
@@ -173,7 +173,8 @@ struct crl_small_front {
 template <class T, int ORDER>
 __global__ void __launch_bounds__(crl_small_threads(ORDER))
     crl_small_kernel(const __grid_constant__ crl_resident resident, int32_t first_task) {
-    const crl_front front = resident.plan.front[resident.plan.sequence[first_task + blockIdx.x]];
+    const crl_front front =
+        resident.structure.plan.front[resident.structure.plan.sequence[first_task + blockIdx.x]];
     crl_small_front<T, ORDER>{resident, front, crl_dynamic_shared<T>()}.factor();
 }
 

@@ -29,25 +29,26 @@ void crl_with_vectors_of(crl_gpu &gpu, int type, const crl_vectors *v, Work work
 template <class Work>
 void crl_with_vectors(void *context, const crl_vectors *v, Work work) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_with_vectors_of(gpu, gpu.resident->type, v, work);
+    crl_with_vectors_of(gpu, gpu.resident->structure.type, v, work);
 }
 
 // For the factors' type.
 template <class Work>
 void crl_with_swept_vectors(void *context, const crl_vectors *v, Work work) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_with_vectors_of(gpu, gpu.resident->factor_type, v, work);
+    crl_with_vectors_of(gpu, gpu.resident->structure.factor_type, v, work);
 }
 
 void crl_gpu_stage(void *context, const void *values) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_resident &resident = *gpu.resident;
-    const int lanes = crl_lanes_a_line(resident.system.n, resident.system.entries);
-    const int64_t blocks = CRL_CEIL_DIV(resident.system.n, crl_vector_threads / lanes);
-    crl_with_type(resident.type, [&](auto zero) {
+    const int lanes =
+        crl_lanes_a_line(resident.structure.system.n, resident.structure.system.entries);
+    const int64_t blocks = CRL_CEIL_DIV(resident.structure.system.n, crl_vector_threads / lanes);
+    crl_with_type(resident.structure.type, [&](auto zero) {
         using T = decltype(zero);
-        auto kernel =
-            crl_is_mixed(&resident) ? crl_stage_kernel<T, crl_single<T>> : crl_stage_kernel<T>;
+        auto kernel = crl_is_mixed(&resident.structure) ? crl_stage_kernel<T, crl_single<T>>
+                                                        : crl_stage_kernel<T>;
         gpu.launch(gpu.caller, kernel, blocks, crl_vector_threads, 0, resident, values, lanes);
     });
 }
@@ -60,13 +61,25 @@ void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     });
 }
 
-// One way over the subtrees and tasks that `resident` lists. Going forward also resets the tickets.
+// Resets the tickets, and marks as pending what those directions will write.
+void crl_reset_sweep(void *context, const crl_resident &resident, const crl_vectors *v,
+                     int directions, cudaStream_t stream) {
+    crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+        const int32_t tasks =
+            resident.structure.plan.sweeps.list[crl_sweep_list_for(true, width)].tasks;
+        gpu.launch(stream, crl_reset_sweep_kernel<decltype(zero), width>,
+                   CRL_CEIL_DIV(tasks, crl_reset_warps), crl_reset_warps * crl_warp, 0, resident,
+                   *v, directions);
+    });
+}
+
+// One direction over the subtrees and tasks that `resident` lists.
 void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vectors *v,
                      bool is_backward, cudaStream_t stream) {
     crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
         using Width = decltype(width); // to CUDA 12.0, a captured variable is no constant
-        const crl_sweeps &sweeps = resident.plan.sweeps;
+        const crl_sweeps &sweeps = resident.structure.plan.sweeps;
         const size_t subtree_bytes = width == 1 ? sweeps.narrow_bytes : sweeps.wide_bytes;
         const int32_t tasks = sweeps.list[crl_sweep_list_for(!is_backward, width)].tasks;
         auto launch = [&](auto kernel, int32_t blocks, int threads, size_t shared_bytes) {
@@ -90,25 +103,28 @@ void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vect
                    subtree_bytes);
             return;
         }
-        launch(crl_reset_sweep_kernel<T, width>, CRL_CEIL_DIV(tasks, crl_reset_warps),
-               crl_reset_warps * crl_warp, 0);
         launch(crl_subtree_kernel<T, width, true>, sweeps.subtrees, crl_subtree_threads<width>,
                subtree_bytes);
         launch_top(std::true_type());
     });
 }
 
-void crl_gpu_sweep(void *context, const crl_vectors *v) {
+void crl_gpu_sweep(void *context, const crl_vectors *v, int directions) {
     const crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_issue_sweep(context, *gpu.resident, v, false, gpu.caller);
-    crl_issue_sweep(context, *gpu.resident, v, true, gpu.caller);
+    crl_reset_sweep(context, *gpu.resident, v, directions, gpu.caller);
+    if (directions & CRL_FORWARD_SWEEP) {
+        crl_issue_sweep(context, *gpu.resident, v, false, gpu.caller);
+    }
+    if (directions & CRL_BACKWARD_SWEEP) {
+        crl_issue_sweep(context, *gpu.resident, v, true, gpu.caller);
+    }
 }
 
 void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
                            int is_backward, void *stream) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     crl_resident resident = *gpu.resident;
-    crl_sweeps &sweeps = resident.plan.sweeps;
+    crl_sweeps &sweeps = resident.structure.plan.sweeps;
     sweeps.subtree += segment->first_subtree;
     sweeps.subtrees = segment->subtrees;
     for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
@@ -116,25 +132,28 @@ void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_
                              segment->tasks[kind]};
     }
     if (is_backward) {
-        gpu.check(cudaMemsetAsync(resident.report->tickets, 0, sizeof resident.report->tickets,
+        gpu.check(cudaMemsetAsync(resident.values.report->tickets, 0,
+                                  sizeof resident.values.report->tickets,
                                   static_cast<cudaStream_t>(stream)));
+    } else {
+        crl_reset_sweep(context, resident, v, CRL_BOTH_SWEEPS, static_cast<cudaStream_t>(stream));
     }
     crl_issue_sweep(context, resident, v, is_backward, static_cast<cudaStream_t>(stream));
 }
 
-void crl_gpu_hand_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
+void crl_gpu_copy_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
                         int packs, void *stream) {
     crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        gpu.launch(static_cast<cudaStream_t>(stream), crl_hand_slots_kernel<decltype(zero)>,
+        gpu.launch(static_cast<cudaStream_t>(stream), crl_copy_slots_kernel<decltype(zero)>,
                    CRL_CEIL_DIV(int64_t(count) * width, crl_packet_threads), crl_packet_threads, 0,
-                   gpu.resident->plan.sweeps, *v, first, count, packs);
+                   gpu.resident->structure.plan.sweeps, *v, first, count, packs);
     });
 }
 
 void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         const int64_t blocks =
-            gpu.blocks_for(int64_t(gpu.resident->system.n) * width, crl_vector_threads);
+            gpu.blocks_for(int64_t(gpu.resident->structure.system.n) * width, crl_vector_threads);
         gpu.launch(gpu.caller, crl_correct_kernel<decltype(zero), width>, blocks,
                    crl_vector_threads, 0, *gpu.resident, *v, *pass);
     });
@@ -142,7 +161,7 @@ void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) 
 
 void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        const crl_system &system = gpu.resident->system;
+        const crl_system &system = gpu.resident->structure.system;
         const int lanes = width == 1 ? crl_lanes_a_line(system.n, system.entries) : 1;
         const int64_t blocks = gpu.blocks_for(
             system.n, crl_vector_threads / (lanes * crl_line_sums<decltype(zero), width>::THREADS));
@@ -153,7 +172,7 @@ void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass)
 
 void crl_gpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, int half) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    const crl_system &system = gpu.resident->system;
+    const crl_system &system = gpu.resident->structure.system;
     const int lanes = crl_lanes_a_line(system.n, system.entries);
     gpu.launch(gpu.caller, crl_examine_kernel, gpu.blocks_for(system.n, crl_vector_threads / lanes),
                crl_vector_threads, 0, *gpu.resident, *v, *pass, half, lanes);
@@ -162,8 +181,8 @@ void crl_gpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, 
 void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
                    const caracal_dense *x) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_warp, 0, gpu.resident->report, *pass,
-                   v->width);
+        gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_warp, 0, gpu.resident->values.report,
+                   *pass, v->width);
         gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,
                    gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
                    *gpu.resident, *v, *x);

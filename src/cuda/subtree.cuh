@@ -112,7 +112,7 @@ struct crl_subtree_sweep {
     uint8_t *local_row;
 
     CRL_DEVICE crl_subtree_sweep(const crl_resident &resident, const crl_vectors &v)
-        : resident(resident), v(v), subtree(resident.plan.sweeps.subtree[blockIdx.x]) {
+        : resident(resident), v(v), subtree(resident.structure.plan.sweeps.subtree[blockIdx.x]) {
         rows = crl_dynamic_shared<T>() + crl_warp_index() * subtree.rows * COLUMNS;
         factors = crl_dynamic_shared<T>() + subtree.rows * WIDTH;
         steps = reinterpret_cast<crl_subtree_step *>(
@@ -146,7 +146,8 @@ struct crl_subtree_sweep {
 
     // The boundary's rows are slots going forward, and rows of z going back.
     CRL_DEVICE const int32_t *boundary_rows() const {
-        return (FORWARD ? resident.plan.sweeps.slot_of_row : resident.tree.row) +
+        return (FORWARD ? resident.structure.plan.sweeps.slot_of_row
+                        : resident.structure.tree.row) +
                subtree.first_boundary;
     }
 
@@ -159,7 +160,7 @@ struct crl_subtree_sweep {
     }
 
     CRL_DEVICE void fetch_plan() const {
-        const crl_sweeps &sweeps = resident.plan.sweeps;
+        const crl_sweeps &sweeps = resident.structure.plan.sweeps;
         crl_prefetch(boundary_rows(), subtree.boundary * sizeof(int32_t), threadIdx.x, THREADS);
         for (int i = 4 * threadIdx.x; i < subtree.updates; i += 4 * THREADS) {
             crl_copy_async<4>(local_row + i, sweeps.local_row + subtree.first_update + i);
@@ -176,7 +177,7 @@ struct crl_subtree_sweep {
         for (int i = crl_warp_index(); i < subtree.steps; i += THREADS / crl_warp) {
             const int values = steps[i].pivots * (steps[i].pivots + steps[i].updates);
             const T *from =
-                static_cast<const T *>(resident.store) + steps[i].inverse + side * values;
+                static_cast<const T *>(resident.values.store) + steps[i].inverse + side * values;
             T *to = factors + steps[i].first_factor;
 #pragma unroll 4
             for (int e = crl_lane(); e < values; e += crl_warp) {
@@ -225,7 +226,7 @@ struct crl_subtree_sweep {
     CRL_DEVICE void run() const {
         fetch_plan();
         crl_await_earlier_kernels();
-        if (resident.report->outcome.is_settled) {
+        if (resident.values.report->outcome.is_settled) {
             crl_end_copy_group();
             crl_await_copies<0>();
             return;

@@ -210,7 +210,7 @@ template <class T, bool FORWARD>
 __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
     crl_narrow_sweep_kernel(const __grid_constant__ crl_resident resident,
                             const __grid_constant__ crl_vectors v) {
-    const int32_t ticket = crl_take_ticket(resident.report, FORWARD);
+    const int32_t ticket = crl_take_ticket(resident.values.report, FORWARD);
     if (ticket < 0) {
         return;
     }

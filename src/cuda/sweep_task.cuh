@@ -19,8 +19,9 @@ struct crl_sweep_view {
 
     CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &v, int32_t ticket)
         : resident(resident), v(v),
-          task(resident.plan.sweeps.list[crl_sweep_list_for(FORWARD, v.width)].task[ticket]),
-          front(resident.plan.sweeps.front[task.front]) {
+          task(resident.structure.plan.sweeps.list[crl_sweep_list_for(FORWARD, v.width)]
+                   .task[ticket]),
+          front(resident.structure.plan.sweeps.front[task.front]) {
     }
 
     CRL_DEVICE int side() const {
@@ -38,7 +39,7 @@ struct crl_sweep_view {
     }
 
     CRL_DEVICE const T *factors(int32_t stored_row, int32_t col) const {
-        return static_cast<const T *>(resident.store) +
+        return static_cast<const T *>(resident.values.store) +
                crl_panel_offset(&front, side(), stored_row, col);
     }
 
@@ -46,24 +47,24 @@ struct crl_sweep_view {
     CRL_DEVICE const T *inverse_at(int row, int col) const {
         row = min(row, task.rows - 1);
         col = min(col, task.rows - 1);
-        return static_cast<const T *>(resident.store) +
+        return static_cast<const T *>(resident.values.store) +
                crl_inverse_offset(&front, side(), task.position) +
                (FORWARD ? col + row * task.rows : row + col * task.rows);
     }
 
     // Row i of the task sums the slots from first_slots()[i] to below first_slots()[i + 1].
     CRL_DEVICE const int32_t *first_slots() const {
-        return resident.plan.sweeps.first_slot + front.first_pivot + front.first_row +
+        return resident.structure.plan.sweeps.first_slot + front.first_pivot + front.first_row +
                task.position;
     }
 
     CRL_DEVICE int32_t slot_of(int row) const {
-        return __ldg(resident.plan.sweeps.slot_of_row + front.first_row + position(row) -
+        return __ldg(resident.structure.plan.sweeps.slot_of_row + front.first_row + position(row) -
                      front.pivots);
     }
 
     CRL_DEVICE int32_t update_row(int32_t index) const {
-        return __ldg(resident.tree.row + front.first_row + index);
+        return __ldg(resident.structure.tree.row + front.first_row + index);
     }
 };
 

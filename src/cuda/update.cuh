@@ -27,7 +27,7 @@ struct crl_tile_update {
     T *shared;
 
     CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.store);
+        return static_cast<T *>(resident.values.store);
     }
 
     static CRL_DEVICE int warp_row() {
@@ -110,8 +110,8 @@ struct crl_tile_update {
         if (c >= task.children) {
             return {};
         }
-        const crl_child child = resident.plan.child[task.first_child + c];
-        const int32_t *cut = resident.plan.cut + child.first_cut;
+        const crl_child child = resident.structure.plan.child[task.first_child + c];
+        const int32_t *cut = resident.structure.plan.cut + child.first_cut;
         const int32_t *along = cut + task.row_cut + tile.row / CRL_TILE;
         const int32_t *across = cut + task.col_cut + tile.col / CRL_TILE;
         const int32_t *rows = task.start == CRL_ASSEMBLE_U ? across : along;
@@ -133,7 +133,7 @@ struct crl_tile_update {
     // Threads go down the child's rows, in as many columns at once as the piece's height allows.
     CRL_DEVICE void add_piece(const piece &part) const {
         constexpr int BATCH = sizeof(T) > 8 ? 8 : 16;
-        const int32_t *position = resident.tree.position_in_parent;
+        const int32_t *position = resident.structure.tree.position_in_parent;
         const bool transposes = task.start == CRL_ASSEMBLE_U;
         const int first_along = task.row_position + tile.row;
         const int first_across = task.col_position + tile.col;
@@ -194,11 +194,11 @@ struct crl_tile_update {
         const int end_row = min(first_row + CRL_TILE, task.end_position);
 #pragma unroll 4
         for (int32_t a = first + threadIdx.x; a < end; a += crl_update_threads) {
-            const int32_t target = __ldg(resident.system.arrowheads.target + a);
+            const int32_t target = __ldg(resident.structure.system.arrowheads.target + a);
             const int row = target / CRL_TILE;
             if (row >= first_row && row < end_row) {
                 T &sum = entry(row - first_row, target % CRL_TILE);
-                sum = sum + static_cast<const T *>(resident.scaled)[a];
+                sum = sum + static_cast<const T *>(resident.values.scaled)[a];
             }
         }
     }
@@ -217,7 +217,7 @@ struct crl_tile_update {
     CRL_DEVICE void assemble() const {
         const piece own = find_piece(crl_lane());
         const int32_t *arrowhead =
-            resident.system.arrowheads.start + task.first_arrowhead + tile.col;
+            resident.structure.system.arrowheads.start + task.first_arrowhead + tile.col;
         const bool has_arrowheads = task.start != CRL_ASSEMBLE_UPDATE;
         const int32_t first_entry = has_arrowheads ? arrowhead[0] : 0;
         const int32_t end_entry = has_arrowheads ? arrowhead[tile.cols] : 0;
@@ -284,7 +284,8 @@ template <class T, bool ASSEMBLES, bool USES_TF32>
 __global__ void __launch_bounds__(crl_update_threads, crl_update_blocks<T, USES_TF32>)
     crl_update_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
     const crl_update_task task =
-        resident.plan.update_task[resident.plan.task_of_block[first_block + blockIdx.x]];
+        resident.structure.plan
+            .update_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
     const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
     const crl_tile_update<T, USES_TF32> update = {resident, task, tile, crl_dynamic_shared<T>()};
     if (ASSEMBLES) {

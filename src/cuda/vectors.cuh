@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
     __shared__ T moved[ROWS][WIDTH | 1];
     crl_await_earlier_kernels();
     if (blockIdx.x == 0 && threadIdx.x == 0) {
-        crl_unsettle(&resident.report->outcome);
+        crl_unsettle(&resident.values.report->outcome);
     }
     crl_norms<WIDTH, CRL_NORM_B, CRL_NORMS_A_STEP> norms;
     for (int32_t first = blockIdx.x * ROWS; first < b.rows; first += gridDim.x * ROWS) {
@@ -49,8 +49,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
                                      : T();
         });
         crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column) {
-            const int64_t place = __ldg(resident.system.place[v.side] + first + row);
-            const double scale = resident.scale[v.side][place];
+            const int64_t place = __ldg(resident.structure.system.place[v.side] + first + row);
+            const double scale = resident.values.scale[v.side][place];
             const T value = crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1);
             static_cast<T *>(v.b)[place * WIDTH + column] = value;
             static_cast<T *>(v.r)[place * WIDTH + column] = crl_scale(value, scale);
@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
             norms.raise(CRL_NORM_INVERSE_SCALED_LOAD, crl_inverse_load(crl_size(value) * scale));
         });
     }
-    norms.report(resident.report);
+    norms.report(resident.values.report);
 }
 
 template <class T, int WIDTH>
@@ -72,13 +72,13 @@ __global__ void __launch_bounds__(crl_vector_threads)
     __shared__ T moved[ROWS][WIDTH | 1];
     crl_await_earlier_kernels();
     const unsigned improved = __ballot_sync(
-        crl_all_lanes, crl_lane() < x.cols && resident.report->column[crl_lane()].improved);
+        crl_all_lanes, crl_lane() < x.cols && resident.values.report->column[crl_lane()].improved);
     // Each thread reads the same column of every row.
-    const int exponent = resident.report->column[threadIdx.x % WIDTH].exponent;
+    const int exponent = resident.values.report->column[threadIdx.x % WIDTH].exponent;
     for (int32_t first = blockIdx.x * ROWS; improved && first < x.rows; first += gridDim.x * ROWS) {
         const int rows = int(x.rows) - first;
         crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column) {
-            const int64_t place = __ldg(resident.system.place[!v.side] + first + row);
+            const int64_t place = __ldg(resident.structure.system.place[!v.side] + first + row);
             T value = static_cast<const T *>(v.x)[place * WIDTH + column];
             if (exponent != 0) {
                 value = crl_make<T>(ldexp(double(crl_re(value)), -exponent),
@@ -101,16 +101,16 @@ __global__ void __launch_bounds__(crl_vector_threads)
                        const __grid_constant__ crl_vectors v,
                        const __grid_constant__ crl_pass pass) {
     crl_await_earlier_kernels();
-    if (!crl_iterates(&resident.report->outcome)) {
+    if (!crl_iterates(&resident.values.report->outcome)) {
         return;
     }
     T *x = static_cast<T *>(v.x);
     crl_norms<WIDTH, CRL_NORM_X, CRL_NORMS_A_STEP> norms;
-    const int how = crl_change_of_x(resident.report, &pass, threadIdx.x % WIDTH);
-    const int64_t count = int64_t(resident.system.n) * WIDTH;
+    const int how = crl_change_of_x(resident.values.report, &pass, threadIdx.x % WIDTH);
+    const int64_t count = int64_t(resident.structure.system.n) * WIDTH;
     for (int64_t i = blockIdx.x * crl_vector_threads + threadIdx.x; how != CRL_KEEP_X && i < count;
          i += gridDim.x * crl_vector_threads) {
-        const double scale = resident.scale[!v.side][i / WIDTH];
+        const double scale = resident.values.scale[!v.side][i / WIDTH];
         const T z = static_cast<const T *>(v.z)[i];
         const T value = crl_scale(z, scale) + (how == CRL_SET_X ? T() : x[i]);
         x[i] = value;
@@ -121,7 +121,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
         norms.raise(CRL_NORM_X, crl_abs(value));
         norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);
     }
-    norms.report(resident.report);
+    norms.report(resident.values.report);
 }
 
 // One warp, a lane a right-hand side.

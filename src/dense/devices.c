@@ -8,8 +8,7 @@ CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
     const caracal_options *options = &frame->options;
     int may_use_gpu =
         options->backend == CARACAL_BACKEND_AUTO || options->backend == CARACAL_BACKEND_GPU;
-    crl_team_request request = {&frame->mem, options, may_use_gpu, frame->courier,
-                                frame->shuffle_seed};
+    crl_team_request request = {&frame->mem, options, may_use_gpu, &frame->setup.hooks};
     caracal_status status = crl_open_team(&request, &lu->team, &frame->message);
     if (status == CARACAL_NO_GPU && options->backend == CARACAL_BACKEND_AUTO) {
         crl_begin_call(frame);
@@ -24,11 +23,11 @@ CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
     return status;
 }
 
-static crl_supply crl_supply_of_member(const caracal_dense_lu *lu, int32_t member) {
+static crl_memory_source crl_supply_of_member(const caracal_dense_lu *lu, int32_t member) {
     const caracal_options *options = &lu->frame->options;
     void *stream =
         member == lu->team.first_local ? options->stream : crl_team_stream(&lu->team, member);
-    crl_supply supply = {lu->cuda, &lu->frame->mem, &options->device_allocator, stream};
+    crl_memory_source supply = {lu->cuda, &lu->frame->mem, &options->device_allocator, stream};
     return supply;
 }
 
@@ -49,9 +48,9 @@ static caracal_status crl_hold_dense_buffers(caracal_dense_lu *lu, int32_t membe
                         "the memory limit is %lld bytes, but a device needs %lld", (long long)limit,
                         (long long)needed);
     }
-    crl_supply supply = crl_supply_of_member(lu, member);
+    crl_memory_source supply = crl_supply_of_member(lu, member);
     for (int b = 0; b < CRL_DENSE_BUFFERS; b++) {
-        buffers->memory[b] = crl_take_from(&supply, (size_t)buffers->bytes[b]);
+        buffers->memory[b] = crl_allocate_from(&supply, (size_t)buffers->bytes[b]);
         if (!buffers->memory[b]) {
             return crl_fail(&frame->message, CARACAL_OUT_OF_MEMORY,
                             "out of %s memory: a device needs %lld bytes",
@@ -87,13 +86,13 @@ CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu) {
     for (int32_t local = 0; local < lu->team.locals && lu->context[local]; local++) {
         int32_t member = lu->team.first_local + local;
         crl_buffers *buffers = &lu->buffers[local];
-        crl_supply supply = crl_supply_of_member(lu, member);
+        crl_memory_source supply = crl_supply_of_member(lu, member);
         crl_team_enter(&lu->team, member);
         if (!crl_is_inherited(&lu->team)) {
             lu->kernels->close(lu->context[local]);
         }
         for (int b = 0; b < CRL_DENSE_BUFFERS && buffers->memory[b]; b++) {
-            crl_return_to(&supply, buffers->memory[b], (size_t)buffers->bytes[b]);
+            crl_release_to(&supply, buffers->memory[b], (size_t)buffers->bytes[b]);
         }
         crl_team_leave(&lu->team);
     }

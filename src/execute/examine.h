@@ -21,19 +21,20 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
                                       int32_t step, crl_examined_row *row) {
     const crl_resident *resident = examiner->resident;
     const crl_vectors *v = examiner->v;
-    const crl_lines *lines = &resident->system.lines[v->side];
-    int type = resident->type;
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    int type = resident->structure.type;
     int needs = examiner->needs;
     for (int64_t p = first; needs != CRL_NEEDS_ROW && p < end; p += step) {
-        crl_number a = crl_number_at(type, resident->matrix, lines->entry ? lines->entry[p] : p);
+        crl_number a =
+            crl_number_at(type, resident->values.matrix, lines->entry ? lines->entry[p] : p);
         int64_t j = lines->index[p];
         int64_t at = j * v->width + examiner->column;
-        double scale = resident->scale[!v->side][j];
+        double scale = resident->values.scale[!v->side][j];
         if (needs & CRL_NEEDS_X) {
             crl_add_twofold_term(&row->with_known, a, crl_number_at(type, v->x, at));
         }
         if (needs & CRL_NEEDS_PROBE) {
-            crl_number probe = crl_number_at(type, resident->probe, j);
+            crl_number probe = crl_number_at(type, resident->values.probe, j);
             crl_add_twofold_term(&row->with_known, a, crl_number_scaled(probe, scale));
         }
         if (needs & CRL_NEEDS_Z) {
@@ -50,17 +51,17 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
 CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl_examined_row *row,
                                  double *norm) {
     const crl_resident *resident = examiner->resident;
-    const crl_report *report = resident->report;
+    const crl_report *report = resident->values.report;
     const crl_vectors *v = examiner->v;
-    int type = resident->type;
+    int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
     int64_t at = (int64_t)line * v->width + examiner->column;
     row->index = line;
-    row->scale = resident->scale[v->side][line];
+    row->scale = resident->values.scale[v->side][line];
     if (examiner->half == CRL_BEFORE_SWEEP) {
         row->b = crl_number_at(type, v->b, at);
         if (examiner->needs & CRL_NEEDS_PROBE) {
-            row->probe = crl_number_at(type, resident->probe, line);
+            row->probe = crl_number_at(type, resident->values.probe, line);
         }
         crl_number rhs = crl_examination_rhs(report, examiner->pass, examiner->column, row, norm);
         crl_number_put(type, v->r, at, rhs);
@@ -68,13 +69,13 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
         return;
     }
     if (stage == CRL_STAGE_PROBE) {
-        crl_number_put(type, resident->probe, line, crl_number_at(type, v->z, at));
+        crl_number_put(type, resident->values.probe, line, crl_number_at(type, v->z, at));
     } else {
-        row->is_singular = resident->is_singular_row[line];
+        row->is_singular = resident->values.is_singular_row[line];
     }
     crl_examine_row(report, examiner->pass, row, norm);
     if (stage != CRL_STAGE_BALANCE) {
-        resident->is_singular_row[line] = (uint8_t)row->is_singular;
+        resident->values.is_singular_row[line] = (uint8_t)row->is_singular;
     }
 }
 

@@ -22,7 +22,7 @@ CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message) {
     return NULL;
 }
 
-CRL_INTERNAL void *crl_take_from(const crl_supply *supply, size_t bytes) {
+CRL_INTERNAL void *crl_allocate_from(const crl_memory_source *supply, size_t bytes) {
     const caracal_device_allocator *hooks = supply->hooks;
     if (!supply->cuda) {
         return crl_alloc(supply->mem, 1, bytes);
@@ -31,7 +31,7 @@ CRL_INTERNAL void *crl_take_from(const crl_supply *supply, size_t bytes) {
                            : supply->cuda->allocate(bytes);
 }
 
-CRL_INTERNAL void crl_return_to(const crl_supply *supply, void *memory, size_t bytes) {
+CRL_INTERNAL void crl_release_to(const crl_memory_source *supply, void *memory, size_t bytes) {
     const caracal_device_allocator *hooks = supply->hooks;
     if (!supply->cuda) {
         crl_free(supply->mem, memory);

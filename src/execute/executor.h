@@ -27,9 +27,8 @@ CRL_SHARED float crl_nearest_tf32(float value) {
     return value;
 }
 
-/* A factorization's arrays, in the executor's memory and in pivot order. The factors are those of
- * diag(scale[CRL_L]) A diag(scale[CRL_U]), plus pivot_change[j] in row pivot_row[j] of column j. */
-typedef struct crl_resident {
+/* What all sets of values with one pattern share. No kernel writes it. */
+typedef struct crl_structure {
     int32_t type;        /* of `matrix`, b and x */
     int32_t factor_type; /* of `scaled`, `store` and `pivot_change`; single in mixed precision */
     /* Panels round the rows that they solve to TF32, so tensor cores multiply them exactly. The
@@ -38,8 +37,13 @@ typedef struct crl_resident {
     crl_system system;
     crl_tree tree; /* `row` and `position_in_parent` only */
     crl_plan plan; /* without its levels, launches and waits */
-    void *matrix;  /* A's values, by rows */
-    void *scaled;  /* scaled, by arrowheads */
+} crl_structure;
+
+/* The arrays of one set of values. The factors are those of diag(scale[CRL_L]) A
+ * diag(scale[CRL_U]), plus pivot_change[j] in row pivot_row[j] of column j. */
+typedef struct crl_values {
+    void *matrix; /* A's values, by rows */
+    void *scaled; /* scaled, by arrowheads */
     void *store;
     double *scale[CRL_SIDES]; /* powers of two */
     int32_t *pivot_row;
@@ -47,10 +51,16 @@ typedef struct crl_resident {
     crl_report *report;
     void *probe;              /* scaled; see verdict/examination.h */
     uint8_t *is_singular_row; /* as the probe has found */
+} crl_values;
+
+/* A factorization as an executor sees it: in the executor's memory, and in pivot order. */
+typedef struct crl_resident {
+    crl_structure structure;
+    crl_values values;
 } crl_resident;
 
-CRL_SHARED int crl_is_mixed(const crl_resident *resident) {
-    return resident->factor_type != resident->type;
+CRL_SHARED int crl_is_mixed(const crl_structure *structure) {
+    return structure->factor_type != structure->type;
 }
 
 /* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side.
@@ -90,15 +100,6 @@ typedef struct crl_interval {
     double end;
 } crl_interval;
 
-typedef struct crl_setup {
-    const crl_memory *mem;
-    void *stream;
-    int threads;
-    int without_graph;      /* for benchmarks: launches one by one */
-    int one_stream;         /* for benchmarks */
-    crl_progress *progress; /* or NULL; a factorization that is cancelled leaves no factors */
-} crl_setup;
-
 typedef struct crl_device {
     char name[256];
     size_t shared_bytes;
@@ -106,13 +107,35 @@ typedef struct crl_device {
     int64_t blas_bytes; /* about what its BLAS takes for itself, if a plan calls it */
 } crl_device;
 
+/* The one way in for tests and benchmarks. No public call sets any of it, so users have zeros. */
+typedef struct crl_hooks {
+    /* Replaces crl_target_of. With a tiny target, small matrices reach every kind of launch. */
+    crl_target (*target)(const crl_device *device, int type);
+    double (*eviction)(double age); /* see crl_eviction_policy */
+    /* Unless NULL, the CPU's one simulated device is a rank, and this reaches the others. */
+    const struct crl_rank_link *rank_link;
+    uint64_t shuffle_seed; /* unless 0, simulated devices take steps in a random legal order */
+    int without_graph;     /* the GPU's launches are enqueued one by one */
+    int one_stream;        /* and all on one stream */
+} crl_hooks;
+
+typedef struct crl_setup {
+    const crl_memory *mem;
+    void *stream;
+    int threads;
+    crl_progress *progress; /* or NULL; a factorization that is cancelled leaves no factors */
+    crl_hooks hooks;
+} crl_setup;
+
+enum { CRL_FORWARD_SWEEP = 1, CRL_BACKWARD_SWEEP = 2, CRL_BOTH_SWEEPS = 3 };
+
 /* Where an array is, the host's places first. "This" GPU is the calling thread's current one. */
 enum { CRL_IN_PAGEABLE_MEMORY, CRL_IN_PINNED_MEMORY, CRL_ON_THIS_GPU, CRL_ON_OTHER_GPU };
 
 #define CRL_FORK_REMEDY                                                                            \
     "Start the child by spawn or exec, or analyze again with the backend auto or cpu"
 
-typedef struct crl_repair crl_repair; /* see repair.h */
+typedef struct crl_auxiliary crl_auxiliary; /* see auxiliary.h */
 
 /* The calls that return nothing are enqueued in order. `finish` reports the first that failed. */
 typedef struct crl_executor {
@@ -136,10 +159,11 @@ typedef struct crl_executor {
     void (*close)(void *context);
     /* How much of the executor's memory `prepare` wants as a workspace. */
     size_t (*workspace_bytes)(const void *context, const crl_plan *plan, int type);
-    /* Its arguments stay valid and in place until `forget`, which also waits for pending work. */
+    /* Its arguments stay valid and in place until `unprepare`, which also waits for pending work.
+     */
     caracal_status (*prepare)(void *context, const crl_plan *plan, const crl_resident *resident,
                               void *workspace, crl_message *message);
-    void (*forget)(void *context);
+    void (*unprepare)(void *context);
 
     /* Sums the caller's values, in the executor's memory, into `matrix` and `scaled`. */
     void (*stage)(void *context, const void *values);
@@ -148,8 +172,9 @@ typedef struct crl_executor {
 
     /* The dense views are in the executor's memory, with their strides filled in.
      * Once the outcome is settled, the calls between `load` and the next one change nothing. */
-    void (*load)(void *context, const crl_vectors *v, const caracal_dense *b);   /* sets b and r */
-    void (*sweep)(void *context, const crl_vectors *v);                          /* z from r */
+    void (*load)(void *context, const crl_vectors *v, const caracal_dense *b); /* sets b and r */
+    /* Forward, y from r; backward, z from y. Either direction can run alone. */
+    void (*sweep)(void *context, const crl_vectors *v, int directions);
     void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass);  /* x from z */
     void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
     /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */
@@ -161,19 +186,20 @@ typedef struct crl_executor {
     /* Given `outcome`, waits for all work and reads it. */
     caracal_status (*finish)(void *context, crl_outcome *outcome, crl_message *message);
 
-    /* Enqueues an operation of the accuracy ladder. */
-    void (*repair)(void *context, const crl_repair *job);
+    /* Enqueues an operation that is not part of a plain factorization or solve. */
+    void (*run_auxiliary)(void *context, const crl_auxiliary *job);
 
     /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. */
 
     /* launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
-    void (*issue)(void *context, const crl_launch *launch, void *stream);
+    void (*run_launch)(void *context, const crl_launch *launch, void *stream);
     /* Counts the replaced pivots, of which other devices may have made some, and judges. */
-    void (*conclude)(void *context);
+    void (*judge_factors)(void *context);
+    /* A segment goes backward once for each time that it has gone forward. */
     void (*sweep_segment)(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
                           int is_backward, void *stream);
     /* Copies some of the sent slots to their packet rows, or back. */
-    void (*hand_slots)(void *context, const crl_vectors *v, int32_t first, int32_t count, int packs,
+    void (*copy_slots)(void *context, const crl_vectors *v, int32_t first, int32_t count, int packs,
                        void *stream);
 } crl_executor;
 
@@ -181,15 +207,15 @@ typedef struct crl_executor {
 CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message);
 
 /* Where an executor's memory comes from: the caller's hooks if given, or else CUDA. */
-typedef struct crl_supply {
+typedef struct crl_memory_source {
     const crl_executor *cuda; /* NULL for the CPU, which takes host memory */
     const crl_memory *mem;
     const caracal_device_allocator *hooks;
     void *stream;
-} crl_supply;
+} crl_memory_source;
 
-CRL_INTERNAL void *crl_take_from(const crl_supply *supply, size_t bytes);
-CRL_INTERNAL void crl_return_to(const crl_supply *supply, void *memory, size_t bytes);
+CRL_INTERNAL void *crl_allocate_from(const crl_memory_source *supply, size_t bytes);
+CRL_INTERNAL void crl_release_to(const crl_memory_source *supply, void *memory, size_t bytes);
 
 #ifdef __cplusplus
 extern "C" {

@@ -11,15 +11,15 @@ enum { CRL_MOST_NEIGHBOURS = 64 };
  * then has real loads, and the tiny ones are chance, or the rounding of whatever made b. */
 CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_vectors *v,
                                         int32_t line, int column, double noise) {
-    const crl_lines *lines = &resident->system.lines[v->side];
-    const double *scale = resident->scale[v->side];
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    const double *scale = resident->values.scale[v->side];
     int32_t first = lines->start[line];
     int32_t end = first + CRL_MIN(lines->start[line + 1] - first, (int32_t)CRL_MOST_NEIGHBOURS);
     for (int32_t p = first; p < end; p++) {
         int64_t other = lines->index[p];
-        crl_number entry =
-            crl_number_at(resident->type, resident->matrix, lines->entry ? lines->entry[p] : p);
-        crl_number load = crl_number_at(resident->type, v->b, other * v->width + column);
+        crl_number entry = crl_number_at(resident->structure.type, resident->values.matrix,
+                                         lines->entry ? lines->entry[p] : p);
+        crl_number load = crl_number_at(resident->structure.type, v->b, other * v->width + column);
         double most = CRL_DROWNING_SHARE * crl_number_size(load);
         if (crl_number_size(entry) > 0 && noise <= most &&
             noise * scale[line] <= most * scale[other]) {

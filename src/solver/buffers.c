@@ -36,9 +36,9 @@ CRL_INTERNAL int64_t crl_limit_that_gives(const caracal_solver *s, int64_t bytes
     return crl_allocates_from_cuda(s) ? bytes + for_cuda : bytes;
 }
 
-static crl_supply crl_supply_of(const caracal_solver *s) {
-    crl_supply supply = {crl_runs_on_gpu(s) ? s->machine.executor : NULL, &s->mem,
-                         &s->options.device_allocator, s->options.stream};
+static crl_memory_source crl_supply_of(const caracal_solver *s) {
+    crl_memory_source supply = {crl_runs_on_gpu(s) ? s->machine.executor : NULL, &s->mem,
+                                &s->options.device_allocator, s->options.stream};
     return supply;
 }
 
@@ -59,9 +59,9 @@ static void *crl_hold_buffer_in(caracal_solver *s, size_t bytes, int is_pinned) 
     crl_machine *machine = &s->machine;
     crl_buffer buffer = {NULL, CRL_MAX(bytes, 1), is_pinned};
     if (machine->buffers < CRL_MOST_BUFFERS) {
-        crl_supply supply = crl_supply_of(s);
+        crl_memory_source supply = crl_supply_of(s);
         buffer.memory = is_pinned ? crl_team_allocate_pinned(&s->team, buffer.bytes)
-                                  : crl_take_from(&supply, buffer.bytes);
+                                  : crl_allocate_from(&supply, buffer.bytes);
     }
     if (!buffer.memory) {
         int64_t needed = is_pinned ? machine->pinned_bytes + (int64_t)bytes
@@ -98,7 +98,7 @@ CRL_INTERNAL caracal_status crl_need_buffer(caracal_solver *s, void **buffer, si
 }
 
 CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept) {
-    crl_supply supply = crl_supply_of(s);
+    crl_memory_source supply = crl_supply_of(s);
     crl_machine *machine = &s->machine;
     while (machine->buffers > kept) {
         crl_buffer buffer = machine->buffer[--machine->buffers];
@@ -106,7 +106,7 @@ CRL_INTERNAL void crl_release_buffers(caracal_solver *s, int kept) {
         if (buffer.is_pinned) {
             crl_team_release_pinned(&s->team, buffer.memory);
         } else {
-            crl_return_to(&supply, buffer.memory, buffer.bytes);
+            crl_release_to(&supply, buffer.memory, buffer.bytes);
         }
     }
 }

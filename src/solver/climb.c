@@ -17,7 +17,7 @@ typedef struct crl_climb {
 
 /* No step gets below the rounding of x itself, whatever tolerance is asked for. */
 static int crl_wants_more(const caracal_solver *s, const crl_column_state *state) {
-    double rounding = 4 * crl_epsilon(s->numeric.resident.type) / crl_tolerance(s);
+    double rounding = 4 * crl_epsilon(s->numeric.resident.structure.type) / crl_tolerance(s);
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE ||
         state->cause == CRL_CAUSE_UNDERFLOW) {
         return 0;
@@ -59,7 +59,7 @@ static caracal_status crl_attempt(crl_climb *climb, int method) {
     crl_outcome outcome;
     crl_column_state state;
     CRL_TRY(crl_solve_group(s, &group, &outcome));
-    CRL_TRY(crl_exchange(s, &state, s->numeric.resident.report->column, sizeof state));
+    CRL_TRY(crl_exchange(s, &state, s->numeric.resident.values.report->column, sizeof state));
     climb->steps += outcome.last.steps + 1;
     s->ladder.has_seen_singularity |= state.cause == CRL_CAUSE_UNBALANCED;
     int is_better = state.status == CARACAL_OK || state.cause == CRL_CAUSE_UNBALANCED ||
@@ -90,11 +90,11 @@ static caracal_status crl_iterate(crl_climb *climb, int has_new_factors) {
 static caracal_status crl_regularize(caracal_solver *s, double least) {
     int32_t has_raised = 0;
     int was_regularized = s->ladder.is_regularized;
-    crl_repair job = crl_repair_of(CRL_REPAIR_REGULARIZE);
+    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_REGULARIZE);
     job.kept = least;
     job.target = s->numeric.narrow.z;
     CRL_TRY(crl_exchange(s, job.target, &has_raised, sizeof has_raised));
-    crl_run_repair(s, &job);
+    crl_run_auxiliary(s, &job);
     CRL_TRY(crl_exchange(s, &has_raised, job.target, sizeof has_raised));
     s->ladder.is_regularized = has_raised;
     return has_raised || was_regularized ? crl_factor_again(s) : CARACAL_OK;
@@ -110,7 +110,8 @@ static caracal_status crl_climb_by_regularizing(crl_climb *climb) {
         return CARACAL_OK;
     }
     s->ladder.has_regularized = 1;
-    caracal_status status = crl_regularize(s, crl_doubtful_pivot(s->numeric.resident.type));
+    caracal_status status =
+        crl_regularize(s, crl_doubtful_pivot(s->numeric.resident.structure.type));
     if (s->ladder.is_regularized && status == CARACAL_OK) {
         crl_note_step(s, CRL_STEP_REGULARIZE);
         status = crl_iterate(climb, 1);
@@ -124,9 +125,9 @@ static caracal_status crl_climb_by_regularizing(crl_climb *climb) {
 
 /* The higher threshold is for these values only. */
 static caracal_status crl_factor_cautiously(caracal_solver *s) {
-    double *threshold = &s->numeric.resident.report->tiny_pivot;
-    double doubtful = crl_doubtful_pivot(s->numeric.resident.type);
-    double tiny = crl_tiny_pivot(s->numeric.resident.type);
+    double *threshold = &s->numeric.resident.values.report->tiny_pivot;
+    double doubtful = crl_doubtful_pivot(s->numeric.resident.structure.type);
+    double tiny = crl_tiny_pivot(s->numeric.resident.structure.type);
     CRL_TRY(crl_exchange(s, threshold, &doubtful, sizeof doubtful));
     caracal_status status = crl_factor_again(s);
     CRL_TRY(crl_exchange(s, threshold, &tiny, sizeof tiny));
@@ -225,7 +226,7 @@ static caracal_status crl_recover_b(caracal_solver *s, const crl_group *group,
                                     const crl_column_state *states, void *b) {
     const crl_system *system = &s->analysis.system;
     crl_vectors v = crl_vectors_of(s, group);
-    int type = s->numeric.resident.type;
+    int type = s->numeric.resident.structure.type;
     CRL_TRY(crl_need_host_vectors(s, v.width));
     CRL_TRY(crl_exchange(s, s->host_vectors.memory, v.b,
                          (size_t)system->n * (size_t)v.width * crl_value_bytes(type)));
@@ -296,7 +297,7 @@ static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *grou
 CRL_INTERNAL caracal_status crl_climb_group(caracal_solver *s, const crl_group *group,
                                             crl_outcome *outcome) {
     crl_column_state states[CRL_WIDE];
-    CRL_TRY(crl_exchange(s, states, s->numeric.resident.report->column, sizeof states));
+    CRL_TRY(crl_exchange(s, states, s->numeric.resident.values.report->column, sizeof states));
     int wants_more = 0;
     int is_untended = crl_factors_are_untended(s, outcome);
     for (int32_t c = 0; c < group->b.cols; c++) {

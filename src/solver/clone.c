@@ -101,7 +101,7 @@ static void crl_share_analysis(caracal_solver *clone, const caracal_solver *s) {
     clone->awaits_values = s->awaits_values;
     clone->matching = s->matching;
     clone->tolerated_pivots = s->tolerated_pivots;
-    clone->target_hook = s->target_hook;
+    clone->setup.hooks.target = s->setup.hooks.target;
     int backend = clone->options.backend;
     clone->backend = backend == CARACAL_BACKEND_AUTO ? s->backend : backend;
     clone->setup.threads = crl_thread_count(clone->options.threads);

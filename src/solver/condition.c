@@ -100,7 +100,7 @@ static caracal_status crl_matrix_norm(caracal_solver *s, double *norm) {
 static caracal_status crl_estimate_condition(caracal_solver *s, void *answer) {
     double *condition = (double *)answer;
     int32_t n = s->input.rows.n;
-    int type = s->numeric.resident.type;
+    int type = s->numeric.resident.structure.type;
     if (n == 0) {
         *condition = 1;
         return CARACAL_OK;

@@ -13,7 +13,7 @@ static void crl_drop_plan(caracal_solver *s) {
 static caracal_status crl_plan_request(caracal_solver *s, const crl_spread_request *request) {
     crl_drop_plan(s);
     return crl_make_spread_plan(&s->mem, &s->analysis.tree, &s->analysis.system, request,
-                                s->eviction, &s->numeric.plan, &s->numeric.spread);
+                                s->setup.hooks.eviction, &s->numeric.plan, &s->numeric.spread);
 }
 
 static caracal_status crl_refuse_limit(caracal_solver *s, int64_t available, int64_t least) {

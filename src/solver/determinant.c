@@ -54,7 +54,8 @@ static caracal_status crl_divide_by_scales(caracal_solver *s, double *room,
                                            crl_long_product *product) {
     int32_t n = s->analysis.system.n;
     for (int side = 0; side < CRL_SIDES; side++) {
-        CRL_TRY(crl_exchange(s, room, s->numeric.resident.scale[side], (size_t)n * sizeof *room));
+        CRL_TRY(crl_exchange(s, room, s->numeric.resident.values.scale[side],
+                             (size_t)n * sizeof *room));
         for (int32_t i = 0; i < n; i++) {
             product->exponent -= ilogb(room[i]);
         }
@@ -65,7 +66,7 @@ static caracal_status crl_divide_by_scales(caracal_solver *s, double *room,
 static caracal_status crl_multiply_by_pivots(caracal_solver *s, void *room,
                                              crl_long_product *product) {
     const crl_woodbury *woodbury = &s->numeric.woodbury;
-    int type = s->numeric.resident.type;
+    int type = s->numeric.resident.structure.type;
     CRL_TRY(crl_read_inverse_pivots(s, room));
     for (int32_t k = 0; k < s->analysis.system.n; k++) {
         crl_multiply_long(product,
@@ -113,7 +114,7 @@ CARACAL_API caracal_status caracal_determinant(caracal_solver *s, double sign[2]
     if (status >= CARACAL_OK && sign && log_abs) {
         crl_number phase = crl_number_sign(product.fraction);
         sign[0] = phase.re;
-        sign[1] = crl_is_complex(s->numeric.resident.type) ? phase.im : 0;
+        sign[1] = crl_is_complex(s->numeric.resident.structure.type) ? phase.im : 0;
         *log_abs = log(crl_number_abs(product.fraction)) + (double)product.exponent * log(2.0);
     }
     return status;

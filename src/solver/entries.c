@@ -19,7 +19,7 @@ CRL_INTERNAL caracal_status crl_read_steps(caracal_solver *s, int is_on_host,
             line[k] = is_on_host ? s->ladder.host_lu.line[side][k] : k;
         }
         if (!is_on_host && side == CRL_L && n > 0) {
-            CRL_TRY(crl_exchange(s, line, s->numeric.resident.pivot_row, bytes));
+            CRL_TRY(crl_exchange(s, line, s->numeric.resident.values.pivot_row, bytes));
         }
         for (int32_t k = 0; k < n; k++) {
             steps->step_of[side][line[k]] = k;
@@ -57,7 +57,7 @@ static void crl_walk_side_entry(const crl_entry_walk *walk, int side, int32_t la
 }
 
 static crl_number crl_walk_value(const crl_entry_walk *walk, int64_t offset) {
-    return crl_number_at(walk->s->numeric.resident.type, walk->values,
+    return crl_number_at(walk->s->numeric.resident.structure.type, walk->values,
                          offset - walk->front->inverse);
 }
 
@@ -119,7 +119,8 @@ static caracal_status crl_walk_fronts(crl_entry_walk *walk) {
     for (int32_t f = 0; f < plan->sweeps.fronts; f++) {
         most_values = CRL_MAX(most_values, CRL_SIDES * plan->sweeps.front[f].side_step);
     }
-    walk->values = crl_alloc(&s->mem, most_values, crl_value_bytes(s->numeric.resident.type));
+    walk->values =
+        crl_alloc(&s->mem, most_values, crl_value_bytes(s->numeric.resident.structure.type));
     caracal_status status = walk->values
                                 ? crl_begin_stage(&s->progress, "reading", plan->factor_values)
                                 : CARACAL_OUT_OF_MEMORY;

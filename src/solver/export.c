@@ -129,7 +129,7 @@ static caracal_status crl_export_lines(const crl_export *out, int side, int32_t 
     double *by_place = CRL_NEW(&s->mem, double, out->n);
     caracal_status status = *order && *scale && by_place ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK && out->n > 0) {
-        status = crl_exchange(s, by_place, s->numeric.resident.scale[side],
+        status = crl_exchange(s, by_place, s->numeric.resident.values.scale[side],
                               (size_t)out->n * sizeof *by_place);
     }
     for (int32_t i = 0; status == CARACAL_OK && i < out->n; i++) {
@@ -183,7 +183,7 @@ static caracal_status crl_export_from(caracal_solver *s, int is_on_host, caracal
     crl_export out;
     memset(&out, 0, sizeof out);
     out.s = s;
-    out.type = s->numeric.resident.type;
+    out.type = s->numeric.resident.structure.type;
     out.n = s->input.rows.n;
     caracal_free_factors(factors);
     caracal_status status = crl_export_parts(&out, is_on_host, factors);

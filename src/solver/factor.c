@@ -18,15 +18,16 @@ CRL_INTERNAL caracal_status crl_stage_values(caracal_solver *s, const caracal_de
 static caracal_status crl_scale_matrix(caracal_solver *s, void *values, double *row_scale) {
     const crl_resident *resident = &s->numeric.resident;
     const crl_lines *rows = &s->analysis.system.lines[CRL_L];
-    int32_t n = resident->system.n;
+    int32_t n = resident->structure.system.n;
     double *col_scale = row_scale + n;
-    CRL_TRY(crl_exchange(s, row_scale, resident->scale[CRL_L], (size_t)n * sizeof(double)));
-    CRL_TRY(crl_exchange(s, col_scale, resident->scale[CRL_U], (size_t)n * sizeof(double)));
+    CRL_TRY(crl_exchange(s, row_scale, resident->values.scale[CRL_L], (size_t)n * sizeof(double)));
+    CRL_TRY(crl_exchange(s, col_scale, resident->values.scale[CRL_U], (size_t)n * sizeof(double)));
     for (int32_t i = 0; i < n; i++) {
         for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
             double scale = row_scale[i] * col_scale[rows->index[p]];
-            crl_number_put(resident->type, values, p,
-                           crl_number_scaled(crl_number_at(resident->type, values, p), scale));
+            crl_number_put(
+                resident->structure.type, values, p,
+                crl_number_scaled(crl_number_at(resident->structure.type, values, p), scale));
         }
     }
     return CARACAL_OK;
@@ -34,16 +35,17 @@ static caracal_status crl_scale_matrix(caracal_solver *s, void *values, double *
 
 CRL_INTERNAL caracal_status crl_read_matrix(caracal_solver *s, int is_scaled, void **values) {
     const crl_resident *resident = &s->numeric.resident;
-    size_t size = crl_value_bytes(resident->type);
-    *values = crl_alloc(&s->mem, resident->system.entries, size);
+    size_t size = crl_value_bytes(resident->structure.type);
+    *values = crl_alloc(&s->mem, resident->structure.system.entries, size);
     if (!*values) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    CRL_TRY(crl_exchange(s, *values, resident->matrix, (size_t)resident->system.entries * size));
+    CRL_TRY(crl_exchange(s, *values, resident->values.matrix,
+                         (size_t)resident->structure.system.entries * size));
     if (!is_scaled) {
         return CARACAL_OK;
     }
-    double *scales = CRL_NEW(&s->mem, double, (int64_t)CRL_SIDES * resident->system.n);
+    double *scales = CRL_NEW(&s->mem, double, (int64_t)CRL_SIDES * resident->structure.system.n);
     caracal_status status = scales ? crl_scale_matrix(s, *values, scales) : CARACAL_OUT_OF_MEMORY;
     crl_free(&s->mem, scales);
     return status;
@@ -78,7 +80,7 @@ CRL_INTERNAL caracal_status crl_factor(caracal_solver *s, const caracal_dense *v
         CRL_TRY(crl_open_machine(s));
     }
     if (s->input.rows.n == 0) {
-        s->numeric.resident.type = values.type;
+        s->numeric.resident.structure.type = values.type;
         return CARACAL_OK;
     }
     if (s->awaits_values) {

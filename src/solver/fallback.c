@@ -14,8 +14,9 @@ static caracal_status crl_fallback_factor(caracal_solver *s, void **values) {
     CRL_TRY(crl_read_matrix(s, 1, values));
     double most_flops = s->options.ladder == CARACAL_LADDER_HOST ? HUGE_VAL : CRL_FALLBACK_FLOPS;
     crl_note_step(s, CRL_STEP_HOST_LU);
-    caracal_status status = crl_host_lu_factor(&s->mem, system, s->numeric.resident.type, *values,
-                                               most_flops, &s->progress, &s->ladder.host_lu);
+    caracal_status status =
+        crl_host_lu_factor(&s->mem, system, s->numeric.resident.structure.type, *values, most_flops,
+                           &s->progress, &s->ladder.host_lu);
     if (status == CARACAL_SINGULAR) {
         return crl_singular_column(s, s->ladder.host_lu.failed_column);
     }
@@ -47,7 +48,7 @@ CRL_INTERNAL caracal_status crl_need_host_vectors(caracal_solver *s, int32_t wid
 
 CRL_INTERNAL caracal_status crl_sweep_on_host(caracal_solver *s, const crl_vectors *v,
                                               int32_t columns) {
-    int type = s->numeric.resident.type;
+    int type = s->numeric.resident.structure.type;
     char *vectors = (char *)s->host_vectors.memory;
     size_t bytes = (size_t)s->analysis.system.n * (size_t)v->width * crl_value_bytes(type);
     CRL_TRY(crl_exchange(s, vectors, v->r, bytes));

@@ -37,7 +37,8 @@ CRL_INTERNAL caracal_status crl_need_gmres(caracal_solver *s) {
 
 static void *crl_gmres_basis(const crl_gmres *gmres, int32_t index) {
     const crl_numeric *numeric = &gmres->s->numeric;
-    size_t bytes = (size_t)numeric->resident.system.n * crl_value_bytes(numeric->resident.type);
+    size_t bytes = (size_t)numeric->resident.structure.system.n *
+                   crl_value_bytes(numeric->resident.structure.type);
     return (char *)numeric->krylov.vectors + (size_t)index * bytes;
 }
 
@@ -45,9 +46,9 @@ static void *crl_gmres_preconditioned(const crl_gmres *gmres, int32_t index) {
     return crl_gmres_basis(gmres, CRL_MOST_TERMS + index);
 }
 
-static crl_repair crl_gmres_job(const crl_gmres *gmres, int kind, void *target, const void *terms,
-                                int32_t count) {
-    crl_repair job = crl_repair_of(kind);
+static crl_auxiliary crl_gmres_job(const crl_gmres *gmres, int kind, void *target,
+                                   const void *terms, int32_t count) {
+    crl_auxiliary job = crl_auxiliary_of(kind);
     job.v = *gmres->v;
     job.target = target;
     job.terms = terms;
@@ -56,17 +57,17 @@ static crl_repair crl_gmres_job(const crl_gmres *gmres, int kind, void *target, 
 }
 
 static void crl_gmres_copy(const crl_gmres *gmres, void *to, const void *from, double factor) {
-    crl_repair job = crl_gmres_job(gmres, CRL_REPAIR_COMBINE, to, from, 1);
+    crl_auxiliary job = crl_gmres_job(gmres, CRL_AUX_COMBINE, to, from, 1);
     job.weight[0].re = factor;
-    crl_run_repair(gmres->s, &job);
+    crl_run_auxiliary(gmres->s, &job);
 }
 
 static caracal_status crl_gmres_project(crl_gmres *gmres, void *vector, const void *terms,
                                         int32_t count, crl_number *products) {
-    crl_repair job = crl_gmres_job(gmres, CRL_REPAIR_PROJECT, vector, terms, count);
+    crl_auxiliary job = crl_gmres_job(gmres, CRL_AUX_PROJECT, vector, terms, count);
     job.shares = crl_runs_on_gpu(gmres->s) ? CRL_GMRES_SHARES : 1;
     job.sums = gmres->s->numeric.krylov.sums;
-    crl_run_repair(gmres->s, &job);
+    crl_run_auxiliary(gmres->s, &job);
     CRL_TRY(crl_exchange(gmres->s, gmres->sums, job.sums,
                          (size_t)count * (size_t)job.shares * sizeof *job.sums));
     for (int32_t term = 0; term < count; term++) {
@@ -91,14 +92,14 @@ static caracal_status crl_gmres_orthogonalize(crl_gmres *gmres, void *vector, cr
     const void *basis = crl_gmres_basis(gmres, 0);
     memset(column, 0, (size_t)count * sizeof *column);
     for (int round = 0; round < 2; round++) {
-        crl_repair job = crl_gmres_job(gmres, CRL_REPAIR_COMBINE, vector, basis, count);
+        crl_auxiliary job = crl_gmres_job(gmres, CRL_AUX_COMBINE, vector, basis, count);
         CRL_TRY(crl_gmres_project(gmres, vector, basis, count, job.weight));
         for (int32_t i = 0; i < count; i++) {
             column[i] = crl_number_sum(column[i], job.weight[i]);
             job.weight[i] = crl_number_scaled(job.weight[i], -1);
         }
         job.kept = 1;
-        crl_run_repair(gmres->s, &job);
+        crl_run_auxiliary(gmres->s, &job);
     }
     return CARACAL_OK;
 }
@@ -141,8 +142,8 @@ static caracal_status crl_gmres_iterate(crl_gmres *gmres, double target) {
         crl_gmres_copy(gmres, v->r, crl_gmres_basis(gmres, gmres->steps), 1);
         CRL_TRY(crl_apply_factors(gmres->s, v, 1));
         crl_gmres_copy(gmres, crl_gmres_preconditioned(gmres, gmres->steps), v->z, 1);
-        crl_repair job = crl_gmres_job(gmres, CRL_REPAIR_MULTIPLY, next, NULL, 0);
-        crl_run_repair(gmres->s, &job);
+        crl_auxiliary job = crl_gmres_job(gmres, CRL_AUX_MULTIPLY, next, NULL, 0);
+        crl_run_auxiliary(gmres->s, &job);
         double norm = 0;
         CRL_TRY(crl_gmres_orthogonalize(gmres, next, gmres->triangle[gmres->steps]));
         CRL_TRY(crl_gmres_norm(gmres, next, &norm));
@@ -156,8 +157,8 @@ static caracal_status crl_gmres_iterate(crl_gmres *gmres, double target) {
 
 /* z = the combination of the preconditioned vectors that leaves the least residual. */
 static void crl_gmres_conclude(const crl_gmres *gmres) {
-    crl_repair job = crl_gmres_job(gmres, CRL_REPAIR_COMBINE, gmres->v->z,
-                                   crl_gmres_preconditioned(gmres, 0), gmres->steps);
+    crl_auxiliary job = crl_gmres_job(gmres, CRL_AUX_COMBINE, gmres->v->z,
+                                      crl_gmres_preconditioned(gmres, 0), gmres->steps);
     for (int32_t i = gmres->steps - 1; i >= 0; i--) {
         crl_number rest = gmres->rotated[i];
         for (int32_t j = i + 1; j < gmres->steps; j++) {
@@ -165,7 +166,7 @@ static void crl_gmres_conclude(const crl_gmres *gmres) {
         }
         job.weight[i] = crl_number_quotient(rest, gmres->triangle[i][i]);
     }
-    crl_run_repair(gmres->s, &job);
+    crl_run_auxiliary(gmres->s, &job);
 }
 
 CRL_INTERNAL caracal_status crl_gmres_cycle(caracal_solver *s, const crl_vectors *v) {
@@ -181,7 +182,7 @@ CRL_INTERNAL caracal_status crl_gmres_cycle(caracal_solver *s, const crl_vectors
     gmres->rotated[0] = crl_number_of(norm, 0);
     crl_gmres_copy(gmres, crl_gmres_basis(gmres, 0), v->r, 1 / norm);
     /* Half of the digits a cycle: the refinement around it starts anew from a true residual. */
-    CRL_TRY(crl_gmres_iterate(gmres, norm * sqrt(crl_epsilon(s->numeric.resident.type))));
+    CRL_TRY(crl_gmres_iterate(gmres, norm * sqrt(crl_epsilon(s->numeric.resident.structure.type))));
     crl_gmres_conclude(gmres);
     return CARACAL_OK;
 }

@@ -19,14 +19,15 @@ static void crl_note_growth(void *context, int side, int32_t row, int32_t col, c
 /* The 1 that replaces a pivot has not grown out of anything. */
 static caracal_status crl_allow_for_replaced_pivots(caracal_solver *s, double *largest) {
     const crl_resident *resident = &s->numeric.resident;
-    int32_t n = resident->system.n;
-    size_t size = crl_value_bytes(resident->type);
+    int32_t n = resident->structure.system.n;
+    size_t size = crl_value_bytes(resident->structure.type);
     void *change = crl_alloc(&s->mem, n, size);
-    caracal_status status = change
-                                ? crl_exchange(s, change, resident->pivot_change, (size_t)n * size)
-                                : CARACAL_OUT_OF_MEMORY;
+    caracal_status status =
+        change ? crl_exchange(s, change, resident->values.pivot_change, (size_t)n * size)
+               : CARACAL_OUT_OF_MEMORY;
     for (int32_t j = 0; status == CARACAL_OK && j < n; j++) {
-        largest[j] = fmax(largest[j], crl_number_abs(crl_number_at(resident->type, change, j)));
+        largest[j] =
+            fmax(largest[j], crl_number_abs(crl_number_at(resident->structure.type, change, j)));
     }
     crl_free(&s->mem, change);
     return status;

@@ -56,7 +56,7 @@ CRL_INTERNAL caracal_status crl_measure_columns(caracal_solver *s, int measure, 
     void *values = NULL;
     caracal_status status = crl_read_matrix(s, measure == CRL_SCALED_COLUMN_MAXIMA, &values);
     for (int32_t p = 0; status == CARACAL_OK && p < s->analysis.system.entries; p++) {
-        double size = crl_number_abs(crl_number_at(s->numeric.resident.type, values, p));
+        double size = crl_number_abs(crl_number_at(s->numeric.resident.structure.type, values, p));
         double *so_far = &column[rows->index[p]];
         *so_far = measure == CRL_COLUMN_SUMS ? *so_far + size : CRL_MAX(*so_far, size);
     }

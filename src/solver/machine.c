@@ -32,7 +32,7 @@ static caracal_status crl_try_executor(caracal_solver *s, const crl_executor *ex
     }
     const caracal_options *options = &s->options;
     int is_on_gpu = executor->allocate != NULL;
-    crl_team_request request = {&s->mem, options, is_on_gpu, s->courier, s->shuffle_seed};
+    crl_team_request request = {&s->mem, options, is_on_gpu, &s->setup.hooks};
     CRL_TRY(crl_open_team(&request, &s->team, &s->message));
     s->member = s->team.first_local;
     crl_team_enter(&s->team, s->member);
@@ -43,8 +43,8 @@ static caracal_status crl_try_executor(caracal_solver *s, const crl_executor *ex
     }
     s->machine.held_bytes = s->team.staging_bytes;
     s->machine.memory_limit = options->memory_limit;
-    s->machine.is_simulated =
-        !is_on_gpu && (options->memory_limit > 0 || options->device_count > 0 || s->courier);
+    s->machine.is_simulated = !is_on_gpu && (options->memory_limit > 0 ||
+                                             options->device_count > 0 || s->setup.hooks.rank_link);
     s->results.devices = s->team.members;
     return CARACAL_OK;
 }

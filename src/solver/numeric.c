@@ -18,8 +18,8 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
 /* For factors of that type. With one device and enough memory, the plain plan is all that there is.
  */
 static caracal_status crl_plan_and_place(caracal_solver *s, int type) {
-    crl_target target = s->target_hook ? s->target_hook(&s->machine.device, type)
-                                       : crl_target_of(&s->machine.device, type);
+    crl_target target = s->setup.hooks.target ? s->setup.hooks.target(&s->machine.device, type)
+                                              : crl_target_of(&s->machine.device, type);
     target.threads = s->setup.threads;
     CRL_TRY(crl_make_plan(&s->mem, &s->analysis.tree, &target, &s->numeric.plan));
     s->machine.most_bytes = 0;
@@ -69,5 +69,6 @@ CRL_INTERNAL caracal_status crl_need_wide_vectors(caracal_solver *s) {
 }
 
 CRL_INTERNAL caracal_status crl_need_values(caracal_solver *s, void **buffer, int64_t values) {
-    return crl_need_buffer(s, buffer, (size_t)values * crl_value_bytes(s->numeric.resident.type));
+    return crl_need_buffer(s, buffer,
+                           (size_t)values * crl_value_bytes(s->numeric.resident.structure.type));
 }

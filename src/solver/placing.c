@@ -76,14 +76,14 @@ CRL_INTERNAL size_t crl_vector_bytes(const caracal_solver *s, int32_t width) {
     const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
     int64_t rows =
         crl_vector_rows(s->analysis.system.n, (int64_t)sweeps->slots + sweeps->sent_slots);
-    return (size_t)(rows * width) * crl_value_bytes(resident->factor_type);
+    return (size_t)(rows * width) * crl_value_bytes(resident->structure.factor_type);
 }
 
 /* Mixed precision needs b and x in double as well, on the lead. Nothing polls these. */
 static size_t crl_double_vector_bytes(const caracal_solver *s, int32_t width) {
     int64_t rows =
         s->is_mixed && s->member == 0 ? 2 * CRL_ROUND_UP((int64_t)s->analysis.system.n, 16) : 0;
-    return (size_t)(rows * width) * crl_value_bytes(s->numeric.resident.type);
+    return (size_t)(rows * width) * crl_value_bytes(s->numeric.resident.structure.type);
 }
 
 /* The room of the single b and x then holds one double vector, which is r and z in turn. */
@@ -103,7 +103,7 @@ static void crl_place_double_vectors(crl_placing *placing, int32_t width, crl_ve
 /* These must be on the device. Sweeps poll them, and polling host memory can hang a GPU. */
 static void crl_place_vectors(crl_placing *placing, int32_t width, crl_vectors *v) {
     const caracal_solver *s = placing->s;
-    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.factor_type);
+    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.structure.factor_type);
     int64_t rows = CRL_ROUND_UP((int64_t)s->analysis.system.n, 16);
     if (!placing->only_counts && placing->status == CARACAL_OK &&
         !crl_fits_device(s, s->machine.held_bytes, crl_vector_bytes(s, width))) {
@@ -126,11 +126,11 @@ static void crl_place_vectors(crl_placing *placing, int32_t width, crl_vectors *
 static void crl_place_store(crl_placing *placing) {
     caracal_solver *s = placing->s;
     crl_numeric *numeric = &s->numeric;
-    size_t value_bytes = crl_value_bytes(numeric->resident.factor_type);
+    size_t value_bytes = crl_value_bytes(numeric->resident.structure.factor_type);
     const crl_device_usage *usage = crl_is_spread(s) ? &numeric->spread.usage[s->member] : NULL;
-    numeric->resident.store = crl_place_new(
+    numeric->resident.values.store = crl_place_new(
         placing, usage ? usage->store_values : numeric->plan.store_values, value_bytes);
-    if (!usage || usage->host_values == 0 || !numeric->resident.store) {
+    if (!usage || usage->host_values == 0 || !numeric->resident.values.store) {
         return;
     }
     numeric->host_store = crl_hold_pinned_buffer(s, (size_t)usage->host_values * value_bytes);
@@ -138,7 +138,7 @@ static void crl_place_store(crl_placing *placing) {
         placing->status = CARACAL_OUT_OF_MEMORY;
         return;
     }
-    intptr_t distance = (intptr_t)numeric->host_store - (intptr_t)numeric->resident.store;
+    intptr_t distance = (intptr_t)numeric->host_store - (intptr_t)numeric->resident.values.store;
     crl_locate_host_store(&numeric->plan, &numeric->spread, s->member,
                           distance / (intptr_t)value_bytes);
 }
@@ -147,7 +147,7 @@ static void crl_place_store(crl_placing *placing) {
 static void *crl_place_workspace(crl_placing *placing) {
     caracal_solver *s = placing->s;
     size_t bytes = s->machine.executor->workspace_bytes(s->machine.context, &s->numeric.plan,
-                                                        s->numeric.resident.factor_type);
+                                                        s->numeric.resident.structure.factor_type);
     if (!s->machine.is_simulated) {
         return crl_place_new(placing, 1, bytes);
     }
@@ -164,40 +164,43 @@ static void crl_place_for_fronts(crl_placing *placing) {
     caracal_solver *s = placing->s;
     crl_resident *resident = &s->numeric.resident;
     const crl_tree *tree = &s->analysis.tree;
-    crl_system *system = &resident->system;
-    size_t value_bytes = crl_value_bytes(resident->factor_type);
+    crl_system *system = &resident->structure.system;
+    size_t value_bytes = crl_value_bytes(resident->structure.factor_type);
     system->n = s->analysis.system.n;
     system->entries = s->analysis.system.entries;
     system->arrowheads.start = s->analysis.system.arrowheads.start;
     system->arrowheads.target = s->analysis.system.arrowheads.target;
-    resident->tree.row = crl_swept_tree(s)->row;
-    resident->tree.position_in_parent = tree->position_in_parent;
-    resident->plan = s->numeric.plan;
+    resident->structure.tree.row = crl_swept_tree(s)->row;
+    resident->structure.tree.position_in_parent = tree->position_in_parent;
+    resident->structure.plan = s->numeric.plan;
 
-    resident->pivot_row = (int32_t *)crl_place_new(placing, system->n, sizeof(int32_t));
-    resident->pivot_change = crl_place_new(placing, system->n, value_bytes);
-    CRL_PLACE(placing, int32_t, resident->tree.position_in_parent, tree->first_row[tree->count]);
-    crl_place_plan(placing, system->n, &resident->plan);
+    resident->values.pivot_row = (int32_t *)crl_place_new(placing, system->n, sizeof(int32_t));
+    resident->values.pivot_change = crl_place_new(placing, system->n, value_bytes);
+    CRL_PLACE(placing, int32_t, resident->structure.tree.position_in_parent,
+              tree->first_row[tree->count]);
+    crl_place_plan(placing, system->n, &resident->structure.plan);
     CRL_PLACE(placing, int32_t, system->arrowheads.start, 2 * (int64_t)system->n + 1);
     CRL_PLACE(placing, int32_t, system->arrowheads.target, system->entries);
-    resident->scaled = crl_place_new(placing, system->entries, value_bytes);
-    CRL_PLACE(placing, int32_t, resident->tree.row, resident->plan.sweeps.slots);
+    resident->values.scaled = crl_place_new(placing, system->entries, value_bytes);
+    CRL_PLACE(placing, int32_t, resident->structure.tree.row,
+              resident->structure.plan.sweeps.slots);
 }
 
 /* What only the lead needs: to stage the values, and to measure residuals. */
 static void crl_place_for_matrix(crl_placing *placing, const double *col_scale) {
     crl_resident *resident = &placing->s->numeric.resident;
-    crl_system *system = &resident->system;
+    crl_system *system = &resident->structure.system;
     const crl_system *host = &placing->s->analysis.system;
     memcpy(system->place, host->place, sizeof system->place);
     system->lines[CRL_L] = host->lines[CRL_L];
     system->sources = host->sources;
     system->arrowheads.of_entry = host->arrowheads.of_entry;
 
-    resident->scale[CRL_L] = (double *)crl_place_new(placing, system->n, sizeof(double));
-    resident->scale[CRL_U] =
+    resident->values.scale[CRL_L] = (double *)crl_place_new(placing, system->n, sizeof(double));
+    resident->values.scale[CRL_U] =
         (double *)crl_place_copy(placing, col_scale, system->n, sizeof(double));
-    resident->matrix = crl_place_new(placing, system->entries, crl_value_bytes(resident->type));
+    resident->values.matrix =
+        crl_place_new(placing, system->entries, crl_value_bytes(resident->structure.type));
     crl_place_lines(placing, system, &system->lines[CRL_L]);
     CRL_PLACE(placing, int32_t, system->place[CRL_L], system->n);
     CRL_PLACE(placing, int32_t, system->place[CRL_U], system->n);
@@ -205,8 +208,10 @@ static void crl_place_for_matrix(crl_placing *placing, const double *col_scale) 
     CRL_PLACE(placing, int32_t, system->sources.start, system->entries + 1);
     CRL_PLACE(placing, int32_t, system->sources.source,
               crl_first_source(&host->sources, system->entries));
-    resident->probe = crl_place_new(placing, system->n, crl_value_bytes(resident->type));
-    resident->is_singular_row = (uint8_t *)crl_place_new(placing, system->n, sizeof(uint8_t));
+    resident->values.probe =
+        crl_place_new(placing, system->n, crl_value_bytes(resident->structure.type));
+    resident->values.is_singular_row =
+        (uint8_t *)crl_place_new(placing, system->n, sizeof(uint8_t));
 }
 
 /* What is used most comes first, since what does not fit goes to host memory. The plan has left
@@ -217,13 +222,13 @@ static void *crl_place_everything(crl_placing *placing, int type, const double *
     memset(&report, 0, sizeof report);
     report.tiny_pivot = crl_tiny_pivot(type);
     memset(resident, 0, sizeof *resident);
-    resident->type = crl_value_type(placing->s, type);
-    resident->factor_type = type;
+    resident->structure.type = crl_value_type(placing->s, type);
+    resident->structure.factor_type = type;
     /* A simulated device rounds as a GPU does. The CPU itself has nothing to gain by that. */
-    resident->uses_tf32 = placing->s->is_mixed && crl_has_own_memory(placing->s);
+    resident->structure.uses_tf32 = placing->s->is_mixed && crl_has_own_memory(placing->s);
 
     crl_place_store(placing);
-    resident->report = (crl_report *)crl_place_copy(placing, &report, 1, sizeof report);
+    resident->values.report = (crl_report *)crl_place_copy(placing, &report, 1, sizeof report);
     void *workspace = crl_place_workspace(placing);
     crl_place_vectors(placing, 1, &placing->s->numeric.narrow);
     crl_place_for_fronts(placing);
@@ -276,7 +281,7 @@ CRL_INTERNAL caracal_status crl_make_resident(caracal_solver *s, int type) {
 CRL_INTERNAL void crl_release_resident(caracal_solver *s) {
     if (s->machine.executor) {
         if (!crl_is_inherited(&s->team)) {
-            s->machine.executor->forget(s->machine.context);
+            s->machine.executor->unprepare(s->machine.context);
         }
         crl_release_buffers(s, 0);
     }
@@ -284,7 +289,7 @@ CRL_INTERNAL void crl_release_resident(caracal_solver *s) {
 }
 
 CRL_INTERNAL caracal_status crl_need_columns(caracal_solver *s) {
-    crl_system *resident = &s->numeric.resident.system;
+    crl_system *resident = &s->numeric.resident.structure.system;
     if (resident->lines[CRL_U].start) {
         return CARACAL_OK;
     }

@@ -10,8 +10,8 @@ CRL_INTERNAL int crl_choose_precision(caracal_solver *s, int type) {
     const crl_resident *resident = &s->numeric.resident;
     s->is_mixed =
         s->options.precision == CARACAL_PRECISION_MIXED && !s->keeps_double && !crl_is_single(type);
-    return s->numeric.is_prepared && resident->type == type &&
-           crl_is_mixed(resident) == s->is_mixed;
+    return s->numeric.is_prepared && resident->structure.type == type &&
+           crl_is_mixed(&resident->structure) == s->is_mixed;
 }
 
 CRL_INTERNAL int crl_factor_type(const caracal_solver *s, int value_type) {

@@ -175,7 +175,7 @@ static caracal_status crl_analyze_gathered(caracal_solver *s, const caracal_matr
 CRL_INTERNAL caracal_status crl_analyze_among_ranks(caracal_solver *s, const caracal_matrix *A,
                                                     int has_order, const void *order) {
     s->setup.threads = crl_thread_count(s->options.threads);
-    s->backend = s->courier ? CARACAL_BACKEND_CPU : CARACAL_BACKEND_GPU;
+    s->backend = s->setup.hooks.rank_link ? CARACAL_BACKEND_CPU : CARACAL_BACKEND_GPU;
     CRL_TRY(crl_open_machine(s));
     caracal_status status = crl_check_share(s, A);
     crl_signature signature = {{CRL_CALL_ANALYZE}};

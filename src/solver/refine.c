@@ -17,7 +17,7 @@ enum {
 #define CRL_SINGULAR_PIVOT 100
 
 CRL_INTERNAL double crl_tolerance(const caracal_solver *s) {
-    return crl_tolerance_for(&s->options, s->numeric.resident.type);
+    return crl_tolerance_for(&s->options, s->numeric.resident.structure.type);
 }
 
 CRL_INTERNAL crl_vectors crl_vectors_of(const caracal_solver *s, const crl_group *group) {
@@ -49,16 +49,16 @@ static int32_t crl_kind_of_sweep(const caracal_solver *s) {
 static double crl_factor_error(const caracal_solver *s, int32_t sweep) {
     const crl_resident *resident = &s->numeric.resident;
     if (sweep == CRL_SWEEP_REGULARIZED) {
-        return crl_doubtful_pivot(resident->type);
+        return crl_doubtful_pivot(resident->structure.type);
     }
-    return resident->uses_tf32 ? 1e-3 : crl_epsilon(resident->factor_type);
+    return resident->structure.uses_tf32 ? 1e-3 : crl_epsilon(resident->structure.factor_type);
 }
 
 static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group,
                                const crl_vectors *v) {
     crl_pass pass;
     memset(&pass, 0, sizeof pass);
-    pass.type = s->numeric.resident.type;
+    pass.type = s->numeric.resident.structure.type;
     pass.side = v->side;
     pass.tolerance = crl_tolerance(s);
     pass.uses_gmres = group->method == CRL_BY_GMRES;

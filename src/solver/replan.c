@@ -15,13 +15,13 @@ static void crl_unsum_values(const crl_system *system, int type, const void *mat
 
 CRL_INTERNAL caracal_status crl_recover_values(caracal_solver *s, caracal_dense *values) {
     const crl_resident *resident = &s->numeric.resident;
-    size_t size = crl_value_bytes(resident->type);
-    *values = crl_host_columns(resident->type, s->input.given_entries, 1,
+    size_t size = crl_value_bytes(resident->structure.type);
+    *values = crl_host_columns(resident->structure.type, s->input.given_entries, 1,
                                crl_alloc_zeroed(&s->mem, s->input.given_entries, size));
     void *matrix = NULL;
     caracal_status status = values->values ? crl_read_matrix(s, 0, &matrix) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
-        crl_unsum_values(&s->analysis.system, resident->type, matrix, values->values);
+        crl_unsum_values(&s->analysis.system, resident->structure.type, matrix, values->values);
     }
     crl_free(&s->mem, matrix);
     return status;

@@ -22,7 +22,7 @@ static void crl_run_launch(void *context, const crl_step *step, void *stream) {
     const crl_machine *machine = &crl_member(s, step->device)->machine;
     /* A GPU's launches are only enqueued here, which says nothing of their progress. */
     if (crl_runs_on_gpu(s) || crl_advance_stage(&s->progress, 1, 0) == CARACAL_OK) {
-        machine->executor->issue(machine->context, &s->numeric.plan.launch[step->job], stream);
+        machine->executor->run_launch(machine->context, &s->numeric.plan.launch[step->job], stream);
     }
 }
 
@@ -35,14 +35,15 @@ CRL_INTERNAL void crl_run_factoring(caracal_solver *s) {
         const crl_resident *resident = &numeric->resident;
         const crl_device_usage *usage = &s->numeric.spread.usage[s->member + local];
         crl_buffers *own = &shift.buffers[local];
-        size_t size = crl_value_bytes(resident->factor_type);
-        int32_t n = resident->system.n;
-        crl_offer_buffer(own, CRL_STORE_BUFFER, resident->store, usage->store_values, size);
+        size_t size = crl_value_bytes(resident->structure.factor_type);
+        int32_t n = resident->structure.system.n;
+        crl_offer_buffer(own, CRL_STORE_BUFFER, resident->values.store, usage->store_values, size);
         crl_offer_buffer(own, CRL_HOST_STORE_BUFFER, numeric->host_store, usage->host_values, size);
-        crl_offer_buffer(own, CRL_SCALED_BUFFER, resident->scaled, resident->system.entries, size);
-        crl_offer_buffer(own, CRL_PIVOT_ROW_BUFFER, resident->pivot_row, n, sizeof(int32_t));
-        crl_offer_buffer(own, CRL_PIVOT_CHANGE_BUFFER, resident->pivot_change, n, size);
-        crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &resident->report->tiny_pivot, 1,
+        crl_offer_buffer(own, CRL_SCALED_BUFFER, resident->values.scaled,
+                         resident->structure.system.entries, size);
+        crl_offer_buffer(own, CRL_PIVOT_ROW_BUFFER, resident->values.pivot_row, n, sizeof(int32_t));
+        crl_offer_buffer(own, CRL_PIVOT_CHANGE_BUFFER, resident->values.pivot_change, n, size);
+        crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &resident->values.report->tiny_pivot, 1,
                          sizeof(double));
     }
     if (!crl_runs_on_gpu(s)) {
@@ -52,7 +53,7 @@ CRL_INTERNAL void crl_run_factoring(caracal_solver *s) {
     crl_team_run(&s->team, &s->numeric.spread.factoring, shift.buffers, crl_run_launch, &shift);
 }
 
-static void crl_run_errand(void *context, const crl_step *step, void *stream) {
+static void crl_run_sweep_step(void *context, const crl_step *step, void *stream) {
     const crl_shift *shift = (const crl_shift *)context;
     const crl_spread *spread = &shift->s->numeric.spread;
     const crl_machine *machine = &crl_member(shift->s, step->device)->machine;
@@ -64,7 +65,7 @@ static void crl_run_errand(void *context, const crl_step *step, void *stream) {
                                          kind == CRL_SWEEP_BACKWARD, stream);
     } else {
         const crl_slot_transfer *transfer = &spread->transfer[index];
-        machine->executor->hand_slots(machine->context, v, transfer->first, transfer->count,
+        machine->executor->copy_slots(machine->context, v, transfer->first, transfer->count,
                                       kind == CRL_PACK_SLOTS, stream);
     }
 }
@@ -80,8 +81,8 @@ static crl_vectors crl_swept_vectors(const caracal_solver *s, const crl_vectors 
 
 CRL_INTERNAL void crl_run_sweeping(caracal_solver *s, int32_t width, int32_t side) {
     const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
-    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.factor_type);
-    int32_t n = s->numeric.resident.system.n;
+    size_t row_bytes = (size_t)width * crl_value_bytes(s->numeric.resident.structure.factor_type);
+    int32_t n = s->numeric.resident.structure.system.n;
     crl_shift shift;
     memset(&shift, 0, sizeof shift);
     shift.s = s;
@@ -96,8 +97,8 @@ CRL_INTERNAL void crl_run_sweeping(caracal_solver *s, int32_t width, int32_t sid
         crl_offer_buffer(&shift.buffers[local], CRL_PACKET_BUFFER, packets, sweeps->sent_slots,
                          row_bytes);
     }
-    crl_team_run(&s->team, &s->numeric.spread.sweeping[width > 1], shift.buffers, crl_run_errand,
-                 &shift);
+    crl_team_run(&s->team, &s->numeric.spread.sweeping[width > 1], shift.buffers,
+                 crl_run_sweep_step, &shift);
 }
 
 /* Like the executor's own calls, it leaves a failure for crl_finish_work. */
@@ -115,13 +116,13 @@ CRL_INTERNAL void crl_run_factor(caracal_solver *s) {
     }
     crl_command command = crl_command_to(CRL_COMMAND_FACTOR);
     crl_enqueue_command(s, &command);
-    s->machine.executor->conclude(s->machine.context);
+    s->machine.executor->judge_factors(s->machine.context);
 }
 
 static void crl_enqueue_sweep(caracal_solver *s, const crl_vectors *v) {
     if (!crl_is_spread(s)) {
         crl_vectors swept = crl_swept_vectors(s, v);
-        s->machine.executor->sweep(s->machine.context, &swept);
+        s->machine.executor->sweep(s->machine.context, &swept, CRL_BOTH_SWEEPS);
         return;
     }
     crl_command command = crl_command_to(CRL_COMMAND_SWEEP);
@@ -132,16 +133,16 @@ static void crl_enqueue_sweep(caracal_solver *s, const crl_vectors *v) {
 
 static void crl_convert_if_mixed(const caracal_solver *s, const crl_vectors *v, int kind) {
     if (s->is_mixed) {
-        crl_repair job = crl_repair_of(kind);
+        crl_auxiliary job = crl_auxiliary_of(kind);
         job.v = *v;
-        crl_run_repair(s, &job);
+        crl_run_auxiliary(s, &job);
     }
 }
 
 CRL_INTERNAL void crl_run_sweep(caracal_solver *s, const crl_vectors *v) {
-    crl_convert_if_mixed(s, v, CRL_REPAIR_TO_SINGLE);
+    crl_convert_if_mixed(s, v, CRL_AUX_TO_SINGLE);
     crl_enqueue_sweep(s, v);
-    crl_convert_if_mixed(s, v, CRL_REPAIR_TO_DOUBLE);
+    crl_convert_if_mixed(s, v, CRL_AUX_TO_DOUBLE);
 }
 
 /* Every member is asked, so that none keeps a failure for a later call. */

@@ -48,7 +48,7 @@ static int crl_is_plainly_singular(const crl_line_total *total, int64_t n, int t
 
 CRL_INTERNAL caracal_status crl_meet_zero_pivot(caracal_solver *s, int32_t column) {
     int64_t n = s->analysis.system.n;
-    int type = s->numeric.resident.type;
+    int type = s->numeric.resident.structure.type;
     void *values = NULL;
     crl_line_total *total = CRL_NEW_ZEROED(&s->mem, crl_line_total, CRL_SIDES * n);
     caracal_status status = total ? crl_read_matrix(s, 0, &values) : CARACAL_OUT_OF_MEMORY;

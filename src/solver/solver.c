@@ -67,7 +67,7 @@ CRL_INTERNAL caracal_status crl_end_call(caracal_solver *s, caracal_status statu
 }
 
 CRL_INTERNAL caracal_status crl_need_room(caracal_solver *s, crl_room *room, int64_t values) {
-    int64_t bytes = values * (int64_t)crl_value_bytes(s->numeric.resident.type);
+    int64_t bytes = values * (int64_t)crl_value_bytes(s->numeric.resident.structure.type);
     void *memory = crl_grow(&s->mem, room->memory, &room->bytes, bytes, 1);
     if (!memory) {
         return CARACAL_OUT_OF_MEMORY;

@@ -6,7 +6,7 @@
 #include "../analysis/analysis.h"
 #include "../analysis/scaling.h"
 #include "../base/progress.h"
-#include "../execute/repair.h"
+#include "../execute/auxiliary.h"
 #include "../scale_out/spread/spread.h"
 #include "../scale_out/team/team.h"
 
@@ -172,11 +172,6 @@ struct caracal_solver {
     caracal_options options;
     crl_memory mem;
     crl_setup setup;
-    /* Tests plan for a tiny target, so that small matrices reach every kind of launch. */
-    crl_target (*target_hook)(const crl_device *device, int type);
-    const crl_courier *courier; /* these two are for tests too; see crl_team_request */
-    uint64_t shuffle_seed;
-    crl_eviction_policy *eviction; /* for benchmarks */
     crl_message message;
     crl_results results;
     crl_progress progress;
@@ -244,18 +239,18 @@ static inline const crl_tree *crl_swept_tree(const caracal_solver *s) {
 }
 
 static inline int crl_has_ranks(const caracal_solver *s) {
-    return s->options.communicator || s->courier;
+    return s->options.communicator || s->setup.hooks.rank_link;
 }
 
-static inline crl_repair crl_repair_of(int kind) {
-    crl_repair job;
+static inline crl_auxiliary crl_auxiliary_of(int kind) {
+    crl_auxiliary job;
     memset(&job, 0, sizeof job);
     job.kind = kind;
     return job;
 }
 
-static inline void crl_run_repair(const caracal_solver *s, const crl_repair *job) {
-    s->machine.executor->repair(s->machine.context, job);
+static inline void crl_run_auxiliary(const caracal_solver *s, const crl_auxiliary *job) {
+    s->machine.executor->run_auxiliary(s->machine.context, job);
 }
 
 /* ---- solver.c ---- */

@@ -7,8 +7,8 @@ static caracal_status crl_read_from_front(caracal_solver *s, const crl_front *fr
     int64_t subfront = front - s->numeric.plan.sweeps.front;
     int32_t device = crl_is_spread(s) ? s->numeric.spread.device_of_subfront[subfront] : 0;
     const crl_resident *resident = &crl_member(s, device)->numeric.resident;
-    int64_t size = (int64_t)crl_value_bytes(resident->type);
-    return crl_exchange(s, host, (const char *)resident->store + offset * size,
+    int64_t size = (int64_t)crl_value_bytes(resident->structure.type);
+    return crl_exchange(s, host, (const char *)resident->values.store + offset * size,
                         (size_t)(values * size));
 }
 
@@ -19,7 +19,7 @@ CRL_INTERNAL caracal_status crl_read_front_factors(caracal_solver *s, const crl_
 
 static caracal_status crl_read_spread_pivots(caracal_solver *s, void *host) {
     const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
-    int type = s->numeric.resident.type;
+    int type = s->numeric.resident.structure.type;
     crl_number inverse[CRL_BLOCK * CRL_BLOCK]; /* room for any type */
     for (const crl_front *front = sweeps->front; front < sweeps->front + sweeps->fronts; front++) {
         for (int32_t col = 0; col < front->pivots; col += CRL_BLOCK) {
@@ -41,10 +41,11 @@ CRL_INTERNAL caracal_status crl_read_inverse_pivots(caracal_solver *s, void *hos
         return crl_read_spread_pivots(s, host);
     }
     const crl_resident *resident = &s->numeric.resident;
-    crl_repair job = crl_repair_of(CRL_REPAIR_DIAGONAL);
+    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_DIAGONAL);
     job.target = s->numeric.narrow.z;
-    crl_run_repair(s, &job);
+    crl_run_auxiliary(s, &job);
     CRL_TRY(crl_finish_work(s, NULL));
     return crl_exchange(s, host, job.target,
-                        (size_t)resident->system.n * crl_value_bytes(resident->type));
+                        (size_t)resident->structure.system.n *
+                            crl_value_bytes(resident->structure.type));
 }

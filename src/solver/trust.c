@@ -32,19 +32,20 @@ static void crl_fill_at_random(int type, void *values, int32_t n) {
  * matrix, whose norm is near 1. `b` and `read` are room for a vector each. */
 static caracal_status crl_probe_with(caracal_solver *s, void *b, void *read, double *error) {
     const crl_resident *resident = &s->numeric.resident;
-    int type = resident->type;
-    int32_t n = resident->system.n;
+    int type = resident->structure.type;
+    int32_t n = resident->structure.system.n;
     size_t bytes = (size_t)n * crl_value_bytes(type);
     crl_fill_at_random(type, b, n);
-    crl_repair job = crl_repair_of(CRL_REPAIR_MULTIPLY);
+    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_MULTIPLY);
     job.v = s->numeric.narrow;
     job.v.side = CRL_L;
     job.target = job.v.x;
     int32_t is_settled = 0;
-    CRL_TRY(crl_exchange(s, &resident->report->outcome.is_settled, &is_settled, sizeof is_settled));
+    CRL_TRY(crl_exchange(s, &resident->values.report->outcome.is_settled, &is_settled,
+                         sizeof is_settled));
     CRL_TRY(crl_exchange(s, job.v.r, b, bytes));
     CRL_TRY(crl_apply_factors(s, &job.v, 1));
-    crl_run_repair(s, &job);
+    crl_run_auxiliary(s, &job);
     CRL_TRY(crl_finish_work(s, NULL));
 
     CRL_TRY(crl_exchange(s, read, job.v.z, bytes));
@@ -63,7 +64,7 @@ static caracal_status crl_probe_with(caracal_solver *s, void *b, void *read, dou
 CRL_INTERNAL caracal_status crl_probe_by_solving(caracal_solver *s, void *unused, double *error) {
     (void)unused;
     int32_t n = s->analysis.system.n;
-    size_t size = crl_value_bytes(s->numeric.resident.type);
+    size_t size = crl_value_bytes(s->numeric.resident.structure.type);
     char *room = (char *)crl_alloc(&s->mem, 2 * (int64_t)n, size);
     caracal_status status =
         room ? crl_probe_with(s, room, room + (size_t)n * size, error) : CARACAL_OUT_OF_MEMORY;
@@ -95,7 +96,7 @@ static double crl_distance_from_product(const caracal_solver *s, const crl_elimi
         crl_number rest = y[steps->step_of[CRL_L][i]];
         double row_norm = 0;
         for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            crl_number entry = crl_number_at(s->numeric.resident.type, scaled, p);
+            crl_number entry = crl_number_at(s->numeric.resident.structure.type, scaled, p);
             rest = crl_number_less(rest, entry, v[steps->step_of[CRL_U][rows->index[p]]]);
             row_norm += crl_number_size(entry);
         }
@@ -140,7 +141,7 @@ CRL_INTERNAL caracal_status crl_choose_factors(caracal_solver *s, int allows_cor
         CRL_TRY(probe(s, context, &error));
     }
     /* Static pivoting may cost a third of the digits. */
-    if (error <= pow(crl_epsilon(s->numeric.resident.type), 2.0 / 3)) {
+    if (error <= pow(crl_epsilon(s->numeric.resident.structure.type), 2.0 / 3)) {
         return CARACAL_OK;
     }
     caracal_status status =

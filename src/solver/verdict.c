@@ -7,7 +7,8 @@ CRL_INTERNAL caracal_status crl_read_outcome(caracal_solver *s, crl_outcome *out
         return CARACAL_OK;
     }
     crl_verdict none = crl_no_verdict();
-    return crl_exchange(s, &s->numeric.resident.report->outcome.first_failure, &none, sizeof none);
+    return crl_exchange(s, &s->numeric.resident.values.report->outcome.first_failure, &none,
+                        sizeof none);
 }
 
 CRL_INTERNAL caracal_status crl_singular_column(caracal_solver *s, int32_t column) {

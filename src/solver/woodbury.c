@@ -50,7 +50,8 @@ static caracal_status crl_woodbury_make_room(caracal_solver *s, int32_t rank) {
     crl_woodbury *woodbury = &s->numeric.woodbury;
     int32_t n = s->analysis.system.n;
     if (!woodbury->pivot_change) {
-        woodbury->pivot_change = crl_alloc(&s->mem, n, crl_value_bytes(s->numeric.resident.type));
+        woodbury->pivot_change =
+            crl_alloc(&s->mem, n, crl_value_bytes(s->numeric.resident.structure.type));
     }
     if (!woodbury->pivot_row) {
         woodbury->pivot_row = CRL_NEW(&s->mem, int32_t, n);
@@ -79,13 +80,14 @@ static caracal_status crl_woodbury_make_room(caracal_solver *s, int32_t rank) {
 static caracal_status crl_woodbury_find_pivots(caracal_solver *s, int32_t rank) {
     const crl_woodbury *woodbury = &s->numeric.woodbury;
     const crl_resident *resident = &s->numeric.resident;
-    size_t n = (size_t)resident->system.n;
-    CRL_TRY(crl_exchange(s, woodbury->pivot_change, resident->pivot_change,
-                         n * crl_value_bytes(resident->type)));
-    CRL_TRY(crl_exchange(s, woodbury->pivot_row, resident->pivot_row, n * sizeof(int32_t)));
+    size_t n = (size_t)resident->structure.system.n;
+    CRL_TRY(crl_exchange(s, woodbury->pivot_change, resident->values.pivot_change,
+                         n * crl_value_bytes(resident->structure.type)));
+    CRL_TRY(crl_exchange(s, woodbury->pivot_row, resident->values.pivot_row, n * sizeof(int32_t)));
     int32_t found = 0;
-    for (int32_t j = 0; j < resident->system.n; j++) {
-        if (crl_number_size(crl_number_at(resident->type, woodbury->pivot_change, j)) == 0) {
+    for (int32_t j = 0; j < resident->structure.system.n; j++) {
+        if (crl_number_size(crl_number_at(resident->structure.type, woodbury->pivot_change, j)) ==
+            0) {
             continue;
         }
         if (found < rank) {
@@ -106,18 +108,18 @@ static caracal_status crl_woodbury_find_pivots(caracal_solver *s, int32_t rank) 
 static caracal_status crl_woodbury_form(caracal_solver *s, const crl_correction *resident) {
     int is_wide = resident->rank > CRL_MOST_NARROW_SEEDS &&
                   crl_need_wide_vectors(s) == CARACAL_OK && s->numeric.most_columns > 1;
-    crl_repair job = crl_repair_of(CRL_REPAIR_SEED);
+    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_SEED);
     job.v = is_wide ? s->numeric.wide : s->numeric.narrow;
     job.v.side = CRL_L;
     job.correction = *resident;
     for (; job.first < resident->rank; job.first += job.count) {
         CRL_TRY(crl_tell_progress(&s->progress, "correcting", (double)job.first / resident->rank));
         job.count = CRL_MIN(resident->rank - job.first, job.v.width);
-        job.kind = CRL_REPAIR_SEED;
-        crl_run_repair(s, &job);
+        job.kind = CRL_AUX_SEED;
+        crl_run_auxiliary(s, &job);
         crl_run_sweep(s, &job.v);
-        job.kind = CRL_REPAIR_GATHER;
-        crl_run_repair(s, &job);
+        job.kind = CRL_AUX_GATHER;
+        crl_run_auxiliary(s, &job);
     }
     return CARACAL_OK;
 }
@@ -125,13 +127,13 @@ static caracal_status crl_woodbury_form(caracal_solver *s, const crl_correction 
 /* The executor factors K. Only its pivots come to the host, which looks for a zero. */
 static caracal_status crl_woodbury_factor(caracal_solver *s, const crl_correction *resident) {
     const crl_woodbury *woodbury = &s->numeric.woodbury;
-    crl_repair job = crl_repair_of(CRL_REPAIR_PIVOT);
+    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_PIVOT);
     job.correction = *resident;
     for (; job.first < resident->rank; job.first++) {
-        job.kind = CRL_REPAIR_PIVOT;
-        crl_run_repair(s, &job);
-        job.kind = CRL_REPAIR_ELIMINATE;
-        crl_run_repair(s, &job);
+        job.kind = CRL_AUX_PIVOT;
+        crl_run_auxiliary(s, &job);
+        job.kind = CRL_AUX_ELIMINATE;
+        crl_run_auxiliary(s, &job);
     }
     CRL_TRY(crl_finish_work(s, NULL));
     CRL_TRY(crl_exchange(s, woodbury->pivot, crl_correction_pivots(resident),
@@ -165,7 +167,8 @@ CRL_INTERNAL caracal_status crl_correct_pivots(caracal_solver *s, int32_t rank) 
                          (size_t)rank * CRL_SIDES * sizeof(int32_t)));
     CRL_TRY(crl_woodbury_form(s, &resident));
     CRL_TRY(crl_woodbury_factor(s, &resident));
-    CRL_TRY(crl_exchange(s, &s->numeric.resident.report->correction, &resident, sizeof resident));
+    CRL_TRY(crl_exchange(s, &s->numeric.resident.values.report->correction, &resident,
+                         sizeof resident));
     woodbury->is_in_use = 1;
     return CARACAL_OK;
 }
@@ -175,9 +178,9 @@ CRL_INTERNAL void crl_corrected_sweep(caracal_solver *s, const crl_vectors *v, i
     if (!s->numeric.woodbury.is_in_use) {
         return;
     }
-    crl_repair job = crl_repair_of(CRL_REPAIR_COMPENSATE);
+    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_COMPENSATE);
     job.count = columns;
     job.v = *v;
-    crl_run_repair(s, &job);
+    crl_run_auxiliary(s, &job);
     crl_run_sweep(s, v);
 }

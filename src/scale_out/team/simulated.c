@@ -2,7 +2,7 @@
 #include "transport.h"
 
 typedef struct crl_simulation {
-    crl_courier courier;
+    crl_rank_link courier;
     uint64_t random; /* 0 keeps the schedule's order */
 } crl_simulation;
 
@@ -16,11 +16,11 @@ static caracal_status crl_simulated_open(crl_transport *transport, const crl_tea
                                          crl_message *message) {
     crl_simulation simulation;
     memset(&simulation, 0, sizeof simulation);
-    simulation.random = request->shuffle_seed;
-    if (request->courier) {
-        simulation.courier = *request->courier;
-        transport->team.members = request->courier->ranks;
-        transport->team.first_local = request->courier->rank;
+    simulation.random = request->hooks->shuffle_seed;
+    if (request->hooks->rank_link) {
+        simulation.courier = *request->hooks->rank_link;
+        transport->team.members = request->hooks->rank_link->ranks;
+        transport->team.first_local = request->hooks->rank_link->rank;
         transport->team.locals = 1;
         transport->team.has_ranks = 1;
     } else if (request->options->communicator) {
@@ -101,20 +101,20 @@ static caracal_status crl_miss_rank(const crl_transport *transport, int32_t rank
 
 static caracal_status crl_simulated_send(crl_transport *transport, int32_t to, const void *bytes,
                                          size_t count, crl_message *message) {
-    crl_courier courier = crl_simulation_of(transport).courier;
+    crl_rank_link courier = crl_simulation_of(transport).courier;
     int is_sent = courier.send(courier.context, to, bytes, count, transport->timeout);
     return is_sent ? CARACAL_OK : crl_miss_rank(transport, to, message);
 }
 
 static caracal_status crl_simulated_receive(crl_transport *transport, int32_t from, void *bytes,
                                             size_t count, crl_message *message) {
-    crl_courier courier = crl_simulation_of(transport).courier;
+    crl_rank_link courier = crl_simulation_of(transport).courier;
     int has_come = courier.receive(courier.context, from, bytes, count, transport->timeout);
     return has_come ? CARACAL_OK : crl_miss_rank(transport, from, message);
 }
 
 static void crl_simulated_hang_up(crl_transport *transport) {
-    crl_courier courier = crl_simulation_of(transport).courier;
+    crl_rank_link courier = crl_simulation_of(transport).courier;
     if (courier.hang_up) {
         courier.hang_up(courier.context);
     }

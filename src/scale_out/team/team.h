@@ -5,26 +5,25 @@
 #ifndef CRL_TEAM_H
 #define CRL_TEAM_H
 
-#include "../../base/message.h"
+#include "../../execute/executor.h"
 #include "../schedule/schedule.h"
 
 /* Carries bytes between ranks whose devices are simulated. Tests put it in place of NCCL.
  * Both calls block, for `timeout` seconds at most, and return whether they succeeded. */
-typedef struct crl_courier {
+typedef struct crl_rank_link {
     int rank;
     int ranks;
     int (*send)(void *context, int to, const void *bytes, size_t count, double timeout);
     int (*receive)(void *context, int from, void *bytes, size_t count, double timeout);
     void *context;
     void (*hang_up)(void *context); /* makes the others' calls fail at once; may be NULL */
-} crl_courier;
+} crl_rank_link;
 
 typedef struct crl_team_request {
     const crl_memory *mem;
     const caracal_options *options; /* for its devices, communicator, timeout and stream */
     int is_on_gpu;
-    const crl_courier *courier;
-    uint64_t shuffle_seed; /* for tests: unless 0, the CPU takes steps in a random legal order */
+    const crl_hooks *hooks;
 } crl_team_request;
 
 typedef struct crl_team {
