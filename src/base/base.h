@@ -22,6 +22,15 @@
 #define CRL_INTERNAL static
 #endif
 
+/* Invariants are asserted in the separately compiled modules, which the tests link. The library
+ * never exits, so in caracal.h they are not, unless CARACAL_DEBUG is defined. */
+#if !defined(CRL_AMALGAMATED) || defined(CARACAL_DEBUG)
+#include <assert.h>
+#define CRL_ASSERT(condition) assert(condition)
+#else
+#define CRL_ASSERT(condition) ((void)0)
+#endif
+
 #define CRL_RESTRICT __restrict
 #define CRL_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define CRL_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -28,28 +28,50 @@ CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree 
     return CARACAL_OK;
 }
 
-CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
-    if (plan->sweeps.front != plan->front) {
-        crl_free(mem, plan->sweeps.front);
+#define CRL_MAP(type, field, count)                                                                \
+    (mapped.field = (type *)map(context, plan->field, count, sizeof(type)))
+
+CRL_INTERNAL crl_plan crl_map_plan(const crl_plan *plan, int32_t n, crl_array_map *map,
+                                   void *context) {
+    const crl_sweeps *sweeps = &plan->sweeps;
+    int shares_fronts = sweeps->front == plan->front;
+    crl_plan mapped = *plan;
+    mapped.level = NULL;
+    mapped.launch = NULL;
+    mapped.wait = NULL;
+    mapped.sweeps.front = CRL_MAP(crl_front, front, plan->fronts);
+    if (!shares_fronts) {
+        CRL_MAP(crl_front, sweeps.front, sweeps->fronts);
     }
-    crl_free(mem, plan->front);
-    crl_free(mem, plan->child);
-    crl_free(mem, plan->cut);
+    CRL_MAP(crl_child, child, plan->children);
+    CRL_MAP(int32_t, cut, plan->cuts);
+    CRL_MAP(int32_t, sequence, plan->fronts);
+    CRL_MAP(crl_panel_task, panel_task, plan->panel_tasks);
+    CRL_MAP(crl_update_task, update_task, plan->update_tasks);
+    CRL_MAP(int32_t, task_of_block, plan->blocks);
+    CRL_MAP(crl_subtree, sweeps.subtree, sweeps->subtrees);
+    CRL_MAP(crl_subtree_step, sweeps.step, sweeps->steps);
+    CRL_MAP(uint8_t, sweeps.local_row, sweeps->local_rows);
+    for (int i = 0; i < CRL_SWEEP_LISTS; i++) {
+        CRL_MAP(crl_sweep_task, sweeps.list[i].task, sweeps->list[i].tasks);
+    }
+    CRL_MAP(int32_t, sweeps.slot_of_row, sweeps->slots);
+    CRL_MAP(int32_t, sweeps.first_slot, (int64_t)n + sweeps->slots + 1);
+    CRL_MAP(int32_t, sweeps.sent_slot, sweeps->sent_slots);
+    return mapped;
+}
+
+static void *crl_free_array(void *mem, void *array, int64_t count, size_t size) {
+    (void)count;
+    (void)size;
+    crl_free((const crl_memory *)mem, array);
+    return NULL;
+}
+
+CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan) {
+    crl_map_plan(plan, 0, crl_free_array, (void *)mem);
     crl_free(mem, plan->level);
-    crl_free(mem, plan->sequence);
-    crl_free(mem, plan->panel_task);
-    crl_free(mem, plan->update_task);
-    crl_free(mem, plan->task_of_block);
     crl_free(mem, plan->launch);
     crl_free(mem, plan->wait);
-    crl_free(mem, plan->sweeps.subtree);
-    crl_free(mem, plan->sweeps.step);
-    crl_free(mem, plan->sweeps.local_row);
-    for (int i = 0; i < CRL_SWEEP_LISTS; i++) {
-        crl_free(mem, plan->sweeps.list[i].task);
-    }
-    crl_free(mem, plan->sweeps.slot_of_row);
-    crl_free(mem, plan->sweeps.first_slot);
-    crl_free(mem, plan->sweeps.sent_slot);
     memset(plan, 0, sizeof *plan);
 }

@@ -356,4 +356,10 @@ CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree 
                                           const crl_target *target, crl_plan *plan);
 CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan);
 
+/* The one list of the arrays that kernels read. It gives a plan with what `map` returns for each,
+ * and without the levels, launches and waits. `n` is the order of the matrix. */
+typedef void *crl_array_map(void *context, void *array, int64_t count, size_t size);
+CRL_INTERNAL crl_plan crl_map_plan(const crl_plan *plan, int32_t n, crl_array_map *map,
+                                   void *context);
+
 #endif

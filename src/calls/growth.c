@@ -1,0 +1,71 @@
+/* caracal_pivot_growth. */
+#include "solver.h"
+
+#include "../factors/entries.h"
+
+typedef struct crl_growth {
+    crl_elimination_steps steps;
+    double *largest; /* in each column of the matrix that was factored */
+    double most;
+} crl_growth;
+
+static void crl_note_growth(void *context, int side, int32_t row, int32_t col, crl_number value) {
+    crl_growth *growth = (crl_growth *)context;
+    (void)row;
+    if (side == CRL_U) {
+        double ratio = crl_number_abs(value) / growth->largest[growth->steps.line[CRL_U][col]];
+        growth->most = crl_is_finite(ratio) ? CRL_MAX(growth->most, ratio) : HUGE_VAL;
+    }
+}
+
+/* The 1 that replaces a pivot has not grown out of anything. */
+static caracal_status crl_allow_for_replaced_pivots(crl_context *ctx, const crl_factors *f,
+                                                    double *largest) {
+    const crl_resident *resident = &f->shard.resident;
+    int32_t n = f->system.n;
+    size_t size = crl_value_bytes(f->type);
+    void *change = crl_alloc(&ctx->mem, n, size);
+    caracal_status status =
+        change ? crl_memcpy(ctx, change, resident->values.pivot_change, (size_t)n * size)
+               : CARACAL_OUT_OF_MEMORY;
+    for (int32_t j = 0; status == CARACAL_OK && j < n; j++) {
+        largest[j] = fmax(largest[j], crl_number_abs(crl_number_at(f->type, change, j)));
+    }
+    crl_free(&ctx->mem, change);
+    return status;
+}
+
+static caracal_status crl_measure_growth(crl_context *ctx, const crl_factors *f,
+                                         crl_growth *growth) {
+    CRL_TRY(crl_measure_columns(ctx, f, CRL_SCALED_COLUMN_MAXIMA, growth->largest));
+    if (!f->found.uses_host) {
+        CRL_TRY(crl_allow_for_replaced_pivots(ctx, f, growth->largest));
+    }
+    CRL_TRY(crl_read_steps(ctx, f, f->found.uses_host, &growth->steps));
+    return crl_visit_entries(ctx, f, &growth->steps, crl_note_growth, growth);
+}
+
+static caracal_status crl_find_growth(caracal_solver *s, void *answer) {
+    crl_context *ctx = &s->context;
+    const crl_factors *f = &s->factors;
+    if (f->system.n == 0) {
+        *(double *)answer = 1;
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_need_full_precision(&s->recovery));
+    crl_growth growth;
+    memset(&growth, 0, sizeof growth);
+    growth.largest = CRL_NEW_ZEROED(&ctx->mem, double, f->system.n);
+    caracal_status status =
+        growth.largest ? crl_measure_growth(ctx, f, &growth) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        *(double *)answer = growth.most;
+    }
+    crl_steps_free(&ctx->mem, &growth.steps);
+    crl_free(&ctx->mem, growth.largest);
+    return status;
+}
+
+CARACAL_API caracal_status caracal_pivot_growth(caracal_solver *s, double *growth) {
+    return crl_inspect(s, crl_find_growth, growth);
+}

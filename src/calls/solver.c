@@ -1,0 +1,120 @@
+/* A solver's life and its options. */
+#include "solver.h"
+
+CARACAL_API caracal_solver *caracal_create(const caracal_options *options) {
+    caracal_solver *s = (caracal_solver *)crl_new_handle(options, sizeof(caracal_solver));
+    if (s) {
+        crl_forget_analysis(s);
+        crl_end_call(&s->context, CARACAL_OK);
+    }
+    return s;
+}
+
+CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
+    crl_context *ctx = &s->context;
+    crl_recovery fresh;
+    memset(&fresh, 0, sizeof fresh);
+    fresh.ctx = ctx;
+    fresh.factors = &s->factors;
+    fresh.work = &s->work;
+    crl_begin_call(ctx);
+    crl_collect_pending(s);
+    crl_discard_plan(&fresh);
+    crl_close_context(ctx);
+    crl_set_symbolic(ctx, &s->factors, NULL);
+    crl_scaling_free(&ctx->mem, &s->factors.scaling);
+    crl_free(&ctx->mem, s->recovery.columns.memory);
+    crl_free(&ctx->mem, s->shares.first_row);
+    /* Only the context, and what caracal_wait has yet to report, outlive an analysis. */
+    memset(&s->factors, 0, offsetof(caracal_solver, pending_status) - sizeof *ctx);
+    s->recovery = fresh;
+    s->accuracy.backward_error = NAN;
+}
+
+/* The clone opens its context when it first factors, on whichever thread and device that is. */
+CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal_options *options) {
+    if (!s) {
+        return NULL;
+    }
+    caracal_options inherited = s->context.options;
+    inherited.trace = NULL;
+    caracal_solver *clone = caracal_create(options ? options : &inherited);
+    if (!clone || !s->is_analyzed || crl_has_ranks(&s->context) || crl_has_ranks(&clone->context)) {
+        return clone;
+    }
+    crl_context *ctx = &clone->context;
+    crl_factors *f = &clone->factors;
+    int32_t n = s->factors.system.n;
+    f->scaling = s->factors.scaling;
+    f->scaling.col_scale = CRL_NEW(&ctx->mem, double, n);
+    if (!f->scaling.col_scale) {
+        caracal_destroy(clone);
+        return NULL;
+    }
+    for (int32_t j = 0; j < n; j++) {
+        f->scaling.col_scale[j] = s->factors.scaling.col_scale[j];
+    }
+    crl_set_symbolic(ctx, f, s->factors.symbolic);
+    f->awaits_values = s->factors.awaits_values;
+    ctx->setup.hooks.target = s->context.setup.hooks.target;
+    clone->recovery.lessons.tolerated_pivots = s->recovery.lessons.tolerated_pivots;
+    clone->backend =
+        ctx->options.backend == CARACAL_BACKEND_AUTO ? s->backend : ctx->options.backend;
+    clone->is_analyzed = 1;
+    return clone;
+}
+
+CARACAL_API void caracal_destroy(caracal_solver *s) {
+    if (s) {
+        crl_forget_analysis(s);
+        crl_free_handle(&s->context);
+    }
+}
+
+CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, const char *value) {
+    if (!s) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_begin_call(&s->context);
+    if (name && strcmp(name, "asynchronous") == 0) {
+        crl_collect_pending(s);
+    }
+    caracal_status status = crl_set_option(&s->context, name, value);
+    if (status == CARACAL_OK && name && strcmp(name, "precision") == 0) {
+        s->recovery.keeps_double = 0;
+    }
+    return crl_end_call(&s->context, status);
+}
+
+CRL_INTERNAL int64_t crl_own_rows(const caracal_solver *s) {
+    const int64_t *first = s->shares.first_row;
+    if (first) {
+        return first[s->context.member + 1] - first[s->context.member];
+    }
+    return s->factors.symbolic ? s->factors.symbolic->input.rows.n : 0;
+}
+
+CRL_INTERNAL int64_t crl_own_entries(const caracal_solver *s) {
+    const int64_t *first = s->shares.first_entry;
+    if (first) {
+        return first[s->context.member + 1] - first[s->context.member];
+    }
+    return s->factors.symbolic ? s->factors.symbolic->input.given_entries : 0;
+}
+
+CARACAL_API caracal_status caracal_spsolve(const caracal_matrix *A, const double *b, double *x) {
+    if (A && A->type != CARACAL_DOUBLE) {
+        return CARACAL_INVALID_INPUT;
+    }
+    caracal_solver *s = caracal_create(NULL);
+    caracal_status status = caracal_analyze(s, A);
+    if (status == CARACAL_OK && A) {
+        caracal_dense values = crl_view_of_values(A, (int32_t)crl_own_entries(s));
+        status = caracal_factor_view(s, &values);
+    }
+    if (status >= CARACAL_OK) {
+        status = caracal_solve(s, b, x);
+    }
+    caracal_destroy(s);
+    return status;
+}

@@ -1,0 +1,120 @@
+/* The solver's handle, which only this folder sees. It holds the objects; each public call checks
+ * its arguments, and hands on those objects that the work needs. */
+#ifndef CRL_SOLVER_H
+#define CRL_SOLVER_H
+
+#include "../recovery/recovery.h"
+#include "ranks.h"
+
+/* What caracal_get_int and its siblings read. It is put together when they ask. */
+typedef struct crl_results {
+    const char *status;
+    const char *backend;
+    const char *device;
+    const char *ordering;
+    const char *matching;
+    const char *ladder_steps;
+    int64_t rows;
+    int64_t nnz;
+    int64_t lu_entries;
+    int64_t ata_cholesky_entries;
+    int64_t fronts;
+    int64_t largest_front;
+    int64_t replaced_pivots;
+    int64_t failed_index;
+    int64_t peak_device_bytes;
+    int64_t predicted_device_bytes;
+    int64_t pinned_host_bytes;
+    int64_t devices;
+    double lu_flops;
+    double analyze_ms;
+    double factor_ms;
+    double solve_ms;
+    crl_plan_summary plan;
+    crl_accuracy accuracy;
+} crl_results;
+
+enum { CRL_LEADS_TEXTS = 4 };
+
+/* How a call among ranks ended on the lead. Texts are copied, since its pointers are its own. */
+typedef struct crl_ending {
+    caracal_status status;
+    crl_message message;
+    crl_results results;
+    char text[CRL_LEADS_TEXTS][CRL_STEPS_TEXT_BYTES];
+} crl_ending;
+
+struct caracal_solver {
+    crl_context context;
+    crl_factors factors; /* which point to the symbolic object, and own the plan */
+    crl_workspace work;
+    crl_recovery recovery;
+
+    /* From each analysis on. */
+    int is_analyzed;
+    int backend; /* the option, but CARACAL_BACKEND_CPU where "auto" prefers that */
+    double analyze_ms;
+    double factor_ms;
+    double solve_ms;
+    crl_accuracy accuracy; /* of the last solve */
+    crl_shares shares;     /* these two are for ranks */
+    crl_ending ending;
+
+    /* What caracal_wait will report: the first failure of enqueued work, or else that of a call
+     * which enqueued nothing. */
+    caracal_status pending_status;
+    crl_message pending_message;
+    caracal_status refused_status;
+    crl_message refused_message;
+};
+
+/* ---- solver.c ---- */
+
+CRL_INTERNAL void crl_forget_analysis(caracal_solver *s);
+/* The rows, or the entries, that this rank's calls give. */
+CRL_INTERNAL int64_t crl_own_rows(const caracal_solver *s);
+CRL_INTERNAL int64_t crl_own_entries(const caracal_solver *s);
+
+/* ---- results.c ---- */
+
+CRL_INTERNAL crl_results crl_results_of(const caracal_solver *s);
+/* The lead ends a call with that status. Another rank works for it until then, and gets its status,
+ * message and results. */
+CRL_INTERNAL caracal_status crl_conclude_call(caracal_solver *s, caracal_status status);
+
+/* ---- solve.c ---- */
+
+/* Solves for views that crl_check_operands has passed. */
+CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *b,
+                                      const caracal_dense *x, crl_accuracy *accuracy);
+
+/* ---- wait.c ---- */
+
+/* Puts a verdict into the message, and one of a solve into `accuracy`. Returns its status. */
+CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *verdict,
+                                        crl_accuracy *accuracy);
+/* Collects pending asynchronous work, keeping its first failure for caracal_wait. */
+CRL_INTERNAL void crl_collect_pending(caracal_solver *s);
+/* crl_end_call for a factor or a solve. In asynchronous mode caracal_wait repeats its failure. */
+CRL_INTERNAL caracal_status crl_end_enqueuing_call(caracal_solver *s, caracal_status status);
+
+/* ---- inspect.c: for the calls that look into the factors ---- */
+
+typedef caracal_status (*crl_inspection)(caracal_solver *s, void *answer);
+/* Measures the backward error of the executor's factors. */
+typedef caracal_status (*crl_probe)(crl_context *ctx, const crl_factors *f, void *data,
+                                    double *error);
+
+/* A whole public call. The inspection finds factors that have been reviewed, and a solver that
+ * blocks and checks its solutions. A NULL answer is refused. */
+CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspection, void *answer);
+/* Replaces the single factors of mixed precision by double ones. */
+CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r);
+/* Refinement makes up for poor factors in a solve, but not in a determinant or an export. So this
+ * chooses factors whose product is the scaled matrix: the executor's, with their correction if that
+ * is allowed, or else the host's. CARACAL_INACCURATE, with a message, chooses the executor's for
+ * lack of better ones. */
+CRL_INTERNAL caracal_status crl_choose_factors(crl_recovery *r, int allows_correction,
+                                               crl_probe probe, void *data, int *is_on_host);
+
+#endif

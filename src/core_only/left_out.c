@@ -1,0 +1,77 @@
+/* What stands in for the parts that CARACAL_CORE_ONLY leaves out. Programs that call them still
+ * link, and get CARACAL_UNSUPPORTED. */
+#include "../calls/ranks.h"
+
+CRL_INTERNAL caracal_status crl_spread_factors_out(crl_context *ctx, crl_factors *f,
+                                                   const crl_target *target, int64_t plain_bytes) {
+    (void)target;
+    f->exceeds_memory = 1;
+    f->summary.least_memory_limit = crl_limit_that_gives(ctx, plain_bytes);
+    return crl_fail(&ctx->message, CARACAL_UNSUPPORTED,
+                    "CARACAL_CORE_ONLY leaves out the cache, and without it the limit or the free "
+                    "memory must be %lld bytes",
+                    (long long)f->summary.least_memory_limit);
+}
+
+CRL_INTERNAL const crl_rank_calls *crl_ranks(void) {
+    return NULL;
+}
+
+/* Takes a call's arguments, which would otherwise be unused. */
+static caracal_status crl_left_out(const void *handle, ...) {
+    return handle ? CARACAL_UNSUPPORTED : CARACAL_OUT_OF_MEMORY;
+}
+
+/* Each use of these defines one public function. */
+#define CRL_STUB(type, name, parameters, arguments, value)                                         \
+    CARACAL_API type caracal_##name parameters {                                                   \
+        crl_left_out arguments;                                                                    \
+        return value;                                                                              \
+    }
+#define CRL_REFUSAL(name, parameters, arguments)                                                   \
+    CARACAL_API caracal_status caracal_##name parameters {                                         \
+        return crl_left_out arguments;                                                             \
+    }
+
+/* Both kinds of handle are bare contexts. */
+CARACAL_API caracal_dense_lu *caracal_dense_create(const caracal_options *options) {
+    return (caracal_dense_lu *)crl_new_handle(options, sizeof(crl_context));
+}
+
+CARACAL_API caracal_spmv *caracal_spmv_create(const caracal_options *options) {
+    return (caracal_spmv *)crl_new_handle(options, sizeof(crl_context));
+}
+
+CARACAL_API void caracal_dense_destroy(caracal_dense_lu *lu) {
+    crl_free_handle((crl_context *)lu);
+}
+
+CARACAL_API void caracal_spmv_destroy(caracal_spmv *p) {
+    crl_free_handle((crl_context *)p);
+}
+
+/* clang-format off */
+CRL_STUB(const char *, dense_message, (const caracal_dense_lu *lu), (lu),
+         "CARACAL_CORE_ONLY leaves out the dense LU")
+CRL_STUB(double, dense_get, (const caracal_dense_lu *lu, const char *name), (lu, name), NAN)
+CRL_STUB(int64_t, local_rows, (const caracal_distribution *d, int rank), (d, rank), -1)
+CRL_STUB(int64_t, local_cols, (const caracal_distribution *d, int rank), (d, rank), -1)
+CRL_STUB(int64_t, global_row, (const caracal_distribution *d, int rank, int64_t i), (d, rank, i), -1)
+CRL_STUB(int64_t, global_col, (const caracal_distribution *d, int rank, int64_t j), (d, rank, j), -1)
+CRL_REFUSAL(dense_analyze, (caracal_dense_lu *lu, int type, caracal_distribution *d), (lu, type, d))
+CRL_REFUSAL(dense_factor, (caracal_dense_lu *lu, const caracal_dense *A), (lu, A))
+CRL_REFUSAL(dense_solve, (caracal_dense_lu *lu, const caracal_dense *B, const caracal_dense *X),
+            (lu, B, X))
+
+CRL_STUB(const char *, spmv_message, (const caracal_spmv *p), (p),
+         "CARACAL_CORE_ONLY leaves out the sparse products")
+CRL_STUB(int, spmv_kernel, (const caracal_spmv *p), (p), CARACAL_SPMV_AUTO)
+CRL_STUB(double, spmv_bytes_per_entry, (const caracal_spmv *p), (p), 0)
+CRL_REFUSAL(spmv_analyze, (caracal_spmv *p, const caracal_matrix *A, int kernel), (p, A, kernel))
+CRL_REFUSAL(spmv_update, (caracal_spmv *p, const double *values), (p, values))
+CRL_REFUSAL(spmv_update_view, (caracal_spmv *p, const caracal_dense *values), (p, values))
+CRL_REFUSAL(spmv_multiply, (caracal_spmv *p, double alpha, const double *x, double beta, double *y),
+            (p, alpha, x, beta, y))
+CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const caracal_dense *x,
+            const void *beta, const caracal_dense *y), (p, alpha, x, beta, y))
+/* clang-format on */

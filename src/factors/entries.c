@@ -1,0 +1,200 @@
+/* The factors entry by entry, whether they are the executor's fronts or the host's columns. */
+#include "entries.h"
+
+CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f, int is_on_host,
+                                           crl_elimination_steps *steps) {
+    int32_t n = f->system.n;
+    size_t bytes = (size_t)n * sizeof(int32_t);
+    int32_t *memory = CRL_NEW(&ctx->mem, int32_t, 2 * (int64_t)CRL_SIDES * n);
+    memset(steps, 0, sizeof *steps);
+    if (!memory) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    steps->is_on_host = is_on_host;
+    for (int side = 0; side < CRL_SIDES; side++) {
+        int32_t *line = memory + 2 * (int64_t)side * n;
+        steps->line[side] = line;
+        steps->step_of[side] = line + n;
+        for (int32_t k = 0; k < n; k++) {
+            line[k] = is_on_host ? f->found.host_lu.line[side][k] : k;
+        }
+        if (!is_on_host && side == CRL_L && n > 0) {
+            CRL_TRY(crl_memcpy(ctx, line, f->shard.resident.values.pivot_row, bytes));
+        }
+        for (int32_t k = 0; k < n; k++) {
+            steps->step_of[side][line[k]] = k;
+        }
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_steps_free(const crl_memory *mem, crl_elimination_steps *steps) {
+    crl_free(mem, steps->line[CRL_L]);
+    memset(steps, 0, sizeof *steps);
+}
+
+/* Copies values of a front's factors, from an offset on. */
+static caracal_status crl_read_store(crl_context *ctx, const crl_factors *f, const crl_front *front,
+                                     int64_t offset, int64_t values, void *host) {
+    int64_t size = (int64_t)crl_value_bytes(f->type);
+    const void *from = f->spread ? f->driver->address(f, front, offset)
+                                 : (const char *)f->shard.resident.values.store + offset * size;
+    return crl_memcpy(ctx, host, from, (size_t)(values * size));
+}
+
+static caracal_status crl_read_spread_pivots(crl_context *ctx, const crl_factors *f, void *host) {
+    const crl_sweeps *sweeps = &f->plan.sweeps;
+    int type = f->type;
+    crl_number inverse[CRL_BLOCK * CRL_BLOCK]; /* room for any type */
+    for (const crl_front *front = sweeps->front; front < sweeps->front + sweeps->fronts; front++) {
+        for (int32_t col = 0; col < front->pivots; col += CRL_BLOCK) {
+            int64_t order = crl_sweep_rows(front, col);
+            CRL_TRY(crl_read_store(ctx, f, front, crl_inverse_offset(front, CRL_U, col),
+                                   order * order, inverse));
+            for (int32_t i = 0; i < order; i++) {
+                crl_number_put(type, host, front->first_pivot + col + i,
+                               crl_number_at(type, inverse, i * (order + 1)));
+            }
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* One executor can gather them, which is far quicker than a copy for each block. */
+CRL_INTERNAL caracal_status crl_read_inverse_pivots(crl_context *ctx, const crl_factors *f,
+                                                    void *host) {
+    if (f->spread) {
+        return crl_read_spread_pivots(ctx, f, host);
+    }
+    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_DIAGONAL);
+    job.target = f->shard.narrow.z;
+    crl_run_auxiliary(ctx, &job);
+    CRL_TRY(crl_finish_work(ctx, f, NULL));
+    return crl_memcpy(ctx, host, job.target, (size_t)f->system.n * crl_value_bytes(f->type));
+}
+
+typedef struct crl_entry_walk {
+    const crl_factors *factors;
+    const crl_elimination_steps *steps;
+    crl_entry_visitor visit;
+    void *context;
+    const crl_front *front; /* the one in hand, and its factors */
+    void *values;
+    crl_number block[CRL_BLOCK][CRL_BLOCK]; /* one side's diagonal block, by columns */
+} crl_entry_walk;
+
+static void crl_walk_entry(const crl_entry_walk *walk, int side, int32_t row, int32_t col,
+                           crl_number value) {
+    if (crl_number_size(value) != 0) {
+        walk->visit(walk->context, side, row, col, value);
+    }
+}
+
+/* An entry of a side, where U is transposed. */
+static void crl_walk_side_entry(const crl_entry_walk *walk, int side, int32_t later, int32_t step,
+                                crl_number value) {
+    crl_walk_entry(walk, side, side == CRL_L ? later : step, side == CRL_L ? step : later, value);
+}
+
+static crl_number crl_walk_value(const crl_entry_walk *walk, int64_t offset) {
+    return crl_number_at(walk->factors->type, walk->values, offset - walk->front->inverse);
+}
+
+/* Without the row exchanges, both sides' inverses are lower triangles. This inverts one again, by
+ * substitution, and visits its entries. */
+static void crl_walk_diagonal_block(crl_entry_walk *walk, int side, int32_t col) {
+    int32_t first = walk->front->first_pivot + col;
+    int32_t order = crl_sweep_rows(walk->front, col);
+    const int32_t *line = walk->steps->line[side] + first;
+    for (int32_t i = 0; i < order; i++) {
+        int64_t row = crl_inverse_offset(walk->front, side, col) + i * order - first;
+        crl_number diagonal = crl_walk_value(walk, row + line[i]);
+        for (int32_t j = 0; j <= i; j++) {
+            crl_number rest = crl_number_of(i == j, 0);
+            for (int32_t k = j; k < i; k++) {
+                rest =
+                    crl_number_less(rest, crl_walk_value(walk, row + line[k]), walk->block[j][k]);
+            }
+            walk->block[j][i] = crl_number_quotient(rest, diagonal);
+            crl_walk_side_entry(walk, side, first + i, first + j, walk->block[j][i]);
+        }
+    }
+}
+
+/* The part of a column below its diagonal block. Its rows lie as before any exchanges. */
+static void crl_walk_panel_column(const crl_entry_walk *walk, int side, int32_t col) {
+    const crl_front *front = walk->front;
+    const int32_t *update_row = walk->factors->swept_tree->row + front->first_row;
+    int32_t below = CRL_MIN(col - col % CRL_BLOCK + CRL_BLOCK, front->pivots);
+    int64_t top = crl_panel_offset(front, side, 0, col);
+    for (int32_t p = below; p < front->pivots + front->updates; p++) {
+        int32_t line = p < front->pivots ? front->first_pivot + p : update_row[p - front->pivots];
+        crl_walk_side_entry(walk, side, walk->steps->step_of[side][line], front->first_pivot + col,
+                            crl_walk_value(walk, top + crl_stored_row(front, p)));
+    }
+}
+
+static caracal_status crl_walk_front(crl_context *ctx, crl_entry_walk *walk,
+                                     const crl_front *front) {
+    if (front->pivots == 0) {
+        return CARACAL_OK;
+    }
+    walk->front = front;
+    CRL_TRY(crl_read_store(ctx, walk->factors, front, front->inverse, CRL_SIDES * front->side_step,
+                           walk->values));
+    for (int side = 0; side < CRL_SIDES; side++) {
+        for (int32_t col = 0; col < front->pivots; col++) {
+            if (col % CRL_BLOCK == 0) {
+                crl_walk_diagonal_block(walk, side, col);
+            }
+            crl_walk_panel_column(walk, side, col);
+        }
+    }
+    return crl_advance_stage(&ctx->progress, CRL_SIDES * front->side_step, 0);
+}
+
+static caracal_status crl_walk_fronts(crl_context *ctx, crl_entry_walk *walk) {
+    const crl_plan *plan = &walk->factors->plan;
+    int64_t most_values = 0;
+    for (int32_t f = 0; f < plan->sweeps.fronts; f++) {
+        most_values = CRL_MAX(most_values, CRL_SIDES * plan->sweeps.front[f].side_step);
+    }
+    walk->values = crl_alloc(&ctx->mem, most_values, crl_value_bytes(walk->factors->type));
+    caracal_status status = walk->values
+                                ? crl_begin_stage(&ctx->progress, "reading", plan->factor_values)
+                                : CARACAL_OUT_OF_MEMORY;
+    for (int32_t f = 0; status == CARACAL_OK && f < plan->sweeps.fronts; f++) {
+        status = crl_walk_front(ctx, walk, &plan->sweeps.front[f]);
+    }
+    crl_free(&ctx->mem, walk->values);
+    return status;
+}
+
+static void crl_walk_host_columns(const crl_entry_walk *walk, const crl_host_lu *lu) {
+    for (int32_t k = 0; k < lu->n; k++) {
+        for (int side = 0; side < CRL_SIDES; side++) {
+            const crl_triangle *triangle = &lu->triangle[side];
+            crl_walk_entry(walk, side, k, k, side == CRL_L ? crl_number_of(1, 0) : lu->pivot[k]);
+            for (int64_t p = triangle->start[k]; p < triangle->start[k + 1]; p++) {
+                crl_walk_entry(walk, side, triangle->row[p], k,
+                               crl_number_at(lu->type, triangle->value, p));
+            }
+        }
+    }
+}
+
+CRL_INTERNAL caracal_status crl_visit_entries(crl_context *ctx, const crl_factors *f,
+                                              const crl_elimination_steps *steps,
+                                              crl_entry_visitor visit, void *context) {
+    crl_entry_walk walk;
+    memset(&walk, 0, sizeof walk);
+    walk.factors = f;
+    walk.steps = steps;
+    walk.visit = visit;
+    walk.context = context;
+    if (!steps->is_on_host) {
+        return crl_walk_fronts(ctx, &walk);
+    }
+    crl_walk_host_columns(&walk, &f->found.host_lu);
+    return CARACAL_OK;
+}

@@ -1,0 +1,103 @@
+/* The factors' states, and planning for one value type and the memory that there is. */
+#include "factors.h"
+
+CRL_INTERNAL void crl_set_state(crl_factors *f, crl_factors_state state) {
+    CRL_ASSERT(state != CRL_PLANNED || f->plan.fronts > 0);
+    CRL_ASSERT(state != CRL_UNREVIEWED || (f->state >= CRL_PLANNED && f->state != CRL_EMPTY));
+    CRL_ASSERT(state != CRL_REVIEWED || f->state == CRL_UNREVIEWED);
+    CRL_ASSERT(state != CRL_CORRECTED || f->state == CRL_REVIEWED);
+    CRL_ASSERT(state != CRL_CORRECTED || f->replaced_pivots <= f->woodbury.capacity);
+    CRL_ASSERT(state != CRL_EMPTY || f->symbolic->input.rows.n == 0);
+    f->state = state;
+}
+
+CRL_INTERNAL caracal_status crl_invalidate_on_failure(crl_factors *f, caracal_status status) {
+    if (status < CARACAL_OK && crl_has_factors(f)) {
+        crl_set_state(f, f->state == CRL_EMPTY ? CRL_UNPLANNED : CRL_PLANNED);
+    }
+    return status;
+}
+
+CRL_INTERNAL void crl_set_symbolic(const crl_context *ctx, crl_factors *f, crl_symbolic *symbolic) {
+    CRL_ASSERT(f->state == CRL_UNPLANNED);
+    crl_system own;
+    memset(&own, 0, sizeof own);
+    own.lines[CRL_U] = f->system.lines[CRL_U];
+    crl_system_free(&ctx->mem, &own);
+    crl_symbolic *former = f->symbolic;
+    f->symbolic = crl_share_symbolic(symbolic);
+    f->system = symbolic ? symbolic->analysis.system : own;
+    crl_drop_symbolic(former);
+}
+
+CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
+    crl_target target;
+    target.value_bytes = crl_value_bytes(type);
+    target.shared_bytes = device->shared_bytes;
+    target.multiprocessors = device->multiprocessors;
+    /* Smaller coarse blocks would leave multiprocessors idle. */
+    target.update_bytes_floor = (int64_t)device->multiprocessors * 2500000;
+    /* Enough to fill every multiprocessor with a tile or two. */
+    target.gemm_flops = 8e6 * device->multiprocessors / (crl_is_complex(type) ? 2 : 1);
+    target.block_column_width = 512;
+    target.threads = 1;
+    return target;
+}
+
+/* With one device and enough memory, the plain plan is all that there is. */
+static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
+    const crl_hooks *hooks = &ctx->setup.hooks;
+    crl_target target =
+        (hooks->target ? hooks->target : crl_target_of)(&ctx->device, crl_factor_type(f));
+    target.threads = ctx->setup.threads;
+    f->swept_tree = &f->symbolic->analysis.tree;
+    CRL_TRY(crl_make_plan(&ctx->mem, f->swept_tree, &target, &f->plan));
+    ctx->memory.most_bytes = 0;
+    int64_t plain_bytes = crl_count_shard(ctx, f, f->plan.store_values);
+    ctx->memory.most_bytes = crl_available_bytes(ctx);
+    if (ctx->devices == 1 && plain_bytes <= ctx->memory.most_bytes) {
+        return crl_place_shard(ctx, f, f->plan.store_values, &f->shard);
+    }
+    return crl_spread_factors_out(ctx, f, &target, plain_bytes);
+}
+
+CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
+                                             int is_mixed) {
+    CRL_ASSERT(f->state == CRL_UNPLANNED && ctx->memory.buffers == 0);
+    const char *precision = is_mixed ? "mixed" : crl_is_single(type) ? "single" : "double";
+    crl_plan_summary plain = {precision, 0, f->summary.least_memory_limit, 0, 0, 0, 0, 0, 1};
+    f->summary = plain;
+    f->type = type;
+    f->is_mixed = is_mixed;
+    f->exceeds_memory = 0;
+    caracal_status status = crl_plan_and_place(ctx, f);
+    f->summary.launches = f->plan.launches;
+    if (status == CARACAL_OK) {
+        crl_set_state(f, CRL_PLANNED);
+    } else {
+        crl_unplan_factors(ctx, f);
+    }
+    return status;
+}
+
+CRL_INTERNAL void crl_unplan_factors(crl_context *ctx, crl_factors *f) {
+    crl_release_shard(ctx, &f->shard);
+    if (f->spread) {
+        f->driver->release(ctx, f);
+    }
+    crl_plan_free(&ctx->mem, &f->plan);
+    crl_woodbury_free(&ctx->mem, &f->woodbury);
+    crl_host_lu_free(&ctx->mem, &f->found.host_lu); /* which follows the order and the scales */
+    f->found.is_regularized = 0;
+    f->most_columns = 0;
+    f->staged_values = NULL;
+    crl_set_state(f, CRL_UNPLANNED);
+}
+
+CRL_INTERNAL void crl_forget_findings(const crl_context *ctx, crl_factors *f) {
+    crl_host_lu_free(&ctx->mem, &f->found.host_lu);
+    memset(&f->found, 0, sizeof f->found);
+    if (f->state == CRL_REVIEWED || f->state == CRL_CORRECTED) {
+        crl_set_state(f, CRL_UNREVIEWED);
+    }
+}

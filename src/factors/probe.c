@@ -1,0 +1,133 @@
+/* Measuring the factors, and the matrix that they are compared with. */
+#include "entries.h"
+
+CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f, int measure,
+                                                double *column) {
+    const crl_lines *rows = &f->system.lines[CRL_L];
+    void *values = NULL;
+    caracal_status status = crl_read_matrix(ctx, f, measure == CRL_SCALED_COLUMN_MAXIMA, &values);
+    for (int32_t p = 0; status == CARACAL_OK && p < f->system.entries; p++) {
+        double size = crl_number_abs(crl_number_at(f->type, values, p));
+        double *so_far = &column[rows->index[p]];
+        *so_far = measure == CRL_COLUMN_SUMS ? *so_far + size : CRL_MAX(*so_far, size);
+    }
+    crl_free(&ctx->mem, values);
+    return status;
+}
+
+static double crl_largest_value(int type, const void *values, int32_t n) {
+    double largest = 0;
+    for (int32_t i = 0; i < n; i++) {
+        largest = crl_larger_error(largest, crl_number_size(crl_number_at(type, values, i)));
+    }
+    return largest;
+}
+
+static void crl_fill_at_random(int type, void *values, int32_t n) {
+    uint64_t seed = 1;
+    for (int32_t i = 0; i < n; i++) {
+        crl_number_put(type, values, i, crl_number_of(ldexp(crl_random(&seed), -31) - 1, 0));
+    }
+}
+
+/* The backward error of a solve without refinement, for a random right-hand side of the scaled
+ * matrix, whose norm is near 1. `b` and `read` have space for a vector each. */
+static caracal_status crl_probe_with(crl_context *ctx, const crl_factors *f, void *b, void *read,
+                                     double *error) {
+    const crl_resident *resident = &f->shard.resident;
+    int type = f->type;
+    int32_t n = f->system.n;
+    size_t bytes = (size_t)n * crl_value_bytes(type);
+    crl_fill_at_random(type, b, n);
+    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_MULTIPLY);
+    job.v = f->shard.narrow;
+    job.v.side = CRL_L;
+    job.target = job.v.x;
+    int32_t is_settled = 0;
+    CRL_TRY(crl_memcpy(ctx, &resident->values.report->outcome.is_settled, &is_settled,
+                       sizeof is_settled));
+    CRL_TRY(crl_memcpy(ctx, job.v.r, b, bytes));
+    crl_corrected_sweep(ctx, f, &job.v, 1);
+    crl_run_auxiliary(ctx, &job);
+    CRL_TRY(crl_finish_work(ctx, f, NULL));
+
+    CRL_TRY(crl_memcpy(ctx, read, job.v.z, bytes));
+    /* A huge solution hides any residual, so its size counts only up to a point. */
+    double of_b = crl_largest_value(type, b, n);
+    double size = fmin(crl_largest_value(type, read, n), of_b / cbrt(crl_epsilon(type))) + of_b;
+    CRL_TRY(crl_memcpy(ctx, read, job.target, bytes));
+    for (int32_t i = 0; i < n; i++) {
+        crl_number product = crl_number_scaled(crl_number_at(type, read, i), -1);
+        crl_number_put(type, b, i, crl_number_sum(crl_number_at(type, b, i), product));
+    }
+    *error = crl_largest_value(type, b, n) / size;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_probe_by_solving(crl_context *ctx, const crl_factors *f,
+                                                 void *unused, double *error) {
+    (void)unused;
+    int32_t n = f->system.n;
+    size_t size = crl_value_bytes(f->type);
+    char *vectors = (char *)crl_alloc(&ctx->mem, 2 * (int64_t)n, size);
+    caracal_status status = vectors
+                                ? crl_probe_with(ctx, f, vectors, vectors + (size_t)n * size, error)
+                                : CARACAL_OUT_OF_MEMORY;
+    crl_free(&ctx->mem, vectors);
+    return status;
+}
+
+/* y += factor x */
+static void crl_add_factor_product(const caracal_matrix *factor, const crl_number *x,
+                                   crl_number *y) {
+    const int64_t *start = (const int64_t *)factor->start;
+    const int32_t *row = (const int32_t *)factor->row;
+    for (int64_t j = 0; j < factor->cols; j++) {
+        for (int64_t p = start[j] - factor->base; p < start[j + 1] - factor->base; p++) {
+            crl_number *sum = &y[row[p] - factor->base];
+            *sum = crl_number_plus(*sum, crl_number_at(factor->type, factor->values, p), x[j]);
+        }
+    }
+}
+
+/* How far y is from the scaled matrix times v, over that matrix's norm. Both count in steps. */
+static double crl_distance_from_product(const crl_factors *f, const crl_elimination_steps *steps,
+                                        const void *scaled, const crl_number *v,
+                                        const crl_number *y) {
+    const crl_lines *rows = &f->system.lines[CRL_L];
+    double distance = 0;
+    double norm = 0;
+    for (int32_t i = 0; i < f->system.n; i++) {
+        crl_number rest = y[steps->step_of[CRL_L][i]];
+        double row_norm = 0;
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            crl_number entry = crl_number_at(f->type, scaled, p);
+            rest = crl_number_less(rest, entry, v[steps->step_of[CRL_U][rows->index[p]]]);
+            row_norm += crl_number_size(entry);
+        }
+        distance = crl_larger_error(distance, crl_number_size(rest));
+        norm = CRL_MAX(norm, row_norm);
+    }
+    return distance / norm;
+}
+
+CRL_INTERNAL caracal_status crl_probe_by_multiplying(crl_context *ctx, const crl_factors *f,
+                                                     const crl_elimination_steps *steps,
+                                                     const caracal_factors *factors,
+                                                     double *error) {
+    int32_t n = f->system.n;
+    void *scaled = NULL;
+    crl_number *v = CRL_NEW_ZEROED(&ctx->mem, crl_number, 3 * (int64_t)n);
+    caracal_status status = v ? crl_read_matrix(ctx, f, 1, &scaled) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        crl_number *uv = v + n;
+        crl_number *luv = uv + n;
+        crl_fill_at_random(CARACAL_COMPLEX_DOUBLE, v, n);
+        crl_add_factor_product(&factors->U, v, uv);
+        crl_add_factor_product(&factors->L, uv, luv);
+        *error = crl_distance_from_product(f, steps, scaled, v, luv);
+    }
+    crl_free(&ctx->mem, scaled);
+    crl_free(&ctx->mem, v);
+    return status;
+}

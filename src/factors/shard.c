@@ -1,0 +1,252 @@
+/* Putting the plan, and the arrays that go with it, into one device's memory. */
+#include "factors.h"
+
+/* For arrays that nobody changes. The CPU reads the host's own, unless it simulates a device. */
+static void *crl_place_constant(void *context, void *array, int64_t count, size_t size) {
+    crl_placer *placer = (crl_placer *)context;
+    return array && crl_has_own_memory(placer->ctx) ? crl_place_copy(placer, array, count, size)
+                                                    : array;
+}
+
+static int32_t *crl_place_indices(crl_placer *placer, int32_t *array, int64_t count) {
+    return (int32_t *)crl_place_constant(placer, array, count, sizeof *array);
+}
+
+static crl_lines crl_place_lines(crl_placer *placer, const crl_system *system, int side) {
+    crl_lines lines = system->lines[side];
+    lines.start = crl_place_indices(placer, lines.start, system->n + 1);
+    lines.index = crl_place_indices(placer, lines.index, system->entries);
+    lines.entry = crl_place_indices(placer, lines.entry, system->entries);
+    lines.long_line = crl_place_indices(placer, lines.long_line, lines.long_lines);
+    return lines;
+}
+
+CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width) {
+    const crl_sweeps *sweeps = &f->plan.sweeps;
+    int64_t rows = crl_vector_rows(f->system.n, (int64_t)sweeps->slots + sweeps->sent_slots);
+    return (size_t)(rows * width) * crl_value_bytes(crl_factor_type(f));
+}
+
+/* In mixed precision, the lead needs b and x in double as well. */
+static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors *f, int32_t width) {
+    int64_t rows = f->is_mixed && ctx->member == 0 ? 2 * CRL_ROUND_UP((int64_t)f->system.n, 16) : 0;
+    return (size_t)(rows * width) * crl_value_bytes(f->type);
+}
+
+/* The sweeps' vectors must be on the device: they poll them, and polling host memory can hang a
+ * GPU. Nothing polls the double ones. */
+static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, int32_t width) {
+    crl_context *ctx = placer->ctx;
+    size_t bytes = (size_t)CRL_ROUND_UP((int64_t)f->system.n, 16) * (size_t)width *
+                   crl_value_bytes(crl_factor_type(f));
+    if (!placer->only_counts && placer->status == CARACAL_OK &&
+        !crl_fits_device(ctx, ctx->memory.held_bytes, crl_vector_bytes(f, width))) {
+        placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
+                                  "internal error: no room was left for the work vectors");
+    }
+    crl_vectors v;
+    memset(&v, 0, sizeof v);
+    v.width = width;
+    char *memory = (char *)crl_place_new(placer, 1, crl_vector_bytes(f, width));
+    void **vectors[] = {&v.b, &v.x, &v.r, &v.y, &v.z, &v.slots};
+    for (int i = 0; memory && i < CRL_COUNT_OF(vectors); i++) {
+        *vectors[i] = memory + (size_t)i * bytes;
+    }
+    v.single_r = v.r;
+    v.single_z = v.z;
+    size_t double_bytes = crl_double_vector_bytes(ctx, f, width);
+    char *doubles = double_bytes ? (char *)crl_place_new(placer, 1, double_bytes) : NULL;
+    if (doubles) {
+        /* The single b and x are then unused, and hold one double vector: r and z in turn. */
+        v.r = v.b;
+        v.z = v.b;
+        v.b = doubles;
+        v.x = doubles + double_bytes / 2;
+    }
+    return v;
+}
+
+/* A simulated device's scratch stands for a GPU's shared memory, so it does not count. */
+static void *crl_place_scratch(crl_placer *placer, const crl_factors *f, crl_shard *shard) {
+    const crl_context *ctx = placer->ctx;
+    size_t bytes =
+        ctx->executor->workspace_bytes(ctx->executor_state, &f->plan, crl_factor_type(f));
+    if (!ctx->is_simulated) {
+        return crl_place_new(placer, 1, bytes);
+    }
+    if (!placer->only_counts && placer->status == CARACAL_OK) {
+        shard->scratch = crl_alloc(&ctx->mem, 1, bytes);
+        placer->status = shard->scratch ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    }
+    return shard->scratch;
+}
+
+/* What every device needs to factor and sweep. */
+static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_structure *structure,
+                                 crl_values *values) {
+    const crl_tree *tree = &f->symbolic->analysis.tree;
+    const crl_arrowheads *arrowheads = &f->system.arrowheads;
+    crl_system *system = &structure->system;
+    size_t value_bytes = crl_value_bytes(structure->factor_type);
+    int32_t n = f->system.n;
+    system->n = n;
+    system->entries = f->system.entries;
+    values->pivot_row = (int32_t *)crl_place_new(placer, n, sizeof(int32_t));
+    values->pivot_change = crl_place_new(placer, n, value_bytes);
+    structure->tree.position_in_parent =
+        crl_place_indices(placer, tree->position_in_parent, tree->first_row[tree->count]);
+    structure->plan = crl_map_plan(&f->plan, n, crl_place_constant, placer);
+    system->arrowheads.start = crl_place_indices(placer, arrowheads->start, 2 * (int64_t)n + 1);
+    system->arrowheads.target = crl_place_indices(placer, arrowheads->target, system->entries);
+    values->scaled = crl_place_new(placer, system->entries, value_bytes);
+    structure->tree.row = crl_place_indices(placer, f->swept_tree->row, f->plan.sweeps.slots);
+}
+
+/* What only the lead needs: to stage the values, and to measure residuals. */
+static void crl_place_for_matrix(crl_placer *placer, const crl_factors *f, const double *col_scale,
+                                 crl_system *system, crl_values *values) {
+    const crl_system *host = &f->system;
+    int32_t n = host->n;
+    values->scale[CRL_L] = (double *)crl_place_new(placer, n, sizeof(double));
+    values->scale[CRL_U] = (double *)crl_place_copy(placer, col_scale, n, sizeof(double));
+    values->matrix = crl_place_new(placer, host->entries, crl_value_bytes(f->type));
+    system->lines[CRL_L] = crl_place_lines(placer, host, CRL_L);
+    system->place[CRL_L] = crl_place_indices(placer, host->place[CRL_L], n);
+    system->place[CRL_U] = crl_place_indices(placer, host->place[CRL_U], n);
+    system->arrowheads.of_entry =
+        crl_place_indices(placer, host->arrowheads.of_entry, host->entries);
+    system->sources = host->sources;
+    system->sources.start = crl_place_indices(placer, host->sources.start, host->entries + 1);
+    system->sources.source = crl_place_indices(placer, host->sources.source,
+                                               crl_first_source(&host->sources, host->entries));
+    values->probe = crl_place_new(placer, n, crl_value_bytes(f->type));
+    values->is_singular_row = (uint8_t *)crl_place_new(placer, n, sizeof(uint8_t));
+}
+
+/* What is used most comes first, since what does not fit goes to host memory. The plan has left
+ * space for the first four. Returns the executor's scratch. */
+static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int64_t store_values,
+                                  const double *col_scale, crl_shard *shard) {
+    crl_structure *structure = &shard->resident.structure;
+    crl_values *values = &shard->resident.values;
+    memset(shard, 0, sizeof *shard);
+    structure->type = f->type;
+    structure->factor_type = crl_factor_type(f);
+    /* A simulated device rounds as a GPU does. The CPU itself has nothing to gain by that. */
+    structure->uses_tf32 = f->is_mixed && crl_has_own_memory(placer->ctx);
+    crl_report report;
+    memset(&report, 0, sizeof report);
+    report.tiny_pivot = crl_tiny_pivot(structure->factor_type);
+
+    values->store = crl_place_new(placer, store_values, crl_value_bytes(structure->factor_type));
+    values->report = (crl_report *)crl_place_copy(placer, &report, 1, sizeof report);
+    void *scratch = crl_place_scratch(placer, f, shard);
+    shard->narrow = crl_place_vectors(placer, f, 1);
+    crl_place_for_fronts(placer, f, structure, values);
+    if (placer->ctx->member == 0) {
+        crl_place_for_matrix(placer, f, col_scale, &structure->system, values);
+    }
+    return scratch;
+}
+
+/* What the BLAS would take for itself, if this plan were the first to call it. */
+static int64_t crl_new_blas_bytes(const crl_context *ctx, const crl_plan *plan) {
+    for (int64_t l = 0; l < plan->launches && !ctx->memory.includes_blas; l++) {
+        if (plan->launch[l].kind == CRL_LAUNCH_GEMM) {
+            return ctx->device.blas_bytes;
+        }
+    }
+    return 0;
+}
+
+CRL_INTERNAL int64_t crl_count_shard(crl_context *ctx, const crl_factors *f, int64_t store_values) {
+    int64_t held_bytes = ctx->memory.held_bytes + crl_new_blas_bytes(ctx, &f->plan);
+    crl_placer counter = {ctx, 1, held_bytes, CARACAL_OK};
+    crl_shard unused;
+    crl_place_everything(&counter, f, store_values, NULL, &unused);
+    return counter.bytes;
+}
+
+CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors *f,
+                                            int64_t store_values, crl_shard *shard) {
+    crl_memory_use *memory = &ctx->memory;
+    memory->predicted_bytes = crl_has_own_memory(ctx) ? crl_count_shard(ctx, f, store_values) : 0;
+    int64_t blas_bytes = crl_new_blas_bytes(ctx, &f->plan);
+    memory->held_bytes += blas_bytes; /* until the executor is closed */
+    memory->includes_blas |= blas_bytes > 0;
+
+    int32_t scales = ctx->member == 0 ? f->system.n : 0;
+    double *col_scale = CRL_NEW(&ctx->mem, double, scales);
+    if (!col_scale) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int32_t j = 0; j < scales; j++) {
+        col_scale[f->system.place[CRL_U][j]] = f->scaling.col_scale[j];
+    }
+    crl_placer placer = {ctx, 0, 0, CARACAL_OK};
+    void *scratch = crl_place_everything(&placer, f, store_values, col_scale, shard);
+    crl_free(&ctx->mem, col_scale);
+    CRL_TRY(placer.status);
+    return ctx->executor->prepare(ctx->executor_state, &f->plan, &shard->resident, scratch,
+                                  &ctx->message);
+}
+
+CRL_INTERNAL void crl_release_shard(crl_context *ctx, crl_shard *shard) {
+    crl_message unread;
+    if (ctx->executor && crl_check_fork(ctx, &unread) == CARACAL_OK) {
+        ctx->executor->unprepare(ctx->executor_state);
+    }
+    crl_release_buffers(ctx, 0);
+    crl_free(&ctx->mem, shard->scratch);
+    memset(shard, 0, sizeof *shard);
+}
+
+CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f) {
+    crl_lines *resident = &f->shard.resident.structure.system.lines[CRL_U];
+    if (resident->start) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_add_columns(&ctx->mem, &f->system));
+    int buffers = ctx->memory.buffers;
+    crl_placer placer = {ctx, 0, 0, CARACAL_OK};
+    crl_lines columns = crl_place_lines(&placer, &f->system, CRL_U);
+    if (placer.status == CARACAL_OK) {
+        *resident = columns;
+    } else {
+        crl_release_buffers(ctx, buffers);
+    }
+    return placer.status;
+}
+
+CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors *f,
+                                            crl_shard *shard) {
+    if (shard->wide.width) {
+        return CARACAL_OK;
+    }
+    size_t bytes = crl_vector_bytes(f, CRL_WIDE) + crl_double_vector_bytes(ctx, f, CRL_WIDE);
+    if (!crl_fits_device(ctx, ctx->memory.held_bytes, bytes)) {
+        return CARACAL_INACCURATE;
+    }
+    int buffers = ctx->memory.buffers;
+    crl_placer placer = {ctx, 0, 0, CARACAL_OK};
+    crl_vectors wide = crl_place_vectors(&placer, f, CRL_WIDE);
+    if (placer.status == CARACAL_OK) {
+        shard->wide = wide;
+    } else {
+        crl_release_buffers(ctx, buffers);
+    }
+    return placer.status;
+}
+
+CRL_INTERNAL caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors *f) {
+    if (f->most_columns > 0) {
+        return CARACAL_OK;
+    }
+    caracal_status status =
+        f->spread ? f->driver->widen(ctx, f) : crl_widen_shard(ctx, f, &f->shard);
+    if (status < CARACAL_OK) {
+        return status;
+    }
+    f->most_columns = status == CARACAL_OK ? (int32_t)CRL_WIDE : 1;
+    return CARACAL_OK;
+}

@@ -1,0 +1,98 @@
+/* Making symbolic objects, and counting their owners. */
+#include "symbolic.h"
+
+#include "../base/counter.h"
+
+CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem) {
+    crl_symbolic *symbolic = CRL_NEW_ZEROED(mem, crl_symbolic, 1);
+    if (symbolic) {
+        symbolic->owners = 1;
+        symbolic->mem = *mem;
+    }
+    return symbolic;
+}
+
+CRL_INTERNAL crl_symbolic *crl_share_symbolic(crl_symbolic *symbolic) {
+    if (symbolic) {
+        crl_count_up(&symbolic->owners, 1);
+    }
+    return symbolic;
+}
+
+CRL_INTERNAL void crl_drop_symbolic(crl_symbolic *symbolic) {
+    while (symbolic && crl_count_up(&symbolic->owners, -1) == 0) {
+        crl_memory mem = symbolic->mem;
+        crl_symbolic *origin = symbolic->origin;
+        if (!origin) {
+            crl_input_free(&mem, &symbolic->input);
+            crl_free(&mem, symbolic->request.given);
+        }
+        crl_free(&mem, symbolic->row_of_col);
+        crl_analysis_free(&mem, &symbolic->analysis);
+        crl_free(&mem, symbolic);
+        symbolic = origin;
+    }
+}
+
+static caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *input,
+                                          const caracal_dense *view, int matching,
+                                          crl_scaling *scaling) {
+    const crl_memory *mem = &ctx->mem;
+    const void *values = view->values;
+    CRL_TRY(crl_tell_progress(&ctx->progress, "matching", 0));
+    if (!values) {
+        return crl_choose_scaling(mem, input, NULL, matching, scaling, &ctx->message);
+    }
+    void *copy = NULL;
+    size_t bytes = (size_t)input->given_entries * crl_value_bytes(view->type);
+    caracal_status status = crl_bring_to_host(ctx, &values, view->memory, bytes, &copy);
+    /* A copy that has a double for each entry can turn into the magnitudes. */
+    int is_in_place = copy && view->type == CARACAL_DOUBLE && !input->sources.source;
+    double *magnitude =
+        is_in_place ? (double *)copy : CRL_NEW(mem, double, input->rows.start[input->rows.n]);
+    if (status == CARACAL_OK) {
+        status = magnitude
+                     ? crl_input_magnitudes(input, view->type, values, magnitude, &ctx->message)
+                     : CARACAL_OUT_OF_MEMORY;
+    }
+    crl_free(mem, is_in_place ? NULL : copy);
+    if (status == CARACAL_OK) {
+        status = crl_choose_scaling(mem, input, magnitude, matching, scaling, &ctx->message);
+    }
+    crl_free(mem, magnitude);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
+                                                const caracal_dense *view, int matching,
+                                                crl_scaling *scaling, crl_symbolic **ordered) {
+    /* A clone has threads and a monitor of its own. */
+    crl_input input = symbolic->input;
+    crl_order_request request = symbolic->request;
+    input.threads = ctx->setup.threads;
+    request.threads = ctx->setup.threads;
+    request.progress = &ctx->progress;
+    CRL_TRY(crl_scale_by_values(ctx, &input, view, matching, scaling));
+    size_t bytes = (size_t)input.rows.n * sizeof(int32_t);
+    if (symbolic->row_of_col && memcmp(symbolic->row_of_col, scaling->row_of_col, bytes) == 0) {
+        crl_free(&ctx->mem, scaling->row_of_col);
+        scaling->row_of_col = NULL;
+        *ordered = crl_share_symbolic(symbolic);
+        return CARACAL_OK;
+    }
+    crl_symbolic *made = crl_new_symbolic(&ctx->mem);
+    if (!made) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    *ordered = made;
+    made->origin = crl_share_symbolic(symbolic->origin ? symbolic->origin : symbolic);
+    made->input = symbolic->input;
+    made->request = symbolic->request;
+    made->matching = symbolic->matching;
+    made->row_of_col = scaling->row_of_col;
+    scaling->row_of_col = NULL;
+    CRL_TRY(crl_tell_progress(&ctx->progress, "ordering", 0));
+    CRL_TRY(
+        crl_analyze(&ctx->mem, &input, made->row_of_col, &request, &made->analysis, &ctx->message));
+    return crl_tell_progress(&ctx->progress, "planning", 0);
+}

@@ -1,0 +1,144 @@
+/* One group of right-hand sides: into the executor, refined until it meets the tolerance or stops
+ * improving, and out again. */
+#include "workspace.h"
+
+#include "../verdict/examination.h"
+
+enum {
+    CRL_MOST_STEPS = 20,
+    CRL_MOST_CYCLES = 8, /* of GMRES */
+    /* The passes after the first. All are enqueued, and those not needed return at once. */
+    CRL_ASYNCHRONOUS_PASSES = 5,
+    CRL_ASYNCHRONOUS_MIXED_PASSES = 13
+};
+
+/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
+ * scaled matrix is singular to working precision. */
+#define CRL_SINGULAR_PIVOT 100
+
+CRL_INTERNAL crl_vectors crl_vectors_of(const crl_factors *f, const crl_group *group) {
+    crl_vectors v = group->b.cols > 1 ? f->shard.wide : f->shard.narrow;
+    v.side = group->op == CARACAL_PLAIN ? CRL_L : CRL_U;
+    v.conjugates = group->op == CARACAL_CONJUGATE_TRANSPOSE;
+    return v;
+}
+
+static int32_t crl_kind_of_sweep(const crl_context *ctx, const crl_factors *f) {
+    if (crl_solves_on_host(ctx, f)) {
+        return CRL_SWEEP_ON_HOST;
+    }
+    if (f->found.is_regularized) {
+        return CRL_SWEEP_REGULARIZED;
+    }
+    return f->state == CRL_CORRECTED ? CRL_SWEEP_CORRECTED : CRL_SWEEP_PLAIN;
+}
+
+static double crl_factor_error(const crl_factors *f, int32_t sweep) {
+    if (sweep == CRL_SWEEP_REGULARIZED) {
+        return crl_doubtful_pivot(f->type);
+    }
+    return f->shard.resident.structure.uses_tf32 ? 1e-3 : crl_epsilon(crl_factor_type(f));
+}
+
+static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, const crl_group *group,
+                               const crl_vectors *v) {
+    crl_pass pass;
+    memset(&pass, 0, sizeof pass);
+    pass.type = f->type;
+    pass.side = v->side;
+    pass.tolerance = crl_tolerance(ctx, f);
+    pass.uses_gmres = group->method == CRL_BY_GMRES;
+    pass.most_steps = pass.uses_gmres ? CRL_MOST_CYCLES : CRL_MOST_STEPS;
+    pass.is_checked = crl_checks(ctx, f);
+    pass.first_column = (int32_t)group->first_column;
+    pass.columns = (int32_t)group->b.cols;
+    pass.sweep = crl_kind_of_sweep(ctx, f);
+    pass.factor_error = crl_factor_error(f, pass.sweep);
+    pass.is_suspect = f->found.looks_singular;
+    pass.has_best_pivots =
+        f->found.has_best_pivots || !crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
+    if (crl_solves_on_host(ctx, f)) {
+        pass.has_best_pivots = 1;
+        pass.is_suspect |=
+            f->found.host_lu.smallest_pivot <= CRL_SINGULAR_PIVOT * crl_epsilon(pass.type);
+    }
+    return pass;
+}
+
+/* `last` is the outcome of the pass before. Without it every step is enqueued, and the executor
+ * skips those that its report does not ask for. */
+static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_workspace *work,
+                                   const crl_vectors *v, const crl_pass *pass,
+                                   const crl_outcome *last) {
+    const crl_executor *executor = ctx->executor;
+    void *context = ctx->executor_state;
+    int may_iterate = !last || last->stage == CRL_STAGE_ITERATE;
+    int may_examine = !last || last->stage != CRL_STAGE_ITERATE;
+    if (!last || last->sets_rhs) {
+        executor->examine(context, v, pass, CRL_BEFORE_SWEEP);
+    }
+    CRL_TRY(pass->uses_gmres ? crl_gmres_cycle(ctx, f, work, v)
+                             : crl_apply_factors(ctx, f, work, v, pass->columns));
+    if (may_examine) {
+        executor->examine(context, v, pass, CRL_AFTER_SWEEP);
+    }
+    if (may_iterate) {
+        executor->correct(context, v, pass);
+    }
+    if (may_iterate && pass->is_checked) {
+        executor->residual(context, v, pass);
+    }
+    return CARACAL_OK;
+}
+
+/* Iterative refinement (Wilkinson, 1963), and the examination of what is in doubt after it.
+ * The first pass is the solve itself. */
+static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_workspace *work,
+                                 const crl_group *group, const crl_vectors *v,
+                                 const caracal_dense *x, crl_outcome *outcome) {
+    int32_t last_step = f->is_mixed ? CRL_ASYNCHRONOUS_MIXED_PASSES : CRL_ASYNCHRONOUS_PASSES;
+    crl_outcome at_first;
+    memset(&at_first, 0, sizeof at_first);
+    int is_settled = 0;
+    for (crl_pass pass = crl_first_pass(ctx, f, group, v); !is_settled; pass.step++) {
+        pass.row_tolerance =
+            crl_row_tolerance(pass.tolerance, pass.type, f->symbolic->analysis.largest_front,
+                              pass.step > 0 ? f->system.n : 0);
+        pass.is_last = !pass.is_checked || (!outcome && pass.step == last_step);
+        CRL_TRY(crl_run_pass(ctx, f, work, v, &pass, pass.step == 0 ? &at_first : outcome));
+        ctx->executor->judge(ctx->executor_state, v, &pass, x);
+        CRL_TRY(outcome ? crl_read_outcome(ctx, f, outcome) : crl_finish_work(ctx, f, NULL));
+        is_settled = outcome ? outcome->is_settled : pass.is_last;
+    }
+    return CARACAL_OK;
+}
+
+/* All memory is taken first: a solve that stopped halfway would leave its norms in the report. */
+static caracal_status crl_need_memory_for(crl_context *ctx, const crl_factors *f,
+                                          crl_workspace *work, const crl_group *group) {
+    if (crl_solves_on_host(ctx, f)) {
+        size_t bytes = crl_work_vector_bytes(f, crl_vectors_of(f, group).width);
+        CRL_TRY(crl_need_host_array(&ctx->mem, &work->host_vectors, bytes));
+    }
+    return group->method == CRL_BY_GMRES ? crl_need_gmres(ctx, f, work) : CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_solve_group(crl_context *ctx, const crl_factors *f,
+                                            crl_workspace *work, const crl_group *group,
+                                            crl_outcome *outcome) {
+    caracal_dense b_reachable;
+    caracal_dense x_reachable;
+    CRL_TRY(crl_need_memory_for(ctx, f, work, group));
+    CRL_TRY(crl_reachable_view(ctx, work, &group->b, &b_reachable));
+    CRL_TRY(crl_reachable_view(ctx, work, &group->x, &x_reachable));
+    crl_vectors v = crl_vectors_of(f, group);
+    if (b_reachable.values != group->b.values) {
+        CRL_TRY(crl_copy_dense(ctx, &b_reachable, &group->b, !crl_runs_on_gpu(ctx)));
+    }
+    ctx->executor->load(ctx->executor_state, &v, &b_reachable);
+    CRL_TRY(crl_refine(ctx, f, work, group, &v, &x_reachable, outcome));
+    if (x_reachable.values != group->x.values) {
+        CRL_TRY(crl_copy_dense(ctx, &group->x, &x_reachable, outcome || !crl_runs_on_gpu(ctx)));
+    }
+    return CARACAL_OK;
+}

@@ -1,0 +1,55 @@
+/* The workspace's memory, and the way of vectors to the factors that are in use. */
+#include "workspace.h"
+
+CRL_INTERNAL caracal_status crl_need_host_array(const crl_memory *mem, crl_host_array *array,
+                                                size_t bytes) {
+    void *memory = crl_grow(mem, array->memory, &array->bytes, (int64_t)bytes, 1);
+    if (!memory) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    array->memory = memory;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_clear_workspace(const crl_memory *mem, crl_workspace *work) {
+    crl_free(mem, work->gmres);
+    crl_free(mem, work->host_vectors.memory);
+    memset(work, 0, sizeof *work);
+}
+
+CRL_INTERNAL caracal_status crl_reachable_view(crl_context *ctx, crl_workspace *work,
+                                               const caracal_dense *view,
+                                               caracal_dense *reachable) {
+    int is_in_reach = 0;
+    *reachable = *view;
+    CRL_TRY(crl_is_in_reach(ctx, view->values, view->memory, &is_in_reach));
+    if (is_in_reach) {
+        return CARACAL_OK;
+    }
+    int is_wide = view->cols > 1;
+    void **staged = is_wide ? &work->staged_wide : &work->staged_narrow;
+    CRL_TRY(crl_need_buffer(ctx, staged, crl_column_bytes(view) * (is_wide ? CRL_WIDE : 1)));
+    /* The staged view is packed, and by rows if the caller's is, so that one copy moves it. */
+    int is_by_rows = is_wide && view->col_stride == 1;
+    reachable->values = *staged;
+    reachable->row_stride = is_by_rows ? view->cols : 1;
+    reachable->col_stride = is_by_rows ? 1 : view->rows;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_apply_factors(crl_context *ctx, const crl_factors *f,
+                                              crl_workspace *work, const crl_vectors *v,
+                                              int32_t columns) {
+    if (!crl_solves_on_host(ctx, f)) {
+        crl_corrected_sweep(ctx, f, v, columns);
+        return CARACAL_OK;
+    }
+    char *vectors = (char *)work->host_vectors.memory;
+    size_t bytes = crl_work_vector_bytes(f, v->width);
+    CRL_TRY(crl_memcpy(ctx, vectors, v->r, bytes));
+    for (int32_t c = 0; c < columns; c++) {
+        crl_host_lu_solve(&f->found.host_lu, v->side, f->type,
+                          vectors + (size_t)c * crl_value_bytes(f->type), v->width);
+    }
+    return crl_memcpy(ctx, v->z, vectors, bytes);
+}
