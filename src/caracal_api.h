@@ -27,6 +27,7 @@
  *     CARACAL_CUDA      use the GPU; link caracal_kernels.cu, cuBLAS and cuSOLVER
  *     CARACAL_NCCL      for caracal_kernels.cu: allow one process a GPU; link NCCL
  *     CARACAL_BLAS      use a system BLAS on a CPU without AVX2; link it
+ *     CARACAL_CORE_ONLY for both files: only the sparse solver, on one device; no cuSOLVER
  *     CARACAL_STATIC    make every function static
  *     CARACAL_API       the linkage of the public functions, in place of extern
  *

@@ -46,15 +46,15 @@ static bool get(int line, void *bytes, size_t count) {
 
 /* ---- In a rank ---- */
 
-static int courier_send(void *lines, int to, const void *bytes, size_t count, double timeout) {
+static int link_send(void *lines, int to, const void *bytes, size_t count, double timeout) {
     return carry(((int *)lines)[to], bytes, NULL, count, timeout);
 }
 
-static int courier_receive(void *lines, int from, void *bytes, size_t count, double timeout) {
+static int link_receive(void *lines, int from, void *bytes, size_t count, double timeout) {
     return carry(((int *)lines)[from], NULL, bytes, count, timeout);
 }
 
-static void courier_hang_up(void *lines) {
+static void link_disconnect(void *lines) {
     for (int other = 0; other < MOST_RANKS; other++) {
         shutdown(((int *)lines)[other], SHUT_RDWR);
     }
@@ -115,9 +115,8 @@ static int run_on_gpu(test_rank *rank, rank_body *body, const void *context) {
 #endif
 
 static int be_rank(const rank_order *order, int index, const void *context) {
-    crl_rank_link courier = {index,           order->count, courier_send,
-                             courier_receive, line_to,      courier_hang_up};
-    test_rank rank = {index, order->count, order->on_gpu ? NULL : &courier, NULL};
+    test_link link = {index, order->count, link_send, link_receive, line_to, link_disconnect};
+    test_rank rank = {index, order->count, order->on_gpu ? NULL : &link, NULL};
     int code = EXIT_SUCCESS;
     alarm(DEADLINE_SECONDS);
     if (order->on_gpu) {

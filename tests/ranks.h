@@ -15,16 +15,16 @@
 
 #include <stdbool.h>
 
-#include "../src/scale_out/team/team.h"
 #include "check.h"
+#include "transport.h"
 
 enum { MOST_RANKS = 8, MOST_CONTEXT_BYTES = 4096, NO_VICTIM = -1 };
 
 typedef struct test_rank {
     int index;
     int count;
-    const crl_rank_link *courier; /* over sockets; NULL on the GPU */
-    void *communicator;           /* an ncclComm_t on GPU 0; NULL on the CPU */
+    const test_link *link; /* over sockets; NULL on the GPU */
+    void *communicator;    /* an ncclComm_t on GPU 0; NULL on the CPU */
 } test_rank;
 
 typedef void rank_body(const test_rank *rank, const void *context);

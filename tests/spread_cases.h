@@ -4,6 +4,7 @@
 
 #include "ladder_cases.h"
 #include "targets.h"
+#include "transport.h"
 
 static inline int64_t result(const caracal_solver *s, const char *name) {
     return caracal_get_int(s, name);
@@ -17,7 +18,7 @@ static inline caracal_solver *spread_solver(caracal_options options, int devices
     caracal_solver *s = caracal_create(&options);
     if (s) {
         s->setup.hooks.target = tiny_target;
-        s->setup.hooks.shuffle_seed = 1 + (uint64_t)devices + (uint64_t)limit;
+        use_test_transport(&s->setup.hooks, NULL, 1 + (uint64_t)devices + (uint64_t)limit);
     }
     return s;
 }

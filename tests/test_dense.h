@@ -18,7 +18,7 @@ typedef struct way {
 
 static const way simulated = {"simulated devices", false, false, 0};
 static const way shuffled = {"shuffled devices", false, false, 7};
-static const way couriers = {"simulated ranks", false, true, 0};
+static const way simulated_ranks = {"simulated ranks", false, true, 0};
 static const way logical = {"logical GPUs", true, false, 0};
 static const way nccl = {"NCCL ranks", true, true, 0};
 
@@ -69,8 +69,8 @@ static inline caracal_options options_at(const site *at) {
 static inline caracal_dense_lu *create_at(const site *at, const caracal_options *options) {
     caracal_dense_lu *lu = caracal_dense_create(options);
     if (lu) {
-        lu->frame->setup.hooks.rank_link = at->rank ? at->rank->courier : NULL;
-        lu->frame->setup.hooks.shuffle_seed = at->by.shuffle_seed;
+        use_test_transport(&lu->frame->setup.hooks, at->rank ? at->rank->link : NULL,
+                           at->by.shuffle_seed);
     }
     return lu;
 }

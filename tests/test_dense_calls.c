@@ -252,7 +252,7 @@ int main(void) {
     start_ranks();
     RUN(deals_every_entry_once);
     RUN_AT(simulated, 2, 3, chooses_what_is_left_open);
-    RUN_AT(couriers, 1, 2, chooses_what_is_left_open);
+    RUN_AT(simulated_ranks, 1, 2, chooses_what_is_left_open);
     RUN(model_keeps_to_its_bounds);
     RUN(refuses_bad_distributions);
     RUN(refuses_bad_views_and_orders);
@@ -260,11 +260,11 @@ int main(void) {
     RUN_AT(simulated, 2, 2, keeps_to_the_memory_limit);
     RUN_AT(logical, 2, 2, keeps_to_the_memory_limit);
     RUN_AT(simulated, 2, 2, survives_each_failed_allocation);
-    RUN_AT(couriers, 2, 2, survives_each_failed_allocation);
+    RUN_AT(simulated_ranks, 2, 2, survives_each_failed_allocation);
     RUN_AT(logical, 1, 2, survives_each_failed_allocation);
     RUN_AT(nccl, 1, 2, survives_one_failed_allocation);
-    RUN_AT(couriers, 2, 3, tells_all_of_one_ranks_mistake);
-    run_at((site){couriers, 2, 3, outlives_a_rank, NULL}, 0, "outlives_a_rank");
+    RUN_AT(simulated_ranks, 2, 3, tells_all_of_one_ranks_mistake);
+    run_at((site){simulated_ranks, 2, 3, outlives_a_rank, NULL}, 0, "outlives_a_rank");
     run_at((site){nccl, 1, 2, outlives_a_rank, NULL}, 0, "outlives_a_rank");
     return check_exit_code();
 }

@@ -284,7 +284,7 @@ static void run_on_grid(way by, int rows, int cols, const char *wanted) {
 
 int main(int argc, char **argv) {
     static const int grid[][2] = {{1, 1}, {1, 2}, {2, 2}, {2, 3}};
-    const way ways[] = {simulated, shuffled, couriers, logical, nccl};
+    const way ways[] = {simulated, shuffled, simulated_ranks, logical, nccl};
     const char *wanted = argc > 1 ? argv[1] : "";
     start_ranks();
     for (int w = 0; w < LENGTH(ways); w++) {

@@ -139,9 +139,9 @@ static int64_t mock_free_bytes(crl_transport *transport, int32_t local) {
     return GPU_BYTES;
 }
 
-const crl_carrier *crl_cuda_carrier(void) {
-    static crl_carrier mock;
-    mock = *crl_simulated_carrier();
+const crl_transport_ops *crl_cuda_transport(void) {
+    static crl_transport_ops mock;
+    mock = *crl_simulated_transport();
     mock.enter = mock_enter;
     mock.close = mock_close_team;
     mock.free_bytes = mock_free_bytes;

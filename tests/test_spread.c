@@ -200,7 +200,7 @@ static void every_order_of_steps_gives_the_same_bits(caracal_solver *unused) {
     caracal_matrix A = matrix_view(&a);
     for (uint64_t seed = 0; seed < 6; seed++) {
         caracal_solver *s = spread_solver(backend_options(), 3, 1200000);
-        s->setup.hooks.shuffle_seed = seed;
+        use_test_transport(&s->setup.hooks, NULL, seed);
         set(s, "check", "off");
         CHECK(is_status(s, solve_doubles(s, &A, b, x[seed > 0]), CARACAL_OK));
         CHECK(result(s, "cache_misses") > 0);

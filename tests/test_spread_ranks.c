@@ -41,7 +41,7 @@ static caracal_solver *rank_solver(const test_rank *rank, caracal_options option
     options.threads = 1;
     options.timeout = options.timeout > 0 ? options.timeout : 60;
     caracal_solver *s = spread_solver(options, 0, limit);
-    s->setup.hooks.rank_link = rank->courier;
+    use_test_transport(&s->setup.hooks, rank->link, 0);
     return s;
 }
 

@@ -178,7 +178,7 @@ static inline void describe_team(fixture *f, int members, bool on_gpu, const tes
     f->options.device_count = rank ? 0 : members;
     f->options.communicator = rank ? rank->communicator : NULL;
     f->options.timeout = 60;
-    f->hooks = (crl_hooks){.rank_link = rank ? rank->courier : NULL};
+    use_test_transport(&f->hooks, rank ? rank->link : NULL, 0);
     f->request = (crl_team_request){&f->options.allocator, &f->options, on_gpu, &f->hooks};
 }
 

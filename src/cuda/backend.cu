@@ -7,6 +7,7 @@
 #include "factor.cuh"
 #include "auxiliary.cuh"
 #include "solve.cuh"
+#include "spread.cuh"
 
 #ifndef _WIN32
 #include <dlfcn.h>
@@ -190,9 +191,9 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_judge,
                                           crl_gpu_finish,
                                           crl_gpu_run_auxiliary,
-                                          crl_gpu_run_launch,
-                                          crl_gpu_judge_factors,
-                                          crl_gpu_sweep_segment,
-                                          crl_gpu_copy_slots};
+                                          CRL_UNLESS_CORE(crl_gpu_run_launch),
+                                          CRL_UNLESS_CORE(crl_gpu_judge_factors),
+                                          CRL_UNLESS_CORE(crl_gpu_sweep_segment),
+                                          CRL_UNLESS_CORE(crl_gpu_copy_slots)};
     return &executor;
 }

@@ -7,6 +7,13 @@
 #include <cublas_v2.h>
 #include <cstdio>
 
+// A table's entry that CARACAL_CORE_ONLY leaves out. The tables keep their layout without it.
+#ifdef CARACAL_CORE_ONLY
+#define CRL_UNLESS_CORE(function) nullptr
+#else
+#define CRL_UNLESS_CORE(function) function
+#endif
+
 namespace {
 
 // A capture in CUDA's default mode forbids all threads to allocate, free or wait, and a thread that

@@ -6,6 +6,7 @@
 #include "dense_strip.cuh"
 #include "handles.cuh"
 
+#ifndef CARACAL_CORE_ONLY
 #include <cusolverDn.h>
 
 namespace {
@@ -268,3 +269,4 @@ extern "C" const crl_dense_kernels *crl_cuda_dense_kernels(void) {
                                               crl_dense_gpu_finish};
     return &kernels;
 }
+#endif

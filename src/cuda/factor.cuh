@@ -90,19 +90,6 @@ void crl_gpu_factor(void *context, crl_interval *times) {
     }
 }
 
-void crl_gpu_judge_factors(void *context) {
-    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    const crl_resident &resident = *gpu.resident;
-    gpu.check(
-        cudaMemsetAsync(&resident.values.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
-    crl_with_type(resident.structure.factor_type, [&](auto zero) {
-        gpu.launch(gpu.caller, crl_count_replaced_kernel<decltype(zero)>,
-                   gpu.blocks_for(resident.structure.system.n, crl_packet_threads),
-                   crl_packet_threads, 0, resident);
-    });
-    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident.values.report);
-}
-
 // One bit for each stream that calls cuBLAS.
 unsigned crl_blas_streams(const crl_plan &plan) {
     unsigned streams = 0;

@@ -49,9 +49,11 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
         if (launch.kind == CRL_LAUNCH_PANEL) {
             return {crl_panel_kernel<T>, crl_panel_threads, 0, launch.first_block};
         }
+#ifndef CARACAL_CORE_ONLY
         if (launch.kind == CRL_LAUNCH_COPY) {
             return {crl_copy_tile_kernel<T>, crl_packet_threads, 0, launch.first_block};
         }
+#endif
         return gpu.resident->structure.uses_tf32
                    ? crl_choose_update_kernel<crl_single<T>, true>(gpu, launch)
                    : crl_choose_update_kernel<T, false>(gpu, launch);
@@ -83,10 +85,6 @@ void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t strea
     if (blas.direct_to(stream, gpu.blas_workspace[launch.stream], CRL_BLAS_WORKSPACE_BYTES, math)) {
         gpu.check(crl_gemm(gpu, blas.handle(), gpu.plan->update_task[launch.first_task]));
     }
-}
-
-void crl_gpu_run_launch(void *context, const crl_launch *launch, void *stream) {
-    crl_issue_launch(*static_cast<crl_gpu *>(context), *launch, static_cast<cudaStream_t>(stream));
 }
 
 __global__ void crl_stamp_kernel(uint64_t *nanoseconds) {

@@ -17,14 +17,14 @@ namespace {
 constexpr size_t crl_link_staging_bytes = size_t(2) << 20;
 
 // A rank's half of a send: `to` is null for the sender, and `from` for the receiver.
-struct crl_half {
+struct crl_peer_transfer {
     int peer;
     void *to;
     const void *from;
     size_t bytes;
 };
 
-#ifdef CARACAL_NCCL
+#if defined(CARACAL_NCCL) && !defined(CARACAL_CORE_ONLY)
 
 using crl_link_clock = std::chrono::steady_clock;
 
@@ -109,7 +109,7 @@ class crl_link {
             status = connect(transport.team, message);
         }
         if (status != CARACAL_OK) {
-            hang_up();
+            disconnect();
         }
         return status;
     }
@@ -133,7 +133,7 @@ class crl_link {
         return true;
     }
 
-    caracal_status enqueue(const crl_half &half, crl_message *message) {
+    caracal_status enqueue(const crl_peer_transfer &transfer, crl_message *message) {
         const auto post_half = [half, on = stream](ncclComm_t communicator) {
             return post(half, communicator, on);
         };
@@ -155,7 +155,7 @@ class crl_link {
                             ncclGetErrorString(loss));
     }
 
-    void hang_up() {
+    void disconnect() {
         const std::lock_guard<std::mutex> guard(lock);
         sever(ncclInvalidUsage);
     }
@@ -209,9 +209,12 @@ class crl_link {
         return crl_gpu_report(calls, message);
     }
 
-    static ncclResult_t post(const crl_half &half, ncclComm_t communicator, cudaStream_t on) {
-        return half.to ? ncclRecv(half.to, half.bytes, ncclChar, half.peer, communicator, on)
-                       : ncclSend(half.from, half.bytes, ncclChar, half.peer, communicator, on);
+    static ncclResult_t post(const crl_peer_transfer &transfer, ncclComm_t communicator,
+                             cudaStream_t on) {
+        return transfer.to ? ncclRecv(transfer.to, transfer.bytes, ncclChar, transfer.peer,
+                                      communicator, on)
+                           : ncclSend(transfer.from, transfer.bytes, ncclChar, transfer.peer,
+                                      communicator, on);
     }
 
     template <class Call>
@@ -333,13 +336,13 @@ struct crl_link {
     caracal_status open(void *, const crl_transport &, cudaStream_t, crl_message *) {
         return CARACAL_UNSUPPORTED;
     }
-    caracal_status enqueue(const crl_half &, crl_message *) {
+    caracal_status enqueue(const crl_peer_transfer &, crl_message *) {
         return CARACAL_UNSUPPORTED;
     }
     caracal_status report(crl_message *) {
         return CARACAL_OK;
     }
-    void hang_up() {
+    void disconnect() {
     }
     bool close() {
         return true;

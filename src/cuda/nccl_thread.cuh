@@ -7,7 +7,7 @@
 #ifndef CRL_NCCL_THREAD_CUH
 #define CRL_NCCL_THREAD_CUH
 
-#ifdef CARACAL_NCCL
+#if defined(CARACAL_NCCL) && !defined(CARACAL_CORE_ONLY)
 
 #include <nccl.h>
 #include <chrono>

@@ -5,7 +5,6 @@
 #include "context.cuh"
 #include "examine.cuh"
 #include "lines.cuh"
-#include "packets.cuh"
 #include "sweep_narrow.cuh"
 #include "sweep_wide.cuh"
 #include "subtree.cuh"
@@ -118,36 +117,6 @@ void crl_gpu_sweep(void *context, const crl_vectors *v, int directions) {
     if (directions & CRL_BACKWARD_SWEEP) {
         crl_issue_sweep(context, *gpu.resident, v, true, gpu.caller);
     }
-}
-
-void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
-                           int is_backward, void *stream) {
-    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_resident resident = *gpu.resident;
-    crl_sweeps &sweeps = resident.structure.plan.sweeps;
-    sweeps.subtree += segment->first_subtree;
-    sweeps.subtrees = segment->subtrees;
-    for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
-        sweeps.list[kind] = {sweeps.list[kind].task + segment->first_task[kind],
-                             segment->tasks[kind]};
-    }
-    if (is_backward) {
-        gpu.check(cudaMemsetAsync(resident.values.report->tickets, 0,
-                                  sizeof resident.values.report->tickets,
-                                  static_cast<cudaStream_t>(stream)));
-    } else {
-        crl_reset_sweep(context, resident, v, CRL_BOTH_SWEEPS, static_cast<cudaStream_t>(stream));
-    }
-    crl_issue_sweep(context, resident, v, is_backward, static_cast<cudaStream_t>(stream));
-}
-
-void crl_gpu_copy_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
-                        int packs, void *stream) {
-    crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        gpu.launch(static_cast<cudaStream_t>(stream), crl_copy_slots_kernel<decltype(zero)>,
-                   CRL_CEIL_DIV(int64_t(count) * width, crl_packet_threads), crl_packet_threads, 0,
-                   gpu.resident->structure.plan.sweeps, *v, first, count, packs);
-    });
 }
 
 void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {

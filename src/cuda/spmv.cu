@@ -5,6 +5,7 @@
 #include "spmv_light.cuh"
 #include "spmv_slices.cuh"
 
+#ifndef CARACAL_CORE_ONLY
 namespace {
 
 template <class T>
@@ -79,3 +80,4 @@ extern "C" const crl_multiplier *crl_cuda_multiplier(void) {
                                               crl_gpu_finish_products};
     return &multiplier;
 }
+#endif

@@ -1,4 +1,5 @@
-// The CUDA carrier: opening a team's GPUs, traffic in host memory, and the table that it exports.
+// The transport for CUDA: opening a team's GPUs, traffic in host memory, and the table that it
+// exports.
 #include "team_pinned.cuh"
 #include "team_run.cuh"
 
@@ -25,9 +26,10 @@ caracal_status crl_check_listed_devices(const caracal_options &options, int pres
 }
 
 // Where it cannot be had, or was had before, copies work all the same.
-void crl_enable_peer_access(crl_gpu_visit &visit, const crl_gpu_member *member, int32_t members) {
+void crl_enable_peer_access(crl_device_guard &guard, const crl_gpu_member *member,
+                            int32_t members) {
     for (int32_t from = 0; from < members; from++) {
-        visit.go_to(member[from].device);
+        guard.select(member[from].device);
         for (int32_t to = 0; to < members; to++) {
             if (member[to].device != member[from].device &&
                 cudaDeviceEnablePeerAccess(member[to].device, 0) != cudaSuccess) {
@@ -38,36 +40,36 @@ void crl_enable_peer_access(crl_gpu_visit &visit, const crl_gpu_member *member, 
 }
 
 // An event can be recorded only on a stream of its own device.
-caracal_status crl_check_callers_stream(crl_gpu_visit &visit, crl_gpu_member &first,
+caracal_status crl_check_callers_stream(crl_device_guard &guard, crl_gpu_member &first,
                                         crl_message *message) {
-    visit.go_to(first.device);
-    first.origin = crl_stream_for(visit, first.origin);
-    visit.make(first, first.boundary);
-    CRL_TRY(crl_gpu_report(visit, message));
-    if (!visit.check(cudaEventRecord(first.boundary, first.origin))) {
+    guard.select(first.device);
+    first.origin = crl_stream_for(guard, first.origin);
+    guard.make(first, first.boundary);
+    CRL_TRY(crl_gpu_report(guard, message));
+    if (!guard.check(cudaEventRecord(first.boundary, first.origin))) {
         snprintf(message->text, sizeof message->text,
                  "the stream must belong to the first device, which is %d: %s", first.device,
-                 visit.failure);
+                 guard.failure);
         return CARACAL_INVALID_INPUT;
     }
     return CARACAL_OK;
 }
 
-caracal_status crl_open_listed_devices(crl_gpu_visit &visit, crl_gpu_team &gpus,
+caracal_status crl_open_listed_devices(crl_device_guard &guard, crl_gpu_team &gpus,
                                        const caracal_options &options, crl_message *message) {
     for (int32_t local = 0; local < options.device_count; local++) {
         crl_gpu_member &member = gpus.member[local];
         member.device = options.devices[local];
         if (local > 0) {
-            visit.make(member, member.origin, CRL_WHENEVER);
+            guard.make(member, member.origin, CRL_WHENEVER);
         }
     }
-    crl_enable_peer_access(visit, gpus.member, options.device_count);
-    return crl_check_callers_stream(visit, gpus.member[0], message);
+    crl_enable_peer_access(guard, gpus.member, options.device_count);
+    return crl_check_callers_stream(guard, gpus.member[0], message);
 }
 
 // The options are judged last, when the other ranks can be told.
-caracal_status crl_open_rank(crl_gpu_visit &visit, crl_transport *transport,
+caracal_status crl_open_rank(crl_device_guard &guard, crl_transport *transport,
                              const caracal_options &options, crl_message *message) {
     crl_team &team = transport->team;
     crl_gpu_team &gpus = crl_gpus_of(transport);
@@ -75,8 +77,8 @@ caracal_status crl_open_rank(crl_gpu_visit &visit, crl_transport *transport,
     cudaStream_t &stream = member.stream[CRL_FIRST_RECEIVE_STREAM];
     team.locals = 1;
     CRL_TRY(crl_link::describe(options.communicator, team, member.device, message));
-    visit.make(member, stream, CRL_URGENT);
-    CRL_TRY(crl_gpu_report(visit, message));
+    guard.make(member, stream, CRL_URGENT);
+    CRL_TRY(crl_gpu_report(guard, message));
     CRL_TRY(gpus.link.open(options.communicator, *transport, stream, message));
     team.has_ranks = 1;
     team.staging_bytes = int64_t(crl_link_staging_bytes);
@@ -87,7 +89,7 @@ caracal_status crl_open_rank(crl_gpu_visit &visit, crl_transport *transport,
                  member.device);
         return CARACAL_INVALID_INPUT;
     }
-    return crl_check_callers_stream(visit, member, message);
+    return crl_check_callers_stream(guard, member, message);
 }
 
 caracal_status crl_gpu_team_open(crl_transport *transport, const crl_team_request *request,
@@ -96,30 +98,30 @@ caracal_status crl_gpu_team_open(crl_transport *transport, const crl_team_reques
     crl_gpu_team &gpus = *new (transport->state) crl_gpu_team();
     gpus.device_before_entering = -1;
     gpus.member[0].origin = static_cast<cudaStream_t>(options.stream);
-    crl_gpu_visit visit;
+    crl_device_guard guard;
     int present = 0;
     cudaError_t start = cudaGetDeviceCount(&present);
     if (start == cudaSuccess) {
         start = cudaGetDevice(&gpus.member[0].device);
     }
-    if (!visit.check(start)) {
+    if (!guard.check(start)) {
         // Where others started CUDA before a fork, only this error tells of it.
         return crl_gpu_fail(
             message, CARACAL_NO_GPU, "no GPU",
             start == cudaErrorInitializationError
                 ? "CUDA failed to initialize, which it does after a fork. " CRL_FORK_REMEDY
-                : visit.failure);
+                : guard.failure);
     }
     crl_watch_for_forks();
     if (options.communicator) {
-        return crl_open_rank(visit, transport, options, message);
+        return crl_open_rank(guard, transport, options, message);
     }
     CRL_TRY(crl_check_listed_devices(options, present, message));
     if (options.device_count > 0) {
-        return crl_open_listed_devices(visit, gpus, options, message);
+        return crl_open_listed_devices(guard, gpus, options, message);
     }
-    gpus.member[0].origin = crl_stream_for(visit, options.stream);
-    return visit.failure ? crl_gpu_fail(message, CARACAL_NO_GPU, "no GPU", visit.failure)
+    gpus.member[0].origin = crl_stream_for(guard, options.stream);
+    return guard.failure ? crl_gpu_fail(message, CARACAL_NO_GPU, "no GPU", guard.failure)
                          : CARACAL_OK;
 }
 
@@ -141,8 +143,8 @@ void crl_gpu_team_close(crl_transport *transport) {
     gpus.relaxed.reset(); // in case it was not left
     const crl_relaxed_capture relaxed;
     if (cudaStream_t &links = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]) {
-        crl_gpu_visit visit;
-        visit.go_to(gpus.member[0].device);
+        crl_device_guard guard;
+        guard.select(gpus.member[0].device);
         cudaStreamSynchronize(links);
         if (!gpus.link.close()) {
             links = nullptr;
@@ -189,9 +191,9 @@ int64_t crl_gpu_team_free_bytes(crl_transport *transport, int32_t local) {
     const crl_gpu_member *member = crl_gpus_of(transport).member;
     size_t free_bytes = 0;
     size_t all_bytes = 0;
-    crl_gpu_visit visit;
-    visit.go_to(member[local].device);
-    visit.check(cudaMemGetInfo(&free_bytes, &all_bytes));
+    crl_device_guard guard;
+    guard.select(member[local].device);
+    guard.check(cudaMemGetInfo(&free_bytes, &all_bytes));
     return int64_t(free_bytes) /
            std::count_if(member, member + transport->team.locals, [&](const crl_gpu_member &other) {
                return other.device == member[local].device;
@@ -200,24 +202,26 @@ int64_t crl_gpu_team_free_bytes(crl_transport *transport, int32_t local) {
 
 caracal_status crl_gpu_team_wait(crl_transport *transport, int blocks, crl_message *message) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
-    crl_gpu_visit visit;
+    crl_device_guard guard;
     for (int32_t local = 0; blocks && local < transport->team.locals; local++) {
         const crl_gpu_member &member = gpus.member[local];
-        visit.go_to(member.device);
+        guard.select(member.device);
         // Waiting for the default stream's stand-in does not wait for the default stream, as an
         // event on it does. The other members need that before they read the caller's arrays.
         if (local > 0) {
-            visit.check(cudaStreamWaitEvent(member.origin, gpus.member[0].boundary));
+            guard.check(cudaStreamWaitEvent(member.origin, gpus.member[0].boundary));
         } else if (transport->team.locals > 1) {
-            visit.check(cudaEventRecord(member.boundary, member.origin));
+            guard.check(cudaEventRecord(member.boundary, member.origin));
         }
-        visit.check(cudaStreamSynchronize(member.origin));
+        guard.check(cudaStreamSynchronize(member.origin));
     }
-    CRL_TRY(crl_gpu_report(visit, message));
+    CRL_TRY(crl_gpu_report(guard, message));
     return gpus.link.report(message);
 }
 
 // ---- Between ranks ----
+
+#ifndef CARACAL_CORE_ONLY
 
 // NCCL's kernels for two communicators can deadlock unless all GPUs run them in one order. So ours
 // follow whatever the caller has enqueued, its own collectives included.
@@ -229,57 +233,67 @@ void crl_follow_callers_stream(const crl_gpu_member &member, cudaStream_t stream
     }
 }
 
-// The half's pointer is to host memory.
-caracal_status crl_stage_half(crl_transport *transport, const crl_half &half,
-                              crl_message *message) {
+// The transfer's pointer is to host memory.
+caracal_status crl_stage_transfer(crl_transport *transport, const crl_peer_transfer &transfer,
+                                  crl_message *message) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
     const cudaStream_t stream = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM];
     char *staging = gpus.link.staging;
-    crl_gpu_visit visit;
-    visit.go_to(gpus.member[0].device);
+    crl_device_guard guard;
+    guard.select(gpus.member[0].device);
     crl_follow_callers_stream(gpus.member[0], stream);
-    for (size_t done = 0; done < half.bytes && !visit.failure; done += crl_link_staging_bytes) {
-        const size_t bytes = CRL_MIN(half.bytes - done, crl_link_staging_bytes);
-        if (half.to) {
-            CRL_TRY(gpus.link.enqueue({half.peer, staging, nullptr, bytes}, message));
-            visit.check(cudaMemcpyAsync(static_cast<char *>(half.to) + done, staging, bytes,
+    for (size_t done = 0; done < transfer.bytes && !guard.failure; done += crl_link_staging_bytes) {
+        const size_t bytes = CRL_MIN(transfer.bytes - done, crl_link_staging_bytes);
+        if (transfer.to) {
+            CRL_TRY(gpus.link.enqueue({transfer.peer, staging, nullptr, bytes}, message));
+            guard.check(cudaMemcpyAsync(static_cast<char *>(transfer.to) + done, staging, bytes,
                                         cudaMemcpyDeviceToHost, stream));
-        } else if (visit.check(cudaMemcpyAsync(staging, static_cast<const char *>(half.from) + done,
+        } else if (guard.check(cudaMemcpyAsync(staging,
+                                               static_cast<const char *>(transfer.from) + done,
                                                bytes, cudaMemcpyHostToDevice, stream))) {
-            CRL_TRY(gpus.link.enqueue({half.peer, nullptr, staging, bytes}, message));
+            CRL_TRY(gpus.link.enqueue({transfer.peer, nullptr, staging, bytes}, message));
         }
     }
-    visit.check(cudaStreamSynchronize(stream));
-    CRL_TRY(crl_gpu_report(visit, message));
+    guard.check(cudaStreamSynchronize(stream));
+    CRL_TRY(crl_gpu_report(guard, message));
     return gpus.link.report(message);
 }
 
 caracal_status crl_gpu_team_send(crl_transport *transport, int32_t to, const void *bytes,
                                  size_t count, crl_message *message) {
-    return crl_stage_half(transport, {to, nullptr, bytes, count}, message);
+    return crl_stage_transfer(transport, {to, nullptr, bytes, count}, message);
 }
 
 caracal_status crl_gpu_team_receive(crl_transport *transport, int32_t from, void *bytes,
                                     size_t count, crl_message *message) {
-    return crl_stage_half(transport, {from, bytes, nullptr, count}, message);
+    return crl_stage_transfer(transport, {from, bytes, nullptr, count}, message);
 }
 
 // A copy to the caller's memory may still be under way.
-void crl_gpu_team_hang_up(crl_transport *transport) {
+void crl_gpu_team_disconnect(crl_transport *transport) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
     const crl_relaxed_capture relaxed;
-    gpus.link.hang_up();
+    gpus.link.disconnect();
     cudaStreamSynchronize(gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]);
 }
 
+#endif
+
 } // namespace
 
-extern "C" const crl_carrier *crl_cuda_carrier(void) {
-    static const crl_carrier carrier = {
-        crl_gpu_team_open,           crl_gpu_team_close,      crl_gpu_team_enter,
-        crl_gpu_team_stream,         crl_gpu_team_free_bytes, crl_gpu_team_allocate_pinned,
-        crl_gpu_team_release_pinned, crl_gpu_team_prepare,    crl_gpu_team_run,
-        crl_gpu_team_wait,           crl_gpu_team_send,       crl_gpu_team_receive,
-        crl_gpu_team_hang_up};
-    return &carrier;
+extern "C" const crl_transport_ops *crl_cuda_transport(void) {
+    static const crl_transport_ops ops = {crl_gpu_team_open,
+                                          crl_gpu_team_allocate_pinned,
+                                          crl_gpu_team_release_pinned,
+                                          CRL_UNLESS_CORE(crl_gpu_team_run),
+                                          crl_gpu_team_close,
+                                          crl_gpu_team_enter,
+                                          crl_gpu_team_stream,
+                                          crl_gpu_team_free_bytes,
+                                          CRL_UNLESS_CORE(crl_gpu_team_prepare),
+                                          crl_gpu_team_wait,
+                                          CRL_UNLESS_CORE(crl_gpu_team_send),
+                                          CRL_UNLESS_CORE(crl_gpu_team_receive),
+                                          CRL_UNLESS_CORE(crl_gpu_team_disconnect)};
+    return &ops;
 }

@@ -33,17 +33,17 @@ inline crl_gpu_team &crl_gpus_of(crl_transport *transport) {
 }
 
 // One call of the team's. It keeps the first error, and gives the thread its device back.
-struct crl_gpu_visit : crl_gpu_calls {
-    crl_gpu_visit() : crl_gpu_calls() {
+struct crl_device_guard : crl_gpu_calls {
+    crl_device_guard() : crl_gpu_calls() {
         check(cudaGetDevice(&callers));
         current = callers;
     }
-    crl_gpu_visit(const crl_gpu_visit &) = delete;
-    ~crl_gpu_visit() {
-        go_to(callers);
+    crl_device_guard(const crl_device_guard &) = delete;
+    ~crl_device_guard() {
+        select(callers);
     }
 
-    void go_to(int device) {
+    void select(int device) {
         if (device != current && check(cudaSetDevice(device))) {
             current = device;
         }
@@ -51,14 +51,14 @@ struct crl_gpu_visit : crl_gpu_calls {
 
     void make(const crl_gpu_member &owner, cudaEvent_t &event) {
         if (!event) {
-            go_to(owner.device);
+            select(owner.device);
             make_event(event);
         }
     }
 
     void make(const crl_gpu_member &owner, cudaStream_t &stream, int urgency) {
         if (!stream) {
-            go_to(owner.device);
+            select(owner.device);
             make_stream(stream, urgency);
         }
     }

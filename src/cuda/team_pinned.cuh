@@ -70,11 +70,11 @@ void *crl_gpu_team_allocate_pinned(crl_transport *transport, size_t bytes,
         return nullptr;
     }
     bytes = sizeof(crl_pinned_header) + CRL_MAX(bytes, 1);
-    crl_gpu_visit visit;
-    visit.go_to(crl_gpus_of(transport).member[0].device);
+    crl_device_guard guard;
+    guard.select(crl_gpus_of(transport).member[0].device);
     crl_pinned_header *header = crl_map_and_pin(transport, bytes, touch);
     if (!header) {
-        if (!visit.check(
+        if (!guard.check(
                 cudaHostAlloc(&header, bytes, cudaHostAllocPortable | cudaHostAllocMapped))) {
             return nullptr;
         }
@@ -85,8 +85,8 @@ void *crl_gpu_team_allocate_pinned(crl_transport *transport, size_t bytes,
 
 void crl_gpu_team_release_pinned(crl_transport *transport, void *memory) {
     crl_pinned_header *header = static_cast<crl_pinned_header *>(memory) - 1;
-    crl_gpu_visit visit;
-    visit.go_to(crl_gpus_of(transport).member[0].device);
+    crl_device_guard guard;
+    guard.select(crl_gpus_of(transport).member[0].device);
     if (header->mapped_bytes) {
         crl_unpin_and_unmap(header);
     } else {

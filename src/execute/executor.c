@@ -8,6 +8,12 @@ CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message) {
         cuda->resident_bytes != sizeof(crl_resident)) {
         crl_fail(message, CARACAL_NO_GPU,
                  "no GPU: caracal.h and caracal_kernels.cu are of different releases");
+#ifndef CARACAL_CORE_ONLY
+    } else if (!cuda->sweep_segment) {
+        crl_fail(message, CARACAL_NO_GPU,
+                 "no GPU: caracal_kernels.cu was compiled with CARACAL_CORE_ONLY, but caracal.h "
+                 "without it");
+#endif
     } else if (cuda->is_forked()) {
         crl_fail(message, CARACAL_NO_GPU,
                  "no GPU: CUDA does not work in the child of a fork, once the parent has started "

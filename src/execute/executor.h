@@ -112,11 +112,12 @@ typedef struct crl_hooks {
     /* Replaces crl_target_of. With a tiny target, small matrices reach every kind of launch. */
     crl_target (*target)(const crl_device *device, int type);
     double (*eviction)(double age); /* see crl_eviction_policy */
-    /* Unless NULL, the CPU's one simulated device is a rank, and this reaches the others. */
-    const struct crl_rank_link *rank_link;
-    uint64_t shuffle_seed; /* unless 0, simulated devices take steps in a random legal order */
-    int without_graph;     /* the GPU's launches are enqueued one by one */
-    int one_stream;        /* and all on one stream */
+    /* Replaces the operations of simulated devices. tests/transport.c does, and reads these: */
+    const struct crl_transport_ops *transport;
+    const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
+    uint64_t shuffle_seed;
+    int without_graph; /* the GPU's launches are enqueued one by one */
+    int one_stream;    /* and all on one stream */
 } crl_hooks;
 
 typedef struct crl_setup {
@@ -189,7 +190,8 @@ typedef struct crl_executor {
     /* Enqueues an operation that is not part of a plain factorization or solve. */
     void (*run_auxiliary)(void *context, const crl_auxiliary *job);
 
-    /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. */
+    /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. Kernels that
+     * were compiled with CARACAL_CORE_ONLY leave them NULL. */
 
     /* launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
     void (*run_launch)(void *context, const crl_launch *launch, void *stream);

@@ -33,7 +33,7 @@ CRL_INTERNAL caracal_status crl_team_broadcast(const crl_team *team, int32_t roo
 }
 
 /* A failure that was agreed on before names its rank already. */
-static void crl_sign_vote(crl_failure *vote, int32_t rank, caracal_status status,
+static void crl_make_vote(crl_failure *vote, int32_t rank, caracal_status status,
                           const crl_message *message) {
     memset(vote, 0, sizeof *vote);
     vote->status = status;
@@ -56,7 +56,7 @@ CRL_INTERNAL caracal_status crl_team_agree(const crl_team *team, caracal_status 
     int32_t rank = team->first_local;
     int32_t span = crl_tree_span(rank, team->members);
     crl_failure vote;
-    crl_sign_vote(&vote, rank, status, message);
+    crl_make_vote(&vote, rank, status, message);
     for (int32_t reach = 1; reach < span && rank + reach < team->members; reach *= 2) {
         crl_failure later;
         CRL_TRY(crl_team_receive(team, rank + reach, &later, sizeof later, message));

@@ -3,12 +3,11 @@
 
 #include "../../base/loops.h"
 #include "../../base/threads.h"
-#include "../../execute/executor.h"
 
 static const double crl_default_timeout = 3600;
 static const double crl_longest_timeout = 1e9; /* its nanoseconds still fit a clock */
 
-static caracal_status crl_give_failure(const crl_failure *failure, crl_message *message) {
+static caracal_status crl_report_failure(const crl_failure *failure, crl_message *message) {
     if (failure->status != CARACAL_OK) {
         *message = failure->message;
     }
@@ -21,7 +20,7 @@ static crl_failure crl_no_failure(void) {
 }
 
 /* A rank that failed while it was to send or receive is out of step with the others for good. */
-static void crl_part_on_failure(crl_transport *transport, const crl_failure *failure) {
+static void crl_disconnect_on_failure(crl_transport *transport, const crl_failure *failure) {
     if (failure->status == CARACAL_OK || !transport->team.has_ranks ||
         transport->loss.status != CARACAL_OK) {
         return;
@@ -32,7 +31,7 @@ static void crl_part_on_failure(crl_transport *transport, const crl_failure *fai
             crl_fail(&transport->loss.message, CARACAL_RANK_LOST, "rank %d left the others: %.250s",
                      (int)transport->team.first_local, failure->message.text);
     }
-    transport->carrier->hang_up(transport);
+    transport->ops->disconnect(transport);
 }
 
 static void crl_keep_failure(crl_transport *transport, const crl_failure *failure) {
@@ -53,23 +52,19 @@ CRL_INTERNAL int crl_is_inherited(const crl_team *team) {
 
 /* ---- Opening and closing ---- */
 
-static caracal_status crl_find_carrier(int is_on_gpu, const crl_carrier **carrier,
-                                       crl_message *message) {
-    if (is_on_gpu && !crl_find_cuda(message)) {
-        return CARACAL_NO_GPU;
-    }
-    *carrier = crl_simulated_carrier();
+static const crl_transport_ops *crl_choose_transport(const crl_team_request *request) {
 #ifdef CARACAL_CUDA
-    *carrier = is_on_gpu ? crl_cuda_carrier() : *carrier;
+    if (request->is_on_gpu) {
+        return crl_cuda_transport();
+    }
 #endif
-    return CARACAL_OK;
+    return request->hooks->transport ? request->hooks->transport : crl_simulated_transport();
 }
 
-static void crl_start_transport(crl_transport *transport, const crl_carrier *carrier,
-                                const crl_team_request *request) {
+static void crl_start_transport(crl_transport *transport, const crl_team_request *request) {
     const caracal_options *options = request->options;
     memset(transport, 0, sizeof *transport);
-    transport->carrier = carrier;
+    transport->ops = crl_choose_transport(request);
     transport->is_on_gpu = request->is_on_gpu;
     transport->team.members = CRL_MAX(options->device_count, 1);
     transport->team.locals = transport->team.members;
@@ -80,9 +75,14 @@ static void crl_start_transport(crl_transport *transport, const crl_carrier *car
         options->timeout > 0 ? CRL_MIN(options->timeout, crl_longest_timeout) : crl_default_timeout;
 }
 
+static void crl_close_transport(crl_transport *transport) {
+    if (transport->ops->close) {
+        transport->ops->close(transport);
+    }
+}
+
 CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_team *team,
                                           crl_message *message) {
-    const crl_carrier *carrier = NULL;
     int32_t listed = request->options->device_count;
     memset(team, 0, sizeof *team);
     if (listed < 0 || listed > CARACAL_MOST_DEVICES) {
@@ -90,19 +90,21 @@ CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_t
                         "device_count is %d, but a process can have 0 to %d devices", (int)listed,
                         (int)CARACAL_MOST_DEVICES);
     }
-    CRL_TRY(crl_find_carrier(request->is_on_gpu, &carrier, message));
+    if (request->is_on_gpu && !crl_find_cuda(message)) {
+        return CARACAL_NO_GPU;
+    }
 
     crl_transport stand_in; /* for telling the other ranks that there is no memory */
     crl_transport *allocated = CRL_NEW(request->mem, crl_transport, 1);
     crl_transport *transport = allocated ? allocated : &stand_in;
-    crl_start_transport(transport, carrier, request);
-    caracal_status status = carrier->open(transport, request, message);
+    crl_start_transport(transport, request);
+    caracal_status status = transport->ops->open(transport, request, message);
     if (status == CARACAL_OK && !allocated) {
         status = crl_fail(message, CARACAL_OUT_OF_MEMORY, "out of host memory");
     }
     status = crl_team_agree(&transport->team, status, message);
     if (status != CARACAL_OK || !allocated) {
-        carrier->close(transport);
+        crl_close_transport(transport);
         crl_free(request->mem, allocated);
         return status;
     }
@@ -114,7 +116,7 @@ CRL_INTERNAL void crl_close_team(crl_team *team) {
     if (team->transport) {
         crl_memory mem = team->transport->mem;
         if (!crl_is_inherited(team)) {
-            team->transport->carrier->close(team->transport);
+            crl_close_transport(team->transport);
         }
         crl_free(&mem, team->transport);
     }
@@ -124,32 +126,33 @@ CRL_INTERNAL void crl_close_team(crl_team *team) {
 /* ---- Members and memory ---- */
 
 CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member) {
-    if (!crl_is_inherited(team)) {
-        team->transport->carrier->enter(team->transport, member - team->first_local);
+    if (team->transport->ops->enter && !crl_is_inherited(team)) {
+        team->transport->ops->enter(team->transport, member - team->first_local);
     }
 }
 
 CRL_INTERNAL void crl_team_leave(const crl_team *team) {
-    if (!crl_is_inherited(team)) {
-        team->transport->carrier->enter(team->transport, -1);
-    }
+    crl_team_enter(team, team->first_local - 1);
 }
 
 CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member) {
-    return team->transport->carrier->stream(team->transport, member - team->first_local);
+    const crl_transport_ops *ops = team->transport->ops;
+    return ops->stream ? ops->stream(team->transport, member - team->first_local) : NULL;
 }
 
 CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member) {
-    return team->transport->carrier->free_bytes(team->transport, member - team->first_local);
+    const crl_transport_ops *ops = team->transport->ops;
+    return ops->free_bytes ? ops->free_bytes(team->transport, member - team->first_local)
+                           : INT64_MAX;
 }
 
 CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes) {
-    return team->transport->carrier->allocate_pinned(team->transport, bytes, crl_fault_in);
+    return team->transport->ops->allocate_pinned(team->transport, bytes, crl_fault_in);
 }
 
 CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory) {
     if (memory && !crl_is_inherited(team)) {
-        team->transport->carrier->release_pinned(team->transport, memory);
+        team->transport->ops->release_pinned(team->transport, memory);
     }
 }
 
@@ -175,14 +178,14 @@ static int crl_is_in_bounds(const crl_team *team, const crl_buffers *buffers, cr
            address.offset >= 0 && bytes > 0 && bytes <= own->bytes[address.buffer] - address.offset;
 }
 
-static caracal_status crl_check_errand(const crl_team *team, const crl_errand *errand,
+static caracal_status crl_check_copies(const crl_team *team, const crl_run_request *request,
                                        crl_message *message) {
-    CRL_TRY(crl_check_devices(team, errand->schedule, message));
-    for (int64_t index = 0; index < errand->schedule->steps; index++) {
-        const crl_step *step = &errand->schedule->step[index];
+    CRL_TRY(crl_check_devices(team, request->schedule, message));
+    for (int64_t index = 0; index < request->schedule->steps; index++) {
+        const crl_step *step = &request->schedule->step[index];
         if (crl_is_copy(step) &&
-            !(crl_is_in_bounds(team, errand->buffers, step->to, step->bytes) &&
-              crl_is_in_bounds(team, errand->buffers, step->from, step->bytes))) {
+            !(crl_is_in_bounds(team, request->buffers, step->to, step->bytes) &&
+              crl_is_in_bounds(team, request->buffers, step->from, step->bytes))) {
             return crl_fail(
                 message, CARACAL_INTERNAL_ERROR,
                 "internal error: step %lld copies %lld bytes outside the buffers, from "
@@ -197,26 +200,27 @@ static caracal_status crl_check_errand(const crl_team *team, const crl_errand *e
 
 CRL_INTERNAL caracal_status crl_team_prepare(const crl_team *team, const crl_schedule *schedule,
                                              crl_message *message) {
-    CRL_TRY(crl_give_failure(&team->transport->loss, message));
+    CRL_TRY(crl_report_failure(&team->transport->loss, message));
     CRL_TRY(crl_check_devices(team, schedule, message));
-    return team->transport->carrier->prepare(team->transport, schedule, message);
+    const crl_transport_ops *ops = team->transport->ops;
+    return ops->prepare ? ops->prepare(team->transport, schedule, message) : CARACAL_OK;
 }
 
 CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedule,
                                const crl_buffers *buffers, crl_step_worker *worker, void *context) {
     crl_transport *transport = team->transport;
-    crl_errand errand = {schedule, buffers, worker, context};
+    crl_run_request request = {schedule, buffers, worker, context};
     crl_failure failure = crl_no_failure();
     if (transport->loss.status != CARACAL_OK) {
         return;
     }
-    failure.status = crl_check_errand(team, &errand, &failure.message);
+    failure.status = crl_check_copies(team, &request, &failure.message);
     if (failure.status == CARACAL_OK) {
-        failure.status = transport->carrier->run(transport, &errand, &failure.message);
+        failure.status = transport->ops->run(transport, &request, &failure.message);
     }
     crl_keep_failure(transport, &failure);
     if (failure.status != CARACAL_UNSUPPORTED) {
-        crl_part_on_failure(transport, &failure);
+        crl_disconnect_on_failure(transport, &failure);
     }
 }
 
@@ -224,21 +228,23 @@ CRL_INTERNAL caracal_status crl_team_wait(const crl_team *team, int blocks, crl_
     crl_transport *transport = team->transport;
     crl_failure failure = crl_no_failure();
     CRL_TRY(crl_check_team(team, message));
-    failure.status = transport->carrier->wait(transport, blocks, &failure.message);
+    if (transport->ops->wait) {
+        failure.status = transport->ops->wait(transport, blocks, &failure.message);
+    }
     crl_keep_failure(transport, transport->loss.status != CARACAL_OK ? &transport->loss : &failure);
-    crl_part_on_failure(transport, &failure);
+    crl_disconnect_on_failure(transport, &failure);
     failure = transport->pending;
     transport->pending = crl_no_failure();
-    return crl_give_failure(&failure, message);
+    return crl_report_failure(&failure, message);
 }
 
 /* ---- Between two ranks ---- */
 
 /* Sends `outgoing`, or else receives `incoming`. */
-static caracal_status crl_carry(const crl_team *team, int32_t peer, const void *outgoing,
-                                void *incoming, size_t count, crl_message *message) {
+static caracal_status crl_send_or_receive(const crl_team *team, int32_t peer, const void *outgoing,
+                                          void *incoming, size_t count, crl_message *message) {
     crl_transport *transport = team->transport;
-    const crl_carrier *carrier = transport->carrier;
+    const crl_transport_ops *ops = transport->ops;
     if (peer < 0 || peer >= team->members || crl_is_local(team, peer)) {
         return crl_fail(message, CARACAL_INTERNAL_ERROR,
                         "internal error: member %d is not another rank", (int)peer);
@@ -247,19 +253,19 @@ static caracal_status crl_carry(const crl_team *team, int32_t peer, const void *
     if (transport->loss.status == CARACAL_OK && count > 0) {
         crl_failure failure = crl_no_failure();
         failure.status = outgoing
-                             ? carrier->send(transport, peer, outgoing, count, &failure.message)
-                             : carrier->receive(transport, peer, incoming, count, &failure.message);
-        crl_part_on_failure(transport, &failure);
+                             ? ops->send(transport, peer, outgoing, count, &failure.message)
+                             : ops->receive(transport, peer, incoming, count, &failure.message);
+        crl_disconnect_on_failure(transport, &failure);
     }
-    return crl_give_failure(&transport->loss, message);
+    return crl_report_failure(&transport->loss, message);
 }
 
 CRL_INTERNAL caracal_status crl_team_send(const crl_team *team, int32_t to, const void *bytes,
                                           size_t count, crl_message *message) {
-    return crl_carry(team, to, bytes, NULL, count, message);
+    return crl_send_or_receive(team, to, bytes, NULL, count, message);
 }
 
 CRL_INTERNAL caracal_status crl_team_receive(const crl_team *team, int32_t from, void *bytes,
                                              size_t count, crl_message *message) {
-    return crl_carry(team, from, NULL, bytes, count, message);
+    return crl_send_or_receive(team, from, NULL, bytes, count, message);
 }

@@ -8,17 +8,6 @@
 #include "../../execute/executor.h"
 #include "../schedule/schedule.h"
 
-/* Carries bytes between ranks whose devices are simulated. Tests put it in place of NCCL.
- * Both calls block, for `timeout` seconds at most, and return whether they succeeded. */
-typedef struct crl_rank_link {
-    int rank;
-    int ranks;
-    int (*send)(void *context, int to, const void *bytes, size_t count, double timeout);
-    int (*receive)(void *context, int from, void *bytes, size_t count, double timeout);
-    void *context;
-    void (*hang_up)(void *context); /* makes the others' calls fail at once; may be NULL */
-} crl_rank_link;
-
 typedef struct crl_team_request {
     const crl_memory *mem;
     const caracal_options *options; /* for its devices, communicator, timeout and stream */

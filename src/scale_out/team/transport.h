@@ -1,50 +1,52 @@
-/* What lies under a team: a carrier, which holds no policy, and the state that it works on.
- * The simulated carrier is in the host code, and caracal_kernels.cu has the one for CUDA. */
+/* What lies under a team: a table of operations, which hold no policy, and their state.
+ * The table for simulated devices is in the host code, and caracal_kernels.cu has CUDA's. */
 #ifndef CRL_TRANSPORT_H
 #define CRL_TRANSPORT_H
 
 #include "team.h"
 
-typedef struct crl_errand {
+typedef struct crl_run_request {
     const crl_schedule *schedule;
     const crl_buffers *buffers; /* of the local members */
     crl_step_worker *worker;
     void *context;
-} crl_errand;
+} crl_run_request;
 
 /* Host memory that is about to be pinned, for the host code's threads to fault in. */
 typedef void crl_page_toucher(int threads, void *memory, size_t bytes);
 
 typedef struct crl_transport crl_transport;
 
-/* With ranks, the team hangs up after any failure of `run`, `wait`, `send` or `receive`. */
-typedef struct crl_carrier {
+/* With ranks, the team disconnects after any failure of `run`, `wait`, `send` or `receive`. */
+typedef struct crl_transport_ops {
     /* Fills in the team. It sets has_ranks once the ranks can talk, even if it then fails.
      * `close` follows in any case. */
     caracal_status (*open)(crl_transport *transport, const crl_team_request *request,
                            crl_message *message);
-    void (*close)(crl_transport *transport);
+    void *(*allocate_pinned)(crl_transport *transport, size_t bytes, crl_page_toucher *touch);
+    void (*release_pinned)(crl_transport *transport, void *memory);
+    /* The copies have been checked. CARACAL_UNSUPPORTED says that it did not start. */
+    caracal_status (*run)(crl_transport *transport, const crl_run_request *request,
+                          crl_message *message);
 
+    /* Simulated devices leave the rest NULL. */
+    void (*close)(crl_transport *transport);
     /* These count members from the first local one. Entering -1 leaves. */
     void (*enter)(crl_transport *transport, int32_t local);
     void *(*stream)(crl_transport *transport, int32_t local);
     int64_t (*free_bytes)(crl_transport *transport, int32_t local);
-    void *(*allocate_pinned)(crl_transport *transport, size_t bytes, crl_page_toucher *touch);
-    void (*release_pinned)(crl_transport *transport, void *memory);
-
     caracal_status (*prepare)(crl_transport *transport, const crl_schedule *schedule,
                               crl_message *message);
-    /* The copies have been checked. CARACAL_UNSUPPORTED says that it did not start. */
-    caracal_status (*run)(crl_transport *transport, const crl_errand *errand, crl_message *message);
     caracal_status (*wait)(crl_transport *transport, int blocks, crl_message *message);
 
+    /* These are called only with ranks. */
     caracal_status (*send)(crl_transport *transport, int32_t to, const void *bytes, size_t count,
                            crl_message *message);
     caracal_status (*receive)(crl_transport *transport, int32_t from, void *bytes, size_t count,
                               crl_message *message);
     /* Ends all traffic for good, without waiting for the other ranks. */
-    void (*hang_up)(crl_transport *transport);
-} crl_carrier;
+    void (*disconnect)(crl_transport *transport);
+} crl_transport_ops;
 
 typedef struct crl_failure {
     caracal_status status;
@@ -52,15 +54,16 @@ typedef struct crl_failure {
 } crl_failure;
 
 struct crl_transport {
-    const crl_carrier *carrier;
+    const crl_transport_ops *ops;
     int is_on_gpu;
     crl_team team;
     crl_memory mem;
     int threads;
     double timeout;
     crl_failure pending; /* the first since the last crl_team_wait */
-    crl_failure loss;
-    /* The carrier's own. It lies here so that a rank without memory can still tell the others. */
+    crl_failure loss;    /* what disconnected this rank, if anything has */
+    /* For the operations' own use. It lies here so that a rank without memory can still tell the
+     * others. */
     int64_t state[640];
 };
 
@@ -73,7 +76,7 @@ static inline int crl_takes_part(const crl_team *team, const crl_step *step) {
     return !team->has_ranks || crl_step_involves(step, team->first_local);
 }
 
-/* The stream on which this process runs its part. A rank has all its halves of sends on one. */
+/* The stream on which this process runs its part. A rank sends and receives on one. */
 static inline int32_t crl_local_stream(const crl_team *team, const crl_step *step) {
     return team->has_ranks && step->action == CRL_DO_SEND ? (int32_t)CRL_FIRST_RECEIVE_STREAM
                                                           : step->stream;
@@ -98,12 +101,12 @@ static inline int crl_is_copy(const crl_step *step) {
     return step->action != CRL_DO_WORK && step->action != CRL_DO_NOTHING && step->bytes != 0;
 }
 
-CRL_INTERNAL const crl_carrier *crl_simulated_carrier(void);
+CRL_INTERNAL const crl_transport_ops *crl_simulated_transport(void);
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-const crl_carrier *crl_cuda_carrier(void);
+const crl_transport_ops *crl_cuda_transport(void);
 #ifdef __cplusplus
 }
 #endif

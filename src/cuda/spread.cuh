@@ -1,0 +1,61 @@
+// The executor's entries that only the schedules of a spread plan call.
+#ifndef CRL_SPREAD_CUH
+#define CRL_SPREAD_CUH
+
+#include "launch.cuh"
+#include "solve.cuh"
+
+#ifndef CARACAL_CORE_ONLY
+namespace {
+
+void crl_gpu_run_launch(void *context, const crl_launch *launch, void *stream) {
+    crl_issue_launch(*static_cast<crl_gpu *>(context), *launch, static_cast<cudaStream_t>(stream));
+}
+
+void crl_gpu_judge_factors(void *context) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const crl_resident &resident = *gpu.resident;
+    gpu.check(
+        cudaMemsetAsync(&resident.values.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
+    crl_with_type(resident.structure.factor_type, [&](auto zero) {
+        gpu.launch(gpu.caller, crl_count_replaced_kernel<decltype(zero)>,
+                   gpu.blocks_for(resident.structure.system.n, crl_packet_threads),
+                   crl_packet_threads, 0, resident);
+    });
+    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident.values.report);
+}
+
+void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
+                           int is_backward, void *stream) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_resident resident = *gpu.resident;
+    crl_sweeps &sweeps = resident.structure.plan.sweeps;
+    sweeps.subtree += segment->first_subtree;
+    sweeps.subtrees = segment->subtrees;
+    for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
+        sweeps.list[kind] = {sweeps.list[kind].task + segment->first_task[kind],
+                             segment->tasks[kind]};
+    }
+    if (is_backward) {
+        gpu.check(cudaMemsetAsync(resident.values.report->tickets, 0,
+                                  sizeof resident.values.report->tickets,
+                                  static_cast<cudaStream_t>(stream)));
+    } else {
+        crl_reset_sweep(context, resident, v, CRL_BOTH_SWEEPS, static_cast<cudaStream_t>(stream));
+    }
+    crl_issue_sweep(context, resident, v, is_backward, static_cast<cudaStream_t>(stream));
+}
+
+void crl_gpu_copy_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
+                        int packs, void *stream) {
+    crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+        gpu.launch(static_cast<cudaStream_t>(stream), crl_copy_slots_kernel<decltype(zero)>,
+                   CRL_CEIL_DIV(int64_t(count) * width, crl_packet_threads), crl_packet_threads, 0,
+                   gpu.resident->structure.plan.sweeps, *v, first, count, packs);
+    });
+}
+
+} // namespace
+#endif
+
+#endif
