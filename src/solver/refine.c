@@ -3,6 +3,7 @@
 #include "solver.h"
 
 #include "../verdict/examination.h"
+#include "../verdict/pivots.h"
 
 enum {
     CRL_MOST_STEPS = 20,
@@ -11,10 +12,6 @@ enum {
     CRL_ASYNCHRONOUS_PASSES = 5,
     CRL_ASYNCHRONOUS_MIXED_PASSES = 13
 };
-
-/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
- * scaled matrix is singular to working precision. */
-#define CRL_SINGULAR_PIVOT 100
 
 CRL_INTERNAL double crl_tolerance(const caracal_solver *s) {
     return crl_tolerance_for(&s->options, s->numeric.resident.type);

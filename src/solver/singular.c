@@ -6,16 +6,7 @@
  * of a tiny matrix, other than that of a floating part. */
 #include "solver.h"
 
-/* The sum of one line of A, and the sum of its entries' sizes. */
-typedef struct crl_line_total {
-    crl_number sum;
-    double size;
-} crl_line_total;
-
-static void crl_add_to_total(crl_line_total *total, crl_number entry) {
-    total->sum = crl_number_sum(total->sum, entry);
-    total->size += crl_number_size(entry);
-}
+#include "../verdict/pivots.h"
 
 /* `total` has the rows and then the columns. */
 static void crl_total_lines(const crl_system *system, int type, const void *values,
@@ -28,22 +19,6 @@ static void crl_total_lines(const crl_system *system, int type, const void *valu
             crl_add_to_total(&total[(int64_t)system->n + rows->index[p]], entry);
         }
     }
-}
-
-/* The lines of a floating part sum to zero, but for rounding. */
-static int crl_sums_to_zero(const crl_line_total *line, int type) {
-    return crl_number_size(line->sum) <= 16 * crl_epsilon(type) * line->size;
-}
-
-static int crl_is_plainly_singular(const crl_line_total *total, int64_t n, int type) {
-    int floats = 0;
-    for (int64_t line = 0; line < CRL_SIDES * n; line++) {
-        if (total[line].size == 0) {
-            return 1;
-        }
-        floats |= crl_sums_to_zero(&total[line], type);
-    }
-    return n <= CRL_BLOCK && !floats;
 }
 
 CRL_INTERNAL caracal_status crl_meet_zero_pivot(caracal_solver *s, int32_t column) {
