@@ -190,11 +190,8 @@ static caracal_status crl_try_shortcut(crl_climb *climb) {
     return crl_climb_on_host(climb);
 }
 
-static caracal_status crl_climb_column(crl_climb *climb, int has_new_factors) {
+static caracal_status crl_climb_column(crl_climb *climb) {
     caracal_solver *s = climb->s;
-    if (has_new_factors) {
-        CRL_TRY(crl_attempt(climb, CRL_BY_REFINEMENT));
-    }
     if (s->shortcuts.regularizes_first) {
         CRL_TRY(crl_climb_by_regularizing(climb));
     }
@@ -280,9 +277,13 @@ static caracal_status crl_climb_columns(caracal_solver *s, const crl_group *grou
                            crl_some_columns(&group->x, c, 1),
                            states[c],
                            outcome->last.steps};
+        /* What the former factors made of a column says nothing of the new ones. */
+        if (has_new_factors && climb.best.status != CARACAL_OK) {
+            CRL_TRY(crl_attempt(&climb, CRL_BY_REFINEMENT));
+        }
         if (crl_is_worth_climbing(s, group->op, &climb.best)) {
             s->ladder.has_seen_singularity |= climb.best.cause == CRL_CAUSE_UNBALANCED;
-            CRL_TRY(crl_climb_column(&climb, has_new_factors));
+            CRL_TRY(crl_climb_column(&climb));
             has_new_factors = 1;
             s->ladder.is_in_vain[group->op != CARACAL_PLAIN] |=
                 climb.best.status == CARACAL_ILL_CONDITIONED;

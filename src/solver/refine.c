@@ -43,14 +43,6 @@ static int32_t crl_kind_of_sweep(const caracal_solver *s) {
     return s->numeric.woodbury.is_in_use ? CRL_SWEEP_CORRECTED : CRL_SWEEP_PLAIN;
 }
 
-static double crl_factor_error(const caracal_solver *s, int32_t sweep) {
-    const crl_resident *resident = &s->numeric.resident;
-    if (sweep == CRL_SWEEP_REGULARIZED) {
-        return crl_doubtful_pivot(resident->type);
-    }
-    return resident->uses_tf32 ? 1e-3 : crl_epsilon(resident->factor_type);
-}
-
 static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group,
                                const crl_vectors *v) {
     crl_pass pass;
@@ -64,7 +56,8 @@ static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group,
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
     pass.sweep = crl_kind_of_sweep(s);
-    pass.factor_error = crl_factor_error(s, pass.sweep);
+    pass.factor_error =
+        s->numeric.resident.uses_tf32 ? 1e-3 : crl_epsilon(s->numeric.resident.factor_type);
     pass.is_suspect = s->ladder.has_seen_singularity;
     pass.has_best_pivots =
         s->ladder.has_best_pivots || !crl_ladder_reaches(s, CARACAL_LADDER_REPLAN);

@@ -135,8 +135,7 @@ CRL_SHARED double crl_harmless_probe_noise(int type) {
  * factors' error, so no floor may exceed a fraction of that. */
 CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pass,
                                     const crl_examined_row *row) {
-    double error = crl_is_uncorrected(report, pass) ? 1 : pass->factor_error;
-    double floor_size = fmin(report->probe[pass->side].size, 1e-2 / error);
+    double floor_size = fmin(report->probe[pass->side].size, 1e-2 / pass->factor_error);
     return fmax(row->with_known.terms * row->scale, floor_size);
 }
 
@@ -152,8 +151,9 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
         crl_raise_norm(&norm[CRL_NORM_RESIDUAL], noise);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
         row->is_singular = 0;
-    } else if (stage == CRL_STAGE_CONTRACTION && pass->uses_gmres) {
-        /* GMRES also makes small corrections when it stalls, so only its residual counts. */
+    } else if (stage == CRL_STAGE_CONTRACTION && !crl_inverts_a(report, pass)) {
+        /* Such a method also makes small corrections when it stalls, so only the residual counts.
+         */
         crl_line_product corrected = crl_join_products(row->with_known, row->with_z);
         row->is_singular = !(crl_number_size(crl_probe_residual(row, &corrected)) <= 1e-4);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);

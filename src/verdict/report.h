@@ -147,7 +147,7 @@ enum { CRL_SWEEP_PLAIN = 1, CRL_SWEEP_CORRECTED, CRL_SWEEP_REGULARIZED, CRL_SWEE
 typedef struct crl_pass {
     double tolerance;
     double row_tolerance; /* the componentwise error that rounding explains */
-    double factor_error;  /* about how far the scaled matrix may be from the factored one */
+    double factor_error;  /* the rounding error of the factors' entries */
     int32_t type;
     int32_t side;
     int32_t step;       /* 0 for the first pass */
@@ -170,6 +170,12 @@ CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {
 CRL_SHARED int crl_is_uncorrected(const crl_report *report, const crl_pass *pass) {
     return report->outcome.replaced_pivots > 0 && pass->sweep != CRL_SWEEP_ON_HOST &&
            (pass->sweep == CRL_SWEEP_PLAIN || report->correction.rank == 0);
+}
+
+/* Whether a pass applies A's own inverse, but for rounding. */
+CRL_SHARED int crl_inverts_a(const crl_report *report, const crl_pass *pass) {
+    return !pass->uses_gmres && pass->sweep != CRL_SWEEP_REGULARIZED &&
+           !crl_is_uncorrected(report, pass);
 }
 
 /* Whether the next pass corrects x and takes its residual. */

@@ -265,9 +265,9 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
     }
     probe->is_singular = norm[CRL_NORM_DOUBT] > 0;
     if (stage == CRL_STAGE_PROBE) {
-        double rounding = CRL_COMPONENTWISE_SLACK * crl_epsilon(pass->type) * norm[CRL_NORM_PROBE];
+        double rounding = 1e3 * crl_epsilon(pass->type) * norm[CRL_NORM_PROBE];
         probe->size = norm[CRL_NORM_PROBE];
-        probe->is_stable = !pass->uses_gmres && norm[CRL_NORM_RESIDUAL] <= rounding;
+        probe->is_stable = crl_inverts_a(report, pass) && norm[CRL_NORM_RESIDUAL] <= rounding;
     }
     int has_ended =
         stage == CRL_STAGE_SENSITIVITY || (stage == CRL_STAGE_PROBE && !probe->is_singular);
@@ -288,8 +288,7 @@ CRL_SHARED int crl_is_balanced(const double *norm, int type) {
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row. */
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
                                   const double *norm, const crl_pass *pass) {
-    /* GMRES is not linear, so the size of what it finds for |b| says nothing. */
-    int is_balanced = !pass->uses_gmres && crl_is_balanced(norm, pass->type);
+    int is_balanced = crl_inverts_a(report, pass) && crl_is_balanced(norm, pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
         state->status = CARACAL_ILL_CONDITIONED;
         state->cause = CRL_CAUSE_UNBALANCED;

@@ -1,0 +1,402 @@
+/* The promise of ok, point by point, for every type and operation and for blocks of columns. */
+#include <string.h>
+
+#include "verdict_cases.h"
+
+static matrix from_rows(int n, const double *dense) {
+    triplets t = {0};
+    for (int e = 0; e < n * n; e++) {
+        if (dense[e] != 0) {
+            triplets_add(&t, e / n, e % n, dense[e]);
+        }
+    }
+    return built_from(&t, n);
+}
+
+static bool is_refused(caracal_solver *s, caracal_status status) {
+    return status == CARACAL_SINGULAR || is_status(s, status, CARACAL_ILL_CONDITIONED);
+}
+
+/* ---- History does not matter ---- */
+
+static void earlier_values_cost_no_digits(caracal_solver *s) {
+    matrix earlier = from_rows(3, (double[]){2e6, 0, 0, -3, 1e3, -2e-4, -2e6, 0, -2e5});
+    matrix m = from_rows(3, (double[]){2e-3, 0, 0, -1e-6, -1e-4, 2e3, 2e4, 0, -0.03});
+    const double b[] = {1, 1, 1};
+    double last = (2e4 * 500 - 1) / 0.03;
+    const double right[] = {500, (2e3 * last - 1e-6 * 500 - 1) / 1e-4, last};
+    for (int i = 0; i < FORMS; i++) {
+        form f = form_number(i);
+        double x[3];
+        CHECK(factor_as(s, f, &earlier, true) == CARACAL_OK);
+        CHECK(is_status(s, factor_as(s, f, &m, false), CARACAL_OK));
+        CHECK(is_status(s, solve_as(s, f, 3, b, x), CARACAL_OK));
+        CHECK(error_of(x, right, 3) <= (is_single(f) ? 1e-5 : 1e-13));
+    }
+    matrix_free(&earlier);
+    matrix_free(&m);
+}
+
+static matrix badly_scaled_symmetric(uint64_t *seed, int n, double decades) {
+    triplets t = {0};
+    for (int e = 0; e < 3 * n; e++) {
+        int i = e % n;
+        int j = e < n && i % 4 ? i : random_below(seed, n);
+        float value = (float)copysign(drawn_size(seed, decades), random_value(seed));
+        triplets_add(&t, i, j, value);
+        triplets_add(&t, j, i, value);
+    }
+    return built_from(&t, n);
+}
+
+/* Wherever a matching gives all digits, so does the default, which first tries without. */
+static void skipping_the_matching_costs_no_digits(caracal_solver *s) {
+    enum { N = 40 };
+    int unmatched = 0;
+    double *b = filled(N, 1);
+    for (int trial = 0; trial < (on_gpu() ? 24 : 120); trial++) {
+        uint64_t seed = trial + 1;
+        form f = form_number(trial);
+        matrix m = badly_scaled_symmetric(&seed, N, is_single(f) ? 5 : 10);
+        double matched[N];
+        double x[N];
+        double right[N];
+        caracal_set(s, "matching", "on");
+        caracal_set(s, "tolerance", "3e-16");
+        solve_anew(s, form_number(0), &m, b, right);
+        caracal_set(s, "tolerance", "0");
+        bool is_easy = solve_anew(s, f, &m, b, matched) == CARACAL_OK &&
+                       error_of(matched, right, N) <= type_tolerance(f.type);
+        caracal_set(s, "matching", "auto");
+        if (is_easy && CHECK(is_status(s, solve_anew(s, f, &m, b, x), CARACAL_OK))) {
+            CHECK(error_of(x, right, N) <= 100 * type_tolerance(f.type));
+            unmatched += strcmp(caracal_get_text(s, "matching"), "off") == 0;
+        }
+        matrix_free(&m);
+    }
+    CHECK(unmatched > 5);
+    free(b);
+}
+
+/* ---- A system without solutions is never ok ---- */
+
+/* Whole conductances make the rows sum to exactly zero, and others only but for rounding. */
+static void a_floating_chain_is_refused_at_any_contrast(caracal_solver *s) {
+    const int lengths[] = {2, 5, 40, 600};
+    const double decades[] = {1, 6, 9, 15, 25};
+    for (int trial = 0; trial < (on_gpu() ? 60 : 240); trial++) {
+        uint64_t seed = trial + 1;
+        int n = lengths[random_below(&seed, LENGTH(lengths))];
+        bool is_whole = random_below(&seed, 2);
+        triplets t = {0};
+        for (int i = 1; i < n; i++) {
+            double conductance = drawn_size(&seed, decades[trial % LENGTH(decades)]);
+            add_conductance(&t, i - 1, i, is_whole ? round(conductance) : conductance);
+        }
+        matrix m = built_from(&t, n);
+        double *b = filled(n, 0);
+        b[random_below(&seed, n)] = 1;
+        if (!CHECK(solve_anew(s, form_number(trial), &m, b, b) != CARACAL_OK)) {
+            printf("  trial %d\n", trial);
+        }
+        free(b);
+        matrix_free(&m);
+    }
+}
+
+/* One plate is held at a large value by a penalty. The other is loaded, and nothing holds it. */
+static void a_penalty_does_not_hide_a_loose_part(caracal_solver *s) {
+    const double held_at[] = {0, 300, 1e17};
+    for (int i = 0; i < FORMS * LENGTH(held_at); i++) {
+        form f = form_number(i);
+        int side = i % 5 ? 4 + i : 60;
+        int nodes = side * side;
+        double penalty = is_single(f) ? 1e18 : 1e30;
+        double *b = filled(2 * nodes, 1.0 / nodes);
+        triplets t = {0};
+        add_free_grid(&t, 0, side, side, 0.7);
+        add_free_grid(&t, nodes, side, side, 0.7);
+        for (int node = 0; node < side; node++) {
+            triplets_add(&t, node, node, penalty);
+            b[node] = penalty * held_at[i / FORMS];
+        }
+        matrix m = built_from(&t, 2 * nodes);
+        CHECK(is_refused(s, solve_anew(s, f, &m, b, b)));
+        free(b);
+        matrix_free(&m);
+    }
+}
+
+/* Too many to correct, so their pivots stay replaced, and GMRES is free to find a huge x. */
+static void one_unbalanced_part_among_thousands_is_found(caracal_solver *s) {
+    enum { PARTS = 2100, NODES = 3, N = PARTS * NODES };
+    triplets t = {0};
+    double *b = filled(N, 0);
+    double *x = filled(N, 0);
+    for (int first = 0; first < N; first += NODES) {
+        add_free_grid(&t, first, 1, NODES, 1);
+        b[first] = 1;
+        b[first + NODES - 1] = -1;
+    }
+    matrix m = built_from(&t, N);
+    CHECK(is_status(s, solve_anew(s, form_number(0), &m, b, x), CARACAL_OK));
+    CHECK(fabs(x[0] - x[2] - 2) < 1e-12 && largest_of(x, N) < 10);
+    b[4] = 1e-3;
+    CHECK(solve_as(s, form_number(0), N, b, x) != CARACAL_OK);
+    free(b);
+    free(x);
+    matrix_free(&m);
+}
+
+/* ---- A large x is ok if it is accurate, and only then ---- */
+
+/* Each row multiplies x by a gain above 1, so the rounding of x grows beyond b itself. */
+static void a_residual_as_large_as_b_needs_an_accurate_x(caracal_solver *s) {
+    enum { N = 120 };
+    for (int trial = 0; trial < FORMS; trial++) {
+        uint64_t seed = trial + 1;
+        form f = form_number(trial);
+        double right[N];
+        double x[N];
+        long double exact = 0;
+        triplets t = {0};
+        for (int i = 0; i < N; i++) {
+            float gain = (float)(1.5 + random_value(&seed) / 3);
+            x[i] = 1 + random_below(&seed, 7);
+            exact = gain * exact + x[i];
+            right[i] = (double)exact;
+            triplets_add(&t, i, i, 1);
+            triplets_add(&t, i, i > 0 ? i - 1 : 0, i > 0 ? -gain : 0);
+        }
+        matrix m = built_from(&t, N);
+        CHECK(is_status(s, solve_anew(s, f, &m, x, x), CARACAL_OK));
+        CHECK(right[N - 1] > 1e18 && error_of(x, right, N) <= 10 * type_tolerance(f.type));
+        matrix_free(&m);
+    }
+}
+
+static void a_fine_rod_is_solved_in_single_precision(caracal_solver *s) {
+    const int lengths[] = {300, 700, 2500};
+    for (int i = 0; i < FORMS * LENGTH(lengths); i++) {
+        int n = lengths[i / FORMS];
+        double stiffness = i % 3 ? 1 : 0.1F;
+        matrix m = rod(n, stiffness, 0);
+        double *x = filled(n, stiffness);
+        double *right = filled(n, 0);
+        for (int j = 1; j <= n; j++) {
+            right[j - 1] = j * (n + 1.0 - j) / 2;
+        }
+        CHECK(is_status(s, solve_anew(s, form_number(i), &m, x, x), CARACAL_OK));
+        CHECK(error_of(x, right, n) <= 5e-5);
+        free(x);
+        free(right);
+        matrix_free(&m);
+    }
+}
+
+/* The rod's square, with whole entries and a whole solution. */
+static void a_fine_beam_is_solved(caracal_solver *s) {
+    const double stencil[] = {6, -4, 1};
+    const int lengths[] = {1000, 6000, 12000};
+    for (int i = 0; i < FORMS; i += 2) {
+        int n = lengths[i % LENGTH(lengths)];
+        double *x = filled(n, 24);
+        double *right = filled(n, 0);
+        triplets t = {0};
+        for (int row = 0; row < n; row++) {
+            double span = (row + 1.0) * (n - row);
+            right[row] = span * ((n + 1.0) * (n + 1) + span + 1);
+            for (int col = row > 2 ? row - 2 : 0; col <= row + 2 && col < n; col++) {
+                bool is_end = row == col && (row == 0 || row == n - 1);
+                triplets_add(&t, row, col, stencil[abs(row - col)] - is_end);
+            }
+        }
+        matrix m = built_from(&t, n);
+        CHECK(is_status(s, solve_anew(s, form_number(i), &m, x, x), CARACAL_OK));
+        CHECK(error_of(x, right, n) <= 1e-12);
+        free(x);
+        free(right);
+        matrix_free(&m);
+    }
+}
+
+/* b is an eigenvector of the grid, so the solutions are multiples of it plus any constant. */
+static bool solves_neumann(caracal_solver *s, form f, int rows, int cols, double conductance) {
+    const double pi = acos(-1);
+    int n = rows * cols;
+    double *x = filled(n, 0);
+    double *right = filled(n, 0);
+    for (int i = 0; i < n; i++) {
+        x[i] = cos(pi * (i % cols + 0.5) / cols);
+        right[i] = x[i] / (conductance * 4 * pow(sin(pi / cols / 2), 2));
+    }
+    triplets t = {0};
+    add_free_grid(&t, 0, rows, cols, conductance);
+    matrix m = built_from(&t, n);
+    bool ok = is_status(s, solve_anew(s, f, &m, x, x), CARACAL_OK);
+    ok &= largest_of(x, n) <= 100 * largest_of(right, n);
+    double mean = 0;
+    for (int i = 0; i < n; i++) {
+        mean += x[i] / n;
+    }
+    for (int i = 0; i < n; i++) {
+        x[i] -= mean;
+    }
+    ok &= error_of(x, right, n) <= (is_single(f) ? 1e-2 : 1e-9);
+    const char *steps = caracal_get_text(s, "ladder_steps");
+    ok &= !strstr(steps, "gmres") && !strstr(steps, "host");
+    if (!ok) {
+        printf("  %d x %d, type %d, op %d, after %s\n", rows, cols, f.type, f.op, steps);
+    }
+    free(x);
+    free(right);
+    matrix_free(&m);
+    return ok;
+}
+
+static void a_compatible_neumann_problem_is_solved_at_once(caracal_solver *s) {
+    const int sides[] = {2, 3, 5, 16, 33, 64, 100};
+    for (int i = 0; i < FORMS * LENGTH(sides); i += i < 4 * FORMS ? 1 : 5) {
+        int side = sides[i / FORMS];
+        double conductance = i % 3 ? side * side : 0.7;
+        CHECK(solves_neumann(s, form_number(i), side, side, conductance));
+        CHECK(solves_neumann(s, form_number(i), 1, 2 * side, conductance));
+    }
+    CHECK(solves_neumann(s, form_number(0), 200, 200, 200 * 200));
+}
+
+/* A repeated equation leaves a pivot that is exactly zero. */
+static void a_redundant_equation_must_agree(caracal_solver *s) {
+    enum { N = 50 };
+    triplets t = {0};
+    for (int i = 0; i < N; i++) {
+        int model = i == N - 1 ? N - 2 : i;
+        triplets_add(&t, i, model, 2);
+        triplets_add(&t, i, model + 1, 1);
+    }
+    matrix m = built_from(&t, N);
+    for (int i = 0; i < FORMS; i++) {
+        double *b = filled(N, 3);
+        double x[N];
+        CHECK(is_status(s, solve_anew(s, form_number(i), &m, b, x), CARACAL_OK));
+        CHECK(largest_of(x, N) < 100 && fabs(2 * x[N - 2] + x[N - 1] - 3) < 1e-4);
+        b[N - 1] = 4;
+        CHECK(is_refused(s, solve_as(s, form_number(i), N, b, x)));
+        free(b);
+    }
+    matrix_free(&m);
+}
+
+/* ---- Values that decay to zero ---- */
+
+static void a_decaying_solution_reaches_zero(caracal_solver *s) {
+    enum { N = 30 };
+    for (int i = 0; i < FORMS; i++) {
+        form f = form_number(i);
+        matrix m = rod(N, 1, i % 2 ? 30 : 300);
+        double *x = filled(N, 1);
+        int steps = 0;
+        CHECK(factor_as(s, f, &m, true) == CARACAL_OK);
+        while (steps < 300 && largest_of(x, N) > 0 &&
+               CHECK(is_status(s, solve_as(s, f, N, x, x), CARACAL_OK))) {
+            steps++;
+        }
+        CHECK(largest_of(x, N) == 0 &&
+              strstr(caracal_get_text(s, "ladder_steps"), "gmres") == NULL);
+        free(x);
+        matrix_free(&m);
+    }
+}
+
+/* Along the rod, x falls through the subnormal numbers to zero. */
+static void a_point_load_dies_out(caracal_solver *s) {
+    enum { N = 900 };
+    matrix m = rod(N, 1, 2);
+    for (int i = 0; i < FORMS; i++) {
+        double *x = filled(N, 0);
+        x[0] = 1;
+        CHECK(is_status(s, solve_anew(s, form_number(i), &m, x, x), CARACAL_OK));
+        CHECK(fabs(x[20] / pow(2 - sqrt(3), 21) - 1) < 1e-4 && x[N - 1] == 0);
+        free(x);
+    }
+    matrix_free(&m);
+}
+
+static void a_tiny_column_does_not_fail_its_block(caracal_solver *s) {
+    enum { N = 20, COLUMNS = 5 };
+    matrix m = rod(N, 1, 1);
+    for (int type = CARACAL_DOUBLE; type <= CARACAL_FLOAT; type++) {
+        form f = {type, CARACAL_PLAIN, COLUMNS};
+        double least = type == CARACAL_FLOAT ? 0x1p-149 : 0x1p-1074;
+        const double unit[COLUMNS] = {1, least, 0, 0x1p30 * least, 0x1p100};
+        caracal_dense X = caracal_columns(type, N, COLUMNS, zeroed(N * COLUMNS, sizeof(double)));
+        for (int e = 0; e < N * COLUMNS; e++) {
+            bool is_end = e % N == 0 || e % N == N - 1;
+            set_real_at(type, X.values, e, unit[e / N] * (1 + is_end));
+        }
+        CHECK(factor_as(s, f, &m, true) == CARACAL_OK);
+        CHECK(is_status(s, caracal_solve_view(s, f.op, &X, &X), CARACAL_OK));
+        for (int e = 0; e < N * COLUMNS; e++) {
+            CHECK(fabs(real_at(type, X.values, e) - unit[e / N]) <= 1e-6 * unit[e / N]);
+        }
+        free(X.values);
+    }
+    matrix_free(&m);
+}
+
+/* ---- Asynchronous calls ---- */
+
+static void asynchronous_solves_settle_common_doubts(caracal_solver *s) {
+    enum { N = 700 };
+    matrix m = rod(N, 1, 0);
+    caracal_set(s, "asynchronous", "on");
+    for (int i = 0; i < FORMS; i++) {
+        form f = form_number(i);
+        double *b = filled(N, 1);
+        double x[N];
+        CHECK(is_status(s, solve_anew(s, f, &m, b, x), CARACAL_OK));
+        CHECK(fabs(x[N / 2] / (351 * 350 / 2.0) - 1) < 1e-4);
+        for (int j = 0; j < N; j++) {
+            b[j] = exp(-(double)j * j / 100);
+        }
+        CHECK(is_status(s, solve_anew(s, f, &m, b, x), CARACAL_OK));
+        b[0] = is_single(f) ? 1e-42 : 1e-320;
+        memset(b + 1, 0, (N - 1) * sizeof *b);
+        CHECK(is_status(s, solve_as(s, f, N, b, x), CARACAL_OK));
+        CHECK(fabs(x[0] / b[0] - 1) < 1e-2);
+        free(b);
+    }
+    matrix_free(&m);
+}
+
+static void asynchronous_solves_refuse_what_has_no_solution(caracal_solver *s) {
+    caracal_set(s, "asynchronous", "on");
+    a_floating_chain_is_refused_at_any_contrast(s);
+}
+
+static void single_factors_hide_no_floating_part(caracal_solver *s) {
+    caracal_set(s, "precision", "mixed");
+    a_floating_chain_is_refused_at_any_contrast(s);
+    caracal_set(s, "tolerance", "1e-5");
+    a_floating_chain_is_refused_at_any_contrast(s);
+}
+
+int main(void) {
+    RUN_ON_BACKENDS(earlier_values_cost_no_digits);
+    RUN_ON_BACKENDS(skipping_the_matching_costs_no_digits);
+    RUN_ON_BACKENDS(a_floating_chain_is_refused_at_any_contrast);
+    RUN_ON_BACKENDS(a_penalty_does_not_hide_a_loose_part);
+    RUN_ON_BACKENDS(one_unbalanced_part_among_thousands_is_found);
+    RUN_ON_BACKENDS(a_residual_as_large_as_b_needs_an_accurate_x);
+    RUN_ON_BACKENDS(a_fine_rod_is_solved_in_single_precision);
+    RUN_ON_BACKENDS(a_fine_beam_is_solved);
+    RUN_ON_BACKENDS(a_compatible_neumann_problem_is_solved_at_once);
+    RUN_ON_BACKENDS(a_redundant_equation_must_agree);
+    RUN_ON_BACKENDS(a_decaying_solution_reaches_zero);
+    RUN_ON_BACKENDS(a_point_load_dies_out);
+    RUN_ON_BACKENDS(a_tiny_column_does_not_fail_its_block);
+    RUN_ON_BACKENDS(asynchronous_solves_settle_common_doubts);
+    RUN_ON_BACKENDS(asynchronous_solves_refuse_what_has_no_solution);
+    RUN_ON_BACKENDS(single_factors_hide_no_floating_part);
+    return check_exit_code();
+}
