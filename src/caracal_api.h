@@ -275,7 +275,8 @@ enum { CARACAL_PLAIN, CARACAL_TRANSPOSE, CARACAL_CONJUGATE_TRANSPOSE };
 
 /* Solves A x = b, measures the backward error and refines x to the tolerance. x may be b. */
 CARACAL_API caracal_status caracal_solve(caracal_solver *s, const double *b, double *x);
-/* Solves op(A) X = B, where op is CARACAL_PLAIN, ... B and X have the type of the factors. */
+/* Solves op(A) X = B, where op is CARACAL_PLAIN, ... B and X have the type of the values that were
+ * factored. So they stay double in mixed precision, where the factors are single. */
 CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const caracal_dense *B,
                                               const caracal_dense *X);
 
@@ -299,7 +300,7 @@ CARACAL_API caracal_status caracal_determinant(caracal_solver *s, double sign[2]
 
 /* Entry (i, j) of L U is row_scale[r] A(r, c) col_scale[c], for r = row_order[i], c = col_order[j].
  * L and U are CSC with sorted rows and no stored zeros, and have int64_t offsets, int32_t indices
- * and the type of the factors. L's diagonal of ones is stored. All indices have A's base. */
+ * and the type of A's values. L's diagonal of ones is stored. All indices have A's base. */
 typedef struct caracal_factors {
     caracal_matrix L;
     caracal_matrix U;

@@ -81,7 +81,7 @@ class LU:
     def solve(self, rhs: object, trans: str = "N") -> Array:
         """Solves A x = rhs, or with A's transpose ("T") or conjugate transpose ("H").
 
-        x has the shape, package and device of `rhs`, and the type of the factors.
+        x has the shape, package and device of `rhs`, and the type `dtype` of A's values.
         """
         if trans.upper() not in OPERATIONS:
             raise invalid(f"trans must be 'N', 'T' or 'H', but is {trans!r}")
@@ -97,7 +97,7 @@ class LU:
         """Factors new values with the old analysis.
 
         `A` is a matrix that stores the same entries in the same order as the first one, or is a
-        vector of just their values, such as `A.data`. Its type becomes that of the factors.
+        vector of just their values, such as `A.data`. Its type becomes the new `dtype`.
         After a failure, `solve` fails too until a later `refactor` succeeds.
         """
         given = Operand(A)
