@@ -53,6 +53,26 @@ static inline void run_at(site at, int victim, const char *name) {
     check_finish(label);
 }
 
+typedef void grid_tests(way by, int rows, int cols);
+
+/* In every way, on the grids whose names have `wanted`. Returns the exit code. */
+static inline int run_on_all_grids(grid_tests *run, const char *wanted) {
+    /* On the last a carrier passes through a third device. It is left to the CPU. */
+    static const int grid[][2] = {{1, 1}, {1, 2}, {2, 2}, {2, 3}, {3, 2}};
+    const way ways[] = {simulated, shuffled, couriers, logical, nccl};
+    start_ranks();
+    for (int w = 0; w < LENGTH(ways); w++) {
+        for (int g = 0; g < LENGTH(grid) - ways[w].on_gpu; g++) {
+            char name[64];
+            snprintf(name, sizeof name, "%d x %d %s", grid[g][0], grid[g][1], ways[w].name);
+            if (strstr(name, wanted)) {
+                run(ways[w], grid[g][0], grid[g][1]);
+            }
+        }
+    }
+    return check_exit_code();
+}
+
 static inline caracal_options options_at(const site *at) {
     caracal_options options = caracal_defaults();
     options.backend = at->by.on_gpu ? CARACAL_BACKEND_GPU : CARACAL_BACKEND_CPU;
@@ -73,6 +93,12 @@ static inline caracal_dense_lu *create_at(const site *at, const caracal_options 
         lu->frame->shuffle_seed = at->by.shuffle_seed;
     }
     return lu;
+}
+
+static inline caracal_dense_lu *create_plain(const site *at, int check) {
+    caracal_options options = options_at(at);
+    options.check = check;
+    return create_at(at, &options);
 }
 
 static inline bool gives(const caracal_dense_lu *lu, caracal_status status,

@@ -63,9 +63,9 @@ static void model_keeps_to_its_bounds(void) {
     CHECK(best.prediction.seconds <= given.prediction.seconds);
     CHECK(best.prediction.seconds >= 2.0 / 3 * pow(4096, 3) / (2 * hardware.flops));
     CHECK(best.speedup > 1 && best.speedup <= 2);
-    /* Each panel but the last crosses once with its moves, and so do the rows' sums. */
+    /* Each panel but the last crosses once with its moves. The rows' sums go and return. */
     int64_t pivots = 4096 - 256;
-    CHECK(given.prediction.bytes_sent == 8 * (pivots * (4096 + 512) / 2 + pivots + 4096));
+    CHECK(given.prediction.bytes_sent == 8 * (pivots * (4096 + 512) / 2 + pivots + 2 * 4096));
     CHECK(forecast_of(&hardware, 1, open).prediction.bytes_sent == 0);
 }
 

@@ -2,12 +2,6 @@
  * An argument picks the teams whose names have it, such as "2 x 3 NCCL". */
 #include "test_dense.h"
 
-static caracal_dense_lu *create_plain(const site *at, int check) {
-    caracal_options options = options_at(at);
-    options.check = check;
-    return create_at(at, &options);
-}
-
 static bool solves_random(const site *at, caracal_dense_lu *lu, int type, int n, int block,
                           int sides) {
     dense_system s = random_system(at, type, n, block, sides);
@@ -144,23 +138,42 @@ static void scale_rows(dense_system *s, int first_row, int a_exponent, int b_exp
     }
 }
 
-/* The residuals of these systems may round to zero although x has few of its digits. */
-static void distrusts_residuals_that_underflow(const site *at) {
+/* By Cramer's rule, for two unknowns. The last digit of a subnormal x does not count. */
+static bool is_accurate_pair(const dense_system *s) {
+    long double a[6];
+    for (int i = 0; i < 6; i++) {
+        double value = creal(i < 4 ? s->a[i] : s->b[i - 4]);
+        a[i] = ldexpl(s->type == CARACAL_FLOAT ? (float)value : value, 600);
+    }
+    long double determinant = a[0] * a[3] - a[1] * a[2];
+    long double x[] = {(a[4] * a[3] - a[5] * a[2]) / determinant,
+                       (a[0] * a[5] - a[1] * a[4]) / determinant};
+    return fabsl(creal(s->x[0]) - x[0]) + fabsl(creal(s->x[1]) - x[1]) <=
+           10 * type_tolerance(s->type) * (fabsl(x[0]) + fabsl(x[1])) +
+               2 * crl_least_normal(s->type) * crl_epsilon(s->type);
+}
+
+/* Unless these systems are scaled, their residuals round to zero while x has few of its digits.
+ * No scaling of b helps one tiny row of doubles beside an ordinary one. */
+static void solves_where_residuals_underflow(const site *at) {
     static const struct {
         int type;
         int first_row;
         int a_exponent;
         int b_exponent;
-    } tiny[] = {{CARACAL_DOUBLE, 0, 0, -1065},     {CARACAL_DOUBLE, 0, -1060, -1060},
-                {CARACAL_DOUBLE, 0, -1065, -1035}, {CARACAL_DOUBLE, 1, -1060, -1060},
-                {CARACAL_FLOAT, 0, 0, -142},       {CARACAL_FLOAT, 1, -146, -146}};
+        caracal_status status;
+    } tiny[] = {{CARACAL_DOUBLE, 0, 0, -1065, CARACAL_OK},
+                {CARACAL_DOUBLE, 0, -1060, -1060, CARACAL_OK},
+                {CARACAL_DOUBLE, 0, -1065, -1035, CARACAL_OK},
+                {CARACAL_DOUBLE, 1, -1060, -1060, CARACAL_INACCURATE},
+                {CARACAL_FLOAT, 0, 0, -142, CARACAL_OK},
+                {CARACAL_FLOAT, 1, -146, -146, CARACAL_OK}};
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
     for (int i = 0; i < LENGTH(tiny); i++) {
         dense_system s = random_system(at, tiny[i].type, 2, 1, 1);
         scale_rows(&s, tiny[i].first_row, tiny[i].a_exponent, tiny[i].b_exponent);
-        caracal_status status = work_through(at, lu, &s);
-        /* The reciprocal of a subnormal pivot, which a GPU may take, overflows. */
-        CHECK(at->by.on_gpu ? status != CARACAL_OK : gives(lu, status, CARACAL_INACCURATE));
+        CHECK(gives(lu, work_through(at, lu, &s), tiny[i].status));
+        CHECK(tiny[i].status != CARACAL_OK || is_accurate_pair(&s));
         free_system(&s);
     }
     dense_system s = random_system(at, CARACAL_DOUBLE, 9, 2, 2);
@@ -256,12 +269,7 @@ static void pivots_solves_and_names_a_column(const site *at) {
     names_the_singular_column(at);
 }
 
-static void run_on_grid(way by, int rows, int cols, const char *wanted) {
-    char name[64];
-    snprintf(name, sizeof name, "%d x %d %s", rows, cols, by.name);
-    if (!strstr(name, wanted)) {
-        return;
-    }
+static void run_on_grid(way by, int rows, int cols) {
     if (by.on_gpu && by.has_ranks) {
         RUN_AT(by, rows, cols, pivots_solves_and_names_a_column);
         return;
@@ -273,7 +281,7 @@ static void run_on_grid(way by, int rows, int cols, const char *wanted) {
     RUN_AT(by, rows, cols, distrusts_a_dependent_column);
     RUN_AT(by, rows, cols, refuses_what_is_not_finite);
     RUN_AT(by, rows, cols, refines_or_admits_growth);
-    RUN_AT(by, rows, cols, distrusts_residuals_that_underflow);
+    RUN_AT(by, rows, cols, solves_where_residuals_underflow);
     RUN_AT(by, rows, cols, measures_a_matrix_whose_norm_overflows);
     RUN_AT(by, rows, cols, repeats_bit_for_bit);
     if (by.on_gpu) {
@@ -283,17 +291,5 @@ static void run_on_grid(way by, int rows, int cols, const char *wanted) {
 }
 
 int main(int argc, char **argv) {
-    static const int grid[][2] = {{1, 1}, {1, 2}, {2, 2}, {2, 3}};
-    const way ways[] = {simulated, shuffled, couriers, logical, nccl};
-    const char *wanted = argc > 1 ? argv[1] : "";
-    start_ranks();
-    for (int w = 0; w < LENGTH(ways); w++) {
-        for (int g = 0; g < LENGTH(grid); g++) {
-            run_on_grid(ways[w], grid[g][0], grid[g][1], wanted);
-        }
-        if (!ways[w].on_gpu) {
-            run_on_grid(ways[w], 3, 2, wanted); /* its carrier passes through a third device */
-        }
-    }
-    return check_exit_code();
+    return run_on_all_grids(run_on_grid, argc > 1 ? argv[1] : "");
 }

@@ -15,7 +15,7 @@ static size_t panel_bytes(int rows) {
 static void factor_panel(const crl_dense_kernels *kernels, void *(*allocate)(size_t),
                          void (*release)(void *), int rows, double *panel) {
     crl_memory mem = caracal_defaults().allocator;
-    crl_dense_setup setup = {&mem, CARACAL_DOUBLE, 1, rows, COLS, 0};
+    crl_dense_setup setup = {&mem, CARACAL_DOUBLE, 1, rows, COLS, 0, 0};
     crl_dense_call call = {.shape = {CRL_DENSE_FACTOR, rows, COLS, 0, 0},
                            .b = {panel + rows * COLS, 0},
                            .c = {panel, rows}};

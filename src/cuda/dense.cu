@@ -2,6 +2,7 @@
 #pragma nv_diag_suppress 177 // the shared headers have functions that only other modules call
 
 #include "blas.cuh"
+#include "dense_lines.cuh"
 #include "dense_rows.cuh"
 #include "dense_strip.cuh"
 #include "handles.cuh"
@@ -164,9 +165,8 @@ void crl_run_dense_call(crl_dense_gpu &dense, const crl_dense_call &call, int la
                         cudaStream_t stream) {
     const crl_dense_shape &shape = call.shape;
     switch (shape.kind) {
-    case CRL_DENSE_CLEAR:
     case CRL_DENSE_COPY:
-    case CRL_DENSE_ADD:
+    case CRL_DENSE_SCALE:
         return dense.launch(stream, crl_assign_kernel<T>,
                             crl_column_batch::blocks(shape.rows, shape.cols), crl_dense_threads, 0,
                             call);
@@ -178,7 +178,19 @@ void crl_run_dense_call(crl_dense_gpu &dense, const crl_dense_call &call, int la
         return dense.launch(stream, crl_sum_rows_kernel<T>, CRL_CEIL_DIV(shape.rows, crl_warp),
                             crl_dense_threads, 0, call, &dense.scratch->findings);
     case CRL_DENSE_MEASURE:
-        return dense.launch(stream, crl_measure_kernel<T>, shape.cols, crl_dense_threads, 0, call);
+        return dense.launch(stream, crl_measure_kernel<T>, shape.cols, crl_measure_threads, 0,
+                            call);
+    case CRL_DENSE_EXPLAIN:
+        return dense.launch(stream, crl_explain_kernel<T>,
+                            crl_row_tile::blocks(shape, crl_dense_warps), crl_dense_threads, 0,
+                            call, dense.setup.row_tolerance);
+    case CRL_DENSE_SUM_LINES:
+        return dense.launch(stream, crl_sum_lines_kernel<T>, crl_row_tile::blocks(shape, 1),
+                            crl_dense_threads, 0, call);
+    case CRL_DENSE_EXAMINE:
+        return dense.launch(stream, crl_examine_lines_kernel,
+                            crl_row_tile::blocks(shape, crl_dense_warps), crl_dense_threads, 0,
+                            call);
     case CRL_DENSE_FACTOR:
         return crl_dense_panel<T>{dense, call, lane, stream}.factor();
     default:

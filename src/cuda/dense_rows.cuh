@@ -45,17 +45,17 @@ struct crl_column_batch {
     }
 };
 
-// Clears, copies or adds.
+// Copies, or scales the rows.
 template <class T>
 __global__ void crl_assign_kernel(const crl_dense_call call) {
     const crl_column_batch batch(call.shape.rows, call.shape.cols);
     T value[crl_dense_batch] = {};
-    if (call.shape.kind != CRL_DENSE_CLEAR) {
-        batch.for_each([&](int i, int col) { value[i] = crl_entry_of<T>(call.a, batch.row, col); });
-    }
-    if (call.shape.kind == CRL_DENSE_ADD) {
-        batch.for_each(
-            [&](int i, int col) { value[i] = value[i] + crl_entry_of<T>(call.c, batch.row, col); });
+    batch.for_each([&](int i, int col) { value[i] = crl_entry_of<T>(call.a, batch.row, col); });
+    if (call.shape.kind == CRL_DENSE_SCALE && batch.cols > 0) {
+        const double scale = crl_dense_row_scale(crl_entry_of<double>(call.b, batch.row, 0));
+        batch.for_each([&](int i, int) {
+            value[i] = crl_make<T>(crl_re(value[i]) * scale, crl_im(value[i]) * scale);
+        });
     }
     batch.for_each([&](int i, int col) { crl_entry_of<T>(call.c, batch.row, col) = value[i]; });
 }
@@ -93,6 +93,15 @@ CRL_DEVICE void crl_raise_bits(void *largest, uint64_t bits) {
     atomicMax(static_cast<unsigned long long *>(largest), bits);
 }
 
+// All lanes must call it, for the same maximum.
+CRL_DEVICE void crl_raise_bits_by_warp(void *largest, uint64_t bits) {
+    const unsigned high = crl_warp_max(unsigned(bits >> 32));
+    const unsigned low = crl_warp_max(unsigned(bits >> 32) == high ? unsigned(bits) : 0);
+    if (crl_lane() == 0 && (high | low) != 0) {
+        crl_raise_bits(largest, uint64_t(high) << 32 | low);
+    }
+}
+
 // Turns a factored panel's swaps, which count from 1, into moves, and checks its pivots.
 // A thread has one pivot.
 template <class T>
@@ -109,6 +118,8 @@ __global__ void crl_list_moves_kernel(const crl_dense_call call, const int64_t *
     if (j < count) {
         const T pivot = crl_entry_of<T>(call.c, j, j);
         static_cast<crl_row_move *>(call.b.values)[j] = crl_move_of_pivot(swap, count, j);
+        const double size = crl_number_size({crl_re(pivot), crl_im(pivot)});
+        crl_raise_bits(&findings->least_pivot, crl_mark_of(crl_bits_of_size(size)));
         if (!crl_can_be_pivot({crl_re(pivot), crl_im(pivot)})) {
             crl_raise_bits(&findings->bad_pivot, crl_mark_of(call.shape.first + j));
         }
@@ -147,9 +158,12 @@ __global__ void crl_sum_rows_kernel(const crl_dense_call call, crl_findings *fin
     }
 }
 
+constexpr int crl_measure_threads = 1024;
+
 // A thread block has one column.
 template <class T>
-__global__ void crl_measure_kernel(const crl_dense_call call) {
+__global__ void __launch_bounds__(crl_measure_threads)
+    crl_measure_kernel(const crl_dense_call call) {
     __shared__ crl_peaks of_block;
     if (threadIdx.x == 0) {
         of_block = {};
@@ -161,8 +175,10 @@ __global__ void crl_measure_kernel(const crl_dense_call call) {
         crl_raise_peaks(&own, crl_abs(crl_entry_of<T>(call.c, row, blockIdx.x)),
                         crl_entry_of<double>(call.a, row, 0));
     }
-    crl_raise_bits(&of_block.plain, own.plain);
-    crl_raise_bits(&of_block.scaled, own.scaled);
+    crl_raise_bits_by_warp(&of_block.plain, own.plain);
+    crl_raise_bits_by_warp(&of_block.scaled, own.scaled);
+    crl_raise_bits_by_warp(&of_block.inverse, own.inverse);
+    crl_raise_bits_by_warp(&of_block.inverse_scaled, own.inverse_scaled);
     __syncthreads();
     if (threadIdx.x == 0) {
         static_cast<crl_peaks *>(call.b.values)[blockIdx.x] = of_block;

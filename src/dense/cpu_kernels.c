@@ -1,5 +1,5 @@
 /* The dense LU's operations on the host: plain loops, which simulated devices run. */
-#include "kernels.h"
+#include "lines.h"
 
 #include "../base/loops.h"
 
@@ -11,6 +11,7 @@ typedef struct crl_dense_cpu {
 typedef struct crl_dense_task {
     const crl_dense_call *call;
     int type;
+    double row_tolerance;
     crl_findings *findings;
 } crl_dense_task;
 
@@ -21,7 +22,7 @@ static char *crl_address_in(const crl_dense_task *task, crl_dense_array array, i
 
 static crl_number crl_number_in(const crl_dense_task *task, crl_dense_array array, int64_t row,
                                 int64_t col) {
-    return crl_number_at(task->type, array.values, row + col * array.ld);
+    return crl_dense_entry(task->type, array, row, col);
 }
 
 /* y -= x factor. Doubles get a loop of their own, since most of the time is spent here. */
@@ -78,7 +79,7 @@ static void crl_exchange_in_column(const crl_dense_task *task, int32_t col) {
 
 static void crl_measure_column(const crl_dense_task *task, int32_t col) {
     const crl_dense_call *call = task->call;
-    crl_peaks peaks = {0, 0};
+    crl_peaks peaks = {0, 0, 0, 0};
     for (int32_t i = 0; i < call->shape.rows; i++) {
         crl_number value = crl_number_in(task, call->c, i, col);
         crl_raise_peaks(&peaks, hypot(value.re, value.im), ((const double *)call->a.values)[i]);
@@ -86,21 +87,46 @@ static void crl_measure_column(const crl_dense_task *task, int32_t col) {
     ((crl_peaks *)call->b.values)[col] = peaks;
 }
 
+static void crl_examine_dense_column(const crl_dense_call *call, int32_t col) {
+    crl_dense_examiner *examiner = (crl_dense_examiner *)call->b.values;
+    for (int32_t row = 0; row < call->shape.rows; row++) {
+        double norm[CRL_NORMS] = {0};
+        crl_examine_dense_line(call, row, col, norm);
+        for (int i = 0; i < CRL_NORMS; i++) {
+            examiner->norm[i][col] = CRL_MAX(examiner->norm[i][col], crl_bits_of_size(norm[i]));
+        }
+    }
+}
+
 static void crl_work_on_column(const crl_dense_task *task, int32_t col) {
     const crl_dense_call *call = task->call;
     int32_t rows = call->shape.rows;
     char *column = crl_address_in(task, call->c, 0, col);
     switch (call->shape.kind) {
-    case CRL_DENSE_CLEAR:
-        memset(column, 0, (size_t)rows * crl_value_bytes(task->type));
-        break;
     case CRL_DENSE_COPY:
         memcpy(column, crl_address_in(task, call->a, 0, col),
                (size_t)rows * crl_value_bytes(task->type));
         break;
-    case CRL_DENSE_ADD:
-        crl_subtract_multiple(task->type, rows, column, crl_address_in(task, call->a, 0, col),
-                              crl_number_of(-1, 0));
+    case CRL_DENSE_SCALE:
+        for (int32_t i = 0; i < rows; i++) {
+            double scale = crl_dense_row_scale(((const double *)call->b.values)[i]);
+            crl_number_put(task->type, column, i,
+                           crl_number_scaled(crl_number_in(task, call->a, i, col), scale));
+        }
+        break;
+    case CRL_DENSE_EXPLAIN:
+        for (int32_t i = 0; i < rows; i++) {
+            crl_explain_residual(task->type, call, task->row_tolerance, i, col);
+        }
+        break;
+    case CRL_DENSE_SUM_LINES:
+        for (int32_t i = 0; i < rows; i++) {
+            crl_dense_line line = crl_sum_dense_line(task->type, call, i, col, 0, 1);
+            crl_store_dense_line(call, i, col, &line);
+        }
+        break;
+    case CRL_DENSE_EXAMINE:
+        crl_examine_dense_column(call, col);
         break;
     case CRL_DENSE_SUBTRACT_PRODUCT:
         for (int32_t k = 0; k < call->shape.depth; k++) {
@@ -157,6 +183,8 @@ static void crl_factor_dense_panel(const crl_dense_task *task) {
                              crl_address_in(task, c, swap[k], j));
         }
         crl_number pivot = crl_number_in(task, c, k, k);
+        uint64_t size = crl_mark_of(crl_bits_of_size(crl_number_size(pivot)));
+        task->findings->least_pivot = CRL_MAX(task->findings->least_pivot, size);
         if (!crl_can_be_pivot(pivot)) {
             uint64_t mark = crl_mark_of((uint64_t)shape->first + k);
             task->findings->bad_pivot = CRL_MAX(task->findings->bad_pivot, mark);
@@ -196,7 +224,7 @@ static void crl_sum_dense_rows(const crl_dense_task *task) {
 static void crl_dense_cpu_run(void *context, const crl_dense_call *call, int lane, void *stream) {
     const crl_dense_cpu *cpu = (const crl_dense_cpu *)context;
     const crl_dense_shape *shape = &call->shape;
-    crl_dense_task task = {call, cpu->setup.type, cpu->findings};
+    crl_dense_task task = {call, cpu->setup.type, cpu->setup.row_tolerance, cpu->findings};
     (void)lane;
     (void)stream;
     if (shape->kind == CRL_DENSE_FACTOR) {

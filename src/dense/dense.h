@@ -28,9 +28,11 @@ struct caracal_dense_lu {
     int is_factored;
     double norm;          /* of A, by rows */
     double least_row_sum; /* only where residuals are measured */
-    crl_script solve;
-    int32_t solve_width; /* 0 while there is no such script */
-    crl_report report[CRL_DENSE_WIDTH / (int)CRL_WIDE];
+    double least_pivot;
+    crl_script first_pass;
+    crl_script sweep;
+    crl_script line_sums;
+    crl_report report; /* of the columns in hand, and of the present factors' probe */
     crl_peaks peaks[CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH];
 };
 
@@ -51,6 +53,31 @@ static inline int crl_is_in_first_column(const caracal_dense_lu *lu, int32_t mem
     return member % lu->layout.grid.cols == 0;
 }
 
+static inline char *crl_sheet_memory(const caracal_dense_lu *lu, int32_t member, crl_sheet sheet) {
+    return (char *)lu->buffers[member - lu->team.first_local].memory[sheet.buffer] + sheet.offset;
+}
+
+/* A dense row has n terms. The first pass has the tolerance of later ones, because the errors of a
+ * dense sweep are those of long sums in every row. */
+static inline double crl_dense_row_tolerance(const crl_dense_layout *layout, double tolerance) {
+    return crl_row_tolerance(tolerance, layout->type, layout->n, layout->n);
+}
+
+/* ---- doubts.c. Each is collective, and leaves its norms in the report. ---- */
+
+/* Judges every row of x's residual. */
+CRL_INTERNAL caracal_status crl_take_dense_residual(caracal_dense_lu *lu, const crl_pass *pass);
+/* Does what the report's stage asks for. A pass that iterates ends with the residual, and leaves
+ * the columns that it changed in CRL_DENSE_R, for the caller. */
+CRL_INTERNAL caracal_status crl_run_later_dense_pass(caracal_dense_lu *lu, const crl_pass *pass,
+                                                     int follows_residual);
+
+/* ---- zero_pivots.c ---- */
+
+/* Replaces the zero pivots of floating parts. `*column` is the first column with a bad pivot, and
+ * becomes the first that keeps one, or -1. It is collective. */
+CRL_INTERNAL caracal_status crl_replace_zero_pivots(caracal_dense_lu *lu, int64_t *column);
+
 /* ---- devices.c ---- */
 
 CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu);
@@ -60,6 +87,9 @@ CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu);
 CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu);
 /* Enqueues one job on a local member's own stream. */
 CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member, const crl_dense_job *job);
+/* Writes and prepares a script, unless it has that width already. */
+CRL_INTERNAL caracal_status crl_need_dense_script(caracal_dense_lu *lu, crl_script_steps *add_steps,
+                                                  int32_t width, crl_script *script);
 CRL_INTERNAL void crl_run_script(caracal_dense_lu *lu, const crl_script *script);
 
 /* ---- transfer.c ---- */
@@ -76,6 +106,12 @@ CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t m
 /* Copies the start of a local member's sheet to the host, and waits. */
 CRL_INTERNAL caracal_status crl_read_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
                                            void *to, size_t bytes);
+/* The same the other way. */
+CRL_INTERNAL caracal_status crl_write_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                            const void *from, size_t bytes);
+/* Copies the first entry of `count` columns to the host, and waits. */
+CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                             int32_t count, void *to);
 /* Raises each of `count` words to the one in a local member's sheet. */
 CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
                                             void *words, int count);
@@ -92,7 +128,10 @@ CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *
 CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count);
 CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count);
 
-enum { CRL_MOST_MAXIMA = CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH * 2 };
+enum {
+    CRL_PEAKS_WORDS = sizeof(crl_peaks) / sizeof(uint64_t),
+    CRL_MOST_MAXIMA = CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH * (int)CRL_PEAKS_WORDS
+};
 
 static inline double crl_size_of_bits(uint64_t bits) {
     double size;

@@ -64,12 +64,14 @@ static caracal_status crl_hold_dense_buffers(caracal_dense_lu *lu, int32_t membe
 
 CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu) {
     caracal_solver *frame = lu->frame;
+    double tolerance = crl_tolerance_for(&frame->options, lu->layout.type);
     crl_dense_setup setup = {&frame->mem,
                              lu->layout.type,
                              crl_thread_count(frame->options.threads),
                              lu->layout.n,
                              crl_dense_block_size(&lu->layout, 0),
-                             lu->prefers_cusolver};
+                             lu->prefers_cusolver,
+                             crl_dense_row_tolerance(&lu->layout, tolerance)};
     caracal_status status = CARACAL_OK;
     for (int32_t local = 0; status == CARACAL_OK && local < lu->team.locals; local++) {
         size_t workspace_bytes = 0;
@@ -120,6 +122,21 @@ CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member,
     crl_team_enter(&lu->team, member);
     crl_enqueue_dense_job(lu, member, job, 0, crl_team_stream(&lu->team, member));
     crl_team_leave(&lu->team);
+}
+
+CRL_INTERNAL caracal_status crl_need_dense_script(caracal_dense_lu *lu, crl_script_steps *add_steps,
+                                                  int32_t width, crl_script *script) {
+    crl_hardware hardware = crl_h100();
+    if (script->width == width) {
+        return CARACAL_OK;
+    }
+    crl_script_free(&lu->frame->mem, script);
+    crl_scribe scribe = crl_start_script(&lu->frame->mem, &hardware, &lu->layout, script);
+    add_steps(&scribe, width);
+    CRL_TRY(crl_finish_script(&scribe));
+    CRL_TRY(crl_team_prepare(&lu->team, &script->schedule, &lu->frame->message));
+    script->width = width;
+    return CARACAL_OK;
 }
 
 typedef struct crl_script_run {

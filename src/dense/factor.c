@@ -49,7 +49,7 @@ static caracal_status crl_find_least_row_sum(caracal_dense_lu *lu, int32_t membe
 static caracal_status crl_read_findings(caracal_dense_lu *lu, crl_findings *findings) {
     crl_sheet workspace = crl_buffer_sheet(&lu->layout, CRL_DENSE_WORKSPACE);
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        crl_findings own = {0, 0, 0, 0};
+        crl_findings own = {0, 0, 0, 0, 0};
         CRL_TRY(crl_read_maxima(lu, member, workspace, &own, CRL_FINDINGS_WORDS));
         if (own.bad_entry) {
             own.bad_entry = crl_mark_in_whole(&lu->layout, member, own.bad_entry);
@@ -71,21 +71,27 @@ static caracal_status crl_judge_findings(caracal_dense_lu *lu, const crl_finding
                         "the entry in row %lld, column %lld is not finite",
                         (long long)message->index, (long long)(entry / lu->layout.n));
     }
-    if (findings->bad_pivot) {
-        message->index = (int64_t)crl_mark_of(findings->bad_pivot);
+    lu->norm = crl_finite_divisor(crl_size_of_bits(findings->row_sum));
+    lu->least_row_sum = crl_size_of_bits(crl_mark_of(findings->least_row_sum));
+    lu->least_pivot = crl_size_of_bits(crl_mark_of(findings->least_pivot));
+    int64_t column = findings->bad_pivot ? (int64_t)crl_mark_of(findings->bad_pivot) : -1;
+    if (column >= 0 && lu->layout.is_checked && lu->least_row_sum > 0) {
+        CRL_TRY(crl_replace_zero_pivots(lu, &column));
+    }
+    if (column >= 0) {
+        message->index = column;
         return crl_fail(message, CARACAL_SINGULAR,
                         "the matrix is singular to working precision: column %lld is zero, depends "
                         "on earlier columns, or overflows",
                         (long long)message->index);
     }
-    lu->norm = crl_finite_divisor(crl_size_of_bits(findings->row_sum));
-    lu->least_row_sum = crl_size_of_bits(crl_mark_of(findings->least_row_sum));
+    memset(&lu->report, 0, sizeof lu->report); /* the new factors have not been probed */
     lu->is_factored = 1;
     return CARACAL_OK;
 }
 
 static caracal_status crl_factor_dense(caracal_dense_lu *lu, const caracal_dense *A) {
-    crl_findings findings = {0, 0, 0, 0};
+    crl_findings findings = {0, 0, 0, 0, 0};
     if (!lu->is_analyzed) {
         return crl_fail(&lu->frame->message, CARACAL_OUT_OF_ORDER,
                         "there is no analysis: caracal_dense_analyze must succeed first");

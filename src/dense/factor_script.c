@@ -201,25 +201,22 @@ static void crl_add_updates(crl_scribe *scribe, int32_t k) {
     }
 }
 
-/* The sums go leftwards along each grid row, so that they end in its first column. */
+/* The sums end in the grid row's first column. Where they scale the rows, the others get them too.
+ */
 static void crl_add_row_sums(crl_scribe *scribe, int32_t grid_row) {
     const crl_dense_layout *layout = scribe->layout;
-    int32_t turns = CRL_MIN(layout->grid.cols, crl_dense_blocks(layout));
-    int32_t holder = crl_grid_owner(&layout->grid, grid_row, CRL_MAX(turns - 1, 0));
+    int32_t holder = crl_grid_owner(&layout->grid, grid_row, 0);
     int32_t rows = crl_rows_from(layout, holder, 0);
+    int64_t bytes = (int64_t)sizeof(double) * rows;
     crl_sheet sums = crl_buffer_sheet(layout, CRL_DENSE_SUMS);
-    for (int32_t turn = 0; turn < turns; turn++) {
-        int32_t device = crl_grid_owner(&layout->grid, grid_row, turns - 1 - turn);
-        crl_dense_job job =
-            crl_job_on(CRL_DENSE_SUM_ROWS, rows, crl_cols_from(layout, device, 0), sums);
-        job.shape.first = turn;
-        job.a = crl_given_sheet(layout);
-        crl_hand_on(scribe, &holder, device, sums, (int64_t)sizeof(double) * rows);
-        crl_add_job(scribe, device, &job);
+    crl_add_turns(scribe, grid_row, crl_job_on(CRL_DENSE_SUM_ROWS, rows, 0, sums), bytes);
+    for (int32_t j = 1; layout->is_checked && j < layout->grid.cols; j++) {
+        crl_hand_on(scribe, &holder, crl_grid_owner(&layout->grid, grid_row, j), sums, bytes);
     }
 }
 
-/* Block by block, so that the first panel need not wait for the rest. */
+/* Its rows are scaled, since partial pivoting would take a large row for a good pivot. It is made
+ * block by block, so that the first panel need not wait for the rest. */
 static void crl_add_working_copy(crl_scribe *scribe) {
     const crl_dense_layout *layout = scribe->layout;
     for (int32_t j = 0; j < crl_dense_blocks(layout); j++) {
@@ -227,9 +224,12 @@ static void crl_add_working_copy(crl_scribe *scribe) {
         for (int32_t grid_row = 0; grid_row < layout->grid.rows; grid_row++) {
             int32_t device = crl_grid_owner(&layout->grid, grid_row, j);
             int32_t col = crl_cols_before(layout, device, j);
-            crl_copy_panel_rows(scribe, j, device, crl_rows_from(layout, device, 0),
-                                crl_sheet_from(layout, crl_given_sheet(layout), 0, col),
-                                crl_columns_of_blocks(layout, j, j + 1).values);
+            crl_dense_job job = crl_job_on(CRL_DENSE_SCALE, crl_rows_from(layout, device, 0),
+                                           crl_dense_block_size(layout, j),
+                                           crl_columns_of_blocks(layout, j, j + 1).values);
+            job.a = crl_sheet_from(layout, crl_given_sheet(layout), 0, col);
+            job.b = crl_buffer_sheet(layout, CRL_DENSE_SUMS);
+            crl_add_job(scribe, device, &job);
         }
     }
 }
@@ -239,7 +239,7 @@ CRL_INTERNAL caracal_status crl_script_factorization(const crl_memory *mem,
                                                      const crl_dense_layout *layout,
                                                      crl_script *script) {
     crl_scribe scribe = crl_start_script(mem, hardware, layout, script);
-    scribe.urgency = CRL_WHENEVER;
+    scribe.urgency = layout->is_checked ? CRL_URGENT : CRL_WHENEVER;
     for (int32_t grid_row = 0; grid_row < layout->grid.rows; grid_row++) {
         crl_add_row_sums(&scribe, grid_row);
     }

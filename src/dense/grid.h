@@ -3,6 +3,7 @@
 #define CRL_GRID_H
 
 #include "../base/base.h"
+#include "../base/types.h"
 
 /* Its devices are numbered by rows. */
 typedef struct crl_grid {
@@ -29,7 +30,7 @@ static inline int64_t crl_cyclic_count(crl_cyclic axis, int64_t end) {
 }
 
 /* The index along the whole axis of the part's index `local`. */
-static inline int64_t crl_cyclic_index(crl_cyclic axis, int64_t local) {
+CRL_SHARED int64_t crl_cyclic_index(crl_cyclic axis, int64_t local) {
     return (local / axis.block * axis.parts + axis.part) * axis.block + local % axis.block;
 }
 

@@ -4,7 +4,8 @@
 #define CRL_DENSE_KERNELS_H
 
 #include "../base/message.h"
-#include "../base/number.h"
+#include "../execute/executor.h"
+#include "../verdict/rows.h"
 
 enum {
     CRL_LARGEST_DENSE_BLOCK = 2048,
@@ -18,16 +19,18 @@ enum {
 
 /* c is rows x cols, unless it says otherwise here. */
 enum {
-    CRL_DENSE_CLEAR,            /* c = 0 */
     CRL_DENSE_COPY,             /* c = a */
-    CRL_DENSE_ADD,              /* c += a */
+    CRL_DENSE_SCALE,            /* the same with the rows scaled; b has the sums of A's rows */
     CRL_DENSE_SUBTRACT_PRODUCT, /* c -= a b, where b has `depth` rows */
     CRL_DENSE_SOLVE_LOWER,      /* c = inv(a) c, for a's lower triangle with a unit diagonal */
     CRL_DENSE_SOLVE_UPPER,      /* likewise for its upper triangle */
     CRL_DENSE_FACTOR,           /* P c = L U in place; b gets a move for each column */
     CRL_DENSE_EXCHANGE,         /* c's part in the `depth` moves in a; b has a row for each */
     CRL_DENSE_SUM_ROWS,         /* c, a column of doubles, gets the sum of sizes in a's rows */
-    CRL_DENSE_MEASURE           /* b gets each column's peaks; a has the sums of A's rows */
+    CRL_DENSE_MEASURE,          /* b gets each column's peaks; a has the sums of A's rows */
+    CRL_DENSE_EXPLAIN,          /* clears each residual in c that the rounding of a b explains */
+    CRL_DENSE_SUM_LINES,        /* c gets a's crl_dense_lines, as the crl_dense_examiner b asks */
+    CRL_DENSE_EXAMINE           /* does that examiner's task, with the lines in c */
 };
 
 /* A panel's row exchanges, in a form that needs no order. Its top rows are those of its diagonal
@@ -59,10 +62,13 @@ CRL_SHARED crl_row_move crl_move_of_pivot(const int32_t *swap, int32_t count, in
 /* The next two hold maxima, which are merged word by word. Sizes are kept as the bits of doubles,
  * which order as they do and put NaN above all. */
 
-/* Of a column: as it is, and with each row divided by the sum of that row's sizes in A. */
+/* Of a column, as it is and with its rows scaled. The inverses are those of its least entry that
+ * is not zero. */
 typedef struct crl_peaks {
     uint64_t plain;
     uint64_t scaled;
+    uint64_t inverse;
+    uint64_t inverse_scaled;
 } crl_peaks;
 
 /* Of a factorization. The first two are the crl_mark_of an index, or 0 for none. */
@@ -71,6 +77,7 @@ typedef struct crl_findings {
     uint64_t bad_pivot; /* zero or not finite; its column in the whole matrix */
     uint64_t row_sum;
     uint64_t least_row_sum; /* the crl_mark_of its bits; the kernels leave it to the host */
+    uint64_t least_pivot;   /* the crl_mark_of its size's bits */
 } crl_findings;
 
 CRL_SHARED uint64_t crl_bits_of_size(double size) {
@@ -79,9 +86,18 @@ CRL_SHARED uint64_t crl_bits_of_size(double size) {
     return bits;
 }
 
+/* The power of two that brings a row's sum of sizes to between 1/2 and 1. */
+CRL_SHARED double crl_dense_row_scale(double row_sum) {
+    return crl_row_scale(crl_finite_divisor(row_sum));
+}
+
 CRL_SHARED void crl_raise_peaks(crl_peaks *peaks, double size, double row_sum) {
+    double scaled = size * crl_dense_row_scale(row_sum);
     peaks->plain = CRL_MAX(peaks->plain, crl_bits_of_size(size));
-    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(size / crl_finite_divisor(row_sum)));
+    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(scaled));
+    peaks->inverse = CRL_MAX(peaks->inverse, crl_bits_of_size(crl_inverse_load(size)));
+    peaks->inverse_scaled =
+        CRL_MAX(peaks->inverse_scaled, crl_bits_of_size(crl_inverse_load(scaled)));
 }
 
 /* The lowest index has the largest mark. It is its own inverse. */
@@ -90,7 +106,7 @@ CRL_SHARED uint64_t crl_mark_of(uint64_t index) {
 }
 
 CRL_SHARED int crl_number_is_finite(crl_number value) {
-    return fabs(value.re) <= DBL_MAX && fabs(value.im) <= DBL_MAX;
+    return crl_is_finite(value.re) && crl_is_finite(value.im);
 }
 
 CRL_SHARED int crl_can_be_pivot(crl_number value) {
@@ -104,7 +120,7 @@ typedef struct crl_dense_shape {
     int32_t depth;
     /* FACTOR: c's first column in the whole matrix.
      * EXCHANGE: c's first row in the panel. Where that is 0, c has the top rows, and fills b first.
-     * SUM_ROWS: how many devices have had their turn. Unless none has, it adds to c. */
+     * SUM_ROWS, SUM_LINES: how many devices have had their turn. Unless none has, it adds to c. */
     int32_t first;
 } crl_dense_shape;
 
@@ -127,6 +143,7 @@ typedef struct crl_dense_setup {
     int32_t panel_rows; /* at most */
     int32_t panel_cols;
     int prefers_cusolver; /* for tests: it takes the panels that are not too tall for ours, too */
+    double row_tolerance; /* see crl_pass */
 } crl_dense_setup;
 
 /* A context belongs to one device, which must be the current one in every call. */

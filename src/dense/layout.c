@@ -67,16 +67,30 @@ CRL_INTERNAL crl_sheet crl_moves_sheet(const crl_dense_layout *layout, int32_t k
 }
 
 CRL_INTERNAL crl_sheet crl_vector_sheet(const crl_dense_layout *layout, int vector) {
+    int64_t rows = crl_rows_from(layout, 0, 0);
+    int64_t cols = crl_cols_from(layout, 0, 0);
+    size_t value = crl_value_bytes(layout->type);
+    const struct {
+        int64_t rows;
+        size_t row_bytes;
+    } size[] = {{rows, CRL_DENSE_WIDTH * value},
+                {rows, CRL_DENSE_WIDTH * value},
+                {rows, CRL_DENSE_WIDTH * value},
+                {cols, CRL_DENSE_WIDTH * value},
+                {layout->block, CRL_DENSE_WIDTH * value},
+                {CRL_DENSE_WIDTH, CRL_DENSE_MEASURED * sizeof(crl_peaks)},
+                {cols, CRL_WIDE * value},
+                {rows, value},
+                {cols, value},
+                {rows, sizeof(uint8_t)},
+                {rows, CRL_WIDE * sizeof(crl_dense_line)},
+                {sizeof(crl_dense_examiner), 1},
+                {0, 0}};
     int64_t offset = 0;
-    crl_sheet sheet = {CRL_DENSE_VECTORS, 0, 0};
-    for (int v = 0; v <= vector; v++) {
-        int32_t rows = v < CRL_DENSE_MEASURED        ? crl_rows_from(layout, 0, 0)
-                       : v == CRL_DENSE_X_BY_COLUMNS ? crl_cols_from(layout, 0, 0)
-                                                     : layout->block;
-        sheet = crl_sheet_of(CRL_DENSE_VECTORS, offset, rows);
-        offset = crl_sheet_from(layout, sheet, 0, CRL_DENSE_WIDTH).offset;
+    for (int v = 0; v < vector; v++) {
+        offset += CRL_ROUND_UP(size[v].rows, CRL_DENSE_ALIGNMENT) * (int64_t)size[v].row_bytes;
     }
-    return sheet;
+    return crl_sheet_of(CRL_DENSE_VECTORS, offset, size[vector].rows);
 }
 
 CRL_INTERNAL crl_sheet crl_peaks_sheet(const crl_dense_layout *layout, int vector, int32_t width) {
@@ -124,7 +138,9 @@ CRL_INTERNAL int64_t crl_dense_buffer_bytes(const crl_dense_layout *layout, int3
     case CRL_DENSE_SUMS:
         return (int64_t)sizeof(double) * crl_rows_from(layout, device, 0);
     case CRL_DENSE_VECTORS:
-        return crl_peaks_sheet(layout, CRL_DENSE_MEASURED, CRL_DENSE_WIDTH).offset;
+        return crl_vector_sheet(layout, layout->is_checked ? CRL_DENSE_VECTOR_SHEETS
+                                                           : CRL_DENSE_Z_BY_COLUMNS)
+            .offset;
     default:
         cols = buffer == CRL_DENSE_ORIGINAL && !layout->is_checked ? 0 : cols;
         return crl_sheet_from(layout, crl_buffer_sheet(layout, buffer), 0, cols).offset;

@@ -2,8 +2,7 @@
 #ifndef CRL_DENSE_LAYOUT_H
 #define CRL_DENSE_LAYOUT_H
 
-#include "grid.h"
-#include "kernels.h"
+#include "lines.h"
 
 enum {
     CRL_DENSE_FACTORS,  /* the device's part. A panel's exchanges skip the columns before it. */
@@ -11,7 +10,7 @@ enum {
     CRL_DENSE_PANELS,   /* those on their way between devices */
     CRL_DENSE_CARRIER,  /* a block of rows, on its way to become U's */
     CRL_DENSE_MOVES,    /* one for each pivot of the whole matrix */
-    CRL_DENSE_SUMS,     /* of A's rows; complete in the grid's first column */
+    CRL_DENSE_SUMS,     /* of A's rows; without a check, complete only in the first grid column */
     CRL_DENSE_VECTORS,
     CRL_DENSE_WORKSPACE, /* the kernels' */
     CRL_DENSE_BUFFERS
@@ -20,17 +19,26 @@ enum {
 /* The right-hand sides that a solve takes at a time. */
 enum { CRL_DENSE_WIDTH = 256 };
 
-/* Each has CRL_DENSE_WIDTH columns. The first three are measured. */
+/* The sheets of CRL_DENSE_VECTORS. One that is by columns has the rows that the device's part of A
+ * multiplies. */
 enum {
     CRL_DENSE_B,
     CRL_DENSE_X,
-    CRL_DENSE_R, /* the residual, and the correction that it is solved for */
-    CRL_DENSE_MEASURED,
-    CRL_DENSE_X_BY_COLUMNS =
-        CRL_DENSE_MEASURED, /* the rows of x that the device's part multiplies */
+    CRL_DENSE_R, /* what a sweep solves for, and then its result; or the first pass's residual */
+    CRL_DENSE_X_BY_COLUMNS,
     CRL_DENSE_VECTOR_CARRIER,
-    CRL_DENSE_PEAKS
+    CRL_DENSE_PEAKS,
+    CRL_DENSE_Z_BY_COLUMNS, /* this and the later ones serve only the columns that are in doubt */
+    CRL_DENSE_PROBE,
+    CRL_DENSE_PROBE_BY_COLUMNS,
+    CRL_DENSE_SINGULAR_ROWS,
+    CRL_DENSE_LINES,
+    CRL_DENSE_EXAMINER,
+    CRL_DENSE_VECTOR_SHEETS
 };
+
+/* There are peaks of B, X and R, and of what rounding does not explain of R. */
+enum { CRL_DENSE_UNEXPLAINED = CRL_DENSE_R + 1, CRL_DENSE_MEASURED };
 
 typedef struct crl_dense_layout {
     crl_grid grid;

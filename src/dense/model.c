@@ -80,7 +80,7 @@ CRL_INTERNAL crl_cost crl_dense_cost(const crl_hardware *hardware, const crl_den
     case CRL_DENSE_EXCHANGE:
         return crl_traffic_cost(hardware, crl_scattered_entry_bytes * moves);
     case CRL_DENSE_COPY:
-    case CRL_DENSE_ADD:
+    case CRL_DENSE_SCALE:
         return crl_traffic_cost(hardware, 2 * bytes);
     default:
         return crl_traffic_cost(hardware, bytes);

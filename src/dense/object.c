@@ -6,11 +6,12 @@ enum { CRL_DENSE_ROW_LIMIT = 1 << 22, CRL_DENSE_BLOCKS_LIMIT = 1 << 14 };
 static void crl_forget_dense_analysis(caracal_dense_lu *lu) {
     crl_results *results = &lu->frame->results;
     crl_release_members(lu);
-    crl_script_free(&lu->frame->mem, &lu->factorization);
-    crl_script_free(&lu->frame->mem, &lu->solve);
+    crl_script *script[] = {&lu->factorization, &lu->first_pass, &lu->sweep, &lu->line_sums};
+    for (int i = 0; i < CRL_COUNT_OF(script); i++) {
+        crl_script_free(&lu->frame->mem, script[i]);
+    }
     lu->is_analyzed = 0;
     lu->is_factored = 0;
-    lu->solve_width = 0;
     results->peak_device_bytes = 0;
     results->backward_error = NAN;
     results->refinement_steps = 0;

@@ -44,6 +44,7 @@ static crl_job_footprint crl_job_footprint_of(const crl_scribe *scribe, const cr
     crl_job_footprint bytes = {0, 0, crl_span_bytes(scribe, job->c, shape->rows, shape->cols)};
     switch (shape->kind) {
     case CRL_DENSE_SUBTRACT_PRODUCT:
+    case CRL_DENSE_EXPLAIN:
         bytes.a_bytes = crl_span_bytes(scribe, job->a, shape->rows, shape->depth);
         bytes.b_bytes = crl_span_bytes(scribe, job->b, shape->depth, shape->cols);
         break;
@@ -61,6 +62,14 @@ static crl_job_footprint crl_job_footprint_of(const crl_scribe *scribe, const cr
     case CRL_DENSE_SUM_ROWS:
         bytes.a_bytes = crl_span_bytes(scribe, job->a, shape->rows, shape->cols);
         bytes.c_bytes = (int64_t)sizeof(double) * shape->rows;
+        break;
+    case CRL_DENSE_SUM_LINES:
+        bytes.a_bytes = crl_span_bytes(scribe, job->a, shape->rows, shape->depth);
+        bytes.c_bytes = (int64_t)sizeof(crl_dense_line) * job->c.ld * shape->cols;
+        break;
+    case CRL_DENSE_SCALE:
+        bytes.a_bytes = crl_span_bytes(scribe, job->a, shape->rows, shape->cols);
+        bytes.b_bytes = (int64_t)sizeof(double) * shape->rows;
         break;
     case CRL_DENSE_MEASURE:
         bytes.a_bytes = (int64_t)sizeof(double) * shape->rows;
@@ -103,8 +112,9 @@ CRL_INTERNAL void crl_add_job(crl_scribe *scribe, int32_t device, const crl_dens
     crl_dag_add_work(scribe->dag, device, (int32_t)script->jobs++, scribe->urgency,
                      crl_dense_cost(scribe->hardware, scribe->layout, shape));
     crl_job_footprint bytes = crl_job_footprint_of(scribe, job);
+    int reads_b = is_product || shape->kind == CRL_DENSE_SCALE || shape->kind == CRL_DENSE_EXPLAIN;
     crl_note_access(scribe, device, job->a, bytes.a_bytes, 0);
-    crl_note_access(scribe, device, job->b, bytes.b_bytes, !is_product);
+    crl_note_access(scribe, device, job->b, bytes.b_bytes, !reads_b);
     crl_note_access(scribe, device, job->c, bytes.c_bytes, shape->kind != CRL_DENSE_MEASURE);
 }
 
@@ -137,4 +147,19 @@ CRL_INTERNAL void crl_hand_on(crl_scribe *scribe, int32_t *holder, int32_t to, c
                               int64_t bytes) {
     crl_add_sheet_send(scribe, *holder, sheet, to, sheet, bytes);
     *holder = to;
+}
+
+CRL_INTERNAL void crl_add_turns(crl_scribe *scribe, int32_t grid_row, crl_dense_job job,
+                                int64_t bytes) {
+    const crl_dense_layout *layout = scribe->layout;
+    int32_t turns = CRL_MIN(layout->grid.cols, crl_dense_blocks(layout));
+    int32_t holder = crl_grid_owner(&layout->grid, grid_row, CRL_MAX(turns - 1, 0));
+    int32_t *columns = job.shape.kind == CRL_DENSE_SUM_ROWS ? &job.shape.cols : &job.shape.depth;
+    job.a = crl_given_sheet(layout);
+    for (job.shape.first = 0; job.shape.first < turns; job.shape.first++) {
+        int32_t device = crl_grid_owner(&layout->grid, grid_row, turns - 1 - job.shape.first);
+        *columns = crl_cols_from(layout, device, 0);
+        crl_hand_on(scribe, &holder, device, job.c, bytes);
+        crl_add_job(scribe, device, &job);
+    }
 }

@@ -17,17 +17,14 @@ typedef struct crl_script {
     crl_schedule schedule;
     crl_dense_job *job;
     int64_t jobs;
+    int32_t width; /* the right-hand sides that it is prepared for, or 0 */
 } crl_script;
 
-/* Free the script even after a failure. A solve's is one pass: it solves for CRL_DENSE_R in the
- * grid's first column, adds that to x, and leaves the new residual and the peaks there. */
+/* Free a script even after a failure. */
 CRL_INTERNAL caracal_status crl_script_factorization(const crl_memory *mem,
                                                      const crl_hardware *hardware,
                                                      const crl_dense_layout *layout,
                                                      crl_script *script);
-CRL_INTERNAL caracal_status crl_script_solve(const crl_memory *mem, const crl_hardware *hardware,
-                                             const crl_dense_layout *layout, int32_t width,
-                                             crl_script *script);
 CRL_INTERNAL void crl_script_free(const crl_memory *mem, crl_script *script);
 
 /* ---- model.c ---- */
@@ -85,6 +82,23 @@ CRL_INTERNAL void crl_add_sheet_send(crl_scribe *scribe, int32_t from, crl_sheet
 /* Sends bytes from `*holder` to the same place on `to`, which then is the holder. */
 CRL_INTERNAL void crl_hand_on(crl_scribe *scribe, int32_t *holder, int32_t to, crl_sheet sheet,
                               int64_t bytes);
+
+/* Runs a job on the part of A in each device of a grid row that has one, from the last device to
+ * the first. Its c, of that many bytes, goes along. */
+CRL_INTERNAL void crl_add_turns(crl_scribe *scribe, int32_t grid_row, crl_dense_job job,
+                                int64_t bytes);
+
+/* ---- solve_script.c: the steps of a solve, for `width` right-hand sides ---- */
+
+typedef void crl_script_steps(crl_scribe *scribe, int32_t width);
+
+/* Solves for CRL_DENSE_B in the grid's first column. It leaves x on all devices, and the peaks in
+ * that column. */
+CRL_INTERNAL void crl_script_first_pass(crl_scribe *scribe, int32_t width);
+/* Solves for CRL_DENSE_R in that column. All devices get the result, there and by columns. */
+CRL_INTERNAL void crl_script_sweep(crl_scribe *scribe, int32_t width);
+/* Leaves the sums that the examiners ask for in CRL_DENSE_LINES of that column. */
+CRL_INTERNAL void crl_script_line_sums(crl_scribe *scribe, int32_t width);
 
 /* ---- factor_script.c ---- */
 

@@ -1,5 +1,9 @@
-/* caracal_dense_solve: passes of iterative refinement, judged as the sparse solver's are. */
+/* caracal_dense_solve, judged by the sparse solver's rules. The first pass takes many right-hand
+ * sides together, and measures only their peaks. Those are then judged CRL_WIDE at a time, and the
+ * ones in doubt go on to doubts.c. */
 #include "dense.h"
+
+#include "../verdict/pivots.h"
 
 enum { CRL_MOST_DENSE_STEPS = 10 };
 
@@ -19,45 +23,20 @@ static crl_dense_view crl_view_of_columns(crl_dense_view view, int64_t first, in
     return view;
 }
 
-static caracal_status crl_need_solve_script(caracal_dense_lu *lu, int32_t width) {
-    crl_hardware hardware = crl_h100();
-    if (lu->solve_width == width) {
-        return CARACAL_OK;
-    }
-    lu->solve_width = 0;
-    crl_script_free(&lu->frame->mem, &lu->solve);
-    CRL_TRY(crl_script_solve(&lu->frame->mem, &hardware, &lu->layout, width, &lu->solve));
-    CRL_TRY(crl_team_prepare(&lu->team, &lu->solve.schedule, &lu->frame->message));
-    lu->solve_width = width;
-    return CARACAL_OK;
-}
-
-/* Sets x to zero, and so the residual to b. */
 static caracal_status crl_load_dense_group(caracal_dense_lu *lu, const crl_dense_group *group) {
-    const crl_dense_layout *layout = &lu->layout;
-    crl_sheet b = crl_vector_sheet(layout, CRL_DENSE_B);
-    CRL_TRY(crl_need_solve_script(lu, group->width));
+    crl_sheet b = crl_vector_sheet(&lu->layout, CRL_DENSE_B);
+    CRL_TRY(crl_need_dense_script(lu, crl_script_first_pass, group->width, &lu->first_pass));
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        int32_t rows = crl_rows_from(layout, member, 0);
-        crl_dense_job job =
-            crl_job_on(CRL_DENSE_CLEAR, rows, group->width, crl_vector_sheet(layout, CRL_DENSE_X));
-        crl_run_dense_job(lu, member, &job);
-        job = crl_job_on(CRL_DENSE_CLEAR, crl_cols_from(layout, member, 0), group->width,
-                         crl_vector_sheet(layout, CRL_DENSE_X_BY_COLUMNS));
-        crl_run_dense_job(lu, member, &job);
         if (crl_is_in_first_column(lu, member)) {
             CRL_TRY(crl_copy_dense_share(lu, member, &group->b, b, CRL_TO_DEVICES));
-            job = crl_job_on(CRL_DENSE_COPY, rows, group->width,
-                             crl_vector_sheet(layout, CRL_DENSE_R));
-            job.a = b;
-            crl_run_dense_job(lu, member, &job);
         }
     }
     return CARACAL_OK;
 }
 
 static caracal_status crl_gather_peaks(caracal_dense_lu *lu, int32_t width) {
-    int words = CRL_DENSE_MEASURED * width * (int)(sizeof(crl_peaks) / sizeof(uint64_t));
+    int measured = lu->layout.is_checked ? (int)CRL_DENSE_MEASURED : CRL_DENSE_X + 1;
+    int words = measured * width * CRL_PEAKS_WORDS;
     caracal_status status = CARACAL_OK;
     memset(lu->peaks, 0, sizeof lu->peaks);
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
@@ -71,96 +50,134 @@ static caracal_status crl_gather_peaks(caracal_dense_lu *lu, int32_t width) {
     return crl_share_maxima(lu, lu->peaks, words);
 }
 
-static const crl_column_state *crl_dense_state_of(const caracal_dense_lu *lu, int32_t column) {
-    return &lu->report[column / CRL_WIDE].column[column % CRL_WIDE];
-}
-
-/* Each product in a row's residual may underflow, and lose up to the least subnormal number.
- * Only b = 0 has a residual that is known to be smaller. */
-static double crl_least_provable_residual(const crl_dense_layout *layout, double norm_b) {
-    double least_normal = crl_is_single(layout->type) ? FLT_MIN : DBL_MIN;
-    return norm_b == 0 ? 0 : layout->n * least_normal * crl_epsilon(layout->type);
-}
-
-/* The scaled system is the one whose rows have sums of 1. Its normwise error stands in for the
- * componentwise one, so that small rows count too. `norm` has those of b and x already. */
-static void crl_put_residual_norms(const caracal_dense_lu *lu, const crl_peaks *r, double *norm) {
-    double least = crl_least_provable_residual(&lu->layout, norm[CRL_NORM_B]);
-    double terms = crl_finite_divisor(norm[CRL_NORM_X] + norm[CRL_NORM_SCALED_B]);
-    double least_scaled = CRL_MIN(least / lu->least_row_sum, terms);
-    double scaled = crl_larger_error(crl_size_of_bits(r->scaled), least_scaled);
-    norm[CRL_NORM_RESIDUAL] = crl_larger_error(crl_size_of_bits(r->plain), least);
-    norm[CRL_NORM_COMPONENTWISE] = scaled == 0 ? 0 : scaled / terms;
-}
-
-static void crl_judge_dense_column(caracal_dense_lu *lu, int32_t column, const crl_pass *pass) {
-    crl_report *report = &lu->report[column / CRL_WIDE];
-    const crl_peaks *b = &lu->peaks[CRL_DENSE_B * pass->columns + column];
-    const crl_peaks *x = &lu->peaks[CRL_DENSE_X * pass->columns + column];
-    const crl_peaks *r = &lu->peaks[CRL_DENSE_R * pass->columns + column];
-    double norm[CRL_NORMS] = {0};
-    norm[CRL_NORM_A] = lu->norm;
-    norm[CRL_NORM_B] = crl_size_of_bits(b->plain);
-    norm[CRL_NORM_SCALED_B] = crl_size_of_bits(b->scaled);
-    norm[CRL_NORM_X] = crl_size_of_bits(x->plain);
-    norm[CRL_NORM_SCALED_X] = norm[CRL_NORM_X];
-    if (pass->is_checked) {
-        crl_put_residual_norms(lu, r, norm);
-    }
-    for (int i = 0; i < CRL_NORMS; i++) {
-        report->norm[i][column % CRL_WIDE] = norm[i];
-    }
-    crl_judge_column(report, column % CRL_WIDE, pass);
-}
-
-static caracal_status crl_deliver_run(caracal_dense_lu *lu, const crl_dense_group *group,
+/* Gives the caller the columns [first, end) of a view, from the same columns of a vector. */
+static caracal_status crl_deliver_run(caracal_dense_lu *lu, const crl_dense_view *x, int vector,
                                       int32_t first, int32_t end) {
-    crl_dense_view view = crl_view_of_columns(group->x, first, end - first);
-    crl_sheet x = crl_sheet_from(&lu->layout, crl_vector_sheet(&lu->layout, CRL_DENSE_X), 0, first);
+    crl_dense_view view = crl_view_of_columns(*x, first, end - first);
+    crl_sheet sheet = crl_sheet_from(&lu->layout, crl_vector_sheet(&lu->layout, vector), 0, first);
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
         if (lu->team.has_ranks || crl_is_in_first_column(lu, member)) {
-            CRL_TRY(crl_copy_dense_share(lu, member, &view, x, CRL_TO_CALLER));
+            CRL_TRY(crl_copy_dense_share(lu, member, &view, sheet, CRL_TO_CALLER));
         }
     }
     return CARACAL_OK;
 }
 
-/* Gives the caller each column of x that is the best so far. */
-static caracal_status crl_deliver_improved(caracal_dense_lu *lu, const crl_dense_group *group) {
-    for (int32_t first = 0, end = 0; first < group->width; first = ++end) {
-        while (end < group->width && crl_dense_state_of(lu, end)->improved) {
+/* Gives the caller each column in hand that is the best so far. */
+static caracal_status crl_deliver_improved(caracal_dense_lu *lu, const crl_dense_view *x) {
+    for (int32_t first = 0, end = 0; first < x->view.cols; first = ++end) {
+        while (end < x->view.cols && lu->report.column[end].improved) {
             end++;
         }
-        CRL_TRY(crl_deliver_run(lu, group, first, end));
+        CRL_TRY(crl_deliver_run(lu, x, CRL_DENSE_R, first, end));
     }
     return CARACAL_OK;
 }
 
-static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dense_group *group,
-                                            crl_verdict *verdict) {
+/* Starts a column's norms with those of b and x. `peaks` has the column's, `width` apart. */
+static void crl_put_peaks(crl_report *report, int column, const crl_peaks *peaks, int32_t width) {
+    const crl_peaks *b = &peaks[CRL_DENSE_B * width];
+    double norm[CRL_NORMS] = {0};
+    norm[CRL_NORM_B] = crl_size_of_bits(b->plain);
+    norm[CRL_NORM_SCALED_B] = crl_size_of_bits(b->scaled);
+    norm[CRL_NORM_INVERSE_LOAD] = crl_size_of_bits(b->inverse);
+    norm[CRL_NORM_INVERSE_SCALED_LOAD] = crl_size_of_bits(b->inverse_scaled);
+    norm[CRL_NORM_X] = crl_size_of_bits(peaks[CRL_DENSE_X * width].plain);
+    norm[CRL_NORM_SCALED_X] = norm[CRL_NORM_X];
+    for (int i = 0; i < CRL_NORMS; i++) {
+        report->norm[i][column] = norm[i];
+    }
+}
+
+/* Whether peaks can stand for a column's rows: none is loose, and their residuals mean something.
+ * Each product in a row may underflow, and lose up to the least subnormal number. */
+static int crl_peaks_suffice(const caracal_dense_lu *lu, const crl_peaks *peaks, int32_t width) {
+    double norm_x = crl_size_of_bits(peaks[CRL_DENSE_X * width].plain);
+    int may_underflow =
+        lu->least_row_sum * norm_x < lu->layout.n * crl_least_normal(lu->layout.type);
+    return peaks[CRL_DENSE_UNEXPLAINED * width].plain == 0 &&
+           (!may_underflow || peaks[CRL_DENSE_B * width].plain == 0);
+}
+
+/* Judges a row that is noisier than any true one. It has no load of its own, the largest residual,
+ * and the most terms that a row can have, each both as given and scaled. */
+static void crl_judge_worst_row(caracal_dense_lu *lu, const crl_pass *pass, int column,
+                                const crl_peaks *r) {
+    double(*norm)[CRL_WIDE] = lu->report.norm;
+    double residual = crl_size_of_bits(r->plain);
+    double norm_x = norm[CRL_NORM_X][column];
+    double terms = crl_finite_divisor(lu->norm * norm_x + norm[CRL_NORM_B][column]);
+    double scale = fmax(residual > 0 ? crl_size_of_bits(r->scaled) / residual : 0,
+                        terms > 0 ? (norm_x + norm[CRL_NORM_SCALED_B][column]) / terms : 0);
+    crl_row row = {residual, terms, 0, lu->norm, scale};
+    norm[CRL_NORM_A][column] = lu->norm;
+    norm[CRL_NORM_RESIDUAL][column] = residual;
+    norm[CRL_NORM_DOUBT][column] = crl_judge_row(&lu->report, pass, column, &row).doubt;
+}
+
+static crl_pass crl_first_dense_pass(const caracal_dense_lu *lu, int32_t first_column,
+                                     int32_t columns) {
     crl_pass pass;
     memset(&pass, 0, sizeof pass);
-    pass.tolerance = crl_tolerance_for(&lu->frame->options, lu->layout.type);
     pass.type = lu->layout.type;
+    pass.tolerance = crl_tolerance_for(&lu->frame->options, pass.type);
+    pass.row_tolerance = crl_dense_row_tolerance(&lu->layout, pass.tolerance);
+    pass.factor_error = crl_epsilon(pass.type);
     pass.most_steps = CRL_MOST_DENSE_STEPS;
     pass.is_checked = lu->layout.is_checked;
-    pass.columns = group->width;
-    CRL_TRY(crl_dense_settle(lu, crl_load_dense_group(lu, group)));
-    for (int is_done = 0; !is_done; pass.step++) {
-        pass.is_last = !pass.is_checked || pass.step == CRL_MOST_DENSE_STEPS;
-        crl_run_script(lu, &lu->solve);
-        CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
-        CRL_TRY(crl_gather_peaks(lu, group->width));
-        is_done = 1;
-        for (int32_t column = 0; column < group->width; column++) {
-            crl_judge_dense_column(lu, column, &pass);
-            is_done &= crl_dense_state_of(lu, column)->phase == CRL_DONE;
-        }
-        CRL_TRY(crl_dense_settle(lu, crl_deliver_improved(lu, group)));
+    pass.is_last = !pass.is_checked;
+    pass.first_column = first_column;
+    pass.columns = columns;
+    pass.sweep = CRL_SWEEP_PLAIN;
+    pass.is_suspect = lu->least_pivot <= CRL_SINGULAR_PIVOT * crl_epsilon(pass.type);
+    pass.has_best_pivots = 1;
+    return pass;
+}
+
+static void crl_judge_dense_pass(crl_report *report, const crl_pass *pass) {
+    for (int c = 0; c < pass->columns; c++) {
+        crl_judge_column(report, c, pass);
     }
-    for (int32_t column = 0; column < group->width; column++) {
-        crl_merge_column(verdict, crl_dense_state_of(lu, column), group->first_column + column,
-                         pass.step - 1);
+    crl_judge_pass(report, pass);
+}
+
+/* Takes a group's columns from `first` on, as many as a report holds, from their first pass to
+ * their verdict. */
+static caracal_status crl_settle_dense_columns(caracal_dense_lu *lu, const crl_dense_group *group,
+                                               int32_t first) {
+    crl_report *report = &lu->report;
+    const crl_peaks *peaks = &lu->peaks[first];
+    int32_t columns = CRL_MIN(group->width - first, (int32_t)CRL_WIDE);
+    crl_dense_view x = crl_view_of_columns(group->x, first, columns);
+    crl_pass pass = crl_first_dense_pass(lu, group->first_column + first, columns);
+    int has_residual = 0; /* the last pass took it row by row */
+    crl_unsettle(&report->outcome);
+    for (int c = 0; c < columns; c++) {
+        crl_put_peaks(report, c, &peaks[c], group->width);
+        has_residual |= pass.is_checked && !crl_peaks_suffice(lu, &peaks[c], group->width);
+    }
+    for (int c = 0; c < columns && pass.is_checked && !has_residual; c++) {
+        crl_judge_worst_row(lu, &pass, c, &peaks[CRL_DENSE_R * group->width + c]);
+    }
+    CRL_TRY(has_residual ? crl_take_dense_residual(lu, &pass) : CARACAL_OK);
+    crl_judge_dense_pass(report, &pass);
+    for (pass.step = 1; !report->outcome.is_settled; pass.step++) {
+        CRL_TRY(crl_run_later_dense_pass(lu, &pass, has_residual));
+        has_residual = crl_iterates(&report->outcome);
+        crl_judge_dense_pass(report, &pass);
+        CRL_TRY(crl_dense_settle(lu, crl_deliver_improved(lu, &x)));
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dense_group *group) {
+    CRL_TRY(crl_dense_settle(lu, crl_load_dense_group(lu, group)));
+    crl_run_script(lu, &lu->first_pass);
+    CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
+    CRL_TRY(crl_gather_peaks(lu, group->width));
+    CRL_TRY(crl_dense_settle(lu, crl_deliver_run(lu, &group->x, CRL_DENSE_X, 0, group->width)));
+    for (int32_t first = 0; first < group->width; first += CRL_WIDE) {
+        CRL_TRY(crl_settle_dense_columns(lu, group, first));
     }
     return CARACAL_OK;
 }
@@ -180,7 +197,6 @@ static caracal_status crl_take_dense_sides(caracal_dense_lu *lu, const caracal_d
 
 static caracal_status crl_solve_dense(caracal_dense_lu *lu, const caracal_dense *B,
                                       const caracal_dense *X) {
-    crl_verdict verdict = crl_no_verdict();
     crl_dense_group all;
     memset(&all, 0, sizeof all);
     if (!lu->is_factored) {
@@ -191,13 +207,14 @@ static caracal_status crl_solve_dense(caracal_dense_lu *lu, const caracal_dense 
     CRL_TRY(crl_dense_settle(lu, crl_take_dense_sides(lu, B, X, &all)));
     double columns = all.width;
     CRL_TRY(crl_match_ranks(lu, &columns, 1, "the number of right-hand sides"));
+    lu->report.outcome.last = crl_no_verdict();
     for (int64_t first = 0; first < all.width && lu->layout.n > 0; first += CRL_DENSE_WIDTH) {
         int32_t width = (int32_t)CRL_MIN(all.width - first, (int64_t)CRL_DENSE_WIDTH);
         crl_dense_group group = {crl_view_of_columns(all.b, first, width),
                                  crl_view_of_columns(all.x, first, width), (int32_t)first, width};
-        CRL_TRY(crl_solve_dense_group(lu, &group, &verdict));
+        CRL_TRY(crl_solve_dense_group(lu, &group));
     }
-    return crl_explain(lu->frame, &verdict);
+    return crl_explain(lu->frame, &lu->report.outcome.last);
 }
 
 CARACAL_API caracal_status caracal_dense_solve(caracal_dense_lu *lu, const caracal_dense *B,

@@ -53,10 +53,6 @@ static caracal_status crl_copy_for_member(caracal_dense_lu *lu, int32_t member,
     return CARACAL_OK;
 }
 
-static char *crl_sheet_memory(const caracal_dense_lu *lu, int32_t member, crl_sheet sheet) {
-    return (char *)lu->buffers[member - lu->team.first_local].memory[sheet.buffer] + sheet.offset;
-}
-
 /* How a member's indices lie in a view that has `count` of them along this axis. */
 static crl_cyclic crl_axis_in_view(crl_cyclic axis, int64_t count, int is_dealt) {
     crl_cyclic whole = {(int32_t)CRL_MAX(count, 1), 1, 0};
@@ -96,6 +92,21 @@ CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t m
 CRL_INTERNAL caracal_status crl_read_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
                                            void *to, size_t bytes) {
     crl_copy copy = {to, crl_sheet_memory(lu, member, sheet), bytes, 1, bytes, bytes};
+    return crl_copy_for_member(lu, member, &copy, 0, 1);
+}
+
+CRL_INTERNAL caracal_status crl_write_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                            const void *from, size_t bytes) {
+    crl_copy copy = {crl_sheet_memory(lu, member, sheet), from, bytes, 1, bytes, bytes};
+    return crl_copy_for_member(lu, member, &copy, 0, 1);
+}
+
+CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                             int32_t count, void *to) {
+    size_t size = crl_value_bytes(lu->layout.type);
+    crl_copy copy = {to,   crl_sheet_memory(lu, member, sheet),
+                     size, (size_t)count,
+                     size, (size_t)sheet.ld * size};
     return crl_copy_for_member(lu, member, &copy, 0, 1);
 }
 

@@ -1,0 +1,90 @@
+/* Zero pivots of the dense LU. Where they belong to floating parts, as in a Neumann problem, people
+ * mean to solve all the same, and each solve's check tells whether its b allows that. */
+#include "dense.h"
+
+#include "../verdict/pivots.h"
+
+enum { CRL_ENTRIES_A_COPY = CRL_LARGEST_DENSE_BLOCK };
+
+static int crl_is_local_member(const caracal_dense_lu *lu, int32_t member) {
+    return member >= lu->team.first_local && member < crl_locals_end(lu);
+}
+
+/* Gives all ranks `count` of a member's values, which lie `from.ld` apart. */
+static caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member, crl_sheet from,
+                                        int32_t count, void *entries) {
+    int is_local = crl_is_local_member(lu, member);
+    CRL_TRY(crl_dense_agree(lu, is_local ? crl_read_entries(lu, member, from, count, entries)
+                                         : CARACAL_OK));
+    return crl_team_broadcast(&lu->team, member, entries,
+                              (size_t)count * crl_value_bytes(lu->layout.type),
+                              &lu->frame->message);
+}
+
+/* Of a row of A, or a column, which is at `offset` in block k. */
+static caracal_status crl_total_dense_line(caracal_dense_lu *lu, int is_row, int32_t k,
+                                           int32_t offset, crl_line_total *total) {
+    const crl_dense_layout *layout = &lu->layout;
+    crl_number entries[CRL_ENTRIES_A_COPY];
+    memset(total, 0, sizeof *total);
+    for (int32_t other = 0; other < crl_dense_blocks(layout); other++) {
+        int32_t block_row = is_row ? k : other;
+        int32_t block_col = is_row ? other : k;
+        int32_t member = crl_grid_owner(&layout->grid, block_row, block_col);
+        int32_t row = crl_rows_before(layout, member, block_row) + (is_row ? offset : 0);
+        int32_t col = crl_cols_before(layout, member, block_col) + (is_row ? 0 : offset);
+        int32_t count = crl_dense_block_size(layout, other);
+        crl_sheet line = crl_sheet_from(layout, crl_given_sheet(layout), row, col);
+        line.ld = is_row ? line.ld : 1;
+        CRL_TRY(crl_share_entries(lu, member, line, count, entries));
+        for (int32_t i = 0; i < count; i++) {
+            crl_add_to_total(total, crl_number_at(layout->type, entries, i));
+        }
+    }
+    return CARACAL_OK;
+}
+
+/* The column below a zero pivot is zero too, so the rest of the factors holds for any value in its
+ * place. Scaled rows have sums near 1, so epsilon is as small as their rounding errors. */
+static caracal_status crl_replace_in_block(caracal_dense_lu *lu, int32_t k, int64_t *refused) {
+    const crl_dense_layout *layout = &lu->layout;
+    int type = layout->type;
+    int32_t member = crl_grid_owner(&layout->grid, k, k);
+    int32_t count = crl_dense_block_size(layout, k);
+    crl_number pivots[CRL_ENTRIES_A_COPY];
+    crl_number replacement;
+    crl_number_put(type, &replacement, 0, crl_number_of(crl_epsilon(type), 0));
+    crl_sheet diagonal =
+        crl_sheet_from(layout, crl_buffer_sheet(layout, CRL_DENSE_FACTORS),
+                       crl_rows_before(layout, member, k), crl_cols_before(layout, member, k));
+    diagonal.ld++;
+    CRL_TRY(crl_share_entries(lu, member, diagonal, count, pivots));
+    for (int32_t i = 0; i < count; i++) {
+        crl_number pivot = crl_number_at(type, pivots, i);
+        if (crl_can_be_pivot(pivot)) {
+            continue;
+        }
+        crl_line_total row;
+        crl_line_total column;
+        CRL_TRY(crl_total_dense_line(lu, 1, k, i, &row));
+        CRL_TRY(crl_total_dense_line(lu, 0, k, i, &column));
+        if (!crl_number_is_finite(pivot) || !crl_floats(&row, &column, type)) {
+            *refused = (int64_t)k * layout->block + i;
+            return CARACAL_OK;
+        }
+        crl_sheet place = crl_sheet_from(layout, diagonal, 0, i);
+        CRL_TRY(crl_dense_agree(
+            lu, crl_is_local_member(lu, member)
+                    ? crl_write_sheet(lu, member, place, &replacement, crl_value_bytes(type))
+                    : CARACAL_OK));
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_replace_zero_pivots(caracal_dense_lu *lu, int64_t *column) {
+    int32_t k = (int32_t)(*column / lu->layout.block);
+    for (*column = -1; *column < 0 && k < crl_dense_blocks(&lu->layout); k++) {
+        CRL_TRY(crl_replace_in_block(lu, k, column));
+    }
+    return CARACAL_OK;
+}

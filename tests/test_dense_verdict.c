@@ -1,0 +1,393 @@
+/* The dense LU's statuses lie neither way: a wrong x is not ok, and a good one is not refused.
+ * An argument picks the teams whose names have it, such as "2 x 3 simulated". */
+#include "test_dense.h"
+
+typedef long double complex wide;
+
+#define FOR_EACH_TYPE(type) for (int type = CARACAL_DOUBLE; type <= CARACAL_COMPLEX_FLOAT; type++)
+
+static dense_system zero_system(const site *at, int type, int n, int sides) {
+    dense_system s = random_system(at, type, n, n > 100 ? 48 : 5, sides);
+    memset(s.a, 0, (size_t)n * n * sizeof *s.a);
+    memset(s.b, 0, (size_t)n * sides * sizeof *s.b);
+    return s;
+}
+
+static void join_nodes(dense_system *s, int i, int j, double conductance) {
+    s->a[i + i * s->n] += conductance;
+    s->a[j + j * s->n] += conductance;
+    s->a[i + j * s->n] -= conductance;
+    s->a[j + i * s->n] -= conductance;
+}
+
+/* A square of nodes from `first` on, which nothing holds. */
+static void add_plate(dense_system *s, int first, int side, double conductance) {
+    for (int i = 0; i < side * side; i++) {
+        if (i % side > 0) {
+            join_nodes(s, first + i, first + i - 1, conductance);
+        }
+        if (i >= side) {
+            join_nodes(s, first + i, first + i - side, conductance);
+        }
+    }
+}
+
+/* Gives the values the digits of the type. Complex ones are first turned by a right angle in some
+ * rows, which keeps x as it is. */
+static void round_values(dense_system *s, double complex *values, int cols) {
+    for (int i = 0; i < s->n * cols; i++) {
+        crl_number stored;
+        values[i] *= type_is_complex(s->type) && i % s->n % 3 == 1 ? I : 1;
+        crl_number_put(s->type, &stored, 0, crl_number_of(creal(values[i]), cimag(values[i])));
+        stored = crl_number_at(s->type, &stored, 0);
+        values[i] = stored.re + I * stored.im;
+    }
+}
+
+static caracal_status status_of(const site *at, caracal_dense_lu *lu, dense_system *s) {
+    round_values(s, s->a, s->n);
+    round_values(s, s->b, s->sides);
+    return work_through(at, lu, s);
+}
+
+static bool is_refused(caracal_status status) {
+    return status == CARACAL_SINGULAR || status == CARACAL_ILL_CONDITIONED ||
+           status == CARACAL_INACCURATE;
+}
+
+static double distance(const double complex *x, const wide *right, int n) {
+    double error = 0;
+    long double size = 0;
+    for (int i = 0; i < n; i++) {
+        size = fmaxl(size, cabsl(right[i]));
+    }
+    for (int i = 0; i < n; i++) {
+        error = crl_larger_error(error, (double)(cabsl(x[i] - right[i]) / size));
+    }
+    return error;
+}
+
+static double drawn(uint64_t *seed) {
+    return crl_random(seed) * 0x1p-32;
+}
+
+/* ---- Systems without a solution ---- */
+
+/* Even seeds have whole conductances, and so rows that sum to exactly zero in doubles. */
+static void refuses_floating_chains(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    for (int trial = 0; trial < 48; trial++) {
+        uint64_t seed = (uint64_t)trial + 1;
+        dense_system s = zero_system(at, trial / 2 % 4, 5 + trial, 1);
+        for (int i = 1; i < s.n; i++) {
+            double conductance = pow(10, trial / 4 * drawn(&seed));
+            join_nodes(&s, i, i - 1, trial % 2 ? conductance : round(conductance));
+        }
+        s.b[0] = 1;
+        CHECK(is_refused(status_of(at, lu, &s)));
+        free_system(&s);
+    }
+    caracal_dense_destroy(lu);
+}
+
+/* One plate is held, by a penalty or under huge loads. The other is loaded and not held. */
+static void refuses_a_loose_part(const site *at) {
+    enum { SIDE = 5, NODES = SIDE * SIDE };
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    FOR_EACH_TYPE(type) {
+        for (int has_penalty = 0; has_penalty <= 1; has_penalty++) {
+            dense_system s = zero_system(at, type, 2 * NODES, 1);
+            add_plate(&s, 0, SIDE, 0.7);
+            add_plate(&s, NODES, SIDE, 0.7);
+            for (int i = 0; i < s.n; i++) {
+                s.a[i + i * s.n] += i >= SIDE ? 0 : has_penalty ? 1e30 : 1;
+                s.b[i] = i < (has_penalty ? SIDE : NODES) ? 3e32 : 0.04;
+            }
+            CHECK(is_refused(status_of(at, lu, &s)));
+            free_system(&s);
+        }
+    }
+    caracal_dense_destroy(lu);
+}
+
+/* ---- Singular systems with solutions ---- */
+
+/* Loads that vary like a cosine along the first `side` nodes, which is an eigenvector. */
+static void solves_neumann_problem(const site *at, caracal_dense_lu *lu, int type, int side,
+                                   bool is_plate) {
+    const double pi = acos(-1);
+    dense_system s = zero_system(at, type, is_plate ? side * side : side, 1);
+    wide *right = zeroed((size_t)s.n, sizeof *right);
+    add_plate(&s, 0, is_plate ? side : 0, 1);
+    for (int i = 0; i < s.n; i++) {
+        if (!is_plate && i > 0) {
+            join_nodes(&s, i, i - 1, 1);
+        }
+        s.b[i] = cos(pi * (i % side + 0.5) / side);
+        right[i] = s.b[i] / (2 - 2 * cos(pi / side));
+    }
+    if (CHECK(gives(lu, status_of(at, lu, &s), CARACAL_OK))) {
+        CHECK(distance(s.x, right, s.n) <= 100);
+        double complex shift = s.x[0] - (double complex)right[0];
+        for (int i = 0; i < s.n; i++) {
+            s.x[i] -= shift;
+        }
+        CHECK(distance(s.x, right, s.n) <= 1000 * type_tolerance(type));
+    }
+    free(right);
+    free_system(&s);
+}
+
+/* The last pivot of a chain is exactly zero. */
+static void solves_neumann_problems(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    FOR_EACH_TYPE(type) {
+        for (int side = 2; side <= 12; side++) {
+            solves_neumann_problem(at, lu, type, side, true);
+            solves_neumann_problem(at, lu, type, side * side / 2, false);
+        }
+    }
+    caracal_dense_destroy(lu);
+}
+
+/* Two chains. The columns in doubt lie in several reports and groups, and one is unbalanced. */
+static void judges_each_column_of_a_block(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    dense_system s = zero_system(at, CARACAL_DOUBLE, 14, 300);
+    for (int i = 1; i < s.n; i++) {
+        join_nodes(&s, i, i - 1, i != 8);
+    }
+    for (int side = 0; side < s.sides; side++) {
+        s.b[side % 7 + side * s.n] = side % 5 == 0 ? 1e-200 : side;
+        s.b[7 + side * s.n] = -s.b[side % 7 + side * s.n];
+    }
+    CHECK(is_solved(at, lu, &s));
+    s.b[9 + 291 * s.n] = 1;
+    CHECK(gives(lu, solve_system(at, lu, &s), CARACAL_ILL_CONDITIONED));
+    CHECK(message_names(lu->frame, 291));
+    free_system(&s);
+    caracal_dense_destroy(lu);
+}
+
+static void accepts_only_the_zero_pivots_of_floating_parts(const site *at) {
+    for (int check = CARACAL_ON; check <= CARACAL_OFF; check++) {
+        caracal_dense_lu *lu = create_plain(at, check);
+        dense_system s = zero_system(at, CARACAL_DOUBLE, 8, 1);
+        for (int i = 0; i < s.n; i += 2) {
+            join_nodes(&s, i, i + 1, 1);
+        }
+        s.a[6 + 7 * s.n] = 1;
+        s.a[7 + 6 * s.n] = 1;
+        CHECK(gives(lu, work_through(at, lu, &s), CARACAL_SINGULAR));
+        CHECK(caracal_dense_get(lu, "failed_index") == (check == CARACAL_ON ? 7 : 1));
+        free_system(&s);
+        caracal_dense_destroy(lu);
+    }
+}
+
+/* ---- Large solutions that are accurate ---- */
+
+/* A beam is the rod's square. Both have whole entries and whole solutions. */
+static double error_of_rod(const site *at, caracal_dense_lu *lu, int type, int n, bool is_beam) {
+    static const double stencil[2][3] = {{2, -1, 0}, {6, -4, 1}};
+    dense_system s = zero_system(at, type, n, 1);
+    wide *right = zeroed((size_t)n, sizeof *right);
+    for (int i = 0; i < n; i++) {
+        for (int j = CRL_MAX(i - 2, 0); j <= i + 2 && j < n; j++) {
+            bool is_corner = is_beam && i == j && (i == 0 || i == n - 1);
+            s.a[i + j * n] = stencil[is_beam][abs(i - j)] - is_corner;
+        }
+        double parabola = (i + 1.0) * (n - i);
+        s.b[i] = is_beam ? 24 : 2;
+        right[i] = parabola * (is_beam ? (n + 1.0) * (n + 1) + parabola + 1 : 1);
+    }
+    bool is_ok = gives(lu, status_of(at, lu, &s), CARACAL_OK);
+    double error = is_ok ? distance(s.x, right, n) : INFINITY;
+    free(right);
+    free_system(&s);
+    return error;
+}
+
+static void solves_rods_and_beams(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    CHECK(error_of_rod(at, lu, CARACAL_FLOAT, 300, false) <= 1e-4);
+    CHECK(error_of_rod(at, lu, CARACAL_COMPLEX_FLOAT, 60, true) <= 1e-4);
+    CHECK(error_of_rod(at, lu, CARACAL_DOUBLE, 700, true) <= 1e-12);
+    caracal_dense_destroy(lu);
+}
+
+/* ---- Tiny values ---- */
+
+/* Each step divides the first column by about 2^20. The second starts afresh every time. */
+static void solves_while_values_decay(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    FOR_EACH_TYPE(type) {
+        dense_system s = zero_system(at, type, 12, 2);
+        for (int i = 0; i < s.n; i++) {
+            join_nodes(&s, i, (i + 1) % s.n, 0x1p18);
+            s.a[i + i * s.n] += 0x1.1p20;
+            s.b[i] = 1 + i;
+            s.b[i + s.n] = 1;
+        }
+        caracal_status status = status_of(at, lu, &s);
+        for (int step = 0; step < 56 && status == CARACAL_OK; step++) {
+            memcpy(s.b, s.x, (size_t)s.n * sizeof *s.b);
+            status = solve_system(at, lu, &s);
+        }
+        CHECK(gives(lu, status, CARACAL_OK) && s.x[0] == 0);
+        free_system(&s);
+    }
+    caracal_dense_destroy(lu);
+}
+
+/* ---- Against a wider precision ---- */
+
+/* Gauss-Jordan elimination of [A I] by rows, each of which is first divided by its sum. Free it. */
+static wide *inverse_of(const dense_system *s) {
+    int n = s->n;
+    wide(*row)[2 * n] = zeroed((size_t)n, sizeof *row);
+    for (int i = 0; i < n; i++) {
+        long double sum = 0;
+        for (int j = 0; j < n; j++) {
+            sum += cabsl(s->a[i + j * n]);
+        }
+        for (int j = 0; j < n; j++) {
+            row[i][j] = s->a[i + j * n] / sum;
+        }
+        row[i][n + i] = 1 / sum;
+    }
+    for (int k = 0; k < n; k++) {
+        int best = k;
+        for (int i = k; i < n; i++) {
+            best = cabsl(row[i][k]) > cabsl(row[best][k]) ? i : best;
+        }
+        wide pivot = row[best][k];
+        for (int j = k; j < 2 * n; j++) {
+            wide entry = row[best][j] / pivot;
+            row[best][j] = row[k][j];
+            row[k][j] = entry;
+        }
+        for (int i = 0; i < n; i++) {
+            wide factor = i == k ? 0 : row[i][k];
+            for (int j = k; j < 2 * n; j++) {
+                row[i][j] -= factor * row[k][j];
+            }
+        }
+    }
+    return &row[0][0];
+}
+
+/* Solves for the first column of b, with refinement. Returns the condition of x (Skeel, 1979). */
+static double solve_widely(const dense_system *s, wide *x) {
+    int n = s->n;
+    wide *inverse = inverse_of(s);
+    wide residual[n];
+    long double terms[n];
+    long double size = 0;
+    long double reach = 0;
+    memset(x, 0, (size_t)n * sizeof *x);
+    for (int step = 0; step < 4; step++) {
+        for (int i = 0; i < n; i++) {
+            residual[i] = s->b[i];
+            terms[i] = 0;
+            for (int j = 0; j < n; j++) {
+                residual[i] -= s->a[i + j * n] * x[j];
+                terms[i] += cabsl(s->a[i + j * n] * x[j]);
+            }
+        }
+        size = 0;
+        reach = 0;
+        for (int i = 0; i < n; i++) {
+            long double own_reach = 0;
+            for (int j = 0; j < n; j++) {
+                x[i] += inverse[(2 * i + 1) * n + j] * residual[j];
+                own_reach += cabsl(inverse[(2 * i + 1) * n + j]) * terms[j];
+            }
+            size = fmaxl(size, cabsl(x[i]));
+            reach = fmaxl(reach, own_reach);
+        }
+    }
+    free(inverse);
+    return (double)(reach / size);
+}
+
+enum { SCALED_ROWS, SCALED_COLUMNS, SCALED_ENTRIES, NEARLY_DEPENDENT, SUBNORMAL_ROWS, KINDS };
+
+static dense_system drawn_system(const site *at, int kind, int type, uint64_t seed) {
+    int n = 2 + (int)(drawn(&seed) * 22);
+    int *diagonal = random_permutation(&seed, n);
+    double decades = crl_is_single(type) ? 3 : 6;
+    double density = kind == SCALED_ENTRIES || drawn(&seed) < 0.5 ? 3.0 / n : 1;
+    double nearness = pow(10, -3 * decades * drawn(&seed));
+    dense_system s = zero_system(at, type, n, 1);
+    for (int j = 0; j < n; j++) {
+        double scale = kind == SCALED_COLUMNS ? pow(10, 3 * decades * random_value(&seed)) : 1;
+        for (int i = 0; i < n; i++) {
+            scale = kind == SCALED_ENTRIES ? pow(10, decades * random_value(&seed)) : scale;
+            double complex value = 2 * drawn(&seed) - 1;
+            value += type_is_complex(type) ? I * random_value(&seed) : 0;
+            s.a[i + j * n] = i == diagonal[j] || drawn(&seed) < density ? value * scale : 0;
+        }
+    }
+    for (int i = 0; i < n; i++) {
+        double scale = kind == SCALED_ROWS ? pow(10, 8 * decades * random_value(&seed)) : 1;
+        scale = kind == SUBNORMAL_ROWS && i % 2 ? crl_least_normal(type) / 16 : scale;
+        if (kind == NEARLY_DEPENDENT) {
+            s.a[i] = nearness * s.a[i] + 0.3 * s.a[i + n] + s.a[i + (n - 1) * n];
+        }
+        for (int j = 0; j < n; j++) {
+            s.a[i + j * n] *= scale;
+        }
+        s.b[i] = scale * (0.5 + drawn(&seed));
+    }
+    free(diagonal);
+    return s;
+}
+
+/* An x is wrong if it errs by more than its condition explains, or has no digits. A system is good
+ * if rounding its entries leaves x four digits. */
+static void tells_no_lies(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    int trials = at->grid_rows * at->grid_cols > 1 || at->by.on_gpu ? 100 : 2000;
+    int wrong_but_ok = 0;
+    int good_but_refused = 0;
+    for (int trial = 0; trial < trials; trial++) {
+        int type = trial / KINDS % 4;
+        dense_system s = drawn_system(at, trial % KINDS, type, (uint64_t)trial + 1);
+        wide right[s.n];
+        caracal_status status = status_of(at, lu, &s);
+        double condition = solve_widely(&s, right);
+        double error = distance(s.x, right, s.n);
+        bool is_known = condition * LDBL_EPSILON < 1e-3;
+        bool is_wrong = is_known && !(error <= fmin(20 * type_tolerance(type) * condition, 0.02));
+        bool is_good = condition * crl_epsilon(type) < 1e-4;
+        if (status == CARACAL_OK ? is_wrong : is_good) {
+            printf("  trial %d: %s, error %.1e, condition %.1e\n", trial,
+                   caracal_status_name(status), error, condition);
+            wrong_but_ok += status == CARACAL_OK;
+            good_but_refused += status != CARACAL_OK;
+        }
+        free_system(&s);
+    }
+    CHECK(wrong_but_ok == 0);
+    CHECK(good_but_refused == 0);
+    caracal_dense_destroy(lu);
+}
+
+static void run_on_grid(way by, int rows, int cols) {
+    RUN_AT(by, rows, cols, accepts_only_the_zero_pivots_of_floating_parts);
+    if (by.on_gpu && by.has_ranks) { /* they take turns on one GPU, which is slow */
+        return;
+    }
+    RUN_AT(by, rows, cols, refuses_floating_chains);
+    RUN_AT(by, rows, cols, refuses_a_loose_part);
+    RUN_AT(by, rows, cols, solves_neumann_problems);
+    RUN_AT(by, rows, cols, judges_each_column_of_a_block);
+    RUN_AT(by, rows, cols, solves_rods_and_beams);
+    RUN_AT(by, rows, cols, solves_while_values_decay);
+    RUN_AT(by, rows, cols, tells_no_lies);
+}
+
+int main(int argc, char **argv) {
+    return run_on_all_grids(run_on_grid, argc > 1 ? argv[1] : "");
+}
