@@ -41,7 +41,7 @@ CARACAL_API caracal_status caracal_dense_analyze(caracal_dense_lu *lu, int type,
                                                  caracal_distribution *d);
 /* Copies A and factors it. After a failure, solving fails until a factorization succeeds. */
 CARACAL_API caracal_status caracal_dense_factor(caracal_dense_lu *lu, const caracal_dense *A);
-/* Solves A X = B, measures the backward error and refines X to the tolerance. X may be B.
+/* Solves A X = B, and refines and judges X as caracal_solve does. X may be B.
  * Of the ranks in one row of the grid, the first gives B's values and all get X's. */
 CARACAL_API caracal_status caracal_dense_solve(caracal_dense_lu *lu, const caracal_dense *B,
                                                const caracal_dense *X);
