@@ -60,7 +60,7 @@ static bool names_index(const caracal_dense_lu *lu, int index) {
 
 static void names_the_singular_column(const site *at) {
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
-    dense_system s = random_system(at, CARACAL_DOUBLE, 29, 8, 1);
+    dense_system s = random_system(at, CARACAL_DOUBLE, 37, 8, 1);
     memset(s.a + 13 * s.n, 0, (size_t)s.n * sizeof *s.a);
     memset(s.a + 27 * s.n, 0, (size_t)s.n * sizeof *s.a);
     CHECK(gives(lu, work_through(at, lu, &s), CARACAL_SINGULAR) && names_index(lu, 13));

@@ -4,7 +4,7 @@
 
 typedef long double complex wide;
 
-#define FOR_EACH_TYPE(type) for (int type = CARACAL_DOUBLE; type <= CARACAL_COMPLEX_FLOAT; type++)
+enum { TYPES = CARACAL_COMPLEX_FLOAT + 1, MOST_DRAWN_ROWS = 24 };
 
 static dense_system zero_system(const site *at, int type, int n, int sides) {
     dense_system s = random_system(at, type, n, n > 100 ? 48 : 5, sides);
@@ -73,14 +73,14 @@ static double drawn(uint64_t *seed) {
 
 /* ---- Systems without a solution ---- */
 
-/* Even seeds have whole conductances, and so rows that sum to exactly zero in doubles. */
+/* Even trials have whole conductances, and so rows that sum to exactly zero in doubles. */
 static void refuses_floating_chains(const site *at) {
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
     for (int trial = 0; trial < 48; trial++) {
         uint64_t seed = (uint64_t)trial + 1;
-        dense_system s = zero_system(at, trial / 2 % 4, 5 + trial, 1);
+        dense_system s = zero_system(at, trial / 2 % TYPES, 5 + trial, 1);
         for (int i = 1; i < s.n; i++) {
-            double conductance = pow(10, trial / 4 * drawn(&seed));
+            double conductance = pow(10, 0.25 * trial * drawn(&seed));
             join_nodes(&s, i, i - 1, trial % 2 ? conductance : round(conductance));
         }
         s.b[0] = 1;
@@ -94,7 +94,7 @@ static void refuses_floating_chains(const site *at) {
 static void refuses_a_loose_part(const site *at) {
     enum { SIDE = 5, NODES = SIDE * SIDE };
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
-    FOR_EACH_TYPE(type) {
+    for (int type = 0; type < TYPES; type++) {
         for (int has_penalty = 0; has_penalty <= 1; has_penalty++) {
             dense_system s = zero_system(at, type, 2 * NODES, 1);
             add_plate(&s, 0, SIDE, 0.7);
@@ -112,7 +112,8 @@ static void refuses_a_loose_part(const site *at) {
 
 /* ---- Singular systems with solutions ---- */
 
-/* Loads that vary like a cosine along the first `side` nodes, which is an eigenvector. */
+/* A plate or a chain. Its loads vary like a cosine along one side, which makes them an eigenvector.
+ */
 static void solves_neumann_problem(const site *at, caracal_dense_lu *lu, int type, int side,
                                    bool is_plate) {
     const double pi = acos(-1);
@@ -141,7 +142,7 @@ static void solves_neumann_problem(const site *at, caracal_dense_lu *lu, int typ
 /* The last pivot of a chain is exactly zero. */
 static void solves_neumann_problems(const site *at) {
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
-    FOR_EACH_TYPE(type) {
+    for (int type = 0; type < TYPES; type++) {
         for (int side = 2; side <= 12; side++) {
             solves_neumann_problem(at, lu, type, side, true);
             solves_neumann_problem(at, lu, type, side * side / 2, false);
@@ -169,20 +170,40 @@ static void judges_each_column_of_a_block(const site *at) {
     caracal_dense_destroy(lu);
 }
 
-static void accepts_only_the_zero_pivots_of_floating_parts(const site *at) {
-    for (int check = CARACAL_ON; check <= CARACAL_OFF; check++) {
-        caracal_dense_lu *lu = create_plain(at, check);
-        dense_system s = zero_system(at, CARACAL_DOUBLE, 8, 1);
-        for (int i = 0; i < s.n; i += 2) {
-            join_nodes(&s, i, i + 1, 1);
-        }
-        s.a[6 + 7 * s.n] = 1;
-        s.a[7 + 6 * s.n] = 1;
-        CHECK(gives(lu, work_through(at, lu, &s), CARACAL_SINGULAR));
-        CHECK(caracal_dense_get(lu, "failed_index") == (check == CARACAL_ON ? 7 : 1));
-        free_system(&s);
-        caracal_dense_destroy(lu);
+/* A has ones on its diagonal, and its last two rows are the same. */
+static caracal_status status_of_equal_rows(const site *at, int check, int n, double last_load) {
+    caracal_dense_lu *lu = create_plain(at, check);
+    dense_system s = zero_system(at, CARACAL_DOUBLE, n, 1);
+    for (int i = 0; i < n; i++) {
+        s.a[i + i * n] = 1;
+        s.b[i] = i < n - 1 ? 1 : last_load;
     }
+    s.a[n - 1 + (n - 2) * n] = 1;
+    s.a[n - 2 + (n - 1) * n] = 1;
+    caracal_status status = work_through(at, lu, &s);
+    CHECK(status != CARACAL_OK || error_of(&s) == 0);
+    CHECK(status != CARACAL_SINGULAR || caracal_dense_get(lu, "failed_index") == n - 1);
+    free_system(&s);
+    caracal_dense_destroy(lu);
+    return status;
+}
+
+static void leaves_a_zero_pivot_to_the_solves(const site *at) {
+    CHECK(status_of_equal_rows(at, CARACAL_ON, 33, 1) == CARACAL_OK);
+    CHECK(status_of_equal_rows(at, CARACAL_ON, 33, 2) == CARACAL_ILL_CONDITIONED);
+    CHECK(status_of_equal_rows(at, CARACAL_ON, 32, 1) == CARACAL_SINGULAR);
+    CHECK(status_of_equal_rows(at, CARACAL_OFF, 33, 1) == CARACAL_SINGULAR);
+}
+
+static void finds_a_row_of_zeros(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    dense_system s = random_system(at, CARACAL_DOUBLE, 40, 8, 1);
+    for (int j = 0; j < s.n; j++) {
+        s.a[11 + j * s.n] = 0;
+    }
+    CHECK(gives(lu, work_through(at, lu, &s), CARACAL_SINGULAR));
+    free_system(&s);
+    caracal_dense_destroy(lu);
 }
 
 /* ---- Large solutions that are accurate ---- */
@@ -221,7 +242,7 @@ static void solves_rods_and_beams(const site *at) {
 /* Each step divides the first column by about 2^20. The second starts afresh every time. */
 static void solves_while_values_decay(const site *at) {
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
-    FOR_EACH_TYPE(type) {
+    for (int type = 0; type < TYPES; type++) {
         dense_system s = zero_system(at, type, 12, 2);
         for (int i = 0; i < s.n; i++) {
             join_nodes(&s, i, (i + 1) % s.n, 0x1p18);
@@ -281,8 +302,8 @@ static wide *inverse_of(const dense_system *s) {
 static double solve_widely(const dense_system *s, wide *x) {
     int n = s->n;
     wide *inverse = inverse_of(s);
-    wide residual[n];
-    long double terms[n];
+    wide residual[MOST_DRAWN_ROWS];
+    long double terms[MOST_DRAWN_ROWS];
     long double size = 0;
     long double reach = 0;
     memset(x, 0, (size_t)n * sizeof *x);
@@ -314,7 +335,7 @@ static double solve_widely(const dense_system *s, wide *x) {
 enum { SCALED_ROWS, SCALED_COLUMNS, SCALED_ENTRIES, NEARLY_DEPENDENT, SUBNORMAL_ROWS, KINDS };
 
 static dense_system drawn_system(const site *at, int kind, int type, uint64_t seed) {
-    int n = 2 + (int)(drawn(&seed) * 22);
+    int n = 2 + (int)(drawn(&seed) * (MOST_DRAWN_ROWS - 2));
     int *diagonal = random_permutation(&seed, n);
     double decades = crl_is_single(type) ? 3 : 6;
     double density = kind == SCALED_ENTRIES || drawn(&seed) < 0.5 ? 3.0 / n : 1;
@@ -352,9 +373,9 @@ static void tells_no_lies(const site *at) {
     int wrong_but_ok = 0;
     int good_but_refused = 0;
     for (int trial = 0; trial < trials; trial++) {
-        int type = trial / KINDS % 4;
+        int type = trial / KINDS % TYPES;
         dense_system s = drawn_system(at, trial % KINDS, type, (uint64_t)trial + 1);
-        wide right[s.n];
+        wide right[MOST_DRAWN_ROWS];
         caracal_status status = status_of(at, lu, &s);
         double condition = solve_widely(&s, right);
         double error = distance(s.x, right, s.n);
@@ -375,10 +396,11 @@ static void tells_no_lies(const site *at) {
 }
 
 static void run_on_grid(way by, int rows, int cols) {
-    RUN_AT(by, rows, cols, accepts_only_the_zero_pivots_of_floating_parts);
+    RUN_AT(by, rows, cols, leaves_a_zero_pivot_to_the_solves);
     if (by.on_gpu && by.has_ranks) { /* they take turns on one GPU, which is slow */
         return;
     }
+    RUN_AT(by, rows, cols, finds_a_row_of_zeros);
     RUN_AT(by, rows, cols, refuses_floating_chains);
     RUN_AT(by, rows, cols, refuses_a_loose_part);
     RUN_AT(by, rows, cols, solves_neumann_problems);

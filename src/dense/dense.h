@@ -74,8 +74,8 @@ CRL_INTERNAL caracal_status crl_run_later_dense_pass(caracal_dense_lu *lu, const
 
 /* ---- zero_pivots.c ---- */
 
-/* Replaces the zero pivots of floating parts. `*column` is the first column with a bad pivot, and
- * becomes the first that keeps one, or -1. It is collective. */
+/* Replaces zero pivots, unless A is plainly singular. `*column` is the first column with a bad
+ * pivot, and becomes the first that keeps one, or -1. It is collective. */
 CRL_INTERNAL caracal_status crl_replace_zero_pivots(caracal_dense_lu *lu, int64_t *column);
 
 /* ---- devices.c ---- */

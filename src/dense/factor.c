@@ -75,7 +75,7 @@ static caracal_status crl_judge_findings(caracal_dense_lu *lu, const crl_finding
     lu->least_row_sum = crl_size_of_bits(crl_mark_of(findings->least_row_sum));
     lu->least_pivot = crl_size_of_bits(crl_mark_of(findings->least_pivot));
     int64_t column = findings->bad_pivot ? (int64_t)crl_mark_of(findings->bad_pivot) : -1;
-    if (column >= 0 && lu->layout.is_checked && lu->least_row_sum > 0) {
+    if (column >= 0 && lu->layout.is_checked) {
         CRL_TRY(crl_replace_zero_pivots(lu, &column));
     }
     if (column >= 0) {

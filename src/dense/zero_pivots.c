@@ -1,5 +1,5 @@
-/* Zero pivots of the dense LU. Where they belong to floating parts, as in a Neumann problem, people
- * mean to solve all the same, and each solve's check tells whether its b allows that. */
+/* Zero pivots of the dense LU. A singular system may still have solutions, and only b can tell. So
+ * unless A is plainly singular they are replaced, and each solve's check decides. */
 #include "dense.h"
 
 #include "../verdict/pivots.h"
@@ -21,11 +21,13 @@ static caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member, cr
                               &lu->frame->message);
 }
 
-/* Of a row of A, or a column, which is at `offset` in block k. */
-static caracal_status crl_total_dense_line(caracal_dense_lu *lu, int is_row, int32_t k,
-                                           int32_t offset, crl_line_total *total) {
+/* Of a row of A, or a column. */
+static caracal_status crl_total_dense_line(caracal_dense_lu *lu, int is_row, int32_t index,
+                                           crl_line_total *total) {
     const crl_dense_layout *layout = &lu->layout;
     crl_number entries[CRL_ENTRIES_A_COPY];
+    int32_t k = index / layout->block;
+    int32_t offset = index % layout->block;
     memset(total, 0, sizeof *total);
     for (int32_t other = 0; other < crl_dense_blocks(layout); other++) {
         int32_t block_row = is_row ? k : other;
@@ -64,12 +66,11 @@ static caracal_status crl_replace_in_block(caracal_dense_lu *lu, int32_t k, int6
         if (crl_can_be_pivot(pivot)) {
             continue;
         }
-        crl_line_total row;
-        crl_line_total column;
-        CRL_TRY(crl_total_dense_line(lu, 1, k, i, &row));
-        CRL_TRY(crl_total_dense_line(lu, 0, k, i, &column));
-        if (!crl_number_is_finite(pivot) || !crl_floats(&row, &column, type)) {
-            *refused = (int64_t)k * layout->block + i;
+        int32_t column = k * layout->block + i;
+        crl_line_total total;
+        CRL_TRY(crl_total_dense_line(lu, 0, column, &total));
+        if (!crl_number_is_finite(pivot) || total.size == 0) {
+            *refused = column;
             return CARACAL_OK;
         }
         crl_sheet place = crl_sheet_from(layout, diagonal, 0, i);
@@ -81,7 +82,18 @@ static caracal_status crl_replace_in_block(caracal_dense_lu *lu, int32_t k, int6
     return CARACAL_OK;
 }
 
+/* Only a tiny matrix is read whole. A larger one has the sums of its rows at hand, and a column of
+ * zeros shows as a zero pivot. */
 CRL_INTERNAL caracal_status crl_replace_zero_pivots(caracal_dense_lu *lu, int64_t *column) {
+    int32_t n = lu->layout.n;
+    crl_line_total total[CRL_SIDES * (int)CRL_BLOCK] = {{{0, 0}, 0}};
+    for (int32_t line = 0; n <= CRL_BLOCK && line < CRL_SIDES * n; line++) {
+        CRL_TRY(crl_total_dense_line(lu, line < n, line % n, &total[line]));
+    }
+    if (n <= CRL_BLOCK ? crl_is_plainly_singular(total, n, lu->layout.type)
+                       : lu->least_row_sum == 0) {
+        return CARACAL_OK;
+    }
     int32_t k = (int32_t)(*column / lu->layout.block);
     for (*column = -1; *column < 0 && k < crl_dense_blocks(&lu->layout); k++) {
         CRL_TRY(crl_replace_in_block(lu, k, column));
