@@ -62,12 +62,15 @@ extern "C" {
 /* ---- Statuses: positive means that x is doubtful, and negative that it must not be used. ----
  *
  * CARACAL_OK from a solve promises that |b - A x| <= tolerance (|A| |x| + |b|) in the infinity
- * norm, that no small row hides a large error, and that x shows no sign of a singular A. */
+ * norm, and that no small row hides a large error, whatever values the solver has had before.
+ * A system without solutions is never ok, and an x whose residual comes near b is ok only if it was
+ * shown to be accurate. A singular system that has solutions is ok, with one of moderate size. */
 
 typedef enum caracal_status {
     CARACAL_OK = 0,
-    CARACAL_INACCURATE = 1,      /* the best x found misses the tolerance */
-    CARACAL_ILL_CONDITIONED = 2, /* x is so large that a small backward error proves nothing */
+    CARACAL_INACCURATE = 1, /* the best x found misses the tolerance, or stays in doubt */
+    CARACAL_ILL_CONDITIONED =
+        2, /* A is singular to working precision, and x is not to be trusted */
     CARACAL_INVALID_INPUT = -1,
     CARACAL_OUT_OF_ORDER = -2, /* factor without an analysis, or solve without factors */
     CARACAL_OUT_OF_MEMORY = -3,

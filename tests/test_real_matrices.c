@@ -123,28 +123,6 @@ static void real_matrices_solve_in_mixed_precision(caracal_solver *unused) {
     try_all_matrices(CARACAL_PRECISION_MIXED);
 }
 
-/* For a random b, no step makes this matrix's solution one to trust. */
-static void a_vain_climb_is_not_repeated(caracal_solver *s) {
-    matrix a;
-    failure why;
-    uint64_t seed = 1;
-    if (!getenv("CARACAL_MATRICES") ||
-        !matrix_file_read(matrices_path("", "mhd3200a", ".mtx"), &a, &why)) {
-        check_skip("no mhd3200a in CARACAL_MATRICES");
-        return;
-    }
-    CHECK(factors(s, &a));
-    for (int i = 0; i < 3; i++) {
-        double *x = random_values(&seed, a.rows);
-        s->ladder.steps = 0;
-        CHECK(is_status(s, caracal_solve(s, x, x), CARACAL_ILL_CONDITIONED));
-        CHECK((s->ladder.steps >> CRL_STEP_GMRES != 0) == (i == 0));
-        CHECK(solves(s, &a, CARACAL_PLAIN));
-        free(x);
-    }
-    matrix_free(&a);
-}
-
 /* The ladder tries a matching for this matrix, whose plan needs more than the first one. */
 static void a_trial_that_does_not_fit_is_passed_over(caracal_solver *s) {
     matrix a;
@@ -173,8 +151,6 @@ int main(int argc, char **argv) {
                            "real_matrices_solve_in_mixed_precision");
         }
     }
-    run_on_backend(CARACAL_BACKEND_CPU, a_vain_climb_is_not_repeated,
-                   "a_vain_climb_is_not_repeated");
     RUN_ON_BACKENDS(a_trial_that_does_not_fit_is_passed_over);
     return check_exit_code();
 }

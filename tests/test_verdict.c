@@ -148,6 +148,22 @@ static void one_unbalanced_part_among_thousands_is_found(caracal_solver *s) {
     matrix_free(&m);
 }
 
+static void a_vain_climb_is_not_repeated(caracal_solver *s) {
+    enum { SIDE = 20, N = SIDE * SIDE };
+    triplets t = {0};
+    add_free_grid(&t, 0, SIDE, SIDE, 0.7);
+    matrix m = built_from(&t, N);
+    double *b = filled(N, 1);
+    double x[N];
+    CHECK(factor_as(s, form_number(0), &m, true) == CARACAL_OK);
+    for (int i = 0; i < 3; i++) {
+        CHECK(is_refused(s, solve_as(s, form_number(0), N, b, x)));
+        CHECK((caracal_get_int(s, "refinement_steps") > 0) == (i == 0));
+    }
+    free(b);
+    matrix_free(&m);
+}
+
 /* ---- A large x is ok if it is accurate, and only then ---- */
 
 /* Each row multiplies x by a gain above 1, so the rounding of x grows beyond b itself. */
@@ -279,7 +295,9 @@ static void a_redundant_equation_must_agree(caracal_solver *s) {
         double *b = filled(N, 3);
         double x[N];
         CHECK(is_status(s, solve_anew(s, form_number(i), &m, b, x), CARACAL_OK));
-        CHECK(largest_of(x, N) < 100 && fabs(2 * x[N - 2] + x[N - 1] - 3) < 1e-4);
+        if (!CHECK(largest_of(x, N) < 100 && fabs(2 * x[N - 2] + x[N - 1] - 3) < 1e-4)) {
+            printf("  form %d: x up to %.1e\n", i, largest_of(x, N));
+        }
         b[N - 1] = 4;
         CHECK(is_refused(s, solve_as(s, form_number(i), N, b, x)));
         free(b);
@@ -387,6 +405,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_floating_chain_is_refused_at_any_contrast);
     RUN_ON_BACKENDS(a_penalty_does_not_hide_a_loose_part);
     RUN_ON_BACKENDS(one_unbalanced_part_among_thousands_is_found);
+    RUN_ON_BACKENDS(a_vain_climb_is_not_repeated);
     RUN_ON_BACKENDS(a_residual_as_large_as_b_needs_an_accurate_x);
     RUN_ON_BACKENDS(a_fine_rod_is_solved_in_single_precision);
     RUN_ON_BACKENDS(a_fine_beam_is_solved);

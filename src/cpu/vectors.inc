@@ -217,7 +217,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
             crl_raise_norm(&norm[0][c], sums.norm);
             crl_raise_norm(&norm[CRL_NORM_RESIDUAL - CRL_NORM_A][c], size);
             if (verdict.doubt == CRL_ROW_DROWNED &&
-                norm[CRL_NORM_DOUBT - CRL_NORM_A][c] < CRL_ROW_DROWNED &&
+                norm[CRL_NORM_DOUBT - CRL_NORM_A][c] < (double)CRL_ROW_DROWNED &&
                 crl_has_loaded_neighbour(resident, v, i, c, crl_noise_of_row(&row, pass->type))) {
                 verdict.doubt = CRL_ROW_STRAINED;
             }

@@ -11,6 +11,10 @@ namespace {
 template <int WIDTH>
 constexpr int crl_moved_rows = WIDTH == 1 ? crl_vector_threads : 32;
 
+// Their grids fill the GPU once, so each kernel must leave registers for all of its blocks.
+template <class T>
+constexpr int crl_resident_blocks = sizeof(T) > 8 ? 4 : crl_most_vector_blocks;
+
 // Calls work(row, column) for the moved rows, with neighbouring threads along a column or a row.
 template <int WIDTH, class Work>
 CRL_DEVICE void crl_for_each_moved(int rows, bool along_columns, Work work) {
@@ -29,7 +33,7 @@ CRL_DEVICE void crl_for_each_moved(int rows, bool along_columns, Work work) {
 }
 
 template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads)
+__global__ void __launch_bounds__(crl_vector_threads, crl_resident_blocks<T>)
     crl_load_kernel(const __grid_constant__ crl_resident resident,
                     const __grid_constant__ crl_vectors v,
                     const __grid_constant__ caracal_dense b) {
@@ -64,7 +68,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
 }
 
 template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads)
+__global__ void __launch_bounds__(crl_vector_threads, crl_resident_blocks<T>)
     crl_store_kernel(const __grid_constant__ crl_resident resident,
                      const __grid_constant__ crl_vectors v,
                      const __grid_constant__ caracal_dense x) {
@@ -96,7 +100,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
 }
 
 template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads)
+__global__ void __launch_bounds__(crl_vector_threads, crl_resident_blocks<T>)
     crl_correct_kernel(const __grid_constant__ crl_resident resident,
                        const __grid_constant__ crl_vectors v,
                        const __grid_constant__ crl_pass pass) {

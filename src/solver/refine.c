@@ -104,6 +104,8 @@ static caracal_status crl_refine(caracal_solver *s, const crl_group *group, cons
     for (crl_pass pass = crl_first_pass(s, group, v); !is_settled; pass.step++) {
         pass.row_tolerance = crl_row_tolerance(pass.tolerance, pass.type, s->analysis.largest_front,
                                                pass.step > 0 ? s->analysis.system.n : 0);
+        /* GMRES minimizes a norm, and leaves single rows a digit behind. */
+        pass.row_tolerance *= pass.uses_gmres && !crl_is_single(pass.type) ? 9 : 1;
         pass.is_last = !pass.is_checked || (!outcome && pass.step == last_step);
         CRL_TRY(crl_run_pass(s, v, &pass, pass.step == 0 ? &at_first : outcome));
         s->machine.executor->judge(s->machine.context, v, &pass, x);

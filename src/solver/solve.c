@@ -25,7 +25,7 @@ CRL_INTERNAL caracal_status crl_check_operands(caracal_solver *s, int op, const 
     /* Among ranks, only the lead is sure to know the factors' type. */
     if ((s->member == 0 && b->type != s->numeric.resident.type) || x->type != b->type) {
         return crl_fail(&s->message, CARACAL_INVALID_INPUT,
-                        "b and x must have the type of the factors");
+                        "b and x must have the type of the factored values");
     }
     return crl_check_apart(b, x, &s->message);
 }

@@ -139,6 +139,7 @@ CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
     if (state->improved) {
         state->shortfall = shortfall;
         state->backward_error = error;
+        state->residual = norm[CRL_NORM_RESIDUAL] / norm[CRL_NORM_B];
         state->status = crl_status_of_errors(norm, shortfall, pass);
         state->cause = underflows ? CRL_CAUSE_UNDERFLOW : CRL_CAUSE_NONE;
     } else if (state->status == CARACAL_OK) { /* it was refined further, so it was in doubt */
@@ -274,15 +275,27 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
     probe->method = has_ended ? crl_method_of(pass) : 0;
 }
 
+/* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
+ * singular rows. */
+CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
+    double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.04 : 1.001);
+}
+
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
- * x that lies outside the null space. It then differs from row to row. */
+ * x that lies outside the null space. */
 CRL_SHARED int crl_is_balanced(const double *norm, int type) {
     double slight = crl_is_single(type) ? 1e-4 : 1e-10;
     double most = crl_is_single(type) ? 2e-2 : 1e-5;
-    double least_spread = crl_is_single(type) ? 1.04 : 1.001;
     double imbalance = norm[CRL_NORM_IMBALANCE];
-    return imbalance <= slight ||
-           (imbalance <= most && imbalance * norm[CRL_NORM_INVERSE_IMBALANCE] >= least_spread);
+    return imbalance <= slight || (imbalance <= most && !crl_is_nearly_null(norm, type));
+}
+
+/* Nothing can show that a singular system's x is accurate. So its residual must stay well below b,
+ * and far below it if that is owed to a needless null vector. */
+CRL_SHARED int crl_is_moderate(const crl_column_state *state, const double *norm, int type) {
+    double most = crl_is_single(type) ? 1e-2 : 1e-9;
+    return state->residual <= (crl_is_nearly_null(norm, type) ? most : 0.1);
 }
 
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row. */
@@ -292,7 +305,8 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     if (!is_balanced && report->probe[pass->side].is_stable) {
         state->status = CARACAL_ILL_CONDITIONED;
         state->cause = CRL_CAUSE_UNBALANCED;
-    } else if (!is_balanced || (state->doubt == CRL_ROW_LOOSE && !pass->has_best_pivots)) {
+    } else if (!is_balanced || !crl_is_moderate(state, norm, pass->type) ||
+               (state->doubt == CRL_ROW_LOOSE && !pass->has_best_pivots)) {
         crl_leave_unproven(state);
     }
     state->phase = CRL_DONE;
