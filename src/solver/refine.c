@@ -3,6 +3,7 @@
 #include "solver.h"
 
 #include "../verdict/examination.h"
+#include "../verdict/pivots.h"
 
 enum {
     CRL_MOST_STEPS = 20,
@@ -11,10 +12,6 @@ enum {
     CRL_ASYNCHRONOUS_PASSES = 5,
     CRL_ASYNCHRONOUS_MIXED_PASSES = 13
 };
-
-/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
- * scaled matrix is singular to working precision. */
-#define CRL_SINGULAR_PIVOT 100
 
 CRL_INTERNAL double crl_tolerance(const caracal_solver *s) {
     return crl_tolerance_for(&s->options, s->numeric.resident.structure.type);
@@ -46,14 +43,6 @@ static int32_t crl_kind_of_sweep(const caracal_solver *s) {
     return s->numeric.woodbury.is_in_use ? CRL_SWEEP_CORRECTED : CRL_SWEEP_PLAIN;
 }
 
-static double crl_factor_error(const caracal_solver *s, int32_t sweep) {
-    const crl_resident *resident = &s->numeric.resident;
-    if (sweep == CRL_SWEEP_REGULARIZED) {
-        return crl_doubtful_pivot(resident->structure.type);
-    }
-    return resident->structure.uses_tf32 ? 1e-3 : crl_epsilon(resident->structure.factor_type);
-}
-
 static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group,
                                const crl_vectors *v) {
     crl_pass pass;
@@ -67,7 +56,9 @@ static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group,
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
     pass.sweep = crl_kind_of_sweep(s);
-    pass.factor_error = crl_factor_error(s, pass.sweep);
+    pass.factor_error = s->numeric.resident.structure.uses_tf32
+                            ? 1e-3
+                            : crl_epsilon(s->numeric.resident.structure.factor_type);
     pass.is_suspect = s->ladder.has_seen_singularity;
     pass.has_best_pivots =
         s->ladder.has_best_pivots || !crl_ladder_reaches(s, CARACAL_LADDER_REPLAN);
@@ -114,6 +105,8 @@ static caracal_status crl_refine(caracal_solver *s, const crl_group *group, cons
     for (crl_pass pass = crl_first_pass(s, group, v); !is_settled; pass.step++) {
         pass.row_tolerance = crl_row_tolerance(pass.tolerance, pass.type, s->analysis.largest_front,
                                                pass.step > 0 ? s->analysis.system.n : 0);
+        /* GMRES minimizes a norm, and leaves single rows a digit behind. */
+        pass.row_tolerance *= pass.uses_gmres && !crl_is_single(pass.type) ? 9 : 1;
         pass.is_last = !pass.is_checked || (!outcome && pass.step == last_step);
         CRL_TRY(crl_run_pass(s, v, &pass, pass.step == 0 ? &at_first : outcome));
         s->machine.executor->judge(s->machine.context, v, &pass, x);
