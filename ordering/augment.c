@@ -103,7 +103,7 @@ static inline int32_t crl_augment_nearest(crl_augment *search, int32_t k, double
 }
 
 /* Takes the slack out of all shortest paths up to `length`. The caller raises the roots by that. */
-static void crl_augment_reprice(crl_augment *search, double length) {
+static void crl_augment_update_prices(crl_augment *search, double length) {
     for (int32_t k = 0; k < search->settled_count; k++) {
         crl_assignment_vertex *vertex = &search->to[search->settled[k]];
         vertex->price -= length - vertex->distance;
@@ -232,7 +232,7 @@ static int64_t crl_augment_one(crl_augment *search, int32_t root, int64_t limit)
         crl_augment_scan_within(search, source, &best);
     }
     if (best.end >= 0) {
-        crl_augment_reprice(search, best.length);
+        crl_augment_update_prices(search, best.length);
         search->from.vertex[root].price += best.length;
         search->to[best.end].parent = best.before_end;
         search->reached[search->reached_count++] = best.end;
@@ -285,7 +285,7 @@ static void crl_augment_grow_forest(crl_augment *search) {
 CRL_INTERNAL void crl_augment_all(crl_augment *search) {
     crl_assignment_vertex *from = search->from.vertex;
     crl_augment_grow_forest(search);
-    crl_augment_reprice(search, search->level);
+    crl_augment_update_prices(search, search->level);
     for (int32_t k = 0; k < search->root_count; k++) {
         from[search->roots[k]].price += search->level;
     }
@@ -356,8 +356,8 @@ CRL_INTERNAL void crl_augment_tight(crl_augment *search, int backwards) {
 
 /* ---- Room for prices to rise ---- */
 
-/* Scans the mate of each vertex that has a parent, which here means news that it has yet to pass
- * on. Returns how many there were. */
+/* Scans the mate of each vertex whose distance has fallen since its last scan. Here a parent marks
+ * such a vertex. Returns how many there were. */
 static int32_t crl_augment_sweep(crl_augment *search, int backwards) {
     const crl_pattern *pattern = &search->from.pattern;
     crl_assignment_vertex *to = search->to;

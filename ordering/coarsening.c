@@ -18,7 +18,7 @@ typedef struct crl_coarsening {
     int64_t written[CRL_MOST_CHUNKS]; /* their total length, or -1 for lack of memory */
 } crl_coarsening;
 
-/* Strength for weight keeps the groups round and alike; a little noise breaks the ties. */
+/* Dividing strength by weight keeps the groups round and alike; a little noise breaks the ties. */
 static int32_t crl_coarsening_choice(const crl_subgraph *fine, int32_t v, uint32_t seed) {
     uint32_t salt = (uint32_t)crl_scramble(((uint64_t)seed << 32) + (uint32_t)v) | 1U;
     int32_t choice = -1;
@@ -58,12 +58,12 @@ static inline void crl_coarsening_join(const crl_coarsening *step, int32_t v, in
     step->coarse->weight[group] += step->fine->weight[v];
 }
 
-/* Those turned away by a full group, such as the leaves of a star, gather in a group beside it; so
- * do vertices without neighbours. Otherwise such graphs would not shrink. */
+/* Vertices whose chosen group is full, such as the leaves of a star, gather in a group beside it;
+ * so do vertices without neighbours. Otherwise such graphs would not shrink. */
 static void crl_coarsening_form_groups(crl_coarsening *step) {
     const crl_subgraph *fine = step->fine;
     const int32_t *weight = step->coarse->weight;
-    int32_t loners = -1;
+    int32_t isolated = -1;
     crl_fill(step->group, fine->n, -1);
     for (int32_t v = 0; v < fine->n; v++) {
         if (step->group[v] >= 0) {
@@ -79,7 +79,7 @@ static void crl_coarsening_form_groups(crl_coarsening *step) {
             }
             continue;
         }
-        int32_t *open = u >= 0 ? &step->choice[u] : &loners;
+        int32_t *open = u >= 0 ? &step->choice[u] : &isolated;
         if (*open < 0 || weight[*open] > room) {
             *open = crl_coarsening_new_group(step);
         }

@@ -20,7 +20,7 @@ typedef struct crl_piece {
     int32_t first;      /* of its vertices, in the stores and in the order */
     int64_t first_edge; /* in the stores */
     int store;
-    crl_lineage lineage;
+    crl_bisection_history history;
 } crl_piece;
 
 typedef struct crl_dissection {
@@ -29,11 +29,11 @@ typedef struct crl_dissection {
     crl_progress *progress;
     crl_job aside;
     void *aside_context;
-    crl_worker crew;
+    crl_worker lead_worker;
     crl_reduction reduction;
     crl_landmarks landmarks;
     crl_subgraph store[2];
-    crl_piece *waiting; /* jobs, by first / CRL_DISSECTION_JOB_SIZE, in which no two can agree */
+    crl_piece *waiting; /* jobs, by first / CRL_DISSECTION_JOB_SIZE, which is unique */
     int32_t *order;     /* of the reduced graph */
 } crl_dissection;
 
@@ -77,7 +77,7 @@ static int crl_dissection_step(const crl_dissection *dissection, const crl_worke
     if (graph->n > CRL_DISSECTION_LEAF_SIZE) {
         crl_separator separator;
         if (!crl_separator_push(worker->scratch, graph->n, &separator) ||
-            !crl_bisect(worker, &dissection->landmarks, graph, &piece->lineage, &separator)) {
+            !crl_bisect(worker, &dissection->landmarks, graph, &piece->history, &separator)) {
             return 0;
         }
         /* Some graphs, such as cliques, have no separator worth the name. */
@@ -117,14 +117,14 @@ static void crl_dissect(crl_dissection *dissection, const crl_worker *worker, cr
 
 static void crl_dissection_job(void *context, int64_t index, int worker) {
     crl_dissection *dissection = (crl_dissection *)context;
-    crl_worker self = crl_teammate(&dissection->crew, worker);
+    crl_worker self = crl_worker_at(&dissection->lead_worker, worker);
     crl_dissect(dissection, &self, dissection->waiting[index]);
 }
 
 /* The team's first job. What it leaves on its scratch lasts to the end. */
 static void crl_dissection_start(void *context, int64_t index, int worker) {
     crl_dissection *dissection = (crl_dissection *)context;
-    crl_worker self = crl_teammate(&dissection->crew, worker);
+    crl_worker self = crl_worker_at(&dissection->lead_worker, worker);
     const crl_subgraph *core = &dissection->reduction.core;
     (void)index;
     if (dissection->aside) {
@@ -139,7 +139,7 @@ static void crl_dissection_start(void *context, int64_t index, int worker) {
     if (crl_subgraph_push(self.scratch, core->n, core->edges, &dissection->store[0]) &&
         crl_subgraph_push(self.scratch, core->n, core->edges, &dissection->store[1]) &&
         crl_landmarks_choose(self.scratch, core, &dissection->landmarks)) {
-        crl_piece whole = {*core, 0, 0, 0, crl_first_lineage()};
+        crl_piece whole = {*core, 0, 0, 0, crl_first_history()};
         crl_dissect(dissection, &self, whole);
     }
 }
@@ -161,24 +161,24 @@ CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const c
     dissection.progress = progress;
     dissection.aside = aside;
     dissection.aside_context = context;
-    dissection.crew.threads = CRL_MAX(threads, 1);
-    dissection.crew.team = CRL_NEW_ZEROED(mem, crl_scratch, dissection.crew.threads);
-    crl_scratch *team = dissection.crew.team;
+    dissection.lead_worker.threads = CRL_MAX(threads, 1);
+    dissection.lead_worker.team = CRL_NEW_ZEROED(mem, crl_scratch, dissection.lead_worker.threads);
+    crl_scratch *team = dissection.lead_worker.team;
     if (!team) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    for (int worker = 0; worker < dissection.crew.threads; worker++) {
+    for (int worker = 0; worker < dissection.lead_worker.threads; worker++) {
         team[worker].mem = mem;
     }
-    crl_with_team(dissection.crew.threads, crl_dissection_start, &dissection);
+    crl_with_team(dissection.lead_worker.threads, crl_dissection_start, &dissection);
     caracal_status status = crl_advance_stage(progress, 0, 0);
-    for (int worker = 0; worker < dissection.crew.threads; worker++) {
+    for (int worker = 0; worker < dissection.lead_worker.threads; worker++) {
         status = team[worker].failed ? CARACAL_OUT_OF_MEMORY : status;
     }
     if (status == CARACAL_OK) {
         crl_reduction_expand(&dissection.reduction, dissection.order, order);
     }
-    for (int worker = 0; worker < dissection.crew.threads; worker++) {
+    for (int worker = 0; worker < dissection.lead_worker.threads; worker++) {
         crl_scratch_free(&team[worker]);
     }
     crl_free(mem, team);

@@ -9,7 +9,7 @@
 /* order[k], for k in [0, n), becomes the vertex to eliminate k-th. The result does not depend on
  * `threads`. Fails only for lack of memory, or if `progress`, which may be NULL, cancels.
  *
- * One of the threads takes time off for aside(context, 0, worker). That job may be NULL, and is
+ * One of the threads also runs aside(context, 0, worker). That job may be NULL, and is
  * left out if the graph is empty or the threads cannot start. */
 CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const crl_graph *graph,
                                                   int threads, int32_t *order,

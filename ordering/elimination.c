@@ -35,7 +35,7 @@ CRL_INTERNAL void crl_invert_permutation(int32_t n, const int32_t *permutation, 
 }
 
 /* Each step starts as a tree of its own. */
-static void crl_eliminator_plant(void *context, int32_t begin, int32_t end) {
+static void crl_eliminator_start_trees(void *context, int32_t begin, int32_t end) {
     const crl_eliminator *work = (const crl_eliminator *)context;
     for (int32_t step = begin; step < end; step++) {
         crl_heavy_path path = {step, -1, step};
@@ -111,7 +111,7 @@ static void crl_eliminator_add_rows(void *context, int32_t begin, int32_t end) {
     }
 }
 
-/* A column has the rows of the one below it on its path, but for that one's diagonal. */
+/* A column has all rows of the column below it on its path, except that column's diagonal. */
 static void crl_eliminator_sum_paths(const crl_eliminator *work) {
     for (int32_t step = 0; step < work->graph->n; step++) {
         int32_t parent = work->parent[step];
@@ -164,7 +164,7 @@ CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph
         work.foot = work.size + n;
         work.count = work.foot + n;
         work.reach = work.count + n;
-        crl_for_ranges(threads, n, crl_eliminator_plant, &work);
+        crl_for_ranges(threads, n, crl_eliminator_start_trees, &work);
         if (threads > 1) {
             crl_for_ranges(threads, n, crl_eliminator_find_reach, &work);
         }

@@ -28,22 +28,22 @@ CRL_INTERNAL int crl_landmarks_choose(crl_scratch *scratch, const crl_subgraph *
     return !scratch->failed;
 }
 
-typedef struct crl_survey {
+typedef struct crl_landmark_searches {
     const crl_landmarks *landmarks;
     int32_t *queue[CRL_MOST_LANDMARKS];
-} crl_survey;
+} crl_landmark_searches;
 
 /* A breadth-first search. Distances start at 1, so that 0 can mean unseen. */
-static void crl_survey_measure(void *context, int64_t landmark, int worker) {
-    const crl_survey *survey = (const crl_survey *)context;
-    const crl_subgraph *graph = survey->landmarks->whole;
-    uint32_t *distance = survey->landmarks->distance[landmark];
-    int32_t *queue = survey->queue[landmark];
+static void crl_landmark_search(void *context, int64_t landmark, int worker) {
+    const crl_landmark_searches *searches = (const crl_landmark_searches *)context;
+    const crl_subgraph *graph = searches->landmarks->whole;
+    uint32_t *distance = searches->landmarks->distance[landmark];
+    int32_t *queue = searches->queue[landmark];
     int32_t count = 1;
     int32_t unseen = 0;
     (void)worker;
     memset(distance, 0, (size_t)graph->n * sizeof *distance);
-    queue[0] = survey->landmarks->vertex[landmark];
+    queue[0] = searches->landmarks->vertex[landmark];
     distance[queue[0]] = 1;
     for (int32_t next = 0; count < graph->n; next++) {
         if (next == count) {
@@ -66,65 +66,66 @@ static void crl_survey_measure(void *context, int64_t landmark, int worker) {
     }
 }
 
-CRL_INTERNAL int crl_landmarks_survey(const crl_worker *worker, const crl_landmarks *landmarks) {
+CRL_INTERNAL int crl_landmarks_measure(const crl_worker *worker, const crl_landmarks *landmarks) {
     crl_scratch *scratch = worker->scratch;
     crl_scratch_mark mark = scratch->top;
-    crl_survey survey;
-    survey.landmarks = landmarks;
+    crl_landmark_searches searches;
+    searches.landmarks = landmarks;
     for (int landmark = 0; landmark < landmarks->count; landmark++) {
-        survey.queue[landmark] = CRL_PUSH(scratch, int32_t, landmarks->whole->n);
+        searches.queue[landmark] = CRL_PUSH(scratch, int32_t, landmarks->whole->n);
     }
     if (scratch->failed) {
         return 0;
     }
-    crl_team_for(landmarks->count, crl_survey_measure, &survey);
+    crl_team_for(landmarks->count, crl_landmark_search, &searches);
     scratch->top = mark;
     return 1;
 }
 
-/* A shell is the vertices at one distance from a landmark. */
-typedef struct crl_shell {
+/* A level set is the vertices at one distance from a landmark. */
+typedef struct crl_level_set {
     uint32_t radius;
     double cost; /* as a separator; negative for lack of memory */
-} crl_shell;
+} crl_level_set;
 
-/* The best of the `count` shells whose weights are given; its radius counts from the first. The
- * balance worsens away from the median, so only shells lighter than all nearer ones can win. */
-static crl_shell crl_shell_choose(const int32_t *shell_weight, int64_t count, int32_t total) {
+/* The best of the `count` level sets whose weights are given; its radius counts from the first. The
+ * balance worsens away from the median, so only level sets lighter than all nearer ones can win. */
+static crl_level_set crl_level_set_choose(const int32_t *level_weight, int64_t count,
+                                          int32_t total) {
     int64_t median = 0;
     int32_t inside = 0;
-    while (inside + shell_weight[median] <= total / 2) {
-        inside += shell_weight[median++];
+    while (inside + level_weight[median] <= total / 2) {
+        inside += level_weight[median++];
     }
-    crl_shell best = {0, DBL_MAX};
+    crl_level_set best = {0, DBL_MAX};
     for (int step = -1; step <= 1; step += 2) {
-        int32_t behind = step > 0 ? inside : total - inside - shell_weight[median];
+        int32_t behind = step > 0 ? inside : total - inside - level_weight[median];
         int32_t lightest = INT32_MAX;
-        for (int64_t k = median; k >= 0 && k < count; behind += shell_weight[k], k += step) {
-            if (shell_weight[k] >= lightest) {
+        for (int64_t k = median; k >= 0 && k < count; behind += level_weight[k], k += step) {
+            if (level_weight[k] >= lightest) {
                 continue;
             }
-            lightest = shell_weight[k];
+            lightest = level_weight[k];
             int32_t weight[3] = {behind, total - behind - lightest, lightest};
-            crl_shell shell = {(uint32_t)k, crl_separator_cost(weight)};
-            best = shell.cost < best.cost ? shell : best;
+            crl_level_set level = {(uint32_t)k, crl_separator_cost(weight)};
+            best = level.cost < best.cost ? level : best;
         }
     }
     return best;
 }
 
-static crl_shell crl_shell_find(crl_scratch *scratch, const crl_subgraph *graph,
-                                const uint32_t *distance) {
+static crl_level_set crl_level_set_find(crl_scratch *scratch, const crl_subgraph *graph,
+                                        const uint32_t *distance) {
     uint32_t least = UINT32_MAX;
     uint32_t most = 0;
     for (int32_t v = 0; v < graph->n; v++) {
         least = CRL_MIN(least, distance[graph->origin[v]]);
         most = CRL_MAX(most, distance[graph->origin[v]]);
     }
-    crl_shell best = {least, DBL_MAX};
+    crl_level_set best = {least, DBL_MAX};
     int64_t count = (int64_t)(most - least) + 1;
     if (count > 4 * (int64_t)graph->n) {
-        return best; /* scattered components; weighing their shells would not take linear time */
+        return best; /* scattered components, too many levels to weigh in linear time */
     }
     crl_scratch_mark mark = scratch->top;
     int32_t *weight = CRL_PUSH(scratch, int32_t, count);
@@ -136,36 +137,36 @@ static crl_shell crl_shell_find(crl_scratch *scratch, const crl_subgraph *graph,
     for (int32_t v = 0; v < graph->n; v++) {
         weight[distance[graph->origin[v]] - least] += graph->weight[v];
     }
-    best = crl_shell_choose(weight, count, graph->total_weight);
+    best = crl_level_set_choose(weight, count, graph->total_weight);
     best.radius += least;
     scratch->top = mark;
     return best;
 }
 
-typedef struct crl_shell_search {
+typedef struct crl_level_set_search {
     crl_scratch *team;
     const crl_landmarks *landmarks;
     const crl_subgraph *graph;
     int chunks;
-    crl_shell best[CRL_MOST_LANDMARKS];
-} crl_shell_search;
+    crl_level_set best[CRL_MOST_LANDMARKS];
+} crl_level_set_search;
 
-static void crl_shell_search_chunk(void *context, int64_t chunk, int worker) {
-    crl_shell_search *search = (crl_shell_search *)context;
+static void crl_level_set_search_chunk(void *context, int64_t chunk, int worker) {
+    crl_level_set_search *search = (crl_level_set_search *)context;
     for (int64_t k = chunk; k < search->landmarks->count; k += search->chunks) {
-        search->best[k] =
-            crl_shell_find(&search->team[worker], search->graph, search->landmarks->distance[k]);
+        search->best[k] = crl_level_set_find(&search->team[worker], search->graph,
+                                             search->landmarks->distance[k]);
     }
 }
 
 CRL_INTERNAL int crl_landmarks_separator(const crl_worker *worker, const crl_landmarks *landmarks,
                                          const crl_subgraph *graph, crl_separator *separator) {
-    crl_shell_search search;
+    crl_level_set_search search;
     search.team = worker->team;
     search.landmarks = landmarks;
     search.graph = graph;
     search.chunks = CRL_MIN(crl_chunk_count(worker, graph), landmarks->count);
-    crl_team_for(search.chunks, crl_shell_search_chunk, &search);
+    crl_team_for(search.chunks, crl_level_set_search_chunk, &search);
     int best = 0;
     for (int landmark = 1; landmark < landmarks->count; landmark++) {
         best = search.best[landmark].cost < search.best[best].cost ? landmark : best;

@@ -22,7 +22,7 @@ CRL_INTERNAL int crl_landmarks_choose(crl_scratch *scratch, const crl_subgraph *
                                       crl_landmarks *landmarks);
 
 /* Fills in the distances. */
-CRL_INTERNAL int crl_landmarks_survey(const crl_worker *worker, const crl_landmarks *landmarks);
+CRL_INTERNAL int crl_landmarks_measure(const crl_worker *worker, const crl_landmarks *landmarks);
 
 /* Fills in `separator`, which has its arrays, from the best landmark and distance. */
 CRL_INTERNAL int crl_landmarks_separator(const crl_worker *worker, const crl_landmarks *landmarks,

@@ -82,7 +82,7 @@ typedef struct crl_search_tries {
 static void crl_multilevel_try(void *context, int64_t index, int worker) {
     crl_search_tries *tries = (crl_search_tries *)context;
     crl_search search = *tries->parent;
-    search.worker = crl_teammate(&search.worker, worker);
+    search.worker = crl_worker_at(&search.worker, worker);
     search.worker.threads = 1;
     search.random = crl_scramble(search.random + (uint64_t)index);
     search.tries = 1;

@@ -7,9 +7,9 @@ enum { CRL_REDUCER_CACHED = 65536, CRL_REDUCER_SAMPLES = 128, CRL_REDUCER_LONG_J
 typedef struct crl_reducer {
     crl_subgraph whole; /* the input, in which leaders weigh as much as all their twins */
     int chunks;
-    uint64_t *print; /* a hash of each vertex and its neighbours */
-    int32_t *twin;   /* the first vertex that has the same */
-    uint8_t *side;   /* CRL_LEFT for those that stay */
+    uint64_t *hash; /* a hash of each vertex and its neighbours */
+    int32_t *twin;  /* the first vertex that has the same */
+    uint8_t *side;  /* CRL_LEFT for those that stay */
     int32_t staying;
     int64_t staying_edges;
 } crl_reducer;
@@ -20,11 +20,11 @@ static void crl_reducer_hash(void *context, int64_t chunk, int worker) {
     int32_t stop = crl_chunk_start(graph->n, reducer->chunks, chunk + 1);
     (void)worker;
     for (int32_t v = crl_chunk_start(graph->n, reducer->chunks, chunk); v < stop; v++) {
-        uint64_t print = crl_scramble((uint64_t)v + 1);
+        uint64_t hash = crl_scramble((uint64_t)v + 1);
         for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
-            print += crl_scramble((uint64_t)graph->adjacent[p] + 1);
+            hash += crl_scramble((uint64_t)graph->adjacent[p] + 1);
         }
-        reducer->print[v] = print;
+        reducer->hash[v] = hash;
     }
 }
 
@@ -38,7 +38,7 @@ static void crl_reducer_find_twins(void *context, int64_t chunk, int worker) {
         int32_t twin = v;
         for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
             int32_t u = graph->adjacent[p];
-            if (reducer->print[u] == reducer->print[v] && u < twin) {
+            if (reducer->hash[u] == reducer->hash[v] && u < twin) {
                 twin = u;
             }
         }
@@ -140,7 +140,7 @@ CRL_INTERNAL int crl_reduce(const crl_worker *worker, const crl_graph *graph,
 
     crl_scratch_mark mark = scratch->top;
     reducer.chunks = crl_chunk_count(worker, whole);
-    reducer.print = CRL_PUSH(scratch, uint64_t, graph->n);
+    reducer.hash = CRL_PUSH(scratch, uint64_t, graph->n);
     reducer.twin = CRL_PUSH(scratch, int32_t, graph->n);
     if (scratch->failed) {
         return 0;

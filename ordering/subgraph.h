@@ -33,7 +33,7 @@ typedef struct crl_worker {
 enum { CRL_MOST_CHUNKS = 64 };
 
 /* The same team, as seen by another of its workers. */
-static inline crl_worker crl_teammate(const crl_worker *worker, int index) {
+static inline crl_worker crl_worker_at(const crl_worker *worker, int index) {
     crl_worker mate = {&worker->team[index], worker->team, worker->threads};
     return mate;
 }

@@ -14,12 +14,12 @@ typedef struct crl_symmetrizer {
     crl_graph *graph;
 } crl_symmetrizer;
 
-static void crl_presume_lone(void *context, int32_t begin, int32_t end) {
+static void crl_mark_all_lone(void *context, int32_t begin, int32_t end) {
     memset(((const crl_symmetrizer *)context)->is_lone + begin, 1, (size_t)(end - begin));
 }
 
-/* Each entry from the diagonal on looks for its mirror image, and marks them both. In a
- * symmetric pattern, that follows the one that was last found in its row. */
+/* Each entry from the diagonal on looks for its mirror image, and marks them both. In a symmetric
+ * pattern, the image is the entry after the last one found in its row, so that is tried first. */
 static void crl_find_mirror_images(void *context, int32_t begin, int32_t end) {
     const crl_symmetrizer work = *(const crl_symmetrizer *)context;
     const crl_pattern rows = *work.rows;
@@ -43,7 +43,7 @@ static void crl_find_mirror_images(void *context, int32_t begin, int32_t end) {
 }
 
 /* Leaves the number of each row's off-diagonal entries in graph->start[i + 1]. */
-static void crl_survey_rows(void *context, int32_t begin, int32_t end) {
+static void crl_count_off_diagonals(void *context, int32_t begin, int32_t end) {
     const crl_symmetrizer work = *(const crl_symmetrizer *)context;
     const crl_pattern rows = *work.rows;
     for (int32_t i = begin; i < end; i++) {
@@ -126,9 +126,9 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
     graph->start = CRL_NEW(mem, int64_t, n + 1);
     graph->index = NULL;
     if (work.is_lone && work.has_lone && work.incoming && graph->start) {
-        crl_for_ranges(threads, (int32_t)rows->start[n], crl_presume_lone, &work);
+        crl_for_ranges(threads, (int32_t)rows->start[n], crl_mark_all_lone, &work);
         crl_for_ranges(threads, n, crl_find_mirror_images, &work);
-        crl_for_ranges(threads, n, crl_survey_rows, &work);
+        crl_for_ranges(threads, n, crl_count_off_diagonals, &work);
         crl_transpose_lone_entries(&work);
         graph->start[0] = 0;
         for (int32_t i = 0; i < n; i++) {

@@ -9,8 +9,8 @@
 /* Up to this many vertices, minimum degree is always worth a try. */
 enum { CRL_SMALL_GRAPH = 50000 };
 
-/* With this many entries of L and U, a CPU has the first answer about 2 ms before a GPU that is
- * running already, and a later one half a millisecond after it. Starting CUDA takes hundreds. */
+/* The CPU is chosen up to this many entries of L and U. There it beats a running GPU by about 2 ms
+ * on the first solve, and loses 0.5 ms on later ones. Starting CUDA takes hundreds of ms. */
 enum { CRL_MOST_CPU_ENTRIES = 50000 };
 
 /* One ordering, and what it leads to. */
@@ -81,7 +81,7 @@ static double crl_predicted_seconds(const crl_supernodes *supernodes, int for_gp
     return supernodes->lu_flops / 2e10 + entries / 2e8;
 }
 
-/* On a large graph, minimum degree wins only where there is little fill and depth is free. */
+/* On a large graph, minimum degree wins only on a CPU, and where there is little fill. */
 static int crl_amd_may_win(const crl_supernodes *dissected, int32_t n, int for_gpu) {
     return !for_gpu && dissected->lu_entries < 30 * (int64_t)n;
 }

@@ -9,9 +9,9 @@ enum { CRL_ORDERING_GIVEN = CARACAL_ORDERING_NATURAL + 1 };
 
 typedef struct crl_order_request {
     int ordering;   /* CARACAL_ORDERING_AUTO, ..., or CRL_ORDERING_GIVEN */
-    int32_t *given; /* for that last one, the columns in order; whoever made the request owns it */
+    int32_t *given; /* for CRL_ORDERING_GIVEN: the columns in order, which the caller owns */
     int threads;
-    int for_gpu;            /* whose costs choose the ordering and the fronts */
+    int for_gpu;            /* a GPU's costs choose the ordering and the fronts */
     crl_progress *progress; /* or NULL */
 } crl_order_request;
 

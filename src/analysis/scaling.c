@@ -8,7 +8,7 @@
 
 /* After equilibration, a diagonal entry this large needs no matching. */
 #define CRL_STRONG_DIAGONAL 0.1
-/* The more zeros a diagonal has, the less likely it is that all fill in before their turn. */
+/* Above this share of zeros on the diagonal, some would probably still be zero as pivots. */
 #define CRL_MOST_ZERO_SHARE 0.4
 
 static double crl_power_of_two_near(double scale) {

@@ -9,7 +9,8 @@ typedef struct crl_scaling {
     int32_t *row_of_col;
     double *col_scale; /* powers of two, so that scaling is exact */
     int is_matched;    /* row_of_col comes from a matching, which may still be the diagonal */
-    int is_tentative;  /* a matching was passed over, and no factorization has yet borne that out */
+    int is_tentative;  /* a matching was skipped, and no factorization has yet shown that to be safe
+                        */
 } crl_scaling;
 
 /* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */

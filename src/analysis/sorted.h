@@ -25,7 +25,7 @@ static inline int32_t crl_sorted_guess(const int32_t *items, int32_t count, int3
     return crl_sorted_search(items, count, value);
 }
 
-/* A guess for each index. Indices share places, which costs only a search. */
+/* A small hash table of guesses, by index. A collision costs only a search. */
 typedef struct crl_guesses {
     int32_t at[2048];
 } crl_guesses;

@@ -17,7 +17,7 @@
 typedef struct crl_node {
     int32_t pivots;
     int32_t updates;
-    int32_t merged_into;  /* itself while it stands alone */
+    int32_t merged_into;  /* itself, unless it has been merged */
     int64_t zeros;        /* stored because of merges */
     int64_t path_below;   /* the longest path among its children */
     int32_t first_vertex; /* of its pivots; these three serve only to keep the columns */

@@ -24,7 +24,7 @@ typedef struct crl_permuter {
     const int32_t *order;
     const crl_tree *tree;
     crl_system *system;
-    int32_t *first_source; /* [n + 1] of each row; the rows' own starts without duplicates */
+    int32_t *first_source; /* [n + 1] by row; without duplicates, it is the rows' `start` */
 } crl_permuter;
 
 /* Turns lengths, in start[1 .. count], into starts. */
@@ -125,8 +125,8 @@ static void crl_place_entries(void *context, int32_t begin, int32_t end) {
     }
 }
 
-static void crl_aim_arrowheads(const crl_tree *tree, int32_t front, const int32_t *start,
-                               crl_guesses *positions, int32_t *target) {
+static void crl_locate_arrowheads(const crl_tree *tree, int32_t front, const int32_t *start,
+                                  crl_guesses *positions, int32_t *target) {
     for (int32_t i = 0; i < crl_tree_pivots(tree, front); i++) {
         for (int32_t a = start[i]; a < start[i + 1]; a++) {
             int32_t position =
@@ -136,7 +136,7 @@ static void crl_aim_arrowheads(const crl_tree *tree, int32_t front, const int32_
     }
 }
 
-static void crl_aim_fronts(void *context, int32_t begin, int32_t end) {
+static void crl_locate_in_fronts(void *context, int32_t begin, int32_t end) {
     const crl_permuter *work = (const crl_permuter *)context;
     const crl_arrowheads *arrowheads = &work->system->arrowheads;
     const crl_tree *tree = work->tree;
@@ -147,8 +147,8 @@ static void crl_aim_fronts(void *context, int32_t begin, int32_t end) {
             *crl_guess_for(&positions, tree->row[r]) = position++;
         }
         const int32_t *start = arrowheads->start + tree->first_pivot[front];
-        crl_aim_arrowheads(tree, front, start, &positions, arrowheads->target);
-        crl_aim_arrowheads(tree, front, start + work->system->n, &positions, arrowheads->target);
+        crl_locate_arrowheads(tree, front, start, &positions, arrowheads->target);
+        crl_locate_arrowheads(tree, front, start + work->system->n, &positions, arrowheads->target);
     }
 }
 
@@ -169,7 +169,7 @@ static void crl_fill_system(crl_permuter *work, int32_t *scratch) {
     crl_for_subtrees(threads, tree->count, tree->parent, scratch, crl_rank_entries, work);
     crl_lengths_to_starts(2 * (int64_t)n, system->arrowheads.start);
     crl_for_ranges(threads, tree->count, crl_place_entries, work);
-    crl_for_ranges(threads, tree->count, crl_aim_fronts, work);
+    crl_for_ranges(threads, tree->count, crl_locate_in_fronts, work);
 }
 
 CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_input *input,

@@ -44,7 +44,7 @@ typedef struct crl_row_lister {
     crl_tree *tree;
     int32_t *front_of_vertex;
     int32_t *next;     /* where each front's next update row goes */
-    int32_t *last_row; /* the one that it got last */
+    int32_t *last_row; /* the update row that each front got last */
 } crl_row_lister;
 
 static void crl_start_row_lists(void *context, int32_t begin, int32_t end) {

@@ -42,7 +42,7 @@ CRL_INTERNAL void *crl_alloc_for_threads(const crl_memory *mem, int threads, int
 }
 
 typedef struct crl_flat_loop {
-    crl_range_job job; /* this or the test */
+    crl_range_job job; /* NULL if the loop runs `test` */
     crl_range_test test;
     void *context;
     int32_t count;

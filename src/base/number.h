@@ -65,7 +65,7 @@ CRL_SHARED crl_number crl_number_sign(crl_number a) {
     return size == 0 ? crl_number_of(1, 0) : crl_number_of(a.re / size, a.im / size);
 }
 
-/* For a sum that divides an error. Had it overflowed, every error would come out as zero. */
+/* Caps an error's denominator. An infinite one would make every error zero. */
 CRL_SHARED double crl_finite_divisor(double sum) {
     return sum > DBL_MAX ? DBL_MAX : sum;
 }

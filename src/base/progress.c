@@ -3,7 +3,7 @@
 
 #include "counter.h"
 
-enum { CRL_MOST_TELLINGS = 1000 }; /* of one stage */
+enum { CRL_MOST_PROGRESS_CALLS = 1000 }; /* of one stage */
 
 static caracal_status crl_progress_status(crl_progress *progress) {
     return crl_count_up(&progress->cancels, 0) ? CARACAL_CANCELLED : CARACAL_OK;
@@ -38,7 +38,7 @@ CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t wo
         return CARACAL_OK;
     }
     int64_t done = crl_count_up(&progress->done, work);
-    if (worker != 0 || done - progress->told <= progress->total / CRL_MOST_TELLINGS) {
+    if (worker != 0 || done - progress->told <= progress->total / CRL_MOST_PROGRESS_CALLS) {
         return crl_progress_status(progress);
     }
     progress->told = done;

@@ -38,7 +38,7 @@ typedef struct crl_cpu crl_cpu;
 
 /* The routines of one value type. */
 typedef struct crl_cpu_routines {
-    size_t desk_bytes;
+    size_t workspace_bytes;
     void (*stage)(const crl_cpu *cpu, const void *values);
     void (*run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block, int32_t grain,
                       int worker);
@@ -49,7 +49,7 @@ typedef struct crl_cpu_routines {
                         int worker);
     void (*correct)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
     void (*residual)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
-    void (*sharpen_residual)(const crl_cpu *cpu, const crl_vectors *v, int column);
+    void (*extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column);
     void (*store)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *x);
 } crl_cpu_routines;
 
@@ -62,13 +62,19 @@ struct crl_cpu {
     const crl_cpu_routines *routines;       /* of the factors' type */
     const crl_cpu_routines *value_routines; /* of the matrix's */
     int isa;
-    char *scratch; /* each thread's own: a desk while factoring, a front's rows while solving */
+    char
+        *scratch; /* each thread's own: a workspace while factoring, a front's rows while solving */
     size_t scratch_bytes; /* a thread */
 };
 
 static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
     return cpu->scratch + (size_t)worker * cpu->scratch_bytes;
 }
+
+/* Calls function(arguments, v->width) with the width as a constant. That puts one column's numbers
+ * in registers, and many columns' in vectors. */
+#define CRL_WITH_WIDTH(v, function, ...)                                                           \
+    ((v)->width == 1 ? function(__VA_ARGS__, 1) : function(__VA_ARGS__, CRL_WIDE))
 
 /* crl_row_scale, from the exponent's bits wherever both numbers are normal. */
 static inline double crl_quick_row_scale(double largest) {

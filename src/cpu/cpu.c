@@ -1,9 +1,9 @@
 /* The CPU executor: the table's entries, which hand each job to the routines of its type. */
 #include "cpu.h"
 
+#include "../execute/auxiliary.h"
+#include "../execute/examine.h"
 #include "context.h"
-#include "examine.h"
-#include "auxiliary.h"
 
 #include <stdio.h>
 
@@ -67,7 +67,7 @@ static void crl_cpu_close(void *context) {
 }
 
 static size_t crl_cpu_scratch_bytes(const crl_plan *plan, int type) {
-    size_t bytes = crl_cpu_routines_of[type]->desk_bytes;
+    size_t bytes = crl_cpu_routines_of[type]->workspace_bytes;
     for (int32_t f = 0; f < plan->fronts; f++) {
         size_t rows =
             (size_t)crl_stored_row(&plan->front[f], plan->front[f].pivots) + plan->front[f].updates;
@@ -276,6 +276,32 @@ static void crl_cpu_residual(void *context, const crl_vectors *v, const crl_pass
     }
 }
 
+static void crl_cpu_examine_column(const crl_examiner *examiner) {
+    const crl_resident *resident = examiner->resident;
+    const int32_t *start = resident->structure.system.lines[examiner->v->side].start;
+    double norm[CRL_NORMS] = {0};
+    for (int32_t line = 0; line < resident->structure.system.n; line++) {
+        crl_examined_row row;
+        memset(&row, 0, sizeof row);
+        crl_sum_examined_line(examiner, start[line], start[line + 1], 1, &row);
+        crl_examine_line(examiner, line, &row, norm);
+    }
+    for (int i = 0; i < CRL_NORMS; i++) {
+        crl_raise_norm(&resident->values.report->norm[i][examiner->column], norm[i]);
+    }
+}
+
+static void crl_cpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, int half) {
+    const crl_resident *resident = ((const crl_cpu *)context)->resident;
+    for (int column = 0; column < pass->columns; column++) {
+        int needs = crl_examination_needs(resident->values.report, half, column);
+        crl_examiner examiner = {resident, v, pass, half, column, needs};
+        if (needs) {
+            crl_cpu_examine_column(&examiner);
+        }
+    }
+}
+
 static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
                           const caracal_dense *x) {
     const crl_cpu *cpu = (const crl_cpu *)context;
@@ -289,7 +315,7 @@ static void crl_cpu_judge(void *context, const crl_vectors *v, const crl_pass *p
     cpu->value_routines->store(cpu->resident, v, x);
     for (int column = 0; column < pass->columns && !crl_cpu_is_settled(cpu); column++) {
         if (cpu->resident->values.report->column[column].phase == CRL_REFINING) {
-            cpu->value_routines->sharpen_residual(cpu, v, column);
+            cpu->value_routines->extended_residual(cpu, v, column);
         }
     }
 }
@@ -301,6 +327,18 @@ static caracal_status crl_cpu_finish(void *context, crl_outcome *outcome, crl_me
         *outcome = cpu->resident->values.report->outcome;
     }
     return CARACAL_OK;
+}
+
+static void crl_cpu_run_auxiliary(void *context, const crl_auxiliary *job) {
+    const crl_resident *resident = ((const crl_cpu *)context)->resident;
+    int64_t items = crl_aux_items(resident, job);
+    for (int64_t item = 0; item < items; item++) {
+        if (crl_aux_has_lanes(job)) {
+            crl_aux_lane(resident, job, item, 0, 1);
+        } else {
+            crl_aux_item(resident, job, item);
+        }
+    }
 }
 
 CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {

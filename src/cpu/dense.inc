@@ -1,17 +1,17 @@
 /* Dense steps of a factorization on one value type. Matrices are by columns. */
 
-/* Where one thread works. */
+/* One thread's workspace for factoring. */
 typedef struct {
     CRL_T left[CRL_CPU_PIECE * CRL_CPU_DEPTH];  /* an operand, a small front, or a panel's rows */
     CRL_T right[CRL_CPU_PIECE * CRL_CPU_DEPTH]; /* an operand, or a small front's factors */
     CRL_TYPED(block) block;
     const CRL_TYPED(kernels) * kernels;
-} CRL_TYPED(desk);
+} CRL_TYPED(workspace);
 
-static inline CRL_TYPED(desk) * CRL_TYPED(desk_of)(const crl_cpu *cpu, int worker) {
-    CRL_TYPED(desk) *desk = (CRL_TYPED(desk) *)crl_cpu_scratch(cpu, worker);
-    desk->kernels = CRL_TYPED(kernels_of)[cpu->isa];
-    return desk;
+static inline CRL_TYPED(workspace) * CRL_TYPED(get_workspace)(const crl_cpu *cpu, int worker) {
+    CRL_TYPED(workspace) *work = (CRL_TYPED(workspace) *)crl_cpu_scratch(cpu, worker);
+    work->kernels = CRL_TYPED(kernels_of)[cpu->isa];
+    return work;
 }
 
 static void CRL_TYPED(copy_matrix)(CRL_T *to, int64_t to_ld, const CRL_T *from, int64_t from_ld,
@@ -39,7 +39,7 @@ static void CRL_TYPED(pack)(CRL_T *to, const CRL_T *from, int64_t ld, int32_t ro
 }
 
 /* A task's product on a piece of its target, by packed slices (Goto and van de Geijn, 2008). */
-static void CRL_TYPED(subtract_product)(CRL_TYPED(desk) * desk, CRL_T *store,
+static void CRL_TYPED(subtract_product)(CRL_TYPED(workspace) * work, CRL_T *store,
                                         const crl_update_task *task, crl_tile piece) {
     int64_t ld = task->source_ld;
     CRL_TYPED(product) p;
@@ -53,19 +53,19 @@ static void CRL_TYPED(subtract_product)(CRL_TYPED(desk) * desk, CRL_T *store,
         p.a_strip_step = (int64_t)CRL_STRIP * p.depth;
         const CRL_T *left = store + task->left + piece.row + k * ld;
         const CRL_T *right = store + task->right + piece.col + k * ld;
-        CRL_TYPED(pack)(desk->left, left, ld, piece.rows, p.depth);
-        CRL_TYPED(pack)(desk->right, right, ld, piece.cols, p.depth);
+        CRL_TYPED(pack)(work->left, left, ld, piece.rows, p.depth);
+        CRL_TYPED(pack)(work->right, right, ld, piece.cols, p.depth);
         for (int32_t j = 0; j < piece.cols; j += CRL_STRIP) {
             /* Of a panel, nothing above the diagonal blocks is of use. */
             int is_diagonal = task->start == CRL_KEEP_PANEL && piece.row == piece.col;
             int32_t i = is_diagonal ? j / CRL_BLOCK * CRL_BLOCK : 0;
             p.to = store + task->target + piece.row + i + (piece.col + j) * p.to_ld;
             p.from = p.to;
-            p.a = desk->left + i * p.depth;
-            p.b = desk->right + j * p.depth;
+            p.a = work->left + i * p.depth;
+            p.b = work->right + j * p.depth;
             p.rows = piece.rows - i;
             p.cols = CRL_MIN(piece.cols - j, CRL_STRIP);
-            desk->kernels->multiply(&p);
+            work->kernels->multiply(&p);
         }
     }
 }
@@ -108,8 +108,8 @@ static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) 
     block->row[best] = held_row;
 }
 
-static void CRL_TYPED(factor_block)(CRL_TYPED(desk) * desk, double tiny_pivot) {
-    CRL_TYPED(block) *block = &desk->block;
+static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, double tiny_pivot) {
+    CRL_TYPED(block) *block = &work->block;
     CRL_T zero = CRL_TYPED(make)(0, 0);
     CRL_T one = CRL_TYPED(make)(1, 0);
     int64_t ld = block->ld;
@@ -125,7 +125,7 @@ static void CRL_TYPED(factor_block)(CRL_TYPED(desk) * desk, double tiny_pivot) {
             block->change[j] = CRL_TYPED(less)(one, pivot, one);
             pivot = one;
         }
-        desk->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
+        work->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
     }
 }
 
@@ -138,9 +138,9 @@ typedef struct {
 } CRL_TYPED(rows);
 
 /* Side L computes rows inv(U), and side U computes rows (inv(L) P)'. `to` is padded. */
-static void CRL_TYPED(solve_rows)(const CRL_TYPED(desk) * desk, int side,
+static void CRL_TYPED(solve_rows)(const CRL_TYPED(workspace) * work, int side,
                                   const CRL_TYPED(rows) * rows, CRL_T *to, int64_t ld) {
-    const CRL_TYPED(block) *block = &desk->block;
+    const CRL_TYPED(block) *block = &work->block;
     int32_t count = rows->count;
     for (int32_t j = 0; j < block->pivots && count > 0; j++) {
         const CRL_T *from = rows->from + (side == CRL_L ? j : block->row[j]) * rows->col_stride;
@@ -154,5 +154,5 @@ static void CRL_TYPED(solve_rows)(const CRL_TYPED(desk) * desk, int side,
             }
         }
     }
-    desk->kernels->substitute(block, side, to, ld, count);
+    work->kernels->substitute(block, side, to, ld, count);
 }

@@ -1,8 +1,8 @@
 /* The launches of a factorization, on one value type. */
 
 /* Records a factored block's pivots, and writes its two inverses. */
-static void CRL_TYPED(publish_block)(const crl_resident *resident, const CRL_TYPED(block) * block,
-                                     int32_t first_pivot, int64_t inverse, int64_t side_step) {
+static void CRL_TYPED(store_inverses)(const crl_resident *resident, const CRL_TYPED(block) * block,
+                                      int32_t first_pivot, int64_t inverse, int64_t side_step) {
     int32_t pivots = block->pivots;
     CRL_T *of_l = (CRL_T *)resident->values.store + inverse;
     CRL_T *of_u = of_l + side_step;
@@ -23,14 +23,15 @@ static void CRL_TYPED(publish_block)(const crl_resident *resident, const CRL_TYP
 
 /* For a front that fits a block. */
 static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front *front,
-                                   CRL_TYPED(desk) * desk) {
-    CRL_TYPED(block) *block = &desk->block;
+                                   CRL_TYPED(workspace) * work) {
+    CRL_TYPED(block) *block = &work->block;
     int32_t pivots = front->pivots;
     int32_t order = pivots + front->updates;
     CRL_TYPED(clear_block)(block, pivots, order);
     CRL_TYPED(assemble_small)(resident, front, block->rest, block->ld);
-    CRL_TYPED(factor_block)(desk, resident->values.report->tiny_pivot);
-    CRL_TYPED(publish_block)(resident, block, front->first_pivot, front->inverse, front->side_step);
+    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(store_inverses)
+    (resident, block, front->first_pivot, front->inverse, front->side_step);
     CRL_T *lower = (CRL_T *)resident->values.store + front->panel + pivots;
     CRL_T *upper = lower + front->side_step;
     for (int32_t j = 0; j < pivots; j++) {
@@ -48,27 +49,28 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
 }
 
 static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_front *front,
-                                    CRL_TYPED(desk) * desk) {
-    CRL_TYPED(block) *block = &desk->block;
+                                    CRL_TYPED(workspace) * work) {
+    CRL_TYPED(block) *block = &work->block;
     int32_t pivots = front->pivots;
     int32_t updates = front->updates;
     int64_t order = pivots + updates;
     CRL_T *store = (CRL_T *)resident->values.store;
-    CRL_T *dense = desk->left;
+    CRL_T *dense = work->left;
     memset(dense, 0, (size_t)(order * order) * sizeof *dense);
     CRL_TYPED(assemble_small)(resident, front, dense, order);
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)(block->rest, block->ld, dense, order, pivots, pivots);
-    CRL_TYPED(factor_block)(desk, resident->values.report->tiny_pivot);
-    CRL_TYPED(publish_block)(resident, block, front->first_pivot, front->inverse, front->side_step);
+    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(store_inverses)
+    (resident, block, front->first_pivot, front->inverse, front->side_step);
 
     int64_t ld = CRL_ROUND_UP(updates, CRL_STRIP);
-    CRL_T *solved[CRL_SIDES] = {desk->right, desk->right + ld * pivots};
+    CRL_T *solved[CRL_SIDES] = {work->right, work->right + ld * pivots};
     CRL_TYPED(rows) below = {dense + pivots, 1, order, updates};
     CRL_TYPED(rows) beside = {dense + pivots * order, order, 1, updates};
     for (int side = 0; side < CRL_SIDES; side++) {
         CRL_T *panel = store + crl_panel_offset(front, side, pivots, 0);
-        CRL_TYPED(solve_rows)(desk, side, side == CRL_L ? &below : &beside, solved[side], ld);
+        CRL_TYPED(solve_rows)(work, side, side == CRL_L ? &below : &beside, solved[side], ld);
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
     }
 
@@ -86,7 +88,7 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     schur.rows = updates;
     schur.cols = updates;
     schur.depth = pivots;
-    desk->kernels->multiply(&schur);
+    work->kernels->multiply(&schur);
 }
 
 static void CRL_TYPED(round_to_tf32)(CRL_T *values, int64_t count) {
@@ -99,16 +101,16 @@ static void CRL_TYPED(round_to_tf32)(CRL_T *values, int64_t count) {
 /* Like a thread block, this factors the diagonal block for itself. Then it solves `count` rows of
  * both sides. */
 static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel_task *task,
-                                   int32_t first, int32_t count, CRL_TYPED(desk) * desk) {
-    CRL_TYPED(block) *block = &desk->block;
+                                   int32_t first, int32_t count, CRL_TYPED(workspace) * work) {
+    CRL_TYPED(block) *block = &work->block;
     CRL_T *store = (CRL_T *)resident->values.store;
     int32_t pivots = task->pivots;
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)
     (block->rest, block->ld, store + task->diagonal, task->ld, pivots, pivots);
-    CRL_TYPED(factor_block)(desk, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
     if (first == 0) {
-        CRL_TYPED(publish_block)
+        CRL_TYPED(store_inverses)
         (resident, block, task->first_pivot, task->inverse, task->side_step);
     }
     /* An odd number of strips spreads the columns over the cache's sets. */
@@ -116,8 +118,8 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
     for (int side = 0; side < CRL_SIDES; side++) {
         CRL_T *panel = store + task->below + side * task->side_step + first;
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
-        CRL_TYPED(solve_rows)(desk, side, &rows, desk->left, ld);
-        CRL_TYPED(copy_matrix)(panel, task->ld, desk->left, ld, count, pivots);
+        CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
+        CRL_TYPED(copy_matrix)(panel, task->ld, work->left, ld, count, pivots);
         for (int64_t j = 0; resident->structure.uses_tf32 && j < pivots; j++) {
             CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
         }
@@ -125,7 +127,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
 }
 
 static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_update_task *task,
-                                    crl_tile piece, CRL_TYPED(desk) * desk) {
+                                    crl_tile piece, CRL_TYPED(workspace) * work) {
     if (task->start == CRL_COPY_LEFT) {
         CRL_T *store = (CRL_T *)resident->values.store;
         CRL_T *to = store + task->target + piece.row + (int64_t)piece.col * task->target_ld;
@@ -137,13 +139,13 @@ static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_upda
         crl_tile tiles = {piece.row, piece.col + j, piece.rows, CRL_MIN(piece.cols - j, CRL_TILE)};
         CRL_TYPED(assemble_tiles)(resident, task, tiles);
     }
-    CRL_TYPED(subtract_product)(desk, (CRL_T *)resident->values.store, task, piece);
+    CRL_TYPED(subtract_product)(work, (CRL_T *)resident->values.store, task, piece);
 }
 
 /* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
  * So this asks for what later fronts will need, in three stages that each read the one before. */
-static CRL_ALWAYS_INLINE void CRL_TYPED(look_ahead)(const crl_resident *resident,
-                                                    const int32_t *sequence) {
+static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *resident,
+                                                         const int32_t *sequence) {
     const crl_front *fronts = resident->structure.plan.front;
     const crl_arrowheads *arrowheads = &resident->structure.system.arrowheads;
     const CRL_T *store = (const CRL_T *)resident->values.store;
@@ -173,22 +175,22 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(look_ahead)(const crl_resident *resident
     }
 }
 
-/* A processor wants larger pieces than a thread block does. So the block at the start of each piece
- * does all of it, and the others nothing. A piece is `grain` blocks long, which changes no entry's
- * arithmetic. */
+/* A CPU needs larger pieces of work than a GPU's thread block. So the first block of each piece
+ * does all of it, and the others do nothing. A piece is `grain` blocks long, which changes no
+ * entry's arithmetic. */
 static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block,
                                  int32_t grain, int worker) {
     const crl_plan *plan = cpu->plan;
-    CRL_TYPED(desk) *desk = CRL_TYPED(desk_of)(cpu, worker);
+    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
     if (launch->kind == CRL_LAUNCH_SMALL) {
         const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
         if (block + CRL_CPU_AHEAD < launch->blocks) {
-            CRL_TYPED(look_ahead)(cpu->resident, plan->sequence + launch->first_task + block);
+            CRL_TYPED(prefetch_fronts)(cpu->resident, plan->sequence + launch->first_task + block);
         }
         if (front->pivots + front->updates <= CRL_BLOCK) {
-            CRL_TYPED(factor_tiny)(cpu->resident, front, desk);
+            CRL_TYPED(factor_tiny)(cpu->resident, front, work);
         } else {
-            CRL_TYPED(factor_small)(cpu->resident, front, desk);
+            CRL_TYPED(factor_small)(cpu->resident, front, work);
         }
         return;
     }
@@ -202,7 +204,7 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
         int32_t rows = grain * CRL_PANEL_ROWS;
         if (side == CRL_L && first % rows == 0 && first < CRL_MAX(task->rows, 1)) {
             rows = CRL_MIN(task->rows - first, rows);
-            CRL_TYPED(solve_panel)(cpu->resident, task, first, rows, desk);
+            CRL_TYPED(solve_panel)(cpu->resident, task, first, rows, work);
         }
         return;
     }
@@ -212,7 +214,7 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
     if (tile.rows > 0 && tile.row % order == 0 && tile.col % order == 0) {
         tile.rows = CRL_MIN(task->rows - tile.row, order);
         tile.cols = CRL_MIN(task->cols - tile.col, order);
-        CRL_TYPED(update_piece)(cpu->resident, task, tile, desk);
+        CRL_TYPED(update_piece)(cpu->resident, task, tile, work);
     }
 }
 

@@ -16,16 +16,21 @@
 #include "sweep.inc"
 #include "vectors.inc"
 
-static const crl_cpu_routines CRL_TYPED(routines) = {
-    sizeof(CRL_TYPED(desk)),   CRL_TYPED(stage),    CRL_TYPED(run_block),
+static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)),
+                                                     CRL_TYPED(stage),
+                                                     CRL_TYPED(run_block),
 #ifdef CARACAL_BLAS
-    CRL_TYPED(gemm),
+                                                     CRL_TYPED(gemm),
 #else
-    NULL,
+                                                     NULL,
 #endif
-    CRL_TYPED(count_replaced), CRL_TYPED(load),     CRL_TYPED(sweep_front),
-    CRL_TYPED(correct),        CRL_TYPED(residual), CRL_TYPED(sharpen_residual),
-    CRL_TYPED(store)};
+                                                     CRL_TYPED(count_replaced),
+                                                     CRL_TYPED(load),
+                                                     CRL_TYPED(sweep_front),
+                                                     CRL_TYPED(correct),
+                                                     CRL_TYPED(residual),
+                                                     CRL_TYPED(extended_residual),
+                                                     CRL_TYPED(store)};
 
 #undef CRL_T
 #undef CRL_STRIP

@@ -109,15 +109,10 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(load_of_width)(const crl_resident *resid
     CRL_TYPED(report_norms)(resident->values.report, CRL_NORM_B, width, norm);
 }
 
-/* A constant width puts one column's numbers in registers, and many columns' in vectors. */
 static void CRL_TYPED(load)(const crl_resident *resident, const crl_vectors *v,
                             const caracal_dense *b) {
     crl_unsettle(&resident->values.report->outcome);
-    if (v->width == 1) {
-        CRL_TYPED(load_of_width)(resident, v, b, 1);
-    } else {
-        CRL_TYPED(load_of_width)(resident, v, b, CRL_WIDE);
-    }
+    CRL_WITH_WIDTH(v, CRL_TYPED(load_of_width), resident, v, b);
 }
 
 static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *resident,
@@ -152,11 +147,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *re
 
 static void CRL_TYPED(correct)(const crl_resident *resident, const crl_vectors *v,
                                const crl_pass *pass) {
-    if (v->width == 1) {
-        CRL_TYPED(correct_of_width)(resident, v, pass, 1);
-    } else {
-        CRL_TYPED(correct_of_width)(resident, v, pass, CRL_WIDE);
-    }
+    CRL_WITH_WIDTH(v, CRL_TYPED(correct_of_width), resident, v, pass);
 }
 
 /* Subtracts line i times x, in runs, so that rounding errors do not pile up. */
@@ -233,11 +224,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(residual_of_width)(const crl_resident *r
 
 static void CRL_TYPED(residual)(const crl_resident *resident, const crl_vectors *v,
                                 const crl_pass *pass) {
-    if (v->width == 1) {
-        CRL_TYPED(residual_of_width)(resident, v, pass, 1);
-    } else {
-        CRL_TYPED(residual_of_width)(resident, v, pass, CRL_WIDE);
-    }
+    CRL_WITH_WIDTH(v, CRL_TYPED(residual_of_width), resident, v, pass);
 }
 
 /* One column of r again, in twice the precision of a double. */
@@ -267,8 +254,9 @@ CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_residen
 }
 
 /* Twice the precision costs a CPU too much for every check, so only a residual that is to be solved
- * for gets it. Floats have had it, and single factors have no use for it. */
-static void CRL_TYPED(sharpen_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
+ * for gets it. A residual of floats is summed in double already, and single factors gain nothing
+ * from it. */
+static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
     if (crl_is_single(cpu->resident->structure.factor_type)) {
         return;
     }

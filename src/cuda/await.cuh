@@ -1,4 +1,5 @@
-// How the tasks of a sweep wait for each other inside one kernel. The dense LU's strips do alike.
+// How the tasks of a sweep wait for each other inside one kernel. The dense LU's strips do the
+// same.
 //
 // Above the subtrees, every value of y, z and the slots is written once a sweep, over a bit pattern
 // that means "not yet". A reader repeats its load until it sees something else, so there are no
@@ -83,9 +84,9 @@ CRL_DEVICE void crl_publish(Pack *to, Pack pack) {
     }
 }
 
-// A whole warp awaits N packs a lane. With MAY_BE_NULL, a null address gives zeros. Unless it is
-// eager, one lane polls and naps, because many warps that poll one address slow the one that
-// matters.
+// A whole warp awaits N packs a lane. With MAY_BE_NULL, a null address gives zeros. Unless
+// `is_eager`, one lane polls and sleeps in between: many warps polling one address would slow the
+// warp on the critical path.
 template <bool MAY_BE_NULL, class Pack, int N>
 CRL_DEVICE void crl_await(Pack (&value)[N], const Pack *const (&from)[N], bool is_eager) {
     for (;;) {
@@ -130,7 +131,8 @@ CRL_DEVICE int32_t crl_take_ticket(crl_report *report, int counter) {
 
 constexpr int crl_reset_warps = 8;
 
-// A warp a forward task marks what the task will write as pending: slots, or rows of y and z.
+// Marks as pending what the sweeps in `directions` will write: slots, y and z. One warp takes the
+// rows of each forward task.
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_reset_warps *crl_warp)
     crl_reset_sweep_kernel(const __grid_constant__ crl_resident resident,

@@ -48,8 +48,8 @@ struct crl_diagonal_block {
     int32_t *source_row; // the row of D that became each pivot's
     int order;
 
-    // Each lane brings its own row of D, and loses it. `first_pivot` is -1 in all but the one
-    // thread block that records the pivots.
+    // Each lane passes its own row of D, which is overwritten. `first_pivot` is -1 in all but the
+    // one thread block that records the pivots.
     CRL_DEVICE void factor(T (&row)[MOST], const crl_resident &resident,
                            int32_t first_pivot) const {
         const crl_real<T> tiny = resident.values.report->tiny_pivot;

@@ -1,7 +1,8 @@
 // Kernels that go over the matrix line by line: staging its values, and residuals.
 //
-// They use the public product's teams (spmv_rows.cuh), with two differences: usual lines are dealt
-// in turn, and a long line gets a whole thread block. So they need no memory of their own.
+// They use the public product's teams (spmv_rows.cuh), with two differences: ordinary lines are
+// scheduled cyclically, and a long line gets a whole thread block. So they need no memory of their
+// own.
 #ifndef CRL_LINES_CUH
 #define CRL_LINES_CUH
 
@@ -11,14 +12,14 @@
 
 namespace {
 
-// Deals lines to the teams of all blocks in turn. It starts from the last block, so that those with
+// Gives lines to the teams of all blocks in turn. It starts from the last block, so that those with
 // long lines have the least else to do.
-struct crl_dealer_in_turn {
+struct crl_cyclic_scheduler {
     int teams;
     int team;
     int32_t first;
 
-    CRL_DEVICE explicit crl_dealer_in_turn(int team_size)
+    CRL_DEVICE explicit crl_cyclic_scheduler(int team_size)
         : teams(crl_vector_threads / team_size), team(threadIdx.x / team_size),
           first((gridDim.x - 1 - blockIdx.x) * teams) {
     }
@@ -44,7 +45,7 @@ CRL_DEVICE void crl_for_each_line(const crl_lines &lines, int32_t n, int lanes, 
         work(line, crl_line_team<WIDTH>{int32_t(lines.start[line] + threadIdx.x / WIDTH),
                                         lines.start[line + 1], crl_vector_threads, true});
     }
-    crl_for_dealt_lines<WIDTH>(lines, n, lanes, crl_dealer_in_turn(lanes * WIDTH), work);
+    crl_for_scheduled_lines<WIDTH>(lines, n, lanes, crl_cyclic_scheduler(lanes * WIDTH), work);
 }
 
 template <class T, class Factor = T>

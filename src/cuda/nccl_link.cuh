@@ -16,7 +16,7 @@ namespace {
 // Host memory goes from rank to rank through a buffer of this size on each GPU.
 constexpr size_t crl_link_staging_bytes = size_t(2) << 20;
 
-// A rank's half of a send: `to` is null for the sender, and `from` for the receiver.
+// A rank's side of a transfer: `to` is null for the sender, and `from` for the receiver.
 struct crl_peer_transfer {
     int peer;
     void *to;
@@ -79,7 +79,7 @@ class crl_link {
   public:
     char *staging = nullptr;
 
-    // Reads the caller's communicator, without a word to the other ranks.
+    // Reads the caller's communicator, without communicating.
     static caracal_status describe(void *communicator, crl_team &team, int &device,
                                    crl_message *message) {
         const ncclComm_t callers = static_cast<ncclComm_t>(communicator);
@@ -101,12 +101,12 @@ class crl_link {
         const ncclResult_t result =
             crl_duplicate(static_cast<ncclComm_t>(communicator), timeout, device, &own);
         if (result != ncclSuccess) {
-            sever(result);
+            abort_link(result);
             return report(message);
         }
         caracal_status status = equip(message);
         if (status == CARACAL_OK) {
-            status = connect(transport.team, message);
+            status = connect_ranks(transport.team, message);
         }
         if (status != CARACAL_OK) {
             disconnect();
@@ -157,7 +157,7 @@ class crl_link {
 
     void disconnect() {
         const std::lock_guard<std::mutex> guard(lock);
-        sever(ncclInvalidUsage);
+        abort_link(ncclInvalidUsage);
     }
 
   private:
@@ -168,9 +168,9 @@ class crl_link {
     std::thread watcher;
     std::condition_variable closing;
 
-    std::mutex lock; // over what follows
+    std::mutex lock; // guards the members below
     ncclComm_t own = nullptr;
-    crl_nccl_thread issuer;          // makes the calls on `own`, but for its abort
+    crl_nccl_thread issuer;          // makes the calls on `own`, except its abort
     ncclResult_t loss = ncclSuccess; // ncclInProgress for a timeout
     int64_t begun = 0;
     bool is_closing = false;
@@ -192,9 +192,9 @@ class crl_link {
     }
 
     // NCCL connects two ranks, and takes memory for that, when they first talk.
-    caracal_status connect(const crl_team &team, crl_message *message) {
-        const auto greet_all = [members = team.members, buffer = staging,
-                                on = stream](ncclComm_t communicator) {
+    caracal_status connect_ranks(const crl_team &team, crl_message *message) {
+        const auto connect_all = [members = team.members, buffer = staging,
+                                  on = stream](ncclComm_t communicator) {
             ncclGroupStart();
             for (int peer = 0; peer < members; peer++) {
                 post({peer, nullptr, buffer, 1}, communicator, on);
@@ -202,7 +202,7 @@ class crl_link {
             }
             return ncclGroupEnd();
         };
-        CRL_TRY(transfer(greet_all, message));
+        CRL_TRY(transfer(connect_all, message));
         crl_gpu_calls calls = {};
         calls.check(cudaStreamSynchronize(stream));
         CRL_TRY(report(message));
@@ -225,13 +225,13 @@ class crl_link {
         });
     }
 
-    // Returns whether NCCL is still at it.
+    // Returns whether NCCL's call is still in progress.
     template <class Call>
     bool is_in_progress(Call call) {
         const std::lock_guard<std::mutex> guard(lock);
         const ncclResult_t result = own ? call() : ncclSuccess;
         if ((result != ncclSuccess && result != ncclInProgress) || issuer.has_timed_out()) {
-            sever(result);
+            abort_link(result);
         }
         return result == ncclInProgress;
     }
@@ -272,7 +272,7 @@ class crl_link {
 
     // With the lock held. No CUDA call may come first: one that is stuck may have locked the
     // driver.
-    void sever(ncclResult_t cause) {
+    void abort_link(ncclResult_t cause) {
         if (loss == ncclSuccess) {
             loss = cause;
         }
@@ -306,9 +306,9 @@ class crl_link {
             }
             const ncclResult_t state = crl_state_of(own);
             if (state != ncclSuccess && state != ncclInProgress) {
-                sever(state);
+                abort_link(state);
             } else if (crl_link_clock::now() - last_progress > timeout) {
-                sever(ncclInProgress);
+                abort_link(ncclInProgress);
             }
             closing.wait_for(guard, std::chrono::milliseconds(50));
         }
@@ -325,7 +325,7 @@ class crl_link {
 
 #else
 
-// No team gets past `describe`.
+// Without NCCL, `describe` fails, so no team ever has ranks.
 struct crl_link {
     char *staging = nullptr;
 

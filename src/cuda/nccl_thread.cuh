@@ -29,18 +29,18 @@ class crl_nccl_thread {
     template <class Call>
     ncclResult_t call(crl_seconds timeout, Call nccl_call) {
         try {
-            if (!mailbox) {
+            if (!shared) {
                 start();
             }
-            std::unique_lock<std::mutex> guard(mailbox->lock);
+            std::unique_lock<std::mutex> guard(shared->lock);
             if (is_left_in_call) {
                 return ncclInProgress;
             }
-            mailbox->call = nccl_call;
-            mailbox->changed.notify_all();
+            shared->call = nccl_call;
+            shared->changed.notify_all();
             is_left_in_call =
-                !mailbox->changed.wait_for(guard, timeout, [&] { return !mailbox->call; });
-            return is_left_in_call ? ncclInProgress : mailbox->result;
+                !shared->changed.wait_for(guard, timeout, [&] { return !shared->call; });
+            return is_left_in_call ? ncclInProgress : shared->result;
         } catch (const std::exception &) {
             return ncclSystemError;
         }
@@ -52,10 +52,10 @@ class crl_nccl_thread {
 
     // Only once no communicator refers to a job of this thread's.
     void end() {
-        if (mailbox) {
-            const std::lock_guard<std::mutex> guard(mailbox->lock);
-            mailbox->is_ending = true;
-            mailbox->changed.notify_all();
+        if (shared) {
+            const std::lock_guard<std::mutex> guard(shared->lock);
+            shared->is_ending = true;
+            shared->changed.notify_all();
         }
     }
 
@@ -68,13 +68,13 @@ class crl_nccl_thread {
         bool is_ending = false;
     };
 
-    std::shared_ptr<shared_state> mailbox;
+    std::shared_ptr<shared_state> shared;
     bool is_left_in_call = false;
 
     void start() {
         const auto made = std::make_shared<shared_state>();
         std::thread([made] { serve(*made); }).detach();
-        mailbox = made;
+        shared = made;
     }
 
     static void serve(shared_state &state) {
@@ -92,7 +92,8 @@ class crl_nccl_thread {
             state.changed.notify_all();
         }
         guard.unlock();
-        // Before a communicator kept track of its job, the thread's next group waited for it.
+        // In older NCCL a communicator does not track its job, and the thread's next group waits
+        // for it.
         ncclGroupStart();
         ncclGroupEnd();
     }

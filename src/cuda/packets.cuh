@@ -45,14 +45,14 @@ __global__ void __launch_bounds__(crl_packet_threads)
                           const __grid_constant__ crl_vectors v, int32_t first, int32_t count,
                           int packs) {
     const int64_t index = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
-    const int64_t handed = first + index / v.width;
+    const int64_t sent = first + index / v.width;
     crl_await_earlier_kernels();
-    if (handed >= first + count) {
+    if (sent >= first + count) {
         return;
     }
     T *column = static_cast<T *>(v.slots) + index % v.width;
-    T *slot = column + int64_t(sweeps.sent_slot[handed]) * v.width;
-    T *packet = column + (sweeps.slots + handed) * v.width;
+    T *slot = column + int64_t(sweeps.sent_slot[sent]) * v.width;
+    T *packet = column + (sweeps.slots + sent) * v.width;
     *(packs ? packet : slot) = *(packs ? slot : packet);
 }
 

@@ -39,7 +39,7 @@ void crl_launch_light(crl_gpu &gpu, const crl_sparse_product &product,
     const int64_t all_lanes = int64_t(product.rows) * lanes;
     const int64_t blocks =
         gpu.blocks_for(all_lanes + int64_t(product.pieces) * crl_warp, crl_vector_threads);
-    // Two tickets a taker at least, so that there is something to even out.
+    // Each taker gets two tickets at least, so that the load can be balanced.
     const int64_t rounds_each = all_lanes / CRL_MAX(blocks * crl_vector_threads, 1);
     const int rounds = int(CRL_MAX(CRL_MIN(rounds_each / 2, MOST_ROUNDS), 1));
     const crl_ticket_rules rules = {lanes, taker_lanes, rounds,

@@ -6,8 +6,9 @@
 
 namespace {
 
-// A taker is a team at the vector level, and a warp at the warp level. A ticket is good for several
-// rounds of a row a team, since one counter cannot keep up with a ticket a row.
+// A taker is what draws tickets: a team in the vector-level kernel, and a warp in the warp-level
+// one. In a round each of its teams does one row. A ticket lasts several rounds, since one counter
+// cannot keep up with a ticket for each row.
 struct crl_ticket_rules {
     int lanes;       // of a team
     int taker_lanes; // as many, or a warp's
@@ -18,7 +19,7 @@ struct crl_ticket_rules {
 // A taker's first ticket is its own number. For each that it gets it draws the next, ahead of the
 // work. So the counter is drawn once for each ticket, and wraps to 0 for the next product. With
 // a taker for every ticket, nobody draws.
-struct crl_dealer_by_ticket {
+struct crl_dynamic_scheduler {
     crl_ticket_rules rules;
     uint32_t *counter;
     int teams; // of a taker
@@ -27,7 +28,7 @@ struct crl_dealer_by_ticket {
     int32_t next; // in the taker's first lane
     int round;
 
-    CRL_DEVICE crl_dealer_by_ticket(const crl_ticket_rules &given, uint32_t *shared_counter)
+    CRL_DEVICE crl_dynamic_scheduler(const crl_ticket_rules &given, uint32_t *shared_counter)
         : rules(given), counter(shared_counter), teams(rules.taker_lanes / rules.lanes),
           team(taker_lane() / rules.lanes) {
         take((blockIdx.x * crl_vector_threads + threadIdx.x) / rules.taker_lanes);
@@ -91,14 +92,14 @@ __global__ void __launch_bounds__(crl_vector_threads)
         const crl_line_team<1> warp = {piece.begin + crl_lane(), piece.end, crl_warp, true};
         crl_finish_piece(product, operands, index, crl_sum_line(product, operands, warp));
     }
-    crl_for_dealt_lines<1>(product.lines, product.rows, rules.lanes,
-                           crl_dealer_by_ticket(rules, product.counter + product.pieces),
-                           [&](int32_t row, const crl_line_team<1> &team) {
-                               const T sum = crl_sum_line(product, operands, team);
-                               if (team.leads()) {
-                                   operands.store(row, sum);
-                               }
-                           });
+    crl_for_scheduled_lines<1>(product.lines, product.rows, rules.lanes,
+                               crl_dynamic_scheduler(rules, product.counter + product.pieces),
+                               [&](int32_t row, const crl_line_team<1> &team) {
+                                   const T sum = crl_sum_line(product, operands, team);
+                                   if (team.leads()) {
+                                       operands.store(row, sum);
+                                   }
+                               });
 }
 
 } // namespace

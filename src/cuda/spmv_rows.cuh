@@ -1,5 +1,5 @@
 // The row machinery of LightSpMV (Liu and Schmidt, 2018), for products and for the solver's own
-// passes over its matrix. A dealer hands out lines, a team of lanes takes each, and shuffles
+// passes over its matrix. A scheduler hands out lines, a team of lanes takes each, and shuffles
 // combine the lanes' sums. Their order is fixed, whichever team gets the line.
 #ifndef CRL_SPMV_ROWS_CUH
 #define CRL_SPMV_ROWS_CUH
@@ -9,7 +9,8 @@
 
 namespace {
 
-// Of a team's threads, each WIDTH in a row share an entry, and differ in their right-hand sides.
+// The threads that sum one line. WIDTH consecutive threads share an entry, each with its own
+// right-hand sides.
 template <int WIDTH>
 struct crl_line_team {
     int32_t first; // this thread's entries
@@ -50,18 +51,18 @@ struct crl_line_team {
     }
 };
 
-// Calls work(line, team) for the lines that the dealer hands this thread's team, with the whole
-// warp in step. The team has no line where that is long, or past the last.
-template <int WIDTH, class Dealer, class Work>
-CRL_DEVICE void crl_for_dealt_lines(const crl_lines &lines, int32_t n, int lanes, Dealer dealer,
-                                    Work work) {
+// Calls work(line, team) for the lines that the scheduler hands this thread's team, with the whole
+// warp in step. has_line is false for a long line, and past the last one.
+template <int WIDTH, class Scheduler, class Work>
+CRL_DEVICE void crl_for_scheduled_lines(const crl_lines &lines, int32_t n, int lanes,
+                                        Scheduler scheduler, Work work) {
     const int size = lanes * WIDTH;
     const int member = (threadIdx.x & (size - 1)) / WIDTH;
-    for (; dealer.has_more(n); dealer.advance()) {
-        const int32_t line = min(dealer.line(), n - 1);
+    for (; scheduler.has_more(n); scheduler.advance()) {
+        const int32_t line = min(scheduler.line(), n - 1);
         const int32_t start = lines.start[line];
         const int32_t end = lines.start[line + 1];
-        const bool has_line = dealer.line() < n && end - start <= lines.long_length;
+        const bool has_line = scheduler.line() < n && end - start <= lines.long_length;
         work(line, crl_line_team<WIDTH>{start + member, has_line ? end : start, size, has_line});
     }
 }

@@ -28,7 +28,7 @@ struct crl_sweep_view {
         return FORWARD ? v.side : !v.side;
     }
 
-    // Otherwise it passes update rows on.
+    // Whether the task solves for pivots. Otherwise it passes update rows on to the parent.
     CRL_DEVICE bool solves() const {
         return !FORWARD || task.position < front.pivots;
     }

@@ -64,7 +64,7 @@ struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
     }
 
     // Adds a block of the terms below `end`, in which factors[term * stride] multiplies row
-    // known(term) of y or z. Rows that are no terms repeat one that is, and meet zeros.
+    // known(term) of y or z. Rows past `end` repeat a valid one, and are multiplied by zero.
     template <class Known>
     CRL_DEVICE void add_block(sums &terms, const T *factors, int32_t stride, int32_t first,
                               int32_t end, Known known, bool is_eager) {

@@ -25,7 +25,7 @@ caracal_status crl_check_listed_devices(const caracal_options &options, int pres
     return CARACAL_OK;
 }
 
-// Where it cannot be had, or was had before, copies work all the same.
+// Failures are ignored: access may be enabled already, and copies also work without it.
 void crl_enable_peer_access(crl_device_guard &guard, const crl_gpu_member *member,
                             int32_t members) {
     for (int32_t from = 0; from < members; from++) {
@@ -68,7 +68,7 @@ caracal_status crl_open_listed_devices(crl_device_guard &guard, crl_gpu_team &gp
     return crl_check_callers_stream(guard, gpus.member[0], message);
 }
 
-// The options are judged last, when the other ranks can be told.
+// The options are checked last, once the link can tell the other ranks of a mistake.
 caracal_status crl_open_rank(crl_device_guard &guard, crl_transport *transport,
                              const caracal_options &options, crl_message *message) {
     crl_team &team = transport->team;

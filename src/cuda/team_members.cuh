@@ -13,7 +13,7 @@ struct crl_gpu_member {
     int device;
     cudaStream_t origin;  // orders its work outside schedules
     cudaEvent_t boundary; // of a schedule, where streams fork and join
-    // These two have what any schedule so far has needed.
+    // These two grow to what the schedules need.
     cudaStream_t stream[CRL_DEVICE_STREAMS];
     cudaEvent_t *ended; // by the number of an awaited step
     int64_t steps;
@@ -32,7 +32,7 @@ inline crl_gpu_team &crl_gpus_of(crl_transport *transport) {
     return *reinterpret_cast<crl_gpu_team *>(transport->state);
 }
 
-// One call of the team's. It keeps the first error, and gives the thread its device back.
+// Lasts for one call. It keeps the first error, and restores the thread's current device.
 struct crl_device_guard : crl_gpu_calls {
     crl_device_guard() : crl_gpu_calls() {
         check(cudaGetDevice(&callers));

@@ -232,7 +232,7 @@ struct crl_tile_update {
         add_children(own);
         add_arrowheads(first_entry, end_entry);
         __syncthreads();
-        // Whole copies of 16 bytes read a panel later, so the padding in the last one is written
+        // A panel is later read in whole copies of 16 bytes, so the padding in the last is written
         // too.
         const int rows = CRL_ROUND_UP(tile.rows, int(16 / sizeof(T)));
         const int row = threadIdx.x % CRL_TILE;
@@ -272,8 +272,8 @@ struct crl_tile_update {
     }
 };
 
-// Thread blocks a multiprocessor. A product in TF32 needs few registers, and more blocks hide more
-// of the assembly's waiting.
+// The thread blocks on each multiprocessor. A product in TF32 needs few registers, and more blocks
+// hide more of the assembly's waiting.
 template <class T, bool USES_TF32>
 constexpr int crl_update_blocks = sizeof(T) > 8                 ? 2
                                   : USES_TF32 && sizeof(T) == 4 ? 7

@@ -78,13 +78,13 @@ CRL_SHARED void crl_aux_seed(const crl_resident *resident, const crl_auxiliary *
 
 CRL_SHARED void crl_aux_gather(const crl_resident *resident, const crl_auxiliary *job,
                                int64_t item) {
+    int type = resident->structure.type;
     int64_t rank = job->correction.rank;
     int64_t row = job->correction.line[CRL_U][item % rank];
-    crl_number entry = crl_number_scaled(
-        crl_number_at(resident->structure.type, job->v.z, row * job->v.width + item / rank), -1);
+    crl_number entry =
+        crl_number_scaled(crl_number_at(type, job->v.z, row * job->v.width + item / rank), -1);
     if (item % rank == job->first + item / rank) {
-        crl_number change =
-            crl_number_at(resident->structure.type, resident->values.pivot_change, row);
+        crl_number change = crl_number_at(type, resident->values.pivot_change, row);
         entry = crl_number_sum(entry, crl_number_quotient(crl_number_of(1, 0), change));
     }
     job->correction.factors[job->first * rank + item] = entry;
@@ -92,85 +92,90 @@ CRL_SHARED void crl_aux_gather(const crl_resident *resident, const crl_auxiliary
 
 CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxiliary *job,
                                  int64_t item) {
+    int type = resident->structure.type;
     const crl_front *front = &resident->structure.plan.front[item];
     for (int32_t j = 0; j < front->pivots; j++) {
         int32_t block = j - j % CRL_BLOCK;
         int64_t at = crl_inverse_offset(front, CRL_U, block) +
                      (int64_t)(j - block) * (crl_sweep_rows(front, block) + 1);
-        crl_number_put(resident->structure.type, job->target, front->first_pivot + j,
-                       crl_number_at(resident->structure.type, resident->values.store, at));
+        crl_number_put(type, job->target, front->first_pivot + j,
+                       crl_number_at(type, resident->values.store, at));
     }
 }
 
 /* It starts from the unscaled matrix, so a floor of 0 undoes it. Zeros stay as they are. */
 CRL_SHARED void crl_aux_regularize(const crl_resident *resident, const crl_auxiliary *job,
                                    int64_t row) {
+    int type = resident->structure.type;
     const crl_lines *rows = &resident->structure.system.lines[CRL_L];
     for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
         if (rows->index[p] != row) {
             continue;
         }
-        crl_number entry = crl_number_scaled(
-            crl_number_at(resident->structure.type, resident->values.matrix, p),
-            resident->values.scale[CRL_L][row] * resident->values.scale[CRL_U][row]);
+        crl_number entry = crl_number_scaled(crl_number_at(type, resident->values.matrix, p),
+                                             resident->values.scale[CRL_L][row] *
+                                                 resident->values.scale[CRL_U][row]);
         double size = crl_number_size(entry);
         if (size >= DBL_MIN && size < job->kept) {
             entry = crl_number_scaled(entry, job->kept / size);
             *(int32_t *)job->target = 1;
         }
-        crl_number_put(resident->structure.type, resident->values.scaled,
+        crl_number_put(type, resident->values.scaled,
                        resident->structure.system.arrowheads.of_entry[p], entry);
     }
 }
 
 CRL_SHARED void crl_aux_multiply(const crl_resident *resident, const crl_auxiliary *job,
                                  int64_t row) {
+    int type = resident->structure.type;
     int side = job->v.side;
     const crl_lines *lines = &resident->structure.system.lines[side];
     crl_number sum = crl_number_of(0, 0);
     for (int32_t p = lines->start[row]; p < lines->start[row + 1]; p++) {
         int32_t col = lines->index[p];
-        crl_number entry = crl_number_at(resident->structure.type, resident->values.matrix,
-                                         lines->entry ? lines->entry[p] : p);
+        crl_number entry =
+            crl_number_at(type, resident->values.matrix, lines->entry ? lines->entry[p] : p);
         entry = crl_number_scaled(entry, resident->values.scale[side][row] *
                                              resident->values.scale[!side][col]);
-        sum = crl_number_plus(sum, entry, crl_number_at(resident->structure.type, job->v.z, col));
+        sum = crl_number_plus(sum, entry, crl_number_at(type, job->v.z, col));
     }
-    crl_number_put(resident->structure.type, job->target, row, sum);
+    crl_number_put(type, job->target, row, sum);
 }
 
 CRL_SHARED void crl_aux_project(const crl_resident *resident, const crl_auxiliary *job,
                                 int64_t item) {
+    int type = resident->structure.type;
     int64_t n = resident->structure.system.n;
     int64_t term = item / job->shares;
     crl_number sum = crl_number_of(0, 0);
     for (int64_t i = item % job->shares; i < n; i += job->shares) {
-        crl_number value = crl_number_at(resident->structure.type, job->terms, term * n + i);
-        sum = crl_number_plus(sum, crl_number_conjugate(value),
-                              crl_number_at(resident->structure.type, job->target, i));
+        crl_number value = crl_number_at(type, job->terms, term * n + i);
+        sum =
+            crl_number_plus(sum, crl_number_conjugate(value), crl_number_at(type, job->target, i));
     }
     job->sums[item] = sum;
 }
 
 CRL_SHARED void crl_aux_combine(const crl_resident *resident, const crl_auxiliary *job,
                                 int64_t row) {
+    int type = resident->structure.type;
     int64_t n = resident->structure.system.n;
     crl_number sum = crl_number_of(0, 0);
     if (job->kept != 0) {
-        sum =
-            crl_number_scaled(crl_number_at(resident->structure.type, job->target, row), job->kept);
+        sum = crl_number_scaled(crl_number_at(type, job->target, row), job->kept);
     }
     for (int32_t term = 0; term < job->count; term++) {
         sum = crl_number_plus(sum, job->weight[term],
-                              crl_number_at(resident->structure.type, job->terms, term * n + row));
+                              crl_number_at(type, job->terms, term * n + row));
     }
-    crl_number_put(resident->structure.type, job->target, row, sum);
+    crl_number_put(type, job->target, row, sum);
 }
 
-/* Single precision counts in units of its right-hand side's size, which keeps every residual of the
- * refinement well within its range. */
+/* Single vectors are divided by the size of their right-hand side, which keeps every residual of
+ * the refinement well within a float's range. */
 CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliary *job,
                                 int64_t item) {
+    int type = resident->structure.type;
     const crl_vectors *v = &job->v;
     if (resident->values.report->outcome.is_settled) {
         return;
@@ -181,12 +186,12 @@ CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliar
     int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
     double unit = is_probing ? 1 : CRL_MAX(size, DBL_MIN);
     if (job->kind == CRL_AUX_TO_SINGLE) {
-        crl_number r = crl_number_at(resident->structure.type, v->r, item);
+        crl_number r = crl_number_at(type, v->r, item);
         crl_number_put(resident->structure.factor_type, v->single_r, item,
                        crl_number_scaled(r, 1 / unit));
     } else {
         crl_number z = crl_number_at(resident->structure.factor_type, v->single_z, item);
-        crl_number_put(resident->structure.type, v->z, item, crl_number_scaled(z, unit));
+        crl_number_put(type, v->z, item, crl_number_scaled(z, unit));
     }
 }
 
@@ -226,8 +231,8 @@ CRL_SHARED void crl_aux_barrier(void) {
 #endif
 }
 
-/* The row of the largest entry from the diagonal down in column k, or of a NaN. Some lanes search a
- * share each, and leave their finds in the first of the work. */
+/* The row of the largest entry from the diagonal down in column k, or of a NaN. Up to 32 lanes
+ * search a share each, and leave their results at the start of `work`. */
 CRL_SHARED int32_t crl_aux_find_pivot(const crl_correction *correction, int32_t k, int32_t lane,
                                       int32_t lanes) {
     const crl_number *column = correction->factors + (int64_t)k * correction->rank;
@@ -334,6 +339,7 @@ CRL_SHARED void crl_aux_substitute(const crl_correction *correction, int side, c
  * when this runs, so a replayed graph never applies one of earlier factors. */
 CRL_SHARED void crl_aux_compensate(const crl_resident *resident, const crl_vectors *v,
                                    int64_t column, int32_t lane, int32_t lanes) {
+    int type = resident->structure.type;
     crl_correction correction = resident->values.report->correction;
     if (correction.rank == 0 || resident->values.report->outcome.is_settled) {
         return;
@@ -341,13 +347,12 @@ CRL_SHARED void crl_aux_compensate(const crl_resident *resident, const crl_vecto
     crl_number *y = correction.work + column * correction.rank;
     for (int32_t i = lane; i < correction.rank; i += lanes) {
         int64_t row = correction.line[!v->side][i];
-        y[i] = crl_number_at(resident->structure.type, v->z, row * v->width + column);
+        y[i] = crl_number_at(type, v->z, row * v->width + column);
     }
     crl_aux_substitute(&correction, v->side, y, lane, lanes);
     for (int32_t i = lane; i < correction.rank; i += lanes) {
         int64_t at = (int64_t)correction.line[v->side][i] * v->width + column;
-        crl_number_put(resident->structure.type, v->r, at,
-                       crl_number_sum(crl_number_at(resident->structure.type, v->r, at), y[i]));
+        crl_number_put(type, v->r, at, crl_number_sum(crl_number_at(type, v->r, at), y[i]));
     }
 }
 

@@ -1,14 +1,10 @@
-/* A second look at a row whose noise could hide a load. */
+/* Checking the neighbours of a row whose rounding noise could hide an entry of b. */
 #ifndef CRL_NEIGHBOURS_H
 #define CRL_NEIGHBOURS_H
 
 #include "executor.h"
 
-/* So that a dense row costs no more than others. */
-enum { CRL_MOST_NEIGHBOURS = 64 };
-
-/* Whether the row is coupled to one whose load is far above that noise. Its own part of the system
- * then has real loads, and the tiny ones are chance, or the rounding of whatever made b. */
+/* Whether the row is coupled to one whose load outweighs that noise; see crl_outweighs_noise. */
 CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_vectors *v,
                                         int32_t line, int column, double noise) {
     const crl_lines *lines = &resident->structure.system.lines[v->side];
@@ -20,9 +16,8 @@ CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_
         crl_number entry = crl_number_at(resident->structure.type, resident->values.matrix,
                                          lines->entry ? lines->entry[p] : p);
         crl_number load = crl_number_at(resident->structure.type, v->b, other * v->width + column);
-        double most = CRL_DROWNING_SHARE * crl_number_size(load);
-        if (crl_number_size(entry) > 0 && noise <= most &&
-            noise * scale[line] <= most * scale[other]) {
+        if (crl_number_size(entry) > 0 &&
+            crl_outweighs_noise(crl_number_size(load), scale[other], noise, scale[line])) {
             return 1;
         }
     }

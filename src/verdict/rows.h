@@ -21,6 +21,18 @@ CRL_SHARED double crl_straining_share(int type) {
 }
 #define CRL_DROWNING_SHARE 1e-5
 
+/* A drowned row is excused if a neighbour's load is far above its noise, with and without the two
+ * rows' scales. Its own part of the system then has real loads, and the tiny ones are chance, or
+ * the rounding of whatever made b. */
+CRL_SHARED int crl_outweighs_noise(double load, double load_scale, double noise,
+                                   double noise_scale) {
+    double most = CRL_DROWNING_SHARE * load;
+    return noise <= most && noise * noise_scale <= most * load_scale;
+}
+
+/* Only so many neighbours are tried, so that a dense row costs no more than others. */
+enum { CRL_MOST_NEIGHBOURS = 64 };
+
 /* The componentwise error that rounding explains. A stable factorization's grows like the square
  * root of its longest sums. A correction also leaves its own errors in rows where x passes near
  * zero, and the more rows there are, the nearer some come. */

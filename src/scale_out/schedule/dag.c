@@ -12,7 +12,8 @@ static int crl_dag_is_usable(const crl_dag *dag) {
     return dag && !dag->pool.failed;
 }
 
-/* Until the DAG is finished, is_awaited is the last step that waits, which keeps out repeats. */
+/* Until the DAG is finished, is_awaited holds the last step that waits for this one, so that no
+ * wait is listed twice. */
 CRL_INTERNAL void crl_dag_follows(crl_dag *dag, int32_t earlier_step) {
     if (!crl_dag_is_usable(dag)) {
         return;

@@ -79,7 +79,7 @@ typedef struct crl_dag crl_dag;
 
 /* NULL when out of memory, which the other calls accept. */
 CRL_INTERNAL crl_dag *crl_start_dag(const crl_memory *mem, int32_t devices);
-/* These three return the step's number within the DAG. A copy reads and writes by itself. */
+/* These three return the step's number within the DAG. A copy declares its own accesses. */
 CRL_INTERNAL int32_t crl_dag_add_work(crl_dag *dag, int32_t device, int32_t job, int urgency,
                                       crl_cost cost);
 CRL_INTERNAL int32_t crl_dag_add_nothing(crl_dag *dag, int32_t device, int urgency);

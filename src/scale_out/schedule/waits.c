@@ -22,7 +22,7 @@ static int crl_need_on(crl_issuer *issuer, int32_t device, int32_t earlier) {
 }
 
 /* The receiver's clocks are enough even for two sends between the same devices, since a rank keeps
- * its halves in order. A need that no clocks know stays a wait. */
+ * its halves in order. A dependency that no clocks cover is kept as a wait. */
 static void crl_declare_needs(crl_issuer *issuer, const crl_step *step) {
     crl_schedule *schedule = issuer->schedule;
     for (int32_t w = 0; w < step->waits; w++) {

@@ -13,7 +13,7 @@
 
 enum {
     CRL_FEWEST_SHARED_STRIPS = 3,
-    CRL_CAREFUL_ROUNDS = 32 /* these share one depth of fronts each; later ones share any number */
+    CRL_CAREFUL_ROUNDS = 32 /* rounds that share one depth of fronts; later ones share any number */
 };
 
 typedef struct crl_mapper {

@@ -1,7 +1,8 @@
 /* Running the passes of a spread plan. */
 #include "spreader.h"
 
-/* A store should hold three: one that runs, one being fetched and one being written back. */
+/* A store should hold three macrotasks: one that runs, one being fetched and one being written
+ * back. */
 enum { CRL_MACROTASKS_A_STORE = 3 };
 
 /* The most values that one macrotask needs on one device. */
@@ -39,8 +40,8 @@ static caracal_status crl_cut_macrotasks(crl_spreader *spreader, int64_t macrota
     return CARACAL_OK;
 }
 
-/* Input buffers can make a macrotask larger than was aimed at. The smallest macrotasks are those of
- * an aim of 0, and the least store is the one that holds those. */
+/* Input buffers can make a macrotask larger than its target size. A target of 0 gives the smallest
+ * macrotasks, and so the least store that can work. */
 static caracal_status crl_fit_macrotasks(crl_spreader *spreader, int64_t most_values) {
     const crl_tree *tree = spreader->planner.tree;
     int64_t vectors = crl_vector_rows(spreader->system->n, tree->first_row[tree->count]);

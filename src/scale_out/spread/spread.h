@@ -69,7 +69,7 @@ typedef struct crl_spread {
     int32_t devices;
     crl_device_usage *usage;
     crl_cache_counts counts;
-    int64_t least_store_bytes; /* set when the request's are too few */
+    int64_t least_store_bytes; /* set when the request's store_bytes are too few */
     crl_schedule factoring;    /* its jobs are the plan's launches */
 
     /* Sweeps see a split front as a chain of subfronts, one a block column, each the parent of the

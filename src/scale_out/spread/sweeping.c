@@ -68,7 +68,7 @@ static void crl_emit_forward(const crl_sweep_emitter *emitter) {
     }
 }
 
-/* Sends a segment's z to the other devices. That of stage 0 has no readers but the lead. */
+/* Sends a segment's z to the other devices. In stage 0, only the lead needs it. */
 static void crl_publish_segment(const crl_sweep_emitter *emitter,
                                 const crl_sweep_segment *segment) {
     const crl_spread *spread = emitter->spread;

@@ -1,4 +1,4 @@
-/* A team's policy, whatever carries its bytes: what is checked, and what follows a failure. */
+/* A team's policy, whatever its transport: what is checked, and what follows a failure. */
 #include "transport.h"
 
 #include "../../base/loops.h"

@@ -62,7 +62,7 @@ typedef void crl_step_worker(void *context, const crl_step *step, void *stream);
 
 /* Enqueues a schedule after the work on all local members' streams, and before what follows on any
  * of them. `buffers` has one for each local member. A failure is kept for crl_team_wait.
- * A rank blocks while it is many transfers ahead of its GPU. */
+ * A rank blocks while many of its transfers are still queued. */
 CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedule,
                                const crl_buffers *buffers, crl_step_worker *worker, void *context);
 /* Makes the streams and events that the schedule needs, so that running it allocates nothing. */
