@@ -277,6 +277,19 @@ links_with_nccl() {
         nm a.out | grep ncclCommSplit
 }
 
+# The stand-in for cuSOLVER's header stops the compiler if it is included.
+core_kernels_link_without_cusolver() {
+    mkdir no_cusolver
+    echo '#error cuSOLVER is included' >no_cusolver/cusolverDn.h
+    echo 'int main(void) { return 0; }' >empty.c
+    nvcc -arch=sm_80 $nvcc_strict --fdevice-syntax-only -DCARACAL_CORE_ONLY -DCARACAL_NCCL \
+        -Ino_cusolver -c caracal_kernels.cu -o core_kernels.o && nvcc empty.c core_kernels.o -lcublas
+}
+
+whole_header_refuses_core_kernels() {
+    ! nvcc -DCARACAL_CUDA main.c core_kernels.o -lcublas 2>complaint && grep crl_cuda_ complaint
+}
+
 # Weak symbols are inline functions of C++ and CUDA. Those of nvcc's anonymous namespace are global,
 # but have a name of their own for each file.
 kernel_symbols_are_prefixed() {
@@ -294,6 +307,8 @@ check before_cuda_headers $cc $strict -DHEADER_FIRST -fsyntax-only $cuda_headers
 check compiled_as_cuda_beside_its_headers \
     builds_and_runs nvcc -x cu $nvcc_strict -DWITH_CUDA_HEADERS neighbours.c
 check documented_nvcc_line_solves documented_nvcc_line
+check core_kernels_link_without_cusolver core_kernels_link_without_cusolver
+check whole_header_refuses_core_kernels whole_header_refuses_core_kernels
 check kernel_symbols_are_prefixed kernel_symbols_are_prefixed
 check kernel_macros_are_prefixed kernel_macros_are_prefixed
 if built_with_nccl; then

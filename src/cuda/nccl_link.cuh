@@ -133,11 +133,11 @@ class crl_link {
         return true;
     }
 
-    caracal_status enqueue(const crl_peer_transfer &transfer, crl_message *message) {
-        const auto post_half = [half, on = stream](ncclComm_t communicator) {
-            return post(half, communicator, on);
+    caracal_status enqueue(const crl_peer_transfer &side, crl_message *message) {
+        const auto post_side = [side, on = stream](ncclComm_t communicator) {
+            return post(side, communicator, on);
         };
-        return transfer(post_half, message);
+        return transfer(post_side, message);
     }
 
     // Whatever was received is good if this gives CARACAL_OK afterwards.
@@ -209,12 +209,10 @@ class crl_link {
         return crl_gpu_report(calls, message);
     }
 
-    static ncclResult_t post(const crl_peer_transfer &transfer, ncclComm_t communicator,
+    static ncclResult_t post(const crl_peer_transfer &side, ncclComm_t communicator,
                              cudaStream_t on) {
-        return transfer.to ? ncclRecv(transfer.to, transfer.bytes, ncclChar, transfer.peer,
-                                      communicator, on)
-                           : ncclSend(transfer.from, transfer.bytes, ncclChar, transfer.peer,
-                                      communicator, on);
+        return side.to ? ncclRecv(side.to, side.bytes, ncclChar, side.peer, communicator, on)
+                       : ncclSend(side.from, side.bytes, ncclChar, side.peer, communicator, on);
     }
 
     template <class Call>
