@@ -49,10 +49,9 @@ static bool predict(const model_plan *model, int devices, failure *why) {
     crl_prediction together;
     crl_plan plan;
     crl_spread spread;
-    bool ok =
-        crl_make_spread_plan(&system_memory, &model->analysis.tree, &model->analysis.system,
-                             &request, NULL, &plan, &spread) == CARACAL_OK &&
-        crl_simulate(&system_memory, &h100, &spread.factoring, NULL, NULL, &together) == CARACAL_OK;
+    bool ok = crl_make_spread_plan(&system_memory, &model->analysis.tree, &model->analysis.system,
+                                   &request, NULL, &plan, &spread) == CARACAL_OK &&
+              crl_simulate(&system_memory, &h100, &spread.factoring, &together) == CARACAL_OK;
     if (ok) {
         print_prediction(model, &spread, &together);
     }

@@ -27,7 +27,7 @@ static inline caracal_status simulate_graph(const crl_memory *mem, const crl_har
     crl_hardware with_graph = *hardware;
     with_graph.kernel_latency = GRAPH_LATENCY;
     with_graph.issue_time = 0;
-    caracal_status status = crl_simulate(mem, &with_graph, &schedule, NULL, NULL, prediction);
+    caracal_status status = crl_simulate(mem, &with_graph, &schedule, prediction);
     crl_free(mem, step);
     return status;
 }

@@ -1,6 +1,7 @@
 /* Random DAGs against a brute-force check of every pair of steps. */
 #include "../src/scale_out/schedule/simulator.h"
 #include "ordering_cases.h"
+#include "step_times.h"
 
 enum { STEPS = 120, MOST_ACCESSES = 4, EVERY_DEVICE = -1 };
 
@@ -217,7 +218,7 @@ static void check_simulated_order(const crl_schedule *schedule) {
     double end[STEPS];
     crl_hardware h100 = crl_h100();
     crl_prediction prediction;
-    CHECK(crl_simulate(&system_memory, &h100, schedule, start, end, &prediction) == CARACAL_OK);
+    CHECK(simulate_steps(&h100, schedule, start, end, &prediction) == CARACAL_OK);
     for (int32_t b = 0; b < STEPS; b++) {
         CHECK(start[b] <= end[b] && end[b] <= prediction.seconds);
         for (int32_t a = 0; a < b; a++) {
@@ -252,7 +253,7 @@ static caracal_status schedule_and_simulate(const crl_memory *mem, const sample 
     (void)unused;
     caracal_status status = schedule_random_dag(mem, &random, &schedule);
     if (status == CARACAL_OK) {
-        status = crl_simulate(mem, &h100, &schedule, NULL, NULL, &prediction);
+        status = crl_simulate(mem, &h100, &schedule, &prediction);
     }
     crl_schedule_free(mem, &schedule);
     return status;

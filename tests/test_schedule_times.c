@@ -2,6 +2,7 @@
 #include "../bench/rtx_2080_ti.h"
 #include "../bench/simulate_graph.h"
 #include "plans.h"
+#include "step_times.h"
 
 enum { MOST_STEPS = 32 };
 
@@ -26,8 +27,7 @@ static outcome simulated(crl_dag *dag, const crl_hardware *hardware) {
     double start[MOST_STEPS] = {0};
     double end[MOST_STEPS] = {0};
     CHECK(crl_finish_dag(dag, hardware, &schedule) == CARACAL_OK);
-    CHECK(crl_simulate(&system_memory, hardware, &schedule, start, end, &result.prediction) ==
-          CARACAL_OK);
+    CHECK(simulate_steps(hardware, &schedule, start, end, &result.prediction) == CARACAL_OK);
     for (int64_t s = 0; s < schedule.steps; s++) {
         result.start[schedule.step[s].job] = start[s];
         result.end[schedule.step[s].job] = end[s];

@@ -93,7 +93,7 @@ static caracal_status crl_predict_layout(const crl_memory *mem, const crl_hardwa
     crl_script script;
     caracal_status status = crl_script_factorization(mem, hardware, layout, &script);
     if (status == CARACAL_OK) {
-        status = crl_simulate(mem, hardware, &script.schedule, NULL, NULL, prediction);
+        status = crl_simulate(mem, hardware, &script.schedule, prediction);
     }
     crl_script_free(mem, &script);
     return status;

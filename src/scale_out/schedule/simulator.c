@@ -1,15 +1,8 @@
 /* A step begins once the host has issued it, its stream is free and its waits are over. */
 #include "simulator.h"
 
-#include "timeline.h"
-
 /* Recording an event, or waiting for one, takes the host this part of a step's time. */
 #define CRL_EVENT_SHARE_OF_ISSUE 0.07
-
-typedef struct crl_replayed {
-    double issued;
-    int32_t next_on_stream; /* or -1 */
-} crl_replayed;
 
 /* `last` has room for every stream. */
 static void crl_issue_all_steps(crl_timeline *timeline, crl_replayed *replayed, int32_t *last) {
@@ -33,39 +26,45 @@ static void crl_issue_all_steps(crl_timeline *timeline, crl_replayed *replayed, 
     }
 }
 
-static void crl_replay_steps(crl_timeline *timeline, const crl_replayed *replayed, double *start,
-                             double *end) {
-    for (int64_t left = timeline->schedule->steps; left > 0; left--) {
-        for (int32_t r = 0; r < timeline->readied; r++) {
-            int32_t s = timeline->ready[r];
-            double started = crl_timeline_begin(timeline, s, replayed[s].issued);
-            if (start) {
-                start[s] = started;
-            }
-        }
-        timeline->readied = 0;
-        int32_t ended = crl_timeline_advance(timeline);
-        if (end) {
-            end[ended] = timeline->now;
-        }
-        if (replayed[ended].next_on_stream >= 0) {
-            crl_timeline_release(timeline, replayed[ended].next_on_stream);
-        }
+static void crl_begin_ready_steps(crl_replay *replay) {
+    crl_timeline *timeline = &replay->timeline;
+    for (int32_t r = 0; r < timeline->readied; r++) {
+        int32_t s = timeline->ready[r];
+        crl_timeline_begin(timeline, s, replay->step[s].issued);
     }
+    timeline->readied = 0;
+}
+
+CRL_INTERNAL crl_replay crl_start_replay(crl_pool *pool, const crl_hardware *hardware,
+                                         const crl_schedule *schedule) {
+    crl_replay replay;
+    replay.timeline = crl_new_timeline(pool, hardware, schedule);
+    replay.step = CRL_TEMPORARY(pool, crl_replayed, schedule->steps);
+    int32_t *last = CRL_TEMPORARY(pool, int32_t, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
+    if (!pool->failed) {
+        crl_issue_all_steps(&replay.timeline, replay.step, last);
+        crl_begin_ready_steps(&replay);
+    }
+    return replay;
+}
+
+CRL_INTERNAL int32_t crl_end_next_step(crl_replay *replay) {
+    int32_t ended = crl_timeline_advance(&replay->timeline);
+    if (replay->step[ended].next_on_stream >= 0) {
+        crl_timeline_release(&replay->timeline, replay->step[ended].next_on_stream);
+    }
+    crl_begin_ready_steps(replay);
+    return ended;
 }
 
 CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
-                                         const crl_schedule *schedule, double *start, double *end,
-                                         crl_prediction *prediction) {
+                                         const crl_schedule *schedule, crl_prediction *prediction) {
     crl_pool pool = {mem, NULL, 0};
-    crl_timeline timeline = crl_new_timeline(&pool, hardware, schedule);
-    crl_replayed *replayed = CRL_TEMPORARY(&pool, crl_replayed, schedule->steps);
-    int32_t *last = CRL_TEMPORARY(&pool, int32_t, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
-    if (!pool.failed) {
-        crl_issue_all_steps(&timeline, replayed, last);
-        crl_replay_steps(&timeline, replayed, start, end);
+    crl_replay replay = crl_start_replay(&pool, hardware, schedule);
+    for (int64_t left = schedule->steps; left > 0 && !pool.failed; left--) {
+        crl_end_next_step(&replay);
     }
     prediction->bytes_sent = crl_bytes_sent(schedule);
-    prediction->seconds = timeline.now;
+    prediction->seconds = replay.timeline.now;
     return crl_empty_pool(&pool);
 }
