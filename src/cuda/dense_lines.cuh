@@ -5,6 +5,7 @@
 #include "../dense/lines.h"
 #include "dense_rows.cuh"
 
+#ifndef CARACAL_CORE_ONLY
 namespace {
 
 constexpr int crl_dense_warps = crl_dense_threads / crl_warp;
@@ -82,5 +83,6 @@ __global__ void __launch_bounds__(crl_dense_threads)
 }
 
 } // namespace
+#endif
 
 #endif
