@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../src/solver/solver.h"
+#include "../src/calls/solver.h"
 
 typedef struct session {
     caracal_solver *solver;
@@ -54,7 +54,7 @@ static void *open_session(const void *settings, const workload *w, failure *why)
     }
     s->solver = caracal_create(NULL);
     if (s->solver) {
-        s->solver->setup.hooks.eviction = options->eviction;
+        s->solver->context.setup.hooks.eviction = options->eviction;
     }
     s->w = w;
     s->type = w->a.is_complex ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE;

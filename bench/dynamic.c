@@ -23,7 +23,7 @@ typedef struct scheduler {
 static scheduler attached;
 
 static void start_from_leaves(scheduler *d) {
-    const crl_plan *plan = &d->solver->numeric.plan;
+    const crl_plan *plan = &d->solver->factors.plan;
     d->ready_fronts = 0;
     for (int32_t f = plan->fronts - 1; f >= 0; f--) {
         d->children_left[f] = plan->front[f].children;
@@ -35,16 +35,16 @@ static void start_from_leaves(scheduler *d) {
 
 static void issue_front(const scheduler *d, int32_t front, int stream) {
     for (int64_t l = d->first_launch[front]; l < d->first_launch[front + 1]; l++) {
-        crl_launch launch = d->solver->numeric.plan.launch[l];
+        crl_launch launch = d->solver->factors.plan.launch[l];
         if (d->gemms > CRL_STREAMS) { /* too many to have a workspace each */
             launch.stream = stream;
         }
-        d->executor->run_launch(d->solver->machine.context, &launch, d->stream[stream]);
+        d->executor->run_launch(d->solver->context.executor_state, &launch, d->stream[stream]);
     }
 }
 
 static void retire_front(scheduler *d, int32_t front) {
-    int32_t parent = d->solver->analysis.tree.parent[front];
+    int32_t parent = d->solver->factors.symbolic->analysis.tree.parent[front];
     if (parent >= 0 && --d->children_left[parent] == 0) {
         d->ready[d->ready_fronts++] = parent;
     }
@@ -54,7 +54,7 @@ static void retire_front(scheduler *d, int32_t front) {
 static void run_fronts(scheduler *d) {
     int32_t running[CRL_STREAMS];
     crl_fill(running, CRL_STREAMS, NO_FRONT);
-    int32_t left = d->solver->numeric.plan.fronts;
+    int32_t left = d->solver->factors.plan.fronts;
     for (int stream = 0; left > 0; stream = (stream + 1) % CRL_STREAMS) {
         if (running[stream] != NO_FRONT && !stream_is_busy(d->stream[stream])) {
             retire_front(d, running[stream]);
@@ -70,10 +70,10 @@ static void run_fronts(scheduler *d) {
 
 /* With no launches to run, the executor only judges the factors. */
 static void judge_factors(const scheduler *d) {
-    crl_plan *plan = &d->solver->numeric.plan;
+    crl_plan *plan = &d->solver->factors.plan;
     int64_t launches = plan->launches;
     plan->launches = 0;
-    d->executor->factor(d->solver->machine.context, NULL);
+    d->executor->factor(d->solver->context.executor_state, NULL);
     plan->launches = launches;
 }
 
@@ -81,13 +81,13 @@ static void factor_dynamically(void *context, crl_interval *times) {
     (void)context;
     (void)times;
     start_from_leaves(&attached);
-    stream_wait(attached.solver->setup.stream); /* for the values to be staged */
+    stream_wait(attached.solver->context.setup.stream); /* for the values to be staged */
     run_fronts(&attached);
     judge_factors(&attached);
 }
 
 static void index_launches(scheduler *d) {
-    const crl_plan *plan = &d->solver->numeric.plan;
+    const crl_plan *plan = &d->solver->factors.plan;
     for (int64_t l = 0; l < plan->launches; l++) {
         d->first_launch[plan->launch[l].level + 1]++;
         d->gemms += plan->launch[l].kind == CRL_LAUNCH_GEMM;
@@ -99,10 +99,10 @@ static void index_launches(scheduler *d) {
 
 caracal_status dynamic_attach(caracal_solver *s) {
     scheduler *d = &attached;
-    size_t fronts = s->analysis.tree.count;
+    size_t fronts = s->factors.symbolic->analysis.tree.count;
     *d = (scheduler){.solver = s,
-                     .executor = s->machine.executor,
-                     .stand_in = *s->machine.executor,
+                     .executor = s->context.executor,
+                     .stand_in = *s->context.executor,
                      .first_launch = calloc(fronts + 1, sizeof *d->first_launch),
                      .children_left = calloc(fronts, sizeof *d->children_left),
                      .ready = calloc(fronts, sizeof *d->ready)};
@@ -111,20 +111,20 @@ caracal_status dynamic_attach(caracal_solver *s) {
     }
     for (int i = 0; i < CRL_STREAMS; i++) {
         if (!stream_create(&d->stream[i])) {
-            return crl_fail(&s->message, CARACAL_GPU_ERROR, "cannot create a stream");
+            return crl_fail(&s->context.message, CARACAL_GPU_ERROR, "cannot create a stream");
         }
     }
     CRL_TRY(front_plan_install(s));
     index_launches(d);
     d->stand_in.factor = factor_dynamically;
-    s->machine.executor = &d->stand_in;
+    s->context.executor = &d->stand_in;
     return CARACAL_OK;
 }
 
 void dynamic_detach(void) {
     scheduler *d = &attached;
     if (d->solver) {
-        d->solver->machine.executor = d->executor;
+        d->solver->context.executor = d->executor;
     }
     for (int i = 0; i < CRL_STREAMS; i++) {
         stream_destroy(d->stream[i]);

@@ -3,7 +3,7 @@
 #ifndef BENCH_DYNAMIC_H
 #define BENCH_DYNAMIC_H
 
-#include "../src/solver/solver.h"
+#include "../src/calls/solver.h"
 
 /* From here on, caracal_factor on this solver goes through the dynamic scheduler. The solver must
  * be analyzed, and opened without a graph. One solver at a time. */

@@ -75,19 +75,19 @@ static void drop_waits(crl_plan *plan) {
 
 /* The factors lie where they did, so the sweeps stay as they are. */
 static caracal_status plan_by_fronts(caracal_solver *s) {
-    crl_plan *plan = &s->numeric.plan;
+    crl_plan *plan = &s->factors.plan;
     crl_plan old = *plan;
     *plan = (crl_plan){.sweeps = old.sweeps};
     old.sweeps = (crl_sweeps){0};
     old.front = NULL; /* which the sweeps keep */
-    crl_plan_free(&s->mem, &old);
+    crl_plan_free(&s->context.mem, &old);
 
-    crl_target target = crl_target_of(&s->machine.device, s->numeric.resident.structure.type);
+    crl_target target = crl_target_of(&s->context.device, s->factors.shard.resident.structure.type);
     void (*const passes[])(const crl_planner *) = {crl_lay_out_factors, give_each_front_a_level,
                                                    place_updates, crl_describe_children,
                                                    crl_list_launches};
-    crl_pool pool = {.mem = &s->mem};
-    crl_planner planner = crl_planner_of(&pool, &s->analysis.tree, &target, plan);
+    crl_pool pool = {.mem = &s->context.mem};
+    crl_planner planner = crl_planner_of(&pool, &s->factors.symbolic->analysis.tree, &target, plan);
     for (int i = 0; i < CRL_COUNT_OF(passes); i++) {
         passes[i](&planner);
         CRL_TRY(crl_empty_pool(&pool));
@@ -99,13 +99,14 @@ static caracal_status plan_by_fronts(caracal_solver *s) {
 /* A copy in the executor's memory, or NULL. */
 static void *upload(caracal_solver *s, const void *array, int64_t count, size_t size) {
     size_t bytes = (size_t)count * size;
-    void *copy = crl_hold_buffer(s, bytes);
-    return copy && (bytes == 0 || crl_exchange(s, copy, array, bytes) == CARACAL_OK) ? copy : NULL;
+    void *copy = crl_hold_buffer(&s->context, bytes);
+    return copy && (bytes == 0 || crl_memcpy(&s->context, copy, array, bytes) == CARACAL_OK) ? copy
+                                                                                             : NULL;
 }
 
 static bool upload_plan(caracal_solver *s) {
-    const crl_plan *plan = &s->numeric.plan;
-    crl_plan *to = &s->numeric.resident.structure.plan;
+    const crl_plan *plan = &s->factors.plan;
+    crl_plan *to = &s->factors.shard.resident.structure.plan;
     crl_sweeps sweeps = to->sweeps;
     *to = *plan;
     to->sweeps = sweeps;
@@ -121,18 +122,18 @@ static bool upload_plan(caracal_solver *s) {
 }
 
 caracal_status front_plan_install(caracal_solver *s) {
-    const crl_executor *executor = s->machine.executor;
-    void *context = s->machine.context;
-    const crl_plan *plan = &s->numeric.plan;
-    crl_resident *resident = &s->numeric.resident;
+    const crl_executor *executor = s->context.executor;
+    void *context = s->context.executor_state;
+    const crl_plan *plan = &s->factors.plan;
+    crl_resident *resident = &s->factors.shard.resident;
     executor->unprepare(context);
     CRL_TRY(plan_by_fronts(s));
-    resident->values.store =
-        crl_hold_buffer(s, (size_t)plan->store_values * crl_value_bytes(resident->structure.type));
-    void *workspace =
-        crl_hold_buffer(s, executor->workspace_bytes(context, plan, resident->structure.type));
+    resident->values.store = crl_hold_buffer(
+        &s->context, (size_t)plan->store_values * crl_value_bytes(resident->structure.type));
+    void *workspace = crl_hold_buffer(
+        &s->context, executor->workspace_bytes(context, plan, resident->structure.type));
     if (!resident->values.store || !workspace || !upload_plan(s)) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    return executor->prepare(context, plan, resident, workspace, &s->message);
+    return executor->prepare(context, plan, resident, workspace, &s->context.message);
 }

@@ -2,7 +2,7 @@
 #ifndef BENCH_FRONT_PLAN_H
 #define BENCH_FRONT_PLAN_H
 
-#include "../src/solver/solver.h"
+#include "../src/calls/solver.h"
 
 /* Replaces the plan of an analyzed solver. Level f of the new one is front f, whose launches are
  * consecutive and must run in their order. A front may start as soon as its children have ended,

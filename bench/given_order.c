@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "../ordering/elimination.h"
-#include "../src/solver/solver.h"
+#include "../src/calls/solver.h"
 #include "device.h"
 #include "median.h"
 #include "metis_order.h"
@@ -47,11 +47,11 @@ static bool report_order(session *s, const char *name, const int32_t *order, fai
 /* METIS gets the graph that the solver ordered, which is that after the matching. */
 static bool order_by_metis(const caracal_solver *s, int32_t *order, failure *why) {
     crl_graph graph;
-    caracal_status status =
-        crl_matched_graph(&s->mem, &s->input.rows, s->scaling.row_of_col, 1, &graph);
+    caracal_status status = crl_matched_graph(&s->context.mem, &s->factors.symbolic->input.rows,
+                                              s->factors.symbolic->row_of_col, 1, &graph);
     bool ok =
         status == CARACAL_OK ? metis_order(&graph, order, why) : failure_set(why, "out of memory");
-    crl_pattern_free(&s->mem, &graph);
+    crl_pattern_free(&s->context.mem, &graph);
     return ok;
 }
 
@@ -66,7 +66,8 @@ static bool report_problem(const char *problem, failure *why) {
               (!w.a.is_complex || failure_set(why, "its values are complex")) &&
               report_order(&s, "own", NULL, why);
     if (ok) {
-        crl_invert_permutation(w.a.rows, s.solver->analysis.system.place[CRL_U], order);
+        crl_invert_permutation(w.a.rows, s.solver->factors.symbolic->analysis.system.place[CRL_U],
+                               order);
         ok = report_order(&s, "fed_back", order, why);
     }
     if (ok && metis_is_present()) {

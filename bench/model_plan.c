@@ -1,6 +1,5 @@
 #include "model_plan.h"
 
-#include "../src/base/threads.h"
 #include "simulate_graph.h"
 
 /* The share of the memory's rate that scattered writes reach, fitted on an H100. */
@@ -8,17 +7,30 @@
 
 static const crl_memory system_memory = {0};
 
-/* The solver only holds the input, the matching and the message. */
-static caracal_status analyze_for_gpu(caracal_solver *s, const matrix *a, model_plan *model) {
+/* The solver only lends its context. */
+static caracal_status analyze_for_gpu(crl_context *ctx, const matrix *a, model_plan *model) {
     caracal_matrix view = matrix_view(a);
     caracal_dense values = caracal_columns(view.type, matrix_entries(a), 1, a->values);
-    crl_order_request request = {.threads = crl_thread_count(0), .for_gpu = 1};
     values.memory = CARACAL_MEMORY_HOST;
     model->type = view.type;
-    CRL_TRY(crl_read_input(&s->mem, &view, request.threads, &s->input, &s->message));
-    CRL_TRY(crl_scale_by_values(s, &values, CRL_MATCHING_ON_DEMAND, &s->scaling));
-    return crl_analyze(&system_memory, &s->input, s->scaling.row_of_col, &request, &model->analysis,
-                       &s->message);
+    crl_scaling scaling = {0};
+    crl_symbolic *ordered = NULL;
+    crl_symbolic *pattern = crl_new_symbolic(&system_memory);
+    caracal_status status =
+        pattern ? crl_read_pattern(ctx, &view, &pattern->input) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        pattern->request.for_gpu = 1;
+        status =
+            crl_match_and_order(ctx, pattern, &values, CRL_MATCHING_ON_DEMAND, &scaling, &ordered);
+    }
+    if (status == CARACAL_OK) {
+        model->analysis = ordered->analysis;
+        ordered->analysis = (crl_analysis){0};
+    }
+    crl_scaling_free(&system_memory, &scaling);
+    crl_drop_symbolic(ordered);
+    crl_drop_symbolic(pattern);
+    return status;
 }
 
 /* An entry is read once and written twice, and has two indices. */
@@ -44,7 +56,7 @@ static caracal_status plan_and_simulate(const matrix *a, model_plan *model) {
 bool model_plan_make(const matrix *a, model_plan *model, failure *why) {
     *model = (model_plan){0};
     caracal_solver *s = caracal_create(NULL);
-    caracal_status status = s ? analyze_for_gpu(s, a, model) : CARACAL_OUT_OF_MEMORY;
+    caracal_status status = s ? analyze_for_gpu(&s->context, a, model) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
         status = plan_and_simulate(a, model);
     }

@@ -2,7 +2,7 @@
 #ifndef BENCH_MODEL_PLAN_H
 #define BENCH_MODEL_PLAN_H
 
-#include "../src/solver/solver.h"
+#include "../src/calls/solver.h"
 #include "../tools/matrix.h"
 
 typedef struct model_plan {

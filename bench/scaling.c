@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "../src/scale_out/schedule/simulator.h"
+#include "../src/scale_out/spread/spread.h"
 #include "contenders.h"
 #include "device.h"
 #include "eviction.h"
@@ -49,10 +50,9 @@ static bool predict(const model_plan *model, int devices, failure *why) {
     crl_prediction together;
     crl_plan plan;
     crl_spread spread;
-    bool ok =
-        crl_make_spread_plan(&system_memory, &model->analysis.tree, &model->analysis.system,
-                             &request, NULL, &plan, &spread) == CARACAL_OK &&
-        crl_simulate(&system_memory, &h100, &spread.factoring, NULL, NULL, &together) == CARACAL_OK;
+    bool ok = crl_make_spread_plan(&system_memory, &model->analysis.tree, &model->analysis.system,
+                                   &request, NULL, &plan, &spread) == CARACAL_OK &&
+              crl_simulate(&system_memory, &h100, &spread.factoring, &together) == CARACAL_OK;
     if (ok) {
         print_prediction(model, &spread, &together);
     }
@@ -113,7 +113,7 @@ static int64_t limit_among(const option_list *options) {
     for (int i = 0; i < options->count; i++) {
         caracal_set(s, options->names[i], options->values[i]);
     }
-    int64_t limit = s ? s->options.memory_limit : 0;
+    int64_t limit = s ? s->context.options.memory_limit : 0;
     caracal_destroy(s);
     return limit;
 }

@@ -58,12 +58,12 @@ static bool analyze(trial *t) {
 /* An executor takes its setup when it opens. The analysis stays. */
 static caracal_status switch_to(const trial *t, schedule how) {
     caracal_solver *s = t->solver;
-    crl_forget_numeric(s);
-    crl_close_machine(s);
-    s->setup.hooks.one_stream = how == ONE_STREAM;
-    s->setup.hooks.without_graph = how == NO_GRAPH || how == DYNAMIC;
-    CRL_TRY(crl_open_machine(s));
-    CRL_TRY(crl_prepare(s, t->type));
+    crl_discard_plan(&s->recovery);
+    crl_close_context(&s->context);
+    s->context.setup.hooks.one_stream = how == ONE_STREAM;
+    s->context.setup.hooks.without_graph = how == NO_GRAPH || how == DYNAMIC;
+    CRL_TRY(crl_open_context(&s->context, s->backend));
+    CRL_TRY(crl_plan_factors(&s->context, &s->factors, t->type, 0));
     return how == DYNAMIC ? dynamic_attach(s) : CARACAL_OK;
 }
 
@@ -75,9 +75,9 @@ static bool factor(void *context) {
 
 /* So that no schedule passes on the factors, or the solution, that another has left. */
 static bool poison(trial *t) {
-    const crl_numeric *numeric = &t->solver->numeric;
-    size_t store_bytes = (size_t)numeric->plan.store_values * crl_value_bytes(t->type);
-    return (device_poison(numeric->resident.values.store, store_bytes) &&
+    const crl_factors *f = &t->solver->factors;
+    size_t store_bytes = (size_t)f->plan.store_values * crl_value_bytes(t->type);
+    return (device_poison(f->shard.resident.values.store, store_bytes) &&
             device_poison(t->w.d_x, workload_column_bytes(&t->w))) ||
            failure_set(&t->why, "the device no longer works");
 }
@@ -95,7 +95,7 @@ static bool check_factors(trial *t) {
 static bool time_schedule(trial *t, schedule how, row *r) {
     bool ok = succeeded(t, switch_to(t, how)) && poison(t) && factor(t) && check_factors(t);
     r->ms[how] = ok ? median_ms(&stopwatch, factor, t) : NAN;
-    r->launches[how] = t->solver->numeric.plan.launches;
+    r->launches[how] = t->solver->factors.plan.launches;
     dynamic_detach();
     return !isnan(r->ms[how]);
 }
@@ -112,8 +112,9 @@ static void print_heading(void) {
 }
 
 static void print_row(const trial *t, const row *r) {
-    printf("| %s | %d | %lld | %lld | %.2f |", t->w.name, t->solver->analysis.tree.count,
-           r->launches[STATIC_GRAPH], r->launches[DYNAMIC], r->ms[STATIC_GRAPH]);
+    printf("| %s | %d | %lld | %lld | %.2f |", t->w.name,
+           t->solver->factors.symbolic->analysis.tree.count, r->launches[STATIC_GRAPH],
+           r->launches[DYNAMIC], r->ms[STATIC_GRAPH]);
     for (schedule how = DYNAMIC; how < SCHEDULES; how++) {
         printf(" %.2f | %.2f |", r->ms[how], r->ms[how] / r->ms[STATIC_GRAPH]);
     }

@@ -6,7 +6,7 @@ const char *const method_names[METHOD_COUNT] = {
 #ifdef HAVE_CUSPARSE
 #include <cusparse.h>
 
-#include "../src/solver/products.h"
+#include "../src/spmv/handle.h"
 #include "device.h"
 
 struct prepared {
@@ -39,7 +39,7 @@ static bool prepare_ours(prepared *p, failure *why) {
     p->ours = caracal_spmv_create(&options);
     int kernel = p->method;
     if (p->ours && p->method == METHOD_UNCOMPRESSED) {
-        p->ours->is_uncompressed = 1;
+        p->ours->context.setup.hooks.is_uncompressed = 1;
         kernel = CARACAL_SPMV_COADELL;
     }
     return (caracal_spmv_analyze(p->ours, &A, kernel) == CARACAL_OK && method_update(p)) ||

@@ -27,6 +27,8 @@
  *     CARACAL_CUDA      use the GPU; link caracal_kernels.cu, cuBLAS and cuSOLVER
  *     CARACAL_NCCL      for caracal_kernels.cu: allow one process a GPU; link NCCL
  *     CARACAL_BLAS      use a system BLAS on a CPU without AVX2; link it
+ *     CARACAL_CORE_ONLY for both files: only the sparse solver, on one device; no cuSOLVER
+ *     CARACAL_DEBUG     assert internal invariants, which may abort
  *     CARACAL_STATIC    make every function static
  *     CARACAL_API       the linkage of the public functions, in place of extern
  *
@@ -62,12 +64,15 @@ extern "C" {
 /* ---- Statuses: positive means that x is doubtful, and negative that it must not be used. ----
  *
  * CARACAL_OK from a solve promises that |b - A x| <= tolerance (|A| |x| + |b|) in the infinity
- * norm, that no small row hides a large error, and that x shows no sign of a singular A. */
+ * norm, and that no small row hides a large error, whatever values the solver has had before.
+ * A system without solutions is never ok, and an x whose residual comes near b is ok only if it was
+ * shown to be accurate. A singular system that has solutions is ok, with one of moderate size. */
 
 typedef enum caracal_status {
     CARACAL_OK = 0,
-    CARACAL_INACCURATE = 1,      /* the best x found misses the tolerance */
-    CARACAL_ILL_CONDITIONED = 2, /* x is so large that a small backward error proves nothing */
+    CARACAL_INACCURATE = 1, /* the best x found misses the tolerance, or stays in doubt */
+    CARACAL_ILL_CONDITIONED =
+        2, /* A is singular to working precision, and x is not to be trusted */
     CARACAL_INVALID_INPUT = -1,
     CARACAL_OUT_OF_ORDER = -2, /* factor without an analysis, or solve without factors */
     CARACAL_OUT_OF_MEMORY = -3,
@@ -275,7 +280,8 @@ enum { CARACAL_PLAIN, CARACAL_TRANSPOSE, CARACAL_CONJUGATE_TRANSPOSE };
 
 /* Solves A x = b, measures the backward error and refines x to the tolerance. x may be b. */
 CARACAL_API caracal_status caracal_solve(caracal_solver *s, const double *b, double *x);
-/* Solves op(A) X = B, where op is CARACAL_PLAIN, ... B and X have the type of the factors. */
+/* Solves op(A) X = B, where op is CARACAL_PLAIN, ... B and X have the type of the values that were
+ * factored. So they stay double in mixed precision, where the factors are single. */
 CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const caracal_dense *B,
                                               const caracal_dense *X);
 
@@ -299,7 +305,7 @@ CARACAL_API caracal_status caracal_determinant(caracal_solver *s, double sign[2]
 
 /* Entry (i, j) of L U is row_scale[r] A(r, c) col_scale[c], for r = row_order[i], c = col_order[j].
  * L and U are CSC with sorted rows and no stored zeros, and have int64_t offsets, int32_t indices
- * and the type of the factors. L's diagonal of ones is stored. All indices have A's base. */
+ * and the type of A's values. L's diagonal of ones is stored. All indices have A's base. */
 typedef struct caracal_factors {
     caracal_matrix L;
     caracal_matrix U;

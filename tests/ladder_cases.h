@@ -2,7 +2,7 @@
 #ifndef LADDER_CASES_H
 #define LADDER_CASES_H
 
-#include "../src/solver/solver.h"
+#include "../src/calls/solver.h"
 #include "backends.h"
 
 /* ---- Steps ---- */
@@ -48,14 +48,14 @@ static inline bool factors_in(caracal_solver *s, int type, const matrix *a) {
 static inline void stage_unseen(caracal_solver *s, int type, const matrix *a) {
     caracal_dense values = values_in(type, a);
     crl_outcome outcome;
-    CHECK(crl_stage_values(s, &values) == CARACAL_OK);
-    CHECK(crl_read_outcome(s, &outcome) == CARACAL_OK);
+    CHECK(crl_stage_values(&s->context, &s->factors, &values) == CARACAL_OK);
+    CHECK(crl_read_outcome(&s->context, &s->factors, &outcome) == CARACAL_OK);
     free(values.values);
 }
 
 static inline void factor_unseen(caracal_solver *s, const matrix *a) {
     stage_unseen(s, CARACAL_DOUBLE, a);
-    s->machine.executor->factor(s->machine.context, NULL);
+    s->context.executor->factor(s->context.executor_state, NULL);
 }
 
 /* ---- Matrices ---- */

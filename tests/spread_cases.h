@@ -2,8 +2,10 @@
 #ifndef SPREAD_CASES_H
 #define SPREAD_CASES_H
 
+#include "../src/scale_out/driver/shards.h"
 #include "ladder_cases.h"
 #include "targets.h"
+#include "transport.h"
 
 static inline int64_t result(const caracal_solver *s, const char *name) {
     return caracal_get_int(s, name);
@@ -16,17 +18,17 @@ static inline caracal_solver *spread_solver(caracal_options options, int devices
     options.memory_limit = limit;
     caracal_solver *s = caracal_create(&options);
     if (s) {
-        s->setup.hooks.target = tiny_target;
-        s->setup.hooks.shuffle_seed = 1 + (uint64_t)devices + (uint64_t)limit;
+        s->context.setup.hooks.target = tiny_target;
+        use_test_transport(&s->context.setup.hooks, NULL, 1 + (uint64_t)devices + (uint64_t)limit);
     }
     return s;
 }
 
 static inline int64_t factor_values_on(const caracal_solver *s, int device) {
-    const crl_sweeps *sweeps = &s->numeric.plan.sweeps;
+    const crl_sweeps *sweeps = &s->factors.plan.sweeps;
     int64_t values = 0;
     for (int32_t subfront = 0; subfront < sweeps->fronts; subfront++) {
-        if (s->numeric.spread.device_of_subfront[subfront] == device) {
+        if (s->factors.spread->plan.device_of_subfront[subfront] == device) {
             values += CRL_SIDES * sweeps->front[subfront].side_step;
         }
     }

@@ -211,8 +211,8 @@ bool is_close(const double *x, const double *expected, int n) {
     return true;
 }
 
-bool message_names(const caracal_solver *s, long number) {
-    const char *text = caracal_message(s);
+bool text_names(const char *whole, long number) {
+    const char *text = whole;
     while (*text) {
         char *end = NULL;
         if (!isdigit((unsigned char)*text)) {
@@ -223,6 +223,10 @@ bool message_names(const caracal_solver *s, long number) {
             text = end;
         }
     }
-    printf("  no %ld in: %s\n", number, caracal_message(s));
+    printf("  no %ld in: %s\n", number, whole);
     return false;
+}
+
+bool message_names(const caracal_solver *s, long number) {
+    return text_names(caracal_message(s), number);
 }

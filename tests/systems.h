@@ -65,7 +65,8 @@ bool factors(caracal_solver *s, const matrix *a);
 bool solves(caracal_solver *s, const matrix *a, int op);
 /* Whether x is the expected vector, to 1e-12. */
 bool is_close(const double *x, const double *expected, int n);
-/* Whether the solver's message holds that number, and not just as part of a longer one. */
+/* Whether a text, or the solver's message, holds that number, and not as part of a longer one. */
+bool text_names(const char *whole, long number);
 bool message_names(const caracal_solver *s, long number);
 
 #ifdef __cplusplus

@@ -3,7 +3,7 @@
 #define TARGETS_H
 
 #include "../src/scale_out/schedule/hardware.h"
-#include "../src/solver/solver.h"
+#include "../src/calls/solver.h"
 
 typedef crl_target (*target_hook)(const crl_device *device, int type);
 

@@ -35,7 +35,8 @@ static void a_clone_copies_no_analysis(caracal_solver *unused) {
     CHECK(book.bytes - bytes <= sizeof *clone + 16 * (size_t)a.rows);
     CHECK(caracal_get_int(clone, "lu_entries") == caracal_get_int(s, "lu_entries"));
     CHECK(solve_known(clone, &a, CARACAL_PLAIN, &error) == CARACAL_OUT_OF_ORDER);
-    CHECK(factors_and_solves(clone, &a) && clone->analysis.tree.row == s->analysis.tree.row);
+    CHECK(factors_and_solves(clone, &a) &&
+          clone->factors.symbolic->analysis.tree.row == s->factors.symbolic->analysis.tree.row);
     CHECK(strcmp(caracal_get_text(clone, "backend"), backend_name()) == 0);
     caracal_destroy(s);
     caracal_destroy(clone);

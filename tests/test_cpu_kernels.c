@@ -1,6 +1,6 @@
 /* The CPU executor on every instruction set that this processor runs, and on any threads. */
 #include "../src/cpu/context.h"
-#include "../src/solver/solver.h"
+#include "../src/calls/solver.h"
 #include "check.h"
 #include "systems.h"
 
@@ -92,7 +92,7 @@ static caracal_solver *factored(const typed_system *s, int ordering, int threads
     view.values = s->values;
     caracal_dense values = caracal_columns(s->type, matrix_entries(&s->a), 1, s->values);
     if (CHECK(caracal_analyze(solver, &view) == CARACAL_OK)) {
-        ((crl_cpu *)solver->machine.context)->isa = isa;
+        ((crl_cpu *)solver->context.executor_state)->isa = isa;
         CHECK(caracal_factor_view(solver, &values) == CARACAL_OK);
     }
     return solver;

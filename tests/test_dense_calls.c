@@ -63,9 +63,9 @@ static void model_keeps_to_its_bounds(void) {
     CHECK(best.prediction.seconds <= given.prediction.seconds);
     CHECK(best.prediction.seconds >= 2.0 / 3 * pow(4096, 3) / (2 * hardware.flops));
     CHECK(best.speedup > 1 && best.speedup <= 2);
-    /* Each panel but the last crosses once with its moves, and so do the rows' sums. */
+    /* Each panel but the last crosses once with its moves. The rows' sums go and return. */
     int64_t pivots = 4096 - 256;
-    CHECK(given.prediction.bytes_sent == 8 * (pivots * (4096 + 512) / 2 + pivots + 4096));
+    CHECK(given.prediction.bytes_sent == 8 * (pivots * (4096 + 512) / 2 + pivots + 2 * 4096));
     CHECK(forecast_of(&hardware, 1, open).prediction.bytes_sent == 0);
 }
 
@@ -151,7 +151,7 @@ static void keeps_to_the_memory_limit(const site *at) {
         lu = create_at(at, &options);
         bool fits = options.memory_limit == needed;
         CHECK(gives(lu, work_through(at, lu, &s), fits ? CARACAL_OK : CARACAL_OUT_OF_MEMORY));
-        CHECK(fits || message_names(lu->frame, needed));
+        CHECK(fits || text_names(caracal_dense_message(lu), needed));
     }
     free_system(&s);
     caracal_dense_destroy(lu);
@@ -252,7 +252,7 @@ int main(void) {
     start_ranks();
     RUN(deals_every_entry_once);
     RUN_AT(simulated, 2, 3, chooses_what_is_left_open);
-    RUN_AT(couriers, 1, 2, chooses_what_is_left_open);
+    RUN_AT(simulated_ranks, 1, 2, chooses_what_is_left_open);
     RUN(model_keeps_to_its_bounds);
     RUN(refuses_bad_distributions);
     RUN(refuses_bad_views_and_orders);
@@ -260,11 +260,11 @@ int main(void) {
     RUN_AT(simulated, 2, 2, keeps_to_the_memory_limit);
     RUN_AT(logical, 2, 2, keeps_to_the_memory_limit);
     RUN_AT(simulated, 2, 2, survives_each_failed_allocation);
-    RUN_AT(couriers, 2, 2, survives_each_failed_allocation);
+    RUN_AT(simulated_ranks, 2, 2, survives_each_failed_allocation);
     RUN_AT(logical, 1, 2, survives_each_failed_allocation);
     RUN_AT(nccl, 1, 2, survives_one_failed_allocation);
-    RUN_AT(couriers, 2, 3, tells_all_of_one_ranks_mistake);
-    run_at((site){couriers, 2, 3, outlives_a_rank, NULL}, 0, "outlives_a_rank");
+    RUN_AT(simulated_ranks, 2, 3, tells_all_of_one_ranks_mistake);
+    run_at((site){simulated_ranks, 2, 3, outlives_a_rank, NULL}, 0, "outlives_a_rank");
     run_at((site){nccl, 1, 2, outlives_a_rank, NULL}, 0, "outlives_a_rank");
     return check_exit_code();
 }

@@ -121,7 +121,7 @@ static bool agrees_with_dense_lu(caracal_solver *s, int type, const matrix *a) {
     }
     caracal_free_factors(&exported);
     CHECK(is_status(s, caracal_pivot_growth(s, &growth), CARACAL_OK) && growth > 0);
-    bool exported_factors_in_use = s->ladder.uses_host || !took(s, "host");
+    bool exported_factors_in_use = s->factors.found.uses_host || !took(s, "host");
     CHECK(!exported_factors_in_use || fabs(growth / true_growth - 1) <= rounding);
 
     double condition = NAN;
@@ -154,7 +154,7 @@ static void every_shape_of_front_is_read(caracal_solver *s) {
     set(s, "ladder", "refine");
     for (int type = 0; type < 4; type++) {
         matrix a = random_matrix(&seed, 333, 5, DIAGONAL_DOMINANT, type_is_complex(type));
-        s->setup.hooks.target = targets[type];
+        s->context.setup.hooks.target = targets[type];
         CHECK(factors_in(s, type, &a) && agrees_with_dense_lu(s, type, &a));
         CHECK(caracal_get_int(s, "largest_front") > CRL_LARGEST_SMALL);
         matrix_free(&a);
@@ -210,7 +210,7 @@ static void natural_keeps_the_columns_through_row_exchanges(caracal_solver *s) {
     for (int i = 0; i < 60; i++) {
         int type = i % 2 ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE;
         matrix a = with_interleaved_branches(&seed, 4 + 2 * i, 2 + i % 13, type_is_complex(type));
-        s->setup.hooks.target = i % 3 ? NULL : tiny_target;
+        s->context.setup.hooks.target = i % 3 ? NULL : tiny_target;
         if (!CHECK(factors_in(s, type, &a) && agrees_with_dense_lu(s, type, &a)) ||
             !CHECK(!took(s, "host"))) {
             printf("  matrix %d\n", i);
@@ -259,7 +259,7 @@ static void replaced_pivots_are_accounted_for(caracal_solver *s) {
         CHECK(exported.U.values && message_names(s, zeros[i / 4]));
         caracal_free_factors(&exported);
         set(s, "ladder", "auto");
-        CHECK(agrees_with_dense_lu(s, type, &a) && took(s, "host") && !s->ladder.uses_host);
+        CHECK(agrees_with_dense_lu(s, type, &a) && took(s, "host") && !s->factors.found.uses_host);
         matrix_free(&a);
     }
 }
@@ -276,7 +276,7 @@ static void poor_factors_are_not_believed(caracal_solver *s) {
         CHECK(factors_in(s, type, &easy) && caracal_factor_view(s, &values) == CARACAL_OK);
         CHECK(agrees_with_dense_lu(s, type, &hard));
         CHECK(agrees_with_dense_lu(s, type, &hard));
-        CHECK(i < 4 ? s->ladder.uses_host : is_matched(s));
+        CHECK(i < 4 ? s->factors.found.uses_host : is_matched(s));
         free(values.values);
         matrix_free(&easy);
         matrix_free(&hard);
@@ -332,7 +332,7 @@ static void regularized_factors_are_not_believed(caracal_solver *s) {
     CHECK(barrier_system(40, 0, &a, &why) && factors(s, &a));
     matrix_free(&a);
     CHECK(barrier_system(40, 11.5, &a, &why) && refactor(s, &a) == CARACAL_OK);
-    CHECK(solves(s, &a, CARACAL_PLAIN) && s->ladder.is_regularized);
+    CHECK(solves(s, &a, CARACAL_PLAIN) && s->factors.found.is_regularized);
     CHECK(is_status(s, caracal_determinant(s, sign, &log_abs), CARACAL_INACCURATE));
     CHECK(strstr(caracal_message(s), "regularized"));
     matrix_free(&a);
@@ -347,7 +347,7 @@ static void factors_of_an_asynchronous_call_are_waited_for(caracal_solver *s) {
     set(s, "check", "off");
     CHECK(refactor(s, &second) == CARACAL_OK && agrees_with_dense_lu(s, CARACAL_DOUBLE, &second));
     CHECK(is_status(s, caracal_wait(s), CARACAL_INACCURATE));
-    CHECK(crl_is_asynchronous(s) && s->options.check == CARACAL_OFF);
+    CHECK(crl_is_asynchronous(&s->context) && s->context.options.check == CARACAL_OFF);
     matrix_free(&first);
     matrix_free(&second);
 }

@@ -194,14 +194,14 @@ static bool are_alike(const matrix *a, int row, int other) {
 
 /* Shuffles the large entries among rows of one pattern in one diagonal block. */
 static void shuffle_strong_entries(trial *t) {
-    const crl_tree *tree = &t->s->analysis.tree;
+    const crl_tree *tree = &t->s->factors.symbolic->analysis.tree;
     uint64_t seed = 2;
     for (int f = 0; f < tree->count; f++) {
         for (int j = 0; j < crl_tree_pivots(tree, f); j++) {
             int pivot = tree->first_pivot[f] + j;
             int earlier = pivot - random_below(&seed, j % CRL_BLOCK + 1);
-            int row = crl_callers_index(&t->s->analysis.system, CRL_L, pivot);
-            int other = crl_callers_index(&t->s->analysis.system, CRL_L, earlier);
+            int row = crl_callers_index(&t->s->factors.symbolic->analysis.system, CRL_L, pivot);
+            int other = crl_callers_index(&t->s->factors.symbolic->analysis.system, CRL_L, earlier);
             if (are_alike(&t->a, row, other)) {
                 t->strong_col[row] = t->strong_col[other];
                 t->strong_col[other] = row;
@@ -300,12 +300,12 @@ static int features_of_front(const crl_front *front, bool is_small, const int32_
 }
 
 static int features_of_fronts(const trial *t) {
-    const crl_plan *plan = &t->s->numeric.plan;
+    const crl_plan *plan = &t->s->factors.plan;
     size_t bytes = t->a.rows * sizeof(int32_t);
     int32_t *pivot_row = zeroed(bytes, 1);
     bool *is_small = zeroed(plan->fronts, sizeof *is_small);
-    CHECK(crl_exchange(t->s, pivot_row, t->s->numeric.resident.values.pivot_row, bytes) ==
-          CARACAL_OK);
+    CHECK(crl_memcpy(&t->s->context, pivot_row, t->s->factors.shard.resident.values.pivot_row,
+                     bytes) == CARACAL_OK);
     int features = 0;
     for (const crl_launch *launch = plan->launch; launch < plan->launch + plan->launches;
          launch++) {
@@ -316,7 +316,7 @@ static int features_of_fronts(const trial *t) {
         }
     }
     for (int f = 0; f < plan->fronts; f++) {
-        int parent = t->s->analysis.tree.parent[f];
+        int parent = t->s->factors.symbolic->analysis.tree.parent[f];
         features |= features_of_front(&plan->front[f], is_small[f], pivot_row);
         features |= parent >= 0 && is_small[parent] && !is_small[f] ? SMALL_ABOVE_TILED : 0;
     }
@@ -327,7 +327,7 @@ static int features_of_fronts(const trial *t) {
 
 /* A bit for each class that fits the target's shared memory. */
 static int possible_classes(const trial *t) {
-    crl_target target = t->row->target(&t->s->machine.device, t->type);
+    crl_target target = t->row->target(&t->s->context.device, t->type);
     int classes = 0;
     for (int size_class = 0; size_class < CRL_SMALL_CLASSES; size_class++) {
         size_t bytes = crl_small_front_bytes(CRL_SMALL_ORDER(size_class), target.value_bytes);
@@ -337,7 +337,7 @@ static int possible_classes(const trial *t) {
 }
 
 static int features_of_launches(const trial *t) {
-    const crl_plan *plan = &t->s->numeric.plan;
+    const crl_plan *plan = &t->s->factors.plan;
     int features = 0;
     int classes = 0;
     int starts = 0;
@@ -367,9 +367,9 @@ static bool has_coarse_blocks(const crl_plan *plan) {
 }
 
 static void check_features(const trial *t) {
-    const crl_system *system = &t->s->analysis.system;
+    const crl_system *system = &t->s->factors.symbolic->analysis.system;
     int features = features_of_fronts(t) | features_of_launches(t);
-    features |= has_coarse_blocks(&t->s->numeric.plan) ? COARSE_BLOCKS : 0;
+    features |= has_coarse_blocks(&t->s->factors.plan) ? COARSE_BLOCKS : 0;
     features |= system->sources.start ? DUPLICATES : 0;
     if (system->lines[CRL_L].long_lines > 0 && system->lines[CRL_U].long_lines > 0) {
         features |= LONG_LINES;
@@ -431,7 +431,7 @@ static void check_solve(const trial *t, int op, int columns) {
     caracal_dense X = caracal_columns(t->type, t->a.rows, columns, zeroed(reals, sizeof(double)));
     /* A pivot that is weak enough to miss the usual tolerance in float would be replaced. */
     double tolerance = type_tolerance(t->type) / (t->row->pivots == UNSTABLE ? 20 : 1);
-    t->s->options.tolerance = tolerance;
+    t->s->context.options.tolerance = tolerance;
     caracal_status status = caracal_solve_view(t->s, op, &B, &X);
     double error = worst_error(t, op, b, X.values, columns);
     long long steps = caracal_get_int(t->s, "refinement_steps");
@@ -463,7 +463,7 @@ static void run_case(const kernel_case *row, int backend) {
     caracal_options options = {
         .backend = backend, .ordering = CARACAL_ORDERING_NATURAL, .matching = CARACAL_OFF};
     trial t = {.row = row, .s = caracal_create(&options), .a = pattern_of(row->shapes)};
-    t.s->setup.hooks.target = row->target;
+    t.s->context.setup.hooks.target = row->target;
     t.strong_col = zeroed(t.a.rows, sizeof *t.strong_col);
     for (int i = 0; i < t.a.rows; i++) {
         t.strong_col[i] = i;

@@ -339,8 +339,8 @@ static void the_host_lu_is_backward_stable(caracal_solver *s) {
     for (int i = 0; i < 24; i++) {
         int type = i % 4;
         matrix a = random_matrix(&seed, 1 + 9 * i, i % 5, DIAGONAL_SHUFFLED, type_is_complex(type));
-        CHECK(factors_in(s, type, &a) && crl_factor_on_host(s) == CARACAL_OK);
-        s->ladder.uses_host = 1;
+        CHECK(factors_in(s, type, &a) && crl_factor_on_host(&s->recovery) == CARACAL_OK);
+        s->factors.found.uses_host = 1;
         CHECK(solves_every_way(s, type, &a, type_tolerance(type)));
         matrix_free(&a);
     }
@@ -365,7 +365,7 @@ static void barrier_terms_may_spread(caracal_solver *s) {
 
 static void every_step_can_be_named_at_once(caracal_solver *s) {
     for (int step = CRL_STEP_DOUBLE; step <= CRL_STEP_HOST_LU; step++) {
-        crl_note_step(s, step);
+        crl_note_step(&s->recovery, step);
     }
     CHECK(strcmp(caracal_get_text(s, "ladder_steps"),
                  "double,woodbury,refine,gmres,regularize,repivot,replan,host") == 0);

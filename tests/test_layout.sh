@@ -1,6 +1,6 @@
 #!/bin/sh
-# The rules that the sources keep: stages include one way only, the header names every result, and
-# a name given to build.sh means one program.
+# The rules that the sources keep: stages include one way only, only the public calls see the
+# solver, the header names every result, and a name given to build.sh means one program.
 # shellcheck disable=SC2317,SC2329 # The tests are called through their names.
 set -u
 . tests/route.sh
@@ -10,7 +10,7 @@ upward_includes() {
     cd "$repository" || return
     . tools/build/rules.sh
     # shellcheck disable=SC2086 # The list is split on purpose.
-    set -- $stages src/cuda
+    set -- $stages src/core_only src/cuda
     while [ $# -gt 1 ]; do
         stage=$1
         shift
@@ -28,8 +28,14 @@ every_folder_is_a_stage() {
     cd "$repository" || return
     . tools/build/rules.sh
     # shellcheck disable=SC2086 # The list is split on purpose.
-    printf '%s\n' $stages src/scale_out src/api src/cuda >"$folder/known"
+    printf '%s\n' $stages src/scale_out src/core_only src/api src/cuda >"$folder/known"
     find src -mindepth 1 -type d | grep -vxFf "$folder/known" | nothing
+}
+
+only_the_calls_see_the_solver() {
+    cd "$repository" || return
+    grep -rlE 'caracal_solver|calls/solver\.h' src ordering |
+        grep -vE '^src/(calls/|caracal_api\.h$)' | nothing
 }
 
 ambiguous_target_is_refused() {
@@ -48,6 +54,7 @@ header_names_every_result() {
 
 check stages_include_one_way stages_include_one_way
 check every_folder_is_a_stage every_folder_is_a_stage
+check only_the_calls_see_the_solver only_the_calls_see_the_solver
 check ambiguous_target_is_refused ambiguous_target_is_refused
 check header_names_every_result header_names_every_result
 exit "$failed"

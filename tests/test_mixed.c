@@ -94,7 +94,7 @@ static void the_cache_and_several_devices_take_single_factors(caracal_solver *un
         int64_t limit = devices == 3 ? 0 : 900000;
         caracal_solver *s = spread_solver(mixed_options(), devices, limit);
         check_single_factors(s, &a);
-        CHECK(crl_is_spread(s) && (result(s, "cache_bytes_moved") > 0) == (limit > 0));
+        CHECK(s->factors.plan.is_spread && (result(s, "cache_bytes_moved") > 0) == (limit > 0));
         CHECK(limit == 0 || result(s, "peak_device_bytes") <= limit);
         caracal_destroy(s);
         matrix_free(&a);
@@ -244,7 +244,7 @@ static void single_factors_stay_where_double_ones_do_not_fit(caracal_solver *unu
     caracal_matrix A = matrix_view(&a);
     caracal_solver *s = spread_solver(mixed_options(), 1, 1);
     CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OUT_OF_MEMORY));
-    s->options.memory_limit = result(s, "least_memory_limit");
+    s->context.options.memory_limit = result(s, "least_memory_limit");
     double growth = 0;
     CHECK(factors(s, &a) && is_status(s, caracal_pivot_growth(s, &growth), CARACAL_OUT_OF_MEMORY));
     CHECK(solves(s, &a, CARACAL_PLAIN) && is_in(s, "mixed"));

@@ -12,16 +12,16 @@ static const struct {
 /* ---- The checker accepts what the planner makes ---- */
 
 static void check_plan_for(caracal_solver *s, const char *name, int target_index, int type) {
-    crl_target target = targets[target_index].make(&s->machine.device, type);
-    const crl_tree *tree = &s->analysis.tree;
+    crl_target target = targets[target_index].make(&s->context.device, type);
+    const crl_tree *tree = &s->factors.symbolic->analysis.tree;
     crl_message message = {"", -1};
     crl_plan plan;
-    if (CHECK(crl_make_plan(&s->mem, tree, &target, &plan) == CARACAL_OK) &&
-        !CHECK(crl_check_plan(&s->mem, tree, &plan, &message) == CARACAL_OK)) {
+    if (CHECK(crl_make_plan(&s->context.mem, tree, &target, &plan) == CARACAL_OK) &&
+        !CHECK(crl_check_plan(&s->context.mem, tree, &plan, &message) == CARACAL_OK)) {
         printf("  %s, %s, %s target, type %d: %s\n", name, caracal_get_text(s, "ordering"),
                targets[target_index].name, type, message.text);
     }
-    crl_plan_free(&s->mem, &plan);
+    crl_plan_free(&s->context.mem, &plan);
 }
 
 static void check_spread_plan_for(caracal_solver *s, const char *name, int target_index,
@@ -31,7 +31,7 @@ static void check_spread_plan_for(caracal_solver *s, const char *name, int targe
         !CHECK(check_spread_plan(s, &made) == CARACAL_OK)) {
         printf("  %s, %s, %s target, %d devices, room %g: %s\n", name,
                caracal_get_text(s, "ordering"), targets[target_index].name, devices, room,
-               s->message.text);
+               s->context.message.text);
     }
     spread_plan_free(s, &made);
 }
@@ -120,7 +120,7 @@ static void deep_chains_are_planned_and_solved(void) {
     for (int i = 0; i < LENGTH(chains); i++) {
         caracal_solver *s = planned(&chains[i], CARACAL_ORDERING_NATURAL, tiny_target, 1);
         if (s) {
-            CHECK(s->numeric.plan.levels > 500);
+            CHECK(s->factors.plan.levels > 500);
             CHECK(is_status(s, check_plan_of(s), CARACAL_OK));
             CHECK(refactor(s, &chains[i]) == CARACAL_OK && solves(s, &chains[i], CARACAL_PLAIN));
         }
@@ -182,7 +182,7 @@ static int32_t next_on_stream(const crl_plan *plan, int stream, int32_t l) {
 /* Streams have random priorities that seldom change, so some run far ahead of others (Burckhardt
  * and others, 2010). Returns how many launches ran out of turn. */
 static int32_t run_in_random_order(caracal_solver *s, uint64_t *seed) {
-    const crl_plan *plan = &s->numeric.plan;
+    const crl_plan *plan = &s->factors.plan;
     bool *has_run = ZEROED(bool, plan->launches);
     int *priority = random_permutation(seed, CRL_STREAMS);
     int32_t head[CRL_STREAMS];
@@ -201,8 +201,8 @@ static int32_t run_in_random_order(caracal_solver *s, uint64_t *seed) {
         if (!CHECK(best >= 0)) {
             break;
         }
-        s->machine.executor->run_launch(s->machine.context, &s->numeric.plan.launch[head[best]],
-                                        NULL);
+        s->context.executor->run_launch(s->context.executor_state,
+                                        &s->factors.plan.launch[head[best]], NULL);
         has_run[head[best]] = true;
         out_of_turn += head[best] != turn;
         head[best] = next_on_stream(plan, best, head[best] + 1);
@@ -216,12 +216,12 @@ static int32_t run_in_random_order(caracal_solver *s, uint64_t *seed) {
 }
 
 static size_t bytes_of(const caracal_solver *s, int64_t values) {
-    return (size_t)values * crl_value_bytes(s->numeric.resident.structure.type);
+    return (size_t)values * crl_value_bytes(s->factors.shard.resident.structure.type);
 }
 
 /* All bits set is a NaN in every type. */
 static void poison_store(caracal_solver *s) {
-    memset(s->numeric.resident.values.store, 0xff, bytes_of(s, s->numeric.plan.store_values));
+    memset(s->factors.shard.resident.values.store, 0xff, bytes_of(s, s->factors.plan.store_values));
 }
 
 /* Factors in the order of issue, shows that no poison reaches x, and copies the factors. */
@@ -229,12 +229,13 @@ static void *reference_factors(caracal_solver *s, const matrix *a) {
     poison_store(s);
     CHECK(refactor(s, a) == CARACAL_OK);
     CHECK(solves(s, a, CARACAL_PLAIN) && solves(s, a, CARACAL_TRANSPOSE));
-    return copy_of(s->numeric.resident.values.store, bytes_of(s, s->numeric.plan.factor_values));
+    return copy_of(s->factors.shard.resident.values.store,
+                   bytes_of(s, s->factors.plan.factor_values));
 }
 
 static bool has_factors(const caracal_solver *s, const void *expected) {
-    size_t bytes = bytes_of(s, s->numeric.plan.factor_values);
-    return memcmp(s->numeric.resident.values.store, expected, bytes) == 0;
+    size_t bytes = bytes_of(s, s->factors.plan.factor_values);
+    return memcmp(s->factors.shard.resident.values.store, expected, bytes) == 0;
 }
 
 /* Frees the matrix. */
@@ -273,8 +274,8 @@ static void waits_that_the_checker_spares_are_needless(void) {
     if (s) {
         void *expected = reference_factors(s, &a);
         int needed = 0;
-        for (int32_t l = 0; l < s->numeric.plan.launches; l++) {
-            crl_launch *launch = &s->numeric.plan.launch[l];
+        for (int32_t l = 0; l < s->factors.plan.launches; l++) {
+            crl_launch *launch = &s->factors.plan.launch[l];
             if (launch->waits > 0) {
                 launch->waits--;
                 bool is_needed = check_plan_of(s) != CARACAL_OK;
@@ -303,10 +304,10 @@ static void any_thread_count_gives_the_same_bits(void) {
         caracal_solver *s = planned(&a, CARACAL_ORDERING_ND, NULL, threads[i]);
         if (s && !expected) {
             expected = reference_factors(s, &a);
-            values = s->numeric.plan.factor_values;
+            values = s->factors.plan.factor_values;
         } else if (s) {
             free(reference_factors(s, &a));
-            CHECK(s->numeric.plan.factor_values == values && has_factors(s, expected));
+            CHECK(s->factors.plan.factor_values == values && has_factors(s, expected));
         }
         caracal_destroy(s);
     }

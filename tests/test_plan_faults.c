@@ -357,8 +357,8 @@ static const spread_fault spread_faults[] = {
     FAULT(send_too_few_slots, "keeps a slot")};
 
 static void check_rejected(const caracal_solver *s, caracal_status status, const char *words) {
-    if (CHECK(status == CARACAL_INTERNAL_ERROR) && !CHECK(strstr(s->message.text, words))) {
-        printf("  %s\n", s->message.text);
+    if (CHECK(status == CARACAL_INTERNAL_ERROR) && !CHECK(strstr(s->context.message.text, words))) {
+        printf("  %s\n", s->context.message.text);
     }
 }
 
@@ -374,10 +374,11 @@ static void check_spread_fault(caracal_solver *s, const spread_fault *row) {
 }
 
 static void check_fault(caracal_solver *s, const fault *row) {
-    if (!CHECK(crl_prepare(s, CARACAL_DOUBLE) == CARACAL_OK)) {
+    crl_discard_plan(&s->recovery);
+    if (!CHECK(crl_plan_factors(&s->context, &s->factors, CARACAL_DOUBLE, 0) == CARACAL_OK)) {
         return;
     }
-    row->plant(&s->numeric.plan);
+    row->plant(&s->factors.plan);
     check_rejected(s, check_plan_of(s), row->words);
 }
 
@@ -385,8 +386,8 @@ static void the_checker_survives_each_failed_allocation(caracal_solver *s) {
     for (long k = 1;; k++) {
         ledger book = {.first_refused = k, .last_refused = k};
         crl_memory mem = {ledger_allocate, ledger_release, &book};
-        caracal_status status =
-            crl_check_plan(&mem, &s->analysis.tree, &s->numeric.plan, &s->message);
+        caracal_status status = crl_check_plan(&mem, &s->factors.symbolic->analysis.tree,
+                                               &s->factors.plan, &s->context.message);
         bool has_failed = has_refused(&book);
         CHECK(book.live == 0);
         CHECK(is_status(s, status, has_failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK));

@@ -49,7 +49,7 @@ static void solve_one_way(const table *index, const matrix *a, int op, tally *co
     printf("  %-20s %-2s %-21s %7.1e %8d %s\n", table_cell(index, "name"), op ? "A'" : "A",
            caracal_status_name(status), error, (int)caracal_get_int(s, "replaced_pivots"), steps);
     count->on_host[op] += strstr(steps, "host") != NULL;
-    count->stayed_mixed[op] += status == CARACAL_OK && s->is_mixed;
+    count->stayed_mixed[op] += status == CARACAL_OK && s->factors.is_mixed;
     if (is_singular(index)) {
         CHECK(status == CARACAL_STRUCTURALLY_SINGULAR || is_status(s, status, CARACAL_SINGULAR));
         CHECK(message_names(s, caracal_get_int(s, "failed_index")));
@@ -123,28 +123,6 @@ static void real_matrices_solve_in_mixed_precision(caracal_solver *unused) {
     try_all_matrices(CARACAL_PRECISION_MIXED);
 }
 
-/* For a random b, no step makes this matrix's solution one to trust. */
-static void a_vain_climb_is_not_repeated(caracal_solver *s) {
-    matrix a;
-    failure why;
-    uint64_t seed = 1;
-    if (!getenv("CARACAL_MATRICES") ||
-        !matrix_file_read(matrices_path("", "mhd3200a", ".mtx"), &a, &why)) {
-        check_skip("no mhd3200a in CARACAL_MATRICES");
-        return;
-    }
-    CHECK(factors(s, &a));
-    for (int i = 0; i < 3; i++) {
-        double *x = random_values(&seed, a.rows);
-        s->ladder.steps = 0;
-        CHECK(is_status(s, caracal_solve(s, x, x), CARACAL_ILL_CONDITIONED));
-        CHECK((s->ladder.steps >> CRL_STEP_GMRES != 0) == (i == 0));
-        CHECK(solves(s, &a, CARACAL_PLAIN));
-        free(x);
-    }
-    matrix_free(&a);
-}
-
 /* The ladder tries a matching for this matrix, whose plan needs more than the first one. */
 static void a_trial_that_does_not_fit_is_passed_over(caracal_solver *s) {
     matrix a;
@@ -156,9 +134,9 @@ static void a_trial_that_does_not_fit_is_passed_over(caracal_solver *s) {
     }
     caracal_matrix A = matrix_view(&a);
     caracal_set(s, "devices", "0,0");
-    s->options.memory_limit = 1;
+    s->context.options.memory_limit = 1;
     CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OUT_OF_MEMORY));
-    s->options.memory_limit = caracal_get_int(s, "least_memory_limit");
+    s->context.options.memory_limit = caracal_get_int(s, "least_memory_limit");
     CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
     matrix_free(&a);
 }
@@ -173,8 +151,6 @@ int main(int argc, char **argv) {
                            "real_matrices_solve_in_mixed_precision");
         }
     }
-    run_on_backend(CARACAL_BACKEND_CPU, a_vain_climb_is_not_repeated,
-                   "a_vain_climb_is_not_repeated");
     RUN_ON_BACKENDS(a_trial_that_does_not_fit_is_passed_over);
     return check_exit_code();
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../src/solver/products.h"
+#include "../src/spmv/handle.h"
 #include "backends.h"
 #include "products.h"
 
@@ -134,7 +134,7 @@ static void slices_take_the_narrowest_deltas(caracal_solver *s) {
     CHECK(bytes_with_gap(p, 65535, false) == without_deltas + 1.5);
     CHECK(bytes_with_gap(p, 65536, false) == without_deltas + 3);
     CHECK(bytes_with_gap(p, 65536, true) == without_deltas + 3 / 32.0);
-    p->is_uncompressed = 1;
+    p->context.setup.hooks.is_uncompressed = 1;
     CHECK(bytes_with_gap(p, 1, true) == without_deltas + 3);
     caracal_spmv_destroy(p);
 }

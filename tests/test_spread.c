@@ -46,7 +46,7 @@ static void check_setting(const matrix *a, int devices, int64_t limit, target_ho
     caracal_options options = backend_options();
     keep_ledger(&book, &options);
     caracal_solver *s = spread_solver(options, devices, limit);
-    s->setup.hooks.target = target;
+    s->context.setup.hooks.target = target;
     if (!CHECK(factors(s, a) && solves_both_ways(s, a) && result(s, "refinement_steps") <= 1 &&
                refactor(s, a) == CARACAL_OK &&
                solves_many(s, a, a->is_complex ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE,
@@ -95,7 +95,7 @@ static void takes_problems_smaller_than_its_devices(caracal_solver *unused) {
 /* Its largest fronts are shared at the usual sizes too. */
 static void shares_out_work_and_memory(caracal_solver *alone) {
     matrix a = generated("cd3d-24");
-    alone->setup.hooks.target = tiny_target;
+    alone->context.setup.hooks.target = tiny_target;
     set(alone, "devices", "0");
     caracal_solver *s = spread_solver(backend_options(), 4, 0);
     CHECK(factors(alone, &a) && factors(s, &a) && solves_both_ways(s, &a));
@@ -104,7 +104,7 @@ static void shares_out_work_and_memory(caracal_solver *alone) {
     CHECK(caracal_get_real(s, "flop_imbalance") <= 1.25);
     CHECK(result(s, "cache_misses") == 0 && result(s, "pinned_host_bytes") == 0);
     for (int device = 0; device < 4; device++) {
-        CHECK(factor_values_on(s, device) < alone->numeric.plan.factor_values / 3);
+        CHECK(factor_values_on(s, device) < alone->factors.plan.factor_values / 3);
     }
     caracal_destroy(s);
     matrix_free(&a);
@@ -161,12 +161,12 @@ static void the_cache_comes_on_only_when_needed(caracal_solver *unused) {
     caracal_destroy(s);
     for (int64_t limit = needed; limit >= needed - 1; limit--) {
         s = spread_solver(options, 1, limit);
-        CHECK(factors(s, &a) && crl_is_spread(s) == (limit < needed));
+        CHECK(factors(s, &a) && s->factors.plan.is_spread == (limit < needed));
         /* There is no room for many columns at once, and A's columns have to go to the host. */
         CHECK(solves_many(s, &a, CARACAL_DOUBLE, CARACAL_TRANSPOSE, 40));
         CHECK(result(s, "peak_device_bytes") <= limit);
         CHECK(limit < needed ||
-              (result(s, "pinned_host_bytes") > 0 && s->numeric.most_columns == 1));
+              (result(s, "pinned_host_bytes") > 0 && s->factors.most_columns == 1));
         caracal_destroy(s);
     }
     matrix_free(&a);
@@ -179,11 +179,11 @@ static void knowing_the_future_moves_the_least(caracal_solver *unused) {
     int64_t moved[LENGTH(policies)];
     for (int policy = 0; policy < LENGTH(moved); policy++) {
         caracal_solver *s = spread_solver(backend_options(), 1, 2000000);
-        s->setup.hooks.eviction = policies[policy];
+        s->context.setup.hooks.eviction = policies[policy];
         CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
         CHECK(result(s, "largest_front") * result(s, "largest_front") * 8 > 1500000);
         CHECK(result(s, "cache_misses") > 0 &&
-              (result(s, "cache_hits") > 0) == (s->setup.hooks.eviction != evict_at_once));
+              (result(s, "cache_hits") > 0) == (s->context.setup.hooks.eviction != evict_at_once));
         moved[policy] = result(s, "cache_bytes_moved");
         caracal_destroy(s);
     }
@@ -200,7 +200,7 @@ static void every_order_of_steps_gives_the_same_bits(caracal_solver *unused) {
     caracal_matrix A = matrix_view(&a);
     for (uint64_t seed = 0; seed < 6; seed++) {
         caracal_solver *s = spread_solver(backend_options(), 3, 1200000);
-        s->setup.hooks.shuffle_seed = seed;
+        use_test_transport(&s->context.setup.hooks, NULL, seed);
         set(s, "check", "off");
         CHECK(is_status(s, solve_doubles(s, &A, b, x[seed > 0]), CARACAL_OK));
         CHECK(result(s, "cache_misses") > 0);
@@ -224,7 +224,7 @@ static void takes_every_type(caracal_solver *unused) {
         CHECK(solves_many(s, &a, type, CARACAL_CONJUGATE_TRANSPOSE, 1));
         set(s, "memory_limit", "0");
         CHECK(factors_in(s, type, &a) && solves_many(s, &a, type, CARACAL_PLAIN, 4));
-        CHECK(s->numeric.most_columns == CRL_WIDE);
+        CHECK(s->factors.most_columns == CRL_WIDE);
         caracal_destroy(s);
         matrix_free(&a);
     }
@@ -335,13 +335,14 @@ static void reads_limits_and_lists_of_devices(void) {
     for (int i = 0; i < LENGTH(limits); i++) {
         caracal_status status = caracal_set(s, "memory_limit", limits[i].text);
         CHECK(status == (limits[i].bytes < 0 ? CARACAL_INVALID_INPUT : CARACAL_OK));
-        CHECK(status != CARACAL_OK || s->options.memory_limit == limits[i].bytes);
+        CHECK(status != CARACAL_OK || s->context.options.memory_limit == limits[i].bytes);
     }
     set(s, "devices", "3, 1,2");
     for (int i = 0; i < LENGTH(bad_lists); i++) {
         CHECK(caracal_set(s, "devices", bad_lists[i]) == CARACAL_INVALID_INPUT);
     }
-    CHECK(s->options.device_count == 3 && s->options.devices[0] == 3 && s->options.devices[2] == 2);
+    CHECK(s->context.options.device_count == 3 && s->context.options.devices[0] == 3 &&
+          s->context.options.devices[2] == 2);
     caracal_destroy(s);
 }
 

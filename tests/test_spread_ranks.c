@@ -41,7 +41,7 @@ static caracal_solver *rank_solver(const test_rank *rank, caracal_options option
     options.threads = 1;
     options.timeout = options.timeout > 0 ? options.timeout : 60;
     caracal_solver *s = spread_solver(options, 0, limit);
-    s->setup.hooks.rank_link = rank->courier;
+    use_test_transport(&s->context.setup.hooks, rank->link, 0);
     return s;
 }
 
@@ -78,7 +78,7 @@ static void ranks_solve_together(const test_rank *rank, const void *unused) {
     CHECK(result(s, "devices") == rank->count && result(s, "rows") == own.whole.rows);
     CHECK(result(s, "refinement_steps") == 0 &&
           strcmp(caracal_get_text(s, "matching"), "off") == 0);
-    CHECK(factor_values_on(s, rank->index) < s->numeric.plan.factor_values * 0.7);
+    CHECK(factor_values_on(s, rank->index) < s->factors.plan.factor_values * 0.7);
     CHECK(is_status(s, caracal_factor(s, own.view.values), CARACAL_OK));
     CHECK(solves_share(s, &own, CARACAL_TRANSPOSE, 4));
 

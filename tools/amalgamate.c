@@ -5,7 +5,10 @@
  *
  * A quoted include is found relative to the file that names it, and expanded once. A file named
  * *.inc is type-generic, and is expanded every time. With --lines, origins are marked by #line, so
- * that compilers and debuggers name the modules. */
+ * that compilers and debuggers name the modules.
+ *
+ * A SOURCE that starts with # is a directive, and is printed as it is. What follows its #endif must
+ * not need a header that was first included before that. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -200,7 +203,11 @@ static void print_modules(amalgamation *a, char **paths) {
     puts("#define CRL_AMALGAMATED");
     for (; *paths; paths++) {
         putchar('\n');
-        expand(a, *paths);
+        if (**paths == '#') {
+            puts(*paths);
+        } else {
+            expand(a, *paths);
+        }
     }
     puts("\n#undef CRL_AMALGAMATED");
     for (size_t i = 0; i < a->macros.count; i++) {

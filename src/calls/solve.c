@@ -32,7 +32,7 @@ static caracal_status crl_check_operands(caracal_solver *s, int op, const caraca
     }
     if ((is_lead && b->type != s->factors.type) || x->type != b->type) {
         return crl_fail(message, CARACAL_INVALID_INPUT,
-                        "b and x must have the type of the factors");
+                        "b and x must have the type of the factored values");
     }
     return crl_check_apart(b, x, message);
 }

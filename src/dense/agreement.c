@@ -5,17 +5,17 @@ enum { CRL_MOST_MATCHED = 8 };
 
 CRL_INTERNAL caracal_status crl_dense_agree(caracal_dense_lu *lu, caracal_status status) {
     if (status != CARACAL_OK) {
-        crl_end_call(lu->frame, status); /* gives it words, if it has none */
+        crl_end_call(&lu->context, status); /* gives it words, if it has none */
     }
-    return crl_team_agree(&lu->team, status, &lu->frame->message);
+    return crl_team_agree(&lu->team, status, &lu->context.message);
 }
 
 CRL_INTERNAL caracal_status crl_dense_settle(caracal_dense_lu *lu, caracal_status status) {
     crl_message later;
-    crl_message *message = &lu->frame->message;
+    crl_message *message = &lu->context.message;
     for (int32_t local = 0; local < lu->team.locals; local++) {
         caracal_status enqueued =
-            lu->kernels->finish(lu->context[local], status == CARACAL_OK ? message : &later);
+            lu->kernels->finish(lu->kernel_state[local], status == CARACAL_OK ? message : &later);
         status = status == CARACAL_OK ? enqueued : status;
     }
     caracal_status ran = crl_team_wait(&lu->team, 1, status == CARACAL_OK ? message : &later);
@@ -24,7 +24,7 @@ CRL_INTERNAL caracal_status crl_dense_settle(caracal_dense_lu *lu, caracal_statu
 
 CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *numbers, int count,
                                             const char *what) {
-    crl_message *message = &lu->frame->message;
+    crl_message *message = &lu->context.message;
     double first[CRL_MOST_MATCHED];
     size_t bytes = (size_t)count * sizeof *numbers;
     memcpy(first, numbers, bytes);
@@ -46,7 +46,7 @@ CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count) {
 
 CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count) {
     const crl_team *team = &lu->team;
-    crl_message *message = &lu->frame->message;
+    crl_message *message = &lu->context.message;
     size_t bytes = (size_t)count * sizeof(uint64_t);
     if (team->has_ranks && team->first_local > 0) {
         CRL_TRY(crl_team_send(team, 0, words, bytes, message));

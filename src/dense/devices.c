@@ -4,16 +4,16 @@
 #include "../base/threads.h"
 
 CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
-    caracal_solver *frame = lu->frame;
-    const caracal_options *options = &frame->options;
+    crl_context *ctx = &lu->context;
+    const caracal_options *options = &ctx->options;
     int may_use_gpu =
         options->backend == CARACAL_BACKEND_AUTO || options->backend == CARACAL_BACKEND_GPU;
-    crl_team_request request = {&frame->mem, options, may_use_gpu, &frame->setup.hooks};
-    caracal_status status = crl_open_team(&request, &lu->team, &frame->message);
+    crl_team_request request = {&ctx->mem, options, may_use_gpu, &ctx->setup.hooks};
+    caracal_status status = crl_open_team(&request, &lu->team, &ctx->message);
     if (status == CARACAL_NO_GPU && options->backend == CARACAL_BACKEND_AUTO) {
-        crl_begin_call(frame);
+        crl_begin_call(ctx);
         request.is_on_gpu = 0;
-        status = crl_open_team(&request, &lu->team, &frame->message);
+        status = crl_open_team(&request, &lu->team, &ctx->message);
     }
     lu->kernels = crl_cpu_dense_kernels();
 #ifdef CARACAL_CUDA
@@ -24,18 +24,18 @@ CRL_INTERNAL caracal_status crl_open_dense_team(caracal_dense_lu *lu) {
 }
 
 static crl_memory_source crl_supply_of_member(const caracal_dense_lu *lu, int32_t member) {
-    const caracal_options *options = &lu->frame->options;
+    const caracal_options *options = &lu->context.options;
     void *stream =
         member == lu->team.first_local ? options->stream : crl_team_stream(&lu->team, member);
-    crl_memory_source supply = {lu->cuda, &lu->frame->mem, &options->device_allocator, stream};
+    crl_memory_source supply = {lu->cuda, &lu->context.mem, &options->device_allocator, stream};
     return supply;
 }
 
 static caracal_status crl_hold_dense_buffers(caracal_dense_lu *lu, int32_t member,
                                              size_t workspace_bytes) {
-    caracal_solver *frame = lu->frame;
+    crl_context *ctx = &lu->context;
     crl_buffers *buffers = &lu->buffers[member - lu->team.first_local];
-    int64_t limit = frame->options.memory_limit;
+    int64_t limit = ctx->options.memory_limit;
     int64_t needed = lu->team.staging_bytes;
     for (int b = 0; b < CRL_DENSE_BUFFERS; b++) {
         int64_t bytes = b == CRL_DENSE_WORKSPACE ? (int64_t)workspace_bytes
@@ -44,7 +44,7 @@ static caracal_status crl_hold_dense_buffers(caracal_dense_lu *lu, int32_t membe
         needed += buffers->bytes[b];
     }
     if (limit > 0 && needed > limit) {
-        return crl_fail(&frame->message, CARACAL_OUT_OF_MEMORY,
+        return crl_fail(&ctx->message, CARACAL_OUT_OF_MEMORY,
                         "the memory limit is %lld bytes, but a device needs %lld", (long long)limit,
                         (long long)needed);
     }
@@ -52,28 +52,31 @@ static caracal_status crl_hold_dense_buffers(caracal_dense_lu *lu, int32_t membe
     for (int b = 0; b < CRL_DENSE_BUFFERS; b++) {
         buffers->memory[b] = crl_allocate_from(&supply, (size_t)buffers->bytes[b]);
         if (!buffers->memory[b]) {
-            return crl_fail(&frame->message, CARACAL_OUT_OF_MEMORY,
+            return crl_fail(&ctx->message, CARACAL_OUT_OF_MEMORY,
                             "out of %s memory: a device needs %lld bytes",
                             lu->cuda ? "device" : "host", (long long)needed);
         }
     }
-    frame->results.peak_device_bytes = CRL_MAX(frame->results.peak_device_bytes, needed);
+    ctx->memory.peak_bytes = CRL_MAX(ctx->memory.peak_bytes, needed);
     return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu) {
-    caracal_solver *frame = lu->frame;
-    crl_dense_setup setup = {&frame->mem,
+    crl_context *ctx = &lu->context;
+    double tolerance = crl_tolerance_for(&ctx->options, lu->layout.type);
+    crl_dense_setup setup = {&ctx->mem,
                              lu->layout.type,
-                             crl_thread_count(frame->options.threads),
+                             crl_thread_count(ctx->options.threads),
                              lu->layout.n,
                              crl_dense_block_size(&lu->layout, 0),
-                             lu->prefers_cusolver};
+                             ctx->setup.hooks.prefers_cusolver,
+                             crl_dense_row_tolerance(&lu->layout, tolerance)};
     caracal_status status = CARACAL_OK;
     for (int32_t local = 0; status == CARACAL_OK && local < lu->team.locals; local++) {
         size_t workspace_bytes = 0;
         crl_team_enter(&lu->team, lu->team.first_local + local);
-        status = lu->kernels->open(&setup, &lu->context[local], &workspace_bytes, &frame->message);
+        status =
+            lu->kernels->open(&setup, &lu->kernel_state[local], &workspace_bytes, &ctx->message);
         if (status == CARACAL_OK) {
             status = crl_hold_dense_buffers(lu, lu->team.first_local + local, workspace_bytes);
         }
@@ -83,20 +86,20 @@ CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu) {
 }
 
 CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu) {
-    for (int32_t local = 0; local < lu->team.locals && lu->context[local]; local++) {
+    for (int32_t local = 0; local < lu->team.locals && lu->kernel_state[local]; local++) {
         int32_t member = lu->team.first_local + local;
         crl_buffers *buffers = &lu->buffers[local];
         crl_memory_source supply = crl_supply_of_member(lu, member);
         crl_team_enter(&lu->team, member);
         if (!crl_is_inherited(&lu->team)) {
-            lu->kernels->close(lu->context[local]);
+            lu->kernels->close(lu->kernel_state[local]);
         }
         for (int b = 0; b < CRL_DENSE_BUFFERS && buffers->memory[b]; b++) {
             crl_release_to(&supply, buffers->memory[b], (size_t)buffers->bytes[b]);
         }
         crl_team_leave(&lu->team);
     }
-    memset(lu->context, 0, sizeof lu->context);
+    memset(lu->kernel_state, 0, sizeof lu->kernel_state);
     memset(lu->buffers, 0, sizeof lu->buffers);
 }
 
@@ -111,7 +114,7 @@ static void crl_enqueue_dense_job(const caracal_dense_lu *lu, int32_t member,
     const crl_buffers *buffers = &lu->buffers[local];
     crl_dense_call call = {job->shape, crl_array_of(buffers, job->a), crl_array_of(buffers, job->b),
                            crl_array_of(buffers, job->c)};
-    lu->kernels->run(lu->context[local], &call, lane, stream);
+    lu->kernels->run(lu->kernel_state[local], &call, lane, stream);
 }
 
 CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member,
@@ -119,6 +122,21 @@ CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member,
     crl_team_enter(&lu->team, member);
     crl_enqueue_dense_job(lu, member, job, 0, crl_team_stream(&lu->team, member));
     crl_team_leave(&lu->team);
+}
+
+CRL_INTERNAL caracal_status crl_need_dense_script(caracal_dense_lu *lu, crl_script_steps *add_steps,
+                                                  int32_t width, crl_script *script) {
+    crl_hardware hardware = crl_h100();
+    if (script->width == width) {
+        return CARACAL_OK;
+    }
+    crl_script_free(&lu->context.mem, script);
+    crl_scribe scribe = crl_start_script(&lu->context.mem, &hardware, &lu->layout, script);
+    add_steps(&scribe, width);
+    CRL_TRY(crl_finish_script(&scribe));
+    CRL_TRY(crl_team_prepare(&lu->team, &script->schedule, &lu->context.message));
+    script->width = width;
+    return CARACAL_OK;
 }
 
 typedef struct crl_script_run {

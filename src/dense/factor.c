@@ -7,11 +7,11 @@ static caracal_status crl_deal_matrix(caracal_dense_lu *lu, const caracal_dense 
     crl_dense_view view;
     CRL_TRY(crl_take_dense_view(lu, "A", A, lu->layout.n, &view));
     /* A may come from work on the caller's stream, which is only the first member's. */
-    CRL_TRY(crl_team_wait(&lu->team, lu->team.locals > 1, &lu->frame->message));
+    CRL_TRY(crl_team_wait(&lu->team, lu->team.locals > 1, &lu->context.message));
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
         int32_t local = member - lu->team.first_local;
         crl_team_enter(&lu->team, member);
-        lu->kernels->reset(lu->context[local], lu->buffers[local].memory[CRL_DENSE_WORKSPACE],
+        lu->kernels->reset(lu->kernel_state[local], lu->buffers[local].memory[CRL_DENSE_WORKSPACE],
                            crl_team_stream(&lu->team, member));
         crl_team_leave(&lu->team);
         CRL_TRY(
@@ -49,7 +49,7 @@ static caracal_status crl_find_least_row_sum(caracal_dense_lu *lu, int32_t membe
 static caracal_status crl_read_findings(caracal_dense_lu *lu, crl_findings *findings) {
     crl_sheet workspace = crl_buffer_sheet(&lu->layout, CRL_DENSE_WORKSPACE);
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        crl_findings own = {0, 0, 0, 0};
+        crl_findings own = {0, 0, 0, 0, 0};
         CRL_TRY(crl_read_maxima(lu, member, workspace, &own, CRL_FINDINGS_WORDS));
         if (own.bad_entry) {
             own.bad_entry = crl_mark_in_whole(&lu->layout, member, own.bad_entry);
@@ -63,7 +63,7 @@ static caracal_status crl_read_findings(caracal_dense_lu *lu, crl_findings *find
 }
 
 static caracal_status crl_judge_findings(caracal_dense_lu *lu, const crl_findings *findings) {
-    crl_message *message = &lu->frame->message;
+    crl_message *message = &lu->context.message;
     if (findings->bad_entry) {
         int64_t entry = (int64_t)crl_mark_of(findings->bad_entry);
         message->index = entry % lu->layout.n;
@@ -71,23 +71,29 @@ static caracal_status crl_judge_findings(caracal_dense_lu *lu, const crl_finding
                         "the entry in row %lld, column %lld is not finite",
                         (long long)message->index, (long long)(entry / lu->layout.n));
     }
-    if (findings->bad_pivot) {
-        message->index = (int64_t)crl_mark_of(findings->bad_pivot);
+    lu->norm = crl_finite_divisor(crl_size_of_bits(findings->row_sum));
+    lu->least_row_sum = crl_size_of_bits(crl_mark_of(findings->least_row_sum));
+    lu->least_pivot = crl_size_of_bits(crl_mark_of(findings->least_pivot));
+    int64_t column = findings->bad_pivot ? (int64_t)crl_mark_of(findings->bad_pivot) : -1;
+    if (column >= 0 && lu->layout.is_checked) {
+        CRL_TRY(crl_replace_zero_pivots(lu, &column));
+    }
+    if (column >= 0) {
+        message->index = column;
         return crl_fail(message, CARACAL_SINGULAR,
                         "the matrix is singular to working precision: column %lld is zero, depends "
                         "on earlier columns, or overflows",
                         (long long)message->index);
     }
-    lu->norm = crl_finite_divisor(crl_size_of_bits(findings->row_sum));
-    lu->least_row_sum = crl_size_of_bits(crl_mark_of(findings->least_row_sum));
+    memset(&lu->report, 0, sizeof lu->report); /* the new factors have not been probed */
     lu->is_factored = 1;
     return CARACAL_OK;
 }
 
 static caracal_status crl_factor_dense(caracal_dense_lu *lu, const caracal_dense *A) {
-    crl_findings findings = {0, 0, 0, 0};
+    crl_findings findings = {0, 0, 0, 0, 0};
     if (!lu->is_analyzed) {
-        return crl_fail(&lu->frame->message, CARACAL_OUT_OF_ORDER,
+        return crl_fail(&lu->context.message, CARACAL_OUT_OF_ORDER,
                         "there is no analysis: caracal_dense_analyze must succeed first");
     }
     CRL_TRY(crl_dense_settle(lu, crl_deal_matrix(lu, A)));
@@ -102,7 +108,7 @@ CARACAL_API caracal_status caracal_dense_factor(caracal_dense_lu *lu, const cara
     if (!lu) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    crl_begin_call(lu->frame);
+    crl_begin_call(&lu->context);
     lu->is_factored = 0;
-    return crl_end_call(lu->frame, crl_factor_dense(lu, A));
+    return crl_end_call(&lu->context, crl_factor_dense(lu, A));
 }

@@ -80,7 +80,7 @@ CRL_INTERNAL crl_cost crl_dense_cost(const crl_hardware *hardware, const crl_den
     case CRL_DENSE_EXCHANGE:
         return crl_traffic_cost(hardware, crl_scattered_entry_bytes * moves);
     case CRL_DENSE_COPY:
-    case CRL_DENSE_ADD:
+    case CRL_DENSE_SCALE:
         return crl_traffic_cost(hardware, 2 * bytes);
     default:
         return crl_traffic_cost(hardware, bytes);
@@ -93,7 +93,7 @@ static caracal_status crl_predict_layout(const crl_memory *mem, const crl_hardwa
     crl_script script;
     caracal_status status = crl_script_factorization(mem, hardware, layout, &script);
     if (status == CARACAL_OK) {
-        status = crl_simulate(mem, hardware, &script.schedule, NULL, NULL, prediction);
+        status = crl_simulate(mem, hardware, &script.schedule, prediction);
     }
     crl_script_free(mem, &script);
     return status;

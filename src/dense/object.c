@@ -4,26 +4,23 @@
 enum { CRL_DENSE_ROW_LIMIT = 1 << 22, CRL_DENSE_BLOCKS_LIMIT = 1 << 14 };
 
 static void crl_forget_dense_analysis(caracal_dense_lu *lu) {
-    crl_results *results = &lu->frame->results;
     crl_release_members(lu);
-    crl_script_free(&lu->frame->mem, &lu->factorization);
-    crl_script_free(&lu->frame->mem, &lu->solve);
+    crl_script *script[] = {&lu->factorization, &lu->first_pass, &lu->sweep, &lu->line_sums};
+    for (int i = 0; i < CRL_COUNT_OF(script); i++) {
+        crl_script_free(&lu->context.mem, script[i]);
+    }
     lu->is_analyzed = 0;
     lu->is_factored = 0;
-    lu->solve_width = 0;
-    results->peak_device_bytes = 0;
-    results->backward_error = NAN;
-    results->refinement_steps = 0;
+    lu->context.memory.peak_bytes = 0;
+    lu->accuracy.backward_error = NAN;
+    lu->accuracy.refinement_steps = 0;
 }
 
 CARACAL_API caracal_dense_lu *caracal_dense_create(const caracal_options *options) {
-    caracal_solver *frame = caracal_create(options);
-    caracal_dense_lu *lu = frame ? CRL_NEW_ZEROED(&frame->mem, caracal_dense_lu, 1) : NULL;
-    if (!lu) {
-        caracal_destroy(frame);
-        return NULL;
+    caracal_dense_lu *lu = (caracal_dense_lu *)crl_new_handle(options, sizeof(caracal_dense_lu));
+    if (lu) {
+        lu->accuracy.backward_error = NAN;
     }
-    lu->frame = frame;
     return lu;
 }
 
@@ -31,11 +28,9 @@ CARACAL_API void caracal_dense_destroy(caracal_dense_lu *lu) {
     if (!lu) {
         return;
     }
-    caracal_solver *frame = lu->frame;
     crl_forget_dense_analysis(lu);
     crl_close_team(&lu->team);
-    crl_free(&frame->mem, lu);
-    caracal_destroy(frame);
+    crl_free_handle(&lu->context);
 }
 
 /* Whether a grid of that many devices has these sides, of which 0 is any. */
@@ -76,8 +71,8 @@ static caracal_status crl_check_distribution(const caracal_distribution *d, int3
 
 static caracal_status crl_check_dense_request(caracal_dense_lu *lu, int type,
                                               const caracal_distribution *d) {
-    crl_message *message = &lu->frame->message;
-    CRL_TRY(crl_check_options(lu->frame));
+    crl_message *message = &lu->context.message;
+    CRL_TRY(crl_check_options(&lu->context));
     if (type < 0 || type > CARACAL_COMPLEX_FLOAT) {
         return crl_fail(message, CARACAL_INVALID_INPUT, "the value type %d is unknown", type);
     }
@@ -86,16 +81,16 @@ static caracal_status crl_check_dense_request(caracal_dense_lu *lu, int type,
 
 /* Ranks must arrive at the same schedule, so all plan for the same hardware, whatever they have. */
 static caracal_status crl_plan_dense(caracal_dense_lu *lu) {
-    const crl_memory *mem = &lu->frame->mem;
+    const crl_memory *mem = &lu->context.mem;
     crl_hardware hardware = crl_h100();
     CRL_TRY(crl_choose_layout(mem, &hardware, lu->team.members, &lu->layout, &lu->forecast));
     CRL_TRY(crl_equip_members(lu));
     CRL_TRY(crl_script_factorization(mem, &hardware, &lu->layout, &lu->factorization));
-    return crl_team_prepare(&lu->team, &lu->factorization.schedule, &lu->frame->message);
+    return crl_team_prepare(&lu->team, &lu->factorization.schedule, &lu->context.message);
 }
 
 static caracal_status crl_analyze_dense(caracal_dense_lu *lu, int type, caracal_distribution *d) {
-    const caracal_options *options = &lu->frame->options;
+    const caracal_options *options = &lu->context.options;
     if (crl_is_inherited(&lu->team)) {
         crl_close_team(&lu->team);
     }
@@ -125,34 +120,33 @@ CARACAL_API caracal_status caracal_dense_analyze(caracal_dense_lu *lu, int type,
     if (!lu) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    crl_begin_call(lu->frame);
+    crl_begin_call(&lu->context);
     crl_forget_dense_analysis(lu);
     caracal_status status = crl_analyze_dense(lu, type, d);
     if (status != CARACAL_OK) {
         crl_forget_dense_analysis(lu);
     }
-    return crl_end_call(lu->frame, status);
+    return crl_end_call(&lu->context, status);
 }
 
 CARACAL_API const char *caracal_dense_message(const caracal_dense_lu *lu) {
-    return caracal_message(lu ? lu->frame : NULL);
+    return lu ? lu->context.message.text : caracal_message(NULL);
 }
 
 CARACAL_API double caracal_dense_get(const caracal_dense_lu *lu, const char *name) {
     if (!lu || !name) {
         return NAN;
     }
-    const crl_results *results = &lu->frame->results;
     const crl_dense_forecast *forecast = &lu->forecast;
     const struct {
         const char *name;
         double value;
         int is_known;
     } table[] = {
-        {"backward_error", results->backward_error, 1},
-        {"refinement_steps", (double)results->refinement_steps, 1},
-        {"failed_index", (double)results->failed_index, 1},
-        {"peak_device_bytes", (double)results->peak_device_bytes, 1},
+        {"backward_error", lu->accuracy.backward_error, 1},
+        {"refinement_steps", (double)lu->accuracy.refinement_steps, 1},
+        {"failed_index", (double)lu->context.message.index, 1},
+        {"peak_device_bytes", (double)lu->context.memory.peak_bytes, 1},
         {"predicted_ms", 1e3 * forecast->prediction.seconds, lu->is_analyzed},
         {"predicted_speedup", forecast->speedup, lu->is_analyzed},
         {"predicted_bytes_sent", (double)forecast->prediction.bytes_sent, lu->is_analyzed}};

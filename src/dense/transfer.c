@@ -4,7 +4,7 @@
 CRL_INTERNAL caracal_status crl_take_dense_view(caracal_dense_lu *lu, const char *name,
                                                 const caracal_dense *given, int64_t cols,
                                                 crl_dense_view *view) {
-    crl_message *message = &lu->frame->message;
+    crl_message *message = &lu->context.message;
     const caracal_dense *v = &view->view;
     int has_ranks = lu->team.has_ranks;
     int64_t rows = has_ranks ? crl_rows_from(&lu->layout, lu->team.first_local, 0) : lu->layout.n;
@@ -29,7 +29,7 @@ CRL_INTERNAL caracal_status crl_take_dense_view(caracal_dense_lu *lu, const char
                         "%s must be by columns, with a row_stride of 1 and no overlap", name);
     }
     crl_team_enter(&lu->team, lu->team.first_local); /* whose device has the caller's stream */
-    caracal_status status = crl_locate(lu->frame, v->values, v->memory, &view->is_on_device);
+    caracal_status status = crl_locate(&lu->context, v->values, v->memory, &view->is_on_device);
     crl_team_leave(&lu->team);
     return status;
 }
@@ -39,22 +39,18 @@ static caracal_status crl_copy_for_member(caracal_dense_lu *lu, int32_t member,
     if (lu->cuda) {
         crl_team_enter(&lu->team, member);
         caracal_status status =
-            lu->cuda->copy(crl_team_stream(&lu->team, member), copy, waits, &lu->frame->message);
+            lu->cuda->copy(crl_team_stream(&lu->team, member), copy, waits, &lu->context.message);
         crl_team_leave(&lu->team);
         return status;
     }
     if (touches_gpu) {
-        return crl_transfer(lu->frame, copy, 1);
+        return crl_transfer(&lu->context, copy, 1);
     }
     for (size_t line = 0; line < copy->lines; line++) {
         memcpy((char *)copy->to + line * copy->to_pitch,
                (const char *)copy->from + line * copy->from_pitch, copy->bytes);
     }
     return CARACAL_OK;
-}
-
-static char *crl_sheet_memory(const caracal_dense_lu *lu, int32_t member, crl_sheet sheet) {
-    return (char *)lu->buffers[member - lu->team.first_local].memory[sheet.buffer] + sheet.offset;
 }
 
 /* How a member's indices lie in a view that has `count` of them along this axis. */
@@ -96,6 +92,21 @@ CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t m
 CRL_INTERNAL caracal_status crl_read_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
                                            void *to, size_t bytes) {
     crl_copy copy = {to, crl_sheet_memory(lu, member, sheet), bytes, 1, bytes, bytes};
+    return crl_copy_for_member(lu, member, &copy, 0, 1);
+}
+
+CRL_INTERNAL caracal_status crl_write_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                            const void *from, size_t bytes) {
+    crl_copy copy = {crl_sheet_memory(lu, member, sheet), from, bytes, 1, bytes, bytes};
+    return crl_copy_for_member(lu, member, &copy, 0, 1);
+}
+
+CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
+                                             int32_t count, void *to) {
+    size_t size = crl_value_bytes(lu->layout.type);
+    crl_copy copy = {to,   crl_sheet_memory(lu, member, sheet),
+                     size, (size_t)count,
+                     size, (size_t)sheet.ld * size};
     return crl_copy_for_member(lu, member, &copy, 0, 1);
 }
 

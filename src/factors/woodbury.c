@@ -12,7 +12,7 @@
 enum { CRL_MOST_NARROW_SEEDS = 8 };
 
 /* Each replaced pivot costs a sweep in every factorization, and doubles those of every solve. So
- * only those go that are hardly more than rounding error: refinement makes up for larger ones. */
+ * only pivots near rounding error are replaced: refinement makes up for larger ones. */
 CRL_INTERNAL double crl_tiny_pivot(int type) {
     return crl_is_single(type) ? 1e-5 : 1e-12;
 }

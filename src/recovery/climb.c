@@ -205,11 +205,8 @@ static const struct {
                        {CARACAL_LADDER_HOST, crl_step_host}};
 
 /* The host's factors are the best that there are, so no step replaces them. */
-static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb, int has_new_factors) {
+static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     r->factors->found.looks_singular |= crl_needs_other_pivots(&climb->best);
-    if (has_new_factors) {
-        CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
-    }
     for (int i = 0; i < CRL_COUNT_OF(crl_climb_steps); i++) {
         int level = crl_climb_steps[i].level;
         if (crl_goes_on_to(r, climb, level) &&
@@ -269,8 +266,12 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
         if (was_mixed && !r->factors->is_mixed && climb.best.status > CARACAL_OK) {
             climb.best.status = CARACAL_SINGULAR;
         }
+        /* What the former factors made of a column says nothing of the new ones. */
+        if (has_new_factors && climb.best.status != CARACAL_OK) {
+            CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
+        }
         if (crl_is_worth_climbing(r, group->op, &climb.best)) {
-            CRL_TRY(crl_climb_column(r, &climb, has_new_factors));
+            CRL_TRY(crl_climb_column(r, &climb));
             has_new_factors = 1;
         }
         crl_merge_column(&verdict, &climb.best, c, climb.steps);

@@ -125,7 +125,8 @@ static caracal_status crl_spmv_place_product(crl_context *ctx, const crl_sparse_
 static caracal_status crl_spmv_convert(caracal_spmv *p, const crl_input *input, int kernel,
                                        int type) {
     crl_context *ctx = &p->context;
-    crl_product_request request = {kernel, type, crl_runs_on_gpu(ctx), p->is_uncompressed};
+    crl_product_request request = {kernel, type, crl_runs_on_gpu(ctx),
+                                   ctx->setup.hooks.is_uncompressed};
     crl_sparse_product product;
     caracal_status status = crl_convert_input(&ctx->mem, input, &request, &product);
     if (status == CARACAL_OK) {

@@ -21,7 +21,6 @@ typedef struct crl_spmv_state {
 
 struct caracal_spmv {
     crl_context context;
-    int is_uncompressed; /* for benchmarks: see crl_product_request */
     crl_spmv_state state;
 };
 

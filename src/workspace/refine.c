@@ -3,6 +3,7 @@
 #include "workspace.h"
 
 #include "../verdict/examination.h"
+#include "../verdict/pivots.h"
 
 enum {
     CRL_MOST_STEPS = 20,
@@ -11,10 +12,6 @@ enum {
     CRL_ASYNCHRONOUS_PASSES = 5,
     CRL_ASYNCHRONOUS_MIXED_PASSES = 13
 };
-
-/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
- * scaled matrix is singular to working precision. */
-#define CRL_SINGULAR_PIVOT 100
 
 CRL_INTERNAL crl_vectors crl_vectors_of(const crl_factors *f, const crl_group *group) {
     crl_vectors v = group->b.cols > 1 ? f->shard.wide : f->shard.narrow;
@@ -33,13 +30,6 @@ static int32_t crl_kind_of_sweep(const crl_context *ctx, const crl_factors *f) {
     return f->state == CRL_CORRECTED ? CRL_SWEEP_CORRECTED : CRL_SWEEP_PLAIN;
 }
 
-static double crl_factor_error(const crl_factors *f, int32_t sweep) {
-    if (sweep == CRL_SWEEP_REGULARIZED) {
-        return crl_doubtful_pivot(f->type);
-    }
-    return f->shard.resident.structure.uses_tf32 ? 1e-3 : crl_epsilon(crl_factor_type(f));
-}
-
 static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, const crl_group *group,
                                const crl_vectors *v) {
     crl_pass pass;
@@ -53,7 +43,8 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
     pass.sweep = crl_kind_of_sweep(ctx, f);
-    pass.factor_error = crl_factor_error(f, pass.sweep);
+    pass.factor_error =
+        f->shard.resident.structure.uses_tf32 ? 1e-3 : crl_epsilon(crl_factor_type(f));
     pass.is_suspect = f->found.looks_singular;
     pass.has_best_pivots =
         f->found.has_best_pivots || !crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
@@ -104,6 +95,8 @@ static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_wor
         pass.row_tolerance =
             crl_row_tolerance(pass.tolerance, pass.type, f->symbolic->analysis.largest_front,
                               pass.step > 0 ? f->system.n : 0);
+        /* GMRES minimizes a norm, and leaves single rows a digit behind. */
+        pass.row_tolerance *= pass.uses_gmres && !crl_is_single(pass.type) ? 9 : 1;
         pass.is_last = !pass.is_checked || (!outcome && pass.step == last_step);
         CRL_TRY(crl_run_pass(ctx, f, work, v, &pass, pass.step == 0 ? &at_first : outcome));
         ctx->executor->judge(ctx->executor_state, v, &pass, x);

@@ -8,15 +8,18 @@
 #   obj-run/  the same for `./build.sh run`, which compiles only for the GPUs that are present
 #   lib/      the libraries and package files to install
 
-stages='src/base ordering src/input src/analysis src/plan src/verdict src/execute src/cpu
-    src/accuracy src/spmv src/scale_out/schedule src/scale_out/spread src/scale_out/team src/solver
-    src/dense'
+core_stages='src/base ordering src/input src/analysis src/plan src/verdict src/execute src/cpu
+    src/accuracy src/context src/symbolic src/factors src/workspace src/recovery src/calls'
+stages="$core_stages src/scale_out/schedule src/scale_out/spread src/scale_out/team
+    src/scale_out/driver src/spmv src/dense"
+# CARACAL_CORE_ONLY has src/core_only in place of these. It keeps the team, for its one device.
+optional_stages='src/scale_out/schedule src/scale_out/spread src/scale_out/driver src/spmv src/dense'
 warnings='-Wall -Wextra -pedantic'
 objects=$build/obj
 
-# The host modules, stage by stage.
-library_sources() {
-    for stage in $stages; do
+# sources_in STAGE...: the host modules, stage by stage.
+sources_in() {
+    for stage; do
         find "$stage" -name '*.c' | LC_ALL=C sort
     done
 }
@@ -75,7 +78,9 @@ amalgamate_into() {
     shift
     write_if_changed "$folder/caracal.h" \
         "$build/amalgamate" "$@" header LICENSE src/caracal_api.h \
-        src/base/ieee_begin.h $(library_sources) src/base/ieee_end.h
+        src/base/ieee_begin.h $(sources_in $core_stages src/scale_out/team) \
+        '#ifndef CARACAL_CORE_ONLY' $(sources_in $optional_stages) \
+        '#else' $(sources_in src/core_only) '#endif' src/base/ieee_end.h
     write_if_changed "$folder/caracal_kernels.cu" \
         "$build/amalgamate" "$@" kernels LICENSE $(archive_sources kernels)
 }
@@ -130,7 +135,7 @@ archives_of() {
 archive_sources() {
     case $1 in
     kernels) LC_ALL=C ls src/cuda/*.cu ;;
-    library) library_sources ;;
+    library) sources_in $stages ;;
     *) modules_in "$1" ;;
     esac
 }

@@ -8,17 +8,6 @@
 #include "../../execute/executor.h"
 #include "../schedule/schedule.h"
 
-/* Carries bytes between ranks whose devices are simulated. Tests put it in place of NCCL.
- * Both calls block, for `timeout` seconds at most, and return whether they succeeded. */
-typedef struct crl_rank_link {
-    int rank;
-    int ranks;
-    int (*send)(void *context, int to, const void *bytes, size_t count, double timeout);
-    int (*receive)(void *context, int from, void *bytes, size_t count, double timeout);
-    void *context;
-    void (*hang_up)(void *context); /* makes the others' calls fail at once; may be NULL */
-} crl_rank_link;
-
 typedef struct crl_team_request {
     const crl_memory *mem;
     const caracal_options *options; /* for its devices, communicator, timeout and stream */
@@ -73,7 +62,7 @@ typedef void crl_step_worker(void *context, const crl_step *step, void *stream);
 
 /* Enqueues a schedule after the work on all local members' streams, and before what follows on any
  * of them. `buffers` has one for each local member. A failure is kept for crl_team_wait.
- * A rank blocks while it is many transfers ahead of its GPU. */
+ * A rank blocks while many of its transfers are still queued. */
 CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedule,
                                const crl_buffers *buffers, crl_step_worker *worker, void *context);
 /* Makes the streams and events that the schedule needs, so that running it allocates nothing. */
