@@ -97,7 +97,7 @@ CRL_INTERNAL void crl_spread_free(const crl_memory *mem, crl_spread *spread);
 /* The busiest device's flops over the mean. It is 1 for a spread that is all zeros. */
 CRL_INTERNAL double crl_flop_imbalance(const crl_spread *spread);
 
-/* Says how many values a device's host store lies after its store, once both exist. */
+/* Tells a copy of the plan how many values a device's host store lies after its store. */
 CRL_INTERNAL void crl_locate_host_store(crl_plan *plan, const crl_spread *spread, int32_t device,
                                         int64_t distance);
 
