@@ -1,34 +1,41 @@
 /* A solver's life and its options. */
 #include "solver.h"
 
+/* For a solver whose objects are all zeros. */
+static void crl_start_solver(caracal_solver *s) {
+    s->recovery.ctx = &s->context;
+    s->recovery.factors = &s->factors;
+    s->recovery.work = &s->work;
+    s->is_analyzed = 0;
+    s->factor_ms = 0;
+    s->solve_ms = 0;
+    s->accuracy.backward_error = NAN;
+    s->accuracy.refinement_steps = 0;
+}
+
 CARACAL_API caracal_solver *caracal_create(const caracal_options *options) {
     caracal_solver *s = (caracal_solver *)crl_new_handle(options, sizeof(caracal_solver));
     if (s) {
-        crl_forget_analysis(s);
-        crl_end_call(&s->context, CARACAL_OK);
+        crl_start_solver(s);
     }
     return s;
 }
 
 CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
     crl_context *ctx = &s->context;
-    crl_recovery fresh;
-    memset(&fresh, 0, sizeof fresh);
-    fresh.ctx = ctx;
-    fresh.factors = &s->factors;
-    fresh.work = &s->work;
     crl_begin_call(ctx);
     crl_collect_pending(s);
-    crl_discard_plan(&fresh);
+    crl_discard_plan(&s->recovery);
     crl_close_context(ctx);
     crl_set_symbolic(ctx, &s->factors, NULL);
     crl_scaling_free(&ctx->mem, &s->factors.scaling);
     crl_free(&ctx->mem, s->recovery.columns.memory);
     crl_free(&ctx->mem, s->shares.first_row);
-    /* Only the context, and what caracal_wait has yet to report, outlive an analysis. */
-    memset(&s->factors, 0, offsetof(caracal_solver, pending_status) - sizeof *ctx);
-    s->recovery = fresh;
-    s->accuracy.backward_error = NAN;
+    memset(&s->factors, 0, sizeof s->factors);
+    memset(&s->recovery, 0, sizeof s->recovery);
+    memset(&s->shares, 0, sizeof s->shares);
+    memset(&s->ending, 0, sizeof s->ending);
+    crl_start_solver(s);
 }
 
 /* The clone opens its context when it first factors, on whichever thread and device that is. */

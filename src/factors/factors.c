@@ -94,7 +94,7 @@ CRL_INTERNAL void crl_unplan_factors(crl_context *ctx, crl_factors *f) {
     crl_set_state(f, CRL_UNPLANNED);
 }
 
-CRL_INTERNAL void crl_forget_findings(const crl_context *ctx, crl_factors *f) {
+CRL_INTERNAL void crl_forget_diagnosis(const crl_context *ctx, crl_factors *f) {
     crl_host_lu_free(&ctx->mem, &f->found.host_lu);
     memset(&f->found, 0, sizeof f->found);
     if (f->state == CRL_REVIEWED || f->state == CRL_CORRECTED) {

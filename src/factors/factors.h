@@ -56,14 +56,14 @@ typedef struct crl_woodbury {
 } crl_woodbury;
 
 /* What has been made and learned for the present values, beside the store. */
-typedef struct crl_findings {
+typedef struct crl_diagnosis {
     int is_regularized;  /* the store has the factors of a nearby matrix */
     int has_best_pivots; /* the plan and the scales are those that these values would get */
     int has_zero_pivot;  /* so a solve that finds no solution is `singular` */
     int looks_singular;  /* so every later x is examined for that */
     int uses_host;       /* blocking solves take host_lu in place of the store */
     crl_host_lu host_lu;
-} crl_findings;
+} crl_diagnosis;
 
 /* What the results tell of the last plan, even one that did not fit. Nothing is decided by it. */
 typedef struct crl_plan_summary {
@@ -102,7 +102,7 @@ typedef struct crl_factors {
     /* From REVIEWED on. */
     uint32_t factorization;
     int32_t replaced_pivots;
-    crl_findings found;
+    crl_diagnosis found;
 
     int exceeds_memory; /* the last plan was refused for the limit, or for the free memory */
     crl_plan_summary summary;
@@ -150,7 +150,7 @@ CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, i
 /* Waits for pending work, and releases all of the context's buffers. */
 CRL_INTERNAL void crl_unplan_factors(crl_context *ctx, crl_factors *f);
 /* For new values. */
-CRL_INTERNAL void crl_forget_findings(const crl_context *ctx, crl_factors *f);
+CRL_INTERNAL void crl_forget_diagnosis(const crl_context *ctx, crl_factors *f);
 
 /* ---- shard.c ---- */
 

@@ -92,7 +92,7 @@ static caracal_status crl_try_factors(crl_recovery *r, crl_climb *climb) {
 /* Raises the small entries on the diagonal of the matrix that is factored, and factors it if there
  * were any, or if that undoes an earlier call. Residuals still use the true matrix. */
 static caracal_status crl_regularize(crl_recovery *r, double least) {
-    crl_findings *found = &r->factors->found;
+    crl_diagnosis *found = &r->factors->found;
     int32_t has_raised = 0;
     int was_regularized = found->is_regularized;
     crl_auxiliary job = crl_auxiliary_of(CRL_AUX_REGULARIZE);

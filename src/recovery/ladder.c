@@ -29,7 +29,7 @@ CRL_INTERNAL void crl_note_step(crl_recovery *r, int step) {
 }
 
 CRL_INTERNAL void crl_restart_ladder(crl_recovery *r) {
-    crl_forget_findings(r->ctx, r->factors);
+    crl_forget_diagnosis(r->ctx, r->factors);
     memset(&r->ladder, 0, sizeof r->ladder);
 }
 
