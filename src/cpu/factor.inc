@@ -180,7 +180,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
  * entry's arithmetic. */
 static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block,
                                  int32_t grain, int worker) {
-    const crl_plan *plan = cpu->plan;
+    const crl_plan *plan = &cpu->resident->structure.plan;
     CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
     if (launch->kind == CRL_LAUNCH_SMALL) {
         const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];

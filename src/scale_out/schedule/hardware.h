@@ -18,8 +18,7 @@ typedef struct crl_hardware {
     double issue_time;       /* the host's, for one step */
 } crl_hardware;
 
-CRL_INTERNAL crl_hardware crl_h100(void);
-/* The most shared memory for one of its thread blocks. */
+/* The most shared memory for a thread block of an H100. */
 enum { CRL_H100_SHARED_BYTES = 227 * 1024 };
 
 /* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
@@ -28,6 +27,8 @@ typedef struct crl_cost {
     double share;
 } crl_cost;
 
+#ifndef CARACAL_CORE_ONLY
+CRL_INTERNAL crl_hardware crl_h100(void);
 CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
                                       const crl_launch *launch, int type);
 /* The BLAS's C -= A B, where C is rows x cols. */
@@ -35,5 +36,6 @@ CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, i
                                        int64_t cols, int64_t depth);
 /* A kernel that is bound by reading and writing this many bytes in all. */
 CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
+#endif
 
 #endif

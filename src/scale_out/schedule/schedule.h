@@ -71,6 +71,7 @@ static inline int crl_step_involves(const crl_step *step, int32_t device) {
     return step->device == device || (step->action == CRL_DO_SEND && step->from.device == device);
 }
 
+#ifndef CARACAL_CORE_ONLY
 CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedule);
 
 /* ---- Making one. After running out of memory the calls do nothing, and finishing says so. ---- */
@@ -93,5 +94,6 @@ CRL_INTERNAL void crl_dag_follows(crl_dag *dag, int32_t earlier_step); /* -1 is 
  * the same schedule. Free the schedule even after a failure. */
 CRL_INTERNAL caracal_status crl_finish_dag(crl_dag *dag, const crl_hardware *hardware,
                                            crl_schedule *schedule);
+#endif
 
 #endif
