@@ -214,8 +214,8 @@ static bool has_an_implied_wait(const crl_schedule *schedule) {
 }
 
 static void check_simulated_order(const crl_schedule *schedule) {
-    double start[STEPS];
-    double end[STEPS];
+    double start[STEPS] = {0};
+    double end[STEPS] = {0};
     crl_hardware h100 = crl_h100();
     crl_prediction prediction;
     CHECK(simulate_steps(&h100, schedule, start, end, &prediction) == CARACAL_OK);
