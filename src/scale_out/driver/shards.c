@@ -81,7 +81,7 @@ CRL_INTERNAL caracal_status crl_spread_factors_out(crl_context *ctx, crl_factors
 }
 
 static void *crl_duplicate(const crl_memory *mem, const void *array, size_t bytes) {
-    void *copy = crl_alloc(mem, 1, bytes);
+    void *copy = crl_alloc(mem, (int64_t)bytes, 1);
     return copy && bytes > 0 ? memcpy(copy, array, bytes) : copy;
 }
 
