@@ -367,7 +367,7 @@ static bool has_coarse_blocks(const crl_plan *plan) {
 }
 
 static void check_features(const trial *t) {
-    const crl_system *system = &t->s->factors.symbolic->analysis.system;
+    const crl_system *system = &t->s->factors.system;
     int features = features_of_fronts(t) | features_of_launches(t);
     features |= has_coarse_blocks(&t->s->factors.plan) ? COARSE_BLOCKS : 0;
     features |= system->sources.start ? DUPLICATES : 0;

@@ -11,8 +11,8 @@ typedef struct crl_result {
 
 #define CRL_RESULT(field, kind)                                                                    \
     { #field, CARACAL_RESULT_##kind, offsetof(crl_results, field) }
-#define CRL_RESULT_IN(part, field, kind)                                                           \
-    { #field, CARACAL_RESULT_##kind, offsetof(crl_results, part.field) }
+#define CRL_RESULT_IN(part, type, field, kind)                                                     \
+    { #field, CARACAL_RESULT_##kind, offsetof(crl_results, part) + offsetof(type, field) }
 
 static const crl_result crl_result_table[] = {
     CRL_RESULT(status, TEXT),
@@ -20,7 +20,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(device, TEXT),
     CRL_RESULT(ordering, TEXT),
     CRL_RESULT(matching, TEXT),
-    CRL_RESULT_IN(plan, precision, TEXT),
+    CRL_RESULT_IN(plan, crl_plan_summary, precision, TEXT),
     CRL_RESULT(rows, INT),
     {"cols", CARACAL_RESULT_INT, offsetof(crl_results, rows)},
     CRL_RESULT(nnz, INT),
@@ -29,25 +29,25 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(ata_cholesky_entries, INT),
     CRL_RESULT(fronts, INT),
     CRL_RESULT(largest_front, INT),
-    CRL_RESULT_IN(plan, launches, INT),
+    CRL_RESULT_IN(plan, crl_plan_summary, launches, INT),
     CRL_RESULT(analyze_ms, REAL),
     CRL_RESULT(factor_ms, REAL),
     CRL_RESULT(solve_ms, REAL),
-    CRL_RESULT_IN(accuracy, backward_error, REAL),
+    CRL_RESULT_IN(accuracy, crl_accuracy, backward_error, REAL),
     CRL_RESULT(replaced_pivots, INT),
-    CRL_RESULT_IN(accuracy, refinement_steps, INT),
+    CRL_RESULT_IN(accuracy, crl_accuracy, refinement_steps, INT),
     CRL_RESULT(ladder_steps, TEXT),
     CRL_RESULT(failed_index, INT),
     CRL_RESULT(peak_device_bytes, INT),
     CRL_RESULT(predicted_device_bytes, INT),
-    CRL_RESULT_IN(plan, least_memory_limit, INT),
+    CRL_RESULT_IN(plan, crl_plan_summary, least_memory_limit, INT),
     CRL_RESULT(pinned_host_bytes, INT),
-    CRL_RESULT_IN(plan, cache_hits, INT),
-    CRL_RESULT_IN(plan, cache_misses, INT),
-    CRL_RESULT_IN(plan, cache_bytes_moved, INT),
+    CRL_RESULT_IN(plan, crl_plan_summary, cache_hits, INT),
+    CRL_RESULT_IN(plan, crl_plan_summary, cache_misses, INT),
+    CRL_RESULT_IN(plan, crl_plan_summary, cache_bytes_moved, INT),
     CRL_RESULT(devices, INT),
-    CRL_RESULT_IN(plan, bytes_sent, INT),
-    CRL_RESULT_IN(plan, flop_imbalance, REAL)};
+    CRL_RESULT_IN(plan, crl_plan_summary, bytes_sent, INT),
+    CRL_RESULT_IN(plan, crl_plan_summary, flop_imbalance, REAL)};
 
 CARACAL_API const char *caracal_result_name(int index, int *kind) {
     if (index < 0 || index >= CRL_COUNT_OF(crl_result_table)) {

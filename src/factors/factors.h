@@ -18,9 +18,9 @@
  * CORRECTED   Likewise, but `woodbury` undoes all `replaced_pivots`, and every sweep applies it.
  * EMPTY       The factors of a matrix without rows, which need no plan.
  *
- * A caller's CUDA graph can factor without the host's knowledge. So the last two states but EMPTY
+ * A caller's CUDA graph can factor without the host's knowledge. So REVIEWED and CORRECTED
  * hold only while the executor's count of factorizations is `factorization`: see crl_needs_review.
- * The symbolic object, the scaling and the types change only while the factors are UNPLANNED. */
+ * The symbolic object and the scaling change only while the factors are UNPLANNED. */
 #ifndef CRL_FACTORS_H
 #define CRL_FACTORS_H
 
