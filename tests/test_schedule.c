@@ -217,7 +217,7 @@ static void check_simulated_order(const crl_schedule *schedule) {
     double start[STEPS] = {0};
     double end[STEPS] = {0};
     crl_hardware h100 = crl_h100();
-    crl_prediction prediction;
+    crl_prediction prediction = {0};
     CHECK(simulate_steps(&h100, schedule, start, end, &prediction) == CARACAL_OK);
     for (int32_t b = 0; b < STEPS; b++) {
         CHECK(start[b] <= end[b] && end[b] <= prediction.seconds);
