@@ -148,6 +148,31 @@ static void one_unbalanced_part_among_thousands_is_found(caracal_solver *s) {
     matrix_free(&m);
 }
 
+/* The host factors in double precision, where the zero pivot is far below a float's rounding. */
+static void better_factors_turn_no_doubt_into_ok(caracal_solver *s) {
+    enum { N = 8 };
+    for (int trial = 0; trial < (on_gpu() ? 60 : 400); trial++) {
+        uint64_t seed = trial + 1;
+        double dense[N * N] = {0};
+        double x[N];
+        for (int k = 1; k < N; k++) {
+            int left[N];
+            int right[N];
+            for (int i = 0; i < N; i++) {
+                left[i] = random_below(&seed, 7) - 3;
+                right[i] = random_below(&seed, 7) - 3;
+                x[i] = random_value(&seed);
+            }
+            for (int e = 0; e < N * N; e++) {
+                dense[e] += left[e / N] * right[e % N];
+            }
+        }
+        matrix m = from_rows(N, dense);
+        CHECK(solve_anew(s, form_number(2 * trial + 1), &m, x, x) != CARACAL_OK);
+        matrix_free(&m);
+    }
+}
+
 static void a_vain_climb_is_not_repeated(caracal_solver *s) {
     enum { SIDE = 20, N = SIDE * SIDE };
     triplets t = {0};
@@ -281,13 +306,46 @@ static void a_compatible_neumann_problem_is_solved_at_once(caracal_solver *s) {
     CHECK(solves_neumann(s, form_number(0), 200, 200, 200 * 200));
 }
 
+static void a_fine_neumann_rod_is_solved_in_single_precision(caracal_solver *s) {
+    CHECK(solves_neumann(s, form_number(1), 1, 2500, 1));
+    CHECK(solves_neumann(s, form_number(5), 1, 10000, 1));
+}
+
+/* Flow through a closed grid: the pressure floats, and the equations that say so have no loads. */
+static void loads_may_miss_the_dependent_rows(caracal_solver *s) {
+    for (int i = 0; i < 2 * FORMS; i++) {
+        uint64_t seed = i + 1;
+        int side = 4 + i / 2;
+        int n = side * side;
+        double *x = filled(3 * n, 0);
+        triplets t = {0};
+        for (int e = 0; e < 2 * side * side; e++) {
+            int node = e / 2;
+            int other = e % 2 ? node - side : node % side ? node - 1 : -1;
+            if (other >= 0) {
+                triplets_add(&t, n, n, 1.5 + random_value(&seed) / 2);
+                triplets_add(&t, n, node, 1);
+                triplets_add(&t, node, n, 1);
+                triplets_add(&t, n, other, -1);
+                triplets_add(&t, other, n, -1);
+                x[n++] = random_value(&seed);
+            }
+        }
+        matrix m = built_from(&t, n);
+        CHECK(is_status(s, solve_anew(s, form_number(i), &m, x, x), CARACAL_OK));
+        CHECK(largest_of(x, n) < 1e3);
+        free(x);
+        matrix_free(&m);
+    }
+}
+
 /* A repeated equation leaves a pivot that is exactly zero. */
 static void a_redundant_equation_must_agree(caracal_solver *s) {
     enum { N = 50 };
     triplets t = {0};
     for (int i = 0; i < N; i++) {
         int model = i == N - 1 ? N - 2 : i;
-        triplets_add(&t, i, model, 2);
+        triplets_add(&t, i, model, 1);
         triplets_add(&t, i, model + 1, 1);
     }
     matrix m = built_from(&t, N);
@@ -295,7 +353,7 @@ static void a_redundant_equation_must_agree(caracal_solver *s) {
         double *b = filled(N, 3);
         double x[N];
         CHECK(is_status(s, solve_anew(s, form_number(i), &m, b, x), CARACAL_OK));
-        if (!CHECK(largest_of(x, N) < 100 && fabs(2 * x[N - 2] + x[N - 1] - 3) < 1e-4)) {
+        if (!CHECK(largest_of(x, N) < 100 && fabs(x[N - 2] + x[N - 1] - 3) < 1e-4)) {
             printf("  form %d: x up to %.1e\n", i, largest_of(x, N));
         }
         b[N - 1] = 4;
@@ -405,11 +463,14 @@ int main(void) {
     RUN_ON_BACKENDS(a_floating_chain_is_refused_at_any_contrast);
     RUN_ON_BACKENDS(a_penalty_does_not_hide_a_loose_part);
     RUN_ON_BACKENDS(one_unbalanced_part_among_thousands_is_found);
+    RUN_ON_BACKENDS(better_factors_turn_no_doubt_into_ok);
     RUN_ON_BACKENDS(a_vain_climb_is_not_repeated);
     RUN_ON_BACKENDS(a_residual_as_large_as_b_needs_an_accurate_x);
     RUN_ON_BACKENDS(a_fine_rod_is_solved_in_single_precision);
     RUN_ON_BACKENDS(a_fine_beam_is_solved);
     RUN_ON_BACKENDS(a_compatible_neumann_problem_is_solved_at_once);
+    RUN_ON_BACKENDS(a_fine_neumann_rod_is_solved_in_single_precision);
+    RUN_ON_BACKENDS(loads_may_miss_the_dependent_rows);
     RUN_ON_BACKENDS(a_redundant_equation_must_agree);
     RUN_ON_BACKENDS(a_decaying_solution_reaches_zero);
     RUN_ON_BACKENDS(a_point_load_dies_out);

@@ -24,7 +24,7 @@ static inline void crl_cpu_examine(void *context, const crl_vectors *v, const cr
                                    int half) {
     const crl_resident *resident = ((const crl_cpu *)context)->resident;
     for (int column = 0; column < pass->columns; column++) {
-        int needs = crl_examination_needs(resident->report, half, column);
+        int needs = crl_examination_needs(resident->report, v->side, half, column);
         crl_examiner examiner = {resident, v, pass, half, column, needs};
         if (needs) {
             crl_cpu_examine_column(&examiner);

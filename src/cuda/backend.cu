@@ -152,12 +152,15 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
 
 caracal_status crl_gpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    if (outcome) {
+    if (outcome && !gpu.sends_outcome) {
         gpu.check(cudaMemcpyAsync(gpu.outcome, &gpu.resident->report->outcome, sizeof *outcome,
                                   cudaMemcpyDeviceToHost, gpu.caller));
+    }
+    if (outcome) {
         gpu.check(cudaStreamSynchronize(gpu.caller));
         *outcome = *gpu.outcome;
     }
+    gpu.sends_outcome = false;
     return crl_gpu_report(gpu, message);
 }
 

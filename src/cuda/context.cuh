@@ -25,6 +25,7 @@ struct crl_gpu : crl_gpu_calls {
     bool overlaps_nodes; // like overlaps_launches, in a graph
     int multiprocessors;
     crl_outcome *outcome; // pinned
+    bool sends_outcome;   // the work enqueued last writes it, so crl_gpu_finish need not
 
     // From crl_gpu_prepare on:
     const crl_plan *plan;

@@ -13,7 +13,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
                        int half, int lanes) {
     crl_await_earlier_kernels();
     for (int column = 0; column < pass.columns && !resident.report->outcome.is_settled; column++) {
-        const int needs = crl_examination_needs(resident.report, half, column);
+        const int needs = crl_examination_needs(resident.report, v.side, half, column);
         if (!needs) {
             continue;
         }

@@ -8,12 +8,6 @@
 namespace {
 
 constexpr int crl_vector_threads = 256;
-// That a multiprocessor can hold.
-#if __CUDA_ARCH__ == 700 || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
-constexpr int crl_most_vector_blocks = 8;
-#else
-constexpr int crl_most_vector_blocks = 4;
-#endif
 
 // The norms FIRST to below FIRST + COUNT. Threads take OWN right-hand sides each, in turn.
 template <int WIDTH, int FIRST, int COUNT, int OWN = 1>

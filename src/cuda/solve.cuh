@@ -162,8 +162,9 @@ void crl_gpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, 
 void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
                    const caracal_dense *x) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_warp, 0, gpu.resident->report, *pass,
-                   v->width);
+        gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_vector_threads, 0,
+                   gpu.resident->report, *pass, v->width, gpu.outcome);
+        gpu.sends_outcome = true;
         gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,
                    gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
                    *gpu.resident, *v, *x);

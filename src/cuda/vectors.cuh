@@ -11,10 +11,6 @@ namespace {
 template <int WIDTH>
 constexpr int crl_moved_rows = WIDTH == 1 ? crl_vector_threads : 32;
 
-// Their grids fill the GPU once, so each kernel must leave registers for all of its blocks.
-template <class T>
-constexpr int crl_resident_blocks = sizeof(T) > 8 ? 4 : crl_most_vector_blocks;
-
 // Calls work(row, column) for the moved rows, with neighbouring threads along a column or a row.
 template <int WIDTH, class Work>
 CRL_DEVICE void crl_for_each_moved(int rows, bool along_columns, Work work) {
@@ -33,7 +29,7 @@ CRL_DEVICE void crl_for_each_moved(int rows, bool along_columns, Work work) {
 }
 
 template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads, crl_resident_blocks<T>)
+__global__ void __launch_bounds__(crl_vector_threads)
     crl_load_kernel(const __grid_constant__ crl_resident resident,
                     const __grid_constant__ crl_vectors v,
                     const __grid_constant__ caracal_dense b) {
@@ -68,7 +64,7 @@ __global__ void __launch_bounds__(crl_vector_threads, crl_resident_blocks<T>)
 }
 
 template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads, crl_resident_blocks<T>)
+__global__ void __launch_bounds__(crl_vector_threads)
     crl_store_kernel(const __grid_constant__ crl_resident resident,
                      const __grid_constant__ crl_vectors v,
                      const __grid_constant__ caracal_dense x) {
@@ -100,7 +96,7 @@ __global__ void __launch_bounds__(crl_vector_threads, crl_resident_blocks<T>)
 }
 
 template <class T, int WIDTH>
-__global__ void __launch_bounds__(crl_vector_threads, crl_resident_blocks<T>)
+__global__ void __launch_bounds__(crl_vector_threads)
     crl_correct_kernel(const __grid_constant__ crl_resident resident,
                        const __grid_constant__ crl_vectors v,
                        const __grid_constant__ crl_pass pass) {
@@ -128,19 +124,37 @@ __global__ void __launch_bounds__(crl_vector_threads, crl_resident_blocks<T>)
     norms.report(resident.report);
 }
 
-// One warp, a lane a right-hand side.
-__global__ void crl_judge_pass_kernel(crl_report *report, crl_pass pass, int width) {
+// The whole thread block must call it.
+CRL_DEVICE void crl_copy_report(crl_report *to, const crl_report *from) {
+    for (int i = threadIdx.x; i < int(sizeof(crl_report) / sizeof(uint64_t)); i += blockDim.x) {
+        reinterpret_cast<uint64_t *>(to)[i] = reinterpret_cast<const uint64_t *>(from)[i];
+    }
+    __syncthreads();
+}
+
+// One thread block, with a thread a right-hand side. The rules are a long chain of dependent loads,
+// so they run on a copy in shared memory. The outcome also goes to the host, which spares a copy.
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_judge_pass_kernel(crl_report *report, const __grid_constant__ crl_pass pass, int width,
+                          crl_outcome *on_host) {
+    __shared__ crl_report copy;
     crl_await_earlier_kernels();
-    const bool was_settled = report->outcome.is_settled;
-    if (was_settled) {
-        report->column[crl_lane()].improved = 0;
-    } else if (crl_lane() < width) {
-        crl_judge_column(report, crl_lane(), &pass);
+    crl_copy_report(&copy, report);
+    const bool was_settled = copy.outcome.is_settled;
+    if (threadIdx.x < width && was_settled) {
+        copy.column[threadIdx.x].improved = 0;
+    } else if (threadIdx.x < width) {
+        crl_judge_column(&copy, threadIdx.x, &pass);
     }
-    __syncwarp();
-    if (!was_settled && crl_lane() == 0) {
-        crl_judge_pass(report, &pass);
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        if (!was_settled) {
+            crl_judge_pass(&copy, &pass);
+        }
+        *on_host = copy.outcome;
     }
+    __syncthreads();
+    crl_copy_report(report, &copy);
 }
 
 __global__ void crl_judge_factors_kernel(crl_report *report) {

@@ -12,7 +12,7 @@ static int crl_dense_needs(const crl_report *report, const crl_pass *pass, int t
     int32_t stage = report->outcome.stage;
     if (stage != CRL_STAGE_ITERATE) {
         return task == CRL_TAKE_SWEEP ? column == 0 && stage == CRL_STAGE_PROBE
-                                      : crl_examination_needs(report, task, column);
+                                      : crl_examination_needs(report, pass->side, task, column);
     }
     int change = crl_change_of_x(report, pass, column);
     if (change == CRL_KEEP_X) {

@@ -98,7 +98,10 @@ CRL_SHARED crl_dense_line crl_sum_dense_line(int type, const crl_dense_call *cal
             crl_add_twofold_term(&line.with_known, a, crl_dense_entry(type, known, j, col));
         }
         if (needs & CRL_NEEDS_Z) {
-            crl_add_twofold_term(&line.with_z, a, crl_dense_entry(type, z, j, col));
+            crl_number result =
+                crl_examined_result(needs, crl_dense_entry(type, z, j, col),
+                                    crl_dense_entry(type, examiner->probe.by_columns, j, 0));
+            crl_add_twofold_term(&line.with_z, a, result);
         }
         if (needs & CRL_NEEDS_DIGITS) {
             crl_add_digits(&line.digits, a);

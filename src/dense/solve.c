@@ -120,6 +120,7 @@ static crl_pass crl_first_dense_pass(const caracal_dense_lu *lu, int32_t first_c
     crl_pass pass;
     memset(&pass, 0, sizeof pass);
     pass.type = lu->layout.type;
+    pass.rows = lu->layout.n;
     pass.tolerance = crl_tolerance_for(&lu->frame->options, pass.type);
     pass.row_tolerance = crl_dense_row_tolerance(&lu->layout, pass.tolerance);
     pass.factor_error = crl_epsilon(pass.type);
@@ -154,7 +155,8 @@ static caracal_status crl_settle_dense_columns(caracal_dense_lu *lu, const crl_d
     crl_unsettle(&report->outcome);
     for (int c = 0; c < columns; c++) {
         crl_put_peaks(report, c, &peaks[c], group->width);
-        has_residual |= pass.is_checked && !crl_peaks_suffice(lu, &peaks[c], group->width);
+        has_residual |=
+            pass.is_checked && (pass.is_suspect || !crl_peaks_suffice(lu, &peaks[c], group->width));
     }
     for (int c = 0; c < columns && pass.is_checked && !has_residual; c++) {
         crl_judge_worst_row(lu, &pass, c, &peaks[CRL_DENSE_R * group->width + c]);

@@ -32,13 +32,14 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
         if (needs & CRL_NEEDS_X) {
             crl_add_twofold_term(&row->with_known, a, crl_number_at(type, v->x, at));
         }
+        crl_number probe = crl_number_of(0, 0);
         if (needs & CRL_NEEDS_PROBE) {
-            crl_number probe = crl_number_at(type, resident->probe, j);
-            crl_add_twofold_term(&row->with_known, a, crl_number_scaled(probe, scale));
+            probe = crl_number_scaled(crl_number_at(type, resident->probe, j), scale);
+            crl_add_twofold_term(&row->with_known, a, probe);
         }
         if (needs & CRL_NEEDS_Z) {
-            crl_add_twofold_term(&row->with_z, a,
-                                 crl_number_scaled(crl_number_at(type, v->z, at), scale));
+            crl_number z = crl_number_scaled(crl_number_at(type, v->z, at), scale);
+            crl_add_twofold_term(&row->with_z, a, crl_examined_result(needs, z, probe));
         }
         if (needs & CRL_NEEDS_DIGITS) {
             crl_add_digits(&row->digits, a);

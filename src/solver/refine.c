@@ -49,6 +49,7 @@ static crl_pass crl_first_pass(const caracal_solver *s, const crl_group *group,
     memset(&pass, 0, sizeof pass);
     pass.type = s->numeric.resident.type;
     pass.side = v->side;
+    pass.rows = s->analysis.system.n;
     pass.tolerance = crl_tolerance(s);
     pass.uses_gmres = group->method == CRL_BY_GMRES;
     pass.most_steps = pass.uses_gmres ? CRL_MOST_CYCLES : CRL_MOST_STEPS;

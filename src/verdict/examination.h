@@ -25,7 +25,8 @@ enum {
     CRL_NEEDS_X = 2, /* a product of the row with x, or else with the probe */
     CRL_NEEDS_PROBE = 4,
     CRL_NEEDS_Z = 8, /* its product with the sweep's result */
-    CRL_NEEDS_DIGITS = 16
+    CRL_NEEDS_DIGITS = 16,
+    CRL_NEEDS_ERROR = 32 /* that product is with the result less the probe */
 };
 
 typedef struct crl_examined_row {
@@ -41,7 +42,7 @@ typedef struct crl_examined_row {
 } crl_examined_row;
 
 /* The probe goes through the sweeps in column 0. */
-CRL_SHARED int crl_examination_needs(const crl_report *report, int half, int column) {
+CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int half, int column) {
     int32_t stage = report->outcome.stage;
     int32_t phase = report->column[column].phase;
     int is_before = half == CRL_BEFORE_SWEEP;
@@ -60,12 +61,18 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int half, int col
     case CRL_STAGE_PROBE:
         return after;
     case CRL_STAGE_CONTRACTION:
-        return after | CRL_NEEDS_PROBE;
+        return after | CRL_NEEDS_PROBE |
+               (report->probe[side].inverts_a && !is_before ? CRL_NEEDS_ERROR : 0);
     case CRL_STAGE_SENSITIVITY:
         return after | CRL_NEEDS_PROBE | (is_before ? CRL_NEEDS_DIGITS : 0);
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
     }
+}
+
+/* What `with_z` multiplies. */
+CRL_SHARED crl_number crl_examined_result(int needs, crl_number z, crl_number probe) {
+    return needs & CRL_NEEDS_ERROR ? crl_number_sum(z, crl_number_scaled(probe, -1)) : z;
 }
 
 /* From 1/2 to 3/2. A floating part has a left null vector of one sign, which such loads cannot
@@ -120,6 +127,11 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
     if (column != 0) {
         return crl_number_of(0, 0);
     }
+    /* Solving for A times the probe should give it back. Its residual would serve as well, but that
+     * of a huge probe rounds the loads away, and with them any sign that they have no solution. */
+    if (stage == CRL_STAGE_CONTRACTION && report->probe[pass->side].inverts_a) {
+        return crl_remainder_of(crl_number_of(0, 0), &row->with_known, -row->scale);
+    }
     return stage == CRL_STAGE_SENSITIVITY ? crl_rounding_of_row(row, pass->type)
                                           : crl_probe_residual(row, &row->with_known);
 }
@@ -151,7 +163,7 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
         crl_raise_norm(&norm[CRL_NORM_RESIDUAL], noise);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
         row->is_singular = 0;
-    } else if (stage == CRL_STAGE_CONTRACTION && !crl_inverts_a(report, pass)) {
+    } else if (stage == CRL_STAGE_CONTRACTION && !report->probe[pass->side].inverts_a) {
         /* Such a method also makes small corrections when it stalls, so only the residual counts.
          */
         crl_line_product corrected = crl_join_products(row->with_known, row->with_z);

@@ -18,7 +18,7 @@
 enum {
     CRL_STAGE_ITERATE,     /* corrects x */
     CRL_STAGE_PROBE,       /* solves for random loads; that solution is the probe */
-    CRL_STAGE_CONTRACTION, /* solves for the probe's residual: does refinement converge? */
+    CRL_STAGE_CONTRACTION, /* measures the probe's error: would refinement converge? */
     CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
     CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
 };
@@ -116,6 +116,7 @@ typedef struct crl_outcome {
 typedef struct crl_probe_result {
     int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
     int32_t is_singular;
+    int32_t inverts_a; /* crl_inverts_a of those passes */
     int32_t is_stable; /* the probe has a small backward error, so it speaks of A */
     double size;       /* CRL_NORM_PROBE */
 } crl_probe_result;
@@ -151,6 +152,7 @@ typedef struct crl_pass {
     double factor_error;  /* the rounding error of the factors' entries */
     int32_t type;
     int32_t side;
+    int32_t rows;
     int32_t step;       /* 0 for the first pass */
     int32_t most_steps; /* of ordinary refinement */
     int32_t is_last;

@@ -19,7 +19,10 @@
 CRL_SHARED double crl_straining_share(int type) {
     return crl_is_single(type) ? 1e-5 : 1e-12;
 }
-#define CRL_DROWNING_SHARE 1e-5
+
+CRL_SHARED double crl_drowning_share(int type) {
+    return crl_is_single(type) ? 1e-3 : 1e-5;
+}
 
 /* The componentwise error that rounding explains. A stable factorization's grows like the square
  * root of its longest sums. A correction also leaves its own errors in rows where x passes near
@@ -103,7 +106,7 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
     }
     double noise = crl_noise_of_row(row, pass->type);
     if (crl_hides_load(report, column, row, noise, crl_straining_share(pass->type))) {
-        int is_drowned = crl_hides_load(report, column, row, noise, CRL_DROWNING_SHARE);
+        int is_drowned = crl_hides_load(report, column, row, noise, crl_drowning_share(pass->type));
         verdict.doubt = is_drowned ? CRL_ROW_DROWNED : CRL_ROW_STRAINED;
     }
     return verdict;

@@ -148,17 +148,18 @@ CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
     return shortfall;
 }
 
-/* Whether a sign of singularity makes even a slight imbalance worth looking for. */
+/* Whether a sign of singularity makes even a slight imbalance worth looking for. In single
+ * precision, rounding can leave a zero pivot so large that there is no sign. */
 CRL_SHARED int crl_looks_singular(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
     /* Pivots that stay replaced amplify nothing. */
     int has_corrected_pivots =
         report->outcome.replaced_pivots > 0 && !crl_is_uncorrected(report, pass);
-    return pass->is_suspect || has_corrected_pivots ||
+    return crl_is_single(pass->type) || pass->is_suspect || has_corrected_pivots ||
            crl_scaled_x_outgrows_b(norm, pass->type, 10 * crl_straining_share(pass->type));
 }
 
-CRL_SHARED int crl_has_converged(double change, const crl_pass *pass) {
+CRL_SHARED int crl_is_slight_change(double change, const crl_pass *pass) {
     return change <= 10 * CRL_MAX(pass->tolerance, crl_epsilon(pass->type));
 }
 
@@ -174,7 +175,7 @@ CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pas
 CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_state *state,
                                            const double *norm, const crl_pass *pass,
                                            int is_converging) {
-    int is_unsettled = state->doubt == CRL_ROW_LOOSE && !crl_has_converged(state->change, pass);
+    int is_unsettled = state->doubt == CRL_ROW_LOOSE && !crl_is_slight_change(state->change, pass);
     if (is_unsettled && is_converging && state->sweeps <= pass->most_steps) {
         return CRL_REFINING;
     }
@@ -183,27 +184,31 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         return CRL_DONE;
     }
     int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
-    state->needs_measuring = is_unsettled || (state->doubt >= CRL_ROW_DROWNED &&
-                                              crl_residual_rivals_b(norm, pass->type));
+    state->needs_measuring =
+        is_unsettled || (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
     return state->doubt >= least_doubt ? CRL_WAITING : CRL_DONE;
 }
 
-/* Where the corrections stop short, x still passes if no row is loose and it has some digits. */
+/* x has converged once its corrections are rounding errors, or are small and still falling fast.
+ * Small ones that do not fall are a drift along a null vector. An asynchronous solve that runs out
+ * of passes on the way is content with some digits. */
 CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_column_state *state,
-                                             const crl_pass *pass, int is_converging) {
-    int is_excused = state->doubt != CRL_ROW_LOOSE || crl_may_excuse_loose_rows(report, pass);
-    if (state->status == CARACAL_OK && is_excused && crl_has_converged(state->change, pass)) {
+                                             const crl_pass *pass, double last_change) {
+    int is_loose = state->doubt == CRL_ROW_LOOSE;
+    int is_falling = state->change < 0.9 * last_change;
+    int is_falling_fast = last_change < 1 && state->change < 0.1 * last_change;
+    int has_converged =
+        state->change <= 8 * crl_epsilon(pass->type) ||
+        (is_falling_fast && crl_is_slight_change(state->change, pass)) ||
+        (pass->is_last && is_falling && !is_loose && state->change <= CRL_SOME_DIGITS);
+    if (state->status == CARACAL_OK && has_converged &&
+        (!is_loose || crl_may_excuse_loose_rows(report, pass))) {
         return CRL_DONE;
     }
-    int goes_on = is_converging && state->sweeps <= CRL_MOST_MEASURING_STEPS;
-    int has_digits = state->change <= CRL_SOME_DIGITS;
-    int would_pass = state->status == CARACAL_OK && has_digits && state->doubt != CRL_ROW_LOOSE;
-    if (goes_on && !(would_pass && pass->is_last)) {
+    if (is_falling && state->sweeps <= CRL_MOST_MEASURING_STEPS) {
         return CRL_MEASURING;
     }
-    if (!would_pass) {
-        crl_leave_unproven(state);
-    }
+    crl_leave_unproven(state);
     return CRL_DONE;
 }
 
@@ -243,7 +248,7 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
         return CRL_RESCALING;
     }
     if (state->phase == CRL_MEASURING) {
-        return crl_phase_after_measuring(report, state, pass, state->change < 0.9 * last_change);
+        return crl_phase_after_measuring(report, state, pass, last_change);
     }
     int is_improving = is_first || shortfall < 0.5 * best_shortfall;
     if (shortfall <= 1) {
@@ -268,7 +273,8 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
     if (stage == CRL_STAGE_PROBE) {
         double rounding = 1e3 * crl_epsilon(pass->type) * norm[CRL_NORM_PROBE];
         probe->size = norm[CRL_NORM_PROBE];
-        probe->is_stable = crl_inverts_a(report, pass) && norm[CRL_NORM_RESIDUAL] <= rounding;
+        probe->inverts_a = crl_inverts_a(report, pass);
+        probe->is_stable = probe->inverts_a && norm[CRL_NORM_RESIDUAL] <= rounding;
     }
     int has_ended =
         stage == CRL_STAGE_SENSITIVITY || (stage == CRL_STAGE_PROBE && !probe->is_singular);
@@ -284,29 +290,44 @@ CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
  * x that lies outside the null space. */
-CRL_SHARED int crl_is_balanced(const double *norm, int type) {
-    double slight = crl_is_single(type) ? 1e-4 : 1e-10;
+CRL_SHARED int crl_loads_cancel(const double *norm, int type) {
+    double slight = crl_is_single(type) ? 1e-4 : 1e-12;
     double most = crl_is_single(type) ? 2e-2 : 1e-5;
     double imbalance = norm[CRL_NORM_IMBALANCE];
     return imbalance <= slight || (imbalance <= most && !crl_is_nearly_null(norm, type));
 }
 
-/* Nothing can show that a singular system's x is accurate. So its residual must stay well below b,
- * and far below it if that is owed to a needless null vector. */
-CRL_SHARED int crl_is_moderate(const crl_column_state *state, const double *norm, int type) {
-    double most = crl_is_single(type) ? 1e-2 : 1e-9;
-    return state->residual <= (crl_is_nearly_null(norm, type) ? most : 0.1);
+/* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
+ * |b| is amplified. x is then as large as the solution for |b|, but is no null vector and drowns no
+ * load. */
+CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
+                                         int type) {
+    return norm[CRL_NORM_IMBALANCE] >= 1e-2 && !crl_is_nearly_null(norm, type) &&
+           state->doubt < CRL_ROW_DROWNED &&
+           state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
+}
+
+/* A needless null vector may cost only a few digits of the residual. Any other x may leave one as
+ * large as b, if the imbalance accounts for it: that bounds the error of its smoothest part. */
+CRL_SHARED int crl_is_moderate(const crl_column_state *state, const double *norm,
+                               const crl_pass *pass) {
+    if (crl_is_nearly_null(norm, pass->type)) {
+        return state->residual <= (crl_is_single(pass->type) ? 1e-2 : 1e-9);
+    }
+    return state->residual <= CRL_MAX(0.1, 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
 
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row. */
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
                                   const double *norm, const crl_pass *pass) {
-    int is_balanced = crl_inverts_a(report, pass) && crl_is_balanced(norm, pass->type);
+    int is_balanced =
+        crl_inverts_a(report, pass) &&
+        (crl_loads_cancel(norm, pass->type) || crl_loads_miss_null_space(state, norm, pass->type));
+    int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
     if (!is_balanced && report->probe[pass->side].is_stable) {
         state->status = CARACAL_ILL_CONDITIONED;
         state->cause = CRL_CAUSE_UNBALANCED;
-    } else if (!is_balanced || !crl_is_moderate(state, norm, pass->type) ||
-               (state->doubt == CRL_ROW_LOOSE && !pass->has_best_pivots)) {
+    } else if (!is_balanced || !is_excused || !crl_is_moderate(state, norm, pass)) {
         crl_leave_unproven(state);
     }
     state->phase = CRL_DONE;
@@ -373,7 +394,7 @@ CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass
         crl_column_state *state = &report->column[c];
         if (state->phase == CRL_WAITING && is_regular) {
             state->phase = state->needs_measuring || amplifies_rounding ? CRL_MEASURING : CRL_DONE;
-            state->change = HUGE_VAL; /* only precise residuals show whether x converges */
+            state->change = HUGE_VAL; /* only the steps from here on show whether x converges */
         }
         phases |= 1U << state->phase;
     }
