@@ -208,22 +208,26 @@ static void finds_a_row_of_zeros(const site *at) {
 
 /* ---- Large solutions that are accurate ---- */
 
-/* A beam is the rod's square. Both have whole entries and whole solutions. */
+/* A beam is the rod's square. Both have whole entries and whole solutions. The right-hand sides
+ * are multiples of the first, and more than a GPU's thread sums at a time. */
 static double error_of_rod(const site *at, caracal_dense_lu *lu, int type, int n, bool is_beam) {
     static const double stencil[2][3] = {{2, -1, 0}, {6, -4, 1}};
-    dense_system s = zero_system(at, type, n, 1);
-    wide *right = zeroed((size_t)n, sizeof *right);
+    dense_system s = zero_system(at, type, n, 9);
+    wide *right = zeroed((size_t)n * s.sides, sizeof *right);
     for (int i = 0; i < n; i++) {
         for (int j = CRL_MAX(i - 2, 0); j <= i + 2 && j < n; j++) {
             bool is_corner = is_beam && i == j && (i == 0 || i == n - 1);
             s.a[i + j * n] = stencil[is_beam][abs(i - j)] - is_corner;
         }
         double parabola = (i + 1.0) * (n - i);
-        s.b[i] = is_beam ? 24 : 2;
-        right[i] = parabola * (is_beam ? (n + 1.0) * (n + 1) + parabola + 1 : 1);
+        double deflection = parabola * (is_beam ? (n + 1.0) * (n + 1) + parabola + 1 : 1);
+        for (int side = 0; side < s.sides; side++) {
+            s.b[i + side * n] = (side + 1) * (is_beam ? 24 : 2);
+            right[i + side * n] = (side + 1) * deflection;
+        }
     }
     bool is_ok = gives(lu, status_of(at, lu, &s), CARACAL_OK);
-    double error = is_ok ? distance(s.x, right, n) : INFINITY;
+    double error = is_ok ? distance(s.x, right, n * s.sides) : INFINITY;
     free(right);
     free_system(&s);
     return error;
@@ -234,6 +238,7 @@ static void solves_rods_and_beams(const site *at) {
     CHECK(error_of_rod(at, lu, CARACAL_FLOAT, 300, false) <= 1e-4);
     CHECK(error_of_rod(at, lu, CARACAL_COMPLEX_FLOAT, 60, true) <= 1e-4);
     CHECK(error_of_rod(at, lu, CARACAL_DOUBLE, 700, true) <= 1e-12);
+    CHECK(error_of_rod(at, lu, CARACAL_COMPLEX_DOUBLE, 700, true) <= 1e-12);
     caracal_dense_destroy(lu);
 }
 

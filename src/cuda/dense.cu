@@ -3,8 +3,10 @@
 
 #include "blas.cuh"
 #include "dense_lines.cuh"
+#include "dense_products.cuh"
 #include "dense_rows.cuh"
 #include "dense_strip.cuh"
+#include "dense_triangle.cuh"
 #include "handles.cuh"
 
 #include <cusolverDn.h>
@@ -160,6 +162,25 @@ struct crl_dense_panel {
     }
 };
 
+template <class T, bool IS_UPPER>
+void crl_solve_triangle(crl_dense_gpu &dense, const crl_dense_call &call, int lane,
+                        cudaStream_t stream) {
+    if (!crl_suits_triangle_kernel(call.shape)) {
+        return crl_call_blas<T>(dense, call, lane, stream);
+    }
+    dense.launch(stream, crl_triangle_kernel<T, IS_UPPER>, call.shape.cols, crl_triangle_threads<T>,
+                 0, call);
+}
+
+// Only the device knows what each right-hand side needs, so each kernel skips the other's.
+template <class T, int WIDTH>
+void crl_sum_dense_lines(crl_dense_gpu &dense, const crl_dense_call &call, cudaStream_t stream) {
+    dense.launch(stream, crl_multiply_lines_kernel<T, WIDTH>,
+                 crl_row_tile::blocks(call.shape, WIDTH), crl_dense_threads, 0, call);
+    dense.launch(stream, crl_sum_lines_kernel<T>, crl_row_tile::blocks(call.shape, 1),
+                 crl_dense_threads, 0, call);
+}
+
 template <class T>
 void crl_run_dense_call(crl_dense_gpu &dense, const crl_dense_call &call, int lane,
                         cudaStream_t stream) {
@@ -185,8 +206,12 @@ void crl_run_dense_call(crl_dense_gpu &dense, const crl_dense_call &call, int la
                             crl_row_tile::blocks(shape, crl_dense_warps), crl_dense_threads, 0,
                             call, dense.setup.row_tolerance);
     case CRL_DENSE_SUM_LINES:
-        return dense.launch(stream, crl_sum_lines_kernel<T>, crl_row_tile::blocks(shape, 1),
-                            crl_dense_threads, 0, call);
+        return shape.cols == 1 ? crl_sum_dense_lines<T, 1>(dense, call, stream)
+                               : crl_sum_dense_lines<T, crl_product_width>(dense, call, stream);
+    case CRL_DENSE_SOLVE_LOWER:
+        return crl_solve_triangle<T, false>(dense, call, lane, stream);
+    case CRL_DENSE_SOLVE_UPPER:
+        return crl_solve_triangle<T, true>(dense, call, lane, stream);
     case CRL_DENSE_EXAMINE:
         return dense.launch(stream, crl_examine_lines_kernel,
                             crl_row_tile::blocks(shape, crl_dense_warps), crl_dense_threads, 0,

@@ -48,6 +48,10 @@ __global__ void __launch_bounds__(crl_dense_threads)
     crl_sum_lines_kernel(const crl_dense_call call) {
     __shared__ crl_dense_line of_warp[crl_dense_warps][crl_warp];
     const crl_row_tile tile(call.shape, 1);
+    const int needs = static_cast<const crl_dense_examiner *>(call.b.values)->needs[tile.col];
+    if (needs <= CRL_NEEDS_ROW || needs == CRL_NEEDS_ONLY_X) {
+        return;
+    }
     const bool has_row = tile.row < call.shape.rows;
     if (has_row) {
         of_warp[crl_warp_index()][crl_lane()] = crl_sum_dense_line(

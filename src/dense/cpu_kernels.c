@@ -98,6 +98,29 @@ static void crl_examine_dense_column(const crl_dense_call *call, int32_t col) {
     }
 }
 
+/* The product with x alone goes down A's columns, as they lie in memory. */
+static void crl_sum_lines_of_column(const crl_dense_task *task, int32_t col) {
+    const crl_dense_call *call = task->call;
+    const crl_dense_examiner *examiner = (const crl_dense_examiner *)call->b.values;
+    crl_dense_line *lines = crl_dense_line_of(call, 0, col);
+    if (examiner->needs[col] != CRL_NEEDS_ONLY_X) {
+        for (int32_t i = 0; i < call->shape.rows; i++) {
+            crl_dense_line line = crl_sum_dense_line(task->type, call, i, col, 0, 1);
+            crl_store_dense_line(call, i, col, &line);
+        }
+        return;
+    }
+    if (call->shape.first == 0) {
+        memset(lines, 0, (size_t)call->shape.rows * sizeof *lines);
+    }
+    for (int32_t j = 0; j < call->shape.depth; j++) {
+        crl_number x = crl_number_in(task, examiner->x.by_columns, j, col);
+        for (int32_t i = 0; i < call->shape.rows; i++) {
+            crl_add_twofold_term(&lines[i].with_known, crl_number_in(task, call->a, i, j), x);
+        }
+    }
+}
+
 static void crl_work_on_column(const crl_dense_task *task, int32_t col) {
     const crl_dense_call *call = task->call;
     int32_t rows = call->shape.rows;
@@ -120,10 +143,7 @@ static void crl_work_on_column(const crl_dense_task *task, int32_t col) {
         }
         break;
     case CRL_DENSE_SUM_LINES:
-        for (int32_t i = 0; i < rows; i++) {
-            crl_dense_line line = crl_sum_dense_line(task->type, call, i, col, 0, 1);
-            crl_store_dense_line(call, i, col, &line);
-        }
+        crl_sum_lines_of_column(task, col);
         break;
     case CRL_DENSE_EXAMINE:
         crl_examine_dense_column(call, col);

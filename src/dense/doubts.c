@@ -20,7 +20,7 @@ static int crl_dense_needs(const crl_report *report, const crl_pass *pass, int t
     }
     int has_product =
         task == CRL_TAKE_RESIDUAL || (task == CRL_BEFORE_SWEEP && change == CRL_CORRECT_X);
-    return has_product ? CRL_NEEDS_ROW | CRL_NEEDS_X : CRL_NEEDS_ROW;
+    return has_product ? (int)CRL_NEEDS_ONLY_X : (int)CRL_NEEDS_ROW;
 }
 
 /* From the column `first` on. */

@@ -13,6 +13,9 @@ enum {
     CRL_TAKE_RESIDUAL
 };
 
+/* What refinement needs. It is the common case, so each back end has a quicker way to sum it. */
+enum { CRL_NEEDS_ONLY_X = CRL_NEEDS_ROW | CRL_NEEDS_X };
+
 /* The sums of one row, for one right-hand side. */
 typedef struct crl_dense_line {
     crl_line_product with_known;

@@ -33,15 +33,18 @@ static void crl_add_back_substitution(crl_scribe *scribe, int32_t k, const crl_d
     crl_sheet block = crl_sheet_from(layout, r->values, row, 0);
     crl_add_plain_job(scribe, holder, CRL_DENSE_SOLVE_UPPER, size, r->count,
                       crl_sheet_from(layout, upper, row, 0), block);
-    crl_add_plain_job(scribe, holder, CRL_DENSE_COPY, size, r->count, block, r->carrier);
+    if (layout->grid.rows > 1) { /* otherwise it is not sent, and serves where it lies */
+        crl_add_plain_job(scribe, holder, CRL_DENSE_COPY, size, r->count, block, r->carrier);
+        block = r->carrier;
+    }
     for (int32_t place = 0; place < layout->grid.rows; place++) {
         int32_t device = crl_grid_owner(&layout->grid, k + place, k);
         crl_hand_on(scribe, &holder, device, r->carrier,
                     crl_columns_bytes(scribe, r->carrier, r->count));
         crl_add_product(scribe, device, crl_rows_before(layout, device, k), r->count, size, upper,
-                        r->carrier, r->values);
+                        block, r->values);
         if (layout->is_checked) {
-            crl_add_plain_job(scribe, device, CRL_DENSE_COPY, size, r->count, r->carrier, x);
+            crl_add_plain_job(scribe, device, CRL_DENSE_COPY, size, r->count, block, x);
         }
     }
 }
