@@ -59,7 +59,7 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     int after = is_before ? CRL_NEEDS_ROW : CRL_NEEDS_ROW | CRL_NEEDS_Z;
     switch (stage) {
     case CRL_STAGE_PROBE:
-        return after;
+        return after | (report->probe[side].is_repeated && is_before ? CRL_NEEDS_PROBE : 0);
     case CRL_STAGE_CONTRACTION:
         return after | CRL_NEEDS_PROBE |
                (report->probe[side].inverts_a && !is_before ? CRL_NEEDS_ERROR : 0);
@@ -171,7 +171,8 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
     } else if (stage != CRL_STAGE_BALANCE) {
         double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
-        row->is_singular |= !(size < most * crl_probe_size_at(report, pass, row));
+        row->is_singular |=
+            !crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
     } else if (row->is_singular && row->with_known.terms != 0) {
         /* An overflow must not pass for a large response. */

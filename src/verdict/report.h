@@ -8,7 +8,8 @@
  *        +-----------+----- A is regular -----------+
  *
  * An ordinary solve never leaves ITERATE. The others examine an x that has small backward errors
- * but is in doubt, and the first three of them are skipped once the factors have been probed. */
+ * but is in doubt, and the first three of them are skipped once the factors have been probed.
+ * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time. */
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
 
@@ -116,9 +117,12 @@ typedef struct crl_outcome {
 typedef struct crl_probe_result {
     int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
     int32_t is_singular;
-    int32_t inverts_a; /* crl_inverts_a of those passes */
-    int32_t is_stable; /* the probe has a small backward error, so it speaks of A */
-    double size;       /* CRL_NORM_PROBE */
+    int32_t inverts_a;   /* crl_inverts_a of those passes */
+    int32_t is_repeated; /* the probe is now the error of the first one */
+    int32_t
+        amplifies_rounding; /* the first was so large that even a small residual proves little */
+    int32_t is_stable;      /* the probe has a small backward error, so it speaks of A */
+    double size;            /* CRL_NORM_PROBE */
 } crl_probe_result;
 
 /* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */

@@ -262,6 +262,12 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 
 /* ---- The passes that examine ---- */
 
+/* A singular matrix makes a probe of about one over epsilon. A larger one may owe its size to
+ * something else, and hide the null vector. But that vector remains in the probe's error. */
+CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl_pass *pass) {
+    return !probe->is_singular && probe->inverts_a && probe->size * pass->factor_error > 1;
+}
+
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
     crl_probe_result *probe = &report->probe[pass->side];
     int32_t stage = report->outcome.stage;
@@ -270,14 +276,20 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         report->probe[!pass->side].method = 0;
     }
     probe->is_singular = norm[CRL_NORM_DOUBT] > 0;
-    if (stage == CRL_STAGE_PROBE) {
-        double rounding = 1e3 * crl_epsilon(pass->type) * norm[CRL_NORM_PROBE];
-        probe->size = norm[CRL_NORM_PROBE];
+    probe->size = stage == CRL_STAGE_PROBE ? norm[CRL_NORM_PROBE] : probe->size;
+    int has_ended = 0;
+    if (probe->is_repeated) {
+        has_ended = stage == CRL_STAGE_CONTRACTION;
+    } else if (stage == CRL_STAGE_PROBE) {
+        double rounding = crl_epsilon(pass->type) * probe->size;
         probe->inverts_a = crl_inverts_a(report, pass);
-        probe->is_stable = probe->inverts_a && norm[CRL_NORM_RESIDUAL] <= rounding;
+        probe->is_stable = probe->inverts_a && norm[CRL_NORM_RESIDUAL] <= 1e3 * rounding;
+        probe->amplifies_rounding = rounding > 1e-2;
+        has_ended = !probe->is_singular;
+    } else if (stage == CRL_STAGE_SENSITIVITY) {
+        probe->is_repeated = crl_may_hide_null_vector(probe, pass);
+        has_ended = !probe->is_repeated;
     }
-    int has_ended =
-        stage == CRL_STAGE_SENSITIVITY || (stage == CRL_STAGE_PROBE && !probe->is_singular);
     probe->method = has_ended ? crl_method_of(pass) : 0;
 }
 
@@ -388,12 +400,12 @@ CRL_SHARED void crl_merge_column(crl_verdict *verdict, const crl_column_state *s
 CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
     int is_regular = probe->method == crl_method_of(pass) && !probe->is_singular;
-    int amplifies_rounding = crl_epsilon(pass->type) * probe->size > 1e-2;
     unsigned phases = 0;
     for (int c = 0; c < pass->columns; c++) {
         crl_column_state *state = &report->column[c];
         if (state->phase == CRL_WAITING && is_regular) {
-            state->phase = state->needs_measuring || amplifies_rounding ? CRL_MEASURING : CRL_DONE;
+            state->phase =
+                state->needs_measuring || probe->amplifies_rounding ? CRL_MEASURING : CRL_DONE;
             state->change = HUGE_VAL; /* only the steps from here on show whether x converges */
         }
         phases |= 1U << state->phase;
@@ -406,8 +418,10 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     if (phases & ((1U << CRL_WAITING) - 1)) {
         return CRL_STAGE_ITERATE;
     }
-    return report->probe[pass->side].method == crl_method_of(pass) ? (int32_t)CRL_STAGE_BALANCE
-                                                                   : stage + 1;
+    if (report->probe[pass->side].method == crl_method_of(pass)) {
+        return CRL_STAGE_BALANCE;
+    }
+    return stage == CRL_STAGE_SENSITIVITY ? (int32_t)CRL_STAGE_PROBE : stage + 1;
 }
 
 /* Adds the columns to the call's verdict. One that is still in doubt has not earned its ok. */
@@ -437,6 +451,8 @@ CRL_SHARED void crl_judge_pass(crl_report *report, const crl_pass *pass) {
         crl_settle(report, pass);
         return;
     }
+    /* An asynchronous solve may have left a probe unfinished. */
+    report->probe[pass->side].is_repeated &= report->outcome.stage != CRL_STAGE_ITERATE;
     report->outcome.stage = crl_next_stage(report, pass, phases);
     report->outcome.sets_rhs = report->outcome.stage != CRL_STAGE_ITERATE ||
                                (phases & (1U << CRL_RESCALING | 1U << CRL_MEASURING));
