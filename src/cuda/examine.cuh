@@ -14,7 +14,7 @@ __global__ void __launch_bounds__(crl_vector_threads)
     crl_await_earlier_kernels();
     for (int column = 0; column < pass.columns && !resident.values.report->outcome.is_settled;
          column++) {
-        const int needs = crl_examination_needs(resident.values.report, half, column);
+        const int needs = crl_examination_needs(resident.values.report, v.side, half, column);
         if (!needs) {
             continue;
         }

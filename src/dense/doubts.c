@@ -12,7 +12,7 @@ static int crl_dense_needs(const crl_report *report, const crl_pass *pass, int t
     int32_t stage = report->outcome.stage;
     if (stage != CRL_STAGE_ITERATE) {
         return task == CRL_TAKE_SWEEP ? column == 0 && stage == CRL_STAGE_PROBE
-                                      : crl_examination_needs(report, task, column);
+                                      : crl_examination_needs(report, pass->side, task, column);
     }
     int change = crl_change_of_x(report, pass, column);
     if (change == CRL_KEEP_X) {
@@ -20,7 +20,7 @@ static int crl_dense_needs(const crl_report *report, const crl_pass *pass, int t
     }
     int has_product =
         task == CRL_TAKE_RESIDUAL || (task == CRL_BEFORE_SWEEP && change == CRL_CORRECT_X);
-    return has_product ? CRL_NEEDS_ROW | CRL_NEEDS_X : CRL_NEEDS_ROW;
+    return has_product ? (int)CRL_NEEDS_ONLY_X : (int)CRL_NEEDS_ROW;
 }
 
 /* From the column `first` on. */

@@ -19,19 +19,22 @@
 CRL_SHARED double crl_straining_share(int type) {
     return crl_is_single(type) ? 1e-5 : 1e-12;
 }
-#define CRL_DROWNING_SHARE 1e-5
+
+CRL_SHARED double crl_drowning_share(int type) {
+    return crl_is_single(type) ? 1e-3 : 1e-5;
+}
 
 /* A drowned row is excused if a neighbour's load is far above its noise, with and without the two
  * rows' scales. Its own part of the system then has real loads, and the tiny ones are chance, or
  * the rounding of whatever made b. */
-CRL_SHARED int crl_outweighs_noise(double load, double load_scale, double noise,
+CRL_SHARED int crl_outweighs_noise(int type, double load, double load_scale, double noise,
                                    double noise_scale) {
-    double most = CRL_DROWNING_SHARE * load;
+    double most = crl_drowning_share(type) * load;
     return noise <= most && noise * noise_scale <= most * load_scale;
 }
 
 /* Only so many neighbours are tried, so that a dense row costs no more than others. */
-enum { CRL_MOST_NEIGHBOURS = 64 };
+enum { CRL_MOST_NEIGHBOURS = 32 };
 
 /* The componentwise error that rounding explains. A stable factorization's grows like the square
  * root of its longest sums. A correction also leaves its own errors in rows where x passes near
@@ -115,7 +118,7 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
     }
     double noise = crl_noise_of_row(row, pass->type);
     if (crl_hides_load(report, column, row, noise, crl_straining_share(pass->type))) {
-        int is_drowned = crl_hides_load(report, column, row, noise, CRL_DROWNING_SHARE);
+        int is_drowned = crl_hides_load(report, column, row, noise, crl_drowning_share(pass->type));
         verdict.doubt = is_drowned ? CRL_ROW_DROWNED : CRL_ROW_STRAINED;
     }
     return verdict;

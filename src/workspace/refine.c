@@ -36,6 +36,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     memset(&pass, 0, sizeof pass);
     pass.type = f->type;
     pass.side = v->side;
+    pass.rows = f->shard.resident.structure.system.n;
     pass.tolerance = crl_tolerance(ctx, f);
     pass.uses_gmres = group->method == CRL_BY_GMRES;
     pass.most_steps = pass.uses_gmres ? CRL_MOST_CYCLES : CRL_MOST_STEPS;
