@@ -37,6 +37,7 @@ own_names_exist() {
 
 options_and_results_exist() {
     sed -nE 's/^ *CRL_RESULT\(([a-z_]+),.*/\1/p' caracal.h >known
+    sed -nE 's/^ *CRL_RESULT_IN\([a-z_]+, [a-z_]+, ([a-z_]+),.*/\1/p' caracal.h >>known
     sed -nE 's|.*; +/\* "([a-z_]+)":.*|\1|p' caracal.h >>known
     grep -o '`"[a-z_]*"`' "$page" >names && tr -d '`"' <names | missing_from known | nothing
 }
