@@ -124,7 +124,6 @@ static crl_pass crl_first_dense_pass(const caracal_dense_lu *lu, int32_t first_c
     pass.tolerance = crl_tolerance_for(&lu->frame->options, pass.type);
     pass.row_tolerance = crl_dense_row_tolerance(&lu->layout, pass.tolerance);
     /* Columns are not scaled, which can mislead the choice of pivots and cost some digits. */
-     */
     pass.factor_error = pow(crl_epsilon(pass.type), 0.75);
     pass.most_steps = CRL_MOST_DENSE_STEPS;
     pass.is_checked = lu->layout.is_checked;
