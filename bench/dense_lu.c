@@ -6,7 +6,7 @@
  * is the simulator's choice. */
 #include <stdio.h>
 
-#include "../src/dense/script.h"
+#include "../src/dense/plan.h"
 #include "device.h"
 #include "rtx_2080_ti.h"
 

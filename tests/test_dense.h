@@ -57,7 +57,7 @@ typedef void grid_tests(way by, int rows, int cols);
 
 /* In every way, on the grids whose names have `wanted`. Returns the exit code. */
 static inline int run_on_all_grids(grid_tests *run, const char *wanted) {
-    /* On the last a carrier passes through a third device. It is left to the CPU. */
+    /* On the last a row buffer passes through a third device. It is left to the CPU. */
     static const int grid[][2] = {{1, 1}, {1, 2}, {2, 2}, {2, 3}, {3, 2}};
     const way ways[] = {simulated, shuffled, simulated_ranks, logical, nccl};
     start_ranks();

@@ -121,8 +121,9 @@ struct crl_dense_panel {
             dense.check(cudaLaunchCooperativeKernel(kernel, strip.blocks(), crl_strip_threads,
                                                     arguments, 0, stream));
         }
-        dense.launch(stream, crl_settle_kernel<T>, CRL_CEIL_DIV(call.shape.cols, crl_settle_warps),
-                     crl_settle_warps * crl_warp, 0, strip, call.shape.cols, group_end,
+        dense.launch(stream, crl_finish_strip_kernel<T>,
+                     CRL_CEIL_DIV(call.shape.cols, crl_finish_strip_warps),
+                     crl_finish_strip_warps * crl_warp, 0, strip, call.shape.cols, group_end,
                      &scratch->swaps[0]);
         subtract(first, next, group_end);
     }

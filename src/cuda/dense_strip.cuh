@@ -15,7 +15,7 @@ template <class T>
 constexpr int crl_strip_cols = CRL_STRIP_COLS_FOR(sizeof(T));
 constexpr int crl_strip_threads = CRL_STRIP_ROWS;
 constexpr int crl_strip_warps = crl_strip_threads / crl_warp;
-constexpr int crl_settle_warps = 16;
+constexpr int crl_finish_strip_warps = 16;
 
 template <class T>
 struct crl_strip {
@@ -69,7 +69,7 @@ using crl_strip_row = crl_pack<T, crl_strip_cols<T>>;
 
 // The best row that each warp has found among the posts.
 template <class T>
-struct crl_contest {
+struct crl_pivot_candidates {
     crl_strip_row<T> row[crl_strip_warps];
     uint64_t key[crl_strip_warps];
     int block[crl_strip_warps];
@@ -78,7 +78,8 @@ struct crl_contest {
 // A warp awaits its share of the rows that were posted for a column, and enters the best.
 // Ties go to thread block 0, which always has a row left. The others may post zeros for none.
 template <class T>
-CRL_DEVICE void crl_enter_best_post(const crl_pack<T, 1> *post, crl_contest<T> &contest) {
+CRL_DEVICE void crl_enter_best_post(const crl_pack<T, 1> *post,
+                                    crl_pivot_candidates<T> &candidates) {
     constexpr int COLS = crl_strip_cols<T>;
     constexpr int TOGETHER = 3; // loads in flight
     const int warp = crl_warp_index();
@@ -106,11 +107,11 @@ CRL_DEVICE void crl_enter_best_post(const crl_pack<T, 1> *post, crl_contest<T> &
         }
     }
     if (crl_lane() < COLS) {
-        contest.row[warp].value[col] = best;
+        candidates.row[warp].value[col] = best;
     }
     if (crl_lane() == 0) {
-        contest.key[warp] = best_key;
-        contest.block[warp] = best_block;
+        candidates.key[warp] = best_key;
+        candidates.block[warp] = best_block;
     }
 }
 
@@ -149,7 +150,7 @@ __global__ void __launch_bounds__(crl_strip_threads) crl_strip_kernel(const crl_
     constexpr int COLS = crl_strip_cols<T>;
     __shared__ uint64_t key_of_warp[crl_strip_warps];
     __shared__ crl_strip_row<T> best_of_block;
-    __shared__ crl_contest<T> contest[2];
+    __shared__ crl_pivot_candidates<T> candidates[2];
     const int warp = crl_warp_index();
     const int lane = crl_lane();
     const int row = blockIdx.x * crl_strip_threads + threadIdx.x;
@@ -194,7 +195,7 @@ __global__ void __launch_bounds__(crl_strip_threads) crl_strip_kernel(const crl_
             }
         }
 
-        crl_contest<T> &posts = contest[j % 2];
+        crl_pivot_candidates<T> &posts = candidates[j % 2];
         crl_enter_best_post(post, posts);
         const int winner = crl_best_warp(posts.key);
         pivot_row = &posts.row[winner];
@@ -229,8 +230,9 @@ CRL_DEVICE int crl_swap_of_chosen(int position, int count) {
 // from the strip to below `solved_end`. A warp has a column, and a lane a pivot. It also records
 // the swaps as cuSOLVER does, and makes the posts pending again.
 template <class T>
-__global__ void __launch_bounds__(crl_settle_warps *crl_warp)
-    crl_settle_kernel(const crl_strip<T> strip, int panel_cols, int solved_end, int64_t *swaps) {
+__global__ void __launch_bounds__(crl_finish_strip_warps *crl_warp)
+    crl_finish_strip_kernel(const crl_strip<T> strip, int panel_cols, int solved_end,
+                            int64_t *swaps) {
     constexpr int COLS = crl_strip_cols<T>;
     __shared__ int32_t swap[crl_warp];
     __shared__ crl_row_move moves[crl_warp];
@@ -255,7 +257,7 @@ __global__ void __launch_bounds__(crl_settle_warps *crl_warp)
     }
     __syncthreads();
 
-    const int col = blockIdx.x * crl_settle_warps + crl_warp_index();
+    const int col = blockIdx.x * crl_finish_strip_warps + crl_warp_index();
     if (col >= panel_cols) {
         return;
     }

@@ -4,7 +4,7 @@
 
 #include "../context/context.h"
 #include "../scale_out/team/team.h"
-#include "script.h"
+#include "plan.h"
 
 struct caracal_dense_lu {
     crl_context context; /* never opened, since the dense LU has a team and kernels of its own */
@@ -19,7 +19,7 @@ struct caracal_dense_lu {
     int is_analyzed;
     crl_dense_layout layout;
     crl_dense_forecast forecast;
-    crl_script factorization;
+    crl_dense_plan factorization;
     void *kernel_state[CARACAL_MOST_DEVICES];
     crl_buffers buffers[CARACAL_MOST_DEVICES];
 
@@ -27,9 +27,9 @@ struct caracal_dense_lu {
     double norm;          /* of A, by rows */
     double least_row_sum; /* only where residuals are measured */
     double least_pivot;
-    crl_script first_pass;
-    crl_script sweep;
-    crl_script line_sums;
+    crl_dense_plan first_pass;
+    crl_dense_plan sweep;
+    crl_dense_plan line_sums;
     crl_report report; /* of the columns in hand, and of the present factors' probe */
     crl_peaks peaks[CRL_DENSE_MEASURED * (int)CRL_DENSE_WIDTH];
 };
@@ -51,8 +51,9 @@ static inline int crl_is_in_first_column(const caracal_dense_lu *lu, int32_t mem
     return member % lu->layout.grid.cols == 0;
 }
 
-static inline char *crl_sheet_memory(const caracal_dense_lu *lu, int32_t member, crl_sheet sheet) {
-    return (char *)lu->buffers[member - lu->team.first_local].memory[sheet.buffer] + sheet.offset;
+static inline char *crl_array_memory(const caracal_dense_lu *lu, int32_t member,
+                                     crl_local_array array) {
+    return (char *)lu->buffers[member - lu->team.first_local].memory[array.buffer] + array.offset;
 }
 
 /* A dense row has n terms. The first pass has the tolerance of later ones, because the errors of a
@@ -85,10 +86,11 @@ CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu);
 CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu);
 /* Enqueues one job on a local member's own stream. */
 CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member, const crl_dense_job *job);
-/* Writes and prepares a script, unless it has that width already. */
-CRL_INTERNAL caracal_status crl_need_dense_script(caracal_dense_lu *lu, crl_script_steps *add_steps,
-                                                  int32_t width, crl_script *script);
-CRL_INTERNAL void crl_run_script(caracal_dense_lu *lu, const crl_script *script);
+/* Writes and prepares a plan, unless it has that width already. */
+CRL_INTERNAL caracal_status crl_need_dense_plan(caracal_dense_lu *lu,
+                                                crl_dense_plan_steps *add_steps, int32_t width,
+                                                crl_dense_plan *plan);
+CRL_INTERNAL void crl_run_dense_plan(caracal_dense_lu *lu, const crl_dense_plan *plan);
 
 /* ---- transfer.c ---- */
 
@@ -96,23 +98,23 @@ CRL_INTERNAL void crl_run_script(caracal_dense_lu *lu, const crl_script *script)
 CRL_INTERNAL caracal_status crl_take_dense_view(caracal_dense_lu *lu, const char *name,
                                                 const caracal_dense *given, int64_t cols,
                                                 crl_dense_view *view);
-/* Enqueues copies between a local member's sheet and its share of a view. Of vectors it has all
+/* Enqueues copies between a local member's array and its share of a view. Of vectors it has all
  * columns. */
 CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t member,
-                                                 const crl_dense_view *view, crl_sheet sheet,
+                                                 const crl_dense_view *view, crl_local_array array,
                                                  int direction);
-/* Copies the start of a local member's sheet to the host, and waits. */
-CRL_INTERNAL caracal_status crl_read_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
-                                           void *to, size_t bytes);
+/* Copies the start of a local member's array to the host, and waits. */
+CRL_INTERNAL caracal_status crl_read_array(caracal_dense_lu *lu, int32_t member,
+                                           crl_local_array array, void *to, size_t bytes);
 /* The same the other way. */
-CRL_INTERNAL caracal_status crl_write_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
-                                            const void *from, size_t bytes);
+CRL_INTERNAL caracal_status crl_write_array(caracal_dense_lu *lu, int32_t member,
+                                            crl_local_array array, const void *from, size_t bytes);
 /* Copies the first entry of `count` columns to the host, and waits. */
-CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
-                                             int32_t count, void *to);
-/* Raises each of `count` words to the one in a local member's sheet. */
-CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
-                                            void *words, int count);
+CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member,
+                                             crl_local_array array, int32_t count, void *to);
+/* Raises each of `count` words to the one in a local member's array. */
+CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member,
+                                            crl_local_array array, void *words, int count);
 
 /* ---- agreement.c. Each is collective, and gives all ranks the same status. ---- */
 

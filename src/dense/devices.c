@@ -103,9 +103,9 @@ CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu) {
     memset(lu->buffers, 0, sizeof lu->buffers);
 }
 
-static crl_dense_array crl_array_of(const crl_buffers *buffers, crl_sheet sheet) {
-    crl_dense_array array = {(char *)buffers->memory[sheet.buffer] + sheet.offset, sheet.ld};
-    return array;
+static crl_dense_array crl_array_of(const crl_buffers *buffers, crl_local_array array) {
+    crl_dense_array located = {(char *)buffers->memory[array.buffer] + array.offset, array.ld};
+    return located;
 }
 
 static void crl_enqueue_dense_job(const caracal_dense_lu *lu, int32_t member,
@@ -124,33 +124,34 @@ CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member,
     crl_team_leave(&lu->team);
 }
 
-CRL_INTERNAL caracal_status crl_need_dense_script(caracal_dense_lu *lu, crl_script_steps *add_steps,
-                                                  int32_t width, crl_script *script) {
+CRL_INTERNAL caracal_status crl_need_dense_plan(caracal_dense_lu *lu,
+                                                crl_dense_plan_steps *add_steps, int32_t width,
+                                                crl_dense_plan *plan) {
     crl_hardware hardware = crl_h100();
-    if (script->width == width) {
+    if (plan->width == width) {
         return CARACAL_OK;
     }
-    crl_script_free(&lu->context.mem, script);
-    crl_scribe scribe = crl_start_script(&lu->context.mem, &hardware, &lu->layout, script);
-    add_steps(&scribe, width);
-    CRL_TRY(crl_finish_script(&scribe));
-    CRL_TRY(crl_team_prepare(&lu->team, &script->schedule, &lu->context.message));
-    script->width = width;
+    crl_dense_plan_free(&lu->context.mem, plan);
+    crl_dense_builder builder =
+        crl_start_dense_plan(&lu->context.mem, &hardware, &lu->layout, plan);
+    add_steps(&builder, width);
+    CRL_TRY(crl_finish_dense_plan(&builder));
+    CRL_TRY(crl_team_prepare(&lu->team, &plan->schedule, &lu->context.message));
+    plan->width = width;
     return CARACAL_OK;
 }
 
-typedef struct crl_script_run {
+typedef struct crl_dense_plan_run {
     const caracal_dense_lu *lu;
-    const crl_script *script;
-} crl_script_run;
+    const crl_dense_plan *plan;
+} crl_dense_plan_run;
 
 static void crl_run_dense_step(void *context, const crl_step *step, void *stream) {
-    const crl_script_run *run = (const crl_script_run *)context;
-    crl_enqueue_dense_job(run->lu, step->device, &run->script->job[step->job], step->stream,
-                          stream);
+    const crl_dense_plan_run *run = (const crl_dense_plan_run *)context;
+    crl_enqueue_dense_job(run->lu, step->device, &run->plan->job[step->job], step->stream, stream);
 }
 
-CRL_INTERNAL void crl_run_script(caracal_dense_lu *lu, const crl_script *script) {
-    crl_script_run run = {lu, script};
-    crl_team_run(&lu->team, &script->schedule, lu->buffers, crl_run_dense_step, &run);
+CRL_INTERNAL void crl_run_dense_plan(caracal_dense_lu *lu, const crl_dense_plan *plan) {
+    crl_dense_plan_run run = {lu, plan};
+    crl_team_run(&lu->team, &plan->schedule, lu->buffers, crl_run_dense_step, &run);
 }

@@ -2,9 +2,9 @@
  * examination, with every row summed in twice the precision. */
 #include "dense.h"
 
-static caracal_status crl_need_doubt_scripts(caracal_dense_lu *lu, int32_t width) {
-    CRL_TRY(crl_need_dense_script(lu, crl_script_sweep, width, &lu->sweep));
-    return crl_need_dense_script(lu, crl_script_line_sums, width, &lu->line_sums);
+static caracal_status crl_need_doubt_plans(caracal_dense_lu *lu, int32_t width) {
+    CRL_TRY(crl_need_dense_plan(lu, crl_plan_dense_sweep, width, &lu->sweep));
+    return crl_need_dense_plan(lu, crl_plan_dense_line_sums, width, &lu->line_sums);
 }
 
 /* Every pass that iterates takes its right-hand side from the rows, since no residual is kept. */
@@ -26,9 +26,10 @@ static int crl_dense_needs(const crl_report *report, const crl_pass *pass, int t
 /* From the column `first` on. */
 static crl_dense_array crl_vector_on(const caracal_dense_lu *lu, int32_t member, int vector,
                                      int32_t first) {
-    crl_sheet sheet = crl_sheet_from(&lu->layout, crl_vector_sheet(&lu->layout, vector), 0, first);
-    crl_dense_array array = {crl_sheet_memory(lu, member, sheet), sheet.ld};
-    return array;
+    crl_local_array array =
+        crl_array_from(&lu->layout, crl_vector_array(&lu->layout, vector), 0, first);
+    crl_dense_array located = {crl_array_memory(lu, member, array), array.ld};
+    return located;
 }
 
 static caracal_status crl_write_examiner(caracal_dense_lu *lu, int32_t member,
@@ -48,8 +49,8 @@ static caracal_status crl_write_examiner(caracal_dense_lu *lu, int32_t member,
     examiner->is_singular_row =
         (uint8_t *)crl_vector_on(lu, member, CRL_DENSE_SINGULAR_ROWS, 0).values;
     examiner->row_sum =
-        (const double *)crl_sheet_memory(lu, member, crl_buffer_sheet(layout, CRL_DENSE_SUMS));
-    return crl_write_sheet(lu, member, crl_vector_sheet(layout, CRL_DENSE_EXAMINER), examiner,
+        (const double *)crl_array_memory(lu, member, crl_buffer_array(layout, CRL_DENSE_SUMS));
+    return crl_write_array(lu, member, crl_vector_array(layout, CRL_DENSE_EXAMINER), examiner,
                            sizeof *examiner);
 }
 
@@ -64,8 +65,8 @@ static void crl_run_examiners(caracal_dense_lu *lu, const crl_pass *pass, int ta
             continue;
         }
         crl_dense_job job = crl_job_on(CRL_DENSE_EXAMINE, rows, pass->columns,
-                                       crl_vector_sheet(layout, CRL_DENSE_LINES));
-        job.b = crl_vector_sheet(layout, CRL_DENSE_EXAMINER);
+                                       crl_vector_array(layout, CRL_DENSE_LINES));
+        job.b = crl_vector_array(layout, CRL_DENSE_EXAMINER);
         crl_run_dense_job(lu, member, &job);
     }
 }
@@ -88,17 +89,17 @@ static caracal_status crl_examine_dense_rows(caracal_dense_lu *lu, const crl_pas
     if (!needs) {
         return CARACAL_OK;
     }
-    caracal_status status = crl_need_doubt_scripts(lu, pass->columns);
+    caracal_status status = crl_need_doubt_plans(lu, pass->columns);
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
         status = status == CARACAL_OK ? crl_write_examiner(lu, member, &examiner) : status;
     }
     CRL_TRY(crl_dense_agree(lu, status));
     if (needs > CRL_NEEDS_ROW && !has_sums) {
-        crl_run_script(lu, &lu->line_sums);
+        crl_run_dense_plan(lu, &lu->line_sums);
     }
     crl_run_examiners(lu, pass, task);
     CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
-    crl_sheet maxima = crl_vector_sheet(&lu->layout, CRL_DENSE_EXAMINER);
+    crl_local_array maxima = crl_vector_array(&lu->layout, CRL_DENSE_EXAMINER);
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
         status = status == CARACAL_OK
                      ? crl_read_maxima(lu, member, maxima, examiner.norm, CRL_WORDS)
@@ -122,7 +123,7 @@ CRL_INTERNAL caracal_status crl_run_later_dense_pass(caracal_dense_lu *lu, const
                                                      int follows_residual) {
     int iterates = crl_iterates(&lu->report.outcome);
     CRL_TRY(crl_examine_dense_rows(lu, pass, CRL_BEFORE_SWEEP, iterates && follows_residual));
-    crl_run_script(lu, &lu->sweep);
+    crl_run_dense_plan(lu, &lu->sweep);
     CRL_TRY(crl_examine_dense_rows(lu, pass, CRL_TAKE_SWEEP, 0));
     return crl_examine_dense_rows(lu, pass,
                                   iterates ? (int)CRL_TAKE_RESIDUAL : (int)CRL_AFTER_SWEEP, 0);

@@ -15,7 +15,7 @@ static caracal_status crl_deal_matrix(caracal_dense_lu *lu, const caracal_dense 
                            crl_team_stream(&lu->team, member));
         crl_team_leave(&lu->team);
         CRL_TRY(
-            crl_copy_dense_share(lu, member, &view, crl_given_sheet(&lu->layout), CRL_TO_DEVICES));
+            crl_copy_dense_share(lu, member, &view, crl_given_array(&lu->layout), CRL_TO_DEVICES));
     }
     return CARACAL_OK;
 }
@@ -33,10 +33,10 @@ static caracal_status crl_find_least_row_sum(caracal_dense_lu *lu, int32_t membe
                                              crl_findings *findings) {
     enum { CRL_SUMS_A_COPY = 4096 };
     double sum[CRL_SUMS_A_COPY];
-    crl_sheet sums = crl_buffer_sheet(&lu->layout, CRL_DENSE_SUMS);
+    crl_local_array sums = crl_buffer_array(&lu->layout, CRL_DENSE_SUMS);
     for (int32_t left = crl_rows_from(&lu->layout, member, 0); left > 0; left -= CRL_SUMS_A_COPY) {
         int32_t count = CRL_MIN(left, (int32_t)CRL_SUMS_A_COPY);
-        CRL_TRY(crl_read_sheet(lu, member, sums, sum, (size_t)count * sizeof *sum));
+        CRL_TRY(crl_read_array(lu, member, sums, sum, (size_t)count * sizeof *sum));
         for (int32_t i = 0; i < count; i++) {
             uint64_t mark = crl_mark_of(crl_bits_of_size(sum[i]));
             findings->least_row_sum = CRL_MAX(findings->least_row_sum, mark);
@@ -47,7 +47,7 @@ static caracal_status crl_find_least_row_sum(caracal_dense_lu *lu, int32_t membe
 }
 
 static caracal_status crl_read_findings(caracal_dense_lu *lu, crl_findings *findings) {
-    crl_sheet workspace = crl_buffer_sheet(&lu->layout, CRL_DENSE_WORKSPACE);
+    crl_local_array workspace = crl_buffer_array(&lu->layout, CRL_DENSE_WORKSPACE);
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
         crl_findings own = {0, 0, 0, 0, 0};
         CRL_TRY(crl_read_maxima(lu, member, workspace, &own, CRL_FINDINGS_WORDS));
@@ -97,7 +97,7 @@ static caracal_status crl_factor_dense(caracal_dense_lu *lu, const caracal_dense
                         "there is no analysis: caracal_dense_analyze must succeed first");
     }
     CRL_TRY(crl_dense_settle(lu, crl_deal_matrix(lu, A)));
-    crl_run_script(lu, &lu->factorization);
+    crl_run_dense_plan(lu, &lu->factorization);
     CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
     CRL_TRY(crl_dense_agree(lu, crl_read_findings(lu, &findings)));
     CRL_TRY(crl_share_maxima(lu, &findings, CRL_FINDINGS_WORDS));

@@ -5,12 +5,12 @@
 #include "lines.h"
 
 enum {
-    CRL_DENSE_FACTORS,  /* the device's part. A panel's exchanges skip the columns before it. */
-    CRL_DENSE_ORIGINAL, /* the same part of A, for residuals */
-    CRL_DENSE_PANELS,   /* those on their way between devices */
-    CRL_DENSE_CARRIER,  /* a block of rows, on its way to become U's */
-    CRL_DENSE_MOVES,    /* one for each pivot of the whole matrix */
-    CRL_DENSE_SUMS,     /* of A's rows; without a check, complete only in the first grid column */
+    CRL_DENSE_FACTORS,    /* the device's part. A panel's exchanges skip the columns before it. */
+    CRL_DENSE_ORIGINAL,   /* the same part of A, for residuals */
+    CRL_DENSE_PANELS,     /* those on their way between devices */
+    CRL_DENSE_ROW_BUFFER, /* a block of rows, on its way to become U's */
+    CRL_DENSE_MOVES,      /* one for each pivot of the whole matrix */
+    CRL_DENSE_SUMS,       /* of A's rows; without a check, complete only in the first grid column */
     CRL_DENSE_VECTORS,
     CRL_DENSE_WORKSPACE, /* the kernels' */
     CRL_DENSE_BUFFERS
@@ -19,14 +19,14 @@ enum {
 /* The right-hand sides that a solve takes at a time. */
 enum { CRL_DENSE_WIDTH = 256 };
 
-/* The sheets of CRL_DENSE_VECTORS. One that is by columns has the rows that the device's part of A
- * multiplies. */
+/* The local arrays of CRL_DENSE_VECTORS. One that is by columns has the rows that the device's part
+ * of A multiplies. */
 enum {
     CRL_DENSE_B,
     CRL_DENSE_X,
     CRL_DENSE_R, /* what a sweep solves for, and then its result; or the first pass's residual */
     CRL_DENSE_X_BY_COLUMNS,
-    CRL_DENSE_VECTOR_CARRIER,
+    CRL_DENSE_VECTOR_ROW_BUFFER,
     CRL_DENSE_PEAKS,
     CRL_DENSE_Z_BY_COLUMNS, /* this and the later ones serve only the columns that are in doubt */
     CRL_DENSE_PROBE,
@@ -34,7 +34,7 @@ enum {
     CRL_DENSE_SINGULAR_ROWS,
     CRL_DENSE_LINES,
     CRL_DENSE_EXAMINER,
-    CRL_DENSE_VECTOR_SHEETS
+    CRL_DENSE_VECTOR_ARRAYS
 };
 
 /* There are peaks of B, X and R, and of what rounding does not explain of R. */
@@ -49,11 +49,11 @@ typedef struct crl_dense_layout {
 } crl_dense_layout;
 
 /* A matrix by columns in one of a device's buffers. */
-typedef struct crl_sheet {
+typedef struct crl_local_array {
     int32_t buffer;
     int64_t offset; /* in bytes */
     int64_t ld;
-} crl_sheet;
+} crl_local_array;
 
 static inline int32_t crl_dense_devices(const crl_dense_layout *layout) {
     return layout->grid.rows * layout->grid.cols;
@@ -76,22 +76,25 @@ CRL_INTERNAL int32_t crl_cols_before(const crl_dense_layout *layout, int32_t dev
 CRL_INTERNAL int32_t crl_rows_from(const crl_dense_layout *layout, int32_t device, int32_t k);
 CRL_INTERNAL int32_t crl_cols_from(const crl_dense_layout *layout, int32_t device, int32_t k);
 
-/* The part of a sheet of values from that entry on. */
-CRL_INTERNAL crl_sheet crl_sheet_from(const crl_dense_layout *layout, crl_sheet sheet, int64_t row,
-                                      int64_t col);
-CRL_INTERNAL crl_sheet crl_buffer_sheet(const crl_dense_layout *layout, int buffer);
+/* The part of an array of values from that entry on. */
+CRL_INTERNAL crl_local_array crl_array_from(const crl_dense_layout *layout, crl_local_array array,
+                                            int64_t row, int64_t col);
+CRL_INTERNAL crl_local_array crl_buffer_array(const crl_dense_layout *layout, int buffer);
 /* A's entries, as they are before a factorization. */
-CRL_INTERNAL crl_sheet crl_given_sheet(const crl_dense_layout *layout);
-CRL_INTERNAL crl_sheet crl_moves_sheet(const crl_dense_layout *layout, int32_t k);
-CRL_INTERNAL crl_sheet crl_vector_sheet(const crl_dense_layout *layout, int vector);
+CRL_INTERNAL crl_local_array crl_given_array(const crl_dense_layout *layout);
+CRL_INTERNAL crl_local_array crl_moves_array(const crl_dense_layout *layout, int32_t k);
+CRL_INTERNAL crl_local_array crl_vector_array(const crl_dense_layout *layout, int vector);
 /* Of a measured vector, where `width` columns are in use. */
-CRL_INTERNAL crl_sheet crl_peaks_sheet(const crl_dense_layout *layout, int vector, int32_t width);
+CRL_INTERNAL crl_local_array crl_peaks_array(const crl_dense_layout *layout, int vector,
+                                             int32_t width);
 /* A device's rows of panel k, packed for sending: where that device has them, and where the device
  * that factors the panel does. */
-CRL_INTERNAL crl_sheet crl_packed_sheet(const crl_dense_layout *layout, int32_t device, int32_t k);
-CRL_INTERNAL crl_sheet crl_staged_sheet(const crl_dense_layout *layout, int32_t device, int32_t k);
+CRL_INTERNAL crl_local_array crl_packed_array(const crl_dense_layout *layout, int32_t device,
+                                              int32_t k);
+CRL_INTERNAL crl_local_array crl_staged_array(const crl_dense_layout *layout, int32_t device,
+                                              int32_t k);
 /* Where a panel's rows from several devices are stacked. */
-CRL_INTERNAL crl_sheet crl_stacked_sheet(const crl_dense_layout *layout);
+CRL_INTERNAL crl_local_array crl_stacked_array(const crl_dense_layout *layout);
 
 /* Of any buffer but the workspace. */
 CRL_INTERNAL int64_t crl_dense_buffer_bytes(const crl_dense_layout *layout, int32_t device,

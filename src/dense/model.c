@@ -1,6 +1,6 @@
 /* The dense LU's performance model: what its jobs cost, and the layout that the simulator finds
  * quickest with those costs. */
-#include "script.h"
+#include "plan.h"
 
 /* Simulating more block columns than this takes longer than their small blocks could save. */
 enum { CRL_MOST_TRIED_BLOCKS = 160 };
@@ -90,12 +90,12 @@ CRL_INTERNAL crl_cost crl_dense_cost(const crl_hardware *hardware, const crl_den
 static caracal_status crl_predict_layout(const crl_memory *mem, const crl_hardware *hardware,
                                          const crl_dense_layout *layout,
                                          crl_prediction *prediction) {
-    crl_script script;
-    caracal_status status = crl_script_factorization(mem, hardware, layout, &script);
+    crl_dense_plan plan;
+    caracal_status status = crl_plan_dense_factorization(mem, hardware, layout, &plan);
     if (status == CARACAL_OK) {
-        status = crl_simulate(mem, hardware, &script.schedule, prediction);
+        status = crl_simulate(mem, hardware, &plan.schedule, prediction);
     }
-    crl_script_free(mem, &script);
+    crl_dense_plan_free(mem, &plan);
     return status;
 }
 

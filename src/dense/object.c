@@ -5,9 +5,9 @@ enum { CRL_DENSE_ROW_LIMIT = 1 << 22, CRL_DENSE_BLOCKS_LIMIT = 1 << 14 };
 
 static void crl_forget_dense_analysis(caracal_dense_lu *lu) {
     crl_release_members(lu);
-    crl_script *script[] = {&lu->factorization, &lu->first_pass, &lu->sweep, &lu->line_sums};
-    for (int i = 0; i < CRL_COUNT_OF(script); i++) {
-        crl_script_free(&lu->context.mem, script[i]);
+    crl_dense_plan *plan[] = {&lu->factorization, &lu->first_pass, &lu->sweep, &lu->line_sums};
+    for (int i = 0; i < CRL_COUNT_OF(plan); i++) {
+        crl_dense_plan_free(&lu->context.mem, plan[i]);
     }
     lu->is_analyzed = 0;
     lu->is_factored = 0;
@@ -85,7 +85,7 @@ static caracal_status crl_plan_dense(caracal_dense_lu *lu) {
     crl_hardware hardware = crl_h100();
     CRL_TRY(crl_choose_layout(mem, &hardware, lu->team.members, &lu->layout, &lu->forecast));
     CRL_TRY(crl_equip_members(lu));
-    CRL_TRY(crl_script_factorization(mem, &hardware, &lu->layout, &lu->factorization));
+    CRL_TRY(crl_plan_dense_factorization(mem, &hardware, &lu->layout, &lu->factorization));
     return crl_team_prepare(&lu->team, &lu->factorization.schedule, &lu->context.message);
 }
 

@@ -24,8 +24,8 @@ static crl_dense_view crl_view_of_columns(crl_dense_view view, int64_t first, in
 }
 
 static caracal_status crl_load_dense_group(caracal_dense_lu *lu, const crl_dense_group *group) {
-    crl_sheet b = crl_vector_sheet(&lu->layout, CRL_DENSE_B);
-    CRL_TRY(crl_need_dense_script(lu, crl_script_first_pass, group->width, &lu->first_pass));
+    crl_local_array b = crl_vector_array(&lu->layout, CRL_DENSE_B);
+    CRL_TRY(crl_need_dense_plan(lu, crl_plan_dense_first_pass, group->width, &lu->first_pass));
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
         if (crl_is_in_first_column(lu, member)) {
             CRL_TRY(crl_copy_dense_share(lu, member, &group->b, b, CRL_TO_DEVICES));
@@ -42,7 +42,7 @@ static caracal_status crl_gather_peaks(caracal_dense_lu *lu, int32_t width) {
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
         if (status == CARACAL_OK && crl_is_in_first_column(lu, member) &&
             crl_rows_from(&lu->layout, member, 0) > 0) {
-            status = crl_read_maxima(lu, member, crl_peaks_sheet(&lu->layout, 0, width), lu->peaks,
+            status = crl_read_maxima(lu, member, crl_peaks_array(&lu->layout, 0, width), lu->peaks,
                                      words);
         }
     }
@@ -54,10 +54,11 @@ static caracal_status crl_gather_peaks(caracal_dense_lu *lu, int32_t width) {
 static caracal_status crl_deliver_run(caracal_dense_lu *lu, const crl_dense_view *x, int vector,
                                       int32_t first, int32_t end) {
     crl_dense_view view = crl_view_of_columns(*x, first, end - first);
-    crl_sheet sheet = crl_sheet_from(&lu->layout, crl_vector_sheet(&lu->layout, vector), 0, first);
+    crl_local_array array =
+        crl_array_from(&lu->layout, crl_vector_array(&lu->layout, vector), 0, first);
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
         if (lu->team.has_ranks || crl_is_in_first_column(lu, member)) {
-            CRL_TRY(crl_copy_dense_share(lu, member, &view, sheet, CRL_TO_CALLER));
+            CRL_TRY(crl_copy_dense_share(lu, member, &view, array, CRL_TO_CALLER));
         }
     }
     return CARACAL_OK;
@@ -175,7 +176,7 @@ static caracal_status crl_settle_dense_columns(caracal_dense_lu *lu, const crl_d
 
 static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dense_group *group) {
     CRL_TRY(crl_dense_settle(lu, crl_load_dense_group(lu, group)));
-    crl_run_script(lu, &lu->first_pass);
+    crl_run_dense_plan(lu, &lu->first_pass);
     CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
     CRL_TRY(crl_gather_peaks(lu, group->width));
     CRL_TRY(crl_dense_settle(lu, crl_deliver_run(lu, &group->x, CRL_DENSE_X, 0, group->width)));

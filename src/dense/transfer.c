@@ -60,22 +60,22 @@ static crl_cyclic crl_axis_in_view(crl_cyclic axis, int64_t count, int is_dealt)
 }
 
 CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t member,
-                                                 const crl_dense_view *view, crl_sheet sheet,
+                                                 const crl_dense_view *view, crl_local_array array,
                                                  int direction) {
     const crl_dense_layout *layout = &lu->layout;
     const caracal_dense *v = &view->view;
     int is_whole = !lu->team.has_ranks;
     crl_cyclic down = crl_axis_in_view(crl_dense_row_axis(layout, member), v->rows, is_whole);
     crl_cyclic across = crl_axis_in_view(crl_dense_col_axis(layout, member), v->cols,
-                                         is_whole && sheet.buffer != CRL_DENSE_VECTORS);
+                                         is_whole && array.buffer != CRL_DENSE_VECTORS);
     int64_t rows = crl_cyclic_count(down, v->rows);
     int64_t cols = crl_cyclic_count(across, v->cols);
     size_t size = crl_value_bytes(layout->type);
-    size_t pitch[] = {(size_t)sheet.ld * size, (size_t)v->col_stride * size};
+    size_t pitch[] = {(size_t)array.ld * size, (size_t)v->col_stride * size};
     for (int64_t j = 0; j < cols; j += across.block) {
         for (int64_t i = 0; i < rows; i += down.block) {
             int64_t index = crl_cyclic_index(down, i) + crl_cyclic_index(across, j) * v->col_stride;
-            char *end[] = {crl_sheet_memory(lu, member, crl_sheet_from(layout, sheet, i, j)),
+            char *end[] = {crl_array_memory(lu, member, crl_array_from(layout, array, i, j)),
                            (char *)v->values + (size_t)index * size};
             crl_copy copy = {end[direction],
                              end[!direction],
@@ -89,31 +89,31 @@ CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t m
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_read_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
-                                           void *to, size_t bytes) {
-    crl_copy copy = {to, crl_sheet_memory(lu, member, sheet), bytes, 1, bytes, bytes};
+CRL_INTERNAL caracal_status crl_read_array(caracal_dense_lu *lu, int32_t member,
+                                           crl_local_array array, void *to, size_t bytes) {
+    crl_copy copy = {to, crl_array_memory(lu, member, array), bytes, 1, bytes, bytes};
     return crl_copy_for_member(lu, member, &copy, 0, 1);
 }
 
-CRL_INTERNAL caracal_status crl_write_sheet(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
-                                            const void *from, size_t bytes) {
-    crl_copy copy = {crl_sheet_memory(lu, member, sheet), from, bytes, 1, bytes, bytes};
+CRL_INTERNAL caracal_status crl_write_array(caracal_dense_lu *lu, int32_t member,
+                                            crl_local_array array, const void *from, size_t bytes) {
+    crl_copy copy = {crl_array_memory(lu, member, array), from, bytes, 1, bytes, bytes};
     return crl_copy_for_member(lu, member, &copy, 0, 1);
 }
 
-CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
-                                             int32_t count, void *to) {
+CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member,
+                                             crl_local_array array, int32_t count, void *to) {
     size_t size = crl_value_bytes(lu->layout.type);
-    crl_copy copy = {to,   crl_sheet_memory(lu, member, sheet),
+    crl_copy copy = {to,   crl_array_memory(lu, member, array),
                      size, (size_t)count,
-                     size, (size_t)sheet.ld * size};
+                     size, (size_t)array.ld * size};
     return crl_copy_for_member(lu, member, &copy, 0, 1);
 }
 
-CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member, crl_sheet sheet,
-                                            void *words, int count) {
+CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member,
+                                            crl_local_array array, void *words, int count) {
     uint64_t more[CRL_MOST_MAXIMA];
-    CRL_TRY(crl_read_sheet(lu, member, sheet, more, (size_t)count * sizeof *more));
+    CRL_TRY(crl_read_array(lu, member, array, more, (size_t)count * sizeof *more));
     crl_merge_maxima(words, more, count);
     return CARACAL_OK;
 }

@@ -11,7 +11,7 @@ static int crl_is_local_member(const caracal_dense_lu *lu, int32_t member) {
 }
 
 /* Gives all ranks `count` of a member's values, which lie `from.ld` apart. */
-static caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member, crl_sheet from,
+static caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member, crl_local_array from,
                                         int32_t count, void *entries) {
     int is_local = crl_is_local_member(lu, member);
     CRL_TRY(crl_dense_agree(lu, is_local ? crl_read_entries(lu, member, from, count, entries)
@@ -36,7 +36,7 @@ static caracal_status crl_total_dense_line(caracal_dense_lu *lu, int is_row, int
         int32_t row = crl_rows_before(layout, member, block_row) + (is_row ? offset : 0);
         int32_t col = crl_cols_before(layout, member, block_col) + (is_row ? 0 : offset);
         int32_t count = crl_dense_block_size(layout, other);
-        crl_sheet line = crl_sheet_from(layout, crl_given_sheet(layout), row, col);
+        crl_local_array line = crl_array_from(layout, crl_given_array(layout), row, col);
         line.ld = is_row ? line.ld : 1;
         CRL_TRY(crl_share_entries(lu, member, line, count, entries));
         for (int32_t i = 0; i < count; i++) {
@@ -56,8 +56,8 @@ static caracal_status crl_replace_in_block(caracal_dense_lu *lu, int32_t k, int6
     crl_number pivots[CRL_ENTRIES_A_COPY];
     crl_number replacement;
     crl_number_put(type, &replacement, 0, crl_number_of(crl_epsilon(type), 0));
-    crl_sheet diagonal =
-        crl_sheet_from(layout, crl_buffer_sheet(layout, CRL_DENSE_FACTORS),
+    crl_local_array diagonal =
+        crl_array_from(layout, crl_buffer_array(layout, CRL_DENSE_FACTORS),
                        crl_rows_before(layout, member, k), crl_cols_before(layout, member, k));
     diagonal.ld++;
     CRL_TRY(crl_share_entries(lu, member, diagonal, count, pivots));
@@ -73,10 +73,10 @@ static caracal_status crl_replace_in_block(caracal_dense_lu *lu, int32_t k, int6
             *refused = column;
             return CARACAL_OK;
         }
-        crl_sheet place = crl_sheet_from(layout, diagonal, 0, i);
+        crl_local_array place = crl_array_from(layout, diagonal, 0, i);
         CRL_TRY(crl_dense_agree(
             lu, crl_is_local_member(lu, member)
-                    ? crl_write_sheet(lu, member, place, &replacement, crl_value_bytes(type))
+                    ? crl_write_array(lu, member, place, &replacement, crl_value_bytes(type))
                     : CARACAL_OK));
     }
     return CARACAL_OK;
