@@ -10,15 +10,19 @@
 #pragma nv_diag_suppress 177 // the host's headers have functions that no kernel calls
 #endif
 
-/* ======== src/cuda/factor.cuh ======== */
-// Running a plan's launches: directly on their streams, or captured once and replayed as a graph.
-#ifndef CRL_FACTOR_CUH
-#define CRL_FACTOR_CUH
+/* ======== src/cuda/default_stream.cuh ======== */
+// Working in the order of the default stream, without using it.
+//
+// While any thread captures a blocking stream, a use of the legacy default stream fails, and spoils
+// that capture. So its work goes to a stand-in, one blocking stream for each context, which CUDA
+// keeps in order with the legacy stream by itself.
+#ifndef CRL_DEFAULT_STREAM_CUH
+#define CRL_DEFAULT_STREAM_CUH
 
-/* ======== src/cuda/blas.cuh ======== */
-// cuBLAS for each value type.
-#ifndef CRL_BLAS_CUH
-#define CRL_BLAS_CUH
+/* ======== src/cuda/process.cuh ======== */
+// What all solvers of a process share: whether CUDA still works in it, and what each context keeps.
+#ifndef CRL_PROCESS_CUH
+#define CRL_PROCESS_CUH
 
 /* ======== src/cuda/calls.cuh ======== */
 // Calling CUDA from the host: keeping the first failure, and launching a kernel.
@@ -37,7 +41,7 @@
 #define CRL_EXECUTOR_H
 
 /* ======== src/base/progress.h ======== */
-/* Telling the caller how far a call has come, and hearing whether it should go on.
+/* Reporting a call's progress to the caller, who may cancel it.
  * All of these accept NULL, and return CARACAL_OK or CARACAL_CANCELLED. */
 #ifndef CRL_PROGRESS_H
 #define CRL_PROGRESS_H
@@ -66,7 +70,7 @@
  *
  * A must be square, with at most 10^9 rows and just under 2^31 entries.
  *
- * Building, but never with -ffast-math or -Ofast, which disable the checks of the solution:
+ * Building, but not with -ffast-math or -Ofast, which would disable the checks and are refused:
  *
  *     cc -O2 -fopenmp main.c -lm
  *     nvcc -O2 -arch=native -Xcompiler -fopenmp -DCARACAL_CUDA main.c caracal_kernels.cu \
@@ -77,14 +81,17 @@
  *     CARACAL_CUDA      use the GPU; link caracal_kernels.cu, cuBLAS and cuSOLVER
  *     CARACAL_NCCL      for caracal_kernels.cu: allow one process a GPU; link NCCL
  *     CARACAL_BLAS      use a system BLAS on a CPU without AVX2; link it
+ *     CARACAL_CORE_ONLY for both files: only the sparse solver, on one device; no cuSOLVER
+ *     CARACAL_DEBUG     assert internal invariants, which may abort
  *     CARACAL_STATIC    make every function static
  *     CARACAL_API       the linkage of the public functions, in place of extern
  *
  * The reference follows: statuses, views, options, solving, what the factors tell, results, the
  * dense LU and sparse products. It ends where CARACAL_IMPLEMENTATION begins.
  *
- * The library never prints, exits or changes its input. It has no mutable globals: separate
- * solvers may run on separate threads, and one solver takes one call at a time.
+ * The library never prints, exits or changes its input. Separate solvers may run on separate
+ * threads, and one solver takes one call at a time. Its few globals are safe for threads.
+ * A forked child can solve on the CPU, with a new solver or with one that was idle at the fork.
  * In every struct zero means the default, and `reserved` must stay zero. */
 #ifndef CARACAL_H
 #define CARACAL_H
@@ -111,12 +118,15 @@ extern "C" {
 /* ---- Statuses: positive means that x is doubtful, and negative that it must not be used. ----
  *
  * CARACAL_OK from a solve promises that |b - A x| <= tolerance (|A| |x| + |b|) in the infinity
- * norm, that no small row hides a large error, and that x shows no sign of a singular A. */
+ * norm, and that no small row hides a large error, whatever values the solver has had before.
+ * A system without solutions is never ok, and an x whose residual comes near b is ok only if it was
+ * shown to be accurate. A singular system that has solutions is ok, with one of moderate size. */
 
 typedef enum caracal_status {
     CARACAL_OK = 0,
-    CARACAL_INACCURATE = 1,      /* the best x found misses the tolerance */
-    CARACAL_ILL_CONDITIONED = 2, /* x is so large that a small backward error proves nothing */
+    CARACAL_INACCURATE = 1, /* the best x found misses the tolerance, or stays in doubt */
+    CARACAL_ILL_CONDITIONED =
+        2, /* A is singular to working precision, and x is not to be trusted */
     CARACAL_INVALID_INPUT = -1,
     CARACAL_OUT_OF_ORDER = -2, /* factor without an analysis, or solve without factors */
     CARACAL_OUT_OF_MEMORY = -3,
@@ -324,7 +334,8 @@ enum { CARACAL_PLAIN, CARACAL_TRANSPOSE, CARACAL_CONJUGATE_TRANSPOSE };
 
 /* Solves A x = b, measures the backward error and refines x to the tolerance. x may be b. */
 CARACAL_API caracal_status caracal_solve(caracal_solver *s, const double *b, double *x);
-/* Solves op(A) X = B, where op is CARACAL_PLAIN, ... B and X have the type of the factors. */
+/* Solves op(A) X = B, where op is CARACAL_PLAIN, ... B and X have the type of the values that were
+ * factored. So they stay double in mixed precision, where the factors are single. */
 CARACAL_API caracal_status caracal_solve_view(caracal_solver *s, int op, const caracal_dense *B,
                                               const caracal_dense *X);
 
@@ -348,7 +359,7 @@ CARACAL_API caracal_status caracal_determinant(caracal_solver *s, double sign[2]
 
 /* Entry (i, j) of L U is row_scale[r] A(r, c) col_scale[c], for r = row_order[i], c = col_order[j].
  * L and U are CSC with sorted rows and no stored zeros, and have int64_t offsets, int32_t indices
- * and the type of the factors. L's diagonal of ones is stored. All indices have A's base. */
+ * and the type of A's values. L's diagonal of ones is stored. All indices have A's base. */
 typedef struct caracal_factors {
     caracal_matrix L;
     caracal_matrix U;
@@ -436,7 +447,7 @@ CARACAL_API caracal_status caracal_dense_analyze(caracal_dense_lu *lu, int type,
                                                  caracal_distribution *d);
 /* Copies A and factors it. After a failure, solving fails until a factorization succeeds. */
 CARACAL_API caracal_status caracal_dense_factor(caracal_dense_lu *lu, const caracal_dense *A);
-/* Solves A X = B, measures the backward error and refines X to the tolerance. X may be B.
+/* Solves A X = B, and refines and judges X as caracal_solve does. X may be B.
  * Of the ranks in one row of the grid, the first gives B's values and all get X's. */
 CARACAL_API caracal_status caracal_dense_solve(caracal_dense_lu *lu, const caracal_dense *B,
                                                const caracal_dense *X);
@@ -522,6 +533,15 @@ CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p);
 #define CRL_INTERNAL static
 #endif
 
+/* Invariants are asserted in the separately compiled modules, which the tests link. The library
+ * never exits, so in caracal.h they are not, unless CARACAL_DEBUG is defined. */
+#if !defined(CRL_AMALGAMATED) || defined(CARACAL_DEBUG)
+#include <assert.h>
+#define CRL_ASSERT(condition) assert(condition)
+#else
+#define CRL_ASSERT(condition) ((void)0)
+#endif
+
 #define CRL_RESTRICT __restrict
 #define CRL_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define CRL_MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -577,14 +597,14 @@ static inline uint32_t crl_random(uint64_t *state) {
 #endif
 /* ======== src/base/progress.h, continued ======== */
 
-/* All zero for a call that nobody watches. */
+/* All zero for a call without a progress callback. */
 typedef struct crl_progress {
     caracal_monitor monitor;
     const char *stage;
     int64_t total; /* the stage's work, in any unit */
     int64_t done;
-    int64_t told;    /* what was done when the caller last heard */
-    int64_t cancels; /* once it is not 0, the caller hears no more */
+    int64_t told;    /* `done` at the last report */
+    int64_t cancels; /* once it is not 0, nothing more is reported */
 } crl_progress;
 
 static inline int crl_is_watched(const crl_progress *progress) {
@@ -596,7 +616,7 @@ CRL_INTERNAL caracal_status crl_tell_progress(crl_progress *progress, const char
                                               double fraction);
 CRL_INTERNAL caracal_status crl_begin_stage(crl_progress *progress, const char *stage,
                                             int64_t total);
-/* Any worker may add to the stage's work. Worker 0, the caller's own thread, tells of it. */
+/* Any worker may add to the stage's work. Worker 0, the caller's own thread, reports it. */
 CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t work, int worker);
 
 #endif
@@ -715,6 +735,18 @@ CRL_SHARED double crl_epsilon(int type) {
     return crl_is_single(type) ? FLT_EPSILON : DBL_EPSILON;
 }
 
+CRL_SHARED double crl_least_normal(int type) {
+    return crl_is_single(type) ? FLT_MIN : DBL_MIN;
+}
+
+/* Tests the bits, because a compiler that was told to ignore NaNs may drop a comparison. */
+CRL_SHARED int crl_is_finite(double value) {
+    const uint64_t exponent = (uint64_t)0x7ff << 52;
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (bits & exponent) != exponent;
+}
+
 #endif
 /* ======== src/base/number.h, continued ======== */
 
@@ -768,7 +800,17 @@ CRL_SHARED double crl_number_size(crl_number a) {
     return fabs(a.re) + fabs(a.im);
 }
 
-/* For a sum that divides an error. Had it overflowed, every error would come out as zero. */
+CRL_SHARED double crl_number_abs(crl_number a) {
+    return a.im == 0 ? fabs(a.re) : hypot(a.re, a.im);
+}
+
+/* a over its absolute value, or 1 for zero. */
+CRL_SHARED crl_number crl_number_sign(crl_number a) {
+    double size = crl_number_abs(a);
+    return size == 0 ? crl_number_of(1, 0) : crl_number_of(a.re / size, a.im / size);
+}
+
+/* Caps an error's denominator. An infinite one would make every error zero. */
 CRL_SHARED double crl_finite_divisor(double sum) {
     return sum > DBL_MAX ? DBL_MAX : sum;
 }
@@ -779,6 +821,11 @@ CRL_SHARED crl_number crl_number_conjugate(crl_number a) {
 
 CRL_SHARED crl_number crl_number_scaled(crl_number a, double factor) {
     return crl_number_of(a.re * factor, a.im * factor);
+}
+
+/* a times 2 to the exponent, which may be beyond the range itself. */
+CRL_SHARED crl_number crl_number_shifted(crl_number a, int exponent) {
+    return crl_number_of(ldexp(a.re, exponent), ldexp(a.im, exponent));
 }
 
 CRL_SHARED crl_number crl_number_sum(crl_number a, crl_number b) {
@@ -935,7 +982,7 @@ static inline int32_t crl_sorted_guess(const int32_t *items, int32_t count, int3
     return crl_sorted_search(items, count, value);
 }
 
-/* A guess for each index. Indices share places, which costs only a search. */
+/* A small hash table of guesses, by index. A collision costs only a search. */
 typedef struct crl_guesses {
     int32_t at[2048];
 } crl_guesses;
@@ -996,10 +1043,14 @@ typedef struct crl_supernodes {
     double lu_flops;
 } crl_supernodes;
 
-/* Free the result even after a failure. */
+/* `keeps_columns` is for an elimination of the vertices 0, 1, 2, ... Each supernode's vertices then
+ * ascend, and exceed all those in the supernodes below it. So L and U are still triangular when
+ * their steps are sorted by vertex, whichever rows the fronts exchange.
+ * Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
                                                 const crl_elimination *elimination, int for_gpu,
-                                                int threads, crl_supernodes *supernodes);
+                                                int keeps_columns, int threads,
+                                                crl_supernodes *supernodes);
 CRL_INTERNAL void crl_supernodes_free(const crl_memory *mem, crl_supernodes *supernodes);
 
 #endif
@@ -1093,6 +1144,7 @@ typedef struct crl_system {
     int32_t entries;
     int32_t *place[CRL_SIDES];  /* the pivot order's index of each of the caller's rows, columns */
     crl_lines lines[CRL_SIDES]; /* rows; columns, once crl_add_columns has been called */
+    int keeps_columns;          /* the factors must take the columns in the caller's order */
     crl_sources sources;
     crl_arrowheads arrowheads;
 } crl_system;
@@ -1207,8 +1259,9 @@ enum {
     CRL_COPY_LEFT /* target = left, which then has the target's shape */
 };
 
-/* target = start - left right', where start is the target itself or is assembled from the children
- * and the arrowheads. With CRL_KEEP_PANEL, tiles above the target's diagonal are of no use. */
+/* target = start - left * transpose(right), where start is the target itself or is assembled from
+ * the children and the arrowheads. With CRL_KEEP_PANEL, tiles above the target's diagonal are
+ * skipped. */
 typedef struct crl_update_task {
     int64_t target;
     int64_t left;  /* rows x depth */
@@ -1243,7 +1296,7 @@ CRL_SHARED int32_t crl_tile_count(const crl_update_task *task) {
 typedef struct crl_tile {
     int32_t row; /* its first, within the target */
     int32_t col;
-    int32_t rows; /* 0 for a tile of no use */
+    int32_t rows; /* 0 for a tile that is skipped */
     int32_t cols;
 } crl_tile;
 
@@ -1286,7 +1339,7 @@ typedef struct crl_launch {
     int32_t stream;
     int32_t first_wait; /* into the plan's waits: earlier launches that must have ended */
     int32_t waits;
-    int32_t is_awaited; /* by another stream */
+    int32_t is_awaited; /* another stream waits for it, so it needs an event */
     double flops;
     double values_moved;
 } crl_launch;
@@ -1378,22 +1431,22 @@ typedef struct crl_sweeps {
     int32_t slots;
     int32_t *slot_of_row; /* beside the tree's rows */
     int32_t *first_slot;  /* [n + slots + 1] at a front's first_pivot + first_row + position */
-    int32_t *handed_slot; /* those that go to another device, through a parcel row each */
-    int32_t handed_slots;
+    int32_t *sent_slot;   /* those that are sent to another device, in the order of packing */
+    int32_t sent_slots;
 } crl_sweeps;
 
-/* The fronts that one device can sweep without hearing from another. Subtrees and tasks are sorted
- * by leg. */
-typedef struct crl_leg {
+/* The fronts that one device can sweep without data from another. Subtrees and tasks are sorted
+ * by segment. */
+typedef struct crl_sweep_segment {
     int32_t device;
-    int32_t stage; /* it needs only legs of earlier ones */
+    int32_t stage; /* it needs only segments of earlier ones */
     int32_t first_subtree;
     int32_t subtrees;
     int32_t first_task[CRL_SWEEP_LISTS];
     int32_t tasks[CRL_SWEEP_LISTS];
     const int32_t *front; /* ascending, on the host */
     int32_t fronts;
-} crl_leg;
+} crl_sweep_segment;
 
 /* The rows of a solve's five work vectors and its slots. Multiples of 16 keep each aligned. */
 static inline int64_t crl_vector_rows(int64_t n, int64_t slots) {
@@ -1407,9 +1460,8 @@ typedef struct crl_target {
     int multiprocessors;
     int64_t update_bytes_floor; /* update matrices may always have this much */
     double gemm_flops;          /* updates from this size on go to the BLAS */
-    int32_t
-        block_column_width; /* the most, in all but the largest fronts; a multiple of CRL_TILE */
-    int threads;            /* that may make the plan, which does not depend on them */
+    int32_t block_column_width; /* a multiple of CRL_TILE; the largest fronts double it */
+    int threads;                /* that may make the plan, which does not depend on them */
 } crl_target;
 
 /* Fronts that do not depend on each other, and run together. */
@@ -1429,7 +1481,6 @@ typedef struct crl_plan {
     int64_t factor_values;
     int64_t store_values;
 
-    int32_t coarse_blocks;
     int32_t levels;
     crl_level *level;
     int32_t *sequence; /* the fronts, level by level */
@@ -1453,52 +1504,115 @@ CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree 
                                           const crl_target *target, crl_plan *plan);
 CRL_INTERNAL void crl_plan_free(const crl_memory *mem, crl_plan *plan);
 
+/* The one list of the arrays that kernels read. It gives a plan with what `map` returns for each,
+ * and without the levels, launches and waits. `n` is the order of the matrix. */
+typedef void *crl_array_map(void *context, void *array, int64_t count, size_t size);
+CRL_INTERNAL crl_plan crl_map_plan(const crl_plan *plan, int32_t n, crl_array_map *map,
+                                   void *context);
+
 #endif
 /* ======== src/execute/executor.h, continued ======== */
-/* ======== src/execute/report.h ======== */
-/* What executors measure, and the verdicts drawn from it. The verdicts run wherever the numbers
- * are, so that an asynchronous call never needs the host. */
+/* ======== src/verdict/verdict.h ======== */
+/* The rules that turn a report into statuses, and choose what the next pass does. */
+#ifndef CRL_VERDICT_H
+#define CRL_VERDICT_H
+
+/* ======== src/verdict/rows.h ======== */
+/* What one row of an ordinary residual says about x. Every solve runs this on every row. */
+#ifndef CRL_ROWS_H
+#define CRL_ROWS_H
+
+/* ======== src/verdict/report.h ======== */
+/* What an executor measures, and the state of the verdict that is drawn from it. The report lies in
+ * the executor's memory and is judged there, so that an asynchronous call never needs the host.
+ *
+ * A solve is a loop of passes, each with one sweep. The stage says what the sweep is for:
+ *
+ *     ITERATE ---> PROBE ---> CONTRACTION ---> SENSITIVITY ---> BALANCE
+ *        ^           |                              |
+ *        +-----------+----- A is regular -----------+
+ *
+ * An ordinary solve never leaves ITERATE. The others examine an x that has small backward errors
+ * but is in doubt, and the first three of them are skipped once the factors have been probed.
+ * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time. */
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
 
 
-/* The componentwise error may be this many times the normwise tolerance. */
-#define CRL_COMPONENTWISE_SLACK 1e4
-/* A row's |A| |x| + |b| counts as at least this share of the scaled norm of x. Without a floor no
- * x would pass where the true one has zeros (Arioli, Demmel and Duff, 1989). */
-#define CRL_COMPONENTWISE_FLOOR 1e-3
+enum {
+    CRL_STAGE_ITERATE,     /* corrects x */
+    CRL_STAGE_PROBE,       /* solves for random loads; that solution is the probe */
+    CRL_STAGE_CONTRACTION, /* measures the probe's error: would refinement converge? */
+    CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
+    CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
+};
 
-/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
- * scaled matrix is singular to working precision. */
-#define CRL_SINGULAR_PIVOT 100
+/* Where one right-hand side stands. */
+enum {
+    CRL_REFINING,
+    CRL_RESCALING, /* b is near underflow; the next pass scales it up and starts again */
+    CRL_MEASURING, /* refining with residuals in twice the precision, until x stops changing */
+    CRL_WAITING,   /* x has small backward errors, and awaits the probe or the balance */
+    CRL_DONE
+};
 
-/* What underflow can take from a residual or from x: a few of the least subnormal number. */
-#define CRL_LOST_TO_UNDERFLOW (8 * DBL_MIN * DBL_EPSILON)
+/* What one row says about x, from the mildest on. A row's noise is the larger of its residual and
+ * the rounding of its terms, and a load is an entry of b that is not zero. */
+enum {
+    CRL_ROW_CLEAR,
+    CRL_ROW_STRAINED, /* its noise could hide a slight imbalance of the loads */
+    CRL_ROW_DROWNED,  /* its noise could hide a load */
+    CRL_ROW_LOOSE     /* its residual is more than rounding explains */
+};
 
 /* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
 enum {
     CRL_NORM_B,
     CRL_NORM_SCALED_B,
+    CRL_NORM_INVERSE_LOAD, /* about one over the least load */
+    CRL_NORM_INVERSE_SCALED_LOAD,
     CRL_NORM_X, /* this and the later ones are measured anew by every pass */
     CRL_NORM_SCALED_X,
+    CRL_NORM_CHANGE, /* of x, in this pass */
+    CRL_NORM_SCALED_CHANGE,
     CRL_NORM_A,
     CRL_NORM_RESIDUAL,
     CRL_NORM_COMPONENTWISE,
+    CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
+    CRL_NORM_PROBE, /* its scaled |A| |x| */
+    CRL_NORM_IMBALANCE,
+    CRL_NORM_INVERSE_IMBALANCE,
     CRL_NORMS
+};
+
+/* Loading b, correcting x and taking the residual each measure this many, in that order. */
+enum { CRL_NORMS_A_STEP = 4 };
+
+/* Why a solve is not ok, where its status does not say. */
+enum {
+    CRL_CAUSE_NONE,
+    CRL_CAUSE_UNDERFLOW,  /* no scaling keeps both b and x in range */
+    CRL_CAUSE_UNFINISHED, /* an asynchronous solve ran out of passes while x was in doubt */
+    CRL_CAUSE_UNPROVEN,   /* x meets the tolerances, but these factors cannot lift a doubt */
+    CRL_CAUSE_UNBALANCED  /* A is singular to working precision, and b is outside its range */
 };
 
 typedef struct crl_column_state {
     double shortfall; /* of the best x so far: its errors over their tolerances */
     double backward_error;
-    double scaled_norm_x;
+    double change;   /* of x in the last pass, relative to x */
+    double residual; /* of the best x, relative to b */
     int32_t status;
+    int32_t cause;
+    int32_t phase;
     int32_t improved; /* the last pass found the best x */
-    int32_t is_done;
-    int32_t underflows;      /* b or x is too small to be held, or checked, to the tolerance */
-    int32_t is_on_probation; /* the next pass only shows whether x stays where it is */
+    int32_t sweeps;   /* that have gone into x */
+    int32_t doubt;
+    int32_t needs_measuring;
+    int32_t exponent;  /* the work vectors hold b and x times 2 to this power */
+    int32_t rescaling; /* what the next pass adds to that */
 } crl_column_state;
 
-/* Why an asynchronous call failed, where its status does not say. */
 enum { CRL_IN_SOLVE, CRL_IN_FACTOR };
 
 typedef struct crl_verdict {
@@ -1507,7 +1621,7 @@ typedef struct crl_verdict {
     int32_t index; /* the right-hand side; or the entry that is not finite */
     int32_t steps; /* of refinement */
     double backward_error;
-    int32_t underflows; /* as in the column's state */
+    int32_t cause;
 } crl_verdict;
 
 /* The part of a report that the host reads. */
@@ -1516,14 +1630,27 @@ typedef struct crl_outcome {
     crl_verdict first_failure; /* since the host cleared it */
     int32_t replaced_pivots;
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
+    int32_t stage;      /* of the next pass */
+    int32_t sets_rhs;   /* it does not just solve for the residual that the last one left */
     uint32_t factorizations; /* so far; it tells the host of those that a caller's graph ran */
     int32_t has_no_factors;  /* the last one failed, which the host may not know yet */
 } crl_outcome;
 
+/* What the probe has shown of the present values. */
+typedef struct crl_probe_result {
+    int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
+    int32_t is_singular;
+    int32_t inverts_a;   /* crl_inverts_a of those passes */
+    int32_t is_repeated; /* the probe is now the error of the first one */
+    int32_t
+        amplifies_rounding; /* the first was so large that even a small residual proves little */
+    int32_t is_stable;      /* the probe has a small backward error, so it speaks of A */
+    double size;            /* CRL_NORM_PROBE */
+} crl_probe_result;
+
 /* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
 typedef struct crl_correction {
-    int32_t rank;           /* 0 when there is none for the present factors */
-    int32_t has_tiny_pivot; /* by CRL_SINGULAR_PIVOT, in K */
+    int32_t rank;        /* 0 when there is none for the present factors */
     int32_t *line[2];    /* [rank] the pivots' rows, by K's columns; their columns, by K's rows */
     crl_number *factors; /* [rank rank] L, D and U, by columns */
     crl_number *work;    /* [rank CRL_WIDE] */
@@ -1538,52 +1665,69 @@ typedef struct crl_report {
     int32_t tickets[2];       /* hand out the tasks of the sweeps */
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
+    crl_probe_result probe[CRL_SIDES];
     crl_correction correction;
 } crl_report;
 
-/* One pass of a solve: a sweep, a correction of x, and a residual unless nothing is checked. */
+/* The ways to apply the inverse of one set of values. */
+enum { CRL_SWEEP_PLAIN = 1, CRL_SWEEP_CORRECTED, CRL_SWEEP_REGULARIZED, CRL_SWEEP_ON_HOST };
+
+/* What the host tells the verdict about one pass. */
 typedef struct crl_pass {
     double tolerance;
-    double epsilon;
-    int32_t step; /* 0, then the steps of refinement */
+    double row_tolerance; /* the componentwise error that rounding explains */
+    double factor_error;  /* the rounding error of the factors' entries */
+    int32_t type;
+    int32_t side;
+    int32_t rows;
+    int32_t step;       /* 0 for the first pass */
+    int32_t most_steps; /* of ordinary refinement */
     int32_t is_last;
     int32_t is_checked;
     int32_t first_column; /* of those in hand, among the caller's */
     int32_t columns;
-    int32_t applies_correction; /* the report's, if it has one */
-    int32_t is_on_host;         /* the host's factors stand in for the executor's */
-    int32_t host_has_tiny_pivot;
-    int32_t is_mixed;
+    int32_t sweep;           /* CRL_SWEEP_PLAIN, ... */
+    int32_t uses_gmres;      /* with that sweep as its preconditioner */
+    int32_t is_suspect;      /* the host has seen a sign that A is singular */
+    int32_t has_best_pivots; /* a new analysis would choose no better ones */
 } crl_pass;
 
-/* The residual over |A| |x| + |b|. The exponents are taken apart, since a product or a quotient
- * that left the range could make the error zero. */
-CRL_SHARED double crl_normwise_error(double residual, const double *norm) {
-    int of_a = 0;
-    int of_x = 0;
-    int of_b = 0;
-    double ax = frexp(crl_finite_divisor(norm[CRL_NORM_A]), &of_a) * frexp(norm[CRL_NORM_X], &of_x);
-    double b = frexp(norm[CRL_NORM_B], &of_b);
-    int unit = b == 0 || (ax != 0 && of_a + of_x > of_b) ? of_a + of_x : of_b;
-    double size = ldexp(ax, of_a + of_x - unit) + ldexp(b, of_b - unit);
-    return residual == 0 ? 0 : ldexp(residual, -unit) / size;
+CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {
+    return 2 * pass->sweep + pass->uses_gmres;
 }
 
-/* One row's, from its residual, its |A| |x| + |b| and its scale. Subnormal arithmetic is slow on a
- * CPU, so only rows with tiny terms allow for underflow. */
-CRL_SHARED double crl_componentwise_error(double residual, double terms, double scale,
-                                          double scaled_norm_x) {
-    double size = crl_finite_divisor(terms) * scale + CRL_COMPONENTWISE_FLOOR * scaled_norm_x;
-    if (terms < DBL_MIN && scaled_norm_x > 0) {
-        return fmin((residual + CRL_LOST_TO_UNDERFLOW) * scale / size, 1.0);
+/* Whether the sweep leaves replaced pivots as they are. */
+CRL_SHARED int crl_is_uncorrected(const crl_report *report, const crl_pass *pass) {
+    return report->outcome.replaced_pivots > 0 && pass->sweep != CRL_SWEEP_ON_HOST &&
+           (pass->sweep == CRL_SWEEP_PLAIN || report->correction.rank == 0);
+}
+
+/* Whether a pass applies A's own inverse, but for rounding. */
+CRL_SHARED int crl_inverts_a(const crl_report *report, const crl_pass *pass) {
+    return !pass->uses_gmres && pass->sweep != CRL_SWEEP_REGULARIZED &&
+           !crl_is_uncorrected(report, pass);
+}
+
+/* Whether the next pass corrects x and takes its residual. */
+CRL_SHARED int crl_iterates(const crl_outcome *outcome) {
+    return !outcome->is_settled && outcome->stage == CRL_STAGE_ITERATE;
+}
+
+CRL_SHARED void crl_unsettle(crl_outcome *outcome) {
+    outcome->is_settled = 0;
+    outcome->stage = CRL_STAGE_ITERATE;
+    outcome->sets_rhs = 0;
+}
+
+/* How a pass that iterates changes one column of x. */
+enum { CRL_KEEP_X, CRL_SET_X, CRL_CORRECT_X };
+
+CRL_SHARED int crl_change_of_x(const crl_report *report, const crl_pass *pass, int column) {
+    int32_t phase = pass->step == 0 ? (int32_t)CRL_RESCALING : report->column[column].phase;
+    if (phase == CRL_RESCALING) {
+        return CRL_SET_X;
     }
-    return residual == 0 ? 0 : residual * scale / size;
-}
-
-/* The norm of x that sets a row's floor. The column scales may be those of earlier values, and
- * inflate the scaled norm, so the row's own norm times that of x caps it. */
-CRL_SHARED double crl_norm_for_floor(double scaled_norm_x, double scaled_line_norm, double norm_x) {
-    return CRL_MIN(scaled_norm_x, scaled_line_norm * norm_x);
+    return phase == CRL_REFINING || phase == CRL_MEASURING ? CRL_CORRECT_X : CRL_KEEP_X;
 }
 
 /* A NaN counts as the larger. */
@@ -1591,9 +1735,146 @@ CRL_SHARED double crl_larger_error(double one, double other) {
     return one >= 0 && !(other <= one) ? other : one;
 }
 
+/* Raises a norm to `value`. A NaN gets in, and stays. */
+CRL_SHARED void crl_raise_norm(double *norm, double value) {
+    *norm = crl_larger_error(*norm, value);
+}
+
+#endif
+/* ======== src/verdict/rows.h, continued ======== */
+
+/* The componentwise error may be this many times the normwise tolerance. */
+#define CRL_COMPONENTWISE_SLACK 1e4
+/* A row's |A| |x| + |b| counts as at least this share of the scaled norm of x. Without a floor no
+ * x would pass where the true one has zeros (Arioli, Demmel and Duff, 1989). */
+#define CRL_COMPONENTWISE_FLOOR 1e-3
+
+/* What underflow can take from a residual or from x: a few of the least subnormal number. */
+#define CRL_LOST_TO_UNDERFLOW (8 * DBL_MIN * DBL_EPSILON)
+
+/* The shares of a load above which noise makes a row CRL_ROW_STRAINED, and CRL_ROW_DROWNED.
+ * If w' A = 0 then w' b = w' r, so a system without solutions has residuals that add up to the
+ * imbalance of its loads. They are spread over many rows, which is why the shares are small. */
+CRL_SHARED double crl_straining_share(int type) {
+    return crl_is_single(type) ? 1e-5 : 1e-12;
+}
+
+CRL_SHARED double crl_drowning_share(int type) {
+    return crl_is_single(type) ? 1e-3 : 1e-5;
+}
+
+/* A drowned row is excused if a neighbour's load is far above its noise, with and without the two
+ * rows' scales. Its own part of the system then has real loads, and the tiny ones are chance, or
+ * the rounding of whatever made b. */
+CRL_SHARED int crl_outweighs_noise(int type, double load, double load_scale, double noise,
+                                   double noise_scale) {
+    double most = crl_drowning_share(type) * load;
+    return noise <= most && noise * noise_scale <= most * load_scale;
+}
+
+/* Only so many neighbours are tried, so that a dense row costs no more than others. */
+enum { CRL_MOST_NEIGHBOURS = 32 };
+
+/* The componentwise error that rounding explains. A stable factorization's grows like the square
+ * root of its longest sums. A correction also leaves its own errors in rows where x passes near
+ * zero, and the more rows there are, the nearer some come. */
+CRL_SHARED double crl_row_tolerance(double tolerance, int type, int64_t longest_sum, int64_t rows) {
+    double of_sums = sqrt((double)longest_sum) / 8;
+    double of_rows = CRL_MIN(sqrt((double)rows), crl_is_single(type) ? 10.0 : 1000.0);
+    return tolerance * CRL_MAX(1.0, CRL_MAX(of_sums, of_rows));
+}
+
+/* One over a load to within an eighth, by negating its exponent; 0 for no load. */
+CRL_SHARED double crl_inverse_load(double size) {
+    const uint64_t of_one = (uint64_t)0x3ff << 52;
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    bits = bits == 0 || bits > 2 * of_one ? 0 : 2 * of_one - bits;
+    memcpy(&size, &bits, sizeof size);
+    return size;
+}
+
+/* In the caller's units. */
+typedef struct crl_row {
+    double residual;
+    double terms; /* |A| |x| + |b| */
+    double load;  /* |b| */
+    double norm;  /* of A's row */
+    double scale;
+} crl_row;
+
+typedef struct crl_row_verdict {
+    double componentwise; /* its backward error with the floor, or 0 if it is not loose */
+    int doubt;
+} crl_row_verdict;
+
+/* Subnormal arithmetic is slow on a CPU, so only rows that are tiny themselves allow for it. */
+CRL_SHARED double crl_scaled_residual(const crl_row *row) {
+    int may_underflow = row->terms < DBL_MIN && row->scale > 1 / FLT_EPSILON;
+    return (row->residual + (may_underflow ? CRL_LOST_TO_UNDERFLOW : 0)) * row->scale;
+}
+
+/* Where x decays to zero, its last digits underflow and leave this much in the scaled residual. */
+CRL_SHARED double crl_residual_of_underflow(const crl_row *row, int type) {
+    return crl_least_normal(type) * (1 + row->norm * row->scale);
+}
+
+/* The column scales may be those of earlier values, and inflate the scaled norm of x. So the row's
+ * own norm times that of x caps the floor. */
+CRL_SHARED double crl_componentwise_error(const crl_row *row, double scaled_norm_x, double norm_x) {
+    double floor_x = CRL_MIN(scaled_norm_x, row->norm * row->scale * norm_x);
+    double size = crl_finite_divisor(row->terms) * row->scale + CRL_COMPONENTWISE_FLOOR * floor_x;
+    double error = crl_scaled_residual(row) / size;
+    return error > 1 ? 1 : error;
+}
+
+CRL_SHARED double crl_noise_of_row(const crl_row *row, int type) {
+    return CRL_MAX(row->residual, crl_epsilon(type) * row->terms);
+}
+
+/* A row is measured by its own load, or else by the least of all, both as given and scaled.
+ * So a large load in one part of the system excuses nothing in another. */
+CRL_SHARED int crl_hides_load(const crl_report *report, int column, const crl_row *row,
+                              double noise, double share) {
+    return !(noise <= share * row->load) &&
+           !(noise * report->norm[CRL_NORM_INVERSE_LOAD][column] <= share &&
+             noise * row->scale * report->norm[CRL_NORM_INVERSE_SCALED_LOAD][column] <= share);
+}
+
+/* The test for a loose row has no floor, so neither scaling nor earlier values affect it. */
+CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pass *pass, int column,
+                                         const crl_row *row) {
+    crl_row_verdict verdict = {0, CRL_ROW_CLEAR};
+    double explained = pass->row_tolerance * crl_finite_divisor(row->terms);
+    if (!(row->residual <= explained && row->terms >= DBL_MIN) &&
+        !(crl_scaled_residual(row) <=
+          explained * row->scale + crl_residual_of_underflow(row, pass->type)) &&
+        report->norm[CRL_NORM_B][column] != 0) {
+        verdict.componentwise = crl_componentwise_error(
+            row, report->norm[CRL_NORM_SCALED_X][column], report->norm[CRL_NORM_X][column]);
+        verdict.doubt = CRL_ROW_LOOSE;
+        return verdict;
+    }
+    double noise = crl_noise_of_row(row, pass->type);
+    if (crl_hides_load(report, column, row, noise, crl_straining_share(pass->type))) {
+        int is_drowned = crl_hides_load(report, column, row, noise, crl_drowning_share(pass->type));
+        verdict.doubt = is_drowned ? CRL_ROW_DROWNED : CRL_ROW_STRAINED;
+    }
+    return verdict;
+}
+
+#endif
+/* ======== src/verdict/verdict.h, continued ======== */
+
+/* Enough for an error that only halves to fall by a double's digits. */
+enum { CRL_MOST_MEASURING_STEPS = 60 };
+
+/* An x that changes by less than this share has some digits, though it has not converged. */
+#define CRL_SOME_DIGITS 1e-4
+
 /* That on a solve of no right-hand sides. */
 CRL_SHARED crl_verdict crl_no_verdict(void) {
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0, 0};
+    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0, CRL_CAUSE_NONE};
     return verdict;
 }
 
@@ -1621,64 +1902,312 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->correction.rank = 0;
     report->replaced_so_far = 0;
     report->not_finite_entry = 0;
+    report->probe[CRL_L].method = 0;
+    report->probe[CRL_U].method = 0;
 }
 
-/* Whether |A| |x| exceeds |b| by this factor, both as given and scaled. Both backward errors are
- * small for any huge x. Scaled rows of A have norms near 1. */
-CRL_SHARED int crl_x_outgrows_b(const double *norm, double factor) {
-    return norm[CRL_NORM_SCALED_X] > factor * norm[CRL_NORM_SCALED_B] &&
-           norm[CRL_NORM_A] * norm[CRL_NORM_X] > factor * norm[CRL_NORM_B];
+/* ---- A pass that iterates. `norm` has one column's maxima. ---- */
+
+/* The residual over |A| |x| + |b|. The exponents are taken apart, since a product or a quotient
+ * that left the range could make the error zero. */
+CRL_SHARED double crl_normwise_error(double residual, const double *norm) {
+    int of_a = 0;
+    int of_x = 0;
+    int of_b = 0;
+    double ax = frexp(crl_finite_divisor(norm[CRL_NORM_A]), &of_a) * frexp(norm[CRL_NORM_X], &of_x);
+    double b = frexp(norm[CRL_NORM_B], &of_b);
+    int unit = b == 0 || (ax != 0 && of_a + of_x > of_b) ? of_a + of_x : of_b;
+    double size = ldexp(ax, of_a + of_x - unit) + ldexp(b, of_b - unit);
+    return residual == 0 ? 0 : ldexp(residual, -unit) / size;
 }
 
-CRL_SHARED int32_t crl_column_status(const double *norm, double shortfall, const crl_pass *pass) {
-    if (!(norm[CRL_NORM_B] <= DBL_MAX)) {
+/* The larger of the change as given and the scaled one, each relative to x. */
+CRL_SHARED double crl_relative_change(const double *norm) {
+    if (norm[CRL_NORM_CHANGE] == 0) {
+        return 0;
+    }
+    return crl_larger_error(norm[CRL_NORM_CHANGE] / norm[CRL_NORM_X],
+                            norm[CRL_NORM_SCALED_CHANGE] / norm[CRL_NORM_SCALED_X]);
+}
+
+/* Whether rounding x leaves a scaled residual above that share of b. Scaled rows of A have norms
+ * near 1. */
+CRL_SHARED int crl_scaled_x_outgrows_b(const double *norm, int type, double share) {
+    return crl_epsilon(type) * norm[CRL_NORM_SCALED_X] > share * norm[CRL_NORM_SCALED_B];
+}
+
+/* Whether the residual, or what rounding may have hidden in it, is too near b to say much of x. */
+CRL_SHARED int crl_residual_rivals_b(const double *norm, int type) {
+    double share = crl_is_single(type) ? 1e-4 : 1e-6;
+    double rounding = crl_epsilon(type) * norm[CRL_NORM_A] * norm[CRL_NORM_X];
+    return CRL_MAX(norm[CRL_NORM_RESIDUAL], rounding) > share * norm[CRL_NORM_B] ||
+           crl_scaled_x_outgrows_b(norm, type, share);
+}
+
+/* The power of two that brings a b or an x near underflow to the middle of the range, or else 0.
+ * A norm that has underflowed counts as the least number. */
+CRL_SHARED int32_t crl_rescaling_for(const double *norm, int type) {
+    double least = CRL_MIN(CRL_MIN(norm[CRL_NORM_B], norm[CRL_NORM_SCALED_B]), norm[CRL_NORM_X]);
+    if (!(least < (crl_is_single(type) ? 1e-12 : 1e-120)) || norm[CRL_NORM_B] == 0) {
+        return 0;
+    }
+    double most = crl_larger_error(crl_larger_error(norm[CRL_NORM_B], norm[CRL_NORM_X]),
+                                   norm[CRL_NORM_SCALED_X]);
+    if (!crl_is_finite(most)) {
+        return 0;
+    }
+    int lowest = crl_is_single(type) ? FLT_MIN_EXP - FLT_MANT_DIG : DBL_MIN_EXP - DBL_MANT_DIG;
+    int of_least = 0;
+    int of_most = 0;
+    frexp(least, &of_least);
+    frexp(most, &of_most);
+    int32_t rescaling = -((least > 0 ? of_least : lowest) + of_most) / 2;
+    return rescaling >= 8 ? rescaling : 0;
+}
+
+CRL_SHARED int32_t crl_status_of_errors(const double *norm, double shortfall,
+                                        const crl_pass *pass) {
+    if (!crl_is_finite(norm[CRL_NORM_B])) {
         return CARACAL_NOT_FINITE;
     }
-    if (!(norm[CRL_NORM_X] <= DBL_MAX) || !(shortfall <= DBL_MAX)) {
+    if (!crl_is_finite(norm[CRL_NORM_X]) || !crl_is_finite(shortfall)) {
         return CARACAL_SINGULAR;
     }
-    if (pass->is_checked && crl_x_outgrows_b(norm, 0.02 / pass->epsilon)) {
-        return CARACAL_ILL_CONDITIONED;
+    if (shortfall <= 1) {
+        return CARACAL_OK;
     }
-    return shortfall <= 1 ? CARACAL_OK : CARACAL_INACCURATE;
+    return crl_scaled_x_outgrows_b(norm, pass->type, 0.02) ? CARACAL_ILL_CONDITIONED
+                                                           : CARACAL_INACCURATE;
 }
 
-CRL_SHARED int crl_is_uncorrected(const crl_report *report, const crl_pass *pass) {
-    return report->outcome.replaced_pivots > 0 && !pass->is_on_host &&
-           !(pass->applies_correction && report->correction.rank > 0);
+CRL_SHARED void crl_leave_unproven(crl_column_state *state) {
+    state->status = CARACAL_INACCURATE;
+    state->cause = CRL_CAUSE_UNPROVEN;
 }
 
-/* In a large singular matrix, rounding errors add up to a pivot well above epsilon, and x is only
- * fairly large. A step of refinement then changes x about as much as the solve did. */
-CRL_SHARED void crl_end_probation(crl_column_state *state, double scaled_norm_x, double epsilon) {
-    double most_change = epsilon < FLT_EPSILON ? 1e-3 : 2e-2;
-    if (!(fabs(scaled_norm_x - state->scaled_norm_x) <= most_change * state->scaled_norm_x)) {
+/* Keeps this pass's x if it meets the tolerances or is the best so far. Returns its shortfall. */
+CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
+                                   const crl_pass *pass) {
+    double error = crl_normwise_error(norm[CRL_NORM_RESIDUAL], norm);
+    double lost = CRL_LOST_TO_UNDERFLOW * (1 + crl_finite_divisor(norm[CRL_NORM_A]));
+    double hidden = fmin(crl_normwise_error(lost, norm), 1.0);
+    int underflows =
+        pass->is_checked && norm[CRL_NORM_B] > 0 && hidden > pass->tolerance && error <= hidden;
+    error = underflows ? hidden : error;
+    /* The margin covers the rounding of the residual itself. */
+    double componentwise = norm[CRL_NORM_COMPONENTWISE] / CRL_COMPONENTWISE_SLACK;
+    double shortfall = crl_larger_error(error, componentwise) / (0.9 * pass->tolerance);
+    state->improved = state->sweeps == 0 || shortfall <= 1 || shortfall < state->shortfall;
+    if (state->improved) {
+        state->shortfall = shortfall;
+        state->backward_error = error;
+        state->residual = norm[CRL_NORM_RESIDUAL] / norm[CRL_NORM_B];
+        state->status = crl_status_of_errors(norm, shortfall, pass);
+        state->cause = underflows ? CRL_CAUSE_UNDERFLOW : CRL_CAUSE_NONE;
+    } else if (state->status == CARACAL_OK) { /* it was refined further, so it was in doubt */
+        crl_leave_unproven(state);
+    }
+    return shortfall;
+}
+
+/* Whether a sign of singularity makes even a slight imbalance worth looking for. In single
+ * precision, rounding can leave a zero pivot so large that there is no sign. */
+CRL_SHARED int crl_looks_singular(const crl_report *report, const double *norm,
+                                  const crl_pass *pass) {
+    /* Pivots that stay replaced amplify nothing. */
+    int has_corrected_pivots =
+        report->outcome.replaced_pivots > 0 && !crl_is_uncorrected(report, pass);
+    return crl_is_single(pass->type) || pass->is_suspect || has_corrected_pivots ||
+           crl_scaled_x_outgrows_b(norm, pass->type, 10 * crl_straining_share(pass->type));
+}
+
+CRL_SHARED int crl_is_slight_change(double change, const crl_pass *pass) {
+    return change <= 10 * CRL_MAX(pass->tolerance, crl_epsilon(pass->type));
+}
+
+/* Factors of a changed matrix can lose a part of x so thoroughly that no later step sees it. So can
+ * the correction of replaced pivots, under the scales of other values. */
+CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pass *pass) {
+    return pass->sweep != CRL_SWEEP_REGULARIZED &&
+           (pass->has_best_pivots || (report->outcome.replaced_pivots == 0 && !pass->uses_gmres));
+}
+
+/* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
+ * one where the true x is zero, which shows in corrections that have died out. */
+CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_state *state,
+                                           const double *norm, const crl_pass *pass,
+                                           int is_converging) {
+    int is_unsettled = state->doubt == CRL_ROW_LOOSE && !crl_is_slight_change(state->change, pass);
+    if (is_unsettled && is_converging && state->sweeps <= pass->most_steps) {
+        return CRL_REFINING;
+    }
+    if (state->doubt == CRL_ROW_LOOSE && !crl_may_excuse_loose_rows(report, pass)) {
+        crl_leave_unproven(state);
+        return CRL_DONE;
+    }
+    int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
+    state->needs_measuring =
+        is_unsettled || (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
+    return state->doubt >= least_doubt ? CRL_WAITING : CRL_DONE;
+}
+
+/* x has converged once its corrections are rounding errors, or are small and still falling fast.
+ * Small ones that do not fall are a drift along a null vector. An asynchronous solve that runs out
+ * of passes on the way is content with some digits. */
+CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_column_state *state,
+                                             const crl_pass *pass, double last_change) {
+    int is_loose = state->doubt == CRL_ROW_LOOSE;
+    int is_falling = state->change < 0.9 * last_change;
+    int is_falling_fast = last_change < 1 && state->change < 0.1 * last_change;
+    int has_converged =
+        state->change <= 8 * crl_epsilon(pass->type) ||
+        (is_falling_fast && crl_is_slight_change(state->change, pass)) ||
+        (pass->is_last && is_falling && !is_loose && state->change <= CRL_SOME_DIGITS);
+    if (state->status == CARACAL_OK && has_converged &&
+        (!is_loose || crl_may_excuse_loose_rows(report, pass))) {
+        return CRL_DONE;
+    }
+    if (is_falling && state->sweeps <= CRL_MOST_MEASURING_STEPS) {
+        return CRL_MEASURING;
+    }
+    crl_leave_unproven(state);
+    return CRL_DONE;
+}
+
+CRL_SHARED void crl_clear_norms_of_b(crl_report *report, int column) {
+    for (int i = 0; i < CRL_NORM_X; i++) {
+        report->norm[i][column] = 0;
+    }
+}
+
+/* Returns the column's next phase. */
+CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const double *norm,
+                                     const crl_pass *pass) {
+    crl_column_state *state = &report->column[column];
+    if (state->phase == CRL_RESCALING) {
+        state->exponent += state->rescaling;
+        state->sweeps = 0;
+    }
+    int is_first = state->sweeps == 0;
+    double best_shortfall = state->shortfall;
+    double last_change = state->change;
+    double shortfall = crl_weigh_errors(state, norm, pass);
+    state->change = is_first ? 1 : crl_relative_change(norm);
+    state->doubt = (int32_t)norm[CRL_NORM_DOUBT];
+    state->sweeps++;
+    if (report->outcome.has_no_factors) {
+        state->status = CARACAL_OUT_OF_ORDER;
+    } else if (!pass->is_checked && state->status == CARACAL_OK &&
+               crl_is_uncorrected(report, pass)) {
+        state->status = CARACAL_INACCURATE;
+    }
+    if (!pass->is_checked || state->status < 0) {
+        return CRL_DONE;
+    }
+    state->rescaling = is_first && pass->step < 2 ? crl_rescaling_for(norm, pass->type) : 0;
+    if (state->rescaling > 0) {
+        crl_clear_norms_of_b(report, column);
+        return CRL_RESCALING;
+    }
+    if (state->phase == CRL_MEASURING) {
+        return crl_phase_after_measuring(report, state, pass, last_change);
+    }
+    int is_improving = is_first || shortfall < 0.5 * best_shortfall;
+    if (shortfall <= 1) {
+        return crl_phase_after_passing(report, state, norm, pass,
+                                       is_improving || state->change < 0.5 * last_change);
+    }
+    int goes_on =
+        is_improving && state->sweeps <= pass->most_steps && state->cause != CRL_CAUSE_UNDERFLOW;
+    return goes_on ? CRL_REFINING : CRL_DONE;
+}
+
+/* ---- The passes that examine ---- */
+
+/* A singular matrix makes a probe of about one over epsilon. A larger one may owe its size to
+ * something else, and hide the null vector. But that vector remains in the probe's error. */
+CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl_pass *pass) {
+    return !probe->is_singular && probe->inverts_a && probe->size * pass->factor_error > 1;
+}
+
+CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
+    crl_probe_result *probe = &report->probe[pass->side];
+    int32_t stage = report->outcome.stage;
+    /* Both sides mark their singular rows in one array. */
+    if (report->probe[!pass->side].is_singular) {
+        report->probe[!pass->side].method = 0;
+    }
+    probe->is_singular = norm[CRL_NORM_DOUBT] > 0;
+    probe->size = stage == CRL_STAGE_PROBE ? norm[CRL_NORM_PROBE] : probe->size;
+    int has_ended = 0;
+    if (probe->is_repeated) {
+        has_ended = stage == CRL_STAGE_CONTRACTION;
+    } else if (stage == CRL_STAGE_PROBE) {
+        double rounding = crl_epsilon(pass->type) * probe->size;
+        probe->inverts_a = crl_inverts_a(report, pass);
+        probe->is_stable = probe->inverts_a && norm[CRL_NORM_RESIDUAL] <= 1e3 * rounding;
+        probe->amplifies_rounding = rounding > 1e-2;
+        has_ended = !probe->is_singular;
+    } else if (stage == CRL_STAGE_SENSITIVITY) {
+        probe->is_repeated = crl_may_hide_null_vector(probe, pass);
+        has_ended = !probe->is_repeated;
+    }
+    probe->method = has_ended ? crl_method_of(pass) : 0;
+}
+
+/* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
+ * singular rows. */
+CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
+    double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.04 : 1.001);
+}
+
+/* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
+ * x that lies outside the null space. */
+CRL_SHARED int crl_loads_cancel(const double *norm, int type) {
+    double slight = crl_is_single(type) ? 1e-4 : 1e-12;
+    double most = crl_is_single(type) ? 2e-2 : 1e-5;
+    double imbalance = norm[CRL_NORM_IMBALANCE];
+    return imbalance <= slight || (imbalance <= most && !crl_is_nearly_null(norm, type));
+}
+
+/* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
+ * |b| is amplified. x is then as large as the solution for |b|, but is no null vector and drowns no
+ * load. */
+CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
+                                         int type) {
+    return norm[CRL_NORM_IMBALANCE] >= 1e-2 && !crl_is_nearly_null(norm, type) &&
+           state->doubt < CRL_ROW_DROWNED &&
+           state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
+}
+
+/* A needless null vector may cost only a few digits of the residual. Any other x may leave one as
+ * large as b, if the imbalance accounts for it: that bounds the error of its smoothest part. */
+CRL_SHARED int crl_is_moderate(const crl_column_state *state, const double *norm,
+                               const crl_pass *pass) {
+    if (crl_is_nearly_null(norm, pass->type)) {
+        return state->residual <= (crl_is_single(pass->type) ? 1e-2 : 1e-9);
+    }
+    return state->residual <= CRL_MAX(0.1, 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
+}
+
+/* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row. */
+CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
+                                  const double *norm, const crl_pass *pass) {
+    int is_balanced =
+        crl_inverts_a(report, pass) &&
+        (crl_loads_cancel(norm, pass->type) || crl_loads_miss_null_space(state, norm, pass->type));
+    int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
+    if (!is_balanced && report->probe[pass->side].is_stable) {
         state->status = CARACAL_ILL_CONDITIONED;
+        state->cause = CRL_CAUSE_UNBALANCED;
+    } else if (!is_balanced || !is_excused || !crl_is_moderate(state, norm, pass)) {
+        crl_leave_unproven(state);
     }
-    state->is_done = 1;
+    state->phase = CRL_DONE;
 }
 
-/* Looks at an x that passed the tests, but is fairly large. A replaced pivot is a sign of
- * singularity already, so a smaller x is suspect then; and single precision has few digits to
- * spare. Single factors also keep a singular system's x small, which a loose tolerance lets
- * pass. */
-CRL_SHARED void crl_judge_size(const crl_report *report, const double *norm, const crl_pass *pass,
-                               crl_column_state *state) {
-    int is_wary = report->outcome.replaced_pivots > 0 || pass->epsilon >= FLT_EPSILON ||
-                  (pass->is_mixed && pass->tolerance > 1e-12);
-    double suspect = 1 / sqrt(is_wary ? sqrt(pass->epsilon) : pass->epsilon);
-    state->is_on_probation = 0;
-    if (!pass->is_checked || state->status != CARACAL_OK || !crl_x_outgrows_b(norm, suspect)) {
-        return;
-    }
-    const crl_correction *correction = &report->correction;
-    if (pass->is_on_host ? pass->host_has_tiny_pivot
-                         : correction->rank > 0 && correction->has_tiny_pivot) {
-        state->status = CARACAL_ILL_CONDITIONED;
-    } else {
-        state->is_on_probation = !pass->is_last;
-    }
-}
+/* ---- The end of any pass: first each column of the vectors, then all together ---- */
 
 CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass *pass) {
     crl_column_state *state = &report->column[column];
@@ -1689,41 +2218,20 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     for (int i = CRL_NORM_X; i < CRL_NORMS; i++) {
         report->norm[i][column] = 0;
     }
+    if (pass->step == 0) {
+        state->phase = CRL_REFINING;
+        state->sweeps = 0;
+        state->exponent = 0;
+    }
     state->improved = 0;
-    if (pass->step > 0 && state->is_done) {
-        return;
+    int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
+        state->phase = crl_judge_iterate(report, column, norm, pass);
+    } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
+        crl_judge_balance(report, state, norm, pass);
+    } else if (stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE && column == 0) {
+        crl_judge_probe(report, norm, pass);
     }
-    if (pass->step > 0 && state->is_on_probation) {
-        crl_end_probation(state, norm[CRL_NORM_SCALED_X], pass->epsilon);
-        return;
-    }
-    double error = crl_normwise_error(norm[CRL_NORM_RESIDUAL], norm);
-    double lost = CRL_LOST_TO_UNDERFLOW * (1 + crl_finite_divisor(norm[CRL_NORM_A]));
-    double doubt = fmin(crl_normwise_error(lost, norm), 1.0);
-    int underflows =
-        pass->is_checked && norm[CRL_NORM_B] > 0 && doubt > pass->tolerance && error <= doubt;
-    error = underflows ? doubt : error;
-    /* The margin covers the rounding of the residual itself. */
-    double componentwise = norm[CRL_NORM_COMPONENTWISE] / CRL_COMPONENTWISE_SLACK;
-    double shortfall = crl_larger_error(error, componentwise) / (0.9 * pass->tolerance);
-    int is_stalled = pass->step > 0 && !(shortfall < 0.5 * state->shortfall);
-    if (pass->step == 0 || shortfall < state->shortfall) {
-        state->improved = 1;
-        state->shortfall = shortfall;
-        state->backward_error = error;
-        state->underflows = underflows;
-        state->scaled_norm_x = norm[CRL_NORM_SCALED_X];
-        state->status = crl_column_status(norm, shortfall, pass);
-    }
-    if (!pass->is_checked && crl_is_uncorrected(report, pass) && state->status == CARACAL_OK) {
-        state->status = CARACAL_INACCURATE;
-    }
-    if (report->outcome.has_no_factors) {
-        state->status = CARACAL_OUT_OF_ORDER;
-    }
-    crl_judge_size(report, norm, pass, state);
-    state->is_done = !state->is_on_probation && (pass->is_last || is_stalled || underflows ||
-                                                 shortfall <= 1 || state->status < 0);
 }
 
 /* Any negative status is worse than any positive one. */
@@ -1736,7 +2244,7 @@ CRL_SHARED void crl_merge_verdict(crl_verdict *verdict, const crl_verdict *more)
     if (crl_is_worse(more->status, verdict->status)) {
         verdict->status = more->status;
         verdict->index = more->index;
-        verdict->underflows = more->underflows;
+        verdict->cause = more->cause;
     }
     verdict->steps = CRL_MAX(verdict->steps, more->steps);
     verdict->backward_error = crl_larger_error(verdict->backward_error, more->backward_error);
@@ -1746,31 +2254,70 @@ CRL_SHARED void crl_merge_verdict(crl_verdict *verdict, const crl_verdict *more)
 CRL_SHARED void crl_merge_column(crl_verdict *verdict, const crl_column_state *state, int32_t index,
                                  int32_t steps) {
     crl_verdict own = {state->status, CRL_IN_SOLVE,          index,
-                       steps,         state->backward_error, state->underflows};
+                       steps,         state->backward_error, state->cause};
     crl_merge_verdict(verdict, &own);
 }
 
-/* Follows crl_judge_column. Once all columns are done, it adds them to the call's verdict. */
-CRL_SHARED void crl_judge_pass(crl_report *report, const crl_pass *pass) {
-    int is_settled = 1;
+/* A bit for each phase that some column is in. Those that wait for a regular A go on first. */
+CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass) {
+    const crl_probe_result *probe = &report->probe[pass->side];
+    int is_regular = probe->method == crl_method_of(pass) && !probe->is_singular;
+    unsigned phases = 0;
     for (int c = 0; c < pass->columns; c++) {
-        is_settled &= report->column[c].is_done;
+        crl_column_state *state = &report->column[c];
+        if (state->phase == CRL_WAITING && is_regular) {
+            state->phase =
+                state->needs_measuring || probe->amplifies_rounding ? CRL_MEASURING : CRL_DONE;
+            state->change = HUGE_VAL; /* only the steps from here on show whether x converges */
+        }
+        phases |= 1U << state->phase;
     }
-    if (!is_settled) {
-        return;
+    return phases;
+}
+
+CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass, unsigned phases) {
+    int32_t stage = report->outcome.stage;
+    if (phases & ((1U << CRL_WAITING) - 1)) {
+        return CRL_STAGE_ITERATE;
     }
+    if (report->probe[pass->side].method == crl_method_of(pass)) {
+        return CRL_STAGE_BALANCE;
+    }
+    return stage == CRL_STAGE_SENSITIVITY ? (int32_t)CRL_STAGE_PROBE : stage + 1;
+}
+
+/* Adds the columns to the call's verdict. One that is still in doubt has not earned its ok. */
+CRL_SHARED void crl_settle(crl_report *report, const crl_pass *pass) {
     crl_verdict verdict = crl_no_verdict();
     if (pass->first_column > 0) {
         verdict = report->outcome.last;
     }
     for (int c = 0; c < pass->columns; c++) {
-        crl_merge_column(&verdict, &report->column[c], pass->first_column + c, pass->step);
-        report->norm[CRL_NORM_B][c] = 0;
-        report->norm[CRL_NORM_SCALED_B][c] = 0;
+        crl_column_state *state = &report->column[c];
+        if (state->phase != CRL_DONE && state->status == CARACAL_OK) {
+            state->status = CARACAL_INACCURATE;
+            state->cause = CRL_CAUSE_UNFINISHED;
+        }
+        crl_merge_column(&verdict, state, pass->first_column + c, state->sweeps - 1);
+        crl_clear_norms_of_b(report, c);
     }
     report->outcome.last = verdict;
     report->outcome.is_settled = 1;
     crl_note_failure(&report->outcome);
+}
+
+/* Follows crl_judge_column. */
+CRL_SHARED void crl_judge_pass(crl_report *report, const crl_pass *pass) {
+    unsigned phases = crl_advance_columns(report, pass);
+    if (phases == 1U << CRL_DONE || pass->is_last) {
+        crl_settle(report, pass);
+        return;
+    }
+    /* An asynchronous solve may have left a probe unfinished. */
+    report->probe[pass->side].is_repeated &= report->outcome.stage != CRL_STAGE_ITERATE;
+    report->outcome.stage = crl_next_stage(report, pass, phases);
+    report->outcome.sets_rhs = report->outcome.stage != CRL_STAGE_ITERATE ||
+                               (phases & (1U << CRL_RESCALING | 1U << CRL_MEASURING));
 }
 
 #endif
@@ -1783,7 +2330,7 @@ enum { CRL_DIAGONAL_BONUS_BITS = 3 };
 /* The power of two that brings a row's largest entry to between 1/2 and 1. */
 CRL_SHARED double crl_row_scale(double largest) {
     int exponent = 0;
-    frexp(largest <= DBL_MAX ? largest : 1.0, &exponent);
+    frexp(crl_is_finite(largest) ? largest : 1.0, &exponent);
     return ldexp(1.0, -CRL_MAX(exponent, DBL_MIN_EXP));
 }
 
@@ -1796,9 +2343,8 @@ CRL_SHARED float crl_nearest_tf32(float value) {
     return value;
 }
 
-/* A factorization's arrays, in the executor's memory and in pivot order. The factors are those of
- * diag(scale[CRL_L]) A diag(scale[CRL_U]), plus pivot_change[j] in row pivot_row[j] of column j. */
-typedef struct crl_resident {
+/* What all sets of values with one pattern share. No kernel writes it. */
+typedef struct crl_structure {
     int32_t type;        /* of `matrix`, b and x */
     int32_t factor_type; /* of `scaled`, `store` and `pivot_change`; single in mixed precision */
     /* Panels round the rows that they solve to TF32, so tensor cores multiply them exactly. The
@@ -1807,17 +2353,30 @@ typedef struct crl_resident {
     crl_system system;
     crl_tree tree; /* `row` and `position_in_parent` only */
     crl_plan plan; /* without its levels, launches and waits */
-    void *matrix;  /* A's values, by rows */
-    void *scaled;  /* scaled, by arrowheads */
+} crl_structure;
+
+/* The arrays of one set of values. The factors are those of diag(scale[CRL_L]) A
+ * diag(scale[CRL_U]), plus pivot_change[j] in row pivot_row[j] of column j. */
+typedef struct crl_values {
+    void *matrix; /* A's values, by rows */
+    void *scaled; /* scaled, by arrowheads */
     void *store;
     double *scale[CRL_SIDES]; /* powers of two */
     int32_t *pivot_row;
     void *pivot_change; /* zero, except where a tiny pivot was replaced by 1 */
     crl_report *report;
+    void *probe;              /* scaled; see verdict/examination.h */
+    uint8_t *is_singular_row; /* as the probe has found */
+} crl_values;
+
+/* A factorization as an executor sees it: in the executor's memory, and in pivot order. */
+typedef struct crl_resident {
+    crl_structure structure;
+    crl_values values;
 } crl_resident;
 
-CRL_SHARED int crl_is_mixed(const crl_resident *resident) {
-    return resident->factor_type != resident->type;
+CRL_SHARED int crl_is_mixed(const crl_structure *structure) {
+    return structure->factor_type != structure->type;
 }
 
 /* The work vectors of a solve, in pivot order. Each has `width` values a row, side by side.
@@ -1831,7 +2390,7 @@ typedef struct crl_vectors {
     void *r;     /* the scaled residual, which a sweep solves for */
     void *y;     /* after the forward sweep */
     void *z;     /* after the backward sweep */
-    void *slots; /* see crl_sweeps; the parcel rows follow them */
+    void *slots; /* see crl_sweeps; the packet rows follow them */
     /* In mixed precision a sweep gets these for r and z, which are then one array. */
     void *single_r;
     void *single_z;
@@ -1857,15 +2416,6 @@ typedef struct crl_interval {
     double end;
 } crl_interval;
 
-typedef struct crl_setup {
-    const crl_memory *mem;
-    void *stream;
-    int threads;
-    int without_graph;      /* for benchmarks: launches one by one */
-    int one_stream;         /* for benchmarks */
-    crl_progress *progress; /* or NULL; a factorization that is cancelled leaves no factors */
-} crl_setup;
-
 typedef struct crl_device {
     char name[256];
     size_t shared_bytes;
@@ -1873,7 +2423,38 @@ typedef struct crl_device {
     int64_t blas_bytes; /* about what its BLAS takes for itself, if a plan calls it */
 } crl_device;
 
-typedef struct crl_repair crl_repair; /* see repair.h */
+/* The one way in for tests and benchmarks. No public call sets any of it, so users have zeros. */
+typedef struct crl_hooks {
+    /* Replaces crl_target_of. With a tiny target, small matrices reach every kind of launch. */
+    crl_target (*target)(const crl_device *device, int type);
+    double (*eviction)(double age); /* see crl_eviction_policy */
+    /* Replaces the operations of simulated devices. tests/transport.c does, and reads these: */
+    const struct crl_transport_ops *transport;
+    const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
+    uint64_t shuffle_seed;
+    int without_graph;    /* the GPU's launches are enqueued one by one */
+    int one_stream;       /* and all on one stream */
+    int prefers_cusolver; /* see crl_dense_setup */
+    int is_uncompressed;  /* see crl_product_request */
+} crl_hooks;
+
+typedef struct crl_setup {
+    const crl_memory *mem;
+    void *stream;
+    int threads;
+    crl_progress *progress; /* or NULL; a factorization that is cancelled leaves no factors */
+    crl_hooks hooks;
+} crl_setup;
+
+enum { CRL_FORWARD_SWEEP = 1, CRL_BACKWARD_SWEEP = 2, CRL_BOTH_SWEEPS = 3 };
+
+/* Where an array is, the host's places first. "This" GPU is the calling thread's current one. */
+enum { CRL_IN_PAGEABLE_MEMORY, CRL_IN_PINNED_MEMORY, CRL_ON_THIS_GPU, CRL_ON_OTHER_GPU };
+
+#define CRL_FORK_REMEDY                                                                            \
+    "Start the child by spawn or exec, or analyze again with the backend auto or cpu"
+
+typedef struct crl_auxiliary crl_auxiliary; /* see auxiliary.h */
 
 /* The calls that return nothing are enqueued in order. `finish` reports the first that failed. */
 typedef struct crl_executor {
@@ -1882,7 +2463,10 @@ typedef struct crl_executor {
     size_t resident_bytes;
 
     /* These need no context, and are NULL for the CPU. */
-    int (*is_on_device)(const void *pointer, int has_started); /* CUDA, as far as we know */
+    int (*is_forked)(void); /* from a process that had started CUDA; then call nothing else */
+    int (*locate)(const void *pointer, int has_started); /* CUDA, as far as we know */
+    /* If it is the default stream, puts it in order with the caller's other blocking streams. */
+    void (*join_default_stream)(void *stream);
     caracal_status (*copy)(void *stream, const crl_copy *copy, int waits, crl_message *message);
     void *(*allocate)(size_t bytes);
     void (*release)(void *memory);
@@ -1894,10 +2478,11 @@ typedef struct crl_executor {
     void (*close)(void *context);
     /* How much of the executor's memory `prepare` wants as a workspace. */
     size_t (*workspace_bytes)(const void *context, const crl_plan *plan, int type);
-    /* Its arguments stay valid and in place until `forget`, which also waits for pending work. */
+    /* Its arguments stay valid and in place until `unprepare`, which also waits for pending work.
+     */
     caracal_status (*prepare)(void *context, const crl_plan *plan, const crl_resident *resident,
                               void *workspace, crl_message *message);
-    void (*forget)(void *context);
+    void (*unprepare)(void *context);
 
     /* Sums the caller's values, in the executor's memory, into `matrix` and `scaled`. */
     void (*stage)(void *context, const void *values);
@@ -1906,10 +2491,13 @@ typedef struct crl_executor {
 
     /* The dense views are in the executor's memory, with their strides filled in.
      * Once the outcome is settled, the calls between `load` and the next one change nothing. */
-    void (*load)(void *context, const crl_vectors *v, const caracal_dense *b);  /* sets b and r */
-    void (*sweep)(void *context, const crl_vectors *v);                         /* z from r */
-    void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass); /* x from z */
-    void (*residual)(void *context, const crl_vectors *v);                      /* r from x */
+    void (*load)(void *context, const crl_vectors *v, const caracal_dense *b); /* sets b and r */
+    /* Forward, y from r; backward, z from y. Either direction can run alone. */
+    void (*sweep)(void *context, const crl_vectors *v, int directions);
+    void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass);  /* x from z */
+    void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
+    /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */
+    void (*examine)(void *context, const crl_vectors *v, const crl_pass *pass, int half);
     /* Judges the pass, and gives the caller each column of x that is the best so far. */
     void (*judge)(void *context, const crl_vectors *v, const crl_pass *pass,
                   const caracal_dense *x);
@@ -1917,35 +2505,37 @@ typedef struct crl_executor {
     /* Given `outcome`, waits for all work and reads it. */
     caracal_status (*finish)(void *context, crl_outcome *outcome, crl_message *message);
 
-    /* Enqueues an operation of the accuracy ladder. */
-    void (*repair)(void *context, const crl_repair *job);
+    /* Enqueues an operation that is not part of a plain factorization or solve. */
+    void (*run_auxiliary)(void *context, const crl_auxiliary *job);
 
-    /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. */
+    /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. Kernels that
+     * were compiled with CARACAL_CORE_ONLY leave them NULL. */
 
     /* launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
-    void (*issue)(void *context, const crl_launch *launch, void *stream);
+    void (*run_launch)(void *context, const crl_launch *launch, void *stream);
     /* Counts the replaced pivots, of which other devices may have made some, and judges. */
-    void (*conclude)(void *context);
-    void (*sweep_leg)(void *context, const crl_vectors *v, const crl_leg *leg, int is_backward,
-                      void *stream);
-    /* Copies some of the handed slots to their parcel rows, or back. */
-    void (*hand_slots)(void *context, const crl_vectors *v, int32_t first, int32_t count, int packs,
+    void (*judge_factors)(void *context);
+    /* A segment goes backward once for each time that it has gone forward. */
+    void (*sweep_segment)(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
+                          int is_backward, void *stream);
+    /* Copies some of the sent slots to their packet rows, or back. */
+    void (*copy_slots)(void *context, const crl_vectors *v, int32_t first, int32_t count, int packs,
                        void *stream);
 } crl_executor;
 
-/* The CUDA executor, or NULL and why not. */
+/* The CUDA executor, or NULL and why not. Only a fork turns the first answer into the second. */
 CRL_INTERNAL const crl_executor *crl_find_cuda(crl_message *message);
 
 /* Where an executor's memory comes from: the caller's hooks if given, or else CUDA. */
-typedef struct crl_supply {
+typedef struct crl_memory_source {
     const crl_executor *cuda; /* NULL for the CPU, which takes host memory */
     const crl_memory *mem;
     const caracal_device_allocator *hooks;
     void *stream;
-} crl_supply;
+} crl_memory_source;
 
-CRL_INTERNAL void *crl_take_from(const crl_supply *supply, size_t bytes);
-CRL_INTERNAL void crl_return_to(const crl_supply *supply, void *memory, size_t bytes);
+CRL_INTERNAL void *crl_allocate_from(const crl_memory_source *supply, size_t bytes);
+CRL_INTERNAL void crl_release_to(const crl_memory_source *supply, void *memory, size_t bytes);
 
 #ifdef __cplusplus
 extern "C" {
@@ -1961,6 +2551,10 @@ const crl_executor *crl_cuda_executor(void);
 
 #include <cuda_runtime.h>
 #include <type_traits>
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "Caracal's kernels need compute capability 7.0 or later: give nvcc -arch=native, for one"
+#endif
 
 #define CRL_DEVICE __device__ __forceinline__
 
@@ -2233,7 +2827,41 @@ CRL_DEVICE T *crl_dynamic_shared() {
 #include <cublas_v2.h>
 #include <cstdio>
 
+// A table's entry that CARACAL_CORE_ONLY leaves out. The tables keep their layout without it.
+#ifdef CARACAL_CORE_ONLY
+#define CRL_UNLESS_CORE(function) nullptr
+#else
+#define CRL_UNLESS_CORE(function) function
+#endif
+
 namespace {
+
+// A capture in CUDA's default mode forbids all threads to allocate, free or wait, and a thread that
+// tries spoils it. While this object lives, the calling thread is exempt. That is safe because no
+// graph of another's depends on our memory or on our streams.
+struct crl_relaxed_capture {
+    crl_relaxed_capture() {
+        exchange();
+    }
+    crl_relaxed_capture(const crl_relaxed_capture &) = delete;
+    ~crl_relaxed_capture() {
+        exchange();
+    }
+
+  private:
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+
+    void exchange() {
+        if (cudaThreadExchangeStreamCaptureMode(&mode) != cudaSuccess) {
+            cudaGetLastError(); // there is no GPU, as the next call will find
+        }
+    }
+};
+
+// CUDA's priorities are higher below 0.
+inline int crl_priority_of(int urgency) {
+    return urgency - CRL_WHENEVER;
+}
 
 // All zero at first.
 struct crl_gpu_calls {
@@ -2261,13 +2889,17 @@ struct crl_gpu_calls {
         return false;
     }
 
+    bool fail_for_host_memory() {
+        return fail("out of host memory", true);
+    }
+
     void make_event(cudaEvent_t &event) {
         check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
     }
 
     void make_stream(cudaStream_t &stream, int urgency) {
-        const int priority = urgency - CRL_WHENEVER; // CUDA's are higher below 0
-        check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority));
+        check(
+            cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, crl_priority_of(urgency)));
     }
 
     bool is_captured(cudaStream_t stream) {
@@ -2326,7 +2958,171 @@ void crl_gpu_delete(const crl_memory *mem, void *memory) {
 } // namespace
 
 #endif
-/* ======== src/cuda/blas.cuh, continued ======== */
+/* ======== src/cuda/process.cuh, continued ======== */
+
+#include <mutex>
+#include <new>
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
+
+struct crl_pooled_handle {
+    void *handle;
+    crl_pooled_handle *next;
+};
+
+// What is kept in one CUDA context. None of it is ever destroyed; it ends with the context.
+struct crl_context_state {
+    unsigned long long id;         // cudaDeviceReset makes a context with another
+    cudaStream_t default_stand_in; // see default_stream.cuh
+    cudaEvent_t default_marker;
+    crl_pooled_handle *idle_blas; // see handles.cuh
+    crl_pooled_handle *idle_cusolver;
+    crl_context_state *next;
+};
+
+struct crl_process_state {
+    std::mutex lock; // over the lists, here and in each context
+    crl_context_state *contexts = nullptr;
+    bool is_forked = false; // from a process that had started CUDA
+};
+
+#ifdef CRL_AMALGAMATED
+static crl_process_state crl_process;
+#else
+inline crl_process_state crl_process; // one for all modules
+#endif
+
+namespace {
+
+// Call it once CUDA has started. A child cannot use CUDA then, and some calls would hang or fault.
+void crl_watch_for_forks() {
+#ifndef _WIN32
+    static const int result =
+        pthread_atfork(nullptr, nullptr, [] { crl_process.is_forked = true; });
+    (void)result;
+#endif
+}
+
+using crl_context_id_getter = int (*)(void *context, unsigned long long *id);
+
+// Only the driver has cuCtxGetId, and programs need not link that. Null on failure.
+inline crl_context_id_getter crl_find_context_id_getter() {
+    void *function = nullptr;
+#if CUDART_VERSION >= 13000
+    cudaGetDriverEntryPointByVersion("cuCtxGetId", &function, 12000, cudaEnableDefault, nullptr);
+#else
+    cudaGetDriverEntryPoint("cuCtxGetId", &function, cudaEnableDefault, nullptr);
+#endif
+    return reinterpret_cast<crl_context_id_getter>(function);
+}
+
+bool crl_identify_context(crl_gpu_calls &calls, unsigned long long &id) {
+    const crl_relaxed_capture relaxed;
+    if (!calls.check(cudaFree(nullptr))) { // gives the thread a context, if it has none
+        return false;
+    }
+    static const crl_context_id_getter get_id = crl_find_context_id_getter();
+    return (get_id && get_id(nullptr, &id) == 0) ||
+           calls.fail("the driver does not identify its context", false);
+}
+
+// That of the calling thread's context. Null on failure.
+inline crl_context_state *crl_current_context(crl_gpu_calls &calls) {
+    unsigned long long id = 0;
+    if (!crl_identify_context(calls, id)) {
+        return nullptr;
+    }
+    crl_watch_for_forks();
+    const std::lock_guard<std::mutex> guard(crl_process.lock);
+    for (crl_context_state *known = crl_process.contexts; known; known = known->next) {
+        if (known->id == id) {
+            return known;
+        }
+    }
+    crl_context_state made = {};
+    made.id = id;
+    made.next = crl_process.contexts;
+    if (!calls.check(cudaStreamCreate(&made.default_stand_in)) ||
+        !calls.check(cudaEventCreateWithFlags(&made.default_marker, cudaEventDisableTiming))) {
+        return nullptr;
+    }
+    crl_context_state *kept = new (std::nothrow) crl_context_state(made);
+    if (!kept) {
+        calls.fail_for_host_memory();
+        return nullptr;
+    }
+    crl_process.contexts = kept;
+    return kept;
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/default_stream.cuh, continued ======== */
+
+namespace {
+
+inline bool crl_is_legacy(cudaStream_t stream) {
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+    return stream == cudaStreamLegacy;
+#else
+    return stream == cudaStreamLegacy || !stream;
+#endif
+}
+
+// Where the work for a stream of the caller's goes, on the current device.
+inline cudaStream_t crl_stream_for(crl_gpu_calls &calls, void *given) {
+    const cudaStream_t stream = static_cast<cudaStream_t>(given);
+    const crl_context_state *context = crl_is_legacy(stream) ? crl_current_context(calls) : nullptr;
+    return context ? context->default_stand_in : stream;
+}
+
+// The legacy stream is also in order with all other blocking streams, and the stand-in is not. An
+// event on the legacy stream puts it in order with them at this point. Asking first whether that is
+// allowed spoils no capture.
+inline void crl_gpu_join_default_stream(void *given) {
+    crl_gpu_calls calls = {};
+    if (!crl_is_legacy(static_cast<cudaStream_t>(given))) {
+        return;
+    }
+    const crl_relaxed_capture relaxed;
+    const crl_context_state *context = crl_current_context(calls);
+    if (context && !calls.is_captured(cudaStreamLegacy) && !calls.failure) {
+        calls.check(cudaEventRecord(context->default_marker, cudaStreamLegacy));
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/backend.cu, continued ======== */
+/* ======== src/cuda/factor.cuh ======== */
+// Preparing a plan, and running its launches: as graphs, or directly on their streams.
+#ifndef CRL_FACTOR_CUH
+#define CRL_FACTOR_CUH
+
+/* ======== src/cuda/graph.cuh ======== */
+// Cutting a plan into segments, and building a graph for each that calls no cuBLAS.
+//
+// A graph is built node by node, and never captured: a capture fails, and so does the other call,
+// when any thread of the process synchronizes the device. Only a capture can put cuBLAS's kernels
+// into a graph, so the levels that call it are issued directly. They are the top of the tree, where
+// kernels are long, and the host has a head start from the graphs before them.
+#ifndef CRL_GRAPH_CUH
+#define CRL_GRAPH_CUH
+
+/* ======== src/cuda/launch.cuh ======== */
+// One launch of a plan: choosing its kernel, and issuing it on a stream.
+#ifndef CRL_LAUNCH_CUH
+#define CRL_LAUNCH_CUH
+
+/* ======== src/cuda/blas.cuh ======== */
+// cuBLAS for each value type.
+#ifndef CRL_BLAS_CUH
+#define CRL_BLAS_CUH
+
 
 namespace {
 
@@ -2365,14 +3161,6 @@ struct crl_library<crl_complex<float>> {
     static constexpr auto gemm = cublasCgemm;
     static constexpr auto trsm = cublasCtrsm;
 };
-
-// Sends the handle's next calls to a stream, with a workspace that no other stream uses.
-// Setting the stream resets the workspace, so the order of the two matters.
-bool crl_point_blas(crl_gpu_calls &calls, cublasHandle_t blas, cudaStream_t stream, void *workspace,
-                    size_t bytes) {
-    return calls.check(cublasSetStream(blas, stream)) &&
-           calls.check(cublasSetWorkspace(blas, workspace, bytes));
-}
 
 template <class T>
 typename crl_library<T>::value crl_blas_scalar(crl_real<T> real) {
@@ -2419,7 +3207,7 @@ cublasStatus_t crl_blas_solve(cublasHandle_t blas, int rows, int cols, crl_blas_
 } // namespace
 
 #endif
-/* ======== src/cuda/factor.cuh, continued ======== */
+/* ======== src/cuda/launch.cuh, continued ======== */
 /* ======== src/cuda/context.cuh ======== */
 // The CUDA executor's state.
 #ifndef CRL_CONTEXT_CUH
@@ -2428,21 +3216,35 @@ cublasStatus_t crl_blas_solve(cublasHandle_t blas, int rows, int cols, crl_blas_
 
 namespace {
 
+// Consecutive launches of a plan, which start once all earlier ones have ended.
+struct crl_segment {
+    int64_t first;
+    int64_t end;
+    cudaGraphExec_t graph; // null where they are issued directly
+};
+
+struct crl_segments {
+    crl_segment *segment;
+    int64_t count;
+};
+
 struct crl_gpu : crl_gpu_calls {
     crl_setup setup;
+    crl_context_state *context;
     cudaStream_t caller; // orders everything
+    bool overlaps_nodes; // like overlaps_launches, in a graph
     int multiprocessors;
     crl_outcome *outcome; // pinned
+    bool sends_outcome;   // the work enqueued last writes it, so crl_gpu_finish need not
 
     // From crl_gpu_prepare on:
     const crl_plan *plan;
     const crl_resident *resident;
     cudaStream_t stream[CRL_STREAMS];
-    cudaEvent_t boundary; // of a factorization, where the streams fork and join
+    cudaEvent_t boundary; // of a segment, where the streams fork and join
     cudaEvent_t *ended;   // of each launch that is awaited
-    cublasHandle_t blas;
     char *blas_workspace[CRL_STREAMS];
-    cudaGraphExec_t graph;
+    crl_segments segments;
 
     // For kernels that loop over their items, so that few blocks have norms to report.
     int64_t blocks_for(int64_t items, int per_block) const {
@@ -2453,7 +3255,88 @@ struct crl_gpu : crl_gpu_calls {
 } // namespace
 
 #endif
-/* ======== src/cuda/factor.cuh, continued ======== */
+/* ======== src/cuda/launch.cuh, continued ======== */
+/* ======== src/cuda/handles.cuh ======== */
+// Borrowing the handles of cuBLAS and cuSOLVER.
+//
+// Destroying one synchronizes the device, which spoils any thread's capture. So a handle goes back
+// to its context's pool instead, which grows to as many as were ever in use at once.
+#ifndef CRL_HANDLES_CUH
+#define CRL_HANDLES_CUH
+
+
+namespace {
+
+// `create` makes a handle if none is idle, and returns whether it could. Null on failure.
+template <class Handle, class Create>
+crl_pooled_handle *crl_borrow_handle(crl_gpu_calls &calls, crl_pooled_handle *&pool,
+                                     Create create) {
+    {
+        const std::lock_guard<std::mutex> guard(crl_process.lock);
+        if (crl_pooled_handle *idle = pool) {
+            pool = idle->next;
+            return idle;
+        }
+    }
+    crl_pooled_handle *made = new (std::nothrow) crl_pooled_handle();
+    Handle handle = nullptr;
+    if (made ? !create(&handle) : !calls.fail_for_host_memory()) {
+        delete made;
+        return nullptr;
+    }
+    made->handle = handle;
+    return made;
+}
+
+inline void crl_return_handle(crl_pooled_handle *&pool, crl_pooled_handle *borrowed) {
+    if (borrowed) {
+        const std::lock_guard<std::mutex> guard(crl_process.lock);
+        borrowed->next = pool;
+        pool = borrowed;
+    }
+}
+
+// A cuBLAS handle, for as long as it takes to enqueue a call. The work then needs only its stream
+// and its workspace, so any number of solvers share one handle unless their threads collide.
+class crl_borrowed_blas {
+  public:
+    crl_borrowed_blas(crl_gpu_calls &calls, crl_context_state &context)
+        : calls(calls), pool(context.idle_blas),
+          borrowed(crl_borrow_handle<cublasHandle_t>(
+              calls, pool, [&](cublasHandle_t *made) { return calls.check(cublasCreate(made)); })) {
+    }
+    crl_borrowed_blas(const crl_borrowed_blas &) = delete;
+    ~crl_borrowed_blas() {
+        crl_return_handle(pool, borrowed);
+    }
+
+    cublasHandle_t handle() const {
+        return static_cast<cublasHandle_t>(borrowed->handle);
+    }
+
+    // Sends the next calls to a stream, with a workspace that no other stream uses. Returns false
+    // on any failure. Setting the stream resets the workspace, so the order of the two matters.
+    bool direct_to(cudaStream_t stream, void *workspace, size_t bytes, cublasMath_t math) const {
+        return borrowed && calls.check(cublasSetStream(handle(), stream)) &&
+               calls.check(cublasSetWorkspace(handle(), workspace, bytes)) &&
+               calls.check(cublasSetMathMode(handle(), math));
+    }
+
+  private:
+    crl_gpu_calls &calls;
+    crl_pooled_handle *&pool;
+    crl_pooled_handle *borrowed;
+};
+
+// Puts a handle in the pool if none is idle, so that the first factorization need not make one.
+inline void crl_provide_blas(crl_gpu_calls &calls, crl_context_state &context) {
+    const crl_borrowed_blas blas(calls, context);
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/launch.cuh, continued ======== */
 /* ======== src/cuda/panel.cuh ======== */
 // Panel tasks. Every thread block factors the diagonal block for itself, in one extra warp, while
 // its other threads fetch a row each. That spares a launch on the critical path.
@@ -2511,11 +3394,11 @@ struct crl_diagonal_block {
     int32_t *source_row; // the row of D that became each pivot's
     int order;
 
-    // Each lane brings its own row of D, and loses it. `first_pivot` is -1 in all but the one
-    // thread block that records the pivots.
+    // Each lane passes its own row of D, which is overwritten. `first_pivot` is -1 in all but the
+    // one thread block that records the pivots.
     CRL_DEVICE void factor(T (&row)[MOST], const crl_resident &resident,
                            int32_t first_pivot) const {
-        const crl_real<T> tiny = resident.report->tiny_pivot;
+        const crl_real<T> tiny = resident.values.report->tiny_pivot;
         const T one = crl_make<T>(1, 0);
         const int lane = crl_lane();
         int place = lane; // of this lane's row, after the exchanges so far
@@ -2555,10 +3438,10 @@ struct crl_diagonal_block {
             source_row[place] = lane;
         }
         if (lane < order && first_pivot >= 0) {
-            resident.pivot_row[first_pivot + place] = first_pivot + lane;
-            static_cast<T *>(resident.pivot_change)[first_pivot + place] = change;
+            resident.values.pivot_row[first_pivot + place] = first_pivot + lane;
+            static_cast<T *>(resident.values.pivot_change)[first_pivot + place] = change;
             if (crl_size(change) != 0) {
-                atomicAdd(&resident.report->replaced_so_far, 1);
+                atomicAdd(&resident.values.report->replaced_so_far, 1);
             }
         }
     }
@@ -2617,7 +3500,8 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
     __shared__ T factored[LD * CRL_BLOCK];
     __shared__ int32_t source_row[CRL_BLOCK];
     const crl_panel_task task =
-        resident.plan.panel_task[resident.plan.task_of_block[first_block + blockIdx.x]];
+        resident.structure.plan
+            .panel_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
     const crl_diagonal_block<T, LD> block = {factored, source_row, task.pivots};
     const int index = blockIdx.x - task.first_block;
     const int side = index % CRL_SIDES;
@@ -2625,7 +3509,7 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
     const bool factors = threadIdx.x >= CRL_PANEL_ROWS;
     const bool solves = !factors && row_index < task.pivots + task.rows;
     const bool inverts = row_index < task.pivots;
-    T *store = static_cast<T *>(resident.store);
+    T *store = static_cast<T *>(resident.values.store);
     T *to = inverts ? store + task.inverse + !side * task.side_step + row_index
                     : store + task.below + side * task.side_step + (row_index - task.pivots);
     const T *from = solves && !inverts ? to : nullptr;
@@ -2646,7 +3530,7 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
         return;
     }
     const int64_t stride = inverts ? task.pivots : task.ld;
-    const bool rounds = resident.uses_tf32 && !inverts;
+    const bool rounds = resident.structure.uses_tf32 && !inverts;
     auto emit = [&](int j, T value) {
         if constexpr (std::is_same_v<crl_real<T>, float>) {
             if (rounds) {
@@ -2669,28 +3553,29 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
 } // namespace
 
 #endif
-/* ======== src/cuda/factor.cuh, continued ======== */
-/* ======== src/cuda/parcels.cuh ======== */
+/* ======== src/cuda/launch.cuh, continued ======== */
+/* ======== src/cuda/packets.cuh ======== */
 // What only a spread plan needs: packing what goes to another device, and gathering what came.
-#ifndef CRL_PARCELS_CUH
-#define CRL_PARCELS_CUH
+#ifndef CRL_PACKETS_CUH
+#define CRL_PACKETS_CUH
 
 
 namespace {
 
-constexpr int crl_parcel_threads = 256;
+constexpr int crl_packet_threads = 256;
 
 // All loads of a thread are in flight together, since their source may be host memory.
 template <class T>
-__global__ void __launch_bounds__(crl_parcel_threads)
+__global__ void __launch_bounds__(crl_packet_threads)
     crl_copy_tile_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
-    constexpr int STEP = crl_parcel_threads / CRL_TILE;
+    constexpr int STEP = crl_packet_threads / CRL_TILE;
     const crl_update_task task =
-        resident.plan.update_task[resident.plan.task_of_block[first_block + blockIdx.x]];
+        resident.structure.plan
+            .update_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
     const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
     const int row = threadIdx.x % CRL_TILE;
     const int col = threadIdx.x / CRL_TILE;
-    T *store = static_cast<T *>(resident.store) + tile.row + row;
+    T *store = static_cast<T *>(resident.values.store) + tile.row + row;
     const T *from = store + task.left + int64_t(tile.col + col) * task.source_ld;
     T *to = store + task.target + int64_t(tile.col + col) * task.target_ld;
     crl_await_earlier_kernels();
@@ -2711,31 +3596,31 @@ __global__ void __launch_bounds__(crl_parcel_threads)
 }
 
 template <class T>
-__global__ void __launch_bounds__(crl_parcel_threads)
-    crl_hand_slots_kernel(const __grid_constant__ crl_sweeps sweeps,
+__global__ void __launch_bounds__(crl_packet_threads)
+    crl_copy_slots_kernel(const __grid_constant__ crl_sweeps sweeps,
                           const __grid_constant__ crl_vectors v, int32_t first, int32_t count,
                           int packs) {
-    const int64_t index = int64_t(blockIdx.x) * crl_parcel_threads + threadIdx.x;
-    const int64_t handed = first + index / v.width;
+    const int64_t index = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
+    const int64_t sent = first + index / v.width;
     crl_await_earlier_kernels();
-    if (handed >= first + count) {
+    if (sent >= first + count) {
         return;
     }
     T *column = static_cast<T *>(v.slots) + index % v.width;
-    T *slot = column + int64_t(sweeps.handed_slot[handed]) * v.width;
-    T *parcel = column + (sweeps.slots + handed) * v.width;
-    *(packs ? parcel : slot) = *(packs ? slot : parcel);
+    T *slot = column + int64_t(sweeps.sent_slot[sent]) * v.width;
+    T *packet = column + (sweeps.slots + sent) * v.width;
+    *(packs ? packet : slot) = *(packs ? slot : packet);
 }
 
 template <class T>
-__global__ void __launch_bounds__(crl_parcel_threads)
+__global__ void __launch_bounds__(crl_packet_threads)
     crl_count_replaced_kernel(const __grid_constant__ crl_resident resident) {
     crl_await_earlier_kernels();
-    for (int64_t j = int64_t(blockIdx.x) * crl_parcel_threads + threadIdx.x; j < resident.system.n;
-         j += int64_t(gridDim.x) * crl_parcel_threads) {
-        const T change = static_cast<const T *>(resident.pivot_change)[j];
+    for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
+         j < resident.structure.system.n; j += int64_t(gridDim.x) * crl_packet_threads) {
+        const T change = static_cast<const T *>(resident.values.pivot_change)[j];
         if (crl_re(change) != 0 || crl_im(change) != 0) {
-            atomicAdd(&resident.report->replaced_so_far, 1);
+            atomicAdd(&resident.values.report->replaced_so_far, 1);
         }
     }
 }
@@ -2743,7 +3628,7 @@ __global__ void __launch_bounds__(crl_parcel_threads)
 } // namespace
 
 #endif
-/* ======== src/cuda/factor.cuh, continued ======== */
+/* ======== src/cuda/launch.cuh, continued ======== */
 /* ======== src/cuda/small.cuh ======== */
 // Small fronts: a thread block assembles and factors a whole front in shared memory, and writes
 // its factors and its update matrix once. Up to order 32 the block is a single warp.
@@ -2898,15 +3783,15 @@ struct crl_small_front {
     T *dense;
 
     CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.store);
+        return static_cast<T *>(resident.values.store);
     }
 
     CRL_DEVICE void add_arrowheads() const {
-        const crl_arrowheads &arrowheads = resident.system.arrowheads;
+        const crl_arrowheads &arrowheads = resident.structure.system.arrowheads;
         const int32_t *start = arrowheads.start + front.first_pivot;
-        const int32_t first[] = {start[0], start[resident.system.n]};
+        const int32_t first[] = {start[0], start[resident.structure.system.n]};
         const int32_t in_columns = start[front.pivots] - first[CRL_L];
-        const int32_t in_rows = start[resident.system.n + front.pivots] - first[CRL_U];
+        const int32_t in_rows = start[resident.structure.system.n + front.pivots] - first[CRL_U];
         for (int e = threadIdx.x; e < (front.pivots + front.updates) * LD; e += THREADS) {
             dense[e] = T();
         }
@@ -2920,7 +3805,7 @@ struct crl_small_front {
             const int along = target / CRL_TILE;
             const int pivot = target % CRL_TILE;
             dense[e < in_columns ? along + pivot * LD : pivot + along * LD] =
-                static_cast<const T *>(resident.scaled)[a];
+                static_cast<const T *>(resident.values.scaled)[a];
         }
     }
 
@@ -2928,9 +3813,9 @@ struct crl_small_front {
     CRL_DEVICE void prefetch_children() const {
         constexpr int TEAM = THREADS / 4;
         for (int c = threadIdx.x / TEAM; c < front.children; c += 4) {
-            const crl_child &child = resident.plan.child[front.first_child + c];
-            crl_prefetch(resident.tree.position_in_parent + child.first_row, child.updates * 4,
-                         threadIdx.x % TEAM, TEAM);
+            const crl_child &child = resident.structure.plan.child[front.first_child + c];
+            crl_prefetch(resident.structure.tree.position_in_parent + child.first_row,
+                         child.updates * 4, threadIdx.x % TEAM, TEAM);
             crl_prefetch(store() + child.update, child.updates * child.update_ld * sizeof(T),
                          threadIdx.x % TEAM, TEAM);
         }
@@ -2938,7 +3823,7 @@ struct crl_small_front {
 
     CRL_DEVICE void add_child(const crl_child &child) const {
         constexpr int BATCH = ORDER <= 16 ? 4 : 8;
-        const int32_t *position = resident.tree.position_in_parent + child.first_row;
+        const int32_t *position = resident.structure.tree.position_in_parent + child.first_row;
         const T *update = store() + child.update;
         const int entries = child.updates * child.updates;
         const unsigned inverse =
@@ -3015,7 +3900,7 @@ struct crl_small_front {
     CRL_DEVICE void factor() const {
         add_arrowheads();
         for (int c = 0; c < front.children; c++) {
-            const crl_child child = resident.plan.child[front.first_child + c];
+            const crl_child child = resident.structure.plan.child[front.first_child + c];
             __syncthreads();
             add_child(child);
         }
@@ -3047,14 +3932,15 @@ struct crl_small_front {
 template <class T, int ORDER>
 __global__ void __launch_bounds__(crl_small_threads(ORDER))
     crl_small_kernel(const __grid_constant__ crl_resident resident, int32_t first_task) {
-    const crl_front front = resident.plan.front[resident.plan.sequence[first_task + blockIdx.x]];
+    const crl_front front =
+        resident.structure.plan.front[resident.structure.plan.sequence[first_task + blockIdx.x]];
     crl_small_front<T, ORDER>{resident, front, crl_dynamic_shared<T>()}.factor();
 }
 
 } // namespace
 
 #endif
-/* ======== src/cuda/factor.cuh, continued ======== */
+/* ======== src/cuda/launch.cuh, continued ======== */
 /* ======== src/cuda/update.cuh ======== */
 // Update tasks in one pass: a thread block computes a tile's product on the tensor cores, adds the
 // children's entries to it in shared memory, and writes the tile once. It is the tile's only
@@ -3131,7 +4017,7 @@ struct crl_tile_update {
     T *shared;
 
     CRL_DEVICE T *store() const {
-        return static_cast<T *>(resident.store);
+        return static_cast<T *>(resident.values.store);
     }
 
     static CRL_DEVICE int warp_row() {
@@ -3214,8 +4100,8 @@ struct crl_tile_update {
         if (c >= task.children) {
             return {};
         }
-        const crl_child child = resident.plan.child[task.first_child + c];
-        const int32_t *cut = resident.plan.cut + child.first_cut;
+        const crl_child child = resident.structure.plan.child[task.first_child + c];
+        const int32_t *cut = resident.structure.plan.cut + child.first_cut;
         const int32_t *along = cut + task.row_cut + tile.row / CRL_TILE;
         const int32_t *across = cut + task.col_cut + tile.col / CRL_TILE;
         const int32_t *rows = task.start == CRL_ASSEMBLE_U ? across : along;
@@ -3237,7 +4123,7 @@ struct crl_tile_update {
     // Threads go down the child's rows, in as many columns at once as the piece's height allows.
     CRL_DEVICE void add_piece(const piece &part) const {
         constexpr int BATCH = sizeof(T) > 8 ? 8 : 16;
-        const int32_t *position = resident.tree.position_in_parent;
+        const int32_t *position = resident.structure.tree.position_in_parent;
         const bool transposes = task.start == CRL_ASSEMBLE_U;
         const int first_along = task.row_position + tile.row;
         const int first_across = task.col_position + tile.col;
@@ -3298,11 +4184,11 @@ struct crl_tile_update {
         const int end_row = min(first_row + CRL_TILE, task.end_position);
 #pragma unroll 4
         for (int32_t a = first + threadIdx.x; a < end; a += crl_update_threads) {
-            const int32_t target = __ldg(resident.system.arrowheads.target + a);
+            const int32_t target = __ldg(resident.structure.system.arrowheads.target + a);
             const int row = target / CRL_TILE;
             if (row >= first_row && row < end_row) {
                 T &sum = entry(row - first_row, target % CRL_TILE);
-                sum = sum + static_cast<const T *>(resident.scaled)[a];
+                sum = sum + static_cast<const T *>(resident.values.scaled)[a];
             }
         }
     }
@@ -3321,7 +4207,7 @@ struct crl_tile_update {
     CRL_DEVICE void assemble() const {
         const piece own = find_piece(crl_lane());
         const int32_t *arrowhead =
-            resident.system.arrowheads.start + task.first_arrowhead + tile.col;
+            resident.structure.system.arrowheads.start + task.first_arrowhead + tile.col;
         const bool has_arrowheads = task.start != CRL_ASSEMBLE_UPDATE;
         const int32_t first_entry = has_arrowheads ? arrowhead[0] : 0;
         const int32_t end_entry = has_arrowheads ? arrowhead[tile.cols] : 0;
@@ -3336,7 +4222,7 @@ struct crl_tile_update {
         add_children(own);
         add_arrowheads(first_entry, end_entry);
         __syncthreads();
-        // Whole copies of 16 bytes read a panel later, so the padding in the last one is written
+        // A panel is later read in whole copies of 16 bytes, so the padding in the last is written
         // too.
         const int rows = CRL_ROUND_UP(tile.rows, int(16 / sizeof(T)));
         const int row = threadIdx.x % CRL_TILE;
@@ -3376,8 +4262,8 @@ struct crl_tile_update {
     }
 };
 
-// Thread blocks a multiprocessor. A product in TF32 needs few registers, and more blocks hide more
-// of the assembly's waiting.
+// The thread blocks on each multiprocessor. A product in TF32 needs few registers, and more blocks
+// hide more of the assembly's waiting.
 template <class T, bool USES_TF32>
 constexpr int crl_update_blocks = sizeof(T) > 8                 ? 2
                                   : USES_TF32 && sizeof(T) == 4 ? 7
@@ -3388,7 +4274,8 @@ template <class T, bool ASSEMBLES, bool USES_TF32>
 __global__ void __launch_bounds__(crl_update_threads, crl_update_blocks<T, USES_TF32>)
     crl_update_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
     const crl_update_task task =
-        resident.plan.update_task[resident.plan.task_of_block[first_block + blockIdx.x]];
+        resident.structure.plan
+            .update_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
     const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
     const crl_tile_update<T, USES_TF32> update = {resident, task, tile, crl_dynamic_shared<T>()};
     if (ASSEMBLES) {
@@ -3401,7 +4288,111 @@ __global__ void __launch_bounds__(crl_update_threads, crl_update_blocks<T, USES_
 } // namespace
 
 #endif
-/* ======== src/cuda/factor.cuh, continued ======== */
+/* ======== src/cuda/launch.cuh, continued ======== */
+
+namespace {
+
+// How to start the kernel of a launch.
+struct crl_kernel_choice {
+    void (*kernel)(crl_resident, int32_t);
+    int threads;
+    size_t shared_bytes;
+    int32_t first;
+};
+
+template <class T, int CLASS = 0>
+crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch) {
+    if constexpr (CLASS + 1 < CRL_SMALL_CLASSES) {
+        if (launch.size_class > CLASS) {
+            return crl_choose_small_kernel<T, CLASS + 1>(launch);
+        }
+    }
+    constexpr int ORDER = CRL_SMALL_ORDER(CLASS);
+    return {crl_small_kernel<T, ORDER>, crl_small_threads(ORDER),
+            crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
+}
+
+template <class T, bool USES_TF32>
+crl_kernel_choice crl_choose_update_kernel(const crl_gpu &gpu, const crl_launch &launch) {
+    const bool assembles = crl_assembles(&gpu.plan->update_task[launch.first_task]);
+    return {assembles ? crl_update_kernel<T, true, USES_TF32>
+                      : crl_update_kernel<T, false, USES_TF32>,
+            crl_update_threads, crl_tile_update<T>::SHARED_BYTES, launch.first_block};
+}
+
+crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch) {
+    return crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) -> crl_kernel_choice {
+        using T = decltype(zero);
+        if (launch.kind == CRL_LAUNCH_SMALL) {
+            return crl_choose_small_kernel<T>(launch);
+        }
+        if (launch.kind == CRL_LAUNCH_PANEL) {
+            return {crl_panel_kernel<T>, crl_panel_threads, 0, launch.first_block};
+        }
+#ifndef CARACAL_CORE_ONLY
+        if (launch.kind == CRL_LAUNCH_COPY) {
+            return {crl_copy_tile_kernel<T>, crl_packet_threads, 0, launch.first_block};
+        }
+#endif
+        return gpu.resident->structure.uses_tf32
+                   ? crl_choose_update_kernel<crl_single<T>, true>(gpu, launch)
+                   : crl_choose_update_kernel<T, false>(gpu, launch);
+    });
+}
+
+cublasStatus_t crl_gemm(const crl_gpu &gpu, cublasHandle_t blas, const crl_update_task &task) {
+    return crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) {
+        using T = decltype(zero);
+        T *store = static_cast<T *>(gpu.resident->values.store);
+        const crl_blas_matrix<T> left(store + task.left, task.source_ld);
+        const crl_blas_matrix<T> right(store + task.right, task.source_ld);
+        const crl_blas_matrix<T> target(store + task.target, task.target_ld);
+        return crl_blas_subtract(blas, task.rows, task.cols, task.depth, left, CUBLAS_OP_T, right,
+                                 target);
+    });
+}
+
+void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t stream) {
+    if (launch.kind != CRL_LAUNCH_GEMM) {
+        const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
+        gpu.launch(stream, choice.kernel, launch.blocks, choice.threads, choice.shared_bytes,
+                   *gpu.resident, choice.first);
+        return;
+    }
+    const crl_borrowed_blas blas(gpu, *gpu.context);
+    const cublasMath_t math =
+        gpu.resident->structure.uses_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
+    if (blas.direct_to(stream, gpu.blas_workspace[launch.stream], CRL_BLAS_WORKSPACE_BYTES, math)) {
+        gpu.check(crl_gemm(gpu, blas.handle(), gpu.plan->update_task[launch.first_task]));
+    }
+}
+
+__global__ void crl_stamp_kernel(uint64_t *nanoseconds) {
+    crl_await_earlier_kernels();
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(*nanoseconds));
+}
+
+// Which of the executor's streams runs the launch.
+int crl_stream_index(const crl_gpu &gpu, const crl_launch &launch) {
+    return gpu.setup.hooks.one_stream ? 0 : launch.stream;
+}
+
+// Calls visit(l) for each launch of the segment that this one waits for on another stream.
+template <class Visit>
+void crl_for_each_awaited(const crl_gpu &gpu, const crl_segment &segment, const crl_launch &launch,
+                          Visit visit) {
+    for (int32_t w = 0; w < launch.waits && !gpu.setup.hooks.one_stream; w++) {
+        const int32_t awaited = gpu.plan->wait[launch.first_wait + w];
+        if (awaited >= segment.first) {
+            visit(awaited);
+        }
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/graph.cuh, continued ======== */
 /* ======== src/cuda/vectors.cuh ======== */
 // Moving the caller's vectors into pivot order and back, correcting x, and the verdicts.
 #ifndef CRL_VECTORS_CUH
@@ -3430,8 +4421,12 @@ struct crl_norms {
         so_far = max(so_far, bits(__double_as_longlong(value)));
     }
 
+    CRL_DEVICE bool reaches(int norm, double value, int own = 0) const {
+        return largest[norm - FIRST][own] >= bits(__double_as_longlong(value));
+    }
+
     // The whole thread block must call it.
-    CRL_DEVICE void report(crl_report *to) {
+    CRL_DEVICE void report(crl_report *to, int first_column = 0) {
         __shared__ bits of_warp[crl_vector_threads / crl_warp][COUNT][WIDTH];
 #pragma unroll
         for (int i = 0; i < COUNT * OWN; i++) {
@@ -3451,7 +4446,10 @@ struct crl_norms {
             for (int warp = 0; warp < crl_vector_threads / crl_warp; warp++) {
                 of_block = max(of_block, of_warp[warp][norm][column]);
             }
-            atomicMax(reinterpret_cast<bits *>(&to->norm[FIRST + norm][column]), of_block);
+            if (of_block > 0) {
+                double *of_all = &to->norm[FIRST + norm][first_column + column];
+                atomicMax(reinterpret_cast<bits *>(of_all), of_block);
+            }
         }
     }
 };
@@ -3494,9 +4492,9 @@ __global__ void __launch_bounds__(crl_vector_threads)
     __shared__ T moved[ROWS][WIDTH | 1];
     crl_await_earlier_kernels();
     if (blockIdx.x == 0 && threadIdx.x == 0) {
-        resident.report->outcome.is_settled = 0;
+        crl_unsettle(&resident.values.report->outcome);
     }
-    crl_norms<WIDTH, CRL_NORM_B, 2> norms;
+    crl_norms<WIDTH, CRL_NORM_B, CRL_NORMS_A_STEP> norms;
     for (int32_t first = blockIdx.x * ROWS; first < b.rows; first += gridDim.x * ROWS) {
         const int rows = int(b.rows) - first;
         crl_for_each_moved<WIDTH>(rows, b.col_stride != 1, [&](int row, int column) {
@@ -3506,16 +4504,18 @@ __global__ void __launch_bounds__(crl_vector_threads)
                                      : T();
         });
         crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column) {
-            const int64_t place = __ldg(resident.system.place[v.side] + first + row);
-            const double scale = resident.scale[v.side][place];
+            const int64_t place = __ldg(resident.structure.system.place[v.side] + first + row);
+            const double scale = resident.values.scale[v.side][place];
             const T value = crl_scale_parts(moved[row][column], 1, v.conjugates ? -1 : 1);
             static_cast<T *>(v.b)[place * WIDTH + column] = value;
             static_cast<T *>(v.r)[place * WIDTH + column] = crl_scale(value, scale);
             norms.raise(CRL_NORM_B, crl_abs(value));
             norms.raise(CRL_NORM_SCALED_B, crl_size(value) * scale);
+            norms.raise(CRL_NORM_INVERSE_LOAD, crl_inverse_load(crl_size(value)));
+            norms.raise(CRL_NORM_INVERSE_SCALED_LOAD, crl_inverse_load(crl_size(value) * scale));
         });
     }
-    norms.report(resident.report);
+    norms.report(resident.values.report);
 }
 
 template <class T, int WIDTH>
@@ -3527,12 +4527,19 @@ __global__ void __launch_bounds__(crl_vector_threads)
     __shared__ T moved[ROWS][WIDTH | 1];
     crl_await_earlier_kernels();
     const unsigned improved = __ballot_sync(
-        crl_all_lanes, crl_lane() < x.cols && resident.report->column[crl_lane()].improved);
+        crl_all_lanes, crl_lane() < x.cols && resident.values.report->column[crl_lane()].improved);
+    // Each thread reads the same column of every row.
+    const int exponent = resident.values.report->column[threadIdx.x % WIDTH].exponent;
     for (int32_t first = blockIdx.x * ROWS; improved && first < x.rows; first += gridDim.x * ROWS) {
         const int rows = int(x.rows) - first;
         crl_for_each_moved<WIDTH>(rows, false, [&](int row, int column) {
-            const int64_t place = __ldg(resident.system.place[!v.side] + first + row);
-            moved[row][column] = static_cast<const T *>(v.x)[place * WIDTH + column];
+            const int64_t place = __ldg(resident.structure.system.place[!v.side] + first + row);
+            T value = static_cast<const T *>(v.x)[place * WIDTH + column];
+            if (exponent != 0) {
+                value = crl_make<T>(ldexp(double(crl_re(value)), -exponent),
+                                    ldexp(double(crl_im(value)), -exponent));
+            }
+            moved[row][column] = value;
         });
         crl_for_each_moved<WIDTH>(rows, x.col_stride != 1, [&](int row, int column) {
             if (improved >> column & 1) {
@@ -3546,39 +4553,63 @@ __global__ void __launch_bounds__(crl_vector_threads)
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_correct_kernel(const __grid_constant__ crl_resident resident,
-                       const __grid_constant__ crl_vectors v, bool starts_from_zero) {
+                       const __grid_constant__ crl_vectors v,
+                       const __grid_constant__ crl_pass pass) {
     crl_await_earlier_kernels();
-    if (resident.report->outcome.is_settled) {
+    if (!crl_iterates(&resident.values.report->outcome)) {
         return;
     }
     T *x = static_cast<T *>(v.x);
-    crl_norms<WIDTH, CRL_NORM_X, 2> norms;
-    const int64_t count = int64_t(resident.system.n) * WIDTH;
-    for (int64_t i = blockIdx.x * crl_vector_threads + threadIdx.x; i < count;
+    crl_norms<WIDTH, CRL_NORM_X, CRL_NORMS_A_STEP> norms;
+    const int how = crl_change_of_x(resident.values.report, &pass, threadIdx.x % WIDTH);
+    const int64_t count = int64_t(resident.structure.system.n) * WIDTH;
+    for (int64_t i = blockIdx.x * crl_vector_threads + threadIdx.x; how != CRL_KEEP_X && i < count;
          i += gridDim.x * crl_vector_threads) {
-        const double scale = resident.scale[!v.side][i / WIDTH];
-        const T value =
-            crl_scale(static_cast<const T *>(v.z)[i], scale) + (starts_from_zero ? T() : x[i]);
+        const double scale = resident.values.scale[!v.side][i / WIDTH];
+        const T z = static_cast<const T *>(v.z)[i];
+        const T value = crl_scale(z, scale) + (how == CRL_SET_X ? T() : x[i]);
         x[i] = value;
+        if (how == CRL_CORRECT_X) {
+            norms.raise(CRL_NORM_CHANGE, crl_size(z) * scale);
+            norms.raise(CRL_NORM_SCALED_CHANGE, crl_size(z));
+        }
         norms.raise(CRL_NORM_X, crl_abs(value));
         norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);
     }
-    norms.report(resident.report);
+    norms.report(resident.values.report);
 }
 
-// One warp, a lane a right-hand side.
-__global__ void crl_judge_pass_kernel(crl_report *report, crl_pass pass, int width) {
+// The whole thread block must call it.
+CRL_DEVICE void crl_copy_report(crl_report *to, const crl_report *from) {
+    for (int i = threadIdx.x; i < int(sizeof(crl_report) / sizeof(uint64_t)); i += blockDim.x) {
+        reinterpret_cast<uint64_t *>(to)[i] = reinterpret_cast<const uint64_t *>(from)[i];
+    }
+    __syncthreads();
+}
+
+// One thread block, with a thread a right-hand side. The rules are a long chain of dependent loads,
+// so they run on a copy in shared memory. The outcome also goes to the host, which spares a copy.
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_judge_pass_kernel(crl_report *report, const __grid_constant__ crl_pass pass, int width,
+                          crl_outcome *on_host) {
+    __shared__ crl_report copy;
     crl_await_earlier_kernels();
-    const bool was_settled = report->outcome.is_settled;
-    if (was_settled) {
-        report->column[crl_lane()].improved = 0;
-    } else if (crl_lane() < width) {
-        crl_judge_column(report, crl_lane(), &pass);
+    crl_copy_report(&copy, report);
+    const bool was_settled = copy.outcome.is_settled;
+    if (threadIdx.x < width && was_settled) {
+        copy.column[threadIdx.x].improved = 0;
+    } else if (threadIdx.x < width) {
+        crl_judge_column(&copy, threadIdx.x, &pass);
     }
-    __syncwarp();
-    if (!was_settled && crl_lane() == 0) {
-        crl_judge_pass(report, &pass);
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        if (!was_settled) {
+            crl_judge_pass(&copy, &pass);
+        }
+        *on_host = copy.outcome;
     }
+    __syncthreads();
+    crl_copy_report(report, &copy);
 }
 
 __global__ void crl_judge_factors_kernel(crl_report *report) {
@@ -3589,145 +4620,242 @@ __global__ void crl_judge_factors_kernel(crl_report *report) {
 } // namespace
 
 #endif
+/* ======== src/cuda/graph.cuh, continued ======== */
+
+#include <algorithm>
+
+namespace {
+
+// Where this CUDA's graphs can say so, `to` starts before `from` has ended, as on a stream.
+void crl_add_edge(crl_gpu &gpu, cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to) {
+#if CUDART_VERSION >= 12030
+    cudaGraphEdgeData edge = {};
+    if (gpu.overlaps_nodes) {
+        edge.from_port = cudaGraphKernelNodePortProgrammatic;
+        edge.type = cudaGraphDependencyTypeProgrammatic;
+    }
+#endif
+#if CUDART_VERSION >= 13000
+    gpu.check(cudaGraphAddDependencies(graph, &from, &to, &edge, 1));
+#elif CUDART_VERSION >= 12030
+    gpu.check(gpu.overlaps_nodes ? cudaGraphAddDependencies_v2(graph, &from, &to, &edge, 1)
+                                 : cudaGraphAddDependencies(graph, &from, &to, 1));
+#else
+    gpu.check(cudaGraphAddDependencies(graph, &from, &to, 1));
+#endif
+}
+
+// Lays down as nodes and edges what crl_issue_segment does with streams and events.
+class crl_graph_builder {
+  public:
+    // With `stamps`, the graph records on the device when each launch starts and ends.
+    crl_graph_builder(crl_gpu &gpu, const crl_segment &segment, uint64_t *stamps)
+        : gpu(gpu), segment(segment), stamps(stamps),
+          ended(crl_gpu_new<cudaGraphNode_t>(gpu.setup.mem, size_t(segment.end - segment.first))) {
+    }
+    crl_graph_builder(const crl_graph_builder &) = delete;
+    ~crl_graph_builder() {
+        crl_gpu_delete(gpu.setup.mem, ended);
+        if (graph) {
+            cudaGraphDestroy(graph);
+        }
+    }
+
+    // Null on failure.
+    cudaGraphExec_t build() {
+        if (!ended) {
+            gpu.fail_for_host_memory();
+            return nullptr;
+        }
+        gpu.check(cudaGraphCreate(&graph, 0));
+        for (int64_t l = segment.first; l < segment.end && !gpu.failure; l++) {
+            add_launch(l);
+        }
+        if (segment.end == gpu.plan->launches) {
+            add_judge();
+        }
+        cudaGraphExec_t runnable = nullptr;
+        if (!gpu.failure && gpu.check(cudaGraphInstantiateWithFlags(
+                                &runnable, graph, cudaGraphInstantiateFlagUseNodePriority))) {
+            gpu.check(cudaGraphUpload(runnable, gpu.caller));
+        }
+        return runnable;
+    }
+
+  private:
+    crl_gpu &gpu;
+    const crl_segment &segment;
+    uint64_t *stamps;
+    cudaGraphNode_t *ended; // each launch's last node
+    cudaGraph_t graph = nullptr;
+    cudaGraphNode_t last_on[CRL_STREAMS] = {};
+    cudaGraphNode_t awaited[CRL_STREAMS] = {}; // by the next node, on other streams
+    int awaited_count = 0;
+
+    void add_launch(int64_t l) {
+        const crl_launch &launch = gpu.plan->launch[l];
+        const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
+        cudaGraphNode_t &last = last_on[crl_stream_index(gpu, launch)];
+        crl_for_each_awaited(gpu, segment, launch, [&](int32_t earlier) {
+            awaited[awaited_count++] = ended[earlier - segment.first];
+        });
+        if (stamps) {
+            append(last, launch.urgency, crl_stamp_kernel, 1, 1, 0, stamps + 2 * l);
+        }
+        append(last, launch.urgency, choice.kernel, launch.blocks, choice.threads,
+               choice.shared_bytes, *gpu.resident, choice.first);
+        if (stamps) {
+            append(last, launch.urgency, crl_stamp_kernel, 1, 1, 0, stamps + 2 * l + 1);
+        }
+        ended[l - segment.first] = last;
+    }
+
+    void add_judge() {
+        for (cudaGraphNode_t last : last_on) {
+            if (last) {
+                awaited[awaited_count++] = last;
+            }
+        }
+        cudaGraphNode_t judge = nullptr;
+        append(judge, CRL_URGENT, crl_judge_factors_kernel, 1, 1, 0, gpu.resident->values.report);
+    }
+
+    // Adds a kernel after the awaited nodes and after `last`, which it then replaces.
+    template <class... Parameters>
+    void append(cudaGraphNode_t &last, int urgency, void (*kernel)(Parameters...), int blocks,
+                int threads, size_t shared_bytes, Parameters... arguments) {
+        void *addresses[] = {&arguments...};
+        cudaKernelNodeParams parameters = {};
+        parameters.func = reinterpret_cast<void *>(kernel);
+        parameters.gridDim = dim3(unsigned(blocks));
+        parameters.blockDim = dim3(unsigned(threads));
+        parameters.sharedMemBytes = unsigned(shared_bytes);
+        parameters.kernelParams = addresses;
+        cudaGraphNode_t node = nullptr;
+        if (gpu.failure ||
+            !gpu.check(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters))) {
+            return;
+        }
+        cudaKernelNodeAttrValue value = {};
+        value.priority = crl_priority_of(urgency);
+        gpu.check(cudaGraphKernelNodeSetAttribute(node, cudaKernelNodeAttributePriority, &value));
+        if (last) {
+            crl_add_edge(gpu, graph, last, node);
+        }
+        while (awaited_count > 0) {
+            crl_add_edge(gpu, graph, awaited[--awaited_count], node);
+        }
+        last = node;
+    }
+};
+
+int64_t crl_end_of_level(const crl_plan &plan, int64_t first) {
+    int64_t end = first;
+    while (end < plan.launches && plan.launch[end].level == plan.launch[first].level) {
+        end++;
+    }
+    return end;
+}
+
+bool crl_level_calls_blas(const crl_plan &plan, int64_t first) {
+    return std::any_of(plan.launch + first, plan.launch + crl_end_of_level(plan, first),
+                       [](const crl_launch &launch) { return launch.kind == CRL_LAUNCH_GEMM; });
+}
+
+// A segment is a run of levels that all call cuBLAS, or of which none does. A level waits for the
+// one before anyway, so a cut between two loses no overlap.
+int64_t crl_end_of_segment(const crl_plan &plan, int64_t first) {
+    const bool calls_blas = crl_level_calls_blas(plan, first);
+    int64_t end = first;
+    while (end < plan.launches && crl_level_calls_blas(plan, end) == calls_blas) {
+        end = crl_end_of_level(plan, end);
+    }
+    return end;
+}
+
+void crl_build_segments(crl_gpu &gpu, uint64_t *stamps, crl_segments &segments) {
+    const crl_plan &plan = *gpu.plan;
+    int64_t count = 0;
+    for (int64_t first = 0; first < plan.launches; first = crl_end_of_segment(plan, first)) {
+        count++;
+    }
+    segments.segment = crl_gpu_new<crl_segment>(gpu.setup.mem, size_t(count));
+    if (!segments.segment) {
+        gpu.fail_for_host_memory();
+    }
+    for (int64_t first = 0; first < plan.launches && !gpu.failure;) {
+        crl_segment &segment = segments.segment[segments.count++];
+        segment = {first, crl_end_of_segment(plan, first), nullptr};
+        if (!crl_level_calls_blas(plan, first)) {
+            segment.graph = crl_graph_builder(gpu, segment, stamps).build();
+        }
+        first = segment.end;
+    }
+}
+
+void crl_destroy_segments(const crl_gpu &gpu, crl_segments &segments) {
+    for (int64_t i = 0; i < segments.count; i++) {
+        if (segments.segment[i].graph) {
+            cudaGraphExecDestroy(segments.segment[i].graph);
+        }
+    }
+    crl_gpu_delete(gpu.setup.mem, segments.segment);
+    segments = {};
+}
+
+} // namespace
+
+#endif
 /* ======== src/cuda/factor.cuh, continued ======== */
 
 namespace {
 
-// How to start the kernel of a launch.
-struct crl_kernel_choice {
-    void (*kernel)(crl_resident, int32_t);
-    int threads;
-    size_t shared_bytes;
-    int32_t first;
-};
-
-template <class T, int CLASS = 0>
-crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch) {
-    if constexpr (CLASS + 1 < CRL_SMALL_CLASSES) {
-        if (launch.size_class > CLASS) {
-            return crl_choose_small_kernel<T, CLASS + 1>(launch);
-        }
-    }
-    constexpr int ORDER = CRL_SMALL_ORDER(CLASS);
-    return {crl_small_kernel<T, ORDER>, crl_small_threads(ORDER),
-            crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
-}
-
-template <class T, bool USES_TF32>
-crl_kernel_choice crl_choose_update_kernel(const crl_gpu &gpu, const crl_launch &launch) {
-    const bool assembles = crl_assembles(&gpu.plan->update_task[launch.first_task]);
-    return {assembles ? crl_update_kernel<T, true, USES_TF32>
-                      : crl_update_kernel<T, false, USES_TF32>,
-            crl_update_threads, crl_tile_update<T>::SHARED_BYTES, launch.first_block};
-}
-
-crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch) {
-    return crl_with_type(gpu.resident->factor_type, [&](auto zero) -> crl_kernel_choice {
-        using T = decltype(zero);
-        if (launch.kind == CRL_LAUNCH_SMALL) {
-            return crl_choose_small_kernel<T>(launch);
-        }
-        if (launch.kind == CRL_LAUNCH_PANEL) {
-            return {crl_panel_kernel<T>, crl_panel_threads, 0, launch.first_block};
-        }
-        if (launch.kind == CRL_LAUNCH_COPY) {
-            return {crl_copy_tile_kernel<T>, crl_parcel_threads, 0, launch.first_block};
-        }
-        return gpu.resident->uses_tf32 ? crl_choose_update_kernel<crl_single<T>, true>(gpu, launch)
-                                       : crl_choose_update_kernel<T, false>(gpu, launch);
-    });
-}
-
-cublasStatus_t crl_gemm(const crl_gpu &gpu, const crl_update_task &task) {
-    return crl_with_type(gpu.resident->factor_type, [&](auto zero) {
-        using T = decltype(zero);
-        T *store = static_cast<T *>(gpu.resident->store);
-        const crl_blas_matrix<T> left(store + task.left, task.source_ld);
-        const crl_blas_matrix<T> right(store + task.right, task.source_ld);
-        const crl_blas_matrix<T> target(store + task.target, task.target_ld);
-        return crl_blas_subtract(gpu.blas, task.rows, task.cols, task.depth, left, CUBLAS_OP_T,
-                                 right, target);
-    });
-}
-
-void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t stream) {
-    if (launch.kind != CRL_LAUNCH_GEMM) {
-        const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
-        gpu.launch(stream, choice.kernel, launch.blocks, choice.threads, choice.shared_bytes,
-                   *gpu.resident, choice.first);
-        return;
-    }
-    if (crl_point_blas(gpu, gpu.blas, stream, gpu.blas_workspace[launch.stream],
-                       CRL_BLAS_WORKSPACE_BYTES)) {
-        gpu.check(crl_gemm(gpu, gpu.plan->update_task[launch.first_task]));
-    }
-}
-
-void crl_gpu_issue(void *context, const crl_launch *launch, void *stream) {
-    crl_issue_launch(*static_cast<crl_gpu *>(context), *launch, static_cast<cudaStream_t>(stream));
-}
-
-__global__ void crl_stamp_kernel(uint64_t *nanoseconds) {
-    crl_await_earlier_kernels();
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(*nanoseconds));
-}
-
-// Issues the whole plan, after the work on `origin` and before what follows there.
+// Issues a segment's launches, after the work on the caller's stream and before what follows there.
 // With `stamps`, it records on the device when each launch starts and ends.
-void crl_issue_plan(crl_gpu &gpu, cudaStream_t origin, uint64_t *stamps) {
-    const crl_plan &plan = *gpu.plan;
+void crl_issue_segment(crl_gpu &gpu, const crl_segment &segment, uint64_t *stamps) {
     bool is_used[CRL_STREAMS] = {};
-    gpu.check(cudaEventRecord(gpu.boundary, origin));
-    for (int64_t l = 0; l < plan.launches && !gpu.failure; l++) {
-        const crl_launch &launch = plan.launch[l];
-        const int index = gpu.setup.one_stream ? 0 : launch.stream;
+    gpu.check(cudaEventRecord(gpu.boundary, gpu.caller));
+    for (int64_t l = segment.first; l < segment.end && !gpu.failure; l++) {
+        const crl_launch &launch = gpu.plan->launch[l];
+        const int index = crl_stream_index(gpu, launch);
         cudaStream_t stream = gpu.stream[index];
-        if (!is_used[index] && (launch.waits == 0 || gpu.setup.one_stream)) {
+        crl_for_each_awaited(gpu, segment, launch, [&](int32_t earlier) {
+            gpu.check(cudaStreamWaitEvent(stream, gpu.ended[earlier]));
+            is_used[index] = true;
+        });
+        if (!is_used[index]) {
             gpu.check(cudaStreamWaitEvent(stream, gpu.boundary));
-        }
-        is_used[index] = true;
-        for (int32_t w = 0; w < launch.waits && !gpu.setup.one_stream; w++) {
-            gpu.check(cudaStreamWaitEvent(stream, gpu.ended[plan.wait[launch.first_wait + w]]));
+            is_used[index] = true;
         }
         gpu.launch(stream, crl_stamp_kernel, stamps ? 1 : 0, 1, 0,
                    stamps ? stamps + 2 * l : nullptr);
         crl_issue_launch(gpu, launch, stream);
         gpu.launch(stream, crl_stamp_kernel, stamps ? 1 : 0, 1, 0,
                    stamps ? stamps + 2 * l + 1 : nullptr);
-        if (launch.is_awaited && !gpu.setup.one_stream) {
+        if (launch.is_awaited && !gpu.setup.hooks.one_stream) {
             gpu.check(cudaEventRecord(gpu.ended[l], stream));
         }
     }
     for (int index = 0; index < CRL_STREAMS; index++) {
         if (is_used[index]) {
             gpu.check(cudaEventRecord(gpu.boundary, gpu.stream[index]));
-            gpu.check(cudaStreamWaitEvent(origin, gpu.boundary));
+            gpu.check(cudaStreamWaitEvent(gpu.caller, gpu.boundary));
         }
     }
-    gpu.launch(origin, crl_judge_factors_kernel, 1, 1, 0, gpu.resident->report);
+    if (segment.end == gpu.plan->launches) {
+        gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, gpu.resident->values.report);
+    }
 }
 
-// Null on failure.
-cudaGraphExec_t crl_capture_plan(crl_gpu &gpu, uint64_t *stamps) {
-    cudaStream_t origin = nullptr;
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t runnable = nullptr;
-    if (!gpu.check(cudaStreamCreateWithFlags(&origin, cudaStreamNonBlocking))) {
-        return nullptr;
+void crl_run_segments(crl_gpu &gpu, const crl_segments &segments, uint64_t *stamps) {
+    for (int64_t i = 0; i < segments.count && !gpu.failure; i++) {
+        const crl_segment &segment = segments.segment[i];
+        if (segment.graph) {
+            gpu.check(cudaGraphLaunch(segment.graph, gpu.caller));
+        } else {
+            crl_issue_segment(gpu, segment, stamps);
+        }
     }
-    if (gpu.check(cudaStreamBeginCapture(origin, cudaStreamCaptureModeRelaxed))) {
-        crl_issue_plan(gpu, origin, stamps);
-        gpu.check(cudaStreamEndCapture(origin, &graph));
-    }
-    if (!gpu.failure && gpu.check(cudaGraphInstantiateWithFlags(
-                            &runnable, graph, cudaGraphInstantiateFlagUseNodePriority))) {
-        gpu.check(cudaGraphUpload(runnable, gpu.caller));
-    }
-    if (graph) {
-        cudaGraphDestroy(graph);
-    }
-    cudaStreamDestroy(origin);
-    return runnable;
 }
 
 void crl_factor_timed(crl_gpu &gpu, crl_interval *times) {
@@ -3737,12 +4865,12 @@ void crl_factor_timed(crl_gpu &gpu, crl_interval *times) {
     if (!gpu.check(cudaMalloc(&stamps, bytes))) {
         return;
     }
-    if (cudaGraphExec_t graph = crl_capture_plan(gpu, stamps)) {
-        gpu.check(cudaGraphLaunch(graph, gpu.caller));
-        gpu.check(cudaMemcpyAsync(times, stamps, bytes, cudaMemcpyDeviceToHost, gpu.caller));
-        gpu.check(cudaStreamSynchronize(gpu.caller));
-        cudaGraphExecDestroy(graph);
-    }
+    crl_segments stamped = {};
+    crl_build_segments(gpu, stamps, stamped);
+    crl_run_segments(gpu, stamped, stamps);
+    gpu.check(cudaMemcpyAsync(times, stamps, bytes, cudaMemcpyDeviceToHost, gpu.caller));
+    gpu.check(cudaStreamSynchronize(gpu.caller));
+    crl_destroy_segments(gpu, stamped);
     cudaFree(stamps);
     uint64_t origin = 0;
     memcpy(&origin, times, sizeof origin);
@@ -3759,23 +4887,11 @@ void crl_gpu_factor(void *context, crl_interval *times) {
     const bool is_captured = gpu.is_captured(gpu.caller);
     if (!is_captured && times) {
         crl_factor_timed(gpu, times);
-    } else if (!is_captured && gpu.graph) {
-        gpu.check(cudaGraphLaunch(gpu.graph, gpu.caller));
+    } else if (!is_captured && gpu.segments.count > 0) {
+        crl_run_segments(gpu, gpu.segments, nullptr);
     } else {
-        crl_issue_plan(gpu, gpu.caller, nullptr);
+        crl_issue_segment(gpu, {0, gpu.plan->launches, nullptr}, nullptr);
     }
-}
-
-void crl_gpu_conclude(void *context) {
-    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    const crl_resident &resident = *gpu.resident;
-    gpu.check(cudaMemsetAsync(&resident.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
-    crl_with_type(resident.factor_type, [&](auto zero) {
-        gpu.launch(gpu.caller, crl_count_replaced_kernel<decltype(zero)>,
-                   gpu.blocks_for(resident.system.n, crl_parcel_threads), crl_parcel_threads, 0,
-                   resident);
-    });
-    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident.report);
 }
 
 // One bit for each stream that calls cuBLAS.
@@ -3797,7 +4913,7 @@ size_t crl_gpu_workspace_bytes(const void *, const crl_plan *plan, int) {
 
 void crl_prepare_launch(crl_gpu &gpu, int64_t l, char *&workspace) {
     const crl_launch &launch = gpu.plan->launch[l];
-    const int index = gpu.setup.one_stream ? 0 : launch.stream;
+    const int index = crl_stream_index(gpu, launch);
     if (!gpu.stream[index]) {
         gpu.make_stream(gpu.stream[index], launch.urgency);
     }
@@ -3805,6 +4921,7 @@ void crl_prepare_launch(crl_gpu &gpu, int64_t l, char *&workspace) {
         gpu.make_event(gpu.ended[l]);
     }
     if (launch.kind != CRL_LAUNCH_GEMM) {
+        // All threads share this attribute, which is safe since each kernel has only one size.
         const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
         gpu.check(cudaFuncSetAttribute(choice.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                        int(choice.shared_bytes)));
@@ -3827,32 +4944,25 @@ caracal_status crl_gpu_prepare(void *context, const crl_plan *plan, const crl_re
     for (int64_t l = 0; l < plan->launches && !gpu.failure; l++) {
         crl_prepare_launch(gpu, l, free_workspace);
     }
-    if (!gpu.failure && !gpu.blas && crl_blas_streams(*plan)) {
-        gpu.check(cublasCreate(&gpu.blas));
+    if (!gpu.failure && crl_blas_streams(*plan)) {
+        crl_provide_blas(gpu, *gpu.context);
     }
-    if (gpu.blas) {
-        gpu.check(cublasSetMathMode(gpu.blas, resident->uses_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH
-                                                                  : CUBLAS_DEFAULT_MATH));
-    }
-    if (!gpu.failure && !gpu.setup.without_graph && !plan->is_spread) {
-        gpu.graph = crl_capture_plan(gpu, nullptr);
+    if (!gpu.failure && !gpu.setup.hooks.without_graph && !plan->is_spread) {
+        crl_build_segments(gpu, nullptr, gpu.segments);
     }
     return crl_gpu_report(gpu, message);
 }
 
-void crl_gpu_forget(void *context) {
+void crl_gpu_unprepare(void *context) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     cudaStreamSynchronize(gpu.caller);
-    if (gpu.graph) {
-        cudaGraphExecDestroy(gpu.graph);
-    }
+    crl_destroy_segments(gpu, gpu.segments);
     for (int64_t l = 0; gpu.ended && l < gpu.plan->launches; l++) {
         if (gpu.ended[l]) {
             cudaEventDestroy(gpu.ended[l]);
         }
     }
     crl_gpu_delete(gpu.setup.mem, gpu.ended);
-    gpu.graph = nullptr;
     gpu.ended = nullptr;
     memset(gpu.blas_workspace, 0, sizeof gpu.blas_workspace);
 }
@@ -3861,40 +4971,40 @@ void crl_gpu_forget(void *context) {
 
 #endif
 /* ======== src/cuda/backend.cu, continued ======== */
-/* ======== src/cuda/repair.cuh ======== */
-// The operations of execute/repair.h on the GPU: a thread an item, or a thread block where an item
-// has lanes.
-#ifndef CRL_REPAIR_CUH
-#define CRL_REPAIR_CUH
+/* ======== src/cuda/auxiliary.cuh ======== */
+// The operations of execute/auxiliary.h on the GPU: a thread an item, or a thread block where an
+// item has lanes.
+#ifndef CRL_AUXILIARY_CUH
+#define CRL_AUXILIARY_CUH
 
-/* ======== src/execute/repair.h ======== */
+/* ======== src/execute/auxiliary.h ======== */
 /* The operations behind the Woodbury correction, GMRES, the determinant and mixed precision. They
  * take little of the time, so both executors share this one source: the CPU loops over the items
  * that the GPU gives to threads. Every output has one writer and one order of summation. */
-#ifndef CRL_REPAIR_H
-#define CRL_REPAIR_H
+#ifndef CRL_AUXILIARY_H
+#define CRL_AUXILIARY_H
 
 
 /* The most vectors that one operation combines. */
 enum { CRL_MOST_TERMS = 41 };
 
 enum {
-    CRL_REPAIR_SEED,       /* r = unit vectors at the rows of replaced pivots, from `first` on */
-    CRL_REPAIR_GATHER,     /* those columns of the correction's matrix, from z */
-    CRL_REPAIR_DIAGONAL,   /* target = the diagonal of inv(U) */
-    CRL_REPAIR_REGULARIZE, /* raises the diagonal of `scaled` to `kept`; sets target's int if so */
-    CRL_REPAIR_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
-    CRL_REPAIR_PROJECT,    /* sums = the shares of each term's inner product with target */
-    CRL_REPAIR_COMBINE,    /* target = kept target + the terms times their weights */
-    CRL_REPAIR_TO_SINGLE,  /* single_r from r */
-    CRL_REPAIR_TO_DOUBLE,  /* z from single_z */
+    CRL_AUX_SEED,       /* r = unit vectors at the rows of replaced pivots, from `first` on */
+    CRL_AUX_GATHER,     /* those columns of the correction's matrix, from z */
+    CRL_AUX_DIAGONAL,   /* target = the diagonal of inv(U) */
+    CRL_AUX_REGULARIZE, /* raises the diagonal of `scaled` to `kept`; sets target's int if so */
+    CRL_AUX_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
+    CRL_AUX_PROJECT,    /* sums = the shares of each term's inner product with target */
+    CRL_AUX_COMBINE,    /* target = kept target + the terms times their weights */
+    CRL_AUX_TO_SINGLE,  /* single_r from r */
+    CRL_AUX_TO_DOUBLE,  /* z from single_z */
     /* An item of the rest is shared among the lanes of a thread block. */
-    CRL_REPAIR_PIVOT,     /* chooses pivot `first` of the correction's matrix, and divides by it */
-    CRL_REPAIR_ELIMINATE, /* subtracts its column from the later ones */
-    CRL_REPAIR_COMPENSATE /* adds to r what makes the next sweep undo the replaced pivots */
+    CRL_AUX_PIVOT,     /* chooses pivot `first` of the correction's matrix, and divides by it */
+    CRL_AUX_ELIMINATE, /* subtracts its column from the later ones */
+    CRL_AUX_COMPENSATE /* adds to r what makes the next sweep undo the replaced pivots */
 };
 
-struct crl_repair {
+struct crl_auxiliary {
     int32_t kind;
     int32_t first;
     int32_t count;  /* of columns, or of terms */
@@ -3908,190 +5018,202 @@ struct crl_repair {
     crl_number weight[CRL_MOST_TERMS];
 };
 
-CRL_SHARED int crl_repair_has_lanes(const crl_repair *job) {
-    return job->kind >= CRL_REPAIR_PIVOT;
+CRL_SHARED int crl_aux_has_lanes(const crl_auxiliary *job) {
+    return job->kind >= CRL_AUX_PIVOT;
 }
 
-CRL_SHARED int64_t crl_repair_items(const crl_resident *resident, const crl_repair *job) {
+CRL_SHARED int64_t crl_aux_items(const crl_resident *resident, const crl_auxiliary *job) {
     switch (job->kind) {
-    case CRL_REPAIR_SEED:
-    case CRL_REPAIR_TO_SINGLE:
-    case CRL_REPAIR_TO_DOUBLE:
-        return (int64_t)resident->system.n * job->v.width;
-    case CRL_REPAIR_GATHER:
+    case CRL_AUX_SEED:
+    case CRL_AUX_TO_SINGLE:
+    case CRL_AUX_TO_DOUBLE:
+        return (int64_t)resident->structure.system.n * job->v.width;
+    case CRL_AUX_GATHER:
         return (int64_t)job->correction.rank * job->count;
-    case CRL_REPAIR_DIAGONAL:
-        return resident->plan.fronts;
-    case CRL_REPAIR_PIVOT:
+    case CRL_AUX_DIAGONAL:
+        return resident->structure.plan.fronts;
+    case CRL_AUX_PIVOT:
         return 1;
-    case CRL_REPAIR_ELIMINATE:
+    case CRL_AUX_ELIMINATE:
         return job->correction.rank - job->first - 1;
-    case CRL_REPAIR_COMPENSATE:
+    case CRL_AUX_COMPENSATE:
         return job->count;
-    case CRL_REPAIR_PROJECT:
+    case CRL_AUX_PROJECT:
         return (int64_t)job->shares * job->count;
     default:
-        return resident->system.n;
+        return resident->structure.system.n;
     }
 }
 
-CRL_SHARED void crl_repair_seed(const crl_resident *resident, const crl_repair *job, int64_t item) {
+CRL_SHARED void crl_aux_seed(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
     int64_t column = item % job->v.width;
     int is_one = column < job->count &&
                  job->correction.line[CRL_L][job->first + column] == item / job->v.width;
-    crl_number_put(resident->type, job->v.r, item, crl_number_of(is_one, 0));
+    crl_number_put(resident->structure.type, job->v.r, item, crl_number_of(is_one, 0));
     if (item == 0) {
-        resident->report->outcome.is_settled = 0;
+        crl_unsettle(&resident->values.report->outcome);
     }
 }
 
-CRL_SHARED void crl_repair_gather(const crl_resident *resident, const crl_repair *job,
-                                  int64_t item) {
+CRL_SHARED void crl_aux_gather(const crl_resident *resident, const crl_auxiliary *job,
+                               int64_t item) {
+    int type = resident->structure.type;
     int64_t rank = job->correction.rank;
     int64_t row = job->correction.line[CRL_U][item % rank];
-    crl_number entry = crl_number_scaled(
-        crl_number_at(resident->type, job->v.z, row * job->v.width + item / rank), -1);
+    crl_number entry =
+        crl_number_scaled(crl_number_at(type, job->v.z, row * job->v.width + item / rank), -1);
     if (item % rank == job->first + item / rank) {
-        crl_number change = crl_number_at(resident->type, resident->pivot_change, row);
+        crl_number change = crl_number_at(type, resident->values.pivot_change, row);
         entry = crl_number_sum(entry, crl_number_quotient(crl_number_of(1, 0), change));
     }
     job->correction.factors[job->first * rank + item] = entry;
 }
 
-CRL_SHARED void crl_repair_diagonal(const crl_resident *resident, const crl_repair *job,
-                                    int64_t item) {
-    const crl_front *front = &resident->plan.front[item];
+CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxiliary *job,
+                                 int64_t item) {
+    int type = resident->structure.type;
+    const crl_front *front = &resident->structure.plan.front[item];
     for (int32_t j = 0; j < front->pivots; j++) {
         int32_t block = j - j % CRL_BLOCK;
         int64_t at = crl_inverse_offset(front, CRL_U, block) +
                      (int64_t)(j - block) * (crl_sweep_rows(front, block) + 1);
-        crl_number_put(resident->type, job->target, front->first_pivot + j,
-                       crl_number_at(resident->type, resident->store, at));
+        crl_number_put(type, job->target, front->first_pivot + j,
+                       crl_number_at(type, resident->values.store, at));
     }
 }
 
 /* It starts from the unscaled matrix, so a floor of 0 undoes it. Zeros stay as they are. */
-CRL_SHARED void crl_repair_regularize(const crl_resident *resident, const crl_repair *job,
-                                      int64_t row) {
-    const crl_lines *rows = &resident->system.lines[CRL_L];
+CRL_SHARED void crl_aux_regularize(const crl_resident *resident, const crl_auxiliary *job,
+                                   int64_t row) {
+    int type = resident->structure.type;
+    const crl_lines *rows = &resident->structure.system.lines[CRL_L];
     for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
         if (rows->index[p] != row) {
             continue;
         }
-        crl_number entry =
-            crl_number_scaled(crl_number_at(resident->type, resident->matrix, p),
-                              resident->scale[CRL_L][row] * resident->scale[CRL_U][row]);
+        crl_number entry = crl_number_scaled(crl_number_at(type, resident->values.matrix, p),
+                                             resident->values.scale[CRL_L][row] *
+                                                 resident->values.scale[CRL_U][row]);
         double size = crl_number_size(entry);
         if (size >= DBL_MIN && size < job->kept) {
             entry = crl_number_scaled(entry, job->kept / size);
             *(int32_t *)job->target = 1;
         }
-        crl_number_put(resident->type, resident->scaled, resident->system.arrowheads.of_entry[p],
-                       entry);
+        crl_number_put(type, resident->values.scaled,
+                       resident->structure.system.arrowheads.of_entry[p], entry);
     }
 }
 
-CRL_SHARED void crl_repair_multiply(const crl_resident *resident, const crl_repair *job,
-                                    int64_t row) {
+CRL_SHARED void crl_aux_multiply(const crl_resident *resident, const crl_auxiliary *job,
+                                 int64_t row) {
+    int type = resident->structure.type;
     int side = job->v.side;
-    const crl_lines *lines = &resident->system.lines[side];
+    const crl_lines *lines = &resident->structure.system.lines[side];
     crl_number sum = crl_number_of(0, 0);
     for (int32_t p = lines->start[row]; p < lines->start[row + 1]; p++) {
         int32_t col = lines->index[p];
         crl_number entry =
-            crl_number_at(resident->type, resident->matrix, lines->entry ? lines->entry[p] : p);
-        entry = crl_number_scaled(entry, resident->scale[side][row] * resident->scale[!side][col]);
-        sum = crl_number_plus(sum, entry, crl_number_at(resident->type, job->v.z, col));
+            crl_number_at(type, resident->values.matrix, lines->entry ? lines->entry[p] : p);
+        entry = crl_number_scaled(entry, resident->values.scale[side][row] *
+                                             resident->values.scale[!side][col]);
+        sum = crl_number_plus(sum, entry, crl_number_at(type, job->v.z, col));
     }
-    crl_number_put(resident->type, job->target, row, sum);
+    crl_number_put(type, job->target, row, sum);
 }
 
-CRL_SHARED void crl_repair_project(const crl_resident *resident, const crl_repair *job,
-                                   int64_t item) {
-    int64_t n = resident->system.n;
+CRL_SHARED void crl_aux_project(const crl_resident *resident, const crl_auxiliary *job,
+                                int64_t item) {
+    int type = resident->structure.type;
+    int64_t n = resident->structure.system.n;
     int64_t term = item / job->shares;
     crl_number sum = crl_number_of(0, 0);
     for (int64_t i = item % job->shares; i < n; i += job->shares) {
-        crl_number value = crl_number_at(resident->type, job->terms, term * n + i);
-        sum = crl_number_plus(sum, crl_number_conjugate(value),
-                              crl_number_at(resident->type, job->target, i));
+        crl_number value = crl_number_at(type, job->terms, term * n + i);
+        sum =
+            crl_number_plus(sum, crl_number_conjugate(value), crl_number_at(type, job->target, i));
     }
     job->sums[item] = sum;
 }
 
-CRL_SHARED void crl_repair_combine(const crl_resident *resident, const crl_repair *job,
-                                   int64_t row) {
-    int64_t n = resident->system.n;
+CRL_SHARED void crl_aux_combine(const crl_resident *resident, const crl_auxiliary *job,
+                                int64_t row) {
+    int type = resident->structure.type;
+    int64_t n = resident->structure.system.n;
     crl_number sum = crl_number_of(0, 0);
     if (job->kept != 0) {
-        sum = crl_number_scaled(crl_number_at(resident->type, job->target, row), job->kept);
+        sum = crl_number_scaled(crl_number_at(type, job->target, row), job->kept);
     }
     for (int32_t term = 0; term < job->count; term++) {
         sum = crl_number_plus(sum, job->weight[term],
-                              crl_number_at(resident->type, job->terms, term * n + row));
+                              crl_number_at(type, job->terms, term * n + row));
     }
-    crl_number_put(resident->type, job->target, row, sum);
+    crl_number_put(type, job->target, row, sum);
 }
 
-/* Single precision counts in units of its right-hand side's size, which keeps every residual of the
- * refinement well within its range. */
-CRL_SHARED void crl_repair_convert(const crl_resident *resident, const crl_repair *job,
-                                   int64_t item) {
+/* Single vectors are divided by the size of their right-hand side, which keeps every residual of
+ * the refinement well within a float's range. */
+CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliary *job,
+                                int64_t item) {
+    int type = resident->structure.type;
     const crl_vectors *v = &job->v;
-    if (resident->report->outcome.is_settled) {
+    if (resident->values.report->outcome.is_settled) {
         return;
     }
-    double size = resident->report->norm[CRL_NORM_SCALED_B][v->width == 1 ? 0 : item % CRL_WIDE];
-    double unit = CRL_MAX(size, DBL_MIN);
-    if (job->kind == CRL_REPAIR_TO_SINGLE) {
-        crl_number r = crl_number_at(resident->type, v->r, item);
-        crl_number_put(resident->factor_type, v->single_r, item, crl_number_scaled(r, 1 / unit));
+    double size =
+        resident->values.report->norm[CRL_NORM_SCALED_B][v->width == 1 ? 0 : item % CRL_WIDE];
+    int32_t stage = resident->values.report->outcome.stage;
+    int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
+    double unit = is_probing ? 1 : CRL_MAX(size, DBL_MIN);
+    if (job->kind == CRL_AUX_TO_SINGLE) {
+        crl_number r = crl_number_at(type, v->r, item);
+        crl_number_put(resident->structure.factor_type, v->single_r, item,
+                       crl_number_scaled(r, 1 / unit));
     } else {
-        crl_number z = crl_number_at(resident->factor_type, v->single_z, item);
-        crl_number_put(resident->type, v->z, item, crl_number_scaled(z, unit));
+        crl_number z = crl_number_at(resident->structure.factor_type, v->single_z, item);
+        crl_number_put(type, v->z, item, crl_number_scaled(z, unit));
     }
 }
 
 /* One item of an operation without lanes. */
-CRL_SHARED void crl_repair_item(const crl_resident *resident, const crl_repair *job, int64_t item) {
+CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
     switch (job->kind) {
-    case CRL_REPAIR_SEED:
-        crl_repair_seed(resident, job, item);
+    case CRL_AUX_SEED:
+        crl_aux_seed(resident, job, item);
         break;
-    case CRL_REPAIR_GATHER:
-        crl_repair_gather(resident, job, item);
+    case CRL_AUX_GATHER:
+        crl_aux_gather(resident, job, item);
         break;
-    case CRL_REPAIR_DIAGONAL:
-        crl_repair_diagonal(resident, job, item);
+    case CRL_AUX_DIAGONAL:
+        crl_aux_diagonal(resident, job, item);
         break;
-    case CRL_REPAIR_REGULARIZE:
-        crl_repair_regularize(resident, job, item);
+    case CRL_AUX_REGULARIZE:
+        crl_aux_regularize(resident, job, item);
         break;
-    case CRL_REPAIR_MULTIPLY:
-        crl_repair_multiply(resident, job, item);
+    case CRL_AUX_MULTIPLY:
+        crl_aux_multiply(resident, job, item);
         break;
-    case CRL_REPAIR_PROJECT:
-        crl_repair_project(resident, job, item);
+    case CRL_AUX_PROJECT:
+        crl_aux_project(resident, job, item);
         break;
-    case CRL_REPAIR_TO_SINGLE:
-    case CRL_REPAIR_TO_DOUBLE:
-        crl_repair_convert(resident, job, item);
+    case CRL_AUX_TO_SINGLE:
+    case CRL_AUX_TO_DOUBLE:
+        crl_aux_convert(resident, job, item);
         break;
     default:
-        crl_repair_combine(resident, job, item);
+        crl_aux_combine(resident, job, item);
     }
 }
 
-CRL_SHARED void crl_repair_barrier(void) {
+CRL_SHARED void crl_aux_barrier(void) {
 #ifdef __CUDA_ARCH__
     __syncthreads();
 #endif
 }
 
-/* The row of the largest entry from the diagonal down in column k, or of a NaN. Some lanes search a
- * share each, and leave their finds in the first of the work. */
-CRL_SHARED int32_t crl_repair_find_pivot(const crl_correction *correction, int32_t k, int32_t lane,
-                                         int32_t lanes) {
+/* The row of the largest entry from the diagonal down in column k, or of a NaN. Up to 32 lanes
+ * search a share each, and leave their results at the start of `work`. */
+CRL_SHARED int32_t crl_aux_find_pivot(const crl_correction *correction, int32_t k, int32_t lane,
+                                      int32_t lanes) {
     const crl_number *column = correction->factors + (int64_t)k * correction->rank;
     int32_t shares = CRL_MIN(CRL_MIN(lanes, 32), correction->rank - k);
     int32_t *found = (int32_t *)correction->work;
@@ -4102,13 +5224,13 @@ CRL_SHARED int32_t crl_repair_find_pivot(const crl_correction *correction, int32
         }
         found[lane] = best;
     }
-    crl_repair_barrier();
+    crl_aux_barrier();
     int32_t best = found[0];
     for (int32_t share = 1; share < shares; share++) {
         int32_t i = found[share];
         best = crl_number_size(column[i]) <= crl_number_size(column[best]) ? best : i;
     }
-    crl_repair_barrier();
+    crl_aux_barrier();
     return best;
 }
 
@@ -4118,24 +5240,30 @@ CRL_SHARED crl_number *crl_correction_pivots(const crl_correction *correction) {
 }
 
 /* Step k of P K = L D U with partial pivoting, where L and U have unit diagonals. The step before
- * still needed its row undivided, so this one divides it. */
-CRL_SHARED void crl_repair_pivot(const crl_correction *correction, int32_t k, int32_t lane,
-                                 int32_t lanes) {
+ * still needed its row undivided, so this one divides it.
+ *
+ * A pivot below `least` is only rounding error, and D gets `least` in its place. That keeps the
+ * solutions of a singular system moderate. The list of pivots has the true one. */
+CRL_SHARED void crl_aux_pivot(const crl_correction *correction, int32_t k, double least,
+                              int32_t lane, int32_t lanes) {
     int64_t rank = correction->rank;
     crl_number *a = correction->factors;
-    int32_t best = crl_repair_find_pivot(correction, k, lane, lanes);
+    int32_t best = crl_aux_find_pivot(correction, k, lane, lanes);
     for (int64_t j = lane; best != k && j < rank; j += lanes) {
         crl_number held = a[k + j * rank];
         a[k + j * rank] = a[best + j * rank];
         a[best + j * rank] = held;
     }
-    crl_repair_barrier();
-    crl_number pivot = a[k + k * rank];
+    crl_aux_barrier();
+    crl_number found = a[k + k * rank];
+    crl_number pivot = crl_number_size(found) < least ? crl_number_of(least, 0) : found;
+    crl_aux_barrier();
     if (lane == 0) {
+        a[k + k * rank] = pivot;
         int32_t held = correction->line[CRL_U][k];
         correction->line[CRL_U][k] = correction->line[CRL_U][best];
         correction->line[CRL_U][best] = held;
-        crl_correction_pivots(correction)[k] = crl_number_scaled(pivot, best == k ? 1 : -1);
+        crl_correction_pivots(correction)[k] = crl_number_scaled(found, best == k ? 1 : -1);
     }
     for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
         a[i + k * rank] = crl_number_quotient(a[i + k * rank], pivot);
@@ -4146,8 +5274,8 @@ CRL_SHARED void crl_repair_pivot(const crl_correction *correction, int32_t k, in
 }
 
 /* Replaced pivots that lie far apart often do not affect each other, and their factor is zero. */
-CRL_SHARED void crl_repair_eliminate(const crl_correction *correction, int32_t k, int64_t item,
-                                     int32_t lane, int32_t lanes) {
+CRL_SHARED void crl_aux_eliminate(const crl_correction *correction, int32_t k, int64_t item,
+                                  int32_t lane, int32_t lanes) {
     int64_t rank = correction->rank;
     const crl_number *column = correction->factors + k * rank;
     crl_number *later = correction->factors + (k + 1 + item) * rank;
@@ -4162,99 +5290,100 @@ CRL_SHARED void crl_repair_eliminate(const crl_correction *correction, int32_t k
 
 /* Solves with the correction's matrix or its transpose, in place. Substitution keeps the residual
  * small however ill-conditioned the matrix is, which a product with its inverse would not. */
-CRL_SHARED void crl_repair_substitute(const crl_correction *correction, int side, crl_number *y,
-                                      int32_t lane, int32_t lanes) {
+CRL_SHARED void crl_aux_substitute(const crl_correction *correction, int side, crl_number *y,
+                                   int32_t lane, int32_t lanes) {
     int32_t rank = correction->rank;
     int64_t down = side == CRL_L ? 1 : rank;
     int64_t across = side == CRL_L ? rank : 1;
     for (int32_t j = 0; j < rank; j++) {
-        crl_repair_barrier();
+        crl_aux_barrier();
         for (int32_t i = j + 1 + lane; i < rank; i += lanes) {
             y[i] = crl_number_less(y[i], correction->factors[i * down + j * across], y[j]);
         }
     }
-    crl_repair_barrier();
+    crl_aux_barrier();
     for (int32_t i = lane; i < rank; i += lanes) {
         y[i] = crl_number_quotient(y[i], correction->factors[i * (down + across)]);
     }
     for (int32_t j = rank - 1; j >= 0; j--) {
-        crl_repair_barrier();
+        crl_aux_barrier();
         for (int32_t i = lane; i < j; i += lanes) {
             y[i] = crl_number_less(y[i], correction->factors[i * down + j * across], y[j]);
         }
     }
-    crl_repair_barrier();
+    crl_aux_barrier();
 }
 
 /* One right-hand side, shared among `lanes` threads. The correction is the report's as it stands
  * when this runs, so a replayed graph never applies one of earlier factors. */
-CRL_SHARED void crl_repair_compensate(const crl_resident *resident, const crl_vectors *v,
-                                      int64_t column, int32_t lane, int32_t lanes) {
-    crl_correction correction = resident->report->correction;
-    if (correction.rank == 0 || resident->report->outcome.is_settled) {
+CRL_SHARED void crl_aux_compensate(const crl_resident *resident, const crl_vectors *v,
+                                   int64_t column, int32_t lane, int32_t lanes) {
+    int type = resident->structure.type;
+    crl_correction correction = resident->values.report->correction;
+    if (correction.rank == 0 || resident->values.report->outcome.is_settled) {
         return;
     }
     crl_number *y = correction.work + column * correction.rank;
     for (int32_t i = lane; i < correction.rank; i += lanes) {
         int64_t row = correction.line[!v->side][i];
-        y[i] = crl_number_at(resident->type, v->z, row * v->width + column);
+        y[i] = crl_number_at(type, v->z, row * v->width + column);
     }
-    crl_repair_substitute(&correction, v->side, y, lane, lanes);
+    crl_aux_substitute(&correction, v->side, y, lane, lanes);
     for (int32_t i = lane; i < correction.rank; i += lanes) {
         int64_t at = (int64_t)correction.line[v->side][i] * v->width + column;
-        crl_number_put(resident->type, v->r, at,
-                       crl_number_sum(crl_number_at(resident->type, v->r, at), y[i]));
+        crl_number_put(type, v->r, at, crl_number_sum(crl_number_at(type, v->r, at), y[i]));
     }
 }
 
 /* One lane's part in an item of an operation with lanes. */
-CRL_SHARED void crl_repair_lane(const crl_resident *resident, const crl_repair *job, int64_t item,
-                                int32_t lane, int32_t lanes) {
+CRL_SHARED void crl_aux_lane(const crl_resident *resident, const crl_auxiliary *job, int64_t item,
+                             int32_t lane, int32_t lanes) {
     switch (job->kind) {
-    case CRL_REPAIR_PIVOT:
-        crl_repair_pivot(&job->correction, job->first, lane, lanes);
+    case CRL_AUX_PIVOT:
+        crl_aux_pivot(&job->correction, job->first, crl_epsilon(resident->structure.type), lane,
+                      lanes);
         break;
-    case CRL_REPAIR_ELIMINATE:
-        crl_repair_eliminate(&job->correction, job->first, item, lane, lanes);
+    case CRL_AUX_ELIMINATE:
+        crl_aux_eliminate(&job->correction, job->first, item, lane, lanes);
         break;
     default:
-        crl_repair_compensate(resident, &job->v, item, lane, lanes);
+        crl_aux_compensate(resident, &job->v, item, lane, lanes);
     }
 }
 
 #endif
-/* ======== src/cuda/repair.cuh, continued ======== */
+/* ======== src/cuda/auxiliary.cuh, continued ======== */
 
 namespace {
 
-constexpr int crl_repair_threads = 256;
+constexpr int crl_aux_threads = 256;
 
-__global__ void __launch_bounds__(crl_repair_threads)
-    crl_repair_kernel(const __grid_constant__ crl_resident resident,
-                      const __grid_constant__ crl_repair job, int64_t items) {
+__global__ void __launch_bounds__(crl_aux_threads)
+    crl_aux_kernel(const __grid_constant__ crl_resident resident,
+                   const __grid_constant__ crl_auxiliary job, int64_t items) {
     crl_await_earlier_kernels();
     for (int64_t item = int64_t(blockIdx.x) * blockDim.x + threadIdx.x; item < items;
          item += int64_t(gridDim.x) * blockDim.x) {
-        crl_repair_item(&resident, &job, item);
+        crl_aux_item(&resident, &job, item);
     }
 }
 
-__global__ void __launch_bounds__(crl_repair_threads)
-    crl_repair_lanes_kernel(const __grid_constant__ crl_resident resident,
-                            const __grid_constant__ crl_repair job) {
+__global__ void __launch_bounds__(crl_aux_threads)
+    crl_aux_lanes_kernel(const __grid_constant__ crl_resident resident,
+                         const __grid_constant__ crl_auxiliary job) {
     crl_await_earlier_kernels();
-    crl_repair_lane(&resident, &job, blockIdx.x, int32_t(threadIdx.x), crl_repair_threads);
+    crl_aux_lane(&resident, &job, blockIdx.x, int32_t(threadIdx.x), crl_aux_threads);
 }
 
-void crl_gpu_repair(void *context, const crl_repair *job) {
+void crl_gpu_run_auxiliary(void *context, const crl_auxiliary *job) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    const int64_t items = crl_repair_items(gpu.resident, job);
-    if (crl_repair_has_lanes(job)) {
-        gpu.launch(gpu.caller, crl_repair_lanes_kernel, items, crl_repair_threads, 0, *gpu.resident,
+    const int64_t items = crl_aux_items(gpu.resident, job);
+    if (crl_aux_has_lanes(job)) {
+        gpu.launch(gpu.caller, crl_aux_lanes_kernel, items, crl_aux_threads, 0, *gpu.resident,
                    *job);
     } else {
-        gpu.launch(gpu.caller, crl_repair_kernel, gpu.blocks_for(items, crl_repair_threads),
-                   crl_repair_threads, 0, *gpu.resident, *job, items);
+        gpu.launch(gpu.caller, crl_aux_kernel, gpu.blocks_for(items, crl_aux_threads),
+                   crl_aux_threads, 0, *gpu.resident, *job, items);
     }
 }
 
@@ -4267,17 +5396,440 @@ void crl_gpu_repair(void *context, const crl_repair *job) {
 #ifndef CRL_SOLVE_CUH
 #define CRL_SOLVE_CUH
 
+/* ======== src/cuda/examine.cuh ======== */
+// The examination of execute/examine.h on the GPU. A team of lanes sums each line.
+#ifndef CRL_EXAMINE_CUH
+#define CRL_EXAMINE_CUH
+
+/* ======== src/execute/examine.h ======== */
+/* The examination of a doubtful x, on an executor's arrays. It is rare, so both executors share
+ * this one source. Each line is summed first, by one thread or in shares, and then examined. */
+#ifndef CRL_EXAMINE_H
+#define CRL_EXAMINE_H
+
+/* ======== src/verdict/examination.h ======== */
+/* The examination of a doubtful x, row by row: what its sweeps solve for, and what they show.
+ *
+ * A small backward error proves little where A x cancels heavily: x may be the accurate solution of
+ * an ill-conditioned system, or just large enough to hide a load that has nowhere to go. So A is
+ * probed with random loads, which reach every part of it whatever b is. A row is singular if
+ * refinement does not halve the probe's error there, or if rounding A's entries could change the
+ * probe by as much as its size.
+ *
+ * - Without singular rows, refinement with residuals in twice the precision converges, and its
+ *   corrections measure the error of x (Demmel, Hida, Kahan, Li, Mukherjee and Riedy, 2006).
+ * - On singular rows the factors amplify whatever part of b lies outside A's range. The solution
+ *   for |b| is what x would be if no loads cancelled, and x over that is the imbalance of b. */
+#ifndef CRL_EXAMINATION_H
+#define CRL_EXAMINATION_H
+
+/* ======== src/verdict/line_product.h ======== */
+/* One line of A times a vector, in twice the precision of a double (Ogita, Rump and Oishi, 2005).
+ */
+#ifndef CRL_LINE_PRODUCT_H
+#define CRL_LINE_PRODUCT_H
+
+
+/* The number high + low, which is never rounded to one double. */
+typedef struct crl_twofold {
+    double high;
+    double low;
+} crl_twofold;
+
+CRL_SHARED crl_twofold crl_twofold_of(double high) {
+    crl_twofold number = {high, 0};
+    return number;
+}
+
+CRL_SHARED crl_twofold crl_twofold_sum(crl_twofold a, crl_twofold b) {
+    double high = a.high + b.high;
+    double from_b = high - a.high;
+    double lost = (a.high - (high - from_b)) + (b.high - from_b);
+    crl_twofold sum = {high, lost + (a.low + b.low)};
+    return sum;
+}
+
+/* The rounded product must not be fused into a later sum, as compilers are free to do. */
+CRL_SHARED crl_twofold crl_twofold_product(double a, double b) {
+#ifdef __CUDA_ARCH__
+    double high = __dmul_rn(a, b);
+#else
+    volatile double stored = a * b;
+    double high = stored;
+#endif
+    crl_twofold product = {high, fma(a, b, -high)};
+    return product;
+}
+
+/* All zero for a line without entries. */
+typedef struct crl_line_product {
+    crl_twofold re;
+    crl_twofold im;
+    double terms; /* the sum of their sizes */
+} crl_line_product;
+
+CRL_SHARED void crl_add_twofold_term(crl_line_product *product, crl_number a, crl_number x) {
+    product->re = crl_twofold_sum(product->re, crl_twofold_product(a.re, x.re));
+    if (a.im != 0 || x.im != 0) {
+        product->re = crl_twofold_sum(product->re, crl_twofold_product(-a.im, x.im));
+        product->im = crl_twofold_sum(product->im, crl_twofold_product(a.re, x.im));
+        product->im = crl_twofold_sum(product->im, crl_twofold_product(a.im, x.re));
+    }
+    product->terms += crl_number_size(a) * crl_number_size(x);
+}
+
+CRL_SHARED crl_line_product crl_join_products(crl_line_product one, crl_line_product other) {
+    crl_line_product product = {crl_twofold_sum(one.re, other.re),
+                                crl_twofold_sum(one.im, other.im), one.terms + other.terms};
+    return product;
+}
+
+CRL_SHARED double crl_twofold_remainder(double from, crl_twofold a, double scale) {
+    crl_twofold negative = {-a.high * scale, -a.low * scale};
+    crl_twofold remainder = crl_twofold_sum(crl_twofold_of(from), negative);
+    return remainder.high + remainder.low;
+}
+
+/* b less the product times `scale`, which is a power of two, rounded once. */
+CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *product,
+                                       double scale) {
+    return crl_number_of(crl_twofold_remainder(b.re, product->re, scale),
+                         crl_twofold_remainder(b.im, product->im, scale));
+}
+
+/* What tells whether a line's entries may have been rounded. All zero at first. */
+typedef struct crl_line_digits {
+    crl_line_product sum;  /* of the entries */
+    double inverse_finest; /* one over the least binary digit that any of them uses */
+} crl_line_digits;
+
+CRL_SHARED double crl_inverse_of_last_digit(double value) {
+    int exponent = 0;
+    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
+    return digits == 0 ? 0 : 1 / ldexp((double)(digits & (~digits + 1)), exponent - DBL_MANT_DIG);
+}
+
+CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
+    double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
+    digits->inverse_finest = fmax(digits->inverse_finest, inverse);
+    crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
+}
+
+CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
+    crl_line_digits digits = {crl_join_products(one.sum, other.sum),
+                              fmax(one.inverse_finest, other.inverse_finest)};
+    return digits;
+}
+
+/* Entries that leave their last digits unused, as a stencil's integers do, are taken as exact.
+ * So are those that sum to exactly zero: rounding has not tied such a line to the ground. */
+CRL_SHARED int crl_may_be_rounded(const crl_line_digits *digits, int type) {
+    int uses_last_digits = 16 * crl_epsilon(type) * digits->sum.terms * digits->inverse_finest > 1;
+    crl_number sum = crl_remainder_of(crl_number_of(0, 0), &digits->sum, 1);
+    return uses_last_digits && crl_number_size(sum) != 0;
+}
+
+#endif
+/* ======== src/verdict/examination.h, continued ======== */
+
+/* The two halves of a pass: before its sweep, and after it. */
+enum { CRL_BEFORE_SWEEP, CRL_AFTER_SWEEP };
+
+/* What a half needs to know of each row, as bits. Without CRL_NEEDS_ROW it has no work. */
+enum {
+    CRL_NEEDS_ROW = 1,
+    CRL_NEEDS_X = 2, /* a product of the row with x, or else with the probe */
+    CRL_NEEDS_PROBE = 4,
+    CRL_NEEDS_Z = 8, /* its product with the sweep's result */
+    CRL_NEEDS_DIGITS = 16,
+    CRL_NEEDS_ERROR = 32 /* that product is with the result less the probe */
+};
+
+typedef struct crl_examined_row {
+    int32_t index;
+    double scale;
+    crl_number b;     /* changes where the column is rescaled */
+    crl_number probe; /* the probe's entry with the row's index */
+    int is_singular;  /* changes after the sweeps that probe */
+    /* The products are in the caller's units. */
+    crl_line_product with_known; /* x or the probe */
+    crl_line_product with_z;
+    crl_line_digits digits;
+} crl_examined_row;
+
+/* The probe goes through the sweeps in column 0. */
+CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int half, int column) {
+    int32_t stage = report->outcome.stage;
+    int32_t phase = report->column[column].phase;
+    int is_before = half == CRL_BEFORE_SWEEP;
+    if (report->outcome.is_settled || !report->outcome.sets_rhs) {
+        return 0;
+    }
+    if (stage == CRL_STAGE_ITERATE) {
+        int needs = phase == CRL_MEASURING ? CRL_NEEDS_ROW | CRL_NEEDS_X : phase == CRL_RESCALING;
+        return is_before ? needs : 0;
+    }
+    if (stage == CRL_STAGE_BALANCE ? phase != CRL_WAITING : column != 0) {
+        return is_before ? CRL_NEEDS_ROW : 0;
+    }
+    int after = is_before ? CRL_NEEDS_ROW : CRL_NEEDS_ROW | CRL_NEEDS_Z;
+    switch (stage) {
+    case CRL_STAGE_PROBE:
+        return after | (report->probe[side].is_repeated && is_before ? CRL_NEEDS_PROBE : 0);
+    case CRL_STAGE_CONTRACTION:
+        return after | CRL_NEEDS_PROBE |
+               (report->probe[side].inverts_a && !is_before ? CRL_NEEDS_ERROR : 0);
+    case CRL_STAGE_SENSITIVITY:
+        return after | CRL_NEEDS_PROBE | (is_before ? CRL_NEEDS_DIGITS : 0);
+    default:
+        return after | (is_before ? 0 : CRL_NEEDS_X);
+    }
+}
+
+/* What `with_z` multiplies. */
+CRL_SHARED crl_number crl_examined_result(int needs, crl_number z, crl_number probe) {
+    return needs & CRL_NEEDS_ERROR ? crl_number_sum(z, crl_number_scaled(probe, -1)) : z;
+}
+
+/* From 1/2 to 3/2. A floating part has a left null vector of one sign, which such loads cannot
+ * miss, and their randomness reaches the other kinds. */
+CRL_SHARED double crl_random_load(int32_t row) {
+    uint32_t bits = (uint32_t)row * 0x9e3779b1U + 0x7f4a7c15U;
+    bits = (bits ^ bits >> 15) * 0x2c1b3c6dU;
+    bits = (bits ^ bits >> 13) * 0x297a2d39U;
+    return 0.5 + (double)(bits >> 12) / (1 << 20);
+}
+
+CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
+                                         const crl_line_product *product) {
+    return crl_remainder_of(crl_number_of(crl_random_load(row->index), 0), product, row->scale);
+}
+
+/* Each row errs in the direction of the probe, so that the errors add up as they can at worst. */
+CRL_SHARED crl_number crl_rounding_of_row(const crl_examined_row *row, int type) {
+    if (!crl_may_be_rounded(&row->digits, type)) {
+        return crl_number_of(0, 0);
+    }
+    double size = crl_epsilon(type) * row->with_known.terms * row->scale;
+    return crl_number_scaled(crl_number_sign(row->probe), size * crl_random_load(row->index));
+}
+
+/* Raises the norms of b by one of its entries. */
+CRL_SHARED void crl_measure_load(crl_number b, double scale, double *norm) {
+    double size = crl_number_size(b);
+    crl_raise_norm(&norm[CRL_NORM_B], crl_number_abs(b));
+    crl_raise_norm(&norm[CRL_NORM_SCALED_B], size * scale);
+    crl_raise_norm(&norm[CRL_NORM_INVERSE_LOAD], crl_inverse_load(size));
+    crl_raise_norm(&norm[CRL_NORM_INVERSE_SCALED_LOAD], crl_inverse_load(size * scale));
+}
+
+/* The row's entry of what the sweep solves for, scaled. `norm` has CRL_NORMS maxima. */
+CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pass *pass,
+                                          int column, crl_examined_row *row, double *norm) {
+    const crl_column_state *state = &report->column[column];
+    int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_ITERATE && state->phase == CRL_RESCALING) {
+        row->b = crl_number_shifted(row->b, state->rescaling);
+        crl_measure_load(row->b, row->scale, norm);
+        return crl_number_scaled(row->b, row->scale);
+    }
+    if (stage == CRL_STAGE_ITERATE) {
+        return crl_number_scaled(crl_remainder_of(row->b, &row->with_known, 1), row->scale);
+    }
+    if (stage == CRL_STAGE_BALANCE) {
+        double load = state->phase == CRL_WAITING ? crl_number_size(row->b) * row->scale : 0;
+        return crl_number_of(load * crl_random_load(row->index), 0);
+    }
+    if (column != 0) {
+        return crl_number_of(0, 0);
+    }
+    /* Solving for A times the probe should give it back. Its residual would serve as well, but that
+     * of a huge probe rounds the loads away, and with them any sign that they have no solution. */
+    if (stage == CRL_STAGE_CONTRACTION && report->probe[pass->side].inverts_a) {
+        return crl_remainder_of(crl_number_of(0, 0), &row->with_known, -row->scale);
+    }
+    return stage == CRL_STAGE_SENSITIVITY ? crl_rounding_of_row(row, pass->type)
+                                          : crl_probe_residual(row, &row->with_known);
+}
+
+/* A probe that leaves this little of its loads, and stays this far from cancelling them, shows by
+ * itself that A is regular. */
+CRL_SHARED double crl_harmless_probe_noise(int type) {
+    return crl_is_single(type) ? 1e-4 : 1e-6;
+}
+
+/* The size by which a change of the probe is measured. The probe passes through zero here and
+ * there, so a row's own size is not enough. But a singular row's is at least near one over the
+ * factors' error, so no floor may exceed a fraction of that. */
+CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pass,
+                                    const crl_examined_row *row) {
+    double floor_size = fmin(report->probe[pass->side].size, 1e-2 / pass->factor_error);
+    return fmax(row->with_known.terms * row->scale, floor_size);
+}
+
+/* Takes in the row's share of the sweep's result. */
+CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
+                                crl_examined_row *row, double *norm) {
+    int32_t stage = report->outcome.stage;
+    double size = row->with_z.terms * row->scale;
+    if (stage == CRL_STAGE_PROBE) {
+        double noise = crl_larger_error(crl_number_size(crl_probe_residual(row, &row->with_z)),
+                                        crl_epsilon(pass->type) * size);
+        crl_raise_norm(&norm[CRL_NORM_PROBE], size);
+        crl_raise_norm(&norm[CRL_NORM_RESIDUAL], noise);
+        crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
+        row->is_singular = 0;
+    } else if (stage == CRL_STAGE_CONTRACTION && !report->probe[pass->side].inverts_a) {
+        /* Such a method also makes small corrections when it stalls, so only the residual counts.
+         */
+        crl_line_product corrected = crl_join_products(row->with_known, row->with_z);
+        row->is_singular = !(crl_number_size(crl_probe_residual(row, &corrected)) <= 1e-4);
+        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
+    } else if (stage != CRL_STAGE_BALANCE) {
+        double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
+        row->is_singular |=
+            !crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row);
+        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
+    } else if (row->is_singular && row->with_known.terms != 0) {
+        /* An overflow must not pass for a large response. */
+        double response = crl_is_finite(size) ? row->with_z.terms : 0;
+        crl_raise_norm(&norm[CRL_NORM_IMBALANCE], row->with_known.terms / response);
+        crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], response / row->with_known.terms);
+    }
+}
+
+#endif
+/* ======== src/execute/examine.h, continued ======== */
+
+/* One half of a pass, for one column of the vectors. */
+typedef struct crl_examiner {
+    const crl_resident *resident;
+    const crl_vectors *v;
+    const crl_pass *pass;
+    int half;
+    int column;
+    int needs; /* from crl_examination_needs */
+} crl_examiner;
+
+/* Adds the entries first, first + step, ... below end to the row's products. */
+CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t first, int32_t end,
+                                      int32_t step, crl_examined_row *row) {
+    const crl_resident *resident = examiner->resident;
+    const crl_vectors *v = examiner->v;
+    const crl_lines *lines = &resident->structure.system.lines[v->side];
+    int type = resident->structure.type;
+    int needs = examiner->needs;
+    for (int64_t p = first; needs != CRL_NEEDS_ROW && p < end; p += step) {
+        crl_number a =
+            crl_number_at(type, resident->values.matrix, lines->entry ? lines->entry[p] : p);
+        int64_t j = lines->index[p];
+        int64_t at = j * v->width + examiner->column;
+        double scale = resident->values.scale[!v->side][j];
+        if (needs & CRL_NEEDS_X) {
+            crl_add_twofold_term(&row->with_known, a, crl_number_at(type, v->x, at));
+        }
+        crl_number probe = crl_number_of(0, 0);
+        if (needs & CRL_NEEDS_PROBE) {
+            probe = crl_number_scaled(crl_number_at(type, resident->values.probe, j), scale);
+            crl_add_twofold_term(&row->with_known, a, probe);
+        }
+        if (needs & CRL_NEEDS_Z) {
+            crl_number z = crl_number_scaled(crl_number_at(type, v->z, at), scale);
+            crl_add_twofold_term(&row->with_z, a, crl_examined_result(needs, z, probe));
+        }
+        if (needs & CRL_NEEDS_DIGITS) {
+            crl_add_digits(&row->digits, a);
+        }
+    }
+}
+
+/* Finishes a row whose products are summed. `norm` has CRL_NORMS maxima. */
+CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl_examined_row *row,
+                                 double *norm) {
+    const crl_resident *resident = examiner->resident;
+    const crl_report *report = resident->values.report;
+    const crl_vectors *v = examiner->v;
+    int type = resident->structure.type;
+    int32_t stage = report->outcome.stage;
+    int64_t at = (int64_t)line * v->width + examiner->column;
+    row->index = line;
+    row->scale = resident->values.scale[v->side][line];
+    if (examiner->half == CRL_BEFORE_SWEEP) {
+        row->b = crl_number_at(type, v->b, at);
+        if (examiner->needs & CRL_NEEDS_PROBE) {
+            row->probe = crl_number_at(type, resident->values.probe, line);
+        }
+        crl_number rhs = crl_examination_rhs(report, examiner->pass, examiner->column, row, norm);
+        crl_number_put(type, v->r, at, rhs);
+        crl_number_put(type, v->b, at, row->b);
+        return;
+    }
+    if (stage == CRL_STAGE_PROBE) {
+        crl_number_put(type, resident->values.probe, line, crl_number_at(type, v->z, at));
+    } else {
+        row->is_singular = resident->values.is_singular_row[line];
+    }
+    crl_examine_row(report, examiner->pass, row, norm);
+    if (stage != CRL_STAGE_BALANCE) {
+        resident->values.is_singular_row[line] = (uint8_t)row->is_singular;
+    }
+}
+
+#endif
+/* ======== src/cuda/examine.cuh, continued ======== */
 /* ======== src/cuda/lines.cuh ======== */
 // Kernels that go over the matrix line by line: staging its values, and residuals.
 //
-// They use the public product's teams (spmv_rows.cuh), with two differences: usual lines are dealt
-// in turn, and a long line gets a whole thread block. So they need no memory of their own.
+// They use the public product's teams (spmv_rows.cuh), with two differences: ordinary lines are
+// scheduled cyclically, and a long line gets a whole thread block. So they need no memory of their
+// own.
 #ifndef CRL_LINES_CUH
 #define CRL_LINES_CUH
 
+/* ======== src/execute/neighbours.h ======== */
+/* Checking the neighbours of a row whose rounding noise could hide an entry of b. */
+#ifndef CRL_NEIGHBOURS_H
+#define CRL_NEIGHBOURS_H
+
+
+/* The k-th line that this one is coupled to, or -1 where its entry is zero or absent. */
+CRL_SHARED int32_t crl_neighbour(const crl_resident *resident, int side, int32_t line, int32_t k) {
+    const crl_lines *lines = &resident->structure.system.lines[side];
+    if (k >= lines->start[line + 1] - lines->start[line]) {
+        return -1;
+    }
+    int32_t p = lines->start[line] + k;
+    crl_number entry = crl_number_at(resident->structure.type, resident->values.matrix,
+                                     lines->entry ? lines->entry[p] : p);
+    return crl_number_size(entry) > 0 ? lines->index[p] : -1;
+}
+
+/* Whether a load within two steps of the row outweighs its noise. */
+CRL_SHARED int crl_has_loaded_neighbour(const crl_resident *resident, const crl_vectors *v,
+                                        int32_t line, int column, double noise) {
+    const double *scale = resident->values.scale[v->side];
+    int type = resident->structure.type;
+    for (int32_t k = 0; k < CRL_MOST_NEIGHBOURS; k++) {
+        int32_t next = crl_neighbour(resident, v->side, line, k);
+        for (int32_t l = -1; next >= 0 && l < CRL_MOST_NEIGHBOURS; l++) {
+            int64_t other = l < 0 ? next : crl_neighbour(resident, v->side, next, l);
+            if (other < 0) {
+                continue;
+            }
+            double load = crl_number_size(crl_number_at(type, v->b, other * v->width + column));
+            if (crl_outweighs_noise(type, load, scale[other], noise, scale[line])) {
+                return 1;
+            }
+        }
+    }
+    return 0;
+}
+
+#endif
+/* ======== src/cuda/lines.cuh, continued ======== */
 /* ======== src/cuda/spmv_rows.cuh ======== */
 // The row machinery of LightSpMV (Liu and Schmidt, 2018), for products and for the solver's own
-// passes over its matrix. A dealer hands out lines, a team of lanes takes each, and shuffles
+// passes over its matrix. A scheduler hands out lines, a team of lanes takes each, and shuffles
 // combine the lanes' sums. Their order is fixed, whichever team gets the line.
 #ifndef CRL_SPMV_ROWS_CUH
 #define CRL_SPMV_ROWS_CUH
@@ -4388,7 +5940,8 @@ const crl_multiplier *crl_cuda_multiplier(void);
 
 namespace {
 
-// Of a team's threads, each WIDTH in a row share an entry, and differ in their right-hand sides.
+// The threads that sum one line. WIDTH consecutive threads share an entry, each with its own
+// right-hand sides.
 template <int WIDTH>
 struct crl_line_team {
     int32_t first; // this thread's entries
@@ -4429,18 +5982,18 @@ struct crl_line_team {
     }
 };
 
-// Calls work(line, team) for the lines that the dealer hands this thread's team, with the whole
-// warp in step. The team has no line where that is long, or past the last.
-template <int WIDTH, class Dealer, class Work>
-CRL_DEVICE void crl_for_dealt_lines(const crl_lines &lines, int32_t n, int lanes, Dealer dealer,
-                                    Work work) {
+// Calls work(line, team) for the lines that the scheduler hands this thread's team, with the whole
+// warp in step. has_line is false for a long line, and past the last one.
+template <int WIDTH, class Scheduler, class Work>
+CRL_DEVICE void crl_for_scheduled_lines(const crl_lines &lines, int32_t n, int lanes,
+                                        Scheduler scheduler, Work work) {
     const int size = lanes * WIDTH;
     const int member = (threadIdx.x & (size - 1)) / WIDTH;
-    for (; dealer.has_more(n); dealer.advance()) {
-        const int32_t line = min(dealer.line(), n - 1);
+    for (; scheduler.has_more(n); scheduler.advance()) {
+        const int32_t line = min(scheduler.line(), n - 1);
         const int32_t start = lines.start[line];
         const int32_t end = lines.start[line + 1];
-        const bool has_line = dealer.line() < n && end - start <= lines.long_length;
+        const bool has_line = scheduler.line() < n && end - start <= lines.long_length;
         work(line, crl_line_team<WIDTH>{start + member, has_line ? end : start, size, has_line});
     }
 }
@@ -4495,14 +6048,14 @@ CRL_DEVICE T crl_sum_sources(const crl_sources &sources, int32_t entry, const vo
 
 namespace {
 
-// Deals lines to the teams of all blocks in turn. It starts from the last block, so that those with
+// Gives lines to the teams of all blocks in turn. It starts from the last block, so that those with
 // long lines have the least else to do.
-struct crl_dealer_in_turn {
+struct crl_cyclic_scheduler {
     int teams;
     int team;
     int32_t first;
 
-    CRL_DEVICE explicit crl_dealer_in_turn(int team_size)
+    CRL_DEVICE explicit crl_cyclic_scheduler(int team_size)
         : teams(crl_vector_threads / team_size), team(threadIdx.x / team_size),
           first((gridDim.x - 1 - blockIdx.x) * teams) {
     }
@@ -4528,17 +6081,17 @@ CRL_DEVICE void crl_for_each_line(const crl_lines &lines, int32_t n, int lanes, 
         work(line, crl_line_team<WIDTH>{int32_t(lines.start[line] + threadIdx.x / WIDTH),
                                         lines.start[line + 1], crl_vector_threads, true});
     }
-    crl_for_dealt_lines<WIDTH>(lines, n, lanes, crl_dealer_in_turn(lanes * WIDTH), work);
+    crl_for_scheduled_lines<WIDTH>(lines, n, lanes, crl_cyclic_scheduler(lanes * WIDTH), work);
 }
 
 template <class T, class Factor = T>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
-    const crl_system &system = resident.system;
+    const crl_system &system = resident.structure.system;
     const crl_lines &rows = system.lines[CRL_L];
-    T *matrix = static_cast<T *>(resident.matrix);
+    T *matrix = static_cast<T *>(resident.values.matrix);
     auto col_scale = [&](int32_t p) {
-        return __ldg(resident.scale[CRL_U] + __ldg(rows.index + p));
+        return __ldg(resident.values.scale[CRL_U] + __ldg(rows.index + p));
     };
     crl_await_earlier_kernels();
     crl_for_each_line<1>(rows, system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
@@ -4548,133 +6101,213 @@ __global__ void __launch_bounds__(crl_vector_threads)
             const T value = crl_sum_sources<T>(system.sources, p, values);
             matrix[p] = value;
             if (!isfinite(crl_re(value)) || !isfinite(crl_im(value))) {
-                atomicMax(&resident.report->not_finite_entry, p + 1);
+                atomicMax(&resident.values.report->not_finite_entry, p + 1);
             }
             largest = fmax(largest, crl_size(value) * scale);
         }
         const double row_scale =
             crl_row_scale(team.reduce(largest, [](double a, double b) { return fmax(a, b); }));
         if (team.leads()) {
-            resident.scale[CRL_L][row] = row_scale;
+            resident.values.scale[CRL_L][row] = row_scale;
         }
         for (int32_t p = team.first; p < team.end; p += team.step()) {
-            static_cast<Factor *>(resident.scaled)[__ldg(system.arrowheads.of_entry + p)] =
+            static_cast<Factor *>(resident.values.scaled)[__ldg(system.arrowheads.of_entry + p)] =
                 crl_convert<Factor>(crl_scale(matrix[p], row_scale * col_scale(p)));
         }
     });
 }
 
-// A thread's part of a line of A x and of |A| |x|. Sums are in double precision for every type.
+template <class T>
+CRL_DEVICE crl_number crl_as_number(T value) {
+    return crl_number_of(crl_re(value), crl_im(value));
+}
+
+template <bool IS_TWOFOLD, int WIDTH>
+CRL_DEVICE crl_twofold crl_sum_over_team(const crl_line_team<WIDTH> &team, crl_twofold value) {
+    if constexpr (IS_TWOFOLD) {
+        using pair = crl_complex<double>; // which lanes know how to exchange
+        const pair sum = team.reduce(pair{value.high, value.low}, [](pair a, pair b) {
+            const crl_twofold both = crl_twofold_sum({a.re, a.im}, {b.re, b.im});
+            return pair{both.high, both.low};
+        });
+        return {sum.re, sum.im};
+    } else {
+        return {team.sum(value.high), 0};
+    }
+}
+
+// Joins the lanes' shares of a product with values of type T.
+template <class T, int WIDTH>
+CRL_DEVICE void crl_sum_over_team(const crl_line_team<WIDTH> &team, crl_line_product &product) {
+    constexpr bool IS_TWOFOLD = sizeof(crl_real<T>) == sizeof(double);
+    product.re = crl_sum_over_team<IS_TWOFOLD>(team, product.re);
+    if constexpr (crl_traits<T>::is_complex) {
+        product.im = crl_sum_over_team<IS_TWOFOLD>(team, product.im);
+    }
+    product.terms = team.sum(product.terms);
+}
+
+// A thread's part of a line of A x and of |A| |x|, in twice the precision of T. The kernel is bound
+// by memory, so that costs little, and every step of refinement then gains true digits.
 template <class T, int WIDTH>
 struct crl_line_sums {
-    using W = crl_wide<T>;
     using pack = crl_pack<T, (WIDTH == 1 ? 1 : sizeof(T) > 8 ? 2 : 4)>; // its right-hand sides
     static constexpr int THREADS = WIDTH / pack::COUNT;
-    W product[pack::COUNT] = {};
-    double terms[pack::COUNT] = {};
+    crl_line_product product[pack::COUNT] = {};
     double line_norm = 0;
+
+    CRL_DEVICE void add_term(crl_line_product &sum, T a, T x) {
+        if constexpr (sizeof(crl_real<T>) == sizeof(double)) {
+            crl_add_twofold_term(&sum, crl_as_number(a), crl_as_number(x));
+        } else {
+            using W = crl_wide<T>;
+            const W wide_a = crl_convert<W>(a);
+            const W wide_x = crl_convert<W>(x);
+            const W total = crl_fma(wide_a, wide_x, crl_make<W>(sum.re.high, sum.im.high));
+            sum.re.high = crl_re(total);
+            sum.im.high = crl_im(total);
+            sum.terms = fma(crl_size(wide_a), crl_size(wide_x), sum.terms);
+        }
+    }
 
     CRL_DEVICE void add(const crl_resident &resident, const crl_vectors &v, int32_t first,
                         int32_t end, int step) {
-        const crl_lines &lines = resident.system.lines[v.side];
+        const crl_lines &lines = resident.structure.system.lines[v.side];
         auto load = [&](int32_t entry) {
             return crl_term<T, pack>{
                 static_cast<const T *>(
-                    resident.matrix)[lines.entry ? __ldg(lines.entry + entry) : entry],
+                    resident.values.matrix)[lines.entry ? __ldg(lines.entry + entry) : entry],
                 static_cast<const pack *>(
                     v.x)[int64_t(__ldg(lines.index + entry)) * THREADS + threadIdx.x % THREADS]};
         };
         crl_for_terms(first, end, step, load, [&](const crl_term<T, pack> &term, bool counts) {
-            const W entry = counts ? crl_convert<W>(term.a) : W();
+            const T entry = counts ? term.a : T();
 #pragma unroll
             for (int c = 0; c < pack::COUNT; c++) {
-                const W factor = crl_convert<W>(term.x.value[c]);
-                product[c] = crl_fma(entry, factor, product[c]);
-                terms[c] = fma(crl_size(entry), crl_size(factor), terms[c]);
+                add_term(product[c], entry, term.x.value[c]);
             }
             line_norm += crl_abs(entry);
         });
     }
-
-    // A plain sum of very many terms would hide an error of the size that we look for. So this
-    // adds them in runs, and carries what each addition loses into the next run (Kahan, 1965).
-    CRL_DEVICE void add_many(const crl_resident &resident, const crl_vectors &v, int32_t first,
-                             int32_t end, int step) {
-        constexpr int RUN = 16;
-        W total[pack::COUNT] = {};
-        for (int64_t p = first; p < end; p += RUN * step) {
-            add(resident, v, int32_t(p), int32_t(min(p + RUN * step, int64_t(end))), step);
-#pragma unroll
-            for (int c = 0; c < pack::COUNT; c++) {
-                const W sum = total[c] + product[c];
-                product[c] = product[c] - (sum - total[c]);
-                total[c] = sum;
-            }
-        }
-#pragma unroll
-        for (int c = 0; c < pack::COUNT; c++) {
-            product[c] = product[c] + total[c];
-        }
-    }
 };
+
+// It is seldom called, so it stays out of the kernel's registers.
+__device__ __noinline__ bool crl_excuses_row(const crl_resident &resident, const crl_vectors &v,
+                                             int32_t line, int column, double noise) {
+    return crl_has_loaded_neighbour(&resident, &v, line, column, noise);
+}
 
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1 ? 2 : 4)
     crl_residual_kernel(const __grid_constant__ crl_resident resident,
-                        const __grid_constant__ crl_vectors v, int lanes) {
+                        const __grid_constant__ crl_vectors v,
+                        const __grid_constant__ crl_pass pass, int lanes) {
     using sums_type = crl_line_sums<T, WIDTH>;
     using W = crl_wide<T>;
     using pack = typename sums_type::pack;
     constexpr int THREADS = sums_type::THREADS;
     crl_await_earlier_kernels();
-    if (resident.report->outcome.is_settled) {
+    if (!crl_iterates(&resident.values.report->outcome)) {
         return;
     }
-    const double *scaled_norm_x =
-        resident.report->norm[CRL_NORM_SCALED_X] + threadIdx.x % THREADS * pack::COUNT;
-    const double *norm_x = resident.report->norm[CRL_NORM_X] + threadIdx.x % THREADS * pack::COUNT;
-    crl_norms<WIDTH, CRL_NORM_A, 3, pack::COUNT> norms;
+    const int first_column = threadIdx.x % THREADS * pack::COUNT;
+    crl_norms<WIDTH, CRL_NORM_A, CRL_NORMS_A_STEP, pack::COUNT> norms;
     crl_for_each_line<THREADS>(
-        resident.system.lines[v.side], resident.system.n, lanes,
+        resident.structure.system.lines[v.side], resident.structure.system.n, lanes,
         [&](int32_t line, const crl_line_team<THREADS> &team) {
             const int64_t at = int64_t(line) * THREADS + threadIdx.x % THREADS;
             pack row = static_cast<const pack *>(v.b)[at];
-            const double scale = resident.scale[v.side][line];
+            const double scale = resident.values.scale[v.side][line];
             // Fetches the thread's next line, so that more is in flight than registers hold.
             if (WIDTH > 1) {
                 const int64_t next = min(at + gridDim.x * crl_vector_threads,
-                                         int64_t(resident.system.n) * THREADS - 1);
+                                         int64_t(resident.structure.system.n) * THREADS - 1);
                 crl_prefetch_line(static_cast<const pack *>(v.b) + next);
                 crl_prefetch_line(static_cast<const pack *>(v.x) + next);
             }
             sums_type sums;
-            if (team.size > crl_warp) {
-                sums.add_many(resident, v, team.first, team.end, team.step());
-            } else {
-                sums.add(resident, v, team.first, team.end, team.step());
-            }
+            sums.add(resident, v, team.first, team.end, team.step());
             const double line_norm = team.sum(sums.line_norm);
 #pragma unroll
             for (int c = 0; c < pack::COUNT; c++) {
                 const W b = crl_convert<W>(row.value[c]);
-                const W residual = b - team.sum(sums.product[c]);
-                const double terms = team.sum(sums.terms[c]) + crl_size(b);
+                crl_sum_over_team<T>(team, sums.product[c]);
+                const crl_number remainder =
+                    crl_remainder_of(crl_as_number(b), &sums.product[c], 1);
+                const W residual = crl_make<W>(remainder.re, remainder.im);
+                const double terms = sums.product[c].terms + crl_size(b);
                 row.value[c] = crl_convert<T>(crl_scale(residual, scale));
                 if (team.leads()) {
-                    const double for_floor =
-                        crl_norm_for_floor(scaled_norm_x[c], line_norm * scale, norm_x[c]);
+                    const crl_row sizes = {crl_abs(residual), terms, crl_size(b), line_norm, scale};
+                    crl_row_verdict verdict =
+                        crl_judge_row(resident.values.report, &pass, first_column + c, &sizes);
+                    if (verdict.doubt == CRL_ROW_DROWNED &&
+                        !norms.reaches(CRL_NORM_DOUBT, CRL_ROW_DROWNED, c) &&
+                        crl_excuses_row(resident, v, line, first_column + c,
+                                        crl_noise_of_row(&sizes, pass.type))) {
+                        verdict.doubt = CRL_ROW_STRAINED;
+                    }
                     norms.raise(CRL_NORM_A, line_norm, c);
-                    norms.raise(CRL_NORM_RESIDUAL, crl_abs(residual), c);
-                    norms.raise(CRL_NORM_COMPONENTWISE,
-                                crl_componentwise_error(crl_abs(residual), terms, scale, for_floor),
-                                c);
+                    norms.raise(CRL_NORM_RESIDUAL, sizes.residual, c);
+                    norms.raise(CRL_NORM_COMPONENTWISE, verdict.componentwise, c);
+                    norms.raise(CRL_NORM_DOUBT, verdict.doubt, c);
                 }
             }
             if (team.leads()) {
                 static_cast<pack *>(v.r)[at] = row;
             }
         });
-    norms.report(resident.report);
+    norms.report(resident.values.report);
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/examine.cuh, continued ======== */
+
+namespace {
+
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_examine_kernel(const __grid_constant__ crl_resident resident,
+                       const __grid_constant__ crl_vectors v, const __grid_constant__ crl_pass pass,
+                       int half, int lanes) {
+    crl_await_earlier_kernels();
+    for (int column = 0; column < pass.columns && !resident.values.report->outcome.is_settled;
+         column++) {
+        const int needs = crl_examination_needs(resident.values.report, v.side, half, column);
+        if (!needs) {
+            continue;
+        }
+        const crl_examiner examiner = {&resident, &v, &pass, half, column, needs};
+        double norm[CRL_NORMS] = {};
+        auto examine = [&](int32_t line, const crl_line_team<1> &team) {
+            crl_examined_row row = {};
+            crl_sum_examined_line(&examiner, team.first, team.end, team.step(), &row);
+            if (needs & (CRL_NEEDS_X | CRL_NEEDS_PROBE)) {
+                crl_sum_over_team<crl_complex<double>>(team, row.with_known);
+            }
+            if (needs & CRL_NEEDS_Z) {
+                crl_sum_over_team<crl_complex<double>>(team, row.with_z);
+            }
+            if (needs & CRL_NEEDS_DIGITS) {
+                crl_sum_over_team<crl_complex<double>>(team, row.digits.sum);
+                row.digits.inverse_finest = team.reduce(
+                    row.digits.inverse_finest, [](double a, double b) { return fmax(a, b); });
+            }
+            if (team.leads()) {
+                crl_examine_line(&examiner, line, &row, norm);
+            }
+        };
+        crl_for_each_line<1>(resident.structure.system.lines[v.side], resident.structure.system.n,
+                             lanes, examine);
+        crl_norms<1, 0, CRL_NORMS> norms;
+#pragma unroll
+        for (int i = 0; i < CRL_NORMS; i++) {
+            norms.raise(i, norm[i]);
+        }
+        norms.report(resident.values.report, column);
+        __syncthreads(); // the next column's report uses the same shared memory
+    }
 }
 
 } // namespace
@@ -4694,7 +6327,8 @@ __global__ void __launch_bounds__(crl_vector_threads, sizeof(T) > 8 || WIDTH > 1
 #define CRL_SWEEP_TASK_CUH
 
 /* ======== src/cuda/await.cuh ======== */
-// How the tasks of a sweep wait for each other inside one kernel. The dense LU's strips do alike.
+// How the tasks of a sweep wait for each other inside one kernel. The dense LU's strips do the
+// same.
 //
 // Above the subtrees, every value of y, z and the slots is written once a sweep, over a bit pattern
 // that means "not yet". A reader repeats its load until it sees something else, so there are no
@@ -4778,9 +6412,9 @@ CRL_DEVICE void crl_publish(Pack *to, Pack pack) {
     }
 }
 
-// A whole warp awaits N packs a lane. With MAY_BE_NULL, a null address gives zeros. Unless it is
-// eager, one lane polls and naps, because many warps that poll one address slow the one that
-// matters.
+// A whole warp awaits N packs a lane. With MAY_BE_NULL, a null address gives zeros. Unless
+// `is_eager`, one lane polls and sleeps in between: many warps polling one address would slow the
+// warp on the critical path.
 template <bool MAY_BE_NULL, class Pack, int N>
 CRL_DEVICE void crl_await(Pack (&value)[N], const Pack *const (&from)[N], bool is_eager) {
     for (;;) {
@@ -4825,36 +6459,40 @@ CRL_DEVICE int32_t crl_take_ticket(crl_report *report, int counter) {
 
 constexpr int crl_reset_warps = 8;
 
-// A warp a forward task marks what the task will write as pending: slots, or rows of y and z.
+// Marks as pending what the sweeps in `directions` will write: slots, y and z. One warp takes the
+// rows of each forward task.
 template <class T, int WIDTH>
 __global__ void __launch_bounds__(crl_reset_warps *crl_warp)
     crl_reset_sweep_kernel(const __grid_constant__ crl_resident resident,
-                           const __grid_constant__ crl_vectors v) {
+                           const __grid_constant__ crl_vectors v, int directions) {
     using pack = crl_pack<T, WIDTH == 1 ? 1 : 16 / sizeof(T)>;
     constexpr int PACKS = WIDTH / pack::COUNT;
-    const crl_sweep_list &list = resident.plan.sweeps.list[crl_sweep_list_for(true, WIDTH)];
+    const crl_sweep_list &list =
+        resident.structure.plan.sweeps.list[crl_sweep_list_for(true, WIDTH)];
     const int32_t index = blockIdx.x * crl_reset_warps + crl_warp_index();
     const crl_sweep_task task = list.task[min(index, list.tasks - 1)];
-    const crl_front &front = resident.plan.sweeps.front[task.front];
+    const crl_front &front = resident.structure.plan.sweeps.front[task.front];
     const bool solves = task.position < front.pivots;
     const int64_t first = int64_t(front.first_pivot + task.position) * PACKS;
     const int32_t *slot =
-        resident.plan.sweeps.slot_of_row + front.first_row + task.position - front.pivots;
+        resident.structure.plan.sweeps.slot_of_row + front.first_row + task.position - front.pivots;
     crl_await_earlier_kernels();
-    if (index == 0 && crl_lane() < CRL_COUNT_OF(resident.report->tickets)) {
-        resident.report->tickets[crl_lane()] = 0;
+    if (index == 0 && crl_lane() < CRL_COUNT_OF(resident.values.report->tickets)) {
+        resident.values.report->tickets[crl_lane()] = 0;
     }
-    if (index >= list.tasks || resident.report->outcome.is_settled) {
+    if (index >= list.tasks || resident.values.report->outcome.is_settled) {
         return;
     }
     pack pending;
     memset(&pending, 0xff, sizeof pending);
 #pragma unroll 4
     for (int e = crl_lane(); e < task.rows * PACKS; e += crl_warp) {
-        if (solves) {
-            static_cast<pack *>(v.y)[first + e] = pending;
+        if (solves && (directions & CRL_BACKWARD_SWEEP)) {
             static_cast<pack *>(v.z)[first + e] = pending;
-        } else {
+        }
+        if (solves && (directions & CRL_FORWARD_SWEEP)) {
+            static_cast<pack *>(v.y)[first + e] = pending;
+        } else if (directions & CRL_FORWARD_SWEEP) {
             static_cast<pack *>(v.slots)[int64_t(__ldg(slot + e / PACKS)) * PACKS + e % PACKS] =
                 pending;
         }
@@ -4881,15 +6519,16 @@ struct crl_sweep_view {
 
     CRL_DEVICE crl_sweep_view(const crl_resident &resident, const crl_vectors &v, int32_t ticket)
         : resident(resident), v(v),
-          task(resident.plan.sweeps.list[crl_sweep_list_for(FORWARD, v.width)].task[ticket]),
-          front(resident.plan.sweeps.front[task.front]) {
+          task(resident.structure.plan.sweeps.list[crl_sweep_list_for(FORWARD, v.width)]
+                   .task[ticket]),
+          front(resident.structure.plan.sweeps.front[task.front]) {
     }
 
     CRL_DEVICE int side() const {
         return FORWARD ? v.side : !v.side;
     }
 
-    // Otherwise it passes update rows on.
+    // Whether the task solves for pivots. Otherwise it passes update rows on to the parent.
     CRL_DEVICE bool solves() const {
         return !FORWARD || task.position < front.pivots;
     }
@@ -4900,7 +6539,7 @@ struct crl_sweep_view {
     }
 
     CRL_DEVICE const T *factors(int32_t stored_row, int32_t col) const {
-        return static_cast<const T *>(resident.store) +
+        return static_cast<const T *>(resident.values.store) +
                crl_panel_offset(&front, side(), stored_row, col);
     }
 
@@ -4908,24 +6547,24 @@ struct crl_sweep_view {
     CRL_DEVICE const T *inverse_at(int row, int col) const {
         row = min(row, task.rows - 1);
         col = min(col, task.rows - 1);
-        return static_cast<const T *>(resident.store) +
+        return static_cast<const T *>(resident.values.store) +
                crl_inverse_offset(&front, side(), task.position) +
                (FORWARD ? col + row * task.rows : row + col * task.rows);
     }
 
     // Row i of the task sums the slots from first_slots()[i] to below first_slots()[i + 1].
     CRL_DEVICE const int32_t *first_slots() const {
-        return resident.plan.sweeps.first_slot + front.first_pivot + front.first_row +
+        return resident.structure.plan.sweeps.first_slot + front.first_pivot + front.first_row +
                task.position;
     }
 
     CRL_DEVICE int32_t slot_of(int row) const {
-        return __ldg(resident.plan.sweeps.slot_of_row + front.first_row + position(row) -
+        return __ldg(resident.structure.plan.sweeps.slot_of_row + front.first_row + position(row) -
                      front.pivots);
     }
 
     CRL_DEVICE int32_t update_row(int32_t index) const {
-        return __ldg(resident.tree.row + front.first_row + index);
+        return __ldg(resident.structure.tree.row + front.first_row + index);
     }
 };
 
@@ -5137,7 +6776,7 @@ template <class T, bool FORWARD>
 __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
     crl_narrow_sweep_kernel(const __grid_constant__ crl_resident resident,
                             const __grid_constant__ crl_vectors v) {
-    const int32_t ticket = crl_take_ticket(resident.report, FORWARD);
+    const int32_t ticket = crl_take_ticket(resident.values.report, FORWARD);
     if (ticket < 0) {
         return;
     }
@@ -5218,7 +6857,7 @@ struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
     }
 
     // Adds a block of the terms below `end`, in which factors[term * stride] multiplies row
-    // known(term) of y or z. Rows that are no terms repeat one that is, and meet zeros.
+    // known(term) of y or z. Rows past `end` repeat a valid one, and are multiplied by zero.
     template <class Known>
     CRL_DEVICE void add_block(sums &terms, const T *factors, int32_t stride, int32_t first,
                               int32_t end, Known known, bool is_eager) {
@@ -5370,7 +7009,7 @@ template <class T, bool FORWARD>
 __global__ void __launch_bounds__(crl_sweep_threads, sizeof(T) > 8 ? 2 : 4)
     crl_wide_sweep_kernel(const __grid_constant__ crl_resident resident,
                           const __grid_constant__ crl_vectors v) {
-    const int32_t ticket = crl_take_ticket(resident.report, FORWARD);
+    const int32_t ticket = crl_take_ticket(resident.values.report, FORWARD);
     if (ticket < 0) {
         return;
     }
@@ -5493,7 +7132,7 @@ struct crl_subtree_sweep {
     uint8_t *local_row;
 
     CRL_DEVICE crl_subtree_sweep(const crl_resident &resident, const crl_vectors &v)
-        : resident(resident), v(v), subtree(resident.plan.sweeps.subtree[blockIdx.x]) {
+        : resident(resident), v(v), subtree(resident.structure.plan.sweeps.subtree[blockIdx.x]) {
         rows = crl_dynamic_shared<T>() + crl_warp_index() * subtree.rows * COLUMNS;
         factors = crl_dynamic_shared<T>() + subtree.rows * WIDTH;
         steps = reinterpret_cast<crl_subtree_step *>(
@@ -5527,7 +7166,8 @@ struct crl_subtree_sweep {
 
     // The boundary's rows are slots going forward, and rows of z going back.
     CRL_DEVICE const int32_t *boundary_rows() const {
-        return (FORWARD ? resident.plan.sweeps.slot_of_row : resident.tree.row) +
+        return (FORWARD ? resident.structure.plan.sweeps.slot_of_row
+                        : resident.structure.tree.row) +
                subtree.first_boundary;
     }
 
@@ -5540,7 +7180,7 @@ struct crl_subtree_sweep {
     }
 
     CRL_DEVICE void fetch_plan() const {
-        const crl_sweeps &sweeps = resident.plan.sweeps;
+        const crl_sweeps &sweeps = resident.structure.plan.sweeps;
         crl_prefetch(boundary_rows(), subtree.boundary * sizeof(int32_t), threadIdx.x, THREADS);
         for (int i = 4 * threadIdx.x; i < subtree.updates; i += 4 * THREADS) {
             crl_copy_async<4>(local_row + i, sweeps.local_row + subtree.first_update + i);
@@ -5557,7 +7197,7 @@ struct crl_subtree_sweep {
         for (int i = crl_warp_index(); i < subtree.steps; i += THREADS / crl_warp) {
             const int values = steps[i].pivots * (steps[i].pivots + steps[i].updates);
             const T *from =
-                static_cast<const T *>(resident.store) + steps[i].inverse + side * values;
+                static_cast<const T *>(resident.values.store) + steps[i].inverse + side * values;
             T *to = factors + steps[i].first_factor;
 #pragma unroll 4
             for (int e = crl_lane(); e < values; e += crl_warp) {
@@ -5606,7 +7246,7 @@ struct crl_subtree_sweep {
     CRL_DEVICE void run() const {
         fetch_plan();
         crl_await_earlier_kernels();
-        if (resident.report->outcome.is_settled) {
+        if (resident.values.report->outcome.is_settled) {
             crl_end_copy_group();
             crl_await_copies<0>();
             return;
@@ -5655,25 +7295,26 @@ void crl_with_vectors_of(crl_gpu &gpu, int type, const crl_vectors *v, Work work
 template <class Work>
 void crl_with_vectors(void *context, const crl_vectors *v, Work work) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_with_vectors_of(gpu, gpu.resident->type, v, work);
+    crl_with_vectors_of(gpu, gpu.resident->structure.type, v, work);
 }
 
 // For the factors' type.
 template <class Work>
 void crl_with_swept_vectors(void *context, const crl_vectors *v, Work work) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_with_vectors_of(gpu, gpu.resident->factor_type, v, work);
+    crl_with_vectors_of(gpu, gpu.resident->structure.factor_type, v, work);
 }
 
 void crl_gpu_stage(void *context, const void *values) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_resident &resident = *gpu.resident;
-    const int lanes = crl_lanes_a_line(resident.system.n, resident.system.entries);
-    const int64_t blocks = CRL_CEIL_DIV(resident.system.n, crl_vector_threads / lanes);
-    crl_with_type(resident.type, [&](auto zero) {
+    const int lanes =
+        crl_lanes_a_line(resident.structure.system.n, resident.structure.system.entries);
+    const int64_t blocks = CRL_CEIL_DIV(resident.structure.system.n, crl_vector_threads / lanes);
+    crl_with_type(resident.structure.type, [&](auto zero) {
         using T = decltype(zero);
-        auto kernel =
-            crl_is_mixed(&resident) ? crl_stage_kernel<T, crl_single<T>> : crl_stage_kernel<T>;
+        auto kernel = crl_is_mixed(&resident.structure) ? crl_stage_kernel<T, crl_single<T>>
+                                                        : crl_stage_kernel<T>;
         gpu.launch(gpu.caller, kernel, blocks, crl_vector_threads, 0, resident, values, lanes);
     });
 }
@@ -5686,12 +7327,25 @@ void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
     });
 }
 
-// One way over the subtrees and tasks that `resident` lists. Going forward also resets the tickets.
+// Resets the tickets, and marks as pending what those directions will write.
+void crl_reset_sweep(void *context, const crl_resident &resident, const crl_vectors *v,
+                     int directions, cudaStream_t stream) {
+    crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+        const int32_t tasks =
+            resident.structure.plan.sweeps.list[crl_sweep_list_for(true, width)].tasks;
+        gpu.launch(stream, crl_reset_sweep_kernel<decltype(zero), width>,
+                   CRL_CEIL_DIV(tasks, crl_reset_warps), crl_reset_warps * crl_warp, 0, resident,
+                   *v, directions);
+    });
+}
+
+// One direction over the subtrees and tasks that `resident` lists.
 void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vectors *v,
                      bool is_backward, cudaStream_t stream) {
     crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         using T = decltype(zero);
-        const crl_sweeps &sweeps = resident.plan.sweeps;
+        using Width = decltype(width); // to CUDA 12.0, a captured variable is no constant
+        const crl_sweeps &sweeps = resident.structure.plan.sweeps;
         const size_t subtree_bytes = width == 1 ? sweeps.narrow_bytes : sweeps.wide_bytes;
         const int32_t tasks = sweeps.list[crl_sweep_list_for(!is_backward, width)].tasks;
         auto launch = [&](auto kernel, int32_t blocks, int threads, size_t shared_bytes) {
@@ -5702,7 +7356,7 @@ void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vect
             gpu.launch(stream, kernel, blocks, threads, shared_bytes, resident, *v);
         };
         auto launch_top = [&](auto is_forward) {
-            if constexpr (width == 1) {
+            if constexpr (Width::value == 1) {
                 launch(crl_narrow_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads, 0);
             } else {
                 launch(crl_wide_sweep_kernel<T, is_forward>, tasks, crl_sweep_threads,
@@ -5715,71 +7369,57 @@ void crl_issue_sweep(void *context, const crl_resident &resident, const crl_vect
                    subtree_bytes);
             return;
         }
-        launch(crl_reset_sweep_kernel<T, width>, CRL_CEIL_DIV(tasks, crl_reset_warps),
-               crl_reset_warps * crl_warp, 0);
         launch(crl_subtree_kernel<T, width, true>, sweeps.subtrees, crl_subtree_threads<width>,
                subtree_bytes);
         launch_top(std::true_type());
     });
 }
 
-void crl_gpu_sweep(void *context, const crl_vectors *v) {
+void crl_gpu_sweep(void *context, const crl_vectors *v, int directions) {
     const crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_issue_sweep(context, *gpu.resident, v, false, gpu.caller);
-    crl_issue_sweep(context, *gpu.resident, v, true, gpu.caller);
-}
-
-void crl_gpu_sweep_leg(void *context, const crl_vectors *v, const crl_leg *leg, int is_backward,
-                       void *stream) {
-    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    crl_resident resident = *gpu.resident;
-    crl_sweeps &sweeps = resident.plan.sweeps;
-    sweeps.subtree += leg->first_subtree;
-    sweeps.subtrees = leg->subtrees;
-    for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
-        sweeps.list[kind] = {sweeps.list[kind].task + leg->first_task[kind], leg->tasks[kind]};
+    crl_reset_sweep(context, *gpu.resident, v, directions, gpu.caller);
+    if (directions & CRL_FORWARD_SWEEP) {
+        crl_issue_sweep(context, *gpu.resident, v, false, gpu.caller);
     }
-    if (is_backward) {
-        gpu.check(cudaMemsetAsync(resident.report->tickets, 0, sizeof resident.report->tickets,
-                                  static_cast<cudaStream_t>(stream)));
+    if (directions & CRL_BACKWARD_SWEEP) {
+        crl_issue_sweep(context, *gpu.resident, v, true, gpu.caller);
     }
-    crl_issue_sweep(context, resident, v, is_backward, static_cast<cudaStream_t>(stream));
-}
-
-void crl_gpu_hand_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
-                        int packs, void *stream) {
-    crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        gpu.launch(static_cast<cudaStream_t>(stream), crl_hand_slots_kernel<decltype(zero)>,
-                   CRL_CEIL_DIV(int64_t(count) * width, crl_parcel_threads), crl_parcel_threads, 0,
-                   gpu.resident->plan.sweeps, *v, first, count, packs);
-    });
 }
 
 void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         const int64_t blocks =
-            gpu.blocks_for(int64_t(gpu.resident->system.n) * width, crl_vector_threads);
+            gpu.blocks_for(int64_t(gpu.resident->structure.system.n) * width, crl_vector_threads);
         gpu.launch(gpu.caller, crl_correct_kernel<decltype(zero), width>, blocks,
-                   crl_vector_threads, 0, *gpu.resident, *v, pass->step == 0);
+                   crl_vector_threads, 0, *gpu.resident, *v, *pass);
     });
 }
 
-void crl_gpu_residual(void *context, const crl_vectors *v) {
+void crl_gpu_residual(void *context, const crl_vectors *v, const crl_pass *pass) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        const crl_system &system = gpu.resident->system;
+        const crl_system &system = gpu.resident->structure.system;
         const int lanes = width == 1 ? crl_lanes_a_line(system.n, system.entries) : 1;
         const int64_t blocks = gpu.blocks_for(
             system.n, crl_vector_threads / (lanes * crl_line_sums<decltype(zero), width>::THREADS));
         gpu.launch(gpu.caller, crl_residual_kernel<decltype(zero), width>, blocks,
-                   crl_vector_threads, 0, *gpu.resident, *v, lanes);
+                   crl_vector_threads, 0, *gpu.resident, *v, *pass, lanes);
     });
+}
+
+void crl_gpu_examine(void *context, const crl_vectors *v, const crl_pass *pass, int half) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const crl_system &system = gpu.resident->structure.system;
+    const int lanes = crl_lanes_a_line(system.n, system.entries);
+    gpu.launch(gpu.caller, crl_examine_kernel, gpu.blocks_for(system.n, crl_vector_threads / lanes),
+               crl_vector_threads, 0, *gpu.resident, *v, *pass, half, lanes);
 }
 
 void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
                    const caracal_dense *x) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
-        gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_warp, 0, gpu.resident->report, *pass,
-                   v->width);
+        gpu.launch(gpu.caller, crl_judge_pass_kernel, 1, crl_vector_threads, 0,
+                   gpu.resident->values.report, *pass, v->width, gpu.outcome);
+        gpu.sends_outcome = true;
         gpu.launch(gpu.caller, crl_store_kernel<decltype(zero), width>,
                    gpu.blocks_for(x->rows, crl_moved_rows<width>), crl_vector_threads, 0,
                    *gpu.resident, *v, *x);
@@ -5787,6 +7427,67 @@ void crl_gpu_judge(void *context, const crl_vectors *v, const crl_pass *pass,
 }
 
 } // namespace
+
+#endif
+/* ======== src/cuda/backend.cu, continued ======== */
+/* ======== src/cuda/spread.cuh ======== */
+// The executor's entries that only the schedules of a spread plan call.
+#ifndef CRL_SPREAD_CUH
+#define CRL_SPREAD_CUH
+
+
+#ifndef CARACAL_CORE_ONLY
+namespace {
+
+void crl_gpu_run_launch(void *context, const crl_launch *launch, void *stream) {
+    crl_issue_launch(*static_cast<crl_gpu *>(context), *launch, static_cast<cudaStream_t>(stream));
+}
+
+void crl_gpu_judge_factors(void *context) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const crl_resident &resident = *gpu.resident;
+    gpu.check(
+        cudaMemsetAsync(&resident.values.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
+    crl_with_type(resident.structure.factor_type, [&](auto zero) {
+        gpu.launch(gpu.caller, crl_count_replaced_kernel<decltype(zero)>,
+                   gpu.blocks_for(resident.structure.system.n, crl_packet_threads),
+                   crl_packet_threads, 0, resident);
+    });
+    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident.values.report);
+}
+
+void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
+                           int is_backward, void *stream) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_resident resident = *gpu.resident;
+    crl_sweeps &sweeps = resident.structure.plan.sweeps;
+    sweeps.subtree += segment->first_subtree;
+    sweeps.subtrees = segment->subtrees;
+    for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
+        sweeps.list[kind] = {sweeps.list[kind].task + segment->first_task[kind],
+                             segment->tasks[kind]};
+    }
+    if (is_backward) {
+        gpu.check(cudaMemsetAsync(resident.values.report->tickets, 0,
+                                  sizeof resident.values.report->tickets,
+                                  static_cast<cudaStream_t>(stream)));
+    } else {
+        crl_reset_sweep(context, resident, v, CRL_BOTH_SWEEPS, static_cast<cudaStream_t>(stream));
+    }
+    crl_issue_sweep(context, resident, v, is_backward, static_cast<cudaStream_t>(stream));
+}
+
+void crl_gpu_copy_slots(void *context, const crl_vectors *v, int32_t first, int32_t count,
+                        int packs, void *stream) {
+    crl_with_swept_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
+        gpu.launch(static_cast<cudaStream_t>(stream), crl_copy_slots_kernel<decltype(zero)>,
+                   CRL_CEIL_DIV(int64_t(count) * width, crl_packet_threads), crl_packet_threads, 0,
+                   gpu.resident->structure.plan.sweeps, *v, first, count, packs);
+    });
+}
+
+} // namespace
+#endif
 
 #endif
 /* ======== src/cuda/backend.cu, continued ======== */
@@ -5815,20 +7516,36 @@ bool crl_has_cuda_started() {
 #endif
 }
 
-int crl_gpu_is_on_device(const void *pointer, int has_started) {
+int crl_gpu_is_forked() {
+    return crl_process.is_forked;
+}
+
+int crl_gpu_locate(const void *pointer, int has_started) {
+    crl_gpu_calls calls = {};
     cudaPointerAttributes attributes;
-    if (!has_started && !crl_has_cuda_started()) {
-        return 0;
+    int current = 0;
+    if ((!has_started && !crl_has_cuda_started()) ||
+        !calls.check(cudaPointerGetAttributes(&attributes, pointer))) {
+        return CRL_IN_PAGEABLE_MEMORY;
     }
-    if (!crl_gpu_calls().check(cudaPointerGetAttributes(&attributes, pointer))) {
-        return 0;
+    switch (attributes.type) {
+    case cudaMemoryTypeDevice:
+        calls.check(cudaGetDevice(&current));
+        return attributes.device == current ? CRL_ON_THIS_GPU : CRL_ON_OTHER_GPU;
+    case cudaMemoryTypeManaged: // every GPU can address it
+        return CRL_ON_THIS_GPU;
+    case cudaMemoryTypeHost:
+        return CRL_IN_PINNED_MEMORY;
+    default:
+        return CRL_IN_PAGEABLE_MEMORY;
     }
-    return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
 }
 
 caracal_status crl_gpu_copy(void *stream, const crl_copy *copy, int waits, crl_message *message) {
-    const cudaStream_t on = static_cast<cudaStream_t>(stream);
+    const crl_relaxed_capture relaxed;
     crl_gpu_calls calls = {};
+    const cudaStream_t on = crl_stream_for(calls, stream);
+    CRL_TRY(crl_gpu_report(calls, message));
     if (copy->lines == 1) {
         calls.check(cudaMemcpyAsync(copy->to, copy->from, copy->bytes, cudaMemcpyDefault, on));
     } else {
@@ -5851,19 +7568,18 @@ void crl_gpu_release(void *memory) {
 }
 
 void *crl_gpu_allocate_pinned(size_t bytes) {
+    const crl_relaxed_capture relaxed;
     void *memory = nullptr;
     return crl_gpu_calls().check(cudaMallocHost(&memory, bytes)) ? memory : nullptr;
 }
 
 void crl_gpu_release_pinned(void *memory) {
+    const crl_relaxed_capture relaxed;
     cudaFreeHost(memory);
 }
 
 void crl_gpu_close(void *context) {
     crl_gpu *gpu = static_cast<crl_gpu *>(context);
-    if (gpu->blas) {
-        cublasDestroy(gpu->blas);
-    }
     for (cudaStream_t stream : gpu->stream) {
         if (stream) {
             cudaStreamDestroy(stream);
@@ -5894,9 +7610,13 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
         return CARACAL_OUT_OF_MEMORY;
     }
     gpu->setup = *setup;
-    gpu->caller = static_cast<cudaStream_t>(setup->stream);
+    gpu->context = crl_current_context(*gpu);
+    gpu->caller = crl_stream_for(*gpu, setup->stream);
     gpu->multiprocessors = properties.multiProcessorCount;
     gpu->overlaps_launches = kernel.ptxVersion >= 90;
+    int driver = 0;
+    gpu->check(cudaDriverGetVersion(&driver));
+    gpu->overlaps_nodes = gpu->overlaps_launches && driver >= 12030;
     gpu->make_event(gpu->boundary);
     gpu->check(cudaMallocHost(&gpu->outcome, sizeof *gpu->outcome));
     const caracal_status status = crl_gpu_report(*gpu, message);
@@ -5916,12 +7636,15 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
 
 caracal_status crl_gpu_finish(void *context, crl_outcome *outcome, crl_message *message) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    if (outcome && !gpu.sends_outcome) {
+        gpu.check(cudaMemcpyAsync(gpu.outcome, &gpu.resident->values.report->outcome,
+                                  sizeof *outcome, cudaMemcpyDeviceToHost, gpu.caller));
+    }
     if (outcome) {
-        gpu.check(cudaMemcpyAsync(gpu.outcome, &gpu.resident->report->outcome, sizeof *outcome,
-                                  cudaMemcpyDeviceToHost, gpu.caller));
         gpu.check(cudaStreamSynchronize(gpu.caller));
         *outcome = *gpu.outcome;
     }
+    gpu.sends_outcome = false;
     return crl_gpu_report(gpu, message);
 }
 
@@ -5931,7 +7654,9 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
     static const crl_executor executor = {"gpu",
                                           CARACAL_VERSION,
                                           sizeof(crl_resident),
-                                          crl_gpu_is_on_device,
+                                          crl_gpu_is_forked,
+                                          crl_gpu_locate,
+                                          crl_gpu_join_default_stream,
                                           crl_gpu_copy,
                                           crl_gpu_allocate,
                                           crl_gpu_release,
@@ -5941,20 +7666,21 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_close,
                                           crl_gpu_workspace_bytes,
                                           crl_gpu_prepare,
-                                          crl_gpu_forget,
+                                          crl_gpu_unprepare,
                                           crl_gpu_stage,
                                           crl_gpu_factor,
                                           crl_gpu_load,
                                           crl_gpu_sweep,
                                           crl_gpu_correct,
                                           crl_gpu_residual,
+                                          crl_gpu_examine,
                                           crl_gpu_judge,
                                           crl_gpu_finish,
-                                          crl_gpu_repair,
-                                          crl_gpu_issue,
-                                          crl_gpu_conclude,
-                                          crl_gpu_sweep_leg,
-                                          crl_gpu_hand_slots};
+                                          crl_gpu_run_auxiliary,
+                                          CRL_UNLESS_CORE(crl_gpu_run_launch),
+                                          CRL_UNLESS_CORE(crl_gpu_judge_factors),
+                                          CRL_UNLESS_CORE(crl_gpu_sweep_segment),
+                                          CRL_UNLESS_CORE(crl_gpu_copy_slots)};
     return &executor;
 }
 
@@ -5962,11 +7688,60 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
 // The dense LU's operations on a GPU: cuBLAS for products and triangles, and the panel.
 #pragma nv_diag_suppress 177 // the shared headers have functions that only other modules call
 
-/* ======== src/cuda/dense_rows.cuh ======== */
-// The dense LU's kernels that are bound by memory: copies, row exchanges and norms.
-#ifndef CRL_DENSE_ROWS_CUH
-#define CRL_DENSE_ROWS_CUH
+/* ======== src/cuda/dense_lines.cuh ======== */
+// The dense LU's kernels that judge rows. What they do to one row is in dense/lines.h.
+#ifndef CRL_DENSE_LINES_CUH
+#define CRL_DENSE_LINES_CUH
 
+/* ======== src/dense/lines.h ======== */
+/* The verdict's row functions, on one device's part of a dense system. Both back ends share this
+ * source. Each line is summed first, along its row of the grid, and then examined. */
+#ifndef CRL_DENSE_LINES_H
+#define CRL_DENSE_LINES_H
+
+/* ======== src/dense/grid.h ======== */
+/* Dealing blocks out to a P x Q grid of devices, block-cyclic. */
+#ifndef CRL_GRID_H
+#define CRL_GRID_H
+
+
+/* Its devices are numbered by rows. */
+typedef struct crl_grid {
+    int32_t rows;
+    int32_t cols;
+} crl_grid;
+
+static inline int32_t crl_grid_owner(const crl_grid *grid, int64_t block_row, int64_t block_col) {
+    return (int32_t)(block_row % grid->rows * grid->cols + block_col % grid->cols);
+}
+
+/* One of a matrix's two axes, as a row or a column of the grid sees it. */
+typedef struct crl_cyclic {
+    int32_t block;
+    int32_t parts;
+    int32_t part;
+} crl_cyclic;
+
+/* How many of the indices below `end` the part has. */
+static inline int64_t crl_cyclic_count(crl_cyclic axis, int64_t end) {
+    int64_t round = (int64_t)axis.block * axis.parts;
+    int64_t in_last_round = end % round - (int64_t)axis.block * axis.part;
+    return end / round * axis.block + CRL_MAX(CRL_MIN(in_last_round, axis.block), 0);
+}
+
+/* The index along the whole axis of the part's index `local`. */
+CRL_SHARED int64_t crl_cyclic_index(crl_cyclic axis, int64_t local) {
+    return (local / axis.block * axis.parts + axis.part) * axis.block + local % axis.block;
+}
+
+/* A panel goes round its row of the grid from one device to the next, so that the next owner has it
+ * first, and no link carries it twice. */
+static inline int32_t crl_grid_right_of(const crl_grid *grid, int32_t device) {
+    return crl_grid_owner(grid, device / grid->cols, device % grid->cols + 1);
+}
+
+#endif
+/* ======== src/dense/lines.h, continued ======== */
 /* ======== src/dense/kernels.h ======== */
 /* The operations of the dense LU, on matrices by columns in one device's memory.
  * The CPU fills their table in the host code, and caracal_kernels.cu fills it for CUDA. */
@@ -5986,16 +7761,18 @@ enum {
 
 /* c is rows x cols, unless it says otherwise here. */
 enum {
-    CRL_DENSE_CLEAR,            /* c = 0 */
     CRL_DENSE_COPY,             /* c = a */
-    CRL_DENSE_ADD,              /* c += a */
+    CRL_DENSE_SCALE,            /* the same with the rows scaled; b has the sums of A's rows */
     CRL_DENSE_SUBTRACT_PRODUCT, /* c -= a b, where b has `depth` rows */
     CRL_DENSE_SOLVE_LOWER,      /* c = inv(a) c, for a's lower triangle with a unit diagonal */
     CRL_DENSE_SOLVE_UPPER,      /* likewise for its upper triangle */
     CRL_DENSE_FACTOR,           /* P c = L U in place; b gets a move for each column */
     CRL_DENSE_EXCHANGE,         /* c's part in the `depth` moves in a; b has a row for each */
     CRL_DENSE_SUM_ROWS,         /* c, a column of doubles, gets the sum of sizes in a's rows */
-    CRL_DENSE_MEASURE           /* b gets each column's peaks; a has the sums of A's rows */
+    CRL_DENSE_MEASURE,          /* b gets each column's peaks; a has the sums of A's rows */
+    CRL_DENSE_EXPLAIN,          /* clears each residual in c that the rounding of a b explains */
+    CRL_DENSE_SUM_LINES,        /* c gets a's crl_dense_lines, as the crl_dense_examiner b asks */
+    CRL_DENSE_EXAMINE           /* does that examiner's task, with the lines in c */
 };
 
 /* A panel's row exchanges, in a form that needs no order. Its top rows are those of its diagonal
@@ -6027,10 +7804,13 @@ CRL_SHARED crl_row_move crl_move_of_pivot(const int32_t *swap, int32_t count, in
 /* The next two hold maxima, which are merged word by word. Sizes are kept as the bits of doubles,
  * which order as they do and put NaN above all. */
 
-/* Of a column: as it is, and with each row divided by the sum of that row's sizes in A. */
+/* Of a column, as it is and with its rows scaled. The inverses are those of its least entry that
+ * is not zero. */
 typedef struct crl_peaks {
     uint64_t plain;
     uint64_t scaled;
+    uint64_t inverse;
+    uint64_t inverse_scaled;
 } crl_peaks;
 
 /* Of a factorization. The first two are the crl_mark_of an index, or 0 for none. */
@@ -6039,6 +7819,7 @@ typedef struct crl_findings {
     uint64_t bad_pivot; /* zero or not finite; its column in the whole matrix */
     uint64_t row_sum;
     uint64_t least_row_sum; /* the crl_mark_of its bits; the kernels leave it to the host */
+    uint64_t least_pivot;   /* the crl_mark_of its size's bits */
 } crl_findings;
 
 CRL_SHARED uint64_t crl_bits_of_size(double size) {
@@ -6047,9 +7828,18 @@ CRL_SHARED uint64_t crl_bits_of_size(double size) {
     return bits;
 }
 
+/* The power of two that brings a row's sum of sizes to between 1/2 and 1. */
+CRL_SHARED double crl_dense_row_scale(double row_sum) {
+    return crl_row_scale(crl_finite_divisor(row_sum));
+}
+
 CRL_SHARED void crl_raise_peaks(crl_peaks *peaks, double size, double row_sum) {
+    double scaled = size * crl_dense_row_scale(row_sum);
     peaks->plain = CRL_MAX(peaks->plain, crl_bits_of_size(size));
-    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(size / crl_finite_divisor(row_sum)));
+    peaks->scaled = CRL_MAX(peaks->scaled, crl_bits_of_size(scaled));
+    peaks->inverse = CRL_MAX(peaks->inverse, crl_bits_of_size(crl_inverse_load(size)));
+    peaks->inverse_scaled =
+        CRL_MAX(peaks->inverse_scaled, crl_bits_of_size(crl_inverse_load(scaled)));
 }
 
 /* The lowest index has the largest mark. It is its own inverse. */
@@ -6058,7 +7848,7 @@ CRL_SHARED uint64_t crl_mark_of(uint64_t index) {
 }
 
 CRL_SHARED int crl_number_is_finite(crl_number value) {
-    return fabs(value.re) <= DBL_MAX && fabs(value.im) <= DBL_MAX;
+    return crl_is_finite(value.re) && crl_is_finite(value.im);
 }
 
 CRL_SHARED int crl_can_be_pivot(crl_number value) {
@@ -6072,7 +7862,7 @@ typedef struct crl_dense_shape {
     int32_t depth;
     /* FACTOR: c's first column in the whole matrix.
      * EXCHANGE: c's first row in the panel. Where that is 0, c has the top rows, and fills b first.
-     * SUM_ROWS: how many devices have had their turn. Unless none has, it adds to c. */
+     * SUM_ROWS, SUM_LINES: how many devices have had their turn. Unless none has, it adds to c. */
     int32_t first;
 } crl_dense_shape;
 
@@ -6095,6 +7885,7 @@ typedef struct crl_dense_setup {
     int32_t panel_rows; /* at most */
     int32_t panel_cols;
     int prefers_cusolver; /* for tests: it takes the panels that are not too tall for ours, too */
+    double row_tolerance; /* see crl_pass */
 } crl_dense_setup;
 
 /* A context belongs to one device, which must be the current one in every call. */
@@ -6123,7 +7914,228 @@ const crl_dense_kernels *crl_cuda_dense_kernels(void);
 #endif
 
 #endif
-/* ======== src/cuda/dense_rows.cuh, continued ======== */
+/* ======== src/dense/lines.h, continued ======== */
+
+/* What is done to the rows, besides CRL_BEFORE_SWEEP and CRL_AFTER_SWEEP. */
+enum {
+    CRL_TAKE_SWEEP = CRL_AFTER_SWEEP + 1, /* its result goes into x, or becomes the probe */
+    CRL_TAKE_RESIDUAL
+};
+
+/* What refinement needs. It is the common case, so each back end has a quicker way to sum it. */
+enum { CRL_NEEDS_ONLY_X = CRL_NEEDS_ROW | CRL_NEEDS_X };
+
+/* The sums of one row, for one right-hand side. */
+typedef struct crl_dense_line {
+    crl_line_product with_known;
+    crl_line_product with_z;
+    crl_line_digits digits;
+} crl_dense_line;
+
+/* A vector has the device's rows, and is kept again by the columns that its part of A has. */
+typedef struct crl_dense_vector {
+    crl_dense_array by_rows;
+    crl_dense_array by_columns;
+} crl_dense_vector;
+
+/* The host writes this into each device's memory, for one task on at most CRL_WIDE columns. */
+typedef struct crl_dense_examiner {
+    uint64_t norm[CRL_NORMS][CRL_WIDE]; /* the bits of the maxima that the task finds */
+    crl_report report;
+    crl_pass pass;
+    int32_t task;
+    int32_t needs[CRL_WIDE]; /* CRL_NEEDS_ROW, ... */
+    crl_cyclic axis;         /* of the rows */
+    int32_t rows;
+    int32_t cols;
+    crl_dense_array b;
+    crl_dense_vector x;
+    crl_dense_vector z; /* by rows, it is also what the sweep solves for */
+    crl_dense_vector probe;
+    const double *row_sum;
+    uint8_t *is_singular_row;
+} crl_dense_examiner;
+
+CRL_SHARED crl_number crl_dense_entry(int type, crl_dense_array array, int64_t row, int64_t col) {
+    return crl_number_at(type, array.values, row + col * array.ld);
+}
+
+CRL_SHARED void crl_put_dense_entry(int type, crl_dense_array array, int64_t row, int64_t col,
+                                    crl_number value) {
+    crl_number_put(type, array.values, row + col * array.ld, value);
+}
+
+/* CRL_DENSE_EXPLAIN, for one entry. A small share of a row's terms usually explains its residual.
+ * They are taken from near the diagonal on, where a banded matrix has them. */
+CRL_SHARED void crl_explain_residual(int type, const crl_dense_call *call, double tolerance,
+                                     int32_t row, int32_t col) {
+    enum { CRL_TERMS_A_RUN = 32 };
+    int32_t depth = call->shape.depth;
+    int32_t runs = CRL_CEIL_DIV(depth, CRL_TERMS_A_RUN);
+    int32_t run = (int32_t)((int64_t)(row / CRL_TERMS_A_RUN) * depth / call->shape.rows);
+    double residual = crl_number_size(crl_dense_entry(type, call->c, row, col));
+    double terms = 0;
+    for (int32_t left = runs; left > 0 && residual > tolerance * terms; left--) {
+        int32_t first = run++ % runs * CRL_TERMS_A_RUN;
+        int32_t end = CRL_MIN(first + CRL_TERMS_A_RUN, depth);
+        for (int32_t j = first; j < end; j++) {
+            terms += crl_number_size(crl_dense_entry(type, call->a, row, j)) *
+                     crl_number_size(crl_dense_entry(type, call->b, j, col));
+        }
+    }
+    if (crl_is_finite(residual) && residual <= tolerance * crl_finite_divisor(terms)) {
+        crl_put_dense_entry(type, call->c, row, col, crl_number_of(0, 0));
+    }
+}
+
+CRL_SHARED crl_dense_line *crl_dense_line_of(const crl_dense_call *call, int32_t row, int32_t col) {
+    return (crl_dense_line *)call->c.values + row + (int64_t)col * call->c.ld;
+}
+
+/* For CRL_DENSE_SUM_LINES: the sums over the device's columns first, first + step, ... */
+CRL_SHARED crl_dense_line crl_sum_dense_line(int type, const crl_dense_call *call, int32_t row,
+                                             int32_t col, int32_t first, int32_t step) {
+    const crl_dense_examiner *examiner = (const crl_dense_examiner *)call->b.values;
+    int needs = examiner->needs[col];
+    crl_dense_array known = (needs & CRL_NEEDS_X ? examiner->x : examiner->probe).by_columns;
+    crl_dense_array z = examiner->z.by_columns;
+    crl_dense_line line;
+    memset(&line, 0, sizeof line);
+    for (int32_t j = first; needs > CRL_NEEDS_ROW && j < call->shape.depth; j += step) {
+        crl_number a = crl_dense_entry(type, call->a, row, j);
+        if (crl_number_size(a) == 0) {
+            continue;
+        }
+        if (needs & (CRL_NEEDS_X | CRL_NEEDS_PROBE)) {
+            crl_add_twofold_term(&line.with_known, a, crl_dense_entry(type, known, j, col));
+        }
+        if (needs & CRL_NEEDS_Z) {
+            crl_number result =
+                crl_examined_result(needs, crl_dense_entry(type, z, j, col),
+                                    crl_dense_entry(type, examiner->probe.by_columns, j, 0));
+            crl_add_twofold_term(&line.with_z, a, result);
+        }
+        if (needs & CRL_NEEDS_DIGITS) {
+            crl_add_digits(&line.digits, a);
+        }
+    }
+    return line;
+}
+
+CRL_SHARED crl_dense_line crl_join_dense_lines(const crl_dense_line *one,
+                                               const crl_dense_line *other) {
+    crl_dense_line line = {crl_join_products(one->with_known, other->with_known),
+                           crl_join_products(one->with_z, other->with_z),
+                           crl_join_digits(one->digits, other->digits)};
+    return line;
+}
+
+/* Stores a device's sums, with those of the devices that had their turn before it. */
+CRL_SHARED void crl_store_dense_line(const crl_dense_call *call, int32_t row, int32_t col,
+                                     const crl_dense_line *line) {
+    crl_dense_line *stored = crl_dense_line_of(call, row, col);
+    *stored = call->shape.first > 0 ? crl_join_dense_lines(stored, line) : *line;
+}
+
+/* Returns the new entry of x, as it is stored. */
+CRL_SHARED crl_number crl_correct_dense_entry(int type, int change, crl_dense_array x,
+                                              crl_dense_array z, int32_t i, int32_t col) {
+    crl_number old = change == CRL_SET_X ? crl_number_of(0, 0) : crl_dense_entry(type, x, i, col);
+    crl_put_dense_entry(type, x, i, col, crl_number_sum(old, crl_dense_entry(type, z, i, col)));
+    return crl_dense_entry(type, x, i, col);
+}
+
+/* Takes index i of the sweep's result, as a row and as a column. The probe is taken as x is at
+ * first. By rows, z is left with what the caller would get. Columns of A are not scaled. */
+CRL_SHARED void crl_take_dense_sweep(const crl_dense_examiner *examiner, int32_t i, int32_t col,
+                                     double *norm) {
+    const crl_column_state *state = &examiner->report.column[col];
+    const crl_dense_vector *z = &examiner->z;
+    int type = examiner->pass.type;
+    int is_probe = examiner->report.outcome.stage == CRL_STAGE_PROBE;
+    const crl_dense_vector *x = is_probe ? &examiner->probe : &examiner->x;
+    int change =
+        is_probe ? (int)CRL_SET_X : crl_change_of_x(&examiner->report, &examiner->pass, col);
+    if (i < examiner->cols) {
+        crl_correct_dense_entry(type, change, x->by_columns, z->by_columns, i, col);
+    }
+    if (i >= examiner->rows) {
+        return;
+    }
+    crl_number value = crl_correct_dense_entry(type, change, x->by_rows, z->by_rows, i, col);
+    if (!is_probe) {
+        int exponent = state->exponent + (change == CRL_SET_X ? state->rescaling : 0);
+        norm[CRL_NORM_X] = crl_number_abs(value);
+        norm[CRL_NORM_SCALED_X] = crl_number_size(value);
+        norm[CRL_NORM_CHANGE] = crl_number_size(crl_dense_entry(type, z->by_rows, i, col));
+        norm[CRL_NORM_SCALED_CHANGE] = norm[CRL_NORM_CHANGE];
+        crl_put_dense_entry(type, z->by_rows, i, col, crl_number_shifted(value, -exponent));
+    }
+}
+
+CRL_SHARED void crl_judge_dense_row(const crl_dense_examiner *examiner, int32_t col,
+                                    const crl_examined_row *summed, double row_sum, double *norm) {
+    double residual = crl_number_abs(crl_remainder_of(summed->b, &summed->with_known, 1));
+    double load = crl_number_size(summed->b);
+    crl_row row = {residual, summed->with_known.terms + load, load, row_sum, summed->scale};
+    crl_row_verdict verdict = crl_judge_row(&examiner->report, &examiner->pass, col, &row);
+    norm[CRL_NORM_A] = row_sum;
+    norm[CRL_NORM_RESIDUAL] = residual;
+    norm[CRL_NORM_COMPONENTWISE] = verdict.componentwise;
+    norm[CRL_NORM_DOUBT] = verdict.doubt;
+}
+
+/* CRL_DENSE_EXAMINE, for one entry. `norm` has CRL_NORMS zeros, and gets what the entry measures.
+ */
+CRL_SHARED void crl_examine_dense_line(const crl_dense_call *call, int32_t i, int32_t col,
+                                       double *norm) {
+    const crl_dense_examiner *examiner = (const crl_dense_examiner *)call->b.values;
+    int type = examiner->pass.type;
+    int needs = examiner->needs[col];
+    if (!needs) {
+        return;
+    }
+    if (examiner->task == CRL_TAKE_SWEEP) {
+        crl_take_dense_sweep(examiner, i, col, norm);
+        return;
+    }
+    crl_examined_row row;
+    memset(&row, 0, sizeof row);
+    row.index = (int32_t)crl_cyclic_index(examiner->axis, i);
+    row.scale = crl_dense_row_scale(examiner->row_sum[i]);
+    row.b = crl_dense_entry(type, examiner->b, i, col);
+    if (needs > CRL_NEEDS_ROW) {
+        const crl_dense_line *line = crl_dense_line_of(call, i, col);
+        row.with_known = line->with_known;
+        row.with_z = line->with_z;
+        row.digits = line->digits;
+    }
+    if (needs & CRL_NEEDS_PROBE) {
+        row.probe = crl_dense_entry(type, examiner->probe.by_rows, i, 0);
+    }
+    if (examiner->task == CRL_TAKE_RESIDUAL) {
+        crl_judge_dense_row(examiner, col, &row, crl_finite_divisor(examiner->row_sum[i]), norm);
+    } else if (examiner->task == CRL_BEFORE_SWEEP) {
+        crl_number rhs = crl_examination_rhs(&examiner->report, &examiner->pass, col, &row, norm);
+        crl_put_dense_entry(type, examiner->z.by_rows, i, col, rhs);
+        crl_put_dense_entry(type, examiner->b, i, col, row.b);
+    } else {
+        int32_t stage = examiner->report.outcome.stage;
+        row.is_singular = stage != CRL_STAGE_PROBE && examiner->is_singular_row[i];
+        crl_examine_row(&examiner->report, &examiner->pass, &row, norm);
+        if (stage != CRL_STAGE_BALANCE) {
+            examiner->is_singular_row[i] = (uint8_t)row.is_singular;
+        }
+    }
+}
+
+#endif
+/* ======== src/cuda/dense_lines.cuh, continued ======== */
+/* ======== src/cuda/dense_rows.cuh ======== */
+// The dense LU's kernels that are bound by memory: copies, row exchanges and norms.
+#ifndef CRL_DENSE_ROWS_CUH
+#define CRL_DENSE_ROWS_CUH
+
 
 namespace {
 
@@ -6165,17 +8177,17 @@ struct crl_column_batch {
     }
 };
 
-// Clears, copies or adds.
+// Copies, or scales the rows.
 template <class T>
 __global__ void crl_assign_kernel(const crl_dense_call call) {
     const crl_column_batch batch(call.shape.rows, call.shape.cols);
     T value[crl_dense_batch] = {};
-    if (call.shape.kind != CRL_DENSE_CLEAR) {
-        batch.for_each([&](int i, int col) { value[i] = crl_entry_of<T>(call.a, batch.row, col); });
-    }
-    if (call.shape.kind == CRL_DENSE_ADD) {
-        batch.for_each(
-            [&](int i, int col) { value[i] = value[i] + crl_entry_of<T>(call.c, batch.row, col); });
+    batch.for_each([&](int i, int col) { value[i] = crl_entry_of<T>(call.a, batch.row, col); });
+    if (call.shape.kind == CRL_DENSE_SCALE && batch.cols > 0) {
+        const double scale = crl_dense_row_scale(crl_entry_of<double>(call.b, batch.row, 0));
+        batch.for_each([&](int i, int) {
+            value[i] = crl_make<T>(crl_re(value[i]) * scale, crl_im(value[i]) * scale);
+        });
     }
     batch.for_each([&](int i, int col) { crl_entry_of<T>(call.c, batch.row, col) = value[i]; });
 }
@@ -6213,6 +8225,15 @@ CRL_DEVICE void crl_raise_bits(void *largest, uint64_t bits) {
     atomicMax(static_cast<unsigned long long *>(largest), bits);
 }
 
+// All lanes must call it, for the same maximum.
+CRL_DEVICE void crl_raise_bits_by_warp(void *largest, uint64_t bits) {
+    const unsigned high = crl_warp_max(unsigned(bits >> 32));
+    const unsigned low = crl_warp_max(unsigned(bits >> 32) == high ? unsigned(bits) : 0);
+    if (crl_lane() == 0 && (high | low) != 0) {
+        crl_raise_bits(largest, uint64_t(high) << 32 | low);
+    }
+}
+
 // Turns a factored panel's swaps, which count from 1, into moves, and checks its pivots.
 // A thread has one pivot.
 template <class T>
@@ -6229,6 +8250,8 @@ __global__ void crl_list_moves_kernel(const crl_dense_call call, const int64_t *
     if (j < count) {
         const T pivot = crl_entry_of<T>(call.c, j, j);
         static_cast<crl_row_move *>(call.b.values)[j] = crl_move_of_pivot(swap, count, j);
+        const double size = crl_number_size({crl_re(pivot), crl_im(pivot)});
+        crl_raise_bits(&findings->least_pivot, crl_mark_of(crl_bits_of_size(size)));
         if (!crl_can_be_pivot({crl_re(pivot), crl_im(pivot)})) {
             crl_raise_bits(&findings->bad_pivot, crl_mark_of(call.shape.first + j));
         }
@@ -6267,9 +8290,12 @@ __global__ void crl_sum_rows_kernel(const crl_dense_call call, crl_findings *fin
     }
 }
 
+constexpr int crl_measure_threads = 1024;
+
 // A thread block has one column.
 template <class T>
-__global__ void crl_measure_kernel(const crl_dense_call call) {
+__global__ void __launch_bounds__(crl_measure_threads)
+    crl_measure_kernel(const crl_dense_call call) {
     __shared__ crl_peaks of_block;
     if (threadIdx.x == 0) {
         of_block = {};
@@ -6281,11 +8307,200 @@ __global__ void crl_measure_kernel(const crl_dense_call call) {
         crl_raise_peaks(&own, crl_abs(crl_entry_of<T>(call.c, row, blockIdx.x)),
                         crl_entry_of<double>(call.a, row, 0));
     }
-    crl_raise_bits(&of_block.plain, own.plain);
-    crl_raise_bits(&of_block.scaled, own.scaled);
+    crl_raise_bits_by_warp(&of_block.plain, own.plain);
+    crl_raise_bits_by_warp(&of_block.scaled, own.scaled);
+    crl_raise_bits_by_warp(&of_block.inverse, own.inverse);
+    crl_raise_bits_by_warp(&of_block.inverse_scaled, own.inverse_scaled);
     __syncthreads();
     if (threadIdx.x == 0) {
         static_cast<crl_peaks *>(call.b.values)[blockIdx.x] = of_block;
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/dense_lines.cuh, continued ======== */
+
+#ifndef CARACAL_CORE_ONLY
+namespace {
+
+constexpr int crl_dense_warps = crl_dense_threads / crl_warp;
+
+template <class T>
+constexpr int
+    crl_dense_type = sizeof(crl_real<T>) == sizeof(float)
+                         ? (crl_traits<T>::is_complex ? CARACAL_COMPLEX_FLOAT : CARACAL_FLOAT)
+                         : (crl_traits<T>::is_complex ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE);
+
+// A thread block has 32 rows, one for each lane, in `width` columns. Blocks with the same rows
+// follow one another, so that they find those rows of A in the cache.
+struct crl_row_tile {
+    int row;
+    int col; // the first
+
+    static int64_t blocks(const crl_dense_shape &shape, int width) {
+        return int64_t(CRL_CEIL_DIV(shape.rows, crl_warp)) * CRL_CEIL_DIV(shape.cols, width);
+    }
+
+    CRL_DEVICE crl_row_tile(const crl_dense_shape &shape, int width) {
+        const unsigned across = CRL_CEIL_DIV(shape.cols, width);
+        row = blockIdx.x / across * crl_warp + crl_lane();
+        col = blockIdx.x % across * width;
+    }
+};
+
+// A thread has one entry.
+template <class T>
+__global__ void crl_explain_kernel(const crl_dense_call call, double tolerance) {
+    const crl_row_tile tile(call.shape, crl_dense_warps);
+    const int col = tile.col + crl_warp_index();
+    if (tile.row < call.shape.rows && col < call.shape.cols) {
+        crl_explain_residual(crl_dense_type<T>, &call, tolerance, tile.row, col);
+    }
+}
+
+// A thread block has one right-hand side, and deals the columns of A out to its warps.
+template <class T>
+__global__ void __launch_bounds__(crl_dense_threads)
+    crl_sum_lines_kernel(const crl_dense_call call) {
+    __shared__ crl_dense_line of_warp[crl_dense_warps][crl_warp];
+    const crl_row_tile tile(call.shape, 1);
+    const int needs = static_cast<const crl_dense_examiner *>(call.b.values)->needs[tile.col];
+    if (needs <= CRL_NEEDS_ROW || needs == CRL_NEEDS_ONLY_X) {
+        return;
+    }
+    const bool has_row = tile.row < call.shape.rows;
+    if (has_row) {
+        of_warp[crl_warp_index()][crl_lane()] = crl_sum_dense_line(
+            crl_dense_type<T>, &call, tile.row, tile.col, crl_warp_index(), crl_dense_warps);
+    }
+    __syncthreads();
+    if (has_row && crl_warp_index() == 0) {
+        crl_dense_line line = of_warp[0][crl_lane()];
+        for (int warp = 1; warp < crl_dense_warps; warp++) {
+            line = crl_join_dense_lines(&line, &of_warp[warp][crl_lane()]);
+        }
+        crl_store_dense_line(&call, tile.row, tile.col, &line);
+    }
+}
+
+// A thread has one entry.
+__global__ void __launch_bounds__(crl_dense_threads)
+    crl_examine_lines_kernel(const crl_dense_call call) {
+    const crl_row_tile tile(call.shape, crl_dense_warps);
+    const int col = tile.col + crl_warp_index();
+    if (col >= call.shape.cols) {
+        return;
+    }
+    double norm[CRL_NORMS] = {};
+    if (tile.row < call.shape.rows) {
+        crl_examine_dense_line(&call, tile.row, col, norm);
+    }
+    crl_dense_examiner *examiner = static_cast<crl_dense_examiner *>(call.b.values);
+    for (int i = 0; i < CRL_NORMS; i++) {
+        crl_raise_bits_by_warp(&examiner->norm[i][col], crl_bits_of_size(norm[i]));
+    }
+}
+
+} // namespace
+#endif
+
+#endif
+/* ======== src/cuda/dense.cu, continued ======== */
+/* ======== src/cuda/dense_products.cuh ======== */
+// A times x, summed in twice the precision of the values. Refinement after a doubt spends its
+// arithmetic here. The examination's rarer sums are in dense_lines.cuh.
+#ifndef CRL_DENSE_PRODUCTS_CUH
+#define CRL_DENSE_PRODUCTS_CUH
+
+
+namespace {
+
+// The right-hand sides whose sums fit in a thread's registers.
+constexpr int crl_product_width = 8;
+
+// Products of floats are exact in double precision, so their sums need no low parts.
+template <class T>
+CRL_DEVICE void crl_add_precise_term(crl_line_product &product, crl_wide<T> a, crl_wide<T> x) {
+    if constexpr (std::is_same_v<T, crl_wide<T>>) {
+        crl_add_twofold_term(&product, {crl_re(a), crl_im(a)}, {crl_re(x), crl_im(x)});
+    } else {
+        const auto sum = crl_fma(a, x, crl_make<crl_wide<T>>(product.re.high, product.im.high));
+        product.re.high = crl_re(sum);
+        product.im.high = crl_im(sum);
+        product.terms = fma(crl_size(a), crl_size(x), product.terms);
+    }
+}
+
+// Adds the terms of a row in 32 columns of A from `first` on. All lanes must call it.
+template <class T, int WIDTH>
+CRL_DEVICE void crl_add_run_of_terms(const crl_dense_call &call, const crl_dense_array &x,
+                                     const crl_row_tile &tile, int first,
+                                     crl_line_product (&product)[WIDTH]) {
+    using W = crl_wide<T>;
+    __shared__ __align__(16) W of_warp[crl_dense_warps][WIDTH][crl_warp];
+    W(&staged)[WIDTH][crl_warp] = of_warp[crl_warp_index()];
+    const int count = call.shape.depth - first;
+    __syncwarp();
+#pragma unroll
+    for (int c = 0; c < WIDTH; c++) {
+        const bool exists = crl_lane() < count && tile.col + c < call.shape.cols;
+        const T value = exists ? crl_entry_of<T>(x, first + crl_lane(), tile.col + c) : T();
+        staged[c][crl_lane()] = crl_convert<W>(value);
+    }
+    __syncwarp();
+    constexpr int IN_FLIGHT = 64 / sizeof(T); // entries of A that a thread loads together
+#pragma unroll 1
+    for (int k = 0; k < crl_warp; k += IN_FLIGHT) {
+        T a[IN_FLIGHT];
+#pragma unroll
+        for (int j = 0; j < IN_FLIGHT; j++) {
+            const bool exists = k + j < count && tile.row < call.shape.rows;
+            a[j] = exists ? crl_entry_of<T>(call.a, tile.row, first + k + j) : T();
+        }
+#pragma unroll
+        for (int j = 0; j < IN_FLIGHT; j++) {
+#pragma unroll
+            for (int c = 0; c < WIDTH; c++) {
+                crl_add_precise_term<T>(product[c], crl_convert<W>(a[j]), staged[c][k + j]);
+            }
+        }
+    }
+}
+
+// A thread block has a crl_row_tile, and deals the columns of A out to its warps in runs of 32.
+// It writes the lines of the right-hand sides that need only x.
+template <class T, int WIDTH>
+__global__ void __launch_bounds__(crl_dense_threads, sizeof(T) < sizeof(double) ? 2 : 1)
+    crl_multiply_lines_kernel(const crl_dense_call call) {
+    __shared__ crl_line_product of_warp[crl_dense_warps][crl_warp];
+    const crl_dense_examiner *examiner = static_cast<const crl_dense_examiner *>(call.b.values);
+    const crl_row_tile tile(call.shape, WIDTH);
+    const bool has_col = crl_lane() < WIDTH && tile.col + crl_lane() < call.shape.cols;
+    const unsigned wanted = __ballot_sync(
+        crl_all_lanes, has_col && examiner->needs[tile.col + crl_lane()] == CRL_NEEDS_ONLY_X);
+    if (!wanted) {
+        return;
+    }
+    const crl_dense_array x = examiner->x.by_columns;
+    crl_line_product product[WIDTH] = {};
+    for (int first = crl_warp_index() * crl_warp; first < call.shape.depth;
+         first += crl_dense_threads) {
+        crl_add_run_of_terms<T>(call, x, tile, first, product);
+    }
+#pragma unroll
+    for (int c = 0; c < WIDTH; c++) {
+        of_warp[crl_warp_index()][crl_lane()] = product[c];
+        __syncthreads();
+        if (crl_warp_index() == 0 && tile.row < call.shape.rows && (wanted >> c & 1)) {
+            crl_dense_line line = {};
+            for (int warp = 0; warp < crl_dense_warps; warp++) {
+                line.with_known = crl_join_products(line.with_known, of_warp[warp][crl_lane()]);
+            }
+            crl_store_dense_line(&call, tile.row, tile.col + c, &line);
+        }
+        __syncthreads();
     }
 }
 
@@ -6309,7 +8524,7 @@ template <class T>
 constexpr int crl_strip_cols = CRL_STRIP_COLS_FOR(sizeof(T));
 constexpr int crl_strip_threads = CRL_STRIP_ROWS;
 constexpr int crl_strip_warps = crl_strip_threads / crl_warp;
-constexpr int crl_settle_warps = 16;
+constexpr int crl_finish_strip_warps = 16;
 
 template <class T>
 struct crl_strip {
@@ -6363,7 +8578,7 @@ using crl_strip_row = crl_pack<T, crl_strip_cols<T>>;
 
 // The best row that each warp has found among the posts.
 template <class T>
-struct crl_contest {
+struct crl_pivot_candidates {
     crl_strip_row<T> row[crl_strip_warps];
     uint64_t key[crl_strip_warps];
     int block[crl_strip_warps];
@@ -6372,7 +8587,8 @@ struct crl_contest {
 // A warp awaits its share of the rows that were posted for a column, and enters the best.
 // Ties go to thread block 0, which always has a row left. The others may post zeros for none.
 template <class T>
-CRL_DEVICE void crl_enter_best_post(const crl_pack<T, 1> *post, crl_contest<T> &contest) {
+CRL_DEVICE void crl_enter_best_post(const crl_pack<T, 1> *post,
+                                    crl_pivot_candidates<T> &candidates) {
     constexpr int COLS = crl_strip_cols<T>;
     constexpr int TOGETHER = 3; // loads in flight
     const int warp = crl_warp_index();
@@ -6400,11 +8616,11 @@ CRL_DEVICE void crl_enter_best_post(const crl_pack<T, 1> *post, crl_contest<T> &
         }
     }
     if (crl_lane() < COLS) {
-        contest.row[warp].value[col] = best;
+        candidates.row[warp].value[col] = best;
     }
     if (crl_lane() == 0) {
-        contest.key[warp] = best_key;
-        contest.block[warp] = best_block;
+        candidates.key[warp] = best_key;
+        candidates.block[warp] = best_block;
     }
 }
 
@@ -6443,7 +8659,7 @@ __global__ void __launch_bounds__(crl_strip_threads) crl_strip_kernel(const crl_
     constexpr int COLS = crl_strip_cols<T>;
     __shared__ uint64_t key_of_warp[crl_strip_warps];
     __shared__ crl_strip_row<T> best_of_block;
-    __shared__ crl_contest<T> contest[2];
+    __shared__ crl_pivot_candidates<T> candidates[2];
     const int warp = crl_warp_index();
     const int lane = crl_lane();
     const int row = blockIdx.x * crl_strip_threads + threadIdx.x;
@@ -6488,7 +8704,7 @@ __global__ void __launch_bounds__(crl_strip_threads) crl_strip_kernel(const crl_
             }
         }
 
-        crl_contest<T> &posts = contest[j % 2];
+        crl_pivot_candidates<T> &posts = candidates[j % 2];
         crl_enter_best_post(post, posts);
         const int winner = crl_best_warp(posts.key);
         pivot_row = &posts.row[winner];
@@ -6523,8 +8739,9 @@ CRL_DEVICE int crl_swap_of_chosen(int position, int count) {
 // from the strip to below `solved_end`. A warp has a column, and a lane a pivot. It also records
 // the swaps as cuSOLVER does, and makes the posts pending again.
 template <class T>
-__global__ void __launch_bounds__(crl_settle_warps *crl_warp)
-    crl_settle_kernel(const crl_strip<T> strip, int panel_cols, int solved_end, int64_t *swaps) {
+__global__ void __launch_bounds__(crl_finish_strip_warps *crl_warp)
+    crl_finish_strip_kernel(const crl_strip<T> strip, int panel_cols, int solved_end,
+                            int64_t *swaps) {
     constexpr int COLS = crl_strip_cols<T>;
     __shared__ int32_t swap[crl_warp];
     __shared__ crl_row_move moves[crl_warp];
@@ -6549,7 +8766,7 @@ __global__ void __launch_bounds__(crl_settle_warps *crl_warp)
     }
     __syncthreads();
 
-    const int col = blockIdx.x * crl_settle_warps + crl_warp_index();
+    const int col = blockIdx.x * crl_finish_strip_warps + crl_warp_index();
     if (col >= panel_cols) {
         return;
     }
@@ -6581,7 +8798,101 @@ __global__ void __launch_bounds__(crl_settle_warps *crl_warp)
 
 #endif
 /* ======== src/cuda/dense.cu, continued ======== */
+/* ======== src/cuda/dense_triangle.cuh ======== */
+// A diagonal block's triangular solve for few right-hand sides, in one launch. A sweep is a chain
+// of these, and cuBLAS takes several launches for each.
+#ifndef CRL_DENSE_TRIANGLE_CUH
+#define CRL_DENSE_TRIANGLE_CUH
 
+
+namespace {
+
+// Each right-hand side reads the whole triangle, on one multiprocessor. So cuBLAS is quicker for a
+// single one, and for many, the sooner the larger the triangle is.
+bool crl_suits_triangle_kernel(const crl_dense_shape &shape) {
+    return shape.cols > 1 && shape.cols <= (shape.rows <= 1024 ? 256 : 128);
+}
+
+// As many as have registers for 32 entries each.
+template <class T>
+constexpr int crl_triangle_threads = sizeof(T) > sizeof(double) ? 256 : 512;
+
+// Divides by multiplying, which is far quicker. A subnormal pivot's inverse would overflow, so
+// both numbers are then raised by a power of two first.
+template <class T>
+struct crl_divisor {
+    crl_real<T> boost;
+    T inverse;
+
+    CRL_DEVICE explicit crl_divisor(T pivot) {
+        constexpr double least = sizeof(boost) == sizeof(float) ? FLT_MIN : DBL_MIN;
+        boost = crl_size(pivot) < least ? 0x1p60F : 1;
+        const crl_number quotient =
+            crl_number_quotient({1, 0}, {crl_re(pivot) * boost, crl_im(pivot) * boost});
+        inverse = crl_make<T>(quotient.re, quotient.im);
+    }
+
+    CRL_DEVICE T divide(T value) const {
+        return crl_make<T>(crl_re(value) * boost, crl_im(value) * boost) * inverse;
+    }
+};
+
+// A thread block has one right-hand side, and a thread one row at a time. The unknowns are found 32
+// at a time, by the warp that has their rows. Counted from its end, an upper triangle is a lower.
+template <class T, bool IS_UPPER>
+__global__ void __launch_bounds__(crl_triangle_threads<T>)
+    crl_triangle_kernel(const crl_dense_call call) {
+    __shared__ T solved[CRL_LARGEST_DENSE_BLOCK];
+    const int n = call.shape.rows;
+    const auto place = [n](int index) {
+        return IS_UPPER ? n - 1 - index : index;
+    };
+    for (int top = 0; top < n; top += blockDim.x) {
+        const int row = top + threadIdx.x;
+        const int own_first = row - crl_lane();
+        const bool has_row = row < n;
+        const crl_divisor<T> pivot(IS_UPPER && has_row
+                                       ? crl_entry_of<T>(call.a, place(row), place(row))
+                                       : crl_make<T>(1, 0));
+        T value = has_row ? crl_entry_of<T>(call.c, place(row), blockIdx.x) : T();
+        for (int first = 0; first < min(top + int(blockDim.x), n); first += crl_warp) {
+            T a[crl_warp];
+#pragma unroll
+            for (int j = 0; j < crl_warp; j++) {
+                const bool exists = has_row && first + j < row;
+                a[j] = exists ? crl_entry_of<T>(call.a, place(row), place(first + j)) : T();
+            }
+            if (first == own_first) {
+#pragma unroll
+                for (int j = 0; j < crl_warp; j++) {
+                    const T unknown = crl_shuffle(IS_UPPER ? pivot.divide(value) : value, j);
+                    value = j < crl_lane() ? crl_fma(-a[j], unknown, value) : value;
+                }
+                value = IS_UPPER ? pivot.divide(value) : value;
+                solved[row] = value;
+            }
+            __syncthreads();
+            if (first < own_first) {
+                T sum = T();
+#pragma unroll
+                for (int j = 0; j < crl_warp; j++) {
+                    sum = crl_fma(a[j], solved[first + j], sum);
+                }
+                value = value - sum;
+            }
+        }
+        if (has_row) {
+            crl_entry_of<T>(call.c, place(row), blockIdx.x) = value;
+        }
+    }
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/dense.cu, continued ======== */
+
+#ifndef CARACAL_CORE_ONLY
 #include <cusolverDn.h>
 
 namespace {
@@ -6600,13 +8911,17 @@ struct alignas(256) crl_dense_scratch {
 struct crl_dense_gpu : crl_gpu_calls {
     crl_dense_setup setup;
     int strip_rows; // as many as can be in registers at once; taller panels go to cuSOLVER
-    cublasHandle_t blas;
-    cusolverDnHandle_t cusolver;
+    crl_context_state *context;
+    crl_pooled_handle *borrowed_cusolver; // until it closes, since its work may use the handle
     size_t post_bytes;
     size_t cusolver_bytes;
     size_t cusolver_host_bytes;
     char *cusolver_host;
     crl_dense_scratch *scratch;
+
+    cusolverDnHandle_t cusolver() const {
+        return static_cast<cusolverDnHandle_t>(borrowed_cusolver->handle);
+    }
 
     char *posts() const {
         return reinterpret_cast<char *>(scratch + 1);
@@ -6629,7 +8944,8 @@ struct crl_dense_gpu : crl_gpu_calls {
 
 // A product or a triangular solve.
 template <class T>
-void crl_call_blas(crl_dense_gpu &dense, const crl_dense_call &call) {
+void crl_call_blas(crl_dense_gpu &dense, const crl_dense_call &call, int lane,
+                   cudaStream_t stream) {
     const crl_dense_shape &shape = call.shape;
     const crl_blas_matrix<T> a(call.a.values, call.a.ld);
     const crl_blas_matrix<T> b(call.b.values, call.b.ld);
@@ -6637,12 +8953,17 @@ void crl_call_blas(crl_dense_gpu &dense, const crl_dense_call &call) {
     if (shape.rows == 0 || shape.cols == 0 || dense.failure) {
         return;
     }
+    const crl_borrowed_blas blas(dense, *dense.context);
+    if (!blas.direct_to(stream, dense.lane_workspace(lane), crl_dense_lane_bytes,
+                        CUBLAS_DEFAULT_MATH)) {
+        return;
+    }
     if (shape.kind == CRL_DENSE_SUBTRACT_PRODUCT) {
-        dense.check(crl_blas_subtract(dense.blas, shape.rows, shape.cols, shape.depth, a,
+        dense.check(crl_blas_subtract(blas.handle(), shape.rows, shape.cols, shape.depth, a,
                                       CUBLAS_OP_N, b, c));
     } else {
         const bool is_lower = shape.kind == CRL_DENSE_SOLVE_LOWER;
-        dense.check(crl_blas_solve(dense.blas, shape.rows, shape.cols, a, is_lower, c));
+        dense.check(crl_blas_solve(blas.handle(), shape.rows, shape.cols, a, is_lower, c));
     }
 }
 
@@ -6651,6 +8972,7 @@ template <class T>
 struct crl_dense_panel {
     crl_dense_gpu &dense;
     const crl_dense_call &call;
+    int lane;
     cudaStream_t stream;
 
     crl_dense_array at(int row, int col) const {
@@ -6661,7 +8983,8 @@ struct crl_dense_panel {
     void subtract(int first, int next, int end) const {
         const crl_dense_shape shape = {CRL_DENSE_SUBTRACT_PRODUCT, call.shape.rows - next,
                                        end - next, next - first, 0};
-        crl_call_blas<T>(dense, {shape, at(next, first), at(first, next), at(next, next)});
+        crl_call_blas<T>(dense, {shape, at(next, first), at(first, next), at(next, next)}, lane,
+                         stream);
     }
 
     void factor_strip(int first, int next, int group_end) const {
@@ -6676,11 +8999,14 @@ struct crl_dense_panel {
                               reinterpret_cast<T *>(scratch->diagonal)};
         void *arguments[] = {&strip};
         if (!dense.failure) {
-            dense.check(cudaLaunchCooperativeKernel(crl_strip_kernel<T>, strip.blocks(),
-                                                    crl_strip_threads, arguments, 0, stream));
+            // CUDA 12.0's overload for a typed kernel does not accept a function.
+            const void *kernel = reinterpret_cast<const void *>(crl_strip_kernel<T>);
+            dense.check(cudaLaunchCooperativeKernel(kernel, strip.blocks(), crl_strip_threads,
+                                                    arguments, 0, stream));
         }
-        dense.launch(stream, crl_settle_kernel<T>, CRL_CEIL_DIV(call.shape.cols, crl_settle_warps),
-                     crl_settle_warps * crl_warp, 0, strip, call.shape.cols, group_end,
+        dense.launch(stream, crl_finish_strip_kernel<T>,
+                     CRL_CEIL_DIV(call.shape.cols, crl_finish_strip_warps),
+                     crl_finish_strip_warps * crl_warp, 0, strip, call.shape.cols, group_end,
                      &scratch->swaps[0]);
         subtract(first, next, group_end);
     }
@@ -6693,19 +9019,19 @@ struct crl_dense_panel {
                 factor_strip(first, CRL_MIN(first + crl_strip_cols<T>, end), end);
             }
             const crl_dense_shape shape = {CRL_DENSE_SOLVE_LOWER, end - group, cols - end, 0, 0};
-            crl_call_blas<T>(dense, {shape, at(group, group), {}, at(group, end)});
+            crl_call_blas<T>(dense, {shape, at(group, group), {}, at(group, end)}, lane, stream);
             subtract(group, end, cols);
         }
     }
 
     void factor_by_cusolver() const {
         constexpr cudaDataType type = crl_library<T>::type;
-        if (!dense.failure && dense.check(cusolverDnSetStream(dense.cusolver, stream))) {
-            dense.check(cusolverDnXgetrf(dense.cusolver, nullptr, call.shape.rows, call.shape.cols,
-                                         type, call.c.values, call.c.ld, dense.scratch->swaps, type,
-                                         dense.cusolver_workspace(), dense.cusolver_bytes,
-                                         dense.cusolver_host, dense.cusolver_host_bytes,
-                                         &dense.scratch->cusolver_info));
+        if (!dense.failure && dense.check(cusolverDnSetStream(dense.cusolver(), stream))) {
+            dense.check(cusolverDnXgetrf(dense.cusolver(), nullptr, call.shape.rows,
+                                         call.shape.cols, type, call.c.values, call.c.ld,
+                                         dense.scratch->swaps, type, dense.cusolver_workspace(),
+                                         dense.cusolver_bytes, dense.cusolver_host,
+                                         dense.cusolver_host_bytes, &dense.scratch->cusolver_info));
         }
     }
 
@@ -6721,14 +9047,32 @@ struct crl_dense_panel {
     }
 };
 
+template <class T, bool IS_UPPER>
+void crl_solve_triangle(crl_dense_gpu &dense, const crl_dense_call &call, int lane,
+                        cudaStream_t stream) {
+    if (!crl_suits_triangle_kernel(call.shape)) {
+        return crl_call_blas<T>(dense, call, lane, stream);
+    }
+    dense.launch(stream, crl_triangle_kernel<T, IS_UPPER>, call.shape.cols, crl_triangle_threads<T>,
+                 0, call);
+}
+
+// Only the device knows what each right-hand side needs, so each kernel skips the other's.
+template <class T, int WIDTH>
+void crl_sum_dense_lines(crl_dense_gpu &dense, const crl_dense_call &call, cudaStream_t stream) {
+    dense.launch(stream, crl_multiply_lines_kernel<T, WIDTH>,
+                 crl_row_tile::blocks(call.shape, WIDTH), crl_dense_threads, 0, call);
+    dense.launch(stream, crl_sum_lines_kernel<T>, crl_row_tile::blocks(call.shape, 1),
+                 crl_dense_threads, 0, call);
+}
+
 template <class T>
 void crl_run_dense_call(crl_dense_gpu &dense, const crl_dense_call &call, int lane,
                         cudaStream_t stream) {
     const crl_dense_shape &shape = call.shape;
     switch (shape.kind) {
-    case CRL_DENSE_CLEAR:
     case CRL_DENSE_COPY:
-    case CRL_DENSE_ADD:
+    case CRL_DENSE_SCALE:
         return dense.launch(stream, crl_assign_kernel<T>,
                             crl_column_batch::blocks(shape.rows, shape.cols), crl_dense_threads, 0,
                             call);
@@ -6740,13 +9084,27 @@ void crl_run_dense_call(crl_dense_gpu &dense, const crl_dense_call &call, int la
         return dense.launch(stream, crl_sum_rows_kernel<T>, CRL_CEIL_DIV(shape.rows, crl_warp),
                             crl_dense_threads, 0, call, &dense.scratch->findings);
     case CRL_DENSE_MEASURE:
-        return dense.launch(stream, crl_measure_kernel<T>, shape.cols, crl_dense_threads, 0, call);
+        return dense.launch(stream, crl_measure_kernel<T>, shape.cols, crl_measure_threads, 0,
+                            call);
+    case CRL_DENSE_EXPLAIN:
+        return dense.launch(stream, crl_explain_kernel<T>,
+                            crl_row_tile::blocks(shape, crl_dense_warps), crl_dense_threads, 0,
+                            call, dense.setup.row_tolerance);
+    case CRL_DENSE_SUM_LINES:
+        return shape.cols == 1 ? crl_sum_dense_lines<T, 1>(dense, call, stream)
+                               : crl_sum_dense_lines<T, crl_product_width>(dense, call, stream);
+    case CRL_DENSE_SOLVE_LOWER:
+        return crl_solve_triangle<T, false>(dense, call, lane, stream);
+    case CRL_DENSE_SOLVE_UPPER:
+        return crl_solve_triangle<T, true>(dense, call, lane, stream);
+    case CRL_DENSE_EXAMINE:
+        return dense.launch(stream, crl_examine_lines_kernel,
+                            crl_row_tile::blocks(shape, crl_dense_warps), crl_dense_threads, 0,
+                            call);
     case CRL_DENSE_FACTOR:
-        crl_point_blas(dense, dense.blas, stream, dense.lane_workspace(lane), crl_dense_lane_bytes);
-        return crl_dense_panel<T>{dense, call, stream}.factor();
+        return crl_dense_panel<T>{dense, call, lane, stream}.factor();
     default:
-        crl_point_blas(dense, dense.blas, stream, dense.lane_workspace(lane), crl_dense_lane_bytes);
-        return crl_call_blas<T>(dense, call);
+        return crl_call_blas<T>(dense, call, lane, stream);
     }
 }
 
@@ -6757,7 +9115,14 @@ void crl_dense_gpu_run(void *context, const crl_dense_call *call, int lane, void
     });
 }
 
-// Sizes the posts, and opens cuSOLVER if the first panel needs it.
+bool crl_borrow_cusolver(crl_dense_gpu &dense) {
+    dense.borrowed_cusolver = crl_borrow_handle<cusolverDnHandle_t>(
+        dense, dense.context->idle_cusolver,
+        [&](cusolverDnHandle_t *made) { return dense.check(cusolverDnCreate(made)); });
+    return dense.borrowed_cusolver != nullptr;
+}
+
+// Sizes the posts, and borrows cuSOLVER if the first panel needs it.
 template <class T>
 void crl_prepare_panels(crl_dense_gpu &dense) {
     const crl_dense_setup &setup = dense.setup;
@@ -6768,10 +9133,10 @@ void crl_prepare_panels(crl_dense_gpu &dense) {
     dense.strip_rows = setup.prefers_cusolver ? 0 : multiprocessors * crl_strip_threads;
     const int blocks = CRL_CEIL_DIV(CRL_MIN(setup.panel_rows, dense.strip_rows), crl_strip_threads);
     dense.post_bytes = blocks * sizeof(T[crl_strip_cols<T>][crl_strip_cols<T>]);
-    if (setup.panel_rows > dense.strip_rows && dense.check(cusolverDnCreate(&dense.cusolver))) {
+    if (setup.panel_rows > dense.strip_rows && crl_borrow_cusolver(dense)) {
         constexpr cudaDataType type = crl_library<T>::type;
         dense.check(cusolverDnXgetrf_bufferSize(
-            dense.cusolver, nullptr, setup.panel_rows, setup.panel_cols, type, nullptr,
+            dense.cusolver(), nullptr, setup.panel_rows, setup.panel_cols, type, nullptr,
             setup.panel_rows, type, &dense.cusolver_bytes, &dense.cusolver_host_bytes));
         dense.cusolver_bytes = CRL_ROUND_UP(dense.cusolver_bytes, alignof(crl_dense_scratch));
     }
@@ -6785,7 +9150,9 @@ caracal_status crl_dense_gpu_open(const crl_dense_setup *setup, void **context,
         return CARACAL_OUT_OF_MEMORY;
     }
     dense->setup = *setup;
-    dense->check(cublasCreate(&dense->blas));
+    dense->context = crl_current_context(*dense);
+    CRL_TRY(crl_gpu_report(*dense, message));
+    crl_provide_blas(*dense, *dense->context);
     crl_with_type(setup->type, [&](auto zero) { crl_prepare_panels<decltype(zero)>(*dense); });
     CRL_TRY(crl_gpu_report(*dense, message));
     *workspace_bytes = sizeof(crl_dense_scratch) + dense->post_bytes + dense->cusolver_bytes +
@@ -6796,11 +9163,8 @@ caracal_status crl_dense_gpu_open(const crl_dense_setup *setup, void **context,
 
 void crl_dense_gpu_close(void *context) {
     crl_dense_gpu *dense = static_cast<crl_dense_gpu *>(context);
-    if (dense->blas) {
-        cublasDestroy(dense->blas);
-    }
-    if (dense->cusolver) {
-        cusolverDnDestroy(dense->cusolver);
+    if (dense->borrowed_cusolver) {
+        crl_return_handle(dense->context->idle_cusolver, dense->borrowed_cusolver);
     }
     crl_gpu_delete(dense->setup.mem, dense->cusolver_host);
     crl_gpu_delete(dense->setup.mem, dense);
@@ -6826,6 +9190,7 @@ extern "C" const crl_dense_kernels *crl_cuda_dense_kernels(void) {
                                               crl_dense_gpu_finish};
     return &kernels;
 }
+#endif
 
 /* ======== src/cuda/spmv.cu ======== */
 // Sparse products on the GPU: launching their kernels, on the caller's stream.
@@ -6911,8 +9276,9 @@ CRL_DEVICE void crl_finish_piece(const crl_sparse_product &product,
 
 namespace {
 
-// A taker is a team at the vector level, and a warp at the warp level. A ticket is good for several
-// rounds of a row a team, since one counter cannot keep up with a ticket a row.
+// A taker is what draws tickets: a team in the vector-level kernel, and a warp in the warp-level
+// one. In a round each of its teams does one row. A ticket lasts several rounds, since one counter
+// cannot keep up with a ticket for each row.
 struct crl_ticket_rules {
     int lanes;       // of a team
     int taker_lanes; // as many, or a warp's
@@ -6923,7 +9289,7 @@ struct crl_ticket_rules {
 // A taker's first ticket is its own number. For each that it gets it draws the next, ahead of the
 // work. So the counter is drawn once for each ticket, and wraps to 0 for the next product. With
 // a taker for every ticket, nobody draws.
-struct crl_dealer_by_ticket {
+struct crl_dynamic_scheduler {
     crl_ticket_rules rules;
     uint32_t *counter;
     int teams; // of a taker
@@ -6932,7 +9298,7 @@ struct crl_dealer_by_ticket {
     int32_t next; // in the taker's first lane
     int round;
 
-    CRL_DEVICE crl_dealer_by_ticket(const crl_ticket_rules &given, uint32_t *shared_counter)
+    CRL_DEVICE crl_dynamic_scheduler(const crl_ticket_rules &given, uint32_t *shared_counter)
         : rules(given), counter(shared_counter), teams(rules.taker_lanes / rules.lanes),
           team(taker_lane() / rules.lanes) {
         take((blockIdx.x * crl_vector_threads + threadIdx.x) / rules.taker_lanes);
@@ -6996,14 +9362,14 @@ __global__ void __launch_bounds__(crl_vector_threads)
         const crl_line_team<1> warp = {piece.begin + crl_lane(), piece.end, crl_warp, true};
         crl_finish_piece(product, operands, index, crl_sum_line(product, operands, warp));
     }
-    crl_for_dealt_lines<1>(product.lines, product.rows, rules.lanes,
-                           crl_dealer_by_ticket(rules, product.counter + product.pieces),
-                           [&](int32_t row, const crl_line_team<1> &team) {
-                               const T sum = crl_sum_line(product, operands, team);
-                               if (team.leads()) {
-                                   operands.store(row, sum);
-                               }
-                           });
+    crl_for_scheduled_lines<1>(product.lines, product.rows, rules.lanes,
+                               crl_dynamic_scheduler(rules, product.counter + product.pieces),
+                               [&](int32_t row, const crl_line_team<1> &team) {
+                                   const T sum = crl_sum_line(product, operands, team);
+                                   if (team.leads()) {
+                                       operands.store(row, sum);
+                                   }
+                               });
 }
 
 } // namespace
@@ -7204,6 +9570,7 @@ __global__ void __launch_bounds__(crl_slice_threads, crl_slice_blocks<T>())
 #endif
 /* ======== src/cuda/spmv.cu, continued ======== */
 
+#ifndef CARACAL_CORE_ONLY
 namespace {
 
 template <class T>
@@ -7237,7 +9604,7 @@ void crl_launch_light(crl_gpu &gpu, const crl_sparse_product &product,
     const int64_t all_lanes = int64_t(product.rows) * lanes;
     const int64_t blocks =
         gpu.blocks_for(all_lanes + int64_t(product.pieces) * crl_warp, crl_vector_threads);
-    // Two tickets a taker at least, so that there is something to even out.
+    // Each taker gets two tickets at least, so that the load can be balanced.
     const int64_t rounds_each = all_lanes / CRL_MAX(blocks * crl_vector_threads, 1);
     const int rounds = int(CRL_MAX(CRL_MIN(rounds_each / 2, MOST_ROUNDS), 1));
     const crl_ticket_rules rules = {lanes, taker_lanes, rounds,
@@ -7278,9 +9645,11 @@ extern "C" const crl_multiplier *crl_cuda_multiplier(void) {
                                               crl_gpu_finish_products};
     return &multiplier;
 }
+#endif
 
 /* ======== src/cuda/team.cu ======== */
-// The CUDA carrier: opening a team's GPUs, traffic in host memory, and the table that it exports.
+// The transport for CUDA: opening a team's GPUs, traffic in host memory, and the table that it
+// exports.
 /* ======== src/cuda/team_pinned.cuh ======== */
 // Pinned host memory, by the gigabyte.
 //
@@ -7300,18 +9669,17 @@ extern "C" const crl_multiplier *crl_cuda_multiplier(void) {
 // Behind a receive that never ends, almost any CUDA call can block: a launch into a full queue, a
 // copy to pageable memory, cudaFree, the loading of a kernel. So the calling thread cannot keep the
 // time. The watcher does, and aborts the communicator, which ends NCCL's kernels and frees them
-// all. NCCL allows that only for a communicator that does not block, and while no thread is calling
-// it.
+// all. NCCL wants no thread to be calling the communicator then, so ours does not block.
 #ifndef CRL_NCCL_LINK_CUH
 #define CRL_NCCL_LINK_CUH
 
-/* ======== src/team/transport.h ======== */
-/* What lies under a team: a carrier, which holds no policy, and the state that it works on.
- * The simulated carrier is in the host code, and caracal_kernels.cu has the one for CUDA. */
+/* ======== src/scale_out/team/transport.h ======== */
+/* What lies under a team: a table of operations, which hold no policy, and their state.
+ * The table for simulated devices is in the host code, and caracal_kernels.cu has CUDA's. */
 #ifndef CRL_TRANSPORT_H
 #define CRL_TRANSPORT_H
 
-/* ======== src/team/team.h ======== */
+/* ======== src/scale_out/team/team.h ======== */
 /* A team: the devices that run a schedule together, and the transport between them.
  *
  * Either one process has all the members, or each member is a process, a rank. On the CPU the
@@ -7319,22 +9687,56 @@ extern "C" const crl_multiplier *crl_cuda_multiplier(void) {
 #ifndef CRL_TEAM_H
 #define CRL_TEAM_H
 
-/* ======== src/schedule/schedule.h ======== */
+/* ======== src/scale_out/schedule/schedule.h ======== */
 /* A schedule: work and copies on one or more devices, as plain data.
  *
- * Its maker lists the steps in an order that would be right if they ran one by one, and says what
+ * Its user lists the steps in an order that would be right if they ran one by one, and says what
  * memory each reads and writes. The waits, the streams and the order of issue follow from that. */
 #ifndef CRL_SCHEDULE_H
 #define CRL_SCHEDULE_H
 
-/* ======== src/schedule/hardware.h ======== */
+/* ======== src/plan/pool.h ======== */
+/* Memory for planning. A pool frees its temporary arrays all at once, and remembers whether any
+ * request failed. So a pass allocates what it needs, tests `failed` once, and cleans up nothing. */
+#ifndef CRL_POOL_H
+#define CRL_POOL_H
+
+
+typedef struct crl_pool {
+    const crl_memory *mem;
+    void *newest; /* temporary array. Each starts with a pointer to the one before. */
+    int failed;   /* it stays set */
+} crl_pool;
+
+/* A zeroed array, or NULL. A temporary one is freed when the pool is emptied. A lasting one is the
+ * caller's, to pass to crl_free. */
+CRL_INTERNAL void *crl_new_temporary(crl_pool *pool, int64_t count, size_t size);
+CRL_INTERNAL void *crl_new_lasting(crl_pool *pool, int64_t count, size_t size);
+#define CRL_TEMPORARY(pool, type, count) ((type *)crl_new_temporary(pool, count, sizeof(type)))
+#define CRL_LASTING(pool, type, count) ((type *)crl_new_lasting(pool, count, sizeof(type)))
+
+/* Frees the temporaries, and returns CARACAL_OUT_OF_MEMORY if any request has failed. */
+CRL_INTERNAL caracal_status crl_empty_pool(crl_pool *pool);
+
+/* Makes room for `more` items after the first `count`, and returns 0 if the pool has failed.
+ * `address` is that of the array's pointer, which starts as NULL and is lasting. */
+CRL_INTERNAL int crl_make_room(crl_pool *pool, void *address, int64_t count, int64_t more,
+                               size_t size);
+/* Does nothing if the pool has failed. */
+#define CRL_APPEND(pool, array, count, item)                                                       \
+    (crl_make_room(pool, (void *)&(array), count, 1, sizeof *(array))                              \
+         ? (void)((array)[(count)++] = (item))                                                     \
+         : (void)0)
+
+#endif
+/* ======== src/scale_out/schedule/schedule.h, continued ======== */
+/* ======== src/scale_out/schedule/hardware.h ======== */
 /* A model of a machine, and of what work costs on it. Times are in seconds. */
 #ifndef CRL_HARDWARE_H
 #define CRL_HARDWARE_H
 
 
 typedef struct crl_hardware {
-    const char *name;
     int multiprocessors;
     double flops;            /* a second, in a large product in double precision */
     double single_flops;     /* the same in single precision */
@@ -7348,8 +9750,7 @@ typedef struct crl_hardware {
     double issue_time;       /* the host's, for one step */
 } crl_hardware;
 
-CRL_INTERNAL crl_hardware crl_h100(void);
-/* The most shared memory for one of its thread blocks. */
+/* The most shared memory for a thread block of an H100. */
 enum { CRL_H100_SHARED_BYTES = 227 * 1024 };
 
 /* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
@@ -7358,6 +9759,8 @@ typedef struct crl_cost {
     double share;
 } crl_cost;
 
+#ifndef CARACAL_CORE_ONLY
+CRL_INTERNAL crl_hardware crl_h100(void);
 CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
                                       const crl_launch *launch, int type);
 /* The BLAS's C -= A B, where C is rows x cols. */
@@ -7365,11 +9768,12 @@ CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, i
                                        int64_t cols, int64_t depth);
 /* A kernel that is bound by reading and writing this many bytes in all. */
 CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
+#endif
 
 #endif
-/* ======== src/schedule/schedule.h, continued ======== */
+/* ======== src/scale_out/schedule/schedule.h, continued ======== */
 
-/* Each device has this many buffers, whose meaning is the maker's. */
+/* Each device has this many buffers, whose meaning is the user's. */
 enum { CRL_BUFFERS = 8 };
 
 typedef struct crl_address {
@@ -7379,8 +9783,8 @@ typedef struct crl_address {
 } crl_address;
 
 enum {
-    CRL_DO_WORK,       /* one of the maker's jobs */
-    CRL_DO_NOTHING,    /* it only gathers waits */
+    CRL_DO_WORK,       /* one of the user's jobs */
+    CRL_DO_NOTHING,    /* a join: it only gathers waits */
     CRL_DO_FETCH,      /* copies from a device's buffer in host memory to one in its own */
     CRL_DO_WRITE_BACK, /* the reverse */
     CRL_DO_SEND        /* copies to another device */
@@ -7397,7 +9801,7 @@ enum {
 typedef struct crl_step {
     int32_t action;
     int32_t device; /* of its stream */
-    int32_t job;    /* of work; any other step has its number within the draft here */
+    int32_t job;    /* of work; any other step has its number within the DAG here */
     int32_t urgency;
     int32_t stream;
     int32_t first_wait; /* into the schedule's waits: earlier steps that must have ended */
@@ -7432,49 +9836,39 @@ static inline int crl_step_involves(const crl_step *step, int32_t device) {
     return step->device == device || (step->action == CRL_DO_SEND && step->from.device == device);
 }
 
+#ifndef CARACAL_CORE_ONLY
 CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedule);
 
 /* ---- Making one. After running out of memory the calls do nothing, and finishing says so. ---- */
 
-typedef struct crl_draft crl_draft;
+typedef struct crl_dag crl_dag;
 
 /* NULL when out of memory, which the other calls accept. */
-CRL_INTERNAL crl_draft *crl_start_draft(const crl_memory *mem, int32_t devices);
-/* These three return the step's number within the draft. A copy reads and writes by itself. */
-CRL_INTERNAL int32_t crl_draft_work(crl_draft *draft, int32_t device, int32_t job, int urgency,
-                                    crl_cost cost);
-CRL_INTERNAL int32_t crl_draft_nothing(crl_draft *draft, int32_t device, int urgency);
-CRL_INTERNAL int32_t crl_draft_copy(crl_draft *draft, int action, crl_address to, crl_address from,
-                                    int64_t bytes, int urgency);
+CRL_INTERNAL crl_dag *crl_start_dag(const crl_memory *mem, int32_t devices);
+/* These three return the step's number within the DAG. A copy declares its own accesses. */
+CRL_INTERNAL int32_t crl_dag_add_work(crl_dag *dag, int32_t device, int32_t job, int urgency,
+                                      crl_cost cost);
+CRL_INTERNAL int32_t crl_dag_add_nothing(crl_dag *dag, int32_t device, int urgency);
+CRL_INTERNAL int32_t crl_dag_add_copy(crl_dag *dag, int action, crl_address to, crl_address from,
+                                      int64_t bytes, int urgency);
 /* These three are about the step that was added last. Writing includes reading. */
-CRL_INTERNAL void crl_draft_reads(crl_draft *draft, crl_address first, int64_t bytes);
-CRL_INTERNAL void crl_draft_writes(crl_draft *draft, crl_address first, int64_t bytes);
-CRL_INTERNAL void crl_draft_follows(crl_draft *draft, int32_t earlier_step); /* -1 is none */
-/* Chooses streams and an order for that hardware, and frees the draft. The same draft always gives
+CRL_INTERNAL void crl_dag_reads(crl_dag *dag, crl_address first, int64_t bytes);
+CRL_INTERNAL void crl_dag_writes(crl_dag *dag, crl_address first, int64_t bytes);
+CRL_INTERNAL void crl_dag_follows(crl_dag *dag, int32_t earlier_step); /* -1 is none */
+/* Chooses streams and an order for that hardware, and frees the DAG. The same DAG always gives
  * the same schedule. Free the schedule even after a failure. */
-CRL_INTERNAL caracal_status crl_finish_draft(crl_draft *draft, const crl_hardware *hardware,
-                                             crl_schedule *schedule);
+CRL_INTERNAL caracal_status crl_finish_dag(crl_dag *dag, const crl_hardware *hardware,
+                                           crl_schedule *schedule);
+#endif
 
 #endif
-/* ======== src/team/team.h, continued ======== */
-
-/* Carries bytes between ranks whose devices are simulated. Tests put it in place of NCCL.
- * Both calls block, for `timeout` seconds at most, and return whether they succeeded. */
-typedef struct crl_courier {
-    int rank;
-    int ranks;
-    int (*send)(void *context, int to, const void *bytes, size_t count, double timeout);
-    int (*receive)(void *context, int from, void *bytes, size_t count, double timeout);
-    void *context;
-    void (*hang_up)(void *context); /* makes the others' calls fail at once; may be NULL */
-} crl_courier;
+/* ======== src/scale_out/team/team.h, continued ======== */
 
 typedef struct crl_team_request {
     const crl_memory *mem;
     const caracal_options *options; /* for its devices, communicator, timeout and stream */
     int is_on_gpu;
-    const crl_courier *courier;
-    uint64_t shuffle_seed; /* for tests: unless 0, the CPU takes steps in a random legal order */
+    const crl_hooks *hooks;
 } crl_team_request;
 
 typedef struct crl_team {
@@ -7493,7 +9887,14 @@ CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_t
 /* Accepts a team that is all zeros. */
 CRL_INTERNAL void crl_close_team(crl_team *team);
 
-/* Makes a local member's GPU the thread's current one, until the next call of either. */
+/* Fails with CARACAL_NO_GPU for a team of GPUs that this process has inherited by a fork. Waiting,
+ * sending and receiving then fail likewise. Entering, leaving, releasing and closing call no CUDA.
+ */
+CRL_INTERNAL caracal_status crl_check_team(const crl_team *team, crl_message *message);
+CRL_INTERNAL int crl_is_inherited(const crl_team *team);
+
+/* Makes a local member's GPU the thread's current one, until the next call of either. The thread's
+ * calls to CUDA then also leave other threads' captures alone. */
 CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member);
 /* Gives the thread back the GPU that it had before the first crl_team_enter. */
 CRL_INTERNAL void crl_team_leave(const crl_team *team);
@@ -7517,7 +9918,7 @@ typedef void crl_step_worker(void *context, const crl_step *step, void *stream);
 
 /* Enqueues a schedule after the work on all local members' streams, and before what follows on any
  * of them. `buffers` has one for each local member. A failure is kept for crl_team_wait.
- * A rank blocks while it is many transfers ahead of its GPU. */
+ * A rank blocks while many of its transfers are still queued. */
 CRL_INTERNAL void crl_team_run(const crl_team *team, const crl_schedule *schedule,
                                const crl_buffers *buffers, crl_step_worker *worker, void *context);
 /* Makes the streams and events that the schedule needs, so that running it allocates nothing. */
@@ -7542,48 +9943,50 @@ CRL_INTERNAL caracal_status crl_team_receive(const crl_team *team, int32_t from,
                                              size_t count, crl_message *message);
 
 #endif
-/* ======== src/team/transport.h, continued ======== */
+/* ======== src/scale_out/team/transport.h, continued ======== */
 
-typedef struct crl_errand {
+typedef struct crl_run_request {
     const crl_schedule *schedule;
     const crl_buffers *buffers; /* of the local members */
     crl_step_worker *worker;
     void *context;
-} crl_errand;
+} crl_run_request;
 
 /* Host memory that is about to be pinned, for the host code's threads to fault in. */
 typedef void crl_page_toucher(int threads, void *memory, size_t bytes);
 
 typedef struct crl_transport crl_transport;
 
-/* With ranks, the team hangs up after any failure of `run`, `wait`, `send` or `receive`. */
-typedef struct crl_carrier {
+/* With ranks, the team disconnects after any failure of `run`, `wait`, `send` or `receive`. */
+typedef struct crl_transport_ops {
     /* Fills in the team. It sets has_ranks once the ranks can talk, even if it then fails.
      * `close` follows in any case. */
     caracal_status (*open)(crl_transport *transport, const crl_team_request *request,
                            crl_message *message);
-    void (*close)(crl_transport *transport);
+    void *(*allocate_pinned)(crl_transport *transport, size_t bytes, crl_page_toucher *touch);
+    void (*release_pinned)(crl_transport *transport, void *memory);
+    /* The copies have been checked. CARACAL_UNSUPPORTED says that it did not start. */
+    caracal_status (*run)(crl_transport *transport, const crl_run_request *request,
+                          crl_message *message);
 
+    /* Simulated devices leave the rest NULL. */
+    void (*close)(crl_transport *transport);
     /* These count members from the first local one. Entering -1 leaves. */
     void (*enter)(crl_transport *transport, int32_t local);
     void *(*stream)(crl_transport *transport, int32_t local);
     int64_t (*free_bytes)(crl_transport *transport, int32_t local);
-    void *(*allocate_pinned)(crl_transport *transport, size_t bytes, crl_page_toucher *touch);
-    void (*release_pinned)(crl_transport *transport, void *memory);
-
     caracal_status (*prepare)(crl_transport *transport, const crl_schedule *schedule,
                               crl_message *message);
-    /* The copies have been checked. CARACAL_UNSUPPORTED says that it did not start. */
-    caracal_status (*run)(crl_transport *transport, const crl_errand *errand, crl_message *message);
     caracal_status (*wait)(crl_transport *transport, int blocks, crl_message *message);
 
+    /* These are called only with ranks. */
     caracal_status (*send)(crl_transport *transport, int32_t to, const void *bytes, size_t count,
                            crl_message *message);
     caracal_status (*receive)(crl_transport *transport, int32_t from, void *bytes, size_t count,
                               crl_message *message);
     /* Ends all traffic for good, without waiting for the other ranks. */
-    void (*hang_up)(crl_transport *transport);
-} crl_carrier;
+    void (*disconnect)(crl_transport *transport);
+} crl_transport_ops;
 
 typedef struct crl_failure {
     caracal_status status;
@@ -7591,14 +9994,16 @@ typedef struct crl_failure {
 } crl_failure;
 
 struct crl_transport {
-    const crl_carrier *carrier;
+    const crl_transport_ops *ops;
+    int is_on_gpu;
     crl_team team;
     crl_memory mem;
     int threads;
     double timeout;
     crl_failure pending; /* the first since the last crl_team_wait */
-    crl_failure loss;
-    /* The carrier's own. It lies here so that a rank without memory can still tell the others. */
+    crl_failure loss;    /* what disconnected this rank, if anything has */
+    /* For the operations' own use. It lies here so that a rank without memory can still tell the
+     * others. */
     int64_t state[640];
 };
 
@@ -7611,7 +10016,7 @@ static inline int crl_takes_part(const crl_team *team, const crl_step *step) {
     return !team->has_ranks || crl_step_involves(step, team->first_local);
 }
 
-/* The stream on which this process runs its part. A rank has all its halves of sends on one. */
+/* The stream on which this process runs its part. A rank sends and receives on one. */
 static inline int32_t crl_local_stream(const crl_team *team, const crl_step *step) {
     return team->has_ranks && step->action == CRL_DO_SEND ? (int32_t)CRL_FIRST_RECEIVE_STREAM
                                                           : step->stream;
@@ -7636,44 +10041,142 @@ static inline int crl_is_copy(const crl_step *step) {
     return step->action != CRL_DO_WORK && step->action != CRL_DO_NOTHING && step->bytes != 0;
 }
 
-CRL_INTERNAL const crl_carrier *crl_simulated_carrier(void);
+CRL_INTERNAL const crl_transport_ops *crl_simulated_transport(void);
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-const crl_carrier *crl_cuda_carrier(void);
+const crl_transport_ops *crl_cuda_transport(void);
 #ifdef __cplusplus
 }
 #endif
 
 #endif
 /* ======== src/cuda/nccl_link.cuh, continued ======== */
+/* ======== src/cuda/nccl_thread.cuh ======== */
+// A thread that makes NCCL's calls for another, which can then give up waiting for one.
+//
+// Any call may wait for other ranks: a split does if the caller's communicator blocks, and with
+// NCCL_COMM_BLOCKING=1 ours blocks too. A call that does not block leaves a job behind instead,
+// which NCCL 2.18 to 2.26 keep in the calling thread's storage. They use it until the
+// communicator's next call or its abort, so that thread must last until then.
+#ifndef CRL_NCCL_THREAD_CUH
+#define CRL_NCCL_THREAD_CUH
 
-#ifdef CARACAL_NCCL
+#if defined(CARACAL_NCCL) && !defined(CARACAL_CORE_ONLY)
+
 #include <nccl.h>
 #include <chrono>
 #include <condition_variable>
-#include <future>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <thread>
+
+namespace {
+
+using crl_seconds = std::chrono::duration<double>;
+
+// The thread starts with the first call. Without `end` it outlives this object, asleep.
+class crl_nccl_thread {
+  public:
+    // Gives ncclInProgress for a call that outlasts the timeout. That call goes on, so it must own
+    // all that it uses, and the thread takes no other.
+    template <class Call>
+    ncclResult_t call(crl_seconds timeout, Call nccl_call) {
+        try {
+            if (!shared) {
+                start();
+            }
+            std::unique_lock<std::mutex> guard(shared->lock);
+            if (is_left_in_call) {
+                return ncclInProgress;
+            }
+            shared->call = nccl_call;
+            shared->changed.notify_all();
+            is_left_in_call =
+                !shared->changed.wait_for(guard, timeout, [&] { return !shared->call; });
+            return is_left_in_call ? ncclInProgress : shared->result;
+        } catch (const std::exception &) {
+            return ncclSystemError;
+        }
+    }
+
+    bool has_timed_out() const {
+        return is_left_in_call;
+    }
+
+    // Only once no communicator refers to a job of this thread's.
+    void end() {
+        if (shared) {
+            const std::lock_guard<std::mutex> guard(shared->lock);
+            shared->is_ending = true;
+            shared->changed.notify_all();
+        }
+    }
+
+  private:
+    struct shared_state {
+        std::mutex lock;
+        std::condition_variable changed;
+        std::function<ncclResult_t()> call; // empty once it has returned
+        ncclResult_t result = ncclSuccess;
+        bool is_ending = false;
+    };
+
+    std::shared_ptr<shared_state> shared;
+    bool is_left_in_call = false;
+
+    void start() {
+        const auto made = std::make_shared<shared_state>();
+        std::thread([made] { serve(*made); }).detach();
+        shared = made;
+    }
+
+    static void serve(shared_state &state) {
+        std::unique_lock<std::mutex> guard(state.lock);
+        for (;;) {
+            state.changed.wait(guard, [&] { return state.call || state.is_ending; });
+            if (!state.call) {
+                break;
+            }
+            guard.unlock();
+            const ncclResult_t result = state.call();
+            guard.lock();
+            state.result = result;
+            state.call = nullptr;
+            state.changed.notify_all();
+        }
+        guard.unlock();
+        // In older NCCL a communicator does not track its job, and the thread's next group waits
+        // for it.
+        ncclGroupStart();
+        ncclGroupEnd();
+    }
+};
+
+} // namespace
+
 #endif
+
+#endif
+/* ======== src/cuda/nccl_link.cuh, continued ======== */
 
 namespace {
 
 // Host memory goes from rank to rank through a buffer of this size on each GPU.
 constexpr size_t crl_link_staging_bytes = size_t(2) << 20;
 
-// A rank's half of a send: `to` is null for the sender, and `from` for the receiver.
-struct crl_half {
+// A rank's side of a transfer: `to` is null for the sender, and `from` for the receiver.
+struct crl_peer_transfer {
     int peer;
     void *to;
     const void *from;
     size_t bytes;
 };
 
-#ifdef CARACAL_NCCL
+#if defined(CARACAL_NCCL) && !defined(CARACAL_CORE_ONLY)
 
-using crl_seconds = std::chrono::duration<double>;
 using crl_link_clock = std::chrono::steady_clock;
 
 // An abort has to wait while each queued transfer notices it in turn, so few may be queued.
@@ -7681,21 +10184,6 @@ constexpr int64_t crl_most_queued_transfers = 32;
 
 __global__ void crl_count_transfers_kernel(volatile int64_t *ended, int64_t count) {
     *ended = count;
-}
-
-// For the calls that may wait for other ranks, and that no abort of ours can end. Past the timeout,
-// it leaves the call behind on a thread of its own, and returns ncclInProgress.
-template <class Call>
-ncclResult_t crl_call_within(crl_seconds timeout, Call call) {
-    try {
-        std::packaged_task<ncclResult_t()> task(call);
-        std::future<ncclResult_t> result = task.get_future();
-        std::thread(std::move(task)).detach();
-        return result.wait_for(timeout) == std::future_status::ready ? result.get()
-                                                                     : ncclInProgress;
-    } catch (const std::exception &) {
-        return ncclSystemError;
-    }
 }
 
 inline ncclResult_t crl_state_of(ncclComm_t communicator) {
@@ -7706,14 +10194,15 @@ inline ncclResult_t crl_state_of(ncclComm_t communicator) {
 
 // The split waits for all ranks: within the call if the caller's communicator blocks, or else after
 // it. One that does not succeed stays tied to that communicator, and may yet write its result, so
-// nothing of it is freed.
+// neither that nor its thread goes away.
 ncclResult_t crl_duplicate(ncclComm_t callers, crl_seconds timeout, int device, ncclComm_t *copy) {
     ncclComm_t *made = new (std::nothrow) ncclComm_t();
     if (!made) {
         return ncclSystemError;
     }
     const crl_link_clock::time_point start = crl_link_clock::now();
-    ncclResult_t result = crl_call_within(timeout, [=] {
+    crl_nccl_thread splitter;
+    ncclResult_t result = splitter.call(timeout, [=] {
         cudaSetDevice(device);
         ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
         config.blocking = 0;
@@ -7725,6 +10214,9 @@ ncclResult_t crl_duplicate(ncclComm_t callers, crl_seconds timeout, int device, 
         }
         result = crl_state_of(callers);
         if (result == ncclSuccess && __atomic_load_n(made, __ATOMIC_ACQUIRE)) {
+            int ranks = 0;
+            ncclCommCount(callers, &ranks); // like any call, it lets go of the finished job
+            splitter.end();
             *copy = *made;
             delete made;
             break;
@@ -7738,7 +10230,7 @@ class crl_link {
   public:
     char *staging = nullptr;
 
-    // Reads the caller's communicator, without a word to the other ranks.
+    // Reads the caller's communicator, without communicating.
     static caracal_status describe(void *communicator, crl_team &team, int &device,
                                    crl_message *message) {
         const ncclComm_t callers = static_cast<ncclComm_t>(communicator);
@@ -7760,38 +10252,43 @@ class crl_link {
         const ncclResult_t result =
             crl_duplicate(static_cast<ncclComm_t>(communicator), timeout, device, &own);
         if (result != ncclSuccess) {
-            sever(result);
+            abort_link(result);
             return report(message);
         }
         caracal_status status = equip(message);
         if (status == CARACAL_OK) {
-            status = connect(transport.team, message);
+            status = connect_ranks(transport.team, message);
         }
         if (status != CARACAL_OK) {
-            hang_up();
+            disconnect();
         }
         return status;
     }
 
-    // Only once the stream is idle.
-    void close() {
+    // Only once the stream is idle. Returns false if a call that timed out may yet use the stream.
+    bool close() {
         if (watcher.joinable()) {
             stop_watching();
         }
         if (own) {
-            crl_call_within(timeout, [retired = own, its_device = device] {
-                cudaSetDevice(its_device);
-                return ncclCommDestroy(retired);
-            });
+            call_nccl([](ncclComm_t retired) { return ncclCommDestroy(retired); });
+            issuer.end();
+        }
+        if (issuer.has_timed_out()) {
+            return false;
         }
         if (staging) {
             cudaFree(staging);
             cudaFreeHost(ended);
         }
+        return true;
     }
 
-    caracal_status enqueue(const crl_half &half, crl_message *message) {
-        return transfer([&] { return post(half); }, message);
+    caracal_status enqueue(const crl_peer_transfer &side, crl_message *message) {
+        const auto post_side = [side, on = stream](ncclComm_t communicator) {
+            return post(side, communicator, on);
+        };
+        return transfer(post_side, message);
     }
 
     // Whatever was received is good if this gives CARACAL_OK afterwards.
@@ -7809,9 +10306,9 @@ class crl_link {
                             ncclGetErrorString(loss));
     }
 
-    void hang_up() {
+    void disconnect() {
         const std::lock_guard<std::mutex> guard(lock);
-        sever(ncclInvalidUsage);
+        abort_link(ncclInvalidUsage);
     }
 
   private:
@@ -7822,8 +10319,9 @@ class crl_link {
     std::thread watcher;
     std::condition_variable closing;
 
-    std::mutex lock; // over what follows
+    std::mutex lock; // guards the members below
     ncclComm_t own = nullptr;
+    crl_nccl_thread issuer;          // makes the calls on `own`, except its abort
     ncclResult_t loss = ncclSuccess; // ncclInProgress for a timeout
     int64_t begun = 0;
     bool is_closing = false;
@@ -7845,34 +10343,44 @@ class crl_link {
     }
 
     // NCCL connects two ranks, and takes memory for that, when they first talk.
-    caracal_status connect(const crl_team &team, crl_message *message) {
-        const auto greet_all = [&] {
+    caracal_status connect_ranks(const crl_team &team, crl_message *message) {
+        const auto connect_all = [members = team.members, buffer = staging,
+                                  on = stream](ncclComm_t communicator) {
             ncclGroupStart();
-            for (int peer = 0; peer < team.members; peer++) {
-                post({peer, nullptr, staging, 1});
-                post({peer, staging + 1 + peer, nullptr, 1});
+            for (int peer = 0; peer < members; peer++) {
+                post({peer, nullptr, buffer, 1}, communicator, on);
+                post({peer, buffer + 1 + peer, nullptr, 1}, communicator, on);
             }
             return ncclGroupEnd();
         };
-        CRL_TRY(transfer(greet_all, message));
+        CRL_TRY(transfer(connect_all, message));
         crl_gpu_calls calls = {};
         calls.check(cudaStreamSynchronize(stream));
         CRL_TRY(report(message));
         return crl_gpu_report(calls, message);
     }
 
-    ncclResult_t post(const crl_half &half) {
-        return half.to ? ncclRecv(half.to, half.bytes, ncclChar, half.peer, own, stream)
-                       : ncclSend(half.from, half.bytes, ncclChar, half.peer, own, stream);
+    static ncclResult_t post(const crl_peer_transfer &side, ncclComm_t communicator,
+                             cudaStream_t on) {
+        return side.to ? ncclRecv(side.to, side.bytes, ncclChar, side.peer, communicator, on)
+                       : ncclSend(side.from, side.bytes, ncclChar, side.peer, communicator, on);
     }
 
-    // Returns whether NCCL is still at it.
+    template <class Call>
+    ncclResult_t call_nccl(Call call) {
+        return issuer.call(timeout, [call, communicator = own, its_device = device] {
+            cudaSetDevice(its_device);
+            return call(communicator);
+        });
+    }
+
+    // Returns whether NCCL's call is still in progress.
     template <class Call>
     bool is_in_progress(Call call) {
         const std::lock_guard<std::mutex> guard(lock);
         const ncclResult_t result = own ? call() : ncclSuccess;
-        if (result != ncclSuccess && result != ncclInProgress) {
-            sever(result);
+        if ((result != ncclSuccess && result != ncclInProgress) || issuer.has_timed_out()) {
+            abort_link(result);
         }
         return result == ncclInProgress;
     }
@@ -7900,7 +10408,7 @@ class crl_link {
         CRL_TRY(await_room(message));
         is_in_progress([&] {
             begun++;
-            return call();
+            return call_nccl(call);
         });
         while (is_in_progress([&] { return crl_state_of(own); })) {
             std::this_thread::yield();
@@ -7913,14 +10421,25 @@ class crl_link {
 
     // With the lock held. No CUDA call may come first: one that is stuck may have locked the
     // driver.
-    void sever(ncclResult_t cause) {
+    void abort_link(ncclResult_t cause) {
         if (loss == ncclSuccess) {
             loss = cause;
         }
-        if (own) {
-            crl_call_within(timeout, [retired = own] { return ncclCommAbort(retired); });
-            own = nullptr;
+        // An abort frees the communicator under a call that has timed out. That risk is taken only
+        // where earlier transfers hold up the GPU, which nothing else can end.
+        if (own && (!issuer.has_timed_out() || count_ended() < begun - 1)) {
+            abort_own();
         }
+        own = nullptr;
+    }
+
+    void abort_own() {
+        crl_nccl_thread aborter;
+        aborter.call(timeout, [retired = own] { return ncclCommAbort(retired); });
+        if (!aborter.has_timed_out()) {
+            issuer.end();
+        }
+        aborter.end();
     }
 
     // For the same reason it reads the count from memory, and not from events.
@@ -7936,9 +10455,9 @@ class crl_link {
             }
             const ncclResult_t state = crl_state_of(own);
             if (state != ncclSuccess && state != ncclInProgress) {
-                sever(state);
+                abort_link(state);
             } else if (crl_link_clock::now() - last_progress > timeout) {
-                sever(ncclInProgress);
+                abort_link(ncclInProgress);
             }
             closing.wait_for(guard, std::chrono::milliseconds(50));
         }
@@ -7955,7 +10474,7 @@ class crl_link {
 
 #else
 
-// No team gets past `describe`.
+// Without NCCL, `describe` fails, so no team ever has ranks.
 struct crl_link {
     char *staging = nullptr;
 
@@ -7966,15 +10485,16 @@ struct crl_link {
     caracal_status open(void *, const crl_transport &, cudaStream_t, crl_message *) {
         return CARACAL_UNSUPPORTED;
     }
-    caracal_status enqueue(const crl_half &, crl_message *) {
+    caracal_status enqueue(const crl_peer_transfer &, crl_message *) {
         return CARACAL_UNSUPPORTED;
     }
     caracal_status report(crl_message *) {
         return CARACAL_OK;
     }
-    void hang_up() {
+    void disconnect() {
     }
-    void close() {
+    bool close() {
+        return true;
     }
 };
 
@@ -7985,13 +10505,15 @@ struct crl_link {
 #endif
 /* ======== src/cuda/team_members.cuh, continued ======== */
 
+#include <optional>
+
 namespace {
 
 struct crl_gpu_member {
     int device;
     cudaStream_t origin;  // orders its work outside schedules
     cudaEvent_t boundary; // of a schedule, where streams fork and join
-    // These two have what any schedule so far has needed.
+    // These two grow to what the schedules need.
     cudaStream_t stream[CRL_DEVICE_STREAMS];
     cudaEvent_t *ended; // by the number of an awaited step
     int64_t steps;
@@ -8000,6 +10522,7 @@ struct crl_gpu_member {
 struct crl_gpu_team {
     crl_gpu_member member[CARACAL_MOST_DEVICES]; // the local ones
     int device_before_entering;                  // -1 outside
+    std::optional<crl_relaxed_capture> relaxed;  // from entering to leaving
     crl_link link;
 };
 
@@ -8009,18 +10532,18 @@ inline crl_gpu_team &crl_gpus_of(crl_transport *transport) {
     return *reinterpret_cast<crl_gpu_team *>(transport->state);
 }
 
-// One call of the team's. It keeps the first error, and gives the thread its device back.
-struct crl_gpu_visit : crl_gpu_calls {
-    crl_gpu_visit() : crl_gpu_calls() {
+// Lasts for one call. It keeps the first error, and restores the thread's current device.
+struct crl_device_guard : crl_gpu_calls {
+    crl_device_guard() : crl_gpu_calls() {
         check(cudaGetDevice(&callers));
         current = callers;
     }
-    crl_gpu_visit(const crl_gpu_visit &) = delete;
-    ~crl_gpu_visit() {
-        go_to(callers);
+    crl_device_guard(const crl_device_guard &) = delete;
+    ~crl_device_guard() {
+        select(callers);
     }
 
-    void go_to(int device) {
+    void select(int device) {
         if (device != current && check(cudaSetDevice(device))) {
             current = device;
         }
@@ -8028,19 +10551,20 @@ struct crl_gpu_visit : crl_gpu_calls {
 
     void make(const crl_gpu_member &owner, cudaEvent_t &event) {
         if (!event) {
-            go_to(owner.device);
+            select(owner.device);
             make_event(event);
         }
     }
 
     void make(const crl_gpu_member &owner, cudaStream_t &stream, int urgency) {
         if (!stream) {
-            go_to(owner.device);
+            select(owner.device);
             make_stream(stream, urgency);
         }
     }
 
   private:
+    crl_relaxed_capture relaxed;
     int callers = 0;
     int current = 0;
 };
@@ -8113,11 +10637,11 @@ void *crl_gpu_team_allocate_pinned(crl_transport *transport, size_t bytes,
         return nullptr;
     }
     bytes = sizeof(crl_pinned_header) + CRL_MAX(bytes, 1);
-    crl_gpu_visit visit;
-    visit.go_to(crl_gpus_of(transport).member[0].device);
+    crl_device_guard guard;
+    guard.select(crl_gpus_of(transport).member[0].device);
     crl_pinned_header *header = crl_map_and_pin(transport, bytes, touch);
     if (!header) {
-        if (!visit.check(
+        if (!guard.check(
                 cudaHostAlloc(&header, bytes, cudaHostAllocPortable | cudaHostAllocMapped))) {
             return nullptr;
         }
@@ -8128,8 +10652,8 @@ void *crl_gpu_team_allocate_pinned(crl_transport *transport, size_t bytes,
 
 void crl_gpu_team_release_pinned(crl_transport *transport, void *memory) {
     crl_pinned_header *header = static_cast<crl_pinned_header *>(memory) - 1;
-    crl_gpu_visit visit;
-    visit.go_to(crl_gpus_of(transport).member[0].device);
+    crl_device_guard guard;
+    guard.select(crl_gpus_of(transport).member[0].device);
     if (header->mapped_bytes) {
         crl_unpin_and_unmap(header);
     } else {
@@ -8149,6 +10673,7 @@ void crl_gpu_team_release_pinned(crl_transport *transport, void *memory) {
 
 #include <algorithm>
 
+#ifndef CARACAL_CORE_ONLY
 namespace {
 
 bool crl_make_room_for_events(const crl_memory *mem, crl_gpu_member &member, int64_t steps) {
@@ -8170,62 +10695,62 @@ caracal_status crl_gpu_team_prepare(crl_transport *transport, const crl_schedule
                                     crl_message *message) {
     const crl_team *team = &transport->team;
     crl_gpu_member *members = crl_gpus_of(transport).member;
-    crl_gpu_visit visit;
+    crl_device_guard guard;
     for (int32_t local = 0; local < team->locals; local++) {
-        visit.make(members[local], members[local].boundary);
+        guard.make(members[local], members[local].boundary);
         if (!crl_make_room_for_events(&transport->mem, members[local], schedule->steps)) {
             return crl_gpu_fail(message, CARACAL_OUT_OF_MEMORY, "out of host memory",
                                 "no room for a schedule's events");
         }
     }
-    for (int64_t index = 0; index < schedule->steps && !visit.failure; index++) {
+    for (int64_t index = 0; index < schedule->steps && !guard.failure; index++) {
         const crl_step *step = &schedule->step[index];
         if (!crl_takes_part(team, step)) {
             continue;
         }
         crl_gpu_member &member = members[crl_local_member(team, step)];
-        visit.make(member, member.stream[crl_local_stream(team, step)], step->urgency);
+        guard.make(member, member.stream[crl_local_stream(team, step)], step->urgency);
         if (step->is_awaited) {
-            visit.make(member, member.ended[index]);
+            guard.make(member, member.ended[index]);
         }
     }
-    return crl_gpu_report(visit, message);
+    return crl_gpu_report(guard, message);
 }
 
 class crl_gpu_run {
   public:
-    crl_gpu_run(crl_transport *transport, const crl_errand *errand)
-        : team(&transport->team), gpus(crl_gpus_of(transport)), errand(*errand) {
+    crl_gpu_run(crl_transport *transport, const crl_run_request *request)
+        : team(&transport->team), gpus(crl_gpus_of(transport)), request(*request) {
     }
 
     caracal_status issue(crl_message *message) {
-        if (team->has_ranks && visit.is_captured(go_to_member(0).origin)) {
+        if (team->has_ranks && guard.is_captured(select_member(0).origin)) {
             return crl_gpu_fail(message, CARACAL_UNSUPPORTED, "the stream is being captured",
                                 "work with a communicator cannot go into a CUDA graph");
         }
         caracal_status status = CARACAL_OK;
         align_members();
-        for (int64_t index = 0; index < errand.schedule->steps; index++) {
-            if (status == CARACAL_OK && !visit.failure &&
-                crl_takes_part(team, &errand.schedule->step[index])) {
+        for (int64_t index = 0; index < request.schedule->steps; index++) {
+            if (status == CARACAL_OK && !guard.failure &&
+                crl_takes_part(team, &request.schedule->step[index])) {
                 status = issue_step(index, message);
             }
         }
         join_streams();
         align_members();
-        return status == CARACAL_OK ? crl_gpu_report(visit, message) : status;
+        return status == CARACAL_OK ? crl_gpu_report(guard, message) : status;
     }
 
   private:
     const crl_team *team;
     crl_gpu_team &gpus;
-    const crl_errand &errand;
-    crl_gpu_visit visit;
+    const crl_run_request &request;
+    crl_device_guard guard;
     bool is_used[CARACAL_MOST_DEVICES][CRL_DEVICE_STREAMS] = {};
 
-    // The default stream is that of whichever device is current, so this comes before any use.
-    crl_gpu_member &go_to_member(int32_t local) {
-        visit.go_to(gpus.member[local].device);
+    // A thread's default stream is that of its current device, so this comes before any use.
+    crl_gpu_member &select_member(int32_t local) {
+        guard.select(gpus.member[local].device);
         return gpus.member[local];
     }
 
@@ -8233,23 +10758,23 @@ class crl_gpu_run {
     void align_members() {
         const crl_gpu_member &first = gpus.member[0];
         for (int32_t local = 1; local < team->locals; local++) {
-            const crl_gpu_member &other = go_to_member(local);
-            visit.check(cudaEventRecord(other.boundary, other.origin));
-            visit.check(cudaStreamWaitEvent(go_to_member(0).origin, other.boundary));
+            const crl_gpu_member &other = select_member(local);
+            guard.check(cudaEventRecord(other.boundary, other.origin));
+            guard.check(cudaStreamWaitEvent(select_member(0).origin, other.boundary));
         }
-        visit.check(cudaEventRecord(first.boundary, go_to_member(0).origin));
+        guard.check(cudaEventRecord(first.boundary, select_member(0).origin));
         for (int32_t local = 1; local < team->locals; local++) {
-            visit.check(cudaStreamWaitEvent(go_to_member(local).origin, first.boundary));
+            guard.check(cudaStreamWaitEvent(select_member(local).origin, first.boundary));
         }
     }
 
     void join_streams() {
         for (int32_t local = 0; local < team->locals; local++) {
-            const crl_gpu_member &member = go_to_member(local);
+            const crl_gpu_member &member = select_member(local);
             for (int index = 0; index < CRL_DEVICE_STREAMS; index++) {
                 if (is_used[local][index]) {
-                    visit.check(cudaEventRecord(member.boundary, member.stream[index]));
-                    visit.check(cudaStreamWaitEvent(member.origin, member.boundary));
+                    guard.check(cudaEventRecord(member.boundary, member.stream[index]));
+                    guard.check(cudaStreamWaitEvent(member.origin, member.boundary));
                 }
             }
         }
@@ -8257,57 +10782,58 @@ class crl_gpu_run {
 
     void issue_waits(const crl_step &step, cudaStream_t stream) {
         for (int32_t w = 0; w < step.waits; w++) {
-            const int32_t index = errand.schedule->wait[step.first_wait + w];
-            const crl_step *awaited = &errand.schedule->step[index];
+            const int32_t index = request.schedule->wait[step.first_wait + w];
+            const crl_step *awaited = &request.schedule->step[index];
             if (crl_takes_part(team, awaited)) {
                 const crl_gpu_member &owner = gpus.member[crl_local_member(team, awaited)];
-                visit.check(cudaStreamWaitEvent(stream, owner.ended[index]));
+                guard.check(cudaStreamWaitEvent(stream, owner.ended[index]));
             }
         }
     }
 
     caracal_status issue_copy(const crl_step &step, cudaStream_t stream, crl_message *message) {
-        void *to = crl_locate_address(team, errand.buffers, step.to);
-        const void *from = crl_locate_address(team, errand.buffers, step.from);
+        void *to = crl_locate_address(team, request.buffers, step.to);
+        const void *from = crl_locate_address(team, request.buffers, step.from);
         const size_t bytes = size_t(step.bytes);
         if (!to || !from) {
             const int peer = to ? step.from.device : step.to.device;
             return gpus.link.enqueue({peer, to, from, bytes}, message);
         }
-        visit.check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
+        guard.check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
         return CARACAL_OK;
     }
 
     caracal_status issue_step(int64_t index, crl_message *message) {
-        const crl_step &step = errand.schedule->step[index];
+        const crl_step &step = request.schedule->step[index];
         const int32_t local = crl_local_member(team, &step);
         const int32_t which = crl_local_stream(team, &step);
-        const crl_gpu_member &member = go_to_member(local);
+        const crl_gpu_member &member = select_member(local);
         const cudaStream_t stream = member.stream[which];
         if (!is_used[local][which]) {
             is_used[local][which] = true;
-            visit.check(cudaStreamWaitEvent(stream, gpus.member[0].boundary));
+            guard.check(cudaStreamWaitEvent(stream, gpus.member[0].boundary));
         }
         issue_waits(step, stream);
         if (step.action == CRL_DO_WORK) {
-            errand.worker(errand.context, &step, stream);
+            request.worker(request.context, &step, stream);
         } else if (crl_is_copy(&step)) {
             CRL_TRY(issue_copy(step, stream, message));
         }
         if (step.is_awaited) {
-            visit.check(cudaEventRecord(member.ended[index], stream));
+            guard.check(cudaEventRecord(member.ended[index], stream));
         }
         return CARACAL_OK;
     }
 };
 
-caracal_status crl_gpu_team_run(crl_transport *transport, const crl_errand *errand,
+caracal_status crl_gpu_team_run(crl_transport *transport, const crl_run_request *request,
                                 crl_message *message) {
-    CRL_TRY(crl_gpu_team_prepare(transport, errand->schedule, message));
-    return crl_gpu_run(transport, errand).issue(message);
+    CRL_TRY(crl_gpu_team_prepare(transport, request->schedule, message));
+    return crl_gpu_run(transport, request).issue(message);
 }
 
 } // namespace
+#endif
 
 #endif
 /* ======== src/cuda/team.cu, continued ======== */
@@ -8334,10 +10860,11 @@ caracal_status crl_check_listed_devices(const caracal_options &options, int pres
     return CARACAL_OK;
 }
 
-// Where it cannot be had, or was had before, copies work all the same.
-void crl_enable_peer_access(crl_gpu_visit &visit, const crl_gpu_member *member, int32_t members) {
+// Failures are ignored: access may be enabled already, and copies also work without it.
+void crl_enable_peer_access(crl_device_guard &guard, const crl_gpu_member *member,
+                            int32_t members) {
     for (int32_t from = 0; from < members; from++) {
-        visit.go_to(member[from].device);
+        guard.select(member[from].device);
         for (int32_t to = 0; to < members; to++) {
             if (member[to].device != member[from].device &&
                 cudaDeviceEnablePeerAccess(member[to].device, 0) != cudaSuccess) {
@@ -8348,35 +10875,36 @@ void crl_enable_peer_access(crl_gpu_visit &visit, const crl_gpu_member *member, 
 }
 
 // An event can be recorded only on a stream of its own device.
-caracal_status crl_check_callers_stream(crl_gpu_visit &visit, crl_gpu_member &first,
+caracal_status crl_check_callers_stream(crl_device_guard &guard, crl_gpu_member &first,
                                         crl_message *message) {
-    visit.go_to(first.device);
-    visit.make(first, first.boundary);
-    CRL_TRY(crl_gpu_report(visit, message));
-    if (!visit.check(cudaEventRecord(first.boundary, first.origin))) {
+    guard.select(first.device);
+    first.origin = crl_stream_for(guard, first.origin);
+    guard.make(first, first.boundary);
+    CRL_TRY(crl_gpu_report(guard, message));
+    if (!guard.check(cudaEventRecord(first.boundary, first.origin))) {
         snprintf(message->text, sizeof message->text,
                  "the stream must belong to the first device, which is %d: %s", first.device,
-                 visit.failure);
+                 guard.failure);
         return CARACAL_INVALID_INPUT;
     }
     return CARACAL_OK;
 }
 
-caracal_status crl_open_listed_devices(crl_gpu_visit &visit, crl_gpu_team &gpus,
+caracal_status crl_open_listed_devices(crl_device_guard &guard, crl_gpu_team &gpus,
                                        const caracal_options &options, crl_message *message) {
     for (int32_t local = 0; local < options.device_count; local++) {
         crl_gpu_member &member = gpus.member[local];
         member.device = options.devices[local];
         if (local > 0) {
-            visit.make(member, member.origin, CRL_WHENEVER);
+            guard.make(member, member.origin, CRL_WHENEVER);
         }
     }
-    crl_enable_peer_access(visit, gpus.member, options.device_count);
-    return crl_check_callers_stream(visit, gpus.member[0], message);
+    crl_enable_peer_access(guard, gpus.member, options.device_count);
+    return crl_check_callers_stream(guard, gpus.member[0], message);
 }
 
-// The options are judged last, when the other ranks can be told.
-caracal_status crl_open_rank(crl_gpu_visit &visit, crl_transport *transport,
+// The options are checked last, once the link can tell the other ranks of a mistake.
+caracal_status crl_open_rank(crl_device_guard &guard, crl_transport *transport,
                              const caracal_options &options, crl_message *message) {
     crl_team &team = transport->team;
     crl_gpu_team &gpus = crl_gpus_of(transport);
@@ -8384,8 +10912,8 @@ caracal_status crl_open_rank(crl_gpu_visit &visit, crl_transport *transport,
     cudaStream_t &stream = member.stream[CRL_FIRST_RECEIVE_STREAM];
     team.locals = 1;
     CRL_TRY(crl_link::describe(options.communicator, team, member.device, message));
-    visit.make(member, stream, CRL_URGENT);
-    CRL_TRY(crl_gpu_report(visit, message));
+    guard.make(member, stream, CRL_URGENT);
+    CRL_TRY(crl_gpu_report(guard, message));
     CRL_TRY(gpus.link.open(options.communicator, *transport, stream, message));
     team.has_ranks = 1;
     team.staging_bytes = int64_t(crl_link_staging_bytes);
@@ -8396,7 +10924,7 @@ caracal_status crl_open_rank(crl_gpu_visit &visit, crl_transport *transport,
                  member.device);
         return CARACAL_INVALID_INPUT;
     }
-    return crl_check_callers_stream(visit, member, message);
+    return crl_check_callers_stream(guard, member, message);
 }
 
 caracal_status crl_gpu_team_open(crl_transport *transport, const crl_team_request *request,
@@ -8405,18 +10933,31 @@ caracal_status crl_gpu_team_open(crl_transport *transport, const crl_team_reques
     crl_gpu_team &gpus = *new (transport->state) crl_gpu_team();
     gpus.device_before_entering = -1;
     gpus.member[0].origin = static_cast<cudaStream_t>(options.stream);
-    crl_gpu_visit visit;
+    crl_device_guard guard;
     int present = 0;
-    if (!visit.check(cudaGetDeviceCount(&present)) ||
-        !visit.check(cudaGetDevice(&gpus.member[0].device))) {
-        return crl_gpu_fail(message, CARACAL_NO_GPU, "no GPU", visit.failure);
+    cudaError_t start = cudaGetDeviceCount(&present);
+    if (start == cudaSuccess) {
+        start = cudaGetDevice(&gpus.member[0].device);
     }
+    if (!guard.check(start)) {
+        // Where others started CUDA before a fork, only this error tells of it.
+        return crl_gpu_fail(
+            message, CARACAL_NO_GPU, "no GPU",
+            start == cudaErrorInitializationError
+                ? "CUDA failed to initialize, which it does after a fork. " CRL_FORK_REMEDY
+                : guard.failure);
+    }
+    crl_watch_for_forks();
     if (options.communicator) {
-        return crl_open_rank(visit, transport, options, message);
+        return crl_open_rank(guard, transport, options, message);
     }
     CRL_TRY(crl_check_listed_devices(options, present, message));
-    return options.device_count > 0 ? crl_open_listed_devices(visit, gpus, options, message)
-                                    : CARACAL_OK;
+    if (options.device_count > 0) {
+        return crl_open_listed_devices(guard, gpus, options, message);
+    }
+    gpus.member[0].origin = crl_stream_for(guard, options.stream);
+    return guard.failure ? crl_gpu_fail(message, CARACAL_NO_GPU, "no GPU", guard.failure)
+                         : CARACAL_OK;
 }
 
 void crl_close_stream(cudaStream_t stream) {
@@ -8434,11 +10975,15 @@ void crl_close_event(cudaEvent_t event) {
 
 void crl_gpu_team_close(crl_transport *transport) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
-    if (const cudaStream_t links = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]) {
-        crl_gpu_visit visit;
-        visit.go_to(gpus.member[0].device);
+    gpus.relaxed.reset(); // in case it was not left
+    const crl_relaxed_capture relaxed;
+    if (cudaStream_t &links = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]) {
+        crl_device_guard guard;
+        guard.select(gpus.member[0].device);
         cudaStreamSynchronize(links);
-        gpus.link.close();
+        if (!gpus.link.close()) {
+            links = nullptr;
+        }
     }
     for (int32_t local = 0; local < transport->team.locals; local++) {
         crl_gpu_member &member = gpus.member[local];
@@ -8463,8 +11008,10 @@ void crl_gpu_team_enter(crl_transport *transport, int32_t local) {
     const int wanted = local < 0 ? before : gpus.member[local].device;
     if (local < 0) {
         before = -1;
+        gpus.relaxed.reset();
     } else if (before < 0) {
         before = current;
+        gpus.relaxed.emplace();
     }
     if (wanted != current) {
         cudaSetDevice(wanted);
@@ -8479,9 +11026,9 @@ int64_t crl_gpu_team_free_bytes(crl_transport *transport, int32_t local) {
     const crl_gpu_member *member = crl_gpus_of(transport).member;
     size_t free_bytes = 0;
     size_t all_bytes = 0;
-    crl_gpu_visit visit;
-    visit.go_to(member[local].device);
-    visit.check(cudaMemGetInfo(&free_bytes, &all_bytes));
+    crl_device_guard guard;
+    guard.select(member[local].device);
+    guard.check(cudaMemGetInfo(&free_bytes, &all_bytes));
     return int64_t(free_bytes) /
            std::count_if(member, member + transport->team.locals, [&](const crl_gpu_member &other) {
                return other.device == member[local].device;
@@ -8490,79 +11037,112 @@ int64_t crl_gpu_team_free_bytes(crl_transport *transport, int32_t local) {
 
 caracal_status crl_gpu_team_wait(crl_transport *transport, int blocks, crl_message *message) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
-    crl_gpu_visit visit;
+    crl_device_guard guard;
     for (int32_t local = 0; blocks && local < transport->team.locals; local++) {
-        visit.go_to(gpus.member[local].device);
-        visit.check(cudaStreamSynchronize(gpus.member[local].origin));
+        const crl_gpu_member &member = gpus.member[local];
+        guard.select(member.device);
+        // Waiting for the default stream's stand-in does not wait for the default stream, as an
+        // event on it does. The other members need that before they read the caller's arrays.
+        if (local > 0) {
+            guard.check(cudaStreamWaitEvent(member.origin, gpus.member[0].boundary));
+        } else if (transport->team.locals > 1) {
+            guard.check(cudaEventRecord(member.boundary, member.origin));
+        }
+        guard.check(cudaStreamSynchronize(member.origin));
     }
-    CRL_TRY(crl_gpu_report(visit, message));
+    CRL_TRY(crl_gpu_report(guard, message));
     return gpus.link.report(message);
 }
 
 // ---- Between ranks ----
 
-// The half's pointer is to host memory.
-caracal_status crl_stage_half(crl_transport *transport, const crl_half &half,
-                              crl_message *message) {
+#ifndef CARACAL_CORE_ONLY
+
+// NCCL's kernels for two communicators can deadlock unless all GPUs run them in one order. So ours
+// follow whatever the caller has enqueued, its own collectives included.
+void crl_follow_callers_stream(const crl_gpu_member &member, cudaStream_t stream) {
+    crl_gpu_calls calls = {}; // the ranks must also be able to agree that the stream is unusable
+    if (member.boundary && !calls.is_captured(member.origin) &&
+        calls.check(cudaEventRecord(member.boundary, member.origin))) {
+        calls.check(cudaStreamWaitEvent(stream, member.boundary));
+    }
+}
+
+// The transfer's pointer is to host memory.
+caracal_status crl_stage_transfer(crl_transport *transport, const crl_peer_transfer &transfer,
+                                  crl_message *message) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
     const cudaStream_t stream = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM];
     char *staging = gpus.link.staging;
-    crl_gpu_visit visit;
-    visit.go_to(gpus.member[0].device);
-    for (size_t done = 0; done < half.bytes && !visit.failure; done += crl_link_staging_bytes) {
-        const size_t bytes = CRL_MIN(half.bytes - done, crl_link_staging_bytes);
-        if (half.to) {
-            CRL_TRY(gpus.link.enqueue({half.peer, staging, nullptr, bytes}, message));
-            visit.check(cudaMemcpyAsync(static_cast<char *>(half.to) + done, staging, bytes,
+    crl_device_guard guard;
+    guard.select(gpus.member[0].device);
+    crl_follow_callers_stream(gpus.member[0], stream);
+    for (size_t done = 0; done < transfer.bytes && !guard.failure; done += crl_link_staging_bytes) {
+        const size_t bytes = CRL_MIN(transfer.bytes - done, crl_link_staging_bytes);
+        if (transfer.to) {
+            CRL_TRY(gpus.link.enqueue({transfer.peer, staging, nullptr, bytes}, message));
+            guard.check(cudaMemcpyAsync(static_cast<char *>(transfer.to) + done, staging, bytes,
                                         cudaMemcpyDeviceToHost, stream));
-        } else if (visit.check(cudaMemcpyAsync(staging, static_cast<const char *>(half.from) + done,
+        } else if (guard.check(cudaMemcpyAsync(staging,
+                                               static_cast<const char *>(transfer.from) + done,
                                                bytes, cudaMemcpyHostToDevice, stream))) {
-            CRL_TRY(gpus.link.enqueue({half.peer, nullptr, staging, bytes}, message));
+            CRL_TRY(gpus.link.enqueue({transfer.peer, nullptr, staging, bytes}, message));
         }
     }
-    visit.check(cudaStreamSynchronize(stream));
-    CRL_TRY(crl_gpu_report(visit, message));
+    guard.check(cudaStreamSynchronize(stream));
+    CRL_TRY(crl_gpu_report(guard, message));
     return gpus.link.report(message);
 }
 
 caracal_status crl_gpu_team_send(crl_transport *transport, int32_t to, const void *bytes,
                                  size_t count, crl_message *message) {
-    return crl_stage_half(transport, {to, nullptr, bytes, count}, message);
+    return crl_stage_transfer(transport, {to, nullptr, bytes, count}, message);
 }
 
 caracal_status crl_gpu_team_receive(crl_transport *transport, int32_t from, void *bytes,
                                     size_t count, crl_message *message) {
-    return crl_stage_half(transport, {from, bytes, nullptr, count}, message);
+    return crl_stage_transfer(transport, {from, bytes, nullptr, count}, message);
 }
 
 // A copy to the caller's memory may still be under way.
-void crl_gpu_team_hang_up(crl_transport *transport) {
+void crl_gpu_team_disconnect(crl_transport *transport) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
-    gpus.link.hang_up();
+    const crl_relaxed_capture relaxed;
+    gpus.link.disconnect();
     cudaStreamSynchronize(gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM]);
 }
 
+#endif
+
 } // namespace
 
-extern "C" const crl_carrier *crl_cuda_carrier(void) {
-    static const crl_carrier carrier = {
-        crl_gpu_team_open,           crl_gpu_team_close,      crl_gpu_team_enter,
-        crl_gpu_team_stream,         crl_gpu_team_free_bytes, crl_gpu_team_allocate_pinned,
-        crl_gpu_team_release_pinned, crl_gpu_team_prepare,    crl_gpu_team_run,
-        crl_gpu_team_wait,           crl_gpu_team_send,       crl_gpu_team_receive,
-        crl_gpu_team_hang_up};
-    return &carrier;
+extern "C" const crl_transport_ops *crl_cuda_transport(void) {
+    static const crl_transport_ops ops = {crl_gpu_team_open,
+                                          crl_gpu_team_allocate_pinned,
+                                          crl_gpu_team_release_pinned,
+                                          CRL_UNLESS_CORE(crl_gpu_team_run),
+                                          crl_gpu_team_close,
+                                          crl_gpu_team_enter,
+                                          crl_gpu_team_stream,
+                                          crl_gpu_team_free_bytes,
+                                          CRL_UNLESS_CORE(crl_gpu_team_prepare),
+                                          crl_gpu_team_wait,
+                                          CRL_UNLESS_CORE(crl_gpu_team_send),
+                                          CRL_UNLESS_CORE(crl_gpu_team_receive),
+                                          CRL_UNLESS_CORE(crl_gpu_team_disconnect)};
+    return &ops;
 }
 
 #undef CRL_AMALGAMATED
-#undef CRL_FACTOR_CUH
-#undef CRL_BLAS_CUH
+#undef CRL_DEFAULT_STREAM_CUH
+#undef CRL_PROCESS_CUH
 #undef CRL_CALLS_CUH
 #undef CRL_SCALAR_CUH
 #undef CRL_EXECUTOR_H
 #undef CRL_PROGRESS_H
 #undef CRL_BASE_H
 #undef CRL_INTERNAL
+#undef CRL_ASSERT
 #undef CRL_RESTRICT
 #undef CRL_MIN
 #undef CRL_MAX
@@ -8590,26 +11170,40 @@ extern "C" const crl_carrier *crl_cuda_carrier(void) {
 #undef CRL_FRONT_ROWS_LIMIT
 #undef CRL_SMALL_ORDER
 #undef CRL_SMALL_LD
+#undef CRL_VERDICT_H
+#undef CRL_ROWS_H
 #undef CRL_REPORT_H
 #undef CRL_COMPONENTWISE_SLACK
 #undef CRL_COMPONENTWISE_FLOOR
-#undef CRL_SINGULAR_PIVOT
 #undef CRL_LOST_TO_UNDERFLOW
+#undef CRL_SOME_DIGITS
+#undef CRL_FORK_REMEDY
 #undef CRL_DEVICE
+#undef CRL_UNLESS_CORE
+#undef CRL_FACTOR_CUH
+#undef CRL_GRAPH_CUH
+#undef CRL_LAUNCH_CUH
+#undef CRL_BLAS_CUH
 #undef CRL_CONTEXT_CUH
+#undef CRL_HANDLES_CUH
 #undef CRL_PANEL_CUH
 #undef CRL_DIAGONAL_CUH
-#undef CRL_PARCELS_CUH
+#undef CRL_PACKETS_CUH
 #undef CRL_SMALL_CUH
 #undef CRL_MMA_CUH
 #undef CRL_UPDATE_CUH
 #undef CRL_COPY_CUH
 #undef CRL_VECTORS_CUH
 #undef CRL_NORMS_CUH
-#undef CRL_REPAIR_CUH
-#undef CRL_REPAIR_H
+#undef CRL_AUXILIARY_CUH
+#undef CRL_AUXILIARY_H
 #undef CRL_SOLVE_CUH
+#undef CRL_EXAMINE_CUH
+#undef CRL_EXAMINE_H
+#undef CRL_EXAMINATION_H
+#undef CRL_LINE_PRODUCT_H
 #undef CRL_LINES_CUH
+#undef CRL_NEIGHBOURS_H
 #undef CRL_SPMV_ROWS_CUH
 #undef CRL_PRODUCT_H
 #undef CRL_SWEEP_NARROW_CUH
@@ -8617,10 +11211,16 @@ extern "C" const crl_carrier *crl_cuda_carrier(void) {
 #undef CRL_AWAIT_CUH
 #undef CRL_SWEEP_WIDE_CUH
 #undef CRL_SUBTREE_CUH
-#undef CRL_DENSE_ROWS_CUH
+#undef CRL_SPREAD_CUH
+#undef CRL_DENSE_LINES_CUH
+#undef CRL_DENSE_LINES_H
+#undef CRL_GRID_H
 #undef CRL_DENSE_KERNELS_H
 #undef CRL_STRIP_COLS_FOR
+#undef CRL_DENSE_ROWS_CUH
+#undef CRL_DENSE_PRODUCTS_CUH
 #undef CRL_DENSE_STRIP_CUH
+#undef CRL_DENSE_TRIANGLE_CUH
 #undef CRL_SPMV_LIGHT_CUH
 #undef CRL_SPMV_SUMS_CUH
 #undef CRL_SPMV_SLICES_CUH
@@ -8630,7 +11230,12 @@ extern "C" const crl_carrier *crl_cuda_carrier(void) {
 #undef CRL_TRANSPORT_H
 #undef CRL_TEAM_H
 #undef CRL_SCHEDULE_H
+#undef CRL_POOL_H
+#undef CRL_TEMPORARY
+#undef CRL_LASTING
+#undef CRL_APPEND
 #undef CRL_HARDWARE_H
+#undef CRL_NCCL_THREAD_CUH
 #undef CRL_TEAM_RUN_CUH
 
 /*
