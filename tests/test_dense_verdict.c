@@ -90,6 +90,38 @@ static void refuses_floating_chains(const site *at) {
     caracal_dense_destroy(lu);
 }
 
+/* Scaling by powers of two keeps a chain exactly singular, and misleads the choice of pivots. Odd
+ * trials repeat a row instead, whose zero pivot can make x so large that its residual loses b. */
+static void refuses_scaled_singular_systems(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    int trials = at->grid_rows * at->grid_cols > 1 || at->by.on_gpu ? 16 : 400;
+    for (int trial = 0; trial < trials; trial++) {
+        uint64_t seed = (uint64_t)trial + 1;
+        dense_system s = zero_system(at, trial / 2 % TYPES, 40, 1);
+        for (int i = 1; i < s.n; i++) {
+            join_nodes(&s, i, i - 1, round(pow(10, 6 * drawn(&seed))));
+        }
+        for (int j = 0; trial % 2 && j < s.n; j++) {
+            s.a[j * s.n] = s.a[7 + j * s.n];
+        }
+        s.b[0] = 1;
+        for (int k = 0; k < s.n; k++) {
+            double row_scale = ldexp(1, (int)(40 * drawn(&seed)) - 20);
+            double col_scale = ldexp(1, (int)(40 * drawn(&seed)) - 20);
+            s.b[k] *= row_scale;
+            for (int l = 0; l < s.n; l++) {
+                s.a[k + l * s.n] *= row_scale;
+                s.a[l + k * s.n] *= col_scale;
+            }
+        }
+        if (!CHECK(is_refused(status_of(at, lu, &s)))) {
+            printf("  trial %d\n", trial);
+        }
+        free_system(&s);
+    }
+    caracal_dense_destroy(lu);
+}
+
 /* One plate is held, by a penalty or under huge loads. The other is loaded and not held. */
 static void refuses_a_loose_part(const site *at) {
     enum { SIDE = 5, NODES = SIDE * SIDE };
@@ -407,6 +439,7 @@ static void run_on_grid(way by, int rows, int cols) {
     }
     RUN_AT(by, rows, cols, finds_a_row_of_zeros);
     RUN_AT(by, rows, cols, refuses_floating_chains);
+    RUN_AT(by, rows, cols, refuses_scaled_singular_systems);
     RUN_AT(by, rows, cols, refuses_a_loose_part);
     RUN_AT(by, rows, cols, solves_neumann_problems);
     RUN_AT(by, rows, cols, judges_each_column_of_a_block);

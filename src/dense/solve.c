@@ -124,8 +124,7 @@ static crl_pass crl_first_dense_pass(const caracal_dense_lu *lu, int32_t first_c
     pass.rows = lu->layout.n;
     pass.tolerance = crl_tolerance_for(&lu->context.options, pass.type);
     pass.row_tolerance = crl_dense_row_tolerance(&lu->layout, pass.tolerance);
-    /* Columns are not scaled, which can mislead the choice of pivots and cost some digits. */
-    pass.factor_error = pow(crl_epsilon(pass.type), 0.75);
+    pass.factor_error = crl_epsilon(pass.type);
     pass.most_steps = CRL_MOST_DENSE_STEPS;
     pass.is_checked = lu->layout.is_checked;
     pass.is_last = !pass.is_checked;

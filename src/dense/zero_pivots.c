@@ -21,9 +21,9 @@ static caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member, cr
                               &lu->context.message);
 }
 
-/* Of a row of A, or a column. */
-static caracal_status crl_total_dense_line(caracal_dense_lu *lu, int is_row, int32_t index,
-                                           crl_line_total *total) {
+/* Of a row or a column, of A or of its factors. */
+static caracal_status crl_total_dense_line(caracal_dense_lu *lu, crl_local_array matrix, int is_row,
+                                           int32_t index, crl_line_total *total) {
     const crl_dense_layout *layout = &lu->layout;
     crl_number entries[CRL_ENTRIES_A_COPY];
     int32_t k = index / layout->block;
@@ -36,7 +36,7 @@ static caracal_status crl_total_dense_line(caracal_dense_lu *lu, int is_row, int
         int32_t row = crl_rows_before(layout, member, block_row) + (is_row ? offset : 0);
         int32_t col = crl_cols_before(layout, member, block_col) + (is_row ? 0 : offset);
         int32_t count = crl_dense_block_size(layout, other);
-        crl_local_array line = crl_array_from(layout, crl_given_array(layout), row, col);
+        crl_local_array line = crl_array_from(layout, matrix, row, col);
         line.ld = is_row ? line.ld : 1;
         CRL_TRY(crl_share_entries(lu, member, line, count, entries));
         for (int32_t i = 0; i < count; i++) {
@@ -47,18 +47,17 @@ static caracal_status crl_total_dense_line(caracal_dense_lu *lu, int is_row, int
 }
 
 /* The column below a zero pivot is zero too, so the rest of the factors holds for any value in its
- * place. Scaled rows have sums near 1, so epsilon is as small as their rounding errors. */
+ * place. That value must be as small as the rounding errors of its own column. A larger one would
+ * ground the system, and hide that it is singular. */
 static caracal_status crl_replace_in_block(caracal_dense_lu *lu, int32_t k, int64_t *refused) {
     const crl_dense_layout *layout = &lu->layout;
     int type = layout->type;
     int32_t member = crl_grid_owner(&layout->grid, k, k);
     int32_t count = crl_dense_block_size(layout, k);
     crl_number pivots[CRL_ENTRIES_A_COPY];
-    crl_number replacement;
-    crl_number_put(type, &replacement, 0, crl_number_of(crl_epsilon(type), 0));
-    crl_local_array diagonal =
-        crl_array_from(layout, crl_buffer_array(layout, CRL_DENSE_FACTORS),
-                       crl_rows_before(layout, member, k), crl_cols_before(layout, member, k));
+    crl_local_array factors = crl_buffer_array(layout, CRL_DENSE_FACTORS);
+    crl_local_array diagonal = crl_array_from(layout, factors, crl_rows_before(layout, member, k),
+                                              crl_cols_before(layout, member, k));
     diagonal.ld++;
     CRL_TRY(crl_share_entries(lu, member, diagonal, count, pivots));
     for (int32_t i = 0; i < count; i++) {
@@ -68,11 +67,14 @@ static caracal_status crl_replace_in_block(caracal_dense_lu *lu, int32_t k, int6
         }
         int32_t column = k * layout->block + i;
         crl_line_total total;
-        CRL_TRY(crl_total_dense_line(lu, 0, column, &total));
+        CRL_TRY(crl_total_dense_line(lu, factors, 0, column, &total));
         if (!crl_number_is_finite(pivot) || total.size == 0) {
             *refused = column;
             return CARACAL_OK;
         }
+        crl_number replacement;
+        double size = fmax(crl_epsilon(type) * total.size, crl_least_normal(type));
+        crl_number_put(type, &replacement, 0, crl_number_of(size, 0));
         crl_local_array place = crl_array_from(layout, diagonal, 0, i);
         CRL_TRY(crl_dense_agree(
             lu, crl_is_local_member(lu, member)
@@ -88,7 +90,8 @@ CRL_INTERNAL caracal_status crl_replace_zero_pivots(caracal_dense_lu *lu, int64_
     int32_t n = lu->layout.n;
     crl_line_total total[CRL_SIDES * (int)CRL_BLOCK] = {{{0, 0}, 0}};
     for (int32_t line = 0; n <= CRL_BLOCK && line < CRL_SIDES * n; line++) {
-        CRL_TRY(crl_total_dense_line(lu, line < n, line % n, &total[line]));
+        CRL_TRY(crl_total_dense_line(lu, crl_given_array(&lu->layout), line < n, line % n,
+                                     &total[line]));
     }
     if (n <= CRL_BLOCK ? crl_is_plainly_singular(total, n, lu->layout.type)
                        : lu->least_row_sum == 0) {

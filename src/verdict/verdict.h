@@ -319,14 +319,14 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
            state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
 }
 
-/* A needless null vector may cost only a few digits of the residual. Any other x may leave one as
- * large as b, if the imbalance accounts for it: that bounds the error of its smoothest part. */
+/* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
+ * x is more than one of them, and the imbalance accounts for it: that bounds the error of x's
+ * smoothest part. */
 CRL_SHARED int crl_is_moderate(const crl_column_state *state, const double *norm,
                                const crl_pass *pass) {
-    if (crl_is_nearly_null(norm, pass->type)) {
-        return state->residual <= (crl_is_single(pass->type) ? 1e-2 : 1e-9);
-    }
-    return state->residual <= CRL_MAX(0.1, 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
+    return state->residual <= (crl_is_single(pass->type) ? 1e-2 : 1e-9) ||
+           (!crl_is_nearly_null(norm, pass->type) &&
+            state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
 
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row. */
