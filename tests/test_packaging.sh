@@ -281,9 +281,9 @@ links_with_nccl() {
 core_kernels_link_without_cusolver() {
     mkdir no_cusolver
     echo '#error cuSOLVER is included' >no_cusolver/cusolverDn.h
-    echo 'int main(void) { return 0; }' >empty.c
     nvcc -arch=sm_80 $nvcc_strict --fdevice-syntax-only -DCARACAL_CORE_ONLY -DCARACAL_NCCL \
-        -Ino_cusolver -c caracal_kernels.cu -o core_kernels.o && nvcc empty.c core_kernels.o -lcublas
+        -Ino_cusolver -c caracal_kernels.cu -o core_kernels.o &&
+        nvcc -DCARACAL_CUDA -DCARACAL_CORE_ONLY main.c core_kernels.o -lcublas
 }
 
 whole_header_refuses_core_kernels() {

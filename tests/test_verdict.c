@@ -27,7 +27,7 @@ static void earlier_values_cost_no_digits(caracal_solver *s) {
     const double right[] = {500, (2e3 * last - 1e-6 * 500 - 1) / 1e-4, last};
     for (int i = 0; i < FORMS; i++) {
         form f = form_number(i);
-        double x[3];
+        double x[3] = {0};
         CHECK(factor_as(s, f, &earlier, true) == CARACAL_OK);
         CHECK(is_status(s, factor_as(s, f, &m, false), CARACAL_OK));
         CHECK(is_status(s, solve_as(s, f, 3, b, x), CARACAL_OK));
@@ -58,9 +58,9 @@ static void skipping_the_matching_costs_no_digits(caracal_solver *s) {
         uint64_t seed = trial + 1;
         form f = form_number(trial);
         matrix m = badly_scaled_symmetric(&seed, N, is_single(f) ? 5 : 10);
-        double matched[N];
-        double x[N];
-        double right[N];
+        double matched[N] = {0};
+        double x[N] = {0};
+        double right[N] = {0};
         caracal_set(s, "matching", "on");
         caracal_set(s, "tolerance", "3e-16");
         solve_anew(s, form_number(0), &m, b, right);
@@ -154,7 +154,7 @@ static void better_factors_turn_no_doubt_into_ok(caracal_solver *s) {
     for (int trial = 0; trial < (on_gpu() ? 60 : 400); trial++) {
         uint64_t seed = trial + 1;
         double dense[N * N] = {0};
-        double x[N];
+        double x[N] = {0};
         for (int k = 1; k < N; k++) {
             int left[N];
             int right[N];
@@ -164,7 +164,8 @@ static void better_factors_turn_no_doubt_into_ok(caracal_solver *s) {
                 x[i] = random_value(&seed);
             }
             for (int e = 0; e < N * N; e++) {
-                dense[e] += left[e / N] * right[e % N];
+                int product = left[e / N] * right[e % N];
+                dense[e] += product;
             }
         }
         matrix m = from_rows(N, dense);
@@ -179,7 +180,7 @@ static void a_vain_climb_is_not_repeated(caracal_solver *s) {
     add_free_grid(&t, 0, SIDE, SIDE, 0.7);
     matrix m = built_from(&t, N);
     double *b = filled(N, 1);
-    double x[N];
+    double x[N] = {0};
     CHECK(factor_as(s, form_number(0), &m, true) == CARACAL_OK);
     for (int i = 0; i < 3; i++) {
         CHECK(is_refused(s, solve_as(s, form_number(0), N, b, x)));
@@ -197,8 +198,8 @@ static void a_residual_as_large_as_b_needs_an_accurate_x(caracal_solver *s) {
     for (int trial = 0; trial < FORMS; trial++) {
         uint64_t seed = trial + 1;
         form f = form_number(trial);
-        double right[N];
-        double x[N];
+        double right[N] = {0};
+        double x[N] = {0};
         long double exact = 0;
         triplets t = {0};
         for (int i = 0; i < N; i++) {
@@ -351,7 +352,7 @@ static void a_redundant_equation_must_agree(caracal_solver *s) {
     matrix m = built_from(&t, N);
     for (int i = 0; i < FORMS; i++) {
         double *b = filled(N, 3);
-        double x[N];
+        double x[N] = {0};
         CHECK(is_status(s, solve_anew(s, form_number(i), &m, b, x), CARACAL_OK));
         if (!CHECK(largest_of(x, N) < 100 && fabs(x[N - 2] + x[N - 1] - 3) < 1e-4)) {
             printf("  form %d: x up to %.1e\n", i, largest_of(x, N));
@@ -429,7 +430,7 @@ static void asynchronous_solves_settle_common_doubts(caracal_solver *s) {
     for (int i = 0; i < FORMS; i++) {
         form f = form_number(i);
         double *b = filled(N, 1);
-        double x[N];
+        double x[N] = {0};
         CHECK(is_status(s, solve_anew(s, f, &m, b, x), CARACAL_OK));
         CHECK(fabs(x[N / 2] / (351 * 350 / 2.0) - 1) < 1e-4);
         for (int j = 0; j < N; j++) {

@@ -116,7 +116,7 @@ static void count_lies(caracal_solver *s, bool is_asynchronous) {
     for (int index = 0; index < trials; index++) {
         uint64_t seed = (index + 1) * 0x9E3779B97F4A7C15U;
         trial t = draw_trial(&seed, index);
-        double x[MOST_ROWS];
+        double x[MOST_ROWS] = {0};
         bool has_history = random_below(&seed, 2);
         if (has_history) {
             give_history(s, &t, &seed);
