@@ -1609,8 +1609,9 @@ typedef struct crl_column_state {
     int32_t sweeps;   /* that have gone into x */
     int32_t doubt;
     int32_t needs_measuring;
-    int32_t exponent;  /* the work vectors hold b and x times 2 to this power */
-    int32_t rescaling; /* what the next pass adds to that */
+    int32_t is_balanced; /* A is singular, and this b has solutions */
+    int32_t exponent;    /* the work vectors hold b and x times 2 to this power */
+    int32_t rescaling;   /* what the next pass adds to that */
 } crl_column_state;
 
 enum { CRL_IN_SOLVE, CRL_IN_FACTOR };
@@ -2052,8 +2053,8 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
 }
 
 /* x has converged once its corrections are rounding errors, or are small and still falling fast.
- * Small ones that do not fall are a drift along a null vector. An asynchronous solve that runs out
- * of passes on the way is content with some digits. */
+ * Small ones that do not fall are a drift along a null vector, which only balanced loads excuse. An
+ * asynchronous solve that runs out of passes on the way is content with some digits. */
 CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_column_state *state,
                                              const crl_pass *pass, double last_change) {
     int is_loose = state->doubt == CRL_ROW_LOOSE;
@@ -2069,6 +2070,9 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     }
     if (is_falling && state->sweeps <= CRL_MOST_MEASURING_STEPS) {
         return CRL_MEASURING;
+    }
+    if (state->is_balanced && (!is_loose || pass->has_best_pivots)) {
+        return CRL_DONE;
     }
     crl_leave_unproven(state);
     return CRL_DONE;
@@ -2181,12 +2185,16 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
            state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
 }
 
+CRL_SHARED int crl_has_small_residual(const crl_column_state *state, const crl_pass *pass) {
+    return state->residual <= (crl_is_single(pass->type) ? 1e-2 : 1e-9);
+}
+
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
  * x is more than one of them, and the imbalance accounts for it: that bounds the error of x's
  * smoothest part. */
 CRL_SHARED int crl_is_moderate(const crl_column_state *state, const double *norm,
                                const crl_pass *pass) {
-    return state->residual <= (crl_is_single(pass->type) ? 1e-2 : 1e-9) ||
+    return crl_has_small_residual(state, pass) ||
            (!crl_is_nearly_null(norm, pass->type) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
@@ -2204,7 +2212,11 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     } else if (!is_balanced || !is_excused || !crl_is_moderate(state, norm, pass)) {
         crl_leave_unproven(state);
     }
-    state->phase = CRL_DONE;
+    /* A large residual hides errors in x's smoothest part, which refinement removes. */
+    state->is_balanced = state->status == CARACAL_OK;
+    state->phase =
+        state->is_balanced && !crl_has_small_residual(state, pass) ? CRL_MEASURING : CRL_DONE;
+    state->change = HUGE_VAL;
 }
 
 /* ---- The end of any pass: first each column of the vectors, then all together ---- */
@@ -2222,6 +2234,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->phase = CRL_REFINING;
         state->sweeps = 0;
         state->exponent = 0;
+        state->is_balanced = 0;
     }
     state->improved = 0;
     int32_t stage = report->outcome.stage;

@@ -284,7 +284,7 @@ static bool solves_neumann(caracal_solver *s, form f, int rows, int cols, double
     for (int i = 0; i < n; i++) {
         x[i] -= mean;
     }
-    ok &= error_of(x, right, n) <= (is_single(f) ? 1e-2 : 1e-9);
+    ok &= error_of(x, right, n) <= (is_single(f) ? 1e-3 : 1e-9);
     const char *steps = caracal_get_text(s, "ladder_steps");
     ok &= !strstr(steps, "gmres") && !strstr(steps, "host");
     if (!ok) {
@@ -307,9 +307,14 @@ static void a_compatible_neumann_problem_is_solved_at_once(caracal_solver *s) {
     CHECK(solves_neumann(s, form_number(0), 200, 200, 200 * 200));
 }
 
+/* Dissecting a rod rounds far more than eliminating it from one end. */
 static void a_fine_neumann_rod_is_solved_in_single_precision(caracal_solver *s) {
-    CHECK(solves_neumann(s, form_number(1), 1, 2500, 1));
-    CHECK(solves_neumann(s, form_number(5), 1, 10000, 1));
+    const char *orderings[] = {"auto", "nd"};
+    for (int i = 0; i < LENGTH(orderings); i++) {
+        caracal_set(s, "ordering", orderings[i]);
+        CHECK(solves_neumann(s, form_number(1), 1, 2500, 1));
+        CHECK(solves_neumann(s, form_number(5), 1, 10000, 1));
+    }
 }
 
 /* Flow through a closed grid: the pressure floats, and the equations that say so have no loads. */

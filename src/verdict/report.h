@@ -86,8 +86,9 @@ typedef struct crl_column_state {
     int32_t sweeps;   /* that have gone into x */
     int32_t doubt;
     int32_t needs_measuring;
-    int32_t exponent;  /* the work vectors hold b and x times 2 to this power */
-    int32_t rescaling; /* what the next pass adds to that */
+    int32_t is_balanced; /* A is singular, and this b has solutions */
+    int32_t exponent;    /* the work vectors hold b and x times 2 to this power */
+    int32_t rescaling;   /* what the next pass adds to that */
 } crl_column_state;
 
 enum { CRL_IN_SOLVE, CRL_IN_FACTOR };
