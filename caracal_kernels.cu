@@ -8428,6 +8428,7 @@ __global__ void __launch_bounds__(crl_dense_threads)
 #define CRL_DENSE_PRODUCTS_CUH
 
 
+#ifndef CARACAL_CORE_ONLY
 namespace {
 
 // The right-hand sides whose sums fit in a thread's registers.
@@ -8518,6 +8519,7 @@ __global__ void __launch_bounds__(crl_dense_threads, sizeof(T) < sizeof(double) 
 }
 
 } // namespace
+#endif
 
 #endif
 /* ======== src/cuda/dense.cu, continued ======== */

@@ -5,6 +5,7 @@
 
 #include "dense_lines.cuh"
 
+#ifndef CARACAL_CORE_ONLY
 namespace {
 
 // The right-hand sides whose sums fit in a thread's registers.
@@ -95,5 +96,6 @@ __global__ void __launch_bounds__(crl_dense_threads, sizeof(T) < sizeof(double) 
 }
 
 } // namespace
+#endif
 
 #endif
