@@ -168,10 +168,10 @@ enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF }; /* not a boolean: 0 is the defau
  * factors again in double, which counts as planning anew below. The result "precision" is "double"
  * from then on, until the next analysis or until the option is set again. Floats ignore it. */
 enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
-/* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
- * factoring again with more pivots changed; matching and planning anew, which invalidates CUDA
- * graphs of earlier calls; partial pivoting on the host. The default takes all of them, but the
- * last only where it is affordable. The result "ladder_steps" names those that ran. */
+/* The last step that a blocking solve may take to reach the tolerance: iterative refinement; GMRES;
+ * choosing pivots anew; matching anew, or factoring in double precision. HOST is the same as REPLAN
+ * and the default. The result "ladder_steps" names those that ran. A new plan invalidates CUDA
+ * graphs of earlier calls, so below REPLAN none is made once a call has been asynchronous. */
 enum {
     CARACAL_LADDER_AUTO,
     CARACAL_LADDER_REFINE,
@@ -334,7 +334,8 @@ CARACAL_API const char *caracal_message(const caracal_solver *s);
  *   Analysis  "rows", "cols", "nnz"; "lu_entries" and "lu_flops", without padding; "fronts",
  *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD
  *   Accuracy  "backward_error", the worst normwise one of the last solve; "refinement_steps";
- *             "replaced_pivots"; "failed_index", the row or column that the message names, or -1
+ *             "replaced_pivots"; "delayed_pivots", times that threshold pivoting put one off;
+ *             "failed_index", the row or column that the message names, or -1
  *   Time      "analyze_ms", "factor_ms", "solve_ms"
  *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
  *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small

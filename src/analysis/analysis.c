@@ -4,6 +4,37 @@
 /* A position times CRL_TILE must fit an int32_t. Such a front would fill petabytes. */
 #define CRL_FRONT_ORDER_LIMIT (INT32_MAX / CRL_TILE)
 
+static int64_t crl_off_diagonals(const crl_pattern *rows, const int32_t *row_of_col) {
+    int64_t entries = rows->start[rows->n];
+    for (int32_t j = 0; j < rows->n; j++) {
+        entries -= crl_pattern_find(rows, row_of_col[j], j) >= 0;
+    }
+    return entries;
+}
+
+/* Frees the graph on the way, before the system takes its memory. */
+static caracal_status crl_build_analysis(const crl_memory *mem, const crl_input *input,
+                                         const int32_t *row_of_col, crl_graph *graph,
+                                         const crl_supernodes *supernodes, crl_analysis *analysis,
+                                         crl_message *message) {
+    analysis->has_symmetric_pattern = graph->start[graph->n] == crl_off_diagonals(&input->rows, row_of_col);
+    analysis->lu_entries = supernodes->lu_entries;
+    analysis->lu_flops = supernodes->lu_flops;
+    caracal_status status = crl_build_tree(mem, graph, supernodes, input->threads, &analysis->tree);
+    crl_pattern_free(mem, graph);
+    if (status == CARACAL_OK) {
+        analysis->largest_front = crl_largest_front(&analysis->tree);
+    }
+    if (status == CARACAL_UNSUPPORTED || analysis->largest_front > CRL_FRONT_ORDER_LIMIT) {
+        return crl_fail(message, CARACAL_UNSUPPORTED,
+                        "the fronts of factors with %lld entries have too many rows to index",
+                        (long long)analysis->lu_entries);
+    }
+    CRL_TRY(status);
+    return crl_build_system(mem, input, row_of_col, supernodes->order, &analysis->tree,
+                            &analysis->system);
+}
+
 CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *input,
                                         const int32_t *row_of_col, const crl_order_request *request,
                                         crl_analysis *analysis, crl_message *message) {
@@ -15,29 +46,41 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
         crl_matched_graph(mem, &input->rows, row_of_col, input->threads, &graph);
     if (status == CARACAL_OK) {
         status = crl_order(mem, &input->rows, &graph, request, &ordered);
-        analysis->ordering = ordered.ordering;
-        analysis->ata_cholesky_entries = ordered.ata_cholesky_entries;
-        analysis->lu_entries = ordered.supernodes.lu_entries;
-        analysis->lu_flops = ordered.supernodes.lu_flops;
     }
     if (status == CARACAL_OK) {
-        status = crl_build_tree(mem, &graph, &ordered.supernodes, input->threads, &analysis->tree);
+        status = crl_build_analysis(mem, input, row_of_col, &graph, &ordered.supernodes, analysis,
+                                    message);
+    }
+    analysis->ordering = ordered.ordering;
+    analysis->ata_cholesky_entries = ordered.ata_cholesky_entries;
+    analysis->system.keeps_columns = ordered.ordering == CARACAL_ORDERING_NATURAL;
+    crl_pattern_free(mem, &graph);
+    crl_supernodes_free(mem, &ordered.supernodes);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_analyze_fronts(const crl_memory *mem, const crl_input *input,
+                                               const int32_t *row_of_col, crl_supernodes *fronts,
+                                               crl_analysis *analysis, crl_message *message) {
+    crl_graph graph;
+    crl_elimination elimination;
+    memset(&elimination, 0, sizeof elimination);
+    memset(analysis, 0, sizeof *analysis);
+    caracal_status status =
+        crl_matched_graph(mem, &input->rows, row_of_col, input->threads, &graph);
+    if (status == CARACAL_OK) {
+        status = crl_eliminate(mem, &graph, fronts->order, input->threads, &elimination);
+    }
+    if (status == CARACAL_OK) {
+        fronts->lu_entries = crl_lu_entries(&elimination);
+        fronts->lu_flops = crl_lu_flops(&elimination);
+        status = crl_count_update_rows(mem, &graph, input->threads, fronts);
+    }
+    crl_elimination_free(mem, &elimination);
+    if (status == CARACAL_OK) {
+        status = crl_build_analysis(mem, input, row_of_col, &graph, fronts, analysis, message);
     }
     crl_pattern_free(mem, &graph);
-    if (status == CARACAL_OK) {
-        analysis->largest_front = crl_largest_front(&analysis->tree);
-    }
-    if (status == CARACAL_UNSUPPORTED || analysis->largest_front > CRL_FRONT_ORDER_LIMIT) {
-        status = crl_fail(message, CARACAL_UNSUPPORTED,
-                          "the fronts of factors with %lld entries have too many rows to index",
-                          (long long)analysis->lu_entries);
-    }
-    if (status == CARACAL_OK) {
-        status = crl_build_system(mem, input, row_of_col, ordered.supernodes.order, &analysis->tree,
-                                  &analysis->system);
-        analysis->system.keeps_columns = ordered.ordering == CARACAL_ORDERING_NATURAL;
-    }
-    crl_supernodes_free(mem, &ordered.supernodes);
     return status;
 }
 

@@ -10,6 +10,7 @@ typedef struct crl_analysis {
     crl_tree tree;
     crl_system system;
     int ordering; /* the one that was taken */
+    int has_symmetric_pattern; /* once it is matched */
     int32_t largest_front;
     int64_t ata_cholesky_entries;
     int64_t lu_entries;
@@ -20,6 +21,11 @@ typedef struct crl_analysis {
 CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *input,
                                         const int32_t *row_of_col, const crl_order_request *request,
                                         crl_analysis *analysis, crl_message *message);
+/* The same for fronts that are settled, and have their `order`, `first_pivot` and `parent`. Every
+ * entry of the matched matrix must lie between a front and itself or an ancestor. */
+CRL_INTERNAL caracal_status crl_analyze_fronts(const crl_memory *mem, const crl_input *input,
+                                               const int32_t *row_of_col, crl_supernodes *fronts,
+                                               crl_analysis *analysis, crl_message *message);
 CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysis);
 
 #endif

@@ -13,7 +13,7 @@
 
 static double crl_power_of_two_near(double scale) {
     int exponent = 0;
-    frexp(CRL_MIN(CRL_MAX(scale, 1e-150), 1e150), &exponent);
+    frexp(CRL_MIN(CRL_MAX(scale, 1 / CRL_LARGEST_COLUMN_SCALE), CRL_LARGEST_COLUMN_SCALE), &exponent);
     return ldexp(1, exponent - 1);
 }
 
@@ -168,6 +168,16 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
     }
     crl_for_ranges(input->threads, rows->n, crl_finish_scaling, scaling);
     return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,
+                                             const crl_scaling *scaling, crl_scaling *copy) {
+    *copy = *scaling;
+    copy->col_scale = CRL_NEW(mem, double, n);
+    for (int32_t j = 0; copy->col_scale && j < n; j++) {
+        copy->col_scale[j] = scaling->col_scale[j];
+    }
+    return copy->col_scale ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
 CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling) {

@@ -13,6 +13,8 @@ typedef struct crl_scaling {
                         */
 } crl_scaling;
 
+#define CRL_LARGEST_COLUMN_SCALE 1e150
+
 /* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */
 enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
 
@@ -22,6 +24,9 @@ enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
 CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,
                                                const double *magnitude, int matching,
                                                crl_scaling *scaling, crl_message *message);
+/* Copies a scaling of n columns whose matching has gone to its symbolic object. */
+CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,
+                                             const crl_scaling *scaling, crl_scaling *copy);
 CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling);
 
 #endif

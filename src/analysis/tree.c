@@ -43,7 +43,7 @@ typedef struct crl_row_lister {
     const int32_t *order;
     crl_tree *tree;
     int32_t *front_of_vertex;
-    int32_t *next;     /* where each front's next update row goes */
+    int32_t *next;     /* where each front's next update row goes; without rows, their count */
     int32_t *last_row; /* the update row that each front got last */
 } crl_row_lister;
 
@@ -51,7 +51,7 @@ static void crl_start_row_lists(void *context, int32_t begin, int32_t end) {
     const crl_row_lister *work = (const crl_row_lister *)context;
     const crl_tree *tree = work->tree;
     for (int32_t front = begin; front < end; front++) {
-        work->next[front] = tree->first_row[front];
+        work->next[front] = tree->row ? tree->first_row[front] : 0;
         work->last_row[front] = -1;
         for (int32_t row = tree->first_pivot[front]; row < tree->first_pivot[front + 1]; row++) {
             work->front_of_vertex[work->order[row]] = front;
@@ -72,14 +72,19 @@ static void crl_list_update_rows(void *context, int32_t begin, int32_t end) {
             int32_t front = work->front_of_vertex[graph->index[p]];
             for (; front < home && work->last_row[front] != row; front = tree->parent[front]) {
                 work->last_row[front] = row;
-                tree->row[work->next[front]++] = row;
+                if (tree->row) {
+                    tree->row[work->next[front]] = row;
+                }
+                work->next[front]++;
             }
         }
     }
 }
 
+/* Lists the update rows in the tree, or given `counts` only counts them. */
 static caracal_status crl_find_update_rows(const crl_memory *mem, const crl_graph *graph,
-                                           const int32_t *order, int threads, crl_tree *tree) {
+                                           const int32_t *order, int threads, crl_tree *tree,
+                                           int32_t *counts) {
     int32_t *memory = CRL_NEW(mem, int32_t, graph->n + 3 * (int64_t)tree->count);
     if (!memory) {
         return CARACAL_OUT_OF_MEMORY;
@@ -89,8 +94,30 @@ static caracal_status crl_find_update_rows(const crl_memory *mem, const crl_grap
     int32_t *scratch = work.last_row + tree->count;
     crl_for_ranges(threads, tree->count, crl_start_row_lists, &work);
     crl_for_subtrees(threads, tree->count, tree->parent, scratch, crl_list_update_rows, &work);
+    /* A front that shares no entry with its ancestors still needs a row to hang from them by. */
+    for (int32_t front = 0; front < tree->count; front++) {
+        int is_loose = tree->parent[front] >= 0 && work.last_row[front] < 0;
+        if (counts) {
+            counts[front] = next[front] + is_loose;
+        } else if (is_loose) {
+            tree->row[next[front]] = tree->first_pivot[tree->parent[front]];
+        }
+    }
     crl_free(mem, memory);
     return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_count_update_rows(const crl_memory *mem, const crl_graph *graph,
+                                                  int threads, crl_supernodes *supernodes) {
+    crl_tree tree;
+    memset(&tree, 0, sizeof tree);
+    tree.count = supernodes->count;
+    tree.first_pivot = supernodes->first_pivot;
+    tree.parent = supernodes->parent;
+    supernodes->updates = CRL_NEW(mem, int32_t, tree.count);
+    return supernodes->updates ? crl_find_update_rows(mem, graph, supernodes->order, threads, &tree,
+                                                      supernodes->updates)
+                               : CARACAL_OUT_OF_MEMORY;
 }
 
 static void crl_find_positions(void *context, int32_t begin, int32_t end) {
@@ -109,7 +136,7 @@ CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_grap
                                            crl_tree *tree) {
     memset(tree, 0, sizeof *tree);
     CRL_TRY(crl_size_fronts(mem, supernodes, threads, tree));
-    CRL_TRY(crl_find_update_rows(mem, graph, supernodes->order, threads, tree));
+    CRL_TRY(crl_find_update_rows(mem, graph, supernodes->order, threads, tree, NULL));
     CRL_TRY(crl_list_children(mem, tree));
     CRL_TRY(crl_insert_collectors(mem, tree));
     tree->position_in_parent =

@@ -47,6 +47,9 @@ static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int
     return pivots + crl_sorted_guess(rows, crl_tree_updates(tree, front), row, guess - pivots);
 }
 
+/* Makes supernodes->updates, for fronts that do not come from an elimination tree. */
+CRL_INTERNAL caracal_status crl_count_update_rows(const crl_memory *mem, const crl_graph *graph,
+                                                  int threads, crl_supernodes *supernodes);
 /* Free the tree even after a failure. */
 CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
                                            const crl_supernodes *supernodes, int threads,

@@ -10,13 +10,16 @@ typedef struct crl_message {
 } crl_message;
 
 #ifdef __GNUC__
-#define CRL_PRINTF_LIKE __attribute__((format(printf, 3, 4)))
+#define CRL_FORMAT_AT(index) __attribute__((format(printf, index, (index) + 1)))
 #else
-#define CRL_PRINTF_LIKE
+#define CRL_FORMAT_AT(index)
 #endif
+#define CRL_PRINTF_LIKE CRL_FORMAT_AT(3)
 
 /* Writes the text and returns `status`. */
 CRL_INTERNAL caracal_status crl_fail(crl_message *message, caracal_status status,
                                      const char *format, ...) CRL_PRINTF_LIKE;
+/* Appends to the text, as far as there is room. */
+CRL_INTERNAL void crl_add_words(crl_message *message, const char *format, ...) CRL_FORMAT_AT(2);
 
 #endif

@@ -19,6 +19,14 @@ CRL_SHARED int crl_is_single(int type) {
     return type == CARACAL_FLOAT || type == CARACAL_COMPLEX_FLOAT;
 }
 
+/* The type of the same kind, real or complex, in single or else in double precision. */
+CRL_SHARED int crl_in_precision(int type, int is_single) {
+    if (crl_is_complex(type)) {
+        return is_single ? CARACAL_COMPLEX_FLOAT : CARACAL_COMPLEX_DOUBLE;
+    }
+    return is_single ? CARACAL_FLOAT : CARACAL_DOUBLE;
+}
+
 CRL_SHARED size_t crl_value_bytes(int type) {
     return (crl_is_single(type) ? sizeof(float) : sizeof(double)) << crl_is_complex(type);
 }

@@ -1,5 +1,5 @@
 /* caracal_determinant: the product of the pivots, over the scales, with the signs of the
- * permutations. In the terms of woodbury.c, replaced pivots add det(A) = det(M) det(C) det(K). */
+ * permutations. */
 #include "solver.h"
 
 #include "../factors/entries.h"
@@ -36,11 +36,11 @@ static void crl_multiply_by_parity(crl_long_product *product, int32_t *permutati
     }
 }
 
-static caracal_status crl_multiply_by_orders(crl_context *ctx, const crl_factors *f, int is_on_host,
+static caracal_status crl_multiply_by_orders(crl_context *ctx, const crl_factors *f,
                                              crl_long_product *product) {
     crl_elimination_steps steps;
     int32_t n = f->system.n;
-    caracal_status status = crl_read_steps(ctx, f, is_on_host, &steps);
+    caracal_status status = crl_read_steps(ctx, f, &steps);
     for (int side = 0; status == CARACAL_OK && side < CRL_SIDES; side++) {
         int32_t *step_of_callers = steps.line[side];
         for (int32_t i = 0; i < n; i++) {
@@ -67,48 +67,34 @@ static caracal_status crl_divide_by_scales(crl_context *ctx, const crl_factors *
 
 static caracal_status crl_multiply_by_pivots(crl_context *ctx, const crl_factors *f, void *buffer,
                                              crl_long_product *product) {
-    const crl_woodbury *woodbury = &f->woodbury;
-    int type = f->type;
+    int type = f->factor_type;
     CRL_TRY(crl_read_inverse_pivots(ctx, f, buffer));
     for (int32_t k = 0; k < f->system.n; k++) {
         crl_multiply_long(product,
                           crl_number_quotient(crl_number_of(1, 0), crl_number_at(type, buffer, k)));
     }
-    int64_t rank = f->state == CRL_CORRECTED ? f->replaced_pivots : 0;
-    for (int64_t k = 0; k < rank; k++) {
-        int32_t column = woodbury->line[rank + k];
-        crl_multiply_long(product, crl_number_at(type, woodbury->pivot_change, column));
-        crl_multiply_long(product, woodbury->pivot[k]);
-    }
     return CARACAL_OK;
 }
 
 /* `buffer` holds n values of any type. */
-static caracal_status crl_multiply_out(crl_context *ctx, const crl_factors *f, int is_on_host,
+static caracal_status crl_multiply_out(crl_context *ctx, const crl_factors *f,
                                        void *buffer, crl_long_product *product) {
-    CRL_TRY(crl_multiply_by_orders(ctx, f, is_on_host, product));
+    CRL_TRY(crl_multiply_by_orders(ctx, f, product));
     CRL_TRY(crl_divide_by_scales(ctx, f, (double *)buffer, product));
-    if (!is_on_host) {
-        return crl_multiply_by_pivots(ctx, f, buffer, product);
-    }
-    for (int32_t k = 0; k < f->found.host_lu.n; k++) {
-        crl_multiply_long(product, f->found.host_lu.pivot[k]);
-    }
-    return CARACAL_OK;
+    return crl_multiply_by_pivots(ctx, f, buffer, product);
 }
 
 static caracal_status crl_find_determinant(caracal_solver *s, void *answer) {
     crl_context *ctx = &s->context;
     const crl_factors *f = &s->factors;
-    int is_on_host = 0;
     caracal_status trust =
-        crl_choose_factors(&s->recovery, 1, crl_probe_by_solving, NULL, &is_on_host);
+        crl_need_true_factors(&s->recovery, crl_probe_by_solving, NULL);
     if (trust < 0 || f->system.n == 0) {
         return trust;
     }
     void *buffer = CRL_NEW(&ctx->mem, crl_number, f->system.n);
     caracal_status status =
-        buffer ? crl_multiply_out(ctx, f, is_on_host, buffer, (crl_long_product *)answer)
+        buffer ? crl_multiply_out(ctx, f, buffer, (crl_long_product *)answer)
                : CARACAL_OUT_OF_MEMORY;
     crl_free(&ctx->mem, buffer);
     return status == CARACAL_OK ? trust : status;

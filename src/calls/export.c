@@ -21,7 +21,7 @@ typedef struct crl_export {
     crl_export_side side[CRL_SIDES];
 } crl_export;
 
-/* The host's factors are in double precision, so a small entry may round to zero. */
+/* Factors of single values may be double, so a small entry may round to zero. */
 static int crl_survives_rounding(int type, crl_number value) {
     return !crl_is_single(type) || (float)value.re != 0 || (float)value.im != 0;
 }
@@ -172,8 +172,8 @@ static void crl_renumber_steps(crl_export *out) {
     }
 }
 
-static caracal_status crl_export_parts(crl_export *out, int is_on_host, caracal_factors *exported) {
-    CRL_TRY(crl_read_steps(out->ctx, out->factors, is_on_host, &out->steps));
+static caracal_status crl_export_parts(crl_export *out, caracal_factors *exported) {
+    CRL_TRY(crl_read_steps(out->ctx, out->factors, &out->steps));
     CRL_TRY(crl_number_steps(out));
     CRL_TRY(crl_export_triangles(out));
     crl_renumber_steps(out);
@@ -182,7 +182,7 @@ static caracal_status crl_export_parts(crl_export *out, int is_on_host, caracal_
 }
 
 /* Fills `exported`, in place of any earlier ones. Given `error`, it measures them too. */
-static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f, int is_on_host,
+static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f,
                                       caracal_factors *exported, double *error) {
     crl_export out;
     memset(&out, 0, sizeof out);
@@ -192,7 +192,7 @@ static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f, in
     out.type = f->type;
     out.n = f->system.n;
     caracal_free_factors(exported);
-    caracal_status status = crl_export_parts(&out, is_on_host, exported);
+    caracal_status status = crl_export_parts(&out, exported);
     exported->allocator = ctx->mem;
     exported->L = crl_exported_view(&out, CRL_L);
     exported->U = crl_exported_view(&out, CRL_U);
@@ -207,20 +207,14 @@ static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f, in
 /* Inverting the diagonal blocks again can cost digits that a solve keeps, so the copy is tested. */
 static caracal_status crl_probe_by_exporting(crl_context *ctx, const crl_factors *f, void *exported,
                                              double *error) {
-    return crl_export_from(ctx, f, 0, (caracal_factors *)exported, error);
+    return crl_export_from(ctx, f, (caracal_factors *)exported, error);
 }
 
-/* Two triangles have no place for the Woodbury correction, so replaced pivots need the host's. */
 static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
-    crl_context *ctx = &s->context;
-    const crl_factors *f = &s->factors;
     caracal_factors *exported = (caracal_factors *)answer;
-    int is_on_host = 0;
-    caracal_status status =
-        crl_choose_factors(&s->recovery, 0, crl_probe_by_exporting, exported, &is_on_host);
-    if (status >= CARACAL_OK && (is_on_host || !exported->row_order)) {
-        caracal_status copied = crl_export_from(ctx, f, is_on_host, exported, NULL);
-        status = copied == CARACAL_OK ? status : copied;
+    caracal_status status = crl_need_true_factors(&s->recovery, crl_probe_by_exporting, exported);
+    if (status == CARACAL_OK && s->factors.state == CRL_EMPTY) {
+        status = crl_export_from(&s->context, &s->factors, exported, NULL);
     }
     if (status < CARACAL_OK) {
         caracal_free_factors(exported);

@@ -6,9 +6,9 @@
 /* Plans anew unless the plan in hand serves these values. */
 static caracal_status crl_need_plan(caracal_solver *s, const caracal_dense *values) {
     crl_factors *f = &s->factors;
-    int is_mixed = crl_wants_mixed(&s->recovery, values->type);
+    int factor_type = crl_factor_type_for(&s->recovery, values->type);
     if (!f->awaits_values && f->state != CRL_UNPLANNED && f->type == values->type &&
-        f->is_mixed == is_mixed) {
+        f->factor_type == factor_type) {
         return CARACAL_OK;
     }
     crl_collect_pending(s);
@@ -16,7 +16,7 @@ static caracal_status crl_need_plan(caracal_solver *s, const caracal_dense *valu
         return crl_adapt_to_values(&s->recovery, values);
     }
     crl_discard_plan(&s->recovery);
-    return crl_plan_factors(&s->context, f, values->type, is_mixed);
+    return crl_plan_factors(&s->context, f, values->type, factor_type);
 }
 
 static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values) {
@@ -28,6 +28,7 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
     }
     if (f->system.n == 0) {
         f->type = values->type;
+        f->factor_type = values->type;
         crl_set_state(f, CRL_EMPTY);
         return CARACAL_OK;
     }
@@ -46,6 +47,7 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
     }
     /* A tentative scaling needs the host to see its first factors. */
     if (crl_is_asynchronous(ctx) && !f->scaling.is_tentative) {
+        s->recovery.may_be_in_graph = 1;
         return crl_finish_work(ctx, f, NULL);
     }
     crl_outcome outcome;

@@ -18,30 +18,10 @@ static void crl_note_growth(void *context, int side, int32_t row, int32_t col, c
     }
 }
 
-/* The 1 that replaces a pivot has not grown out of anything. */
-static caracal_status crl_allow_for_replaced_pivots(crl_context *ctx, const crl_factors *f,
-                                                    double *largest) {
-    const crl_resident *resident = &f->shard.resident;
-    int32_t n = f->system.n;
-    size_t size = crl_value_bytes(f->type);
-    void *change = crl_alloc(&ctx->mem, n, size);
-    caracal_status status =
-        change ? crl_memcpy(ctx, change, resident->values.pivot_change, (size_t)n * size)
-               : CARACAL_OUT_OF_MEMORY;
-    for (int32_t j = 0; status == CARACAL_OK && j < n; j++) {
-        largest[j] = fmax(largest[j], crl_number_abs(crl_number_at(f->type, change, j)));
-    }
-    crl_free(&ctx->mem, change);
-    return status;
-}
-
 static caracal_status crl_measure_growth(crl_context *ctx, const crl_factors *f,
                                          crl_growth *growth) {
     CRL_TRY(crl_measure_columns(ctx, f, CRL_SCALED_COLUMN_MAXIMA, growth->largest));
-    if (!f->found.uses_host) {
-        CRL_TRY(crl_allow_for_replaced_pivots(ctx, f, growth->largest));
-    }
-    CRL_TRY(crl_read_steps(ctx, f, f->found.uses_host, &growth->steps));
+    CRL_TRY(crl_read_steps(ctx, f, &growth->steps));
     return crl_visit_entries(ctx, f, &growth->steps, crl_note_growth, growth);
 }
 

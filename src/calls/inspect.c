@@ -52,43 +52,48 @@ CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r) {
     if (crl_may_climb_to_double(r)) {
         return crl_climb_to_double(r, "single factors cannot be inspected");
     }
-    if (r->factors->is_mixed) {
+    if (crl_is_mixed(r->factors)) {
         return crl_fail(&r->ctx->message, CARACAL_UNSUPPORTED,
                         "single factors cannot be inspected; set the option ladder to replan");
     }
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_choose_factors(crl_recovery *r, int allows_correction,
-                                               crl_probe probe, void *data, int *is_on_host) {
-    crl_context *ctx = r->ctx;
+/* Gives CARACAL_INACCURATE for factors that have lost over a third of the digits. */
+static caracal_status crl_test_factors(crl_recovery *r, crl_probe probe, void *data) {
+    const crl_factors *f = r->factors;
+    if (f->found.replaces != CRL_REPLACES_ZEROS && crl_replaced_pivots(f) > 0 &&
+        !f->reviewed.is_perturbed) {
+        CRL_TRY(crl_factor_again(r, CRL_REPLACES_ZEROS));
+    }
+    double error = HUGE_VAL;
+    CRL_TRY(probe(r->ctx, f, data, &error));
+    if (error <= pow(crl_epsilon(f->type), 2.0 / 3) && crl_replaced_pivots(f) == 0) {
+        return CARACAL_OK;
+    }
+    return crl_fail(&r->ctx->message, CARACAL_INACCURATE,
+                    "the factors have a backward error of %.1e, and %d replaced pivots", error,
+                    (int)crl_replaced_pivots(f));
+}
+
+CRL_INTERNAL caracal_status crl_need_true_factors(crl_recovery *r, crl_probe probe, void *data) {
     const crl_factors *f = r->factors;
     CRL_TRY(crl_need_full_precision(r));
-    *is_on_host = f->found.uses_host;
-    if (*is_on_host || f->state == CRL_EMPTY) {
+    if (f->state == CRL_EMPTY) {
         return CARACAL_OK;
     }
-    int is_whole = f->replaced_pivots == 0 || (allows_correction && f->state == CRL_CORRECTED);
-    double error = HUGE_VAL;
-    if (is_whole && !f->found.is_regularized) {
-        CRL_TRY(probe(ctx, f, data, &error));
-    }
-    /* Static pivoting may cost a third of the digits. */
-    if (error <= pow(crl_epsilon(f->type), 2.0 / 3)) {
-        return CARACAL_OK;
-    }
-    caracal_status status =
-        crl_ladder_reaches(ctx, CARACAL_LADDER_HOST) ? crl_factor_on_host(r) : CARACAL_INACCURATE;
-    *is_on_host = status == CARACAL_OK;
+    caracal_status status = crl_test_factors(r, probe, data);
     if (status != CARACAL_INACCURATE) {
         return status;
     }
-    const char *remedy = "set the option ladder to host for better ones";
-    if (f->found.is_regularized) {
-        return crl_fail(&ctx->message, status, "the factors are regularized; %s", remedy);
+    if (!crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+        crl_add_words(&r->ctx->message, "; set the option ladder to replan for better ones");
+        return status;
     }
-    return is_whole ? crl_fail(&ctx->message, status,
-                               "the factors have a backward error of %.1e; %s", error, remedy)
-                    : crl_fail(&ctx->message, status, "the factors have %d replaced pivots; %s",
-                               (int)f->replaced_pivots, remedy);
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    status = crl_try_pivots(r, &trial, CRL_STRICT_PIVOT_THRESHOLD, HUGE_VAL);
+    CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
+    status = crl_test_factors(r, probe, data);
+    return status >= 0 && crl_zero_pivots(f) > 0 ? crl_name_zero_pivot(r->ctx, f) : status;
 }

@@ -35,6 +35,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(solve_ms, REAL),
     CRL_RESULT_IN(accuracy, crl_accuracy, backward_error, REAL),
     CRL_RESULT(replaced_pivots, INT),
+    CRL_RESULT(delayed_pivots, INT),
     CRL_RESULT_IN(accuracy, crl_accuracy, refinement_steps, INT),
     CRL_RESULT(ladder_steps, TEXT),
     CRL_RESULT(failed_index, INT),
@@ -65,7 +66,7 @@ static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
     const crl_symbolic *symbolic = f->symbolic;
     results->plan = f->summary;
     results->plan.precision = f->summary.precision ? f->summary.precision : "none";
-    results->replaced_pivots = f->replaced_pivots;
+    results->replaced_pivots = crl_replaced_pivots(f);
     results->ladder_steps = ladder->steps ? ladder->text : "none";
     results->ordering = "none";
     results->matching = "none";
@@ -81,6 +82,7 @@ static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
     results->ordering = analysis->ordering == CRL_ORDERING_GIVEN
                             ? "given"
                             : crl_option_word("ordering", analysis->ordering);
+    results->delayed_pivots = symbolic->delayed_pivots;
     results->lu_entries = analysis->lu_entries;
     results->lu_flops = analysis->lu_flops;
     results->ata_cholesky_entries = analysis->ata_cholesky_entries;

@@ -3,8 +3,6 @@
 
 #include "../base/threads.h"
 
-#include <stdio.h>
-
 /* Fewer right-hand sides than this are quicker one by one. */
 enum { CRL_FEWEST_WIDE = 3 };
 
@@ -42,6 +40,7 @@ static caracal_status crl_solve_and_wait(caracal_solver *s, crl_group group, crl
     int32_t first_column = (int32_t)group.first_column;
     crl_outcome outcome;
     group.first_column = 0;
+    group.method = crl_first_method(&s->recovery);
     CRL_TRY(crl_solve_group(&s->context, &s->factors, &s->work, &group, &outcome));
     if (outcome.last.status != CARACAL_OK && !outcome.has_no_factors) {
         CRL_TRY(crl_climb_group(&s->recovery, &group, &outcome));
@@ -68,26 +67,32 @@ static void crl_name_largest_entry(crl_context *ctx, caracal_dense column, int32
                 message.index = i + base;
             }
         }
-        size_t length = strlen(message.text);
-        snprintf(message.text + length, sizeof message.text - length, "%s %lld", words,
-                 (long long)message.index);
+        crl_add_words(&message, "%s %lld", words, (long long)message.index);
     }
     crl_free(&ctx->mem, copy);
     ctx->message = message;
+}
+
+/* Ends the message of a failed solve with what was tried, and with what is left to try. */
+static void crl_advise(caracal_solver *s, caracal_status status) {
+    crl_context *ctx = &s->context;
+    const char *advice = "Look for a floating part or a redundant equation";
+    if (!crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN) || !crl_checks(ctx, &s->factors)) {
+        advice = "Leave the options ladder and check at their defaults";
+    } else if (status == CARACAL_INACCURATE) {
+        advice = "Rescale the unknowns, or raise the option tolerance";
+    }
+    if (s->recovery.ladder.steps) {
+        crl_add_words(&ctx->message, ". Tried: %s", s->recovery.ladder.text);
+    }
+    crl_add_words(&ctx->message, ". %s", advice);
 }
 
 CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *b,
                                       const caracal_dense *x, crl_accuracy *accuracy) {
     crl_context *ctx = &s->context;
     crl_factors *f = &s->factors;
-    /* The host's factors are stale if a caller's graph has factored other values since. */
-    if (crl_solves_on_host(ctx, f)) {
-        crl_outcome outcome;
-        CRL_TRY(crl_read_outcome(ctx, f, &outcome));
-        if (crl_needs_review(f, &outcome)) {
-            crl_restart_ladder(&s->recovery);
-        }
-    }
+    s->recovery.may_be_in_graph |= crl_is_asynchronous(ctx);
     crl_verdict verdict = crl_no_verdict();
     for (int64_t first = 0; b->rows > 0 && first < b->cols;) {
         CRL_TRY(crl_tell_progress(&ctx->progress, "solving", (double)first / (double)b->cols));
@@ -113,6 +118,10 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
     } else if (status == CARACAL_ILL_CONDITIONED || status == CARACAL_SINGULAR) {
         crl_name_largest_entry(ctx, crl_some_columns(x, verdict.index, 1), base,
                                ", most of all in unknown");
+        crl_tell_rank_deficiency(&ctx->message, f);
+    }
+    if (status > CARACAL_OK || status == CARACAL_SINGULAR) {
+        crl_advise(s, status);
     }
     return status;
 }

@@ -51,20 +51,15 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
     }
     crl_context *ctx = &clone->context;
     crl_factors *f = &clone->factors;
-    int32_t n = s->factors.system.n;
-    f->scaling = s->factors.scaling;
-    f->scaling.col_scale = CRL_NEW(&ctx->mem, double, n);
-    if (!f->scaling.col_scale) {
+    if (crl_copy_scaling(&ctx->mem, s->factors.system.n, &s->factors.scaling, &f->scaling) !=
+        CARACAL_OK) {
         caracal_destroy(clone);
         return NULL;
-    }
-    for (int32_t j = 0; j < n; j++) {
-        f->scaling.col_scale[j] = s->factors.scaling.col_scale[j];
     }
     crl_set_symbolic(ctx, f, s->factors.symbolic);
     f->awaits_values = s->factors.awaits_values;
     ctx->setup.hooks.target = s->context.setup.hooks.target;
-    clone->recovery.lessons.tolerated_pivots = s->recovery.lessons.tolerated_pivots;
+    clone->recovery.tolerated_multiplier = s->recovery.tolerated_multiplier;
     clone->backend =
         ctx->options.backend == CARACAL_BACKEND_AUTO ? s->backend : ctx->options.backend;
     clone->is_analyzed = 1;

@@ -21,6 +21,7 @@ typedef struct crl_results {
     int64_t fronts;
     int64_t largest_front;
     int64_t replaced_pivots;
+    int64_t delayed_pivots;
     int64_t failed_index;
     int64_t peak_device_bytes;
     int64_t predicted_device_bytes;
@@ -111,10 +112,8 @@ CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspec
 /* Replaces the single factors of mixed precision by double ones. */
 CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r);
 /* Refinement makes up for poor factors in a solve, but not in a determinant or an export. So this
- * chooses factors whose product is the scaled matrix: the executor's, with their correction if that
- * is allowed, or else the host's. CARACAL_INACCURATE, with a message, chooses the executor's for
- * lack of better ones. */
-CRL_INTERNAL caracal_status crl_choose_factors(crl_recovery *r, int allows_correction,
-                                               crl_probe probe, void *data, int *is_on_host);
+ * pivots anew until the probe finds that their product is the scaled matrix. CARACAL_INACCURATE,
+ * with a message, means that there are no better ones than those in place. */
+CRL_INTERNAL caracal_status crl_need_true_factors(crl_recovery *r, crl_probe probe, void *data);
 
 #endif

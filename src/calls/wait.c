@@ -5,7 +5,7 @@ static caracal_status crl_explain_factor(const crl_factors *f, const crl_verdict
                                          crl_message *message) {
     if (verdict->status == CARACAL_INACCURATE) {
         return crl_fail(message, CARACAL_INACCURATE,
-                        "tiny pivots were replaced, and only a blocking call can correct for them");
+                        "the planned pivots do not serve these values, and only a blocking call can choose others");
     }
     if (verdict->status != CARACAL_NOT_FINITE) {
         return (caracal_status)verdict->status;
@@ -34,7 +34,7 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
         crl_note_step(&s->recovery, CRL_STEP_REFINE);
     }
     return crl_explain_solution(&s->context, &told, f->symbolic->input.base,
-                                f->found.has_zero_pivot);
+                                f->state == CRL_REVIEWED && crl_zero_pivots(f) > 0);
 }
 
 CRL_INTERNAL void crl_collect_pending(caracal_solver *s) {
@@ -48,7 +48,7 @@ CRL_INTERNAL void crl_collect_pending(caracal_solver *s) {
     crl_begin_call(ctx);
     caracal_status status = crl_read_outcome(ctx, f, &outcome);
     if (status == CARACAL_OK) {
-        f->replaced_pivots = outcome.replaced_pivots;
+        memcpy(f->reviewed.pivots, outcome.pivots, sizeof outcome.pivots);
         if (outcome.first_failure.status != CARACAL_OK) {
             status = crl_explain(s, &outcome.first_failure, &s->accuracy);
         } else if (outcome.last.status == CARACAL_OK && outcome.last.phase == CRL_IN_SOLVE) {

@@ -17,6 +17,19 @@ enum {
     CRL_CPU_RUN = 512    /* entries of a line that are summed apart */
 };
 
+/* A step with fewer flops and values than this is not worth waking the threads for. */
+#define CRL_CPU_PARALLEL_WORK 2e5
+
+/* The phases of a search for pivots. */
+enum {
+    CRL_ASSEMBLING,
+    CRL_CHOOSING,
+    CRL_MOVING_ROWS,
+    CRL_MOVING_COLUMNS,
+    CRL_SOLVING,
+    CRL_UPDATING
+};
+
 /* One line's residuals, and what they are judged by. Sums are in double for every type. */
 typedef struct crl_line_sums {
     double re[CRL_WIDE];
@@ -43,7 +56,8 @@ typedef struct crl_cpu_routines {
     void (*run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block, int32_t grain,
                       int worker);
     void (*gemm)(const crl_cpu *cpu, const crl_update_task *task); /* NULL without a BLAS */
-    int32_t (*count_replaced)(const crl_resident *resident);
+    void (*search_lines)(const crl_cpu *cpu, const crl_search_batch *batch, crl_search_front *front,
+                         int phase, crl_range lines, int worker);
     void (*load)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *b);
     void (*sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t front, int is_backward,
                         int worker);
@@ -69,6 +83,11 @@ struct crl_cpu {
 
 static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
     return cpu->scratch + (size_t)worker * cpu->scratch_bytes;
+}
+
+/* Every type's workspace for factoring starts with this. */
+static inline double *crl_largest_multiplier_of(const crl_cpu *cpu, int worker) {
+    return (double *)crl_cpu_scratch(cpu, worker);
 }
 
 /* Calls function(arguments, v->width) with the width as a constant. That puts one column's numbers

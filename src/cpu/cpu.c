@@ -3,7 +3,7 @@
 
 #include "../execute/auxiliary.h"
 #include "../execute/examine.h"
-#include "context.h"
+#include "search.h"
 
 #include <stdio.h>
 
@@ -11,6 +11,15 @@
 #define CRL_QUOTED(text) #text
 #define CRL_EXPANDED_AND_QUOTED(macro) CRL_QUOTED(macro)
 #define CRL_SYMBOL_PREFIX CRL_EXPANDED_AND_QUOTED(__USER_LABEL_PREFIX__)
+
+/* In the routines that the GPU shares, a team is one thread. */
+#define CRL_TEAMWORK static inline
+#define CRL_MEMBER 0
+#define CRL_GROUP_SIZE 1
+#define CRL_GROUP 0
+#define CRL_GROUPS 1
+#define CRL_AWAIT_GROUP() ((void)0)
+#define CRL_AWAIT_TEAM() ((void)0)
 
 #define CRL_TYPED(name) crl_d_##name
 #define CRL_REAL double
@@ -38,9 +47,6 @@
 
 static const crl_cpu_routines *const crl_cpu_routines_of[] = {&crl_d_routines, &crl_s_routines,
                                                               &crl_z_routines, &crl_c_routines};
-
-/* A step with fewer flops and values than this is not worth waking the threads for. */
-#define CRL_CPU_PARALLEL_WORK 2e5
 
 static caracal_status crl_cpu_open(const crl_setup *setup, void **context, crl_device *device,
                                    crl_message *message) {
@@ -82,6 +88,12 @@ static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan,
     return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES;
 }
 
+static void crl_cpu_use_workspace(crl_cpu *cpu, void *workspace, const crl_plan *plan, int type) {
+    cpu->routines = crl_cpu_routines_of[type];
+    cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
+    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, type);
+}
+
 static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
                                       const crl_resident *resident, void *workspace,
                                       crl_message *message) {
@@ -89,10 +101,8 @@ static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
     crl_cpu *cpu = (crl_cpu *)context;
     cpu->plan = plan;
     cpu->resident = resident;
-    cpu->routines = crl_cpu_routines_of[resident->structure.factor_type];
     cpu->value_routines = crl_cpu_routines_of[resident->structure.type];
-    cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
-    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->structure.factor_type);
+    crl_cpu_use_workspace(cpu, workspace, plan, resident->structure.factor_type);
     return CARACAL_OK;
 }
 
@@ -135,14 +145,27 @@ static void crl_cpu_run_launch(void *context, const crl_launch *launch, void *st
     while (threads > 1 && run.grain > 1 && launch->blocks < threads * run.grain * run.grain) {
         run.grain /= 2; /* so that each thread gets a piece */
     }
+    for (int worker = 0; worker < threads; worker++) {
+        *crl_largest_multiplier_of(cpu, worker) = CRL_HARMLESS_MULTIPLIER;
+    }
     crl_parallel_for(threads, CRL_CEIL_DIV(launch->blocks, run.blocks_a_job), crl_cpu_run_blocks,
                      &run);
+    float *so_far = &cpu->resident->values.report->largest_multiplier_so_far;
+    for (int worker = 0; worker < threads; worker++) {
+        double largest = CRL_MIN(*crl_largest_multiplier_of(cpu, worker), FLT_MAX);
+        *so_far = largest > CRL_MAX(*so_far, CRL_HARMLESS_MULTIPLIER) ? (float)largest : *so_far;
+    }
 }
 
 static void crl_cpu_judge_factors(void *context) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     crl_report *report = cpu->resident->values.report;
-    report->replaced_so_far = cpu->routines->count_replaced(cpu->resident);
+    const uint8_t *kind = cpu->resident->values.pivot_kind;
+    for (int32_t j = 0; j < cpu->resident->structure.system.n; j++) {
+        if (kind[j] != CRL_ORDINARY_PIVOT) {
+            report->pivots_so_far[kind[j]]++;
+        }
+    }
     crl_judge_factors(report);
 }
 
@@ -333,12 +356,16 @@ static void crl_cpu_run_auxiliary(void *context, const crl_auxiliary *job) {
     const crl_resident *resident = ((const crl_cpu *)context)->resident;
     int64_t items = crl_aux_items(resident, job);
     for (int64_t item = 0; item < items; item++) {
-        if (crl_aux_has_lanes(job)) {
-            crl_aux_lane(resident, job, item, 0, 1);
-        } else {
-            crl_aux_item(resident, job, item);
-        }
+        crl_aux_item(resident, job, item);
     }
+}
+
+static void crl_cpu_search_fronts(void *context, const crl_search_batch *batch) {
+    crl_cpu cpu = *(const crl_cpu *)context;
+    crl_plan without_fronts;
+    memset(&without_fronts, 0, sizeof without_fronts);
+    crl_cpu_use_workspace(&cpu, batch->workspace, &without_fronts, batch->type);
+    crl_search_on_cpu(&cpu, batch);
 }
 
 CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
@@ -368,6 +395,7 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_judge,
                                           crl_cpu_finish,
                                           crl_cpu_run_auxiliary,
+ crl_cpu_search_fronts,
                                           crl_cpu_run_launch,
                                           crl_cpu_judge_factors,
                                           crl_cpu_sweep_segment,

@@ -2,9 +2,12 @@
 
 /* One thread's workspace for factoring. */
 typedef struct {
+    double largest_multiplier;
+    char to_next_strip[CRL_STRIP_BYTES - sizeof(double)];
     CRL_T left[CRL_CPU_PIECE * CRL_CPU_DEPTH];  /* an operand, a small front, or a panel's rows */
     CRL_T right[CRL_CPU_PIECE * CRL_CPU_DEPTH]; /* an operand, or a small front's factors */
     CRL_TYPED(block) block;
+    CRL_TYPED(choice) choice;
     const CRL_TYPED(kernels) * kernels;
 } CRL_TYPED(workspace);
 
@@ -108,10 +111,10 @@ static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) 
     block->row[best] = held_row;
 }
 
-static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, double tiny_pivot) {
+static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resident *resident) {
     CRL_TYPED(block) *block = &work->block;
     CRL_T zero = CRL_TYPED(make)(0, 0);
-    CRL_T one = CRL_TYPED(make)(1, 0);
+    double tiny_pivot = resident->values.report->tiny_pivot;
     int64_t ld = block->ld;
     for (int32_t j = 0; j < CRL_BLOCK; j++) {
         block->row[j] = j;
@@ -120,12 +123,24 @@ static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, double tiny_piv
         CRL_TYPED(choose_pivot)(block, j);
         CRL_T pivot = block->rest[j + j * ld];
         block->rest[j + j * ld] = zero;
-        block->change[j] = zero;
-        if (CRL_TYPED(size)(pivot) < tiny_pivot) {
-            block->change[j] = CRL_TYPED(less)(one, pivot, one);
-            pivot = one;
+        block->kind[j] =
+            crl_kind_of_pivot(CRL_TYPED(size)(pivot), tiny_pivot, resident->structure.factor_type);
+        if (block->kind[j] >= CRL_REPLACED_PIVOT) {
+            pivot = CRL_TYPED(make)(crl_substitute_pivot(resident->values.report), 0);
         }
         work->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
+    }
+}
+
+/* Large multipliers are rare, so the first loop only asks whether there is one. */
+static inline void CRL_TYPED(measure_multipliers)(CRL_TYPED(workspace) * work, const CRL_T *values,
+                                                  int64_t count) {
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > work->largest_multiplier;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        work->largest_multiplier = fmax(work->largest_multiplier, CRL_TYPED(size)(values[i]));
     }
 }
 

@@ -10,7 +10,7 @@ static void CRL_TYPED(store_inverses)(const crl_resident *resident, const CRL_TY
     memset(of_u, 0, (size_t)pivots * pivots * sizeof *of_u);
     for (int32_t j = 0; j < pivots; j++, of_l += pivots, of_u += pivots) {
         resident->values.pivot_row[first_pivot + j] = first_pivot + block->row[j];
-        ((CRL_T *)resident->values.pivot_change)[first_pivot + j] = block->change[j];
+        resident->values.pivot_kind[first_pivot + j] = block->kind[j];
         for (int32_t i = 0; i < j; i++) {
             of_l[block->row[i]] = block->upper[j][i];
             of_u[i] =
@@ -29,7 +29,7 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
     int32_t order = pivots + front->updates;
     CRL_TYPED(clear_block)(block, pivots, order);
     CRL_TYPED(assemble_small)(resident, front, block->rest, block->ld);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     CRL_TYPED(store_inverses)
     (resident, block, front->first_pivot, front->inverse, front->side_step);
     CRL_T *lower = (CRL_T *)resident->values.store + front->panel + pivots;
@@ -40,6 +40,8 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
             *upper++ = block->upper[j][i];
         }
     }
+    int64_t multipliers = (int64_t)pivots * front->updates;
+    CRL_TYPED(measure_multipliers)(work, lower - multipliers, multipliers);
     CRL_T *update = (CRL_T *)resident->values.store + front->update;
     for (int32_t j = pivots; j < order; j++) {
         for (int32_t i = pivots; i < order; i++) {
@@ -60,7 +62,7 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     CRL_TYPED(assemble_small)(resident, front, dense, order);
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)(block->rest, block->ld, dense, order, pivots, pivots);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     CRL_TYPED(store_inverses)
     (resident, block, front->first_pivot, front->inverse, front->side_step);
 
@@ -73,6 +75,8 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
         CRL_TYPED(solve_rows)(work, side, side == CRL_L ? &below : &beside, solved[side], ld);
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
     }
+    CRL_TYPED(measure_multipliers)
+    (work, store + crl_panel_offset(front, CRL_L, pivots, 0), (int64_t)pivots * updates);
 
     CRL_TYPED(product) schur;
     schur.to = store + front->update;
@@ -108,7 +112,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)
     (block->rest, block->ld, store + task->diagonal, task->ld, pivots, pivots);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     if (first == 0) {
         CRL_TYPED(store_inverses)
         (resident, block, task->first_pivot, task->inverse, task->side_step);
@@ -120,6 +124,9 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, work->left, ld, count, pivots);
+        for (int64_t j = 0; side == CRL_L && j < pivots; j++) {
+            CRL_TYPED(measure_multipliers)(work, work->left + j * ld, count);
+        }
         for (int64_t j = 0; resident->structure.uses_tf32 && j < pivots; j++) {
             CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
         }
@@ -159,7 +166,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
 
     const crl_front *next = &fronts[sequence[1]];
     CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
-    CRL_PREFETCH((const CRL_T *)resident->values.pivot_change + next->first_pivot);
+    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
     for (int side = 0; side < CRL_SIDES; side++) {
         int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
         CRL_PREFETCH(arrowheads->target + first);
@@ -235,11 +242,3 @@ static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
      &task->target_ld);
 }
 #endif
-
-static int32_t CRL_TYPED(count_replaced)(const crl_resident *resident) {
-    int32_t count = 0;
-    for (int32_t j = 0; j < resident->structure.system.n; j++) {
-        count += CRL_TYPED(size)(((const CRL_T *)resident->values.pivot_change)[j]) != 0;
-    }
-    return count;
-}

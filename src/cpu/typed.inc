@@ -10,9 +10,14 @@
 
 #include "kernels.inc"
 
+#include "../execute/search_lines.inc"
+
+#include "../execute/search_choice.inc"
+
 #include "assemble.inc"
 #include "dense.inc"
 #include "factor.inc"
+#include "search.inc"
 #include "sweep.inc"
 #include "vectors.inc"
 
@@ -24,7 +29,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #else
                                                      NULL,
 #endif
-                                                     CRL_TYPED(count_replaced),
+                                                     CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_front),
                                                      CRL_TYPED(correct),

@@ -30,7 +30,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
     const double *col_scale = resident->values.scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
     CRL_T *scaled = (CRL_T *)resident->values.scaled;
-    int is_mixed = crl_is_mixed(&resident->structure);
+    int converts = crl_converts_values(&resident->structure);
     int are_finite = 1;
     for (int32_t i = begin; i < end; i++) {
         int32_t first = rows.start[i];
@@ -49,7 +49,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
         resident->values.scale[CRL_L][i] = row_scale;
         for (int32_t p = first; p < stop; p++) {
             CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
-            if (is_mixed) {
+            if (converts) {
                 crl_number_put(resident->structure.factor_type, resident->values.scaled,
                                arrowhead[p], CRL_TYPED(number)(entry));
             } else {
@@ -257,7 +257,8 @@ CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_residen
  * for gets it. A residual of floats is summed in double already, and single factors gain nothing
  * from it. */
 static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
-    if (crl_is_single(cpu->resident->structure.factor_type)) {
+    const crl_structure *structure = &cpu->resident->structure;
+    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
         return;
     }
     if (cpu->isa >= CRL_ISA_AVX2) {

@@ -1,5 +1,4 @@
-// The operations of execute/auxiliary.h on the GPU: a thread an item, or a thread block where an
-// item has lanes.
+// The operations of execute/auxiliary.h on the GPU: a thread an item.
 #ifndef CRL_AUXILIARY_CUH
 #define CRL_AUXILIARY_CUH
 
@@ -20,23 +19,11 @@ __global__ void __launch_bounds__(crl_aux_threads)
     }
 }
 
-__global__ void __launch_bounds__(crl_aux_threads)
-    crl_aux_lanes_kernel(const __grid_constant__ crl_resident resident,
-                         const __grid_constant__ crl_auxiliary job) {
-    crl_await_earlier_kernels();
-    crl_aux_lane(&resident, &job, blockIdx.x, int32_t(threadIdx.x), crl_aux_threads);
-}
-
 void crl_gpu_run_auxiliary(void *context, const crl_auxiliary *job) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const int64_t items = crl_aux_items(gpu.resident, job);
-    if (crl_aux_has_lanes(job)) {
-        gpu.launch(gpu.caller, crl_aux_lanes_kernel, items, crl_aux_threads, 0, *gpu.resident,
-                   *job);
-    } else {
-        gpu.launch(gpu.caller, crl_aux_kernel, gpu.blocks_for(items, crl_aux_threads),
-                   crl_aux_threads, 0, *gpu.resident, *job, items);
-    }
+    gpu.launch(gpu.caller, crl_aux_kernel, gpu.blocks_for(items, crl_aux_threads), crl_aux_threads,
+               0, *gpu.resident, *job, items);
 }
 
 } // namespace

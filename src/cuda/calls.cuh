@@ -91,12 +91,18 @@ struct crl_gpu_calls {
     template <class... Parameters, class... Arguments>
     void launch(cudaStream_t on, void (*kernel)(Parameters...), int64_t blocks, int threads,
                 size_t shared, const Arguments &...arguments) {
+        launch_grid(on, kernel, dim3(unsigned(blocks)), threads, shared, arguments...);
+    }
+
+    template <class... Parameters, class... Arguments>
+    void launch_grid(cudaStream_t on, void (*kernel)(Parameters...), dim3 grid, int threads,
+                     size_t shared, const Arguments &...arguments) {
         cudaLaunchAttribute overlap = {};
         overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
         overlap.val.programmaticStreamSerializationAllowed = 1;
-        cudaLaunchConfig_t config = {dim3(unsigned(blocks)), dim3(threads), shared, on, &overlap,
+        cudaLaunchConfig_t config = {grid, dim3(threads), shared, on, &overlap,
                                      overlaps_launches};
-        if (blocks > 0 && !failure) {
+        if (grid.x > 0 && !failure) {
             check(cudaLaunchKernelEx(&config, kernel, arguments...));
         }
     }

@@ -41,6 +41,24 @@ CRL_DEVICE unsigned crl_pivot_key(float size, bool is_diagonal) {
     return (__float_as_uint(size) & 0x7fffffc0) + (is_diagonal * CRL_DIAGONAL_BONUS_BITS << 23);
 }
 
+// The largest of one thread's multipliers. Only a harmful one costs an atomic operation.
+struct crl_multipliers {
+    float largest = 0;
+
+    template <class T>
+    CRL_DEVICE void measure(T value) {
+        largest = fmaxf(largest, float(crl_size(value)));
+    }
+
+    // Floats that are not negative are ordered as their bits are.
+    CRL_DEVICE void report(const crl_resident &resident) const {
+        if (largest > CRL_HARMLESS_MULTIPLIER) {
+            atomicMax(reinterpret_cast<int *>(&resident.values.report->largest_multiplier_so_far),
+                      __float_as_int(largest));
+        }
+    }
+};
+
 // In shared memory: P D = L U by columns, with reciprocals on the diagonal.
 template <class T, int LD, int MOST = CRL_BLOCK>
 struct crl_diagonal_block {
@@ -53,16 +71,15 @@ struct crl_diagonal_block {
     CRL_DEVICE void factor(T (&row)[MOST], const crl_resident &resident,
                            int32_t first_pivot) const {
         const crl_real<T> tiny = resident.values.report->tiny_pivot;
-        const T one = crl_make<T>(1, 0);
+        const T substitute = crl_make<T>(crl_substitute_pivot(resident.values.report), 0.0);
         const int lane = crl_lane();
         int place = lane; // of this lane's row, after the exchanges so far
-        T change = T();
+        crl_real<T> pivot_size = 0;
         __syncwarp();
         crl_shrinking_steps<MOST>(0, order, [&](auto width, int j) {
             constexpr int WIDTH = decltype(width)::value;
             const crl_real<T> size = crl_size(row[0]);
-            const bool is_tiny = size < tiny;
-            const T reciprocal = crl_reciprocal(is_tiny ? one : row[0]);
+            const T reciprocal = crl_reciprocal(size < tiny ? substitute : row[0]);
             // The low bits make an active row beat an idle one, and the upper row win a tie.
             const unsigned key = crl_pivot_key(size, place == j) | (63 - place);
             const int chosen = 63 - (crl_warp_max(place >= j && lane < order ? key : 0) & 63);
@@ -72,7 +89,7 @@ struct crl_diagonal_block {
             }
             T *pivot_row = at + j * (LD + 1);
             if (place == j) {
-                change = is_tiny ? one - row[0] : T();
+                pivot_size = size;
                 pivot_row[0] = reciprocal;
 #pragma unroll
                 for (int c = 1; c < WIDTH; c++) {
@@ -93,9 +110,10 @@ struct crl_diagonal_block {
         }
         if (lane < order && first_pivot >= 0) {
             resident.values.pivot_row[first_pivot + place] = first_pivot + lane;
-            static_cast<T *>(resident.values.pivot_change)[first_pivot + place] = change;
-            if (crl_size(change) != 0) {
-                atomicAdd(&resident.values.report->replaced_so_far, 1);
+            const uint8_t kind = crl_kind_of_pivot(pivot_size, tiny, resident.structure.factor_type);
+            resident.values.pivot_kind[first_pivot + place] = kind;
+            if (kind != CRL_ORDINARY_PIVOT) {
+                atomicAdd(&resident.values.report->pivots_so_far[kind], 1);
             }
         }
     }

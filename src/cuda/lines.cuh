@@ -48,7 +48,7 @@ CRL_DEVICE void crl_for_each_line(const crl_lines &lines, int32_t n, int lanes, 
     crl_for_scheduled_lines<WIDTH>(lines, n, lanes, crl_cyclic_scheduler(lanes * WIDTH), work);
 }
 
-template <class T, class Factor = T>
+template <class T, class Factor>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
     const crl_system &system = resident.structure.system;

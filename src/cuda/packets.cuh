@@ -56,15 +56,14 @@ __global__ void __launch_bounds__(crl_packet_threads)
     *(packs ? packet : slot) = *(packs ? slot : packet);
 }
 
-template <class T>
 __global__ void __launch_bounds__(crl_packet_threads)
-    crl_count_replaced_kernel(const __grid_constant__ crl_resident resident) {
+    crl_count_pivots_kernel(const __grid_constant__ crl_resident resident) {
     crl_await_earlier_kernels();
     for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
          j < resident.structure.system.n; j += int64_t(gridDim.x) * crl_packet_threads) {
-        const T change = static_cast<const T *>(resident.values.pivot_change)[j];
-        if (crl_re(change) != 0 || crl_im(change) != 0) {
-            atomicAdd(&resident.values.report->replaced_so_far, 1);
+        const uint8_t kind = resident.values.pivot_kind[j];
+        if (kind != CRL_ORDINARY_PIVOT) {
+            atomicAdd(&resident.values.report->pivots_so_far[kind], 1);
         }
     }
 }

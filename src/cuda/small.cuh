@@ -104,12 +104,17 @@ struct crl_small_front {
         const int to_stride = inverts ? front.pivots : front.updates;
         T row[MOST_PIVOTS];
         block.read(row, SIDE == CRL_U, inverts ? nullptr : kept, STRIDE, index);
+        crl_multipliers multipliers;
         block.template solve<SIDE>(row, [&](int j, T value) {
             to[j * to_stride] = value;
             if (!inverts) {
                 kept[j * STRIDE] = value;
+                multipliers.measure(value);
             }
         });
+        if (SIDE == CRL_L) {
+            multipliers.report(resident);
+        }
     }
 
     // A warp computes the update matrix's 16 x 16 piece from that row and column of the front.

@@ -46,8 +46,9 @@ void crl_gpu_stage(void *context, const void *values) {
     const int64_t blocks = CRL_CEIL_DIV(resident.structure.system.n, crl_vector_threads / lanes);
     crl_with_type(resident.structure.type, [&](auto zero) {
         using T = decltype(zero);
-        auto kernel = crl_is_mixed(&resident.structure) ? crl_stage_kernel<T, crl_single<T>>
-                                                        : crl_stage_kernel<T>;
+        auto kernel = crl_is_single(resident.structure.factor_type)
+                          ? crl_stage_kernel<T, crl_single<T>>
+                          : crl_stage_kernel<T, crl_wide<T>>;
         gpu.launch(gpu.caller, kernel, blocks, crl_vector_threads, 0, resident, values, lanes);
     });
 }

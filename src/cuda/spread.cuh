@@ -15,14 +15,12 @@ void crl_gpu_run_launch(void *context, const crl_launch *launch, void *stream) {
 void crl_gpu_judge_factors(void *context) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_resident &resident = *gpu.resident;
-    gpu.check(
-        cudaMemsetAsync(&resident.values.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
-    crl_with_type(resident.structure.factor_type, [&](auto zero) {
-        gpu.launch(gpu.caller, crl_count_replaced_kernel<decltype(zero)>,
-                   gpu.blocks_for(resident.structure.system.n, crl_packet_threads),
-                   crl_packet_threads, 0, resident);
-    });
-    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident.values.report);
+    crl_report *report = resident.values.report;
+    gpu.check(cudaMemsetAsync(report->pivots_so_far, 0, sizeof report->pivots_so_far, gpu.caller));
+    gpu.launch(gpu.caller, crl_count_pivots_kernel,
+               gpu.blocks_for(resident.structure.system.n, crl_packet_threads), crl_packet_threads,
+               0, resident);
+    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, report);
 }
 
 void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_segment *segment,

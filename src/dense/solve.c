@@ -130,7 +130,6 @@ static crl_pass crl_first_dense_pass(const caracal_dense_lu *lu, int32_t first_c
     pass.is_last = !pass.is_checked;
     pass.first_column = first_column;
     pass.columns = columns;
-    pass.sweep = CRL_SWEEP_PLAIN;
     pass.is_suspect = lu->least_pivot <= CRL_SINGULAR_PIVOT * crl_epsilon(pass.type);
     pass.has_best_pivots = 1;
     return pass;

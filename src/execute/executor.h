@@ -6,6 +6,7 @@
 #include "../base/progress.h"
 #include "../plan/plan.h"
 #include "../verdict/verdict.h"
+#include "search.h"
 
 /* A row is exchanged only when another's entry is more than this many times its own, as a power of
  * two. Exchanges are dear, and a matching has put large entries on the diagonal. */
@@ -30,7 +31,7 @@ CRL_SHARED float crl_nearest_tf32(float value) {
 /* What all sets of values with one pattern share. No kernel writes it. */
 typedef struct crl_structure {
     int32_t type;        /* of `matrix`, b and x */
-    int32_t factor_type; /* of `scaled`, `store` and `pivot_change`; single in mixed precision */
+    int32_t factor_type; /* of `scaled` and `store`; it may be in the other precision */
     /* Panels round the rows that they solve to TF32, so tensor cores multiply them exactly. The
      * factors are then off by one rounding an entry, and not by one for each term of its sum. */
     int32_t uses_tf32;
@@ -40,14 +41,14 @@ typedef struct crl_structure {
 } crl_structure;
 
 /* The arrays of one set of values. The factors are those of diag(scale[CRL_L]) A
- * diag(scale[CRL_U]), plus pivot_change[j] in row pivot_row[j] of column j. */
+ * diag(scale[CRL_U]), but for the pivots that were replaced. Column j's is in row pivot_row[j]. */
 typedef struct crl_values {
     void *matrix; /* A's values, by rows */
     void *scaled; /* scaled, by arrowheads */
     void *store;
     double *scale[CRL_SIDES]; /* powers of two */
     int32_t *pivot_row;
-    void *pivot_change; /* zero, except where a tiny pivot was replaced by 1 */
+    uint8_t *pivot_kind; /* CRL_ORDINARY_PIVOT, ... */
     crl_report *report;
     void *probe;              /* scaled; see verdict/examination.h */
     uint8_t *is_singular_row; /* as the probe has found */
@@ -59,7 +60,7 @@ typedef struct crl_resident {
     crl_values values;
 } crl_resident;
 
-CRL_SHARED int crl_is_mixed(const crl_structure *structure) {
+CRL_SHARED int crl_converts_values(const crl_structure *structure) {
     return structure->factor_type != structure->type;
 }
 
@@ -75,9 +76,10 @@ typedef struct crl_vectors {
     void *y;     /* after the forward sweep */
     void *z;     /* after the backward sweep */
     void *slots; /* see crl_sweeps; the packet rows follow them */
-    /* In mixed precision a sweep gets these for r and z, which are then one array. */
-    void *single_r;
-    void *single_z;
+    /* A sweep gets these for r and z. They differ from those if the factors' type does, and in
+     * mixed precision r and z are one array. */
+    void *swept_r;
+    void *swept_z;
 } crl_vectors;
 
 /* `lines` runs of `bytes` each, between any two memories. */
@@ -192,12 +194,15 @@ typedef struct crl_executor {
     /* Enqueues an operation that is not part of a plain factorization or solve. */
     void (*run_auxiliary)(void *context, const crl_auxiliary *job);
 
+    /* Enqueues rounds of a search for pivots. It needs nothing prepared. */
+    void (*search)(void *context, const crl_search_batch *batch);
+
     /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. Kernels that
      * were compiled with CARACAL_CORE_ONLY leave them NULL. */
 
     /* launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
     void (*run_launch)(void *context, const crl_launch *launch, void *stream);
-    /* Counts the replaced pivots, of which other devices may have made some, and judges. */
+    /* Counts the small pivots, of which other devices may have made some, and judges. */
     void (*judge_factors)(void *context);
     /* A segment goes backward once for each time that it has gone forward. */
     void (*sweep_segment)(void *context, const crl_vectors *v, const crl_sweep_segment *segment,

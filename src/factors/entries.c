@@ -1,7 +1,7 @@
-/* The factors entry by entry, whether they are the executor's fronts or the host's columns. */
+/* The factors entry by entry. */
 #include "entries.h"
 
-CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f, int is_on_host,
+CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f, 
                                            crl_elimination_steps *steps) {
     int32_t n = f->system.n;
     size_t bytes = (size_t)n * sizeof(int32_t);
@@ -10,15 +10,14 @@ CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *
     if (!memory) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    steps->is_on_host = is_on_host;
     for (int side = 0; side < CRL_SIDES; side++) {
         int32_t *line = memory + 2 * (int64_t)side * n;
         steps->line[side] = line;
         steps->step_of[side] = line + n;
         for (int32_t k = 0; k < n; k++) {
-            line[k] = is_on_host ? f->found.host_lu.line[side][k] : k;
+            line[k] = k;
         }
-        if (!is_on_host && side == CRL_L && n > 0) {
+        if (side == CRL_L && n > 0) {
             CRL_TRY(crl_memcpy(ctx, line, f->shard.resident.values.pivot_row, bytes));
         }
         for (int32_t k = 0; k < n; k++) {
@@ -36,7 +35,7 @@ CRL_INTERNAL void crl_steps_free(const crl_memory *mem, crl_elimination_steps *s
 /* Copies values of a front's factors, from an offset on. */
 static caracal_status crl_read_store(crl_context *ctx, const crl_factors *f, const crl_front *front,
                                      int64_t offset, int64_t values, void *host) {
-    int64_t size = (int64_t)crl_value_bytes(f->type);
+    int64_t size = (int64_t)crl_value_bytes(f->factor_type);
     const void *from = f->spread ? f->driver->address(f, front, offset)
                                  : (const char *)f->shard.resident.values.store + offset * size;
     return crl_memcpy(ctx, host, from, (size_t)(values * size));
@@ -44,7 +43,7 @@ static caracal_status crl_read_store(crl_context *ctx, const crl_factors *f, con
 
 static caracal_status crl_read_spread_pivots(crl_context *ctx, const crl_factors *f, void *host) {
     const crl_sweeps *sweeps = &f->plan.sweeps;
-    int type = f->type;
+    int type = f->factor_type;
     crl_number inverse[CRL_BLOCK * CRL_BLOCK]; /* room for any type */
     for (const crl_front *front = sweeps->front; front < sweeps->front + sweeps->fronts; front++) {
         for (int32_t col = 0; col < front->pivots; col += CRL_BLOCK) {
@@ -67,10 +66,10 @@ CRL_INTERNAL caracal_status crl_read_inverse_pivots(crl_context *ctx, const crl_
         return crl_read_spread_pivots(ctx, f, host);
     }
     crl_auxiliary job = crl_auxiliary_of(CRL_AUX_DIAGONAL);
-    job.target = f->shard.narrow.z;
+    job.target = f->shard.narrow.swept_z;
     crl_run_auxiliary(ctx, &job);
     CRL_TRY(crl_finish_work(ctx, f, NULL));
-    return crl_memcpy(ctx, host, job.target, (size_t)f->system.n * crl_value_bytes(f->type));
+    return crl_memcpy(ctx, host, job.target, (size_t)f->system.n * crl_value_bytes(f->factor_type));
 }
 
 typedef struct crl_entry_walk {
@@ -97,7 +96,7 @@ static void crl_walk_side_entry(const crl_entry_walk *walk, int side, int32_t la
 }
 
 static crl_number crl_walk_value(const crl_entry_walk *walk, int64_t offset) {
-    return crl_number_at(walk->factors->type, walk->values, offset - walk->front->inverse);
+    return crl_number_at(walk->factors->factor_type, walk->values, offset - walk->front->inverse);
 }
 
 /* Without the row exchanges, both sides' inverses are lower triangles. This inverts one again, by
@@ -159,7 +158,7 @@ static caracal_status crl_walk_fronts(crl_context *ctx, crl_entry_walk *walk) {
     for (int32_t f = 0; f < plan->sweeps.fronts; f++) {
         most_values = CRL_MAX(most_values, CRL_SIDES * plan->sweeps.front[f].side_step);
     }
-    walk->values = crl_alloc(&ctx->mem, most_values, crl_value_bytes(walk->factors->type));
+    walk->values = crl_alloc(&ctx->mem, most_values, crl_value_bytes(walk->factors->factor_type));
     caracal_status status = walk->values
                                 ? crl_begin_stage(&ctx->progress, "reading", plan->factor_values)
                                 : CARACAL_OUT_OF_MEMORY;
@@ -168,19 +167,6 @@ static caracal_status crl_walk_fronts(crl_context *ctx, crl_entry_walk *walk) {
     }
     crl_free(&ctx->mem, walk->values);
     return status;
-}
-
-static void crl_walk_host_columns(const crl_entry_walk *walk, const crl_host_lu *lu) {
-    for (int32_t k = 0; k < lu->n; k++) {
-        for (int side = 0; side < CRL_SIDES; side++) {
-            const crl_triangle *triangle = &lu->triangle[side];
-            crl_walk_entry(walk, side, k, k, side == CRL_L ? crl_number_of(1, 0) : lu->pivot[k]);
-            for (int64_t p = triangle->start[k]; p < triangle->start[k + 1]; p++) {
-                crl_walk_entry(walk, side, triangle->row[p], k,
-                               crl_number_at(lu->type, triangle->value, p));
-            }
-        }
-    }
 }
 
 CRL_INTERNAL caracal_status crl_visit_entries(crl_context *ctx, const crl_factors *f,
@@ -192,9 +178,5 @@ CRL_INTERNAL caracal_status crl_visit_entries(crl_context *ctx, const crl_factor
     walk.steps = steps;
     walk.visit = visit;
     walk.context = context;
-    if (!steps->is_on_host) {
-        return crl_walk_fronts(ctx, &walk);
-    }
-    crl_walk_host_columns(&walk, &f->found.host_lu);
-    return CARACAL_OK;
+    return crl_walk_fronts(ctx, &walk);
 }

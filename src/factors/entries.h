@@ -1,4 +1,4 @@
-/* Reading the factors on the host, in one form whether they are the executor's or the host's. */
+/* Reading the factors on the host. */
 #ifndef CRL_ENTRIES_H
 #define CRL_ENTRIES_H
 
@@ -8,13 +8,12 @@
 
 /* Step k eliminates column line[CRL_U][k] by row line[CRL_L][k], both in pivot order. */
 typedef struct crl_elimination_steps {
-    int is_on_host;
     int32_t *line[CRL_SIDES];
     int32_t *step_of[CRL_SIDES]; /* the inverses of those */
 } crl_elimination_steps;
 
 /* Free the steps even after a failure. */
-CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f, int is_on_host,
+CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f, 
                                            crl_elimination_steps *steps);
 CRL_INTERNAL void crl_steps_free(const crl_memory *mem, crl_elimination_steps *steps);
 
@@ -26,7 +25,7 @@ typedef void (*crl_entry_visitor)(void *context, int side, int32_t row, int32_t 
 CRL_INTERNAL caracal_status crl_visit_entries(crl_context *ctx, const crl_factors *f,
                                               const crl_elimination_steps *steps,
                                               crl_entry_visitor visit, void *context);
-/* Copies the n values on the diagonals of side U's inverses. */
+/* Copies the n values on the diagonals of side U's inverses, in the factors' type. */
 CRL_INTERNAL caracal_status crl_read_inverse_pivots(crl_context *ctx, const crl_factors *f,
                                                     void *host);
 

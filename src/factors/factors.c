@@ -5,8 +5,6 @@ CRL_INTERNAL void crl_set_state(crl_factors *f, crl_factors_state state) {
     CRL_ASSERT(state != CRL_PLANNED || f->plan.fronts > 0);
     CRL_ASSERT(state != CRL_UNREVIEWED || (f->state >= CRL_PLANNED && f->state != CRL_EMPTY));
     CRL_ASSERT(state != CRL_REVIEWED || f->state == CRL_UNREVIEWED);
-    CRL_ASSERT(state != CRL_CORRECTED || f->state == CRL_REVIEWED);
-    CRL_ASSERT(state != CRL_CORRECTED || f->replaced_pivots <= f->woodbury.capacity);
     CRL_ASSERT(state != CRL_EMPTY || f->symbolic->input.rows.n == 0);
     f->state = state;
 }
@@ -44,12 +42,16 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     return target;
 }
 
+CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type) {
+    const crl_hooks *hooks = &ctx->setup.hooks;
+    crl_target target = (hooks->target ? hooks->target : crl_target_of)(&ctx->device, type);
+    target.threads = ctx->setup.threads;
+    return target;
+}
+
 /* With one device and enough memory, the plain plan is all that there is. */
 static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
-    const crl_hooks *hooks = &ctx->setup.hooks;
-    crl_target target =
-        (hooks->target ? hooks->target : crl_target_of)(&ctx->device, crl_factor_type(f));
-    target.threads = ctx->setup.threads;
+    crl_target target = crl_target_in(ctx, f->factor_type);
     f->swept_tree = &f->symbolic->analysis.tree;
     CRL_TRY(crl_make_plan(&ctx->mem, f->swept_tree, &target, &f->plan));
     ctx->memory.most_bytes = 0;
@@ -62,13 +64,13 @@ static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
 }
 
 CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
-                                             int is_mixed) {
+                                             int factor_type) {
     CRL_ASSERT(f->state == CRL_UNPLANNED && ctx->memory.buffers == 0);
-    const char *precision = is_mixed ? "mixed" : crl_is_single(type) ? "single" : "double";
+    f->type = type;
+    f->factor_type = factor_type;
+    const char *precision = crl_is_mixed(f) ? "mixed" : crl_is_single(factor_type) ? "single" : "double";
     crl_plan_summary plain = {precision, 0, f->summary.least_memory_limit, 0, 0, 0, 0, 0, 1};
     f->summary = plain;
-    f->type = type;
-    f->is_mixed = is_mixed;
     f->exceeds_memory = 0;
     caracal_status status = crl_plan_and_place(ctx, f);
     f->summary.launches = f->plan.launches;
@@ -86,18 +88,14 @@ CRL_INTERNAL void crl_unplan_factors(crl_context *ctx, crl_factors *f) {
         f->driver->release(ctx, f);
     }
     crl_plan_free(&ctx->mem, &f->plan);
-    crl_woodbury_free(&ctx->mem, &f->woodbury);
-    crl_host_lu_free(&ctx->mem, &f->found.host_lu); /* which follows the order and the scales */
-    f->found.is_regularized = 0;
     f->most_columns = 0;
     f->staged_values = NULL;
     crl_set_state(f, CRL_UNPLANNED);
 }
 
-CRL_INTERNAL void crl_forget_diagnosis(const crl_context *ctx, crl_factors *f) {
-    crl_host_lu_free(&ctx->mem, &f->found.host_lu);
+CRL_INTERNAL void crl_forget_diagnosis(crl_factors *f) {
     memset(&f->found, 0, sizeof f->found);
-    if (f->state == CRL_REVIEWED || f->state == CRL_CORRECTED) {
+    if (f->state == CRL_REVIEWED) {
         crl_set_state(f, CRL_UNREVIEWED);
     }
 }

@@ -1,9 +1,9 @@
 /* The factors of one set of values, with the plan and the memory that they live in.
  *
  *                plan             factor               review
- *   UNPLANNED ---------> PLANNED --------> UNREVIEWED --------> REVIEWED -----> CORRECTED
- *     |   ^               |   ^               |   ^                |    correct     |
- *     |   +--- unplan ----+   +-- invalidate -+   +--- factor, or new values -------+
+ *   UNPLANNED ---------> PLANNED --------> UNREVIEWED --------> REVIEWED
+ *     |   ^               |   ^               |   ^                |
+ *     |   +--- unplan ----+   +-- invalidate -+   +--- factor -----+
  *     v
  *   EMPTY         Any state can be unplanned, and any after PLANNED invalidated.
  *
@@ -11,20 +11,17 @@
  *             state stays so, since only the lead keeps track.
  * PLANNED     The plan and all that it needs are on the devices, but the store is not to be used.
  *             Nothing has been factored yet, or that failed or was cancelled.
- * UNREVIEWED  A factorization has been enqueued, and solves may follow it. The host has not dealt
- *             with its replaced pivots. Asynchronous calls stop here.
- * REVIEWED    The host has seen the outcome of `factorization`. Either no pivot was replaced, or
- *             the replaced ones could not be corrected, and stay as they are.
- * CORRECTED   Likewise, but `woodbury` undoes all `replaced_pivots`, and every sweep applies it.
+ * UNREVIEWED  A factorization has been enqueued, and solves may follow it. The host has not seen
+ *             whether its pivots serve. Asynchronous calls stop here.
+ * REVIEWED    The host has seen the factorization's outcome, and keeps it in `reviewed`.
  * EMPTY       The factors of a matrix without rows, which need no plan.
  *
- * A caller's CUDA graph can factor without the host's knowledge. So REVIEWED and CORRECTED
- * hold only while the executor's count of factorizations is `factorization`: see crl_needs_review.
+ * A caller's CUDA graph can factor without the host's knowledge. So REVIEWED holds only while the
+ * executor's count of factorizations is that in `reviewed`: see crl_needs_review.
  * The symbolic object and the scaling change only while the factors are UNPLANNED. */
 #ifndef CRL_FACTORS_H
 #define CRL_FACTORS_H
 
-#include "../accuracy/host_lu.h"
 #include "../symbolic/symbolic.h"
 
 typedef enum crl_factors_state {
@@ -32,7 +29,6 @@ typedef enum crl_factors_state {
     CRL_PLANNED,
     CRL_UNREVIEWED,
     CRL_REVIEWED,
-    CRL_CORRECTED,
     CRL_EMPTY
 } crl_factors_state;
 
@@ -45,25 +41,20 @@ typedef struct crl_shard {
     void *scratch;    /* in host memory: what a simulated device has for a GPU's shared memory */
 } crl_shard;
 
-/* Memory for the correction of up to `capacity` replaced pivots. */
-typedef struct crl_woodbury {
-    int32_t capacity;
-    void *in_executor;
-    void *pivot_change; /* the host's copies */
-    int32_t *pivot_row;
-    int32_t *line;     /* the replaced pivots' rows, then their columns */
-    crl_number *pivot; /* of K, with signs that make their product its determinant */
-} crl_woodbury;
-
-/* What has been made and learned for the present values, beside the store. */
+/* What has been learned about the present values. */
 typedef struct crl_diagnosis {
-    int is_regularized;  /* the store has the factors of a nearby matrix */
-    int has_best_pivots; /* the plan and the scales are those that these values would get */
-    int has_zero_pivot;  /* so a solve that finds no solution is `singular` */
-    int looks_singular;  /* so every later x is examined for that */
-    int uses_host;       /* blocking solves take host_lu in place of the store */
-    crl_host_lu host_lu;
+    int has_best_pivots;     /* the matching and the scales are those that these values would get */
+    int replaces; /* CRL_REPLACES_ROUNDING, ..., in the last factorization */
+    int looks_singular;      /* so every later x is examined for that */
+    int32_t rank_deficiency; /* as a search has found it, or 0 */
 } crl_diagnosis;
+
+/* Which pivots a factorization replaces. */
+enum {
+    CRL_REPLACES_ROUNDING, /* those that may be nothing but rounding error */
+    CRL_REPLACES_ZEROS,    /* only those that have no reciprocal */
+    CRL_RAISES_PIVOTS      /* all that would cost over half of the digits, which perturbs A */
+};
 
 /* What the results tell of the last plan, even one that did not fit. Nothing is decided by it. */
 typedef struct crl_plan_summary {
@@ -87,7 +78,7 @@ typedef struct crl_factors {
     crl_scaling scaling; /* but its row_of_col is the symbolic object's */
     int awaits_values;   /* the scaling has seen only the pattern */
     int type;            /* of the values */
-    int is_mixed;        /* the factors are single, for values that are double */
+    int factor_type;     /* the same, or the other precision of its kind */
 
     /* From PLANNED on. The plan does not change. */
     crl_plan plan;
@@ -97,11 +88,9 @@ typedef struct crl_factors {
     const struct crl_spread_driver *driver; /* which runs them */
     int32_t most_columns; /* of a group; 1 where the wide vectors do not fit, and 0 until known */
     void *staged_values;  /* the caller's, when they are in the other memory */
-    crl_woodbury woodbury;
 
     /* From REVIEWED on. */
-    uint32_t factorization;
-    int32_t replaced_pivots;
+    crl_outcome reviewed;
     crl_diagnosis found;
 
     int exceeds_memory; /* the last plan was refused for the limit, or for the free memory */
@@ -114,25 +103,34 @@ static inline int crl_has_factors(const crl_factors *f) {
 
 /* Whether the outcome is of factors that came from an asynchronous call or a graph. */
 static inline int crl_needs_review(const crl_factors *f, const crl_outcome *outcome) {
-    return f->state < CRL_REVIEWED || f->factorization != outcome->factorizations;
+    return f->state < CRL_REVIEWED || f->reviewed.factorizations != outcome->factorizations;
 }
 
-static inline int crl_factor_type(const crl_factors *f) {
-    int single = crl_is_complex(f->type) ? CARACAL_COMPLEX_FLOAT : CARACAL_FLOAT;
-    return f->is_mixed ? single : f->type;
+/* Whether the factors are single, for values that are double. */
+static inline int crl_is_mixed(const crl_factors *f) {
+    return crl_is_single(f->factor_type) && !crl_is_single(f->type);
+}
+
+/* The reverse. */
+static inline int crl_is_widened(const crl_factors *f) {
+    return !crl_is_single(f->factor_type) && crl_is_single(f->type);
+}
+
+static inline int32_t crl_replaced_pivots(const crl_factors *f) {
+    return f->reviewed.pivots[CRL_REPLACED_PIVOT];
+}
+
+static inline int32_t crl_zero_pivots(const crl_factors *f) {
+    return f->reviewed.pivots[CRL_ZERO_PIVOT];
 }
 
 /* Whether solves are checked. Mixed precision always is, since it cannot do without refinement. */
 static inline int crl_checks(const crl_context *ctx, const crl_factors *f) {
-    return ctx->options.check != CARACAL_OFF || f->is_mixed;
+    return ctx->options.check != CARACAL_OFF || crl_is_mixed(f);
 }
 
 static inline double crl_tolerance(const crl_context *ctx, const crl_factors *f) {
     return crl_tolerance_for(&ctx->options, f->type);
-}
-
-static inline int crl_solves_on_host(const crl_context *ctx, const crl_factors *f) {
-    return f->found.uses_host && !crl_is_asynchronous(ctx);
 }
 
 /* ---- factors.c: the states ---- */
@@ -144,13 +142,15 @@ CRL_INTERNAL caracal_status crl_invalidate_on_failure(crl_factors *f, caracal_st
 /* Makes the factors an owner of that symbolic object, which may be NULL, in place of their own. */
 CRL_INTERNAL void crl_set_symbolic(const crl_context *ctx, crl_factors *f, crl_symbolic *symbolic);
 CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type);
+/* The same with the context's threads and hooks. */
+CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type);
 /* Plans for values of that type, and gives the devices all that they need. */
 CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
-                                             int is_mixed);
+                                             int factor_type);
 /* Waits for pending work, and releases all of the context's buffers. */
 CRL_INTERNAL void crl_unplan_factors(crl_context *ctx, crl_factors *f);
 /* For new values. */
-CRL_INTERNAL void crl_forget_diagnosis(const crl_context *ctx, crl_factors *f);
+CRL_INTERNAL void crl_forget_diagnosis(crl_factors *f);
 
 /* ---- shard.c ---- */
 
@@ -192,39 +192,31 @@ CRL_INTERNAL caracal_status crl_read_outcome(crl_context *ctx, const crl_factors
                                              crl_outcome *outcome);
 /* Tells the caller how far a factorization has come. If the caller cancels, it leaves nothing. */
 CRL_INTERNAL caracal_status crl_tell_factoring(crl_context *ctx, crl_factors *f, double fraction);
-/* Factors the staged values, and waits. */
+/* Factors the staged values as found.replaces says, and waits. */
 CRL_INTERNAL caracal_status crl_factor_staged(crl_context *ctx, crl_factors *f,
                                               crl_outcome *outcome);
 /* crl_run_factor, with its timeline written to the file that the options name. */
 CRL_INTERNAL caracal_status crl_factor_with_trace(crl_context *ctx, crl_factors *f);
 
-/* The sweeps' view of the vectors: in mixed precision, r and z are their single copies. */
-static inline crl_vectors crl_swept_vectors(const crl_factors *f, const crl_vectors *v) {
+/* The sweeps' view of the vectors. */
+static inline crl_vectors crl_swept_vectors(const crl_vectors *v) {
     crl_vectors swept = *v;
-    if (f->is_mixed) {
-        swept.r = v->single_r;
-        swept.z = v->single_z;
-    }
+    swept.r = v->swept_r;
+    swept.z = v->swept_z;
     return swept;
 }
 
-/* ---- woodbury.c and singular.c ---- */
+/* ---- singular.c ---- */
 
-enum { CRL_MOST_CORRECTED = 2048 };
-
-/* Scaled pivots below this are replaced: as a rule, and in the ladder's step "repivot". */
-CRL_INTERNAL double crl_tiny_pivot(int type);
-CRL_INTERNAL double crl_doubtful_pivot(int type);
-/* Makes the correction of f->replaced_pivots. CARACAL_SINGULAR means that none exists. */
-CRL_INTERNAL caracal_status crl_correct_pivots(crl_context *ctx, crl_factors *f);
-CRL_INTERNAL void crl_corrected_sweep(crl_context *ctx, const crl_factors *f, const crl_vectors *v,
-                                      int32_t columns);
-CRL_INTERNAL void crl_woodbury_free(const crl_memory *mem, crl_woodbury *woodbury);
-/* Fails with CARACAL_SINGULAR for a column in pivot order. */
-CRL_INTERNAL caracal_status crl_singular_column(crl_context *ctx, const crl_factors *f,
-                                                int32_t column);
-/* The same for a zero pivot, unless solves are to decide. */
-CRL_INTERNAL caracal_status crl_meet_zero_pivot(crl_context *ctx, crl_factors *f, int32_t column);
+/* The size below which a pivot is replaced. */
+CRL_INTERNAL double crl_tiny_pivot(const crl_factors *f, int replaces);
+/* For factors with a zero pivot. With CRL_NO_PLAIN_CAUSE, each solve is to decide. */
+CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_factors *f,
+                                                 int *cause);
+/* Fails with CARACAL_SINGULAR, and names the column of a zero pivot. */
+CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f);
+/* Adds the rank deficiency to the message, where it is known. */
+CRL_INTERNAL void crl_tell_rank_deficiency(crl_message *message, const crl_factors *f);
 
 /* ---- Spread plans. src/scale_out/driver defines these, or else src/core_only. ---- */
 

@@ -47,7 +47,7 @@ static caracal_status crl_probe_with(crl_context *ctx, const crl_factors *f, voi
     CRL_TRY(crl_memcpy(ctx, &resident->values.report->outcome.is_settled, &is_settled,
                        sizeof is_settled));
     CRL_TRY(crl_memcpy(ctx, job.v.r, b, bytes));
-    crl_corrected_sweep(ctx, f, &job.v, 1);
+    crl_run_sweep(ctx, f, &job.v);
     crl_run_auxiliary(ctx, &job);
     CRL_TRY(crl_finish_work(ctx, f, NULL));
 

@@ -1,17 +1,6 @@
 /* Putting the plan, and the arrays that go with it, into one device's memory. */
 #include "factors.h"
 
-/* For arrays that nobody changes. The CPU reads the host's own, unless it simulates a device. */
-static void *crl_place_constant(void *context, void *array, int64_t count, size_t size) {
-    crl_placer *placer = (crl_placer *)context;
-    return array && crl_has_own_memory(placer->ctx) ? crl_place_copy(placer, array, count, size)
-                                                    : array;
-}
-
-static int32_t *crl_place_indices(crl_placer *placer, int32_t *array, int64_t count) {
-    return (int32_t *)crl_place_constant(placer, array, count, sizeof *array);
-}
-
 static crl_lines crl_place_lines(crl_placer *placer, const crl_system *system, int side) {
     crl_lines lines = system->lines[side];
     lines.start = crl_place_indices(placer, lines.start, system->n + 1);
@@ -24,12 +13,12 @@ static crl_lines crl_place_lines(crl_placer *placer, const crl_system *system, i
 CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width) {
     const crl_sweeps *sweeps = &f->plan.sweeps;
     int64_t rows = crl_vector_rows(f->system.n, (int64_t)sweeps->slots + sweeps->sent_slots);
-    return (size_t)(rows * width) * crl_value_bytes(crl_factor_type(f));
+    return (size_t)(rows * width) * crl_value_bytes(f->factor_type);
 }
 
 /* In mixed precision, the lead needs b and x in double as well. */
 static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors *f, int32_t width) {
-    int64_t rows = f->is_mixed && ctx->member == 0 ? 2 * CRL_ROUND_UP((int64_t)f->system.n, 16) : 0;
+    int64_t rows = crl_is_mixed(f) && ctx->member == 0 ? 2 * CRL_ROUND_UP((int64_t)f->system.n, 16) : 0;
     return (size_t)(rows * width) * crl_value_bytes(f->type);
 }
 
@@ -38,7 +27,7 @@ static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors 
 static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, int32_t width) {
     crl_context *ctx = placer->ctx;
     size_t bytes = (size_t)CRL_ROUND_UP((int64_t)f->system.n, 16) * (size_t)width *
-                   crl_value_bytes(crl_factor_type(f));
+                   crl_value_bytes(f->factor_type);
     if (!placer->only_counts && placer->status == CARACAL_OK &&
         !crl_fits_device(ctx, ctx->memory.held_bytes, crl_vector_bytes(f, width))) {
         placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
@@ -52,8 +41,13 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
     for (int i = 0; memory && i < CRL_COUNT_OF(vectors); i++) {
         *vectors[i] = memory + (size_t)i * bytes;
     }
-    v.single_r = v.r;
-    v.single_z = v.z;
+    v.swept_r = v.r;
+    v.swept_z = v.z;
+    if (memory && crl_is_widened(f)) {
+        /* The double b and x are then unused, and each holds two single vectors. */
+        v.r = (char *)v.b + bytes / 2;
+        v.z = (char *)v.x + bytes / 2;
+    }
     size_t double_bytes = crl_double_vector_bytes(ctx, f, width);
     char *doubles = double_bytes ? (char *)crl_place_new(placer, 1, double_bytes) : NULL;
     if (doubles) {
@@ -70,7 +64,7 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
 static void *crl_place_scratch(crl_placer *placer, const crl_factors *f, crl_shard *shard) {
     const crl_context *ctx = placer->ctx;
     size_t bytes =
-        ctx->executor->workspace_bytes(ctx->executor_state, &f->plan, crl_factor_type(f));
+        ctx->executor->workspace_bytes(ctx->executor_state, &f->plan, f->factor_type);
     if (!ctx->is_simulated) {
         return crl_place_new(placer, 1, bytes);
     }
@@ -92,7 +86,7 @@ static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_s
     system->n = n;
     system->entries = f->system.entries;
     values->pivot_row = (int32_t *)crl_place_new(placer, n, sizeof(int32_t));
-    values->pivot_change = crl_place_new(placer, n, value_bytes);
+    values->pivot_kind = (uint8_t *)crl_place_new(placer, n, sizeof(uint8_t));
     structure->tree.position_in_parent =
         crl_place_indices(placer, tree->position_in_parent, tree->first_row[tree->count]);
     structure->plan = crl_map_plan(&f->plan, n, crl_place_constant, placer);
@@ -131,12 +125,14 @@ static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int6
     crl_values *values = &shard->resident.values;
     memset(shard, 0, sizeof *shard);
     structure->type = f->type;
-    structure->factor_type = crl_factor_type(f);
+    structure->factor_type = f->factor_type;
     /* A simulated device rounds as a GPU does. The CPU itself has nothing to gain by that. */
-    structure->uses_tf32 = f->is_mixed && crl_has_own_memory(placer->ctx);
+    structure->uses_tf32 = crl_is_mixed(f) && crl_has_own_memory(placer->ctx);
     crl_report report;
     memset(&report, 0, sizeof report);
-    report.tiny_pivot = crl_tiny_pivot(structure->factor_type);
+    report.tiny_pivot = crl_tiny_pivot(f, CRL_REPLACES_ROUNDING);
+    report.rounding = crl_epsilon(f->type);
+    report.hopeless_multiplier = 1 / crl_small_pivot(f->factor_type);
 
     values->store = crl_place_new(placer, store_values, crl_value_bytes(structure->factor_type));
     values->report = (crl_report *)crl_place_copy(placer, &report, 1, sizeof report);

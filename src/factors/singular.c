@@ -1,4 +1,4 @@
-/* What a factorization does about a pivot that is exactly zero.
+/* What a factorization does about pivots that are tiny, or exactly zero.
  *
  * A singular system may still have solutions, and only b can tell. So as a rule the factors stay,
  * and each solve's check decides. But where the zero can only be a mistake in the input, the
@@ -6,7 +6,17 @@
  * of a tiny matrix, other than that of a floating part. */
 #include "factors.h"
 
-#include "../verdict/pivots.h"
+/* Double factors of single values replace their own rounding errors by those of the values. A
+ * smaller pivot would amplify the rounding of b beyond all bounds. */
+CRL_INTERNAL double crl_tiny_pivot(const crl_factors *f, int replaces) {
+    if (replaces == CRL_REPLACES_ZEROS) {
+        return crl_least_pivot(f->factor_type);
+    }
+    if (replaces == CRL_RAISES_PIVOTS) {
+        return sqrt(crl_epsilon(f->factor_type));
+    }
+    return crl_is_widened(f) ? crl_small_pivot(f->factor_type) : crl_epsilon(f->factor_type);
+}
 
 /* `total` has the rows and then the columns. */
 static void crl_total_lines(const crl_system *system, int type, const void *values,
@@ -21,27 +31,47 @@ static void crl_total_lines(const crl_system *system, int type, const void *valu
     }
 }
 
-CRL_INTERNAL caracal_status crl_singular_column(crl_context *ctx, const crl_factors *f,
-                                                int32_t column) {
-    ctx->message.index = crl_callers_index(&f->system, CRL_U, column) + f->symbolic->input.base;
-    return crl_fail(&ctx->message, CARACAL_SINGULAR,
-                    "the matrix is singular: column %lld is zero, or depends on other columns",
-                    (long long)ctx->message.index);
+/* Several replaced pivots may stem from one null vector, unless a search has put them last. */
+CRL_INTERNAL void crl_tell_rank_deficiency(crl_message *message, const crl_factors *f) {
+    int has_one = f->reviewed.pivots[CRL_SMALL_PIVOT] == 1 && !f->reviewed.is_perturbed;
+    int32_t deficiency = has_one ? 1 : f->found.rank_deficiency;
+    if (deficiency > 0) {
+        crl_add_words(message, "; its rank deficiency is %d", (int)deficiency);
+    }
 }
 
-CRL_INTERNAL caracal_status crl_meet_zero_pivot(crl_context *ctx, crl_factors *f, int32_t column) {
+CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f) {
+    size_t n = (size_t)f->system.n;
+    uint8_t *kind = CRL_NEW(&ctx->mem, uint8_t, f->system.n);
+    caracal_status status = kind ? crl_memcpy(ctx, kind, f->shard.resident.values.pivot_kind, n)
+                                 : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        int32_t column = (int32_t)((const uint8_t *)memchr(kind, CRL_ZERO_PIVOT, n) - kind);
+        ctx->message.index = crl_callers_index(&f->system, CRL_U, column) + f->symbolic->input.base;
+        status = crl_fail(&ctx->message, CARACAL_SINGULAR,
+                          "the matrix is singular: column %lld is zero, or depends on other columns",
+                          (long long)ctx->message.index);
+        crl_tell_rank_deficiency(&ctx->message, f);
+    }
+    crl_free(&ctx->mem, kind);
+    return status;
+}
+
+/* Where the pivots could not be chosen freely, a zero among them says nothing of A. */
+CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_factors *f,
+                                                 int *cause) {
     int64_t n = f->system.n;
-    int type = f->type;
     void *values = NULL;
     crl_line_total *total = CRL_NEW_ZEROED(&ctx->mem, crl_line_total, CRL_SIDES * n);
     caracal_status status = total ? crl_read_matrix(ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
-        crl_total_lines(&f->system, type, values, total);
-        if (!crl_checks(ctx, f) || crl_is_plainly_singular(total, n, type)) {
-            status = crl_singular_column(ctx, f, column);
-        }
+        crl_total_lines(&f->system, f->type, values, total);
+        *cause = CRL_MAX(crl_plain_cause(total, n, f->type),
+                         crl_checks(ctx, f) ? CRL_NO_PLAIN_CAUSE : CRL_DEPENDENT_LINES);
     }
-    f->found.has_zero_pivot = status == CARACAL_OK;
+    if (*cause == CRL_DEPENDENT_LINES && f->reviewed.is_perturbed) {
+        *cause = CRL_NO_PLAIN_CAUSE;
+    }
     crl_free(&ctx->mem, values);
     crl_free(&ctx->mem, total);
     return status;

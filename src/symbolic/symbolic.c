@@ -12,6 +12,17 @@ CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem) {
     return symbolic;
 }
 
+CRL_INTERNAL crl_symbolic *crl_derive_symbolic(const crl_memory *mem, crl_symbolic *origin) {
+    crl_symbolic *made = crl_new_symbolic(mem);
+    if (made) {
+        made->origin = crl_share_symbolic(origin);
+        made->input = origin->input;
+        made->request = origin->request;
+        made->matching = origin->matching;
+    }
+    return made;
+}
+
 CRL_INTERNAL crl_symbolic *crl_share_symbolic(crl_symbolic *symbolic) {
     if (symbolic) {
         crl_count_up(&symbolic->owners, 1);
@@ -66,6 +77,7 @@ static caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *inp
 CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
                                                 const caracal_dense *view, int matching,
                                                 crl_scaling *scaling, crl_symbolic **ordered) {
+    symbolic = crl_unpivoted(symbolic);
     /* A clone has threads and a monitor of its own. */
     crl_input input = symbolic->input;
     crl_order_request request = symbolic->request;
@@ -80,15 +92,11 @@ CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *
         *ordered = crl_share_symbolic(symbolic);
         return CARACAL_OK;
     }
-    crl_symbolic *made = crl_new_symbolic(&ctx->mem);
+    crl_symbolic *made = crl_derive_symbolic(&ctx->mem, symbolic->origin ? symbolic->origin : symbolic);
     if (!made) {
         return CARACAL_OUT_OF_MEMORY;
     }
     *ordered = made;
-    made->origin = crl_share_symbolic(symbolic->origin ? symbolic->origin : symbolic);
-    made->input = symbolic->input;
-    made->request = symbolic->request;
-    made->matching = symbolic->matching;
     made->row_of_col = scaling->row_of_col;
     scaling->row_of_col = NULL;
     CRL_TRY(crl_tell_progress(&ctx->progress, "ordering", 0));

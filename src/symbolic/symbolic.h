@@ -1,7 +1,8 @@
 /* The symbolic object: all that is known of a matrix before its values are factored.
  *
  * Nobody changes one once it is in use, so clones share it between threads by counting its owners.
- * The first of a matrix holds only the pattern. Ordering makes another, which borrows that. */
+ * The first of a matrix holds only the pattern. Ordering makes another, which borrows that, and a
+ * search for pivots makes a third from the second. */
 #ifndef CRL_SYMBOLIC_H
 #define CRL_SYMBOLIC_H
 
@@ -12,7 +13,7 @@
 typedef struct crl_symbolic {
     int64_t owners;
     crl_memory mem;              /* which its arrays came from */
-    struct crl_symbolic *origin; /* owns `input` and request.given; NULL if this one does */
+    struct crl_symbolic *origin; /* lends `input` and request.given; NULL if this one owns them */
     crl_input input;
     crl_order_request request; /* this and `matching` are the options of the analysis */
     int matching;
@@ -20,16 +21,25 @@ typedef struct crl_symbolic {
     /* These are zero until it has been ordered. */
     int32_t *row_of_col; /* the matching that it was ordered for */
     crl_analysis analysis;
+    int is_pivoted; /* then its origin is the one that was searched */
+    int64_t delayed_pivots;
 } crl_symbolic;
+
+/* Every search starts from the order that an ordering gave, so that delays do not pile up. */
+static inline crl_symbolic *crl_unpivoted(crl_symbolic *symbolic) {
+    return symbolic->is_pivoted ? symbolic->origin : symbolic;
+}
 
 /* An empty one with one owner, or NULL. */
 CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem);
+/* One that borrows the pattern of `origin`, and is not yet ordered. */
+CRL_INTERNAL crl_symbolic *crl_derive_symbolic(const crl_memory *mem, crl_symbolic *origin);
 /* These add and drop an owner, and accept NULL. The last to drop it frees it. */
 CRL_INTERNAL crl_symbolic *crl_share_symbolic(crl_symbolic *symbolic);
 CRL_INTERNAL void crl_drop_symbolic(crl_symbolic *symbolic);
 
 /* Matches and scales by the view's values, which may be NULL; `matching` is the option. `*ordered`
- * becomes a symbolic object for that matching, which is `symbolic` itself where that has the same.
+ * becomes a symbolic object for that matching, which is the unpivoted one where that has the same.
  * It keeps scaling->row_of_col. Free the scaling and drop `*ordered` even after a failure. */
 CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
                                                 const caracal_dense *view, int matching,

@@ -1,13 +1,46 @@
-/* What a tiny or zero pivot says about A. */
+/* What tiny pivots and large multipliers say about A, and about the order of its pivots. */
 #ifndef CRL_PIVOTS_H
 #define CRL_PIVOTS_H
 
-#include "../analysis/supernodes.h"
+#include "../analysis/system.h"
 #include "../base/number.h"
 
 /* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
  * scaled matrix is singular to working precision. */
 #define CRL_SINGULAR_PIVOT 100
+
+/* What a factorization notes of each scaled pivot. Each kind is also one of those before it. */
+enum {
+    CRL_ORDINARY_PIVOT,
+    CRL_SMALL_PIVOT,    /* a sign that A may be singular */
+    CRL_REPLACED_PIVOT, /* below the report's `tiny_pivot` */
+    CRL_ZERO_PIVOT,
+    CRL_PIVOT_KINDS
+};
+
+CRL_SHARED double crl_small_pivot(int type) {
+    return crl_is_single(type) ? 1e-5 : 1e-12;
+}
+
+/* The least pivot whose reciprocal every kernel can take. */
+CRL_SHARED double crl_least_pivot(int type) {
+    return crl_is_single(type) ? 1e-30 : 1e-150;
+}
+
+CRL_SHARED uint8_t crl_kind_of_pivot(double size, double tiny_pivot, int type) {
+    if (size < tiny_pivot) {
+        return size == 0 ? CRL_ZERO_PIVOT : CRL_REPLACED_PIVOT;
+    }
+    return size < crl_small_pivot(type) ? CRL_SMALL_PIVOT : CRL_ORDINARY_PIVOT;
+}
+
+/* Threshold pivoting takes a pivot that has this share of its column's largest entry. The second is
+ * for matrices whose entries grow even so. */
+#define CRL_PIVOT_THRESHOLD 0.01
+#define CRL_STRICT_PIVOT_THRESHOLD 0.5
+
+/* Multipliers, the entries of L, up to this size are as good as a search would make them. */
+#define CRL_HARMLESS_MULTIPLIER 1e3F
 
 /* The sum of one line of A, and the sum of its entries' sizes. */
 typedef struct crl_line_total {
@@ -25,16 +58,23 @@ static inline int crl_sums_to_zero(const crl_line_total *line, int type) {
     return crl_number_size(line->sum) <= 16 * crl_epsilon(type) * line->size;
 }
 
+/* Where a zero pivot can only be a mistake in the input. */
+enum {
+    CRL_NO_PLAIN_CAUSE,
+    CRL_DEPENDENT_LINES, /* among the few of a tiny matrix, other than those of a floating part */
+    CRL_ZERO_LINE
+};
+
 /* For a matrix with a zero pivot. `total` has its rows and then its columns. */
-static inline int crl_is_plainly_singular(const crl_line_total *total, int64_t n, int type) {
+static inline int crl_plain_cause(const crl_line_total *total, int64_t n, int type) {
     int floats = 0;
     for (int64_t line = 0; line < CRL_SIDES * n; line++) {
         if (total[line].size == 0) {
-            return 1;
+            return CRL_ZERO_LINE;
         }
         floats |= crl_sums_to_zero(&total[line], type);
     }
-    return n <= CRL_BLOCK && !floats;
+    return n <= CRL_BLOCK && !floats ? CRL_DEPENDENT_LINES : CRL_NO_PLAIN_CAUSE;
 }
 
 #endif

@@ -15,6 +15,7 @@
 
 #include "../base/number.h"
 #include "../plan/plan.h"
+#include "pivots.h"
 
 enum {
     CRL_STAGE_ITERATE,     /* corrects x */
@@ -106,7 +107,10 @@ typedef struct crl_verdict {
 typedef struct crl_outcome {
     crl_verdict last;
     crl_verdict first_failure; /* since the host cleared it */
-    int32_t replaced_pivots;
+    int32_t pivots[CRL_PIVOT_KINDS]; /* of the last factorization, from CRL_SMALL_PIVOT on */
+    float largest_multiplier;        /* or 0 if all are harmless */
+    int32_t are_pivots_poor;         /* some were replaced, or have hopeless multipliers */
+    int32_t is_perturbed; /* replacing them has changed A by more than its rounding */
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
     int32_t stage;      /* of the next pass */
     int32_t sets_rhs;   /* it does not just solve for the residual that the last one left */
@@ -126,29 +130,20 @@ typedef struct crl_probe_result {
     double size;            /* CRL_NORM_PROBE */
 } crl_probe_result;
 
-/* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
-typedef struct crl_correction {
-    int32_t rank;        /* 0 when there is none for the present factors */
-    int32_t *line[2];    /* [rank] the pivots' rows, by K's columns; their columns, by K's rows */
-    crl_number *factors; /* [rank rank] L, D and U, by columns */
-    crl_number *work;    /* [rank CRL_WIDE] */
-} crl_correction;
-
-/* All zero at first, but for tiny_pivot. Each verdict clears what it has used. */
+/* All zero at first, but for the three limits. Each verdict clears what it has used. */
 typedef struct crl_report {
     crl_outcome outcome;
-    double tiny_pivot; /* a scaled pivot below this is replaced */
-    int32_t replaced_so_far;
+    double tiny_pivot;          /* a scaled pivot below this is replaced */
+    double rounding;            /* of A's values; a pivot is replaced by no less */
+    double hopeless_multiplier; /* refinement is not likely to make up for a larger one */
+    int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
+    float largest_multiplier_so_far;
     int32_t not_finite_entry; /* one more than such an entry's index, or 0 */
     int32_t tickets[2];       /* hand out the tasks of the sweeps */
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
     crl_probe_result probe[CRL_SIDES];
-    crl_correction correction;
 } crl_report;
-
-/* The ways to apply the inverse of one set of values. */
-enum { CRL_SWEEP_PLAIN = 1, CRL_SWEEP_CORRECTED, CRL_SWEEP_REGULARIZED, CRL_SWEEP_ON_HOST };
 
 /* What the host tells the verdict about one pass. */
 typedef struct crl_pass {
@@ -164,26 +159,22 @@ typedef struct crl_pass {
     int32_t is_checked;
     int32_t first_column; /* of those in hand, among the caller's */
     int32_t columns;
-    int32_t sweep;           /* CRL_SWEEP_PLAIN, ... */
-    int32_t uses_gmres;      /* with that sweep as its preconditioner */
+    int32_t uses_gmres;      /* with the sweep as its preconditioner */
     int32_t is_suspect;      /* the host has seen a sign that A is singular */
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
 } crl_pass;
 
 CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {
-    return 2 * pass->sweep + pass->uses_gmres;
+    return 1 + pass->uses_gmres;
 }
 
-/* Whether the sweep leaves replaced pivots as they are. */
-CRL_SHARED int crl_is_uncorrected(const crl_report *report, const crl_pass *pass) {
-    return report->outcome.replaced_pivots > 0 && pass->sweep != CRL_SWEEP_ON_HOST &&
-           (pass->sweep == CRL_SWEEP_PLAIN || report->correction.rank == 0);
+CRL_SHARED double crl_substitute_pivot(const crl_report *report) {
+    return CRL_MAX(report->tiny_pivot, report->rounding);
 }
 
 /* Whether a pass applies A's own inverse, but for rounding. */
 CRL_SHARED int crl_inverts_a(const crl_report *report, const crl_pass *pass) {
-    return !pass->uses_gmres && pass->sweep != CRL_SWEEP_REGULARIZED &&
-           !crl_is_uncorrected(report, pass);
+    return !pass->uses_gmres && !report->outcome.is_perturbed;
 }
 
 /* Whether the next pass corrects x and takes its residual. */

@@ -22,23 +22,33 @@ CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
     }
 }
 
-/* Replaced pivots are a failure until the host has corrected for them. */
+/* Poor pivots are a failure until the host has reviewed them. */
 CRL_SHARED void crl_judge_factors(crl_report *report) {
+    crl_outcome *outcome = &report->outcome;
+    int32_t pivots = 0;
+    for (int kind = CRL_ZERO_PIVOT; kind > CRL_ORDINARY_PIVOT; kind--) {
+        pivots += report->pivots_so_far[kind];
+        outcome->pivots[kind] = pivots;
+        report->pivots_so_far[kind] = 0;
+    }
+    outcome->largest_multiplier = report->largest_multiplier_so_far;
+    outcome->are_pivots_poor = outcome->pivots[CRL_REPLACED_PIVOT] > 0 ||
+                               outcome->largest_multiplier > report->hopeless_multiplier;
+    outcome->is_perturbed =
+        outcome->pivots[CRL_REPLACED_PIVOT] > 0 && report->tiny_pivot > report->rounding;
     crl_verdict verdict = crl_no_verdict();
     verdict.phase = CRL_IN_FACTOR;
     verdict.index = report->not_finite_entry - 1;
     if (report->not_finite_entry > 0) {
         verdict.status = CARACAL_NOT_FINITE;
-    } else if (report->replaced_so_far > 0) {
+    } else if (outcome->are_pivots_poor) {
         verdict.status = CARACAL_INACCURATE;
     }
-    report->outcome.last = verdict;
-    report->outcome.replaced_pivots = report->replaced_so_far;
-    crl_note_failure(&report->outcome);
-    report->outcome.factorizations++;
-    report->outcome.has_no_factors = verdict.status < 0;
-    report->correction.rank = 0;
-    report->replaced_so_far = 0;
+    outcome->last = verdict;
+    crl_note_failure(outcome);
+    outcome->factorizations++;
+    outcome->has_no_factors = verdict.status < 0;
+    report->largest_multiplier_so_far = 0;
     report->not_finite_entry = 0;
     report->probe[CRL_L].method = 0;
     report->probe[CRL_U].method = 0;
@@ -152,10 +162,8 @@ CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
  * precision, rounding can leave a zero pivot so large that there is no sign. */
 CRL_SHARED int crl_looks_singular(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
-    /* Pivots that stay replaced amplify nothing. */
-    int has_corrected_pivots =
-        report->outcome.replaced_pivots > 0 && !crl_is_uncorrected(report, pass);
-    return crl_is_single(pass->type) || pass->is_suspect || has_corrected_pivots ||
+    return crl_is_single(pass->type) || pass->is_suspect ||
+           report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ||
            crl_scaled_x_outgrows_b(norm, pass->type, 10 * crl_straining_share(pass->type));
 }
 
@@ -164,10 +172,11 @@ CRL_SHARED int crl_is_slight_change(double change, const crl_pass *pass) {
 }
 
 /* Factors of a changed matrix can lose a part of x so thoroughly that no later step sees it. So can
- * the correction of replaced pivots, under the scales of other values. */
+ * small pivots, under the scales of other values. */
 CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pass *pass) {
-    return pass->sweep != CRL_SWEEP_REGULARIZED &&
-           (pass->has_best_pivots || (report->outcome.replaced_pivots == 0 && !pass->uses_gmres));
+    int has_small_pivots = report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
+    return !report->outcome.is_perturbed &&
+           (pass->has_best_pivots || (!has_small_pivots && !pass->uses_gmres));
 }
 
 /* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
@@ -239,7 +248,7 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     if (report->outcome.has_no_factors) {
         state->status = CARACAL_OUT_OF_ORDER;
     } else if (!pass->is_checked && state->status == CARACAL_OK &&
-               crl_is_uncorrected(report, pass)) {
+               report->outcome.are_pivots_poor) {
         state->status = CARACAL_INACCURATE;
     }
     if (!pass->is_checked || state->status < 0) {

@@ -139,7 +139,7 @@ static caracal_status crl_gmres_iterate(crl_gmres *gmres, double target) {
            crl_number_size(gmres->rotated[gmres->steps]) > target) {
         void *next = crl_gmres_basis(gmres, gmres->steps + 1);
         crl_gmres_copy(gmres, v->r, crl_gmres_basis(gmres, gmres->steps), 1);
-        CRL_TRY(crl_apply_factors(gmres->ctx, gmres->factors, gmres->work, v, 1));
+        crl_run_sweep(gmres->ctx, gmres->factors, v);
         crl_gmres_copy(gmres, crl_gmres_preconditioned(gmres, gmres->steps), v->z, 1);
         crl_auxiliary job = crl_gmres_job(gmres, CRL_AUX_MULTIPLY, next, NULL, 0);
         crl_run_auxiliary(gmres->ctx, &job);
@@ -179,7 +179,8 @@ CRL_INTERNAL caracal_status crl_gmres_cycle(crl_context *ctx, const crl_factors 
     double norm = 0;
     CRL_TRY(crl_gmres_norm(gmres, v->r, &norm));
     if (!crl_is_finite(norm) || norm < DBL_MIN) {
-        return crl_apply_factors(ctx, f, work, v, 1);
+        crl_run_sweep(ctx, f, v);
+ return CARACAL_OK;
     }
     gmres->rotated[0] = crl_number_of(norm, 0);
     crl_gmres_copy(gmres, crl_gmres_basis(gmres, 0), v->r, 1 / norm);

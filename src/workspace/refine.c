@@ -3,10 +3,10 @@
 #include "workspace.h"
 
 #include "../verdict/examination.h"
-#include "../verdict/pivots.h"
 
 enum {
     CRL_MOST_STEPS = 20,
+    CRL_MOST_BRIEF_STEPS = 2,
     CRL_MOST_CYCLES = 8, /* of GMRES */
     /* The passes after the first. All are enqueued, and those not needed return at once. */
     CRL_ASYNCHRONOUS_PASSES = 5,
@@ -20,16 +20,6 @@ CRL_INTERNAL crl_vectors crl_vectors_of(const crl_factors *f, const crl_group *g
     return v;
 }
 
-static int32_t crl_kind_of_sweep(const crl_context *ctx, const crl_factors *f) {
-    if (crl_solves_on_host(ctx, f)) {
-        return CRL_SWEEP_ON_HOST;
-    }
-    if (f->found.is_regularized) {
-        return CRL_SWEEP_REGULARIZED;
-    }
-    return f->state == CRL_CORRECTED ? CRL_SWEEP_CORRECTED : CRL_SWEEP_PLAIN;
-}
-
 static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, const crl_group *group,
                                const crl_vectors *v) {
     crl_pass pass;
@@ -39,21 +29,16 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.rows = f->shard.resident.structure.system.n;
     pass.tolerance = crl_tolerance(ctx, f);
     pass.uses_gmres = group->method == CRL_BY_GMRES;
-    pass.most_steps = pass.uses_gmres ? CRL_MOST_CYCLES : CRL_MOST_STEPS;
+    const int32_t most_steps[] = {CRL_MOST_STEPS, CRL_MOST_BRIEF_STEPS, CRL_MOST_CYCLES};
+    pass.most_steps = most_steps[group->method];
     pass.is_checked = crl_checks(ctx, f);
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
-    pass.sweep = crl_kind_of_sweep(ctx, f);
     pass.factor_error =
-        f->shard.resident.structure.uses_tf32 ? 1e-3 : crl_epsilon(crl_factor_type(f));
+        f->shard.resident.structure.uses_tf32 ? 1e-3 : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
     pass.is_suspect = f->found.looks_singular;
     pass.has_best_pivots =
         f->found.has_best_pivots || !crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
-    if (crl_solves_on_host(ctx, f)) {
-        pass.has_best_pivots = 1;
-        pass.is_suspect |=
-            f->found.host_lu.smallest_pivot <= CRL_SINGULAR_PIVOT * crl_epsilon(pass.type);
-    }
     return pass;
 }
 
@@ -69,8 +54,11 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
     if (!last || last->sets_rhs) {
         executor->examine(context, v, pass, CRL_BEFORE_SWEEP);
     }
-    CRL_TRY(pass->uses_gmres ? crl_gmres_cycle(ctx, f, work, v)
-                             : crl_apply_factors(ctx, f, work, v, pass->columns));
+    if (pass->uses_gmres) {
+        CRL_TRY(crl_gmres_cycle(ctx, f, work, v));
+    } else {
+        crl_run_sweep(ctx, f, v);
+    }
     if (may_examine) {
         executor->examine(context, v, pass, CRL_AFTER_SWEEP);
     }
@@ -88,7 +76,7 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
 static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_workspace *work,
                                  const crl_group *group, const crl_vectors *v,
                                  const caracal_dense *x, crl_outcome *outcome) {
-    int32_t last_step = f->is_mixed ? CRL_ASYNCHRONOUS_MIXED_PASSES : CRL_ASYNCHRONOUS_PASSES;
+    int32_t last_step = crl_is_mixed(f) ? CRL_ASYNCHRONOUS_MIXED_PASSES : CRL_ASYNCHRONOUS_PASSES;
     crl_outcome at_first;
     memset(&at_first, 0, sizeof at_first);
     int is_settled = 0;
@@ -107,22 +95,13 @@ static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_wor
     return CARACAL_OK;
 }
 
-/* All memory is taken first: a solve that stopped halfway would leave its norms in the report. */
-static caracal_status crl_need_memory_for(crl_context *ctx, const crl_factors *f,
-                                          crl_workspace *work, const crl_group *group) {
-    if (crl_solves_on_host(ctx, f)) {
-        size_t bytes = crl_work_vector_bytes(f, crl_vectors_of(f, group).width);
-        CRL_TRY(crl_need_host_array(&ctx->mem, &work->host_vectors, bytes));
-    }
-    return group->method == CRL_BY_GMRES ? crl_need_gmres(ctx, f, work) : CARACAL_OK;
-}
-
 CRL_INTERNAL caracal_status crl_solve_group(crl_context *ctx, const crl_factors *f,
                                             crl_workspace *work, const crl_group *group,
                                             crl_outcome *outcome) {
     caracal_dense b_reachable;
     caracal_dense x_reachable;
-    CRL_TRY(crl_need_memory_for(ctx, f, work, group));
+    /* All memory is taken first: a solve that stopped halfway would leave its norms in the report. */
+    CRL_TRY(group->method == CRL_BY_GMRES ? crl_need_gmres(ctx, f, work) : CARACAL_OK);
     CRL_TRY(crl_reachable_view(ctx, work, &group->b, &b_reachable));
     CRL_TRY(crl_reachable_view(ctx, work, &group->x, &x_reachable));
     crl_vectors v = crl_vectors_of(f, group);

@@ -1,4 +1,4 @@
-/* The workspace's memory, and the way of vectors to the factors that are in use. */
+/* The workspace's memory, and the way of the caller's vectors to the executor. */
 #include "workspace.h"
 
 CRL_INTERNAL caracal_status crl_need_host_array(const crl_memory *mem, crl_host_array *array,
@@ -13,7 +13,6 @@ CRL_INTERNAL caracal_status crl_need_host_array(const crl_memory *mem, crl_host_
 
 CRL_INTERNAL void crl_clear_workspace(const crl_memory *mem, crl_workspace *work) {
     crl_free(mem, work->gmres);
-    crl_free(mem, work->host_vectors.memory);
     memset(work, 0, sizeof *work);
 }
 
@@ -35,21 +34,4 @@ CRL_INTERNAL caracal_status crl_reachable_view(crl_context *ctx, crl_workspace *
     reachable->row_stride = is_by_rows ? view->cols : 1;
     reachable->col_stride = is_by_rows ? 1 : view->rows;
     return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_apply_factors(crl_context *ctx, const crl_factors *f,
-                                              crl_workspace *work, const crl_vectors *v,
-                                              int32_t columns) {
-    if (!crl_solves_on_host(ctx, f)) {
-        crl_corrected_sweep(ctx, f, v, columns);
-        return CARACAL_OK;
-    }
-    char *vectors = (char *)work->host_vectors.memory;
-    size_t bytes = crl_work_vector_bytes(f, v->width);
-    CRL_TRY(crl_memcpy(ctx, vectors, v->r, bytes));
-    for (int32_t c = 0; c < columns; c++) {
-        crl_host_lu_solve(&f->found.host_lu, v->side, f->type,
-                          vectors + (size_t)c * crl_value_bytes(f->type), v->width);
-    }
-    return crl_memcpy(ctx, v->z, vectors, bytes);
 }

@@ -19,10 +19,10 @@ typedef struct crl_workspace {
     crl_number *krylov_sums;
 
     struct crl_gmres *gmres;
-    crl_host_array host_vectors; /* a copy of one work vector */
 } crl_workspace;
 
-enum { CRL_BY_REFINEMENT, CRL_BY_GMRES };
+/* Brief refinement gives up early, where better pivots are the quicker way to the tolerance. */
+enum { CRL_BY_REFINEMENT, CRL_BY_BRIEF_REFINEMENT, CRL_BY_GMRES };
 
 /* Right-hand sides that go through the executor together. GMRES takes one at a time. */
 typedef struct crl_group {
@@ -41,10 +41,6 @@ CRL_INTERNAL void crl_clear_workspace(const crl_memory *mem, crl_workspace *work
 /* Where the executor is to find a group's b or x, with any strides. Nothing is copied. */
 CRL_INTERNAL caracal_status crl_reachable_view(crl_context *ctx, crl_workspace *work,
                                                const caracal_dense *view, caracal_dense *reachable);
-/* z from r, by the factors in use. r is lost. */
-CRL_INTERNAL caracal_status crl_apply_factors(crl_context *ctx, const crl_factors *f,
-                                              crl_workspace *work, const crl_vectors *v,
-                                              int32_t columns);
 
 static inline size_t crl_work_vector_bytes(const crl_factors *f, int32_t width) {
     return (size_t)f->system.n * (size_t)width * crl_value_bytes(f->type);

@@ -9,7 +9,7 @@
 #   lib/      the libraries and package files to install
 
 core_stages='src/base ordering src/input src/analysis src/plan src/verdict src/execute src/cpu
-    src/accuracy src/context src/symbolic src/factors src/workspace src/recovery src/calls'
+    src/context src/symbolic src/pivoting src/factors src/workspace src/recovery src/calls'
 stages="$core_stages src/scale_out/schedule src/scale_out/spread src/scale_out/team
     src/scale_out/driver src/spmv src/dense"
 # CARACAL_CORE_ONLY has src/core_only in place of these. It keeps the team, for its one device.

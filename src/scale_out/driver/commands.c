@@ -88,7 +88,7 @@ static caracal_status crl_carry_out(crl_context *ctx, crl_factors *f, crl_comman
     case CRL_COMMAND_PLACE:
         CRL_TRY(ctx->team->has_ranks ? crl_broadcast_symbolic(ctx, f) : CARACAL_OK);
         f->type = command->type;
-        f->is_mixed = command->is_mixed;
+        f->factor_type = command->request.type;
         command->request.target.threads = ctx->setup.threads;
         return crl_agree(ctx, crl_place_shards(ctx, f, &command->request));
     case CRL_COMMAND_WIDEN:

@@ -34,7 +34,7 @@ static void crl_run_factoring_step(void *context, const crl_step *step, void *st
 }
 
 CRL_INTERNAL void crl_run_factoring(crl_context *ctx, const crl_factors *f) {
-    size_t size = crl_value_bytes(crl_factor_type(f));
+    size_t size = crl_value_bytes(f->factor_type);
     crl_schedule_run run = crl_start_run(ctx, f);
     for (int32_t local = 0; local < ctx->local_devices; local++) {
         const crl_local_device *device = &f->spread->local[local];
@@ -46,7 +46,7 @@ CRL_INTERNAL void crl_run_factoring(crl_context *ctx, const crl_factors *f) {
         crl_offer_buffer(own, CRL_SCALED_BUFFER, values->scaled, f->system.entries, size);
         crl_offer_buffer(own, CRL_PIVOT_ROW_BUFFER, values->pivot_row, f->system.n,
                          sizeof(int32_t));
-        crl_offer_buffer(own, CRL_PIVOT_CHANGE_BUFFER, values->pivot_change, f->system.n, size);
+        crl_offer_buffer(own, CRL_PIVOT_KIND_BUFFER, values->pivot_kind, f->system.n, sizeof(uint8_t));
         crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &values->report->tiny_pivot, 1,
                          sizeof(double));
     }
@@ -77,13 +77,13 @@ static void crl_run_sweeping_step(void *context, const crl_step *step, void *str
 CRL_INTERNAL void crl_run_sweeping(crl_context *ctx, const crl_factors *f, int32_t width,
                                    int32_t side) {
     const crl_sweeps *sweeps = &f->plan.sweeps;
-    size_t row_bytes = (size_t)width * crl_value_bytes(crl_factor_type(f));
+    size_t row_bytes = (size_t)width * crl_value_bytes(f->factor_type);
     crl_schedule_run run = crl_start_run(ctx, f);
     for (int32_t local = 0; local < ctx->local_devices; local++) {
         const crl_shard *shard = f->spread->local[local].shard;
         crl_buffers *own = &run.buffers[local];
         crl_vectors *v = &run.v[local];
-        *v = crl_swept_vectors(f, width == 1 ? &shard->narrow : &shard->wide);
+        *v = crl_swept_vectors(width == 1 ? &shard->narrow : &shard->wide);
         v->side = side;
         char *packets = (char *)v->slots + (size_t)sweeps->slots * row_bytes;
         crl_offer_buffer(own, CRL_R_BUFFER, v->r, f->system.n, row_bytes);
@@ -145,7 +145,7 @@ static const void *crl_spread_address(const crl_factors *f, const crl_front *fro
     int is_on_host = crl_is_on_host(offset);
     const char *store =
         (const char *)(is_on_host ? device->host_store : device->shard->resident.values.store);
-    return store + (offset - (is_on_host ? CRL_ON_HOST : 0)) * (int64_t)crl_value_bytes(f->type);
+    return store + (offset - (is_on_host ? CRL_ON_HOST : 0)) * (int64_t)crl_value_bytes(f->factor_type);
 }
 
 CRL_INTERNAL const crl_spread_driver *crl_driver(void) {

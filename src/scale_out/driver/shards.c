@@ -72,9 +72,8 @@ CRL_INTERNAL caracal_status crl_spread_factors_out(crl_context *ctx, crl_factors
     CRL_TRY(crl_give_command(ctx, f, &command));
     command.kind = CRL_COMMAND_PLACE;
     command.type = f->type;
-    command.is_mixed = f->is_mixed;
     command.request.target = *target;
-    command.request.type = crl_factor_type(f);
+    command.request.type = f->factor_type;
     command.request.devices = ctx->devices;
     CRL_TRY(crl_plan_within(ctx, f, &command.request, plain_bytes));
     return crl_give_command(ctx, f, &command);
@@ -91,7 +90,7 @@ static caracal_status crl_add_host_store(const crl_factors *f, crl_local_device 
                                          int64_t values) {
     crl_context *ctx = device->ctx;
     const crl_resident *resident = &device->shard->resident;
-    intptr_t value_bytes = (intptr_t)crl_value_bytes(crl_factor_type(f));
+    intptr_t value_bytes = (intptr_t)crl_value_bytes(f->factor_type);
     device->host_store = crl_hold_pinned_buffer(ctx, (size_t)(values * value_bytes));
     crl_plan plan = f->plan;
     const crl_plan *on_device = &resident->structure.plan;

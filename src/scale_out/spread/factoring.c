@@ -172,8 +172,8 @@ static void crl_emit_outputs(const crl_emitter *emitter) {
         crl_pivot_run run = crl_next_pivot_run(spread, &subfront);
         crl_emit_items(emitter->dag, 0, run.device, CRL_PIVOT_ROW_BUFFER, run.pivots,
                        sizeof(int32_t));
-        crl_emit_items(emitter->dag, 0, run.device, CRL_PIVOT_CHANGE_BUFFER, run.pivots,
-                       emitter->value_bytes);
+        crl_emit_items(emitter->dag, 0, run.device, CRL_PIVOT_KIND_BUFFER, run.pivots,
+                       sizeof(uint8_t));
     }
 }
 

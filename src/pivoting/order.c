@@ -1,0 +1,92 @@
+/* From the pivots that a search has found to an analysis whose plan replays them.
+ *
+ * The fronts stay those of the search, less the ones that found no pivot. A pivot off the diagonal
+ * becomes part of the matching, which adds its row's and its column's lines to the fronts below.
+ * A pair within one diagonal block needs none of that, since the replay exchanges rows there. */
+#include "search.h"
+
+/* Whether step k of a front and the next are a pair that shares a diagonal block. */
+static int crl_starts_pair(const int32_t *line, int32_t k, int32_t count) {
+    return k + 1 < count && (k + 1) % CRL_BLOCK != 0 && line[CRL_L] != line[CRL_U] &&
+           line[CRL_L] == line[CRL_SIDES + CRL_U] && line[CRL_U] == line[CRL_SIDES + CRL_L];
+}
+
+/* `column` has the caller's column at each place of the base's pivot order. */
+static void crl_list_pivots(const crl_symbolic *base, const crl_pivots *pivots, int keeps_pairs,
+                            const int32_t *column, int32_t *order, int32_t *row_of_col) {
+    for (int32_t f = 0; f < base->analysis.tree.count; f++) {
+        const int32_t *line = pivots->line + CRL_SIDES * pivots->first[f];
+        int32_t pair_end = 0;
+        for (int32_t k = 0; k < pivots->count[f]; k++, line += CRL_SIDES) {
+            pair_end = keeps_pairs && crl_starts_pair(line, k, pivots->count[f]) ? k + 2 : pair_end;
+            *order++ = column[line[CRL_U]];
+            row_of_col[column[line[CRL_U]]] =
+                base->row_of_col[column[line[k < pair_end ? CRL_U : CRL_L]]];
+        }
+    }
+}
+
+/* `number` has room for each front of the tree. */
+static void crl_list_pivoted_fronts(const crl_tree *tree, const crl_pivots *pivots, int32_t *number,
+                                    crl_supernodes *fronts) {
+    fronts->first_pivot[0] = 0;
+    for (int32_t f = 0; f < tree->count; f++) {
+        number[f] = fronts->count;
+        if (pivots->count[f] > 0) {
+            fronts->first_pivot[number[f] + 1] = fronts->first_pivot[number[f]] + pivots->count[f];
+            fronts->count++;
+        }
+    }
+    for (int32_t f = tree->count - 1; f >= 0; f--) {
+        int32_t above = tree->parent[f] < 0 ? -1 : number[tree->parent[f]];
+        if (pivots->count[f] > 0) {
+            fronts->parent[number[f]] = above;
+        } else {
+            number[f] = above;
+        }
+    }
+}
+
+static caracal_status crl_analyze_pivots(crl_context *ctx, const crl_symbolic *base,
+                                         const crl_pivots *pivots, int keeps_pairs,
+                                         crl_symbolic *made) {
+    const crl_memory *mem = &ctx->mem;
+    const crl_tree *tree = &base->analysis.tree;
+    crl_input input = base->input;
+    int32_t n = input.rows.n;
+    input.threads = ctx->setup.threads;
+    crl_supernodes fronts;
+    memset(&fronts, 0, sizeof fronts);
+    fronts.order = CRL_NEW(mem, int32_t, n);
+    fronts.first_pivot = CRL_NEW(mem, int32_t, tree->count + 1);
+    fronts.parent = CRL_NEW(mem, int32_t, tree->count);
+    made->row_of_col = CRL_NEW(mem, int32_t, n);
+    int32_t *scratch = CRL_NEW(mem, int32_t, CRL_MAX(n, tree->count));
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (fronts.order && fronts.first_pivot && fronts.parent && made->row_of_col && scratch) {
+        crl_invert_permutation(n, base->analysis.system.place[CRL_U], scratch);
+        crl_list_pivots(base, pivots, keeps_pairs, scratch, fronts.order, made->row_of_col);
+        crl_list_pivoted_fronts(tree, pivots, scratch, &fronts);
+        status = crl_analyze_fronts(mem, &input, made->row_of_col, &fronts, &made->analysis,
+                                    &ctx->message);
+    }
+    crl_free(mem, scratch);
+    crl_supernodes_free(mem, &fronts);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_order_by_pivots(crl_context *ctx, crl_symbolic *base,
+                                                const crl_pivots *pivots, int keeps_pairs,
+                                                crl_symbolic **pivoted) {
+    crl_symbolic *made = crl_derive_symbolic(&ctx->mem, base);
+    *pivoted = made;
+    if (!made) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    made->is_pivoted = 1;
+    made->delayed_pivots = pivots->delayed;
+    CRL_TRY(crl_analyze_pivots(ctx, base, pivots, keeps_pairs, made));
+    made->analysis.ordering = base->analysis.ordering;
+    made->analysis.ata_cholesky_entries = base->analysis.ata_cholesky_entries;
+    return CARACAL_OK;
+}

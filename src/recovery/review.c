@@ -1,0 +1,117 @@
+/* The steps that follow a factorization. Its outcome goes through the table crl_review_steps. */
+#include "recovery.h"
+
+/* A search that delays so much that it costs this many times the analysis's flops, and these more,
+ * has started from a matching that does not suit the values. */
+#define CRL_MOST_FLOPS_RATIO 4
+#define CRL_SPARE_FLOPS 1e9
+
+/* Refinement makes up for multipliers up to this size in a step or two. */
+static double crl_usual_multiplier(int type) {
+    return crl_is_single(type) ? 1e4 : 1e9;
+}
+
+/* Several devices tell the lead of their small pivots, but not of their multipliers. */
+CRL_INTERNAL int crl_needs_new_pivots(const crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    double most = CRL_MAX(crl_usual_multiplier(f->factor_type), r->tolerated_multiplier);
+    int may_hide_some = r->ctx->devices > 1 && f->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
+    return !r->ladder.has_pivoted && (f->reviewed.largest_multiplier > most || may_hide_some);
+}
+
+/* One small pivot is the last of a singular matrix. More may come from taking it too early. */
+CRL_INTERNAL int crl_may_gain_by_pivots(const crl_recovery *r) {
+    const crl_outcome *outcome = &r->factors->reviewed;
+    return !r->ladder.has_pivoted && (outcome->largest_multiplier > r->tolerated_multiplier ||
+                                      outcome->pivots[CRL_SMALL_PIVOT] > 1 || r->ctx->devices > 1);
+}
+
+static caracal_status crl_search_or_rematch(crl_recovery *r, crl_trial *trial) {
+    crl_symbolic *symbolic = r->factors->symbolic;
+    if (r->ladder.has_rematched || symbolic->matching == CARACAL_OFF) {
+        return crl_try_pivots(r, trial, CRL_PIVOT_THRESHOLD, HUGE_VAL);
+    }
+    double flops = crl_unpivoted(symbolic)->analysis.lu_flops;
+    caracal_status status = crl_try_pivots(r, trial, CRL_PIVOT_THRESHOLD,
+                                           CRL_MOST_FLOPS_RATIO * flops + CRL_SPARE_FLOPS);
+    if (status != CARACAL_INACCURATE) {
+        return status;
+    }
+    status = crl_try_matching(r, trial);
+    if (status < CARACAL_OK || (status == CARACAL_OK && !crl_needs_new_pivots(r))) {
+        return status;
+    }
+    return crl_try_pivots(r, trial, CRL_PIVOT_THRESHOLD, HUGE_VAL);
+}
+
+/* Raised pivots cost half of the digits, which refinement or GMRES wins back (Li and Demmel, 1998).
+ */
+CRL_INTERNAL caracal_status crl_mend_pivots(crl_recovery *r) {
+    if (crl_may_pivot(r)) {
+        crl_trial trial;
+        memset(&trial, 0, sizeof trial);
+        caracal_status status = crl_search_or_rematch(r, &trial);
+        CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
+        if (status == CARACAL_OK) {
+            return CARACAL_OK;
+        }
+    }
+    r->ladder.has_pivoted = 1;
+    crl_note_step(r, CRL_STEP_REGULARIZE);
+    return crl_factor_again(r, CRL_RAISES_PIVOTS);
+}
+
+/* ---- The steps. Each returns at once if it does not apply. ---- */
+
+static caracal_status crl_review_multipliers(crl_recovery *r) {
+    return crl_needs_new_pivots(r) ? crl_mend_pivots(r) : CARACAL_OK;
+}
+
+/* Without the check, nothing would tell whether replacing a pivot did harm. */
+static caracal_status crl_review_unchecked_pivots(crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    int applies = !crl_checks(r->ctx, f) && f->found.replaces == CRL_REPLACES_ROUNDING &&
+                  crl_replaced_pivots(f) > crl_zero_pivots(f);
+    return applies ? crl_factor_again(r, CRL_REPLACES_ZEROS) : CARACAL_OK;
+}
+
+/* The scales of earlier values can make a regular matrix look singular, so new ones get a say. */
+static caracal_status crl_review_zero_pivots(crl_recovery *r) {
+    crl_factors *f = r->factors;
+    int cause = CRL_NO_PLAIN_CAUSE;
+    CRL_TRY(crl_zero_pivots(f) > 0 ? crl_find_plain_cause(r->ctx, f, &cause) : CARACAL_OK);
+    if (cause == CRL_DEPENDENT_LINES && !r->ladder.has_rematched &&
+        crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+        crl_trial trial;
+        memset(&trial, 0, sizeof trial);
+        caracal_status status = crl_try_matching(r, &trial);
+        if (status == CARACAL_OK && crl_needs_new_pivots(r)) {
+            status = crl_try_pivots(r, &trial, CRL_PIVOT_THRESHOLD, HUGE_VAL);
+        }
+        CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_zero_pivots(f) == 0));
+    }
+    int is_singular = cause != CRL_NO_PLAIN_CAUSE && crl_zero_pivots(f) > 0;
+    return is_singular ? crl_name_zero_pivot(r->ctx, f) : CARACAL_OK;
+}
+
+static caracal_status (*const crl_review_steps[])(crl_recovery *r) = {
+    crl_review_multipliers, crl_review_unchecked_pivots, crl_review_zero_pivots};
+
+CRL_INTERNAL caracal_status crl_review_factors(crl_recovery *r, const crl_outcome *outcome) {
+    crl_factors *f = r->factors;
+    crl_adopt_factors(r, outcome);
+    if (outcome->pivots[CRL_SMALL_PIVOT] > 0 && crl_may_climb_to_double(r)) {
+        return crl_climb_to_double(r, "a pivot is too small");
+    }
+    f->scaling.is_tentative = 0;
+    for (int i = 0; i < CRL_COUNT_OF(crl_review_steps) && !crl_is_mixed(f); i++) {
+        CRL_TRY(crl_review_steps[i](r));
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_review_late(crl_recovery *r, const crl_outcome *outcome) {
+    crl_restart_ladder(r);
+    caracal_status status = crl_review_factors(r, outcome);
+    return status == CARACAL_SINGULAR ? crl_invalidate_on_failure(r->factors, status) : status;
+}

@@ -1,0 +1,229 @@
+/* Other factors for the same values: on trial, until they have proved better. */
+#include "recovery.h"
+
+#include "../pivoting/search.h"
+
+#include <stdio.h>
+
+CRL_INTERNAL void crl_note_step(crl_recovery *r, int step) {
+    static const char *const names[CRL_STEPS] = {"double",  "refine",  "gmres", "regularize",
+                                                 "repivot", "rematch", "replan"};
+    crl_ladder *ladder = &r->ladder;
+    size_t length = 0;
+    if (!(ladder->steps >> step & 1U)) {
+        crl_log(r->ctx, CARACAL_OK, "ladder: %s", names[step]);
+    }
+    ladder->steps |= 1U << step;
+    for (int i = 0; i < CRL_STEPS; i++) {
+        if (ladder->steps >> i & 1U) {
+            length += (size_t)snprintf(ladder->text + length, sizeof ladder->text - length, "%s%s",
+                                       length ? "," : "", names[i]);
+        }
+    }
+}
+
+CRL_INTERNAL void crl_restart_ladder(crl_recovery *r) {
+    crl_forget_diagnosis(r->factors);
+    memset(&r->ladder, 0, sizeof r->ladder);
+}
+
+CRL_INTERNAL void crl_discard_plan(crl_recovery *r) {
+    crl_unplan_factors(r->ctx, r->factors);
+    crl_clear_workspace(&r->ctx->mem, r->work);
+}
+
+/* The factors take the scaling over, and become one more owner of the symbolic object. */
+static void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic, crl_scaling *scaling) {
+    crl_factors *f = r->factors;
+    crl_discard_plan(r);
+    crl_set_symbolic(r->ctx, f, symbolic);
+    crl_scaling_free(&r->ctx->mem, &f->scaling);
+    f->scaling = *scaling;
+    memset(scaling, 0, sizeof *scaling);
+    r->tolerated_multiplier = 0;
+}
+
+CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_dense *values) {
+    crl_factors *f = r->factors;
+    int matching = f->symbolic->matching;
+    if (matching == CARACAL_AUTO && crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+        matching = CRL_MATCHING_ON_DEMAND;
+    }
+    crl_discard_plan(r);
+    crl_scaling scaling = {NULL, NULL, 0, 0};
+    crl_symbolic *ordered = NULL;
+    caracal_status status =
+        crl_match_and_order(r->ctx, f->symbolic, values, matching, &scaling, &ordered);
+    if (status == CARACAL_OK) {
+        crl_replace_analysis(r, ordered, &scaling);
+    }
+    crl_drop_symbolic(ordered);
+    crl_scaling_free(&r->ctx->mem, &scaling);
+    CRL_TRY(status);
+    f->awaits_values = !values->values;
+    return crl_plan_factors(r->ctx, f, values->type, crl_factor_type_for(r, values->type));
+}
+
+CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome) {
+    r->factors->reviewed = *outcome;
+    crl_set_state(r->factors, CRL_UNREVIEWED);
+    crl_set_state(r->factors, CRL_REVIEWED);
+}
+
+CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r, int replaces) {
+    crl_outcome outcome;
+    r->factors->found.replaces = replaces;
+    CRL_TRY(crl_factor_staged(r->ctx, r->factors, &outcome));
+    crl_adopt_factors(r, &outcome);
+    return CARACAL_OK;
+}
+
+/* ---- Trials ---- */
+
+static caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial) {
+    const crl_factors *f = r->factors;
+    if (trial->values.values) {
+        return CARACAL_OK;
+    }
+    trial->symbolic = crl_share_symbolic(f->symbolic);
+    trial->factor_type = f->factor_type;
+    trial->found = f->found;
+    CRL_TRY(crl_copy_scaling(&r->ctx->mem, f->system.n, &f->scaling, &trial->scaling));
+    return crl_read_values(r->ctx, f, &trial->values);
+}
+
+static void crl_give_up_plan(crl_recovery *r, crl_trial *trial) {
+    crl_note_step(r, CRL_STEP_REPLAN);
+    crl_discard_plan(r);
+    trial->has_replanned = 1;
+}
+
+static caracal_status crl_plan_and_factor(crl_recovery *r, const crl_trial *trial,
+                                          int factor_type) {
+    crl_factors *f = r->factors;
+    f->summary.least_memory_limit = 0;
+    CRL_TRY(crl_plan_factors(r->ctx, f, f->type, factor_type));
+    CRL_TRY(crl_stage_values(r->ctx, f, &trial->values));
+    return crl_factor_again(r, f->found.replaces);
+}
+
+/* A plan that does not fit the limit is a step that did not help. */
+static caracal_status crl_try_plan(crl_recovery *r, const crl_trial *trial, int factor_type) {
+    caracal_status status = crl_plan_and_factor(r, trial, factor_type);
+    return r->factors->exceeds_memory ? CARACAL_INACCURATE : status;
+}
+
+/* Scales the columns anew on the way. */
+static caracal_status crl_find_pivots(crl_context *ctx, crl_factors *f, const caracal_dense *values,
+                                      crl_search_request *request, crl_pivots *pivots) {
+    const crl_symbolic *base = crl_unpivoted(f->symbolic);
+    void *scaled = crl_alloc(&ctx->mem, f->system.entries, crl_value_bytes(f->factor_type));
+    request->analysis = &base->analysis;
+    request->scaled = scaled;
+    request->type = f->factor_type;
+    request->target = crl_target_in(ctx, f->factor_type);
+    request->negligible = CRL_SINGULAR_PIVOT * crl_epsilon(f->factor_type);
+    caracal_status status =
+        scaled ? crl_scale_for_search(ctx, base, values, f->factor_type, &f->scaling, scaled)
+               : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        status = crl_search_pivots(ctx, request, pivots);
+    }
+    crl_free(&ctx->mem, scaled);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, double threshold,
+                                           double most_flops) {
+    crl_context *ctx = r->ctx;
+    crl_factors *f = r->factors;
+    int is_strict = threshold > CRL_PIVOT_THRESHOLD;
+    CRL_TRY(crl_begin_trial(r, trial));
+    crl_note_step(r, CRL_STEP_REPIVOT);
+    crl_give_up_plan(r, trial);
+    r->ladder.has_pivoted = 1;
+    crl_search_request request;
+    request.threshold = threshold;
+    request.most_flops = most_flops;
+    request.crosses = is_strict || !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern;
+    crl_pivots pivots;
+    memset(&pivots, 0, sizeof pivots);
+    crl_symbolic *pivoted = NULL;
+    caracal_status status = crl_find_pivots(ctx, f, &trial->values, &request, &pivots);
+    if (status == CARACAL_OK) {
+        status =
+            crl_order_by_pivots(ctx, crl_unpivoted(f->symbolic), &pivots, !is_strict, &pivoted);
+    }
+    if (status == CARACAL_OK) {
+        crl_set_symbolic(ctx, f, pivoted);
+        f->found.rank_deficiency = pivots.negligible;
+    }
+    crl_drop_symbolic(pivoted);
+    crl_pivots_free(&ctx->mem, &pivots);
+    CRL_TRY(status);
+    CRL_TRY(crl_try_plan(r, trial, f->factor_type));
+    r->tolerated_multiplier = 10.0 * f->reviewed.largest_multiplier;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) {
+    crl_factors *f = r->factors;
+    r->ladder.has_rematched = 1;
+    CRL_TRY(crl_begin_trial(r, trial));
+    crl_scaling scaling = {NULL, NULL, 0, 0};
+    crl_symbolic *ordered = NULL;
+    int matching = f->symbolic->matching == CARACAL_OFF ? CARACAL_OFF : CARACAL_ON;
+    caracal_status status =
+        crl_match_and_order(r->ctx, f->symbolic, &trial->values, matching, &scaling, &ordered);
+    size_t bytes = (size_t)f->system.n * sizeof(double);
+    if (status == CARACAL_OK && ordered == crl_unpivoted(f->symbolic) &&
+        memcmp(scaling.col_scale, f->scaling.col_scale, bytes) == 0) {
+        status = CARACAL_INACCURATE;
+    }
+    if (status == CARACAL_OK) {
+        crl_note_step(r, CRL_STEP_REMATCH);
+        crl_give_up_plan(r, trial);
+        crl_replace_analysis(r, ordered, &scaling);
+        r->ladder.has_pivoted = 0;
+    }
+    crl_drop_symbolic(ordered);
+    crl_scaling_free(&r->ctx->mem, &scaling);
+    f->found.has_best_pivots = status >= CARACAL_OK;
+    trial->found.has_best_pivots |= status == CARACAL_INACCURATE && !trial->has_replanned;
+    CRL_TRY(status);
+    return crl_try_plan(r, trial, f->factor_type);
+}
+
+CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial) {
+    CRL_TRY(crl_begin_trial(r, trial));
+    crl_note_step(r, CRL_STEP_DOUBLE);
+    crl_discard_plan(r);
+    trial->has_replanned = 1;
+    return crl_try_plan(r, trial, crl_in_precision(r->factors->type, 0));
+}
+
+/* The message stays that of the trial. */
+static caracal_status crl_undo_trial(crl_recovery *r, crl_trial *trial) {
+    crl_factors *f = r->factors;
+    crl_message message = r->ctx->message;
+    int64_t least_memory_limit = f->summary.least_memory_limit;
+    crl_replace_analysis(r, trial->symbolic, &trial->scaling);
+    trial->found.looks_singular = f->found.looks_singular;
+    f->found = trial->found;
+    CRL_TRY(crl_plan_and_factor(r, trial, trial->factor_type));
+    r->tolerated_multiplier = f->symbolic->is_pivoted ? 10.0 * f->reviewed.largest_multiplier : 0;
+    f->summary.least_memory_limit = least_memory_limit;
+    r->ctx->message = message;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, caracal_status status,
+                                          int keeps) {
+    caracal_status own = trial->has_replanned && !keeps ? crl_undo_trial(r, trial) : CARACAL_OK;
+    crl_drop_symbolic(trial->symbolic);
+    crl_scaling_free(&r->ctx->mem, &trial->scaling);
+    crl_free(&r->ctx->mem, trial->values.values);
+    memset(trial, 0, sizeof *trial);
+    return crl_invalidate_on_failure(r->factors, own) < 0 && status >= 0 ? own
+                                                                         : crl_fatal_part(status);
+}
