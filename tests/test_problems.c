@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../tools/matrix_facts.h"
 #include "../tools/problems.h"
 #include "check.h"
 
@@ -38,6 +39,11 @@ static void problems_never_change(void) {
         {"cloud-3", 3000, 40488, 2694867722U, 679121.564100846},
         {"kkt-8", 1536, 8448, 4215690752U, 1951922.73178675},
         {"circuit-20", 20116, 68888, 94764154U, 345042.397141663},
+        {"darcy-3", 540, 3294, 2430794342U, 19373},
+        {"shift2d-30", 900, 4380, 492133624U, 37023},
+        {"shift3d-12", 1728, 11232, 4040657752U, 77750},
+        {"lower-2", 2000, 7973, 2773769266U, 65966.5261594969},
+        {"upwind-20", 8000, 31100, 1686808244U, 199088.3},
     };
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         matrix a;
@@ -47,6 +53,64 @@ static void problems_never_change(void) {
         }
         matrix_free(&a);
     }
+}
+
+static matrix_facts facts_of(const char *name) {
+    matrix a;
+    failure why;
+    matrix_facts facts = {0};
+    if (CHECK(problem_make(name, &a, &why))) {
+        facts = matrix_facts_of(&a);
+    }
+    matrix_free(&a);
+    return facts;
+}
+
+/* A solver that is given one triangle must be solving the same system. */
+static void indefinite_problems_are_exactly_symmetric(void) {
+    matrix_facts darcy = facts_of("darcy-5");
+    CHECK(darcy.symmetric && darcy.stored_zeros == 0 && darcy.zero_diagonals == 6 * 5 * 5 * 5);
+    CHECK(facts_of("shift2d-10").symmetric);
+    CHECK(facts_of("shift3d-6").symmetric);
+}
+
+/* Strikes out the row's column, if it has exactly one left. */
+static bool peel_row(const matrix *a, int row, bool *is_struck) {
+    int left = 0;
+    int last = 0;
+    for (int e = a->row_start[row]; e < a->row_start[row + 1]; e++) {
+        if (!is_struck[a->col[e]]) {
+            last = a->col[e];
+            left++;
+        }
+    }
+    if (left == 1) {
+        is_struck[last] = true;
+    }
+    return left == 1;
+}
+
+/* The unknowns that substitution alone cannot find, or -1. */
+static int unknowns_past_substitution(const char *name) {
+    matrix a;
+    failure why;
+    bool *is_struck = problem_make(name, &a, &why) ? calloc(a.rows, sizeof *is_struck) : NULL;
+    int left = is_struck ? a.rows : -1;
+    for (int before = left + 1; is_struck && left < before;) {
+        before = left;
+        for (int row = 0; row < a.rows; row++) {
+            left -= peel_row(&a, row, is_struck);
+        }
+    }
+    free(is_struck);
+    matrix_free(&a);
+    return left;
+}
+
+static void reducible_problems_are_reducible(void) {
+    CHECK(unknowns_past_substitution("lower-2") == 0);
+    /* The core starts at 7 on each axis, and holds up everything downstream. */
+    CHECK(unknowns_past_substitution("upwind-16") == 9 * 9 * 9);
 }
 
 static bool makes(const char *family, const char *size, failure *why) {
@@ -71,7 +135,7 @@ static void sizes_out_of_range_are_refused(void) {
             CHECK(!makes(family, sizes[i], &why) && strstr(why.text, "must be from 1 to"));
         }
     }
-    CHECK(families == 6);
+    CHECK(families == 11);
 }
 
 static void other_names_are_not_problems(void) {
@@ -126,6 +190,8 @@ static void backward_error_of_complex_systems(void) {
 
 int main(void) {
     RUN(problems_never_change);
+    RUN(indefinite_problems_are_exactly_symmetric);
+    RUN(reducible_problems_are_reducible);
     RUN(sizes_out_of_range_are_refused);
     RUN(other_names_are_not_problems);
     RUN(backward_error_of_real_systems);

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "darcy.h"
+
 typedef struct generator {
     triplets entries;
     uint64_t state;
@@ -236,6 +238,104 @@ static int make_circuit(generator *g, int thousands) {
     return unknowns;
 }
 
+/* ---- Symmetric indefinite systems, on which pivots chosen beforehand fail ---- */
+
+static int make_darcy(generator *g, int side) {
+    return darcy_add_entries(&g->entries, side);
+}
+
+/* The Laplacian of a square or a cube with fixed boundary values, less shift times I. */
+static int make_shifted(generator *g, int side, int dimensions, double shift) {
+    int points = dimensions == 2 ? side * side : side * side * side;
+    for (int i = 0; i < points; i++) {
+        add(g, i, i, 2 * dimensions - shift);
+        int stride = 1;
+        for (int axis = 0; axis < dimensions; axis++) {
+            if (i / stride % side > 0) {
+                add_mirrored(g, i, i - stride, -1);
+            }
+            stride *= side;
+        }
+    }
+    return points;
+}
+
+static int make_shift2d(generator *g, int side) {
+    return make_shifted(g, side, 2, 1);
+}
+
+static int make_shift3d(generator *g, int side) {
+    return make_shifted(g, side, 3, 4);
+}
+
+/* ---- Reducible systems, for which the pattern of A + A' fills far more than need be ---- */
+
+/* A random order of 0 to count - 1, or NULL. The caller frees it. */
+static int *draw_permutation(generator *g, int count) {
+    int *order = calloc(count, sizeof *order);
+    for (int i = 0; order && i < count; i++) {
+        int other = draw_below(g, i + 1);
+        order[i] = order[other];
+        order[other] = i;
+    }
+    return order;
+}
+
+static int make_lower(generator *g, int thousands) {
+    const int below_diagonal = 3;
+    int n = 1000 * thousands;
+    int *row = draw_permutation(g, n);
+    int *col = draw_permutation(g, n);
+    if (row && col) {
+        for (int i = 0; i < n; i++) {
+            add(g, row[i], col[i], 4);
+            for (int k = 0; i > 0 && k < below_diagonal; k++) {
+                int j = draw_below(g, i);
+                add(g, row[i], col[j], 2 * draw(g) - 1);
+            }
+        }
+    } else {
+        g->entries.overflowed = true;
+    }
+    free(row);
+    free(col);
+    return n;
+}
+
+/* The core is the middle quarter of each axis. */
+static bool is_in_core(int side, int cell) {
+    const int position[] = {cell % side, cell / side % side, cell / side / side};
+    for (int axis = 0; axis < 3; axis++) {
+        if (4 * abs(2 * position[axis] - side) >= side) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Transport alone is triangular. Diffusion in the core makes one irreducible block of it. */
+static int make_upwind(generator *g, int side) {
+    const double speed[] = {1, 0.7, 0.4};
+    const int stride[] = {1, side, side * side};
+    const double diffusion = 0.3;
+    int cells = side * side * side;
+    for (int i = 0; i < cells; i++) {
+        bool diffuses = is_in_core(side, i);
+        add(g, i, i, speed[0] + speed[1] + speed[2] + (diffuses ? 6 * diffusion : 0));
+        for (int axis = 0; axis < 3; axis++) {
+            if (i / stride[axis] % side == 0) {
+                continue;
+            }
+            int upstream = i - stride[axis];
+            add(g, i, upstream, -speed[axis]);
+            if (diffuses && is_in_core(side, upstream)) {
+                add_mirrored(g, i, upstream, -diffusion);
+            }
+        }
+    }
+    return cells;
+}
+
 /* ---- Names ---- */
 
 typedef struct family {
@@ -252,6 +352,11 @@ static const family families[] = {
     {"cloud", make_cloud, 70000, "K thousand random points in a cube"},
     {"kkt", make_kkt, 410, "optimal control of cd3d-K, a saddle-point system"},
     {"circuit", make_circuit, 350000, "a circuit of K thousand nodes"},
+    {"darcy", make_darcy, 250, "mixed Poisson on 6 K^3 tetrahedra, a saddle-point system"},
+    {"shift2d", make_shift2d, 20000, "the Laplacian of a K x K grid less I, indefinite"},
+    {"shift3d", make_shift3d, 670, "the Laplacian of a K x K x K grid less 4 I, indefinite"},
+    {"lower", make_lower, 500000, "a shuffled random triangle of K thousand rows"},
+    {"upwind", make_upwind, 800, "transport on a K x K x K grid, triangular but for its core"},
 };
 enum { FAMILIES = sizeof families / sizeof *families };
 

@@ -5,7 +5,12 @@
  *   fem3d-K    27 points and 3 coupled unknowns a node, 3 K^3 unknowns
  *   cloud-K    K thousand random points in a cube, about 14 neighbours each, in random order
  *   kkt-K      optimal control of cd3d-K: [H J'; J 0], 3 K^3 unknowns, a zero diagonal block
- *   circuit-K  K thousand nodes: small cells, wires, 8 supply rails, voltage sources */
+ *   circuit-K  K thousand nodes: small cells, wires, 8 supply rails, voltage sources
+ *   darcy-K    mixed Poisson on 6 K^3 tetrahedra: [M B'; B 0], 18 K^3 + 6 K^2 unknowns
+ *   shift2d-K  the 5-point Laplacian less I, K^2 unknowns
+ *   shift3d-K  the 7-point Laplacian less 4 I, K^3 unknowns; nonsingular if K + 1 is prime
+ *   lower-K    a random lower triangle of K thousand rows, with rows and columns shuffled
+ *   upwind-K   upwind transport, K^3 unknowns, triangular but for a core with diffusion */
 #ifndef PROBLEMS_H
 #define PROBLEMS_H
 
