@@ -22,10 +22,6 @@ typedef struct totals {
     int right; /* systems whose errors are within 1e-14 and 1e-10 */
 } totals;
 
-static double worse(double error, double other) {
-    return isnan(other) || other > error ? other : error;
-}
-
 /* Allocates the first time, so that the solvers' views stay valid. */
 static bool put_on_device(void **device, const void *host, size_t bytes) {
     *device = *device ? *device : device_alloc(bytes);
@@ -63,17 +59,10 @@ static double componentwise_error(const workload *w) {
             residual -= a->values[p] * x[a->col[p]];
             terms += fabs(a->values[p] * x[a->col[p]]);
         }
-        worst = worse(worst, fabs(residual) / terms);
+        worst = worse_error(worst, fabs(residual) / terms);
     }
     free(x);
     return worst;
-}
-
-static bool timed(const contender *c, void *session, phase p, double *ms, failure *why) {
-    double start = device_clock_ms();
-    bool ok = c->run(session, p, why);
-    *ms += device_clock_ms() - start;
-    return ok;
 }
 
 /* A call that fails is reported, and the sequence goes on. */
@@ -81,15 +70,15 @@ static void solve_system(const contender *c, void *session, const workload *w, i
                          totals *sum) {
     failure why;
     device_poison(w->d_x, workload_column_bytes(w));
-    if (!timed(c, session, index ? PHASE_REFACTOR : PHASE_FACTOR, &sum->factor_ms, &why) ||
-        !timed(c, session, PHASE_SOLVE, &sum->solve_ms, &why)) {
+    if (!time_phase(c, session, index ? PHASE_REFACTOR : PHASE_FACTOR, &sum->factor_ms, &why) ||
+        !time_phase(c, session, PHASE_SOLVE, &sum->solve_ms, &why)) {
         fprintf(stderr, "%s, system %d: %s\n", c->name, index, why.text);
     }
     double error = workload_backward_error(w, 0);
     double componentwise = componentwise_error(w);
     sum->right += error <= 1e-14 && componentwise <= 1e-10;
-    sum->worst_error = worse(sum->worst_error, error);
-    sum->worst_componentwise = worse(sum->worst_componentwise, componentwise);
+    sum->worst_error = worse_error(sum->worst_error, error);
+    sum->worst_componentwise = worse_error(sum->worst_componentwise, componentwise);
 }
 
 static bool run_sequence(const contender *c, int side, failure *why) {
@@ -97,7 +86,7 @@ static bool run_sequence(const contender *c, int side, failure *why) {
     totals sum = {0};
     bool ok = warm_up(c, false, why) && load_system(side, 0, &w, why);
     void *session = ok ? c->open(c->settings, &w, why) : NULL;
-    ok = session && timed(c, session, PHASE_ANALYZE, &sum.analyze_ms, why);
+    ok = session && time_phase(c, session, PHASE_ANALYZE, &sum.analyze_ms, why);
     for (int index = 0; ok && index < SYSTEMS; index++) {
         ok = index == 0 || load_system(side, index, &w, why);
         if (ok) {

@@ -6,11 +6,13 @@
 #include <string.h>
 
 #include "../src/calls/solver.h"
+#include "device.h"
 
 typedef struct session {
     caracal_solver *solver;
     const workload *w;
     int type;
+    caracal_status status; /* of the last phase */
 } session;
 
 static bool apply_option(caracal_solver *solver, const option_list *options, int i, failure *why) {
@@ -39,6 +41,15 @@ bool option_list_add(option_list *options, const char *assignment, failure *why)
     return accepted;
 }
 
+bool option_list_add_backend(option_list *options, const char *backend, failure *why) {
+    char assignment[OPTION_SIZE];
+    snprintf(assignment, sizeof assignment, "backend=%s", backend);
+    if (strcmp(backend, "cpu") == 0) {
+        device_choose_host();
+    }
+    return option_list_add(options, assignment, why);
+}
+
 static void close_session(void *opaque) {
     session *s = opaque;
     caracal_destroy(s->solver);
@@ -57,6 +68,7 @@ static void *open_session(const void *settings, const workload *w, failure *why)
         s->solver->context.setup.hooks.eviction = options->eviction;
     }
     s->w = w;
+    s->status = CARACAL_OK;
     s->type = w->a.is_complex ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE;
     for (int i = 0; i < options->count; i++) {
         if (!apply_option(s->solver, options, i, why)) {
@@ -85,20 +97,20 @@ static caracal_status solve(const session *s, int columns) {
 }
 
 static bool run_phase(void *opaque, phase p, failure *why) {
-    const session *s = opaque;
-    caracal_status status = CARACAL_OK;
+    session *s = opaque;
     if (p == PHASE_ANALYZE) {
-        status = analyze(s);
+        s->status = analyze(s);
     } else if (p == PHASE_FACTOR || p == PHASE_REFACTOR) {
-        status = factor(s);
+        s->status = factor(s);
     } else {
-        status = solve(s, p == PHASE_SOLVE_MANY ? MANY_COLUMNS : 1);
+        s->status = solve(s, p == PHASE_SOLVE_MANY ? MANY_COLUMNS : 1);
     }
-    return status == CARACAL_OK || failure_set(why, "%s", caracal_message(s->solver));
+    return s->status == CARACAL_OK || failure_set(why, "%s", caracal_message(s->solver));
 }
 
 static void describe(void *opaque, solver_facts *facts) {
-    const caracal_solver *solver = ((const session *)opaque)->solver;
+    const session *s = opaque;
+    const caracal_solver *solver = s->solver;
     facts->lu_entries = caracal_get_int(solver, "lu_entries");
     facts->lu_flops = caracal_get_real(solver, "lu_flops");
     facts->peak_device_bytes = caracal_get_int(solver, "peak_device_bytes");
@@ -111,6 +123,10 @@ static void describe(void *opaque, solver_facts *facts) {
     facts->cache_bytes_moved = caracal_get_int(solver, "cache_bytes_moved");
     facts->bytes_sent = caracal_get_int(solver, "bytes_sent");
     facts->flop_imbalance = caracal_get_real(solver, "flop_imbalance");
+    facts->status = s->status;
+    facts->delayed_pivots = caracal_get_int(solver, "delayed_pivots");
+    const char *steps = caracal_get_text(solver, "ladder_steps");
+    snprintf(facts->ladder_steps, sizeof facts->ladder_steps, "%s", steps ? steps : "");
 }
 
 contender contender_caracal(const option_list *options) {

@@ -14,12 +14,16 @@ typedef struct settings {
     const char *name;
     cudssMatchingAlg_t matching;
     int refinement_steps;
+    bool is_symmetric;
 } settings;
 
 static const settings known_settings[] = {
-    [PEER_NO_MATCHING] = {"no-matching", CUDSS_MATCHING_ALG_NONE, 0},
-    [PEER_MATCHING] = {"matching", CUDSS_MATCHING_ALG_MAX_DIAG_PRODUCT, 0},
-    [PEER_REFINED] = {"matching+refinement", CUDSS_MATCHING_ALG_MAX_DIAG_PRODUCT, 2},
+    [PEER_NO_MATCHING] = {"no-matching", CUDSS_MATCHING_ALG_NONE, 0, false},
+    [PEER_MATCHING] = {"matching", CUDSS_MATCHING_ALG_MAX_DIAG_PRODUCT, 0, false},
+    [PEER_REFINED] = {"matching+refinement", CUDSS_MATCHING_ALG_MAX_DIAG_PRODUCT, 2, false},
+    [PEER_REFINED_NO_MATCHING] = {"refinement", CUDSS_MATCHING_ALG_NONE, 2, false},
+    [PEER_LDL_REFINED] = {"ldl+matching+refinement", CUDSS_MATCHING_ALG_AUTO, 2, true},
+    [PEER_LDL_REFINED_NO_MATCHING] = {"ldl+refinement", CUDSS_MATCHING_ALG_NONE, 2, true},
 };
 
 typedef struct dense_pair {
@@ -32,6 +36,7 @@ typedef struct session {
     cudssHandle_t handle;
     cudssConfig_t config;
     cudssData_t data;
+    workload triangle; /* what LDL' is given of the matrix */
     cudssMatrix_t a;
     dense_pair single;
     dense_pair many;
@@ -111,11 +116,34 @@ static bool configure(session *s, failure *why) {
            (memory_limit == 0 || configure_hybrid_memory(s, why));
 }
 
-static bool wrap_matrix(const workload *w, cudssMatrix_t *a, failure *why) {
+static bool load_lower_triangle(const matrix *a, workload *triangle, failure *why) {
+    triplets entries = {.is_complex = a->is_complex};
+    for (int i = 0; i < a->rows; i++) {
+        for (int p = a->row_start[i]; p < a->row_start[i + 1] && a->col[p] <= i; p++) {
+            const double *value = a->values + p * matrix_width(a);
+            triplets_add_complex(&entries, i, a->col[p], value[0], a->is_complex ? value[1] : 0);
+        }
+    }
+    matrix lower;
+    return triplets_to_matrix(&entries, a->rows, a->cols, &lower, why) &&
+           workload_adopt(&lower, triangle, why);
+}
+
+static bool wrap_matrix(session *s, const workload *w, failure *why) {
+    cudssMatrixType_t type = CUDSS_MTYPE_GENERAL;
+    cudssMatrixViewType_t view = CUDSS_MVIEW_FULL;
+    if (s->settings->is_symmetric) {
+        if (!load_lower_triangle(&w->a, &s->triangle, why)) {
+            return false;
+        }
+        w = &s->triangle;
+        type = CUDSS_MTYPE_SYMMETRIC;
+        view = CUDSS_MVIEW_LOWER;
+    }
     int n = w->a.rows;
-    return TRY(cudssMatrixCreateCsr(a, n, n, matrix_entries(&w->a), w->d_row_start, NULL, w->d_col,
-                                    w->d_values, CUDA_R_32I, CUDA_R_32I, value_type(w),
-                                    CUDSS_MTYPE_GENERAL, CUDSS_MVIEW_FULL, CUDSS_BASE_ZERO));
+    return TRY(cudssMatrixCreateCsr(&s->a, n, n, matrix_entries(&w->a), w->d_row_start, NULL,
+                                    w->d_col, w->d_values, CUDA_R_32I, CUDA_R_32I, value_type(w),
+                                    type, view, CUDSS_BASE_ZERO));
 }
 
 static bool wrap_columns(const workload *w, int columns, dense_pair *pair, failure *why) {
@@ -140,6 +168,7 @@ static void close_session(void *opaque) {
             cudssMatrixDestroy(matrices[i]);
         }
     }
+    workload_free(&s->triangle);
     free(s);
 }
 
@@ -151,9 +180,8 @@ static void *open_session(const void *chosen, const workload *w, failure *why) {
     }
     s->settings = chosen;
     s->handle = w->a.is_complex ? complex_handle : real_handle;
-    if (configure(s, why) && TRY(cudssDataCreate(s->handle, &s->data)) &&
-        wrap_matrix(w, &s->a, why) && wrap_columns(w, 1, &s->single, why) &&
-        wrap_columns(w, MANY_COLUMNS, &s->many, why)) {
+    if (configure(s, why) && TRY(cudssDataCreate(s->handle, &s->data)) && wrap_matrix(s, w, why) &&
+        wrap_columns(w, 1, &s->single, why) && wrap_columns(w, MANY_COLUMNS, &s->many, why)) {
         return s;
     }
     close_session(s);

@@ -19,16 +19,22 @@ typedef struct option_list {
 
 /* Adds "NAME=VALUE", if Caracal accepts it. */
 bool option_list_add(option_list *options, const char *assignment, failure *why);
+/* Adds the option `backend`. For "cpu" it also keeps all later workloads on the host. */
+bool option_list_add_backend(option_list *options, const char *backend, failure *why);
 
 /* The options must outlive the contender and its measurements. */
 contender contender_caracal(const option_list *options);
 
-/* ---- cuDSS: general LU in its own ordering, with its threading layer ---- */
+/* ---- cuDSS: in its own ordering, with its threading layer ---- */
 
+/* General LU, unless the name says LDL'. */
 typedef enum peer_setting {
     PEER_NO_MATCHING,
     PEER_MATCHING, /* maximum product, with scaling */
-    PEER_REFINED   /* matching, and two steps of refinement */
+    PEER_REFINED,  /* matching, and two steps of refinement */
+    PEER_REFINED_NO_MATCHING,
+    PEER_LDL_REFINED, /* reads the lower triangle once, on opening; chooses its own matching */
+    PEER_LDL_REFINED_NO_MATCHING
 } peer_setting;
 
 /* Starts cuDSS for the whole process, or says why it cannot run. */

@@ -10,7 +10,16 @@
 
 enum { NAN_BYTE = 0xff };
 
+static bool is_host_chosen;
+
+void device_choose_host(void) {
+    is_host_chosen = true;
+}
+
 bool device_is_gpu(void) {
+    if (is_host_chosen) {
+        return false;
+    }
 #ifdef CARACAL_CUDA
     int count = 0;
     return cudaGetDeviceCount(&count) == cudaSuccess && count > 0;
@@ -22,7 +31,8 @@ bool device_is_gpu(void) {
 const char *device_name(void) {
 #ifdef CARACAL_CUDA
     static struct cudaDeviceProp properties;
-    if (properties.name[0] || cudaGetDeviceProperties(&properties, 0) == cudaSuccess) {
+    if (!is_host_chosen &&
+        (properties.name[0] || cudaGetDeviceProperties(&properties, 0) == cudaSuccess)) {
         return properties.name;
     }
 #endif
@@ -73,7 +83,7 @@ int64_t device_bytes_in_use(void) {
 #ifdef CARACAL_CUDA
     size_t available = 0;
     size_t total = 0;
-    if (cudaMemGetInfo(&available, &total) == cudaSuccess) {
+    if (!is_host_chosen && cudaMemGetInfo(&available, &total) == cudaSuccess) {
         return (int64_t)(total - available);
     }
 #endif
@@ -82,7 +92,9 @@ int64_t device_bytes_in_use(void) {
 
 double device_clock_ms(void) {
 #ifdef CARACAL_CUDA
-    cudaDeviceSynchronize();
+    if (!is_host_chosen) {
+        cudaDeviceSynchronize();
+    }
 #endif
     return wall_ms();
 }

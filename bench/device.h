@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* From here on, acts as if there were no GPU. Call it before allocating anything. */
+void device_choose_host(void);
+
 bool device_is_gpu(void);
 /* The GPU's name, or "CPU". */
 const char *device_name(void);

@@ -15,34 +15,60 @@ typedef struct trial {
     measurement *result;
 } trial;
 
-static bool time_once(const trial *t, phase p, double *ms) {
+static const solver_facts unknown_facts = {.lu_entries = -1,
+                                           .lu_flops = -1,
+                                           .peak_device_bytes = -1,
+                                           .predicted_device_bytes = -1,
+                                           .launches = -1,
+                                           .refinement_steps = -1,
+                                           .delayed_pivots = -1};
+
+solver_facts session_facts(const contender *c, void *session) {
+    solver_facts facts = unknown_facts;
+    c->describe(session, &facts);
+    return facts;
+}
+
+double worse_error(double error, double other) {
+    return isnan(other) || other > error ? other : error;
+}
+
+bool time_phase(const contender *c, void *session, phase p, double *ms, failure *why) {
     double start = device_clock_ms();
-    bool ok = t->result->by.run(t->session, p, &t->result->why);
-    *ms = device_clock_ms() - start;
+    bool ok = c->run(session, p, why);
+    *ms += device_clock_ms() - start;
     return ok;
 }
 
 typedef struct phase_call {
-    const trial *t;
+    const contender *c;
+    void *session;
     phase p;
+    failure *why;
 } phase_call;
 
 static bool call_phase(void *context) {
     const phase_call *call = context;
-    return call->t->result->by.run(call->t->session, call->p, &call->t->result->why);
+    return call->c->run(call->session, call->p, call->why);
+}
+
+double median_phase_ms(const contender *c, void *session, phase p, failure *why) {
+    phase_call call = {c, session, p, why};
+    return median_ms(&stopwatch, call_phase, &call);
+}
+
+static bool time_once(const trial *t, phase p, double *ms) {
+    return time_phase(&t->result->by, t->session, p, ms, &t->result->why);
 }
 
 static bool time_median(const trial *t, phase p) {
-    phase_call call = {t, p};
-    t->result->ms[p] = median_ms(&stopwatch, call_phase, &call);
+    t->result->ms[p] = median_phase_ms(&t->result->by, t->session, p, &t->result->why);
     return !isnan(t->result->ms[p]);
 }
 
 static void check_column(const trial *t, int column) {
     double error = workload_backward_error(t->w, column);
-    if (isnan(error) || error > t->result->backward_error) {
-        t->result->backward_error = error;
-    }
+    t->result->backward_error = worse_error(t->result->backward_error, error);
 }
 
 /* Checks the first and last columns of a solve. It also lets the solver set up its workspace. */
@@ -84,7 +110,7 @@ measurement measure(const contender *c, const workload *w) {
                      .entries = matrix_entries(&w->a),
                      .is_complex = w->a.is_complex,
                      .verdict = VERDICT_FAILED,
-                     .facts = {-1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0}};
+                     .facts = unknown_facts};
     memcpy(m.problem, w->name, sizeof m.problem);
     int64_t bytes_before = device_bytes_in_use();
     trial t = {w, c->open(c->settings, w, &m.why), &m};
@@ -100,9 +126,9 @@ measurement measure(const contender *c, const workload *w) {
     return m;
 }
 
-bool warm_up(const contender *c, bool is_complex, failure *why) {
+static bool run_unmeasured(const contender *c, const char *problem, failure *why) {
     workload w;
-    if (!workload_load(is_complex ? "cd3d-28+0.1i" : "cd3d-28", &w, why)) {
+    if (!workload_load(problem, &w, why)) {
         return false;
     }
     void *session = c->open(c->settings, &w, why);
@@ -115,4 +141,15 @@ bool warm_up(const contender *c, bool is_complex, failure *why) {
     }
     workload_free(&w);
     return ok;
+}
+
+bool warm_up(const contender *c, bool is_complex, failure *why) {
+    return run_unmeasured(c, is_complex ? "cd3d-28+0.1i" : "cd3d-28", why);
+}
+
+bool warm_up_pivoting(const contender *c, failure *why) {
+    /* Only the kernels that it loads matter, so a wrong answer is no reason to stop. */
+    failure ignored;
+    run_unmeasured(c, "darcy-6", &ignored);
+    return warm_up(c, false, why);
 }

@@ -36,6 +36,10 @@ typedef struct solver_facts {
     int64_t cache_bytes_moved;
     int64_t bytes_sent;
     double flop_imbalance;
+    /* Only Caracal says these. */
+    caracal_status status; /* of the last call */
+    int64_t delayed_pivots;
+    char ladder_steps[64];
 } solver_facts;
 
 /* A solver with its settings. A session holds it on one workload. */
@@ -68,7 +72,19 @@ typedef struct measurement {
 
 measurement measure(const contender *c, const workload *w);
 
+/* ---- The parts of `measure`, for benchmarks that call the phases in an order of their own ---- */
+
+/* Runs the phase once, and adds its time to *ms. */
+bool time_phase(const contender *c, void *session, phase p, double *ms, failure *why);
+/* NaN if a call fails. */
+double median_phase_ms(const contender *c, void *session, phase p, failure *why);
+solver_facts session_facts(const contender *c, void *session);
+/* The larger of two errors, where NaN is the largest. */
+double worse_error(double error, double other);
+
 /* Solves a small problem unmeasured, so that loading kernels and libraries is charged to no row. */
 bool warm_up(const contender *c, bool is_complex, failure *why);
+/* The same for real values, with a problem that needs pivoting as well. */
+bool warm_up_pivoting(const contender *c, failure *why);
 
 #endif

@@ -27,6 +27,11 @@ static int by_value(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+double median_of(double *samples, int count) {
+    qsort(samples, count, sizeof *samples, by_value);
+    return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+}
+
 double median_ms(const timer *t, bool (*step)(void *context), void *context) {
     double samples[SAMPLE_ROOM];
     double spent = 0;
@@ -39,6 +44,5 @@ double median_ms(const timer *t, bool (*step)(void *context), void *context) {
         samples[count] = t->now_ms() - start;
         spent += samples[count++];
     } while (count < t->most_samples && count < SAMPLE_ROOM && spent < t->enough_ms);
-    qsort(samples, count, sizeof *samples, by_value);
-    return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+    return median_of(samples, count);
 }

@@ -8,6 +8,9 @@
 double wall_ms(void);
 double processor_ms(void);
 
+/* Sorts the samples, of which there must be at least one. */
+double median_of(double *samples, int count);
+
 typedef struct timer {
     double (*now_ms)(void);
     int most_samples; /* up to 64 */

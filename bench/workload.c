@@ -99,16 +99,41 @@ static bool upload_vectors(workload *w) {
     return ok;
 }
 
+static bool upload(workload *w, failure *why) {
+    return (upload_matrix(w) && upload_vectors(w)) ||
+           failure_set(why, "cannot put the problem on the device");
+}
+
 bool workload_load(const char *request, workload *w, failure *why) {
     *w = (workload){0};
-    bool ok = load_matrix(request, w, why);
-    if (ok && !(upload_matrix(w) && upload_vectors(w))) {
-        ok = failure_set(why, "cannot put the problem on the device");
-    }
+    bool ok = load_matrix(request, w, why) && upload(w, why);
     if (!ok) {
         workload_free(w);
     }
     return ok;
+}
+
+bool workload_adopt(matrix *a, workload *w, failure *why) {
+    *w = (workload){.a = *a};
+    *a = (matrix){0};
+    bool ok = upload(w, why);
+    if (!ok) {
+        workload_free(w);
+    }
+    return ok;
+}
+
+bool workload_set_values(workload *w, const double *values, failure *why) {
+    size_t bytes = matrix_entries(&w->a) * matrix_width(&w->a) * sizeof(double);
+    memcpy(w->a.values, values, bytes);
+    return device_copy(w->d_values, values, bytes) ||
+           failure_set(why, "cannot put the values on the device");
+}
+
+bool workload_set_rhs(workload *w, const double *b, failure *why) {
+    memcpy(w->b, b, workload_column_bytes(w));
+    return device_copy(w->d_b, b, workload_column_bytes(w)) ||
+           failure_set(why, "cannot put the right-hand side on the device");
 }
 
 void workload_free(workload *w) {

@@ -23,7 +23,14 @@ extern const char *const workload_suite[];
 
 /* Loads a generated problem or a file. "NAME+0.1i" adds 0.1i to NAME's diagonal. */
 bool workload_load(const char *request, workload *w, failure *why);
+/* Makes a nameless workload of a square matrix. It takes the arrays, on failure too. */
+bool workload_adopt(matrix *a, workload *w, failure *why);
 void workload_free(workload *w);
+
+/* These overwrite the host's and the device's arrays in place, so open sessions see the change.
+ * The second sets the first column only, which leaves the others of no use. */
+bool workload_set_values(workload *w, const double *values, failure *why);
+bool workload_set_rhs(workload *w, const double *b, failure *why);
 
 /* The bytes in one column of d_b or d_x. */
 size_t workload_column_bytes(const workload *w);
