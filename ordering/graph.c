@@ -4,4 +4,6 @@
 CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern) {
     crl_free(mem, pattern->start);
     crl_free(mem, pattern->index);
+    pattern->start = NULL;
+    pattern->index = NULL;
 }

@@ -4,20 +4,12 @@
 /* A position times CRL_TILE must fit an int32_t. Such a front would fill petabytes. */
 #define CRL_FRONT_ORDER_LIMIT (INT32_MAX / CRL_TILE)
 
-static int64_t crl_off_diagonals(const crl_pattern *rows, const int32_t *row_of_col) {
-    int64_t entries = rows->start[rows->n];
-    for (int32_t j = 0; j < rows->n; j++) {
-        entries -= crl_pattern_find(rows, row_of_col[j], j) >= 0;
-    }
-    return entries;
-}
-
 /* Frees the graph on the way, before the system takes its memory. */
 static caracal_status crl_build_analysis(const crl_memory *mem, const crl_input *input,
                                          const int32_t *row_of_col, crl_graph *graph,
                                          const crl_supernodes *supernodes, crl_analysis *analysis,
                                          crl_message *message) {
-    analysis->has_symmetric_pattern = graph->start[graph->n] == crl_off_diagonals(&input->rows, row_of_col);
+    analysis->graph_entries = graph->start[graph->n];
     analysis->lu_entries = supernodes->lu_entries;
     analysis->lu_flops = supernodes->lu_flops;
     caracal_status status = crl_build_tree(mem, graph, supernodes, input->threads, &analysis->tree);

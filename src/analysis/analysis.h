@@ -10,7 +10,7 @@ typedef struct crl_analysis {
     crl_tree tree;
     crl_system system;
     int ordering; /* the one that was taken */
-    int has_symmetric_pattern; /* once it is matched */
+    int64_t graph_entries; /* those of the matched A + A', off its diagonal */
     int32_t largest_front;
     int64_t ata_cholesky_entries;
     int64_t lu_entries;

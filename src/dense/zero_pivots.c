@@ -93,7 +93,7 @@ CRL_INTERNAL caracal_status crl_replace_zero_pivots(caracal_dense_lu *lu, int64_
         CRL_TRY(crl_total_dense_line(lu, crl_given_array(&lu->layout), line < n, line % n,
                                      &total[line]));
     }
-    if (n <= CRL_BLOCK ? crl_plain_cause(total, n, lu->layout.type)
+    if (n <= CRL_BLOCK ? crl_plain_cause(total, n, lu->layout.type) != CRL_NO_PLAIN_CAUSE
                        : lu->least_row_sum == 0) {
         return CARACAL_OK;
     }

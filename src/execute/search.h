@@ -31,10 +31,10 @@ enum {
 };
 
 /* A position gets the row and the column that were at these. */
-typedef struct crl_move {
+typedef struct crl_line_move {
     int32_t to;
     int32_t from[CRL_SIDES];
-} crl_move;
+} crl_line_move;
 
 typedef struct crl_search_front {
     int64_t at;    /* offsets into the store */
@@ -91,7 +91,7 @@ typedef struct crl_search_batch {
     crl_search_front *front;
     const crl_search_child *child;
     int32_t *line; /* the row and the column at each candidate's position, side by side */
-    crl_move *move;
+    crl_line_move *move;
     const int32_t *front_of_part; /* a part is CRL_TILE lines of a front */
     int32_t fronts;
     int32_t parts;
@@ -206,7 +206,7 @@ CRL_SHARED void crl_end_round(crl_search_front *front, int32_t accepted) {
 /* Lists the moves that follow a round. `from` has the rows and the columns that it tried, paired
  * anew, with the pivots first. The pivots leave; the lines in their way fill the gaps. */
 CRL_SHARED int32_t crl_list_moves(int32_t first, int32_t accepted, int32_t tried,
-                                  const int32_t (*from)[CRL_BLOCK], crl_move *move) {
+                                  const int32_t (*from)[CRL_BLOCK], crl_line_move *move) {
     int32_t end = first + accepted;
     int32_t moves = 0;
     uint32_t is_tried = 0; /* a bit for each position in the pivots' way */
@@ -216,7 +216,7 @@ CRL_SHARED int32_t crl_list_moves(int32_t first, int32_t accepted, int32_t tried
     int32_t gap = 0;
     for (int32_t j = 0; j < tried + accepted; j++) {
         int32_t in_way = first + j - tried;
-        crl_move next = {first + j, {in_way, in_way}};
+        crl_line_move next = {first + j, {in_way, in_way}};
         if (j < tried) {
             next.from[CRL_L] = from[CRL_L][j];
             next.from[CRL_U] = from[CRL_U][j];
@@ -240,7 +240,7 @@ CRL_SHARED int32_t crl_list_moves(int32_t first, int32_t accepted, int32_t tried
 
 CRL_SHARED void crl_move_labels(const crl_search_batch *batch, const crl_search_front *front,
                                 int side) {
-    const crl_move *move = batch->move + front->first_candidate;
+    const crl_line_move *move = batch->move + front->first_candidate;
     int32_t *line = batch->line + (int64_t)CRL_SIDES * front->first_candidate + side;
     int32_t held[CRL_MOST_MOVES];
     for (int32_t m = 0; m < front->moves; m++) {

@@ -94,7 +94,7 @@ CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
 /* Makes the round's moves of one side within one line across them: rows move within a column. */
 CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
                                          const crl_search_front *front, int side, int32_t line) {
-    const crl_move *move = batch->move + front->first_candidate;
+    const crl_line_move *move = batch->move + front->first_candidate;
     int64_t step = side == CRL_L ? 1 : front->ld;
     CRL_T *values =
         CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);

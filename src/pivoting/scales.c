@@ -17,7 +17,7 @@ static crl_number crl_system_entry(const crl_search_scaler *work, int32_t entry)
     return crl_entry_value(&work->system->sources, entry, work->values->type, work->values->values);
 }
 
-static void crl_measure_entries(void *context, int32_t begin, int32_t end) {
+static void crl_size_entries(void *context, int32_t begin, int32_t end) {
     const crl_search_scaler *work = (const crl_search_scaler *)context;
     for (int32_t p = begin; p < end; p++) {
         work->size[p] = crl_number_size(crl_system_entry(work, p));
@@ -79,7 +79,7 @@ CRL_INTERNAL caracal_status crl_scale_for_search(const crl_context *ctx, const c
         for (int32_t j = 0; j < n; j++) {
             work.scale[CRL_U][place[j]] = scaling->is_matched ? scaling->col_scale[j] : 1;
         }
-        crl_for_ranges(threads, system->entries, crl_measure_entries, &work);
+        crl_for_ranges(threads, system->entries, crl_size_entries, &work);
         crl_for_ranges(threads, system->n, crl_scale_rows, &work);
         crl_raise_column_scales(&work, scales + 2 * n);
         crl_for_ranges(threads, system->n, crl_store_scaled_rows, &work);

@@ -22,7 +22,7 @@ typedef struct crl_level_layout {
     size_t end;
 } crl_level_layout;
 
-typedef struct crl_search {
+typedef struct crl_searcher {
     crl_context *ctx;
     const crl_search_request *request;
     const crl_tree *tree;
@@ -36,11 +36,11 @@ typedef struct crl_search {
     int32_t *waiting;       /* of each level's fronts, for their parents */
     char *records;          /* the host's copy, which is lasting */
     double flops;
-} crl_search;
+} crl_searcher;
 
 /* ---- Laying a level out ---- */
 
-static int32_t crl_delayed_into(const crl_search *search, int32_t f) {
+static int32_t crl_delayed_into(const crl_searcher *search, int32_t f) {
     const crl_tree *tree = search->tree;
     int32_t delayed = 0;
     for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
@@ -50,7 +50,7 @@ static int32_t crl_delayed_into(const crl_search *search, int32_t f) {
 }
 
 /* Its offsets count from `*end`, which moves past it. Panels are copied 16 bytes at a time. */
-static crl_search_front crl_shape_front(const crl_search *search, int32_t f, int64_t *end) {
+static crl_search_front crl_shape_front(const crl_searcher *search, int32_t f, int64_t *end) {
     const crl_tree *tree = search->tree;
     crl_search_front front;
     memset(&front, 0, sizeof front);
@@ -71,7 +71,7 @@ static crl_search_front crl_shape_front(const crl_search *search, int32_t f, int
     return front;
 }
 
-static crl_level_layout crl_lay_out_level(const crl_search *search, const crl_level *level) {
+static crl_level_layout crl_lay_out_level(const crl_searcher *search, const crl_level *level) {
     size_t candidates = 0;
     size_t children = 0;
     size_t parts = 0;
@@ -88,13 +88,13 @@ static crl_level_layout crl_lay_out_level(const crl_search *search, const crl_le
     layout.children = layout.lines + candidates * CRL_SIDES * sizeof(int32_t);
     layout.parts = layout.children + children * sizeof(crl_search_child);
     layout.moves = layout.parts + parts * sizeof(int32_t);
-    layout.values = CRL_ROUND_UP(layout.moves + candidates * sizeof(crl_move), CRL_SPAN_ALIGNMENT);
+    layout.values = CRL_ROUND_UP(layout.moves + candidates * sizeof(crl_line_move), CRL_SPAN_ALIGNMENT);
     layout.end = layout.values + (size_t)values * crl_value_bytes(search->request->type);
     return layout;
 }
 
 /* The most that is alive at once if no pivot is delayed. */
-static size_t crl_undelayed_bytes(crl_search *search) {
+static size_t crl_undelayed_bytes(crl_searcher *search) {
     const crl_plan *plan = &search->plan;
     size_t *ending = CRL_TEMPORARY(&search->pool, size_t, plan->levels);
     size_t alive = 0;
@@ -115,7 +115,7 @@ static size_t crl_undelayed_bytes(crl_search *search) {
 }
 
 /* Fronts that need more than one round go first, so that later rounds leave the others out. */
-static void crl_put_long_fronts_first(const crl_search *search, const crl_level *level) {
+static void crl_put_long_fronts_first(const crl_searcher *search, const crl_level *level) {
     int32_t *sequence = search->plan.sequence + level->first;
     int32_t long_fronts = 0;
     for (int32_t i = 0; i < level->fronts; i++) {
@@ -128,7 +128,7 @@ static void crl_put_long_fronts_first(const crl_search *search, const crl_level 
 }
 
 /* Lists a front's candidates and its children. */
-static void crl_describe_family(const crl_search *search, int32_t f, int32_t *line,
+static void crl_describe_family(const crl_searcher *search, int32_t f, int32_t *line,
                                 crl_search_child *record) {
     const crl_tree *tree = search->tree;
     const crl_pivots *pivots = search->pivots;
@@ -148,14 +148,14 @@ static void crl_describe_family(const crl_search *search, int32_t f, int32_t *li
 }
 
 /* Writes the host's records, and aims the batch at their place in `memory`. */
-static void crl_describe_level(crl_search *search, const crl_level *level,
+static void crl_describe_level(crl_searcher *search, const crl_level *level,
                                const crl_level_layout *layout, char *memory) {
     crl_search_batch *batch = &search->batch;
     batch->front = (crl_search_front *)memory;
     batch->line = (int32_t *)(memory + layout->lines);
     batch->child = (const crl_search_child *)(memory + layout->children);
     batch->front_of_part = (const int32_t *)(memory + layout->parts);
-    batch->move = (crl_move *)(memory + layout->moves);
+    batch->move = (crl_line_move *)(memory + layout->moves);
     int64_t end = ((intptr_t)(memory + layout->values) - (intptr_t)batch->store) /
                   (intptr_t)crl_value_bytes(batch->type);
     int32_t candidates = 0;
@@ -192,7 +192,7 @@ static int32_t crl_rounds_of_pass(const crl_search_front *front) {
 }
 
 /* Enqueues rounds for the fronts up to the last that needs that many. Returns whether any does. */
-static int crl_enqueue_rounds(crl_search *search, int32_t fronts, int32_t least, int32_t done) {
+static int crl_enqueue_rounds(crl_searcher *search, int32_t fronts, int32_t least, int32_t done) {
     const crl_search_front *front = (const crl_search_front *)search->records;
     crl_search_batch *batch = &search->batch;
     batch->fronts = 0;
@@ -215,7 +215,7 @@ static int crl_enqueue_rounds(crl_search *search, int32_t fronts, int32_t least,
     return batch->fronts > 0;
 }
 
-static caracal_status crl_eliminate_level(crl_search *search, const crl_level *level,
+static caracal_status crl_eliminate_level(crl_searcher *search, const crl_level *level,
                                           const crl_level_layout *layout) {
     crl_context *ctx = search->ctx;
     CRL_TRY(crl_memcpy(ctx, search->batch.front, search->records, layout->moves));
@@ -234,7 +234,7 @@ static double crl_elimination_flops(double order, double pivots) {
     return 2 * pivots * (order * (order - pivots) + pivots * pivots / 3);
 }
 
-static void crl_release_front(crl_search *search, int32_t f) {
+static void crl_release_front(crl_searcher *search, int32_t f) {
     int32_t level = search->leftover[f].level;
     if (--search->waiting[level] == 0) {
         crl_return_span(&search->arena, search->span[level]);
@@ -242,7 +242,7 @@ static void crl_release_front(crl_search *search, int32_t f) {
 }
 
 /* Takes in what a front has done. Its level's lines have been appended from `first` on. */
-static void crl_note_front(crl_search *search, int32_t f, const crl_search_front *front,
+static void crl_note_front(crl_searcher *search, int32_t f, const crl_search_front *front,
                            int64_t first) {
     const crl_tree *tree = search->tree;
     crl_search_child *left = &search->leftover[f].child;
@@ -266,7 +266,7 @@ static void crl_note_front(crl_search *search, int32_t f, const crl_search_front
 }
 
 /* Counts every candidate as a pivot, since those that are delayed cost no less later on. */
-static int crl_exceeds_budget(const crl_search *search, const crl_level *level) {
+static int crl_exceeds_budget(const crl_searcher *search, const crl_level *level) {
     double flops = search->flops;
     for (int32_t i = 0; i < level->fronts; i++) {
         int32_t f = search->plan.sequence[level->first + i];
@@ -276,7 +276,7 @@ static int crl_exceeds_budget(const crl_search *search, const crl_level *level) 
     return flops > search->request->most_flops;
 }
 
-static caracal_status crl_search_level(crl_search *search, int32_t index) {
+static caracal_status crl_search_level(crl_searcher *search, int32_t index) {
     const crl_level *level = &search->plan.level[index];
     crl_pivots *pivots = search->pivots;
     if (crl_exceeds_budget(search, level)) {
@@ -306,7 +306,7 @@ static caracal_status crl_search_level(crl_search *search, int32_t index) {
 
 /* ---- The whole tree ---- */
 
-static caracal_status crl_place_search(crl_search *search) {
+static caracal_status crl_place_search(crl_searcher *search) {
     const crl_search_request *request = search->request;
     const crl_system *system = &request->analysis->system;
     const crl_tree *tree = search->tree;
@@ -327,7 +327,7 @@ static caracal_status crl_place_search(crl_search *search) {
     return placer.status;
 }
 
-static caracal_status crl_prepare_search(crl_search *search) {
+static caracal_status crl_prepare_search(crl_searcher *search) {
     const crl_context *ctx = search->ctx;
     crl_pool *pool = &search->pool;
     crl_plan *plan = &search->plan;
@@ -360,7 +360,7 @@ static caracal_status crl_prepare_search(crl_search *search) {
 CRL_INTERNAL caracal_status crl_search_pivots(crl_context *ctx, const crl_search_request *request,
                                               crl_pivots *pivots) {
     CRL_ASSERT(ctx->memory.buffers == 0);
-    crl_search search;
+    crl_searcher search;
     memset(&search, 0, sizeof search);
     memset(pivots, 0, sizeof *pivots);
     search.ctx = ctx;

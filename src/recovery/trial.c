@@ -113,6 +113,15 @@ static caracal_status crl_try_plan(crl_recovery *r, const crl_trial *trial, int 
     return r->factors->exceeds_memory ? CARACAL_INACCURATE : status;
 }
 
+static int crl_has_symmetric_pattern(const crl_symbolic *symbolic) {
+    const crl_pattern *rows = &symbolic->input.rows;
+    int64_t off_diagonal = rows->start[rows->n];
+    for (int32_t j = 0; j < rows->n; j++) {
+        off_diagonal -= crl_pattern_find(rows, symbolic->row_of_col[j], j) >= 0;
+    }
+    return off_diagonal == symbolic->analysis.graph_entries;
+}
+
 /* Scales the columns anew on the way. */
 static caracal_status crl_find_pivots(crl_context *ctx, crl_factors *f, const caracal_dense *values,
                                       crl_search_request *request, crl_pivots *pivots) {
@@ -145,7 +154,7 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, do
     crl_search_request request;
     request.threshold = threshold;
     request.most_flops = most_flops;
-    request.crosses = is_strict || !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern;
+    request.crosses = is_strict || !crl_has_symmetric_pattern(crl_unpivoted(f->symbolic));
     crl_pivots pivots;
     memset(&pivots, 0, sizeof pivots);
     crl_symbolic *pivoted = NULL;
