@@ -55,20 +55,12 @@ CRL_INTERNAL caracal_status crl_analyze_fronts(const crl_memory *mem, const crl_
                                                const int32_t *row_of_col, crl_supernodes *fronts,
                                                crl_analysis *analysis, crl_message *message) {
     crl_graph graph;
-    crl_elimination elimination;
-    memset(&elimination, 0, sizeof elimination);
     memset(analysis, 0, sizeof *analysis);
     caracal_status status =
         crl_matched_graph(mem, &input->rows, row_of_col, input->threads, &graph);
     if (status == CARACAL_OK) {
-        status = crl_eliminate(mem, &graph, fronts->order, input->threads, &elimination);
-    }
-    if (status == CARACAL_OK) {
-        fronts->lu_entries = crl_lu_entries(&elimination);
-        fronts->lu_flops = crl_lu_flops(&elimination);
         status = crl_count_update_rows(mem, &graph, input->threads, fronts);
     }
-    crl_elimination_free(mem, &elimination);
     if (status == CARACAL_OK) {
         status = crl_build_analysis(mem, input, row_of_col, &graph, fronts, analysis, message);
     }

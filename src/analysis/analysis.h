@@ -22,7 +22,8 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
                                         const int32_t *row_of_col, const crl_order_request *request,
                                         crl_analysis *analysis, crl_message *message);
 /* The same for fronts that are settled, and have their `order`, `first_pivot` and `parent`. Every
- * entry of the matched matrix must lie between a front and itself or an ancestor. */
+ * entry of the matched matrix must lie between a front and itself or an ancestor. It leaves the
+ * counts of entries and flops at 0. */
 CRL_INTERNAL caracal_status crl_analyze_fronts(const crl_memory *mem, const crl_input *input,
                                                const int32_t *row_of_col, crl_supernodes *fronts,
                                                crl_analysis *analysis, crl_message *message);

@@ -8,12 +8,13 @@
 
 /* After equilibration, a diagonal entry this large needs no matching. */
 #define CRL_STRONG_DIAGONAL 0.1
-/* Above this share of zeros on the diagonal, some would probably still be zero as pivots. */
+/* Between these shares of zeros on the diagonal, a symmetric pattern is a saddle point's. */
+#define CRL_LEAST_ZERO_SHARE 0.1
 #define CRL_MOST_ZERO_SHARE 0.4
 
 static double crl_power_of_two_near(double scale) {
     int exponent = 0;
-    frexp(CRL_MIN(CRL_MAX(scale, 1 / CRL_LARGEST_COLUMN_SCALE), CRL_LARGEST_COLUMN_SCALE), &exponent);
+    frexp(CRL_MIN(CRL_MAX(scale, 1e-150), 1e150), &exponent);
     return ldexp(1, exponent - 1);
 }
 
@@ -72,7 +73,7 @@ static int crl_is_symmetric(void *context, int32_t begin, int32_t end) {
     for (int32_t i = begin; i < end; i++) {
         for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
             int64_t mirror = crl_sorted_entry(rows, rows->index[p], i);
-            if (mirror < 0 || work->magnitude[mirror] != work->magnitude[p]) {
+            if (mirror < 0 || (work->magnitude && work->magnitude[mirror] != work->magnitude[p])) {
                 return 0;
             }
         }
@@ -80,23 +81,29 @@ static int crl_is_symmetric(void *context, int32_t begin, int32_t end) {
     return 1;
 }
 
-static int crl_diagonal_may_serve(const crl_pattern *rows, const double *magnitude,
-                                  const int32_t *row_of_col) {
+static double crl_zero_share(const crl_pattern *rows, const double *magnitude) {
     int32_t zeros = 0;
-    int32_t moved = 0;
     for (int32_t i = 0; i < rows->n; i++) {
         int64_t diagonal = crl_sorted_entry(rows, i, i);
         zeros += diagonal < 0 || magnitude[diagonal] == 0;
-        moved += row_of_col[i] != i;
     }
-    return moved > 0 && zeros <= CRL_MOST_ZERO_SHARE * rows->n;
+    return (double)zeros / rows->n;
 }
 
-/* A matching destroys the symmetry of a saddle-point matrix, which can triple its fill. So such a
- * matrix is first tried on its own diagonal. */
-static int crl_prefers_symmetry(crl_scaler *work) {
-    return crl_diagonal_may_serve(work->rows, work->magnitude, work->scaling->row_of_col) &&
-           crl_holds_on_all_rows(work, crl_is_symmetric);
+/* A matching destroys the symmetry of a saddle-point matrix's pattern, which can triple its fill.
+ * So such a matrix keeps its diagonal, and threshold pivoting deals with the zeros. Where they are
+ * few, a matching does little harm, and only a matrix with symmetric values goes without. */
+static int crl_prefers_symmetry(crl_scaler work, double zero_share) {
+    work.magnitude = zero_share < CRL_LEAST_ZERO_SHARE ? work.magnitude : NULL;
+    return zero_share <= CRL_MOST_ZERO_SHARE && crl_holds_on_all_rows(&work, crl_is_symmetric);
+}
+
+static int crl_moves_rows(const int32_t *row_of_col, int32_t n) {
+    int32_t j = 0;
+    while (j < n && row_of_col[j] == j) {
+        j++;
+    }
+    return j < n;
 }
 
 static void crl_finish_scaling(void *context, int32_t begin, int32_t end) {
@@ -158,9 +165,14 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
         crl_matching found;
         found.row_of_col = scaling->row_of_col;
         found.col_scale = scaling->col_scale;
-        CRL_TRY(crl_run_matching(mem, input, magnitude, &found, message));
+        int is_on_demand = magnitude && matching == CRL_MATCHING_ON_DEMAND;
+        double zero_share = is_on_demand ? crl_zero_share(rows, magnitude) : 0;
+        int prefers_symmetry = is_on_demand && crl_prefers_symmetry(work, zero_share);
+        /* A matching that will not be used need only show that there is one. */
+        int is_unused = matching == CARACAL_OFF || (prefers_symmetry && zero_share > 0);
+        CRL_TRY(crl_run_matching(mem, input, is_unused ? NULL : magnitude, &found, message));
         scaling->is_tentative =
-            magnitude && matching == CRL_MATCHING_ON_DEMAND && crl_prefers_symmetry(&work);
+            prefers_symmetry && (is_unused || crl_moves_rows(found.row_of_col, rows->n));
         scaling->is_matched = matching != CARACAL_OFF && !scaling->is_tentative;
         if (!scaling->is_matched) {
             crl_equilibrate(rows, magnitude, input->threads, scaling->col_scale);

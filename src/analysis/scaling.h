@@ -13,8 +13,6 @@ typedef struct crl_scaling {
                         */
 } crl_scaling;
 
-#define CRL_LARGEST_COLUMN_SCALE 1e150
-
 /* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */
 enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
 

@@ -53,8 +53,13 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
     crl_outcome outcome;
     CRL_TRY(crl_read_outcome(ctx, f, &outcome));
     CRL_TRY(crl_tell_factoring(ctx, f, 1));
-    return outcome.last.status < 0 ? crl_explain(s, &outcome.last, &s->accuracy)
-                                   : crl_review_factors(&s->recovery, &outcome);
+    if (outcome.last.status < 0) {
+        return crl_explain(s, &outcome.last, &s->accuracy);
+    }
+    s->recovery.callers_values = values;
+    caracal_status status = crl_review_factors(&s->recovery, &outcome);
+    s->recovery.callers_values = NULL;
+    return status;
 }
 
 static caracal_status crl_factor_anywhere(caracal_solver *s, const caracal_dense *view) {

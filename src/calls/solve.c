@@ -42,9 +42,7 @@ static caracal_status crl_solve_and_wait(caracal_solver *s, crl_group group, crl
     group.first_column = 0;
     group.method = crl_first_method(&s->recovery);
     CRL_TRY(crl_solve_group(&s->context, &s->factors, &s->work, &group, &outcome));
-    if (outcome.last.status != CARACAL_OK && !outcome.has_no_factors) {
-        CRL_TRY(crl_climb_group(&s->recovery, &group, &outcome));
-    }
+    CRL_TRY(crl_climb_group(&s->recovery, &group, &outcome));
     outcome.last.index += first_column;
     crl_merge_verdict(verdict, &outcome.last);
     return CARACAL_OK;

@@ -130,8 +130,3 @@ CRL_INTERNAL void *crl_place_copy(crl_placer *placer, const void *array, int64_t
     }
     return memory;
 }
-
-CRL_INTERNAL void *crl_place_constant(void *placer, void *array, int64_t count, size_t size) {
-    crl_placer *own = (crl_placer *)placer;
-    return array && crl_has_own_memory(own->ctx) ? crl_place_copy(own, array, count, size) : array;
-}

@@ -154,13 +154,6 @@ typedef struct crl_placer {
 CRL_INTERNAL void *crl_place_new(crl_placer *placer, int64_t count, size_t size);
 CRL_INTERNAL void *crl_place_copy(crl_placer *placer, const void *array, int64_t count,
                                   size_t size);
-/* For arrays that nobody changes. The CPU reads the host's own, unless it simulates a device.
- * It is a crl_array_map. */
-CRL_INTERNAL void *crl_place_constant(void *placer, void *array, int64_t count, size_t size);
-
-static inline int32_t *crl_place_indices(crl_placer *placer, int32_t *array, int64_t count) {
-    return (int32_t *)crl_place_constant(placer, array, count, sizeof *array);
-}
 
 /* ---- locate.c ---- */
 

@@ -18,6 +18,7 @@
 #define CRL_GROUP_SIZE 1
 #define CRL_GROUP 0
 #define CRL_GROUPS 1
+#define CRL_GROUP_MAX(key) (key)
 #define CRL_AWAIT_GROUP() ((void)0)
 #define CRL_AWAIT_TEAM() ((void)0)
 
@@ -88,12 +89,6 @@ static size_t crl_cpu_workspace_bytes(const void *context, const crl_plan *plan,
     return threads * crl_cpu_scratch_bytes(plan, type) + CRL_STRIP_BYTES;
 }
 
-static void crl_cpu_use_workspace(crl_cpu *cpu, void *workspace, const crl_plan *plan, int type) {
-    cpu->routines = crl_cpu_routines_of[type];
-    cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
-    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, type);
-}
-
 static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
                                       const crl_resident *resident, void *workspace,
                                       crl_message *message) {
@@ -101,8 +96,10 @@ static caracal_status crl_cpu_prepare(void *context, const crl_plan *plan,
     crl_cpu *cpu = (crl_cpu *)context;
     cpu->plan = plan;
     cpu->resident = resident;
+    cpu->routines = crl_cpu_routines_of[resident->structure.factor_type];
     cpu->value_routines = crl_cpu_routines_of[resident->structure.type];
-    crl_cpu_use_workspace(cpu, workspace, plan, resident->structure.factor_type);
+    cpu->scratch = (char *)workspace + (CRL_STRIP_BYTES - (uintptr_t)workspace % CRL_STRIP_BYTES);
+    cpu->scratch_bytes = crl_cpu_scratch_bytes(plan, resident->structure.factor_type);
     return CARACAL_OK;
 }
 
@@ -360,14 +357,6 @@ static void crl_cpu_run_auxiliary(void *context, const crl_auxiliary *job) {
     }
 }
 
-static void crl_cpu_search_fronts(void *context, const crl_search_batch *batch) {
-    crl_cpu cpu = *(const crl_cpu *)context;
-    crl_plan without_fronts;
-    memset(&without_fronts, 0, sizeof without_fronts);
-    crl_cpu_use_workspace(&cpu, batch->workspace, &without_fronts, batch->type);
-    crl_search_on_cpu(&cpu, batch);
-}
-
 CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
     static const crl_executor executor = {"cpu",
                                           CARACAL_VERSION,
@@ -395,7 +384,7 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_judge,
                                           crl_cpu_finish,
                                           crl_cpu_run_auxiliary,
- crl_cpu_search_fronts,
+ crl_search_on_cpu,
                                           crl_cpu_run_launch,
                                           crl_cpu_judge_factors,
                                           crl_cpu_sweep_segment,

@@ -78,7 +78,8 @@ static void crl_search_small_front(void *context, int64_t index, int worker) {
     }
 }
 
-CRL_INTERNAL void crl_search_on_cpu(const crl_cpu *cpu, const crl_search_batch *batch) {
+CRL_INTERNAL void crl_search_on_cpu(void *context, const crl_search_batch *batch) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
     crl_cpu_search search = {cpu, batch, 0, NULL, 0, 0, 0};
     double work = 0;
     for (int32_t f = 0; f < batch->fronts; f++) {

@@ -4,7 +4,7 @@
 
 #include "context.h"
 
-/* `cpu` has the routines and the scratch of the batch's type. */
-CRL_INTERNAL void crl_search_on_cpu(const crl_cpu *cpu, const crl_search_batch *batch);
+/* The executor's `search`. */
+CRL_INTERNAL void crl_search_on_cpu(void *context, const crl_search_batch *batch);
 
 #endif

@@ -12,35 +12,36 @@ namespace {
 // The routines that both executors share. A team is a thread block, and a group is a warp.
 template <class T>
 struct crl_searching {
-    static CRL_DEVICE T make(double re, double im) {
+    static CRL_DEVICE T typed_make(double re, double im) {
         return crl_make<T>(re, im);
     }
-    static CRL_DEVICE T add(T a, T b) {
+    static CRL_DEVICE T typed_add(T a, T b) {
         return a + b;
     }
-    static CRL_DEVICE T mul(T a, T b) {
+    static CRL_DEVICE T typed_mul(T a, T b) {
         return a * b;
     }
-    static CRL_DEVICE T less(T c, T a, T b) {
+    static CRL_DEVICE T typed_less(T c, T a, T b) {
         return crl_fma(-a, b, c);
     }
-    static CRL_DEVICE T scale(T a, double factor) {
+    static CRL_DEVICE T typed_scale(T a, double factor) {
         return crl_scale(a, factor);
     }
-    static CRL_DEVICE T reciprocal(T a) {
+    static CRL_DEVICE T typed_reciprocal(T a) {
         return crl_reciprocal(a);
     }
-    static CRL_DEVICE double size(T a) {
+    static CRL_DEVICE double typed_size(T a) {
         return crl_size(a);
     }
 
 #define CRL_T T
-#define CRL_TYPED(name) name
+#define CRL_TYPED(name) typed_##name
 #define CRL_TEAMWORK static CRL_DEVICE
 #define CRL_MEMBER crl_lane()
 #define CRL_GROUP_SIZE crl_warp
 #define CRL_GROUP crl_warp_index()
 #define CRL_GROUPS int(blockDim.x / crl_warp)
+#define CRL_GROUP_MAX(key) crl_warp_max(key)
 #define CRL_AWAIT_GROUP() __syncwarp()
 #define CRL_AWAIT_TEAM() __syncthreads()
 #include "../execute/search_lines.inc"
@@ -74,7 +75,7 @@ __global__ void __launch_bounds__(crl_search_threads)
     const int32_t first = part.first + int32_t(blockIdx.y) * width;
     const int32_t end = min(min(first + width, part.first + CRL_TILE), part.front.order);
     if (first < end) {
-        crl_searching<T>::assemble_columns(&batch, &part.front, first, end);
+        crl_searching<T>::typed_assemble_columns(&batch, &part.front, first, end);
     }
 }
 
@@ -91,10 +92,10 @@ __global__ void __launch_bounds__(crl_most_choosing_threads)
         record->flushes = 0;
         return;
     }
-    auto *choice = crl_dynamic_shared<typename crl_searching<T>::choice>();
-    crl_searching<T>::gather_choice(&batch, &front, choice);
+    auto *choice = crl_dynamic_shared<typename crl_searching<T>::typed_choice>();
+    crl_searching<T>::typed_gather_choice(&batch, &front, choice);
     if (crl_warp_index() == 0) {
-        crl_searching<T>::choose_pivots(&batch, &front, record, choice);
+        crl_searching<T>::typed_choose_pivots(&batch, &front, record, choice);
     }
 }
 
@@ -109,7 +110,7 @@ __global__ void __launch_bounds__(CRL_TILE + crl_warp)
     }
     if (threadIdx.x < CRL_TILE && line < part.front.order &&
         line >= part.front.eliminated - part.front.accepted) {
-        crl_searching<T>::move_within(&batch, &part.front, side, line);
+        crl_searching<T>::typed_move_within(&batch, &part.front, side, line);
     }
 }
 
@@ -176,13 +177,11 @@ __global__ void __launch_bounds__(crl_update_threads, crl_update_blocks<T, false
 
 template <class T>
 void crl_issue_search(crl_gpu &gpu, const crl_search_batch &batch) {
-    constexpr size_t CHOICE_BYTES = sizeof(typename crl_searching<T>::choice);
+    constexpr size_t CHOICE_BYTES = sizeof(typename crl_searching<T>::typed_choice);
     constexpr size_t UPDATE_BYTES = crl_tile_update<T>::SHARED_BYTES;
     gpu.check(cudaFuncSetAttribute(crl_search_update_kernel<T>,
                                    cudaFuncAttributeMaxDynamicSharedMemorySize, int(UPDATE_BYTES)));
-    crl_resident resident = {};
-    resident.values.store = batch.store;
-    /* With few parts, several blocks share each, so that they still fill the GPU. */
+    // With few parts, several blocks share each, so that they still fill the GPU.
     const int32_t shares = CRL_CEIL_DIV(16 * gpu.multiprocessors, batch.parts);
     const int32_t tiles = CRL_CEIL_DIV(batch.largest_order, CRL_TILE);
     const int choosing_threads = tiles <= 2 ? 2 * crl_warp : crl_most_choosing_threads;
@@ -201,7 +200,7 @@ void crl_issue_search(crl_gpu &gpu, const crl_search_batch &batch) {
                    batch);
         gpu.launch_grid(gpu.caller, crl_search_update_kernel<T>,
                         dim3(batch.parts, CRL_MIN(shares, tiles)), crl_update_threads, UPDATE_BYTES,
-                        resident, batch);
+                        *gpu.resident, batch);
     }
 }
 

@@ -194,7 +194,7 @@ typedef struct crl_executor {
     /* Enqueues an operation that is not part of a plain factorization or solve. */
     void (*run_auxiliary)(void *context, const crl_auxiliary *job);
 
-    /* Enqueues rounds of a search for pivots. It needs nothing prepared. */
+    /* Enqueues rounds of a search for pivots. They overwrite the store. */
     void (*search)(void *context, const crl_search_batch *batch);
 
     /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. Kernels that

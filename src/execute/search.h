@@ -78,12 +78,12 @@ typedef struct crl_search_child {
 
 /* Fronts that do not depend on each other. All arrays are in the executor's memory. */
 typedef struct crl_search_batch {
-    int32_t type;
-    int32_t n;
     double threshold;  /* a pivot is at least this share of its column's largest entry */
     double negligible; /* a column of smaller entries waits for the root, to reveal the rank */
+    /* These are the executor's own: see crl_resident. */
+    int32_t type;
+    int32_t n;
     void *store;
-    void *workspace; /* as for a plan without fronts */
     const void *scaled;
     crl_arrowheads arrowheads;
     const int32_t *position_in_parent;
@@ -253,8 +253,21 @@ CRL_SHARED void crl_move_labels(const crl_search_batch *batch, const crl_search_
 
 /* ---- Choosing ---- */
 
-/* A 1 x 1 pivot with this share of its column's largest entry is taken without looking further. */
+/* Of the diagonal entries with this share of their column's largest, the first is taken. The best
+ * with the second share is still taken without a look at pairs. */
 #define CRL_AMPLE_PIVOT 0.25
+#define CRL_FAIR_PIVOT 0.05
+
+/* Grows with the score, and of equal ones prefers the first slot. No score gives 0. */
+CRL_SHARED uint32_t crl_slot_key(float score, int32_t slot) {
+    uint32_t bits = 0;
+    memcpy(&bits, &score, sizeof bits);
+    return score > 0 ? (bits | (CRL_BLOCK - 1)) - (uint32_t)slot : 0;
+}
+
+CRL_SHARED int32_t crl_slot_of_key(uint32_t key) {
+    return key == 0 ? -1 : (int32_t)(~key % CRL_BLOCK);
+}
 
 /* With so many negligible columns in one round, delaying them would cost too much fill. */
 enum { CRL_MANY_NEGLIGIBLE = CRL_BLOCK / 2 };

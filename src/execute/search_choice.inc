@@ -148,13 +148,26 @@ CRL_TEAMWORK CRL_T CRL_TYPED(pivot_reciprocal)(const crl_search_batch *batch, CR
 CRL_TEAMWORK double CRL_TYPED(subtract_column)(CRL_T *CRL_RESTRICT to,
                                                const CRL_T *CRL_RESTRICT from, CRL_T factor,
                                                int32_t first, int32_t end) {
-    double largest = 0;
-    for (int32_t i = first; i < end; i++) {
-        to[i] = CRL_TYPED(less)(to[i], from[i], factor);
-        double size = CRL_TYPED(size)(to[i]);
-        largest = size > largest ? size : largest;
+    enum { RUN = 8 }; /* rows whose loads are under way together */
+    double largest[RUN] = {0};
+    for (; first + RUN <= end; first += RUN) {
+        CRL_T rest[RUN];
+        for (int i = 0; i < RUN; i++) {
+            rest[i] = CRL_TYPED(less)(to[first + i], from[first + i], factor);
+        }
+        for (int i = 0; i < RUN; i++) {
+            to[first + i] = rest[i];
+            largest[i] = CRL_MAX(CRL_TYPED(size)(rest[i]), largest[i]);
+        }
     }
-    return largest;
+    for (; first < end; first++) {
+        to[first] = CRL_TYPED(less)(to[first], from[first], factor);
+        largest[0] = CRL_MAX(CRL_TYPED(size)(to[first]), largest[0]);
+    }
+    for (int i = 1; i < RUN; i++) {
+        largest[0] = CRL_MAX(largest[i], largest[0]);
+    }
+    return largest[0];
 }
 
 /* The pivot's own column is left undivided. */
@@ -217,46 +230,48 @@ CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
     return offer;
 }
 
-/* The slot of step j's pivot, with its offer filled in, or -1. Every thread gets the same. */
+/* The slot of a diagonal entry that is good enough at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
+                                          const CRL_TYPED(choice) * choice, int32_t j) {
+    float ample = (float)CRL_MAX(CRL_AMPLE_PIVOT, batch->threshold);
+    float fair = (float)CRL_MAX(CRL_FAIR_PIVOT, batch->threshold);
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        double largest = CRL_TYPED(slot_largest)(choice, s);
+        float share = (float)CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) / (float)largest;
+        uint32_t own = crl_slot_key(CRL_MIN(share, ample), s);
+        key = largest >= batch->negligible && share >= fair && own > key ? own : key;
+        if (key == own && share >= ample) {
+            break;
+        }
+    }
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* The slot with the best offer at step j, or -1. */
 CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
                                           const crl_search_front *front, CRL_TYPED(choice) * choice,
-                                          int32_t j, crl_offer *offer) {
-    double ample = CRL_MAX(CRL_AMPLE_PIVOT, batch->threshold);
+                                          int32_t j) {
     int32_t negligible_columns = 0;
     for (int32_t s = j; s < choice->tried; s++) {
-        double largest = CRL_TYPED(slot_largest)(choice, s);
-        negligible_columns += largest < batch->negligible;
-        if (largest >= batch->negligible &&
-            CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) >= ample * largest) {
-            offer->kind = CRL_SINGLE_PIVOT;
-            return s;
-        }
+        negligible_columns += CRL_TYPED(slot_largest)(choice, s) < batch->negligible;
     }
     int takes_any = front->is_root ? front->freedom == CRL_IN_ANY_COLUMN
                                    : negligible_columns >= CRL_MANY_NEGLIGIBLE;
-    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
-        choice->offer[s] = CRL_TYPED(offer_of)(batch, choice, j, s,
-                                               takes_any ? 0 : batch->negligible,
-                                               front->freedom > CRL_ON_DIAGONAL);
-    }
-    CRL_AWAIT_GROUP();
     /* A root's first column has its largest entry in the block, whatever the sketch says. */
     int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
                     (front->passes > 0 || crl_fits_one_round(front));
-    float least = is_forced ? FLT_MIN : (float)batch->threshold;
-    int32_t best = -1;
-    float best_rank = 0;
-    for (int32_t s = j; s < choice->tried; s++) {
-        crl_offer own = choice->offer[s];
-        int is_last_resort = own.kind == CRL_CROSS_PIVOT || own.score < batch->threshold;
-        float rank = own.score + (is_last_resort ? 0.0F : 2.0F);
-        if (own.score >= least && rank > best_rank) {
-            best = s;
-            best_rank = rank;
-            *offer = own;
-        }
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        crl_offer offer = CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : batch->negligible,
+                                              front->freedom > CRL_ON_DIAGONAL);
+        int passes = offer.score >= batch->threshold;
+        uint32_t own = crl_slot_key(offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F), s);
+        key = (passes || is_forced) && own > key ? own : key;
+        choice->offer[s] = offer;
     }
-    return best;
+    CRL_AWAIT_GROUP();
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
 }
 
 /* Eliminates pivots while any passes the test, and returns how many. */
@@ -276,9 +291,13 @@ CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
     CRL_AWAIT_GROUP();
     for (int32_t j = 0; j < choice->tried; j++) {
         crl_offer offer = {0, CRL_SINGLE_PIVOT, 0};
-        int32_t slot = CRL_TYPED(best_slot)(batch, front, choice, j, &offer);
+        int32_t slot = CRL_TYPED(fair_slot)(batch, choice, j);
         if (slot < 0) {
-            return j;
+            slot = CRL_TYPED(best_slot)(batch, front, choice, j);
+            if (slot < 0) {
+                return j;
+            }
+            offer = choice->offer[slot];
         }
         *negligible += CRL_TYPED(slot_largest)(choice, slot) < batch->negligible;
         int32_t partner = offer.partner == j ? slot : offer.partner;

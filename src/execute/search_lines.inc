@@ -5,6 +5,7 @@
  *   CRL_TEAMWORK                what starts a function
  *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
  *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
+ *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
  *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
 
 CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,

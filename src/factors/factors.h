@@ -36,6 +36,7 @@ typedef enum crl_factors_state {
  * of that device's context. */
 typedef struct crl_shard {
     crl_resident resident;
+    size_t store_bytes;
     crl_vectors narrow;
     crl_vectors wide; /* made when first needed */
     void *scratch;    /* in host memory: what a simulated device has for a GPU's shared memory */

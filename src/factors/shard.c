@@ -1,6 +1,17 @@
 /* Putting the plan, and the arrays that go with it, into one device's memory. */
 #include "factors.h"
 
+/* For arrays that nobody changes. The CPU reads the host's own, unless it simulates a device. */
+static void *crl_place_constant(void *context, void *array, int64_t count, size_t size) {
+    crl_placer *placer = (crl_placer *)context;
+    return array && crl_has_own_memory(placer->ctx) ? crl_place_copy(placer, array, count, size)
+                                                    : array;
+}
+
+static int32_t *crl_place_indices(crl_placer *placer, int32_t *array, int64_t count) {
+    return (int32_t *)crl_place_constant(placer, array, count, sizeof *array);
+}
+
 static crl_lines crl_place_lines(crl_placer *placer, const crl_system *system, int side) {
     crl_lines lines = system->lines[side];
     lines.start = crl_place_indices(placer, lines.start, system->n + 1);
@@ -132,9 +143,10 @@ static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int6
     memset(&report, 0, sizeof report);
     report.tiny_pivot = crl_tiny_pivot(f, CRL_REPLACES_ROUNDING);
     report.rounding = crl_epsilon(f->type);
-    report.hopeless_multiplier = 1 / crl_small_pivot(f->factor_type);
+    report.hopeless_multiplier = crl_hopeless_multiplier(f->factor_type);
 
-    values->store = crl_place_new(placer, store_values, crl_value_bytes(structure->factor_type));
+    shard->store_bytes = (size_t)store_values * crl_value_bytes(structure->factor_type);
+    values->store = crl_place_new(placer, 1, shard->store_bytes);
     values->report = (crl_report *)crl_place_copy(placer, &report, 1, sizeof report);
     void *scratch = crl_place_scratch(placer, f, shard);
     shard->narrow = crl_place_vectors(placer, f, 1);

@@ -1,25 +1,25 @@
 /* First fit, in buffers that are added as they are needed. */
 #include "arena.h"
 
+CRL_INTERNAL caracal_status crl_add_to_arena(crl_search_arena *arena, void *memory, size_t bytes) {
+    size_t skipped = CRL_MIN((0 - (uintptr_t)memory) % CRL_SPAN_ALIGNMENT, bytes);
+    crl_free_span whole = {(char *)memory + skipped, bytes - skipped, arena->buffers++};
+    arena->held_bytes += bytes;
+    CRL_APPEND(arena->pool, arena->gap, arena->gaps, whole);
+    return arena->pool->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}
+
 /* What does not fit the device goes to pinned host memory, where the search runs more slowly. So a
  * buffer is no larger than the device's room, if the span at hand fits that. */
 static caracal_status crl_add_arena_buffer(crl_search_arena *arena, size_t needed) {
     const crl_memory_use *use = &arena->ctx->memory;
-    size_t bytes = arena->held_bytes > 0 ? arena->held_bytes / 2 : arena->expected_bytes;
-    bytes = CRL_MAX(bytes, needed) + CRL_SPAN_ALIGNMENT;
+    size_t bytes = CRL_MAX(arena->held_bytes / 4, needed) + CRL_SPAN_ALIGNMENT;
     if (!crl_fits_device(arena->ctx, use->held_bytes, bytes) &&
         crl_fits_device(arena->ctx, use->held_bytes, needed + CRL_SPAN_ALIGNMENT)) {
         bytes = (size_t)(use->most_bytes - use->held_bytes);
     }
-    char *memory = (char *)crl_hold_buffer(arena->ctx, bytes);
-    if (!memory) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    size_t skipped = (0 - (uintptr_t)memory) % CRL_SPAN_ALIGNMENT;
-    crl_free_span whole = {memory + skipped, bytes - skipped, use->buffers};
-    arena->held_bytes += bytes;
-    CRL_APPEND(arena->pool, arena->gap, arena->gaps, whole);
-    return arena->pool->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    void *memory = crl_hold_buffer(arena->ctx, bytes);
+    return memory ? crl_add_to_arena(arena, memory, bytes) : CARACAL_OUT_OF_MEMORY;
 }
 
 CRL_INTERNAL caracal_status crl_take_span(crl_search_arena *arena, size_t bytes,

@@ -1,5 +1,5 @@
 /* The executor's memory for a search, whose fronts' sizes are known only a level ahead. Spans are
- * placed by first fit in a few large buffers of the context. */
+ * placed by first fit: in the store, and in further buffers of the context once that is full. */
 #ifndef CRL_SEARCH_ARENA_H
 #define CRL_SEARCH_ARENA_H
 
@@ -21,9 +21,10 @@ typedef struct crl_search_arena {
     crl_free_span *gap; /* lasting */
     int64_t gaps;
     size_t held_bytes;
-    size_t expected_bytes; /* the first buffer has these, if the device does */
+    int buffers;
 } crl_search_arena;
 
+CRL_INTERNAL caracal_status crl_add_to_arena(crl_search_arena *arena, void *memory, size_t bytes);
 CRL_INTERNAL caracal_status crl_take_span(crl_search_arena *arena, size_t bytes,
                                           crl_free_span *span);
 /* A failure is left in the pool. */

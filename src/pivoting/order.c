@@ -11,17 +11,17 @@ static int crl_starts_pair(const int32_t *line, int32_t k, int32_t count) {
            line[CRL_L] == line[CRL_SIDES + CRL_U] && line[CRL_U] == line[CRL_SIDES + CRL_L];
 }
 
-/* `column` has the caller's column at each place of the base's pivot order. */
-static void crl_list_pivots(const crl_symbolic *base, const crl_pivots *pivots, int keeps_pairs,
+/* `column` has the caller's column at each place of the searched pivot order. */
+static void crl_list_pivots(const crl_symbolic *searched, const crl_pivots *pivots, int keeps_pairs,
                             const int32_t *column, int32_t *order, int32_t *row_of_col) {
-    for (int32_t f = 0; f < base->analysis.tree.count; f++) {
+    for (int32_t f = 0; f < searched->analysis.tree.count; f++) {
         const int32_t *line = pivots->line + CRL_SIDES * pivots->first[f];
         int32_t pair_end = 0;
         for (int32_t k = 0; k < pivots->count[f]; k++, line += CRL_SIDES) {
             pair_end = keeps_pairs && crl_starts_pair(line, k, pivots->count[f]) ? k + 2 : pair_end;
             *order++ = column[line[CRL_U]];
             row_of_col[column[line[CRL_U]]] =
-                base->row_of_col[column[line[k < pair_end ? CRL_U : CRL_L]]];
+                searched->row_of_col[column[line[k < pair_end ? CRL_U : CRL_L]]];
         }
     }
 }
@@ -47,12 +47,12 @@ static void crl_list_pivoted_fronts(const crl_tree *tree, const crl_pivots *pivo
     }
 }
 
-static caracal_status crl_analyze_pivots(crl_context *ctx, const crl_symbolic *base,
+static caracal_status crl_analyze_pivots(crl_context *ctx, const crl_symbolic *searched,
                                          const crl_pivots *pivots, int keeps_pairs,
                                          crl_symbolic *made) {
     const crl_memory *mem = &ctx->mem;
-    const crl_tree *tree = &base->analysis.tree;
-    crl_input input = base->input;
+    const crl_tree *tree = &searched->analysis.tree;
+    crl_input input = searched->input;
     int32_t n = input.rows.n;
     input.threads = ctx->setup.threads;
     crl_supernodes fronts;
@@ -64,8 +64,8 @@ static caracal_status crl_analyze_pivots(crl_context *ctx, const crl_symbolic *b
     int32_t *scratch = CRL_NEW(mem, int32_t, CRL_MAX(n, tree->count));
     caracal_status status = CARACAL_OUT_OF_MEMORY;
     if (fronts.order && fronts.first_pivot && fronts.parent && made->row_of_col && scratch) {
-        crl_invert_permutation(n, base->analysis.system.place[CRL_U], scratch);
-        crl_list_pivots(base, pivots, keeps_pairs, scratch, fronts.order, made->row_of_col);
+        crl_invert_permutation(n, searched->analysis.system.place[CRL_U], scratch);
+        crl_list_pivots(searched, pivots, keeps_pairs, scratch, fronts.order, made->row_of_col);
         crl_list_pivoted_fronts(tree, pivots, scratch, &fronts);
         status = crl_analyze_fronts(mem, &input, made->row_of_col, &fronts, &made->analysis,
                                     &ctx->message);
@@ -75,18 +75,38 @@ static caracal_status crl_analyze_pivots(crl_context *ctx, const crl_symbolic *b
     return status;
 }
 
-CRL_INTERNAL caracal_status crl_order_by_pivots(crl_context *ctx, crl_symbolic *base,
+/* Adds the entries of the fronts' factors and their flops, padding included, times `sign`. */
+static void crl_add_front_sizes(const crl_tree *tree, int sign, crl_analysis *analysis) {
+    for (int32_t f = 0; f < tree->count; f++) {
+        int64_t pivots = crl_tree_pivots(tree, f);
+        int64_t order = crl_tree_order(tree, f);
+        analysis->lu_entries += sign * pivots * (2 * order - pivots);
+        analysis->lu_flops += sign * crl_elimination_flops((double)order, (double)pivots);
+    }
+}
+
+/* The counts of the analysis grow by as much as its fronts have. Counting the columns anew would
+ * leave out the padding exactly, but take as long as all the rest. */
+static void crl_count_growth(const crl_analysis *unpivoted, crl_analysis *analysis) {
+    analysis->ordering = unpivoted->ordering;
+    analysis->ata_cholesky_entries = unpivoted->ata_cholesky_entries;
+    crl_add_front_sizes(&analysis->tree, 1, analysis);
+    crl_add_front_sizes(&unpivoted->tree, -1, analysis);
+    analysis->lu_entries = unpivoted->lu_entries + CRL_MAX(analysis->lu_entries, 0);
+    analysis->lu_flops = unpivoted->lu_flops + CRL_MAX(analysis->lu_flops, 0);
+}
+
+CRL_INTERNAL caracal_status crl_order_by_pivots(crl_context *ctx, crl_symbolic *searched,
                                                 const crl_pivots *pivots, int keeps_pairs,
                                                 crl_symbolic **pivoted) {
-    crl_symbolic *made = crl_derive_symbolic(&ctx->mem, base);
+    crl_symbolic *made = crl_derive_symbolic(&ctx->mem, crl_unpivoted(searched));
     *pivoted = made;
     if (!made) {
         return CARACAL_OUT_OF_MEMORY;
     }
     made->is_pivoted = 1;
-    made->delayed_pivots = pivots->delayed;
-    CRL_TRY(crl_analyze_pivots(ctx, base, pivots, keeps_pairs, made));
-    made->analysis.ordering = base->analysis.ordering;
-    made->analysis.ata_cholesky_entries = base->analysis.ata_cholesky_entries;
+    made->delayed_pivots = searched->delayed_pivots + pivots->delayed;
+    CRL_TRY(crl_analyze_pivots(ctx, searched, pivots, keeps_pairs, made));
+    crl_count_growth(&crl_unpivoted(searched)->analysis, &made->analysis);
     return CARACAL_OK;
 }

@@ -89,29 +89,8 @@ static crl_level_layout crl_lay_out_level(const crl_searcher *search, const crl_
     layout.parts = layout.children + children * sizeof(crl_search_child);
     layout.moves = layout.parts + parts * sizeof(int32_t);
     layout.values = CRL_ROUND_UP(layout.moves + candidates * sizeof(crl_line_move), CRL_SPAN_ALIGNMENT);
-    layout.end = layout.values + (size_t)values * crl_value_bytes(search->request->type);
+    layout.end = layout.values + (size_t)values * crl_value_bytes(search->batch.type);
     return layout;
-}
-
-/* The most that is alive at once if no pivot is delayed. */
-static size_t crl_undelayed_bytes(crl_searcher *search) {
-    const crl_plan *plan = &search->plan;
-    size_t *ending = CRL_TEMPORARY(&search->pool, size_t, plan->levels);
-    size_t alive = 0;
-    size_t most = 0;
-    for (int32_t l = 0; ending && l < plan->levels; l++) {
-        int32_t last = l;
-        for (int32_t i = 0; i < plan->level[l].fronts; i++) {
-            int32_t parent = search->tree->parent[plan->sequence[plan->level[l].first + i]];
-            last = parent < 0 ? last : CRL_MAX(last, search->leftover[parent].level);
-        }
-        size_t bytes = crl_lay_out_level(search, &plan->level[l]).end;
-        ending[last] += bytes;
-        alive += bytes;
-        most = CRL_MAX(most, alive);
-        alive -= ending[l];
-    }
-    return most;
 }
 
 /* Fronts that need more than one round go first, so that later rounds leave the others out. */
@@ -230,10 +209,6 @@ static caracal_status crl_eliminate_level(crl_searcher *search, const crl_level 
     return CARACAL_OK;
 }
 
-static double crl_elimination_flops(double order, double pivots) {
-    return 2 * pivots * (order * (order - pivots) + pivots * pivots / 3);
-}
-
 static void crl_release_front(crl_searcher *search, int32_t f) {
     int32_t level = search->leftover[f].level;
     if (--search->waiting[level] == 0) {
@@ -291,12 +266,12 @@ static caracal_status crl_search_level(crl_searcher *search, int32_t index) {
         return CARACAL_OUT_OF_MEMORY;
     }
     CRL_TRY(crl_take_span(&search->arena, layout.end, &search->span[index]));
-    search->batch.store = search->span[0].start;
     search->waiting[index] = level->fronts;
     crl_describe_level(search, level, &layout, search->span[index].start);
     CRL_TRY(crl_eliminate_level(search, level, &layout));
     memcpy(pivots->line + pivots->lines, search->records + layout.lines, line_bytes);
     for (int32_t i = 0; i < level->fronts; i++) {
+        search->leftover[search->plan.sequence[level->first + i]].level = index;
         crl_note_front(search, search->plan.sequence[level->first + i],
                        (const crl_search_front *)search->records + i, pivots->lines / CRL_SIDES);
     }
@@ -306,39 +281,26 @@ static caracal_status crl_search_level(crl_searcher *search, int32_t index) {
 
 /* ---- The whole tree ---- */
 
-static caracal_status crl_place_search(crl_searcher *search) {
-    const crl_search_request *request = search->request;
-    const crl_system *system = &request->analysis->system;
-    const crl_tree *tree = search->tree;
-    crl_search_batch *batch = &search->batch;
-    crl_placer placer = {search->ctx, 0, 0, CARACAL_OK};
-    batch->type = request->type;
-    batch->n = system->n;
+static void crl_start_batch(const crl_search_request *request, crl_search_batch *batch) {
+    const crl_structure *structure = &request->resident->structure;
     batch->threshold = request->threshold;
-    batch->negligible = request->negligible;
-    batch->scaled = crl_place_constant(&placer, (void *)request->scaled, system->entries,
-                                       crl_value_bytes(request->type));
-    batch->arrowheads.start =
-        crl_place_indices(&placer, system->arrowheads.start, 2 * (int64_t)system->n + 1);
-    batch->arrowheads.target =
-        crl_place_indices(&placer, system->arrowheads.target, system->entries);
-    batch->position_in_parent =
-        crl_place_indices(&placer, tree->position_in_parent, tree->first_row[tree->count]);
-    return placer.status;
+    batch->negligible = CRL_SINGULAR_PIVOT * crl_epsilon(structure->factor_type);
+    batch->type = structure->factor_type;
+    batch->n = structure->system.n;
+    batch->store = request->resident->values.store;
+    batch->scaled = request->resident->values.scaled;
+    batch->arrowheads = structure->system.arrowheads;
+    batch->position_in_parent = structure->tree.position_in_parent;
 }
 
 static caracal_status crl_prepare_search(crl_searcher *search) {
-    const crl_context *ctx = search->ctx;
     crl_pool *pool = &search->pool;
     crl_plan *plan = &search->plan;
     int32_t fronts = search->tree->count;
-    size_t workspace_bytes =
-        ctx->executor->workspace_bytes(ctx->executor_state, plan, search->request->type);
     crl_planner planner = crl_planner_of(pool, search->tree, &search->request->target, plan);
     crl_lay_out_factors(&planner);
     CRL_TRY(crl_empty_pool(pool));
     crl_form_levels(&planner);
-    search->batch.workspace = CRL_TEMPORARY(pool, char, (int64_t)workspace_bytes);
     search->leftover = CRL_TEMPORARY(pool, crl_leftover, fronts);
     search->span = CRL_TEMPORARY(pool, crl_free_span, plan->levels);
     search->waiting = CRL_TEMPORARY(pool, int32_t, plan->levels);
@@ -347,25 +309,19 @@ static caracal_status crl_prepare_search(crl_searcher *search) {
     if (pool->failed) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    for (int32_t l = 0; l < plan->levels; l++) {
-        for (int32_t i = 0; i < plan->level[l].fronts; i++) {
-            search->leftover[plan->sequence[plan->level[l].first + i]].level = l;
-        }
-    }
-    /* The margin is for delays, and for the gaps between the levels. */
-    search->arena.expected_bytes = crl_undelayed_bytes(search) / 2 * 3;
-    return crl_place_search(search);
+    crl_start_batch(search->request, &search->batch);
+    return crl_add_to_arena(&search->arena, search->batch.store, search->request->store_bytes);
 }
 
 CRL_INTERNAL caracal_status crl_search_pivots(crl_context *ctx, const crl_search_request *request,
                                               crl_pivots *pivots) {
-    CRL_ASSERT(ctx->memory.buffers == 0);
+    int buffers = ctx->memory.buffers;
     crl_searcher search;
     memset(&search, 0, sizeof search);
     memset(pivots, 0, sizeof *pivots);
     search.ctx = ctx;
     search.request = request;
-    search.tree = &request->analysis->tree;
+    search.tree = request->tree;
     search.pivots = pivots;
     search.pool.mem = &ctx->mem;
     search.arena.ctx = ctx;
@@ -375,7 +331,7 @@ CRL_INTERNAL caracal_status crl_search_pivots(crl_context *ctx, const crl_search
         status = crl_tell_progress(&ctx->progress, "pivoting", (double)l / search.plan.levels);
         status = status == CARACAL_OK ? crl_search_level(&search, l) : status;
     }
-    crl_release_buffers(ctx, 0);
+    crl_release_buffers(ctx, buffers);
     crl_empty_pool(&search.pool);
     crl_plan_free(&ctx->mem, &search.plan);
     crl_free(&ctx->mem, search.arena.gap);

@@ -6,18 +6,17 @@
 #include "../symbolic/symbolic.h"
 
 typedef struct crl_search_request {
-    const crl_analysis *analysis;
-    const void *scaled; /* the values by its arrowheads, in host memory */
-    int type;
+    const crl_tree *tree;
+    size_t store_bytes; /* of the executor's store, which the search overwrites */
+    const crl_resident *resident;
     crl_target target;
     double threshold;
-    double negligible;
     int crosses;       /* any front may take pivots off the diagonal, not only a root */
     double most_flops; /* beyond these the search is abandoned */
 } crl_search_request;
 
-/* Front f of the analysis took `count[f]` pivots. The k-th is in row line[2 (first[f] + k)] and in
- * the column after that, both in the analysis's pivot order. */
+/* Front f of the tree took `count[f]` pivots. The k-th is in row line[2 (first[f] + k)] and in
+ * the column after that, both in the tree's numbering. */
 typedef struct crl_pivots {
     int32_t *line;
     int64_t lines;
@@ -27,26 +26,22 @@ typedef struct crl_pivots {
     int32_t negligible; /* pivots that were rounding error: the rank deficiency */
 } crl_pivots;
 
-/* The context must hold no buffers. CARACAL_INACCURATE means that the search was abandoned.
- * Free the pivots in any case. */
+static inline double crl_elimination_flops(double order, double pivots) {
+    return 2 * pivots * (order * (order - pivots) + pivots * pivots / 3);
+}
+
+/* Searches the values that are staged in the executor. CARACAL_INACCURATE means that the search was
+ * abandoned. Free the pivots in any case. */
 CRL_INTERNAL caracal_status crl_search_pivots(crl_context *ctx, const crl_search_request *request,
                                               crl_pivots *pivots);
 CRL_INTERNAL void crl_pivots_free(const crl_memory *mem, crl_pivots *pivots);
 
 /* ---- order.c ---- */
 
-/* Makes a symbolic object whose plan takes those pivots, which a search of `base` has found.
+/* Makes a symbolic object whose plan takes those pivots, which a search of `searched` has found.
  * With `keeps_pairs`, the replay is left to exchange the rows of a pair. Drop it in any case. */
-CRL_INTERNAL caracal_status crl_order_by_pivots(crl_context *ctx, crl_symbolic *base,
+CRL_INTERNAL caracal_status crl_order_by_pivots(crl_context *ctx, crl_symbolic *searched,
                                                 const crl_pivots *pivots, int keeps_pairs,
                                                 crl_symbolic **pivoted);
-
-/* ---- scales.c ---- */
-
-/* Gives the caller's values on the host as a search of `base` wants them. It first raises the scale
- * of each column, so that the search and the replay see a largest entry near 1 there. */
-CRL_INTERNAL caracal_status crl_scale_for_search(const crl_context *ctx, const crl_symbolic *base,
-                                                 const caracal_dense *values, int type,
-                                                 crl_scaling *scaling, void *scaled);
 
 #endif

@@ -2,6 +2,8 @@
  * table crl_climb_steps, until it meets it. */
 #include "recovery.h"
 
+enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8 };
+
 /* One right-hand side on its way up. */
 typedef struct crl_climb {
     int op;
@@ -30,13 +32,20 @@ static int crl_wants_more(const crl_recovery *r, const crl_column_state *state) 
            state->shortfall > CRL_MAX(rounding, 1.0);
 }
 
-/* Once a climb has left a solution ill-conditioned, the next of that kind are spared it, if their
- * normwise error has half of the digits that are asked for. */
+/* Iterating cannot help where stable factors have found no solution. */
+static int crl_has_no_solution(const crl_column_state *state) {
+    return state->cause == CRL_CAUSE_UNBALANCED;
+}
+
+/* The bit of a solution's kind in `in_vain`, or 0 if it is not ill-conditioned. */
+static unsigned crl_kind_of_failure(int op, const crl_column_state *state) {
+    int kind = 2 * (op != CARACAL_PLAIN) + crl_has_no_solution(state);
+    return state->status == CARACAL_ILL_CONDITIONED ? 1U << kind : 0;
+}
+
+/* Once a climb has left a solution ill-conditioned, the next of that kind are spared it. */
 static int crl_is_worth_climbing(const crl_recovery *r, int op, const crl_column_state *state) {
-    int is_in_vain = r->ladder.is_in_vain[op != CARACAL_PLAIN] &&
-                     state->status == CARACAL_ILL_CONDITIONED &&
-                     state->backward_error <= sqrt(crl_tolerance(r->ctx, r->factors));
-    return crl_wants_more(r, state) && !is_in_vain;
+    return crl_wants_more(r, state) && !(r->ladder.in_vain & crl_kind_of_failure(op, state));
 }
 
 /* Whether the option "ladder" allows a step, and the solution still needs one. There are no steps
@@ -44,11 +53,6 @@ static int crl_is_worth_climbing(const crl_recovery *r, int op, const crl_column
 static int crl_goes_on_to(const crl_recovery *r, const crl_climb *climb, int level) {
     return r->ctx->options.check != CARACAL_OFF && !crl_is_mixed(r->factors) &&
            crl_ladder_reaches(r->ctx, level) && crl_wants_more(r, &climb->best);
-}
-
-/* Iterating cannot help where stable factors have found no solution. */
-static int crl_has_no_solution(const crl_column_state *state) {
-    return state->cause == CRL_CAUSE_UNBALANCED;
 }
 
 /* Solves with the factors in use, and keeps the solution if it is the best so far. */
@@ -136,8 +140,8 @@ static const struct {
 static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
     for (int i = 0; i < CRL_COUNT_OF(crl_climb_steps) && crl_has_factors(r->factors); i++) {
         if (!(r->ladder.taken >> i & 1U) && crl_goes_on_to(r, climb, crl_climb_steps[i].level)) {
-            r->ladder.taken |= 1U << i;
             caracal_status status = crl_climb_steps[i].take(r, climb);
+            r->ladder.taken |= status == CARACAL_OK || !crl_has_factors(r->factors) ? 1U << i : 0;
             CRL_TRY(status == CARACAL_OK ? crl_attempt(r, climb, CRL_BY_REFINEMENT)
                                          : crl_fatal_part(status));
         }
@@ -158,22 +162,26 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     f->found.looks_singular |= crl_has_no_solution(&climb->best);
     caracal_status status = crl_take_steps(r, climb);
     int has_helped = status == CARACAL_OK && climb->best.status == CARACAL_OK;
-    CRL_TRY(crl_end_trial(r, &climb->trial, status, has_helped));
+    /* Double factors stay in any case: a later b may well have a solution that only they find. */
+    int keeps = has_helped || (status == CARACAL_OK && crl_is_widened(f));
+    CRL_TRY(crl_end_trial(r, &climb->trial, status, keeps));
     r->keeps_double |= crl_is_widened(f);
-    r->ladder.is_in_vain[climb->op != CARACAL_PLAIN] |=
-        climb->best.status == CARACAL_ILL_CONDITIONED;
+    r->ladder.in_vain |= crl_kind_of_failure(climb->op, &climb->best);
     int has_kept_tiny_pivots = f->found.replaces == CRL_REPLACES_ZEROS && replaces != CRL_REPLACES_ZEROS;
     return has_kept_tiny_pivots && !has_helped ? crl_factor_again(r, replaces) : CARACAL_OK;
 }
 
-/* With poor pivots, long refinement would be paid for again in every solve. */
+/* With poor pivots, long refinement is paid for again in every solve. So the first solve after an
+ * analysis would rather have better ones. Later values may get only a few solves each, as in an
+ * interior-point method, and have to show first that a search would repay its cost. */
 CRL_INTERNAL int crl_first_method(const crl_recovery *r) {
     const crl_factors *f = r->factors;
     int has_better_way = f->state == CRL_REVIEWED && !crl_is_mixed(f) && crl_may_pivot(r) &&
                          crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPIVOT) &&
                          !r->ladder.has_pivoted && !r->ladder.taken &&
                          f->reviewed.largest_multiplier > r->tolerated_multiplier;
-    return has_better_way ? CRL_BY_BRIEF_REFINEMENT : CRL_BY_REFINEMENT;
+    int may_repay = !r->has_solved || r->ladder.slow_solves >= CRL_SOLVES_THAT_REPAY_A_SEARCH;
+    return has_better_way && may_repay ? CRL_BY_BRIEF_REFINEMENT : CRL_BY_REFINEMENT;
 }
 
 /* ---- A group of right-hand sides ---- */
@@ -242,6 +250,11 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
 CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *group,
                                             crl_outcome *outcome) {
     const crl_factors *f = r->factors;
+    r->has_solved = 1;
+    r->ladder.slow_solves += outcome->last.steps > CRL_MOST_BRIEF_STEPS && r->ladder.slow_solves < CRL_SOLVES_THAT_REPAY_A_SEARCH;
+    if (outcome->last.status == CARACAL_OK || outcome->has_no_factors) {
+        return CARACAL_OK;
+    }
     crl_column_state states[CRL_WIDE];
     CRL_TRY(crl_memcpy(r->ctx, states, f->shard.resident.values.report->column, sizeof states));
     int wants_more = 0;

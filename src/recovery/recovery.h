@@ -25,7 +25,8 @@ enum { CRL_STEPS_TEXT_BYTES = CRL_STEPS * sizeof "regularize" };
 typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
-    int is_in_vain[CRL_SIDES];       /* a climb has left a solution ill-conditioned */
+    int slow_solves; /* that took more than brief refinement */
+    unsigned in_vain; /* a bit for each kind of failure that a climb has not cured */
     unsigned taken;                  /* a bit for each row of crl_climb_steps */
     unsigned steps;                  /* a bit for each step that ran */
     char text[CRL_STEPS_TEXT_BYTES]; /* and their names */
@@ -36,6 +37,8 @@ typedef struct crl_recovery {
     crl_factors *factors;
     crl_workspace *work;
     crl_ladder ladder;
+    const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
+    int has_solved; /* since the analysis */
     double tolerated_multiplier; /* a search has left some nearly as large; or 0 */
     int keeps_double;            /* since single factors have not served */
     int may_be_in_graph;         /* an asynchronous call has used the solver's memory */
@@ -104,7 +107,8 @@ CRL_INTERNAL caracal_status crl_mend_pivots(crl_recovery *r);
 
 /* How a blocking call is to solve at first. */
 CRL_INTERNAL int crl_first_method(const crl_recovery *r);
-/* Improves the solutions of the group that has just missed its tolerance, and their verdict. */
+/* Follows each group of a blocking solve. It improves the solutions that are not ok, and their
+ * verdict. */
 CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *group,
                                             crl_outcome *outcome);
 

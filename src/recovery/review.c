@@ -6,15 +6,17 @@
 #define CRL_MOST_FLOPS_RATIO 4
 #define CRL_SPARE_FLOPS 1e9
 
-/* Refinement makes up for multipliers up to this size in a step or two. */
-static double crl_usual_multiplier(int type) {
-    return crl_is_single(type) ? 1e4 : 1e9;
+/* Refinement makes up for most multipliers, so a solve that is checked gets its chance. */
+static double crl_tolerable_multiplier(const crl_recovery *r) {
+    double hopeless = crl_hopeless_multiplier(r->factors->factor_type);
+    double usual = crl_checks(r->ctx, r->factors) ? hopeless : sqrt(hopeless);
+    return CRL_MAX(usual, r->tolerated_multiplier);
 }
 
 /* Several devices tell the lead of their small pivots, but not of their multipliers. */
 CRL_INTERNAL int crl_needs_new_pivots(const crl_recovery *r) {
     const crl_factors *f = r->factors;
-    double most = CRL_MAX(crl_usual_multiplier(f->factor_type), r->tolerated_multiplier);
+    double most = crl_tolerable_multiplier(r);
     int may_hide_some = r->ctx->devices > 1 && f->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
     return !r->ladder.has_pivoted && (f->reviewed.largest_multiplier > most || may_hide_some);
 }
@@ -26,14 +28,17 @@ CRL_INTERNAL int crl_may_gain_by_pivots(const crl_recovery *r) {
                                       outcome->pivots[CRL_SMALL_PIVOT] > 1 || r->ctx->devices > 1);
 }
 
+/* Where the columns are to stay as they come, a new matching goes first, since it moves only rows.
+ */
 static caracal_status crl_search_or_rematch(crl_recovery *r, crl_trial *trial) {
-    crl_symbolic *symbolic = r->factors->symbolic;
+    const crl_symbolic *symbolic = crl_unpivoted(r->factors->symbolic);
     if (r->ladder.has_rematched || symbolic->matching == CARACAL_OFF) {
         return crl_try_pivots(r, trial, CRL_PIVOT_THRESHOLD, HUGE_VAL);
     }
-    double flops = crl_unpivoted(symbolic)->analysis.lu_flops;
-    caracal_status status = crl_try_pivots(r, trial, CRL_PIVOT_THRESHOLD,
-                                           CRL_MOST_FLOPS_RATIO * flops + CRL_SPARE_FLOPS);
+    double most_flops = CRL_MOST_FLOPS_RATIO * symbolic->analysis.lu_flops + CRL_SPARE_FLOPS;
+    caracal_status status = symbolic->analysis.system.keeps_columns
+                                ? CARACAL_INACCURATE
+                                : crl_try_pivots(r, trial, CRL_PIVOT_THRESHOLD, most_flops);
     if (status != CARACAL_INACCURATE) {
         return status;
     }

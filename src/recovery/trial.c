@@ -89,13 +89,11 @@ static caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial) {
     trial->factor_type = f->factor_type;
     trial->found = f->found;
     CRL_TRY(crl_copy_scaling(&r->ctx->mem, f->system.n, &f->scaling, &trial->scaling));
+    if (r->callers_values) {
+        trial->values = *r->callers_values;
+        return CARACAL_OK;
+    }
     return crl_read_values(r->ctx, f, &trial->values);
-}
-
-static void crl_give_up_plan(crl_recovery *r, crl_trial *trial) {
-    crl_note_step(r, CRL_STEP_REPLAN);
-    crl_discard_plan(r);
-    trial->has_replanned = 1;
 }
 
 static caracal_status crl_plan_and_factor(crl_recovery *r, const crl_trial *trial,
@@ -122,24 +120,22 @@ static int crl_has_symmetric_pattern(const crl_symbolic *symbolic) {
     return off_diagonal == symbolic->analysis.graph_entries;
 }
 
-/* Scales the columns anew on the way. */
-static caracal_status crl_find_pivots(crl_context *ctx, crl_factors *f, const caracal_dense *values,
-                                      crl_search_request *request, crl_pivots *pivots) {
-    const crl_symbolic *base = crl_unpivoted(f->symbolic);
-    void *scaled = crl_alloc(&ctx->mem, f->system.entries, crl_value_bytes(f->factor_type));
-    request->analysis = &base->analysis;
-    request->scaled = scaled;
-    request->type = f->factor_type;
-    request->target = crl_target_in(ctx, f->factor_type);
-    request->negligible = CRL_SINGULAR_PIVOT * crl_epsilon(f->factor_type);
-    caracal_status status =
-        scaled ? crl_scale_for_search(ctx, base, values, f->factor_type, &f->scaling, scaled)
-               : CARACAL_OUT_OF_MEMORY;
-    if (status == CARACAL_OK) {
-        status = crl_search_pivots(ctx, request, pivots);
+/* A search only ever delays, so those for successive values pile up fill. Beyond this share of the
+ * ordering's entries, the next one starts from the ordering again. */
+#define CRL_MOST_PILED_FILL 0.25
+
+static caracal_status crl_prepare_for_search(crl_recovery *r, const crl_trial *trial) {
+    crl_factors *f = r->factors;
+    crl_symbolic *unpivoted = crl_unpivoted(f->symbolic);
+    double most = (1 + CRL_MOST_PILED_FILL) * (double)unpivoted->analysis.lu_entries;
+    if (f->state != CRL_UNPLANNED && (double)f->symbolic->analysis.lu_entries <= most) {
+        crl_set_state(f, CRL_PLANNED);
+        return CARACAL_OK;
     }
-    crl_free(&ctx->mem, scaled);
-    return status;
+    crl_discard_plan(r);
+    crl_set_symbolic(r->ctx, f, unpivoted);
+    CRL_TRY(crl_plan_factors(r->ctx, f, f->type, f->factor_type));
+    return crl_stage_values(r->ctx, f, &trial->values);
 }
 
 CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, double threshold,
@@ -149,21 +145,25 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, do
     int is_strict = threshold > CRL_PIVOT_THRESHOLD;
     CRL_TRY(crl_begin_trial(r, trial));
     crl_note_step(r, CRL_STEP_REPIVOT);
-    crl_give_up_plan(r, trial);
+    crl_note_step(r, CRL_STEP_REPLAN);
+    trial->has_replanned = 1;
     r->ladder.has_pivoted = 1;
-    crl_search_request request;
-    request.threshold = threshold;
-    request.most_flops = most_flops;
-    request.crosses = is_strict || !crl_has_symmetric_pattern(crl_unpivoted(f->symbolic));
+    CRL_TRY(crl_prepare_for_search(r, trial));
+    crl_search_request request = {&f->symbolic->analysis.tree,
+                                  f->shard.store_bytes,
+                                  &f->shard.resident,
+                                  crl_target_in(ctx, f->factor_type),
+                                  threshold,
+                                  is_strict || !crl_has_symmetric_pattern(crl_unpivoted(f->symbolic)),
+                                  most_flops};
     crl_pivots pivots;
-    memset(&pivots, 0, sizeof pivots);
     crl_symbolic *pivoted = NULL;
-    caracal_status status = crl_find_pivots(ctx, f, &trial->values, &request, &pivots);
+    caracal_status status = crl_search_pivots(ctx, &request, &pivots);
     if (status == CARACAL_OK) {
-        status =
-            crl_order_by_pivots(ctx, crl_unpivoted(f->symbolic), &pivots, !is_strict, &pivoted);
+        status = crl_order_by_pivots(ctx, f->symbolic, &pivots, !is_strict, &pivoted);
     }
     if (status == CARACAL_OK) {
+        crl_discard_plan(r);
         crl_set_symbolic(ctx, f, pivoted);
         f->found.rank_deficiency = pivots.negligible;
     }
@@ -191,7 +191,8 @@ CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) 
     }
     if (status == CARACAL_OK) {
         crl_note_step(r, CRL_STEP_REMATCH);
-        crl_give_up_plan(r, trial);
+        crl_note_step(r, CRL_STEP_REPLAN);
+        trial->has_replanned = 1;
         crl_replace_analysis(r, ordered, &scaling);
         r->ladder.has_pivoted = 0;
     }
@@ -231,7 +232,7 @@ CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, car
     caracal_status own = trial->has_replanned && !keeps ? crl_undo_trial(r, trial) : CARACAL_OK;
     crl_drop_symbolic(trial->symbolic);
     crl_scaling_free(&r->ctx->mem, &trial->scaling);
-    crl_free(&r->ctx->mem, trial->values.values);
+    crl_free(&r->ctx->mem, r->callers_values ? NULL : trial->values.values);
     memset(trial, 0, sizeof *trial);
     return crl_invalidate_on_failure(r->factors, own) < 0 && status >= 0 ? own
                                                                          : crl_fatal_part(status);

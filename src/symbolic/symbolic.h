@@ -21,11 +21,10 @@ typedef struct crl_symbolic {
     /* These are zero until it has been ordered. */
     int32_t *row_of_col; /* the matching that it was ordered for */
     crl_analysis analysis;
-    int is_pivoted; /* then its origin is the one that was searched */
+    int is_pivoted; /* then its origin is the one that the ordering made */
     int64_t delayed_pivots;
 } crl_symbolic;
 
-/* Every search starts from the order that an ordering gave, so that delays do not pile up. */
 static inline crl_symbolic *crl_unpivoted(crl_symbolic *symbolic) {
     return symbolic->is_pivoted ? symbolic->origin : symbolic;
 }

@@ -42,6 +42,11 @@ CRL_SHARED uint8_t crl_kind_of_pivot(double size, double tiny_pivot, int type) {
 /* Multipliers, the entries of L, up to this size are as good as a search would make them. */
 #define CRL_HARMLESS_MULTIPLIER 1e3F
 
+/* Above this size, refinement is not likely to make up for them. */
+static inline double crl_hopeless_multiplier(int type) {
+    return 1 / crl_small_pivot(type);
+}
+
 /* The sum of one line of A, and the sum of its entries' sizes. */
 typedef struct crl_line_total {
     crl_number sum;

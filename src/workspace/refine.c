@@ -6,7 +6,6 @@
 
 enum {
     CRL_MOST_STEPS = 20,
-    CRL_MOST_BRIEF_STEPS = 2,
     CRL_MOST_CYCLES = 8, /* of GMRES */
     /* The passes after the first. All are enqueued, and those not needed return at once. */
     CRL_ASYNCHRONOUS_PASSES = 5,

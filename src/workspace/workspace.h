@@ -23,6 +23,7 @@ typedef struct crl_workspace {
 
 /* Brief refinement gives up early, where better pivots are the quicker way to the tolerance. */
 enum { CRL_BY_REFINEMENT, CRL_BY_BRIEF_REFINEMENT, CRL_BY_GMRES };
+enum { CRL_MOST_BRIEF_STEPS = 2 };
 
 /* Right-hand sides that go through the executor together. GMRES takes one at a time. */
 typedef struct crl_group {
