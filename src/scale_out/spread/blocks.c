@@ -12,9 +12,9 @@ typedef struct crl_footprint {
 
 typedef struct crl_grouping {
     crl_spreader *spreader;
+    const crl_front *plain; /* the spreader's */
     int64_t most_temporaries;
     crl_footprint *subtree; /* below each front */
-    int64_t *need;          /* the arena of that subtree */
     int32_t *first_front;   /* of that subtree */
     int32_t *leads_to;      /* the root of the largest subtree that fits and starts at a front */
     int64_t *arena_below;   /* each front, within its block */
@@ -40,16 +40,15 @@ static int crl_is_in_open_block(const crl_grouping *grouping, int32_t front) {
 
 /* What a front adds to the open block if it `joins` that, and otherwise what it needs alone. */
 static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins) {
-    const crl_planner *planner = &grouping->spreader->planner;
-    const crl_front *front = &planner->plan->front[f];
+    const crl_front *front = &grouping->plain[f];
     /* What comes from another device is unpacked within the input buffer. */
     int copies = grouping->spreader->is_top[f] ? 2 : 1;
     crl_footprint growth = crl_own_footprint(front);
     int64_t own = crl_update_values(front);
     int64_t below = 0;
     for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
-        int32_t child = planner->tree->child[c];
-        int64_t values = crl_update_values(&planner->plan->front[child]);
+        int32_t child = grouping->spreader->planner.tree->child[c];
+        int64_t values = crl_update_values(&grouping->plain[child]);
         if (joins && crl_is_in_open_block(grouping, child)) {
             own += values;
             below += grouping->arena_below[child];
@@ -63,12 +62,19 @@ static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins)
     return growth;
 }
 
-/* Also lays the front out, with strips so narrow that two and an input buffer fit a macrotask. */
-static int crl_must_split(crl_grouping *grouping, int32_t f) {
+/* Writes a front's record for this try. Returns where its factors end, as crl_lay_out_front. */
+static int64_t crl_cut_front(const crl_grouping *grouping, int32_t f, int32_t widest, int64_t end) {
+    crl_front *front = &grouping->spreader->front[f];
+    *front = grouping->plain[f];
+    return crl_lay_out_front(&grouping->spreader->planner, front, widest, end);
+}
+
+/* Splits the front if need be, into strips so narrow that two and an input buffer fit a macrotask.
+ */
+static int crl_splits(crl_grouping *grouping, int32_t f) {
     const crl_spreader *spreader = grouping->spreader;
     const crl_planner *planner = &spreader->planner;
-    crl_front *front = &planner->plan->front[f];
-    crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), 0);
+    const crl_front *front = &grouping->plain[f];
     crl_footprint alone = crl_growth_by(grouping, f, 0);
     int can_split = crl_size_class(planner, front) == CRL_SMALL_CLASSES && front->pivots > 0;
     if (!spreader->mapping[f].is_shared &&
@@ -79,21 +85,21 @@ static int crl_must_split(crl_grouping *grouping, int32_t f) {
     int32_t widest = spreader->mapping[f].is_shared ? planner->target->block_column_width
                                                     : crl_usual_width(planner->target, front);
     widest = (int32_t)CRL_MIN(widest, affordable / CRL_TILE * CRL_TILE);
-    widest = CRL_MAX(widest, (int32_t)CRL_TILE);
-    crl_lay_out_front(planner, front, widest, 0);
+    crl_cut_front(grouping, f, CRL_MAX(widest, (int32_t)CRL_TILE), 0);
     return 1;
 }
 
 /* Finds the largest subtrees that fit a block. Blocks of whole subtrees do not wait for each other,
  * so a block ends early rather than take only a part of one. */
 static void crl_measure_subtrees(crl_grouping *grouping) {
-    const crl_planner *planner = &grouping->spreader->planner;
+    const crl_spreader *spreader = grouping->spreader;
+    const crl_planner *planner = &spreader->planner;
     crl_footprint nothing = {0, 0, 0};
-    crl_measure_needs(planner, grouping->need);
     for (int32_t f = 0; f < planner->tree->count; f++) {
-        const crl_front *front = &planner->plan->front[f];
+        const crl_front *front =
+            crl_is_split(spreader, f) ? &spreader->front[f] : &grouping->plain[f];
         crl_footprint whole = crl_own_footprint(front);
-        whole.arena = grouping->need[f];
+        whole.arena = spreader->need[f];
         grouping->first_front[f] = f;
         for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
             int32_t child = planner->tree->child[c];
@@ -103,7 +109,7 @@ static void crl_measure_subtrees(crl_grouping *grouping) {
         }
         grouping->subtree[f] = whole;
         grouping->leads_to[f] = -1;
-        if (!grouping->spreader->is_top[f] && crl_footprint_fits(grouping, whole, nothing)) {
+        if (!spreader->is_top[f] && crl_footprint_fits(grouping, whole, nothing)) {
             grouping->leads_to[grouping->first_front[f]] = f;
         }
     }
@@ -136,9 +142,7 @@ static void crl_close_block(crl_grouping *grouping, int32_t next) {
 
 static void crl_group_front(crl_grouping *grouping, int32_t place) {
     crl_spreader *spreader = grouping->spreader;
-    const crl_planner *planner = &spreader->planner;
     int32_t f = spreader->order[place];
-    crl_front *front = &planner->plan->front[f];
     crl_block *block = &grouping->open;
     crl_footprint growth = crl_growth_by(grouping, f, 1);
     int32_t root = grouping->leads_to[f];
@@ -155,8 +159,8 @@ static void crl_group_front(crl_grouping *grouping, int32_t place) {
     grouping->footprint.buffers += growth.buffers;
     block->device = spreader->mapping[f].device;
     block->fronts++;
-    block->factor_values = crl_lay_out_front(
-        planner, front, crl_usual_width(planner->target, front), block->factor_values);
+    int32_t widest = crl_usual_width(spreader->planner.target, &grouping->plain[f]);
+    block->factor_values = crl_cut_front(grouping, f, widest, block->factor_values);
     spreader->block_of[f] = spreader->blocks;
 }
 
@@ -164,7 +168,7 @@ static void crl_group_fronts(crl_grouping *grouping) {
     crl_spreader *spreader = grouping->spreader;
     crl_plan *plan = spreader->planner.plan;
     for (int32_t f = 0; f < plan->fronts; f++) {
-        spreader->block_of[f] = crl_must_split(grouping, f) ? -1 : INT32_MAX;
+        spreader->block_of[f] = crl_splits(grouping, f) ? -1 : INT32_MAX;
     }
     crl_measure_subtrees(grouping);
     plan->levels = 0;
@@ -181,13 +185,13 @@ static void crl_group_fronts(crl_grouping *grouping) {
 
 /* Finds how much of its output buffer and its arena each block's update matrices take. */
 static void crl_measure_blocks(const crl_spreader *spreader) {
-    const crl_plan *plan = spreader->planner.plan;
-    for (int32_t f = 0; f < plan->fronts; f++) {
+    for (int32_t f = 0; f < spreader->plain.fronts; f++) {
         if (!crl_is_split(spreader, f)) {
             crl_block *block = &spreader->block[spreader->block_of[f]];
             int64_t *values = crl_is_block_root(&spreader->planner, f) ? &block->output_values
                                                                        : &block->arena_values;
-            *values = CRL_MAX(*values, plan->front[f].update + crl_update_values(&plan->front[f]));
+            *values = CRL_MAX(*values,
+                              spreader->front[f].update + crl_update_values(&spreader->front[f]));
         }
     }
 }
@@ -199,30 +203,40 @@ CRL_INTERNAL void crl_form_blocks(crl_spreader *spreader) {
     crl_grouping grouping;
     memset(&grouping, 0, sizeof grouping);
     grouping.spreader = spreader;
+    grouping.plain = spreader->plain.front;
     /* Twice the budget, because a footprint overestimates: it counts the roots' update matrices
      * twice, and the widest levels of all subtrees at once. */
     grouping.most_temporaries = 2 * crl_update_budget(planner, spreader->request->devices);
     grouping.subtree = CRL_TEMPORARY(pool, crl_footprint, fronts);
-    grouping.need = CRL_TEMPORARY(pool, int64_t, fronts);
     grouping.first_front = CRL_TEMPORARY(pool, int32_t, fronts);
     grouping.leads_to = CRL_TEMPORARY(pool, int32_t, fronts);
     grouping.arena_below = CRL_TEMPORARY(pool, int64_t, fronts);
+    crl_free(pool->mem, spreader->front);
+    spreader->front = CRL_LASTING(pool, crl_front, fronts);
     if (pool->failed) {
         return;
     }
     crl_group_fronts(&grouping);
-    crl_place_updates(planner);
+
+    crl_plan draft = *planner->plan;
+    draft.front = spreader->front;
+    crl_planner drafter = *planner;
+    drafter.plan = &draft;
+    crl_place_updates(&drafter);
     if (!pool->failed) {
         crl_measure_blocks(spreader);
     }
 }
 
-CRL_INTERNAL void crl_relocate_blocks(const crl_spreader *spreader) {
+CRL_INTERNAL void crl_place_fronts(const crl_spreader *spreader) {
     const crl_planner *planner = &spreader->planner;
-    for (int32_t f = 0; f < planner->plan->fronts; f++) {
+    crl_plan *plan = planner->plan;
+    plan->front = CRL_LASTING(planner->pool, crl_front, plan->fronts);
+    for (int32_t f = 0; plan->front && f < plan->fronts; f++) {
+        crl_front *front = &plan->front[f];
+        *front = spreader->front[f];
         if (!crl_is_split(spreader, f)) {
             const crl_use *use = &spreader->use[spreader->block[spreader->block_of[f]].first_use];
-            crl_front *front = &planner->plan->front[f];
             front->inverse += use[CRL_BLOCK_FACTORS].offset;
             front->panel += use[CRL_BLOCK_FACTORS].offset;
             front->update +=

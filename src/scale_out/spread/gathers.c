@@ -9,7 +9,7 @@
 static crl_column_copy crl_find_columns(const crl_spreader *spreader,
                                         const crl_submatrix *submatrix, int32_t col) {
     int32_t f = spreader->planner.tree->child[submatrix->child];
-    const crl_front *child = &spreader->planner.plan->front[f];
+    const crl_front *child = &spreader->front[f];
     const crl_mapping *mapping = &spreader->mapping[f];
     crl_column_copy copy;
     copy.ld = child->update_ld;

@@ -97,7 +97,7 @@ static void crl_add_subtraction_tasks(const crl_launcher *launcher, const crl_fr
 
 static void crl_launch_strip_macrotask(const crl_launcher *launcher) {
     const crl_macrotask *macrotask = launcher->macrotask;
-    const crl_front *front = &launcher->spreader->planner.plan->front[macrotask->subject];
+    const crl_front *front = &launcher->spreader->front[macrotask->subject];
     crl_front view = crl_strip_view(front, macrotask->strip, launcher->use[0].offset);
     if (macrotask->kind == CRL_MACROTASK_PANELS) {
         crl_launch_panels(launcher->builder, &view, macrotask->subject, macrotask->strip);

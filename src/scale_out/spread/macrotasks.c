@@ -92,7 +92,7 @@ static int32_t crl_first_row_from(const crl_tree *tree, int32_t child, int32_t p
 /* A strip of factors has its own pivots' rows and all later ones, on both sides. */
 static void crl_list_submatrices(crl_spreader *spreader, int32_t f, int32_t strip, int side) {
     const crl_tree *tree = spreader->planner.tree;
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     int has_pivots = strip < crl_block_columns(front);
     crl_range own = has_pivots ? crl_block_column(front, strip) : crl_update_columns(front, strip);
     int32_t shift = has_pivots ? 0 : front->pivots;
@@ -119,7 +119,7 @@ static int crl_strip_urgency(const crl_front *front, int32_t strip, int32_t done
 }
 
 static void crl_list_assembly_macrotasks(crl_spreader *spreader, int32_t f, int32_t strip) {
-    int urgency = crl_strip_urgency(&spreader->planner.plan->front[f], strip, 0);
+    int urgency = crl_strip_urgency(&spreader->front[f], strip, 0);
     int32_t first = spreader->submatrices;
     for (int side = 0; side < CRL_SIDES; side++) {
         crl_list_submatrices(spreader, f, strip, side);
@@ -134,7 +134,7 @@ static void crl_list_assembly_macrotasks(crl_spreader *spreader, int32_t f, int3
 /* Factors a strip, passes it round the devices that have later ones, and subtracts it from those.
  * Only the next strip is urgent, so it is factored while the other products still run. */
 static void crl_list_elimination_macrotasks(crl_spreader *spreader, int32_t f, int32_t strip) {
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     const crl_mapping *mapping = &spreader->mapping[f];
     int32_t own = mapping->first_piece + strip;
     crl_add_macrotask(spreader, crl_macrotask_of(CRL_MACROTASK_PANELS, CRL_URGENT, f, strip));
@@ -160,7 +160,7 @@ static void crl_list_elimination_macrotasks(crl_spreader *spreader, int32_t f, i
 }
 
 static void crl_add_strips(crl_spreader *spreader, int32_t f) {
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     spreader->mapping[f].first_piece = spreader->pieces;
     for (int32_t strip = 0; strip < crl_strips(front); strip++) {
         crl_add_piece(spreader, crl_strip_owner(spreader, f, strip), crl_strip_values(front, strip),
@@ -170,7 +170,7 @@ static void crl_add_strips(crl_spreader *spreader, int32_t f) {
 
 /* Split fronts that advance together, so that one's products hide another's panels. */
 static void crl_list_wave_macrotasks(crl_spreader *spreader, const int32_t *wave, int32_t fronts) {
-    const crl_front *front = spreader->planner.plan->front;
+    const crl_front *front = spreader->front;
     int32_t most_strips = 0;
     for (int32_t i = 0; i < fronts; i++) {
         crl_add_strips(spreader, wave[i]);
@@ -192,13 +192,12 @@ static void crl_list_wave_macrotasks(crl_spreader *spreader, const int32_t *wave
 /* How many fronts from that place on make a wave: shared ones of one depth, while the stores can
  * hold them all. */
 static int32_t crl_wave_size(const crl_spreader *spreader, int32_t place) {
-    const crl_plan *plan = spreader->planner.plan;
     const crl_mapping *first = &spreader->mapping[spreader->order[place]];
     int64_t values = 0;
     int32_t fronts = 0;
-    for (; place + fronts < plan->fronts; fronts++) {
+    for (; place + fronts < spreader->plain.fronts; fronts++) {
         int32_t f = spreader->order[place + fronts];
-        values += (int64_t)plan->front[f].height * plan->front[f].height;
+        values += (int64_t)spreader->front[f].height * spreader->front[f].height;
         if (!spreader->mapping[f].is_shared || spreader->mapping[f].depth != first->depth ||
             values / spreader->request->devices > spreader->macrotask_values) {
             break;
@@ -208,8 +207,7 @@ static int32_t crl_wave_size(const crl_spreader *spreader, int32_t place) {
 }
 
 CRL_INTERNAL void crl_list_macrotasks(crl_spreader *spreader) {
-    for (int32_t place = 0;
-         place < spreader->planner.plan->fronts && !spreader->planner.pool->failed;) {
+    for (int32_t place = 0; place < spreader->plain.fronts && !spreader->planner.pool->failed;) {
         int32_t block = spreader->block_of[spreader->order[place]];
         if (block >= 0) {
             crl_list_block_macrotasks(spreader, block);

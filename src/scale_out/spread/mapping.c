@@ -33,7 +33,7 @@ static double crl_front_cost(const crl_front *front) {
 }
 
 static double crl_cost_on_line(const crl_spreader *spreader, int32_t f) {
-    return spreader->mapping[f].is_shared ? 0 : crl_front_cost(&spreader->planner.plan->front[f]);
+    return spreader->mapping[f].is_shared ? 0 : crl_front_cost(&spreader->plain.front[f]);
 }
 
 static void crl_line_up_fronts(crl_mapper *mapper) {
@@ -43,7 +43,7 @@ static void crl_line_up_fronts(crl_mapper *mapper) {
     double all_work = 0;
     memset(mapper->length, 0, (size_t)tree->count * sizeof *mapper->length);
     for (int32_t f = 0; f < tree->count; f++) {
-        all_work += crl_front_cost(&spreader->planner.plan->front[f]);
+        all_work += crl_front_cost(&spreader->plain.front[f]);
         total += crl_cost_on_line(spreader, f);
         mapper->end[f] = total;
         mapper->length[f] += crl_cost_on_line(spreader, f);
@@ -75,7 +75,7 @@ static int crl_map_round(crl_mapper *mapper, int is_careful) {
     int has_moved = 0;
     crl_line_up_fronts(mapper);
     for (int32_t f = planner->tree->count - 1; f >= 0; f--) {
-        const crl_front *front = &planner->plan->front[f];
+        const crl_front *front = &spreader->plain.front[f];
         int32_t parent = planner->tree->parent[f];
         crl_mapping *mapping = &spreader->mapping[f];
         mapper->is_unsettled[f] = parent >= 0 && mapper->is_unsettled[parent];

@@ -66,17 +66,22 @@ static caracal_status crl_fit_macrotasks(crl_spreader *spreader, int64_t most_va
 
 static caracal_status crl_run_spreading_passes(crl_spreader *spreader) {
     static void (*const last_passes[])(const crl_spreader *) = {
-        crl_list_subfronts, crl_cut_sweeps, crl_schedule_sweeps, crl_relocate_blocks,
+        crl_list_subfronts, crl_cut_sweeps, crl_schedule_sweeps, crl_place_fronts,
         crl_schedule_factoring};
     const crl_spread_request *request = spreader->request;
     crl_pool *pool = spreader->planner.pool;
     int64_t most_values = request->store_bytes / (int64_t)request->target.value_bytes;
-    crl_lay_out_factors(&spreader->planner);
+    crl_planner plain = spreader->planner;
+    plain.plan = &spreader->plain;
+    crl_lay_out_factors(&plain);
+    CRL_TRY(crl_empty_pool(pool));
+    crl_measure_needs(&plain, spreader->need);
+    spreader->planner.plan->fronts = spreader->plain.fronts;
+    spreader->planner.plan->factor_values = spreader->plain.factor_values;
     crl_map_fronts(spreader);
     CRL_TRY(crl_empty_pool(pool));
     CRL_TRY(crl_fit_macrotasks(spreader, most_values));
     most_values -= crl_bound_vector_rows(spreader);
-    spreader->planner.plan->store_values = 0;
     for (int32_t device = 0; device < request->devices; device++) {
         crl_plan_cache(spreader, device, most_values);
         CRL_TRY(crl_empty_pool(pool));
@@ -106,6 +111,7 @@ CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const cr
     spreader.policy = policy;
     spreader.spread = spread;
     spreader.mapping = CRL_TEMPORARY(&for_all, crl_mapping, tree->count);
+    spreader.need = CRL_TEMPORARY(&for_all, int64_t, tree->count);
     spreader.block_of = CRL_TEMPORARY(&for_all, int32_t, tree->count);
     spreader.is_top = CRL_TEMPORARY(&for_all, uint8_t, tree->count);
     spreader.order = CRL_TEMPORARY(&for_all, int32_t, tree->count);
@@ -120,8 +126,9 @@ CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const cr
     caracal_status status =
         for_all.failed ? CARACAL_OUT_OF_MEMORY : crl_run_spreading_passes(&spreader);
 
-    void *lists[] = {spreader.block,     spreader.piece, spreader.macrotask, spreader.use,
-                     spreader.submatrix, spreader.copy,  spreader.swap};
+    void *lists[] = {spreader.plain.front, spreader.front,     spreader.block,
+                     spreader.piece,       spreader.macrotask, spreader.use,
+                     spreader.submatrix,   spreader.copy,      spreader.swap};
     for (int i = 0; i < CRL_COUNT_OF(lists); i++) {
         crl_free(mem, lists[i]);
     }

@@ -1,7 +1,12 @@
 /* The passes that build a spread plan, in their order, and what they hand to each other.
  *
  * A front is either whole, and runs in a coarse block with others as it would in a plain plan; or
- * it is split into strips, the block columns of its factors and of its update matrix. */
+ * it is split into strips, the block columns of its factors and of its update matrix.
+ *
+ * A front has three records, and each is derived from the one before, which stays as it is:
+ *   plain.front   as a plain plan lays it out. The mapping and the sizes of blocks go by this.
+ *   front         as it is cut into pieces. Every try at cutting makes a new array.
+ *   plan->front   with its offsets in the store, once the cache has placed the pieces. */
 #ifndef CRL_SPREADER_H
 #define CRL_SPREADER_H
 
@@ -82,7 +87,7 @@ typedef struct crl_swap {
     int64_t host_offset;
 } crl_swap;
 
-/* A coarse block. Its fronts' offsets count within its pieces until crl_relocate_blocks. */
+/* A coarse block. */
 typedef struct crl_block {
     int32_t device;
     int32_t first; /* into the plan's sequence */
@@ -106,6 +111,7 @@ typedef struct crl_mapping {
 
 typedef struct crl_spreader {
     crl_planner planner;
+    crl_plan plain; /* it has only its fronts */
     const crl_system *system;
     const crl_spread_request *request;
     crl_hardware hardware;
@@ -113,7 +119,9 @@ typedef struct crl_spreader {
     crl_spread *spread;
 
     /* For each front: */
+    crl_front *front; /* a whole one's offsets count within its block's pieces */
     crl_mapping *mapping;
+    int64_t *need;     /* of its subtree; see crl_measure_needs */
     int32_t *block_of; /* or -1 if it is split */
     uint8_t *is_top;   /* whether several devices have work below it */
     int32_t *order;    /* in which the fronts are taken: the top ones last */
@@ -181,8 +189,8 @@ CRL_INTERNAL void crl_list_subfronts(const crl_spreader *spreader);
 /* Cuts the sweeps into segments, and lists the slots that those send. */
 CRL_INTERNAL void crl_cut_sweeps(const crl_spreader *spreader);
 CRL_INTERNAL void crl_schedule_sweeps(const crl_spreader *spreader);
-/* Adds to the offsets of the whole fronts those that the cache gave their blocks' pieces. */
-CRL_INTERNAL void crl_relocate_blocks(const crl_spreader *spreader);
+/* Makes the plan's fronts: a whole one gets the offsets that the cache gave its block's pieces. */
+CRL_INTERNAL void crl_place_fronts(const crl_spreader *spreader);
 /* Turns the macrotasks into launches, and those and the swaps into the factorization's schedule. */
 CRL_INTERNAL void crl_schedule_factoring(const crl_spreader *spreader);
 

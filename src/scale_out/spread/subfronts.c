@@ -6,12 +6,12 @@
 #include "spreader.h"
 
 static int32_t crl_subfronts_of(const crl_spreader *spreader, int32_t f) {
-    return crl_is_split(spreader, f) ? crl_block_columns(&spreader->planner.plan->front[f]) : 1;
+    return crl_is_split(spreader, f) ? crl_block_columns(&spreader->front[f]) : 1;
 }
 
 /* Rows of the front that come after a subfront's pivots and before its own update rows. */
 static int32_t crl_rows_between(const crl_spreader *spreader, int32_t f, int32_t strip) {
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     int is_last = strip == crl_subfronts_of(spreader, f) - 1;
     return is_last ? 0 : front->pivots - crl_block_column(front, strip).end + front->gap;
 }
@@ -19,7 +19,7 @@ static int32_t crl_rows_between(const crl_spreader *spreader, int32_t f, int32_t
 /* Where a front's row stands in one of its subfronts. */
 static int32_t crl_position_in_subfront(const crl_spreader *spreader, int32_t f, int32_t strip,
                                         int32_t position) {
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     int is_last = strip == crl_subfronts_of(spreader, f) - 1;
     return (is_last ? position : crl_stored_row(front, position)) - strip * front->width;
 }
@@ -27,7 +27,7 @@ static int32_t crl_position_in_subfront(const crl_spreader *spreader, int32_t f,
 static void crl_list_subfront_rows(const crl_spreader *spreader, int32_t f, int32_t strip,
                                    int32_t *row, int32_t *position) {
     const crl_tree *tree = spreader->planner.tree;
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     int32_t between = crl_rows_between(spreader, f, strip);
     for (int32_t i = 0; i < between; i++) {
         int32_t pivot = CRL_MIN((strip + 1) * front->width + i, front->pivots - 1);
@@ -46,7 +46,7 @@ static void crl_list_subfront_rows(const crl_spreader *spreader, int32_t f, int3
 
 /* With the offsets at which the factorization leaves its factors. */
 static crl_front crl_subfront_record(const crl_spreader *spreader, int32_t f, int32_t strip) {
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     const crl_mapping *mapping = &spreader->mapping[f];
     if (!crl_is_split(spreader, f)) {
         const crl_block *block = &spreader->block[spreader->block_of[f]];
@@ -73,7 +73,7 @@ static crl_front crl_subfront_record(const crl_spreader *spreader, int32_t f, in
 static int64_t crl_rows_of_subfronts(const crl_spreader *spreader, int32_t f) {
     int64_t rows = 0;
     for (int32_t strip = 0; strip < crl_subfronts_of(spreader, f); strip++) {
-        rows += spreader->planner.plan->front[f].updates + crl_rows_between(spreader, f, strip);
+        rows += spreader->front[f].updates + crl_rows_between(spreader, f, strip);
     }
     return rows;
 }
