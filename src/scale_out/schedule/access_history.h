@@ -3,7 +3,7 @@
 #ifndef CRL_ACCESS_HISTORY_H
 #define CRL_ACCESS_HISTORY_H
 
-#include "schedule.h"
+#include "dag.h"
 
 /* Bytes with one history. A buffer's extents cover it, and form a search tree. */
 typedef struct crl_extent {

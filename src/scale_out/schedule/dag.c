@@ -1,6 +1,6 @@
-/* A DAG is a schedule without streams, in which a step waits for all that it conflicts with. */
-#include "dispatch.h"
+/* A step of a DAG waits for all that it conflicts with. */
 #include "access_history.h"
+#include "timeline.h"
 
 struct crl_dag {
     crl_pool pool;

@@ -2,7 +2,7 @@
 #ifndef CRL_HARDWARE_H
 #define CRL_HARDWARE_H
 
-#include "../../plan/plan.h"
+#include "../../plan/schedule.h"
 
 typedef struct crl_hardware {
     int multiprocessors;
@@ -21,13 +21,6 @@ typedef struct crl_hardware {
 /* The most shared memory for a thread block of an H100. */
 enum { CRL_H100_SHARED_BYTES = 227 * 1024 };
 
-/* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
-typedef struct crl_cost {
-    double alone;
-    double share;
-} crl_cost;
-
-#ifndef CARACAL_CORE_ONLY
 CRL_INTERNAL crl_hardware crl_h100(void);
 CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
                                       const crl_launch *launch, int type);
@@ -36,6 +29,5 @@ CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, i
                                        int64_t cols, int64_t depth);
 /* A kernel that is bound by reading and writing this many bytes in all. */
 CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
-#endif
 
 #endif

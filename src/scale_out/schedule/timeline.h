@@ -3,7 +3,7 @@
 #ifndef CRL_TIMELINE_H
 #define CRL_TIMELINE_H
 
-#include "schedule.h"
+#include "dag.h"
 
 typedef struct crl_activity {
     const crl_step *step;
@@ -47,5 +47,9 @@ CRL_INTERNAL int32_t crl_timeline_advance(crl_timeline *timeline);
 
 /* From its beginning to its end, with nothing else under way. */
 CRL_INTERNAL double crl_step_seconds(const crl_hardware *hardware, const crl_step *step);
+
+/* Has the list scheduler fill `schedule`, which starts as zeros, at the pace of a timeline. */
+CRL_INTERNAL void crl_dispatch_steps(crl_pool *pool, const crl_hardware *hardware,
+                                     const crl_schedule *dag, crl_schedule *schedule);
 
 #endif

@@ -7,7 +7,7 @@
 #ifndef CRL_SPREAD_H
 #define CRL_SPREAD_H
 
-#include "../schedule/schedule.h"
+#include "../schedule/dag.h"
 
 /* A device's buffers while factoring. Its host store is the pinned memory that backs its store. */
 enum {

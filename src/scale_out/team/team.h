@@ -6,7 +6,7 @@
 #define CRL_TEAM_H
 
 #include "../../execute/executor.h"
-#include "../schedule/schedule.h"
+#include "../../plan/schedule.h"
 
 typedef struct crl_team_request {
     const crl_memory *mem;
