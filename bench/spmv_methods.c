@@ -6,8 +6,8 @@ const char *const method_names[METHOD_COUNT] = {
 #ifdef HAVE_CUSPARSE
 #include <cusparse.h>
 
-#include "../src/spmv/handle.h"
 #include "device.h"
+#include "uncompressed.h"
 
 struct prepared {
     method method;
@@ -37,12 +37,10 @@ static bool prepare_ours(prepared *p, failure *why) {
     A.values = NULL;
     A.memory = CARACAL_MEMORY_HOST;
     p->ours = caracal_spmv_create(&options);
-    int kernel = p->method;
-    if (p->ours && p->method == METHOD_UNCOMPRESSED) {
-        p->ours->context.setup.hooks.is_uncompressed = 1;
-        kernel = CARACAL_SPMV_COADELL;
-    }
-    return (caracal_spmv_analyze(p->ours, &A, kernel) == CARACAL_OK && method_update(p)) ||
+    bool is_uncompressed = p->method == METHOD_UNCOMPRESSED;
+    int kernel = is_uncompressed ? CARACAL_SPMV_COADELL : (int)p->method;
+    return (caracal_spmv_analyze(p->ours, &A, kernel) == CARACAL_OK &&
+            (!is_uncompressed || uncompress_deltas(p->ours) == CARACAL_OK) && method_update(p)) ||
            failure_set(why, "%s", caracal_spmv_message(p->ours));
 }
 

@@ -215,21 +215,6 @@ static void repeats_bit_for_bit(const site *at) {
     caracal_dense_destroy(lu);
 }
 
-static void leaves_panels_to_cusolver(const site *at) {
-    caracal_dense_lu *lu = create_plain(at, CARACAL_OFF);
-    lu->context.setup.hooks.prefers_cusolver = 1;
-    for (int type = CARACAL_DOUBLE; type <= CARACAL_COMPLEX_FLOAT; type++) {
-        CHECK(solves_random(at, lu, type, 301, 70, 1));
-    }
-    dense_system s = random_system(at, CARACAL_DOUBLE, 100, 40, 1);
-    memset(s.a + 47 * s.n, 0, (size_t)s.n * sizeof *s.a);
-    CHECK(gives(lu, work_through(at, lu, &s), CARACAL_SINGULAR) && names_index(lu, 47));
-    s.a[5] = NAN;
-    CHECK(gives(lu, factor_system(at, lu, &s), CARACAL_NOT_FINITE));
-    free_system(&s);
-    caracal_dense_destroy(lu);
-}
-
 /* Moves a view's values to the other memory. */
 static void move_view(const crl_executor *cuda, caracal_dense *view, bool to_device) {
     crl_message message;
@@ -286,7 +271,6 @@ static void run_on_grid(way by, int rows, int cols) {
     RUN_AT(by, rows, cols, measures_a_matrix_whose_norm_overflows);
     RUN_AT(by, rows, cols, repeats_bit_for_bit);
     if (by.on_gpu) {
-        RUN_AT(by, rows, cols, leaves_panels_to_cusolver);
         RUN_AT(by, rows, cols, takes_arrays_on_the_gpu);
     }
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../src/spmv/handle.h"
+#include "../bench/uncompressed.h"
 #include "backends.h"
 #include "products.h"
 
@@ -134,9 +134,29 @@ static void slices_take_the_narrowest_deltas(caracal_solver *s) {
     CHECK(bytes_with_gap(p, 65535, false) == without_deltas + 1.5);
     CHECK(bytes_with_gap(p, 65536, false) == without_deltas + 3);
     CHECK(bytes_with_gap(p, 65536, true) == without_deltas + 3 / 32.0);
-    p->context.setup.hooks.is_uncompressed = 1;
-    CHECK(bytes_with_gap(p, 1, true) == without_deltas + 3);
     caracal_spmv_destroy(p);
+}
+
+/* The benchmark's uncompressed slices, from shared deltas and from those of each width. */
+static void uncompressed_slices_give_the_same_bits(caracal_solver *s) {
+    (void)s;
+    const int gaps[] = {1, 255, 256, 65536};
+    for (int i = 0; i < LENGTH(gaps); i++) {
+        caracal_spmv *p = create_with_threads(0);
+        double y[2][64];
+        double *x = zeroed((size_t)67 + gaps[i], sizeof *x);
+        for (int j = 0; j < 67 + gaps[i]; j++) {
+            x[j] = random_value(&seed);
+        }
+        bytes_with_gap(p, gaps[i], i == 0);
+        CHECK_OK(p, caracal_spmv_multiply(p, 1, x, 0, y[0]));
+        CHECK_OK(p, uncompress_deltas(p));
+        CHECK_OK(p, caracal_spmv_multiply(p, 1, x, 0, y[1]));
+        CHECK(memcmp((void *)y[0], (void *)y[1], sizeof y[0]) == 0);
+        CHECK(caracal_spmv_bytes_per_entry(p) == 8 + (16 + 32 * 5) / 128.0 + 3);
+        free(x);
+        caracal_spmv_destroy(p);
+    }
 }
 
 static int choice_for(matrix a) {
@@ -297,6 +317,7 @@ int main(void) {
     RUN_ON_BACKENDS(multiplies_a_large_matrix);
     RUN_ON_BACKENDS(a_row_of_a_million_entries_repeats_its_bits);
     RUN_ON_BACKENDS(slices_take_the_narrowest_deltas);
+    RUN_ON_BACKENDS(uncompressed_slices_give_the_same_bits);
     RUN_ON_BACKENDS(the_choice_follows_the_rows);
     RUN_ON_BACKENDS(what_is_not_finite_stays_in_its_rows);
     RUN_ON_BACKENDS(takes_every_form_of_view);

@@ -247,7 +247,7 @@ void crl_prepare_panels(crl_dense_gpu &dense) {
     int multiprocessors = 0;
     dense.check(cudaGetDevice(&device));
     dense.check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
-    dense.strip_rows = setup.prefers_cusolver ? 0 : multiprocessors * crl_strip_threads;
+    dense.strip_rows = multiprocessors * crl_strip_threads;
     const int blocks = CRL_CEIL_DIV(CRL_MIN(setup.panel_rows, dense.strip_rows), crl_strip_threads);
     dense.post_bytes = blocks * sizeof(T[crl_strip_cols<T>][crl_strip_cols<T>]);
     if (setup.panel_rows > dense.strip_rows && crl_borrow_cusolver(dense)) {

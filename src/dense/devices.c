@@ -69,7 +69,6 @@ CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu) {
                              crl_thread_count(ctx->options.threads),
                              lu->layout.n,
                              crl_dense_block_size(&lu->layout, 0),
-                             ctx->setup.hooks.prefers_cusolver,
                              crl_dense_row_tolerance(&lu->layout, tolerance)};
     caracal_status status = CARACAL_OK;
     for (int32_t local = 0; status == CARACAL_OK && local < lu->team.locals; local++) {

@@ -142,7 +142,6 @@ typedef struct crl_dense_setup {
     int threads;
     int32_t panel_rows; /* at most */
     int32_t panel_cols;
-    int prefers_cusolver; /* for tests: it takes the panels that are not too tall for ours, too */
     double row_tolerance; /* see crl_pass */
 } crl_dense_setup;
 

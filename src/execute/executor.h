@@ -116,10 +116,8 @@ typedef struct crl_hooks {
     const struct crl_transport_ops *transport;
     const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
     uint64_t shuffle_seed;
-    int without_graph;    /* the GPU's launches are enqueued one by one */
-    int one_stream;       /* and all on one stream */
-    int prefers_cusolver; /* see crl_dense_setup */
-    int is_uncompressed;  /* see crl_product_request */
+    int without_graph; /* the GPU's launches are enqueued one by one */
+    int one_stream;    /* and all on one stream */
 } crl_hooks;
 
 typedef struct crl_setup {

@@ -125,10 +125,9 @@ static caracal_status crl_spmv_place_product(crl_context *ctx, const crl_sparse_
 static caracal_status crl_spmv_convert(caracal_spmv *p, const crl_input *input, int kernel,
                                        int type) {
     crl_context *ctx = &p->context;
-    crl_product_request request = {kernel, type, crl_runs_on_gpu(ctx),
-                                   ctx->setup.hooks.is_uncompressed};
     crl_sparse_product product;
-    caracal_status status = crl_convert_input(&ctx->mem, input, &request, &product);
+    caracal_status status =
+        crl_convert_input(&ctx->mem, input, kernel, type, crl_runs_on_gpu(ctx), &product);
     if (status == CARACAL_OK) {
         status = crl_spmv_place_product(ctx, &product, &p->state.product);
     }

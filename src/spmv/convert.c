@@ -89,11 +89,11 @@ static caracal_status crl_convert_to_csr(const crl_memory *mem, const crl_input 
 }
 
 static caracal_status crl_convert_to_slices(const crl_memory *mem, const crl_input *input,
-                                            int is_uncompressed, crl_sparse_product *product) {
+                                            crl_sparse_product *product) {
     int depth = crl_depth_limit(product->entries);
     CRL_TRY(crl_split_long_rows(mem, &input->rows, depth * CRL_SLICE_LANES, product));
     CRL_TRY(crl_cut_slices(mem, &input->rows, depth, product));
-    return crl_code_slices(mem, input, is_uncompressed, product);
+    return crl_code_slices(mem, input, product);
 }
 
 /* Slices win on a GPU unless nearly all rows are empty, since a lane's header is larger than an
@@ -104,19 +104,16 @@ static int crl_choose_format(const crl_pattern *rows, int for_gpu) {
 }
 
 CRL_INTERNAL caracal_status crl_convert_input(const crl_memory *mem, const crl_input *input,
-                                              const crl_product_request *request,
+                                              int kernel, int type, int for_gpu,
                                               crl_sparse_product *product) {
     const crl_pattern *rows = &input->rows;
     memset(product, 0, sizeof *product);
-    product->kernel = request->kernel == CARACAL_SPMV_AUTO
-                          ? crl_choose_format(rows, request->for_gpu)
-                          : request->kernel;
-    product->type = request->type;
+    product->kernel = kernel == CARACAL_SPMV_AUTO ? crl_choose_format(rows, for_gpu) : kernel;
+    product->type = type;
     product->rows = rows->n;
     product->entries = (int32_t)rows->start[rows->n];
-    CRL_TRY(product->kernel == CARACAL_SPMV_COADELL
-                ? crl_convert_to_slices(mem, input, request->is_uncompressed, product)
-                : crl_convert_to_csr(mem, input, product));
+    CRL_TRY(product->kernel == CARACAL_SPMV_COADELL ? crl_convert_to_slices(mem, input, product)
+                                                    : crl_convert_to_csr(mem, input, product));
     return crl_trace_sources(mem, &input->sources, product);
 }
 

@@ -4,16 +4,9 @@
 
 #include "product.h"
 
-typedef struct crl_product_request {
-    int kernel;
-    int type;
-    int for_gpu;
-    int is_uncompressed; /* for benchmarks: every delta takes 32 bits */
-} crl_product_request;
-
 /* Free the product in any case. */
 CRL_INTERNAL caracal_status crl_convert_input(const crl_memory *mem, const crl_input *input,
-                                              const crl_product_request *request,
+                                              int kernel, int type, int for_gpu,
                                               crl_sparse_product *product);
 CRL_INTERNAL void crl_product_free(const crl_memory *mem, crl_sparse_product *product);
 

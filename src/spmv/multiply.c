@@ -57,20 +57,6 @@ static CRL_ALWAYS_INLINE void crl_multiply_csr_item(int type, const crl_multiply
     }
 }
 
-/* `place` counts the slice's deltas before this one. */
-static inline int32_t crl_get_delta(const void *deltas, int bytes, int step, int32_t place) {
-    switch (bytes) {
-    case CRL_SHARED_DELTAS:
-        return (int32_t)((const uint32_t *)deltas)[step - 1];
-    case 1:
-        return ((const uint8_t *)deltas)[place];
-    case 2:
-        return ((const uint16_t *)deltas)[place];
-    default:
-        return (int32_t)((const uint32_t *)deltas)[place];
-    }
-}
-
 static CRL_ALWAYS_INLINE void crl_sum_slice_lanes(int type, const crl_multiplying *work,
                                                   int32_t index, crl_number *sum) {
     const crl_slices *slices = &work->product->slices;

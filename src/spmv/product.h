@@ -82,6 +82,20 @@ CRL_SHARED int crl_lane_length(uint8_t shape) {
     return shape & (CRL_STARTS_ROW - 1);
 }
 
+/* `place` counts the slice's deltas before this one. */
+static inline int32_t crl_get_delta(const void *deltas, int bytes, int step, int32_t place) {
+    switch (bytes) {
+    case CRL_SHARED_DELTAS:
+        return (int32_t)((const uint32_t *)deltas)[step - 1];
+    case 1:
+        return ((const uint8_t *)deltas)[place];
+    case 2:
+        return ((const uint16_t *)deltas)[place];
+    default:
+        return (int32_t)((const uint32_t *)deltas)[place];
+    }
+}
+
 /* How many lanes share a usual line of CSR: enough to leave about four entries to each. */
 CRL_SHARED int crl_lanes_a_line(int32_t lines, int32_t entries) {
     int lanes = 1;

@@ -110,7 +110,6 @@ CRL_INTERNAL caracal_status crl_cut_slices(const crl_memory *mem, const crl_patt
 typedef struct crl_slice_coder {
     const crl_pattern *rows;
     const crl_sparse_product *product;
-    int is_uncompressed;
 } crl_slice_coder;
 
 /* Its entries of the pattern are first + step * stride, for each step below its length. */
@@ -166,12 +165,12 @@ static void crl_choose_codings(void *context, int32_t begin, int32_t end) {
         crl_slice *slice = &coder->product->slices.slice[index];
         crl_slice_lane lane[CRL_SLICE_LANES];
         crl_assign_lanes(coder, index, lane);
-        if (!coder->is_uncompressed && crl_lanes_are_alike(coder->rows, lane)) {
+        if (crl_lanes_are_alike(coder->rows, lane)) {
             slice->delta_bytes = CRL_SHARED_DELTAS;
             slice->first_word = CRL_MAX(slice->depth - 1, 0);
             continue;
         }
-        uint32_t bits = coder->is_uncompressed ? UINT32_MAX : 0;
+        uint32_t bits = 0;
         int32_t deltas = 0;
         for (int i = 0; i < CRL_SLICE_LANES; i++) {
             for (int step = 1; step < lane[i].length; step++, deltas++) {
@@ -226,9 +225,9 @@ static void crl_write_slices(void *context, int32_t begin, int32_t end) {
 }
 
 CRL_INTERNAL caracal_status crl_code_slices(const crl_memory *mem, const crl_input *input,
-                                            int is_uncompressed, crl_sparse_product *product) {
+                                            crl_sparse_product *product) {
     crl_slices *slices = &product->slices;
-    crl_slice_coder coder = {&input->rows, product, is_uncompressed};
+    crl_slice_coder coder = {&input->rows, product};
     crl_for_ranges(input->threads, slices->count, crl_choose_codings, &coder);
     for (int32_t index = 0; index < slices->count; index++) {
         int32_t words = slices->slice[index].first_word;

@@ -11,6 +11,6 @@ CRL_INTERNAL caracal_status crl_cut_slices(const crl_memory *mem, const crl_patt
 /* Gives each slice its narrowest deltas, and writes them. Leaves each stored value's entry of the
  * pattern in sources.source. */
 CRL_INTERNAL caracal_status crl_code_slices(const crl_memory *mem, const crl_input *input,
-                                            int is_uncompressed, crl_sparse_product *product);
+                                            crl_sparse_product *product);
 
 #endif
