@@ -142,7 +142,7 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
         return status;
     }
     snprintf(device->name, sizeof device->name, "%s", properties.name);
-    device->shared_bytes = properties.sharedMemPerBlockOptin;
+    device->shared_bytes = CRL_MIN(properties.sharedMemPerBlockOptin, crl_most_shared_bytes);
     device->multiprocessors = properties.multiProcessorCount;
     // A cuBLAS handle has a pool that cannot be queried. It took this much on an H100, and its
     // documentation asks for an eighth of Hopper's workspace on earlier chips.

@@ -20,9 +20,14 @@ struct crl_kernel_choice {
     int32_t first;
 };
 
+// No GPU gives a thread block more, so no kernel is compiled for a small front that needs more.
+constexpr size_t crl_most_shared_bytes = 227 * 1024;
+
 template <class T, int CLASS = 0>
 crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch) {
-    if constexpr (CLASS + 1 < CRL_SMALL_CLASSES) {
+    constexpr int NEXT = CRL_SMALL_ORDER(CLASS + 1);
+    if constexpr (CLASS + 1 < CRL_SMALL_CLASSES &&
+                  sizeof(T) * NEXT * CRL_SMALL_LD(NEXT) <= crl_most_shared_bytes) {
         if (launch.size_class > CLASS) {
             return crl_choose_small_kernel<T, CLASS + 1>(launch);
         }
