@@ -66,7 +66,7 @@ static void add_random_work(random_dag *random, uint64_t *state, crl_dag *dag, i
     step->ranges = random_below(state, MOST_ACCESSES + 1);
     for (int r = 0; r < step->ranges; r++) {
         byte_range range = random_range(random, state, device);
-        (range.is_written ? crl_dag_writes : crl_dag_reads)(dag, range.first, range.bytes);
+        crl_dag_accesses(dag, range.first, range.bytes, range.is_written);
         step->range[r] = range;
     }
 }

@@ -55,7 +55,7 @@ static void a_chain_adds_its_latencies_and_needs_no_waits(void) {
     slow.kernel_latency = 0.5;
     for (int32_t s = 0; s < 6; s++) {
         add_work(dag, s, CRL_SOON, 2, 0.1);
-        crl_dag_writes(dag, at(0, 0, 0), 8);
+        crl_dag_accesses(dag, at(0, 0, 0), 8, CRL_WRITES);
     }
     outcome result = simulated(dag, &slow);
     CHECK(is_about(result.prediction.seconds, 15) && is_about(result.start[1], 3));
@@ -66,7 +66,7 @@ static void work_runs_side_by_side_until_the_device_is_full(void) {
     crl_dag *dag = crl_start_dag(&system_memory, 1);
     for (int32_t s = 0; s < 3; s++) {
         add_work(dag, s, CRL_SOON, 1, 0.4);
-        crl_dag_reads(dag, at(0, 0, 0), 8);
+        crl_dag_accesses(dag, at(0, 0, 0), 8, CRL_READS);
     }
     outcome result = simulated(dag, &plain);
     CHECK(is_about(result.end[0], 1) && is_about(result.end[1], 1));
@@ -80,7 +80,7 @@ static outcome urgent_work_amid_other_work(double crowded_latency) {
     add_work(dag, 0, CRL_WHENEVER, 10, 1);
     crl_dag_add_copy(dag, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 3, CRL_URGENT);
     add_work(dag, 2, CRL_URGENT, 2, 0.5);
-    crl_dag_reads(dag, at(0, 0, 2), 1);
+    crl_dag_accesses(dag, at(0, 0, 2), 1, CRL_READS);
     return simulated(dag, &hardware);
 }
 
@@ -131,14 +131,14 @@ static void the_longest_chain_goes_first(void) {
     crl_dag_add_copy(dag, CRL_DO_FETCH, at(0, 0, 0), at(0, 1, 0), 6, CRL_SOON);
     crl_dag_add_copy(dag, CRL_DO_FETCH, at(0, 0, 6), at(0, 1, 6), 2, CRL_SOON);
     add_work(dag, 2, CRL_SOON, 10, 1);
-    crl_dag_reads(dag, at(0, 0, 6), 2);
+    crl_dag_accesses(dag, at(0, 0, 6), 2, CRL_READS);
     CHECK(is_about(simulated(dag, &plain).prediction.seconds, 12));
 }
 
 static void a_late_step_does_not_block_its_stream(void) {
     crl_dag *dag = crl_start_dag(&system_memory, 1);
     add_work(dag, 0, CRL_SOON, 10, 1);
-    crl_dag_writes(dag, at(0, 0, 0), 4);
+    crl_dag_accesses(dag, at(0, 0, 0), 4, CRL_WRITES);
     crl_dag_add_copy(dag, CRL_DO_WRITE_BACK, at(0, 1, 0), at(0, 0, 0), 4, CRL_SOON);
     crl_dag_add_copy(dag, CRL_DO_WRITE_BACK, at(0, 1, 4), at(0, 0, 4), 3, CRL_SOON);
     outcome result = simulated(dag, &plain);
@@ -152,7 +152,7 @@ static void copies_hide_behind_work(void) {
         crl_address slot = at(0, 0, block % 3);
         crl_dag_add_copy(dag, CRL_DO_FETCH, slot, at(0, 1, block), 1, CRL_SOON);
         add_work(dag, 3 * block + 1, CRL_SOON, 1, 1);
-        crl_dag_writes(dag, slot, 1);
+        crl_dag_accesses(dag, slot, 1, CRL_WRITES);
         crl_dag_add_copy(dag, CRL_DO_WRITE_BACK, at(0, 1, block), slot, 1, CRL_SOON);
     }
     crl_prediction prediction = simulated(dag, &plain).prediction;

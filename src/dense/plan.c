@@ -84,14 +84,6 @@ static crl_job_footprint crl_job_footprint_of(const crl_dense_builder *builder,
     return bytes;
 }
 
-static void crl_note_access(const crl_dense_builder *builder, int32_t device, crl_local_array array,
-                            int64_t bytes, int writes) {
-    if (bytes > 0) {
-        (writes ? crl_dag_writes : crl_dag_reads)(builder->dag, crl_address_of(device, array),
-                                                  bytes);
-    }
-}
-
 CRL_INTERNAL crl_dense_job crl_job_on(int kind, int32_t rows, int32_t cols, crl_local_array c) {
     crl_dense_job job = {{kind, rows, cols, 0, 0}, c, c, c};
     return job;
@@ -117,9 +109,10 @@ CRL_INTERNAL void crl_add_job(crl_dense_builder *builder, int32_t device,
                      crl_dense_cost(builder->hardware, builder->layout, shape));
     crl_job_footprint bytes = crl_job_footprint_of(builder, job);
     int reads_b = is_product || shape->kind == CRL_DENSE_SCALE || shape->kind == CRL_DENSE_EXPLAIN;
-    crl_note_access(builder, device, job->a, bytes.a_bytes, 0);
-    crl_note_access(builder, device, job->b, bytes.b_bytes, !reads_b);
-    crl_note_access(builder, device, job->c, bytes.c_bytes, shape->kind != CRL_DENSE_MEASURE);
+    crl_dag_accesses(builder->dag, crl_address_of(device, job->a), bytes.a_bytes, CRL_READS);
+    crl_dag_accesses(builder->dag, crl_address_of(device, job->b), bytes.b_bytes, !reads_b);
+    crl_dag_accesses(builder->dag, crl_address_of(device, job->c), bytes.c_bytes,
+                     shape->kind != CRL_DENSE_MEASURE);
 }
 
 CRL_INTERNAL void crl_add_plain_job(crl_dense_builder *builder, int32_t device, int kind,

@@ -1,11 +1,34 @@
-/* A step of a DAG waits for all that it conflicts with. */
-#include "access_history.h"
+/* A step of a DAG waits for all that it conflicts with. The access history has, for every byte of
+ * the buffers, the step that wrote it last and those that have read it since.
+ *
+ * Its extents are kept in splay trees (Sleator and Tarjan, 1985), because a step's accesses tend to
+ * lie near each other and near those of the step before. */
 #include "timeline.h"
+
+/* Bytes with one history. A buffer's extents cover it, and form a search tree. */
+typedef struct crl_extent {
+    int64_t first;
+    int64_t end;
+    int32_t child[2];
+    int32_t writer;  /* these two are -1 for none */
+    int32_t reading; /* the latest */
+} crl_extent;
+
+/* An item in a list of readers. Extents share the tails of their lists. */
+typedef struct crl_reading {
+    int32_t step;
+    int32_t earlier;
+} crl_reading;
 
 struct crl_dag {
     crl_pool pool;
     crl_schedule graph;
-    crl_access_history history;
+    int32_t *root; /* for each buffer */
+    crl_extent *extent;
+    int32_t extents;
+    int32_t spare; /* unused extents, linked by child[0] */
+    crl_reading *reading;
+    int32_t readings;
 };
 
 static int crl_dag_is_usable(const crl_dag *dag) {
@@ -28,20 +51,115 @@ CRL_INTERNAL void crl_dag_follows(crl_dag *dag, int32_t earlier_step) {
     graph->step[earlier_step].is_awaited = last;
 }
 
-static void crl_dag_accesses(crl_dag *dag, crl_address first, int64_t bytes, int writes) {
-    if (crl_dag_is_usable(dag)) {
-        crl_record_access(&dag->history, (int32_t)dag->graph.steps - 1,
-                          first.device * CRL_BUFFERS + first.buffer, first.offset,
-                          first.offset + bytes, writes);
+static int crl_extent_holds(const crl_extent *extent, int64_t offset) {
+    return extent->first <= offset && offset < extent->end;
+}
+
+/* Returns the tree's new root: the extent that holds `offset`, which must be in the tree. */
+static int32_t crl_splay(crl_extent *extent, int32_t root, int64_t offset) {
+    int32_t passed[2]; /* the trees of the extents before the offset, and after it */
+    int32_t *hook[2] = {&passed[0], &passed[1]};
+    while (!crl_extent_holds(&extent[root], offset)) {
+        int side = offset >= extent[root].end;
+        int32_t child = extent[root].child[side];
+        if (side ? offset >= extent[child].end : offset < extent[child].first) {
+            extent[root].child[side] = extent[child].child[!side];
+            extent[child].child[!side] = root;
+            root = child;
+        }
+        *hook[!side] = root;
+        hook[!side] = &extent[root].child[side];
+        root = extent[root].child[side];
+    }
+    for (int side = 0; side < 2; side++) {
+        *hook[side] = extent[root].child[side];
+        extent[root].child[side] = passed[side];
+    }
+    return root;
+}
+
+/* Makes the root an extent that starts at `offset`. Returns whether memory sufficed. */
+static int crl_cut_extent(crl_dag *dag, int32_t *root, int64_t offset) {
+    int32_t whole = crl_splay(dag->extent, *root, offset);
+    crl_extent tail = dag->extent[whole];
+    *root = whole;
+    if (tail.first == offset) {
+        return 1;
+    }
+    tail.first = offset;
+    tail.child[0] = whole;
+    dag->extent[whole].end = offset;
+    dag->extent[whole].child[1] = -1;
+    if (dag->spare >= 0) {
+        *root = dag->spare;
+        dag->spare = dag->extent[*root].child[0];
+        dag->extent[*root] = tail;
+    } else {
+        *root = dag->extents;
+        CRL_APPEND(&dag->pool, dag->extent, dag->extents, tail);
+    }
+    return !dag->pool.failed;
+}
+
+/* The readers follow the writer, so a wait for that is needed only where there are none. */
+static void crl_follow_users(crl_dag *dag, const crl_extent *extent) {
+    if (extent->reading < 0) {
+        crl_dag_follows(dag, extent->writer);
+    }
+    for (int32_t r = extent->reading; r >= 0; r = dag->reading[r].earlier) {
+        crl_dag_follows(dag, dag->reading[r].step);
     }
 }
 
-CRL_INTERNAL void crl_dag_reads(crl_dag *dag, crl_address first, int64_t bytes) {
-    crl_dag_accesses(dag, first, bytes, 0);
+/* The root takes in the extents up to `end`. */
+static void crl_record_write(crl_dag *dag, int32_t step, crl_extent *root, int64_t end) {
+    crl_follow_users(dag, root);
+    while (root->end < end) {
+        int32_t index = crl_splay(dag->extent, root->child[1], root->end);
+        crl_extent *next = &dag->extent[index];
+        crl_follow_users(dag, next);
+        root->end = next->end;
+        root->child[1] = next->child[1];
+        next->child[0] = dag->spare;
+        dag->spare = index;
+    }
+    root->writer = step;
+    root->reading = -1;
 }
 
-CRL_INTERNAL void crl_dag_writes(crl_dag *dag, crl_address first, int64_t bytes) {
-    crl_dag_accesses(dag, first, bytes, 1);
+static void crl_add_reader(crl_dag *dag, int32_t step, crl_extent *extent) {
+    if (extent->reading >= 0 && dag->reading[extent->reading].step == step) {
+        return;
+    }
+    const crl_reading *last = dag->readings ? &dag->reading[dag->readings - 1] : NULL;
+    if (!last || last->step != step || last->earlier != extent->reading) {
+        crl_reading reading = {step, extent->reading};
+        CRL_APPEND(&dag->pool, dag->reading, dag->readings, reading);
+    }
+    extent->reading = dag->readings - 1;
+}
+
+/* Makes the last step follow the earlier ones that its access conflicts with. */
+CRL_INTERNAL void crl_dag_accesses(crl_dag *dag, crl_address address, int64_t bytes, int writes) {
+    if (!crl_dag_is_usable(dag) || bytes <= 0) {
+        return;
+    }
+    int32_t step = (int32_t)dag->graph.steps - 1;
+    int32_t *root = &dag->root[address.device * CRL_BUFFERS + address.buffer];
+    int64_t first = address.offset;
+    int64_t end = first + bytes;
+    if (!crl_cut_extent(dag, root, end) || !crl_cut_extent(dag, root, first)) {
+        return;
+    }
+    if (writes) {
+        crl_record_write(dag, step, &dag->extent[*root], end);
+        return;
+    }
+    for (int64_t offset = first; offset < end; offset = dag->extent[*root].end) {
+        *root = crl_splay(dag->extent, *root, offset);
+        crl_dag_follows(dag, dag->extent[*root].writer);
+        crl_add_reader(dag, step, &dag->extent[*root]);
+    }
 }
 
 static crl_step crl_step_of(int action, int32_t device, int urgency) {
@@ -83,17 +201,24 @@ CRL_INTERNAL int32_t crl_dag_add_copy(crl_dag *dag, int action, crl_address to, 
     step.from = from;
     step.bytes = bytes;
     int32_t index = crl_add_step(dag, step);
-    crl_dag_reads(dag, from, bytes);
-    crl_dag_writes(dag, to, bytes);
+    crl_dag_accesses(dag, from, bytes, CRL_READS);
+    crl_dag_accesses(dag, to, bytes, CRL_WRITES);
     return index;
 }
 
 CRL_INTERNAL crl_dag *crl_start_dag(const crl_memory *mem, int32_t devices) {
     crl_dag *dag = CRL_NEW_ZEROED(mem, crl_dag, 1);
-    if (dag) {
-        dag->pool.mem = mem;
-        dag->graph.devices = devices;
-        crl_open_history(&dag->pool, dag, devices * CRL_BUFFERS, &dag->history);
+    if (!dag) {
+        return NULL;
+    }
+    dag->pool.mem = mem;
+    dag->graph.devices = devices;
+    dag->spare = -1;
+    dag->root = CRL_TEMPORARY(&dag->pool, int32_t, (int64_t)devices * CRL_BUFFERS);
+    const crl_extent untouched = {INT64_MIN, INT64_MAX, {-1, -1}, -1, -1};
+    for (int32_t b = 0; dag->root && b < devices * CRL_BUFFERS; b++) {
+        dag->root[b] = b;
+        CRL_APPEND(&dag->pool, dag->extent, dag->extents, untouched);
     }
     return dag;
 }
@@ -105,7 +230,8 @@ CRL_INTERNAL caracal_status crl_finish_dag(crl_dag *dag, const crl_hardware *har
         return CARACAL_OUT_OF_MEMORY;
     }
     const crl_memory *mem = dag->pool.mem;
-    crl_close_history(&dag->history);
+    crl_free(mem, dag->extent);
+    crl_free(mem, dag->reading);
     crl_dispatch_steps(&dag->pool, hardware, &dag->graph, schedule);
     caracal_status status = crl_empty_pool(&dag->pool);
     crl_schedule_free(mem, &dag->graph);

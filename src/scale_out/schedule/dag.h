@@ -17,9 +17,9 @@ CRL_INTERNAL int32_t crl_dag_add_work(crl_dag *dag, int32_t device, int32_t job,
 CRL_INTERNAL int32_t crl_dag_add_nothing(crl_dag *dag, int32_t device, int urgency);
 CRL_INTERNAL int32_t crl_dag_add_copy(crl_dag *dag, int action, crl_address to, crl_address from,
                                       int64_t bytes, int urgency);
-/* These three are about the step that was added last. Writing includes reading. */
-CRL_INTERNAL void crl_dag_reads(crl_dag *dag, crl_address first, int64_t bytes);
-CRL_INTERNAL void crl_dag_writes(crl_dag *dag, crl_address first, int64_t bytes);
+/* These two are about the step that was added last. Writing includes reading. */
+enum { CRL_READS, CRL_WRITES };
+CRL_INTERNAL void crl_dag_accesses(crl_dag *dag, crl_address address, int64_t bytes, int writes);
 CRL_INTERNAL void crl_dag_follows(crl_dag *dag, int32_t earlier_step); /* -1 is none */
 /* Chooses streams and an order for that hardware, and frees the DAG. The same DAG always gives
  * the same schedule. Free the schedule even after a failure. */

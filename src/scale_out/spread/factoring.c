@@ -28,12 +28,8 @@ static int64_t crl_piece_bytes(const crl_emitter *emitter, int32_t piece) {
 static void crl_declare_uses(const crl_emitter *emitter, const crl_macrotask *macrotask) {
     for (int32_t u = 0; u < macrotask->uses; u++) {
         const crl_use *use = crl_use_of(emitter->spreader, macrotask, u);
-        int64_t bytes = crl_piece_bytes(emitter, use->piece);
-        if (bytes > 0 && use->mode == CRL_WRITES) {
-            crl_dag_writes(emitter->dag, crl_address_of_use(emitter, use), bytes);
-        } else if (bytes > 0) {
-            crl_dag_reads(emitter->dag, crl_address_of_use(emitter, use), bytes);
-        }
+        crl_dag_accesses(emitter->dag, crl_address_of_use(emitter, use),
+                         crl_piece_bytes(emitter, use->piece), use->mode == CRL_WRITES);
     }
 }
 
@@ -143,7 +139,7 @@ static void crl_emit_fences(const crl_emitter *emitter) {
         for (int32_t buffer = 0; buffer <= CRL_TINY_PIVOT_BUFFER; buffer++) {
             crl_address all = {device, buffer, 0};
             int is_input = buffer == CRL_SCALED_BUFFER || buffer == CRL_TINY_PIVOT_BUFFER;
-            (is_input ? crl_dag_reads : crl_dag_writes)(emitter->dag, all, CRL_ON_HOST);
+            crl_dag_accesses(emitter->dag, all, CRL_ON_HOST, !is_input);
         }
     }
 }

@@ -23,11 +23,11 @@ typedef struct crl_store_piece {
 } crl_store_piece;
 
 /* A piece that is read in place is not fetched first: the kernel reads it even on the host. */
-enum { CRL_READS, CRL_WRITES, CRL_READS_IN_PLACE };
+enum { CRL_READS_IN_PLACE = CRL_WRITES + 1 };
 
 typedef struct crl_use {
     int32_t piece;
-    int32_t mode;
+    int32_t mode; /* CRL_READS, CRL_WRITES or CRL_READS_IN_PLACE */
     int32_t macrotask;
     int64_t offset; /* the piece's, during that macrotask */
 } crl_use;

@@ -19,8 +19,8 @@ static void crl_emit_sweep_job(const crl_sweep_emitter *emitter, int32_t device,
     int64_t vector_bytes = emitter->spreader->system->n * emitter->row_bytes;
     crl_dag_add_work(emitter->dag, device, index * CRL_SWEEP_JOBS + kind, CRL_URGENT,
                      crl_traffic_cost(&emitter->spreader->hardware, bytes));
-    crl_dag_reads(emitter->dag, r, vector_bytes);
-    crl_dag_writes(emitter->dag, z, vector_bytes);
+    crl_dag_accesses(emitter->dag, r, vector_bytes, CRL_READS);
+    crl_dag_accesses(emitter->dag, z, vector_bytes, CRL_WRITES);
 }
 
 static void crl_emit_segment(const crl_sweep_emitter *emitter, int32_t index, int kind) {
@@ -41,7 +41,7 @@ static void crl_emit_transfer(const crl_sweep_emitter *emitter, int32_t index, i
     crl_address packet = {kind == CRL_PACK_SLOTS ? sender : transfer->receiver, CRL_PACKET_BUFFER,
                           transfer->first * emitter->row_bytes};
     crl_emit_sweep_job(emitter, packet.device, index, kind, 2 * (double)bytes);
-    crl_dag_writes(emitter->dag, packet, bytes);
+    crl_dag_accesses(emitter->dag, packet, bytes, CRL_WRITES);
     if (kind == CRL_PACK_SLOTS) {
         crl_range rows = {transfer->first, transfer->first + transfer->count};
         crl_emit_items(emitter->dag, transfer->receiver, sender, CRL_PACKET_BUFFER, rows,
