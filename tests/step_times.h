@@ -9,14 +9,10 @@ static inline caracal_status simulate_steps(const crl_hardware *hardware,
                                             double *end, crl_prediction *prediction) {
     const crl_memory mem = {0};
     crl_pool pool = {.mem = &mem};
-    crl_replay replay = crl_start_replay(&pool, hardware, schedule);
-    const crl_timeline *timeline = &replay.timeline;
-    for (int64_t left = schedule->steps; left > 0 && !pool.failed; left--) {
-        for (int32_t a = 0; a < timeline->activities; a++) {
-            start[timeline->activity[a].step - schedule->step] = timeline->activity[a].start;
-        }
-        int32_t ended = crl_end_next_step(&replay);
-        end[ended] = timeline->now;
+    const crl_replayed *step = crl_replay(&pool, hardware, schedule);
+    for (int64_t s = 0; step && s < schedule->steps; s++) {
+        start[s] = step[s].start;
+        end[s] = step[s].end;
     }
     CRL_TRY(crl_empty_pool(&pool));
     return crl_simulate(&mem, hardware, schedule, prediction);

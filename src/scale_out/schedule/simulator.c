@@ -26,45 +26,38 @@ static void crl_issue_all_steps(crl_timeline *timeline, crl_replayed *replayed, 
     }
 }
 
-static void crl_begin_ready_steps(crl_replay *replay) {
-    crl_timeline *timeline = &replay->timeline;
-    for (int32_t r = 0; r < timeline->readied; r++) {
-        int32_t s = timeline->ready[r];
-        crl_timeline_begin(timeline, s, replay->step[s].issued);
-    }
-    timeline->readied = 0;
-}
-
-CRL_INTERNAL crl_replay crl_start_replay(crl_pool *pool, const crl_hardware *hardware,
-                                         const crl_schedule *schedule) {
-    crl_replay replay;
-    replay.timeline = crl_new_timeline(pool, hardware, schedule);
-    replay.step = CRL_TEMPORARY(pool, crl_replayed, schedule->steps);
+CRL_INTERNAL crl_replayed *crl_replay(crl_pool *pool, const crl_hardware *hardware,
+                                      const crl_schedule *schedule) {
+    crl_timeline timeline = crl_new_timeline(pool, hardware, schedule);
     int32_t *last = CRL_TEMPORARY(pool, int32_t, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
-    if (!pool->failed) {
-        crl_issue_all_steps(&replay.timeline, replay.step, last);
-        crl_begin_ready_steps(&replay);
+    crl_replayed *step = CRL_TEMPORARY(pool, crl_replayed, schedule->steps);
+    if (!step) {
+        return NULL;
     }
-    return replay;
-}
-
-CRL_INTERNAL int32_t crl_end_next_step(crl_replay *replay) {
-    int32_t ended = crl_timeline_advance(&replay->timeline);
-    if (replay->step[ended].next_on_stream >= 0) {
-        crl_timeline_release(&replay->timeline, replay->step[ended].next_on_stream);
+    crl_issue_all_steps(&timeline, step, last);
+    for (int64_t left = schedule->steps; left > 0; left--) {
+        for (int32_t r = 0; r < timeline.readied; r++) {
+            int32_t s = timeline.ready[r];
+            step[s].start = crl_timeline_begin(&timeline, s, step[s].issued);
+        }
+        timeline.readied = 0;
+        crl_replayed *ended = &step[crl_timeline_advance(&timeline)];
+        ended->end = timeline.now;
+        if (ended->next_on_stream >= 0) {
+            crl_timeline_release(&timeline, ended->next_on_stream);
+        }
     }
-    crl_begin_ready_steps(replay);
-    return ended;
+    return step;
 }
 
 CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
                                          const crl_schedule *schedule, crl_prediction *prediction) {
     crl_pool pool = {mem, NULL, 0};
-    crl_replay replay = crl_start_replay(&pool, hardware, schedule);
-    for (int64_t left = schedule->steps; left > 0 && !pool.failed; left--) {
-        crl_end_next_step(&replay);
-    }
+    const crl_replayed *step = crl_replay(&pool, hardware, schedule);
     prediction->bytes_sent = crl_bytes_sent(schedule);
-    prediction->seconds = replay.timeline.now;
+    prediction->seconds = 0;
+    for (int64_t s = 0; step && s < schedule->steps; s++) {
+        prediction->seconds = CRL_MAX(prediction->seconds, step[s].end);
+    }
     return crl_empty_pool(&pool);
 }

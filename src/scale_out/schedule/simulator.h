@@ -11,20 +11,14 @@ typedef struct crl_prediction {
 
 typedef struct crl_replayed {
     double issued;
+    double start;
+    double end;
     int32_t next_on_stream; /* or -1 */
 } crl_replayed;
 
-typedef struct crl_replay {
-    crl_timeline timeline;
-    crl_replayed *step;
-} crl_replay;
-
-/* Its arrays are the pool's temporaries. */
-CRL_INTERNAL crl_replay crl_start_replay(crl_pool *pool, const crl_hardware *hardware,
-                                         const crl_schedule *schedule);
-/* Goes on to the next end of a step, and returns that step. Call it once for each step. */
-CRL_INTERNAL int32_t crl_end_next_step(crl_replay *replay);
-/* Replays the whole schedule. */
+/* The times of each step, as a temporary of the pool. */
+CRL_INTERNAL crl_replayed *crl_replay(crl_pool *pool, const crl_hardware *hardware,
+                                      const crl_schedule *schedule);
 CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
                                          const crl_schedule *schedule, crl_prediction *prediction);
 

@@ -81,7 +81,7 @@ static double crl_wait_for_room(const crl_timeline *timeline, const crl_step *st
     return CRL_MIN(share, 1) * CRL_MIN(left, timeline->hardware->crowded_latency);
 }
 
-CRL_INTERNAL void crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued) {
+CRL_INTERNAL double crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued) {
     crl_activity begun;
     begun.step = &timeline->schedule->step[step];
     begun.start = CRL_MAX(timeline->now, issued) +
@@ -94,6 +94,7 @@ CRL_INTERNAL void crl_timeline_begin(crl_timeline *timeline, int32_t step, doubl
         timeline->activity[place] = timeline->activity[place - 1];
     }
     timeline->activity[place] = begun;
+    return begun.start;
 }
 
 static int crl_uses_host_link(const crl_step *step) {

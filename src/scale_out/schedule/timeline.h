@@ -39,9 +39,9 @@ CRL_INTERNAL crl_timeline crl_new_timeline(crl_pool *pool, const crl_hardware *h
                                            const crl_schedule *schedule);
 /* A step is ready once its waits are over and it has been released. */
 CRL_INTERNAL void crl_timeline_release(crl_timeline *timeline, int32_t step);
-/* The step starts its latency after now, or after `issued` if that is later.
+/* The step starts its latency after now, or after `issued` if that is later. Returns that time.
  * A device can have one step under way for each of its streams. */
-CRL_INTERNAL void crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued);
+CRL_INTERNAL double crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued);
 /* Goes on to the next end of a step, and returns that step; or -1, if none is under way. */
 CRL_INTERNAL int32_t crl_timeline_advance(crl_timeline *timeline);
 
