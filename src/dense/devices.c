@@ -131,10 +131,7 @@ CRL_INTERNAL caracal_status crl_need_dense_plan(caracal_dense_lu *lu,
         return CARACAL_OK;
     }
     crl_dense_plan_free(&lu->context.mem, plan);
-    crl_dense_builder builder =
-        crl_start_dense_plan(&lu->context.mem, &hardware, &lu->layout, plan);
-    add_steps(&builder, width);
-    CRL_TRY(crl_finish_dense_plan(&builder));
+    CRL_TRY(crl_make_dense_plan(&lu->context.mem, &hardware, &lu->layout, add_steps, width, plan));
     CRL_TRY(crl_team_prepare(&lu->team, &plan->schedule, &lu->context.message));
     plan->width = width;
     return CARACAL_OK;

@@ -237,25 +237,22 @@ static void crl_add_working_copy(crl_dense_builder *builder) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_plan_dense_factorization(const crl_memory *mem,
-                                                         const crl_hardware *hardware,
-                                                         const crl_dense_layout *layout,
-                                                         crl_dense_plan *plan) {
-    crl_dense_builder builder = crl_start_dense_plan(mem, hardware, layout, plan);
-    builder.urgency = layout->is_checked ? CRL_URGENT : CRL_WHENEVER;
+CRL_INTERNAL void crl_plan_dense_factorization(crl_dense_builder *builder, int32_t width) {
+    const crl_dense_layout *layout = builder->layout;
+    (void)width;
+    builder->urgency = layout->is_checked ? CRL_URGENT : CRL_WHENEVER;
     for (int32_t grid_row = 0; grid_row < layout->grid.rows; grid_row++) {
-        crl_add_row_sums(&builder, grid_row);
+        crl_add_row_sums(builder, grid_row);
     }
     if (layout->is_checked) {
-        crl_add_working_copy(&builder);
+        crl_add_working_copy(builder);
     }
     for (int32_t k = 0; k < crl_dense_blocks(layout); k++) {
-        builder.urgency = CRL_URGENT;
-        crl_add_panel(&builder, k);
+        builder->urgency = CRL_URGENT;
+        crl_add_panel(builder, k);
         for (int32_t place = 0; place < crl_stack_height(layout, k); place++) {
-            crl_pass_panel_on(&builder, k, place);
+            crl_pass_panel_on(builder, k, place);
         }
-        crl_add_updates(&builder, k);
+        crl_add_updates(builder, k);
     }
-    return crl_finish_dense_plan(&builder);
 }

@@ -87,18 +87,6 @@ CRL_INTERNAL crl_cost crl_dense_cost(const crl_hardware *hardware, const crl_den
     }
 }
 
-static caracal_status crl_predict_layout(const crl_memory *mem, const crl_hardware *hardware,
-                                         const crl_dense_layout *layout,
-                                         crl_prediction *prediction) {
-    crl_dense_plan plan;
-    caracal_status status = crl_plan_dense_factorization(mem, hardware, layout, &plan);
-    if (status == CARACAL_OK) {
-        status = crl_simulate(mem, hardware, &plan.schedule, prediction);
-    }
-    crl_dense_plan_free(mem, &plan);
-    return status;
-}
-
 typedef struct crl_layout_search {
     const crl_memory *mem;
     const crl_hardware *hardware;
@@ -107,8 +95,15 @@ typedef struct crl_layout_search {
 } crl_layout_search;
 
 static caracal_status crl_try_layout(crl_layout_search *search, const crl_dense_layout *layout) {
-    crl_prediction prediction;
-    CRL_TRY(crl_predict_layout(search->mem, search->hardware, layout, &prediction));
+    crl_dense_plan plan;
+    crl_prediction prediction = {0, 0};
+    caracal_status status = crl_make_dense_plan(search->mem, search->hardware, layout,
+                                                crl_plan_dense_factorization, 1, &plan);
+    if (status == CARACAL_OK) {
+        status = crl_simulate(search->mem, search->hardware, &plan.schedule, &prediction);
+    }
+    crl_dense_plan_free(search->mem, &plan);
+    CRL_TRY(status);
     if (prediction.seconds < search->prediction.seconds) {
         search->best = *layout;
         search->prediction = prediction;

@@ -81,12 +81,11 @@ static caracal_status crl_check_dense_request(caracal_dense_lu *lu, int type,
 
 /* Ranks must arrive at the same schedule, so all plan for the same hardware, whatever they have. */
 static caracal_status crl_plan_dense(caracal_dense_lu *lu) {
-    const crl_memory *mem = &lu->context.mem;
     crl_hardware hardware = crl_h100();
-    CRL_TRY(crl_choose_layout(mem, &hardware, lu->team.members, &lu->layout, &lu->forecast));
+    CRL_TRY(crl_choose_layout(&lu->context.mem, &hardware, lu->team.members, &lu->layout,
+                              &lu->forecast));
     CRL_TRY(crl_equip_members(lu));
-    CRL_TRY(crl_plan_dense_factorization(mem, &hardware, &lu->layout, &lu->factorization));
-    return crl_team_prepare(&lu->team, &lu->factorization.schedule, &lu->context.message);
+    return crl_need_dense_plan(lu, crl_plan_dense_factorization, 1, &lu->factorization);
 }
 
 static caracal_status crl_analyze_dense(caracal_dense_lu *lu, int type, caracal_distribution *d) {

@@ -7,19 +7,16 @@ CRL_INTERNAL void crl_dense_plan_free(const crl_memory *mem, crl_dense_plan *pla
     memset(plan, 0, sizeof *plan);
 }
 
-CRL_INTERNAL crl_dense_builder crl_start_dense_plan(const crl_memory *mem,
-                                                    const crl_hardware *hardware,
-                                                    const crl_dense_layout *layout,
-                                                    crl_dense_plan *plan) {
-    crl_dense_builder builder = {mem, hardware, layout, plan, NULL, 0, 0, CRL_URGENT};
+CRL_INTERNAL caracal_status crl_make_dense_plan(const crl_memory *mem, const crl_hardware *hardware,
+                                                const crl_dense_layout *layout,
+                                                crl_dense_plan_steps *add_steps, int32_t width,
+                                                crl_dense_plan *plan) {
+    crl_dag *dag = crl_start_dag(mem, crl_dense_devices(layout));
+    crl_dense_builder builder = {{mem, NULL, 0}, hardware, layout, plan, dag, CRL_URGENT};
     memset(plan, 0, sizeof *plan);
-    builder.dag = crl_start_dag(mem, crl_dense_devices(layout));
-    return builder;
-}
-
-CRL_INTERNAL caracal_status crl_finish_dense_plan(crl_dense_builder *builder) {
-    CRL_TRY(crl_finish_dag(builder->dag, builder->hardware, &builder->plan->schedule));
-    return builder->lacks_memory ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    add_steps(&builder, width);
+    CRL_TRY(crl_finish_dag(dag, hardware, &plan->schedule));
+    return crl_empty_pool(&builder.pool);
 }
 
 static crl_address crl_address_of(int32_t device, crl_local_array array) {
@@ -97,15 +94,8 @@ CRL_INTERNAL void crl_add_job(crl_dense_builder *builder, int32_t device,
     if (shape->rows == 0 || shape->cols == 0 || (is_product && shape->depth == 0)) {
         return;
     }
-    void *grown =
-        crl_grow(builder->mem, plan->job, &builder->job_room, plan->jobs + 1, sizeof *job);
-    if (!grown) {
-        builder->lacks_memory = 1;
-        return;
-    }
-    plan->job = (crl_dense_job *)grown;
-    plan->job[plan->jobs] = *job;
-    crl_dag_add_work(builder->dag, device, (int32_t)plan->jobs++, builder->urgency,
+    CRL_APPEND(&builder->pool, plan->job, plan->jobs, *job);
+    crl_dag_add_work(builder->dag, device, (int32_t)plan->jobs - 1, builder->urgency,
                      crl_dense_cost(builder->hardware, builder->layout, shape));
     crl_job_footprint bytes = crl_job_footprint_of(builder, job);
     int reads_b = is_product || shape->kind == CRL_DENSE_SCALE || shape->kind == CRL_DENSE_EXPLAIN;

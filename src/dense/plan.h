@@ -17,14 +17,18 @@ typedef struct crl_dense_plan {
     crl_schedule schedule;
     crl_dense_job *job;
     int64_t jobs;
-    int32_t width; /* the right-hand sides that it is prepared for, or 0 */
+    int32_t width; /* 0 until it is prepared; then its right-hand sides, or 1 for a factorization */
 } crl_dense_plan;
 
+/* Adds a plan's steps. A solve's are for `width` right-hand sides. */
+typedef struct crl_dense_builder crl_dense_builder;
+typedef void crl_dense_plan_steps(crl_dense_builder *builder, int32_t width);
+
 /* Free a plan even after a failure. */
-CRL_INTERNAL caracal_status crl_plan_dense_factorization(const crl_memory *mem,
-                                                         const crl_hardware *hardware,
-                                                         const crl_dense_layout *layout,
-                                                         crl_dense_plan *plan);
+CRL_INTERNAL caracal_status crl_make_dense_plan(const crl_memory *mem, const crl_hardware *hardware,
+                                                const crl_dense_layout *layout,
+                                                crl_dense_plan_steps *add_steps, int32_t width,
+                                                crl_dense_plan *plan);
 CRL_INTERNAL void crl_dense_plan_free(const crl_memory *mem, crl_dense_plan *plan);
 
 /* ---- model.c ---- */
@@ -44,16 +48,14 @@ CRL_INTERNAL caracal_status crl_choose_layout(const crl_memory *mem, const crl_h
 
 /* ---- plan.c: writing one. Empty jobs and sends are left out. ---- */
 
-typedef struct crl_dense_builder {
-    const crl_memory *mem;
+struct crl_dense_builder {
+    crl_pool pool;
     const crl_hardware *hardware;
     const crl_dense_layout *layout;
     crl_dense_plan *plan;
     crl_dag *dag;
-    int64_t job_room;
-    int lacks_memory;
     int urgency; /* of the next steps */
-} crl_dense_builder;
+};
 
 /* The same columns on every device in one column of the grid. */
 typedef struct crl_dense_columns {
@@ -62,12 +64,6 @@ typedef struct crl_dense_columns {
     crl_local_array values;
     crl_local_array row_buffer;
 } crl_dense_columns;
-
-CRL_INTERNAL crl_dense_builder crl_start_dense_plan(const crl_memory *mem,
-                                                    const crl_hardware *hardware,
-                                                    const crl_dense_layout *layout,
-                                                    crl_dense_plan *plan);
-CRL_INTERNAL caracal_status crl_finish_dense_plan(crl_dense_builder *builder);
 
 /* A job that has only c so far. */
 CRL_INTERNAL crl_dense_job crl_job_on(int kind, int32_t rows, int32_t cols, crl_local_array c);
@@ -96,8 +92,6 @@ CRL_INTERNAL void crl_add_turns(crl_dense_builder *builder, int32_t grid_row, cr
 
 /* ---- solve_plan.c: the steps of a solve, for `width` right-hand sides ---- */
 
-typedef void crl_dense_plan_steps(crl_dense_builder *builder, int32_t width);
-
 /* Solves for CRL_DENSE_B in the grid's first column. It leaves x on all devices, and the peaks in
  * that column. */
 CRL_INTERNAL void crl_plan_dense_first_pass(crl_dense_builder *builder, int32_t width);
@@ -108,6 +102,7 @@ CRL_INTERNAL void crl_plan_dense_line_sums(crl_dense_builder *builder, int32_t w
 
 /* ---- factor_plan.c ---- */
 
+CRL_INTERNAL void crl_plan_dense_factorization(crl_dense_builder *builder, int32_t width);
 /* Applies the factored panel k to some columns: its exchanges, its triangle and its product. */
 CRL_INTERNAL void crl_add_elimination(crl_dense_builder *builder, int32_t k,
                                       const crl_dense_columns *columns);
