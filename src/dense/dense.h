@@ -51,9 +51,11 @@ static inline int crl_is_in_first_column(const caracal_dense_lu *lu, int32_t mem
     return member % lu->layout.grid.cols == 0;
 }
 
-static inline char *crl_array_memory(const caracal_dense_lu *lu, int32_t member,
-                                     crl_local_array array) {
-    return (char *)lu->buffers[member - lu->team.first_local].memory[array.buffer] + array.offset;
+static inline crl_dense_array crl_array_on(const caracal_dense_lu *lu, int32_t member,
+                                           crl_local_array array) {
+    char *buffer = (char *)lu->buffers[member - lu->team.first_local].memory[array.buffer];
+    crl_dense_array located = {buffer + array.offset, array.ld};
+    return located;
 }
 
 /* A dense row has n terms. The first pass has the tolerance of later ones, because the errors of a

@@ -102,18 +102,11 @@ CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu) {
     memset(lu->buffers, 0, sizeof lu->buffers);
 }
 
-static crl_dense_array crl_array_of(const crl_buffers *buffers, crl_local_array array) {
-    crl_dense_array located = {(char *)buffers->memory[array.buffer] + array.offset, array.ld};
-    return located;
-}
-
 static void crl_enqueue_dense_job(const caracal_dense_lu *lu, int32_t member,
                                   const crl_dense_job *job, int lane, void *stream) {
-    int32_t local = member - lu->team.first_local;
-    const crl_buffers *buffers = &lu->buffers[local];
-    crl_dense_call call = {job->shape, crl_array_of(buffers, job->a), crl_array_of(buffers, job->b),
-                           crl_array_of(buffers, job->c)};
-    lu->kernels->run(lu->kernel_state[local], &call, lane, stream);
+    crl_dense_call call = {job->shape, crl_array_on(lu, member, job->a),
+                           crl_array_on(lu, member, job->b), crl_array_on(lu, member, job->c)};
+    lu->kernels->run(lu->kernel_state[member - lu->team.first_local], &call, lane, stream);
 }
 
 CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member,

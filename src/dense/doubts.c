@@ -26,10 +26,8 @@ static int crl_dense_needs(const crl_report *report, const crl_pass *pass, int t
 /* From the column `first` on. */
 static crl_dense_array crl_vector_on(const caracal_dense_lu *lu, int32_t member, int vector,
                                      int32_t first) {
-    crl_local_array array =
-        crl_array_from(&lu->layout, crl_vector_array(&lu->layout, vector), 0, first);
-    crl_dense_array located = {crl_array_memory(lu, member, array), array.ld};
-    return located;
+    crl_local_array all = crl_vector_array(&lu->layout, vector);
+    return crl_array_on(lu, member, crl_array_from(&lu->layout, all, 0, first));
 }
 
 static caracal_status crl_write_examiner(caracal_dense_lu *lu, int32_t member,
@@ -49,7 +47,7 @@ static caracal_status crl_write_examiner(caracal_dense_lu *lu, int32_t member,
     examiner->is_singular_row =
         (uint8_t *)crl_vector_on(lu, member, CRL_DENSE_SINGULAR_ROWS, 0).values;
     examiner->row_sum =
-        (const double *)crl_array_memory(lu, member, crl_buffer_array(layout, CRL_DENSE_SUMS));
+        (const double *)crl_array_on(lu, member, crl_buffer_array(layout, CRL_DENSE_SUMS)).values;
     return crl_write_array(lu, member, crl_vector_array(layout, CRL_DENSE_EXAMINER), examiner,
                            sizeof *examiner);
 }

@@ -1,46 +1,10 @@
-/* The rows and columns that each device has, and where its local arrays lie in its buffers. */
+/* Where a device's local arrays lie in its buffers. Device 0 has the most rows and columns. */
 #include "layout.h"
 
 enum {
     CRL_DENSE_ALIGNMENT = 32, /* of columns, in values; cuBLAS is slower without */
     CRL_PANELS_IN_FLIGHT = 4  /* how far a device may run ahead of its neighbours */
 };
-
-CRL_INTERNAL crl_cyclic crl_dense_row_axis(const crl_dense_layout *layout, int32_t device) {
-    crl_cyclic axis = {layout->block, layout->grid.rows, device / layout->grid.cols};
-    return axis;
-}
-
-CRL_INTERNAL crl_cyclic crl_dense_col_axis(const crl_dense_layout *layout, int32_t device) {
-    crl_cyclic axis = {layout->block, layout->grid.cols, device % layout->grid.cols};
-    return axis;
-}
-
-static int32_t crl_count_before(const crl_dense_layout *layout, crl_cyclic axis, int32_t k) {
-    return (int32_t)crl_cyclic_count(axis, CRL_MIN((int64_t)k * layout->block, layout->n));
-}
-
-static int32_t crl_count_from(const crl_dense_layout *layout, crl_cyclic axis, int32_t k) {
-    return (int32_t)crl_cyclic_count(axis, layout->n) - crl_count_before(layout, axis, k);
-}
-
-CRL_INTERNAL int32_t crl_rows_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
-    return crl_count_before(layout, crl_dense_row_axis(layout, device), k);
-}
-
-CRL_INTERNAL int32_t crl_cols_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
-    return crl_count_before(layout, crl_dense_col_axis(layout, device), k);
-}
-
-CRL_INTERNAL int32_t crl_rows_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
-    return crl_count_from(layout, crl_dense_row_axis(layout, device), k);
-}
-
-CRL_INTERNAL int32_t crl_cols_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
-    return crl_count_from(layout, crl_dense_col_axis(layout, device), k);
-}
-
-/* ---- Local arrays. Device 0 has the most rows and the most columns. ---- */
 
 static crl_local_array crl_local_array_of(int buffer, int64_t offset, int64_t rows) {
     crl_local_array array = {buffer, offset, CRL_ROUND_UP(rows, CRL_DENSE_ALIGNMENT)};

@@ -67,14 +67,34 @@ static inline int32_t crl_dense_block_size(const crl_dense_layout *layout, int32
     return CRL_MIN(layout->block, layout->n - k * layout->block);
 }
 
-CRL_INTERNAL crl_cyclic crl_dense_row_axis(const crl_dense_layout *layout, int32_t device);
-CRL_INTERNAL crl_cyclic crl_dense_col_axis(const crl_dense_layout *layout, int32_t device);
-/* How many of a device's rows or columns come before those of block k, which may be past the end.
- */
-CRL_INTERNAL int32_t crl_rows_before(const crl_dense_layout *layout, int32_t device, int32_t k);
-CRL_INTERNAL int32_t crl_cols_before(const crl_dense_layout *layout, int32_t device, int32_t k);
-CRL_INTERNAL int32_t crl_rows_from(const crl_dense_layout *layout, int32_t device, int32_t k);
-CRL_INTERNAL int32_t crl_cols_from(const crl_dense_layout *layout, int32_t device, int32_t k);
+static inline crl_cyclic crl_dense_row_axis(const crl_dense_layout *layout, int32_t device) {
+    crl_cyclic axis = {layout->block, layout->grid.rows, device / layout->grid.cols};
+    return axis;
+}
+
+static inline crl_cyclic crl_dense_col_axis(const crl_dense_layout *layout, int32_t device) {
+    crl_cyclic axis = {layout->block, layout->grid.cols, device % layout->grid.cols};
+    return axis;
+}
+
+/* A device's rows or columns before those of block k, which may be past the end, and from it on. */
+static inline int32_t crl_rows_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    int64_t end = CRL_MIN((int64_t)k * layout->block, layout->n);
+    return (int32_t)crl_cyclic_count(crl_dense_row_axis(layout, device), end);
+}
+
+static inline int32_t crl_cols_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    int64_t end = CRL_MIN((int64_t)k * layout->block, layout->n);
+    return (int32_t)crl_cyclic_count(crl_dense_col_axis(layout, device), end);
+}
+
+static inline int32_t crl_rows_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_rows_before(layout, device, INT32_MAX) - crl_rows_before(layout, device, k);
+}
+
+static inline int32_t crl_cols_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_cols_before(layout, device, INT32_MAX) - crl_cols_before(layout, device, k);
+}
 
 /* The part of an array of values from that entry on. */
 CRL_INTERNAL crl_local_array crl_array_from(const crl_dense_layout *layout, crl_local_array array,

@@ -75,7 +75,7 @@ CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t m
     for (int64_t j = 0; j < cols; j += across.block) {
         for (int64_t i = 0; i < rows; i += down.block) {
             int64_t index = crl_cyclic_index(down, i) + crl_cyclic_index(across, j) * v->col_stride;
-            char *end[] = {crl_array_memory(lu, member, crl_array_from(layout, array, i, j)),
+            void *end[] = {crl_array_on(lu, member, crl_array_from(layout, array, i, j)).values,
                            (char *)v->values + (size_t)index * size};
             crl_copy copy = {end[direction],
                              end[!direction],
@@ -91,20 +91,20 @@ CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t m
 
 CRL_INTERNAL caracal_status crl_read_array(caracal_dense_lu *lu, int32_t member,
                                            crl_local_array array, void *to, size_t bytes) {
-    crl_copy copy = {to, crl_array_memory(lu, member, array), bytes, 1, bytes, bytes};
+    crl_copy copy = {to, crl_array_on(lu, member, array).values, bytes, 1, bytes, bytes};
     return crl_copy_for_member(lu, member, &copy, 0, 1);
 }
 
 CRL_INTERNAL caracal_status crl_write_array(caracal_dense_lu *lu, int32_t member,
                                             crl_local_array array, const void *from, size_t bytes) {
-    crl_copy copy = {crl_array_memory(lu, member, array), from, bytes, 1, bytes, bytes};
+    crl_copy copy = {crl_array_on(lu, member, array).values, from, bytes, 1, bytes, bytes};
     return crl_copy_for_member(lu, member, &copy, 0, 1);
 }
 
 CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member,
                                              crl_local_array array, int32_t count, void *to) {
     size_t size = crl_value_bytes(lu->layout.type);
-    crl_copy copy = {to,   crl_array_memory(lu, member, array),
+    crl_copy copy = {to,   crl_array_on(lu, member, array).values,
                      size, (size_t)count,
                      size, (size_t)array.ld * size};
     return crl_copy_for_member(lu, member, &copy, 0, 1);

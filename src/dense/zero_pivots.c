@@ -6,14 +6,10 @@
 
 enum { CRL_ENTRIES_A_COPY = CRL_LARGEST_DENSE_BLOCK };
 
-static int crl_is_local_member(const caracal_dense_lu *lu, int32_t member) {
-    return member >= lu->team.first_local && member < crl_locals_end(lu);
-}
-
 /* Gives all ranks `count` of a member's values, which lie `from.ld` apart. */
 static caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member, crl_local_array from,
                                         int32_t count, void *entries) {
-    int is_local = crl_is_local_member(lu, member);
+    int is_local = crl_is_local(&lu->team, member);
     CRL_TRY(crl_dense_agree(lu, is_local ? crl_read_entries(lu, member, from, count, entries)
                                          : CARACAL_OK));
     return crl_team_broadcast(&lu->team, member, entries,
@@ -77,7 +73,7 @@ static caracal_status crl_replace_in_block(caracal_dense_lu *lu, int32_t k, int6
         crl_number_put(type, &replacement, 0, crl_number_of(size, 0));
         crl_local_array place = crl_array_from(layout, diagonal, 0, i);
         CRL_TRY(crl_dense_agree(
-            lu, crl_is_local_member(lu, member)
+            lu, crl_is_local(&lu->team, member)
                     ? crl_write_array(lu, member, place, &replacement, crl_value_bytes(type))
                     : CARACAL_OK));
     }

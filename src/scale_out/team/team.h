@@ -24,6 +24,10 @@ typedef struct crl_team {
     struct crl_transport *transport;
 } crl_team;
 
+static inline int crl_is_local(const crl_team *team, int32_t member) {
+    return member >= team->first_local && member < team->first_local + team->locals;
+}
+
 /* With no devices and no communicator, the team is the thread's current device. With ranks, this
  * and closing are collective. After a failure there is nothing to close. */
 CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_team *team,

@@ -67,10 +67,6 @@ struct crl_transport {
     int64_t state[640];
 };
 
-static inline int crl_is_local(const crl_team *team, int32_t member) {
-    return member >= team->first_local && member < team->first_local + team->locals;
-}
-
 /* Whether this process has a part in the step. */
 static inline int crl_takes_part(const crl_team *team, const crl_step *step) {
     return !team->has_ranks || crl_step_involves(step, team->first_local);
