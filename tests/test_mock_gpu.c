@@ -3,7 +3,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "../src/cpu/cpu.h"
 #include "../src/dense/dense.h"
-#include "../src/spmv/multiply.h"
+#include "../src/spmv/handle.h"
 #include "../src/scale_out/team/transport.h"
 #include "check.h"
 #include "systems.h"

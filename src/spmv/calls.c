@@ -1,9 +1,6 @@
 /* The public calls of sparse products. */
 #include "handle.h"
 
-#include "convert.h"
-#include "multiply.h"
-
 CARACAL_API caracal_spmv *caracal_spmv_create(const caracal_options *options) {
     caracal_spmv *p = (caracal_spmv *)crl_new_handle(options, sizeof(caracal_spmv));
     if (p) {

@@ -1,7 +1,5 @@
 /* The choice of kernel, long rows, plain CSR, and where each stored value comes from. */
-#include "convert.h"
-
-#include "slices.h"
+#include "handle.h"
 
 enum { CRL_PIECE_LENGTH = CRL_MOST_DEPTH * CRL_SLICE_LANES };
 
@@ -9,7 +7,7 @@ enum { CRL_PIECE_LENGTH = CRL_MOST_DEPTH * CRL_SLICE_LANES };
  */
 static caracal_status crl_split_long_rows(const crl_memory *mem, const crl_pattern *rows,
                                           int32_t long_length, crl_sparse_product *product) {
-    int64_t room = 0;
+    crl_pool pool = {mem, NULL, 0};
     for (int32_t row = 0; row < rows->n; row++) {
         int64_t begin = rows->start[row];
         int64_t length = rows->start[row + 1] - begin;
@@ -18,18 +16,13 @@ static caracal_status crl_split_long_rows(const crl_memory *mem, const crl_patte
         }
         int32_t first = product->pieces;
         int32_t count = (int32_t)CRL_CEIL_DIV(length, CRL_PIECE_LENGTH);
-        void *grown = crl_grow(mem, product->piece, &room, first + count, sizeof(crl_row_piece));
-        if (!grown) {
-            return CARACAL_OUT_OF_MEMORY;
-        }
-        product->piece = (crl_row_piece *)grown;
         for (int32_t i = 0; i < count; i++) {
             crl_row_piece piece = {row, (int32_t)(begin + length * i / count),
                                    (int32_t)(begin + length * (i + 1) / count), first, count};
-            product->piece[product->pieces++] = piece;
+            CRL_APPEND(&pool, product->piece, product->pieces, piece);
         }
     }
-    return CARACAL_OK;
+    return crl_empty_pool(&pool);
 }
 
 /* Replaces `source`, which lists each stored value's entry of the pattern or is NULL where they are
@@ -77,14 +70,13 @@ static caracal_status crl_convert_to_csr(const crl_memory *mem, const crl_input 
     crl_lines *lines = &product->lines;
     lines->long_length = crl_lanes_a_line(rows->n, product->entries) * CRL_MOST_DEPTH;
     lines->start = CRL_NEW(mem, int32_t, rows->n + 1);
-    lines->index = CRL_NEW(mem, int32_t, product->entries);
-    if (!lines->start || !lines->index) {
+    lines->index = rows->index;
+    if (!lines->start) {
         return CARACAL_OUT_OF_MEMORY;
     }
     for (int32_t row = 0; row <= rows->n; row++) {
         lines->start[row] = (int32_t)rows->start[row];
     }
-    memcpy(lines->index, rows->index, (size_t)product->entries * sizeof *lines->index);
     return crl_split_long_rows(mem, rows, lines->long_length, product);
 }
 
@@ -119,7 +111,6 @@ CRL_INTERNAL caracal_status crl_convert_input(const crl_memory *mem, const crl_i
 
 CRL_INTERNAL void crl_product_free(const crl_memory *mem, crl_sparse_product *product) {
     crl_free(mem, product->lines.start);
-    crl_free(mem, product->lines.index);
     crl_free(mem, product->slices.slice);
     crl_free(mem, product->slices.shape);
     crl_free(mem, product->slices.first_col);

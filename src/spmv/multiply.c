@@ -1,6 +1,6 @@
 /* Products on the CPU. Sums are in double precision for every type, and each has one order
  * whatever the threads. The routines take the type as a constant, and are inlined once for each. */
-#include "multiply.h"
+#include "handle.h"
 
 #include "../base/loops.h"
 #include "../cpu/context.h"

@@ -1,5 +1,5 @@
-/* Cutting rows into slices, and coding their columns. */
-#include "slices.h"
+/* The slices of CoAdELL (Maggioni and Berger-Wolf, 2014): cutting rows, and coding columns. */
+#include "handle.h"
 
 #include "../base/loops.h"
 
@@ -68,41 +68,30 @@ static crl_slice crl_quickest_slice(const crl_pattern *rows, int32_t first, int 
     return best;
 }
 
-typedef struct crl_slice_list {
-    const crl_memory *mem;
-    crl_slices *slices;
-    int64_t room;
-    int32_t values;
-} crl_slice_list;
-
-static caracal_status crl_list_slice(crl_slice_list *list, crl_slice slice, int32_t values) {
-    crl_slices *slices = list->slices;
-    void *grown = crl_grow(list->mem, slices->slice, &list->room, slices->count + 1, sizeof slice);
-    if (!grown) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    slice.first_value = list->values;
-    list->values += values;
-    slices->slice = (crl_slice *)grown;
-    slices->slice[slices->count++] = slice;
-    return CARACAL_OK;
+static void crl_list_slice(crl_pool *pool, crl_slices *slices, crl_slice slice,
+                           int32_t first_value) {
+    slice.first_value = first_value;
+    CRL_APPEND(pool, slices->slice, slices->count, slice);
 }
 
 CRL_INTERNAL caracal_status crl_cut_slices(const crl_memory *mem, const crl_pattern *rows,
                                            int depth_limit, crl_sparse_product *product) {
-    crl_slice_list list = {mem, &product->slices, 0, 0};
+    crl_pool pool = {mem, NULL, 0};
+    int32_t values = 0;
     for (int32_t i = 0; i < product->pieces; i++) {
         const crl_row_piece *piece = &product->piece[i];
-        CRL_TRY(crl_list_slice(&list, crl_slice_of_piece(piece), piece->end - piece->begin));
+        crl_list_slice(&pool, &product->slices, crl_slice_of_piece(piece), values);
+        values += piece->end - piece->begin;
     }
     for (int32_t row = 0; row < rows->n;) {
         crl_slice slice = crl_quickest_slice(rows, row, depth_limit);
         if (slice.rows > 0) {
-            CRL_TRY(crl_list_slice(&list, slice, crl_slice_entries(rows, &slice)));
+            crl_list_slice(&pool, &product->slices, slice, values);
+            values += crl_slice_entries(rows, &slice);
         }
         row += CRL_MAX(slice.rows, 1);
     }
-    return CARACAL_OK;
+    return crl_empty_pool(&pool);
 }
 
 /* ---- Coding ---- */
