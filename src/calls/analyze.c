@@ -2,7 +2,6 @@
 #include "solver.h"
 
 #include "../base/threads.h"
-#include "../input/given_order.h"
 
 /* Whether the options or the arrays show that the caller works on the GPU. */
 static caracal_status crl_caller_uses_gpu(crl_context *ctx, const caracal_matrix *A, int *uses) {

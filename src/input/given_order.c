@@ -1,6 +1,4 @@
 /* Reading the caller's own order of elimination. */
-#include "given_order.h"
-
 #include "input.h"
 
 /* `place` has room for an item a column. */

@@ -77,6 +77,12 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
                                            int threads, crl_input *input, crl_message *message);
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
 
+/* Checks that `order`, in the index type and base of the checked view A, is a permutation of its
+ * columns, and copies it with base 0. Free the copy even after a failure. */
+CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const caracal_matrix *A,
+                                                 const void *order, int32_t **copy,
+                                                 crl_message *message);
+
 /* The value of an entry of the pattern, from the caller's values on the host. */
 CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
                                         const void *values);
