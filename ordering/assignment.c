@@ -4,46 +4,30 @@
 #include "../src/base/loops.h"
 #include "augment.h"
 
-CRL_INTERNAL caracal_status crl_assignment_create(const crl_memory *mem, const crl_pattern *rows,
-                                                  int threads, crl_assignment *assignment) {
+CRL_INTERNAL int crl_assignment_push(crl_scratch *scratch, const crl_pattern *rows, int threads,
+                                     crl_assignment *assignment) {
     int64_t n = rows->n;
     int64_t entries = rows->start[n];
     assignment->threads = threads;
     assignment->rows.pattern = *rows;
-    assignment->rows.cost = CRL_NEW(mem, double, entries);
-    assignment->rows.vertex = CRL_NEW(mem, crl_assignment_vertex, n);
+    assignment->rows.cost = CRL_PUSH(scratch, double, entries);
+    assignment->rows.vertex = CRL_PUSH(scratch, crl_assignment_vertex, n);
     assignment->cols.pattern.n = rows->n;
-    assignment->cols.pattern.start = CRL_NEW_ZEROED(mem, int64_t, n + 2);
-    assignment->cols.pattern.index = CRL_NEW(mem, int32_t, entries);
-    assignment->cols.cost = CRL_NEW(mem, double, entries);
-    assignment->cols.vertex = CRL_NEW(mem, crl_assignment_vertex, n);
-    assignment->heap = CRL_NEW(mem, crl_assignment_label, n);
-    assignment->reached = CRL_NEW(mem, int32_t, n);
-    assignment->settled = CRL_NEW(mem, int32_t, n);
-    assignment->roots = CRL_NEW(mem, int32_t, n);
-    int has_rows = assignment->rows.cost && assignment->rows.vertex;
-    int has_cols = assignment->cols.pattern.start && assignment->cols.pattern.index &&
-                   assignment->cols.cost && assignment->cols.vertex;
-    int has_scratch =
-        assignment->heap && assignment->reached && assignment->settled && assignment->roots;
-    return has_rows && has_cols && has_scratch ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
-}
-
-CRL_INTERNAL void crl_assignment_destroy(const crl_memory *mem, crl_assignment *assignment) {
-    crl_free(mem, assignment->rows.cost);
-    crl_free(mem, assignment->rows.vertex);
-    crl_pattern_free(mem, &assignment->cols.pattern);
-    crl_free(mem, assignment->cols.cost);
-    crl_free(mem, assignment->cols.vertex);
-    crl_free(mem, assignment->heap);
-    crl_free(mem, assignment->reached);
-    crl_free(mem, assignment->settled);
-    crl_free(mem, assignment->roots);
+    assignment->cols.pattern.start = CRL_PUSH(scratch, int64_t, n + 2);
+    assignment->cols.pattern.index = CRL_PUSH(scratch, int32_t, entries);
+    assignment->cols.cost = CRL_PUSH(scratch, double, entries);
+    assignment->cols.vertex = CRL_PUSH(scratch, crl_assignment_vertex, n);
+    assignment->heap = CRL_PUSH(scratch, crl_assignment_label, n);
+    assignment->reached = CRL_PUSH(scratch, int32_t, n);
+    assignment->settled = CRL_PUSH(scratch, int32_t, n);
+    assignment->roots = CRL_PUSH(scratch, int32_t, n);
+    return !scratch->failed;
 }
 
 static void crl_assignment_transpose(const crl_assignment_side *rows, crl_assignment_side *cols) {
     const crl_pattern *pattern = &rows->pattern;
     int64_t *next = cols->pattern.start + 1; /* each ends as the start of the following column */
+    memset(cols->pattern.start, 0, ((size_t)pattern->n + 2) * sizeof *next);
     for (int64_t p = 0; p < pattern->start[pattern->n]; p++) {
         next[pattern->index[p] + 1]++;
     }

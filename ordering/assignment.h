@@ -6,6 +6,7 @@
 #define CRL_ASSIGNMENT_H
 
 #include "graph.h"
+#include "scratch.h"
 
 /* The cost of an entry that may not be matched. */
 #define CRL_ASSIGNMENT_BARRED 1e300
@@ -42,10 +43,9 @@ typedef struct crl_assignment {
     int threads; /* for the passes that are not searches */
 } crl_assignment;
 
-/* The caller then fills in rows.cost. It destroys the assignment after a failure too. */
-CRL_INTERNAL caracal_status crl_assignment_create(const crl_memory *mem, const crl_pattern *rows,
-                                                  int threads, crl_assignment *assignment);
-CRL_INTERNAL void crl_assignment_destroy(const crl_memory *mem, crl_assignment *assignment);
+/* Gives it its arrays, and returns whether memory sufficed. The caller then fills in rows.cost. */
+CRL_INTERNAL int crl_assignment_push(crl_scratch *scratch, const crl_pattern *rows, int threads,
+                                     crl_assignment *assignment);
 
 /* Finds a largest matching, which is the cheapest if it is perfect. Returns whether it is. */
 CRL_INTERNAL int crl_assignment_solve(crl_assignment *assignment);

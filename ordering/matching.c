@@ -234,11 +234,12 @@ CRL_INTERNAL caracal_status crl_match(const crl_memory *mem, const crl_pattern *
     if (crl_match_try_identity(rows, magnitude, matching)) {
         return CARACAL_OK;
     }
+    crl_scratch scratch = {mem, {0, 0}, 0, {NULL}, {0}};
     crl_assignment assignment;
-    caracal_status status = crl_assignment_create(mem, rows, threads, &assignment);
-    if (status == CARACAL_OK) {
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (crl_assignment_push(&scratch, rows, threads, &assignment)) {
         status = crl_match_by_assignment(&assignment, magnitude, matching);
     }
-    crl_assignment_destroy(mem, &assignment);
+    crl_scratch_free(&scratch);
     return status;
 }
