@@ -95,8 +95,8 @@ static void needs_no_ranks(caracal_solver *unused) {
     }
     int value = 7;
     CHECK(f.team.members == 1 && f.team.staging_bytes == 0);
-    CHECK(on_gpu() ? crl_team_free_bytes(&f.team, 0) > 0
-                   : crl_team_free_bytes(&f.team, 0) == INT64_MAX);
+    CHECK(on_gpu() ? crl_free_bytes_on(&f.context, 0) > 0
+                   : crl_free_bytes_on(&f.context, 0) == INT64_MAX);
     CHECK(crl_team_agree(&f.team, CARACAL_SINGULAR, &f.message) == CARACAL_SINGULAR);
     CHECK(crl_team_broadcast(&f.team, 0, &value, sizeof value, &f.message) == CARACAL_OK);
     CHECK(crl_team_send(&f.team, 0, &value, sizeof value, &f.message) == CARACAL_INTERNAL_ERROR);
@@ -114,7 +114,7 @@ static void aligns_pinned_memory(caracal_solver *unused) {
         return;
     }
     for (int size = 0; size < LENGTH(sizes); size++) {
-        char *memory = crl_team_allocate_pinned(&f.team, sizes[size]);
+        char *memory = crl_allocate_pinned(&f.context, sizes[size]);
         if (CHECK(memory && (uintptr_t)memory % 256 == 0)) {
             memset(memory, 1, sizes[size]);
         }
@@ -124,10 +124,10 @@ static void aligns_pinned_memory(caracal_solver *unused) {
               (cudaHostGetDevicePointer(&as_kernels_see_it, memory, 0) == cudaSuccess &&
                as_kernels_see_it == memory));
 #endif
-        crl_team_release_pinned(&f.team, memory);
+        crl_release_pinned(&f.context, memory);
     }
-    CHECK(!crl_team_allocate_pinned(&f.team, SIZE_MAX));
-    crl_team_release_pinned(&f.team, NULL);
+    CHECK(!crl_allocate_pinned(&f.context, SIZE_MAX));
+    crl_release_pinned(&f.context, NULL);
     check_schedules(&f, 1);
     close_fixture(&f);
 }

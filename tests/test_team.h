@@ -10,6 +10,7 @@
 #include <cuda_runtime_api.h>
 #endif
 
+#include "../src/context/context.h"
 #include "ledger.h"
 #include "ranks.h"
 #include "systems.h"
@@ -134,6 +135,7 @@ typedef struct fixture {
     crl_hooks hooks;
     crl_team_request request;
     crl_team team;
+    crl_context context; /* it has only the team */
     crl_message message;
     crl_buffers buffers[MOST_RANKS];
     unsigned char (*expected)[USED_BUFFERS][BUFFER_BYTES]; /* of all members */
@@ -175,6 +177,7 @@ static inline void do_job(void *context, const crl_step *step, void *stream) {
 /* `rank` is NULL for one process, whose members all share GPU 0. */
 static inline void describe_team(fixture *f, int members, bool on_gpu, const test_rank *rank) {
     memset(f, 0, sizeof *f);
+    f->context.team = &f->team;
     f->options.device_count = rank ? 0 : members;
     f->options.communicator = rank ? rank->communicator : NULL;
     f->options.timeout = 60;
@@ -190,7 +193,7 @@ static inline void *new_buffer(fixture *f, int buffer) {
     }
 #endif
     (void)buffer;
-    return crl_team_allocate_pinned(&f->team, BUFFER_BYTES);
+    return crl_allocate_pinned(&f->context, BUFFER_BYTES);
 }
 
 static inline void free_buffer(fixture *f, int buffer, void *memory) {
@@ -201,7 +204,7 @@ static inline void free_buffer(fixture *f, int buffer, void *memory) {
     }
 #endif
     (void)buffer;
-    crl_team_release_pinned(&f->team, memory);
+    crl_release_pinned(&f->context, memory);
 }
 
 static inline bool open_fixture(fixture *f) {
@@ -262,7 +265,7 @@ static inline void run_script(fixture *f, const script *s) {
 /* It reads on the members' own streams, which must have waited for the schedules. */
 static inline bool is_as_expected(fixture *f) {
     size_t bytes = (size_t)f->team.locals * sizeof *f->expected;
-    unsigned char(*found)[USED_BUFFERS][BUFFER_BYTES] = crl_team_allocate_pinned(&f->team, bytes);
+    unsigned char(*found)[USED_BUFFERS][BUFFER_BYTES] = crl_allocate_pinned(&f->context, bytes);
     for (int local = f->team.locals - 1; local >= 0; local--) {
         void *stream = crl_team_stream(&f->team, f->team.first_local + local);
         for (int buffer = 0; buffer < USED_BUFFERS; buffer++) {
@@ -274,7 +277,7 @@ static inline bool is_as_expected(fixture *f) {
         printf("  %s\n", f->message.text);
     }
     bool is_same = memcmp(found, f->expected[f->team.first_local], bytes) == 0;
-    crl_team_release_pinned(&f->team, found);
+    crl_release_pinned(&f->context, found);
     return is_same;
 }
 

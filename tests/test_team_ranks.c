@@ -265,7 +265,7 @@ static void share_with_the_caller(const test_rank *rank) {
     check_schedules(&f, 1);
     CHECK(vote(&f, CARACAL_OK) == CARACAL_OK);
     script *too_wide = ring_script(rank->count + 1);
-    int *ones = crl_team_allocate_pinned(&f.team, sizeof *ones);
+    int *ones = crl_allocate_pinned(&f.context, sizeof *ones);
     for (int round = 0; round < 2; round++) {
         *ones = 1;
         ncclResult_t state = ncclAllReduce(ones, ones, 1, ncclInt, ncclSum, callers, stream);
@@ -276,7 +276,7 @@ static void share_with_the_caller(const test_rank *rank) {
         run_script(&f, too_wide);
     }
     CHECK(vote(&f, CARACAL_OK) == CARACAL_RANK_LOST);
-    crl_team_release_pinned(&f.team, ones);
+    crl_release_pinned(&f.context, ones);
     free(too_wide);
     close_fixture(&f);
 }

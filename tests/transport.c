@@ -49,6 +49,12 @@ static caracal_status receive_from(crl_transport *transport, int32_t from, void 
     return has_come ? CARACAL_OK : rank_is_lost(transport, from, message);
 }
 
+static caracal_status transfer(crl_transport *transport, const crl_peer_transfer *side,
+                               crl_message *message) {
+    return side->to ? receive_from(transport, side->peer, side->to, side->bytes, message)
+                    : send_to(transport, side->peer, side->from, side->bytes, message);
+}
+
 static void disconnect(crl_transport *transport) {
     const test_link *link = state_of(transport).link;
     link->disconnect(link->context);
@@ -170,8 +176,7 @@ void use_test_transport(crl_hooks *hooks, const test_link *link, uint64_t shuffl
         ops = *crl_simulated_transport();
         ops.open = open_team;
         ops.run = run_steps;
-        ops.send = send_to;
-        ops.receive = receive_from;
+        ops.transfer = transfer;
         ops.disconnect = disconnect;
     }
     hooks->transport = &ops;

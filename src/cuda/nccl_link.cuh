@@ -16,14 +16,6 @@ namespace {
 // Host memory goes from rank to rank through a buffer of this size on each GPU.
 constexpr size_t crl_link_staging_bytes = size_t(2) << 20;
 
-// A rank's side of a transfer: `to` is null for the sender, and `from` for the receiver.
-struct crl_peer_transfer {
-    int peer;
-    void *to;
-    const void *from;
-    size_t bytes;
-};
-
 #if defined(CARACAL_NCCL) && !defined(CARACAL_CORE_ONLY)
 
 using crl_link_clock = std::chrono::steady_clock;

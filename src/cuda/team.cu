@@ -234,39 +234,30 @@ void crl_follow_callers_stream(const crl_gpu_member &member, cudaStream_t stream
 }
 
 // The transfer's pointer is to host memory.
-caracal_status crl_stage_transfer(crl_transport *transport, const crl_peer_transfer &transfer,
-                                  crl_message *message) {
+caracal_status crl_gpu_team_transfer(crl_transport *transport, const crl_peer_transfer *transfer,
+                                     crl_message *message) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
     const cudaStream_t stream = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM];
     char *staging = gpus.link.staging;
     crl_device_guard guard;
     guard.select(gpus.member[0].device);
     crl_follow_callers_stream(gpus.member[0], stream);
-    for (size_t done = 0; done < transfer.bytes && !guard.failure; done += crl_link_staging_bytes) {
-        const size_t bytes = CRL_MIN(transfer.bytes - done, crl_link_staging_bytes);
-        if (transfer.to) {
-            CRL_TRY(gpus.link.enqueue({transfer.peer, staging, nullptr, bytes}, message));
-            guard.check(cudaMemcpyAsync(static_cast<char *>(transfer.to) + done, staging, bytes,
+    for (size_t done = 0; done < transfer->bytes && !guard.failure;
+         done += crl_link_staging_bytes) {
+        const size_t bytes = CRL_MIN(transfer->bytes - done, crl_link_staging_bytes);
+        if (transfer->to) {
+            CRL_TRY(gpus.link.enqueue({transfer->peer, staging, nullptr, bytes}, message));
+            guard.check(cudaMemcpyAsync(static_cast<char *>(transfer->to) + done, staging, bytes,
                                         cudaMemcpyDeviceToHost, stream));
         } else if (guard.check(cudaMemcpyAsync(staging,
-                                               static_cast<const char *>(transfer.from) + done,
+                                               static_cast<const char *>(transfer->from) + done,
                                                bytes, cudaMemcpyHostToDevice, stream))) {
-            CRL_TRY(gpus.link.enqueue({transfer.peer, nullptr, staging, bytes}, message));
+            CRL_TRY(gpus.link.enqueue({transfer->peer, nullptr, staging, bytes}, message));
         }
     }
     guard.check(cudaStreamSynchronize(stream));
     CRL_TRY(crl_gpu_report(guard, message));
     return gpus.link.report(message);
-}
-
-caracal_status crl_gpu_team_send(crl_transport *transport, int32_t to, const void *bytes,
-                                 size_t count, crl_message *message) {
-    return crl_stage_transfer(transport, {to, nullptr, bytes, count}, message);
-}
-
-caracal_status crl_gpu_team_receive(crl_transport *transport, int32_t from, void *bytes,
-                                    size_t count, crl_message *message) {
-    return crl_stage_transfer(transport, {from, bytes, nullptr, count}, message);
 }
 
 // A copy to the caller's memory may still be under way.
@@ -292,8 +283,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
                                           crl_gpu_team_free_bytes,
                                           CRL_UNLESS_CORE(crl_gpu_team_prepare),
                                           crl_gpu_team_wait,
-                                          CRL_UNLESS_CORE(crl_gpu_team_send),
-                                          CRL_UNLESS_CORE(crl_gpu_team_receive),
+                                          CRL_UNLESS_CORE(crl_gpu_team_transfer),
                                           CRL_UNLESS_CORE(crl_gpu_team_disconnect)};
     return &ops;
 }

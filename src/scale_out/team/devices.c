@@ -1,6 +1,7 @@
 /* A context's devices are a team. */
 #include "transport.h"
 
+#include "../../base/loops.h"
 #include "../../context/context.h"
 
 CRL_INTERNAL caracal_status crl_open_devices(crl_context *ctx, int is_on_gpu) {
@@ -34,15 +35,18 @@ CRL_INTERNAL void crl_select_device(const crl_context *ctx, int is_selected) {
 }
 
 CRL_INTERNAL int64_t crl_free_bytes_on(const crl_context *ctx, int32_t local) {
-    return crl_team_free_bytes(ctx->team, ctx->team->first_local + local);
+    crl_transport *transport = ctx->team->transport;
+    return transport->ops->free_bytes ? transport->ops->free_bytes(transport, local) : INT64_MAX;
 }
 
 CRL_INTERNAL void *crl_allocate_pinned(const crl_context *ctx, size_t bytes) {
-    return crl_team_allocate_pinned(ctx->team, bytes);
+    return ctx->team->transport->ops->allocate_pinned(ctx->team->transport, bytes, crl_fault_in);
 }
 
 CRL_INTERNAL void crl_release_pinned(const crl_context *ctx, void *memory) {
-    crl_team_release_pinned(ctx->team, memory);
+    if (memory && !crl_is_inherited(ctx->team)) {
+        ctx->team->transport->ops->release_pinned(ctx->team->transport, memory);
+    }
 }
 
 CRL_INTERNAL caracal_status crl_agree(crl_context *ctx, caracal_status status) {

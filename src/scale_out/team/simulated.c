@@ -62,7 +62,6 @@ CRL_INTERNAL const crl_transport_ops *crl_simulated_transport(void) {
                                           NULL,
                                           NULL,
                                           NULL,
-                                          NULL,
                                           NULL};
     return &ops;
 }

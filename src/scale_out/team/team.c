@@ -1,7 +1,6 @@
 /* A team's policy, whatever its transport: what is checked, and what follows a failure. */
 #include "transport.h"
 
-#include "../../base/loops.h"
 #include "../../base/threads.h"
 
 static const double crl_default_timeout = 3600;
@@ -123,7 +122,7 @@ CRL_INTERNAL void crl_close_team(crl_team *team) {
     memset(team, 0, sizeof *team);
 }
 
-/* ---- Members and memory ---- */
+/* ---- Members ---- */
 
 CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member) {
     if (team->transport->ops->enter && !crl_is_inherited(team)) {
@@ -138,22 +137,6 @@ CRL_INTERNAL void crl_team_leave(const crl_team *team) {
 CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member) {
     const crl_transport_ops *ops = team->transport->ops;
     return ops->stream ? ops->stream(team->transport, member - team->first_local) : NULL;
-}
-
-CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member) {
-    const crl_transport_ops *ops = team->transport->ops;
-    return ops->free_bytes ? ops->free_bytes(team->transport, member - team->first_local)
-                           : INT64_MAX;
-}
-
-CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes) {
-    return team->transport->ops->allocate_pinned(team->transport, bytes, crl_fault_in);
-}
-
-CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory) {
-    if (memory && !crl_is_inherited(team)) {
-        team->transport->ops->release_pinned(team->transport, memory);
-    }
 }
 
 /* ---- Schedules ---- */
@@ -240,21 +223,17 @@ CRL_INTERNAL caracal_status crl_team_wait(const crl_team *team, int blocks, crl_
 
 /* ---- Between two ranks ---- */
 
-/* Sends `outgoing`, or else receives `incoming`. */
-static caracal_status crl_send_or_receive(const crl_team *team, int32_t peer, const void *outgoing,
-                                          void *incoming, size_t count, crl_message *message) {
+static caracal_status crl_transfer_side(const crl_team *team, crl_peer_transfer side,
+                                        crl_message *message) {
     crl_transport *transport = team->transport;
-    const crl_transport_ops *ops = transport->ops;
-    if (peer < 0 || peer >= team->members || crl_is_local(team, peer)) {
+    if (side.peer < 0 || side.peer >= team->members || crl_is_local(team, side.peer)) {
         return crl_fail(message, CARACAL_INTERNAL_ERROR,
-                        "internal error: member %d is not another rank", (int)peer);
+                        "internal error: member %d is not another rank", (int)side.peer);
     }
     CRL_TRY(crl_check_team(team, message));
-    if (transport->loss.status == CARACAL_OK && count > 0) {
+    if (transport->loss.status == CARACAL_OK && side.bytes > 0) {
         crl_failure failure = crl_no_failure();
-        failure.status = outgoing
-                             ? ops->send(transport, peer, outgoing, count, &failure.message)
-                             : ops->receive(transport, peer, incoming, count, &failure.message);
+        failure.status = transport->ops->transfer(transport, &side, &failure.message);
         crl_disconnect_on_failure(transport, &failure);
     }
     return crl_report_failure(&transport->loss, message);
@@ -262,10 +241,12 @@ static caracal_status crl_send_or_receive(const crl_team *team, int32_t peer, co
 
 CRL_INTERNAL caracal_status crl_team_send(const crl_team *team, int32_t to, const void *bytes,
                                           size_t count, crl_message *message) {
-    return crl_send_or_receive(team, to, bytes, NULL, count, message);
+    crl_peer_transfer side = {to, NULL, bytes, count};
+    return crl_transfer_side(team, side, message);
 }
 
 CRL_INTERNAL caracal_status crl_team_receive(const crl_team *team, int32_t from, void *bytes,
                                              size_t count, crl_message *message) {
-    return crl_send_or_receive(team, from, NULL, bytes, count, message);
+    crl_peer_transfer side = {from, bytes, NULL, count};
+    return crl_transfer_side(team, side, message);
 }

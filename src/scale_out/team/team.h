@@ -48,12 +48,6 @@ CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member);
 CRL_INTERNAL void crl_team_leave(const crl_team *team);
 /* Orders a local member's work outside schedules. The first local member's is the caller's. */
 CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member);
-/* A local member's free memory, shared evenly among those on one GPU; INT64_MAX on the CPU. */
-CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member);
-/* Host memory that every local member can copy asynchronously, and that their kernels can address
- * by the same pointer. It is aligned to 256 bytes. NULL on failure. */
-CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes);
-CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory);
 
 /* Where a member's buffers are. Copies outside them fail with CARACAL_INTERNAL_ERROR. */
 typedef struct crl_buffers {

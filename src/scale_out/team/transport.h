@@ -12,17 +12,27 @@ typedef struct crl_run_request {
     void *context;
 } crl_run_request;
 
+/* A rank's side of a transfer: `to` is NULL for the sender, and `from` for the receiver. */
+typedef struct crl_peer_transfer {
+    int32_t peer;
+    void *to;
+    const void *from;
+    size_t bytes;
+} crl_peer_transfer;
+
 /* Host memory that is about to be pinned, for the host code's threads to fault in. */
 typedef void crl_page_toucher(int threads, void *memory, size_t bytes);
 
 typedef struct crl_transport crl_transport;
 
-/* With ranks, the team disconnects after any failure of `run`, `wait`, `send` or `receive`. */
+/* With ranks, the team disconnects after any failure of `run`, `wait` or `transfer`. */
 typedef struct crl_transport_ops {
     /* Fills in the team. It sets has_ranks once the ranks can talk, even if it then fails.
      * `close` follows in any case. */
     caracal_status (*open)(crl_transport *transport, const crl_team_request *request,
                            crl_message *message);
+    /* Host memory that every local member can copy asynchronously, and that their kernels can
+     * address by the same pointer. It is aligned to 256 bytes. NULL on failure. */
     void *(*allocate_pinned)(crl_transport *transport, size_t bytes, crl_page_toucher *touch);
     void (*release_pinned)(crl_transport *transport, void *memory);
     /* The copies have been checked. CARACAL_UNSUPPORTED says that it did not start. */
@@ -34,16 +44,15 @@ typedef struct crl_transport_ops {
     /* These count members from the first local one. Entering -1 leaves. */
     void (*enter)(crl_transport *transport, int32_t local);
     void *(*stream)(crl_transport *transport, int32_t local);
+    /* It is shared evenly among the members on one GPU. */
     int64_t (*free_bytes)(crl_transport *transport, int32_t local);
     caracal_status (*prepare)(crl_transport *transport, const crl_schedule *schedule,
                               crl_message *message);
     caracal_status (*wait)(crl_transport *transport, int blocks, crl_message *message);
 
     /* These are called only with ranks. */
-    caracal_status (*send)(crl_transport *transport, int32_t to, const void *bytes, size_t count,
-                           crl_message *message);
-    caracal_status (*receive)(crl_transport *transport, int32_t from, void *bytes, size_t count,
-                              crl_message *message);
+    caracal_status (*transfer)(crl_transport *transport, const crl_peer_transfer *side,
+                               crl_message *message);
     /* Ends all traffic for good, without waiting for the other ranks. */
     void (*disconnect)(crl_transport *transport);
 } crl_transport_ops;
