@@ -4,25 +4,13 @@
 #define CRL_DENSE_PRODUCTS_CUH
 
 #include "dense_lines.cuh"
+#include "spmv_rows.cuh"
 
 #ifndef CARACAL_CORE_ONLY
 namespace {
 
 // The right-hand sides whose sums fit in a thread's registers.
 constexpr int crl_product_width = 8;
-
-// Products of floats are exact in double precision, so their sums need no low parts.
-template <class T>
-CRL_DEVICE void crl_add_precise_term(crl_line_product &product, crl_wide<T> a, crl_wide<T> x) {
-    if constexpr (std::is_same_v<T, crl_wide<T>>) {
-        crl_add_twofold_term(&product, {crl_re(a), crl_im(a)}, {crl_re(x), crl_im(x)});
-    } else {
-        const auto sum = crl_fma(a, x, crl_make<crl_wide<T>>(product.re.high, product.im.high));
-        product.re.high = crl_re(sum);
-        product.im.high = crl_im(sum);
-        product.terms = fma(crl_size(a), crl_size(x), product.terms);
-    }
-}
 
 // Adds the terms of a row in 32 columns of A from `first` on. All lanes must call it.
 template <class T, int WIDTH>

@@ -7,7 +7,6 @@
 #define CRL_LINES_CUH
 
 #include "../execute/neighbours.h"
-#include "../verdict/line_product.h"
 #include "spmv_rows.cuh"
 
 namespace {
@@ -120,20 +119,6 @@ struct crl_line_sums {
     crl_line_product product[pack::COUNT] = {};
     double line_norm = 0;
 
-    CRL_DEVICE void add_term(crl_line_product &sum, T a, T x) {
-        if constexpr (sizeof(crl_real<T>) == sizeof(double)) {
-            crl_add_twofold_term(&sum, crl_as_number(a), crl_as_number(x));
-        } else {
-            using W = crl_wide<T>;
-            const W wide_a = crl_convert<W>(a);
-            const W wide_x = crl_convert<W>(x);
-            const W total = crl_fma(wide_a, wide_x, crl_make<W>(sum.re.high, sum.im.high));
-            sum.re.high = crl_re(total);
-            sum.im.high = crl_im(total);
-            sum.terms = fma(crl_size(wide_a), crl_size(wide_x), sum.terms);
-        }
-    }
-
     CRL_DEVICE void add(const crl_resident &resident, const crl_vectors &v, int32_t first,
                         int32_t end, int step) {
         const crl_lines &lines = resident.structure.system.lines[v.side];
@@ -148,7 +133,8 @@ struct crl_line_sums {
             const T entry = counts ? term.a : T();
 #pragma unroll
             for (int c = 0; c < pack::COUNT; c++) {
-                add_term(product[c], entry, term.x.value[c]);
+                crl_add_precise_term<T>(product[c], crl_convert<crl_wide<T>>(entry),
+                                        crl_convert<crl_wide<T>>(term.x.value[c]));
             }
             line_norm += crl_abs(entry);
         });

@@ -5,6 +5,7 @@
 #define CRL_SPMV_ROWS_CUH
 
 #include "../spmv/product.h"
+#include "../verdict/line_product.h"
 #include "norms.cuh"
 
 namespace {
@@ -90,6 +91,19 @@ CRL_DEVICE void crl_for_terms(int32_t first, int32_t end, int step, Load load, A
         for (int i = 0; i < BATCH; i++) {
             add(term[i], p + i * step < end);
         }
+    }
+}
+
+// Products of floats are exact in double precision, so their sums need no low parts.
+template <class T>
+CRL_DEVICE void crl_add_precise_term(crl_line_product &product, crl_wide<T> a, crl_wide<T> x) {
+    if constexpr (std::is_same_v<T, crl_wide<T>>) {
+        crl_add_twofold_term(&product, {crl_re(a), crl_im(a)}, {crl_re(x), crl_im(x)});
+    } else {
+        const auto sum = crl_fma(a, x, crl_make<crl_wide<T>>(product.re.high, product.im.high));
+        product.re.high = crl_re(sum);
+        product.im.high = crl_im(sum);
+        product.terms = fma(crl_size(a), crl_size(x), product.terms);
     }
 }
 
