@@ -1,8 +1,6 @@
 /* Chooses between the two ways to find a separator. */
 #include "bisection.h"
 
-#include "multilevel.h"
-
 typedef struct crl_bisection {
     const crl_worker *worker;
     const crl_landmarks *landmarks;

@@ -1,7 +1,7 @@
 /* Heavy-edge coarsening (Urschel, Xu, Hu and Zikatanov, 2015): each vertex joins the neighbour to
  * which it is tied most strongly. Unlike a matching, the choices are independent of each other, so
  * every loop over edges runs on threads and still gives one result. */
-#include "coarsening.h"
+#include "subgraph.h"
 
 typedef struct crl_coarsening {
     const crl_worker *worker;

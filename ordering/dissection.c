@@ -5,7 +5,6 @@
 #include "dissection.h"
 
 #include "bisection.h"
-#include "dissection_leaf.h"
 #include "reduction.h"
 
 enum {

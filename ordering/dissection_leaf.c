@@ -1,8 +1,7 @@
 /* Orders a leaf by minimum degree. The separators around it count in the degrees, as its halo
  * (Pellegrini, Roman and Amestoy, 2000). */
-#include "dissection_leaf.h"
-
 #include "amd.h"
+#include "subgraph.h"
 
 /* The leaf's vertices and then its halo, with a hash table to find their numbers. */
 typedef struct crl_halo {

@@ -1,8 +1,6 @@
 /* The multilevel search for a vertex separator (Hendrickson and Rothberg, 1998; Karypis and Kumar,
  * 1998): coarsen the graph, cut the small graph, and refine the cut on the way back. */
-#include "multilevel.h"
-
-#include "coarsening.h"
+#include "separator.h"
 
 enum {
     CRL_MULTILEVEL_COARSEST = 80, /* vertices */

@@ -1,4 +1,4 @@
-/* Vertex separators: what one costs, and the ways to improve one. */
+/* Vertex separators: what one costs, and the ways to find and improve one. */
 #ifndef CRL_SEPARATOR_H
 #define CRL_SEPARATOR_H
 
@@ -33,6 +33,12 @@ CRL_INTERNAL void crl_separator_tally(const crl_subgraph *graph, crl_separator *
 /* Copies `candidate` over `best` if that is blank or costs more. */
 CRL_INTERNAL void crl_separator_keep_better(int32_t n, const crl_separator *candidate,
                                             crl_separator *best);
+
+/* Fills in `separator`, which has its arrays, by a multilevel search. `share` is the graph's part
+ * of the whole dissection, in (0, 1]: the top separators decide most of the flops, and get the most
+ * effort. */
+CRL_INTERNAL int crl_multilevel_separator(const crl_worker *worker, const crl_subgraph *graph,
+                                          double share, uint64_t seed, crl_separator *separator);
 
 /* Improves the separator by moving single vertices. */
 CRL_INTERNAL int crl_refine_by_moves(crl_scratch *scratch, const crl_subgraph *graph,

@@ -92,4 +92,15 @@ CRL_INTERNAL int crl_subgraph_split(const crl_worker *worker, const crl_subgraph
 CRL_INTERNAL int crl_subgraph_gather(crl_scratch *scratch, const crl_subgraph *graph,
                                      const uint8_t *side, crl_subgraph *part);
 
+/* Merges the vertices of `fine` in groups of about three, none heavier than `heaviest` unless it is
+ * a single vertex. group[v] becomes the vertex of `coarse` that holds v. The arrays of `coarse` are
+ * left on the worker's scratch. */
+CRL_INTERNAL int crl_coarsen(const crl_worker *worker, const crl_subgraph *fine, int32_t heaviest,
+                             uint32_t seed, int32_t *group, crl_subgraph *coarse);
+
+/* Orders a piece that is not cut any further. order[0 .. leaf->n) becomes the origins of its
+ * vertices, which are vertices of `whole`. */
+CRL_INTERNAL int crl_order_leaf(crl_scratch *scratch, const crl_subgraph *whole,
+                                const crl_subgraph *leaf, int32_t *order);
+
 #endif

@@ -1,9 +1,8 @@
 /* Nested dissection: its steps, and the orders that it gives. */
 #include "../ordering/amd.h"
-#include "../ordering/coarsening.h"
 #include "../ordering/dissection.h"
 #include "../ordering/elimination.h"
-#include "../ordering/multilevel.h"
+#include "../ordering/separator.h"
 #include "ordering_cases.h"
 
 /* ---- Graphs ---- */

@@ -1,7 +1,0 @@
-/* The patterns that the orderings work on. */
-#include "graph.h"
-
-CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern) {
-    crl_free(mem, pattern->start);
-    crl_free(mem, pattern->index);
-}
