@@ -36,26 +36,27 @@ static void crl_amd_load(const crl_graph *graph, const int32_t *weight, crl_quot
     }
 }
 
-CRL_INTERNAL caracal_status crl_amd_with_halo(const crl_memory *mem, const crl_graph *graph,
-                                              const int32_t *weight, int32_t interior,
-                                              int32_t *order) {
+CRL_INTERNAL int crl_amd_with_halo(crl_scratch *scratch, const crl_graph *graph,
+                                   const int32_t *weight, int32_t interior, int32_t *order) {
     if (interior == 0) {
-        return CARACAL_OK;
+        return 1;
     }
     crl_quotient_shape shape = {graph->n, interior, 0, 0, graph->start[graph->n] - graph->start[0]};
     for (int32_t v = 0; v < graph->n; v++) {
         shape.weight += weight ? weight[v] : 1;
     }
     crl_quotient quotient;
-    caracal_status status = crl_quotient_create(mem, shape, &quotient);
-    if (status == CARACAL_OK) {
-        crl_amd_load(graph, weight, &quotient);
-        crl_quotient_order(&quotient, order);
-        crl_quotient_destroy(mem, &quotient);
+    if (!crl_quotient_push(scratch, shape, &quotient)) {
+        return 0;
     }
-    return status;
+    crl_amd_load(graph, weight, &quotient);
+    crl_quotient_order(&quotient, order);
+    return 1;
 }
 
 CRL_INTERNAL caracal_status crl_amd(const crl_memory *mem, const crl_graph *graph, int32_t *order) {
-    return crl_amd_with_halo(mem, graph, NULL, graph->n, order);
+    crl_scratch scratch = {mem, {0, 0}, 0, {NULL}, {0}};
+    int has_room = crl_amd_with_halo(&scratch, graph, NULL, graph->n, order);
+    crl_scratch_free(&scratch);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }

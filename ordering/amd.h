@@ -3,6 +3,7 @@
 #define CRL_AMD_H
 
 #include "graph.h"
+#include "scratch.h"
 
 /* order[k], for k in [0, n), becomes the vertex to eliminate k-th. Dense vertices go last.
  * Fails only for lack of memory. */
@@ -10,9 +11,9 @@ CRL_INTERNAL caracal_status crl_amd(const crl_memory *mem, const crl_graph *grap
 
 /* Orders only the vertices [0, interior), into order[0 .. interior). The others are a halo: they
  * count in degrees but are eliminated later, by someone else. A halo vertex lists only its interior
- * neighbours. weight[v] is how many unknowns v stands for; NULL means one each. */
-CRL_INTERNAL caracal_status crl_amd_with_halo(const crl_memory *mem, const crl_graph *graph,
-                                              const int32_t *weight, int32_t interior,
-                                              int32_t *order);
+ * neighbours. weight[v] is how many unknowns v stands for; NULL means one each. Returns whether
+ * memory sufficed, and leaves its arrays on the scratch. */
+CRL_INTERNAL int crl_amd_with_halo(crl_scratch *scratch, const crl_graph *graph,
+                                   const int32_t *weight, int32_t interior, int32_t *order);
 
 #endif

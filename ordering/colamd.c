@@ -40,6 +40,7 @@ static void crl_colamd_load_row(const crl_pattern *rows, int32_t i, int64_t dens
 }
 
 static void crl_colamd_load(const crl_pattern *rows, crl_pattern *cols, crl_quotient *quotient) {
+    memset(cols->start, 0, ((size_t)cols->n + 1) * sizeof *cols->start);
     for (int64_t p = 0; p < rows->start[rows->n]; p++) {
         cols->start[rows->index[p] + 1]++;
     }
@@ -67,22 +68,19 @@ static caracal_status crl_colamd_count(const crl_memory *mem, const crl_pattern 
 static caracal_status crl_colamd_try(const crl_memory *mem, const crl_pattern *rows,
                                      int ranks_by_fill, int32_t *order, int64_t *entries) {
     int32_t n = rows->n;
-    crl_pattern cols = {n, CRL_NEW_ZEROED(mem, int64_t, (int64_t)n + 1), NULL};
-    if (!cols.start) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
+    crl_scratch scratch = {mem, {0, 0}, 0, {NULL}, {0}};
+    crl_pattern cols = {n, CRL_PUSH(&scratch, int64_t, (int64_t)n + 1), NULL};
     crl_quotient_shape shape = {n, n, n, n, rows->start[n]};
     crl_quotient quotient;
-    caracal_status status = crl_quotient_create(mem, shape, &quotient);
-    if (status == CARACAL_OK) {
+    int has_room = cols.start && crl_quotient_push(&scratch, shape, &quotient);
+    if (has_room) {
         crl_colamd_load(rows, &cols, &quotient);
         quotient.favours_first_member = 1;
         quotient.ranks_by_fill = ranks_by_fill;
         crl_quotient_order(&quotient, order);
-        crl_quotient_destroy(mem, &quotient);
     }
-    crl_free(mem, cols.start);
-    return status == CARACAL_OK ? crl_colamd_count(mem, rows, order, entries) : status;
+    crl_scratch_free(&scratch);
+    return has_room ? crl_colamd_count(mem, rows, order, entries) : CARACAL_OUT_OF_MEMORY;
 }
 
 /* Ranking by fill saves up to a quarter on some matrices and quadruples others, so both run. */

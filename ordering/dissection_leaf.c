@@ -95,8 +95,7 @@ CRL_INTERNAL int crl_order_leaf(crl_scratch *scratch, const crl_subgraph *whole,
     for (int32_t v = 0; v < halo.graph.n; v++) {
         weight[v] = whole->weight[halo.origin[v]];
     }
-    crl_memory hooks = crl_scratch_hooks(scratch);
-    if (crl_amd_with_halo(&hooks, &halo.graph, weight, leaf->n, order) != CARACAL_OK) {
+    if (!crl_amd_with_halo(scratch, &halo.graph, weight, leaf->n, order)) {
         return 0;
     }
     for (int32_t k = 0; k < leaf->n; k++) {

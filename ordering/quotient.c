@@ -47,13 +47,14 @@ CRL_INTERNAL int64_t crl_quotient_hub_limit(const crl_pattern *pattern) {
 
 /* ---- Storage ---- */
 
-CRL_INTERNAL caracal_status crl_quotient_create(const crl_memory *mem, crl_quotient_shape shape,
-                                                crl_quotient *graph) {
+CRL_INTERNAL int crl_quotient_push(crl_scratch *scratch, crl_quotient_shape shape,
+                                   crl_quotient *graph) {
     int64_t n = shape.variables;
     int64_t nodes = n + shape.elements;
     int64_t links = n + shape.weight + 1;
     if (nodes > INT32_MAX || links > INT32_MAX) {
-        return CARACAL_OUT_OF_MEMORY;
+        scratch->failed = 1;
+        return 0;
     }
     /* Each member of a live element has a place in that variable's list, so entries + nodes holds
      * them all. The rest is for the element being built, and for making collections rare. */
@@ -62,9 +63,9 @@ CRL_INTERNAL caracal_status crl_quotient_create(const crl_memory *mem, crl_quoti
     int64_t bytes = nodes * (int64_t)sizeof(crl_quotient_node) +
                     links * (int64_t)sizeof(crl_quotient_link) + words * (int64_t)sizeof(int32_t);
     memset(graph, 0, sizeof *graph);
-    graph->node = (crl_quotient_node *)crl_alloc(mem, bytes, 1);
+    graph->node = (crl_quotient_node *)crl_scratch_push(scratch, bytes);
     if (!graph->node) {
-        return CARACAL_OUT_OF_MEMORY;
+        return 0;
     }
     graph->shape = shape;
     graph->link = (crl_quotient_link *)(graph->node + nodes);
@@ -76,11 +77,7 @@ CRL_INTERNAL caracal_status crl_quotient_create(const crl_memory *mem, crl_quoti
     graph->arena = graph->lists + shape.entries;
     graph->arena_top = graph->arena;
     graph->arena_room = arena_room;
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL void crl_quotient_destroy(const crl_memory *mem, crl_quotient *graph) {
-    crl_free(mem, graph->node);
+    return 1;
 }
 
 CRL_INTERNAL void crl_quotient_add_element(crl_quotient *graph, int32_t element, int32_t length,

@@ -7,6 +7,7 @@
 #define CRL_QUOTIENT_H
 
 #include "graph.h"
+#include "scratch.h"
 
 /* A variable lists the elements that it is in, then the variables that it has an edge to. An
  * element lists its members. Any list may still name nodes that are gone. */
@@ -61,11 +62,10 @@ CRL_INTERNAL int64_t crl_quotient_dense_limit(int32_t n);
 /* The same, or less where a few of the pattern's rows are far longer than the rest. */
 CRL_INTERNAL int64_t crl_quotient_hub_limit(const crl_pattern *pattern);
 
-/* Makes one allocation. The caller then fills in every node, with the variables' lists in `lists`.
- * A vertex is left out by giving it no weight. */
-CRL_INTERNAL caracal_status crl_quotient_create(const crl_memory *mem, crl_quotient_shape shape,
-                                                crl_quotient *graph);
-CRL_INTERNAL void crl_quotient_destroy(const crl_memory *mem, crl_quotient *graph);
+/* Returns whether memory sufficed. The caller then fills in every node, with the variables' lists
+ * in `lists`. A vertex is left out by giving it no weight. */
+CRL_INTERNAL int crl_quotient_push(crl_scratch *scratch, crl_quotient_shape shape,
+                                   crl_quotient *graph);
 
 /* Makes a node the element whose list has been written from arena_top + 1 on. */
 CRL_INTERNAL void crl_quotient_add_element(crl_quotient *graph, int32_t element, int32_t length,

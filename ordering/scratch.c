@@ -35,20 +35,6 @@ CRL_INTERNAL void *crl_scratch_push(crl_scratch *scratch, int64_t bytes) {
     return array;
 }
 
-static void *crl_scratch_allocate(void *scratch, size_t bytes) {
-    return crl_scratch_push((crl_scratch *)scratch, (int64_t)bytes);
-}
-
-static void crl_scratch_keep(void *scratch, void *memory) {
-    (void)scratch;
-    (void)memory;
-}
-
-CRL_INTERNAL crl_memory crl_scratch_hooks(crl_scratch *scratch) {
-    crl_memory hooks = {crl_scratch_allocate, crl_scratch_keep, scratch};
-    return hooks;
-}
-
 CRL_INTERNAL void crl_scratch_free(crl_scratch *scratch) {
     for (int index = 0; index < CRL_SCRATCH_BLOCKS; index++) {
         crl_free(scratch->mem, scratch->block[index]);

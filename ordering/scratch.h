@@ -26,9 +26,6 @@ CRL_INTERNAL void *crl_scratch_push(crl_scratch *scratch, int64_t bytes);
 #define CRL_PUSH(scratch, type, count)                                                             \
     ((type *)crl_scratch_push(scratch, (int64_t)sizeof(type) * (count)))
 
-/* Hooks that allocate on the stack, and leave freeing to the next pop. */
-CRL_INTERNAL crl_memory crl_scratch_hooks(crl_scratch *scratch);
-
 CRL_INTERNAL void crl_scratch_free(crl_scratch *scratch);
 
 #endif

@@ -82,7 +82,9 @@ static void beats_a_random_order_on_random_graphs(void) {
 static void order_interior(triplets *edges, int32_t n, const int32_t *weight, int32_t interior,
                            int32_t *order) {
     sample graph = sample_of_triplets(edges, n);
-    CHECK(crl_amd_with_halo(&system_memory, &graph.pattern, weight, interior, order) == CARACAL_OK);
+    crl_scratch scratch = {.mem = &system_memory};
+    CHECK(crl_amd_with_halo(&scratch, &graph.pattern, weight, interior, order));
+    crl_scratch_free(&scratch);
     sample_free(&graph);
 }
 
