@@ -15,11 +15,6 @@ static const double crl_launches_a_strip = 5;        /* with its share of its gr
 /* The depth of the products for which the hardware's crowded_latency holds. */
 static const double crl_crowding_depth = 512;
 
-static double crl_seconds_for(const crl_hardware *hardware, int type, double multiplications) {
-    return (crl_is_complex(type) ? 8 : 2) * multiplications /
-           (crl_is_single(type) ? hardware->single_flops : hardware->flops);
-}
-
 static double crl_busy_seconds(crl_cost cost) {
     return cost.alone * cost.share;
 }
@@ -35,8 +30,9 @@ static crl_cost crl_dense_panel_cost(const crl_hardware *hardware, const crl_den
     int32_t group = CRL_MIN(shape->cols, CRL_STRIP_GROUP_COLS);
     double multiprocessors = hardware->multiprocessors;
     double pivoting =
-        cols * (crl_pivot_seconds +
-                multiprocessors * crl_seconds_for(hardware, type, CRL_STRIP_ROWS * strip));
+        cols *
+        (crl_pivot_seconds +
+         multiprocessors * crl_arithmetic_seconds(hardware, type, 2.0 * CRL_STRIP_ROWS * strip));
     double held = CRL_MIN(ceil(rows / (double)CRL_STRIP_ROWS) / multiprocessors, 1);
     crl_cost in_group =
         crl_product_cost(hardware, type, shape->rows, CRL_MAX((group - strip) / 2, 1), strip);
@@ -45,7 +41,8 @@ static crl_cost crl_dense_panel_cost(const crl_hardware *hardware, const crl_den
     double products =
         cols / strip * crl_busy_seconds(in_group) + cols / group * crl_busy_seconds(beyond);
     double wait = hardware->crowded_latency * cols / crl_crowding_depth;
-    double update = crl_seconds_for(hardware, type, rows * rows * cols) / crl_dense_devices(layout);
+    double update =
+        crl_arithmetic_seconds(hardware, type, 2 * rows * rows * cols) / crl_dense_devices(layout);
     double waiting = CRL_MIN(cols / strip * crl_launches_a_strip * wait, update);
     crl_cost cost;
     cost.alone = pivoting + products + waiting;
@@ -57,8 +54,8 @@ static crl_cost crl_triangle_cost(const crl_hardware *hardware, int type,
                                   const crl_dense_shape *shape) {
     double entries = (double)shape->rows * shape->cols;
     double bytes = crl_triangle_passes * entries * (double)crl_value_bytes(type);
-    double busy =
-        bytes / hardware->memory_rate + crl_seconds_for(hardware, type, entries * shape->rows / 2);
+    double busy = bytes / hardware->memory_rate +
+                  crl_arithmetic_seconds(hardware, type, entries * shape->rows);
     crl_cost cost;
     cost.alone = CRL_MAX(busy, crl_substitution_seconds * shape->rows);
     cost.share = busy / cost.alone;

@@ -35,8 +35,7 @@ static double crl_overlapped(double a, double b) {
     return sqrt(a * a + b * b);
 }
 
-/* `flops` counts a complex operation as one. */
-static double crl_arithmetic_seconds(const crl_hardware *hardware, int type, double flops) {
+CRL_INTERNAL double crl_arithmetic_seconds(const crl_hardware *hardware, int type, double flops) {
     return (crl_is_complex(type) ? 4 : 1) * flops /
            (crl_is_single(type) ? hardware->single_flops : hardware->flops);
 }

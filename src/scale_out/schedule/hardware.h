@@ -22,6 +22,8 @@ typedef struct crl_hardware {
 enum { CRL_H100_SHARED_BYTES = 227 * 1024 };
 
 CRL_INTERNAL crl_hardware crl_h100(void);
+/* On the whole device. `flops` counts a complex operation as one. */
+CRL_INTERNAL double crl_arithmetic_seconds(const crl_hardware *hardware, int type, double flops);
 CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
                                       const crl_launch *launch, int type);
 /* The BLAS's C -= A B, where C is rows x cols. */
