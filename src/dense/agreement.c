@@ -37,22 +37,30 @@ CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *
     return crl_dense_agree(lu, status);
 }
 
-CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count) {
+static void crl_merge_maxima(void *words, const void *more, int count) {
     uint64_t *largest = (uint64_t *)words;
     for (int i = 0; i < count; i++) {
         largest[i] = CRL_MAX(largest[i], ((const uint64_t *)more)[i]);
     }
 }
 
-CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count) {
+CRL_INTERNAL caracal_status crl_gather_maxima(caracal_dense_lu *lu, crl_maxima_reader *read,
+                                              void *words, int count) {
     const crl_team *team = &lu->team;
     crl_message *message = &lu->context.message;
     size_t bytes = (size_t)count * sizeof(uint64_t);
+    uint64_t more[CRL_MOST_MAXIMA];
+    caracal_status status = CARACAL_OK;
+    for (int32_t local = 0; status == CARACAL_OK && local < team->locals; local++) {
+        memset(more, 0, bytes);
+        status = read(lu, team->first_local + local, more, bytes);
+        crl_merge_maxima(words, more, count);
+    }
+    CRL_TRY(crl_dense_agree(lu, status));
     if (team->has_ranks && team->first_local > 0) {
         CRL_TRY(crl_team_send(team, 0, words, bytes, message));
     }
     for (int32_t rank = team->locals; team->first_local == 0 && rank < team->members; rank++) {
-        uint64_t more[CRL_MOST_MAXIMA];
         CRL_TRY(crl_team_receive(team, rank, more, bytes, message));
         crl_merge_maxima(words, more, count);
     }

@@ -114,9 +114,6 @@ CRL_INTERNAL caracal_status crl_write_array(caracal_dense_lu *lu, int32_t member
 /* Copies the first entry of `count` columns to the host, and waits. */
 CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member,
                                              crl_local_array array, int32_t count, void *to);
-/* Raises each of `count` words to the one in a local member's array. */
-CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member,
-                                            crl_local_array array, void *words, int count);
 
 /* ---- agreement.c. Each is collective, and gives all ranks the same status. ---- */
 
@@ -126,9 +123,12 @@ CRL_INTERNAL caracal_status crl_dense_settle(caracal_dense_lu *lu, caracal_statu
 /* Fails unless all ranks give the same numbers, of which there are at most 8. */
 CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *numbers, int count,
                                             const char *what);
-/* Raises each of `count` words to its largest on any rank. */
-CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count);
-CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count);
+/* Raises each of `count` words to the largest that any member has. `read` gets a local member's,
+ * and may leave them zero. */
+typedef caracal_status crl_maxima_reader(caracal_dense_lu *lu, int32_t member, void *words,
+                                         size_t bytes);
+CRL_INTERNAL caracal_status crl_gather_maxima(caracal_dense_lu *lu, crl_maxima_reader *read,
+                                              void *words, int count);
 
 enum {
     CRL_PEAKS_WORDS = sizeof(crl_peaks) / sizeof(uint64_t),

@@ -69,6 +69,12 @@ static void crl_run_examiners(caracal_dense_lu *lu, const crl_pass *pass, int ta
     }
 }
 
+static caracal_status crl_read_examined_norms(caracal_dense_lu *lu, int32_t member, void *words,
+                                              size_t bytes) {
+    return crl_read_array(lu, member, crl_vector_array(&lu->layout, CRL_DENSE_EXAMINER), words,
+                          bytes);
+}
+
 /* Does one task on all rows, and raises the report's norms by what they measure. `has_sums` says
  * that the task before has left the products that this one needs. */
 static caracal_status crl_examine_dense_rows(caracal_dense_lu *lu, const crl_pass *pass, int task,
@@ -97,14 +103,7 @@ static caracal_status crl_examine_dense_rows(caracal_dense_lu *lu, const crl_pas
     }
     crl_run_examiners(lu, pass, task);
     CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
-    crl_local_array maxima = crl_vector_array(&lu->layout, CRL_DENSE_EXAMINER);
-    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        status = status == CARACAL_OK
-                     ? crl_read_maxima(lu, member, maxima, examiner.norm, CRL_WORDS)
-                     : status;
-    }
-    CRL_TRY(crl_dense_agree(lu, status));
-    CRL_TRY(crl_share_maxima(lu, examiner.norm, CRL_WORDS));
+    CRL_TRY(crl_gather_maxima(lu, crl_read_examined_norms, examiner.norm, CRL_WORDS));
     for (int i = 0; i < CRL_NORMS; i++) {
         for (int c = 0; c < pass->columns; c++) {
             crl_raise_norm(&lu->report.norm[i][c], crl_size_of_bits(examiner.norm[i][c]));

@@ -46,19 +46,18 @@ static caracal_status crl_find_least_row_sum(caracal_dense_lu *lu, int32_t membe
     return CARACAL_OK;
 }
 
-static caracal_status crl_read_findings(caracal_dense_lu *lu, crl_findings *findings) {
-    crl_local_array workspace = crl_buffer_array(&lu->layout, CRL_DENSE_WORKSPACE);
-    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        crl_findings own = {0, 0, 0, 0, 0};
-        CRL_TRY(crl_read_maxima(lu, member, workspace, &own, CRL_FINDINGS_WORDS));
-        if (own.bad_entry) {
-            own.bad_entry = crl_mark_in_whole(&lu->layout, member, own.bad_entry);
-        }
-        if (lu->layout.is_checked && crl_is_in_first_column(lu, member)) {
-            CRL_TRY(crl_find_least_row_sum(lu, member, &own));
-        }
-        crl_merge_maxima(findings, &own, CRL_FINDINGS_WORDS);
+static caracal_status crl_read_findings(caracal_dense_lu *lu, int32_t member, void *words,
+                                        size_t bytes) {
+    crl_findings own;
+    CRL_TRY(crl_read_array(lu, member, crl_buffer_array(&lu->layout, CRL_DENSE_WORKSPACE), &own,
+                           bytes));
+    if (own.bad_entry) {
+        own.bad_entry = crl_mark_in_whole(&lu->layout, member, own.bad_entry);
     }
+    if (lu->layout.is_checked && crl_is_in_first_column(lu, member)) {
+        CRL_TRY(crl_find_least_row_sum(lu, member, &own));
+    }
+    memcpy(words, &own, bytes);
     return CARACAL_OK;
 }
 
@@ -99,8 +98,7 @@ static caracal_status crl_factor_dense(caracal_dense_lu *lu, const caracal_dense
     CRL_TRY(crl_dense_settle(lu, crl_deal_matrix(lu, A)));
     crl_run_dense_plan(lu, &lu->factorization);
     CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
-    CRL_TRY(crl_dense_agree(lu, crl_read_findings(lu, &findings)));
-    CRL_TRY(crl_share_maxima(lu, &findings, CRL_FINDINGS_WORDS));
+    CRL_TRY(crl_gather_maxima(lu, crl_read_findings, &findings, CRL_FINDINGS_WORDS));
     return crl_judge_findings(lu, &findings);
 }
 

@@ -34,20 +34,12 @@ static caracal_status crl_load_dense_group(caracal_dense_lu *lu, const crl_dense
     return CARACAL_OK;
 }
 
-static caracal_status crl_gather_peaks(caracal_dense_lu *lu, int32_t width) {
-    int measured = lu->layout.is_checked ? (int)CRL_DENSE_MEASURED : CRL_DENSE_X + 1;
-    int words = measured * width * CRL_PEAKS_WORDS;
-    caracal_status status = CARACAL_OK;
-    memset(lu->peaks, 0, sizeof lu->peaks);
-    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        if (status == CARACAL_OK && crl_is_in_first_column(lu, member) &&
-            crl_rows_from(&lu->layout, member, 0) > 0) {
-            status = crl_read_maxima(lu, member, crl_peaks_array(&lu->layout, 0, width), lu->peaks,
-                                     words);
-        }
+static caracal_status crl_read_peaks(caracal_dense_lu *lu, int32_t member, void *words,
+                                     size_t bytes) {
+    if (!crl_is_in_first_column(lu, member) || crl_rows_from(&lu->layout, member, 0) == 0) {
+        return CARACAL_OK;
     }
-    CRL_TRY(crl_dense_agree(lu, status));
-    return crl_share_maxima(lu, lu->peaks, words);
+    return crl_read_array(lu, member, crl_vector_array(&lu->layout, CRL_DENSE_PEAKS), words, bytes);
 }
 
 /* Gives the caller the columns [first, end) of a view, from the same columns of a vector. */
@@ -177,7 +169,10 @@ static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dens
     CRL_TRY(crl_dense_settle(lu, crl_load_dense_group(lu, group)));
     crl_run_dense_plan(lu, &lu->first_pass);
     CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
-    CRL_TRY(crl_gather_peaks(lu, group->width));
+    int measured = lu->layout.is_checked ? (int)CRL_DENSE_MEASURED : CRL_DENSE_X + 1;
+    int words = measured * group->width * CRL_PEAKS_WORDS;
+    memset(lu->peaks, 0, sizeof lu->peaks);
+    CRL_TRY(crl_gather_maxima(lu, crl_read_peaks, lu->peaks, words));
     CRL_TRY(crl_dense_settle(lu, crl_deliver_run(lu, &group->x, CRL_DENSE_X, 0, group->width)));
     for (int32_t first = 0; first < group->width; first += CRL_WIDE) {
         CRL_TRY(crl_settle_dense_columns(lu, group, first));

@@ -109,11 +109,3 @@ CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t membe
                      size, (size_t)array.ld * size};
     return crl_copy_for_member(lu, member, &copy, 0, 1);
 }
-
-CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member,
-                                            crl_local_array array, void *words, int count) {
-    uint64_t more[CRL_MOST_MAXIMA];
-    CRL_TRY(crl_read_array(lu, member, array, more, (size_t)count * sizeof *more));
-    crl_merge_maxima(words, more, count);
-    return CARACAL_OK;
-}
