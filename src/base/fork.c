@@ -1,6 +1,6 @@
 /* Noticing a fork. The watch starts when the library is loaded, and not at its first call, because
  * the program or another library may start OpenMP's threads and fork before that call. */
-#include "fork.h"
+#include "threads.h"
 
 #if defined(_OPENMP) && !defined(_WIN32)
 #include <errno.h>

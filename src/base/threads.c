@@ -1,8 +1,6 @@
 /* Threads and the clock. */
 #include "threads.h"
 
-#include "fork.h"
-
 #include <time.h>
 #ifdef _OPENMP
 #include <omp.h>

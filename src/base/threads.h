@@ -31,6 +31,11 @@ CRL_INTERNAL void crl_team_for(int64_t count, crl_job job, void *context);
 /* How many threads to use for the option "threads". */
 CRL_INTERNAL int crl_thread_count(int requested);
 
+/* A fork leaves behind every thread but the caller. This is true in a forked child, and in its
+ * descendants, unless the parent is known to have had no other thread. Only a build with OpenMP
+ * needs to know, so without it this is always false. */
+CRL_INTERNAL int crl_has_lost_threads(void);
+
 /* Milliseconds since some fixed moment. */
 CRL_INTERNAL double crl_now_ms(void);
 

@@ -39,7 +39,7 @@ static void crl_keep_failure(crl_transport *transport, const crl_failure *failur
     }
 }
 
-CRL_INTERNAL caracal_status crl_check_team(const crl_team *team, crl_message *message) {
+static caracal_status crl_check_team(const crl_team *team, crl_message *message) {
     int is_on_gpu = team->transport && team->transport->is_on_gpu;
     return is_on_gpu && !crl_find_cuda(message) ? CARACAL_NO_GPU : CARACAL_OK;
 }

@@ -35,10 +35,8 @@ CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_t
 /* Accepts a team that is all zeros. */
 CRL_INTERNAL void crl_close_team(crl_team *team);
 
-/* Fails with CARACAL_NO_GPU for a team of GPUs that this process has inherited by a fork. Waiting,
- * sending and receiving then fail likewise. Entering, leaving, releasing and closing call no CUDA.
- */
-CRL_INTERNAL caracal_status crl_check_team(const crl_team *team, crl_message *message);
+/* Whether it is a team of GPUs that this process has inherited by a fork. Waiting, sending and
+ * receiving then fail with CARACAL_NO_GPU. Entering, leaving and closing call no CUDA. */
 CRL_INTERNAL int crl_is_inherited(const crl_team *team);
 
 /* Makes a local member's GPU the thread's current one, until the next call of either. The thread's
