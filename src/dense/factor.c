@@ -24,6 +24,7 @@ static caracal_status crl_deal_matrix(caracal_dense_lu *lu, const caracal_dense 
 static uint64_t crl_mark_in_whole(const crl_dense_layout *layout, int32_t member, uint64_t mark) {
     int64_t index = (int64_t)crl_mark_of(mark);
     int64_t rows = crl_rows_from(layout, member, 0);
+    CRL_ASSERT(rows > 0); /* it has that entry */
     int64_t row = crl_cyclic_index(crl_dense_row_axis(layout, member), index % rows);
     int64_t col = crl_cyclic_index(crl_dense_col_axis(layout, member), index / rows);
     return crl_mark_of((uint64_t)(row + col * layout->n));

@@ -73,6 +73,7 @@ static inline crl_cyclic crl_dense_row_axis(const crl_dense_layout *layout, int3
 }
 
 static inline crl_cyclic crl_dense_col_axis(const crl_dense_layout *layout, int32_t device) {
+    CRL_ASSERT(layout->grid.cols > 0);
     crl_cyclic axis = {layout->block, layout->grid.cols, device % layout->grid.cols};
     return axis;
 }

@@ -30,9 +30,9 @@ static crl_cost crl_dense_panel_cost(const crl_hardware *hardware, const crl_den
     int32_t group = CRL_MIN(shape->cols, CRL_STRIP_GROUP_COLS);
     double multiprocessors = hardware->multiprocessors;
     double pivoting =
-        cols *
-        (crl_pivot_seconds +
-         multiprocessors * crl_arithmetic_seconds(hardware, type, 2.0 * CRL_STRIP_ROWS * strip));
+        cols * (crl_pivot_seconds +
+                multiprocessors *
+                    crl_arithmetic_seconds(hardware, type, 2 * strip * (double)CRL_STRIP_ROWS));
     double held = CRL_MIN(ceil(rows / (double)CRL_STRIP_ROWS) / multiprocessors, 1);
     crl_cost in_group =
         crl_product_cost(hardware, type, shape->rows, CRL_MAX((group - strip) / 2, 1), strip);
