@@ -332,7 +332,8 @@ CARACAL_API const char *caracal_message(const caracal_solver *s);
  *   Text      "status"; what was used: "backend", "device", "ordering", "matching", "precision";
  *             "ladder_steps", those that ran for the present values
  *   Analysis  "rows", "cols", "nnz"; "lu_entries" and "lu_flops", without padding; "fronts",
- *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD
+ *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD; "blocks" of the
+ *             block triangular form, or 1 where it is not used
  *   Accuracy  "backward_error", the worst normwise one of the last solve; "refinement_steps";
  *             "replaced_pivots"; "delayed_pivots", times that threshold pivoting put one off;
  *             "failed_index", the row or column that the message names, or -1

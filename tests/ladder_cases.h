@@ -2,6 +2,10 @@
 #ifndef LADDER_CASES_H
 #define LADDER_CASES_H
 
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "../src/calls/solver.h"
 #include "backends.h"
 
@@ -58,6 +62,46 @@ static inline void factor_unseen(caracal_solver *s, const matrix *a) {
     s->context.executor->factor(s->context.executor_state, NULL);
 }
 
+/* Solves in place for random right-hand sides, stored by rows, and returns the largest error. */
+static inline double error_in_place(caracal_solver *s, int type, const matrix *a, int op, int columns) {
+    uint64_t seed = 7;
+    size_t width = matrix_width(a);
+    size_t reals = a->rows * width;
+    double *all_b = random_values(&seed, reals * columns);
+    double *b = zeroed(2 * reals, sizeof *b);
+    double *x = b + reals;
+    caracal_dense X = caracal_columns(type, a->rows, columns, NULL);
+    X.values = converted(type, all_b, reals * columns);
+    X.row_stride = columns;
+    X.col_stride = 1;
+    double worst = is_status(s, caracal_solve_view(s, op, &X, &X), CARACAL_OK) ? 0 : NAN;
+    for (int c = 0; c < columns; c++) {
+        for (size_t i = 0; i < reals; i++) {
+            size_t at = (i / width * columns + c) * width + i % width;
+            b[i] = all_b[at];
+            x[i] = real_at(type, X.values, at);
+        }
+        worst = crl_larger_error(worst, matrix_backward_error(a, op, b, x));
+    }
+    free(X.values);
+    free(b);
+    free(all_b);
+    return worst;
+}
+
+static inline bool solves_every_way(caracal_solver *s, int type, const matrix *a, double tolerance) {
+    const int widths[] = {1, 33};
+    bool ok = true;
+    for (int i = 0; i < 3 * LENGTH(widths); i++) {
+        double error = error_in_place(s, type, a, i % 3, widths[i / 3]);
+        if (!(error <= tolerance)) {
+            printf("  type %d, op %d, %d columns: error %.1e\n", type, i % 3, widths[i / 3], error);
+            ok = false;
+        }
+    }
+    return ok;
+}
+
 /* ---- Matrices ---- */
 
 /* Dense and well conditioned, but its first columns are zero as far as a pivot is looked for. */
@@ -75,6 +119,33 @@ static inline matrix with_zero_pivots(int zeros, bool is_complex, uint64_t seed)
         }
     }
     return built_from(&t, N);
+}
+
+/* Block lower triangular, with its rows and columns shuffled. Its diagonal blocks are dense, of up
+ * to `small` rows, but for `large` rings of 40 rows that lie evenly among them. */
+static inline matrix reducible(uint64_t seed, int n, int small, int large, bool is_complex) {
+    enum { LARGE = 40, COUPLINGS = 3 };
+    triplets t = {.is_complex = is_complex};
+    int *row = random_permutation(&seed, n);
+    int *col = random_permutation(&seed, n);
+    for (int first = 0, rings = 0; first < n;) {
+        bool is_large = rings < large && first >= (rings + 1) * n / (large + 2);
+        int order = is_large ? LARGE : 1 + random_below(&seed, small);
+        order = CRL_MIN(order, n - first);
+        for (int i = first; i < first + order; i++) {
+            for (int k = 0; k < (is_large ? 2 : order) + (first > 0 ? COUPLINGS : 0); k++) {
+                bool is_within = k < (is_large ? 2 : order);
+                int j = is_within ? first + (i - first + k) % order : random_below(&seed, first);
+                double re = random_value(&seed) + (j == i ? 3 + small : 0);
+                triplets_add_complex(&t, row[i], col[j], re, random_value(&seed));
+            }
+        }
+        rings += is_large;
+        first += order;
+    }
+    free(row);
+    free(col);
+    return built_from(&t, n);
 }
 
 /* Each row has entries in its own column and the next two, around a ring. */

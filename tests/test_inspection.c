@@ -1,7 +1,6 @@
 /* The condition estimate, pivot growth, determinant and exported factors, against dense LU. */
 #include <math.h>
 
-#include "../tools/barrier.h"
 #include "dense_reference.h"
 #include "ladder_cases.h"
 #include "ledger.h"
@@ -116,13 +115,12 @@ static bool agrees_with_dense_lu(caracal_solver *s, int type, const matrix *a) {
     if (CHECK(is_status(s, caracal_export_factors(s, &exported), CARACAL_OK))) {
         bool is_natural = strcmp(caracal_get_text(s, "ordering"), "natural") == 0;
         CHECK(exported.L.type == type);
-        CHECK(!is_natural || has_columns_as_they_came(&exported));
+        CHECK(!is_natural || s->factors.symbolic->is_pivoted || has_columns_as_they_came(&exported));
         CHECK(error_of_factors(a, &exported, &true_growth) <= 100 * rounding);
     }
     caracal_free_factors(&exported);
     CHECK(is_status(s, caracal_pivot_growth(s, &growth), CARACAL_OK) && growth > 0);
-    bool exported_factors_in_use = s->factors.found.uses_host || !took(s, "host");
-    CHECK(!exported_factors_in_use || fabs(growth / true_growth - 1) <= rounding);
+    CHECK(fabs(growth / true_growth - 1) <= rounding);
 
     double condition = NAN;
     CHECK(is_status(s, caracal_condition(s, &condition), CARACAL_OK));
@@ -212,7 +210,7 @@ static void natural_keeps_the_columns_through_row_exchanges(caracal_solver *s) {
         matrix a = with_interleaved_branches(&seed, 4 + 2 * i, 2 + i % 13, type_is_complex(type));
         s->context.setup.hooks.target = i % 3 ? NULL : tiny_target;
         if (!CHECK(factors_in(s, type, &a) && agrees_with_dense_lu(s, type, &a)) ||
-            !CHECK(!took(s, "host"))) {
+            !CHECK(!took(s, "repivot"))) {
             printf("  matrix %d\n", i);
         }
         matrix_free(&a);
@@ -240,31 +238,31 @@ static void natural_merges_columns_that_lie_apart(caracal_solver *s) {
     matrix_free(&a);
 }
 
-static void replaced_pivots_are_accounted_for(caracal_solver *s) {
+static void delayed_pivots_are_accounted_for(caracal_solver *s) {
     const int zeros[] = {1, 3, CRL_BLOCK};
     keep_the_given_order(s);
+    set(s, "ladder", "refine");
     for (int i = 0; i < 4 * LENGTH(zeros); i++) {
         int type = i % 4;
         matrix a = with_zero_pivots(zeros[i / 4], type_is_complex(type), i);
-        dense_facts truth = dense_facts_of(&a);
-        double sign[2];
-        double log_abs = NAN;
-        caracal_factors exported;
-        set(s, "ladder", "refine");
-        CHECK(factors_in(s, type, &a) && caracal_get_int(s, "replaced_pivots") == zeros[i / 4]);
-        CHECK(is_status(s, caracal_determinant(s, sign, &log_abs), CARACAL_OK));
-        CHECK(fabs(log_abs - truth.log_abs) + cabs(sign[0] + sign[1] * I - truth.sign) <=
-              1e3 * crl_epsilon(type));
-        CHECK(is_status(s, caracal_export_factors(s, &exported), CARACAL_INACCURATE));
-        CHECK(exported.U.values && message_names(s, zeros[i / 4]));
-        caracal_free_factors(&exported);
-        set(s, "ladder", "auto");
-        CHECK(agrees_with_dense_lu(s, type, &a) && took(s, "host") && !s->factors.found.uses_host);
+        CHECK(factors_in(s, type, &a) && took(s, "repivot") && agrees_with_dense_lu(s, type, &a));
         matrix_free(&a);
     }
 }
 
-/* Before any solve has noticed, after the host has taken over, and after a new plan. */
+static void blocks_are_accounted_for(caracal_solver *s) {
+    for (int i = 0; i < 24; i++) {
+        int type = i % 4;
+        matrix a = reducible(i, 240, 1 + i % 5, i % 3, type_is_complex(type));
+        if (!CHECK(factors_in(s, type, &a) && caracal_get_int(s, "blocks") > 1 &&
+                   agrees_with_dense_lu(s, type, &a))) {
+            printf("  matrix %d\n", i);
+        }
+        matrix_free(&a);
+    }
+}
+
+/* Before any solve has noticed, after a search for pivots, and after a new plan. */
 static void poor_factors_are_not_believed(caracal_solver *s) {
     set(s, "ordering", "natural");
     for (int i = 0; i < 8; i++) {
@@ -276,7 +274,7 @@ static void poor_factors_are_not_believed(caracal_solver *s) {
         CHECK(factors_in(s, type, &easy) && caracal_factor_view(s, &values) == CARACAL_OK);
         CHECK(agrees_with_dense_lu(s, type, &hard));
         CHECK(agrees_with_dense_lu(s, type, &hard));
-        CHECK(i < 4 ? s->factors.found.uses_host : is_matched(s));
+        CHECK(i < 4 ? took(s, "repivot") : is_matched(s));
         free(values.values);
         matrix_free(&easy);
         matrix_free(&hard);
@@ -323,18 +321,18 @@ static void a_capped_ladder_owns_up_to_poor_factors(caracal_solver *s) {
 
 /* Their backward error is small, but their determinant is that of another matrix. */
 static void regularized_factors_are_not_believed(caracal_solver *s) {
-    matrix a;
-    failure why;
+    matrix regular = with_zero_pivots(0, false, 1);
+    matrix a = with_zero_pivots(3, false, 2);
     double sign[2];
     double log_abs = NAN;
-    set(s, "matching", "off");
+    keep_the_given_order(s);
     set(s, "ladder", "repivot");
-    CHECK(barrier_system(40, 0, &a, &why) && factors(s, &a));
-    matrix_free(&a);
-    CHECK(barrier_system(40, 11.5, &a, &why) && refactor(s, &a) == CARACAL_OK);
-    CHECK(solves(s, &a, CARACAL_PLAIN) && s->factors.found.is_regularized);
+    CHECK(factors(s, &regular));
+    set(s, "asynchronous", "on");
+    CHECK(refactor(s, &a) == CARACAL_OK);
     CHECK(is_status(s, caracal_determinant(s, sign, &log_abs), CARACAL_INACCURATE));
-    CHECK(strstr(caracal_message(s), "regularized"));
+    CHECK(took(s, "regularize") && strstr(caracal_message(s), "3 replaced pivots"));
+    matrix_free(&regular);
     matrix_free(&a);
 }
 
@@ -431,7 +429,8 @@ int main(void) {
     RUN_ON_BACKENDS(row_exchanges_are_accounted_for);
     RUN_ON_BACKENDS(natural_keeps_the_columns_through_row_exchanges);
     RUN_ON_BACKENDS(natural_merges_columns_that_lie_apart);
-    RUN_ON_BACKENDS(replaced_pivots_are_accounted_for);
+    RUN_ON_BACKENDS(delayed_pivots_are_accounted_for);
+    RUN_ON_BACKENDS(blocks_are_accounted_for);
     RUN_ON_BACKENDS(poor_factors_are_not_believed);
     RUN_ON_BACKENDS(exported_factors_are_tested);
     RUN_ON_BACKENDS(a_capped_ladder_owns_up_to_poor_factors);

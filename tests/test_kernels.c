@@ -75,7 +75,7 @@ typedef enum pivoting {
     ON_DIAGONAL,
     EXCHANGED, /* the large entries are elsewhere in their diagonal blocks */
     UNSTABLE,  /* lone pivots are weak, so that it takes refinement */
-    REPLACED   /* lone pivots are zero; this only factors */
+    DELAYED /* lone pivots are zero; this only factors */
 } pivoting;
 
 typedef struct kernel_case {
@@ -106,8 +106,8 @@ static const kernel_case cases[] = {
      .symmetry = CARACAL_SYMMETRIC},
     {"a hermitian triangle", two_levels, crl_target_of, .symmetry = CARACAL_HERMITIAN},
     {"refinement", lone_pivots, crl_target_of, .pivots = UNSTABLE},
-    {"replaced pivots, cramped target", lone_pivots_of_two_sizes, cramped_target,
-     .pivots = REPLACED}};
+    {"delayed pivots, cramped target", lone_pivots_of_two_sizes, cramped_target,
+     .pivots = DELAYED}};
 
 /* ---- Patterns ---- */
 
@@ -226,7 +226,7 @@ static double entry_part(const trial *t, int row, int col, int part) {
     uint64_t mixer = crl_random(&seed);
     seed *= mixer; /* so that neighbours are unrelated */
     double value = random_value(&seed);
-    if (t->row->pivots == REPLACED && row == col && is_lone(t, row)) {
+    if (t->row->pivots == DELAYED && row == col && is_lone(t, row)) {
         return 0;
     }
     if (t->row->pivots == UNSTABLE && is_lone(t, CRL_MIN(row, col))) {
@@ -394,14 +394,14 @@ static bool factors_in_type(trial *t) {
     caracal_dense view = caracal_columns(t->type, t->entries, 1, values);
     caracal_status status = caracal_factor_view(t->s, &view);
     free(values);
-    long long replaced = caracal_get_int(t->s, "replaced_pivots");
+    long long delayed = caracal_get_int(t->s, "delayed_pivots");
     int zero_pivots = 0;
-    for (int row = 0; t->row->pivots == REPLACED && row < t->a.rows; row++) {
+    for (int row = 0; t->row->pivots == DELAYED && row < t->a.rows; row++) {
         zero_pivots += is_lone(t, row);
     }
-    if (!CHECK(status == CARACAL_OK && replaced == zero_pivots)) {
-        printf("  %s, factor: %s, %lld replaced pivots: %s\n", type_name(t->type),
-               caracal_status_name(status), replaced, caracal_message(t->s));
+    if (!CHECK(status == CARACAL_OK && delayed == zero_pivots)) {
+        printf("  %s, factor: %s, %lld delayed pivots: %s\n", type_name(t->type),
+               caracal_status_name(status), delayed, caracal_message(t->s));
     }
     return status == CARACAL_OK;
 }
@@ -449,7 +449,7 @@ static void check_solve(const trial *t, int op, int columns) {
 static void check_each_type(trial *t) {
     int last_type = t->row->is_double_only ? CARACAL_DOUBLE : CARACAL_COMPLEX_FLOAT;
     for (t->type = CARACAL_DOUBLE; t->type <= last_type; t->type++) {
-        if (factors_in_type(t) && t->row->pivots != REPLACED) {
+        if (factors_in_type(t) && t->row->pivots != DELAYED) {
             check_solve(t, CARACAL_PLAIN, 1);
             check_solve(t, CARACAL_TRANSPOSE, 1);
             check_solve(t, CARACAL_PLAIN, CRL_WIDE);

@@ -8,93 +8,57 @@
 #include "ladder_cases.h"
 #include "ledger.h"
 
-/* ---- Steps that the tests share ---- */
+/* ---- Asynchronous calls ---- */
 
-/* Solves in place for random right-hand sides, stored by rows, and returns the largest error. */
-static double error_in_place(caracal_solver *s, int type, const matrix *a, int op, int columns) {
-    uint64_t seed = 7;
-    size_t width = matrix_width(a);
-    size_t reals = a->rows * width;
-    double *all_b = random_values(&seed, reals * columns);
-    double *b = zeroed(2 * reals, sizeof *b);
-    double *x = b + reals;
-    caracal_dense X = caracal_columns(type, a->rows, columns, NULL);
-    X.values = converted(type, all_b, reals * columns);
-    X.row_stride = columns;
-    X.col_stride = 1;
-    double worst = is_status(s, caracal_solve_view(s, op, &X, &X), CARACAL_OK) ? 0 : NAN;
-    for (int c = 0; c < columns; c++) {
-        for (size_t i = 0; i < reals; i++) {
-            size_t at = (i / width * columns + c) * width + i % width;
-            b[i] = all_b[at];
-            x[i] = real_at(type, X.values, at);
-        }
-        worst = crl_larger_error(worst, matrix_backward_error(a, op, b, x));
-    }
-    free(X.values);
-    free(b);
-    free(all_b);
-    return worst;
+static caracal_status enqueued_solve(caracal_solver *s, const double *b, double *x) {
+    CHECK(caracal_solve(s, b, x) == CARACAL_OK);
+    return caracal_wait(s);
 }
 
-static bool solves_every_way(caracal_solver *s, int type, const matrix *a, double tolerance) {
-    const int widths[] = {1, 33};
-    bool ok = true;
-    for (int i = 0; i < 3 * LENGTH(widths); i++) {
-        double error = error_in_place(s, type, a, i % 3, widths[i / 3]);
-        if (!(error <= tolerance)) {
-            printf("  type %d, op %d, %d columns: error %.1e\n", type, i % 3, widths[i / 3], error);
-            ok = false;
-        }
-    }
-    return ok;
-}
-
-/* ---- The Woodbury correction ---- */
-
-/* The check is off, so that no later step can make up for a wrong correction. */
-static void replaced_pivots_are_undone(caracal_solver *s) {
-    const int zeros[] = {1, 3, 2 * CRL_BLOCK};
-    keep_the_given_order(s);
-    set(s, "check", "off");
-    for (int i = 0; i < 4 * LENGTH(zeros); i++) {
-        int type = i % 4;
-        matrix a = with_zero_pivots(zeros[i / 4], type_is_complex(type), i);
-        CHECK(factors_in(s, type, &a) && caracal_get_int(s, "replaced_pivots") == zeros[i / 4]);
-        CHECK(solves_every_way(s, type, &a, 10 * type_tolerance(type)));
-        CHECK(strcmp(caracal_get_text(s, "ladder_steps"), "woodbury") == 0);
-        matrix_free(&a);
-    }
-}
-
-static void a_correction_serves_its_own_factors_only(caracal_solver *s) {
-    matrix first = with_zero_pivots(3, false, 1);
+static void a_blocking_solve_mends_what_a_graph_has_factored(caracal_solver *s) {
+    matrix first = with_zero_pivots(0, false, 1);
     matrix second = with_zero_pivots(5, false, 2);
-    matrix regular = with_zero_pivots(0, false, 3);
-    double *b = matrix_known_rhs(&first, CARACAL_PLAIN);
-    double *x = zeroed(first.rows, sizeof *x);
+    double *b = matrix_known_rhs(&second, CARACAL_PLAIN);
+    double *x = zeroed(second.rows, sizeof *x);
     keep_the_given_order(s);
     set(s, "check", "off");
     CHECK(factors(s, &first));
     set(s, "asynchronous", "on");
-    CHECK(caracal_solve(s, b, x) == CARACAL_OK && is_status(s, caracal_wait(s), CARACAL_OK));
-    CHECK(matrix_backward_error(&first, CARACAL_PLAIN, b, x) <= 1e-14);
-
-    factor_unseen(s, &regular);
-    CHECK(caracal_solve(s, b, x) == CARACAL_OK && is_status(s, caracal_wait(s), CARACAL_OK));
-    CHECK(matrix_backward_error(&regular, CARACAL_PLAIN, b, x) <= 1e-14);
-
     factor_unseen(s, &second);
     CHECK(is_status(s, caracal_wait(s), CARACAL_INACCURATE));
-    CHECK(caracal_solve(s, b, x) == CARACAL_OK);
-    CHECK(is_status(s, caracal_wait(s), CARACAL_INACCURATE));
+    CHECK(strstr(caracal_message(s), "blocking call"));
+    CHECK(is_status(s, enqueued_solve(s, b, x), CARACAL_INACCURATE));
     set(s, "asynchronous", "off");
-    CHECK(solves_every_way(s, CARACAL_DOUBLE, &second, 1e-14));
+    CHECK(solves_every_way(s, CARACAL_DOUBLE, &second, 1e-14) && took(s, "replan"));
+
+    set(s, "asynchronous", "on");
+    CHECK(refactor(s, &second) == CARACAL_OK && is_status(s, enqueued_solve(s, b, x), CARACAL_OK));
+    CHECK(matrix_backward_error(&second, CARACAL_PLAIN, b, x) <= 1e-14);
     free(b);
     free(x);
     matrix_free(&first);
     matrix_free(&second);
-    matrix_free(&regular);
+}
+
+/* The caller may have captured a graph, which holds the store's address. */
+static void a_capped_ladder_keeps_the_memory_of_asynchronous_calls(caracal_solver *s) {
+    const char *const ladders[] = {"refine", "gmres", "repivot"};
+    matrix first = with_zero_pivots(0, false, 1);
+    matrix second = with_zero_pivots(3, false, 2);
+    keep_the_given_order(s);
+    for (int i = 0; i < LENGTH(ladders); i++) {
+        set(s, "ladder", ladders[i]);
+        CHECK(factors(s, &first));
+        set(s, "asynchronous", "on");
+        CHECK(refactor(s, &second) == CARACAL_OK && is_status(s, caracal_wait(s), CARACAL_INACCURATE));
+        set(s, "asynchronous", "off");
+        CHECK(solves_every_way(s, CARACAL_DOUBLE, &second, 1e-14));
+        CHECK(took(s, "regularize") && !took(s, "replan"));
+        CHECK(refactor(s, &first) == CARACAL_OK && solves(s, &first, CARACAL_PLAIN));
+        CHECK(took(s, "none"));
+    }
+    matrix_free(&first);
+    matrix_free(&second);
 }
 
 /* ---- Singular or not ---- */
@@ -235,19 +199,6 @@ static void gmres_makes_up_for_poor_factors(caracal_solver *s) {
     }
 }
 
-/* Each pivot is above the usual threshold, but their growth compounds. */
-static void a_higher_threshold_serves_one_factorization(caracal_solver *s) {
-    matrix a = ring(200, false, 1e-9, 1, 0.25);
-    keep_the_given_order(s);
-    set(s, "ladder", "repivot");
-    CHECK(factors(s, &a));
-    int64_t replaced = caracal_get_int(s, "replaced_pivots");
-    CHECK(solves_every_way(s, CARACAL_DOUBLE, &a, 1e-14) && took(s, "repivot"));
-    CHECK(caracal_get_int(s, "replaced_pivots") > replaced);
-    CHECK(refactor(s, &a) == CARACAL_OK && caracal_get_int(s, "replaced_pivots") == replaced);
-    matrix_free(&a);
-}
-
 static void a_new_matching_that_works_is_kept(caracal_solver *s) {
     set(s, "ordering", "natural");
     for (int type = 0; type < 4; type++) {
@@ -257,7 +208,7 @@ static void a_new_matching_that_works_is_kept(caracal_solver *s) {
         CHECK(factors_in(s, type, &easy) && caracal_factor_view(s, &values) == CARACAL_OK);
         CHECK(error_in_place(s, type, &hard, CARACAL_CONJUGATE_TRANSPOSE, 37) <=
               type_tolerance(type));
-        CHECK(took(s, "replan") && !took(s, "host"));
+        CHECK(took(s, "rematch"));
         CHECK(caracal_factor_view(s, &values) == CARACAL_OK);
         CHECK(solves_every_way(s, type, &hard, type_tolerance(type)) && !took(s, "gmres"));
         free(values.values);
@@ -281,94 +232,36 @@ static void replanning_recovers_the_values(caracal_solver *s) {
 }
 
 static void a_failed_climb_leaves_the_plan_as_it_was(caracal_solver *s) {
-    matrix easy = easy_ring(false);
-    matrix singular = hard_ring(false);
-    memset(singular.values, 0, 3 * sizeof *singular.values);
-    CHECK(factors(s, &easy) && !is_matched(s));
-    CHECK(is_status(s, refactor(s, &singular), CARACAL_SINGULAR) && took(s, "replan"));
-    CHECK(!is_matched(s));
-    CHECK(refactor(s, &easy) == CARACAL_OK && solves(s, &easy, CARACAL_PLAIN) && took(s, "none"));
-    matrix_free(&easy);
-    matrix_free(&singular);
-}
-
-static void the_host_pivots_for_one_factorization(caracal_solver *s) {
-    keep_the_given_order(s);
-    for (int type = 0; type < 4; type++) {
-        matrix easy = easy_ring(type_is_complex(type));
-        matrix hard = hard_ring(type_is_complex(type));
-        caracal_dense values = values_in(type, &easy);
-        CHECK(factors_in(s, type, &hard) && solves_every_way(s, type, &hard, type_tolerance(type)));
-        CHECK(took(s, "host"));
-        CHECK(caracal_factor_view(s, &values) == CARACAL_OK);
-        CHECK(solves_every_way(s, type, &easy, type_tolerance(type)) && !took(s, "host"));
-        free(values.values);
-        matrix_free(&easy);
-        matrix_free(&hard);
-    }
-}
-
-/* The steps in between are still tried now and then, ever more seldom. */
-static void steps_that_failed_are_passed_over_for_a_while(caracal_solver *s) {
-    matrix hard = ring(400, false, 0.125, 1, 0.25);
-    keep_the_given_order(s);
-    CHECK(factors(s, &hard));
-    for (int i = 0; i < 6; i++) {
-        CHECK(refactor(s, &hard) == CARACAL_OK && solves(s, &hard, CARACAL_PLAIN));
-        CHECK(took(s, "host") && took(s, "repivot") == (i == 0 || i == 3));
-    }
-    matrix_free(&hard);
-}
-
-static void the_hosts_factors_do_not_outlive_a_replay(caracal_solver *s) {
-    matrix easy = easy_ring(false);
-    matrix hard = hard_ring(false);
-    keep_the_given_order(s);
-    CHECK(factors(s, &hard) && solves(s, &hard, CARACAL_PLAIN) && took(s, "host"));
-    factor_unseen(s, &easy);
-    set(s, "check", "off");
-    CHECK(solves(s, &easy, CARACAL_PLAIN));
-    matrix_free(&easy);
-    matrix_free(&hard);
-}
-
-/* Without refinement, on patterns that need every kind of row exchange and much fill. */
-static void the_host_lu_is_backward_stable(caracal_solver *s) {
-    uint64_t seed = 3;
-    set(s, "check", "off");
-    for (int i = 0; i < 24; i++) {
-        int type = i % 4;
-        matrix a = random_matrix(&seed, 1 + 9 * i, i % 5, DIAGONAL_SHUFFLED, type_is_complex(type));
-        CHECK(factors_in(s, type, &a) && crl_factor_on_host(&s->recovery) == CARACAL_OK);
-        s->factors.found.uses_host = 1;
-        CHECK(solves_every_way(s, type, &a, type_tolerance(type)));
-        matrix_free(&a);
-    }
+    matrix a = floating_grid(20);
+    double *x = zeroed(a.rows, sizeof *x);
+    x[0] = 1;
+    CHECK(factors(s, &a) && !is_matched(s));
+    CHECK(caracal_solve(s, x, x) != CARACAL_OK && took(s, "rematch") && !is_matched(s));
+    CHECK(strstr(caracal_message(s), "Tried: ") && strstr(caracal_message(s), "floating part"));
+    CHECK(strstr(caracal_message(s), "rank deficiency is 1"));
+    free(x);
+    matrix_free(&a);
 }
 
 static void barrier_terms_may_spread(caracal_solver *s) {
     enum { SYSTEMS = 30 };
-    int on_host = 0;
-    int regularized = 0;
     for (int i = 0; i < SYSTEMS; i++) {
         matrix a;
         failure why;
         CHECK(barrier_system(40, 12.0 * i / (SYSTEMS - 1), &a, &why));
         CHECK(i == 0 ? factors(s, &a) : is_status(s, refactor(s, &a), CARACAL_OK));
         CHECK(solves(s, &a, CARACAL_PLAIN) && solves(s, &a, CARACAL_TRANSPOSE));
-        on_host += took(s, "host");
-        regularized += took(s, "regularize");
+        CHECK(!took(s, "gmres"));
         matrix_free(&a);
     }
-    CHECK(on_host == 0 && regularized > 0);
 }
 
 static void every_step_can_be_named_at_once(caracal_solver *s) {
-    for (int step = CRL_STEP_DOUBLE; step <= CRL_STEP_HOST_LU; step++) {
+    for (int step = CRL_STEP_DOUBLE; step < CRL_STEPS; step++) {
         crl_note_step(&s->recovery, step);
     }
     CHECK(strcmp(caracal_get_text(s, "ladder_steps"),
-                 "double,woodbury,refine,gmres,regularize,repivot,replan,host") == 0);
+                 "double,refine,gmres,regularize,repivot,rematch,replan") == 0);
 }
 
 static void a_saddle_point_matrix_keeps_its_symmetry(caracal_solver *s) {
@@ -405,7 +298,7 @@ static void a_diagonal_that_fails_gives_way_to_a_matching(caracal_solver *s) {
     matrix_free(&a);
 }
 
-static void many_replaced_pivots_bring_a_new_matching(caracal_solver *s) {
+static void the_natural_order_is_kept_by_a_new_matching(caracal_solver *s) {
     matrix regular = with_zero_pivots(0, false, 1);
     matrix exchanged = with_zero_pivots(2 * CRL_BLOCK, false, 2);
     set(s, "ordering", "natural");
@@ -425,7 +318,7 @@ static caracal_status refactor_and_solve(caracal_solver *s, const matrix *a) {
     return status;
 }
 
-/* Without a matching the climb goes on to the host, and with one it ends at the new plan. */
+/* Without a matching the climb goes on to a search, and with one it ends at the new plan. */
 static void any_allocation_of_a_climb_may_fail(caracal_solver *unused) {
     (void)unused;
     matrix easy = ring(400, false, 1, 0.25, 0.125);
@@ -444,7 +337,7 @@ static void any_allocation_of_a_climb_may_fail(caracal_solver *unused) {
             CHECK(status == CARACAL_OK || is_status(s, status, CARACAL_OUT_OF_MEMORY));
             CHECK(status == CARACAL_OK || is_status(s, refactor_and_solve(s, &hard), CARACAL_OK));
         }
-        CHECK(took(s, matching == CARACAL_ON ? "replan" : "host"));
+        CHECK(took(s, matching == CARACAL_ON ? "rematch" : "repivot"));
         caracal_destroy(s);
         CHECK(book.live == 0);
     }
@@ -475,8 +368,8 @@ static void solves_that_climb_stop_allocating(caracal_solver *unused) {
 }
 
 int main(void) {
-    RUN_ON_BACKENDS(replaced_pivots_are_undone);
-    RUN_ON_BACKENDS(a_correction_serves_its_own_factors_only);
+    RUN_ON_BACKENDS(a_blocking_solve_mends_what_a_graph_has_factored);
+    RUN_ON_BACKENDS(a_capped_ladder_keeps_the_memory_of_asynchronous_calls);
     RUN_ON_BACKENDS(a_singular_column_is_named_as_the_caller_counts);
     RUN_ON_BACKENDS(a_singular_asynchronous_factorization_leaves_no_factors);
     RUN_ON_BACKENDS(a_tiny_pivot_is_not_yet_singular);
@@ -484,19 +377,14 @@ int main(void) {
     RUN_ON_BACKENDS(a_nearly_consistent_system_is_flagged);
     RUN_ON_BACKENDS(a_grounded_path_is_not_flagged);
     RUN_ON_BACKENDS(gmres_makes_up_for_poor_factors);
-    RUN_ON_BACKENDS(a_higher_threshold_serves_one_factorization);
     RUN_ON_BACKENDS(a_new_matching_that_works_is_kept);
     RUN_ON_BACKENDS(replanning_recovers_the_values);
     RUN_ON_BACKENDS(a_failed_climb_leaves_the_plan_as_it_was);
-    RUN_ON_BACKENDS(the_host_pivots_for_one_factorization);
-    RUN_ON_BACKENDS(steps_that_failed_are_passed_over_for_a_while);
-    RUN_ON_BACKENDS(the_hosts_factors_do_not_outlive_a_replay);
-    RUN_ON_BACKENDS(the_host_lu_is_backward_stable);
     RUN_ON_BACKENDS(barrier_terms_may_spread);
     RUN_ON_BACKENDS(every_step_can_be_named_at_once);
     RUN_ON_BACKENDS(a_saddle_point_matrix_keeps_its_symmetry);
     RUN_ON_BACKENDS(a_diagonal_that_fails_gives_way_to_a_matching);
-    RUN_ON_BACKENDS(many_replaced_pivots_bring_a_new_matching);
+    RUN_ON_BACKENDS(the_natural_order_is_kept_by_a_new_matching);
     RUN_ON_BACKENDS(any_allocation_of_a_climb_may_fail);
     RUN_ON_BACKENDS(solves_that_climb_stop_allocating);
     return check_exit_code();

@@ -183,7 +183,7 @@ static void small_pivots_and_overflow_lead_to_double(caracal_solver *s) {
     }
     matrix zeros = with_zero_pivots(3, false, 1);
     keep_the_given_order(s);
-    CHECK(factors(s, &zeros) && is_in(s, "double") && took(s, "double,woodbury"));
+    CHECK(factors(s, &zeros) && is_in(s, "double") && took(s, "double,repivot"));
     CHECK(solves(s, &zeros, CARACAL_PLAIN));
     matrix_free(&zeros);
 }

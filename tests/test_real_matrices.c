@@ -8,8 +8,6 @@
 #include "ladder_cases.h"
 #include "table.h"
 
-enum { MOST_ON_HOST = 3 };
-
 /* With a reciprocal condition number below this, a matrix may come back flagged. */
 static const double flagged_rcond = 1e-16;
 
@@ -21,7 +19,7 @@ typedef struct tally {
     int regular;
     int absent;
     int solved[2]; /* plain and transposed */
-    int on_host[2];
+    int pivoted[2];
     int stayed_mixed[2];
 } tally;
 
@@ -47,14 +45,14 @@ static void solve_one_way(const table *index, const matrix *a, int op, tally *co
     status = status < 0 ? status : solve_known(s, a, op, &error);
     const char *steps = caracal_get_text(s, "ladder_steps");
     printf("  %-20s %-2s %-21s %7.1e %8d %s\n", table_cell(index, "name"), op ? "A'" : "A",
-           caracal_status_name(status), error, (int)caracal_get_int(s, "replaced_pivots"), steps);
-    count->on_host[op] += strstr(steps, "host") != NULL;
-    count->stayed_mixed[op] += status == CARACAL_OK && s->factors.is_mixed;
+           caracal_status_name(status), error, (int)caracal_get_int(s, "delayed_pivots"), steps);
+    count->pivoted[op] += took(s, "repivot");
+    count->stayed_mixed[op] += status == CARACAL_OK && crl_is_mixed(&s->factors);
     if (is_singular(index)) {
         CHECK(status == CARACAL_STRUCTURALLY_SINGULAR || is_status(s, status, CARACAL_SINGULAR));
         CHECK(message_names(s, caracal_get_int(s, "failed_index")));
     } else if (status == CARACAL_OK) {
-        count->solved[op] += CHECK(error <= 1e-14);
+        count->solved[op] += CHECK(error <= 1e-14 && !took(s, "gmres"));
     } else {
         CHECK(status > 0 && strtod(table_cell(index, "umfpack_rcond"), NULL) < flagged_rcond);
     }
@@ -95,17 +93,14 @@ static void try_all_matrices(int precision) {
         check_skip("no CARACAL_MATRICES");
         return;
     }
-    printf("  %-23s %-21s %7s %8s %s\n", "matrix", "status", "error", "replaced", "ladder");
+    printf("  %-23s %-21s %7s %8s %s\n", "matrix", "status", "error", "delayed", "ladder");
     while (table_next(&index)) {
         try_matrix(&index, &count);
     }
     printf("  solved %d of %d, and %d transposed; %d files absent\n", count.solved[CARACAL_PLAIN],
            count.regular, count.solved[CARACAL_TRANSPOSE], count.absent);
     CHECK(count.regular > 0);
-    printf("  %d reached the host's LU, and %d transposed\n", count.on_host[CARACAL_PLAIN],
-           count.on_host[CARACAL_TRANSPOSE]);
-    CHECK(count.on_host[CARACAL_PLAIN] <= MOST_ON_HOST);
-    CHECK(count.on_host[CARACAL_TRANSPOSE] <= MOST_ON_HOST);
+    printf("  %d needed a search for pivots, and %d transposed\n", count.pivoted[CARACAL_PLAIN], count.pivoted[CARACAL_TRANSPOSE]);
     if (precision == CARACAL_PRECISION_MIXED) {
         printf("  %d needed no double factors, and %d transposed\n",
                count.stayed_mixed[CARACAL_PLAIN], count.stayed_mixed[CARACAL_TRANSPOSE]);

@@ -51,7 +51,7 @@ static void check_setting(const matrix *a, int devices, int64_t limit, target_ho
                refactor(s, a) == CARACAL_OK &&
                solves_many(s, a, a->is_complex ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE,
                            CARACAL_PLAIN, 5) &&
-               !took(s, "gmres") && !took(s, "host"))) {
+               !took(s, "gmres"))) {
         printf("  n = %d, on %d devices with a limit of %lld\n", a->rows, devices,
                (long long)limit);
     }
@@ -241,7 +241,7 @@ static void climbs_the_ladder(caracal_solver *unused) {
     caracal_destroy(s);
     s = spread_solver(backend_options(), 2, least_limit(2, &zeros));
     keep_the_given_order(s);
-    CHECK(factors(s, &zeros) && solves_both_ways(s, &zeros) && took(s, "woodbury"));
+    CHECK(factors(s, &zeros) && solves_both_ways(s, &zeros) && took(s, "repivot"));
     caracal_destroy(s);
     matrix_free(&zeros);
     matrix_free(&hard);
@@ -260,7 +260,7 @@ static void spread_factors_can_be_inspected(caracal_solver *alone) {
         CHECK(is_status(both[i], caracal_determinant(both[i], sign[i], &log_abs[i]), CARACAL_OK));
         CHECK(is_status(both[i], caracal_pivot_growth(both[i], &growth[i]), CARACAL_OK));
     }
-    CHECK(result(s, "cache_bytes_moved") > 0 && !took(s, "host"));
+    CHECK(result(s, "cache_bytes_moved") > 0 && !took(s, "repivot"));
     CHECK(sign[0][0] == sign[1][0] && fabs(log_abs[0] - log_abs[1]) <= 1e-9);
     CHECK(fabs(growth[0] - growth[1]) <= 1e-12);
     caracal_destroy(s);

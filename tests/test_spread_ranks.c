@@ -109,7 +109,7 @@ static void ranks_climb_together(const test_rank *rank, const void *unused) {
     CHECK(solves_share(s, &hard, CARACAL_PLAIN, 1) && took(s, "replan"));
     keep_the_given_order(s);
     CHECK(factors_share(s, &zeros) && solves_share(s, &zeros, CARACAL_PLAIN, 1) &&
-          took(s, "woodbury"));
+          took(s, "repivot"));
     caracal_destroy(s);
     share_free(&easy);
     share_free(&hard);

@@ -127,7 +127,6 @@ static void a_penalty_does_not_hide_a_loose_part(caracal_solver *s) {
     }
 }
 
-/* Too many to correct, so their pivots stay replaced, and GMRES is free to find a huge x. */
 static void one_unbalanced_part_among_thousands_is_found(caracal_solver *s) {
     enum { PARTS = 2100, NODES = 3, N = PARTS * NODES };
     triplets t = {0};
@@ -286,7 +285,7 @@ static bool solves_neumann(caracal_solver *s, form f, int rows, int cols, double
     }
     ok &= error_of(x, right, n) <= (is_single(f) ? 1e-3 : 1e-9);
     const char *steps = caracal_get_text(s, "ladder_steps");
-    ok &= !strstr(steps, "gmres") && !strstr(steps, "host");
+    ok &= !strstr(steps, "gmres") && !strstr(steps, "repivot");
     if (!ok) {
         printf("  %d x %d, type %d, op %d, after %s\n", rows, cols, f.type, f.op, steps);
     }

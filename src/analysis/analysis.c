@@ -6,10 +6,9 @@
 
 /* Frees the graph on the way, before the system takes its memory. */
 static caracal_status crl_build_analysis(const crl_memory *mem, const crl_input *input,
-                                         const int32_t *row_of_col, crl_graph *graph,
+                                         const int32_t *row_of_col, const crl_blocks *blocks, crl_graph *graph,
                                          const crl_supernodes *supernodes, crl_analysis *analysis,
                                          crl_message *message) {
-    analysis->graph_entries = graph->start[graph->n];
     analysis->lu_entries = supernodes->lu_entries;
     analysis->lu_flops = supernodes->lu_flops;
     caracal_status status = crl_build_tree(mem, graph, supernodes, input->threads, &analysis->tree);
@@ -23,52 +22,121 @@ static caracal_status crl_build_analysis(const crl_memory *mem, const crl_input 
                         (long long)analysis->lu_entries);
     }
     CRL_TRY(status);
+    if (blocks->count > 0) {
+        analysis->tree.core_first = blocks->first_pivot[blocks->core];
+        analysis->tree.core_end = blocks->first_pivot[blocks->core + 1];
+    }
     return crl_build_system(mem, input, row_of_col, supernodes->order, &analysis->tree,
                             &analysis->system);
+}
+
+/* One way to order the matrix: whole, or by its blocks. */
+typedef struct crl_way {
+    crl_blocks blocks;
+    crl_graph graph;
+    int64_t lone_entries; /* of the whole */
+    crl_order_outcome ordered;
+} crl_way;
+
+static void crl_way_free(const crl_memory *mem, crl_way *way) {
+    crl_blocks_free(mem, &way->blocks);
+    crl_pattern_free(mem, &way->graph);
+    crl_supernodes_free(mem, &way->ordered.supernodes);
+}
+
+/* Factors with up to this many times A's entries are not worth a search for blocks. */
+enum { CRL_LITTLE_FILL = 4 };
+
+/* Levels of this many small blocks on average are solved as quickly as any ordering would do. */
+enum { CRL_WIDE_LEVEL = 256 };
+
+static int crl_blocks_surely_win(const crl_blocks *blocks, int32_t n) {
+    return blocks->count > 0 && crl_core_order(blocks) <= n / 2 &&
+           blocks->count >= CRL_WIDE_LEVEL * (blocks->levels + blocks->longest_lines / 8);
+}
+
+/* The whole matrix may take far longer to order than its blocks, so where many entries lack their
+ * mirror image, blocks are looked for first. Otherwise that waits until the fill is known. Both ways
+ * end with a time, unless one is left out. */
+static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input *input,
+                                          const int32_t *row_of_col,
+                                          const crl_order_request *request, crl_way *whole,
+                                          crl_way *split) {
+    const crl_pattern *rows = &input->rows;
+    CRL_TRY(crl_matched_graph(mem, rows, row_of_col, input->threads, &whole->graph, &whole->lone_entries));
+    int64_t entries = rows->start[rows->n];
+    int may_split = request->ordering == CARACAL_ORDERING_AUTO ||
+                    request->ordering == CARACAL_ORDERING_AMD ||
+                    request->ordering == CARACAL_ORDERING_ND;
+    int64_t lone_entries = may_split ? whole->lone_entries : 0;
+    int looks_first = 4 * lone_entries > entries;
+    CRL_TRY(looks_first ? crl_find_blocks(mem, rows, row_of_col, &split->blocks) : CARACAL_OK);
+    double most_seconds = HUGE_VAL;
+    if (!crl_blocks_surely_win(&split->blocks, rows->n)) {
+        CRL_TRY(crl_order(mem, rows, &whole->graph, request, &whole->ordered));
+        most_seconds = whole->ordered.seconds;
+    }
+    if (!looks_first && 100 * lone_entries > entries &&
+        whole->ordered.supernodes.lu_entries > CRL_LITTLE_FILL * entries) {
+        CRL_TRY(crl_find_blocks(mem, rows, row_of_col, &split->blocks));
+    }
+    if (100 * split->blocks.couplings <= entries ||
+        crl_seconds_of_small_blocks(&split->blocks, request->for_gpu) >= most_seconds) {
+        return whole->ordered.supernodes.order
+                   ? CARACAL_OK
+                   : crl_order(mem, rows, &whole->graph, request, &whole->ordered);
+    }
+    CRL_TRY(crl_block_graph(mem, input, row_of_col, &split->blocks, &split->graph));
+    return crl_order_blocks(mem, rows, &split->graph, &split->blocks, request, &split->ordered);
 }
 
 CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *input,
                                         const int32_t *row_of_col, const crl_order_request *request,
                                         crl_analysis *analysis, crl_message *message) {
-    crl_graph graph;
-    crl_order_outcome ordered;
-    memset(&ordered, 0, sizeof ordered);
+    crl_way whole;
+    crl_way split;
+    memset(&whole, 0, sizeof whole);
+    memset(&split, 0, sizeof split);
     memset(analysis, 0, sizeof *analysis);
-    caracal_status status =
-        crl_matched_graph(mem, &input->rows, row_of_col, input->threads, &graph);
+    caracal_status status = crl_order_both_ways(mem, input, row_of_col, request, &whole, &split);
+    int splits = split.ordered.supernodes.order && (!whole.ordered.supernodes.order ||
+                                                    split.ordered.seconds < whole.ordered.seconds);
+    crl_way *way = splits ? &split : &whole;
+    crl_way_free(mem, splits ? &whole : &split);
+    analysis->blocks = way->blocks;
+    memset(&way->blocks, 0, sizeof way->blocks);
     if (status == CARACAL_OK) {
-        status = crl_order(mem, &input->rows, &graph, request, &ordered);
+        status = crl_build_analysis(mem, input, row_of_col, &analysis->blocks, &way->graph,
+                                    &way->ordered.supernodes, analysis, message);
     }
-    if (status == CARACAL_OK) {
-        status = crl_build_analysis(mem, input, row_of_col, &graph, &ordered.supernodes, analysis,
-                                    message);
-    }
-    analysis->ordering = ordered.ordering;
-    analysis->ata_cholesky_entries = ordered.ata_cholesky_entries;
-    analysis->system.keeps_columns = ordered.ordering == CARACAL_ORDERING_NATURAL;
-    crl_pattern_free(mem, &graph);
-    crl_supernodes_free(mem, &ordered.supernodes);
+    analysis->has_symmetric_pattern = whole.lone_entries == 0;
+    analysis->ordering = way->ordered.ordering;
+    analysis->ata_cholesky_entries = way->ordered.ata_cholesky_entries;
+    analysis->system.keeps_columns = analysis->ordering == CARACAL_ORDERING_NATURAL;
+    crl_way_free(mem, way);
     return status;
 }
 
 CRL_INTERNAL caracal_status crl_analyze_fronts(const crl_memory *mem, const crl_input *input,
-                                               const int32_t *row_of_col, crl_supernodes *fronts,
-                                               crl_analysis *analysis, crl_message *message) {
+                                               const int32_t *row_of_col, const crl_blocks *blocks,
+                                               crl_supernodes *fronts, crl_analysis *analysis,
+                                               crl_message *message) {
     crl_graph graph;
     memset(analysis, 0, sizeof *analysis);
-    caracal_status status =
-        crl_matched_graph(mem, &input->rows, row_of_col, input->threads, &graph);
+    caracal_status status = crl_block_graph(mem, input, row_of_col, blocks, &graph);
     if (status == CARACAL_OK) {
         status = crl_count_update_rows(mem, &graph, input->threads, fronts);
     }
     if (status == CARACAL_OK) {
-        status = crl_build_analysis(mem, input, row_of_col, &graph, fronts, analysis, message);
+        status =
+            crl_build_analysis(mem, input, row_of_col, blocks, &graph, fronts, analysis, message);
     }
     crl_pattern_free(mem, &graph);
     return status;
 }
 
 CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysis) {
+    crl_blocks_free(mem, &analysis->blocks);
     crl_tree_free(mem, &analysis->tree);
     crl_system_free(mem, &analysis->system);
     memset(analysis, 0, sizeof *analysis);

@@ -3,14 +3,15 @@
 #ifndef CRL_ANALYSIS_H
 #define CRL_ANALYSIS_H
 
-#include "order.h"
+#include "blocks.h"
 #include "system.h"
 
 typedef struct crl_analysis {
+    crl_blocks blocks; /* an analysis of settled fronts has none of its own */
     crl_tree tree;
     crl_system system;
     int ordering; /* the one that was taken */
-    int64_t graph_entries; /* those of the matched A + A', off its diagonal */
+    int has_symmetric_pattern; /* once it is matched */
     int32_t largest_front;
     int64_t ata_cholesky_entries;
     int64_t lu_entries;
@@ -25,7 +26,7 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
  * entry of the matched matrix must lie between a front and itself or an ancestor. It leaves the
  * counts of entries and flops at 0. */
 CRL_INTERNAL caracal_status crl_analyze_fronts(const crl_memory *mem, const crl_input *input,
-                                               const int32_t *row_of_col, crl_supernodes *fronts,
+                                               const int32_t *row_of_col, const crl_blocks *blocks, crl_supernodes *fronts,
                                                crl_analysis *analysis, crl_message *message);
 CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysis);
 

@@ -116,8 +116,9 @@ static void crl_list_all_neighbours(void *context, int32_t begin, int32_t end) {
 
 CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_pattern *rows,
                                               const int32_t *row_of_col, int threads,
-                                              crl_graph *graph) {
+                                              crl_graph *graph, int64_t *lone_entries) {
     int32_t n = rows->n;
+    *lone_entries = 0;
     crl_symmetrizer work = {rows, row_of_col, NULL, NULL, NULL, graph};
     work.is_lone = CRL_NEW_FOR_THREADS(mem, threads, uint8_t, rows->start[n]);
     work.has_lone = CRL_NEW(mem, uint8_t, n);
@@ -133,6 +134,7 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
         graph->start[0] = 0;
         for (int32_t i = 0; i < n; i++) {
             graph->start[i + 1] += graph->start[i] + work.incoming[i];
+            *lone_entries += work.incoming[i];
             work.incoming[i] = 0;
         }
         graph->index = CRL_NEW_FOR_THREADS(mem, threads, int32_t, graph->start[n]);

@@ -113,6 +113,7 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
                          crl_predicted_seconds(&first.outcome.supernodes, request->for_gpu);
     crl_supernodes_free(mem, rival_wins ? &first.outcome.supernodes : &rival.outcome.supernodes);
     *outcome = rival_wins ? rival.outcome : first.outcome;
+    outcome->seconds = crl_predicted_seconds(&outcome->supernodes, request->for_gpu);
     return first.status == CARACAL_OK ? rival.status : first.status;
 }
 
@@ -134,7 +135,8 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
     crl_order_outcome outcome;
     memset(&outcome, 0, sizeof outcome);
     crl_graph graph;
-    caracal_status status = crl_matched_graph(mem, rows, identity, 1, &graph);
+    int64_t lone_entries = 0;
+    caracal_status status = crl_matched_graph(mem, rows, identity, 1, &graph, &lone_entries);
     if (status == CARACAL_OK) {
         status = crl_order(mem, rows, &graph, &request, &outcome);
         *is_quicker = outcome.supernodes.lu_entries <= CRL_MOST_CPU_ENTRIES;

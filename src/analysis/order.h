@@ -18,14 +18,16 @@ typedef struct crl_order_request {
 typedef struct crl_order_outcome {
     int ordering;                 /* the one that was taken */
     int64_t ata_cholesky_entries; /* what COLAMD tries to make small; 0 for the others */
+    double seconds; /* that a factorization is predicted to take */
     crl_supernodes supernodes;
 } crl_order_outcome;
 
 /* The graph of B + B', where row j of B is row row_of_col[j] of A, and A's rows are sorted.
- * Free it in any case. */
+ * `*lone_entries` becomes the number of B's that lack their mirror image. Free the graph in any
+ * case. */
 CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_pattern *rows,
                                               const int32_t *row_of_col, int threads,
-                                              crl_graph *graph);
+ crl_graph *graph, int64_t *lone_entries);
 
 /* Orders that graph. Free the supernodes in any case. */
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,

@@ -84,6 +84,12 @@ static int32_t crl_block_end(const crl_tree *tree, int32_t front, int32_t row) {
     return CRL_MIN(first + CRL_ROUND_UP(row - first + 1, CRL_BLOCK), tree->first_pivot[front + 1]);
 }
 
+/* A row's entries before this column couple it to other blocks. */
+static int32_t crl_couplings_end(const crl_tree *tree, int32_t front) {
+    int32_t first = tree->first_pivot[front];
+    return crl_is_in_core(tree, first) ? tree->core_first : first;
+}
+
 /* Finds the arrowheads' lengths, and each entry's rank in its own. A front's rows add only to the
  * arrowheads of its subtree. */
 static void crl_rank_entries(void *context, int32_t begin, int32_t end) {
@@ -97,10 +103,12 @@ static void crl_rank_entries(void *context, int32_t begin, int32_t end) {
     crl_fill(length + first, tree->first_pivot[end] - first, 0);
     crl_fill(length + n + first, tree->first_pivot[end] - first, 0);
     for (int32_t front = begin; front < end; front++) {
+        int32_t couplings_end = crl_couplings_end(tree, front);
         for (int32_t i = tree->first_pivot[front]; i < tree->first_pivot[front + 1]; i++) {
             int32_t block_end = crl_block_end(tree, front, i);
             for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-                rank[p] = length[rows->index[p] < block_end ? rows->index[p] : n + i]++;
+                int32_t j = rows->index[p];
+                rank[p] = j < couplings_end ? -1 : length[j < block_end ? j : n + i]++;
             }
         }
     }
@@ -118,9 +126,24 @@ static void crl_place_entries(void *context, int32_t begin, int32_t end) {
             int32_t block_end = crl_block_end(tree, front, i);
             for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
                 int32_t j = rows->index[p];
+                if (arrowheads->of_entry[p] < 0) {
+                    continue;
+                }
                 arrowheads->of_entry[p] += arrowheads->start[j < block_end ? j : n + i];
                 arrowheads->target[arrowheads->of_entry[p]] = j < block_end ? i : j;
             }
+        }
+    }
+}
+
+static void crl_place_couplings(crl_system *system) {
+    const crl_arrowheads *arrowheads = &system->arrowheads;
+    int32_t place = arrowheads->start[2 * (int64_t)system->n];
+    system->couplings = system->entries - place;
+    for (int32_t p = 0; place < system->entries; p++) {
+        if (arrowheads->of_entry[p] < 0) {
+            arrowheads->target[place] = 0;
+            arrowheads->of_entry[p] = place++;
         }
     }
 }
@@ -169,6 +192,7 @@ static void crl_fill_system(crl_permuter *work, int32_t *scratch) {
     crl_for_subtrees(threads, tree->count, tree->parent, scratch, crl_rank_entries, work);
     crl_lengths_to_starts(2 * (int64_t)n, system->arrowheads.start);
     crl_for_ranges(threads, tree->count, crl_place_entries, work);
+    crl_place_couplings(system);
     crl_for_ranges(threads, tree->count, crl_locate_in_fronts, work);
 }
 
@@ -205,7 +229,7 @@ CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_in
     return has_room ? crl_find_long_lines(mem, n, rows) : CARACAL_OUT_OF_MEMORY;
 }
 
-static void crl_lines_free(const crl_memory *mem, crl_lines *lines) {
+CRL_INTERNAL void crl_lines_free(const crl_memory *mem, crl_lines *lines) {
     crl_free(mem, lines->start);
     crl_free(mem, lines->index);
     crl_free(mem, lines->entry);

@@ -36,6 +36,7 @@ typedef struct crl_arrowheads {
 typedef struct crl_system {
     int32_t n;
     int32_t entries;
+    int32_t couplings; /* of blocks; they are in no arrowhead, and have the last places */
     int32_t *place[CRL_SIDES];  /* the pivot order's index of each of the caller's rows, columns */
     crl_lines lines[CRL_SIDES]; /* rows; columns, once crl_add_columns has been called */
     int keeps_columns;          /* the factors must take the columns in the caller's order */
@@ -48,6 +49,7 @@ CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_in
                                              const int32_t *row_of_col, const int32_t *order,
                                              const crl_tree *tree, crl_system *system);
 CRL_INTERNAL caracal_status crl_add_columns(const crl_memory *mem, crl_system *system);
+CRL_INTERNAL void crl_lines_free(const crl_memory *mem, crl_lines *lines);
 CRL_INTERNAL void crl_system_free(const crl_memory *mem, crl_system *system);
 
 /* The caller's number, from 0, of the row or column that is k-th in pivot order. Takes time n. */

@@ -22,7 +22,15 @@ typedef struct crl_tree {
     int32_t *position_in_parent; /* of each of those */
     int32_t *first_child;        /* [count + 1] */
     int32_t *child;
+    /* Unless both are 0, only the pivots between these are the core's: see blocks.h. */
+    int32_t core_first;
+    int32_t core_end;
 } crl_tree;
+
+/* A matrix that is not split into blocks is all core. */
+static inline int crl_is_in_core(const crl_tree *tree, int32_t pivot) {
+    return tree->core_end == 0 || (pivot >= tree->core_first && pivot < tree->core_end);
+}
 
 static inline int32_t crl_tree_pivots(const crl_tree *tree, int32_t front) {
     return tree->first_pivot[front + 1] - tree->first_pivot[front];

@@ -145,6 +145,17 @@ static caracal_status crl_export_lines(const crl_export *out, int side, int32_t 
     return status;
 }
 
+/* Two triangles have the blocks that follow the core ahead of it, the last one first. */
+static void crl_number_block_steps(const crl_blocks *blocks, int32_t *index_of_step) {
+    int32_t index = 0;
+    for (int32_t i = 0; i < blocks->count; i++) {
+        int32_t b = i < blocks->core ? i : blocks->count - 1 - (i - blocks->core);
+        for (int32_t step = blocks->first_pivot[b]; step < blocks->first_pivot[b + 1]; step++) {
+            index_of_step[step] = index++;
+        }
+    }
+}
+
 /* The fronts go through the tree in postorder, also where the caller's columns are to stay as they
  * come. Steps in separate subtrees do not touch each other, so that is only a matter of numbering,
  * which this undoes. crl_find_supernodes sees to it that the factors stay triangular. */
@@ -158,6 +169,7 @@ static caracal_status crl_number_steps(crl_export *out) {
         int32_t step = out->steps.step_of[CRL_U][system->place[CRL_U][j]];
         out->index_of_step[step] = system->keeps_columns ? j : step;
     }
+    crl_number_block_steps(crl_blocks_of(out->factors->symbolic), out->index_of_step);
     return CARACAL_OK;
 }
 

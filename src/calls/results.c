@@ -27,6 +27,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(lu_entries, INT),
     CRL_RESULT(lu_flops, REAL),
     CRL_RESULT(ata_cholesky_entries, INT),
+    CRL_RESULT(blocks, INT),
     CRL_RESULT(fronts, INT),
     CRL_RESULT(largest_front, INT),
     CRL_RESULT_IN(plan, crl_plan_summary, launches, INT),
@@ -86,6 +87,8 @@ static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
     results->lu_entries = analysis->lu_entries;
     results->lu_flops = analysis->lu_flops;
     results->ata_cholesky_entries = analysis->ata_cholesky_entries;
+    const crl_blocks *blocks = crl_blocks_of(f->symbolic);
+    results->blocks = blocks->count > 0 ? blocks->count - (crl_core_order(blocks) == 0) : 1;
     results->fronts = analysis->tree.count;
     results->largest_front = analysis->largest_front;
 }

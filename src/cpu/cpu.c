@@ -19,6 +19,7 @@
 #define CRL_GROUP 0
 #define CRL_GROUPS 1
 #define CRL_GROUP_MAX(key) (key)
+#define CRL_ANY_OF_TEAM(is_so) (is_so)
 #define CRL_AWAIT_GROUP() ((void)0)
 #define CRL_AWAIT_TEAM() ((void)0)
 
@@ -203,6 +204,13 @@ static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dens
     cpu->value_routines->load(cpu->resident, v, b);
 }
 
+static void crl_cpu_sweep_front(const crl_cpu *cpu, const crl_vectors *v, int32_t front,
+                                int is_backward, int worker) {
+    if (crl_is_in_core(&cpu->resident->structure.tree, cpu->plan->front[front].first_pivot)) {
+        cpu->routines->sweep_front(cpu, v, front, is_backward, worker);
+    }
+}
+
 typedef struct crl_cpu_level {
     const crl_cpu *cpu;
     const crl_vectors *v;
@@ -217,7 +225,7 @@ static void crl_cpu_sweep_fronts(void *context, int64_t job, int worker) {
     int32_t first = (int32_t)job * run->fronts_a_job;
     int32_t end = CRL_MIN(first + run->fronts_a_job, run->fronts);
     for (int32_t i = first; i < end; i++) {
-        run->cpu->routines->sweep_front(run->cpu, run->v, run->front[i], run->is_backward, worker);
+        crl_cpu_sweep_front(run->cpu, run->v, run->front[i], run->is_backward, worker);
     }
 }
 
@@ -253,9 +261,29 @@ static void crl_cpu_sweep(void *context, const crl_vectors *v, int directions) {
             if (by_levels) {
                 crl_cpu_sweep_level(cpu, v, is_backward, &plan->level[index]);
             } else {
-                cpu->routines->sweep_front(cpu, v, index, is_backward, 0);
+                crl_cpu_sweep_front(cpu, v, index, is_backward, 0);
             }
         }
+    }
+}
+
+typedef struct crl_cpu_level_run {
+    const crl_cpu *cpu;
+    const crl_vectors *v;
+    crl_level_run run;
+} crl_cpu_level_run;
+
+static void crl_cpu_solve_share(void *context, int64_t share, int worker) {
+    const crl_cpu_level_run *work = (const crl_cpu_level_run *)context;
+    (void)worker;
+    work->cpu->routines->solve_levels(work->cpu->resident, work->v, work->run, (int32_t)share);
+}
+
+static void crl_cpu_solve_levels(void *context, const crl_vectors *v, const crl_level_run *run) {
+    crl_cpu_level_run work = {(const crl_cpu *)context, v, *run};
+    if (!crl_cpu_is_settled(work.cpu)) {
+        crl_parallel_for(run->shares > CRL_CPU_GRAIN ? work.cpu->threads : 1, run->shares,
+                         crl_cpu_solve_share, &work);
     }
 }
 
@@ -378,6 +406,7 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_factor,
                                           crl_cpu_load,
                                           crl_cpu_sweep,
+ crl_cpu_solve_levels,
                                           crl_cpu_correct,
                                           crl_cpu_residual,
                                           crl_cpu_examine,

@@ -14,6 +14,8 @@
 
 #include "../execute/search_choice.inc"
 
+#include "../execute/block_levels.inc"
+
 #include "assemble.inc"
 #include "dense.inc"
 #include "factor.inc"
@@ -32,6 +34,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_front),
+ CRL_TYPED(solve_levels),
                                                      CRL_TYPED(correct),
                                                      CRL_TYPED(residual),
                                                      CRL_TYPED(extended_residual),

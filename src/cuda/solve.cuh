@@ -8,6 +8,7 @@
 #include "sweep_narrow.cuh"
 #include "sweep_wide.cuh"
 #include "subtree.cuh"
+#include "teamwork.cuh"
 #include "vectors.cuh"
 
 namespace {
@@ -118,6 +119,26 @@ void crl_gpu_sweep(void *context, const crl_vectors *v, int directions) {
     if (directions & CRL_BACKWARD_SWEEP) {
         crl_issue_sweep(context, *gpu.resident, v, true, gpu.caller);
     }
+}
+
+constexpr int crl_level_threads = 1024;
+
+template <class T>
+__global__ void __launch_bounds__(crl_level_threads)
+    crl_block_levels_kernel(const __grid_constant__ crl_resident resident,
+                            const __grid_constant__ crl_vectors v, crl_level_run run) {
+    crl_await_earlier_kernels();
+    if (!resident.values.report->outcome.is_settled) {
+        crl_teamwork<T>::typed_solve_levels(&resident, &v, run, int32_t(blockIdx.x));
+    }
+}
+
+void crl_gpu_solve_levels(void *context, const crl_vectors *v, const crl_level_run *run) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) {
+        gpu.launch(gpu.caller, crl_block_levels_kernel<decltype(zero)>, run->shares,
+                   crl_level_threads, 0, *gpu.resident, *v, *run);
+    });
 }
 
 void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {

@@ -51,9 +51,11 @@ static inline int crl_is_in_first_column(const caracal_dense_lu *lu, int32_t mem
     return member % lu->layout.grid.cols == 0;
 }
 
-static inline char *crl_array_memory(const caracal_dense_lu *lu, int32_t member,
-                                     crl_local_array array) {
-    return (char *)lu->buffers[member - lu->team.first_local].memory[array.buffer] + array.offset;
+static inline crl_dense_array crl_array_on(const caracal_dense_lu *lu, int32_t member,
+                                           crl_local_array array) {
+    char *buffer = (char *)lu->buffers[member - lu->team.first_local].memory[array.buffer];
+    crl_dense_array located = {buffer + array.offset, array.ld};
+    return located;
 }
 
 /* A dense row has n terms. The first pass has the tolerance of later ones, because the errors of a
@@ -112,9 +114,6 @@ CRL_INTERNAL caracal_status crl_write_array(caracal_dense_lu *lu, int32_t member
 /* Copies the first entry of `count` columns to the host, and waits. */
 CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member,
                                              crl_local_array array, int32_t count, void *to);
-/* Raises each of `count` words to the one in a local member's array. */
-CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member,
-                                            crl_local_array array, void *words, int count);
 
 /* ---- agreement.c. Each is collective, and gives all ranks the same status. ---- */
 
@@ -124,9 +123,12 @@ CRL_INTERNAL caracal_status crl_dense_settle(caracal_dense_lu *lu, caracal_statu
 /* Fails unless all ranks give the same numbers, of which there are at most 8. */
 CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *numbers, int count,
                                             const char *what);
-/* Raises each of `count` words to its largest on any rank. */
-CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count);
-CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count);
+/* Raises each of `count` words to the largest that any member has. `read` gets a local member's,
+ * and may leave them zero. */
+typedef caracal_status crl_maxima_reader(caracal_dense_lu *lu, int32_t member, void *words,
+                                         size_t bytes);
+CRL_INTERNAL caracal_status crl_gather_maxima(caracal_dense_lu *lu, crl_maxima_reader *read,
+                                              void *words, int count);
 
 enum {
     CRL_PEAKS_WORDS = sizeof(crl_peaks) / sizeof(uint64_t),

@@ -69,7 +69,6 @@ CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu) {
                              crl_thread_count(ctx->options.threads),
                              lu->layout.n,
                              crl_dense_block_size(&lu->layout, 0),
-                             ctx->setup.hooks.prefers_cusolver,
                              crl_dense_row_tolerance(&lu->layout, tolerance)};
     caracal_status status = CARACAL_OK;
     for (int32_t local = 0; status == CARACAL_OK && local < lu->team.locals; local++) {
@@ -103,18 +102,11 @@ CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu) {
     memset(lu->buffers, 0, sizeof lu->buffers);
 }
 
-static crl_dense_array crl_array_of(const crl_buffers *buffers, crl_local_array array) {
-    crl_dense_array located = {(char *)buffers->memory[array.buffer] + array.offset, array.ld};
-    return located;
-}
-
 static void crl_enqueue_dense_job(const caracal_dense_lu *lu, int32_t member,
                                   const crl_dense_job *job, int lane, void *stream) {
-    int32_t local = member - lu->team.first_local;
-    const crl_buffers *buffers = &lu->buffers[local];
-    crl_dense_call call = {job->shape, crl_array_of(buffers, job->a), crl_array_of(buffers, job->b),
-                           crl_array_of(buffers, job->c)};
-    lu->kernels->run(lu->kernel_state[local], &call, lane, stream);
+    crl_dense_call call = {job->shape, crl_array_on(lu, member, job->a),
+                           crl_array_on(lu, member, job->b), crl_array_on(lu, member, job->c)};
+    lu->kernels->run(lu->kernel_state[member - lu->team.first_local], &call, lane, stream);
 }
 
 CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member,
@@ -132,10 +124,7 @@ CRL_INTERNAL caracal_status crl_need_dense_plan(caracal_dense_lu *lu,
         return CARACAL_OK;
     }
     crl_dense_plan_free(&lu->context.mem, plan);
-    crl_dense_builder builder =
-        crl_start_dense_plan(&lu->context.mem, &hardware, &lu->layout, plan);
-    add_steps(&builder, width);
-    CRL_TRY(crl_finish_dense_plan(&builder));
+    CRL_TRY(crl_make_dense_plan(&lu->context.mem, &hardware, &lu->layout, add_steps, width, plan));
     CRL_TRY(crl_team_prepare(&lu->team, &plan->schedule, &lu->context.message));
     plan->width = width;
     return CARACAL_OK;

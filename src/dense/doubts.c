@@ -26,10 +26,8 @@ static int crl_dense_needs(const crl_report *report, const crl_pass *pass, int t
 /* From the column `first` on. */
 static crl_dense_array crl_vector_on(const caracal_dense_lu *lu, int32_t member, int vector,
                                      int32_t first) {
-    crl_local_array array =
-        crl_array_from(&lu->layout, crl_vector_array(&lu->layout, vector), 0, first);
-    crl_dense_array located = {crl_array_memory(lu, member, array), array.ld};
-    return located;
+    crl_local_array all = crl_vector_array(&lu->layout, vector);
+    return crl_array_on(lu, member, crl_array_from(&lu->layout, all, 0, first));
 }
 
 static caracal_status crl_write_examiner(caracal_dense_lu *lu, int32_t member,
@@ -49,7 +47,7 @@ static caracal_status crl_write_examiner(caracal_dense_lu *lu, int32_t member,
     examiner->is_singular_row =
         (uint8_t *)crl_vector_on(lu, member, CRL_DENSE_SINGULAR_ROWS, 0).values;
     examiner->row_sum =
-        (const double *)crl_array_memory(lu, member, crl_buffer_array(layout, CRL_DENSE_SUMS));
+        (const double *)crl_array_on(lu, member, crl_buffer_array(layout, CRL_DENSE_SUMS)).values;
     return crl_write_array(lu, member, crl_vector_array(layout, CRL_DENSE_EXAMINER), examiner,
                            sizeof *examiner);
 }
@@ -69,6 +67,12 @@ static void crl_run_examiners(caracal_dense_lu *lu, const crl_pass *pass, int ta
         job.b = crl_vector_array(layout, CRL_DENSE_EXAMINER);
         crl_run_dense_job(lu, member, &job);
     }
+}
+
+static caracal_status crl_read_examined_norms(caracal_dense_lu *lu, int32_t member, void *words,
+                                              size_t bytes) {
+    return crl_read_array(lu, member, crl_vector_array(&lu->layout, CRL_DENSE_EXAMINER), words,
+                          bytes);
 }
 
 /* Does one task on all rows, and raises the report's norms by what they measure. `has_sums` says
@@ -99,14 +103,7 @@ static caracal_status crl_examine_dense_rows(caracal_dense_lu *lu, const crl_pas
     }
     crl_run_examiners(lu, pass, task);
     CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
-    crl_local_array maxima = crl_vector_array(&lu->layout, CRL_DENSE_EXAMINER);
-    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        status = status == CARACAL_OK
-                     ? crl_read_maxima(lu, member, maxima, examiner.norm, CRL_WORDS)
-                     : status;
-    }
-    CRL_TRY(crl_dense_agree(lu, status));
-    CRL_TRY(crl_share_maxima(lu, examiner.norm, CRL_WORDS));
+    CRL_TRY(crl_gather_maxima(lu, crl_read_examined_norms, examiner.norm, CRL_WORDS));
     for (int i = 0; i < CRL_NORMS; i++) {
         for (int c = 0; c < pass->columns; c++) {
             crl_raise_norm(&lu->report.norm[i][c], crl_size_of_bits(examiner.norm[i][c]));

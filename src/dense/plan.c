@@ -7,19 +7,16 @@ CRL_INTERNAL void crl_dense_plan_free(const crl_memory *mem, crl_dense_plan *pla
     memset(plan, 0, sizeof *plan);
 }
 
-CRL_INTERNAL crl_dense_builder crl_start_dense_plan(const crl_memory *mem,
-                                                    const crl_hardware *hardware,
-                                                    const crl_dense_layout *layout,
-                                                    crl_dense_plan *plan) {
-    crl_dense_builder builder = {mem, hardware, layout, plan, NULL, 0, 0, CRL_URGENT};
+CRL_INTERNAL caracal_status crl_make_dense_plan(const crl_memory *mem, const crl_hardware *hardware,
+                                                const crl_dense_layout *layout,
+                                                crl_dense_plan_steps *add_steps, int32_t width,
+                                                crl_dense_plan *plan) {
+    crl_dag *dag = crl_start_dag(mem, crl_dense_devices(layout));
+    crl_dense_builder builder = {{mem, NULL, 0}, hardware, layout, plan, dag, CRL_URGENT};
     memset(plan, 0, sizeof *plan);
-    builder.dag = crl_start_dag(mem, crl_dense_devices(layout));
-    return builder;
-}
-
-CRL_INTERNAL caracal_status crl_finish_dense_plan(crl_dense_builder *builder) {
-    CRL_TRY(crl_finish_dag(builder->dag, builder->hardware, &builder->plan->schedule));
-    return builder->lacks_memory ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    add_steps(&builder, width);
+    CRL_TRY(crl_finish_dag(dag, hardware, &plan->schedule));
+    return crl_empty_pool(&builder.pool);
 }
 
 static crl_address crl_address_of(int32_t device, crl_local_array array) {
@@ -84,14 +81,6 @@ static crl_job_footprint crl_job_footprint_of(const crl_dense_builder *builder,
     return bytes;
 }
 
-static void crl_note_access(const crl_dense_builder *builder, int32_t device, crl_local_array array,
-                            int64_t bytes, int writes) {
-    if (bytes > 0) {
-        (writes ? crl_dag_writes : crl_dag_reads)(builder->dag, crl_address_of(device, array),
-                                                  bytes);
-    }
-}
-
 CRL_INTERNAL crl_dense_job crl_job_on(int kind, int32_t rows, int32_t cols, crl_local_array c) {
     crl_dense_job job = {{kind, rows, cols, 0, 0}, c, c, c};
     return job;
@@ -105,21 +94,15 @@ CRL_INTERNAL void crl_add_job(crl_dense_builder *builder, int32_t device,
     if (shape->rows == 0 || shape->cols == 0 || (is_product && shape->depth == 0)) {
         return;
     }
-    void *grown =
-        crl_grow(builder->mem, plan->job, &builder->job_room, plan->jobs + 1, sizeof *job);
-    if (!grown) {
-        builder->lacks_memory = 1;
-        return;
-    }
-    plan->job = (crl_dense_job *)grown;
-    plan->job[plan->jobs] = *job;
-    crl_dag_add_work(builder->dag, device, (int32_t)plan->jobs++, builder->urgency,
+    CRL_APPEND(&builder->pool, plan->job, plan->jobs, *job);
+    crl_dag_add_work(builder->dag, device, (int32_t)plan->jobs - 1, builder->urgency,
                      crl_dense_cost(builder->hardware, builder->layout, shape));
     crl_job_footprint bytes = crl_job_footprint_of(builder, job);
     int reads_b = is_product || shape->kind == CRL_DENSE_SCALE || shape->kind == CRL_DENSE_EXPLAIN;
-    crl_note_access(builder, device, job->a, bytes.a_bytes, 0);
-    crl_note_access(builder, device, job->b, bytes.b_bytes, !reads_b);
-    crl_note_access(builder, device, job->c, bytes.c_bytes, shape->kind != CRL_DENSE_MEASURE);
+    crl_dag_accesses(builder->dag, crl_address_of(device, job->a), bytes.a_bytes, CRL_READS);
+    crl_dag_accesses(builder->dag, crl_address_of(device, job->b), bytes.b_bytes, !reads_b);
+    crl_dag_accesses(builder->dag, crl_address_of(device, job->c), bytes.c_bytes,
+                     shape->kind != CRL_DENSE_MEASURE);
 }
 
 CRL_INTERNAL void crl_add_plain_job(crl_dense_builder *builder, int32_t device, int kind,

@@ -36,8 +36,11 @@ typedef struct crl_structure {
      * factors are then off by one rounding an entry, and not by one for each term of its sum. */
     int32_t uses_tf32;
     crl_system system;
-    crl_tree tree; /* `row` and `position_in_parent` only */
+    crl_tree tree; /* `row`, `position_in_parent` and the core's bounds only */
     crl_plan plan; /* without its levels, launches and waits */
+    /* For a block triangular form, on the lead. */
+    int32_t *level_start;  /* see crl_blocks */
+    int32_t *front_of_row; /* among the sweeps' fronts, or -1 in the core */
 } crl_structure;
 
 /* The arrays of one set of values. The factors are those of diag(scale[CRL_L]) A
@@ -118,10 +121,8 @@ typedef struct crl_hooks {
     const struct crl_transport_ops *transport;
     const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
     uint64_t shuffle_seed;
-    int without_graph;    /* the GPU's launches are enqueued one by one */
-    int one_stream;       /* and all on one stream */
-    int prefers_cusolver; /* see crl_dense_setup */
-    int is_uncompressed;  /* see crl_product_request */
+    int without_graph; /* the GPU's launches are enqueued one by one */
+    int one_stream;    /* and all on one stream */
 } crl_hooks;
 
 typedef struct crl_setup {
@@ -133,6 +134,14 @@ typedef struct crl_setup {
 } crl_setup;
 
 enum { CRL_FORWARD_SWEEP = 1, CRL_BACKWARD_SWEEP = 2, CRL_BOTH_SWEEPS = 3 };
+
+/* Levels of a block triangular form, upward from the first, or downward for a transpose. Each is
+ * cut into shares that are solved side by side, so a run of several levels has only one. */
+typedef struct crl_level_run {
+    int32_t first;
+    int32_t levels;
+    int32_t shares;
+} crl_level_run;
 
 /* Where an array is, the host's places first. "This" GPU is the calling thread's current one. */
 enum { CRL_IN_PAGEABLE_MEMORY, CRL_IN_PINNED_MEMORY, CRL_ON_THIS_GPU, CRL_ON_OTHER_GPU };
@@ -180,6 +189,8 @@ typedef struct crl_executor {
     void (*load)(void *context, const crl_vectors *v, const caracal_dense *b); /* sets b and r */
     /* Forward, y from r; backward, z from y. Either direction can run alone. */
     void (*sweep)(void *context, const crl_vectors *v, int directions);
+    /* Takes the couplings out of r in those levels, and solves their small blocks for z. */
+    void (*solve_levels)(void *context, const crl_vectors *v, const crl_level_run *run);
     void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass);  /* x from z */
     void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
     /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */

@@ -79,6 +79,10 @@ typedef struct crl_entry_walk {
     void *context;
     const crl_front *front; /* the one in hand, and its factors */
     void *values;
+    /* For a block triangular form: the matrix with its columns, and a sum for each of its lines. */
+    crl_system system;
+    void *scaled;
+    crl_number *sum;
     crl_number block[CRL_BLOCK][CRL_BLOCK]; /* one side's diagonal block, by columns */
 } crl_entry_walk;
 
@@ -133,6 +137,37 @@ static void crl_walk_panel_column(const crl_entry_walk *walk, int side, int32_t 
     }
 }
 
+/* The blocks before the core are eliminated first, and have no entries beside them. Those after it
+ * are next, last one first, and have none below them. So a block's couplings lie on one side, and
+ * change no other block. That side's entries are the couplings times the other side's inverse.
+ * The first round sums them for one step, and the second visits and clears the sums. */
+static void crl_walk_couplings(const crl_entry_walk *walk, int32_t step, int round) {
+    const crl_tree *tree = &walk->factors->symbolic->analysis.tree;
+    const crl_front *front = walk->front;
+    int32_t first = front->first_pivot;
+    int side = first < tree->core_first ? CRL_L : CRL_U;
+    const crl_lines *lines = &walk->system.lines[!side];
+    for (int32_t j = 0; j < front->pivots; j++) {
+        crl_number weight =
+            crl_walk_value(walk, crl_inverse_offset(front, !side, 0) + step * front->pivots + j);
+        for (int32_t p = lines->start[first + j]; p < lines->start[first + j + 1]; p++) {
+            int32_t line = lines->index[p];
+            crl_number *sum = &walk->sum[line];
+            if (line < tree->core_first && side == CRL_U) {
+                continue;
+            }
+            if (round == 0 && (line < first || line >= first + front->pivots)) {
+                *sum = crl_number_plus(*sum, weight,
+                                       crl_number_at(walk->factors->type, walk->scaled,
+                                                     lines->entry ? lines->entry[p] : p));
+            } else if (round == 1) {
+                crl_walk_side_entry(walk, side, walk->steps->step_of[side][line], first + step, *sum);
+                *sum = crl_number_of(0, 0);
+            }
+        }
+    }
+}
+
 static caracal_status crl_walk_front(crl_context *ctx, crl_entry_walk *walk,
                                      const crl_front *front) {
     if (front->pivots == 0) {
@@ -148,6 +183,10 @@ static caracal_status crl_walk_front(crl_context *ctx, crl_entry_walk *walk,
             }
             crl_walk_panel_column(walk, side, col);
         }
+    }
+    int is_in_core = crl_is_in_core(&walk->factors->symbolic->analysis.tree, front->first_pivot);
+    for (int32_t i = 0; !is_in_core && i < 2 * front->pivots; i++) {
+        crl_walk_couplings(walk, i / 2, i % 2);
     }
     return crl_advance_stage(&ctx->progress, CRL_SIDES * front->side_step, 0);
 }
@@ -178,5 +217,18 @@ CRL_INTERNAL caracal_status crl_visit_entries(crl_context *ctx, const crl_factor
     walk.steps = steps;
     walk.visit = visit;
     walk.context = context;
-    return crl_walk_fronts(ctx, &walk);
+    if (crl_blocks_of(f->symbolic)->count == 0) {
+        return crl_walk_fronts(ctx, &walk);
+    }
+    walk.system = f->system;
+    memset(&walk.system.lines[CRL_U], 0, sizeof(crl_lines));
+    walk.sum = CRL_NEW_ZEROED(&ctx->mem, crl_number, f->system.n);
+    caracal_status status =
+        walk.sum ? crl_add_columns(&ctx->mem, &walk.system) : CARACAL_OUT_OF_MEMORY;
+    status = status == CARACAL_OK ? crl_read_matrix(ctx, f, 1, &walk.scaled) : status;
+    status = status == CARACAL_OK ? crl_walk_fronts(ctx, &walk) : status;
+    crl_lines_free(&ctx->mem, &walk.system.lines[CRL_U]);
+    crl_free(&ctx->mem, walk.scaled);
+    crl_free(&ctx->mem, walk.sum);
+    return status;
 }

@@ -18,13 +18,12 @@ CRL_INTERNAL caracal_status crl_invalidate_on_failure(crl_factors *f, caracal_st
 
 CRL_INTERNAL void crl_set_symbolic(const crl_context *ctx, crl_factors *f, crl_symbolic *symbolic) {
     CRL_ASSERT(f->state == CRL_UNPLANNED);
-    crl_system own;
-    memset(&own, 0, sizeof own);
-    own.lines[CRL_U] = f->system.lines[CRL_U];
-    crl_system_free(&ctx->mem, &own);
+    crl_system none;
+    memset(&none, 0, sizeof none);
+    crl_lines_free(&ctx->mem, &f->system.lines[CRL_U]);
     crl_symbolic *former = f->symbolic;
     f->symbolic = crl_share_symbolic(symbolic);
-    f->system = symbolic ? symbolic->analysis.system : own;
+    f->system = symbolic ? symbolic->analysis.system : none;
     crl_drop_symbolic(former);
 }
 

@@ -19,15 +19,43 @@ static void crl_convert_if_needed(const crl_context *ctx, const crl_factors *f, 
     }
 }
 
+/* A share of a level has about this many entries of the vectors. */
+enum { CRL_SHARE_ENTRIES = 1024 };
+
+static int32_t crl_shares_of_level(const crl_blocks *blocks, int32_t level, int32_t width) {
+    int64_t entries = (int64_t)(blocks->level_start[level + 1] - blocks->level_start[level]) * width;
+    return entries <= 2 * CRL_SHARE_ENTRIES ? 1 : (int32_t)CRL_CEIL_DIV(entries, CRL_SHARE_ENTRIES);
+}
+
+/* Solves the levels that come before the core's sweep, with the core's couplings, or those after. */
+static void crl_run_levels(const crl_context *ctx, const crl_blocks *blocks, const crl_vectors *v,
+                           int is_after_core) {
+    int32_t step = v->side == CRL_L ? 1 : -1;
+    int32_t first = v->side == CRL_L ? 0 : blocks->levels - 1;
+    int32_t after_core = blocks->core_level + step;
+    int32_t end = is_after_core ? first + step * blocks->levels : after_core;
+    for (int32_t level = is_after_core ? after_core : first; blocks->count > 0 && level != end;) {
+        crl_level_run run = {level, 1, crl_shares_of_level(blocks, level, v->width)};
+        for (level += step;
+             level != end && run.shares == 1 && crl_shares_of_level(blocks, level, v->width) == 1;
+             level += step) {
+            run.levels++;
+        }
+        ctx->executor->solve_levels(ctx->executor_state, v, &run);
+    }
+}
+
 CRL_INTERNAL void crl_run_sweep(crl_context *ctx, const crl_factors *f, const crl_vectors *v) {
     CRL_ASSERT(f->state != CRL_UNPLANNED && f->state != CRL_EMPTY);
     crl_vectors swept = crl_swept_vectors(v);
     crl_convert_if_needed(ctx, f, v, CRL_AUX_TO_SWEEP);
+    crl_run_levels(ctx, crl_blocks_of(f->symbolic), &swept, 0);
     if (f->spread) {
         f->driver->sweep(ctx, f, v);
     } else {
         ctx->executor->sweep(ctx->executor_state, &swept, CRL_BOTH_SWEEPS);
     }
+    crl_run_levels(ctx, crl_blocks_of(f->symbolic), &swept, 1);
     crl_convert_if_needed(ctx, f, v, CRL_AUX_FROM_SWEEP);
 }
 

@@ -128,6 +128,27 @@ static void crl_place_for_matrix(crl_placer *placer, const crl_factors *f, const
     values->is_singular_row = (uint8_t *)crl_place_new(placer, n, sizeof(uint8_t));
 }
 
+static void crl_place_blocks(crl_placer *placer, const crl_factors *f, crl_structure *structure) {
+    const crl_blocks *blocks = crl_blocks_of(f->symbolic);
+    const crl_sweeps *sweeps = &f->plan.sweeps;
+    int32_t n = f->system.n;
+    structure->system.couplings = f->system.couplings;
+    structure->tree.core_first = f->symbolic->analysis.tree.core_first;
+    structure->tree.core_end = f->symbolic->analysis.tree.core_end;
+    structure->level_start = crl_place_indices(placer, blocks->level_start, blocks->levels + 1);
+    int32_t *front_of_row = placer->only_counts ? NULL : CRL_NEW(&placer->ctx->mem, int32_t, n);
+    for (int32_t i = 0; front_of_row && i < sweeps->fronts; i++) {
+        const crl_front *front = &sweeps->front[i];
+        crl_fill(front_of_row + front->first_pivot, front->pivots,
+                 crl_is_in_core(&structure->tree, front->first_pivot) ? -1 : i);
+    }
+    if (!placer->only_counts && !front_of_row && placer->status == CARACAL_OK) {
+        placer->status = CARACAL_OUT_OF_MEMORY;
+    }
+    structure->front_of_row = (int32_t *)crl_place_copy(placer, front_of_row, n, sizeof(int32_t));
+    crl_free(&placer->ctx->mem, front_of_row);
+}
+
 /* What is used most comes first, since what does not fit goes to host memory. The plan has left
  * space for the first four. Returns the executor's scratch. */
 static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int64_t store_values,
@@ -153,6 +174,9 @@ static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int6
     crl_place_for_fronts(placer, f, structure, values);
     if (placer->ctx->member == 0) {
         crl_place_for_matrix(placer, f, col_scale, &structure->system, values);
+    }
+    if (crl_blocks_of(f->symbolic)->count > 0) {
+        crl_place_blocks(placer, f, structure);
     }
     return scratch;
 }

@@ -1,11 +1,11 @@
 /* The tasks of a solve, for the fronts above its subtrees. */
 #include "passes.h"
 
-/* Turns each front's subtree into its rank: -1 within a subtree, and otherwise less by one than
+/* Turns each front's subtree into its rank: -1 within a subtree or outside the core, and otherwise less by one than
  * its parent's. Fronts of one rank never wait for each other. */
 static void crl_rank_fronts(const crl_tree *tree, int32_t *rank) {
     for (int32_t f = tree->count - 1; f >= 0; f--) {
-        if (rank[f] >= 0) {
+        if (rank[f] >= 0 || !crl_is_in_core(tree, tree->first_pivot[f])) {
             rank[f] = -1;
         } else {
             rank[f] = tree->parent[f] < 0 ? tree->count - 1 : rank[tree->parent[f]] - 1;
@@ -32,10 +32,10 @@ static int32_t crl_update_rows_a_task(const crl_front *front, int kind) {
                                                                         : (int32_t)CRL_BLOCK;
 }
 
-static void crl_fill_sweep_list(const crl_plan *plan, const int32_t *order, int kind,
+static void crl_fill_sweep_list(const crl_plan *plan, const int32_t *order, int32_t fronts, int kind,
                                 crl_sweep_list *list) {
     list->tasks = 0;
-    for (int32_t i = 0; i < plan->fronts - plan->sweeps.steps; i++) {
+    for (int32_t i = 0; i < fronts; i++) {
         const crl_front *front = &plan->front[order[i]];
         crl_add_sweep_tasks(list, order[i], 0, front->pivots, CRL_BLOCK);
         if (kind != CRL_BACKWARD) {
@@ -71,9 +71,9 @@ CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner) {
     crl_bucket_items(plan->fronts, plan->fronts, rank, first_of_rank, order);
     for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
         crl_sweep_list *list = &sweeps->list[kind];
-        crl_fill_sweep_list(plan, order, kind, list);
+        crl_fill_sweep_list(plan, order, first_of_rank[plan->fronts], kind, list);
         list->task = CRL_LASTING(pool, crl_sweep_task, list->tasks);
-        crl_fill_sweep_list(plan, order, kind, list);
+        crl_fill_sweep_list(plan, order, first_of_rank[plan->fronts], kind, list);
     }
     if (!pool->failed) {
         crl_reverse_sweep_list(&sweeps->list[CRL_BACKWARD]);

@@ -111,15 +111,6 @@ static caracal_status crl_try_plan(crl_recovery *r, const crl_trial *trial, int 
     return r->factors->exceeds_memory ? CARACAL_INACCURATE : status;
 }
 
-static int crl_has_symmetric_pattern(const crl_symbolic *symbolic) {
-    const crl_pattern *rows = &symbolic->input.rows;
-    int64_t off_diagonal = rows->start[rows->n];
-    for (int32_t j = 0; j < rows->n; j++) {
-        off_diagonal -= crl_pattern_find(rows, symbolic->row_of_col[j], j) >= 0;
-    }
-    return off_diagonal == symbolic->analysis.graph_entries;
-}
-
 /* A search only ever delays, so those for successive values pile up fill. Beyond this share of the
  * ordering's entries, the next one starts from the ordering again. */
 #define CRL_MOST_PILED_FILL 0.25
@@ -154,7 +145,7 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, do
                                   &f->shard.resident,
                                   crl_target_in(ctx, f->factor_type),
                                   threshold,
-                                  is_strict || !crl_has_symmetric_pattern(crl_unpivoted(f->symbolic)),
+                                  is_strict || !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
                                   most_flops};
     crl_pivots pivots;
     crl_symbolic *pivoted = NULL;

@@ -1,9 +1,6 @@
 /* The public calls of sparse products. */
 #include "handle.h"
 
-#include "convert.h"
-#include "multiply.h"
-
 CARACAL_API caracal_spmv *caracal_spmv_create(const caracal_options *options) {
     caracal_spmv *p = (caracal_spmv *)crl_new_handle(options, sizeof(caracal_spmv));
     if (p) {
@@ -125,10 +122,9 @@ static caracal_status crl_spmv_place_product(crl_context *ctx, const crl_sparse_
 static caracal_status crl_spmv_convert(caracal_spmv *p, const crl_input *input, int kernel,
                                        int type) {
     crl_context *ctx = &p->context;
-    crl_product_request request = {kernel, type, crl_runs_on_gpu(ctx),
-                                   ctx->setup.hooks.is_uncompressed};
     crl_sparse_product product;
-    caracal_status status = crl_convert_input(&ctx->mem, input, &request, &product);
+    caracal_status status =
+        crl_convert_input(&ctx->mem, input, kernel, type, crl_runs_on_gpu(ctx), &product);
     if (status == CARACAL_OK) {
         status = crl_spmv_place_product(ctx, &product, &p->state.product);
     }

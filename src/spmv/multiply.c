@@ -1,6 +1,6 @@
 /* Products on the CPU. Sums are in double precision for every type, and each has one order
  * whatever the threads. The routines take the type as a constant, and are inlined once for each. */
-#include "multiply.h"
+#include "handle.h"
 
 #include "../base/loops.h"
 #include "../cpu/context.h"
@@ -54,20 +54,6 @@ static CRL_ALWAYS_INLINE void crl_multiply_csr_item(int type, const crl_multiply
     const int32_t *start = product->lines.start + row;
     if (start[1] - start[0] <= product->lines.long_length) {
         crl_store_row(type, work->operands, row, crl_sum_entries(type, work, start[0], start[1]));
-    }
-}
-
-/* `place` counts the slice's deltas before this one. */
-static inline int32_t crl_get_delta(const void *deltas, int bytes, int step, int32_t place) {
-    switch (bytes) {
-    case CRL_SHARED_DELTAS:
-        return (int32_t)((const uint32_t *)deltas)[step - 1];
-    case 1:
-        return ((const uint8_t *)deltas)[place];
-    case 2:
-        return ((const uint16_t *)deltas)[place];
-    default:
-        return (int32_t)((const uint32_t *)deltas)[place];
     }
 }
 

@@ -1,5 +1,5 @@
-/* Cutting rows into slices, and coding their columns. */
-#include "slices.h"
+/* The slices of CoAdELL (Maggioni and Berger-Wolf, 2014): cutting rows, and coding columns. */
+#include "handle.h"
 
 #include "../base/loops.h"
 
@@ -68,41 +68,30 @@ static crl_slice crl_quickest_slice(const crl_pattern *rows, int32_t first, int 
     return best;
 }
 
-typedef struct crl_slice_list {
-    const crl_memory *mem;
-    crl_slices *slices;
-    int64_t room;
-    int32_t values;
-} crl_slice_list;
-
-static caracal_status crl_list_slice(crl_slice_list *list, crl_slice slice, int32_t values) {
-    crl_slices *slices = list->slices;
-    void *grown = crl_grow(list->mem, slices->slice, &list->room, slices->count + 1, sizeof slice);
-    if (!grown) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    slice.first_value = list->values;
-    list->values += values;
-    slices->slice = (crl_slice *)grown;
-    slices->slice[slices->count++] = slice;
-    return CARACAL_OK;
+static void crl_list_slice(crl_pool *pool, crl_slices *slices, crl_slice slice,
+                           int32_t first_value) {
+    slice.first_value = first_value;
+    CRL_APPEND(pool, slices->slice, slices->count, slice);
 }
 
 CRL_INTERNAL caracal_status crl_cut_slices(const crl_memory *mem, const crl_pattern *rows,
                                            int depth_limit, crl_sparse_product *product) {
-    crl_slice_list list = {mem, &product->slices, 0, 0};
+    crl_pool pool = {mem, NULL, 0};
+    int32_t values = 0;
     for (int32_t i = 0; i < product->pieces; i++) {
         const crl_row_piece *piece = &product->piece[i];
-        CRL_TRY(crl_list_slice(&list, crl_slice_of_piece(piece), piece->end - piece->begin));
+        crl_list_slice(&pool, &product->slices, crl_slice_of_piece(piece), values);
+        values += piece->end - piece->begin;
     }
     for (int32_t row = 0; row < rows->n;) {
         crl_slice slice = crl_quickest_slice(rows, row, depth_limit);
         if (slice.rows > 0) {
-            CRL_TRY(crl_list_slice(&list, slice, crl_slice_entries(rows, &slice)));
+            crl_list_slice(&pool, &product->slices, slice, values);
+            values += crl_slice_entries(rows, &slice);
         }
         row += CRL_MAX(slice.rows, 1);
     }
-    return CARACAL_OK;
+    return crl_empty_pool(&pool);
 }
 
 /* ---- Coding ---- */
@@ -110,7 +99,6 @@ CRL_INTERNAL caracal_status crl_cut_slices(const crl_memory *mem, const crl_patt
 typedef struct crl_slice_coder {
     const crl_pattern *rows;
     const crl_sparse_product *product;
-    int is_uncompressed;
 } crl_slice_coder;
 
 /* Its entries of the pattern are first + step * stride, for each step below its length. */
@@ -166,12 +154,12 @@ static void crl_choose_codings(void *context, int32_t begin, int32_t end) {
         crl_slice *slice = &coder->product->slices.slice[index];
         crl_slice_lane lane[CRL_SLICE_LANES];
         crl_assign_lanes(coder, index, lane);
-        if (!coder->is_uncompressed && crl_lanes_are_alike(coder->rows, lane)) {
+        if (crl_lanes_are_alike(coder->rows, lane)) {
             slice->delta_bytes = CRL_SHARED_DELTAS;
             slice->first_word = CRL_MAX(slice->depth - 1, 0);
             continue;
         }
-        uint32_t bits = coder->is_uncompressed ? UINT32_MAX : 0;
+        uint32_t bits = 0;
         int32_t deltas = 0;
         for (int i = 0; i < CRL_SLICE_LANES; i++) {
             for (int step = 1; step < lane[i].length; step++, deltas++) {
@@ -226,9 +214,9 @@ static void crl_write_slices(void *context, int32_t begin, int32_t end) {
 }
 
 CRL_INTERNAL caracal_status crl_code_slices(const crl_memory *mem, const crl_input *input,
-                                            int is_uncompressed, crl_sparse_product *product) {
+                                            crl_sparse_product *product) {
     crl_slices *slices = &product->slices;
-    crl_slice_coder coder = {&input->rows, product, is_uncompressed};
+    crl_slice_coder coder = {&input->rows, product};
     crl_for_ranges(input->threads, slices->count, crl_choose_codings, &coder);
     for (int32_t index = 0; index < slices->count; index++) {
         int32_t words = slices->slice[index].first_word;

@@ -29,6 +29,10 @@ static inline crl_symbolic *crl_unpivoted(crl_symbolic *symbolic) {
     return symbolic->is_pivoted ? symbolic->origin : symbolic;
 }
 
+static inline const crl_blocks *crl_blocks_of(crl_symbolic *symbolic) {
+    return &crl_unpivoted(symbolic)->analysis.blocks;
+}
+
 /* An empty one with one owner, or NULL. */
 CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem);
 /* One that borrows the pattern of `origin`, and is not yet ordered. */

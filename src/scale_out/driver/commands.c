@@ -35,7 +35,7 @@ static caracal_status crl_broadcast_symbolic(crl_context *ctx, crl_factors *f) {
     crl_tree *tree = is_lead ? &f->symbolic->analysis.tree : &analysis.tree;
     crl_system *system = is_lead ? &f->system : &analysis.system;
     int32_t sizes[] = {tree->count, is_lead ? tree->first_row[tree->count] : 0, system->n,
-                       system->entries};
+                       system->entries, tree->core_first, tree->core_end};
     CRL_TRY(crl_team_broadcast(ctx->team, 0, sizes, sizeof sizes, &ctx->message));
     const struct {
         int32_t **items;
@@ -59,6 +59,8 @@ static caracal_status crl_broadcast_symbolic(crl_context *ctx, crl_factors *f) {
         tree->count = sizes[0];
         system->n = sizes[2];
         system->entries = sizes[3];
+        tree->core_first = sizes[4];
+        tree->core_end = sizes[5];
         symbolic->analysis = analysis;
         crl_set_symbolic(ctx, f, symbolic);
         crl_drop_symbolic(symbolic);

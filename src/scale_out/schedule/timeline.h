@@ -3,7 +3,7 @@
 #ifndef CRL_TIMELINE_H
 #define CRL_TIMELINE_H
 
-#include "schedule.h"
+#include "dag.h"
 
 typedef struct crl_activity {
     const crl_step *step;
@@ -39,13 +39,17 @@ CRL_INTERNAL crl_timeline crl_new_timeline(crl_pool *pool, const crl_hardware *h
                                            const crl_schedule *schedule);
 /* A step is ready once its waits are over and it has been released. */
 CRL_INTERNAL void crl_timeline_release(crl_timeline *timeline, int32_t step);
-/* The step starts its latency after now, or after `issued` if that is later.
+/* The step starts its latency after now, or after `issued` if that is later. Returns that time.
  * A device can have one step under way for each of its streams. */
-CRL_INTERNAL void crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued);
+CRL_INTERNAL double crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued);
 /* Goes on to the next end of a step, and returns that step; or -1, if none is under way. */
 CRL_INTERNAL int32_t crl_timeline_advance(crl_timeline *timeline);
 
 /* From its beginning to its end, with nothing else under way. */
 CRL_INTERNAL double crl_step_seconds(const crl_hardware *hardware, const crl_step *step);
+
+/* Has the list scheduler fill `schedule`, which starts as zeros, at the pace of a timeline. */
+CRL_INTERNAL void crl_dispatch_steps(crl_pool *pool, const crl_hardware *hardware,
+                                     const crl_schedule *dag, crl_schedule *schedule);
 
 #endif

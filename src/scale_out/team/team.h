@@ -6,7 +6,7 @@
 #define CRL_TEAM_H
 
 #include "../../execute/executor.h"
-#include "../schedule/schedule.h"
+#include "../../plan/schedule.h"
 
 typedef struct crl_team_request {
     const crl_memory *mem;
@@ -24,6 +24,10 @@ typedef struct crl_team {
     struct crl_transport *transport;
 } crl_team;
 
+static inline int crl_is_local(const crl_team *team, int32_t member) {
+    return member >= team->first_local && member < team->first_local + team->locals;
+}
+
 /* With no devices and no communicator, the team is the thread's current device. With ranks, this
  * and closing are collective. After a failure there is nothing to close. */
 CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_team *team,
@@ -31,10 +35,8 @@ CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_t
 /* Accepts a team that is all zeros. */
 CRL_INTERNAL void crl_close_team(crl_team *team);
 
-/* Fails with CARACAL_NO_GPU for a team of GPUs that this process has inherited by a fork. Waiting,
- * sending and receiving then fail likewise. Entering, leaving, releasing and closing call no CUDA.
- */
-CRL_INTERNAL caracal_status crl_check_team(const crl_team *team, crl_message *message);
+/* Whether it is a team of GPUs that this process has inherited by a fork. Waiting, sending and
+ * receiving then fail with CARACAL_NO_GPU. Entering, leaving and closing call no CUDA. */
 CRL_INTERNAL int crl_is_inherited(const crl_team *team);
 
 /* Makes a local member's GPU the thread's current one, until the next call of either. The thread's
@@ -44,12 +46,6 @@ CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member);
 CRL_INTERNAL void crl_team_leave(const crl_team *team);
 /* Orders a local member's work outside schedules. The first local member's is the caller's. */
 CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member);
-/* A local member's free memory, shared evenly among those on one GPU; INT64_MAX on the CPU. */
-CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member);
-/* Host memory that every local member can copy asynchronously, and that their kernels can address
- * by the same pointer. It is aligned to 256 bytes. NULL on failure. */
-CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes);
-CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory);
 
 /* Where a member's buffers are. Copies outside them fail with CARACAL_INTERNAL_ERROR. */
 typedef struct crl_buffers {
