@@ -47,8 +47,10 @@ static bool report_order(session *s, const char *name, const int32_t *order, fai
 /* METIS gets the graph that the solver ordered, which is that after the matching. */
 static bool order_by_metis(const caracal_solver *s, int32_t *order, failure *why) {
     crl_graph graph;
-    caracal_status status = crl_matched_graph(&s->context.mem, &s->factors.symbolic->input.rows,
-                                              s->factors.symbolic->row_of_col, 1, &graph);
+    int64_t lone_entries = 0;
+    caracal_status status =
+        crl_matched_graph(&s->context.mem, &s->factors.symbolic->input.rows,
+                          s->factors.symbolic->row_of_col, 1, &graph, &lone_entries);
     bool ok =
         status == CARACAL_OK ? metis_order(&graph, order, why) : failure_set(why, "out of memory");
     crl_pattern_free(&s->context.mem, &graph);

@@ -65,7 +65,9 @@ static crl_graph graph_of(const crl_pattern *rows) {
         identity[i] = i;
     }
     crl_graph graph;
-    caracal_status status = crl_matched_graph(&system_memory, rows, identity, 1, &graph);
+    int64_t lone_entries = 0;
+    caracal_status status =
+        crl_matched_graph(&system_memory, rows, identity, 1, &graph, &lone_entries);
     require(status == CARACAL_OK, "making the graph", "out of memory");
     free(identity);
     return graph;

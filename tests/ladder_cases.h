@@ -63,7 +63,8 @@ static inline void factor_unseen(caracal_solver *s, const matrix *a) {
 }
 
 /* Solves in place for random right-hand sides, stored by rows, and returns the largest error. */
-static inline double error_in_place(caracal_solver *s, int type, const matrix *a, int op, int columns) {
+static inline double error_in_place(caracal_solver *s, int type, const matrix *a, int op,
+                                    int columns) {
     uint64_t seed = 7;
     size_t width = matrix_width(a);
     size_t reals = a->rows * width;
@@ -89,7 +90,8 @@ static inline double error_in_place(caracal_solver *s, int type, const matrix *a
     return worst;
 }
 
-static inline bool solves_every_way(caracal_solver *s, int type, const matrix *a, double tolerance) {
+static inline bool solves_every_way(caracal_solver *s, int type, const matrix *a,
+                                    double tolerance) {
     const int widths[] = {1, 33};
     bool ok = true;
     for (int i = 0; i < 3 * LENGTH(widths); i++) {

@@ -232,7 +232,10 @@ static caracal_status crl_sweep_check_list(crl_sweep_check *check, int kind) {
     for (int32_t l = 0; l < segments; l++) {
         CRL_TRY(crl_sweep_check_segment(check, kind, &segment[is_forward ? l : segments - 1 - l]));
     }
-    if (check->rows_done != check->n + (is_forward ? sweeps->slots : 0)) {
+    /* A plain plan's sweeps leave out the small blocks of a block triangular form. */
+    const crl_tree *tree = check->tree;
+    int32_t swept = tree->core_end > 0 ? tree->core_end - tree->core_first : check->n;
+    if (check->rows_done != swept + (is_forward ? sweeps->slots : 0)) {
         return crl_fail(check->message, CARACAL_INTERNAL_ERROR, "the %s sweep leaves rows out",
                         is_forward ? "forward" : "backward");
     }

@@ -196,7 +196,9 @@ static void the_graph_has_each_edge_once(void) {
         sample a = random_sample(&seed, n, random_below(&seed, n * n));
         int32_t *row_of_col = random_permutation(&seed, n);
         crl_graph graph;
-        CHECK(!crl_matched_graph(&system_memory, &a.pattern, row_of_col, 1 + round % 3, &graph));
+        int64_t lone_entries = 0;
+        CHECK(!crl_matched_graph(&system_memory, &a.pattern, row_of_col, 1 + round % 3, &graph,
+                                 &lone_entries));
         int64_t edges = 0;
         int32_t wrong = 0;
         for (int32_t i = 0; i < n; i++) {

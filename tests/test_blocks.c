@@ -50,7 +50,8 @@ static void blocks_of_all_sizes_are_solved(caracal_solver *s) {
     set(s, "check", "off");
     for (int i = 0; i < 12; i++) {
         int type = i % 4;
-        matrix a = reducible(i, i < 6 ? 1500 : 12000, smalls[i % 3], i / 2 % 3, type_is_complex(type));
+        matrix a =
+            reducible(i, i < 6 ? 1500 : 12000, smalls[i % 3], i / 2 % 3, type_is_complex(type));
         CHECK(factors_in(s, type, &a) && result(s, "blocks") > 1);
         CHECK(solves_every_way(s, type, &a, type_tolerance(type)));
         CHECK(i / 2 % 3 > 0 || result(s, "lu_entries") == matrix_entries(&a));

@@ -95,7 +95,8 @@ static void the_order_outlasts_the_ladders_new_plan(caracal_solver *s) {
     CHECK(analyzes(s, &A, order) && has_result(s, "matching", "off"));
     free(order);
     CHECK(is_status(s, refactor(s, &after), CARACAL_OK) && solves(s, &after, CARACAL_PLAIN));
-    CHECK(strstr(caracal_get_text(s, "ladder_steps"), "replan") && has_result(s, "ordering", "given"));
+    CHECK(strstr(caracal_get_text(s, "ladder_steps"), "replan") &&
+          has_result(s, "ordering", "given"));
     matrix_free(&before);
     matrix_free(&after);
 }

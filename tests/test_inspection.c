@@ -115,7 +115,8 @@ static bool agrees_with_dense_lu(caracal_solver *s, int type, const matrix *a) {
     if (CHECK(is_status(s, caracal_export_factors(s, &exported), CARACAL_OK))) {
         bool is_natural = strcmp(caracal_get_text(s, "ordering"), "natural") == 0;
         CHECK(exported.L.type == type);
-        CHECK(!is_natural || s->factors.symbolic->is_pivoted || has_columns_as_they_came(&exported));
+        CHECK(!is_natural || s->factors.symbolic->is_pivoted ||
+              has_columns_as_they_came(&exported));
         CHECK(error_of_factors(a, &exported, &true_growth) <= 100 * rounding);
     }
     caracal_free_factors(&exported);
@@ -308,6 +309,7 @@ static void a_capped_ladder_owns_up_to_poor_factors(caracal_solver *s) {
     double answer = NAN;
     keep_the_given_order(s);
     set(s, "ladder", "refine");
+    set(s, "asynchronous", "on");
     CHECK(factors(s, &hard));
     CHECK(is_status(s, caracal_determinant(s, sign, &answer), CARACAL_INACCURATE));
     caracal_factors exported;

@@ -75,7 +75,7 @@ typedef enum pivoting {
     ON_DIAGONAL,
     EXCHANGED, /* the large entries are elsewhere in their diagonal blocks */
     UNSTABLE,  /* lone pivots are weak, so that it takes refinement */
-    DELAYED /* lone pivots are zero; this only factors */
+    DELAYED    /* lone pivots are zero; this only factors */
 } pivoting;
 
 typedef struct kernel_case {

@@ -50,7 +50,8 @@ static void a_capped_ladder_keeps_the_memory_of_asynchronous_calls(caracal_solve
         set(s, "ladder", ladders[i]);
         CHECK(factors(s, &first));
         set(s, "asynchronous", "on");
-        CHECK(refactor(s, &second) == CARACAL_OK && is_status(s, caracal_wait(s), CARACAL_INACCURATE));
+        CHECK(refactor(s, &second) == CARACAL_OK &&
+              is_status(s, caracal_wait(s), CARACAL_INACCURATE));
         set(s, "asynchronous", "off");
         CHECK(solves_every_way(s, CARACAL_DOUBLE, &second, 1e-14));
         CHECK(took(s, "regularize") && !took(s, "replan"));
@@ -226,8 +227,8 @@ static void replanning_recovers_the_values(caracal_solver *s) {
     CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OK));
     const double lopsided[] = {0.25e-20, 1, 1.5e-40, 0.75e-20, 0.5e-40};
     double x[] = {3, 5e-20};
-    CHECK(is_status(s, caracal_factor(s, lopsided), CARACAL_OK) && took(s, "replan"));
-    CHECK(is_status(s, caracal_solve(s, x, x), CARACAL_OK));
+    CHECK(is_status(s, caracal_factor(s, lopsided), CARACAL_OK));
+    CHECK(is_status(s, caracal_solve(s, x, x), CARACAL_OK) && took(s, "replan"));
     CHECK(is_close((double[]){x[0], x[1] * 1e-20}, (double[]){1, 2}, 2));
 }
 
@@ -353,6 +354,7 @@ static void solves_that_climb_stop_allocating(caracal_solver *unused) {
     caracal_solver *s = caracal_create(&options);
     matrix factored = ring(200, false, 1, -0.375, 0);
     matrix solved = ring(200, false, 1, 0.375, 0.0625);
+    set(s, "ladder", "gmres");
     CHECK(factors(s, &factored));
     long after_first_round = 0;
     for (int round = 0; round < 3; round++) {

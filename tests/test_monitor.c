@@ -58,7 +58,7 @@ static void the_log_tells_of_phases_steps_and_failures(caracal_solver *unused) {
     hard.values[0] = NAN;
     CHECK(refactor(s, &hard) == CARACAL_NOT_FINITE);
     const char *const expected[] = {
-        "analyze: ", "1500 rows",    "factor: ",        "ladder: host\n",
+        "analyze: ", "1500 rows",    "ladder: repivot\n",        "factor: ",
         "solve: ",   "not_finite: ", caracal_message(s)};
     const char *rest = w.lines;
     for (int i = 0; rest && i < LENGTH(expected); i++) {
@@ -109,7 +109,7 @@ static void any_report_may_cancel(caracal_solver *unused) {
     story plots[] = {
         {"off", ring(400, false, 1, 0.25, 0.125), ring(400, false, 0.125, 1, 0.25), "pivoting"},
         {"auto", ring(400, false, 1, 0.25, 0.125), ring(400, false, 0.125, 1, 0.25), "reading"},
-        {"off", with_zero_pivots(0, false, 1), with_zero_pivots(3, false, 2), "correcting"}};
+        {"off", with_zero_pivots(0, false, 1), with_zero_pivots(3, false, 2), "pivoting"}};
     for (story *plot = plots; plot < plots + LENGTH(plots); plot++) {
         watcher w = {0};
         ledger book = {0};

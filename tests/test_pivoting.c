@@ -45,7 +45,8 @@ static matrix long_cycle(uint64_t seed, int n, bool is_complex) {
     int *order = random_permutation(&seed, n);
     for (int e = 0; e < n * n; e++) {
         bool is_large = (e / n + 1) % n == e % n;
-        triplets_add_complex(&t, order[e / n], order[e % n], is_large ? 1 + random_value(&seed) / 4 : 0,
+        triplets_add_complex(&t, order[e / n], order[e % n],
+                             is_large ? 1 + random_value(&seed) / 4 : 0,
                              is_large ? random_value(&seed) : 0);
     }
     free(order);
@@ -77,7 +78,8 @@ static void a_hollow_mesh_gets_small_multipliers(caracal_solver *s) {
     set(s, "ordering", "nd");
     for (int i = 0; i < 8; i++) {
         int type = i % 4;
-        matrix a = hollow_mesh(i, i == 0 ? 9 : 6, i == 0 ? 44 : 2 * i, i < 5, type_is_complex(type));
+        matrix a =
+            hollow_mesh(i, i == 0 ? 9 : 6, i == 0 ? 44 : 2 * i, i < 5, type_is_complex(type));
         s->context.setup.hooks.target = i % 3 == 1 ? tiny_target : NULL;
         set(s, "check", "off");
         CHECK(factors_in(s, type, &a));
@@ -231,7 +233,8 @@ static void any_allocation_of_a_search_may_fail(caracal_solver *unused) {
         refuse_from_now(&book, k);
         caracal_status status = refactor(s, &a);
         CHECK(status == CARACAL_OK || is_status(s, status, CARACAL_OUT_OF_MEMORY));
-        CHECK(status == CARACAL_OK || (refactor(s, &a) == CARACAL_OK && solves(s, &a, CARACAL_PLAIN)));
+        CHECK(status == CARACAL_OK ||
+              (refactor(s, &a) == CARACAL_OK && solves(s, &a, CARACAL_PLAIN)));
     }
     CHECK(took(s, "repivot"));
     caracal_destroy(s);

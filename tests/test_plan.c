@@ -140,7 +140,7 @@ static void offsets_outgrow_32_bits(void) {
     int32_t first_pivot[] = {0, n};
     int32_t no_parent[] = {-1};
     int32_t zeros[] = {0, 0};
-    crl_tree tree = {1, first_pivot, no_parent, zeros, zeros, zeros, zeros, zeros};
+    crl_tree tree = {1, first_pivot, no_parent, zeros, zeros, zeros, zeros, zeros, 0, 0};
     crl_target target = h100_target(&(crl_device){.name = ""}, CARACAL_DOUBLE);
     crl_message message;
     crl_plan plan;

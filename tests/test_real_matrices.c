@@ -100,7 +100,8 @@ static void try_all_matrices(int precision) {
     printf("  solved %d of %d, and %d transposed; %d files absent\n", count.solved[CARACAL_PLAIN],
            count.regular, count.solved[CARACAL_TRANSPOSE], count.absent);
     CHECK(count.regular > 0);
-    printf("  %d needed a search for pivots, and %d transposed\n", count.pivoted[CARACAL_PLAIN], count.pivoted[CARACAL_TRANSPOSE]);
+    printf("  %d needed a search for pivots, and %d transposed\n", count.pivoted[CARACAL_PLAIN],
+           count.pivoted[CARACAL_TRANSPOSE]);
     if (precision == CARACAL_PRECISION_MIXED) {
         printf("  %d needed no double factors, and %d transposed\n",
                count.stayed_mixed[CARACAL_PLAIN], count.stayed_mixed[CARACAL_TRANSPOSE]);

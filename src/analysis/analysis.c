@@ -6,9 +6,9 @@
 
 /* Frees the graph on the way, before the system takes its memory. */
 static caracal_status crl_build_analysis(const crl_memory *mem, const crl_input *input,
-                                         const int32_t *row_of_col, const crl_blocks *blocks, crl_graph *graph,
-                                         const crl_supernodes *supernodes, crl_analysis *analysis,
-                                         crl_message *message) {
+                                         const int32_t *row_of_col, const crl_blocks *blocks,
+                                         crl_graph *graph, const crl_supernodes *supernodes,
+                                         crl_analysis *analysis, crl_message *message) {
     analysis->lu_entries = supernodes->lu_entries;
     analysis->lu_flops = supernodes->lu_flops;
     caracal_status status = crl_build_tree(mem, graph, supernodes, input->threads, &analysis->tree);
@@ -56,14 +56,15 @@ static int crl_blocks_surely_win(const crl_blocks *blocks, int32_t n) {
 }
 
 /* The whole matrix may take far longer to order than its blocks, so where many entries lack their
- * mirror image, blocks are looked for first. Otherwise that waits until the fill is known. Both ways
- * end with a time, unless one is left out. */
+ * mirror image, blocks are looked for first. Otherwise that waits until the fill is known. Both
+ * ways end with a time, unless one is left out. */
 static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input *input,
                                           const int32_t *row_of_col,
                                           const crl_order_request *request, crl_way *whole,
                                           crl_way *split) {
     const crl_pattern *rows = &input->rows;
-    CRL_TRY(crl_matched_graph(mem, rows, row_of_col, input->threads, &whole->graph, &whole->lone_entries));
+    CRL_TRY(crl_matched_graph(mem, rows, row_of_col, input->threads, &whole->graph,
+                              &whole->lone_entries));
     int64_t entries = rows->start[rows->n];
     int may_split = request->ordering == CARACAL_ORDERING_AUTO ||
                     request->ordering == CARACAL_ORDERING_AMD ||
@@ -99,8 +100,8 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
     memset(&split, 0, sizeof split);
     memset(analysis, 0, sizeof *analysis);
     caracal_status status = crl_order_both_ways(mem, input, row_of_col, request, &whole, &split);
-    int splits = split.ordered.supernodes.order && (!whole.ordered.supernodes.order ||
-                                                    split.ordered.seconds < whole.ordered.seconds);
+    int splits = split.ordered.supernodes.order &&
+                 (!whole.ordered.supernodes.order || split.ordered.seconds < whole.ordered.seconds);
     crl_way *way = splits ? &split : &whole;
     crl_way_free(mem, splits ? &whole : &split);
     analysis->blocks = way->blocks;

@@ -10,7 +10,7 @@ typedef struct crl_analysis {
     crl_blocks blocks; /* an analysis of settled fronts has none of its own */
     crl_tree tree;
     crl_system system;
-    int ordering; /* the one that was taken */
+    int ordering;              /* the one that was taken */
     int has_symmetric_pattern; /* once it is matched */
     int32_t largest_front;
     int64_t ata_cholesky_entries;
@@ -26,8 +26,9 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
  * entry of the matched matrix must lie between a front and itself or an ancestor. It leaves the
  * counts of entries and flops at 0. */
 CRL_INTERNAL caracal_status crl_analyze_fronts(const crl_memory *mem, const crl_input *input,
-                                               const int32_t *row_of_col, const crl_blocks *blocks, crl_supernodes *fronts,
-                                               crl_analysis *analysis, crl_message *message);
+                                               const int32_t *row_of_col, const crl_blocks *blocks,
+                                               crl_supernodes *fronts, crl_analysis *analysis,
+                                               crl_message *message);
 CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysis);
 
 #endif

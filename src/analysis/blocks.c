@@ -73,7 +73,7 @@ static int32_t crl_level_components(const crl_components *parts, crl_blocks *blo
         }
     }
     for (int32_t c = 0; c < parts->count; c++) {
-        parts->level[c] += parts->bits[c] == CRL_IN_CORE          ? levels[0]
+        parts->level[c] += parts->bits[c] == CRL_IN_CORE      ? levels[0]
                            : crl_follows_core(parts->bits[c]) ? levels[0] + 1
                                                               : 0;
     }

@@ -1,10 +1,10 @@
 /* The block triangular form. In pivot order the matrix is block lower triangular, in three parts:
  * small blocks, the core, and small blocks again.
  *
- * A small block is one front without update rows. The core has all larger blocks, and the small ones
- * that lie between two of those; it is ordered and factored like any matrix. An entry that couples
- * two blocks is not factored at all, so it causes no fill. A solve subtracts it from the right-hand
- * side, a level of blocks at a time. */
+ * A small block is one front without update rows. The core has all larger blocks, and the small
+ * ones that lie between two of those; it is ordered and factored like any matrix. An entry that
+ * couples two blocks is not factored at all, so it causes no fill. A solve subtracts it from the
+ * right-hand side, a level of blocks at a time. */
 #ifndef CRL_BLOCKS_H
 #define CRL_BLOCKS_H
 

@@ -18,7 +18,7 @@ typedef struct crl_order_request {
 typedef struct crl_order_outcome {
     int ordering;                 /* the one that was taken */
     int64_t ata_cholesky_entries; /* what COLAMD tries to make small; 0 for the others */
-    double seconds; /* that a factorization is predicted to take */
+    double seconds;               /* that a factorization is predicted to take */
     crl_supernodes supernodes;
 } crl_order_outcome;
 
@@ -27,7 +27,7 @@ typedef struct crl_order_outcome {
  * case. */
 CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_pattern *rows,
                                               const int32_t *row_of_col, int threads,
- crl_graph *graph, int64_t *lone_entries);
+                                              crl_graph *graph, int64_t *lone_entries);
 
 /* Orders that graph. Free the supernodes in any case. */
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,

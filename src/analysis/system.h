@@ -36,7 +36,7 @@ typedef struct crl_arrowheads {
 typedef struct crl_system {
     int32_t n;
     int32_t entries;
-    int32_t couplings; /* of blocks; they are in no arrowhead, and have the last places */
+    int32_t couplings;          /* of blocks; they are in no arrowhead, and have the last places */
     int32_t *place[CRL_SIDES];  /* the pivot order's index of each of the caller's rows, columns */
     crl_lines lines[CRL_SIDES]; /* rows; columns, once crl_add_columns has been called */
     int keeps_columns;          /* the factors must take the columns in the caller's order */

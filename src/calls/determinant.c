@@ -77,8 +77,8 @@ static caracal_status crl_multiply_by_pivots(crl_context *ctx, const crl_factors
 }
 
 /* `buffer` holds n values of any type. */
-static caracal_status crl_multiply_out(crl_context *ctx, const crl_factors *f,
-                                       void *buffer, crl_long_product *product) {
+static caracal_status crl_multiply_out(crl_context *ctx, const crl_factors *f, void *buffer,
+                                       crl_long_product *product) {
     CRL_TRY(crl_multiply_by_orders(ctx, f, product));
     CRL_TRY(crl_divide_by_scales(ctx, f, (double *)buffer, product));
     return crl_multiply_by_pivots(ctx, f, buffer, product);
@@ -87,15 +87,13 @@ static caracal_status crl_multiply_out(crl_context *ctx, const crl_factors *f,
 static caracal_status crl_find_determinant(caracal_solver *s, void *answer) {
     crl_context *ctx = &s->context;
     const crl_factors *f = &s->factors;
-    caracal_status trust =
-        crl_need_true_factors(&s->recovery, crl_probe_by_solving, NULL);
+    caracal_status trust = crl_need_true_factors(&s->recovery, crl_probe_by_solving, NULL);
     if (trust < 0 || f->system.n == 0) {
         return trust;
     }
     void *buffer = CRL_NEW(&ctx->mem, crl_number, f->system.n);
-    caracal_status status =
-        buffer ? crl_multiply_out(ctx, f, buffer, (crl_long_product *)answer)
-               : CARACAL_OUT_OF_MEMORY;
+    caracal_status status = buffer ? crl_multiply_out(ctx, f, buffer, (crl_long_product *)answer)
+                                   : CARACAL_OUT_OF_MEMORY;
     crl_free(&ctx->mem, buffer);
     return status == CARACAL_OK ? trust : status;
 }

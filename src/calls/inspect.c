@@ -86,13 +86,13 @@ CRL_INTERNAL caracal_status crl_need_true_factors(crl_recovery *r, crl_probe pro
     if (status != CARACAL_INACCURATE) {
         return status;
     }
-    if (!crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+    if (!crl_may_pivot(r)) {
         crl_add_words(&r->ctx->message, "; set the option ladder to replan for better ones");
         return status;
     }
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
-    status = crl_try_pivots(r, &trial, CRL_STRICT_PIVOT_THRESHOLD, HUGE_VAL);
+    status = crl_try_pivots(r, &trial, CRL_STRICT_SEARCH, HUGE_VAL);
     CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
     status = crl_test_factors(r, probe, data);
     return status >= 0 && crl_zero_pivots(f) > 0 ? crl_name_zero_pivot(r->ctx, f) : status;

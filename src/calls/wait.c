@@ -5,7 +5,8 @@ static caracal_status crl_explain_factor(const crl_factors *f, const crl_verdict
                                          crl_message *message) {
     if (verdict->status == CARACAL_INACCURATE) {
         return crl_fail(message, CARACAL_INACCURATE,
-                        "the planned pivots do not serve these values, and only a blocking call can choose others");
+                        "the planned pivots do not serve these values, and only a blocking call "
+                        "can choose others");
     }
     if (verdict->status != CARACAL_NOT_FINITE) {
         return (caracal_status)verdict->status;

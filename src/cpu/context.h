@@ -62,7 +62,7 @@ typedef struct crl_cpu_routines {
     void (*sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t front, int is_backward,
                         int worker);
     void (*solve_levels)(const crl_resident *resident, const crl_vectors *v, crl_level_run run,
- int32_t share);
+                         int32_t share);
     void (*correct)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
     void (*residual)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
     void (*extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column);

@@ -30,7 +30,7 @@ typedef struct {
     CRL_T lower[CRL_BLOCK][CRL_BLOCK];
     CRL_T upper[CRL_BLOCK][CRL_BLOCK];
     uint8_t kind[CRL_BLOCK]; /* of each pivot */
-    int32_t row[CRL_BLOCK]; /* the row of D that became each pivot's */
+    int32_t row[CRL_BLOCK];  /* the row of D that became each pivot's */
     int32_t pivots;
     int32_t order;
     int32_t ld; /* of `rest`: whole vectors */

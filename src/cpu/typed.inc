@@ -34,7 +34,7 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
                                                      CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_front),
- CRL_TYPED(solve_levels),
+                                                     CRL_TYPED(solve_levels),
                                                      CRL_TYPED(correct),
                                                      CRL_TYPED(residual),
                                                      CRL_TYPED(extended_residual),

@@ -100,8 +100,7 @@ struct crl_gpu_calls {
         cudaLaunchAttribute overlap = {};
         overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
         overlap.val.programmaticStreamSerializationAllowed = 1;
-        cudaLaunchConfig_t config = {grid, dim3(threads), shared, on, &overlap,
-                                     overlaps_launches};
+        cudaLaunchConfig_t config = {grid, dim3(threads), shared, on, &overlap, overlaps_launches};
         if (grid.x > 0 && !failure) {
             check(cudaLaunchKernelEx(&config, kernel, arguments...));
         }

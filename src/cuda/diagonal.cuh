@@ -110,7 +110,8 @@ struct crl_diagonal_block {
         }
         if (lane < order && first_pivot >= 0) {
             resident.values.pivot_row[first_pivot + place] = first_pivot + lane;
-            const uint8_t kind = crl_kind_of_pivot(pivot_size, tiny, resident.structure.factor_type);
+            const uint8_t kind =
+                crl_kind_of_pivot(pivot_size, tiny, resident.structure.factor_type);
             resident.values.pivot_kind[first_pivot + place] = kind;
             if (kind != CRL_ORDINARY_PIVOT) {
                 atomicAdd(&resident.values.report->pivots_so_far[kind], 1);

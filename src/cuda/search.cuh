@@ -103,7 +103,9 @@ __global__ void __launch_bounds__(CRL_SIDES *CRL_TILE)
         return;
     }
     T *to = store + crl_search_panel(&front, side, front.depth - pivots) + line;
-    auto emit = [&](int j, T value) { to[int64_t(j) * front.ld] = value; };
+    auto emit = [&](int j, T value) {
+        to[int64_t(j) * front.ld] = value;
+    };
     if (side == CRL_L) {
         block.template solve<CRL_L>(row, emit);
     } else {

@@ -103,8 +103,8 @@ CRL_SHARED void crl_aux_combine(const crl_resident *resident, const crl_auxiliar
     crl_number_put(type, job->target, row, sum);
 }
 
-/* Single vectors for double values are divided by the size of their right-hand side, which keeps every residual of
- * the refinement well within a float's range. */
+/* Single vectors for double values are divided by the size of their right-hand side, which keeps
+ * every residual of the refinement well within a float's range. */
 CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliary *job,
                                 int64_t item) {
     int type = resident->structure.type;

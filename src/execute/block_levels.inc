@@ -27,7 +27,8 @@ CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const 
                                             const CRL_T *vector, int64_t width) {
     int32_t i = row - front->first_pivot;
     const CRL_T *inverse = (const CRL_T *)resident->values.store +
-                           crl_inverse_offset(front, side, 0) + (transposes ? i : i * front->pivots);
+                           crl_inverse_offset(front, side, 0) +
+                           (transposes ? i : i * front->pivots);
     CRL_T sum = CRL_TYPED(make)(0, 0);
     for (int32_t j = 0; j < front->pivots; j++) {
         sum = CRL_TYPED(add)(sum, CRL_TYPED(mul)(inverse[transposes ? j * front->pivots : j],

@@ -78,7 +78,10 @@ typedef struct crl_search_child {
 
 /* Fronts that do not depend on each other. All arrays are in the executor's memory. */
 typedef struct crl_search_batch {
-    double threshold;  /* a pivot is at least this share of its column's largest entry */
+    double threshold; /* a pivot is at least this share of its column's largest entry */
+    /* Pivots are taken by their size, and never in pairs. That bounds a block's rows of U as well,
+     * which its inverse needs where A is badly scaled. */
+    int32_t is_strict;
     double negligible; /* a column of smaller entries waits for the root, to reveal the rank */
     /* These are the executor's own: see crl_resident. */
     int32_t type;
@@ -255,8 +258,8 @@ CRL_SHARED void crl_move_labels(const crl_search_batch *batch, const crl_search_
 
 /* Of the diagonal entries with this share of their column's largest, the first is taken. The best
  * with the second share is still taken without a look at pairs. */
-#define CRL_AMPLE_PIVOT 0.25
-#define CRL_FAIR_PIVOT 0.05
+#define CRL_AMPLE_PIVOT 0.25F
+#define CRL_FAIR_PIVOT 0.05F
 
 /* Grows with the score, and of equal ones prefers the first slot. No score gives 0. */
 CRL_SHARED uint32_t crl_slot_key(float score, int32_t slot) {

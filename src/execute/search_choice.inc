@@ -26,7 +26,8 @@ CRL_TEAMWORK void CRL_TYPED(seek_partners)(const crl_search_batch *batch,
         int32_t best = crl_first_tried(front) + c;
         const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)best * front->ld;
         double best_size = 0;
-        for (int32_t i = front->eliminated + CRL_MEMBER; i < front->candidates; i += CRL_GROUP_SIZE) {
+        for (int32_t i = front->eliminated + CRL_MEMBER; i < front->candidates;
+             i += CRL_GROUP_SIZE) {
             double size = CRL_TYPED(size)(column[i]);
             best = size > best_size ? i : best;
             best_size = size > best_size ? size : best_size;
@@ -218,7 +219,8 @@ CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
         best = size > best ? size : best;
     }
     double least = CRL_MAX(negligible, crl_least_pivot(batch->type));
-    if (offer.partner != s && CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
+    if (!batch->is_strict && offer.partner != s &&
+        CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
         float score = (float)CRL_TYPED(score_of_pair)(choice, s, offer.partner);
         offer.kind = score > offer.score ? CRL_PIVOT_PAIR : CRL_SINGLE_PIVOT;
         offer.score = score > offer.score ? score : offer.score;
@@ -233,14 +235,13 @@ CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
 /* The slot of a diagonal entry that is good enough at step j, or -1. */
 CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
                                           const CRL_TYPED(choice) * choice, int32_t j) {
-    float ample = (float)CRL_MAX(CRL_AMPLE_PIVOT, batch->threshold);
-    float fair = (float)CRL_MAX(CRL_FAIR_PIVOT, batch->threshold);
+    const float ample = CRL_AMPLE_PIVOT;
     uint32_t key = 0;
     for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
         double largest = CRL_TYPED(slot_largest)(choice, s);
         float share = (float)CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) / (float)largest;
         uint32_t own = crl_slot_key(CRL_MIN(share, ample), s);
-        key = largest >= batch->negligible && share >= fair && own > key ? own : key;
+        key = largest >= batch->negligible && share >= CRL_FAIR_PIVOT && own > key ? own : key;
         if (key == own && share >= ample) {
             break;
         }
@@ -263,10 +264,15 @@ CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
                     (front->passes > 0 || crl_fits_one_round(front));
     uint32_t key = 0;
     for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
-        crl_offer offer = CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : batch->negligible,
-                                              front->freedom > CRL_ON_DIAGONAL);
+        crl_offer offer =
+            CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : batch->negligible,
+                                front->freedom > CRL_ON_DIAGONAL);
         int passes = offer.score >= batch->threshold;
-        uint32_t own = crl_slot_key(offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F), s);
+        float rank = offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F);
+        if (batch->is_strict && passes) {
+            rank = CRL_MAX((float)CRL_TYPED(slot_largest)(choice, s), FLT_MIN);
+        }
+        uint32_t own = crl_slot_key(rank, s);
         key = (passes || is_forced) && own > key ? own : key;
         choice->offer[s] = offer;
     }
@@ -291,7 +297,7 @@ CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
     CRL_AWAIT_GROUP();
     for (int32_t j = 0; j < choice->tried; j++) {
         crl_offer offer = {0, CRL_SINGLE_PIVOT, 0};
-        int32_t slot = CRL_TYPED(fair_slot)(batch, choice, j);
+        int32_t slot = batch->is_strict ? -1 : CRL_TYPED(fair_slot)(batch, choice, j);
         if (slot < 0) {
             slot = CRL_TYPED(best_slot)(batch, front, choice, j);
             if (slot < 0) {

@@ -1,7 +1,7 @@
 /* Assembling a front of the search and moving its lines, on one value type.
  *
- * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the includer
- * defines how a team of threads shares the work. On the CPU a team is one thread.
+ * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
+ * includer defines how a team of threads shares the work. On the CPU a team is one thread.
  *   CRL_TEAMWORK                what starts a function
  *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
  *   CRL_GROUP, CRL_GROUPS       the same for the group in its team

@@ -1,7 +1,7 @@
 /* The factors entry by entry. */
 #include "entries.h"
 
-CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f, 
+CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f,
                                            crl_elimination_steps *steps) {
     int32_t n = f->system.n;
     size_t bytes = (size_t)n * sizeof(int32_t);
@@ -161,7 +161,8 @@ static void crl_walk_couplings(const crl_entry_walk *walk, int32_t step, int rou
                                        crl_number_at(walk->factors->type, walk->scaled,
                                                      lines->entry ? lines->entry[p] : p));
             } else if (round == 1) {
-                crl_walk_side_entry(walk, side, walk->steps->step_of[side][line], first + step, *sum);
+                crl_walk_side_entry(walk, side, walk->steps->step_of[side][line], first + step,
+                                    *sum);
                 *sum = crl_number_of(0, 0);
             }
         }

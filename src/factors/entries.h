@@ -13,7 +13,7 @@ typedef struct crl_elimination_steps {
 } crl_elimination_steps;
 
 /* Free the steps even after a failure. */
-CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f, 
+CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f,
                                            crl_elimination_steps *steps);
 CRL_INTERNAL void crl_steps_free(const crl_memory *mem, crl_elimination_steps *steps);
 

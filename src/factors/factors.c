@@ -67,7 +67,9 @@ CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, i
     CRL_ASSERT(f->state == CRL_UNPLANNED && ctx->memory.buffers == 0);
     f->type = type;
     f->factor_type = factor_type;
-    const char *precision = crl_is_mixed(f) ? "mixed" : crl_is_single(factor_type) ? "single" : "double";
+    const char *precision = crl_is_mixed(f)              ? "mixed"
+                            : crl_is_single(factor_type) ? "single"
+                                                         : "double";
     crl_plan_summary plain = {precision, 0, f->summary.least_memory_limit, 0, 0, 0, 0, 0, 1};
     f->summary = plain;
     f->exceeds_memory = 0;

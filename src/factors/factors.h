@@ -45,7 +45,7 @@ typedef struct crl_shard {
 /* What has been learned about the present values. */
 typedef struct crl_diagnosis {
     int has_best_pivots;     /* the matching and the scales are those that these values would get */
-    int replaces; /* CRL_REPLACES_ROUNDING, ..., in the last factorization */
+    int replaces;            /* CRL_REPLACES_ROUNDING, ..., in the last factorization */
     int looks_singular;      /* so every later x is examined for that */
     int32_t rank_deficiency; /* as a search has found it, or 0 */
 } crl_diagnosis;

@@ -10,8 +10,8 @@ CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval 
     }
 }
 
-static void crl_convert_if_needed(const crl_context *ctx, const crl_factors *f, const crl_vectors *v,
-                                 int kind) {
+static void crl_convert_if_needed(const crl_context *ctx, const crl_factors *f,
+                                  const crl_vectors *v, int kind) {
     if (f->factor_type != f->type) {
         crl_auxiliary job = crl_auxiliary_of(kind);
         job.v = *v;
@@ -23,11 +23,13 @@ static void crl_convert_if_needed(const crl_context *ctx, const crl_factors *f, 
 enum { CRL_SHARE_ENTRIES = 1024 };
 
 static int32_t crl_shares_of_level(const crl_blocks *blocks, int32_t level, int32_t width) {
-    int64_t entries = (int64_t)(blocks->level_start[level + 1] - blocks->level_start[level]) * width;
+    int64_t entries =
+        (int64_t)(blocks->level_start[level + 1] - blocks->level_start[level]) * width;
     return entries <= 2 * CRL_SHARE_ENTRIES ? 1 : (int32_t)CRL_CEIL_DIV(entries, CRL_SHARE_ENTRIES);
 }
 
-/* Solves the levels that come before the core's sweep, with the core's couplings, or those after. */
+/* Solves the levels that come before the core's sweep, with the core's couplings, or those after.
+ */
 static void crl_run_levels(const crl_context *ctx, const crl_blocks *blocks, const crl_vectors *v,
                            int is_after_core) {
     int32_t step = v->side == CRL_L ? 1 : -1;

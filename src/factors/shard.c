@@ -29,7 +29,8 @@ CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width) {
 
 /* In mixed precision, the lead needs b and x in double as well. */
 static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors *f, int32_t width) {
-    int64_t rows = crl_is_mixed(f) && ctx->member == 0 ? 2 * CRL_ROUND_UP((int64_t)f->system.n, 16) : 0;
+    int64_t rows =
+        crl_is_mixed(f) && ctx->member == 0 ? 2 * CRL_ROUND_UP((int64_t)f->system.n, 16) : 0;
     return (size_t)(rows * width) * crl_value_bytes(f->type);
 }
 
@@ -74,8 +75,7 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
 /* A simulated device's scratch stands for a GPU's shared memory, so it does not count. */
 static void *crl_place_scratch(crl_placer *placer, const crl_factors *f, crl_shard *shard) {
     const crl_context *ctx = placer->ctx;
-    size_t bytes =
-        ctx->executor->workspace_bytes(ctx->executor_state, &f->plan, f->factor_type);
+    size_t bytes = ctx->executor->workspace_bytes(ctx->executor_state, &f->plan, f->factor_type);
     if (!ctx->is_simulated) {
         return crl_place_new(placer, 1, bytes);
     }

@@ -48,9 +48,10 @@ CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_fact
     if (status == CARACAL_OK) {
         int32_t column = (int32_t)((const uint8_t *)memchr(kind, CRL_ZERO_PIVOT, n) - kind);
         ctx->message.index = crl_callers_index(&f->system, CRL_U, column) + f->symbolic->input.base;
-        status = crl_fail(&ctx->message, CARACAL_SINGULAR,
-                          "the matrix is singular: column %lld is zero, or depends on other columns",
-                          (long long)ctx->message.index);
+        status =
+            crl_fail(&ctx->message, CARACAL_SINGULAR,
+                     "the matrix is singular: column %lld is zero, or depends on other columns",
+                     (long long)ctx->message.index);
         crl_tell_rank_deficiency(&ctx->message, f);
     }
     crl_free(&ctx->mem, kind);

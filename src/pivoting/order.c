@@ -67,8 +67,8 @@ static caracal_status crl_analyze_pivots(crl_context *ctx, const crl_symbolic *s
         crl_invert_permutation(n, searched->analysis.system.place[CRL_U], scratch);
         crl_list_pivots(searched, pivots, keeps_pairs, scratch, fronts.order, made->row_of_col);
         crl_list_pivoted_fronts(tree, pivots, scratch, &fronts);
-        status = crl_analyze_fronts(mem, &input, made->row_of_col, crl_blocks_of(made), &fronts, &made->analysis,
-                                    &ctx->message);
+        status = crl_analyze_fronts(mem, &input, made->row_of_col, crl_blocks_of(made), &fronts,
+                                    &made->analysis, &ctx->message);
     }
     crl_free(mem, scratch);
     crl_supernodes_free(mem, &fronts);

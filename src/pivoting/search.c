@@ -88,7 +88,8 @@ static crl_level_layout crl_lay_out_level(const crl_searcher *search, const crl_
     layout.children = layout.lines + candidates * CRL_SIDES * sizeof(int32_t);
     layout.parts = layout.children + children * sizeof(crl_search_child);
     layout.moves = layout.parts + parts * sizeof(int32_t);
-    layout.values = CRL_ROUND_UP(layout.moves + candidates * sizeof(crl_line_move), CRL_SPAN_ALIGNMENT);
+    layout.values =
+        CRL_ROUND_UP(layout.moves + candidates * sizeof(crl_line_move), CRL_SPAN_ALIGNMENT);
     layout.end = layout.values + (size_t)values * crl_value_bytes(search->batch.type);
     return layout;
 }
@@ -151,10 +152,10 @@ static void crl_describe_level(crl_searcher *search, const crl_level *level,
         front.first_child = children;
         front.first_part = parts;
         ((crl_search_front *)search->records)[i] = front;
-        crl_describe_family(
-            search, f,
-            (int32_t *)(search->records + layout->lines) + (int64_t)CRL_SIDES * candidates,
-            (crl_search_child *)(search->records + layout->children) + children);
+        crl_describe_family(search, f,
+                            (int32_t *)(search->records + layout->lines) +
+                                (int64_t)CRL_SIDES * candidates,
+                            (crl_search_child *)(search->records + layout->children) + children);
         crl_fill((int32_t *)(search->records + layout->parts) + parts, crl_parts_of(&front), i);
         end += values;
         candidates += front.candidates;
@@ -283,7 +284,8 @@ static caracal_status crl_search_level(crl_searcher *search, int32_t index) {
 
 static void crl_start_batch(const crl_search_request *request, crl_search_batch *batch) {
     const crl_structure *structure = &request->resident->structure;
-    batch->threshold = request->threshold;
+    batch->threshold = request->is_strict ? CRL_STRICT_PIVOT_THRESHOLD : CRL_PIVOT_THRESHOLD;
+    batch->is_strict = request->is_strict;
     batch->negligible = CRL_SINGULAR_PIVOT * crl_epsilon(structure->factor_type);
     batch->type = structure->factor_type;
     batch->n = structure->system.n;

@@ -10,7 +10,7 @@ typedef struct crl_search_request {
     size_t store_bytes; /* of the executor's store, which the search overwrites */
     const crl_resident *resident;
     crl_target target;
-    double threshold;
+    int is_strict;     /* see crl_search_batch */
     int crosses;       /* any front may take pivots off the diagonal, not only a root */
     double most_flops; /* beyond these the search is abandoned */
 } crl_search_request;

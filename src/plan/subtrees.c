@@ -33,7 +33,7 @@ static int crl_subtree_fits(const crl_subtree_finder *finder, int32_t f) {
     const crl_front *front = &planner->plan->front[f];
     if (crl_size_class(planner, front) == CRL_SMALL_CLASSES ||
         (planner->is_top && planner->is_top[f]) ||
- !crl_is_in_core(planner->tree, front->first_pivot)) {
+        !crl_is_in_core(planner->tree, front->first_pivot)) {
         return 0;
     }
     crl_subtree own = crl_size_of_step(front);

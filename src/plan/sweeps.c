@@ -1,8 +1,8 @@
 /* The tasks of a solve, for the fronts above its subtrees. */
 #include "passes.h"
 
-/* Turns each front's subtree into its rank: -1 within a subtree or outside the core, and otherwise less by one than
- * its parent's. Fronts of one rank never wait for each other. */
+/* Turns each front's subtree into its rank: -1 within a subtree or outside the core, and otherwise
+ * less by one than its parent's. Fronts of one rank never wait for each other. */
 static void crl_rank_fronts(const crl_tree *tree, int32_t *rank) {
     for (int32_t f = tree->count - 1; f >= 0; f--) {
         if (rank[f] >= 0 || !crl_is_in_core(tree, tree->first_pivot[f])) {
@@ -32,8 +32,8 @@ static int32_t crl_update_rows_a_task(const crl_front *front, int kind) {
                                                                         : (int32_t)CRL_BLOCK;
 }
 
-static void crl_fill_sweep_list(const crl_plan *plan, const int32_t *order, int32_t fronts, int kind,
-                                crl_sweep_list *list) {
+static void crl_fill_sweep_list(const crl_plan *plan, const int32_t *order, int32_t fronts,
+                                int kind, crl_sweep_list *list) {
     list->tasks = 0;
     for (int32_t i = 0; i < fronts; i++) {
         const crl_front *front = &plan->front[order[i]];

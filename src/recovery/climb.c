@@ -24,7 +24,8 @@ static int crl_wants_more(const crl_recovery *r, const crl_column_state *state) 
         return 0;
     }
     /* x may only look large, under single factors or under the scales of earlier values. */
-    if ((crl_is_single(f->factor_type) || !r->ladder.has_rematched) && state->status == CARACAL_ILL_CONDITIONED) {
+    if ((crl_is_single(f->factor_type) || !r->ladder.has_rematched) &&
+        state->status == CARACAL_ILL_CONDITIONED) {
         return 1;
     }
     int is_in_doubt = state->cause == CRL_CAUSE_UNPROVEN;
@@ -90,7 +91,7 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
     }
     caracal_status status = crl_try_matching(r, &climb->trial);
     if (status == CARACAL_OK && (crl_needs_new_pivots(r) || crl_may_gain_by_pivots(r))) {
-        return crl_try_pivots(r, &climb->trial, CRL_PIVOT_THRESHOLD, HUGE_VAL);
+        return crl_try_pivots(r, &climb->trial, CRL_USUAL_SEARCH, HUGE_VAL);
     }
     /* A new plan would be the same, so a doubt that blamed its pivots is judged again. */
     int is_same = status == CARACAL_INACCURATE && crl_has_factors(r->factors);
@@ -101,7 +102,8 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
 static caracal_status crl_step_keep_tiny_pivots(crl_recovery *r, crl_climb *climb) {
     const crl_factors *f = r->factors;
     (void)climb;
-    if (f->found.replaces != CRL_REPLACES_ROUNDING || crl_replaced_pivots(f) == crl_zero_pivots(f)) {
+    if (f->found.replaces != CRL_REPLACES_ROUNDING ||
+        crl_replaced_pivots(f) == crl_zero_pivots(f)) {
         return CARACAL_INACCURATE;
     }
     return crl_factor_again(r, CRL_REPLACES_ZEROS);
@@ -115,7 +117,7 @@ static caracal_status crl_step_widen(crl_recovery *r, crl_climb *climb) {
     r->factors->found.replaces = CRL_REPLACES_ROUNDING;
     caracal_status status = crl_try_double(r, &climb->trial);
     int searches = status == CARACAL_OK && crl_may_gain_by_pivots(r);
-    return searches ? crl_try_pivots(r, &climb->trial, CRL_PIVOT_THRESHOLD, HUGE_VAL) : status;
+    return searches ? crl_try_pivots(r, &climb->trial, CRL_USUAL_SEARCH, HUGE_VAL) : status;
 }
 
 /* Small multipliers can still compound, over a long chain of fronts. */
@@ -123,7 +125,7 @@ static caracal_status crl_step_pivot_strictly(crl_recovery *r, crl_climb *climb)
     if (!crl_may_pivot(r) || crl_has_no_solution(&climb->best)) {
         return CARACAL_INACCURATE;
     }
-    return crl_try_pivots(r, &climb->trial, CRL_STRICT_PIVOT_THRESHOLD, HUGE_VAL);
+    return crl_try_pivots(r, &climb->trial, CRL_STRICT_SEARCH, HUGE_VAL);
 }
 
 static const struct {
@@ -167,7 +169,8 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     CRL_TRY(crl_end_trial(r, &climb->trial, status, keeps));
     r->keeps_double |= crl_is_widened(f);
     r->ladder.in_vain |= crl_kind_of_failure(climb->op, &climb->best);
-    int has_kept_tiny_pivots = f->found.replaces == CRL_REPLACES_ZEROS && replaces != CRL_REPLACES_ZEROS;
+    int has_kept_tiny_pivots =
+        f->found.replaces == CRL_REPLACES_ZEROS && replaces != CRL_REPLACES_ZEROS;
     return has_kept_tiny_pivots && !has_helped ? crl_factor_again(r, replaces) : CARACAL_OK;
 }
 
@@ -251,9 +254,15 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
                                             crl_outcome *outcome) {
     const crl_factors *f = r->factors;
     r->has_solved = 1;
-    r->ladder.slow_solves += outcome->last.steps > CRL_MOST_BRIEF_STEPS && r->ladder.slow_solves < CRL_SOLVES_THAT_REPAY_A_SEARCH;
-    if (outcome->last.status == CARACAL_OK || outcome->has_no_factors) {
+    r->ladder.slow_solves += outcome->last.steps > CRL_MOST_BRIEF_STEPS &&
+                             r->ladder.slow_solves < CRL_SOLVES_THAT_REPAY_A_SEARCH;
+    if (outcome->has_no_factors) {
         return CARACAL_OK;
+    }
+    /* Refinement may have made up for pivots that an asynchronous caller needs mended. */
+    if (outcome->last.status == CARACAL_OK) {
+        int needs_mending = outcome->are_pivots_poor && crl_needs_review(f, outcome);
+        return needs_mending ? crl_review_late(r, outcome) : CARACAL_OK;
     }
     crl_column_state states[CRL_WIDE];
     CRL_TRY(crl_memcpy(r->ctx, states, f->shard.resident.values.report->column, sizeof states));
@@ -267,8 +276,9 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
         return CARACAL_OK;
     }
     caracal_dense columns = crl_host_columns(f->type, group->b.rows, group->b.cols + 1, NULL);
-    CRL_TRY(crl_need_host_array(&r->ctx->mem, &r->columns,
-                                crl_work_vector_bytes(f, (int32_t)group->b.cols + crl_vectors_of(f, group).width)));
+    CRL_TRY(crl_need_host_array(
+        &r->ctx->mem, &r->columns,
+        crl_work_vector_bytes(f, (int32_t)group->b.cols + crl_vectors_of(f, group).width)));
     columns.values = r->columns.memory;
     CRL_TRY(crl_read_back_b(r, group, states, columns.values));
     return crl_climb_columns(r, group, &columns, states, outcome);

@@ -25,8 +25,8 @@ enum { CRL_STEPS_TEXT_BYTES = CRL_STEPS * sizeof "regularize" };
 typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
-    int slow_solves; /* that took more than brief refinement */
-    unsigned in_vain; /* a bit for each kind of failure that a climb has not cured */
+    int slow_solves;                 /* that took more than brief refinement */
+    unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
     unsigned taken;                  /* a bit for each row of crl_climb_steps */
     unsigned steps;                  /* a bit for each step that ran */
     char text[CRL_STEPS_TEXT_BYTES]; /* and their names */
@@ -38,11 +38,11 @@ typedef struct crl_recovery {
     crl_workspace *work;
     crl_ladder ladder;
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
-    int has_solved; /* since the analysis */
-    double tolerated_multiplier; /* a search has left some nearly as large; or 0 */
-    int keeps_double;            /* since single factors have not served */
-    int may_be_in_graph;         /* an asynchronous call has used the solver's memory */
-    crl_host_array columns;      /* the right-hand sides that are climbing, and a candidate for x */
+    int has_solved;                      /* since the analysis */
+    double tolerated_multiplier;         /* a search has left some nearly as large; or 0 */
+    int keeps_double;                    /* since single factors have not served */
+    int may_be_in_graph;                 /* an asynchronous call has used the solver's memory */
+    crl_host_array columns; /* the right-hand sides that are climbing, and a candidate for x */
 } crl_recovery;
 
 /* Of a step's status, only a failure that ends the call. */
@@ -57,6 +57,8 @@ static inline int crl_may_pivot(const crl_recovery *r) {
 }
 
 /* ---- trial.c: the ways to other factors ---- */
+
+enum { CRL_USUAL_SEARCH, CRL_STRICT_SEARCH };
 
 /* The values in hand, and how they were factored when the trial began. */
 typedef struct crl_trial {
@@ -81,7 +83,7 @@ CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r, int replaces);
 
 /* These three begin the trial if it is all zero, change one thing, and plan and factor anew. Unless
  * they give CARACAL_OK there may be no factors, until another does or the trial ends. */
-CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, double threshold,
+CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int strictness,
                                            double most_flops);
 /* Where the matching and the scales would be the same, it changes nothing and has not helped. */
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);

@@ -33,12 +33,12 @@ CRL_INTERNAL int crl_may_gain_by_pivots(const crl_recovery *r) {
 static caracal_status crl_search_or_rematch(crl_recovery *r, crl_trial *trial) {
     const crl_symbolic *symbolic = crl_unpivoted(r->factors->symbolic);
     if (r->ladder.has_rematched || symbolic->matching == CARACAL_OFF) {
-        return crl_try_pivots(r, trial, CRL_PIVOT_THRESHOLD, HUGE_VAL);
+        return crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL);
     }
     double most_flops = CRL_MOST_FLOPS_RATIO * symbolic->analysis.lu_flops + CRL_SPARE_FLOPS;
     caracal_status status = symbolic->analysis.system.keeps_columns
                                 ? CARACAL_INACCURATE
-                                : crl_try_pivots(r, trial, CRL_PIVOT_THRESHOLD, most_flops);
+                                : crl_try_pivots(r, trial, CRL_USUAL_SEARCH, most_flops);
     if (status != CARACAL_INACCURATE) {
         return status;
     }
@@ -46,7 +46,7 @@ static caracal_status crl_search_or_rematch(crl_recovery *r, crl_trial *trial) {
     if (status < CARACAL_OK || (status == CARACAL_OK && !crl_needs_new_pivots(r))) {
         return status;
     }
-    return crl_try_pivots(r, trial, CRL_PIVOT_THRESHOLD, HUGE_VAL);
+    return crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL);
 }
 
 /* Raised pivots cost half of the digits, which refinement or GMRES wins back (Li and Demmel, 1998).
@@ -91,7 +91,7 @@ static caracal_status crl_review_zero_pivots(crl_recovery *r) {
         memset(&trial, 0, sizeof trial);
         caracal_status status = crl_try_matching(r, &trial);
         if (status == CARACAL_OK && crl_needs_new_pivots(r)) {
-            status = crl_try_pivots(r, &trial, CRL_PIVOT_THRESHOLD, HUGE_VAL);
+            status = crl_try_pivots(r, &trial, CRL_USUAL_SEARCH, HUGE_VAL);
         }
         CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_zero_pivots(f) == 0));
     }

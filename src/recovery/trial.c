@@ -129,11 +129,11 @@ static caracal_status crl_prepare_for_search(crl_recovery *r, const crl_trial *t
     return crl_stage_values(r->ctx, f, &trial->values);
 }
 
-CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, double threshold,
+CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int strictness,
                                            double most_flops) {
     crl_context *ctx = r->ctx;
     crl_factors *f = r->factors;
-    int is_strict = threshold > CRL_PIVOT_THRESHOLD;
+    int is_strict = strictness == CRL_STRICT_SEARCH;
     CRL_TRY(crl_begin_trial(r, trial));
     crl_note_step(r, CRL_STEP_REPIVOT);
     crl_note_step(r, CRL_STEP_REPLAN);
@@ -144,8 +144,9 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, do
                                   f->shard.store_bytes,
                                   &f->shard.resident,
                                   crl_target_in(ctx, f->factor_type),
-                                  threshold,
-                                  is_strict || !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
+                                  is_strict,
+                                  is_strict ||
+                                      !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
                                   most_flops};
     crl_pivots pivots;
     crl_symbolic *pivoted = NULL;

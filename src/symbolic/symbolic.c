@@ -92,7 +92,8 @@ CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *
         *ordered = crl_share_symbolic(symbolic);
         return CARACAL_OK;
     }
-    crl_symbolic *made = crl_derive_symbolic(&ctx->mem, symbolic->origin ? symbolic->origin : symbolic);
+    crl_symbolic *made =
+        crl_derive_symbolic(&ctx->mem, symbolic->origin ? symbolic->origin : symbolic);
     if (!made) {
         return CARACAL_OUT_OF_MEMORY;
     }

@@ -106,11 +106,11 @@ typedef struct crl_verdict {
 /* The part of a report that the host reads. */
 typedef struct crl_outcome {
     crl_verdict last;
-    crl_verdict first_failure; /* since the host cleared it */
+    crl_verdict first_failure;       /* since the host cleared it */
     int32_t pivots[CRL_PIVOT_KINDS]; /* of the last factorization, from CRL_SMALL_PIVOT on */
     float largest_multiplier;        /* or 0 if all are harmless */
     int32_t are_pivots_poor;         /* some were replaced, or have hopeless multipliers */
-    int32_t is_perturbed; /* replacing them has changed A by more than its rounding */
+    int32_t is_perturbed;            /* replacing them has changed A by more than its rounding */
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
     int32_t stage;      /* of the next pass */
     int32_t sets_rhs;   /* it does not just solve for the residual that the last one left */

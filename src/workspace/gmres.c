@@ -180,7 +180,7 @@ CRL_INTERNAL caracal_status crl_gmres_cycle(crl_context *ctx, const crl_factors 
     CRL_TRY(crl_gmres_norm(gmres, v->r, &norm));
     if (!crl_is_finite(norm) || norm < DBL_MIN) {
         crl_run_sweep(ctx, f, v);
- return CARACAL_OK;
+        return CARACAL_OK;
     }
     gmres->rotated[0] = crl_number_of(norm, 0);
     crl_gmres_copy(gmres, crl_gmres_basis(gmres, 0), v->r, 1 / norm);

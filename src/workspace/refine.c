@@ -33,8 +33,9 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.is_checked = crl_checks(ctx, f);
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
-    pass.factor_error =
-        f->shard.resident.structure.uses_tf32 ? 1e-3 : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
+    pass.factor_error = f->shard.resident.structure.uses_tf32
+                            ? 1e-3
+                            : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
     pass.is_suspect = f->found.looks_singular;
     pass.has_best_pivots =
         f->found.has_best_pivots || !crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
@@ -99,7 +100,8 @@ CRL_INTERNAL caracal_status crl_solve_group(crl_context *ctx, const crl_factors 
                                             crl_outcome *outcome) {
     caracal_dense b_reachable;
     caracal_dense x_reachable;
-    /* All memory is taken first: a solve that stopped halfway would leave its norms in the report. */
+    /* All memory is taken first: a solve that stopped halfway would leave its norms in the report.
+     */
     CRL_TRY(group->method == CRL_BY_GMRES ? crl_need_gmres(ctx, f, work) : CARACAL_OK);
     CRL_TRY(crl_reachable_view(ctx, work, &group->b, &b_reachable));
     CRL_TRY(crl_reachable_view(ctx, work, &group->x, &x_reachable));

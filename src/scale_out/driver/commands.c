@@ -34,8 +34,9 @@ static caracal_status crl_broadcast_symbolic(crl_context *ctx, crl_factors *f) {
     memset(&analysis, 0, sizeof analysis);
     crl_tree *tree = is_lead ? &f->symbolic->analysis.tree : &analysis.tree;
     crl_system *system = is_lead ? &f->system : &analysis.system;
-    int32_t sizes[] = {tree->count, is_lead ? tree->first_row[tree->count] : 0, system->n,
-                       system->entries, tree->core_first, tree->core_end};
+    int32_t sizes[] = {tree->count,      is_lead ? tree->first_row[tree->count] : 0,
+                       system->n,        system->entries,
+                       tree->core_first, tree->core_end};
     CRL_TRY(crl_team_broadcast(ctx->team, 0, sizes, sizeof sizes, &ctx->message));
     const struct {
         int32_t **items;

@@ -46,7 +46,8 @@ CRL_INTERNAL void crl_run_factoring(crl_context *ctx, const crl_factors *f) {
         crl_offer_buffer(own, CRL_SCALED_BUFFER, values->scaled, f->system.entries, size);
         crl_offer_buffer(own, CRL_PIVOT_ROW_BUFFER, values->pivot_row, f->system.n,
                          sizeof(int32_t));
-        crl_offer_buffer(own, CRL_PIVOT_KIND_BUFFER, values->pivot_kind, f->system.n, sizeof(uint8_t));
+        crl_offer_buffer(own, CRL_PIVOT_KIND_BUFFER, values->pivot_kind, f->system.n,
+                         sizeof(uint8_t));
         crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &values->report->tiny_pivot, 1,
                          sizeof(double));
     }
@@ -145,7 +146,8 @@ static const void *crl_spread_address(const crl_factors *f, const crl_front *fro
     int is_on_host = crl_is_on_host(offset);
     const char *store =
         (const char *)(is_on_host ? device->host_store : device->shard->resident.values.store);
-    return store + (offset - (is_on_host ? CRL_ON_HOST : 0)) * (int64_t)crl_value_bytes(f->factor_type);
+    return store +
+           (offset - (is_on_host ? CRL_ON_HOST : 0)) * (int64_t)crl_value_bytes(f->factor_type);
 }
 
 CRL_INTERNAL const crl_spread_driver *crl_driver(void) {

@@ -54,7 +54,7 @@ typedef struct crl_command {
     int32_t kind;
     int32_t width; /* these two are a sweep's */
     int32_t side;
-    int32_t type; /* the rest are what to place */
+    int32_t type;               /* the rest are what to place */
     crl_spread_request request; /* the lead's measure goes in its store_bytes */
 } crl_command;
 
