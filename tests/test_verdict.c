@@ -313,6 +313,9 @@ static void a_fine_neumann_rod_is_solved_in_single_precision(caracal_solver *s) 
         caracal_set(s, "ordering", orderings[i]);
         CHECK(solves_neumann(s, form_number(1), 1, 2500, 1));
         CHECK(solves_neumann(s, form_number(5), 1, 10000, 1));
+        /* In ordering nd, these two are beyond single factors. */
+        CHECK(solves_neumann(s, form_number(1), 1, 4000, 0.7));
+        CHECK(solves_neumann(s, form_number(5), 1, 50000, 1));
     }
 }
 
