@@ -168,10 +168,11 @@ enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF }; /* not a boolean: 0 is the defau
  * factors again in double, which counts as planning anew below. The result "precision" is "double"
  * from then on, until the next analysis or until the option is set again. Floats ignore it. */
 enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
-/* The last step that a blocking solve may take to reach the tolerance: iterative refinement; GMRES;
- * choosing pivots anew; matching anew, or factoring in double precision. HOST is the same as REPLAN
- * and the default. The result "ladder_steps" names those that ran. A new plan invalidates CUDA
- * graphs of earlier calls, so below REPLAN none is made once a call has been asynchronous. */
+/* How far a blocking solve may go to reach the tolerance. Each value allows those before it:
+ * iterative refinement; GMRES; choosing pivots anew; matching anew, and factoring in double
+ * precision. HOST and the default mean REPLAN. The result "ladder_steps" names the steps that ran.
+ * The steps "replan" and "double" move the solver's memory, which invalidates CUDA graphs of earlier
+ * calls. To rule them out in a solver that makes asynchronous calls, choose a value below REPLAN. */
 enum {
     CARACAL_LADDER_AUTO,
     CARACAL_LADDER_REFINE,

@@ -150,6 +150,19 @@ static inline matrix reducible(uint64_t seed, int n, int small, int large, bool 
     return built_from(&t, n);
 }
 
+/* A solver for the test's backend, with an analysis that was made for the CPU. A GPU by itself would
+ * leave a small matrix whole. */
+static inline caracal_solver *analyzed_by_blocks(const matrix *a) {
+    caracal_options options = {.backend = CARACAL_BACKEND_CPU};
+    caracal_solver *on_cpu = caracal_create(&options);
+    caracal_matrix A = matrix_view(a);
+    CHECK(caracal_analyze(on_cpu, &A) == CARACAL_OK && caracal_get_int(on_cpu, "blocks") > 1);
+    options = backend_options();
+    caracal_solver *s = caracal_clone(on_cpu, &options);
+    caracal_destroy(on_cpu);
+    return s;
+}
+
 /* Each row has entries in its own column and the next two, around a ring. */
 static inline matrix ring(int n, bool is_complex, double own, double next, double after) {
     triplets t = {.is_complex = is_complex};

@@ -128,7 +128,7 @@ static void the_cache_and_several_devices_keep_the_blocks(caracal_solver *unused
 
 static void any_allocation_for_blocks_may_fail(caracal_solver *unused) {
     (void)unused;
-    matrix a = reducible(2, 300, 3, 1, false);
+    matrix a = reducible(2, on_gpu() ? 2000 : 300, 3, 1, false);
     caracal_matrix A = matrix_view(&a);
     ledger book = {0};
     caracal_options options = backend_options();

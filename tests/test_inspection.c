@@ -251,14 +251,19 @@ static void delayed_pivots_are_accounted_for(caracal_solver *s) {
     }
 }
 
-static void blocks_are_accounted_for(caracal_solver *s) {
+static void blocks_are_accounted_for(caracal_solver *unused) {
+    (void)unused;
     for (int i = 0; i < 24; i++) {
         int type = i % 4;
         matrix a = reducible(i, 240, 1 + i % 5, i % 3, type_is_complex(type));
-        if (!CHECK(factors_in(s, type, &a) && caracal_get_int(s, "blocks") > 1 &&
+        caracal_dense values = values_in(type, &a);
+        caracal_solver *s = analyzed_by_blocks(&a);
+        if (!CHECK(caracal_factor_view(s, &values) == CARACAL_OK &&
                    agrees_with_dense_lu(s, type, &a))) {
             printf("  matrix %d\n", i);
         }
+        caracal_destroy(s);
+        free(values.values);
         matrix_free(&a);
     }
 }

@@ -6,6 +6,7 @@
 
 #include "../tools/matrix_file.h"
 #include "ladder_cases.h"
+#include "ledger.h"
 #include "table.h"
 
 /* With a reciprocal condition number below this, a matrix may come back flagged. */
@@ -32,12 +33,21 @@ static bool is_singular(const table *index) {
     return strcmp(table_cell(index, "umfpack_backward_error"), "singular") == 0;
 }
 
+/* Whatever the first solve had to mend, the next takes at most three sweeps and no memory. */
+static bool later_solves_are_quick(caracal_solver *s, const ledger *book, const matrix *a, int op) {
+    long requests = book->requests;
+    return solves(s, a, op) && book->requests == requests &&
+           (crl_is_mixed(&s->factors) || caracal_get_int(s, "refinement_steps") <= 2);
+}
+
 /* Each way gets a solver of its own, so that it profits by no climb of the other's. */
 static void solve_one_way(const table *index, const matrix *a, int op, tally *count) {
     caracal_options options = backend_options();
     options.precision = count->precision;
     /* With a device named, the CPU simulates one, and rounds as a GPU does. */
     options.device_count = count->precision == CARACAL_PRECISION_MIXED;
+    ledger book = {0};
+    keep_ledger(&book, &options);
     caracal_solver *s = caracal_create(&options);
     caracal_matrix A = matrix_view(a);
     double error = NAN;
@@ -53,6 +63,7 @@ static void solve_one_way(const table *index, const matrix *a, int op, tally *co
         CHECK(message_names(s, caracal_get_int(s, "failed_index")));
     } else if (status == CARACAL_OK) {
         count->solved[op] += CHECK(error <= 1e-14 && !took(s, "gmres"));
+        CHECK(later_solves_are_quick(s, &book, a, op));
     } else {
         CHECK(status > 0 && strtod(table_cell(index, "umfpack_rcond"), NULL) < flagged_rcond);
     }

@@ -99,6 +99,7 @@ static void print_analysis(FILE *stream, const caracal_solver *s) {
 
 static void print_factorization(FILE *stream, const caracal_solver *s) {
     double milliseconds = caracal_get_real(s, "factor_ms");
+    int64_t delayed = caracal_get_int(s, "delayed_pivots");
     int64_t replaced = caracal_get_int(s, "replaced_pivots");
     fprintf(stream, "factor    %.2f ms", milliseconds);
     if (milliseconds > 0) {
@@ -109,6 +110,9 @@ static void print_factorization(FILE *stream, const caracal_solver *s) {
         fputs(", in mixed precision", stream);
     } else if (strstr(caracal_get_text(s, "ladder_steps"), "double")) {
         fputs(", then in double precision since single did not serve", stream);
+    }
+    if (delayed > 0) {
+        fprintf(stream, ", %s", counted(delayed, "delayed pivot").text);
     }
     if (replaced > 0) {
         fprintf(stream, ", %s", counted(replaced, "replaced pivot").text);

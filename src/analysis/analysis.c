@@ -48,7 +48,7 @@ static void crl_way_free(const crl_memory *mem, crl_way *way) {
 enum { CRL_LITTLE_FILL = 4 };
 
 /* Levels of this many small blocks on average are solved as quickly as any ordering would do. */
-enum { CRL_WIDE_LEVEL = 256 };
+enum { CRL_WIDE_LEVEL = 512 };
 
 static int crl_blocks_surely_win(const crl_blocks *blocks, int32_t n) {
     return blocks->count > 0 && crl_core_order(blocks) <= n / 2 &&

@@ -37,7 +37,7 @@ CRL_INTERNAL caracal_status crl_block_graph(const crl_memory *mem, const crl_inp
 /* A GPU takes a level after another, and a line's couplings too. A CPU pays for each front. */
 CRL_INTERNAL double crl_seconds_of_small_blocks(const crl_blocks *blocks, int for_gpu) {
     if (for_gpu) {
-        return 1e-5 + 2e-6 * blocks->levels + 2e-7 * (double)blocks->longest_lines +
+        return 1e-5 + 4e-6 * blocks->levels + 2e-7 * (double)blocks->longest_lines +
                2e-9 * blocks->count;
     }
     return 8e-8 * blocks->count + 5e-9 * (double)blocks->couplings;

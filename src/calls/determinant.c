@@ -87,7 +87,7 @@ static caracal_status crl_multiply_out(crl_context *ctx, const crl_factors *f, v
 static caracal_status crl_find_determinant(caracal_solver *s, void *answer) {
     crl_context *ctx = &s->context;
     const crl_factors *f = &s->factors;
-    caracal_status trust = crl_need_true_factors(&s->recovery, crl_probe_by_solving, NULL);
+    caracal_status trust = crl_need_accurate_factors(&s->recovery, crl_error_by_solving, NULL);
     if (trust < 0 || f->system.n == 0) {
         return trust;
     }

@@ -209,7 +209,7 @@ static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f,
     exported->L = crl_exported_view(&out, CRL_L);
     exported->U = crl_exported_view(&out, CRL_U);
     if (status == CARACAL_OK && error) {
-        status = crl_probe_by_multiplying(ctx, f, &out.steps, exported, error);
+        status = crl_error_by_multiplying(ctx, f, &out.steps, exported, error);
     }
     crl_free(&ctx->mem, out.index_of_step);
     crl_steps_free(&ctx->mem, &out.steps);
@@ -217,14 +217,14 @@ static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f,
 }
 
 /* Inverting the diagonal blocks again can cost digits that a solve keeps, so the copy is tested. */
-static caracal_status crl_probe_by_exporting(crl_context *ctx, const crl_factors *f, void *exported,
+static caracal_status crl_error_by_exporting(crl_context *ctx, const crl_factors *f, void *exported,
                                              double *error) {
     return crl_export_from(ctx, f, (caracal_factors *)exported, error);
 }
 
 static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
     caracal_factors *exported = (caracal_factors *)answer;
-    caracal_status status = crl_need_true_factors(&s->recovery, crl_probe_by_exporting, exported);
+    caracal_status status = crl_need_accurate_factors(&s->recovery, crl_error_by_exporting, exported);
     if (status == CARACAL_OK && s->factors.state == CRL_EMPTY) {
         status = crl_export_from(&s->context, &s->factors, exported, NULL);
     }

@@ -103,18 +103,9 @@ CRL_INTERNAL caracal_status crl_end_enqueuing_call(caracal_solver *s, caracal_st
 /* ---- inspect.c: for the calls that look into the factors ---- */
 
 typedef caracal_status (*crl_inspection)(caracal_solver *s, void *answer);
-/* Measures the backward error of the executor's factors. */
-typedef caracal_status (*crl_probe)(crl_context *ctx, const crl_factors *f, void *data,
-                                    double *error);
 
 /* A whole public call. The inspection finds factors that have been reviewed, and a solver that
  * blocks and checks its solutions. A NULL answer is refused. */
 CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspection, void *answer);
-/* Replaces the single factors of mixed precision by double ones. */
-CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r);
-/* Refinement makes up for poor factors in a solve, but not in a determinant or an export. So this
- * pivots anew until the probe finds that their product is the scaled matrix. CARACAL_INACCURATE,
- * with a message, means that there are no better ones than those in place. */
-CRL_INTERNAL caracal_status crl_need_true_factors(crl_recovery *r, crl_probe probe, void *data);
 
 #endif

@@ -20,6 +20,7 @@
 #define CRL_GROUPS 1
 #define CRL_GROUP_MAX(key) (key)
 #define CRL_ANY_OF_TEAM(is_so) (is_so)
+#define CRL_OVERLAP_LOADS
 #define CRL_AWAIT_GROUP() ((void)0)
 #define CRL_AWAIT_TEAM() ((void)0)
 
@@ -159,7 +160,8 @@ static void crl_cpu_judge_factors(void *context) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     crl_report *report = cpu->resident->values.report;
     const uint8_t *kind = cpu->resident->values.pivot_kind;
-    for (int32_t j = 0; j < cpu->resident->structure.system.n; j++) {
+    int is_cancelled = cpu->progress && cpu->progress->cancels; /* and left some kinds unwritten */
+    for (int32_t j = 0; !is_cancelled && j < cpu->resident->structure.system.n; j++) {
         if (kind[j] != CRL_ORDINARY_PIVOT) {
             report->pivots_so_far[kind[j]]++;
         }

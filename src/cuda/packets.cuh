@@ -62,7 +62,8 @@ __global__ void __launch_bounds__(crl_packet_threads)
     for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
          j < resident.structure.system.n; j += int64_t(gridDim.x) * crl_packet_threads) {
         const uint8_t kind = resident.values.pivot_kind[j];
-        if (kind != CRL_ORDINARY_PIVOT) {
+        // After a failure on another device, some were never written.
+        if (kind != CRL_ORDINARY_PIVOT && kind < CRL_PIVOT_KINDS) {
             atomicAdd(&resident.values.report->pivots_so_far[kind], 1);
         }
     }

@@ -39,6 +39,7 @@ struct crl_teamwork {
 #define CRL_GROUPS int(blockDim.x / crl_warp)
 #define CRL_GROUP_MAX(key) crl_warp_max(key)
 #define CRL_ANY_OF_TEAM(is_so) __syncthreads_or(is_so)
+#define CRL_OVERLAP_LOADS _Pragma("unroll 8")
 #define CRL_AWAIT_GROUP() __syncwarp()
 #define CRL_AWAIT_TEAM() __syncthreads()
 #include "../execute/search_lines.inc"

@@ -29,7 +29,7 @@ enum {
     CRL_DENSE_SUM_ROWS,         /* c, a column of doubles, gets the sum of sizes in a's rows */
     CRL_DENSE_MEASURE,          /* b gets each column's peaks; a has the sums of A's rows */
     CRL_DENSE_EXPLAIN,          /* clears each residual in c that the rounding of a b explains */
-    CRL_DENSE_SUM_LINES,        /* c gets a's crl_dense_lines, as the crl_dense_examiner b asks */
+    CRL_DENSE_SUM_LINES,        /* c gets the sums of a's lines, as the crl_dense_examiner b asks */
     CRL_DENSE_EXAMINE           /* does that examiner's task, with the lines in c */
 };
 

@@ -8,16 +8,27 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
     const crl_lines *lines = &system->lines[v->side];
     const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
     CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
+    CRL_T given = *rest;
     CRL_T sum = CRL_TYPED(make)(0, 0);
-    int32_t end = lines->start[row + 1];
-    for (int32_t p = lines->start[row]; p < end; p++) {
-        int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
-        int64_t at = (int64_t)lines->index[p] * v->width + column;
-        if (place >= system->entries - system->couplings) {
-            sum = CRL_TYPED(less)(sum, scaled[place], ((const CRL_T *)v->z)[at]);
+    int32_t last = lines->start[row + 1] - 1;
+    /* A level is as slow as its chain of loads, so those of several entries go together. */
+    enum { RUN = CRL_GROUP_SIZE > 1 ? 4 : 1 };
+    for (int32_t first = lines->start[row]; first <= last; first += RUN) {
+        CRL_T entry[RUN];
+        CRL_T z[RUN];
+        for (int i = 0; i < RUN; i++) {
+            int32_t p = CRL_MIN(first + i, last);
+            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int is_coupling = place >= system->entries - system->couplings && p == first + i;
+            int64_t at = (int64_t)lines->index[p] * v->width + column;
+            entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
+            z[i] = is_coupling ? ((const CRL_T *)v->z)[at] : CRL_TYPED(make)(0, 0);
+        }
+        for (int i = 0; i < RUN; i++) {
+            sum = CRL_TYPED(less)(sum, entry[i], z[i]);
         }
     }
-    *rest = CRL_TYPED(add)(*rest, sum);
+    *rest = CRL_TYPED(add)(given, sum);
     return *rest;
 }
 
@@ -43,22 +54,21 @@ CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const cr
                                           int step, int32_t row, int32_t column) {
     int32_t f = resident->structure.front_of_row[row];
     int64_t at = (int64_t)row * v->width + column;
-    CRL_T rest = step == 0 ? CRL_TYPED(uncouple)(resident, v, row, column) : CRL_TYPED(make)(0, 0);
-    if (f < 0) {
-        return 0;
-    }
-    const crl_front *front = &resident->structure.plan.sweeps.front[f];
-    const CRL_T *store = (const CRL_T *)resident->values.store;
-    if (front->pivots == 1 && step == 0) {
-        ((CRL_T *)v->z)[at] = CRL_TYPED(mul)(store[crl_inverse_offset(front, CRL_U, 0)], rest);
-    } else if (front->pivots > 1 && step == 1) {
+    const crl_front *front = &resident->structure.plan.sweeps.front[CRL_MAX(f, 0)];
+    int32_t pivots = f < 0 ? 0 : front->pivots;
+    if (step == 0 && pivots == 1) {
+        CRL_T inverse = ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+        ((CRL_T *)v->z)[at] = CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
+    } else if (step == 0) {
+        CRL_TYPED(uncouple)(resident, v, row, column);
+    } else if (pivots > 1 && step == 1) {
         ((CRL_T *)v->y)[at] = CRL_TYPED(apply_inverse)(resident, front, v->side, 0, row,
                                                        (const CRL_T *)v->r + column, v->width);
-    } else if (front->pivots > 1 && step == 2) {
+    } else if (pivots > 1 && step == 2) {
         ((CRL_T *)v->z)[at] = CRL_TYPED(apply_inverse)(resident, front, !v->side, 1, row,
                                                        (const CRL_T *)v->y + column, v->width);
     }
-    return front->pivots > 1;
+    return pivots > 1;
 }
 
 /* Where a team's share of a level starts: at a block's first row, or anywhere in the core. */

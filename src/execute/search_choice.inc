@@ -26,6 +26,7 @@ CRL_TEAMWORK void CRL_TYPED(seek_partners)(const crl_search_batch *batch,
         int32_t best = crl_first_tried(front) + c;
         const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)best * front->ld;
         double best_size = 0;
+        CRL_OVERLAP_LOADS
         for (int32_t i = front->eliminated + CRL_MEMBER; i < front->candidates;
              i += CRL_GROUP_SIZE) {
             double size = CRL_TYPED(size)(column[i]);
@@ -75,6 +76,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(sketch)(const crl_search_front *front, const CRL_T 
     if (end - front->eliminated <= CRL_BLOCK) {
         return sum;
     }
+    CRL_OVERLAP_LOADS
     for (i += CRL_BLOCK; i < end; i += CRL_BLOCK) {
         CRL_T term = column[i < first ? i : i + count];
         sum = CRL_TYPED(add)(sum, CRL_TYPED(scale)(term, crl_sketch_weight(i)));

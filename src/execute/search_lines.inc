@@ -7,6 +7,7 @@
  *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
  *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
  *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
+ *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
  *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
 
 CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
@@ -63,6 +64,7 @@ CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
             to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
         }
         from += child->delayed;
+        CRL_OVERLAP_LOADS
         for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
             int32_t row = crl_search_position(&shape, position[i]);
             to[row] = CRL_TYPED(add)(to[row], from[i]);
@@ -96,15 +98,17 @@ CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
 /* Makes the round's moves of one side within one line across them: rows move within a column. */
 CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
                                          const crl_search_front *front, int side, int32_t line) {
-    const crl_line_move *move = batch->move + front->first_candidate;
+    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
     int64_t step = side == CRL_L ? 1 : front->ld;
     CRL_T *values =
         CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
     CRL_T held[CRL_MOST_MOVES];
     int32_t moves = front->moves;
+    CRL_OVERLAP_LOADS
     for (int32_t m = 0; m < moves; m++) {
         held[m] = values[move[m].from[side] * step];
     }
+    CRL_OVERLAP_LOADS
     for (int32_t m = 0; m < moves; m++) {
         values[move[m].to * step] = held[m];
     }

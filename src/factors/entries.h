@@ -29,17 +29,17 @@ CRL_INTERNAL caracal_status crl_visit_entries(crl_context *ctx, const crl_factor
 CRL_INTERNAL caracal_status crl_read_inverse_pivots(crl_context *ctx, const crl_factors *f,
                                                     void *host);
 
-/* ---- probe.c ---- */
+/* ---- measure.c ---- */
 
 /* Raises or adds to column[j] the absolute values in column j of the matrix in pivot order. */
 enum { CRL_COLUMN_SUMS, CRL_SCALED_COLUMN_MAXIMA };
 CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f, int measure,
                                                 double *column);
 /* The backward error of the executor's factors, by a solve without refinement. */
-CRL_INTERNAL caracal_status crl_probe_by_solving(crl_context *ctx, const crl_factors *f,
+CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
                                                  void *unused, double *error);
 /* The backward error of exported factors, by L U v for a random v. */
-CRL_INTERNAL caracal_status crl_probe_by_multiplying(crl_context *ctx, const crl_factors *f,
+CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl_factors *f,
                                                      const crl_elimination_steps *steps,
                                                      const caracal_factors *factors, double *error);
 

@@ -70,8 +70,11 @@ CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, i
     const char *precision = crl_is_mixed(f)              ? "mixed"
                             : crl_is_single(factor_type) ? "single"
                                                          : "double";
-    crl_plan_summary plain = {precision, 0, f->summary.least_memory_limit, 0, 0, 0, 0, 0, 1};
-    f->summary = plain;
+    int64_t least_memory_limit = f->summary.least_memory_limit;
+    memset(&f->summary, 0, sizeof f->summary);
+    f->summary.precision = precision;
+    f->summary.least_memory_limit = least_memory_limit;
+    f->summary.flop_imbalance = 1;
     f->exceeds_memory = 0;
     caracal_status status = crl_plan_and_place(ctx, f);
     f->summary.launches = f->plan.launches;

@@ -50,13 +50,6 @@ typedef struct crl_diagnosis {
     int32_t rank_deficiency; /* as a search has found it, or 0 */
 } crl_diagnosis;
 
-/* Which pivots a factorization replaces. */
-enum {
-    CRL_REPLACES_ROUNDING, /* those that may be nothing but rounding error */
-    CRL_REPLACES_ZEROS,    /* only those that have no reciprocal */
-    CRL_RAISES_PIVOTS      /* all that would cost over half of the digits, which perturbs A */
-};
-
 /* What the results tell of the last plan, even one that did not fit. Nothing is decided by it. */
 typedef struct crl_plan_summary {
     const char *precision;
@@ -76,7 +69,7 @@ typedef struct crl_factors {
     /* What they are the factors of. */
     crl_symbolic *symbolic;
     crl_system system;   /* the symbolic object's, with columns of their own once needed */
-    crl_scaling scaling; /* but its row_of_col is the symbolic object's */
+    crl_scaling scaling; /* without the matching, which `symbolic` has */
     int awaits_values;   /* the scaling has seen only the pattern */
     int type;            /* of the values */
     int factor_type;     /* the same, or the other precision of its kind */
@@ -209,8 +202,6 @@ static inline crl_vectors crl_swept_vectors(const crl_vectors *v) {
 
 /* ---- singular.c ---- */
 
-/* The size below which a pivot is replaced. */
-CRL_INTERNAL double crl_tiny_pivot(const crl_factors *f, int replaces);
 /* For factors with a zero pivot. With CRL_NO_PLAIN_CAUSE, each solve is to decide. */
 CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_factors *f,
                                                  int *cause);

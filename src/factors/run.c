@@ -84,7 +84,7 @@ CRL_INTERNAL caracal_status crl_tell_factoring(crl_context *ctx, crl_factors *f,
 }
 
 static caracal_status crl_set_tiny_pivot(crl_context *ctx, const crl_factors *f, int replaces) {
-    double tiny_pivot = crl_tiny_pivot(f, replaces);
+    double tiny_pivot = crl_tiny_pivot(f->type, f->factor_type, replaces);
     return crl_memcpy(ctx, &f->shard.resident.values.report->tiny_pivot, &tiny_pivot,
                       sizeof tiny_pivot);
 }

@@ -162,7 +162,7 @@ static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int6
     structure->uses_tf32 = crl_is_mixed(f) && crl_has_own_memory(placer->ctx);
     crl_report report;
     memset(&report, 0, sizeof report);
-    report.tiny_pivot = crl_tiny_pivot(f, CRL_REPLACES_ROUNDING);
+    report.tiny_pivot = crl_tiny_pivot(f->type, f->factor_type, CRL_REPLACES_ROUNDING);
     report.rounding = crl_epsilon(f->type);
     report.hopeless_multiplier = crl_hopeless_multiplier(f->factor_type);
 

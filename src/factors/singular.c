@@ -1,22 +1,10 @@
-/* What a factorization does about pivots that are tiny, or exactly zero.
+/* What a factorization does about a pivot that is exactly zero.
  *
  * A singular system may still have solutions, and only b can tell. So as a rule the factors stay,
  * and each solve's check decides. But where the zero can only be a mistake in the input, the
  * factorization itself reports it: a row or a column of zeros, or a dependence among the few rows
  * of a tiny matrix, other than that of a floating part. */
 #include "factors.h"
-
-/* Double factors of single values replace their own rounding errors by those of the values. A
- * smaller pivot would amplify the rounding of b beyond all bounds. */
-CRL_INTERNAL double crl_tiny_pivot(const crl_factors *f, int replaces) {
-    if (replaces == CRL_REPLACES_ZEROS) {
-        return crl_least_pivot(f->factor_type);
-    }
-    if (replaces == CRL_RAISES_PIVOTS) {
-        return sqrt(crl_epsilon(f->factor_type));
-    }
-    return crl_is_widened(f) ? crl_small_pivot(f->factor_type) : crl_epsilon(f->factor_type);
-}
 
 /* `total` has the rows and then the columns. */
 static void crl_total_lines(const crl_system *system, int type, const void *values,

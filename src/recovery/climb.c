@@ -44,7 +44,8 @@ static unsigned crl_kind_of_failure(int op, const crl_column_state *state) {
     return state->status == CARACAL_ILL_CONDITIONED ? 1U << kind : 0;
 }
 
-/* Once a climb has left a solution ill-conditioned, the next of that kind are spared it. */
+/* Once a climb has left a solution ill-conditioned, later solves that fail in the same way do not
+ * climb. */
 static int crl_is_worth_climbing(const crl_recovery *r, int op, const crl_column_state *state) {
     return crl_wants_more(r, state) && !(r->ladder.in_vain & crl_kind_of_failure(op, state));
 }
@@ -90,10 +91,11 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
         return CARACAL_INACCURATE;
     }
     caracal_status status = crl_try_matching(r, &climb->trial);
-    if (status == CARACAL_OK && (crl_needs_new_pivots(r) || crl_may_gain_by_pivots(r))) {
+    if (status == CARACAL_OK && crl_may_gain_by_pivots(r)) {
         return crl_try_pivots(r, &climb->trial, CRL_USUAL_SEARCH, HUGE_VAL);
     }
-    /* A new plan would be the same, so a doubt that blamed its pivots is judged again. */
+    /* The matching has proved to be the best, which the verdict needs to know to excuse a loose row.
+     * So an x that meets the tolerances is judged again. */
     int is_same = status == CARACAL_INACCURATE && crl_has_factors(r->factors);
     return is_same && climb->best.shortfall <= 1 ? CARACAL_OK : status;
 }

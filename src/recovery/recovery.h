@@ -39,7 +39,7 @@ typedef struct crl_recovery {
     crl_ladder ladder;
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
     int has_solved;                      /* since the analysis */
-    double tolerated_multiplier;         /* a search has left some nearly as large; or 0 */
+    double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
     int keeps_double;                    /* since single factors have not served */
     int may_be_in_graph;                 /* an asynchronous call has used the solver's memory */
     crl_host_array columns; /* the right-hand sides that are climbing, and a candidate for x */
@@ -85,7 +85,8 @@ CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r, int replaces);
  * they give CARACAL_OK there may be no factors, until another does or the trial ends. */
 CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int strictness,
                                            double most_flops);
-/* Where the matching and the scales would be the same, it changes nothing and has not helped. */
+/* A search follows if crl_needs_new_pivots. Where the matching and the scales would be the same, it
+ * changes nothing and has not helped. */
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
 /* Unless the trial is kept, this factors as before it. Returns the first failure that ends the
@@ -113,6 +114,19 @@ CRL_INTERNAL int crl_first_method(const crl_recovery *r);
  * verdict. */
 CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *group,
                                             crl_outcome *outcome);
+
+/* ---- inspected.c ---- */
+
+/* Measures the backward error of the factors. */
+typedef caracal_status (*crl_factor_test)(crl_context *ctx, const crl_factors *f, void *data,
+                                          double *error);
+
+/* Replaces the single factors of mixed precision by double ones. */
+CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r);
+/* Pivots anew unless the test finds that the factors' product is the scaled matrix.
+ * CARACAL_INACCURATE, with a message, means that there are no better ones than those in place. */
+CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_factor_test test,
+                                                      void *data);
 
 /* ---- precision.c ---- */
 

@@ -21,7 +21,8 @@ CRL_INTERNAL int crl_needs_new_pivots(const crl_recovery *r) {
     return !r->ladder.has_pivoted && (f->reviewed.largest_multiplier > most || may_hide_some);
 }
 
-/* One small pivot is the last of a singular matrix. More may come from taking it too early. */
+/* A matrix with one null vector has one small pivot in any order. But if that is taken before its
+ * row has turned out to be the dependent one, a second follows, which a search avoids. */
 CRL_INTERNAL int crl_may_gain_by_pivots(const crl_recovery *r) {
     const crl_outcome *outcome = &r->factors->reviewed;
     return !r->ladder.has_pivoted && (outcome->largest_multiplier > r->tolerated_multiplier ||
@@ -43,10 +44,7 @@ static caracal_status crl_search_or_rematch(crl_recovery *r, crl_trial *trial) {
         return status;
     }
     status = crl_try_matching(r, trial);
-    if (status < CARACAL_OK || (status == CARACAL_OK && !crl_needs_new_pivots(r))) {
-        return status;
-    }
-    return crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL);
+    return status == CARACAL_INACCURATE ? crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL) : status;
 }
 
 /* Raised pivots cost half of the digits, which refinement or GMRES wins back (Li and Demmel, 1998).
@@ -90,9 +88,6 @@ static caracal_status crl_review_zero_pivots(crl_recovery *r) {
         crl_trial trial;
         memset(&trial, 0, sizeof trial);
         caracal_status status = crl_try_matching(r, &trial);
-        if (status == CARACAL_OK && crl_needs_new_pivots(r)) {
-            status = crl_try_pivots(r, &trial, CRL_USUAL_SEARCH, HUGE_VAL);
-        }
         CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_zero_pivots(f) == 0));
     }
     int is_singular = cause != CRL_NO_PLAIN_CAUSE && crl_zero_pivots(f) > 0;

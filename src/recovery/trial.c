@@ -66,7 +66,9 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_d
 
 CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome) {
     r->factors->reviewed = *outcome;
-    crl_set_state(r->factors, CRL_UNREVIEWED);
+    if (r->factors->state == CRL_REVIEWED) { /* a graph has factored since */
+        crl_set_state(r->factors, CRL_UNREVIEWED);
+    }
     crl_set_state(r->factors, CRL_REVIEWED);
 }
 
@@ -96,19 +98,21 @@ static caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial) {
     return crl_read_values(r->ctx, f, &trial->values);
 }
 
-static caracal_status crl_plan_and_factor(crl_recovery *r, const crl_trial *trial,
-                                          int factor_type) {
+static caracal_status crl_plan_and_stage(crl_recovery *r, const crl_trial *trial, int factor_type) {
     crl_factors *f = r->factors;
     f->summary.least_memory_limit = 0;
     CRL_TRY(crl_plan_factors(r->ctx, f, f->type, factor_type));
-    CRL_TRY(crl_stage_values(r->ctx, f, &trial->values));
-    return crl_factor_again(r, f->found.replaces);
+    return crl_stage_values(r->ctx, f, &trial->values);
 }
 
 /* A plan that does not fit the limit is a step that did not help. */
+static caracal_status crl_unless_too_large(const crl_factors *f, caracal_status status) {
+    return f->exceeds_memory ? CARACAL_INACCURATE : status;
+}
+
 static caracal_status crl_try_plan(crl_recovery *r, const crl_trial *trial, int factor_type) {
-    caracal_status status = crl_plan_and_factor(r, trial, factor_type);
-    return r->factors->exceeds_memory ? CARACAL_INACCURATE : status;
+    CRL_TRY(crl_unless_too_large(r->factors, crl_plan_and_stage(r, trial, factor_type)));
+    return crl_factor_again(r, r->factors->found.replaces);
 }
 
 /* A search only ever delays, so those for successive values pile up fill. Beyond this share of the
@@ -125,8 +129,7 @@ static caracal_status crl_prepare_for_search(crl_recovery *r, const crl_trial *t
     }
     crl_discard_plan(r);
     crl_set_symbolic(r->ctx, f, unpivoted);
-    CRL_TRY(crl_plan_factors(r->ctx, f, f->type, f->factor_type));
-    return crl_stage_values(r->ctx, f, &trial->values);
+    return crl_unless_too_large(f, crl_plan_and_stage(r, trial, f->factor_type));
 }
 
 CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int strictness,
@@ -163,11 +166,11 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
     crl_pivots_free(&ctx->mem, &pivots);
     CRL_TRY(status);
     CRL_TRY(crl_try_plan(r, trial, f->factor_type));
-    r->tolerated_multiplier = 10.0 * f->reviewed.largest_multiplier;
+    r->tolerated_multiplier = CRL_MULTIPLIER_MARGIN * f->reviewed.largest_multiplier;
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) {
+static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial) {
     crl_factors *f = r->factors;
     r->ladder.has_rematched = 1;
     CRL_TRY(crl_begin_trial(r, trial));
@@ -196,6 +199,12 @@ CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) 
     return crl_try_plan(r, trial, f->factor_type);
 }
 
+CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) {
+    CRL_TRY(crl_match_anew(r, trial));
+    return crl_needs_new_pivots(r) ? crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL)
+                                   : CARACAL_OK;
+}
+
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial) {
     CRL_TRY(crl_begin_trial(r, trial));
     crl_note_step(r, CRL_STEP_DOUBLE);
@@ -212,8 +221,9 @@ static caracal_status crl_undo_trial(crl_recovery *r, crl_trial *trial) {
     crl_replace_analysis(r, trial->symbolic, &trial->scaling);
     trial->found.looks_singular = f->found.looks_singular;
     f->found = trial->found;
-    CRL_TRY(crl_plan_and_factor(r, trial, trial->factor_type));
-    r->tolerated_multiplier = f->symbolic->is_pivoted ? 10.0 * f->reviewed.largest_multiplier : 0;
+    CRL_TRY(crl_plan_and_stage(r, trial, trial->factor_type));
+    CRL_TRY(crl_factor_again(r, f->found.replaces));
+    r->tolerated_multiplier = f->symbolic->is_pivoted ? CRL_MULTIPLIER_MARGIN * f->reviewed.largest_multiplier : 0;
     f->summary.least_memory_limit = least_memory_limit;
     r->ctx->message = message;
     return CARACAL_OK;

@@ -164,8 +164,8 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
         crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
         row->is_singular = 0;
     } else if (stage == CRL_STAGE_CONTRACTION && !report->probe[pass->side].inverts_a) {
-        /* Such a method also makes small corrections when it stalls, so only the residual counts.
-         */
+        /* GMRES and perturbed factors also make small corrections when they stall, so only the
+         * residual counts. */
         crl_line_product corrected = crl_join_products(row->with_known, row->with_z);
         row->is_singular = !(crl_number_size(crl_probe_residual(row, &corrected)) <= 1e-4);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);

@@ -9,7 +9,8 @@
  * scaled matrix is singular to working precision. */
 #define CRL_SINGULAR_PIVOT 100
 
-/* What a factorization notes of each scaled pivot. Each kind is also one of those before it. */
+/* What a factorization notes of each scaled pivot. A zero pivot also counts as replaced, and a
+ * replaced one as small. */
 enum {
     CRL_ORDINARY_PIVOT,
     CRL_SMALL_PIVOT,    /* a sign that A may be singular */
@@ -45,6 +46,39 @@ CRL_SHARED uint8_t crl_kind_of_pivot(double size, double tiny_pivot, int type) {
 /* Above this size, refinement is not likely to make up for them. */
 static inline double crl_hopeless_multiplier(int type) {
     return 1 / crl_small_pivot(type);
+}
+
+/* A search leaves multipliers that a second one would not improve on. Later values may exceed them
+ * by this factor. */
+#define CRL_MULTIPLIER_MARGIN 10.0
+
+/* The rounding error of an entry of factors in TF32. */
+#define CRL_TF32_EPSILON 1e-3
+
+/* Factors that are exported, or give a determinant, may have lost a third of the digits. */
+static inline double crl_inspected_tolerance(int type) {
+    return pow(crl_epsilon(type), 2.0 / 3);
+}
+
+/* Which pivots a factorization replaces. */
+enum {
+    CRL_REPLACES_ROUNDING, /* those that may be nothing but rounding error */
+    CRL_REPLACES_ZEROS,    /* only those that have no reciprocal */
+    CRL_RAISES_PIVOTS      /* all that would cost over half of the digits, which perturbs A */
+};
+
+/* The size below which a pivot is replaced. In double factors of single values, the zero pivot of a
+ * singular matrix comes out far below the values' epsilon, and would amplify the rounding of b
+ * beyond all bounds. So there every small pivot is replaced. */
+static inline double crl_tiny_pivot(int type, int factor_type, int replaces) {
+    if (replaces == CRL_REPLACES_ZEROS) {
+        return crl_least_pivot(factor_type);
+    }
+    if (replaces == CRL_RAISES_PIVOTS) {
+        return sqrt(crl_epsilon(factor_type));
+    }
+    return crl_is_single(type) && !crl_is_single(factor_type) ? crl_small_pivot(factor_type)
+                                                              : crl_epsilon(factor_type);
 }
 
 /* The sum of one line of A, and the sum of its entries' sizes. */

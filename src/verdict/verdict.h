@@ -198,6 +198,13 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     return state->doubt >= least_doubt ? CRL_WAITING : CRL_DONE;
 }
 
+/* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
+ */
+CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pass) {
+    return !state->is_balanced && state->change <= CRL_SOME_DIGITS && state->fall < 1e-6 &&
+           crl_is_slight_change(state->change * state->fall, pass);
+}
+
 /* x has converged once its corrections are rounding errors, or are small and still falling fast.
  * Small ones that do not fall are a drift along a null vector, which only balanced loads excuse. An
  * asynchronous solve that runs out of passes on the way is content with some digits. */
@@ -206,7 +213,7 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     int is_loose = state->doubt == CRL_ROW_LOOSE;
     int is_falling = state->change < 0.9 * last_change;
     int is_falling_fast = last_change < 1 && state->change < 0.1 * last_change;
-    int has_converged =
+    int has_converged = (!is_loose && crl_has_plunged(state, pass)) ||
         state->change <= 8 * crl_epsilon(pass->type) ||
         (is_falling_fast && crl_is_slight_change(state->change, pass)) ||
         (pass->is_last && is_falling && !is_loose && state->change <= CRL_SOME_DIGITS);
@@ -243,6 +250,8 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     double last_change = state->change;
     double shortfall = crl_weigh_errors(state, norm, pass);
     state->change = is_first ? 1 : crl_relative_change(norm);
+    state->fall = state->sweeps > 1 ? state->change / state->last_correction : 1;
+    state->last_correction = state->change;
     state->doubt = (int32_t)norm[CRL_NORM_DOUBT];
     state->sweeps++;
     if (report->outcome.has_no_factors) {

@@ -34,7 +34,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
     pass.factor_error = f->shard.resident.structure.uses_tf32
-                            ? 1e-3
+                            ? CRL_TF32_EPSILON
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
     pass.is_suspect = f->found.looks_singular;
     pass.has_best_pivots =

@@ -32,7 +32,7 @@ static void crl_fill_at_random(int type, void *values, int32_t n) {
 
 /* The backward error of a solve without refinement, for a random right-hand side of the scaled
  * matrix, whose norm is near 1. `b` and `read` have space for a vector each. */
-static caracal_status crl_probe_with(crl_context *ctx, const crl_factors *f, void *b, void *read,
+static caracal_status crl_error_of_solve(crl_context *ctx, const crl_factors *f, void *b, void *read,
                                      double *error) {
     const crl_resident *resident = &f->shard.resident;
     int type = f->type;
@@ -64,14 +64,14 @@ static caracal_status crl_probe_with(crl_context *ctx, const crl_factors *f, voi
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_probe_by_solving(crl_context *ctx, const crl_factors *f,
+CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
                                                  void *unused, double *error) {
     (void)unused;
     int32_t n = f->system.n;
     size_t size = crl_value_bytes(f->type);
     char *vectors = (char *)crl_alloc(&ctx->mem, 2 * (int64_t)n, size);
     caracal_status status = vectors
-                                ? crl_probe_with(ctx, f, vectors, vectors + (size_t)n * size, error)
+                                ? crl_error_of_solve(ctx, f, vectors, vectors + (size_t)n * size, error)
                                 : CARACAL_OUT_OF_MEMORY;
     crl_free(&ctx->mem, vectors);
     return status;
@@ -111,7 +111,7 @@ static double crl_distance_from_product(const crl_factors *f, const crl_eliminat
     return distance / norm;
 }
 
-CRL_INTERNAL caracal_status crl_probe_by_multiplying(crl_context *ctx, const crl_factors *f,
+CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl_factors *f,
                                                      const crl_elimination_steps *steps,
                                                      const caracal_factors *factors,
                                                      double *error) {

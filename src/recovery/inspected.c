@@ -1,0 +1,52 @@
+/* Factors for the calls that look into them, where no refinement makes up for poor ones. */
+#include "recovery.h"
+
+CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r) {
+    if (crl_may_climb_to_double(r)) {
+        return crl_climb_to_double(r, "single factors cannot be inspected");
+    }
+    if (crl_is_mixed(r->factors)) {
+        return crl_fail(&r->ctx->message, CARACAL_UNSUPPORTED,
+                        "single factors cannot be inspected; set the option ladder to replan");
+    }
+    return CARACAL_OK;
+}
+
+/* Gives CARACAL_INACCURATE for factors that fail the test. */
+static caracal_status crl_test_factors(crl_recovery *r, crl_factor_test test, void *data) {
+    const crl_factors *f = r->factors;
+    if (f->found.replaces != CRL_REPLACES_ZEROS && crl_replaced_pivots(f) > 0 &&
+        !f->reviewed.is_perturbed) {
+        CRL_TRY(crl_factor_again(r, CRL_REPLACES_ZEROS));
+    }
+    double error = HUGE_VAL;
+    CRL_TRY(test(r->ctx, f, data, &error));
+    if (error <= crl_inspected_tolerance(f->type) && crl_replaced_pivots(f) == 0) {
+        return CARACAL_OK;
+    }
+    return crl_fail(&r->ctx->message, CARACAL_INACCURATE,
+                    "the factors have a backward error of %.1e, and %d replaced pivots", error,
+                    (int)crl_replaced_pivots(f));
+}
+
+CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_factor_test test, void *data) {
+    const crl_factors *f = r->factors;
+    CRL_TRY(crl_need_full_precision(r));
+    if (f->state == CRL_EMPTY) {
+        return CARACAL_OK;
+    }
+    caracal_status status = crl_test_factors(r, test, data);
+    if (status != CARACAL_INACCURATE) {
+        return status;
+    }
+    if (!crl_may_pivot(r)) {
+        crl_add_words(&r->ctx->message, "; set the option ladder to replan for better ones");
+        return status;
+    }
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    status = crl_try_pivots(r, &trial, CRL_STRICT_SEARCH, HUGE_VAL);
+    CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
+    status = crl_test_factors(r, test, data);
+    return status >= 0 && crl_zero_pivots(f) > 0 ? crl_name_zero_pivot(r->ctx, f) : status;
+}
