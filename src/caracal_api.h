@@ -171,8 +171,9 @@ enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
 /* How far a blocking solve may go to reach the tolerance. Each value allows those before it:
  * iterative refinement; GMRES; choosing pivots anew; matching anew, and factoring in double
  * precision. HOST and the default mean REPLAN. The result "ladder_steps" names the steps that ran.
- * The steps "replan" and "double" move the solver's memory, which invalidates CUDA graphs of earlier
- * calls. To rule them out in a solver that makes asynchronous calls, choose a value below REPLAN. */
+ * The steps "replan" and "double" move the solver's memory, which invalidates CUDA graphs of
+ * earlier calls. To rule them out in a solver that makes asynchronous calls, choose a value below
+ * REPLAN. */
 enum {
     CARACAL_LADDER_AUTO,
     CARACAL_LADDER_REFINE,

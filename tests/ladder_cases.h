@@ -150,8 +150,8 @@ static inline matrix reducible(uint64_t seed, int n, int small, int large, bool 
     return built_from(&t, n);
 }
 
-/* A solver for the test's backend, with an analysis that was made for the CPU. A GPU by itself would
- * leave a small matrix whole. */
+/* A solver for the test's backend, with an analysis that was made for the CPU. A GPU by itself
+ * would leave a small matrix whole. */
 static inline caracal_solver *analyzed_by_blocks(const matrix *a) {
     caracal_options options = {.backend = CARACAL_BACKEND_CPU};
     caracal_solver *on_cpu = caracal_create(&options);

@@ -57,9 +57,8 @@ static void the_log_tells_of_phases_steps_and_failures(caracal_solver *unused) {
     CHECK(factors(s, &hard) && solves(s, &hard, CARACAL_PLAIN));
     hard.values[0] = NAN;
     CHECK(refactor(s, &hard) == CARACAL_NOT_FINITE);
-    const char *const expected[] = {
-        "analyze: ", "1500 rows",    "ladder: repivot\n",        "factor: ",
-        "solve: ",   "not_finite: ", caracal_message(s)};
+    const char *const expected[] = {"analyze: ", "1500 rows",    "ladder: repivot\n", "factor: ",
+                                    "solve: ",   "not_finite: ", caracal_message(s)};
     const char *rest = w.lines;
     for (int i = 0; rest && i < LENGTH(expected); i++) {
         rest = strstr(rest, expected[i]);

@@ -224,7 +224,8 @@ static caracal_status crl_error_by_exporting(crl_context *ctx, const crl_factors
 
 static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
     caracal_factors *exported = (caracal_factors *)answer;
-    caracal_status status = crl_need_accurate_factors(&s->recovery, crl_error_by_exporting, exported);
+    caracal_status status =
+        crl_need_accurate_factors(&s->recovery, crl_error_by_exporting, exported);
     if (status == CARACAL_OK && s->factors.state == CRL_EMPTY) {
         status = crl_export_from(&s->context, &s->factors, exported, NULL);
     }

@@ -57,8 +57,10 @@ CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const cr
     const crl_front *front = &resident->structure.plan.sweeps.front[CRL_MAX(f, 0)];
     int32_t pivots = f < 0 ? 0 : front->pivots;
     if (step == 0 && pivots == 1) {
-        CRL_T inverse = ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
-        ((CRL_T *)v->z)[at] = CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
+        CRL_T inverse =
+            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+        ((CRL_T *)v->z)[at] =
+            CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
     } else if (step == 0) {
         CRL_TYPED(uncouple)(resident, v, row, column);
     } else if (pivots > 1 && step == 1) {

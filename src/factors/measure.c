@@ -32,8 +32,8 @@ static void crl_fill_at_random(int type, void *values, int32_t n) {
 
 /* The backward error of a solve without refinement, for a random right-hand side of the scaled
  * matrix, whose norm is near 1. `b` and `read` have space for a vector each. */
-static caracal_status crl_error_of_solve(crl_context *ctx, const crl_factors *f, void *b, void *read,
-                                     double *error) {
+static caracal_status crl_error_of_solve(crl_context *ctx, const crl_factors *f, void *b,
+                                         void *read, double *error) {
     const crl_resident *resident = &f->shard.resident;
     int type = f->type;
     int32_t n = f->system.n;
@@ -70,9 +70,9 @@ CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_fac
     int32_t n = f->system.n;
     size_t size = crl_value_bytes(f->type);
     char *vectors = (char *)crl_alloc(&ctx->mem, 2 * (int64_t)n, size);
-    caracal_status status = vectors
-                                ? crl_error_of_solve(ctx, f, vectors, vectors + (size_t)n * size, error)
-                                : CARACAL_OUT_OF_MEMORY;
+    caracal_status status =
+        vectors ? crl_error_of_solve(ctx, f, vectors, vectors + (size_t)n * size, error)
+                : CARACAL_OUT_OF_MEMORY;
     crl_free(&ctx->mem, vectors);
     return status;
 }

@@ -94,8 +94,8 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
     if (status == CARACAL_OK && crl_may_gain_by_pivots(r)) {
         return crl_try_pivots(r, &climb->trial, CRL_USUAL_SEARCH, HUGE_VAL);
     }
-    /* The matching has proved to be the best, which the verdict needs to know to excuse a loose row.
-     * So an x that meets the tolerances is judged again. */
+    /* The matching has proved to be the best, which the verdict needs to know to excuse a loose
+     * row. So an x that meets the tolerances is judged again. */
     int is_same = status == CARACAL_INACCURATE && crl_has_factors(r->factors);
     return is_same && climb->best.shortfall <= 1 ? CARACAL_OK : status;
 }

@@ -29,7 +29,8 @@ static caracal_status crl_test_factors(crl_recovery *r, crl_factor_test test, vo
                     (int)crl_replaced_pivots(f));
 }
 
-CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_factor_test test, void *data) {
+CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_factor_test test,
+                                                      void *data) {
     const crl_factors *f = r->factors;
     CRL_TRY(crl_need_full_precision(r));
     if (f->state == CRL_EMPTY) {

@@ -44,7 +44,8 @@ static caracal_status crl_search_or_rematch(crl_recovery *r, crl_trial *trial) {
         return status;
     }
     status = crl_try_matching(r, trial);
-    return status == CARACAL_INACCURATE ? crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL) : status;
+    return status == CARACAL_INACCURATE ? crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL)
+                                        : status;
 }
 
 /* Raised pivots cost half of the digits, which refinement or GMRES wins back (Li and Demmel, 1998).

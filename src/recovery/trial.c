@@ -223,7 +223,8 @@ static caracal_status crl_undo_trial(crl_recovery *r, crl_trial *trial) {
     f->found = trial->found;
     CRL_TRY(crl_plan_and_stage(r, trial, trial->factor_type));
     CRL_TRY(crl_factor_again(r, f->found.replaces));
-    r->tolerated_multiplier = f->symbolic->is_pivoted ? CRL_MULTIPLIER_MARGIN * f->reviewed.largest_multiplier : 0;
+    r->tolerated_multiplier =
+        f->symbolic->is_pivoted ? CRL_MULTIPLIER_MARGIN * f->reviewed.largest_multiplier : 0;
     f->summary.least_memory_limit = least_memory_limit;
     r->ctx->message = message;
     return CARACAL_OK;

@@ -78,10 +78,10 @@ enum {
 typedef struct crl_column_state {
     double shortfall; /* of the best x so far: its errors over their tolerances */
     double backward_error;
-    double change;   /* of x in the last pass, relative to x */
+    double change;          /* of x in the last pass, relative to x */
     double last_correction; /* the same, but it is kept when measuring starts */
-    double fall; /* that correction over the one before it, or 1 */
-    double residual; /* of the best x, relative to b */
+    double fall;            /* that correction over the one before it, or 1 */
+    double residual;        /* of the best x, relative to b */
     int32_t status;
     int32_t cause;
     int32_t phase;

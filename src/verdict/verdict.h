@@ -213,7 +213,8 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     int is_loose = state->doubt == CRL_ROW_LOOSE;
     int is_falling = state->change < 0.9 * last_change;
     int is_falling_fast = last_change < 1 && state->change < 0.1 * last_change;
-    int has_converged = (!is_loose && crl_has_plunged(state, pass)) ||
+    int has_converged =
+        (!is_loose && crl_has_plunged(state, pass)) ||
         state->change <= 8 * crl_epsilon(pass->type) ||
         (is_falling_fast && crl_is_slight_change(state->change, pass)) ||
         (pass->is_last && is_falling && !is_loose && state->change <= CRL_SOME_DIGITS);
