@@ -69,7 +69,7 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
     int may_split = request->ordering == CARACAL_ORDERING_AUTO ||
                     request->ordering == CARACAL_ORDERING_AMD ||
                     request->ordering == CARACAL_ORDERING_ND;
-    int64_t lone_entries = may_split ? whole->lone_entries : 0;
+    int64_t lone_entries = may_split && !request->keeps_whole ? whole->lone_entries : 0;
     int looks_first = 4 * lone_entries > entries;
     CRL_TRY(looks_first ? crl_find_blocks(mem, rows, row_of_col, &split->blocks) : CARACAL_OK);
     double most_seconds = HUGE_VAL;

@@ -120,7 +120,7 @@ static caracal_status crl_estimate_condition(caracal_solver *s, void *answer) {
     crl_estimator estimator = {s, crl_host_columns(type, n, 1, values), CRL_MIN(norm, 1.0), 0, 0};
     caracal_status status = crl_estimate_inverse_norm(&estimator);
     crl_free(&ctx->mem, values);
-    if (status == CARACAL_SINGULAR) {
+    if (status == CARACAL_SINGULAR || (status >= CARACAL_OK && f->reviewed.is_pinned)) {
         *condition = HUGE_VAL;
         return CARACAL_ILL_CONDITIONED;
     }

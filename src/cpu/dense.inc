@@ -87,7 +87,7 @@ static inline void CRL_TYPED(exchange)(CRL_T *column, int32_t i, int32_t j) {
     column[j] = held;
 }
 
-static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) {
+static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j, double ignored) {
     const CRL_T *column = block->rest + j * block->ld;
     int32_t best = j;
     double best_size = CRL_TYPED(size)(column[j]) * (1 << CRL_DIAGONAL_BONUS_BITS);
@@ -97,7 +97,7 @@ static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) 
             best_size = CRL_TYPED(size)(column[i]);
         }
     }
-    if (best == j) {
+    if (best == j || best_size < ignored) {
         return;
     }
     for (int32_t c = 0; c < block->order; c++) {
@@ -120,11 +120,11 @@ static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resid
         block->row[j] = j;
     }
     for (int32_t j = 0; j < block->pivots; j++) {
-        CRL_TYPED(choose_pivot)(block, j);
+        CRL_TYPED(choose_pivot)(block, j, crl_ignored_entry(resident->values.report));
         CRL_T pivot = block->rest[j + j * ld];
         block->rest[j + j * ld] = zero;
         block->kind[j] =
-            crl_kind_of_pivot(CRL_TYPED(size)(pivot), tiny_pivot, resident->structure.factor_type);
+            crl_kind_of_pivot(CRL_TYPED(size)(pivot), tiny_pivot, resident->values.report->small_pivot);
         if (block->kind[j] >= CRL_REPLACED_PIVOT) {
             pivot = CRL_TYPED(make)(crl_substitute_pivot(resident->values.report), 0);
         }

@@ -72,6 +72,7 @@ struct crl_diagonal_block {
                            int32_t first_pivot) const {
         const crl_real<T> tiny = resident.values.report->tiny_pivot;
         const T substitute = crl_make<T>(crl_substitute_pivot(resident.values.report), 0.0);
+        const crl_real<T> ignored = crl_ignored_entry(resident.values.report);
         const int lane = crl_lane();
         int place = lane; // of this lane's row, after the exchanges so far
         crl_real<T> pivot_size = 0;
@@ -81,7 +82,7 @@ struct crl_diagonal_block {
             const crl_real<T> size = crl_size(row[0]);
             const T reciprocal = crl_reciprocal(size < tiny ? substitute : row[0]);
             // The low bits make an active row beat an idle one, and the upper row win a tie.
-            const unsigned key = crl_pivot_key(size, place == j) | (63 - place);
+            const unsigned key = crl_pivot_key(size < ignored ? 0 : size, place == j) | (63 - place);
             const int chosen = 63 - (crl_warp_max(place >= j && lane < order ? key : 0) & 63);
             if (chosen != j) {
                 exchange_multipliers(j, chosen);
@@ -111,7 +112,7 @@ struct crl_diagonal_block {
         if (lane < order && first_pivot >= 0) {
             resident.values.pivot_row[first_pivot + place] = first_pivot + lane;
             const uint8_t kind =
-                crl_kind_of_pivot(pivot_size, tiny, resident.structure.factor_type);
+                crl_kind_of_pivot(pivot_size, tiny, resident.values.report->small_pivot);
             resident.values.pivot_kind[first_pivot + place] = kind;
             if (kind != CRL_ORDINARY_PIVOT) {
                 atomicAdd(&resident.values.report->pivots_so_far[kind], 1);

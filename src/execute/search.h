@@ -83,6 +83,8 @@ typedef struct crl_search_batch {
      * which its inverse needs where A is badly scaled. */
     int32_t is_strict;
     double negligible; /* a column of smaller entries waits for the root, to reveal the rank */
+    int32_t many_negligible; /* so many of them in one round are taken where they are */
+    double least_pivot;      /* a smaller one eliminates nothing */
     /* These are the executor's own: see crl_resident. */
     int32_t type;
     int32_t n;

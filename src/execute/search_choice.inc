@@ -143,7 +143,7 @@ CRL_TEAMWORK void CRL_TYPED(exchange_slots)(CRL_TYPED(choice) * choice, int32_t 
 }
 
 CRL_TEAMWORK CRL_T CRL_TYPED(pivot_reciprocal)(const crl_search_batch *batch, CRL_T pivot) {
-    int is_zero = CRL_TYPED(size)(pivot) < crl_least_pivot(batch->type);
+    int is_zero = CRL_TYPED(size)(pivot) < batch->least_pivot;
     return is_zero ? CRL_TYPED(make)(0, 0) : CRL_TYPED(reciprocal)(pivot);
 }
 
@@ -209,7 +209,8 @@ CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
                                            double negligible, int may_cross) {
     crl_offer offer = {0, CRL_SINGLE_PIVOT, s};
     double largest = CRL_TYPED(slot_largest)(choice, s);
-    if (largest < CRL_MAX(negligible, crl_least_pivot(batch->type))) {
+    double least = CRL_MAX(negligible, batch->least_pivot);
+    if (largest < least) {
         offer.score = largest < negligible ? 0.0F : 1.0F;
         return offer;
     }
@@ -220,7 +221,6 @@ CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
         offer.partner = size > best ? t : offer.partner;
         best = size > best ? size : best;
     }
-    double least = CRL_MAX(negligible, crl_least_pivot(batch->type));
     if (!batch->is_strict && offer.partner != s &&
         CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
         float score = (float)CRL_TYPED(score_of_pair)(choice, s, offer.partner);
@@ -260,7 +260,7 @@ CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
         negligible_columns += CRL_TYPED(slot_largest)(choice, s) < batch->negligible;
     }
     int takes_any = front->is_root ? front->freedom == CRL_IN_ANY_COLUMN
-                                   : negligible_columns >= CRL_MANY_NEGLIGIBLE;
+                                   : negligible_columns >= batch->many_negligible;
     /* A root's first column has its largest entry in the block, whatever the sketch says. */
     int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
                     (front->passes > 0 || crl_fits_one_round(front));

@@ -163,6 +163,7 @@ static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int6
     crl_report report;
     memset(&report, 0, sizeof report);
     report.tiny_pivot = crl_tiny_pivot(f->type, f->factor_type, CRL_REPLACES_ROUNDING);
+    report.small_pivot = crl_small_pivot_of(f->type, f->factor_type);
     report.rounding = crl_epsilon(f->type);
     report.hopeless_multiplier = crl_hopeless_multiplier(f->factor_type);
 

@@ -284,9 +284,12 @@ static caracal_status crl_search_level(crl_searcher *search, int32_t index) {
 
 static void crl_start_batch(const crl_search_request *request, crl_search_batch *batch) {
     const crl_structure *structure = &request->resident->structure;
-    batch->threshold = request->is_strict ? CRL_STRICT_PIVOT_THRESHOLD : CRL_PIVOT_THRESHOLD;
-    batch->is_strict = request->is_strict;
-    batch->negligible = CRL_SINGULAR_PIVOT * crl_epsilon(structure->factor_type);
+    int pins = request->kind >= CRL_RANK_SEARCH;
+    batch->is_strict = request->kind == CRL_STRICT_SEARCH;
+    batch->threshold = batch->is_strict ? CRL_STRICT_PIVOT_THRESHOLD : CRL_PIVOT_THRESHOLD;
+    batch->negligible = pins ? request->small_pivot : CRL_SINGULAR_PIVOT * crl_epsilon(structure->factor_type);
+    batch->many_negligible = request->kind == CRL_RANK_SEARCH ? INT32_MAX : CRL_MANY_NEGLIGIBLE;
+    batch->least_pivot = pins ? request->small_pivot : crl_least_pivot(structure->factor_type);
     batch->type = structure->factor_type;
     batch->n = structure->system.n;
     batch->store = request->resident->values.store;

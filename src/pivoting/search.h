@@ -5,12 +5,22 @@
 
 #include "../symbolic/symbolic.h"
 
+enum {
+    CRL_USUAL_SEARCH,
+    CRL_STRICT_SEARCH, /* see crl_search_batch */
+    /* These two are for CRL_PINS_PIVOTS. The first delays every dependent line to its root, whatever
+     * the fill. The second may take a dependent column with a row that is not. */
+    CRL_RANK_SEARCH,
+    CRL_SPARING_RANK_SEARCH
+};
+
 typedef struct crl_search_request {
     const crl_tree *tree;
     size_t store_bytes; /* of the executor's store, which the search overwrites */
     const crl_resident *resident;
     crl_target target;
-    int is_strict;     /* see crl_search_batch */
+    int kind;
+    double small_pivot;
     int crosses;       /* any front may take pivots off the diagonal, not only a root */
     double most_flops; /* beyond these the search is abandoned */
 } crl_search_request;

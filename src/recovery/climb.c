@@ -15,13 +15,29 @@ typedef struct crl_climb {
     crl_trial trial;
 } crl_climb;
 
+/* Iterating cannot help where stable factors have found no solution. */
+static int crl_has_no_solution(const crl_column_state *state) {
+    return state->cause == CRL_CAUSE_UNBALANCED;
+}
+
+/* Several small pivots amplify each other, and blur what the verdict measures. A single one can be
+ * weighed, unless that has left a doubt. */
+static int crl_may_gain_by_pinning(const crl_recovery *r, const crl_column_state *state) {
+    int32_t small_pivots = r->factors->reviewed.pivots[CRL_SMALL_PIVOT];
+    return crl_may_pivot(r) && !r->ladder.has_pinned &&
+           small_pivots > (crl_has_no_solution(state) ? 1 : 0);
+}
+
 /* No step gets below the rounding of x itself, whatever tolerance is asked for. */
 static int crl_wants_more(const crl_recovery *r, const crl_column_state *state) {
     const crl_factors *f = r->factors;
     double rounding = 4 * crl_epsilon(f->type) / crl_tolerance(r->ctx, f);
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE ||
-        state->cause == CRL_CAUSE_UNDERFLOW) {
+        state->cause == CRL_CAUSE_UNDERFLOW || f->found.replaces == CRL_PINS_PIVOTS) {
         return 0;
+    }
+    if (crl_may_gain_by_pinning(r, state)) {
+        return 1;
     }
     /* x may only look large, under single factors or under the scales of earlier values. */
     if ((crl_is_single(f->factor_type) || !r->ladder.has_rematched) &&
@@ -31,11 +47,6 @@ static int crl_wants_more(const crl_recovery *r, const crl_column_state *state) 
     int is_in_doubt = state->cause == CRL_CAUSE_UNPROVEN;
     return !crl_checks(r->ctx, f) || state->status == CARACAL_SINGULAR || is_in_doubt ||
            state->shortfall > CRL_MAX(rounding, 1.0);
-}
-
-/* Iterating cannot help where stable factors have found no solution. */
-static int crl_has_no_solution(const crl_column_state *state) {
-    return state->cause == CRL_CAUSE_UNBALANCED;
 }
 
 /* The bit of a solution's kind in `in_vain`, or 0 if it is not ill-conditioned. */
@@ -67,6 +78,13 @@ static caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method)
     CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
     CRL_TRY(crl_memcpy(r->ctx, &state, f->shard.resident.values.report->column, sizeof state));
     climb->steps += outcome.last.steps + 1;
+    if (outcome.is_pinned && state.status != CARACAL_OK) {
+        /* That settles the doubt about an x that meets the tolerances. */
+        if (climb->best.cause == CRL_CAUSE_UNPROVEN && crl_has_no_solution(&state)) {
+            crl_find_unbalanced(&climb->best);
+        }
+        return CARACAL_OK;
+    }
     f->found.looks_singular |= crl_has_no_solution(&state);
     int is_better = state.status == CARACAL_OK || crl_has_no_solution(&state) ||
                     (state.status > 0 && !crl_has_no_solution(&climb->best) &&
@@ -137,7 +155,20 @@ static const struct {
                        {CARACAL_LADDER_REPLAN, crl_step_rematch},
                        {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots},
                        {CARACAL_LADDER_REPLAN, crl_step_widen},
-                       {CARACAL_LADDER_REPIVOT, crl_step_pivot_strictly}};
+                       {CARACAL_LADDER_REPIVOT, crl_step_pivot_strictly},
+                       {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots}};
+
+/* Looks for a basic solution of a singular system. The trial is its own, since pinned factors serve
+ * nothing else. If they find none, x stays, since it shows where A is singular. */
+static caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb) {
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    caracal_status status = crl_try_pinning(r, &trial);
+    if (status == CARACAL_OK) {
+        status = crl_attempt(r, climb, CRL_BY_REFINEMENT);
+    }
+    return crl_end_trial(r, &trial, status, climb->best.status == CARACAL_OK);
+}
 
 /* Each step is taken once for the same values, and builds on those before it. GMRES comes last,
  * since every later solve would pay for it again. */
@@ -152,6 +183,9 @@ static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
     }
     if (!crl_has_factors(r->factors)) { /* a plan did not fit */
         CRL_TRY(crl_end_trial(r, &climb->trial, CARACAL_OK, 0));
+    }
+    if (crl_goes_on_to(r, climb, CARACAL_LADDER_REPIVOT) && crl_may_gain_by_pinning(r, &climb->best)) {
+        CRL_TRY(crl_pin_null_space(r, climb));
     }
     if (crl_goes_on_to(r, climb, CARACAL_LADDER_GMRES) && !crl_has_no_solution(&climb->best)) {
         crl_note_step(r, CRL_STEP_GMRES);

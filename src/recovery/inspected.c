@@ -1,6 +1,8 @@
 /* Factors for the calls that look into them, where no refinement makes up for poor ones. */
 #include "recovery.h"
 
+#include "../factors/entries.h"
+
 CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r) {
     if (crl_may_climb_to_double(r)) {
         return crl_climb_to_double(r, "single factors cannot be inspected");
@@ -16,7 +18,7 @@ CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r) {
 static caracal_status crl_test_factors(crl_recovery *r, crl_factor_test test, void *data) {
     const crl_factors *f = r->factors;
     if (f->found.replaces != CRL_REPLACES_ZEROS && crl_replaced_pivots(f) > 0 &&
-        !f->reviewed.is_perturbed) {
+        (!f->reviewed.is_perturbed || f->reviewed.is_pinned)) {
         CRL_TRY(crl_factor_again(r, CRL_REPLACES_ZEROS));
     }
     double error = HUGE_VAL;
@@ -29,6 +31,32 @@ static caracal_status crl_test_factors(crl_recovery *r, crl_factor_test test, vo
                     (int)crl_replaced_pivots(f));
 }
 
+/* Fresh scales bring the largest entry of each column near 1. */
+#define CRL_MOST_SCALE_DRIFT 1e3
+
+/* The factors are tested in the scaled matrix. That says little of A under the scales of very
+ * different values, which would mislead a search as well. */
+static caracal_status crl_need_fitting_scales(crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    if (r->ladder.has_rematched || !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+        return CARACAL_OK;
+    }
+    double *largest = CRL_NEW_ZEROED(&r->ctx->mem, double, f->system.n);
+    caracal_status status = largest ? crl_measure_columns(r->ctx, f, CRL_SCALED_COLUMN_MAXIMA, largest) : CARACAL_OUT_OF_MEMORY;
+    int has_drifted = 0;
+    for (int32_t j = 0; status == CARACAL_OK && j < f->system.n; j++) {
+        has_drifted |= largest[j] > CRL_MOST_SCALE_DRIFT || largest[j] < 1 / CRL_MOST_SCALE_DRIFT;
+    }
+    crl_free(&r->ctx->mem, largest);
+    if (!has_drifted) {
+        return status;
+    }
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    status = crl_try_matching(r, &trial);
+    return crl_end_trial(r, &trial, status, status == CARACAL_OK);
+}
+
 CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_factor_test test,
                                                       void *data) {
     const crl_factors *f = r->factors;
@@ -36,6 +64,7 @@ CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_facto
     if (f->state == CRL_EMPTY) {
         return CARACAL_OK;
     }
+    CRL_TRY(crl_need_fitting_scales(r));
     caracal_status status = crl_test_factors(r, test, data);
     if (status != CARACAL_INACCURATE) {
         return status;

@@ -5,6 +5,7 @@
 #ifndef CRL_RECOVERY_H
 #define CRL_RECOVERY_H
 
+#include "../pivoting/search.h"
 #include "../workspace/workspace.h"
 
 /* In the order of the result "ladder_steps". */
@@ -16,6 +17,7 @@ enum {
     CRL_STEP_REPIVOT,
     CRL_STEP_REMATCH,
     CRL_STEP_REPLAN,
+    CRL_STEP_PIN,
     CRL_STEPS
 };
 
@@ -25,6 +27,7 @@ enum { CRL_STEPS_TEXT_BYTES = CRL_STEPS * sizeof "regularize" };
 typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
+    int has_pinned;
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
     unsigned taken;                  /* a bit for each row of crl_climb_steps */
@@ -58,8 +61,6 @@ static inline int crl_may_pivot(const crl_recovery *r) {
 
 /* ---- trial.c: the ways to other factors ---- */
 
-enum { CRL_USUAL_SEARCH, CRL_STRICT_SEARCH };
-
 /* The values in hand, and how they were factored when the trial began. */
 typedef struct crl_trial {
     caracal_dense values; /* NULL until it has begun */
@@ -81,13 +82,17 @@ CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome)
 /* Factors the staged values by the same plan. `replaces` is CRL_REPLACES_ROUNDING, ... */
 CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r, int replaces);
 
-/* These three begin the trial if it is all zero, change one thing, and plan and factor anew. Unless
+/* These four begin the trial if it is all zero, change one thing, and plan and factor anew. Unless
  * they give CARACAL_OK there may be no factors, until another does or the trial ends. */
-CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int strictness,
+CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int kind,
                                            double most_flops);
+/* What a search may cost before another way is tried. */
+CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
 /* A search follows if crl_needs_new_pivots. Where the matching and the scales would be the same, it
  * changes nothing and has not helped. */
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
+/* Searches for the dependent lines of a singular matrix, and pins them. */
+CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
 /* Unless the trial is kept, this factors as before it. Returns the first failure that ends the
  * call, of `status` and its own. */

@@ -1,11 +1,6 @@
 /* The steps that follow a factorization. Its outcome goes through the table crl_review_steps. */
 #include "recovery.h"
 
-/* A search that delays so much that it costs this many times the analysis's flops, and these more,
- * has started from a matching that does not suit the values. */
-#define CRL_MOST_FLOPS_RATIO 4
-#define CRL_SPARE_FLOPS 1e9
-
 /* Refinement makes up for most multipliers, so a solve that is checked gets its chance. */
 static double crl_tolerable_multiplier(const crl_recovery *r) {
     double hopeless = crl_hopeless_multiplier(r->factors->factor_type);
@@ -29,14 +24,14 @@ CRL_INTERNAL int crl_may_gain_by_pivots(const crl_recovery *r) {
                                       outcome->pivots[CRL_SMALL_PIVOT] > 1 || r->ctx->devices > 1);
 }
 
-/* Where the columns are to stay as they come, a new matching goes first, since it moves only rows.
- */
+/* A search that delays too much has started from a matching that does not suit the values. Where the
+ * columns are to stay as they come, a new matching goes first, since it moves only rows. */
 static caracal_status crl_search_or_rematch(crl_recovery *r, crl_trial *trial) {
     const crl_symbolic *symbolic = crl_unpivoted(r->factors->symbolic);
     if (r->ladder.has_rematched || symbolic->matching == CARACAL_OFF) {
         return crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL);
     }
-    double most_flops = CRL_MOST_FLOPS_RATIO * symbolic->analysis.lu_flops + CRL_SPARE_FLOPS;
+    double most_flops = crl_most_search_flops(r->factors);
     caracal_status status = symbolic->analysis.system.keeps_columns
                                 ? CARACAL_INACCURATE
                                 : crl_try_pivots(r, trial, CRL_USUAL_SEARCH, most_flops);

@@ -1,13 +1,11 @@
 /* Other factors for the same values: on trial, until they have proved better. */
 #include "recovery.h"
 
-#include "../pivoting/search.h"
-
 #include <stdio.h>
 
 CRL_INTERNAL void crl_note_step(crl_recovery *r, int step) {
     static const char *const names[CRL_STEPS] = {"double",  "refine",  "gmres", "regularize",
-                                                 "repivot", "rematch", "replan"};
+                                                 "repivot", "rematch", "replan", "pin"};
     crl_ladder *ladder = &r->ladder;
     size_t length = 0;
     if (!(ladder->steps >> step & 1U)) {
@@ -132,11 +130,19 @@ static caracal_status crl_prepare_for_search(crl_recovery *r, const crl_trial *t
     return crl_unless_too_large(f, crl_plan_and_stage(r, trial, f->factor_type));
 }
 
-CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int strictness,
+/* This many times the analysis's flops, and these more. */
+#define CRL_MOST_FLOPS_RATIO 4
+#define CRL_SPARE_FLOPS 1e9
+
+CRL_INTERNAL double crl_most_search_flops(const crl_factors *f) {
+    return CRL_MOST_FLOPS_RATIO * crl_unpivoted(f->symbolic)->analysis.lu_flops + CRL_SPARE_FLOPS;
+}
+
+CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int kind,
                                            double most_flops) {
     crl_context *ctx = r->ctx;
     crl_factors *f = r->factors;
-    int is_strict = strictness == CRL_STRICT_SEARCH;
+    int is_strict = kind == CRL_STRICT_SEARCH;
     CRL_TRY(crl_begin_trial(r, trial));
     crl_note_step(r, CRL_STEP_REPIVOT);
     crl_note_step(r, CRL_STEP_REPLAN);
@@ -147,7 +153,8 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
                                   f->shard.store_bytes,
                                   &f->shard.resident,
                                   crl_target_in(ctx, f->factor_type),
-                                  is_strict,
+                                  kind,
+crl_small_pivot_of(f->type, f->factor_type),
                                   is_strict ||
                                       !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
                                   most_flops};
@@ -160,7 +167,8 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
     if (status == CARACAL_OK) {
         crl_discard_plan(r);
         crl_set_symbolic(ctx, f, pivoted);
-        f->found.rank_deficiency = pivots.negligible;
+        f->found.replaces = kind >= CRL_RANK_SEARCH ? CRL_PINS_PIVOTS : f->found.replaces;
+        f->found.rank_deficiency = kind == CRL_RANK_SEARCH ? pivots.negligible : 0;
     }
     crl_drop_symbolic(pivoted);
     crl_pivots_free(&ctx->mem, &pivots);
@@ -205,6 +213,40 @@ CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) 
                                    : CARACAL_OK;
 }
 
+/* Couplings can make up for what singular blocks lack, so only the whole shows which lines depend on
+ * others. CARACAL_INACCURATE means that it would cost too much. */
+static caracal_status crl_join_blocks(crl_recovery *r, crl_trial *trial, double most_flops) {
+    crl_factors *f = r->factors;
+    crl_symbolic *whole = NULL;
+    caracal_status status = crl_order_whole(r->ctx, f->symbolic, &whole);
+    if (status == CARACAL_OK && whole->analysis.lu_flops > most_flops) {
+        status = CARACAL_INACCURATE;
+    }
+    if (status == CARACAL_OK) {
+        trial->has_replanned = 1;
+        crl_discard_plan(r);
+        crl_set_symbolic(r->ctx, f, whole);
+    }
+    crl_drop_symbolic(whole);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial) {
+    const crl_factors *f = r->factors;
+    double most_flops = crl_most_search_flops(f);
+    r->ladder.has_pinned = 1;
+    crl_note_step(r, CRL_STEP_PIN);
+    CRL_TRY(crl_begin_trial(r, trial));
+    caracal_status status = CARACAL_OK;
+    if (crl_blocks_of(f->symbolic)->count > 0 && f->reviewed.pivots[CRL_SMALL_PIVOT] > 1) {
+        status = crl_join_blocks(r, trial, most_flops);
+    }
+    if (status == CARACAL_OK) {
+        status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, most_flops);
+    }
+    return status == CARACAL_INACCURATE ? crl_try_pivots(r, trial, CRL_SPARING_RANK_SEARCH, HUGE_VAL) : status;
+}
+
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial) {
     CRL_TRY(crl_begin_trial(r, trial));
     crl_note_step(r, CRL_STEP_DOUBLE);
@@ -220,6 +262,7 @@ static caracal_status crl_undo_trial(crl_recovery *r, crl_trial *trial) {
     int64_t least_memory_limit = f->summary.least_memory_limit;
     crl_replace_analysis(r, trial->symbolic, &trial->scaling);
     trial->found.looks_singular = f->found.looks_singular;
+    trial->found.rank_deficiency = f->found.rank_deficiency;
     f->found = trial->found;
     CRL_TRY(crl_plan_and_stage(r, trial, trial->factor_type));
     CRL_TRY(crl_factor_again(r, f->found.replaces));

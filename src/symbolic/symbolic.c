@@ -74,34 +74,60 @@ static caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *inp
     return status;
 }
 
+/* A clone has threads and a monitor of its own. */
+static crl_input crl_own_input(const crl_context *ctx, const crl_symbolic *symbolic) {
+    crl_input input = symbolic->input;
+    input.threads = ctx->setup.threads;
+    return input;
+}
+
+/* `*ordered` takes `row_of_col` over. */
+static caracal_status crl_order_matched(crl_context *ctx, crl_symbolic *symbolic,
+                                        int32_t *row_of_col, int keeps_whole,
+                                        crl_symbolic **ordered) {
+    crl_symbolic *made =
+        crl_derive_symbolic(&ctx->mem, symbolic->origin ? symbolic->origin : symbolic);
+    if (!made) {
+        crl_free(&ctx->mem, row_of_col);
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    *ordered = made;
+    made->row_of_col = row_of_col;
+    crl_input input = crl_own_input(ctx, symbolic);
+    crl_order_request request = symbolic->request;
+    request.threads = ctx->setup.threads;
+    request.progress = &ctx->progress;
+    request.keeps_whole = keeps_whole;
+    CRL_TRY(crl_tell_progress(&ctx->progress, "ordering", 0));
+    CRL_TRY(crl_analyze(&ctx->mem, &input, row_of_col, &request, &made->analysis, &ctx->message));
+    return crl_tell_progress(&ctx->progress, "planning", 0);
+}
+
 CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
                                                 const caracal_dense *view, int matching,
                                                 crl_scaling *scaling, crl_symbolic **ordered) {
     symbolic = crl_unpivoted(symbolic);
-    /* A clone has threads and a monitor of its own. */
-    crl_input input = symbolic->input;
-    crl_order_request request = symbolic->request;
-    input.threads = ctx->setup.threads;
-    request.threads = ctx->setup.threads;
-    request.progress = &ctx->progress;
+    crl_input input = crl_own_input(ctx, symbolic);
     CRL_TRY(crl_scale_by_values(ctx, &input, view, matching, scaling));
+    int32_t *row_of_col = scaling->row_of_col;
+    scaling->row_of_col = NULL;
     size_t bytes = (size_t)input.rows.n * sizeof(int32_t);
-    if (symbolic->row_of_col && memcmp(symbolic->row_of_col, scaling->row_of_col, bytes) == 0) {
-        crl_free(&ctx->mem, scaling->row_of_col);
-        scaling->row_of_col = NULL;
+    if (symbolic->row_of_col && memcmp(symbolic->row_of_col, row_of_col, bytes) == 0) {
+        crl_free(&ctx->mem, row_of_col);
         *ordered = crl_share_symbolic(symbolic);
         return CARACAL_OK;
     }
-    crl_symbolic *made =
-        crl_derive_symbolic(&ctx->mem, symbolic->origin ? symbolic->origin : symbolic);
-    if (!made) {
+    return crl_order_matched(ctx, symbolic, row_of_col, 0, ordered);
+}
+
+CRL_INTERNAL caracal_status crl_order_whole(crl_context *ctx, crl_symbolic *symbolic,
+                                            crl_symbolic **ordered) {
+    symbolic = crl_unpivoted(symbolic);
+    int32_t n = symbolic->input.rows.n;
+    int32_t *row_of_col = CRL_NEW(&ctx->mem, int32_t, n);
+    if (!row_of_col) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    *ordered = made;
-    made->row_of_col = scaling->row_of_col;
-    scaling->row_of_col = NULL;
-    CRL_TRY(crl_tell_progress(&ctx->progress, "ordering", 0));
-    CRL_TRY(
-        crl_analyze(&ctx->mem, &input, made->row_of_col, &request, &made->analysis, &ctx->message));
-    return crl_tell_progress(&ctx->progress, "planning", 0);
+    memcpy(row_of_col, symbolic->row_of_col, (size_t)n * sizeof(int32_t));
+    return crl_order_matched(ctx, symbolic, row_of_col, 1, ordered);
 }

@@ -23,16 +23,21 @@ CRL_SHARED double crl_small_pivot(int type) {
     return crl_is_single(type) ? 1e-5 : 1e-12;
 }
 
+/* Double factors of single values add no rounding to that of the values. */
+static inline double crl_small_pivot_of(int type, int factor_type) {
+    return CRL_MAX(crl_small_pivot(factor_type), 8 * crl_epsilon(type));
+}
+
 /* The least pivot whose reciprocal every kernel can take. */
 CRL_SHARED double crl_least_pivot(int type) {
     return crl_is_single(type) ? 1e-30 : 1e-150;
 }
 
-CRL_SHARED uint8_t crl_kind_of_pivot(double size, double tiny_pivot, int type) {
+CRL_SHARED uint8_t crl_kind_of_pivot(double size, double tiny_pivot, double small_pivot) {
     if (size < tiny_pivot) {
         return size == 0 ? CRL_ZERO_PIVOT : CRL_REPLACED_PIVOT;
     }
-    return size < crl_small_pivot(type) ? CRL_SMALL_PIVOT : CRL_ORDINARY_PIVOT;
+    return size < small_pivot ? CRL_SMALL_PIVOT : CRL_ORDINARY_PIVOT;
 }
 
 /* Threshold pivoting takes a pivot that has this share of its column's largest entry. The second is
@@ -64,7 +69,10 @@ static inline double crl_inspected_tolerance(int type) {
 enum {
     CRL_REPLACES_ROUNDING, /* those that may be nothing but rounding error */
     CRL_REPLACES_ZEROS,    /* only those that have no reciprocal */
-    CRL_RAISES_PIVOTS      /* all that would cost over half of the digits, which perturbs A */
+    CRL_RAISES_PIVOTS,     /* all that would cost over half of the digits, which perturbs A */
+    /* All small ones become 1. If they are those of a singular A's dependent lines, that pins each
+     * free unknown to zero, and leaves any imbalance of b in the dependent rows' residuals. */
+    CRL_PINS_PIVOTS
 };
 
 /* The size below which a pivot is replaced. In double factors of single values, the zero pivot of a
@@ -73,6 +81,9 @@ enum {
 static inline double crl_tiny_pivot(int type, int factor_type, int replaces) {
     if (replaces == CRL_REPLACES_ZEROS) {
         return crl_least_pivot(factor_type);
+    }
+    if (replaces == CRL_PINS_PIVOTS) {
+        return crl_small_pivot_of(type, factor_type);
     }
     if (replaces == CRL_RAISES_PIVOTS) {
         return sqrt(crl_epsilon(factor_type));

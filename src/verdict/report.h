@@ -113,6 +113,7 @@ typedef struct crl_outcome {
     float largest_multiplier;        /* or 0 if all are harmless */
     int32_t are_pivots_poor;         /* some were replaced, or have hopeless multipliers */
     int32_t is_perturbed;            /* replacing them has changed A by more than its rounding */
+    int32_t is_pinned;               /* they were replaced as CRL_PINS_PIVOTS says */
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
     int32_t stage;      /* of the next pass */
     int32_t sets_rhs;   /* it does not just solve for the residual that the last one left */
@@ -132,10 +133,11 @@ typedef struct crl_probe_result {
     double size;            /* CRL_NORM_PROBE */
 } crl_probe_result;
 
-/* All zero at first, but for the three limits. Each verdict clears what it has used. */
+/* All zero at first, but for the four limits. Each verdict clears what it has used. */
 typedef struct crl_report {
     crl_outcome outcome;
     double tiny_pivot;          /* a scaled pivot below this is replaced */
+    double small_pivot;         /* and one below this is a sign that A may be singular */
     double rounding;            /* of A's values; a pivot is replaced by no less */
     double hopeless_multiplier; /* refinement is not likely to make up for a larger one */
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
@@ -170,8 +172,17 @@ CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {
     return 1 + pass->uses_gmres;
 }
 
+CRL_SHARED int crl_pins_pivots(const crl_report *report) {
+    return report->tiny_pivot == report->small_pivot;
+}
+
+/* No row is exchanged for an entry below this, so that a pinned column keeps its dependent row. */
+CRL_SHARED double crl_ignored_entry(const crl_report *report) {
+    return crl_pins_pivots(report) ? report->small_pivot : 0;
+}
+
 CRL_SHARED double crl_substitute_pivot(const crl_report *report) {
-    return CRL_MAX(report->tiny_pivot, report->rounding);
+    return crl_pins_pivots(report) ? 1 : CRL_MAX(report->tiny_pivot, report->rounding);
 }
 
 /* Whether a pass applies A's own inverse, but for rounding. */

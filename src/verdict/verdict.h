@@ -36,6 +36,7 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
                                outcome->largest_multiplier > report->hopeless_multiplier;
     outcome->is_perturbed =
         outcome->pivots[CRL_REPLACED_PIVOT] > 0 && report->tiny_pivot > report->rounding;
+    outcome->is_pinned = outcome->is_perturbed && crl_pins_pivots(report);
     crl_verdict verdict = crl_no_verdict();
     verdict.phase = CRL_IN_FACTOR;
     verdict.index = report->not_finite_entry - 1;
@@ -133,6 +134,11 @@ CRL_SHARED void crl_leave_unproven(crl_column_state *state) {
     state->cause = CRL_CAUSE_UNPROVEN;
 }
 
+CRL_SHARED void crl_find_unbalanced(crl_column_state *state) {
+    state->status = CARACAL_ILL_CONDITIONED;
+    state->cause = CRL_CAUSE_UNBALANCED;
+}
+
 /* Keeps this pass's x if it meets the tolerances or is the best so far. Returns its shortfall. */
 CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
                                    const crl_pass *pass) {
@@ -191,6 +197,11 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     if (state->doubt == CRL_ROW_LOOSE && !crl_may_excuse_loose_rows(report, pass)) {
         crl_leave_unproven(state);
         return CRL_DONE;
+    }
+    if (report->outcome.is_pinned) {
+        /* An imbalance that the rows' noise hides still makes x drift. */
+        state->change = HUGE_VAL;
+        return state->doubt == CRL_ROW_DROWNED ? CRL_MEASURING : CRL_DONE;
     }
     int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
     state->needs_measuring =
@@ -322,13 +333,23 @@ CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
     return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.04 : 1.001);
 }
 
+/* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
+ * varies from row to row even where x is nothing else. Single factors may show only one of them. */
+CRL_SHARED int crl_may_have_several_nulls(const crl_report *report, const crl_pass *pass) {
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > (pass->factor_error < FLT_EPSILON ? 1 : 0);
+}
+
+CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *norm, const crl_pass *pass) {
+    return !crl_may_have_several_nulls(report, pass) && !crl_is_nearly_null(norm, pass->type);
+}
+
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
  * x that lies outside the null space. */
-CRL_SHARED int crl_loads_cancel(const double *norm, int type) {
-    double slight = crl_is_single(type) ? 1e-4 : 1e-12;
-    double most = crl_is_single(type) ? 2e-2 : 1e-5;
+CRL_SHARED int crl_loads_cancel(const crl_report *report, const double *norm, const crl_pass *pass) {
+    double slight = crl_is_single(pass->type) ? 1e-4 : 1e-12;
+    double most = crl_is_single(pass->type) ? 2e-2 : 1e-5;
     double imbalance = norm[CRL_NORM_IMBALANCE];
-    return imbalance <= slight || (imbalance <= most && !crl_is_nearly_null(norm, type));
+    return imbalance <= slight || (imbalance <= most && crl_is_more_than_null(report, norm, pass));
 }
 
 /* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
@@ -341,17 +362,18 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
            state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
 }
 
-CRL_SHARED int crl_has_small_residual(const crl_column_state *state, const crl_pass *pass) {
-    return state->residual <= (crl_is_single(pass->type) ? 1e-2 : 1e-9);
+CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state, const crl_pass *pass) {
+    double in_single = crl_may_have_several_nulls(report, pass) ? 1e-4 : 1e-2;
+    return state->residual <= (crl_is_single(pass->type) ? in_single : 1e-9);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
  * x is more than one of them, and the imbalance accounts for it: that bounds the error of x's
  * smoothest part. */
-CRL_SHARED int crl_is_moderate(const crl_column_state *state, const double *norm,
+CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state *state, const double *norm,
                                const crl_pass *pass) {
-    return crl_has_small_residual(state, pass) ||
-           (!crl_is_nearly_null(norm, pass->type) &&
+    return crl_has_small_residual(report, state, pass) ||
+           (crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
 
@@ -360,18 +382,17 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
                                   const double *norm, const crl_pass *pass) {
     int is_balanced =
         crl_inverts_a(report, pass) &&
-        (crl_loads_cancel(norm, pass->type) || crl_loads_miss_null_space(state, norm, pass->type));
+        (crl_loads_cancel(report, norm, pass) || crl_loads_miss_null_space(state, norm, pass->type));
     int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
     if (!is_balanced && report->probe[pass->side].is_stable) {
-        state->status = CARACAL_ILL_CONDITIONED;
-        state->cause = CRL_CAUSE_UNBALANCED;
-    } else if (!is_balanced || !is_excused || !crl_is_moderate(state, norm, pass)) {
+        crl_find_unbalanced(state);
+    } else if (!is_balanced || !is_excused || !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
     state->is_balanced = state->status == CARACAL_OK;
     state->phase =
-        state->is_balanced && !crl_has_small_residual(state, pass) ? CRL_MEASURING : CRL_DONE;
+        state->is_balanced && !crl_has_small_residual(report, state, pass) ? CRL_MEASURING : CRL_DONE;
     state->change = HUGE_VAL;
 }
 
@@ -396,6 +417,10 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     int32_t stage = report->outcome.stage;
     if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
         state->phase = crl_judge_iterate(report, column, norm, pass);
+        if (report->outcome.is_pinned && state->phase == CRL_DONE && state->status > CARACAL_OK &&
+            state->cause != CRL_CAUSE_UNDERFLOW) {
+            crl_find_unbalanced(state);
+        }
     } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
         crl_judge_balance(report, state, norm, pass);
     } else if (stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE && column == 0) {
