@@ -201,7 +201,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     if (report->outcome.is_pinned) {
         /* An imbalance that the rows' noise hides still makes x drift. */
         state->change = HUGE_VAL;
-        return state->doubt == CRL_ROW_DROWNED ? CRL_MEASURING : CRL_DONE;
+        return state->doubt == CRL_ROW_CLEAR ? CRL_DONE : CRL_MEASURING;
     }
     int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
     state->needs_measuring =
@@ -227,6 +227,7 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     int has_converged =
         (!is_loose && crl_has_plunged(state, pass)) ||
         state->change <= 8 * crl_epsilon(pass->type) ||
+        (report->outcome.is_pinned && state->doubt < CRL_ROW_DROWNED && state->change <= CRL_SOME_DIGITS) ||
         (is_falling_fast && crl_is_slight_change(state->change, pass)) ||
         (pass->is_last && is_falling && !is_loose && state->change <= CRL_SOME_DIGITS);
     if (state->status == CARACAL_OK && has_converged &&
@@ -334,13 +335,12 @@ CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
 }
 
 /* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
- * varies from row to row even where x is nothing else. Single factors may show only one of them. */
-CRL_SHARED int crl_may_have_several_nulls(const crl_report *report, const crl_pass *pass) {
-    return report->outcome.pivots[CRL_SMALL_PIVOT] > (pass->factor_error < FLT_EPSILON ? 1 : 0);
-}
-
+ * varies from row to row even where x is nothing else. Growth in single factors can hide their
+ * small pivots, so there a close call is left to double ones. */
 CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *norm, const crl_pass *pass) {
-    return !crl_may_have_several_nulls(report, pass) && !crl_is_nearly_null(norm, pass->type);
+    double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
+           (!pass->may_widen || spread > 30);
 }
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
@@ -363,7 +363,7 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
 }
 
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state, const crl_pass *pass) {
-    double in_single = crl_may_have_several_nulls(report, pass) ? 1e-4 : 1e-2;
+    double in_single = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen ? 1e-3 : 1e-2;
     return state->residual <= (crl_is_single(pass->type) ? in_single : 1e-9);
 }
 
@@ -373,7 +373,7 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
 CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state *state, const double *norm,
                                const crl_pass *pass) {
     return crl_has_small_residual(report, state, pass) ||
-           (crl_is_more_than_null(report, norm, pass) &&
+           (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
 
