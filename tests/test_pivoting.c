@@ -196,30 +196,6 @@ static void the_cache_and_several_devices_pivot_too(caracal_solver *unused) {
     matrix_free(&a);
 }
 
-/* Each of some rows repeats the one before, which leaves zeros in the middle of the elimination. */
-static void repeated_equations_are_counted(caracal_solver *s) {
-    enum { REPEATS = 5, APART = 70 };
-    matrix grid = generated("cd2d-20");
-    triplets t = {0};
-    for (int i = 0; i < grid.rows; i++) {
-        int from = i % APART == 1 && i < REPEATS * APART ? i - 1 : i;
-        for (int p = grid.row_start[from]; p < grid.row_start[from + 1]; p++) {
-            triplets_add(&t, i, grid.col[p], grid.values[p]);
-        }
-    }
-    matrix a = built_from(&t, grid.rows);
-    double *x = matrix_known_rhs(&a, CARACAL_PLAIN);
-    CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
-    x[1] += 1;
-    CHECK(caracal_solve(s, x, x) != CARACAL_OK);
-    if (!CHECK(strstr(caracal_message(s), "rank deficiency is 5"))) {
-        printf("  %s\n", caracal_message(s));
-    }
-    free(x);
-    matrix_free(&grid);
-    matrix_free(&a);
-}
-
 static void any_allocation_of_a_search_may_fail(caracal_solver *unused) {
     (void)unused;
     matrix a = generated("darcy-3");
@@ -252,7 +228,6 @@ int main(void) {
     RUN_ON_BACKENDS(delays_do_not_pile_up);
     RUN_ON_BACKENDS(threads_do_not_change_the_bits);
     RUN_ON_BACKENDS(the_cache_and_several_devices_pivot_too);
-    RUN_ON_BACKENDS(repeated_equations_are_counted);
     RUN_ON_BACKENDS(any_allocation_of_a_search_may_fail);
     return check_exit_code();
 }

@@ -13,7 +13,7 @@ typedef struct crl_order_request {
     int threads;
     int for_gpu;            /* a GPU's costs choose the ordering and the fronts */
     crl_progress *progress; /* or NULL */
-    int keeps_whole; /* the block triangular form is not to be used */
+    int keeps_whole;        /* the block triangular form is not to be used */
 } crl_order_request;
 
 typedef struct crl_order_outcome {

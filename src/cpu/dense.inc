@@ -123,8 +123,8 @@ static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resid
         CRL_TYPED(choose_pivot)(block, j, crl_ignored_entry(resident->values.report));
         CRL_T pivot = block->rest[j + j * ld];
         block->rest[j + j * ld] = zero;
-        block->kind[j] =
-            crl_kind_of_pivot(CRL_TYPED(size)(pivot), tiny_pivot, resident->values.report->small_pivot);
+        block->kind[j] = crl_kind_of_pivot(CRL_TYPED(size)(pivot), tiny_pivot,
+                                           resident->values.report->small_pivot);
         if (block->kind[j] >= CRL_REPLACED_PIVOT) {
             pivot = CRL_TYPED(make)(crl_substitute_pivot(resident->values.report), 0);
         }

@@ -82,7 +82,8 @@ struct crl_diagonal_block {
             const crl_real<T> size = crl_size(row[0]);
             const T reciprocal = crl_reciprocal(size < tiny ? substitute : row[0]);
             // The low bits make an active row beat an idle one, and the upper row win a tie.
-            const unsigned key = crl_pivot_key(size < ignored ? 0 : size, place == j) | (63 - place);
+            const unsigned key =
+                crl_pivot_key(size < ignored ? 0 : size, place == j) | (63 - place);
             const int chosen = 63 - (crl_warp_max(place >= j && lane < order ? key : 0) & 63);
             if (chosen != j) {
                 exchange_multipliers(j, chosen);

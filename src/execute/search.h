@@ -25,7 +25,8 @@ enum {
 /* A root cannot delay, so it asks for less with each pass that stalls. */
 enum {
     CRL_ON_DIAGONAL,   /* 1 x 1 and 2 x 2 pivots only, which keep a symmetric pattern */
-    CRL_OFF_DIAGONAL,  /* any entry of a column that is not negligible */
+    CRL_OFF_DIAGONAL,  /* any entry of a column that is not weak */
+    CRL_IN_WEAK_COLUMN, /* or not negligible, the largest first */
     CRL_IN_ANY_COLUMN, /* what is left is rounding error, or zero */
     CRL_GIVEN_UP       /* or it is not a number */
 };
@@ -82,8 +83,9 @@ typedef struct crl_search_batch {
     /* Pivots are taken by their size, and never in pairs. That bounds a block's rows of U as well,
      * which its inverse needs where A is badly scaled. */
     int32_t is_strict;
-    double negligible; /* a column of smaller entries waits for the root, to reveal the rank */
-    int32_t many_negligible; /* so many of them in one round are taken where they are */
+    double weak; /* a column of smaller entries waits for the root, to reveal the rank */
+    double negligible; /* one of still smaller entries comes last, and counts as dependent */
+    int32_t many_weak; /* so many weak ones in one round are taken where they are */
     double least_pivot;      /* a smaller one eliminates nothing */
     /* These are the executor's own: see crl_resident. */
     int32_t type;
@@ -274,8 +276,8 @@ CRL_SHARED int32_t crl_slot_of_key(uint32_t key) {
     return key == 0 ? -1 : (int32_t)(~key % CRL_BLOCK);
 }
 
-/* With so many negligible columns in one round, delaying them would cost too much fill. */
-enum { CRL_MANY_NEGLIGIBLE = CRL_BLOCK / 2 };
+/* With so many weak columns in one round, delaying them would cost too much fill. */
+enum { CRL_MANY_WEAK = CRL_BLOCK / 2 };
 
 /* The rows outside a round's block enter its threshold test as CRL_BLOCK sums with random weights.
  * Elimination treats a sum like any row, so it keeps telling the size of its terms (Duersch and Gu,

@@ -243,7 +243,7 @@ CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
         double largest = CRL_TYPED(slot_largest)(choice, s);
         float share = (float)CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) / (float)largest;
         uint32_t own = crl_slot_key(CRL_MIN(share, ample), s);
-        key = largest >= batch->negligible && share >= CRL_FAIR_PIVOT && own > key ? own : key;
+        key = largest >= batch->weak && share >= CRL_FAIR_PIVOT && own > key ? own : key;
         if (key == own && share >= ample) {
             break;
         }
@@ -255,23 +255,25 @@ CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
 CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
                                           const crl_search_front *front, CRL_TYPED(choice) * choice,
                                           int32_t j) {
-    int32_t negligible_columns = 0;
+    int32_t weak_columns = 0;
     for (int32_t s = j; s < choice->tried; s++) {
-        negligible_columns += CRL_TYPED(slot_largest)(choice, s) < batch->negligible;
+        weak_columns += CRL_TYPED(slot_largest)(choice, s) < batch->weak;
     }
+    int takes_weak = front->is_root && front->freedom == CRL_IN_WEAK_COLUMN;
+    double least = takes_weak ? batch->negligible : batch->weak;
     int takes_any = front->is_root ? front->freedom == CRL_IN_ANY_COLUMN
-                                   : negligible_columns >= batch->many_negligible;
+                                   : weak_columns >= batch->many_weak;
     /* A root's first column has its largest entry in the block, whatever the sketch says. */
     int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
                     (front->passes > 0 || crl_fits_one_round(front));
     uint32_t key = 0;
     for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
         crl_offer offer =
-            CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : batch->negligible,
+            CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least,
                                 front->freedom > CRL_ON_DIAGONAL);
         int passes = offer.score >= batch->threshold;
         float rank = offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F);
-        if (batch->is_strict && passes) {
+        if ((batch->is_strict || takes_weak) && passes) {
             rank = CRL_MAX((float)CRL_TYPED(slot_largest)(choice, s), FLT_MIN);
         }
         uint32_t own = crl_slot_key(rank, s);

@@ -287,8 +287,10 @@ static void crl_start_batch(const crl_search_request *request, crl_search_batch 
     int pins = request->kind >= CRL_RANK_SEARCH;
     batch->is_strict = request->kind == CRL_STRICT_SEARCH;
     batch->threshold = batch->is_strict ? CRL_STRICT_PIVOT_THRESHOLD : CRL_PIVOT_THRESHOLD;
-    batch->negligible = pins ? request->small_pivot : CRL_SINGULAR_PIVOT * crl_epsilon(structure->factor_type);
-    batch->many_negligible = request->kind == CRL_RANK_SEARCH ? INT32_MAX : CRL_MANY_NEGLIGIBLE;
+    batch->negligible =
+        pins ? request->small_pivot : CRL_SINGULAR_PIVOT * crl_epsilon(structure->factor_type);
+    batch->weak = request->kind == CRL_RANK_SEARCH ? CRL_WEAK_COLUMN : batch->negligible;
+    batch->many_weak = request->kind == CRL_RANK_SEARCH ? INT32_MAX : CRL_MANY_WEAK;
     batch->least_pivot = pins ? request->small_pivot : crl_least_pivot(structure->factor_type);
     batch->type = structure->factor_type;
     batch->n = structure->system.n;

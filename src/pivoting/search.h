@@ -8,8 +8,8 @@
 enum {
     CRL_USUAL_SEARCH,
     CRL_STRICT_SEARCH, /* see crl_search_batch */
-    /* These two are for CRL_PINS_PIVOTS. The first delays every dependent line to its root, whatever
-     * the fill. The second may take a dependent column with a row that is not. */
+    /* These two are for CRL_PINS_PIVOTS. The first delays every dependent line to its root,
+     * whatever the fill. The second may take a dependent column with a row that is not. */
     CRL_RANK_SEARCH,
     CRL_SPARING_RANK_SEARCH
 };

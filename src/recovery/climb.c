@@ -184,7 +184,8 @@ static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
     if (!crl_has_factors(r->factors)) { /* a plan did not fit */
         CRL_TRY(crl_end_trial(r, &climb->trial, CARACAL_OK, 0));
     }
-    if (crl_goes_on_to(r, climb, CARACAL_LADDER_REPIVOT) && crl_may_gain_by_pinning(r, &climb->best)) {
+    if (crl_goes_on_to(r, climb, CARACAL_LADDER_REPIVOT) &&
+        crl_may_gain_by_pinning(r, &climb->best)) {
         CRL_TRY(crl_pin_null_space(r, climb));
     }
     if (crl_goes_on_to(r, climb, CARACAL_LADDER_GMRES) && !crl_has_no_solution(&climb->best)) {

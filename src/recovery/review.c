@@ -24,8 +24,8 @@ CRL_INTERNAL int crl_may_gain_by_pivots(const crl_recovery *r) {
                                       outcome->pivots[CRL_SMALL_PIVOT] > 1 || r->ctx->devices > 1);
 }
 
-/* A search that delays too much has started from a matching that does not suit the values. Where the
- * columns are to stay as they come, a new matching goes first, since it moves only rows. */
+/* A search that delays too much has started from a matching that does not suit the values. Where
+ * the columns are to stay as they come, a new matching goes first, since it moves only rows. */
 static caracal_status crl_search_or_rematch(crl_recovery *r, crl_trial *trial) {
     const crl_symbolic *symbolic = crl_unpivoted(r->factors->symbolic);
     if (r->ladder.has_rematched || symbolic->matching == CARACAL_OFF) {

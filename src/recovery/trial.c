@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 CRL_INTERNAL void crl_note_step(crl_recovery *r, int step) {
-    static const char *const names[CRL_STEPS] = {"double",  "refine",  "gmres", "regularize",
+    static const char *const names[CRL_STEPS] = {"double",  "refine",  "gmres",  "regularize",
                                                  "repivot", "rematch", "replan", "pin"};
     crl_ladder *ladder = &r->ladder;
     size_t length = 0;
@@ -154,7 +154,7 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
                                   &f->shard.resident,
                                   crl_target_in(ctx, f->factor_type),
                                   kind,
-crl_small_pivot_of(f->type, f->factor_type),
+                                  crl_small_pivot_of(f->type, f->factor_type),
                                   is_strict ||
                                       !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
                                   most_flops};
@@ -213,8 +213,8 @@ CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) 
                                    : CARACAL_OK;
 }
 
-/* Couplings can make up for what singular blocks lack, so only the whole shows which lines depend on
- * others. CARACAL_INACCURATE means that it would cost too much. */
+/* Couplings can make up for what singular blocks lack, so only the whole shows which lines depend
+ * on others. CARACAL_INACCURATE means that it would cost too much. */
 static caracal_status crl_join_blocks(crl_recovery *r, crl_trial *trial, double most_flops) {
     crl_factors *f = r->factors;
     crl_symbolic *whole = NULL;
@@ -244,7 +244,9 @@ CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial) {
     if (status == CARACAL_OK) {
         status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, most_flops);
     }
-    return status == CARACAL_INACCURATE ? crl_try_pivots(r, trial, CRL_SPARING_RANK_SEARCH, HUGE_VAL) : status;
+    return status == CARACAL_INACCURATE
+               ? crl_try_pivots(r, trial, CRL_SPARING_RANK_SEARCH, HUGE_VAL)
+               : status;
 }
 
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial) {

@@ -114,8 +114,9 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
         verdict.componentwise = crl_componentwise_error(
             row, report->norm[CRL_NORM_SCALED_X][column], report->norm[CRL_NORM_X][column]);
         /* Pinned factors get no other excuse for a row where the true x is zero. */
-        int is_harmless = report->outcome.is_pinned &&
-                          !crl_hides_load(report, column, row, row->residual, crl_straining_share(pass->type));
+        int is_harmless =
+            report->outcome.is_pinned &&
+            !crl_hides_load(report, column, row, row->residual, crl_straining_share(pass->type));
         verdict.doubt = is_harmless ? CRL_ROW_CLEAR : CRL_ROW_LOOSE;
         return verdict;
     }

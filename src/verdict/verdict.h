@@ -199,7 +199,11 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         return CRL_DONE;
     }
     if (report->outcome.is_pinned) {
-        /* An imbalance that the rows' noise hides still makes x drift. */
+        /* An imbalance that the rows' noise hides still makes x drift, unless x is too large. */
+        if (crl_scaled_x_outgrows_b(norm, pass->type, crl_is_single(pass->type) ? 1e-3 : 1e-7)) {
+            crl_leave_unproven(state);
+            return CRL_DONE;
+        }
         state->change = HUGE_VAL;
         return state->doubt == CRL_ROW_CLEAR ? CRL_DONE : CRL_MEASURING;
     }
@@ -227,7 +231,8 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     int has_converged =
         (!is_loose && crl_has_plunged(state, pass)) ||
         state->change <= 8 * crl_epsilon(pass->type) ||
-        (report->outcome.is_pinned && state->doubt < CRL_ROW_DROWNED && state->change <= CRL_SOME_DIGITS) ||
+        (report->outcome.is_pinned && state->doubt < CRL_ROW_DROWNED &&
+         state->change <= CRL_SOME_DIGITS) ||
         (is_falling_fast && crl_is_slight_change(state->change, pass)) ||
         (pass->is_last && is_falling && !is_loose && state->change <= CRL_SOME_DIGITS);
     if (state->status == CARACAL_OK && has_converged &&
@@ -242,6 +247,13 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     }
     crl_leave_unproven(state);
     return CRL_DONE;
+}
+
+/* Small pivots can make x so large that b is lost even in twice the precision. It then converges,
+ * but to a null vector. */
+CRL_SHARED int crl_outgrows_measuring(const crl_report *report, const double *norm, int type) {
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 &&
+           crl_scaled_x_outgrows_b(norm, type, 1e-2 / crl_epsilon(type));
 }
 
 CRL_SHARED void crl_clear_norms_of_b(crl_report *report, int column) {
@@ -280,6 +292,10 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     if (state->rescaling > 0) {
         crl_clear_norms_of_b(report, column);
         return CRL_RESCALING;
+    }
+    if (state->phase == CRL_MEASURING && crl_outgrows_measuring(report, norm, pass->type)) {
+        crl_leave_unproven(state);
+        return CRL_DONE;
     }
     if (state->phase == CRL_MEASURING) {
         return crl_phase_after_measuring(report, state, pass, last_change);
@@ -337,7 +353,8 @@ CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
 /* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
  * varies from row to row even where x is nothing else. Growth in single factors can hide their
  * small pivots, so there a close call is left to double ones. */
-CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *norm, const crl_pass *pass) {
+CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *norm,
+                                     const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
            (!pass->may_widen || spread > 30);
@@ -345,7 +362,8 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
  * x that lies outside the null space. */
-CRL_SHARED int crl_loads_cancel(const crl_report *report, const double *norm, const crl_pass *pass) {
+CRL_SHARED int crl_loads_cancel(const crl_report *report, const double *norm,
+                                const crl_pass *pass) {
     double slight = crl_is_single(pass->type) ? 1e-4 : 1e-12;
     double most = crl_is_single(pass->type) ? 2e-2 : 1e-5;
     double imbalance = norm[CRL_NORM_IMBALANCE];
@@ -362,7 +380,8 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
            state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
 }
 
-CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state, const crl_pass *pass) {
+CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
+                                      const crl_pass *pass) {
     double in_single = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen ? 1e-3 : 1e-2;
     return state->residual <= (crl_is_single(pass->type) ? in_single : 1e-9);
 }
@@ -370,8 +389,8 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
  * x is more than one of them, and the imbalance accounts for it: that bounds the error of x's
  * smoothest part. */
-CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state *state, const double *norm,
-                               const crl_pass *pass) {
+CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state *state,
+                               const double *norm, const crl_pass *pass) {
     return crl_has_small_residual(report, state, pass) ||
            (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
@@ -381,8 +400,8 @@ CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state 
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
                                   const double *norm, const crl_pass *pass) {
     int is_balanced =
-        crl_inverts_a(report, pass) &&
-        (crl_loads_cancel(report, norm, pass) || crl_loads_miss_null_space(state, norm, pass->type));
+        crl_inverts_a(report, pass) && (crl_loads_cancel(report, norm, pass) ||
+                                        crl_loads_miss_null_space(state, norm, pass->type));
     int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
@@ -391,8 +410,9 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
     state->is_balanced = state->status == CARACAL_OK;
-    state->phase =
-        state->is_balanced && !crl_has_small_residual(report, state, pass) ? CRL_MEASURING : CRL_DONE;
+    state->phase = state->is_balanced && !crl_has_small_residual(report, state, pass)
+                       ? CRL_MEASURING
+                       : CRL_DONE;
     state->change = HUGE_VAL;
 }
 

@@ -34,7 +34,8 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
     int has_grown = f->symbolic->is_pivoted || f->reviewed.largest_multiplier > 0;
-    pass.may_widen = has_grown && crl_is_single(f->factor_type) && crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
+    pass.may_widen = has_grown && crl_is_single(f->factor_type) &&
+                     crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
     pass.factor_error = f->shard.resident.structure.uses_tf32
                             ? CRL_TF32_EPSILON
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));

@@ -1,0 +1,162 @@
+/* Singular matrices with many null vectors: their solutions, and their rank deficiency. All entries
+ * are small integers, so that every type holds the same, exactly singular matrix. */
+#include "ladder_cases.h"
+#include "verdict_cases.h"
+
+/* ---- Matrices ---- */
+
+/* Each equation and each unknown of a grid's Laplacian comes `copies` times. */
+static matrix repeated_grid(int side, int copies) {
+    triplets t = {0};
+    int n = side * side * copies;
+    for (int i = 0; i < n; i++) {
+        int node = i / copies;
+        const int neighbours[] = {node, node % side ? node - 1 : -1,
+                                  (node + 1) % side ? node + 1 : -1, node - side, node + side};
+        for (int k = 0; k < LENGTH(neighbours) * copies; k++) {
+            int j = neighbours[k / copies] * copies + k % copies;
+            if (j >= 0 && j < n) {
+                triplets_add(&t, i, j, k < copies ? 4 : -1);
+            }
+        }
+    }
+    return built_from(&t, n);
+}
+
+static void add_row(triplets *t, int i, const matrix *a, int from, double weight) {
+    for (int p = a->row_start[from]; p < a->row_start[from + 1]; p++) {
+        triplets_add(t, i, a->col[p], weight * a->values[p]);
+    }
+}
+
+/* A regular matrix, half of it triangular, whose first `dependent` rows are then replaced by sums of
+ * two later ones. They keep their former pattern too. */
+static matrix with_dependent_rows(uint64_t *seed, int n, int dependent) {
+    triplets t = {0};
+    int *order = random_permutation(seed, n);
+    for (int i = 0; i < n; i++) {
+        triplets_add(&t, order[i], i, 12);
+        if (order[i] < dependent) { /* so that the column does not end up zero */
+            triplets_add(&t, dependent + order[i], i, 1);
+        }
+        for (int k = 0; k < 3; k++) {
+            triplets_add(&t, order[i], random_below(seed, i < n / 2 ? i + 1 : n), random_below(seed, 7) - 3);
+        }
+    }
+    matrix regular = built_from(&t, n);
+    triplets sums = {0};
+    for (int i = 0; i < n; i++) {
+        add_row(&sums, i, &regular, i, i >= dependent);
+        for (int k = 0; k < 2 && i < dependent; k++) {
+            add_row(&sums, i, &regular, dependent + random_below(seed, n - dependent), k + 1);
+        }
+    }
+    free(order);
+    matrix_free(&regular);
+    return built_from(&sums, n);
+}
+
+/* ---- Steps ---- */
+
+static double row_times(const matrix *a, int i, const double *x) {
+    double sum = 0;
+    for (int p = a->row_start[i]; p < a->row_start[i + 1]; p++) {
+        sum += a->values[p] * x[a->col[p]];
+    }
+    return sum;
+}
+
+static double *loads_in_range(uint64_t *seed, const matrix *a) {
+    double *x = filled(a->rows, 0);
+    double *b = filled(a->rows, 0);
+    for (int i = 0; i < a->rows; i++) {
+        x[i] = random_below(seed, 7) - 3;
+    }
+    for (int i = 0; i < a->rows; i++) {
+        b[i] = row_times(a, i, x);
+    }
+    free(x);
+    return b;
+}
+
+static bool is_solved(caracal_solver *s, form f, const matrix *a, const double *b) {
+    double *x = filled(a->rows, 0);
+    bool is_ok = is_status(s, solve_as(s, f, a->rows, b, x), CARACAL_OK);
+    double residual = 0;
+    for (int i = 0; i < a->rows; i++) {
+        residual = fmax(residual, fabs(b[i] - row_times(a, i, x)));
+    }
+    free(x);
+    return is_ok && residual <= (is_single(f) ? 1e-2 : 1e-9) * largest_of(b, a->rows);
+}
+
+/* Row 0 depends on others, so no x meets another load there. */
+static bool is_refused(caracal_solver *s, form f, int n, const double *b) {
+    double *x = (double *)copy_of(b, (size_t)n * sizeof *b);
+    x[0] += 4;
+    bool is_ok = solve_as(s, f, n, x, x) == CARACAL_OK;
+    free(x);
+    return !is_ok;
+}
+
+static bool tells_deficiency(caracal_solver *s, const matrix *a, const double *b, int deficiency) {
+    const char *words = "rank deficiency is ";
+    double *x = (double *)copy_of(b, (size_t)a->rows * sizeof *b);
+    x[0] += 4;
+    bool is_refused = factors(s, a) && caracal_solve(s, x, x) != CARACAL_OK;
+    const char *found = strstr(caracal_message(s), words);
+    free(x);
+    return is_refused && found && strtol(found + strlen(words), NULL, 10) == deficiency;
+}
+
+/* ---- Tests ---- */
+
+/* The larger grid has too many dependent lines to delay them all. */
+static void repeated_unknowns_get_a_solution(caracal_solver *s) {
+    uint64_t seed = 1;
+    for (int i = 0; i < 8; i++) {
+        form f = form_number(5 * i);
+        matrix a = repeated_grid(i % 3 ? 6 : 40, 2 + i % 2);
+        double *b = loads_in_range(&seed, &a);
+        CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b));
+        CHECK(is_refused(s, f, a.rows, b) && is_solved(s, f, &a, b));
+        free(b);
+        matrix_free(&a);
+    }
+}
+
+static void only_loads_in_the_range_are_ok(caracal_solver *s) {
+    const int deficiencies[] = {1, 2, 5, 20, 45};
+    uint64_t seed = 2;
+    for (int i = 0; i < 60; i++) {
+        form f = form_number(i % FORMS);
+        int deficiency = deficiencies[i % LENGTH(deficiencies)];
+        matrix a = with_dependent_rows(&seed, 100 + 4 * i, deficiency);
+        double *b = loads_in_range(&seed, &a);
+        CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_refused(s, f, a.rows, b));
+        CHECK(tells_deficiency(s, &a, b, deficiency));
+        CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b));
+        CHECK(is_refused(s, f, a.rows, b));
+        free(b);
+        matrix_free(&a);
+    }
+}
+
+static void pinned_factors_do_not_pass_for_regular(caracal_solver *s) {
+    uint64_t seed = 3;
+    form f = {.type = CARACAL_DOUBLE, .op = CARACAL_PLAIN, .columns = 1};
+    matrix a = repeated_grid(20, 2);
+    double *b = loads_in_range(&seed, &a);
+    double condition = 0;
+    CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b) && took(s, "pin"));
+    CHECK(caracal_condition(s, &condition) == CARACAL_ILL_CONDITIONED && isinf(condition));
+    free(b);
+    matrix_free(&a);
+}
+
+int main(void) {
+    RUN_ON_BACKENDS(repeated_unknowns_get_a_solution);
+    RUN_ON_BACKENDS(only_loads_in_the_range_are_ok);
+    RUN_ON_BACKENDS(pinned_factors_do_not_pass_for_regular);
+    return check_exit_code();
+}
