@@ -239,7 +239,7 @@ static void a_failed_climb_leaves_the_plan_as_it_was(caracal_solver *s) {
     CHECK(factors(s, &a) && !is_matched(s));
     CHECK(caracal_solve(s, x, x) != CARACAL_OK && took(s, "rematch") && !is_matched(s));
     CHECK(strstr(caracal_message(s), "Tried: ") && strstr(caracal_message(s), "floating part"));
-    CHECK(strstr(caracal_message(s), "rank deficiency is 1"));
+    CHECK(strstr(caracal_message(s), "rank deficiency is at least 1"));
     free(x);
     matrix_free(&a);
 }

@@ -1,5 +1,5 @@
 /* Singular matrices with many null vectors: their solutions, and their rank deficiency. All entries
- * are small integers, so that every type holds the same, exactly singular matrix. */
+ * have few bits, so that every type holds the same, exactly singular matrix. */
 #include "ladder_cases.h"
 #include "verdict_cases.h"
 
@@ -29,18 +29,19 @@ static void add_row(triplets *t, int i, const matrix *a, int from, double weight
     }
 }
 
-/* A regular matrix, half of it triangular, whose first `dependent` rows are then replaced by sums of
- * two later ones. They keep their former pattern too. */
+/* A regular matrix, half of it triangular, whose first `dependent` rows are then replaced by sums
+ * of two later ones. They keep their former pattern too. */
 static matrix with_dependent_rows(uint64_t *seed, int n, int dependent) {
     triplets t = {0};
     int *order = random_permutation(seed, n);
     for (int i = 0; i < n; i++) {
         triplets_add(&t, order[i], i, 12);
         if (order[i] < dependent) { /* so that the column does not end up zero */
-            triplets_add(&t, dependent + order[i], i, 1);
+            triplets_add(&t, dependent + order[i], i, 0.5);
         }
         for (int k = 0; k < 3; k++) {
-            triplets_add(&t, order[i], random_below(seed, i < n / 2 ? i + 1 : n), random_below(seed, 7) - 3);
+            triplets_add(&t, order[i], random_below(seed, i < n / 2 ? i + 1 : n),
+                         random_below(seed, 7) - 3);
         }
     }
     matrix regular = built_from(&t, n);
@@ -100,7 +101,7 @@ static bool is_refused(caracal_solver *s, form f, int n, const double *b) {
 }
 
 static bool tells_deficiency(caracal_solver *s, const matrix *a, const double *b, int deficiency) {
-    const char *words = "rank deficiency is ";
+    const char *words = "rank deficiency is at least ";
     double *x = (double *)copy_of(b, (size_t)a->rows * sizeof *b);
     x[0] += 4;
     bool is_refused = factors(s, a) && caracal_solve(s, x, x) != CARACAL_OK;
@@ -145,10 +146,14 @@ static void only_loads_in_the_range_are_ok(caracal_solver *s) {
 static void pinned_factors_do_not_pass_for_regular(caracal_solver *s) {
     uint64_t seed = 3;
     form f = {.type = CARACAL_DOUBLE, .op = CARACAL_PLAIN, .columns = 1};
-    matrix a = repeated_grid(20, 2);
+    matrix a = with_dependent_rows(&seed, 300, 45);
     double *b = loads_in_range(&seed, &a);
     double condition = 0;
-    CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b) && took(s, "pin"));
+    CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b));
+    crl_trial trial = {0};
+    CHECK(crl_end_trial(&s->recovery, &trial, crl_try_pinning(&s->recovery, &trial), 1) ==
+          CARACAL_OK);
+    CHECK(s->factors.reviewed.is_pinned && is_solved(s, f, &a, b));
     CHECK(caracal_condition(s, &condition) == CARACAL_ILL_CONDITIONED && isinf(condition));
     free(b);
     matrix_free(&a);

@@ -24,11 +24,11 @@ enum {
 
 /* A root cannot delay, so it asks for less with each pass that stalls. */
 enum {
-    CRL_ON_DIAGONAL,   /* 1 x 1 and 2 x 2 pivots only, which keep a symmetric pattern */
-    CRL_OFF_DIAGONAL,  /* any entry of a column that is not weak */
+    CRL_ON_DIAGONAL,    /* 1 x 1 and 2 x 2 pivots only, which keep a symmetric pattern */
+    CRL_OFF_DIAGONAL,   /* any entry of a column that is not weak */
     CRL_IN_WEAK_COLUMN, /* or not negligible, the largest first */
-    CRL_IN_ANY_COLUMN, /* what is left is rounding error, or zero */
-    CRL_GIVEN_UP       /* or it is not a number */
+    CRL_IN_ANY_COLUMN,  /* what is left is rounding error, or zero */
+    CRL_GIVEN_UP        /* or it is not a number */
 };
 
 /* A position gets the row and the column that were at these. */
@@ -83,10 +83,10 @@ typedef struct crl_search_batch {
     /* Pivots are taken by their size, and never in pairs. That bounds a block's rows of U as well,
      * which its inverse needs where A is badly scaled. */
     int32_t is_strict;
-    double weak; /* a column of smaller entries waits for the root, to reveal the rank */
-    double negligible; /* one of still smaller entries comes last, and counts as dependent */
-    int32_t many_weak; /* so many weak ones in one round are taken where they are */
-    double least_pivot;      /* a smaller one eliminates nothing */
+    double weak;        /* a column of smaller entries waits for the root, to reveal the rank */
+    double negligible;  /* one of still smaller entries comes last, and counts as dependent */
+    int32_t many_weak;  /* so many weak ones in one round are taken where they are */
+    double least_pivot; /* a smaller one eliminates nothing */
     /* These are the executor's own: see crl_resident. */
     int32_t type;
     int32_t n;

@@ -261,16 +261,15 @@ CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
     }
     int takes_weak = front->is_root && front->freedom == CRL_IN_WEAK_COLUMN;
     double least = takes_weak ? batch->negligible : batch->weak;
-    int takes_any = front->is_root ? front->freedom == CRL_IN_ANY_COLUMN
-                                   : weak_columns >= batch->many_weak;
+    int takes_any =
+        front->is_root ? front->freedom == CRL_IN_ANY_COLUMN : weak_columns >= batch->many_weak;
     /* A root's first column has its largest entry in the block, whatever the sketch says. */
     int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
                     (front->passes > 0 || crl_fits_one_round(front));
     uint32_t key = 0;
     for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
-        crl_offer offer =
-            CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least,
-                                front->freedom > CRL_ON_DIAGONAL);
+        crl_offer offer = CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least,
+                                              front->freedom > CRL_ON_DIAGONAL);
         int passes = offer.score >= batch->threshold;
         float rank = offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F);
         if ((batch->is_strict || takes_weak) && passes) {

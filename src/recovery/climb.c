@@ -2,7 +2,7 @@
  * table crl_climb_steps, until it meets it. */
 #include "recovery.h"
 
-enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8 };
+enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8, CRL_MOST_PINNINGS = 5 };
 
 /* One right-hand side on its way up. */
 typedef struct crl_climb {
@@ -11,6 +11,7 @@ typedef struct crl_climb {
     caracal_dense candidate; /* on the host */
     caracal_dense x;         /* the caller's column, which holds the best so far */
     crl_column_state best;
+    int is_pinned_badly; /* the candidate has small backward errors, but is too large */
     int32_t steps;
     crl_trial trial;
 } crl_climb;
@@ -78,6 +79,8 @@ static caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method)
     CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
     CRL_TRY(crl_memcpy(r->ctx, &state, f->shard.resident.values.report->column, sizeof state));
     climb->steps += outcome.last.steps + 1;
+    climb->is_pinned_badly =
+        outcome.is_pinned && state.status != CARACAL_OK && state.shortfall <= 1;
     if (outcome.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
         if (climb->best.cause == CRL_CAUSE_UNPROVEN && crl_has_no_solution(&state)) {
@@ -121,9 +124,9 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
 /* A pivot below the rounding error may yet be exact, as in a graded matrix. */
 static caracal_status crl_step_keep_tiny_pivots(crl_recovery *r, crl_climb *climb) {
     const crl_factors *f = r->factors;
-    (void)climb;
     if (f->found.replaces != CRL_REPLACES_ROUNDING ||
-        crl_replaced_pivots(f) == crl_zero_pivots(f)) {
+        crl_replaced_pivots(f) == crl_zero_pivots(f) ||
+        (crl_zero_pivots(f) > 0 && crl_has_no_solution(&climb->best))) {
         return CARACAL_INACCURATE;
     }
     return crl_factor_again(r, CRL_REPLACES_ZEROS);
@@ -164,8 +167,13 @@ static caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb) {
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
     caracal_status status = crl_try_pinning(r, &trial);
-    if (status == CARACAL_OK) {
+    for (int pinnings = 1; status == CARACAL_OK; pinnings++) {
         status = crl_attempt(r, climb, CRL_BY_REFINEMENT);
+        if (status != CARACAL_OK || !climb->is_pinned_badly || climb->op != CARACAL_PLAIN ||
+            pinnings == CRL_MOST_PINNINGS) {
+            break;
+        }
+        status = crl_try_other_pins(r, &trial, &climb->candidate);
     }
     return crl_end_trial(r, &trial, status, climb->best.status == CARACAL_OK);
 }

@@ -82,7 +82,7 @@ CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome)
 /* Factors the staged values by the same plan. `replaces` is CRL_REPLACES_ROUNDING, ... */
 CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r, int replaces);
 
-/* These four begin the trial if it is all zero, change one thing, and plan and factor anew. Unless
+/* These five begin the trial if it is all zero, change one thing, and plan and factor anew. Unless
  * they give CARACAL_OK there may be no factors, until another does or the trial ends. */
 CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int kind,
                                            double most_flops);
@@ -93,6 +93,10 @@ CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
 /* Searches for the dependent lines of a singular matrix, and pins them. */
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
+/* Follows that, if the host's x is huge. Its largest entry is where a null vector is best pinned.
+ */
+CRL_INTERNAL caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial,
+                                               const caracal_dense *x);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
 /* Unless the trial is kept, this factors as before it. Returns the first failure that ends the
  * call, of `status` and its own. */

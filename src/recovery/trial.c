@@ -184,7 +184,10 @@ static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial) {
     CRL_TRY(crl_begin_trial(r, trial));
     crl_scaling scaling = {NULL, NULL, 0, 0};
     crl_symbolic *ordered = NULL;
-    int matching = f->symbolic->matching == CARACAL_OFF ? CARACAL_OFF : CARACAL_ON;
+    /* For a matrix that looks singular, it is enough to do as a new solver would. */
+    int matching = f->symbolic->matching == CARACAL_OFF || f->found.looks_singular
+                       ? f->symbolic->matching
+                       : CARACAL_ON;
     caracal_status status =
         crl_match_and_order(r->ctx, f->symbolic, &trial->values, matching, &scaling, &ordered);
     size_t bytes = (size_t)f->system.n * sizeof(double);
@@ -213,40 +216,65 @@ CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) 
                                    : CARACAL_OK;
 }
 
-/* Couplings can make up for what singular blocks lack, so only the whole shows which lines depend
- * on others. CARACAL_INACCURATE means that it would cost too much. */
-static caracal_status crl_join_blocks(crl_recovery *r, crl_trial *trial, double most_flops) {
+/* The scales of a matching can differ by many decades along a chain, and would choose free unknowns
+ * that make x huge. And couplings can make up for what singular blocks lack, so only the whole
+ * shows which lines depend on others. CARACAL_INACCURATE means that the whole would cost too much.
+ */
+static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
+                                              double most_flops) {
     crl_factors *f = r->factors;
+    crl_scaling scaling = {NULL, NULL, 0, 0};
     crl_symbolic *whole = NULL;
-    caracal_status status = crl_order_whole(r->ctx, f->symbolic, &whole);
-    if (status == CARACAL_OK && whole->analysis.lu_flops > most_flops) {
-        status = CARACAL_INACCURATE;
+    caracal_status status = crl_equilibrate_values(r->ctx, f->symbolic, &trial->values, &scaling);
+    if (status == CARACAL_OK && crl_blocks_of(f->symbolic)->count > 0) {
+        status = crl_order_whole(r->ctx, f->symbolic, &whole);
     }
+    int is_affordable = !whole || whole->analysis.lu_flops <= most_flops;
     if (status == CARACAL_OK) {
         trial->has_replanned = 1;
-        crl_discard_plan(r);
-        crl_set_symbolic(r->ctx, f, whole);
+        crl_replace_analysis(r, whole && is_affordable ? whole : crl_unpivoted(f->symbolic),
+                             &scaling);
     }
     crl_drop_symbolic(whole);
-    return status;
+    crl_scaling_free(&r->ctx->mem, &scaling);
+    CRL_TRY(status);
+    return is_affordable ? CARACAL_OK : CARACAL_INACCURATE;
 }
 
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial) {
-    const crl_factors *f = r->factors;
-    double most_flops = crl_most_search_flops(f);
+    double most_flops = crl_most_search_flops(r->factors);
     r->ladder.has_pinned = 1;
     crl_note_step(r, CRL_STEP_PIN);
     CRL_TRY(crl_begin_trial(r, trial));
-    caracal_status status = CARACAL_OK;
-    if (crl_blocks_of(f->symbolic)->count > 0 && f->reviewed.pivots[CRL_SMALL_PIVOT] > 1) {
-        status = crl_join_blocks(r, trial, most_flops);
-    }
+    caracal_status status = crl_prepare_for_pinning(r, trial, most_flops);
     if (status == CARACAL_OK) {
         status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, most_flops);
     }
     return status == CARACAL_INACCURATE
                ? crl_try_pivots(r, trial, CRL_SPARING_RANK_SEARCH, HUGE_VAL)
                : status;
+}
+
+/* Scaling an unknown down by 2 to this power makes its line weak, so that it comes last. */
+enum { CRL_WEAKENING_BITS = 10 };
+
+CRL_INTERNAL caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial,
+                                               const caracal_dense *x) {
+    crl_factors *f = r->factors;
+    double *scale = f->scaling.col_scale;
+    int32_t largest = 0;
+    for (int32_t i = 1; i < f->system.n; i++) {
+        if (crl_number_size(crl_number_at(x->type, x->values, i)) >
+            crl_number_size(crl_number_at(x->type, x->values, largest))) {
+            largest = i;
+        }
+    }
+    int32_t rank_deficiency = f->found.rank_deficiency;
+    crl_discard_plan(r);
+    scale[largest] = ldexp(scale[largest], -CRL_WEAKENING_BITS);
+    caracal_status status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, crl_most_search_flops(f));
+    f->found.rank_deficiency = rank_deficiency;
+    return status;
 }
 
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial) {

@@ -131,3 +131,13 @@ CRL_INTERNAL caracal_status crl_order_whole(crl_context *ctx, crl_symbolic *symb
     memcpy(row_of_col, symbolic->row_of_col, (size_t)n * sizeof(int32_t));
     return crl_order_matched(ctx, symbolic, row_of_col, 1, ordered);
 }
+
+CRL_INTERNAL caracal_status crl_equilibrate_values(crl_context *ctx, const crl_symbolic *symbolic,
+                                                   const caracal_dense *view,
+                                                   crl_scaling *scaling) {
+    crl_input input = crl_own_input(ctx, symbolic);
+    caracal_status status = crl_scale_by_values(ctx, &input, view, CARACAL_OFF, scaling);
+    crl_free(&ctx->mem, scaling->row_of_col);
+    scaling->row_of_col = NULL;
+    return status;
+}

@@ -47,7 +47,10 @@ CRL_INTERNAL void crl_drop_symbolic(crl_symbolic *symbolic);
 CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
                                                 const caracal_dense *view, int matching,
                                                 crl_scaling *scaling, crl_symbolic **ordered);
-/* The same for the matching of `symbolic`, but without blocks. */
+/* Scales without regard to any matching. Free the scaling even after a failure. */
+CRL_INTERNAL caracal_status crl_equilibrate_values(crl_context *ctx, const crl_symbolic *symbolic,
+                                                   const caracal_dense *view, crl_scaling *scaling);
+/* Orders again for the matching of `symbolic`, but without blocks. */
 CRL_INTERNAL caracal_status crl_order_whole(crl_context *ctx, crl_symbolic *symbolic,
                                             crl_symbolic **ordered);
 

@@ -200,7 +200,8 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     }
     if (report->outcome.is_pinned) {
         /* An imbalance that the rows' noise hides still makes x drift, unless x is too large. */
-        if (crl_scaled_x_outgrows_b(norm, pass->type, crl_is_single(pass->type) ? 1e-3 : 1e-7)) {
+        double share = crl_is_single(pass->type) ? 1e-3 : 1e-7;
+        if (state->residual > share || crl_scaled_x_outgrows_b(norm, pass->type, share)) {
             crl_leave_unproven(state);
             return CRL_DONE;
         }
