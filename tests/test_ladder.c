@@ -232,12 +232,14 @@ static void replanning_recovers_the_values(caracal_solver *s) {
     CHECK(is_close((double[]){x[0], x[1] * 1e-20}, (double[]){1, 2}, 2));
 }
 
-static void a_failed_climb_leaves_the_plan_as_it_was(caracal_solver *s) {
+static void a_floating_grid_is_reported_without_a_new_plan(caracal_solver *s) {
     matrix a = floating_grid(20);
     double *x = zeroed(a.rows, sizeof *x);
     x[0] = 1;
-    CHECK(factors(s, &a) && !is_matched(s));
-    CHECK(caracal_solve(s, x, x) != CARACAL_OK && took(s, "rematch") && !is_matched(s));
+    CHECK(factors(s, &a));
+    const crl_symbolic *before = s->factors.symbolic;
+    CHECK(caracal_solve(s, x, x) != CARACAL_OK && s->factors.symbolic == before);
+    CHECK(!took(s, "replan"));
     CHECK(strstr(caracal_message(s), "Tried: ") && strstr(caracal_message(s), "floating part"));
     CHECK(strstr(caracal_message(s), "rank deficiency is at least 1"));
     free(x);
@@ -381,7 +383,7 @@ int main(void) {
     RUN_ON_BACKENDS(gmres_makes_up_for_poor_factors);
     RUN_ON_BACKENDS(a_new_matching_that_works_is_kept);
     RUN_ON_BACKENDS(replanning_recovers_the_values);
-    RUN_ON_BACKENDS(a_failed_climb_leaves_the_plan_as_it_was);
+    RUN_ON_BACKENDS(a_floating_grid_is_reported_without_a_new_plan);
     RUN_ON_BACKENDS(barrier_terms_may_spread);
     RUN_ON_BACKENDS(every_step_can_be_named_at_once);
     RUN_ON_BACKENDS(a_saddle_point_matrix_keeps_its_symmetry);

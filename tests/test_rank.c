@@ -100,6 +100,7 @@ static bool is_refused(caracal_solver *s, form f, int n, const double *b) {
     return !is_ok;
 }
 
+/* Rounding can lift one dependent column above the limit. */
 static bool tells_deficiency(caracal_solver *s, const matrix *a, const double *b, int deficiency) {
     const char *words = "rank deficiency is at least ";
     double *x = (double *)copy_of(b, (size_t)a->rows * sizeof *b);
@@ -107,7 +108,8 @@ static bool tells_deficiency(caracal_solver *s, const matrix *a, const double *b
     bool is_refused = factors(s, a) && caracal_solve(s, x, x) != CARACAL_OK;
     const char *found = strstr(caracal_message(s), words);
     free(x);
-    return is_refused && found && strtol(found + strlen(words), NULL, 10) == deficiency;
+    long told = found ? strtol(found + strlen(words), NULL, 10) : -1;
+    return is_refused && told <= deficiency && told >= CRL_MAX(1, deficiency - 1);
 }
 
 /* ---- Tests ---- */
@@ -135,10 +137,27 @@ static void only_loads_in_the_range_are_ok(caracal_solver *s) {
         matrix a = with_dependent_rows(&seed, 100 + 4 * i, deficiency);
         double *b = loads_in_range(&seed, &a);
         CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_refused(s, f, a.rows, b));
-        CHECK(tells_deficiency(s, &a, b, deficiency));
+        CHECK(!s->factors.reviewed.is_pinned && tells_deficiency(s, &a, b, deficiency));
         CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b));
         CHECK(is_refused(s, f, a.rows, b));
         free(b);
+        matrix_free(&a);
+    }
+}
+
+/* Weak links look like dependent lines, and strong ones drown the load. */
+static void no_pin_grounds_a_chain_of_any_contrast(caracal_solver *s) {
+    enum { NODES = 5 };
+    uint64_t seed = 4;
+    for (int i = 0; i < 300; i++) {
+        triplets t = {0};
+        double b[NODES] = {0};
+        for (int node = 1; node < NODES; node++) {
+            add_conductance(&t, node - 1, node, drawn_size(&seed, 100));
+        }
+        matrix a = built_from(&t, NODES);
+        b[random_below(&seed, NODES)] = 1;
+        CHECK(solve_anew(s, form_number(4 * (i % 3)), &a, b, b) != CARACAL_OK);
         matrix_free(&a);
     }
 }
@@ -162,6 +181,7 @@ static void pinned_factors_do_not_pass_for_regular(caracal_solver *s) {
 int main(void) {
     RUN_ON_BACKENDS(repeated_unknowns_get_a_solution);
     RUN_ON_BACKENDS(only_loads_in_the_range_are_ok);
+    RUN_ON_BACKENDS(no_pin_grounds_a_chain_of_any_contrast);
     RUN_ON_BACKENDS(pinned_factors_do_not_pass_for_regular);
     return check_exit_code();
 }

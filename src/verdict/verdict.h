@@ -185,6 +185,18 @@ CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pas
            (pass->has_best_pivots || (!has_small_pivots && !pass->uses_gmres));
 }
 
+/* Pinned factors leave an imbalance of b in the residual. A slight one that the rows' noise hides
+ * still makes x drift. Nothing can be told of an x so large that it drowns a load. */
+CRL_SHARED int32_t crl_phase_when_pinned(crl_column_state *state, const double *norm, const crl_pass *pass) {
+    double share = crl_is_single(pass->type) ? 1e-3 : 1e-7;
+    if (state->doubt >= CRL_ROW_DROWNED || state->residual > share || crl_scaled_x_outgrows_b(norm, pass->type, share)) {
+        crl_leave_unproven(state);
+        return CRL_DONE;
+    }
+    state->change = HUGE_VAL;
+    return state->doubt == CRL_ROW_CLEAR ? CRL_DONE : CRL_MEASURING;
+}
+
 /* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
  * one where the true x is zero, which shows in corrections that have died out. */
 CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_state *state,
@@ -199,14 +211,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         return CRL_DONE;
     }
     if (report->outcome.is_pinned) {
-        /* An imbalance that the rows' noise hides still makes x drift, unless x is too large. */
-        double share = crl_is_single(pass->type) ? 1e-3 : 1e-7;
-        if (state->residual > share || crl_scaled_x_outgrows_b(norm, pass->type, share)) {
-            crl_leave_unproven(state);
-            return CRL_DONE;
-        }
-        state->change = HUGE_VAL;
-        return state->doubt == CRL_ROW_CLEAR ? CRL_DONE : CRL_MEASURING;
+        return crl_phase_when_pinned(state, norm, pass);
     }
     int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
     state->needs_measuring =
