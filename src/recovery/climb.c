@@ -81,7 +81,9 @@ static caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method)
     climb->steps += outcome.last.steps + 1;
     climb->is_pinned_badly =
         outcome.is_pinned && state.status != CARACAL_OK && state.shortfall <= 1;
-    if (outcome.is_pinned && state.status != CARACAL_OK) {
+    /* Where no load cancels any other, pins can only hide the imbalance among strong couplings. */
+    int is_plain = crl_has_no_solution(&climb->best) && climb->best.least_imbalance >= 0.1;
+    if (outcome.is_pinned && (state.status != CARACAL_OK || is_plain)) {
         /* That settles the doubt about an x that meets the tolerances. */
         if (climb->best.cause == CRL_CAUSE_UNPROVEN && crl_has_no_solution(&state)) {
             crl_find_unbalanced(&climb->best);

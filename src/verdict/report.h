@@ -82,6 +82,7 @@ typedef struct crl_column_state {
     double last_correction; /* the same, but it is kept when measuring starts */
     double fall;            /* that correction over the one before it, or 1 */
     double residual;        /* of the best x, relative to b */
+    double least_imbalance; /* of the singular rows; 0 if small pivots amplify each other */
     int32_t status;
     int32_t cause;
     int32_t phase;

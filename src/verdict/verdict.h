@@ -187,9 +187,11 @@ CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pas
 
 /* Pinned factors leave an imbalance of b in the residual. A slight one that the rows' noise hides
  * still makes x drift. Nothing can be told of an x so large that it drowns a load. */
-CRL_SHARED int32_t crl_phase_when_pinned(crl_column_state *state, const double *norm, const crl_pass *pass) {
+CRL_SHARED int32_t crl_phase_when_pinned(crl_column_state *state, const double *norm,
+                                         const crl_pass *pass) {
     double share = crl_is_single(pass->type) ? 1e-3 : 1e-7;
-    if (state->doubt >= CRL_ROW_DROWNED || state->residual > share || crl_scaled_x_outgrows_b(norm, pass->type, share)) {
+    if (state->doubt >= CRL_ROW_DROWNED || state->residual > share ||
+        crl_scaled_x_outgrows_b(norm, pass->type, share)) {
         crl_leave_unproven(state);
         return CRL_DONE;
     }
@@ -408,6 +410,8 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, norm, pass) ||
                                         crl_loads_miss_null_space(state, norm, pass->type));
+    int is_blurred = report->probe[pass->side].size * pass->factor_error > 1e4;
+    state->least_imbalance = is_blurred ? 0 : 1 / norm[CRL_NORM_INVERSE_IMBALANCE];
     int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
@@ -438,6 +442,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->sweeps = 0;
         state->exponent = 0;
         state->is_balanced = 0;
+        state->least_imbalance = 0;
     }
     state->improved = 0;
     int32_t stage = report->outcome.stage;
