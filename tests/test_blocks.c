@@ -45,16 +45,21 @@ static void components_agree_with_reachability(void) {
 }
 
 /* The check is off, so that no refinement can make up for a wrong substitution. */
-static void blocks_of_all_sizes_are_solved(caracal_solver *s) {
+static void blocks_of_all_sizes_are_solved(caracal_solver *unused) {
+    (void)unused;
     const int smalls[] = {1, 3, CRL_BLOCK};
-    set(s, "check", "off");
     for (int i = 0; i < 12; i++) {
         int type = i % 4;
         matrix a =
             reducible(i, i < 6 ? 1500 : 12000, smalls[i % 3], i / 2 % 3, type_is_complex(type));
-        CHECK(factors_in(s, type, &a) && result(s, "blocks") > 1);
+        caracal_solver *s = analyzed_by_blocks(&a);
+        caracal_dense values = values_in(type, &a);
+        set(s, "check", "off");
+        CHECK(caracal_factor_view(s, &values) == CARACAL_OK && result(s, "blocks") > 1);
         CHECK(solves_every_way(s, type, &a, type_tolerance(type)));
         CHECK(i / 2 % 3 > 0 || result(s, "lu_entries") == matrix_entries(&a));
+        caracal_destroy(s);
+        free(values.values);
         matrix_free(&a);
     }
 }
