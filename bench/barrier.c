@@ -126,6 +126,7 @@ int main(int argc, char **argv) {
         fprintf(stderr, "usage: barrier [SIDE], with a side from 4 to %d\n", LARGEST_SIDE);
         return 2;
     }
+    setvbuf(stdout, NULL, _IOLBF, 0); /* a peer can take minutes */
     static option_list defaults;
     contender caracal = contender_caracal(&defaults);
     failure why;

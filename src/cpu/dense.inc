@@ -90,14 +90,15 @@ static inline void CRL_TYPED(exchange)(CRL_T *column, int32_t i, int32_t j) {
 static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j, double ignored) {
     const CRL_T *column = block->rest + j * block->ld;
     int32_t best = j;
-    double best_size = CRL_TYPED(size)(column[j]) * (1 << CRL_DIAGONAL_BONUS_BITS);
+    double best_size =
+        CRL_MAX(CRL_TYPED(size)(column[j]), ignored) * (1 << CRL_DIAGONAL_BONUS_BITS);
     for (int32_t i = j + 1; i < block->pivots; i++) {
         if (CRL_TYPED(size)(column[i]) > best_size) {
             best = i;
             best_size = CRL_TYPED(size)(column[i]);
         }
     }
-    if (best == j || best_size < ignored) {
+    if (best == j) {
         return;
     }
     for (int32_t c = 0; c < block->order; c++) {

@@ -32,13 +32,15 @@ CRL_DEVICE void crl_eliminate_and_shift(T (&row)[MOST], T factor, const T *line,
     }
 }
 
-// A whole number that grows with the size, with room in its six lowest bits.
-CRL_DEVICE unsigned crl_pivot_key(double size, bool is_diagonal) {
-    return (__double2hiint(size) & 0x7fffffc0) + (is_diagonal * CRL_DIAGONAL_BONUS_BITS << 20);
+// A whole number that grows with the size from `ignored` on, with room in its six lowest bits.
+CRL_DEVICE unsigned crl_pivot_key(double size, double ignored, bool is_diagonal) {
+    return max(__double2hiint(size) & 0x7fffffc0U, __double2hiint(ignored) & 0x7fffffc0U) +
+           (is_diagonal * CRL_DIAGONAL_BONUS_BITS << 20);
 }
 
-CRL_DEVICE unsigned crl_pivot_key(float size, bool is_diagonal) {
-    return (__float_as_uint(size) & 0x7fffffc0) + (is_diagonal * CRL_DIAGONAL_BONUS_BITS << 23);
+CRL_DEVICE unsigned crl_pivot_key(float size, float ignored, bool is_diagonal) {
+    return max(__float_as_uint(size) & 0x7fffffc0U, __float_as_uint(ignored) & 0x7fffffc0U) +
+           (is_diagonal * CRL_DIAGONAL_BONUS_BITS << 23);
 }
 
 // The largest of one thread's multipliers. Only a harmful one costs an atomic operation.
@@ -71,6 +73,7 @@ struct crl_diagonal_block {
     CRL_DEVICE void factor(T (&row)[MOST], const crl_resident &resident,
                            int32_t first_pivot) const {
         const crl_real<T> tiny = resident.values.report->tiny_pivot;
+        const crl_real<T> small_pivot = resident.values.report->small_pivot;
         const T substitute = crl_make<T>(crl_substitute_pivot(resident.values.report), 0.0);
         const crl_real<T> ignored = crl_ignored_entry(resident.values.report);
         const int lane = crl_lane();
@@ -82,8 +85,7 @@ struct crl_diagonal_block {
             const crl_real<T> size = crl_size(row[0]);
             const T reciprocal = crl_reciprocal(size < tiny ? substitute : row[0]);
             // The low bits make an active row beat an idle one, and the upper row win a tie.
-            const unsigned key =
-                crl_pivot_key(size < ignored ? 0 : size, place == j) | (63 - place);
+            const unsigned key = crl_pivot_key(size, ignored, place == j) | (63 - place);
             const int chosen = 63 - (crl_warp_max(place >= j && lane < order ? key : 0) & 63);
             if (chosen != j) {
                 exchange_multipliers(j, chosen);
@@ -112,8 +114,7 @@ struct crl_diagonal_block {
         }
         if (lane < order && first_pivot >= 0) {
             resident.values.pivot_row[first_pivot + place] = first_pivot + lane;
-            const uint8_t kind =
-                crl_kind_of_pivot(pivot_size, tiny, resident.values.report->small_pivot);
+            const uint8_t kind = crl_kind_of_pivot(pivot_size, tiny, small_pivot);
             resident.values.pivot_kind[first_pivot + place] = kind;
             if (kind != CRL_ORDINARY_PIVOT) {
                 atomicAdd(&resident.values.report->pivots_so_far[kind], 1);
