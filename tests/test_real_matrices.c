@@ -130,7 +130,7 @@ static void real_matrices_solve_in_mixed_precision(caracal_solver *unused) {
     try_all_matrices(CARACAL_PRECISION_MIXED);
 }
 
-/* The ladder tries a matching for this matrix, whose plan needs more than the first one. */
+/* This matrix needs pivots whose plan may be larger than the first one. */
 static void a_trial_that_does_not_fit_is_passed_over(caracal_solver *s) {
     matrix a;
     failure why;
@@ -144,6 +144,12 @@ static void a_trial_that_does_not_fit_is_passed_over(caracal_solver *s) {
     s->context.options.memory_limit = 1;
     CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OUT_OF_MEMORY));
     s->context.options.memory_limit = caracal_get_int(s, "least_memory_limit");
+    const char *advice = "need a memory_limit of ";
+    double error = 0;
+    if (CHECK(factors(s, &a)) && solve_known(s, &a, CARACAL_PLAIN, &error) != CARACAL_OK) {
+        const char *found = strstr(caracal_message(s), advice);
+        s->context.options.memory_limit = found ? strtoll(found + strlen(advice), NULL, 10) : 1;
+    }
     CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
     matrix_free(&a);
 }

@@ -47,12 +47,24 @@ static void crl_way_free(const crl_memory *mem, crl_way *way) {
 /* Factors with up to this many times A's entries are not worth a search for blocks. */
 enum { CRL_LITTLE_FILL = 4 };
 
+/* Beyond this many times A's entries, even a few couplings may be the cause. */
+#define CRL_MUCH_FILL 20
+
 /* Levels of this many small blocks on average are solved as quickly as any ordering would do. */
 enum { CRL_WIDE_LEVEL = 512 };
 
 static int crl_blocks_surely_win(const crl_blocks *blocks, int32_t n) {
     return blocks->count > 0 && crl_core_order(blocks) <= n / 2 &&
            blocks->count >= CRL_WIDE_LEVEL * (blocks->levels + blocks->longest_lines / 8);
+}
+
+/* A core that is most of the matrix takes most of its time, unless the couplings have filled that.
+ */
+static double crl_least_seconds_of_core(const crl_blocks *blocks, const crl_order_outcome *whole,
+                                        const crl_pattern *rows) {
+    double share = (double)crl_core_order(blocks) / rows->n;
+    int is_filled = whole->supernodes.lu_entries > CRL_MUCH_FILL * (int64_t)rows->start[rows->n];
+    return is_filled ? 0 : share * share * whole->seconds;
 }
 
 /* The whole matrix may take far longer to order than its blocks, so where many entries lack their
@@ -82,7 +94,9 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
         CRL_TRY(crl_find_blocks(mem, rows, row_of_col, &split->blocks));
     }
     if (100 * split->blocks.couplings <= entries ||
-        crl_seconds_of_small_blocks(&split->blocks, request->for_gpu) >= most_seconds) {
+        crl_seconds_of_small_blocks(&split->blocks, request->for_gpu) +
+                crl_least_seconds_of_core(&split->blocks, &whole->ordered, rows) >=
+            most_seconds) {
         return whole->ordered.supernodes.order
                    ? CARACAL_OK
                    : crl_order(mem, rows, &whole->graph, request, &whole->ordered);

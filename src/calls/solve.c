@@ -83,7 +83,12 @@ static void crl_advise(caracal_solver *s, caracal_status status) {
     if (s->recovery.ladder.steps) {
         crl_add_words(&ctx->message, ". Tried: %s", s->recovery.ladder.text);
     }
-    crl_add_words(&ctx->message, ". %s", advice);
+    if (s->recovery.ladder.wanted_memory_limit > 0) {
+        crl_add_words(&ctx->message, ". Better pivots need a memory_limit of %lld",
+                      (long long)s->recovery.ladder.wanted_memory_limit);
+    } else {
+        crl_add_words(&ctx->message, ". %s", advice);
+    }
 }
 
 CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *b,

@@ -32,28 +32,38 @@ CRL_DEVICE void crl_eliminate_and_shift(T (&row)[MOST], T factor, const T *line,
     }
 }
 
-// A whole number that grows with the size from `ignored` on, with room in its six lowest bits.
-CRL_DEVICE unsigned crl_pivot_key(double size, double ignored, bool is_diagonal) {
-    return max(__double2hiint(size) & 0x7fffffc0U, __double2hiint(ignored) & 0x7fffffc0U) +
-           (is_diagonal * CRL_DIAGONAL_BONUS_BITS << 20);
+// A whole number that grows with the size, with room in its six lowest bits.
+CRL_DEVICE unsigned crl_size_key(double size) {
+    return __double2hiint(size) & 0x7fffffc0U;
 }
 
-CRL_DEVICE unsigned crl_pivot_key(float size, float ignored, bool is_diagonal) {
-    return max(__float_as_uint(size) & 0x7fffffc0U, __float_as_uint(ignored) & 0x7fffffc0U) +
-           (is_diagonal * CRL_DIAGONAL_BONUS_BITS << 23);
+CRL_DEVICE unsigned crl_size_key(float size) {
+    return __float_as_uint(size) & 0x7fffffc0U;
+}
+
+// The same for a candidate pivot. All sizes up to `ignored` tie.
+template <class R>
+CRL_DEVICE unsigned crl_pivot_key(R size, R ignored, bool is_diagonal) {
+    constexpr int EXPONENT_SHIFT = sizeof(R) == sizeof(float) ? 23 : 20;
+    return max(crl_size_key(size), crl_size_key(ignored)) +
+           (is_diagonal * CRL_DIAGONAL_BONUS_BITS << EXPONENT_SHIFT);
 }
 
 // The largest of one thread's multipliers. Only a harmful one costs an atomic operation.
+// It keeps their keys, since converting each to a float would slow the panels down.
+template <class T>
 struct crl_multipliers {
-    float largest = 0;
+    unsigned key = 0;
 
-    template <class T>
     CRL_DEVICE void measure(T value) {
-        largest = fmaxf(largest, float(crl_size(value)));
+        key = max(key, crl_size_key(crl_size(value)));
     }
 
     // Floats that are not negative are ordered as their bits are.
     CRL_DEVICE void report(const crl_resident &resident) const {
+        const float size = sizeof(crl_real<T>) == sizeof(float) ? __uint_as_float(key)
+                                                                : float(__hiloint2double(key, 0));
+        const float largest = fminf(size, FLT_MAX);
         if (largest > CRL_HARMLESS_MULTIPLIER) {
             atomicMax(reinterpret_cast<int *>(&resident.values.report->largest_multiplier_so_far),
                       __float_as_int(largest));

@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
         to[j * stride] = value;
     };
     if (side == CRL_L) {
-        crl_multipliers multipliers;
+        crl_multipliers<T> multipliers;
         block.template solve<CRL_L>(row, [&](int j, T value) {
             emit(j, value);
             multipliers.measure(value);

@@ -104,7 +104,7 @@ struct crl_small_front {
         const int to_stride = inverts ? front.pivots : front.updates;
         T row[MOST_PIVOTS];
         block.read(row, SIDE == CRL_U, inverts ? nullptr : kept, STRIDE, index);
-        crl_multipliers multipliers;
+        crl_multipliers<T> multipliers;
         block.template solve<SIDE>(row, [&](int j, T value) {
             to[j * to_stride] = value;
             if (!inverts) {

@@ -104,12 +104,16 @@ static caracal_status crl_plan_and_stage(crl_recovery *r, const crl_trial *trial
 }
 
 /* A plan that does not fit the limit is a step that did not help. */
-static caracal_status crl_unless_too_large(const crl_factors *f, caracal_status status) {
+static caracal_status crl_unless_too_large(crl_recovery *r, caracal_status status) {
+    const crl_factors *f = r->factors;
+    if (f->exceeds_memory && r->ladder.wanted_memory_limit == 0) {
+        r->ladder.wanted_memory_limit = f->summary.least_memory_limit;
+    }
     return f->exceeds_memory ? CARACAL_INACCURATE : status;
 }
 
 static caracal_status crl_try_plan(crl_recovery *r, const crl_trial *trial, int factor_type) {
-    CRL_TRY(crl_unless_too_large(r->factors, crl_plan_and_stage(r, trial, factor_type)));
+    CRL_TRY(crl_unless_too_large(r, crl_plan_and_stage(r, trial, factor_type)));
     return crl_factor_again(r, r->factors->found.replaces);
 }
 
@@ -127,7 +131,7 @@ static caracal_status crl_prepare_for_search(crl_recovery *r, const crl_trial *t
     }
     crl_discard_plan(r);
     crl_set_symbolic(r->ctx, f, unpivoted);
-    return crl_unless_too_large(f, crl_plan_and_stage(r, trial, f->factor_type));
+    return crl_unless_too_large(r, crl_plan_and_stage(r, trial, f->factor_type));
 }
 
 /* This many times the analysis's flops, and these more. */
