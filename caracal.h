@@ -170,10 +170,12 @@ enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF }; /* not a boolean: 0 is the defau
  * factors again in double, which counts as planning anew below. The result "precision" is "double"
  * from then on, until the next analysis or until the option is set again. Floats ignore it. */
 enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
-/* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
- * factoring again with more pivots changed; matching and planning anew, which invalidates CUDA
- * graphs of earlier calls; partial pivoting on the host. The default takes all of them, but the
- * last only where it is affordable. The result "ladder_steps" names those that ran. */
+/* How far a blocking solve may go to reach the tolerance. Each value allows those before it:
+ * iterative refinement; GMRES; choosing pivots anew; matching anew, and factoring in double
+ * precision. HOST and the default mean REPLAN. The result "ladder_steps" names the steps that ran.
+ * The steps "replan" and "double" move the solver's memory, which invalidates CUDA graphs of
+ * earlier calls. To rule them out in a solver that makes asynchronous calls, choose a value below
+ * REPLAN. */
 enum {
     CARACAL_LADDER_AUTO,
     CARACAL_LADDER_REFINE,
@@ -334,9 +336,11 @@ CARACAL_API const char *caracal_message(const caracal_solver *s);
  *   Text      "status"; what was used: "backend", "device", "ordering", "matching", "precision";
  *             "ladder_steps", those that ran for the present values
  *   Analysis  "rows", "cols", "nnz"; "lu_entries" and "lu_flops", without padding; "fronts",
- *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD
+ *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD; "blocks" of the
+ *             block triangular form, or 1 where it is not used
  *   Accuracy  "backward_error", the worst normwise one of the last solve; "refinement_steps";
- *             "replaced_pivots"; "failed_index", the row or column that the message names, or -1
+ *             "replaced_pivots"; "delayed_pivots", times that threshold pivoting put one off;
+ *             "failed_index", the row or column that the message names, or -1
  *   Time      "analyze_ms", "factor_ms", "solve_ms"
  *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
  *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small
@@ -718,15 +722,46 @@ CRL_INTERNAL int crl_compare_int64(const void *a, const void *b) {
 /* ======== src/base/fork.c ======== */
 /* Noticing a fork. The watch starts when the library is loaded, and not at its first call, because
  * the program or another library may start OpenMP's threads and fork before that call. */
-/* ======== src/base/fork.h ======== */
-/* Whether this process came out of a fork, which leaves behind every thread but the caller. */
-#ifndef CRL_FORK_H
-#define CRL_FORK_H
+/* ======== src/base/threads.h ======== */
+/* Threads and the clock. This is the only module that knows OpenMP, and it works without. */
+#ifndef CRL_THREADS_H
+#define CRL_THREADS_H
 
 
-/* True in a forked child, and in its descendants, unless the parent is known to have had no other
- * thread. Only a build with OpenMP needs to know, so without it this is always false. */
+/* One piece of a parallel loop. `worker` is below the loop's thread count, and no two pieces with
+ * the same worker run at once, so it can pick a workspace. */
+typedef void (*crl_job)(void *context, int64_t index, int worker);
+
+/* The first item of a chunk, when [0, n) is cut evenly. Chunk `chunks` starts at n. */
+static inline int32_t crl_chunk_start(int32_t n, int chunks, int64_t chunk) {
+    return (int32_t)(n * chunk / chunks);
+}
+
+/* Runs job for each index in [0, count), handing indices out in order as threads come free. */
+CRL_INTERNAL void crl_parallel_for(int threads, int64_t count, crl_job job, void *context);
+
+/* Teams serve work that unfolds as it runs. This one runs job(context, 0, worker) and returns when
+ * it and everything that it spawned have ended. */
+CRL_INTERNAL void crl_with_team(int threads, crl_job job, void *context);
+
+/* From a team's job: has job(context, index, worker) run, at once or later, by any worker. */
+CRL_INTERNAL void crl_team_spawn(crl_job job, void *context, int64_t index);
+
+/* From a team's job: runs job for each index in [0, count), helped by the idle workers, and waits.
+ * During this call or a spawn the caller's worker may run other jobs, but each to its end, so its
+ * workspace can be a stack. */
+CRL_INTERNAL void crl_team_for(int64_t count, crl_job job, void *context);
+
+/* How many threads to use for the option "threads". */
+CRL_INTERNAL int crl_thread_count(int requested);
+
+/* A fork leaves behind every thread but the caller. This is true in a forked child, and in its
+ * descendants, unless the parent is known to have had no other thread. Only a build with OpenMP
+ * needs to know, so without it this is always false. */
 CRL_INTERNAL int crl_has_lost_threads(void);
+
+/* Milliseconds since some fixed moment. */
+CRL_INTERNAL double crl_now_ms(void);
 
 #endif
 /* ======== src/base/fork.c, continued ======== */
@@ -833,44 +868,6 @@ CRL_INTERNAL void crl_for_subtrees(int threads, int32_t count, const int32_t *pa
 #endif
 /* ======== src/base/loops.c, continued ======== */
 
-/* ======== src/base/threads.h ======== */
-/* Threads and the clock. This is the only module that knows OpenMP, and it works without. */
-#ifndef CRL_THREADS_H
-#define CRL_THREADS_H
-
-
-/* One piece of a parallel loop. `worker` is below the loop's thread count, and no two pieces with
- * the same worker run at once, so it can pick a workspace. */
-typedef void (*crl_job)(void *context, int64_t index, int worker);
-
-/* The first item of a chunk, when [0, n) is cut evenly. Chunk `chunks` starts at n. */
-static inline int32_t crl_chunk_start(int32_t n, int chunks, int64_t chunk) {
-    return (int32_t)(n * chunk / chunks);
-}
-
-/* Runs job for each index in [0, count), handing indices out in order as threads come free. */
-CRL_INTERNAL void crl_parallel_for(int threads, int64_t count, crl_job job, void *context);
-
-/* Teams serve work that unfolds as it runs. This one runs job(context, 0, worker) and returns when
- * it and everything that it spawned have ended. */
-CRL_INTERNAL void crl_with_team(int threads, crl_job job, void *context);
-
-/* From a team's job: has job(context, index, worker) run, at once or later, by any worker. */
-CRL_INTERNAL void crl_team_spawn(crl_job job, void *context, int64_t index);
-
-/* From a team's job: runs job for each index in [0, count), helped by the idle workers, and waits.
- * During this call or a spawn the caller's worker may run other jobs, but each to its end, so its
- * workspace can be a stack. */
-CRL_INTERNAL void crl_team_for(int64_t count, crl_job job, void *context);
-
-/* How many threads to use for the option "threads". */
-CRL_INTERNAL int crl_thread_count(int requested);
-
-/* Milliseconds since some fixed moment. */
-CRL_INTERNAL double crl_now_ms(void);
-
-#endif
-/* ======== src/base/loops.c, continued ======== */
 
 enum { CRL_LOOP_PIECES = 128, CRL_LOOP_LEAST_ENTRIES = 30000 };
 
@@ -1045,14 +1042,17 @@ typedef struct crl_message {
 } crl_message;
 
 #ifdef __GNUC__
-#define CRL_PRINTF_LIKE __attribute__((format(printf, 3, 4)))
+#define CRL_FORMAT_AT(index) __attribute__((format(printf, index, (index) + 1)))
 #else
-#define CRL_PRINTF_LIKE
+#define CRL_FORMAT_AT(index)
 #endif
+#define CRL_PRINTF_LIKE CRL_FORMAT_AT(3)
 
 /* Writes the text and returns `status`. */
 CRL_INTERNAL caracal_status crl_fail(crl_message *message, caracal_status status,
                                      const char *format, ...) CRL_PRINTF_LIKE;
+/* Appends to the text, as far as there is room. */
+CRL_INTERNAL void crl_add_words(crl_message *message, const char *format, ...) CRL_FORMAT_AT(2);
 
 #endif
 /* ======== src/base/message.c, continued ======== */
@@ -1067,6 +1067,14 @@ CRL_INTERNAL caracal_status crl_fail(crl_message *message, caracal_status status
     vsnprintf(message->text, sizeof message->text, format, arguments);
     va_end(arguments);
     return status;
+}
+
+CRL_INTERNAL void crl_add_words(crl_message *message, const char *format, ...) {
+    size_t length = strlen(message->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message->text + length, sizeof message->text - length, format, arguments);
+    va_end(arguments);
 }
 
 /* ======== src/base/progress.c ======== */
@@ -1169,7 +1177,6 @@ CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t wo
 
 /* ======== src/base/threads.c ======== */
 /* Threads and the clock. */
-
 
 #include <time.h>
 #ifdef _OPENMP
@@ -1337,7 +1344,12 @@ typedef struct crl_pattern {
 /* An undirected graph is a symmetric pattern with no diagonal. */
 typedef crl_pattern crl_graph;
 
-CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern);
+static inline void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern) {
+    crl_free(mem, pattern->start);
+    crl_free(mem, pattern->index);
+    pattern->start = NULL;
+    pattern->index = NULL;
+}
 
 /* The place of entry (i, j), or -1. */
 static inline int64_t crl_pattern_find(const crl_pattern *rows, int32_t i, int32_t j) {
@@ -1351,6 +1363,38 @@ static inline int64_t crl_pattern_find(const crl_pattern *rows, int32_t i, int32
 
 #endif
 /* ======== ordering/amd.h, continued ======== */
+/* ======== ordering/scratch.h ======== */
+/* A stack of temporary arrays. Dissection needs some dozens for each of its many pieces; taking
+ * them from here costs no lock and no page fault, and leaves nothing to free on a failure. */
+#ifndef CRL_SCRATCH_H
+#define CRL_SCRATCH_H
+
+
+enum { CRL_SCRATCH_BLOCKS = 40 }; /* their least size doubles from each to the next */
+
+typedef struct crl_scratch_mark {
+    int block;
+    int64_t used;
+} crl_scratch_mark;
+
+/* All zero but for `mem` is an empty stack. To pop arrays, assign an earlier value to `top`. */
+typedef struct crl_scratch {
+    const crl_memory *mem;
+    crl_scratch_mark top;
+    int failed; /* set for good by the first failure, so one test covers several arrays */
+    char *block[CRL_SCRATCH_BLOCKS];
+    int64_t size[CRL_SCRATCH_BLOCKS];
+} crl_scratch;
+
+/* NULL on failure. */
+CRL_INTERNAL void *crl_scratch_push(crl_scratch *scratch, int64_t bytes);
+#define CRL_PUSH(scratch, type, count)                                                             \
+    ((type *)crl_scratch_push(scratch, (int64_t)sizeof(type) * (count)))
+
+CRL_INTERNAL void crl_scratch_free(crl_scratch *scratch);
+
+#endif
+/* ======== ordering/amd.h, continued ======== */
 
 /* order[k], for k in [0, n), becomes the vertex to eliminate k-th. Dense vertices go last.
  * Fails only for lack of memory. */
@@ -1358,10 +1402,10 @@ CRL_INTERNAL caracal_status crl_amd(const crl_memory *mem, const crl_graph *grap
 
 /* Orders only the vertices [0, interior), into order[0 .. interior). The others are a halo: they
  * count in degrees but are eliminated later, by someone else. A halo vertex lists only its interior
- * neighbours. weight[v] is how many unknowns v stands for; NULL means one each. */
-CRL_INTERNAL caracal_status crl_amd_with_halo(const crl_memory *mem, const crl_graph *graph,
-                                              const int32_t *weight, int32_t interior,
-                                              int32_t *order);
+ * neighbours. weight[v] is how many unknowns v stands for; NULL means one each. Returns whether
+ * memory sufficed, and leaves its arrays on the scratch. */
+CRL_INTERNAL int crl_amd_with_halo(crl_scratch *scratch, const crl_graph *graph,
+                                   const int32_t *weight, int32_t interior, int32_t *order);
 
 #endif
 /* ======== ordering/amd.c, continued ======== */
@@ -1429,11 +1473,10 @@ CRL_INTERNAL int64_t crl_quotient_dense_limit(int32_t n);
 /* The same, or less where a few of the pattern's rows are far longer than the rest. */
 CRL_INTERNAL int64_t crl_quotient_hub_limit(const crl_pattern *pattern);
 
-/* Makes one allocation. The caller then fills in every node, with the variables' lists in `lists`.
- * A vertex is left out by giving it no weight. */
-CRL_INTERNAL caracal_status crl_quotient_create(const crl_memory *mem, crl_quotient_shape shape,
-                                                crl_quotient *graph);
-CRL_INTERNAL void crl_quotient_destroy(const crl_memory *mem, crl_quotient *graph);
+/* Returns whether memory sufficed. The caller then fills in every node, with the variables' lists
+ * in `lists`. A vertex is left out by giving it no weight. */
+CRL_INTERNAL int crl_quotient_push(crl_scratch *scratch, crl_quotient_shape shape,
+                                   crl_quotient *graph);
 
 /* Makes a node the element whose list has been written from arena_top + 1 on. */
 CRL_INTERNAL void crl_quotient_add_element(crl_quotient *graph, int32_t element, int32_t length,
@@ -1478,28 +1521,29 @@ static void crl_amd_load(const crl_graph *graph, const int32_t *weight, crl_quot
     }
 }
 
-CRL_INTERNAL caracal_status crl_amd_with_halo(const crl_memory *mem, const crl_graph *graph,
-                                              const int32_t *weight, int32_t interior,
-                                              int32_t *order) {
+CRL_INTERNAL int crl_amd_with_halo(crl_scratch *scratch, const crl_graph *graph,
+                                   const int32_t *weight, int32_t interior, int32_t *order) {
     if (interior == 0) {
-        return CARACAL_OK;
+        return 1;
     }
     crl_quotient_shape shape = {graph->n, interior, 0, 0, graph->start[graph->n] - graph->start[0]};
     for (int32_t v = 0; v < graph->n; v++) {
         shape.weight += weight ? weight[v] : 1;
     }
     crl_quotient quotient;
-    caracal_status status = crl_quotient_create(mem, shape, &quotient);
-    if (status == CARACAL_OK) {
-        crl_amd_load(graph, weight, &quotient);
-        crl_quotient_order(&quotient, order);
-        crl_quotient_destroy(mem, &quotient);
+    if (!crl_quotient_push(scratch, shape, &quotient)) {
+        return 0;
     }
-    return status;
+    crl_amd_load(graph, weight, &quotient);
+    crl_quotient_order(&quotient, order);
+    return 1;
 }
 
 CRL_INTERNAL caracal_status crl_amd(const crl_memory *mem, const crl_graph *graph, int32_t *order) {
-    return crl_amd_with_halo(mem, graph, NULL, graph->n, order);
+    crl_scratch scratch = {mem, {0, 0}, 0, {NULL}, {0}};
+    int has_room = crl_amd_with_halo(&scratch, graph, NULL, graph->n, order);
+    crl_scratch_free(&scratch);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
 /* ======== ordering/assignment.c ======== */
@@ -1548,10 +1592,9 @@ typedef struct crl_assignment {
     int threads; /* for the passes that are not searches */
 } crl_assignment;
 
-/* The caller then fills in rows.cost. It destroys the assignment after a failure too. */
-CRL_INTERNAL caracal_status crl_assignment_create(const crl_memory *mem, const crl_pattern *rows,
-                                                  int threads, crl_assignment *assignment);
-CRL_INTERNAL void crl_assignment_destroy(const crl_memory *mem, crl_assignment *assignment);
+/* Gives it its arrays, and returns whether memory sufficed. The caller then fills in rows.cost. */
+CRL_INTERNAL int crl_assignment_push(crl_scratch *scratch, const crl_pattern *rows, int threads,
+                                     crl_assignment *assignment);
 
 /* Finds a largest matching, which is the cheapest if it is perfect. Returns whether it is. */
 CRL_INTERNAL int crl_assignment_solve(crl_assignment *assignment);
@@ -1618,46 +1661,30 @@ CRL_INTERNAL void crl_augment_find_rises(crl_augment *search);
 #endif
 /* ======== ordering/assignment.c, continued ======== */
 
-CRL_INTERNAL caracal_status crl_assignment_create(const crl_memory *mem, const crl_pattern *rows,
-                                                  int threads, crl_assignment *assignment) {
+CRL_INTERNAL int crl_assignment_push(crl_scratch *scratch, const crl_pattern *rows, int threads,
+                                     crl_assignment *assignment) {
     int64_t n = rows->n;
     int64_t entries = rows->start[n];
     assignment->threads = threads;
     assignment->rows.pattern = *rows;
-    assignment->rows.cost = CRL_NEW(mem, double, entries);
-    assignment->rows.vertex = CRL_NEW(mem, crl_assignment_vertex, n);
+    assignment->rows.cost = CRL_PUSH(scratch, double, entries);
+    assignment->rows.vertex = CRL_PUSH(scratch, crl_assignment_vertex, n);
     assignment->cols.pattern.n = rows->n;
-    assignment->cols.pattern.start = CRL_NEW_ZEROED(mem, int64_t, n + 2);
-    assignment->cols.pattern.index = CRL_NEW(mem, int32_t, entries);
-    assignment->cols.cost = CRL_NEW(mem, double, entries);
-    assignment->cols.vertex = CRL_NEW(mem, crl_assignment_vertex, n);
-    assignment->heap = CRL_NEW(mem, crl_assignment_label, n);
-    assignment->reached = CRL_NEW(mem, int32_t, n);
-    assignment->settled = CRL_NEW(mem, int32_t, n);
-    assignment->roots = CRL_NEW(mem, int32_t, n);
-    int has_rows = assignment->rows.cost && assignment->rows.vertex;
-    int has_cols = assignment->cols.pattern.start && assignment->cols.pattern.index &&
-                   assignment->cols.cost && assignment->cols.vertex;
-    int has_scratch =
-        assignment->heap && assignment->reached && assignment->settled && assignment->roots;
-    return has_rows && has_cols && has_scratch ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
-}
-
-CRL_INTERNAL void crl_assignment_destroy(const crl_memory *mem, crl_assignment *assignment) {
-    crl_free(mem, assignment->rows.cost);
-    crl_free(mem, assignment->rows.vertex);
-    crl_pattern_free(mem, &assignment->cols.pattern);
-    crl_free(mem, assignment->cols.cost);
-    crl_free(mem, assignment->cols.vertex);
-    crl_free(mem, assignment->heap);
-    crl_free(mem, assignment->reached);
-    crl_free(mem, assignment->settled);
-    crl_free(mem, assignment->roots);
+    assignment->cols.pattern.start = CRL_PUSH(scratch, int64_t, n + 2);
+    assignment->cols.pattern.index = CRL_PUSH(scratch, int32_t, entries);
+    assignment->cols.cost = CRL_PUSH(scratch, double, entries);
+    assignment->cols.vertex = CRL_PUSH(scratch, crl_assignment_vertex, n);
+    assignment->heap = CRL_PUSH(scratch, crl_assignment_label, n);
+    assignment->reached = CRL_PUSH(scratch, int32_t, n);
+    assignment->settled = CRL_PUSH(scratch, int32_t, n);
+    assignment->roots = CRL_PUSH(scratch, int32_t, n);
+    return !scratch->failed;
 }
 
 static void crl_assignment_transpose(const crl_assignment_side *rows, crl_assignment_side *cols) {
     const crl_pattern *pattern = &rows->pattern;
     int64_t *next = cols->pattern.start + 1; /* each ends as the start of the following column */
+    memset(cols->pattern.start, 0, ((size_t)pattern->n + 2) * sizeof *next);
     for (int64_t p = 0; p < pattern->start[pattern->n]; p++) {
         next[pattern->index[p] + 1]++;
     }
@@ -2357,7 +2384,7 @@ CRL_INTERNAL void crl_augment_find_rises(crl_augment *search) {
 #define CRL_LANDMARKS_H
 
 /* ======== ordering/separator.h ======== */
-/* Vertex separators: what one costs, and the ways to improve one. */
+/* Vertex separators: what one costs, and the ways to find and improve one. */
 #ifndef CRL_SEPARATOR_H
 #define CRL_SEPARATOR_H
 
@@ -2367,41 +2394,6 @@ CRL_INTERNAL void crl_augment_find_rises(crl_augment *search) {
 #ifndef CRL_SUBGRAPH_H
 #define CRL_SUBGRAPH_H
 
-/* ======== ordering/scratch.h ======== */
-/* A stack of temporary arrays. Dissection needs some dozens for each of its many pieces; taking
- * them from here costs no lock and no page fault, and leaves nothing to free on a failure. */
-#ifndef CRL_SCRATCH_H
-#define CRL_SCRATCH_H
-
-
-enum { CRL_SCRATCH_BLOCKS = 40 }; /* their least size doubles from each to the next */
-
-typedef struct crl_scratch_mark {
-    int block;
-    int64_t used;
-} crl_scratch_mark;
-
-/* All zero but for `mem` is an empty stack. To pop arrays, assign an earlier value to `top`. */
-typedef struct crl_scratch {
-    const crl_memory *mem;
-    crl_scratch_mark top;
-    int failed; /* set for good by the first failure, so one test covers several arrays */
-    char *block[CRL_SCRATCH_BLOCKS];
-    int64_t size[CRL_SCRATCH_BLOCKS];
-} crl_scratch;
-
-/* NULL on failure. */
-CRL_INTERNAL void *crl_scratch_push(crl_scratch *scratch, int64_t bytes);
-#define CRL_PUSH(scratch, type, count)                                                             \
-    ((type *)crl_scratch_push(scratch, (int64_t)sizeof(type) * (count)))
-
-/* Hooks that allocate on the stack, and leave freeing to the next pop. */
-CRL_INTERNAL crl_memory crl_scratch_hooks(crl_scratch *scratch);
-
-CRL_INTERNAL void crl_scratch_free(crl_scratch *scratch);
-
-#endif
-/* ======== ordering/subgraph.h, continued ======== */
 
 /* Vertex v has the neighbours adjacent[begin[v] .. end[v]). There may be gaps between the lists,
  * so that threads can write them without counting first. */
@@ -2489,6 +2481,17 @@ CRL_INTERNAL int crl_subgraph_split(const crl_worker *worker, const crl_subgraph
 CRL_INTERNAL int crl_subgraph_gather(crl_scratch *scratch, const crl_subgraph *graph,
                                      const uint8_t *side, crl_subgraph *part);
 
+/* Merges the vertices of `fine` in groups of about three, none heavier than `heaviest` unless it is
+ * a single vertex. group[v] becomes the vertex of `coarse` that holds v. The arrays of `coarse` are
+ * left on the worker's scratch. */
+CRL_INTERNAL int crl_coarsen(const crl_worker *worker, const crl_subgraph *fine, int32_t heaviest,
+                             uint32_t seed, int32_t *group, crl_subgraph *coarse);
+
+/* Orders a piece that is not cut any further. order[0 .. leaf->n) becomes the origins of its
+ * vertices, which are vertices of `whole`. */
+CRL_INTERNAL int crl_order_leaf(crl_scratch *scratch, const crl_subgraph *whole,
+                                const crl_subgraph *leaf, int32_t *order);
+
 #endif
 /* ======== ordering/separator.h, continued ======== */
 
@@ -2521,6 +2524,12 @@ CRL_INTERNAL void crl_separator_tally(const crl_subgraph *graph, crl_separator *
 /* Copies `candidate` over `best` if that is blank or costs more. */
 CRL_INTERNAL void crl_separator_keep_better(int32_t n, const crl_separator *candidate,
                                             crl_separator *best);
+
+/* Fills in `separator`, which has its arrays, by a multilevel search. `share` is the graph's part
+ * of the whole dissection, in (0, 1]: the top separators decide most of the flops, and get the most
+ * effort. */
+CRL_INTERNAL int crl_multilevel_separator(const crl_worker *worker, const crl_subgraph *graph,
+                                          double share, uint64_t seed, crl_separator *separator);
 
 /* Improves the separator by moving single vertices. */
 CRL_INTERNAL int crl_refine_by_moves(crl_scratch *scratch, const crl_subgraph *graph,
@@ -2582,20 +2591,6 @@ static inline crl_bisection_history crl_first_history(void) {
 CRL_INTERNAL int crl_bisect(const crl_worker *worker, const crl_landmarks *landmarks,
                             const crl_subgraph *graph, crl_bisection_history *history,
                             crl_separator *separator);
-
-#endif
-/* ======== ordering/bisection.c, continued ======== */
-
-/* ======== ordering/multilevel.h ======== */
-/* The multilevel search for a vertex separator. */
-#ifndef CRL_MULTILEVEL_H
-#define CRL_MULTILEVEL_H
-
-
-/* Fills in `separator`, which has its arrays. `share` is the graph's part of the whole dissection,
- * in (0, 1]: the top separators decide most of the flops, and get the most effort. */
-CRL_INTERNAL int crl_multilevel_separator(const crl_worker *worker, const crl_subgraph *graph,
-                                          double share, uint64_t seed, crl_separator *separator);
 
 #endif
 /* ======== ordering/bisection.c, continued ======== */
@@ -2715,20 +2710,6 @@ CRL_INTERNAL int crl_bisect(const crl_worker *worker, const crl_landmarks *landm
 /* Heavy-edge coarsening (Urschel, Xu, Hu and Zikatanov, 2015): each vertex joins the neighbour to
  * which it is tied most strongly. Unlike a matching, the choices are independent of each other, so
  * every loop over edges runs on threads and still gives one result. */
-/* ======== ordering/coarsening.h ======== */
-/* One step of coarsening, for the multilevel search for a separator. */
-#ifndef CRL_COARSENING_H
-#define CRL_COARSENING_H
-
-
-/* Merges the vertices of `fine` in groups of about three, none heavier than `heaviest` unless it is
- * a single vertex. group[v] becomes the vertex of `coarse` that holds v. The arrays of `coarse` are
- * left on the worker's scratch. */
-CRL_INTERNAL int crl_coarsen(const crl_worker *worker, const crl_subgraph *fine, int32_t heaviest,
-                             uint32_t seed, int32_t *group, crl_subgraph *coarse);
-
-#endif
-/* ======== ordering/coarsening.c, continued ======== */
 
 typedef struct crl_coarsening {
     const crl_worker *worker;
@@ -3002,6 +2983,7 @@ static void crl_colamd_load_row(const crl_pattern *rows, int32_t i, int64_t dens
 }
 
 static void crl_colamd_load(const crl_pattern *rows, crl_pattern *cols, crl_quotient *quotient) {
+    memset(cols->start, 0, ((size_t)cols->n + 1) * sizeof *cols->start);
     for (int64_t p = 0; p < rows->start[rows->n]; p++) {
         cols->start[rows->index[p] + 1]++;
     }
@@ -3029,22 +3011,19 @@ static caracal_status crl_colamd_count(const crl_memory *mem, const crl_pattern 
 static caracal_status crl_colamd_try(const crl_memory *mem, const crl_pattern *rows,
                                      int ranks_by_fill, int32_t *order, int64_t *entries) {
     int32_t n = rows->n;
-    crl_pattern cols = {n, CRL_NEW_ZEROED(mem, int64_t, (int64_t)n + 1), NULL};
-    if (!cols.start) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
+    crl_scratch scratch = {mem, {0, 0}, 0, {NULL}, {0}};
+    crl_pattern cols = {n, CRL_PUSH(&scratch, int64_t, (int64_t)n + 1), NULL};
     crl_quotient_shape shape = {n, n, n, n, rows->start[n]};
     crl_quotient quotient;
-    caracal_status status = crl_quotient_create(mem, shape, &quotient);
-    if (status == CARACAL_OK) {
+    int has_room = cols.start && crl_quotient_push(&scratch, shape, &quotient);
+    if (has_room) {
         crl_colamd_load(rows, &cols, &quotient);
         quotient.favours_first_member = 1;
         quotient.ranks_by_fill = ranks_by_fill;
         crl_quotient_order(&quotient, order);
-        crl_quotient_destroy(mem, &quotient);
     }
-    crl_free(mem, cols.start);
-    return status == CARACAL_OK ? crl_colamd_count(mem, rows, order, entries) : status;
+    crl_scratch_free(&scratch);
+    return has_room ? crl_colamd_count(mem, rows, order, entries) : CARACAL_OUT_OF_MEMORY;
 }
 
 /* Ranking by fill saves up to a quarter on some matrices and quadruples others, so both run. */
@@ -3061,6 +3040,104 @@ CRL_INTERNAL caracal_status crl_colamd(const crl_memory *mem, const crl_pattern 
     }
     crl_free(mem, rival);
     return status;
+}
+
+/* ======== ordering/components.c ======== */
+/* A depth-first search with a stack of its own, since a path may be as long as the matrix. */
+/* ======== ordering/components.h ======== */
+/* The strongly connected components of a matched matrix (Tarjan, 1972). They are the diagonal
+ * blocks of its block triangular form (Duff and Reid, 1978). */
+#ifndef CRL_COMPONENTS_H
+#define CRL_COMPONENTS_H
+
+
+/* Column j depends on the columns of row row_of_col[j]. component[j] becomes the number of its
+ * component, which depends only on lower ones. Returns how many there are, or -1 without memory. */
+CRL_INTERNAL int32_t crl_strong_components(const crl_memory *mem, const crl_pattern *rows,
+                                           const int32_t *row_of_col, int32_t *component);
+
+#endif
+/* ======== ordering/components.c, continued ======== */
+
+/* A column on the path, and the next entry of its row to follow. */
+typedef struct crl_path_step {
+    int64_t entry;
+    int32_t col;
+    int32_t lowest; /* the earliest open column that it is known to reach */
+} crl_path_step;
+
+/* A column is open from its first visit until its component is complete. */
+typedef struct crl_component_search {
+    const crl_pattern *rows;
+    const int32_t *row_of_col;
+    int32_t *component;
+    int32_t *place; /* among the open columns; -1 before that, and n after */
+    int32_t *open;
+    crl_path_step *path;
+    int32_t opened;
+    int32_t depth;
+    int32_t components;
+} crl_component_search;
+
+static void crl_open_column(crl_component_search *search, int32_t col) {
+    crl_path_step step = {search->rows->start[search->row_of_col[col]], col, search->opened};
+    search->path[search->depth++] = step;
+    search->place[col] = search->opened;
+    search->open[search->opened++] = col;
+}
+
+/* A column that reaches no earlier open one closes a component: itself, and all opened since. */
+static void crl_leave_column(crl_component_search *search) {
+    crl_path_step step = search->path[--search->depth];
+    if (step.lowest < search->place[step.col]) {
+        int32_t *lowest = &search->path[search->depth - 1].lowest;
+        *lowest = CRL_MIN(*lowest, step.lowest);
+        return;
+    }
+    while (search->opened > step.lowest) {
+        int32_t col = search->open[--search->opened];
+        search->component[col] = search->components;
+        search->place[col] = search->rows->n;
+    }
+    search->components++;
+}
+
+static void crl_search_components_from(crl_component_search *search, int32_t root) {
+    const crl_pattern *rows = search->rows;
+    crl_open_column(search, root);
+    while (search->depth > 0) {
+        crl_path_step *step = &search->path[search->depth - 1];
+        int64_t end = rows->start[search->row_of_col[step->col] + 1];
+        for (; step->entry < end && search->place[rows->index[step->entry]] >= 0; step->entry++) {
+            step->lowest = CRL_MIN(step->lowest, search->place[rows->index[step->entry]]);
+        }
+        if (step->entry < end) {
+            crl_open_column(search, rows->index[step->entry++]);
+        } else {
+            crl_leave_column(search);
+        }
+    }
+}
+
+CRL_INTERNAL int32_t crl_strong_components(const crl_memory *mem, const crl_pattern *rows,
+                                           const int32_t *row_of_col, int32_t *component) {
+    crl_component_search search = {rows, row_of_col, component, NULL, NULL, NULL, 0, 0, -1};
+    search.place = CRL_NEW(mem, int32_t, rows->n);
+    search.open = CRL_NEW(mem, int32_t, rows->n);
+    search.path = CRL_NEW(mem, crl_path_step, rows->n);
+    if (search.place && search.open && search.path) {
+        search.components = 0;
+        crl_fill(search.place, rows->n, -1);
+        for (int32_t col = 0; col < rows->n; col++) {
+            if (search.place[col] < 0) {
+                crl_search_components_from(&search, col);
+            }
+        }
+    }
+    crl_free(mem, search.place);
+    crl_free(mem, search.open);
+    crl_free(mem, search.path);
+    return search.components;
 }
 
 /* ======== ordering/dissection.c ======== */
@@ -3087,18 +3164,6 @@ CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const c
 #endif
 /* ======== ordering/dissection.c, continued ======== */
 
-/* ======== ordering/dissection_leaf.h ======== */
-/* Orders the pieces that nested dissection does not cut any further. */
-#ifndef CRL_DISSECTION_LEAF_H
-#define CRL_DISSECTION_LEAF_H
-
-
-/* order[0 .. leaf->n) becomes the origins of the leaf's vertices, which are vertices of `whole`. */
-CRL_INTERNAL int crl_order_leaf(crl_scratch *scratch, const crl_subgraph *whole,
-                                const crl_subgraph *leaf, int32_t *order);
-
-#endif
-/* ======== ordering/dissection.c, continued ======== */
 /* ======== ordering/reduction.h ======== */
 /* Shrinks a graph before it is dissected. */
 #ifndef CRL_REDUCTION_H
@@ -3306,7 +3371,6 @@ CRL_INTERNAL caracal_status crl_nested_dissection(const crl_memory *mem, const c
 /* Orders a leaf by minimum degree. The separators around it count in the degrees, as its halo
  * (Pellegrini, Roman and Amestoy, 2000). */
 
-
 /* The leaf's vertices and then its halo, with a hash table to find their numbers. */
 typedef struct crl_halo {
     crl_graph graph;
@@ -3399,8 +3463,7 @@ CRL_INTERNAL int crl_order_leaf(crl_scratch *scratch, const crl_subgraph *whole,
     for (int32_t v = 0; v < halo.graph.n; v++) {
         weight[v] = whole->weight[halo.origin[v]];
     }
-    crl_memory hooks = crl_scratch_hooks(scratch);
-    if (crl_amd_with_halo(&hooks, &halo.graph, weight, leaf->n, order) != CARACAL_OK) {
+    if (!crl_amd_with_halo(scratch, &halo.graph, weight, leaf->n, order)) {
         return 0;
     }
     for (int32_t k = 0; k < leaf->n; k++) {
@@ -3611,14 +3674,6 @@ CRL_INTERNAL double crl_lu_flops(const crl_elimination *elimination) {
         flops += below + 2 * below * below;
     }
     return flops;
-}
-
-/* ======== ordering/graph.c ======== */
-/* The patterns that the orderings work on. */
-
-CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern) {
-    crl_free(mem, pattern->start);
-    crl_free(mem, pattern->index);
 }
 
 /* ======== ordering/landmarks.c ======== */
@@ -4070,19 +4125,19 @@ CRL_INTERNAL caracal_status crl_match(const crl_memory *mem, const crl_pattern *
     if (crl_match_try_identity(rows, magnitude, matching)) {
         return CARACAL_OK;
     }
+    crl_scratch scratch = {mem, {0, 0}, 0, {NULL}, {0}};
     crl_assignment assignment;
-    caracal_status status = crl_assignment_create(mem, rows, threads, &assignment);
-    if (status == CARACAL_OK) {
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (crl_assignment_push(&scratch, rows, threads, &assignment)) {
         status = crl_match_by_assignment(&assignment, magnitude, matching);
     }
-    crl_assignment_destroy(mem, &assignment);
+    crl_scratch_free(&scratch);
     return status;
 }
 
 /* ======== ordering/multilevel.c ======== */
 /* The multilevel search for a vertex separator (Hendrickson and Rothberg, 1998; Karypis and Kumar,
  * 1998): coarsen the graph, cut the small graph, and refine the cut on the way back. */
-
 
 enum {
     CRL_MULTILEVEL_COARSEST = 80, /* vertices */
@@ -4302,13 +4357,14 @@ CRL_INTERNAL int64_t crl_quotient_hub_limit(const crl_pattern *pattern) {
 
 /* ---- Storage ---- */
 
-CRL_INTERNAL caracal_status crl_quotient_create(const crl_memory *mem, crl_quotient_shape shape,
-                                                crl_quotient *graph) {
+CRL_INTERNAL int crl_quotient_push(crl_scratch *scratch, crl_quotient_shape shape,
+                                   crl_quotient *graph) {
     int64_t n = shape.variables;
     int64_t nodes = n + shape.elements;
     int64_t links = n + shape.weight + 1;
     if (nodes > INT32_MAX || links > INT32_MAX) {
-        return CARACAL_OUT_OF_MEMORY;
+        scratch->failed = 1;
+        return 0;
     }
     /* Each member of a live element has a place in that variable's list, so entries + nodes holds
      * them all. The rest is for the element being built, and for making collections rare. */
@@ -4317,9 +4373,9 @@ CRL_INTERNAL caracal_status crl_quotient_create(const crl_memory *mem, crl_quoti
     int64_t bytes = nodes * (int64_t)sizeof(crl_quotient_node) +
                     links * (int64_t)sizeof(crl_quotient_link) + words * (int64_t)sizeof(int32_t);
     memset(graph, 0, sizeof *graph);
-    graph->node = (crl_quotient_node *)crl_alloc(mem, bytes, 1);
+    graph->node = (crl_quotient_node *)crl_scratch_push(scratch, bytes);
     if (!graph->node) {
-        return CARACAL_OUT_OF_MEMORY;
+        return 0;
     }
     graph->shape = shape;
     graph->link = (crl_quotient_link *)(graph->node + nodes);
@@ -4331,11 +4387,7 @@ CRL_INTERNAL caracal_status crl_quotient_create(const crl_memory *mem, crl_quoti
     graph->arena = graph->lists + shape.entries;
     graph->arena_top = graph->arena;
     graph->arena_room = arena_room;
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL void crl_quotient_destroy(const crl_memory *mem, crl_quotient *graph) {
-    crl_free(mem, graph->node);
+    return 1;
 }
 
 CRL_INTERNAL void crl_quotient_add_element(crl_quotient *graph, int32_t element, int32_t length,
@@ -4861,20 +4913,6 @@ CRL_INTERNAL void *crl_scratch_push(crl_scratch *scratch, int64_t bytes) {
     char *array = scratch->block[top->block] + top->used;
     top->used += rounded;
     return array;
-}
-
-static void *crl_scratch_allocate(void *scratch, size_t bytes) {
-    return crl_scratch_push((crl_scratch *)scratch, (int64_t)bytes);
-}
-
-static void crl_scratch_keep(void *scratch, void *memory) {
-    (void)scratch;
-    (void)memory;
-}
-
-CRL_INTERNAL crl_memory crl_scratch_hooks(crl_scratch *scratch) {
-    crl_memory hooks = {crl_scratch_allocate, crl_scratch_keep, scratch};
-    return hooks;
 }
 
 CRL_INTERNAL void crl_scratch_free(crl_scratch *scratch) {
@@ -5562,21 +5600,6 @@ CRL_INTERNAL int crl_subgraph_gather(crl_scratch *scratch, const crl_subgraph *g
 
 /* ======== src/input/given_order.c ======== */
 /* Reading the caller's own order of elimination. */
-/* ======== src/input/given_order.h ======== */
-/* Reading the caller's own order of elimination. */
-#ifndef CRL_GIVEN_ORDER_H
-#define CRL_GIVEN_ORDER_H
-
-
-/* Checks that `order`, in the index type and base of the checked view A, is a permutation of its
- * columns, and copies it with base 0. Free the copy even after a failure. */
-CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const caracal_matrix *A,
-                                                 const void *order, int32_t **copy,
-                                                 crl_message *message);
-
-#endif
-/* ======== src/input/given_order.c, continued ======== */
-
 /* ======== src/input/input.h ======== */
 /* The caller's matrix in one form: whole rows, sorted, without duplicates. */
 #ifndef CRL_INPUT_H
@@ -5607,6 +5630,14 @@ CRL_SHARED int crl_is_complex(int type) {
 
 CRL_SHARED int crl_is_single(int type) {
     return type == CARACAL_FLOAT || type == CARACAL_COMPLEX_FLOAT;
+}
+
+/* The type of the same kind, real or complex, in single or else in double precision. */
+CRL_SHARED int crl_in_precision(int type, int is_single) {
+    if (crl_is_complex(type)) {
+        return is_single ? CARACAL_COMPLEX_FLOAT : CARACAL_COMPLEX_DOUBLE;
+    }
+    return is_single ? CARACAL_FLOAT : CARACAL_DOUBLE;
 }
 
 CRL_SHARED size_t crl_value_bytes(int type) {
@@ -5811,6 +5842,12 @@ CRL_INTERNAL caracal_status crl_list_share(const caracal_matrix *A, int32_t entr
 CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
                                            int threads, crl_input *input, crl_message *message);
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
+
+/* Checks that `order`, in the index type and base of the checked view A, is a permutation of its
+ * columns, and copies it with base 0. Free the copy even after a failure. */
+CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const caracal_matrix *A,
+                                                 const void *order, int32_t **copy,
+                                                 crl_message *message);
 
 /* The value of an entry of the pattern, from the caller's values on the host. */
 CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
@@ -6508,6 +6545,17 @@ CRL_INTERNAL caracal_status crl_check_apart(const caracal_dense *b, const caraca
 #ifndef CRL_ANALYSIS_H
 #define CRL_ANALYSIS_H
 
+/* ======== src/analysis/blocks.h ======== */
+/* The block triangular form. In pivot order the matrix is block lower triangular, in three parts:
+ * small blocks, the core, and small blocks again.
+ *
+ * A small block is one front without update rows. The core has all larger blocks, and the small
+ * ones that lie between two of those; it is ordered and factored like any matrix. An entry that
+ * couples two blocks is not factored at all, so it causes no fill. A solve subtracts it from the
+ * right-hand side, a level of blocks at a time. */
+#ifndef CRL_BLOCKS_H
+#define CRL_BLOCKS_H
+
 /* ======== src/analysis/order.h ======== */
 /* Choosing the order of elimination. */
 #ifndef CRL_ORDER_H
@@ -6555,19 +6603,22 @@ typedef struct crl_order_request {
     int threads;
     int for_gpu;            /* a GPU's costs choose the ordering and the fronts */
     crl_progress *progress; /* or NULL */
+    int keeps_whole;        /* the block triangular form is not to be used */
 } crl_order_request;
 
 typedef struct crl_order_outcome {
     int ordering;                 /* the one that was taken */
     int64_t ata_cholesky_entries; /* what COLAMD tries to make small; 0 for the others */
+    double seconds;               /* that a factorization is predicted to take */
     crl_supernodes supernodes;
 } crl_order_outcome;
 
 /* The graph of B + B', where row j of B is row row_of_col[j] of A, and A's rows are sorted.
- * Free it in any case. */
+ * `*lone_entries` becomes the number of B's that lack their mirror image. Free the graph in any
+ * case. */
 CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_pattern *rows,
                                               const int32_t *row_of_col, int threads,
-                                              crl_graph *graph);
+                                              crl_graph *graph, int64_t *lone_entries);
 
 /* Orders that graph. Free the supernodes in any case. */
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,
@@ -6577,6 +6628,47 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
 /* Whether a CPU would factor and solve this pattern before a GPU had done its launches. */
 CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const crl_pattern *rows,
                                                   int *is_quicker);
+
+#endif
+/* ======== src/analysis/blocks.h, continued ======== */
+
+/* All zero where the form is not used. */
+typedef struct crl_blocks {
+    int32_t count;        /* the core counts as one */
+    int32_t *of_col;      /* [n] blocks are numbered in pivot order */
+    int32_t *first_pivot; /* [count + 1] */
+    int32_t levels;       /* the blocks of one level do not depend on each other */
+    int32_t *level_start; /* [levels + 1] in pivots */
+    int32_t core;         /* its block and its level, which it has to itself. It may be empty. */
+    int32_t core_level;
+    int64_t couplings;
+    int64_t longest_lines; /* the most couplings of a row or column of each level, summed */
+} crl_blocks;
+
+/* Leaves them zero if the core would be the whole matrix. Free them even after a failure. */
+CRL_INTERNAL caracal_status crl_find_blocks(const crl_memory *mem, const crl_pattern *rows,
+                                            const int32_t *row_of_col, crl_blocks *blocks);
+CRL_INTERNAL void crl_blocks_free(const crl_memory *mem, crl_blocks *blocks);
+
+static inline int32_t crl_core_order(const crl_blocks *blocks) {
+    return blocks->count > 0
+               ? blocks->first_pivot[blocks->core + 1] - blocks->first_pivot[blocks->core]
+               : 0;
+}
+
+/* ---- block_order.c ---- */
+
+/* crl_matched_graph without the couplings, if there are blocks. */
+CRL_INTERNAL caracal_status crl_block_graph(const crl_memory *mem, const crl_input *input,
+                                            const int32_t *row_of_col, const crl_blocks *blocks,
+                                            crl_graph *graph);
+/* crl_order for that graph. The outcome's time includes that of the small blocks. */
+CRL_INTERNAL caracal_status crl_order_blocks(const crl_memory *mem, const crl_pattern *rows,
+                                             const crl_graph *graph, const crl_blocks *blocks,
+                                             const crl_order_request *request,
+                                             crl_order_outcome *outcome);
+/* The time that is predicted for all but the core. */
+CRL_INTERNAL double crl_seconds_of_small_blocks(const crl_blocks *blocks, int for_gpu);
 
 #endif
 /* ======== src/analysis/analysis.h, continued ======== */
@@ -6646,7 +6738,15 @@ typedef struct crl_tree {
     int32_t *position_in_parent; /* of each of those */
     int32_t *first_child;        /* [count + 1] */
     int32_t *child;
+    /* Unless both are 0, only the pivots between these are the core's: see blocks.h. */
+    int32_t core_first;
+    int32_t core_end;
 } crl_tree;
+
+/* A matrix that is not split into blocks is all core. */
+static inline int crl_is_in_core(const crl_tree *tree, int32_t pivot) {
+    return tree->core_end == 0 || (pivot >= tree->core_first && pivot < tree->core_end);
+}
 
 static inline int32_t crl_tree_pivots(const crl_tree *tree, int32_t front) {
     return tree->first_pivot[front + 1] - tree->first_pivot[front];
@@ -6671,6 +6771,9 @@ static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int
     return pivots + crl_sorted_guess(rows, crl_tree_updates(tree, front), row, guess - pivots);
 }
 
+/* Makes supernodes->updates, for fronts that do not come from an elimination tree. */
+CRL_INTERNAL caracal_status crl_count_update_rows(const crl_memory *mem, const crl_graph *graph,
+                                                  int threads, crl_supernodes *supernodes);
 /* Free the tree even after a failure. */
 CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
                                            const crl_supernodes *supernodes, int threads,
@@ -6719,6 +6822,7 @@ typedef struct crl_arrowheads {
 typedef struct crl_system {
     int32_t n;
     int32_t entries;
+    int32_t couplings;          /* of blocks; they are in no arrowhead, and have the last places */
     int32_t *place[CRL_SIDES];  /* the pivot order's index of each of the caller's rows, columns */
     crl_lines lines[CRL_SIDES]; /* rows; columns, once crl_add_columns has been called */
     int keeps_columns;          /* the factors must take the columns in the caller's order */
@@ -6731,6 +6835,7 @@ CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_in
                                              const int32_t *row_of_col, const int32_t *order,
                                              const crl_tree *tree, crl_system *system);
 CRL_INTERNAL caracal_status crl_add_columns(const crl_memory *mem, crl_system *system);
+CRL_INTERNAL void crl_lines_free(const crl_memory *mem, crl_lines *lines);
 CRL_INTERNAL void crl_system_free(const crl_memory *mem, crl_system *system);
 
 /* The caller's number, from 0, of the row or column that is k-th in pivot order. Takes time n. */
@@ -6740,9 +6845,11 @@ CRL_INTERNAL int32_t crl_callers_index(const crl_system *system, int side, int32
 /* ======== src/analysis/analysis.h, continued ======== */
 
 typedef struct crl_analysis {
+    crl_blocks blocks; /* an analysis of settled fronts has none of its own */
     crl_tree tree;
     crl_system system;
-    int ordering; /* the one that was taken */
+    int ordering;              /* the one that was taken */
+    int has_symmetric_pattern; /* once it is matched */
     int32_t largest_front;
     int64_t ata_cholesky_entries;
     int64_t lu_entries;
@@ -6753,6 +6860,13 @@ typedef struct crl_analysis {
 CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *input,
                                         const int32_t *row_of_col, const crl_order_request *request,
                                         crl_analysis *analysis, crl_message *message);
+/* The same for fronts that are settled, and have their `order`, `first_pivot` and `parent`. Every
+ * entry of the matched matrix must lie between a front and itself or an ancestor. It leaves the
+ * counts of entries and flops at 0. */
+CRL_INTERNAL caracal_status crl_analyze_fronts(const crl_memory *mem, const crl_input *input,
+                                               const int32_t *row_of_col, const crl_blocks *blocks,
+                                               crl_supernodes *fronts, crl_analysis *analysis,
+                                               crl_message *message);
 CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysis);
 
 #endif
@@ -6761,47 +6875,478 @@ CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysi
 /* A position times CRL_TILE must fit an int32_t. Such a front would fill petabytes. */
 #define CRL_FRONT_ORDER_LIMIT (INT32_MAX / CRL_TILE)
 
-CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *input,
-                                        const int32_t *row_of_col, const crl_order_request *request,
-                                        crl_analysis *analysis, crl_message *message) {
-    crl_graph graph;
-    crl_order_outcome ordered;
-    memset(&ordered, 0, sizeof ordered);
-    memset(analysis, 0, sizeof *analysis);
-    caracal_status status =
-        crl_matched_graph(mem, &input->rows, row_of_col, input->threads, &graph);
-    if (status == CARACAL_OK) {
-        status = crl_order(mem, &input->rows, &graph, request, &ordered);
-        analysis->ordering = ordered.ordering;
-        analysis->ata_cholesky_entries = ordered.ata_cholesky_entries;
-        analysis->lu_entries = ordered.supernodes.lu_entries;
-        analysis->lu_flops = ordered.supernodes.lu_flops;
-    }
-    if (status == CARACAL_OK) {
-        status = crl_build_tree(mem, &graph, &ordered.supernodes, input->threads, &analysis->tree);
-    }
-    crl_pattern_free(mem, &graph);
+/* Frees the graph on the way, before the system takes its memory. */
+static caracal_status crl_build_analysis(const crl_memory *mem, const crl_input *input,
+                                         const int32_t *row_of_col, const crl_blocks *blocks,
+                                         crl_graph *graph, const crl_supernodes *supernodes,
+                                         crl_analysis *analysis, crl_message *message) {
+    analysis->lu_entries = supernodes->lu_entries;
+    analysis->lu_flops = supernodes->lu_flops;
+    caracal_status status = crl_build_tree(mem, graph, supernodes, input->threads, &analysis->tree);
+    crl_pattern_free(mem, graph);
     if (status == CARACAL_OK) {
         analysis->largest_front = crl_largest_front(&analysis->tree);
     }
     if (status == CARACAL_UNSUPPORTED || analysis->largest_front > CRL_FRONT_ORDER_LIMIT) {
-        status = crl_fail(message, CARACAL_UNSUPPORTED,
-                          "the fronts of factors with %lld entries have too many rows to index",
-                          (long long)analysis->lu_entries);
+        return crl_fail(message, CARACAL_UNSUPPORTED,
+                        "the fronts of factors with %lld entries have too many rows to index",
+                        (long long)analysis->lu_entries);
+    }
+    CRL_TRY(status);
+    if (blocks->count > 0) {
+        analysis->tree.core_first = blocks->first_pivot[blocks->core];
+        analysis->tree.core_end = blocks->first_pivot[blocks->core + 1];
+    }
+    return crl_build_system(mem, input, row_of_col, supernodes->order, &analysis->tree,
+                            &analysis->system);
+}
+
+/* One way to order the matrix: whole, or by its blocks. */
+typedef struct crl_way {
+    crl_blocks blocks;
+    crl_graph graph;
+    int64_t lone_entries; /* of the whole */
+    crl_order_outcome ordered;
+} crl_way;
+
+static void crl_way_free(const crl_memory *mem, crl_way *way) {
+    crl_blocks_free(mem, &way->blocks);
+    crl_pattern_free(mem, &way->graph);
+    crl_supernodes_free(mem, &way->ordered.supernodes);
+}
+
+/* Factors with up to this many times A's entries are not worth a search for blocks. */
+enum { CRL_LITTLE_FILL = 4 };
+
+/* Beyond this many times A's entries, even a few couplings may be the cause. */
+#define CRL_MUCH_FILL 20
+
+/* Levels of this many small blocks on average are solved as quickly as any ordering would do. */
+enum { CRL_WIDE_LEVEL = 512 };
+
+static int crl_blocks_surely_win(const crl_blocks *blocks, int32_t n) {
+    return blocks->count > 0 && crl_core_order(blocks) <= n / 2 &&
+           blocks->count >= CRL_WIDE_LEVEL * (blocks->levels + blocks->longest_lines / 8);
+}
+
+/* A core that is most of the matrix takes most of its time, unless the couplings have filled that.
+ */
+static double crl_least_seconds_of_core(const crl_blocks *blocks, const crl_order_outcome *whole,
+                                        const crl_pattern *rows) {
+    double share = (double)crl_core_order(blocks) / rows->n;
+    int is_filled = whole->supernodes.lu_entries > CRL_MUCH_FILL * (int64_t)rows->start[rows->n];
+    return is_filled ? 0 : share * share * whole->seconds;
+}
+
+/* The whole matrix may take far longer to order than its blocks, so where many entries lack their
+ * mirror image, blocks are looked for first. Otherwise that waits until the fill is known. Both
+ * ways end with a time, unless one is left out. */
+static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input *input,
+                                          const int32_t *row_of_col,
+                                          const crl_order_request *request, crl_way *whole,
+                                          crl_way *split) {
+    const crl_pattern *rows = &input->rows;
+    CRL_TRY(crl_matched_graph(mem, rows, row_of_col, input->threads, &whole->graph,
+                              &whole->lone_entries));
+    int64_t entries = rows->start[rows->n];
+    int may_split = request->ordering == CARACAL_ORDERING_AUTO ||
+                    request->ordering == CARACAL_ORDERING_AMD ||
+                    request->ordering == CARACAL_ORDERING_ND;
+    int64_t lone_entries = may_split && !request->keeps_whole ? whole->lone_entries : 0;
+    int looks_first = 4 * lone_entries > entries;
+    CRL_TRY(looks_first ? crl_find_blocks(mem, rows, row_of_col, &split->blocks) : CARACAL_OK);
+    double most_seconds = HUGE_VAL;
+    if (!crl_blocks_surely_win(&split->blocks, rows->n)) {
+        CRL_TRY(crl_order(mem, rows, &whole->graph, request, &whole->ordered));
+        most_seconds = whole->ordered.seconds;
+    }
+    if (!looks_first && 100 * lone_entries > entries &&
+        whole->ordered.supernodes.lu_entries > CRL_LITTLE_FILL * entries) {
+        CRL_TRY(crl_find_blocks(mem, rows, row_of_col, &split->blocks));
+    }
+    if (100 * split->blocks.couplings <= entries ||
+        crl_seconds_of_small_blocks(&split->blocks, request->for_gpu) +
+                crl_least_seconds_of_core(&split->blocks, &whole->ordered, rows) >=
+            most_seconds) {
+        return whole->ordered.supernodes.order
+                   ? CARACAL_OK
+                   : crl_order(mem, rows, &whole->graph, request, &whole->ordered);
+    }
+    CRL_TRY(crl_block_graph(mem, input, row_of_col, &split->blocks, &split->graph));
+    return crl_order_blocks(mem, rows, &split->graph, &split->blocks, request, &split->ordered);
+}
+
+CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *input,
+                                        const int32_t *row_of_col, const crl_order_request *request,
+                                        crl_analysis *analysis, crl_message *message) {
+    crl_way whole;
+    crl_way split;
+    memset(&whole, 0, sizeof whole);
+    memset(&split, 0, sizeof split);
+    memset(analysis, 0, sizeof *analysis);
+    caracal_status status = crl_order_both_ways(mem, input, row_of_col, request, &whole, &split);
+    int splits = split.ordered.supernodes.order &&
+                 (!whole.ordered.supernodes.order || split.ordered.seconds < whole.ordered.seconds);
+    crl_way *way = splits ? &split : &whole;
+    crl_way_free(mem, splits ? &whole : &split);
+    analysis->blocks = way->blocks;
+    memset(&way->blocks, 0, sizeof way->blocks);
+    if (status == CARACAL_OK) {
+        status = crl_build_analysis(mem, input, row_of_col, &analysis->blocks, &way->graph,
+                                    &way->ordered.supernodes, analysis, message);
+    }
+    analysis->has_symmetric_pattern = whole.lone_entries == 0;
+    analysis->ordering = way->ordered.ordering;
+    analysis->ata_cholesky_entries = way->ordered.ata_cholesky_entries;
+    analysis->system.keeps_columns = analysis->ordering == CARACAL_ORDERING_NATURAL;
+    crl_way_free(mem, way);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_analyze_fronts(const crl_memory *mem, const crl_input *input,
+                                               const int32_t *row_of_col, const crl_blocks *blocks,
+                                               crl_supernodes *fronts, crl_analysis *analysis,
+                                               crl_message *message) {
+    crl_graph graph;
+    memset(analysis, 0, sizeof *analysis);
+    caracal_status status = crl_block_graph(mem, input, row_of_col, blocks, &graph);
+    if (status == CARACAL_OK) {
+        status = crl_count_update_rows(mem, &graph, input->threads, fronts);
     }
     if (status == CARACAL_OK) {
-        status = crl_build_system(mem, input, row_of_col, ordered.supernodes.order, &analysis->tree,
-                                  &analysis->system);
-        analysis->system.keeps_columns = ordered.ordering == CARACAL_ORDERING_NATURAL;
+        status =
+            crl_build_analysis(mem, input, row_of_col, blocks, &graph, fronts, analysis, message);
     }
-    crl_supernodes_free(mem, &ordered.supernodes);
+    crl_pattern_free(mem, &graph);
     return status;
 }
 
 CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysis) {
+    crl_blocks_free(mem, &analysis->blocks);
     crl_tree_free(mem, &analysis->tree);
     crl_system_free(mem, &analysis->system);
     memset(analysis, 0, sizeof *analysis);
+}
+
+/* ======== src/analysis/block_order.c ======== */
+/* Ordering a matrix in block triangular form: its core as usual, and a front for each small block.
+ */
+
+CRL_INTERNAL caracal_status crl_block_graph(const crl_memory *mem, const crl_input *input,
+                                            const int32_t *row_of_col, const crl_blocks *blocks,
+                                            crl_graph *graph) {
+    const crl_pattern *rows = &input->rows;
+    int64_t lone_entries = 0;
+    if (blocks->count == 0) {
+        return crl_matched_graph(mem, rows, row_of_col, input->threads, graph, &lone_entries);
+    }
+    memset(graph, 0, sizeof *graph);
+    crl_pattern within = {rows->n, CRL_NEW(mem, int64_t, rows->n + 1),
+                          CRL_NEW(mem, int32_t, rows->start[rows->n] - blocks->couplings)};
+    int32_t *col_of_row = CRL_NEW(mem, int32_t, rows->n);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (within.start && within.index && col_of_row) {
+        crl_invert_permutation(rows->n, row_of_col, col_of_row);
+        within.start[0] = 0;
+        for (int32_t i = 0; i < rows->n; i++) {
+            int64_t end = within.start[i];
+            for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+                if (blocks->of_col[rows->index[p]] == blocks->of_col[col_of_row[i]]) {
+                    within.index[end++] = rows->index[p];
+                }
+            }
+            within.start[i + 1] = end;
+        }
+        status = crl_matched_graph(mem, &within, row_of_col, input->threads, graph, &lone_entries);
+    }
+    crl_pattern_free(mem, &within);
+    crl_free(mem, col_of_row);
+    return status;
+}
+
+/* A GPU takes a level after another, and a line's couplings too. A CPU pays for each front. */
+CRL_INTERNAL double crl_seconds_of_small_blocks(const crl_blocks *blocks, int for_gpu) {
+    if (for_gpu) {
+        return 1e-5 + 4e-6 * blocks->levels + 2e-7 * (double)blocks->longest_lines +
+               2e-9 * blocks->count;
+    }
+    return 8e-8 * blocks->count + 5e-9 * (double)blocks->couplings;
+}
+
+/* Numbers the core's vertices as `column` lists them. No edge leaves the core. */
+static caracal_status crl_core_graph(const crl_memory *mem, const crl_graph *graph,
+                                     const int32_t *column, crl_graph *core) {
+    int32_t *number = CRL_NEW(mem, int32_t, graph->n);
+    core->start = CRL_NEW(mem, int64_t, core->n + 1);
+    core->index = CRL_NEW(mem, int32_t, graph->start[graph->n]);
+    int has_room = number && core->start && core->index;
+    for (int32_t v = 0; has_room && v < core->n; v++) {
+        number[column[v]] = v;
+    }
+    int64_t end = 0;
+    for (int32_t v = 0; has_room && v < core->n; v++) {
+        core->start[v] = end;
+        for (int64_t p = graph->start[column[v]]; p < graph->start[column[v] + 1]; p++) {
+            core->index[end++] = number[graph->index[p]];
+        }
+        core->start[v + 1] = end;
+    }
+    crl_free(mem, number);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+/* all->order has the columns block by block. The core's are put in their order here. */
+static caracal_status crl_join_fronts(const crl_memory *mem, const crl_blocks *blocks,
+                                      crl_supernodes *core, crl_supernodes *all) {
+    all->count = blocks->count - 1 + core->count;
+    all->first_pivot = CRL_NEW(mem, int32_t, all->count + 1);
+    all->parent = CRL_NEW(mem, int32_t, all->count);
+    all->updates = CRL_NEW_ZEROED(mem, int32_t, all->count);
+    if (!all->first_pivot || !all->parent || !all->updates) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    all->lu_entries = core->lu_entries + blocks->couplings;
+    all->lu_flops = core->lu_flops;
+    for (int32_t b = 0; b < blocks->count; b++) {
+        int64_t order = blocks->first_pivot[b + 1] - blocks->first_pivot[b];
+        int32_t front = b < blocks->core ? b : b - 1 + core->count;
+        if (b != blocks->core) {
+            all->first_pivot[front] = blocks->first_pivot[b];
+            all->parent[front] = -1;
+            all->lu_entries += order * order;
+            all->lu_flops += (double)(order * (order - 1) * (4 * order + 1)) / 6;
+        }
+    }
+    int32_t first = blocks->first_pivot[blocks->core];
+    for (int32_t f = 0; f < core->count; f++) {
+        all->first_pivot[blocks->core + f] = first + core->first_pivot[f];
+        all->parent[blocks->core + f] = core->parent[f] < 0 ? -1 : blocks->core + core->parent[f];
+        all->updates[blocks->core + f] = core->updates[f];
+    }
+    all->first_pivot[all->count] = blocks->first_pivot[blocks->count];
+    int32_t core_order = core->order ? crl_core_order(blocks) : 0;
+    for (int32_t k = 0; k < core_order; k++) {
+        core->order[k] = all->order[first + core->order[k]];
+    }
+    for (int32_t k = 0; k < core_order; k++) {
+        all->order[first + k] = core->order[k];
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_order_blocks(const crl_memory *mem, const crl_pattern *rows,
+                                             const crl_graph *graph, const crl_blocks *blocks,
+                                             const crl_order_request *request,
+                                             crl_order_outcome *outcome) {
+    crl_graph core = {crl_core_order(blocks), NULL, NULL};
+    crl_order_outcome of_core;
+    memset(&of_core, 0, sizeof of_core);
+    of_core.ordering =
+        request->ordering == CARACAL_ORDERING_AUTO ? CARACAL_ORDERING_AMD : request->ordering;
+    int32_t *column = CRL_NEW(mem, int32_t, graph->n);
+    int32_t *first = CRL_NEW(mem, int32_t, blocks->count + 1);
+    caracal_status status = column && first ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        crl_bucket_items(blocks->count, graph->n, blocks->of_col, first, column);
+        status = crl_core_graph(mem, graph, column + first[blocks->core], &core);
+    }
+    if (status == CARACAL_OK && core.n > 0) {
+        status = crl_order(mem, rows, &core, request, &of_core);
+    }
+    memset(outcome, 0, sizeof *outcome);
+    outcome->ordering = of_core.ordering;
+    outcome->seconds = of_core.seconds + crl_seconds_of_small_blocks(blocks, request->for_gpu);
+    outcome->supernodes.order = column;
+    if (status == CARACAL_OK) {
+        status = crl_join_fronts(mem, blocks, &of_core.supernodes, &outcome->supernodes);
+    }
+    crl_supernodes_free(mem, &of_core.supernodes);
+    crl_pattern_free(mem, &core);
+    crl_free(mem, first);
+    return status;
+}
+
+/* ======== src/analysis/blocks.c ======== */
+/* Sorting the strongly connected components into the small blocks, their levels, and the core. */
+
+
+/* Bits of a component. A large one has both, and so has any other that belongs to the core. */
+enum { CRL_AFTER_LARGE = 1, CRL_BEFORE_LARGE = 2, CRL_IN_CORE = 3 };
+
+typedef struct crl_components {
+    const crl_pattern *rows;
+    const int32_t *row_of_col;
+    int32_t count;
+    int32_t *of_col;
+    int32_t *first_col; /* [count + 1] into `col` */
+    int32_t *col;
+    int32_t *bits;
+    int32_t *level;
+} crl_components;
+
+/* Calls visit(parts, c, other) for each entry in component c's rows that lies in another. */
+static inline void crl_for_couplings(const crl_components *parts, int32_t c,
+                                     void (*visit)(const crl_components *, int32_t, int32_t)) {
+    const crl_pattern *rows = parts->rows;
+    for (int32_t k = parts->first_col[c]; k < parts->first_col[c + 1]; k++) {
+        int32_t row = parts->row_of_col[parts->col[k]];
+        for (int64_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+            if (parts->of_col[rows->index[p]] != c) {
+                visit(parts, c, parts->of_col[rows->index[p]]);
+            }
+        }
+    }
+}
+
+static void crl_inherit_after(const crl_components *parts, int32_t c, int32_t earlier) {
+    parts->bits[c] |= parts->bits[earlier] & CRL_AFTER_LARGE;
+}
+
+static void crl_pass_on_before(const crl_components *parts, int32_t c, int32_t earlier) {
+    parts->bits[earlier] |= parts->bits[c] & CRL_BEFORE_LARGE;
+}
+
+static int crl_follows_core(int32_t bits) {
+    return bits == CRL_AFTER_LARGE;
+}
+
+/* Levels count from 0 on each side of the core. */
+static void crl_rise_above(const crl_components *parts, int32_t c, int32_t earlier) {
+    if (crl_follows_core(parts->bits[c]) == crl_follows_core(parts->bits[earlier]) &&
+        parts->bits[earlier] != CRL_IN_CORE) {
+        parts->level[c] = CRL_MAX(parts->level[c], parts->level[earlier] + 1);
+    }
+}
+
+/* Gives each component its level. Returns how many small blocks there are. */
+static int32_t crl_level_components(const crl_components *parts, crl_blocks *blocks) {
+    for (int32_t c = 0; c < parts->count; c++) {
+        int is_large = parts->first_col[c + 1] - parts->first_col[c] > CRL_BLOCK;
+        parts->bits[c] = is_large ? CRL_IN_CORE : 0;
+        crl_for_couplings(parts, c, crl_inherit_after);
+    }
+    for (int32_t c = parts->count - 1; c >= 0; c--) {
+        crl_for_couplings(parts, c, crl_pass_on_before);
+    }
+    int32_t levels[] = {0, 0}; /* before the core, and after it */
+    int32_t small = 0;
+    for (int32_t c = 0; c < parts->count; c++) {
+        parts->level[c] = 0;
+        if (parts->bits[c] != CRL_IN_CORE) {
+            crl_for_couplings(parts, c, crl_rise_above);
+            int32_t *side = &levels[crl_follows_core(parts->bits[c])];
+            *side = CRL_MAX(*side, parts->level[c] + 1);
+            small++;
+        }
+    }
+    for (int32_t c = 0; c < parts->count; c++) {
+        parts->level[c] += parts->bits[c] == CRL_IN_CORE      ? levels[0]
+                           : crl_follows_core(parts->bits[c]) ? levels[0] + 1
+                                                              : 0;
+    }
+    blocks->core_level = levels[0];
+    blocks->levels = levels[0] + 1 + levels[1];
+    return small;
+}
+
+/* `sorted` has room for the components, and `first` for one more than the levels. */
+static void crl_number_blocks(const crl_components *parts, int32_t *sorted, int32_t *first,
+                              crl_blocks *blocks) {
+    crl_bucket_items(blocks->levels, parts->count, parts->level, first, sorted);
+    int32_t block = 0;
+    int32_t pivots = 0;
+    for (int32_t level = 0; level < blocks->levels; level++) {
+        int is_core = level == blocks->core_level;
+        blocks->level_start[level] = pivots;
+        if (is_core) {
+            blocks->core = block;
+            blocks->first_pivot[block++] = pivots;
+        }
+        for (int32_t i = first[level]; i < first[level + 1]; i++) {
+            int32_t c = sorted[i];
+            if (!is_core) {
+                blocks->first_pivot[block++] = pivots;
+            }
+            for (int32_t k = parts->first_col[c]; k < parts->first_col[c + 1]; k++, pivots++) {
+                blocks->of_col[parts->col[k]] = block - 1;
+            }
+        }
+    }
+    blocks->first_pivot[block] = pivots;
+    blocks->level_start[blocks->levels] = pivots;
+}
+
+/* `length` has room for each column, and `longest` for each level. */
+static void crl_count_couplings(const crl_components *parts, int32_t *length, int32_t *longest,
+                                crl_blocks *blocks) {
+    const crl_pattern *rows = parts->rows;
+    crl_fill(length, rows->n, 0);
+    crl_fill(longest, blocks->levels, 0);
+    for (int32_t j = 0; j < rows->n; j++) {
+        int32_t row = parts->row_of_col[j];
+        int32_t in_row = 0;
+        for (int64_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+            int is_coupling = blocks->of_col[rows->index[p]] != blocks->of_col[j];
+            in_row += is_coupling;
+            length[rows->index[p]] += is_coupling;
+        }
+        int32_t *of_level = &longest[parts->level[parts->of_col[j]]];
+        *of_level = CRL_MAX(*of_level, in_row);
+        blocks->couplings += in_row;
+    }
+    for (int32_t j = 0; j < rows->n; j++) {
+        int32_t *of_level = &longest[parts->level[parts->of_col[j]]];
+        *of_level = CRL_MAX(*of_level, length[j]);
+    }
+    for (int32_t level = 0; level < blocks->levels; level++) {
+        blocks->longest_lines += longest[level];
+    }
+}
+
+static caracal_status crl_sort_components(const crl_memory *mem, const crl_components *parts,
+                                          crl_blocks *blocks) {
+    int32_t n = parts->rows->n;
+    crl_bucket_items(parts->count, n, parts->of_col, parts->first_col, parts->col);
+    int32_t small = crl_level_components(parts, blocks);
+    if (small == 0) {
+        memset(blocks, 0, sizeof *blocks);
+        return CARACAL_OK;
+    }
+    blocks->count = small + 1;
+    blocks->of_col = CRL_NEW(mem, int32_t, n);
+    blocks->first_pivot = CRL_NEW(mem, int32_t, blocks->count + 1);
+    blocks->level_start = CRL_NEW(mem, int32_t, blocks->levels + 1);
+    int32_t *scratch = CRL_NEW(mem, int32_t, (int64_t)n + blocks->levels + 1);
+    int has_room = blocks->of_col && blocks->first_pivot && blocks->level_start && scratch;
+    if (has_room) {
+        crl_number_blocks(parts, scratch, scratch + n, blocks);
+        crl_count_couplings(parts, scratch, scratch + n, blocks);
+    }
+    crl_free(mem, scratch);
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+CRL_INTERNAL caracal_status crl_find_blocks(const crl_memory *mem, const crl_pattern *rows,
+                                            const int32_t *row_of_col, crl_blocks *blocks) {
+    int64_t n = rows->n;
+    memset(blocks, 0, sizeof *blocks);
+    int32_t *memory = CRL_NEW(mem, int32_t, 5 * n + 1);
+    int32_t count = memory ? crl_strong_components(mem, rows, row_of_col, memory) : -1;
+    caracal_status status = count < 0 ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    if (count > 1) {
+        crl_components parts = {rows,           row_of_col, count,          memory,
+                                memory + 4 * n, memory + n, memory + 2 * n, memory + 3 * n};
+        status = crl_sort_components(mem, &parts, blocks);
+    }
+    crl_free(mem, memory);
+    return status;
+}
+
+CRL_INTERNAL void crl_blocks_free(const crl_memory *mem, crl_blocks *blocks) {
+    crl_free(mem, blocks->of_col);
+    crl_free(mem, blocks->first_pivot);
+    crl_free(mem, blocks->level_start);
+    memset(blocks, 0, sizeof *blocks);
 }
 
 /* ======== src/analysis/collectors.c ======== */
@@ -7166,8 +7711,9 @@ static void crl_list_all_neighbours(void *context, int32_t begin, int32_t end) {
 
 CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_pattern *rows,
                                               const int32_t *row_of_col, int threads,
-                                              crl_graph *graph) {
+                                              crl_graph *graph, int64_t *lone_entries) {
     int32_t n = rows->n;
+    *lone_entries = 0;
     crl_symmetrizer work = {rows, row_of_col, NULL, NULL, NULL, graph};
     work.is_lone = CRL_NEW_FOR_THREADS(mem, threads, uint8_t, rows->start[n]);
     work.has_lone = CRL_NEW(mem, uint8_t, n);
@@ -7183,6 +7729,7 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
         graph->start[0] = 0;
         for (int32_t i = 0; i < n; i++) {
             graph->start[i + 1] += graph->start[i] + work.incoming[i];
+            *lone_entries += work.incoming[i];
             work.incoming[i] = 0;
         }
         graph->index = CRL_NEW_FOR_THREADS(mem, threads, int32_t, graph->start[n]);
@@ -7308,6 +7855,7 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
                          crl_predicted_seconds(&first.outcome.supernodes, request->for_gpu);
     crl_supernodes_free(mem, rival_wins ? &first.outcome.supernodes : &rival.outcome.supernodes);
     *outcome = rival_wins ? rival.outcome : first.outcome;
+    outcome->seconds = crl_predicted_seconds(&outcome->supernodes, request->for_gpu);
     return first.status == CARACAL_OK ? rival.status : first.status;
 }
 
@@ -7325,11 +7873,12 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
     for (int32_t j = 0; j < rows->n; j++) {
         identity[j] = j;
     }
-    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL};
+    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0};
     crl_order_outcome outcome;
     memset(&outcome, 0, sizeof outcome);
     crl_graph graph;
-    caracal_status status = crl_matched_graph(mem, rows, identity, 1, &graph);
+    int64_t lone_entries = 0;
+    caracal_status status = crl_matched_graph(mem, rows, identity, 1, &graph, &lone_entries);
     if (status == CARACAL_OK) {
         status = crl_order(mem, rows, &graph, &request, &outcome);
         *is_quicker = outcome.supernodes.lu_entries <= CRL_MOST_CPU_ENTRIES;
@@ -7366,6 +7915,9 @@ enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
 CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,
                                                const double *magnitude, int matching,
                                                crl_scaling *scaling, crl_message *message);
+/* Copies a scaling of n columns whose matching has gone to its symbolic object. */
+CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,
+                                             const crl_scaling *scaling, crl_scaling *copy);
 CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling);
 
 #endif
@@ -7374,7 +7926,8 @@ CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling);
 
 /* After equilibration, a diagonal entry this large needs no matching. */
 #define CRL_STRONG_DIAGONAL 0.1
-/* Above this share of zeros on the diagonal, some would probably still be zero as pivots. */
+/* Between these shares of zeros on the diagonal, a symmetric pattern is a saddle point's. */
+#define CRL_LEAST_ZERO_SHARE 0.1
 #define CRL_MOST_ZERO_SHARE 0.4
 
 static double crl_power_of_two_near(double scale) {
@@ -7438,7 +7991,7 @@ static int crl_is_symmetric(void *context, int32_t begin, int32_t end) {
     for (int32_t i = begin; i < end; i++) {
         for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
             int64_t mirror = crl_sorted_entry(rows, rows->index[p], i);
-            if (mirror < 0 || work->magnitude[mirror] != work->magnitude[p]) {
+            if (mirror < 0 || (work->magnitude && work->magnitude[mirror] != work->magnitude[p])) {
                 return 0;
             }
         }
@@ -7446,23 +7999,29 @@ static int crl_is_symmetric(void *context, int32_t begin, int32_t end) {
     return 1;
 }
 
-static int crl_diagonal_may_serve(const crl_pattern *rows, const double *magnitude,
-                                  const int32_t *row_of_col) {
+static double crl_zero_share(const crl_pattern *rows, const double *magnitude) {
     int32_t zeros = 0;
-    int32_t moved = 0;
     for (int32_t i = 0; i < rows->n; i++) {
         int64_t diagonal = crl_sorted_entry(rows, i, i);
         zeros += diagonal < 0 || magnitude[diagonal] == 0;
-        moved += row_of_col[i] != i;
     }
-    return moved > 0 && zeros <= CRL_MOST_ZERO_SHARE * rows->n;
+    return (double)zeros / rows->n;
 }
 
-/* A matching destroys the symmetry of a saddle-point matrix, which can triple its fill. So such a
- * matrix is first tried on its own diagonal. */
-static int crl_prefers_symmetry(crl_scaler *work) {
-    return crl_diagonal_may_serve(work->rows, work->magnitude, work->scaling->row_of_col) &&
-           crl_holds_on_all_rows(work, crl_is_symmetric);
+/* A matching destroys the symmetry of a saddle-point matrix's pattern, which can triple its fill.
+ * So such a matrix keeps its diagonal, and threshold pivoting deals with the zeros. Where they are
+ * few, a matching does little harm, and only a matrix with symmetric values goes without. */
+static int crl_prefers_symmetry(crl_scaler work, double zero_share) {
+    work.magnitude = zero_share < CRL_LEAST_ZERO_SHARE ? work.magnitude : NULL;
+    return zero_share <= CRL_MOST_ZERO_SHARE && crl_holds_on_all_rows(&work, crl_is_symmetric);
+}
+
+static int crl_moves_rows(const int32_t *row_of_col, int32_t n) {
+    int32_t j = 0;
+    while (j < n && row_of_col[j] == j) {
+        j++;
+    }
+    return j < n;
 }
 
 static void crl_finish_scaling(void *context, int32_t begin, int32_t end) {
@@ -7524,9 +8083,14 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
         crl_matching found;
         found.row_of_col = scaling->row_of_col;
         found.col_scale = scaling->col_scale;
-        CRL_TRY(crl_run_matching(mem, input, magnitude, &found, message));
+        int is_on_demand = magnitude && matching == CRL_MATCHING_ON_DEMAND;
+        double zero_share = is_on_demand ? crl_zero_share(rows, magnitude) : 0;
+        int prefers_symmetry = is_on_demand && crl_prefers_symmetry(work, zero_share);
+        /* A matching that will not be used need only show that there is one. */
+        int is_unused = matching == CARACAL_OFF || (prefers_symmetry && zero_share > 0);
+        CRL_TRY(crl_run_matching(mem, input, is_unused ? NULL : magnitude, &found, message));
         scaling->is_tentative =
-            magnitude && matching == CRL_MATCHING_ON_DEMAND && crl_prefers_symmetry(&work);
+            prefers_symmetry && (is_unused || crl_moves_rows(found.row_of_col, rows->n));
         scaling->is_matched = matching != CARACAL_OFF && !scaling->is_tentative;
         if (!scaling->is_matched) {
             crl_equilibrate(rows, magnitude, input->threads, scaling->col_scale);
@@ -7534,6 +8098,16 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
     }
     crl_for_ranges(input->threads, rows->n, crl_finish_scaling, scaling);
     return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,
+                                             const crl_scaling *scaling, crl_scaling *copy) {
+    *copy = *scaling;
+    copy->col_scale = CRL_NEW(mem, double, n);
+    for (int32_t j = 0; copy->col_scale && j < n; j++) {
+        copy->col_scale[j] = scaling->col_scale[j];
+    }
+    return copy->col_scale ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
 CRL_INTERNAL void crl_scaling_free(const crl_memory *mem, crl_scaling *scaling) {
@@ -7900,6 +8474,12 @@ static int32_t crl_block_end(const crl_tree *tree, int32_t front, int32_t row) {
     return CRL_MIN(first + CRL_ROUND_UP(row - first + 1, CRL_BLOCK), tree->first_pivot[front + 1]);
 }
 
+/* A row's entries before this column couple it to other blocks. */
+static int32_t crl_couplings_end(const crl_tree *tree, int32_t front) {
+    int32_t first = tree->first_pivot[front];
+    return crl_is_in_core(tree, first) ? tree->core_first : first;
+}
+
 /* Finds the arrowheads' lengths, and each entry's rank in its own. A front's rows add only to the
  * arrowheads of its subtree. */
 static void crl_rank_entries(void *context, int32_t begin, int32_t end) {
@@ -7913,10 +8493,12 @@ static void crl_rank_entries(void *context, int32_t begin, int32_t end) {
     crl_fill(length + first, tree->first_pivot[end] - first, 0);
     crl_fill(length + n + first, tree->first_pivot[end] - first, 0);
     for (int32_t front = begin; front < end; front++) {
+        int32_t couplings_end = crl_couplings_end(tree, front);
         for (int32_t i = tree->first_pivot[front]; i < tree->first_pivot[front + 1]; i++) {
             int32_t block_end = crl_block_end(tree, front, i);
             for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-                rank[p] = length[rows->index[p] < block_end ? rows->index[p] : n + i]++;
+                int32_t j = rows->index[p];
+                rank[p] = j < couplings_end ? -1 : length[j < block_end ? j : n + i]++;
             }
         }
     }
@@ -7934,9 +8516,24 @@ static void crl_place_entries(void *context, int32_t begin, int32_t end) {
             int32_t block_end = crl_block_end(tree, front, i);
             for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
                 int32_t j = rows->index[p];
+                if (arrowheads->of_entry[p] < 0) {
+                    continue;
+                }
                 arrowheads->of_entry[p] += arrowheads->start[j < block_end ? j : n + i];
                 arrowheads->target[arrowheads->of_entry[p]] = j < block_end ? i : j;
             }
+        }
+    }
+}
+
+static void crl_place_couplings(crl_system *system) {
+    const crl_arrowheads *arrowheads = &system->arrowheads;
+    int32_t place = arrowheads->start[2 * (int64_t)system->n];
+    system->couplings = system->entries - place;
+    for (int32_t p = 0; place < system->entries; p++) {
+        if (arrowheads->of_entry[p] < 0) {
+            arrowheads->target[place] = 0;
+            arrowheads->of_entry[p] = place++;
         }
     }
 }
@@ -7985,6 +8582,7 @@ static void crl_fill_system(crl_permuter *work, int32_t *scratch) {
     crl_for_subtrees(threads, tree->count, tree->parent, scratch, crl_rank_entries, work);
     crl_lengths_to_starts(2 * (int64_t)n, system->arrowheads.start);
     crl_for_ranges(threads, tree->count, crl_place_entries, work);
+    crl_place_couplings(system);
     crl_for_ranges(threads, tree->count, crl_locate_in_fronts, work);
 }
 
@@ -8021,7 +8619,7 @@ CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_in
     return has_room ? crl_find_long_lines(mem, n, rows) : CARACAL_OUT_OF_MEMORY;
 }
 
-static void crl_lines_free(const crl_memory *mem, crl_lines *lines) {
+CRL_INTERNAL void crl_lines_free(const crl_memory *mem, crl_lines *lines) {
     crl_free(mem, lines->start);
     crl_free(mem, lines->index);
     crl_free(mem, lines->entry);
@@ -8123,7 +8721,7 @@ typedef struct crl_row_lister {
     const int32_t *order;
     crl_tree *tree;
     int32_t *front_of_vertex;
-    int32_t *next;     /* where each front's next update row goes */
+    int32_t *next;     /* where each front's next update row goes; without rows, their count */
     int32_t *last_row; /* the update row that each front got last */
 } crl_row_lister;
 
@@ -8131,7 +8729,7 @@ static void crl_start_row_lists(void *context, int32_t begin, int32_t end) {
     const crl_row_lister *work = (const crl_row_lister *)context;
     const crl_tree *tree = work->tree;
     for (int32_t front = begin; front < end; front++) {
-        work->next[front] = tree->first_row[front];
+        work->next[front] = tree->row ? tree->first_row[front] : 0;
         work->last_row[front] = -1;
         for (int32_t row = tree->first_pivot[front]; row < tree->first_pivot[front + 1]; row++) {
             work->front_of_vertex[work->order[row]] = front;
@@ -8152,14 +8750,19 @@ static void crl_list_update_rows(void *context, int32_t begin, int32_t end) {
             int32_t front = work->front_of_vertex[graph->index[p]];
             for (; front < home && work->last_row[front] != row; front = tree->parent[front]) {
                 work->last_row[front] = row;
-                tree->row[work->next[front]++] = row;
+                if (tree->row) {
+                    tree->row[work->next[front]] = row;
+                }
+                work->next[front]++;
             }
         }
     }
 }
 
+/* Lists the update rows in the tree, or given `counts` only counts them. */
 static caracal_status crl_find_update_rows(const crl_memory *mem, const crl_graph *graph,
-                                           const int32_t *order, int threads, crl_tree *tree) {
+                                           const int32_t *order, int threads, crl_tree *tree,
+                                           int32_t *counts) {
     int32_t *memory = CRL_NEW(mem, int32_t, graph->n + 3 * (int64_t)tree->count);
     if (!memory) {
         return CARACAL_OUT_OF_MEMORY;
@@ -8169,8 +8772,30 @@ static caracal_status crl_find_update_rows(const crl_memory *mem, const crl_grap
     int32_t *scratch = work.last_row + tree->count;
     crl_for_ranges(threads, tree->count, crl_start_row_lists, &work);
     crl_for_subtrees(threads, tree->count, tree->parent, scratch, crl_list_update_rows, &work);
+    /* A front that shares no entry with its ancestors still needs a row to hang from them by. */
+    for (int32_t front = 0; front < tree->count; front++) {
+        int is_loose = tree->parent[front] >= 0 && work.last_row[front] < 0;
+        if (counts) {
+            counts[front] = next[front] + is_loose;
+        } else if (is_loose) {
+            tree->row[next[front]] = tree->first_pivot[tree->parent[front]];
+        }
+    }
     crl_free(mem, memory);
     return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_count_update_rows(const crl_memory *mem, const crl_graph *graph,
+                                                  int threads, crl_supernodes *supernodes) {
+    crl_tree tree;
+    memset(&tree, 0, sizeof tree);
+    tree.count = supernodes->count;
+    tree.first_pivot = supernodes->first_pivot;
+    tree.parent = supernodes->parent;
+    supernodes->updates = CRL_NEW(mem, int32_t, tree.count);
+    return supernodes->updates ? crl_find_update_rows(mem, graph, supernodes->order, threads, &tree,
+                                                      supernodes->updates)
+                               : CARACAL_OUT_OF_MEMORY;
 }
 
 static void crl_find_positions(void *context, int32_t begin, int32_t end) {
@@ -8189,7 +8814,7 @@ CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_grap
                                            crl_tree *tree) {
     memset(tree, 0, sizeof *tree);
     CRL_TRY(crl_size_fronts(mem, supernodes, threads, tree));
-    CRL_TRY(crl_find_update_rows(mem, graph, supernodes->order, threads, tree));
+    CRL_TRY(crl_find_update_rows(mem, graph, supernodes->order, threads, tree, NULL));
     CRL_TRY(crl_list_children(mem, tree));
     CRL_TRY(crl_insert_collectors(mem, tree));
     tree->position_in_parent =
@@ -9162,102 +9787,6 @@ CRL_INTERNAL void crl_describe_children(const crl_planner *planner) {
     }
 }
 
-/* ======== src/plan/clocks.c ======== */
-/* Vector clocks (Fidge, 1988). */
-/* ======== src/plan/clocks.h ======== */
-/* Vector clocks, which tell the waits that a step needs from those that are implied.
- *
- * Steps are numbered as they are added, each to a lane, within which they run in order. */
-#ifndef CRL_CLOCKS_H
-#define CRL_CLOCKS_H
-
-
-/* In these arrays, -1 is no step. */
-typedef struct crl_clocks {
-    int32_t lanes;
-    int32_t steps;
-    int32_t *lane;   /* of each step */
-    int32_t *last;   /* in each lane */
-    int32_t *needed; /* the last in each lane that the next step needs */
-    int32_t *ended;  /* for each step, the last in each lane that is sure to end before it starts */
-} crl_clocks;
-
-/* Their arrays are the pool's temporaries. */
-CRL_INTERNAL crl_clocks crl_new_clocks(crl_pool *pool, int32_t lanes, int64_t most_steps);
-
-/* The next step must follow this one. */
-CRL_INTERNAL void crl_clocks_need(crl_clocks *clocks, int32_t step);
-/* Whether its needs make the next step follow all that a lane has so far. */
-CRL_INTERNAL int crl_clocks_follow_lane(const crl_clocks *clocks, int32_t lane);
-/* Adds the next step. Lists in `wait` the needs that nothing else implies, and counts them. */
-CRL_INTERNAL int32_t crl_clocks_add(crl_clocks *clocks, int32_t lane, int32_t *wait);
-
-#endif
-/* ======== src/plan/clocks.c, continued ======== */
-
-CRL_INTERNAL crl_clocks crl_new_clocks(crl_pool *pool, int32_t lanes, int64_t most_steps) {
-    crl_clocks clocks;
-    clocks.lanes = lanes;
-    clocks.steps = 0;
-    clocks.lane = CRL_TEMPORARY(pool, int32_t, most_steps);
-    clocks.last = CRL_TEMPORARY(pool, int32_t, lanes);
-    clocks.needed = CRL_TEMPORARY(pool, int32_t, lanes);
-    clocks.ended = CRL_TEMPORARY(pool, int32_t, most_steps * lanes);
-    if (!pool->failed) {
-        crl_fill(clocks.last, lanes, -1);
-        crl_fill(clocks.needed, lanes, -1);
-    }
-    return clocks;
-}
-
-static int32_t *crl_ended_before(const crl_clocks *clocks, int32_t step) {
-    return clocks->ended + (int64_t)step * clocks->lanes;
-}
-
-CRL_INTERNAL void crl_clocks_need(crl_clocks *clocks, int32_t step) {
-    int32_t *needed = &clocks->needed[clocks->lane[step]];
-    *needed = CRL_MAX(*needed, step);
-}
-
-CRL_INTERNAL int crl_clocks_follow_lane(const crl_clocks *clocks, int32_t lane) {
-    int follows = clocks->needed[lane] == clocks->last[lane];
-    for (int32_t other = 0; other < clocks->lanes && !follows; other++) {
-        int32_t needed = clocks->needed[other];
-        follows = needed >= 0 && crl_ended_before(clocks, needed)[lane] == clocks->last[lane];
-    }
-    return follows;
-}
-
-static void crl_learn_ended(const crl_clocks *clocks, int32_t step, int32_t *ended) {
-    const int32_t *known = crl_ended_before(clocks, step);
-    for (int32_t lane = 0; lane < clocks->lanes; lane++) {
-        ended[lane] = CRL_MAX(ended[lane], known[lane]);
-    }
-}
-
-CRL_INTERNAL int32_t crl_clocks_add(crl_clocks *clocks, int32_t lane, int32_t *wait) {
-    int32_t *ended = crl_ended_before(clocks, clocks->steps);
-    int32_t *needed = clocks->needed;
-    int32_t waits = 0;
-    needed[lane] = clocks->last[lane];
-    crl_fill(ended, clocks->lanes, -1);
-    for (int32_t other = 0; other < clocks->lanes; other++) {
-        if (needed[other] >= 0) {
-            crl_learn_ended(clocks, needed[other], ended);
-        }
-    }
-    for (int32_t other = 0; other < clocks->lanes; other++) {
-        if (other != lane && needed[other] > ended[other]) {
-            wait[waits++] = needed[other];
-        }
-        ended[other] = CRL_MAX(ended[other], needed[other]);
-        needed[other] = -1;
-    }
-    clocks->lane[clocks->steps] = lane;
-    clocks->last[lane] = clocks->steps++;
-    return waits;
-}
-
 /* ======== src/plan/launches.c ======== */
 /* The fine schedule: which tasks a level runs, and which of them share a launch.
  *
@@ -9870,6 +10399,350 @@ CRL_INTERNAL int crl_make_room(crl_pool *pool, void *address, int64_t count, int
     return !pool->failed;
 }
 
+/* ======== src/plan/scheduler.c ======== */
+/* List scheduling by critical path (Adam, Chandy and Dickson, 1974), for all kinds of plans.
+ *
+ * A step's priority is its bottom level: the time along the longest path that starts with it.
+ *
+ * Vector clocks (Fidge, 1988) tell the waits that a step needs from those that are implied. Each
+ * device has clocks of its own. A rank sees only the steps that involve its device, so a wait must
+ * not be dropped because of a chain that leads through another device.
+ *
+ * A clock has a lane for each stream of the device, and one for its sends to each receiving stream.
+ * Steps in a lane keep their order both in one process and between ranks. */
+/* ======== src/plan/schedule.h ======== */
+/* A schedule: work and copies on one or more devices, as plain data.
+ *
+ * A DAG is a schedule without streams, in which a step waits for all that it depends on. The list
+ * scheduler turns one into a schedule. */
+#ifndef CRL_SCHEDULE_H
+#define CRL_SCHEDULE_H
+
+
+/* Each device has this many buffers, whose meaning is the user's. */
+enum { CRL_BUFFERS = 8 };
+
+typedef struct crl_address {
+    int32_t device;
+    int32_t buffer;
+    int64_t offset; /* in bytes */
+} crl_address;
+
+enum {
+    CRL_DO_WORK,       /* one of the user's jobs */
+    CRL_DO_NOTHING,    /* a join: it only gathers waits */
+    CRL_DO_FETCH,      /* copies from a device's buffer in host memory to one in its own */
+    CRL_DO_WRITE_BACK, /* the reverse */
+    CRL_DO_SEND        /* copies to another device */
+};
+
+/* A device's streams: CRL_STREAMS for work, and then these. A send is on its receiver's. */
+enum {
+    CRL_FETCH_STREAM = CRL_STREAMS,
+    CRL_WRITE_BACK_STREAM,
+    CRL_FIRST_RECEIVE_STREAM, /* one for each urgency */
+    CRL_DEVICE_STREAMS = CRL_FIRST_RECEIVE_STREAM + (int)CRL_URGENCIES
+};
+
+/* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
+typedef struct crl_cost {
+    double alone;
+    double share;
+} crl_cost;
+
+typedef struct crl_step {
+    int32_t action;
+    int32_t device; /* of its stream */
+    int32_t job;    /* of work; any other step has its number within the DAG here */
+    int32_t urgency;
+    int32_t stream;
+    int32_t first_wait; /* into the schedule's waits: earlier steps that must have ended */
+    int32_t waits;
+    int32_t is_awaited;
+    crl_cost cost;  /* of work */
+    crl_address to; /* these three are a copy's */
+    crl_address from;
+    int64_t bytes;
+} crl_step;
+
+/* Between processes a send is two halves. Each process runs its halves in the schedule's order on
+ * one stream, and a half waits only for those steps that involve its own device. The waits suffice
+ * for that too. */
+typedef struct crl_schedule {
+    int32_t devices;
+    crl_step *step; /* in the order of issue */
+    int64_t steps;
+    int32_t *wait;
+    int64_t waits;
+} crl_schedule;
+
+static inline int crl_step_involves(const crl_step *step, int32_t device) {
+    return step->device == device || (step->action == CRL_DO_SEND && step->from.device == device);
+}
+
+/* A bit for each of a device's streams for work of that urgency. */
+static inline unsigned crl_streams_for(int urgency) {
+    return ((1U << CRL_STREAMS_PER_URGENCY) - 1) << urgency * CRL_STREAMS_PER_URGENCY;
+}
+
+typedef struct crl_scheduler crl_scheduler;
+
+/* A temporary of the pool, or NULL if that has failed. `schedule` starts as zeros, and gets lasting
+ * arrays. `duration` has an item for each step of the DAG. The steps are paced if the caller holds
+ * each back until a model of the hardware has an idle stream for it. */
+CRL_INTERNAL crl_scheduler *crl_new_scheduler(crl_pool *pool, const crl_schedule *dag,
+                                              const double *duration, int is_paced,
+                                              crl_schedule *schedule);
+/* A queue of the DAG's steps is named by its first one, or -1 when empty. The first has the highest
+ * priority, and of those the lowest number. */
+CRL_INTERNAL void crl_enqueue(crl_scheduler *scheduler, int32_t *queue, int32_t step);
+/* Moves a queue's first step to the schedule, where all that it depends on must be. `streams` has a
+ * bit for each stream that it may have. Returns the one that it got. */
+CRL_INTERNAL int crl_issue_first(crl_scheduler *scheduler, int32_t *queue, unsigned streams);
+
+#endif
+/* ======== src/plan/scheduler.c, continued ======== */
+
+/* A step of the DAG. */
+typedef struct crl_ranked {
+    double bottom_level;
+    int32_t child[2]; /* in its queue, which is a skew heap (Sleator and Tarjan, 1986) */
+    int32_t index;    /* in the schedule, once it is there */
+} crl_ranked;
+
+/* A step of the schedule. */
+typedef struct crl_issued {
+    double end; /* an estimate, as if nothing but its stream and its waits held it up */
+    /* The last step in each lane that is sure to have ended before this one starts: on its device,
+     * and then on its sender. */
+    int32_t *ended;
+} crl_issued;
+
+/* In the lanes, steps have their index in the schedule, and -1 is none. */
+struct crl_scheduler {
+    const crl_schedule *dag;
+    const double *duration;
+    int is_paced;
+    crl_schedule *schedule;
+    crl_ranked *node;
+    crl_issued *issued;
+    int32_t lanes;
+    int32_t *last;   /* in each lane, device by device */
+    int32_t *needed; /* likewise: the last that the next step needs */
+    int32_t *unused; /* room for the clocks of the steps to come */
+};
+
+/* ---- Priorities ---- */
+
+/* A step that does nothing goes ahead of all others in its queue, since it costs them nothing. */
+static void crl_rank_steps(const crl_schedule *dag, const double *duration, crl_ranked *node) {
+    for (int64_t s = dag->steps - 1; s >= 0; s--) {
+        const crl_step *step = &dag->step[s];
+        node[s].bottom_level += duration[s];
+        crl_fill(node[s].child, 2, -1);
+        for (int32_t w = step->first_wait; w < step->first_wait + step->waits; w++) {
+            crl_ranked *earlier = &node[dag->wait[w]];
+            earlier->bottom_level = CRL_MAX(earlier->bottom_level, node[s].bottom_level);
+        }
+        if (step->action == CRL_DO_NOTHING) {
+            node[s].bottom_level = DBL_MAX;
+        }
+    }
+}
+
+/* This merges two queues, since a step is the queue of itself and its children. */
+CRL_INTERNAL void crl_enqueue(crl_scheduler *scheduler, int32_t *queue, int32_t step) {
+    crl_ranked *node = scheduler->node;
+    int32_t a = *queue;
+    int32_t b = step;
+    while (a >= 0 && b >= 0) {
+        double lead = node[a].bottom_level - node[b].bottom_level;
+        int32_t head = lead > 0 || (lead == 0 && a < b) ? a : b;
+        b = head == a ? b : a;
+        a = node[head].child[1];
+        node[head].child[1] = node[head].child[0];
+        *queue = head;
+        queue = &node[head].child[0];
+    }
+    *queue = CRL_MAX(a, b);
+}
+
+/* ---- Clocks. A step is in those of the devices that it involves. ---- */
+
+static int crl_leaves_its_sender(const crl_step *step) {
+    return step->action == CRL_DO_SEND && step->from.device != step->device;
+}
+
+static int32_t crl_lane_on(int32_t device, const crl_step *step) {
+    return device == step->device
+               ? step->stream
+               : CRL_DEVICE_STREAMS + step->device * CRL_URGENCIES + step->urgency;
+}
+
+static int32_t *crl_ended_before(const crl_scheduler *scheduler, int32_t device, int32_t index) {
+    int is_sender = device != scheduler->schedule->step[index].device;
+    return scheduler->issued[index].ended + (is_sender ? scheduler->lanes : 0);
+}
+
+/* The receiver's clocks are enough even for two sends between the same devices, since a rank keeps
+ * its halves in order. A dependency that no clocks cover is kept as a wait. */
+static void crl_declare_need(crl_scheduler *scheduler, const crl_step *step, int32_t index) {
+    crl_schedule *schedule = scheduler->schedule;
+    const crl_step *earlier = &schedule->step[index];
+    int asks_sender = crl_leaves_its_sender(step) && !crl_step_involves(earlier, step->device);
+    int32_t device = asks_sender ? step->from.device : step->device;
+    if (crl_step_involves(earlier, device)) {
+        int32_t *needed =
+            &scheduler->needed[device * scheduler->lanes + crl_lane_on(device, earlier)];
+        *needed = CRL_MAX(*needed, index);
+    } else {
+        schedule->wait[schedule->waits++] = index;
+    }
+}
+
+/* Whether its needs make the next step follow all that a stream has so far. */
+static int crl_follows_stream(const crl_scheduler *scheduler, int32_t device, int stream) {
+    const int32_t *needed = &scheduler->needed[(int64_t)device * scheduler->lanes];
+    int32_t last = scheduler->last[device * scheduler->lanes + stream];
+    int follows = needed[stream] == last;
+    for (int32_t lane = 0; lane < scheduler->lanes && !follows; lane++) {
+        follows =
+            needed[lane] >= 0 && crl_ended_before(scheduler, device, needed[lane])[stream] == last;
+    }
+    return follows;
+}
+
+/* Adds a step to a device's clocks, and gives it a wait for each need that nothing else implies. */
+static void crl_add_to_clocks(crl_scheduler *scheduler, int32_t device, int32_t index) {
+    crl_schedule *schedule = scheduler->schedule;
+    int32_t lanes = scheduler->lanes;
+    int32_t own = crl_lane_on(device, &schedule->step[index]);
+    int32_t *last = &scheduler->last[device * lanes + own];
+    int32_t *needed = &scheduler->needed[(int64_t)device * lanes];
+    int32_t *ended = scheduler->unused;
+    scheduler->unused += lanes;
+    needed[own] = *last;
+    *last = index;
+    crl_fill(ended, lanes, -1);
+    for (int32_t source = 0; source < lanes; source++) {
+        const int32_t *known =
+            needed[source] < 0 ? NULL : crl_ended_before(scheduler, device, needed[source]);
+        for (int32_t lane = 0; known && lane < lanes; lane++) {
+            ended[lane] = CRL_MAX(ended[lane], known[lane]);
+        }
+    }
+    for (int32_t lane = 0; lane < lanes; lane++) {
+        if (lane != own && needed[lane] > ended[lane]) {
+            schedule->wait[schedule->waits++] = needed[lane];
+        }
+        ended[lane] = CRL_MAX(ended[lane], needed[lane]);
+        needed[lane] = -1;
+    }
+}
+
+/* ---- Issuing ---- */
+
+static double crl_stream_free_at(const crl_scheduler *scheduler, int32_t device, int stream) {
+    int32_t last = scheduler->last[device * scheduler->lanes + stream];
+    return last < 0 ? 0 : scheduler->issued[last].end;
+}
+
+/* Best is a stream that the step must follow anyway, since its order then costs nothing. Next best
+ * is the one that is free soonest.
+ *
+ * A paced step is offered only idle streams. Of those that it follows it takes the latest, which
+ * saves a wait; and otherwise the one used longest ago, the likeliest to be idle if the model errs.
+ */
+static int crl_choose_stream(const crl_scheduler *scheduler, int32_t device, unsigned streams) {
+    int best = 0;
+    double best_merit = -DBL_MAX;
+    for (int stream = 0; stream < CRL_DEVICE_STREAMS; stream++) {
+        if (!(streams >> stream & 1)) {
+            continue;
+        }
+        int follows = crl_follows_stream(scheduler, device, stream);
+        double merit = follows ? 1 : -crl_stream_free_at(scheduler, device, stream);
+        if (scheduler->is_paced) {
+            int32_t recency = scheduler->last[device * scheduler->lanes + stream] + 1;
+            merit = follows ? recency : -recency;
+        }
+        if (merit > best_merit) {
+            best = stream;
+            best_merit = merit;
+        }
+    }
+    return best;
+}
+
+CRL_INTERNAL int crl_issue_first(crl_scheduler *scheduler, int32_t *queue, unsigned streams) {
+    const crl_schedule *dag = scheduler->dag;
+    crl_schedule *schedule = scheduler->schedule;
+    int32_t first = *queue;
+    crl_ranked *node = &scheduler->node[first];
+    *queue = node->child[0];
+    crl_enqueue(scheduler, queue, node->child[1]);
+
+    node->index = (int32_t)schedule->steps++;
+    crl_issued *issued = &scheduler->issued[node->index];
+    crl_step *step = &schedule->step[node->index];
+    *step = dag->step[first];
+    step->first_wait = (int32_t)schedule->waits;
+    step->is_awaited = 0;
+    for (int32_t w = 0; w < dag->step[first].waits; w++) {
+        int32_t earlier = dag->wait[dag->step[first].first_wait + w];
+        crl_declare_need(scheduler, step, scheduler->node[earlier].index);
+    }
+    step->stream = crl_choose_stream(scheduler, step->device, streams);
+    double start = crl_stream_free_at(scheduler, step->device, step->stream);
+
+    issued->ended = scheduler->unused;
+    crl_add_to_clocks(scheduler, step->device, node->index);
+    if (crl_leaves_its_sender(step)) {
+        crl_add_to_clocks(scheduler, step->from.device, node->index);
+    }
+    step->waits = (int32_t)schedule->waits - step->first_wait;
+    for (int64_t w = step->first_wait; w < schedule->waits; w++) {
+        schedule->step[schedule->wait[w]].is_awaited = 1;
+        start = CRL_MAX(start, scheduler->issued[schedule->wait[w]].end);
+    }
+    issued->end = start + scheduler->duration[first];
+    return step->stream;
+}
+
+CRL_INTERNAL crl_scheduler *crl_new_scheduler(crl_pool *pool, const crl_schedule *dag,
+                                              const double *duration, int is_paced,
+                                              crl_schedule *schedule) {
+    crl_scheduler *scheduler = CRL_TEMPORARY(pool, crl_scheduler, 1);
+    if (!scheduler) {
+        return NULL;
+    }
+    int64_t clocks = dag->steps;
+    for (int64_t s = 0; s < dag->steps; s++) {
+        clocks += crl_leaves_its_sender(&dag->step[s]);
+    }
+    scheduler->dag = dag;
+    scheduler->duration = duration;
+    scheduler->is_paced = is_paced;
+    scheduler->schedule = schedule;
+    scheduler->node = CRL_TEMPORARY(pool, crl_ranked, dag->steps);
+    scheduler->issued = CRL_TEMPORARY(pool, crl_issued, dag->steps);
+    scheduler->lanes = CRL_DEVICE_STREAMS + dag->devices * CRL_URGENCIES;
+    int64_t all_lanes = (int64_t)dag->devices * scheduler->lanes;
+    scheduler->last = CRL_TEMPORARY(pool, int32_t, all_lanes);
+    scheduler->needed = CRL_TEMPORARY(pool, int32_t, all_lanes);
+    scheduler->unused = CRL_TEMPORARY(pool, int32_t, clocks * scheduler->lanes);
+    schedule->devices = dag->devices;
+    schedule->step = CRL_LASTING(pool, crl_step, dag->steps);
+    schedule->wait = CRL_LASTING(pool, int32_t, dag->waits);
+    if (pool->failed) {
+        return NULL;
+    }
+    crl_fill(scheduler->last, all_lanes, -1);
+    crl_fill(scheduler->needed, all_lanes, -1);
+    crl_rank_steps(dag, duration, scheduler->node);
+    return scheduler;
+}
+
 /* ======== src/plan/slots.c ======== */
 /* The slots through which a forward sweep passes sums up the tree. */
 
@@ -9941,146 +10814,48 @@ CRL_INTERNAL void crl_assign_slots(const crl_planner *planner) {
 }
 
 /* ======== src/plan/streams.c ======== */
-/* List scheduling of a plain plan. Launches are taken by falling priority, and each goes on the
- * stream of its urgency where it can start soonest. */
-/* ======== src/plan/priorities.h ======== */
-/* The priorities of list scheduling by critical path (Adam, Chandy and Dickson, 1974). The nodes of
- * a DAG are launches or steps. A node's bottom level is the time along the longest path that starts
- * with it, and the highest goes first. A queue is a skew heap (Sleator and Tarjan, 1986), named by
- * its first node, or -1 when empty. */
-#ifndef CRL_PRIORITIES_H
-#define CRL_PRIORITIES_H
-
-
-typedef struct crl_priority {
-    double bottom_level;
-    int32_t child[2]; /* in its queue */
-} crl_priority;
-
-/* Call it for each node from the last to the first, on an array that starts as zeros. The node
- * takes `time`, and waits for the nodes in wait[first .. first + waits). */
-static inline void crl_rank_node(crl_priority *priority, int32_t node, double time,
-                                 const int32_t *wait, int32_t first, int32_t waits) {
-    priority[node].bottom_level += time;
-    crl_fill(priority[node].child, 2, -1);
-    for (int32_t w = first; w < first + waits; w++) {
-        crl_priority *earlier = &priority[wait[w]];
-        earlier->bottom_level = CRL_MAX(earlier->bottom_level, priority[node].bottom_level);
-    }
-}
-
-/* Adds the queue `b`, which may be a single node, to `queue`. Ties go to the lower number. */
-static inline void crl_enqueue(crl_priority *priority, int32_t *queue, int32_t b) {
-    int32_t a = *queue;
-    while (a >= 0 && b >= 0) {
-        double lead = priority[a].bottom_level - priority[b].bottom_level;
-        int32_t head = lead > 0 || (lead == 0 && a < b) ? a : b;
-        b = head == a ? b : a;
-        a = priority[head].child[1];
-        priority[head].child[1] = priority[head].child[0];
-        *queue = head;
-        queue = &priority[head].child[0];
-    }
-    *queue = CRL_MAX(a, b);
-}
-
-static inline int32_t crl_dequeue(crl_priority *priority, int32_t *queue) {
-    int32_t head = *queue;
-    *queue = priority[head].child[0];
-    crl_enqueue(priority, queue, priority[head].child[1]);
-    return head;
-}
-
-#endif
-/* ======== src/plan/streams.c, continued ======== */
-
-typedef struct crl_scheduler {
-    const crl_plan *plan;
-    crl_launch *launch; /* the new lists */
-    int32_t *wait;
-    int32_t waits;
-    int32_t *new_index;
-    double *end_time; /* this and the next go by new index */
-    crl_clocks clocks;
-} crl_scheduler;
+/* A plain plan's launches are the steps of a schedule on one device. */
 
 /* Rough rates of a current GPU. Only the order that they give to launches matters. */
 static double crl_launch_microseconds(const crl_launch *launch) {
     return 5 + launch->flops / 4e7 + launch->values_moved / 3e5;
 }
 
-static double crl_stream_free_at(const crl_scheduler *scheduler, int stream) {
-    int32_t last = scheduler->clocks.last[stream];
-    return last < 0 ? 0 : scheduler->end_time[last];
-}
-
-/* Best is a stream whose last launch must end first anyway, since its order then costs nothing. */
-static int crl_pick_stream(const crl_scheduler *scheduler, int urgency) {
-    int first = urgency * CRL_STREAMS_PER_URGENCY;
-    int soonest = first;
-    for (int stream = first; stream < first + CRL_STREAMS_PER_URGENCY; stream++) {
-        if (crl_clocks_follow_lane(&scheduler->clocks, stream)) {
-            return stream;
-        }
-        if (crl_stream_free_at(scheduler, stream) < crl_stream_free_at(scheduler, soonest)) {
-            soonest = stream;
-        }
-    }
-    return soonest;
-}
-
-static void crl_schedule_launch(crl_scheduler *scheduler, int32_t old_index, int32_t index) {
-    const crl_launch *old = &scheduler->plan->launch[old_index];
-    const int32_t *old_wait = scheduler->plan->wait;
-    for (int32_t w = old->first_wait; w < old->first_wait + old->waits; w++) {
-        crl_clocks_need(&scheduler->clocks, scheduler->new_index[old_wait[w]]);
-    }
-    crl_launch *launch = &scheduler->launch[index];
-    *launch = *old;
-    launch->stream = crl_pick_stream(scheduler, old->urgency);
-    launch->is_awaited = 0;
-    launch->first_wait = scheduler->waits;
-
-    int32_t *wait = scheduler->wait + scheduler->waits;
-    double start = crl_stream_free_at(scheduler, launch->stream);
-    launch->waits = crl_clocks_add(&scheduler->clocks, launch->stream, wait);
-    for (int32_t w = 0; w < launch->waits; w++) {
-        start = CRL_MAX(start, scheduler->end_time[wait[w]]);
-        scheduler->launch[wait[w]].is_awaited = 1;
-    }
-    scheduler->waits += launch->waits;
-    scheduler->new_index[old_index] = index;
-    scheduler->end_time[index] = start + crl_launch_microseconds(launch);
-}
-
 CRL_INTERNAL void crl_assign_streams(const crl_planner *planner) {
     crl_pool *pool = planner->pool;
     crl_plan *plan = planner->plan;
-    crl_scheduler scheduler;
-    crl_priority *priority = CRL_TEMPORARY(pool, crl_priority, plan->launches);
-    scheduler.plan = plan;
-    scheduler.launch = CRL_LASTING(pool, crl_launch, plan->launches);
-    scheduler.wait = CRL_LASTING(pool, int32_t, plan->waits);
-    scheduler.waits = 0;
-    scheduler.new_index = CRL_TEMPORARY(pool, int32_t, plan->launches);
-    scheduler.end_time = CRL_TEMPORARY(pool, double, plan->launches);
-    scheduler.clocks = crl_new_clocks(pool, CRL_STREAMS, plan->launches);
+    crl_schedule dag = {1, CRL_TEMPORARY(pool, crl_step, plan->launches), plan->launches,
+                        plan->wait, plan->waits};
+    crl_schedule schedule = {0, NULL, 0, NULL, 0};
+    double *duration = CRL_TEMPORARY(pool, double, plan->launches);
+    crl_launch *sorted = CRL_LASTING(pool, crl_launch, plan->launches);
+    for (int32_t l = 0; sorted && l < plan->launches; l++) {
+        dag.step[l].first_wait = plan->launch[l].first_wait;
+        dag.step[l].waits = plan->launch[l].waits;
+        duration[l] = crl_launch_microseconds(&plan->launch[l]);
+    }
+    crl_scheduler *scheduler = crl_new_scheduler(pool, &dag, duration, 0, &schedule);
+    /* A launch has a higher priority than any that waits for it, so all can queue at once. */
     int32_t queue = -1;
-    for (int32_t l = (int32_t)plan->launches - 1; l >= 0 && !pool->failed; l--) {
-        const crl_launch *launch = &plan->launch[l];
-        crl_rank_node(priority, l, crl_launch_microseconds(launch), plan->wait, launch->first_wait,
-                      launch->waits);
-        crl_enqueue(priority, &queue, l);
+    for (int32_t l = 0; scheduler && l < plan->launches; l++) {
+        crl_enqueue(scheduler, &queue, l);
     }
-    /* A launch has a higher priority than any that waits for it, so this order is a legal one. */
-    for (int32_t l = 0; queue >= 0; l++) {
-        crl_schedule_launch(&scheduler, crl_dequeue(priority, &queue), l);
+    while (queue >= 0) {
+        sorted[schedule.steps] = plan->launch[queue];
+        crl_issue_first(scheduler, &queue, crl_streams_for(plan->launch[queue].urgency));
     }
+    for (int64_t l = 0; l < schedule.steps; l++) {
+        sorted[l].stream = schedule.step[l].stream;
+        sorted[l].first_wait = schedule.step[l].first_wait;
+        sorted[l].waits = schedule.step[l].waits;
+        sorted[l].is_awaited = schedule.step[l].is_awaited;
+    }
+    crl_free(pool->mem, schedule.step);
     crl_free(pool->mem, plan->launch);
     crl_free(pool->mem, plan->wait);
-    plan->launch = scheduler.launch;
-    plan->wait = scheduler.wait;
-    plan->waits = scheduler.waits;
+    plan->launch = sorted;
+    plan->wait = schedule.wait;
+    plan->waits = schedule.waits;
 }
 
 /* ======== src/plan/subtrees.c ======== */
@@ -10117,7 +10892,8 @@ static int crl_subtree_fits(const crl_subtree_finder *finder, int32_t f) {
     const crl_planner *planner = finder->planner;
     const crl_front *front = &planner->plan->front[f];
     if (crl_size_class(planner, front) == CRL_SMALL_CLASSES ||
-        (planner->is_top && planner->is_top[f])) {
+        (planner->is_top && planner->is_top[f]) ||
+        !crl_is_in_core(planner->tree, front->first_pivot)) {
         return 0;
     }
     crl_subtree own = crl_size_of_step(front);
@@ -10223,11 +10999,11 @@ CRL_INTERNAL void crl_find_subtrees(const crl_planner *planner, int32_t *subtree
 /* ======== src/plan/sweeps.c ======== */
 /* The tasks of a solve, for the fronts above its subtrees. */
 
-/* Turns each front's subtree into its rank: -1 within a subtree, and otherwise less by one than
- * its parent's. Fronts of one rank never wait for each other. */
+/* Turns each front's subtree into its rank: -1 within a subtree or outside the core, and otherwise
+ * less by one than its parent's. Fronts of one rank never wait for each other. */
 static void crl_rank_fronts(const crl_tree *tree, int32_t *rank) {
     for (int32_t f = tree->count - 1; f >= 0; f--) {
-        if (rank[f] >= 0) {
+        if (rank[f] >= 0 || !crl_is_in_core(tree, tree->first_pivot[f])) {
             rank[f] = -1;
         } else {
             rank[f] = tree->parent[f] < 0 ? tree->count - 1 : rank[tree->parent[f]] - 1;
@@ -10254,10 +11030,10 @@ static int32_t crl_update_rows_a_task(const crl_front *front, int kind) {
                                                                         : (int32_t)CRL_BLOCK;
 }
 
-static void crl_fill_sweep_list(const crl_plan *plan, const int32_t *order, int kind,
-                                crl_sweep_list *list) {
+static void crl_fill_sweep_list(const crl_plan *plan, const int32_t *order, int32_t fronts,
+                                int kind, crl_sweep_list *list) {
     list->tasks = 0;
-    for (int32_t i = 0; i < plan->fronts - plan->sweeps.steps; i++) {
+    for (int32_t i = 0; i < fronts; i++) {
         const crl_front *front = &plan->front[order[i]];
         crl_add_sweep_tasks(list, order[i], 0, front->pivots, CRL_BLOCK);
         if (kind != CRL_BACKWARD) {
@@ -10293,9 +11069,9 @@ CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner) {
     crl_bucket_items(plan->fronts, plan->fronts, rank, first_of_rank, order);
     for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
         crl_sweep_list *list = &sweeps->list[kind];
-        crl_fill_sweep_list(plan, order, kind, list);
+        crl_fill_sweep_list(plan, order, first_of_rank[plan->fronts], kind, list);
         list->task = CRL_LASTING(pool, crl_sweep_task, list->tasks);
-        crl_fill_sweep_list(plan, order, kind, list);
+        crl_fill_sweep_list(plan, order, first_of_rank[plan->fronts], kind, list);
     }
     if (!pool->failed) {
         crl_reverse_sweep_list(&sweeps->list[CRL_BACKWARD]);
@@ -10441,6 +11217,140 @@ CRL_INTERNAL crl_update_task crl_schur_task(const crl_front *front, int32_t f, c
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
 
+/* ======== src/verdict/pivots.h ======== */
+/* What tiny pivots and large multipliers say about A, and about the order of its pivots. */
+#ifndef CRL_PIVOTS_H
+#define CRL_PIVOTS_H
+
+
+/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
+ * scaled matrix is singular to working precision. */
+#define CRL_SINGULAR_PIVOT 100
+
+/* What a factorization notes of each scaled pivot. A zero pivot also counts as replaced, and a
+ * replaced one as small. */
+enum {
+    CRL_ORDINARY_PIVOT,
+    CRL_SMALL_PIVOT,    /* a sign that A may be singular */
+    CRL_REPLACED_PIVOT, /* below the report's `tiny_pivot` */
+    CRL_ZERO_PIVOT,
+    CRL_PIVOT_KINDS
+};
+
+CRL_SHARED double crl_small_pivot(int type) {
+    return crl_is_single(type) ? 1e-5 : 1e-12;
+}
+
+/* Double factors of single values add no rounding to that of the values. */
+static inline double crl_small_pivot_of(int type, int factor_type) {
+    return CRL_MAX(crl_small_pivot(factor_type), 8 * crl_epsilon(type));
+}
+
+/* The least pivot whose reciprocal every kernel can take. */
+CRL_SHARED double crl_least_pivot(int type) {
+    return crl_is_single(type) ? 1e-30 : 1e-150;
+}
+
+CRL_SHARED uint8_t crl_kind_of_pivot(double size, double tiny_pivot, double small_pivot) {
+    if (size < tiny_pivot) {
+        return size == 0 ? CRL_ZERO_PIVOT : CRL_REPLACED_PIVOT;
+    }
+    return size < small_pivot ? CRL_SMALL_PIVOT : CRL_ORDINARY_PIVOT;
+}
+
+/* Threshold pivoting takes a pivot that has this share of its column's largest entry. The second is
+ * for matrices whose entries grow even so. */
+#define CRL_PIVOT_THRESHOLD 0.01
+#define CRL_STRICT_PIVOT_THRESHOLD 0.5
+
+/* A scaled column below this size nearly depends on those before it. If it got a pivot and a later
+ * one were pinned instead, x would be needlessly large. */
+#define CRL_WEAK_COLUMN 1e-2
+
+/* Multipliers, the entries of L, up to this size are as good as a search would make them. */
+#define CRL_HARMLESS_MULTIPLIER 1e3F
+
+/* Above this size, refinement is not likely to make up for them. */
+static inline double crl_hopeless_multiplier(int type) {
+    return 1 / crl_small_pivot(type);
+}
+
+/* A search leaves multipliers that a second one would not improve on. Later values may exceed them
+ * by this factor. */
+#define CRL_MULTIPLIER_MARGIN 10.0
+
+/* The rounding error of an entry of factors in TF32. */
+#define CRL_TF32_EPSILON 1e-3
+
+/* Factors that are exported, or give a determinant, may have lost a third of the digits. */
+static inline double crl_inspected_tolerance(int type) {
+    return pow(crl_epsilon(type), 2.0 / 3);
+}
+
+/* Which pivots a factorization replaces. */
+enum {
+    CRL_REPLACES_ROUNDING, /* those that may be nothing but rounding error */
+    CRL_REPLACES_ZEROS,    /* only those that have no reciprocal */
+    CRL_RAISES_PIVOTS,     /* all that would cost over half of the digits, which perturbs A */
+    /* All small ones become 1. If they are those of a singular A's dependent lines, that pins each
+     * free unknown to zero, and leaves any imbalance of b in the dependent rows' residuals. */
+    CRL_PINS_PIVOTS
+};
+
+/* The size below which a pivot is replaced. In double factors of single values, the zero pivot of a
+ * singular matrix comes out far below the values' epsilon, and would amplify the rounding of b
+ * beyond all bounds. So there every small pivot is replaced. */
+static inline double crl_tiny_pivot(int type, int factor_type, int replaces) {
+    if (replaces == CRL_REPLACES_ZEROS) {
+        return crl_least_pivot(factor_type);
+    }
+    if (replaces == CRL_PINS_PIVOTS) {
+        return crl_small_pivot_of(type, factor_type);
+    }
+    if (replaces == CRL_RAISES_PIVOTS) {
+        return sqrt(crl_epsilon(factor_type));
+    }
+    return crl_is_single(type) && !crl_is_single(factor_type) ? crl_small_pivot(factor_type)
+                                                              : crl_epsilon(factor_type);
+}
+
+/* The sum of one line of A, and the sum of its entries' sizes. */
+typedef struct crl_line_total {
+    crl_number sum;
+    double size;
+} crl_line_total;
+
+static inline void crl_add_to_total(crl_line_total *total, crl_number entry) {
+    total->sum = crl_number_sum(total->sum, entry);
+    total->size += crl_number_size(entry);
+}
+
+/* The lines of a floating part sum to zero, but for rounding. */
+static inline int crl_sums_to_zero(const crl_line_total *line, int type) {
+    return crl_number_size(line->sum) <= 16 * crl_epsilon(type) * line->size;
+}
+
+/* Where a zero pivot can only be a mistake in the input. */
+enum {
+    CRL_NO_PLAIN_CAUSE,
+    CRL_DEPENDENT_LINES, /* among the few of a tiny matrix, other than those of a floating part */
+    CRL_ZERO_LINE
+};
+
+/* For a matrix with a zero pivot. `total` has its rows and then its columns. */
+static inline int crl_plain_cause(const crl_line_total *total, int64_t n, int type) {
+    int floats = 0;
+    for (int64_t line = 0; line < CRL_SIDES * n; line++) {
+        if (total[line].size == 0) {
+            return CRL_ZERO_LINE;
+        }
+        floats |= crl_sums_to_zero(&total[line], type);
+    }
+    return n <= CRL_BLOCK && !floats ? CRL_DEPENDENT_LINES : CRL_NO_PLAIN_CAUSE;
+}
+
+#endif
+/* ======== src/verdict/report.h, continued ======== */
 
 enum {
     CRL_STAGE_ITERATE,     /* corrects x */
@@ -10503,8 +11413,11 @@ enum {
 typedef struct crl_column_state {
     double shortfall; /* of the best x so far: its errors over their tolerances */
     double backward_error;
-    double change;   /* of x in the last pass, relative to x */
-    double residual; /* of the best x, relative to b */
+    double change;          /* of x in the last pass, relative to x */
+    double last_correction; /* the same, but it is kept when measuring starts */
+    double fall;            /* that correction over the one before it, or 1 */
+    double residual;        /* of the best x, relative to b */
+    double least_imbalance; /* of the singular rows; 0 if small pivots amplify each other */
     int32_t status;
     int32_t cause;
     int32_t phase;
@@ -10531,8 +11444,12 @@ typedef struct crl_verdict {
 /* The part of a report that the host reads. */
 typedef struct crl_outcome {
     crl_verdict last;
-    crl_verdict first_failure; /* since the host cleared it */
-    int32_t replaced_pivots;
+    crl_verdict first_failure;       /* since the host cleared it */
+    int32_t pivots[CRL_PIVOT_KINDS]; /* of the last factorization, from CRL_SMALL_PIVOT on */
+    float largest_multiplier;        /* or 0 if all are harmless */
+    int32_t are_pivots_poor;         /* some were replaced, or have hopeless multipliers */
+    int32_t is_perturbed;            /* replacing them has changed A by more than its rounding */
+    int32_t is_pinned;               /* they were replaced as CRL_PINS_PIVOTS says */
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
     int32_t stage;      /* of the next pass */
     int32_t sets_rhs;   /* it does not just solve for the residual that the last one left */
@@ -10552,29 +11469,21 @@ typedef struct crl_probe_result {
     double size;            /* CRL_NORM_PROBE */
 } crl_probe_result;
 
-/* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
-typedef struct crl_correction {
-    int32_t rank;        /* 0 when there is none for the present factors */
-    int32_t *line[2];    /* [rank] the pivots' rows, by K's columns; their columns, by K's rows */
-    crl_number *factors; /* [rank rank] L, D and U, by columns */
-    crl_number *work;    /* [rank CRL_WIDE] */
-} crl_correction;
-
-/* All zero at first, but for tiny_pivot. Each verdict clears what it has used. */
+/* All zero at first, but for the four limits. Each verdict clears what it has used. */
 typedef struct crl_report {
     crl_outcome outcome;
-    double tiny_pivot; /* a scaled pivot below this is replaced */
-    int32_t replaced_so_far;
+    double tiny_pivot;          /* a scaled pivot below this is replaced */
+    double small_pivot;         /* and one below this is a sign that A may be singular */
+    double rounding;            /* of A's values; a pivot is replaced by no less */
+    double hopeless_multiplier; /* refinement is not likely to make up for a larger one */
+    int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
+    float largest_multiplier_so_far;
     int32_t not_finite_entry; /* one more than such an entry's index, or 0 */
     int32_t tickets[2];       /* hand out the tasks of the sweeps */
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
     crl_probe_result probe[CRL_SIDES];
-    crl_correction correction;
 } crl_report;
-
-/* The ways to apply the inverse of one set of values. */
-enum { CRL_SWEEP_PLAIN = 1, CRL_SWEEP_CORRECTED, CRL_SWEEP_REGULARIZED, CRL_SWEEP_ON_HOST };
 
 /* What the host tells the verdict about one pass. */
 typedef struct crl_pass {
@@ -10590,26 +11499,32 @@ typedef struct crl_pass {
     int32_t is_checked;
     int32_t first_column; /* of those in hand, among the caller's */
     int32_t columns;
-    int32_t sweep;           /* CRL_SWEEP_PLAIN, ... */
-    int32_t uses_gmres;      /* with that sweep as its preconditioner */
+    int32_t uses_gmres;      /* with the sweep as its preconditioner */
     int32_t is_suspect;      /* the host has seen a sign that A is singular */
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
+    int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
 } crl_pass;
 
 CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {
-    return 2 * pass->sweep + pass->uses_gmres;
+    return 1 + pass->uses_gmres;
 }
 
-/* Whether the sweep leaves replaced pivots as they are. */
-CRL_SHARED int crl_is_uncorrected(const crl_report *report, const crl_pass *pass) {
-    return report->outcome.replaced_pivots > 0 && pass->sweep != CRL_SWEEP_ON_HOST &&
-           (pass->sweep == CRL_SWEEP_PLAIN || report->correction.rank == 0);
+CRL_SHARED int crl_pins_pivots(const crl_report *report) {
+    return report->tiny_pivot == report->small_pivot;
+}
+
+/* No row is exchanged for an entry below this, so that a pinned column keeps its dependent row. */
+CRL_SHARED double crl_ignored_entry(const crl_report *report) {
+    return crl_pins_pivots(report) ? report->small_pivot : 0;
+}
+
+CRL_SHARED double crl_substitute_pivot(const crl_report *report) {
+    return crl_pins_pivots(report) ? 1 : CRL_MAX(report->tiny_pivot, report->rounding);
 }
 
 /* Whether a pass applies A's own inverse, but for rounding. */
 CRL_SHARED int crl_inverts_a(const crl_report *report, const crl_pass *pass) {
-    return !pass->uses_gmres && pass->sweep != CRL_SWEEP_REGULARIZED &&
-           !crl_is_uncorrected(report, pass);
+    return !pass->uses_gmres && !report->outcome.is_perturbed;
 }
 
 /* Whether the next pass corrects x and takes its residual. */
@@ -10756,7 +11671,11 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
         report->norm[CRL_NORM_B][column] != 0) {
         verdict.componentwise = crl_componentwise_error(
             row, report->norm[CRL_NORM_SCALED_X][column], report->norm[CRL_NORM_X][column]);
-        verdict.doubt = CRL_ROW_LOOSE;
+        /* Pinned factors get no other excuse for a row where the true x is zero. */
+        int is_harmless =
+            report->outcome.is_pinned &&
+            !crl_hides_load(report, column, row, row->residual, crl_straining_share(pass->type));
+        verdict.doubt = is_harmless ? CRL_ROW_CLEAR : CRL_ROW_LOOSE;
         return verdict;
     }
     double noise = crl_noise_of_row(row, pass->type);
@@ -10788,23 +11707,34 @@ CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
     }
 }
 
-/* Replaced pivots are a failure until the host has corrected for them. */
+/* Poor pivots are a failure until the host has reviewed them. */
 CRL_SHARED void crl_judge_factors(crl_report *report) {
+    crl_outcome *outcome = &report->outcome;
+    int32_t pivots = 0;
+    for (int kind = CRL_ZERO_PIVOT; kind > CRL_ORDINARY_PIVOT; kind--) {
+        pivots += report->pivots_so_far[kind];
+        outcome->pivots[kind] = pivots;
+        report->pivots_so_far[kind] = 0;
+    }
+    outcome->largest_multiplier = report->largest_multiplier_so_far;
+    outcome->are_pivots_poor = outcome->pivots[CRL_REPLACED_PIVOT] > 0 ||
+                               outcome->largest_multiplier > report->hopeless_multiplier;
+    outcome->is_perturbed =
+        outcome->pivots[CRL_REPLACED_PIVOT] > 0 && report->tiny_pivot > report->rounding;
+    outcome->is_pinned = outcome->is_perturbed && crl_pins_pivots(report);
     crl_verdict verdict = crl_no_verdict();
     verdict.phase = CRL_IN_FACTOR;
     verdict.index = report->not_finite_entry - 1;
     if (report->not_finite_entry > 0) {
         verdict.status = CARACAL_NOT_FINITE;
-    } else if (report->replaced_so_far > 0) {
+    } else if (outcome->are_pivots_poor) {
         verdict.status = CARACAL_INACCURATE;
     }
-    report->outcome.last = verdict;
-    report->outcome.replaced_pivots = report->replaced_so_far;
-    crl_note_failure(&report->outcome);
-    report->outcome.factorizations++;
-    report->outcome.has_no_factors = verdict.status < 0;
-    report->correction.rank = 0;
-    report->replaced_so_far = 0;
+    outcome->last = verdict;
+    crl_note_failure(outcome);
+    outcome->factorizations++;
+    outcome->has_no_factors = verdict.status < 0;
+    report->largest_multiplier_so_far = 0;
     report->not_finite_entry = 0;
     report->probe[CRL_L].method = 0;
     report->probe[CRL_U].method = 0;
@@ -10889,6 +11819,11 @@ CRL_SHARED void crl_leave_unproven(crl_column_state *state) {
     state->cause = CRL_CAUSE_UNPROVEN;
 }
 
+CRL_SHARED void crl_find_unbalanced(crl_column_state *state) {
+    state->status = CARACAL_ILL_CONDITIONED;
+    state->cause = CRL_CAUSE_UNBALANCED;
+}
+
 /* Keeps this pass's x if it meets the tolerances or is the best so far. Returns its shortfall. */
 CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
                                    const crl_pass *pass) {
@@ -10918,10 +11853,8 @@ CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
  * precision, rounding can leave a zero pivot so large that there is no sign. */
 CRL_SHARED int crl_looks_singular(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
-    /* Pivots that stay replaced amplify nothing. */
-    int has_corrected_pivots =
-        report->outcome.replaced_pivots > 0 && !crl_is_uncorrected(report, pass);
-    return crl_is_single(pass->type) || pass->is_suspect || has_corrected_pivots ||
+    return crl_is_single(pass->type) || pass->is_suspect ||
+           report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ||
            crl_scaled_x_outgrows_b(norm, pass->type, 10 * crl_straining_share(pass->type));
 }
 
@@ -10930,10 +11863,25 @@ CRL_SHARED int crl_is_slight_change(double change, const crl_pass *pass) {
 }
 
 /* Factors of a changed matrix can lose a part of x so thoroughly that no later step sees it. So can
- * the correction of replaced pivots, under the scales of other values. */
+ * small pivots, under the scales of other values. */
 CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pass *pass) {
-    return pass->sweep != CRL_SWEEP_REGULARIZED &&
-           (pass->has_best_pivots || (report->outcome.replaced_pivots == 0 && !pass->uses_gmres));
+    int has_small_pivots = report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
+    return !report->outcome.is_perturbed &&
+           (pass->has_best_pivots || (!has_small_pivots && !pass->uses_gmres));
+}
+
+/* Pinned factors leave an imbalance of b in the residual. A slight one that the rows' noise hides
+ * still makes x drift. Nothing can be told of an x so large that it drowns a load. */
+CRL_SHARED int32_t crl_phase_when_pinned(crl_column_state *state, const double *norm,
+                                         const crl_pass *pass) {
+    double share = crl_is_single(pass->type) ? 1e-3 : 1e-7;
+    if (state->doubt >= CRL_ROW_DROWNED || state->residual > share ||
+        crl_scaled_x_outgrows_b(norm, pass->type, share)) {
+        crl_leave_unproven(state);
+        return CRL_DONE;
+    }
+    state->change = HUGE_VAL;
+    return state->doubt == CRL_ROW_CLEAR ? CRL_DONE : CRL_MEASURING;
 }
 
 /* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
@@ -10949,10 +11897,20 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         crl_leave_unproven(state);
         return CRL_DONE;
     }
+    if (report->outcome.is_pinned) {
+        return crl_phase_when_pinned(state, norm, pass);
+    }
     int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
     state->needs_measuring =
         is_unsettled || (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
     return state->doubt >= least_doubt ? CRL_WAITING : CRL_DONE;
+}
+
+/* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
+ */
+CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pass) {
+    return !state->is_balanced && state->change <= CRL_SOME_DIGITS && state->fall < 1e-6 &&
+           crl_is_slight_change(state->change * state->fall, pass);
 }
 
 /* x has converged once its corrections are rounding errors, or are small and still falling fast.
@@ -10964,7 +11922,10 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     int is_falling = state->change < 0.9 * last_change;
     int is_falling_fast = last_change < 1 && state->change < 0.1 * last_change;
     int has_converged =
+        (!is_loose && crl_has_plunged(state, pass)) ||
         state->change <= 8 * crl_epsilon(pass->type) ||
+        (report->outcome.is_pinned && state->doubt < CRL_ROW_DROWNED &&
+         state->change <= CRL_SOME_DIGITS) ||
         (is_falling_fast && crl_is_slight_change(state->change, pass)) ||
         (pass->is_last && is_falling && !is_loose && state->change <= CRL_SOME_DIGITS);
     if (state->status == CARACAL_OK && has_converged &&
@@ -10979,6 +11940,13 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     }
     crl_leave_unproven(state);
     return CRL_DONE;
+}
+
+/* Small pivots can make x so large that b is lost even in twice the precision. It then converges,
+ * but to a null vector. */
+CRL_SHARED int crl_outgrows_measuring(const crl_report *report, const double *norm, int type) {
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 &&
+           crl_scaled_x_outgrows_b(norm, type, 1e-2 / crl_epsilon(type));
 }
 
 CRL_SHARED void crl_clear_norms_of_b(crl_report *report, int column) {
@@ -11000,12 +11968,14 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     double last_change = state->change;
     double shortfall = crl_weigh_errors(state, norm, pass);
     state->change = is_first ? 1 : crl_relative_change(norm);
+    state->fall = state->sweeps > 1 ? state->change / state->last_correction : 1;
+    state->last_correction = state->change;
     state->doubt = (int32_t)norm[CRL_NORM_DOUBT];
     state->sweeps++;
     if (report->outcome.has_no_factors) {
         state->status = CARACAL_OUT_OF_ORDER;
     } else if (!pass->is_checked && state->status == CARACAL_OK &&
-               crl_is_uncorrected(report, pass)) {
+               report->outcome.are_pivots_poor) {
         state->status = CARACAL_INACCURATE;
     }
     if (!pass->is_checked || state->status < 0) {
@@ -11015,6 +11985,10 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     if (state->rescaling > 0) {
         crl_clear_norms_of_b(report, column);
         return CRL_RESCALING;
+    }
+    if (state->phase == CRL_MEASURING && crl_outgrows_measuring(report, norm, pass->type)) {
+        crl_leave_unproven(state);
+        return CRL_DONE;
     }
     if (state->phase == CRL_MEASURING) {
         return crl_phase_after_measuring(report, state, pass, last_change);
@@ -11069,13 +12043,24 @@ CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
     return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.04 : 1.001);
 }
 
+/* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
+ * varies from row to row even where x is nothing else. Growth in single factors can hide their
+ * small pivots, so there a close call is left to double ones. */
+CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *norm,
+                                     const crl_pass *pass) {
+    double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
+           (!pass->may_widen || spread > 30);
+}
+
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
  * x that lies outside the null space. */
-CRL_SHARED int crl_loads_cancel(const double *norm, int type) {
-    double slight = crl_is_single(type) ? 1e-4 : 1e-12;
-    double most = crl_is_single(type) ? 2e-2 : 1e-5;
+CRL_SHARED int crl_loads_cancel(const crl_report *report, const double *norm,
+                                const crl_pass *pass) {
+    double slight = crl_is_single(pass->type) ? 1e-4 : 1e-12;
+    double most = crl_is_single(pass->type) ? 2e-2 : 1e-5;
     double imbalance = norm[CRL_NORM_IMBALANCE];
-    return imbalance <= slight || (imbalance <= most && !crl_is_nearly_null(norm, type));
+    return imbalance <= slight || (imbalance <= most && crl_is_more_than_null(report, norm, pass));
 }
 
 /* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
@@ -11088,17 +12073,19 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
            state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
 }
 
-CRL_SHARED int crl_has_small_residual(const crl_column_state *state, const crl_pass *pass) {
-    return state->residual <= (crl_is_single(pass->type) ? 1e-2 : 1e-9);
+CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
+                                      const crl_pass *pass) {
+    double in_single = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen ? 1e-3 : 1e-2;
+    return state->residual <= (crl_is_single(pass->type) ? in_single : 1e-9);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
  * x is more than one of them, and the imbalance accounts for it: that bounds the error of x's
  * smoothest part. */
-CRL_SHARED int crl_is_moderate(const crl_column_state *state, const double *norm,
-                               const crl_pass *pass) {
-    return crl_has_small_residual(state, pass) ||
-           (!crl_is_nearly_null(norm, pass->type) &&
+CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state *state,
+                               const double *norm, const crl_pass *pass) {
+    return crl_has_small_residual(report, state, pass) ||
+           (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
 
@@ -11106,19 +12093,21 @@ CRL_SHARED int crl_is_moderate(const crl_column_state *state, const double *norm
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
                                   const double *norm, const crl_pass *pass) {
     int is_balanced =
-        crl_inverts_a(report, pass) &&
-        (crl_loads_cancel(norm, pass->type) || crl_loads_miss_null_space(state, norm, pass->type));
+        crl_inverts_a(report, pass) && (crl_loads_cancel(report, norm, pass) ||
+                                        crl_loads_miss_null_space(state, norm, pass->type));
+    int is_blurred = report->probe[pass->side].size * pass->factor_error > 1e4;
+    state->least_imbalance = is_blurred ? 0 : 1 / norm[CRL_NORM_INVERSE_IMBALANCE];
     int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
     if (!is_balanced && report->probe[pass->side].is_stable) {
-        state->status = CARACAL_ILL_CONDITIONED;
-        state->cause = CRL_CAUSE_UNBALANCED;
-    } else if (!is_balanced || !is_excused || !crl_is_moderate(state, norm, pass)) {
+        crl_find_unbalanced(state);
+    } else if (!is_balanced || !is_excused || !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
     state->is_balanced = state->status == CARACAL_OK;
-    state->phase =
-        state->is_balanced && !crl_has_small_residual(state, pass) ? CRL_MEASURING : CRL_DONE;
+    state->phase = state->is_balanced && !crl_has_small_residual(report, state, pass)
+                       ? CRL_MEASURING
+                       : CRL_DONE;
     state->change = HUGE_VAL;
 }
 
@@ -11138,11 +12127,16 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->sweeps = 0;
         state->exponent = 0;
         state->is_balanced = 0;
+        state->least_imbalance = 0;
     }
     state->improved = 0;
     int32_t stage = report->outcome.stage;
     if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
         state->phase = crl_judge_iterate(report, column, norm, pass);
+        if (report->outcome.is_pinned && state->phase == CRL_DONE && state->status > CARACAL_OK &&
+            state->cause != CRL_CAUSE_UNDERFLOW) {
+            crl_find_unbalanced(state);
+        }
     } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
         crl_judge_balance(report, state, norm, pass);
     } else if (stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE && column == 0) {
@@ -11238,6 +12232,308 @@ CRL_SHARED void crl_judge_pass(crl_report *report, const crl_pass *pass) {
 
 #endif
 /* ======== src/execute/executor.h, continued ======== */
+/* ======== src/execute/search.h ======== */
+/* The search for pivots, as an executor sees it: a multifrontal elimination with threshold pivoting
+ * and delayed pivots (Duff and Reid, 1983) that keeps no factors, only the order that it took.
+ *
+ * A front is one square matrix, by columns. Its candidates come first: its own pivots, and then
+ * those that its children delayed. It is worked on in rounds of up to CRL_BLOCK candidates:
+ *
+ *     choose   finds the pivots among them, and factors their block
+ *     move     puts the rows and columns that are left behind the pivots
+ *     solve    appends the pivots' columns of L and rows of U to the two panels
+ *     update   subtracts them from the near lines; the far ones wait until the panels are flushed
+ *
+ * A pass gives each remaining candidate one round. Those that fail every pass are delayed. */
+#ifndef CRL_SEARCH_H
+#define CRL_SEARCH_H
+
+
+enum {
+    CRL_PANEL_DEPTH = 256, /* the most columns in a panel */
+    CRL_MOST_PASSES = 4,   /* of a front that can delay */
+    CRL_MOST_MOVES = 2 * CRL_BLOCK
+};
+
+/* A root cannot delay, so it asks for less with each pass that stalls. */
+enum {
+    CRL_ON_DIAGONAL,    /* 1 x 1 and 2 x 2 pivots only, which keep a symmetric pattern */
+    CRL_OFF_DIAGONAL,   /* any entry of a column that is not weak */
+    CRL_IN_WEAK_COLUMN, /* or not negligible, the largest first */
+    CRL_IN_ANY_COLUMN,  /* what is left is rounding error, or zero */
+    CRL_GIVEN_UP        /* or it is not a number */
+};
+
+/* A position gets the row and the column that were at these. */
+typedef struct crl_line_move {
+    int32_t to;
+    int32_t from[CRL_SIDES];
+} crl_line_move;
+
+typedef struct crl_search_front {
+    int64_t at;    /* offsets into the store */
+    int64_t panel; /* side L's, with the front's `ld`; side U's follows */
+    int64_t block; /* the round's pivots as L U, with reciprocals on the diagonal */
+    int32_t ld;
+    int32_t order;
+    int32_t candidates;
+    int32_t own; /* of the candidates */
+    int32_t first_pivot;
+    int32_t first_child;
+    int32_t children;
+    int32_t first_candidate; /* into the batch's lines and moves */
+    int32_t first_part;
+    int32_t is_root;
+
+    /* The rest is zero at first, but for `freedom`. */
+    int32_t freedom; /* CRL_ON_DIAGONAL, ... */
+    int32_t eliminated;
+    int32_t next; /* the first candidate that this pass has not tried */
+    int32_t passes;
+    int32_t eliminated_before_pass;
+    int32_t near_end; /* a multiple of CRL_TILE; a tile is far if it lies beyond this both ways */
+    int32_t depth;    /* of the panels */
+    int32_t accepted; /* in the last round, as are the next two */
+    int32_t moves;
+    int32_t flushes;
+    int32_t negligible; /* pivots that had nothing to choose from */
+    int32_t is_done;
+} crl_search_front;
+
+/* What is left of a child's front: its delayed candidates, and then its update rows. */
+typedef struct crl_search_child {
+    int64_t at;
+    int32_t ld;
+    int32_t delayed;
+    int32_t updates;
+    int32_t first_row;     /* into position_in_parent */
+    int32_t first_delayed; /* the position that the delayed ones take in the parent */
+} crl_search_child;
+
+/* Fronts that do not depend on each other. All arrays are in the executor's memory. */
+typedef struct crl_search_batch {
+    double threshold; /* a pivot is at least this share of its column's largest entry */
+    /* Pivots are taken by their size, and never in pairs. That bounds a block's rows of U as well,
+     * which its inverse needs where A is badly scaled. */
+    int32_t is_strict;
+    double weak;        /* a column of smaller entries waits for the root, to reveal the rank */
+    double negligible;  /* one of still smaller entries comes last, and counts as dependent */
+    int32_t many_weak;  /* so many weak ones in one round are taken where they are */
+    double least_pivot; /* a smaller one eliminates nothing */
+    /* These are the executor's own: see crl_resident. */
+    int32_t type;
+    int32_t n;
+    void *store;
+    const void *scaled;
+    crl_arrowheads arrowheads;
+    const int32_t *position_in_parent;
+
+    crl_search_front *front;
+    const crl_search_child *child;
+    int32_t *line; /* the row and the column at each candidate's position, side by side */
+    crl_line_move *move;
+    const int32_t *front_of_part; /* a part is CRL_TILE lines of a front */
+    int32_t fronts;
+    int32_t parts;
+    int32_t largest_order;
+    int32_t assembles; /* before the first round */
+    int32_t rounds;    /* an executor may run more, but no fewer */
+} crl_search_batch;
+
+CRL_SHARED int32_t crl_parts_of(const crl_search_front *front) {
+    return CRL_CEIL_DIV(front->order, CRL_TILE);
+}
+
+CRL_SHARED int32_t crl_panel_depth(const crl_search_front *front) {
+    return CRL_MIN(front->candidates, CRL_PANEL_DEPTH);
+}
+
+/* Column `col` of one side's panel. */
+CRL_SHARED int64_t crl_search_panel(const crl_search_front *front, int side, int32_t col) {
+    return front->panel + (int64_t)(side * crl_panel_depth(front) + col) * front->ld;
+}
+
+/* The delayed candidates lie between a front's own pivots and its update rows. */
+CRL_SHARED int32_t crl_search_position(const crl_search_front *front, int32_t position) {
+    return position < front->own ? position : position + front->candidates - front->own;
+}
+
+/* The position in the parent of a line of what is left of a child. */
+CRL_SHARED int32_t crl_position_above(const crl_search_batch *batch, const crl_search_front *front,
+                                      const crl_search_child *child, int32_t line) {
+    if (line < child->delayed) {
+        return child->first_delayed + line;
+    }
+    return crl_search_position(front,
+                               batch->position_in_parent[child->first_row + line - child->delayed]);
+}
+
+/* The update of the whole front that a tile at that row and column takes after this round. */
+CRL_SHARED crl_update_task crl_search_update(const crl_search_front *front, int32_t row,
+                                             int32_t col) {
+    crl_update_task task;
+    memset(&task, 0, sizeof task);
+    int is_far = CRL_MIN(row, col) >= front->near_end;
+    task.depth = !is_far ? front->accepted : front->flushes ? front->depth : 0;
+    task.start = CRL_KEEP_UPDATE;
+    task.target = front->at;
+    task.left = crl_search_panel(front, CRL_L, front->depth - task.depth);
+    task.right = crl_search_panel(front, CRL_U, front->depth - task.depth);
+    task.target_ld = front->ld;
+    task.source_ld = front->ld;
+    return task;
+}
+
+/* ---- From one round to the next ---- */
+
+CRL_SHARED int crl_fits_one_round(const crl_search_front *front) {
+    return front->candidates - front->eliminated <= CRL_BLOCK;
+}
+
+/* A later pass takes half as many candidates a round, and with each the row that suits it best. */
+CRL_SHARED int crl_seeks_partners(const crl_search_front *front) {
+    return front->passes > 0 && !crl_fits_one_round(front);
+}
+
+CRL_SHARED int32_t crl_first_tried(const crl_search_front *front) {
+    return crl_fits_one_round(front) && front->passes > 0 ? front->eliminated : front->next;
+}
+
+CRL_SHARED int32_t crl_tried_count(const crl_search_front *front) {
+    int32_t most = crl_seeks_partners(front) ? CRL_BLOCK / 2 : CRL_BLOCK;
+    return CRL_MIN(front->candidates - crl_first_tried(front), most);
+}
+
+CRL_SHARED void crl_end_pass(crl_search_front *front, int has_tried_all_together) {
+    int32_t left = front->candidates - front->eliminated;
+    int32_t progress = front->eliminated - front->eliminated_before_pass;
+    int32_t least_progress = front->freedom == CRL_ON_DIAGONAL ? left / 8 : 0;
+    int stalls = has_tried_all_together || (front->passes > 0 && progress <= least_progress);
+    front->passes++;
+    front->next = front->eliminated;
+    front->eliminated_before_pass = front->eliminated;
+    if (front->is_root) {
+        front->freedom += stalls;
+        front->is_done = left == 0 || front->freedom == CRL_GIVEN_UP;
+    } else {
+        front->is_done = left == 0 || stalls || front->passes == CRL_MOST_PASSES;
+    }
+}
+
+/* Takes in a round that has found that many pivots. */
+CRL_SHARED void crl_end_round(crl_search_front *front, int32_t accepted) {
+    int32_t tried = crl_tried_count(front);
+    int has_tried_all_together = tried == front->candidates - front->eliminated;
+    int32_t tried_end = crl_first_tried(front) + tried;
+    if (front->flushes || front->near_end == 0) {
+        int32_t reach = CRL_MIN(front->next + CRL_PANEL_DEPTH, front->candidates);
+        front->near_end = CRL_MAX(front->near_end, CRL_ROUND_UP(reach, CRL_TILE));
+        front->depth = 0;
+    }
+    front->accepted = accepted;
+    front->eliminated += accepted;
+    front->depth += accepted;
+    front->next = CRL_MAX(tried_end, front->eliminated);
+    if (front->next == front->candidates) {
+        crl_end_pass(front, has_tried_all_together);
+    }
+    front->flushes = front->is_done || front->next == front->near_end ||
+                     front->depth + CRL_BLOCK > CRL_PANEL_DEPTH;
+}
+
+/* ---- Moving lines ---- */
+
+/* Lists the moves that follow a round. `from` has the rows and the columns that it tried, paired
+ * anew, with the pivots first. The pivots leave; the lines in their way fill the gaps. */
+CRL_SHARED int32_t crl_list_moves(int32_t first, int32_t accepted, int32_t tried,
+                                  const int32_t (*from)[CRL_BLOCK], crl_line_move *move) {
+    int32_t end = first + accepted;
+    int32_t moves = 0;
+    uint32_t is_tried = 0; /* a bit for each position in the pivots' way */
+    for (int32_t j = 0; j < tried; j++) {
+        is_tried |= from[CRL_U][j] < end ? 1U << (from[CRL_U][j] - first) : 0;
+    }
+    int32_t gap = 0;
+    for (int32_t j = 0; j < tried + accepted; j++) {
+        int32_t in_way = first + j - tried;
+        crl_line_move next = {first + j, {in_way, in_way}};
+        if (j < tried) {
+            next.from[CRL_L] = from[CRL_L][j];
+            next.from[CRL_U] = from[CRL_U][j];
+        } else if (is_tried >> (j - tried) & 1U) {
+            continue;
+        }
+        if (j >= accepted && next.from[CRL_U] >= end) {
+            next.to = next.from[CRL_U];
+        } else if (j >= accepted) {
+            while (from[CRL_U][gap] < end) {
+                gap++;
+            }
+            next.to = from[CRL_U][gap++];
+        }
+        if (next.to != next.from[CRL_L] || next.to != next.from[CRL_U]) {
+            move[moves++] = next;
+        }
+    }
+    return moves;
+}
+
+CRL_SHARED void crl_move_labels(const crl_search_batch *batch, const crl_search_front *front,
+                                int side) {
+    const crl_line_move *move = batch->move + front->first_candidate;
+    int32_t *line = batch->line + (int64_t)CRL_SIDES * front->first_candidate + side;
+    int32_t held[CRL_MOST_MOVES];
+    for (int32_t m = 0; m < front->moves; m++) {
+        held[m] = line[(int64_t)CRL_SIDES * move[m].from[side]];
+    }
+    for (int32_t m = 0; m < front->moves; m++) {
+        line[(int64_t)CRL_SIDES * move[m].to] = held[m];
+    }
+}
+
+/* ---- Choosing ---- */
+
+/* Of the diagonal entries with this share of their column's largest, the first is taken. The best
+ * with the second share is still taken without a look at pairs. */
+#define CRL_AMPLE_PIVOT 0.25F
+#define CRL_FAIR_PIVOT 0.05F
+
+/* Grows with the score, and of equal ones prefers the first slot. No score gives 0. */
+CRL_SHARED uint32_t crl_slot_key(float score, int32_t slot) {
+    uint32_t bits = 0;
+    memcpy(&bits, &score, sizeof bits);
+    return score > 0 ? (bits | (CRL_BLOCK - 1)) - (uint32_t)slot : 0;
+}
+
+CRL_SHARED int32_t crl_slot_of_key(uint32_t key) {
+    return key == 0 ? -1 : (int32_t)(~key % CRL_BLOCK);
+}
+
+/* With so many weak columns in one round, delaying them would cost too much fill. */
+enum { CRL_MANY_WEAK = CRL_BLOCK / 2 };
+
+/* The rows outside a round's block enter its threshold test as CRL_BLOCK sums with random weights.
+ * Elimination treats a sum like any row, so it keeps telling the size of its terms (Duersch and Gu,
+ * 2017, use such a sketch to choose the pivots of QR). A few rows are taken as they are. */
+CRL_SHARED float crl_sketch_weight(int32_t row) {
+    uint32_t bits = (uint32_t)row * 0x9e3779b1U;
+    bits = (bits ^ bits >> 15) * 0x2c1b3c6dU;
+    bits ^= bits >> 13;
+    float size = 0.75F + (float)(bits >> 16) / (1 << 17);
+    return bits & 0x100U ? size : -size;
+}
+
+enum { CRL_SINGLE_PIVOT, CRL_PIVOT_PAIR, CRL_CROSS_PIVOT };
+
+/* The best pivot that one column offers. Its partner is the block's row with the largest entry. */
+typedef struct crl_offer {
+    float score; /* about the inverse of the largest multiplier, or 0 */
+    int32_t kind;
+    int32_t partner;
+} crl_offer;
+
+#endif
+/* ======== src/execute/executor.h, continued ======== */
 
 /* A row is exchanged only when another's entry is more than this many times its own, as a power of
  * two. Exchanges are dear, and a matching has put large entries on the diagonal. */
@@ -11262,24 +12558,27 @@ CRL_SHARED float crl_nearest_tf32(float value) {
 /* What all sets of values with one pattern share. No kernel writes it. */
 typedef struct crl_structure {
     int32_t type;        /* of `matrix`, b and x */
-    int32_t factor_type; /* of `scaled`, `store` and `pivot_change`; single in mixed precision */
+    int32_t factor_type; /* of `scaled` and `store`; it may be in the other precision */
     /* Panels round the rows that they solve to TF32, so tensor cores multiply them exactly. The
      * factors are then off by one rounding an entry, and not by one for each term of its sum. */
     int32_t uses_tf32;
     crl_system system;
-    crl_tree tree; /* `row` and `position_in_parent` only */
+    crl_tree tree; /* `row`, `position_in_parent` and the core's bounds only */
     crl_plan plan; /* without its levels, launches and waits */
+    /* For a block triangular form, on the lead. */
+    int32_t *level_start;  /* see crl_blocks */
+    int32_t *front_of_row; /* among the sweeps' fronts, or -1 in the core */
 } crl_structure;
 
 /* The arrays of one set of values. The factors are those of diag(scale[CRL_L]) A
- * diag(scale[CRL_U]), plus pivot_change[j] in row pivot_row[j] of column j. */
+ * diag(scale[CRL_U]), but for the pivots that were replaced. Column j's is in row pivot_row[j]. */
 typedef struct crl_values {
     void *matrix; /* A's values, by rows */
     void *scaled; /* scaled, by arrowheads */
     void *store;
     double *scale[CRL_SIDES]; /* powers of two */
     int32_t *pivot_row;
-    void *pivot_change; /* zero, except where a tiny pivot was replaced by 1 */
+    uint8_t *pivot_kind; /* CRL_ORDINARY_PIVOT, ... */
     crl_report *report;
     void *probe;              /* scaled; see verdict/examination.h */
     uint8_t *is_singular_row; /* as the probe has found */
@@ -11291,7 +12590,7 @@ typedef struct crl_resident {
     crl_values values;
 } crl_resident;
 
-CRL_SHARED int crl_is_mixed(const crl_structure *structure) {
+CRL_SHARED int crl_converts_values(const crl_structure *structure) {
     return structure->factor_type != structure->type;
 }
 
@@ -11307,9 +12606,10 @@ typedef struct crl_vectors {
     void *y;     /* after the forward sweep */
     void *z;     /* after the backward sweep */
     void *slots; /* see crl_sweeps; the packet rows follow them */
-    /* In mixed precision a sweep gets these for r and z, which are then one array. */
-    void *single_r;
-    void *single_z;
+    /* A sweep gets these for r and z. They differ from those if the factors' type does, and in
+     * mixed precision r and z are one array. */
+    void *swept_r;
+    void *swept_z;
 } crl_vectors;
 
 /* `lines` runs of `bytes` each, between any two memories. */
@@ -11348,10 +12648,8 @@ typedef struct crl_hooks {
     const struct crl_transport_ops *transport;
     const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
     uint64_t shuffle_seed;
-    int without_graph;    /* the GPU's launches are enqueued one by one */
-    int one_stream;       /* and all on one stream */
-    int prefers_cusolver; /* see crl_dense_setup */
-    int is_uncompressed;  /* see crl_product_request */
+    int without_graph; /* the GPU's launches are enqueued one by one */
+    int one_stream;    /* and all on one stream */
 } crl_hooks;
 
 typedef struct crl_setup {
@@ -11363,6 +12661,14 @@ typedef struct crl_setup {
 } crl_setup;
 
 enum { CRL_FORWARD_SWEEP = 1, CRL_BACKWARD_SWEEP = 2, CRL_BOTH_SWEEPS = 3 };
+
+/* Levels of a block triangular form, upward from the first, or downward for a transpose. Each is
+ * cut into shares that are solved side by side, so a run of several levels has only one. */
+typedef struct crl_level_run {
+    int32_t first;
+    int32_t levels;
+    int32_t shares;
+} crl_level_run;
 
 /* Where an array is, the host's places first. "This" GPU is the calling thread's current one. */
 enum { CRL_IN_PAGEABLE_MEMORY, CRL_IN_PINNED_MEMORY, CRL_ON_THIS_GPU, CRL_ON_OTHER_GPU };
@@ -11410,6 +12716,8 @@ typedef struct crl_executor {
     void (*load)(void *context, const crl_vectors *v, const caracal_dense *b); /* sets b and r */
     /* Forward, y from r; backward, z from y. Either direction can run alone. */
     void (*sweep)(void *context, const crl_vectors *v, int directions);
+    /* Takes the couplings out of r in those levels, and solves their small blocks for z. */
+    void (*solve_levels)(void *context, const crl_vectors *v, const crl_level_run *run);
     void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass);  /* x from z */
     void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
     /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */
@@ -11424,12 +12732,15 @@ typedef struct crl_executor {
     /* Enqueues an operation that is not part of a plain factorization or solve. */
     void (*run_auxiliary)(void *context, const crl_auxiliary *job);
 
+    /* Enqueues rounds of a search for pivots. They overwrite the store. */
+    void (*search)(void *context, const crl_search_batch *batch);
+
     /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. Kernels that
      * were compiled with CARACAL_CORE_ONLY leave them NULL. */
 
     /* launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
     void (*run_launch)(void *context, const crl_launch *launch, void *stream);
-    /* Counts the replaced pivots, of which other devices may have made some, and judges. */
+    /* Counts the small pivots, of which other devices may have made some, and judges. */
     void (*judge_factors)(void *context);
     /* A segment goes backward once for each time that it has gone forward. */
     void (*sweep_segment)(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
@@ -11528,7 +12839,7 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void);
 /* ======== src/cpu/cpu.c, continued ======== */
 
 /* ======== src/execute/auxiliary.h ======== */
-/* The operations behind the Woodbury correction, GMRES, the determinant and mixed precision. They
+/* The operations behind GMRES, the determinant and mixed precision. They
  * take little of the time, so both executors share this one source: the CPU loops over the items
  * that the GPU gives to threads. Every output has one writer and one order of summation. */
 #ifndef CRL_AUXILIARY_H
@@ -11539,28 +12850,19 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void);
 enum { CRL_MOST_TERMS = 41 };
 
 enum {
-    CRL_AUX_SEED,       /* r = unit vectors at the rows of replaced pivots, from `first` on */
-    CRL_AUX_GATHER,     /* those columns of the correction's matrix, from z */
-    CRL_AUX_DIAGONAL,   /* target = the diagonal of inv(U) */
-    CRL_AUX_REGULARIZE, /* raises the diagonal of `scaled` to `kept`; sets target's int if so */
-    CRL_AUX_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
-    CRL_AUX_PROJECT,    /* sums = the shares of each term's inner product with target */
-    CRL_AUX_COMBINE,    /* target = kept target + the terms times their weights */
-    CRL_AUX_TO_SINGLE,  /* single_r from r */
-    CRL_AUX_TO_DOUBLE,  /* z from single_z */
-    /* An item of the rest is shared among the lanes of a thread block. */
-    CRL_AUX_PIVOT,     /* chooses pivot `first` of the correction's matrix, and divides by it */
-    CRL_AUX_ELIMINATE, /* subtracts its column from the later ones */
-    CRL_AUX_COMPENSATE /* adds to r what makes the next sweep undo the replaced pivots */
+    CRL_AUX_DIAGONAL,  /* target = the diagonal of inv(U), in the factors' type */
+    CRL_AUX_MULTIPLY,  /* target = the scaled matrix, or its transpose, times z */
+    CRL_AUX_PROJECT,   /* sums = the shares of each term's inner product with target */
+    CRL_AUX_COMBINE,   /* target = kept target + the terms times their weights */
+    CRL_AUX_TO_SWEEP,  /* swept_r from r */
+    CRL_AUX_FROM_SWEEP /* z from swept_z */
 };
 
 struct crl_auxiliary {
     int32_t kind;
-    int32_t first;
-    int32_t count;  /* of columns, or of terms */
+    int32_t count;  /* of terms */
     int32_t shares; /* into which each inner product is split */
     crl_vectors v;
-    crl_correction correction; /* the one that is being built */
     void *target;
     const void *terms; /* vectors of n values, one after another */
     crl_number *sums;
@@ -11568,26 +12870,13 @@ struct crl_auxiliary {
     crl_number weight[CRL_MOST_TERMS];
 };
 
-CRL_SHARED int crl_aux_has_lanes(const crl_auxiliary *job) {
-    return job->kind >= CRL_AUX_PIVOT;
-}
-
 CRL_SHARED int64_t crl_aux_items(const crl_resident *resident, const crl_auxiliary *job) {
     switch (job->kind) {
-    case CRL_AUX_SEED:
-    case CRL_AUX_TO_SINGLE:
-    case CRL_AUX_TO_DOUBLE:
+    case CRL_AUX_TO_SWEEP:
+    case CRL_AUX_FROM_SWEEP:
         return (int64_t)resident->structure.system.n * job->v.width;
-    case CRL_AUX_GATHER:
-        return (int64_t)job->correction.rank * job->count;
     case CRL_AUX_DIAGONAL:
         return resident->structure.plan.fronts;
-    case CRL_AUX_PIVOT:
-        return 1;
-    case CRL_AUX_ELIMINATE:
-        return job->correction.rank - job->first - 1;
-    case CRL_AUX_COMPENSATE:
-        return job->count;
     case CRL_AUX_PROJECT:
         return (int64_t)job->shares * job->count;
     default:
@@ -11595,33 +12884,9 @@ CRL_SHARED int64_t crl_aux_items(const crl_resident *resident, const crl_auxilia
     }
 }
 
-CRL_SHARED void crl_aux_seed(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
-    int64_t column = item % job->v.width;
-    int is_one = column < job->count &&
-                 job->correction.line[CRL_L][job->first + column] == item / job->v.width;
-    crl_number_put(resident->structure.type, job->v.r, item, crl_number_of(is_one, 0));
-    if (item == 0) {
-        crl_unsettle(&resident->values.report->outcome);
-    }
-}
-
-CRL_SHARED void crl_aux_gather(const crl_resident *resident, const crl_auxiliary *job,
-                               int64_t item) {
-    int type = resident->structure.type;
-    int64_t rank = job->correction.rank;
-    int64_t row = job->correction.line[CRL_U][item % rank];
-    crl_number entry =
-        crl_number_scaled(crl_number_at(type, job->v.z, row * job->v.width + item / rank), -1);
-    if (item % rank == job->first + item / rank) {
-        crl_number change = crl_number_at(type, resident->values.pivot_change, row);
-        entry = crl_number_sum(entry, crl_number_quotient(crl_number_of(1, 0), change));
-    }
-    job->correction.factors[job->first * rank + item] = entry;
-}
-
 CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxiliary *job,
                                  int64_t item) {
-    int type = resident->structure.type;
+    int type = resident->structure.factor_type;
     const crl_front *front = &resident->structure.plan.front[item];
     for (int32_t j = 0; j < front->pivots; j++) {
         int32_t block = j - j % CRL_BLOCK;
@@ -11629,28 +12894,6 @@ CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxilia
                      (int64_t)(j - block) * (crl_sweep_rows(front, block) + 1);
         crl_number_put(type, job->target, front->first_pivot + j,
                        crl_number_at(type, resident->values.store, at));
-    }
-}
-
-/* It starts from the unscaled matrix, so a floor of 0 undoes it. Zeros stay as they are. */
-CRL_SHARED void crl_aux_regularize(const crl_resident *resident, const crl_auxiliary *job,
-                                   int64_t row) {
-    int type = resident->structure.type;
-    const crl_lines *rows = &resident->structure.system.lines[CRL_L];
-    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
-        if (rows->index[p] != row) {
-            continue;
-        }
-        crl_number entry = crl_number_scaled(crl_number_at(type, resident->values.matrix, p),
-                                             resident->values.scale[CRL_L][row] *
-                                                 resident->values.scale[CRL_U][row]);
-        double size = crl_number_size(entry);
-        if (size >= DBL_MIN && size < job->kept) {
-            entry = crl_number_scaled(entry, job->kept / size);
-            *(int32_t *)job->target = 1;
-        }
-        crl_number_put(type, resident->values.scaled,
-                       resident->structure.system.arrowheads.of_entry[p], entry);
     }
 }
 
@@ -11700,8 +12943,8 @@ CRL_SHARED void crl_aux_combine(const crl_resident *resident, const crl_auxiliar
     crl_number_put(type, job->target, row, sum);
 }
 
-/* Single vectors are divided by the size of their right-hand side, which keeps every residual of
- * the refinement well within a float's range. */
+/* Single vectors for double values are divided by the size of their right-hand side, which keeps
+ * every residual of the refinement well within a float's range. */
 CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliary *job,
                                 int64_t item) {
     int type = resident->structure.type;
@@ -11713,31 +12956,21 @@ CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliar
         resident->values.report->norm[CRL_NORM_SCALED_B][v->width == 1 ? 0 : item % CRL_WIDE];
     int32_t stage = resident->values.report->outcome.stage;
     int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
-    double unit = is_probing ? 1 : CRL_MAX(size, DBL_MIN);
-    if (job->kind == CRL_AUX_TO_SINGLE) {
+    double unit = is_probing || crl_is_single(type) ? 1 : CRL_MAX(size, DBL_MIN);
+    if (job->kind == CRL_AUX_TO_SWEEP) {
         crl_number r = crl_number_at(type, v->r, item);
-        crl_number_put(resident->structure.factor_type, v->single_r, item,
+        crl_number_put(resident->structure.factor_type, v->swept_r, item,
                        crl_number_scaled(r, 1 / unit));
     } else {
-        crl_number z = crl_number_at(resident->structure.factor_type, v->single_z, item);
+        crl_number z = crl_number_at(resident->structure.factor_type, v->swept_z, item);
         crl_number_put(type, v->z, item, crl_number_scaled(z, unit));
     }
 }
 
-/* One item of an operation without lanes. */
 CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
     switch (job->kind) {
-    case CRL_AUX_SEED:
-        crl_aux_seed(resident, job, item);
-        break;
-    case CRL_AUX_GATHER:
-        crl_aux_gather(resident, job, item);
-        break;
     case CRL_AUX_DIAGONAL:
         crl_aux_diagonal(resident, job, item);
-        break;
-    case CRL_AUX_REGULARIZE:
-        crl_aux_regularize(resident, job, item);
         break;
     case CRL_AUX_MULTIPLY:
         crl_aux_multiply(resident, job, item);
@@ -11745,159 +12978,12 @@ CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *
     case CRL_AUX_PROJECT:
         crl_aux_project(resident, job, item);
         break;
-    case CRL_AUX_TO_SINGLE:
-    case CRL_AUX_TO_DOUBLE:
+    case CRL_AUX_TO_SWEEP:
+    case CRL_AUX_FROM_SWEEP:
         crl_aux_convert(resident, job, item);
         break;
     default:
         crl_aux_combine(resident, job, item);
-    }
-}
-
-CRL_SHARED void crl_aux_barrier(void) {
-#ifdef __CUDA_ARCH__
-    __syncthreads();
-#endif
-}
-
-/* The row of the largest entry from the diagonal down in column k, or of a NaN. Up to 32 lanes
- * search a share each, and leave their results at the start of `work`. */
-CRL_SHARED int32_t crl_aux_find_pivot(const crl_correction *correction, int32_t k, int32_t lane,
-                                      int32_t lanes) {
-    const crl_number *column = correction->factors + (int64_t)k * correction->rank;
-    int32_t shares = CRL_MIN(CRL_MIN(lanes, 32), correction->rank - k);
-    int32_t *found = (int32_t *)correction->work;
-    if (lane < shares) {
-        int32_t best = k + lane;
-        for (int32_t i = best + shares; i < correction->rank; i += shares) {
-            best = crl_number_size(column[i]) <= crl_number_size(column[best]) ? best : i;
-        }
-        found[lane] = best;
-    }
-    crl_aux_barrier();
-    int32_t best = found[0];
-    for (int32_t share = 1; share < shares; share++) {
-        int32_t i = found[share];
-        best = crl_number_size(column[i]) <= crl_number_size(column[best]) ? best : i;
-    }
-    crl_aux_barrier();
-    return best;
-}
-
-/* Where elimination leaves each pivot, negated if rows were exchanged for it. */
-CRL_SHARED crl_number *crl_correction_pivots(const crl_correction *correction) {
-    return correction->work + correction->rank;
-}
-
-/* Step k of P K = L D U with partial pivoting, where L and U have unit diagonals. The step before
- * still needed its row undivided, so this one divides it.
- *
- * A pivot below `least` is only rounding error, and D gets `least` in its place. That keeps the
- * solutions of a singular system moderate. The list of pivots has the true one. */
-CRL_SHARED void crl_aux_pivot(const crl_correction *correction, int32_t k, double least,
-                              int32_t lane, int32_t lanes) {
-    int64_t rank = correction->rank;
-    crl_number *a = correction->factors;
-    int32_t best = crl_aux_find_pivot(correction, k, lane, lanes);
-    for (int64_t j = lane; best != k && j < rank; j += lanes) {
-        crl_number held = a[k + j * rank];
-        a[k + j * rank] = a[best + j * rank];
-        a[best + j * rank] = held;
-    }
-    crl_aux_barrier();
-    crl_number found = a[k + k * rank];
-    crl_number pivot = crl_number_size(found) < least ? crl_number_of(least, 0) : found;
-    crl_aux_barrier();
-    if (lane == 0) {
-        a[k + k * rank] = pivot;
-        int32_t held = correction->line[CRL_U][k];
-        correction->line[CRL_U][k] = correction->line[CRL_U][best];
-        correction->line[CRL_U][best] = held;
-        crl_correction_pivots(correction)[k] = crl_number_scaled(found, best == k ? 1 : -1);
-    }
-    for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
-        a[i + k * rank] = crl_number_quotient(a[i + k * rank], pivot);
-    }
-    for (int64_t j = k + lane; k > 0 && j < rank; j += lanes) {
-        a[k - 1 + j * rank] = crl_number_quotient(a[k - 1 + j * rank], a[(k - 1) * (rank + 1)]);
-    }
-}
-
-/* Replaced pivots that lie far apart often do not affect each other, and their factor is zero. */
-CRL_SHARED void crl_aux_eliminate(const crl_correction *correction, int32_t k, int64_t item,
-                                  int32_t lane, int32_t lanes) {
-    int64_t rank = correction->rank;
-    const crl_number *column = correction->factors + k * rank;
-    crl_number *later = correction->factors + (k + 1 + item) * rank;
-    crl_number factor = later[k];
-    if (crl_number_size(factor) == 0) {
-        return;
-    }
-    for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
-        later[i] = crl_number_less(later[i], column[i], factor);
-    }
-}
-
-/* Solves with the correction's matrix or its transpose, in place. Substitution keeps the residual
- * small however ill-conditioned the matrix is, which a product with its inverse would not. */
-CRL_SHARED void crl_aux_substitute(const crl_correction *correction, int side, crl_number *y,
-                                   int32_t lane, int32_t lanes) {
-    int32_t rank = correction->rank;
-    int64_t down = side == CRL_L ? 1 : rank;
-    int64_t across = side == CRL_L ? rank : 1;
-    for (int32_t j = 0; j < rank; j++) {
-        crl_aux_barrier();
-        for (int32_t i = j + 1 + lane; i < rank; i += lanes) {
-            y[i] = crl_number_less(y[i], correction->factors[i * down + j * across], y[j]);
-        }
-    }
-    crl_aux_barrier();
-    for (int32_t i = lane; i < rank; i += lanes) {
-        y[i] = crl_number_quotient(y[i], correction->factors[i * (down + across)]);
-    }
-    for (int32_t j = rank - 1; j >= 0; j--) {
-        crl_aux_barrier();
-        for (int32_t i = lane; i < j; i += lanes) {
-            y[i] = crl_number_less(y[i], correction->factors[i * down + j * across], y[j]);
-        }
-    }
-    crl_aux_barrier();
-}
-
-/* One right-hand side, shared among `lanes` threads. The correction is the report's as it stands
- * when this runs, so a replayed graph never applies one of earlier factors. */
-CRL_SHARED void crl_aux_compensate(const crl_resident *resident, const crl_vectors *v,
-                                   int64_t column, int32_t lane, int32_t lanes) {
-    int type = resident->structure.type;
-    crl_correction correction = resident->values.report->correction;
-    if (correction.rank == 0 || resident->values.report->outcome.is_settled) {
-        return;
-    }
-    crl_number *y = correction.work + column * correction.rank;
-    for (int32_t i = lane; i < correction.rank; i += lanes) {
-        int64_t row = correction.line[!v->side][i];
-        y[i] = crl_number_at(type, v->z, row * v->width + column);
-    }
-    crl_aux_substitute(&correction, v->side, y, lane, lanes);
-    for (int32_t i = lane; i < correction.rank; i += lanes) {
-        int64_t at = (int64_t)correction.line[v->side][i] * v->width + column;
-        crl_number_put(type, v->r, at, crl_number_sum(crl_number_at(type, v->r, at), y[i]));
-    }
-}
-
-/* One lane's part in an item of an operation with lanes. */
-CRL_SHARED void crl_aux_lane(const crl_resident *resident, const crl_auxiliary *job, int64_t item,
-                             int32_t lane, int32_t lanes) {
-    switch (job->kind) {
-    case CRL_AUX_PIVOT:
-        crl_aux_pivot(&job->correction, job->first, crl_epsilon(resident->structure.type), lane,
-                      lanes);
-        break;
-    case CRL_AUX_ELIMINATE:
-        crl_aux_eliminate(&job->correction, job->first, item, lane, lanes);
-        break;
-    default:
-        crl_aux_compensate(resident, &job->v, item, lane, lanes);
     }
 }
 
@@ -12182,8 +13268,8 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
         crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
         row->is_singular = 0;
     } else if (stage == CRL_STAGE_CONTRACTION && !report->probe[pass->side].inverts_a) {
-        /* Such a method also makes small corrections when it stalls, so only the residual counts.
-         */
+        /* GMRES and perturbed factors also make small corrections when they stall, so only the
+         * residual counts. */
         crl_line_product corrected = crl_join_products(row->with_known, row->with_z);
         row->is_singular = !(crl_number_size(crl_probe_residual(row, &corrected)) <= 1e-4);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
@@ -12279,6 +13365,11 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
 
 #endif
 /* ======== src/cpu/cpu.c, continued ======== */
+/* ======== src/cpu/search.h ======== */
+/* The CPU's part in the search for pivots. */
+#ifndef CRL_CPU_SEARCH_H
+#define CRL_CPU_SEARCH_H
+
 /* ======== src/cpu/context.h ======== */
 /* What the CPU executor's typed routines share. */
 #ifndef CRL_CPU_CONTEXT_H
@@ -12392,6 +13483,19 @@ enum {
     CRL_CPU_RUN = 512    /* entries of a line that are summed apart */
 };
 
+/* A step with fewer flops and values than this is not worth waking the threads for. */
+#define CRL_CPU_PARALLEL_WORK 2e5
+
+/* The phases of a search for pivots. */
+enum {
+    CRL_ASSEMBLING,
+    CRL_CHOOSING,
+    CRL_MOVING_ROWS,
+    CRL_MOVING_COLUMNS,
+    CRL_SOLVING,
+    CRL_UPDATING
+};
+
 /* One line's residuals, and what they are judged by. Sums are in double for every type. */
 typedef struct crl_line_sums {
     double re[CRL_WIDE];
@@ -12418,10 +13522,13 @@ typedef struct crl_cpu_routines {
     void (*run_block)(const crl_cpu *cpu, const crl_launch *launch, int32_t block, int32_t grain,
                       int worker);
     void (*gemm)(const crl_cpu *cpu, const crl_update_task *task); /* NULL without a BLAS */
-    int32_t (*count_replaced)(const crl_resident *resident);
+    void (*search_lines)(const crl_cpu *cpu, const crl_search_batch *batch, crl_search_front *front,
+                         int phase, crl_range lines, int worker);
     void (*load)(const crl_resident *resident, const crl_vectors *v, const caracal_dense *b);
     void (*sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int32_t front, int is_backward,
                         int worker);
+    void (*solve_levels)(const crl_resident *resident, const crl_vectors *v, crl_level_run run,
+                         int32_t share);
     void (*correct)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
     void (*residual)(const crl_resident *resident, const crl_vectors *v, const crl_pass *pass);
     void (*extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column);
@@ -12444,6 +13551,11 @@ struct crl_cpu {
 
 static inline void *crl_cpu_scratch(const crl_cpu *cpu, int worker) {
     return cpu->scratch + (size_t)worker * cpu->scratch_bytes;
+}
+
+/* Every type's workspace for factoring starts with this. */
+static inline double *crl_largest_multiplier_of(const crl_cpu *cpu, int worker) {
+    return (double *)crl_cpu_scratch(cpu, worker);
 }
 
 /* Calls function(arguments, v->width) with the width as a constant. That puts one column's numbers
@@ -12471,6 +13583,12 @@ static inline double crl_modulus(double re, double im) {
 }
 
 #endif
+/* ======== src/cpu/search.h, continued ======== */
+
+/* The executor's `search`. */
+CRL_INTERNAL void crl_search_on_cpu(void *context, const crl_search_batch *batch);
+
+#endif
 /* ======== src/cpu/cpu.c, continued ======== */
 
 #include <stdio.h>
@@ -12479,6 +13597,18 @@ static inline double crl_modulus(double re, double im) {
 #define CRL_QUOTED(text) #text
 #define CRL_EXPANDED_AND_QUOTED(macro) CRL_QUOTED(macro)
 #define CRL_SYMBOL_PREFIX CRL_EXPANDED_AND_QUOTED(__USER_LABEL_PREFIX__)
+
+/* In the routines that the GPU shares, a team is one thread. */
+#define CRL_TEAMWORK static inline
+#define CRL_MEMBER 0
+#define CRL_GROUP_SIZE 1
+#define CRL_GROUP 0
+#define CRL_GROUPS 1
+#define CRL_GROUP_MAX(key) (key)
+#define CRL_ANY_OF_TEAM(is_so) (is_so)
+#define CRL_OVERLAP_LOADS
+#define CRL_AWAIT_GROUP() ((void)0)
+#define CRL_AWAIT_TEAM() ((void)0)
 
 #define CRL_TYPED(name) crl_d_##name
 #define CRL_REAL double
@@ -12639,8 +13769,8 @@ typedef struct {
      * reciprocal. Before it they are those of -diag(U) inv(U) and of inv(L). */
     CRL_T lower[CRL_BLOCK][CRL_BLOCK];
     CRL_T upper[CRL_BLOCK][CRL_BLOCK];
-    CRL_T change[CRL_BLOCK];
-    int32_t row[CRL_BLOCK]; /* the row of D that became each pivot's */
+    uint8_t kind[CRL_BLOCK]; /* of each pivot */
+    int32_t row[CRL_BLOCK];  /* the row of D that became each pivot's */
     int32_t pivots;
     int32_t order;
     int32_t ld; /* of `rest`: whole vectors */
@@ -13184,6 +14314,580 @@ static const CRL_TYPED(kernels) *const
 };
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/execute/search_lines.inc ======== */
+/* Assembling a front of the search and moving its lines, on one value type.
+ *
+ * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
+ * includer defines how a team of threads shares the work. On the CPU a team is one thread.
+ *   CRL_TEAMWORK                what starts a function
+ *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
+ *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
+ *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
+ *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
+ *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
+
+CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
+                                            const crl_search_front *front) {
+    return (CRL_T *)batch->store + front->at;
+}
+
+/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t first,
+                                         int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    const int32_t *start = batch->arrowheads.start + (int64_t)side * batch->n + front->first_pivot;
+    int32_t pivot_end = CRL_MIN(end, front->own);
+    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
+         tile += CRL_TILE) {
+        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
+        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
+             a += CRL_GROUPS * CRL_GROUP_SIZE) {
+            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
+            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
+            int64_t col = side == CRL_L ? pivot : along;
+            if (col >= first && col < end) {
+                values[(side == CRL_L ? along : pivot) + col * front->ld] =
+                    ((const CRL_T *)batch->scaled)[a];
+            }
+        }
+    }
+}
+
+/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
+ * fall in [first, end). */
+CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
+                                         const crl_search_front *front,
+                                         const crl_search_child *child, int32_t line,
+                                         int32_t line_end, int32_t first, int32_t end) {
+    for (int32_t high = line_end; first > 0 && line < high;) {
+        int32_t middle = line + (high - line) / 2;
+        int is_before = crl_position_above(batch, front, child, middle) < first;
+        line = is_before ? middle + 1 : line;
+        high = is_before ? high : middle;
+    }
+    const int32_t *position = batch->position_in_parent + child->first_row;
+    const crl_search_front shape = *front; /* a copy, which no store can change */
+    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
+        int64_t col = crl_position_above(batch, front, child, line);
+        if (col >= end) {
+            return;
+        }
+        const CRL_T *CRL_RESTRICT from =
+            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
+        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
+        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
+            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
+        }
+        from += child->delayed;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
+            int32_t row = crl_search_position(&shape, position[i]);
+            to[row] = CRL_TYPED(add)(to[row], from[i]);
+        }
+    }
+}
+
+/* The team is the only writer of the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
+                                              const crl_search_front *front, int32_t first,
+                                              int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int64_t stop = (int64_t)end * front->ld;
+    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
+         e += CRL_GROUPS * CRL_GROUP_SIZE) {
+        values[e] = CRL_TYPED(make)(0, 0);
+    }
+    CRL_AWAIT_TEAM();
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(set_entries)(batch, front, side, first, end);
+    }
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_search_child child = batch->child[front->first_child + c];
+        int32_t lines = child.delayed + child.updates;
+        CRL_AWAIT_TEAM();
+        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
+        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
+    }
+}
+
+/* Makes the round's moves of one side within one line across them: rows move within a column. */
+CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t line) {
+    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
+    int64_t step = side == CRL_L ? 1 : front->ld;
+    CRL_T *values =
+        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
+    CRL_T held[CRL_MOST_MOVES];
+    int32_t moves = front->moves;
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        held[m] = values[move[m].from[side] * step];
+    }
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        values[move[m].to * step] = held[m];
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/execute/search_choice.inc ======== */
+/* Choosing one round's pivots, on one value type. See search_lines.inc for how threads share it.
+ *
+ * A pivot on the diagonal comes first. Next is a pair: the two entries of a 2 x 2 block that lie
+ * off its diagonal, tested as a whole (Duff and Reid, 1983). Neither changes the pattern of the
+ * fronts below, and a symmetric factorization needs no other. A cross pivot is any other entry. */
+
+/* The round's candidates, and below them the sketch of the other rows. Slot s holds a row, and the
+ * column that is paired with it. Rows change places, but columns stay where they are. */
+typedef struct {
+    CRL_T column[CRL_BLOCK][2 * CRL_BLOCK + 1];
+    double largest[CRL_BLOCK]; /* of each column, in the rows that are left */
+    crl_offer offer[CRL_BLOCK];
+    int32_t column_in[CRL_BLOCK];
+    int32_t from[CRL_SIDES][CRL_BLOCK]; /* each slot's row and column in the front */
+    double best_size[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t best_row[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t tried;
+    int32_t rows;
+} CRL_TYPED(choice);
+
+/* Each thread finds the largest entry among its share of the candidates' rows. */
+CRL_TEAMWORK void CRL_TYPED(seek_partners)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    for (int32_t c = CRL_GROUP; c < crl_tried_count(front); c += CRL_GROUPS) {
+        int32_t best = crl_first_tried(front) + c;
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)best * front->ld;
+        double best_size = 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = front->eliminated + CRL_MEMBER; i < front->candidates;
+             i += CRL_GROUP_SIZE) {
+            double size = CRL_TYPED(size)(column[i]);
+            best = size > best_size ? i : best;
+            best_size = size > best_size ? size : best_size;
+        }
+        choice->best_size[c][CRL_MEMBER] = best_size;
+        choice->best_row[c][CRL_MEMBER] = best;
+    }
+}
+
+/* For one thread. */
+CRL_TEAMWORK void CRL_TYPED(list_tried)(const crl_search_front *front, CRL_TYPED(choice) * choice) {
+    int32_t *line = choice->from[CRL_U];
+    int32_t count = crl_tried_count(front);
+    int32_t first = crl_first_tried(front);
+    for (int32_t c = 0; c < count; c++) {
+        line[c] = first + c;
+    }
+    int32_t tried = count;
+    for (int32_t c = 0; crl_seeks_partners(front) && c < count; c++) {
+        int32_t lane = 0;
+        for (int32_t other = 1; other < CRL_GROUP_SIZE; other++) {
+            lane = choice->best_size[c][other] > choice->best_size[c][lane] ? other : lane;
+        }
+        int32_t slot = 0;
+        line[tried] = choice->best_row[c][lane];
+        while (line[slot] != line[tried]) {
+            slot++;
+        }
+        tried += slot == tried;
+    }
+    int32_t outside = front->order - front->eliminated - count;
+    choice->tried = tried;
+    choice->rows = tried + CRL_MIN(outside, CRL_BLOCK);
+}
+
+/* One sum of the sketch. It runs over the rows before and after the candidates that are in turn. A
+ * long sum is damped, to lie between its largest term and its terms' 2-norm. */
+CRL_TEAMWORK CRL_T CRL_TYPED(sketch)(const crl_search_front *front, const CRL_T *column,
+                                     int32_t index) {
+    int32_t first = crl_first_tried(front);
+    int32_t count = crl_tried_count(front);
+    int32_t end = front->order - count;
+    int32_t i = front->eliminated + index;
+    CRL_T sum = column[i < first ? i : i + count];
+    if (end - front->eliminated <= CRL_BLOCK) {
+        return sum;
+    }
+    CRL_OVERLAP_LOADS
+    for (i += CRL_BLOCK; i < end; i += CRL_BLOCK) {
+        CRL_T term = column[i < first ? i : i + count];
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(scale)(term, crl_sketch_weight(i)));
+    }
+    return CRL_TYPED(scale)(sum, sqrtf(sqrtf((float)CRL_BLOCK / (float)(end - front->eliminated))));
+}
+
+/* For the whole team. It ends with a barrier. */
+CRL_TEAMWORK void CRL_TYPED(gather_choice)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    if (crl_seeks_partners(front)) {
+        CRL_TYPED(seek_partners)(batch, front, choice);
+        CRL_AWAIT_TEAM();
+    }
+    if (CRL_GROUP == 0 && CRL_MEMBER == 0) {
+        CRL_TYPED(list_tried)(front, choice);
+    }
+    CRL_AWAIT_TEAM();
+    const int32_t *line = choice->from[CRL_U];
+    int32_t tried = choice->tried;
+    for (int32_t c = CRL_GROUP; c < tried; c += CRL_GROUPS) {
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)line[c] * front->ld;
+        for (int32_t i = CRL_MEMBER; i < tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][i] = column[line[i]];
+        }
+        for (int32_t i = CRL_MEMBER; i < choice->rows - tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][tried + i] = CRL_TYPED(sketch)(front, column, i);
+        }
+    }
+    CRL_AWAIT_TEAM();
+}
+
+/* ---- The rest is for one group, whose threads each have a column or a slot ---- */
+
+CRL_TEAMWORK CRL_T CRL_TYPED(slot_entry)(const CRL_TYPED(choice) * choice, int32_t row,
+                                         int32_t col) {
+    return choice->column[choice->column_in[col]][row];
+}
+
+CRL_TEAMWORK double CRL_TYPED(slot_largest)(const CRL_TYPED(choice) * choice, int32_t slot) {
+    return choice->largest[choice->column_in[slot]];
+}
+
+/* Exchanges the rows of two slots, and for a symmetric exchange their columns too. */
+CRL_TEAMWORK void CRL_TYPED(exchange_slots)(CRL_TYPED(choice) * choice, int32_t a, int32_t b,
+                                            int is_symmetric) {
+    if (a == b) {
+        return;
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        CRL_T held = choice->column[c][a];
+        choice->column[c][a] = choice->column[c][b];
+        choice->column[c][b] = held;
+    }
+    for (int32_t list = CRL_MEMBER; list < (is_symmetric ? 3 : 1); list += CRL_GROUP_SIZE) {
+        int32_t *items = list < CRL_SIDES ? choice->from[list] : choice->column_in;
+        int32_t held = items[a];
+        items[a] = items[b];
+        items[b] = held;
+    }
+    CRL_AWAIT_GROUP();
+}
+
+CRL_TEAMWORK CRL_T CRL_TYPED(pivot_reciprocal)(const crl_search_batch *batch, CRL_T pivot) {
+    int is_zero = CRL_TYPED(size)(pivot) < batch->least_pivot;
+    return is_zero ? CRL_TYPED(make)(0, 0) : CRL_TYPED(reciprocal)(pivot);
+}
+
+/* to -= from * factor, in the rows [first, end). Returns the largest entry that is left there. */
+CRL_TEAMWORK double CRL_TYPED(subtract_column)(CRL_T *CRL_RESTRICT to,
+                                               const CRL_T *CRL_RESTRICT from, CRL_T factor,
+                                               int32_t first, int32_t end) {
+    enum { RUN = 8 }; /* rows whose loads are under way together */
+    double largest[RUN] = {0};
+    for (; first + RUN <= end; first += RUN) {
+        CRL_T rest[RUN];
+        for (int i = 0; i < RUN; i++) {
+            rest[i] = CRL_TYPED(less)(to[first + i], from[first + i], factor);
+        }
+        for (int i = 0; i < RUN; i++) {
+            to[first + i] = rest[i];
+            largest[i] = CRL_MAX(CRL_TYPED(size)(rest[i]), largest[i]);
+        }
+    }
+    for (; first < end; first++) {
+        to[first] = CRL_TYPED(less)(to[first], from[first], factor);
+        largest[0] = CRL_MAX(CRL_TYPED(size)(to[first]), largest[0]);
+    }
+    for (int i = 1; i < RUN; i++) {
+        largest[0] = CRL_MAX(largest[i], largest[0]);
+    }
+    return largest[0];
+}
+
+/* The pivot's own column is left undivided. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_slot)(const crl_search_batch *batch,
+                                            CRL_TYPED(choice) * choice, int32_t j) {
+    const CRL_T *pivot_column = choice->column[choice->column_in[j]];
+    CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, pivot_column[j]);
+    CRL_AWAIT_GROUP();
+    for (int32_t slot = j + 1 + CRL_MEMBER; slot < choice->tried; slot += CRL_GROUP_SIZE) {
+        int32_t c = choice->column_in[slot];
+        CRL_T factor = CRL_TYPED(mul)(choice->column[c][j], reciprocal);
+        choice->largest[c] = CRL_TYPED(subtract_column)(choice->column[c], pivot_column, factor,
+                                                        j + 1, choice->rows);
+    }
+    CRL_AWAIT_GROUP();
+}
+
+/* The score of the 2 x 2 block of two slots. Columns are measured in their largest entries. */
+CRL_TEAMWORK double CRL_TYPED(score_of_pair)(const CRL_TYPED(choice) * choice, int32_t s,
+                                             int32_t t) {
+    double unit_s = 1 / CRL_TYPED(slot_largest)(choice, s);
+    double unit_t = 1 / CRL_TYPED(slot_largest)(choice, t);
+    CRL_T ss = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, s), unit_s);
+    CRL_T ts = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, s), unit_s);
+    CRL_T st = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, t), unit_t);
+    CRL_T tt = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, t), unit_t);
+    double determinant = CRL_TYPED(size)(CRL_TYPED(less)(CRL_TYPED(mul)(ss, tt), ts, st));
+    double of_s = CRL_TYPED(size)(ss) + CRL_TYPED(size)(st);
+    double of_t = CRL_TYPED(size)(ts) + CRL_TYPED(size)(tt);
+    return determinant / CRL_MAX(of_s, of_t);
+}
+
+/* What slot s offers at step j. Columns below `negligible` offer nothing. */
+CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
+                                           const CRL_TYPED(choice) * choice, int32_t j, int32_t s,
+                                           double negligible, int may_cross) {
+    crl_offer offer = {0, CRL_SINGLE_PIVOT, s};
+    double largest = CRL_TYPED(slot_largest)(choice, s);
+    double least = CRL_MAX(negligible, batch->least_pivot);
+    if (largest < least) {
+        offer.score = largest < negligible ? 0.0F : 1.0F;
+        return offer;
+    }
+    double best = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s));
+    offer.score = (float)(best / largest);
+    for (int32_t t = j; t < choice->tried; t++) {
+        double size = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, t, s));
+        offer.partner = size > best ? t : offer.partner;
+        best = size > best ? size : best;
+    }
+    if (!batch->is_strict && offer.partner != s &&
+        CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
+        float score = (float)CRL_TYPED(score_of_pair)(choice, s, offer.partner);
+        offer.kind = score > offer.score ? CRL_PIVOT_PAIR : CRL_SINGLE_PIVOT;
+        offer.score = score > offer.score ? score : offer.score;
+    }
+    if (may_cross && offer.partner != s && offer.score < batch->threshold) {
+        offer.kind = CRL_CROSS_PIVOT;
+        offer.score = (float)(best / largest);
+    }
+    return offer;
+}
+
+/* The slot of a diagonal entry that is good enough at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
+                                          const CRL_TYPED(choice) * choice, int32_t j) {
+    const float ample = CRL_AMPLE_PIVOT;
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        double largest = CRL_TYPED(slot_largest)(choice, s);
+        float share = (float)CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) / (float)largest;
+        uint32_t own = crl_slot_key(CRL_MIN(share, ample), s);
+        key = largest >= batch->weak && share >= CRL_FAIR_PIVOT && own > key ? own : key;
+        if (key == own && share >= ample) {
+            break;
+        }
+    }
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* The slot with the best offer at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
+                                          const crl_search_front *front, CRL_TYPED(choice) * choice,
+                                          int32_t j) {
+    int32_t weak_columns = 0;
+    for (int32_t s = j; s < choice->tried; s++) {
+        weak_columns += CRL_TYPED(slot_largest)(choice, s) < batch->weak;
+    }
+    int takes_weak = front->is_root && front->freedom == CRL_IN_WEAK_COLUMN;
+    double least = takes_weak ? batch->negligible : batch->weak;
+    int takes_any =
+        front->is_root ? front->freedom == CRL_IN_ANY_COLUMN : weak_columns >= batch->many_weak;
+    /* A root's first column has its largest entry in the block, whatever the sketch says. */
+    int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
+                    (front->passes > 0 || crl_fits_one_round(front));
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        crl_offer offer = CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least,
+                                              front->freedom > CRL_ON_DIAGONAL);
+        int passes = offer.score >= batch->threshold;
+        float rank = offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F);
+        if ((batch->is_strict || takes_weak) && passes) {
+            rank = CRL_MAX((float)CRL_TYPED(slot_largest)(choice, s), FLT_MIN);
+        }
+        uint32_t own = crl_slot_key(rank, s);
+        key = (passes || is_forced) && own > key ? own : key;
+        choice->offer[s] = offer;
+    }
+    CRL_AWAIT_GROUP();
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* Eliminates pivots while any passes the test, and returns how many. */
+CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
+                                                 const crl_search_front *front,
+                                                 CRL_TYPED(choice) * choice, int32_t *negligible) {
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        double largest = 0;
+        for (int32_t i = 0; i < choice->rows; i++) {
+            double size = CRL_TYPED(size)(choice->column[c][i]);
+            largest = size > largest ? size : largest;
+        }
+        choice->largest[c] = largest;
+        choice->column_in[c] = c;
+        choice->from[CRL_L][c] = choice->from[CRL_U][c];
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t j = 0; j < choice->tried; j++) {
+        crl_offer offer = {0, CRL_SINGLE_PIVOT, 0};
+        int32_t slot = batch->is_strict ? -1 : CRL_TYPED(fair_slot)(batch, choice, j);
+        if (slot < 0) {
+            slot = CRL_TYPED(best_slot)(batch, front, choice, j);
+            if (slot < 0) {
+                return j;
+            }
+            offer = choice->offer[slot];
+        }
+        *negligible += CRL_TYPED(slot_largest)(choice, slot) < batch->negligible;
+        int32_t partner = offer.partner == j ? slot : offer.partner;
+        CRL_TYPED(exchange_slots)(choice, j, slot, 1);
+        if (offer.kind == CRL_PIVOT_PAIR) {
+            CRL_TYPED(exchange_slots)(choice, j + 1, partner, 1);
+            CRL_TYPED(exchange_slots)(choice, j, j + 1, 0);
+            CRL_TYPED(eliminate_slot)(batch, choice, j++);
+        } else if (offer.kind == CRL_CROSS_PIVOT) {
+            CRL_TYPED(exchange_slots)(choice, j, partner, 0);
+        }
+        CRL_TYPED(eliminate_slot)(batch, choice, j);
+    }
+    return choice->tried;
+}
+
+/* Follows gather_choice. `front` is a copy of `record`, which this brings up to date. */
+CRL_TEAMWORK void CRL_TYPED(choose_pivots)(const crl_search_batch *batch, crl_search_front *front,
+                                           crl_search_front *record, CRL_TYPED(choice) * choice) {
+    int32_t accepted = CRL_TYPED(eliminate_choice)(batch, front, choice, &front->negligible);
+    CRL_T *block = (CRL_T *)batch->store + front->block;
+    for (int32_t j = CRL_MEMBER; j < accepted; j += CRL_GROUP_SIZE) {
+        const CRL_T *column = choice->column[choice->column_in[j]];
+        CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, column[j]);
+        for (int32_t i = 0; i < accepted; i++) {
+            block[i + j * accepted] = i < j ? column[i] : CRL_TYPED(mul)(column[i], reciprocal);
+        }
+        block[j + j * accepted] = reciprocal;
+    }
+    if (CRL_MEMBER == 0) {
+        front->moves = crl_list_moves(front->eliminated, accepted, choice->tried,
+                                      (const int32_t(*)[CRL_BLOCK])choice->from,
+                                      batch->move + front->first_candidate);
+        crl_end_round(front, accepted);
+        *record = *front;
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/execute/block_levels.inc ======== */
+/* Substitution through the levels of a block triangular form, on one value type. It serves both
+ * executors; search_lines.inc says how a team of threads shares the work. */
+
+/* Takes the couplings' share out of one entry of r, and returns what is left. */
+CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_vectors *v,
+                                       int32_t row, int32_t column) {
+    const crl_system *system = &resident->structure.system;
+    const crl_lines *lines = &system->lines[v->side];
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
+    CRL_T given = *rest;
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    int32_t last = lines->start[row + 1] - 1;
+    /* A level is as slow as its chain of loads, so those of several entries go together. */
+    enum { RUN = CRL_GROUP_SIZE > 1 ? 4 : 1 };
+    for (int32_t first = lines->start[row]; first <= last; first += RUN) {
+        CRL_T entry[RUN];
+        CRL_T z[RUN];
+        for (int i = 0; i < RUN; i++) {
+            int32_t p = CRL_MIN(first + i, last);
+            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int is_coupling = place >= system->entries - system->couplings && p == first + i;
+            int64_t at = (int64_t)lines->index[p] * v->width + column;
+            entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
+            z[i] = is_coupling ? ((const CRL_T *)v->z)[at] : CRL_TYPED(make)(0, 0);
+        }
+        for (int i = 0; i < RUN; i++) {
+            sum = CRL_TYPED(less)(sum, entry[i], z[i]);
+        }
+    }
+    *rest = CRL_TYPED(add)(given, sum);
+    return *rest;
+}
+
+/* One entry of a block's product with one side's inverse, or with its transpose. */
+CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const crl_front *front,
+                                            int side, int transposes, int32_t row,
+                                            const CRL_T *vector, int64_t width) {
+    int32_t i = row - front->first_pivot;
+    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+                           crl_inverse_offset(front, side, 0) +
+                           (transposes ? i : i * front->pivots);
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    for (int32_t j = 0; j < front->pivots; j++) {
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(mul)(inverse[transposes ? j * front->pivots : j],
+                                                 vector[(front->first_pivot + j) * width]));
+    }
+    return sum;
+}
+
+/* Step 0 takes the couplings out, and solves a singleton outright. Steps 1 and 2 go through a
+ * larger block's two triangles. Returns whether the row is one of such a block. */
+CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const crl_vectors *v,
+                                          int step, int32_t row, int32_t column) {
+    int32_t f = resident->structure.front_of_row[row];
+    int64_t at = (int64_t)row * v->width + column;
+    const crl_front *front = &resident->structure.plan.sweeps.front[CRL_MAX(f, 0)];
+    int32_t pivots = f < 0 ? 0 : front->pivots;
+    if (step == 0 && pivots == 1) {
+        CRL_T inverse =
+            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+        ((CRL_T *)v->z)[at] =
+            CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
+    } else if (step == 0) {
+        CRL_TYPED(uncouple)(resident, v, row, column);
+    } else if (pivots > 1 && step == 1) {
+        ((CRL_T *)v->y)[at] = CRL_TYPED(apply_inverse)(resident, front, v->side, 0, row,
+                                                       (const CRL_T *)v->r + column, v->width);
+    } else if (pivots > 1 && step == 2) {
+        ((CRL_T *)v->z)[at] = CRL_TYPED(apply_inverse)(resident, front, !v->side, 1, row,
+                                                       (const CRL_T *)v->y + column, v->width);
+    }
+    return pivots > 1;
+}
+
+/* Where a team's share of a level starts: at a block's first row, or anywhere in the core. */
+CRL_TEAMWORK int32_t CRL_TYPED(start_of_share)(const crl_resident *resident, int32_t level,
+                                               int32_t share, int32_t shares) {
+    const int32_t *start = resident->structure.level_start + level;
+    int32_t row = start[0] + (int32_t)((int64_t)(start[1] - start[0]) * share / shares);
+    int32_t f = share > 0 && row < start[1] ? resident->structure.front_of_row[row] : -1;
+    return f < 0 ? row : resident->structure.plan.sweeps.front[f].first_pivot;
+}
+
+/* One team's share of a run of levels. */
+CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const crl_vectors *v,
+                                          crl_level_run run, int32_t share) {
+    for (int32_t i = 0; i < run.levels; i++) {
+        int32_t level = run.first + (v->side == CRL_L ? i : -i);
+        int32_t first = CRL_TYPED(start_of_share)(resident, level, share, run.shares);
+        int32_t end = CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares);
+        int goes_on = 1;
+        for (int step = 0; step < 3 && goes_on; step++) {
+            goes_on = 0;
+            for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
+                 item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
+                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
+                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
+                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+            }
+            goes_on = CRL_ANY_OF_TEAM(goes_on);
+        }
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/assemble.inc ======== */
 /* Summing A's entries and the children's update matrices into fronts, on one value type. */
 
@@ -13293,9 +14997,12 @@ static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_up
 
 /* One thread's workspace for factoring. */
 typedef struct {
+    double largest_multiplier;
+    char to_next_strip[CRL_STRIP_BYTES - sizeof(double)];
     CRL_T left[CRL_CPU_PIECE * CRL_CPU_DEPTH];  /* an operand, a small front, or a panel's rows */
     CRL_T right[CRL_CPU_PIECE * CRL_CPU_DEPTH]; /* an operand, or a small front's factors */
     CRL_TYPED(block) block;
+    CRL_TYPED(choice) choice;
     const CRL_TYPED(kernels) * kernels;
 } CRL_TYPED(workspace);
 
@@ -13375,10 +15082,11 @@ static inline void CRL_TYPED(exchange)(CRL_T *column, int32_t i, int32_t j) {
     column[j] = held;
 }
 
-static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) {
+static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j, double ignored) {
     const CRL_T *column = block->rest + j * block->ld;
     int32_t best = j;
-    double best_size = CRL_TYPED(size)(column[j]) * (1 << CRL_DIAGONAL_BONUS_BITS);
+    double best_size =
+        CRL_MAX(CRL_TYPED(size)(column[j]), ignored) * (1 << CRL_DIAGONAL_BONUS_BITS);
     for (int32_t i = j + 1; i < block->pivots; i++) {
         if (CRL_TYPED(size)(column[i]) > best_size) {
             best = i;
@@ -13399,24 +15107,36 @@ static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) 
     block->row[best] = held_row;
 }
 
-static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, double tiny_pivot) {
+static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resident *resident) {
     CRL_TYPED(block) *block = &work->block;
     CRL_T zero = CRL_TYPED(make)(0, 0);
-    CRL_T one = CRL_TYPED(make)(1, 0);
+    double tiny_pivot = resident->values.report->tiny_pivot;
     int64_t ld = block->ld;
     for (int32_t j = 0; j < CRL_BLOCK; j++) {
         block->row[j] = j;
     }
     for (int32_t j = 0; j < block->pivots; j++) {
-        CRL_TYPED(choose_pivot)(block, j);
+        CRL_TYPED(choose_pivot)(block, j, crl_ignored_entry(resident->values.report));
         CRL_T pivot = block->rest[j + j * ld];
         block->rest[j + j * ld] = zero;
-        block->change[j] = zero;
-        if (CRL_TYPED(size)(pivot) < tiny_pivot) {
-            block->change[j] = CRL_TYPED(less)(one, pivot, one);
-            pivot = one;
+        block->kind[j] = crl_kind_of_pivot(CRL_TYPED(size)(pivot), tiny_pivot,
+                                           resident->values.report->small_pivot);
+        if (block->kind[j] >= CRL_REPLACED_PIVOT) {
+            pivot = CRL_TYPED(make)(crl_substitute_pivot(resident->values.report), 0);
         }
         work->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
+    }
+}
+
+/* Large multipliers are rare, so the first loop only asks whether there is one. */
+static inline void CRL_TYPED(measure_multipliers)(CRL_TYPED(workspace) * work, const CRL_T *values,
+                                                  int64_t count) {
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > work->largest_multiplier;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        work->largest_multiplier = fmax(work->largest_multiplier, CRL_TYPED(size)(values[i]));
     }
 }
 
@@ -13461,7 +15181,7 @@ static void CRL_TYPED(store_inverses)(const crl_resident *resident, const CRL_TY
     memset(of_u, 0, (size_t)pivots * pivots * sizeof *of_u);
     for (int32_t j = 0; j < pivots; j++, of_l += pivots, of_u += pivots) {
         resident->values.pivot_row[first_pivot + j] = first_pivot + block->row[j];
-        ((CRL_T *)resident->values.pivot_change)[first_pivot + j] = block->change[j];
+        resident->values.pivot_kind[first_pivot + j] = block->kind[j];
         for (int32_t i = 0; i < j; i++) {
             of_l[block->row[i]] = block->upper[j][i];
             of_u[i] =
@@ -13480,7 +15200,7 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
     int32_t order = pivots + front->updates;
     CRL_TYPED(clear_block)(block, pivots, order);
     CRL_TYPED(assemble_small)(resident, front, block->rest, block->ld);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     CRL_TYPED(store_inverses)
     (resident, block, front->first_pivot, front->inverse, front->side_step);
     CRL_T *lower = (CRL_T *)resident->values.store + front->panel + pivots;
@@ -13491,6 +15211,8 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
             *upper++ = block->upper[j][i];
         }
     }
+    int64_t multipliers = (int64_t)pivots * front->updates;
+    CRL_TYPED(measure_multipliers)(work, lower - multipliers, multipliers);
     CRL_T *update = (CRL_T *)resident->values.store + front->update;
     for (int32_t j = pivots; j < order; j++) {
         for (int32_t i = pivots; i < order; i++) {
@@ -13511,7 +15233,7 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     CRL_TYPED(assemble_small)(resident, front, dense, order);
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)(block->rest, block->ld, dense, order, pivots, pivots);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     CRL_TYPED(store_inverses)
     (resident, block, front->first_pivot, front->inverse, front->side_step);
 
@@ -13524,6 +15246,8 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
         CRL_TYPED(solve_rows)(work, side, side == CRL_L ? &below : &beside, solved[side], ld);
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
     }
+    CRL_TYPED(measure_multipliers)
+    (work, store + crl_panel_offset(front, CRL_L, pivots, 0), (int64_t)pivots * updates);
 
     CRL_TYPED(product) schur;
     schur.to = store + front->update;
@@ -13559,7 +15283,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)
     (block->rest, block->ld, store + task->diagonal, task->ld, pivots, pivots);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     if (first == 0) {
         CRL_TYPED(store_inverses)
         (resident, block, task->first_pivot, task->inverse, task->side_step);
@@ -13571,6 +15295,9 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, work->left, ld, count, pivots);
+        for (int64_t j = 0; side == CRL_L && j < pivots; j++) {
+            CRL_TYPED(measure_multipliers)(work, work->left + j * ld, count);
+        }
         for (int64_t j = 0; resident->structure.uses_tf32 && j < pivots; j++) {
             CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
         }
@@ -13610,7 +15337,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
 
     const crl_front *next = &fronts[sequence[1]];
     CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
-    CRL_PREFETCH((const CRL_T *)resident->values.pivot_change + next->first_pivot);
+    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
     for (int side = 0; side < CRL_SIDES; side++) {
         int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
         CRL_PREFETCH(arrowheads->target + first);
@@ -13686,13 +15413,86 @@ static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
      &task->target_ld);
 }
 #endif
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/search.inc ======== */
+/* The search for pivots on one value type: what the CPU does in its own way, and its rounds. */
 
-static int32_t CRL_TYPED(count_replaced)(const crl_resident *resident) {
-    int32_t count = 0;
-    for (int32_t j = 0; j < resident->structure.system.n; j++) {
-        count += CRL_TYPED(size)(((const CRL_T *)resident->values.pivot_change)[j]) != 0;
+/* Solves a part's lines of one side against the round's pivots, into that side's panel. */
+static void CRL_TYPED(solve_part)(const crl_search_batch *batch, const crl_search_front *front,
+                                  int side, crl_range lines, CRL_TYPED(workspace) * work) {
+    CRL_T *store = (CRL_T *)batch->store;
+    int32_t pivots = front->accepted;
+    int64_t along = side == CRL_L ? 1 : front->ld;
+    int64_t across = side == CRL_L ? front->ld : 1;
+    /* The update takes whole tiles, in which the lines that have left must add nothing. */
+    int32_t left = CRL_MAX(front->eliminated - lines.first, 0);
+    CRL_TYPED(rows)
+    rows = {store + front->at + (lines.first + left) * along +
+                (front->eliminated - pivots) * across,
+            along, across, lines.end - lines.first - left};
+    int64_t ld = (CRL_CEIL_DIV(rows.count, CRL_STRIP) | 1) * CRL_STRIP;
+    CRL_T *panel = store + crl_search_panel(front, side, front->depth - pivots) + lines.first;
+    CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
+    CRL_TYPED(copy_matrix)(panel + left, front->ld, work->left, ld, rows.count, pivots);
+    for (int64_t j = 0; j < pivots; j++) {
+        memset(panel + j * front->ld, 0, (size_t)left * sizeof *panel);
     }
-    return count;
+}
+
+static void CRL_TYPED(solve_parts)(const crl_search_batch *batch, const crl_search_front *front,
+                                   crl_range lines, CRL_TYPED(workspace) * work) {
+    const CRL_T *factored = (const CRL_T *)batch->store + front->block;
+    int32_t pivots = front->accepted;
+    work->block.pivots = pivots;
+    for (int32_t j = 0; j < pivots; j++) {
+        work->block.row[j] = j;
+        for (int32_t i = j; i < pivots; i++) {
+            work->block.lower[j][i] = factored[i + j * pivots];
+            work->block.upper[j][i] = factored[j + i * pivots];
+        }
+    }
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(solve_part)(batch, front, side, lines, work);
+    }
+}
+
+/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. */
+static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_search_front *front,
+                                    crl_range cols, CRL_TYPED(workspace) * work) {
+    int32_t first = front->eliminated / CRL_TILE * CRL_TILE;
+    crl_tile piece = {first, cols.first, 0, 0};
+    for (; piece.col < cols.end; piece.col += piece.cols) {
+        int32_t col_end = piece.col < front->near_end ? front->near_end : cols.end;
+        piece.cols = CRL_MIN(col_end, cols.end) - piece.col;
+        for (piece.row = first; piece.row < front->order; piece.row += piece.rows) {
+            int32_t row_end = piece.row < front->near_end ? front->near_end : front->order;
+            piece.rows = CRL_MIN(CRL_MIN(row_end, front->order) - piece.row, CRL_CPU_PIECE);
+            crl_update_task task = crl_search_update(front, piece.row, piece.col);
+            CRL_TYPED(subtract_product)(work, (CRL_T *)batch->store, &task, piece);
+        }
+    }
+}
+
+/* One phase of a round, on up to CRL_CPU_PIECE lines that start at a tile. */
+static void CRL_TYPED(search_lines)(const crl_cpu *cpu, const crl_search_batch *batch,
+                                    crl_search_front *front, int phase, crl_range lines,
+                                    int worker) {
+    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
+    if (phase == CRL_ASSEMBLING) {
+        CRL_TYPED(assemble_columns)(batch, front, lines.first, lines.end);
+    } else if (phase == CRL_CHOOSING) {
+        crl_search_front copy = *front;
+        CRL_TYPED(gather_choice)(batch, &copy, &work->choice);
+        CRL_TYPED(choose_pivots)(batch, &copy, front, &work->choice);
+    } else if (phase == CRL_SOLVING) {
+        CRL_TYPED(solve_parts)(batch, front, lines, work);
+    } else if (phase == CRL_UPDATING) {
+        CRL_TYPED(update_parts)(batch, front, lines, work);
+    } else {
+        for (int32_t line = lines.first; line < lines.end; line++) {
+            CRL_TYPED(move_within)(batch, front, phase == CRL_MOVING_ROWS ? CRL_L : CRL_U, line);
+        }
+    }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 /* ======== src/cpu/sweep.inc ======== */
@@ -13925,7 +15725,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
     const double *col_scale = resident->values.scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
     CRL_T *scaled = (CRL_T *)resident->values.scaled;
-    int is_mixed = crl_is_mixed(&resident->structure);
+    int converts = crl_converts_values(&resident->structure);
     int are_finite = 1;
     for (int32_t i = begin; i < end; i++) {
         int32_t first = rows.start[i];
@@ -13944,7 +15744,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
         resident->values.scale[CRL_L][i] = row_scale;
         for (int32_t p = first; p < stop; p++) {
             CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
-            if (is_mixed) {
+            if (converts) {
                 crl_number_put(resident->structure.factor_type, resident->values.scaled,
                                arrowhead[p], CRL_TYPED(number)(entry));
             } else {
@@ -14152,7 +15952,8 @@ CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_residen
  * for gets it. A residual of floats is summed in double already, and single factors gain nothing
  * from it. */
 static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
-    if (crl_is_single(cpu->resident->structure.factor_type)) {
+    const crl_structure *structure = &cpu->resident->structure;
+    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
         return;
     }
     if (cpu->isa >= CRL_ISA_AVX2) {
@@ -14194,9 +15995,10 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #else
                                                      NULL,
 #endif
-                                                     CRL_TYPED(count_replaced),
+                                                     CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_front),
+                                                     CRL_TYPED(solve_levels),
                                                      CRL_TYPED(correct),
                                                      CRL_TYPED(residual),
                                                      CRL_TYPED(extended_residual),
@@ -14369,8 +16171,8 @@ typedef struct {
      * reciprocal. Before it they are those of -diag(U) inv(U) and of inv(L). */
     CRL_T lower[CRL_BLOCK][CRL_BLOCK];
     CRL_T upper[CRL_BLOCK][CRL_BLOCK];
-    CRL_T change[CRL_BLOCK];
-    int32_t row[CRL_BLOCK]; /* the row of D that became each pivot's */
+    uint8_t kind[CRL_BLOCK]; /* of each pivot */
+    int32_t row[CRL_BLOCK];  /* the row of D that became each pivot's */
     int32_t pivots;
     int32_t order;
     int32_t ld; /* of `rest`: whole vectors */
@@ -14914,6 +16716,580 @@ static const CRL_TYPED(kernels) *const
 };
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/execute/search_lines.inc ======== */
+/* Assembling a front of the search and moving its lines, on one value type.
+ *
+ * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
+ * includer defines how a team of threads shares the work. On the CPU a team is one thread.
+ *   CRL_TEAMWORK                what starts a function
+ *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
+ *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
+ *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
+ *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
+ *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
+
+CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
+                                            const crl_search_front *front) {
+    return (CRL_T *)batch->store + front->at;
+}
+
+/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t first,
+                                         int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    const int32_t *start = batch->arrowheads.start + (int64_t)side * batch->n + front->first_pivot;
+    int32_t pivot_end = CRL_MIN(end, front->own);
+    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
+         tile += CRL_TILE) {
+        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
+        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
+             a += CRL_GROUPS * CRL_GROUP_SIZE) {
+            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
+            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
+            int64_t col = side == CRL_L ? pivot : along;
+            if (col >= first && col < end) {
+                values[(side == CRL_L ? along : pivot) + col * front->ld] =
+                    ((const CRL_T *)batch->scaled)[a];
+            }
+        }
+    }
+}
+
+/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
+ * fall in [first, end). */
+CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
+                                         const crl_search_front *front,
+                                         const crl_search_child *child, int32_t line,
+                                         int32_t line_end, int32_t first, int32_t end) {
+    for (int32_t high = line_end; first > 0 && line < high;) {
+        int32_t middle = line + (high - line) / 2;
+        int is_before = crl_position_above(batch, front, child, middle) < first;
+        line = is_before ? middle + 1 : line;
+        high = is_before ? high : middle;
+    }
+    const int32_t *position = batch->position_in_parent + child->first_row;
+    const crl_search_front shape = *front; /* a copy, which no store can change */
+    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
+        int64_t col = crl_position_above(batch, front, child, line);
+        if (col >= end) {
+            return;
+        }
+        const CRL_T *CRL_RESTRICT from =
+            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
+        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
+        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
+            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
+        }
+        from += child->delayed;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
+            int32_t row = crl_search_position(&shape, position[i]);
+            to[row] = CRL_TYPED(add)(to[row], from[i]);
+        }
+    }
+}
+
+/* The team is the only writer of the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
+                                              const crl_search_front *front, int32_t first,
+                                              int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int64_t stop = (int64_t)end * front->ld;
+    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
+         e += CRL_GROUPS * CRL_GROUP_SIZE) {
+        values[e] = CRL_TYPED(make)(0, 0);
+    }
+    CRL_AWAIT_TEAM();
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(set_entries)(batch, front, side, first, end);
+    }
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_search_child child = batch->child[front->first_child + c];
+        int32_t lines = child.delayed + child.updates;
+        CRL_AWAIT_TEAM();
+        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
+        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
+    }
+}
+
+/* Makes the round's moves of one side within one line across them: rows move within a column. */
+CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t line) {
+    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
+    int64_t step = side == CRL_L ? 1 : front->ld;
+    CRL_T *values =
+        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
+    CRL_T held[CRL_MOST_MOVES];
+    int32_t moves = front->moves;
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        held[m] = values[move[m].from[side] * step];
+    }
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        values[move[m].to * step] = held[m];
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/execute/search_choice.inc ======== */
+/* Choosing one round's pivots, on one value type. See search_lines.inc for how threads share it.
+ *
+ * A pivot on the diagonal comes first. Next is a pair: the two entries of a 2 x 2 block that lie
+ * off its diagonal, tested as a whole (Duff and Reid, 1983). Neither changes the pattern of the
+ * fronts below, and a symmetric factorization needs no other. A cross pivot is any other entry. */
+
+/* The round's candidates, and below them the sketch of the other rows. Slot s holds a row, and the
+ * column that is paired with it. Rows change places, but columns stay where they are. */
+typedef struct {
+    CRL_T column[CRL_BLOCK][2 * CRL_BLOCK + 1];
+    double largest[CRL_BLOCK]; /* of each column, in the rows that are left */
+    crl_offer offer[CRL_BLOCK];
+    int32_t column_in[CRL_BLOCK];
+    int32_t from[CRL_SIDES][CRL_BLOCK]; /* each slot's row and column in the front */
+    double best_size[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t best_row[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t tried;
+    int32_t rows;
+} CRL_TYPED(choice);
+
+/* Each thread finds the largest entry among its share of the candidates' rows. */
+CRL_TEAMWORK void CRL_TYPED(seek_partners)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    for (int32_t c = CRL_GROUP; c < crl_tried_count(front); c += CRL_GROUPS) {
+        int32_t best = crl_first_tried(front) + c;
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)best * front->ld;
+        double best_size = 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = front->eliminated + CRL_MEMBER; i < front->candidates;
+             i += CRL_GROUP_SIZE) {
+            double size = CRL_TYPED(size)(column[i]);
+            best = size > best_size ? i : best;
+            best_size = size > best_size ? size : best_size;
+        }
+        choice->best_size[c][CRL_MEMBER] = best_size;
+        choice->best_row[c][CRL_MEMBER] = best;
+    }
+}
+
+/* For one thread. */
+CRL_TEAMWORK void CRL_TYPED(list_tried)(const crl_search_front *front, CRL_TYPED(choice) * choice) {
+    int32_t *line = choice->from[CRL_U];
+    int32_t count = crl_tried_count(front);
+    int32_t first = crl_first_tried(front);
+    for (int32_t c = 0; c < count; c++) {
+        line[c] = first + c;
+    }
+    int32_t tried = count;
+    for (int32_t c = 0; crl_seeks_partners(front) && c < count; c++) {
+        int32_t lane = 0;
+        for (int32_t other = 1; other < CRL_GROUP_SIZE; other++) {
+            lane = choice->best_size[c][other] > choice->best_size[c][lane] ? other : lane;
+        }
+        int32_t slot = 0;
+        line[tried] = choice->best_row[c][lane];
+        while (line[slot] != line[tried]) {
+            slot++;
+        }
+        tried += slot == tried;
+    }
+    int32_t outside = front->order - front->eliminated - count;
+    choice->tried = tried;
+    choice->rows = tried + CRL_MIN(outside, CRL_BLOCK);
+}
+
+/* One sum of the sketch. It runs over the rows before and after the candidates that are in turn. A
+ * long sum is damped, to lie between its largest term and its terms' 2-norm. */
+CRL_TEAMWORK CRL_T CRL_TYPED(sketch)(const crl_search_front *front, const CRL_T *column,
+                                     int32_t index) {
+    int32_t first = crl_first_tried(front);
+    int32_t count = crl_tried_count(front);
+    int32_t end = front->order - count;
+    int32_t i = front->eliminated + index;
+    CRL_T sum = column[i < first ? i : i + count];
+    if (end - front->eliminated <= CRL_BLOCK) {
+        return sum;
+    }
+    CRL_OVERLAP_LOADS
+    for (i += CRL_BLOCK; i < end; i += CRL_BLOCK) {
+        CRL_T term = column[i < first ? i : i + count];
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(scale)(term, crl_sketch_weight(i)));
+    }
+    return CRL_TYPED(scale)(sum, sqrtf(sqrtf((float)CRL_BLOCK / (float)(end - front->eliminated))));
+}
+
+/* For the whole team. It ends with a barrier. */
+CRL_TEAMWORK void CRL_TYPED(gather_choice)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    if (crl_seeks_partners(front)) {
+        CRL_TYPED(seek_partners)(batch, front, choice);
+        CRL_AWAIT_TEAM();
+    }
+    if (CRL_GROUP == 0 && CRL_MEMBER == 0) {
+        CRL_TYPED(list_tried)(front, choice);
+    }
+    CRL_AWAIT_TEAM();
+    const int32_t *line = choice->from[CRL_U];
+    int32_t tried = choice->tried;
+    for (int32_t c = CRL_GROUP; c < tried; c += CRL_GROUPS) {
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)line[c] * front->ld;
+        for (int32_t i = CRL_MEMBER; i < tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][i] = column[line[i]];
+        }
+        for (int32_t i = CRL_MEMBER; i < choice->rows - tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][tried + i] = CRL_TYPED(sketch)(front, column, i);
+        }
+    }
+    CRL_AWAIT_TEAM();
+}
+
+/* ---- The rest is for one group, whose threads each have a column or a slot ---- */
+
+CRL_TEAMWORK CRL_T CRL_TYPED(slot_entry)(const CRL_TYPED(choice) * choice, int32_t row,
+                                         int32_t col) {
+    return choice->column[choice->column_in[col]][row];
+}
+
+CRL_TEAMWORK double CRL_TYPED(slot_largest)(const CRL_TYPED(choice) * choice, int32_t slot) {
+    return choice->largest[choice->column_in[slot]];
+}
+
+/* Exchanges the rows of two slots, and for a symmetric exchange their columns too. */
+CRL_TEAMWORK void CRL_TYPED(exchange_slots)(CRL_TYPED(choice) * choice, int32_t a, int32_t b,
+                                            int is_symmetric) {
+    if (a == b) {
+        return;
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        CRL_T held = choice->column[c][a];
+        choice->column[c][a] = choice->column[c][b];
+        choice->column[c][b] = held;
+    }
+    for (int32_t list = CRL_MEMBER; list < (is_symmetric ? 3 : 1); list += CRL_GROUP_SIZE) {
+        int32_t *items = list < CRL_SIDES ? choice->from[list] : choice->column_in;
+        int32_t held = items[a];
+        items[a] = items[b];
+        items[b] = held;
+    }
+    CRL_AWAIT_GROUP();
+}
+
+CRL_TEAMWORK CRL_T CRL_TYPED(pivot_reciprocal)(const crl_search_batch *batch, CRL_T pivot) {
+    int is_zero = CRL_TYPED(size)(pivot) < batch->least_pivot;
+    return is_zero ? CRL_TYPED(make)(0, 0) : CRL_TYPED(reciprocal)(pivot);
+}
+
+/* to -= from * factor, in the rows [first, end). Returns the largest entry that is left there. */
+CRL_TEAMWORK double CRL_TYPED(subtract_column)(CRL_T *CRL_RESTRICT to,
+                                               const CRL_T *CRL_RESTRICT from, CRL_T factor,
+                                               int32_t first, int32_t end) {
+    enum { RUN = 8 }; /* rows whose loads are under way together */
+    double largest[RUN] = {0};
+    for (; first + RUN <= end; first += RUN) {
+        CRL_T rest[RUN];
+        for (int i = 0; i < RUN; i++) {
+            rest[i] = CRL_TYPED(less)(to[first + i], from[first + i], factor);
+        }
+        for (int i = 0; i < RUN; i++) {
+            to[first + i] = rest[i];
+            largest[i] = CRL_MAX(CRL_TYPED(size)(rest[i]), largest[i]);
+        }
+    }
+    for (; first < end; first++) {
+        to[first] = CRL_TYPED(less)(to[first], from[first], factor);
+        largest[0] = CRL_MAX(CRL_TYPED(size)(to[first]), largest[0]);
+    }
+    for (int i = 1; i < RUN; i++) {
+        largest[0] = CRL_MAX(largest[i], largest[0]);
+    }
+    return largest[0];
+}
+
+/* The pivot's own column is left undivided. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_slot)(const crl_search_batch *batch,
+                                            CRL_TYPED(choice) * choice, int32_t j) {
+    const CRL_T *pivot_column = choice->column[choice->column_in[j]];
+    CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, pivot_column[j]);
+    CRL_AWAIT_GROUP();
+    for (int32_t slot = j + 1 + CRL_MEMBER; slot < choice->tried; slot += CRL_GROUP_SIZE) {
+        int32_t c = choice->column_in[slot];
+        CRL_T factor = CRL_TYPED(mul)(choice->column[c][j], reciprocal);
+        choice->largest[c] = CRL_TYPED(subtract_column)(choice->column[c], pivot_column, factor,
+                                                        j + 1, choice->rows);
+    }
+    CRL_AWAIT_GROUP();
+}
+
+/* The score of the 2 x 2 block of two slots. Columns are measured in their largest entries. */
+CRL_TEAMWORK double CRL_TYPED(score_of_pair)(const CRL_TYPED(choice) * choice, int32_t s,
+                                             int32_t t) {
+    double unit_s = 1 / CRL_TYPED(slot_largest)(choice, s);
+    double unit_t = 1 / CRL_TYPED(slot_largest)(choice, t);
+    CRL_T ss = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, s), unit_s);
+    CRL_T ts = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, s), unit_s);
+    CRL_T st = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, t), unit_t);
+    CRL_T tt = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, t), unit_t);
+    double determinant = CRL_TYPED(size)(CRL_TYPED(less)(CRL_TYPED(mul)(ss, tt), ts, st));
+    double of_s = CRL_TYPED(size)(ss) + CRL_TYPED(size)(st);
+    double of_t = CRL_TYPED(size)(ts) + CRL_TYPED(size)(tt);
+    return determinant / CRL_MAX(of_s, of_t);
+}
+
+/* What slot s offers at step j. Columns below `negligible` offer nothing. */
+CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
+                                           const CRL_TYPED(choice) * choice, int32_t j, int32_t s,
+                                           double negligible, int may_cross) {
+    crl_offer offer = {0, CRL_SINGLE_PIVOT, s};
+    double largest = CRL_TYPED(slot_largest)(choice, s);
+    double least = CRL_MAX(negligible, batch->least_pivot);
+    if (largest < least) {
+        offer.score = largest < negligible ? 0.0F : 1.0F;
+        return offer;
+    }
+    double best = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s));
+    offer.score = (float)(best / largest);
+    for (int32_t t = j; t < choice->tried; t++) {
+        double size = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, t, s));
+        offer.partner = size > best ? t : offer.partner;
+        best = size > best ? size : best;
+    }
+    if (!batch->is_strict && offer.partner != s &&
+        CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
+        float score = (float)CRL_TYPED(score_of_pair)(choice, s, offer.partner);
+        offer.kind = score > offer.score ? CRL_PIVOT_PAIR : CRL_SINGLE_PIVOT;
+        offer.score = score > offer.score ? score : offer.score;
+    }
+    if (may_cross && offer.partner != s && offer.score < batch->threshold) {
+        offer.kind = CRL_CROSS_PIVOT;
+        offer.score = (float)(best / largest);
+    }
+    return offer;
+}
+
+/* The slot of a diagonal entry that is good enough at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
+                                          const CRL_TYPED(choice) * choice, int32_t j) {
+    const float ample = CRL_AMPLE_PIVOT;
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        double largest = CRL_TYPED(slot_largest)(choice, s);
+        float share = (float)CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) / (float)largest;
+        uint32_t own = crl_slot_key(CRL_MIN(share, ample), s);
+        key = largest >= batch->weak && share >= CRL_FAIR_PIVOT && own > key ? own : key;
+        if (key == own && share >= ample) {
+            break;
+        }
+    }
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* The slot with the best offer at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
+                                          const crl_search_front *front, CRL_TYPED(choice) * choice,
+                                          int32_t j) {
+    int32_t weak_columns = 0;
+    for (int32_t s = j; s < choice->tried; s++) {
+        weak_columns += CRL_TYPED(slot_largest)(choice, s) < batch->weak;
+    }
+    int takes_weak = front->is_root && front->freedom == CRL_IN_WEAK_COLUMN;
+    double least = takes_weak ? batch->negligible : batch->weak;
+    int takes_any =
+        front->is_root ? front->freedom == CRL_IN_ANY_COLUMN : weak_columns >= batch->many_weak;
+    /* A root's first column has its largest entry in the block, whatever the sketch says. */
+    int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
+                    (front->passes > 0 || crl_fits_one_round(front));
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        crl_offer offer = CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least,
+                                              front->freedom > CRL_ON_DIAGONAL);
+        int passes = offer.score >= batch->threshold;
+        float rank = offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F);
+        if ((batch->is_strict || takes_weak) && passes) {
+            rank = CRL_MAX((float)CRL_TYPED(slot_largest)(choice, s), FLT_MIN);
+        }
+        uint32_t own = crl_slot_key(rank, s);
+        key = (passes || is_forced) && own > key ? own : key;
+        choice->offer[s] = offer;
+    }
+    CRL_AWAIT_GROUP();
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* Eliminates pivots while any passes the test, and returns how many. */
+CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
+                                                 const crl_search_front *front,
+                                                 CRL_TYPED(choice) * choice, int32_t *negligible) {
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        double largest = 0;
+        for (int32_t i = 0; i < choice->rows; i++) {
+            double size = CRL_TYPED(size)(choice->column[c][i]);
+            largest = size > largest ? size : largest;
+        }
+        choice->largest[c] = largest;
+        choice->column_in[c] = c;
+        choice->from[CRL_L][c] = choice->from[CRL_U][c];
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t j = 0; j < choice->tried; j++) {
+        crl_offer offer = {0, CRL_SINGLE_PIVOT, 0};
+        int32_t slot = batch->is_strict ? -1 : CRL_TYPED(fair_slot)(batch, choice, j);
+        if (slot < 0) {
+            slot = CRL_TYPED(best_slot)(batch, front, choice, j);
+            if (slot < 0) {
+                return j;
+            }
+            offer = choice->offer[slot];
+        }
+        *negligible += CRL_TYPED(slot_largest)(choice, slot) < batch->negligible;
+        int32_t partner = offer.partner == j ? slot : offer.partner;
+        CRL_TYPED(exchange_slots)(choice, j, slot, 1);
+        if (offer.kind == CRL_PIVOT_PAIR) {
+            CRL_TYPED(exchange_slots)(choice, j + 1, partner, 1);
+            CRL_TYPED(exchange_slots)(choice, j, j + 1, 0);
+            CRL_TYPED(eliminate_slot)(batch, choice, j++);
+        } else if (offer.kind == CRL_CROSS_PIVOT) {
+            CRL_TYPED(exchange_slots)(choice, j, partner, 0);
+        }
+        CRL_TYPED(eliminate_slot)(batch, choice, j);
+    }
+    return choice->tried;
+}
+
+/* Follows gather_choice. `front` is a copy of `record`, which this brings up to date. */
+CRL_TEAMWORK void CRL_TYPED(choose_pivots)(const crl_search_batch *batch, crl_search_front *front,
+                                           crl_search_front *record, CRL_TYPED(choice) * choice) {
+    int32_t accepted = CRL_TYPED(eliminate_choice)(batch, front, choice, &front->negligible);
+    CRL_T *block = (CRL_T *)batch->store + front->block;
+    for (int32_t j = CRL_MEMBER; j < accepted; j += CRL_GROUP_SIZE) {
+        const CRL_T *column = choice->column[choice->column_in[j]];
+        CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, column[j]);
+        for (int32_t i = 0; i < accepted; i++) {
+            block[i + j * accepted] = i < j ? column[i] : CRL_TYPED(mul)(column[i], reciprocal);
+        }
+        block[j + j * accepted] = reciprocal;
+    }
+    if (CRL_MEMBER == 0) {
+        front->moves = crl_list_moves(front->eliminated, accepted, choice->tried,
+                                      (const int32_t(*)[CRL_BLOCK])choice->from,
+                                      batch->move + front->first_candidate);
+        crl_end_round(front, accepted);
+        *record = *front;
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/execute/block_levels.inc ======== */
+/* Substitution through the levels of a block triangular form, on one value type. It serves both
+ * executors; search_lines.inc says how a team of threads shares the work. */
+
+/* Takes the couplings' share out of one entry of r, and returns what is left. */
+CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_vectors *v,
+                                       int32_t row, int32_t column) {
+    const crl_system *system = &resident->structure.system;
+    const crl_lines *lines = &system->lines[v->side];
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
+    CRL_T given = *rest;
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    int32_t last = lines->start[row + 1] - 1;
+    /* A level is as slow as its chain of loads, so those of several entries go together. */
+    enum { RUN = CRL_GROUP_SIZE > 1 ? 4 : 1 };
+    for (int32_t first = lines->start[row]; first <= last; first += RUN) {
+        CRL_T entry[RUN];
+        CRL_T z[RUN];
+        for (int i = 0; i < RUN; i++) {
+            int32_t p = CRL_MIN(first + i, last);
+            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int is_coupling = place >= system->entries - system->couplings && p == first + i;
+            int64_t at = (int64_t)lines->index[p] * v->width + column;
+            entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
+            z[i] = is_coupling ? ((const CRL_T *)v->z)[at] : CRL_TYPED(make)(0, 0);
+        }
+        for (int i = 0; i < RUN; i++) {
+            sum = CRL_TYPED(less)(sum, entry[i], z[i]);
+        }
+    }
+    *rest = CRL_TYPED(add)(given, sum);
+    return *rest;
+}
+
+/* One entry of a block's product with one side's inverse, or with its transpose. */
+CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const crl_front *front,
+                                            int side, int transposes, int32_t row,
+                                            const CRL_T *vector, int64_t width) {
+    int32_t i = row - front->first_pivot;
+    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+                           crl_inverse_offset(front, side, 0) +
+                           (transposes ? i : i * front->pivots);
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    for (int32_t j = 0; j < front->pivots; j++) {
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(mul)(inverse[transposes ? j * front->pivots : j],
+                                                 vector[(front->first_pivot + j) * width]));
+    }
+    return sum;
+}
+
+/* Step 0 takes the couplings out, and solves a singleton outright. Steps 1 and 2 go through a
+ * larger block's two triangles. Returns whether the row is one of such a block. */
+CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const crl_vectors *v,
+                                          int step, int32_t row, int32_t column) {
+    int32_t f = resident->structure.front_of_row[row];
+    int64_t at = (int64_t)row * v->width + column;
+    const crl_front *front = &resident->structure.plan.sweeps.front[CRL_MAX(f, 0)];
+    int32_t pivots = f < 0 ? 0 : front->pivots;
+    if (step == 0 && pivots == 1) {
+        CRL_T inverse =
+            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+        ((CRL_T *)v->z)[at] =
+            CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
+    } else if (step == 0) {
+        CRL_TYPED(uncouple)(resident, v, row, column);
+    } else if (pivots > 1 && step == 1) {
+        ((CRL_T *)v->y)[at] = CRL_TYPED(apply_inverse)(resident, front, v->side, 0, row,
+                                                       (const CRL_T *)v->r + column, v->width);
+    } else if (pivots > 1 && step == 2) {
+        ((CRL_T *)v->z)[at] = CRL_TYPED(apply_inverse)(resident, front, !v->side, 1, row,
+                                                       (const CRL_T *)v->y + column, v->width);
+    }
+    return pivots > 1;
+}
+
+/* Where a team's share of a level starts: at a block's first row, or anywhere in the core. */
+CRL_TEAMWORK int32_t CRL_TYPED(start_of_share)(const crl_resident *resident, int32_t level,
+                                               int32_t share, int32_t shares) {
+    const int32_t *start = resident->structure.level_start + level;
+    int32_t row = start[0] + (int32_t)((int64_t)(start[1] - start[0]) * share / shares);
+    int32_t f = share > 0 && row < start[1] ? resident->structure.front_of_row[row] : -1;
+    return f < 0 ? row : resident->structure.plan.sweeps.front[f].first_pivot;
+}
+
+/* One team's share of a run of levels. */
+CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const crl_vectors *v,
+                                          crl_level_run run, int32_t share) {
+    for (int32_t i = 0; i < run.levels; i++) {
+        int32_t level = run.first + (v->side == CRL_L ? i : -i);
+        int32_t first = CRL_TYPED(start_of_share)(resident, level, share, run.shares);
+        int32_t end = CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares);
+        int goes_on = 1;
+        for (int step = 0; step < 3 && goes_on; step++) {
+            goes_on = 0;
+            for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
+                 item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
+                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
+                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
+                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+            }
+            goes_on = CRL_ANY_OF_TEAM(goes_on);
+        }
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/assemble.inc ======== */
 /* Summing A's entries and the children's update matrices into fronts, on one value type. */
 
@@ -15023,9 +17399,12 @@ static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_up
 
 /* One thread's workspace for factoring. */
 typedef struct {
+    double largest_multiplier;
+    char to_next_strip[CRL_STRIP_BYTES - sizeof(double)];
     CRL_T left[CRL_CPU_PIECE * CRL_CPU_DEPTH];  /* an operand, a small front, or a panel's rows */
     CRL_T right[CRL_CPU_PIECE * CRL_CPU_DEPTH]; /* an operand, or a small front's factors */
     CRL_TYPED(block) block;
+    CRL_TYPED(choice) choice;
     const CRL_TYPED(kernels) * kernels;
 } CRL_TYPED(workspace);
 
@@ -15105,10 +17484,11 @@ static inline void CRL_TYPED(exchange)(CRL_T *column, int32_t i, int32_t j) {
     column[j] = held;
 }
 
-static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) {
+static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j, double ignored) {
     const CRL_T *column = block->rest + j * block->ld;
     int32_t best = j;
-    double best_size = CRL_TYPED(size)(column[j]) * (1 << CRL_DIAGONAL_BONUS_BITS);
+    double best_size =
+        CRL_MAX(CRL_TYPED(size)(column[j]), ignored) * (1 << CRL_DIAGONAL_BONUS_BITS);
     for (int32_t i = j + 1; i < block->pivots; i++) {
         if (CRL_TYPED(size)(column[i]) > best_size) {
             best = i;
@@ -15129,24 +17509,36 @@ static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) 
     block->row[best] = held_row;
 }
 
-static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, double tiny_pivot) {
+static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resident *resident) {
     CRL_TYPED(block) *block = &work->block;
     CRL_T zero = CRL_TYPED(make)(0, 0);
-    CRL_T one = CRL_TYPED(make)(1, 0);
+    double tiny_pivot = resident->values.report->tiny_pivot;
     int64_t ld = block->ld;
     for (int32_t j = 0; j < CRL_BLOCK; j++) {
         block->row[j] = j;
     }
     for (int32_t j = 0; j < block->pivots; j++) {
-        CRL_TYPED(choose_pivot)(block, j);
+        CRL_TYPED(choose_pivot)(block, j, crl_ignored_entry(resident->values.report));
         CRL_T pivot = block->rest[j + j * ld];
         block->rest[j + j * ld] = zero;
-        block->change[j] = zero;
-        if (CRL_TYPED(size)(pivot) < tiny_pivot) {
-            block->change[j] = CRL_TYPED(less)(one, pivot, one);
-            pivot = one;
+        block->kind[j] = crl_kind_of_pivot(CRL_TYPED(size)(pivot), tiny_pivot,
+                                           resident->values.report->small_pivot);
+        if (block->kind[j] >= CRL_REPLACED_PIVOT) {
+            pivot = CRL_TYPED(make)(crl_substitute_pivot(resident->values.report), 0);
         }
         work->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
+    }
+}
+
+/* Large multipliers are rare, so the first loop only asks whether there is one. */
+static inline void CRL_TYPED(measure_multipliers)(CRL_TYPED(workspace) * work, const CRL_T *values,
+                                                  int64_t count) {
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > work->largest_multiplier;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        work->largest_multiplier = fmax(work->largest_multiplier, CRL_TYPED(size)(values[i]));
     }
 }
 
@@ -15191,7 +17583,7 @@ static void CRL_TYPED(store_inverses)(const crl_resident *resident, const CRL_TY
     memset(of_u, 0, (size_t)pivots * pivots * sizeof *of_u);
     for (int32_t j = 0; j < pivots; j++, of_l += pivots, of_u += pivots) {
         resident->values.pivot_row[first_pivot + j] = first_pivot + block->row[j];
-        ((CRL_T *)resident->values.pivot_change)[first_pivot + j] = block->change[j];
+        resident->values.pivot_kind[first_pivot + j] = block->kind[j];
         for (int32_t i = 0; i < j; i++) {
             of_l[block->row[i]] = block->upper[j][i];
             of_u[i] =
@@ -15210,7 +17602,7 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
     int32_t order = pivots + front->updates;
     CRL_TYPED(clear_block)(block, pivots, order);
     CRL_TYPED(assemble_small)(resident, front, block->rest, block->ld);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     CRL_TYPED(store_inverses)
     (resident, block, front->first_pivot, front->inverse, front->side_step);
     CRL_T *lower = (CRL_T *)resident->values.store + front->panel + pivots;
@@ -15221,6 +17613,8 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
             *upper++ = block->upper[j][i];
         }
     }
+    int64_t multipliers = (int64_t)pivots * front->updates;
+    CRL_TYPED(measure_multipliers)(work, lower - multipliers, multipliers);
     CRL_T *update = (CRL_T *)resident->values.store + front->update;
     for (int32_t j = pivots; j < order; j++) {
         for (int32_t i = pivots; i < order; i++) {
@@ -15241,7 +17635,7 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     CRL_TYPED(assemble_small)(resident, front, dense, order);
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)(block->rest, block->ld, dense, order, pivots, pivots);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     CRL_TYPED(store_inverses)
     (resident, block, front->first_pivot, front->inverse, front->side_step);
 
@@ -15254,6 +17648,8 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
         CRL_TYPED(solve_rows)(work, side, side == CRL_L ? &below : &beside, solved[side], ld);
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
     }
+    CRL_TYPED(measure_multipliers)
+    (work, store + crl_panel_offset(front, CRL_L, pivots, 0), (int64_t)pivots * updates);
 
     CRL_TYPED(product) schur;
     schur.to = store + front->update;
@@ -15289,7 +17685,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)
     (block->rest, block->ld, store + task->diagonal, task->ld, pivots, pivots);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     if (first == 0) {
         CRL_TYPED(store_inverses)
         (resident, block, task->first_pivot, task->inverse, task->side_step);
@@ -15301,6 +17697,9 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, work->left, ld, count, pivots);
+        for (int64_t j = 0; side == CRL_L && j < pivots; j++) {
+            CRL_TYPED(measure_multipliers)(work, work->left + j * ld, count);
+        }
         for (int64_t j = 0; resident->structure.uses_tf32 && j < pivots; j++) {
             CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
         }
@@ -15340,7 +17739,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
 
     const crl_front *next = &fronts[sequence[1]];
     CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
-    CRL_PREFETCH((const CRL_T *)resident->values.pivot_change + next->first_pivot);
+    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
     for (int side = 0; side < CRL_SIDES; side++) {
         int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
         CRL_PREFETCH(arrowheads->target + first);
@@ -15416,13 +17815,86 @@ static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
      &task->target_ld);
 }
 #endif
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/search.inc ======== */
+/* The search for pivots on one value type: what the CPU does in its own way, and its rounds. */
 
-static int32_t CRL_TYPED(count_replaced)(const crl_resident *resident) {
-    int32_t count = 0;
-    for (int32_t j = 0; j < resident->structure.system.n; j++) {
-        count += CRL_TYPED(size)(((const CRL_T *)resident->values.pivot_change)[j]) != 0;
+/* Solves a part's lines of one side against the round's pivots, into that side's panel. */
+static void CRL_TYPED(solve_part)(const crl_search_batch *batch, const crl_search_front *front,
+                                  int side, crl_range lines, CRL_TYPED(workspace) * work) {
+    CRL_T *store = (CRL_T *)batch->store;
+    int32_t pivots = front->accepted;
+    int64_t along = side == CRL_L ? 1 : front->ld;
+    int64_t across = side == CRL_L ? front->ld : 1;
+    /* The update takes whole tiles, in which the lines that have left must add nothing. */
+    int32_t left = CRL_MAX(front->eliminated - lines.first, 0);
+    CRL_TYPED(rows)
+    rows = {store + front->at + (lines.first + left) * along +
+                (front->eliminated - pivots) * across,
+            along, across, lines.end - lines.first - left};
+    int64_t ld = (CRL_CEIL_DIV(rows.count, CRL_STRIP) | 1) * CRL_STRIP;
+    CRL_T *panel = store + crl_search_panel(front, side, front->depth - pivots) + lines.first;
+    CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
+    CRL_TYPED(copy_matrix)(panel + left, front->ld, work->left, ld, rows.count, pivots);
+    for (int64_t j = 0; j < pivots; j++) {
+        memset(panel + j * front->ld, 0, (size_t)left * sizeof *panel);
     }
-    return count;
+}
+
+static void CRL_TYPED(solve_parts)(const crl_search_batch *batch, const crl_search_front *front,
+                                   crl_range lines, CRL_TYPED(workspace) * work) {
+    const CRL_T *factored = (const CRL_T *)batch->store + front->block;
+    int32_t pivots = front->accepted;
+    work->block.pivots = pivots;
+    for (int32_t j = 0; j < pivots; j++) {
+        work->block.row[j] = j;
+        for (int32_t i = j; i < pivots; i++) {
+            work->block.lower[j][i] = factored[i + j * pivots];
+            work->block.upper[j][i] = factored[j + i * pivots];
+        }
+    }
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(solve_part)(batch, front, side, lines, work);
+    }
+}
+
+/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. */
+static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_search_front *front,
+                                    crl_range cols, CRL_TYPED(workspace) * work) {
+    int32_t first = front->eliminated / CRL_TILE * CRL_TILE;
+    crl_tile piece = {first, cols.first, 0, 0};
+    for (; piece.col < cols.end; piece.col += piece.cols) {
+        int32_t col_end = piece.col < front->near_end ? front->near_end : cols.end;
+        piece.cols = CRL_MIN(col_end, cols.end) - piece.col;
+        for (piece.row = first; piece.row < front->order; piece.row += piece.rows) {
+            int32_t row_end = piece.row < front->near_end ? front->near_end : front->order;
+            piece.rows = CRL_MIN(CRL_MIN(row_end, front->order) - piece.row, CRL_CPU_PIECE);
+            crl_update_task task = crl_search_update(front, piece.row, piece.col);
+            CRL_TYPED(subtract_product)(work, (CRL_T *)batch->store, &task, piece);
+        }
+    }
+}
+
+/* One phase of a round, on up to CRL_CPU_PIECE lines that start at a tile. */
+static void CRL_TYPED(search_lines)(const crl_cpu *cpu, const crl_search_batch *batch,
+                                    crl_search_front *front, int phase, crl_range lines,
+                                    int worker) {
+    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
+    if (phase == CRL_ASSEMBLING) {
+        CRL_TYPED(assemble_columns)(batch, front, lines.first, lines.end);
+    } else if (phase == CRL_CHOOSING) {
+        crl_search_front copy = *front;
+        CRL_TYPED(gather_choice)(batch, &copy, &work->choice);
+        CRL_TYPED(choose_pivots)(batch, &copy, front, &work->choice);
+    } else if (phase == CRL_SOLVING) {
+        CRL_TYPED(solve_parts)(batch, front, lines, work);
+    } else if (phase == CRL_UPDATING) {
+        CRL_TYPED(update_parts)(batch, front, lines, work);
+    } else {
+        for (int32_t line = lines.first; line < lines.end; line++) {
+            CRL_TYPED(move_within)(batch, front, phase == CRL_MOVING_ROWS ? CRL_L : CRL_U, line);
+        }
+    }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 /* ======== src/cpu/sweep.inc ======== */
@@ -15655,7 +18127,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
     const double *col_scale = resident->values.scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
     CRL_T *scaled = (CRL_T *)resident->values.scaled;
-    int is_mixed = crl_is_mixed(&resident->structure);
+    int converts = crl_converts_values(&resident->structure);
     int are_finite = 1;
     for (int32_t i = begin; i < end; i++) {
         int32_t first = rows.start[i];
@@ -15674,7 +18146,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
         resident->values.scale[CRL_L][i] = row_scale;
         for (int32_t p = first; p < stop; p++) {
             CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
-            if (is_mixed) {
+            if (converts) {
                 crl_number_put(resident->structure.factor_type, resident->values.scaled,
                                arrowhead[p], CRL_TYPED(number)(entry));
             } else {
@@ -15882,7 +18354,8 @@ CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_residen
  * for gets it. A residual of floats is summed in double already, and single factors gain nothing
  * from it. */
 static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
-    if (crl_is_single(cpu->resident->structure.factor_type)) {
+    const crl_structure *structure = &cpu->resident->structure;
+    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
         return;
     }
     if (cpu->isa >= CRL_ISA_AVX2) {
@@ -15924,9 +18397,10 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #else
                                                      NULL,
 #endif
-                                                     CRL_TYPED(count_replaced),
+                                                     CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_front),
+                                                     CRL_TYPED(solve_levels),
                                                      CRL_TYPED(correct),
                                                      CRL_TYPED(residual),
                                                      CRL_TYPED(extended_residual),
@@ -16099,8 +18573,8 @@ typedef struct {
      * reciprocal. Before it they are those of -diag(U) inv(U) and of inv(L). */
     CRL_T lower[CRL_BLOCK][CRL_BLOCK];
     CRL_T upper[CRL_BLOCK][CRL_BLOCK];
-    CRL_T change[CRL_BLOCK];
-    int32_t row[CRL_BLOCK]; /* the row of D that became each pivot's */
+    uint8_t kind[CRL_BLOCK]; /* of each pivot */
+    int32_t row[CRL_BLOCK];  /* the row of D that became each pivot's */
     int32_t pivots;
     int32_t order;
     int32_t ld; /* of `rest`: whole vectors */
@@ -16644,6 +19118,580 @@ static const CRL_TYPED(kernels) *const
 };
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/execute/search_lines.inc ======== */
+/* Assembling a front of the search and moving its lines, on one value type.
+ *
+ * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
+ * includer defines how a team of threads shares the work. On the CPU a team is one thread.
+ *   CRL_TEAMWORK                what starts a function
+ *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
+ *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
+ *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
+ *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
+ *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
+
+CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
+                                            const crl_search_front *front) {
+    return (CRL_T *)batch->store + front->at;
+}
+
+/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t first,
+                                         int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    const int32_t *start = batch->arrowheads.start + (int64_t)side * batch->n + front->first_pivot;
+    int32_t pivot_end = CRL_MIN(end, front->own);
+    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
+         tile += CRL_TILE) {
+        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
+        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
+             a += CRL_GROUPS * CRL_GROUP_SIZE) {
+            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
+            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
+            int64_t col = side == CRL_L ? pivot : along;
+            if (col >= first && col < end) {
+                values[(side == CRL_L ? along : pivot) + col * front->ld] =
+                    ((const CRL_T *)batch->scaled)[a];
+            }
+        }
+    }
+}
+
+/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
+ * fall in [first, end). */
+CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
+                                         const crl_search_front *front,
+                                         const crl_search_child *child, int32_t line,
+                                         int32_t line_end, int32_t first, int32_t end) {
+    for (int32_t high = line_end; first > 0 && line < high;) {
+        int32_t middle = line + (high - line) / 2;
+        int is_before = crl_position_above(batch, front, child, middle) < first;
+        line = is_before ? middle + 1 : line;
+        high = is_before ? high : middle;
+    }
+    const int32_t *position = batch->position_in_parent + child->first_row;
+    const crl_search_front shape = *front; /* a copy, which no store can change */
+    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
+        int64_t col = crl_position_above(batch, front, child, line);
+        if (col >= end) {
+            return;
+        }
+        const CRL_T *CRL_RESTRICT from =
+            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
+        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
+        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
+            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
+        }
+        from += child->delayed;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
+            int32_t row = crl_search_position(&shape, position[i]);
+            to[row] = CRL_TYPED(add)(to[row], from[i]);
+        }
+    }
+}
+
+/* The team is the only writer of the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
+                                              const crl_search_front *front, int32_t first,
+                                              int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int64_t stop = (int64_t)end * front->ld;
+    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
+         e += CRL_GROUPS * CRL_GROUP_SIZE) {
+        values[e] = CRL_TYPED(make)(0, 0);
+    }
+    CRL_AWAIT_TEAM();
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(set_entries)(batch, front, side, first, end);
+    }
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_search_child child = batch->child[front->first_child + c];
+        int32_t lines = child.delayed + child.updates;
+        CRL_AWAIT_TEAM();
+        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
+        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
+    }
+}
+
+/* Makes the round's moves of one side within one line across them: rows move within a column. */
+CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t line) {
+    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
+    int64_t step = side == CRL_L ? 1 : front->ld;
+    CRL_T *values =
+        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
+    CRL_T held[CRL_MOST_MOVES];
+    int32_t moves = front->moves;
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        held[m] = values[move[m].from[side] * step];
+    }
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        values[move[m].to * step] = held[m];
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/execute/search_choice.inc ======== */
+/* Choosing one round's pivots, on one value type. See search_lines.inc for how threads share it.
+ *
+ * A pivot on the diagonal comes first. Next is a pair: the two entries of a 2 x 2 block that lie
+ * off its diagonal, tested as a whole (Duff and Reid, 1983). Neither changes the pattern of the
+ * fronts below, and a symmetric factorization needs no other. A cross pivot is any other entry. */
+
+/* The round's candidates, and below them the sketch of the other rows. Slot s holds a row, and the
+ * column that is paired with it. Rows change places, but columns stay where they are. */
+typedef struct {
+    CRL_T column[CRL_BLOCK][2 * CRL_BLOCK + 1];
+    double largest[CRL_BLOCK]; /* of each column, in the rows that are left */
+    crl_offer offer[CRL_BLOCK];
+    int32_t column_in[CRL_BLOCK];
+    int32_t from[CRL_SIDES][CRL_BLOCK]; /* each slot's row and column in the front */
+    double best_size[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t best_row[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t tried;
+    int32_t rows;
+} CRL_TYPED(choice);
+
+/* Each thread finds the largest entry among its share of the candidates' rows. */
+CRL_TEAMWORK void CRL_TYPED(seek_partners)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    for (int32_t c = CRL_GROUP; c < crl_tried_count(front); c += CRL_GROUPS) {
+        int32_t best = crl_first_tried(front) + c;
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)best * front->ld;
+        double best_size = 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = front->eliminated + CRL_MEMBER; i < front->candidates;
+             i += CRL_GROUP_SIZE) {
+            double size = CRL_TYPED(size)(column[i]);
+            best = size > best_size ? i : best;
+            best_size = size > best_size ? size : best_size;
+        }
+        choice->best_size[c][CRL_MEMBER] = best_size;
+        choice->best_row[c][CRL_MEMBER] = best;
+    }
+}
+
+/* For one thread. */
+CRL_TEAMWORK void CRL_TYPED(list_tried)(const crl_search_front *front, CRL_TYPED(choice) * choice) {
+    int32_t *line = choice->from[CRL_U];
+    int32_t count = crl_tried_count(front);
+    int32_t first = crl_first_tried(front);
+    for (int32_t c = 0; c < count; c++) {
+        line[c] = first + c;
+    }
+    int32_t tried = count;
+    for (int32_t c = 0; crl_seeks_partners(front) && c < count; c++) {
+        int32_t lane = 0;
+        for (int32_t other = 1; other < CRL_GROUP_SIZE; other++) {
+            lane = choice->best_size[c][other] > choice->best_size[c][lane] ? other : lane;
+        }
+        int32_t slot = 0;
+        line[tried] = choice->best_row[c][lane];
+        while (line[slot] != line[tried]) {
+            slot++;
+        }
+        tried += slot == tried;
+    }
+    int32_t outside = front->order - front->eliminated - count;
+    choice->tried = tried;
+    choice->rows = tried + CRL_MIN(outside, CRL_BLOCK);
+}
+
+/* One sum of the sketch. It runs over the rows before and after the candidates that are in turn. A
+ * long sum is damped, to lie between its largest term and its terms' 2-norm. */
+CRL_TEAMWORK CRL_T CRL_TYPED(sketch)(const crl_search_front *front, const CRL_T *column,
+                                     int32_t index) {
+    int32_t first = crl_first_tried(front);
+    int32_t count = crl_tried_count(front);
+    int32_t end = front->order - count;
+    int32_t i = front->eliminated + index;
+    CRL_T sum = column[i < first ? i : i + count];
+    if (end - front->eliminated <= CRL_BLOCK) {
+        return sum;
+    }
+    CRL_OVERLAP_LOADS
+    for (i += CRL_BLOCK; i < end; i += CRL_BLOCK) {
+        CRL_T term = column[i < first ? i : i + count];
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(scale)(term, crl_sketch_weight(i)));
+    }
+    return CRL_TYPED(scale)(sum, sqrtf(sqrtf((float)CRL_BLOCK / (float)(end - front->eliminated))));
+}
+
+/* For the whole team. It ends with a barrier. */
+CRL_TEAMWORK void CRL_TYPED(gather_choice)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    if (crl_seeks_partners(front)) {
+        CRL_TYPED(seek_partners)(batch, front, choice);
+        CRL_AWAIT_TEAM();
+    }
+    if (CRL_GROUP == 0 && CRL_MEMBER == 0) {
+        CRL_TYPED(list_tried)(front, choice);
+    }
+    CRL_AWAIT_TEAM();
+    const int32_t *line = choice->from[CRL_U];
+    int32_t tried = choice->tried;
+    for (int32_t c = CRL_GROUP; c < tried; c += CRL_GROUPS) {
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)line[c] * front->ld;
+        for (int32_t i = CRL_MEMBER; i < tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][i] = column[line[i]];
+        }
+        for (int32_t i = CRL_MEMBER; i < choice->rows - tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][tried + i] = CRL_TYPED(sketch)(front, column, i);
+        }
+    }
+    CRL_AWAIT_TEAM();
+}
+
+/* ---- The rest is for one group, whose threads each have a column or a slot ---- */
+
+CRL_TEAMWORK CRL_T CRL_TYPED(slot_entry)(const CRL_TYPED(choice) * choice, int32_t row,
+                                         int32_t col) {
+    return choice->column[choice->column_in[col]][row];
+}
+
+CRL_TEAMWORK double CRL_TYPED(slot_largest)(const CRL_TYPED(choice) * choice, int32_t slot) {
+    return choice->largest[choice->column_in[slot]];
+}
+
+/* Exchanges the rows of two slots, and for a symmetric exchange their columns too. */
+CRL_TEAMWORK void CRL_TYPED(exchange_slots)(CRL_TYPED(choice) * choice, int32_t a, int32_t b,
+                                            int is_symmetric) {
+    if (a == b) {
+        return;
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        CRL_T held = choice->column[c][a];
+        choice->column[c][a] = choice->column[c][b];
+        choice->column[c][b] = held;
+    }
+    for (int32_t list = CRL_MEMBER; list < (is_symmetric ? 3 : 1); list += CRL_GROUP_SIZE) {
+        int32_t *items = list < CRL_SIDES ? choice->from[list] : choice->column_in;
+        int32_t held = items[a];
+        items[a] = items[b];
+        items[b] = held;
+    }
+    CRL_AWAIT_GROUP();
+}
+
+CRL_TEAMWORK CRL_T CRL_TYPED(pivot_reciprocal)(const crl_search_batch *batch, CRL_T pivot) {
+    int is_zero = CRL_TYPED(size)(pivot) < batch->least_pivot;
+    return is_zero ? CRL_TYPED(make)(0, 0) : CRL_TYPED(reciprocal)(pivot);
+}
+
+/* to -= from * factor, in the rows [first, end). Returns the largest entry that is left there. */
+CRL_TEAMWORK double CRL_TYPED(subtract_column)(CRL_T *CRL_RESTRICT to,
+                                               const CRL_T *CRL_RESTRICT from, CRL_T factor,
+                                               int32_t first, int32_t end) {
+    enum { RUN = 8 }; /* rows whose loads are under way together */
+    double largest[RUN] = {0};
+    for (; first + RUN <= end; first += RUN) {
+        CRL_T rest[RUN];
+        for (int i = 0; i < RUN; i++) {
+            rest[i] = CRL_TYPED(less)(to[first + i], from[first + i], factor);
+        }
+        for (int i = 0; i < RUN; i++) {
+            to[first + i] = rest[i];
+            largest[i] = CRL_MAX(CRL_TYPED(size)(rest[i]), largest[i]);
+        }
+    }
+    for (; first < end; first++) {
+        to[first] = CRL_TYPED(less)(to[first], from[first], factor);
+        largest[0] = CRL_MAX(CRL_TYPED(size)(to[first]), largest[0]);
+    }
+    for (int i = 1; i < RUN; i++) {
+        largest[0] = CRL_MAX(largest[i], largest[0]);
+    }
+    return largest[0];
+}
+
+/* The pivot's own column is left undivided. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_slot)(const crl_search_batch *batch,
+                                            CRL_TYPED(choice) * choice, int32_t j) {
+    const CRL_T *pivot_column = choice->column[choice->column_in[j]];
+    CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, pivot_column[j]);
+    CRL_AWAIT_GROUP();
+    for (int32_t slot = j + 1 + CRL_MEMBER; slot < choice->tried; slot += CRL_GROUP_SIZE) {
+        int32_t c = choice->column_in[slot];
+        CRL_T factor = CRL_TYPED(mul)(choice->column[c][j], reciprocal);
+        choice->largest[c] = CRL_TYPED(subtract_column)(choice->column[c], pivot_column, factor,
+                                                        j + 1, choice->rows);
+    }
+    CRL_AWAIT_GROUP();
+}
+
+/* The score of the 2 x 2 block of two slots. Columns are measured in their largest entries. */
+CRL_TEAMWORK double CRL_TYPED(score_of_pair)(const CRL_TYPED(choice) * choice, int32_t s,
+                                             int32_t t) {
+    double unit_s = 1 / CRL_TYPED(slot_largest)(choice, s);
+    double unit_t = 1 / CRL_TYPED(slot_largest)(choice, t);
+    CRL_T ss = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, s), unit_s);
+    CRL_T ts = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, s), unit_s);
+    CRL_T st = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, t), unit_t);
+    CRL_T tt = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, t), unit_t);
+    double determinant = CRL_TYPED(size)(CRL_TYPED(less)(CRL_TYPED(mul)(ss, tt), ts, st));
+    double of_s = CRL_TYPED(size)(ss) + CRL_TYPED(size)(st);
+    double of_t = CRL_TYPED(size)(ts) + CRL_TYPED(size)(tt);
+    return determinant / CRL_MAX(of_s, of_t);
+}
+
+/* What slot s offers at step j. Columns below `negligible` offer nothing. */
+CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
+                                           const CRL_TYPED(choice) * choice, int32_t j, int32_t s,
+                                           double negligible, int may_cross) {
+    crl_offer offer = {0, CRL_SINGLE_PIVOT, s};
+    double largest = CRL_TYPED(slot_largest)(choice, s);
+    double least = CRL_MAX(negligible, batch->least_pivot);
+    if (largest < least) {
+        offer.score = largest < negligible ? 0.0F : 1.0F;
+        return offer;
+    }
+    double best = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s));
+    offer.score = (float)(best / largest);
+    for (int32_t t = j; t < choice->tried; t++) {
+        double size = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, t, s));
+        offer.partner = size > best ? t : offer.partner;
+        best = size > best ? size : best;
+    }
+    if (!batch->is_strict && offer.partner != s &&
+        CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
+        float score = (float)CRL_TYPED(score_of_pair)(choice, s, offer.partner);
+        offer.kind = score > offer.score ? CRL_PIVOT_PAIR : CRL_SINGLE_PIVOT;
+        offer.score = score > offer.score ? score : offer.score;
+    }
+    if (may_cross && offer.partner != s && offer.score < batch->threshold) {
+        offer.kind = CRL_CROSS_PIVOT;
+        offer.score = (float)(best / largest);
+    }
+    return offer;
+}
+
+/* The slot of a diagonal entry that is good enough at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
+                                          const CRL_TYPED(choice) * choice, int32_t j) {
+    const float ample = CRL_AMPLE_PIVOT;
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        double largest = CRL_TYPED(slot_largest)(choice, s);
+        float share = (float)CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) / (float)largest;
+        uint32_t own = crl_slot_key(CRL_MIN(share, ample), s);
+        key = largest >= batch->weak && share >= CRL_FAIR_PIVOT && own > key ? own : key;
+        if (key == own && share >= ample) {
+            break;
+        }
+    }
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* The slot with the best offer at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
+                                          const crl_search_front *front, CRL_TYPED(choice) * choice,
+                                          int32_t j) {
+    int32_t weak_columns = 0;
+    for (int32_t s = j; s < choice->tried; s++) {
+        weak_columns += CRL_TYPED(slot_largest)(choice, s) < batch->weak;
+    }
+    int takes_weak = front->is_root && front->freedom == CRL_IN_WEAK_COLUMN;
+    double least = takes_weak ? batch->negligible : batch->weak;
+    int takes_any =
+        front->is_root ? front->freedom == CRL_IN_ANY_COLUMN : weak_columns >= batch->many_weak;
+    /* A root's first column has its largest entry in the block, whatever the sketch says. */
+    int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
+                    (front->passes > 0 || crl_fits_one_round(front));
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        crl_offer offer = CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least,
+                                              front->freedom > CRL_ON_DIAGONAL);
+        int passes = offer.score >= batch->threshold;
+        float rank = offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F);
+        if ((batch->is_strict || takes_weak) && passes) {
+            rank = CRL_MAX((float)CRL_TYPED(slot_largest)(choice, s), FLT_MIN);
+        }
+        uint32_t own = crl_slot_key(rank, s);
+        key = (passes || is_forced) && own > key ? own : key;
+        choice->offer[s] = offer;
+    }
+    CRL_AWAIT_GROUP();
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* Eliminates pivots while any passes the test, and returns how many. */
+CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
+                                                 const crl_search_front *front,
+                                                 CRL_TYPED(choice) * choice, int32_t *negligible) {
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        double largest = 0;
+        for (int32_t i = 0; i < choice->rows; i++) {
+            double size = CRL_TYPED(size)(choice->column[c][i]);
+            largest = size > largest ? size : largest;
+        }
+        choice->largest[c] = largest;
+        choice->column_in[c] = c;
+        choice->from[CRL_L][c] = choice->from[CRL_U][c];
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t j = 0; j < choice->tried; j++) {
+        crl_offer offer = {0, CRL_SINGLE_PIVOT, 0};
+        int32_t slot = batch->is_strict ? -1 : CRL_TYPED(fair_slot)(batch, choice, j);
+        if (slot < 0) {
+            slot = CRL_TYPED(best_slot)(batch, front, choice, j);
+            if (slot < 0) {
+                return j;
+            }
+            offer = choice->offer[slot];
+        }
+        *negligible += CRL_TYPED(slot_largest)(choice, slot) < batch->negligible;
+        int32_t partner = offer.partner == j ? slot : offer.partner;
+        CRL_TYPED(exchange_slots)(choice, j, slot, 1);
+        if (offer.kind == CRL_PIVOT_PAIR) {
+            CRL_TYPED(exchange_slots)(choice, j + 1, partner, 1);
+            CRL_TYPED(exchange_slots)(choice, j, j + 1, 0);
+            CRL_TYPED(eliminate_slot)(batch, choice, j++);
+        } else if (offer.kind == CRL_CROSS_PIVOT) {
+            CRL_TYPED(exchange_slots)(choice, j, partner, 0);
+        }
+        CRL_TYPED(eliminate_slot)(batch, choice, j);
+    }
+    return choice->tried;
+}
+
+/* Follows gather_choice. `front` is a copy of `record`, which this brings up to date. */
+CRL_TEAMWORK void CRL_TYPED(choose_pivots)(const crl_search_batch *batch, crl_search_front *front,
+                                           crl_search_front *record, CRL_TYPED(choice) * choice) {
+    int32_t accepted = CRL_TYPED(eliminate_choice)(batch, front, choice, &front->negligible);
+    CRL_T *block = (CRL_T *)batch->store + front->block;
+    for (int32_t j = CRL_MEMBER; j < accepted; j += CRL_GROUP_SIZE) {
+        const CRL_T *column = choice->column[choice->column_in[j]];
+        CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, column[j]);
+        for (int32_t i = 0; i < accepted; i++) {
+            block[i + j * accepted] = i < j ? column[i] : CRL_TYPED(mul)(column[i], reciprocal);
+        }
+        block[j + j * accepted] = reciprocal;
+    }
+    if (CRL_MEMBER == 0) {
+        front->moves = crl_list_moves(front->eliminated, accepted, choice->tried,
+                                      (const int32_t(*)[CRL_BLOCK])choice->from,
+                                      batch->move + front->first_candidate);
+        crl_end_round(front, accepted);
+        *record = *front;
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/execute/block_levels.inc ======== */
+/* Substitution through the levels of a block triangular form, on one value type. It serves both
+ * executors; search_lines.inc says how a team of threads shares the work. */
+
+/* Takes the couplings' share out of one entry of r, and returns what is left. */
+CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_vectors *v,
+                                       int32_t row, int32_t column) {
+    const crl_system *system = &resident->structure.system;
+    const crl_lines *lines = &system->lines[v->side];
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
+    CRL_T given = *rest;
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    int32_t last = lines->start[row + 1] - 1;
+    /* A level is as slow as its chain of loads, so those of several entries go together. */
+    enum { RUN = CRL_GROUP_SIZE > 1 ? 4 : 1 };
+    for (int32_t first = lines->start[row]; first <= last; first += RUN) {
+        CRL_T entry[RUN];
+        CRL_T z[RUN];
+        for (int i = 0; i < RUN; i++) {
+            int32_t p = CRL_MIN(first + i, last);
+            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int is_coupling = place >= system->entries - system->couplings && p == first + i;
+            int64_t at = (int64_t)lines->index[p] * v->width + column;
+            entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
+            z[i] = is_coupling ? ((const CRL_T *)v->z)[at] : CRL_TYPED(make)(0, 0);
+        }
+        for (int i = 0; i < RUN; i++) {
+            sum = CRL_TYPED(less)(sum, entry[i], z[i]);
+        }
+    }
+    *rest = CRL_TYPED(add)(given, sum);
+    return *rest;
+}
+
+/* One entry of a block's product with one side's inverse, or with its transpose. */
+CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const crl_front *front,
+                                            int side, int transposes, int32_t row,
+                                            const CRL_T *vector, int64_t width) {
+    int32_t i = row - front->first_pivot;
+    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+                           crl_inverse_offset(front, side, 0) +
+                           (transposes ? i : i * front->pivots);
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    for (int32_t j = 0; j < front->pivots; j++) {
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(mul)(inverse[transposes ? j * front->pivots : j],
+                                                 vector[(front->first_pivot + j) * width]));
+    }
+    return sum;
+}
+
+/* Step 0 takes the couplings out, and solves a singleton outright. Steps 1 and 2 go through a
+ * larger block's two triangles. Returns whether the row is one of such a block. */
+CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const crl_vectors *v,
+                                          int step, int32_t row, int32_t column) {
+    int32_t f = resident->structure.front_of_row[row];
+    int64_t at = (int64_t)row * v->width + column;
+    const crl_front *front = &resident->structure.plan.sweeps.front[CRL_MAX(f, 0)];
+    int32_t pivots = f < 0 ? 0 : front->pivots;
+    if (step == 0 && pivots == 1) {
+        CRL_T inverse =
+            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+        ((CRL_T *)v->z)[at] =
+            CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
+    } else if (step == 0) {
+        CRL_TYPED(uncouple)(resident, v, row, column);
+    } else if (pivots > 1 && step == 1) {
+        ((CRL_T *)v->y)[at] = CRL_TYPED(apply_inverse)(resident, front, v->side, 0, row,
+                                                       (const CRL_T *)v->r + column, v->width);
+    } else if (pivots > 1 && step == 2) {
+        ((CRL_T *)v->z)[at] = CRL_TYPED(apply_inverse)(resident, front, !v->side, 1, row,
+                                                       (const CRL_T *)v->y + column, v->width);
+    }
+    return pivots > 1;
+}
+
+/* Where a team's share of a level starts: at a block's first row, or anywhere in the core. */
+CRL_TEAMWORK int32_t CRL_TYPED(start_of_share)(const crl_resident *resident, int32_t level,
+                                               int32_t share, int32_t shares) {
+    const int32_t *start = resident->structure.level_start + level;
+    int32_t row = start[0] + (int32_t)((int64_t)(start[1] - start[0]) * share / shares);
+    int32_t f = share > 0 && row < start[1] ? resident->structure.front_of_row[row] : -1;
+    return f < 0 ? row : resident->structure.plan.sweeps.front[f].first_pivot;
+}
+
+/* One team's share of a run of levels. */
+CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const crl_vectors *v,
+                                          crl_level_run run, int32_t share) {
+    for (int32_t i = 0; i < run.levels; i++) {
+        int32_t level = run.first + (v->side == CRL_L ? i : -i);
+        int32_t first = CRL_TYPED(start_of_share)(resident, level, share, run.shares);
+        int32_t end = CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares);
+        int goes_on = 1;
+        for (int step = 0; step < 3 && goes_on; step++) {
+            goes_on = 0;
+            for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
+                 item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
+                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
+                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
+                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+            }
+            goes_on = CRL_ANY_OF_TEAM(goes_on);
+        }
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/assemble.inc ======== */
 /* Summing A's entries and the children's update matrices into fronts, on one value type. */
 
@@ -16753,9 +19801,12 @@ static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_up
 
 /* One thread's workspace for factoring. */
 typedef struct {
+    double largest_multiplier;
+    char to_next_strip[CRL_STRIP_BYTES - sizeof(double)];
     CRL_T left[CRL_CPU_PIECE * CRL_CPU_DEPTH];  /* an operand, a small front, or a panel's rows */
     CRL_T right[CRL_CPU_PIECE * CRL_CPU_DEPTH]; /* an operand, or a small front's factors */
     CRL_TYPED(block) block;
+    CRL_TYPED(choice) choice;
     const CRL_TYPED(kernels) * kernels;
 } CRL_TYPED(workspace);
 
@@ -16835,10 +19886,11 @@ static inline void CRL_TYPED(exchange)(CRL_T *column, int32_t i, int32_t j) {
     column[j] = held;
 }
 
-static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) {
+static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j, double ignored) {
     const CRL_T *column = block->rest + j * block->ld;
     int32_t best = j;
-    double best_size = CRL_TYPED(size)(column[j]) * (1 << CRL_DIAGONAL_BONUS_BITS);
+    double best_size =
+        CRL_MAX(CRL_TYPED(size)(column[j]), ignored) * (1 << CRL_DIAGONAL_BONUS_BITS);
     for (int32_t i = j + 1; i < block->pivots; i++) {
         if (CRL_TYPED(size)(column[i]) > best_size) {
             best = i;
@@ -16859,24 +19911,36 @@ static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) 
     block->row[best] = held_row;
 }
 
-static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, double tiny_pivot) {
+static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resident *resident) {
     CRL_TYPED(block) *block = &work->block;
     CRL_T zero = CRL_TYPED(make)(0, 0);
-    CRL_T one = CRL_TYPED(make)(1, 0);
+    double tiny_pivot = resident->values.report->tiny_pivot;
     int64_t ld = block->ld;
     for (int32_t j = 0; j < CRL_BLOCK; j++) {
         block->row[j] = j;
     }
     for (int32_t j = 0; j < block->pivots; j++) {
-        CRL_TYPED(choose_pivot)(block, j);
+        CRL_TYPED(choose_pivot)(block, j, crl_ignored_entry(resident->values.report));
         CRL_T pivot = block->rest[j + j * ld];
         block->rest[j + j * ld] = zero;
-        block->change[j] = zero;
-        if (CRL_TYPED(size)(pivot) < tiny_pivot) {
-            block->change[j] = CRL_TYPED(less)(one, pivot, one);
-            pivot = one;
+        block->kind[j] = crl_kind_of_pivot(CRL_TYPED(size)(pivot), tiny_pivot,
+                                           resident->values.report->small_pivot);
+        if (block->kind[j] >= CRL_REPLACED_PIVOT) {
+            pivot = CRL_TYPED(make)(crl_substitute_pivot(resident->values.report), 0);
         }
         work->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
+    }
+}
+
+/* Large multipliers are rare, so the first loop only asks whether there is one. */
+static inline void CRL_TYPED(measure_multipliers)(CRL_TYPED(workspace) * work, const CRL_T *values,
+                                                  int64_t count) {
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > work->largest_multiplier;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        work->largest_multiplier = fmax(work->largest_multiplier, CRL_TYPED(size)(values[i]));
     }
 }
 
@@ -16921,7 +19985,7 @@ static void CRL_TYPED(store_inverses)(const crl_resident *resident, const CRL_TY
     memset(of_u, 0, (size_t)pivots * pivots * sizeof *of_u);
     for (int32_t j = 0; j < pivots; j++, of_l += pivots, of_u += pivots) {
         resident->values.pivot_row[first_pivot + j] = first_pivot + block->row[j];
-        ((CRL_T *)resident->values.pivot_change)[first_pivot + j] = block->change[j];
+        resident->values.pivot_kind[first_pivot + j] = block->kind[j];
         for (int32_t i = 0; i < j; i++) {
             of_l[block->row[i]] = block->upper[j][i];
             of_u[i] =
@@ -16940,7 +20004,7 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
     int32_t order = pivots + front->updates;
     CRL_TYPED(clear_block)(block, pivots, order);
     CRL_TYPED(assemble_small)(resident, front, block->rest, block->ld);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     CRL_TYPED(store_inverses)
     (resident, block, front->first_pivot, front->inverse, front->side_step);
     CRL_T *lower = (CRL_T *)resident->values.store + front->panel + pivots;
@@ -16951,6 +20015,8 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
             *upper++ = block->upper[j][i];
         }
     }
+    int64_t multipliers = (int64_t)pivots * front->updates;
+    CRL_TYPED(measure_multipliers)(work, lower - multipliers, multipliers);
     CRL_T *update = (CRL_T *)resident->values.store + front->update;
     for (int32_t j = pivots; j < order; j++) {
         for (int32_t i = pivots; i < order; i++) {
@@ -16971,7 +20037,7 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     CRL_TYPED(assemble_small)(resident, front, dense, order);
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)(block->rest, block->ld, dense, order, pivots, pivots);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     CRL_TYPED(store_inverses)
     (resident, block, front->first_pivot, front->inverse, front->side_step);
 
@@ -16984,6 +20050,8 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
         CRL_TYPED(solve_rows)(work, side, side == CRL_L ? &below : &beside, solved[side], ld);
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
     }
+    CRL_TYPED(measure_multipliers)
+    (work, store + crl_panel_offset(front, CRL_L, pivots, 0), (int64_t)pivots * updates);
 
     CRL_TYPED(product) schur;
     schur.to = store + front->update;
@@ -17019,7 +20087,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)
     (block->rest, block->ld, store + task->diagonal, task->ld, pivots, pivots);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     if (first == 0) {
         CRL_TYPED(store_inverses)
         (resident, block, task->first_pivot, task->inverse, task->side_step);
@@ -17031,6 +20099,9 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, work->left, ld, count, pivots);
+        for (int64_t j = 0; side == CRL_L && j < pivots; j++) {
+            CRL_TYPED(measure_multipliers)(work, work->left + j * ld, count);
+        }
         for (int64_t j = 0; resident->structure.uses_tf32 && j < pivots; j++) {
             CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
         }
@@ -17070,7 +20141,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
 
     const crl_front *next = &fronts[sequence[1]];
     CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
-    CRL_PREFETCH((const CRL_T *)resident->values.pivot_change + next->first_pivot);
+    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
     for (int side = 0; side < CRL_SIDES; side++) {
         int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
         CRL_PREFETCH(arrowheads->target + first);
@@ -17146,13 +20217,86 @@ static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
      &task->target_ld);
 }
 #endif
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/search.inc ======== */
+/* The search for pivots on one value type: what the CPU does in its own way, and its rounds. */
 
-static int32_t CRL_TYPED(count_replaced)(const crl_resident *resident) {
-    int32_t count = 0;
-    for (int32_t j = 0; j < resident->structure.system.n; j++) {
-        count += CRL_TYPED(size)(((const CRL_T *)resident->values.pivot_change)[j]) != 0;
+/* Solves a part's lines of one side against the round's pivots, into that side's panel. */
+static void CRL_TYPED(solve_part)(const crl_search_batch *batch, const crl_search_front *front,
+                                  int side, crl_range lines, CRL_TYPED(workspace) * work) {
+    CRL_T *store = (CRL_T *)batch->store;
+    int32_t pivots = front->accepted;
+    int64_t along = side == CRL_L ? 1 : front->ld;
+    int64_t across = side == CRL_L ? front->ld : 1;
+    /* The update takes whole tiles, in which the lines that have left must add nothing. */
+    int32_t left = CRL_MAX(front->eliminated - lines.first, 0);
+    CRL_TYPED(rows)
+    rows = {store + front->at + (lines.first + left) * along +
+                (front->eliminated - pivots) * across,
+            along, across, lines.end - lines.first - left};
+    int64_t ld = (CRL_CEIL_DIV(rows.count, CRL_STRIP) | 1) * CRL_STRIP;
+    CRL_T *panel = store + crl_search_panel(front, side, front->depth - pivots) + lines.first;
+    CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
+    CRL_TYPED(copy_matrix)(panel + left, front->ld, work->left, ld, rows.count, pivots);
+    for (int64_t j = 0; j < pivots; j++) {
+        memset(panel + j * front->ld, 0, (size_t)left * sizeof *panel);
     }
-    return count;
+}
+
+static void CRL_TYPED(solve_parts)(const crl_search_batch *batch, const crl_search_front *front,
+                                   crl_range lines, CRL_TYPED(workspace) * work) {
+    const CRL_T *factored = (const CRL_T *)batch->store + front->block;
+    int32_t pivots = front->accepted;
+    work->block.pivots = pivots;
+    for (int32_t j = 0; j < pivots; j++) {
+        work->block.row[j] = j;
+        for (int32_t i = j; i < pivots; i++) {
+            work->block.lower[j][i] = factored[i + j * pivots];
+            work->block.upper[j][i] = factored[j + i * pivots];
+        }
+    }
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(solve_part)(batch, front, side, lines, work);
+    }
+}
+
+/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. */
+static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_search_front *front,
+                                    crl_range cols, CRL_TYPED(workspace) * work) {
+    int32_t first = front->eliminated / CRL_TILE * CRL_TILE;
+    crl_tile piece = {first, cols.first, 0, 0};
+    for (; piece.col < cols.end; piece.col += piece.cols) {
+        int32_t col_end = piece.col < front->near_end ? front->near_end : cols.end;
+        piece.cols = CRL_MIN(col_end, cols.end) - piece.col;
+        for (piece.row = first; piece.row < front->order; piece.row += piece.rows) {
+            int32_t row_end = piece.row < front->near_end ? front->near_end : front->order;
+            piece.rows = CRL_MIN(CRL_MIN(row_end, front->order) - piece.row, CRL_CPU_PIECE);
+            crl_update_task task = crl_search_update(front, piece.row, piece.col);
+            CRL_TYPED(subtract_product)(work, (CRL_T *)batch->store, &task, piece);
+        }
+    }
+}
+
+/* One phase of a round, on up to CRL_CPU_PIECE lines that start at a tile. */
+static void CRL_TYPED(search_lines)(const crl_cpu *cpu, const crl_search_batch *batch,
+                                    crl_search_front *front, int phase, crl_range lines,
+                                    int worker) {
+    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
+    if (phase == CRL_ASSEMBLING) {
+        CRL_TYPED(assemble_columns)(batch, front, lines.first, lines.end);
+    } else if (phase == CRL_CHOOSING) {
+        crl_search_front copy = *front;
+        CRL_TYPED(gather_choice)(batch, &copy, &work->choice);
+        CRL_TYPED(choose_pivots)(batch, &copy, front, &work->choice);
+    } else if (phase == CRL_SOLVING) {
+        CRL_TYPED(solve_parts)(batch, front, lines, work);
+    } else if (phase == CRL_UPDATING) {
+        CRL_TYPED(update_parts)(batch, front, lines, work);
+    } else {
+        for (int32_t line = lines.first; line < lines.end; line++) {
+            CRL_TYPED(move_within)(batch, front, phase == CRL_MOVING_ROWS ? CRL_L : CRL_U, line);
+        }
+    }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 /* ======== src/cpu/sweep.inc ======== */
@@ -17385,7 +20529,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
     const double *col_scale = resident->values.scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
     CRL_T *scaled = (CRL_T *)resident->values.scaled;
-    int is_mixed = crl_is_mixed(&resident->structure);
+    int converts = crl_converts_values(&resident->structure);
     int are_finite = 1;
     for (int32_t i = begin; i < end; i++) {
         int32_t first = rows.start[i];
@@ -17404,7 +20548,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
         resident->values.scale[CRL_L][i] = row_scale;
         for (int32_t p = first; p < stop; p++) {
             CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
-            if (is_mixed) {
+            if (converts) {
                 crl_number_put(resident->structure.factor_type, resident->values.scaled,
                                arrowhead[p], CRL_TYPED(number)(entry));
             } else {
@@ -17612,7 +20756,8 @@ CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_residen
  * for gets it. A residual of floats is summed in double already, and single factors gain nothing
  * from it. */
 static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
-    if (crl_is_single(cpu->resident->structure.factor_type)) {
+    const crl_structure *structure = &cpu->resident->structure;
+    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
         return;
     }
     if (cpu->isa >= CRL_ISA_AVX2) {
@@ -17654,9 +20799,10 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #else
                                                      NULL,
 #endif
-                                                     CRL_TYPED(count_replaced),
+                                                     CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_front),
+                                                     CRL_TYPED(solve_levels),
                                                      CRL_TYPED(correct),
                                                      CRL_TYPED(residual),
                                                      CRL_TYPED(extended_residual),
@@ -17829,8 +20975,8 @@ typedef struct {
      * reciprocal. Before it they are those of -diag(U) inv(U) and of inv(L). */
     CRL_T lower[CRL_BLOCK][CRL_BLOCK];
     CRL_T upper[CRL_BLOCK][CRL_BLOCK];
-    CRL_T change[CRL_BLOCK];
-    int32_t row[CRL_BLOCK]; /* the row of D that became each pivot's */
+    uint8_t kind[CRL_BLOCK]; /* of each pivot */
+    int32_t row[CRL_BLOCK];  /* the row of D that became each pivot's */
     int32_t pivots;
     int32_t order;
     int32_t ld; /* of `rest`: whole vectors */
@@ -18374,6 +21520,580 @@ static const CRL_TYPED(kernels) *const
 };
 /* ======== src/cpu/typed.inc, continued ======== */
 
+/* ======== src/execute/search_lines.inc ======== */
+/* Assembling a front of the search and moving its lines, on one value type.
+ *
+ * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
+ * includer defines how a team of threads shares the work. On the CPU a team is one thread.
+ *   CRL_TEAMWORK                what starts a function
+ *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
+ *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
+ *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
+ *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
+ *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
+
+CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
+                                            const crl_search_front *front) {
+    return (CRL_T *)batch->store + front->at;
+}
+
+/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t first,
+                                         int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    const int32_t *start = batch->arrowheads.start + (int64_t)side * batch->n + front->first_pivot;
+    int32_t pivot_end = CRL_MIN(end, front->own);
+    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
+         tile += CRL_TILE) {
+        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
+        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
+             a += CRL_GROUPS * CRL_GROUP_SIZE) {
+            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
+            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
+            int64_t col = side == CRL_L ? pivot : along;
+            if (col >= first && col < end) {
+                values[(side == CRL_L ? along : pivot) + col * front->ld] =
+                    ((const CRL_T *)batch->scaled)[a];
+            }
+        }
+    }
+}
+
+/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
+ * fall in [first, end). */
+CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
+                                         const crl_search_front *front,
+                                         const crl_search_child *child, int32_t line,
+                                         int32_t line_end, int32_t first, int32_t end) {
+    for (int32_t high = line_end; first > 0 && line < high;) {
+        int32_t middle = line + (high - line) / 2;
+        int is_before = crl_position_above(batch, front, child, middle) < first;
+        line = is_before ? middle + 1 : line;
+        high = is_before ? high : middle;
+    }
+    const int32_t *position = batch->position_in_parent + child->first_row;
+    const crl_search_front shape = *front; /* a copy, which no store can change */
+    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
+        int64_t col = crl_position_above(batch, front, child, line);
+        if (col >= end) {
+            return;
+        }
+        const CRL_T *CRL_RESTRICT from =
+            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
+        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
+        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
+            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
+        }
+        from += child->delayed;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
+            int32_t row = crl_search_position(&shape, position[i]);
+            to[row] = CRL_TYPED(add)(to[row], from[i]);
+        }
+    }
+}
+
+/* The team is the only writer of the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
+                                              const crl_search_front *front, int32_t first,
+                                              int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int64_t stop = (int64_t)end * front->ld;
+    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
+         e += CRL_GROUPS * CRL_GROUP_SIZE) {
+        values[e] = CRL_TYPED(make)(0, 0);
+    }
+    CRL_AWAIT_TEAM();
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(set_entries)(batch, front, side, first, end);
+    }
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_search_child child = batch->child[front->first_child + c];
+        int32_t lines = child.delayed + child.updates;
+        CRL_AWAIT_TEAM();
+        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
+        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
+    }
+}
+
+/* Makes the round's moves of one side within one line across them: rows move within a column. */
+CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t line) {
+    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
+    int64_t step = side == CRL_L ? 1 : front->ld;
+    CRL_T *values =
+        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
+    CRL_T held[CRL_MOST_MOVES];
+    int32_t moves = front->moves;
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        held[m] = values[move[m].from[side] * step];
+    }
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        values[move[m].to * step] = held[m];
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/execute/search_choice.inc ======== */
+/* Choosing one round's pivots, on one value type. See search_lines.inc for how threads share it.
+ *
+ * A pivot on the diagonal comes first. Next is a pair: the two entries of a 2 x 2 block that lie
+ * off its diagonal, tested as a whole (Duff and Reid, 1983). Neither changes the pattern of the
+ * fronts below, and a symmetric factorization needs no other. A cross pivot is any other entry. */
+
+/* The round's candidates, and below them the sketch of the other rows. Slot s holds a row, and the
+ * column that is paired with it. Rows change places, but columns stay where they are. */
+typedef struct {
+    CRL_T column[CRL_BLOCK][2 * CRL_BLOCK + 1];
+    double largest[CRL_BLOCK]; /* of each column, in the rows that are left */
+    crl_offer offer[CRL_BLOCK];
+    int32_t column_in[CRL_BLOCK];
+    int32_t from[CRL_SIDES][CRL_BLOCK]; /* each slot's row and column in the front */
+    double best_size[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t best_row[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t tried;
+    int32_t rows;
+} CRL_TYPED(choice);
+
+/* Each thread finds the largest entry among its share of the candidates' rows. */
+CRL_TEAMWORK void CRL_TYPED(seek_partners)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    for (int32_t c = CRL_GROUP; c < crl_tried_count(front); c += CRL_GROUPS) {
+        int32_t best = crl_first_tried(front) + c;
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)best * front->ld;
+        double best_size = 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = front->eliminated + CRL_MEMBER; i < front->candidates;
+             i += CRL_GROUP_SIZE) {
+            double size = CRL_TYPED(size)(column[i]);
+            best = size > best_size ? i : best;
+            best_size = size > best_size ? size : best_size;
+        }
+        choice->best_size[c][CRL_MEMBER] = best_size;
+        choice->best_row[c][CRL_MEMBER] = best;
+    }
+}
+
+/* For one thread. */
+CRL_TEAMWORK void CRL_TYPED(list_tried)(const crl_search_front *front, CRL_TYPED(choice) * choice) {
+    int32_t *line = choice->from[CRL_U];
+    int32_t count = crl_tried_count(front);
+    int32_t first = crl_first_tried(front);
+    for (int32_t c = 0; c < count; c++) {
+        line[c] = first + c;
+    }
+    int32_t tried = count;
+    for (int32_t c = 0; crl_seeks_partners(front) && c < count; c++) {
+        int32_t lane = 0;
+        for (int32_t other = 1; other < CRL_GROUP_SIZE; other++) {
+            lane = choice->best_size[c][other] > choice->best_size[c][lane] ? other : lane;
+        }
+        int32_t slot = 0;
+        line[tried] = choice->best_row[c][lane];
+        while (line[slot] != line[tried]) {
+            slot++;
+        }
+        tried += slot == tried;
+    }
+    int32_t outside = front->order - front->eliminated - count;
+    choice->tried = tried;
+    choice->rows = tried + CRL_MIN(outside, CRL_BLOCK);
+}
+
+/* One sum of the sketch. It runs over the rows before and after the candidates that are in turn. A
+ * long sum is damped, to lie between its largest term and its terms' 2-norm. */
+CRL_TEAMWORK CRL_T CRL_TYPED(sketch)(const crl_search_front *front, const CRL_T *column,
+                                     int32_t index) {
+    int32_t first = crl_first_tried(front);
+    int32_t count = crl_tried_count(front);
+    int32_t end = front->order - count;
+    int32_t i = front->eliminated + index;
+    CRL_T sum = column[i < first ? i : i + count];
+    if (end - front->eliminated <= CRL_BLOCK) {
+        return sum;
+    }
+    CRL_OVERLAP_LOADS
+    for (i += CRL_BLOCK; i < end; i += CRL_BLOCK) {
+        CRL_T term = column[i < first ? i : i + count];
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(scale)(term, crl_sketch_weight(i)));
+    }
+    return CRL_TYPED(scale)(sum, sqrtf(sqrtf((float)CRL_BLOCK / (float)(end - front->eliminated))));
+}
+
+/* For the whole team. It ends with a barrier. */
+CRL_TEAMWORK void CRL_TYPED(gather_choice)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    if (crl_seeks_partners(front)) {
+        CRL_TYPED(seek_partners)(batch, front, choice);
+        CRL_AWAIT_TEAM();
+    }
+    if (CRL_GROUP == 0 && CRL_MEMBER == 0) {
+        CRL_TYPED(list_tried)(front, choice);
+    }
+    CRL_AWAIT_TEAM();
+    const int32_t *line = choice->from[CRL_U];
+    int32_t tried = choice->tried;
+    for (int32_t c = CRL_GROUP; c < tried; c += CRL_GROUPS) {
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)line[c] * front->ld;
+        for (int32_t i = CRL_MEMBER; i < tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][i] = column[line[i]];
+        }
+        for (int32_t i = CRL_MEMBER; i < choice->rows - tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][tried + i] = CRL_TYPED(sketch)(front, column, i);
+        }
+    }
+    CRL_AWAIT_TEAM();
+}
+
+/* ---- The rest is for one group, whose threads each have a column or a slot ---- */
+
+CRL_TEAMWORK CRL_T CRL_TYPED(slot_entry)(const CRL_TYPED(choice) * choice, int32_t row,
+                                         int32_t col) {
+    return choice->column[choice->column_in[col]][row];
+}
+
+CRL_TEAMWORK double CRL_TYPED(slot_largest)(const CRL_TYPED(choice) * choice, int32_t slot) {
+    return choice->largest[choice->column_in[slot]];
+}
+
+/* Exchanges the rows of two slots, and for a symmetric exchange their columns too. */
+CRL_TEAMWORK void CRL_TYPED(exchange_slots)(CRL_TYPED(choice) * choice, int32_t a, int32_t b,
+                                            int is_symmetric) {
+    if (a == b) {
+        return;
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        CRL_T held = choice->column[c][a];
+        choice->column[c][a] = choice->column[c][b];
+        choice->column[c][b] = held;
+    }
+    for (int32_t list = CRL_MEMBER; list < (is_symmetric ? 3 : 1); list += CRL_GROUP_SIZE) {
+        int32_t *items = list < CRL_SIDES ? choice->from[list] : choice->column_in;
+        int32_t held = items[a];
+        items[a] = items[b];
+        items[b] = held;
+    }
+    CRL_AWAIT_GROUP();
+}
+
+CRL_TEAMWORK CRL_T CRL_TYPED(pivot_reciprocal)(const crl_search_batch *batch, CRL_T pivot) {
+    int is_zero = CRL_TYPED(size)(pivot) < batch->least_pivot;
+    return is_zero ? CRL_TYPED(make)(0, 0) : CRL_TYPED(reciprocal)(pivot);
+}
+
+/* to -= from * factor, in the rows [first, end). Returns the largest entry that is left there. */
+CRL_TEAMWORK double CRL_TYPED(subtract_column)(CRL_T *CRL_RESTRICT to,
+                                               const CRL_T *CRL_RESTRICT from, CRL_T factor,
+                                               int32_t first, int32_t end) {
+    enum { RUN = 8 }; /* rows whose loads are under way together */
+    double largest[RUN] = {0};
+    for (; first + RUN <= end; first += RUN) {
+        CRL_T rest[RUN];
+        for (int i = 0; i < RUN; i++) {
+            rest[i] = CRL_TYPED(less)(to[first + i], from[first + i], factor);
+        }
+        for (int i = 0; i < RUN; i++) {
+            to[first + i] = rest[i];
+            largest[i] = CRL_MAX(CRL_TYPED(size)(rest[i]), largest[i]);
+        }
+    }
+    for (; first < end; first++) {
+        to[first] = CRL_TYPED(less)(to[first], from[first], factor);
+        largest[0] = CRL_MAX(CRL_TYPED(size)(to[first]), largest[0]);
+    }
+    for (int i = 1; i < RUN; i++) {
+        largest[0] = CRL_MAX(largest[i], largest[0]);
+    }
+    return largest[0];
+}
+
+/* The pivot's own column is left undivided. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_slot)(const crl_search_batch *batch,
+                                            CRL_TYPED(choice) * choice, int32_t j) {
+    const CRL_T *pivot_column = choice->column[choice->column_in[j]];
+    CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, pivot_column[j]);
+    CRL_AWAIT_GROUP();
+    for (int32_t slot = j + 1 + CRL_MEMBER; slot < choice->tried; slot += CRL_GROUP_SIZE) {
+        int32_t c = choice->column_in[slot];
+        CRL_T factor = CRL_TYPED(mul)(choice->column[c][j], reciprocal);
+        choice->largest[c] = CRL_TYPED(subtract_column)(choice->column[c], pivot_column, factor,
+                                                        j + 1, choice->rows);
+    }
+    CRL_AWAIT_GROUP();
+}
+
+/* The score of the 2 x 2 block of two slots. Columns are measured in their largest entries. */
+CRL_TEAMWORK double CRL_TYPED(score_of_pair)(const CRL_TYPED(choice) * choice, int32_t s,
+                                             int32_t t) {
+    double unit_s = 1 / CRL_TYPED(slot_largest)(choice, s);
+    double unit_t = 1 / CRL_TYPED(slot_largest)(choice, t);
+    CRL_T ss = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, s), unit_s);
+    CRL_T ts = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, s), unit_s);
+    CRL_T st = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, t), unit_t);
+    CRL_T tt = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, t), unit_t);
+    double determinant = CRL_TYPED(size)(CRL_TYPED(less)(CRL_TYPED(mul)(ss, tt), ts, st));
+    double of_s = CRL_TYPED(size)(ss) + CRL_TYPED(size)(st);
+    double of_t = CRL_TYPED(size)(ts) + CRL_TYPED(size)(tt);
+    return determinant / CRL_MAX(of_s, of_t);
+}
+
+/* What slot s offers at step j. Columns below `negligible` offer nothing. */
+CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
+                                           const CRL_TYPED(choice) * choice, int32_t j, int32_t s,
+                                           double negligible, int may_cross) {
+    crl_offer offer = {0, CRL_SINGLE_PIVOT, s};
+    double largest = CRL_TYPED(slot_largest)(choice, s);
+    double least = CRL_MAX(negligible, batch->least_pivot);
+    if (largest < least) {
+        offer.score = largest < negligible ? 0.0F : 1.0F;
+        return offer;
+    }
+    double best = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s));
+    offer.score = (float)(best / largest);
+    for (int32_t t = j; t < choice->tried; t++) {
+        double size = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, t, s));
+        offer.partner = size > best ? t : offer.partner;
+        best = size > best ? size : best;
+    }
+    if (!batch->is_strict && offer.partner != s &&
+        CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
+        float score = (float)CRL_TYPED(score_of_pair)(choice, s, offer.partner);
+        offer.kind = score > offer.score ? CRL_PIVOT_PAIR : CRL_SINGLE_PIVOT;
+        offer.score = score > offer.score ? score : offer.score;
+    }
+    if (may_cross && offer.partner != s && offer.score < batch->threshold) {
+        offer.kind = CRL_CROSS_PIVOT;
+        offer.score = (float)(best / largest);
+    }
+    return offer;
+}
+
+/* The slot of a diagonal entry that is good enough at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
+                                          const CRL_TYPED(choice) * choice, int32_t j) {
+    const float ample = CRL_AMPLE_PIVOT;
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        double largest = CRL_TYPED(slot_largest)(choice, s);
+        float share = (float)CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) / (float)largest;
+        uint32_t own = crl_slot_key(CRL_MIN(share, ample), s);
+        key = largest >= batch->weak && share >= CRL_FAIR_PIVOT && own > key ? own : key;
+        if (key == own && share >= ample) {
+            break;
+        }
+    }
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* The slot with the best offer at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
+                                          const crl_search_front *front, CRL_TYPED(choice) * choice,
+                                          int32_t j) {
+    int32_t weak_columns = 0;
+    for (int32_t s = j; s < choice->tried; s++) {
+        weak_columns += CRL_TYPED(slot_largest)(choice, s) < batch->weak;
+    }
+    int takes_weak = front->is_root && front->freedom == CRL_IN_WEAK_COLUMN;
+    double least = takes_weak ? batch->negligible : batch->weak;
+    int takes_any =
+        front->is_root ? front->freedom == CRL_IN_ANY_COLUMN : weak_columns >= batch->many_weak;
+    /* A root's first column has its largest entry in the block, whatever the sketch says. */
+    int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
+                    (front->passes > 0 || crl_fits_one_round(front));
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        crl_offer offer = CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least,
+                                              front->freedom > CRL_ON_DIAGONAL);
+        int passes = offer.score >= batch->threshold;
+        float rank = offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F);
+        if ((batch->is_strict || takes_weak) && passes) {
+            rank = CRL_MAX((float)CRL_TYPED(slot_largest)(choice, s), FLT_MIN);
+        }
+        uint32_t own = crl_slot_key(rank, s);
+        key = (passes || is_forced) && own > key ? own : key;
+        choice->offer[s] = offer;
+    }
+    CRL_AWAIT_GROUP();
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* Eliminates pivots while any passes the test, and returns how many. */
+CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
+                                                 const crl_search_front *front,
+                                                 CRL_TYPED(choice) * choice, int32_t *negligible) {
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        double largest = 0;
+        for (int32_t i = 0; i < choice->rows; i++) {
+            double size = CRL_TYPED(size)(choice->column[c][i]);
+            largest = size > largest ? size : largest;
+        }
+        choice->largest[c] = largest;
+        choice->column_in[c] = c;
+        choice->from[CRL_L][c] = choice->from[CRL_U][c];
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t j = 0; j < choice->tried; j++) {
+        crl_offer offer = {0, CRL_SINGLE_PIVOT, 0};
+        int32_t slot = batch->is_strict ? -1 : CRL_TYPED(fair_slot)(batch, choice, j);
+        if (slot < 0) {
+            slot = CRL_TYPED(best_slot)(batch, front, choice, j);
+            if (slot < 0) {
+                return j;
+            }
+            offer = choice->offer[slot];
+        }
+        *negligible += CRL_TYPED(slot_largest)(choice, slot) < batch->negligible;
+        int32_t partner = offer.partner == j ? slot : offer.partner;
+        CRL_TYPED(exchange_slots)(choice, j, slot, 1);
+        if (offer.kind == CRL_PIVOT_PAIR) {
+            CRL_TYPED(exchange_slots)(choice, j + 1, partner, 1);
+            CRL_TYPED(exchange_slots)(choice, j, j + 1, 0);
+            CRL_TYPED(eliminate_slot)(batch, choice, j++);
+        } else if (offer.kind == CRL_CROSS_PIVOT) {
+            CRL_TYPED(exchange_slots)(choice, j, partner, 0);
+        }
+        CRL_TYPED(eliminate_slot)(batch, choice, j);
+    }
+    return choice->tried;
+}
+
+/* Follows gather_choice. `front` is a copy of `record`, which this brings up to date. */
+CRL_TEAMWORK void CRL_TYPED(choose_pivots)(const crl_search_batch *batch, crl_search_front *front,
+                                           crl_search_front *record, CRL_TYPED(choice) * choice) {
+    int32_t accepted = CRL_TYPED(eliminate_choice)(batch, front, choice, &front->negligible);
+    CRL_T *block = (CRL_T *)batch->store + front->block;
+    for (int32_t j = CRL_MEMBER; j < accepted; j += CRL_GROUP_SIZE) {
+        const CRL_T *column = choice->column[choice->column_in[j]];
+        CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, column[j]);
+        for (int32_t i = 0; i < accepted; i++) {
+            block[i + j * accepted] = i < j ? column[i] : CRL_TYPED(mul)(column[i], reciprocal);
+        }
+        block[j + j * accepted] = reciprocal;
+    }
+    if (CRL_MEMBER == 0) {
+        front->moves = crl_list_moves(front->eliminated, accepted, choice->tried,
+                                      (const int32_t(*)[CRL_BLOCK])choice->from,
+                                      batch->move + front->first_candidate);
+        crl_end_round(front, accepted);
+        *record = *front;
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
+/* ======== src/execute/block_levels.inc ======== */
+/* Substitution through the levels of a block triangular form, on one value type. It serves both
+ * executors; search_lines.inc says how a team of threads shares the work. */
+
+/* Takes the couplings' share out of one entry of r, and returns what is left. */
+CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_vectors *v,
+                                       int32_t row, int32_t column) {
+    const crl_system *system = &resident->structure.system;
+    const crl_lines *lines = &system->lines[v->side];
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
+    CRL_T given = *rest;
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    int32_t last = lines->start[row + 1] - 1;
+    /* A level is as slow as its chain of loads, so those of several entries go together. */
+    enum { RUN = CRL_GROUP_SIZE > 1 ? 4 : 1 };
+    for (int32_t first = lines->start[row]; first <= last; first += RUN) {
+        CRL_T entry[RUN];
+        CRL_T z[RUN];
+        for (int i = 0; i < RUN; i++) {
+            int32_t p = CRL_MIN(first + i, last);
+            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int is_coupling = place >= system->entries - system->couplings && p == first + i;
+            int64_t at = (int64_t)lines->index[p] * v->width + column;
+            entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
+            z[i] = is_coupling ? ((const CRL_T *)v->z)[at] : CRL_TYPED(make)(0, 0);
+        }
+        for (int i = 0; i < RUN; i++) {
+            sum = CRL_TYPED(less)(sum, entry[i], z[i]);
+        }
+    }
+    *rest = CRL_TYPED(add)(given, sum);
+    return *rest;
+}
+
+/* One entry of a block's product with one side's inverse, or with its transpose. */
+CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const crl_front *front,
+                                            int side, int transposes, int32_t row,
+                                            const CRL_T *vector, int64_t width) {
+    int32_t i = row - front->first_pivot;
+    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+                           crl_inverse_offset(front, side, 0) +
+                           (transposes ? i : i * front->pivots);
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    for (int32_t j = 0; j < front->pivots; j++) {
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(mul)(inverse[transposes ? j * front->pivots : j],
+                                                 vector[(front->first_pivot + j) * width]));
+    }
+    return sum;
+}
+
+/* Step 0 takes the couplings out, and solves a singleton outright. Steps 1 and 2 go through a
+ * larger block's two triangles. Returns whether the row is one of such a block. */
+CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const crl_vectors *v,
+                                          int step, int32_t row, int32_t column) {
+    int32_t f = resident->structure.front_of_row[row];
+    int64_t at = (int64_t)row * v->width + column;
+    const crl_front *front = &resident->structure.plan.sweeps.front[CRL_MAX(f, 0)];
+    int32_t pivots = f < 0 ? 0 : front->pivots;
+    if (step == 0 && pivots == 1) {
+        CRL_T inverse =
+            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+        ((CRL_T *)v->z)[at] =
+            CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
+    } else if (step == 0) {
+        CRL_TYPED(uncouple)(resident, v, row, column);
+    } else if (pivots > 1 && step == 1) {
+        ((CRL_T *)v->y)[at] = CRL_TYPED(apply_inverse)(resident, front, v->side, 0, row,
+                                                       (const CRL_T *)v->r + column, v->width);
+    } else if (pivots > 1 && step == 2) {
+        ((CRL_T *)v->z)[at] = CRL_TYPED(apply_inverse)(resident, front, !v->side, 1, row,
+                                                       (const CRL_T *)v->y + column, v->width);
+    }
+    return pivots > 1;
+}
+
+/* Where a team's share of a level starts: at a block's first row, or anywhere in the core. */
+CRL_TEAMWORK int32_t CRL_TYPED(start_of_share)(const crl_resident *resident, int32_t level,
+                                               int32_t share, int32_t shares) {
+    const int32_t *start = resident->structure.level_start + level;
+    int32_t row = start[0] + (int32_t)((int64_t)(start[1] - start[0]) * share / shares);
+    int32_t f = share > 0 && row < start[1] ? resident->structure.front_of_row[row] : -1;
+    return f < 0 ? row : resident->structure.plan.sweeps.front[f].first_pivot;
+}
+
+/* One team's share of a run of levels. */
+CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const crl_vectors *v,
+                                          crl_level_run run, int32_t share) {
+    for (int32_t i = 0; i < run.levels; i++) {
+        int32_t level = run.first + (v->side == CRL_L ? i : -i);
+        int32_t first = CRL_TYPED(start_of_share)(resident, level, share, run.shares);
+        int32_t end = CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares);
+        int goes_on = 1;
+        for (int step = 0; step < 3 && goes_on; step++) {
+            goes_on = 0;
+            for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
+                 item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
+                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
+                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
+                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+            }
+            goes_on = CRL_ANY_OF_TEAM(goes_on);
+        }
+    }
+}
+/* ======== src/cpu/typed.inc, continued ======== */
+
 /* ======== src/cpu/assemble.inc ======== */
 /* Summing A's entries and the children's update matrices into fronts, on one value type. */
 
@@ -18483,9 +22203,12 @@ static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_up
 
 /* One thread's workspace for factoring. */
 typedef struct {
+    double largest_multiplier;
+    char to_next_strip[CRL_STRIP_BYTES - sizeof(double)];
     CRL_T left[CRL_CPU_PIECE * CRL_CPU_DEPTH];  /* an operand, a small front, or a panel's rows */
     CRL_T right[CRL_CPU_PIECE * CRL_CPU_DEPTH]; /* an operand, or a small front's factors */
     CRL_TYPED(block) block;
+    CRL_TYPED(choice) choice;
     const CRL_TYPED(kernels) * kernels;
 } CRL_TYPED(workspace);
 
@@ -18565,10 +22288,11 @@ static inline void CRL_TYPED(exchange)(CRL_T *column, int32_t i, int32_t j) {
     column[j] = held;
 }
 
-static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) {
+static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j, double ignored) {
     const CRL_T *column = block->rest + j * block->ld;
     int32_t best = j;
-    double best_size = CRL_TYPED(size)(column[j]) * (1 << CRL_DIAGONAL_BONUS_BITS);
+    double best_size =
+        CRL_MAX(CRL_TYPED(size)(column[j]), ignored) * (1 << CRL_DIAGONAL_BONUS_BITS);
     for (int32_t i = j + 1; i < block->pivots; i++) {
         if (CRL_TYPED(size)(column[i]) > best_size) {
             best = i;
@@ -18589,24 +22313,36 @@ static inline void CRL_TYPED(choose_pivot)(CRL_TYPED(block) * block, int32_t j) 
     block->row[best] = held_row;
 }
 
-static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, double tiny_pivot) {
+static void CRL_TYPED(factor_block)(CRL_TYPED(workspace) * work, const crl_resident *resident) {
     CRL_TYPED(block) *block = &work->block;
     CRL_T zero = CRL_TYPED(make)(0, 0);
-    CRL_T one = CRL_TYPED(make)(1, 0);
+    double tiny_pivot = resident->values.report->tiny_pivot;
     int64_t ld = block->ld;
     for (int32_t j = 0; j < CRL_BLOCK; j++) {
         block->row[j] = j;
     }
     for (int32_t j = 0; j < block->pivots; j++) {
-        CRL_TYPED(choose_pivot)(block, j);
+        CRL_TYPED(choose_pivot)(block, j, crl_ignored_entry(resident->values.report));
         CRL_T pivot = block->rest[j + j * ld];
         block->rest[j + j * ld] = zero;
-        block->change[j] = zero;
-        if (CRL_TYPED(size)(pivot) < tiny_pivot) {
-            block->change[j] = CRL_TYPED(less)(one, pivot, one);
-            pivot = one;
+        block->kind[j] = crl_kind_of_pivot(CRL_TYPED(size)(pivot), tiny_pivot,
+                                           resident->values.report->small_pivot);
+        if (block->kind[j] >= CRL_REPLACED_PIVOT) {
+            pivot = CRL_TYPED(make)(crl_substitute_pivot(resident->values.report), 0);
         }
         work->kernels->eliminate(block, j, CRL_TYPED(reciprocal)(pivot));
+    }
+}
+
+/* Large multipliers are rare, so the first loop only asks whether there is one. */
+static inline void CRL_TYPED(measure_multipliers)(CRL_TYPED(workspace) * work, const CRL_T *values,
+                                                  int64_t count) {
+    int is_larger = 0;
+    for (int64_t i = 0; i < count; i++) {
+        is_larger |= CRL_TYPED(size)(values[i]) > work->largest_multiplier;
+    }
+    for (int64_t i = 0; is_larger && i < count; i++) {
+        work->largest_multiplier = fmax(work->largest_multiplier, CRL_TYPED(size)(values[i]));
     }
 }
 
@@ -18651,7 +22387,7 @@ static void CRL_TYPED(store_inverses)(const crl_resident *resident, const CRL_TY
     memset(of_u, 0, (size_t)pivots * pivots * sizeof *of_u);
     for (int32_t j = 0; j < pivots; j++, of_l += pivots, of_u += pivots) {
         resident->values.pivot_row[first_pivot + j] = first_pivot + block->row[j];
-        ((CRL_T *)resident->values.pivot_change)[first_pivot + j] = block->change[j];
+        resident->values.pivot_kind[first_pivot + j] = block->kind[j];
         for (int32_t i = 0; i < j; i++) {
             of_l[block->row[i]] = block->upper[j][i];
             of_u[i] =
@@ -18670,7 +22406,7 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
     int32_t order = pivots + front->updates;
     CRL_TYPED(clear_block)(block, pivots, order);
     CRL_TYPED(assemble_small)(resident, front, block->rest, block->ld);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     CRL_TYPED(store_inverses)
     (resident, block, front->first_pivot, front->inverse, front->side_step);
     CRL_T *lower = (CRL_T *)resident->values.store + front->panel + pivots;
@@ -18681,6 +22417,8 @@ static void CRL_TYPED(factor_tiny)(const crl_resident *resident, const crl_front
             *upper++ = block->upper[j][i];
         }
     }
+    int64_t multipliers = (int64_t)pivots * front->updates;
+    CRL_TYPED(measure_multipliers)(work, lower - multipliers, multipliers);
     CRL_T *update = (CRL_T *)resident->values.store + front->update;
     for (int32_t j = pivots; j < order; j++) {
         for (int32_t i = pivots; i < order; i++) {
@@ -18701,7 +22439,7 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     CRL_TYPED(assemble_small)(resident, front, dense, order);
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)(block->rest, block->ld, dense, order, pivots, pivots);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     CRL_TYPED(store_inverses)
     (resident, block, front->first_pivot, front->inverse, front->side_step);
 
@@ -18714,6 +22452,8 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
         CRL_TYPED(solve_rows)(work, side, side == CRL_L ? &below : &beside, solved[side], ld);
         CRL_TYPED(copy_matrix)(panel, updates, solved[side], ld, updates, pivots);
     }
+    CRL_TYPED(measure_multipliers)
+    (work, store + crl_panel_offset(front, CRL_L, pivots, 0), (int64_t)pivots * updates);
 
     CRL_TYPED(product) schur;
     schur.to = store + front->update;
@@ -18749,7 +22489,7 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
     CRL_TYPED(clear_block)(block, pivots, pivots);
     CRL_TYPED(copy_matrix)
     (block->rest, block->ld, store + task->diagonal, task->ld, pivots, pivots);
-    CRL_TYPED(factor_block)(work, resident->values.report->tiny_pivot);
+    CRL_TYPED(factor_block)(work, resident);
     if (first == 0) {
         CRL_TYPED(store_inverses)
         (resident, block, task->first_pivot, task->inverse, task->side_step);
@@ -18761,6 +22501,9 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
         CRL_TYPED(copy_matrix)(panel, task->ld, work->left, ld, count, pivots);
+        for (int64_t j = 0; side == CRL_L && j < pivots; j++) {
+            CRL_TYPED(measure_multipliers)(work, work->left + j * ld, count);
+        }
         for (int64_t j = 0; resident->structure.uses_tf32 && j < pivots; j++) {
             CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
         }
@@ -18800,7 +22543,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
 
     const crl_front *next = &fronts[sequence[1]];
     CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
-    CRL_PREFETCH((const CRL_T *)resident->values.pivot_change + next->first_pivot);
+    CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
     for (int side = 0; side < CRL_SIDES; side++) {
         int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
         CRL_PREFETCH(arrowheads->target + first);
@@ -18876,13 +22619,86 @@ static void CRL_TYPED(gemm)(const crl_cpu *cpu, const crl_update_task *task) {
      &task->target_ld);
 }
 #endif
+/* ======== src/cpu/typed.inc, continued ======== */
+/* ======== src/cpu/search.inc ======== */
+/* The search for pivots on one value type: what the CPU does in its own way, and its rounds. */
 
-static int32_t CRL_TYPED(count_replaced)(const crl_resident *resident) {
-    int32_t count = 0;
-    for (int32_t j = 0; j < resident->structure.system.n; j++) {
-        count += CRL_TYPED(size)(((const CRL_T *)resident->values.pivot_change)[j]) != 0;
+/* Solves a part's lines of one side against the round's pivots, into that side's panel. */
+static void CRL_TYPED(solve_part)(const crl_search_batch *batch, const crl_search_front *front,
+                                  int side, crl_range lines, CRL_TYPED(workspace) * work) {
+    CRL_T *store = (CRL_T *)batch->store;
+    int32_t pivots = front->accepted;
+    int64_t along = side == CRL_L ? 1 : front->ld;
+    int64_t across = side == CRL_L ? front->ld : 1;
+    /* The update takes whole tiles, in which the lines that have left must add nothing. */
+    int32_t left = CRL_MAX(front->eliminated - lines.first, 0);
+    CRL_TYPED(rows)
+    rows = {store + front->at + (lines.first + left) * along +
+                (front->eliminated - pivots) * across,
+            along, across, lines.end - lines.first - left};
+    int64_t ld = (CRL_CEIL_DIV(rows.count, CRL_STRIP) | 1) * CRL_STRIP;
+    CRL_T *panel = store + crl_search_panel(front, side, front->depth - pivots) + lines.first;
+    CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
+    CRL_TYPED(copy_matrix)(panel + left, front->ld, work->left, ld, rows.count, pivots);
+    for (int64_t j = 0; j < pivots; j++) {
+        memset(panel + j * front->ld, 0, (size_t)left * sizeof *panel);
     }
-    return count;
+}
+
+static void CRL_TYPED(solve_parts)(const crl_search_batch *batch, const crl_search_front *front,
+                                   crl_range lines, CRL_TYPED(workspace) * work) {
+    const CRL_T *factored = (const CRL_T *)batch->store + front->block;
+    int32_t pivots = front->accepted;
+    work->block.pivots = pivots;
+    for (int32_t j = 0; j < pivots; j++) {
+        work->block.row[j] = j;
+        for (int32_t i = j; i < pivots; i++) {
+            work->block.lower[j][i] = factored[i + j * pivots];
+            work->block.upper[j][i] = factored[j + i * pivots];
+        }
+    }
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(solve_part)(batch, front, side, lines, work);
+    }
+}
+
+/* Updates some columns. Near and far tiles differ in depth, so a piece has only one kind. */
+static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_search_front *front,
+                                    crl_range cols, CRL_TYPED(workspace) * work) {
+    int32_t first = front->eliminated / CRL_TILE * CRL_TILE;
+    crl_tile piece = {first, cols.first, 0, 0};
+    for (; piece.col < cols.end; piece.col += piece.cols) {
+        int32_t col_end = piece.col < front->near_end ? front->near_end : cols.end;
+        piece.cols = CRL_MIN(col_end, cols.end) - piece.col;
+        for (piece.row = first; piece.row < front->order; piece.row += piece.rows) {
+            int32_t row_end = piece.row < front->near_end ? front->near_end : front->order;
+            piece.rows = CRL_MIN(CRL_MIN(row_end, front->order) - piece.row, CRL_CPU_PIECE);
+            crl_update_task task = crl_search_update(front, piece.row, piece.col);
+            CRL_TYPED(subtract_product)(work, (CRL_T *)batch->store, &task, piece);
+        }
+    }
+}
+
+/* One phase of a round, on up to CRL_CPU_PIECE lines that start at a tile. */
+static void CRL_TYPED(search_lines)(const crl_cpu *cpu, const crl_search_batch *batch,
+                                    crl_search_front *front, int phase, crl_range lines,
+                                    int worker) {
+    CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
+    if (phase == CRL_ASSEMBLING) {
+        CRL_TYPED(assemble_columns)(batch, front, lines.first, lines.end);
+    } else if (phase == CRL_CHOOSING) {
+        crl_search_front copy = *front;
+        CRL_TYPED(gather_choice)(batch, &copy, &work->choice);
+        CRL_TYPED(choose_pivots)(batch, &copy, front, &work->choice);
+    } else if (phase == CRL_SOLVING) {
+        CRL_TYPED(solve_parts)(batch, front, lines, work);
+    } else if (phase == CRL_UPDATING) {
+        CRL_TYPED(update_parts)(batch, front, lines, work);
+    } else {
+        for (int32_t line = lines.first; line < lines.end; line++) {
+            CRL_TYPED(move_within)(batch, front, phase == CRL_MOVING_ROWS ? CRL_L : CRL_U, line);
+        }
+    }
 }
 /* ======== src/cpu/typed.inc, continued ======== */
 /* ======== src/cpu/sweep.inc ======== */
@@ -19115,7 +22931,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
     const double *col_scale = resident->values.scale[CRL_U];
     CRL_T *matrix = (CRL_T *)resident->values.matrix;
     CRL_T *scaled = (CRL_T *)resident->values.scaled;
-    int is_mixed = crl_is_mixed(&resident->structure);
+    int converts = crl_converts_values(&resident->structure);
     int are_finite = 1;
     for (int32_t i = begin; i < end; i++) {
         int32_t first = rows.start[i];
@@ -19134,7 +22950,7 @@ static int CRL_TYPED(stage_rows)(void *context, int32_t begin, int32_t end) {
         resident->values.scale[CRL_L][i] = row_scale;
         for (int32_t p = first; p < stop; p++) {
             CRL_T entry = CRL_TYPED(scale)(matrix[p], row_scale * col_scale[rows.index[p]]);
-            if (is_mixed) {
+            if (converts) {
                 crl_number_put(resident->structure.factor_type, resident->values.scaled,
                                arrowhead[p], CRL_TYPED(number)(entry));
             } else {
@@ -19342,7 +23158,8 @@ CRL_WITH_AVX2 static void CRL_TYPED(twofold_residual_with_fma)(const crl_residen
  * for gets it. A residual of floats is summed in double already, and single factors gain nothing
  * from it. */
 static void CRL_TYPED(extended_residual)(const crl_cpu *cpu, const crl_vectors *v, int column) {
-    if (crl_is_single(cpu->resident->structure.factor_type)) {
+    const crl_structure *structure = &cpu->resident->structure;
+    if (crl_is_single(structure->type) || crl_is_single(structure->factor_type)) {
         return;
     }
     if (cpu->isa >= CRL_ISA_AVX2) {
@@ -19384,9 +23201,10 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 #else
                                                      NULL,
 #endif
-                                                     CRL_TYPED(count_replaced),
+                                                     CRL_TYPED(search_lines),
                                                      CRL_TYPED(load),
                                                      CRL_TYPED(sweep_front),
+                                                     CRL_TYPED(solve_levels),
                                                      CRL_TYPED(correct),
                                                      CRL_TYPED(residual),
                                                      CRL_TYPED(extended_residual),
@@ -19402,9 +23220,6 @@ static const crl_cpu_routines CRL_TYPED(routines) = {sizeof(CRL_TYPED(workspace)
 
 static const crl_cpu_routines *const crl_cpu_routines_of[] = {&crl_d_routines, &crl_s_routines,
                                                               &crl_z_routines, &crl_c_routines};
-
-/* A step with fewer flops and values than this is not worth waking the threads for. */
-#define CRL_CPU_PARALLEL_WORK 2e5
 
 static caracal_status crl_cpu_open(const crl_setup *setup, void **context, crl_device *device,
                                    crl_message *message) {
@@ -19499,14 +23314,28 @@ static void crl_cpu_run_launch(void *context, const crl_launch *launch, void *st
     while (threads > 1 && run.grain > 1 && launch->blocks < threads * run.grain * run.grain) {
         run.grain /= 2; /* so that each thread gets a piece */
     }
+    for (int worker = 0; worker < threads; worker++) {
+        *crl_largest_multiplier_of(cpu, worker) = CRL_HARMLESS_MULTIPLIER;
+    }
     crl_parallel_for(threads, CRL_CEIL_DIV(launch->blocks, run.blocks_a_job), crl_cpu_run_blocks,
                      &run);
+    float *so_far = &cpu->resident->values.report->largest_multiplier_so_far;
+    for (int worker = 0; worker < threads; worker++) {
+        double largest = CRL_MIN(*crl_largest_multiplier_of(cpu, worker), FLT_MAX);
+        *so_far = largest > CRL_MAX(*so_far, CRL_HARMLESS_MULTIPLIER) ? (float)largest : *so_far;
+    }
 }
 
 static void crl_cpu_judge_factors(void *context) {
     const crl_cpu *cpu = (const crl_cpu *)context;
     crl_report *report = cpu->resident->values.report;
-    report->replaced_so_far = cpu->routines->count_replaced(cpu->resident);
+    const uint8_t *kind = cpu->resident->values.pivot_kind;
+    int is_cancelled = cpu->progress && cpu->progress->cancels; /* and left some kinds unwritten */
+    for (int32_t j = 0; !is_cancelled && j < cpu->resident->structure.system.n; j++) {
+        if (kind[j] != CRL_ORDINARY_PIVOT) {
+            report->pivots_so_far[kind[j]]++;
+        }
+    }
     crl_judge_factors(report);
 }
 
@@ -19547,6 +23376,13 @@ static void crl_cpu_load(void *context, const crl_vectors *v, const caracal_dens
     cpu->value_routines->load(cpu->resident, v, b);
 }
 
+static void crl_cpu_sweep_front(const crl_cpu *cpu, const crl_vectors *v, int32_t front,
+                                int is_backward, int worker) {
+    if (crl_is_in_core(&cpu->resident->structure.tree, cpu->plan->front[front].first_pivot)) {
+        cpu->routines->sweep_front(cpu, v, front, is_backward, worker);
+    }
+}
+
 typedef struct crl_cpu_level {
     const crl_cpu *cpu;
     const crl_vectors *v;
@@ -19561,7 +23397,7 @@ static void crl_cpu_sweep_fronts(void *context, int64_t job, int worker) {
     int32_t first = (int32_t)job * run->fronts_a_job;
     int32_t end = CRL_MIN(first + run->fronts_a_job, run->fronts);
     for (int32_t i = first; i < end; i++) {
-        run->cpu->routines->sweep_front(run->cpu, run->v, run->front[i], run->is_backward, worker);
+        crl_cpu_sweep_front(run->cpu, run->v, run->front[i], run->is_backward, worker);
     }
 }
 
@@ -19597,9 +23433,29 @@ static void crl_cpu_sweep(void *context, const crl_vectors *v, int directions) {
             if (by_levels) {
                 crl_cpu_sweep_level(cpu, v, is_backward, &plan->level[index]);
             } else {
-                cpu->routines->sweep_front(cpu, v, index, is_backward, 0);
+                crl_cpu_sweep_front(cpu, v, index, is_backward, 0);
             }
         }
+    }
+}
+
+typedef struct crl_cpu_level_run {
+    const crl_cpu *cpu;
+    const crl_vectors *v;
+    crl_level_run run;
+} crl_cpu_level_run;
+
+static void crl_cpu_solve_share(void *context, int64_t share, int worker) {
+    const crl_cpu_level_run *work = (const crl_cpu_level_run *)context;
+    (void)worker;
+    work->cpu->routines->solve_levels(work->cpu->resident, work->v, work->run, (int32_t)share);
+}
+
+static void crl_cpu_solve_levels(void *context, const crl_vectors *v, const crl_level_run *run) {
+    crl_cpu_level_run work = {(const crl_cpu *)context, v, *run};
+    if (!crl_cpu_is_settled(work.cpu)) {
+        crl_parallel_for(run->shares > CRL_CPU_GRAIN ? work.cpu->threads : 1, run->shares,
+                         crl_cpu_solve_share, &work);
     }
 }
 
@@ -19697,11 +23553,7 @@ static void crl_cpu_run_auxiliary(void *context, const crl_auxiliary *job) {
     const crl_resident *resident = ((const crl_cpu *)context)->resident;
     int64_t items = crl_aux_items(resident, job);
     for (int64_t item = 0; item < items; item++) {
-        if (crl_aux_has_lanes(job)) {
-            crl_aux_lane(resident, job, item, 0, 1);
-        } else {
-            crl_aux_item(resident, job, item);
-        }
+        crl_aux_item(resident, job, item);
     }
 }
 
@@ -19726,12 +23578,14 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_factor,
                                           crl_cpu_load,
                                           crl_cpu_sweep,
+                                          crl_cpu_solve_levels,
                                           crl_cpu_correct,
                                           crl_cpu_residual,
                                           crl_cpu_examine,
                                           crl_cpu_judge,
                                           crl_cpu_finish,
                                           crl_cpu_run_auxiliary,
+                                          crl_search_on_cpu,
                                           crl_cpu_run_launch,
                                           crl_cpu_judge_factors,
                                           crl_cpu_sweep_segment,
@@ -19739,389 +23593,101 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
     return &executor;
 }
 
-/* ======== src/accuracy/host_lu.c ======== */
-/* Left-looking LU in time proportional to its arithmetic (Gilbert and Peierls, 1988), with the
- * searches shortened by symmetric pruning (Eisenstat and Liu, 1993). */
-/* ======== src/accuracy/host_lu.h ======== */
-/* Sparse LU with true partial pivoting, on the host: the ladder's last step. */
-#ifndef CRL_HOST_LU_H
-#define CRL_HOST_LU_H
+/* ======== src/cpu/search.c ======== */
+/* The search for pivots on the CPU. It takes each front to its end: the small ones a thread each,
+ * and the large ones in turn, with the lines of every phase shared among the threads. */
 
+/* Below this order a front's phases are too short to share. */
+enum { CRL_LEAST_SHARED_ORDER = 384 };
 
-/* A triangular factor by columns, without its diagonal. */
-typedef struct crl_triangle {
-    int64_t *start; /* [n + 1] */
-    int32_t *row;
-    void *value;
-    int64_t row_room;
-    int64_t value_room;
-} crl_triangle;
+typedef struct crl_cpu_search {
+    const crl_cpu *cpu;
+    const crl_search_batch *batch;
+    double shared_work; /* a front with more is shared */
+    /* The phase in hand. */
+    crl_search_front *front;
+    int phase;
+    int32_t first;
+    int32_t piece;
+} crl_cpu_search;
 
-/* Step k eliminates column line[CRL_U][k] by row line[CRL_L][k]. The triangles count in steps. */
-typedef struct crl_host_lu {
-    int32_t n;
-    int type; /* of the triangles: double precision, whatever the matrix's */
-    int32_t *line[CRL_SIDES];
-    crl_triangle triangle[CRL_SIDES];
-    crl_number *pivot;
-    crl_number *work;
-    double smallest_pivot;
-    int32_t failed_column;
-} crl_host_lu;
-
-/* Factors the matrix whose values, of the given type, go with the system's rows; the system must
- * have its columns too. Free the result even after a failure. Returns
- *   CARACAL_SINGULAR     when failed_column has no pivot but zero;
- *   CARACAL_UNSUPPORTED  when it would take more than `most_flops`. */
-CRL_INTERNAL caracal_status crl_host_lu_factor(const crl_memory *mem, const crl_system *system,
-                                               int type, const void *values, double most_flops,
-                                               crl_progress *progress, crl_host_lu *lu);
-/* Solves in place with the matrix (side CRL_L) or its transpose, for x[0], x[stride], ... */
-CRL_INTERNAL void crl_host_lu_solve(const crl_host_lu *lu, int side, int type, void *x,
-                                    int64_t stride);
-CRL_INTERNAL void crl_host_lu_free(const crl_memory *mem, crl_host_lu *lu);
-
-#endif
-/* ======== src/accuracy/host_lu.c, continued ======== */
-
-
-/* While it is factored, L counts in the matrix's rows, since later steps are not yet known. */
-typedef struct crl_left_looking {
-    crl_host_lu *lu;
-    int32_t *step_of_row; /* -1 until the row is a pivot's */
-    int32_t *seen_in;     /* by row: the last step whose column has it */
-    int64_t *search_end;  /* by step: L's entries from here on lead to nothing new */
-    char *is_pruned;
-    int32_t *path; /* the steps of the search in progress, and each one's next entry */
-    int64_t *next_entry;
-    int32_t *updater; /* the steps that update the column in hand, each after those it affects */
-    int32_t updaters;
-    int32_t *candidate; /* the column's rows that are no pivot's yet */
-    int32_t candidates;
-    double flops;
-    crl_progress *progress;
-} crl_left_looking;
-
-/* Notes a row of column k. Returns its step, if that is still to be searched, or else -1. */
-static int32_t crl_host_meet_row(crl_left_looking *state, int32_t k, int32_t row) {
-    if (state->seen_in[row] == k) {
-        return -1;
-    }
-    state->seen_in[row] = k;
-    state->lu->work[row] = crl_number_of(0, 0);
-    if (state->step_of_row[row] < 0) {
-        state->candidate[state->candidates++] = row;
-    }
-    return state->step_of_row[row];
+static double crl_search_work(const crl_search_front *front) {
+    return (double)front->order * front->order * (front->candidates + CRL_BLOCK);
 }
 
-/* Finds, depth first, all that an entry in `row` fills in column k. */
-static void crl_host_search(crl_left_looking *state, int32_t k, int32_t row) {
-    const crl_triangle *lower = &state->lu->triangle[CRL_L];
-    int32_t depth = -1;
-    int32_t found = crl_host_meet_row(state, k, row);
-    while (found >= 0 || depth >= 0) {
-        if (found >= 0) {
-            depth++;
-            state->path[depth] = found;
-            state->next_entry[depth] = lower->start[found];
+static int crl_is_shared_front(const crl_cpu_search *search, const crl_search_front *front) {
+    return front->order >= CRL_LEAST_SHARED_ORDER && crl_search_work(front) > search->shared_work;
+}
+
+static void crl_search_piece(void *context, int64_t index, int worker) {
+    const crl_cpu_search *search = (const crl_cpu_search *)context;
+    crl_range lines;
+    lines.first = search->first + (int32_t)index * search->piece;
+    lines.end = CRL_MIN(lines.first + search->piece, search->front->order);
+    search->cpu->routines->search_lines(search->cpu, search->batch, search->front, search->phase,
+                                        lines, worker);
+}
+
+/* Runs a phase on the lines from the tile of `first` on. `worker` is -1 for all threads. */
+static void crl_run_phase(crl_cpu_search *search, int phase, int32_t first, int worker) {
+    int threads = search->cpu->threads;
+    int32_t lines = search->front->order - first / CRL_TILE * CRL_TILE;
+    int32_t tiles = worker < 0 ? lines / (2 * threads * CRL_TILE) : (int32_t)CRL_CPU_GRAIN;
+    search->phase = phase;
+    search->first = search->front->order - lines;
+    search->piece = CRL_MAX(CRL_MIN(tiles, CRL_CPU_GRAIN), 1) * CRL_TILE;
+    int32_t pieces = first < search->front->order ? CRL_CEIL_DIV(lines, search->piece) : 0;
+    if (worker < 0) {
+        crl_parallel_for(threads, pieces, crl_search_piece, search);
+    }
+    for (int32_t index = 0; worker >= 0 && index < pieces; index++) {
+        crl_search_piece(search, index, worker);
+    }
+}
+
+static void crl_search_front_to_end(crl_cpu_search search, crl_search_front *front, int worker) {
+    search.front = front;
+    if (search.batch->assembles) {
+        crl_run_phase(&search, CRL_ASSEMBLING, 0, worker);
+    }
+    while (!front->is_done) {
+        crl_range none = {0, 0};
+        int32_t first = front->eliminated;
+        search.cpu->routines->search_lines(search.cpu, search.batch, front, CRL_CHOOSING, none,
+                                           CRL_MAX(worker, 0));
+        for (int side = 0; side < CRL_SIDES && front->moves > 0; side++) {
+            crl_move_labels(search.batch, front, side);
+            crl_run_phase(&search, CRL_MOVING_ROWS + side, first, worker);
         }
-        int32_t step = state->path[depth];
-        found = -1;
-        while (found < 0 && state->next_entry[depth] < state->search_end[step]) {
-            found = crl_host_meet_row(state, k, lower->row[state->next_entry[depth]++]);
+        if (front->accepted > 0) {
+            crl_run_phase(&search, CRL_SOLVING, front->eliminated, worker);
         }
-        if (found < 0) {
-            state->updater[state->updaters++] = step;
-            depth--;
+        crl_run_phase(&search, CRL_UPDATING, front->eliminated, worker);
+    }
+}
+
+static void crl_search_small_front(void *context, int64_t index, int worker) {
+    const crl_cpu_search *search = (const crl_cpu_search *)context;
+    if (!crl_is_shared_front(search, &search->batch->front[index])) {
+        crl_search_front_to_end(*search, &search->batch->front[index], worker);
+    }
+}
+
+CRL_INTERNAL void crl_search_on_cpu(void *context, const crl_search_batch *batch) {
+    const crl_cpu *cpu = (const crl_cpu *)context;
+    crl_cpu_search search = {cpu, batch, 0, NULL, 0, 0, 0};
+    double work = 0;
+    for (int32_t f = 0; f < batch->fronts; f++) {
+        work += crl_search_work(&batch->front[f]);
+    }
+    int threads = work < CRL_CPU_PARALLEL_WORK ? 1 : cpu->threads;
+    search.shared_work = threads > 1 ? work / (2 * threads) : HUGE_VAL;
+    crl_parallel_for(threads, batch->fronts, crl_search_small_front, &search);
+    for (int32_t f = 0; f < batch->fronts; f++) {
+        if (crl_is_shared_front(&search, &batch->front[f])) {
+            crl_search_front_to_end(search, &batch->front[f], -1);
         }
     }
-}
-
-/* work -= factor times a column of a triangle. Nearly all the time goes here. */
-static void crl_host_subtract_column(const crl_host_lu *lu, int side, int32_t k,
-                                     crl_number factor) {
-    const crl_triangle *triangle = &lu->triangle[side];
-    const int32_t *row = triangle->row;
-    int64_t end = triangle->start[k + 1];
-    crl_number *work = lu->work;
-    if (lu->type == CARACAL_DOUBLE) {
-        const double *value = (const double *)triangle->value;
-        for (int64_t p = triangle->start[k]; p < end; p++) {
-            work[row[p]].re -= value[p] * factor.re;
-        }
-        return;
-    }
-    const crl_number *value = (const crl_number *)triangle->value;
-    for (int64_t p = triangle->start[k]; p < end; p++) {
-        work[row[p]] = crl_number_less(work[row[p]], value[p], factor);
-    }
-}
-
-/* Leaves step k's column, updated by all earlier steps, in `work`. */
-static void crl_host_update_column(crl_left_looking *state, const crl_lines *columns, int type,
-                                   const void *values, int32_t k) {
-    const crl_host_lu *lu = state->lu;
-    const int64_t *lower_start = lu->triangle[CRL_L].start;
-    int32_t col = lu->line[CRL_U][k];
-    state->updaters = 0;
-    state->candidates = 0;
-    for (int32_t p = columns->start[col]; p < columns->start[col + 1]; p++) {
-        crl_host_search(state, k, columns->index[p]);
-        lu->work[columns->index[p]] = crl_number_at(type, values, columns->entry[p]);
-    }
-    for (int32_t u = state->updaters - 1; u >= 0; u--) {
-        int32_t step = state->updater[u];
-        crl_host_subtract_column(lu, CRL_L, step, lu->work[lu->line[CRL_L][step]]);
-        state->flops += 2 * (double)(lower_start[step + 1] - lower_start[step]);
-    }
-}
-
-/* The candidate with the largest entry, or -1 if all are zero. */
-static int32_t crl_host_pivot_row(const crl_left_looking *state) {
-    int32_t best = -1;
-    double best_size = 0;
-    for (int32_t c = 0; c < state->candidates; c++) {
-        double size = crl_number_size(state->lu->work[state->candidate[c]]);
-        if (size > best_size) {
-            best = state->candidate[c];
-            best_size = size;
-        }
-    }
-    return best;
-}
-
-static caracal_status crl_host_open_column(const crl_memory *mem, crl_host_lu *lu, int side,
-                                           int32_t k, int32_t entries) {
-    crl_triangle *triangle = &lu->triangle[side];
-    triangle->start[k + 1] = triangle->start[k] + entries;
-    int64_t needed = triangle->start[k + 1] + 1;
-    void *row = crl_grow(mem, triangle->row, &triangle->row_room, needed, sizeof(int32_t));
-    if (!row) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    triangle->row = (int32_t *)row;
-    void *value =
-        crl_grow(mem, triangle->value, &triangle->value_room, needed, crl_value_bytes(lu->type));
-    if (!value) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    triangle->value = value;
-    return CARACAL_OK;
-}
-
-static caracal_status crl_host_store_column(const crl_memory *mem, crl_left_looking *state,
-                                            int32_t k, int32_t pivot_row) {
-    crl_host_lu *lu = state->lu;
-    crl_triangle *lower = &lu->triangle[CRL_L];
-    crl_triangle *upper = &lu->triangle[CRL_U];
-    CRL_TRY(crl_host_open_column(mem, lu, CRL_L, k, state->candidates - 1));
-    CRL_TRY(crl_host_open_column(mem, lu, CRL_U, k, state->updaters));
-    lu->line[CRL_L][k] = pivot_row;
-    lu->pivot[k] = lu->work[pivot_row];
-    lu->smallest_pivot = fmin(lu->smallest_pivot, crl_number_size(lu->pivot[k]));
-    state->step_of_row[pivot_row] = k;
-    state->search_end[k] = lower->start[k + 1];
-    for (int32_t u = 0; u < state->updaters; u++) {
-        int32_t step = state->updater[u];
-        upper->row[upper->start[k] + u] = step;
-        crl_number_put(lu->type, upper->value, upper->start[k] + u,
-                       lu->work[lu->line[CRL_L][step]]);
-    }
-    int64_t p = lower->start[k];
-    for (int32_t c = 0; c < state->candidates; c++) {
-        int32_t row = state->candidate[c];
-        if (row != pivot_row) {
-            lower->row[p] = row;
-            crl_number_put(lu->type, lower->value, p++,
-                           crl_number_quotient(lu->work[row], lu->pivot[k]));
-        }
-    }
-    return CARACAL_OK;
-}
-
-/* A step that updated the newest column and has its pivot row gave that column all of its other
- * free rows. Searches find them there, so they move to the back of the step's own column. */
-static void crl_host_prune(crl_left_looking *state, int32_t step, int32_t pivot_row) {
-    int type = state->lu->type;
-    crl_triangle *lower = &state->lu->triangle[CRL_L];
-    int64_t end = lower->start[step + 1];
-    int64_t kept = lower->start[step];
-    int64_t p = kept;
-    while (p < end && lower->row[p] != pivot_row) {
-        p++;
-    }
-    if (p == end) {
-        return;
-    }
-    for (p = kept; p < end; p++) {
-        int32_t row = lower->row[p];
-        if (state->step_of_row[row] >= 0) {
-            crl_number value = crl_number_at(type, lower->value, p);
-            lower->row[p] = lower->row[kept];
-            crl_number_put(type, lower->value, p, crl_number_at(type, lower->value, kept));
-            lower->row[kept] = row;
-            crl_number_put(type, lower->value, kept++, value);
-        }
-    }
-    state->search_end[step] = kept;
-    state->is_pruned[step] = 1;
-}
-
-static caracal_status crl_host_eliminate(const crl_memory *mem, crl_left_looking *state,
-                                         const crl_lines *columns, int type, const void *values,
-                                         double most_flops) {
-    crl_host_lu *lu = state->lu;
-    crl_fill(state->step_of_row, lu->n, -1);
-    crl_fill(state->seen_in, lu->n, -1);
-    for (int32_t k = 0; k < lu->n; k++) {
-        CRL_TRY(crl_advance_stage(state->progress, 1, 0));
-        crl_host_update_column(state, columns, type, values, k);
-        if (state->flops > most_flops) {
-            return CARACAL_UNSUPPORTED;
-        }
-        int32_t pivot_row = crl_host_pivot_row(state);
-        if (pivot_row < 0) {
-            lu->failed_column = lu->line[CRL_U][k];
-            return CARACAL_SINGULAR;
-        }
-        CRL_TRY(crl_host_store_column(mem, state, k, pivot_row));
-        for (int32_t u = 0; u < state->updaters; u++) {
-            if (!state->is_pruned[state->updater[u]]) {
-                crl_host_prune(state, state->updater[u], pivot_row);
-            }
-        }
-    }
-    crl_triangle *lower = &lu->triangle[CRL_L];
-    for (int64_t p = 0; p < lower->start[lu->n]; p++) {
-        lower->row[p] = state->step_of_row[lower->row[p]];
-    }
-    return CARACAL_OK;
-}
-
-static caracal_status crl_host_order(const crl_memory *mem, const crl_system *system,
-                                     int32_t *order) {
-    if (system->keeps_columns) {
-        memcpy(order, system->place[CRL_U], (size_t)system->n * sizeof *order);
-        return CARACAL_OK;
-    }
-    const crl_lines *rows = &system->lines[CRL_L];
-    crl_pattern pattern = {system->n, CRL_NEW(mem, int64_t, (int64_t)system->n + 1), rows->index};
-    if (!pattern.start) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    for (int32_t i = 0; i <= system->n; i++) {
-        pattern.start[i] = rows->start[i];
-    }
-    int64_t entries = 0;
-    caracal_status status = crl_colamd(mem, &pattern, order, &entries);
-    crl_free(mem, pattern.start);
-    return status;
-}
-
-static caracal_status crl_host_lu_start(const crl_memory *mem, const crl_system *system, int type,
-                                        crl_host_lu *lu) {
-    lu->n = system->n;
-    lu->smallest_pivot = HUGE_VAL;
-    lu->type = crl_is_complex(type) ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE;
-    lu->pivot = CRL_NEW(mem, crl_number, lu->n);
-    lu->work = CRL_NEW(mem, crl_number, lu->n);
-    int has_memory = lu->pivot && lu->work;
-    for (int side = 0; side < CRL_SIDES; side++) {
-        lu->line[side] = CRL_NEW(mem, int32_t, lu->n);
-        lu->triangle[side].start = CRL_NEW_ZEROED(mem, int64_t, (int64_t)lu->n + 1);
-        has_memory = has_memory && lu->line[side] && lu->triangle[side].start;
-    }
-    return has_memory ? crl_host_order(mem, system, lu->line[CRL_U]) : CARACAL_OUT_OF_MEMORY;
-}
-
-CRL_INTERNAL caracal_status crl_host_lu_factor(const crl_memory *mem, const crl_system *system,
-                                               int type, const void *values, double most_flops,
-                                               crl_progress *progress, crl_host_lu *lu) {
-    memset(lu, 0, sizeof *lu);
-    CRL_TRY(crl_begin_stage(progress, "pivoting", system->n));
-    CRL_TRY(crl_host_lu_start(mem, system, type, lu));
-    int64_t n = system->n;
-    int32_t *indices = CRL_NEW(mem, int32_t, 5 * n);
-    int64_t *offsets = CRL_NEW(mem, int64_t, 2 * n);
-    char *is_pruned = CRL_NEW_ZEROED(mem, char, n);
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (indices && offsets && is_pruned) {
-        crl_left_looking state;
-        memset(&state, 0, sizeof state);
-        state.lu = lu;
-        state.progress = progress;
-        state.step_of_row = indices;
-        state.seen_in = indices + n;
-        state.path = indices + 2 * n;
-        state.updater = indices + 3 * n;
-        state.candidate = indices + 4 * n;
-        state.search_end = offsets;
-        state.next_entry = offsets + n;
-        state.is_pruned = is_pruned;
-        status = crl_host_eliminate(mem, &state, &system->lines[CRL_U], type, values, most_flops);
-    }
-    crl_free(mem, indices);
-    crl_free(mem, offsets);
-    crl_free(mem, is_pruned);
-    return status;
-}
-
-/* work[k] less the inner product of work and a column of a triangle. */
-static crl_number crl_host_remainder(const crl_host_lu *lu, int side, int32_t k) {
-    const crl_triangle *triangle = &lu->triangle[side];
-    crl_number rest = lu->work[k];
-    for (int64_t p = triangle->start[k]; p < triangle->start[k + 1]; p++) {
-        rest = crl_number_less(rest, crl_number_at(lu->type, triangle->value, p),
-                               lu->work[triangle->row[p]]);
-    }
-    return rest;
-}
-
-static void crl_host_substitute(const crl_host_lu *lu) {
-    for (int32_t k = 0; k < lu->n; k++) {
-        crl_host_subtract_column(lu, CRL_L, k, lu->work[k]);
-    }
-    for (int32_t k = lu->n - 1; k >= 0; k--) {
-        lu->work[k] = crl_number_quotient(lu->work[k], lu->pivot[k]);
-        crl_host_subtract_column(lu, CRL_U, k, lu->work[k]);
-    }
-}
-
-static void crl_host_substitute_transposed(const crl_host_lu *lu) {
-    for (int32_t k = 0; k < lu->n; k++) {
-        lu->work[k] = crl_number_quotient(crl_host_remainder(lu, CRL_U, k), lu->pivot[k]);
-    }
-    for (int32_t k = lu->n - 1; k >= 0; k--) {
-        lu->work[k] = crl_host_remainder(lu, CRL_L, k);
-    }
-}
-
-CRL_INTERNAL void crl_host_lu_solve(const crl_host_lu *lu, int side, int type, void *x,
-                                    int64_t stride) {
-    for (int32_t k = 0; k < lu->n; k++) {
-        lu->work[k] = crl_number_at(type, x, lu->line[side][k] * stride);
-    }
-    if (side == CRL_L) {
-        crl_host_substitute(lu);
-    } else {
-        crl_host_substitute_transposed(lu);
-    }
-    for (int32_t k = 0; k < lu->n; k++) {
-        crl_number_put(type, x, lu->line[!side][k] * stride, lu->work[k]);
-    }
-}
-
-CRL_INTERNAL void crl_host_lu_free(const crl_memory *mem, crl_host_lu *lu) {
-    for (int side = 0; side < CRL_SIDES; side++) {
-        crl_free(mem, lu->line[side]);
-        crl_free(mem, lu->triangle[side].start);
-        crl_free(mem, lu->triangle[side].row);
-        crl_free(mem, lu->triangle[side].value);
-    }
-    crl_free(mem, lu->pivot);
-    crl_free(mem, lu->work);
-    memset(lu, 0, sizeof *lu);
 }
 
 /* ======== src/context/buffers.c ======== */
@@ -21242,7 +24808,8 @@ CRL_INTERNAL caracal_status crl_bring_to_host(crl_context *ctx, const void **arr
 /* The symbolic object: all that is known of a matrix before its values are factored.
  *
  * Nobody changes one once it is in use, so clones share it between threads by counting its owners.
- * The first of a matrix holds only the pattern. Ordering makes another, which borrows that. */
+ * The first of a matrix holds only the pattern. Ordering makes another, which borrows that, and a
+ * search for pivots makes a third from the second. */
 #ifndef CRL_SYMBOLIC_H
 #define CRL_SYMBOLIC_H
 
@@ -21250,7 +24817,7 @@ CRL_INTERNAL caracal_status crl_bring_to_host(crl_context *ctx, const void **arr
 typedef struct crl_symbolic {
     int64_t owners;
     crl_memory mem;              /* which its arrays came from */
-    struct crl_symbolic *origin; /* owns `input` and request.given; NULL if this one does */
+    struct crl_symbolic *origin; /* lends `input` and request.given; NULL if this one owns them */
     crl_input input;
     crl_order_request request; /* this and `matching` are the options of the analysis */
     int matching;
@@ -21258,20 +24825,38 @@ typedef struct crl_symbolic {
     /* These are zero until it has been ordered. */
     int32_t *row_of_col; /* the matching that it was ordered for */
     crl_analysis analysis;
+    int is_pivoted; /* then its origin is the one that the ordering made */
+    int64_t delayed_pivots;
 } crl_symbolic;
+
+static inline crl_symbolic *crl_unpivoted(crl_symbolic *symbolic) {
+    return symbolic->is_pivoted ? symbolic->origin : symbolic;
+}
+
+static inline const crl_blocks *crl_blocks_of(crl_symbolic *symbolic) {
+    return &crl_unpivoted(symbolic)->analysis.blocks;
+}
 
 /* An empty one with one owner, or NULL. */
 CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem);
+/* One that borrows the pattern of `origin`, and is not yet ordered. */
+CRL_INTERNAL crl_symbolic *crl_derive_symbolic(const crl_memory *mem, crl_symbolic *origin);
 /* These add and drop an owner, and accept NULL. The last to drop it frees it. */
 CRL_INTERNAL crl_symbolic *crl_share_symbolic(crl_symbolic *symbolic);
 CRL_INTERNAL void crl_drop_symbolic(crl_symbolic *symbolic);
 
 /* Matches and scales by the view's values, which may be NULL; `matching` is the option. `*ordered`
- * becomes a symbolic object for that matching, which is `symbolic` itself where that has the same.
+ * becomes a symbolic object for that matching, which is the unpivoted one where that has the same.
  * It keeps scaling->row_of_col. Free the scaling and drop `*ordered` even after a failure. */
 CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
                                                 const caracal_dense *view, int matching,
                                                 crl_scaling *scaling, crl_symbolic **ordered);
+/* Scales without regard to any matching. Free the scaling even after a failure. */
+CRL_INTERNAL caracal_status crl_equilibrate_values(crl_context *ctx, const crl_symbolic *symbolic,
+                                                   const caracal_dense *view, crl_scaling *scaling);
+/* Orders again for the matching of `symbolic`, but without blocks. */
+CRL_INTERNAL caracal_status crl_order_whole(crl_context *ctx, crl_symbolic *symbolic,
+                                            crl_symbolic **ordered);
 
 #endif
 /* ======== src/symbolic/symbolic.c, continued ======== */
@@ -21284,6 +24869,17 @@ CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem) {
         symbolic->mem = *mem;
     }
     return symbolic;
+}
+
+CRL_INTERNAL crl_symbolic *crl_derive_symbolic(const crl_memory *mem, crl_symbolic *origin) {
+    crl_symbolic *made = crl_new_symbolic(mem);
+    if (made) {
+        made->origin = crl_share_symbolic(origin);
+        made->input = origin->input;
+        made->request = origin->request;
+        made->matching = origin->matching;
+    }
+    return made;
 }
 
 CRL_INTERNAL crl_symbolic *crl_share_symbolic(crl_symbolic *symbolic) {
@@ -21337,44 +24933,695 @@ static caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *inp
     return status;
 }
 
-CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
-                                                const caracal_dense *view, int matching,
-                                                crl_scaling *scaling, crl_symbolic **ordered) {
-    /* A clone has threads and a monitor of its own. */
+/* A clone has threads and a monitor of its own. */
+static crl_input crl_own_input(const crl_context *ctx, const crl_symbolic *symbolic) {
     crl_input input = symbolic->input;
-    crl_order_request request = symbolic->request;
     input.threads = ctx->setup.threads;
-    request.threads = ctx->setup.threads;
-    request.progress = &ctx->progress;
-    CRL_TRY(crl_scale_by_values(ctx, &input, view, matching, scaling));
-    size_t bytes = (size_t)input.rows.n * sizeof(int32_t);
-    if (symbolic->row_of_col && memcmp(symbolic->row_of_col, scaling->row_of_col, bytes) == 0) {
-        crl_free(&ctx->mem, scaling->row_of_col);
-        scaling->row_of_col = NULL;
-        *ordered = crl_share_symbolic(symbolic);
-        return CARACAL_OK;
-    }
-    crl_symbolic *made = crl_new_symbolic(&ctx->mem);
+    return input;
+}
+
+/* `*ordered` takes `row_of_col` over. */
+static caracal_status crl_order_matched(crl_context *ctx, crl_symbolic *symbolic,
+                                        int32_t *row_of_col, int keeps_whole,
+                                        crl_symbolic **ordered) {
+    crl_symbolic *made =
+        crl_derive_symbolic(&ctx->mem, symbolic->origin ? symbolic->origin : symbolic);
     if (!made) {
+        crl_free(&ctx->mem, row_of_col);
         return CARACAL_OUT_OF_MEMORY;
     }
     *ordered = made;
-    made->origin = crl_share_symbolic(symbolic->origin ? symbolic->origin : symbolic);
-    made->input = symbolic->input;
-    made->request = symbolic->request;
-    made->matching = symbolic->matching;
-    made->row_of_col = scaling->row_of_col;
-    scaling->row_of_col = NULL;
+    made->row_of_col = row_of_col;
+    crl_input input = crl_own_input(ctx, symbolic);
+    crl_order_request request = symbolic->request;
+    request.threads = ctx->setup.threads;
+    request.progress = &ctx->progress;
+    request.keeps_whole = keeps_whole;
     CRL_TRY(crl_tell_progress(&ctx->progress, "ordering", 0));
-    CRL_TRY(
-        crl_analyze(&ctx->mem, &input, made->row_of_col, &request, &made->analysis, &ctx->message));
+    CRL_TRY(crl_analyze(&ctx->mem, &input, row_of_col, &request, &made->analysis, &ctx->message));
     return crl_tell_progress(&ctx->progress, "planning", 0);
 }
 
+CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
+                                                const caracal_dense *view, int matching,
+                                                crl_scaling *scaling, crl_symbolic **ordered) {
+    symbolic = crl_unpivoted(symbolic);
+    crl_input input = crl_own_input(ctx, symbolic);
+    CRL_TRY(crl_scale_by_values(ctx, &input, view, matching, scaling));
+    int32_t *row_of_col = scaling->row_of_col;
+    scaling->row_of_col = NULL;
+    size_t bytes = (size_t)input.rows.n * sizeof(int32_t);
+    if (symbolic->row_of_col && memcmp(symbolic->row_of_col, row_of_col, bytes) == 0) {
+        crl_free(&ctx->mem, row_of_col);
+        *ordered = crl_share_symbolic(symbolic);
+        return CARACAL_OK;
+    }
+    return crl_order_matched(ctx, symbolic, row_of_col, 0, ordered);
+}
+
+CRL_INTERNAL caracal_status crl_order_whole(crl_context *ctx, crl_symbolic *symbolic,
+                                            crl_symbolic **ordered) {
+    symbolic = crl_unpivoted(symbolic);
+    int32_t n = symbolic->input.rows.n;
+    int32_t *row_of_col = CRL_NEW(&ctx->mem, int32_t, n);
+    if (!row_of_col) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    memcpy(row_of_col, symbolic->row_of_col, (size_t)n * sizeof(int32_t));
+    return crl_order_matched(ctx, symbolic, row_of_col, 1, ordered);
+}
+
+CRL_INTERNAL caracal_status crl_equilibrate_values(crl_context *ctx, const crl_symbolic *symbolic,
+                                                   const caracal_dense *view,
+                                                   crl_scaling *scaling) {
+    crl_input input = crl_own_input(ctx, symbolic);
+    caracal_status status = crl_scale_by_values(ctx, &input, view, CARACAL_OFF, scaling);
+    crl_free(&ctx->mem, scaling->row_of_col);
+    scaling->row_of_col = NULL;
+    return status;
+}
+
+/* ======== src/pivoting/arena.c ======== */
+/* First fit, in buffers that are added as they are needed. */
+/* ======== src/pivoting/arena.h ======== */
+/* The executor's memory for a search, whose fronts' sizes are known only a level ahead. Spans are
+ * placed by first fit: in the store, and in further buffers of the context once that is full. */
+#ifndef CRL_SEARCH_ARENA_H
+#define CRL_SEARCH_ARENA_H
+
+
+/* Every span starts at a multiple of this. */
+enum { CRL_SPAN_ALIGNMENT = 256 };
+
+typedef struct crl_free_span {
+    char *start;
+    size_t bytes;
+    int buffer;
+} crl_free_span;
+
+typedef struct crl_search_arena {
+    crl_context *ctx;
+    crl_pool *pool;
+    crl_free_span *gap; /* lasting */
+    int64_t gaps;
+    size_t held_bytes;
+    int buffers;
+} crl_search_arena;
+
+CRL_INTERNAL caracal_status crl_add_to_arena(crl_search_arena *arena, void *memory, size_t bytes);
+CRL_INTERNAL caracal_status crl_take_span(crl_search_arena *arena, size_t bytes,
+                                          crl_free_span *span);
+/* A failure is left in the pool. */
+CRL_INTERNAL void crl_return_span(crl_search_arena *arena, crl_free_span span);
+
+#endif
+/* ======== src/pivoting/arena.c, continued ======== */
+
+CRL_INTERNAL caracal_status crl_add_to_arena(crl_search_arena *arena, void *memory, size_t bytes) {
+    size_t skipped = CRL_MIN((0 - (uintptr_t)memory) % CRL_SPAN_ALIGNMENT, bytes);
+    crl_free_span whole = {(char *)memory + skipped, bytes - skipped, arena->buffers++};
+    arena->held_bytes += bytes;
+    CRL_APPEND(arena->pool, arena->gap, arena->gaps, whole);
+    return arena->pool->failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}
+
+/* What does not fit the device goes to pinned host memory, where the search runs more slowly. So a
+ * buffer is no larger than the device's room, if the span at hand fits that. */
+static caracal_status crl_add_arena_buffer(crl_search_arena *arena, size_t needed) {
+    const crl_memory_use *use = &arena->ctx->memory;
+    size_t bytes = CRL_MAX(arena->held_bytes / 4, needed) + CRL_SPAN_ALIGNMENT;
+    if (!crl_fits_device(arena->ctx, use->held_bytes, bytes) &&
+        crl_fits_device(arena->ctx, use->held_bytes, needed + CRL_SPAN_ALIGNMENT)) {
+        bytes = (size_t)(use->most_bytes - use->held_bytes);
+    }
+    void *memory = crl_hold_buffer(arena->ctx, bytes);
+    return memory ? crl_add_to_arena(arena, memory, bytes) : CARACAL_OUT_OF_MEMORY;
+}
+
+CRL_INTERNAL caracal_status crl_take_span(crl_search_arena *arena, size_t bytes,
+                                          crl_free_span *span) {
+    bytes = CRL_ROUND_UP(bytes, CRL_SPAN_ALIGNMENT);
+    int64_t best = -1;
+    for (int64_t g = 0; g < arena->gaps; g++) {
+        int is_earlier = best < 0 || arena->gap[g].buffer < arena->gap[best].buffer;
+        best = arena->gap[g].bytes >= bytes && is_earlier ? g : best;
+    }
+    if (best < 0) {
+        best = arena->gaps;
+        CRL_TRY(crl_add_arena_buffer(arena, bytes));
+    }
+    crl_free_span *gap = &arena->gap[best];
+    *span = *gap;
+    span->bytes = bytes;
+    gap->start += bytes;
+    gap->bytes -= bytes;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL void crl_return_span(crl_search_arena *arena, crl_free_span span) {
+    for (int64_t g = arena->gaps - 1; g >= 0; g--) {
+        crl_free_span gap = arena->gap[g];
+        int touches = gap.buffer == span.buffer &&
+                      (gap.start + gap.bytes == span.start || span.start + span.bytes == gap.start);
+        if (touches) {
+            span.start = CRL_MIN(span.start, gap.start);
+            span.bytes += gap.bytes;
+        }
+        if (touches || gap.bytes == 0) {
+            arena->gap[g] = arena->gap[--arena->gaps];
+        }
+    }
+    CRL_APPEND(arena->pool, arena->gap, arena->gaps, span);
+}
+
+/* ======== src/pivoting/order.c ======== */
+/* From the pivots that a search has found to an analysis whose plan replays them.
+ *
+ * The fronts stay those of the search, less the ones that found no pivot. A pivot off the diagonal
+ * becomes part of the matching, which adds its row's and its column's lines to the fronts below.
+ * A pair within one diagonal block needs none of that, since the replay exchanges rows there. */
+/* ======== src/pivoting/search.h ======== */
+/* Threshold pivoting: the search that finds an order of pivots for given values, and the analysis
+ * that replays it. The search itself is described in execute/search.h. */
+#ifndef CRL_PIVOTING_SEARCH_H
+#define CRL_PIVOTING_SEARCH_H
+
+
+enum {
+    CRL_USUAL_SEARCH,
+    CRL_STRICT_SEARCH, /* see crl_search_batch */
+    /* These two are for CRL_PINS_PIVOTS. The first delays every dependent line to its root,
+     * whatever the fill. The second may take a dependent column with a row that is not. */
+    CRL_RANK_SEARCH,
+    CRL_SPARING_RANK_SEARCH
+};
+
+typedef struct crl_search_request {
+    const crl_tree *tree;
+    size_t store_bytes; /* of the executor's store, which the search overwrites */
+    const crl_resident *resident;
+    crl_target target;
+    int kind;
+    double small_pivot;
+    int crosses;       /* any front may take pivots off the diagonal, not only a root */
+    double most_flops; /* beyond these the search is abandoned */
+} crl_search_request;
+
+/* Front f of the tree took `count[f]` pivots. The k-th is in row line[2 (first[f] + k)] and in
+ * the column after that, both in the tree's numbering. */
+typedef struct crl_pivots {
+    int32_t *line;
+    int64_t lines;
+    int64_t *first;
+    int32_t *count;
+    int64_t delayed;    /* times that a pivot was passed on to a parent */
+    int32_t negligible; /* pivots that were rounding error: the rank deficiency */
+} crl_pivots;
+
+static inline double crl_elimination_flops(double order, double pivots) {
+    return 2 * pivots * (order * (order - pivots) + pivots * pivots / 3);
+}
+
+/* Searches the values that are staged in the executor. CARACAL_INACCURATE means that the search was
+ * abandoned. Free the pivots in any case. */
+CRL_INTERNAL caracal_status crl_search_pivots(crl_context *ctx, const crl_search_request *request,
+                                              crl_pivots *pivots);
+CRL_INTERNAL void crl_pivots_free(const crl_memory *mem, crl_pivots *pivots);
+
+/* ---- order.c ---- */
+
+/* Makes a symbolic object whose plan takes those pivots, which a search of `searched` has found.
+ * With `keeps_pairs`, the replay is left to exchange the rows of a pair. Drop it in any case. */
+CRL_INTERNAL caracal_status crl_order_by_pivots(crl_context *ctx, crl_symbolic *searched,
+                                                const crl_pivots *pivots, int keeps_pairs,
+                                                crl_symbolic **pivoted);
+
+#endif
+/* ======== src/pivoting/order.c, continued ======== */
+
+/* Whether step k of a front and the next are a pair that shares a diagonal block. */
+static int crl_starts_pair(const int32_t *line, int32_t k, int32_t count) {
+    return k + 1 < count && (k + 1) % CRL_BLOCK != 0 && line[CRL_L] != line[CRL_U] &&
+           line[CRL_L] == line[CRL_SIDES + CRL_U] && line[CRL_U] == line[CRL_SIDES + CRL_L];
+}
+
+/* `column` has the caller's column at each place of the searched pivot order. */
+static void crl_list_pivots(const crl_symbolic *searched, const crl_pivots *pivots, int keeps_pairs,
+                            const int32_t *column, int32_t *order, int32_t *row_of_col) {
+    for (int32_t f = 0; f < searched->analysis.tree.count; f++) {
+        const int32_t *line = pivots->line + CRL_SIDES * pivots->first[f];
+        int32_t pair_end = 0;
+        for (int32_t k = 0; k < pivots->count[f]; k++, line += CRL_SIDES) {
+            pair_end = keeps_pairs && crl_starts_pair(line, k, pivots->count[f]) ? k + 2 : pair_end;
+            *order++ = column[line[CRL_U]];
+            row_of_col[column[line[CRL_U]]] =
+                searched->row_of_col[column[line[k < pair_end ? CRL_U : CRL_L]]];
+        }
+    }
+}
+
+/* `number` has room for each front of the tree. */
+static void crl_list_pivoted_fronts(const crl_tree *tree, const crl_pivots *pivots, int32_t *number,
+                                    crl_supernodes *fronts) {
+    fronts->first_pivot[0] = 0;
+    for (int32_t f = 0; f < tree->count; f++) {
+        number[f] = fronts->count;
+        if (pivots->count[f] > 0) {
+            fronts->first_pivot[number[f] + 1] = fronts->first_pivot[number[f]] + pivots->count[f];
+            fronts->count++;
+        }
+    }
+    for (int32_t f = tree->count - 1; f >= 0; f--) {
+        int32_t above = tree->parent[f] < 0 ? -1 : number[tree->parent[f]];
+        if (pivots->count[f] > 0) {
+            fronts->parent[number[f]] = above;
+        } else {
+            number[f] = above;
+        }
+    }
+}
+
+static caracal_status crl_analyze_pivots(crl_context *ctx, const crl_symbolic *searched,
+                                         const crl_pivots *pivots, int keeps_pairs,
+                                         crl_symbolic *made) {
+    const crl_memory *mem = &ctx->mem;
+    const crl_tree *tree = &searched->analysis.tree;
+    crl_input input = searched->input;
+    int32_t n = input.rows.n;
+    input.threads = ctx->setup.threads;
+    crl_supernodes fronts;
+    memset(&fronts, 0, sizeof fronts);
+    fronts.order = CRL_NEW(mem, int32_t, n);
+    fronts.first_pivot = CRL_NEW(mem, int32_t, tree->count + 1);
+    fronts.parent = CRL_NEW(mem, int32_t, tree->count);
+    made->row_of_col = CRL_NEW(mem, int32_t, n);
+    int32_t *scratch = CRL_NEW(mem, int32_t, CRL_MAX(n, tree->count));
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (fronts.order && fronts.first_pivot && fronts.parent && made->row_of_col && scratch) {
+        crl_invert_permutation(n, searched->analysis.system.place[CRL_U], scratch);
+        crl_list_pivots(searched, pivots, keeps_pairs, scratch, fronts.order, made->row_of_col);
+        crl_list_pivoted_fronts(tree, pivots, scratch, &fronts);
+        status = crl_analyze_fronts(mem, &input, made->row_of_col, crl_blocks_of(made), &fronts,
+                                    &made->analysis, &ctx->message);
+    }
+    crl_free(mem, scratch);
+    crl_supernodes_free(mem, &fronts);
+    return status;
+}
+
+/* Adds the entries of the fronts' factors and their flops, padding included, times `sign`. */
+static void crl_add_front_sizes(const crl_tree *tree, int sign, crl_analysis *analysis) {
+    for (int32_t f = 0; f < tree->count; f++) {
+        int64_t pivots = crl_tree_pivots(tree, f);
+        int64_t order = crl_tree_order(tree, f);
+        analysis->lu_entries += sign * pivots * (2 * order - pivots);
+        analysis->lu_flops += sign * crl_elimination_flops((double)order, (double)pivots);
+    }
+}
+
+/* The counts of the analysis grow by as much as its fronts have. Counting the columns anew would
+ * leave out the padding exactly, but take as long as all the rest. */
+static void crl_count_growth(const crl_analysis *unpivoted, crl_analysis *analysis) {
+    analysis->ordering = unpivoted->ordering;
+    analysis->ata_cholesky_entries = unpivoted->ata_cholesky_entries;
+    crl_add_front_sizes(&analysis->tree, 1, analysis);
+    crl_add_front_sizes(&unpivoted->tree, -1, analysis);
+    analysis->lu_entries = unpivoted->lu_entries + CRL_MAX(analysis->lu_entries, 0);
+    analysis->lu_flops = unpivoted->lu_flops + CRL_MAX(analysis->lu_flops, 0);
+}
+
+CRL_INTERNAL caracal_status crl_order_by_pivots(crl_context *ctx, crl_symbolic *searched,
+                                                const crl_pivots *pivots, int keeps_pairs,
+                                                crl_symbolic **pivoted) {
+    crl_symbolic *made = crl_derive_symbolic(&ctx->mem, crl_unpivoted(searched));
+    *pivoted = made;
+    if (!made) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    made->is_pivoted = 1;
+    made->delayed_pivots = searched->delayed_pivots + pivots->delayed;
+    CRL_TRY(crl_analyze_pivots(ctx, searched, pivots, keeps_pairs, made));
+    crl_count_growth(&crl_unpivoted(searched)->analysis, &made->analysis);
+    return CARACAL_OK;
+}
+
+/* ======== src/pivoting/search.c ======== */
+/* The host's part in a search. It goes through the levels that a plan would have, and sizes each
+ * from what the levels below have delayed. */
+
+
+/* What a front leaves for its parent. */
+typedef struct crl_leftover {
+    crl_search_child child;
+    int32_t level;
+} crl_leftover;
+
+/* A level's memory holds its records, and then its fronts. These are offsets in bytes. The host
+ * reads back all that lies before `children`. */
+typedef struct crl_level_layout {
+    size_t lines;
+    size_t children;
+    size_t parts;
+    size_t moves;
+    size_t values;
+    size_t end;
+} crl_level_layout;
+
+typedef struct crl_searcher {
+    crl_context *ctx;
+    const crl_search_request *request;
+    const crl_tree *tree;
+    crl_pivots *pivots;
+    crl_pool pool;
+    crl_plan plan; /* only its levels */
+    crl_search_arena arena;
+    crl_search_batch batch;
+    crl_leftover *leftover; /* of each front */
+    crl_free_span *span;    /* of each level */
+    int32_t *waiting;       /* of each level's fronts, for their parents */
+    char *records;          /* the host's copy, which is lasting */
+    double flops;
+} crl_searcher;
+
+/* ---- Laying a level out ---- */
+
+static int32_t crl_delayed_into(const crl_searcher *search, int32_t f) {
+    const crl_tree *tree = search->tree;
+    int32_t delayed = 0;
+    for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
+        delayed += search->leftover[tree->child[c]].child.delayed;
+    }
+    return delayed;
+}
+
+/* Its offsets count from `*end`, which moves past it. Panels are copied 16 bytes at a time. */
+static crl_search_front crl_shape_front(const crl_searcher *search, int32_t f, int64_t *end) {
+    const crl_tree *tree = search->tree;
+    crl_search_front front;
+    memset(&front, 0, sizeof front);
+    front.own = crl_tree_pivots(tree, f);
+    front.candidates = front.own + crl_delayed_into(search, f);
+    front.order = front.candidates + crl_tree_updates(tree, f);
+    front.ld = CRL_ROUND_UP(front.order, front.order >= 1024 ? 16 : 4);
+    front.first_pivot = tree->first_pivot[f];
+    front.children = tree->first_child[f + 1] - tree->first_child[f];
+    front.is_root = tree->parent[f] < 0;
+    front.freedom = search->request->crosses ? CRL_OFF_DIAGONAL : CRL_ON_DIAGONAL;
+    front.is_done = front.candidates == 0;
+    int64_t block = CRL_MIN(front.candidates, CRL_BLOCK);
+    front.at = *end;
+    front.panel = front.at + (int64_t)front.ld * front.order;
+    front.block = crl_search_panel(&front, CRL_SIDES, 0);
+    *end = CRL_ROUND_UP(front.block + block * block, 16);
+    return front;
+}
+
+static crl_level_layout crl_lay_out_level(const crl_searcher *search, const crl_level *level) {
+    size_t candidates = 0;
+    size_t children = 0;
+    size_t parts = 0;
+    int64_t values = 0;
+    for (int32_t i = 0; i < level->fronts; i++) {
+        crl_search_front front =
+            crl_shape_front(search, search->plan.sequence[level->first + i], &values);
+        candidates += (size_t)front.candidates;
+        children += (size_t)front.children;
+        parts += (size_t)crl_parts_of(&front);
+    }
+    crl_level_layout layout;
+    layout.lines = (size_t)level->fronts * sizeof(crl_search_front);
+    layout.children = layout.lines + candidates * CRL_SIDES * sizeof(int32_t);
+    layout.parts = layout.children + children * sizeof(crl_search_child);
+    layout.moves = layout.parts + parts * sizeof(int32_t);
+    layout.values =
+        CRL_ROUND_UP(layout.moves + candidates * sizeof(crl_line_move), CRL_SPAN_ALIGNMENT);
+    layout.end = layout.values + (size_t)values * crl_value_bytes(search->batch.type);
+    return layout;
+}
+
+/* Fronts that need more than one round go first, so that later rounds leave the others out. */
+static void crl_put_long_fronts_first(const crl_searcher *search, const crl_level *level) {
+    int32_t *sequence = search->plan.sequence + level->first;
+    int32_t long_fronts = 0;
+    for (int32_t i = 0; i < level->fronts; i++) {
+        int32_t f = sequence[i];
+        if (crl_tree_pivots(search->tree, f) + crl_delayed_into(search, f) > CRL_BLOCK) {
+            sequence[i] = sequence[long_fronts];
+            sequence[long_fronts++] = f;
+        }
+    }
+}
+
+/* Lists a front's candidates and its children. */
+static void crl_describe_family(const crl_searcher *search, int32_t f, int32_t *line,
+                                crl_search_child *record) {
+    const crl_tree *tree = search->tree;
+    const crl_pivots *pivots = search->pivots;
+    int32_t position = crl_tree_pivots(tree, f);
+    for (int32_t i = 0; i < CRL_SIDES * position; i++) {
+        line[i] = tree->first_pivot[f] + i / CRL_SIDES;
+    }
+    for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++, record++) {
+        int32_t child = tree->child[c];
+        *record = search->leftover[child].child;
+        record->first_delayed = position;
+        memcpy(line + (int64_t)CRL_SIDES * position,
+               pivots->line + CRL_SIDES * (pivots->first[child] + pivots->count[child]),
+               (size_t)record->delayed * CRL_SIDES * sizeof *line);
+        position += record->delayed;
+    }
+}
+
+/* Writes the host's records, and aims the batch at their place in `memory`. */
+static void crl_describe_level(crl_searcher *search, const crl_level *level,
+                               const crl_level_layout *layout, char *memory) {
+    crl_search_batch *batch = &search->batch;
+    batch->front = (crl_search_front *)memory;
+    batch->line = (int32_t *)(memory + layout->lines);
+    batch->child = (const crl_search_child *)(memory + layout->children);
+    batch->front_of_part = (const int32_t *)(memory + layout->parts);
+    batch->move = (crl_line_move *)(memory + layout->moves);
+    int64_t end = ((intptr_t)(memory + layout->values) - (intptr_t)batch->store) /
+                  (intptr_t)crl_value_bytes(batch->type);
+    int32_t candidates = 0;
+    int32_t children = 0;
+    int32_t parts = 0;
+    for (int32_t i = 0; i < level->fronts; i++) {
+        int32_t f = search->plan.sequence[level->first + i];
+        int64_t values = 0;
+        crl_search_front front = crl_shape_front(search, f, &values);
+        front.at += end;
+        front.panel += end;
+        front.block += end;
+        front.first_candidate = candidates;
+        front.first_child = children;
+        front.first_part = parts;
+        ((crl_search_front *)search->records)[i] = front;
+        crl_describe_family(search, f,
+                            (int32_t *)(search->records + layout->lines) +
+                                (int64_t)CRL_SIDES * candidates,
+                            (crl_search_child *)(search->records + layout->children) + children);
+        crl_fill((int32_t *)(search->records + layout->parts) + parts, crl_parts_of(&front), i);
+        end += values;
+        candidates += front.candidates;
+        children += front.children;
+        parts += crl_parts_of(&front);
+    }
+}
+
+/* ---- Running it ---- */
+
+static int32_t crl_rounds_of_pass(const crl_search_front *front) {
+    int32_t width = crl_seeks_partners(front) ? CRL_BLOCK / 2 : CRL_BLOCK;
+    return front->is_done ? 0 : CRL_CEIL_DIV(front->candidates - front->next, width);
+}
+
+/* Enqueues rounds for the fronts up to the last that needs that many. Returns whether any does. */
+static int crl_enqueue_rounds(crl_searcher *search, int32_t fronts, int32_t least, int32_t done) {
+    const crl_search_front *front = (const crl_search_front *)search->records;
+    crl_search_batch *batch = &search->batch;
+    batch->fronts = 0;
+    batch->largest_order = 0;
+    batch->rounds = 0;
+    for (int32_t i = 0; i < fronts; i++) {
+        int32_t rounds = crl_rounds_of_pass(&front[i]);
+        if (rounds >= least) {
+            batch->fronts = i + 1;
+            batch->parts = front[i].first_part + crl_parts_of(&front[i]);
+            batch->largest_order = CRL_MAX(batch->largest_order, front[i].order);
+            /* As a rule one more round ends the next pass too, and spares the host a look. */
+            batch->rounds = CRL_MAX(batch->rounds, rounds - done + 1);
+        }
+    }
+    batch->rounds = batch->assembles ? 1 : batch->rounds;
+    if (batch->fronts > 0) {
+        search->ctx->executor->search(search->ctx->executor_state, batch);
+    }
+    return batch->fronts > 0;
+}
+
+static caracal_status crl_eliminate_level(crl_searcher *search, const crl_level *level,
+                                          const crl_level_layout *layout) {
+    crl_context *ctx = search->ctx;
+    CRL_TRY(crl_memcpy(ctx, search->batch.front, search->records, layout->moves));
+    search->batch.assembles = 1;
+    crl_enqueue_rounds(search, level->fronts, 0, 0);
+    search->batch.assembles = 0;
+    crl_enqueue_rounds(search, level->fronts, 2, 1);
+    do {
+        CRL_TRY(ctx->executor->finish(ctx->executor_state, NULL, &ctx->message));
+        CRL_TRY(crl_memcpy(ctx, search->records, search->batch.front, layout->children));
+    } while (crl_enqueue_rounds(search, level->fronts, 1, 0));
+    return CARACAL_OK;
+}
+
+static void crl_release_front(crl_searcher *search, int32_t f) {
+    int32_t level = search->leftover[f].level;
+    if (--search->waiting[level] == 0) {
+        crl_return_span(&search->arena, search->span[level]);
+    }
+}
+
+/* Takes in what a front has done. Its level's lines have been appended from `first` on. */
+static void crl_note_front(crl_searcher *search, int32_t f, const crl_search_front *front,
+                           int64_t first) {
+    const crl_tree *tree = search->tree;
+    crl_search_child *left = &search->leftover[f].child;
+    int32_t count = front->is_root ? front->candidates : front->eliminated;
+    left->at = front->at + (int64_t)count * (front->ld + 1);
+    left->ld = front->ld;
+    left->delayed = front->candidates - count;
+    left->updates = crl_tree_updates(tree, f);
+    left->first_row = tree->first_row[f];
+    search->pivots->first[f] = first + front->first_candidate;
+    search->pivots->count[f] = count;
+    search->pivots->delayed += left->delayed;
+    search->pivots->negligible += front->negligible;
+    search->flops += crl_elimination_flops(front->order, count);
+    for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
+        crl_release_front(search, tree->child[c]);
+    }
+    if (front->is_root) {
+        crl_release_front(search, f);
+    }
+}
+
+/* Counts every candidate as a pivot, since those that are delayed cost no less later on. */
+static int crl_exceeds_budget(const crl_searcher *search, const crl_level *level) {
+    double flops = search->flops;
+    for (int32_t i = 0; i < level->fronts; i++) {
+        int32_t f = search->plan.sequence[level->first + i];
+        double candidates = crl_tree_pivots(search->tree, f) + crl_delayed_into(search, f);
+        flops += crl_elimination_flops(candidates + crl_tree_updates(search->tree, f), candidates);
+    }
+    return flops > search->request->most_flops;
+}
+
+static caracal_status crl_search_level(crl_searcher *search, int32_t index) {
+    const crl_level *level = &search->plan.level[index];
+    crl_pivots *pivots = search->pivots;
+    if (crl_exceeds_budget(search, level)) {
+        return CARACAL_INACCURATE;
+    }
+    crl_put_long_fronts_first(search, level);
+    crl_level_layout layout = crl_lay_out_level(search, level);
+    size_t line_bytes = layout.children - layout.lines;
+    if (!crl_make_room(&search->pool, (void *)&search->records, 0, (int64_t)layout.moves, 1) ||
+        !crl_make_room(&search->pool, (void *)&pivots->line, pivots->lines,
+                       (int64_t)(line_bytes / sizeof(int32_t)), sizeof(int32_t))) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    CRL_TRY(crl_take_span(&search->arena, layout.end, &search->span[index]));
+    search->waiting[index] = level->fronts;
+    crl_describe_level(search, level, &layout, search->span[index].start);
+    CRL_TRY(crl_eliminate_level(search, level, &layout));
+    memcpy(pivots->line + pivots->lines, search->records + layout.lines, line_bytes);
+    for (int32_t i = 0; i < level->fronts; i++) {
+        search->leftover[search->plan.sequence[level->first + i]].level = index;
+        crl_note_front(search, search->plan.sequence[level->first + i],
+                       (const crl_search_front *)search->records + i, pivots->lines / CRL_SIDES);
+    }
+    pivots->lines += (int64_t)(line_bytes / sizeof(int32_t));
+    return search->pool.failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+}
+
+/* ---- The whole tree ---- */
+
+static void crl_start_batch(const crl_search_request *request, crl_search_batch *batch) {
+    const crl_structure *structure = &request->resident->structure;
+    int pins = request->kind >= CRL_RANK_SEARCH;
+    batch->is_strict = request->kind == CRL_STRICT_SEARCH;
+    batch->threshold = batch->is_strict ? CRL_STRICT_PIVOT_THRESHOLD : CRL_PIVOT_THRESHOLD;
+    batch->negligible =
+        pins ? request->small_pivot : CRL_SINGULAR_PIVOT * crl_epsilon(structure->factor_type);
+    batch->weak = request->kind == CRL_RANK_SEARCH ? CRL_WEAK_COLUMN : batch->negligible;
+    batch->many_weak = request->kind == CRL_RANK_SEARCH ? INT32_MAX : CRL_MANY_WEAK;
+    batch->least_pivot = pins ? request->small_pivot : crl_least_pivot(structure->factor_type);
+    batch->type = structure->factor_type;
+    batch->n = structure->system.n;
+    batch->store = request->resident->values.store;
+    batch->scaled = request->resident->values.scaled;
+    batch->arrowheads = structure->system.arrowheads;
+    batch->position_in_parent = structure->tree.position_in_parent;
+}
+
+static caracal_status crl_prepare_search(crl_searcher *search) {
+    crl_pool *pool = &search->pool;
+    crl_plan *plan = &search->plan;
+    int32_t fronts = search->tree->count;
+    crl_planner planner = crl_planner_of(pool, search->tree, &search->request->target, plan);
+    crl_lay_out_factors(&planner);
+    CRL_TRY(crl_empty_pool(pool));
+    crl_form_levels(&planner);
+    search->leftover = CRL_TEMPORARY(pool, crl_leftover, fronts);
+    search->span = CRL_TEMPORARY(pool, crl_free_span, plan->levels);
+    search->waiting = CRL_TEMPORARY(pool, int32_t, plan->levels);
+    search->pivots->first = CRL_LASTING(pool, int64_t, fronts);
+    search->pivots->count = CRL_LASTING(pool, int32_t, fronts);
+    if (pool->failed) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_start_batch(search->request, &search->batch);
+    return crl_add_to_arena(&search->arena, search->batch.store, search->request->store_bytes);
+}
+
+CRL_INTERNAL caracal_status crl_search_pivots(crl_context *ctx, const crl_search_request *request,
+                                              crl_pivots *pivots) {
+    int buffers = ctx->memory.buffers;
+    crl_searcher search;
+    memset(&search, 0, sizeof search);
+    memset(pivots, 0, sizeof *pivots);
+    search.ctx = ctx;
+    search.request = request;
+    search.tree = request->tree;
+    search.pivots = pivots;
+    search.pool.mem = &ctx->mem;
+    search.arena.ctx = ctx;
+    search.arena.pool = &search.pool;
+    caracal_status status = crl_prepare_search(&search);
+    for (int32_t l = 0; status == CARACAL_OK && l < search.plan.levels; l++) {
+        status = crl_tell_progress(&ctx->progress, "pivoting", (double)l / search.plan.levels);
+        status = status == CARACAL_OK ? crl_search_level(&search, l) : status;
+    }
+    crl_release_buffers(ctx, buffers);
+    crl_empty_pool(&search.pool);
+    crl_plan_free(&ctx->mem, &search.plan);
+    crl_free(&ctx->mem, search.arena.gap);
+    crl_free(&ctx->mem, search.records);
+    return status;
+}
+
+CRL_INTERNAL void crl_pivots_free(const crl_memory *mem, crl_pivots *pivots) {
+    crl_free(mem, pivots->line);
+    crl_free(mem, pivots->first);
+    crl_free(mem, pivots->count);
+    memset(pivots, 0, sizeof *pivots);
+}
+
 /* ======== src/factors/entries.c ======== */
-/* The factors entry by entry, whether they are the executor's fronts or the host's columns. */
+/* The factors entry by entry. */
 /* ======== src/factors/entries.h ======== */
-/* Reading the factors on the host, in one form whether they are the executor's or the host's. */
+/* Reading the factors on the host. */
 #ifndef CRL_ENTRIES_H
 #define CRL_ENTRIES_H
 
@@ -21382,9 +25629,9 @@ CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *
 /* The factors of one set of values, with the plan and the memory that they live in.
  *
  *                plan             factor               review
- *   UNPLANNED ---------> PLANNED --------> UNREVIEWED --------> REVIEWED -----> CORRECTED
- *     |   ^               |   ^               |   ^                |    correct     |
- *     |   +--- unplan ----+   +-- invalidate -+   +--- factor, or new values -------+
+ *   UNPLANNED ---------> PLANNED --------> UNREVIEWED --------> REVIEWED
+ *     |   ^               |   ^               |   ^                |
+ *     |   +--- unplan ----+   +-- invalidate -+   +--- factor -----+
  *     v
  *   EMPTY         Any state can be unplanned, and any after PLANNED invalidated.
  *
@@ -21392,15 +25639,13 @@ CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *
  *             state stays so, since only the lead keeps track.
  * PLANNED     The plan and all that it needs are on the devices, but the store is not to be used.
  *             Nothing has been factored yet, or that failed or was cancelled.
- * UNREVIEWED  A factorization has been enqueued, and solves may follow it. The host has not dealt
- *             with its replaced pivots. Asynchronous calls stop here.
- * REVIEWED    The host has seen the outcome of `factorization`. Either no pivot was replaced, or
- *             the replaced ones could not be corrected, and stay as they are.
- * CORRECTED   Likewise, but `woodbury` undoes all `replaced_pivots`, and every sweep applies it.
+ * UNREVIEWED  A factorization has been enqueued, and solves may follow it. The host has not seen
+ *             whether its pivots serve. Asynchronous calls stop here.
+ * REVIEWED    The host has seen the factorization's outcome, and keeps it in `reviewed`.
  * EMPTY       The factors of a matrix without rows, which need no plan.
  *
- * A caller's CUDA graph can factor without the host's knowledge. So REVIEWED and CORRECTED
- * hold only while the executor's count of factorizations is `factorization`: see crl_needs_review.
+ * A caller's CUDA graph can factor without the host's knowledge. So REVIEWED holds only while the
+ * executor's count of factorizations is that in `reviewed`: see crl_needs_review.
  * The symbolic object and the scaling change only while the factors are UNPLANNED. */
 #ifndef CRL_FACTORS_H
 #define CRL_FACTORS_H
@@ -21411,7 +25656,6 @@ typedef enum crl_factors_state {
     CRL_PLANNED,
     CRL_UNREVIEWED,
     CRL_REVIEWED,
-    CRL_CORRECTED,
     CRL_EMPTY
 } crl_factors_state;
 
@@ -21419,29 +25663,18 @@ typedef enum crl_factors_state {
  * of that device's context. */
 typedef struct crl_shard {
     crl_resident resident;
+    size_t store_bytes;
     crl_vectors narrow;
     crl_vectors wide; /* made when first needed */
     void *scratch;    /* in host memory: what a simulated device has for a GPU's shared memory */
 } crl_shard;
 
-/* Memory for the correction of up to `capacity` replaced pivots. */
-typedef struct crl_woodbury {
-    int32_t capacity;
-    void *in_executor;
-    void *pivot_change; /* the host's copies */
-    int32_t *pivot_row;
-    int32_t *line;     /* the replaced pivots' rows, then their columns */
-    crl_number *pivot; /* of K, with signs that make their product its determinant */
-} crl_woodbury;
-
-/* What has been made and learned for the present values, beside the store. */
+/* What has been learned about the present values. */
 typedef struct crl_diagnosis {
-    int is_regularized;  /* the store has the factors of a nearby matrix */
-    int has_best_pivots; /* the plan and the scales are those that these values would get */
-    int has_zero_pivot;  /* so a solve that finds no solution is `singular` */
-    int looks_singular;  /* so every later x is examined for that */
-    int uses_host;       /* blocking solves take host_lu in place of the store */
-    crl_host_lu host_lu;
+    int has_best_pivots;     /* the matching and the scales are those that these values would get */
+    int replaces;            /* CRL_REPLACES_ROUNDING, ..., in the last factorization */
+    int looks_singular;      /* so every later x is examined for that */
+    int32_t rank_deficiency; /* as a search has found it, or 0 */
 } crl_diagnosis;
 
 /* What the results tell of the last plan, even one that did not fit. Nothing is decided by it. */
@@ -21463,10 +25696,10 @@ typedef struct crl_factors {
     /* What they are the factors of. */
     crl_symbolic *symbolic;
     crl_system system;   /* the symbolic object's, with columns of their own once needed */
-    crl_scaling scaling; /* but its row_of_col is the symbolic object's */
+    crl_scaling scaling; /* without the matching, which `symbolic` has */
     int awaits_values;   /* the scaling has seen only the pattern */
     int type;            /* of the values */
-    int is_mixed;        /* the factors are single, for values that are double */
+    int factor_type;     /* the same, or the other precision of its kind */
 
     /* From PLANNED on. The plan does not change. */
     crl_plan plan;
@@ -21476,11 +25709,9 @@ typedef struct crl_factors {
     const struct crl_spread_driver *driver; /* which runs them */
     int32_t most_columns; /* of a group; 1 where the wide vectors do not fit, and 0 until known */
     void *staged_values;  /* the caller's, when they are in the other memory */
-    crl_woodbury woodbury;
 
     /* From REVIEWED on. */
-    uint32_t factorization;
-    int32_t replaced_pivots;
+    crl_outcome reviewed;
     crl_diagnosis found;
 
     int exceeds_memory; /* the last plan was refused for the limit, or for the free memory */
@@ -21493,25 +25724,34 @@ static inline int crl_has_factors(const crl_factors *f) {
 
 /* Whether the outcome is of factors that came from an asynchronous call or a graph. */
 static inline int crl_needs_review(const crl_factors *f, const crl_outcome *outcome) {
-    return f->state < CRL_REVIEWED || f->factorization != outcome->factorizations;
+    return f->state < CRL_REVIEWED || f->reviewed.factorizations != outcome->factorizations;
 }
 
-static inline int crl_factor_type(const crl_factors *f) {
-    int single = crl_is_complex(f->type) ? CARACAL_COMPLEX_FLOAT : CARACAL_FLOAT;
-    return f->is_mixed ? single : f->type;
+/* Whether the factors are single, for values that are double. */
+static inline int crl_is_mixed(const crl_factors *f) {
+    return crl_is_single(f->factor_type) && !crl_is_single(f->type);
+}
+
+/* The reverse. */
+static inline int crl_is_widened(const crl_factors *f) {
+    return !crl_is_single(f->factor_type) && crl_is_single(f->type);
+}
+
+static inline int32_t crl_replaced_pivots(const crl_factors *f) {
+    return f->reviewed.pivots[CRL_REPLACED_PIVOT];
+}
+
+static inline int32_t crl_zero_pivots(const crl_factors *f) {
+    return f->reviewed.pivots[CRL_ZERO_PIVOT];
 }
 
 /* Whether solves are checked. Mixed precision always is, since it cannot do without refinement. */
 static inline int crl_checks(const crl_context *ctx, const crl_factors *f) {
-    return ctx->options.check != CARACAL_OFF || f->is_mixed;
+    return ctx->options.check != CARACAL_OFF || crl_is_mixed(f);
 }
 
 static inline double crl_tolerance(const crl_context *ctx, const crl_factors *f) {
     return crl_tolerance_for(&ctx->options, f->type);
-}
-
-static inline int crl_solves_on_host(const crl_context *ctx, const crl_factors *f) {
-    return f->found.uses_host && !crl_is_asynchronous(ctx);
 }
 
 /* ---- factors.c: the states ---- */
@@ -21523,13 +25763,15 @@ CRL_INTERNAL caracal_status crl_invalidate_on_failure(crl_factors *f, caracal_st
 /* Makes the factors an owner of that symbolic object, which may be NULL, in place of their own. */
 CRL_INTERNAL void crl_set_symbolic(const crl_context *ctx, crl_factors *f, crl_symbolic *symbolic);
 CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type);
+/* The same with the context's threads and hooks. */
+CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type);
 /* Plans for values of that type, and gives the devices all that they need. */
 CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
-                                             int is_mixed);
+                                             int factor_type);
 /* Waits for pending work, and releases all of the context's buffers. */
 CRL_INTERNAL void crl_unplan_factors(crl_context *ctx, crl_factors *f);
 /* For new values. */
-CRL_INTERNAL void crl_forget_diagnosis(const crl_context *ctx, crl_factors *f);
+CRL_INTERNAL void crl_forget_diagnosis(crl_factors *f);
 
 /* ---- shard.c ---- */
 
@@ -21571,39 +25813,29 @@ CRL_INTERNAL caracal_status crl_read_outcome(crl_context *ctx, const crl_factors
                                              crl_outcome *outcome);
 /* Tells the caller how far a factorization has come. If the caller cancels, it leaves nothing. */
 CRL_INTERNAL caracal_status crl_tell_factoring(crl_context *ctx, crl_factors *f, double fraction);
-/* Factors the staged values, and waits. */
+/* Factors the staged values as found.replaces says, and waits. */
 CRL_INTERNAL caracal_status crl_factor_staged(crl_context *ctx, crl_factors *f,
                                               crl_outcome *outcome);
 /* crl_run_factor, with its timeline written to the file that the options name. */
 CRL_INTERNAL caracal_status crl_factor_with_trace(crl_context *ctx, crl_factors *f);
 
-/* The sweeps' view of the vectors: in mixed precision, r and z are their single copies. */
-static inline crl_vectors crl_swept_vectors(const crl_factors *f, const crl_vectors *v) {
+/* The sweeps' view of the vectors. */
+static inline crl_vectors crl_swept_vectors(const crl_vectors *v) {
     crl_vectors swept = *v;
-    if (f->is_mixed) {
-        swept.r = v->single_r;
-        swept.z = v->single_z;
-    }
+    swept.r = v->swept_r;
+    swept.z = v->swept_z;
     return swept;
 }
 
-/* ---- woodbury.c and singular.c ---- */
+/* ---- singular.c ---- */
 
-enum { CRL_MOST_CORRECTED = 2048 };
-
-/* Scaled pivots below this are replaced: as a rule, and in the ladder's step "repivot". */
-CRL_INTERNAL double crl_tiny_pivot(int type);
-CRL_INTERNAL double crl_doubtful_pivot(int type);
-/* Makes the correction of f->replaced_pivots. CARACAL_SINGULAR means that none exists. */
-CRL_INTERNAL caracal_status crl_correct_pivots(crl_context *ctx, crl_factors *f);
-CRL_INTERNAL void crl_corrected_sweep(crl_context *ctx, const crl_factors *f, const crl_vectors *v,
-                                      int32_t columns);
-CRL_INTERNAL void crl_woodbury_free(const crl_memory *mem, crl_woodbury *woodbury);
-/* Fails with CARACAL_SINGULAR for a column in pivot order. */
-CRL_INTERNAL caracal_status crl_singular_column(crl_context *ctx, const crl_factors *f,
-                                                int32_t column);
-/* The same for a zero pivot, unless solves are to decide. */
-CRL_INTERNAL caracal_status crl_meet_zero_pivot(crl_context *ctx, crl_factors *f, int32_t column);
+/* For factors with a zero pivot. With CRL_NO_PLAIN_CAUSE, each solve is to decide. */
+CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_factors *f,
+                                                 int *cause);
+/* Fails with CARACAL_SINGULAR, and names the column of a zero pivot. */
+CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f);
+/* Adds the rank deficiency to the message, where it is known. */
+CRL_INTERNAL void crl_tell_rank_deficiency(crl_message *message, const crl_factors *f);
 
 /* ---- Spread plans. src/scale_out/driver defines these, or else src/core_only. ---- */
 
@@ -21629,13 +25861,12 @@ CRL_INTERNAL caracal_status crl_spread_factors_out(crl_context *ctx, crl_factors
 
 /* Step k eliminates column line[CRL_U][k] by row line[CRL_L][k], both in pivot order. */
 typedef struct crl_elimination_steps {
-    int is_on_host;
     int32_t *line[CRL_SIDES];
     int32_t *step_of[CRL_SIDES]; /* the inverses of those */
 } crl_elimination_steps;
 
 /* Free the steps even after a failure. */
-CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f, int is_on_host,
+CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f,
                                            crl_elimination_steps *steps);
 CRL_INTERNAL void crl_steps_free(const crl_memory *mem, crl_elimination_steps *steps);
 
@@ -21647,28 +25878,28 @@ typedef void (*crl_entry_visitor)(void *context, int side, int32_t row, int32_t 
 CRL_INTERNAL caracal_status crl_visit_entries(crl_context *ctx, const crl_factors *f,
                                               const crl_elimination_steps *steps,
                                               crl_entry_visitor visit, void *context);
-/* Copies the n values on the diagonals of side U's inverses. */
+/* Copies the n values on the diagonals of side U's inverses, in the factors' type. */
 CRL_INTERNAL caracal_status crl_read_inverse_pivots(crl_context *ctx, const crl_factors *f,
                                                     void *host);
 
-/* ---- probe.c ---- */
+/* ---- measure.c ---- */
 
 /* Raises or adds to column[j] the absolute values in column j of the matrix in pivot order. */
 enum { CRL_COLUMN_SUMS, CRL_SCALED_COLUMN_MAXIMA };
 CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f, int measure,
                                                 double *column);
 /* The backward error of the executor's factors, by a solve without refinement. */
-CRL_INTERNAL caracal_status crl_probe_by_solving(crl_context *ctx, const crl_factors *f,
+CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
                                                  void *unused, double *error);
 /* The backward error of exported factors, by L U v for a random v. */
-CRL_INTERNAL caracal_status crl_probe_by_multiplying(crl_context *ctx, const crl_factors *f,
+CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl_factors *f,
                                                      const crl_elimination_steps *steps,
                                                      const caracal_factors *factors, double *error);
 
 #endif
 /* ======== src/factors/entries.c, continued ======== */
 
-CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f, int is_on_host,
+CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *f,
                                            crl_elimination_steps *steps) {
     int32_t n = f->system.n;
     size_t bytes = (size_t)n * sizeof(int32_t);
@@ -21677,15 +25908,14 @@ CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *
     if (!memory) {
         return CARACAL_OUT_OF_MEMORY;
     }
-    steps->is_on_host = is_on_host;
     for (int side = 0; side < CRL_SIDES; side++) {
         int32_t *line = memory + 2 * (int64_t)side * n;
         steps->line[side] = line;
         steps->step_of[side] = line + n;
         for (int32_t k = 0; k < n; k++) {
-            line[k] = is_on_host ? f->found.host_lu.line[side][k] : k;
+            line[k] = k;
         }
-        if (!is_on_host && side == CRL_L && n > 0) {
+        if (side == CRL_L && n > 0) {
             CRL_TRY(crl_memcpy(ctx, line, f->shard.resident.values.pivot_row, bytes));
         }
         for (int32_t k = 0; k < n; k++) {
@@ -21703,7 +25933,7 @@ CRL_INTERNAL void crl_steps_free(const crl_memory *mem, crl_elimination_steps *s
 /* Copies values of a front's factors, from an offset on. */
 static caracal_status crl_read_store(crl_context *ctx, const crl_factors *f, const crl_front *front,
                                      int64_t offset, int64_t values, void *host) {
-    int64_t size = (int64_t)crl_value_bytes(f->type);
+    int64_t size = (int64_t)crl_value_bytes(f->factor_type);
     const void *from = f->spread ? f->driver->address(f, front, offset)
                                  : (const char *)f->shard.resident.values.store + offset * size;
     return crl_memcpy(ctx, host, from, (size_t)(values * size));
@@ -21711,7 +25941,7 @@ static caracal_status crl_read_store(crl_context *ctx, const crl_factors *f, con
 
 static caracal_status crl_read_spread_pivots(crl_context *ctx, const crl_factors *f, void *host) {
     const crl_sweeps *sweeps = &f->plan.sweeps;
-    int type = f->type;
+    int type = f->factor_type;
     crl_number inverse[CRL_BLOCK * CRL_BLOCK]; /* room for any type */
     for (const crl_front *front = sweeps->front; front < sweeps->front + sweeps->fronts; front++) {
         for (int32_t col = 0; col < front->pivots; col += CRL_BLOCK) {
@@ -21734,10 +25964,10 @@ CRL_INTERNAL caracal_status crl_read_inverse_pivots(crl_context *ctx, const crl_
         return crl_read_spread_pivots(ctx, f, host);
     }
     crl_auxiliary job = crl_auxiliary_of(CRL_AUX_DIAGONAL);
-    job.target = f->shard.narrow.z;
+    job.target = f->shard.narrow.swept_z;
     crl_run_auxiliary(ctx, &job);
     CRL_TRY(crl_finish_work(ctx, f, NULL));
-    return crl_memcpy(ctx, host, job.target, (size_t)f->system.n * crl_value_bytes(f->type));
+    return crl_memcpy(ctx, host, job.target, (size_t)f->system.n * crl_value_bytes(f->factor_type));
 }
 
 typedef struct crl_entry_walk {
@@ -21747,6 +25977,10 @@ typedef struct crl_entry_walk {
     void *context;
     const crl_front *front; /* the one in hand, and its factors */
     void *values;
+    /* For a block triangular form: the matrix with its columns, and a sum for each of its lines. */
+    crl_system system;
+    void *scaled;
+    crl_number *sum;
     crl_number block[CRL_BLOCK][CRL_BLOCK]; /* one side's diagonal block, by columns */
 } crl_entry_walk;
 
@@ -21764,7 +25998,7 @@ static void crl_walk_side_entry(const crl_entry_walk *walk, int side, int32_t la
 }
 
 static crl_number crl_walk_value(const crl_entry_walk *walk, int64_t offset) {
-    return crl_number_at(walk->factors->type, walk->values, offset - walk->front->inverse);
+    return crl_number_at(walk->factors->factor_type, walk->values, offset - walk->front->inverse);
 }
 
 /* Without the row exchanges, both sides' inverses are lower triangles. This inverts one again, by
@@ -21801,6 +26035,38 @@ static void crl_walk_panel_column(const crl_entry_walk *walk, int side, int32_t 
     }
 }
 
+/* The blocks before the core are eliminated first, and have no entries beside them. Those after it
+ * are next, last one first, and have none below them. So a block's couplings lie on one side, and
+ * change no other block. That side's entries are the couplings times the other side's inverse.
+ * The first round sums them for one step, and the second visits and clears the sums. */
+static void crl_walk_couplings(const crl_entry_walk *walk, int32_t step, int round) {
+    const crl_tree *tree = &walk->factors->symbolic->analysis.tree;
+    const crl_front *front = walk->front;
+    int32_t first = front->first_pivot;
+    int side = first < tree->core_first ? CRL_L : CRL_U;
+    const crl_lines *lines = &walk->system.lines[!side];
+    for (int32_t j = 0; j < front->pivots; j++) {
+        crl_number weight =
+            crl_walk_value(walk, crl_inverse_offset(front, !side, 0) + step * front->pivots + j);
+        for (int32_t p = lines->start[first + j]; p < lines->start[first + j + 1]; p++) {
+            int32_t line = lines->index[p];
+            crl_number *sum = &walk->sum[line];
+            if (line < tree->core_first && side == CRL_U) {
+                continue;
+            }
+            if (round == 0 && (line < first || line >= first + front->pivots)) {
+                *sum = crl_number_plus(*sum, weight,
+                                       crl_number_at(walk->factors->type, walk->scaled,
+                                                     lines->entry ? lines->entry[p] : p));
+            } else if (round == 1) {
+                crl_walk_side_entry(walk, side, walk->steps->step_of[side][line], first + step,
+                                    *sum);
+                *sum = crl_number_of(0, 0);
+            }
+        }
+    }
+}
+
 static caracal_status crl_walk_front(crl_context *ctx, crl_entry_walk *walk,
                                      const crl_front *front) {
     if (front->pivots == 0) {
@@ -21817,6 +26083,10 @@ static caracal_status crl_walk_front(crl_context *ctx, crl_entry_walk *walk,
             crl_walk_panel_column(walk, side, col);
         }
     }
+    int is_in_core = crl_is_in_core(&walk->factors->symbolic->analysis.tree, front->first_pivot);
+    for (int32_t i = 0; !is_in_core && i < 2 * front->pivots; i++) {
+        crl_walk_couplings(walk, i / 2, i % 2);
+    }
     return crl_advance_stage(&ctx->progress, CRL_SIDES * front->side_step, 0);
 }
 
@@ -21826,7 +26096,7 @@ static caracal_status crl_walk_fronts(crl_context *ctx, crl_entry_walk *walk) {
     for (int32_t f = 0; f < plan->sweeps.fronts; f++) {
         most_values = CRL_MAX(most_values, CRL_SIDES * plan->sweeps.front[f].side_step);
     }
-    walk->values = crl_alloc(&ctx->mem, most_values, crl_value_bytes(walk->factors->type));
+    walk->values = crl_alloc(&ctx->mem, most_values, crl_value_bytes(walk->factors->factor_type));
     caracal_status status = walk->values
                                 ? crl_begin_stage(&ctx->progress, "reading", plan->factor_values)
                                 : CARACAL_OUT_OF_MEMORY;
@@ -21835,19 +26105,6 @@ static caracal_status crl_walk_fronts(crl_context *ctx, crl_entry_walk *walk) {
     }
     crl_free(&ctx->mem, walk->values);
     return status;
-}
-
-static void crl_walk_host_columns(const crl_entry_walk *walk, const crl_host_lu *lu) {
-    for (int32_t k = 0; k < lu->n; k++) {
-        for (int side = 0; side < CRL_SIDES; side++) {
-            const crl_triangle *triangle = &lu->triangle[side];
-            crl_walk_entry(walk, side, k, k, side == CRL_L ? crl_number_of(1, 0) : lu->pivot[k]);
-            for (int64_t p = triangle->start[k]; p < triangle->start[k + 1]; p++) {
-                crl_walk_entry(walk, side, triangle->row[p], k,
-                               crl_number_at(lu->type, triangle->value, p));
-            }
-        }
-    }
 }
 
 CRL_INTERNAL caracal_status crl_visit_entries(crl_context *ctx, const crl_factors *f,
@@ -21859,11 +26116,20 @@ CRL_INTERNAL caracal_status crl_visit_entries(crl_context *ctx, const crl_factor
     walk.steps = steps;
     walk.visit = visit;
     walk.context = context;
-    if (!steps->is_on_host) {
+    if (crl_blocks_of(f->symbolic)->count == 0) {
         return crl_walk_fronts(ctx, &walk);
     }
-    crl_walk_host_columns(&walk, &f->found.host_lu);
-    return CARACAL_OK;
+    walk.system = f->system;
+    memset(&walk.system.lines[CRL_U], 0, sizeof(crl_lines));
+    walk.sum = CRL_NEW_ZEROED(&ctx->mem, crl_number, f->system.n);
+    caracal_status status =
+        walk.sum ? crl_add_columns(&ctx->mem, &walk.system) : CARACAL_OUT_OF_MEMORY;
+    status = status == CARACAL_OK ? crl_read_matrix(ctx, f, 1, &walk.scaled) : status;
+    status = status == CARACAL_OK ? crl_walk_fronts(ctx, &walk) : status;
+    crl_lines_free(&ctx->mem, &walk.system.lines[CRL_U]);
+    crl_free(&ctx->mem, walk.scaled);
+    crl_free(&ctx->mem, walk.sum);
+    return status;
 }
 
 /* ======== src/factors/factors.c ======== */
@@ -21873,8 +26139,6 @@ CRL_INTERNAL void crl_set_state(crl_factors *f, crl_factors_state state) {
     CRL_ASSERT(state != CRL_PLANNED || f->plan.fronts > 0);
     CRL_ASSERT(state != CRL_UNREVIEWED || (f->state >= CRL_PLANNED && f->state != CRL_EMPTY));
     CRL_ASSERT(state != CRL_REVIEWED || f->state == CRL_UNREVIEWED);
-    CRL_ASSERT(state != CRL_CORRECTED || f->state == CRL_REVIEWED);
-    CRL_ASSERT(state != CRL_CORRECTED || f->replaced_pivots <= f->woodbury.capacity);
     CRL_ASSERT(state != CRL_EMPTY || f->symbolic->input.rows.n == 0);
     f->state = state;
 }
@@ -21888,13 +26152,12 @@ CRL_INTERNAL caracal_status crl_invalidate_on_failure(crl_factors *f, caracal_st
 
 CRL_INTERNAL void crl_set_symbolic(const crl_context *ctx, crl_factors *f, crl_symbolic *symbolic) {
     CRL_ASSERT(f->state == CRL_UNPLANNED);
-    crl_system own;
-    memset(&own, 0, sizeof own);
-    own.lines[CRL_U] = f->system.lines[CRL_U];
-    crl_system_free(&ctx->mem, &own);
+    crl_system none;
+    memset(&none, 0, sizeof none);
+    crl_lines_free(&ctx->mem, &f->system.lines[CRL_U]);
     crl_symbolic *former = f->symbolic;
     f->symbolic = crl_share_symbolic(symbolic);
-    f->system = symbolic ? symbolic->analysis.system : own;
+    f->system = symbolic ? symbolic->analysis.system : none;
     crl_drop_symbolic(former);
 }
 
@@ -21912,12 +26175,16 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     return target;
 }
 
+CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type) {
+    const crl_hooks *hooks = &ctx->setup.hooks;
+    crl_target target = (hooks->target ? hooks->target : crl_target_of)(&ctx->device, type);
+    target.threads = ctx->setup.threads;
+    return target;
+}
+
 /* With one device and enough memory, the plain plan is all that there is. */
 static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
-    const crl_hooks *hooks = &ctx->setup.hooks;
-    crl_target target =
-        (hooks->target ? hooks->target : crl_target_of)(&ctx->device, crl_factor_type(f));
-    target.threads = ctx->setup.threads;
+    crl_target target = crl_target_in(ctx, f->factor_type);
     f->swept_tree = &f->symbolic->analysis.tree;
     CRL_TRY(crl_make_plan(&ctx->mem, f->swept_tree, &target, &f->plan));
     ctx->memory.most_bytes = 0;
@@ -21930,13 +26197,18 @@ static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
 }
 
 CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
-                                             int is_mixed) {
+                                             int factor_type) {
     CRL_ASSERT(f->state == CRL_UNPLANNED && ctx->memory.buffers == 0);
-    const char *precision = is_mixed ? "mixed" : crl_is_single(type) ? "single" : "double";
-    crl_plan_summary plain = {precision, 0, f->summary.least_memory_limit, 0, 0, 0, 0, 0, 1};
-    f->summary = plain;
     f->type = type;
-    f->is_mixed = is_mixed;
+    f->factor_type = factor_type;
+    const char *precision = crl_is_mixed(f)              ? "mixed"
+                            : crl_is_single(factor_type) ? "single"
+                                                         : "double";
+    int64_t least_memory_limit = f->summary.least_memory_limit;
+    memset(&f->summary, 0, sizeof f->summary);
+    f->summary.precision = precision;
+    f->summary.least_memory_limit = least_memory_limit;
+    f->summary.flop_imbalance = 1;
     f->exceeds_memory = 0;
     caracal_status status = crl_plan_and_place(ctx, f);
     f->summary.launches = f->plan.launches;
@@ -21954,23 +26226,19 @@ CRL_INTERNAL void crl_unplan_factors(crl_context *ctx, crl_factors *f) {
         f->driver->release(ctx, f);
     }
     crl_plan_free(&ctx->mem, &f->plan);
-    crl_woodbury_free(&ctx->mem, &f->woodbury);
-    crl_host_lu_free(&ctx->mem, &f->found.host_lu); /* which follows the order and the scales */
-    f->found.is_regularized = 0;
     f->most_columns = 0;
     f->staged_values = NULL;
     crl_set_state(f, CRL_UNPLANNED);
 }
 
-CRL_INTERNAL void crl_forget_diagnosis(const crl_context *ctx, crl_factors *f) {
-    crl_host_lu_free(&ctx->mem, &f->found.host_lu);
+CRL_INTERNAL void crl_forget_diagnosis(crl_factors *f) {
     memset(&f->found, 0, sizeof f->found);
-    if (f->state == CRL_REVIEWED || f->state == CRL_CORRECTED) {
+    if (f->state == CRL_REVIEWED) {
         crl_set_state(f, CRL_UNREVIEWED);
     }
 }
 
-/* ======== src/factors/probe.c ======== */
+/* ======== src/factors/measure.c ======== */
 /* Measuring the factors, and the matrix that they are compared with. */
 
 CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f, int measure,
@@ -22004,8 +26272,8 @@ static void crl_fill_at_random(int type, void *values, int32_t n) {
 
 /* The backward error of a solve without refinement, for a random right-hand side of the scaled
  * matrix, whose norm is near 1. `b` and `read` have space for a vector each. */
-static caracal_status crl_probe_with(crl_context *ctx, const crl_factors *f, void *b, void *read,
-                                     double *error) {
+static caracal_status crl_error_of_solve(crl_context *ctx, const crl_factors *f, void *b,
+                                         void *read, double *error) {
     const crl_resident *resident = &f->shard.resident;
     int type = f->type;
     int32_t n = f->system.n;
@@ -22019,7 +26287,7 @@ static caracal_status crl_probe_with(crl_context *ctx, const crl_factors *f, voi
     CRL_TRY(crl_memcpy(ctx, &resident->values.report->outcome.is_settled, &is_settled,
                        sizeof is_settled));
     CRL_TRY(crl_memcpy(ctx, job.v.r, b, bytes));
-    crl_corrected_sweep(ctx, f, &job.v, 1);
+    crl_run_sweep(ctx, f, &job.v);
     crl_run_auxiliary(ctx, &job);
     CRL_TRY(crl_finish_work(ctx, f, NULL));
 
@@ -22036,15 +26304,15 @@ static caracal_status crl_probe_with(crl_context *ctx, const crl_factors *f, voi
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_probe_by_solving(crl_context *ctx, const crl_factors *f,
+CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
                                                  void *unused, double *error) {
     (void)unused;
     int32_t n = f->system.n;
     size_t size = crl_value_bytes(f->type);
     char *vectors = (char *)crl_alloc(&ctx->mem, 2 * (int64_t)n, size);
-    caracal_status status = vectors
-                                ? crl_probe_with(ctx, f, vectors, vectors + (size_t)n * size, error)
-                                : CARACAL_OUT_OF_MEMORY;
+    caracal_status status =
+        vectors ? crl_error_of_solve(ctx, f, vectors, vectors + (size_t)n * size, error)
+                : CARACAL_OUT_OF_MEMORY;
     crl_free(&ctx->mem, vectors);
     return status;
 }
@@ -22083,7 +26351,7 @@ static double crl_distance_from_product(const crl_factors *f, const crl_eliminat
     return distance / norm;
 }
 
-CRL_INTERNAL caracal_status crl_probe_by_multiplying(crl_context *ctx, const crl_factors *f,
+CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl_factors *f,
                                                      const crl_elimination_steps *steps,
                                                      const caracal_factors *factors,
                                                      double *error) {
@@ -22116,25 +26384,55 @@ CRL_INTERNAL void crl_run_factor(crl_context *ctx, crl_factors *f, crl_interval 
     }
 }
 
-static void crl_convert_if_mixed(const crl_context *ctx, const crl_factors *f, const crl_vectors *v,
-                                 int kind) {
-    if (f->is_mixed) {
+static void crl_convert_if_needed(const crl_context *ctx, const crl_factors *f,
+                                  const crl_vectors *v, int kind) {
+    if (f->factor_type != f->type) {
         crl_auxiliary job = crl_auxiliary_of(kind);
         job.v = *v;
         crl_run_auxiliary(ctx, &job);
     }
 }
 
+/* A share of a level has about this many entries of the vectors. */
+enum { CRL_SHARE_ENTRIES = 1024 };
+
+static int32_t crl_shares_of_level(const crl_blocks *blocks, int32_t level, int32_t width) {
+    int64_t entries =
+        (int64_t)(blocks->level_start[level + 1] - blocks->level_start[level]) * width;
+    return entries <= 2 * CRL_SHARE_ENTRIES ? 1 : (int32_t)CRL_CEIL_DIV(entries, CRL_SHARE_ENTRIES);
+}
+
+/* Solves the levels that come before the core's sweep, with the core's couplings, or those after.
+ */
+static void crl_run_levels(const crl_context *ctx, const crl_blocks *blocks, const crl_vectors *v,
+                           int is_after_core) {
+    int32_t step = v->side == CRL_L ? 1 : -1;
+    int32_t first = v->side == CRL_L ? 0 : blocks->levels - 1;
+    int32_t after_core = blocks->core_level + step;
+    int32_t end = is_after_core ? first + step * blocks->levels : after_core;
+    for (int32_t level = is_after_core ? after_core : first; blocks->count > 0 && level != end;) {
+        crl_level_run run = {level, 1, crl_shares_of_level(blocks, level, v->width)};
+        for (level += step;
+             level != end && run.shares == 1 && crl_shares_of_level(blocks, level, v->width) == 1;
+             level += step) {
+            run.levels++;
+        }
+        ctx->executor->solve_levels(ctx->executor_state, v, &run);
+    }
+}
+
 CRL_INTERNAL void crl_run_sweep(crl_context *ctx, const crl_factors *f, const crl_vectors *v) {
     CRL_ASSERT(f->state != CRL_UNPLANNED && f->state != CRL_EMPTY);
-    crl_vectors swept = crl_swept_vectors(f, v);
-    crl_convert_if_mixed(ctx, f, v, CRL_AUX_TO_SINGLE);
+    crl_vectors swept = crl_swept_vectors(v);
+    crl_convert_if_needed(ctx, f, v, CRL_AUX_TO_SWEEP);
+    crl_run_levels(ctx, crl_blocks_of(f->symbolic), &swept, 0);
     if (f->spread) {
         f->driver->sweep(ctx, f, v);
     } else {
         ctx->executor->sweep(ctx->executor_state, &swept, CRL_BOTH_SWEEPS);
     }
-    crl_convert_if_mixed(ctx, f, v, CRL_AUX_TO_DOUBLE);
+    crl_run_levels(ctx, crl_blocks_of(f->symbolic), &swept, 1);
+    crl_convert_if_needed(ctx, f, v, CRL_AUX_FROM_SWEEP);
 }
 
 CRL_INTERNAL caracal_status crl_finish_work(crl_context *ctx, const crl_factors *f,
@@ -22159,11 +26457,21 @@ CRL_INTERNAL caracal_status crl_tell_factoring(crl_context *ctx, crl_factors *f,
     return crl_invalidate_on_failure(f, crl_tell_progress(&ctx->progress, "factoring", fraction));
 }
 
+static caracal_status crl_set_tiny_pivot(crl_context *ctx, const crl_factors *f, int replaces) {
+    double tiny_pivot = crl_tiny_pivot(f->type, f->factor_type, replaces);
+    return crl_memcpy(ctx, &f->shard.resident.values.report->tiny_pivot, &tiny_pivot,
+                      sizeof tiny_pivot);
+}
+
+/* An unusual threshold is put back at once, since the next factorization may be a graph's. */
 CRL_INTERNAL caracal_status crl_factor_staged(crl_context *ctx, crl_factors *f,
                                               crl_outcome *outcome) {
+    int is_usual = f->found.replaces == CRL_REPLACES_ROUNDING;
     CRL_TRY(crl_tell_factoring(ctx, f, 0));
+    CRL_TRY(is_usual ? CARACAL_OK : crl_set_tiny_pivot(ctx, f, f->found.replaces));
     crl_run_factor(ctx, f, NULL);
     CRL_TRY(crl_read_outcome(ctx, f, outcome));
+    CRL_TRY(is_usual ? CARACAL_OK : crl_set_tiny_pivot(ctx, f, CRL_REPLACES_ROUNDING));
     return crl_tell_factoring(ctx, f, 1);
 }
 
@@ -22193,12 +26501,13 @@ static crl_lines crl_place_lines(crl_placer *placer, const crl_system *system, i
 CRL_INTERNAL size_t crl_vector_bytes(const crl_factors *f, int32_t width) {
     const crl_sweeps *sweeps = &f->plan.sweeps;
     int64_t rows = crl_vector_rows(f->system.n, (int64_t)sweeps->slots + sweeps->sent_slots);
-    return (size_t)(rows * width) * crl_value_bytes(crl_factor_type(f));
+    return (size_t)(rows * width) * crl_value_bytes(f->factor_type);
 }
 
 /* In mixed precision, the lead needs b and x in double as well. */
 static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors *f, int32_t width) {
-    int64_t rows = f->is_mixed && ctx->member == 0 ? 2 * CRL_ROUND_UP((int64_t)f->system.n, 16) : 0;
+    int64_t rows =
+        crl_is_mixed(f) && ctx->member == 0 ? 2 * CRL_ROUND_UP((int64_t)f->system.n, 16) : 0;
     return (size_t)(rows * width) * crl_value_bytes(f->type);
 }
 
@@ -22207,7 +26516,7 @@ static size_t crl_double_vector_bytes(const crl_context *ctx, const crl_factors 
 static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, int32_t width) {
     crl_context *ctx = placer->ctx;
     size_t bytes = (size_t)CRL_ROUND_UP((int64_t)f->system.n, 16) * (size_t)width *
-                   crl_value_bytes(crl_factor_type(f));
+                   crl_value_bytes(f->factor_type);
     if (!placer->only_counts && placer->status == CARACAL_OK &&
         !crl_fits_device(ctx, ctx->memory.held_bytes, crl_vector_bytes(f, width))) {
         placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
@@ -22221,8 +26530,13 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
     for (int i = 0; memory && i < CRL_COUNT_OF(vectors); i++) {
         *vectors[i] = memory + (size_t)i * bytes;
     }
-    v.single_r = v.r;
-    v.single_z = v.z;
+    v.swept_r = v.r;
+    v.swept_z = v.z;
+    if (memory && crl_is_widened(f)) {
+        /* The double b and x are then unused, and each holds two single vectors. */
+        v.r = (char *)v.b + bytes / 2;
+        v.z = (char *)v.x + bytes / 2;
+    }
     size_t double_bytes = crl_double_vector_bytes(ctx, f, width);
     char *doubles = double_bytes ? (char *)crl_place_new(placer, 1, double_bytes) : NULL;
     if (doubles) {
@@ -22238,8 +26552,7 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
 /* A simulated device's scratch stands for a GPU's shared memory, so it does not count. */
 static void *crl_place_scratch(crl_placer *placer, const crl_factors *f, crl_shard *shard) {
     const crl_context *ctx = placer->ctx;
-    size_t bytes =
-        ctx->executor->workspace_bytes(ctx->executor_state, &f->plan, crl_factor_type(f));
+    size_t bytes = ctx->executor->workspace_bytes(ctx->executor_state, &f->plan, f->factor_type);
     if (!ctx->is_simulated) {
         return crl_place_new(placer, 1, bytes);
     }
@@ -22261,7 +26574,7 @@ static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_s
     system->n = n;
     system->entries = f->system.entries;
     values->pivot_row = (int32_t *)crl_place_new(placer, n, sizeof(int32_t));
-    values->pivot_change = crl_place_new(placer, n, value_bytes);
+    values->pivot_kind = (uint8_t *)crl_place_new(placer, n, sizeof(uint8_t));
     structure->tree.position_in_parent =
         crl_place_indices(placer, tree->position_in_parent, tree->first_row[tree->count]);
     structure->plan = crl_map_plan(&f->plan, n, crl_place_constant, placer);
@@ -22292,6 +26605,27 @@ static void crl_place_for_matrix(crl_placer *placer, const crl_factors *f, const
     values->is_singular_row = (uint8_t *)crl_place_new(placer, n, sizeof(uint8_t));
 }
 
+static void crl_place_blocks(crl_placer *placer, const crl_factors *f, crl_structure *structure) {
+    const crl_blocks *blocks = crl_blocks_of(f->symbolic);
+    const crl_sweeps *sweeps = &f->plan.sweeps;
+    int32_t n = f->system.n;
+    structure->system.couplings = f->system.couplings;
+    structure->tree.core_first = f->symbolic->analysis.tree.core_first;
+    structure->tree.core_end = f->symbolic->analysis.tree.core_end;
+    structure->level_start = crl_place_indices(placer, blocks->level_start, blocks->levels + 1);
+    int32_t *front_of_row = placer->only_counts ? NULL : CRL_NEW(&placer->ctx->mem, int32_t, n);
+    for (int32_t i = 0; front_of_row && i < sweeps->fronts; i++) {
+        const crl_front *front = &sweeps->front[i];
+        crl_fill(front_of_row + front->first_pivot, front->pivots,
+                 crl_is_in_core(&structure->tree, front->first_pivot) ? -1 : i);
+    }
+    if (!placer->only_counts && !front_of_row && placer->status == CARACAL_OK) {
+        placer->status = CARACAL_OUT_OF_MEMORY;
+    }
+    structure->front_of_row = (int32_t *)crl_place_copy(placer, front_of_row, n, sizeof(int32_t));
+    crl_free(&placer->ctx->mem, front_of_row);
+}
+
 /* What is used most comes first, since what does not fit goes to host memory. The plan has left
  * space for the first four. Returns the executor's scratch. */
 static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int64_t store_values,
@@ -22300,20 +26634,27 @@ static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int6
     crl_values *values = &shard->resident.values;
     memset(shard, 0, sizeof *shard);
     structure->type = f->type;
-    structure->factor_type = crl_factor_type(f);
+    structure->factor_type = f->factor_type;
     /* A simulated device rounds as a GPU does. The CPU itself has nothing to gain by that. */
-    structure->uses_tf32 = f->is_mixed && crl_has_own_memory(placer->ctx);
+    structure->uses_tf32 = crl_is_mixed(f) && crl_has_own_memory(placer->ctx);
     crl_report report;
     memset(&report, 0, sizeof report);
-    report.tiny_pivot = crl_tiny_pivot(structure->factor_type);
+    report.tiny_pivot = crl_tiny_pivot(f->type, f->factor_type, CRL_REPLACES_ROUNDING);
+    report.small_pivot = crl_small_pivot_of(f->type, f->factor_type);
+    report.rounding = crl_epsilon(f->type);
+    report.hopeless_multiplier = crl_hopeless_multiplier(f->factor_type);
 
-    values->store = crl_place_new(placer, store_values, crl_value_bytes(structure->factor_type));
+    shard->store_bytes = (size_t)store_values * crl_value_bytes(structure->factor_type);
+    values->store = crl_place_new(placer, 1, shard->store_bytes);
     values->report = (crl_report *)crl_place_copy(placer, &report, 1, sizeof report);
     void *scratch = crl_place_scratch(placer, f, shard);
     shard->narrow = crl_place_vectors(placer, f, 1);
     crl_place_for_fronts(placer, f, structure, values);
     if (placer->ctx->member == 0) {
         crl_place_for_matrix(placer, f, col_scale, &structure->system, values);
+    }
+    if (crl_blocks_of(f->symbolic)->count > 0) {
+        crl_place_blocks(placer, f, structure);
     }
     return scratch;
 }
@@ -22428,47 +26769,6 @@ CRL_INTERNAL caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors 
  * factorization itself reports it: a row or a column of zeros, or a dependence among the few rows
  * of a tiny matrix, other than that of a floating part. */
 
-/* ======== src/verdict/pivots.h ======== */
-/* What a tiny or zero pivot says about A. */
-#ifndef CRL_PIVOTS_H
-#define CRL_PIVOTS_H
-
-
-/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
- * scaled matrix is singular to working precision. */
-#define CRL_SINGULAR_PIVOT 100
-
-/* The sum of one line of A, and the sum of its entries' sizes. */
-typedef struct crl_line_total {
-    crl_number sum;
-    double size;
-} crl_line_total;
-
-static inline void crl_add_to_total(crl_line_total *total, crl_number entry) {
-    total->sum = crl_number_sum(total->sum, entry);
-    total->size += crl_number_size(entry);
-}
-
-/* The lines of a floating part sum to zero, but for rounding. */
-static inline int crl_sums_to_zero(const crl_line_total *line, int type) {
-    return crl_number_size(line->sum) <= 16 * crl_epsilon(type) * line->size;
-}
-
-/* For a matrix with a zero pivot. `total` has its rows and then its columns. */
-static inline int crl_is_plainly_singular(const crl_line_total *total, int64_t n, int type) {
-    int floats = 0;
-    for (int64_t line = 0; line < CRL_SIDES * n; line++) {
-        if (total[line].size == 0) {
-            return 1;
-        }
-        floats |= crl_sums_to_zero(&total[line], type);
-    }
-    return n <= CRL_BLOCK && !floats;
-}
-
-#endif
-/* ======== src/factors/singular.c, continued ======== */
-
 /* `total` has the rows and then the columns. */
 static void crl_total_lines(const crl_system *system, int type, const void *values,
                             crl_line_total *total) {
@@ -22482,27 +26782,49 @@ static void crl_total_lines(const crl_system *system, int type, const void *valu
     }
 }
 
-CRL_INTERNAL caracal_status crl_singular_column(crl_context *ctx, const crl_factors *f,
-                                                int32_t column) {
-    ctx->message.index = crl_callers_index(&f->system, CRL_U, column) + f->symbolic->input.base;
-    return crl_fail(&ctx->message, CARACAL_SINGULAR,
-                    "the matrix is singular: column %lld is zero, or depends on other columns",
-                    (long long)ctx->message.index);
+/* Several replaced pivots may stem from one null vector, unless a search has put them last. */
+CRL_INTERNAL void crl_tell_rank_deficiency(crl_message *message, const crl_factors *f) {
+    if (f->found.rank_deficiency > 0) {
+        crl_add_words(message, "; its rank deficiency is at least %d",
+                      (int)f->found.rank_deficiency);
+    } else if (f->reviewed.pivots[CRL_SMALL_PIVOT] == 1 && !f->reviewed.is_perturbed) {
+        crl_add_words(message, "; its rank deficiency is at least 1");
+    }
 }
 
-CRL_INTERNAL caracal_status crl_meet_zero_pivot(crl_context *ctx, crl_factors *f, int32_t column) {
+CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f) {
+    size_t n = (size_t)f->system.n;
+    uint8_t *kind = CRL_NEW(&ctx->mem, uint8_t, f->system.n);
+    caracal_status status = kind ? crl_memcpy(ctx, kind, f->shard.resident.values.pivot_kind, n)
+                                 : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        int32_t column = (int32_t)((const uint8_t *)memchr(kind, CRL_ZERO_PIVOT, n) - kind);
+        ctx->message.index = crl_callers_index(&f->system, CRL_U, column) + f->symbolic->input.base;
+        status =
+            crl_fail(&ctx->message, CARACAL_SINGULAR,
+                     "the matrix is singular: column %lld is zero, or depends on other columns",
+                     (long long)ctx->message.index);
+        crl_tell_rank_deficiency(&ctx->message, f);
+    }
+    crl_free(&ctx->mem, kind);
+    return status;
+}
+
+/* Where the pivots could not be chosen freely, a zero among them says nothing of A. */
+CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_factors *f,
+                                                 int *cause) {
     int64_t n = f->system.n;
-    int type = f->type;
     void *values = NULL;
     crl_line_total *total = CRL_NEW_ZEROED(&ctx->mem, crl_line_total, CRL_SIDES * n);
     caracal_status status = total ? crl_read_matrix(ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
-        crl_total_lines(&f->system, type, values, total);
-        if (!crl_checks(ctx, f) || crl_is_plainly_singular(total, n, type)) {
-            status = crl_singular_column(ctx, f, column);
-        }
+        crl_total_lines(&f->system, f->type, values, total);
+        *cause = CRL_MAX(crl_plain_cause(total, n, f->type),
+                         crl_checks(ctx, f) ? CRL_NO_PLAIN_CAUSE : CRL_DEPENDENT_LINES);
     }
-    f->found.has_zero_pivot = status == CARACAL_OK;
+    if (*cause == CRL_DEPENDENT_LINES && f->reviewed.is_perturbed) {
+        *cause = CRL_NO_PLAIN_CAUSE;
+    }
     crl_free(&ctx->mem, values);
     crl_free(&ctx->mem, total);
     return status;
@@ -22665,185 +26987,6 @@ CRL_INTERNAL caracal_status crl_read_values(crl_context *ctx, const crl_factors 
     return status;
 }
 
-/* ======== src/factors/woodbury.c ======== */
-/* Undoing replaced pivots by the Woodbury identity (Li and Demmel, 1998).
- *
- * The factors are those of M = A + R C J', where R and J pick the k replaced pivots' rows and
- * columns, and the diagonal matrix C holds their changes. With K = inv(C) - J' inv(M) R,
- *
- *     inv(A) r = inv(M) (r + R inv(K) J' inv(M) r).
- *
- * So a solve is a sweep, a solve with K, and another sweep; and A is singular just if K is. */
-
-/* So few columns of K are not worth the wide vectors' memory. */
-enum { CRL_MOST_NARROW_SEEDS = 8 };
-
-/* Each replaced pivot costs a sweep in every factorization, and doubles those of every solve. So
- * only pivots near rounding error are replaced: refinement makes up for larger ones. */
-CRL_INTERNAL double crl_tiny_pivot(int type) {
-    return crl_is_single(type) ? 1e-5 : 1e-12;
-}
-
-CRL_INTERNAL double crl_doubtful_pivot(int type) {
-    return sqrt(crl_epsilon(type));
-}
-
-CRL_INTERNAL void crl_woodbury_free(const crl_memory *mem, crl_woodbury *woodbury) {
-    crl_free(mem, woodbury->pivot_change);
-    crl_free(mem, woodbury->pivot_row);
-    crl_free(mem, woodbury->line);
-    crl_free(mem, woodbury->pivot);
-    memset(woodbury, 0, sizeof *woodbury);
-}
-
-static size_t crl_correction_bytes(size_t rank) {
-    return rank * ((CRL_WIDE + rank) * sizeof(crl_number) + CRL_SIDES * sizeof(int32_t));
-}
-
-static crl_correction crl_correction_in(void *memory, int32_t rank) {
-    crl_correction correction;
-    correction.rank = rank;
-    correction.work = (crl_number *)memory;
-    correction.factors = correction.work + (int64_t)rank * CRL_WIDE;
-    correction.line[CRL_L] = (int32_t *)(correction.factors + (int64_t)rank * rank);
-    correction.line[CRL_U] = correction.line[CRL_L] + rank;
-    return correction;
-}
-
-/* The capacity doubles, so a run of factorizations soon stops allocating. */
-static caracal_status crl_woodbury_reserve(crl_context *ctx, crl_factors *f, int32_t rank) {
-    crl_woodbury *woodbury = &f->woodbury;
-    int32_t n = f->system.n;
-    if (!woodbury->pivot_change) {
-        woodbury->pivot_change = crl_alloc(&ctx->mem, n, crl_value_bytes(f->type));
-    }
-    if (!woodbury->pivot_row) {
-        woodbury->pivot_row = CRL_NEW(&ctx->mem, int32_t, n);
-    }
-    if (!woodbury->pivot_change || !woodbury->pivot_row) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    if (rank <= woodbury->capacity) {
-        return CARACAL_OK;
-    }
-    int32_t capacity = CRL_WIDE;
-    while (capacity < rank) {
-        capacity *= 2;
-    }
-    crl_free(&ctx->mem, woodbury->line);
-    crl_free(&ctx->mem, woodbury->pivot);
-    woodbury->line = CRL_NEW(&ctx->mem, int32_t, (int64_t)CRL_SIDES * capacity);
-    woodbury->pivot = CRL_NEW(&ctx->mem, crl_number, capacity);
-    woodbury->in_executor = woodbury->line && woodbury->pivot
-                                ? crl_hold_buffer(ctx, crl_correction_bytes((size_t)capacity))
-                                : NULL;
-    woodbury->capacity = woodbury->in_executor ? capacity : 0;
-    return woodbury->capacity ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
-}
-
-static caracal_status crl_woodbury_find_pivots(crl_context *ctx, const crl_factors *f,
-                                               int32_t rank) {
-    const crl_woodbury *woodbury = &f->woodbury;
-    const crl_resident *resident = &f->shard.resident;
-    size_t n = (size_t)f->system.n;
-    CRL_TRY(crl_memcpy(ctx, woodbury->pivot_change, resident->values.pivot_change,
-                       n * crl_value_bytes(f->type)));
-    CRL_TRY(crl_memcpy(ctx, woodbury->pivot_row, resident->values.pivot_row, n * sizeof(int32_t)));
-    int32_t found = 0;
-    for (int32_t j = 0; j < f->system.n; j++) {
-        if (crl_number_size(crl_number_at(f->type, woodbury->pivot_change, j)) == 0) {
-            continue;
-        }
-        if (found < rank) {
-            woodbury->line[found] = woodbury->pivot_row[j];
-            woodbury->line[rank + found] = j;
-        }
-        found++;
-    }
-    if (found != rank) {
-        return crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
-                        "%d replaced pivots were counted, but %d recorded", rank, found);
-    }
-    return CARACAL_OK;
-}
-
-/* Leaves K in the executor. Its rows go with the pivots' columns, and its columns with their rows.
- */
-static caracal_status crl_woodbury_form(crl_context *ctx, crl_factors *f,
-                                        const crl_correction *resident) {
-    int is_wide = resident->rank > CRL_MOST_NARROW_SEEDS &&
-                  crl_need_wide_vectors(ctx, f) == CARACAL_OK && f->most_columns > 1;
-    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_SEED);
-    job.v = is_wide ? f->shard.wide : f->shard.narrow;
-    job.v.side = CRL_L;
-    job.correction = *resident;
-    for (; job.first < resident->rank; job.first += job.count) {
-        CRL_TRY(
-            crl_tell_progress(&ctx->progress, "correcting", (double)job.first / resident->rank));
-        job.count = CRL_MIN(resident->rank - job.first, job.v.width);
-        job.kind = CRL_AUX_SEED;
-        crl_run_auxiliary(ctx, &job);
-        crl_run_sweep(ctx, f, &job.v);
-        job.kind = CRL_AUX_GATHER;
-        crl_run_auxiliary(ctx, &job);
-    }
-    return CARACAL_OK;
-}
-
-/* The executor factors K. Only its pivots come to the host, which looks for a zero. */
-static caracal_status crl_woodbury_factor(crl_context *ctx, crl_factors *f,
-                                          const crl_correction *resident) {
-    const crl_woodbury *woodbury = &f->woodbury;
-    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_PIVOT);
-    job.correction = *resident;
-    for (; job.first < resident->rank; job.first++) {
-        job.kind = CRL_AUX_PIVOT;
-        crl_run_auxiliary(ctx, &job);
-        job.kind = CRL_AUX_ELIMINATE;
-        crl_run_auxiliary(ctx, &job);
-    }
-    CRL_TRY(crl_finish_work(ctx, f, NULL));
-    CRL_TRY(crl_memcpy(ctx, woodbury->pivot, crl_correction_pivots(resident),
-                       (size_t)resident->rank * sizeof(crl_number)));
-    int32_t zero = -1;
-    for (int32_t k = 0; k < resident->rank; k++) {
-        double size = crl_number_size(woodbury->pivot[k]);
-        if (!crl_is_finite(size)) {
-            return crl_singular_column(ctx, f, woodbury->line[resident->rank + k]);
-        }
-        zero = zero < 0 && size == 0 ? k : zero;
-    }
-    return zero < 0 ? CARACAL_OK
-                    : crl_meet_zero_pivot(ctx, f, woodbury->line[resident->rank + zero]);
-}
-
-CRL_INTERNAL caracal_status crl_correct_pivots(crl_context *ctx, crl_factors *f) {
-    const crl_woodbury *woodbury = &f->woodbury;
-    int32_t rank = f->replaced_pivots;
-    CRL_TRY(crl_woodbury_reserve(ctx, f, rank));
-    crl_correction resident = crl_correction_in(woodbury->in_executor, rank);
-    CRL_TRY(crl_woodbury_find_pivots(ctx, f, rank));
-    CRL_TRY(crl_memcpy(ctx, resident.line[0], woodbury->line,
-                       (size_t)rank * CRL_SIDES * sizeof(int32_t)));
-    CRL_TRY(crl_woodbury_form(ctx, f, &resident));
-    CRL_TRY(crl_woodbury_factor(ctx, f, &resident));
-    crl_report *report = f->shard.resident.values.report;
-    return crl_memcpy(ctx, &report->correction, &resident, sizeof resident);
-}
-
-CRL_INTERNAL void crl_corrected_sweep(crl_context *ctx, const crl_factors *f, const crl_vectors *v,
-                                      int32_t columns) {
-    crl_run_sweep(ctx, f, v);
-    if (f->state != CRL_CORRECTED) {
-        return;
-    }
-    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_COMPENSATE);
-    job.count = columns;
-    job.v = *v;
-    crl_run_auxiliary(ctx, &job);
-    crl_run_sweep(ctx, f, v);
-}
-
 /* ======== src/workspace/gmres.c ======== */
 /* One cycle of flexible GMRES (Saad, 1993) on the scaled matrix, with the factors as the
  * preconditioner. The vectors stay in the executor, and the host keeps the Hessenberg matrix.
@@ -22871,10 +27014,11 @@ typedef struct crl_workspace {
     crl_number *krylov_sums;
 
     struct crl_gmres *gmres;
-    crl_host_array host_vectors; /* a copy of one work vector */
 } crl_workspace;
 
-enum { CRL_BY_REFINEMENT, CRL_BY_GMRES };
+/* Brief refinement gives up early, where better pivots are the quicker way to the tolerance. */
+enum { CRL_BY_REFINEMENT, CRL_BY_BRIEF_REFINEMENT, CRL_BY_GMRES };
+enum { CRL_MOST_BRIEF_STEPS = 2 };
 
 /* Right-hand sides that go through the executor together. GMRES takes one at a time. */
 typedef struct crl_group {
@@ -22893,10 +27037,6 @@ CRL_INTERNAL void crl_clear_workspace(const crl_memory *mem, crl_workspace *work
 /* Where the executor is to find a group's b or x, with any strides. Nothing is copied. */
 CRL_INTERNAL caracal_status crl_reachable_view(crl_context *ctx, crl_workspace *work,
                                                const caracal_dense *view, caracal_dense *reachable);
-/* z from r, by the factors in use. r is lost. */
-CRL_INTERNAL caracal_status crl_apply_factors(crl_context *ctx, const crl_factors *f,
-                                              crl_workspace *work, const crl_vectors *v,
-                                              int32_t columns);
 
 static inline size_t crl_work_vector_bytes(const crl_factors *f, int32_t width) {
     return (size_t)f->system.n * (size_t)width * crl_value_bytes(f->type);
@@ -23055,7 +27195,7 @@ static caracal_status crl_gmres_iterate(crl_gmres *gmres, double target) {
            crl_number_size(gmres->rotated[gmres->steps]) > target) {
         void *next = crl_gmres_basis(gmres, gmres->steps + 1);
         crl_gmres_copy(gmres, v->r, crl_gmres_basis(gmres, gmres->steps), 1);
-        CRL_TRY(crl_apply_factors(gmres->ctx, gmres->factors, gmres->work, v, 1));
+        crl_run_sweep(gmres->ctx, gmres->factors, v);
         crl_gmres_copy(gmres, crl_gmres_preconditioned(gmres, gmres->steps), v->z, 1);
         crl_auxiliary job = crl_gmres_job(gmres, CRL_AUX_MULTIPLY, next, NULL, 0);
         crl_run_auxiliary(gmres->ctx, &job);
@@ -23095,7 +27235,8 @@ CRL_INTERNAL caracal_status crl_gmres_cycle(crl_context *ctx, const crl_factors 
     double norm = 0;
     CRL_TRY(crl_gmres_norm(gmres, v->r, &norm));
     if (!crl_is_finite(norm) || norm < DBL_MIN) {
-        return crl_apply_factors(ctx, f, work, v, 1);
+        crl_run_sweep(ctx, f, v);
+        return CARACAL_OK;
     }
     gmres->rotated[0] = crl_number_of(norm, 0);
     crl_gmres_copy(gmres, crl_gmres_basis(gmres, 0), v->r, 1 / norm);
@@ -23125,16 +27266,6 @@ CRL_INTERNAL crl_vectors crl_vectors_of(const crl_factors *f, const crl_group *g
     return v;
 }
 
-static int32_t crl_kind_of_sweep(const crl_context *ctx, const crl_factors *f) {
-    if (crl_solves_on_host(ctx, f)) {
-        return CRL_SWEEP_ON_HOST;
-    }
-    if (f->found.is_regularized) {
-        return CRL_SWEEP_REGULARIZED;
-    }
-    return f->state == CRL_CORRECTED ? CRL_SWEEP_CORRECTED : CRL_SWEEP_PLAIN;
-}
-
 static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, const crl_group *group,
                                const crl_vectors *v) {
     crl_pass pass;
@@ -23144,21 +27275,20 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.rows = f->shard.resident.structure.system.n;
     pass.tolerance = crl_tolerance(ctx, f);
     pass.uses_gmres = group->method == CRL_BY_GMRES;
-    pass.most_steps = pass.uses_gmres ? CRL_MOST_CYCLES : CRL_MOST_STEPS;
+    const int32_t most_steps[] = {CRL_MOST_STEPS, CRL_MOST_BRIEF_STEPS, CRL_MOST_CYCLES};
+    pass.most_steps = most_steps[group->method];
     pass.is_checked = crl_checks(ctx, f);
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
-    pass.sweep = crl_kind_of_sweep(ctx, f);
-    pass.factor_error =
-        f->shard.resident.structure.uses_tf32 ? 1e-3 : crl_epsilon(crl_factor_type(f));
+    int has_grown = f->symbolic->is_pivoted || f->reviewed.largest_multiplier > 0;
+    pass.may_widen = has_grown && crl_is_single(f->factor_type) &&
+                     crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
+    pass.factor_error = f->shard.resident.structure.uses_tf32
+                            ? CRL_TF32_EPSILON
+                            : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
     pass.is_suspect = f->found.looks_singular;
     pass.has_best_pivots =
         f->found.has_best_pivots || !crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
-    if (crl_solves_on_host(ctx, f)) {
-        pass.has_best_pivots = 1;
-        pass.is_suspect |=
-            f->found.host_lu.smallest_pivot <= CRL_SINGULAR_PIVOT * crl_epsilon(pass.type);
-    }
     return pass;
 }
 
@@ -23174,8 +27304,11 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
     if (!last || last->sets_rhs) {
         executor->examine(context, v, pass, CRL_BEFORE_SWEEP);
     }
-    CRL_TRY(pass->uses_gmres ? crl_gmres_cycle(ctx, f, work, v)
-                             : crl_apply_factors(ctx, f, work, v, pass->columns));
+    if (pass->uses_gmres) {
+        CRL_TRY(crl_gmres_cycle(ctx, f, work, v));
+    } else {
+        crl_run_sweep(ctx, f, v);
+    }
     if (may_examine) {
         executor->examine(context, v, pass, CRL_AFTER_SWEEP);
     }
@@ -23193,7 +27326,7 @@ static caracal_status crl_run_pass(crl_context *ctx, const crl_factors *f, crl_w
 static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_workspace *work,
                                  const crl_group *group, const crl_vectors *v,
                                  const caracal_dense *x, crl_outcome *outcome) {
-    int32_t last_step = f->is_mixed ? CRL_ASYNCHRONOUS_MIXED_PASSES : CRL_ASYNCHRONOUS_PASSES;
+    int32_t last_step = crl_is_mixed(f) ? CRL_ASYNCHRONOUS_MIXED_PASSES : CRL_ASYNCHRONOUS_PASSES;
     crl_outcome at_first;
     memset(&at_first, 0, sizeof at_first);
     int is_settled = 0;
@@ -23212,22 +27345,14 @@ static caracal_status crl_refine(crl_context *ctx, const crl_factors *f, crl_wor
     return CARACAL_OK;
 }
 
-/* All memory is taken first: a solve that stopped halfway would leave its norms in the report. */
-static caracal_status crl_need_memory_for(crl_context *ctx, const crl_factors *f,
-                                          crl_workspace *work, const crl_group *group) {
-    if (crl_solves_on_host(ctx, f)) {
-        size_t bytes = crl_work_vector_bytes(f, crl_vectors_of(f, group).width);
-        CRL_TRY(crl_need_host_array(&ctx->mem, &work->host_vectors, bytes));
-    }
-    return group->method == CRL_BY_GMRES ? crl_need_gmres(ctx, f, work) : CARACAL_OK;
-}
-
 CRL_INTERNAL caracal_status crl_solve_group(crl_context *ctx, const crl_factors *f,
                                             crl_workspace *work, const crl_group *group,
                                             crl_outcome *outcome) {
     caracal_dense b_reachable;
     caracal_dense x_reachable;
-    CRL_TRY(crl_need_memory_for(ctx, f, work, group));
+    /* All memory is taken first: a solve that stopped halfway would leave its norms in the report.
+     */
+    CRL_TRY(group->method == CRL_BY_GMRES ? crl_need_gmres(ctx, f, work) : CARACAL_OK);
     CRL_TRY(crl_reachable_view(ctx, work, &group->b, &b_reachable));
     CRL_TRY(crl_reachable_view(ctx, work, &group->x, &x_reachable));
     crl_vectors v = crl_vectors_of(f, group);
@@ -23243,7 +27368,7 @@ CRL_INTERNAL caracal_status crl_solve_group(crl_context *ctx, const crl_factors 
 }
 
 /* ======== src/workspace/workspace.c ======== */
-/* The workspace's memory, and the way of vectors to the factors that are in use. */
+/* The workspace's memory, and the way of the caller's vectors to the executor. */
 
 CRL_INTERNAL caracal_status crl_need_host_array(const crl_memory *mem, crl_host_array *array,
                                                 size_t bytes) {
@@ -23257,7 +27382,6 @@ CRL_INTERNAL caracal_status crl_need_host_array(const crl_memory *mem, crl_host_
 
 CRL_INTERNAL void crl_clear_workspace(const crl_memory *mem, crl_workspace *work) {
     crl_free(mem, work->gmres);
-    crl_free(mem, work->host_vectors.memory);
     memset(work, 0, sizeof *work);
 }
 
@@ -23281,32 +27405,14 @@ CRL_INTERNAL caracal_status crl_reachable_view(crl_context *ctx, crl_workspace *
     return CARACAL_OK;
 }
 
-CRL_INTERNAL caracal_status crl_apply_factors(crl_context *ctx, const crl_factors *f,
-                                              crl_workspace *work, const crl_vectors *v,
-                                              int32_t columns) {
-    if (!crl_solves_on_host(ctx, f)) {
-        crl_corrected_sweep(ctx, f, v, columns);
-        return CARACAL_OK;
-    }
-    char *vectors = (char *)work->host_vectors.memory;
-    size_t bytes = crl_work_vector_bytes(f, v->width);
-    CRL_TRY(crl_memcpy(ctx, vectors, v->r, bytes));
-    for (int32_t c = 0; c < columns; c++) {
-        crl_host_lu_solve(&f->found.host_lu, v->side, f->type,
-                          vectors + (size_t)c * crl_value_bytes(f->type), v->width);
-    }
-    return crl_memcpy(ctx, v->z, vectors, bytes);
-}
-
 /* ======== src/recovery/climb.c ======== */
 /* The ladder after a solve. Each right-hand side that has missed its tolerance goes through the
  * table crl_climb_steps, until it meets it. */
 /* ======== src/recovery/recovery.h ======== */
-/* Recovery: the accuracy ladder, which a blocking call climbs when the static pivots do not serve.
- * It is the only code that replaces factors, and so the only object that points to the others.
+/* Recovery: what a blocking call does when the plan's pivots do not serve. It is the only code that
+ * replaces factors, and so the only object that points to the others.
  *
- * From a step, CARACAL_INACCURATE and CARACAL_SINGULAR mean that it did not help. Any other failure
- * ends the climb. */
+ * From a step, CARACAL_INACCURATE means that it did not help. A negative status ends the call. */
 #ifndef CRL_RECOVERY_H
 #define CRL_RECOVERY_H
 
@@ -23314,13 +27420,13 @@ CRL_INTERNAL caracal_status crl_apply_factors(crl_context *ctx, const crl_factor
 /* In the order of the result "ladder_steps". */
 enum {
     CRL_STEP_DOUBLE,
-    CRL_STEP_WOODBURY,
     CRL_STEP_REFINE,
     CRL_STEP_GMRES,
     CRL_STEP_REGULARIZE,
     CRL_STEP_REPIVOT,
+    CRL_STEP_REMATCH,
     CRL_STEP_REPLAN,
-    CRL_STEP_HOST_LU,
+    CRL_STEP_PIN,
     CRL_STEPS
 };
 
@@ -23328,88 +27434,124 @@ enum { CRL_STEPS_TEXT_BYTES = CRL_STEPS * sizeof "regularize" };
 
 /* What has been tried for the present values. The next ones start afresh. */
 typedef struct crl_ladder {
-    int has_regularized;
-    int has_repivoted;
-    int has_replanned;
-    int is_too_dear_for_host;
-    int is_in_vain[CRL_SIDES];       /* a climb has left a solution ill-conditioned */
-    unsigned steps;                  /* a bit for each that ran */
+    int has_pivoted;
+    int has_rematched;
+    int has_pinned;
+    int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
+    int slow_solves;                 /* that took more than brief refinement */
+    unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
+    unsigned taken;                  /* a bit for each row of crl_climb_steps */
+    unsigned steps;                  /* a bit for each step that ran */
     char text[CRL_STEPS_TEXT_BYTES]; /* and their names */
 } crl_ladder;
-
-/* What the climbs for earlier values have taught. */
-typedef struct crl_lessons {
-    int64_t tolerated_pivots; /* with more replaced ones, a new matching is tried */
-    int regularizes_first;
-    int shortcuts_granted; /* climbs that may go from there straight to the host's LU */
-    int shortcuts_left;
-} crl_lessons;
 
 typedef struct crl_recovery {
     crl_context *ctx;
     crl_factors *factors;
     crl_workspace *work;
     crl_ladder ladder;
-    crl_lessons lessons;
-    int keeps_double;       /* since single factors have not served */
+    const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
+    int has_solved;                      /* since the analysis */
+    double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
+    int keeps_double;                    /* since single factors have not served */
+    int may_be_in_graph;                 /* an asynchronous call has used the solver's memory */
     crl_host_array columns; /* the right-hand sides that are climbing, and a candidate for x */
 } crl_recovery;
 
-static inline int crl_ends_climb(caracal_status status) {
-    return status < 0 && status != CARACAL_SINGULAR;
-}
-
-/* Of a step's status, only a failure that ends the climb. */
+/* Of a step's status, only a failure that ends the call. */
 static inline caracal_status crl_fatal_part(caracal_status status) {
-    return crl_ends_climb(status) ? status : CARACAL_OK;
+    return status < 0 ? status : CARACAL_OK;
 }
 
-/* ---- ladder.c: the record, and the steps that follow a factorization ---- */
+/* New pivots need a new plan, which moves the solver's memory. A caller that may have captured it
+ * in a graph rules that out by the option "ladder". */
+static inline int crl_may_pivot(const crl_recovery *r) {
+    return !r->may_be_in_graph || crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN);
+}
+
+/* ---- trial.c: the ways to other factors ---- */
+
+/* The values in hand, and how they were factored when the trial began. */
+typedef struct crl_trial {
+    caracal_dense values; /* NULL until it has begun */
+    crl_symbolic *symbolic;
+    crl_scaling scaling;
+    int factor_type;
+    crl_diagnosis found;
+    int has_replanned;
+} crl_trial;
 
 CRL_INTERNAL void crl_note_step(crl_recovery *r, int step);
 /* For new values. */
 CRL_INTERNAL void crl_restart_ladder(crl_recovery *r);
-/* Corrects the replaced pivots of the outcome's factors, and climbs where that fails. */
-CRL_INTERNAL caracal_status crl_review_factors(crl_recovery *r, const crl_outcome *outcome);
-/* The same for factors that crl_needs_review has found. */
-CRL_INTERNAL caracal_status crl_review_late(crl_recovery *r, const crl_outcome *outcome);
-/* Factors the staged values and corrects their pivots. CARACAL_INACCURATE means that too many were
- * replaced, and CARACAL_SINGULAR that no correction exists. */
-CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r);
-/* Makes found.host_lu, unless it is there. CARACAL_INACCURATE means that it is too dear. */
-CRL_INTERNAL caracal_status crl_factor_on_host(crl_recovery *r);
-
-/* ---- climb.c: the steps that follow a solve ---- */
-
-/* Improves the solutions of the group that has just missed its tolerance, and their verdict. */
-CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *group,
-                                            crl_outcome *outcome);
-
-/* ---- replan.c ---- */
-
 /* Unplans the factors, and clears the workspace that went with them. */
 CRL_INTERNAL void crl_discard_plan(crl_recovery *r);
 /* Matches and scales by these values, orders again if the matching changed, and plans. */
 CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_dense *values);
+CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome);
+/* Factors the staged values by the same plan. `replaces` is CRL_REPLACES_ROUNDING, ... */
+CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r, int replaces);
 
-/* A new plan on trial. It holds whichever scaling and symbolic object the factors do not. */
-typedef struct crl_trial {
-    caracal_dense values;
-    crl_scaling scaling;
-    crl_symbolic *symbolic;
-    int is_in_place;
-} crl_trial;
+/* These five begin the trial if it is all zero, change one thing, and plan and factor anew. Unless
+ * they give CARACAL_OK there may be no factors, until another does or the trial ends. */
+CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int kind,
+                                           double most_flops);
+/* What a search may cost before another way is tried. */
+CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
+/* A search follows if crl_needs_new_pivots. Where the matching and the scales would be the same, it
+ * changes nothing and has not helped. */
+CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
+/* Searches for the dependent lines of a singular matrix, and pins them. */
+CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
+/* Follows that, if the host's x is huge. Its largest entry is where a null vector is best pinned.
+ */
+CRL_INTERNAL caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial,
+                                               const caracal_dense *x);
+CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
+/* Unless the trial is kept, this factors as before it. Returns the first failure that ends the
+ * call, of `status` and its own. */
+CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, caracal_status status,
+                                          int keeps);
 
-/* Factors by a new scaling, with the statuses of crl_factor_again; CARACAL_INACCURATE also where it
- * is the present one. End the trial in any case: unless it is kept, that factors as before. */
-CRL_INTERNAL caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial);
-CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, int keeps);
+/* ---- review.c: the steps that follow a factorization ---- */
+
+CRL_INTERNAL caracal_status crl_review_factors(crl_recovery *r, const crl_outcome *outcome);
+/* The same for factors that crl_needs_review has found. */
+CRL_INTERNAL caracal_status crl_review_late(crl_recovery *r, const crl_outcome *outcome);
+/* Whether multipliers are so large that even a first solve is not worth trying. */
+CRL_INTERNAL int crl_needs_new_pivots(const crl_recovery *r);
+/* Whether a search may well find better pivots than the present ones. */
+CRL_INTERNAL int crl_may_gain_by_pivots(const crl_recovery *r);
+/* Searches for pivots and keeps them. Where it may not or cannot, it raises the small ones. */
+CRL_INTERNAL caracal_status crl_mend_pivots(crl_recovery *r);
+
+/* ---- climb.c: the steps that follow a solve ---- */
+
+/* How a blocking call is to solve at first. */
+CRL_INTERNAL int crl_first_method(const crl_recovery *r);
+/* Follows each group of a blocking solve. It improves the solutions that are not ok, and their
+ * verdict. */
+CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *group,
+                                            crl_outcome *outcome);
+
+/* ---- inspected.c ---- */
+
+/* Measures the backward error of the factors. */
+typedef caracal_status (*crl_factor_test)(crl_context *ctx, const crl_factors *f, void *data,
+                                          double *error);
+
+/* Replaces the single factors of mixed precision by double ones. */
+CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r);
+/* Pivots anew unless the test finds that the factors' product is the scaled matrix.
+ * CARACAL_INACCURATE, with a message, means that there are no better ones than those in place. */
+CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_factor_test test,
+                                                      void *data);
 
 /* ---- precision.c ---- */
 
-/* Whether values of that type are to get single factors. */
-CRL_INTERNAL int crl_wants_mixed(const crl_recovery *r, int type);
-/* Whether the factors are single, and the option "ladder" allows double ones in their place. */
+/* The type of the factors that values of that type are to get. */
+CRL_INTERNAL int crl_factor_type_for(const crl_recovery *r, int type);
+/* Whether the precision is mixed, and the option "ladder" allows double factors instead. */
 CRL_INTERNAL int crl_may_climb_to_double(const crl_recovery *r);
 /* Plans and factors again in double precision, like caracal_factor. `why` is for the log. */
 CRL_INTERNAL caracal_status crl_climb_to_double(crl_recovery *r, const char *why);
@@ -23417,7 +27559,7 @@ CRL_INTERNAL caracal_status crl_climb_to_double(crl_recovery *r, const char *why
 #endif
 /* ======== src/recovery/climb.c, continued ======== */
 
-enum { CRL_MOST_SHORTCUTS = 16 };
+enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8, CRL_MOST_PINNINGS = 5 };
 
 /* One right-hand side on its way up. */
 typedef struct crl_climb {
@@ -23426,19 +27568,38 @@ typedef struct crl_climb {
     caracal_dense candidate; /* on the host */
     caracal_dense x;         /* the caller's column, which holds the best so far */
     crl_column_state best;
+    int is_pinned_badly; /* the candidate has small backward errors, but is too large */
     int32_t steps;
+    crl_trial trial;
 } crl_climb;
+
+/* Iterating cannot help where stable factors have found no solution. */
+static int crl_has_no_solution(const crl_column_state *state) {
+    return state->cause == CRL_CAUSE_UNBALANCED;
+}
+
+/* Several small pivots amplify each other, and blur what the verdict measures. A single one can be
+ * weighed, unless that has left a doubt. */
+static int crl_may_gain_by_pinning(const crl_recovery *r, const crl_column_state *state) {
+    int32_t small_pivots = r->factors->reviewed.pivots[CRL_SMALL_PIVOT];
+    return crl_may_pivot(r) && !r->ladder.has_pinned &&
+           small_pivots > (crl_has_no_solution(state) ? 1 : 0);
+}
 
 /* No step gets below the rounding of x itself, whatever tolerance is asked for. */
 static int crl_wants_more(const crl_recovery *r, const crl_column_state *state) {
     const crl_factors *f = r->factors;
     double rounding = 4 * crl_epsilon(f->type) / crl_tolerance(r->ctx, f);
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE ||
-        state->cause == CRL_CAUSE_UNDERFLOW) {
+        state->cause == CRL_CAUSE_UNDERFLOW || f->found.replaces == CRL_PINS_PIVOTS) {
         return 0;
     }
+    if (crl_may_gain_by_pinning(r, state)) {
+        return 1;
+    }
     /* x may only look large, under single factors or under the scales of earlier values. */
-    if ((f->is_mixed || !r->ladder.has_replanned) && state->status == CARACAL_ILL_CONDITIONED) {
+    if ((crl_is_single(f->factor_type) || !r->ladder.has_rematched) &&
+        state->status == CARACAL_ILL_CONDITIONED) {
         return 1;
     }
     int is_in_doubt = state->cause == CRL_CAUSE_UNPROVEN;
@@ -23446,25 +27607,23 @@ static int crl_wants_more(const crl_recovery *r, const crl_column_state *state) 
            state->shortfall > CRL_MAX(rounding, 1.0);
 }
 
-/* Once a climb has left a solution ill-conditioned, the next of that kind are spared it, if their
- * normwise error has half of the digits that are asked for. */
+/* The bit of a solution's kind in `in_vain`, or 0 if it is not ill-conditioned. */
+static unsigned crl_kind_of_failure(int op, const crl_column_state *state) {
+    int kind = 2 * (op != CARACAL_PLAIN) + crl_has_no_solution(state);
+    return state->status == CARACAL_ILL_CONDITIONED ? 1U << kind : 0;
+}
+
+/* Once a climb has left a solution ill-conditioned, later solves that fail in the same way do not
+ * climb. */
 static int crl_is_worth_climbing(const crl_recovery *r, int op, const crl_column_state *state) {
-    int is_in_vain = r->ladder.is_in_vain[op != CARACAL_PLAIN] &&
-                     state->status == CARACAL_ILL_CONDITIONED &&
-                     state->backward_error <= sqrt(crl_tolerance(r->ctx, r->factors));
-    return crl_wants_more(r, state) && !is_in_vain;
+    return crl_wants_more(r, state) && !(r->ladder.in_vain & crl_kind_of_failure(op, state));
 }
 
 /* Whether the option "ladder" allows a step, and the solution still needs one. There are no steps
  * without the check, which tells whether they help, and none for single factors. */
 static int crl_goes_on_to(const crl_recovery *r, const crl_climb *climb, int level) {
-    return r->ctx->options.check != CARACAL_OFF && !r->factors->is_mixed &&
+    return r->ctx->options.check != CARACAL_OFF && !crl_is_mixed(r->factors) &&
            crl_ladder_reaches(r->ctx, level) && crl_wants_more(r, &climb->best);
-}
-
-/* Iterating cannot help where stable factors have found no solution. */
-static int crl_needs_other_pivots(const crl_column_state *state) {
-    return state->cause == CRL_CAUSE_UNBALANCED;
 }
 
 /* Solves with the factors in use, and keeps the solution if it is the best so far. */
@@ -23477,9 +27636,20 @@ static caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method)
     CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
     CRL_TRY(crl_memcpy(r->ctx, &state, f->shard.resident.values.report->column, sizeof state));
     climb->steps += outcome.last.steps + 1;
-    f->found.looks_singular |= crl_needs_other_pivots(&state);
-    int is_better = state.status == CARACAL_OK || crl_needs_other_pivots(&state) ||
-                    (state.status > 0 && !crl_needs_other_pivots(&climb->best) &&
+    climb->is_pinned_badly =
+        outcome.is_pinned && state.status != CARACAL_OK && state.shortfall <= 1;
+    /* Where no load cancels any other, pins can only hide the imbalance among strong couplings. */
+    int is_plain = crl_has_no_solution(&climb->best) && climb->best.least_imbalance >= 0.1;
+    if (outcome.is_pinned && (state.status != CARACAL_OK || is_plain)) {
+        /* That settles the doubt about an x that meets the tolerances. */
+        if (climb->best.cause == CRL_CAUSE_UNPROVEN && crl_has_no_solution(&state)) {
+            crl_find_unbalanced(&climb->best);
+        }
+        return CARACAL_OK;
+    }
+    f->found.looks_singular |= crl_has_no_solution(&state);
+    int is_better = state.status == CARACAL_OK || crl_has_no_solution(&state) ||
+                    (state.status > 0 && !crl_has_no_solution(&climb->best) &&
                      (climb->best.status < 0 || state.shortfall < climb->best.shortfall));
     if (!is_better) {
         return CARACAL_OK;
@@ -23488,166 +27658,153 @@ static caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method)
     return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
 }
 
-/* ---- The steps. Each returns at once if it does not apply. ---- */
+/* ---- The steps. Each gives CARACAL_OK if it has made new factors, which then get a solve. ---- */
 
-static caracal_status crl_step_gmres(crl_recovery *r, crl_climb *climb) {
-    if (crl_needs_other_pivots(&climb->best)) {
-        return CARACAL_OK;
-    }
-    crl_note_step(r, CRL_STEP_GMRES);
-    return crl_attempt(r, climb, CRL_BY_GMRES);
+/* What a search finds at the usual threshold is never worse, so it is not on trial. */
+static caracal_status crl_step_pivot(crl_recovery *r, crl_climb *climb) {
+    (void)climb;
+    return crl_may_gain_by_pivots(r) ? crl_mend_pivots(r) : CARACAL_INACCURATE;
 }
 
-/* New factors get refinement, and then GMRES. */
-static caracal_status crl_try_factors(crl_recovery *r, crl_climb *climb) {
-    CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
-    return crl_goes_on_to(r, climb, CARACAL_LADDER_GMRES) ? crl_step_gmres(r, climb) : CARACAL_OK;
+static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
+    if (r->ladder.has_rematched) {
+        return CARACAL_INACCURATE;
+    }
+    caracal_status status = crl_try_matching(r, &climb->trial);
+    if (status == CARACAL_OK && crl_may_gain_by_pivots(r)) {
+        return crl_try_pivots(r, &climb->trial, CRL_USUAL_SEARCH, HUGE_VAL);
+    }
+    /* The matching has proved to be the best, which the verdict needs to know to excuse a loose
+     * row. So an x that meets the tolerances is judged again. */
+    int is_same = status == CARACAL_INACCURATE && crl_has_factors(r->factors);
+    return is_same && climb->best.shortfall <= 1 ? CARACAL_OK : status;
 }
 
-/* Raises the small entries on the diagonal of the matrix that is factored, and factors it if there
- * were any, or if that undoes an earlier call. Residuals still use the true matrix. */
-static caracal_status crl_regularize(crl_recovery *r, double least) {
-    crl_diagnosis *found = &r->factors->found;
-    int32_t has_raised = 0;
-    int was_regularized = found->is_regularized;
-    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_REGULARIZE);
-    job.kept = least;
-    job.target = r->factors->shard.narrow.z;
-    CRL_TRY(crl_memcpy(r->ctx, job.target, &has_raised, sizeof has_raised));
-    crl_run_auxiliary(r->ctx, &job);
-    CRL_TRY(crl_memcpy(r->ctx, &has_raised, job.target, sizeof has_raised));
-    found->is_regularized = has_raised;
-    return has_raised || was_regularized ? crl_factor_again(r) : CARACAL_OK;
+/* A pivot below the rounding error may yet be exact, as in a graded matrix. */
+static caracal_status crl_step_keep_tiny_pivots(crl_recovery *r, crl_climb *climb) {
+    const crl_factors *f = r->factors;
+    if (f->found.replaces != CRL_REPLACES_ROUNDING ||
+        crl_replaced_pivots(f) == crl_zero_pivots(f) ||
+        (crl_zero_pivots(f) > 0 && crl_has_no_solution(&climb->best))) {
+        return CARACAL_INACCURATE;
+    }
+    return crl_factor_again(r, CRL_REPLACES_ZEROS);
 }
 
-/* The barrier terms of an interior-point method make thousands of tiny pivots, too many to replace.
- * Raising them to sqrt(epsilon) costs half of the digits. GMRES wins those back (Arioli et al.,
- * 2007). */
-static caracal_status crl_step_regularize(crl_recovery *r, crl_climb *climb) {
-    if (r->ladder.has_regularized || crl_needs_other_pivots(&climb->best)) {
-        return CARACAL_OK;
+/* On a fine mesh, the rounding of single factors swamps the smallest eigenvalues. */
+static caracal_status crl_step_widen(crl_recovery *r, crl_climb *climb) {
+    if (!crl_is_single(r->factors->factor_type)) {
+        return CARACAL_INACCURATE;
     }
-    r->ladder.has_regularized = 1;
-    caracal_status status = crl_regularize(r, crl_doubtful_pivot(r->factors->type));
-    if (r->factors->found.is_regularized && status == CARACAL_OK) {
-        crl_note_step(r, CRL_STEP_REGULARIZE);
-        status = crl_try_factors(r, climb);
-    }
-    r->lessons.regularizes_first = !crl_wants_more(r, &climb->best);
-    CRL_TRY(crl_fatal_part(status));
-    return r->lessons.regularizes_first ? CARACAL_OK : crl_fatal_part(crl_regularize(r, 0));
+    r->factors->found.replaces = CRL_REPLACES_ROUNDING;
+    caracal_status status = crl_try_double(r, &climb->trial);
+    int searches = status == CARACAL_OK && crl_may_gain_by_pivots(r);
+    return searches ? crl_try_pivots(r, &climb->trial, CRL_USUAL_SEARCH, HUGE_VAL) : status;
 }
 
-static caracal_status crl_step_regularize_first(crl_recovery *r, crl_climb *climb) {
-    return r->lessons.regularizes_first ? crl_step_regularize(r, climb) : CARACAL_OK;
-}
-
-/* Replaces and corrects more pivots. The higher threshold is for these values only. */
-static caracal_status crl_step_repivot(crl_recovery *r, crl_climb *climb) {
-    if (r->ladder.has_repivoted) {
-        return CARACAL_OK;
+/* Small multipliers can still compound, over a long chain of fronts. */
+static caracal_status crl_step_pivot_strictly(crl_recovery *r, crl_climb *climb) {
+    if (!crl_may_pivot(r) || crl_has_no_solution(&climb->best)) {
+        return CARACAL_INACCURATE;
     }
-    r->ladder.has_repivoted = 1;
-    crl_note_step(r, CRL_STEP_REPIVOT);
-    double *threshold = &r->factors->shard.resident.values.report->tiny_pivot;
-    double doubtful = crl_doubtful_pivot(r->factors->type);
-    double tiny = crl_tiny_pivot(r->factors->type);
-    CRL_TRY(crl_memcpy(r->ctx, threshold, &doubtful, sizeof doubtful));
-    caracal_status status = crl_factor_again(r);
-    CRL_TRY(crl_memcpy(r->ctx, threshold, &tiny, sizeof tiny));
-    CRL_TRY(crl_fatal_part(status));
-    return status == CARACAL_OK ? crl_try_factors(r, climb) : crl_fatal_part(crl_factor_again(r));
-}
-
-static caracal_status crl_step_replan(crl_recovery *r, crl_climb *climb) {
-    if (r->ladder.has_replanned) {
-        return CARACAL_OK;
-    }
-    crl_trial trial;
-    caracal_status status = crl_begin_trial(r, &trial);
-    if (status == CARACAL_OK) {
-        status = crl_try_factors(r, climb);
-    } else if (r->factors->found.has_best_pivots && !trial.is_in_place &&
-               climb->best.shortfall <= 1) {
-        /* A new plan would be the same, so a doubt that blamed its pivots is judged again. */
-        status = crl_attempt(r, climb, CRL_BY_REFINEMENT);
-    }
-    CRL_TRY(crl_end_trial(r, &trial, status == CARACAL_OK && !crl_wants_more(r, &climb->best)));
-    return crl_fatal_part(status);
-}
-
-static caracal_status crl_try_host(crl_recovery *r, crl_climb *climb) {
-    caracal_status status = crl_factor_on_host(r);
-    if (status != CARACAL_OK) {
-        return status == CARACAL_INACCURATE ? CARACAL_OK : status;
-    }
-    r->factors->found.uses_host = 1;
-    status = crl_try_factors(r, climb);
-    r->factors->found.uses_host = !crl_wants_more(r, &climb->best);
-    return status;
-}
-
-/* Values that only the host could cure are mostly followed by more of their kind. So the next few
- * climbs take a shortcut there, and twice as many after each time that the other steps fail. */
-static caracal_status crl_step_host(crl_recovery *r, crl_climb *climb) {
-    crl_lessons *lessons = &r->lessons;
-    CRL_TRY(crl_try_host(r, climb));
-    if (r->factors->found.uses_host) {
-        lessons->shortcuts_granted =
-            CRL_MIN(2 * lessons->shortcuts_granted + 2, CRL_MOST_SHORTCUTS);
-        lessons->shortcuts_left = lessons->shortcuts_granted;
-    }
-    return CARACAL_OK;
-}
-
-static caracal_status crl_step_shortcut_to_host(crl_recovery *r, crl_climb *climb) {
-    if (r->lessons.shortcuts_left == 0 || r->ladder.has_repivoted) {
-        return CARACAL_OK;
-    }
-    r->lessons.shortcuts_left--;
-    return crl_try_host(r, climb);
+    return crl_try_pivots(r, &climb->trial, CRL_STRICT_SEARCH, HUGE_VAL);
 }
 
 static const struct {
-    int level; /* the least option "ladder" that allows it; above GMRES, steps replace factors */
+    int level; /* the least option "ladder" that allows it */
     caracal_status (*take)(crl_recovery *r, crl_climb *climb);
-} crl_climb_steps[] = {{CARACAL_LADDER_REPIVOT, crl_step_regularize_first},
-                       {CARACAL_LADDER_GMRES, crl_step_gmres},
-                       {CARACAL_LADDER_REPIVOT, crl_step_regularize},
-                       {CARACAL_LADDER_HOST, crl_step_shortcut_to_host},
-                       {CARACAL_LADDER_REPIVOT, crl_step_repivot},
-                       {CARACAL_LADDER_REPLAN, crl_step_replan},
-                       {CARACAL_LADDER_HOST, crl_step_host}};
+} crl_climb_steps[] = {{CARACAL_LADDER_REPIVOT, crl_step_pivot},
+                       {CARACAL_LADDER_REPLAN, crl_step_rematch},
+                       {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots},
+                       {CARACAL_LADDER_REPLAN, crl_step_widen},
+                       {CARACAL_LADDER_REPIVOT, crl_step_pivot_strictly},
+                       {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots}};
 
-/* The host's factors are the best that there are, so no step replaces them. */
-static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
-    r->factors->found.looks_singular |= crl_needs_other_pivots(&climb->best);
-    for (int i = 0; i < CRL_COUNT_OF(crl_climb_steps); i++) {
-        int level = crl_climb_steps[i].level;
-        if (crl_goes_on_to(r, climb, level) &&
-            (level == CARACAL_LADDER_GMRES || !r->factors->found.uses_host)) {
-            CRL_TRY(crl_climb_steps[i].take(r, climb));
+/* Looks for a basic solution of a singular system. The trial is its own, since pinned factors serve
+ * nothing else. If they find none, x stays, since it shows where A is singular. */
+static caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb) {
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    caracal_status status = crl_try_pinning(r, &trial);
+    for (int pinnings = 1; status == CARACAL_OK; pinnings++) {
+        status = crl_attempt(r, climb, CRL_BY_REFINEMENT);
+        if (status != CARACAL_OK || !climb->is_pinned_badly || climb->op != CARACAL_PLAIN ||
+            pinnings == CRL_MOST_PINNINGS) {
+            break;
+        }
+        status = crl_try_other_pins(r, &trial, &climb->candidate);
+    }
+    return crl_end_trial(r, &trial, status, climb->best.status == CARACAL_OK);
+}
+
+/* Each step is taken once for the same values, and builds on those before it. GMRES comes last,
+ * since every later solve would pay for it again. */
+static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
+    for (int i = 0; i < CRL_COUNT_OF(crl_climb_steps) && crl_has_factors(r->factors); i++) {
+        if (!(r->ladder.taken >> i & 1U) && crl_goes_on_to(r, climb, crl_climb_steps[i].level)) {
+            caracal_status status = crl_climb_steps[i].take(r, climb);
+            r->ladder.taken |= status == CARACAL_OK || !crl_has_factors(r->factors) ? 1U << i : 0;
+            CRL_TRY(status == CARACAL_OK ? crl_attempt(r, climb, CRL_BY_REFINEMENT)
+                                         : crl_fatal_part(status));
         }
     }
-    r->ladder.is_in_vain[climb->op != CARACAL_PLAIN] |=
-        climb->best.status == CARACAL_ILL_CONDITIONED;
+    if (!crl_has_factors(r->factors)) { /* a plan did not fit */
+        CRL_TRY(crl_end_trial(r, &climb->trial, CARACAL_OK, 0));
+    }
+    if (crl_goes_on_to(r, climb, CARACAL_LADDER_REPIVOT) &&
+        crl_may_gain_by_pinning(r, &climb->best)) {
+        CRL_TRY(crl_pin_null_space(r, climb));
+    }
+    if (crl_goes_on_to(r, climb, CARACAL_LADDER_GMRES) && !crl_has_no_solution(&climb->best)) {
+        crl_note_step(r, CRL_STEP_GMRES);
+        return crl_attempt(r, climb, CRL_BY_GMRES);
+    }
     return CARACAL_OK;
+}
+
+static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
+    crl_factors *f = r->factors;
+    int replaces = f->found.replaces;
+    f->found.looks_singular |= crl_has_no_solution(&climb->best);
+    caracal_status status = crl_take_steps(r, climb);
+    int has_helped = status == CARACAL_OK && climb->best.status == CARACAL_OK;
+    /* Double factors stay in any case: a later b may well have a solution that only they find. */
+    int keeps = has_helped || (status == CARACAL_OK && crl_is_widened(f));
+    CRL_TRY(crl_end_trial(r, &climb->trial, status, keeps));
+    r->keeps_double |= crl_is_widened(f);
+    r->ladder.in_vain |= crl_kind_of_failure(climb->op, &climb->best);
+    int has_kept_tiny_pivots =
+        f->found.replaces == CRL_REPLACES_ZEROS && replaces != CRL_REPLACES_ZEROS;
+    return has_kept_tiny_pivots && !has_helped ? crl_factor_again(r, replaces) : CARACAL_OK;
+}
+
+/* With poor pivots, long refinement is paid for again in every solve. So the first solve after an
+ * analysis would rather have better ones. Later values may get only a few solves each, as in an
+ * interior-point method, and have to show first that a search would repay its cost. */
+CRL_INTERNAL int crl_first_method(const crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    int has_better_way = f->state == CRL_REVIEWED && !crl_is_mixed(f) && crl_may_pivot(r) &&
+                         crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPIVOT) &&
+                         !r->ladder.has_pivoted && !r->ladder.taken &&
+                         f->reviewed.largest_multiplier > r->tolerated_multiplier;
+    int may_repay = !r->has_solved || r->ladder.slow_solves >= CRL_SOLVES_THAT_REPAY_A_SEARCH;
+    return has_better_way && may_repay ? CRL_BY_BRIEF_REFINEMENT : CRL_BY_REFINEMENT;
 }
 
 /* ---- A group of right-hand sides ---- */
 
-/* Takes the group's right-hand sides back from the work vectors, as packed columns. */
+/* Takes the group's right-hand sides back from the work vectors, as packed columns. A copy of
+ * the work vector goes after them. */
 static caracal_status crl_read_back_b(crl_recovery *r, const crl_group *group,
                                       const crl_column_state *states, void *b) {
     const crl_factors *f = r->factors;
     crl_vectors v = crl_vectors_of(f, group);
-    crl_host_array *copy = &r->work->host_vectors;
-    CRL_TRY(crl_need_host_array(&r->ctx->mem, copy, crl_work_vector_bytes(f, v.width)));
-    CRL_TRY(crl_memcpy(r->ctx, copy->memory, v.b, crl_work_vector_bytes(f, v.width)));
+    void *copy = (char *)b + crl_work_vector_bytes(f, (int32_t)group->b.cols);
+    CRL_TRY(crl_memcpy(r->ctx, copy, v.b, crl_work_vector_bytes(f, v.width)));
     for (int32_t i = 0; i < f->system.n; i++) {
         int64_t row = f->system.place[v.side][i];
         for (int64_t c = 0; c < group->b.cols; c++) {
-            crl_number value = crl_number_at(f->type, copy->memory, row * v.width + c);
+            crl_number value = crl_number_at(f->type, copy, row * v.width + c);
             value = crl_number_shifted(value, -states[c].exponent);
             crl_number_put(f->type, b, i + c * f->system.n,
                            v.conjugates ? crl_number_conjugate(value) : value);
@@ -23660,7 +27817,7 @@ static caracal_status crl_read_back_b(crl_recovery *r, const crl_group *group,
 static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
                                         const caracal_dense *columns,
                                         const crl_column_state *states, crl_outcome *outcome) {
-    int was_mixed = r->factors->is_mixed;
+    int was_mixed = crl_is_mixed(r->factors);
     int has_new_factors = crl_needs_review(r->factors, outcome);
     if (has_new_factors) {
         CRL_TRY(crl_review_late(r, outcome));
@@ -23671,14 +27828,16 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
     }
     crl_verdict verdict = crl_no_verdict();
     for (int32_t c = 0; c < group->b.cols; c++) {
-        crl_climb climb = {group->op,
-                           crl_some_columns(columns, c, 1),
-                           crl_some_columns(columns, group->b.cols, 1),
-                           crl_some_columns(&group->x, c, 1),
-                           states[c],
-                           outcome->last.steps};
+        crl_climb climb;
+        memset(&climb, 0, sizeof climb);
+        climb.op = group->op;
+        climb.b = crl_some_columns(columns, c, 1);
+        climb.candidate = crl_some_columns(columns, group->b.cols, 1);
+        climb.x = crl_some_columns(&group->x, c, 1);
+        climb.best = states[c];
+        climb.steps = outcome->last.steps;
         /* A doubtful solution from single factors says nothing of A, so it counts as none. */
-        if (was_mixed && !r->factors->is_mixed && climb.best.status > CARACAL_OK) {
+        if (was_mixed && !crl_is_mixed(r->factors) && climb.best.status > CARACAL_OK) {
             climb.best.status = CARACAL_SINGULAR;
         }
         /* What the former factors made of a column says nothing of the new ones. */
@@ -23698,6 +27857,17 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
 CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *group,
                                             crl_outcome *outcome) {
     const crl_factors *f = r->factors;
+    r->has_solved = 1;
+    r->ladder.slow_solves += outcome->last.steps > CRL_MOST_BRIEF_STEPS &&
+                             r->ladder.slow_solves < CRL_SOLVES_THAT_REPAY_A_SEARCH;
+    if (outcome->has_no_factors) {
+        return CARACAL_OK;
+    }
+    /* Refinement may have made up for pivots that an asynchronous caller needs mended. */
+    if (outcome->last.status == CARACAL_OK) {
+        int needs_mending = outcome->are_pivots_poor && crl_needs_review(f, outcome);
+        return needs_mending ? crl_review_late(r, outcome) : CARACAL_OK;
+    }
     crl_column_state states[CRL_WIDE];
     CRL_TRY(crl_memcpy(r->ctx, states, f->shard.resident.values.report->column, sizeof states));
     int wants_more = 0;
@@ -23710,29 +27880,251 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
         return CARACAL_OK;
     }
     caracal_dense columns = crl_host_columns(f->type, group->b.rows, group->b.cols + 1, NULL);
-    CRL_TRY(crl_need_host_array(&r->ctx->mem, &r->columns,
-                                crl_column_bytes(&columns) * (size_t)columns.cols));
+    CRL_TRY(crl_need_host_array(
+        &r->ctx->mem, &r->columns,
+        crl_work_vector_bytes(f, (int32_t)group->b.cols + crl_vectors_of(f, group).width)));
     columns.values = r->columns.memory;
     CRL_TRY(crl_read_back_b(r, group, states, columns.values));
     return crl_climb_columns(r, group, &columns, states, outcome);
 }
 
-/* ======== src/recovery/ladder.c ======== */
-/* The ladder's record, and the steps that follow a factorization. */
+/* ======== src/recovery/inspected.c ======== */
+/* Factors for the calls that look into them, where no refinement makes up for poor ones. */
+
+
+CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r) {
+    if (crl_may_climb_to_double(r)) {
+        return crl_climb_to_double(r, "single factors cannot be inspected");
+    }
+    if (crl_is_mixed(r->factors)) {
+        return crl_fail(&r->ctx->message, CARACAL_UNSUPPORTED,
+                        "single factors cannot be inspected; set the option ladder to replan");
+    }
+    return CARACAL_OK;
+}
+
+/* Gives CARACAL_INACCURATE for factors that fail the test. */
+static caracal_status crl_test_factors(crl_recovery *r, crl_factor_test test, void *data) {
+    const crl_factors *f = r->factors;
+    if (f->found.replaces != CRL_REPLACES_ZEROS && crl_replaced_pivots(f) > 0 &&
+        (!f->reviewed.is_perturbed || f->reviewed.is_pinned)) {
+        CRL_TRY(crl_factor_again(r, CRL_REPLACES_ZEROS));
+    }
+    double error = HUGE_VAL;
+    CRL_TRY(test(r->ctx, f, data, &error));
+    if (error <= crl_inspected_tolerance(f->type) && crl_replaced_pivots(f) == 0) {
+        return CARACAL_OK;
+    }
+    return crl_fail(&r->ctx->message, CARACAL_INACCURATE,
+                    "the factors have a backward error of %.1e, and %d replaced pivots", error,
+                    (int)crl_replaced_pivots(f));
+}
+
+/* Fresh scales bring the largest entry of each column near 1. */
+#define CRL_MOST_SCALE_DRIFT 1e3
+
+/* The factors are tested in the scaled matrix. That says little of A under the scales of very
+ * different values, which would mislead a search as well. */
+static caracal_status crl_need_fitting_scales(crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    if (r->ladder.has_rematched || !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+        return CARACAL_OK;
+    }
+    double *largest = CRL_NEW_ZEROED(&r->ctx->mem, double, f->system.n);
+    caracal_status status = largest
+                                ? crl_measure_columns(r->ctx, f, CRL_SCALED_COLUMN_MAXIMA, largest)
+                                : CARACAL_OUT_OF_MEMORY;
+    int has_drifted = 0;
+    for (int32_t j = 0; status == CARACAL_OK && j < f->system.n; j++) {
+        has_drifted |= largest[j] > CRL_MOST_SCALE_DRIFT || largest[j] < 1 / CRL_MOST_SCALE_DRIFT;
+    }
+    crl_free(&r->ctx->mem, largest);
+    if (!has_drifted) {
+        return status;
+    }
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    status = crl_try_matching(r, &trial);
+    return crl_end_trial(r, &trial, status, status == CARACAL_OK);
+}
+
+CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_factor_test test,
+                                                      void *data) {
+    const crl_factors *f = r->factors;
+    CRL_TRY(crl_need_full_precision(r));
+    if (f->state == CRL_EMPTY) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_need_fitting_scales(r));
+    caracal_status status = crl_test_factors(r, test, data);
+    if (status != CARACAL_INACCURATE) {
+        return status;
+    }
+    if (!crl_may_pivot(r)) {
+        crl_add_words(&r->ctx->message, "; set the option ladder to replan for better ones");
+        return status;
+    }
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    status = crl_try_pivots(r, &trial, CRL_STRICT_SEARCH, HUGE_VAL);
+    CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
+    status = crl_test_factors(r, test, data);
+    return status >= 0 && crl_zero_pivots(f) > 0 ? crl_name_zero_pivot(r->ctx, f) : status;
+}
+
+/* ======== src/recovery/precision.c ======== */
+/* Mixed precision (Buttari et al., 2008): factors in single precision for a matrix in double, whose
+ * solutions are refined in double.
+ *
+ * Single factors get refinement alone. Where that does not serve, double ones take their place,
+ * and the rest of the ladder is theirs. A change of precision is a new plan and new memory, so the
+ * solver then keeps to double rather than go back and forth. */
+
+CRL_INTERNAL int crl_factor_type_for(const crl_recovery *r, int type) {
+    int is_single = crl_is_single(type) || r->ctx->options.precision == CARACAL_PRECISION_MIXED;
+    return crl_in_precision(type, is_single && !r->keeps_double);
+}
+
+CRL_INTERNAL int crl_may_climb_to_double(const crl_recovery *r) {
+    return crl_is_mixed(r->factors) && crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN);
+}
+
+/* If double factors do not fit, the single ones come back. The call still fails, and its message
+ * says what they need. */
+CRL_INTERNAL caracal_status crl_climb_to_double(crl_recovery *r, const char *why) {
+    crl_log(r->ctx, CARACAL_OK, "mixed precision: %s; factoring in double from now on", why);
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    caracal_status status = crl_try_double(r, &trial);
+    status = status == CARACAL_INACCURATE ? CARACAL_OUT_OF_MEMORY : status;
+    CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
+    r->keeps_double = 1;
+    crl_outcome outcome = r->factors->reviewed;
+    return crl_invalidate_on_failure(r->factors, crl_review_factors(r, &outcome));
+}
+
+/* ======== src/recovery/review.c ======== */
+/* The steps that follow a factorization. Its outcome goes through the table crl_review_steps. */
+
+/* Refinement makes up for most multipliers, so a solve that is checked gets its chance. */
+static double crl_tolerable_multiplier(const crl_recovery *r) {
+    double hopeless = crl_hopeless_multiplier(r->factors->factor_type);
+    double usual = crl_checks(r->ctx, r->factors) ? hopeless : sqrt(hopeless);
+    return CRL_MAX(usual, r->tolerated_multiplier);
+}
+
+/* Several devices tell the lead of their small pivots, but not of their multipliers. */
+CRL_INTERNAL int crl_needs_new_pivots(const crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    double most = crl_tolerable_multiplier(r);
+    int may_hide_some = r->ctx->devices > 1 && f->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
+    return !r->ladder.has_pivoted && (f->reviewed.largest_multiplier > most || may_hide_some);
+}
+
+/* A matrix with one null vector has one small pivot in any order. But if that is taken before its
+ * row has turned out to be the dependent one, a second follows, which a search avoids. */
+CRL_INTERNAL int crl_may_gain_by_pivots(const crl_recovery *r) {
+    const crl_outcome *outcome = &r->factors->reviewed;
+    return !r->ladder.has_pivoted && (outcome->largest_multiplier > r->tolerated_multiplier ||
+                                      outcome->pivots[CRL_SMALL_PIVOT] > 1 || r->ctx->devices > 1);
+}
+
+/* A search that delays too much has started from a matching that does not suit the values. Where
+ * the columns are to stay as they come, a new matching goes first, since it moves only rows. */
+static caracal_status crl_search_or_rematch(crl_recovery *r, crl_trial *trial) {
+    const crl_symbolic *symbolic = crl_unpivoted(r->factors->symbolic);
+    if (r->ladder.has_rematched || symbolic->matching == CARACAL_OFF) {
+        return crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL);
+    }
+    double most_flops = crl_most_search_flops(r->factors);
+    caracal_status status = symbolic->analysis.system.keeps_columns
+                                ? CARACAL_INACCURATE
+                                : crl_try_pivots(r, trial, CRL_USUAL_SEARCH, most_flops);
+    if (status != CARACAL_INACCURATE) {
+        return status;
+    }
+    status = crl_try_matching(r, trial);
+    return status == CARACAL_INACCURATE ? crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL)
+                                        : status;
+}
+
+/* Raised pivots cost half of the digits, which refinement or GMRES wins back (Li and Demmel, 1998).
+ */
+CRL_INTERNAL caracal_status crl_mend_pivots(crl_recovery *r) {
+    if (crl_may_pivot(r)) {
+        crl_trial trial;
+        memset(&trial, 0, sizeof trial);
+        caracal_status status = crl_search_or_rematch(r, &trial);
+        CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
+        if (status == CARACAL_OK) {
+            return CARACAL_OK;
+        }
+    }
+    r->ladder.has_pivoted = 1;
+    crl_note_step(r, CRL_STEP_REGULARIZE);
+    return crl_factor_again(r, CRL_RAISES_PIVOTS);
+}
+
+/* ---- The steps. Each returns at once if it does not apply. ---- */
+
+static caracal_status crl_review_multipliers(crl_recovery *r) {
+    return crl_needs_new_pivots(r) ? crl_mend_pivots(r) : CARACAL_OK;
+}
+
+/* Without the check, nothing would tell whether replacing a pivot did harm. */
+static caracal_status crl_review_unchecked_pivots(crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    int applies = !crl_checks(r->ctx, f) && f->found.replaces == CRL_REPLACES_ROUNDING &&
+                  crl_replaced_pivots(f) > crl_zero_pivots(f);
+    return applies ? crl_factor_again(r, CRL_REPLACES_ZEROS) : CARACAL_OK;
+}
+
+/* The scales of earlier values can make a regular matrix look singular, so new ones get a say. */
+static caracal_status crl_review_zero_pivots(crl_recovery *r) {
+    crl_factors *f = r->factors;
+    int cause = CRL_NO_PLAIN_CAUSE;
+    CRL_TRY(crl_zero_pivots(f) > 0 ? crl_find_plain_cause(r->ctx, f, &cause) : CARACAL_OK);
+    if (cause == CRL_DEPENDENT_LINES && !r->ladder.has_rematched &&
+        crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+        crl_trial trial;
+        memset(&trial, 0, sizeof trial);
+        caracal_status status = crl_try_matching(r, &trial);
+        CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_zero_pivots(f) == 0));
+    }
+    int is_singular = cause != CRL_NO_PLAIN_CAUSE && crl_zero_pivots(f) > 0;
+    return is_singular ? crl_name_zero_pivot(r->ctx, f) : CARACAL_OK;
+}
+
+static caracal_status (*const crl_review_steps[])(crl_recovery *r) = {
+    crl_review_multipliers, crl_review_unchecked_pivots, crl_review_zero_pivots};
+
+CRL_INTERNAL caracal_status crl_review_factors(crl_recovery *r, const crl_outcome *outcome) {
+    crl_factors *f = r->factors;
+    crl_adopt_factors(r, outcome);
+    if (outcome->pivots[CRL_SMALL_PIVOT] > 0 && crl_may_climb_to_double(r)) {
+        return crl_climb_to_double(r, "a pivot is too small");
+    }
+    f->scaling.is_tentative = 0;
+    for (int i = 0; i < CRL_COUNT_OF(crl_review_steps) && !crl_is_mixed(f); i++) {
+        CRL_TRY(crl_review_steps[i](r));
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_review_late(crl_recovery *r, const crl_outcome *outcome) {
+    crl_restart_ladder(r);
+    caracal_status status = crl_review_factors(r, outcome);
+    return status == CARACAL_SINGULAR ? crl_invalidate_on_failure(r->factors, status) : status;
+}
+
+/* ======== src/recovery/trial.c ======== */
+/* Other factors for the same values: on trial, until they have proved better. */
 
 #include <stdio.h>
 
-/* So few replaced pivots are not worth a new analysis. */
-enum { CRL_FEW_PIVOTS = 32 };
-
-/* Unless the option "ladder" insists, a column-by-column LU on one core stops after about a
- * minute's work. It seldom needs less than a few times the plan's. */
-#define CRL_FALLBACK_FLOPS 1e11
-#define CRL_FALLBACK_PLANNED_FLOPS 2.5e10
-
 CRL_INTERNAL void crl_note_step(crl_recovery *r, int step) {
-    static const char *const names[CRL_STEPS] = {"double",     "woodbury", "refine", "gmres",
-                                                 "regularize", "repivot",  "replan", "host"};
+    static const char *const names[CRL_STEPS] = {"double",  "refine",  "gmres",  "regularize",
+                                                 "repivot", "rematch", "replan", "pin"};
     crl_ladder *ladder = &r->ladder;
     size_t length = 0;
     if (!(ladder->steps >> step & 1U)) {
@@ -23748,216 +28140,24 @@ CRL_INTERNAL void crl_note_step(crl_recovery *r, int step) {
 }
 
 CRL_INTERNAL void crl_restart_ladder(crl_recovery *r) {
-    crl_forget_diagnosis(r->ctx, r->factors);
+    crl_forget_diagnosis(r->factors);
     memset(&r->ladder, 0, sizeof r->ladder);
 }
-
-/* The host's LU is of the scaled matrix in pivot order, so refinement and the verdicts work with it
- * as they do with the executor's. */
-CRL_INTERNAL caracal_status crl_factor_on_host(crl_recovery *r) {
-    crl_context *ctx = r->ctx;
-    crl_factors *f = r->factors;
-    crl_host_lu *lu = &f->found.host_lu;
-    int insists = ctx->options.ladder == CARACAL_LADDER_HOST;
-    if (lu->n > 0) {
-        return CARACAL_OK;
-    }
-    if (!insists && (r->ladder.is_too_dear_for_host ||
-                     f->symbolic->analysis.lu_flops > CRL_FALLBACK_PLANNED_FLOPS)) {
-        return CARACAL_INACCURATE;
-    }
-    CRL_TRY(crl_add_columns(&ctx->mem, &f->system));
-    void *values = NULL;
-    caracal_status status = crl_read_matrix(ctx, f, 1, &values);
-    if (status == CARACAL_OK) {
-        crl_note_step(r, CRL_STEP_HOST_LU);
-        status = crl_host_lu_factor(&ctx->mem, &f->system, f->type, values,
-                                    insists ? HUGE_VAL : CRL_FALLBACK_FLOPS, &ctx->progress, lu);
-    }
-    crl_free(&ctx->mem, values);
-    if (status == CARACAL_SINGULAR) {
-        crl_singular_column(ctx, f, lu->failed_column);
-    }
-    if (status != CARACAL_OK) {
-        crl_host_lu_free(&ctx->mem, lu);
-    }
-    r->ladder.is_too_dear_for_host = status == CARACAL_UNSUPPORTED;
-    return status == CARACAL_UNSUPPORTED ? CARACAL_INACCURATE : status;
-}
-
-static caracal_status crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome) {
-    crl_factors *f = r->factors;
-    f->replaced_pivots = outcome->replaced_pivots;
-    f->factorization = outcome->factorizations;
-    f->found.has_zero_pivot = 0;
-    crl_set_state(f, CRL_UNREVIEWED);
-    caracal_status status = f->replaced_pivots == 0 ? CARACAL_OK : CARACAL_INACCURATE;
-    if (f->replaced_pivots > 0 && f->replaced_pivots <= CRL_MOST_CORRECTED && !f->is_mixed) {
-        crl_note_step(r, CRL_STEP_WOODBURY);
-        status = crl_correct_pivots(r->ctx, f);
-    }
-    if (!crl_ends_climb(status)) {
-        crl_set_state(f, CRL_REVIEWED);
-    }
-    if (status == CARACAL_OK && f->replaced_pivots > 0) {
-        crl_set_state(f, CRL_CORRECTED);
-    }
-    return status;
-}
-
-CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r) {
-    crl_outcome outcome;
-    CRL_TRY(crl_factor_staged(r->ctx, r->factors, &outcome));
-    return crl_adopt_factors(r, &outcome);
-}
-
-/* Keeps the new plan if it has a correction, of fewer than that many pivots. */
-static caracal_status crl_replan_factors(crl_recovery *r, int64_t fewer_than) {
-    crl_trial trial;
-    caracal_status status = crl_begin_trial(r, &trial);
-    if (status == CARACAL_OK && r->factors->replaced_pivots >= fewer_than) {
-        status = CARACAL_INACCURATE;
-    }
-    CRL_TRY(crl_end_trial(r, &trial, status == CARACAL_OK));
-    return status;
-}
-
-/* Stale scales or growth can make a regular matrix look singular, so the later steps get a say. */
-static caracal_status crl_correct_or_climb(crl_recovery *r, const crl_outcome *outcome) {
-    crl_context *ctx = r->ctx;
-    crl_factors *f = r->factors;
-    caracal_status first_status = crl_adopt_factors(r, outcome);
-    if (first_status == CARACAL_OK || crl_ends_climb(first_status)) {
-        return first_status;
-    }
-    crl_message first_message = ctx->message;
-    if (crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN) && !r->ladder.has_replanned) {
-        caracal_status status = crl_replan_factors(r, INT64_MAX);
-        if (status == CARACAL_OK || crl_ends_climb(status)) {
-            return status;
-        }
-    }
-    if (crl_ladder_reaches(ctx, CARACAL_LADDER_HOST)) {
-        caracal_status status = crl_factor_on_host(r);
-        f->found.uses_host = status == CARACAL_OK;
-        /* Replaced pivots that are left as they are pin a singular system to one solution. */
-        if (status == CARACAL_SINGULAR && first_status == CARACAL_INACCURATE) {
-            int64_t column = ctx->message.index - f->symbolic->input.base;
-            return crl_meet_zero_pivot(ctx, f, f->system.place[CRL_U][column]);
-        }
-        if (status != CARACAL_INACCURATE) {
-            return status;
-        }
-    }
-    /* With too many pivots to correct, each solve tells how far it gets without. */
-    ctx->message = first_message;
-    return first_status == CARACAL_SINGULAR ? CARACAL_SINGULAR : CARACAL_OK;
-}
-
-/* Replaced pivots cost a sweep each in every factorization, so many of them are worth one try at a
- * better matching. The next try waits until their number has doubled. */
-CRL_INTERNAL caracal_status crl_review_factors(crl_recovery *r, const crl_outcome *outcome) {
-    crl_factors *f = r->factors;
-    int32_t replaced = outcome->replaced_pivots;
-    if (replaced > 0 && crl_may_climb_to_double(r)) {
-        return crl_climb_to_double(r, "a pivot is too small");
-    }
-    int64_t tolerated =
-        f->scaling.is_tentative ? 0 : CRL_MAX(r->lessons.tolerated_pivots, (int64_t)CRL_FEW_PIVOTS);
-    f->scaling.is_tentative = 0;
-    if (replaced <= tolerated || !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
-        return crl_correct_or_climb(r, outcome);
-    }
-    caracal_status status = crl_replan_factors(r, replaced);
-    CRL_TRY(crl_fatal_part(status));
-    r->lessons.tolerated_pivots =
-        2 * (int64_t)(status == CARACAL_OK ? f->replaced_pivots : replaced);
-    if (status == CARACAL_OK) {
-        return CARACAL_OK;
-    }
-    crl_outcome restored;
-    CRL_TRY(crl_read_outcome(r->ctx, f, &restored));
-    return crl_correct_or_climb(r, &restored);
-}
-
-CRL_INTERNAL caracal_status crl_review_late(crl_recovery *r, const crl_outcome *outcome) {
-    crl_restart_ladder(r);
-    caracal_status status = crl_review_factors(r, outcome);
-    return status == CARACAL_SINGULAR ? crl_invalidate_on_failure(r->factors, status) : status;
-}
-
-/* ======== src/recovery/precision.c ======== */
-/* Mixed precision (Buttari et al., 2008): factors in single precision for a matrix in double, whose
- * solutions are refined in double.
- *
- * Single factors get refinement alone. Where that does not serve, double ones take their place,
- * and the rest of the ladder is theirs. A change of precision is a new plan and new memory, so the
- * solver then keeps to double rather than go back and forth. */
-
-CRL_INTERNAL int crl_wants_mixed(const crl_recovery *r, int type) {
-    return r->ctx->options.precision == CARACAL_PRECISION_MIXED && !r->keeps_double &&
-           !crl_is_single(type);
-}
-
-CRL_INTERNAL int crl_may_climb_to_double(const crl_recovery *r) {
-    return r->factors->is_mixed && crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN);
-}
-
-static caracal_status crl_factor_in_double(crl_recovery *r, const caracal_dense *values) {
-    crl_discard_plan(r);
-    CRL_TRY(crl_plan_factors(r->ctx, r->factors, values->type, 0));
-    r->keeps_double = 1;
-    CRL_TRY(crl_stage_values(r->ctx, r->factors, values));
-    crl_outcome outcome;
-    CRL_TRY(crl_factor_staged(r->ctx, r->factors, &outcome));
-    return crl_review_factors(r, &outcome);
-}
-
-/* For when double factors do not fit. The call still fails, and its message says what they need. */
-static caracal_status crl_restore_single_factors(crl_recovery *r, const caracal_dense *values,
-                                                 caracal_status failure) {
-    crl_message why = r->ctx->message;
-    CRL_TRY(crl_plan_factors(r->ctx, r->factors, values->type, 1));
-    CRL_TRY(crl_stage_values(r->ctx, r->factors, values));
-    crl_invalidate_on_failure(r->factors, crl_factor_again(r));
-    r->ctx->message = why;
-    return failure;
-}
-
-CRL_INTERNAL caracal_status crl_climb_to_double(crl_recovery *r, const char *why) {
-    caracal_dense values;
-    caracal_status status = crl_read_values(r->ctx, r->factors, &values);
-    if (status == CARACAL_OK) {
-        crl_log(r->ctx, status, "mixed precision: %s; factoring in double from now on", why);
-        crl_note_step(r, CRL_STEP_DOUBLE);
-        status = crl_invalidate_on_failure(r->factors, crl_factor_in_double(r, &values));
-        if ((status == CARACAL_OUT_OF_MEMORY || r->factors->exceeds_memory) && !r->keeps_double) {
-            status = crl_restore_single_factors(r, &values, status);
-        }
-    }
-    crl_free(&r->ctx->mem, values.values);
-    return status;
-}
-
-/* ======== src/recovery/replan.c ======== */
-/* Planning anew for given values: for good, or on trial until the new plan has proved better. */
 
 CRL_INTERNAL void crl_discard_plan(crl_recovery *r) {
     crl_unplan_factors(r->ctx, r->factors);
     crl_clear_workspace(&r->ctx->mem, r->work);
 }
 
-/* Exchanges the trial's scaling and symbolic object with those of the unplanned factors. */
-static void crl_swap_with_trial(crl_recovery *r, crl_trial *trial) {
+/* The factors take the scaling over, and become one more owner of the symbolic object. */
+static void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic, crl_scaling *scaling) {
     crl_factors *f = r->factors;
-    crl_symbolic *symbolic = crl_share_symbolic(f->symbolic);
-    crl_set_symbolic(r->ctx, f, trial->symbolic);
-    crl_drop_symbolic(trial->symbolic);
-    trial->symbolic = symbolic;
-    crl_scaling scaling = f->scaling;
-    f->scaling = trial->scaling;
-    trial->scaling = scaling;
-    trial->is_in_place = !trial->is_in_place;
+    crl_discard_plan(r);
+    crl_set_symbolic(r->ctx, f, symbolic);
+    crl_scaling_free(&r->ctx->mem, &f->scaling);
+    f->scaling = *scaling;
+    memset(scaling, 0, sizeof *scaling);
+    r->tolerated_multiplier = 0;
 }
 
 CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_dense *values) {
@@ -23967,62 +28167,274 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_d
         matching = CRL_MATCHING_ON_DEMAND;
     }
     crl_discard_plan(r);
-    crl_trial trial;
-    memset(&trial, 0, sizeof trial);
+    crl_scaling scaling = {NULL, NULL, 0, 0};
+    crl_symbolic *ordered = NULL;
     caracal_status status =
-        crl_match_and_order(r->ctx, f->symbolic, values, matching, &trial.scaling, &trial.symbolic);
+        crl_match_and_order(r->ctx, f->symbolic, values, matching, &scaling, &ordered);
     if (status == CARACAL_OK) {
-        crl_swap_with_trial(r, &trial);
+        crl_replace_analysis(r, ordered, &scaling);
     }
-    crl_end_trial(r, &trial, 1);
+    crl_drop_symbolic(ordered);
+    crl_scaling_free(&r->ctx->mem, &scaling);
     CRL_TRY(status);
-    memset(&r->lessons, 0, sizeof r->lessons);
     f->awaits_values = !values->values;
-    return crl_plan_factors(r->ctx, f, values->type, crl_wants_mixed(r, values->type));
+    return crl_plan_factors(r->ctx, f, values->type, crl_factor_type_for(r, values->type));
 }
 
-static caracal_status crl_swap_and_factor(crl_recovery *r, crl_trial *trial) {
-    crl_factors *f = r->factors;
-    crl_discard_plan(r);
-    crl_swap_with_trial(r, trial);
-    f->found.has_best_pivots = trial->is_in_place;
-    CRL_TRY(crl_plan_factors(r->ctx, f, f->type, f->is_mixed));
-    CRL_TRY(crl_stage_values(r->ctx, f, &trial->values));
-    r->ladder.has_regularized = 0;
-    r->ladder.has_repivoted = 0;
-    return crl_factor_again(r);
-}
-
-CRL_INTERNAL caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial) {
-    crl_factors *f = r->factors;
-    memset(trial, 0, sizeof *trial);
-    r->ladder.has_replanned = 1;
-    CRL_TRY(crl_read_values(r->ctx, f, &trial->values));
-    int matching = f->symbolic->matching == CARACAL_OFF ? CARACAL_OFF : CARACAL_ON;
-    CRL_TRY(crl_match_and_order(r->ctx, f->symbolic, &trial->values, matching, &trial->scaling,
-                                &trial->symbolic));
-    size_t bytes = (size_t)f->system.n * sizeof(double);
-    if (trial->symbolic == f->symbolic &&
-        memcmp(trial->scaling.col_scale, f->scaling.col_scale, bytes) == 0) {
-        f->found.has_best_pivots = 1;
-        return CARACAL_INACCURATE;
+CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome) {
+    r->factors->reviewed = *outcome;
+    if (r->factors->state == CRL_REVIEWED) { /* a graph has factored since */
+        crl_set_state(r->factors, CRL_UNREVIEWED);
     }
-    crl_note_step(r, CRL_STEP_REPLAN);
+    crl_set_state(r->factors, CRL_REVIEWED);
+}
+
+CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r, int replaces) {
+    crl_outcome outcome;
+    r->factors->found.replaces = replaces;
+    CRL_TRY(crl_factor_staged(r->ctx, r->factors, &outcome));
+    crl_adopt_factors(r, &outcome);
+    return CARACAL_OK;
+}
+
+/* ---- Trials ---- */
+
+static caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial) {
+    const crl_factors *f = r->factors;
+    if (trial->values.values) {
+        return CARACAL_OK;
+    }
+    trial->symbolic = crl_share_symbolic(f->symbolic);
+    trial->factor_type = f->factor_type;
+    trial->found = f->found;
+    CRL_TRY(crl_copy_scaling(&r->ctx->mem, f->system.n, &f->scaling, &trial->scaling));
+    if (r->callers_values) {
+        trial->values = *r->callers_values;
+        return CARACAL_OK;
+    }
+    return crl_read_values(r->ctx, f, &trial->values);
+}
+
+static caracal_status crl_plan_and_stage(crl_recovery *r, const crl_trial *trial, int factor_type) {
+    crl_factors *f = r->factors;
     f->summary.least_memory_limit = 0;
-    caracal_status status = crl_swap_and_factor(r, trial);
-    /* A plan that does not fit the limit is a step that did not help. */
+    CRL_TRY(crl_plan_factors(r->ctx, f, f->type, factor_type));
+    return crl_stage_values(r->ctx, f, &trial->values);
+}
+
+/* A plan that does not fit the limit is a step that did not help. */
+static caracal_status crl_unless_too_large(crl_recovery *r, caracal_status status) {
+    const crl_factors *f = r->factors;
+    if (f->exceeds_memory && r->ladder.wanted_memory_limit == 0) {
+        r->ladder.wanted_memory_limit = f->summary.least_memory_limit;
+    }
     return f->exceeds_memory ? CARACAL_INACCURATE : status;
 }
 
-CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, int keeps) {
-    caracal_status status = CARACAL_OK;
-    if (trial->is_in_place && !keeps) {
-        status = crl_swap_and_factor(r, trial);
+static caracal_status crl_try_plan(crl_recovery *r, const crl_trial *trial, int factor_type) {
+    CRL_TRY(crl_unless_too_large(r, crl_plan_and_stage(r, trial, factor_type)));
+    return crl_factor_again(r, r->factors->found.replaces);
+}
+
+/* A search only ever delays, so those for successive values pile up fill. Beyond this share of the
+ * ordering's entries, the next one starts from the ordering again. */
+#define CRL_MOST_PILED_FILL 0.25
+
+static caracal_status crl_prepare_for_search(crl_recovery *r, const crl_trial *trial) {
+    crl_factors *f = r->factors;
+    crl_symbolic *unpivoted = crl_unpivoted(f->symbolic);
+    double most = (1 + CRL_MOST_PILED_FILL) * (double)unpivoted->analysis.lu_entries;
+    if (f->state != CRL_UNPLANNED && (double)f->symbolic->analysis.lu_entries <= most) {
+        crl_set_state(f, CRL_PLANNED);
+        return CARACAL_OK;
     }
+    crl_discard_plan(r);
+    crl_set_symbolic(r->ctx, f, unpivoted);
+    return crl_unless_too_large(r, crl_plan_and_stage(r, trial, f->factor_type));
+}
+
+/* This many times the analysis's flops, and these more. */
+#define CRL_MOST_FLOPS_RATIO 4
+#define CRL_SPARE_FLOPS 1e9
+
+CRL_INTERNAL double crl_most_search_flops(const crl_factors *f) {
+    return CRL_MOST_FLOPS_RATIO * crl_unpivoted(f->symbolic)->analysis.lu_flops + CRL_SPARE_FLOPS;
+}
+
+CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int kind,
+                                           double most_flops) {
+    crl_context *ctx = r->ctx;
+    crl_factors *f = r->factors;
+    int is_strict = kind == CRL_STRICT_SEARCH;
+    CRL_TRY(crl_begin_trial(r, trial));
+    crl_note_step(r, CRL_STEP_REPIVOT);
+    crl_note_step(r, CRL_STEP_REPLAN);
+    trial->has_replanned = 1;
+    r->ladder.has_pivoted = 1;
+    CRL_TRY(crl_prepare_for_search(r, trial));
+    crl_search_request request = {&f->symbolic->analysis.tree,
+                                  f->shard.store_bytes,
+                                  &f->shard.resident,
+                                  crl_target_in(ctx, f->factor_type),
+                                  kind,
+                                  crl_small_pivot_of(f->type, f->factor_type),
+                                  is_strict ||
+                                      !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
+                                  most_flops};
+    crl_pivots pivots;
+    crl_symbolic *pivoted = NULL;
+    caracal_status status = crl_search_pivots(ctx, &request, &pivots);
+    if (status == CARACAL_OK) {
+        status = crl_order_by_pivots(ctx, f->symbolic, &pivots, !is_strict, &pivoted);
+    }
+    if (status == CARACAL_OK) {
+        crl_discard_plan(r);
+        crl_set_symbolic(ctx, f, pivoted);
+        f->found.replaces = kind >= CRL_RANK_SEARCH ? CRL_PINS_PIVOTS : f->found.replaces;
+        f->found.rank_deficiency = kind == CRL_RANK_SEARCH ? pivots.negligible : 0;
+    }
+    crl_drop_symbolic(pivoted);
+    crl_pivots_free(&ctx->mem, &pivots);
+    CRL_TRY(status);
+    CRL_TRY(crl_try_plan(r, trial, f->factor_type));
+    r->tolerated_multiplier = CRL_MULTIPLIER_MARGIN * f->reviewed.largest_multiplier;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial) {
+    crl_factors *f = r->factors;
+    r->ladder.has_rematched = 1;
+    CRL_TRY(crl_begin_trial(r, trial));
+    crl_scaling scaling = {NULL, NULL, 0, 0};
+    crl_symbolic *ordered = NULL;
+    /* For a matrix that looks singular, it is enough to do as a new solver would. */
+    int matching = f->symbolic->matching == CARACAL_OFF || f->found.looks_singular
+                       ? f->symbolic->matching
+                       : CARACAL_ON;
+    caracal_status status =
+        crl_match_and_order(r->ctx, f->symbolic, &trial->values, matching, &scaling, &ordered);
+    size_t bytes = (size_t)f->system.n * sizeof(double);
+    if (status == CARACAL_OK && ordered == crl_unpivoted(f->symbolic) &&
+        memcmp(scaling.col_scale, f->scaling.col_scale, bytes) == 0) {
+        status = CARACAL_INACCURATE;
+    }
+    if (status == CARACAL_OK) {
+        crl_note_step(r, CRL_STEP_REMATCH);
+        crl_note_step(r, CRL_STEP_REPLAN);
+        trial->has_replanned = 1;
+        crl_replace_analysis(r, ordered, &scaling);
+        r->ladder.has_pivoted = 0;
+    }
+    crl_drop_symbolic(ordered);
+    crl_scaling_free(&r->ctx->mem, &scaling);
+    f->found.has_best_pivots = status >= CARACAL_OK;
+    trial->found.has_best_pivots |= status == CARACAL_INACCURATE && !trial->has_replanned;
+    CRL_TRY(status);
+    return crl_try_plan(r, trial, f->factor_type);
+}
+
+CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) {
+    CRL_TRY(crl_match_anew(r, trial));
+    return crl_needs_new_pivots(r) ? crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL)
+                                   : CARACAL_OK;
+}
+
+/* The scales of a matching can differ by many decades along a chain, and would choose free unknowns
+ * that make x huge. And couplings can make up for what singular blocks lack, so only the whole
+ * shows which lines depend on others. CARACAL_INACCURATE means that the whole would cost too much.
+ */
+static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
+                                              double most_flops) {
+    crl_factors *f = r->factors;
+    crl_scaling scaling = {NULL, NULL, 0, 0};
+    crl_symbolic *whole = NULL;
+    caracal_status status = crl_equilibrate_values(r->ctx, f->symbolic, &trial->values, &scaling);
+    if (status == CARACAL_OK && crl_blocks_of(f->symbolic)->count > 0) {
+        status = crl_order_whole(r->ctx, f->symbolic, &whole);
+    }
+    int is_affordable = !whole || whole->analysis.lu_flops <= most_flops;
+    if (status == CARACAL_OK) {
+        trial->has_replanned = 1;
+        crl_replace_analysis(r, whole && is_affordable ? whole : crl_unpivoted(f->symbolic),
+                             &scaling);
+    }
+    crl_drop_symbolic(whole);
+    crl_scaling_free(&r->ctx->mem, &scaling);
+    CRL_TRY(status);
+    return is_affordable ? CARACAL_OK : CARACAL_INACCURATE;
+}
+
+CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial) {
+    double most_flops = crl_most_search_flops(r->factors);
+    r->ladder.has_pinned = 1;
+    crl_note_step(r, CRL_STEP_PIN);
+    CRL_TRY(crl_begin_trial(r, trial));
+    caracal_status status = crl_prepare_for_pinning(r, trial, most_flops);
+    if (status == CARACAL_OK) {
+        status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, most_flops);
+    }
+    return status == CARACAL_INACCURATE
+               ? crl_try_pivots(r, trial, CRL_SPARING_RANK_SEARCH, HUGE_VAL)
+               : status;
+}
+
+/* Scaling an unknown down by 2 to this power makes its line weak, so that it comes last. */
+enum { CRL_WEAKENING_BITS = 10 };
+
+CRL_INTERNAL caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial,
+                                               const caracal_dense *x) {
+    crl_factors *f = r->factors;
+    double *scale = f->scaling.col_scale;
+    int32_t largest = 0;
+    for (int32_t i = 1; i < f->system.n; i++) {
+        if (crl_number_size(crl_number_at(x->type, x->values, i)) >
+            crl_number_size(crl_number_at(x->type, x->values, largest))) {
+            largest = i;
+        }
+    }
+    int32_t rank_deficiency = f->found.rank_deficiency;
+    crl_discard_plan(r);
+    scale[largest] = ldexp(scale[largest], -CRL_WEAKENING_BITS);
+    caracal_status status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, crl_most_search_flops(f));
+    f->found.rank_deficiency = rank_deficiency;
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial) {
+    CRL_TRY(crl_begin_trial(r, trial));
+    crl_note_step(r, CRL_STEP_DOUBLE);
+    crl_discard_plan(r);
+    trial->has_replanned = 1;
+    return crl_try_plan(r, trial, crl_in_precision(r->factors->type, 0));
+}
+
+/* The message stays that of the trial. */
+static caracal_status crl_undo_trial(crl_recovery *r, crl_trial *trial) {
+    crl_factors *f = r->factors;
+    crl_message message = r->ctx->message;
+    int64_t least_memory_limit = f->summary.least_memory_limit;
+    crl_replace_analysis(r, trial->symbolic, &trial->scaling);
+    trial->found.looks_singular = f->found.looks_singular;
+    trial->found.rank_deficiency = f->found.rank_deficiency;
+    f->found = trial->found;
+    CRL_TRY(crl_plan_and_stage(r, trial, trial->factor_type));
+    CRL_TRY(crl_factor_again(r, f->found.replaces));
+    r->tolerated_multiplier =
+        f->symbolic->is_pivoted ? CRL_MULTIPLIER_MARGIN * f->reviewed.largest_multiplier : 0;
+    f->summary.least_memory_limit = least_memory_limit;
+    r->ctx->message = message;
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, caracal_status status,
+                                          int keeps) {
+    caracal_status own = trial->has_replanned && !keeps ? crl_undo_trial(r, trial) : CARACAL_OK;
     crl_drop_symbolic(trial->symbolic);
     crl_scaling_free(&r->ctx->mem, &trial->scaling);
-    crl_free(&r->ctx->mem, trial->values.values);
-    return crl_fatal_part(status);
+    crl_free(&r->ctx->mem, r->callers_values ? NULL : trial->values.values);
+    memset(trial, 0, sizeof *trial);
+    return crl_invalidate_on_failure(r->factors, own) < 0 && status >= 0 ? own
+                                                                         : crl_fatal_part(status);
 }
 
 /* ======== src/calls/analyze.c ======== */
@@ -24083,9 +28495,11 @@ typedef struct crl_results {
     int64_t nnz;
     int64_t lu_entries;
     int64_t ata_cholesky_entries;
+    int64_t blocks;
     int64_t fronts;
     int64_t largest_front;
     int64_t replaced_pivots;
+    int64_t delayed_pivots;
     int64_t failed_index;
     int64_t peak_device_bytes;
     int64_t predicted_device_bytes;
@@ -24166,21 +28580,10 @@ CRL_INTERNAL caracal_status crl_end_enqueuing_call(caracal_solver *s, caracal_st
 /* ---- inspect.c: for the calls that look into the factors ---- */
 
 typedef caracal_status (*crl_inspection)(caracal_solver *s, void *answer);
-/* Measures the backward error of the executor's factors. */
-typedef caracal_status (*crl_probe)(crl_context *ctx, const crl_factors *f, void *data,
-                                    double *error);
 
 /* A whole public call. The inspection finds factors that have been reviewed, and a solver that
  * blocks and checks its solutions. A NULL answer is refused. */
 CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspection, void *answer);
-/* Replaces the single factors of mixed precision by double ones. */
-CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r);
-/* Refinement makes up for poor factors in a solve, but not in a determinant or an export. So this
- * chooses factors whose product is the scaled matrix: the executor's, with their correction if that
- * is allowed, or else the host's. CARACAL_INACCURATE, with a message, chooses the executor's for
- * lack of better ones. */
-CRL_INTERNAL caracal_status crl_choose_factors(crl_recovery *r, int allows_correction,
-                                               crl_probe probe, void *data, int *is_on_host);
 
 #endif
 /* ======== src/calls/analyze.c, continued ======== */
@@ -24424,7 +28827,7 @@ static caracal_status crl_estimate_condition(caracal_solver *s, void *answer) {
     crl_estimator estimator = {s, crl_host_columns(type, n, 1, values), CRL_MIN(norm, 1.0), 0, 0};
     caracal_status status = crl_estimate_inverse_norm(&estimator);
     crl_free(&ctx->mem, values);
-    if (status == CARACAL_SINGULAR) {
+    if (status == CARACAL_SINGULAR || (status >= CARACAL_OK && f->reviewed.is_pinned)) {
         *condition = HUGE_VAL;
         return CARACAL_ILL_CONDITIONED;
     }
@@ -24442,7 +28845,7 @@ CARACAL_API caracal_status caracal_condition(caracal_solver *s, double *conditio
 
 /* ======== src/calls/determinant.c ======== */
 /* caracal_determinant: the product of the pivots, over the scales, with the signs of the
- * permutations. In the terms of woodbury.c, replaced pivots add det(A) = det(M) det(C) det(K). */
+ * permutations. */
 
 
 /* A product that neither overflows nor underflows: fraction times 2 to the exponent. */
@@ -24477,11 +28880,11 @@ static void crl_multiply_by_parity(crl_long_product *product, int32_t *permutati
     }
 }
 
-static caracal_status crl_multiply_by_orders(crl_context *ctx, const crl_factors *f, int is_on_host,
+static caracal_status crl_multiply_by_orders(crl_context *ctx, const crl_factors *f,
                                              crl_long_product *product) {
     crl_elimination_steps steps;
     int32_t n = f->system.n;
-    caracal_status status = crl_read_steps(ctx, f, is_on_host, &steps);
+    caracal_status status = crl_read_steps(ctx, f, &steps);
     for (int side = 0; status == CARACAL_OK && side < CRL_SIDES; side++) {
         int32_t *step_of_callers = steps.line[side];
         for (int32_t i = 0; i < n; i++) {
@@ -24508,49 +28911,33 @@ static caracal_status crl_divide_by_scales(crl_context *ctx, const crl_factors *
 
 static caracal_status crl_multiply_by_pivots(crl_context *ctx, const crl_factors *f, void *buffer,
                                              crl_long_product *product) {
-    const crl_woodbury *woodbury = &f->woodbury;
-    int type = f->type;
+    int type = f->factor_type;
     CRL_TRY(crl_read_inverse_pivots(ctx, f, buffer));
     for (int32_t k = 0; k < f->system.n; k++) {
         crl_multiply_long(product,
                           crl_number_quotient(crl_number_of(1, 0), crl_number_at(type, buffer, k)));
     }
-    int64_t rank = f->state == CRL_CORRECTED ? f->replaced_pivots : 0;
-    for (int64_t k = 0; k < rank; k++) {
-        int32_t column = woodbury->line[rank + k];
-        crl_multiply_long(product, crl_number_at(type, woodbury->pivot_change, column));
-        crl_multiply_long(product, woodbury->pivot[k]);
-    }
     return CARACAL_OK;
 }
 
 /* `buffer` holds n values of any type. */
-static caracal_status crl_multiply_out(crl_context *ctx, const crl_factors *f, int is_on_host,
-                                       void *buffer, crl_long_product *product) {
-    CRL_TRY(crl_multiply_by_orders(ctx, f, is_on_host, product));
+static caracal_status crl_multiply_out(crl_context *ctx, const crl_factors *f, void *buffer,
+                                       crl_long_product *product) {
+    CRL_TRY(crl_multiply_by_orders(ctx, f, product));
     CRL_TRY(crl_divide_by_scales(ctx, f, (double *)buffer, product));
-    if (!is_on_host) {
-        return crl_multiply_by_pivots(ctx, f, buffer, product);
-    }
-    for (int32_t k = 0; k < f->found.host_lu.n; k++) {
-        crl_multiply_long(product, f->found.host_lu.pivot[k]);
-    }
-    return CARACAL_OK;
+    return crl_multiply_by_pivots(ctx, f, buffer, product);
 }
 
 static caracal_status crl_find_determinant(caracal_solver *s, void *answer) {
     crl_context *ctx = &s->context;
     const crl_factors *f = &s->factors;
-    int is_on_host = 0;
-    caracal_status trust =
-        crl_choose_factors(&s->recovery, 1, crl_probe_by_solving, NULL, &is_on_host);
+    caracal_status trust = crl_need_accurate_factors(&s->recovery, crl_error_by_solving, NULL);
     if (trust < 0 || f->system.n == 0) {
         return trust;
     }
     void *buffer = CRL_NEW(&ctx->mem, crl_number, f->system.n);
-    caracal_status status =
-        buffer ? crl_multiply_out(ctx, f, is_on_host, buffer, (crl_long_product *)answer)
-               : CARACAL_OUT_OF_MEMORY;
+    caracal_status status = buffer ? crl_multiply_out(ctx, f, buffer, (crl_long_product *)answer)
+                                   : CARACAL_OUT_OF_MEMORY;
     crl_free(&ctx->mem, buffer);
     return status == CARACAL_OK ? trust : status;
 }
@@ -24589,7 +28976,7 @@ typedef struct crl_export {
     crl_export_side side[CRL_SIDES];
 } crl_export;
 
-/* The host's factors are in double precision, so a small entry may round to zero. */
+/* Factors of single values may be double, so a small entry may round to zero. */
 static int crl_survives_rounding(int type, crl_number value) {
     return !crl_is_single(type) || (float)value.re != 0 || (float)value.im != 0;
 }
@@ -24713,6 +29100,17 @@ static caracal_status crl_export_lines(const crl_export *out, int side, int32_t 
     return status;
 }
 
+/* Two triangles have the blocks that follow the core ahead of it, the last one first. */
+static void crl_number_block_steps(const crl_blocks *blocks, int32_t *index_of_step) {
+    int32_t index = 0;
+    for (int32_t i = 0; i < blocks->count; i++) {
+        int32_t b = i < blocks->core ? i : blocks->count - 1 - (i - blocks->core);
+        for (int32_t step = blocks->first_pivot[b]; step < blocks->first_pivot[b + 1]; step++) {
+            index_of_step[step] = index++;
+        }
+    }
+}
+
 /* The fronts go through the tree in postorder, also where the caller's columns are to stay as they
  * come. Steps in separate subtrees do not touch each other, so that is only a matter of numbering,
  * which this undoes. crl_find_supernodes sees to it that the factors stay triangular. */
@@ -24726,6 +29124,7 @@ static caracal_status crl_number_steps(crl_export *out) {
         int32_t step = out->steps.step_of[CRL_U][system->place[CRL_U][j]];
         out->index_of_step[step] = system->keeps_columns ? j : step;
     }
+    crl_number_block_steps(crl_blocks_of(out->factors->symbolic), out->index_of_step);
     return CARACAL_OK;
 }
 
@@ -24740,8 +29139,8 @@ static void crl_renumber_steps(crl_export *out) {
     }
 }
 
-static caracal_status crl_export_parts(crl_export *out, int is_on_host, caracal_factors *exported) {
-    CRL_TRY(crl_read_steps(out->ctx, out->factors, is_on_host, &out->steps));
+static caracal_status crl_export_parts(crl_export *out, caracal_factors *exported) {
+    CRL_TRY(crl_read_steps(out->ctx, out->factors, &out->steps));
     CRL_TRY(crl_number_steps(out));
     CRL_TRY(crl_export_triangles(out));
     crl_renumber_steps(out);
@@ -24750,7 +29149,7 @@ static caracal_status crl_export_parts(crl_export *out, int is_on_host, caracal_
 }
 
 /* Fills `exported`, in place of any earlier ones. Given `error`, it measures them too. */
-static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f, int is_on_host,
+static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f,
                                       caracal_factors *exported, double *error) {
     crl_export out;
     memset(&out, 0, sizeof out);
@@ -24760,12 +29159,12 @@ static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f, in
     out.type = f->type;
     out.n = f->system.n;
     caracal_free_factors(exported);
-    caracal_status status = crl_export_parts(&out, is_on_host, exported);
+    caracal_status status = crl_export_parts(&out, exported);
     exported->allocator = ctx->mem;
     exported->L = crl_exported_view(&out, CRL_L);
     exported->U = crl_exported_view(&out, CRL_U);
     if (status == CARACAL_OK && error) {
-        status = crl_probe_by_multiplying(ctx, f, &out.steps, exported, error);
+        status = crl_error_by_multiplying(ctx, f, &out.steps, exported, error);
     }
     crl_free(&ctx->mem, out.index_of_step);
     crl_steps_free(&ctx->mem, &out.steps);
@@ -24773,22 +29172,17 @@ static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f, in
 }
 
 /* Inverting the diagonal blocks again can cost digits that a solve keeps, so the copy is tested. */
-static caracal_status crl_probe_by_exporting(crl_context *ctx, const crl_factors *f, void *exported,
+static caracal_status crl_error_by_exporting(crl_context *ctx, const crl_factors *f, void *exported,
                                              double *error) {
-    return crl_export_from(ctx, f, 0, (caracal_factors *)exported, error);
+    return crl_export_from(ctx, f, (caracal_factors *)exported, error);
 }
 
-/* Two triangles have no place for the Woodbury correction, so replaced pivots need the host's. */
 static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
-    crl_context *ctx = &s->context;
-    const crl_factors *f = &s->factors;
     caracal_factors *exported = (caracal_factors *)answer;
-    int is_on_host = 0;
     caracal_status status =
-        crl_choose_factors(&s->recovery, 0, crl_probe_by_exporting, exported, &is_on_host);
-    if (status >= CARACAL_OK && (is_on_host || !exported->row_order)) {
-        caracal_status copied = crl_export_from(ctx, f, is_on_host, exported, NULL);
-        status = copied == CARACAL_OK ? status : copied;
+        crl_need_accurate_factors(&s->recovery, crl_error_by_exporting, exported);
+    if (status == CARACAL_OK && s->factors.state == CRL_EMPTY) {
+        status = crl_export_from(&s->context, &s->factors, exported, NULL);
     }
     if (status < CARACAL_OK) {
         caracal_free_factors(exported);
@@ -24824,9 +29218,9 @@ CARACAL_API void caracal_free_factors(caracal_factors *exported) {
 /* Plans anew unless the plan in hand serves these values. */
 static caracal_status crl_need_plan(caracal_solver *s, const caracal_dense *values) {
     crl_factors *f = &s->factors;
-    int is_mixed = crl_wants_mixed(&s->recovery, values->type);
+    int factor_type = crl_factor_type_for(&s->recovery, values->type);
     if (!f->awaits_values && f->state != CRL_UNPLANNED && f->type == values->type &&
-        f->is_mixed == is_mixed) {
+        f->factor_type == factor_type) {
         return CARACAL_OK;
     }
     crl_collect_pending(s);
@@ -24834,7 +29228,7 @@ static caracal_status crl_need_plan(caracal_solver *s, const caracal_dense *valu
         return crl_adapt_to_values(&s->recovery, values);
     }
     crl_discard_plan(&s->recovery);
-    return crl_plan_factors(&s->context, f, values->type, is_mixed);
+    return crl_plan_factors(&s->context, f, values->type, factor_type);
 }
 
 static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values) {
@@ -24846,6 +29240,7 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
     }
     if (f->system.n == 0) {
         f->type = values->type;
+        f->factor_type = values->type;
         crl_set_state(f, CRL_EMPTY);
         return CARACAL_OK;
     }
@@ -24864,13 +29259,19 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
     }
     /* A tentative scaling needs the host to see its first factors. */
     if (crl_is_asynchronous(ctx) && !f->scaling.is_tentative) {
+        s->recovery.may_be_in_graph = 1;
         return crl_finish_work(ctx, f, NULL);
     }
     crl_outcome outcome;
     CRL_TRY(crl_read_outcome(ctx, f, &outcome));
     CRL_TRY(crl_tell_factoring(ctx, f, 1));
-    return outcome.last.status < 0 ? crl_explain(s, &outcome.last, &s->accuracy)
-                                   : crl_review_factors(&s->recovery, &outcome);
+    if (outcome.last.status < 0) {
+        return crl_explain(s, &outcome.last, &s->accuracy);
+    }
+    s->recovery.callers_values = values;
+    caracal_status status = crl_review_factors(&s->recovery, &outcome);
+    s->recovery.callers_values = NULL;
+    return status;
 }
 
 static caracal_status crl_factor_anywhere(caracal_solver *s, const caracal_dense *view) {
@@ -24938,30 +29339,10 @@ static void crl_note_growth(void *context, int side, int32_t row, int32_t col, c
     }
 }
 
-/* The 1 that replaces a pivot has not grown out of anything. */
-static caracal_status crl_allow_for_replaced_pivots(crl_context *ctx, const crl_factors *f,
-                                                    double *largest) {
-    const crl_resident *resident = &f->shard.resident;
-    int32_t n = f->system.n;
-    size_t size = crl_value_bytes(f->type);
-    void *change = crl_alloc(&ctx->mem, n, size);
-    caracal_status status =
-        change ? crl_memcpy(ctx, change, resident->values.pivot_change, (size_t)n * size)
-               : CARACAL_OUT_OF_MEMORY;
-    for (int32_t j = 0; status == CARACAL_OK && j < n; j++) {
-        largest[j] = fmax(largest[j], crl_number_abs(crl_number_at(f->type, change, j)));
-    }
-    crl_free(&ctx->mem, change);
-    return status;
-}
-
 static caracal_status crl_measure_growth(crl_context *ctx, const crl_factors *f,
                                          crl_growth *growth) {
     CRL_TRY(crl_measure_columns(ctx, f, CRL_SCALED_COLUMN_MAXIMA, growth->largest));
-    if (!f->found.uses_host) {
-        CRL_TRY(crl_allow_for_replaced_pivots(ctx, f, growth->largest));
-    }
-    CRL_TRY(crl_read_steps(ctx, f, f->found.uses_host, &growth->steps));
+    CRL_TRY(crl_read_steps(ctx, f, &growth->steps));
     return crl_visit_entries(ctx, f, &growth->steps, crl_note_growth, growth);
 }
 
@@ -24991,8 +29372,7 @@ CARACAL_API caracal_status caracal_pivot_growth(caracal_solver *s, double *growt
 }
 
 /* ======== src/calls/inspect.c ======== */
-/* What the calls that look into the factors share: their beginning and end, and which factors they
- * may believe. */
+/* What the calls that look into the factors share: their beginning and end. */
 
 /* An asynchronous call or a graph may have made factors that the host has not seen. */
 static caracal_status crl_catch_up_with_factors(crl_recovery *r) {
@@ -25040,51 +29420,6 @@ CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspec
     return crl_end_call(ctx, status);
 }
 
-CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r) {
-    if (crl_may_climb_to_double(r)) {
-        return crl_climb_to_double(r, "single factors cannot be inspected");
-    }
-    if (r->factors->is_mixed) {
-        return crl_fail(&r->ctx->message, CARACAL_UNSUPPORTED,
-                        "single factors cannot be inspected; set the option ladder to replan");
-    }
-    return CARACAL_OK;
-}
-
-CRL_INTERNAL caracal_status crl_choose_factors(crl_recovery *r, int allows_correction,
-                                               crl_probe probe, void *data, int *is_on_host) {
-    crl_context *ctx = r->ctx;
-    const crl_factors *f = r->factors;
-    CRL_TRY(crl_need_full_precision(r));
-    *is_on_host = f->found.uses_host;
-    if (*is_on_host || f->state == CRL_EMPTY) {
-        return CARACAL_OK;
-    }
-    int is_whole = f->replaced_pivots == 0 || (allows_correction && f->state == CRL_CORRECTED);
-    double error = HUGE_VAL;
-    if (is_whole && !f->found.is_regularized) {
-        CRL_TRY(probe(ctx, f, data, &error));
-    }
-    /* Static pivoting may cost a third of the digits. */
-    if (error <= pow(crl_epsilon(f->type), 2.0 / 3)) {
-        return CARACAL_OK;
-    }
-    caracal_status status =
-        crl_ladder_reaches(ctx, CARACAL_LADDER_HOST) ? crl_factor_on_host(r) : CARACAL_INACCURATE;
-    *is_on_host = status == CARACAL_OK;
-    if (status != CARACAL_INACCURATE) {
-        return status;
-    }
-    const char *remedy = "set the option ladder to host for better ones";
-    if (f->found.is_regularized) {
-        return crl_fail(&ctx->message, status, "the factors are regularized; %s", remedy);
-    }
-    return is_whole ? crl_fail(&ctx->message, status,
-                               "the factors have a backward error of %.1e; %s", error, remedy)
-                    : crl_fail(&ctx->message, status, "the factors have %d replaced pivots; %s",
-                               (int)f->replaced_pivots, remedy);
-}
-
 /* ======== src/calls/results.c ======== */
 /* Results by name: one table serves the getters, the program's JSON and the bindings. */
 
@@ -25114,6 +29449,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(lu_entries, INT),
     CRL_RESULT(lu_flops, REAL),
     CRL_RESULT(ata_cholesky_entries, INT),
+    CRL_RESULT(blocks, INT),
     CRL_RESULT(fronts, INT),
     CRL_RESULT(largest_front, INT),
     CRL_RESULT_IN(plan, crl_plan_summary, launches, INT),
@@ -25122,6 +29458,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(solve_ms, REAL),
     CRL_RESULT_IN(accuracy, crl_accuracy, backward_error, REAL),
     CRL_RESULT(replaced_pivots, INT),
+    CRL_RESULT(delayed_pivots, INT),
     CRL_RESULT_IN(accuracy, crl_accuracy, refinement_steps, INT),
     CRL_RESULT(ladder_steps, TEXT),
     CRL_RESULT(failed_index, INT),
@@ -25152,7 +29489,7 @@ static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
     const crl_symbolic *symbolic = f->symbolic;
     results->plan = f->summary;
     results->plan.precision = f->summary.precision ? f->summary.precision : "none";
-    results->replaced_pivots = f->replaced_pivots;
+    results->replaced_pivots = crl_replaced_pivots(f);
     results->ladder_steps = ladder->steps ? ladder->text : "none";
     results->ordering = "none";
     results->matching = "none";
@@ -25168,9 +29505,12 @@ static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
     results->ordering = analysis->ordering == CRL_ORDERING_GIVEN
                             ? "given"
                             : crl_option_word("ordering", analysis->ordering);
+    results->delayed_pivots = symbolic->delayed_pivots;
     results->lu_entries = analysis->lu_entries;
     results->lu_flops = analysis->lu_flops;
     results->ata_cholesky_entries = analysis->ata_cholesky_entries;
+    const crl_blocks *blocks = crl_blocks_of(f->symbolic);
+    results->blocks = blocks->count > 0 ? blocks->count - (crl_core_order(blocks) == 0) : 1;
     results->fronts = analysis->tree.count;
     results->largest_front = analysis->largest_front;
 }
@@ -25262,8 +29602,6 @@ CARACAL_API const char *caracal_message(const caracal_solver *s) {
 /* caracal_solve: right-hand sides go through the executor in groups. */
 
 
-#include <stdio.h>
-
 /* Fewer right-hand sides than this are quicker one by one. */
 enum { CRL_FEWEST_WIDE = 3 };
 
@@ -25301,10 +29639,9 @@ static caracal_status crl_solve_and_wait(caracal_solver *s, crl_group group, crl
     int32_t first_column = (int32_t)group.first_column;
     crl_outcome outcome;
     group.first_column = 0;
+    group.method = crl_first_method(&s->recovery);
     CRL_TRY(crl_solve_group(&s->context, &s->factors, &s->work, &group, &outcome));
-    if (outcome.last.status != CARACAL_OK && !outcome.has_no_factors) {
-        CRL_TRY(crl_climb_group(&s->recovery, &group, &outcome));
-    }
+    CRL_TRY(crl_climb_group(&s->recovery, &group, &outcome));
     outcome.last.index += first_column;
     crl_merge_verdict(verdict, &outcome.last);
     return CARACAL_OK;
@@ -25327,26 +29664,37 @@ static void crl_name_largest_entry(crl_context *ctx, caracal_dense column, int32
                 message.index = i + base;
             }
         }
-        size_t length = strlen(message.text);
-        snprintf(message.text + length, sizeof message.text - length, "%s %lld", words,
-                 (long long)message.index);
+        crl_add_words(&message, "%s %lld", words, (long long)message.index);
     }
     crl_free(&ctx->mem, copy);
     ctx->message = message;
+}
+
+/* Ends the message of a failed solve with what was tried, and with what is left to try. */
+static void crl_advise(caracal_solver *s, caracal_status status) {
+    crl_context *ctx = &s->context;
+    const char *advice = "Look for a floating part or a redundant equation";
+    if (!crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN) || !crl_checks(ctx, &s->factors)) {
+        advice = "Leave the options ladder and check at their defaults";
+    } else if (status == CARACAL_INACCURATE) {
+        advice = "Rescale the unknowns, or raise the option tolerance";
+    }
+    if (s->recovery.ladder.steps) {
+        crl_add_words(&ctx->message, ". Tried: %s", s->recovery.ladder.text);
+    }
+    if (s->recovery.ladder.wanted_memory_limit > 0) {
+        crl_add_words(&ctx->message, ". Better pivots need a memory_limit of %lld",
+                      (long long)s->recovery.ladder.wanted_memory_limit);
+    } else {
+        crl_add_words(&ctx->message, ". %s", advice);
+    }
 }
 
 CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_dense *b,
                                       const caracal_dense *x, crl_accuracy *accuracy) {
     crl_context *ctx = &s->context;
     crl_factors *f = &s->factors;
-    /* The host's factors are stale if a caller's graph has factored other values since. */
-    if (crl_solves_on_host(ctx, f)) {
-        crl_outcome outcome;
-        CRL_TRY(crl_read_outcome(ctx, f, &outcome));
-        if (crl_needs_review(f, &outcome)) {
-            crl_restart_ladder(&s->recovery);
-        }
-    }
+    s->recovery.may_be_in_graph |= crl_is_asynchronous(ctx);
     crl_verdict verdict = crl_no_verdict();
     for (int64_t first = 0; b->rows > 0 && first < b->cols;) {
         CRL_TRY(crl_tell_progress(&ctx->progress, "solving", (double)first / (double)b->cols));
@@ -25372,6 +29720,10 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
     } else if (status == CARACAL_ILL_CONDITIONED || status == CARACAL_SINGULAR) {
         crl_name_largest_entry(ctx, crl_some_columns(x, verdict.index, 1), base,
                                ", most of all in unknown");
+        crl_tell_rank_deficiency(&ctx->message, f);
+    }
+    if (status > CARACAL_OK || status == CARACAL_SINGULAR) {
+        crl_advise(s, status);
     }
     return status;
 }
@@ -25481,20 +29833,15 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
     }
     crl_context *ctx = &clone->context;
     crl_factors *f = &clone->factors;
-    int32_t n = s->factors.system.n;
-    f->scaling = s->factors.scaling;
-    f->scaling.col_scale = CRL_NEW(&ctx->mem, double, n);
-    if (!f->scaling.col_scale) {
+    if (crl_copy_scaling(&ctx->mem, s->factors.system.n, &s->factors.scaling, &f->scaling) !=
+        CARACAL_OK) {
         caracal_destroy(clone);
         return NULL;
-    }
-    for (int32_t j = 0; j < n; j++) {
-        f->scaling.col_scale[j] = s->factors.scaling.col_scale[j];
     }
     crl_set_symbolic(ctx, f, s->factors.symbolic);
     f->awaits_values = s->factors.awaits_values;
     ctx->setup.hooks.target = s->context.setup.hooks.target;
-    clone->recovery.lessons.tolerated_pivots = s->recovery.lessons.tolerated_pivots;
+    clone->recovery.tolerated_multiplier = s->recovery.tolerated_multiplier;
     clone->backend =
         ctx->options.backend == CARACAL_BACKEND_AUTO ? s->backend : ctx->options.backend;
     clone->is_analyzed = 1;
@@ -25563,7 +29910,8 @@ static caracal_status crl_explain_factor(const crl_factors *f, const crl_verdict
                                          crl_message *message) {
     if (verdict->status == CARACAL_INACCURATE) {
         return crl_fail(message, CARACAL_INACCURATE,
-                        "tiny pivots were replaced, and only a blocking call can correct for them");
+                        "the planned pivots do not serve these values, and only a blocking call "
+                        "can choose others");
     }
     if (verdict->status != CARACAL_NOT_FINITE) {
         return (caracal_status)verdict->status;
@@ -25592,7 +29940,7 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
         crl_note_step(&s->recovery, CRL_STEP_REFINE);
     }
     return crl_explain_solution(&s->context, &told, f->symbolic->input.base,
-                                f->found.has_zero_pivot);
+                                f->state == CRL_REVIEWED && crl_zero_pivots(f) > 0);
 }
 
 CRL_INTERNAL void crl_collect_pending(caracal_solver *s) {
@@ -25606,7 +29954,7 @@ CRL_INTERNAL void crl_collect_pending(caracal_solver *s) {
     crl_begin_call(ctx);
     caracal_status status = crl_read_outcome(ctx, f, &outcome);
     if (status == CARACAL_OK) {
-        f->replaced_pivots = outcome.replaced_pivots;
+        memcpy(f->reviewed.pivots, outcome.pivots, sizeof outcome.pivots);
         if (outcome.first_failure.status != CARACAL_OK) {
             status = crl_explain(s, &outcome.first_failure, &s->accuracy);
         } else if (outcome.last.status == CARACAL_OK && outcome.last.phase == CRL_IN_SOLVE) {
@@ -25659,147 +30007,6 @@ CARACAL_API caracal_status caracal_wait(caracal_solver *s) {
 #ifndef CRL_TEAM_H
 #define CRL_TEAM_H
 
-/* ======== src/scale_out/schedule/schedule.h ======== */
-/* A schedule: work and copies on one or more devices, as plain data.
- *
- * Its user lists the steps in an order that would be right if they ran one by one, and says what
- * memory each reads and writes. The waits, the streams and the order of issue follow from that. */
-#ifndef CRL_SCHEDULE_H
-#define CRL_SCHEDULE_H
-
-/* ======== src/scale_out/schedule/hardware.h ======== */
-/* A model of a machine, and of what work costs on it. Times are in seconds. */
-#ifndef CRL_HARDWARE_H
-#define CRL_HARDWARE_H
-
-
-typedef struct crl_hardware {
-    int multiprocessors;
-    double flops;            /* a second, in a large product in double precision */
-    double single_flops;     /* the same in single precision */
-    double memory_rate;      /* this and the next three are bytes a second */
-    double host_link_rate;   /* each way, while the other is idle */
-    double host_duplex_rate; /* each way, while both are busy */
-    double peer_link_rate;   /* into a device, and out of it */
-    double kernel_latency;   /* from the end of one kernel to the start of one that waits for it */
-    double copy_latency;     /* likewise for a copy */
-    double crowded_latency;  /* more, until less urgent work that fills the device makes room */
-    double issue_time;       /* the host's, for one step */
-} crl_hardware;
-
-/* The most shared memory for a thread block of an H100. */
-enum { CRL_H100_SHARED_BYTES = 227 * 1024 };
-
-/* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
-typedef struct crl_cost {
-    double alone;
-    double share;
-} crl_cost;
-
-#ifndef CARACAL_CORE_ONLY
-CRL_INTERNAL crl_hardware crl_h100(void);
-CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
-                                      const crl_launch *launch, int type);
-/* The BLAS's C -= A B, where C is rows x cols. */
-CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, int64_t rows,
-                                       int64_t cols, int64_t depth);
-/* A kernel that is bound by reading and writing this many bytes in all. */
-CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
-#endif
-
-#endif
-/* ======== src/scale_out/schedule/schedule.h, continued ======== */
-
-/* Each device has this many buffers, whose meaning is the user's. */
-enum { CRL_BUFFERS = 8 };
-
-typedef struct crl_address {
-    int32_t device;
-    int32_t buffer;
-    int64_t offset; /* in bytes */
-} crl_address;
-
-enum {
-    CRL_DO_WORK,       /* one of the user's jobs */
-    CRL_DO_NOTHING,    /* a join: it only gathers waits */
-    CRL_DO_FETCH,      /* copies from a device's buffer in host memory to one in its own */
-    CRL_DO_WRITE_BACK, /* the reverse */
-    CRL_DO_SEND        /* copies to another device */
-};
-
-/* A device's streams: CRL_STREAMS for work, and then these. A send is on its receiver's. */
-enum {
-    CRL_FETCH_STREAM = CRL_STREAMS,
-    CRL_WRITE_BACK_STREAM,
-    CRL_FIRST_RECEIVE_STREAM, /* one for each urgency */
-    CRL_DEVICE_STREAMS = CRL_FIRST_RECEIVE_STREAM + (int)CRL_URGENCIES
-};
-
-typedef struct crl_step {
-    int32_t action;
-    int32_t device; /* of its stream */
-    int32_t job;    /* of work; any other step has its number within the DAG here */
-    int32_t urgency;
-    int32_t stream;
-    int32_t first_wait; /* into the schedule's waits: earlier steps that must have ended */
-    int32_t waits;
-    int32_t is_awaited;
-    crl_cost cost;  /* of work */
-    crl_address to; /* these three are a copy's */
-    crl_address from;
-    int64_t bytes;
-} crl_step;
-
-/* Between processes a send is two halves. Each process runs its halves in the schedule's order on
- * one stream, and a half waits only for those steps that involve its own device. The waits suffice
- * for that too. */
-typedef struct crl_schedule {
-    int32_t devices;
-    crl_step *step; /* in the order of issue */
-    int64_t steps;
-    int32_t *wait;
-    int64_t waits;
-} crl_schedule;
-
-static inline int64_t crl_bytes_sent(const crl_schedule *schedule) {
-    int64_t bytes = 0;
-    for (int64_t s = 0; s < schedule->steps; s++) {
-        bytes += schedule->step[s].action == CRL_DO_SEND ? schedule->step[s].bytes : 0;
-    }
-    return bytes;
-}
-
-static inline int crl_step_involves(const crl_step *step, int32_t device) {
-    return step->device == device || (step->action == CRL_DO_SEND && step->from.device == device);
-}
-
-#ifndef CARACAL_CORE_ONLY
-CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedule);
-
-/* ---- Making one. After running out of memory the calls do nothing, and finishing says so. ---- */
-
-typedef struct crl_dag crl_dag;
-
-/* NULL when out of memory, which the other calls accept. */
-CRL_INTERNAL crl_dag *crl_start_dag(const crl_memory *mem, int32_t devices);
-/* These three return the step's number within the DAG. A copy declares its own accesses. */
-CRL_INTERNAL int32_t crl_dag_add_work(crl_dag *dag, int32_t device, int32_t job, int urgency,
-                                      crl_cost cost);
-CRL_INTERNAL int32_t crl_dag_add_nothing(crl_dag *dag, int32_t device, int urgency);
-CRL_INTERNAL int32_t crl_dag_add_copy(crl_dag *dag, int action, crl_address to, crl_address from,
-                                      int64_t bytes, int urgency);
-/* These three are about the step that was added last. Writing includes reading. */
-CRL_INTERNAL void crl_dag_reads(crl_dag *dag, crl_address first, int64_t bytes);
-CRL_INTERNAL void crl_dag_writes(crl_dag *dag, crl_address first, int64_t bytes);
-CRL_INTERNAL void crl_dag_follows(crl_dag *dag, int32_t earlier_step); /* -1 is none */
-/* Chooses streams and an order for that hardware, and frees the DAG. The same DAG always gives
- * the same schedule. Free the schedule even after a failure. */
-CRL_INTERNAL caracal_status crl_finish_dag(crl_dag *dag, const crl_hardware *hardware,
-                                           crl_schedule *schedule);
-#endif
-
-#endif
-/* ======== src/scale_out/team/team.h, continued ======== */
 
 typedef struct crl_team_request {
     const crl_memory *mem;
@@ -25817,6 +30024,10 @@ typedef struct crl_team {
     struct crl_transport *transport;
 } crl_team;
 
+static inline int crl_is_local(const crl_team *team, int32_t member) {
+    return member >= team->first_local && member < team->first_local + team->locals;
+}
+
 /* With no devices and no communicator, the team is the thread's current device. With ranks, this
  * and closing are collective. After a failure there is nothing to close. */
 CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_team *team,
@@ -25824,10 +30035,8 @@ CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_t
 /* Accepts a team that is all zeros. */
 CRL_INTERNAL void crl_close_team(crl_team *team);
 
-/* Fails with CARACAL_NO_GPU for a team of GPUs that this process has inherited by a fork. Waiting,
- * sending and receiving then fail likewise. Entering, leaving, releasing and closing call no CUDA.
- */
-CRL_INTERNAL caracal_status crl_check_team(const crl_team *team, crl_message *message);
+/* Whether it is a team of GPUs that this process has inherited by a fork. Waiting, sending and
+ * receiving then fail with CARACAL_NO_GPU. Entering, leaving and closing call no CUDA. */
 CRL_INTERNAL int crl_is_inherited(const crl_team *team);
 
 /* Makes a local member's GPU the thread's current one, until the next call of either. The thread's
@@ -25837,12 +30046,6 @@ CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member);
 CRL_INTERNAL void crl_team_leave(const crl_team *team);
 /* Orders a local member's work outside schedules. The first local member's is the caller's. */
 CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member);
-/* A local member's free memory, shared evenly among those on one GPU; INT64_MAX on the CPU. */
-CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member);
-/* Host memory that every local member can copy asynchronously, and that their kernels can address
- * by the same pointer. It is aligned to 256 bytes. NULL on failure. */
-CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes);
-CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory);
 
 /* Where a member's buffers are. Copies outside them fail with CARACAL_INTERNAL_ERROR. */
 typedef struct crl_buffers {
@@ -25889,17 +30092,27 @@ typedef struct crl_run_request {
     void *context;
 } crl_run_request;
 
+/* A rank's side of a transfer: `to` is NULL for the sender, and `from` for the receiver. */
+typedef struct crl_peer_transfer {
+    int32_t peer;
+    void *to;
+    const void *from;
+    size_t bytes;
+} crl_peer_transfer;
+
 /* Host memory that is about to be pinned, for the host code's threads to fault in. */
 typedef void crl_page_toucher(int threads, void *memory, size_t bytes);
 
 typedef struct crl_transport crl_transport;
 
-/* With ranks, the team disconnects after any failure of `run`, `wait`, `send` or `receive`. */
+/* With ranks, the team disconnects after any failure of `run`, `wait` or `transfer`. */
 typedef struct crl_transport_ops {
     /* Fills in the team. It sets has_ranks once the ranks can talk, even if it then fails.
      * `close` follows in any case. */
     caracal_status (*open)(crl_transport *transport, const crl_team_request *request,
                            crl_message *message);
+    /* Host memory that every local member can copy asynchronously, and that their kernels can
+     * address by the same pointer. It is aligned to 256 bytes. NULL on failure. */
     void *(*allocate_pinned)(crl_transport *transport, size_t bytes, crl_page_toucher *touch);
     void (*release_pinned)(crl_transport *transport, void *memory);
     /* The copies have been checked. CARACAL_UNSUPPORTED says that it did not start. */
@@ -25911,16 +30124,15 @@ typedef struct crl_transport_ops {
     /* These count members from the first local one. Entering -1 leaves. */
     void (*enter)(crl_transport *transport, int32_t local);
     void *(*stream)(crl_transport *transport, int32_t local);
+    /* It is shared evenly among the members on one GPU. */
     int64_t (*free_bytes)(crl_transport *transport, int32_t local);
     caracal_status (*prepare)(crl_transport *transport, const crl_schedule *schedule,
                               crl_message *message);
     caracal_status (*wait)(crl_transport *transport, int blocks, crl_message *message);
 
     /* These are called only with ranks. */
-    caracal_status (*send)(crl_transport *transport, int32_t to, const void *bytes, size_t count,
-                           crl_message *message);
-    caracal_status (*receive)(crl_transport *transport, int32_t from, void *bytes, size_t count,
-                              crl_message *message);
+    caracal_status (*transfer)(crl_transport *transport, const crl_peer_transfer *side,
+                               crl_message *message);
     /* Ends all traffic for good, without waiting for the other ranks. */
     void (*disconnect)(crl_transport *transport);
 } crl_transport_ops;
@@ -25943,10 +30155,6 @@ struct crl_transport {
      * others. */
     int64_t state[640];
 };
-
-static inline int crl_is_local(const crl_team *team, int32_t member) {
-    return member >= team->first_local && member < team->first_local + team->locals;
-}
 
 /* Whether this process has a part in the step. */
 static inline int crl_takes_part(const crl_team *team, const crl_step *step) {
@@ -26098,15 +30306,18 @@ CRL_INTERNAL void crl_select_device(const crl_context *ctx, int is_selected) {
 }
 
 CRL_INTERNAL int64_t crl_free_bytes_on(const crl_context *ctx, int32_t local) {
-    return crl_team_free_bytes(ctx->team, ctx->team->first_local + local);
+    crl_transport *transport = ctx->team->transport;
+    return transport->ops->free_bytes ? transport->ops->free_bytes(transport, local) : INT64_MAX;
 }
 
 CRL_INTERNAL void *crl_allocate_pinned(const crl_context *ctx, size_t bytes) {
-    return crl_team_allocate_pinned(ctx->team, bytes);
+    return ctx->team->transport->ops->allocate_pinned(ctx->team->transport, bytes, crl_fault_in);
 }
 
 CRL_INTERNAL void crl_release_pinned(const crl_context *ctx, void *memory) {
-    crl_team_release_pinned(ctx->team, memory);
+    if (memory && !crl_is_inherited(ctx->team)) {
+        ctx->team->transport->ops->release_pinned(ctx->team->transport, memory);
+    }
 }
 
 CRL_INTERNAL caracal_status crl_agree(crl_context *ctx, caracal_status status) {
@@ -26180,7 +30391,6 @@ CRL_INTERNAL const crl_transport_ops *crl_simulated_transport(void) {
                                           NULL,
                                           NULL,
                                           NULL,
-                                          NULL,
                                           NULL};
     return &ops;
 }
@@ -26225,7 +30435,7 @@ static void crl_keep_failure(crl_transport *transport, const crl_failure *failur
     }
 }
 
-CRL_INTERNAL caracal_status crl_check_team(const crl_team *team, crl_message *message) {
+static caracal_status crl_check_team(const crl_team *team, crl_message *message) {
     int is_on_gpu = team->transport && team->transport->is_on_gpu;
     return is_on_gpu && !crl_find_cuda(message) ? CARACAL_NO_GPU : CARACAL_OK;
 }
@@ -26308,7 +30518,7 @@ CRL_INTERNAL void crl_close_team(crl_team *team) {
     memset(team, 0, sizeof *team);
 }
 
-/* ---- Members and memory ---- */
+/* ---- Members ---- */
 
 CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member) {
     if (team->transport->ops->enter && !crl_is_inherited(team)) {
@@ -26323,22 +30533,6 @@ CRL_INTERNAL void crl_team_leave(const crl_team *team) {
 CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member) {
     const crl_transport_ops *ops = team->transport->ops;
     return ops->stream ? ops->stream(team->transport, member - team->first_local) : NULL;
-}
-
-CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member) {
-    const crl_transport_ops *ops = team->transport->ops;
-    return ops->free_bytes ? ops->free_bytes(team->transport, member - team->first_local)
-                           : INT64_MAX;
-}
-
-CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes) {
-    return team->transport->ops->allocate_pinned(team->transport, bytes, crl_fault_in);
-}
-
-CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory) {
-    if (memory && !crl_is_inherited(team)) {
-        team->transport->ops->release_pinned(team->transport, memory);
-    }
 }
 
 /* ---- Schedules ---- */
@@ -26425,21 +30619,17 @@ CRL_INTERNAL caracal_status crl_team_wait(const crl_team *team, int blocks, crl_
 
 /* ---- Between two ranks ---- */
 
-/* Sends `outgoing`, or else receives `incoming`. */
-static caracal_status crl_send_or_receive(const crl_team *team, int32_t peer, const void *outgoing,
-                                          void *incoming, size_t count, crl_message *message) {
+static caracal_status crl_transfer_side(const crl_team *team, crl_peer_transfer side,
+                                        crl_message *message) {
     crl_transport *transport = team->transport;
-    const crl_transport_ops *ops = transport->ops;
-    if (peer < 0 || peer >= team->members || crl_is_local(team, peer)) {
+    if (side.peer < 0 || side.peer >= team->members || crl_is_local(team, side.peer)) {
         return crl_fail(message, CARACAL_INTERNAL_ERROR,
-                        "internal error: member %d is not another rank", (int)peer);
+                        "internal error: member %d is not another rank", (int)side.peer);
     }
     CRL_TRY(crl_check_team(team, message));
-    if (transport->loss.status == CARACAL_OK && count > 0) {
+    if (transport->loss.status == CARACAL_OK && side.bytes > 0) {
         crl_failure failure = crl_no_failure();
-        failure.status = outgoing
-                             ? ops->send(transport, peer, outgoing, count, &failure.message)
-                             : ops->receive(transport, peer, incoming, count, &failure.message);
+        failure.status = transport->ops->transfer(transport, &side, &failure.message);
         crl_disconnect_on_failure(transport, &failure);
     }
     return crl_report_failure(&transport->loss, message);
@@ -26447,194 +30637,58 @@ static caracal_status crl_send_or_receive(const crl_team *team, int32_t peer, co
 
 CRL_INTERNAL caracal_status crl_team_send(const crl_team *team, int32_t to, const void *bytes,
                                           size_t count, crl_message *message) {
-    return crl_send_or_receive(team, to, bytes, NULL, count, message);
+    crl_peer_transfer side = {to, NULL, bytes, count};
+    return crl_transfer_side(team, side, message);
 }
 
 CRL_INTERNAL caracal_status crl_team_receive(const crl_team *team, int32_t from, void *bytes,
                                              size_t count, crl_message *message) {
-    return crl_send_or_receive(team, from, NULL, bytes, count, message);
+    crl_peer_transfer side = {from, bytes, NULL, count};
+    return crl_transfer_side(team, side, message);
 }
 
 #ifndef CARACAL_CORE_ONLY
-
-/* ======== src/scale_out/schedule/access_history.c ======== */
-/* The extents are kept in splay trees (Sleator and Tarjan, 1985), because a step's accesses tend to
- * lie near each other and near those of the step before. */
-/* ======== src/scale_out/schedule/access_history.h ======== */
-/* The access history: for every byte of some buffers, the step that wrote it last and those that
- * have read it since. */
-#ifndef CRL_ACCESS_HISTORY_H
-#define CRL_ACCESS_HISTORY_H
-
-
-/* Bytes with one history. A buffer's extents cover it, and form a search tree. */
-typedef struct crl_extent {
-    int64_t first;
-    int64_t end;
-    int32_t child[2];
-    int32_t writer;  /* these two are -1 for none */
-    int32_t reading; /* the latest */
-} crl_extent;
-
-/* An item in a list of readers. Extents share the tails of their lists. */
-typedef struct crl_reading {
-    int32_t step;
-    int32_t earlier;
-} crl_reading;
-
-typedef struct crl_access_history {
-    crl_pool *pool;
-    crl_dag *dag;
-    int32_t *root; /* for each buffer */
-    crl_extent *extent;
-    int32_t extents;
-    int32_t spare; /* unused extents, linked by child[0] */
-    crl_reading *reading;
-    int32_t readings;
-} crl_access_history;
-
-/* Close it even if the pool has failed. */
-CRL_INTERNAL void crl_open_history(crl_pool *pool, crl_dag *dag, int32_t buffers,
-                                   crl_access_history *history);
-CRL_INTERNAL void crl_close_history(crl_access_history *history);
-/* Records that the DAG's last step, numbered `step`, accesses the bytes from `first` to `end`,
- * and makes it follow the earlier steps that this conflicts with. */
-CRL_INTERNAL void crl_record_access(crl_access_history *history, int32_t step, int32_t buffer,
-                                    int64_t first, int64_t end, int writes);
-
-#endif
-/* ======== src/scale_out/schedule/access_history.c, continued ======== */
-
-static int crl_extent_holds(const crl_extent *extent, int64_t offset) {
-    return extent->first <= offset && offset < extent->end;
-}
-
-/* Returns the tree's new root: the extent that holds `offset`, which must be in the tree. */
-static int32_t crl_splay(crl_extent *extent, int32_t root, int64_t offset) {
-    int32_t passed[2]; /* the trees of the extents before the offset, and after it */
-    int32_t *hook[2] = {&passed[0], &passed[1]};
-    while (!crl_extent_holds(&extent[root], offset)) {
-        int side = offset >= extent[root].end;
-        int32_t child = extent[root].child[side];
-        if (side ? offset >= extent[child].end : offset < extent[child].first) {
-            extent[root].child[side] = extent[child].child[!side];
-            extent[child].child[!side] = root;
-            root = child;
-        }
-        *hook[!side] = root;
-        hook[!side] = &extent[root].child[side];
-        root = extent[root].child[side];
-    }
-    for (int side = 0; side < 2; side++) {
-        *hook[side] = extent[root].child[side];
-        extent[root].child[side] = passed[side];
-    }
-    return root;
-}
-
-/* Makes the root an extent that starts at `offset`. Returns whether memory sufficed. */
-static int crl_cut_extent(crl_access_history *history, int32_t *root, int64_t offset) {
-    int32_t whole = crl_splay(history->extent, *root, offset);
-    crl_extent tail = history->extent[whole];
-    *root = whole;
-    if (tail.first == offset) {
-        return 1;
-    }
-    tail.first = offset;
-    tail.child[0] = whole;
-    history->extent[whole].end = offset;
-    history->extent[whole].child[1] = -1;
-    if (history->spare >= 0) {
-        *root = history->spare;
-        history->spare = history->extent[*root].child[0];
-        history->extent[*root] = tail;
-    } else {
-        *root = history->extents;
-        CRL_APPEND(history->pool, history->extent, history->extents, tail);
-    }
-    return !history->pool->failed;
-}
-
-/* The readers follow the writer, so a wait for that is needed only where there are none. */
-static void crl_follow_users(const crl_access_history *history, const crl_extent *extent) {
-    if (extent->reading < 0) {
-        crl_dag_follows(history->dag, extent->writer);
-    }
-    for (int32_t r = extent->reading; r >= 0; r = history->reading[r].earlier) {
-        crl_dag_follows(history->dag, history->reading[r].step);
-    }
-}
-
-/* The root takes in the extents up to `end`. */
-static void crl_record_write(crl_access_history *history, int32_t step, crl_extent *root,
-                             int64_t end) {
-    crl_follow_users(history, root);
-    while (root->end < end) {
-        int32_t index = crl_splay(history->extent, root->child[1], root->end);
-        crl_extent *next = &history->extent[index];
-        crl_follow_users(history, next);
-        root->end = next->end;
-        root->child[1] = next->child[1];
-        next->child[0] = history->spare;
-        history->spare = index;
-    }
-    root->writer = step;
-    root->reading = -1;
-}
-
-static void crl_add_reader(crl_access_history *history, int32_t step, crl_extent *extent) {
-    if (extent->reading >= 0 && history->reading[extent->reading].step == step) {
-        return;
-    }
-    const crl_reading *last = history->readings ? &history->reading[history->readings - 1] : NULL;
-    if (!last || last->step != step || last->earlier != extent->reading) {
-        crl_reading reading = {step, extent->reading};
-        CRL_APPEND(history->pool, history->reading, history->readings, reading);
-    }
-    extent->reading = history->readings - 1;
-}
-
-CRL_INTERNAL void crl_record_access(crl_access_history *history, int32_t step, int32_t buffer,
-                                    int64_t first, int64_t end, int writes) {
-    int32_t *root = &history->root[buffer];
-    if (first >= end || !crl_cut_extent(history, root, end) ||
-        !crl_cut_extent(history, root, first)) {
-        return;
-    }
-    if (writes) {
-        crl_record_write(history, step, &history->extent[*root], end);
-        return;
-    }
-    for (int64_t offset = first; offset < end; offset = history->extent[*root].end) {
-        *root = crl_splay(history->extent, *root, offset);
-        crl_dag_follows(history->dag, history->extent[*root].writer);
-        crl_add_reader(history, step, &history->extent[*root]);
-    }
-}
-
-CRL_INTERNAL void crl_open_history(crl_pool *pool, crl_dag *dag, int32_t buffers,
-                                   crl_access_history *history) {
-    const crl_extent untouched = {INT64_MIN, INT64_MAX, {-1, -1}, -1, -1};
-    memset(history, 0, sizeof *history);
-    history->pool = pool;
-    history->dag = dag;
-    history->spare = -1;
-    history->root = CRL_TEMPORARY(pool, int32_t, buffers);
-    for (int32_t b = 0; b < buffers && !pool->failed; b++) {
-        history->root[b] = b;
-        CRL_APPEND(pool, history->extent, history->extents, untouched);
-    }
-}
-
-CRL_INTERNAL void crl_close_history(crl_access_history *history) {
-    crl_free(history->pool->mem, history->extent);
-    crl_free(history->pool->mem, history->reading);
-}
 
 /* ======== src/scale_out/schedule/costs.c ======== */
 /* What work costs. A kernel has three limits: the latency of its thread blocks, which run in waves,
  * its arithmetic and its traffic. They overlap, but not fully, so its time is the root of the sum
  * of their squares. The constants were fitted to launches timed one by one on an H100. */
+/* ======== src/scale_out/schedule/hardware.h ======== */
+/* A model of a machine, and of what work costs on it. Times are in seconds. */
+#ifndef CRL_HARDWARE_H
+#define CRL_HARDWARE_H
+
+
+typedef struct crl_hardware {
+    int multiprocessors;
+    double flops;            /* a second, in a large product in double precision */
+    double single_flops;     /* the same in single precision */
+    double memory_rate;      /* this and the next three are bytes a second */
+    double host_link_rate;   /* each way, while the other is idle */
+    double host_duplex_rate; /* each way, while both are busy */
+    double peer_link_rate;   /* into a device, and out of it */
+    double kernel_latency;   /* from the end of one kernel to the start of one that waits for it */
+    double copy_latency;     /* likewise for a copy */
+    double crowded_latency;  /* more, until less urgent work that fills the device makes room */
+    double issue_time;       /* the host's, for one step */
+} crl_hardware;
+
+/* The most shared memory for a thread block of an H100. */
+enum { CRL_H100_SHARED_BYTES = 227 * 1024 };
+
+CRL_INTERNAL crl_hardware crl_h100(void);
+/* On the whole device. `flops` counts a complex operation as one. */
+CRL_INTERNAL double crl_arithmetic_seconds(const crl_hardware *hardware, int type, double flops);
+CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
+                                      const crl_launch *launch, int type);
+/* The BLAS's C -= A B, where C is rows x cols. */
+CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, int64_t rows,
+                                       int64_t cols, int64_t depth);
+/* A kernel that is bound by reading and writing this many bytes in all. */
+CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
+
+#endif
+/* ======== src/scale_out/schedule/costs.c, continued ======== */
 
 /* Shares of the hardware's rates that kernels reach. */
 #define CRL_PRODUCT_MEMORY_SHARE 0.8
@@ -26668,8 +30722,7 @@ static double crl_overlapped(double a, double b) {
     return sqrt(a * a + b * b);
 }
 
-/* `flops` counts a complex operation as one. */
-static double crl_arithmetic_seconds(const crl_hardware *hardware, int type, double flops) {
+CRL_INTERNAL double crl_arithmetic_seconds(const crl_hardware *hardware, int type, double flops) {
     return (crl_is_complex(type) ? 4 : 1) * flops /
            (crl_is_single(type) ? hardware->single_flops : hardware->flops);
 }
@@ -26776,24 +30829,131 @@ CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_pl
 }
 
 /* ======== src/scale_out/schedule/dag.c ======== */
-/* A DAG is a schedule without streams, in which a step waits for all that it conflicts with. */
-/* ======== src/scale_out/schedule/dispatch.h ======== */
-/* Choosing the order and the streams of a DAG's steps. */
-#ifndef CRL_DISPATCH_H
-#define CRL_DISPATCH_H
+/* A step of a DAG waits for all that it conflicts with. The access history has, for every byte of
+ * the buffers, the step that wrote it last and those that have read it since.
+ *
+ * Its extents are kept in splay trees (Sleator and Tarjan, 1985), because a step's accesses tend to
+ * lie near each other and near those of the step before. */
+/* ======== src/scale_out/schedule/timeline.h ======== */
+/* The timeline: steps under way on the modelled hardware. Its user says when each begins, and it
+ * says when they end. Both the scheduler and the simulator run on it. */
+#ifndef CRL_TIMELINE_H
+#define CRL_TIMELINE_H
+
+/* ======== src/scale_out/schedule/dag.h ======== */
+/* Making a schedule from steps in an order that would be right if they ran one by one, and from the
+ * memory that each reads and writes. The waits, the streams and the order of issue follow.
+ *
+ * After running out of memory the calls do nothing, and finishing says so. */
+#ifndef CRL_DAG_H
+#define CRL_DAG_H
 
 
-/* Fills `schedule`, which starts as all zeros. */
+typedef struct crl_dag crl_dag;
+
+/* NULL when out of memory, which the other calls accept. */
+CRL_INTERNAL crl_dag *crl_start_dag(const crl_memory *mem, int32_t devices);
+/* These three return the step's number within the DAG. A copy declares its own accesses. */
+CRL_INTERNAL int32_t crl_dag_add_work(crl_dag *dag, int32_t device, int32_t job, int urgency,
+                                      crl_cost cost);
+CRL_INTERNAL int32_t crl_dag_add_nothing(crl_dag *dag, int32_t device, int urgency);
+CRL_INTERNAL int32_t crl_dag_add_copy(crl_dag *dag, int action, crl_address to, crl_address from,
+                                      int64_t bytes, int urgency);
+/* These two are about the step that was added last. Writing includes reading. */
+enum { CRL_READS, CRL_WRITES };
+CRL_INTERNAL void crl_dag_accesses(crl_dag *dag, crl_address address, int64_t bytes, int writes);
+CRL_INTERNAL void crl_dag_follows(crl_dag *dag, int32_t earlier_step); /* -1 is none */
+/* Chooses streams and an order for that hardware, and frees the DAG. The same DAG always gives
+ * the same schedule. Free the schedule even after a failure. */
+CRL_INTERNAL caracal_status crl_finish_dag(crl_dag *dag, const crl_hardware *hardware,
+                                           crl_schedule *schedule);
+CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedule);
+
+static inline int64_t crl_bytes_sent(const crl_schedule *schedule) {
+    int64_t bytes = 0;
+    for (int64_t s = 0; s < schedule->steps; s++) {
+        bytes += schedule->step[s].action == CRL_DO_SEND ? schedule->step[s].bytes : 0;
+    }
+    return bytes;
+}
+
+#endif
+/* ======== src/scale_out/schedule/timeline.h, continued ======== */
+
+typedef struct crl_activity {
+    const crl_step *step;
+    double start; /* until then it uses nothing */
+    double left;  /* seconds, were it alone */
+    double speed; /* 1 when alone */
+} crl_activity;
+
+/* The load on a device at one moment. */
+typedef struct crl_demand {
+    double share;
+    int32_t host_copies;
+    int32_t sends;
+    int32_t receives;
+} crl_demand;
+
+typedef struct crl_timeline {
+    const crl_hardware *hardware;
+    const crl_schedule *schedule;
+    double now;
+    int32_t *pending;        /* for each step, how many things it still waits for */
+    int32_t *first_follower; /* [steps + 1] */
+    int32_t *follower;
+    int32_t *ready; /* steps that wait no longer. The user takes them from here. */
+    int32_t readied;
+    crl_activity *activity; /* by urgency, and then in the order in which they began */
+    int32_t activities;
+    crl_demand *demand; /* for each device */
+} crl_timeline;
+
+/* Its arrays are the pool's temporaries. */
+CRL_INTERNAL crl_timeline crl_new_timeline(crl_pool *pool, const crl_hardware *hardware,
+                                           const crl_schedule *schedule);
+/* A step is ready once its waits are over and it has been released. */
+CRL_INTERNAL void crl_timeline_release(crl_timeline *timeline, int32_t step);
+/* The step starts its latency after now, or after `issued` if that is later. Returns that time.
+ * A device can have one step under way for each of its streams. */
+CRL_INTERNAL double crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued);
+/* Goes on to the next end of a step, and returns that step; or -1, if none is under way. */
+CRL_INTERNAL int32_t crl_timeline_advance(crl_timeline *timeline);
+
+/* From its beginning to its end, with nothing else under way. */
+CRL_INTERNAL double crl_step_seconds(const crl_hardware *hardware, const crl_step *step);
+
+/* Has the list scheduler fill `schedule`, which starts as zeros, at the pace of a timeline. */
 CRL_INTERNAL void crl_dispatch_steps(crl_pool *pool, const crl_hardware *hardware,
                                      const crl_schedule *dag, crl_schedule *schedule);
 
 #endif
 /* ======== src/scale_out/schedule/dag.c, continued ======== */
 
+/* Bytes with one history. A buffer's extents cover it, and form a search tree. */
+typedef struct crl_extent {
+    int64_t first;
+    int64_t end;
+    int32_t child[2];
+    int32_t writer;  /* these two are -1 for none */
+    int32_t reading; /* the latest */
+} crl_extent;
+
+/* An item in a list of readers. Extents share the tails of their lists. */
+typedef struct crl_reading {
+    int32_t step;
+    int32_t earlier;
+} crl_reading;
+
 struct crl_dag {
     crl_pool pool;
     crl_schedule graph;
-    crl_access_history history;
+    int32_t *root; /* for each buffer */
+    crl_extent *extent;
+    int32_t extents;
+    int32_t spare; /* unused extents, linked by child[0] */
+    crl_reading *reading;
+    int32_t readings;
 };
 
 static int crl_dag_is_usable(const crl_dag *dag) {
@@ -26816,20 +30976,115 @@ CRL_INTERNAL void crl_dag_follows(crl_dag *dag, int32_t earlier_step) {
     graph->step[earlier_step].is_awaited = last;
 }
 
-static void crl_dag_accesses(crl_dag *dag, crl_address first, int64_t bytes, int writes) {
-    if (crl_dag_is_usable(dag)) {
-        crl_record_access(&dag->history, (int32_t)dag->graph.steps - 1,
-                          first.device * CRL_BUFFERS + first.buffer, first.offset,
-                          first.offset + bytes, writes);
+static int crl_extent_holds(const crl_extent *extent, int64_t offset) {
+    return extent->first <= offset && offset < extent->end;
+}
+
+/* Returns the tree's new root: the extent that holds `offset`, which must be in the tree. */
+static int32_t crl_splay(crl_extent *extent, int32_t root, int64_t offset) {
+    int32_t passed[2]; /* the trees of the extents before the offset, and after it */
+    int32_t *hook[2] = {&passed[0], &passed[1]};
+    while (!crl_extent_holds(&extent[root], offset)) {
+        int side = offset >= extent[root].end;
+        int32_t child = extent[root].child[side];
+        if (side ? offset >= extent[child].end : offset < extent[child].first) {
+            extent[root].child[side] = extent[child].child[!side];
+            extent[child].child[!side] = root;
+            root = child;
+        }
+        *hook[!side] = root;
+        hook[!side] = &extent[root].child[side];
+        root = extent[root].child[side];
+    }
+    for (int side = 0; side < 2; side++) {
+        *hook[side] = extent[root].child[side];
+        extent[root].child[side] = passed[side];
+    }
+    return root;
+}
+
+/* Makes the root an extent that starts at `offset`. Returns whether memory sufficed. */
+static int crl_cut_extent(crl_dag *dag, int32_t *root, int64_t offset) {
+    int32_t whole = crl_splay(dag->extent, *root, offset);
+    crl_extent tail = dag->extent[whole];
+    *root = whole;
+    if (tail.first == offset) {
+        return 1;
+    }
+    tail.first = offset;
+    tail.child[0] = whole;
+    dag->extent[whole].end = offset;
+    dag->extent[whole].child[1] = -1;
+    if (dag->spare >= 0) {
+        *root = dag->spare;
+        dag->spare = dag->extent[*root].child[0];
+        dag->extent[*root] = tail;
+    } else {
+        *root = dag->extents;
+        CRL_APPEND(&dag->pool, dag->extent, dag->extents, tail);
+    }
+    return !dag->pool.failed;
+}
+
+/* The readers follow the writer, so a wait for that is needed only where there are none. */
+static void crl_follow_users(crl_dag *dag, const crl_extent *extent) {
+    if (extent->reading < 0) {
+        crl_dag_follows(dag, extent->writer);
+    }
+    for (int32_t r = extent->reading; r >= 0; r = dag->reading[r].earlier) {
+        crl_dag_follows(dag, dag->reading[r].step);
     }
 }
 
-CRL_INTERNAL void crl_dag_reads(crl_dag *dag, crl_address first, int64_t bytes) {
-    crl_dag_accesses(dag, first, bytes, 0);
+/* The root takes in the extents up to `end`. */
+static void crl_record_write(crl_dag *dag, int32_t step, crl_extent *root, int64_t end) {
+    crl_follow_users(dag, root);
+    while (root->end < end) {
+        int32_t index = crl_splay(dag->extent, root->child[1], root->end);
+        crl_extent *next = &dag->extent[index];
+        crl_follow_users(dag, next);
+        root->end = next->end;
+        root->child[1] = next->child[1];
+        next->child[0] = dag->spare;
+        dag->spare = index;
+    }
+    root->writer = step;
+    root->reading = -1;
 }
 
-CRL_INTERNAL void crl_dag_writes(crl_dag *dag, crl_address first, int64_t bytes) {
-    crl_dag_accesses(dag, first, bytes, 1);
+static void crl_add_reader(crl_dag *dag, int32_t step, crl_extent *extent) {
+    if (extent->reading >= 0 && dag->reading[extent->reading].step == step) {
+        return;
+    }
+    const crl_reading *last = dag->readings ? &dag->reading[dag->readings - 1] : NULL;
+    if (!last || last->step != step || last->earlier != extent->reading) {
+        crl_reading reading = {step, extent->reading};
+        CRL_APPEND(&dag->pool, dag->reading, dag->readings, reading);
+    }
+    extent->reading = dag->readings - 1;
+}
+
+/* Makes the last step follow the earlier ones that its access conflicts with. */
+CRL_INTERNAL void crl_dag_accesses(crl_dag *dag, crl_address address, int64_t bytes, int writes) {
+    if (!crl_dag_is_usable(dag) || bytes <= 0) {
+        return;
+    }
+    int32_t step = (int32_t)dag->graph.steps - 1;
+    int32_t *root = &dag->root[address.device * CRL_BUFFERS + address.buffer];
+    int64_t first = address.offset;
+    int64_t end = first + bytes;
+    if (!crl_cut_extent(dag, root, end) || !crl_cut_extent(dag, root, first)) {
+        return;
+    }
+    if (writes) {
+        crl_record_write(dag, step, &dag->extent[*root], end);
+        return;
+    }
+    for (int64_t offset = first; offset < end; offset = dag->extent[*root].end) {
+        *root = crl_splay(dag->extent, *root, offset);
+        crl_dag_follows(dag, dag->extent[*root].writer);
+        crl_add_reader(dag, step, &dag->extent[*root]);
+    }
 }
 
 static crl_step crl_step_of(int action, int32_t device, int urgency) {
@@ -26871,17 +31126,24 @@ CRL_INTERNAL int32_t crl_dag_add_copy(crl_dag *dag, int action, crl_address to, 
     step.from = from;
     step.bytes = bytes;
     int32_t index = crl_add_step(dag, step);
-    crl_dag_reads(dag, from, bytes);
-    crl_dag_writes(dag, to, bytes);
+    crl_dag_accesses(dag, from, bytes, CRL_READS);
+    crl_dag_accesses(dag, to, bytes, CRL_WRITES);
     return index;
 }
 
 CRL_INTERNAL crl_dag *crl_start_dag(const crl_memory *mem, int32_t devices) {
     crl_dag *dag = CRL_NEW_ZEROED(mem, crl_dag, 1);
-    if (dag) {
-        dag->pool.mem = mem;
-        dag->graph.devices = devices;
-        crl_open_history(&dag->pool, dag, devices * CRL_BUFFERS, &dag->history);
+    if (!dag) {
+        return NULL;
+    }
+    dag->pool.mem = mem;
+    dag->graph.devices = devices;
+    dag->spare = -1;
+    dag->root = CRL_TEMPORARY(&dag->pool, int32_t, (int64_t)devices * CRL_BUFFERS);
+    const crl_extent untouched = {INT64_MIN, INT64_MAX, {-1, -1}, -1, -1};
+    for (int32_t b = 0; dag->root && b < devices * CRL_BUFFERS; b++) {
+        dag->root[b] = b;
+        CRL_APPEND(&dag->pool, dag->extent, dag->extents, untouched);
     }
     return dag;
 }
@@ -26893,7 +31155,8 @@ CRL_INTERNAL caracal_status crl_finish_dag(crl_dag *dag, const crl_hardware *har
         return CARACAL_OUT_OF_MEMORY;
     }
     const crl_memory *mem = dag->pool.mem;
-    crl_close_history(&dag->history);
+    crl_free(mem, dag->extent);
+    crl_free(mem, dag->reading);
     crl_dispatch_steps(&dag->pool, hardware, &dag->graph, schedule);
     caracal_status status = crl_empty_pool(&dag->pool);
     crl_schedule_free(mem, &dag->graph);
@@ -26908,112 +31171,21 @@ CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedul
 }
 
 /* ======== src/scale_out/schedule/dispatch.c ======== */
-/* List scheduling on the simulator's timeline. A step joins a queue when all that it needs has
- * ended. Whenever a queue has an idle stream, its step of the highest priority starts there. Steps
- * are issued in the order in which they start, so none holds up one that could run sooner.
+/* Pacing the list scheduler by the simulator's timeline. A step joins a queue when all that it
+ * needs has ended. Whenever a queue has an idle stream, its first step starts there. Steps are
+ * issued in the order in which they start, so none holds up one that could run sooner.
  *
  * A plain plan takes its launches by priority alone. Under a tight cache, that is slower. */
 
-/* ======== src/scale_out/schedule/timeline.h ======== */
-/* The timeline: steps under way on the modelled hardware. Its user says when each begins, and it
- * says when they end. Both the scheduler and the simulator run on it. */
-#ifndef CRL_TIMELINE_H
-#define CRL_TIMELINE_H
-
-
-typedef struct crl_activity {
-    const crl_step *step;
-    double start; /* until then it uses nothing */
-    double left;  /* seconds, were it alone */
-    double speed; /* 1 when alone */
-} crl_activity;
-
-/* The load on a device at one moment. */
-typedef struct crl_demand {
-    double share;
-    int32_t host_copies;
-    int32_t sends;
-    int32_t receives;
-} crl_demand;
-
-typedef struct crl_timeline {
-    const crl_hardware *hardware;
-    const crl_schedule *schedule;
-    double now;
-    int32_t *pending;        /* for each step, how many things it still waits for */
-    int32_t *first_follower; /* [steps + 1] */
-    int32_t *follower;
-    int32_t *ready; /* steps that wait no longer. The user takes them from here. */
-    int32_t readied;
-    crl_activity *activity; /* by urgency, and then in the order in which they began */
-    int32_t activities;
-    crl_demand *demand; /* for each device */
-} crl_timeline;
-
-/* Its arrays are the pool's temporaries. */
-CRL_INTERNAL crl_timeline crl_new_timeline(crl_pool *pool, const crl_hardware *hardware,
-                                           const crl_schedule *schedule);
-/* A step is ready once its waits are over and it has been released. */
-CRL_INTERNAL void crl_timeline_release(crl_timeline *timeline, int32_t step);
-/* The step starts its latency after now, or after `issued` if that is later.
- * A device can have one step under way for each of its streams. */
-CRL_INTERNAL void crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued);
-/* Goes on to the next end of a step, and returns that step; or -1, if none is under way. */
-CRL_INTERNAL int32_t crl_timeline_advance(crl_timeline *timeline);
-
-/* From its beginning to its end, with nothing else under way. */
-CRL_INTERNAL double crl_step_seconds(const crl_hardware *hardware, const crl_step *step);
-
-#endif
-/* ======== src/scale_out/schedule/dispatch.c, continued ======== */
-/* ======== src/scale_out/schedule/waits.h ======== */
-/* Writing a schedule step by step, with only the waits that nothing else implies. */
-#ifndef CRL_WAITS_H
-#define CRL_WAITS_H
-
-
-/* The steps that involve one device, which is all that a rank sees. */
-typedef struct crl_device_view {
-    crl_clocks clocks;
-    int64_t steps;
-    int32_t *index; /* in the schedule, of each step of the clocks */
-} crl_device_view;
-
-/* A step's number in the schedule, and in the clocks of its device and of its sender. */
-typedef struct crl_issued {
-    int32_t index;
-    int32_t on_device;
-    int32_t on_sender;
-} crl_issued;
-
-typedef struct crl_issuer {
-    const crl_schedule *dag;
-    crl_schedule *schedule;
-    crl_issued *issued;    /* for each step of the DAG */
-    crl_device_view *view; /* for each device */
-} crl_issuer;
-
-/* Also allocates the schedule's arrays. Its own are the pool's temporaries. */
-CRL_INTERNAL crl_issuer crl_new_issuer(crl_pool *pool, const crl_schedule *dag,
-                                       crl_schedule *schedule);
-/* Appends a step of the DAG to the schedule, where all that it waits for must be. `streams` has a
- * bit for each stream that it may have. Returns the one that it got. */
-CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t node, unsigned streams);
-
-#endif
-/* ======== src/scale_out/schedule/dispatch.c, continued ======== */
-
 typedef struct crl_stream_state {
-    int32_t queue; /* of the steps for a group of streams, in the first of the group */
-    int32_t is_busy;
-    double share; /* of its step */
+    int32_t queue;           /* of the steps for a group of streams, in the first of the group */
+    const crl_step *running; /* in the DAG, or NULL */
 } crl_stream_state;
 
 typedef struct crl_dispatcher {
     const crl_schedule *dag;
     crl_timeline timeline;
-    crl_issuer issuer;
-    crl_priority *priority;
+    crl_scheduler *scheduler;
     crl_stream_state *stream; /* device by device */
 } crl_dispatcher;
 
@@ -27030,25 +31202,8 @@ static int crl_first_stream_for(const crl_step *step) {
     }
 }
 
-static int crl_stream_group_end(int first) {
-    return first + (first < CRL_STREAMS ? CRL_STREAMS_PER_URGENCY : 1);
-}
-
 static crl_stream_state *crl_streams_of(const crl_dispatcher *dispatcher, int32_t device) {
     return dispatcher->stream + (int64_t)device * CRL_DEVICE_STREAMS;
-}
-
-/* A step that does nothing goes ahead of all others in its queue, since it costs them nothing. */
-static void crl_rank_steps(const crl_hardware *hardware, const crl_schedule *dag,
-                           crl_priority *priority) {
-    for (int32_t s = (int32_t)dag->steps - 1; s >= 0; s--) {
-        const crl_step *step = &dag->step[s];
-        crl_rank_node(priority, s, crl_step_seconds(hardware, step), dag->wait, step->first_wait,
-                      step->waits);
-        if (step->action == CRL_DO_NOTHING) {
-            priority[s].bottom_level = DBL_MAX;
-        }
-    }
 }
 
 /* Work is held back while work at least as urgent fills the device. It would gain nothing by
@@ -27056,41 +31211,34 @@ static void crl_rank_steps(const crl_hardware *hardware, const crl_schedule *dag
 static int crl_has_room_for(const crl_stream_state *stream, const crl_step *step) {
     double taken = 0;
     for (int s = 0; s < (step->urgency + 1) * CRL_STREAMS_PER_URGENCY; s++) {
-        taken += stream[s].is_busy ? stream[s].share : 0;
+        taken += stream[s].running ? stream[s].running->cost.share : 0;
     }
     return step->action != CRL_DO_WORK || taken < 1;
 }
 
-/* One bit for each idle stream in a group. */
-static unsigned crl_idle_streams(const crl_stream_state *stream, int first) {
-    unsigned idle = 0;
-    for (int s = first; s < crl_stream_group_end(first); s++) {
-        idle |= stream[s].is_busy ? 0 : 1U << s;
+/* Starts the first step of the queue at that stream if it can, and returns whether it did. */
+static int crl_start_first(crl_dispatcher *dispatcher, crl_stream_state *stream, int first) {
+    int32_t index = stream[first].queue;
+    if (index < 0) {
+        return 0;
     }
-    return idle;
-}
-
-/* Starts the step at the head of a group's queue if it can, and returns whether it did. */
-static int crl_start_head(crl_dispatcher *dispatcher, crl_stream_state *stream, int first) {
-    const crl_step *step = &dispatcher->dag->step[stream[first].queue];
-    unsigned idle = crl_idle_streams(stream, first);
+    const crl_step *step = &dispatcher->dag->step[index];
+    unsigned idle = first < CRL_STREAMS ? crl_streams_for(step->urgency) : 1U << first;
+    for (int s = first; idle >> s; s++) {
+        idle &= stream[s].running ? ~(1U << s) : ~0U;
+    }
     if (!idle || !crl_has_room_for(stream, step)) {
         return 0;
     }
-    int32_t head = crl_dequeue(dispatcher->priority, &stream[first].queue);
-    crl_stream_state *chosen = &stream[crl_issue_step(&dispatcher->issuer, head, idle)];
-    chosen->is_busy = 1;
-    chosen->share = step->cost.share;
-    crl_timeline_begin(&dispatcher->timeline, head, 0);
+    stream[crl_issue_first(dispatcher->scheduler, &stream[first].queue, idle)].running = step;
+    crl_timeline_begin(&dispatcher->timeline, index, 0);
     return 1;
 }
 
 static void crl_start_queued_steps(crl_dispatcher *dispatcher, int32_t device) {
-    crl_stream_state *stream = crl_streams_of(dispatcher, device);
-    for (int first = 0; first < CRL_DEVICE_STREAMS; first = crl_stream_group_end(first)) {
-        int has_started = 1;
-        while (has_started && stream[first].queue >= 0) {
-            has_started = crl_start_head(dispatcher, stream, first);
+    for (int first = 0; first < CRL_DEVICE_STREAMS;) {
+        if (!crl_start_first(dispatcher, crl_streams_of(dispatcher, device), first)) {
+            first++;
         }
     }
 }
@@ -27101,7 +31249,7 @@ static void crl_take_ready_steps(crl_dispatcher *dispatcher) {
         const crl_step *step = &dispatcher->dag->step[timeline->ready[r]];
         int32_t *queue =
             &crl_streams_of(dispatcher, step->device)[crl_first_stream_for(step)].queue;
-        crl_enqueue(dispatcher->priority, queue, timeline->ready[r]);
+        crl_enqueue(dispatcher->scheduler, queue, timeline->ready[r]);
     }
     for (int32_t r = 0; r < timeline->readied; r++) {
         crl_start_queued_steps(dispatcher, dispatcher->dag->step[timeline->ready[r]].device);
@@ -27110,7 +31258,6 @@ static void crl_take_ready_steps(crl_dispatcher *dispatcher) {
 }
 
 static void crl_run_dispatcher(crl_dispatcher *dispatcher) {
-    const crl_issuer *issuer = &dispatcher->issuer;
     crl_timeline *timeline = &dispatcher->timeline;
     for (int32_t s = 0; s < dispatcher->dag->devices * CRL_DEVICE_STREAMS; s++) {
         dispatcher->stream[s].queue = -1;
@@ -27120,8 +31267,12 @@ static void crl_run_dispatcher(crl_dispatcher *dispatcher) {
     }
     crl_take_ready_steps(dispatcher);
     for (int32_t s = crl_timeline_advance(timeline); s >= 0; s = crl_timeline_advance(timeline)) {
-        const crl_step *ended = &issuer->schedule->step[issuer->issued[s].index];
-        crl_streams_of(dispatcher, ended->device)[ended->stream].is_busy = 0;
+        const crl_step *ended = &dispatcher->dag->step[s];
+        crl_stream_state *stream = crl_streams_of(dispatcher, ended->device);
+        while (stream->running != ended) {
+            stream++;
+        }
+        stream->running = NULL;
         crl_take_ready_steps(dispatcher);
         crl_start_queued_steps(dispatcher, ended->device);
     }
@@ -27129,15 +31280,17 @@ static void crl_run_dispatcher(crl_dispatcher *dispatcher) {
 
 CRL_INTERNAL void crl_dispatch_steps(crl_pool *pool, const crl_hardware *hardware,
                                      const crl_schedule *dag, crl_schedule *schedule) {
+    double *seconds = CRL_TEMPORARY(pool, double, dag->steps);
+    for (int64_t s = 0; seconds && s < dag->steps; s++) {
+        seconds[s] = crl_step_seconds(hardware, &dag->step[s]);
+    }
     crl_dispatcher dispatcher;
     dispatcher.dag = dag;
-    dispatcher.priority = CRL_TEMPORARY(pool, crl_priority, dag->steps);
     dispatcher.stream =
         CRL_TEMPORARY(pool, crl_stream_state, (int64_t)dag->devices * CRL_DEVICE_STREAMS);
     dispatcher.timeline = crl_new_timeline(pool, hardware, dag);
-    dispatcher.issuer = crl_new_issuer(pool, dag, schedule);
+    dispatcher.scheduler = crl_new_scheduler(pool, dag, seconds, 1, schedule);
     if (!pool->failed) {
-        crl_rank_steps(hardware, dag, dispatcher.priority);
         crl_run_dispatcher(&dispatcher);
     }
 }
@@ -27177,20 +31330,14 @@ typedef struct crl_prediction {
 
 typedef struct crl_replayed {
     double issued;
+    double start;
+    double end;
     int32_t next_on_stream; /* or -1 */
 } crl_replayed;
 
-typedef struct crl_replay {
-    crl_timeline timeline;
-    crl_replayed *step;
-} crl_replay;
-
-/* Its arrays are the pool's temporaries. */
-CRL_INTERNAL crl_replay crl_start_replay(crl_pool *pool, const crl_hardware *hardware,
-                                         const crl_schedule *schedule);
-/* Goes on to the next end of a step, and returns that step. Call it once for each step. */
-CRL_INTERNAL int32_t crl_end_next_step(crl_replay *replay);
-/* Replays the whole schedule. */
+/* The times of each step, as a temporary of the pool. */
+CRL_INTERNAL crl_replayed *crl_replay(crl_pool *pool, const crl_hardware *hardware,
+                                      const crl_schedule *schedule);
 CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
                                          const crl_schedule *schedule, crl_prediction *prediction);
 
@@ -27222,46 +31369,39 @@ static void crl_issue_all_steps(crl_timeline *timeline, crl_replayed *replayed, 
     }
 }
 
-static void crl_begin_ready_steps(crl_replay *replay) {
-    crl_timeline *timeline = &replay->timeline;
-    for (int32_t r = 0; r < timeline->readied; r++) {
-        int32_t s = timeline->ready[r];
-        crl_timeline_begin(timeline, s, replay->step[s].issued);
-    }
-    timeline->readied = 0;
-}
-
-CRL_INTERNAL crl_replay crl_start_replay(crl_pool *pool, const crl_hardware *hardware,
-                                         const crl_schedule *schedule) {
-    crl_replay replay;
-    replay.timeline = crl_new_timeline(pool, hardware, schedule);
-    replay.step = CRL_TEMPORARY(pool, crl_replayed, schedule->steps);
+CRL_INTERNAL crl_replayed *crl_replay(crl_pool *pool, const crl_hardware *hardware,
+                                      const crl_schedule *schedule) {
+    crl_timeline timeline = crl_new_timeline(pool, hardware, schedule);
     int32_t *last = CRL_TEMPORARY(pool, int32_t, (int64_t)schedule->devices * CRL_DEVICE_STREAMS);
-    if (!pool->failed) {
-        crl_issue_all_steps(&replay.timeline, replay.step, last);
-        crl_begin_ready_steps(&replay);
+    crl_replayed *step = CRL_TEMPORARY(pool, crl_replayed, schedule->steps);
+    if (!step) {
+        return NULL;
     }
-    return replay;
-}
-
-CRL_INTERNAL int32_t crl_end_next_step(crl_replay *replay) {
-    int32_t ended = crl_timeline_advance(&replay->timeline);
-    if (replay->step[ended].next_on_stream >= 0) {
-        crl_timeline_release(&replay->timeline, replay->step[ended].next_on_stream);
+    crl_issue_all_steps(&timeline, step, last);
+    for (int64_t left = schedule->steps; left > 0; left--) {
+        for (int32_t r = 0; r < timeline.readied; r++) {
+            int32_t s = timeline.ready[r];
+            step[s].start = crl_timeline_begin(&timeline, s, step[s].issued);
+        }
+        timeline.readied = 0;
+        crl_replayed *ended = &step[crl_timeline_advance(&timeline)];
+        ended->end = timeline.now;
+        if (ended->next_on_stream >= 0) {
+            crl_timeline_release(&timeline, ended->next_on_stream);
+        }
     }
-    crl_begin_ready_steps(replay);
-    return ended;
+    return step;
 }
 
 CRL_INTERNAL caracal_status crl_simulate(const crl_memory *mem, const crl_hardware *hardware,
                                          const crl_schedule *schedule, crl_prediction *prediction) {
     crl_pool pool = {mem, NULL, 0};
-    crl_replay replay = crl_start_replay(&pool, hardware, schedule);
-    for (int64_t left = schedule->steps; left > 0 && !pool.failed; left--) {
-        crl_end_next_step(&replay);
-    }
+    const crl_replayed *step = crl_replay(&pool, hardware, schedule);
     prediction->bytes_sent = crl_bytes_sent(schedule);
-    prediction->seconds = replay.timeline.now;
+    prediction->seconds = 0;
+    for (int64_t s = 0; step && s < schedule->steps; s++) {
+        prediction->seconds = CRL_MAX(prediction->seconds, step[s].end);
+    }
     return crl_empty_pool(&pool);
 }
 
@@ -27348,7 +31488,7 @@ static double crl_wait_for_room(const crl_timeline *timeline, const crl_step *st
     return CRL_MIN(share, 1) * CRL_MIN(left, timeline->hardware->crowded_latency);
 }
 
-CRL_INTERNAL void crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued) {
+CRL_INTERNAL double crl_timeline_begin(crl_timeline *timeline, int32_t step, double issued) {
     crl_activity begun;
     begun.step = &timeline->schedule->step[step];
     begun.start = CRL_MAX(timeline->now, issued) +
@@ -27361,6 +31501,7 @@ CRL_INTERNAL void crl_timeline_begin(crl_timeline *timeline, int32_t step, doubl
         timeline->activity[place] = timeline->activity[place - 1];
     }
     timeline->activity[place] = begun;
+    return begun.start;
 }
 
 static int crl_uses_host_link(const crl_step *step) {
@@ -27448,118 +31589,6 @@ CRL_INTERNAL int32_t crl_timeline_advance(crl_timeline *timeline) {
     return -1;
 }
 
-/* ======== src/scale_out/schedule/waits.c ======== */
-/* Each device has vector clocks of its own. A rank sees only the steps that involve its device, so
- * a wait must not be dropped because of a chain that leads through another device.
- *
- * The clocks have a lane for each stream of the device, and one for its sends to each receiving
- * stream. Steps in a lane keep their order both in one process and between ranks. */
-
-static int crl_leaves_its_sender(const crl_step *step) {
-    return step->action == CRL_DO_SEND && step->from.device != step->device;
-}
-
-/* Tells the clocks of a device that the step needs an earlier one, if they know that one. */
-static int crl_need_on(crl_issuer *issuer, int32_t device, int32_t earlier) {
-    const crl_step *step = &issuer->dag->step[earlier];
-    const crl_issued *issued = &issuer->issued[earlier];
-    if (!crl_step_involves(step, device)) {
-        return 0;
-    }
-    crl_clocks_need(&issuer->view[device].clocks,
-                    device == step->device ? issued->on_device : issued->on_sender);
-    return 1;
-}
-
-/* The receiver's clocks are enough even for two sends between the same devices, since a rank keeps
- * its halves in order. A dependency that no clocks cover is kept as a wait. */
-static void crl_declare_needs(crl_issuer *issuer, const crl_step *step) {
-    crl_schedule *schedule = issuer->schedule;
-    for (int32_t w = 0; w < step->waits; w++) {
-        int32_t earlier = issuer->dag->wait[step->first_wait + w];
-        if (!crl_need_on(issuer, step->device, earlier) &&
-            !(crl_leaves_its_sender(step) && crl_need_on(issuer, step->from.device, earlier))) {
-            schedule->wait[schedule->waits++] = issuer->issued[earlier].index;
-        }
-    }
-}
-
-/* Best is a stream that the step must follow anyway, since its order then costs nothing; of those
- * the latest, which saves a wait. Otherwise it is the one used longest ago, which is the likeliest
- * to be idle where the model errs. */
-static int crl_choose_stream(const crl_clocks *clocks, unsigned streams) {
-    int best = 0;
-    int32_t best_merit = INT32_MIN;
-    for (int s = 0; s < CRL_DEVICE_STREAMS; s++) {
-        if (!(streams >> s & 1)) {
-            continue;
-        }
-        int32_t recency = clocks->last[s] + 1;
-        int32_t merit = crl_clocks_follow_lane(clocks, s) ? recency : -recency;
-        if (merit > best_merit) {
-            best = s;
-            best_merit = merit;
-        }
-    }
-    return best;
-}
-
-/* Adds the schedule's next step to a device's clocks, and returns its number there. */
-static int32_t crl_add_to_view(crl_schedule *schedule, crl_device_view *view, int32_t lane) {
-    int32_t number = view->clocks.steps;
-    int32_t *wait = schedule->wait + schedule->waits;
-    int32_t waits = crl_clocks_add(&view->clocks, lane, wait);
-    for (int32_t w = 0; w < waits; w++) {
-        wait[w] = view->index[wait[w]];
-    }
-    schedule->waits += waits;
-    view->index[number] = (int32_t)schedule->steps;
-    return number;
-}
-
-CRL_INTERNAL int crl_issue_step(crl_issuer *issuer, int32_t node, unsigned streams) {
-    crl_schedule *schedule = issuer->schedule;
-    crl_issued *issued = &issuer->issued[node];
-    crl_step step = issuer->dag->step[node];
-    crl_device_view *own = &issuer->view[step.device];
-    int32_t first_wait = (int32_t)schedule->waits;
-    crl_declare_needs(issuer, &step);
-    step.stream = crl_choose_stream(&own->clocks, streams);
-    issued->on_device = crl_add_to_view(schedule, own, step.stream);
-    if (crl_leaves_its_sender(&step)) {
-        int32_t lane = CRL_DEVICE_STREAMS + step.device * CRL_URGENCIES + step.urgency;
-        issued->on_sender = crl_add_to_view(schedule, &issuer->view[step.from.device], lane);
-    }
-    for (int64_t w = first_wait; w < schedule->waits; w++) {
-        schedule->step[schedule->wait[w]].is_awaited = 1;
-    }
-    step.first_wait = first_wait;
-    step.waits = (int32_t)schedule->waits - first_wait;
-    step.is_awaited = 0;
-    issued->index = (int32_t)schedule->steps++;
-    schedule->step[issued->index] = step;
-    return step.stream;
-}
-
-CRL_INTERNAL crl_issuer crl_new_issuer(crl_pool *pool, const crl_schedule *dag,
-                                       crl_schedule *schedule) {
-    int32_t lanes = CRL_DEVICE_STREAMS + dag->devices * CRL_URGENCIES;
-    crl_device_view *view = CRL_TEMPORARY(pool, crl_device_view, dag->devices);
-    crl_issuer issuer = {dag, schedule, CRL_TEMPORARY(pool, crl_issued, dag->steps), view};
-    schedule->devices = dag->devices;
-    schedule->step = CRL_LASTING(pool, crl_step, dag->steps);
-    schedule->wait = CRL_LASTING(pool, int32_t, dag->waits);
-    for (int64_t s = 0; view && s < dag->steps; s++) {
-        view[dag->step[s].device].steps++;
-        view[dag->step[s].from.device].steps += crl_leaves_its_sender(&dag->step[s]);
-    }
-    for (int32_t d = 0; view && d < dag->devices; d++) {
-        view[d].index = CRL_TEMPORARY(pool, int32_t, view[d].steps);
-        view[d].clocks = crl_new_clocks(pool, lanes, view[d].steps);
-    }
-    return issuer;
-}
-
 /* ======== src/scale_out/spread/blocks.c ======== */
 /* Splitting fronts, and grouping the others into coarse blocks: runs of one device's fronts that
  * fit a macrotask. A block gets the update matrices of children outside it through an input buffer,
@@ -27568,7 +31597,12 @@ CRL_INTERNAL crl_issuer crl_new_issuer(crl_pool *pool, const crl_schedule *dag,
 /* The passes that build a spread plan, in their order, and what they hand to each other.
  *
  * A front is either whole, and runs in a coarse block with others as it would in a plain plan; or
- * it is split into strips, the block columns of its factors and of its update matrix. */
+ * it is split into strips, the block columns of its factors and of its update matrix.
+ *
+ * A front has three records, and each is derived from the one before, which stays as it is:
+ *   plain.front   as a plain plan lays it out. The mapping and the sizes of blocks go by this.
+ *   front         as it is cut into pieces. Every try at cutting makes a new array.
+ *   plan->front   with its offsets in the store, once the cache has placed the pieces. */
 #ifndef CRL_SPREADER_H
 #define CRL_SPREADER_H
 
@@ -27589,7 +31623,7 @@ enum {
     CRL_HOST_STORE_BUFFER,
     CRL_SCALED_BUFFER,
     CRL_PIVOT_ROW_BUFFER,
-    CRL_PIVOT_CHANGE_BUFFER,
+    CRL_PIVOT_KIND_BUFFER,
     CRL_TINY_PIVOT_BUFFER
 };
 /* And while solving. */
@@ -27687,11 +31721,11 @@ typedef struct crl_store_piece {
 } crl_store_piece;
 
 /* A piece that is read in place is not fetched first: the kernel reads it even on the host. */
-enum { CRL_READS, CRL_WRITES, CRL_READS_IN_PLACE };
+enum { CRL_READS_IN_PLACE = CRL_WRITES + 1 };
 
 typedef struct crl_use {
     int32_t piece;
-    int32_t mode;
+    int32_t mode; /* CRL_READS, CRL_WRITES or CRL_READS_IN_PLACE */
     int32_t macrotask;
     int64_t offset; /* the piece's, during that macrotask */
 } crl_use;
@@ -27751,7 +31785,7 @@ typedef struct crl_swap {
     int64_t host_offset;
 } crl_swap;
 
-/* A coarse block. Its fronts' offsets count within its pieces until crl_relocate_blocks. */
+/* A coarse block. */
 typedef struct crl_block {
     int32_t device;
     int32_t first; /* into the plan's sequence */
@@ -27775,6 +31809,7 @@ typedef struct crl_mapping {
 
 typedef struct crl_spreader {
     crl_planner planner;
+    crl_plan plain; /* it has only its fronts */
     const crl_system *system;
     const crl_spread_request *request;
     crl_hardware hardware;
@@ -27782,7 +31817,9 @@ typedef struct crl_spreader {
     crl_spread *spread;
 
     /* For each front: */
+    crl_front *front; /* a whole one's offsets count within its block's pieces */
     crl_mapping *mapping;
+    int64_t *need;     /* of its subtree; see crl_measure_needs */
     int32_t *block_of; /* or -1 if it is split */
     uint8_t *is_top;   /* whether several devices have work below it */
     int32_t *order;    /* in which the fronts are taken: the top ones last */
@@ -27850,8 +31887,8 @@ CRL_INTERNAL void crl_list_subfronts(const crl_spreader *spreader);
 /* Cuts the sweeps into segments, and lists the slots that those send. */
 CRL_INTERNAL void crl_cut_sweeps(const crl_spreader *spreader);
 CRL_INTERNAL void crl_schedule_sweeps(const crl_spreader *spreader);
-/* Adds to the offsets of the whole fronts those that the cache gave their blocks' pieces. */
-CRL_INTERNAL void crl_relocate_blocks(const crl_spreader *spreader);
+/* Makes the plan's fronts: a whole one gets the offsets that the cache gave its block's pieces. */
+CRL_INTERNAL void crl_place_fronts(const crl_spreader *spreader);
 /* Turns the macrotasks into launches, and those and the swaps into the factorization's schedule. */
 CRL_INTERNAL void crl_schedule_factoring(const crl_spreader *spreader);
 
@@ -27907,9 +31944,9 @@ typedef struct crl_footprint {
 
 typedef struct crl_grouping {
     crl_spreader *spreader;
+    const crl_front *plain; /* the spreader's */
     int64_t most_temporaries;
     crl_footprint *subtree; /* below each front */
-    int64_t *need;          /* the arena of that subtree */
     int32_t *first_front;   /* of that subtree */
     int32_t *leads_to;      /* the root of the largest subtree that fits and starts at a front */
     int64_t *arena_below;   /* each front, within its block */
@@ -27935,16 +31972,15 @@ static int crl_is_in_open_block(const crl_grouping *grouping, int32_t front) {
 
 /* What a front adds to the open block if it `joins` that, and otherwise what it needs alone. */
 static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins) {
-    const crl_planner *planner = &grouping->spreader->planner;
-    const crl_front *front = &planner->plan->front[f];
+    const crl_front *front = &grouping->plain[f];
     /* What comes from another device is unpacked within the input buffer. */
     int copies = grouping->spreader->is_top[f] ? 2 : 1;
     crl_footprint growth = crl_own_footprint(front);
     int64_t own = crl_update_values(front);
     int64_t below = 0;
     for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
-        int32_t child = planner->tree->child[c];
-        int64_t values = crl_update_values(&planner->plan->front[child]);
+        int32_t child = grouping->spreader->planner.tree->child[c];
+        int64_t values = crl_update_values(&grouping->plain[child]);
         if (joins && crl_is_in_open_block(grouping, child)) {
             own += values;
             below += grouping->arena_below[child];
@@ -27958,12 +31994,19 @@ static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins)
     return growth;
 }
 
-/* Also lays the front out, with strips so narrow that two and an input buffer fit a macrotask. */
-static int crl_must_split(crl_grouping *grouping, int32_t f) {
+/* Writes a front's record for this try. Returns where its factors end, as crl_lay_out_front. */
+static int64_t crl_cut_front(const crl_grouping *grouping, int32_t f, int32_t widest, int64_t end) {
+    crl_front *front = &grouping->spreader->front[f];
+    *front = grouping->plain[f];
+    return crl_lay_out_front(&grouping->spreader->planner, front, widest, end);
+}
+
+/* Splits the front if need be, into strips so narrow that two and an input buffer fit a macrotask.
+ */
+static int crl_splits(crl_grouping *grouping, int32_t f) {
     const crl_spreader *spreader = grouping->spreader;
     const crl_planner *planner = &spreader->planner;
-    crl_front *front = &planner->plan->front[f];
-    crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), 0);
+    const crl_front *front = &grouping->plain[f];
     crl_footprint alone = crl_growth_by(grouping, f, 0);
     int can_split = crl_size_class(planner, front) == CRL_SMALL_CLASSES && front->pivots > 0;
     if (!spreader->mapping[f].is_shared &&
@@ -27974,21 +32017,21 @@ static int crl_must_split(crl_grouping *grouping, int32_t f) {
     int32_t widest = spreader->mapping[f].is_shared ? planner->target->block_column_width
                                                     : crl_usual_width(planner->target, front);
     widest = (int32_t)CRL_MIN(widest, affordable / CRL_TILE * CRL_TILE);
-    widest = CRL_MAX(widest, (int32_t)CRL_TILE);
-    crl_lay_out_front(planner, front, widest, 0);
+    crl_cut_front(grouping, f, CRL_MAX(widest, (int32_t)CRL_TILE), 0);
     return 1;
 }
 
 /* Finds the largest subtrees that fit a block. Blocks of whole subtrees do not wait for each other,
  * so a block ends early rather than take only a part of one. */
 static void crl_measure_subtrees(crl_grouping *grouping) {
-    const crl_planner *planner = &grouping->spreader->planner;
+    const crl_spreader *spreader = grouping->spreader;
+    const crl_planner *planner = &spreader->planner;
     crl_footprint nothing = {0, 0, 0};
-    crl_measure_needs(planner, grouping->need);
     for (int32_t f = 0; f < planner->tree->count; f++) {
-        const crl_front *front = &planner->plan->front[f];
+        const crl_front *front =
+            crl_is_split(spreader, f) ? &spreader->front[f] : &grouping->plain[f];
         crl_footprint whole = crl_own_footprint(front);
-        whole.arena = grouping->need[f];
+        whole.arena = spreader->need[f];
         grouping->first_front[f] = f;
         for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
             int32_t child = planner->tree->child[c];
@@ -27998,7 +32041,7 @@ static void crl_measure_subtrees(crl_grouping *grouping) {
         }
         grouping->subtree[f] = whole;
         grouping->leads_to[f] = -1;
-        if (!grouping->spreader->is_top[f] && crl_footprint_fits(grouping, whole, nothing)) {
+        if (!spreader->is_top[f] && crl_footprint_fits(grouping, whole, nothing)) {
             grouping->leads_to[grouping->first_front[f]] = f;
         }
     }
@@ -28031,9 +32074,7 @@ static void crl_close_block(crl_grouping *grouping, int32_t next) {
 
 static void crl_group_front(crl_grouping *grouping, int32_t place) {
     crl_spreader *spreader = grouping->spreader;
-    const crl_planner *planner = &spreader->planner;
     int32_t f = spreader->order[place];
-    crl_front *front = &planner->plan->front[f];
     crl_block *block = &grouping->open;
     crl_footprint growth = crl_growth_by(grouping, f, 1);
     int32_t root = grouping->leads_to[f];
@@ -28050,8 +32091,8 @@ static void crl_group_front(crl_grouping *grouping, int32_t place) {
     grouping->footprint.buffers += growth.buffers;
     block->device = spreader->mapping[f].device;
     block->fronts++;
-    block->factor_values = crl_lay_out_front(
-        planner, front, crl_usual_width(planner->target, front), block->factor_values);
+    int32_t widest = crl_usual_width(spreader->planner.target, &grouping->plain[f]);
+    block->factor_values = crl_cut_front(grouping, f, widest, block->factor_values);
     spreader->block_of[f] = spreader->blocks;
 }
 
@@ -28059,7 +32100,7 @@ static void crl_group_fronts(crl_grouping *grouping) {
     crl_spreader *spreader = grouping->spreader;
     crl_plan *plan = spreader->planner.plan;
     for (int32_t f = 0; f < plan->fronts; f++) {
-        spreader->block_of[f] = crl_must_split(grouping, f) ? -1 : INT32_MAX;
+        spreader->block_of[f] = crl_splits(grouping, f) ? -1 : INT32_MAX;
     }
     crl_measure_subtrees(grouping);
     plan->levels = 0;
@@ -28076,13 +32117,13 @@ static void crl_group_fronts(crl_grouping *grouping) {
 
 /* Finds how much of its output buffer and its arena each block's update matrices take. */
 static void crl_measure_blocks(const crl_spreader *spreader) {
-    const crl_plan *plan = spreader->planner.plan;
-    for (int32_t f = 0; f < plan->fronts; f++) {
+    for (int32_t f = 0; f < spreader->plain.fronts; f++) {
         if (!crl_is_split(spreader, f)) {
             crl_block *block = &spreader->block[spreader->block_of[f]];
             int64_t *values = crl_is_block_root(&spreader->planner, f) ? &block->output_values
                                                                        : &block->arena_values;
-            *values = CRL_MAX(*values, plan->front[f].update + crl_update_values(&plan->front[f]));
+            *values = CRL_MAX(*values,
+                              spreader->front[f].update + crl_update_values(&spreader->front[f]));
         }
     }
 }
@@ -28094,30 +32135,40 @@ CRL_INTERNAL void crl_form_blocks(crl_spreader *spreader) {
     crl_grouping grouping;
     memset(&grouping, 0, sizeof grouping);
     grouping.spreader = spreader;
+    grouping.plain = spreader->plain.front;
     /* Twice the budget, because a footprint overestimates: it counts the roots' update matrices
      * twice, and the widest levels of all subtrees at once. */
     grouping.most_temporaries = 2 * crl_update_budget(planner, spreader->request->devices);
     grouping.subtree = CRL_TEMPORARY(pool, crl_footprint, fronts);
-    grouping.need = CRL_TEMPORARY(pool, int64_t, fronts);
     grouping.first_front = CRL_TEMPORARY(pool, int32_t, fronts);
     grouping.leads_to = CRL_TEMPORARY(pool, int32_t, fronts);
     grouping.arena_below = CRL_TEMPORARY(pool, int64_t, fronts);
+    crl_free(pool->mem, spreader->front);
+    spreader->front = CRL_LASTING(pool, crl_front, fronts);
     if (pool->failed) {
         return;
     }
     crl_group_fronts(&grouping);
-    crl_place_updates(planner);
+
+    crl_plan draft = *planner->plan;
+    draft.front = spreader->front;
+    crl_planner drafter = *planner;
+    drafter.plan = &draft;
+    crl_place_updates(&drafter);
     if (!pool->failed) {
         crl_measure_blocks(spreader);
     }
 }
 
-CRL_INTERNAL void crl_relocate_blocks(const crl_spreader *spreader) {
+CRL_INTERNAL void crl_place_fronts(const crl_spreader *spreader) {
     const crl_planner *planner = &spreader->planner;
-    for (int32_t f = 0; f < planner->plan->fronts; f++) {
+    crl_plan *plan = planner->plan;
+    plan->front = CRL_LASTING(planner->pool, crl_front, plan->fronts);
+    for (int32_t f = 0; plan->front && f < plan->fronts; f++) {
+        crl_front *front = &plan->front[f];
+        *front = spreader->front[f];
         if (!crl_is_split(spreader, f)) {
             const crl_use *use = &spreader->use[spreader->block[spreader->block_of[f]].first_use];
-            crl_front *front = &planner->plan->front[f];
             front->inverse += use[CRL_BLOCK_FACTORS].offset;
             front->panel += use[CRL_BLOCK_FACTORS].offset;
             front->update +=
@@ -28590,12 +32641,8 @@ static int64_t crl_piece_bytes(const crl_emitter *emitter, int32_t piece) {
 static void crl_declare_uses(const crl_emitter *emitter, const crl_macrotask *macrotask) {
     for (int32_t u = 0; u < macrotask->uses; u++) {
         const crl_use *use = crl_use_of(emitter->spreader, macrotask, u);
-        int64_t bytes = crl_piece_bytes(emitter, use->piece);
-        if (bytes > 0 && use->mode == CRL_WRITES) {
-            crl_dag_writes(emitter->dag, crl_address_of_use(emitter, use), bytes);
-        } else if (bytes > 0) {
-            crl_dag_reads(emitter->dag, crl_address_of_use(emitter, use), bytes);
-        }
+        crl_dag_accesses(emitter->dag, crl_address_of_use(emitter, use),
+                         crl_piece_bytes(emitter, use->piece), use->mode == CRL_WRITES);
     }
 }
 
@@ -28705,7 +32752,7 @@ static void crl_emit_fences(const crl_emitter *emitter) {
         for (int32_t buffer = 0; buffer <= CRL_TINY_PIVOT_BUFFER; buffer++) {
             crl_address all = {device, buffer, 0};
             int is_input = buffer == CRL_SCALED_BUFFER || buffer == CRL_TINY_PIVOT_BUFFER;
-            (is_input ? crl_dag_reads : crl_dag_writes)(emitter->dag, all, CRL_ON_HOST);
+            crl_dag_accesses(emitter->dag, all, CRL_ON_HOST, !is_input);
         }
     }
 }
@@ -28734,8 +32781,8 @@ static void crl_emit_outputs(const crl_emitter *emitter) {
         crl_pivot_run run = crl_next_pivot_run(spread, &subfront);
         crl_emit_items(emitter->dag, 0, run.device, CRL_PIVOT_ROW_BUFFER, run.pivots,
                        sizeof(int32_t));
-        crl_emit_items(emitter->dag, 0, run.device, CRL_PIVOT_CHANGE_BUFFER, run.pivots,
-                       emitter->value_bytes);
+        crl_emit_items(emitter->dag, 0, run.device, CRL_PIVOT_KIND_BUFFER, run.pivots,
+                       sizeof(uint8_t));
     }
 }
 
@@ -28784,7 +32831,7 @@ CRL_INTERNAL void crl_schedule_factoring(const crl_spreader *spreader) {
 static crl_column_copy crl_find_columns(const crl_spreader *spreader,
                                         const crl_submatrix *submatrix, int32_t col) {
     int32_t f = spreader->planner.tree->child[submatrix->child];
-    const crl_front *child = &spreader->planner.plan->front[f];
+    const crl_front *child = &spreader->front[f];
     const crl_mapping *mapping = &spreader->mapping[f];
     crl_column_copy copy;
     copy.ld = child->update_ld;
@@ -29019,7 +33066,7 @@ static void crl_add_subtraction_tasks(const crl_launcher *launcher, const crl_fr
 
 static void crl_launch_strip_macrotask(const crl_launcher *launcher) {
     const crl_macrotask *macrotask = launcher->macrotask;
-    const crl_front *front = &launcher->spreader->planner.plan->front[macrotask->subject];
+    const crl_front *front = &launcher->spreader->front[macrotask->subject];
     crl_front view = crl_strip_view(front, macrotask->strip, launcher->use[0].offset);
     if (macrotask->kind == CRL_MACROTASK_PANELS) {
         crl_launch_panels(launcher->builder, &view, macrotask->subject, macrotask->strip);
@@ -29163,7 +33210,7 @@ static int32_t crl_first_row_from(const crl_tree *tree, int32_t child, int32_t p
 /* A strip of factors has its own pivots' rows and all later ones, on both sides. */
 static void crl_list_submatrices(crl_spreader *spreader, int32_t f, int32_t strip, int side) {
     const crl_tree *tree = spreader->planner.tree;
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     int has_pivots = strip < crl_block_columns(front);
     crl_range own = has_pivots ? crl_block_column(front, strip) : crl_update_columns(front, strip);
     int32_t shift = has_pivots ? 0 : front->pivots;
@@ -29190,7 +33237,7 @@ static int crl_strip_urgency(const crl_front *front, int32_t strip, int32_t done
 }
 
 static void crl_list_assembly_macrotasks(crl_spreader *spreader, int32_t f, int32_t strip) {
-    int urgency = crl_strip_urgency(&spreader->planner.plan->front[f], strip, 0);
+    int urgency = crl_strip_urgency(&spreader->front[f], strip, 0);
     int32_t first = spreader->submatrices;
     for (int side = 0; side < CRL_SIDES; side++) {
         crl_list_submatrices(spreader, f, strip, side);
@@ -29205,7 +33252,7 @@ static void crl_list_assembly_macrotasks(crl_spreader *spreader, int32_t f, int3
 /* Factors a strip, passes it round the devices that have later ones, and subtracts it from those.
  * Only the next strip is urgent, so it is factored while the other products still run. */
 static void crl_list_elimination_macrotasks(crl_spreader *spreader, int32_t f, int32_t strip) {
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     const crl_mapping *mapping = &spreader->mapping[f];
     int32_t own = mapping->first_piece + strip;
     crl_add_macrotask(spreader, crl_macrotask_of(CRL_MACROTASK_PANELS, CRL_URGENT, f, strip));
@@ -29231,7 +33278,7 @@ static void crl_list_elimination_macrotasks(crl_spreader *spreader, int32_t f, i
 }
 
 static void crl_add_strips(crl_spreader *spreader, int32_t f) {
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     spreader->mapping[f].first_piece = spreader->pieces;
     for (int32_t strip = 0; strip < crl_strips(front); strip++) {
         crl_add_piece(spreader, crl_strip_owner(spreader, f, strip), crl_strip_values(front, strip),
@@ -29241,7 +33288,7 @@ static void crl_add_strips(crl_spreader *spreader, int32_t f) {
 
 /* Split fronts that advance together, so that one's products hide another's panels. */
 static void crl_list_wave_macrotasks(crl_spreader *spreader, const int32_t *wave, int32_t fronts) {
-    const crl_front *front = spreader->planner.plan->front;
+    const crl_front *front = spreader->front;
     int32_t most_strips = 0;
     for (int32_t i = 0; i < fronts; i++) {
         crl_add_strips(spreader, wave[i]);
@@ -29263,13 +33310,12 @@ static void crl_list_wave_macrotasks(crl_spreader *spreader, const int32_t *wave
 /* How many fronts from that place on make a wave: shared ones of one depth, while the stores can
  * hold them all. */
 static int32_t crl_wave_size(const crl_spreader *spreader, int32_t place) {
-    const crl_plan *plan = spreader->planner.plan;
     const crl_mapping *first = &spreader->mapping[spreader->order[place]];
     int64_t values = 0;
     int32_t fronts = 0;
-    for (; place + fronts < plan->fronts; fronts++) {
+    for (; place + fronts < spreader->plain.fronts; fronts++) {
         int32_t f = spreader->order[place + fronts];
-        values += (int64_t)plan->front[f].height * plan->front[f].height;
+        values += (int64_t)spreader->front[f].height * spreader->front[f].height;
         if (!spreader->mapping[f].is_shared || spreader->mapping[f].depth != first->depth ||
             values / spreader->request->devices > spreader->macrotask_values) {
             break;
@@ -29279,8 +33325,7 @@ static int32_t crl_wave_size(const crl_spreader *spreader, int32_t place) {
 }
 
 CRL_INTERNAL void crl_list_macrotasks(crl_spreader *spreader) {
-    for (int32_t place = 0;
-         place < spreader->planner.plan->fronts && !spreader->planner.pool->failed;) {
+    for (int32_t place = 0; place < spreader->plain.fronts && !spreader->planner.pool->failed;) {
         int32_t block = spreader->block_of[spreader->order[place]];
         if (block >= 0) {
             crl_list_block_macrotasks(spreader, block);
@@ -29328,7 +33373,7 @@ static double crl_front_cost(const crl_front *front) {
 }
 
 static double crl_cost_on_line(const crl_spreader *spreader, int32_t f) {
-    return spreader->mapping[f].is_shared ? 0 : crl_front_cost(&spreader->planner.plan->front[f]);
+    return spreader->mapping[f].is_shared ? 0 : crl_front_cost(&spreader->plain.front[f]);
 }
 
 static void crl_line_up_fronts(crl_mapper *mapper) {
@@ -29338,7 +33383,7 @@ static void crl_line_up_fronts(crl_mapper *mapper) {
     double all_work = 0;
     memset(mapper->length, 0, (size_t)tree->count * sizeof *mapper->length);
     for (int32_t f = 0; f < tree->count; f++) {
-        all_work += crl_front_cost(&spreader->planner.plan->front[f]);
+        all_work += crl_front_cost(&spreader->plain.front[f]);
         total += crl_cost_on_line(spreader, f);
         mapper->end[f] = total;
         mapper->length[f] += crl_cost_on_line(spreader, f);
@@ -29370,7 +33415,7 @@ static int crl_map_round(crl_mapper *mapper, int is_careful) {
     int has_moved = 0;
     crl_line_up_fronts(mapper);
     for (int32_t f = planner->tree->count - 1; f >= 0; f--) {
-        const crl_front *front = &planner->plan->front[f];
+        const crl_front *front = &spreader->plain.front[f];
         int32_t parent = planner->tree->parent[f];
         crl_mapping *mapping = &spreader->mapping[f];
         mapper->is_unsettled[f] = parent >= 0 && mapper->is_unsettled[parent];
@@ -29388,6 +33433,8 @@ static int crl_map_round(crl_mapper *mapper, int is_careful) {
         double own = spreader->is_top[f] ? crl_cost_on_line(spreader, f) : mapper->length[f];
         int32_t device = (int32_t)((mapper->end[f] - own / 2) / mapper->quota);
         mapping->device = CRL_MIN(device, spreader->request->devices - 1);
+        /* The lead solves with the small blocks of a block triangular form. */
+        mapping->device *= crl_is_in_core(planner->tree, front->first_pivot);
     }
     return has_moved;
 }
@@ -29632,17 +33679,22 @@ static caracal_status crl_fit_macrotasks(crl_spreader *spreader, int64_t most_va
 
 static caracal_status crl_run_spreading_passes(crl_spreader *spreader) {
     static void (*const last_passes[])(const crl_spreader *) = {
-        crl_list_subfronts, crl_cut_sweeps, crl_schedule_sweeps, crl_relocate_blocks,
+        crl_list_subfronts, crl_cut_sweeps, crl_schedule_sweeps, crl_place_fronts,
         crl_schedule_factoring};
     const crl_spread_request *request = spreader->request;
     crl_pool *pool = spreader->planner.pool;
     int64_t most_values = request->store_bytes / (int64_t)request->target.value_bytes;
-    crl_lay_out_factors(&spreader->planner);
+    crl_planner plain = spreader->planner;
+    plain.plan = &spreader->plain;
+    crl_lay_out_factors(&plain);
+    CRL_TRY(crl_empty_pool(pool));
+    crl_measure_needs(&plain, spreader->need);
+    spreader->planner.plan->fronts = spreader->plain.fronts;
+    spreader->planner.plan->factor_values = spreader->plain.factor_values;
     crl_map_fronts(spreader);
     CRL_TRY(crl_empty_pool(pool));
     CRL_TRY(crl_fit_macrotasks(spreader, most_values));
     most_values -= crl_bound_vector_rows(spreader);
-    spreader->planner.plan->store_values = 0;
     for (int32_t device = 0; device < request->devices; device++) {
         crl_plan_cache(spreader, device, most_values);
         CRL_TRY(crl_empty_pool(pool));
@@ -29672,6 +33724,7 @@ CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const cr
     spreader.policy = policy;
     spreader.spread = spread;
     spreader.mapping = CRL_TEMPORARY(&for_all, crl_mapping, tree->count);
+    spreader.need = CRL_TEMPORARY(&for_all, int64_t, tree->count);
     spreader.block_of = CRL_TEMPORARY(&for_all, int32_t, tree->count);
     spreader.is_top = CRL_TEMPORARY(&for_all, uint8_t, tree->count);
     spreader.order = CRL_TEMPORARY(&for_all, int32_t, tree->count);
@@ -29686,8 +33739,9 @@ CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const cr
     caracal_status status =
         for_all.failed ? CARACAL_OUT_OF_MEMORY : crl_run_spreading_passes(&spreader);
 
-    void *lists[] = {spreader.block,     spreader.piece, spreader.macrotask, spreader.use,
-                     spreader.submatrix, spreader.copy,  spreader.swap};
+    void *lists[] = {spreader.plain.front, spreader.front,     spreader.block,
+                     spreader.piece,       spreader.macrotask, spreader.use,
+                     spreader.submatrix,   spreader.copy,      spreader.swap};
     for (int i = 0; i < CRL_COUNT_OF(lists); i++) {
         crl_free(mem, lists[i]);
     }
@@ -29771,12 +33825,12 @@ CRL_INTERNAL int32_t crl_strip_owner(const crl_spreader *spreader, int32_t front
  * factors are zeros, so it may stand for any row of a later subfront. */
 
 static int32_t crl_subfronts_of(const crl_spreader *spreader, int32_t f) {
-    return crl_is_split(spreader, f) ? crl_block_columns(&spreader->planner.plan->front[f]) : 1;
+    return crl_is_split(spreader, f) ? crl_block_columns(&spreader->front[f]) : 1;
 }
 
 /* Rows of the front that come after a subfront's pivots and before its own update rows. */
 static int32_t crl_rows_between(const crl_spreader *spreader, int32_t f, int32_t strip) {
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     int is_last = strip == crl_subfronts_of(spreader, f) - 1;
     return is_last ? 0 : front->pivots - crl_block_column(front, strip).end + front->gap;
 }
@@ -29784,7 +33838,7 @@ static int32_t crl_rows_between(const crl_spreader *spreader, int32_t f, int32_t
 /* Where a front's row stands in one of its subfronts. */
 static int32_t crl_position_in_subfront(const crl_spreader *spreader, int32_t f, int32_t strip,
                                         int32_t position) {
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     int is_last = strip == crl_subfronts_of(spreader, f) - 1;
     return (is_last ? position : crl_stored_row(front, position)) - strip * front->width;
 }
@@ -29792,7 +33846,7 @@ static int32_t crl_position_in_subfront(const crl_spreader *spreader, int32_t f,
 static void crl_list_subfront_rows(const crl_spreader *spreader, int32_t f, int32_t strip,
                                    int32_t *row, int32_t *position) {
     const crl_tree *tree = spreader->planner.tree;
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     int32_t between = crl_rows_between(spreader, f, strip);
     for (int32_t i = 0; i < between; i++) {
         int32_t pivot = CRL_MIN((strip + 1) * front->width + i, front->pivots - 1);
@@ -29811,7 +33865,7 @@ static void crl_list_subfront_rows(const crl_spreader *spreader, int32_t f, int3
 
 /* With the offsets at which the factorization leaves its factors. */
 static crl_front crl_subfront_record(const crl_spreader *spreader, int32_t f, int32_t strip) {
-    const crl_front *front = &spreader->planner.plan->front[f];
+    const crl_front *front = &spreader->front[f];
     const crl_mapping *mapping = &spreader->mapping[f];
     if (!crl_is_split(spreader, f)) {
         const crl_block *block = &spreader->block[spreader->block_of[f]];
@@ -29838,7 +33892,7 @@ static crl_front crl_subfront_record(const crl_spreader *spreader, int32_t f, in
 static int64_t crl_rows_of_subfronts(const crl_spreader *spreader, int32_t f) {
     int64_t rows = 0;
     for (int32_t strip = 0; strip < crl_subfronts_of(spreader, f); strip++) {
-        rows += spreader->planner.plan->front[f].updates + crl_rows_between(spreader, f, strip);
+        rows += spreader->front[f].updates + crl_rows_between(spreader, f, strip);
     }
     return rows;
 }
@@ -29958,8 +34012,8 @@ static void crl_emit_sweep_job(const crl_sweep_emitter *emitter, int32_t device,
     int64_t vector_bytes = emitter->spreader->system->n * emitter->row_bytes;
     crl_dag_add_work(emitter->dag, device, index * CRL_SWEEP_JOBS + kind, CRL_URGENT,
                      crl_traffic_cost(&emitter->spreader->hardware, bytes));
-    crl_dag_reads(emitter->dag, r, vector_bytes);
-    crl_dag_writes(emitter->dag, z, vector_bytes);
+    crl_dag_accesses(emitter->dag, r, vector_bytes, CRL_READS);
+    crl_dag_accesses(emitter->dag, z, vector_bytes, CRL_WRITES);
 }
 
 static void crl_emit_segment(const crl_sweep_emitter *emitter, int32_t index, int kind) {
@@ -29980,7 +34034,7 @@ static void crl_emit_transfer(const crl_sweep_emitter *emitter, int32_t index, i
     crl_address packet = {kind == CRL_PACK_SLOTS ? sender : transfer->receiver, CRL_PACKET_BUFFER,
                           transfer->first * emitter->row_bytes};
     crl_emit_sweep_job(emitter, packet.device, index, kind, 2 * (double)bytes);
-    crl_dag_writes(emitter->dag, packet, bytes);
+    crl_dag_accesses(emitter->dag, packet, bytes, CRL_WRITES);
     if (kind == CRL_PACK_SLOTS) {
         crl_range rows = {transfer->first, transfer->first + transfer->count};
         crl_emit_items(emitter->dag, transfer->receiver, sender, CRL_PACKET_BUFFER, rows,
@@ -30115,8 +34169,7 @@ typedef struct crl_command {
     int32_t kind;
     int32_t width; /* these two are a sweep's */
     int32_t side;
-    int32_t type; /* the rest are what to place */
-    int32_t is_mixed;
+    int32_t type;               /* the rest are what to place */
     crl_spread_request request; /* the lead's measure goes in its store_bytes */
 } crl_command;
 
@@ -30165,8 +34218,9 @@ static caracal_status crl_broadcast_symbolic(crl_context *ctx, crl_factors *f) {
     memset(&analysis, 0, sizeof analysis);
     crl_tree *tree = is_lead ? &f->symbolic->analysis.tree : &analysis.tree;
     crl_system *system = is_lead ? &f->system : &analysis.system;
-    int32_t sizes[] = {tree->count, is_lead ? tree->first_row[tree->count] : 0, system->n,
-                       system->entries};
+    int32_t sizes[] = {tree->count,      is_lead ? tree->first_row[tree->count] : 0,
+                       system->n,        system->entries,
+                       tree->core_first, tree->core_end};
     CRL_TRY(crl_team_broadcast(ctx->team, 0, sizes, sizeof sizes, &ctx->message));
     const struct {
         int32_t **items;
@@ -30190,6 +34244,8 @@ static caracal_status crl_broadcast_symbolic(crl_context *ctx, crl_factors *f) {
         tree->count = sizes[0];
         system->n = sizes[2];
         system->entries = sizes[3];
+        tree->core_first = sizes[4];
+        tree->core_end = sizes[5];
         symbolic->analysis = analysis;
         crl_set_symbolic(ctx, f, symbolic);
         crl_drop_symbolic(symbolic);
@@ -30219,7 +34275,7 @@ static caracal_status crl_carry_out(crl_context *ctx, crl_factors *f, crl_comman
     case CRL_COMMAND_PLACE:
         CRL_TRY(ctx->team->has_ranks ? crl_broadcast_symbolic(ctx, f) : CARACAL_OK);
         f->type = command->type;
-        f->is_mixed = command->is_mixed;
+        f->factor_type = command->request.type;
         command->request.target.threads = ctx->setup.threads;
         return crl_agree(ctx, crl_place_shards(ctx, f, &command->request));
     case CRL_COMMAND_WIDEN:
@@ -30520,7 +34576,7 @@ static void crl_run_factoring_step(void *context, const crl_step *step, void *st
 }
 
 CRL_INTERNAL void crl_run_factoring(crl_context *ctx, const crl_factors *f) {
-    size_t size = crl_value_bytes(crl_factor_type(f));
+    size_t size = crl_value_bytes(f->factor_type);
     crl_schedule_run run = crl_start_run(ctx, f);
     for (int32_t local = 0; local < ctx->local_devices; local++) {
         const crl_local_device *device = &f->spread->local[local];
@@ -30532,7 +34588,8 @@ CRL_INTERNAL void crl_run_factoring(crl_context *ctx, const crl_factors *f) {
         crl_offer_buffer(own, CRL_SCALED_BUFFER, values->scaled, f->system.entries, size);
         crl_offer_buffer(own, CRL_PIVOT_ROW_BUFFER, values->pivot_row, f->system.n,
                          sizeof(int32_t));
-        crl_offer_buffer(own, CRL_PIVOT_CHANGE_BUFFER, values->pivot_change, f->system.n, size);
+        crl_offer_buffer(own, CRL_PIVOT_KIND_BUFFER, values->pivot_kind, f->system.n,
+                         sizeof(uint8_t));
         crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &values->report->tiny_pivot, 1,
                          sizeof(double));
     }
@@ -30563,13 +34620,13 @@ static void crl_run_sweeping_step(void *context, const crl_step *step, void *str
 CRL_INTERNAL void crl_run_sweeping(crl_context *ctx, const crl_factors *f, int32_t width,
                                    int32_t side) {
     const crl_sweeps *sweeps = &f->plan.sweeps;
-    size_t row_bytes = (size_t)width * crl_value_bytes(crl_factor_type(f));
+    size_t row_bytes = (size_t)width * crl_value_bytes(f->factor_type);
     crl_schedule_run run = crl_start_run(ctx, f);
     for (int32_t local = 0; local < ctx->local_devices; local++) {
         const crl_shard *shard = f->spread->local[local].shard;
         crl_buffers *own = &run.buffers[local];
         crl_vectors *v = &run.v[local];
-        *v = crl_swept_vectors(f, width == 1 ? &shard->narrow : &shard->wide);
+        *v = crl_swept_vectors(width == 1 ? &shard->narrow : &shard->wide);
         v->side = side;
         char *packets = (char *)v->slots + (size_t)sweeps->slots * row_bytes;
         crl_offer_buffer(own, CRL_R_BUFFER, v->r, f->system.n, row_bytes);
@@ -30631,7 +34688,8 @@ static const void *crl_spread_address(const crl_factors *f, const crl_front *fro
     int is_on_host = crl_is_on_host(offset);
     const char *store =
         (const char *)(is_on_host ? device->host_store : device->shard->resident.values.store);
-    return store + (offset - (is_on_host ? CRL_ON_HOST : 0)) * (int64_t)crl_value_bytes(f->type);
+    return store +
+           (offset - (is_on_host ? CRL_ON_HOST : 0)) * (int64_t)crl_value_bytes(f->factor_type);
 }
 
 CRL_INTERNAL const crl_spread_driver *crl_driver(void) {
@@ -30715,9 +34773,8 @@ CRL_INTERNAL caracal_status crl_spread_factors_out(crl_context *ctx, crl_factors
     CRL_TRY(crl_give_command(ctx, f, &command));
     command.kind = CRL_COMMAND_PLACE;
     command.type = f->type;
-    command.is_mixed = f->is_mixed;
     command.request.target = *target;
-    command.request.type = crl_factor_type(f);
+    command.request.type = f->factor_type;
     command.request.devices = ctx->devices;
     CRL_TRY(crl_plan_within(ctx, f, &command.request, plain_bytes));
     return crl_give_command(ctx, f, &command);
@@ -30734,7 +34791,7 @@ static caracal_status crl_add_host_store(const crl_factors *f, crl_local_device 
                                          int64_t values) {
     crl_context *ctx = device->ctx;
     const crl_resident *resident = &device->shard->resident;
-    intptr_t value_bytes = (intptr_t)crl_value_bytes(crl_factor_type(f));
+    intptr_t value_bytes = (intptr_t)crl_value_bytes(f->factor_type);
     device->host_store = crl_hold_pinned_buffer(ctx, (size_t)(values * value_bytes));
     crl_plan plan = f->plan;
     const crl_plan *on_device = &resident->structure.plan;
@@ -30853,7 +34910,7 @@ CRL_INTERNAL void crl_release_shards(crl_context *ctx, crl_factors *f) {
 /* ======== src/spmv/calls.c ======== */
 /* The public calls of sparse products. */
 /* ======== src/spmv/handle.h ======== */
-/* The handle of sparse products. */
+/* The handle of sparse products, and what the files behind its public calls share. */
 #ifndef CRL_SPMV_HANDLE_H
 #define CRL_SPMV_HANDLE_H
 
@@ -30941,6 +34998,20 @@ CRL_SHARED int crl_lane_length(uint8_t shape) {
     return shape & (CRL_STARTS_ROW - 1);
 }
 
+/* `place` counts the slice's deltas before this one. */
+static inline int32_t crl_get_delta(const void *deltas, int bytes, int step, int32_t place) {
+    switch (bytes) {
+    case CRL_SHARED_DELTAS:
+        return (int32_t)((const uint32_t *)deltas)[step - 1];
+    case 1:
+        return ((const uint8_t *)deltas)[place];
+    case 2:
+        return ((const uint16_t *)deltas)[place];
+    default:
+        return (int32_t)((const uint32_t *)deltas)[place];
+    }
+}
+
 /* How many lanes share a usual line of CSR: enough to leave about four entries to each. */
 CRL_SHARED int crl_lanes_a_line(int32_t lines, int32_t entries) {
     int lanes = 1;
@@ -30980,38 +35051,29 @@ struct caracal_spmv {
     crl_spmv_state state;
 };
 
-#endif
-/* ======== src/spmv/calls.c, continued ======== */
+/* ---- convert.c: choosing the kernel, and bringing a pattern to its format, on the host ---- */
 
-/* ======== src/spmv/convert.h ======== */
-/* Choosing a product's kernel, and bringing a pattern to its format, on the host. */
-#ifndef CRL_CONVERT_H
-#define CRL_CONVERT_H
-
-
-typedef struct crl_product_request {
-    int kernel;
-    int type;
-    int for_gpu;
-    int is_uncompressed; /* for benchmarks: every delta takes 32 bits */
-} crl_product_request;
-
-/* Free the product in any case. */
+/* The product may borrow the input's columns. Free it in any case. */
 CRL_INTERNAL caracal_status crl_convert_input(const crl_memory *mem, const crl_input *input,
-                                              const crl_product_request *request,
+                                              int kernel, int type, int for_gpu,
                                               crl_sparse_product *product);
 CRL_INTERNAL void crl_product_free(const crl_memory *mem, crl_sparse_product *product);
 
 /* What one product reads of the matrix. */
 CRL_INTERNAL int64_t crl_product_bytes(const crl_sparse_product *product);
 
-#endif
-/* ======== src/spmv/calls.c, continued ======== */
-/* ======== src/spmv/multiply.h ======== */
-/* Products on the CPU, in the kernels' own formats. */
-#ifndef CRL_MULTIPLY_H
-#define CRL_MULTIPLY_H
+/* ---- slices.c ---- */
 
+/* Makes a slice of each of the product's pieces, and cuts the other rows into slices. */
+CRL_INTERNAL caracal_status crl_cut_slices(const crl_memory *mem, const crl_pattern *rows,
+                                           int depth_limit, crl_sparse_product *product);
+
+/* Gives each slice its narrowest deltas, and writes them. Leaves each stored value's entry of the
+ * pattern in sources.source. */
+CRL_INTERNAL caracal_status crl_code_slices(const crl_memory *mem, const crl_input *input,
+                                            crl_sparse_product *product);
+
+/* ---- multiply.c ---- */
 
 CRL_INTERNAL const crl_multiplier *crl_cpu_multiplier(void);
 
@@ -31139,10 +35201,9 @@ static caracal_status crl_spmv_place_product(crl_context *ctx, const crl_sparse_
 static caracal_status crl_spmv_convert(caracal_spmv *p, const crl_input *input, int kernel,
                                        int type) {
     crl_context *ctx = &p->context;
-    crl_product_request request = {kernel, type, crl_runs_on_gpu(ctx),
-                                   ctx->setup.hooks.is_uncompressed};
     crl_sparse_product product;
-    caracal_status status = crl_convert_input(&ctx->mem, input, &request, &product);
+    caracal_status status =
+        crl_convert_input(&ctx->mem, input, kernel, type, crl_runs_on_gpu(ctx), &product);
     if (status == CARACAL_OK) {
         status = crl_spmv_place_product(ctx, &product, &p->state.product);
     }
@@ -31296,31 +35357,13 @@ CARACAL_API double caracal_spmv_bytes_per_entry(const caracal_spmv *p) {
 /* ======== src/spmv/convert.c ======== */
 /* The choice of kernel, long rows, plain CSR, and where each stored value comes from. */
 
-/* ======== src/spmv/slices.h ======== */
-/* Building the slices of CoAdELL (Maggioni and Berger-Wolf, 2014). product.h has their layout. */
-#ifndef CRL_SLICES_H
-#define CRL_SLICES_H
-
-
-/* Makes a slice of each of the product's pieces, and cuts the other rows into slices. */
-CRL_INTERNAL caracal_status crl_cut_slices(const crl_memory *mem, const crl_pattern *rows,
-                                           int depth_limit, crl_sparse_product *product);
-
-/* Gives each slice its narrowest deltas, and writes them. Leaves each stored value's entry of the
- * pattern in sources.source. */
-CRL_INTERNAL caracal_status crl_code_slices(const crl_memory *mem, const crl_input *input,
-                                            int is_uncompressed, crl_sparse_product *product);
-
-#endif
-/* ======== src/spmv/convert.c, continued ======== */
-
 enum { CRL_PIECE_LENGTH = CRL_MOST_DEPTH * CRL_SLICE_LANES };
 
 /* Rows with more than `long_length` entries become equal pieces, as few as a warp's depth allows.
  */
 static caracal_status crl_split_long_rows(const crl_memory *mem, const crl_pattern *rows,
                                           int32_t long_length, crl_sparse_product *product) {
-    int64_t room = 0;
+    crl_pool pool = {mem, NULL, 0};
     for (int32_t row = 0; row < rows->n; row++) {
         int64_t begin = rows->start[row];
         int64_t length = rows->start[row + 1] - begin;
@@ -31329,18 +35372,13 @@ static caracal_status crl_split_long_rows(const crl_memory *mem, const crl_patte
         }
         int32_t first = product->pieces;
         int32_t count = (int32_t)CRL_CEIL_DIV(length, CRL_PIECE_LENGTH);
-        void *grown = crl_grow(mem, product->piece, &room, first + count, sizeof(crl_row_piece));
-        if (!grown) {
-            return CARACAL_OUT_OF_MEMORY;
-        }
-        product->piece = (crl_row_piece *)grown;
         for (int32_t i = 0; i < count; i++) {
             crl_row_piece piece = {row, (int32_t)(begin + length * i / count),
                                    (int32_t)(begin + length * (i + 1) / count), first, count};
-            product->piece[product->pieces++] = piece;
+            CRL_APPEND(&pool, product->piece, product->pieces, piece);
         }
     }
-    return CARACAL_OK;
+    return crl_empty_pool(&pool);
 }
 
 /* Replaces `source`, which lists each stored value's entry of the pattern or is NULL where they are
@@ -31388,23 +35426,22 @@ static caracal_status crl_convert_to_csr(const crl_memory *mem, const crl_input 
     crl_lines *lines = &product->lines;
     lines->long_length = crl_lanes_a_line(rows->n, product->entries) * CRL_MOST_DEPTH;
     lines->start = CRL_NEW(mem, int32_t, rows->n + 1);
-    lines->index = CRL_NEW(mem, int32_t, product->entries);
-    if (!lines->start || !lines->index) {
+    lines->index = rows->index;
+    if (!lines->start) {
         return CARACAL_OUT_OF_MEMORY;
     }
     for (int32_t row = 0; row <= rows->n; row++) {
         lines->start[row] = (int32_t)rows->start[row];
     }
-    memcpy(lines->index, rows->index, (size_t)product->entries * sizeof *lines->index);
     return crl_split_long_rows(mem, rows, lines->long_length, product);
 }
 
 static caracal_status crl_convert_to_slices(const crl_memory *mem, const crl_input *input,
-                                            int is_uncompressed, crl_sparse_product *product) {
+                                            crl_sparse_product *product) {
     int depth = crl_depth_limit(product->entries);
     CRL_TRY(crl_split_long_rows(mem, &input->rows, depth * CRL_SLICE_LANES, product));
     CRL_TRY(crl_cut_slices(mem, &input->rows, depth, product));
-    return crl_code_slices(mem, input, is_uncompressed, product);
+    return crl_code_slices(mem, input, product);
 }
 
 /* Slices win on a GPU unless nearly all rows are empty, since a lane's header is larger than an
@@ -31415,25 +35452,21 @@ static int crl_choose_format(const crl_pattern *rows, int for_gpu) {
 }
 
 CRL_INTERNAL caracal_status crl_convert_input(const crl_memory *mem, const crl_input *input,
-                                              const crl_product_request *request,
+                                              int kernel, int type, int for_gpu,
                                               crl_sparse_product *product) {
     const crl_pattern *rows = &input->rows;
     memset(product, 0, sizeof *product);
-    product->kernel = request->kernel == CARACAL_SPMV_AUTO
-                          ? crl_choose_format(rows, request->for_gpu)
-                          : request->kernel;
-    product->type = request->type;
+    product->kernel = kernel == CARACAL_SPMV_AUTO ? crl_choose_format(rows, for_gpu) : kernel;
+    product->type = type;
     product->rows = rows->n;
     product->entries = (int32_t)rows->start[rows->n];
-    CRL_TRY(product->kernel == CARACAL_SPMV_COADELL
-                ? crl_convert_to_slices(mem, input, request->is_uncompressed, product)
-                : crl_convert_to_csr(mem, input, product));
+    CRL_TRY(product->kernel == CARACAL_SPMV_COADELL ? crl_convert_to_slices(mem, input, product)
+                                                    : crl_convert_to_csr(mem, input, product));
     return crl_trace_sources(mem, &input->sources, product);
 }
 
 CRL_INTERNAL void crl_product_free(const crl_memory *mem, crl_sparse_product *product) {
     crl_free(mem, product->lines.start);
-    crl_free(mem, product->lines.index);
     crl_free(mem, product->slices.slice);
     crl_free(mem, product->slices.shape);
     crl_free(mem, product->slices.first_col);
@@ -31508,20 +35541,6 @@ static CRL_ALWAYS_INLINE void crl_multiply_csr_item(int type, const crl_multiply
     const int32_t *start = product->lines.start + row;
     if (start[1] - start[0] <= product->lines.long_length) {
         crl_store_row(type, work->operands, row, crl_sum_entries(type, work, start[0], start[1]));
-    }
-}
-
-/* `place` counts the slice's deltas before this one. */
-static inline int32_t crl_get_delta(const void *deltas, int bytes, int step, int32_t place) {
-    switch (bytes) {
-    case CRL_SHARED_DELTAS:
-        return (int32_t)((const uint32_t *)deltas)[step - 1];
-    case 1:
-        return ((const uint8_t *)deltas)[place];
-    case 2:
-        return ((const uint16_t *)deltas)[place];
-    default:
-        return (int32_t)((const uint32_t *)deltas)[place];
     }
 }
 
@@ -31653,7 +35672,7 @@ CRL_INTERNAL const crl_multiplier *crl_cpu_multiplier(void) {
 }
 
 /* ======== src/spmv/slices.c ======== */
-/* Cutting rows into slices, and coding their columns. */
+/* The slices of CoAdELL (Maggioni and Berger-Wolf, 2014): cutting rows, and coding columns. */
 
 
 /* ---- Cutting ---- */
@@ -31721,41 +35740,30 @@ static crl_slice crl_quickest_slice(const crl_pattern *rows, int32_t first, int 
     return best;
 }
 
-typedef struct crl_slice_list {
-    const crl_memory *mem;
-    crl_slices *slices;
-    int64_t room;
-    int32_t values;
-} crl_slice_list;
-
-static caracal_status crl_list_slice(crl_slice_list *list, crl_slice slice, int32_t values) {
-    crl_slices *slices = list->slices;
-    void *grown = crl_grow(list->mem, slices->slice, &list->room, slices->count + 1, sizeof slice);
-    if (!grown) {
-        return CARACAL_OUT_OF_MEMORY;
-    }
-    slice.first_value = list->values;
-    list->values += values;
-    slices->slice = (crl_slice *)grown;
-    slices->slice[slices->count++] = slice;
-    return CARACAL_OK;
+static void crl_list_slice(crl_pool *pool, crl_slices *slices, crl_slice slice,
+                           int32_t first_value) {
+    slice.first_value = first_value;
+    CRL_APPEND(pool, slices->slice, slices->count, slice);
 }
 
 CRL_INTERNAL caracal_status crl_cut_slices(const crl_memory *mem, const crl_pattern *rows,
                                            int depth_limit, crl_sparse_product *product) {
-    crl_slice_list list = {mem, &product->slices, 0, 0};
+    crl_pool pool = {mem, NULL, 0};
+    int32_t values = 0;
     for (int32_t i = 0; i < product->pieces; i++) {
         const crl_row_piece *piece = &product->piece[i];
-        CRL_TRY(crl_list_slice(&list, crl_slice_of_piece(piece), piece->end - piece->begin));
+        crl_list_slice(&pool, &product->slices, crl_slice_of_piece(piece), values);
+        values += piece->end - piece->begin;
     }
     for (int32_t row = 0; row < rows->n;) {
         crl_slice slice = crl_quickest_slice(rows, row, depth_limit);
         if (slice.rows > 0) {
-            CRL_TRY(crl_list_slice(&list, slice, crl_slice_entries(rows, &slice)));
+            crl_list_slice(&pool, &product->slices, slice, values);
+            values += crl_slice_entries(rows, &slice);
         }
         row += CRL_MAX(slice.rows, 1);
     }
-    return CARACAL_OK;
+    return crl_empty_pool(&pool);
 }
 
 /* ---- Coding ---- */
@@ -31763,7 +35771,6 @@ CRL_INTERNAL caracal_status crl_cut_slices(const crl_memory *mem, const crl_patt
 typedef struct crl_slice_coder {
     const crl_pattern *rows;
     const crl_sparse_product *product;
-    int is_uncompressed;
 } crl_slice_coder;
 
 /* Its entries of the pattern are first + step * stride, for each step below its length. */
@@ -31819,12 +35826,12 @@ static void crl_choose_codings(void *context, int32_t begin, int32_t end) {
         crl_slice *slice = &coder->product->slices.slice[index];
         crl_slice_lane lane[CRL_SLICE_LANES];
         crl_assign_lanes(coder, index, lane);
-        if (!coder->is_uncompressed && crl_lanes_are_alike(coder->rows, lane)) {
+        if (crl_lanes_are_alike(coder->rows, lane)) {
             slice->delta_bytes = CRL_SHARED_DELTAS;
             slice->first_word = CRL_MAX(slice->depth - 1, 0);
             continue;
         }
-        uint32_t bits = coder->is_uncompressed ? UINT32_MAX : 0;
+        uint32_t bits = 0;
         int32_t deltas = 0;
         for (int i = 0; i < CRL_SLICE_LANES; i++) {
             for (int step = 1; step < lane[i].length; step++, deltas++) {
@@ -31879,9 +35886,9 @@ static void crl_write_slices(void *context, int32_t begin, int32_t end) {
 }
 
 CRL_INTERNAL caracal_status crl_code_slices(const crl_memory *mem, const crl_input *input,
-                                            int is_uncompressed, crl_sparse_product *product) {
+                                            crl_sparse_product *product) {
     crl_slices *slices = &product->slices;
-    crl_slice_coder coder = {&input->rows, product, is_uncompressed};
+    crl_slice_coder coder = {&input->rows, product};
     crl_for_ranges(input->threads, slices->count, crl_choose_codings, &coder);
     for (int32_t index = 0; index < slices->count; index++) {
         int32_t words = slices->slice[index].first_word;
@@ -31995,7 +36002,7 @@ enum {
     CRL_DENSE_SUM_ROWS,         /* c, a column of doubles, gets the sum of sizes in a's rows */
     CRL_DENSE_MEASURE,          /* b gets each column's peaks; a has the sums of A's rows */
     CRL_DENSE_EXPLAIN,          /* clears each residual in c that the rounding of a b explains */
-    CRL_DENSE_SUM_LINES,        /* c gets a's crl_dense_lines, as the crl_dense_examiner b asks */
+    CRL_DENSE_SUM_LINES,        /* c gets the sums of a's lines, as the crl_dense_examiner b asks */
     CRL_DENSE_EXAMINE           /* does that examiner's task, with the lines in c */
 };
 
@@ -32108,7 +36115,6 @@ typedef struct crl_dense_setup {
     int threads;
     int32_t panel_rows; /* at most */
     int32_t panel_cols;
-    int prefers_cusolver; /* for tests: it takes the panels that are not too tall for ours, too */
     double row_tolerance; /* see crl_pass */
 } crl_dense_setup;
 
@@ -32419,14 +36425,35 @@ static inline int32_t crl_dense_block_size(const crl_dense_layout *layout, int32
     return CRL_MIN(layout->block, layout->n - k * layout->block);
 }
 
-CRL_INTERNAL crl_cyclic crl_dense_row_axis(const crl_dense_layout *layout, int32_t device);
-CRL_INTERNAL crl_cyclic crl_dense_col_axis(const crl_dense_layout *layout, int32_t device);
-/* How many of a device's rows or columns come before those of block k, which may be past the end.
- */
-CRL_INTERNAL int32_t crl_rows_before(const crl_dense_layout *layout, int32_t device, int32_t k);
-CRL_INTERNAL int32_t crl_cols_before(const crl_dense_layout *layout, int32_t device, int32_t k);
-CRL_INTERNAL int32_t crl_rows_from(const crl_dense_layout *layout, int32_t device, int32_t k);
-CRL_INTERNAL int32_t crl_cols_from(const crl_dense_layout *layout, int32_t device, int32_t k);
+static inline crl_cyclic crl_dense_row_axis(const crl_dense_layout *layout, int32_t device) {
+    crl_cyclic axis = {layout->block, layout->grid.rows, device / layout->grid.cols};
+    return axis;
+}
+
+static inline crl_cyclic crl_dense_col_axis(const crl_dense_layout *layout, int32_t device) {
+    CRL_ASSERT(layout->grid.cols > 0);
+    crl_cyclic axis = {layout->block, layout->grid.cols, device % layout->grid.cols};
+    return axis;
+}
+
+/* A device's rows or columns before those of block k, which may be past the end, and from it on. */
+static inline int32_t crl_rows_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    int64_t end = CRL_MIN((int64_t)k * layout->block, layout->n);
+    return (int32_t)crl_cyclic_count(crl_dense_row_axis(layout, device), end);
+}
+
+static inline int32_t crl_cols_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    int64_t end = CRL_MIN((int64_t)k * layout->block, layout->n);
+    return (int32_t)crl_cyclic_count(crl_dense_col_axis(layout, device), end);
+}
+
+static inline int32_t crl_rows_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_rows_before(layout, device, INT32_MAX) - crl_rows_before(layout, device, k);
+}
+
+static inline int32_t crl_cols_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
+    return crl_cols_before(layout, device, INT32_MAX) - crl_cols_before(layout, device, k);
+}
 
 /* The part of an array of values from that entry on. */
 CRL_INTERNAL crl_local_array crl_array_from(const crl_dense_layout *layout, crl_local_array array,
@@ -32467,14 +36494,18 @@ typedef struct crl_dense_plan {
     crl_schedule schedule;
     crl_dense_job *job;
     int64_t jobs;
-    int32_t width; /* the right-hand sides that it is prepared for, or 0 */
+    int32_t width; /* 0 until it is prepared; then its right-hand sides, or 1 for a factorization */
 } crl_dense_plan;
 
+/* Adds a plan's steps. A solve's are for `width` right-hand sides. */
+typedef struct crl_dense_builder crl_dense_builder;
+typedef void crl_dense_plan_steps(crl_dense_builder *builder, int32_t width);
+
 /* Free a plan even after a failure. */
-CRL_INTERNAL caracal_status crl_plan_dense_factorization(const crl_memory *mem,
-                                                         const crl_hardware *hardware,
-                                                         const crl_dense_layout *layout,
-                                                         crl_dense_plan *plan);
+CRL_INTERNAL caracal_status crl_make_dense_plan(const crl_memory *mem, const crl_hardware *hardware,
+                                                const crl_dense_layout *layout,
+                                                crl_dense_plan_steps *add_steps, int32_t width,
+                                                crl_dense_plan *plan);
 CRL_INTERNAL void crl_dense_plan_free(const crl_memory *mem, crl_dense_plan *plan);
 
 /* ---- model.c ---- */
@@ -32494,16 +36525,14 @@ CRL_INTERNAL caracal_status crl_choose_layout(const crl_memory *mem, const crl_h
 
 /* ---- plan.c: writing one. Empty jobs and sends are left out. ---- */
 
-typedef struct crl_dense_builder {
-    const crl_memory *mem;
+struct crl_dense_builder {
+    crl_pool pool;
     const crl_hardware *hardware;
     const crl_dense_layout *layout;
     crl_dense_plan *plan;
     crl_dag *dag;
-    int64_t job_room;
-    int lacks_memory;
     int urgency; /* of the next steps */
-} crl_dense_builder;
+};
 
 /* The same columns on every device in one column of the grid. */
 typedef struct crl_dense_columns {
@@ -32512,12 +36541,6 @@ typedef struct crl_dense_columns {
     crl_local_array values;
     crl_local_array row_buffer;
 } crl_dense_columns;
-
-CRL_INTERNAL crl_dense_builder crl_start_dense_plan(const crl_memory *mem,
-                                                    const crl_hardware *hardware,
-                                                    const crl_dense_layout *layout,
-                                                    crl_dense_plan *plan);
-CRL_INTERNAL caracal_status crl_finish_dense_plan(crl_dense_builder *builder);
 
 /* A job that has only c so far. */
 CRL_INTERNAL crl_dense_job crl_job_on(int kind, int32_t rows, int32_t cols, crl_local_array c);
@@ -32546,8 +36569,6 @@ CRL_INTERNAL void crl_add_turns(crl_dense_builder *builder, int32_t grid_row, cr
 
 /* ---- solve_plan.c: the steps of a solve, for `width` right-hand sides ---- */
 
-typedef void crl_dense_plan_steps(crl_dense_builder *builder, int32_t width);
-
 /* Solves for CRL_DENSE_B in the grid's first column. It leaves x on all devices, and the peaks in
  * that column. */
 CRL_INTERNAL void crl_plan_dense_first_pass(crl_dense_builder *builder, int32_t width);
@@ -32558,6 +36579,7 @@ CRL_INTERNAL void crl_plan_dense_line_sums(crl_dense_builder *builder, int32_t w
 
 /* ---- factor_plan.c ---- */
 
+CRL_INTERNAL void crl_plan_dense_factorization(crl_dense_builder *builder, int32_t width);
 /* Applies the factored panel k to some columns: its exchanges, its triangle and its product. */
 CRL_INTERNAL void crl_add_elimination(crl_dense_builder *builder, int32_t k,
                                       const crl_dense_columns *columns);
@@ -32610,9 +36632,11 @@ static inline int crl_is_in_first_column(const caracal_dense_lu *lu, int32_t mem
     return member % lu->layout.grid.cols == 0;
 }
 
-static inline char *crl_array_memory(const caracal_dense_lu *lu, int32_t member,
-                                     crl_local_array array) {
-    return (char *)lu->buffers[member - lu->team.first_local].memory[array.buffer] + array.offset;
+static inline crl_dense_array crl_array_on(const caracal_dense_lu *lu, int32_t member,
+                                           crl_local_array array) {
+    char *buffer = (char *)lu->buffers[member - lu->team.first_local].memory[array.buffer];
+    crl_dense_array located = {buffer + array.offset, array.ld};
+    return located;
 }
 
 /* A dense row has n terms. The first pass has the tolerance of later ones, because the errors of a
@@ -32671,9 +36695,6 @@ CRL_INTERNAL caracal_status crl_write_array(caracal_dense_lu *lu, int32_t member
 /* Copies the first entry of `count` columns to the host, and waits. */
 CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member,
                                              crl_local_array array, int32_t count, void *to);
-/* Raises each of `count` words to the one in a local member's array. */
-CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member,
-                                            crl_local_array array, void *words, int count);
 
 /* ---- agreement.c. Each is collective, and gives all ranks the same status. ---- */
 
@@ -32683,9 +36704,12 @@ CRL_INTERNAL caracal_status crl_dense_settle(caracal_dense_lu *lu, caracal_statu
 /* Fails unless all ranks give the same numbers, of which there are at most 8. */
 CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *numbers, int count,
                                             const char *what);
-/* Raises each of `count` words to its largest on any rank. */
-CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count);
-CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count);
+/* Raises each of `count` words to the largest that any member has. `read` gets a local member's,
+ * and may leave them zero. */
+typedef caracal_status crl_maxima_reader(caracal_dense_lu *lu, int32_t member, void *words,
+                                         size_t bytes);
+CRL_INTERNAL caracal_status crl_gather_maxima(caracal_dense_lu *lu, crl_maxima_reader *read,
+                                              void *words, int count);
 
 enum {
     CRL_PEAKS_WORDS = sizeof(crl_peaks) / sizeof(uint64_t),
@@ -32737,22 +36761,30 @@ CRL_INTERNAL caracal_status crl_match_ranks(caracal_dense_lu *lu, const double *
     return crl_dense_agree(lu, status);
 }
 
-CRL_INTERNAL void crl_merge_maxima(void *words, const void *more, int count) {
+static void crl_merge_maxima(void *words, const void *more, int count) {
     uint64_t *largest = (uint64_t *)words;
     for (int i = 0; i < count; i++) {
         largest[i] = CRL_MAX(largest[i], ((const uint64_t *)more)[i]);
     }
 }
 
-CRL_INTERNAL caracal_status crl_share_maxima(caracal_dense_lu *lu, void *words, int count) {
+CRL_INTERNAL caracal_status crl_gather_maxima(caracal_dense_lu *lu, crl_maxima_reader *read,
+                                              void *words, int count) {
     const crl_team *team = &lu->team;
     crl_message *message = &lu->context.message;
     size_t bytes = (size_t)count * sizeof(uint64_t);
+    uint64_t more[CRL_MOST_MAXIMA];
+    caracal_status status = CARACAL_OK;
+    for (int32_t local = 0; status == CARACAL_OK && local < team->locals; local++) {
+        memset(more, 0, bytes);
+        status = read(lu, team->first_local + local, more, bytes);
+        crl_merge_maxima(words, more, count);
+    }
+    CRL_TRY(crl_dense_agree(lu, status));
     if (team->has_ranks && team->first_local > 0) {
         CRL_TRY(crl_team_send(team, 0, words, bytes, message));
     }
     for (int32_t rank = team->locals; team->first_local == 0 && rank < team->members; rank++) {
-        uint64_t more[CRL_MOST_MAXIMA];
         CRL_TRY(crl_team_receive(team, rank, more, bytes, message));
         crl_merge_maxima(words, more, count);
     }
@@ -33124,7 +37156,6 @@ CRL_INTERNAL caracal_status crl_equip_members(caracal_dense_lu *lu) {
                              crl_thread_count(ctx->options.threads),
                              lu->layout.n,
                              crl_dense_block_size(&lu->layout, 0),
-                             ctx->setup.hooks.prefers_cusolver,
                              crl_dense_row_tolerance(&lu->layout, tolerance)};
     caracal_status status = CARACAL_OK;
     for (int32_t local = 0; status == CARACAL_OK && local < lu->team.locals; local++) {
@@ -33158,18 +37189,11 @@ CRL_INTERNAL void crl_release_members(caracal_dense_lu *lu) {
     memset(lu->buffers, 0, sizeof lu->buffers);
 }
 
-static crl_dense_array crl_array_of(const crl_buffers *buffers, crl_local_array array) {
-    crl_dense_array located = {(char *)buffers->memory[array.buffer] + array.offset, array.ld};
-    return located;
-}
-
 static void crl_enqueue_dense_job(const caracal_dense_lu *lu, int32_t member,
                                   const crl_dense_job *job, int lane, void *stream) {
-    int32_t local = member - lu->team.first_local;
-    const crl_buffers *buffers = &lu->buffers[local];
-    crl_dense_call call = {job->shape, crl_array_of(buffers, job->a), crl_array_of(buffers, job->b),
-                           crl_array_of(buffers, job->c)};
-    lu->kernels->run(lu->kernel_state[local], &call, lane, stream);
+    crl_dense_call call = {job->shape, crl_array_on(lu, member, job->a),
+                           crl_array_on(lu, member, job->b), crl_array_on(lu, member, job->c)};
+    lu->kernels->run(lu->kernel_state[member - lu->team.first_local], &call, lane, stream);
 }
 
 CRL_INTERNAL void crl_run_dense_job(caracal_dense_lu *lu, int32_t member,
@@ -33187,10 +37211,7 @@ CRL_INTERNAL caracal_status crl_need_dense_plan(caracal_dense_lu *lu,
         return CARACAL_OK;
     }
     crl_dense_plan_free(&lu->context.mem, plan);
-    crl_dense_builder builder =
-        crl_start_dense_plan(&lu->context.mem, &hardware, &lu->layout, plan);
-    add_steps(&builder, width);
-    CRL_TRY(crl_finish_dense_plan(&builder));
+    CRL_TRY(crl_make_dense_plan(&lu->context.mem, &hardware, &lu->layout, add_steps, width, plan));
     CRL_TRY(crl_team_prepare(&lu->team, &plan->schedule, &lu->context.message));
     plan->width = width;
     return CARACAL_OK;
@@ -33216,38 +37237,34 @@ CRL_INTERNAL void crl_run_dense_plan(caracal_dense_lu *lu, const crl_dense_plan 
 
 enum { CRL_DOWN, CRL_ACROSS };
 
-/* Returns whether the distribution has that rank. */
-static int crl_axis_of_rank(const caracal_distribution *d, int rank, int direction,
-                            crl_cyclic *axis) {
+/* The rank's number of rows or columns, or -1 if the distribution has no such rank. */
+static int64_t crl_count_along(const caracal_distribution *d, int rank, int direction,
+                               crl_cyclic *axis) {
     if (!d || d->n < 0 || d->block < 1 || d->grid_rows < 1 || d->grid_cols < 1 || rank < 0 ||
         rank / d->grid_cols >= d->grid_rows) {
-        return 0;
+        return -1;
     }
     crl_dense_layout layout = {{d->grid_rows, d->grid_cols}, 0, d->block, 0, 0};
     *axis = direction == CRL_DOWN ? crl_dense_row_axis(&layout, rank)
                                   : crl_dense_col_axis(&layout, rank);
-    return 1;
-}
-
-static int64_t crl_local_count(const caracal_distribution *d, int rank, int direction) {
-    crl_cyclic axis;
-    return crl_axis_of_rank(d, rank, direction, &axis) ? crl_cyclic_count(axis, d->n) : -1;
+    return crl_cyclic_count(*axis, d->n);
 }
 
 static int64_t crl_global_index(const caracal_distribution *d, int rank, int direction,
                                 int64_t local) {
     crl_cyclic axis;
-    int exists = crl_axis_of_rank(d, rank, direction, &axis) && local >= 0 &&
-                 local < crl_cyclic_count(axis, d->n);
+    int exists = local >= 0 && local < crl_count_along(d, rank, direction, &axis);
     return exists ? crl_cyclic_index(axis, local) : -1;
 }
 
 CARACAL_API int64_t caracal_local_rows(const caracal_distribution *d, int rank) {
-    return crl_local_count(d, rank, CRL_DOWN);
+    crl_cyclic axis;
+    return crl_count_along(d, rank, CRL_DOWN, &axis);
 }
 
 CARACAL_API int64_t caracal_local_cols(const caracal_distribution *d, int rank) {
-    return crl_local_count(d, rank, CRL_ACROSS);
+    crl_cyclic axis;
+    return crl_count_along(d, rank, CRL_ACROSS, &axis);
 }
 
 CARACAL_API int64_t caracal_global_row(const caracal_distribution *d, int rank, int64_t i) {
@@ -33286,10 +37303,8 @@ static int crl_dense_needs(const crl_report *report, const crl_pass *pass, int t
 /* From the column `first` on. */
 static crl_dense_array crl_vector_on(const caracal_dense_lu *lu, int32_t member, int vector,
                                      int32_t first) {
-    crl_local_array array =
-        crl_array_from(&lu->layout, crl_vector_array(&lu->layout, vector), 0, first);
-    crl_dense_array located = {crl_array_memory(lu, member, array), array.ld};
-    return located;
+    crl_local_array all = crl_vector_array(&lu->layout, vector);
+    return crl_array_on(lu, member, crl_array_from(&lu->layout, all, 0, first));
 }
 
 static caracal_status crl_write_examiner(caracal_dense_lu *lu, int32_t member,
@@ -33309,7 +37324,7 @@ static caracal_status crl_write_examiner(caracal_dense_lu *lu, int32_t member,
     examiner->is_singular_row =
         (uint8_t *)crl_vector_on(lu, member, CRL_DENSE_SINGULAR_ROWS, 0).values;
     examiner->row_sum =
-        (const double *)crl_array_memory(lu, member, crl_buffer_array(layout, CRL_DENSE_SUMS));
+        (const double *)crl_array_on(lu, member, crl_buffer_array(layout, CRL_DENSE_SUMS)).values;
     return crl_write_array(lu, member, crl_vector_array(layout, CRL_DENSE_EXAMINER), examiner,
                            sizeof *examiner);
 }
@@ -33329,6 +37344,12 @@ static void crl_run_examiners(caracal_dense_lu *lu, const crl_pass *pass, int ta
         job.b = crl_vector_array(layout, CRL_DENSE_EXAMINER);
         crl_run_dense_job(lu, member, &job);
     }
+}
+
+static caracal_status crl_read_examined_norms(caracal_dense_lu *lu, int32_t member, void *words,
+                                              size_t bytes) {
+    return crl_read_array(lu, member, crl_vector_array(&lu->layout, CRL_DENSE_EXAMINER), words,
+                          bytes);
 }
 
 /* Does one task on all rows, and raises the report's norms by what they measure. `has_sums` says
@@ -33359,14 +37380,7 @@ static caracal_status crl_examine_dense_rows(caracal_dense_lu *lu, const crl_pas
     }
     crl_run_examiners(lu, pass, task);
     CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
-    crl_local_array maxima = crl_vector_array(&lu->layout, CRL_DENSE_EXAMINER);
-    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        status = status == CARACAL_OK
-                     ? crl_read_maxima(lu, member, maxima, examiner.norm, CRL_WORDS)
-                     : status;
-    }
-    CRL_TRY(crl_dense_agree(lu, status));
-    CRL_TRY(crl_share_maxima(lu, examiner.norm, CRL_WORDS));
+    CRL_TRY(crl_gather_maxima(lu, crl_read_examined_norms, examiner.norm, CRL_WORDS));
     for (int i = 0; i < CRL_NORMS; i++) {
         for (int c = 0; c < pass->columns; c++) {
             crl_raise_norm(&lu->report.norm[i][c], crl_size_of_bits(examiner.norm[i][c]));
@@ -33415,6 +37429,7 @@ static caracal_status crl_deal_matrix(caracal_dense_lu *lu, const caracal_dense 
 static uint64_t crl_mark_in_whole(const crl_dense_layout *layout, int32_t member, uint64_t mark) {
     int64_t index = (int64_t)crl_mark_of(mark);
     int64_t rows = crl_rows_from(layout, member, 0);
+    CRL_ASSERT(rows > 0); /* it has that entry */
     int64_t row = crl_cyclic_index(crl_dense_row_axis(layout, member), index % rows);
     int64_t col = crl_cyclic_index(crl_dense_col_axis(layout, member), index / rows);
     return crl_mark_of((uint64_t)(row + col * layout->n));
@@ -33437,19 +37452,18 @@ static caracal_status crl_find_least_row_sum(caracal_dense_lu *lu, int32_t membe
     return CARACAL_OK;
 }
 
-static caracal_status crl_read_findings(caracal_dense_lu *lu, crl_findings *findings) {
-    crl_local_array workspace = crl_buffer_array(&lu->layout, CRL_DENSE_WORKSPACE);
-    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        crl_findings own = {0, 0, 0, 0, 0};
-        CRL_TRY(crl_read_maxima(lu, member, workspace, &own, CRL_FINDINGS_WORDS));
-        if (own.bad_entry) {
-            own.bad_entry = crl_mark_in_whole(&lu->layout, member, own.bad_entry);
-        }
-        if (lu->layout.is_checked && crl_is_in_first_column(lu, member)) {
-            CRL_TRY(crl_find_least_row_sum(lu, member, &own));
-        }
-        crl_merge_maxima(findings, &own, CRL_FINDINGS_WORDS);
+static caracal_status crl_read_findings(caracal_dense_lu *lu, int32_t member, void *words,
+                                        size_t bytes) {
+    crl_findings own;
+    CRL_TRY(crl_read_array(lu, member, crl_buffer_array(&lu->layout, CRL_DENSE_WORKSPACE), &own,
+                           bytes));
+    if (own.bad_entry) {
+        own.bad_entry = crl_mark_in_whole(&lu->layout, member, own.bad_entry);
     }
+    if (lu->layout.is_checked && crl_is_in_first_column(lu, member)) {
+        CRL_TRY(crl_find_least_row_sum(lu, member, &own));
+    }
+    memcpy(words, &own, bytes);
     return CARACAL_OK;
 }
 
@@ -33490,8 +37504,7 @@ static caracal_status crl_factor_dense(caracal_dense_lu *lu, const caracal_dense
     CRL_TRY(crl_dense_settle(lu, crl_deal_matrix(lu, A)));
     crl_run_dense_plan(lu, &lu->factorization);
     CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
-    CRL_TRY(crl_dense_agree(lu, crl_read_findings(lu, &findings)));
-    CRL_TRY(crl_share_maxima(lu, &findings, CRL_FINDINGS_WORDS));
+    CRL_TRY(crl_gather_maxima(lu, crl_read_findings, &findings, CRL_FINDINGS_WORDS));
     return crl_judge_findings(lu, &findings);
 }
 
@@ -33743,72 +37756,33 @@ static void crl_add_working_copy(crl_dense_builder *builder) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_plan_dense_factorization(const crl_memory *mem,
-                                                         const crl_hardware *hardware,
-                                                         const crl_dense_layout *layout,
-                                                         crl_dense_plan *plan) {
-    crl_dense_builder builder = crl_start_dense_plan(mem, hardware, layout, plan);
-    builder.urgency = layout->is_checked ? CRL_URGENT : CRL_WHENEVER;
+CRL_INTERNAL void crl_plan_dense_factorization(crl_dense_builder *builder, int32_t width) {
+    const crl_dense_layout *layout = builder->layout;
+    (void)width;
+    builder->urgency = layout->is_checked ? CRL_URGENT : CRL_WHENEVER;
     for (int32_t grid_row = 0; grid_row < layout->grid.rows; grid_row++) {
-        crl_add_row_sums(&builder, grid_row);
+        crl_add_row_sums(builder, grid_row);
     }
     if (layout->is_checked) {
-        crl_add_working_copy(&builder);
+        crl_add_working_copy(builder);
     }
     for (int32_t k = 0; k < crl_dense_blocks(layout); k++) {
-        builder.urgency = CRL_URGENT;
-        crl_add_panel(&builder, k);
+        builder->urgency = CRL_URGENT;
+        crl_add_panel(builder, k);
         for (int32_t place = 0; place < crl_stack_height(layout, k); place++) {
-            crl_pass_panel_on(&builder, k, place);
+            crl_pass_panel_on(builder, k, place);
         }
-        crl_add_updates(&builder, k);
+        crl_add_updates(builder, k);
     }
-    return crl_finish_dense_plan(&builder);
 }
 
 /* ======== src/dense/layout.c ======== */
-/* The rows and columns that each device has, and where its local arrays lie in its buffers. */
+/* Where a device's local arrays lie in its buffers. Device 0 has the most rows and columns. */
 
 enum {
     CRL_DENSE_ALIGNMENT = 32, /* of columns, in values; cuBLAS is slower without */
     CRL_PANELS_IN_FLIGHT = 4  /* how far a device may run ahead of its neighbours */
 };
-
-CRL_INTERNAL crl_cyclic crl_dense_row_axis(const crl_dense_layout *layout, int32_t device) {
-    crl_cyclic axis = {layout->block, layout->grid.rows, device / layout->grid.cols};
-    return axis;
-}
-
-CRL_INTERNAL crl_cyclic crl_dense_col_axis(const crl_dense_layout *layout, int32_t device) {
-    crl_cyclic axis = {layout->block, layout->grid.cols, device % layout->grid.cols};
-    return axis;
-}
-
-static int32_t crl_count_before(const crl_dense_layout *layout, crl_cyclic axis, int32_t k) {
-    return (int32_t)crl_cyclic_count(axis, CRL_MIN((int64_t)k * layout->block, layout->n));
-}
-
-static int32_t crl_count_from(const crl_dense_layout *layout, crl_cyclic axis, int32_t k) {
-    return (int32_t)crl_cyclic_count(axis, layout->n) - crl_count_before(layout, axis, k);
-}
-
-CRL_INTERNAL int32_t crl_rows_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
-    return crl_count_before(layout, crl_dense_row_axis(layout, device), k);
-}
-
-CRL_INTERNAL int32_t crl_cols_before(const crl_dense_layout *layout, int32_t device, int32_t k) {
-    return crl_count_before(layout, crl_dense_col_axis(layout, device), k);
-}
-
-CRL_INTERNAL int32_t crl_rows_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
-    return crl_count_from(layout, crl_dense_row_axis(layout, device), k);
-}
-
-CRL_INTERNAL int32_t crl_cols_from(const crl_dense_layout *layout, int32_t device, int32_t k) {
-    return crl_count_from(layout, crl_dense_col_axis(layout, device), k);
-}
-
-/* ---- Local arrays. Device 0 has the most rows and the most columns. ---- */
 
 static crl_local_array crl_local_array_of(int buffer, int64_t offset, int64_t rows) {
     crl_local_array array = {buffer, offset, CRL_ROUND_UP(rows, CRL_DENSE_ALIGNMENT)};
@@ -33936,11 +37910,6 @@ static const double crl_launches_a_strip = 5;        /* with its share of its gr
 /* The depth of the products for which the hardware's crowded_latency holds. */
 static const double crl_crowding_depth = 512;
 
-static double crl_seconds_for(const crl_hardware *hardware, int type, double multiplications) {
-    return (crl_is_complex(type) ? 8 : 2) * multiplications /
-           (crl_is_single(type) ? hardware->single_flops : hardware->flops);
-}
-
 static double crl_busy_seconds(crl_cost cost) {
     return cost.alone * cost.share;
 }
@@ -33957,7 +37926,8 @@ static crl_cost crl_dense_panel_cost(const crl_hardware *hardware, const crl_den
     double multiprocessors = hardware->multiprocessors;
     double pivoting =
         cols * (crl_pivot_seconds +
-                multiprocessors * crl_seconds_for(hardware, type, CRL_STRIP_ROWS * strip));
+                multiprocessors *
+                    crl_arithmetic_seconds(hardware, type, 2 * strip * (double)CRL_STRIP_ROWS));
     double held = CRL_MIN(ceil(rows / (double)CRL_STRIP_ROWS) / multiprocessors, 1);
     crl_cost in_group =
         crl_product_cost(hardware, type, shape->rows, CRL_MAX((group - strip) / 2, 1), strip);
@@ -33966,7 +37936,8 @@ static crl_cost crl_dense_panel_cost(const crl_hardware *hardware, const crl_den
     double products =
         cols / strip * crl_busy_seconds(in_group) + cols / group * crl_busy_seconds(beyond);
     double wait = hardware->crowded_latency * cols / crl_crowding_depth;
-    double update = crl_seconds_for(hardware, type, rows * rows * cols) / crl_dense_devices(layout);
+    double update =
+        crl_arithmetic_seconds(hardware, type, 2 * rows * rows * cols) / crl_dense_devices(layout);
     double waiting = CRL_MIN(cols / strip * crl_launches_a_strip * wait, update);
     crl_cost cost;
     cost.alone = pivoting + products + waiting;
@@ -33978,8 +37949,8 @@ static crl_cost crl_triangle_cost(const crl_hardware *hardware, int type,
                                   const crl_dense_shape *shape) {
     double entries = (double)shape->rows * shape->cols;
     double bytes = crl_triangle_passes * entries * (double)crl_value_bytes(type);
-    double busy =
-        bytes / hardware->memory_rate + crl_seconds_for(hardware, type, entries * shape->rows / 2);
+    double busy = bytes / hardware->memory_rate +
+                  crl_arithmetic_seconds(hardware, type, entries * shape->rows);
     crl_cost cost;
     cost.alone = CRL_MAX(busy, crl_substitution_seconds * shape->rows);
     cost.share = busy / cost.alone;
@@ -34008,18 +37979,6 @@ CRL_INTERNAL crl_cost crl_dense_cost(const crl_hardware *hardware, const crl_den
     }
 }
 
-static caracal_status crl_predict_layout(const crl_memory *mem, const crl_hardware *hardware,
-                                         const crl_dense_layout *layout,
-                                         crl_prediction *prediction) {
-    crl_dense_plan plan;
-    caracal_status status = crl_plan_dense_factorization(mem, hardware, layout, &plan);
-    if (status == CARACAL_OK) {
-        status = crl_simulate(mem, hardware, &plan.schedule, prediction);
-    }
-    crl_dense_plan_free(mem, &plan);
-    return status;
-}
-
 typedef struct crl_layout_search {
     const crl_memory *mem;
     const crl_hardware *hardware;
@@ -34028,8 +37987,15 @@ typedef struct crl_layout_search {
 } crl_layout_search;
 
 static caracal_status crl_try_layout(crl_layout_search *search, const crl_dense_layout *layout) {
-    crl_prediction prediction;
-    CRL_TRY(crl_predict_layout(search->mem, search->hardware, layout, &prediction));
+    crl_dense_plan plan;
+    crl_prediction prediction = {0, 0};
+    caracal_status status = crl_make_dense_plan(search->mem, search->hardware, layout,
+                                                crl_plan_dense_factorization, 1, &plan);
+    if (status == CARACAL_OK) {
+        status = crl_simulate(search->mem, search->hardware, &plan.schedule, &prediction);
+    }
+    crl_dense_plan_free(search->mem, &plan);
+    CRL_TRY(status);
     if (prediction.seconds < search->prediction.seconds) {
         search->best = *layout;
         search->prediction = prediction;
@@ -34164,12 +38130,11 @@ static caracal_status crl_check_dense_request(caracal_dense_lu *lu, int type,
 
 /* Ranks must arrive at the same schedule, so all plan for the same hardware, whatever they have. */
 static caracal_status crl_plan_dense(caracal_dense_lu *lu) {
-    const crl_memory *mem = &lu->context.mem;
     crl_hardware hardware = crl_h100();
-    CRL_TRY(crl_choose_layout(mem, &hardware, lu->team.members, &lu->layout, &lu->forecast));
+    CRL_TRY(crl_choose_layout(&lu->context.mem, &hardware, lu->team.members, &lu->layout,
+                              &lu->forecast));
     CRL_TRY(crl_equip_members(lu));
-    CRL_TRY(crl_plan_dense_factorization(mem, &hardware, &lu->layout, &lu->factorization));
-    return crl_team_prepare(&lu->team, &lu->factorization.schedule, &lu->context.message);
+    return crl_need_dense_plan(lu, crl_plan_dense_factorization, 1, &lu->factorization);
 }
 
 static caracal_status crl_analyze_dense(caracal_dense_lu *lu, int type, caracal_distribution *d) {
@@ -34250,19 +38215,16 @@ CRL_INTERNAL void crl_dense_plan_free(const crl_memory *mem, crl_dense_plan *pla
     memset(plan, 0, sizeof *plan);
 }
 
-CRL_INTERNAL crl_dense_builder crl_start_dense_plan(const crl_memory *mem,
-                                                    const crl_hardware *hardware,
-                                                    const crl_dense_layout *layout,
-                                                    crl_dense_plan *plan) {
-    crl_dense_builder builder = {mem, hardware, layout, plan, NULL, 0, 0, CRL_URGENT};
+CRL_INTERNAL caracal_status crl_make_dense_plan(const crl_memory *mem, const crl_hardware *hardware,
+                                                const crl_dense_layout *layout,
+                                                crl_dense_plan_steps *add_steps, int32_t width,
+                                                crl_dense_plan *plan) {
+    crl_dag *dag = crl_start_dag(mem, crl_dense_devices(layout));
+    crl_dense_builder builder = {{mem, NULL, 0}, hardware, layout, plan, dag, CRL_URGENT};
     memset(plan, 0, sizeof *plan);
-    builder.dag = crl_start_dag(mem, crl_dense_devices(layout));
-    return builder;
-}
-
-CRL_INTERNAL caracal_status crl_finish_dense_plan(crl_dense_builder *builder) {
-    CRL_TRY(crl_finish_dag(builder->dag, builder->hardware, &builder->plan->schedule));
-    return builder->lacks_memory ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    add_steps(&builder, width);
+    CRL_TRY(crl_finish_dag(dag, hardware, &plan->schedule));
+    return crl_empty_pool(&builder.pool);
 }
 
 static crl_address crl_address_of(int32_t device, crl_local_array array) {
@@ -34327,14 +38289,6 @@ static crl_job_footprint crl_job_footprint_of(const crl_dense_builder *builder,
     return bytes;
 }
 
-static void crl_note_access(const crl_dense_builder *builder, int32_t device, crl_local_array array,
-                            int64_t bytes, int writes) {
-    if (bytes > 0) {
-        (writes ? crl_dag_writes : crl_dag_reads)(builder->dag, crl_address_of(device, array),
-                                                  bytes);
-    }
-}
-
 CRL_INTERNAL crl_dense_job crl_job_on(int kind, int32_t rows, int32_t cols, crl_local_array c) {
     crl_dense_job job = {{kind, rows, cols, 0, 0}, c, c, c};
     return job;
@@ -34348,21 +38302,15 @@ CRL_INTERNAL void crl_add_job(crl_dense_builder *builder, int32_t device,
     if (shape->rows == 0 || shape->cols == 0 || (is_product && shape->depth == 0)) {
         return;
     }
-    void *grown =
-        crl_grow(builder->mem, plan->job, &builder->job_room, plan->jobs + 1, sizeof *job);
-    if (!grown) {
-        builder->lacks_memory = 1;
-        return;
-    }
-    plan->job = (crl_dense_job *)grown;
-    plan->job[plan->jobs] = *job;
-    crl_dag_add_work(builder->dag, device, (int32_t)plan->jobs++, builder->urgency,
+    CRL_APPEND(&builder->pool, plan->job, plan->jobs, *job);
+    crl_dag_add_work(builder->dag, device, (int32_t)plan->jobs - 1, builder->urgency,
                      crl_dense_cost(builder->hardware, builder->layout, shape));
     crl_job_footprint bytes = crl_job_footprint_of(builder, job);
     int reads_b = is_product || shape->kind == CRL_DENSE_SCALE || shape->kind == CRL_DENSE_EXPLAIN;
-    crl_note_access(builder, device, job->a, bytes.a_bytes, 0);
-    crl_note_access(builder, device, job->b, bytes.b_bytes, !reads_b);
-    crl_note_access(builder, device, job->c, bytes.c_bytes, shape->kind != CRL_DENSE_MEASURE);
+    crl_dag_accesses(builder->dag, crl_address_of(device, job->a), bytes.a_bytes, CRL_READS);
+    crl_dag_accesses(builder->dag, crl_address_of(device, job->b), bytes.b_bytes, !reads_b);
+    crl_dag_accesses(builder->dag, crl_address_of(device, job->c), bytes.c_bytes,
+                     shape->kind != CRL_DENSE_MEASURE);
 }
 
 CRL_INTERNAL void crl_add_plain_job(crl_dense_builder *builder, int32_t device, int kind,
@@ -34450,20 +38398,12 @@ static caracal_status crl_load_dense_group(caracal_dense_lu *lu, const crl_dense
     return CARACAL_OK;
 }
 
-static caracal_status crl_gather_peaks(caracal_dense_lu *lu, int32_t width) {
-    int measured = lu->layout.is_checked ? (int)CRL_DENSE_MEASURED : CRL_DENSE_X + 1;
-    int words = measured * width * CRL_PEAKS_WORDS;
-    caracal_status status = CARACAL_OK;
-    memset(lu->peaks, 0, sizeof lu->peaks);
-    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        if (status == CARACAL_OK && crl_is_in_first_column(lu, member) &&
-            crl_rows_from(&lu->layout, member, 0) > 0) {
-            status = crl_read_maxima(lu, member, crl_peaks_array(&lu->layout, 0, width), lu->peaks,
-                                     words);
-        }
+static caracal_status crl_read_peaks(caracal_dense_lu *lu, int32_t member, void *words,
+                                     size_t bytes) {
+    if (!crl_is_in_first_column(lu, member) || crl_rows_from(&lu->layout, member, 0) == 0) {
+        return CARACAL_OK;
     }
-    CRL_TRY(crl_dense_agree(lu, status));
-    return crl_share_maxima(lu, lu->peaks, words);
+    return crl_read_array(lu, member, crl_vector_array(&lu->layout, CRL_DENSE_PEAKS), words, bytes);
 }
 
 /* Gives the caller the columns [first, end) of a view, from the same columns of a vector. */
@@ -34546,7 +38486,6 @@ static crl_pass crl_first_dense_pass(const caracal_dense_lu *lu, int32_t first_c
     pass.is_last = !pass.is_checked;
     pass.first_column = first_column;
     pass.columns = columns;
-    pass.sweep = CRL_SWEEP_PLAIN;
     pass.is_suspect = lu->least_pivot <= CRL_SINGULAR_PIVOT * crl_epsilon(pass.type);
     pass.has_best_pivots = 1;
     return pass;
@@ -34593,7 +38532,10 @@ static caracal_status crl_solve_dense_group(caracal_dense_lu *lu, const crl_dens
     CRL_TRY(crl_dense_settle(lu, crl_load_dense_group(lu, group)));
     crl_run_dense_plan(lu, &lu->first_pass);
     CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
-    CRL_TRY(crl_gather_peaks(lu, group->width));
+    int measured = lu->layout.is_checked ? (int)CRL_DENSE_MEASURED : CRL_DENSE_X + 1;
+    int words = measured * group->width * CRL_PEAKS_WORDS;
+    memset(lu->peaks, 0, sizeof lu->peaks);
+    CRL_TRY(crl_gather_maxima(lu, crl_read_peaks, lu->peaks, words));
     CRL_TRY(crl_dense_settle(lu, crl_deliver_run(lu, &group->x, CRL_DENSE_X, 0, group->width)));
     for (int32_t first = 0; first < group->width; first += CRL_WIDE) {
         CRL_TRY(crl_settle_dense_columns(lu, group, first));
@@ -34871,7 +38813,7 @@ CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t m
     for (int64_t j = 0; j < cols; j += across.block) {
         for (int64_t i = 0; i < rows; i += down.block) {
             int64_t index = crl_cyclic_index(down, i) + crl_cyclic_index(across, j) * v->col_stride;
-            char *end[] = {crl_array_memory(lu, member, crl_array_from(layout, array, i, j)),
+            void *end[] = {crl_array_on(lu, member, crl_array_from(layout, array, i, j)).values,
                            (char *)v->values + (size_t)index * size};
             crl_copy copy = {end[direction],
                              end[!direction],
@@ -34887,31 +38829,23 @@ CRL_INTERNAL caracal_status crl_copy_dense_share(caracal_dense_lu *lu, int32_t m
 
 CRL_INTERNAL caracal_status crl_read_array(caracal_dense_lu *lu, int32_t member,
                                            crl_local_array array, void *to, size_t bytes) {
-    crl_copy copy = {to, crl_array_memory(lu, member, array), bytes, 1, bytes, bytes};
+    crl_copy copy = {to, crl_array_on(lu, member, array).values, bytes, 1, bytes, bytes};
     return crl_copy_for_member(lu, member, &copy, 0, 1);
 }
 
 CRL_INTERNAL caracal_status crl_write_array(caracal_dense_lu *lu, int32_t member,
                                             crl_local_array array, const void *from, size_t bytes) {
-    crl_copy copy = {crl_array_memory(lu, member, array), from, bytes, 1, bytes, bytes};
+    crl_copy copy = {crl_array_on(lu, member, array).values, from, bytes, 1, bytes, bytes};
     return crl_copy_for_member(lu, member, &copy, 0, 1);
 }
 
 CRL_INTERNAL caracal_status crl_read_entries(caracal_dense_lu *lu, int32_t member,
                                              crl_local_array array, int32_t count, void *to) {
     size_t size = crl_value_bytes(lu->layout.type);
-    crl_copy copy = {to,   crl_array_memory(lu, member, array),
+    crl_copy copy = {to,   crl_array_on(lu, member, array).values,
                      size, (size_t)count,
                      size, (size_t)array.ld * size};
     return crl_copy_for_member(lu, member, &copy, 0, 1);
-}
-
-CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member,
-                                            crl_local_array array, void *words, int count) {
-    uint64_t more[CRL_MOST_MAXIMA];
-    CRL_TRY(crl_read_array(lu, member, array, more, (size_t)count * sizeof *more));
-    crl_merge_maxima(words, more, count);
-    return CARACAL_OK;
 }
 
 /* ======== src/dense/zero_pivots.c ======== */
@@ -34921,14 +38855,10 @@ CRL_INTERNAL caracal_status crl_read_maxima(caracal_dense_lu *lu, int32_t member
 
 enum { CRL_ENTRIES_A_COPY = CRL_LARGEST_DENSE_BLOCK };
 
-static int crl_is_local_member(const caracal_dense_lu *lu, int32_t member) {
-    return member >= lu->team.first_local && member < crl_locals_end(lu);
-}
-
 /* Gives all ranks `count` of a member's values, which lie `from.ld` apart. */
 static caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member, crl_local_array from,
                                         int32_t count, void *entries) {
-    int is_local = crl_is_local_member(lu, member);
+    int is_local = crl_is_local(&lu->team, member);
     CRL_TRY(crl_dense_agree(lu, is_local ? crl_read_entries(lu, member, from, count, entries)
                                          : CARACAL_OK));
     return crl_team_broadcast(&lu->team, member, entries,
@@ -34992,7 +38922,7 @@ static caracal_status crl_replace_in_block(caracal_dense_lu *lu, int32_t k, int6
         crl_number_put(type, &replacement, 0, crl_number_of(size, 0));
         crl_local_array place = crl_array_from(layout, diagonal, 0, i);
         CRL_TRY(crl_dense_agree(
-            lu, crl_is_local_member(lu, member)
+            lu, crl_is_local(&lu->team, member)
                     ? crl_write_array(lu, member, place, &replacement, crl_value_bytes(type))
                     : CARACAL_OK));
     }
@@ -35008,7 +38938,7 @@ CRL_INTERNAL caracal_status crl_replace_zero_pivots(caracal_dense_lu *lu, int64_
         CRL_TRY(crl_total_dense_line(lu, crl_given_array(&lu->layout), line < n, line % n,
                                      &total[line]));
     }
-    if (n <= CRL_BLOCK ? crl_is_plainly_singular(total, n, lu->layout.type)
+    if (n <= CRL_BLOCK ? crl_plain_cause(total, n, lu->layout.type) != CRL_NO_PLAIN_CAUSE
                        : lu->least_row_sum == 0) {
         return CARACAL_OK;
     }
@@ -35130,18 +39060,20 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_NEW_ZEROED
 #undef CRL_REFUSAL
 #undef CRL_HAS_PUSHED_OPTIONS
-#undef CRL_FORK_H
+#undef CRL_THREADS_H
 #undef CRL_IS_SINGLE_THREADED
 #undef CRL_LOOPS_H
 #undef CRL_NEW_FOR_THREADS
-#undef CRL_THREADS_H
 #undef CRL_MESSAGE_H
+#undef CRL_FORMAT_AT
 #undef CRL_PRINTF_LIKE
 #undef CRL_PROGRESS_H
 #undef CRL_COUNTER_H
 #undef CRL_HAS_TASKS
 #undef CRL_AMD_H
 #undef CRL_GRAPH_H
+#undef CRL_SCRATCH_H
+#undef CRL_PUSH
 #undef CRL_QUOTIENT_H
 #undef CRL_ASSIGNMENT_H
 #undef CRL_ASSIGNMENT_BARRED
@@ -35153,19 +39085,14 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_LANDMARKS_H
 #undef CRL_SEPARATOR_H
 #undef CRL_SUBGRAPH_H
-#undef CRL_SCRATCH_H
-#undef CRL_PUSH
-#undef CRL_MULTILEVEL_H
-#undef CRL_COARSENING_H
 #undef CRL_COLAMD_H
+#undef CRL_COMPONENTS_H
 #undef CRL_DISSECTION_H
-#undef CRL_DISSECTION_LEAF_H
 #undef CRL_REDUCTION_H
 #undef CRL_MATCHING_H
 #undef CRL_MATCH_COST_UNIT
 #undef CRL_MATCH_LARGEST_PRICE
 #undef CRL_MATCH_PRICE_MARGIN
-#undef CRL_GIVEN_ORDER_H
 #undef CRL_INPUT_H
 #undef CRL_NUMBER_H
 #undef CRL_TYPES_H
@@ -35173,6 +39100,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_ROW_LIMIT
 #undef CRL_ENTRY_LIMIT
 #undef CRL_ANALYSIS_H
+#undef CRL_BLOCKS_H
 #undef CRL_ORDER_H
 #undef CRL_SUPERNODES_H
 #undef CRL_SYSTEM_H
@@ -35180,9 +39108,11 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_SORTED_H
 #undef CRL_FRONT_ROWS_LIMIT
 #undef CRL_FRONT_ORDER_LIMIT
+#undef CRL_MUCH_FILL
 #undef CRL_EQUILIBRATE_H
 #undef CRL_SCALING_H
 #undef CRL_STRONG_DIAGONAL
+#undef CRL_LEAST_ZERO_SHARE
 #undef CRL_MOST_ZERO_SHARE
 #undef CRL_FRONT_LATENCY
 #undef CRL_FRONT_COST
@@ -35199,24 +39129,35 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_APPEND
 #undef CRL_BUILDER_H
 #undef CRL_TASKS_H
-#undef CRL_CLOCKS_H
 #undef CRL_UPDATE_SHARE
 #undef CRL_MAP
-#undef CRL_PRIORITIES_H
+#undef CRL_SCHEDULE_H
 #undef CRL_EXECUTOR_H
 #undef CRL_VERDICT_H
 #undef CRL_ROWS_H
 #undef CRL_REPORT_H
+#undef CRL_PIVOTS_H
+#undef CRL_SINGULAR_PIVOT
+#undef CRL_PIVOT_THRESHOLD
+#undef CRL_STRICT_PIVOT_THRESHOLD
+#undef CRL_WEAK_COLUMN
+#undef CRL_HARMLESS_MULTIPLIER
+#undef CRL_MULTIPLIER_MARGIN
+#undef CRL_TF32_EPSILON
 #undef CRL_COMPONENTWISE_SLACK
 #undef CRL_COMPONENTWISE_FLOOR
 #undef CRL_LOST_TO_UNDERFLOW
 #undef CRL_SOME_DIGITS
+#undef CRL_SEARCH_H
+#undef CRL_AMPLE_PIVOT
+#undef CRL_FAIR_PIVOT
 #undef CRL_FORK_REMEDY
 #undef CRL_CPU_H
 #undef CRL_AUXILIARY_H
 #undef CRL_EXAMINE_H
 #undef CRL_EXAMINATION_H
 #undef CRL_LINE_PRODUCT_H
+#undef CRL_CPU_SEARCH_H
 #undef CRL_CPU_CONTEXT_H
 #undef CRL_NEIGHBOURS_H
 #undef CRL_CPU_ISA_H
@@ -35227,10 +39168,21 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_FUSED
 #undef CRL_PREFETCH
 #undef CRL_ALWAYS_INLINE
+#undef CRL_CPU_PARALLEL_WORK
 #undef CRL_WITH_WIDTH
 #undef CRL_QUOTED
 #undef CRL_EXPANDED_AND_QUOTED
 #undef CRL_SYMBOL_PREFIX
+#undef CRL_TEAMWORK
+#undef CRL_MEMBER
+#undef CRL_GROUP_SIZE
+#undef CRL_GROUP
+#undef CRL_GROUPS
+#undef CRL_GROUP_MAX
+#undef CRL_ANY_OF_TEAM
+#undef CRL_OVERLAP_LOADS
+#undef CRL_AWAIT_GROUP
+#undef CRL_AWAIT_TEAM
 #undef CRL_TYPED
 #undef CRL_REAL
 #undef CRL_IS_COMPLEX
@@ -35243,28 +39195,26 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_STRIP_COLS
 #undef CRL_V
 #undef CRL_LANES
-#undef CRL_CPU_PARALLEL_WORK
-#undef CRL_HOST_LU_H
 #undef CRL_CONTEXT_H
 #undef CRL_OPTION
 #undef CRL_SYMBOLIC_H
+#undef CRL_SEARCH_ARENA_H
+#undef CRL_PIVOTING_SEARCH_H
 #undef CRL_ENTRIES_H
 #undef CRL_FACTORS_H
-#undef CRL_PIVOTS_H
-#undef CRL_SINGULAR_PIVOT
 #undef CRL_WORKSPACE_H
 #undef CRL_RECOVERY_H
-#undef CRL_FALLBACK_FLOPS
-#undef CRL_FALLBACK_PLANNED_FLOPS
+#undef CRL_MOST_SCALE_DRIFT
+#undef CRL_MOST_PILED_FILL
+#undef CRL_MOST_FLOPS_RATIO
+#undef CRL_SPARE_FLOPS
 #undef CRL_SOLVER_H
 #undef CRL_RANKS_H
 #undef CRL_RESULT
 #undef CRL_RESULT_IN
 #undef CRL_TRANSPORT_H
 #undef CRL_TEAM_H
-#undef CRL_SCHEDULE_H
 #undef CRL_HARDWARE_H
-#undef CRL_ACCESS_HISTORY_H
 #undef CRL_PRODUCT_MEMORY_SHARE
 #undef CRL_PANEL_MEMORY_SHARE
 #undef CRL_TILE_FLOPS_SHARE
@@ -35277,9 +39227,8 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_ASSEMBLED_TILE_LATENCY
 #undef CRL_PRODUCT_RAMP
 #undef CRL_TRAFFIC_RAMP
-#undef CRL_DISPATCH_H
 #undef CRL_TIMELINE_H
-#undef CRL_WAITS_H
+#undef CRL_DAG_H
 #undef CRL_SIMULATOR_H
 #undef CRL_EVENT_SHARE_OF_ISSUE
 #undef CRL_SPREADER_H
@@ -35290,10 +39239,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_SHARDS_H
 #undef CRL_SPMV_HANDLE_H
 #undef CRL_PRODUCT_H
-#undef CRL_CONVERT_H
-#undef CRL_MULTIPLY_H
 #undef CRL_SPMV_PLACE
-#undef CRL_SLICES_H
 #undef CRL_DENSE_H
 #undef CRL_DENSE_PLAN_H
 #undef CRL_DENSE_LAYOUT_H

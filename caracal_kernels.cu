@@ -222,10 +222,12 @@ enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF }; /* not a boolean: 0 is the defau
  * factors again in double, which counts as planning anew below. The result "precision" is "double"
  * from then on, until the next analysis or until the option is set again. Floats ignore it. */
 enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
-/* The last step that a blocking call may take to reach the tolerance: iterative refinement; GMRES;
- * factoring again with more pivots changed; matching and planning anew, which invalidates CUDA
- * graphs of earlier calls; partial pivoting on the host. The default takes all of them, but the
- * last only where it is affordable. The result "ladder_steps" names those that ran. */
+/* How far a blocking solve may go to reach the tolerance. Each value allows those before it:
+ * iterative refinement; GMRES; choosing pivots anew; matching anew, and factoring in double
+ * precision. HOST and the default mean REPLAN. The result "ladder_steps" names the steps that ran.
+ * The steps "replan" and "double" move the solver's memory, which invalidates CUDA graphs of
+ * earlier calls. To rule them out in a solver that makes asynchronous calls, choose a value below
+ * REPLAN. */
 enum {
     CARACAL_LADDER_AUTO,
     CARACAL_LADDER_REFINE,
@@ -386,9 +388,11 @@ CARACAL_API const char *caracal_message(const caracal_solver *s);
  *   Text      "status"; what was used: "backend", "device", "ordering", "matching", "precision";
  *             "ladder_steps", those that ran for the present values
  *   Analysis  "rows", "cols", "nnz"; "lu_entries" and "lu_flops", without padding; "fronts",
- *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD
+ *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD; "blocks" of the
+ *             block triangular form, or 1 where it is not used
  *   Accuracy  "backward_error", the worst normwise one of the last solve; "refinement_steps";
- *             "replaced_pivots"; "failed_index", the row or column that the message names, or -1
+ *             "replaced_pivots"; "delayed_pivots", times that threshold pivoting put one off;
+ *             "failed_index", the row or column that the message names, or -1
  *   Time      "analyze_ms", "factor_ms", "solve_ms"
  *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
  *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small
@@ -663,7 +667,12 @@ typedef struct crl_pattern {
 /* An undirected graph is a symmetric pattern with no diagonal. */
 typedef crl_pattern crl_graph;
 
-CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern);
+static inline void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern) {
+    crl_free(mem, pattern->start);
+    crl_free(mem, pattern->index);
+    pattern->start = NULL;
+    pattern->index = NULL;
+}
 
 /* The place of entry (i, j), or -1. */
 static inline int64_t crl_pattern_find(const crl_pattern *rows, int32_t i, int32_t j) {
@@ -689,14 +698,17 @@ typedef struct crl_message {
 } crl_message;
 
 #ifdef __GNUC__
-#define CRL_PRINTF_LIKE __attribute__((format(printf, 3, 4)))
+#define CRL_FORMAT_AT(index) __attribute__((format(printf, index, (index) + 1)))
 #else
-#define CRL_PRINTF_LIKE
+#define CRL_FORMAT_AT(index)
 #endif
+#define CRL_PRINTF_LIKE CRL_FORMAT_AT(3)
 
 /* Writes the text and returns `status`. */
 CRL_INTERNAL caracal_status crl_fail(crl_message *message, caracal_status status,
                                      const char *format, ...) CRL_PRINTF_LIKE;
+/* Appends to the text, as far as there is room. */
+CRL_INTERNAL void crl_add_words(crl_message *message, const char *format, ...) CRL_FORMAT_AT(2);
 
 #endif
 /* ======== src/input/input.h, continued ======== */
@@ -725,6 +737,14 @@ CRL_SHARED int crl_is_complex(int type) {
 
 CRL_SHARED int crl_is_single(int type) {
     return type == CARACAL_FLOAT || type == CARACAL_COMPLEX_FLOAT;
+}
+
+/* The type of the same kind, real or complex, in single or else in double precision. */
+CRL_SHARED int crl_in_precision(int type, int is_single) {
+    if (crl_is_complex(type)) {
+        return is_single ? CARACAL_COMPLEX_FLOAT : CARACAL_COMPLEX_DOUBLE;
+    }
+    return is_single ? CARACAL_FLOAT : CARACAL_DOUBLE;
 }
 
 CRL_SHARED size_t crl_value_bytes(int type) {
@@ -930,6 +950,12 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
                                            int threads, crl_input *input, crl_message *message);
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
 
+/* Checks that `order`, in the index type and base of the checked view A, is a permutation of its
+ * columns, and copies it with base 0. Free the copy even after a failure. */
+CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const caracal_matrix *A,
+                                                 const void *order, int32_t **copy,
+                                                 crl_message *message);
+
 /* The value of an entry of the pattern, from the caller's values on the host. */
 CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
                                         const void *values);
@@ -1069,7 +1095,15 @@ typedef struct crl_tree {
     int32_t *position_in_parent; /* of each of those */
     int32_t *first_child;        /* [count + 1] */
     int32_t *child;
+    /* Unless both are 0, only the pivots between these are the core's: see blocks.h. */
+    int32_t core_first;
+    int32_t core_end;
 } crl_tree;
+
+/* A matrix that is not split into blocks is all core. */
+static inline int crl_is_in_core(const crl_tree *tree, int32_t pivot) {
+    return tree->core_end == 0 || (pivot >= tree->core_first && pivot < tree->core_end);
+}
 
 static inline int32_t crl_tree_pivots(const crl_tree *tree, int32_t front) {
     return tree->first_pivot[front + 1] - tree->first_pivot[front];
@@ -1094,6 +1128,9 @@ static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int
     return pivots + crl_sorted_guess(rows, crl_tree_updates(tree, front), row, guess - pivots);
 }
 
+/* Makes supernodes->updates, for fronts that do not come from an elimination tree. */
+CRL_INTERNAL caracal_status crl_count_update_rows(const crl_memory *mem, const crl_graph *graph,
+                                                  int threads, crl_supernodes *supernodes);
 /* Free the tree even after a failure. */
 CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
                                            const crl_supernodes *supernodes, int threads,
@@ -1142,6 +1179,7 @@ typedef struct crl_arrowheads {
 typedef struct crl_system {
     int32_t n;
     int32_t entries;
+    int32_t couplings;          /* of blocks; they are in no arrowhead, and have the last places */
     int32_t *place[CRL_SIDES];  /* the pivot order's index of each of the caller's rows, columns */
     crl_lines lines[CRL_SIDES]; /* rows; columns, once crl_add_columns has been called */
     int keeps_columns;          /* the factors must take the columns in the caller's order */
@@ -1154,6 +1192,7 @@ CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_in
                                              const int32_t *row_of_col, const int32_t *order,
                                              const crl_tree *tree, crl_system *system);
 CRL_INTERNAL caracal_status crl_add_columns(const crl_memory *mem, crl_system *system);
+CRL_INTERNAL void crl_lines_free(const crl_memory *mem, crl_lines *lines);
 CRL_INTERNAL void crl_system_free(const crl_memory *mem, crl_system *system);
 
 /* The caller's number, from 0, of the row or column that is k-th in pivot order. Takes time n. */
@@ -1538,6 +1577,140 @@ CRL_INTERNAL crl_plan crl_map_plan(const crl_plan *plan, int32_t n, crl_array_ma
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
 
+/* ======== src/verdict/pivots.h ======== */
+/* What tiny pivots and large multipliers say about A, and about the order of its pivots. */
+#ifndef CRL_PIVOTS_H
+#define CRL_PIVOTS_H
+
+
+/* A pivot of at most this many epsilons, with the whole column to choose from, shows that the
+ * scaled matrix is singular to working precision. */
+#define CRL_SINGULAR_PIVOT 100
+
+/* What a factorization notes of each scaled pivot. A zero pivot also counts as replaced, and a
+ * replaced one as small. */
+enum {
+    CRL_ORDINARY_PIVOT,
+    CRL_SMALL_PIVOT,    /* a sign that A may be singular */
+    CRL_REPLACED_PIVOT, /* below the report's `tiny_pivot` */
+    CRL_ZERO_PIVOT,
+    CRL_PIVOT_KINDS
+};
+
+CRL_SHARED double crl_small_pivot(int type) {
+    return crl_is_single(type) ? 1e-5 : 1e-12;
+}
+
+/* Double factors of single values add no rounding to that of the values. */
+static inline double crl_small_pivot_of(int type, int factor_type) {
+    return CRL_MAX(crl_small_pivot(factor_type), 8 * crl_epsilon(type));
+}
+
+/* The least pivot whose reciprocal every kernel can take. */
+CRL_SHARED double crl_least_pivot(int type) {
+    return crl_is_single(type) ? 1e-30 : 1e-150;
+}
+
+CRL_SHARED uint8_t crl_kind_of_pivot(double size, double tiny_pivot, double small_pivot) {
+    if (size < tiny_pivot) {
+        return size == 0 ? CRL_ZERO_PIVOT : CRL_REPLACED_PIVOT;
+    }
+    return size < small_pivot ? CRL_SMALL_PIVOT : CRL_ORDINARY_PIVOT;
+}
+
+/* Threshold pivoting takes a pivot that has this share of its column's largest entry. The second is
+ * for matrices whose entries grow even so. */
+#define CRL_PIVOT_THRESHOLD 0.01
+#define CRL_STRICT_PIVOT_THRESHOLD 0.5
+
+/* A scaled column below this size nearly depends on those before it. If it got a pivot and a later
+ * one were pinned instead, x would be needlessly large. */
+#define CRL_WEAK_COLUMN 1e-2
+
+/* Multipliers, the entries of L, up to this size are as good as a search would make them. */
+#define CRL_HARMLESS_MULTIPLIER 1e3F
+
+/* Above this size, refinement is not likely to make up for them. */
+static inline double crl_hopeless_multiplier(int type) {
+    return 1 / crl_small_pivot(type);
+}
+
+/* A search leaves multipliers that a second one would not improve on. Later values may exceed them
+ * by this factor. */
+#define CRL_MULTIPLIER_MARGIN 10.0
+
+/* The rounding error of an entry of factors in TF32. */
+#define CRL_TF32_EPSILON 1e-3
+
+/* Factors that are exported, or give a determinant, may have lost a third of the digits. */
+static inline double crl_inspected_tolerance(int type) {
+    return pow(crl_epsilon(type), 2.0 / 3);
+}
+
+/* Which pivots a factorization replaces. */
+enum {
+    CRL_REPLACES_ROUNDING, /* those that may be nothing but rounding error */
+    CRL_REPLACES_ZEROS,    /* only those that have no reciprocal */
+    CRL_RAISES_PIVOTS,     /* all that would cost over half of the digits, which perturbs A */
+    /* All small ones become 1. If they are those of a singular A's dependent lines, that pins each
+     * free unknown to zero, and leaves any imbalance of b in the dependent rows' residuals. */
+    CRL_PINS_PIVOTS
+};
+
+/* The size below which a pivot is replaced. In double factors of single values, the zero pivot of a
+ * singular matrix comes out far below the values' epsilon, and would amplify the rounding of b
+ * beyond all bounds. So there every small pivot is replaced. */
+static inline double crl_tiny_pivot(int type, int factor_type, int replaces) {
+    if (replaces == CRL_REPLACES_ZEROS) {
+        return crl_least_pivot(factor_type);
+    }
+    if (replaces == CRL_PINS_PIVOTS) {
+        return crl_small_pivot_of(type, factor_type);
+    }
+    if (replaces == CRL_RAISES_PIVOTS) {
+        return sqrt(crl_epsilon(factor_type));
+    }
+    return crl_is_single(type) && !crl_is_single(factor_type) ? crl_small_pivot(factor_type)
+                                                              : crl_epsilon(factor_type);
+}
+
+/* The sum of one line of A, and the sum of its entries' sizes. */
+typedef struct crl_line_total {
+    crl_number sum;
+    double size;
+} crl_line_total;
+
+static inline void crl_add_to_total(crl_line_total *total, crl_number entry) {
+    total->sum = crl_number_sum(total->sum, entry);
+    total->size += crl_number_size(entry);
+}
+
+/* The lines of a floating part sum to zero, but for rounding. */
+static inline int crl_sums_to_zero(const crl_line_total *line, int type) {
+    return crl_number_size(line->sum) <= 16 * crl_epsilon(type) * line->size;
+}
+
+/* Where a zero pivot can only be a mistake in the input. */
+enum {
+    CRL_NO_PLAIN_CAUSE,
+    CRL_DEPENDENT_LINES, /* among the few of a tiny matrix, other than those of a floating part */
+    CRL_ZERO_LINE
+};
+
+/* For a matrix with a zero pivot. `total` has its rows and then its columns. */
+static inline int crl_plain_cause(const crl_line_total *total, int64_t n, int type) {
+    int floats = 0;
+    for (int64_t line = 0; line < CRL_SIDES * n; line++) {
+        if (total[line].size == 0) {
+            return CRL_ZERO_LINE;
+        }
+        floats |= crl_sums_to_zero(&total[line], type);
+    }
+    return n <= CRL_BLOCK && !floats ? CRL_DEPENDENT_LINES : CRL_NO_PLAIN_CAUSE;
+}
+
+#endif
+/* ======== src/verdict/report.h, continued ======== */
 
 enum {
     CRL_STAGE_ITERATE,     /* corrects x */
@@ -1600,8 +1773,11 @@ enum {
 typedef struct crl_column_state {
     double shortfall; /* of the best x so far: its errors over their tolerances */
     double backward_error;
-    double change;   /* of x in the last pass, relative to x */
-    double residual; /* of the best x, relative to b */
+    double change;          /* of x in the last pass, relative to x */
+    double last_correction; /* the same, but it is kept when measuring starts */
+    double fall;            /* that correction over the one before it, or 1 */
+    double residual;        /* of the best x, relative to b */
+    double least_imbalance; /* of the singular rows; 0 if small pivots amplify each other */
     int32_t status;
     int32_t cause;
     int32_t phase;
@@ -1628,8 +1804,12 @@ typedef struct crl_verdict {
 /* The part of a report that the host reads. */
 typedef struct crl_outcome {
     crl_verdict last;
-    crl_verdict first_failure; /* since the host cleared it */
-    int32_t replaced_pivots;
+    crl_verdict first_failure;       /* since the host cleared it */
+    int32_t pivots[CRL_PIVOT_KINDS]; /* of the last factorization, from CRL_SMALL_PIVOT on */
+    float largest_multiplier;        /* or 0 if all are harmless */
+    int32_t are_pivots_poor;         /* some were replaced, or have hopeless multipliers */
+    int32_t is_perturbed;            /* replacing them has changed A by more than its rounding */
+    int32_t is_pinned;               /* they were replaced as CRL_PINS_PIVOTS says */
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
     int32_t stage;      /* of the next pass */
     int32_t sets_rhs;   /* it does not just solve for the residual that the last one left */
@@ -1649,29 +1829,21 @@ typedef struct crl_probe_result {
     double size;            /* CRL_NORM_PROBE */
 } crl_probe_result;
 
-/* What undoes the replaced pivots: the factors of a small dense matrix K, see woodbury.c. */
-typedef struct crl_correction {
-    int32_t rank;        /* 0 when there is none for the present factors */
-    int32_t *line[2];    /* [rank] the pivots' rows, by K's columns; their columns, by K's rows */
-    crl_number *factors; /* [rank rank] L, D and U, by columns */
-    crl_number *work;    /* [rank CRL_WIDE] */
-} crl_correction;
-
-/* All zero at first, but for tiny_pivot. Each verdict clears what it has used. */
+/* All zero at first, but for the four limits. Each verdict clears what it has used. */
 typedef struct crl_report {
     crl_outcome outcome;
-    double tiny_pivot; /* a scaled pivot below this is replaced */
-    int32_t replaced_so_far;
+    double tiny_pivot;          /* a scaled pivot below this is replaced */
+    double small_pivot;         /* and one below this is a sign that A may be singular */
+    double rounding;            /* of A's values; a pivot is replaced by no less */
+    double hopeless_multiplier; /* refinement is not likely to make up for a larger one */
+    int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
+    float largest_multiplier_so_far;
     int32_t not_finite_entry; /* one more than such an entry's index, or 0 */
     int32_t tickets[2];       /* hand out the tasks of the sweeps */
     double norm[CRL_NORMS][CRL_WIDE];
     crl_column_state column[CRL_WIDE];
     crl_probe_result probe[CRL_SIDES];
-    crl_correction correction;
 } crl_report;
-
-/* The ways to apply the inverse of one set of values. */
-enum { CRL_SWEEP_PLAIN = 1, CRL_SWEEP_CORRECTED, CRL_SWEEP_REGULARIZED, CRL_SWEEP_ON_HOST };
 
 /* What the host tells the verdict about one pass. */
 typedef struct crl_pass {
@@ -1687,26 +1859,32 @@ typedef struct crl_pass {
     int32_t is_checked;
     int32_t first_column; /* of those in hand, among the caller's */
     int32_t columns;
-    int32_t sweep;           /* CRL_SWEEP_PLAIN, ... */
-    int32_t uses_gmres;      /* with that sweep as its preconditioner */
+    int32_t uses_gmres;      /* with the sweep as its preconditioner */
     int32_t is_suspect;      /* the host has seen a sign that A is singular */
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
+    int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
 } crl_pass;
 
 CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {
-    return 2 * pass->sweep + pass->uses_gmres;
+    return 1 + pass->uses_gmres;
 }
 
-/* Whether the sweep leaves replaced pivots as they are. */
-CRL_SHARED int crl_is_uncorrected(const crl_report *report, const crl_pass *pass) {
-    return report->outcome.replaced_pivots > 0 && pass->sweep != CRL_SWEEP_ON_HOST &&
-           (pass->sweep == CRL_SWEEP_PLAIN || report->correction.rank == 0);
+CRL_SHARED int crl_pins_pivots(const crl_report *report) {
+    return report->tiny_pivot == report->small_pivot;
+}
+
+/* No row is exchanged for an entry below this, so that a pinned column keeps its dependent row. */
+CRL_SHARED double crl_ignored_entry(const crl_report *report) {
+    return crl_pins_pivots(report) ? report->small_pivot : 0;
+}
+
+CRL_SHARED double crl_substitute_pivot(const crl_report *report) {
+    return crl_pins_pivots(report) ? 1 : CRL_MAX(report->tiny_pivot, report->rounding);
 }
 
 /* Whether a pass applies A's own inverse, but for rounding. */
 CRL_SHARED int crl_inverts_a(const crl_report *report, const crl_pass *pass) {
-    return !pass->uses_gmres && pass->sweep != CRL_SWEEP_REGULARIZED &&
-           !crl_is_uncorrected(report, pass);
+    return !pass->uses_gmres && !report->outcome.is_perturbed;
 }
 
 /* Whether the next pass corrects x and takes its residual. */
@@ -1853,7 +2031,11 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
         report->norm[CRL_NORM_B][column] != 0) {
         verdict.componentwise = crl_componentwise_error(
             row, report->norm[CRL_NORM_SCALED_X][column], report->norm[CRL_NORM_X][column]);
-        verdict.doubt = CRL_ROW_LOOSE;
+        /* Pinned factors get no other excuse for a row where the true x is zero. */
+        int is_harmless =
+            report->outcome.is_pinned &&
+            !crl_hides_load(report, column, row, row->residual, crl_straining_share(pass->type));
+        verdict.doubt = is_harmless ? CRL_ROW_CLEAR : CRL_ROW_LOOSE;
         return verdict;
     }
     double noise = crl_noise_of_row(row, pass->type);
@@ -1885,23 +2067,34 @@ CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
     }
 }
 
-/* Replaced pivots are a failure until the host has corrected for them. */
+/* Poor pivots are a failure until the host has reviewed them. */
 CRL_SHARED void crl_judge_factors(crl_report *report) {
+    crl_outcome *outcome = &report->outcome;
+    int32_t pivots = 0;
+    for (int kind = CRL_ZERO_PIVOT; kind > CRL_ORDINARY_PIVOT; kind--) {
+        pivots += report->pivots_so_far[kind];
+        outcome->pivots[kind] = pivots;
+        report->pivots_so_far[kind] = 0;
+    }
+    outcome->largest_multiplier = report->largest_multiplier_so_far;
+    outcome->are_pivots_poor = outcome->pivots[CRL_REPLACED_PIVOT] > 0 ||
+                               outcome->largest_multiplier > report->hopeless_multiplier;
+    outcome->is_perturbed =
+        outcome->pivots[CRL_REPLACED_PIVOT] > 0 && report->tiny_pivot > report->rounding;
+    outcome->is_pinned = outcome->is_perturbed && crl_pins_pivots(report);
     crl_verdict verdict = crl_no_verdict();
     verdict.phase = CRL_IN_FACTOR;
     verdict.index = report->not_finite_entry - 1;
     if (report->not_finite_entry > 0) {
         verdict.status = CARACAL_NOT_FINITE;
-    } else if (report->replaced_so_far > 0) {
+    } else if (outcome->are_pivots_poor) {
         verdict.status = CARACAL_INACCURATE;
     }
-    report->outcome.last = verdict;
-    report->outcome.replaced_pivots = report->replaced_so_far;
-    crl_note_failure(&report->outcome);
-    report->outcome.factorizations++;
-    report->outcome.has_no_factors = verdict.status < 0;
-    report->correction.rank = 0;
-    report->replaced_so_far = 0;
+    outcome->last = verdict;
+    crl_note_failure(outcome);
+    outcome->factorizations++;
+    outcome->has_no_factors = verdict.status < 0;
+    report->largest_multiplier_so_far = 0;
     report->not_finite_entry = 0;
     report->probe[CRL_L].method = 0;
     report->probe[CRL_U].method = 0;
@@ -1986,6 +2179,11 @@ CRL_SHARED void crl_leave_unproven(crl_column_state *state) {
     state->cause = CRL_CAUSE_UNPROVEN;
 }
 
+CRL_SHARED void crl_find_unbalanced(crl_column_state *state) {
+    state->status = CARACAL_ILL_CONDITIONED;
+    state->cause = CRL_CAUSE_UNBALANCED;
+}
+
 /* Keeps this pass's x if it meets the tolerances or is the best so far. Returns its shortfall. */
 CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
                                    const crl_pass *pass) {
@@ -2015,10 +2213,8 @@ CRL_SHARED double crl_weigh_errors(crl_column_state *state, const double *norm,
  * precision, rounding can leave a zero pivot so large that there is no sign. */
 CRL_SHARED int crl_looks_singular(const crl_report *report, const double *norm,
                                   const crl_pass *pass) {
-    /* Pivots that stay replaced amplify nothing. */
-    int has_corrected_pivots =
-        report->outcome.replaced_pivots > 0 && !crl_is_uncorrected(report, pass);
-    return crl_is_single(pass->type) || pass->is_suspect || has_corrected_pivots ||
+    return crl_is_single(pass->type) || pass->is_suspect ||
+           report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ||
            crl_scaled_x_outgrows_b(norm, pass->type, 10 * crl_straining_share(pass->type));
 }
 
@@ -2027,10 +2223,25 @@ CRL_SHARED int crl_is_slight_change(double change, const crl_pass *pass) {
 }
 
 /* Factors of a changed matrix can lose a part of x so thoroughly that no later step sees it. So can
- * the correction of replaced pivots, under the scales of other values. */
+ * small pivots, under the scales of other values. */
 CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pass *pass) {
-    return pass->sweep != CRL_SWEEP_REGULARIZED &&
-           (pass->has_best_pivots || (report->outcome.replaced_pivots == 0 && !pass->uses_gmres));
+    int has_small_pivots = report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
+    return !report->outcome.is_perturbed &&
+           (pass->has_best_pivots || (!has_small_pivots && !pass->uses_gmres));
+}
+
+/* Pinned factors leave an imbalance of b in the residual. A slight one that the rows' noise hides
+ * still makes x drift. Nothing can be told of an x so large that it drowns a load. */
+CRL_SHARED int32_t crl_phase_when_pinned(crl_column_state *state, const double *norm,
+                                         const crl_pass *pass) {
+    double share = crl_is_single(pass->type) ? 1e-3 : 1e-7;
+    if (state->doubt >= CRL_ROW_DROWNED || state->residual > share ||
+        crl_scaled_x_outgrows_b(norm, pass->type, share)) {
+        crl_leave_unproven(state);
+        return CRL_DONE;
+    }
+    state->change = HUGE_VAL;
+    return state->doubt == CRL_ROW_CLEAR ? CRL_DONE : CRL_MEASURING;
 }
 
 /* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
@@ -2046,10 +2257,20 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         crl_leave_unproven(state);
         return CRL_DONE;
     }
+    if (report->outcome.is_pinned) {
+        return crl_phase_when_pinned(state, norm, pass);
+    }
     int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
     state->needs_measuring =
         is_unsettled || (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
     return state->doubt >= least_doubt ? CRL_WAITING : CRL_DONE;
+}
+
+/* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
+ */
+CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pass) {
+    return !state->is_balanced && state->change <= CRL_SOME_DIGITS && state->fall < 1e-6 &&
+           crl_is_slight_change(state->change * state->fall, pass);
 }
 
 /* x has converged once its corrections are rounding errors, or are small and still falling fast.
@@ -2061,7 +2282,10 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     int is_falling = state->change < 0.9 * last_change;
     int is_falling_fast = last_change < 1 && state->change < 0.1 * last_change;
     int has_converged =
+        (!is_loose && crl_has_plunged(state, pass)) ||
         state->change <= 8 * crl_epsilon(pass->type) ||
+        (report->outcome.is_pinned && state->doubt < CRL_ROW_DROWNED &&
+         state->change <= CRL_SOME_DIGITS) ||
         (is_falling_fast && crl_is_slight_change(state->change, pass)) ||
         (pass->is_last && is_falling && !is_loose && state->change <= CRL_SOME_DIGITS);
     if (state->status == CARACAL_OK && has_converged &&
@@ -2076,6 +2300,13 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     }
     crl_leave_unproven(state);
     return CRL_DONE;
+}
+
+/* Small pivots can make x so large that b is lost even in twice the precision. It then converges,
+ * but to a null vector. */
+CRL_SHARED int crl_outgrows_measuring(const crl_report *report, const double *norm, int type) {
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 &&
+           crl_scaled_x_outgrows_b(norm, type, 1e-2 / crl_epsilon(type));
 }
 
 CRL_SHARED void crl_clear_norms_of_b(crl_report *report, int column) {
@@ -2097,12 +2328,14 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     double last_change = state->change;
     double shortfall = crl_weigh_errors(state, norm, pass);
     state->change = is_first ? 1 : crl_relative_change(norm);
+    state->fall = state->sweeps > 1 ? state->change / state->last_correction : 1;
+    state->last_correction = state->change;
     state->doubt = (int32_t)norm[CRL_NORM_DOUBT];
     state->sweeps++;
     if (report->outcome.has_no_factors) {
         state->status = CARACAL_OUT_OF_ORDER;
     } else if (!pass->is_checked && state->status == CARACAL_OK &&
-               crl_is_uncorrected(report, pass)) {
+               report->outcome.are_pivots_poor) {
         state->status = CARACAL_INACCURATE;
     }
     if (!pass->is_checked || state->status < 0) {
@@ -2112,6 +2345,10 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     if (state->rescaling > 0) {
         crl_clear_norms_of_b(report, column);
         return CRL_RESCALING;
+    }
+    if (state->phase == CRL_MEASURING && crl_outgrows_measuring(report, norm, pass->type)) {
+        crl_leave_unproven(state);
+        return CRL_DONE;
     }
     if (state->phase == CRL_MEASURING) {
         return crl_phase_after_measuring(report, state, pass, last_change);
@@ -2166,13 +2403,24 @@ CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
     return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.04 : 1.001);
 }
 
+/* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
+ * varies from row to row even where x is nothing else. Growth in single factors can hide their
+ * small pivots, so there a close call is left to double ones. */
+CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *norm,
+                                     const crl_pass *pass) {
+    double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
+           (!pass->may_widen || spread > 30);
+}
+
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
  * x that lies outside the null space. */
-CRL_SHARED int crl_loads_cancel(const double *norm, int type) {
-    double slight = crl_is_single(type) ? 1e-4 : 1e-12;
-    double most = crl_is_single(type) ? 2e-2 : 1e-5;
+CRL_SHARED int crl_loads_cancel(const crl_report *report, const double *norm,
+                                const crl_pass *pass) {
+    double slight = crl_is_single(pass->type) ? 1e-4 : 1e-12;
+    double most = crl_is_single(pass->type) ? 2e-2 : 1e-5;
     double imbalance = norm[CRL_NORM_IMBALANCE];
-    return imbalance <= slight || (imbalance <= most && !crl_is_nearly_null(norm, type));
+    return imbalance <= slight || (imbalance <= most && crl_is_more_than_null(report, norm, pass));
 }
 
 /* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
@@ -2185,17 +2433,19 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
            state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
 }
 
-CRL_SHARED int crl_has_small_residual(const crl_column_state *state, const crl_pass *pass) {
-    return state->residual <= (crl_is_single(pass->type) ? 1e-2 : 1e-9);
+CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
+                                      const crl_pass *pass) {
+    double in_single = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen ? 1e-3 : 1e-2;
+    return state->residual <= (crl_is_single(pass->type) ? in_single : 1e-9);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
  * x is more than one of them, and the imbalance accounts for it: that bounds the error of x's
  * smoothest part. */
-CRL_SHARED int crl_is_moderate(const crl_column_state *state, const double *norm,
-                               const crl_pass *pass) {
-    return crl_has_small_residual(state, pass) ||
-           (!crl_is_nearly_null(norm, pass->type) &&
+CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state *state,
+                               const double *norm, const crl_pass *pass) {
+    return crl_has_small_residual(report, state, pass) ||
+           (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
 
@@ -2203,19 +2453,21 @@ CRL_SHARED int crl_is_moderate(const crl_column_state *state, const double *norm
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
                                   const double *norm, const crl_pass *pass) {
     int is_balanced =
-        crl_inverts_a(report, pass) &&
-        (crl_loads_cancel(norm, pass->type) || crl_loads_miss_null_space(state, norm, pass->type));
+        crl_inverts_a(report, pass) && (crl_loads_cancel(report, norm, pass) ||
+                                        crl_loads_miss_null_space(state, norm, pass->type));
+    int is_blurred = report->probe[pass->side].size * pass->factor_error > 1e4;
+    state->least_imbalance = is_blurred ? 0 : 1 / norm[CRL_NORM_INVERSE_IMBALANCE];
     int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
     if (!is_balanced && report->probe[pass->side].is_stable) {
-        state->status = CARACAL_ILL_CONDITIONED;
-        state->cause = CRL_CAUSE_UNBALANCED;
-    } else if (!is_balanced || !is_excused || !crl_is_moderate(state, norm, pass)) {
+        crl_find_unbalanced(state);
+    } else if (!is_balanced || !is_excused || !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
     state->is_balanced = state->status == CARACAL_OK;
-    state->phase =
-        state->is_balanced && !crl_has_small_residual(state, pass) ? CRL_MEASURING : CRL_DONE;
+    state->phase = state->is_balanced && !crl_has_small_residual(report, state, pass)
+                       ? CRL_MEASURING
+                       : CRL_DONE;
     state->change = HUGE_VAL;
 }
 
@@ -2235,11 +2487,16 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->sweeps = 0;
         state->exponent = 0;
         state->is_balanced = 0;
+        state->least_imbalance = 0;
     }
     state->improved = 0;
     int32_t stage = report->outcome.stage;
     if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
         state->phase = crl_judge_iterate(report, column, norm, pass);
+        if (report->outcome.is_pinned && state->phase == CRL_DONE && state->status > CARACAL_OK &&
+            state->cause != CRL_CAUSE_UNDERFLOW) {
+            crl_find_unbalanced(state);
+        }
     } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
         crl_judge_balance(report, state, norm, pass);
     } else if (stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE && column == 0) {
@@ -2335,6 +2592,308 @@ CRL_SHARED void crl_judge_pass(crl_report *report, const crl_pass *pass) {
 
 #endif
 /* ======== src/execute/executor.h, continued ======== */
+/* ======== src/execute/search.h ======== */
+/* The search for pivots, as an executor sees it: a multifrontal elimination with threshold pivoting
+ * and delayed pivots (Duff and Reid, 1983) that keeps no factors, only the order that it took.
+ *
+ * A front is one square matrix, by columns. Its candidates come first: its own pivots, and then
+ * those that its children delayed. It is worked on in rounds of up to CRL_BLOCK candidates:
+ *
+ *     choose   finds the pivots among them, and factors their block
+ *     move     puts the rows and columns that are left behind the pivots
+ *     solve    appends the pivots' columns of L and rows of U to the two panels
+ *     update   subtracts them from the near lines; the far ones wait until the panels are flushed
+ *
+ * A pass gives each remaining candidate one round. Those that fail every pass are delayed. */
+#ifndef CRL_SEARCH_H
+#define CRL_SEARCH_H
+
+
+enum {
+    CRL_PANEL_DEPTH = 256, /* the most columns in a panel */
+    CRL_MOST_PASSES = 4,   /* of a front that can delay */
+    CRL_MOST_MOVES = 2 * CRL_BLOCK
+};
+
+/* A root cannot delay, so it asks for less with each pass that stalls. */
+enum {
+    CRL_ON_DIAGONAL,    /* 1 x 1 and 2 x 2 pivots only, which keep a symmetric pattern */
+    CRL_OFF_DIAGONAL,   /* any entry of a column that is not weak */
+    CRL_IN_WEAK_COLUMN, /* or not negligible, the largest first */
+    CRL_IN_ANY_COLUMN,  /* what is left is rounding error, or zero */
+    CRL_GIVEN_UP        /* or it is not a number */
+};
+
+/* A position gets the row and the column that were at these. */
+typedef struct crl_line_move {
+    int32_t to;
+    int32_t from[CRL_SIDES];
+} crl_line_move;
+
+typedef struct crl_search_front {
+    int64_t at;    /* offsets into the store */
+    int64_t panel; /* side L's, with the front's `ld`; side U's follows */
+    int64_t block; /* the round's pivots as L U, with reciprocals on the diagonal */
+    int32_t ld;
+    int32_t order;
+    int32_t candidates;
+    int32_t own; /* of the candidates */
+    int32_t first_pivot;
+    int32_t first_child;
+    int32_t children;
+    int32_t first_candidate; /* into the batch's lines and moves */
+    int32_t first_part;
+    int32_t is_root;
+
+    /* The rest is zero at first, but for `freedom`. */
+    int32_t freedom; /* CRL_ON_DIAGONAL, ... */
+    int32_t eliminated;
+    int32_t next; /* the first candidate that this pass has not tried */
+    int32_t passes;
+    int32_t eliminated_before_pass;
+    int32_t near_end; /* a multiple of CRL_TILE; a tile is far if it lies beyond this both ways */
+    int32_t depth;    /* of the panels */
+    int32_t accepted; /* in the last round, as are the next two */
+    int32_t moves;
+    int32_t flushes;
+    int32_t negligible; /* pivots that had nothing to choose from */
+    int32_t is_done;
+} crl_search_front;
+
+/* What is left of a child's front: its delayed candidates, and then its update rows. */
+typedef struct crl_search_child {
+    int64_t at;
+    int32_t ld;
+    int32_t delayed;
+    int32_t updates;
+    int32_t first_row;     /* into position_in_parent */
+    int32_t first_delayed; /* the position that the delayed ones take in the parent */
+} crl_search_child;
+
+/* Fronts that do not depend on each other. All arrays are in the executor's memory. */
+typedef struct crl_search_batch {
+    double threshold; /* a pivot is at least this share of its column's largest entry */
+    /* Pivots are taken by their size, and never in pairs. That bounds a block's rows of U as well,
+     * which its inverse needs where A is badly scaled. */
+    int32_t is_strict;
+    double weak;        /* a column of smaller entries waits for the root, to reveal the rank */
+    double negligible;  /* one of still smaller entries comes last, and counts as dependent */
+    int32_t many_weak;  /* so many weak ones in one round are taken where they are */
+    double least_pivot; /* a smaller one eliminates nothing */
+    /* These are the executor's own: see crl_resident. */
+    int32_t type;
+    int32_t n;
+    void *store;
+    const void *scaled;
+    crl_arrowheads arrowheads;
+    const int32_t *position_in_parent;
+
+    crl_search_front *front;
+    const crl_search_child *child;
+    int32_t *line; /* the row and the column at each candidate's position, side by side */
+    crl_line_move *move;
+    const int32_t *front_of_part; /* a part is CRL_TILE lines of a front */
+    int32_t fronts;
+    int32_t parts;
+    int32_t largest_order;
+    int32_t assembles; /* before the first round */
+    int32_t rounds;    /* an executor may run more, but no fewer */
+} crl_search_batch;
+
+CRL_SHARED int32_t crl_parts_of(const crl_search_front *front) {
+    return CRL_CEIL_DIV(front->order, CRL_TILE);
+}
+
+CRL_SHARED int32_t crl_panel_depth(const crl_search_front *front) {
+    return CRL_MIN(front->candidates, CRL_PANEL_DEPTH);
+}
+
+/* Column `col` of one side's panel. */
+CRL_SHARED int64_t crl_search_panel(const crl_search_front *front, int side, int32_t col) {
+    return front->panel + (int64_t)(side * crl_panel_depth(front) + col) * front->ld;
+}
+
+/* The delayed candidates lie between a front's own pivots and its update rows. */
+CRL_SHARED int32_t crl_search_position(const crl_search_front *front, int32_t position) {
+    return position < front->own ? position : position + front->candidates - front->own;
+}
+
+/* The position in the parent of a line of what is left of a child. */
+CRL_SHARED int32_t crl_position_above(const crl_search_batch *batch, const crl_search_front *front,
+                                      const crl_search_child *child, int32_t line) {
+    if (line < child->delayed) {
+        return child->first_delayed + line;
+    }
+    return crl_search_position(front,
+                               batch->position_in_parent[child->first_row + line - child->delayed]);
+}
+
+/* The update of the whole front that a tile at that row and column takes after this round. */
+CRL_SHARED crl_update_task crl_search_update(const crl_search_front *front, int32_t row,
+                                             int32_t col) {
+    crl_update_task task;
+    memset(&task, 0, sizeof task);
+    int is_far = CRL_MIN(row, col) >= front->near_end;
+    task.depth = !is_far ? front->accepted : front->flushes ? front->depth : 0;
+    task.start = CRL_KEEP_UPDATE;
+    task.target = front->at;
+    task.left = crl_search_panel(front, CRL_L, front->depth - task.depth);
+    task.right = crl_search_panel(front, CRL_U, front->depth - task.depth);
+    task.target_ld = front->ld;
+    task.source_ld = front->ld;
+    return task;
+}
+
+/* ---- From one round to the next ---- */
+
+CRL_SHARED int crl_fits_one_round(const crl_search_front *front) {
+    return front->candidates - front->eliminated <= CRL_BLOCK;
+}
+
+/* A later pass takes half as many candidates a round, and with each the row that suits it best. */
+CRL_SHARED int crl_seeks_partners(const crl_search_front *front) {
+    return front->passes > 0 && !crl_fits_one_round(front);
+}
+
+CRL_SHARED int32_t crl_first_tried(const crl_search_front *front) {
+    return crl_fits_one_round(front) && front->passes > 0 ? front->eliminated : front->next;
+}
+
+CRL_SHARED int32_t crl_tried_count(const crl_search_front *front) {
+    int32_t most = crl_seeks_partners(front) ? CRL_BLOCK / 2 : CRL_BLOCK;
+    return CRL_MIN(front->candidates - crl_first_tried(front), most);
+}
+
+CRL_SHARED void crl_end_pass(crl_search_front *front, int has_tried_all_together) {
+    int32_t left = front->candidates - front->eliminated;
+    int32_t progress = front->eliminated - front->eliminated_before_pass;
+    int32_t least_progress = front->freedom == CRL_ON_DIAGONAL ? left / 8 : 0;
+    int stalls = has_tried_all_together || (front->passes > 0 && progress <= least_progress);
+    front->passes++;
+    front->next = front->eliminated;
+    front->eliminated_before_pass = front->eliminated;
+    if (front->is_root) {
+        front->freedom += stalls;
+        front->is_done = left == 0 || front->freedom == CRL_GIVEN_UP;
+    } else {
+        front->is_done = left == 0 || stalls || front->passes == CRL_MOST_PASSES;
+    }
+}
+
+/* Takes in a round that has found that many pivots. */
+CRL_SHARED void crl_end_round(crl_search_front *front, int32_t accepted) {
+    int32_t tried = crl_tried_count(front);
+    int has_tried_all_together = tried == front->candidates - front->eliminated;
+    int32_t tried_end = crl_first_tried(front) + tried;
+    if (front->flushes || front->near_end == 0) {
+        int32_t reach = CRL_MIN(front->next + CRL_PANEL_DEPTH, front->candidates);
+        front->near_end = CRL_MAX(front->near_end, CRL_ROUND_UP(reach, CRL_TILE));
+        front->depth = 0;
+    }
+    front->accepted = accepted;
+    front->eliminated += accepted;
+    front->depth += accepted;
+    front->next = CRL_MAX(tried_end, front->eliminated);
+    if (front->next == front->candidates) {
+        crl_end_pass(front, has_tried_all_together);
+    }
+    front->flushes = front->is_done || front->next == front->near_end ||
+                     front->depth + CRL_BLOCK > CRL_PANEL_DEPTH;
+}
+
+/* ---- Moving lines ---- */
+
+/* Lists the moves that follow a round. `from` has the rows and the columns that it tried, paired
+ * anew, with the pivots first. The pivots leave; the lines in their way fill the gaps. */
+CRL_SHARED int32_t crl_list_moves(int32_t first, int32_t accepted, int32_t tried,
+                                  const int32_t (*from)[CRL_BLOCK], crl_line_move *move) {
+    int32_t end = first + accepted;
+    int32_t moves = 0;
+    uint32_t is_tried = 0; /* a bit for each position in the pivots' way */
+    for (int32_t j = 0; j < tried; j++) {
+        is_tried |= from[CRL_U][j] < end ? 1U << (from[CRL_U][j] - first) : 0;
+    }
+    int32_t gap = 0;
+    for (int32_t j = 0; j < tried + accepted; j++) {
+        int32_t in_way = first + j - tried;
+        crl_line_move next = {first + j, {in_way, in_way}};
+        if (j < tried) {
+            next.from[CRL_L] = from[CRL_L][j];
+            next.from[CRL_U] = from[CRL_U][j];
+        } else if (is_tried >> (j - tried) & 1U) {
+            continue;
+        }
+        if (j >= accepted && next.from[CRL_U] >= end) {
+            next.to = next.from[CRL_U];
+        } else if (j >= accepted) {
+            while (from[CRL_U][gap] < end) {
+                gap++;
+            }
+            next.to = from[CRL_U][gap++];
+        }
+        if (next.to != next.from[CRL_L] || next.to != next.from[CRL_U]) {
+            move[moves++] = next;
+        }
+    }
+    return moves;
+}
+
+CRL_SHARED void crl_move_labels(const crl_search_batch *batch, const crl_search_front *front,
+                                int side) {
+    const crl_line_move *move = batch->move + front->first_candidate;
+    int32_t *line = batch->line + (int64_t)CRL_SIDES * front->first_candidate + side;
+    int32_t held[CRL_MOST_MOVES];
+    for (int32_t m = 0; m < front->moves; m++) {
+        held[m] = line[(int64_t)CRL_SIDES * move[m].from[side]];
+    }
+    for (int32_t m = 0; m < front->moves; m++) {
+        line[(int64_t)CRL_SIDES * move[m].to] = held[m];
+    }
+}
+
+/* ---- Choosing ---- */
+
+/* Of the diagonal entries with this share of their column's largest, the first is taken. The best
+ * with the second share is still taken without a look at pairs. */
+#define CRL_AMPLE_PIVOT 0.25F
+#define CRL_FAIR_PIVOT 0.05F
+
+/* Grows with the score, and of equal ones prefers the first slot. No score gives 0. */
+CRL_SHARED uint32_t crl_slot_key(float score, int32_t slot) {
+    uint32_t bits = 0;
+    memcpy(&bits, &score, sizeof bits);
+    return score > 0 ? (bits | (CRL_BLOCK - 1)) - (uint32_t)slot : 0;
+}
+
+CRL_SHARED int32_t crl_slot_of_key(uint32_t key) {
+    return key == 0 ? -1 : (int32_t)(~key % CRL_BLOCK);
+}
+
+/* With so many weak columns in one round, delaying them would cost too much fill. */
+enum { CRL_MANY_WEAK = CRL_BLOCK / 2 };
+
+/* The rows outside a round's block enter its threshold test as CRL_BLOCK sums with random weights.
+ * Elimination treats a sum like any row, so it keeps telling the size of its terms (Duersch and Gu,
+ * 2017, use such a sketch to choose the pivots of QR). A few rows are taken as they are. */
+CRL_SHARED float crl_sketch_weight(int32_t row) {
+    uint32_t bits = (uint32_t)row * 0x9e3779b1U;
+    bits = (bits ^ bits >> 15) * 0x2c1b3c6dU;
+    bits ^= bits >> 13;
+    float size = 0.75F + (float)(bits >> 16) / (1 << 17);
+    return bits & 0x100U ? size : -size;
+}
+
+enum { CRL_SINGLE_PIVOT, CRL_PIVOT_PAIR, CRL_CROSS_PIVOT };
+
+/* The best pivot that one column offers. Its partner is the block's row with the largest entry. */
+typedef struct crl_offer {
+    float score; /* about the inverse of the largest multiplier, or 0 */
+    int32_t kind;
+    int32_t partner;
+} crl_offer;
+
+#endif
+/* ======== src/execute/executor.h, continued ======== */
 
 /* A row is exchanged only when another's entry is more than this many times its own, as a power of
  * two. Exchanges are dear, and a matching has put large entries on the diagonal. */
@@ -2359,24 +2918,27 @@ CRL_SHARED float crl_nearest_tf32(float value) {
 /* What all sets of values with one pattern share. No kernel writes it. */
 typedef struct crl_structure {
     int32_t type;        /* of `matrix`, b and x */
-    int32_t factor_type; /* of `scaled`, `store` and `pivot_change`; single in mixed precision */
+    int32_t factor_type; /* of `scaled` and `store`; it may be in the other precision */
     /* Panels round the rows that they solve to TF32, so tensor cores multiply them exactly. The
      * factors are then off by one rounding an entry, and not by one for each term of its sum. */
     int32_t uses_tf32;
     crl_system system;
-    crl_tree tree; /* `row` and `position_in_parent` only */
+    crl_tree tree; /* `row`, `position_in_parent` and the core's bounds only */
     crl_plan plan; /* without its levels, launches and waits */
+    /* For a block triangular form, on the lead. */
+    int32_t *level_start;  /* see crl_blocks */
+    int32_t *front_of_row; /* among the sweeps' fronts, or -1 in the core */
 } crl_structure;
 
 /* The arrays of one set of values. The factors are those of diag(scale[CRL_L]) A
- * diag(scale[CRL_U]), plus pivot_change[j] in row pivot_row[j] of column j. */
+ * diag(scale[CRL_U]), but for the pivots that were replaced. Column j's is in row pivot_row[j]. */
 typedef struct crl_values {
     void *matrix; /* A's values, by rows */
     void *scaled; /* scaled, by arrowheads */
     void *store;
     double *scale[CRL_SIDES]; /* powers of two */
     int32_t *pivot_row;
-    void *pivot_change; /* zero, except where a tiny pivot was replaced by 1 */
+    uint8_t *pivot_kind; /* CRL_ORDINARY_PIVOT, ... */
     crl_report *report;
     void *probe;              /* scaled; see verdict/examination.h */
     uint8_t *is_singular_row; /* as the probe has found */
@@ -2388,7 +2950,7 @@ typedef struct crl_resident {
     crl_values values;
 } crl_resident;
 
-CRL_SHARED int crl_is_mixed(const crl_structure *structure) {
+CRL_SHARED int crl_converts_values(const crl_structure *structure) {
     return structure->factor_type != structure->type;
 }
 
@@ -2404,9 +2966,10 @@ typedef struct crl_vectors {
     void *y;     /* after the forward sweep */
     void *z;     /* after the backward sweep */
     void *slots; /* see crl_sweeps; the packet rows follow them */
-    /* In mixed precision a sweep gets these for r and z, which are then one array. */
-    void *single_r;
-    void *single_z;
+    /* A sweep gets these for r and z. They differ from those if the factors' type does, and in
+     * mixed precision r and z are one array. */
+    void *swept_r;
+    void *swept_z;
 } crl_vectors;
 
 /* `lines` runs of `bytes` each, between any two memories. */
@@ -2445,10 +3008,8 @@ typedef struct crl_hooks {
     const struct crl_transport_ops *transport;
     const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
     uint64_t shuffle_seed;
-    int without_graph;    /* the GPU's launches are enqueued one by one */
-    int one_stream;       /* and all on one stream */
-    int prefers_cusolver; /* see crl_dense_setup */
-    int is_uncompressed;  /* see crl_product_request */
+    int without_graph; /* the GPU's launches are enqueued one by one */
+    int one_stream;    /* and all on one stream */
 } crl_hooks;
 
 typedef struct crl_setup {
@@ -2460,6 +3021,14 @@ typedef struct crl_setup {
 } crl_setup;
 
 enum { CRL_FORWARD_SWEEP = 1, CRL_BACKWARD_SWEEP = 2, CRL_BOTH_SWEEPS = 3 };
+
+/* Levels of a block triangular form, upward from the first, or downward for a transpose. Each is
+ * cut into shares that are solved side by side, so a run of several levels has only one. */
+typedef struct crl_level_run {
+    int32_t first;
+    int32_t levels;
+    int32_t shares;
+} crl_level_run;
 
 /* Where an array is, the host's places first. "This" GPU is the calling thread's current one. */
 enum { CRL_IN_PAGEABLE_MEMORY, CRL_IN_PINNED_MEMORY, CRL_ON_THIS_GPU, CRL_ON_OTHER_GPU };
@@ -2507,6 +3076,8 @@ typedef struct crl_executor {
     void (*load)(void *context, const crl_vectors *v, const caracal_dense *b); /* sets b and r */
     /* Forward, y from r; backward, z from y. Either direction can run alone. */
     void (*sweep)(void *context, const crl_vectors *v, int directions);
+    /* Takes the couplings out of r in those levels, and solves their small blocks for z. */
+    void (*solve_levels)(void *context, const crl_vectors *v, const crl_level_run *run);
     void (*correct)(void *context, const crl_vectors *v, const crl_pass *pass);  /* x from z */
     void (*residual)(void *context, const crl_vectors *v, const crl_pass *pass); /* r from x */
     /* Before a sweep it sets r, and after one it reads z, where the report asks for that. */
@@ -2521,12 +3092,15 @@ typedef struct crl_executor {
     /* Enqueues an operation that is not part of a plain factorization or solve. */
     void (*run_auxiliary)(void *context, const crl_auxiliary *job);
 
+    /* Enqueues rounds of a search for pivots. They overwrite the store. */
+    void (*search)(void *context, const crl_search_batch *batch);
+
     /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. Kernels that
      * were compiled with CARACAL_CORE_ONLY leave them NULL. */
 
     /* launch->stream picks the BLAS's workspace, among those that the prepared plan uses. */
     void (*run_launch)(void *context, const crl_launch *launch, void *stream);
-    /* Counts the replaced pivots, of which other devices may have made some, and judges. */
+    /* Counts the small pivots, of which other devices may have made some, and judges. */
     void (*judge_factors)(void *context);
     /* A segment goes backward once for each time that it has gone forward. */
     void (*sweep_segment)(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
@@ -2924,12 +3498,17 @@ struct crl_gpu_calls {
     template <class... Parameters, class... Arguments>
     void launch(cudaStream_t on, void (*kernel)(Parameters...), int64_t blocks, int threads,
                 size_t shared, const Arguments &...arguments) {
+        launch_grid(on, kernel, dim3(unsigned(blocks)), threads, shared, arguments...);
+    }
+
+    template <class... Parameters, class... Arguments>
+    void launch_grid(cudaStream_t on, void (*kernel)(Parameters...), dim3 grid, int threads,
+                     size_t shared, const Arguments &...arguments) {
         cudaLaunchAttribute overlap = {};
         overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
         overlap.val.programmaticStreamSerializationAllowed = 1;
-        cudaLaunchConfig_t config = {dim3(unsigned(blocks)), dim3(threads), shared, on, &overlap,
-                                     overlaps_launches};
-        if (blocks > 0 && !failure) {
+        cudaLaunchConfig_t config = {grid, dim3(threads), shared, on, &overlap, overlaps_launches};
+        if (grid.x > 0 && !failure) {
             check(cudaLaunchKernelEx(&config, kernel, arguments...));
         }
     }
@@ -3392,13 +3971,43 @@ CRL_DEVICE void crl_eliminate_and_shift(T (&row)[MOST], T factor, const T *line,
 }
 
 // A whole number that grows with the size, with room in its six lowest bits.
-CRL_DEVICE unsigned crl_pivot_key(double size, bool is_diagonal) {
-    return (__double2hiint(size) & 0x7fffffc0) + (is_diagonal * CRL_DIAGONAL_BONUS_BITS << 20);
+CRL_DEVICE unsigned crl_size_key(double size) {
+    return __double2hiint(size) & 0x7fffffc0U;
 }
 
-CRL_DEVICE unsigned crl_pivot_key(float size, bool is_diagonal) {
-    return (__float_as_uint(size) & 0x7fffffc0) + (is_diagonal * CRL_DIAGONAL_BONUS_BITS << 23);
+CRL_DEVICE unsigned crl_size_key(float size) {
+    return __float_as_uint(size) & 0x7fffffc0U;
 }
+
+// The same for a candidate pivot. All sizes up to `ignored` tie.
+template <class R>
+CRL_DEVICE unsigned crl_pivot_key(R size, R ignored, bool is_diagonal) {
+    constexpr int EXPONENT_SHIFT = sizeof(R) == sizeof(float) ? 23 : 20;
+    return max(crl_size_key(size), crl_size_key(ignored)) +
+           (is_diagonal * CRL_DIAGONAL_BONUS_BITS << EXPONENT_SHIFT);
+}
+
+// The largest of one thread's multipliers. Only a harmful one costs an atomic operation.
+// It keeps their keys, since converting each to a float would slow the panels down.
+template <class T>
+struct crl_multipliers {
+    unsigned key = 0;
+
+    CRL_DEVICE void measure(T value) {
+        key = max(key, crl_size_key(crl_size(value)));
+    }
+
+    // Floats that are not negative are ordered as their bits are.
+    CRL_DEVICE void report(const crl_resident &resident) const {
+        const float size = sizeof(crl_real<T>) == sizeof(float) ? __uint_as_float(key)
+                                                                : float(__hiloint2double(key, 0));
+        const float largest = fminf(size, FLT_MAX);
+        if (largest > CRL_HARMLESS_MULTIPLIER) {
+            atomicMax(reinterpret_cast<int *>(&resident.values.report->largest_multiplier_so_far),
+                      __float_as_int(largest));
+        }
+    }
+};
 
 // In shared memory: P D = L U by columns, with reciprocals on the diagonal.
 template <class T, int LD, int MOST = CRL_BLOCK>
@@ -3412,18 +4021,19 @@ struct crl_diagonal_block {
     CRL_DEVICE void factor(T (&row)[MOST], const crl_resident &resident,
                            int32_t first_pivot) const {
         const crl_real<T> tiny = resident.values.report->tiny_pivot;
-        const T one = crl_make<T>(1, 0);
+        const crl_real<T> small_pivot = resident.values.report->small_pivot;
+        const T substitute = crl_make<T>(crl_substitute_pivot(resident.values.report), 0.0);
+        const crl_real<T> ignored = crl_ignored_entry(resident.values.report);
         const int lane = crl_lane();
         int place = lane; // of this lane's row, after the exchanges so far
-        T change = T();
+        crl_real<T> pivot_size = 0;
         __syncwarp();
         crl_shrinking_steps<MOST>(0, order, [&](auto width, int j) {
             constexpr int WIDTH = decltype(width)::value;
             const crl_real<T> size = crl_size(row[0]);
-            const bool is_tiny = size < tiny;
-            const T reciprocal = crl_reciprocal(is_tiny ? one : row[0]);
+            const T reciprocal = crl_reciprocal(size < tiny ? substitute : row[0]);
             // The low bits make an active row beat an idle one, and the upper row win a tie.
-            const unsigned key = crl_pivot_key(size, place == j) | (63 - place);
+            const unsigned key = crl_pivot_key(size, ignored, place == j) | (63 - place);
             const int chosen = 63 - (crl_warp_max(place >= j && lane < order ? key : 0) & 63);
             if (chosen != j) {
                 exchange_multipliers(j, chosen);
@@ -3431,7 +4041,7 @@ struct crl_diagonal_block {
             }
             T *pivot_row = at + j * (LD + 1);
             if (place == j) {
-                change = is_tiny ? one - row[0] : T();
+                pivot_size = size;
                 pivot_row[0] = reciprocal;
 #pragma unroll
                 for (int c = 1; c < WIDTH; c++) {
@@ -3452,9 +4062,10 @@ struct crl_diagonal_block {
         }
         if (lane < order && first_pivot >= 0) {
             resident.values.pivot_row[first_pivot + place] = first_pivot + lane;
-            static_cast<T *>(resident.values.pivot_change)[first_pivot + place] = change;
-            if (crl_size(change) != 0) {
-                atomicAdd(&resident.values.report->replaced_so_far, 1);
+            const uint8_t kind = crl_kind_of_pivot(pivot_size, tiny, small_pivot);
+            resident.values.pivot_kind[first_pivot + place] = kind;
+            if (kind != CRL_ORDINARY_PIVOT) {
+                atomicAdd(&resident.values.report->pivots_so_far[kind], 1);
             }
         }
     }
@@ -3554,7 +4165,14 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
         to[j * stride] = value;
     };
     if (side == CRL_L) {
-        block.template solve<CRL_L>(row, emit);
+        crl_multipliers<T> multipliers;
+        block.template solve<CRL_L>(row, [&](int j, T value) {
+            emit(j, value);
+            multipliers.measure(value);
+        });
+        if (!inverts) {
+            multipliers.report(resident);
+        }
         return;
     }
     if (exchanged) {
@@ -3625,15 +4243,15 @@ __global__ void __launch_bounds__(crl_packet_threads)
     *(packs ? packet : slot) = *(packs ? slot : packet);
 }
 
-template <class T>
 __global__ void __launch_bounds__(crl_packet_threads)
-    crl_count_replaced_kernel(const __grid_constant__ crl_resident resident) {
+    crl_count_pivots_kernel(const __grid_constant__ crl_resident resident) {
     crl_await_earlier_kernels();
     for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
          j < resident.structure.system.n; j += int64_t(gridDim.x) * crl_packet_threads) {
-        const T change = static_cast<const T *>(resident.values.pivot_change)[j];
-        if (crl_re(change) != 0 || crl_im(change) != 0) {
-            atomicAdd(&resident.values.report->replaced_so_far, 1);
+        const uint8_t kind = resident.values.pivot_kind[j];
+        // After a failure on another device, some were never written.
+        if (kind != CRL_ORDINARY_PIVOT && kind < CRL_PIVOT_KINDS) {
+            atomicAdd(&resident.values.report->pivots_so_far[kind], 1);
         }
     }
 }
@@ -3876,12 +4494,17 @@ struct crl_small_front {
         const int to_stride = inverts ? front.pivots : front.updates;
         T row[MOST_PIVOTS];
         block.read(row, SIDE == CRL_U, inverts ? nullptr : kept, STRIDE, index);
+        crl_multipliers<T> multipliers;
         block.template solve<SIDE>(row, [&](int j, T value) {
             to[j * to_stride] = value;
             if (!inverts) {
                 kept[j * STRIDE] = value;
+                multipliers.measure(value);
             }
         });
+        if (SIDE == CRL_L) {
+            multipliers.report(resident);
+        }
     }
 
     // A warp computes the update matrix's 16 x 16 piece from that row and column of the front.
@@ -4313,9 +4936,14 @@ struct crl_kernel_choice {
     int32_t first;
 };
 
+// No GPU gives a thread block more, so no kernel is compiled for a small front that needs more.
+constexpr size_t crl_most_shared_bytes = 227 * 1024;
+
 template <class T, int CLASS = 0>
 crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch) {
-    if constexpr (CLASS + 1 < CRL_SMALL_CLASSES) {
+    constexpr int NEXT = CRL_SMALL_ORDER(CLASS + 1);
+    if constexpr (CLASS + 1 < CRL_SMALL_CLASSES &&
+                  sizeof(T) * NEXT * CRL_SMALL_LD(NEXT) <= crl_most_shared_bytes) {
         if (launch.size_class > CLASS) {
             return crl_choose_small_kernel<T, CLASS + 1>(launch);
         }
@@ -4985,13 +5613,12 @@ void crl_gpu_unprepare(void *context) {
 #endif
 /* ======== src/cuda/backend.cu, continued ======== */
 /* ======== src/cuda/auxiliary.cuh ======== */
-// The operations of execute/auxiliary.h on the GPU: a thread an item, or a thread block where an
-// item has lanes.
+// The operations of execute/auxiliary.h on the GPU: a thread an item.
 #ifndef CRL_AUXILIARY_CUH
 #define CRL_AUXILIARY_CUH
 
 /* ======== src/execute/auxiliary.h ======== */
-/* The operations behind the Woodbury correction, GMRES, the determinant and mixed precision. They
+/* The operations behind GMRES, the determinant and mixed precision. They
  * take little of the time, so both executors share this one source: the CPU loops over the items
  * that the GPU gives to threads. Every output has one writer and one order of summation. */
 #ifndef CRL_AUXILIARY_H
@@ -5002,28 +5629,19 @@ void crl_gpu_unprepare(void *context) {
 enum { CRL_MOST_TERMS = 41 };
 
 enum {
-    CRL_AUX_SEED,       /* r = unit vectors at the rows of replaced pivots, from `first` on */
-    CRL_AUX_GATHER,     /* those columns of the correction's matrix, from z */
-    CRL_AUX_DIAGONAL,   /* target = the diagonal of inv(U) */
-    CRL_AUX_REGULARIZE, /* raises the diagonal of `scaled` to `kept`; sets target's int if so */
-    CRL_AUX_MULTIPLY,   /* target = the scaled matrix, or its transpose, times z */
-    CRL_AUX_PROJECT,    /* sums = the shares of each term's inner product with target */
-    CRL_AUX_COMBINE,    /* target = kept target + the terms times their weights */
-    CRL_AUX_TO_SINGLE,  /* single_r from r */
-    CRL_AUX_TO_DOUBLE,  /* z from single_z */
-    /* An item of the rest is shared among the lanes of a thread block. */
-    CRL_AUX_PIVOT,     /* chooses pivot `first` of the correction's matrix, and divides by it */
-    CRL_AUX_ELIMINATE, /* subtracts its column from the later ones */
-    CRL_AUX_COMPENSATE /* adds to r what makes the next sweep undo the replaced pivots */
+    CRL_AUX_DIAGONAL,  /* target = the diagonal of inv(U), in the factors' type */
+    CRL_AUX_MULTIPLY,  /* target = the scaled matrix, or its transpose, times z */
+    CRL_AUX_PROJECT,   /* sums = the shares of each term's inner product with target */
+    CRL_AUX_COMBINE,   /* target = kept target + the terms times their weights */
+    CRL_AUX_TO_SWEEP,  /* swept_r from r */
+    CRL_AUX_FROM_SWEEP /* z from swept_z */
 };
 
 struct crl_auxiliary {
     int32_t kind;
-    int32_t first;
-    int32_t count;  /* of columns, or of terms */
+    int32_t count;  /* of terms */
     int32_t shares; /* into which each inner product is split */
     crl_vectors v;
-    crl_correction correction; /* the one that is being built */
     void *target;
     const void *terms; /* vectors of n values, one after another */
     crl_number *sums;
@@ -5031,26 +5649,13 @@ struct crl_auxiliary {
     crl_number weight[CRL_MOST_TERMS];
 };
 
-CRL_SHARED int crl_aux_has_lanes(const crl_auxiliary *job) {
-    return job->kind >= CRL_AUX_PIVOT;
-}
-
 CRL_SHARED int64_t crl_aux_items(const crl_resident *resident, const crl_auxiliary *job) {
     switch (job->kind) {
-    case CRL_AUX_SEED:
-    case CRL_AUX_TO_SINGLE:
-    case CRL_AUX_TO_DOUBLE:
+    case CRL_AUX_TO_SWEEP:
+    case CRL_AUX_FROM_SWEEP:
         return (int64_t)resident->structure.system.n * job->v.width;
-    case CRL_AUX_GATHER:
-        return (int64_t)job->correction.rank * job->count;
     case CRL_AUX_DIAGONAL:
         return resident->structure.plan.fronts;
-    case CRL_AUX_PIVOT:
-        return 1;
-    case CRL_AUX_ELIMINATE:
-        return job->correction.rank - job->first - 1;
-    case CRL_AUX_COMPENSATE:
-        return job->count;
     case CRL_AUX_PROJECT:
         return (int64_t)job->shares * job->count;
     default:
@@ -5058,33 +5663,9 @@ CRL_SHARED int64_t crl_aux_items(const crl_resident *resident, const crl_auxilia
     }
 }
 
-CRL_SHARED void crl_aux_seed(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
-    int64_t column = item % job->v.width;
-    int is_one = column < job->count &&
-                 job->correction.line[CRL_L][job->first + column] == item / job->v.width;
-    crl_number_put(resident->structure.type, job->v.r, item, crl_number_of(is_one, 0));
-    if (item == 0) {
-        crl_unsettle(&resident->values.report->outcome);
-    }
-}
-
-CRL_SHARED void crl_aux_gather(const crl_resident *resident, const crl_auxiliary *job,
-                               int64_t item) {
-    int type = resident->structure.type;
-    int64_t rank = job->correction.rank;
-    int64_t row = job->correction.line[CRL_U][item % rank];
-    crl_number entry =
-        crl_number_scaled(crl_number_at(type, job->v.z, row * job->v.width + item / rank), -1);
-    if (item % rank == job->first + item / rank) {
-        crl_number change = crl_number_at(type, resident->values.pivot_change, row);
-        entry = crl_number_sum(entry, crl_number_quotient(crl_number_of(1, 0), change));
-    }
-    job->correction.factors[job->first * rank + item] = entry;
-}
-
 CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxiliary *job,
                                  int64_t item) {
-    int type = resident->structure.type;
+    int type = resident->structure.factor_type;
     const crl_front *front = &resident->structure.plan.front[item];
     for (int32_t j = 0; j < front->pivots; j++) {
         int32_t block = j - j % CRL_BLOCK;
@@ -5092,28 +5673,6 @@ CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxilia
                      (int64_t)(j - block) * (crl_sweep_rows(front, block) + 1);
         crl_number_put(type, job->target, front->first_pivot + j,
                        crl_number_at(type, resident->values.store, at));
-    }
-}
-
-/* It starts from the unscaled matrix, so a floor of 0 undoes it. Zeros stay as they are. */
-CRL_SHARED void crl_aux_regularize(const crl_resident *resident, const crl_auxiliary *job,
-                                   int64_t row) {
-    int type = resident->structure.type;
-    const crl_lines *rows = &resident->structure.system.lines[CRL_L];
-    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
-        if (rows->index[p] != row) {
-            continue;
-        }
-        crl_number entry = crl_number_scaled(crl_number_at(type, resident->values.matrix, p),
-                                             resident->values.scale[CRL_L][row] *
-                                                 resident->values.scale[CRL_U][row]);
-        double size = crl_number_size(entry);
-        if (size >= DBL_MIN && size < job->kept) {
-            entry = crl_number_scaled(entry, job->kept / size);
-            *(int32_t *)job->target = 1;
-        }
-        crl_number_put(type, resident->values.scaled,
-                       resident->structure.system.arrowheads.of_entry[p], entry);
     }
 }
 
@@ -5163,8 +5722,8 @@ CRL_SHARED void crl_aux_combine(const crl_resident *resident, const crl_auxiliar
     crl_number_put(type, job->target, row, sum);
 }
 
-/* Single vectors are divided by the size of their right-hand side, which keeps every residual of
- * the refinement well within a float's range. */
+/* Single vectors for double values are divided by the size of their right-hand side, which keeps
+ * every residual of the refinement well within a float's range. */
 CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliary *job,
                                 int64_t item) {
     int type = resident->structure.type;
@@ -5176,31 +5735,21 @@ CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliar
         resident->values.report->norm[CRL_NORM_SCALED_B][v->width == 1 ? 0 : item % CRL_WIDE];
     int32_t stage = resident->values.report->outcome.stage;
     int is_probing = stage != CRL_STAGE_ITERATE && stage != CRL_STAGE_BALANCE;
-    double unit = is_probing ? 1 : CRL_MAX(size, DBL_MIN);
-    if (job->kind == CRL_AUX_TO_SINGLE) {
+    double unit = is_probing || crl_is_single(type) ? 1 : CRL_MAX(size, DBL_MIN);
+    if (job->kind == CRL_AUX_TO_SWEEP) {
         crl_number r = crl_number_at(type, v->r, item);
-        crl_number_put(resident->structure.factor_type, v->single_r, item,
+        crl_number_put(resident->structure.factor_type, v->swept_r, item,
                        crl_number_scaled(r, 1 / unit));
     } else {
-        crl_number z = crl_number_at(resident->structure.factor_type, v->single_z, item);
+        crl_number z = crl_number_at(resident->structure.factor_type, v->swept_z, item);
         crl_number_put(type, v->z, item, crl_number_scaled(z, unit));
     }
 }
 
-/* One item of an operation without lanes. */
 CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
     switch (job->kind) {
-    case CRL_AUX_SEED:
-        crl_aux_seed(resident, job, item);
-        break;
-    case CRL_AUX_GATHER:
-        crl_aux_gather(resident, job, item);
-        break;
     case CRL_AUX_DIAGONAL:
         crl_aux_diagonal(resident, job, item);
-        break;
-    case CRL_AUX_REGULARIZE:
-        crl_aux_regularize(resident, job, item);
         break;
     case CRL_AUX_MULTIPLY:
         crl_aux_multiply(resident, job, item);
@@ -5208,159 +5757,12 @@ CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *
     case CRL_AUX_PROJECT:
         crl_aux_project(resident, job, item);
         break;
-    case CRL_AUX_TO_SINGLE:
-    case CRL_AUX_TO_DOUBLE:
+    case CRL_AUX_TO_SWEEP:
+    case CRL_AUX_FROM_SWEEP:
         crl_aux_convert(resident, job, item);
         break;
     default:
         crl_aux_combine(resident, job, item);
-    }
-}
-
-CRL_SHARED void crl_aux_barrier(void) {
-#ifdef __CUDA_ARCH__
-    __syncthreads();
-#endif
-}
-
-/* The row of the largest entry from the diagonal down in column k, or of a NaN. Up to 32 lanes
- * search a share each, and leave their results at the start of `work`. */
-CRL_SHARED int32_t crl_aux_find_pivot(const crl_correction *correction, int32_t k, int32_t lane,
-                                      int32_t lanes) {
-    const crl_number *column = correction->factors + (int64_t)k * correction->rank;
-    int32_t shares = CRL_MIN(CRL_MIN(lanes, 32), correction->rank - k);
-    int32_t *found = (int32_t *)correction->work;
-    if (lane < shares) {
-        int32_t best = k + lane;
-        for (int32_t i = best + shares; i < correction->rank; i += shares) {
-            best = crl_number_size(column[i]) <= crl_number_size(column[best]) ? best : i;
-        }
-        found[lane] = best;
-    }
-    crl_aux_barrier();
-    int32_t best = found[0];
-    for (int32_t share = 1; share < shares; share++) {
-        int32_t i = found[share];
-        best = crl_number_size(column[i]) <= crl_number_size(column[best]) ? best : i;
-    }
-    crl_aux_barrier();
-    return best;
-}
-
-/* Where elimination leaves each pivot, negated if rows were exchanged for it. */
-CRL_SHARED crl_number *crl_correction_pivots(const crl_correction *correction) {
-    return correction->work + correction->rank;
-}
-
-/* Step k of P K = L D U with partial pivoting, where L and U have unit diagonals. The step before
- * still needed its row undivided, so this one divides it.
- *
- * A pivot below `least` is only rounding error, and D gets `least` in its place. That keeps the
- * solutions of a singular system moderate. The list of pivots has the true one. */
-CRL_SHARED void crl_aux_pivot(const crl_correction *correction, int32_t k, double least,
-                              int32_t lane, int32_t lanes) {
-    int64_t rank = correction->rank;
-    crl_number *a = correction->factors;
-    int32_t best = crl_aux_find_pivot(correction, k, lane, lanes);
-    for (int64_t j = lane; best != k && j < rank; j += lanes) {
-        crl_number held = a[k + j * rank];
-        a[k + j * rank] = a[best + j * rank];
-        a[best + j * rank] = held;
-    }
-    crl_aux_barrier();
-    crl_number found = a[k + k * rank];
-    crl_number pivot = crl_number_size(found) < least ? crl_number_of(least, 0) : found;
-    crl_aux_barrier();
-    if (lane == 0) {
-        a[k + k * rank] = pivot;
-        int32_t held = correction->line[CRL_U][k];
-        correction->line[CRL_U][k] = correction->line[CRL_U][best];
-        correction->line[CRL_U][best] = held;
-        crl_correction_pivots(correction)[k] = crl_number_scaled(found, best == k ? 1 : -1);
-    }
-    for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
-        a[i + k * rank] = crl_number_quotient(a[i + k * rank], pivot);
-    }
-    for (int64_t j = k + lane; k > 0 && j < rank; j += lanes) {
-        a[k - 1 + j * rank] = crl_number_quotient(a[k - 1 + j * rank], a[(k - 1) * (rank + 1)]);
-    }
-}
-
-/* Replaced pivots that lie far apart often do not affect each other, and their factor is zero. */
-CRL_SHARED void crl_aux_eliminate(const crl_correction *correction, int32_t k, int64_t item,
-                                  int32_t lane, int32_t lanes) {
-    int64_t rank = correction->rank;
-    const crl_number *column = correction->factors + k * rank;
-    crl_number *later = correction->factors + (k + 1 + item) * rank;
-    crl_number factor = later[k];
-    if (crl_number_size(factor) == 0) {
-        return;
-    }
-    for (int64_t i = k + 1 + lane; i < rank; i += lanes) {
-        later[i] = crl_number_less(later[i], column[i], factor);
-    }
-}
-
-/* Solves with the correction's matrix or its transpose, in place. Substitution keeps the residual
- * small however ill-conditioned the matrix is, which a product with its inverse would not. */
-CRL_SHARED void crl_aux_substitute(const crl_correction *correction, int side, crl_number *y,
-                                   int32_t lane, int32_t lanes) {
-    int32_t rank = correction->rank;
-    int64_t down = side == CRL_L ? 1 : rank;
-    int64_t across = side == CRL_L ? rank : 1;
-    for (int32_t j = 0; j < rank; j++) {
-        crl_aux_barrier();
-        for (int32_t i = j + 1 + lane; i < rank; i += lanes) {
-            y[i] = crl_number_less(y[i], correction->factors[i * down + j * across], y[j]);
-        }
-    }
-    crl_aux_barrier();
-    for (int32_t i = lane; i < rank; i += lanes) {
-        y[i] = crl_number_quotient(y[i], correction->factors[i * (down + across)]);
-    }
-    for (int32_t j = rank - 1; j >= 0; j--) {
-        crl_aux_barrier();
-        for (int32_t i = lane; i < j; i += lanes) {
-            y[i] = crl_number_less(y[i], correction->factors[i * down + j * across], y[j]);
-        }
-    }
-    crl_aux_barrier();
-}
-
-/* One right-hand side, shared among `lanes` threads. The correction is the report's as it stands
- * when this runs, so a replayed graph never applies one of earlier factors. */
-CRL_SHARED void crl_aux_compensate(const crl_resident *resident, const crl_vectors *v,
-                                   int64_t column, int32_t lane, int32_t lanes) {
-    int type = resident->structure.type;
-    crl_correction correction = resident->values.report->correction;
-    if (correction.rank == 0 || resident->values.report->outcome.is_settled) {
-        return;
-    }
-    crl_number *y = correction.work + column * correction.rank;
-    for (int32_t i = lane; i < correction.rank; i += lanes) {
-        int64_t row = correction.line[!v->side][i];
-        y[i] = crl_number_at(type, v->z, row * v->width + column);
-    }
-    crl_aux_substitute(&correction, v->side, y, lane, lanes);
-    for (int32_t i = lane; i < correction.rank; i += lanes) {
-        int64_t at = (int64_t)correction.line[v->side][i] * v->width + column;
-        crl_number_put(type, v->r, at, crl_number_sum(crl_number_at(type, v->r, at), y[i]));
-    }
-}
-
-/* One lane's part in an item of an operation with lanes. */
-CRL_SHARED void crl_aux_lane(const crl_resident *resident, const crl_auxiliary *job, int64_t item,
-                             int32_t lane, int32_t lanes) {
-    switch (job->kind) {
-    case CRL_AUX_PIVOT:
-        crl_aux_pivot(&job->correction, job->first, crl_epsilon(resident->structure.type), lane,
-                      lanes);
-        break;
-    case CRL_AUX_ELIMINATE:
-        crl_aux_eliminate(&job->correction, job->first, item, lane, lanes);
-        break;
-    default:
-        crl_aux_compensate(resident, &job->v, item, lane, lanes);
     }
 }
 
@@ -5381,23 +5783,810 @@ __global__ void __launch_bounds__(crl_aux_threads)
     }
 }
 
-__global__ void __launch_bounds__(crl_aux_threads)
-    crl_aux_lanes_kernel(const __grid_constant__ crl_resident resident,
-                         const __grid_constant__ crl_auxiliary job) {
-    crl_await_earlier_kernels();
-    crl_aux_lane(&resident, &job, blockIdx.x, int32_t(threadIdx.x), crl_aux_threads);
-}
-
 void crl_gpu_run_auxiliary(void *context, const crl_auxiliary *job) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const int64_t items = crl_aux_items(gpu.resident, job);
-    if (crl_aux_has_lanes(job)) {
-        gpu.launch(gpu.caller, crl_aux_lanes_kernel, items, crl_aux_threads, 0, *gpu.resident,
-                   *job);
-    } else {
-        gpu.launch(gpu.caller, crl_aux_kernel, gpu.blocks_for(items, crl_aux_threads),
-                   crl_aux_threads, 0, *gpu.resident, *job, items);
+    gpu.launch(gpu.caller, crl_aux_kernel, gpu.blocks_for(items, crl_aux_threads), crl_aux_threads,
+               0, *gpu.resident, *job, items);
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/backend.cu, continued ======== */
+/* ======== src/cuda/search.cuh ======== */
+// The search for pivots: five kernels a round, each over all fronts of a batch. A front that has
+// ended, or has nothing to do in a phase, lets its thread blocks return at once.
+#ifndef CRL_SEARCH_CUH
+#define CRL_SEARCH_CUH
+
+/* ======== src/cuda/teamwork.cuh ======== */
+// The routines that both executors share. A team is a thread block, and a group is a warp.
+#ifndef CRL_TEAMWORK_CUH
+#define CRL_TEAMWORK_CUH
+
+
+namespace {
+
+template <class T>
+struct crl_teamwork {
+    static CRL_DEVICE T typed_make(double re, double im) {
+        return crl_make<T>(re, im);
     }
+    static CRL_DEVICE T typed_add(T a, T b) {
+        return a + b;
+    }
+    static CRL_DEVICE T typed_mul(T a, T b) {
+        return a * b;
+    }
+    static CRL_DEVICE T typed_less(T c, T a, T b) {
+        return crl_fma(-a, b, c);
+    }
+    static CRL_DEVICE T typed_scale(T a, double factor) {
+        return crl_scale(a, factor);
+    }
+    static CRL_DEVICE T typed_reciprocal(T a) {
+        return crl_reciprocal(a);
+    }
+    static CRL_DEVICE double typed_size(T a) {
+        return crl_size(a);
+    }
+
+#define CRL_T T
+#define CRL_TYPED(name) typed_##name
+#define CRL_TEAMWORK static CRL_DEVICE
+#define CRL_MEMBER crl_lane()
+#define CRL_GROUP_SIZE crl_warp
+#define CRL_GROUP crl_warp_index()
+#define CRL_GROUPS int(blockDim.x / crl_warp)
+#define CRL_GROUP_MAX(key) crl_warp_max(key)
+#define CRL_ANY_OF_TEAM(is_so) __syncthreads_or(is_so)
+#define CRL_OVERLAP_LOADS _Pragma("unroll 8")
+#define CRL_AWAIT_GROUP() __syncwarp()
+#define CRL_AWAIT_TEAM() __syncthreads()
+/* ======== src/execute/search_lines.inc ======== */
+/* Assembling a front of the search and moving its lines, on one value type.
+ *
+ * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
+ * includer defines how a team of threads shares the work. On the CPU a team is one thread.
+ *   CRL_TEAMWORK                what starts a function
+ *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
+ *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
+ *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
+ *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
+ *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
+
+CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
+                                            const crl_search_front *front) {
+    return (CRL_T *)batch->store + front->at;
+}
+
+/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t first,
+                                         int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    const int32_t *start = batch->arrowheads.start + (int64_t)side * batch->n + front->first_pivot;
+    int32_t pivot_end = CRL_MIN(end, front->own);
+    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
+         tile += CRL_TILE) {
+        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
+        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
+             a += CRL_GROUPS * CRL_GROUP_SIZE) {
+            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
+            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
+            int64_t col = side == CRL_L ? pivot : along;
+            if (col >= first && col < end) {
+                values[(side == CRL_L ? along : pivot) + col * front->ld] =
+                    ((const CRL_T *)batch->scaled)[a];
+            }
+        }
+    }
+}
+
+/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
+ * fall in [first, end). */
+CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
+                                         const crl_search_front *front,
+                                         const crl_search_child *child, int32_t line,
+                                         int32_t line_end, int32_t first, int32_t end) {
+    for (int32_t high = line_end; first > 0 && line < high;) {
+        int32_t middle = line + (high - line) / 2;
+        int is_before = crl_position_above(batch, front, child, middle) < first;
+        line = is_before ? middle + 1 : line;
+        high = is_before ? high : middle;
+    }
+    const int32_t *position = batch->position_in_parent + child->first_row;
+    const crl_search_front shape = *front; /* a copy, which no store can change */
+    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
+        int64_t col = crl_position_above(batch, front, child, line);
+        if (col >= end) {
+            return;
+        }
+        const CRL_T *CRL_RESTRICT from =
+            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
+        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
+        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
+            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
+        }
+        from += child->delayed;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
+            int32_t row = crl_search_position(&shape, position[i]);
+            to[row] = CRL_TYPED(add)(to[row], from[i]);
+        }
+    }
+}
+
+/* The team is the only writer of the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
+                                              const crl_search_front *front, int32_t first,
+                                              int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int64_t stop = (int64_t)end * front->ld;
+    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
+         e += CRL_GROUPS * CRL_GROUP_SIZE) {
+        values[e] = CRL_TYPED(make)(0, 0);
+    }
+    CRL_AWAIT_TEAM();
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(set_entries)(batch, front, side, first, end);
+    }
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_search_child child = batch->child[front->first_child + c];
+        int32_t lines = child.delayed + child.updates;
+        CRL_AWAIT_TEAM();
+        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
+        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
+    }
+}
+
+/* Makes the round's moves of one side within one line across them: rows move within a column. */
+CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t line) {
+    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
+    int64_t step = side == CRL_L ? 1 : front->ld;
+    CRL_T *values =
+        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
+    CRL_T held[CRL_MOST_MOVES];
+    int32_t moves = front->moves;
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        held[m] = values[move[m].from[side] * step];
+    }
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        values[move[m].to * step] = held[m];
+    }
+}
+/* ======== src/cuda/teamwork.cuh, continued ======== */
+
+/* ======== src/execute/search_choice.inc ======== */
+/* Choosing one round's pivots, on one value type. See search_lines.inc for how threads share it.
+ *
+ * A pivot on the diagonal comes first. Next is a pair: the two entries of a 2 x 2 block that lie
+ * off its diagonal, tested as a whole (Duff and Reid, 1983). Neither changes the pattern of the
+ * fronts below, and a symmetric factorization needs no other. A cross pivot is any other entry. */
+
+/* The round's candidates, and below them the sketch of the other rows. Slot s holds a row, and the
+ * column that is paired with it. Rows change places, but columns stay where they are. */
+typedef struct {
+    CRL_T column[CRL_BLOCK][2 * CRL_BLOCK + 1];
+    double largest[CRL_BLOCK]; /* of each column, in the rows that are left */
+    crl_offer offer[CRL_BLOCK];
+    int32_t column_in[CRL_BLOCK];
+    int32_t from[CRL_SIDES][CRL_BLOCK]; /* each slot's row and column in the front */
+    double best_size[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t best_row[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t tried;
+    int32_t rows;
+} CRL_TYPED(choice);
+
+/* Each thread finds the largest entry among its share of the candidates' rows. */
+CRL_TEAMWORK void CRL_TYPED(seek_partners)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    for (int32_t c = CRL_GROUP; c < crl_tried_count(front); c += CRL_GROUPS) {
+        int32_t best = crl_first_tried(front) + c;
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)best * front->ld;
+        double best_size = 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = front->eliminated + CRL_MEMBER; i < front->candidates;
+             i += CRL_GROUP_SIZE) {
+            double size = CRL_TYPED(size)(column[i]);
+            best = size > best_size ? i : best;
+            best_size = size > best_size ? size : best_size;
+        }
+        choice->best_size[c][CRL_MEMBER] = best_size;
+        choice->best_row[c][CRL_MEMBER] = best;
+    }
+}
+
+/* For one thread. */
+CRL_TEAMWORK void CRL_TYPED(list_tried)(const crl_search_front *front, CRL_TYPED(choice) * choice) {
+    int32_t *line = choice->from[CRL_U];
+    int32_t count = crl_tried_count(front);
+    int32_t first = crl_first_tried(front);
+    for (int32_t c = 0; c < count; c++) {
+        line[c] = first + c;
+    }
+    int32_t tried = count;
+    for (int32_t c = 0; crl_seeks_partners(front) && c < count; c++) {
+        int32_t lane = 0;
+        for (int32_t other = 1; other < CRL_GROUP_SIZE; other++) {
+            lane = choice->best_size[c][other] > choice->best_size[c][lane] ? other : lane;
+        }
+        int32_t slot = 0;
+        line[tried] = choice->best_row[c][lane];
+        while (line[slot] != line[tried]) {
+            slot++;
+        }
+        tried += slot == tried;
+    }
+    int32_t outside = front->order - front->eliminated - count;
+    choice->tried = tried;
+    choice->rows = tried + CRL_MIN(outside, CRL_BLOCK);
+}
+
+/* One sum of the sketch. It runs over the rows before and after the candidates that are in turn. A
+ * long sum is damped, to lie between its largest term and its terms' 2-norm. */
+CRL_TEAMWORK CRL_T CRL_TYPED(sketch)(const crl_search_front *front, const CRL_T *column,
+                                     int32_t index) {
+    int32_t first = crl_first_tried(front);
+    int32_t count = crl_tried_count(front);
+    int32_t end = front->order - count;
+    int32_t i = front->eliminated + index;
+    CRL_T sum = column[i < first ? i : i + count];
+    if (end - front->eliminated <= CRL_BLOCK) {
+        return sum;
+    }
+    CRL_OVERLAP_LOADS
+    for (i += CRL_BLOCK; i < end; i += CRL_BLOCK) {
+        CRL_T term = column[i < first ? i : i + count];
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(scale)(term, crl_sketch_weight(i)));
+    }
+    return CRL_TYPED(scale)(sum, sqrtf(sqrtf((float)CRL_BLOCK / (float)(end - front->eliminated))));
+}
+
+/* For the whole team. It ends with a barrier. */
+CRL_TEAMWORK void CRL_TYPED(gather_choice)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    if (crl_seeks_partners(front)) {
+        CRL_TYPED(seek_partners)(batch, front, choice);
+        CRL_AWAIT_TEAM();
+    }
+    if (CRL_GROUP == 0 && CRL_MEMBER == 0) {
+        CRL_TYPED(list_tried)(front, choice);
+    }
+    CRL_AWAIT_TEAM();
+    const int32_t *line = choice->from[CRL_U];
+    int32_t tried = choice->tried;
+    for (int32_t c = CRL_GROUP; c < tried; c += CRL_GROUPS) {
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)line[c] * front->ld;
+        for (int32_t i = CRL_MEMBER; i < tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][i] = column[line[i]];
+        }
+        for (int32_t i = CRL_MEMBER; i < choice->rows - tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][tried + i] = CRL_TYPED(sketch)(front, column, i);
+        }
+    }
+    CRL_AWAIT_TEAM();
+}
+
+/* ---- The rest is for one group, whose threads each have a column or a slot ---- */
+
+CRL_TEAMWORK CRL_T CRL_TYPED(slot_entry)(const CRL_TYPED(choice) * choice, int32_t row,
+                                         int32_t col) {
+    return choice->column[choice->column_in[col]][row];
+}
+
+CRL_TEAMWORK double CRL_TYPED(slot_largest)(const CRL_TYPED(choice) * choice, int32_t slot) {
+    return choice->largest[choice->column_in[slot]];
+}
+
+/* Exchanges the rows of two slots, and for a symmetric exchange their columns too. */
+CRL_TEAMWORK void CRL_TYPED(exchange_slots)(CRL_TYPED(choice) * choice, int32_t a, int32_t b,
+                                            int is_symmetric) {
+    if (a == b) {
+        return;
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        CRL_T held = choice->column[c][a];
+        choice->column[c][a] = choice->column[c][b];
+        choice->column[c][b] = held;
+    }
+    for (int32_t list = CRL_MEMBER; list < (is_symmetric ? 3 : 1); list += CRL_GROUP_SIZE) {
+        int32_t *items = list < CRL_SIDES ? choice->from[list] : choice->column_in;
+        int32_t held = items[a];
+        items[a] = items[b];
+        items[b] = held;
+    }
+    CRL_AWAIT_GROUP();
+}
+
+CRL_TEAMWORK CRL_T CRL_TYPED(pivot_reciprocal)(const crl_search_batch *batch, CRL_T pivot) {
+    int is_zero = CRL_TYPED(size)(pivot) < batch->least_pivot;
+    return is_zero ? CRL_TYPED(make)(0, 0) : CRL_TYPED(reciprocal)(pivot);
+}
+
+/* to -= from * factor, in the rows [first, end). Returns the largest entry that is left there. */
+CRL_TEAMWORK double CRL_TYPED(subtract_column)(CRL_T *CRL_RESTRICT to,
+                                               const CRL_T *CRL_RESTRICT from, CRL_T factor,
+                                               int32_t first, int32_t end) {
+    enum { RUN = 8 }; /* rows whose loads are under way together */
+    double largest[RUN] = {0};
+    for (; first + RUN <= end; first += RUN) {
+        CRL_T rest[RUN];
+        for (int i = 0; i < RUN; i++) {
+            rest[i] = CRL_TYPED(less)(to[first + i], from[first + i], factor);
+        }
+        for (int i = 0; i < RUN; i++) {
+            to[first + i] = rest[i];
+            largest[i] = CRL_MAX(CRL_TYPED(size)(rest[i]), largest[i]);
+        }
+    }
+    for (; first < end; first++) {
+        to[first] = CRL_TYPED(less)(to[first], from[first], factor);
+        largest[0] = CRL_MAX(CRL_TYPED(size)(to[first]), largest[0]);
+    }
+    for (int i = 1; i < RUN; i++) {
+        largest[0] = CRL_MAX(largest[i], largest[0]);
+    }
+    return largest[0];
+}
+
+/* The pivot's own column is left undivided. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_slot)(const crl_search_batch *batch,
+                                            CRL_TYPED(choice) * choice, int32_t j) {
+    const CRL_T *pivot_column = choice->column[choice->column_in[j]];
+    CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, pivot_column[j]);
+    CRL_AWAIT_GROUP();
+    for (int32_t slot = j + 1 + CRL_MEMBER; slot < choice->tried; slot += CRL_GROUP_SIZE) {
+        int32_t c = choice->column_in[slot];
+        CRL_T factor = CRL_TYPED(mul)(choice->column[c][j], reciprocal);
+        choice->largest[c] = CRL_TYPED(subtract_column)(choice->column[c], pivot_column, factor,
+                                                        j + 1, choice->rows);
+    }
+    CRL_AWAIT_GROUP();
+}
+
+/* The score of the 2 x 2 block of two slots. Columns are measured in their largest entries. */
+CRL_TEAMWORK double CRL_TYPED(score_of_pair)(const CRL_TYPED(choice) * choice, int32_t s,
+                                             int32_t t) {
+    double unit_s = 1 / CRL_TYPED(slot_largest)(choice, s);
+    double unit_t = 1 / CRL_TYPED(slot_largest)(choice, t);
+    CRL_T ss = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, s), unit_s);
+    CRL_T ts = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, s), unit_s);
+    CRL_T st = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, t), unit_t);
+    CRL_T tt = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, t), unit_t);
+    double determinant = CRL_TYPED(size)(CRL_TYPED(less)(CRL_TYPED(mul)(ss, tt), ts, st));
+    double of_s = CRL_TYPED(size)(ss) + CRL_TYPED(size)(st);
+    double of_t = CRL_TYPED(size)(ts) + CRL_TYPED(size)(tt);
+    return determinant / CRL_MAX(of_s, of_t);
+}
+
+/* What slot s offers at step j. Columns below `negligible` offer nothing. */
+CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
+                                           const CRL_TYPED(choice) * choice, int32_t j, int32_t s,
+                                           double negligible, int may_cross) {
+    crl_offer offer = {0, CRL_SINGLE_PIVOT, s};
+    double largest = CRL_TYPED(slot_largest)(choice, s);
+    double least = CRL_MAX(negligible, batch->least_pivot);
+    if (largest < least) {
+        offer.score = largest < negligible ? 0.0F : 1.0F;
+        return offer;
+    }
+    double best = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s));
+    offer.score = (float)(best / largest);
+    for (int32_t t = j; t < choice->tried; t++) {
+        double size = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, t, s));
+        offer.partner = size > best ? t : offer.partner;
+        best = size > best ? size : best;
+    }
+    if (!batch->is_strict && offer.partner != s &&
+        CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
+        float score = (float)CRL_TYPED(score_of_pair)(choice, s, offer.partner);
+        offer.kind = score > offer.score ? CRL_PIVOT_PAIR : CRL_SINGLE_PIVOT;
+        offer.score = score > offer.score ? score : offer.score;
+    }
+    if (may_cross && offer.partner != s && offer.score < batch->threshold) {
+        offer.kind = CRL_CROSS_PIVOT;
+        offer.score = (float)(best / largest);
+    }
+    return offer;
+}
+
+/* The slot of a diagonal entry that is good enough at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
+                                          const CRL_TYPED(choice) * choice, int32_t j) {
+    const float ample = CRL_AMPLE_PIVOT;
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        double largest = CRL_TYPED(slot_largest)(choice, s);
+        float share = (float)CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) / (float)largest;
+        uint32_t own = crl_slot_key(CRL_MIN(share, ample), s);
+        key = largest >= batch->weak && share >= CRL_FAIR_PIVOT && own > key ? own : key;
+        if (key == own && share >= ample) {
+            break;
+        }
+    }
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* The slot with the best offer at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
+                                          const crl_search_front *front, CRL_TYPED(choice) * choice,
+                                          int32_t j) {
+    int32_t weak_columns = 0;
+    for (int32_t s = j; s < choice->tried; s++) {
+        weak_columns += CRL_TYPED(slot_largest)(choice, s) < batch->weak;
+    }
+    int takes_weak = front->is_root && front->freedom == CRL_IN_WEAK_COLUMN;
+    double least = takes_weak ? batch->negligible : batch->weak;
+    int takes_any =
+        front->is_root ? front->freedom == CRL_IN_ANY_COLUMN : weak_columns >= batch->many_weak;
+    /* A root's first column has its largest entry in the block, whatever the sketch says. */
+    int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
+                    (front->passes > 0 || crl_fits_one_round(front));
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        crl_offer offer = CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least,
+                                              front->freedom > CRL_ON_DIAGONAL);
+        int passes = offer.score >= batch->threshold;
+        float rank = offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F);
+        if ((batch->is_strict || takes_weak) && passes) {
+            rank = CRL_MAX((float)CRL_TYPED(slot_largest)(choice, s), FLT_MIN);
+        }
+        uint32_t own = crl_slot_key(rank, s);
+        key = (passes || is_forced) && own > key ? own : key;
+        choice->offer[s] = offer;
+    }
+    CRL_AWAIT_GROUP();
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* Eliminates pivots while any passes the test, and returns how many. */
+CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
+                                                 const crl_search_front *front,
+                                                 CRL_TYPED(choice) * choice, int32_t *negligible) {
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        double largest = 0;
+        for (int32_t i = 0; i < choice->rows; i++) {
+            double size = CRL_TYPED(size)(choice->column[c][i]);
+            largest = size > largest ? size : largest;
+        }
+        choice->largest[c] = largest;
+        choice->column_in[c] = c;
+        choice->from[CRL_L][c] = choice->from[CRL_U][c];
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t j = 0; j < choice->tried; j++) {
+        crl_offer offer = {0, CRL_SINGLE_PIVOT, 0};
+        int32_t slot = batch->is_strict ? -1 : CRL_TYPED(fair_slot)(batch, choice, j);
+        if (slot < 0) {
+            slot = CRL_TYPED(best_slot)(batch, front, choice, j);
+            if (slot < 0) {
+                return j;
+            }
+            offer = choice->offer[slot];
+        }
+        *negligible += CRL_TYPED(slot_largest)(choice, slot) < batch->negligible;
+        int32_t partner = offer.partner == j ? slot : offer.partner;
+        CRL_TYPED(exchange_slots)(choice, j, slot, 1);
+        if (offer.kind == CRL_PIVOT_PAIR) {
+            CRL_TYPED(exchange_slots)(choice, j + 1, partner, 1);
+            CRL_TYPED(exchange_slots)(choice, j, j + 1, 0);
+            CRL_TYPED(eliminate_slot)(batch, choice, j++);
+        } else if (offer.kind == CRL_CROSS_PIVOT) {
+            CRL_TYPED(exchange_slots)(choice, j, partner, 0);
+        }
+        CRL_TYPED(eliminate_slot)(batch, choice, j);
+    }
+    return choice->tried;
+}
+
+/* Follows gather_choice. `front` is a copy of `record`, which this brings up to date. */
+CRL_TEAMWORK void CRL_TYPED(choose_pivots)(const crl_search_batch *batch, crl_search_front *front,
+                                           crl_search_front *record, CRL_TYPED(choice) * choice) {
+    int32_t accepted = CRL_TYPED(eliminate_choice)(batch, front, choice, &front->negligible);
+    CRL_T *block = (CRL_T *)batch->store + front->block;
+    for (int32_t j = CRL_MEMBER; j < accepted; j += CRL_GROUP_SIZE) {
+        const CRL_T *column = choice->column[choice->column_in[j]];
+        CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, column[j]);
+        for (int32_t i = 0; i < accepted; i++) {
+            block[i + j * accepted] = i < j ? column[i] : CRL_TYPED(mul)(column[i], reciprocal);
+        }
+        block[j + j * accepted] = reciprocal;
+    }
+    if (CRL_MEMBER == 0) {
+        front->moves = crl_list_moves(front->eliminated, accepted, choice->tried,
+                                      (const int32_t(*)[CRL_BLOCK])choice->from,
+                                      batch->move + front->first_candidate);
+        crl_end_round(front, accepted);
+        *record = *front;
+    }
+}
+/* ======== src/cuda/teamwork.cuh, continued ======== */
+
+/* ======== src/execute/block_levels.inc ======== */
+/* Substitution through the levels of a block triangular form, on one value type. It serves both
+ * executors; search_lines.inc says how a team of threads shares the work. */
+
+/* Takes the couplings' share out of one entry of r, and returns what is left. */
+CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_vectors *v,
+                                       int32_t row, int32_t column) {
+    const crl_system *system = &resident->structure.system;
+    const crl_lines *lines = &system->lines[v->side];
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
+    CRL_T given = *rest;
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    int32_t last = lines->start[row + 1] - 1;
+    /* A level is as slow as its chain of loads, so those of several entries go together. */
+    enum { RUN = CRL_GROUP_SIZE > 1 ? 4 : 1 };
+    for (int32_t first = lines->start[row]; first <= last; first += RUN) {
+        CRL_T entry[RUN];
+        CRL_T z[RUN];
+        for (int i = 0; i < RUN; i++) {
+            int32_t p = CRL_MIN(first + i, last);
+            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int is_coupling = place >= system->entries - system->couplings && p == first + i;
+            int64_t at = (int64_t)lines->index[p] * v->width + column;
+            entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
+            z[i] = is_coupling ? ((const CRL_T *)v->z)[at] : CRL_TYPED(make)(0, 0);
+        }
+        for (int i = 0; i < RUN; i++) {
+            sum = CRL_TYPED(less)(sum, entry[i], z[i]);
+        }
+    }
+    *rest = CRL_TYPED(add)(given, sum);
+    return *rest;
+}
+
+/* One entry of a block's product with one side's inverse, or with its transpose. */
+CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const crl_front *front,
+                                            int side, int transposes, int32_t row,
+                                            const CRL_T *vector, int64_t width) {
+    int32_t i = row - front->first_pivot;
+    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+                           crl_inverse_offset(front, side, 0) +
+                           (transposes ? i : i * front->pivots);
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    for (int32_t j = 0; j < front->pivots; j++) {
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(mul)(inverse[transposes ? j * front->pivots : j],
+                                                 vector[(front->first_pivot + j) * width]));
+    }
+    return sum;
+}
+
+/* Step 0 takes the couplings out, and solves a singleton outright. Steps 1 and 2 go through a
+ * larger block's two triangles. Returns whether the row is one of such a block. */
+CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const crl_vectors *v,
+                                          int step, int32_t row, int32_t column) {
+    int32_t f = resident->structure.front_of_row[row];
+    int64_t at = (int64_t)row * v->width + column;
+    const crl_front *front = &resident->structure.plan.sweeps.front[CRL_MAX(f, 0)];
+    int32_t pivots = f < 0 ? 0 : front->pivots;
+    if (step == 0 && pivots == 1) {
+        CRL_T inverse =
+            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+        ((CRL_T *)v->z)[at] =
+            CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
+    } else if (step == 0) {
+        CRL_TYPED(uncouple)(resident, v, row, column);
+    } else if (pivots > 1 && step == 1) {
+        ((CRL_T *)v->y)[at] = CRL_TYPED(apply_inverse)(resident, front, v->side, 0, row,
+                                                       (const CRL_T *)v->r + column, v->width);
+    } else if (pivots > 1 && step == 2) {
+        ((CRL_T *)v->z)[at] = CRL_TYPED(apply_inverse)(resident, front, !v->side, 1, row,
+                                                       (const CRL_T *)v->y + column, v->width);
+    }
+    return pivots > 1;
+}
+
+/* Where a team's share of a level starts: at a block's first row, or anywhere in the core. */
+CRL_TEAMWORK int32_t CRL_TYPED(start_of_share)(const crl_resident *resident, int32_t level,
+                                               int32_t share, int32_t shares) {
+    const int32_t *start = resident->structure.level_start + level;
+    int32_t row = start[0] + (int32_t)((int64_t)(start[1] - start[0]) * share / shares);
+    int32_t f = share > 0 && row < start[1] ? resident->structure.front_of_row[row] : -1;
+    return f < 0 ? row : resident->structure.plan.sweeps.front[f].first_pivot;
+}
+
+/* One team's share of a run of levels. */
+CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const crl_vectors *v,
+                                          crl_level_run run, int32_t share) {
+    for (int32_t i = 0; i < run.levels; i++) {
+        int32_t level = run.first + (v->side == CRL_L ? i : -i);
+        int32_t first = CRL_TYPED(start_of_share)(resident, level, share, run.shares);
+        int32_t end = CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares);
+        int goes_on = 1;
+        for (int step = 0; step < 3 && goes_on; step++) {
+            goes_on = 0;
+            for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
+                 item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
+                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
+                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
+                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+            }
+            goes_on = CRL_ANY_OF_TEAM(goes_on);
+        }
+    }
+}
+/* ======== src/cuda/teamwork.cuh, continued ======== */
+#undef CRL_T
+#undef CRL_TYPED
+};
+
+} // namespace
+
+#endif
+/* ======== src/cuda/search.cuh, continued ======== */
+
+namespace {
+
+constexpr int crl_search_threads = 256;
+constexpr int crl_most_choosing_threads = 512;
+
+// The thread block's front, and the first of its CRL_TILE lines there.
+struct crl_search_part {
+    crl_search_front front;
+    int32_t first;
+
+    CRL_DEVICE explicit crl_search_part(const crl_search_batch &batch) {
+        crl_await_earlier_kernels();
+        front = batch.front[batch.front_of_part[blockIdx.x]];
+        first = (int32_t(blockIdx.x) - front.first_part) * CRL_TILE;
+    }
+};
+
+// The blocks of one row of the grid share a part's columns.
+template <class T>
+__global__ void __launch_bounds__(crl_search_threads)
+    crl_search_assemble_kernel(const __grid_constant__ crl_search_batch batch) {
+    const crl_search_part part(batch);
+    const int32_t width = CRL_CEIL_DIV(CRL_TILE, int32_t(gridDim.y));
+    const int32_t first = part.first + int32_t(blockIdx.y) * width;
+    const int32_t end = min(min(first + width, part.first + CRL_TILE), part.front.order);
+    if (first < end) {
+        crl_teamwork<T>::typed_assemble_columns(&batch, &part.front, first, end);
+    }
+}
+
+// A block a front. All of its warps read the candidates, and the first one chooses.
+template <class T>
+__global__ void __launch_bounds__(crl_most_choosing_threads)
+    crl_search_choose_kernel(const __grid_constant__ crl_search_batch batch) {
+    crl_await_earlier_kernels();
+    crl_search_front *record = &batch.front[blockIdx.x];
+    crl_search_front front = *record;
+    if (front.is_done) {
+        record->accepted = 0;
+        record->moves = 0;
+        record->flushes = 0;
+        return;
+    }
+    auto *choice = crl_dynamic_shared<typename crl_teamwork<T>::typed_choice>();
+    crl_teamwork<T>::typed_gather_choice(&batch, &front, choice);
+    if (crl_warp_index() == 0) {
+        crl_teamwork<T>::typed_choose_pivots(&batch, &front, record, choice);
+    }
+}
+
+// A thread a line. One more warp moves the labels.
+template <class T>
+__global__ void __launch_bounds__(CRL_TILE + crl_warp)
+    crl_search_move_kernel(const __grid_constant__ crl_search_batch batch, int side) {
+    const crl_search_part part(batch);
+    const int32_t line = part.first + int32_t(threadIdx.x);
+    if (threadIdx.x == CRL_TILE && part.first == 0) {
+        crl_move_labels(&batch, &part.front, side);
+    }
+    if (threadIdx.x < CRL_TILE && line < part.front.order &&
+        line >= part.front.eliminated - part.front.accepted) {
+        crl_teamwork<T>::typed_move_within(&batch, &part.front, side, line);
+    }
+}
+
+// A thread a line and side. The update takes whole tiles, so lines that have left get zeros.
+template <class T>
+__global__ void __launch_bounds__(CRL_SIDES *CRL_TILE)
+    crl_search_solve_kernel(const __grid_constant__ crl_search_batch batch) {
+    constexpr int LD = CRL_BLOCK + 1;
+    __shared__ T factored[LD * CRL_BLOCK];
+    const crl_search_part part(batch);
+    const crl_search_front &front = part.front;
+    const int pivots = front.accepted;
+    if (pivots == 0 || part.first + CRL_TILE <= front.eliminated) {
+        return;
+    }
+    T *store = static_cast<T *>(batch.store);
+    for (int e = int(threadIdx.x); e < pivots * pivots; e += CRL_SIDES * CRL_TILE) {
+        factored[e % pivots + e / pivots * LD] = store[front.block + e];
+    }
+    const int side = int(threadIdx.x) / CRL_TILE;
+    const int32_t line = part.first + int32_t(threadIdx.x) % CRL_TILE;
+    const int64_t along = side == CRL_L ? 1 : front.ld;
+    const int64_t across = side == CRL_L ? front.ld : 1;
+    const T *from = store + front.at + line * along + (front.eliminated - pivots) * across;
+    const crl_diagonal_block<T, LD> block = {factored, nullptr, pivots};
+    T row[CRL_BLOCK];
+    block.read(row, false, line >= front.eliminated && line < front.order ? from : nullptr, across,
+               -1);
+    __syncthreads();
+    if (line >= front.ld) {
+        return;
+    }
+    T *to = store + crl_search_panel(&front, side, front.depth - pivots) + line;
+    auto emit = [&](int j, T value) {
+        to[int64_t(j) * front.ld] = value;
+    };
+    if (side == CRL_L) {
+        block.template solve<CRL_L>(row, emit);
+    } else {
+        block.template solve<CRL_U>(row, emit);
+    }
+}
+
+// The blocks of one row of the grid share the tiles of a part's columns.
+template <class T>
+__global__ void __launch_bounds__(crl_update_threads, crl_update_blocks<T, false>)
+    crl_search_update_kernel(const __grid_constant__ crl_resident resident,
+                             const __grid_constant__ crl_search_batch batch) {
+    const crl_search_part part(batch);
+    const crl_search_front &front = part.front;
+    const int32_t first = front.eliminated / CRL_TILE * CRL_TILE;
+    if (part.first < first || front.eliminated == front.order) {
+        return;
+    }
+    for (int32_t row = first + int32_t(blockIdx.y) * CRL_TILE; row < front.order;
+         row += int32_t(gridDim.y) * CRL_TILE) {
+        const crl_update_task task = crl_search_update(&front, row, part.first);
+        const crl_tile tile = {row, part.first, min(front.order - row, CRL_TILE),
+                               min(front.order - part.first, CRL_TILE)};
+        if (task.depth > 0) {
+            crl_tile_update<T>{resident, task, tile, crl_dynamic_shared<T>()}.subtract();
+            crl_await_copies<0>();
+        }
+    }
+}
+
+template <class T>
+void crl_issue_search(crl_gpu &gpu, const crl_search_batch &batch) {
+    constexpr size_t CHOICE_BYTES = sizeof(typename crl_teamwork<T>::typed_choice);
+    constexpr size_t UPDATE_BYTES = crl_tile_update<T>::SHARED_BYTES;
+    gpu.check(cudaFuncSetAttribute(crl_search_update_kernel<T>,
+                                   cudaFuncAttributeMaxDynamicSharedMemorySize, int(UPDATE_BYTES)));
+    // With few parts, several blocks share each, so that they still fill the GPU.
+    const int32_t shares = CRL_CEIL_DIV(16 * gpu.multiprocessors, batch.parts);
+    const int32_t tiles = CRL_CEIL_DIV(batch.largest_order, CRL_TILE);
+    const int choosing_threads = tiles <= 2 ? 2 * crl_warp : crl_most_choosing_threads;
+    if (batch.assembles) {
+        gpu.launch_grid(gpu.caller, crl_search_assemble_kernel<T>,
+                        dim3(batch.parts, CRL_MIN(shares, 8)), crl_search_threads, 0, batch);
+    }
+    for (int32_t round = 0; round < batch.rounds; round++) {
+        gpu.launch(gpu.caller, crl_search_choose_kernel<T>, batch.fronts, choosing_threads,
+                   CHOICE_BYTES, batch);
+        for (int side = 0; side < CRL_SIDES; side++) {
+            gpu.launch(gpu.caller, crl_search_move_kernel<T>, batch.parts, CRL_TILE + crl_warp, 0,
+                       batch, side);
+        }
+        gpu.launch(gpu.caller, crl_search_solve_kernel<T>, batch.parts, CRL_SIDES * CRL_TILE, 0,
+                   batch);
+        gpu.launch_grid(gpu.caller, crl_search_update_kernel<T>,
+                        dim3(batch.parts, CRL_MIN(shares, tiles)), crl_update_threads, UPDATE_BYTES,
+                        *gpu.resident, batch);
+    }
+}
+
+void crl_gpu_search(void *context, const crl_search_batch *batch) {
+    crl_with_type(batch->type, [&](auto zero) {
+        crl_issue_search<decltype(zero)>(*static_cast<crl_gpu *>(context), *batch);
+    });
 }
 
 } // namespace
@@ -5693,8 +6882,8 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
         crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
         row->is_singular = 0;
     } else if (stage == CRL_STAGE_CONTRACTION && !report->probe[pass->side].inverts_a) {
-        /* Such a method also makes small corrections when it stalls, so only the residual counts.
-         */
+        /* GMRES and perturbed factors also make small corrections when they stall, so only the
+         * residual counts. */
         crl_line_product corrected = crl_join_products(row->with_known, row->with_z);
         row->is_singular = !(crl_number_size(crl_probe_residual(row, &corrected)) <= 1e-4);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
@@ -5931,6 +7120,20 @@ CRL_SHARED int crl_lane_length(uint8_t shape) {
     return shape & (CRL_STARTS_ROW - 1);
 }
 
+/* `place` counts the slice's deltas before this one. */
+static inline int32_t crl_get_delta(const void *deltas, int bytes, int step, int32_t place) {
+    switch (bytes) {
+    case CRL_SHARED_DELTAS:
+        return (int32_t)((const uint32_t *)deltas)[step - 1];
+    case 1:
+        return ((const uint8_t *)deltas)[place];
+    case 2:
+        return ((const uint16_t *)deltas)[place];
+    default:
+        return (int32_t)((const uint32_t *)deltas)[place];
+    }
+}
+
 /* How many lanes share a usual line of CSR: enough to leave about four entries to each. */
 CRL_SHARED int crl_lanes_a_line(int32_t lines, int32_t entries) {
     int lanes = 1;
@@ -6037,6 +7240,19 @@ CRL_DEVICE void crl_for_terms(int32_t first, int32_t end, int step, Load load, A
     }
 }
 
+// Products of floats are exact in double precision, so their sums need no low parts.
+template <class T>
+CRL_DEVICE void crl_add_precise_term(crl_line_product &product, crl_wide<T> a, crl_wide<T> x) {
+    if constexpr (std::is_same_v<T, crl_wide<T>>) {
+        crl_add_twofold_term(&product, {crl_re(a), crl_im(a)}, {crl_re(x), crl_im(x)});
+    } else {
+        const auto sum = crl_fma(a, x, crl_make<crl_wide<T>>(product.re.high, product.im.high));
+        product.re.high = crl_re(sum);
+        product.im.high = crl_im(sum);
+        product.terms = fma(crl_size(a), crl_size(x), product.terms);
+    }
+}
+
 template <class T>
 CRL_DEVICE T crl_sum_sources(const crl_sources &sources, int32_t entry, const void *values) {
     auto value_of = [&](int32_t s) {
@@ -6097,7 +7313,7 @@ CRL_DEVICE void crl_for_each_line(const crl_lines &lines, int32_t n, int lanes, 
     crl_for_scheduled_lines<WIDTH>(lines, n, lanes, crl_cyclic_scheduler(lanes * WIDTH), work);
 }
 
-template <class T, class Factor = T>
+template <class T, class Factor>
 __global__ void __launch_bounds__(crl_vector_threads)
     crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
     const crl_system &system = resident.structure.system;
@@ -6169,20 +7385,6 @@ struct crl_line_sums {
     crl_line_product product[pack::COUNT] = {};
     double line_norm = 0;
 
-    CRL_DEVICE void add_term(crl_line_product &sum, T a, T x) {
-        if constexpr (sizeof(crl_real<T>) == sizeof(double)) {
-            crl_add_twofold_term(&sum, crl_as_number(a), crl_as_number(x));
-        } else {
-            using W = crl_wide<T>;
-            const W wide_a = crl_convert<W>(a);
-            const W wide_x = crl_convert<W>(x);
-            const W total = crl_fma(wide_a, wide_x, crl_make<W>(sum.re.high, sum.im.high));
-            sum.re.high = crl_re(total);
-            sum.im.high = crl_im(total);
-            sum.terms = fma(crl_size(wide_a), crl_size(wide_x), sum.terms);
-        }
-    }
-
     CRL_DEVICE void add(const crl_resident &resident, const crl_vectors &v, int32_t first,
                         int32_t end, int step) {
         const crl_lines &lines = resident.structure.system.lines[v.side];
@@ -6197,7 +7399,8 @@ struct crl_line_sums {
             const T entry = counts ? term.a : T();
 #pragma unroll
             for (int c = 0; c < pack::COUNT; c++) {
-                add_term(product[c], entry, term.x.value[c]);
+                crl_add_precise_term<T>(product[c], crl_convert<crl_wide<T>>(entry),
+                                        crl_convert<crl_wide<T>>(term.x.value[c]));
             }
             line_norm += crl_abs(entry);
         });
@@ -7326,8 +8529,9 @@ void crl_gpu_stage(void *context, const void *values) {
     const int64_t blocks = CRL_CEIL_DIV(resident.structure.system.n, crl_vector_threads / lanes);
     crl_with_type(resident.structure.type, [&](auto zero) {
         using T = decltype(zero);
-        auto kernel = crl_is_mixed(&resident.structure) ? crl_stage_kernel<T, crl_single<T>>
-                                                        : crl_stage_kernel<T>;
+        auto kernel = crl_is_single(resident.structure.factor_type)
+                          ? crl_stage_kernel<T, crl_single<T>>
+                          : crl_stage_kernel<T, crl_wide<T>>;
         gpu.launch(gpu.caller, kernel, blocks, crl_vector_threads, 0, resident, values, lanes);
     });
 }
@@ -7399,6 +8603,26 @@ void crl_gpu_sweep(void *context, const crl_vectors *v, int directions) {
     }
 }
 
+constexpr int crl_level_threads = 1024;
+
+template <class T>
+__global__ void __launch_bounds__(crl_level_threads)
+    crl_block_levels_kernel(const __grid_constant__ crl_resident resident,
+                            const __grid_constant__ crl_vectors v, crl_level_run run) {
+    crl_await_earlier_kernels();
+    if (!resident.values.report->outcome.is_settled) {
+        crl_teamwork<T>::typed_solve_levels(&resident, &v, run, int32_t(blockIdx.x));
+    }
+}
+
+void crl_gpu_solve_levels(void *context, const crl_vectors *v, const crl_level_run *run) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) {
+        gpu.launch(gpu.caller, crl_block_levels_kernel<decltype(zero)>, run->shares,
+                   crl_level_threads, 0, *gpu.resident, *v, *run);
+    });
+}
+
 void crl_gpu_correct(void *context, const crl_vectors *v, const crl_pass *pass) {
     crl_with_vectors(context, v, [&](crl_gpu &gpu, auto zero, auto width) {
         const int64_t blocks =
@@ -7459,14 +8683,12 @@ void crl_gpu_run_launch(void *context, const crl_launch *launch, void *stream) {
 void crl_gpu_judge_factors(void *context) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_resident &resident = *gpu.resident;
-    gpu.check(
-        cudaMemsetAsync(&resident.values.report->replaced_so_far, 0, sizeof(int32_t), gpu.caller));
-    crl_with_type(resident.structure.factor_type, [&](auto zero) {
-        gpu.launch(gpu.caller, crl_count_replaced_kernel<decltype(zero)>,
-                   gpu.blocks_for(resident.structure.system.n, crl_packet_threads),
-                   crl_packet_threads, 0, resident);
-    });
-    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, resident.values.report);
+    crl_report *report = resident.values.report;
+    gpu.check(cudaMemsetAsync(report->pivots_so_far, 0, sizeof report->pivots_so_far, gpu.caller));
+    gpu.launch(gpu.caller, crl_count_pivots_kernel,
+               gpu.blocks_for(resident.structure.system.n, crl_packet_threads), crl_packet_threads,
+               0, resident);
+    gpu.launch(gpu.caller, crl_judge_factors_kernel, 1, 1, 0, report);
 }
 
 void crl_gpu_sweep_segment(void *context, const crl_vectors *v, const crl_sweep_segment *segment,
@@ -7638,7 +8860,7 @@ caracal_status crl_gpu_open(const crl_setup *setup, void **context, crl_device *
         return status;
     }
     snprintf(device->name, sizeof device->name, "%s", properties.name);
-    device->shared_bytes = properties.sharedMemPerBlockOptin;
+    device->shared_bytes = CRL_MIN(properties.sharedMemPerBlockOptin, crl_most_shared_bytes);
     device->multiprocessors = properties.multiProcessorCount;
     // A cuBLAS handle has a pool that cannot be queried. It took this much on an H100, and its
     // documentation asks for an eighth of Hopper's workspace on earlier chips.
@@ -7684,12 +8906,14 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_factor,
                                           crl_gpu_load,
                                           crl_gpu_sweep,
+                                          crl_gpu_solve_levels,
                                           crl_gpu_correct,
                                           crl_gpu_residual,
                                           crl_gpu_examine,
                                           crl_gpu_judge,
                                           crl_gpu_finish,
                                           crl_gpu_run_auxiliary,
+                                          crl_gpu_search,
                                           CRL_UNLESS_CORE(crl_gpu_run_launch),
                                           CRL_UNLESS_CORE(crl_gpu_judge_factors),
                                           CRL_UNLESS_CORE(crl_gpu_sweep_segment),
@@ -7784,7 +9008,7 @@ enum {
     CRL_DENSE_SUM_ROWS,         /* c, a column of doubles, gets the sum of sizes in a's rows */
     CRL_DENSE_MEASURE,          /* b gets each column's peaks; a has the sums of A's rows */
     CRL_DENSE_EXPLAIN,          /* clears each residual in c that the rounding of a b explains */
-    CRL_DENSE_SUM_LINES,        /* c gets a's crl_dense_lines, as the crl_dense_examiner b asks */
+    CRL_DENSE_SUM_LINES,        /* c gets the sums of a's lines, as the crl_dense_examiner b asks */
     CRL_DENSE_EXAMINE           /* does that examiner's task, with the lines in c */
 };
 
@@ -7897,7 +9121,6 @@ typedef struct crl_dense_setup {
     int threads;
     int32_t panel_rows; /* at most */
     int32_t panel_cols;
-    int prefers_cusolver; /* for tests: it takes the panels that are not too tall for ours, too */
     double row_tolerance; /* see crl_pass */
 } crl_dense_setup;
 
@@ -8433,19 +9656,6 @@ namespace {
 
 // The right-hand sides whose sums fit in a thread's registers.
 constexpr int crl_product_width = 8;
-
-// Products of floats are exact in double precision, so their sums need no low parts.
-template <class T>
-CRL_DEVICE void crl_add_precise_term(crl_line_product &product, crl_wide<T> a, crl_wide<T> x) {
-    if constexpr (std::is_same_v<T, crl_wide<T>>) {
-        crl_add_twofold_term(&product, {crl_re(a), crl_im(a)}, {crl_re(x), crl_im(x)});
-    } else {
-        const auto sum = crl_fma(a, x, crl_make<crl_wide<T>>(product.re.high, product.im.high));
-        product.re.high = crl_re(sum);
-        product.im.high = crl_im(sum);
-        product.terms = fma(crl_size(a), crl_size(x), product.terms);
-    }
-}
 
 // Adds the terms of a row in 32 columns of A from `first` on. All lanes must call it.
 template <class T, int WIDTH>
@@ -9145,7 +10355,7 @@ void crl_prepare_panels(crl_dense_gpu &dense) {
     int multiprocessors = 0;
     dense.check(cudaGetDevice(&device));
     dense.check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
-    dense.strip_rows = setup.prefers_cusolver ? 0 : multiprocessors * crl_strip_threads;
+    dense.strip_rows = multiprocessors * crl_strip_threads;
     const int blocks = CRL_CEIL_DIV(CRL_MIN(setup.panel_rows, dense.strip_rows), crl_strip_threads);
     dense.post_bytes = blocks * sizeof(T[crl_strip_cols<T>][crl_strip_cols<T>]);
     if (setup.panel_rows > dense.strip_rows && crl_borrow_cusolver(dense)) {
@@ -9702,11 +10912,11 @@ extern "C" const crl_multiplier *crl_cuda_multiplier(void) {
 #ifndef CRL_TEAM_H
 #define CRL_TEAM_H
 
-/* ======== src/scale_out/schedule/schedule.h ======== */
+/* ======== src/plan/schedule.h ======== */
 /* A schedule: work and copies on one or more devices, as plain data.
  *
- * Its user lists the steps in an order that would be right if they ran one by one, and says what
- * memory each reads and writes. The waits, the streams and the order of issue follow from that. */
+ * A DAG is a schedule without streams, in which a step waits for all that it depends on. The list
+ * scheduler turns one into a schedule. */
 #ifndef CRL_SCHEDULE_H
 #define CRL_SCHEDULE_H
 
@@ -9744,49 +10954,7 @@ CRL_INTERNAL int crl_make_room(crl_pool *pool, void *address, int64_t count, int
          : (void)0)
 
 #endif
-/* ======== src/scale_out/schedule/schedule.h, continued ======== */
-/* ======== src/scale_out/schedule/hardware.h ======== */
-/* A model of a machine, and of what work costs on it. Times are in seconds. */
-#ifndef CRL_HARDWARE_H
-#define CRL_HARDWARE_H
-
-
-typedef struct crl_hardware {
-    int multiprocessors;
-    double flops;            /* a second, in a large product in double precision */
-    double single_flops;     /* the same in single precision */
-    double memory_rate;      /* this and the next three are bytes a second */
-    double host_link_rate;   /* each way, while the other is idle */
-    double host_duplex_rate; /* each way, while both are busy */
-    double peer_link_rate;   /* into a device, and out of it */
-    double kernel_latency;   /* from the end of one kernel to the start of one that waits for it */
-    double copy_latency;     /* likewise for a copy */
-    double crowded_latency;  /* more, until less urgent work that fills the device makes room */
-    double issue_time;       /* the host's, for one step */
-} crl_hardware;
-
-/* The most shared memory for a thread block of an H100. */
-enum { CRL_H100_SHARED_BYTES = 227 * 1024 };
-
-/* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
-typedef struct crl_cost {
-    double alone;
-    double share;
-} crl_cost;
-
-#ifndef CARACAL_CORE_ONLY
-CRL_INTERNAL crl_hardware crl_h100(void);
-CRL_INTERNAL crl_cost crl_launch_cost(const crl_hardware *hardware, const crl_plan *plan,
-                                      const crl_launch *launch, int type);
-/* The BLAS's C -= A B, where C is rows x cols. */
-CRL_INTERNAL crl_cost crl_product_cost(const crl_hardware *hardware, int type, int64_t rows,
-                                       int64_t cols, int64_t depth);
-/* A kernel that is bound by reading and writing this many bytes in all. */
-CRL_INTERNAL crl_cost crl_traffic_cost(const crl_hardware *hardware, double bytes);
-#endif
-
-#endif
-/* ======== src/scale_out/schedule/schedule.h, continued ======== */
+/* ======== src/plan/schedule.h, continued ======== */
 
 /* Each device has this many buffers, whose meaning is the user's. */
 enum { CRL_BUFFERS = 8 };
@@ -9812,6 +10980,12 @@ enum {
     CRL_FIRST_RECEIVE_STREAM, /* one for each urgency */
     CRL_DEVICE_STREAMS = CRL_FIRST_RECEIVE_STREAM + (int)CRL_URGENCIES
 };
+
+/* Work takes `alone` on an idle device, and keeps that share of the device busy meanwhile. */
+typedef struct crl_cost {
+    double alone;
+    double share;
+} crl_cost;
 
 typedef struct crl_step {
     int32_t action;
@@ -9839,42 +11013,29 @@ typedef struct crl_schedule {
     int64_t waits;
 } crl_schedule;
 
-static inline int64_t crl_bytes_sent(const crl_schedule *schedule) {
-    int64_t bytes = 0;
-    for (int64_t s = 0; s < schedule->steps; s++) {
-        bytes += schedule->step[s].action == CRL_DO_SEND ? schedule->step[s].bytes : 0;
-    }
-    return bytes;
-}
-
 static inline int crl_step_involves(const crl_step *step, int32_t device) {
     return step->device == device || (step->action == CRL_DO_SEND && step->from.device == device);
 }
 
-#ifndef CARACAL_CORE_ONLY
-CRL_INTERNAL void crl_schedule_free(const crl_memory *mem, crl_schedule *schedule);
+/* A bit for each of a device's streams for work of that urgency. */
+static inline unsigned crl_streams_for(int urgency) {
+    return ((1U << CRL_STREAMS_PER_URGENCY) - 1) << urgency * CRL_STREAMS_PER_URGENCY;
+}
 
-/* ---- Making one. After running out of memory the calls do nothing, and finishing says so. ---- */
+typedef struct crl_scheduler crl_scheduler;
 
-typedef struct crl_dag crl_dag;
-
-/* NULL when out of memory, which the other calls accept. */
-CRL_INTERNAL crl_dag *crl_start_dag(const crl_memory *mem, int32_t devices);
-/* These three return the step's number within the DAG. A copy declares its own accesses. */
-CRL_INTERNAL int32_t crl_dag_add_work(crl_dag *dag, int32_t device, int32_t job, int urgency,
-                                      crl_cost cost);
-CRL_INTERNAL int32_t crl_dag_add_nothing(crl_dag *dag, int32_t device, int urgency);
-CRL_INTERNAL int32_t crl_dag_add_copy(crl_dag *dag, int action, crl_address to, crl_address from,
-                                      int64_t bytes, int urgency);
-/* These three are about the step that was added last. Writing includes reading. */
-CRL_INTERNAL void crl_dag_reads(crl_dag *dag, crl_address first, int64_t bytes);
-CRL_INTERNAL void crl_dag_writes(crl_dag *dag, crl_address first, int64_t bytes);
-CRL_INTERNAL void crl_dag_follows(crl_dag *dag, int32_t earlier_step); /* -1 is none */
-/* Chooses streams and an order for that hardware, and frees the DAG. The same DAG always gives
- * the same schedule. Free the schedule even after a failure. */
-CRL_INTERNAL caracal_status crl_finish_dag(crl_dag *dag, const crl_hardware *hardware,
-                                           crl_schedule *schedule);
-#endif
+/* A temporary of the pool, or NULL if that has failed. `schedule` starts as zeros, and gets lasting
+ * arrays. `duration` has an item for each step of the DAG. The steps are paced if the caller holds
+ * each back until a model of the hardware has an idle stream for it. */
+CRL_INTERNAL crl_scheduler *crl_new_scheduler(crl_pool *pool, const crl_schedule *dag,
+                                              const double *duration, int is_paced,
+                                              crl_schedule *schedule);
+/* A queue of the DAG's steps is named by its first one, or -1 when empty. The first has the highest
+ * priority, and of those the lowest number. */
+CRL_INTERNAL void crl_enqueue(crl_scheduler *scheduler, int32_t *queue, int32_t step);
+/* Moves a queue's first step to the schedule, where all that it depends on must be. `streams` has a
+ * bit for each stream that it may have. Returns the one that it got. */
+CRL_INTERNAL int crl_issue_first(crl_scheduler *scheduler, int32_t *queue, unsigned streams);
 
 #endif
 /* ======== src/scale_out/team/team.h, continued ======== */
@@ -9895,6 +11056,10 @@ typedef struct crl_team {
     struct crl_transport *transport;
 } crl_team;
 
+static inline int crl_is_local(const crl_team *team, int32_t member) {
+    return member >= team->first_local && member < team->first_local + team->locals;
+}
+
 /* With no devices and no communicator, the team is the thread's current device. With ranks, this
  * and closing are collective. After a failure there is nothing to close. */
 CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_team *team,
@@ -9902,10 +11067,8 @@ CRL_INTERNAL caracal_status crl_open_team(const crl_team_request *request, crl_t
 /* Accepts a team that is all zeros. */
 CRL_INTERNAL void crl_close_team(crl_team *team);
 
-/* Fails with CARACAL_NO_GPU for a team of GPUs that this process has inherited by a fork. Waiting,
- * sending and receiving then fail likewise. Entering, leaving, releasing and closing call no CUDA.
- */
-CRL_INTERNAL caracal_status crl_check_team(const crl_team *team, crl_message *message);
+/* Whether it is a team of GPUs that this process has inherited by a fork. Waiting, sending and
+ * receiving then fail with CARACAL_NO_GPU. Entering, leaving and closing call no CUDA. */
 CRL_INTERNAL int crl_is_inherited(const crl_team *team);
 
 /* Makes a local member's GPU the thread's current one, until the next call of either. The thread's
@@ -9915,12 +11078,6 @@ CRL_INTERNAL void crl_team_enter(const crl_team *team, int32_t member);
 CRL_INTERNAL void crl_team_leave(const crl_team *team);
 /* Orders a local member's work outside schedules. The first local member's is the caller's. */
 CRL_INTERNAL void *crl_team_stream(const crl_team *team, int32_t member);
-/* A local member's free memory, shared evenly among those on one GPU; INT64_MAX on the CPU. */
-CRL_INTERNAL int64_t crl_team_free_bytes(const crl_team *team, int32_t member);
-/* Host memory that every local member can copy asynchronously, and that their kernels can address
- * by the same pointer. It is aligned to 256 bytes. NULL on failure. */
-CRL_INTERNAL void *crl_team_allocate_pinned(const crl_team *team, size_t bytes);
-CRL_INTERNAL void crl_team_release_pinned(const crl_team *team, void *memory);
 
 /* Where a member's buffers are. Copies outside them fail with CARACAL_INTERNAL_ERROR. */
 typedef struct crl_buffers {
@@ -9967,17 +11124,27 @@ typedef struct crl_run_request {
     void *context;
 } crl_run_request;
 
+/* A rank's side of a transfer: `to` is NULL for the sender, and `from` for the receiver. */
+typedef struct crl_peer_transfer {
+    int32_t peer;
+    void *to;
+    const void *from;
+    size_t bytes;
+} crl_peer_transfer;
+
 /* Host memory that is about to be pinned, for the host code's threads to fault in. */
 typedef void crl_page_toucher(int threads, void *memory, size_t bytes);
 
 typedef struct crl_transport crl_transport;
 
-/* With ranks, the team disconnects after any failure of `run`, `wait`, `send` or `receive`. */
+/* With ranks, the team disconnects after any failure of `run`, `wait` or `transfer`. */
 typedef struct crl_transport_ops {
     /* Fills in the team. It sets has_ranks once the ranks can talk, even if it then fails.
      * `close` follows in any case. */
     caracal_status (*open)(crl_transport *transport, const crl_team_request *request,
                            crl_message *message);
+    /* Host memory that every local member can copy asynchronously, and that their kernels can
+     * address by the same pointer. It is aligned to 256 bytes. NULL on failure. */
     void *(*allocate_pinned)(crl_transport *transport, size_t bytes, crl_page_toucher *touch);
     void (*release_pinned)(crl_transport *transport, void *memory);
     /* The copies have been checked. CARACAL_UNSUPPORTED says that it did not start. */
@@ -9989,16 +11156,15 @@ typedef struct crl_transport_ops {
     /* These count members from the first local one. Entering -1 leaves. */
     void (*enter)(crl_transport *transport, int32_t local);
     void *(*stream)(crl_transport *transport, int32_t local);
+    /* It is shared evenly among the members on one GPU. */
     int64_t (*free_bytes)(crl_transport *transport, int32_t local);
     caracal_status (*prepare)(crl_transport *transport, const crl_schedule *schedule,
                               crl_message *message);
     caracal_status (*wait)(crl_transport *transport, int blocks, crl_message *message);
 
     /* These are called only with ranks. */
-    caracal_status (*send)(crl_transport *transport, int32_t to, const void *bytes, size_t count,
-                           crl_message *message);
-    caracal_status (*receive)(crl_transport *transport, int32_t from, void *bytes, size_t count,
-                              crl_message *message);
+    caracal_status (*transfer)(crl_transport *transport, const crl_peer_transfer *side,
+                               crl_message *message);
     /* Ends all traffic for good, without waiting for the other ranks. */
     void (*disconnect)(crl_transport *transport);
 } crl_transport_ops;
@@ -10021,10 +11187,6 @@ struct crl_transport {
      * others. */
     int64_t state[640];
 };
-
-static inline int crl_is_local(const crl_team *team, int32_t member) {
-    return member >= team->first_local && member < team->first_local + team->locals;
-}
 
 /* Whether this process has a part in the step. */
 static inline int crl_takes_part(const crl_team *team, const crl_step *step) {
@@ -10181,14 +11343,6 @@ namespace {
 
 // Host memory goes from rank to rank through a buffer of this size on each GPU.
 constexpr size_t crl_link_staging_bytes = size_t(2) << 20;
-
-// A rank's side of a transfer: `to` is null for the sender, and `from` for the receiver.
-struct crl_peer_transfer {
-    int peer;
-    void *to;
-    const void *from;
-    size_t bytes;
-};
 
 #if defined(CARACAL_NCCL) && !defined(CARACAL_CORE_ONLY)
 
@@ -11084,39 +12238,30 @@ void crl_follow_callers_stream(const crl_gpu_member &member, cudaStream_t stream
 }
 
 // The transfer's pointer is to host memory.
-caracal_status crl_stage_transfer(crl_transport *transport, const crl_peer_transfer &transfer,
-                                  crl_message *message) {
+caracal_status crl_gpu_team_transfer(crl_transport *transport, const crl_peer_transfer *transfer,
+                                     crl_message *message) {
     crl_gpu_team &gpus = crl_gpus_of(transport);
     const cudaStream_t stream = gpus.member[0].stream[CRL_FIRST_RECEIVE_STREAM];
     char *staging = gpus.link.staging;
     crl_device_guard guard;
     guard.select(gpus.member[0].device);
     crl_follow_callers_stream(gpus.member[0], stream);
-    for (size_t done = 0; done < transfer.bytes && !guard.failure; done += crl_link_staging_bytes) {
-        const size_t bytes = CRL_MIN(transfer.bytes - done, crl_link_staging_bytes);
-        if (transfer.to) {
-            CRL_TRY(gpus.link.enqueue({transfer.peer, staging, nullptr, bytes}, message));
-            guard.check(cudaMemcpyAsync(static_cast<char *>(transfer.to) + done, staging, bytes,
+    for (size_t done = 0; done < transfer->bytes && !guard.failure;
+         done += crl_link_staging_bytes) {
+        const size_t bytes = CRL_MIN(transfer->bytes - done, crl_link_staging_bytes);
+        if (transfer->to) {
+            CRL_TRY(gpus.link.enqueue({transfer->peer, staging, nullptr, bytes}, message));
+            guard.check(cudaMemcpyAsync(static_cast<char *>(transfer->to) + done, staging, bytes,
                                         cudaMemcpyDeviceToHost, stream));
         } else if (guard.check(cudaMemcpyAsync(staging,
-                                               static_cast<const char *>(transfer.from) + done,
+                                               static_cast<const char *>(transfer->from) + done,
                                                bytes, cudaMemcpyHostToDevice, stream))) {
-            CRL_TRY(gpus.link.enqueue({transfer.peer, nullptr, staging, bytes}, message));
+            CRL_TRY(gpus.link.enqueue({transfer->peer, nullptr, staging, bytes}, message));
         }
     }
     guard.check(cudaStreamSynchronize(stream));
     CRL_TRY(crl_gpu_report(guard, message));
     return gpus.link.report(message);
-}
-
-caracal_status crl_gpu_team_send(crl_transport *transport, int32_t to, const void *bytes,
-                                 size_t count, crl_message *message) {
-    return crl_stage_transfer(transport, {to, nullptr, bytes, count}, message);
-}
-
-caracal_status crl_gpu_team_receive(crl_transport *transport, int32_t from, void *bytes,
-                                    size_t count, crl_message *message) {
-    return crl_stage_transfer(transport, {from, bytes, nullptr, count}, message);
 }
 
 // A copy to the caller's memory may still be under way.
@@ -11142,8 +12287,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
                                           crl_gpu_team_free_bytes,
                                           CRL_UNLESS_CORE(crl_gpu_team_prepare),
                                           crl_gpu_team_wait,
-                                          CRL_UNLESS_CORE(crl_gpu_team_send),
-                                          CRL_UNLESS_CORE(crl_gpu_team_receive),
+                                          CRL_UNLESS_CORE(crl_gpu_team_transfer),
                                           CRL_UNLESS_CORE(crl_gpu_team_disconnect)};
     return &ops;
 }
@@ -11172,6 +12316,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_INPUT_H
 #undef CRL_GRAPH_H
 #undef CRL_MESSAGE_H
+#undef CRL_FORMAT_AT
 #undef CRL_PRINTF_LIKE
 #undef CRL_NUMBER_H
 #undef CRL_TYPES_H
@@ -11188,10 +12333,21 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_VERDICT_H
 #undef CRL_ROWS_H
 #undef CRL_REPORT_H
+#undef CRL_PIVOTS_H
+#undef CRL_SINGULAR_PIVOT
+#undef CRL_PIVOT_THRESHOLD
+#undef CRL_STRICT_PIVOT_THRESHOLD
+#undef CRL_WEAK_COLUMN
+#undef CRL_HARMLESS_MULTIPLIER
+#undef CRL_MULTIPLIER_MARGIN
+#undef CRL_TF32_EPSILON
 #undef CRL_COMPONENTWISE_SLACK
 #undef CRL_COMPONENTWISE_FLOOR
 #undef CRL_LOST_TO_UNDERFLOW
 #undef CRL_SOME_DIGITS
+#undef CRL_SEARCH_H
+#undef CRL_AMPLE_PIVOT
+#undef CRL_FAIR_PIVOT
 #undef CRL_FORK_REMEDY
 #undef CRL_DEVICE
 #undef CRL_UNLESS_CORE
@@ -11212,6 +12368,20 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_NORMS_CUH
 #undef CRL_AUXILIARY_CUH
 #undef CRL_AUXILIARY_H
+#undef CRL_SEARCH_CUH
+#undef CRL_TEAMWORK_CUH
+#undef CRL_T
+#undef CRL_TYPED
+#undef CRL_TEAMWORK
+#undef CRL_MEMBER
+#undef CRL_GROUP_SIZE
+#undef CRL_GROUP
+#undef CRL_GROUPS
+#undef CRL_GROUP_MAX
+#undef CRL_ANY_OF_TEAM
+#undef CRL_OVERLAP_LOADS
+#undef CRL_AWAIT_GROUP
+#undef CRL_AWAIT_TEAM
 #undef CRL_SOLVE_CUH
 #undef CRL_EXAMINE_CUH
 #undef CRL_EXAMINE_H
@@ -11249,7 +12419,6 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_TEMPORARY
 #undef CRL_LASTING
 #undef CRL_APPEND
-#undef CRL_HARDWARE_H
 #undef CRL_NCCL_THREAD_CUH
 #undef CRL_TEAM_RUN_CUH
 

@@ -94,10 +94,11 @@ static caracal_status crl_join_fronts(const crl_memory *mem, const crl_blocks *b
         all->updates[blocks->core + f] = core->updates[f];
     }
     all->first_pivot[all->count] = blocks->first_pivot[blocks->count];
-    for (int32_t k = 0; k < crl_core_order(blocks); k++) {
+    int32_t core_order = core->order ? crl_core_order(blocks) : 0;
+    for (int32_t k = 0; k < core_order; k++) {
         core->order[k] = all->order[first + core->order[k]];
     }
-    for (int32_t k = 0; k < crl_core_order(blocks); k++) {
+    for (int32_t k = 0; k < core_order; k++) {
         all->order[first + k] = core->order[k];
     }
     return CARACAL_OK;

@@ -30,7 +30,9 @@ CRL_INTERNAL caracal_status crl_find_blocks(const crl_memory *mem, const crl_pat
 CRL_INTERNAL void crl_blocks_free(const crl_memory *mem, crl_blocks *blocks);
 
 static inline int32_t crl_core_order(const crl_blocks *blocks) {
-    return blocks->first_pivot[blocks->core + 1] - blocks->first_pivot[blocks->core];
+    return blocks->count > 0
+               ? blocks->first_pivot[blocks->core + 1] - blocks->first_pivot[blocks->core]
+               : 0;
 }
 
 /* ---- block_order.c ---- */
