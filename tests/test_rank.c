@@ -137,7 +137,8 @@ static void only_loads_in_the_range_are_ok(caracal_solver *s) {
         matrix a = with_dependent_rows(&seed, 100 + 4 * i, deficiency);
         double *b = loads_in_range(&seed, &a);
         CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_refused(s, f, a.rows, b));
-        CHECK(!s->factors.reviewed.is_pinned && tells_deficiency(s, &a, b, deficiency));
+        CHECK(!s->factors.reviewed.is_pinned && is_solved(s, f, &a, b));
+        CHECK(tells_deficiency(s, &a, b, deficiency));
         CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b));
         CHECK(is_refused(s, f, a.rows, b));
         free(b);

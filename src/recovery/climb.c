@@ -2,7 +2,11 @@
  * table crl_climb_steps, until it meets it. */
 #include "recovery.h"
 
-enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8, CRL_MOST_PINNINGS = 5 };
+enum {
+    CRL_SOLVES_THAT_REPAY_A_SEARCH = 8,
+    CRL_MOST_PIN_TRIALS = 40, /* for the same values */
+    CRL_MOST_PINNINGS = 5     /* in one trial */
+};
 
 /* One right-hand side on its way up. */
 typedef struct crl_climb {
@@ -21,11 +25,18 @@ static int crl_has_no_solution(const crl_column_state *state) {
     return state->cause == CRL_CAUSE_UNBALANCED;
 }
 
+/* Where no load cancels any other, pins can only hide the imbalance among strong couplings. */
+static int crl_is_plainly_unbalanced(const crl_column_state *state) {
+    return crl_has_no_solution(state) && state->least_imbalance >= 0.1;
+}
+
 /* Several small pivots amplify each other, and blur what the verdict measures. A single one can be
- * weighed, unless that has left a doubt. */
+ * weighed, unless that has left a doubt. Pins that found no solution for one b may find one for the
+ * next. The first search is worth its cost in any case, since it counts the rank. */
 static int crl_may_gain_by_pinning(const crl_recovery *r, const crl_column_state *state) {
     int32_t small_pivots = r->factors->reviewed.pivots[CRL_SMALL_PIVOT];
-    return crl_may_pivot(r) && !r->ladder.has_pinned &&
+    int most_trials = crl_is_plainly_unbalanced(state) ? 1 : CRL_MOST_PIN_TRIALS;
+    return crl_may_pivot(r) && r->ladder.pin_trials < most_trials &&
            small_pivots > (crl_has_no_solution(state) ? 1 : 0);
 }
 
@@ -57,9 +68,10 @@ static unsigned crl_kind_of_failure(int op, const crl_column_state *state) {
 }
 
 /* Once a climb has left a solution ill-conditioned, later solves that fail in the same way do not
- * climb. */
+ * climb, unless pins may help. */
 static int crl_is_worth_climbing(const crl_recovery *r, int op, const crl_column_state *state) {
-    return crl_wants_more(r, state) && !(r->ladder.in_vain & crl_kind_of_failure(op, state));
+    int is_in_vain = (r->ladder.in_vain & crl_kind_of_failure(op, state)) != 0;
+    return crl_wants_more(r, state) && (!is_in_vain || crl_may_gain_by_pinning(r, state));
 }
 
 /* Whether the option "ladder" allows a step, and the solution still needs one. There are no steps
@@ -81,9 +93,7 @@ static caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method)
     climb->steps += outcome.last.steps + 1;
     climb->is_pinned_badly =
         outcome.is_pinned && state.status != CARACAL_OK && state.shortfall <= 1;
-    /* Where no load cancels any other, pins can only hide the imbalance among strong couplings. */
-    int is_plain = crl_has_no_solution(&climb->best) && climb->best.least_imbalance >= 0.1;
-    if (outcome.is_pinned && (state.status != CARACAL_OK || is_plain)) {
+    if (outcome.is_pinned && (state.status != CARACAL_OK || crl_is_plainly_unbalanced(&climb->best))) {
         /* That settles the doubt about an x that meets the tolerances. */
         if (climb->best.cause == CRL_CAUSE_UNPROVEN && crl_has_no_solution(&state)) {
             crl_find_unbalanced(&climb->best);

@@ -27,7 +27,7 @@ enum { CRL_STEPS_TEXT_BYTES = CRL_STEPS * sizeof "regularize" };
 typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
-    int has_pinned;
+    int pin_trials;
     int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */

@@ -247,7 +247,7 @@ static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
 
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial) {
     double most_flops = crl_most_search_flops(r->factors);
-    r->ladder.has_pinned = 1;
+    r->ladder.pin_trials++;
     crl_note_step(r, CRL_STEP_PIN);
     CRL_TRY(crl_begin_trial(r, trial));
     caracal_status status = crl_prepare_for_pinning(r, trial, most_flops);
