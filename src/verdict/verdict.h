@@ -410,7 +410,8 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, norm, pass) ||
                                         crl_loads_miss_null_space(state, norm, pass->type));
-    int is_blurred = report->probe[pass->side].size * pass->factor_error > 1e4;
+    int is_blurred =
+        report->probe[pass->side].size * pass->factor_error > 1e4 || state->residual > 100;
     state->least_imbalance = is_blurred ? 0 : 1 / norm[CRL_NORM_INVERSE_IMBALANCE];
     int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
     if (!is_balanced && report->probe[pass->side].is_stable) {
