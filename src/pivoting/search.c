@@ -286,7 +286,7 @@ static void crl_start_batch(const crl_search_request *request, crl_search_batch 
     const crl_structure *structure = &request->resident->structure;
     int pins = request->kind >= CRL_RANK_SEARCH;
     batch->is_strict = request->kind == CRL_STRICT_SEARCH;
-    batch->threshold = batch->is_strict ? CRL_STRICT_PIVOT_THRESHOLD : CRL_PIVOT_THRESHOLD;
+    batch->threshold = batch->is_strict || request->kind == CRL_RANK_SEARCH ? CRL_STRICT_PIVOT_THRESHOLD : CRL_PIVOT_THRESHOLD;
     batch->negligible =
         pins ? request->small_pivot : CRL_SINGULAR_PIVOT * crl_epsilon(structure->factor_type);
     batch->weak = request->kind == CRL_RANK_SEARCH ? CRL_WEAK_COLUMN : batch->negligible;

@@ -45,8 +45,11 @@ static int crl_wants_more(const crl_recovery *r, const crl_column_state *state) 
     const crl_factors *f = r->factors;
     double rounding = 4 * crl_epsilon(f->type) / crl_tolerance(r->ctx, f);
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE ||
-        state->cause == CRL_CAUSE_UNDERFLOW || f->found.replaces == CRL_PINS_PIVOTS) {
+        state->cause == CRL_CAUSE_UNDERFLOW) {
         return 0;
+    }
+    if (f->found.replaces == CRL_PINS_PIVOTS) {
+        return !crl_has_no_solution(state);
     }
     if (crl_may_gain_by_pinning(r, state)) {
         return 1;
@@ -217,6 +220,10 @@ static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
 
 static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
+    if (f->found.replaces == CRL_PINS_PIVOTS) { /* they suited another b */
+        CRL_TRY(crl_factor_again(r, CRL_REPLACES_ROUNDING));
+        CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
+    }
     int replaces = f->found.replaces;
     f->found.looks_singular |= crl_has_no_solution(&climb->best);
     caracal_status status = crl_take_steps(r, climb);

@@ -94,7 +94,7 @@ CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
 /* Searches for the dependent lines of a singular matrix, and pins them. */
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
-/* Follows that, if the host's x is huge. Its largest entry is where a null vector is best pinned.
+/* Follows that, if the host's x is huge. Null vectors are best pinned at its largest entries.
  */
 CRL_INTERNAL caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial,
                                                const caracal_dense *x);

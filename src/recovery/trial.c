@@ -266,16 +266,17 @@ CRL_INTERNAL caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial
                                                const caracal_dense *x) {
     crl_factors *f = r->factors;
     double *scale = f->scaling.col_scale;
-    int32_t largest = 0;
-    for (int32_t i = 1; i < f->system.n; i++) {
-        if (crl_number_size(crl_number_at(x->type, x->values, i)) >
-            crl_number_size(crl_number_at(x->type, x->values, largest))) {
-            largest = i;
-        }
+    double largest = 0;
+    for (int32_t i = 0; i < f->system.n; i++) {
+        largest = CRL_MAX(largest, crl_number_size(crl_number_at(x->type, x->values, i)));
     }
     int32_t rank_deficiency = f->found.rank_deficiency;
     crl_discard_plan(r);
-    scale[largest] = ldexp(scale[largest], -CRL_WEAKENING_BITS);
+    for (int32_t i = 0; i < f->system.n; i++) {
+        if (crl_number_size(crl_number_at(x->type, x->values, i)) >= largest / 2) {
+            scale[i] = ldexp(scale[i], -CRL_WEAKENING_BITS);
+        }
+    }
     caracal_status status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, crl_most_search_flops(f));
     f->found.rank_deficiency = rank_deficiency;
     return status;

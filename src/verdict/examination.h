@@ -177,6 +177,7 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
     } else if (row->is_singular && row->with_known.terms != 0) {
         /* An overflow must not pass for a large response. */
         double response = crl_is_finite(size) ? row->with_z.terms : 0;
+        crl_raise_norm(&norm[CRL_NORM_PROBE], row->with_known.terms);
         crl_raise_norm(&norm[CRL_NORM_IMBALANCE], row->with_known.terms / response);
         crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], response / row->with_known.terms);
     }

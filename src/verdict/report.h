@@ -57,7 +57,7 @@ enum {
     CRL_NORM_RESIDUAL,
     CRL_NORM_COMPONENTWISE,
     CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
-    CRL_NORM_PROBE, /* its scaled |A| |x| */
+    CRL_NORM_PROBE, /* its scaled |A| |x|; in the balance, the |A| |x| of the singular rows */
     CRL_NORM_IMBALANCE,
     CRL_NORM_INVERSE_IMBALANCE,
     CRL_NORMS

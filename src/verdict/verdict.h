@@ -399,7 +399,9 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
  * smoothest part. */
 CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state *state,
                                const double *norm, const crl_pass *pass) {
-    return crl_has_small_residual(report, state, pass) ||
+    /* A regular part, such as a fine beam, may have a large residual of its own. */
+    int is_elsewhere = state->doubt != CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <= crl_straining_share(pass->type) * norm[CRL_NORM_B];
+    return crl_has_small_residual(report, state, pass) || is_elsewhere ||
            (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
@@ -449,7 +451,8 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     int32_t stage = report->outcome.stage;
     if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
         state->phase = crl_judge_iterate(report, column, norm, pass);
-        if (report->outcome.is_pinned && state->phase == CRL_DONE && state->status > CARACAL_OK &&
+        int is_off = state->shortfall > 1 || state->doubt == CRL_ROW_LOOSE;
+        if (report->outcome.is_pinned && state->phase == CRL_DONE && state->status > CARACAL_OK && is_off &&
             state->cause != CRL_CAUSE_UNDERFLOW) {
             crl_find_unbalanced(state);
         }
