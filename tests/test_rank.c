@@ -163,6 +163,33 @@ static void no_pin_grounds_a_chain_of_any_contrast(caracal_solver *s) {
     }
 }
 
+/* The beam's own residual is far above what a floating part may leave. */
+static void a_floating_part_is_solved_beside_a_fine_beam(caracal_solver *s) {
+    enum { FREE = 40, BEAM = 1000, N = FREE + BEAM };
+    const double stencil[] = {1, -4, 6, -4, 1};
+    triplets t = {0};
+    add_free_grid(&t, 0, 1, FREE, 1);
+    double *b = filled(N, 0);
+    for (int i = FREE; i < N; i++) {
+        b[i] = 1;
+        for (int j = CRL_MAX(FREE, i - 2); j < CRL_MIN(N, i + 3); j++) {
+            triplets_add(&t, i, j, stencil[j - i + 2] - (j == i && (i == FREE || i == N - 1)));
+        }
+    }
+    matrix a = built_from(&t, N);
+    double *x = filled(N, 0);
+    double middle = 5 * pow(BEAM + 1, 4) / 384;
+    b[0] = 1;
+    b[FREE - 1] = -1;
+    CHECK(solve_anew(s, form_number(0), &a, b, x) == CARACAL_OK);
+    CHECK(fabs(x[0] - x[FREE - 1] - (FREE - 1)) < 1e-9 &&
+          fabs(x[FREE + BEAM / 2] / middle - 1) < 1e-4);
+    CHECK(is_refused(s, form_number(0), N, b));
+    free(b);
+    free(x);
+    matrix_free(&a);
+}
+
 static void pinned_factors_do_not_pass_for_regular(caracal_solver *s) {
     uint64_t seed = 3;
     form f = {.type = CARACAL_DOUBLE, .op = CARACAL_PLAIN, .columns = 1};
@@ -183,6 +210,7 @@ int main(void) {
     RUN_ON_BACKENDS(repeated_unknowns_get_a_solution);
     RUN_ON_BACKENDS(only_loads_in_the_range_are_ok);
     RUN_ON_BACKENDS(no_pin_grounds_a_chain_of_any_contrast);
+    RUN_ON_BACKENDS(a_floating_part_is_solved_beside_a_fine_beam);
     RUN_ON_BACKENDS(pinned_factors_do_not_pass_for_regular);
     return check_exit_code();
 }

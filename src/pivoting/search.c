@@ -286,11 +286,14 @@ static void crl_start_batch(const crl_search_request *request, crl_search_batch 
     const crl_structure *structure = &request->resident->structure;
     int pins = request->kind >= CRL_RANK_SEARCH;
     batch->is_strict = request->kind == CRL_STRICT_SEARCH;
-    batch->threshold = batch->is_strict || request->kind == CRL_RANK_SEARCH ? CRL_STRICT_PIVOT_THRESHOLD : CRL_PIVOT_THRESHOLD;
+    batch->threshold = batch->is_strict || request->kind == CRL_RANK_SEARCH
+                           ? CRL_STRICT_PIVOT_THRESHOLD
+                           : CRL_PIVOT_THRESHOLD;
     batch->negligible =
         pins ? request->small_pivot : CRL_SINGULAR_PIVOT * crl_epsilon(structure->factor_type);
-    batch->weak = request->kind == CRL_RANK_SEARCH ? CRL_WEAK_COLUMN : batch->negligible;
-    batch->many_weak = request->kind == CRL_RANK_SEARCH ? INT32_MAX : CRL_MANY_WEAK;
+    double weak = request->kind == CRL_RANK_SEARCH ? CRL_WEAK_COLUMN : CRL_VERY_WEAK_COLUMN;
+    batch->weak = crl_reveals_rank(request->kind) ? weak : batch->negligible;
+    batch->many_weak = crl_reveals_rank(request->kind) ? INT32_MAX : CRL_MANY_WEAK;
     batch->least_pivot = pins ? request->small_pivot : crl_least_pivot(structure->factor_type);
     batch->type = structure->factor_type;
     batch->n = structure->system.n;

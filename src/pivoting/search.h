@@ -8,9 +8,10 @@
 enum {
     CRL_USUAL_SEARCH,
     CRL_STRICT_SEARCH, /* see crl_search_batch */
-    /* These two are for CRL_PINS_PIVOTS. The first delays every dependent line to its root,
-     * whatever the fill. The second may take a dependent column with a row that is not. */
+    /* These are for CRL_PINS_PIVOTS, from the most fill to the least. The first two delay every
+     * dependent line to its root. The last may take a dependent column with a row that is not. */
     CRL_RANK_SEARCH,
+    CRL_LOOSE_RANK_SEARCH,
     CRL_SPARING_RANK_SEARCH
 };
 
@@ -35,6 +36,10 @@ typedef struct crl_pivots {
     int64_t delayed;    /* times that a pivot was passed on to a parent */
     int32_t negligible; /* pivots that were rounding error: the rank deficiency */
 } crl_pivots;
+
+static inline int crl_reveals_rank(int kind) {
+    return kind == CRL_RANK_SEARCH || kind == CRL_LOOSE_RANK_SEARCH;
+}
 
 static inline double crl_elimination_flops(double order, double pivots) {
     return 2 * pivots * (order * (order - pivots) + pivots * pivots / 3);

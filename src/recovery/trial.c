@@ -172,7 +172,7 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
         crl_discard_plan(r);
         crl_set_symbolic(ctx, f, pivoted);
         f->found.replaces = kind >= CRL_RANK_SEARCH ? CRL_PINS_PIVOTS : f->found.replaces;
-        f->found.rank_deficiency = kind == CRL_RANK_SEARCH ? pivots.negligible : 0;
+        f->found.rank_deficiency = crl_reveals_rank(kind) ? pivots.negligible : 0;
     }
     crl_drop_symbolic(pivoted);
     crl_pivots_free(&ctx->mem, &pivots);
@@ -253,6 +253,9 @@ CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial) {
     caracal_status status = crl_prepare_for_pinning(r, trial, most_flops);
     if (status == CARACAL_OK) {
         status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, most_flops);
+        status = status == CARACAL_INACCURATE
+                     ? crl_try_pivots(r, trial, CRL_LOOSE_RANK_SEARCH, most_flops)
+                     : status;
     }
     return status == CARACAL_INACCURATE
                ? crl_try_pivots(r, trial, CRL_SPARING_RANK_SEARCH, HUGE_VAL)

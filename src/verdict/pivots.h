@@ -46,8 +46,9 @@ CRL_SHARED uint8_t crl_kind_of_pivot(double size, double tiny_pivot, double smal
 #define CRL_STRICT_PIVOT_THRESHOLD 0.5
 
 /* A scaled column below this size nearly depends on those before it. If it got a pivot and a later
- * one were pinned instead, x would be needlessly large. */
-#define CRL_WEAK_COLUMN 1e-2
+ * one were pinned instead, x would be needlessly large. The second is for less fill. */
+#define CRL_WEAK_COLUMN 0.3
+#define CRL_VERY_WEAK_COLUMN 1e-2
 
 /* Multipliers, the entries of L, up to this size are as good as a search would make them. */
 #define CRL_HARMLESS_MULTIPLIER 1e3F

@@ -390,8 +390,10 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
 
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
                                       const crl_pass *pass) {
-    double in_single = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen ? 1e-3 : 1e-2;
-    return state->residual <= (crl_is_single(pass->type) ? in_single : 1e-9);
+    int may_have_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen;
+    double in_single = may_have_several ? 1e-3 : 1e-2;
+    double in_double = may_have_several ? 1e-11 : 1e-9;
+    return state->residual <= (crl_is_single(pass->type) ? in_single : in_double);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
@@ -400,7 +402,9 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
 CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state *state,
                                const double *norm, const crl_pass *pass) {
     /* A regular part, such as a fine beam, may have a large residual of its own. */
-    int is_elsewhere = state->doubt != CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <= crl_straining_share(pass->type) * norm[CRL_NORM_B];
+    int is_elsewhere =
+        state->doubt != CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <=
+                                             crl_straining_share(pass->type) * norm[CRL_NORM_B];
     return crl_has_small_residual(report, state, pass) || is_elsewhere ||
            (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
@@ -452,8 +456,8 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
         state->phase = crl_judge_iterate(report, column, norm, pass);
         int is_off = state->shortfall > 1 || state->doubt == CRL_ROW_LOOSE;
-        if (report->outcome.is_pinned && state->phase == CRL_DONE && state->status > CARACAL_OK && is_off &&
-            state->cause != CRL_CAUSE_UNDERFLOW) {
+        if (report->outcome.is_pinned && state->phase == CRL_DONE && state->status > CARACAL_OK &&
+            is_off && state->cause != CRL_CAUSE_UNDERFLOW) {
             crl_find_unbalanced(state);
         }
     } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
