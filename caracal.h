@@ -11264,8 +11264,9 @@ CRL_SHARED uint8_t crl_kind_of_pivot(double size, double tiny_pivot, double smal
 #define CRL_STRICT_PIVOT_THRESHOLD 0.5
 
 /* A scaled column below this size nearly depends on those before it. If it got a pivot and a later
- * one were pinned instead, x would be needlessly large. */
-#define CRL_WEAK_COLUMN 1e-2
+ * one were pinned instead, x would be needlessly large. The second is for less fill. */
+#define CRL_WEAK_COLUMN 0.3
+#define CRL_VERY_WEAK_COLUMN 1e-2
 
 /* Multipliers, the entries of L, up to this size are as good as a search would make them. */
 #define CRL_HARMLESS_MULTIPLIER 1e3F
@@ -11392,7 +11393,7 @@ enum {
     CRL_NORM_RESIDUAL,
     CRL_NORM_COMPONENTWISE,
     CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
-    CRL_NORM_PROBE, /* its scaled |A| |x| */
+    CRL_NORM_PROBE, /* its scaled |A| |x|; in the balance, the |A| |x| of the singular rows */
     CRL_NORM_IMBALANCE,
     CRL_NORM_INVERSE_IMBALANCE,
     CRL_NORMS
@@ -12075,8 +12076,10 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
 
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
                                       const crl_pass *pass) {
-    double in_single = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen ? 1e-3 : 1e-2;
-    return state->residual <= (crl_is_single(pass->type) ? in_single : 1e-9);
+    int may_have_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen;
+    double in_single = may_have_several ? 1e-3 : 1e-2;
+    double in_double = may_have_several ? 1e-11 : 1e-9;
+    return state->residual <= (crl_is_single(pass->type) ? in_single : in_double);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
@@ -12084,7 +12087,11 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
  * smoothest part. */
 CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state *state,
                                const double *norm, const crl_pass *pass) {
-    return crl_has_small_residual(report, state, pass) ||
+    /* A regular part, such as a fine beam, may have a large residual of its own. */
+    int is_elsewhere =
+        state->doubt != CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <=
+                                             crl_straining_share(pass->type) * norm[CRL_NORM_B];
+    return crl_has_small_residual(report, state, pass) || is_elsewhere ||
            (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
@@ -12095,7 +12102,8 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, norm, pass) ||
                                         crl_loads_miss_null_space(state, norm, pass->type));
-    int is_blurred = report->probe[pass->side].size * pass->factor_error > 1e4;
+    int is_blurred =
+        report->probe[pass->side].size * pass->factor_error > 1e4 || state->residual > 100;
     state->least_imbalance = is_blurred ? 0 : 1 / norm[CRL_NORM_INVERSE_IMBALANCE];
     int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
     if (!is_balanced && report->probe[pass->side].is_stable) {
@@ -12133,8 +12141,9 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     int32_t stage = report->outcome.stage;
     if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
         state->phase = crl_judge_iterate(report, column, norm, pass);
+        int is_off = state->shortfall > 1 || state->doubt == CRL_ROW_LOOSE;
         if (report->outcome.is_pinned && state->phase == CRL_DONE && state->status > CARACAL_OK &&
-            state->cause != CRL_CAUSE_UNDERFLOW) {
+            is_off && state->cause != CRL_CAUSE_UNDERFLOW) {
             crl_find_unbalanced(state);
         }
     } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
@@ -13281,6 +13290,7 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
     } else if (row->is_singular && row->with_known.terms != 0) {
         /* An overflow must not pass for a large response. */
         double response = crl_is_finite(size) ? row->with_z.terms : 0;
+        crl_raise_norm(&norm[CRL_NORM_PROBE], row->with_known.terms);
         crl_raise_norm(&norm[CRL_NORM_IMBALANCE], row->with_known.terms / response);
         crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], response / row->with_known.terms);
     }
@@ -25110,9 +25120,10 @@ CRL_INTERNAL void crl_return_span(crl_search_arena *arena, crl_free_span span) {
 enum {
     CRL_USUAL_SEARCH,
     CRL_STRICT_SEARCH, /* see crl_search_batch */
-    /* These two are for CRL_PINS_PIVOTS. The first delays every dependent line to its root,
-     * whatever the fill. The second may take a dependent column with a row that is not. */
+    /* These are for CRL_PINS_PIVOTS, from the most fill to the least. The first two delay every
+     * dependent line to its root. The last may take a dependent column with a row that is not. */
     CRL_RANK_SEARCH,
+    CRL_LOOSE_RANK_SEARCH,
     CRL_SPARING_RANK_SEARCH
 };
 
@@ -25137,6 +25148,10 @@ typedef struct crl_pivots {
     int64_t delayed;    /* times that a pivot was passed on to a parent */
     int32_t negligible; /* pivots that were rounding error: the rank deficiency */
 } crl_pivots;
+
+static inline int crl_reveals_rank(int kind) {
+    return kind == CRL_RANK_SEARCH || kind == CRL_LOOSE_RANK_SEARCH;
+}
 
 static inline double crl_elimination_flops(double order, double pivots) {
     return 2 * pivots * (order * (order - pivots) + pivots * pivots / 3);
@@ -25551,11 +25566,14 @@ static void crl_start_batch(const crl_search_request *request, crl_search_batch 
     const crl_structure *structure = &request->resident->structure;
     int pins = request->kind >= CRL_RANK_SEARCH;
     batch->is_strict = request->kind == CRL_STRICT_SEARCH;
-    batch->threshold = batch->is_strict ? CRL_STRICT_PIVOT_THRESHOLD : CRL_PIVOT_THRESHOLD;
+    batch->threshold = batch->is_strict || request->kind == CRL_RANK_SEARCH
+                           ? CRL_STRICT_PIVOT_THRESHOLD
+                           : CRL_PIVOT_THRESHOLD;
     batch->negligible =
         pins ? request->small_pivot : CRL_SINGULAR_PIVOT * crl_epsilon(structure->factor_type);
-    batch->weak = request->kind == CRL_RANK_SEARCH ? CRL_WEAK_COLUMN : batch->negligible;
-    batch->many_weak = request->kind == CRL_RANK_SEARCH ? INT32_MAX : CRL_MANY_WEAK;
+    double weak = request->kind == CRL_RANK_SEARCH ? CRL_WEAK_COLUMN : CRL_VERY_WEAK_COLUMN;
+    batch->weak = crl_reveals_rank(request->kind) ? weak : batch->negligible;
+    batch->many_weak = crl_reveals_rank(request->kind) ? INT32_MAX : CRL_MANY_WEAK;
     batch->least_pivot = pins ? request->small_pivot : crl_least_pivot(structure->factor_type);
     batch->type = structure->factor_type;
     batch->n = structure->system.n;
@@ -27436,7 +27454,7 @@ enum { CRL_STEPS_TEXT_BYTES = CRL_STEPS * sizeof "regularize" };
 typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
-    int has_pinned;
+    int pin_trials;
     int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
@@ -27503,7 +27521,7 @@ CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
 /* Searches for the dependent lines of a singular matrix, and pins them. */
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
-/* Follows that, if the host's x is huge. Its largest entry is where a null vector is best pinned.
+/* Follows that, if the host's x is huge. Null vectors are best pinned at its largest entries.
  */
 CRL_INTERNAL caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial,
                                                const caracal_dense *x);
@@ -27559,7 +27577,11 @@ CRL_INTERNAL caracal_status crl_climb_to_double(crl_recovery *r, const char *why
 #endif
 /* ======== src/recovery/climb.c, continued ======== */
 
-enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8, CRL_MOST_PINNINGS = 5 };
+enum {
+    CRL_SOLVES_THAT_REPAY_A_SEARCH = 8,
+    CRL_MOST_PIN_TRIALS = 40, /* for the same values */
+    CRL_MOST_PINNINGS = 5     /* in one trial */
+};
 
 /* One right-hand side on its way up. */
 typedef struct crl_climb {
@@ -27578,11 +27600,18 @@ static int crl_has_no_solution(const crl_column_state *state) {
     return state->cause == CRL_CAUSE_UNBALANCED;
 }
 
+/* Where no load cancels any other, pins can only hide the imbalance among strong couplings. */
+static int crl_is_plainly_unbalanced(const crl_column_state *state) {
+    return crl_has_no_solution(state) && state->least_imbalance >= 0.1;
+}
+
 /* Several small pivots amplify each other, and blur what the verdict measures. A single one can be
- * weighed, unless that has left a doubt. */
+ * weighed, unless that has left a doubt. Pins that found no solution for one b may find one for the
+ * next. The first search is worth its cost in any case, since it counts the rank. */
 static int crl_may_gain_by_pinning(const crl_recovery *r, const crl_column_state *state) {
     int32_t small_pivots = r->factors->reviewed.pivots[CRL_SMALL_PIVOT];
-    return crl_may_pivot(r) && !r->ladder.has_pinned &&
+    int most_trials = crl_is_plainly_unbalanced(state) ? 1 : CRL_MOST_PIN_TRIALS;
+    return crl_may_pivot(r) && r->ladder.pin_trials < most_trials &&
            small_pivots > (crl_has_no_solution(state) ? 1 : 0);
 }
 
@@ -27591,8 +27620,11 @@ static int crl_wants_more(const crl_recovery *r, const crl_column_state *state) 
     const crl_factors *f = r->factors;
     double rounding = 4 * crl_epsilon(f->type) / crl_tolerance(r->ctx, f);
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE ||
-        state->cause == CRL_CAUSE_UNDERFLOW || f->found.replaces == CRL_PINS_PIVOTS) {
+        state->cause == CRL_CAUSE_UNDERFLOW) {
         return 0;
+    }
+    if (f->found.replaces == CRL_PINS_PIVOTS) {
+        return !crl_has_no_solution(state);
     }
     if (crl_may_gain_by_pinning(r, state)) {
         return 1;
@@ -27614,9 +27646,10 @@ static unsigned crl_kind_of_failure(int op, const crl_column_state *state) {
 }
 
 /* Once a climb has left a solution ill-conditioned, later solves that fail in the same way do not
- * climb. */
+ * climb, unless pins may help. */
 static int crl_is_worth_climbing(const crl_recovery *r, int op, const crl_column_state *state) {
-    return crl_wants_more(r, state) && !(r->ladder.in_vain & crl_kind_of_failure(op, state));
+    int is_in_vain = (r->ladder.in_vain & crl_kind_of_failure(op, state)) != 0;
+    return crl_wants_more(r, state) && (!is_in_vain || crl_may_gain_by_pinning(r, state));
 }
 
 /* Whether the option "ladder" allows a step, and the solution still needs one. There are no steps
@@ -27638,9 +27671,7 @@ static caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method)
     climb->steps += outcome.last.steps + 1;
     climb->is_pinned_badly =
         outcome.is_pinned && state.status != CARACAL_OK && state.shortfall <= 1;
-    /* Where no load cancels any other, pins can only hide the imbalance among strong couplings. */
-    int is_plain = crl_has_no_solution(&climb->best) && climb->best.least_imbalance >= 0.1;
-    if (outcome.is_pinned && (state.status != CARACAL_OK || is_plain)) {
+    if (outcome.is_pinned && (state.status != CARACAL_OK || crl_is_plainly_unbalanced(&climb->best))) {
         /* That settles the doubt about an x that meets the tolerances. */
         if (climb->best.cause == CRL_CAUSE_UNPROVEN && crl_has_no_solution(&state)) {
             crl_find_unbalanced(&climb->best);
@@ -27764,6 +27795,10 @@ static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
 
 static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
+    if (f->found.replaces == CRL_PINS_PIVOTS) { /* they suited another b */
+        CRL_TRY(crl_factor_again(r, CRL_REPLACES_ROUNDING));
+        CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
+    }
     int replaces = f->found.replaces;
     f->found.looks_singular |= crl_has_no_solution(&climb->best);
     caracal_status status = crl_take_steps(r, climb);
@@ -28291,7 +28326,7 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
         crl_discard_plan(r);
         crl_set_symbolic(ctx, f, pivoted);
         f->found.replaces = kind >= CRL_RANK_SEARCH ? CRL_PINS_PIVOTS : f->found.replaces;
-        f->found.rank_deficiency = kind == CRL_RANK_SEARCH ? pivots.negligible : 0;
+        f->found.rank_deficiency = crl_reveals_rank(kind) ? pivots.negligible : 0;
     }
     crl_drop_symbolic(pivoted);
     crl_pivots_free(&ctx->mem, &pivots);
@@ -28366,12 +28401,15 @@ static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
 
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial) {
     double most_flops = crl_most_search_flops(r->factors);
-    r->ladder.has_pinned = 1;
+    r->ladder.pin_trials++;
     crl_note_step(r, CRL_STEP_PIN);
     CRL_TRY(crl_begin_trial(r, trial));
     caracal_status status = crl_prepare_for_pinning(r, trial, most_flops);
     if (status == CARACAL_OK) {
         status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, most_flops);
+        status = status == CARACAL_INACCURATE
+                     ? crl_try_pivots(r, trial, CRL_LOOSE_RANK_SEARCH, most_flops)
+                     : status;
     }
     return status == CARACAL_INACCURATE
                ? crl_try_pivots(r, trial, CRL_SPARING_RANK_SEARCH, HUGE_VAL)
@@ -28385,16 +28423,17 @@ CRL_INTERNAL caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial
                                                const caracal_dense *x) {
     crl_factors *f = r->factors;
     double *scale = f->scaling.col_scale;
-    int32_t largest = 0;
-    for (int32_t i = 1; i < f->system.n; i++) {
-        if (crl_number_size(crl_number_at(x->type, x->values, i)) >
-            crl_number_size(crl_number_at(x->type, x->values, largest))) {
-            largest = i;
-        }
+    double largest = 0;
+    for (int32_t i = 0; i < f->system.n; i++) {
+        largest = CRL_MAX(largest, crl_number_size(crl_number_at(x->type, x->values, i)));
     }
     int32_t rank_deficiency = f->found.rank_deficiency;
     crl_discard_plan(r);
-    scale[largest] = ldexp(scale[largest], -CRL_WEAKENING_BITS);
+    for (int32_t i = 0; i < f->system.n; i++) {
+        if (crl_number_size(crl_number_at(x->type, x->values, i)) >= largest / 2) {
+            scale[i] = ldexp(scale[i], -CRL_WEAKENING_BITS);
+        }
+    }
     caracal_status status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, crl_most_search_flops(f));
     f->found.rank_deficiency = rank_deficiency;
     return status;
@@ -39141,6 +39180,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_PIVOT_THRESHOLD
 #undef CRL_STRICT_PIVOT_THRESHOLD
 #undef CRL_WEAK_COLUMN
+#undef CRL_VERY_WEAK_COLUMN
 #undef CRL_HARMLESS_MULTIPLIER
 #undef CRL_MULTIPLIER_MARGIN
 #undef CRL_TF32_EPSILON

@@ -1624,8 +1624,9 @@ CRL_SHARED uint8_t crl_kind_of_pivot(double size, double tiny_pivot, double smal
 #define CRL_STRICT_PIVOT_THRESHOLD 0.5
 
 /* A scaled column below this size nearly depends on those before it. If it got a pivot and a later
- * one were pinned instead, x would be needlessly large. */
-#define CRL_WEAK_COLUMN 1e-2
+ * one were pinned instead, x would be needlessly large. The second is for less fill. */
+#define CRL_WEAK_COLUMN 0.3
+#define CRL_VERY_WEAK_COLUMN 1e-2
 
 /* Multipliers, the entries of L, up to this size are as good as a search would make them. */
 #define CRL_HARMLESS_MULTIPLIER 1e3F
@@ -1752,7 +1753,7 @@ enum {
     CRL_NORM_RESIDUAL,
     CRL_NORM_COMPONENTWISE,
     CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
-    CRL_NORM_PROBE, /* its scaled |A| |x| */
+    CRL_NORM_PROBE, /* its scaled |A| |x|; in the balance, the |A| |x| of the singular rows */
     CRL_NORM_IMBALANCE,
     CRL_NORM_INVERSE_IMBALANCE,
     CRL_NORMS
@@ -2435,8 +2436,10 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
 
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
                                       const crl_pass *pass) {
-    double in_single = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen ? 1e-3 : 1e-2;
-    return state->residual <= (crl_is_single(pass->type) ? in_single : 1e-9);
+    int may_have_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen;
+    double in_single = may_have_several ? 1e-3 : 1e-2;
+    double in_double = may_have_several ? 1e-11 : 1e-9;
+    return state->residual <= (crl_is_single(pass->type) ? in_single : in_double);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
@@ -2444,7 +2447,11 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
  * smoothest part. */
 CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state *state,
                                const double *norm, const crl_pass *pass) {
-    return crl_has_small_residual(report, state, pass) ||
+    /* A regular part, such as a fine beam, may have a large residual of its own. */
+    int is_elsewhere =
+        state->doubt != CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <=
+                                             crl_straining_share(pass->type) * norm[CRL_NORM_B];
+    return crl_has_small_residual(report, state, pass) || is_elsewhere ||
            (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
@@ -2455,7 +2462,8 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, norm, pass) ||
                                         crl_loads_miss_null_space(state, norm, pass->type));
-    int is_blurred = report->probe[pass->side].size * pass->factor_error > 1e4;
+    int is_blurred =
+        report->probe[pass->side].size * pass->factor_error > 1e4 || state->residual > 100;
     state->least_imbalance = is_blurred ? 0 : 1 / norm[CRL_NORM_INVERSE_IMBALANCE];
     int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
     if (!is_balanced && report->probe[pass->side].is_stable) {
@@ -2493,8 +2501,9 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
     int32_t stage = report->outcome.stage;
     if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
         state->phase = crl_judge_iterate(report, column, norm, pass);
+        int is_off = state->shortfall > 1 || state->doubt == CRL_ROW_LOOSE;
         if (report->outcome.is_pinned && state->phase == CRL_DONE && state->status > CARACAL_OK &&
-            state->cause != CRL_CAUSE_UNDERFLOW) {
+            is_off && state->cause != CRL_CAUSE_UNDERFLOW) {
             crl_find_unbalanced(state);
         }
     } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
@@ -6895,6 +6904,7 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
     } else if (row->is_singular && row->with_known.terms != 0) {
         /* An overflow must not pass for a large response. */
         double response = crl_is_finite(size) ? row->with_z.terms : 0;
+        crl_raise_norm(&norm[CRL_NORM_PROBE], row->with_known.terms);
         crl_raise_norm(&norm[CRL_NORM_IMBALANCE], row->with_known.terms / response);
         crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], response / row->with_known.terms);
     }
@@ -12338,6 +12348,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_PIVOT_THRESHOLD
 #undef CRL_STRICT_PIVOT_THRESHOLD
 #undef CRL_WEAK_COLUMN
+#undef CRL_VERY_WEAK_COLUMN
 #undef CRL_HARMLESS_MULTIPLIER
 #undef CRL_MULTIPLIER_MARGIN
 #undef CRL_TF32_EPSILON
