@@ -1344,12 +1344,7 @@ typedef struct crl_pattern {
 /* An undirected graph is a symmetric pattern with no diagonal. */
 typedef crl_pattern crl_graph;
 
-static inline void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern) {
-    crl_free(mem, pattern->start);
-    crl_free(mem, pattern->index);
-    pattern->start = NULL;
-    pattern->index = NULL;
-}
+CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern);
 
 /* The place of entry (i, j), or -1. */
 static inline int64_t crl_pattern_find(const crl_pattern *rows, int32_t i, int32_t j) {
@@ -3674,6 +3669,16 @@ CRL_INTERNAL double crl_lu_flops(const crl_elimination *elimination) {
         flops += below + 2 * below * below;
     }
     return flops;
+}
+
+/* ======== ordering/graph.c ======== */
+/* What the users of a pattern share. */
+
+CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern) {
+    crl_free(mem, pattern->start);
+    crl_free(mem, pattern->index);
+    pattern->start = NULL;
+    pattern->index = NULL;
 }
 
 /* ======== ordering/landmarks.c ======== */
@@ -7229,14 +7234,14 @@ static int32_t crl_level_components(const crl_components *parts, crl_blocks *blo
         crl_for_couplings(parts, c, crl_pass_on_before);
     }
     int32_t levels[] = {0, 0}; /* before the core, and after it */
-    int32_t small = 0;
+    int32_t small_blocks = 0;
     for (int32_t c = 0; c < parts->count; c++) {
         parts->level[c] = 0;
         if (parts->bits[c] != CRL_IN_CORE) {
             crl_for_couplings(parts, c, crl_rise_above);
             int32_t *side = &levels[crl_follows_core(parts->bits[c])];
             *side = CRL_MAX(*side, parts->level[c] + 1);
-            small++;
+            small_blocks++;
         }
     }
     for (int32_t c = 0; c < parts->count; c++) {
@@ -7246,7 +7251,7 @@ static int32_t crl_level_components(const crl_components *parts, crl_blocks *blo
     }
     blocks->core_level = levels[0];
     blocks->levels = levels[0] + 1 + levels[1];
-    return small;
+    return small_blocks;
 }
 
 /* `sorted` has room for the components, and `first` for one more than the levels. */
@@ -7307,12 +7312,12 @@ static caracal_status crl_sort_components(const crl_memory *mem, const crl_compo
                                           crl_blocks *blocks) {
     int32_t n = parts->rows->n;
     crl_bucket_items(parts->count, n, parts->of_col, parts->first_col, parts->col);
-    int32_t small = crl_level_components(parts, blocks);
-    if (small == 0) {
+    int32_t small_blocks = crl_level_components(parts, blocks);
+    if (small_blocks == 0) {
         memset(blocks, 0, sizeof *blocks);
         return CARACAL_OK;
     }
-    blocks->count = small + 1;
+    blocks->count = small_blocks + 1;
     blocks->of_col = CRL_NEW(mem, int32_t, n);
     blocks->first_pivot = CRL_NEW(mem, int32_t, blocks->count + 1);
     blocks->level_start = CRL_NEW(mem, int32_t, blocks->levels + 1);
@@ -27671,7 +27676,8 @@ static caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method)
     climb->steps += outcome.last.steps + 1;
     climb->is_pinned_badly =
         outcome.is_pinned && state.status != CARACAL_OK && state.shortfall <= 1;
-    if (outcome.is_pinned && (state.status != CARACAL_OK || crl_is_plainly_unbalanced(&climb->best))) {
+    if (outcome.is_pinned &&
+        (state.status != CARACAL_OK || crl_is_plainly_unbalanced(&climb->best))) {
         /* That settles the doubt about an x that meets the tolerances. */
         if (climb->best.cause == CRL_CAUSE_UNPROVEN && crl_has_no_solution(&state)) {
             crl_find_unbalanced(&climb->best);

@@ -15,12 +15,7 @@ typedef struct crl_pattern {
 /* An undirected graph is a symmetric pattern with no diagonal. */
 typedef crl_pattern crl_graph;
 
-static inline void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern) {
-    crl_free(mem, pattern->start);
-    crl_free(mem, pattern->index);
-    pattern->start = NULL;
-    pattern->index = NULL;
-}
+CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern);
 
 /* The place of entry (i, j), or -1. */
 static inline int64_t crl_pattern_find(const crl_pattern *rows, int32_t i, int32_t j) {

@@ -62,14 +62,14 @@ static int32_t crl_level_components(const crl_components *parts, crl_blocks *blo
         crl_for_couplings(parts, c, crl_pass_on_before);
     }
     int32_t levels[] = {0, 0}; /* before the core, and after it */
-    int32_t small = 0;
+    int32_t small_blocks = 0;
     for (int32_t c = 0; c < parts->count; c++) {
         parts->level[c] = 0;
         if (parts->bits[c] != CRL_IN_CORE) {
             crl_for_couplings(parts, c, crl_rise_above);
             int32_t *side = &levels[crl_follows_core(parts->bits[c])];
             *side = CRL_MAX(*side, parts->level[c] + 1);
-            small++;
+            small_blocks++;
         }
     }
     for (int32_t c = 0; c < parts->count; c++) {
@@ -79,7 +79,7 @@ static int32_t crl_level_components(const crl_components *parts, crl_blocks *blo
     }
     blocks->core_level = levels[0];
     blocks->levels = levels[0] + 1 + levels[1];
-    return small;
+    return small_blocks;
 }
 
 /* `sorted` has room for the components, and `first` for one more than the levels. */
@@ -140,12 +140,12 @@ static caracal_status crl_sort_components(const crl_memory *mem, const crl_compo
                                           crl_blocks *blocks) {
     int32_t n = parts->rows->n;
     crl_bucket_items(parts->count, n, parts->of_col, parts->first_col, parts->col);
-    int32_t small = crl_level_components(parts, blocks);
-    if (small == 0) {
+    int32_t small_blocks = crl_level_components(parts, blocks);
+    if (small_blocks == 0) {
         memset(blocks, 0, sizeof *blocks);
         return CARACAL_OK;
     }
-    blocks->count = small + 1;
+    blocks->count = small_blocks + 1;
     blocks->of_col = CRL_NEW(mem, int32_t, n);
     blocks->first_pivot = CRL_NEW(mem, int32_t, blocks->count + 1);
     blocks->level_start = CRL_NEW(mem, int32_t, blocks->levels + 1);

@@ -96,7 +96,8 @@ static caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method)
     climb->steps += outcome.last.steps + 1;
     climb->is_pinned_badly =
         outcome.is_pinned && state.status != CARACAL_OK && state.shortfall <= 1;
-    if (outcome.is_pinned && (state.status != CARACAL_OK || crl_is_plainly_unbalanced(&climb->best))) {
+    if (outcome.is_pinned &&
+        (state.status != CARACAL_OK || crl_is_plainly_unbalanced(&climb->best))) {
         /* That settles the doubt about an x that meets the tolerances. */
         if (climb->best.cause == CRL_CAUSE_UNPROVEN && crl_has_no_solution(&state)) {
             crl_find_unbalanced(&climb->best);
