@@ -141,7 +141,8 @@ static long reports_midway(const char *stage, const matrix *a, const char *order
 static void long_stages_report_as_they_go(caracal_solver *unused) {
     (void)unused;
     matrix hard = hard_ring(false);
-    CHECK(reports_midway("pivoting", &hard, "natural") > 100);
+    /* A GPU has larger fronts, and so fewer levels. */
+    CHECK(reports_midway("pivoting", &hard, "natural") > (on_gpu() ? 10 : 100));
     matrix_free(&hard);
     matrix grid = generated("cd3d-16");
     CHECK(reports_midway("ordering", &grid, "nd") > 30);
