@@ -119,8 +119,10 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
     if (status == CARACAL_NOT_FINITE && x->values != b->values) {
         crl_name_largest_entry(ctx, crl_some_columns(b, verdict.index, 1), base, ", in row");
     } else if (status == CARACAL_ILL_CONDITIONED || status == CARACAL_SINGULAR) {
-        crl_name_largest_entry(ctx, crl_some_columns(x, verdict.index, 1), base,
-                               ", most of all in unknown");
+        if (!f->reviewed.is_pinned) { /* a pinned x does not show where A is singular */
+            crl_name_largest_entry(ctx, crl_some_columns(x, verdict.index, 1), base,
+                                   ", most of all in unknown");
+        }
         crl_tell_rank_deficiency(&ctx->message, f);
     }
     if (status > CARACAL_OK || status == CARACAL_SINGULAR) {

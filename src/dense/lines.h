@@ -195,6 +195,8 @@ CRL_SHARED void crl_examine_dense_line(const crl_dense_call *call, int32_t i, in
     row.index = (int32_t)crl_cyclic_index(examiner->axis, i);
     row.scale = crl_dense_row_scale(examiner->row_sum[i]);
     row.b = crl_dense_entry(type, examiner->b, i, col);
+    int32_t stage = examiner->report.outcome.stage;
+    row.mark = stage > CRL_STAGE_PROBE ? examiner->is_singular_row[i] : 0;
     if (needs > CRL_NEEDS_ROW) {
         const crl_dense_line *line = crl_dense_line_of(call, i, col);
         row.with_known = line->with_known;
@@ -211,11 +213,9 @@ CRL_SHARED void crl_examine_dense_line(const crl_dense_call *call, int32_t i, in
         crl_put_dense_entry(type, examiner->z.by_rows, i, col, rhs);
         crl_put_dense_entry(type, examiner->b, i, col, row.b);
     } else {
-        int32_t stage = examiner->report.outcome.stage;
-        row.is_singular = stage != CRL_STAGE_PROBE && examiner->is_singular_row[i];
-        crl_examine_row(&examiner->report, &examiner->pass, &row, norm);
+        crl_examine_row(&examiner->report, &examiner->pass, col, &row, norm);
         if (stage != CRL_STAGE_BALANCE) {
-            examiner->is_singular_row[i] = (uint8_t)row.is_singular;
+            examiner->is_singular_row[i] = (uint8_t)row.mark;
         }
     }
 }

@@ -59,8 +59,9 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     int64_t at = (int64_t)line * v->width + examiner->column;
     row->index = line;
     row->scale = resident->values.scale[v->side][line];
+    row->b = crl_number_at(type, v->b, at);
+    row->mark = stage > CRL_STAGE_PROBE ? resident->values.is_singular_row[line] : 0;
     if (examiner->half == CRL_BEFORE_SWEEP) {
-        row->b = crl_number_at(type, v->b, at);
         if (examiner->needs & CRL_NEEDS_PROBE) {
             row->probe = crl_number_at(type, resident->values.probe, line);
         }
@@ -71,12 +72,10 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     }
     if (stage == CRL_STAGE_PROBE) {
         crl_number_put(type, resident->values.probe, line, crl_number_at(type, v->z, at));
-    } else {
-        row->is_singular = resident->values.is_singular_row[line];
     }
-    crl_examine_row(report, examiner->pass, row, norm);
+    crl_examine_row(report, examiner->pass, examiner->column, row, norm);
     if (stage != CRL_STAGE_BALANCE) {
-        resident->values.is_singular_row[line] = (uint8_t)row->is_singular;
+        resident->values.is_singular_row[line] = (uint8_t)row->mark;
     }
 }
 

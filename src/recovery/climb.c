@@ -2,46 +2,10 @@
  * table crl_climb_steps, until it meets it. */
 #include "recovery.h"
 
-enum {
-    CRL_SOLVES_THAT_REPAY_A_SEARCH = 8,
-    CRL_MOST_PIN_TRIALS = 40, /* for the same values */
-    CRL_MOST_PINNINGS = 5     /* in one trial */
-};
-
-/* One right-hand side on its way up. */
-typedef struct crl_climb {
-    int op;
-    caracal_dense b;         /* on the host, since x may have taken the caller's place */
-    caracal_dense candidate; /* on the host */
-    caracal_dense x;         /* the caller's column, which holds the best so far */
-    crl_column_state best;
-    int is_pinned_badly; /* the candidate has small backward errors, but is too large */
-    int32_t steps;
-    crl_trial trial;
-} crl_climb;
-
-/* Iterating cannot help where stable factors have found no solution. */
-static int crl_has_no_solution(const crl_column_state *state) {
-    return state->cause == CRL_CAUSE_UNBALANCED;
-}
-
-/* Where no load cancels any other, pins can only hide the imbalance among strong couplings. */
-static int crl_is_plainly_unbalanced(const crl_column_state *state) {
-    return crl_has_no_solution(state) && state->least_imbalance >= 0.1;
-}
-
-/* Several small pivots amplify each other, and blur what the verdict measures. A single one can be
- * weighed, unless that has left a doubt. Pins that found no solution for one b may find one for the
- * next. The first search is worth its cost in any case, since it counts the rank. */
-static int crl_may_gain_by_pinning(const crl_recovery *r, const crl_column_state *state) {
-    int32_t small_pivots = r->factors->reviewed.pivots[CRL_SMALL_PIVOT];
-    int most_trials = crl_is_plainly_unbalanced(state) ? 1 : CRL_MOST_PIN_TRIALS;
-    return crl_may_pivot(r) && r->ladder.pin_trials < most_trials &&
-           small_pivots > (crl_has_no_solution(state) ? 1 : 0);
-}
+enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8 };
 
 /* No step gets below the rounding of x itself, whatever tolerance is asked for. */
-static int crl_wants_more(const crl_recovery *r, const crl_column_state *state) {
+static int crl_wants_more(const crl_recovery *r, int op, const crl_column_state *state) {
     const crl_factors *f = r->factors;
     double rounding = 4 * crl_epsilon(f->type) / crl_tolerance(r->ctx, f);
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE ||
@@ -51,7 +15,7 @@ static int crl_wants_more(const crl_recovery *r, const crl_column_state *state) 
     if (f->found.replaces == CRL_PINS_PIVOTS) {
         return !crl_has_no_solution(state);
     }
-    if (crl_may_gain_by_pinning(r, state)) {
+    if (crl_may_gain_by_pinning(r, op, state)) {
         return 1;
     }
     /* x may only look large, under single factors or under the scales of earlier values. */
@@ -64,28 +28,28 @@ static int crl_wants_more(const crl_recovery *r, const crl_column_state *state) 
            state->shortfall > CRL_MAX(rounding, 1.0);
 }
 
-/* The bit of a solution's kind in `in_vain`, or 0 if it is not ill-conditioned. */
+/* The bit of a solution's kind in `in_vain`, or 0 unless x has grown beyond bounds. */
 static unsigned crl_kind_of_failure(int op, const crl_column_state *state) {
     int kind = 2 * (op != CARACAL_PLAIN) + crl_has_no_solution(state);
-    return state->status == CARACAL_ILL_CONDITIONED ? 1U << kind : 0;
+    int has_grown = state->status == CARACAL_ILL_CONDITIONED || state->status == CARACAL_SINGULAR;
+    return has_grown ? 1U << kind : 0;
 }
 
-/* Once a climb has left a solution ill-conditioned, later solves that fail in the same way do not
- * climb, unless pins may help. */
+/* Once a climb has not cured a failure, later solves that fail in the same way do not climb, unless
+ * pins may help. */
 static int crl_is_worth_climbing(const crl_recovery *r, int op, const crl_column_state *state) {
     int is_in_vain = (r->ladder.in_vain & crl_kind_of_failure(op, state)) != 0;
-    return crl_wants_more(r, state) && (!is_in_vain || crl_may_gain_by_pinning(r, state));
+    return crl_wants_more(r, op, state) && (!is_in_vain || crl_may_gain_by_pinning(r, op, state));
 }
 
 /* Whether the option "ladder" allows a step, and the solution still needs one. There are no steps
  * without the check, which tells whether they help, and none for single factors. */
 static int crl_goes_on_to(const crl_recovery *r, const crl_climb *climb, int level) {
     return r->ctx->options.check != CARACAL_OFF && !crl_is_mixed(r->factors) &&
-           crl_ladder_reaches(r->ctx, level) && crl_wants_more(r, &climb->best);
+           crl_ladder_reaches(r->ctx, level) && crl_wants_more(r, climb->op, &climb->best);
 }
 
-/* Solves with the factors in use, and keeps the solution if it is the best so far. */
-static caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
+CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
     crl_factors *f = r->factors;
     crl_group group = {climb->op, method, 0, climb->b, climb->candidate};
     crl_outcome outcome;
@@ -94,10 +58,8 @@ static caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method)
     CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
     CRL_TRY(crl_memcpy(r->ctx, &state, f->shard.resident.values.report->column, sizeof state));
     climb->steps += outcome.last.steps + 1;
-    climb->is_pinned_badly =
-        outcome.is_pinned && state.status != CARACAL_OK && state.shortfall <= 1;
-    if (outcome.is_pinned &&
-        (state.status != CARACAL_OK || crl_is_plainly_unbalanced(&climb->best))) {
+    climb->last = state;
+    if (outcome.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
         if (climb->best.cause == CRL_CAUSE_UNPROVEN && crl_has_no_solution(&state)) {
             crl_find_unbalanced(&climb->best);
@@ -177,23 +139,6 @@ static const struct {
                        {CARACAL_LADDER_REPIVOT, crl_step_pivot_strictly},
                        {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots}};
 
-/* Looks for a basic solution of a singular system. The trial is its own, since pinned factors serve
- * nothing else. If they find none, x stays, since it shows where A is singular. */
-static caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb) {
-    crl_trial trial;
-    memset(&trial, 0, sizeof trial);
-    caracal_status status = crl_try_pinning(r, &trial);
-    for (int pinnings = 1; status == CARACAL_OK; pinnings++) {
-        status = crl_attempt(r, climb, CRL_BY_REFINEMENT);
-        if (status != CARACAL_OK || !climb->is_pinned_badly || climb->op != CARACAL_PLAIN ||
-            pinnings == CRL_MOST_PINNINGS) {
-            break;
-        }
-        status = crl_try_other_pins(r, &trial, &climb->candidate);
-    }
-    return crl_end_trial(r, &trial, status, climb->best.status == CARACAL_OK);
-}
-
 /* Each step is taken once for the same values, and builds on those before it. GMRES comes last,
  * since every later solve would pay for it again. */
 static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
@@ -209,7 +154,7 @@ static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
         CRL_TRY(crl_end_trial(r, &climb->trial, CARACAL_OK, 0));
     }
     if (crl_goes_on_to(r, climb, CARACAL_LADDER_REPIVOT) &&
-        crl_may_gain_by_pinning(r, &climb->best)) {
+        crl_may_gain_by_pinning(r, climb->op, &climb->best)) {
         CRL_TRY(crl_pin_null_space(r, climb));
     }
     if (crl_goes_on_to(r, climb, CARACAL_LADDER_GMRES) && !crl_has_no_solution(&climb->best)) {
@@ -226,14 +171,18 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
         CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
     }
     int replaces = f->found.replaces;
+    unsigned first_failure = crl_kind_of_failure(climb->op, &climb->best);
     f->found.looks_singular |= crl_has_no_solution(&climb->best);
     caracal_status status = crl_take_steps(r, climb);
     int has_helped = status == CARACAL_OK && climb->best.status == CARACAL_OK;
     /* Double factors stay in any case: a later b may well have a solution that only they find. */
-    int keeps = has_helped || (status == CARACAL_OK && crl_is_widened(f));
+    int is_pinned = f->found.replaces == CRL_PINS_PIVOTS;
+    int keeps = has_helped || (status == CARACAL_OK && (crl_is_widened(f) || is_pinned));
     CRL_TRY(crl_end_trial(r, &climb->trial, status, keeps));
     r->keeps_double |= crl_is_widened(f);
-    r->ladder.in_vain |= crl_kind_of_failure(climb->op, &climb->best);
+    if (status == CARACAL_OK && !has_helped) {
+        r->ladder.in_vain |= first_failure | crl_kind_of_failure(climb->op, &climb->best);
+    }
     int has_kept_tiny_pivots =
         f->found.replaces == CRL_REPLACES_ZEROS && replaces != CRL_REPLACES_ZEROS;
     return has_kept_tiny_pivots && !has_helped ? crl_factor_again(r, replaces) : CARACAL_OK;
@@ -334,7 +283,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
     int wants_more = 0;
     for (int32_t c = 0; c < group->b.cols; c++) {
         wants_more |= crl_needs_review(f, outcome)
-                          ? crl_wants_more(r, &states[c])
+                          ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
     }
     if (!wants_more) {

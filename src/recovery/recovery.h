@@ -28,6 +28,7 @@ typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
     int pin_trials;
+    unsigned useless_pins; /* a bit for each side on which they have left A singular */
     int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
@@ -77,13 +78,18 @@ CRL_INTERNAL void crl_note_step(crl_recovery *r, int step);
 CRL_INTERNAL void crl_restart_ladder(crl_recovery *r);
 /* Unplans the factors, and clears the workspace that went with them. */
 CRL_INTERNAL void crl_discard_plan(crl_recovery *r);
+/* The factors take the scaling over, and become one more owner of the symbolic object. */
+CRL_INTERNAL void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic,
+                                       crl_scaling *scaling);
 /* Matches and scales by these values, orders again if the matching changed, and plans. */
 CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_dense *values);
 CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome);
 /* Factors the staged values by the same plan. `replaces` is CRL_REPLACES_ROUNDING, ... */
 CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r, int replaces);
 
-/* These five begin the trial if it is all zero, change one thing, and plan and factor anew. Unless
+/* Does nothing unless the trial is all zero. */
+CRL_INTERNAL caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial);
+/* These three begin the trial, change one thing, and plan and factor anew. Unless
  * they give CARACAL_OK there may be no factors, until another does or the trial ends. */
 CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int kind,
                                            double most_flops);
@@ -92,12 +98,6 @@ CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
 /* A search follows if crl_needs_new_pivots. Where the matching and the scales would be the same, it
  * changes nothing and has not helped. */
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
-/* Searches for the dependent lines of a singular matrix, and pins them. */
-CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
-/* Follows that, if the host's x is huge. Null vectors are best pinned at its largest entries.
- */
-CRL_INTERNAL caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial,
-                                               const caracal_dense *x);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
 /* Unless the trial is kept, this factors as before it. Returns the first failure that ends the
  * call, of `status` and its own. */
@@ -118,12 +118,40 @@ CRL_INTERNAL caracal_status crl_mend_pivots(crl_recovery *r);
 
 /* ---- climb.c: the steps that follow a solve ---- */
 
+/* One right-hand side on its way up. */
+typedef struct crl_climb {
+    int op;
+    caracal_dense b;         /* on the host, since x may have taken the caller's place */
+    caracal_dense candidate; /* on the host */
+    caracal_dense x;         /* the caller's column, which holds the best so far */
+    crl_column_state best;
+    crl_column_state last; /* of the candidate */
+    int32_t steps;
+    crl_trial trial;
+} crl_climb;
+
+/* Iterating cannot help where stable factors have found no solution. */
+static inline int crl_has_no_solution(const crl_column_state *state) {
+    return state->cause == CRL_CAUSE_UNBALANCED;
+}
+
+/* Solves with the factors in use, and keeps the solution if it is the best so far. */
+CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method);
 /* How a blocking call is to solve at first. */
 CRL_INTERNAL int crl_first_method(const crl_recovery *r);
 /* Follows each group of a blocking solve. It improves the solutions that are not ok, and their
  * verdict. */
 CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *group,
                                             crl_outcome *outcome);
+
+/* ---- pin.c: the step for singular matrices ---- */
+
+CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op,
+                                         const crl_column_state *state);
+/* Searches for the dependent lines, and pins them. It is a trial like crl_try_pivots. */
+CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
+/* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */
+CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb);
 
 /* ---- inspected.c ---- */
 

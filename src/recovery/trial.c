@@ -30,8 +30,7 @@ CRL_INTERNAL void crl_discard_plan(crl_recovery *r) {
     crl_clear_workspace(&r->ctx->mem, r->work);
 }
 
-/* The factors take the scaling over, and become one more owner of the symbolic object. */
-static void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic, crl_scaling *scaling) {
+CRL_INTERNAL void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic, crl_scaling *scaling) {
     crl_factors *f = r->factors;
     crl_discard_plan(r);
     crl_set_symbolic(r->ctx, f, symbolic);
@@ -80,7 +79,7 @@ CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r, int replaces) {
 
 /* ---- Trials ---- */
 
-static caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial) {
+CRL_INTERNAL caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial) {
     const crl_factors *f = r->factors;
     if (trial->values.values) {
         return CARACAL_OK;
@@ -218,71 +217,6 @@ CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) 
     CRL_TRY(crl_match_anew(r, trial));
     return crl_needs_new_pivots(r) ? crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL)
                                    : CARACAL_OK;
-}
-
-/* The scales of a matching can differ by many decades along a chain, and would choose free unknowns
- * that make x huge. And couplings can make up for what singular blocks lack, so only the whole
- * shows which lines depend on others. CARACAL_INACCURATE means that the whole would cost too much.
- */
-static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
-                                              double most_flops) {
-    crl_factors *f = r->factors;
-    crl_scaling scaling = {NULL, NULL, 0, 0};
-    crl_symbolic *whole = NULL;
-    caracal_status status = crl_equilibrate_values(r->ctx, f->symbolic, &trial->values, &scaling);
-    if (status == CARACAL_OK && crl_blocks_of(f->symbolic)->count > 0) {
-        status = crl_order_whole(r->ctx, f->symbolic, &whole);
-    }
-    int is_affordable = !whole || whole->analysis.lu_flops <= most_flops;
-    if (status == CARACAL_OK) {
-        trial->has_replanned = 1;
-        crl_replace_analysis(r, whole && is_affordable ? whole : crl_unpivoted(f->symbolic),
-                             &scaling);
-    }
-    crl_drop_symbolic(whole);
-    crl_scaling_free(&r->ctx->mem, &scaling);
-    CRL_TRY(status);
-    return is_affordable ? CARACAL_OK : CARACAL_INACCURATE;
-}
-
-CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial) {
-    double most_flops = crl_most_search_flops(r->factors);
-    r->ladder.pin_trials++;
-    crl_note_step(r, CRL_STEP_PIN);
-    CRL_TRY(crl_begin_trial(r, trial));
-    caracal_status status = crl_prepare_for_pinning(r, trial, most_flops);
-    if (status == CARACAL_OK) {
-        status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, most_flops);
-        status = status == CARACAL_INACCURATE
-                     ? crl_try_pivots(r, trial, CRL_LOOSE_RANK_SEARCH, most_flops)
-                     : status;
-    }
-    return status == CARACAL_INACCURATE
-               ? crl_try_pivots(r, trial, CRL_SPARING_RANK_SEARCH, HUGE_VAL)
-               : status;
-}
-
-/* Scaling an unknown down by 2 to this power makes its line weak, so that it comes last. */
-enum { CRL_WEAKENING_BITS = 10 };
-
-CRL_INTERNAL caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial,
-                                               const caracal_dense *x) {
-    crl_factors *f = r->factors;
-    double *scale = f->scaling.col_scale;
-    double largest = 0;
-    for (int32_t i = 0; i < f->system.n; i++) {
-        largest = CRL_MAX(largest, crl_number_size(crl_number_at(x->type, x->values, i)));
-    }
-    int32_t rank_deficiency = f->found.rank_deficiency;
-    crl_discard_plan(r);
-    for (int32_t i = 0; i < f->system.n; i++) {
-        if (crl_number_size(crl_number_at(x->type, x->values, i)) >= largest / 2) {
-            scale[i] = ldexp(scale[i], -CRL_WEAKENING_BITS);
-        }
-    }
-    caracal_status status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, crl_most_search_flops(f));
-    f->found.rank_deficiency = rank_deficiency;
-    return status;
 }
 
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial) {

@@ -16,6 +16,25 @@
 #include "line_product.h"
 #include "rows.h"
 
+/* A load of the probe counts as met if this much of it is left. */
+#define CRL_MET_PROBE_LOAD 1e-4
+
+/* Where a null vector has zeros, rounding leaves weights that give any row this share of b. */
+#define CRL_FAINT_NOISE 1e-14
+
+/* A row whose entries differ by this factor can give a load a real weight that is below rounding. */
+#define CRL_GRADED_CONTRAST 1e5
+
+/* Loads that cancel to this share of their sizes are balanced, but for the rounding of b. */
+CRL_SHARED double crl_slight_imbalance(int type) {
+    return crl_is_single(type) ? 1e-4 : 1e-12;
+}
+
+/* An imbalance of up to this share may be lost in the rounding of A x. */
+CRL_SHARED double crl_most_imbalance(int type) {
+    return crl_is_single(type) ? 2e-2 : 1e-5;
+}
+
 /* The two halves of a pass: before its sweep, and after it. */
 enum { CRL_BEFORE_SWEEP, CRL_AFTER_SWEEP };
 
@@ -29,12 +48,19 @@ enum {
     CRL_NEEDS_ERROR = 32 /* that product is with the result less the probe */
 };
 
+/* What the probe has shown of a row. */
+enum {
+    CRL_REGULAR_ROW,
+    CRL_SINGULAR_ROW,
+    CRL_NOISY_ROW /* it is singular, and its noise could hide the loads that reach it */
+};
+
 typedef struct crl_examined_row {
     int32_t index;
     double scale;
     crl_number b;     /* changes where the column is rescaled */
     crl_number probe; /* the probe's entry with the row's index */
-    int is_singular;  /* changes after the sweeps that probe */
+    int mark;         /* CRL_REGULAR_ROW, ...; changes after the sweeps that probe */
     /* The products are in the caller's units. */
     crl_line_product with_known; /* x or the probe */
     crl_line_product with_z;
@@ -63,8 +89,10 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     case CRL_STAGE_CONTRACTION:
         return after | CRL_NEEDS_PROBE |
                (report->probe[side].inverts_a && !is_before ? CRL_NEEDS_ERROR : 0);
+    case CRL_STAGE_NULL_VECTOR:
+        return after;
     case CRL_STAGE_SENSITIVITY:
-        return after | CRL_NEEDS_PROBE | (is_before ? CRL_NEEDS_DIGITS : 0);
+        return after | CRL_NEEDS_PROBE | CRL_NEEDS_DIGITS;
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
     }
@@ -98,6 +126,12 @@ CRL_SHARED crl_number crl_rounding_of_row(const crl_examined_row *row, int type)
     return crl_number_scaled(crl_number_sign(row->probe), size * crl_random_load(row->index));
 }
 
+/* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
+ * from cancelling all loads. */
+CRL_SHARED double crl_unsigned_load(const crl_examined_row *row) {
+    return crl_number_size(row->b) * crl_random_load(row->index);
+}
+
 /* Raises the norms of b by one of its entries. */
 CRL_SHARED void crl_measure_load(crl_number b, double scale, double *norm) {
     double size = crl_number_size(b);
@@ -121,11 +155,14 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
         return crl_number_scaled(crl_remainder_of(row->b, &row->with_known, 1), row->scale);
     }
     if (stage == CRL_STAGE_BALANCE) {
-        double load = state->phase == CRL_WAITING ? crl_number_size(row->b) * row->scale : 0;
-        return crl_number_of(load * crl_random_load(row->index), 0);
+        double load = state->phase == CRL_WAITING ? crl_unsigned_load(row) : 0;
+        return crl_number_of(load * row->scale, 0);
     }
     if (column != 0) {
         return crl_number_of(0, 0);
+    }
+    if (stage == CRL_STAGE_NULL_VECTOR) {
+        return crl_number_of(row->mark ? crl_random_load(row->index) : 0, 0);
     }
     /* Solving for A times the probe should give it back. Its residual would serve as well, but that
      * of a huge probe rounds the loads away, and with them any sign that they have no solution. */
@@ -151,8 +188,50 @@ CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pa
     return fmax(row->with_known.terms * row->scale, floor_size);
 }
 
+/* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
+ * the residual for |b| is the sum of the loads that reach the row, each with its true weight however
+ * the rows are scaled. Where that cannot be told from rounding, either no load reaches the row or
+ * all that do are drowned, and only the loads' own sizes are left to judge by. */
+CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *pass, int column,
+                                     const crl_examined_row *summed, double *norm) {
+    int type = pass->type;
+    double load = crl_number_size(summed->b);
+    crl_number own = crl_number_of(crl_unsigned_load(summed), 0);
+    double reach = fmax(crl_number_size(crl_remainder_of(own, &summed->with_z, 1)), load);
+    double residual = crl_number_size(crl_remainder_of(summed->b, &summed->with_known, 1));
+    crl_row row = {residual, summed->with_known.terms + load, load, 0, summed->scale};
+    double noise = crl_noise_of_row(&row, type);
+    int is_loose = !(residual <= pass->row_tolerance * row.terms);
+    int is_faint = !report->probe[pass->side].is_graded && noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
+    double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
+    if (noise <= most * reach) {
+        return;
+    }
+    if (!is_faint && reach > pass->row_tolerance * summed->with_z.terms) {
+        crl_raise_norm(&norm[CRL_NORM_IMBALANCE], noise / reach);
+        return;
+    }
+    int hides_load = is_loose ? crl_hides_load(report, column, &row, noise, crl_straining_share(type))
+                              : !report->column[column].is_moderate &&
+                                    crl_hides_load(report, column, &row, noise, crl_drowning_share(type));
+    crl_raise_norm(&norm[CRL_NORM_DOUBT], summed->mark == CRL_NOISY_ROW || hides_load);
+}
+
+/* For factors that do not invert A. GMRES and perturbed factors also make small corrections when
+ * they stall, so only the residual counts. */
+CRL_SHARED int crl_mark_by_residual(const crl_examined_row *row, int type) {
+    crl_line_product corrected = crl_join_products(row->with_known, row->with_z);
+    double residual = crl_number_size(crl_probe_residual(row, &corrected));
+    double noise = crl_epsilon(type) * row->with_known.terms * row->scale;
+    if (residual <= CRL_MET_PROBE_LOAD) {
+        return CRL_REGULAR_ROW;
+    }
+    int is_quiet = noise <= crl_harmless_probe_noise(type) * fmax(residual, 1);
+    return is_quiet ? CRL_SINGULAR_ROW : CRL_NOISY_ROW;
+}
+
 /* Takes in the row's share of the sweep's result. */
-CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
+CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, int column,
                                 crl_examined_row *row, double *norm) {
     int32_t stage = report->outcome.stage;
     double size = row->with_z.terms * row->scale;
@@ -162,19 +241,24 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);
         crl_raise_norm(&norm[CRL_NORM_RESIDUAL], noise);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
-        row->is_singular = 0;
+        row->mark = CRL_REGULAR_ROW;
     } else if (stage == CRL_STAGE_CONTRACTION && !report->probe[pass->side].inverts_a) {
-        /* GMRES and perturbed factors also make small corrections when they stall, so only the
-         * residual counts. */
-        crl_line_product corrected = crl_join_products(row->with_known, row->with_z);
-        row->is_singular = !(crl_number_size(crl_probe_residual(row, &corrected)) <= 1e-4);
-        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
+        row->mark = crl_mark_by_residual(row, pass->type);
+        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
+    } else if (stage == CRL_STAGE_NULL_VECTOR) {
+        crl_raise_norm(&norm[CRL_NORM_PROBE], size);
     } else if (stage != CRL_STAGE_BALANCE) {
         double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
-        row->is_singular |=
-            !crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row);
-        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
-    } else if (row->is_singular && row->with_known.terms != 0) {
+        int is_graded = crl_contrast_of_line(&row->digits, pass->type) > CRL_GRADED_CONTRAST;
+        if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
+            (row->mark && is_graded)) {
+            row->mark = CRL_NOISY_ROW;
+        }
+        crl_raise_norm(&norm[CRL_NORM_A], is_graded);
+        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
+    } else if (row->mark && report->outcome.is_pinned) {
+        crl_weigh_pinned_row(report, pass, column, row, norm);
+    } else if (row->mark && row->with_known.terms != 0) {
         /* An overflow must not pass for a large response. */
         double response = crl_is_finite(size) ? row->with_z.terms : 0;
         crl_raise_norm(&norm[CRL_NORM_PROBE], row->with_known.terms);

@@ -96,10 +96,15 @@ CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits 
     return digits;
 }
 
+/* About the sum of the entries' sizes over the least of them, if that uses all of its digits. */
+CRL_SHARED double crl_contrast_of_line(const crl_line_digits *digits, int type) {
+    return crl_epsilon(type) * digits->sum.terms * digits->inverse_finest;
+}
+
 /* Entries that leave their last digits unused, as a stencil's integers do, are taken as exact.
  * So are those that sum to exactly zero: rounding has not tied such a line to the ground. */
 CRL_SHARED int crl_may_be_rounded(const crl_line_digits *digits, int type) {
-    int uses_last_digits = 16 * crl_epsilon(type) * digits->sum.terms * digits->inverse_finest > 1;
+    int uses_last_digits = 16 * crl_contrast_of_line(digits, type) > 1;
     crl_number sum = crl_remainder_of(crl_number_of(0, 0), &digits->sum, 1);
     return uses_last_digits && crl_number_size(sum) != 0;
 }

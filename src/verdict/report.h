@@ -9,6 +9,7 @@
  *
  * An ordinary solve never leaves ITERATE. The others examine an x that has small backward errors
  * but is in doubt, and the first three of them are skipped once the factors have been probed.
+ * Pinned factors have the stage NULL_VECTOR after CONTRACTION.
  * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time. */
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
@@ -21,6 +22,7 @@ enum {
     CRL_STAGE_ITERATE,     /* corrects x */
     CRL_STAGE_PROBE,       /* solves for random loads; that solution is the probe */
     CRL_STAGE_CONTRACTION, /* measures the probe's error: would refinement converge? */
+    CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
     CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
     CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
 };
@@ -53,7 +55,7 @@ enum {
     CRL_NORM_SCALED_X,
     CRL_NORM_CHANGE, /* of x, in this pass */
     CRL_NORM_SCALED_CHANGE,
-    CRL_NORM_A,
+    CRL_NORM_A, /* in the stage SENSITIVITY, whether some row is graded */
     CRL_NORM_RESIDUAL,
     CRL_NORM_COMPONENTWISE,
     CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
@@ -82,7 +84,6 @@ typedef struct crl_column_state {
     double last_correction; /* the same, but it is kept when measuring starts */
     double fall;            /* that correction over the one before it, or 1 */
     double residual;        /* of the best x, relative to b */
-    double least_imbalance; /* of the singular rows; 0 if small pivots amplify each other */
     int32_t status;
     int32_t cause;
     int32_t phase;
@@ -90,7 +91,10 @@ typedef struct crl_column_state {
     int32_t sweeps;   /* that have gone into x */
     int32_t doubt;
     int32_t needs_measuring;
+    int32_t is_moderate; /* x drowns no load, and has a residual far below b */
     int32_t is_balanced; /* A is singular, and this b has solutions */
+    int32_t has_good_pins; /* the balance has found that null vectors grow little */
+    int32_t is_null;     /* A is singular, and x is little but a null vector */
     int32_t exponent;    /* the work vectors hold b and x times 2 to this power */
     int32_t rescaling;   /* what the next pass adds to that */
 } crl_column_state;
@@ -125,13 +129,15 @@ typedef struct crl_outcome {
 /* What the probe has shown of the present values. */
 typedef struct crl_probe_result {
     int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
-    int32_t is_singular;
+    int32_t worst_row; /* CRL_REGULAR_ROW, ... */
     int32_t inverts_a;   /* crl_inverts_a of those passes */
     int32_t is_repeated; /* the probe is now the error of the first one */
     int32_t
         amplifies_rounding; /* the first was so large that even a small residual proves little */
     int32_t is_stable;      /* the probe has a small backward error, so it speaks of A */
+    int32_t is_graded; /* the entries of some row span many decades */
     double size;            /* CRL_NORM_PROBE */
+    double null_growth;     /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
 /* All zero at first, but for the four limits. Each verdict clears what it has used. */

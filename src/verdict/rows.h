@@ -113,12 +113,11 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
         report->norm[CRL_NORM_B][column] != 0) {
         verdict.componentwise = crl_componentwise_error(
             row, report->norm[CRL_NORM_SCALED_X][column], report->norm[CRL_NORM_X][column]);
-        /* Pinned factors get no other excuse for a row where the true x is zero. */
-        int is_harmless =
-            report->outcome.is_pinned &&
-            !crl_hides_load(report, column, row, row->residual, crl_straining_share(pass->type));
-        verdict.doubt = is_harmless ? CRL_ROW_CLEAR : CRL_ROW_LOOSE;
-        return verdict;
+        /* Under pins a loose row may be a dependent one, which only the balance can judge. */
+        if (!report->outcome.is_pinned) {
+            verdict.doubt = CRL_ROW_LOOSE;
+            return verdict;
+        }
     }
     double noise = crl_noise_of_row(row, pass->type);
     if (crl_hides_load(report, column, row, noise, crl_straining_share(pass->type))) {

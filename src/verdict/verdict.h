@@ -2,13 +2,29 @@
 #ifndef CRL_VERDICT_H
 #define CRL_VERDICT_H
 
-#include "rows.h"
+#include "examination.h"
 
 /* Enough for an error that only halves to fall by a double's digits. */
 enum { CRL_MOST_MEASURING_STEPS = 60 };
 
 /* An x that changes by less than this share has some digits, though it has not converged. */
 #define CRL_SOME_DIGITS 1e-4
+
+/* Corrections that fall by this factor a step converge fast. */
+#define CRL_FAST_FALL 0.1
+/* An imbalance adds the same null vector to x in every step, which changes x by at least this. */
+#define CRL_DRIFTING_CHANGE 0.1
+/* An x of at least this share of the solution for |b| has not been made small by balanced loads. */
+#define CRL_COMPARABLE_RESPONSE 1e-2
+/* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
+#define CRL_CLEAR_SPREAD 30
+/* Pins are good if no null vector grows by more than this away from them. */
+#define CRL_MOST_NULL_GROWTH 1e4
+
+/* A residual below this share of b shows that x is of moderate size. */
+CRL_SHARED double crl_moderate_share(int type) {
+    return crl_is_single(type) ? 1e-3 : 1e-7;
+}
 
 /* That on a solve of no right-hand sides. */
 CRL_SHARED crl_verdict crl_no_verdict(void) {
@@ -185,26 +201,13 @@ CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pas
            (pass->has_best_pivots || (!has_small_pivots && !pass->uses_gmres));
 }
 
-/* Pinned factors leave an imbalance of b in the residual. A slight one that the rows' noise hides
- * still makes x drift. Nothing can be told of an x so large that it drowns a load. */
-CRL_SHARED int32_t crl_phase_when_pinned(crl_column_state *state, const double *norm,
-                                         const crl_pass *pass) {
-    double share = crl_is_single(pass->type) ? 1e-3 : 1e-7;
-    if (state->doubt >= CRL_ROW_DROWNED || state->residual > share ||
-        crl_scaled_x_outgrows_b(norm, pass->type, share)) {
-        crl_leave_unproven(state);
-        return CRL_DONE;
-    }
-    state->change = HUGE_VAL;
-    return state->doubt == CRL_ROW_CLEAR ? CRL_DONE : CRL_MEASURING;
-}
-
 /* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
  * one where the true x is zero, which shows in corrections that have died out. */
 CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_state *state,
                                            const double *norm, const crl_pass *pass,
                                            int is_converging) {
-    int is_unsettled = state->doubt == CRL_ROW_LOOSE && !crl_is_slight_change(state->change, pass);
+    int is_loose = state->doubt == CRL_ROW_LOOSE || norm[CRL_NORM_COMPONENTWISE] > 0;
+    int is_unsettled = is_loose && !crl_is_slight_change(state->change, pass);
     if (is_unsettled && is_converging && state->sweeps <= pass->most_steps) {
         return CRL_REFINING;
     }
@@ -212,13 +215,16 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         crl_leave_unproven(state);
         return CRL_DONE;
     }
-    if (report->outcome.is_pinned) {
-        return crl_phase_when_pinned(state, norm, pass);
-    }
     int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
     state->needs_measuring =
         is_unsettled || (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
-    return state->doubt >= least_doubt ? CRL_WAITING : CRL_DONE;
+    double share = crl_moderate_share(pass->type);
+    state->is_moderate = state->doubt < CRL_ROW_DROWNED && state->residual <= share &&
+                         !crl_scaled_x_outgrows_b(norm, pass->type, share);
+    /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
+    int is_examined = state->doubt >= least_doubt || pass->is_suspect ||
+                      report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
+    return is_examined ? CRL_WAITING : CRL_DONE;
 }
 
 /* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
@@ -235,12 +241,10 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
                                              const crl_pass *pass, double last_change) {
     int is_loose = state->doubt == CRL_ROW_LOOSE;
     int is_falling = state->change < 0.9 * last_change;
-    int is_falling_fast = last_change < 1 && state->change < 0.1 * last_change;
+    int is_falling_fast = last_change < 1 && state->change < CRL_FAST_FALL * last_change;
     int has_converged =
         (!is_loose && crl_has_plunged(state, pass)) ||
         state->change <= 8 * crl_epsilon(pass->type) ||
-        (report->outcome.is_pinned && state->doubt < CRL_ROW_DROWNED &&
-         state->change <= CRL_SOME_DIGITS) ||
         (is_falling_fast && crl_is_slight_change(state->change, pass)) ||
         (pass->is_last && is_falling && !is_loose && state->change <= CRL_SOME_DIGITS);
     if (state->status == CARACAL_OK && has_converged &&
@@ -250,7 +254,9 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     if (is_falling && state->sweeps <= CRL_MOST_MEASURING_STEPS) {
         return CRL_MEASURING;
     }
-    if (state->is_balanced && (!is_loose || pass->has_best_pivots)) {
+    /* Several small pivots blur the balance, so it excuses no large drift. */
+    int may_drift = report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->change <= CRL_SOME_DIGITS;
+    if (state->is_balanced && may_drift && (!is_loose || pass->has_best_pivots)) {
         return CRL_DONE;
     }
     crl_leave_unproven(state);
@@ -323,17 +329,21 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 /* A singular matrix makes a probe of about one over epsilon. A larger one may owe its size to
  * something else, and hide the null vector. But that vector remains in the probe's error. */
 CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl_pass *pass) {
-    return !probe->is_singular && probe->inverts_a && probe->size * pass->factor_error > 1;
+    return probe->worst_row == CRL_REGULAR_ROW && probe->inverts_a && probe->size * pass->factor_error > 1;
 }
 
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
     crl_probe_result *probe = &report->probe[pass->side];
     int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_NULL_VECTOR) {
+        probe->null_growth = norm[CRL_NORM_PROBE];
+        return;
+    }
     /* Both sides mark their singular rows in one array. */
-    if (report->probe[!pass->side].is_singular) {
+    if (report->probe[!pass->side].worst_row != CRL_REGULAR_ROW) {
         report->probe[!pass->side].method = 0;
     }
-    probe->is_singular = norm[CRL_NORM_DOUBT] > 0;
+    probe->worst_row = (int32_t)norm[CRL_NORM_DOUBT];
     probe->size = stage == CRL_STAGE_PROBE ? norm[CRL_NORM_PROBE] : probe->size;
     int has_ended = 0;
     if (probe->is_repeated) {
@@ -343,8 +353,9 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         probe->inverts_a = crl_inverts_a(report, pass);
         probe->is_stable = probe->inverts_a && norm[CRL_NORM_RESIDUAL] <= 1e3 * rounding;
         probe->amplifies_rounding = rounding > 1e-2;
-        has_ended = !probe->is_singular;
+        has_ended = probe->worst_row == CRL_REGULAR_ROW;
     } else if (stage == CRL_STAGE_SENSITIVITY) {
+        probe->is_graded = norm[CRL_NORM_A] > 0;
         probe->is_repeated = crl_may_hide_null_vector(probe, pass);
         has_ended = !probe->is_repeated;
     }
@@ -365,26 +376,26 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
                                      const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
-           (!pass->may_widen || spread > 30);
+           (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
  * x that lies outside the null space. */
 CRL_SHARED int crl_loads_cancel(const crl_report *report, const double *norm,
                                 const crl_pass *pass) {
-    double slight = crl_is_single(pass->type) ? 1e-4 : 1e-12;
-    double most = crl_is_single(pass->type) ? 2e-2 : 1e-5;
     double imbalance = norm[CRL_NORM_IMBALANCE];
-    return imbalance <= slight || (imbalance <= most && crl_is_more_than_null(report, norm, pass));
+    return imbalance <= crl_slight_imbalance(pass->type) || (imbalance <= crl_most_imbalance(pass->type) && crl_is_more_than_null(report, norm, pass));
 }
 
 /* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
- * |b| is amplified. x is then as large as the solution for |b|, but is no null vector and drowns no
- * load. */
+ * |b| is amplified. x is then as large as the solution for |b|, but is no null vector, drowns no
+ * load, and does not drift when it is refined. */
 CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
                                          int type) {
-    return norm[CRL_NORM_IMBALANCE] >= 1e-2 && !crl_is_nearly_null(norm, type) &&
-           state->doubt < CRL_ROW_DROWNED &&
+    int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
+    int drifts = state->sweeps > 1 && !(state->change < CRL_DRIFTING_CHANGE);
+    return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
+           !crl_is_nearly_null(norm, type) && state->doubt < CRL_ROW_DROWNED &&
            state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
 }
 
@@ -411,25 +422,44 @@ CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state 
 }
 
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row. */
-CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
-                                  const double *norm, const crl_pass *pass) {
+CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
+                                            const double *norm, const crl_pass *pass) {
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, norm, pass) ||
                                         crl_loads_miss_null_space(state, norm, pass->type));
-    int is_blurred =
-        report->probe[pass->side].size * pass->factor_error > 1e4 || state->residual > 100;
-    state->least_imbalance = is_blurred ? 0 : 1 / norm[CRL_NORM_INVERSE_IMBALANCE];
     int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
+    state->is_null = crl_is_nearly_null(norm, pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
     } else if (!is_balanced || !is_excused || !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
+}
+
+/* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
+ * Where they grow little, a large x is what b asks for, as in a fine beam. */
+CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
+                                         const double *norm, const crl_pass *pass) {
+    state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
+    if (norm[CRL_NORM_DOUBT] > 0 || !(state->is_moderate || state->has_good_pins)) {
+        crl_leave_unproven(state);
+    } else if (norm[CRL_NORM_IMBALANCE] != 0) {
+        crl_find_unbalanced(state);
+    }
+}
+
+CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
+                                  const double *norm, const crl_pass *pass) {
+    int is_pinned = report->outcome.is_pinned;
+    if (is_pinned) {
+        crl_judge_pinned_balance(report, state, norm, pass);
+    } else {
+        crl_judge_amplified_balance(report, state, norm, pass);
+    }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
+    int is_accurate = is_pinned ? state->is_moderate : crl_has_small_residual(report, state, pass);
     state->is_balanced = state->status == CARACAL_OK;
-    state->phase = state->is_balanced && !crl_has_small_residual(report, state, pass)
-                       ? CRL_MEASURING
-                       : CRL_DONE;
+    state->phase = state->is_balanced && !is_accurate ? CRL_MEASURING : CRL_DONE;
     state->change = HUGE_VAL;
 }
 
@@ -449,15 +479,17 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->sweeps = 0;
         state->exponent = 0;
         state->is_balanced = 0;
-        state->least_imbalance = 0;
+        state->is_null = 0;
+        state->has_good_pins = 0;
     }
     state->improved = 0;
     int32_t stage = report->outcome.stage;
     if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
         state->phase = crl_judge_iterate(report, column, norm, pass);
-        int is_off = state->shortfall > 1 || state->doubt == CRL_ROW_LOOSE;
-        if (report->outcome.is_pinned && state->phase == CRL_DONE && state->status > CARACAL_OK &&
-            is_off && state->cause != CRL_CAUSE_UNDERFLOW) {
+        /* Pins leave an imbalance in the residual, where it keeps a moderate x from passing. */
+        if (report->outcome.is_pinned && state->phase == CRL_DONE &&
+            state->status == CARACAL_INACCURATE && state->shortfall > 1 &&
+            state->cause != CRL_CAUSE_UNDERFLOW) {
             crl_find_unbalanced(state);
         }
     } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
@@ -494,7 +526,7 @@ CRL_SHARED void crl_merge_column(crl_verdict *verdict, const crl_column_state *s
 /* A bit for each phase that some column is in. Those that wait for a regular A go on first. */
 CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
-    int is_regular = probe->method == crl_method_of(pass) && !probe->is_singular;
+    int is_regular = probe->method == crl_method_of(pass) && probe->worst_row == CRL_REGULAR_ROW;
     unsigned phases = 0;
     for (int c = 0; c < pass->columns; c++) {
         crl_column_state *state = &report->column[c];
@@ -515,6 +547,9 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     }
     if (report->probe[pass->side].method == crl_method_of(pass)) {
         return CRL_STAGE_BALANCE;
+    }
+    if (stage == CRL_STAGE_CONTRACTION && !report->outcome.is_pinned) {
+        return CRL_STAGE_SENSITIVITY;
     }
     return stage == CRL_STAGE_SENSITIVITY ? (int32_t)CRL_STAGE_PROBE : stage + 1;
 }

@@ -1,0 +1,114 @@
+/* The step `pin`. A search puts the dependent lines of a singular matrix last, and their pivots are
+ * replaced by 1. That sets one free unknown to zero for each, so x stays moderate. */
+#include "recovery.h"
+
+enum {
+    CRL_MOST_PIN_TRIALS = 8, /* for the same values */
+    CRL_MOST_PINNINGS = 5    /* in one trial */
+};
+
+static unsigned crl_bit_of_side(int op) {
+    return op == CARACAL_PLAIN ? 1U << CRL_L : 1U << CRL_U;
+}
+
+/* Several small pivots amplify each other, and blur what the verdict measures. A single one shows
+ * an imbalance plainly, if it has made x a null vector. */
+CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op,
+                                         const crl_column_state *state) {
+    int is_plain = crl_has_no_solution(state) && state->is_null;
+    return crl_may_pivot(r) && r->ladder.pin_trials < CRL_MOST_PIN_TRIALS &&
+           !(r->ladder.useless_pins & crl_bit_of_side(op)) &&
+           r->factors->reviewed.pivots[CRL_SMALL_PIVOT] > is_plain;
+}
+
+/* The scales of a matching can differ by many decades along a chain, and would choose free unknowns
+ * that make x huge. And couplings can make up for what singular blocks lack, so only the whole
+ * shows which lines depend on others. CARACAL_INACCURATE means that the whole would cost too much.
+ */
+static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
+                                              double most_flops) {
+    crl_factors *f = r->factors;
+    crl_scaling scaling = {NULL, NULL, 0, 0};
+    crl_symbolic *whole = NULL;
+    caracal_status status = crl_equilibrate_values(r->ctx, f->symbolic, &trial->values, &scaling);
+    if (status == CARACAL_OK && crl_blocks_of(f->symbolic)->count > 0) {
+        status = crl_order_whole(r->ctx, f->symbolic, &whole);
+    }
+    int is_affordable = !whole || whole->analysis.lu_flops <= most_flops;
+    if (status == CARACAL_OK) {
+        trial->has_replanned = 1;
+        crl_replace_analysis(r, whole && is_affordable ? whole : crl_unpivoted(f->symbolic),
+                             &scaling);
+    }
+    crl_drop_symbolic(whole);
+    crl_scaling_free(&r->ctx->mem, &scaling);
+    CRL_TRY(status);
+    return is_affordable ? CARACAL_OK : CARACAL_INACCURATE;
+}
+
+CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial) {
+    double most_flops = crl_most_search_flops(r->factors);
+    r->ladder.pin_trials++;
+    crl_note_step(r, CRL_STEP_PIN);
+    CRL_TRY(crl_begin_trial(r, trial));
+    caracal_status status = crl_prepare_for_pinning(r, trial, most_flops);
+    if (status == CARACAL_OK) {
+        status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, most_flops);
+        status = status == CARACAL_INACCURATE
+                     ? crl_try_pivots(r, trial, CRL_LOOSE_RANK_SEARCH, most_flops)
+                     : status;
+    }
+    return status == CARACAL_INACCURATE
+               ? crl_try_pivots(r, trial, CRL_SPARING_RANK_SEARCH, HUGE_VAL)
+               : status;
+}
+
+/* Scaling an unknown down by 2 to this power makes its line weak, so that it comes last. */
+enum { CRL_WEAKENING_BITS = 10 };
+
+/* For a plain solve whose x is huge. Null vectors are best pinned at its largest entries. */
+static caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial, const caracal_dense *x) {
+    crl_factors *f = r->factors;
+    double *scale = f->scaling.col_scale;
+    double largest = 0;
+    for (int32_t i = 0; i < f->system.n; i++) {
+        largest = CRL_MAX(largest, crl_number_size(crl_number_at(x->type, x->values, i)));
+    }
+    int32_t rank_deficiency = f->found.rank_deficiency;
+    crl_discard_plan(r);
+    for (int32_t i = 0; i < f->system.n; i++) {
+        if (crl_number_size(crl_number_at(x->type, x->values, i)) >= largest / 2) {
+            scale[i] = ldexp(scale[i], -CRL_WEAKENING_BITS);
+        }
+    }
+    caracal_status status = crl_try_pivots(r, trial, CRL_RANK_SEARCH, crl_most_search_flops(f));
+    f->found.rank_deficiency = rank_deficiency;
+    return status;
+}
+
+/* The trial is its own, since pinned factors serve nothing else. A first b without a solution leaves
+ * the solver as it was. After a second the pins stay, and judge all later ones with no new factors.
+ */
+CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb) {
+    const crl_column_state *last = &climb->last;
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    caracal_status status = crl_try_pinning(r, &trial);
+    for (int pinnings = 1; status == CARACAL_OK; pinnings++) {
+        status = crl_attempt(r, climb, CRL_BY_REFINEMENT);
+        int is_too_large = last->cause == CRL_CAUSE_UNPROVEN && !last->has_good_pins;
+        if (status != CARACAL_OK || !is_too_large || climb->op != CARACAL_PLAIN ||
+            pinnings == CRL_MOST_PINNINGS) {
+            break;
+        }
+        status = crl_try_other_pins(r, &trial, &climb->candidate);
+    }
+    int has_refused = status == CARACAL_OK && crl_has_no_solution(last);
+    /* Poor pins that leave a residual as large as b would do so for any b. */
+    if (status == CARACAL_OK && last->status != CARACAL_OK && !last->has_good_pins &&
+        !has_refused && !(last->residual < 1)) {
+        r->ladder.useless_pins |= crl_bit_of_side(climb->op);
+    }
+    int keeps = climb->best.status == CARACAL_OK || (has_refused && r->ladder.pin_trials > 1);
+    return crl_end_trial(r, &trial, status, keeps);
+}
