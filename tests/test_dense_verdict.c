@@ -183,6 +183,34 @@ static void solves_neumann_problems(const site *at) {
     caracal_dense_destroy(lu);
 }
 
+/* A held rod, some of whose equations and unknowns come several times. Their columns end in exact
+ * zeros. A load that differs between two copies of an equation has no solution. */
+static void judges_repeated_unknowns(const site *at) {
+    enum { NODES = 30, N = 48 };
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    for (int trial = 0; trial < 8; trial++) {
+        uint64_t seed = (uint64_t)trial + 1;
+        dense_system s = zero_system(at, trial % TYPES, N, 1);
+        int *node = random_permutation(&seed, N);
+        int copy = 0;
+        for (int j = 0; j < N; j++) {
+            double x = round(6 * drawn(&seed)) - 3;
+            copy = node[j] == NODES ? j : copy;
+            for (int i = 0; i < N; i++) {
+                int apart = abs(node[i] % NODES - node[j] % NODES);
+                s.a[i + j * N] = apart == 0 ? 2 : -(apart == 1);
+                s.b[i] += s.a[i + j * N] * x;
+            }
+        }
+        CHECK(gives(lu, status_of(at, lu, &s), CARACAL_OK));
+        s.b[copy] += crl_is_single(s.type) ? 1 : 1e-7;
+        CHECK(is_refused(solve_system(at, lu, &s)));
+        free(node);
+        free_system(&s);
+    }
+    caracal_dense_destroy(lu);
+}
+
 /* Two chains. The columns in doubt lie in several reports and groups, and one is unbalanced. */
 static void judges_each_column_of_a_block(const site *at) {
     caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
@@ -442,6 +470,7 @@ static void run_on_grid(way by, int rows, int cols) {
     RUN_AT(by, rows, cols, refuses_scaled_singular_systems);
     RUN_AT(by, rows, cols, refuses_a_loose_part);
     RUN_AT(by, rows, cols, solves_neumann_problems);
+    RUN_AT(by, rows, cols, judges_repeated_unknowns);
     RUN_AT(by, rows, cols, judges_each_column_of_a_block);
     RUN_AT(by, rows, cols, solves_rods_and_beams);
     RUN_AT(by, rows, cols, solves_while_values_decay);

@@ -57,6 +57,49 @@ static matrix with_dependent_rows(uint64_t *seed, int n, int dependent) {
     return built_from(&sums, n);
 }
 
+/* n rows of `rank` columns. The first rows have a strong diagonal, and each later one two entries.
+ */
+static double *tall_factor(uint64_t *seed, int n, int rank) {
+    double *factor = filled(n * rank, 0);
+    for (int i = 0; i < n; i++) {
+        for (int k = 0; k < 3; k++) {
+            factor[i * rank + random_below(seed, rank)] = random_below(seed, 9) - 4;
+        }
+        for (int k = 0; k < 2; k++) {
+            factor[i * rank + (i < rank ? i : random_below(seed, rank))] += i < rank ? 6 : 5;
+        }
+    }
+    return factor;
+}
+
+/* The product of one such factor and the transpose of another. */
+static void add_product(triplets *t, uint64_t *seed, int n, int rank) {
+    double *left = tall_factor(seed, n, rank);
+    double *right = tall_factor(seed, n, rank);
+    for (int entry = 0; entry < n * n; entry++) {
+        double sum = 0;
+        for (int k = 0; k < rank; k++) {
+            sum += left[entry / n * rank + k] * right[entry % n * rank + k];
+        }
+        if (sum != 0) {
+            triplets_add(t, entry / n, entry % n, sum);
+        }
+    }
+    free(left);
+    free(right);
+}
+
+/* Under unit loads, its middle bends by 5 (cells + 1)^4 / 384. */
+static void add_beam(triplets *t, int first, int cells) {
+    const double stencil[] = {1, -4, 6, -4, 1};
+    for (int i = 0; i < cells; i++) {
+        for (int j = CRL_MAX(0, i - 2); j < CRL_MIN(cells, i + 3); j++) {
+            bool is_corner = j == i && (i == 0 || i == cells - 1);
+            triplets_add(t, first + i, first + j, stencil[j - i + 2] - is_corner);
+        }
+    }
+}
+
 /* ---- Steps ---- */
 
 static double row_times(const matrix *a, int i, const double *x) {
@@ -137,7 +180,7 @@ static void only_loads_in_the_range_are_ok(caracal_solver *s) {
         matrix a = with_dependent_rows(&seed, 100 + 4 * i, deficiency);
         double *b = loads_in_range(&seed, &a);
         CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_refused(s, f, a.rows, b));
-        CHECK(!s->factors.reviewed.is_pinned && is_solved(s, f, &a, b));
+        CHECK((f.columns > 1 || !s->factors.reviewed.is_pinned) && is_solved(s, f, &a, b));
         CHECK(tells_deficiency(s, &a, b, deficiency));
         CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b));
         CHECK(is_refused(s, f, a.rows, b));
@@ -166,16 +209,11 @@ static void no_pin_grounds_a_chain_of_any_contrast(caracal_solver *s) {
 /* The beam's own residual is far above what a floating part may leave. */
 static void a_floating_part_is_solved_beside_a_fine_beam(caracal_solver *s) {
     enum { FREE = 40, BEAM = 1000, N = FREE + BEAM };
-    const double stencil[] = {1, -4, 6, -4, 1};
     triplets t = {0};
     add_free_grid(&t, 0, 1, FREE, 1);
-    double *b = filled(N, 0);
-    for (int i = FREE; i < N; i++) {
-        b[i] = 1;
-        for (int j = CRL_MAX(FREE, i - 2); j < CRL_MIN(N, i + 3); j++) {
-            triplets_add(&t, i, j, stencil[j - i + 2] - (j == i && (i == FREE || i == N - 1)));
-        }
-    }
+    add_beam(&t, FREE, BEAM);
+    double *b = filled(N, 1);
+    memset(b, 0, FREE * sizeof *b);
     matrix a = built_from(&t, N);
     double *x = filled(N, 0);
     double middle = 5 * pow(BEAM + 1, 4) / 384;
@@ -187,6 +225,113 @@ static void a_floating_part_is_solved_beside_a_fine_beam(caracal_solver *s) {
     CHECK(is_refused(s, form_number(0), N, b));
     free(b);
     free(x);
+    matrix_free(&a);
+}
+
+/* Scaled rows make a load look large beside any noise, both as given and equilibrated. */
+static void no_row_scales_ground_a_chain(caracal_solver *s) {
+    enum { NODES = 30 };
+    uint64_t seed = 5;
+    for (int i = 0; i < 200; i++) {
+        form f = {i % 4 ? CARACAL_FLOAT : CARACAL_DOUBLE, i % 3, 1};
+        triplets t = {0};
+        double b[NODES] = {0};
+        for (int node = 1; node < NODES; node++) {
+            add_conductance(&t, node - 1, node, drawn_size(&seed, is_single(f) ? 14 : 30));
+        }
+        matrix a = built_from(&t, NODES);
+        b[random_below(&seed, NODES)] = 1;
+        for (int row = 0; row < NODES; row++) {
+            double scale = ldexp(1, random_below(&seed, 40) - 20);
+            b[row] *= scale;
+            for (int p = a.row_start[row]; p < a.row_start[row + 1]; p++) {
+                a.values[p] *= scale;
+            }
+        }
+        CHECK(solve_anew(s, f, &a, b, b) != CARACAL_OK);
+        matrix_free(&a);
+    }
+}
+
+/* The rounding of x alone leaves a residual of a tenth of b. */
+static void long_chains_of_floats_carry_a_current(caracal_solver *s) {
+    enum { NODES = 1000 };
+    uint64_t seed = 6;
+    for (int i = 0; i < 8; i++) {
+        form f = {CARACAL_FLOAT, i % 2, 1};
+        triplets t = {0};
+        double resistance = 0;
+        for (int node = 1; node < NODES; node++) {
+            double conductance = round(drawn_size(&seed, 4));
+            add_conductance(&t, node - 1, node, conductance);
+            resistance += 1 / conductance;
+        }
+        matrix a = built_from(&t, NODES);
+        double b[NODES] = {1};
+        double x[NODES];
+        b[NODES - 1] = -1;
+        CHECK(is_status(s, solve_anew(s, f, &a, b, x), CARACAL_OK));
+        CHECK(fabs((x[0] - x[NODES - 1]) / resistance - 1) < 1e-3);
+        CHECK(is_refused(s, f, NODES, b));
+        matrix_free(&a);
+    }
+}
+
+/* Their small pivots amplify each other, so that b can look as if none of its loads cancelled. */
+static void products_of_low_rank_get_a_solution(caracal_solver *s) {
+    enum { N = 58, RANK = 38 };
+    form f = {CARACAL_DOUBLE, CARACAL_TRANSPOSE, 1};
+    for (int i = 0; i < 400; i++) {
+        uint64_t seed = (uint64_t)i + 1;
+        triplets t = {0};
+        add_product(&t, &seed, N, RANK);
+        matrix a = built_from(&t, N);
+        double *b = loads_in_range(&seed, &a);
+        if (!CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b))) {
+            printf("  product %d\n", i);
+        }
+        free(b);
+        matrix_free(&a);
+    }
+}
+
+static void pins_serve_beside_a_fine_beam(caracal_solver *s) {
+    enum { FREE = 60, RANK = 42, BEAM = 1000, N = FREE + BEAM };
+    uint64_t seed = 7;
+    int pinned = 0;
+    for (int i = 0; i < 12; i++) {
+        form f = {i % 2 ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE, i % 3, 1};
+        triplets t = {0};
+        add_product(&t, &seed, FREE, RANK);
+        add_beam(&t, FREE, BEAM);
+        matrix a = built_from(&t, N);
+        double *b = loads_in_range(&seed, &a);
+        double x[N];
+        for (int row = FREE; row < N; row++) {
+            b[row] = 1;
+        }
+        CHECK(is_status(s, solve_anew(s, f, &a, b, x), CARACAL_OK));
+        CHECK(fabs(x[FREE + BEAM / 2] / (5 * pow(BEAM + 1, 4) / 384) - 1) < 1e-4);
+        pinned += s->factors.reviewed.is_pinned;
+        b[FREE - 1] += 1;
+        CHECK(solve_as(s, f, N, b, x) != CARACAL_OK);
+        free(b);
+        matrix_free(&a);
+    }
+    CHECK(pinned > 0);
+}
+
+static void many_refusals_take_two_searches(caracal_solver *s) {
+    uint64_t seed = 8;
+    form f = {CARACAL_DOUBLE, CARACAL_PLAIN, 1};
+    matrix a = with_dependent_rows(&seed, 300, 45);
+    CHECK(factor_as(s, f, &a, true) == CARACAL_OK);
+    for (int i = 0; i < 50; i++) {
+        double *b = loads_in_range(&seed, &a);
+        CHECK(i < 45 ? is_refused(s, f, a.rows, b) : is_solved(s, f, &a, b));
+        free(b);
+    }
+    CHECK(s->recovery.ladder.pin_trials == 2);
     matrix_free(&a);
 }
 
@@ -211,6 +356,11 @@ int main(void) {
     RUN_ON_BACKENDS(only_loads_in_the_range_are_ok);
     RUN_ON_BACKENDS(no_pin_grounds_a_chain_of_any_contrast);
     RUN_ON_BACKENDS(a_floating_part_is_solved_beside_a_fine_beam);
+    RUN_ON_BACKENDS(no_row_scales_ground_a_chain);
+    RUN_ON_BACKENDS(long_chains_of_floats_carry_a_current);
+    RUN_ON_BACKENDS(products_of_low_rank_get_a_solution);
+    RUN_ON_BACKENDS(pins_serve_beside_a_fine_beam);
+    RUN_ON_BACKENDS(many_refusals_take_two_searches);
     RUN_ON_BACKENDS(pinned_factors_do_not_pass_for_regular);
     return check_exit_code();
 }

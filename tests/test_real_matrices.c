@@ -40,6 +40,15 @@ static bool later_solves_are_quick(caracal_solver *s, const ledger *book, const 
            (crl_is_mixed(&s->factors) || caracal_get_int(s, "refinement_steps") <= 2);
 }
 
+/* A failure that the first solve could not cure does not climb again. */
+static bool later_failures_are_quick(caracal_solver *s, const ledger *book, const matrix *a,
+                                     int op) {
+    long requests = book->requests;
+    double error = NAN;
+    return solve_known(s, a, op, &error) != CARACAL_OK && book->requests == requests &&
+           caracal_get_int(s, "refinement_steps") <= 2;
+}
+
 /* Each way gets a solver of its own, so that it profits by no climb of the other's. */
 static void solve_one_way(const table *index, const matrix *a, int op, tally *count) {
     caracal_options options = backend_options();
@@ -66,6 +75,7 @@ static void solve_one_way(const table *index, const matrix *a, int op, tally *co
         CHECK(later_solves_are_quick(s, &book, a, op));
     } else {
         CHECK(status > 0 && strtod(table_cell(index, "umfpack_rcond"), NULL) < flagged_rcond);
+        CHECK(later_failures_are_quick(s, &book, a, op));
     }
     caracal_destroy(s);
 }

@@ -78,6 +78,10 @@ CRL_INTERNAL caracal_status crl_run_later_dense_pass(caracal_dense_lu *lu, const
 /* Replaces zero pivots, unless A is plainly singular. `*column` is the first column with a bad
  * pivot, and becomes the first that keeps one, or -1. It is collective. */
 CRL_INTERNAL caracal_status crl_replace_zero_pivots(caracal_dense_lu *lu, int64_t *column);
+/* Counts the small pivots. With `perturbs`, it adds random rounding errors to their columns in the
+ * devices' copy of A. It is collective. */
+CRL_INTERNAL caracal_status crl_visit_small_pivots(caracal_dense_lu *lu, int perturbs,
+                                                   int32_t *count);
 
 /* ---- devices.c ---- */
 

@@ -3,17 +3,21 @@
 
 enum { CRL_FINDINGS_WORDS = sizeof(crl_findings) / sizeof(uint64_t) };
 
+static void crl_reset_findings(caracal_dense_lu *lu, int32_t member) {
+    int32_t local = member - lu->team.first_local;
+    crl_team_enter(&lu->team, member);
+    lu->kernels->reset(lu->kernel_state[local], lu->buffers[local].memory[CRL_DENSE_WORKSPACE],
+                       crl_team_stream(&lu->team, member));
+    crl_team_leave(&lu->team);
+}
+
 static caracal_status crl_deal_matrix(caracal_dense_lu *lu, const caracal_dense *A) {
     crl_dense_view view;
     CRL_TRY(crl_take_dense_view(lu, "A", A, lu->layout.n, &view));
     /* A may come from work on the caller's stream, which is only the first member's. */
     CRL_TRY(crl_team_wait(&lu->team, lu->team.locals > 1, &lu->context.message));
     for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
-        int32_t local = member - lu->team.first_local;
-        crl_team_enter(&lu->team, member);
-        lu->kernels->reset(lu->kernel_state[local], lu->buffers[local].memory[CRL_DENSE_WORKSPACE],
-                           crl_team_stream(&lu->team, member));
-        crl_team_leave(&lu->team);
+        crl_reset_findings(lu, member);
         CRL_TRY(
             crl_copy_dense_share(lu, member, &view, crl_given_array(&lu->layout), CRL_TO_DEVICES));
     }
@@ -86,21 +90,48 @@ static caracal_status crl_judge_findings(caracal_dense_lu *lu, const crl_finding
                         (long long)message->index);
     }
     memset(&lu->report, 0, sizeof lu->report); /* the new factors have not been probed */
-    lu->is_factored = 1;
+    if (lu->layout.is_checked && lu->least_pivot < crl_small_pivot(lu->layout.type)) {
+        return crl_visit_small_pivots(lu, 0, &lu->report.outcome.pivots[CRL_SMALL_PIVOT]);
+    }
     return CARACAL_OK;
 }
 
+static caracal_status crl_eliminate_dense(caracal_dense_lu *lu, crl_findings *findings) {
+    memset(findings, 0, sizeof *findings);
+    crl_run_dense_plan(lu, &lu->factorization);
+    CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
+    CRL_TRY(crl_gather_maxima(lu, crl_read_findings, findings, CRL_FINDINGS_WORDS));
+    return crl_judge_findings(lu, findings);
+}
+
+/* A dependent column takes a pivot row like any other. If the rest of the column is exactly zero,
+ * that row's equation is lost, and x becomes huge even where b has solutions. Random multipliers
+ * pass the equation on to the other rows, so A is factored again with noise in those columns. */
+static caracal_status crl_factor_with_noise(caracal_dense_lu *lu, const caracal_dense *A) {
+    crl_findings findings;
+    int32_t count = 0;
+    CRL_TRY(crl_visit_small_pivots(lu, 1, &count));
+    for (int32_t member = lu->team.first_local; member < crl_locals_end(lu); member++) {
+        crl_reset_findings(lu, member);
+    }
+    CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
+    CRL_TRY(crl_eliminate_dense(lu, &findings));
+    return crl_dense_settle(lu, crl_deal_matrix(lu, A)); /* residuals need the true A */
+}
+
 static caracal_status crl_factor_dense(caracal_dense_lu *lu, const caracal_dense *A) {
-    crl_findings findings = {0, 0, 0, 0, 0};
+    crl_findings findings;
     if (!lu->is_analyzed) {
         return crl_fail(&lu->context.message, CARACAL_OUT_OF_ORDER,
                         "there is no analysis: caracal_dense_analyze must succeed first");
     }
     CRL_TRY(crl_dense_settle(lu, crl_deal_matrix(lu, A)));
-    crl_run_dense_plan(lu, &lu->factorization);
-    CRL_TRY(crl_dense_settle(lu, CARACAL_OK));
-    CRL_TRY(crl_gather_maxima(lu, crl_read_findings, &findings, CRL_FINDINGS_WORDS));
-    return crl_judge_findings(lu, &findings);
+    CRL_TRY(crl_eliminate_dense(lu, &findings));
+    if (findings.bad_pivot && lu->report.outcome.pivots[CRL_SMALL_PIVOT] > 1) {
+        CRL_TRY(crl_factor_with_noise(lu, A));
+    }
+    lu->is_factored = 1;
+    return CARACAL_OK;
 }
 
 CARACAL_API caracal_status caracal_dense_factor(caracal_dense_lu *lu, const caracal_dense *A) {

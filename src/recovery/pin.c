@@ -48,8 +48,6 @@ static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
 
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial) {
     double most_flops = crl_most_search_flops(r->factors);
-    r->ladder.pin_trials++;
-    crl_note_step(r, CRL_STEP_PIN);
     CRL_TRY(crl_begin_trial(r, trial));
     caracal_status status = crl_prepare_for_pinning(r, trial, most_flops);
     if (status == CARACAL_OK) {
@@ -67,7 +65,8 @@ CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial) {
 enum { CRL_WEAKENING_BITS = 10 };
 
 /* For a plain solve whose x is huge. Null vectors are best pinned at its largest entries. */
-static caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial, const caracal_dense *x) {
+static caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial,
+                                         const caracal_dense *x) {
     crl_factors *f = r->factors;
     double *scale = f->scaling.col_scale;
     double largest = 0;
@@ -86,29 +85,60 @@ static caracal_status crl_try_other_pins(crl_recovery *r, crl_trial *trial, cons
     return status;
 }
 
-/* The trial is its own, since pinned factors serve nothing else. A first b without a solution leaves
- * the solver as it was. After a second the pins stay, and judge all later ones with no new factors.
- */
-CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb) {
+static caracal_status crl_search_for_pins(crl_recovery *r, crl_climb *climb, crl_trial *trial) {
+    CRL_TRY(crl_try_pinning(r, trial));
+    for (int pinnings = 1;; pinnings++) {
+        CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
+        int is_too_large = climb->last.cause == CRL_CAUSE_UNPROVEN && !climb->last.has_good_pins;
+        if (!is_too_large || climb->op != CARACAL_PLAIN || pinnings == CRL_MOST_PINNINGS) {
+            return CARACAL_OK;
+        }
+        CRL_TRY(crl_try_other_pins(r, trial, &climb->candidate));
+    }
+}
+
+/* A first b without a solution leaves the solver as it was. After a second the pins stay, and judge
+ * later ones with no new factors. */
+static int crl_keeps_pins(const crl_recovery *r, const crl_climb *climb) {
+    return climb->best.status == CARACAL_OK ||
+           (crl_has_no_solution(&climb->last) && r->ladder.pin_trials > 1);
+}
+
+/* A lone small pivot needs no search, which on a long chain would only make a second one as small.
+ * CARACAL_INACCURATE means that its pin has not decided. */
+static caracal_status crl_pin_in_place(crl_recovery *r, crl_climb *climb) {
+    const crl_column_state *last = &climb->last;
+    int replaces = r->factors->found.replaces;
+    CRL_TRY(crl_factor_again(r, CRL_PINS_PIVOTS));
+    CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
+    int has_decided =
+        last->status == CARACAL_OK || (crl_has_no_solution(last) && last->has_good_pins);
+    if (!has_decided || !crl_keeps_pins(r, climb)) {
+        CRL_TRY(crl_factor_again(r, replaces));
+    }
+    return has_decided ? CARACAL_OK : CARACAL_INACCURATE;
+}
+
+/* The trial is its own, since pinned factors serve nothing else. */
+static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
     const crl_column_state *last = &climb->last;
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
-    caracal_status status = crl_try_pinning(r, &trial);
-    for (int pinnings = 1; status == CARACAL_OK; pinnings++) {
-        status = crl_attempt(r, climb, CRL_BY_REFINEMENT);
-        int is_too_large = last->cause == CRL_CAUSE_UNPROVEN && !last->has_good_pins;
-        if (status != CARACAL_OK || !is_too_large || climb->op != CARACAL_PLAIN ||
-            pinnings == CRL_MOST_PINNINGS) {
-            break;
-        }
-        status = crl_try_other_pins(r, &trial, &climb->candidate);
-    }
-    int has_refused = status == CARACAL_OK && crl_has_no_solution(last);
+    caracal_status status = crl_search_for_pins(r, climb, &trial);
+    int is_undecided =
+        status == CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
     /* Poor pins that leave a residual as large as b would do so for any b. */
-    if (status == CARACAL_OK && last->status != CARACAL_OK && !last->has_good_pins &&
-        !has_refused && !(last->residual < 1)) {
+    if (is_undecided && !last->has_good_pins && !(last->residual < 1)) {
         r->ladder.useless_pins |= crl_bit_of_side(climb->op);
     }
-    int keeps = climb->best.status == CARACAL_OK || (has_refused && r->ladder.pin_trials > 1);
-    return crl_end_trial(r, &trial, status, keeps);
+    return crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_keeps_pins(r, climb));
+}
+
+CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb) {
+    const crl_factors *f = r->factors;
+    r->ladder.pin_trials++;
+    crl_note_step(r, CRL_STEP_PIN);
+    int is_lone = f->reviewed.pivots[CRL_SMALL_PIVOT] == 1 && !f->scaling.is_matched;
+    caracal_status status = is_lone ? crl_pin_in_place(r, climb) : CARACAL_INACCURATE;
+    return status == CARACAL_INACCURATE ? crl_pin_by_search(r, climb) : status;
 }

@@ -28,7 +28,7 @@ typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
     int pin_trials;
-    unsigned useless_pins; /* a bit for each side on which they have left A singular */
+    unsigned useless_pins;           /* a bit for each side on which they have left A singular */
     int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */

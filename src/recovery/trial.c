@@ -30,7 +30,8 @@ CRL_INTERNAL void crl_discard_plan(crl_recovery *r) {
     crl_clear_workspace(&r->ctx->mem, r->work);
 }
 
-CRL_INTERNAL void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic, crl_scaling *scaling) {
+CRL_INTERNAL void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic,
+                                       crl_scaling *scaling) {
     crl_factors *f = r->factors;
     crl_discard_plan(r);
     crl_set_symbolic(r->ctx, f, symbolic);

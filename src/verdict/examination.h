@@ -9,20 +9,24 @@
  * - Without singular rows, refinement with residuals in twice the precision converges, and its
  *   corrections measure the error of x (Demmel, Hida, Kahan, Li, Mukherjee and Riedy, 2006).
  * - On singular rows the factors amplify whatever part of b lies outside A's range. The solution
- *   for |b| is what x would be if no loads cancelled, and x over that is the imbalance of b. */
+ *   for |b| is what x would be if no loads cancelled, and x over that is the imbalance of b.
+ * - Pinned factors amplify nothing. There the same holds for the residuals of the singular rows. */
 #ifndef CRL_EXAMINATION_H
 #define CRL_EXAMINATION_H
 
 #include "line_product.h"
 #include "rows.h"
 
-/* A load of the probe counts as met if this much of it is left. */
+/* A load of the probe counts as met if this much of it is left. Under pins the second share will
+ * do, where it is only the rounding of a large correction. */
 #define CRL_MET_PROBE_LOAD 1e-4
+#define CRL_NEARLY_MET_PROBE_LOAD 1e-2
 
 /* Where a null vector has zeros, rounding leaves weights that give any row this share of b. */
 #define CRL_FAINT_NOISE 1e-14
 
-/* A row whose entries differ by this factor can give a load a real weight that is below rounding. */
+/* A row whose entries differ by this factor can give a load a real weight that is below rounding.
+ */
 #define CRL_GRADED_CONTRAST 1e5
 
 /* Loads that cancel to this share of their sizes are balanced, but for the rounding of b. */
@@ -189,9 +193,9 @@ CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pa
 }
 
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
- * the residual for |b| is the sum of the loads that reach the row, each with its true weight however
- * the rows are scaled. Where that cannot be told from rounding, either no load reaches the row or
- * all that do are drowned, and only the loads' own sizes are left to judge by. */
+ * the residual for |b| is the sum of the loads that reach the row, each with its true weight
+ * however the rows are scaled. Where that cannot be told from rounding, either no load reaches the
+ * row or all that do are drowned, and only the loads' own sizes are left to judge by. */
 CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *pass, int column,
                                      const crl_examined_row *summed, double *norm) {
     int type = pass->type;
@@ -202,7 +206,9 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     crl_row row = {residual, summed->with_known.terms + load, load, 0, summed->scale};
     double noise = crl_noise_of_row(&row, type);
     int is_loose = !(residual <= pass->row_tolerance * row.terms);
-    int is_faint = !report->probe[pass->side].is_graded && noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
+    int is_graded = report->probe[pass->side].is_graded;
+    int is_faint = !is_graded &&
+                   noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
     double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
     if (noise <= most * reach) {
         return;
@@ -211,22 +217,26 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
         crl_raise_norm(&norm[CRL_NORM_IMBALANCE], noise / reach);
         return;
     }
-    int hides_load = is_loose ? crl_hides_load(report, column, &row, noise, crl_straining_share(type))
-                              : !report->column[column].is_moderate &&
-                                    crl_hides_load(report, column, &row, noise, crl_drowning_share(type));
-    crl_raise_norm(&norm[CRL_NORM_DOUBT], summed->mark == CRL_NOISY_ROW || hides_load);
+    double share = is_loose ? crl_straining_share(type) : crl_drowning_share(type);
+    int may_drown = !report->column[column].drowns_nothing;
+    int hides_load = (is_loose || may_drown) && crl_hides_load(report, column, &row, noise, share);
+    int is_noisy = (is_graded || may_drown) && summed->mark == CRL_NOISY_ROW;
+    crl_raise_norm(&norm[CRL_NORM_DOUBT], hides_load || is_noisy);
 }
 
 /* For factors that do not invert A. GMRES and perturbed factors also make small corrections when
  * they stall, so only the residual counts. */
-CRL_SHARED int crl_mark_by_residual(const crl_examined_row *row, int type) {
+CRL_SHARED int crl_mark_by_residual(const crl_report *report, const crl_examined_row *row,
+                                    int type) {
     crl_line_product corrected = crl_join_products(row->with_known, row->with_z);
     double residual = crl_number_size(crl_probe_residual(row, &corrected));
     double noise = crl_epsilon(type) * row->with_known.terms * row->scale;
-    if (residual <= CRL_MET_PROBE_LOAD) {
+    double of_correction = 2 * crl_epsilon(type) * row->with_z.terms * row->scale;
+    if (residual <= CRL_MET_PROBE_LOAD ||
+        (report->outcome.is_pinned && residual <= fmin(of_correction, CRL_NEARLY_MET_PROBE_LOAD))) {
         return CRL_REGULAR_ROW;
     }
-    int is_quiet = noise <= crl_harmless_probe_noise(type) * fmax(residual, 1);
+    int is_quiet = noise <= crl_drowning_share(type) * fmax(residual, 1);
     return is_quiet ? CRL_SINGULAR_ROW : CRL_NOISY_ROW;
 }
 
@@ -243,7 +253,7 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
         crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
         row->mark = CRL_REGULAR_ROW;
     } else if (stage == CRL_STAGE_CONTRACTION && !report->probe[pass->side].inverts_a) {
-        row->mark = crl_mark_by_residual(row, pass->type);
+        row->mark = crl_mark_by_residual(report, row, pass->type);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (stage == CRL_STAGE_NULL_VECTOR) {
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);

@@ -8,7 +8,7 @@
  *        +-----------+----- A is regular -----------+
  *
  * An ordinary solve never leaves ITERATE. The others examine an x that has small backward errors
- * but is in doubt, and the first three of them are skipped once the factors have been probed.
+ * but is in doubt, and all but the last are skipped once the factors have been probed.
  * Pinned factors have the stage NULL_VECTOR after CONTRACTION.
  * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time. */
 #ifndef CRL_REPORT_H
@@ -91,12 +91,12 @@ typedef struct crl_column_state {
     int32_t sweeps;   /* that have gone into x */
     int32_t doubt;
     int32_t needs_measuring;
-    int32_t is_moderate; /* x drowns no load, and has a residual far below b */
-    int32_t is_balanced; /* A is singular, and this b has solutions */
-    int32_t has_good_pins; /* the balance has found that null vectors grow little */
-    int32_t is_null;     /* A is singular, and x is little but a null vector */
-    int32_t exponent;    /* the work vectors hold b and x times 2 to this power */
-    int32_t rescaling;   /* what the next pass adds to that */
+    int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
+    int32_t is_balanced;    /* A is singular, and this b has solutions */
+    int32_t has_good_pins;  /* the balance has found that null vectors grow little */
+    int32_t is_null;        /* A is singular, and x is little but a null vector */
+    int32_t exponent;       /* the work vectors hold b and x times 2 to this power */
+    int32_t rescaling;      /* what the next pass adds to that */
 } crl_column_state;
 
 enum { CRL_IN_SOLVE, CRL_IN_FACTOR };
@@ -129,13 +129,13 @@ typedef struct crl_outcome {
 /* What the probe has shown of the present values. */
 typedef struct crl_probe_result {
     int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
-    int32_t worst_row; /* CRL_REGULAR_ROW, ... */
+    int32_t worst_row;   /* CRL_REGULAR_ROW, ... */
     int32_t inverts_a;   /* crl_inverts_a of those passes */
     int32_t is_repeated; /* the probe is now the error of the first one */
     int32_t
         amplifies_rounding; /* the first was so large that even a small residual proves little */
     int32_t is_stable;      /* the probe has a small backward error, so it speaks of A */
-    int32_t is_graded; /* the entries of some row span many decades */
+    int32_t is_graded;      /* the entries of some row span many decades */
     double size;            /* CRL_NORM_PROBE */
     double null_growth;     /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
@@ -174,6 +174,7 @@ typedef struct crl_pass {
     int32_t is_suspect;      /* the host has seen a sign that A is singular */
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
     int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
+    int32_t has_no_pins; /* as in the dense LU: nothing will judge several null vectors better */
 } crl_pass;
 
 CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {

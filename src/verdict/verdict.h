@@ -219,8 +219,8 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     state->needs_measuring =
         is_unsettled || (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
     double share = crl_moderate_share(pass->type);
-    state->is_moderate = state->doubt < CRL_ROW_DROWNED && state->residual <= share &&
-                         !crl_scaled_x_outgrows_b(norm, pass->type, share);
+    state->drowns_nothing = state->doubt < CRL_ROW_DROWNED && state->residual <= share &&
+                            !crl_scaled_x_outgrows_b(norm, pass->type, share);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
@@ -255,7 +255,8 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
         return CRL_MEASURING;
     }
     /* Several small pivots blur the balance, so it excuses no large drift. */
-    int may_drift = report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->change <= CRL_SOME_DIGITS;
+    int may_drift =
+        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->change <= CRL_SOME_DIGITS;
     if (state->is_balanced && may_drift && (!is_loose || pass->has_best_pivots)) {
         return CRL_DONE;
     }
@@ -329,7 +330,8 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 /* A singular matrix makes a probe of about one over epsilon. A larger one may owe its size to
  * something else, and hide the null vector. But that vector remains in the probe's error. */
 CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl_pass *pass) {
-    return probe->worst_row == CRL_REGULAR_ROW && probe->inverts_a && probe->size * pass->factor_error > 1;
+    return probe->worst_row == CRL_REGULAR_ROW && probe->inverts_a &&
+           probe->size * pass->factor_error > 1;
 }
 
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
@@ -379,12 +381,25 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
 
+CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
+                                      const crl_pass *pass) {
+    int has_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    int may_do_better = (has_several && !pass->has_no_pins) || pass->may_widen;
+    double in_single = may_do_better ? 1e-3 : 1e-2;
+    double in_double = may_do_better ? 1e-11 : 1e-9;
+    return state->residual <= (crl_is_single(pass->type) ? in_single : in_double);
+}
+
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
  * x that lies outside the null space. */
-CRL_SHARED int crl_loads_cancel(const crl_report *report, const double *norm,
-                                const crl_pass *pass) {
+CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state *state,
+                                const double *norm, const crl_pass *pass) {
     double imbalance = norm[CRL_NORM_IMBALANCE];
-    return imbalance <= crl_slight_imbalance(pass->type) || (imbalance <= crl_most_imbalance(pass->type) && crl_is_more_than_null(report, norm, pass));
+    int is_explained = crl_is_more_than_null(report, norm, pass) ||
+                       (pass->has_no_pins && !crl_is_nearly_null(norm, pass->type) &&
+                        crl_has_small_residual(report, state, pass));
+    return imbalance <= crl_slight_imbalance(pass->type) ||
+           (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
 
 /* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
@@ -397,14 +412,6 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
     return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
            !crl_is_nearly_null(norm, type) && state->doubt < CRL_ROW_DROWNED &&
            state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
-}
-
-CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
-                                      const crl_pass *pass) {
-    int may_have_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen;
-    double in_single = may_have_several ? 1e-3 : 1e-2;
-    double in_double = may_have_several ? 1e-11 : 1e-9;
-    return state->residual <= (crl_is_single(pass->type) ? in_single : in_double);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
@@ -425,7 +432,7 @@ CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state 
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
     int is_balanced =
-        crl_inverts_a(report, pass) && (crl_loads_cancel(report, norm, pass) ||
+        crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) ||
                                         crl_loads_miss_null_space(state, norm, pass->type));
     int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
     state->is_null = crl_is_nearly_null(norm, pass->type);
@@ -441,7 +448,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
 CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
-    if (norm[CRL_NORM_DOUBT] > 0 || !(state->is_moderate || state->has_good_pins)) {
+    if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || state->has_good_pins)) {
         crl_leave_unproven(state);
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);
@@ -457,7 +464,8 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
         crl_judge_amplified_balance(report, state, norm, pass);
     }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
-    int is_accurate = is_pinned ? state->is_moderate : crl_has_small_residual(report, state, pass);
+    int is_accurate =
+        is_pinned ? state->drowns_nothing : crl_has_small_residual(report, state, pass);
     state->is_balanced = state->status == CARACAL_OK;
     state->phase = state->is_balanced && !is_accurate ? CRL_MEASURING : CRL_DONE;
     state->change = HUGE_VAL;
