@@ -31,7 +31,8 @@ static int crl_wants_more(const crl_recovery *r, int op, const crl_column_state 
 /* The bit of a solution's kind in `in_vain`, or 0 unless x has grown beyond bounds. */
 static unsigned crl_kind_of_failure(int op, const crl_column_state *state) {
     int kind = 2 * (op != CARACAL_PLAIN) + crl_has_no_solution(state);
-    int has_grown = state->status == CARACAL_ILL_CONDITIONED || state->status == CARACAL_SINGULAR;
+    int has_grown = state->status == CARACAL_ILL_CONDITIONED || state->status == CARACAL_SINGULAR ||
+                    (state->cause == CRL_CAUSE_UNPROVEN && !(state->residual < 1));
     return has_grown ? 1U << kind : 0;
 }
 

@@ -174,7 +174,7 @@ typedef struct crl_pass {
     int32_t is_suspect;      /* the host has seen a sign that A is singular */
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
     int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
-    int32_t has_no_pins; /* as in the dense LU: nothing will judge several null vectors better */
+    int32_t is_dense;        /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
 CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {

@@ -265,10 +265,11 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
 }
 
 /* Small pivots can make x so large that b is lost even in twice the precision. It then converges,
- * but to a null vector. */
-CRL_SHARED int crl_outgrows_measuring(const crl_report *report, const double *norm, int type) {
-    return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 &&
-           crl_scaled_x_outgrows_b(norm, type, 1e-2 / crl_epsilon(type));
+ * but to a null vector. Without column scales, the size of x says nothing of that. */
+CRL_SHARED int crl_outgrows_measuring(const crl_report *report, const double *norm,
+                                      const crl_pass *pass) {
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 && !pass->is_dense &&
+           crl_scaled_x_outgrows_b(norm, pass->type, 1e-2 / crl_epsilon(pass->type));
 }
 
 CRL_SHARED void crl_clear_norms_of_b(crl_report *report, int column) {
@@ -308,7 +309,7 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
         crl_clear_norms_of_b(report, column);
         return CRL_RESCALING;
     }
-    if (state->phase == CRL_MEASURING && crl_outgrows_measuring(report, norm, pass->type)) {
+    if (state->phase == CRL_MEASURING && crl_outgrows_measuring(report, norm, pass)) {
         crl_leave_unproven(state);
         return CRL_DONE;
     }
@@ -384,7 +385,7 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
                                       const crl_pass *pass) {
     int has_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
-    int may_do_better = (has_several && !pass->has_no_pins) || pass->may_widen;
+    int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
     double in_single = may_do_better ? 1e-3 : 1e-2;
     double in_double = may_do_better ? 1e-11 : 1e-9;
     return state->residual <= (crl_is_single(pass->type) ? in_single : in_double);
@@ -396,7 +397,7 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
                                 const double *norm, const crl_pass *pass) {
     double imbalance = norm[CRL_NORM_IMBALANCE];
     int is_explained = crl_is_more_than_null(report, norm, pass) ||
-                       (pass->has_no_pins && !crl_is_nearly_null(norm, pass->type) &&
+                       (pass->is_dense && !crl_is_nearly_null(norm, pass->type) &&
                         crl_has_small_residual(report, state, pass));
     return imbalance <= crl_slight_imbalance(pass->type) ||
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
