@@ -165,6 +165,14 @@ static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
     return CARACAL_OK;
 }
 
+/* A plan that was put back has lost what solves allocate on first use, so the next would need it.
+ */
+static caracal_status crl_restore_workspace(crl_recovery *r, const crl_climb *climb) {
+    caracal_dense reachable;
+    CRL_TRY(climb->op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(r->ctx, r->factors));
+    return crl_reachable_view(r->ctx, r->work, &climb->x, &reachable);
+}
+
 static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
     if (f->found.replaces == CRL_PINS_PIVOTS) { /* they suited another b */
@@ -186,7 +194,8 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     }
     int has_kept_tiny_pivots =
         f->found.replaces == CRL_REPLACES_ZEROS && replaces != CRL_REPLACES_ZEROS;
-    return has_kept_tiny_pivots && !has_helped ? crl_factor_again(r, replaces) : CARACAL_OK;
+    CRL_TRY(has_kept_tiny_pivots && !has_helped ? crl_factor_again(r, replaces) : CARACAL_OK);
+    return crl_restore_workspace(r, climb);
 }
 
 /* With poor pivots, long refinement is paid for again in every solve. So the first solve after an
