@@ -236,7 +236,7 @@ CRL_SHARED int crl_mark_by_residual(const crl_report *report, const crl_examined
         (report->outcome.is_pinned && residual <= fmin(of_correction, CRL_NEARLY_MET_PROBE_LOAD))) {
         return CRL_REGULAR_ROW;
     }
-    int is_quiet = noise <= crl_drowning_share(type) * fmax(residual, 1);
+    int is_quiet = noise <= crl_drowning_share(type) * fmax(residual, 1.0);
     return is_quiet ? CRL_SINGULAR_ROW : CRL_NOISY_ROW;
 }
 
