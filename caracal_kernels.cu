@@ -40,11 +40,15 @@
 #ifndef CRL_EXECUTOR_H
 #define CRL_EXECUTOR_H
 
-/* ======== src/base/progress.h ======== */
-/* Reporting a call's progress to the caller, who may cancel it.
- * All of these accept NULL, and return CARACAL_OK or CARACAL_CANCELLED. */
-#ifndef CRL_PROGRESS_H
-#define CRL_PROGRESS_H
+/* ======== src/analysis/equilibrate.h ======== */
+/* Scales for a matrix that needs no matching. */
+#ifndef CRL_EQUILIBRATE_H
+#define CRL_EQUILIBRATE_H
+
+/* ======== ordering/graph.h ======== */
+/* The patterns that the orderings work on. */
+#ifndef CRL_GRAPH_H
+#define CRL_GRAPH_H
 
 /* ======== src/base/base.h ======== */
 /* What every module needs: linkage, small arithmetic and host memory. */
@@ -52,7 +56,7 @@
 #define CRL_BASE_H
 
 /* ======== src/caracal_api.h ======== */
-/* Caracal: sparse LU on the GPU, or on the CPU where there is none. MIT licence.
+/* Caracal: sparse LU, Cholesky and LDL' on the GPU, or on the CPU where there is none. MIT licence.
  *
  * In one source file, define CARACAL_IMPLEMENTATION before including this header:
  *
@@ -137,8 +141,9 @@ typedef enum caracal_status {
     CARACAL_GPU_ERROR = -8,
     CARACAL_UNSUPPORTED = -9,
     CARACAL_INTERNAL_ERROR = -10,
-    CARACAL_RANK_LOST = -11, /* another process died, or was silent past the timeout */
-    CARACAL_CANCELLED = -12  /* by the progress callback */
+    CARACAL_RANK_LOST = -11,   /* another process died, or was silent past the timeout */
+    CARACAL_CANCELLED = -12,   /* by the progress callback */
+    CARACAL_NOT_DEFINITE = -13 /* Cholesky was asked for, and A is not positive definite */
 } caracal_status;
 
 /* "ok", "singular", "out_of_memory", ... */
@@ -222,6 +227,16 @@ enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF }; /* not a boolean: 0 is the defau
  * factors again in double, which counts as planning anew below. The result "precision" is "double"
  * from then on, until the next analysis or until the option is set again. Floats ignore it. */
 enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
+/* The default factors a symmetric or Hermitian matrix as L D L', which takes half of the work and
+ * the memory and tells the inertia. That is one whose view says so, or whose values mirror exactly.
+ * Where later values do not, it goes back to LU. Asynchronous mode cannot, so there only the view
+ * counts. LDL refuses values without symmetry, and CHOLESKY also those that are not definite. */
+enum {
+    CARACAL_FACTORIZATION_AUTO,
+    CARACAL_FACTORIZATION_LU,
+    CARACAL_FACTORIZATION_LDL,
+    CARACAL_FACTORIZATION_CHOLESKY
+};
 /* How far a blocking solve may go to reach the tolerance. Each value allows those before it:
  * iterative refinement; GMRES; choosing pivots anew; matching anew, and factoring in double
  * precision. HOST and the default mean REPLAN. The result "ladder_steps" names the steps that ran.
@@ -286,7 +301,9 @@ typedef struct caracal_options {
     void *communicator; /* an ncclComm_t, for one process a GPU; all ranks make the same calls */
     double timeout;     /* "timeout": seconds to wait for another rank; 0: an hour */
     caracal_monitor monitor;
-    int64_t reserved[32];
+    int32_t factorization; /* "factorization": auto, lu, ldl, cholesky */
+    int32_t reserved_word;
+    int64_t reserved[31];
 } caracal_options;
 
 CARACAL_API caracal_options caracal_defaults(void);
@@ -309,9 +326,9 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
 /* Waits for the solver's pending work, and frees it. */
 CARACAL_API void caracal_destroy(caracal_solver *s);
 
-/* Sets an option by the name quoted above. Backend, ordering, matching, threads, memory_limit,
- * devices and timeout apply from the next caracal_analyze, precision from the next caracal_factor,
- * and the others at once. */
+/* Sets an option by the name quoted above. Backend, ordering, matching, factorization, threads,
+ * memory_limit, devices and timeout apply from the next caracal_analyze, precision from the next
+ * caracal_factor, and the others at once. */
 CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, const char *value);
 /* The name of each option in turn, then NULL. */
 CARACAL_API const char *caracal_option_name(int index);
@@ -385,14 +402,18 @@ CARACAL_API const char *caracal_message(const caracal_solver *s);
 /* Results by name. A number reads through either of the first two. An unknown name, or one of the
  * wrong kind, gives -1, NaN or NULL.
  *
- *   Text      "status"; what was used: "backend", "device", "ordering", "matching", "precision";
- *             "ladder_steps", those that ran for the present values
- *   Analysis  "rows", "cols", "nnz"; "lu_entries" and "lu_flops", without padding; "fronts",
- *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD; "blocks" of the
- *             block triangular form, or 1 where it is not used
+ *   Text      "status"; what was used: "backend", "device", "ordering", "matching", "precision",
+ *             "factorization"; "ladder_steps", those that ran for the present values
+ *   Analysis  "rows", "cols", "nnz"; "lu_entries" and "lu_flops", without padding, and of L alone
+ *             in a symmetric factorization; "fronts", "largest_front", "launches";
+ *             "ata_cholesky_entries", under COLAMD; "blocks" of the block triangular form, or 1
+ *             where it is not used
  *   Accuracy  "backward_error", the worst normwise one of the last solve; "refinement_steps";
  *             "replaced_pivots"; "delayed_pivots", times that threshold pivoting put one off;
  *             "failed_index", the row or column that the message names, or -1
+ *   Inertia   "negative_eigenvalues", "positive_eigenvalues", "zero_eigenvalues"; -1 where unknown.
+ *             The first that is read after a factorization proves them, which takes a few solves,
+ *             or a few factorizations if A is singular
  *   Time      "analyze_ms", "factor_ms", "solve_ms"
  *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
  *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small
@@ -599,62 +620,7 @@ static inline uint32_t crl_random(uint64_t *state) {
 }
 
 #endif
-/* ======== src/base/progress.h, continued ======== */
-
-/* All zero for a call without a progress callback. */
-typedef struct crl_progress {
-    caracal_monitor monitor;
-    const char *stage;
-    int64_t total; /* the stage's work, in any unit */
-    int64_t done;
-    int64_t told;    /* `done` at the last report */
-    int64_t cancels; /* once it is not 0, nothing more is reported */
-} crl_progress;
-
-static inline int crl_is_watched(const crl_progress *progress) {
-    return progress && progress->monitor.progress;
-}
-
-/* These two are for the thread that made the call. */
-CRL_INTERNAL caracal_status crl_tell_progress(crl_progress *progress, const char *stage,
-                                              double fraction);
-CRL_INTERNAL caracal_status crl_begin_stage(crl_progress *progress, const char *stage,
-                                            int64_t total);
-/* Any worker may add to the stage's work. Worker 0, the caller's own thread, reports it. */
-CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t work, int worker);
-
-#endif
-/* ======== src/execute/executor.h, continued ======== */
-/* ======== src/plan/plan.h ======== */
-/* The plan: everything that a factorization and a solve will do, as plain data.
- *
- * All numbers live in one array, the store, and offsets count values in it. The factors come
- * first; the update matrices, which are temporary, share the rest.
- *
- * Each side of a front's factors is its inverted diagonal blocks, then its block columns. A block
- * column holds the rows from its own first pivot down, by columns. In a tiled front, `gap` zero
- * rows follow the pivot rows, to align the update rows. A small front stores its update rows only.
- *
- * With P a diagonal block's row exchanges, side L's inverse is inv(L) P and side U's is inv(U)',
- * both by rows. */
-#ifndef CRL_PLAN_H
-#define CRL_PLAN_H
-
-/* ======== src/analysis/system.h ======== */
-/* The matrix in pivot order: by lines for residuals, and by arrowheads for the fronts. */
-#ifndef CRL_SYSTEM_H
-#define CRL_SYSTEM_H
-
-/* ======== src/input/input.h ======== */
-/* The caller's matrix in one form: whole rows, sorted, without duplicates. */
-#ifndef CRL_INPUT_H
-#define CRL_INPUT_H
-
-/* ======== ordering/graph.h ======== */
-/* The patterns that the orderings work on. */
-#ifndef CRL_GRAPH_H
-#define CRL_GRAPH_H
-
+/* ======== ordering/graph.h, continued ======== */
 
 /* The pattern of an n x n matrix by rows: row i holds index[start[i] .. start[i + 1]), without
  * duplicates and in any order. */
@@ -680,33 +646,7 @@ static inline int64_t crl_pattern_find(const crl_pattern *rows, int32_t i, int32
 }
 
 #endif
-/* ======== src/input/input.h, continued ======== */
-/* ======== src/base/message.h ======== */
-/* The words that go with a status. */
-#ifndef CRL_MESSAGE_H
-#define CRL_MESSAGE_H
-
-
-typedef struct crl_message {
-    char text[320];
-    int64_t index; /* the row or column that it names, in the caller's base, or -1 */
-} crl_message;
-
-#ifdef __GNUC__
-#define CRL_FORMAT_AT(index) __attribute__((format(printf, index, (index) + 1)))
-#else
-#define CRL_FORMAT_AT(index)
-#endif
-#define CRL_PRINTF_LIKE CRL_FORMAT_AT(3)
-
-/* Writes the text and returns `status`. */
-CRL_INTERNAL caracal_status crl_fail(crl_message *message, caracal_status status,
-                                     const char *format, ...) CRL_PRINTF_LIKE;
-/* Appends to the text, as far as there is room. */
-CRL_INTERNAL void crl_add_words(crl_message *message, const char *format, ...) CRL_FORMAT_AT(2);
-
-#endif
-/* ======== src/input/input.h, continued ======== */
+/* ======== src/analysis/equilibrate.h, continued ======== */
 /* ======== src/base/number.h ======== */
 /* Arithmetic on values whose type is known only at run time, in complex double precision.
  * It serves the rare steps, where one routine for all four types is worth some speed. */
@@ -870,6 +810,126 @@ CRL_SHARED crl_number crl_number_quotient(crl_number a, crl_number b) {
     double divisor = (unit.re * unit.re + unit.im * unit.im) * size;
     return crl_number_of(product.re / divisor, product.im / divisor);
 }
+
+#endif
+/* ======== src/analysis/equilibrate.h, continued ======== */
+
+/* Scales each column to a largest entry of 1, once the rows have been. The rows are sorted.
+ * Without magnitudes, every scale is 1. */
+CRL_INTERNAL void crl_equilibrate(const crl_pattern *rows, const double *magnitude, int threads,
+                                  double *col_scale);
+
+/* A symmetric matrix has the same scales for its rows and its columns. Each step of Ruiz's
+ * iteration (2001) takes the square root of what a row lacks, and this many bring any double
+ * near 1. */
+enum { CRL_MOST_REBALANCINGS = 10 };
+
+/* One step for one row. `largest` is its largest entry with only the columns scaled. A row that is
+ * about right stays as it is, so values that have changed little need no step at all. */
+CRL_SHARED double crl_rebalanced_scale(double scale, double largest) {
+    if (!(largest > 0 && largest <= DBL_MAX) || (scale * largest >= 0.125 && scale * largest < 2)) {
+        return scale;
+    }
+    int of_scale = 0;
+    int of_largest = 0;
+    frexp(scale, &of_scale);
+    frexp(largest, &of_largest);
+    int excess = of_scale - 1 + of_largest;
+    int exponent = of_scale - 1 - (excess > 0 ? (excess + 1) / 2 : excess / 2);
+    return ldexp(1.0, CRL_MAX(CRL_MIN(exponent, 511), -511)); /* products of two stay normal */
+}
+
+/* Runs those steps from scales of 1. `scratch` has room for as many. */
+CRL_INTERNAL void crl_equilibrate_symmetric(const crl_pattern *rows, const double *magnitude,
+                                            int threads, double *scale, double *scratch);
+
+#endif
+/* ======== src/execute/executor.h, continued ======== */
+/* ======== src/base/progress.h ======== */
+/* Reporting a call's progress to the caller, who may cancel it.
+ * All of these accept NULL, and return CARACAL_OK or CARACAL_CANCELLED. */
+#ifndef CRL_PROGRESS_H
+#define CRL_PROGRESS_H
+
+
+/* All zero for a call without a progress callback. */
+typedef struct crl_progress {
+    caracal_monitor monitor;
+    const char *stage;
+    int64_t total; /* the stage's work, in any unit */
+    int64_t done;
+    int64_t told;    /* `done` at the last report */
+    int64_t cancels; /* once it is not 0, nothing more is reported */
+} crl_progress;
+
+static inline int crl_is_watched(const crl_progress *progress) {
+    return progress && progress->monitor.progress;
+}
+
+/* These two are for the thread that made the call. */
+CRL_INTERNAL caracal_status crl_tell_progress(crl_progress *progress, const char *stage,
+                                              double fraction);
+CRL_INTERNAL caracal_status crl_begin_stage(crl_progress *progress, const char *stage,
+                                            int64_t total);
+/* Any worker may add to the stage's work. Worker 0, the caller's own thread, reports it. */
+CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t work, int worker);
+
+#endif
+/* ======== src/execute/executor.h, continued ======== */
+/* ======== src/plan/plan.h ======== */
+/* The plan: everything that a factorization and a solve will do, as plain data.
+ *
+ * All numbers live in one array, the store, and offsets count values in it. The factors come
+ * first. The update matrices, which are temporary, share the rest with factors yet to be written.
+ *
+ * Each side of a front's factors is its inverted diagonal blocks, then its block columns. A block
+ * column holds the rows from its own first pivot down, by columns. In a tiled front, `gap` zero
+ * rows follow the pivot rows, to align the update rows. A small front stores its update rows only.
+ *
+ * With P a diagonal block's row exchanges, side L's inverse is inv(L) P and side U's is inv(U)',
+ * both by rows.
+ *
+ * A symmetric plan has side L alone. Its factors are F S F', where ' conjugates if the plan is
+ * Hermitian, and a real one counts as that. F is L times the square root of the pivots' sizes, and
+ * S has their signs; a complex symmetric plan takes the roots of the pivots themselves, and needs
+ * no signs. The inverses are those of F's diagonal blocks, and each front also keeps its pivots, D.
+ * Update matrices have only their lower triangles. */
+#ifndef CRL_PLAN_H
+#define CRL_PLAN_H
+
+/* ======== src/analysis/system.h ======== */
+/* The matrix in pivot order: by lines for residuals, and by arrowheads for the fronts. */
+#ifndef CRL_SYSTEM_H
+#define CRL_SYSTEM_H
+
+/* ======== src/input/input.h ======== */
+/* The caller's matrix in one form: whole rows, sorted, without duplicates. */
+#ifndef CRL_INPUT_H
+#define CRL_INPUT_H
+
+/* ======== src/base/message.h ======== */
+/* The words that go with a status. */
+#ifndef CRL_MESSAGE_H
+#define CRL_MESSAGE_H
+
+
+typedef struct crl_message {
+    char text[320];
+    int64_t index; /* the row or column that it names, in the caller's base, or -1 */
+} crl_message;
+
+#ifdef __GNUC__
+#define CRL_FORMAT_AT(index) __attribute__((format(printf, index, (index) + 1)))
+#else
+#define CRL_FORMAT_AT(index)
+#endif
+#define CRL_PRINTF_LIKE CRL_FORMAT_AT(3)
+
+/* Writes the text and returns `status`. */
+CRL_INTERNAL caracal_status crl_fail(crl_message *message, caracal_status status,
+                                     const char *format, ...) CRL_PRINTF_LIKE;
+/* Appends to the text, as far as there is room. */
+CRL_INTERNAL void crl_add_words(crl_message *message, const char *format, ...) CRL_FORMAT_AT(2);
 
 #endif
 /* ======== src/input/input.h, continued ======== */
@@ -1197,11 +1257,15 @@ CRL_INTERNAL int32_t crl_callers_index(const crl_system *system, int side, int32
 /* ======== src/plan/plan.h, continued ======== */
 
 enum {
-    CRL_PANEL_ROWS = 128, /* rows that one thread block solves against a diagonal block */
+    CRL_PANEL_ROWS = 128, /* the most that one thread block solves against a diagonal block */
     CRL_TILE_BAND = 16,   /* tiles go down a band of this many before across, to share the cache */
+    CRL_WIDEST_BLOCK_COLUMN = 1024,
     CRL_SMALL_CLASSES = 6,
     CRL_LARGEST_SMALL = 128
 };
+
+/* A symmetric plan keeps a thread block's rows of a panel in shared memory. */
+#define CRL_SYMMETRIC_PANEL_ROWS(value_bytes) ((value_bytes) > 8 ? 64 : 96)
 
 /* The largest order in each class of small fronts. */
 #define CRL_SMALL_ORDER(size_class)                                                                \
@@ -1234,7 +1298,24 @@ typedef struct crl_front {
     int32_t height; /* the leading dimension of the first block column */
     int32_t width;  /* of its block columns */
     int32_t update_ld;
+    int32_t update_mask; /* see crl_update_offset */
+    int32_t to_diagonal; /* from `inverse` to D, in a symmetric plan */
 } crl_front;
+
+CRL_SHARED int crl_sides_of(int symmetry) {
+    return symmetry == CARACAL_GENERAL ? (int)CRL_SIDES : 1;
+}
+
+CRL_SHARED int64_t crl_diagonal_offset(const crl_front *front, int32_t col) {
+    return front->inverse + front->to_diagonal + col;
+}
+
+/* Within an update matrix. With a mask of 0 it is square. Otherwise it is packed in block columns
+ * of width -mask, a power of two, each of which has the rows from its own first column down. */
+CRL_SHARED int64_t crl_update_offset(int32_t ld, int32_t mask, int32_t row, int32_t col) {
+    int32_t first = col & mask;
+    return row + (int64_t)col * ld - ((int64_t)first * (2 * (col + 1) - first + mask) >> 1);
+}
 
 CRL_SHARED int32_t crl_panel_ld(const crl_front *front, int32_t col) {
     return front->height - col / front->width * front->width;
@@ -1266,18 +1347,22 @@ typedef struct crl_child {
     /* Into the plan's cuts, for a tiled parent: this child's first row in each of the parent's
      * tiles (of pivot rows, then of update rows), and its number of rows last. */
     int32_t first_cut;
+    int32_t update_mask;
 } crl_child;
 
 /* Factors one diagonal block, and solves the rows below it on both sides. The rows of an identity
- * matrix go first, which yields the inverses. */
+ * matrix go first, which yields the inverses. In a symmetric plan it first subtracts the `earlier`
+ * columns, which lie just before its own. */
 typedef struct crl_panel_task {
     int64_t diagonal; /* on side L; it is only read */
     int64_t below;    /* on side L */
     int64_t inverse;
-    int64_t side_step;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to the block's part of D */
     int32_t ld;
     int32_t pivots;
     int32_t rows; /* below */
+    int32_t earlier;
+    int32_t block_rows; /* of each thread block */
     int32_t first_pivot;
     int32_t first_block;
     int32_t front;
@@ -1294,18 +1379,20 @@ enum {
 };
 
 /* target = start - left * transpose(right), where start is the target itself or is assembled from
- * the children and the arrowheads. With CRL_KEEP_PANEL, tiles above the target's diagonal are
- * skipped. */
+ * the children and the arrowheads. A Hermitian plan takes the right operand's conjugate, times the
+ * signs of its pivots. */
 typedef struct crl_update_task {
     int64_t target;
-    int64_t left;  /* rows x depth */
-    int64_t right; /* cols x depth */
+    int64_t left;     /* rows x depth */
+    int64_t right;    /* cols x depth */
+    int64_t diagonal; /* the operands' part of D, in a symmetric plan */
     int32_t target_ld;
     int32_t source_ld;
     int32_t rows;
     int32_t cols;
     int32_t depth;
     int32_t start;
+    int32_t is_lower; /* tiles above the target's diagonal are skipped */
     int32_t first_block;
     int32_t front;
     /* For assembly: */
@@ -1343,7 +1430,7 @@ CRL_SHARED crl_tile crl_tile_at(const crl_update_task *task, int32_t index) {
     tile.col = index % band_tiles / band_height * CRL_TILE;
     tile.rows = CRL_MIN(task->rows - tile.row, CRL_TILE);
     tile.cols = CRL_MIN(task->cols - tile.col, CRL_TILE);
-    if (task->start == CRL_KEEP_PANEL && tile.row < tile.col) {
+    if (task->is_lower && tile.row < tile.col) {
         tile.rows = 0;
     }
     return tile;
@@ -1424,7 +1511,7 @@ typedef struct crl_subtree {
     int32_t factor_values; /* of one side */
 } crl_subtree;
 
-/* A front in a subtree. Side U of its factors follows side L. */
+/* A front in a subtree. Side U of its factors follows side L, or else D does. */
 typedef struct crl_subtree_step {
     int64_t inverse;
     int32_t front;
@@ -1496,16 +1583,19 @@ typedef struct crl_target {
     double gemm_flops;          /* updates from this size on go to the BLAS */
     int32_t block_column_width; /* a multiple of CRL_TILE; the largest fronts double it */
     int threads;                /* that may make the plan, which does not depend on them */
+    int symmetry;               /* of the factors: CARACAL_GENERAL, _SYMMETRIC or _HERMITIAN */
 } crl_target;
 
 /* Fronts that do not depend on each other, and run together. */
 typedef struct crl_level {
     int32_t first; /* into the plan's sequence */
     int32_t fronts;
+    int64_t factors_end; /* of a plain plan, once this level is done */
 } crl_level;
 
 typedef struct crl_plan {
     int32_t is_spread; /* then a schedule runs its launches; see spread.h */
+    int32_t symmetry;  /* the target's */
     int32_t fronts;
     crl_front *front;
     crl_child *child; /* beside the tree's; a spread plan has more after those */
@@ -1551,6 +1641,136 @@ CRL_INTERNAL crl_plan crl_map_plan(const crl_plan *plan, int32_t n, crl_array_ma
 #ifndef CRL_VERDICT_H
 #define CRL_VERDICT_H
 
+/* ======== src/verdict/examination.h ======== */
+/* The examination of a doubtful x, row by row: what its sweeps solve for, and what they show.
+ *
+ * A small backward error proves little where A x cancels heavily: x may be the accurate solution of
+ * an ill-conditioned system, or just large enough to hide a load that has nowhere to go. So A is
+ * probed with random loads, which reach every part of it whatever b is. A row is singular if
+ * refinement does not halve the probe's error there, or if rounding A's entries could change the
+ * probe by as much as its size.
+ *
+ * - Without singular rows, refinement with residuals in twice the precision converges, and its
+ *   corrections measure the error of x (Demmel, Hida, Kahan, Li, Mukherjee and Riedy, 2006).
+ * - On singular rows the factors amplify whatever part of b lies outside A's range. The solution
+ *   for |b| is what x would be if no loads cancelled, and x over that is the imbalance of b.
+ * - Pinned factors amplify nothing. There the same holds for the residuals of the singular rows. */
+#ifndef CRL_EXAMINATION_H
+#define CRL_EXAMINATION_H
+
+/* ======== src/verdict/line_product.h ======== */
+/* One line of A times a vector, in twice the precision of a double (Ogita, Rump and Oishi, 2005).
+ */
+#ifndef CRL_LINE_PRODUCT_H
+#define CRL_LINE_PRODUCT_H
+
+
+/* The number high + low, which is never rounded to one double. */
+typedef struct crl_twofold {
+    double high;
+    double low;
+} crl_twofold;
+
+CRL_SHARED crl_twofold crl_twofold_of(double high) {
+    crl_twofold number = {high, 0};
+    return number;
+}
+
+CRL_SHARED crl_twofold crl_twofold_sum(crl_twofold a, crl_twofold b) {
+    double high = a.high + b.high;
+    double from_b = high - a.high;
+    double lost = (a.high - (high - from_b)) + (b.high - from_b);
+    crl_twofold sum = {high, lost + (a.low + b.low)};
+    return sum;
+}
+
+/* The rounded product must not be fused into a later sum, as compilers are free to do. */
+CRL_SHARED crl_twofold crl_twofold_product(double a, double b) {
+#ifdef __CUDA_ARCH__
+    double high = __dmul_rn(a, b);
+#else
+    volatile double stored = a * b;
+    double high = stored;
+#endif
+    crl_twofold product = {high, fma(a, b, -high)};
+    return product;
+}
+
+/* All zero for a line without entries. */
+typedef struct crl_line_product {
+    crl_twofold re;
+    crl_twofold im;
+    double terms; /* the sum of their sizes */
+} crl_line_product;
+
+CRL_SHARED void crl_add_twofold_term(crl_line_product *product, crl_number a, crl_number x) {
+    product->re = crl_twofold_sum(product->re, crl_twofold_product(a.re, x.re));
+    if (a.im != 0 || x.im != 0) {
+        product->re = crl_twofold_sum(product->re, crl_twofold_product(-a.im, x.im));
+        product->im = crl_twofold_sum(product->im, crl_twofold_product(a.re, x.im));
+        product->im = crl_twofold_sum(product->im, crl_twofold_product(a.im, x.re));
+    }
+    product->terms += crl_number_size(a) * crl_number_size(x);
+}
+
+CRL_SHARED crl_line_product crl_join_products(crl_line_product one, crl_line_product other) {
+    crl_line_product product = {crl_twofold_sum(one.re, other.re),
+                                crl_twofold_sum(one.im, other.im), one.terms + other.terms};
+    return product;
+}
+
+CRL_SHARED double crl_twofold_remainder(double from, crl_twofold a, double scale) {
+    crl_twofold negative = {-a.high * scale, -a.low * scale};
+    crl_twofold remainder = crl_twofold_sum(crl_twofold_of(from), negative);
+    return remainder.high + remainder.low;
+}
+
+/* b less the product times `scale`, which is a power of two, rounded once. */
+CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *product,
+                                       double scale) {
+    return crl_number_of(crl_twofold_remainder(b.re, product->re, scale),
+                         crl_twofold_remainder(b.im, product->im, scale));
+}
+
+/* What tells whether a line's entries may have been rounded. All zero at first. */
+typedef struct crl_line_digits {
+    crl_line_product sum;  /* of the entries */
+    double inverse_finest; /* one over the least binary digit that any of them uses */
+} crl_line_digits;
+
+CRL_SHARED double crl_inverse_of_last_digit(double value) {
+    int exponent = 0;
+    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
+    return digits == 0 ? 0 : 1 / ldexp((double)(digits & (~digits + 1)), exponent - DBL_MANT_DIG);
+}
+
+CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
+    double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
+    digits->inverse_finest = fmax(digits->inverse_finest, inverse);
+    crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
+}
+
+CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
+    crl_line_digits digits = {crl_join_products(one.sum, other.sum),
+                              fmax(one.inverse_finest, other.inverse_finest)};
+    return digits;
+}
+
+/* About the sum of the entries' sizes over the least of them, if that uses all of its digits. */
+CRL_SHARED double crl_contrast_of_line(const crl_line_digits *digits, int type) {
+    return crl_epsilon(type) * digits->sum.terms * digits->inverse_finest;
+}
+
+/* Entries that leave their last digits unused, as a stencil's integers do, are taken as exact.
+ * So are those that sum to exactly zero: rounding has not tied such a line to the ground. */
+CRL_SHARED int crl_may_be_rounded(const crl_line_digits *digits, int type) {
+    int uses_last_digits = 16 * crl_contrast_of_line(digits, type) > 1;
+    crl_number sum = crl_remainder_of(crl_number_of(0, 0), &digits->sum, 1);
+    return uses_last_digits && crl_number_size(sum) != 0;
+}
+
+#endif
+/* ======== src/verdict/examination.h, continued ======== */
 /* ======== src/verdict/rows.h ======== */
 /* What one row of an ordinary residual says about x. Every solve runs this on every row. */
 #ifndef CRL_ROWS_H
@@ -1567,7 +1787,8 @@ CRL_INTERNAL crl_plan crl_map_plan(const crl_plan *plan, int32_t n, crl_array_ma
  *        +-----------+----- A is regular -----------+
  *
  * An ordinary solve never leaves ITERATE. The others examine an x that has small backward errors
- * but is in doubt, and the first three of them are skipped once the factors have been probed.
+ * but is in doubt, and all but the last are skipped once the factors have been probed.
+ * Pinned factors have the stage NULL_VECTOR after CONTRACTION.
  * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time. */
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
@@ -1591,6 +1812,9 @@ enum {
     CRL_ZERO_PIVOT,
     CRL_PIVOT_KINDS
 };
+
+/* A symmetric factorization adds this to a pivot's kind. */
+enum { CRL_IS_NEGATIVE_PIVOT = CRL_PIVOT_KINDS };
 
 CRL_SHARED double crl_small_pivot(int type) {
     return crl_is_single(type) ? 1e-5 : 1e-12;
@@ -1712,6 +1936,7 @@ enum {
     CRL_STAGE_ITERATE,     /* corrects x */
     CRL_STAGE_PROBE,       /* solves for random loads; that solution is the probe */
     CRL_STAGE_CONTRACTION, /* measures the probe's error: would refinement converge? */
+    CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
     CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
     CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
 };
@@ -1744,7 +1969,7 @@ enum {
     CRL_NORM_SCALED_X,
     CRL_NORM_CHANGE, /* of x, in this pass */
     CRL_NORM_SCALED_CHANGE,
-    CRL_NORM_A,
+    CRL_NORM_A, /* in the stage SENSITIVITY, whether some row is graded */
     CRL_NORM_RESIDUAL,
     CRL_NORM_COMPONENTWISE,
     CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
@@ -1773,7 +1998,6 @@ typedef struct crl_column_state {
     double last_correction; /* the same, but it is kept when measuring starts */
     double fall;            /* that correction over the one before it, or 1 */
     double residual;        /* of the best x, relative to b */
-    double least_imbalance; /* of the singular rows; 0 if small pivots amplify each other */
     int32_t status;
     int32_t cause;
     int32_t phase;
@@ -1781,9 +2005,12 @@ typedef struct crl_column_state {
     int32_t sweeps;   /* that have gone into x */
     int32_t doubt;
     int32_t needs_measuring;
-    int32_t is_balanced; /* A is singular, and this b has solutions */
-    int32_t exponent;    /* the work vectors hold b and x times 2 to this power */
-    int32_t rescaling;   /* what the next pass adds to that */
+    int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
+    int32_t is_balanced;    /* A is singular, and this b has solutions */
+    int32_t has_good_pins;  /* the balance has found that null vectors grow little */
+    int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
+    int32_t exponent;       /* the work vectors hold b and x times 2 to this power */
+    int32_t rescaling;      /* what the next pass adds to that */
 } crl_column_state;
 
 enum { CRL_IN_SOLVE, CRL_IN_FACTOR };
@@ -1802,10 +2029,11 @@ typedef struct crl_outcome {
     crl_verdict last;
     crl_verdict first_failure;       /* since the host cleared it */
     int32_t pivots[CRL_PIVOT_KINDS]; /* of the last factorization, from CRL_SMALL_PIVOT on */
-    float largest_multiplier;        /* or 0 if all are harmless */
-    int32_t are_pivots_poor;         /* some were replaced, or have hopeless multipliers */
-    int32_t is_perturbed;            /* replacing them has changed A by more than its rounding */
-    int32_t is_pinned;               /* they were replaced as CRL_PINS_PIVOTS says */
+    int32_t negative_pivots;
+    float largest_multiplier; /* or 0 if all are harmless */
+    int32_t are_pivots_poor;  /* some were replaced, or have hopeless multipliers */
+    int32_t is_perturbed;     /* that, or a shift, has changed A by more than its rounding */
+    int32_t is_pinned;        /* they were replaced as CRL_PINS_PIVOTS says */
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
     int32_t stage;      /* of the next pass */
     int32_t sets_rhs;   /* it does not just solve for the residual that the last one left */
@@ -1816,22 +2044,29 @@ typedef struct crl_outcome {
 /* What the probe has shown of the present values. */
 typedef struct crl_probe_result {
     int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
-    int32_t is_singular;
+    int32_t worst_row;   /* CRL_REGULAR_ROW, ... */
     int32_t inverts_a;   /* crl_inverts_a of those passes */
     int32_t is_repeated; /* the probe is now the error of the first one */
     int32_t
         amplifies_rounding; /* the first was so large that even a small residual proves little */
     int32_t is_stable;      /* the probe has a small backward error, so it speaks of A */
+    int32_t is_graded;      /* the entries of some row span many decades */
     double size;            /* CRL_NORM_PROBE */
+    double null_growth;     /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
-/* All zero at first, but for the four limits. Each verdict clears what it has used. */
+/* All zero at first, but for the limits. Each verdict clears what it has used. */
 typedef struct crl_report {
     crl_outcome outcome;
     double tiny_pivot;          /* a scaled pivot below this is replaced */
+    double shift;               /* a symmetric plan adds it to the scaled diagonal */
     double small_pivot;         /* and one below this is a sign that A may be singular */
     double rounding;            /* of A's values; a pivot is replaced by no less */
     double hopeless_multiplier; /* refinement is not likely to make up for a larger one */
+    int32_t needs_definite;
+    int32_t rebalancings; /* steps of the staging that have changed a symmetric plan's scales */
+    uint64_t asymmetry;   /* see crl_asymmetry_of */
+    int32_t negative_pivots_so_far;
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
     float largest_multiplier_so_far;
     int32_t not_finite_entry; /* one more than such an entry's index, or 0 */
@@ -1859,6 +2094,7 @@ typedef struct crl_pass {
     int32_t is_suspect;      /* the host has seen a sign that A is singular */
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
     int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
+    int32_t is_dense;        /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
 CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {
@@ -2027,12 +2263,11 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
         report->norm[CRL_NORM_B][column] != 0) {
         verdict.componentwise = crl_componentwise_error(
             row, report->norm[CRL_NORM_SCALED_X][column], report->norm[CRL_NORM_X][column]);
-        /* Pinned factors get no other excuse for a row where the true x is zero. */
-        int is_harmless =
-            report->outcome.is_pinned &&
-            !crl_hides_load(report, column, row, row->residual, crl_straining_share(pass->type));
-        verdict.doubt = is_harmless ? CRL_ROW_CLEAR : CRL_ROW_LOOSE;
-        return verdict;
+        /* Under pins a loose row may be a dependent one, which only the balance can judge. */
+        if (!report->outcome.is_pinned) {
+            verdict.doubt = CRL_ROW_LOOSE;
+            return verdict;
+        }
     }
     double noise = crl_noise_of_row(row, pass->type);
     if (crl_hides_load(report, column, row, noise, crl_straining_share(pass->type))) {
@@ -2043,6 +2278,269 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
 }
 
 #endif
+/* ======== src/verdict/examination.h, continued ======== */
+
+/* A load of the probe counts as met if this much of it is left. Under pins the second share will
+ * do, where it is only the rounding of a large correction. */
+#define CRL_MET_PROBE_LOAD 1e-4
+#define CRL_NEARLY_MET_PROBE_LOAD 1e-2
+
+/* Where a null vector has zeros, rounding leaves weights that give any row this share of b. */
+#define CRL_FAINT_NOISE 1e-14
+
+/* A row whose entries differ by this factor can give a load a real weight that is below rounding.
+ */
+#define CRL_GRADED_CONTRAST 1e5
+
+/* Loads that cancel to this share of their sizes are balanced, but for the rounding of b. */
+CRL_SHARED double crl_slight_imbalance(int type) {
+    return crl_is_single(type) ? 1e-4 : 1e-12;
+}
+
+/* An imbalance of up to this share may be lost in the rounding of A x. */
+CRL_SHARED double crl_most_imbalance(int type) {
+    return crl_is_single(type) ? 2e-2 : 1e-5;
+}
+
+/* The two halves of a pass: before its sweep, and after it. */
+enum { CRL_BEFORE_SWEEP, CRL_AFTER_SWEEP };
+
+/* What a half needs to know of each row, as bits. Without CRL_NEEDS_ROW it has no work. */
+enum {
+    CRL_NEEDS_ROW = 1,
+    CRL_NEEDS_X = 2, /* a product of the row with x, or else with the probe */
+    CRL_NEEDS_PROBE = 4,
+    CRL_NEEDS_Z = 8, /* its product with the sweep's result */
+    CRL_NEEDS_DIGITS = 16,
+    CRL_NEEDS_ERROR = 32 /* that product is with the result less the probe */
+};
+
+/* What the probe has shown of a row. */
+enum {
+    CRL_REGULAR_ROW,
+    CRL_SINGULAR_ROW,
+    CRL_NOISY_ROW /* it is singular, and its noise could hide the loads that reach it */
+};
+
+typedef struct crl_examined_row {
+    int32_t index;
+    double scale;
+    crl_number b;     /* changes where the column is rescaled */
+    crl_number probe; /* the probe's entry with the row's index */
+    int mark;         /* CRL_REGULAR_ROW, ...; changes after the sweeps that probe */
+    /* The products are in the caller's units. */
+    crl_line_product with_known; /* x or the probe */
+    crl_line_product with_z;
+    crl_line_digits digits;
+} crl_examined_row;
+
+/* The probe goes through the sweeps in column 0. */
+CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int half, int column) {
+    int32_t stage = report->outcome.stage;
+    int32_t phase = report->column[column].phase;
+    int is_before = half == CRL_BEFORE_SWEEP;
+    if (report->outcome.is_settled || !report->outcome.sets_rhs) {
+        return 0;
+    }
+    if (stage == CRL_STAGE_ITERATE) {
+        int needs = phase == CRL_MEASURING ? CRL_NEEDS_ROW | CRL_NEEDS_X : phase == CRL_RESCALING;
+        return is_before ? needs : 0;
+    }
+    if (stage == CRL_STAGE_BALANCE ? phase != CRL_WAITING : column != 0) {
+        return is_before ? CRL_NEEDS_ROW : 0;
+    }
+    int after = is_before ? CRL_NEEDS_ROW : CRL_NEEDS_ROW | CRL_NEEDS_Z;
+    switch (stage) {
+    case CRL_STAGE_PROBE:
+        return after | (report->probe[side].is_repeated && is_before ? CRL_NEEDS_PROBE : 0);
+    case CRL_STAGE_CONTRACTION:
+        return after | CRL_NEEDS_PROBE |
+               (report->probe[side].inverts_a && !is_before ? CRL_NEEDS_ERROR : 0);
+    case CRL_STAGE_NULL_VECTOR:
+        return after;
+    case CRL_STAGE_SENSITIVITY:
+        return after | CRL_NEEDS_PROBE | CRL_NEEDS_DIGITS;
+    default:
+        return after | (is_before ? 0 : CRL_NEEDS_X);
+    }
+}
+
+/* What `with_z` multiplies. */
+CRL_SHARED crl_number crl_examined_result(int needs, crl_number z, crl_number probe) {
+    return needs & CRL_NEEDS_ERROR ? crl_number_sum(z, crl_number_scaled(probe, -1)) : z;
+}
+
+/* From 1/2 to 3/2. A floating part has a left null vector of one sign, which such loads cannot
+ * miss, and their randomness reaches the other kinds. */
+CRL_SHARED double crl_random_load(int32_t row) {
+    uint32_t bits = (uint32_t)row * 0x9e3779b1U + 0x7f4a7c15U;
+    bits = (bits ^ bits >> 15) * 0x2c1b3c6dU;
+    bits = (bits ^ bits >> 13) * 0x297a2d39U;
+    return 0.5 + (double)(bits >> 12) / (1 << 20);
+}
+
+CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
+                                         const crl_line_product *product) {
+    return crl_remainder_of(crl_number_of(crl_random_load(row->index), 0), product, row->scale);
+}
+
+/* Each row errs in the direction of the probe, so that the errors add up as they can at worst. */
+CRL_SHARED crl_number crl_rounding_of_row(const crl_examined_row *row, int type) {
+    if (!crl_may_be_rounded(&row->digits, type)) {
+        return crl_number_of(0, 0);
+    }
+    double size = crl_epsilon(type) * row->with_known.terms * row->scale;
+    return crl_number_scaled(crl_number_sign(row->probe), size * crl_random_load(row->index));
+}
+
+/* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
+ * from cancelling all loads. */
+CRL_SHARED double crl_unsigned_load(const crl_examined_row *row) {
+    return crl_number_size(row->b) * crl_random_load(row->index);
+}
+
+/* Raises the norms of b by one of its entries. */
+CRL_SHARED void crl_measure_load(crl_number b, double scale, double *norm) {
+    double size = crl_number_size(b);
+    crl_raise_norm(&norm[CRL_NORM_B], crl_number_abs(b));
+    crl_raise_norm(&norm[CRL_NORM_SCALED_B], size * scale);
+    crl_raise_norm(&norm[CRL_NORM_INVERSE_LOAD], crl_inverse_load(size));
+    crl_raise_norm(&norm[CRL_NORM_INVERSE_SCALED_LOAD], crl_inverse_load(size * scale));
+}
+
+/* The row's entry of what the sweep solves for, scaled. `norm` has CRL_NORMS maxima. */
+CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pass *pass,
+                                          int column, crl_examined_row *row, double *norm) {
+    const crl_column_state *state = &report->column[column];
+    int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_ITERATE && state->phase == CRL_RESCALING) {
+        row->b = crl_number_shifted(row->b, state->rescaling);
+        crl_measure_load(row->b, row->scale, norm);
+        return crl_number_scaled(row->b, row->scale);
+    }
+    if (stage == CRL_STAGE_ITERATE) {
+        return crl_number_scaled(crl_remainder_of(row->b, &row->with_known, 1), row->scale);
+    }
+    if (stage == CRL_STAGE_BALANCE) {
+        double load = state->phase == CRL_WAITING ? crl_unsigned_load(row) : 0;
+        return crl_number_of(load * row->scale, 0);
+    }
+    if (column != 0) {
+        return crl_number_of(0, 0);
+    }
+    if (stage == CRL_STAGE_NULL_VECTOR) {
+        return crl_number_of(row->mark ? crl_random_load(row->index) : 0, 0);
+    }
+    /* Solving for A times the probe should give it back. Its residual would serve as well, but that
+     * of a huge probe rounds the loads away, and with them any sign that they have no solution. */
+    if (stage == CRL_STAGE_CONTRACTION && report->probe[pass->side].inverts_a) {
+        return crl_remainder_of(crl_number_of(0, 0), &row->with_known, -row->scale);
+    }
+    return stage == CRL_STAGE_SENSITIVITY ? crl_rounding_of_row(row, pass->type)
+                                          : crl_probe_residual(row, &row->with_known);
+}
+
+/* A probe that leaves this little of its loads, and stays this far from cancelling them, shows by
+ * itself that A is regular. */
+CRL_SHARED double crl_harmless_probe_noise(int type) {
+    return crl_is_single(type) ? 1e-4 : 1e-6;
+}
+
+/* The size by which a change of the probe is measured. The probe passes through zero here and
+ * there, so a row's own size is not enough. But a singular row's is at least near one over the
+ * factors' error, so no floor may exceed a fraction of that. */
+CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pass,
+                                    const crl_examined_row *row) {
+    double floor_size = fmin(report->probe[pass->side].size, 1e-2 / pass->factor_error);
+    return fmax(row->with_known.terms * row->scale, floor_size);
+}
+
+/* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
+ * the residual for |b| is the sum of the loads that reach the row, each with its true weight
+ * however the rows are scaled. Where that cannot be told from rounding, either no load reaches the
+ * row or all that do are drowned, and only the loads' own sizes are left to judge by. */
+CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *pass, int column,
+                                     const crl_examined_row *summed, double *norm) {
+    int type = pass->type;
+    double load = crl_number_size(summed->b);
+    crl_number own = crl_number_of(crl_unsigned_load(summed), 0);
+    double reach = fmax(crl_number_size(crl_remainder_of(own, &summed->with_z, 1)), load);
+    double residual = crl_number_size(crl_remainder_of(summed->b, &summed->with_known, 1));
+    crl_row row = {residual, summed->with_known.terms + load, load, 0, summed->scale};
+    double noise = crl_noise_of_row(&row, type);
+    int is_loose = !(residual <= pass->row_tolerance * row.terms);
+    int is_graded = report->probe[pass->side].is_graded;
+    int is_faint = !is_graded &&
+                   noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
+    double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
+    if (noise <= most * reach) {
+        return;
+    }
+    if (!is_faint && reach > pass->row_tolerance * summed->with_z.terms) {
+        crl_raise_norm(&norm[CRL_NORM_IMBALANCE], noise / reach);
+        return;
+    }
+    double share = is_loose ? crl_straining_share(type) : crl_drowning_share(type);
+    int may_drown = !report->column[column].drowns_nothing;
+    int hides_load = (is_loose || may_drown) && crl_hides_load(report, column, &row, noise, share);
+    int is_noisy = (is_graded || may_drown) && summed->mark == CRL_NOISY_ROW;
+    crl_raise_norm(&norm[CRL_NORM_DOUBT], hides_load || is_noisy);
+}
+
+/* For factors that do not invert A. GMRES and perturbed factors also make small corrections when
+ * they stall, so only the residual counts. */
+CRL_SHARED int crl_mark_by_residual(const crl_report *report, const crl_examined_row *row,
+                                    int type) {
+    crl_line_product corrected = crl_join_products(row->with_known, row->with_z);
+    double residual = crl_number_size(crl_probe_residual(row, &corrected));
+    double noise = crl_epsilon(type) * row->with_known.terms * row->scale;
+    double of_correction = 2 * crl_epsilon(type) * row->with_z.terms * row->scale;
+    if (residual <= CRL_MET_PROBE_LOAD ||
+        (report->outcome.is_pinned && residual <= fmin(of_correction, CRL_NEARLY_MET_PROBE_LOAD))) {
+        return CRL_REGULAR_ROW;
+    }
+    int is_quiet = noise <= crl_drowning_share(type) * fmax(residual, 1.0);
+    return is_quiet ? CRL_SINGULAR_ROW : CRL_NOISY_ROW;
+}
+
+/* Takes in the row's share of the sweep's result. */
+CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, int column,
+                                crl_examined_row *row, double *norm) {
+    int32_t stage = report->outcome.stage;
+    double size = row->with_z.terms * row->scale;
+    if (stage == CRL_STAGE_PROBE) {
+        double noise = crl_larger_error(crl_number_size(crl_probe_residual(row, &row->with_z)),
+                                        crl_epsilon(pass->type) * size);
+        crl_raise_norm(&norm[CRL_NORM_PROBE], size);
+        crl_raise_norm(&norm[CRL_NORM_RESIDUAL], noise);
+        crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
+        row->mark = CRL_REGULAR_ROW;
+    } else if (stage == CRL_STAGE_CONTRACTION && !report->probe[pass->side].inverts_a) {
+        row->mark = crl_mark_by_residual(report, row, pass->type);
+        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
+    } else if (stage == CRL_STAGE_NULL_VECTOR) {
+        crl_raise_norm(&norm[CRL_NORM_PROBE], size);
+    } else if (stage != CRL_STAGE_BALANCE) {
+        double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
+        int is_graded = crl_contrast_of_line(&row->digits, pass->type) > CRL_GRADED_CONTRAST;
+        if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
+            (row->mark && is_graded)) {
+            row->mark = CRL_NOISY_ROW;
+        }
+        crl_raise_norm(&norm[CRL_NORM_A], is_graded);
+        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
+    } else if (row->mark && report->outcome.is_pinned) {
+        crl_weigh_pinned_row(report, pass, column, row, norm);
+    } else if (row->mark && row->with_known.terms != 0) {
+        /* An overflow must not pass for a large response. */
+        double response = crl_is_finite(size) ? row->with_z.terms : 0;
+        crl_raise_norm(&norm[CRL_NORM_PROBE], row->with_known.terms);
+        crl_raise_norm(&norm[CRL_NORM_IMBALANCE], row->with_known.terms / response);
+        crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], response / row->with_known.terms);
+    }
+}
+
+#endif
 /* ======== src/verdict/verdict.h, continued ======== */
 
 /* Enough for an error that only halves to fall by a double's digits. */
@@ -2050,6 +2548,27 @@ enum { CRL_MOST_MEASURING_STEPS = 60 };
 
 /* An x that changes by less than this share has some digits, though it has not converged. */
 #define CRL_SOME_DIGITS 1e-4
+
+/* Corrections that fall by this factor a step converge fast. */
+#define CRL_FAST_FALL 0.1
+/* An imbalance adds the same null vector to x in every step, which changes x by at least this. */
+#define CRL_DRIFTING_CHANGE 0.1
+/* An x of at least this share of the solution for |b| has not been made small by balanced loads. */
+#define CRL_COMPARABLE_RESPONSE 1e-2
+/* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
+#define CRL_CLEAR_SPREAD 30
+/* Pins are good if no null vector grows by more than this away from them. */
+#define CRL_MOST_NULL_GROWTH 1e4
+
+/* A residual below this share of b shows that x is of moderate size. */
+CRL_SHARED double crl_moderate_share(int type) {
+    return crl_is_single(type) ? 1e-3 : 1e-7;
+}
+
+/* A smaller imbalance may be no more than the error in the factors' own null vector. */
+CRL_SHARED double crl_plain_imbalance(int type) {
+    return crl_is_single(type) ? 0.3 : 1e-4;
+}
 
 /* That on a solve of no right-hand sides. */
 CRL_SHARED crl_verdict crl_no_verdict(void) {
@@ -2072,17 +2591,24 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
         outcome->pivots[kind] = pivots;
         report->pivots_so_far[kind] = 0;
     }
+    outcome->negative_pivots = report->negative_pivots_so_far;
     outcome->largest_multiplier = report->largest_multiplier_so_far;
     outcome->are_pivots_poor = outcome->pivots[CRL_REPLACED_PIVOT] > 0 ||
                                outcome->largest_multiplier > report->hopeless_multiplier;
     outcome->is_perturbed =
         outcome->pivots[CRL_REPLACED_PIVOT] > 0 && report->tiny_pivot > report->rounding;
     outcome->is_pinned = outcome->is_perturbed && crl_pins_pivots(report);
+    outcome->is_perturbed |= report->shift != 0;
     crl_verdict verdict = crl_no_verdict();
     verdict.phase = CRL_IN_FACTOR;
     verdict.index = report->not_finite_entry - 1;
     if (report->not_finite_entry > 0) {
         verdict.status = CARACAL_NOT_FINITE;
+    } else if (report->asymmetry != 0) {
+        verdict.status = CARACAL_INVALID_INPUT;
+    } else if (report->needs_definite &&
+               outcome->negative_pivots + outcome->pivots[CRL_REPLACED_PIVOT] > 0) {
+        verdict.status = CARACAL_NOT_DEFINITE;
     } else if (outcome->are_pivots_poor) {
         verdict.status = CARACAL_INACCURATE;
     }
@@ -2091,6 +2617,9 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     outcome->factorizations++;
     outcome->has_no_factors = verdict.status < 0;
     report->largest_multiplier_so_far = 0;
+    report->negative_pivots_so_far = 0;
+    report->rebalancings = 0;
+    report->asymmetry = 0;
     report->not_finite_entry = 0;
     report->probe[CRL_L].method = 0;
     report->probe[CRL_U].method = 0;
@@ -2226,18 +2755,11 @@ CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pas
            (pass->has_best_pivots || (!has_small_pivots && !pass->uses_gmres));
 }
 
-/* Pinned factors leave an imbalance of b in the residual. A slight one that the rows' noise hides
- * still makes x drift. Nothing can be told of an x so large that it drowns a load. */
-CRL_SHARED int32_t crl_phase_when_pinned(crl_column_state *state, const double *norm,
-                                         const crl_pass *pass) {
-    double share = crl_is_single(pass->type) ? 1e-3 : 1e-7;
-    if (state->doubt >= CRL_ROW_DROWNED || state->residual > share ||
-        crl_scaled_x_outgrows_b(norm, pass->type, share)) {
-        crl_leave_unproven(state);
-        return CRL_DONE;
-    }
-    state->change = HUGE_VAL;
-    return state->doubt == CRL_ROW_CLEAR ? CRL_DONE : CRL_MEASURING;
+/* Symmetric factors have no matching, whose scales would expose gains that compound from row to
+ * row. An indefinite matrix can then be singular to working precision with no sign of it. */
+CRL_SHARED int crl_may_hide_gains(const crl_report *report, const crl_pass *pass) {
+    int32_t negative = report->outcome.negative_pivots;
+    return negative > 0 && negative < pass->rows;
 }
 
 /* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
@@ -2245,7 +2767,8 @@ CRL_SHARED int32_t crl_phase_when_pinned(crl_column_state *state, const double *
 CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_state *state,
                                            const double *norm, const crl_pass *pass,
                                            int is_converging) {
-    int is_unsettled = state->doubt == CRL_ROW_LOOSE && !crl_is_slight_change(state->change, pass);
+    int is_loose = state->doubt == CRL_ROW_LOOSE || norm[CRL_NORM_COMPONENTWISE] > 0;
+    int is_unsettled = is_loose && !crl_is_slight_change(state->change, pass);
     if (is_unsettled && is_converging && state->sweeps <= pass->most_steps) {
         return CRL_REFINING;
     }
@@ -2253,13 +2776,17 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         crl_leave_unproven(state);
         return CRL_DONE;
     }
-    if (report->outcome.is_pinned) {
-        return crl_phase_when_pinned(state, norm, pass);
-    }
     int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
     state->needs_measuring =
         is_unsettled || (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
-    return state->doubt >= least_doubt ? CRL_WAITING : CRL_DONE;
+    double share = crl_moderate_share(pass->type);
+    state->drowns_nothing = state->doubt < CRL_ROW_DROWNED && state->residual <= share &&
+                            !crl_scaled_x_outgrows_b(norm, pass->type, share);
+    /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
+    int is_examined = state->doubt >= least_doubt || pass->is_suspect ||
+                      crl_may_hide_gains(report, pass) ||
+                      report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
+    return is_examined ? CRL_WAITING : CRL_DONE;
 }
 
 /* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
@@ -2276,12 +2803,10 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
                                              const crl_pass *pass, double last_change) {
     int is_loose = state->doubt == CRL_ROW_LOOSE;
     int is_falling = state->change < 0.9 * last_change;
-    int is_falling_fast = last_change < 1 && state->change < 0.1 * last_change;
+    int is_falling_fast = last_change < 1 && state->change < CRL_FAST_FALL * last_change;
     int has_converged =
         (!is_loose && crl_has_plunged(state, pass)) ||
         state->change <= 8 * crl_epsilon(pass->type) ||
-        (report->outcome.is_pinned && state->doubt < CRL_ROW_DROWNED &&
-         state->change <= CRL_SOME_DIGITS) ||
         (is_falling_fast && crl_is_slight_change(state->change, pass)) ||
         (pass->is_last && is_falling && !is_loose && state->change <= CRL_SOME_DIGITS);
     if (state->status == CARACAL_OK && has_converged &&
@@ -2291,7 +2816,10 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     if (is_falling && state->sweeps <= CRL_MOST_MEASURING_STEPS) {
         return CRL_MEASURING;
     }
-    if (state->is_balanced && (!is_loose || pass->has_best_pivots)) {
+    /* Several small pivots blur the balance, so it excuses no large drift. */
+    int may_drift =
+        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->change <= CRL_SOME_DIGITS;
+    if (state->is_balanced && may_drift && (!is_loose || pass->has_best_pivots)) {
         return CRL_DONE;
     }
     crl_leave_unproven(state);
@@ -2299,10 +2827,11 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
 }
 
 /* Small pivots can make x so large that b is lost even in twice the precision. It then converges,
- * but to a null vector. */
-CRL_SHARED int crl_outgrows_measuring(const crl_report *report, const double *norm, int type) {
-    return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 &&
-           crl_scaled_x_outgrows_b(norm, type, 1e-2 / crl_epsilon(type));
+ * but to a null vector. Without column scales, the size of x says nothing of that. */
+CRL_SHARED int crl_outgrows_measuring(const crl_report *report, const double *norm,
+                                      const crl_pass *pass) {
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 0 && !pass->is_dense &&
+           crl_scaled_x_outgrows_b(norm, pass->type, 1e-2 / crl_epsilon(pass->type));
 }
 
 CRL_SHARED void crl_clear_norms_of_b(crl_report *report, int column) {
@@ -2342,7 +2871,7 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
         crl_clear_norms_of_b(report, column);
         return CRL_RESCALING;
     }
-    if (state->phase == CRL_MEASURING && crl_outgrows_measuring(report, norm, pass->type)) {
+    if (state->phase == CRL_MEASURING && crl_outgrows_measuring(report, norm, pass)) {
         crl_leave_unproven(state);
         return CRL_DONE;
     }
@@ -2364,17 +2893,22 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 /* A singular matrix makes a probe of about one over epsilon. A larger one may owe its size to
  * something else, and hide the null vector. But that vector remains in the probe's error. */
 CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl_pass *pass) {
-    return !probe->is_singular && probe->inverts_a && probe->size * pass->factor_error > 1;
+    return probe->worst_row == CRL_REGULAR_ROW && probe->inverts_a &&
+           probe->size * pass->factor_error > 1;
 }
 
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
     crl_probe_result *probe = &report->probe[pass->side];
     int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_NULL_VECTOR) {
+        probe->null_growth = norm[CRL_NORM_PROBE];
+        return;
+    }
     /* Both sides mark their singular rows in one array. */
-    if (report->probe[!pass->side].is_singular) {
+    if (report->probe[!pass->side].worst_row != CRL_REGULAR_ROW) {
         report->probe[!pass->side].method = 0;
     }
-    probe->is_singular = norm[CRL_NORM_DOUBT] > 0;
+    probe->worst_row = (int32_t)norm[CRL_NORM_DOUBT];
     probe->size = stage == CRL_STAGE_PROBE ? norm[CRL_NORM_PROBE] : probe->size;
     int has_ended = 0;
     if (probe->is_repeated) {
@@ -2384,8 +2918,9 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         probe->inverts_a = crl_inverts_a(report, pass);
         probe->is_stable = probe->inverts_a && norm[CRL_NORM_RESIDUAL] <= 1e3 * rounding;
         probe->amplifies_rounding = rounding > 1e-2;
-        has_ended = !probe->is_singular;
+        has_ended = probe->worst_row == CRL_REGULAR_ROW;
     } else if (stage == CRL_STAGE_SENSITIVITY) {
+        probe->is_graded = norm[CRL_NORM_A] > 0;
         probe->is_repeated = crl_may_hide_null_vector(probe, pass);
         has_ended = !probe->is_repeated;
     }
@@ -2406,35 +2941,40 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
                                      const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
-           (!pass->may_widen || spread > 30);
-}
-
-/* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
- * x that lies outside the null space. */
-CRL_SHARED int crl_loads_cancel(const crl_report *report, const double *norm,
-                                const crl_pass *pass) {
-    double slight = crl_is_single(pass->type) ? 1e-4 : 1e-12;
-    double most = crl_is_single(pass->type) ? 2e-2 : 1e-5;
-    double imbalance = norm[CRL_NORM_IMBALANCE];
-    return imbalance <= slight || (imbalance <= most && crl_is_more_than_null(report, norm, pass));
-}
-
-/* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
- * |b| is amplified. x is then as large as the solution for |b|, but is no null vector and drowns no
- * load. */
-CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
-                                         int type) {
-    return norm[CRL_NORM_IMBALANCE] >= 1e-2 && !crl_is_nearly_null(norm, type) &&
-           state->doubt < CRL_ROW_DROWNED &&
-           state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
+           (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
 
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
                                       const crl_pass *pass) {
-    int may_have_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || pass->may_widen;
-    double in_single = may_have_several ? 1e-3 : 1e-2;
-    double in_double = may_have_several ? 1e-11 : 1e-9;
+    int has_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
+    double in_single = may_do_better ? 1e-3 : 1e-2;
+    double in_double = may_do_better ? 1e-11 : 1e-9;
     return state->residual <= (crl_is_single(pass->type) ? in_single : in_double);
+}
+
+/* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
+ * x that lies outside the null space. */
+CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state *state,
+                                const double *norm, const crl_pass *pass) {
+    double imbalance = norm[CRL_NORM_IMBALANCE];
+    int is_explained = crl_is_more_than_null(report, norm, pass) ||
+                       (pass->is_dense && !crl_is_nearly_null(norm, pass->type) &&
+                        crl_has_small_residual(report, state, pass));
+    return imbalance <= crl_slight_imbalance(pass->type) ||
+           (imbalance <= crl_most_imbalance(pass->type) && is_explained);
+}
+
+/* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
+ * |b| is amplified. x is then as large as the solution for |b|, but is no null vector, drowns no
+ * load, and does not drift when it is refined. */
+CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
+                                         int type) {
+    int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
+    int drifts = state->sweeps > 1 && !(state->change < CRL_DRIFTING_CHANGE);
+    return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
+           !crl_is_nearly_null(norm, type) && state->doubt < CRL_ROW_DROWNED &&
+           state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
@@ -2451,26 +2991,50 @@ CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state 
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
 
-/* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row. */
-CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
-                                  const double *norm, const crl_pass *pass) {
+/* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row.
+ * Nor does a matrix that is singular with no small pivot, which a matching's scales may cure. */
+CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
+                                            const double *norm, const crl_pass *pass) {
     int is_balanced =
-        crl_inverts_a(report, pass) && (crl_loads_cancel(report, norm, pass) ||
+        crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) ||
                                         crl_loads_miss_null_space(state, norm, pass->type));
-    int is_blurred =
-        report->probe[pass->side].size * pass->factor_error > 1e4 || state->residual > 100;
-    state->least_imbalance = is_blurred ? 0 : 1 / norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
+    int may_be_graded =
+        crl_may_hide_gains(report, pass) && report->outcome.pivots[CRL_SMALL_PIVOT] == 0;
+    int is_excused = (state->doubt != CRL_ROW_LOOSE && !may_be_graded) || pass->has_best_pivots;
+    state->is_null = crl_is_nearly_null(norm, pass->type) &&
+                     norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
     } else if (!is_balanced || !is_excused || !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
+}
+
+/* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
+ * Where they grow little, a large x is what b asks for, as in a fine beam. */
+CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
+                                         const double *norm, const crl_pass *pass) {
+    state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
+    if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || state->has_good_pins)) {
+        crl_leave_unproven(state);
+    } else if (norm[CRL_NORM_IMBALANCE] != 0) {
+        crl_find_unbalanced(state);
+    }
+}
+
+CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
+                                  const double *norm, const crl_pass *pass) {
+    int is_pinned = report->outcome.is_pinned;
+    if (is_pinned) {
+        crl_judge_pinned_balance(report, state, norm, pass);
+    } else {
+        crl_judge_amplified_balance(report, state, norm, pass);
+    }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
+    int is_accurate =
+        is_pinned ? state->drowns_nothing : crl_has_small_residual(report, state, pass);
     state->is_balanced = state->status == CARACAL_OK;
-    state->phase = state->is_balanced && !crl_has_small_residual(report, state, pass)
-                       ? CRL_MEASURING
-                       : CRL_DONE;
+    state->phase = state->is_balanced && !is_accurate ? CRL_MEASURING : CRL_DONE;
     state->change = HUGE_VAL;
 }
 
@@ -2490,15 +3054,17 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->sweeps = 0;
         state->exponent = 0;
         state->is_balanced = 0;
-        state->least_imbalance = 0;
+        state->is_null = 0;
+        state->has_good_pins = 0;
     }
     state->improved = 0;
     int32_t stage = report->outcome.stage;
     if (stage == CRL_STAGE_ITERATE && state->phase < CRL_WAITING) {
         state->phase = crl_judge_iterate(report, column, norm, pass);
-        int is_off = state->shortfall > 1 || state->doubt == CRL_ROW_LOOSE;
-        if (report->outcome.is_pinned && state->phase == CRL_DONE && state->status > CARACAL_OK &&
-            is_off && state->cause != CRL_CAUSE_UNDERFLOW) {
+        /* Pins leave an imbalance in the residual, where it keeps a moderate x from passing. */
+        if (report->outcome.is_pinned && state->phase == CRL_DONE &&
+            state->status == CARACAL_INACCURATE && state->shortfall > 1 &&
+            state->cause != CRL_CAUSE_UNDERFLOW) {
             crl_find_unbalanced(state);
         }
     } else if (stage == CRL_STAGE_BALANCE && state->phase == CRL_WAITING) {
@@ -2535,7 +3101,7 @@ CRL_SHARED void crl_merge_column(crl_verdict *verdict, const crl_column_state *s
 /* A bit for each phase that some column is in. Those that wait for a regular A go on first. */
 CRL_SHARED unsigned crl_advance_columns(crl_report *report, const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
-    int is_regular = probe->method == crl_method_of(pass) && !probe->is_singular;
+    int is_regular = probe->method == crl_method_of(pass) && probe->worst_row == CRL_REGULAR_ROW;
     unsigned phases = 0;
     for (int c = 0; c < pass->columns; c++) {
         crl_column_state *state = &report->column[c];
@@ -2556,6 +3122,9 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     }
     if (report->probe[pass->side].method == crl_method_of(pass)) {
         return CRL_STAGE_BALANCE;
+    }
+    if (stage == CRL_STAGE_CONTRACTION && !report->outcome.is_pinned) {
+        return CRL_STAGE_SENSITIVITY;
     }
     return stage == CRL_STAGE_SENSITIVITY ? (int32_t)CRL_STAGE_PROBE : stage + 1;
 }
@@ -2660,7 +3229,8 @@ typedef struct crl_search_front {
     int32_t accepted; /* in the last round, as are the next two */
     int32_t moves;
     int32_t flushes;
-    int32_t negligible; /* pivots that had nothing to choose from */
+    int32_t negligible;  /* pivots that had nothing to choose from */
+    int32_t block_start; /* see crl_ends_block */
     int32_t is_done;
 } crl_search_front;
 
@@ -2680,12 +3250,14 @@ typedef struct crl_search_batch {
     /* Pivots are taken by their size, and never in pairs. That bounds a block's rows of U as well,
      * which its inverse needs where A is badly scaled. */
     int32_t is_strict;
-    double weak;        /* a column of smaller entries waits for the root, to reveal the rank */
-    double negligible;  /* one of still smaller entries comes last, and counts as dependent */
-    int32_t many_weak;  /* so many weak ones in one round are taken where they are */
-    double least_pivot; /* a smaller one eliminates nothing */
+    int32_t is_symmetric; /* there are no cross pivots, even in a root */
+    double weak;          /* a column of smaller entries waits for the root, to reveal the rank */
+    double negligible;    /* one of still smaller entries comes last, and counts as dependent */
+    int32_t many_weak;    /* so many weak ones in one round are taken where they are */
+    double least_pivot;   /* a smaller one eliminates nothing */
     /* These are the executor's own: see crl_resident. */
     int32_t type;
+    int32_t symmetry; /* of the plan, whose arrowheads on side L then stand for those on side U */
     int32_t n;
     void *store;
     const void *scaled;
@@ -2805,6 +3377,12 @@ CRL_SHARED void crl_end_round(crl_search_front *front, int32_t accepted) {
                      front->depth + CRL_BLOCK > CRL_PANEL_DEPTH;
 }
 
+/* Whether step j of this round ends a diagonal block. A symmetric plan cannot replay a pair across
+ * that end, and must start another front with it. */
+CRL_SHARED int crl_ends_block(const crl_search_front *front, int32_t j) {
+    return (front->eliminated + j - front->block_start) % CRL_BLOCK == CRL_BLOCK - 1;
+}
+
 /* ---- Moving lines ---- */
 
 /* Lists the moves that follow a round. `from` has the rows and the columns that it tried, paired
@@ -2898,6 +3476,100 @@ typedef struct crl_offer {
 
 #endif
 /* ======== src/execute/executor.h, continued ======== */
+/* ======== src/execute/symmetric.h ======== */
+/* What both executors share of a symmetric factorization. plan.h describes its factors. */
+#ifndef CRL_SYMMETRIC_H
+#define CRL_SYMMETRIC_H
+
+/* ======== src/input/symmetry.h ======== */
+/* Finding out whether a matrix that is stored in full is symmetric. */
+#ifndef CRL_SYMMETRY_H
+#define CRL_SYMMETRY_H
+
+
+/* A hash of one entry, whose mirror image has the opposite hash. So the hashes of a symmetric
+ * matrix sum to zero, and those of another do with a chance of 2^-64. That sum needs neither a map
+ * from each entry to its mirror image, nor any order among its terms. */
+CRL_SHARED uint64_t crl_asymmetry_of(int32_t row, int32_t col, crl_number value, int is_hermitian) {
+    double parts[2] = {value.re, is_hermitian && row < col ? -value.im : value.im};
+    if (row == col && (!is_hermitian || value.im == 0)) {
+        return 0;
+    }
+    uint64_t hash = ((uint64_t)CRL_MIN(row, col) << 32 | (uint64_t)CRL_MAX(row, col));
+    for (int i = 0; i < 2; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, &parts[i], sizeof bits);
+        hash = (hash ^ hash >> 31) * 0x9e3779b97f4a7c15U;
+        hash ^= parts[i] == 0 ? 0 : bits; /* zeros of either sign are equal */
+    }
+    hash = (hash ^ hash >> 32) * 0xd1342543de82ef95U;
+    hash ^= hash >> 29;
+    return row < col ? 0 - hash : hash;
+}
+
+/* That of the factors, for values of that type. A real symmetric matrix counts as Hermitian. */
+static inline int crl_symmetry_for(int symmetry, int type) {
+    return symmetry == CARACAL_SYMMETRIC && !crl_is_complex(type) ? (int)CARACAL_HERMITIAN
+                                                                  : symmetry;
+}
+
+static inline int crl_declares_symmetry(const crl_input *input) {
+    return input->symmetry == CARACAL_SYMMETRIC || input->symmetry == CARACAL_HERMITIAN;
+}
+
+/* CARACAL_HERMITIAN, else CARACAL_SYMMETRIC, else CARACAL_GENERAL, for values on the host. */
+CRL_INTERNAL int crl_find_symmetry(const crl_input *input, int type, const void *values);
+/* For values that are not Hermitian, or else have no symmetry at all. Fails, and names an entry
+ * that differs from its mirror image.
+ */
+CRL_INTERNAL caracal_status crl_refuse_asymmetry(const crl_input *input, int type,
+                                                 const void *values, int needs_hermitian,
+                                                 crl_message *message);
+
+#endif
+/* ======== src/execute/symmetric.h, continued ======== */
+
+/* A diagonal block is factored in its given order, unless a pivot would make the block's entries
+ * grow by more than this. */
+#define CRL_MOST_BLOCK_GROWTH 8
+
+/* Whether an entry is too large for the pivot of its column. `diagonal` is that of the entry's row.
+ * No entry of a positive definite block is. It is a macro, so that it keeps its arguments' type,
+ * and it has no branches. */
+#define CRL_OUTGROWS(entry, pivot, diagonal, tiny)                                                 \
+    (((entry) >= (tiny)) & ((entry) > CRL_MOST_BLOCK_GROWTH * (pivot)) &                           \
+     ((entry) * (entry) > CRL_MOST_BLOCK_GROWTH * (pivot) * (diagonal)))
+
+enum { CRL_ALONE, CRL_PLUS_PARTNER, CRL_PLUS_I_PARTNER };
+
+/* The congruence that makes a diagonal block fit to be factored in order. Step j takes the row
+ * `line[j]`, to which it may add the row `partner[j]`, or i times that; and the same for columns.
+ *
+ * Such a sum does the work of a 2 x 2 pivot: it moves the pair's large entry onto the diagonal. So
+ * D stays diagonal, and no other kernel knows of pairs. */
+typedef struct crl_congruence {
+    uint8_t line[CRL_BLOCK];
+    uint8_t partner[CRL_BLOCK];
+    uint8_t weight[CRL_BLOCK]; /* CRL_ALONE, ... */
+} crl_congruence;
+
+/* What `pivot_kind` records of a symmetric factorization's pivot. */
+CRL_SHARED uint8_t crl_kind_of_symmetric_pivot(const crl_report *report, double size,
+                                               int is_negative) {
+    uint8_t kind = crl_kind_of_pivot(size, report->tiny_pivot, report->small_pivot);
+    return kind | (is_negative && kind < CRL_REPLACED_PIVOT ? CRL_IS_NEGATIVE_PIVOT : 0);
+}
+
+/* The principal square root. */
+CRL_SHARED crl_number crl_number_root(crl_number a) {
+    double larger = sqrt((crl_number_abs(a) + fabs(a.re)) / 2);
+    double other = a.im / (2 * larger);
+    return a.re >= 0 ? crl_number_of(larger, other)
+                     : crl_number_of(fabs(other), copysign(larger, a.im));
+}
+
+#endif
+/* ======== src/execute/executor.h, continued ======== */
 
 /* A row is exchanged only when another's entry is more than this many times its own, as a power of
  * two. Exchanges are dear, and a matching has put large entries on the diagonal. */
@@ -2926,6 +3598,8 @@ typedef struct crl_structure {
     /* Panels round the rows that they solve to TF32, so tensor cores multiply them exactly. The
      * factors are then off by one rounding an entry, and not by one for each term of its sum. */
     int32_t uses_tf32;
+    int32_t checks_symmetry; /* the plan relies on one that the view does not promise */
+    int32_t scaled_entries;  /* a symmetric plan has only the arrowheads of side L */
     crl_system system;
     crl_tree tree; /* `row`, `position_in_parent` and the core's bounds only */
     crl_plan plan; /* without its levels, launches and waits */
@@ -2941,6 +3615,7 @@ typedef struct crl_values {
     void *scaled; /* scaled, by arrowheads */
     void *store;
     double *scale[CRL_SIDES]; /* powers of two */
+    double *given_scale; /* the analysis's, of the columns. An LU plan has it for scale[CRL_U] */
     int32_t *pivot_row;
     uint8_t *pivot_kind; /* CRL_ORDINARY_PIVOT, ... */
     crl_report *report;
@@ -2953,6 +3628,11 @@ typedef struct crl_resident {
     crl_structure structure;
     crl_values values;
 } crl_resident;
+
+/* The side of the factors that a sweep reads. */
+CRL_SHARED int crl_swept_side(const crl_plan *plan, int solved_side, int is_forward) {
+    return plan->symmetry != CARACAL_GENERAL ? (int)CRL_L : is_forward ? solved_side : !solved_side;
+}
 
 CRL_SHARED int crl_converts_values(const crl_structure *structure) {
     return structure->factor_type != structure->type;
@@ -3271,6 +3951,32 @@ CRL_DEVICE T crl_scale_parts(T a, double re, double im) {
 template <class T>
 CRL_DEVICE T crl_scale(T a, double factor) {
     return crl_scale_parts(a, factor, factor);
+}
+
+// The entry across the diagonal of a symmetric or a Hermitian matrix.
+template <class T>
+CRL_DEVICE T crl_mirror(T a, bool is_hermitian) {
+    return crl_make<T>(crl_re(a), is_hermitian ? -crl_im(a) : crl_im(a));
+}
+
+// For a symmetric plan with values of that type.
+template <class T>
+CRL_DEVICE bool crl_is_hermitian(const crl_resident &resident) {
+    return !crl_traits<T>::is_complex || resident.structure.plan.symmetry == CARACAL_HERMITIAN;
+}
+
+// A Hermitian plan's right operands and backward sweeps take values so. It flips bits, since the
+// units for doubles are busy with the products.
+template <class T>
+CRL_DEVICE T crl_signed_conjugate(T a, bool is_negative) {
+    if constexpr (crl_traits<T>::is_complex) {
+        return {crl_signed_conjugate(a.re, is_negative), crl_signed_conjugate(a.im, !is_negative)};
+    } else if constexpr (std::is_same_v<T, float>) {
+        return __uint_as_float(__float_as_uint(a) ^ unsigned(is_negative) << 31);
+    } else {
+        return __hiloint2double(int(__double2hiint(a) ^ unsigned(is_negative) << 31),
+                                __double2loint(a));
+    }
 }
 
 // Within a factor of sqrt(2) of the absolute value, and cheaper.
@@ -4001,17 +4707,29 @@ struct crl_multipliers {
         key = max(key, crl_size_key(crl_size(value)));
     }
 
-    // Floats that are not negative are ordered as their bits are.
-    CRL_DEVICE void report(const crl_resident &resident) const {
+    // The square of an entry of a symmetric plan's F is about as large as a multiplier that makes
+    // entries grow as much. Floats that are not negative are ordered as their bits are.
+    CRL_DEVICE void report(const crl_resident &resident, bool squares = false) const {
         const float size = sizeof(crl_real<T>) == sizeof(float) ? __uint_as_float(key)
                                                                 : float(__hiloint2double(key, 0));
-        const float largest = fminf(size, FLT_MAX);
+        const float largest = fminf(squares ? size * size : size, FLT_MAX);
         if (largest > CRL_HARMLESS_MULTIPLIER) {
             atomicMax(reinterpret_cast<int *>(&resident.values.report->largest_multiplier_so_far),
                       __float_as_int(largest));
         }
     }
 };
+
+// A whole warp counts a pivot a lane.
+CRL_DEVICE void crl_count_pivots(crl_report *report, int kind) {
+    const int negative = __popc(__ballot_sync(crl_all_lanes, kind & CRL_IS_NEGATIVE_PIVOT));
+    if (kind % CRL_PIVOT_KINDS != CRL_ORDINARY_PIVOT) {
+        atomicAdd(&report->pivots_so_far[kind % CRL_PIVOT_KINDS], 1);
+    }
+    if (crl_lane() == 0 && negative > 0) {
+        atomicAdd(&report->negative_pivots_so_far, negative);
+    }
+}
 
 // In shared memory: P D = L U by columns, with reciprocals on the diagonal.
 template <class T, int LD, int MOST = CRL_BLOCK>
@@ -4121,6 +4839,17 @@ namespace {
 
 constexpr int crl_panel_threads = CRL_PANEL_ROWS + crl_warp;
 
+// `rounds` says to TF32.
+template <class T>
+CRL_DEVICE T crl_stored_factor(T value, bool rounds) {
+    if constexpr (std::is_same_v<crl_real<T>, float>) {
+        if (rounds) {
+            return crl_make<T>(crl_nearest_tf32(crl_re(value)), crl_nearest_tf32(crl_im(value)));
+        }
+    }
+    return value;
+}
+
 template <class T>
 __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
     crl_panel_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
@@ -4160,13 +4889,7 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
     const int64_t stride = inverts ? task.pivots : task.ld;
     const bool rounds = resident.structure.uses_tf32 && !inverts;
     auto emit = [&](int j, T value) {
-        if constexpr (std::is_same_v<crl_real<T>, float>) {
-            if (rounds) {
-                value =
-                    crl_make<T>(crl_nearest_tf32(crl_re(value)), crl_nearest_tf32(crl_im(value)));
-            }
-        }
-        to[j * stride] = value;
+        to[j * stride] = crl_stored_factor(value, rounds);
     };
     if (side == CRL_L) {
         crl_multipliers<T> multipliers;
@@ -4250,13 +4973,10 @@ __global__ void __launch_bounds__(crl_packet_threads)
 __global__ void __launch_bounds__(crl_packet_threads)
     crl_count_pivots_kernel(const __grid_constant__ crl_resident resident) {
     crl_await_earlier_kernels();
-    for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
-         j < resident.structure.system.n; j += int64_t(gridDim.x) * crl_packet_threads) {
-        const uint8_t kind = resident.values.pivot_kind[j];
-        // After a failure on another device, some were never written.
-        if (kind != CRL_ORDINARY_PIVOT && kind < CRL_PIVOT_KINDS) {
-            atomicAdd(&resident.values.report->pivots_so_far[kind], 1);
-        }
+    const int32_t n = resident.structure.system.n;
+    for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x; j - crl_lane() < n;
+         j += int64_t(gridDim.x) * crl_packet_threads) {
+        crl_count_pivots(resident.values.report, j < n ? resident.values.pivot_kind[j] : 0);
     }
 }
 
@@ -4581,12 +5301,15 @@ __global__ void __launch_bounds__(crl_small_threads(ORDER))
 
 #endif
 /* ======== src/cuda/launch.cuh, continued ======== */
-/* ======== src/cuda/update.cuh ======== */
-// Update tasks in one pass: a thread block computes a tile's product on the tensor cores, adds the
-// children's entries to it in shared memory, and writes the tile once. It is the tile's only
-// writer.
-#ifndef CRL_UPDATE_CUH
-#define CRL_UPDATE_CUH
+/* ======== src/cuda/symmetric_panel.cuh ======== */
+// The panel tasks of a symmetric plan. As in panel.cuh, every thread block factors the diagonal
+// block for itself, and solves its own rows against it.
+//
+// Panels are the critical path, so the two go together. The diagonal block's rows and the others
+// lie in shared memory, a thread each, and advance by eight columns at a time. Each warp factors
+// that corner for itself in registers, and the tensor cores subtract it from the later columns.
+#ifndef CRL_SYMMETRIC_PANEL_CUH
+#define CRL_SYMMETRIC_PANEL_CUH
 
 /* ======== src/cuda/copy.cuh ======== */
 // Copies from global to shared memory that run beside the computation, from Ampere on.
@@ -4635,13 +5358,1542 @@ CRL_DEVICE void crl_await_copies() {
 } // namespace
 
 #endif
-/* ======== src/cuda/update.cuh, continued ======== */
+/* ======== src/cuda/symmetric_panel.cuh, continued ======== */
+/* ======== src/cuda/symmetric_pivots.cuh ======== */
+// The pivots of a symmetric plan's diagonal block, as its small fronts and its panels share them.
+//
+// Both first go through the pivots in order, and only afterwards look whether they served. If not,
+// they choose a congruence and start again. So a positive definite block never waits for a choice.
+#ifndef CRL_SYMMETRIC_PIVOTS_CUH
+#define CRL_SYMMETRIC_PIVOTS_CUH
+
+/* ======== src/cuda/teamwork.cuh ======== */
+// The routines that both executors share. A team is a thread block, and a group is a warp.
+#ifndef CRL_TEAMWORK_CUH
+#define CRL_TEAMWORK_CUH
+
+
+namespace {
+
+template <class T>
+struct crl_teamwork {
+    static CRL_DEVICE T typed_make(double re, double im) {
+        return crl_make<T>(re, im);
+    }
+    static CRL_DEVICE T typed_add(T a, T b) {
+        return a + b;
+    }
+    static CRL_DEVICE T typed_mul(T a, T b) {
+        return a * b;
+    }
+    static CRL_DEVICE T typed_less(T c, T a, T b) {
+        return crl_fma(-a, b, c);
+    }
+    static CRL_DEVICE T typed_scale(T a, double factor) {
+        return crl_scale(a, factor);
+    }
+    static CRL_DEVICE T typed_scale_parts(T a, double re, double im) {
+        return crl_scale_parts(a, re, im);
+    }
+    static CRL_DEVICE double typed_re(T a) {
+        return crl_re(a);
+    }
+    static CRL_DEVICE double typed_im(T a) {
+        return crl_im(a);
+    }
+    static CRL_DEVICE T typed_reciprocal(T a) {
+        return crl_reciprocal(a);
+    }
+    static CRL_DEVICE double typed_size(T a) {
+        return crl_size(a);
+    }
+
+#define CRL_T T
+#define CRL_TYPED(name) typed_##name
+#define CRL_TEAMWORK static CRL_DEVICE
+#define CRL_MEMBER crl_lane()
+#define CRL_GROUP_SIZE crl_warp
+#define CRL_GROUP crl_warp_index()
+#define CRL_GROUPS int(blockDim.x / crl_warp)
+#define CRL_GROUP_MAX(key) crl_warp_max(key)
+#define CRL_ANY_OF_TEAM(is_so) __syncthreads_or(is_so)
+#define CRL_OVERLAP_LOADS _Pragma("unroll 8")
+#define CRL_AWAIT_GROUP() __syncwarp()
+#define CRL_AWAIT_TEAM() __syncthreads()
+/* ======== src/execute/search_lines.inc ======== */
+/* Assembling a front of the search and moving its lines, on one value type.
+ *
+ * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
+ * includer defines how a team of threads shares the work. On the CPU a team is one thread.
+ *   CRL_TEAMWORK                what starts a function
+ *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
+ *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
+ *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
+ *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
+ *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
+
+CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
+                                            const crl_search_front *front) {
+    return (CRL_T *)batch->store + front->at;
+}
+
+/* The entry across the diagonal from this one. */
+CRL_TEAMWORK CRL_T CRL_TYPED(mirror)(CRL_T entry, int is_hermitian) {
+    return CRL_TYPED(scale_parts)(entry, 1, is_hermitian ? -1 : 1);
+}
+
+/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t first,
+                                         int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int mirrors = side == CRL_U && batch->symmetry != CARACAL_GENERAL;
+    const int32_t *start =
+        batch->arrowheads.start + (side == CRL_L || mirrors ? 0 : batch->n) + front->first_pivot;
+    int32_t pivot_end = CRL_MIN(end, front->own);
+    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
+         tile += CRL_TILE) {
+        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
+        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
+             a += CRL_GROUPS * CRL_GROUP_SIZE) {
+            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
+            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
+            int64_t col = side == CRL_L ? pivot : along;
+            int is_on_side_l =
+                mirrors && along < CRL_MIN(CRL_ROUND_UP(pivot + 1, CRL_BLOCK), front->own);
+            if (col >= first && col < end && !is_on_side_l) {
+                values[(side == CRL_L ? along : pivot) + col * front->ld] =
+                    CRL_TYPED(mirror)(((const CRL_T *)batch->scaled)[a],
+                                      mirrors && batch->symmetry == CARACAL_HERMITIAN);
+            }
+        }
+    }
+}
+
+/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
+ * fall in [first, end). */
+CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
+                                         const crl_search_front *front,
+                                         const crl_search_child *child, int32_t line,
+                                         int32_t line_end, int32_t first, int32_t end) {
+    for (int32_t high = line_end; first > 0 && line < high;) {
+        int32_t middle = line + (high - line) / 2;
+        int is_before = crl_position_above(batch, front, child, middle) < first;
+        line = is_before ? middle + 1 : line;
+        high = is_before ? high : middle;
+    }
+    const int32_t *position = batch->position_in_parent + child->first_row;
+    const crl_search_front shape = *front; /* a copy, which no store can change */
+    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
+        int64_t col = crl_position_above(batch, front, child, line);
+        if (col >= end) {
+            return;
+        }
+        const CRL_T *CRL_RESTRICT from =
+            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
+        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
+        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
+            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
+        }
+        from += child->delayed;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
+            int32_t row = crl_search_position(&shape, position[i]);
+            to[row] = CRL_TYPED(add)(to[row], from[i]);
+        }
+    }
+}
+
+/* The team is the only writer of the columns [first, end). */
+CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
+                                              const crl_search_front *front, int32_t first,
+                                              int32_t end) {
+    CRL_T *values = CRL_TYPED(front_values)(batch, front);
+    int64_t stop = (int64_t)end * front->ld;
+    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
+         e += CRL_GROUPS * CRL_GROUP_SIZE) {
+        values[e] = CRL_TYPED(make)(0, 0);
+    }
+    CRL_AWAIT_TEAM();
+    for (int side = 0; side < CRL_SIDES; side++) {
+        CRL_TYPED(set_entries)(batch, front, side, first, end);
+    }
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_search_child child = batch->child[front->first_child + c];
+        int32_t lines = child.delayed + child.updates;
+        CRL_AWAIT_TEAM();
+        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
+        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
+    }
+}
+
+/* Makes the round's moves of one side within one line across them: rows move within a column. */
+CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
+                                         const crl_search_front *front, int side, int32_t line) {
+    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
+    int64_t step = side == CRL_L ? 1 : front->ld;
+    CRL_T *values =
+        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
+    CRL_T held[CRL_MOST_MOVES];
+    int32_t moves = front->moves;
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        held[m] = values[move[m].from[side] * step];
+    }
+    CRL_OVERLAP_LOADS
+    for (int32_t m = 0; m < moves; m++) {
+        values[move[m].to * step] = held[m];
+    }
+}
+/* ======== src/cuda/teamwork.cuh, continued ======== */
+
+/* ======== src/execute/search_choice.inc ======== */
+/* Choosing one round's pivots, on one value type. See search_lines.inc for how threads share it.
+ *
+ * A pivot on the diagonal comes first. Next is a pair: the two entries of a 2 x 2 block that lie
+ * off its diagonal, tested as a whole (Duff and Reid, 1983). Neither changes the pattern of the
+ * fronts below, and a symmetric factorization needs no other. A cross pivot is any other entry. */
+
+/* The round's candidates, and below them the sketch of the other rows. Slot s holds a row, and the
+ * column that is paired with it. Rows change places, but columns stay where they are. */
+typedef struct {
+    CRL_T column[CRL_BLOCK][2 * CRL_BLOCK + 1];
+    double largest[CRL_BLOCK]; /* of each column, in the rows that are left */
+    crl_offer offer[CRL_BLOCK];
+    int32_t column_in[CRL_BLOCK];
+    int32_t from[CRL_SIDES][CRL_BLOCK]; /* each slot's row and column in the front */
+    double best_size[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t best_row[CRL_BLOCK / 2][CRL_GROUP_SIZE];
+    int32_t tried;
+    int32_t rows;
+} CRL_TYPED(choice);
+
+/* Each thread finds the largest entry among its share of the candidates' rows. */
+CRL_TEAMWORK void CRL_TYPED(seek_partners)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    for (int32_t c = CRL_GROUP; c < crl_tried_count(front); c += CRL_GROUPS) {
+        int32_t best = crl_first_tried(front) + c;
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)best * front->ld;
+        double best_size = 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t i = front->eliminated + CRL_MEMBER; i < front->candidates;
+             i += CRL_GROUP_SIZE) {
+            double size = CRL_TYPED(size)(column[i]);
+            best = size > best_size ? i : best;
+            best_size = size > best_size ? size : best_size;
+        }
+        choice->best_size[c][CRL_MEMBER] = best_size;
+        choice->best_row[c][CRL_MEMBER] = best;
+    }
+}
+
+/* For one thread. */
+CRL_TEAMWORK void CRL_TYPED(list_tried)(const crl_search_front *front, CRL_TYPED(choice) * choice) {
+    int32_t *line = choice->from[CRL_U];
+    int32_t count = crl_tried_count(front);
+    int32_t first = crl_first_tried(front);
+    for (int32_t c = 0; c < count; c++) {
+        line[c] = first + c;
+    }
+    int32_t tried = count;
+    for (int32_t c = 0; crl_seeks_partners(front) && c < count; c++) {
+        int32_t lane = 0;
+        for (int32_t other = 1; other < CRL_GROUP_SIZE; other++) {
+            lane = choice->best_size[c][other] > choice->best_size[c][lane] ? other : lane;
+        }
+        int32_t slot = 0;
+        line[tried] = choice->best_row[c][lane];
+        while (line[slot] != line[tried]) {
+            slot++;
+        }
+        tried += slot == tried;
+    }
+    int32_t outside = front->order - front->eliminated - count;
+    choice->tried = tried;
+    choice->rows = tried + CRL_MIN(outside, CRL_BLOCK);
+}
+
+/* One sum of the sketch. It runs over the rows before and after the candidates that are in turn. A
+ * long sum is damped, to lie between its largest term and its terms' 2-norm. */
+CRL_TEAMWORK CRL_T CRL_TYPED(sketch)(const crl_search_front *front, const CRL_T *column,
+                                     int32_t index) {
+    int32_t first = crl_first_tried(front);
+    int32_t count = crl_tried_count(front);
+    int32_t end = front->order - count;
+    int32_t i = front->eliminated + index;
+    CRL_T sum = column[i < first ? i : i + count];
+    if (end - front->eliminated <= CRL_BLOCK) {
+        return sum;
+    }
+    CRL_OVERLAP_LOADS
+    for (i += CRL_BLOCK; i < end; i += CRL_BLOCK) {
+        CRL_T term = column[i < first ? i : i + count];
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(scale)(term, crl_sketch_weight(i)));
+    }
+    return CRL_TYPED(scale)(sum, sqrtf(sqrtf((float)CRL_BLOCK / (float)(end - front->eliminated))));
+}
+
+/* For the whole team. It ends with a barrier. */
+CRL_TEAMWORK void CRL_TYPED(gather_choice)(const crl_search_batch *batch,
+                                           const crl_search_front *front,
+                                           CRL_TYPED(choice) * choice) {
+    if (crl_seeks_partners(front)) {
+        CRL_TYPED(seek_partners)(batch, front, choice);
+        CRL_AWAIT_TEAM();
+    }
+    if (CRL_GROUP == 0 && CRL_MEMBER == 0) {
+        CRL_TYPED(list_tried)(front, choice);
+    }
+    CRL_AWAIT_TEAM();
+    const int32_t *line = choice->from[CRL_U];
+    int32_t tried = choice->tried;
+    for (int32_t c = CRL_GROUP; c < tried; c += CRL_GROUPS) {
+        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)line[c] * front->ld;
+        for (int32_t i = CRL_MEMBER; i < tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][i] = column[line[i]];
+        }
+        for (int32_t i = CRL_MEMBER; i < choice->rows - tried; i += CRL_GROUP_SIZE) {
+            choice->column[c][tried + i] = CRL_TYPED(sketch)(front, column, i);
+        }
+    }
+    CRL_AWAIT_TEAM();
+}
+
+/* ---- The rest is for one group, whose threads each have a column or a slot ---- */
+
+CRL_TEAMWORK CRL_T CRL_TYPED(slot_entry)(const CRL_TYPED(choice) * choice, int32_t row,
+                                         int32_t col) {
+    return choice->column[choice->column_in[col]][row];
+}
+
+CRL_TEAMWORK double CRL_TYPED(slot_largest)(const CRL_TYPED(choice) * choice, int32_t slot) {
+    return choice->largest[choice->column_in[slot]];
+}
+
+/* Exchanges the rows of two slots, and for a symmetric exchange their columns too. */
+CRL_TEAMWORK void CRL_TYPED(exchange_slots)(CRL_TYPED(choice) * choice, int32_t a, int32_t b,
+                                            int is_symmetric) {
+    if (a == b) {
+        return;
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        CRL_T held = choice->column[c][a];
+        choice->column[c][a] = choice->column[c][b];
+        choice->column[c][b] = held;
+    }
+    for (int32_t list = CRL_MEMBER; list < (is_symmetric ? 3 : 1); list += CRL_GROUP_SIZE) {
+        int32_t *items = list < CRL_SIDES ? choice->from[list] : choice->column_in;
+        int32_t held = items[a];
+        items[a] = items[b];
+        items[b] = held;
+    }
+    CRL_AWAIT_GROUP();
+}
+
+CRL_TEAMWORK CRL_T CRL_TYPED(pivot_reciprocal)(const crl_search_batch *batch, CRL_T pivot) {
+    int is_zero = CRL_TYPED(size)(pivot) < batch->least_pivot;
+    return is_zero ? CRL_TYPED(make)(0, 0) : CRL_TYPED(reciprocal)(pivot);
+}
+
+/* to -= from * factor, in the rows [first, end). Returns the largest entry that is left there. */
+CRL_TEAMWORK double CRL_TYPED(subtract_column)(CRL_T *CRL_RESTRICT to,
+                                               const CRL_T *CRL_RESTRICT from, CRL_T factor,
+                                               int32_t first, int32_t end) {
+    enum { RUN = 8 }; /* rows whose loads are under way together */
+    double largest[RUN] = {0};
+    for (; first + RUN <= end; first += RUN) {
+        CRL_T rest[RUN];
+        for (int i = 0; i < RUN; i++) {
+            rest[i] = CRL_TYPED(less)(to[first + i], from[first + i], factor);
+        }
+        for (int i = 0; i < RUN; i++) {
+            to[first + i] = rest[i];
+            largest[i] = CRL_MAX(CRL_TYPED(size)(rest[i]), largest[i]);
+        }
+    }
+    for (; first < end; first++) {
+        to[first] = CRL_TYPED(less)(to[first], from[first], factor);
+        largest[0] = CRL_MAX(CRL_TYPED(size)(to[first]), largest[0]);
+    }
+    for (int i = 1; i < RUN; i++) {
+        largest[0] = CRL_MAX(largest[i], largest[0]);
+    }
+    return largest[0];
+}
+
+/* The pivot's own column is left undivided. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_slot)(const crl_search_batch *batch,
+                                            CRL_TYPED(choice) * choice, int32_t j) {
+    const CRL_T *pivot_column = choice->column[choice->column_in[j]];
+    CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, pivot_column[j]);
+    CRL_AWAIT_GROUP();
+    for (int32_t slot = j + 1 + CRL_MEMBER; slot < choice->tried; slot += CRL_GROUP_SIZE) {
+        int32_t c = choice->column_in[slot];
+        CRL_T factor = CRL_TYPED(mul)(choice->column[c][j], reciprocal);
+        choice->largest[c] = CRL_TYPED(subtract_column)(choice->column[c], pivot_column, factor,
+                                                        j + 1, choice->rows);
+    }
+    CRL_AWAIT_GROUP();
+}
+
+/* The score of the 2 x 2 block of two slots. Columns are measured in their largest entries. */
+CRL_TEAMWORK double CRL_TYPED(score_of_pair)(const CRL_TYPED(choice) * choice, int32_t s,
+                                             int32_t t) {
+    double unit_s = 1 / CRL_TYPED(slot_largest)(choice, s);
+    double unit_t = 1 / CRL_TYPED(slot_largest)(choice, t);
+    CRL_T ss = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, s), unit_s);
+    CRL_T ts = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, s), unit_s);
+    CRL_T st = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, t), unit_t);
+    CRL_T tt = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, t), unit_t);
+    double determinant = CRL_TYPED(size)(CRL_TYPED(less)(CRL_TYPED(mul)(ss, tt), ts, st));
+    double of_s = CRL_TYPED(size)(ss) + CRL_TYPED(size)(st);
+    double of_t = CRL_TYPED(size)(ts) + CRL_TYPED(size)(tt);
+    return determinant / CRL_MAX(of_s, of_t);
+}
+
+/* What slot s offers at step j. Columns below `negligible` offer nothing. */
+CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
+                                           const CRL_TYPED(choice) * choice, int32_t j, int32_t s,
+                                           double negligible, int may_cross, int shuns_pairs) {
+    crl_offer offer = {0, CRL_SINGLE_PIVOT, s};
+    double largest = CRL_TYPED(slot_largest)(choice, s);
+    double least = CRL_MAX(negligible, batch->least_pivot);
+    if (largest < least) {
+        offer.score = largest < negligible ? 0.0F : 1.0F;
+        return offer;
+    }
+    double best = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s));
+    offer.score = (float)(best / largest);
+    for (int32_t t = j; t < choice->tried; t++) {
+        double size = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, t, s));
+        offer.partner = size > best ? t : offer.partner;
+        best = size > best ? size : best;
+    }
+    int may_pair = !batch->is_strict && !(shuns_pairs && offer.score >= batch->threshold);
+    if (may_pair && offer.partner != s && CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
+        float score = (float)CRL_TYPED(score_of_pair)(choice, s, offer.partner);
+        offer.kind = score > offer.score ? CRL_PIVOT_PAIR : CRL_SINGLE_PIVOT;
+        offer.score = score > offer.score ? score : offer.score;
+    }
+    if (may_cross && offer.partner != s && offer.score < batch->threshold) {
+        offer.kind = CRL_CROSS_PIVOT;
+        offer.score = (float)(best / largest);
+    }
+    return offer;
+}
+
+/* The slot of a diagonal entry that is good enough at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
+                                          const CRL_TYPED(choice) * choice, int32_t j) {
+    const float ample = CRL_AMPLE_PIVOT;
+    const float fair =
+        batch->is_symmetric ? CRL_MAX(CRL_FAIR_PIVOT, (float)batch->threshold) : CRL_FAIR_PIVOT;
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        double largest = CRL_TYPED(slot_largest)(choice, s);
+        float share = (float)CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) / (float)largest;
+        uint32_t own = crl_slot_key(CRL_MIN(share, ample), s);
+        key = largest >= batch->weak && share >= fair && own > key ? own : key;
+        if (key == own && share >= ample) {
+            break;
+        }
+    }
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* The slot with the best offer at step j, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
+                                          const crl_search_front *front, CRL_TYPED(choice) * choice,
+                                          int32_t j) {
+    int32_t weak_columns = 0;
+    for (int32_t s = j; s < choice->tried; s++) {
+        weak_columns += CRL_TYPED(slot_largest)(choice, s) < batch->weak;
+    }
+    int takes_weak = front->is_root && front->freedom == CRL_IN_WEAK_COLUMN;
+    double least = takes_weak ? batch->negligible : batch->weak;
+    int takes_any =
+        front->is_root ? front->freedom == CRL_IN_ANY_COLUMN : weak_columns >= batch->many_weak;
+    /* A root's first column has its largest entry in the block, whatever the sketch says. */
+    int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
+                    (front->passes > 0 || crl_fits_one_round(front));
+    int may_cross = front->freedom > CRL_ON_DIAGONAL && !batch->is_symmetric;
+    int shuns_pairs = batch->is_symmetric && crl_ends_block(front, j);
+    uint32_t key = 0;
+    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
+        crl_offer offer =
+            CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least, may_cross, shuns_pairs);
+        int passes = offer.score >= batch->threshold;
+        float rank =
+            offer.score +
+            (passes && offer.kind < (shuns_pairs ? CRL_PIVOT_PAIR : CRL_CROSS_PIVOT) ? 2.0F : 0.0F);
+        if ((batch->is_strict || takes_weak) && passes) {
+            rank = CRL_MAX((float)CRL_TYPED(slot_largest)(choice, s), FLT_MIN);
+        }
+        uint32_t own = crl_slot_key(rank, s);
+        key = (passes || is_forced) && own > key ? own : key;
+        choice->offer[s] = offer;
+    }
+    CRL_AWAIT_GROUP();
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* Eliminates pivots while any passes the test, and returns how many. */
+CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
+                                                 crl_search_front *front,
+                                                 CRL_TYPED(choice) * choice) {
+    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
+        double largest = 0;
+        for (int32_t i = 0; i < choice->rows; i++) {
+            double size = CRL_TYPED(size)(choice->column[c][i]);
+            largest = size > largest ? size : largest;
+        }
+        choice->largest[c] = largest;
+        choice->column_in[c] = c;
+        choice->from[CRL_L][c] = choice->from[CRL_U][c];
+    }
+    CRL_AWAIT_GROUP();
+    for (int32_t j = 0; j < choice->tried; j++) {
+        crl_offer offer = {0, CRL_SINGLE_PIVOT, 0};
+        int32_t slot = batch->is_strict ? -1 : CRL_TYPED(fair_slot)(batch, choice, j);
+        if (slot < 0) {
+            slot = CRL_TYPED(best_slot)(batch, front, choice, j);
+            if (slot < 0) {
+                return j;
+            }
+            offer = choice->offer[slot];
+        }
+        front->negligible += CRL_TYPED(slot_largest)(choice, slot) < batch->negligible;
+        int32_t partner = offer.partner == j ? slot : offer.partner;
+        CRL_TYPED(exchange_slots)(choice, j, slot, 1);
+        if (offer.kind == CRL_PIVOT_PAIR) {
+            front->block_start =
+                crl_ends_block(front, j) ? front->eliminated + j : front->block_start;
+            CRL_TYPED(exchange_slots)(choice, j + 1, partner, 1);
+            CRL_TYPED(exchange_slots)(choice, j, j + 1, 0);
+            CRL_TYPED(eliminate_slot)(batch, choice, j++);
+        } else if (offer.kind == CRL_CROSS_PIVOT) {
+            CRL_TYPED(exchange_slots)(choice, j, partner, 0);
+        }
+        CRL_TYPED(eliminate_slot)(batch, choice, j);
+    }
+    return choice->tried;
+}
+
+/* Follows gather_choice. `front` is a copy of `record`, which this brings up to date. */
+CRL_TEAMWORK void CRL_TYPED(choose_pivots)(const crl_search_batch *batch, crl_search_front *front,
+                                           crl_search_front *record, CRL_TYPED(choice) * choice) {
+    int32_t accepted = CRL_TYPED(eliminate_choice)(batch, front, choice);
+    CRL_T *block = (CRL_T *)batch->store + front->block;
+    for (int32_t j = CRL_MEMBER; j < accepted; j += CRL_GROUP_SIZE) {
+        const CRL_T *column = choice->column[choice->column_in[j]];
+        CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, column[j]);
+        for (int32_t i = 0; i < accepted; i++) {
+            block[i + j * accepted] = i < j ? column[i] : CRL_TYPED(mul)(column[i], reciprocal);
+        }
+        block[j + j * accepted] = reciprocal;
+    }
+    if (CRL_MEMBER == 0) {
+        front->moves = crl_list_moves(front->eliminated, accepted, choice->tried,
+                                      (const int32_t(*)[CRL_BLOCK])choice->from,
+                                      batch->move + front->first_candidate);
+        crl_end_round(front, accepted);
+        *record = *front;
+    }
+}
+/* ======== src/cuda/teamwork.cuh, continued ======== */
+
+/* ======== src/execute/symmetric_choice.inc ======== */
+/* Pivoting within a symmetric diagonal block, on one value type: rook pivoting (Ashcraft, Grimes
+ * and Lewis, 1998), with a sum of two lines in place of a 2 x 2 pivot. One group of threads does
+ * it. See search_lines.inc for how they share it. */
+
+/* What a step adds of its partner's row. Columns take the mirror image of that. */
+CRL_TEAMWORK CRL_T CRL_TYPED(partner_weight)(const crl_congruence *congruence, int32_t j) {
+    return CRL_TYPED(make)(congruence->weight[j] == CRL_PLUS_PARTNER,
+                           congruence->weight[j] == CRL_PLUS_I_PARTNER);
+}
+
+/* A block with both of its triangles, by columns, in the midst of its elimination. */
+typedef struct {
+    CRL_T *at;
+    int32_t ld;
+    int32_t order;
+    uint32_t left; /* a bit for each line that has not been eliminated */
+    int is_hermitian;
+    double tiny_pivot;
+} CRL_TYPED(rook_block);
+
+/* The row of the largest entry in column p that is too large for its diagonal one, or -1. */
+CRL_TEAMWORK int32_t CRL_TYPED(rival_row)(const CRL_TYPED(rook_block) * block, int32_t p) {
+    const CRL_T *column = block->at + p * block->ld;
+    double pivot = CRL_TYPED(size)(column[p]);
+    uint32_t key = 0;
+    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+        double size = i != p && (block->left >> i & 1U) ? CRL_TYPED(size)(column[i]) : 0;
+        double diagonal = CRL_TYPED(size)(block->at[i * (block->ld + 1)]);
+        int outgrows = CRL_OUTGROWS(size, pivot, diagonal, block->tiny_pivot);
+        key = CRL_MAX(key, crl_slot_key(outgrows ? (float)size : 0, i));
+    }
+    return crl_slot_of_key(CRL_GROUP_MAX(key));
+}
+
+/* Walks from column to column while the entries double. Returns the pivot's line, and its partner
+ * or -1. A pair has two small diagonal entries, so their sum's is about twice the entry between. */
+CRL_TEAMWORK int32_t CRL_TYPED(walk_to_pivot)(const CRL_TYPED(rook_block) * block, int32_t p,
+                                              int32_t *partner) {
+    double reached = 0;
+    for (int32_t from = -1;;) {
+        int32_t rival = CRL_TYPED(rival_row)(block, p);
+        double size = rival < 0 ? 0 : CRL_TYPED(size)(block->at[rival + p * block->ld]);
+        if (!(size > 2 * reached)) {
+            *partner = rival < 0 ? -1 : from;
+            return p;
+        }
+        reached = size;
+        from = p;
+        p = rival;
+    }
+}
+
+/* Adds the partner to column p. Row p is of no further use. */
+CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, int32_t p,
+                                         int32_t partner, CRL_T weight) {
+    CRL_T *column = block->at + p * block->ld;
+    CRL_T mirrored = CRL_TYPED(mirror)(weight, block->is_hermitian);
+    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+        CRL_T term = CRL_TYPED(mul)(mirrored, block->at[i + partner * block->ld]);
+        column[i] = CRL_TYPED(add)(column[i], term);
+    }
+    CRL_AWAIT_GROUP();
+    if (CRL_MEMBER == 0) {
+        column[p] = CRL_TYPED(add)(column[p], CRL_TYPED(mul)(weight, column[partner]));
+    }
+    CRL_AWAIT_GROUP();
+}
+
+/* Runs of rows are loaded before any is stored. A short run repeats its last row. */
+CRL_TEAMWORK void CRL_TYPED(subtract_in_runs)(CRL_T *to, const CRL_T *from, CRL_T factor,
+                                              int32_t first, int32_t end) {
+    enum { RUN = 8 };
+    for (; first < end; first += RUN) {
+        CRL_T rest[RUN];
+        for (int i = 0; i < RUN; i++) {
+            int32_t row = CRL_MIN(first + i, end - 1);
+            rest[i] = CRL_TYPED(less)(to[row], from[row], factor);
+        }
+        for (int i = 0; i < RUN; i++) {
+            to[CRL_MIN(first + i, end - 1)] = rest[i];
+        }
+    }
+}
+
+/* No row before `first` is left. A tiny pivot eliminates nothing. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p,
+                                            int32_t first) {
+    const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
+    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
+        return;
+    }
+    CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
+    for (int32_t c = CRL_MEMBER; c < block->order; c += CRL_GROUP_SIZE) {
+        if (block->left >> c & 1U) {
+            CRL_T factor = CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian);
+            CRL_TYPED(subtract_in_runs)
+            (block->at + c * block->ld, pivot_column, CRL_TYPED(mul)(factor, reciprocal), first,
+             block->order);
+        }
+    }
+}
+
+/* Overwrites the block. */
+CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
+                                               crl_congruence *congruence) {
+    int32_t first = 0;
+    block.left = 0xffffffffU;
+    for (int32_t j = 0; j < block.order; j++) {
+        while (!(block.left >> first & 1U)) {
+            first++;
+        }
+        int32_t partner = -1;
+        int32_t p = CRL_TYPED(walk_to_pivot)(&block, first, &partner);
+        CRL_T between = block.at[CRL_MAX(partner, 0) + p * block.ld];
+        int turns =
+            block.is_hermitian && fabs(CRL_TYPED(im)(between)) > fabs(CRL_TYPED(re)(between));
+        if (CRL_MEMBER == 0) {
+            congruence->line[j] = (uint8_t)p;
+            congruence->partner[j] = (uint8_t)(partner < 0 ? p : partner);
+            congruence->weight[j] = (uint8_t)(partner < 0 ? CRL_ALONE : CRL_PLUS_PARTNER + turns);
+        }
+        CRL_AWAIT_GROUP();
+        if (partner >= 0) {
+            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(partner_weight)(congruence, j));
+        }
+        block.left &= ~(1U << p);
+        CRL_TYPED(eliminate_line)(&block, p, first);
+        CRL_AWAIT_GROUP();
+    }
+}
+
+/* A block of which only the lower triangle is stored, as crl_update_offset says for a mask of 0 or
+ * -1. */
+typedef struct {
+    const CRL_T *at;
+    int32_t ld;
+    int32_t mask;
+    int is_hermitian;
+    double shift; /* is added to the diagonal */
+} CRL_TYPED(triangle);
+
+CRL_TEAMWORK CRL_T CRL_TYPED(triangle_entry)(const CRL_TYPED(triangle) * block, int32_t row,
+                                             int32_t col) {
+    int32_t left = CRL_MIN(row, col);
+    CRL_T entry =
+        block->at[CRL_MAX(row, col) + left * block->ld - (left * (left + 1) / 2 & block->mask)];
+    return row == col ? CRL_TYPED(add)(entry, CRL_TYPED(make)(block->shift, 0))
+                      : CRL_TYPED(mirror)(entry, block->is_hermitian && row < col);
+}
+
+/* An entry of the block after the congruence has changed its columns. */
+CRL_TEAMWORK CRL_T CRL_TYPED(entry_in_step)(const CRL_TYPED(triangle) * block,
+                                            const crl_congruence *congruence, int32_t row,
+                                            int32_t j) {
+    CRL_T entry = CRL_TYPED(triangle_entry)(block, row, congruence->line[j]);
+    CRL_T weight = CRL_TYPED(mirror)(CRL_TYPED(partner_weight)(congruence, j), block->is_hermitian);
+    CRL_T other = CRL_TYPED(triangle_entry)(block, row, congruence->partner[j]);
+    return CRL_TYPED(add)(entry, CRL_TYPED(mul)(weight, other));
+}
+
+/* Chooses the congruence, and leaves in `to` the block that it gives. */
+CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int32_t order,
+                                                   double tiny_pivot, CRL_T *to, int32_t ld,
+                                                   crl_congruence *congruence) {
+    CRL_AWAIT_GROUP();
+    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+        CRL_OVERLAP_LOADS
+        for (int32_t j = 0; j < order; j++) {
+            to[i + j * ld] = CRL_TYPED(triangle_entry)(&from, i, j);
+        }
+    }
+    CRL_AWAIT_GROUP();
+    CRL_TYPED(rook_block) block = {to, ld, order, 0, from.is_hermitian, tiny_pivot};
+    CRL_TYPED(choose_congruence)(block, congruence);
+    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+        CRL_T weight = CRL_TYPED(partner_weight)(congruence, i);
+        CRL_OVERLAP_LOADS
+        for (int32_t j = 0; j < order; j++) {
+            CRL_T own = CRL_TYPED(entry_in_step)(&from, congruence, congruence->line[i], j);
+            CRL_T other = CRL_TYPED(entry_in_step)(&from, congruence, congruence->partner[i], j);
+            to[i + j * ld] = CRL_TYPED(add)(own, CRL_TYPED(mul)(weight, other));
+        }
+    }
+    CRL_AWAIT_GROUP();
+}
+/* ======== src/cuda/teamwork.cuh, continued ======== */
+
+/* ======== src/execute/block_levels.inc ======== */
+/* Substitution through the levels of a block triangular form, on one value type. It serves both
+ * executors; search_lines.inc says how a team of threads shares the work. */
+
+/* Takes the couplings' share out of one entry of r, and returns what is left. */
+CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_vectors *v,
+                                       int32_t row, int32_t column) {
+    const crl_system *system = &resident->structure.system;
+    const crl_lines *lines = &system->lines[v->side];
+    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
+    CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
+    CRL_T given = *rest;
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    int32_t last = lines->start[row + 1] - 1;
+    /* A level is as slow as its chain of loads, so those of several entries go together. */
+    enum { RUN = CRL_GROUP_SIZE > 1 ? 4 : 1 };
+    for (int32_t first = lines->start[row]; first <= last; first += RUN) {
+        CRL_T entry[RUN];
+        CRL_T z[RUN];
+        for (int i = 0; i < RUN; i++) {
+            int32_t p = CRL_MIN(first + i, last);
+            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int is_coupling = place >= system->entries - system->couplings && p == first + i;
+            int64_t at = (int64_t)lines->index[p] * v->width + column;
+            entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
+            z[i] = is_coupling ? ((const CRL_T *)v->z)[at] : CRL_TYPED(make)(0, 0);
+        }
+        for (int i = 0; i < RUN; i++) {
+            sum = CRL_TYPED(less)(sum, entry[i], z[i]);
+        }
+    }
+    *rest = CRL_TYPED(add)(given, sum);
+    return *rest;
+}
+
+/* One entry of a block's product with one side's inverse, or with its transpose. */
+CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const crl_front *front,
+                                            int side, int transposes, int32_t row,
+                                            const CRL_T *vector, int64_t width) {
+    int32_t i = row - front->first_pivot;
+    const CRL_T *inverse = (const CRL_T *)resident->values.store +
+                           crl_inverse_offset(front, side, 0) +
+                           (transposes ? i : i * front->pivots);
+    CRL_T sum = CRL_TYPED(make)(0, 0);
+    for (int32_t j = 0; j < front->pivots; j++) {
+        sum = CRL_TYPED(add)(sum, CRL_TYPED(mul)(inverse[transposes ? j * front->pivots : j],
+                                                 vector[(front->first_pivot + j) * width]));
+    }
+    return sum;
+}
+
+/* Step 0 takes the couplings out, and solves a singleton outright. Steps 1 and 2 go through a
+ * larger block's two triangles. Returns whether the row is one of such a block. */
+CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const crl_vectors *v,
+                                          int step, int32_t row, int32_t column) {
+    int32_t f = resident->structure.front_of_row[row];
+    int64_t at = (int64_t)row * v->width + column;
+    const crl_front *front = &resident->structure.plan.sweeps.front[CRL_MAX(f, 0)];
+    int32_t pivots = f < 0 ? 0 : front->pivots;
+    if (step == 0 && pivots == 1) {
+        CRL_T inverse =
+            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
+        ((CRL_T *)v->z)[at] =
+            CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
+    } else if (step == 0) {
+        CRL_TYPED(uncouple)(resident, v, row, column);
+    } else if (pivots > 1 && step == 1) {
+        ((CRL_T *)v->y)[at] = CRL_TYPED(apply_inverse)(resident, front, v->side, 0, row,
+                                                       (const CRL_T *)v->r + column, v->width);
+    } else if (pivots > 1 && step == 2) {
+        ((CRL_T *)v->z)[at] = CRL_TYPED(apply_inverse)(resident, front, !v->side, 1, row,
+                                                       (const CRL_T *)v->y + column, v->width);
+    }
+    return pivots > 1;
+}
+
+/* Where a team's share of a level starts: at a block's first row, or anywhere in the core. */
+CRL_TEAMWORK int32_t CRL_TYPED(start_of_share)(const crl_resident *resident, int32_t level,
+                                               int32_t share, int32_t shares) {
+    const int32_t *start = resident->structure.level_start + level;
+    int32_t row = start[0] + (int32_t)((int64_t)(start[1] - start[0]) * share / shares);
+    int32_t f = share > 0 && row < start[1] ? resident->structure.front_of_row[row] : -1;
+    return f < 0 ? row : resident->structure.plan.sweeps.front[f].first_pivot;
+}
+
+/* One team's share of a run of levels. */
+CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const crl_vectors *v,
+                                          crl_level_run run, int32_t share) {
+    for (int32_t i = 0; i < run.levels; i++) {
+        int32_t level = run.first + (v->side == CRL_L ? i : -i);
+        int32_t first = CRL_TYPED(start_of_share)(resident, level, share, run.shares);
+        int32_t end = CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares);
+        int goes_on = 1;
+        for (int step = 0; step < 3 && goes_on; step++) {
+            goes_on = 0;
+            for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
+                 item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
+                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
+                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
+                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
+            }
+            goes_on = CRL_ANY_OF_TEAM(goes_on);
+        }
+    }
+}
+/* ======== src/cuda/teamwork.cuh, continued ======== */
+#undef CRL_T
+#undef CRL_TYPED
+};
+
+} // namespace
+
+#endif
+/* ======== src/cuda/symmetric_pivots.cuh, continued ======== */
+
+namespace {
+
+template <class T>
+using crl_triangle = typename crl_teamwork<T>::typed_triangle;
+
+// For one warp. It is seldom called, so it stays out of the kernels' registers.
+template <class T>
+__device__ __noinline__ void crl_pivot_symmetric_block(crl_triangle<T> from, int order,
+                                                       double tiny_pivot, T *to, int ld,
+                                                       crl_congruence *congruence) {
+    crl_teamwork<T>::typed_pivot_symmetric_block(from, order, tiny_pivot, to, ld, congruence);
+}
+
+// What the report says about pivots, in registers.
+template <class T>
+struct crl_pivot_rule {
+    crl_real<T> tiny;
+    crl_real<T> substitute;
+    bool is_hermitian;
+
+    CRL_DEVICE explicit crl_pivot_rule(const crl_resident &resident)
+        : tiny(resident.values.report->tiny_pivot),
+          substitute(crl_substitute_pivot(resident.values.report)),
+          is_hermitian(crl_is_hermitian<T>(resident)) {
+    }
+
+    // Rounding leaves an imaginary part on a Hermitian block's diagonal.
+    CRL_DEVICE T pivot_of(T diagonal) const {
+        return is_hermitian ? crl_make<T>(crl_re(diagonal), crl_real<T>(0)) : diagonal;
+    }
+
+    CRL_DEVICE T used(T pivot) const {
+        return crl_size(pivot) < tiny ? crl_make<T>(substitute, crl_real<T>(0)) : pivot;
+    }
+
+    CRL_DEVICE bool outgrows(T entry, T pivot, T diagonal) const {
+        return CRL_OUTGROWS(crl_size(entry), crl_size(pivot), crl_size(diagonal), tiny);
+    }
+};
+
+// It lies in shared memory.
+template <class T, int MOST>
+struct crl_symmetric_pivots {
+    T pivot[MOST];
+    T root[MOST];
+    crl_congruence congruence;
+
+    // One warp passes a pivot a lane. `record` is where the block's part of D goes, or null in all
+    // but one thread block.
+    CRL_DEVICE void take(T own, int order, bool is_exchanged, const crl_pivot_rule<T> &rule,
+                         const crl_resident &resident, int32_t first_pivot, T *record) {
+        const int lane = crl_lane();
+        if (lane < order) {
+            pivot[lane] = rule.used(own);
+            root[lane] = root_of(rule.used(own), rule.is_hermitian);
+        }
+        if (!record) {
+            return;
+        }
+        const int kind = crl_kind_of_symmetric_pivot(resident.values.report, crl_size(own),
+                                                     rule.is_hermitian && crl_re(own) < 0);
+        if (lane < order) {
+            record[lane] = rule.used(own);
+            resident.values.pivot_row[first_pivot + lane] = first_pivot + lane;
+            resident.values
+                .pivot_kind[first_pivot + (is_exchanged ? congruence.line[lane] : lane)] = kind;
+        }
+        crl_count_pivots(resident.values.report, lane < order ? kind : 0);
+    }
+
+    // Step j's entry of a row below the block, whose entry in column c is entry(c).
+    template <class Entry>
+    CRL_DEVICE T exchanged(int j, bool is_hermitian, Entry entry) const {
+        const T weight = crl_teamwork<T>::typed_partner_weight(&congruence, j);
+        return crl_fma(crl_mirror(weight, is_hermitian), entry(congruence.partner[j]),
+                       entry(congruence.line[j]));
+    }
+
+    // The entry of F for one of L. For a row of an identity matrix, with `inverts`, it is that of
+    // the block's inverse.
+    CRL_DEVICE T stored(int j, T multiplier, bool is_hermitian, bool inverts) const {
+        const T value = multiplier * root[j];
+        return inverts && is_hermitian ? crl_signed_conjugate(value, crl_re(pivot[j]) < 0) : value;
+    }
+
+  private:
+    static CRL_DEVICE T root_of(T value, bool is_hermitian) {
+        if (!crl_traits<T>::is_complex || is_hermitian) {
+            return crl_make<T>(sqrt(crl_size(value)), crl_real<T>(0));
+        }
+        const crl_number root = crl_number_root(crl_number_of(crl_re(value), crl_im(value)));
+        return crl_make<T>(root.re, root.im);
+    }
+};
+
+} // namespace
+
+#endif
+/* ======== src/cuda/symmetric_panel.cuh, continued ======== */
+
+namespace {
+
+template <class T>
+struct crl_symmetric_panel {
+    static constexpr int STEP = 8;
+    static constexpr int ROWS = CRL_SYMMETRIC_PANEL_ROWS(sizeof(T));
+    static constexpr int THREADS = crl_warp + ROWS;
+    static constexpr int LD = THREADS + 32 / sizeof(T); // spreads a fragment over all banks
+    static constexpr int UPPER_LD = CRL_BLOCK + 32 / sizeof(T);
+
+    struct memory {
+        T column[CRL_BLOCK][LD]; // the first warp has the diagonal block's lower triangle
+        T upper[STEP][UPPER_LD]; // a step's rows of D L'
+        crl_symmetric_pivots<T, CRL_BLOCK> pivots;
+    };
+
+    const crl_resident &resident;
+    const crl_panel_task &task;
+    memory &shared;
+    int row_index; // the rows of an identity matrix go first; negative in the diagonal block
+
+    CRL_DEVICE T *store() const {
+        return static_cast<T *>(resident.values.store);
+    }
+
+    CRL_DEVICE bool inverts() const {
+        return row_index >= 0 && row_index < task.pivots;
+    }
+
+    CRL_DEVICE bool is_below() const {
+        return row_index >= task.pivots && row_index < task.pivots + task.rows;
+    }
+
+    // Whether the thread's row is in the store.
+    CRL_DEVICE bool has_row() const {
+        return row_index < 0 ? crl_lane() < task.pivots : is_below();
+    }
+
+    CRL_DEVICE T *own_row() const {
+        return store() + (row_index < 0 ? task.diagonal + crl_lane()
+                          : inverts()   ? task.inverse + row_index
+                                        : task.below + (row_index - task.pivots));
+    }
+
+    // Starts copying the thread's row of `count` columns, from that one on, and makes the rest
+    // zero.
+    CRL_DEVICE void fetch_columns(int first, int count) const {
+        const T *from = own_row() + int64_t(first) * task.ld;
+#pragma unroll
+        for (int j = 0; j < CRL_BLOCK; j++, from += task.ld) {
+            crl_copy_async<sizeof(T)>(&shared.column[j][threadIdx.x], j < count ? from : store(),
+                                      j < count ? sizeof(T) : 0);
+        }
+        crl_end_copy_group();
+    }
+
+    // The earlier columns come to shared memory, and the panel's own to the tensor cores' sums.
+    CRL_DEVICE void fetch_less_earlier(bool is_hermitian) const {
+        const int top = crl_warp * crl_warp_index();
+        const bool is_in_block = row_index < 0;
+        const int first_row = is_in_block ? 0 : row_index - crl_lane() - task.pivots;
+        const int end_row = is_in_block ? task.pivots : task.rows;
+        const T *from = store() + (is_in_block ? task.diagonal : task.below) + first_row;
+        fetch_columns(-CRL_BLOCK, has_row() ? CRL_BLOCK : 0);
+        const T earlier_pivot = store()[task.inverse + task.side_step - CRL_BLOCK + crl_lane()];
+        crl_product<T, 4, 4> product;
+        product.for_each([&](int i, int j, T &sum) {
+            const bool is_stored = first_row + i >= 0 && first_row + i < end_row &&
+                                   j < task.pivots && (!is_in_block || j <= i);
+            sum = is_stored ? from[i + int64_t(j) * task.ld] : T();
+        });
+        const unsigned signs =
+            __ballot_sync(crl_all_lanes, crl_re(earlier_pivot) < 0) >> crl_member();
+        crl_await_copies<0>();
+#pragma unroll 2
+        for (int k = 0; k < CRL_BLOCK; k += crl_mma_depth) {
+            const T *fragment = &shared.column[k + crl_member()][crl_group()];
+            T left[4];
+            T right[4];
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                left[i] = fragment[top + 8 * i];
+                right[i] = is_hermitian ? crl_signed_conjugate(fragment[8 * i], !(signs >> k & 1))
+                                        : -fragment[8 * i];
+            }
+            product.add(left, right);
+        }
+        __syncthreads();
+        product.for_each([&](int i, int j, T sum) { shared.column[j][top + i] = sum; });
+        __syncwarp();
+    }
+
+    // A block with fewer pivots is filled up with those of an identity matrix.
+    CRL_DEVICE void fetch(bool is_hermitian, T shift) const {
+        if (task.earlier > 0) {
+            fetch_less_earlier(is_hermitian);
+        } else {
+            fetch_columns(0, !has_row() ? 0 : row_index < 0 ? crl_lane() + 1 : task.pivots);
+            crl_await_copies<0>();
+        }
+        if (row_index < 0) {
+            T &diagonal = shared.column[crl_lane()][crl_lane()];
+            diagonal = has_row() ? diagonal + shift : crl_make<T>(1, 0);
+        } else if (inverts()) {
+            shared.column[row_index][threadIdx.x] = crl_make<T>(1, 0);
+        }
+    }
+
+    // Eliminates the columns from `first` on that make one step. The first warp gets a pivot a
+    // lane, keeps its diagonal entries up to date, and notes an entry that is too large for its
+    // pivot.
+    CRL_DEVICE void eliminate(int first, const crl_pivot_rule<T> &rule, T &own_pivot,
+                              bool &outgrows) const {
+        const int lane = crl_lane();
+        const bool is_later = row_index < 0 && lane >= first + STEP;
+        T corner[STEP];
+        T row[STEP];
+#pragma unroll
+        for (int j = 0; j < STEP; j++) {
+            corner[j] = shared.column[first + j][first + lane % STEP];
+            row[j] = shared.column[first + j][threadIdx.x];
+        }
+        T diagonal = shared.column[lane][lane];
+#pragma unroll
+        for (int j = 0; j < STEP; j++) {
+            const T pivot = rule.pivot_of(crl_shuffle(corner[j], j));
+            const T reciprocal = crl_reciprocal(rule.used(pivot));
+            const T of_corner = corner[j] * reciprocal;
+            const T multiplier = row[j] * reciprocal;
+#pragma unroll
+            for (int c = j + 1; c < STEP; c++) {
+                const T upper = crl_mirror(crl_shuffle(corner[j], c), rule.is_hermitian);
+                corner[c] = crl_fma(-of_corner, upper, corner[c]);
+                row[c] = crl_fma(-multiplier, upper, row[c]);
+            }
+            const T upper = crl_mirror(row[j], rule.is_hermitian);
+            own_pivot = lane == first + j ? pivot : own_pivot;
+            outgrows |= (lane > first + j) & rule.outgrows(row[j], pivot, diagonal);
+            diagonal = crl_fma(-multiplier, upper, diagonal);
+            if (is_later) {
+                shared.upper[j][lane] = upper;
+            }
+            if (is_later || row_index >= 0) {
+                shared.column[first + j][threadIdx.x] = multiplier;
+            }
+        }
+    }
+
+    // Each warp subtracts that step from its own rows of the later columns.
+    CRL_DEVICE void update(int first) const {
+        const int top = crl_warp * crl_warp_index();
+        T left[STEP / crl_mma_depth][4];
+#pragma unroll
+        for (int i = 0; i < STEP; i++) {
+            left[i / 4][i % 4] = shared.column[first + i / 4 * crl_mma_depth + crl_member()]
+                                              [top + i % 4 * 8 + crl_group()];
+        }
+#pragma unroll
+        for (int later = STEP; later < CRL_BLOCK; later += STEP) {
+            const int col = first + later;
+            if (col >= task.pivots) {
+                break;
+            }
+            crl_product<T, 4, 1> product;
+#pragma unroll
+            for (int k = 0; k < STEP / crl_mma_depth; k++) {
+                const T right[] = {
+                    shared.upper[k * crl_mma_depth + crl_member()][col + crl_group()]};
+                product.add(left[k], right);
+            }
+            product.for_each([&](int i, int j, T sum) {
+                T &entry = shared.column[col + j][top + i];
+                entry = entry - sum;
+            });
+        }
+    }
+
+    // Returns whether a pivot was too small for its column. It leaves the rows of L.
+    CRL_DEVICE bool factor(const crl_pivot_rule<T> &rule, T &own_pivot) const {
+        bool outgrows = false;
+#pragma unroll 1
+        for (int first = 0;; first += STEP) {
+            __syncthreads();
+            eliminate(first, rule, own_pivot, outgrows);
+            if (first + STEP >= task.pivots) {
+                return __syncthreads_or(outgrows && row_index < 0);
+            }
+            __syncthreads();
+            update(first);
+        }
+    }
+
+    // The first warp chooses a congruence, in the room of the other warps' rows. An odd leading
+    // dimension makes the block's rows as quick to reach there as its columns.
+    CRL_DEVICE void exchange_block(bool is_hermitian) const {
+        const crl_report *report = resident.values.report;
+        const int lane = crl_lane();
+        T *exchanged = &shared.column[0][crl_warp];
+        crl_pivot_symmetric_block<T>({shared.column[0], LD, 0, is_hermitian, 0}, task.pivots,
+                                     report->tiny_pivot, exchanged, LD + 1,
+                                     &shared.pivots.congruence);
+#pragma unroll 8
+        for (int j = 0; j < CRL_BLOCK; j++) {
+            shared.column[j][lane] = j <= lane && lane < task.pivots
+                                         ? exchanged[lane + j * (LD + 1)]
+                                         : crl_make<T>(int(j == lane), 0);
+        }
+    }
+
+    // Applies a congruence to what has been fetched. Meanwhile the rows below wait in the store.
+    CRL_DEVICE void exchange(bool is_hermitian) const {
+        T *from = own_row();
+#pragma unroll 8
+        for (int j = 0; is_below() && j < task.pivots; j++) {
+            from[int64_t(j) * task.ld] = shared.column[j][threadIdx.x];
+        }
+        __syncthreads();
+        if (row_index < 0) {
+            exchange_block(is_hermitian);
+        }
+        __syncthreads();
+        auto entry = [&](int c) {
+            return is_below() ? from[int64_t(c) * task.ld] : crl_make<T>(int(c == row_index), 0);
+        };
+#pragma unroll 8
+        for (int j = 0; row_index >= 0 && j < CRL_BLOCK; j++) {
+            shared.column[j][threadIdx.x] =
+                j < task.pivots ? shared.pivots.exchanged(j, is_hermitian, entry) : T();
+        }
+    }
+
+    CRL_DEVICE void write(bool is_hermitian) const {
+        const bool rounds = resident.structure.uses_tf32 && !inverts();
+        const int64_t stride = inverts() ? task.pivots : task.ld;
+        T *to = own_row();
+        crl_multipliers<T> multipliers;
+#pragma unroll 8
+        for (int j = 0; j < task.pivots; j++) {
+            const T value =
+                shared.pivots.stored(j, shared.column[j][threadIdx.x], is_hermitian, inverts());
+            to[j * stride] = crl_stored_factor(value, rounds);
+            multipliers.measure(value);
+        }
+        if (!inverts()) {
+            multipliers.report(resident, true);
+        }
+    }
+
+    CRL_DEVICE void run(bool records) const {
+        crl_await_earlier_kernels();
+        const crl_pivot_rule<T> rule(resident);
+        const T shift = crl_make<T>(resident.values.report->shift, 0.0);
+        T own_pivot = T();
+        bool is_exchanged = false;
+        for (;; is_exchanged = true) {
+            fetch(rule.is_hermitian, shift);
+            if (is_exchanged) {
+                exchange(rule.is_hermitian);
+            }
+            if (!factor(rule, own_pivot) || is_exchanged) {
+                break;
+            }
+        }
+        if (row_index < 0) {
+            shared.pivots.take(own_pivot, task.pivots, is_exchanged, rule, resident,
+                               task.first_pivot,
+                               records ? store() + task.inverse + task.side_step : nullptr);
+        }
+        __syncthreads();
+        if (inverts() || is_below()) {
+            write(rule.is_hermitian);
+        }
+    }
+};
+
+template <class T>
+__global__ void __launch_bounds__(crl_symmetric_panel<T>::THREADS, sizeof(T) > 8 ? 3 : 4)
+    crl_symmetric_panel_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
+    using panel = crl_symmetric_panel<T>;
+    const crl_plan &plan = resident.structure.plan;
+    const crl_panel_task task = plan.panel_task[plan.task_of_block[first_block + blockIdx.x]];
+    const int index = blockIdx.x - task.first_block;
+    const int row_index =
+        crl_warp_index() == 0 ? -1 : index * panel::ROWS + int(threadIdx.x) - crl_warp;
+    panel{resident, task, *crl_dynamic_shared<typename panel::memory>(), row_index}.run(index == 0);
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/launch.cuh, continued ======== */
+/* ======== src/cuda/symmetric_small.cuh ======== */
+// The small fronts of a symmetric plan. As in small.cuh, a thread block does a whole front in
+// shared memory. It keeps the lower triangle alone, packed by columns, and has a thread a row. As
+// in diagonal.cuh, a row is kept in registers and shifted.
+#ifndef CRL_SYMMETRIC_SMALL_CUH
+#define CRL_SYMMETRIC_SMALL_CUH
+
+
+namespace {
+
+template <class T, int ORDER>
+struct crl_symmetric_front {
+    static constexpr int THREADS = CRL_ROUND_UP(ORDER, crl_warp);
+    static constexpr int MOST_PIVOTS = ORDER < CRL_BLOCK ? ORDER : CRL_BLOCK;
+    static constexpr size_t SHARED_BYTES = ORDER * (ORDER + 1) / 2 * sizeof(T);
+    static constexpr int LD = MOST_PIVOTS + 1;
+
+    struct block_type {
+        T upper[MOST_PIVOTS * LD]; // D L' by rows, with reciprocals on the diagonal
+        crl_symmetric_pivots<T, MOST_PIVOTS> pivots;
+        bool is_exchanged;
+    };
+
+    const crl_resident &resident;
+    const crl_front &front;
+    T *dense;
+    block_type &block;
+
+    CRL_DEVICE T *store() const {
+        return static_cast<T *>(resident.values.store);
+    }
+
+    CRL_DEVICE int order() const {
+        return front.pivots + front.updates;
+    }
+
+    // crl_update_offset, in the 32 bits that a small matrix needs.
+    static CRL_DEVICE int offset(int ld, int mask, int row, int col) {
+        const int first = col & mask;
+        return row + col * ld - (first * (2 * (col + 1) - first + mask) >> 1);
+    }
+
+    CRL_DEVICE int place(int row, int col) const {
+        return offset(order(), -1, row, col);
+    }
+
+    CRL_DEVICE void add_arrowheads() const {
+        const crl_arrowheads &arrowheads = resident.structure.system.arrowheads;
+        const int32_t first = arrowheads.start[front.first_pivot];
+        const int32_t end = arrowheads.start[front.first_pivot + front.pivots];
+        for (int e = threadIdx.x; e < order() * (order() + 1) / 2; e += THREADS) {
+            dense[e] = T();
+        }
+        crl_await_earlier_kernels();
+        prefetch_children();
+        __syncthreads();
+#pragma unroll 4
+        for (int32_t a = first + threadIdx.x; a < end; a += THREADS) {
+            const int32_t target = __ldg(arrowheads.target + a);
+            const T value = static_cast<const T *>(resident.values.scaled)[a];
+            if (target / CRL_TILE >= target % CRL_TILE) {
+                dense[place(target / CRL_TILE, target % CRL_TILE)] = value;
+            }
+        }
+    }
+
+    // Children are added one after another, but their memory can be on its way all at once.
+    CRL_DEVICE void prefetch_children() const {
+        constexpr int TEAM = THREADS / 4;
+        for (int c = threadIdx.x / TEAM; c < front.children; c += 4) {
+            const crl_child &child = resident.structure.plan.child[front.first_child + c];
+            const int values =
+                offset(child.update_ld, child.update_mask, child.updates, child.updates - 1);
+            crl_prefetch(resident.structure.tree.position_in_parent + child.first_row,
+                         child.updates * 4, threadIdx.x % TEAM, TEAM);
+            crl_prefetch(store() + child.update, values * sizeof(T), threadIdx.x % TEAM, TEAM);
+        }
+    }
+
+    // The triangle is gone through as a rectangle, in which column c goes on with the c-th last.
+    CRL_DEVICE void add_child(const crl_child &child) const {
+        constexpr int BATCH = ORDER <= 16 ? 4 : 8;
+        const int32_t *position = resident.structure.tree.position_in_parent + child.first_row;
+        const T *update = store() + child.update;
+        const int height = child.updates + 1;
+        const int entries = child.updates * height / 2;
+        const unsigned inverse = CRL_CEIL_DIV(1U << 22, unsigned(height)); // exact up to order 128
+        for (int first = threadIdx.x; first < entries; first += BATCH * THREADS) {
+            T value[BATCH];
+            int target[BATCH];
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                const int e = min(first + i * THREADS, entries - 1);
+                const int c = e * inverse >> 22;
+                const int r = e - c * height;
+                const bool is_first = c + r < child.updates;
+                const int col = is_first ? c : child.updates - 1 - c;
+                const int row = is_first ? c + r : r - 1;
+                value[i] = update[offset(child.update_ld, child.update_mask, row, col)];
+                target[i] = place(__ldg(position + row), __ldg(position + col));
+            }
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                if (first + i * THREADS < entries) {
+                    dense[target[i]] = dense[target[i]] + value[i];
+                }
+            }
+        }
+    }
+
+    // Each lane of a warp passes its row of the block's lower triangle, with its diagonal entry
+    // apart, and gets its pivot. Returns whether one of the row's entries was too large for its
+    // pivot.
+    CRL_DEVICE bool eliminate(T (&row)[MOST_PIVOTS], T diagonal, const crl_pivot_rule<T> &rule,
+                              T &own_pivot) const {
+        const int lane = crl_lane();
+        bool outgrows = false;
+        __syncwarp();
+        crl_shrinking_steps<MOST_PIVOTS>(0, front.pivots, [&](auto width, int j) {
+            T *corner = block.upper + j * (LD + 1);
+            const T upper = crl_mirror(row[0], rule.is_hermitian);
+            const T pivot = rule.pivot_of(crl_shuffle(diagonal, j));
+            const bool is_below = lane > j && lane < front.pivots;
+            if (is_below) {
+                corner[lane - j] = upper;
+            }
+            const T reciprocal = crl_reciprocal(rule.used(pivot));
+            const T multiplier = row[0] * reciprocal;
+            outgrows |= is_below & rule.outgrows(row[0], pivot, diagonal);
+            diagonal = crl_fma(-multiplier, upper, diagonal);
+            if (lane == j) {
+                own_pivot = pivot;
+                corner[0] = reciprocal;
+            }
+            __syncwarp();
+            crl_eliminate_and_shift<decltype(width)::value, 1>(row, multiplier, corner,
+                                                               front.pivots - j);
+        });
+        return outgrows;
+    }
+
+    // For one warp.
+    CRL_DEVICE void factor_block(T (&row)[MOST_PIVOTS]) const {
+        const crl_report *report = resident.values.report;
+        const crl_pivot_rule<T> rule(resident);
+        const int lane = min(crl_lane(), front.pivots - 1);
+        crl_triangle<T> from = {dense, order(), -1, rule.is_hermitian, report->shift};
+        T own_pivot = T();
+        bool is_exchanged = false;
+        for (;;) {
+#pragma unroll
+            for (int c = 0; c < MOST_PIVOTS; c++) {
+                row[c] = c < lane ? from.at[offset(from.ld, from.mask, lane, c)] : T();
+            }
+            const T diagonal =
+                from.at[offset(from.ld, from.mask, lane, lane)] + crl_make<T>(from.shift, 0.0);
+            const bool outgrows = eliminate(row, diagonal, rule, own_pivot);
+            if (is_exchanged || !__any_sync(crl_all_lanes, outgrows)) {
+                break;
+            }
+            crl_pivot_symmetric_block<T>(from, front.pivots, report->tiny_pivot, block.upper, LD,
+                                         &block.pivots.congruence);
+            from = {block.upper, LD, 0, rule.is_hermitian, 0};
+            is_exchanged = true;
+        }
+        block.is_exchanged = is_exchanged;
+        block.pivots.take(own_pivot, front.pivots, is_exchanged, rule, resident, front.first_pivot,
+                          store() + crl_diagonal_offset(&front, 0));
+    }
+
+    // The pivots' threads take the rows of an identity matrix, which give the inverse.
+    CRL_DEVICE void solve_row(T (&row)[MOST_PIVOTS], bool is_hermitian) const {
+        const int index = threadIdx.x;
+        const bool inverts = index < front.pivots;
+        T *to = store() + index + (inverts ? front.inverse : front.panel);
+        const int to_stride = inverts ? front.pivots : front.updates;
+        auto entry = [&](int j) {
+            return inverts ? crl_make<T>(int(j == index), 0) : dense[place(index, j)];
+        };
+        auto read = [&](auto entry_in_step) {
+#pragma unroll
+            for (int j = 0; j < MOST_PIVOTS; j++) {
+                row[j] = j < front.pivots ? entry_in_step(j) : T();
+            }
+        };
+        if (block.is_exchanged) {
+            read([&](int j) { return block.pivots.exchanged(j, is_hermitian, entry); });
+        } else {
+            read(entry);
+        }
+        crl_multipliers<T> multipliers;
+        crl_shrinking_steps<MOST_PIVOTS>(0, front.pivots, [&](auto width, int j) {
+            const T *corner = block.upper + j * (LD + 1);
+            const T multiplier = row[0] * corner[0];
+            crl_eliminate_and_shift<decltype(width)::value, 1>(row, multiplier, corner,
+                                                               front.pivots - j);
+            const T value = block.pivots.stored(j, multiplier, is_hermitian, inverts);
+            to[j * to_stride] = value;
+            if (!inverts) {
+                dense[place(index, j)] = value;
+                multipliers.measure(value);
+            }
+        });
+        multipliers.report(resident, true);
+    }
+
+    // A warp computes the update matrix's 16 x 16 piece from that row and column of the front.
+    CRL_DEVICE void update_piece(int first_row, int first_col, bool is_hermitian) const {
+        const int last = order() - 1;
+        crl_product<T, 2, 2> product;
+        for (int first = 0; first < front.pivots; first += crl_mma_depth) {
+            const int k = first + crl_member();
+            const T *column = dense + place(0, k);
+            T left[2] = {};
+            T right[2] = {};
+#pragma unroll
+            for (int i = 0; i < 2 && k < front.pivots; i++) {
+                left[i] = column[min(first_row + 8 * i + crl_group(), last)];
+                right[i] = column[min(first_col + 8 * i + crl_group(), last)];
+                if (is_hermitian) {
+                    right[i] = crl_signed_conjugate(right[i], crl_re(block.pivots.pivot[k]) < 0);
+                }
+            }
+            product.add(left, right);
+        }
+        T *update = store() + front.update;
+        product.for_each([&](int i, int j, T sum) {
+            const int row = first_row + i;
+            const int col = first_col + j;
+            if (row <= last && col <= row) {
+                update[offset(front.updates, front.update_mask, row - front.pivots,
+                              col - front.pivots)] = dense[place(row, col)] - sum;
+            }
+        });
+    }
+
+    CRL_DEVICE void factor() const {
+        const bool is_hermitian = crl_is_hermitian<T>(resident);
+        add_arrowheads();
+        for (int c = 0; c < front.children; c++) {
+            const crl_child child = resident.structure.plan.child[front.first_child + c];
+            __syncthreads();
+            add_child(child);
+        }
+        __syncthreads();
+        T row[MOST_PIVOTS];
+        if (threadIdx.x < crl_warp && front.pivots > 0) {
+            factor_block(row);
+        }
+        __syncthreads();
+        if (int(threadIdx.x) < order() && front.pivots > 0) {
+            solve_row(row, is_hermitian);
+        }
+        __syncthreads();
+        int turn = crl_warp_index();
+        for (int col = front.pivots; col < order(); col += 16) {
+            for (int top = col; top < order(); top += 16, turn++) {
+                if (turn % (THREADS / crl_warp) == 0) {
+                    update_piece(top, col, is_hermitian);
+                }
+            }
+        }
+    }
+};
+
+template <class T, int ORDER>
+__global__ void __launch_bounds__(crl_symmetric_front<T, ORDER>::THREADS)
+    crl_symmetric_small_kernel(const __grid_constant__ crl_resident resident, int32_t first_task) {
+    using front_type = crl_symmetric_front<T, ORDER>;
+    __shared__ typename front_type::block_type block;
+    const crl_front front =
+        resident.structure.plan.front[resident.structure.plan.sequence[first_task + blockIdx.x]];
+    front_type{resident, front, crl_dynamic_shared<T>(), block}.factor();
+}
+
+} // namespace
+
+#endif
+/* ======== src/cuda/launch.cuh, continued ======== */
+/* ======== src/cuda/update.cuh ======== */
+// Update tasks in one pass: a thread block computes a tile's product on the tensor cores, adds the
+// children's entries to it in shared memory, and writes the tile once. It is the tile's only
+// writer.
+#ifndef CRL_UPDATE_CUH
+#define CRL_UPDATE_CUH
+
 
 namespace {
 
 constexpr int crl_update_threads = 4 * crl_warp; // a warp has a quarter of the tile
 
-template <class T, bool USES_TF32 = false>
+// The most pivots of a block column, in words of bits.
+constexpr int crl_sign_words = CRL_WIDEST_BLOCK_COLUMN / 32;
+
+template <class T, bool USES_TF32 = false, bool IS_SYMMETRIC = false>
 struct crl_tile_update {
     static constexpr int STAGES = 3;
     static constexpr int SLICE = sizeof(T) > 8 ? 8 : 16; // of the depth, in each stage
@@ -4698,7 +6950,27 @@ struct crl_tile_update {
         crl_end_copy_group();
     }
 
-    CRL_DEVICE void multiply_slice(int stage, product_type &product) const {
+    // A bit for each of the operands' pivots that is negative.
+    static CRL_DEVICE unsigned *sign_bits() {
+        __shared__ unsigned bits[crl_sign_words];
+        return bits;
+    }
+
+    CRL_DEVICE bool has_signs() const {
+        return IS_SYMMETRIC && crl_is_hermitian<T>(resident);
+    }
+
+    CRL_DEVICE void fetch_signs() const {
+#pragma unroll 4
+        for (int k = threadIdx.x; k - crl_lane() < task.depth; k += crl_update_threads) {
+            const T pivot = store()[task.diagonal + min(k, task.depth - 1)];
+            sign_bits()[k / 32] = __ballot_sync(crl_all_lanes, crl_re(pivot) < 0);
+        }
+    }
+
+    CRL_DEVICE void multiply_slice(int first, int stage, product_type &product) const {
+        const unsigned signs =
+            has_signs() ? sign_bits()[first / 32] >> (first % 32 + crl_member()) : 0;
         const T *fragment = shared + stage * STAGE_VALUES + crl_member() * LD + crl_group();
 #pragma unroll
         for (int k = 0; k < SLICE; k += crl_mma_depth) {
@@ -4708,6 +6980,7 @@ struct crl_tile_update {
             for (int i = 0; i < 4; i++) {
                 left[i] = fragment[k * LD + warp_row() + 8 * i];
                 right[i] = fragment[(SLICE + k) * LD + warp_col() + 8 * i];
+                right[i] = has_signs() ? crl_signed_conjugate(right[i], signs >> k & 1) : right[i];
             }
             product.add(left, right);
         }
@@ -4720,7 +6993,7 @@ struct crl_tile_update {
             crl_await_copies<STAGES - 2>();
             fetch_slice(first + (STAGES - 1) * SLICE, stage == 0 ? STAGES - 1 : stage - 1);
             if (warp_row() < tile.rows && warp_col() < tile.cols) {
-                multiply_slice(stage, product);
+                multiply_slice(first, stage, product);
             }
             stage = stage == STAGES - 1 ? 0 : stage + 1;
         }
@@ -4734,6 +7007,9 @@ struct crl_tile_update {
         int32_t col_positions;
         int32_t rows; // 0 for no piece
         int32_t cols;
+        /* A symmetric plan has `update` at the child's start, and these besides. */
+        int32_t first_row; // the child's, into position_in_parent
+        int32_t mask;
     };
 
     CRL_DEVICE piece find_piece(int c) const {
@@ -4746,25 +7022,41 @@ struct crl_tile_update {
         const int32_t *across = cut + task.col_cut + tile.col / CRL_TILE;
         const int32_t *rows = task.start == CRL_ASSEMBLE_U ? across : along;
         const int32_t *cols = task.start == CRL_ASSEMBLE_U ? along : across;
-        return {child.update + rows[0] + int64_t(cols[0]) * child.update_ld,
+        return {child.update + (IS_SYMMETRIC ? 0 : rows[0] + int64_t(cols[0]) * child.update_ld),
                 child.update_ld,
                 child.first_row + rows[0],
                 child.first_row + cols[0],
                 cols[1] > cols[0] ? rows[1] - rows[0] : 0,
-                cols[1] - cols[0]};
+                cols[1] - cols[0],
+                child.first_row,
+                child.update_mask};
     }
 
     static CRL_DEVICE piece piece_of_lane(const piece &own, int lane) {
-        return {crl_shuffle(own.update, lane),        crl_shuffle(own.ld, lane),
-                crl_shuffle(own.row_positions, lane), crl_shuffle(own.col_positions, lane),
-                crl_shuffle(own.rows, lane),          crl_shuffle(own.cols, lane)};
+        return {crl_shuffle(own.update, lane),
+                crl_shuffle(own.ld, lane),
+                crl_shuffle(own.row_positions, lane),
+                crl_shuffle(own.col_positions, lane),
+                crl_shuffle(own.rows, lane),
+                crl_shuffle(own.cols, lane),
+                IS_SYMMETRIC ? crl_shuffle(own.first_row, lane) : 0,
+                IS_SYMMETRIC ? crl_shuffle(own.mask, lane) : 0};
+    }
+
+    // The top of one of the piece's columns.
+    CRL_DEVICE const T *column_of(const piece &part, int col) const {
+        return store() + part.update +
+               (IS_SYMMETRIC
+                    ? crl_update_offset(part.ld, part.mask, part.row_positions - part.first_row,
+                                        part.col_positions - part.first_row + col)
+                    : int64_t(col) * part.ld);
     }
 
     // Threads go down the child's rows, in as many columns at once as the piece's height allows.
     CRL_DEVICE void add_piece(const piece &part) const {
         constexpr int BATCH = sizeof(T) > 8 ? 8 : 16;
         const int32_t *position = resident.structure.tree.position_in_parent;
-        const bool transposes = task.start == CRL_ASSEMBLE_U;
+        const bool transposes = !IS_SYMMETRIC && task.start == CRL_ASSEMBLE_U;
         const int first_along = task.row_position + tile.row;
         const int first_across = task.col_position + tile.col;
         const int height_bits = 32 - __clz(part.rows - 1);
@@ -4775,15 +7067,18 @@ struct crl_tile_update {
         }
         const int to_row =
             __ldg(position + part.row_positions + row) - (transposes ? first_across : first_along);
-        const T *update = store() + part.update + row;
-        for (int first = threadIdx.x >> height_bits; first < part.cols; first += BATCH * step) {
+        // A symmetric child has nothing above its diagonal.
+        const int cols = IS_SYMMETRIC
+                             ? min(part.cols, part.row_positions + row - part.col_positions + 1)
+                             : part.cols;
+        for (int first = threadIdx.x >> height_bits; first < cols; first += BATCH * step) {
             T value[BATCH];
             int to_col[BATCH];
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
                 const int col = first + i * step;
-                value[i] = col < part.cols ? update[int64_t(col) * part.ld] : T();
-                to_col[i] = col < part.cols ? __ldg(position + part.col_positions + col) : -1;
+                value[i] = col < cols ? column_of(part, col)[row] : T();
+                to_col[i] = col < cols ? __ldg(position + part.col_positions + col) : -1;
             }
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
@@ -4813,8 +7108,8 @@ struct crl_tile_update {
         for (unsigned left = __ballot_sync(crl_all_lanes, own.rows > 0); left; left &= left - 1) {
             const piece part = piece_of_lane(own, __ffs(left) - 1);
             if (int(threadIdx.x / 2) < part.cols) {
-                crl_prefetch(store() + part.update + int64_t(threadIdx.x / 2) * part.ld,
-                             part.rows * sizeof(T), threadIdx.x % 2, 2);
+                crl_prefetch(column_of(part, threadIdx.x / 2), part.rows * sizeof(T),
+                             threadIdx.x % 2, 2);
             }
         }
     }
@@ -4841,6 +7136,9 @@ struct crl_tile_update {
         crl_await_earlier_kernels();
         for (int stage = 0; stage < STAGES - 1; stage++) {
             fetch_slice(stage * SLICE, stage);
+        }
+        if (has_signs()) {
+            fetch_signs();
         }
     }
 
@@ -4910,17 +7208,21 @@ constexpr int crl_update_blocks = sizeof(T) > 8                 ? 2
                                                                 : 4;
 
 // The tasks of a launch either all assemble, or none does.
-template <class T, bool ASSEMBLES, bool USES_TF32>
+template <class T, bool ASSEMBLES, bool USES_TF32, bool IS_SYMMETRIC>
 __global__ void __launch_bounds__(crl_update_threads, crl_update_blocks<T, USES_TF32>)
     crl_update_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
     const crl_update_task task =
         resident.structure.plan
             .update_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
     const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
-    const crl_tile_update<T, USES_TF32> update = {resident, task, tile, crl_dynamic_shared<T>()};
+    const crl_tile_update<T, USES_TF32, IS_SYMMETRIC> update = {resident, task, tile,
+                                                                crl_dynamic_shared<T>()};
+    if (tile.rows == 0) {
+        return;
+    }
     if (ASSEMBLES) {
         update.assemble();
-    } else if (tile.rows > 0) {
+    } else {
         update.subtract();
     }
 }
@@ -4944,15 +7246,20 @@ struct crl_kernel_choice {
 constexpr size_t crl_most_shared_bytes = 227 * 1024;
 
 template <class T, int CLASS = 0>
-crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch) {
+crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch, bool is_symmetric) {
     constexpr int NEXT = CRL_SMALL_ORDER(CLASS + 1);
     if constexpr (CLASS + 1 < CRL_SMALL_CLASSES &&
                   sizeof(T) * NEXT * CRL_SMALL_LD(NEXT) <= crl_most_shared_bytes) {
         if (launch.size_class > CLASS) {
-            return crl_choose_small_kernel<T, CLASS + 1>(launch);
+            return crl_choose_small_kernel<T, CLASS + 1>(launch, is_symmetric);
         }
     }
     constexpr int ORDER = CRL_SMALL_ORDER(CLASS);
+    if (is_symmetric) {
+        using front = crl_symmetric_front<T, ORDER>;
+        return {crl_symmetric_small_kernel<T, ORDER>, front::THREADS, front::SHARED_BYTES,
+                launch.first_task};
+    }
     return {crl_small_kernel<T, ORDER>, crl_small_threads(ORDER),
             crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
 }
@@ -4960,16 +7267,25 @@ crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch) {
 template <class T, bool USES_TF32>
 crl_kernel_choice crl_choose_update_kernel(const crl_gpu &gpu, const crl_launch &launch) {
     const bool assembles = crl_assembles(&gpu.plan->update_task[launch.first_task]);
-    return {assembles ? crl_update_kernel<T, true, USES_TF32>
-                      : crl_update_kernel<T, false, USES_TF32>,
-            crl_update_threads, crl_tile_update<T>::SHARED_BYTES, launch.first_block};
+    const auto of_lu = assembles ? crl_update_kernel<T, true, USES_TF32, false>
+                                 : crl_update_kernel<T, false, USES_TF32, false>;
+    const auto of_ldl = assembles ? crl_update_kernel<T, true, USES_TF32, true>
+                                  : crl_update_kernel<T, false, USES_TF32, true>;
+    return {gpu.plan->symmetry == CARACAL_GENERAL ? of_lu : of_ldl, crl_update_threads,
+            crl_tile_update<T>::SHARED_BYTES, launch.first_block};
 }
 
 crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch) {
     return crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) -> crl_kernel_choice {
         using T = decltype(zero);
+        const bool is_symmetric = gpu.plan->symmetry != CARACAL_GENERAL;
         if (launch.kind == CRL_LAUNCH_SMALL) {
-            return crl_choose_small_kernel<T>(launch);
+            return crl_choose_small_kernel<T>(launch, is_symmetric);
+        }
+        if (launch.kind == CRL_LAUNCH_PANEL && is_symmetric) {
+            using panel = crl_symmetric_panel<T>;
+            return {crl_symmetric_panel_kernel<T>, panel::THREADS, sizeof(typename panel::memory),
+                    launch.first_block};
         }
         if (launch.kind == CRL_LAUNCH_PANEL) {
             return {crl_panel_kernel<T>, crl_panel_threads, 0, launch.first_block};
@@ -4985,13 +7301,43 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
     });
 }
 
-cublasStatus_t crl_gemm(const crl_gpu &gpu, cublasHandle_t blas, const crl_update_task &task) {
+constexpr int crl_sign_threads = 256;
+
+// cuBLAS cannot apply a Hermitian plan's signs, so it gets a copy of the right operand that has
+// them. The copy is as wide as a block column, so it costs little beside the product.
+template <class T>
+__global__ void __launch_bounds__(crl_sign_threads)
+    crl_sign_operand_kernel(const T *store, crl_update_task task, T *to, int ld) {
+    crl_await_earlier_kernels();
+    const bool is_negative = crl_re(store[task.diagonal + blockIdx.x]) < 0;
+    const T *from = store + task.right + int64_t(blockIdx.x) * task.source_ld;
+#pragma unroll 2
+    for (int i = threadIdx.x; i < task.cols; i += crl_sign_threads) {
+        to[i + blockIdx.x * ld] = crl_signed_conjugate(from[i], is_negative);
+    }
+}
+
+int crl_signed_operand_ld(const crl_update_task &task) {
+    return CRL_ROUND_UP(task.cols, 16);
+}
+
+// Issues what cuBLAS needs first, and then its product.
+cublasStatus_t crl_gemm(crl_gpu &gpu, cublasHandle_t blas, const crl_launch &launch,
+                        cudaStream_t stream) {
+    const crl_update_task &task = gpu.plan->update_task[launch.first_task];
     return crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) {
         using T = decltype(zero);
         T *store = static_cast<T *>(gpu.resident->values.store);
         const crl_blas_matrix<T> left(store + task.left, task.source_ld);
-        const crl_blas_matrix<T> right(store + task.right, task.source_ld);
+        crl_blas_matrix<T> right(store + task.right, task.source_ld);
         const crl_blas_matrix<T> target(store + task.target, task.target_ld);
+        if (gpu.plan->symmetry == CARACAL_HERMITIAN) {
+            T *copy =
+                reinterpret_cast<T *>(gpu.blas_workspace[launch.stream] + CRL_BLAS_WORKSPACE_BYTES);
+            right = {copy, crl_signed_operand_ld(task)};
+            gpu.launch(stream, crl_sign_operand_kernel<T>, task.depth, crl_sign_threads, 0, store,
+                       task, copy, right.ld);
+        }
         return crl_blas_subtract(blas, task.rows, task.cols, task.depth, left, CUBLAS_OP_T, right,
                                  target);
     });
@@ -5008,7 +7354,7 @@ void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t strea
     const cublasMath_t math =
         gpu.resident->structure.uses_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
     if (blas.direct_to(stream, gpu.blas_workspace[launch.stream], CRL_BLAS_WORKSPACE_BYTES, math)) {
-        gpu.check(crl_gemm(gpu, blas.handle(), gpu.plan->update_task[launch.first_task]));
+        gpu.check(crl_gemm(gpu, blas.handle(), launch, stream));
     }
 }
 
@@ -5539,19 +7885,26 @@ void crl_gpu_factor(void *context, crl_interval *times) {
     }
 }
 
-// One bit for each stream that calls cuBLAS.
-unsigned crl_blas_streams(const crl_plan &plan) {
-    unsigned streams = 0;
+// What a stream needs for its calls of cuBLAS, or 0 if it makes none.
+size_t crl_blas_bytes_of(const crl_plan &plan, int type, int stream) {
+    size_t most = 0;
     for (int64_t l = 0; l < plan.launches; l++) {
-        streams |= unsigned(plan.launch[l].kind == CRL_LAUNCH_GEMM) << plan.launch[l].stream;
+        const crl_launch &launch = plan.launch[l];
+        if (launch.kind == CRL_LAUNCH_GEMM && launch.stream == stream) {
+            const crl_update_task &task = plan.update_task[launch.first_task];
+            const size_t copied = plan.symmetry == CARACAL_HERMITIAN
+                                      ? size_t(crl_signed_operand_ld(task)) * task.depth
+                                      : 0;
+            most = CRL_MAX(most, CRL_BLAS_WORKSPACE_BYTES + copied * crl_value_bytes(type));
+        }
     }
-    return streams;
+    return CRL_ROUND_UP(most, 256);
 }
 
-size_t crl_gpu_workspace_bytes(const void *, const crl_plan *plan, int) {
+size_t crl_gpu_workspace_bytes(const void *, const crl_plan *plan, int type) {
     size_t bytes = 0;
-    for (unsigned streams = crl_blas_streams(*plan); streams; streams &= streams - 1) {
-        bytes += CRL_BLAS_WORKSPACE_BYTES;
+    for (int stream = 0; stream < CRL_STREAMS; stream++) {
+        bytes += crl_blas_bytes_of(*plan, type, stream);
     }
     return bytes;
 }
@@ -5572,7 +7925,8 @@ void crl_prepare_launch(crl_gpu &gpu, int64_t l, char *&workspace) {
                                        int(choice.shared_bytes)));
     } else if (!gpu.blas_workspace[launch.stream]) {
         gpu.blas_workspace[launch.stream] = workspace;
-        workspace += CRL_BLAS_WORKSPACE_BYTES;
+        workspace +=
+            crl_blas_bytes_of(*gpu.plan, gpu.resident->structure.factor_type, launch.stream);
     }
 }
 
@@ -5589,7 +7943,7 @@ caracal_status crl_gpu_prepare(void *context, const crl_plan *plan, const crl_re
     for (int64_t l = 0; l < plan->launches && !gpu.failure; l++) {
         crl_prepare_launch(gpu, l, free_workspace);
     }
-    if (!gpu.failure && crl_blas_streams(*plan)) {
+    if (!gpu.failure && free_workspace != workspace) {
         crl_provide_blas(gpu, *gpu.context);
     }
     if (!gpu.failure && !gpu.setup.hooks.without_graph && !plan->is_spread) {
@@ -5633,10 +7987,11 @@ void crl_gpu_unprepare(void *context) {
 enum { CRL_MOST_TERMS = 41 };
 
 enum {
-    CRL_AUX_DIAGONAL,  /* target = the diagonal of inv(U), in the factors' type */
+    CRL_AUX_DIAGONAL,  /* target = the diagonal of inv(U), or D, in the factors' type */
     CRL_AUX_MULTIPLY,  /* target = the scaled matrix, or its transpose, times z */
     CRL_AUX_PROJECT,   /* sums = the shares of each term's inner product with target */
     CRL_AUX_COMBINE,   /* target = kept target + the terms times their weights */
+    CRL_AUX_CONJUGATE, /* target, one of a sweep's vectors, in place */
     CRL_AUX_TO_SWEEP,  /* swept_r from r */
     CRL_AUX_FROM_SWEEP /* z from swept_z */
 };
@@ -5655,6 +8010,7 @@ struct crl_auxiliary {
 
 CRL_SHARED int64_t crl_aux_items(const crl_resident *resident, const crl_auxiliary *job) {
     switch (job->kind) {
+    case CRL_AUX_CONJUGATE:
     case CRL_AUX_TO_SWEEP:
     case CRL_AUX_FROM_SWEEP:
         return (int64_t)resident->structure.system.n * job->v.width;
@@ -5675,6 +8031,8 @@ CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxilia
         int32_t block = j - j % CRL_BLOCK;
         int64_t at = crl_inverse_offset(front, CRL_U, block) +
                      (int64_t)(j - block) * (crl_sweep_rows(front, block) + 1);
+        at = resident->structure.plan.symmetry == CARACAL_GENERAL ? at
+                                                                  : crl_diagonal_offset(front, j);
         crl_number_put(type, job->target, front->first_pivot + j,
                        crl_number_at(type, resident->values.store, at));
     }
@@ -5750,10 +8108,22 @@ CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliar
     }
 }
 
+CRL_SHARED void crl_aux_conjugate(const crl_resident *resident, const crl_auxiliary *job,
+                                  int64_t item) {
+    int type = resident->structure.factor_type;
+    if (!resident->values.report->outcome.is_settled) {
+        crl_number_put(type, job->target, item,
+                       crl_number_conjugate(crl_number_at(type, job->target, item)));
+    }
+}
+
 CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
     switch (job->kind) {
     case CRL_AUX_DIAGONAL:
         crl_aux_diagonal(resident, job, item);
+        break;
+    case CRL_AUX_CONJUGATE:
+        crl_aux_conjugate(resident, job, item);
         break;
     case CRL_AUX_MULTIPLY:
         crl_aux_multiply(resident, job, item);
@@ -5804,631 +8174,6 @@ void crl_gpu_run_auxiliary(void *context, const crl_auxiliary *job) {
 #ifndef CRL_SEARCH_CUH
 #define CRL_SEARCH_CUH
 
-/* ======== src/cuda/teamwork.cuh ======== */
-// The routines that both executors share. A team is a thread block, and a group is a warp.
-#ifndef CRL_TEAMWORK_CUH
-#define CRL_TEAMWORK_CUH
-
-
-namespace {
-
-template <class T>
-struct crl_teamwork {
-    static CRL_DEVICE T typed_make(double re, double im) {
-        return crl_make<T>(re, im);
-    }
-    static CRL_DEVICE T typed_add(T a, T b) {
-        return a + b;
-    }
-    static CRL_DEVICE T typed_mul(T a, T b) {
-        return a * b;
-    }
-    static CRL_DEVICE T typed_less(T c, T a, T b) {
-        return crl_fma(-a, b, c);
-    }
-    static CRL_DEVICE T typed_scale(T a, double factor) {
-        return crl_scale(a, factor);
-    }
-    static CRL_DEVICE T typed_reciprocal(T a) {
-        return crl_reciprocal(a);
-    }
-    static CRL_DEVICE double typed_size(T a) {
-        return crl_size(a);
-    }
-
-#define CRL_T T
-#define CRL_TYPED(name) typed_##name
-#define CRL_TEAMWORK static CRL_DEVICE
-#define CRL_MEMBER crl_lane()
-#define CRL_GROUP_SIZE crl_warp
-#define CRL_GROUP crl_warp_index()
-#define CRL_GROUPS int(blockDim.x / crl_warp)
-#define CRL_GROUP_MAX(key) crl_warp_max(key)
-#define CRL_ANY_OF_TEAM(is_so) __syncthreads_or(is_so)
-#define CRL_OVERLAP_LOADS _Pragma("unroll 8")
-#define CRL_AWAIT_GROUP() __syncwarp()
-#define CRL_AWAIT_TEAM() __syncthreads()
-/* ======== src/execute/search_lines.inc ======== */
-/* Assembling a front of the search and moving its lines, on one value type.
- *
- * This file and search_choice.inc serve both executors. Beside CRL_T and its arithmetic, the
- * includer defines how a team of threads shares the work. On the CPU a team is one thread.
- *   CRL_TEAMWORK                what starts a function
- *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
- *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
- *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
- *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
- *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
- *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
-
-CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
-                                            const crl_search_front *front) {
-    return (CRL_T *)batch->store + front->at;
-}
-
-/* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
-CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
-                                         const crl_search_front *front, int side, int32_t first,
-                                         int32_t end) {
-    CRL_T *values = CRL_TYPED(front_values)(batch, front);
-    const int32_t *start = batch->arrowheads.start + (int64_t)side * batch->n + front->first_pivot;
-    int32_t pivot_end = CRL_MIN(end, front->own);
-    for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
-         tile += CRL_TILE) {
-        int32_t stop = start[CRL_MIN(tile + CRL_TILE, front->own)];
-        for (int32_t a = start[tile] + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; a < stop;
-             a += CRL_GROUPS * CRL_GROUP_SIZE) {
-            int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
-            int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
-            int64_t col = side == CRL_L ? pivot : along;
-            if (col >= first && col < end) {
-                values[(side == CRL_L ? along : pivot) + col * front->ld] =
-                    ((const CRL_T *)batch->scaled)[a];
-            }
-        }
-    }
-}
-
-/* Adds the child's columns from `line` to below `line_end`, whose positions ascend, as far as they
- * fall in [first, end). */
-CRL_TEAMWORK void CRL_TYPED(add_columns)(const crl_search_batch *batch,
-                                         const crl_search_front *front,
-                                         const crl_search_child *child, int32_t line,
-                                         int32_t line_end, int32_t first, int32_t end) {
-    for (int32_t high = line_end; first > 0 && line < high;) {
-        int32_t middle = line + (high - line) / 2;
-        int is_before = crl_position_above(batch, front, child, middle) < first;
-        line = is_before ? middle + 1 : line;
-        high = is_before ? high : middle;
-    }
-    const int32_t *position = batch->position_in_parent + child->first_row;
-    const crl_search_front shape = *front; /* a copy, which no store can change */
-    for (line += CRL_GROUP; line < line_end; line += CRL_GROUPS) {
-        int64_t col = crl_position_above(batch, front, child, line);
-        if (col >= end) {
-            return;
-        }
-        const CRL_T *CRL_RESTRICT from =
-            (const CRL_T *)batch->store + child->at + (int64_t)line * child->ld;
-        CRL_T *CRL_RESTRICT to = CRL_TYPED(front_values)(batch, front) + col * shape.ld;
-        for (int32_t i = CRL_MEMBER; i < child->delayed; i += CRL_GROUP_SIZE) {
-            to[child->first_delayed + i] = CRL_TYPED(add)(to[child->first_delayed + i], from[i]);
-        }
-        from += child->delayed;
-        CRL_OVERLAP_LOADS
-        for (int32_t i = CRL_MEMBER; i < child->updates; i += CRL_GROUP_SIZE) {
-            int32_t row = crl_search_position(&shape, position[i]);
-            to[row] = CRL_TYPED(add)(to[row], from[i]);
-        }
-    }
-}
-
-/* The team is the only writer of the columns [first, end). */
-CRL_TEAMWORK void CRL_TYPED(assemble_columns)(const crl_search_batch *batch,
-                                              const crl_search_front *front, int32_t first,
-                                              int32_t end) {
-    CRL_T *values = CRL_TYPED(front_values)(batch, front);
-    int64_t stop = (int64_t)end * front->ld;
-    for (int64_t e = (int64_t)first * front->ld + CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER; e < stop;
-         e += CRL_GROUPS * CRL_GROUP_SIZE) {
-        values[e] = CRL_TYPED(make)(0, 0);
-    }
-    CRL_AWAIT_TEAM();
-    for (int side = 0; side < CRL_SIDES; side++) {
-        CRL_TYPED(set_entries)(batch, front, side, first, end);
-    }
-    for (int32_t c = 0; c < front->children; c++) {
-        const crl_search_child child = batch->child[front->first_child + c];
-        int32_t lines = child.delayed + child.updates;
-        CRL_AWAIT_TEAM();
-        CRL_TYPED(add_columns)(batch, front, &child, 0, child.delayed, first, end);
-        CRL_TYPED(add_columns)(batch, front, &child, child.delayed, lines, first, end);
-    }
-}
-
-/* Makes the round's moves of one side within one line across them: rows move within a column. */
-CRL_TEAMWORK void CRL_TYPED(move_within)(const crl_search_batch *batch,
-                                         const crl_search_front *front, int side, int32_t line) {
-    const crl_line_move *CRL_RESTRICT move = batch->move + front->first_candidate;
-    int64_t step = side == CRL_L ? 1 : front->ld;
-    CRL_T *values =
-        CRL_TYPED(front_values)(batch, front) + line * (side == CRL_L ? (int64_t)front->ld : 1);
-    CRL_T held[CRL_MOST_MOVES];
-    int32_t moves = front->moves;
-    CRL_OVERLAP_LOADS
-    for (int32_t m = 0; m < moves; m++) {
-        held[m] = values[move[m].from[side] * step];
-    }
-    CRL_OVERLAP_LOADS
-    for (int32_t m = 0; m < moves; m++) {
-        values[move[m].to * step] = held[m];
-    }
-}
-/* ======== src/cuda/teamwork.cuh, continued ======== */
-
-/* ======== src/execute/search_choice.inc ======== */
-/* Choosing one round's pivots, on one value type. See search_lines.inc for how threads share it.
- *
- * A pivot on the diagonal comes first. Next is a pair: the two entries of a 2 x 2 block that lie
- * off its diagonal, tested as a whole (Duff and Reid, 1983). Neither changes the pattern of the
- * fronts below, and a symmetric factorization needs no other. A cross pivot is any other entry. */
-
-/* The round's candidates, and below them the sketch of the other rows. Slot s holds a row, and the
- * column that is paired with it. Rows change places, but columns stay where they are. */
-typedef struct {
-    CRL_T column[CRL_BLOCK][2 * CRL_BLOCK + 1];
-    double largest[CRL_BLOCK]; /* of each column, in the rows that are left */
-    crl_offer offer[CRL_BLOCK];
-    int32_t column_in[CRL_BLOCK];
-    int32_t from[CRL_SIDES][CRL_BLOCK]; /* each slot's row and column in the front */
-    double best_size[CRL_BLOCK / 2][CRL_GROUP_SIZE];
-    int32_t best_row[CRL_BLOCK / 2][CRL_GROUP_SIZE];
-    int32_t tried;
-    int32_t rows;
-} CRL_TYPED(choice);
-
-/* Each thread finds the largest entry among its share of the candidates' rows. */
-CRL_TEAMWORK void CRL_TYPED(seek_partners)(const crl_search_batch *batch,
-                                           const crl_search_front *front,
-                                           CRL_TYPED(choice) * choice) {
-    for (int32_t c = CRL_GROUP; c < crl_tried_count(front); c += CRL_GROUPS) {
-        int32_t best = crl_first_tried(front) + c;
-        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)best * front->ld;
-        double best_size = 0;
-        CRL_OVERLAP_LOADS
-        for (int32_t i = front->eliminated + CRL_MEMBER; i < front->candidates;
-             i += CRL_GROUP_SIZE) {
-            double size = CRL_TYPED(size)(column[i]);
-            best = size > best_size ? i : best;
-            best_size = size > best_size ? size : best_size;
-        }
-        choice->best_size[c][CRL_MEMBER] = best_size;
-        choice->best_row[c][CRL_MEMBER] = best;
-    }
-}
-
-/* For one thread. */
-CRL_TEAMWORK void CRL_TYPED(list_tried)(const crl_search_front *front, CRL_TYPED(choice) * choice) {
-    int32_t *line = choice->from[CRL_U];
-    int32_t count = crl_tried_count(front);
-    int32_t first = crl_first_tried(front);
-    for (int32_t c = 0; c < count; c++) {
-        line[c] = first + c;
-    }
-    int32_t tried = count;
-    for (int32_t c = 0; crl_seeks_partners(front) && c < count; c++) {
-        int32_t lane = 0;
-        for (int32_t other = 1; other < CRL_GROUP_SIZE; other++) {
-            lane = choice->best_size[c][other] > choice->best_size[c][lane] ? other : lane;
-        }
-        int32_t slot = 0;
-        line[tried] = choice->best_row[c][lane];
-        while (line[slot] != line[tried]) {
-            slot++;
-        }
-        tried += slot == tried;
-    }
-    int32_t outside = front->order - front->eliminated - count;
-    choice->tried = tried;
-    choice->rows = tried + CRL_MIN(outside, CRL_BLOCK);
-}
-
-/* One sum of the sketch. It runs over the rows before and after the candidates that are in turn. A
- * long sum is damped, to lie between its largest term and its terms' 2-norm. */
-CRL_TEAMWORK CRL_T CRL_TYPED(sketch)(const crl_search_front *front, const CRL_T *column,
-                                     int32_t index) {
-    int32_t first = crl_first_tried(front);
-    int32_t count = crl_tried_count(front);
-    int32_t end = front->order - count;
-    int32_t i = front->eliminated + index;
-    CRL_T sum = column[i < first ? i : i + count];
-    if (end - front->eliminated <= CRL_BLOCK) {
-        return sum;
-    }
-    CRL_OVERLAP_LOADS
-    for (i += CRL_BLOCK; i < end; i += CRL_BLOCK) {
-        CRL_T term = column[i < first ? i : i + count];
-        sum = CRL_TYPED(add)(sum, CRL_TYPED(scale)(term, crl_sketch_weight(i)));
-    }
-    return CRL_TYPED(scale)(sum, sqrtf(sqrtf((float)CRL_BLOCK / (float)(end - front->eliminated))));
-}
-
-/* For the whole team. It ends with a barrier. */
-CRL_TEAMWORK void CRL_TYPED(gather_choice)(const crl_search_batch *batch,
-                                           const crl_search_front *front,
-                                           CRL_TYPED(choice) * choice) {
-    if (crl_seeks_partners(front)) {
-        CRL_TYPED(seek_partners)(batch, front, choice);
-        CRL_AWAIT_TEAM();
-    }
-    if (CRL_GROUP == 0 && CRL_MEMBER == 0) {
-        CRL_TYPED(list_tried)(front, choice);
-    }
-    CRL_AWAIT_TEAM();
-    const int32_t *line = choice->from[CRL_U];
-    int32_t tried = choice->tried;
-    for (int32_t c = CRL_GROUP; c < tried; c += CRL_GROUPS) {
-        const CRL_T *column = CRL_TYPED(front_values)(batch, front) + (int64_t)line[c] * front->ld;
-        for (int32_t i = CRL_MEMBER; i < tried; i += CRL_GROUP_SIZE) {
-            choice->column[c][i] = column[line[i]];
-        }
-        for (int32_t i = CRL_MEMBER; i < choice->rows - tried; i += CRL_GROUP_SIZE) {
-            choice->column[c][tried + i] = CRL_TYPED(sketch)(front, column, i);
-        }
-    }
-    CRL_AWAIT_TEAM();
-}
-
-/* ---- The rest is for one group, whose threads each have a column or a slot ---- */
-
-CRL_TEAMWORK CRL_T CRL_TYPED(slot_entry)(const CRL_TYPED(choice) * choice, int32_t row,
-                                         int32_t col) {
-    return choice->column[choice->column_in[col]][row];
-}
-
-CRL_TEAMWORK double CRL_TYPED(slot_largest)(const CRL_TYPED(choice) * choice, int32_t slot) {
-    return choice->largest[choice->column_in[slot]];
-}
-
-/* Exchanges the rows of two slots, and for a symmetric exchange their columns too. */
-CRL_TEAMWORK void CRL_TYPED(exchange_slots)(CRL_TYPED(choice) * choice, int32_t a, int32_t b,
-                                            int is_symmetric) {
-    if (a == b) {
-        return;
-    }
-    CRL_AWAIT_GROUP();
-    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
-        CRL_T held = choice->column[c][a];
-        choice->column[c][a] = choice->column[c][b];
-        choice->column[c][b] = held;
-    }
-    for (int32_t list = CRL_MEMBER; list < (is_symmetric ? 3 : 1); list += CRL_GROUP_SIZE) {
-        int32_t *items = list < CRL_SIDES ? choice->from[list] : choice->column_in;
-        int32_t held = items[a];
-        items[a] = items[b];
-        items[b] = held;
-    }
-    CRL_AWAIT_GROUP();
-}
-
-CRL_TEAMWORK CRL_T CRL_TYPED(pivot_reciprocal)(const crl_search_batch *batch, CRL_T pivot) {
-    int is_zero = CRL_TYPED(size)(pivot) < batch->least_pivot;
-    return is_zero ? CRL_TYPED(make)(0, 0) : CRL_TYPED(reciprocal)(pivot);
-}
-
-/* to -= from * factor, in the rows [first, end). Returns the largest entry that is left there. */
-CRL_TEAMWORK double CRL_TYPED(subtract_column)(CRL_T *CRL_RESTRICT to,
-                                               const CRL_T *CRL_RESTRICT from, CRL_T factor,
-                                               int32_t first, int32_t end) {
-    enum { RUN = 8 }; /* rows whose loads are under way together */
-    double largest[RUN] = {0};
-    for (; first + RUN <= end; first += RUN) {
-        CRL_T rest[RUN];
-        for (int i = 0; i < RUN; i++) {
-            rest[i] = CRL_TYPED(less)(to[first + i], from[first + i], factor);
-        }
-        for (int i = 0; i < RUN; i++) {
-            to[first + i] = rest[i];
-            largest[i] = CRL_MAX(CRL_TYPED(size)(rest[i]), largest[i]);
-        }
-    }
-    for (; first < end; first++) {
-        to[first] = CRL_TYPED(less)(to[first], from[first], factor);
-        largest[0] = CRL_MAX(CRL_TYPED(size)(to[first]), largest[0]);
-    }
-    for (int i = 1; i < RUN; i++) {
-        largest[0] = CRL_MAX(largest[i], largest[0]);
-    }
-    return largest[0];
-}
-
-/* The pivot's own column is left undivided. */
-CRL_TEAMWORK void CRL_TYPED(eliminate_slot)(const crl_search_batch *batch,
-                                            CRL_TYPED(choice) * choice, int32_t j) {
-    const CRL_T *pivot_column = choice->column[choice->column_in[j]];
-    CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, pivot_column[j]);
-    CRL_AWAIT_GROUP();
-    for (int32_t slot = j + 1 + CRL_MEMBER; slot < choice->tried; slot += CRL_GROUP_SIZE) {
-        int32_t c = choice->column_in[slot];
-        CRL_T factor = CRL_TYPED(mul)(choice->column[c][j], reciprocal);
-        choice->largest[c] = CRL_TYPED(subtract_column)(choice->column[c], pivot_column, factor,
-                                                        j + 1, choice->rows);
-    }
-    CRL_AWAIT_GROUP();
-}
-
-/* The score of the 2 x 2 block of two slots. Columns are measured in their largest entries. */
-CRL_TEAMWORK double CRL_TYPED(score_of_pair)(const CRL_TYPED(choice) * choice, int32_t s,
-                                             int32_t t) {
-    double unit_s = 1 / CRL_TYPED(slot_largest)(choice, s);
-    double unit_t = 1 / CRL_TYPED(slot_largest)(choice, t);
-    CRL_T ss = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, s), unit_s);
-    CRL_T ts = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, s), unit_s);
-    CRL_T st = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, s, t), unit_t);
-    CRL_T tt = CRL_TYPED(scale)(CRL_TYPED(slot_entry)(choice, t, t), unit_t);
-    double determinant = CRL_TYPED(size)(CRL_TYPED(less)(CRL_TYPED(mul)(ss, tt), ts, st));
-    double of_s = CRL_TYPED(size)(ss) + CRL_TYPED(size)(st);
-    double of_t = CRL_TYPED(size)(ts) + CRL_TYPED(size)(tt);
-    return determinant / CRL_MAX(of_s, of_t);
-}
-
-/* What slot s offers at step j. Columns below `negligible` offer nothing. */
-CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
-                                           const CRL_TYPED(choice) * choice, int32_t j, int32_t s,
-                                           double negligible, int may_cross) {
-    crl_offer offer = {0, CRL_SINGLE_PIVOT, s};
-    double largest = CRL_TYPED(slot_largest)(choice, s);
-    double least = CRL_MAX(negligible, batch->least_pivot);
-    if (largest < least) {
-        offer.score = largest < negligible ? 0.0F : 1.0F;
-        return offer;
-    }
-    double best = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s));
-    offer.score = (float)(best / largest);
-    for (int32_t t = j; t < choice->tried; t++) {
-        double size = CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, t, s));
-        offer.partner = size > best ? t : offer.partner;
-        best = size > best ? size : best;
-    }
-    if (!batch->is_strict && offer.partner != s &&
-        CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
-        float score = (float)CRL_TYPED(score_of_pair)(choice, s, offer.partner);
-        offer.kind = score > offer.score ? CRL_PIVOT_PAIR : CRL_SINGLE_PIVOT;
-        offer.score = score > offer.score ? score : offer.score;
-    }
-    if (may_cross && offer.partner != s && offer.score < batch->threshold) {
-        offer.kind = CRL_CROSS_PIVOT;
-        offer.score = (float)(best / largest);
-    }
-    return offer;
-}
-
-/* The slot of a diagonal entry that is good enough at step j, or -1. */
-CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
-                                          const CRL_TYPED(choice) * choice, int32_t j) {
-    const float ample = CRL_AMPLE_PIVOT;
-    uint32_t key = 0;
-    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
-        double largest = CRL_TYPED(slot_largest)(choice, s);
-        float share = (float)CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) / (float)largest;
-        uint32_t own = crl_slot_key(CRL_MIN(share, ample), s);
-        key = largest >= batch->weak && share >= CRL_FAIR_PIVOT && own > key ? own : key;
-        if (key == own && share >= ample) {
-            break;
-        }
-    }
-    return crl_slot_of_key(CRL_GROUP_MAX(key));
-}
-
-/* The slot with the best offer at step j, or -1. */
-CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
-                                          const crl_search_front *front, CRL_TYPED(choice) * choice,
-                                          int32_t j) {
-    int32_t weak_columns = 0;
-    for (int32_t s = j; s < choice->tried; s++) {
-        weak_columns += CRL_TYPED(slot_largest)(choice, s) < batch->weak;
-    }
-    int takes_weak = front->is_root && front->freedom == CRL_IN_WEAK_COLUMN;
-    double least = takes_weak ? batch->negligible : batch->weak;
-    int takes_any =
-        front->is_root ? front->freedom == CRL_IN_ANY_COLUMN : weak_columns >= batch->many_weak;
-    /* A root's first column has its largest entry in the block, whatever the sketch says. */
-    int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
-                    (front->passes > 0 || crl_fits_one_round(front));
-    uint32_t key = 0;
-    for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
-        crl_offer offer = CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least,
-                                              front->freedom > CRL_ON_DIAGONAL);
-        int passes = offer.score >= batch->threshold;
-        float rank = offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F);
-        if ((batch->is_strict || takes_weak) && passes) {
-            rank = CRL_MAX((float)CRL_TYPED(slot_largest)(choice, s), FLT_MIN);
-        }
-        uint32_t own = crl_slot_key(rank, s);
-        key = (passes || is_forced) && own > key ? own : key;
-        choice->offer[s] = offer;
-    }
-    CRL_AWAIT_GROUP();
-    return crl_slot_of_key(CRL_GROUP_MAX(key));
-}
-
-/* Eliminates pivots while any passes the test, and returns how many. */
-CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
-                                                 const crl_search_front *front,
-                                                 CRL_TYPED(choice) * choice, int32_t *negligible) {
-    for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
-        double largest = 0;
-        for (int32_t i = 0; i < choice->rows; i++) {
-            double size = CRL_TYPED(size)(choice->column[c][i]);
-            largest = size > largest ? size : largest;
-        }
-        choice->largest[c] = largest;
-        choice->column_in[c] = c;
-        choice->from[CRL_L][c] = choice->from[CRL_U][c];
-    }
-    CRL_AWAIT_GROUP();
-    for (int32_t j = 0; j < choice->tried; j++) {
-        crl_offer offer = {0, CRL_SINGLE_PIVOT, 0};
-        int32_t slot = batch->is_strict ? -1 : CRL_TYPED(fair_slot)(batch, choice, j);
-        if (slot < 0) {
-            slot = CRL_TYPED(best_slot)(batch, front, choice, j);
-            if (slot < 0) {
-                return j;
-            }
-            offer = choice->offer[slot];
-        }
-        *negligible += CRL_TYPED(slot_largest)(choice, slot) < batch->negligible;
-        int32_t partner = offer.partner == j ? slot : offer.partner;
-        CRL_TYPED(exchange_slots)(choice, j, slot, 1);
-        if (offer.kind == CRL_PIVOT_PAIR) {
-            CRL_TYPED(exchange_slots)(choice, j + 1, partner, 1);
-            CRL_TYPED(exchange_slots)(choice, j, j + 1, 0);
-            CRL_TYPED(eliminate_slot)(batch, choice, j++);
-        } else if (offer.kind == CRL_CROSS_PIVOT) {
-            CRL_TYPED(exchange_slots)(choice, j, partner, 0);
-        }
-        CRL_TYPED(eliminate_slot)(batch, choice, j);
-    }
-    return choice->tried;
-}
-
-/* Follows gather_choice. `front` is a copy of `record`, which this brings up to date. */
-CRL_TEAMWORK void CRL_TYPED(choose_pivots)(const crl_search_batch *batch, crl_search_front *front,
-                                           crl_search_front *record, CRL_TYPED(choice) * choice) {
-    int32_t accepted = CRL_TYPED(eliminate_choice)(batch, front, choice, &front->negligible);
-    CRL_T *block = (CRL_T *)batch->store + front->block;
-    for (int32_t j = CRL_MEMBER; j < accepted; j += CRL_GROUP_SIZE) {
-        const CRL_T *column = choice->column[choice->column_in[j]];
-        CRL_T reciprocal = CRL_TYPED(pivot_reciprocal)(batch, column[j]);
-        for (int32_t i = 0; i < accepted; i++) {
-            block[i + j * accepted] = i < j ? column[i] : CRL_TYPED(mul)(column[i], reciprocal);
-        }
-        block[j + j * accepted] = reciprocal;
-    }
-    if (CRL_MEMBER == 0) {
-        front->moves = crl_list_moves(front->eliminated, accepted, choice->tried,
-                                      (const int32_t(*)[CRL_BLOCK])choice->from,
-                                      batch->move + front->first_candidate);
-        crl_end_round(front, accepted);
-        *record = *front;
-    }
-}
-/* ======== src/cuda/teamwork.cuh, continued ======== */
-
-/* ======== src/execute/block_levels.inc ======== */
-/* Substitution through the levels of a block triangular form, on one value type. It serves both
- * executors; search_lines.inc says how a team of threads shares the work. */
-
-/* Takes the couplings' share out of one entry of r, and returns what is left. */
-CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_vectors *v,
-                                       int32_t row, int32_t column) {
-    const crl_system *system = &resident->structure.system;
-    const crl_lines *lines = &system->lines[v->side];
-    const CRL_T *scaled = (const CRL_T *)resident->values.scaled;
-    CRL_T *rest = (CRL_T *)v->r + (int64_t)row * v->width + column;
-    CRL_T given = *rest;
-    CRL_T sum = CRL_TYPED(make)(0, 0);
-    int32_t last = lines->start[row + 1] - 1;
-    /* A level is as slow as its chain of loads, so those of several entries go together. */
-    enum { RUN = CRL_GROUP_SIZE > 1 ? 4 : 1 };
-    for (int32_t first = lines->start[row]; first <= last; first += RUN) {
-        CRL_T entry[RUN];
-        CRL_T z[RUN];
-        for (int i = 0; i < RUN; i++) {
-            int32_t p = CRL_MIN(first + i, last);
-            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
-            int is_coupling = place >= system->entries - system->couplings && p == first + i;
-            int64_t at = (int64_t)lines->index[p] * v->width + column;
-            entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);
-            z[i] = is_coupling ? ((const CRL_T *)v->z)[at] : CRL_TYPED(make)(0, 0);
-        }
-        for (int i = 0; i < RUN; i++) {
-            sum = CRL_TYPED(less)(sum, entry[i], z[i]);
-        }
-    }
-    *rest = CRL_TYPED(add)(given, sum);
-    return *rest;
-}
-
-/* One entry of a block's product with one side's inverse, or with its transpose. */
-CRL_TEAMWORK CRL_T CRL_TYPED(apply_inverse)(const crl_resident *resident, const crl_front *front,
-                                            int side, int transposes, int32_t row,
-                                            const CRL_T *vector, int64_t width) {
-    int32_t i = row - front->first_pivot;
-    const CRL_T *inverse = (const CRL_T *)resident->values.store +
-                           crl_inverse_offset(front, side, 0) +
-                           (transposes ? i : i * front->pivots);
-    CRL_T sum = CRL_TYPED(make)(0, 0);
-    for (int32_t j = 0; j < front->pivots; j++) {
-        sum = CRL_TYPED(add)(sum, CRL_TYPED(mul)(inverse[transposes ? j * front->pivots : j],
-                                                 vector[(front->first_pivot + j) * width]));
-    }
-    return sum;
-}
-
-/* Step 0 takes the couplings out, and solves a singleton outright. Steps 1 and 2 go through a
- * larger block's two triangles. Returns whether the row is one of such a block. */
-CRL_TEAMWORK int CRL_TYPED(step_in_block)(const crl_resident *resident, const crl_vectors *v,
-                                          int step, int32_t row, int32_t column) {
-    int32_t f = resident->structure.front_of_row[row];
-    int64_t at = (int64_t)row * v->width + column;
-    const crl_front *front = &resident->structure.plan.sweeps.front[CRL_MAX(f, 0)];
-    int32_t pivots = f < 0 ? 0 : front->pivots;
-    if (step == 0 && pivots == 1) {
-        CRL_T inverse =
-            ((const CRL_T *)resident->values.store)[crl_inverse_offset(front, CRL_U, 0)];
-        ((CRL_T *)v->z)[at] =
-            CRL_TYPED(mul)(inverse, CRL_TYPED(uncouple)(resident, v, row, column));
-    } else if (step == 0) {
-        CRL_TYPED(uncouple)(resident, v, row, column);
-    } else if (pivots > 1 && step == 1) {
-        ((CRL_T *)v->y)[at] = CRL_TYPED(apply_inverse)(resident, front, v->side, 0, row,
-                                                       (const CRL_T *)v->r + column, v->width);
-    } else if (pivots > 1 && step == 2) {
-        ((CRL_T *)v->z)[at] = CRL_TYPED(apply_inverse)(resident, front, !v->side, 1, row,
-                                                       (const CRL_T *)v->y + column, v->width);
-    }
-    return pivots > 1;
-}
-
-/* Where a team's share of a level starts: at a block's first row, or anywhere in the core. */
-CRL_TEAMWORK int32_t CRL_TYPED(start_of_share)(const crl_resident *resident, int32_t level,
-                                               int32_t share, int32_t shares) {
-    const int32_t *start = resident->structure.level_start + level;
-    int32_t row = start[0] + (int32_t)((int64_t)(start[1] - start[0]) * share / shares);
-    int32_t f = share > 0 && row < start[1] ? resident->structure.front_of_row[row] : -1;
-    return f < 0 ? row : resident->structure.plan.sweeps.front[f].first_pivot;
-}
-
-/* One team's share of a run of levels. */
-CRL_TEAMWORK void CRL_TYPED(solve_levels)(const crl_resident *resident, const crl_vectors *v,
-                                          crl_level_run run, int32_t share) {
-    for (int32_t i = 0; i < run.levels; i++) {
-        int32_t level = run.first + (v->side == CRL_L ? i : -i);
-        int32_t first = CRL_TYPED(start_of_share)(resident, level, share, run.shares);
-        int32_t end = CRL_TYPED(start_of_share)(resident, level, share + 1, run.shares);
-        int goes_on = 1;
-        for (int step = 0; step < 3 && goes_on; step++) {
-            goes_on = 0;
-            for (int64_t item = CRL_GROUP * CRL_GROUP_SIZE + CRL_MEMBER;
-                 item < (int64_t)(end - first) * v->width; item += CRL_GROUPS * CRL_GROUP_SIZE) {
-                int32_t row = first + (int32_t)(v->width == 1 ? item : item / CRL_WIDE);
-                goes_on |= CRL_TYPED(step_in_block)(resident, v, step, row,
-                                                    v->width == 1 ? 0 : (int32_t)(item % CRL_WIDE));
-            }
-            goes_on = CRL_ANY_OF_TEAM(goes_on);
-        }
-    }
-}
-/* ======== src/cuda/teamwork.cuh, continued ======== */
-#undef CRL_T
-#undef CRL_TYPED
-};
-
-} // namespace
-
-#endif
-/* ======== src/cuda/search.cuh, continued ======== */
 
 namespace {
 
@@ -6598,7 +8343,7 @@ void crl_gpu_search(void *context, const crl_search_batch *batch) {
 #endif
 /* ======== src/cuda/backend.cu, continued ======== */
 /* ======== src/cuda/solve.cuh ======== */
-// Launching the staging of values and the steps of a solve, all on the caller's stream.
+// Launching the steps of a solve, all on the caller's stream.
 #ifndef CRL_SOLVE_CUH
 #define CRL_SOLVE_CUH
 
@@ -6613,300 +8358,6 @@ void crl_gpu_search(void *context, const crl_search_batch *batch) {
 #ifndef CRL_EXAMINE_H
 #define CRL_EXAMINE_H
 
-/* ======== src/verdict/examination.h ======== */
-/* The examination of a doubtful x, row by row: what its sweeps solve for, and what they show.
- *
- * A small backward error proves little where A x cancels heavily: x may be the accurate solution of
- * an ill-conditioned system, or just large enough to hide a load that has nowhere to go. So A is
- * probed with random loads, which reach every part of it whatever b is. A row is singular if
- * refinement does not halve the probe's error there, or if rounding A's entries could change the
- * probe by as much as its size.
- *
- * - Without singular rows, refinement with residuals in twice the precision converges, and its
- *   corrections measure the error of x (Demmel, Hida, Kahan, Li, Mukherjee and Riedy, 2006).
- * - On singular rows the factors amplify whatever part of b lies outside A's range. The solution
- *   for |b| is what x would be if no loads cancelled, and x over that is the imbalance of b. */
-#ifndef CRL_EXAMINATION_H
-#define CRL_EXAMINATION_H
-
-/* ======== src/verdict/line_product.h ======== */
-/* One line of A times a vector, in twice the precision of a double (Ogita, Rump and Oishi, 2005).
- */
-#ifndef CRL_LINE_PRODUCT_H
-#define CRL_LINE_PRODUCT_H
-
-
-/* The number high + low, which is never rounded to one double. */
-typedef struct crl_twofold {
-    double high;
-    double low;
-} crl_twofold;
-
-CRL_SHARED crl_twofold crl_twofold_of(double high) {
-    crl_twofold number = {high, 0};
-    return number;
-}
-
-CRL_SHARED crl_twofold crl_twofold_sum(crl_twofold a, crl_twofold b) {
-    double high = a.high + b.high;
-    double from_b = high - a.high;
-    double lost = (a.high - (high - from_b)) + (b.high - from_b);
-    crl_twofold sum = {high, lost + (a.low + b.low)};
-    return sum;
-}
-
-/* The rounded product must not be fused into a later sum, as compilers are free to do. */
-CRL_SHARED crl_twofold crl_twofold_product(double a, double b) {
-#ifdef __CUDA_ARCH__
-    double high = __dmul_rn(a, b);
-#else
-    volatile double stored = a * b;
-    double high = stored;
-#endif
-    crl_twofold product = {high, fma(a, b, -high)};
-    return product;
-}
-
-/* All zero for a line without entries. */
-typedef struct crl_line_product {
-    crl_twofold re;
-    crl_twofold im;
-    double terms; /* the sum of their sizes */
-} crl_line_product;
-
-CRL_SHARED void crl_add_twofold_term(crl_line_product *product, crl_number a, crl_number x) {
-    product->re = crl_twofold_sum(product->re, crl_twofold_product(a.re, x.re));
-    if (a.im != 0 || x.im != 0) {
-        product->re = crl_twofold_sum(product->re, crl_twofold_product(-a.im, x.im));
-        product->im = crl_twofold_sum(product->im, crl_twofold_product(a.re, x.im));
-        product->im = crl_twofold_sum(product->im, crl_twofold_product(a.im, x.re));
-    }
-    product->terms += crl_number_size(a) * crl_number_size(x);
-}
-
-CRL_SHARED crl_line_product crl_join_products(crl_line_product one, crl_line_product other) {
-    crl_line_product product = {crl_twofold_sum(one.re, other.re),
-                                crl_twofold_sum(one.im, other.im), one.terms + other.terms};
-    return product;
-}
-
-CRL_SHARED double crl_twofold_remainder(double from, crl_twofold a, double scale) {
-    crl_twofold negative = {-a.high * scale, -a.low * scale};
-    crl_twofold remainder = crl_twofold_sum(crl_twofold_of(from), negative);
-    return remainder.high + remainder.low;
-}
-
-/* b less the product times `scale`, which is a power of two, rounded once. */
-CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *product,
-                                       double scale) {
-    return crl_number_of(crl_twofold_remainder(b.re, product->re, scale),
-                         crl_twofold_remainder(b.im, product->im, scale));
-}
-
-/* What tells whether a line's entries may have been rounded. All zero at first. */
-typedef struct crl_line_digits {
-    crl_line_product sum;  /* of the entries */
-    double inverse_finest; /* one over the least binary digit that any of them uses */
-} crl_line_digits;
-
-CRL_SHARED double crl_inverse_of_last_digit(double value) {
-    int exponent = 0;
-    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
-    return digits == 0 ? 0 : 1 / ldexp((double)(digits & (~digits + 1)), exponent - DBL_MANT_DIG);
-}
-
-CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
-    double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
-    digits->inverse_finest = fmax(digits->inverse_finest, inverse);
-    crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
-}
-
-CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
-    crl_line_digits digits = {crl_join_products(one.sum, other.sum),
-                              fmax(one.inverse_finest, other.inverse_finest)};
-    return digits;
-}
-
-/* Entries that leave their last digits unused, as a stencil's integers do, are taken as exact.
- * So are those that sum to exactly zero: rounding has not tied such a line to the ground. */
-CRL_SHARED int crl_may_be_rounded(const crl_line_digits *digits, int type) {
-    int uses_last_digits = 16 * crl_epsilon(type) * digits->sum.terms * digits->inverse_finest > 1;
-    crl_number sum = crl_remainder_of(crl_number_of(0, 0), &digits->sum, 1);
-    return uses_last_digits && crl_number_size(sum) != 0;
-}
-
-#endif
-/* ======== src/verdict/examination.h, continued ======== */
-
-/* The two halves of a pass: before its sweep, and after it. */
-enum { CRL_BEFORE_SWEEP, CRL_AFTER_SWEEP };
-
-/* What a half needs to know of each row, as bits. Without CRL_NEEDS_ROW it has no work. */
-enum {
-    CRL_NEEDS_ROW = 1,
-    CRL_NEEDS_X = 2, /* a product of the row with x, or else with the probe */
-    CRL_NEEDS_PROBE = 4,
-    CRL_NEEDS_Z = 8, /* its product with the sweep's result */
-    CRL_NEEDS_DIGITS = 16,
-    CRL_NEEDS_ERROR = 32 /* that product is with the result less the probe */
-};
-
-typedef struct crl_examined_row {
-    int32_t index;
-    double scale;
-    crl_number b;     /* changes where the column is rescaled */
-    crl_number probe; /* the probe's entry with the row's index */
-    int is_singular;  /* changes after the sweeps that probe */
-    /* The products are in the caller's units. */
-    crl_line_product with_known; /* x or the probe */
-    crl_line_product with_z;
-    crl_line_digits digits;
-} crl_examined_row;
-
-/* The probe goes through the sweeps in column 0. */
-CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int half, int column) {
-    int32_t stage = report->outcome.stage;
-    int32_t phase = report->column[column].phase;
-    int is_before = half == CRL_BEFORE_SWEEP;
-    if (report->outcome.is_settled || !report->outcome.sets_rhs) {
-        return 0;
-    }
-    if (stage == CRL_STAGE_ITERATE) {
-        int needs = phase == CRL_MEASURING ? CRL_NEEDS_ROW | CRL_NEEDS_X : phase == CRL_RESCALING;
-        return is_before ? needs : 0;
-    }
-    if (stage == CRL_STAGE_BALANCE ? phase != CRL_WAITING : column != 0) {
-        return is_before ? CRL_NEEDS_ROW : 0;
-    }
-    int after = is_before ? CRL_NEEDS_ROW : CRL_NEEDS_ROW | CRL_NEEDS_Z;
-    switch (stage) {
-    case CRL_STAGE_PROBE:
-        return after | (report->probe[side].is_repeated && is_before ? CRL_NEEDS_PROBE : 0);
-    case CRL_STAGE_CONTRACTION:
-        return after | CRL_NEEDS_PROBE |
-               (report->probe[side].inverts_a && !is_before ? CRL_NEEDS_ERROR : 0);
-    case CRL_STAGE_SENSITIVITY:
-        return after | CRL_NEEDS_PROBE | (is_before ? CRL_NEEDS_DIGITS : 0);
-    default:
-        return after | (is_before ? 0 : CRL_NEEDS_X);
-    }
-}
-
-/* What `with_z` multiplies. */
-CRL_SHARED crl_number crl_examined_result(int needs, crl_number z, crl_number probe) {
-    return needs & CRL_NEEDS_ERROR ? crl_number_sum(z, crl_number_scaled(probe, -1)) : z;
-}
-
-/* From 1/2 to 3/2. A floating part has a left null vector of one sign, which such loads cannot
- * miss, and their randomness reaches the other kinds. */
-CRL_SHARED double crl_random_load(int32_t row) {
-    uint32_t bits = (uint32_t)row * 0x9e3779b1U + 0x7f4a7c15U;
-    bits = (bits ^ bits >> 15) * 0x2c1b3c6dU;
-    bits = (bits ^ bits >> 13) * 0x297a2d39U;
-    return 0.5 + (double)(bits >> 12) / (1 << 20);
-}
-
-CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
-                                         const crl_line_product *product) {
-    return crl_remainder_of(crl_number_of(crl_random_load(row->index), 0), product, row->scale);
-}
-
-/* Each row errs in the direction of the probe, so that the errors add up as they can at worst. */
-CRL_SHARED crl_number crl_rounding_of_row(const crl_examined_row *row, int type) {
-    if (!crl_may_be_rounded(&row->digits, type)) {
-        return crl_number_of(0, 0);
-    }
-    double size = crl_epsilon(type) * row->with_known.terms * row->scale;
-    return crl_number_scaled(crl_number_sign(row->probe), size * crl_random_load(row->index));
-}
-
-/* Raises the norms of b by one of its entries. */
-CRL_SHARED void crl_measure_load(crl_number b, double scale, double *norm) {
-    double size = crl_number_size(b);
-    crl_raise_norm(&norm[CRL_NORM_B], crl_number_abs(b));
-    crl_raise_norm(&norm[CRL_NORM_SCALED_B], size * scale);
-    crl_raise_norm(&norm[CRL_NORM_INVERSE_LOAD], crl_inverse_load(size));
-    crl_raise_norm(&norm[CRL_NORM_INVERSE_SCALED_LOAD], crl_inverse_load(size * scale));
-}
-
-/* The row's entry of what the sweep solves for, scaled. `norm` has CRL_NORMS maxima. */
-CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pass *pass,
-                                          int column, crl_examined_row *row, double *norm) {
-    const crl_column_state *state = &report->column[column];
-    int32_t stage = report->outcome.stage;
-    if (stage == CRL_STAGE_ITERATE && state->phase == CRL_RESCALING) {
-        row->b = crl_number_shifted(row->b, state->rescaling);
-        crl_measure_load(row->b, row->scale, norm);
-        return crl_number_scaled(row->b, row->scale);
-    }
-    if (stage == CRL_STAGE_ITERATE) {
-        return crl_number_scaled(crl_remainder_of(row->b, &row->with_known, 1), row->scale);
-    }
-    if (stage == CRL_STAGE_BALANCE) {
-        double load = state->phase == CRL_WAITING ? crl_number_size(row->b) * row->scale : 0;
-        return crl_number_of(load * crl_random_load(row->index), 0);
-    }
-    if (column != 0) {
-        return crl_number_of(0, 0);
-    }
-    /* Solving for A times the probe should give it back. Its residual would serve as well, but that
-     * of a huge probe rounds the loads away, and with them any sign that they have no solution. */
-    if (stage == CRL_STAGE_CONTRACTION && report->probe[pass->side].inverts_a) {
-        return crl_remainder_of(crl_number_of(0, 0), &row->with_known, -row->scale);
-    }
-    return stage == CRL_STAGE_SENSITIVITY ? crl_rounding_of_row(row, pass->type)
-                                          : crl_probe_residual(row, &row->with_known);
-}
-
-/* A probe that leaves this little of its loads, and stays this far from cancelling them, shows by
- * itself that A is regular. */
-CRL_SHARED double crl_harmless_probe_noise(int type) {
-    return crl_is_single(type) ? 1e-4 : 1e-6;
-}
-
-/* The size by which a change of the probe is measured. The probe passes through zero here and
- * there, so a row's own size is not enough. But a singular row's is at least near one over the
- * factors' error, so no floor may exceed a fraction of that. */
-CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pass,
-                                    const crl_examined_row *row) {
-    double floor_size = fmin(report->probe[pass->side].size, 1e-2 / pass->factor_error);
-    return fmax(row->with_known.terms * row->scale, floor_size);
-}
-
-/* Takes in the row's share of the sweep's result. */
-CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass,
-                                crl_examined_row *row, double *norm) {
-    int32_t stage = report->outcome.stage;
-    double size = row->with_z.terms * row->scale;
-    if (stage == CRL_STAGE_PROBE) {
-        double noise = crl_larger_error(crl_number_size(crl_probe_residual(row, &row->with_z)),
-                                        crl_epsilon(pass->type) * size);
-        crl_raise_norm(&norm[CRL_NORM_PROBE], size);
-        crl_raise_norm(&norm[CRL_NORM_RESIDUAL], noise);
-        crl_raise_norm(&norm[CRL_NORM_DOUBT], !(noise <= crl_harmless_probe_noise(pass->type)));
-        row->is_singular = 0;
-    } else if (stage == CRL_STAGE_CONTRACTION && !report->probe[pass->side].inverts_a) {
-        /* GMRES and perturbed factors also make small corrections when they stall, so only the
-         * residual counts. */
-        crl_line_product corrected = crl_join_products(row->with_known, row->with_z);
-        row->is_singular = !(crl_number_size(crl_probe_residual(row, &corrected)) <= 1e-4);
-        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
-    } else if (stage != CRL_STAGE_BALANCE) {
-        double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
-        row->is_singular |=
-            !crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row);
-        crl_raise_norm(&norm[CRL_NORM_DOUBT], row->is_singular);
-    } else if (row->is_singular && row->with_known.terms != 0) {
-        /* An overflow must not pass for a large response. */
-        double response = crl_is_finite(size) ? row->with_z.terms : 0;
-        crl_raise_norm(&norm[CRL_NORM_PROBE], row->with_known.terms);
-        crl_raise_norm(&norm[CRL_NORM_IMBALANCE], row->with_known.terms / response);
-        crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], response / row->with_known.terms);
-    }
-}
-
-#endif
-/* ======== src/execute/examine.h, continued ======== */
 
 /* One half of a pass, for one column of the vectors. */
 typedef struct crl_examiner {
@@ -6961,8 +8412,9 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     int64_t at = (int64_t)line * v->width + examiner->column;
     row->index = line;
     row->scale = resident->values.scale[v->side][line];
+    row->b = crl_number_at(type, v->b, at);
+    row->mark = stage > CRL_STAGE_PROBE ? resident->values.is_singular_row[line] : 0;
     if (examiner->half == CRL_BEFORE_SWEEP) {
-        row->b = crl_number_at(type, v->b, at);
         if (examiner->needs & CRL_NEEDS_PROBE) {
             row->probe = crl_number_at(type, resident->values.probe, line);
         }
@@ -6973,23 +8425,21 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     }
     if (stage == CRL_STAGE_PROBE) {
         crl_number_put(type, resident->values.probe, line, crl_number_at(type, v->z, at));
-    } else {
-        row->is_singular = resident->values.is_singular_row[line];
     }
-    crl_examine_row(report, examiner->pass, row, norm);
+    crl_examine_row(report, examiner->pass, examiner->column, row, norm);
     if (stage != CRL_STAGE_BALANCE) {
-        resident->values.is_singular_row[line] = (uint8_t)row->is_singular;
+        resident->values.is_singular_row[line] = (uint8_t)row->mark;
     }
 }
 
 #endif
 /* ======== src/cuda/examine.cuh, continued ======== */
 /* ======== src/cuda/lines.cuh ======== */
-// Kernels that go over the matrix line by line: staging its values, and residuals.
+// Going over the matrix line by line, and the residuals that are taken so.
 //
-// They use the public product's teams (spmv_rows.cuh), with two differences: ordinary lines are
-// scheduled cyclically, and a long line gets a whole thread block. So they need no memory of their
-// own.
+// The kernels use the public product's teams (spmv_rows.cuh), with two differences: ordinary lines
+// are scheduled cyclically, and a long line gets a whole thread block. So they need no memory of
+// their own.
 #ifndef CRL_LINES_CUH
 #define CRL_LINES_CUH
 
@@ -7316,39 +8766,6 @@ CRL_DEVICE void crl_for_each_line(const crl_lines &lines, int32_t n, int lanes, 
                                         lines.start[line + 1], crl_vector_threads, true});
     }
     crl_for_scheduled_lines<WIDTH>(lines, n, lanes, crl_cyclic_scheduler(lanes * WIDTH), work);
-}
-
-template <class T, class Factor>
-__global__ void __launch_bounds__(crl_vector_threads)
-    crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
-    const crl_system &system = resident.structure.system;
-    const crl_lines &rows = system.lines[CRL_L];
-    T *matrix = static_cast<T *>(resident.values.matrix);
-    auto col_scale = [&](int32_t p) {
-        return __ldg(resident.values.scale[CRL_U] + __ldg(rows.index + p));
-    };
-    crl_await_earlier_kernels();
-    crl_for_each_line<1>(rows, system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
-        double largest = 0;
-        for (int32_t p = team.first; p < team.end; p += team.step()) {
-            const double scale = col_scale(p);
-            const T value = crl_sum_sources<T>(system.sources, p, values);
-            matrix[p] = value;
-            if (!isfinite(crl_re(value)) || !isfinite(crl_im(value))) {
-                atomicMax(&resident.values.report->not_finite_entry, p + 1);
-            }
-            largest = fmax(largest, crl_size(value) * scale);
-        }
-        const double row_scale =
-            crl_row_scale(team.reduce(largest, [](double a, double b) { return fmax(a, b); }));
-        if (team.leads()) {
-            resident.values.scale[CRL_L][row] = row_scale;
-        }
-        for (int32_t p = team.first; p < team.end; p += team.step()) {
-            static_cast<Factor *>(resident.values.scaled)[__ldg(system.arrowheads.of_entry + p)] =
-                crl_convert<Factor>(crl_scale(matrix[p], row_scale * col_scale(p)));
-        }
-    });
 }
 
 template <class T>
@@ -7746,7 +9163,21 @@ struct crl_sweep_view {
     }
 
     CRL_DEVICE int side() const {
-        return FORWARD ? v.side : !v.side;
+        return crl_swept_side(&resident.structure.plan, v.side, FORWARD);
+    }
+
+    // A row of r going forward, or of y going back, as the sweep takes it.
+    template <int N>
+    CRL_DEVICE crl_pack<T, N> taken(crl_pack<T, N> values, int row) const {
+        if (!FORWARD && resident.structure.plan.symmetry == CARACAL_HERMITIAN) {
+            const T *store = static_cast<const T *>(resident.values.store);
+            const bool is_negative = crl_re(store[crl_diagonal_offset(&front, position(row))]) < 0;
+#pragma unroll
+            for (int i = 0; i < N; i++) {
+                values.value[i] = crl_signed_conjugate(values.value[i], is_negative);
+            }
+        }
+        return values;
     }
 
     // Whether the task solves for pivots. Otherwise it passes update rows on to the parent.
@@ -7954,8 +9385,10 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         const int32_t slot = this->solves() ? 0 : this->slot_of(crl_lane());
         // The last warp has the fewest blocks of columns.
         if (crl_warp_index() == crl_sweep_warps - 1) {
-            const T *input = static_cast<const T *>(FORWARD ? v.r : v.y) + front.first_pivot;
-            const T own = this->solves() ? input[this->position(crl_lane())] : T();
+            const pack *input = static_cast<const pack *>(FORWARD ? v.r : v.y) + front.first_pivot;
+            const T own = this->solves()
+                              ? this->taken(input[this->position(crl_lane())], crl_lane()).value[0]
+                              : T();
             part[crl_sweep_warps][crl_lane()] = FORWARD ? own + sum_slots(crl_lane()) : own;
         }
         if (FORWARD) {
@@ -8182,6 +9615,7 @@ struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
         for (int i = 0; i < OWN && this->solves(); i++) {
             own[i] = *pack_at(FORWARD ? v.r : v.y, front.first_pivot + this->position(own_row(i)),
                               own_column(i));
+            own[i] = this->taken(own[i], own_row(i));
         }
         const int32_t slot[] = {this->solves() ? 0 : this->slot_of(own_row(0)),
                                 this->solves() ? 0 : this->slot_of(own_row(2))};
@@ -8412,11 +9846,16 @@ struct crl_subtree_sweep {
         __syncthreads();
     }
 
+    CRL_DEVICE bool has_signs() const {
+        return resident.structure.plan.symmetry == CARACAL_HERMITIAN;
+    }
+
     CRL_DEVICE void fetch_numbers() const {
-        const int side = FORWARD ? v.side : !v.side;
+        const int side = crl_swept_side(&resident.structure.plan, v.side, FORWARD);
 #pragma unroll 1
         for (int i = crl_warp_index(); i < subtree.steps; i += THREADS / crl_warp) {
-            const int values = steps[i].pivots * (steps[i].pivots + steps[i].updates);
+            const int values =
+                steps[i].pivots * (steps[i].pivots + steps[i].updates + (!FORWARD && has_signs()));
             const T *from =
                 static_cast<const T *>(resident.values.store) + steps[i].inverse + side * values;
             T *to = factors + steps[i].first_factor;
@@ -8457,6 +9896,14 @@ struct crl_subtree_sweep {
             crl_small_product<T, COLUMNS, true>({panel, updates, pivots, 1, updates}, update_row,
                                                 pivot_row);
         } else {
+            if (has_signs()) {
+                const T *diagonal = panel + pivots * updates;
+                for (int e = crl_lane(); e < pivots * COLUMNS; e += crl_warp) {
+                    T &value = pivot_row(0)[e];
+                    value = crl_signed_conjugate(value, crl_re(diagonal[e / COLUMNS]) < 0);
+                }
+                __syncwarp();
+            }
             crl_small_product<T, COLUMNS, true>({panel, pivots, updates, updates, 1}, pivot_row,
                                                 update_row);
             crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, 1, pivots}, pivot_row,
@@ -8524,21 +9971,6 @@ template <class Work>
 void crl_with_swept_vectors(void *context, const crl_vectors *v, Work work) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     crl_with_vectors_of(gpu, gpu.resident->structure.factor_type, v, work);
-}
-
-void crl_gpu_stage(void *context, const void *values) {
-    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    const crl_resident &resident = *gpu.resident;
-    const int lanes =
-        crl_lanes_a_line(resident.structure.system.n, resident.structure.system.entries);
-    const int64_t blocks = CRL_CEIL_DIV(resident.structure.system.n, crl_vector_threads / lanes);
-    crl_with_type(resident.structure.type, [&](auto zero) {
-        using T = decltype(zero);
-        auto kernel = crl_is_single(resident.structure.factor_type)
-                          ? crl_stage_kernel<T, crl_single<T>>
-                          : crl_stage_kernel<T, crl_wide<T>>;
-        gpu.launch(gpu.caller, kernel, blocks, crl_vector_threads, 0, resident, values, lanes);
-    });
 }
 
 void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {
@@ -8689,7 +10121,9 @@ void crl_gpu_judge_factors(void *context) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_resident &resident = *gpu.resident;
     crl_report *report = resident.values.report;
-    gpu.check(cudaMemsetAsync(report->pivots_so_far, 0, sizeof report->pivots_so_far, gpu.caller));
+    constexpr size_t COUNTS = offsetof(crl_report, largest_multiplier_so_far) -
+                              offsetof(crl_report, negative_pivots_so_far);
+    gpu.check(cudaMemsetAsync(&report->negative_pivots_so_far, 0, COUNTS, gpu.caller));
     gpu.launch(gpu.caller, crl_count_pivots_kernel,
                gpu.blocks_for(resident.structure.system.n, crl_packet_threads), crl_packet_threads,
                0, resident);
@@ -8728,6 +10162,179 @@ void crl_gpu_copy_slots(void *context, const crl_vectors *v, int32_t first, int3
 
 } // namespace
 #endif
+
+#endif
+/* ======== src/cuda/backend.cu, continued ======== */
+/* ======== src/cuda/stage.cuh ======== */
+// Staging the values: gathering them by rows, finding their scales, and writing them to the
+// arrowheads. See crl_rebalanced_scale for the scales of a symmetric plan.
+#ifndef CRL_STAGE_CUH
+#define CRL_STAGE_CUH
+
+
+#include <cooperative_groups.h>
+
+namespace {
+
+CRL_DEVICE double crl_max_over_team(const crl_line_team<1> &team, double value) {
+    return team.reduce(value, [](double a, double b) { return fmax(a, b); });
+}
+
+template <class T, class Factor>
+CRL_DEVICE void crl_write_scaled_row(const crl_resident &resident, const crl_line_team<1> &team,
+                                     double row_scale, const double *col_scale) {
+    const crl_system &system = resident.structure.system;
+    for (int32_t p = team.first; p < team.end; p += team.step()) {
+        const double scale = row_scale * col_scale[__ldg(system.lines[CRL_L].index + p)];
+        const int32_t place = __ldg(system.arrowheads.of_entry + p);
+        const T value = static_cast<const T *>(resident.values.matrix)[p];
+        if (place < resident.structure.scaled_entries) {
+            static_cast<Factor *>(resident.values.scaled)[place] =
+                crl_convert<Factor>(crl_scale(value, scale));
+        }
+    }
+}
+
+CRL_DEVICE void crl_report_asymmetry(crl_report *report, unsigned long long sum) {
+    __shared__ unsigned long long of_warp[crl_vector_threads / crl_warp];
+    for (int distance = crl_warp / 2; distance > 0; distance /= 2) {
+        sum += __shfl_xor_sync(crl_all_lanes, sum, distance);
+    }
+    of_warp[crl_warp_index()] = sum;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        for (int warp = 1; warp < CRL_COUNT_OF(of_warp); warp++) {
+            sum += of_warp[warp];
+        }
+        atomicAdd(reinterpret_cast<unsigned long long *>(&report->asymmetry), sum);
+    }
+}
+
+template <class T, class Factor>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
+    const crl_structure &structure = resident.structure;
+    const crl_lines &rows = structure.system.lines[CRL_L];
+    const double *given_scale = resident.values.given_scale;
+    const bool is_symmetric = structure.plan.symmetry != CARACAL_GENERAL;
+    unsigned long long asymmetry = 0;
+    crl_await_earlier_kernels();
+    crl_for_each_line<1>(
+        rows, structure.system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
+            double largest = 0;
+            for (int32_t p = team.first; p < team.end; p += team.step()) {
+                const int32_t col = __ldg(rows.index + p);
+                const double scale = __ldg(given_scale + col);
+                const T value = crl_sum_sources<T>(structure.system.sources, p, values);
+                static_cast<T *>(resident.values.matrix)[p] = value;
+                if (!isfinite(crl_re(value)) || !isfinite(crl_im(value))) {
+                    atomicMax(&resident.values.report->not_finite_entry, p + 1);
+                }
+                if (structure.checks_symmetry) {
+                    asymmetry += crl_asymmetry_of(row, col, crl_as_number(value),
+                                                  crl_is_hermitian<T>(resident));
+                }
+                largest = fmax(largest, crl_size(value) * scale);
+            }
+            largest = crl_max_over_team(team, largest);
+            const double row_scale =
+                is_symmetric ? __ldg(given_scale + row) : crl_row_scale(largest);
+            if (team.leads() && is_symmetric) {
+                resident.values.scale[CRL_U][row] = crl_rebalanced_scale(row_scale, largest);
+                resident.values.scale[CRL_L][row] = resident.values.scale[CRL_U][row];
+                if (resident.values.scale[CRL_U][row] != row_scale) {
+                    resident.values.report->rebalancings = 1;
+                }
+            } else if (team.leads()) {
+                resident.values.scale[CRL_L][row] = row_scale;
+            }
+            crl_write_scaled_row<T, Factor>(resident, team, row_scale, given_scale);
+        });
+    if (structure.checks_symmetry) {
+        crl_report_asymmetry(resident.values.report, asymmetry);
+    }
+}
+
+// One step reads one side's scales and writes the other's.
+template <class T>
+CRL_DEVICE void crl_rebalance_rows(const crl_resident &resident, int step, int lanes) {
+    const crl_lines &rows = resident.structure.system.lines[CRL_L];
+    const double *scale = resident.values.scale[step % CRL_SIDES];
+    crl_for_each_line<1>(
+        rows, resident.structure.system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
+            double largest = 0;
+            for (int32_t p = team.first; p < team.end; p += team.step()) {
+                largest =
+                    fmax(largest, crl_size(static_cast<const T *>(resident.values.matrix)[p]) *
+                                      scale[__ldg(rows.index + p)]);
+            }
+            const double row_scale =
+                crl_rebalanced_scale(scale[row], crl_max_over_team(team, largest));
+            if (team.leads()) {
+                resident.values.scale[(step + 1) % CRL_SIDES][row] = row_scale;
+            }
+            if (team.leads() && row_scale != scale[row]) {
+                resident.values.report->rebalancings = step + 1;
+            }
+        });
+}
+
+constexpr int crl_rebalancing_blocks = 4; // on each multiprocessor, all at once
+
+// As a rule it has nothing to do, so all steps share one launch. They go on while one changes a
+// scale, and then the entries are written again.
+template <class T, class Factor>
+__global__ void __launch_bounds__(crl_vector_threads, crl_rebalancing_blocks)
+    crl_rebalance_kernel(const __grid_constant__ crl_resident resident, int lanes) {
+    const volatile int32_t &rebalancings = resident.values.report->rebalancings;
+    if (rebalancings == 0) {
+        return;
+    }
+    int step = 1;
+    for (; step < CRL_MOST_REBALANCINGS && rebalancings >= step; step++) {
+        crl_rebalance_rows<T>(resident, step, lanes);
+        cooperative_groups::this_grid().sync();
+    }
+    const double *scale = resident.values.scale[step % CRL_SIDES];
+    crl_for_each_line<1>(resident.structure.system.lines[CRL_L], resident.structure.system.n, lanes,
+                         [&](int32_t row, const crl_line_team<1> &team) {
+                             if (team.leads()) {
+                                 resident.values.scale[(step + 1) % CRL_SIDES][row] = scale[row];
+                             }
+                             crl_write_scaled_row<T, Factor>(resident, team, scale[row], scale);
+                         });
+}
+
+template <class T, class Factor>
+void crl_issue_staging(crl_gpu &gpu, const void *values) {
+    const crl_resident &resident = *gpu.resident;
+    const int32_t n = resident.structure.system.n;
+    const int lanes = crl_lanes_a_line(n, resident.structure.system.entries);
+    gpu.launch(gpu.caller, crl_stage_kernel<T, Factor>, CRL_CEIL_DIV(n, crl_vector_threads / lanes),
+               crl_vector_threads, 0, resident, values, lanes);
+    if (resident.structure.plan.symmetry != CARACAL_GENERAL && !gpu.failure) {
+        const int blocks = CRL_MIN(CRL_CEIL_DIV(n, crl_vector_threads / lanes),
+                                   crl_rebalancing_blocks * gpu.multiprocessors);
+        const void *arguments[] = {&resident, &lanes};
+        gpu.check(cudaLaunchCooperativeKernel(
+            reinterpret_cast<void *>(crl_rebalance_kernel<T, Factor>), dim3(blocks),
+            dim3(crl_vector_threads), const_cast<void **>(arguments), 0, gpu.caller));
+    }
+}
+
+void crl_gpu_stage(void *context, const void *values) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_with_type(gpu.resident->structure.type, [&](auto zero) {
+        using T = decltype(zero);
+        if (crl_is_single(gpu.resident->structure.factor_type)) {
+            crl_issue_staging<T, crl_single<T>>(gpu, values);
+        } else {
+            crl_issue_staging<T, crl_wide<T>>(gpu, values);
+        }
+    });
+}
+
+} // namespace
 
 #endif
 /* ======== src/cuda/backend.cu, continued ======== */
@@ -9345,6 +10952,8 @@ CRL_SHARED void crl_examine_dense_line(const crl_dense_call *call, int32_t i, in
     row.index = (int32_t)crl_cyclic_index(examiner->axis, i);
     row.scale = crl_dense_row_scale(examiner->row_sum[i]);
     row.b = crl_dense_entry(type, examiner->b, i, col);
+    int32_t stage = examiner->report.outcome.stage;
+    row.mark = stage > CRL_STAGE_PROBE ? examiner->is_singular_row[i] : 0;
     if (needs > CRL_NEEDS_ROW) {
         const crl_dense_line *line = crl_dense_line_of(call, i, col);
         row.with_known = line->with_known;
@@ -9361,11 +10970,9 @@ CRL_SHARED void crl_examine_dense_line(const crl_dense_call *call, int32_t i, in
         crl_put_dense_entry(type, examiner->z.by_rows, i, col, rhs);
         crl_put_dense_entry(type, examiner->b, i, col, row.b);
     } else {
-        int32_t stage = examiner->report.outcome.stage;
-        row.is_singular = stage != CRL_STAGE_PROBE && examiner->is_singular_row[i];
-        crl_examine_row(&examiner->report, &examiner->pass, &row, norm);
+        crl_examine_row(&examiner->report, &examiner->pass, col, &row, norm);
         if (stage != CRL_STAGE_BALANCE) {
-            examiner->is_singular_row[i] = (uint8_t)row.is_singular;
+            examiner->is_singular_row[i] = (uint8_t)row.mark;
         }
     }
 }
@@ -12303,7 +13910,8 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_CALLS_CUH
 #undef CRL_SCALAR_CUH
 #undef CRL_EXECUTOR_H
-#undef CRL_PROGRESS_H
+#undef CRL_EQUILIBRATE_H
+#undef CRL_GRAPH_H
 #undef CRL_BASE_H
 #undef CRL_INTERNAL
 #undef CRL_ASSERT
@@ -12316,16 +13924,16 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_TRY
 #undef CRL_NEW
 #undef CRL_NEW_ZEROED
-#undef CRL_PLAN_H
-#undef CRL_SYSTEM_H
-#undef CRL_INPUT_H
-#undef CRL_GRAPH_H
-#undef CRL_MESSAGE_H
-#undef CRL_FORMAT_AT
-#undef CRL_PRINTF_LIKE
 #undef CRL_NUMBER_H
 #undef CRL_TYPES_H
 #undef CRL_SHARED
+#undef CRL_PROGRESS_H
+#undef CRL_PLAN_H
+#undef CRL_SYSTEM_H
+#undef CRL_INPUT_H
+#undef CRL_MESSAGE_H
+#undef CRL_FORMAT_AT
+#undef CRL_PRINTF_LIKE
 #undef CRL_ROW_LIMIT
 #undef CRL_ENTRY_LIMIT
 #undef CRL_TREE_H
@@ -12333,9 +13941,12 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_SUPERNODES_H
 #undef CRL_ELIMINATION_H
 #undef CRL_FRONT_ROWS_LIMIT
+#undef CRL_SYMMETRIC_PANEL_ROWS
 #undef CRL_SMALL_ORDER
 #undef CRL_SMALL_LD
 #undef CRL_VERDICT_H
+#undef CRL_EXAMINATION_H
+#undef CRL_LINE_PRODUCT_H
 #undef CRL_ROWS_H
 #undef CRL_REPORT_H
 #undef CRL_PIVOTS_H
@@ -12350,10 +13961,23 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_COMPONENTWISE_SLACK
 #undef CRL_COMPONENTWISE_FLOOR
 #undef CRL_LOST_TO_UNDERFLOW
+#undef CRL_MET_PROBE_LOAD
+#undef CRL_NEARLY_MET_PROBE_LOAD
+#undef CRL_FAINT_NOISE
+#undef CRL_GRADED_CONTRAST
 #undef CRL_SOME_DIGITS
+#undef CRL_FAST_FALL
+#undef CRL_DRIFTING_CHANGE
+#undef CRL_COMPARABLE_RESPONSE
+#undef CRL_CLEAR_SPREAD
+#undef CRL_MOST_NULL_GROWTH
 #undef CRL_SEARCH_H
 #undef CRL_AMPLE_PIVOT
 #undef CRL_FAIR_PIVOT
+#undef CRL_SYMMETRIC_H
+#undef CRL_SYMMETRY_H
+#undef CRL_MOST_BLOCK_GROWTH
+#undef CRL_OUTGROWS
 #undef CRL_FORK_REMEDY
 #undef CRL_DEVICE
 #undef CRL_UNLESS_CORE
@@ -12368,13 +13992,9 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_PACKETS_CUH
 #undef CRL_SMALL_CUH
 #undef CRL_MMA_CUH
-#undef CRL_UPDATE_CUH
+#undef CRL_SYMMETRIC_PANEL_CUH
 #undef CRL_COPY_CUH
-#undef CRL_VECTORS_CUH
-#undef CRL_NORMS_CUH
-#undef CRL_AUXILIARY_CUH
-#undef CRL_AUXILIARY_H
-#undef CRL_SEARCH_CUH
+#undef CRL_SYMMETRIC_PIVOTS_CUH
 #undef CRL_TEAMWORK_CUH
 #undef CRL_T
 #undef CRL_TYPED
@@ -12388,11 +14008,16 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_OVERLAP_LOADS
 #undef CRL_AWAIT_GROUP
 #undef CRL_AWAIT_TEAM
+#undef CRL_SYMMETRIC_SMALL_CUH
+#undef CRL_UPDATE_CUH
+#undef CRL_VECTORS_CUH
+#undef CRL_NORMS_CUH
+#undef CRL_AUXILIARY_CUH
+#undef CRL_AUXILIARY_H
+#undef CRL_SEARCH_CUH
 #undef CRL_SOLVE_CUH
 #undef CRL_EXAMINE_CUH
 #undef CRL_EXAMINE_H
-#undef CRL_EXAMINATION_H
-#undef CRL_LINE_PRODUCT_H
 #undef CRL_LINES_CUH
 #undef CRL_NEIGHBOURS_H
 #undef CRL_SPMV_ROWS_CUH
@@ -12403,6 +14028,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_SWEEP_WIDE_CUH
 #undef CRL_SUBTREE_CUH
 #undef CRL_SPREAD_CUH
+#undef CRL_STAGE_CUH
 #undef CRL_DENSE_LINES_CUH
 #undef CRL_DENSE_LINES_H
 #undef CRL_GRID_H

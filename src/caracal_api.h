@@ -1,4 +1,4 @@
-/* Caracal: sparse LU on the GPU, or on the CPU where there is none. MIT licence.
+/* Caracal: sparse LU, Cholesky and LDL' on the GPU, or on the CPU where there is none. MIT licence.
  *
  * In one source file, define CARACAL_IMPLEMENTATION before including this header:
  *
@@ -83,8 +83,9 @@ typedef enum caracal_status {
     CARACAL_GPU_ERROR = -8,
     CARACAL_UNSUPPORTED = -9,
     CARACAL_INTERNAL_ERROR = -10,
-    CARACAL_RANK_LOST = -11, /* another process died, or was silent past the timeout */
-    CARACAL_CANCELLED = -12  /* by the progress callback */
+    CARACAL_RANK_LOST = -11,   /* another process died, or was silent past the timeout */
+    CARACAL_CANCELLED = -12,   /* by the progress callback */
+    CARACAL_NOT_DEFINITE = -13 /* Cholesky was asked for, and A is not positive definite */
 } caracal_status;
 
 /* "ok", "singular", "out_of_memory", ... */
@@ -168,6 +169,16 @@ enum { CARACAL_AUTO, CARACAL_ON, CARACAL_OFF }; /* not a boolean: 0 is the defau
  * factors again in double, which counts as planning anew below. The result "precision" is "double"
  * from then on, until the next analysis or until the option is set again. Floats ignore it. */
 enum { CARACAL_PRECISION_DOUBLE, CARACAL_PRECISION_MIXED };
+/* The default factors a symmetric or Hermitian matrix as L D L', which takes half of the work and
+ * the memory and tells the inertia. That is one whose view says so, or whose values mirror exactly.
+ * Where later values do not, it goes back to LU. Asynchronous mode cannot, so there only the view
+ * counts. LDL refuses values without symmetry, and CHOLESKY also those that are not definite. */
+enum {
+    CARACAL_FACTORIZATION_AUTO,
+    CARACAL_FACTORIZATION_LU,
+    CARACAL_FACTORIZATION_LDL,
+    CARACAL_FACTORIZATION_CHOLESKY
+};
 /* How far a blocking solve may go to reach the tolerance. Each value allows those before it:
  * iterative refinement; GMRES; choosing pivots anew; matching anew, and factoring in double
  * precision. HOST and the default mean REPLAN. The result "ladder_steps" names the steps that ran.
@@ -232,7 +243,9 @@ typedef struct caracal_options {
     void *communicator; /* an ncclComm_t, for one process a GPU; all ranks make the same calls */
     double timeout;     /* "timeout": seconds to wait for another rank; 0: an hour */
     caracal_monitor monitor;
-    int64_t reserved[32];
+    int32_t factorization; /* "factorization": auto, lu, ldl, cholesky */
+    int32_t reserved_word;
+    int64_t reserved[31];
 } caracal_options;
 
 CARACAL_API caracal_options caracal_defaults(void);
@@ -255,9 +268,9 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
 /* Waits for the solver's pending work, and frees it. */
 CARACAL_API void caracal_destroy(caracal_solver *s);
 
-/* Sets an option by the name quoted above. Backend, ordering, matching, threads, memory_limit,
- * devices and timeout apply from the next caracal_analyze, precision from the next caracal_factor,
- * and the others at once. */
+/* Sets an option by the name quoted above. Backend, ordering, matching, factorization, threads,
+ * memory_limit, devices and timeout apply from the next caracal_analyze, precision from the next
+ * caracal_factor, and the others at once. */
 CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, const char *value);
 /* The name of each option in turn, then NULL. */
 CARACAL_API const char *caracal_option_name(int index);
@@ -331,14 +344,18 @@ CARACAL_API const char *caracal_message(const caracal_solver *s);
 /* Results by name. A number reads through either of the first two. An unknown name, or one of the
  * wrong kind, gives -1, NaN or NULL.
  *
- *   Text      "status"; what was used: "backend", "device", "ordering", "matching", "precision";
- *             "ladder_steps", those that ran for the present values
- *   Analysis  "rows", "cols", "nnz"; "lu_entries" and "lu_flops", without padding; "fronts",
- *             "largest_front", "launches"; "ata_cholesky_entries", under COLAMD; "blocks" of the
- *             block triangular form, or 1 where it is not used
+ *   Text      "status"; what was used: "backend", "device", "ordering", "matching", "precision",
+ *             "factorization"; "ladder_steps", those that ran for the present values
+ *   Analysis  "rows", "cols", "nnz"; "lu_entries" and "lu_flops", without padding, and of L alone
+ *             in a symmetric factorization; "fronts", "largest_front", "launches";
+ *             "ata_cholesky_entries", under COLAMD; "blocks" of the block triangular form, or 1
+ *             where it is not used
  *   Accuracy  "backward_error", the worst normwise one of the last solve; "refinement_steps";
  *             "replaced_pivots"; "delayed_pivots", times that threshold pivoting put one off;
  *             "failed_index", the row or column that the message names, or -1
+ *   Inertia   "negative_eigenvalues", "positive_eigenvalues", "zero_eigenvalues"; -1 where unknown.
+ *             The first that is read after a factorization proves them, which takes a few solves,
+ *             or a few factorizations if A is singular
  *   Time      "analyze_ms", "factor_ms", "solve_ms"
  *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
  *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small

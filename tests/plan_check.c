@@ -28,6 +28,35 @@ static caracal_status crl_check_fault(const crl_checker *check, const char *faul
                     shadow->step, fault);
 }
 
+static int crl_checked_sides(const crl_checker *check) {
+    return crl_sides_of(check->plan->symmetry);
+}
+
+/* Some pivots of D. An LU plan has none. */
+static caracal_status crl_check_pivots(crl_checker *check, int use, int64_t offset, int32_t count,
+                                       int32_t f) {
+    crl_area area = crl_check_area(check, offset, count, count, crl_checked_sides(check) == 1);
+    return crl_shadow_use(&check->shadow, use, area, crl_check_content(CRL_HOLDS_FACTORS, f, 0));
+}
+
+/* Rows [rows[0], rows[1]) by columns [cols[0], cols[1]) of an update matrix, as far as it has them.
+ */
+static caracal_status crl_check_update_matrix(crl_checker *check, int use, const crl_child *record,
+                                              const int32_t *rows, const int32_t *cols,
+                                              crl_content content) {
+    int is_lower = crl_checked_sides(check) == 1;
+    int32_t width = is_lower ? 1 : cols[1] - cols[0];
+    for (int32_t col = cols[0]; col < cols[1]; col += width) {
+        int32_t row = is_lower ? CRL_MIN(CRL_MAX(rows[0], col), rows[1]) : rows[0];
+        int64_t offset =
+            record->update + crl_update_offset(record->update_ld, record->update_mask, row, col);
+        CRL_TRY(crl_shadow_use(
+            &check->shadow, use,
+            crl_check_area(check, offset, record->update_ld, rows[1] - row, width), content));
+    }
+    return CARACAL_OK;
+}
+
 /* All of a front that a solve reads. A small front writes just that. */
 static caracal_status crl_check_factors(crl_checker *check, int use, const crl_front *front,
                                         int32_t f, int side) {
@@ -46,7 +75,7 @@ static caracal_status crl_check_factors(crl_checker *check, int use, const crl_f
             CRL_TRY(crl_shadow_use(&check->shadow, use, areas[i], factors));
         }
     }
-    return CARACAL_OK;
+    return crl_check_pivots(check, use, crl_diagonal_offset(front, 0), front->pivots, f);
 }
 
 /* Reads rows [rows[0], rows[1]) by columns [cols[0], cols[1]) of the tree's c-th child, where the
@@ -54,10 +83,8 @@ static caracal_status crl_check_factors(crl_checker *check, int use, const crl_f
 static caracal_status crl_check_child(crl_checker *check, int32_t c, const crl_child *record,
                                       const int32_t *rows, const int32_t *cols) {
     int32_t child = check->tree->child[c];
-    int64_t offset = record->update + rows[0] + (int64_t)cols[0] * record->update_ld;
-    return crl_shadow_use(
-        &check->shadow, CRL_USE_READ,
-        crl_check_area(check, offset, record->update_ld, rows[1] - rows[0], cols[1] - cols[0]),
+    return crl_check_update_matrix(
+        check, CRL_USE_READ, record, rows, cols,
         crl_check_content(CRL_HOLDS_UPDATE, child, crl_tree_pivots(check->tree, child)));
 }
 
@@ -72,23 +99,35 @@ static caracal_status crl_check_small_front(crl_checker *check, int32_t f) {
         int32_t all[2] = {0, plan->child[c].updates};
         CRL_TRY(crl_check_child(check, c, &plan->child[c], all, all));
     }
-    for (int side = 0; side < CRL_SIDES; side++) {
+    for (int side = 0; side < crl_checked_sides(check); side++) {
         CRL_TRY(crl_check_factors(check, CRL_USE_WRITE, front, f, side));
     }
-    return crl_shadow_use(
-        &check->shadow, CRL_USE_WRITE,
-        crl_check_area(check, front->update, front->update_ld, front->updates, front->updates),
-        crl_check_content(CRL_HOLDS_UPDATE, f, front->pivots));
+    crl_child own = {
+        .update = front->update, .update_ld = front->update_ld, .update_mask = front->update_mask};
+    int32_t all[2] = {0, front->updates};
+    return crl_check_update_matrix(check, CRL_USE_WRITE, &own, all, all,
+                                   crl_check_content(CRL_HOLDS_UPDATE, f, front->pivots));
 }
 
 static caracal_status crl_check_panel_task(crl_checker *check, const crl_panel_task *task) {
     int32_t order = task->pivots;
     int32_t depth = task->first_pivot - check->plan->front[task->front].first_pivot;
-    crl_content panel = crl_check_content(CRL_HOLDS_PANEL, task->front, depth);
+    crl_content panel = crl_check_content(CRL_HOLDS_PANEL, task->front, depth - task->earlier);
     crl_content factors = crl_check_content(CRL_HOLDS_FACTORS, task->front, 0);
     crl_area diagonal = crl_check_area(check, task->diagonal, task->ld, order, order);
     CRL_TRY(crl_shadow_use(&check->shadow, CRL_USE_READ, diagonal, panel));
-    for (int side = 0; side < CRL_SIDES; side++) {
+    int64_t back = (int64_t)task->earlier * task->ld;
+    crl_area earlier[] = {
+        crl_check_area(check, task->diagonal - back, task->ld, order, task->earlier),
+        crl_check_area(check, task->below - back, task->ld, task->rows, task->earlier)};
+    for (int i = 0; i < CRL_COUNT_OF(earlier); i++) {
+        CRL_TRY(crl_shadow_use(&check->shadow, CRL_USE_READ, earlier[i], factors));
+    }
+    CRL_TRY(crl_check_pivots(check, CRL_USE_READ, task->inverse + task->side_step - task->earlier,
+                             task->earlier, task->front));
+    CRL_TRY(crl_check_pivots(check, CRL_USE_WRITE, task->inverse + task->side_step, order,
+                             task->front));
+    for (int side = 0; side < crl_checked_sides(check); side++) {
         int64_t step = side * task->side_step;
         crl_area below = crl_check_area(check, task->below + step, task->ld, task->rows, order);
         crl_area inverse = crl_check_area(check, task->inverse + step, order, order, order);
@@ -145,6 +184,7 @@ static caracal_status crl_check_update_task(crl_checker *check, const crl_update
     crl_area right = crl_check_area(check, task->right, task->source_ld, task->cols, task->depth);
     CRL_TRY(crl_shadow_use(&check->shadow, CRL_USE_READ, left, factors));
     CRL_TRY(crl_shadow_use(&check->shadow, CRL_USE_READ, right, factors));
+    CRL_TRY(crl_check_pivots(check, CRL_USE_READ, task->diagonal, task->depth, task->front));
     if (crl_assembles(task)) {
         CRL_TRY(crl_check_assembly(check, task));
     }
@@ -164,7 +204,8 @@ static int crl_check_blocks_of_task(const crl_plan *plan, const crl_launch *laun
     if (launch->kind == CRL_LAUNCH_PANEL) {
         const crl_panel_task *task = &plan->panel_task[t];
         stated_first = task->first_block;
-        *next += CRL_SIDES * CRL_CEIL_DIV(task->pivots + task->rows, CRL_PANEL_ROWS);
+        *next += crl_sides_of(plan->symmetry) *
+                 CRL_CEIL_DIV(task->pivots + task->rows, task->block_rows);
     } else {
         stated_first = plan->update_task[t].first_block;
         *next += crl_tile_count(&plan->update_task[t]);
@@ -257,7 +298,7 @@ static caracal_status crl_check_swept_factors(crl_checker *check,
             f++;
         }
         check->device = device_of_subfront ? device_of_subfront[i] : 0;
-        for (int side = 0; side < CRL_SIDES; side++) {
+        for (int side = 0; side < crl_checked_sides(check); side++) {
             CRL_TRY(crl_check_factors(check, CRL_USE_READ, &sweeps->front[i], f, side));
         }
     }

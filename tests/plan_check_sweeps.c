@@ -78,7 +78,8 @@ static const char *crl_sweep_check_local_rows(const crl_sweep_check *check,
         for (int32_t j = 0; j < step->pivots; j++) {
             row_in[rows++] = step->first_pivot + j;
         }
-        values += step->pivots * (step->pivots + step->updates);
+        values += step->pivots *
+                  (step->pivots + step->updates + (check->plan->symmetry != CARACAL_GENERAL));
     }
     return rows == subtree->rows && values == subtree->factor_values ? NULL
                                                                      : "outgrows its shared memory";

@@ -45,6 +45,7 @@ static inline bool make_spread_plan(const caracal_solver *s, target_hook target,
     const crl_analysis *analysis = &s->factors.symbolic->analysis;
     crl_spread_request request = {target(&s->context.device, CARACAL_DOUBLE), CARACAL_DOUBLE,
                                   devices, 0};
+    request.target.symmetry = s->factors.plan.symmetry;
     crl_make_spread_plan(&s->context.mem, &analysis->tree, &analysis->system, &request, NULL,
                          &made->plan, &made->spread);
     request.store_bytes =

@@ -119,7 +119,7 @@ colamd_reports_the_factor_of_ata() {
 }
 
 analyze_stops_before_factoring() {
-    on_cpu 0 analyze singular.mtx --json && has lu_entries 4 &&
+    on_cpu 0 analyze singular.mtx --json && has lu_entries 3 &&
         on_cpu 0 analyze cd2d-10 && grep -q '^factors ' out && ! grep -q '^solve ' out
 }
 
@@ -320,6 +320,19 @@ inspects_the_factors() {
         ! holds out '"condition"' && exits 2 analyze small.mtx --condition
 }
 
+# [[4, 1, 0], [1, -3, 1], [0, 1, 4]], whose diagonal gives the signs.
+prints_the_inertia() {
+    write indefinite.mtx 'array real' '3 3' 4 1 0 1 -3 1 0 1 4
+    on_cpu 0 solve indefinite.mtx && grep -q '^factor .*, ldl' out &&
+        grep -qx 'inertia   2 positive, 1 negative, 0 zero' out &&
+        on_cpu 0 solve indefinite.mtx --json && has factorization '"ldl"' &&
+        has positive_eigenvalues 2 && has negative_eigenvalues 1 && has zero_eigenvalues 0 &&
+        on_cpu 0 solve indefinite.mtx --factorization lu && ! holds out inertia &&
+        on_cpu 0 solve a.mtx --json && has factorization '"lu"' && has zero_eigenvalues -1 &&
+        on_cpu 1 solve indefinite.mtx --factorization cholesky --json &&
+        has status '"not_definite"' && holds err 'column 2'
+}
+
 logs_only_when_asked() {
     on_cpu 0 solve cd2d-20 && [ ! -s err ] &&
         on_cpu 0 solve cd2d-20 --verbose && holds err 'caracal: factor: '
@@ -398,6 +411,7 @@ run two_outputs_need_two_files
 run an_input_may_have_the_temporary_files_name
 run a_signal_leaves_no_unfinished_file
 run inspects_the_factors
+run prints_the_inertia
 run logs_only_when_asked
 run writes_a_trace
 run a_failure_keeps_the_old_trace

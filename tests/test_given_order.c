@@ -20,7 +20,7 @@ static bool refuses(caracal_solver *s, const caracal_matrix *A, const void *orde
 /* An arrow with its hub in column 0: no fill if that comes last, and all if it comes first. */
 static const int arrow_start[] = {0, 4, 6, 8, 10};
 static const int arrow_col[] = {0, 1, 2, 3, 0, 1, 0, 2, 0, 3};
-static const double arrow_values[] = {9, 1, 1, 1, 1, 9, 1, 9, 1, 9};
+static const double arrow_values[] = {9, 2, 2, 2, 1, 9, 1, 9, 1, 9};
 
 static void the_order_lists_columns_and_not_their_places(caracal_solver *s) {
     caracal_matrix A = caracal_csr(4, arrow_start, arrow_col, arrow_values);

@@ -224,6 +224,7 @@ static void replanning_recovers_the_values(caracal_solver *s) {
     const int col[] = {0, 0, 1, 0, 1};
     caracal_matrix A = caracal_coo(2, 5, row, col, (double[]){1, 4, 2, 0, 2});
     A.symmetry = CARACAL_SYMMETRIC;
+    set(s, "factorization", "lu");
     CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OK));
     const double lopsided[] = {0.25e-20, 1, 1.5e-40, 0.75e-20, 0.5e-40};
     double x[] = {3, 5e-20};

@@ -13,6 +13,7 @@ static const struct {
 
 static void check_plan_for(caracal_solver *s, const char *name, int target_index, int type) {
     crl_target target = targets[target_index].make(&s->context.device, type);
+    target.symmetry = s->factors.plan.symmetry;
     const crl_tree *tree = &s->factors.symbolic->analysis.tree;
     crl_message message = {"", -1};
     crl_plan plan;
@@ -56,8 +57,8 @@ static void check_every_ordering(matrix a, const char *name) {
 }
 
 static void generated_problems_get_legal_plans(void) {
-    const char *names[] = {"cd2d-2",  "cd2d-45", "cd3d-11",  "fem3d-6",
-                           "cloud-1", "kkt-7",   "circuit-1"};
+    const char *names[] = {"cd2d-2", "cd2d-45",   "cd3d-11",    "fem3d-6",   "cloud-1",
+                           "kkt-7",  "circuit-1", "shift2d-45", "shift3d-12"};
     for (int i = 0; i < LENGTH(names); i++) {
         check_every_ordering(generated(names[i]), names[i]);
     }

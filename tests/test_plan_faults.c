@@ -315,7 +315,7 @@ static const fault faults[] = {FAULT(wait_for_a_later_launch, "not issued before
                                FAULT(update_an_operand, "conflicts with itself"),
                                FAULT(add_a_child_whose_memory_was_reused, "update matrix at depth"),
                                FAULT(read_a_sibling, "update matrix at depth"),
-                               FAULT(subtract_from_unassembled_memory, "nothing has written"),
+                               FAULT(subtract_from_unassembled_memory, "unsolved panel at depth 0"),
                                FAULT(shorten_a_panel_update, "unsolved panel at depth"),
                                FAULT(shorten_a_schur_update, "update matrix at depth"),
                                FAULT(drop_the_last_launch, "a solve expects"),

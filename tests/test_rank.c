@@ -277,6 +277,27 @@ static void long_chains_of_floats_carry_a_current(caracal_solver *s) {
     }
 }
 
+/* Rounding bends the factors' null vector, so that balanced loads seem to have an imbalance. */
+static void a_bent_null_vector_refuses_no_smooth_load(caracal_solver *s) {
+    enum { NODES = 1000 };
+    uint64_t seed = 7;
+    for (int i = 0; i < 40; i++) {
+        form f = {i % 2 ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE, i / 2 % 2, 1};
+        triplets t = {0};
+        double b[NODES];
+        for (int node = 1; node < NODES; node++) {
+            add_conductance(&t, node - 1, node, round(drawn_size(&seed, 6)));
+        }
+        for (int node = 0; node < NODES / 2; node++) {
+            b[node] = cos(4 * atan(1) * (node + 0.5) / NODES);
+            b[NODES - 1 - node] = -b[node];
+        }
+        matrix a = built_from(&t, NODES);
+        CHECK(is_status(s, solve_anew(s, f, &a, b, b), CARACAL_OK));
+        matrix_free(&a);
+    }
+}
+
 /* Their small pivots amplify each other, so that b can look as if none of its loads cancelled. */
 static void products_of_low_rank_get_a_solution(caracal_solver *s) {
     enum { N = 58, RANK = 38 };
@@ -358,6 +379,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_floating_part_is_solved_beside_a_fine_beam);
     RUN_ON_BACKENDS(no_row_scales_ground_a_chain);
     RUN_ON_BACKENDS(long_chains_of_floats_carry_a_current);
+    RUN_ON_BACKENDS(a_bent_null_vector_refuses_no_smooth_load);
     RUN_ON_BACKENDS(products_of_low_rank_get_a_solution);
     RUN_ON_BACKENDS(pins_serve_beside_a_fine_beam);
     RUN_ON_BACKENDS(many_refusals_take_two_searches);

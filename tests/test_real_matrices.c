@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "../tools/matrix_file.h"
-#include "ladder_cases.h"
 #include "ledger.h"
+#include "symmetric_cases.h"
 #include "table.h"
 
 /* With a reciprocal condition number below this, a matrix may come back flagged. */
@@ -140,6 +140,30 @@ static void real_matrices_solve_in_mixed_precision(caracal_solver *unused) {
     try_all_matrices(CARACAL_PRECISION_MIXED);
 }
 
+/* A row of INERTIA.tsv names a file in the folder, or a generated problem. */
+static void the_inertia_is_that_of_the_table(caracal_solver *s) {
+    table known;
+    if (!table_open(&known, "INERTIA.tsv")) {
+        check_skip("no INERTIA.tsv in CARACAL_MATRICES");
+        return;
+    }
+    while (table_next(&known)) {
+        const char *name = table_cell(&known, "name");
+        const char *path = matrices_path("", name, ".mtx");
+        matrix a;
+        failure why;
+        if (!matrix_load(exists(path) ? path : name, &a, &why)) {
+            printf("  %s is absent\n", name);
+            continue;
+        }
+        int64_t negative = strtol(table_cell(&known, "negative"), NULL, 10);
+        if (!CHECK(factors(s, &a) && has_inertia(s, negative, 0))) {
+            printf("  in %s\n", name);
+        }
+        matrix_free(&a);
+    }
+}
+
 /* This matrix needs pivots whose plan may be larger than the first one. */
 static void a_trial_that_does_not_fit_is_passed_over(caracal_solver *s) {
     matrix a;
@@ -172,6 +196,8 @@ int main(int argc, char **argv) {
                            "real_matrices_solve_or_say_why_not");
             run_on_backend(backend, real_matrices_solve_in_mixed_precision,
                            "real_matrices_solve_in_mixed_precision");
+            run_on_backend(backend, the_inertia_is_that_of_the_table,
+                           "the_inertia_is_that_of_the_table");
         }
     }
     RUN_ON_BACKENDS(a_trial_that_does_not_fit_is_passed_over);

@@ -216,6 +216,39 @@ static void a_residual_as_large_as_b_needs_an_accurate_x(caracal_solver *s) {
     }
 }
 
+/* Flows through a deep tree, with a gain on each edge. The gains compound, so the KKT matrix is
+ * singular to working precision, though no pivot is small. All of A, x and b is exact. */
+static void compounding_gains_cost_no_digits(caracal_solver *s) {
+    enum { NODES = 3000, N = 2 * NODES - 1 };
+    static double right[N];
+    static double x[N];
+    const form f = {CARACAL_DOUBLE, CARACAL_PLAIN, 1};
+    for (uint64_t trial = 1; trial <= 8; trial++) {
+        uint64_t seed = trial;
+        triplets t = {0};
+        for (int node = 0; node < NODES; node++) {
+            triplets_add(&t, node, node, ldexp(1, -random_below(&seed, 14)));
+            const int ends[] = {node, node - 1 - random_below(&seed, node < 5 ? 1 : 5)};
+            for (int end = 0; end < 2 && node > 0; end++) {
+                double gain = (end ? -1 : 1) * (4 + random_below(&seed, 13)) / 8.0;
+                triplets_add(&t, NODES + node - 1, ends[end], gain);
+                triplets_add(&t, ends[end], NODES + node - 1, gain);
+            }
+        }
+        matrix m = built_from(&t, N);
+        for (int i = 0; i < N; i++) {
+            right[i] = 1 + i % 8 / 8.0;
+            x[i] = 0;
+            for (int p = m.row_start[i]; p < m.row_start[i + 1]; p++) {
+                x[i] += m.values[p] * (1 + m.col[p] % 8 / 8.0);
+            }
+        }
+        caracal_status status = solve_anew(s, f, &m, x, x);
+        CHECK(status != CARACAL_OK || error_of(x, right, N) < 1e-3);
+        matrix_free(&m);
+    }
+}
+
 static void a_fine_rod_is_solved_in_single_precision(caracal_solver *s) {
     const int lengths[] = {300, 700, 2500};
     for (int i = 0; i < FORMS * LENGTH(lengths); i++) {
@@ -474,6 +507,7 @@ int main(void) {
     RUN_ON_BACKENDS(better_factors_turn_no_doubt_into_ok);
     RUN_ON_BACKENDS(a_vain_climb_is_not_repeated);
     RUN_ON_BACKENDS(a_residual_as_large_as_b_needs_an_accurate_x);
+    RUN_ON_BACKENDS(compounding_gains_cost_no_digits);
     RUN_ON_BACKENDS(a_fine_rod_is_solved_in_single_precision);
     RUN_ON_BACKENDS(a_fine_beam_is_solved);
     RUN_ON_BACKENDS(a_compatible_neumann_problem_is_solved_at_once);

@@ -193,6 +193,7 @@ typedef struct option_help {
 static option_help help_for(const char *option) {
     static const option_help known[] = {
         {"backend", "auto|cpu|gpu", "where to factor and solve"},
+        {"factorization", "auto|lu|ldl|cholesky", "auto goes by the matrix's symmetry"},
         {"ordering", "auto|amd|colamd|nd|natural", "how to limit fill"},
         {"matching", "auto|on|off", "move large entries to the diagonal"},
         {"threads", "N", "threads on the host"},
@@ -222,7 +223,7 @@ static void print_option(option_help help) {
 }
 
 void arguments_print_help(void) {
-    puts("Caracal solves sparse A x = b by LU, on the GPU where there is one.\n\n"
+    puts("Caracal solves sparse A x = b directly, on the GPU where there is one.\n\n"
          "usage: caracal solve   MATRIX [--rhs FILE] [--out FILE] [--transpose] [OPTIONS]\n"
          "       caracal analyze MATRIX [OPTIONS]\n"
          "       caracal info    MATRIX [--json]\n"

@@ -101,7 +101,7 @@ static void print_factorization(FILE *stream, const caracal_solver *s) {
     double milliseconds = caracal_get_real(s, "factor_ms");
     int64_t delayed = caracal_get_int(s, "delayed_pivots");
     int64_t replaced = caracal_get_int(s, "replaced_pivots");
-    fprintf(stream, "factor    %.2f ms", milliseconds);
+    fprintf(stream, "factor    %.2f ms, %s", milliseconds, caracal_get_text(s, "factorization"));
     if (milliseconds > 0) {
         double rate = caracal_get_real(s, "lu_flops") / (milliseconds / 1000);
         fprintf(stream, ", %sFLOP/s", scaled(rate).text);
@@ -118,6 +118,12 @@ static void print_factorization(FILE *stream, const caracal_solver *s) {
         fprintf(stream, ", %s", counted(replaced, "replaced pivot").text);
     }
     fputc('\n', stream);
+    if (caracal_get_int(s, "zero_eigenvalues") >= 0) {
+        fprintf(stream, "inertia   %s positive, %s negative, %s zero\n",
+                grouped(caracal_get_int(s, "positive_eigenvalues")).text,
+                grouped(caracal_get_int(s, "negative_eigenvalues")).text,
+                grouped(caracal_get_int(s, "zero_eigenvalues")).text);
+    }
 }
 
 static void print_solution(FILE *stream, const job *j) {

@@ -13,7 +13,7 @@ module caracal
         enumerator :: CARACAL_OUT_OF_MEMORY = -3, CARACAL_STRUCTURALLY_SINGULAR = -4
         enumerator :: CARACAL_SINGULAR = -5, CARACAL_NOT_FINITE = -6, CARACAL_NO_GPU = -7
         enumerator :: CARACAL_GPU_ERROR = -8, CARACAL_UNSUPPORTED = -9, CARACAL_INTERNAL_ERROR = -10
-        enumerator :: CARACAL_RANK_LOST = -11, CARACAL_CANCELLED = -12
+        enumerator :: CARACAL_RANK_LOST = -11, CARACAL_CANCELLED = -12, CARACAL_NOT_DEFINITE = -13
 
         enumerator :: CARACAL_DOUBLE = 0, CARACAL_FLOAT, CARACAL_COMPLEX_DOUBLE, &
             CARACAL_COMPLEX_FLOAT
@@ -30,6 +30,8 @@ module caracal
             CARACAL_ORDERING_ND, CARACAL_ORDERING_NATURAL
         enumerator :: CARACAL_AUTO = 0, CARACAL_ON, CARACAL_OFF
         enumerator :: CARACAL_PRECISION_DOUBLE = 0, CARACAL_PRECISION_MIXED
+        enumerator :: CARACAL_FACTORIZATION_AUTO = 0, CARACAL_FACTORIZATION_LU, &
+            CARACAL_FACTORIZATION_LDL, CARACAL_FACTORIZATION_CHOLESKY
         enumerator :: CARACAL_LADDER_AUTO = 0, CARACAL_LADDER_REFINE, CARACAL_LADDER_GMRES, &
             CARACAL_LADDER_REPIVOT, CARACAL_LADDER_REPLAN, CARACAL_LADDER_HOST
         enumerator :: CARACAL_MOST_DEVICES = 16
@@ -84,7 +86,8 @@ module caracal
         type(c_ptr) :: communicator = c_null_ptr
         real(c_double) :: timeout = 0
         type(caracal_monitor) :: monitor
-        integer(c_int64_t) :: reserved(32) = 0
+        integer(c_int32_t) :: factorization = 0, reserved_word = 0
+        integer(c_int64_t) :: reserved(31) = 0
     end type
 
     type, bind(c) :: caracal_factors

@@ -2,6 +2,7 @@
  * skips the bands of rows that do not reach it: nearly all of them, in the usual numberings. */
 #include "equilibrate.h"
 
+#include "../base/loops.h"
 #include "../base/threads.h"
 
 enum { CRL_ROW_BANDS = 256 };
@@ -82,4 +83,40 @@ CRL_INTERNAL void crl_equilibrate(const crl_pattern *rows, const double *magnitu
     work.strips = threads;
     crl_parallel_for(threads, CRL_ROW_BANDS, crl_measure_band, &work);
     crl_parallel_for(threads, work.strips, crl_scale_strip, &work);
+}
+
+typedef struct crl_balancer {
+    const crl_pattern *rows;
+    const double *magnitude;
+    const double *scale;
+    double *next;
+} crl_balancer;
+
+/* Returns whether the rows keep their scales. */
+static int crl_rebalance_rows(void *context, int32_t begin, int32_t end) {
+    const crl_balancer *work = (const crl_balancer *)context;
+    const crl_pattern *rows = work->rows;
+    int are_kept = 1;
+    for (int32_t i = begin; i < end; i++) {
+        double largest = 0;
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            largest = CRL_MAX(largest, work->magnitude[p] * work->scale[rows->index[p]]);
+        }
+        work->next[i] = crl_rebalanced_scale(work->scale[i], largest);
+        are_kept &= work->next[i] == work->scale[i];
+    }
+    return are_kept;
+}
+
+CRL_INTERNAL void crl_equilibrate_symmetric(const crl_pattern *rows, const double *magnitude,
+                                            int threads, double *scale, double *scratch) {
+    crl_balancer work = {rows, magnitude, scale, scratch};
+    for (int32_t i = 0; i < rows->n; i++) {
+        scale[i] = 1;
+    }
+    for (int step = 0; magnitude && step < CRL_MOST_REBALANCINGS &&
+                       !crl_all_ranges(threads, rows->n, crl_rebalance_rows, &work);
+         step++) {
+        memcpy(scale, scratch, (size_t)rows->n * sizeof *scale);
+    }
 }

@@ -148,6 +148,7 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
     crl_scaler work = {rows, magnitude, scaling, input->threads};
     scaling->is_matched = 0;
     scaling->is_tentative = 0;
+    scaling->symmetry = CARACAL_GENERAL;
     scaling->row_of_col = CRL_NEW(mem, int32_t, rows->n);
     scaling->col_scale = CRL_NEW(mem, double, rows->n);
     if (!scaling->row_of_col || !scaling->col_scale) {
@@ -180,6 +181,40 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
     }
     crl_for_ranges(input->threads, rows->n, crl_finish_scaling, scaling);
     return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
+                                                         const crl_input *input,
+                                                         const double *magnitude, int symmetry,
+                                                         crl_scaling *scaling,
+                                                         crl_message *message) {
+    const crl_pattern *rows = &input->rows;
+    crl_scaler work = {rows, magnitude, scaling, input->threads};
+    scaling->is_matched = 0;
+    scaling->symmetry = symmetry;
+    scaling->row_of_col = CRL_NEW(mem, int32_t, rows->n);
+    scaling->col_scale = CRL_NEW(mem, double, rows->n);
+    crl_matching found;
+    found.row_of_col = scaling->row_of_col;
+    found.col_scale = CRL_NEW(mem, double, rows->n);
+    caracal_status status = scaling->row_of_col && scaling->col_scale && found.col_scale
+                                ? CARACAL_OK
+                                : CARACAL_OUT_OF_MEMORY;
+    int has_gaps = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
+    if (status == CARACAL_OK && has_gaps) { /* which may hide a structural singularity */
+        status = crl_run_matching(mem, input, NULL, &found, message);
+    }
+    if (status == CARACAL_OK) {
+        crl_equilibrate_symmetric(rows, magnitude, input->threads, scaling->col_scale,
+                                  found.col_scale);
+        scaling->is_tentative =
+            magnitude && (has_gaps || !crl_holds_on_all_rows(&work, crl_has_strong_diagonal));
+        for (int32_t j = 0; j < rows->n; j++) {
+            scaling->row_of_col[j] = j;
+        }
+    }
+    crl_free(mem, found.col_scale);
+    return status;
 }
 
 CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,

@@ -1,5 +1,6 @@
 /* Choosing which row each column pivots on, and how the columns are scaled.
- * Rows are scaled anew by every factorization, each to a largest entry near 1. */
+ * Rows are scaled anew by every factorization, each to a largest entry near 1. In a symmetric one
+ * the columns follow them. */
 #ifndef CRL_SCALING_H
 #define CRL_SCALING_H
 
@@ -11,6 +12,7 @@ typedef struct crl_scaling {
     int is_matched;    /* row_of_col comes from a matching, which may still be the diagonal */
     int is_tentative;  /* a matching was skipped, and no factorization has yet shown that to be safe
                         */
+    int symmetry;      /* that the scales keep, and the factors are to use; or CARACAL_GENERAL */
 } crl_scaling;
 
 /* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */
@@ -22,6 +24,12 @@ enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
 CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,
                                                const double *magnitude, int matching,
                                                crl_scaling *scaling, crl_message *message);
+/* The same for factors with that symmetry, which have no matching. */
+CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
+                                                         const crl_input *input,
+                                                         const double *magnitude, int symmetry,
+                                                         crl_scaling *scaling,
+                                                         crl_message *message);
 /* Copies a scaling of n columns whose matching has gone to its symbolic object. */
 CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,
                                              const crl_scaling *scaling, crl_scaling *copy);

@@ -10,9 +10,11 @@
 #define CRL_FRONT_COST 900
 /* A front may store this many zeros, or this share of its entries. A GPU has idle threads for
  * them in a small front, but a CPU pays for each one. */
-#define CRL_FREE_ZEROS_ON_GPU 500
+#define CRL_FREE_ZEROS_ON_GPU 300
 #define CRL_FREE_ZEROS_ON_CPU 24
 #define CRL_ZERO_SHARE 0.12
+/* The order from which one update matrix matters to the memory of a GPU. */
+#define CRL_HUGE_UPDATE 4096
 
 typedef struct crl_node {
     int32_t pivots;
@@ -87,10 +89,21 @@ static int64_t crl_zeros_of_merge(const crl_node *parent, const crl_node *child)
     return 2 * (int64_t)child->pivots * (parent->pivots + parent->updates - child->updates);
 }
 
+/* A few fronts with huge update matrices can take several times the factors' memory.
+ * Merging them costs far less than that, whatever it does to the path. */
+static int crl_spares_huge_update(const crl_node *parent, const crl_node *child) {
+    int64_t updates = child->updates;
+    return updates >= CRL_HUGE_UPDATE &&
+           16 * crl_zeros_of_merge(parent, child) <= updates * updates;
+}
+
 /* `path_beside` is the longest path among the parent's other children. Costs are in units of one
  * entry moved to or from memory. */
 static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside,
                           double free_zeros) {
+    if (crl_spares_huge_update(parent, child)) {
+        return 1;
+    }
     /* Merged pivots wait for all of the parent's children, instead of running beside them. */
     int64_t path_before = CRL_MAX(path_beside, crl_node_path(child));
     int64_t path_after = CRL_MAX(path_beside, child->path_below) + child->pivots;

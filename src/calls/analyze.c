@@ -43,6 +43,7 @@ static caracal_status crl_analyze_pattern(caracal_solver *s, const caracal_matri
         CRL_TRY(crl_open_context(ctx, s->backend));
     }
     pattern->matching = ctx->options.matching;
+    pattern->factorization = ctx->options.factorization;
     pattern->request.ordering =
         pattern->request.given ? (int)CRL_ORDERING_GIVEN : ctx->options.ordering;
     pattern->request.for_gpu = crl_runs_on_gpu(ctx);
@@ -105,7 +106,7 @@ static caracal_status crl_analyze_call(caracal_solver *s, const caracal_matrix *
     s->analyze_ms = crl_now_ms() - start;
     crl_results results = crl_results_of(s);
     crl_log(ctx, status,
-            "analyze: %.2f ms, %lld rows, ordering %s, matching %s, %lld entries in L and U",
+            "analyze: %.2f ms, %lld rows, ordering %s, matching %s, %lld factor entries",
             s->analyze_ms, (long long)results.rows, results.ordering, results.matching,
             (long long)results.lu_entries);
     return crl_end_call(ctx, status);

@@ -68,10 +68,12 @@ static caracal_status crl_divide_by_scales(crl_context *ctx, const crl_factors *
 static caracal_status crl_multiply_by_pivots(crl_context *ctx, const crl_factors *f, void *buffer,
                                              crl_long_product *product) {
     int type = f->factor_type;
-    CRL_TRY(crl_read_inverse_pivots(ctx, f, buffer));
+    CRL_TRY(crl_read_diagonal(ctx, f, buffer));
     for (int32_t k = 0; k < f->system.n; k++) {
+        crl_number value = crl_number_at(type, buffer, k);
+        int is_reciprocal = f->plan.symmetry == CARACAL_GENERAL;
         crl_multiply_long(product,
-                          crl_number_quotient(crl_number_of(1, 0), crl_number_at(type, buffer, k)));
+                          is_reciprocal ? crl_number_quotient(crl_number_of(1, 0), value) : value);
     }
     return CARACAL_OK;
 }

@@ -185,7 +185,7 @@ static void crl_renumber_steps(crl_export *out) {
 }
 
 static caracal_status crl_export_parts(crl_export *out, caracal_factors *exported) {
-    CRL_TRY(crl_read_steps(out->ctx, out->factors, &out->steps));
+    CRL_TRY(crl_read_visited_steps(out->ctx, out->factors, &out->steps));
     CRL_TRY(crl_number_steps(out));
     CRL_TRY(crl_export_triangles(out));
     crl_renumber_steps(out);

@@ -7,6 +7,7 @@
 static caracal_status crl_need_plan(caracal_solver *s, const caracal_dense *values) {
     crl_factors *f = &s->factors;
     int factor_type = crl_factor_type_for(&s->recovery, values->type);
+    f->awaits_values |= crl_has_wrong_symmetry(&s->recovery, values->type);
     if (!f->awaits_values && f->state != CRL_UNPLANNED && f->type == values->type &&
         f->factor_type == factor_type) {
         return CARACAL_OK;
@@ -40,11 +41,8 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
     }
     CRL_TRY(crl_tell_factoring(ctx, f, 0));
     CRL_TRY(crl_stage_values(ctx, f, values));
-    if (ctx->options.trace) {
-        CRL_TRY(crl_factor_with_trace(ctx, f));
-    } else {
-        crl_run_factor(ctx, f, NULL);
-    }
+    f->found.shift = crl_first_shift(&s->recovery);
+    CRL_TRY(crl_enqueue_factoring(ctx, f, ctx->options.trace != NULL));
     /* A tentative scaling needs the host to see its first factors. */
     if (crl_is_asynchronous(ctx) && !f->scaling.is_tentative) {
         s->recovery.may_be_in_graph = 1;
@@ -53,12 +51,19 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
     crl_outcome outcome;
     CRL_TRY(crl_read_outcome(ctx, f, &outcome));
     CRL_TRY(crl_tell_factoring(ctx, f, 1));
-    if (outcome.last.status < 0) {
+    if (outcome.last.status == CARACAL_INVALID_INPUT) { /* the values have lost their symmetry */
+        f->awaits_values = 1;
+        return crl_factor(s, values);
+    }
+    if (outcome.last.status < 0 && outcome.last.status != CARACAL_NOT_DEFINITE) {
         return crl_explain(s, &outcome.last, &s->accuracy);
     }
     s->recovery.callers_values = values;
     caracal_status status = crl_review_factors(&s->recovery, &outcome);
     s->recovery.callers_values = NULL;
+    /* Ranks cannot wait until the inertia is asked for, since one of them may ask alone. */
+    int seeks_inertia = crl_has_ranks(ctx) && (status == CARACAL_OK || status == CARACAL_SINGULAR);
+    CRL_TRY(seeks_inertia ? crl_find_inertia(&s->recovery) : CARACAL_OK);
     return status;
 }
 

@@ -18,6 +18,21 @@ static caracal_status crl_catch_up_with_factors(crl_recovery *r) {
     return crl_needs_review(r->factors, &outcome) ? crl_review_late(r, &outcome) : CARACAL_OK;
 }
 
+static caracal_status crl_run_inspection(caracal_solver *s, crl_inspection inspection,
+                                         void *answer) {
+    crl_context *ctx = &s->context;
+    crl_collect_pending(s);
+    caracal_options options = ctx->options;
+    ctx->options.asynchronous = CARACAL_OFF;
+    ctx->options.check = CARACAL_ON;
+    caracal_status status = crl_catch_up_with_factors(&s->recovery);
+    if (status == CARACAL_OK) {
+        status = inspection(s, answer);
+    }
+    ctx->options = options;
+    return status;
+}
+
 CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspection,
                                         void *answer) {
     if (!s) {
@@ -34,15 +49,38 @@ CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspec
                             crl_fail(&ctx->message, CARACAL_UNSUPPORTED,
                                      "factors that are spread over ranks cannot be inspected"));
     }
-    crl_collect_pending(s);
     crl_watch_call(ctx, 1);
-    caracal_options options = ctx->options;
-    ctx->options.asynchronous = CARACAL_OFF;
-    ctx->options.check = CARACAL_ON;
-    caracal_status status = crl_catch_up_with_factors(&s->recovery);
-    if (status == CARACAL_OK) {
-        status = inspection(s, answer);
+    return crl_end_call(ctx, crl_run_inspection(s, inspection, answer));
+}
+
+static caracal_status crl_inspect_inertia(caracal_solver *s, void *unused) {
+    (void)unused;
+    return crl_find_inertia(&s->recovery);
+}
+
+/* An asynchronous solver may have other factors than it had when it was last asked. */
+CRL_INTERNAL void crl_seek_inertia(caracal_solver *s) {
+    crl_context *ctx = &s->context;
+    if (crl_has_ranks(ctx) || !s->recovery.may_be_hermitian ||
+        (s->recovery.inertia.is_sought && !s->recovery.may_be_in_graph)) {
+        return;
     }
-    ctx->options = options;
-    return crl_end_call(ctx, status);
+    caracal_status status = ctx->status;
+    crl_message message = ctx->message;
+    int32_t ladder = ctx->options.ladder;
+    crl_begin_call(ctx);
+    crl_watch_call(ctx, 0);
+    /* Reading a result must not move memory that a graph may use. */
+    ctx->options.ladder = s->recovery.may_be_in_graph ? (int32_t)CARACAL_LADDER_REFINE : ladder;
+    caracal_status sought = crl_check_fork(ctx, &ctx->message);
+    if (sought == CARACAL_OK) {
+        sought = s->recovery.inertia.is_of_singular && s->factors.state == CRL_PLANNED
+                     ? crl_find_inertia_of_singular(&s->recovery)
+                     : crl_run_inspection(s, crl_inspect_inertia, NULL);
+    }
+    s->recovery.inertia.is_known &= sought == CARACAL_OK;
+    ctx->options.ladder = ladder;
+    crl_end_call(ctx, CARACAL_OK);
+    ctx->status = status;
+    ctx->message = message;
 }

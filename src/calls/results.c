@@ -21,6 +21,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(ordering, TEXT),
     CRL_RESULT(matching, TEXT),
     CRL_RESULT_IN(plan, crl_plan_summary, precision, TEXT),
+    CRL_RESULT(factorization, TEXT),
     CRL_RESULT(rows, INT),
     {"cols", CARACAL_RESULT_INT, offsetof(crl_results, rows)},
     CRL_RESULT(nnz, INT),
@@ -39,6 +40,9 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(delayed_pivots, INT),
     CRL_RESULT_IN(accuracy, crl_accuracy, refinement_steps, INT),
     CRL_RESULT(ladder_steps, TEXT),
+    CRL_RESULT(negative_eigenvalues, INT),
+    CRL_RESULT(positive_eigenvalues, INT),
+    CRL_RESULT(zero_eigenvalues, INT),
     CRL_RESULT(failed_index, INT),
     CRL_RESULT(peak_device_bytes, INT),
     CRL_RESULT(predicted_device_bytes, INT),
@@ -61,6 +65,27 @@ CARACAL_API const char *caracal_result_name(int index, int *kind) {
     return crl_result_table[index].name;
 }
 
+/* By default, factors whose pivots are all positive are called Cholesky's. */
+static int crl_factorization_of(const crl_factors *f) {
+    int asked = f->symbolic->factorization;
+    if (f->scaling.symmetry == CARACAL_GENERAL) {
+        return CARACAL_FACTORIZATION_LU;
+    }
+    int is_definite = f->plan.symmetry == CARACAL_HERMITIAN && crl_has_factors(f) &&
+                      f->reviewed.negative_pivots + crl_replaced_pivots(f) == 0;
+    return asked != CARACAL_FACTORIZATION_AUTO ? asked
+           : is_definite                       ? (int)CARACAL_FACTORIZATION_CHOLESKY
+                                               : (int)CARACAL_FACTORIZATION_LDL;
+}
+
+static void crl_describe_inertia(const crl_factors *f, const crl_inertia *inertia,
+                                 crl_results *results) {
+    int is_known = f->state == CRL_EMPTY || inertia->is_known;
+    results->negative_eigenvalues = is_known ? inertia->negative : -1;
+    results->zero_eigenvalues = is_known ? inertia->zero : -1;
+    results->positive_eigenvalues = is_known ? f->system.n - inertia->negative - inertia->zero : -1;
+}
+
 /* The results that only the lead has, where there are ranks. */
 static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
                                  crl_results *results) {
@@ -71,6 +96,7 @@ static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
     results->ladder_steps = ladder->steps ? ladder->text : "none";
     results->ordering = "none";
     results->matching = "none";
+    results->factorization = "none";
     if (symbolic && symbolic->input.rows.start) {
         results->rows = symbolic->input.rows.n;
         results->nnz = symbolic->input.rows.start[results->rows];
@@ -83,9 +109,11 @@ static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
     results->ordering = analysis->ordering == CRL_ORDERING_GIVEN
                             ? "given"
                             : crl_option_word("ordering", analysis->ordering);
+    results->factorization = crl_option_word("factorization", crl_factorization_of(f));
     results->delayed_pivots = symbolic->delayed_pivots;
-    results->lu_entries = analysis->lu_entries;
-    results->lu_flops = analysis->lu_flops;
+    int is_lu = f->scaling.symmetry == CARACAL_GENERAL;
+    results->lu_entries = is_lu ? analysis->lu_entries : (analysis->lu_entries + results->rows) / 2;
+    results->lu_flops = is_lu ? analysis->lu_flops : analysis->lu_flops / 2;
     results->ata_cholesky_entries = analysis->ata_cholesky_entries;
     const crl_blocks *blocks = crl_blocks_of(f->symbolic);
     results->blocks = blocks->count > 0 ? blocks->count - (crl_core_order(blocks) == 0) : 1;
@@ -98,6 +126,7 @@ CRL_INTERNAL crl_results crl_results_of(const caracal_solver *s) {
     crl_results results = s->ending.results; /* all zero, unless it is the lead's on another rank */
     if (!results.ordering) {
         crl_describe_factors(&s->factors, &s->recovery.ladder, &results);
+        crl_describe_inertia(&s->factors, &s->recovery.inertia, &results);
     }
     results.status = caracal_status_name(ctx->status);
     results.failed_index = ctx->message.index;
@@ -120,9 +149,9 @@ CRL_INTERNAL caracal_status crl_conclude_call(caracal_solver *s, caracal_status 
     ending.status = status;
     ending.message = s->context.message;
     ending.results = crl_results_of(s);
-    const char **texts[CRL_LEADS_TEXTS] = {&ending.results.ordering, &ending.results.matching,
-                                           &ending.results.plan.precision,
-                                           &ending.results.ladder_steps};
+    const char **texts[CRL_LEADS_TEXTS] = {
+        &ending.results.ordering, &ending.results.matching, &ending.results.plan.precision,
+        &ending.results.factorization, &ending.results.ladder_steps};
     for (int i = 0; i < CRL_LEADS_TEXTS; i++) {
         snprintf(ending.text[i], sizeof ending.text[i], "%s", *texts[i]);
     }
@@ -143,6 +172,9 @@ static int crl_get(const caracal_solver *s, const char *name, int kind, void *va
     for (int i = 0; s && name && i < CRL_COUNT_OF(crl_result_table); i++) {
         const crl_result *result = &crl_result_table[i];
         if (result->kind == kind && strcmp(result->name, name) == 0) {
+            if (strstr(name, "_eigenvalues")) {
+                crl_seek_inertia((caracal_solver *)s);
+            }
             crl_results results = crl_results_of(s);
             memcpy(value, (const char *)&results + result->offset, bytes);
             return 1;

@@ -60,6 +60,7 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
     f->awaits_values = s->factors.awaits_values;
     ctx->setup.hooks.target = s->context.setup.hooks.target;
     clone->recovery.tolerated_multiplier = s->recovery.tolerated_multiplier;
+    clone->recovery.may_be_hermitian = s->recovery.may_be_hermitian;
     clone->backend =
         ctx->options.backend == CARACAL_BACKEND_AUTO ? s->backend : ctx->options.backend;
     clone->is_analyzed = 1;
@@ -84,6 +85,9 @@ CARACAL_API caracal_status caracal_set(caracal_solver *s, const char *name, cons
     caracal_status status = crl_set_option(&s->context, name, value);
     if (status == CARACAL_OK && name && strcmp(name, "precision") == 0) {
         s->recovery.keeps_double = 0;
+    }
+    if (status == CARACAL_OK && !crl_has_ranks(&s->context)) {
+        status = crl_prepare_for_asynchronous(&s->recovery);
     }
     return crl_end_call(&s->context, status);
 }

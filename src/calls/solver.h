@@ -13,6 +13,7 @@ typedef struct crl_results {
     const char *device;
     const char *ordering;
     const char *matching;
+    const char *factorization;
     const char *ladder_steps;
     int64_t rows;
     int64_t nnz;
@@ -23,6 +24,9 @@ typedef struct crl_results {
     int64_t largest_front;
     int64_t replaced_pivots;
     int64_t delayed_pivots;
+    int64_t negative_eigenvalues;
+    int64_t positive_eigenvalues;
+    int64_t zero_eigenvalues;
     int64_t failed_index;
     int64_t peak_device_bytes;
     int64_t predicted_device_bytes;
@@ -36,7 +40,7 @@ typedef struct crl_results {
     crl_accuracy accuracy;
 } crl_results;
 
-enum { CRL_LEADS_TEXTS = 4 };
+enum { CRL_LEADS_TEXTS = 5 };
 
 /* How a call among ranks ended on the lead. Texts are copied, since its pointers are its own. */
 typedef struct crl_ending {
@@ -107,5 +111,7 @@ typedef caracal_status (*crl_inspection)(caracal_solver *s, void *answer);
 /* A whole public call. The inspection finds factors that have been reviewed, and a solver that
  * blocks and checks its solutions. A NULL answer is refused. */
 CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspection, void *answer);
+/* Seeks the inertia of the present factors, and leaves the last call's status and message. */
+CRL_INTERNAL void crl_seek_inertia(caracal_solver *s);
 
 #endif

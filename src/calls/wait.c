@@ -2,7 +2,16 @@
 #include "solver.h"
 
 static caracal_status crl_explain_factor(const crl_factors *f, const crl_verdict *verdict,
-                                         crl_message *message) {
+                                         crl_context *ctx) {
+    crl_message *message = &ctx->message;
+    if (verdict->status == CARACAL_NOT_DEFINITE) {
+        return crl_name_indefinite_pivot(ctx, f);
+    }
+    if (verdict->status == CARACAL_INVALID_INPUT) {
+        return crl_fail(message, CARACAL_INVALID_INPUT,
+                        "the option factorization needs a symmetric matrix, but these values are "
+                        "not; give one triangle, or choose auto");
+    }
     if (verdict->status == CARACAL_INACCURATE) {
         return crl_fail(message, CARACAL_INACCURATE,
                         "the planned pivots do not serve these values, and only a blocking call "
@@ -25,7 +34,7 @@ CRL_INTERNAL caracal_status crl_explain(caracal_solver *s, const crl_verdict *ve
                                         crl_accuracy *accuracy) {
     const crl_factors *f = &s->factors;
     if (verdict->phase == CRL_IN_FACTOR) {
-        return crl_explain_factor(f, verdict, &s->context.message);
+        return crl_explain_factor(f, verdict, &s->context);
     }
     crl_verdict told = *verdict;
     told.backward_error = crl_checks(&s->context, f) ? verdict->backward_error : NAN;
@@ -50,6 +59,7 @@ CRL_INTERNAL void crl_collect_pending(caracal_solver *s) {
     caracal_status status = crl_read_outcome(ctx, f, &outcome);
     if (status == CARACAL_OK) {
         memcpy(f->reviewed.pivots, outcome.pivots, sizeof outcome.pivots);
+        f->reviewed.negative_pivots = outcome.negative_pivots;
         if (outcome.first_failure.status != CARACAL_OK) {
             status = crl_explain(s, &outcome.first_failure, &s->accuracy);
         } else if (outcome.last.status == CARACAL_OK && outcome.last.phase == CRL_IN_SOLVE) {

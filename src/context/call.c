@@ -36,6 +36,8 @@ CARACAL_API const char *caracal_status_name(caracal_status status) {
         return "rank_lost";
     case CARACAL_CANCELLED:
         return "cancelled";
+    case CARACAL_NOT_DEFINITE:
+        return "not_definite";
     }
     return "unknown";
 }

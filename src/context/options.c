@@ -38,7 +38,8 @@ static const crl_option crl_options[] = {
     {CRL_OPTION(memory_limit, CRL_OPTION_BYTES), {NULL}},
     {CRL_OPTION(devices, CRL_OPTION_DEVICES), {NULL}},
     {CRL_OPTION(precision, CRL_OPTION_WORD), {"double", "mixed"}},
-    {CRL_OPTION(timeout, CRL_OPTION_SECONDS), {NULL}}};
+    {CRL_OPTION(timeout, CRL_OPTION_SECONDS), {NULL}},
+    {CRL_OPTION(factorization, CRL_OPTION_WORD), {"auto", "lu", "ldl", "cholesky"}}};
 
 CARACAL_API caracal_options caracal_defaults(void) {
     caracal_options options;
@@ -131,7 +132,8 @@ CRL_INTERNAL caracal_status crl_check_options(crl_context *ctx) {
         return crl_fail(&ctx->message, CARACAL_INVALID_INPUT,
                         "an allocator has only one of its hooks, allocate and release");
     }
-    if (!crl_all_zero(options->reserved, CRL_COUNT_OF(options->reserved))) {
+    if (options->reserved_word != 0 ||
+        !crl_all_zero(options->reserved, CRL_COUNT_OF(options->reserved))) {
         return crl_fail(&ctx->message, CARACAL_INVALID_INPUT,
                         "the options' reserved fields are not 0");
     }

@@ -37,6 +37,22 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(add_child)(const crl_resident *resident,
     }
 }
 
+/* The same for the part in the lower triangle, and a window whose columns are contiguous. */
+static CRL_ALWAYS_INLINE void CRL_TYPED(add_lower_child)(const crl_resident *resident,
+                                                         const crl_child *child, crl_range rows,
+                                                         crl_range cols, CRL_TYPED(window) window) {
+    const int32_t *position = resident->structure.tree.position_in_parent + child->first_row;
+    const CRL_T *update = (const CRL_T *)resident->values.store + child->update;
+    for (int32_t j = cols.first; j < cols.end; j++) {
+        int64_t from = crl_update_offset(child->update_ld, child->update_mask, 0, j);
+        int64_t to = (position[j] - window.first_col) * window.col_stride - window.first_row;
+        for (int32_t i = CRL_MAX(rows.first, j); i < rows.end; i++) {
+            CRL_T *sum = &window.at[to + position[i]];
+            *sum = CRL_TYPED(add)(*sum, update[from + i]);
+        }
+    }
+}
+
 /* Sets the entries of `count` arrowheads from the window's first row to just before `end_row`. */
 static CRL_ALWAYS_INLINE void CRL_TYPED(set_arrowheads)(const crl_resident *resident, int32_t first,
                                                         int32_t count, int32_t end_row,
@@ -71,6 +87,19 @@ static void CRL_TYPED(assemble_small)(const crl_resident *resident, const crl_fr
     }
 }
 
+/* The same for the lower triangle. A's entries above it, within the pivots' block, come along. */
+static void CRL_TYPED(assemble_lower)(const crl_resident *resident, const crl_front *front,
+                                      CRL_T *dense, int64_t ld) {
+    CRL_TYPED(window) whole = {dense, 1, ld, 0, 0};
+    CRL_TYPED(set_arrowheads)
+    (resident, front->first_pivot, front->pivots, front->pivots + front->updates, whole);
+    for (int32_t c = 0; c < front->children; c++) {
+        const crl_child *child = &resident->structure.plan.child[front->first_child + c];
+        crl_range all = {0, child->updates};
+        CRL_TYPED(add_lower_child)(resident, child, all, all, whole);
+    }
+}
+
 /* Assembles a piece of a task's target that is one tile wide. */
 static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_update_task *task,
                                       crl_tile piece) {
@@ -93,7 +122,9 @@ static void CRL_TYPED(assemble_tiles)(const crl_resident *resident, const crl_up
         const int32_t *col_cut = cut + task->col_cut + piece.col / CRL_TILE;
         crl_range rows = {row_cut[0], row_cut[CRL_CEIL_DIV(piece.rows, CRL_TILE)]};
         crl_range cols = {col_cut[0], col_cut[1]};
-        if (task->start == CRL_ASSEMBLE_U) {
+        if (resident->structure.plan.symmetry != CARACAL_GENERAL) {
+            CRL_TYPED(add_lower_child)(resident, child, rows, cols, window);
+        } else if (task->start == CRL_ASSEMBLE_U) {
             CRL_TYPED(add_child)(resident, child, cols, rows, CRL_TYPED(transposed)(window));
         } else {
             CRL_TYPED(add_child)(resident, child, rows, cols, window);

@@ -1,6 +1,7 @@
 /* The CPU executor: the table's entries, which hand each job to the routines of its type. */
 #include "cpu.h"
 
+#include "../base/counter.h"
 #include "../execute/auxiliary.h"
 #include "../execute/examine.h"
 #include "search.h"
@@ -135,7 +136,8 @@ static void crl_cpu_run_launch(void *context, const crl_launch *launch, void *st
     const crl_cpu *cpu = (const crl_cpu *)context;
     /* The AVX kernels nearly match a BLAS, whose threads would compete with ours. Elsewhere it is
      * called outside any parallel loop, and has the cores to itself. */
-    if (launch->kind == CRL_LAUNCH_GEMM && cpu->routines->gemm && cpu->isa == CRL_ISA_BASE) {
+    if (launch->kind == CRL_LAUNCH_GEMM && cpu->routines->gemm && cpu->isa == CRL_ISA_BASE &&
+        cpu->plan->symmetry == CARACAL_GENERAL) {
         cpu->routines->gemm(cpu, &cpu->plan->update_task[launch->first_task]);
         return;
     }
@@ -163,7 +165,8 @@ static void crl_cpu_judge_factors(void *context) {
     int is_cancelled = cpu->progress && cpu->progress->cancels; /* and left some kinds unwritten */
     for (int32_t j = 0; !is_cancelled && j < cpu->resident->structure.system.n; j++) {
         if (kind[j] != CRL_ORDINARY_PIVOT) {
-            report->pivots_so_far[kind[j]]++;
+            report->pivots_so_far[kind[j] % CRL_PIVOT_KINDS] += kind[j] % CRL_PIVOT_KINDS != 0;
+            report->negative_pivots_so_far += (kind[j] & CRL_IS_NEGATIVE_PIVOT) != 0;
         }
     }
     crl_judge_factors(report);

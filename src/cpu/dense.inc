@@ -7,6 +7,10 @@ typedef struct {
     CRL_T left[CRL_CPU_PIECE * CRL_CPU_DEPTH];  /* an operand, a small front, or a panel's rows */
     CRL_T right[CRL_CPU_PIECE * CRL_CPU_DEPTH]; /* an operand, or a small front's factors */
     CRL_TYPED(block) block;
+    CRL_T pivot[CRL_BLOCK]; /* these four are for a symmetric block */
+    CRL_T root[CRL_BLOCK];
+    CRL_T diagonal_block[CRL_BLOCK * CRL_BLOCK];
+    crl_congruence congruence;
     CRL_TYPED(choice) choice;
     const CRL_TYPED(kernels) * kernels;
 } CRL_TYPED(workspace);
@@ -41,9 +45,30 @@ static void CRL_TYPED(pack)(CRL_T *to, const CRL_T *from, int64_t ld, int32_t ro
     }
 }
 
+/* A Hermitian plan's right operands and backward sweeps take values so: conjugated, and times the
+ * sign of their pivot. `to` may be `from`. */
+static inline void CRL_TYPED(sign_values)(CRL_T *to, const CRL_T *from, CRL_T pivot,
+                                          int64_t count) {
+    double sign = CRL_TYPED(re)(pivot) < 0 ? -1 : 1;
+    for (int64_t i = 0; i < count; i++) {
+        to[i] = CRL_TYPED(scale_parts)(from[i], sign, -sign);
+    }
+}
+
+static void CRL_TYPED(sign_packed)(CRL_T *packed, const CRL_T *pivot, int32_t rows, int32_t depth) {
+    for (int32_t k = 0; k < depth; k++) {
+        int changes = CRL_IS_COMPLEX || CRL_TYPED(re)(pivot[k]) < 0;
+        for (int32_t i = 0; changes && i < rows; i += CRL_STRIP) {
+            CRL_T *strip = packed + i * depth + k * CRL_STRIP;
+            CRL_TYPED(sign_values)(strip, strip, pivot[k], CRL_STRIP);
+        }
+    }
+}
+
 /* A task's product on a piece of its target, by packed slices (Goto and van de Geijn, 2008). */
-static void CRL_TYPED(subtract_product)(CRL_TYPED(workspace) * work, CRL_T *store,
-                                        const crl_update_task *task, crl_tile piece) {
+static void CRL_TYPED(subtract_product)(CRL_TYPED(workspace) * work, const CRL_T *store,
+                                        int has_signs, const crl_update_task *task, crl_tile piece,
+                                        CRL_T *target) {
     int64_t ld = task->source_ld;
     CRL_TYPED(product) p;
     p.to_ld = task->target_ld;
@@ -58,11 +83,14 @@ static void CRL_TYPED(subtract_product)(CRL_TYPED(workspace) * work, CRL_T *stor
         const CRL_T *right = store + task->right + piece.col + k * ld;
         CRL_TYPED(pack)(work->left, left, ld, piece.rows, p.depth);
         CRL_TYPED(pack)(work->right, right, ld, piece.cols, p.depth);
+        if (has_signs) {
+            CRL_TYPED(sign_packed)(work->right, store + task->diagonal + k, piece.cols, p.depth);
+        }
         for (int32_t j = 0; j < piece.cols; j += CRL_STRIP) {
-            /* Of a panel, nothing above the diagonal blocks is of use. */
-            int is_diagonal = task->start == CRL_KEEP_PANEL && piece.row == piece.col;
+            /* Nothing above the diagonal blocks is of use. */
+            int is_diagonal = task->is_lower && piece.row == piece.col;
             int32_t i = is_diagonal ? j / CRL_BLOCK * CRL_BLOCK : 0;
-            p.to = store + task->target + piece.row + i + (piece.col + j) * p.to_ld;
+            p.to = target + piece.row + i + (piece.col + j) * p.to_ld;
             p.from = p.to;
             p.a = work->left + i * p.depth;
             p.b = work->right + j * p.depth;
@@ -171,4 +199,26 @@ static void CRL_TYPED(solve_rows)(const CRL_TYPED(workspace) * work, int side,
         }
     }
     work->kernels->substitute(block, side, to, ld, count);
+}
+
+static void CRL_TYPED(round_to_tf32)(CRL_T *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = CRL_TYPED(make)(crl_nearest_tf32((float)CRL_TYPED(re)(values[i])),
+                                    crl_nearest_tf32((float)CRL_TYPED(im)(values[i])));
+    }
+}
+
+/* For rows of a panel in the workspace. An odd number of strips spreads the columns over the
+ * cache's sets. */
+static inline int64_t CRL_TYPED(spread_ld)(int32_t rows) {
+    return (CRL_CEIL_DIV(rows, CRL_STRIP) | 1) * CRL_STRIP;
+}
+
+static void CRL_TYPED(store_solved_rows)(const crl_resident *resident, const crl_panel_task *task,
+                                         CRL_T *panel, const CRL_T *solved, int32_t count) {
+    CRL_TYPED(copy_matrix)
+    (panel, task->ld, solved, CRL_TYPED(spread_ld)(count), count, task->pivots);
+    for (int64_t j = 0; resident->structure.uses_tf32 && j < task->pivots; j++) {
+        CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
+    }
 }

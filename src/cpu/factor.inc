@@ -95,13 +95,6 @@ static void CRL_TYPED(factor_small)(const crl_resident *resident, const crl_fron
     work->kernels->multiply(&schur);
 }
 
-static void CRL_TYPED(round_to_tf32)(CRL_T *values, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        values[i] = CRL_TYPED(make)(crl_nearest_tf32((float)CRL_TYPED(re)(values[i])),
-                                    crl_nearest_tf32((float)CRL_TYPED(im)(values[i])));
-    }
-}
-
 /* Like a thread block, this factors the diagonal block for itself. Then it solves `count` rows of
  * both sides. */
 static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel_task *task,
@@ -117,36 +110,35 @@ static void CRL_TYPED(solve_panel)(const crl_resident *resident, const crl_panel
         CRL_TYPED(store_inverses)
         (resident, block, task->first_pivot, task->inverse, task->side_step);
     }
-    /* An odd number of strips spreads the columns over the cache's sets. */
-    int64_t ld = (CRL_CEIL_DIV(count, CRL_STRIP) | 1) * CRL_STRIP;
+    int64_t ld = CRL_TYPED(spread_ld)(count);
     for (int side = 0; side < CRL_SIDES; side++) {
         CRL_T *panel = store + task->below + side * task->side_step + first;
         CRL_TYPED(rows) rows = {panel, 1, task->ld, count};
         CRL_TYPED(solve_rows)(work, side, &rows, work->left, ld);
-        CRL_TYPED(copy_matrix)(panel, task->ld, work->left, ld, count, pivots);
+        CRL_TYPED(store_solved_rows)(resident, task, panel, work->left, count);
         for (int64_t j = 0; side == CRL_L && j < pivots; j++) {
             CRL_TYPED(measure_multipliers)(work, work->left + j * ld, count);
-        }
-        for (int64_t j = 0; resident->structure.uses_tf32 && j < pivots; j++) {
-            CRL_TYPED(round_to_tf32)(panel + j * task->ld, count);
         }
     }
 }
 
 static void CRL_TYPED(update_piece)(const crl_resident *resident, const crl_update_task *task,
                                     crl_tile piece, CRL_TYPED(workspace) * work) {
+    CRL_T *store = (CRL_T *)resident->values.store;
     if (task->start == CRL_COPY_LEFT) {
-        CRL_T *store = (CRL_T *)resident->values.store;
         CRL_T *to = store + task->target + piece.row + (int64_t)piece.col * task->target_ld;
         CRL_T *from = store + task->left + piece.row + (int64_t)piece.col * task->source_ld;
         CRL_TYPED(copy_matrix)(to, task->target_ld, from, task->source_ld, piece.rows, piece.cols);
         return;
     }
     for (int32_t j = 0; crl_assembles(task) && j < piece.cols; j += CRL_TILE) {
-        crl_tile tiles = {piece.row, piece.col + j, piece.rows, CRL_MIN(piece.cols - j, CRL_TILE)};
+        int32_t above = task->is_lower && piece.row == piece.col ? j : 0;
+        crl_tile tiles = {piece.row + above, piece.col + j, piece.rows - above,
+                          CRL_MIN(piece.cols - j, CRL_TILE)};
         CRL_TYPED(assemble_tiles)(resident, task, tiles);
     }
-    CRL_TYPED(subtract_product)(work, (CRL_T *)resident->values.store, task, piece);
+    CRL_TYPED(subtract_product)
+    (work, store, CRL_TYPED(is_hermitian)(resident), task, piece, store + task->target);
 }
 
 /* A level's fronts lie far apart in every array, and a tiny one takes less time than fetching it.
@@ -167,7 +159,8 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
     const crl_front *next = &fronts[sequence[1]];
     CRL_PREFETCH(resident->values.pivot_row + next->first_pivot);
     CRL_PREFETCH(resident->values.pivot_kind + next->first_pivot);
-    for (int side = 0; side < CRL_SIDES; side++) {
+    int sides = crl_sides_of(resident->structure.plan.symmetry);
+    for (int side = 0; side < sides; side++) {
         int32_t first = arrowheads->start[side * resident->structure.system.n + next->first_pivot];
         CRL_PREFETCH(arrowheads->target + first);
         CRL_PREFETCH((const CRL_T *)resident->values.scaled + first);
@@ -175,7 +168,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(prefetch_fronts)(const crl_resident *res
         CRL_PREFETCH(store + next->inverse + side * next->side_step);
         CRL_PREFETCH(store + next->inverse + side * next->side_step + next->side_step / 2);
     }
-    CRL_PREFETCH(store + next->inverse + 2 * next->side_step - 1);
+    CRL_PREFETCH(store + next->inverse + sides * next->side_step - 1);
     if (next->children > 0) {
         CRL_PREFETCH(resident->structure.tree.position_in_parent +
                      resident->structure.plan.child[next->first_child].first_row);
@@ -189,12 +182,15 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
                                  int32_t grain, int worker) {
     const crl_plan *plan = &cpu->resident->structure.plan;
     CRL_TYPED(workspace) *work = CRL_TYPED(get_workspace)(cpu, worker);
+    int sides = crl_sides_of(plan->symmetry);
     if (launch->kind == CRL_LAUNCH_SMALL) {
         const crl_front *front = &plan->front[plan->sequence[launch->first_task + block]];
         if (block + CRL_CPU_AHEAD < launch->blocks) {
             CRL_TYPED(prefetch_fronts)(cpu->resident, plan->sequence + launch->first_task + block);
         }
-        if (front->pivots + front->updates <= CRL_BLOCK) {
+        if (sides == 1) {
+            CRL_TYPED(factor_small_symmetric)(cpu->resident, front, work);
+        } else if (front->pivots + front->updates <= CRL_BLOCK) {
             CRL_TYPED(factor_tiny)(cpu->resident, front, work);
         } else {
             CRL_TYPED(factor_small)(cpu->resident, front, work);
@@ -206,12 +202,13 @@ static void CRL_TYPED(run_block)(const crl_cpu *cpu, const crl_launch *launch, i
                         : plan->task_of_block[launch->first_block + block];
     if (launch->kind == CRL_LAUNCH_PANEL) {
         const crl_panel_task *task = &plan->panel_task[index];
-        int32_t side = (block - task->first_block) % CRL_SIDES;
-        int32_t first = (block - task->first_block) / CRL_SIDES * CRL_PANEL_ROWS;
-        int32_t rows = grain * CRL_PANEL_ROWS;
+        int32_t side = (block - task->first_block) % sides;
+        int32_t first = (block - task->first_block) / sides * task->block_rows;
+        int32_t rows = grain * (CRL_PANEL_ROWS / task->block_rows) * task->block_rows;
         if (side == CRL_L && first % rows == 0 && first < CRL_MAX(task->rows, 1)) {
             rows = CRL_MIN(task->rows - first, rows);
-            CRL_TYPED(solve_panel)(cpu->resident, task, first, rows, work);
+            (sides == 1 ? CRL_TYPED(solve_symmetric_panel)
+                        : CRL_TYPED(solve_panel))(cpu->resident, task, first, rows, work);
         }
         return;
     }

@@ -43,6 +43,8 @@ typedef struct {
     /* Multiplies the padded x by inv(U) for side L, and by inv(L)' for side U. */
     void (*substitute)(const CRL_TYPED(block) * block, int side, CRL_T *x, int64_t ld,
                        int32_t rows);
+    /* to = factor from, for a padded column. */
+    void (*scale)(CRL_T *to, const CRL_T *from, CRL_T factor, int32_t rows);
 } CRL_TYPED(kernels);
 
 #define CRL_SIMD(name) CRL_TYPED(base_##name)

@@ -51,7 +51,8 @@ static void CRL_TYPED(update_parts)(const crl_search_batch *batch, const crl_sea
             int32_t row_end = piece.row < front->near_end ? front->near_end : front->order;
             piece.rows = CRL_MIN(CRL_MIN(row_end, front->order) - piece.row, CRL_CPU_PIECE);
             crl_update_task task = crl_search_update(front, piece.row, piece.col);
-            CRL_TYPED(subtract_product)(work, (CRL_T *)batch->store, &task, piece);
+            CRL_TYPED(subtract_product)
+            (work, (CRL_T *)batch->store, 0, &task, piece, (CRL_T *)batch->store + task.target);
         }
     }
 }

@@ -155,8 +155,17 @@ CRL_SIMD_TARGET static void CRL_SIMD(substitute)(const CRL_TYPED(block) * block,
     }
 }
 
-static const CRL_TYPED(kernels)
-    CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate), CRL_SIMD(substitute)};
+CRL_SIMD_TARGET static void CRL_SIMD(scale)(CRL_T *to, const CRL_T *from, CRL_T factor,
+                                            int32_t rows) {
+    for (int32_t i = 0; i < rows; i += CRL_LANES) {
+        CRL_V values = CRL_SIMD(load)(from + i);
+        CRL_SIMD(store)
+        (to + i, CRL_SIMD(less)(CRL_SIMD(zero)(), values, CRL_TYPED(negative)(factor)));
+    }
+}
+
+static const CRL_TYPED(kernels) CRL_SIMD(kernels) = {CRL_SIMD(multiply), CRL_SIMD(eliminate),
+                                                     CRL_SIMD(substitute), CRL_SIMD(scale)};
 
 #undef CRL_V
 #undef CRL_LANES

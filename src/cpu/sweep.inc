@@ -165,6 +165,11 @@ static void CRL_TYPED(sweep_backward)(const CRL_TYPED(step) * step) {
     CRL_T *updates = step->work + crl_stored_row(front, front->pivots) * width;
     memcpy(step->work, (const CRL_T *)step->v->y + front->first_pivot * width,
            front->pivots * row_bytes);
+    const CRL_T *pivot =
+        (const CRL_T *)step->resident->values.store + crl_diagonal_offset(front, 0);
+    for (int32_t j = 0; CRL_TYPED(is_hermitian)(step->resident) && j < front->pivots; j++) {
+        CRL_TYPED(sign_values)(step->work + j * width, step->work + j * width, pivot[j], width);
+    }
     for (int32_t i = 0; i < front->updates; i++) {
         CRL_TYPED(copy_row)(updates + i * width, z + row[i] * width, width);
     }
@@ -180,7 +185,7 @@ static void CRL_TYPED(sweep_front)(const crl_cpu *cpu, const crl_vectors *v, int
     step.kernels = CRL_TYPED(kernels_of)[cpu->isa];
     step.v = v;
     step.front = &cpu->resident->structure.plan.sweeps.front[f];
-    step.side = is_backward ? !v->side : v->side;
+    step.side = crl_swept_side(&cpu->resident->structure.plan, v->side, !is_backward);
     step.is_backward = is_backward;
     step.work = (CRL_T *)crl_cpu_scratch(cpu, worker);
     if (step.front->gap > 0) {

@@ -14,12 +14,18 @@
 
 #include "../execute/search_choice.inc"
 
+#include "../execute/symmetric_choice.inc"
+
 #include "../execute/block_levels.inc"
 
 #include "assemble.inc"
 #include "dense.inc"
+
+#include "symmetric.inc"
+
 #include "factor.inc"
 #include "search.inc"
+#include "stage.inc"
 #include "sweep.inc"
 #include "vectors.inc"
 

@@ -9,6 +9,7 @@
 #include "search.cuh"
 #include "solve.cuh"
 #include "spread.cuh"
+#include "stage.cuh"
 
 #ifndef _WIN32
 #include <dlfcn.h>

@@ -59,17 +59,29 @@ struct crl_multipliers {
         key = max(key, crl_size_key(crl_size(value)));
     }
 
-    // Floats that are not negative are ordered as their bits are.
-    CRL_DEVICE void report(const crl_resident &resident) const {
+    // The square of an entry of a symmetric plan's F is about as large as a multiplier that makes
+    // entries grow as much. Floats that are not negative are ordered as their bits are.
+    CRL_DEVICE void report(const crl_resident &resident, bool squares = false) const {
         const float size = sizeof(crl_real<T>) == sizeof(float) ? __uint_as_float(key)
                                                                 : float(__hiloint2double(key, 0));
-        const float largest = fminf(size, FLT_MAX);
+        const float largest = fminf(squares ? size * size : size, FLT_MAX);
         if (largest > CRL_HARMLESS_MULTIPLIER) {
             atomicMax(reinterpret_cast<int *>(&resident.values.report->largest_multiplier_so_far),
                       __float_as_int(largest));
         }
     }
 };
+
+// A whole warp counts a pivot a lane.
+CRL_DEVICE void crl_count_pivots(crl_report *report, int kind) {
+    const int negative = __popc(__ballot_sync(crl_all_lanes, kind & CRL_IS_NEGATIVE_PIVOT));
+    if (kind % CRL_PIVOT_KINDS != CRL_ORDINARY_PIVOT) {
+        atomicAdd(&report->pivots_so_far[kind % CRL_PIVOT_KINDS], 1);
+    }
+    if (crl_lane() == 0 && negative > 0) {
+        atomicAdd(&report->negative_pivots_so_far, negative);
+    }
+}
 
 // In shared memory: P D = L U by columns, with reciprocals on the diagonal.
 template <class T, int LD, int MOST = CRL_BLOCK>

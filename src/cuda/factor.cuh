@@ -90,19 +90,26 @@ void crl_gpu_factor(void *context, crl_interval *times) {
     }
 }
 
-// One bit for each stream that calls cuBLAS.
-unsigned crl_blas_streams(const crl_plan &plan) {
-    unsigned streams = 0;
+// What a stream needs for its calls of cuBLAS, or 0 if it makes none.
+size_t crl_blas_bytes_of(const crl_plan &plan, int type, int stream) {
+    size_t most = 0;
     for (int64_t l = 0; l < plan.launches; l++) {
-        streams |= unsigned(plan.launch[l].kind == CRL_LAUNCH_GEMM) << plan.launch[l].stream;
+        const crl_launch &launch = plan.launch[l];
+        if (launch.kind == CRL_LAUNCH_GEMM && launch.stream == stream) {
+            const crl_update_task &task = plan.update_task[launch.first_task];
+            const size_t copied = plan.symmetry == CARACAL_HERMITIAN
+                                      ? size_t(crl_signed_operand_ld(task)) * task.depth
+                                      : 0;
+            most = CRL_MAX(most, CRL_BLAS_WORKSPACE_BYTES + copied * crl_value_bytes(type));
+        }
     }
-    return streams;
+    return CRL_ROUND_UP(most, 256);
 }
 
-size_t crl_gpu_workspace_bytes(const void *, const crl_plan *plan, int) {
+size_t crl_gpu_workspace_bytes(const void *, const crl_plan *plan, int type) {
     size_t bytes = 0;
-    for (unsigned streams = crl_blas_streams(*plan); streams; streams &= streams - 1) {
-        bytes += CRL_BLAS_WORKSPACE_BYTES;
+    for (int stream = 0; stream < CRL_STREAMS; stream++) {
+        bytes += crl_blas_bytes_of(*plan, type, stream);
     }
     return bytes;
 }
@@ -123,7 +130,8 @@ void crl_prepare_launch(crl_gpu &gpu, int64_t l, char *&workspace) {
                                        int(choice.shared_bytes)));
     } else if (!gpu.blas_workspace[launch.stream]) {
         gpu.blas_workspace[launch.stream] = workspace;
-        workspace += CRL_BLAS_WORKSPACE_BYTES;
+        workspace +=
+            crl_blas_bytes_of(*gpu.plan, gpu.resident->structure.factor_type, launch.stream);
     }
 }
 
@@ -140,7 +148,7 @@ caracal_status crl_gpu_prepare(void *context, const crl_plan *plan, const crl_re
     for (int64_t l = 0; l < plan->launches && !gpu.failure; l++) {
         crl_prepare_launch(gpu, l, free_workspace);
     }
-    if (!gpu.failure && crl_blas_streams(*plan)) {
+    if (!gpu.failure && free_workspace != workspace) {
         crl_provide_blas(gpu, *gpu.context);
     }
     if (!gpu.failure && !gpu.setup.hooks.without_graph && !plan->is_spread) {

@@ -8,6 +8,8 @@
 #include "panel.cuh"
 #include "packets.cuh"
 #include "small.cuh"
+#include "symmetric_panel.cuh"
+#include "symmetric_small.cuh"
 #include "update.cuh"
 
 namespace {
@@ -24,15 +26,20 @@ struct crl_kernel_choice {
 constexpr size_t crl_most_shared_bytes = 227 * 1024;
 
 template <class T, int CLASS = 0>
-crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch) {
+crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch, bool is_symmetric) {
     constexpr int NEXT = CRL_SMALL_ORDER(CLASS + 1);
     if constexpr (CLASS + 1 < CRL_SMALL_CLASSES &&
                   sizeof(T) * NEXT * CRL_SMALL_LD(NEXT) <= crl_most_shared_bytes) {
         if (launch.size_class > CLASS) {
-            return crl_choose_small_kernel<T, CLASS + 1>(launch);
+            return crl_choose_small_kernel<T, CLASS + 1>(launch, is_symmetric);
         }
     }
     constexpr int ORDER = CRL_SMALL_ORDER(CLASS);
+    if (is_symmetric) {
+        using front = crl_symmetric_front<T, ORDER>;
+        return {crl_symmetric_small_kernel<T, ORDER>, front::THREADS, front::SHARED_BYTES,
+                launch.first_task};
+    }
     return {crl_small_kernel<T, ORDER>, crl_small_threads(ORDER),
             crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
 }
@@ -40,16 +47,25 @@ crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch) {
 template <class T, bool USES_TF32>
 crl_kernel_choice crl_choose_update_kernel(const crl_gpu &gpu, const crl_launch &launch) {
     const bool assembles = crl_assembles(&gpu.plan->update_task[launch.first_task]);
-    return {assembles ? crl_update_kernel<T, true, USES_TF32>
-                      : crl_update_kernel<T, false, USES_TF32>,
-            crl_update_threads, crl_tile_update<T>::SHARED_BYTES, launch.first_block};
+    const auto of_lu = assembles ? crl_update_kernel<T, true, USES_TF32, false>
+                                 : crl_update_kernel<T, false, USES_TF32, false>;
+    const auto of_ldl = assembles ? crl_update_kernel<T, true, USES_TF32, true>
+                                  : crl_update_kernel<T, false, USES_TF32, true>;
+    return {gpu.plan->symmetry == CARACAL_GENERAL ? of_lu : of_ldl, crl_update_threads,
+            crl_tile_update<T>::SHARED_BYTES, launch.first_block};
 }
 
 crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch) {
     return crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) -> crl_kernel_choice {
         using T = decltype(zero);
+        const bool is_symmetric = gpu.plan->symmetry != CARACAL_GENERAL;
         if (launch.kind == CRL_LAUNCH_SMALL) {
-            return crl_choose_small_kernel<T>(launch);
+            return crl_choose_small_kernel<T>(launch, is_symmetric);
+        }
+        if (launch.kind == CRL_LAUNCH_PANEL && is_symmetric) {
+            using panel = crl_symmetric_panel<T>;
+            return {crl_symmetric_panel_kernel<T>, panel::THREADS, sizeof(typename panel::memory),
+                    launch.first_block};
         }
         if (launch.kind == CRL_LAUNCH_PANEL) {
             return {crl_panel_kernel<T>, crl_panel_threads, 0, launch.first_block};
@@ -65,13 +81,43 @@ crl_kernel_choice crl_choose_kernel(const crl_gpu &gpu, const crl_launch &launch
     });
 }
 
-cublasStatus_t crl_gemm(const crl_gpu &gpu, cublasHandle_t blas, const crl_update_task &task) {
+constexpr int crl_sign_threads = 256;
+
+// cuBLAS cannot apply a Hermitian plan's signs, so it gets a copy of the right operand that has
+// them. The copy is as wide as a block column, so it costs little beside the product.
+template <class T>
+__global__ void __launch_bounds__(crl_sign_threads)
+    crl_sign_operand_kernel(const T *store, crl_update_task task, T *to, int ld) {
+    crl_await_earlier_kernels();
+    const bool is_negative = crl_re(store[task.diagonal + blockIdx.x]) < 0;
+    const T *from = store + task.right + int64_t(blockIdx.x) * task.source_ld;
+#pragma unroll 2
+    for (int i = threadIdx.x; i < task.cols; i += crl_sign_threads) {
+        to[i + blockIdx.x * ld] = crl_signed_conjugate(from[i], is_negative);
+    }
+}
+
+int crl_signed_operand_ld(const crl_update_task &task) {
+    return CRL_ROUND_UP(task.cols, 16);
+}
+
+// Issues what cuBLAS needs first, and then its product.
+cublasStatus_t crl_gemm(crl_gpu &gpu, cublasHandle_t blas, const crl_launch &launch,
+                        cudaStream_t stream) {
+    const crl_update_task &task = gpu.plan->update_task[launch.first_task];
     return crl_with_type(gpu.resident->structure.factor_type, [&](auto zero) {
         using T = decltype(zero);
         T *store = static_cast<T *>(gpu.resident->values.store);
         const crl_blas_matrix<T> left(store + task.left, task.source_ld);
-        const crl_blas_matrix<T> right(store + task.right, task.source_ld);
+        crl_blas_matrix<T> right(store + task.right, task.source_ld);
         const crl_blas_matrix<T> target(store + task.target, task.target_ld);
+        if (gpu.plan->symmetry == CARACAL_HERMITIAN) {
+            T *copy =
+                reinterpret_cast<T *>(gpu.blas_workspace[launch.stream] + CRL_BLAS_WORKSPACE_BYTES);
+            right = {copy, crl_signed_operand_ld(task)};
+            gpu.launch(stream, crl_sign_operand_kernel<T>, task.depth, crl_sign_threads, 0, store,
+                       task, copy, right.ld);
+        }
         return crl_blas_subtract(blas, task.rows, task.cols, task.depth, left, CUBLAS_OP_T, right,
                                  target);
     });
@@ -88,7 +134,7 @@ void crl_issue_launch(crl_gpu &gpu, const crl_launch &launch, cudaStream_t strea
     const cublasMath_t math =
         gpu.resident->structure.uses_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
     if (blas.direct_to(stream, gpu.blas_workspace[launch.stream], CRL_BLAS_WORKSPACE_BYTES, math)) {
-        gpu.check(crl_gemm(gpu, blas.handle(), gpu.plan->update_task[launch.first_task]));
+        gpu.check(crl_gemm(gpu, blas.handle(), launch, stream));
     }
 }
 

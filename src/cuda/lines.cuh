@@ -1,8 +1,8 @@
-// Kernels that go over the matrix line by line: staging its values, and residuals.
+// Going over the matrix line by line, and the residuals that are taken so.
 //
-// They use the public product's teams (spmv_rows.cuh), with two differences: ordinary lines are
-// scheduled cyclically, and a long line gets a whole thread block. So they need no memory of their
-// own.
+// The kernels use the public product's teams (spmv_rows.cuh), with two differences: ordinary lines
+// are scheduled cyclically, and a long line gets a whole thread block. So they need no memory of
+// their own.
 #ifndef CRL_LINES_CUH
 #define CRL_LINES_CUH
 
@@ -45,39 +45,6 @@ CRL_DEVICE void crl_for_each_line(const crl_lines &lines, int32_t n, int lanes, 
                                         lines.start[line + 1], crl_vector_threads, true});
     }
     crl_for_scheduled_lines<WIDTH>(lines, n, lanes, crl_cyclic_scheduler(lanes * WIDTH), work);
-}
-
-template <class T, class Factor>
-__global__ void __launch_bounds__(crl_vector_threads)
-    crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
-    const crl_system &system = resident.structure.system;
-    const crl_lines &rows = system.lines[CRL_L];
-    T *matrix = static_cast<T *>(resident.values.matrix);
-    auto col_scale = [&](int32_t p) {
-        return __ldg(resident.values.scale[CRL_U] + __ldg(rows.index + p));
-    };
-    crl_await_earlier_kernels();
-    crl_for_each_line<1>(rows, system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
-        double largest = 0;
-        for (int32_t p = team.first; p < team.end; p += team.step()) {
-            const double scale = col_scale(p);
-            const T value = crl_sum_sources<T>(system.sources, p, values);
-            matrix[p] = value;
-            if (!isfinite(crl_re(value)) || !isfinite(crl_im(value))) {
-                atomicMax(&resident.values.report->not_finite_entry, p + 1);
-            }
-            largest = fmax(largest, crl_size(value) * scale);
-        }
-        const double row_scale =
-            crl_row_scale(team.reduce(largest, [](double a, double b) { return fmax(a, b); }));
-        if (team.leads()) {
-            resident.values.scale[CRL_L][row] = row_scale;
-        }
-        for (int32_t p = team.first; p < team.end; p += team.step()) {
-            static_cast<Factor *>(resident.values.scaled)[__ldg(system.arrowheads.of_entry + p)] =
-                crl_convert<Factor>(crl_scale(matrix[p], row_scale * col_scale(p)));
-        }
-    });
 }
 
 template <class T>

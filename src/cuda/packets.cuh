@@ -2,7 +2,7 @@
 #ifndef CRL_PACKETS_CUH
 #define CRL_PACKETS_CUH
 
-#include "scalar.cuh"
+#include "diagonal.cuh"
 
 namespace {
 
@@ -59,13 +59,10 @@ __global__ void __launch_bounds__(crl_packet_threads)
 __global__ void __launch_bounds__(crl_packet_threads)
     crl_count_pivots_kernel(const __grid_constant__ crl_resident resident) {
     crl_await_earlier_kernels();
-    for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x;
-         j < resident.structure.system.n; j += int64_t(gridDim.x) * crl_packet_threads) {
-        const uint8_t kind = resident.values.pivot_kind[j];
-        // After a failure on another device, some were never written.
-        if (kind != CRL_ORDINARY_PIVOT && kind < CRL_PIVOT_KINDS) {
-            atomicAdd(&resident.values.report->pivots_so_far[kind], 1);
-        }
+    const int32_t n = resident.structure.system.n;
+    for (int64_t j = int64_t(blockIdx.x) * crl_packet_threads + threadIdx.x; j - crl_lane() < n;
+         j += int64_t(gridDim.x) * crl_packet_threads) {
+        crl_count_pivots(resident.values.report, j < n ? resident.values.pivot_kind[j] : 0);
     }
 }
 

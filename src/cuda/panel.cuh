@@ -10,6 +10,17 @@ namespace {
 
 constexpr int crl_panel_threads = CRL_PANEL_ROWS + crl_warp;
 
+// `rounds` says to TF32.
+template <class T>
+CRL_DEVICE T crl_stored_factor(T value, bool rounds) {
+    if constexpr (std::is_same_v<crl_real<T>, float>) {
+        if (rounds) {
+            return crl_make<T>(crl_nearest_tf32(crl_re(value)), crl_nearest_tf32(crl_im(value)));
+        }
+    }
+    return value;
+}
+
 template <class T>
 __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
     crl_panel_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
@@ -49,13 +60,7 @@ __global__ void __launch_bounds__(crl_panel_threads, sizeof(T) > 8 ? 2 : 3)
     const int64_t stride = inverts ? task.pivots : task.ld;
     const bool rounds = resident.structure.uses_tf32 && !inverts;
     auto emit = [&](int j, T value) {
-        if constexpr (std::is_same_v<crl_real<T>, float>) {
-            if (rounds) {
-                value =
-                    crl_make<T>(crl_nearest_tf32(crl_re(value)), crl_nearest_tf32(crl_im(value)));
-            }
-        }
-        to[j * stride] = value;
+        to[j * stride] = crl_stored_factor(value, rounds);
     };
     if (side == CRL_L) {
         crl_multipliers<T> multipliers;

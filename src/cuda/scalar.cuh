@@ -137,6 +137,32 @@ CRL_DEVICE T crl_scale(T a, double factor) {
     return crl_scale_parts(a, factor, factor);
 }
 
+// The entry across the diagonal of a symmetric or a Hermitian matrix.
+template <class T>
+CRL_DEVICE T crl_mirror(T a, bool is_hermitian) {
+    return crl_make<T>(crl_re(a), is_hermitian ? -crl_im(a) : crl_im(a));
+}
+
+// For a symmetric plan with values of that type.
+template <class T>
+CRL_DEVICE bool crl_is_hermitian(const crl_resident &resident) {
+    return !crl_traits<T>::is_complex || resident.structure.plan.symmetry == CARACAL_HERMITIAN;
+}
+
+// A Hermitian plan's right operands and backward sweeps take values so. It flips bits, since the
+// units for doubles are busy with the products.
+template <class T>
+CRL_DEVICE T crl_signed_conjugate(T a, bool is_negative) {
+    if constexpr (crl_traits<T>::is_complex) {
+        return {crl_signed_conjugate(a.re, is_negative), crl_signed_conjugate(a.im, !is_negative)};
+    } else if constexpr (std::is_same_v<T, float>) {
+        return __uint_as_float(__float_as_uint(a) ^ unsigned(is_negative) << 31);
+    } else {
+        return __hiloint2double(int(__double2hiint(a) ^ unsigned(is_negative) << 31),
+                                __double2loint(a));
+    }
+}
+
 // Within a factor of sqrt(2) of the absolute value, and cheaper.
 template <class T>
 CRL_DEVICE crl_real<T> crl_size(T a) {

@@ -1,4 +1,4 @@
-// Launching the staging of values and the steps of a solve, all on the caller's stream.
+// Launching the steps of a solve, all on the caller's stream.
 #ifndef CRL_SOLVE_CUH
 #define CRL_SOLVE_CUH
 
@@ -37,21 +37,6 @@ template <class Work>
 void crl_with_swept_vectors(void *context, const crl_vectors *v, Work work) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     crl_with_vectors_of(gpu, gpu.resident->structure.factor_type, v, work);
-}
-
-void crl_gpu_stage(void *context, const void *values) {
-    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
-    const crl_resident &resident = *gpu.resident;
-    const int lanes =
-        crl_lanes_a_line(resident.structure.system.n, resident.structure.system.entries);
-    const int64_t blocks = CRL_CEIL_DIV(resident.structure.system.n, crl_vector_threads / lanes);
-    crl_with_type(resident.structure.type, [&](auto zero) {
-        using T = decltype(zero);
-        auto kernel = crl_is_single(resident.structure.factor_type)
-                          ? crl_stage_kernel<T, crl_single<T>>
-                          : crl_stage_kernel<T, crl_wide<T>>;
-        gpu.launch(gpu.caller, kernel, blocks, crl_vector_threads, 0, resident, values, lanes);
-    });
 }
 
 void crl_gpu_load(void *context, const crl_vectors *v, const caracal_dense *b) {

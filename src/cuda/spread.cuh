@@ -16,7 +16,9 @@ void crl_gpu_judge_factors(void *context) {
     crl_gpu &gpu = *static_cast<crl_gpu *>(context);
     const crl_resident &resident = *gpu.resident;
     crl_report *report = resident.values.report;
-    gpu.check(cudaMemsetAsync(report->pivots_so_far, 0, sizeof report->pivots_so_far, gpu.caller));
+    constexpr size_t COUNTS = offsetof(crl_report, largest_multiplier_so_far) -
+                              offsetof(crl_report, negative_pivots_so_far);
+    gpu.check(cudaMemsetAsync(&report->negative_pivots_so_far, 0, COUNTS, gpu.caller));
     gpu.launch(gpu.caller, crl_count_pivots_kernel,
                gpu.blocks_for(resident.structure.system.n, crl_packet_threads), crl_packet_threads,
                0, resident);

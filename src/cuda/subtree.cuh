@@ -171,11 +171,16 @@ struct crl_subtree_sweep {
         __syncthreads();
     }
 
+    CRL_DEVICE bool has_signs() const {
+        return resident.structure.plan.symmetry == CARACAL_HERMITIAN;
+    }
+
     CRL_DEVICE void fetch_numbers() const {
-        const int side = FORWARD ? v.side : !v.side;
+        const int side = crl_swept_side(&resident.structure.plan, v.side, FORWARD);
 #pragma unroll 1
         for (int i = crl_warp_index(); i < subtree.steps; i += THREADS / crl_warp) {
-            const int values = steps[i].pivots * (steps[i].pivots + steps[i].updates);
+            const int values =
+                steps[i].pivots * (steps[i].pivots + steps[i].updates + (!FORWARD && has_signs()));
             const T *from =
                 static_cast<const T *>(resident.values.store) + steps[i].inverse + side * values;
             T *to = factors + steps[i].first_factor;
@@ -216,6 +221,14 @@ struct crl_subtree_sweep {
             crl_small_product<T, COLUMNS, true>({panel, updates, pivots, 1, updates}, update_row,
                                                 pivot_row);
         } else {
+            if (has_signs()) {
+                const T *diagonal = panel + pivots * updates;
+                for (int e = crl_lane(); e < pivots * COLUMNS; e += crl_warp) {
+                    T &value = pivot_row(0)[e];
+                    value = crl_signed_conjugate(value, crl_re(diagonal[e / COLUMNS]) < 0);
+                }
+                __syncwarp();
+            }
             crl_small_product<T, COLUMNS, true>({panel, pivots, updates, updates, 1}, pivot_row,
                                                 update_row);
             crl_small_product<T, COLUMNS, false>({inverse, pivots, pivots, 1, pivots}, pivot_row,

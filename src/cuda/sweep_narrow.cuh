@@ -167,8 +167,10 @@ struct crl_narrow_sweep : crl_sweep_view<T, FORWARD> {
         const int32_t slot = this->solves() ? 0 : this->slot_of(crl_lane());
         // The last warp has the fewest blocks of columns.
         if (crl_warp_index() == crl_sweep_warps - 1) {
-            const T *input = static_cast<const T *>(FORWARD ? v.r : v.y) + front.first_pivot;
-            const T own = this->solves() ? input[this->position(crl_lane())] : T();
+            const pack *input = static_cast<const pack *>(FORWARD ? v.r : v.y) + front.first_pivot;
+            const T own = this->solves()
+                              ? this->taken(input[this->position(crl_lane())], crl_lane()).value[0]
+                              : T();
             part[crl_sweep_warps][crl_lane()] = FORWARD ? own + sum_slots(crl_lane()) : own;
         }
         if (FORWARD) {

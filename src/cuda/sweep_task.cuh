@@ -25,7 +25,21 @@ struct crl_sweep_view {
     }
 
     CRL_DEVICE int side() const {
-        return FORWARD ? v.side : !v.side;
+        return crl_swept_side(&resident.structure.plan, v.side, FORWARD);
+    }
+
+    // A row of r going forward, or of y going back, as the sweep takes it.
+    template <int N>
+    CRL_DEVICE crl_pack<T, N> taken(crl_pack<T, N> values, int row) const {
+        if (!FORWARD && resident.structure.plan.symmetry == CARACAL_HERMITIAN) {
+            const T *store = static_cast<const T *>(resident.values.store);
+            const bool is_negative = crl_re(store[crl_diagonal_offset(&front, position(row))]) < 0;
+#pragma unroll
+            for (int i = 0; i < N; i++) {
+                values.value[i] = crl_signed_conjugate(values.value[i], is_negative);
+            }
+        }
+        return values;
     }
 
     // Whether the task solves for pivots. Otherwise it passes update rows on to the parent.

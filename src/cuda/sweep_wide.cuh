@@ -168,6 +168,7 @@ struct crl_wide_sweep : crl_sweep_view<T, FORWARD> {
         for (int i = 0; i < OWN && this->solves(); i++) {
             own[i] = *pack_at(FORWARD ? v.r : v.y, front.first_pivot + this->position(own_row(i)),
                               own_column(i));
+            own[i] = this->taken(own[i], own_row(i));
         }
         const int32_t slot[] = {this->solves() ? 0 : this->slot_of(own_row(0)),
                                 this->solves() ? 0 : this->slot_of(own_row(2))};

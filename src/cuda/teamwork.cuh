@@ -23,6 +23,15 @@ struct crl_teamwork {
     static CRL_DEVICE T typed_scale(T a, double factor) {
         return crl_scale(a, factor);
     }
+    static CRL_DEVICE T typed_scale_parts(T a, double re, double im) {
+        return crl_scale_parts(a, re, im);
+    }
+    static CRL_DEVICE double typed_re(T a) {
+        return crl_re(a);
+    }
+    static CRL_DEVICE double typed_im(T a) {
+        return crl_im(a);
+    }
     static CRL_DEVICE T typed_reciprocal(T a) {
         return crl_reciprocal(a);
     }
@@ -45,6 +54,8 @@ struct crl_teamwork {
 #include "../execute/search_lines.inc"
 
 #include "../execute/search_choice.inc"
+
+#include "../execute/symmetric_choice.inc"
 
 #include "../execute/block_levels.inc"
 #undef CRL_T

@@ -11,7 +11,10 @@ namespace {
 
 constexpr int crl_update_threads = 4 * crl_warp; // a warp has a quarter of the tile
 
-template <class T, bool USES_TF32 = false>
+// The most pivots of a block column, in words of bits.
+constexpr int crl_sign_words = CRL_WIDEST_BLOCK_COLUMN / 32;
+
+template <class T, bool USES_TF32 = false, bool IS_SYMMETRIC = false>
 struct crl_tile_update {
     static constexpr int STAGES = 3;
     static constexpr int SLICE = sizeof(T) > 8 ? 8 : 16; // of the depth, in each stage
@@ -68,7 +71,27 @@ struct crl_tile_update {
         crl_end_copy_group();
     }
 
-    CRL_DEVICE void multiply_slice(int stage, product_type &product) const {
+    // A bit for each of the operands' pivots that is negative.
+    static CRL_DEVICE unsigned *sign_bits() {
+        __shared__ unsigned bits[crl_sign_words];
+        return bits;
+    }
+
+    CRL_DEVICE bool has_signs() const {
+        return IS_SYMMETRIC && crl_is_hermitian<T>(resident);
+    }
+
+    CRL_DEVICE void fetch_signs() const {
+#pragma unroll 4
+        for (int k = threadIdx.x; k - crl_lane() < task.depth; k += crl_update_threads) {
+            const T pivot = store()[task.diagonal + min(k, task.depth - 1)];
+            sign_bits()[k / 32] = __ballot_sync(crl_all_lanes, crl_re(pivot) < 0);
+        }
+    }
+
+    CRL_DEVICE void multiply_slice(int first, int stage, product_type &product) const {
+        const unsigned signs =
+            has_signs() ? sign_bits()[first / 32] >> (first % 32 + crl_member()) : 0;
         const T *fragment = shared + stage * STAGE_VALUES + crl_member() * LD + crl_group();
 #pragma unroll
         for (int k = 0; k < SLICE; k += crl_mma_depth) {
@@ -78,6 +101,7 @@ struct crl_tile_update {
             for (int i = 0; i < 4; i++) {
                 left[i] = fragment[k * LD + warp_row() + 8 * i];
                 right[i] = fragment[(SLICE + k) * LD + warp_col() + 8 * i];
+                right[i] = has_signs() ? crl_signed_conjugate(right[i], signs >> k & 1) : right[i];
             }
             product.add(left, right);
         }
@@ -90,7 +114,7 @@ struct crl_tile_update {
             crl_await_copies<STAGES - 2>();
             fetch_slice(first + (STAGES - 1) * SLICE, stage == 0 ? STAGES - 1 : stage - 1);
             if (warp_row() < tile.rows && warp_col() < tile.cols) {
-                multiply_slice(stage, product);
+                multiply_slice(first, stage, product);
             }
             stage = stage == STAGES - 1 ? 0 : stage + 1;
         }
@@ -104,6 +128,9 @@ struct crl_tile_update {
         int32_t col_positions;
         int32_t rows; // 0 for no piece
         int32_t cols;
+        /* A symmetric plan has `update` at the child's start, and these besides. */
+        int32_t first_row; // the child's, into position_in_parent
+        int32_t mask;
     };
 
     CRL_DEVICE piece find_piece(int c) const {
@@ -116,25 +143,41 @@ struct crl_tile_update {
         const int32_t *across = cut + task.col_cut + tile.col / CRL_TILE;
         const int32_t *rows = task.start == CRL_ASSEMBLE_U ? across : along;
         const int32_t *cols = task.start == CRL_ASSEMBLE_U ? along : across;
-        return {child.update + rows[0] + int64_t(cols[0]) * child.update_ld,
+        return {child.update + (IS_SYMMETRIC ? 0 : rows[0] + int64_t(cols[0]) * child.update_ld),
                 child.update_ld,
                 child.first_row + rows[0],
                 child.first_row + cols[0],
                 cols[1] > cols[0] ? rows[1] - rows[0] : 0,
-                cols[1] - cols[0]};
+                cols[1] - cols[0],
+                child.first_row,
+                child.update_mask};
     }
 
     static CRL_DEVICE piece piece_of_lane(const piece &own, int lane) {
-        return {crl_shuffle(own.update, lane),        crl_shuffle(own.ld, lane),
-                crl_shuffle(own.row_positions, lane), crl_shuffle(own.col_positions, lane),
-                crl_shuffle(own.rows, lane),          crl_shuffle(own.cols, lane)};
+        return {crl_shuffle(own.update, lane),
+                crl_shuffle(own.ld, lane),
+                crl_shuffle(own.row_positions, lane),
+                crl_shuffle(own.col_positions, lane),
+                crl_shuffle(own.rows, lane),
+                crl_shuffle(own.cols, lane),
+                IS_SYMMETRIC ? crl_shuffle(own.first_row, lane) : 0,
+                IS_SYMMETRIC ? crl_shuffle(own.mask, lane) : 0};
+    }
+
+    // The top of one of the piece's columns.
+    CRL_DEVICE const T *column_of(const piece &part, int col) const {
+        return store() + part.update +
+               (IS_SYMMETRIC
+                    ? crl_update_offset(part.ld, part.mask, part.row_positions - part.first_row,
+                                        part.col_positions - part.first_row + col)
+                    : int64_t(col) * part.ld);
     }
 
     // Threads go down the child's rows, in as many columns at once as the piece's height allows.
     CRL_DEVICE void add_piece(const piece &part) const {
         constexpr int BATCH = sizeof(T) > 8 ? 8 : 16;
         const int32_t *position = resident.structure.tree.position_in_parent;
-        const bool transposes = task.start == CRL_ASSEMBLE_U;
+        const bool transposes = !IS_SYMMETRIC && task.start == CRL_ASSEMBLE_U;
         const int first_along = task.row_position + tile.row;
         const int first_across = task.col_position + tile.col;
         const int height_bits = 32 - __clz(part.rows - 1);
@@ -145,15 +188,18 @@ struct crl_tile_update {
         }
         const int to_row =
             __ldg(position + part.row_positions + row) - (transposes ? first_across : first_along);
-        const T *update = store() + part.update + row;
-        for (int first = threadIdx.x >> height_bits; first < part.cols; first += BATCH * step) {
+        // A symmetric child has nothing above its diagonal.
+        const int cols = IS_SYMMETRIC
+                             ? min(part.cols, part.row_positions + row - part.col_positions + 1)
+                             : part.cols;
+        for (int first = threadIdx.x >> height_bits; first < cols; first += BATCH * step) {
             T value[BATCH];
             int to_col[BATCH];
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
                 const int col = first + i * step;
-                value[i] = col < part.cols ? update[int64_t(col) * part.ld] : T();
-                to_col[i] = col < part.cols ? __ldg(position + part.col_positions + col) : -1;
+                value[i] = col < cols ? column_of(part, col)[row] : T();
+                to_col[i] = col < cols ? __ldg(position + part.col_positions + col) : -1;
             }
 #pragma unroll
             for (int i = 0; i < BATCH; i++) {
@@ -183,8 +229,8 @@ struct crl_tile_update {
         for (unsigned left = __ballot_sync(crl_all_lanes, own.rows > 0); left; left &= left - 1) {
             const piece part = piece_of_lane(own, __ffs(left) - 1);
             if (int(threadIdx.x / 2) < part.cols) {
-                crl_prefetch(store() + part.update + int64_t(threadIdx.x / 2) * part.ld,
-                             part.rows * sizeof(T), threadIdx.x % 2, 2);
+                crl_prefetch(column_of(part, threadIdx.x / 2), part.rows * sizeof(T),
+                             threadIdx.x % 2, 2);
             }
         }
     }
@@ -211,6 +257,9 @@ struct crl_tile_update {
         crl_await_earlier_kernels();
         for (int stage = 0; stage < STAGES - 1; stage++) {
             fetch_slice(stage * SLICE, stage);
+        }
+        if (has_signs()) {
+            fetch_signs();
         }
     }
 
@@ -280,17 +329,21 @@ constexpr int crl_update_blocks = sizeof(T) > 8                 ? 2
                                                                 : 4;
 
 // The tasks of a launch either all assemble, or none does.
-template <class T, bool ASSEMBLES, bool USES_TF32>
+template <class T, bool ASSEMBLES, bool USES_TF32, bool IS_SYMMETRIC>
 __global__ void __launch_bounds__(crl_update_threads, crl_update_blocks<T, USES_TF32>)
     crl_update_kernel(const __grid_constant__ crl_resident resident, int32_t first_block) {
     const crl_update_task task =
         resident.structure.plan
             .update_task[resident.structure.plan.task_of_block[first_block + blockIdx.x]];
     const crl_tile tile = crl_tile_at(&task, blockIdx.x - task.first_block);
-    const crl_tile_update<T, USES_TF32> update = {resident, task, tile, crl_dynamic_shared<T>()};
+    const crl_tile_update<T, USES_TF32, IS_SYMMETRIC> update = {resident, task, tile,
+                                                                crl_dynamic_shared<T>()};
+    if (tile.rows == 0) {
+        return;
+    }
     if (ASSEMBLES) {
         update.assemble();
-    } else if (tile.rows > 0) {
+    } else {
         update.subtract();
     }
 }

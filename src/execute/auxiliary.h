@@ -10,10 +10,11 @@
 enum { CRL_MOST_TERMS = 41 };
 
 enum {
-    CRL_AUX_DIAGONAL,  /* target = the diagonal of inv(U), in the factors' type */
+    CRL_AUX_DIAGONAL,  /* target = the diagonal of inv(U), or D, in the factors' type */
     CRL_AUX_MULTIPLY,  /* target = the scaled matrix, or its transpose, times z */
     CRL_AUX_PROJECT,   /* sums = the shares of each term's inner product with target */
     CRL_AUX_COMBINE,   /* target = kept target + the terms times their weights */
+    CRL_AUX_CONJUGATE, /* target, one of a sweep's vectors, in place */
     CRL_AUX_TO_SWEEP,  /* swept_r from r */
     CRL_AUX_FROM_SWEEP /* z from swept_z */
 };
@@ -32,6 +33,7 @@ struct crl_auxiliary {
 
 CRL_SHARED int64_t crl_aux_items(const crl_resident *resident, const crl_auxiliary *job) {
     switch (job->kind) {
+    case CRL_AUX_CONJUGATE:
     case CRL_AUX_TO_SWEEP:
     case CRL_AUX_FROM_SWEEP:
         return (int64_t)resident->structure.system.n * job->v.width;
@@ -52,6 +54,8 @@ CRL_SHARED void crl_aux_diagonal(const crl_resident *resident, const crl_auxilia
         int32_t block = j - j % CRL_BLOCK;
         int64_t at = crl_inverse_offset(front, CRL_U, block) +
                      (int64_t)(j - block) * (crl_sweep_rows(front, block) + 1);
+        at = resident->structure.plan.symmetry == CARACAL_GENERAL ? at
+                                                                  : crl_diagonal_offset(front, j);
         crl_number_put(type, job->target, front->first_pivot + j,
                        crl_number_at(type, resident->values.store, at));
     }
@@ -127,10 +131,22 @@ CRL_SHARED void crl_aux_convert(const crl_resident *resident, const crl_auxiliar
     }
 }
 
+CRL_SHARED void crl_aux_conjugate(const crl_resident *resident, const crl_auxiliary *job,
+                                  int64_t item) {
+    int type = resident->structure.factor_type;
+    if (!resident->values.report->outcome.is_settled) {
+        crl_number_put(type, job->target, item,
+                       crl_number_conjugate(crl_number_at(type, job->target, item)));
+    }
+}
+
 CRL_SHARED void crl_aux_item(const crl_resident *resident, const crl_auxiliary *job, int64_t item) {
     switch (job->kind) {
     case CRL_AUX_DIAGONAL:
         crl_aux_diagonal(resident, job, item);
+        break;
+    case CRL_AUX_CONJUGATE:
+        crl_aux_conjugate(resident, job, item);
         break;
     case CRL_AUX_MULTIPLY:
         crl_aux_multiply(resident, job, item);

@@ -3,10 +3,12 @@
 #ifndef CRL_EXECUTOR_H
 #define CRL_EXECUTOR_H
 
+#include "../analysis/equilibrate.h"
 #include "../base/progress.h"
 #include "../plan/plan.h"
 #include "../verdict/verdict.h"
 #include "search.h"
+#include "symmetric.h"
 
 /* A row is exchanged only when another's entry is more than this many times its own, as a power of
  * two. Exchanges are dear, and a matching has put large entries on the diagonal. */
@@ -35,6 +37,8 @@ typedef struct crl_structure {
     /* Panels round the rows that they solve to TF32, so tensor cores multiply them exactly. The
      * factors are then off by one rounding an entry, and not by one for each term of its sum. */
     int32_t uses_tf32;
+    int32_t checks_symmetry; /* the plan relies on one that the view does not promise */
+    int32_t scaled_entries;  /* a symmetric plan has only the arrowheads of side L */
     crl_system system;
     crl_tree tree; /* `row`, `position_in_parent` and the core's bounds only */
     crl_plan plan; /* without its levels, launches and waits */
@@ -50,6 +54,7 @@ typedef struct crl_values {
     void *scaled; /* scaled, by arrowheads */
     void *store;
     double *scale[CRL_SIDES]; /* powers of two */
+    double *given_scale; /* the analysis's, of the columns. An LU plan has it for scale[CRL_U] */
     int32_t *pivot_row;
     uint8_t *pivot_kind; /* CRL_ORDINARY_PIVOT, ... */
     crl_report *report;
@@ -62,6 +67,11 @@ typedef struct crl_resident {
     crl_structure structure;
     crl_values values;
 } crl_resident;
+
+/* The side of the factors that a sweep reads. */
+CRL_SHARED int crl_swept_side(const crl_plan *plan, int solved_side, int is_forward) {
+    return plan->symmetry != CARACAL_GENERAL ? (int)CRL_L : is_forward ? solved_side : !solved_side;
+}
 
 CRL_SHARED int crl_converts_values(const crl_structure *structure) {
     return structure->factor_type != structure->type;

@@ -63,7 +63,8 @@ typedef struct crl_search_front {
     int32_t accepted; /* in the last round, as are the next two */
     int32_t moves;
     int32_t flushes;
-    int32_t negligible; /* pivots that had nothing to choose from */
+    int32_t negligible;  /* pivots that had nothing to choose from */
+    int32_t block_start; /* see crl_ends_block */
     int32_t is_done;
 } crl_search_front;
 
@@ -83,12 +84,14 @@ typedef struct crl_search_batch {
     /* Pivots are taken by their size, and never in pairs. That bounds a block's rows of U as well,
      * which its inverse needs where A is badly scaled. */
     int32_t is_strict;
-    double weak;        /* a column of smaller entries waits for the root, to reveal the rank */
-    double negligible;  /* one of still smaller entries comes last, and counts as dependent */
-    int32_t many_weak;  /* so many weak ones in one round are taken where they are */
-    double least_pivot; /* a smaller one eliminates nothing */
+    int32_t is_symmetric; /* there are no cross pivots, even in a root */
+    double weak;          /* a column of smaller entries waits for the root, to reveal the rank */
+    double negligible;    /* one of still smaller entries comes last, and counts as dependent */
+    int32_t many_weak;    /* so many weak ones in one round are taken where they are */
+    double least_pivot;   /* a smaller one eliminates nothing */
     /* These are the executor's own: see crl_resident. */
     int32_t type;
+    int32_t symmetry; /* of the plan, whose arrowheads on side L then stand for those on side U */
     int32_t n;
     void *store;
     const void *scaled;
@@ -206,6 +209,12 @@ CRL_SHARED void crl_end_round(crl_search_front *front, int32_t accepted) {
     }
     front->flushes = front->is_done || front->next == front->near_end ||
                      front->depth + CRL_BLOCK > CRL_PANEL_DEPTH;
+}
+
+/* Whether step j of this round ends a diagonal block. A symmetric plan cannot replay a pair across
+ * that end, and must start another front with it. */
+CRL_SHARED int crl_ends_block(const crl_search_front *front, int32_t j) {
+    return (front->eliminated + j - front->block_start) % CRL_BLOCK == CRL_BLOCK - 1;
 }
 
 /* ---- Moving lines ---- */

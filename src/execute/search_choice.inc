@@ -206,7 +206,7 @@ CRL_TEAMWORK double CRL_TYPED(score_of_pair)(const CRL_TYPED(choice) * choice, i
 /* What slot s offers at step j. Columns below `negligible` offer nothing. */
 CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
                                            const CRL_TYPED(choice) * choice, int32_t j, int32_t s,
-                                           double negligible, int may_cross) {
+                                           double negligible, int may_cross, int shuns_pairs) {
     crl_offer offer = {0, CRL_SINGLE_PIVOT, s};
     double largest = CRL_TYPED(slot_largest)(choice, s);
     double least = CRL_MAX(negligible, batch->least_pivot);
@@ -221,8 +221,8 @@ CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
         offer.partner = size > best ? t : offer.partner;
         best = size > best ? size : best;
     }
-    if (!batch->is_strict && offer.partner != s &&
-        CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
+    int may_pair = !batch->is_strict && !(shuns_pairs && offer.score >= batch->threshold);
+    if (may_pair && offer.partner != s && CRL_TYPED(slot_largest)(choice, offer.partner) >= least) {
         float score = (float)CRL_TYPED(score_of_pair)(choice, s, offer.partner);
         offer.kind = score > offer.score ? CRL_PIVOT_PAIR : CRL_SINGLE_PIVOT;
         offer.score = score > offer.score ? score : offer.score;
@@ -238,12 +238,14 @@ CRL_TEAMWORK crl_offer CRL_TYPED(offer_of)(const crl_search_batch *batch,
 CRL_TEAMWORK int32_t CRL_TYPED(fair_slot)(const crl_search_batch *batch,
                                           const CRL_TYPED(choice) * choice, int32_t j) {
     const float ample = CRL_AMPLE_PIVOT;
+    const float fair =
+        batch->is_symmetric ? CRL_MAX(CRL_FAIR_PIVOT, (float)batch->threshold) : CRL_FAIR_PIVOT;
     uint32_t key = 0;
     for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
         double largest = CRL_TYPED(slot_largest)(choice, s);
         float share = (float)CRL_TYPED(size)(CRL_TYPED(slot_entry)(choice, s, s)) / (float)largest;
         uint32_t own = crl_slot_key(CRL_MIN(share, ample), s);
-        key = largest >= batch->weak && share >= CRL_FAIR_PIVOT && own > key ? own : key;
+        key = largest >= batch->weak && share >= fair && own > key ? own : key;
         if (key == own && share >= ample) {
             break;
         }
@@ -266,12 +268,16 @@ CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
     /* A root's first column has its largest entry in the block, whatever the sketch says. */
     int is_forced = j == 0 && front->is_root && front->freedom > CRL_ON_DIAGONAL &&
                     (front->passes > 0 || crl_fits_one_round(front));
+    int may_cross = front->freedom > CRL_ON_DIAGONAL && !batch->is_symmetric;
+    int shuns_pairs = batch->is_symmetric && crl_ends_block(front, j);
     uint32_t key = 0;
     for (int32_t s = j + CRL_MEMBER; s < choice->tried; s += CRL_GROUP_SIZE) {
-        crl_offer offer = CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least,
-                                              front->freedom > CRL_ON_DIAGONAL);
+        crl_offer offer =
+            CRL_TYPED(offer_of)(batch, choice, j, s, takes_any ? 0 : least, may_cross, shuns_pairs);
         int passes = offer.score >= batch->threshold;
-        float rank = offer.score + (passes && offer.kind != CRL_CROSS_PIVOT ? 2.0F : 0.0F);
+        float rank =
+            offer.score +
+            (passes && offer.kind < (shuns_pairs ? CRL_PIVOT_PAIR : CRL_CROSS_PIVOT) ? 2.0F : 0.0F);
         if ((batch->is_strict || takes_weak) && passes) {
             rank = CRL_MAX((float)CRL_TYPED(slot_largest)(choice, s), FLT_MIN);
         }
@@ -285,8 +291,8 @@ CRL_TEAMWORK int32_t CRL_TYPED(best_slot)(const crl_search_batch *batch,
 
 /* Eliminates pivots while any passes the test, and returns how many. */
 CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
-                                                 const crl_search_front *front,
-                                                 CRL_TYPED(choice) * choice, int32_t *negligible) {
+                                                 crl_search_front *front,
+                                                 CRL_TYPED(choice) * choice) {
     for (int32_t c = CRL_MEMBER; c < choice->tried; c += CRL_GROUP_SIZE) {
         double largest = 0;
         for (int32_t i = 0; i < choice->rows; i++) {
@@ -308,10 +314,12 @@ CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
             }
             offer = choice->offer[slot];
         }
-        *negligible += CRL_TYPED(slot_largest)(choice, slot) < batch->negligible;
+        front->negligible += CRL_TYPED(slot_largest)(choice, slot) < batch->negligible;
         int32_t partner = offer.partner == j ? slot : offer.partner;
         CRL_TYPED(exchange_slots)(choice, j, slot, 1);
         if (offer.kind == CRL_PIVOT_PAIR) {
+            front->block_start =
+                crl_ends_block(front, j) ? front->eliminated + j : front->block_start;
             CRL_TYPED(exchange_slots)(choice, j + 1, partner, 1);
             CRL_TYPED(exchange_slots)(choice, j, j + 1, 0);
             CRL_TYPED(eliminate_slot)(batch, choice, j++);
@@ -326,7 +334,7 @@ CRL_TEAMWORK int32_t CRL_TYPED(eliminate_choice)(const crl_search_batch *batch,
 /* Follows gather_choice. `front` is a copy of `record`, which this brings up to date. */
 CRL_TEAMWORK void CRL_TYPED(choose_pivots)(const crl_search_batch *batch, crl_search_front *front,
                                            crl_search_front *record, CRL_TYPED(choice) * choice) {
-    int32_t accepted = CRL_TYPED(eliminate_choice)(batch, front, choice, &front->negligible);
+    int32_t accepted = CRL_TYPED(eliminate_choice)(batch, front, choice);
     CRL_T *block = (CRL_T *)batch->store + front->block;
     for (int32_t j = CRL_MEMBER; j < accepted; j += CRL_GROUP_SIZE) {
         const CRL_T *column = choice->column[choice->column_in[j]];

@@ -15,12 +15,19 @@ CRL_TEAMWORK CRL_T *CRL_TYPED(front_values)(const crl_search_batch *batch,
     return (CRL_T *)batch->store + front->at;
 }
 
+/* The entry across the diagonal from this one. */
+CRL_TEAMWORK CRL_T CRL_TYPED(mirror)(CRL_T entry, int is_hermitian) {
+    return CRL_TYPED(scale_parts)(entry, 1, is_hermitian ? -1 : 1);
+}
+
 /* Sets A's entries from the arrowheads of one side, in the columns [first, end). */
 CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
                                          const crl_search_front *front, int side, int32_t first,
                                          int32_t end) {
     CRL_T *values = CRL_TYPED(front_values)(batch, front);
-    const int32_t *start = batch->arrowheads.start + (int64_t)side * batch->n + front->first_pivot;
+    int mirrors = side == CRL_U && batch->symmetry != CARACAL_GENERAL;
+    const int32_t *start =
+        batch->arrowheads.start + (side == CRL_L || mirrors ? 0 : batch->n) + front->first_pivot;
     int32_t pivot_end = CRL_MIN(end, front->own);
     for (int32_t tile = side == CRL_L ? first / CRL_TILE * CRL_TILE : 0; tile < pivot_end;
          tile += CRL_TILE) {
@@ -30,9 +37,12 @@ CRL_TEAMWORK void CRL_TYPED(set_entries)(const crl_search_batch *batch,
             int32_t along = crl_search_position(front, batch->arrowheads.target[a] / CRL_TILE);
             int32_t pivot = tile + batch->arrowheads.target[a] % CRL_TILE;
             int64_t col = side == CRL_L ? pivot : along;
-            if (col >= first && col < end) {
+            int is_on_side_l =
+                mirrors && along < CRL_MIN(CRL_ROUND_UP(pivot + 1, CRL_BLOCK), front->own);
+            if (col >= first && col < end && !is_on_side_l) {
                 values[(side == CRL_L ? along : pivot) + col * front->ld] =
-                    ((const CRL_T *)batch->scaled)[a];
+                    CRL_TYPED(mirror)(((const CRL_T *)batch->scaled)[a],
+                                      mirrors && batch->symmetry == CARACAL_HERMITIAN);
             }
         }
     }

@@ -27,14 +27,21 @@ CRL_INTERNAL caracal_status crl_read_steps(crl_context *ctx, const crl_factors *
     return CARACAL_OK;
 }
 
+CRL_INTERNAL caracal_status crl_read_visited_steps(crl_context *ctx, const crl_factors *f,
+                                                   crl_elimination_steps *steps) {
+    CRL_TRY(crl_read_steps(ctx, f, steps));
+    return f->plan.symmetry == CARACAL_GENERAL ? CARACAL_OK
+                                               : crl_walk_symmetric(ctx, f, steps, NULL, NULL);
+}
+
 CRL_INTERNAL void crl_steps_free(const crl_memory *mem, crl_elimination_steps *steps) {
     crl_free(mem, steps->line[CRL_L]);
     memset(steps, 0, sizeof *steps);
 }
 
-/* Copies values of a front's factors, from an offset on. */
-static caracal_status crl_read_store(crl_context *ctx, const crl_factors *f, const crl_front *front,
-                                     int64_t offset, int64_t values, void *host) {
+CRL_INTERNAL caracal_status crl_read_store(crl_context *ctx, const crl_factors *f,
+                                           const crl_front *front, int64_t offset, int64_t values,
+                                           void *host) {
     int64_t size = (int64_t)crl_value_bytes(f->factor_type);
     const void *from = f->spread ? f->driver->address(f, front, offset)
                                  : (const char *)f->shard.resident.values.store + offset * size;
@@ -44,15 +51,18 @@ static caracal_status crl_read_store(crl_context *ctx, const crl_factors *f, con
 static caracal_status crl_read_spread_pivots(crl_context *ctx, const crl_factors *f, void *host) {
     const crl_sweeps *sweeps = &f->plan.sweeps;
     int type = f->factor_type;
+    int is_lu = f->plan.symmetry == CARACAL_GENERAL;
     crl_number inverse[CRL_BLOCK * CRL_BLOCK]; /* room for any type */
     for (const crl_front *front = sweeps->front; front < sweeps->front + sweeps->fronts; front++) {
         for (int32_t col = 0; col < front->pivots; col += CRL_BLOCK) {
             int64_t order = crl_sweep_rows(front, col);
-            CRL_TRY(crl_read_store(ctx, f, front, crl_inverse_offset(front, CRL_U, col),
-                                   order * order, inverse));
+            int64_t step = is_lu ? order + 1 : 1;
+            int64_t first =
+                is_lu ? crl_inverse_offset(front, CRL_U, col) : crl_diagonal_offset(front, col);
+            CRL_TRY(crl_read_store(ctx, f, front, first, (order - 1) * step + 1, inverse));
             for (int32_t i = 0; i < order; i++) {
                 crl_number_put(type, host, front->first_pivot + col + i,
-                               crl_number_at(type, inverse, i * (order + 1)));
+                               crl_number_at(type, inverse, i * step));
             }
         }
     }
@@ -60,8 +70,7 @@ static caracal_status crl_read_spread_pivots(crl_context *ctx, const crl_factors
 }
 
 /* One executor can gather them, which is far quicker than a copy for each block. */
-CRL_INTERNAL caracal_status crl_read_inverse_pivots(crl_context *ctx, const crl_factors *f,
-                                                    void *host) {
+CRL_INTERNAL caracal_status crl_read_diagonal(crl_context *ctx, const crl_factors *f, void *host) {
     if (f->spread) {
         return crl_read_spread_pivots(ctx, f, host);
     }
@@ -212,6 +221,9 @@ static caracal_status crl_walk_fronts(crl_context *ctx, crl_entry_walk *walk) {
 CRL_INTERNAL caracal_status crl_visit_entries(crl_context *ctx, const crl_factors *f,
                                               const crl_elimination_steps *steps,
                                               crl_entry_visitor visit, void *context) {
+    if (f->plan.symmetry != CARACAL_GENERAL) {
+        return crl_walk_symmetric(ctx, f, steps, visit, context);
+    }
     crl_entry_walk walk;
     memset(&walk, 0, sizeof walk);
     walk.factors = f;

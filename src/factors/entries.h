@@ -4,7 +4,12 @@
 
 #include "factors.h"
 
-/* ---- entries.c: the only reader of the store ---- */
+/* ---- entries.c and symmetric_entries.c: the only readers of the store ---- */
+
+/* Copies values of a front's factors, from an offset on. */
+CRL_INTERNAL caracal_status crl_read_store(crl_context *ctx, const crl_factors *f,
+                                           const crl_front *front, int64_t offset, int64_t values,
+                                           void *host);
 
 /* Step k eliminates column line[CRL_U][k] by row line[CRL_L][k], both in pivot order. */
 typedef struct crl_elimination_steps {
@@ -21,13 +26,19 @@ CRL_INTERNAL void crl_steps_free(const crl_memory *mem, crl_elimination_steps *s
 typedef void (*crl_entry_visitor)(void *context, int side, int32_t row, int32_t col,
                                   crl_number value);
 
+/* crl_read_steps for the L and U that are visited. A symmetric plan has other steps for those. */
+CRL_INTERNAL caracal_status crl_read_visited_steps(crl_context *ctx, const crl_factors *f,
+                                                   crl_elimination_steps *steps);
 /* Visits each entry of L and U that is not zero, their diagonals too. */
 CRL_INTERNAL caracal_status crl_visit_entries(crl_context *ctx, const crl_factors *f,
                                               const crl_elimination_steps *steps,
                                               crl_entry_visitor visit, void *context);
-/* Copies the n values on the diagonals of side U's inverses, in the factors' type. */
-CRL_INTERNAL caracal_status crl_read_inverse_pivots(crl_context *ctx, const crl_factors *f,
-                                                    void *host);
+/* The same for a symmetric plan. Without a visitor, it fills in the steps' rows. */
+CRL_INTERNAL caracal_status crl_walk_symmetric(crl_context *ctx, const crl_factors *f,
+                                               const crl_elimination_steps *steps,
+                                               crl_entry_visitor visit, void *context);
+/* Copies n values of the factors' type: D, or else the diagonals of side U's inverses. */
+CRL_INTERNAL caracal_status crl_read_diagonal(crl_context *ctx, const crl_factors *f, void *host);
 
 /* ---- measure.c ---- */
 
@@ -38,6 +49,10 @@ CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_fact
 /* The backward error of the executor's factors, by a solve without refinement. */
 CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
                                                  void *unused, double *error);
+/* Whether refinement with the factors converges, for the scaled matrix plus shift I. Each step but
+ * the first may leave that share of the error. */
+CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
+                                                 double shift, double most_left, int *converges);
 /* The backward error of exported factors, by L U v for a random v. */
 CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl_factors *f,
                                                      const crl_elimination_steps *steps,

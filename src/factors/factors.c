@@ -38,6 +38,7 @@ CRL_INTERNAL crl_target crl_target_of(const crl_device *device, int type) {
     target.gemm_flops = 8e6 * device->multiprocessors / (crl_is_complex(type) ? 2 : 1);
     target.block_column_width = 512;
     target.threads = 1;
+    target.symmetry = CARACAL_GENERAL;
     return target;
 }
 
@@ -51,6 +52,12 @@ CRL_INTERNAL crl_target crl_target_in(const crl_context *ctx, int type) {
 /* With one device and enough memory, the plain plan is all that there is. */
 static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
     crl_target target = crl_target_in(ctx, f->factor_type);
+    target.symmetry = crl_symmetry_for(f->scaling.symmetry, f->type);
+    /* In double precision the BLAS gains on our own tiles only in far larger products, since those
+     * of a symmetric plan are narrow and need their signs first. */
+    if (target.symmetry != CARACAL_GENERAL && !crl_is_single(f->factor_type)) {
+        target.gemm_flops *= 8;
+    }
     f->swept_tree = &f->symbolic->analysis.tree;
     CRL_TRY(crl_make_plan(&ctx->mem, f->swept_tree, &target, &f->plan));
     ctx->memory.most_bytes = 0;

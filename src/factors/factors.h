@@ -48,6 +48,7 @@ typedef struct crl_diagnosis {
     int replaces;            /* CRL_REPLACES_ROUNDING, ..., in the last factorization */
     int looks_singular;      /* so every later x is examined for that */
     int32_t rank_deficiency; /* as a search has found it, or 0 */
+    double shift;            /* of the scaled diagonal, in a symmetric plan */
 } crl_diagnosis;
 
 /* What the results tell of the last plan, even one that did not fit. Nothing is decided by it. */
@@ -186,7 +187,9 @@ CRL_INTERNAL caracal_status crl_read_outcome(crl_context *ctx, const crl_factors
                                              crl_outcome *outcome);
 /* Tells the caller how far a factorization has come. If the caller cancels, it leaves nothing. */
 CRL_INTERNAL caracal_status crl_tell_factoring(crl_context *ctx, crl_factors *f, double fraction);
-/* Factors the staged values as found.replaces says, and waits. */
+/* Factors the staged values as found.replaces says. It waits only if that is unusual. */
+CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces);
+/* The same, and reads the outcome. */
 CRL_INTERNAL caracal_status crl_factor_staged(crl_context *ctx, crl_factors *f,
                                               crl_outcome *outcome);
 /* crl_run_factor, with its timeline written to the file that the options name. */
@@ -207,6 +210,8 @@ CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_fac
                                                  int *cause);
 /* Fails with CARACAL_SINGULAR, and names the column of a zero pivot. */
 CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f);
+/* Fails with CARACAL_NOT_DEFINITE, and names the column of the first pivot that is not positive. */
+CRL_INTERNAL caracal_status crl_name_indefinite_pivot(crl_context *ctx, const crl_factors *f);
 /* Adds the rank deficiency to the message, where it is known. */
 CRL_INTERNAL void crl_tell_rank_deficiency(crl_message *message, const crl_factors *f);
 

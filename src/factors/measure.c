@@ -23,31 +23,43 @@ static double crl_largest_value(int type, const void *values, int32_t n) {
     return largest;
 }
 
-static void crl_fill_at_random(int type, void *values, int32_t n) {
-    uint64_t seed = 1;
+static void crl_fill_at_random(int type, void *values, int32_t n, uint64_t seed) {
     for (int32_t i = 0; i < n; i++) {
         crl_number_put(type, values, i, crl_number_of(ldexp(crl_random(&seed), -31) - 1, 0));
     }
+}
+
+/* Sweeps for a right-hand side of the scaled matrix on the host, outside any solve. The stage tells
+ * mixed precision that its size is about 1. */
+static caracal_status crl_sweep_for(crl_context *ctx, const crl_factors *f, const crl_vectors *v,
+                                    const void *b) {
+    const int32_t unsettled[] = {0, CRL_STAGE_PROBE};
+    CRL_TRY(crl_memcpy(ctx, &f->shard.resident.values.report->outcome.is_settled, unsettled,
+                       sizeof unsettled));
+    CRL_TRY(crl_memcpy(ctx, v->r, b, (size_t)f->system.n * crl_value_bytes(f->type)));
+    crl_run_sweep(ctx, f, v);
+    return crl_finish_work(ctx, f, NULL);
+}
+
+/* The job that multiplies z by the scaled matrix. */
+static crl_auxiliary crl_product_job(const crl_factors *f) {
+    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_MULTIPLY);
+    job.v = f->shard.narrow;
+    job.v.side = CRL_L;
+    job.target = job.v.x;
+    return job;
 }
 
 /* The backward error of a solve without refinement, for a random right-hand side of the scaled
  * matrix, whose norm is near 1. `b` and `read` have space for a vector each. */
 static caracal_status crl_error_of_solve(crl_context *ctx, const crl_factors *f, void *b,
                                          void *read, double *error) {
-    const crl_resident *resident = &f->shard.resident;
     int type = f->type;
     int32_t n = f->system.n;
     size_t bytes = (size_t)n * crl_value_bytes(type);
-    crl_fill_at_random(type, b, n);
-    crl_auxiliary job = crl_auxiliary_of(CRL_AUX_MULTIPLY);
-    job.v = f->shard.narrow;
-    job.v.side = CRL_L;
-    job.target = job.v.x;
-    int32_t is_settled = 0;
-    CRL_TRY(crl_memcpy(ctx, &resident->values.report->outcome.is_settled, &is_settled,
-                       sizeof is_settled));
-    CRL_TRY(crl_memcpy(ctx, job.v.r, b, bytes));
-    crl_run_sweep(ctx, f, &job.v);
+    crl_fill_at_random(type, b, n, 1);
+    crl_auxiliary job = crl_product_job(f);
+    CRL_TRY(crl_sweep_for(ctx, f, &job.v, b));
     crl_run_auxiliary(ctx, &job);
     CRL_TRY(crl_finish_work(ctx, f, NULL));
 
@@ -74,6 +86,67 @@ CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_fac
         vectors ? crl_error_of_solve(ctx, f, vectors, vectors + (size_t)n * size, error)
                 : CARACAL_OUT_OF_MEMORY;
     crl_free(&ctx->mem, vectors);
+    return status;
+}
+
+/* to = factor (to + weight from) */
+static void crl_add_values(int type, int32_t n, double factor, void *to, double weight,
+                           const void *from) {
+    for (int32_t i = 0; i < n; i++) {
+        crl_number term = crl_number_scaled(crl_number_at(type, from, i), weight);
+        crl_number_put(type, to, i,
+                       crl_number_scaled(crl_number_sum(crl_number_at(type, to, i), term), factor));
+    }
+}
+
+/* What a step of refinement makes of the error of a solution. */
+static caracal_status crl_refine_error(crl_context *ctx, const crl_factors *f, double shift,
+                                       void *error, void *other) {
+    int32_t n = f->system.n;
+    size_t bytes = (size_t)n * crl_value_bytes(f->type);
+    crl_auxiliary job = crl_product_job(f);
+    CRL_TRY(crl_memcpy(ctx, job.v.z, error, bytes));
+    crl_run_auxiliary(ctx, &job);
+    CRL_TRY(crl_finish_work(ctx, f, NULL));
+    CRL_TRY(crl_memcpy(ctx, other, job.target, bytes));
+    crl_add_values(f->type, n, 1, other, shift, error);
+    CRL_TRY(crl_sweep_for(ctx, f, &job.v, other));
+    CRL_TRY(crl_memcpy(ctx, other, job.v.z, bytes));
+    crl_add_values(f->type, n, 1, error, -1, other);
+    return CARACAL_OK;
+}
+
+/* A random error must shrink by this much in all, which a part that does not shrink would prevent
+ * unless it were as small by chance. */
+#define CRL_PROVEN_SHRINKING 1e-11
+/* Rounding can cancel a null vector by luck, so no one step counts for more than this. */
+#define CRL_MOST_CREDITED_SHRINKING 1e-3
+
+CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
+                                                 double shift, double most_left, int *converges) {
+    int32_t n = f->system.n;
+    size_t size = crl_value_bytes(f->type);
+    char *error = (char *)crl_alloc(&ctx->mem, 2 * (int64_t)n, size);
+    if (!error) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_fill_at_random(f->type, error, n, 1);
+    caracal_status status = CARACAL_OK;
+    double shrinking = 1;
+    *converges = 1;
+    for (int step = 0; status == CARACAL_OK && *converges && !(shrinking <= CRL_PROVEN_SHRINKING);
+         step++) {
+        status = crl_refine_error(ctx, f, shift, error, error + (size_t)n * size);
+        double left = crl_largest_value(f->type, error, n);
+        *converges = left <= (step == 0 ? DBL_MAX : most_left);
+        shrinking *= CRL_MAX(left, CRL_MOST_CREDITED_SHRINKING);
+        if (left <= CRL_PROVEN_SHRINKING) { /* too little is left to go on with */
+            crl_fill_at_random(f->type, error, n, (uint64_t)step + 2);
+        } else {
+            crl_add_values(f->type, n, 1 / left, error, 0, error);
+        }
+    }
+    crl_free(&ctx->mem, error);
     return status;
 }
 
@@ -122,7 +195,7 @@ CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl
     if (status == CARACAL_OK) {
         crl_number *uv = v + n;
         crl_number *luv = uv + n;
-        crl_fill_at_random(CARACAL_COMPLEX_DOUBLE, v, n);
+        crl_fill_at_random(CARACAL_COMPLEX_DOUBLE, v, n, 1);
         crl_add_factor_product(&factors->U, v, uv);
         crl_add_factor_product(&factors->L, uv, luv);
         *error = crl_distance_from_product(f, steps, scaled, v, luv);

@@ -19,6 +19,19 @@ static void crl_convert_if_needed(const crl_context *ctx, const crl_factors *f,
     }
 }
 
+/* The sweeps of a Hermitian plan find the conjugate of inv(A) r. With A's transpose, that is the
+ * solution for the conjugate of r. */
+static void crl_conjugate_if_needed(const crl_context *ctx, const crl_factors *f,
+                                    const crl_vectors *v, int is_after_sweep) {
+    if (f->plan.symmetry == CARACAL_HERMITIAN && crl_is_complex(f->type) &&
+        (is_after_sweep || v->side == CRL_U)) {
+        crl_auxiliary job = crl_auxiliary_of(CRL_AUX_CONJUGATE);
+        job.v = *v;
+        job.target = v->side == CRL_U ? v->r : v->z;
+        crl_run_auxiliary(ctx, &job);
+    }
+}
+
 /* A share of a level has about this many entries of the vectors. */
 enum { CRL_SHARE_ENTRIES = 1024 };
 
@@ -52,11 +65,13 @@ CRL_INTERNAL void crl_run_sweep(crl_context *ctx, const crl_factors *f, const cr
     crl_vectors swept = crl_swept_vectors(v);
     crl_convert_if_needed(ctx, f, v, CRL_AUX_TO_SWEEP);
     crl_run_levels(ctx, crl_blocks_of(f->symbolic), &swept, 0);
+    crl_conjugate_if_needed(ctx, f, &swept, 0);
     if (f->spread) {
         f->driver->sweep(ctx, f, v);
     } else {
         ctx->executor->sweep(ctx->executor_state, &swept, CRL_BOTH_SWEEPS);
     }
+    crl_conjugate_if_needed(ctx, f, &swept, 1);
     crl_run_levels(ctx, crl_blocks_of(f->symbolic), &swept, 1);
     crl_convert_if_needed(ctx, f, v, CRL_AUX_FROM_SWEEP);
 }
@@ -83,20 +98,33 @@ CRL_INTERNAL caracal_status crl_tell_factoring(crl_context *ctx, crl_factors *f,
     return crl_invalidate_on_failure(f, crl_tell_progress(&ctx->progress, "factoring", fraction));
 }
 
-static caracal_status crl_set_tiny_pivot(crl_context *ctx, const crl_factors *f, int replaces) {
-    double tiny_pivot = crl_tiny_pivot(f->type, f->factor_type, replaces);
-    return crl_memcpy(ctx, &f->shard.resident.values.report->tiny_pivot, &tiny_pivot,
-                      sizeof tiny_pivot);
+static caracal_status crl_set_pivot_rule(crl_context *ctx, const crl_factors *f, int replaces,
+                                         double shift) {
+    double rule[] = {crl_tiny_pivot(f->type, f->factor_type, replaces), shift};
+    return crl_memcpy(ctx, &f->shard.resident.values.report->tiny_pivot, rule, sizeof rule);
 }
 
-/* An unusual threshold is put back at once, since the next factorization may be a graph's. */
+/* An unusual rule is put back at once, since the next factorization may be a graph's. */
+CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces) {
+    int is_usual = f->found.replaces == CRL_REPLACES_ROUNDING && f->found.shift == 0;
+    CRL_TRY(is_usual ? CARACAL_OK : crl_set_pivot_rule(ctx, f, f->found.replaces, f->found.shift));
+    caracal_status status = CARACAL_OK;
+    if (traces) {
+        status = crl_factor_with_trace(ctx, f);
+    } else {
+        crl_run_factor(ctx, f, NULL);
+    }
+    if (!is_usual) {
+        CRL_TRY(crl_finish_work(ctx, f, NULL));
+        CRL_TRY(crl_set_pivot_rule(ctx, f, CRL_REPLACES_ROUNDING, 0));
+    }
+    return status;
+}
+
 CRL_INTERNAL caracal_status crl_factor_staged(crl_context *ctx, crl_factors *f,
                                               crl_outcome *outcome) {
-    int is_usual = f->found.replaces == CRL_REPLACES_ROUNDING;
     CRL_TRY(crl_tell_factoring(ctx, f, 0));
-    CRL_TRY(is_usual ? CARACAL_OK : crl_set_tiny_pivot(ctx, f, f->found.replaces));
-    crl_run_factor(ctx, f, NULL);
+    CRL_TRY(crl_enqueue_factoring(ctx, f, 0));
     CRL_TRY(crl_read_outcome(ctx, f, outcome));
-    CRL_TRY(is_usual ? CARACAL_OK : crl_set_tiny_pivot(ctx, f, CRL_REPLACES_ROUNDING));
     return crl_tell_factoring(ctx, f, 1);
 }

@@ -102,8 +102,11 @@ static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_s
         crl_place_indices(placer, tree->position_in_parent, tree->first_row[tree->count]);
     structure->plan = crl_map_plan(&f->plan, n, crl_place_constant, placer);
     system->arrowheads.start = crl_place_indices(placer, arrowheads->start, 2 * (int64_t)n + 1);
-    system->arrowheads.target = crl_place_indices(placer, arrowheads->target, system->entries);
-    values->scaled = crl_place_new(placer, system->entries, value_bytes);
+    structure->scaled_entries =
+        f->plan.symmetry == CARACAL_GENERAL ? system->entries : arrowheads->start[n];
+    system->arrowheads.target =
+        crl_place_indices(placer, arrowheads->target, structure->scaled_entries);
+    values->scaled = crl_place_new(placer, structure->scaled_entries, value_bytes);
     structure->tree.row = crl_place_indices(placer, f->swept_tree->row, f->plan.sweeps.slots);
 }
 
@@ -113,7 +116,10 @@ static void crl_place_for_matrix(crl_placer *placer, const crl_factors *f, const
     const crl_system *host = &f->system;
     int32_t n = host->n;
     values->scale[CRL_L] = (double *)crl_place_new(placer, n, sizeof(double));
-    values->scale[CRL_U] = (double *)crl_place_copy(placer, col_scale, n, sizeof(double));
+    values->given_scale = (double *)crl_place_copy(placer, col_scale, n, sizeof(double));
+    values->scale[CRL_U] = f->plan.symmetry == CARACAL_GENERAL
+                               ? values->given_scale
+                               : (double *)crl_place_new(placer, n, sizeof(double));
     values->matrix = crl_place_new(placer, host->entries, crl_value_bytes(f->type));
     system->lines[CRL_L] = crl_place_lines(placer, host, CRL_L);
     system->place[CRL_L] = crl_place_indices(placer, host->place[CRL_L], n);
@@ -160,12 +166,16 @@ static void *crl_place_everything(crl_placer *placer, const crl_factors *f, int6
     structure->factor_type = f->factor_type;
     /* A simulated device rounds as a GPU does. The CPU itself has nothing to gain by that. */
     structure->uses_tf32 = crl_is_mixed(f) && crl_has_own_memory(placer->ctx);
+    int is_symmetric = f->plan.symmetry != CARACAL_GENERAL;
+    structure->checks_symmetry = is_symmetric && !crl_declares_symmetry(&f->symbolic->input);
     crl_report report;
     memset(&report, 0, sizeof report);
     report.tiny_pivot = crl_tiny_pivot(f->type, f->factor_type, CRL_REPLACES_ROUNDING);
     report.small_pivot = crl_small_pivot_of(f->type, f->factor_type);
     report.rounding = crl_epsilon(f->type);
     report.hopeless_multiplier = crl_hopeless_multiplier(f->factor_type);
+    report.needs_definite =
+        is_symmetric && f->symbolic->factorization == CARACAL_FACTORIZATION_CHOLESKY;
 
     shard->store_bytes = (size_t)store_values * crl_value_bytes(structure->factor_type);
     values->store = crl_place_new(placer, 1, shard->store_bytes);

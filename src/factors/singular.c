@@ -29,22 +29,39 @@ CRL_INTERNAL void crl_tell_rank_deficiency(crl_message *message, const crl_facto
     }
 }
 
-CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f) {
-    size_t n = (size_t)f->system.n;
-    uint8_t *kind = CRL_NEW(&ctx->mem, uint8_t, f->system.n);
-    caracal_status status = kind ? crl_memcpy(ctx, kind, f->shard.resident.values.pivot_kind, n)
-                                 : CARACAL_OUT_OF_MEMORY;
-    if (status == CARACAL_OK) {
-        int32_t column = (int32_t)((const uint8_t *)memchr(kind, CRL_ZERO_PIVOT, n) - kind);
-        ctx->message.index = crl_callers_index(&f->system, CRL_U, column) + f->symbolic->input.base;
-        status =
-            crl_fail(&ctx->message, CARACAL_SINGULAR,
-                     "the matrix is singular: column %lld is zero, or depends on other columns",
-                     (long long)ctx->message.index);
-        crl_tell_rank_deficiency(&ctx->message, f);
+/* Gives the message the caller's column of the first pivot whose kind is in that range. */
+static caracal_status crl_index_pivot(crl_context *ctx, const crl_factors *f, int least, int most) {
+    int32_t n = f->system.n;
+    uint8_t *kind = CRL_NEW(&ctx->mem, uint8_t, n);
+    caracal_status status =
+        kind ? crl_memcpy(ctx, kind, f->shard.resident.values.pivot_kind, (size_t)n)
+             : CARACAL_OUT_OF_MEMORY;
+    for (int32_t j = 0; status == CARACAL_OK && j < n; j++) {
+        if (kind[j] >= least && kind[j] <= most) {
+            ctx->message.index = crl_callers_index(&f->system, CRL_U, j) + f->symbolic->input.base;
+            break;
+        }
     }
     crl_free(&ctx->mem, kind);
     return status;
+}
+
+CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f) {
+    CRL_TRY(crl_index_pivot(ctx, f, CRL_ZERO_PIVOT, CRL_ZERO_PIVOT));
+    crl_fail(&ctx->message, CARACAL_SINGULAR,
+             "the matrix is singular: column %lld is zero, or depends on other columns",
+             (long long)ctx->message.index);
+    crl_tell_rank_deficiency(&ctx->message, f);
+    return CARACAL_SINGULAR;
+}
+
+CRL_INTERNAL caracal_status crl_name_indefinite_pivot(crl_context *ctx, const crl_factors *f) {
+    CRL_TRY(crl_index_pivot(ctx, f, CRL_REPLACED_PIVOT, UINT8_MAX));
+    return crl_fail(
+        &ctx->message, CARACAL_NOT_DEFINITE,
+        "the matrix is not positive definite: the pivot of column %lld is not positive; "
+        "the factorization ldl takes such matrices",
+        (long long)ctx->message.index);
 }
 
 /* Where the pivots could not be chosen freely, a zero among them says nothing of A. */

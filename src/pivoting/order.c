@@ -5,51 +5,54 @@
  * A pair within one diagonal block needs none of that, since the replay exchanges rows there. */
 #include "search.h"
 
-/* Whether step k of a front and the next are a pair that shares a diagonal block. */
+/* Whether step k of a front and the next are a pair. */
 static int crl_starts_pair(const int32_t *line, int32_t k, int32_t count) {
-    return k + 1 < count && (k + 1) % CRL_BLOCK != 0 && line[CRL_L] != line[CRL_U] &&
-           line[CRL_L] == line[CRL_SIDES + CRL_U] && line[CRL_U] == line[CRL_SIDES + CRL_L];
+    return k + 1 < count && line[CRL_L] != line[CRL_U] && line[CRL_L] == line[CRL_SIDES + CRL_U] &&
+           line[CRL_U] == line[CRL_SIDES + CRL_L];
 }
 
-/* `column` has the caller's column at each place of the searched pivot order. */
-static void crl_list_pivots(const crl_symbolic *searched, const crl_pivots *pivots, int keeps_pairs,
-                            const int32_t *column, int32_t *order, int32_t *row_of_col) {
-    for (int32_t f = 0; f < searched->analysis.tree.count; f++) {
-        const int32_t *line = pivots->line + CRL_SIDES * pivots->first[f];
-        int32_t pair_end = 0;
-        for (int32_t k = 0; k < pivots->count[f]; k++, line += CRL_SIDES) {
-            pair_end = keeps_pairs && crl_starts_pair(line, k, pivots->count[f]) ? k + 2 : pair_end;
-            *order++ = column[line[CRL_U]];
-            row_of_col[column[line[CRL_U]]] =
-                searched->row_of_col[column[line[k < pair_end ? CRL_U : CRL_L]]];
+/* Lists the pivots that front f has found, as a chain of fronts. `column` has the caller's column
+ * at each place of the searched pivot order. */
+static void crl_list_pivots(const crl_symbolic *searched, const crl_pivots *pivots, int32_t f,
+                            const int32_t *column, int32_t *row_of_col, crl_supernodes *fronts) {
+    const int32_t *line = pivots->line + CRL_SIDES * pivots->first[f];
+    int32_t step = fronts->first_pivot[fronts->count];
+    int32_t pair_end = 0;
+    for (int32_t k = 0; k < pivots->count[f]; k++, step++, line += CRL_SIDES) {
+        if (k >= pair_end && pivots->pairs != CRL_MATCHES_PAIRS &&
+            crl_starts_pair(line, k, pivots->count[f])) {
+            int straddles = (step + 1 - fronts->first_pivot[fronts->count]) % CRL_BLOCK == 0;
+            pair_end = straddles && pivots->pairs == CRL_KEEPS_PAIRS ? pair_end : k + 2;
+            if (straddles && pivots->pairs == CRL_JOINS_PAIRS) {
+                fronts->parent[fronts->count] = fronts->count + 1;
+                fronts->first_pivot[++fronts->count] = step;
+            }
         }
+        fronts->order[step] = column[line[CRL_U]];
+        row_of_col[column[line[CRL_U]]] =
+            searched->row_of_col[column[line[k < pair_end ? CRL_U : CRL_L]]];
+    }
+    if (pivots->count[f] > 0) {
+        fronts->first_pivot[++fronts->count] = step;
     }
 }
 
-/* `number` has room for each front of the tree. */
-static void crl_list_pivoted_fronts(const crl_tree *tree, const crl_pivots *pivots, int32_t *number,
-                                    crl_supernodes *fronts) {
-    fronts->first_pivot[0] = 0;
-    for (int32_t f = 0; f < tree->count; f++) {
-        number[f] = fronts->count;
-        if (pivots->count[f] > 0) {
-            fronts->first_pivot[number[f] + 1] = fronts->first_pivot[number[f]] + pivots->count[f];
-            fronts->count++;
-        }
-    }
+/* Front f of the tree has become the chain that starts at first[f]. */
+static void crl_link_chains(const crl_tree *tree, int32_t *first, crl_supernodes *fronts) {
+    int32_t end = fronts->count;
     for (int32_t f = tree->count - 1; f >= 0; f--) {
-        int32_t above = tree->parent[f] < 0 ? -1 : number[tree->parent[f]];
-        if (pivots->count[f] > 0) {
-            fronts->parent[number[f]] = above;
+        int32_t above = tree->parent[f] < 0 ? -1 : first[tree->parent[f]];
+        if (first[f] < end) {
+            fronts->parent[end - 1] = above;
+            end = first[f];
         } else {
-            number[f] = above;
+            first[f] = above;
         }
     }
 }
 
 static caracal_status crl_analyze_pivots(crl_context *ctx, const crl_symbolic *searched,
-                                         const crl_pivots *pivots, int keeps_pairs,
-                                         crl_symbolic *made) {
+                                         const crl_pivots *pivots, crl_symbolic *made) {
     const crl_memory *mem = &ctx->mem;
     const crl_tree *tree = &searched->analysis.tree;
     crl_input input = searched->input;
@@ -58,15 +61,20 @@ static caracal_status crl_analyze_pivots(crl_context *ctx, const crl_symbolic *s
     crl_supernodes fronts;
     memset(&fronts, 0, sizeof fronts);
     fronts.order = CRL_NEW(mem, int32_t, n);
-    fronts.first_pivot = CRL_NEW(mem, int32_t, tree->count + 1);
-    fronts.parent = CRL_NEW(mem, int32_t, tree->count);
+    int64_t most_fronts = (int64_t)tree->count + n / (CRL_BLOCK - 1);
+    fronts.first_pivot = CRL_NEW(mem, int32_t, most_fronts + 1);
+    fronts.parent = CRL_NEW(mem, int32_t, most_fronts);
     made->row_of_col = CRL_NEW(mem, int32_t, n);
-    int32_t *scratch = CRL_NEW(mem, int32_t, CRL_MAX(n, tree->count));
+    int32_t *scratch = CRL_NEW(mem, int32_t, (int64_t)n + tree->count);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
     if (fronts.order && fronts.first_pivot && fronts.parent && made->row_of_col && scratch) {
         crl_invert_permutation(n, searched->analysis.system.place[CRL_U], scratch);
-        crl_list_pivots(searched, pivots, keeps_pairs, scratch, fronts.order, made->row_of_col);
-        crl_list_pivoted_fronts(tree, pivots, scratch, &fronts);
+        fronts.first_pivot[0] = 0;
+        for (int32_t f = 0; f < tree->count; f++) {
+            scratch[(int64_t)n + f] = fronts.count;
+            crl_list_pivots(searched, pivots, f, scratch, made->row_of_col, &fronts);
+        }
+        crl_link_chains(tree, scratch + n, &fronts);
         status = crl_analyze_fronts(mem, &input, made->row_of_col, crl_blocks_of(made), &fronts,
                                     &made->analysis, &ctx->message);
     }
@@ -97,8 +105,7 @@ static void crl_count_growth(const crl_analysis *unpivoted, crl_analysis *analys
 }
 
 CRL_INTERNAL caracal_status crl_order_by_pivots(crl_context *ctx, crl_symbolic *searched,
-                                                const crl_pivots *pivots, int keeps_pairs,
-                                                crl_symbolic **pivoted) {
+                                                const crl_pivots *pivots, crl_symbolic **pivoted) {
     crl_symbolic *made = crl_derive_symbolic(&ctx->mem, crl_unpivoted(searched));
     *pivoted = made;
     if (!made) {
@@ -106,7 +113,7 @@ CRL_INTERNAL caracal_status crl_order_by_pivots(crl_context *ctx, crl_symbolic *
     }
     made->is_pivoted = 1;
     made->delayed_pivots = searched->delayed_pivots + pivots->delayed;
-    CRL_TRY(crl_analyze_pivots(ctx, searched, pivots, keeps_pairs, made));
+    CRL_TRY(crl_analyze_pivots(ctx, searched, pivots, made));
     crl_count_growth(&crl_unpivoted(searched)->analysis, &made->analysis);
     return CARACAL_OK;
 }

@@ -289,6 +289,7 @@ static void crl_start_batch(const crl_search_request *request, crl_search_batch 
     batch->threshold = batch->is_strict || request->kind == CRL_RANK_SEARCH
                            ? CRL_STRICT_PIVOT_THRESHOLD
                            : CRL_PIVOT_THRESHOLD;
+    batch->threshold = request->kind == CRL_CAREFUL_SEARCH ? CRL_AMPLE_PIVOT : batch->threshold;
     batch->negligible =
         pins ? request->small_pivot : CRL_SINGULAR_PIVOT * crl_epsilon(structure->factor_type);
     double weak = request->kind == CRL_RANK_SEARCH ? CRL_WEAK_COLUMN : CRL_VERY_WEAK_COLUMN;
@@ -296,6 +297,8 @@ static void crl_start_batch(const crl_search_request *request, crl_search_batch 
     batch->many_weak = crl_reveals_rank(request->kind) ? INT32_MAX : CRL_MANY_WEAK;
     batch->least_pivot = pins ? request->small_pivot : crl_least_pivot(structure->factor_type);
     batch->type = structure->factor_type;
+    batch->symmetry = structure->plan.symmetry;
+    batch->is_symmetric = crl_keeps_symmetry(batch->symmetry, request->kind);
     batch->n = structure->system.n;
     batch->store = request->resident->values.store;
     batch->scaled = request->resident->values.scaled;
@@ -310,7 +313,7 @@ static caracal_status crl_prepare_search(crl_searcher *search) {
     crl_planner planner = crl_planner_of(pool, search->tree, &search->request->target, plan);
     crl_lay_out_factors(&planner);
     CRL_TRY(crl_empty_pool(pool));
-    crl_form_levels(&planner);
+    crl_form_levels(&planner, crl_update_budget(&planner, 1));
     search->leftover = CRL_TEMPORARY(pool, crl_leftover, fronts);
     search->span = CRL_TEMPORARY(pool, crl_free_span, plan->levels);
     search->waiting = CRL_TEMPORARY(pool, int32_t, plan->levels);
@@ -320,6 +323,9 @@ static caracal_status crl_prepare_search(crl_searcher *search) {
         return CARACAL_OUT_OF_MEMORY;
     }
     crl_start_batch(search->request, &search->batch);
+    search->pivots->pairs = search->batch.is_symmetric ? CRL_JOINS_PAIRS
+                            : search->batch.is_strict  ? CRL_MATCHES_PAIRS
+                                                       : CRL_KEEPS_PAIRS;
     return crl_add_to_arena(&search->arena, search->batch.store, search->request->store_bytes);
 }
 

@@ -1,6 +1,6 @@
 /* Placing the update matrices. Those of a level lie together, from that level until the level that
  * adds them. All lifetimes are known, so levels are placed by first fit: each in the lowest gap
- * that is free for all of its life. */
+ * that is free for all of its life, and above the factors that are written by its end. */
 #include "passes.h"
 
 typedef struct crl_span {
@@ -47,6 +47,7 @@ static void crl_measure_spans(const crl_planner *planner, int32_t *level_of, crl
                 span->last_level = CRL_MAX(span->last_level, level_of[parent]);
             }
         }
+        span->offset = plan->level[span->last_level].factors_end;
         for (int32_t during = l; during <= span->last_level; during++) {
             arena->first_alive[during + 1]++;
         }
@@ -101,10 +102,9 @@ CRL_INTERNAL void crl_place_updates(const crl_planner *planner) {
     qsort(arena.span, (size_t)plan->levels, sizeof *arena.span,
           planner->block_of ? crl_even_level_first : crl_larger_span_first);
     arena.alive = CRL_TEMPORARY(pool, int32_t, arena.first_alive[plan->levels]);
-    int64_t base = planner->block_of ? 0 : plan->factor_values;
+    plan->store_values = planner->block_of ? 0 : plan->factor_values;
     for (int32_t i = 0; arena.alive && i < plan->levels; i++) {
         crl_place_span(&arena, i);
-        crl_stack_updates(plan, &plan->level[arena.span[i].first_level],
-                          base + arena.span[i].offset);
+        crl_stack_updates(plan, &plan->level[arena.span[i].first_level], arena.span[i].offset);
     }
 }

@@ -13,9 +13,9 @@ CRL_INTERNAL void crl_builder_start(const crl_planner *planner, crl_builder *bui
     builder->first_part = CRL_TEMPORARY(planner->pool, int32_t, plan->fronts);
     int32_t parts = 0;
     for (int32_t f = 0; builder->first_part && f < plan->fronts; f++) {
-        builder->first_part[f] = parts;
         if (crl_size_class(planner, &plan->front[f]) == CRL_SMALL_CLASSES) {
-            parts += 1 + CRL_SIDES * crl_block_columns(&plan->front[f]);
+            builder->first_part[f] = parts + crl_update_block_count(planner, &plan->front[f]);
+            parts = builder->first_part[f] + CRL_SIDES * crl_block_columns(&plan->front[f]);
         }
     }
     builder->writer = CRL_TEMPORARY(planner->pool, int32_t, parts);
@@ -36,8 +36,7 @@ CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level) {
 }
 
 static int32_t crl_part(const crl_builder *builder, int32_t front, int32_t column, int side) {
-    return builder->first_part[front] +
-           (column == CRL_NO_COLUMN ? 0 : 1 + CRL_SIDES * column + side);
+    return builder->first_part[front] + (column < 0 ? column : CRL_SIDES * column + side);
 }
 
 static void crl_wait_for(crl_builder *builder, int32_t launch) {
@@ -53,6 +52,12 @@ static void crl_wait_for(crl_builder *builder, int32_t launch) {
     CRL_APPEND(builder->planner->pool, plan->wait, plan->waits, launch);
     /* Until streams are assigned, this says that the launch's own level waits for it. */
     plan->launch[launch].is_awaited |= launch >= builder->level_start;
+}
+
+CRL_INTERNAL void crl_await_launches(crl_builder *builder, int64_t first, int64_t end) {
+    for (int64_t launch = first; launch < end; launch++) {
+        crl_wait_for(builder, (int32_t)launch);
+    }
 }
 
 static void crl_write_part(crl_builder *builder, int32_t part) {
@@ -97,19 +102,22 @@ CRL_INTERNAL void crl_add_small_front(crl_builder *builder, int32_t sequence_ind
     launch->first_task = sequence_index - launch->tasks;
     launch->size_class = CRL_MAX(launch->size_class, size_class);
     launch->blocks = ++launch->tasks;
-    launch->flops += 2 * order * order * front->pivots;
-    launch->values_moved += 2 * order * order;
+    launch->flops += crl_planned_sides(builder->planner) * order * order * front->pivots;
+    launch->values_moved += crl_planned_sides(builder->planner) * order * order;
 }
 
 CRL_INTERNAL void crl_add_panel_task(crl_builder *builder, crl_panel_task task, int32_t column) {
     crl_plan *plan = builder->planner->plan;
     double rows = task.pivots + task.rows;
+    int sides = crl_planned_sides(builder->planner);
+    task.block_rows = sides == 1 ? CRL_SYMMETRIC_PANEL_ROWS(builder->planner->target->value_bytes)
+                                 : (int32_t)CRL_PANEL_ROWS;
     task.first_block =
-        crl_count_task(builder, CRL_SIDES * CRL_CEIL_DIV(task.pivots + task.rows, CRL_PANEL_ROWS));
+        crl_count_task(builder, sides * CRL_CEIL_DIV(task.pivots + task.rows, task.block_rows));
     CRL_APPEND(builder->planner->pool, plan->panel_task, plan->panel_tasks, task);
-    builder->open.flops += (double)CRL_SIDES * rows * task.pivots * task.pivots;
-    builder->open.values_moved += 2 * CRL_SIDES * rows * task.pivots;
-    for (int side = 0; side < CRL_SIDES && !builder->planner->pool->failed; side++) {
+    builder->open.flops += sides * rows * task.pivots * task.pivots;
+    builder->open.values_moved += 2 * sides * rows * task.pivots;
+    for (int side = 0; side < sides && !builder->planner->pool->failed; side++) {
         crl_write_part(builder, crl_part(builder, task.front, column, side));
     }
 }

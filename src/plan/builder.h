@@ -1,9 +1,9 @@
 /* Collecting tasks into launches, and finding what each launch depends on.
  *
- * Dependencies go by parts of a front: a side of a block column, or the update matrix. A task
- * waits for the last launch that wrote the parts that it reads or writes. That is enough, because
- * columns are read only once they are final. A level waits for all of the level before, whose
- * inputs' memory it may reuse.
+ * Dependencies go by parts of a front: a side of a block column, or one of the update matrix. A
+ * task waits for the last launch that wrote the parts that it reads or writes. That is enough,
+ * because columns are read only once they are final. A level waits for all of the level before,
+ * whose inputs' memory it may reuse.
  *
  * After running out of memory, every call does nothing. */
 #ifndef CRL_BUILDER_H
@@ -11,8 +11,13 @@
 
 #include "passes.h"
 
-/* Names the update matrix, or no source, where a block column's index is asked for. */
+/* Names no source where a block column's index is asked for. As a target, it and the numbers below
+ * it name the block columns of the update matrix. */
 enum { CRL_NO_COLUMN = -1 };
+
+static inline int32_t crl_update_block_count(const crl_planner *planner, const crl_front *front) {
+    return CRL_CEIL_DIV(front->updates, crl_update_width(planner->target, front));
+}
 
 typedef struct crl_large_update {
     crl_update_task task;
@@ -24,9 +29,10 @@ typedef struct crl_builder {
     const crl_planner *planner;
     crl_launch open; /* the launch that is taking tasks */
     int32_t level;
-    int32_t *first_part; /* of each front: the update matrix, then two sides a block column */
-    int32_t *writer;     /* of each part, or -1 */
-    int32_t *unsorted;   /* room for a copy of a level's fronts */
+    int32_t
+        *first_part;   /* of each front: two sides a block column; the update matrix's go before */
+    int32_t *writer;   /* of each part, or -1 */
+    int32_t *unsorted; /* room for a copy of a level's fronts */
     int64_t level_start; /* the first launch of this level and of the one before */
     int64_t previous_level_start;
     crl_large_update *large; /* those that wait for launches of their own */
@@ -40,6 +46,9 @@ CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level);
 /* Tasks that are added between these two share a launch. A launch without tasks is dropped. */
 CRL_INTERNAL void crl_open_launch(crl_builder *builder, int kind, int urgency);
 CRL_INTERNAL void crl_close_launch(crl_builder *builder);
+
+/* Makes the open launch, which must have tasks, wait for the launches from `first` to `end`. */
+CRL_INTERNAL void crl_await_launches(crl_builder *builder, int64_t first, int64_t end);
 
 /* Whether a task gets a launch of its own. */
 CRL_INTERNAL int crl_goes_to_blas(const crl_target *target, const crl_update_task *task);

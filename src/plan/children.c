@@ -48,6 +48,7 @@ CRL_INTERNAL void crl_describe_children(const crl_planner *planner) {
             crl_child *record = &plan->child[c];
             record->update = child->update;
             record->update_ld = child->update_ld;
+            record->update_mask = child->update_mask;
             record->updates = child->updates;
             record->first_row = child->first_row;
             record->first_cut = next_cut;

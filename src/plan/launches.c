@@ -17,6 +17,10 @@ static const crl_front *crl_record_in(const crl_batch *batch, int32_t i) {
     return batch->record ? batch->record : &batch->builder->planner->plan->front[batch->front[i]];
 }
 
+static int crl_sides_in(const crl_batch *batch) {
+    return crl_planned_sides(batch->builder->planner);
+}
+
 CRL_INTERNAL void crl_assemble_side(crl_builder *builder, const crl_front *front, int32_t f,
                                     int32_t column, int side) {
     const crl_tree *tree = builder->planner->tree;
@@ -26,12 +30,13 @@ CRL_INTERNAL void crl_assemble_side(crl_builder *builder, const crl_front *front
     int has_pivot_rows = side == CRL_L || front->pivots > CRL_BLOCK;
     for (int of_pivot_rows = has_pivot_rows; of_pivot_rows >= 0; of_pivot_rows--) {
         crl_update_task task = crl_assembly_task(front, f, n, side, cols, of_pivot_rows);
+        task.is_lower = of_pivot_rows && crl_planned_sides(builder->planner) == 1;
         crl_add_update_task(builder, task, CRL_NO_COLUMN, column, side);
     }
 }
 
 static void crl_assemble_block_column(const crl_batch *batch, int32_t i, int32_t column) {
-    for (int side = 0; side < CRL_SIDES; side++) {
+    for (int side = 0; side < crl_sides_in(batch); side++) {
         crl_assemble_side(batch->builder, crl_record_in(batch, i), batch->front[i], column, side);
     }
 }
@@ -55,45 +60,76 @@ static void crl_assemble_panels(const crl_batch *batch) {
 static void crl_update_both_sides(const crl_batch *batch, int32_t i, crl_range done,
                                   crl_range cols) {
     const crl_front *front = crl_record_in(batch, i);
-    for (int side = 0; side < CRL_SIDES && cols.first < cols.end; side++) {
-        crl_update_task task = crl_panel_update_task(front, batch->front[i], side, done, cols);
+    for (int side = 0; side < crl_sides_in(batch) && cols.first < cols.end; side++) {
+        crl_update_task task =
+            crl_panel_update_task(front, batch->front[i], crl_sides_in(batch), side, done, cols);
         crl_add_update_task(batch->builder, task, done.first / front->width,
                             cols.first / front->width, side);
     }
 }
 
-/* Returns whether any front has a diagonal block that far into the block column. */
+/* Adds a task to the open launch for each front that has a diagonal block that far into the block
+ * column. Returns whether any has. */
 static int crl_factor_diagonal_blocks(const crl_batch *batch, int32_t column, int32_t step) {
     int any = 0;
-    crl_open_launch(batch->builder, CRL_LAUNCH_PANEL, CRL_URGENT);
     for (int32_t i = 0; i < batch->fronts; i++) {
         crl_range cols = crl_block_column(crl_record_in(batch, i), column);
         int32_t col = cols.first + step * CRL_BLOCK;
         if (col < cols.end) {
             crl_add_panel_task(batch->builder,
-                               crl_diagonal_task(crl_record_in(batch, i), batch->front[i], col),
+                               crl_diagonal_task(crl_record_in(batch, i), batch->front[i],
+                                                 crl_sides_in(batch), col),
                                column);
             any = 1;
         }
     }
-    crl_close_launch(batch->builder);
     return any;
 }
 
 /* Recursive LU (Toledo, 1997) as a loop: after s blocks, where t is the lowest set bit of s, the
- * last t blocks update the next t. It has one update a step, and moves little memory. */
-static void crl_factor_block_column(const crl_batch *batch, int32_t column) {
-    for (int32_t steps = 1; crl_factor_diagonal_blocks(batch, column, steps - 1); steps++) {
-        int32_t reach = (steps & -steps) * CRL_BLOCK;
-        crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
-        for (int32_t i = 0; i < batch->fronts; i++) {
-            crl_range cols = crl_block_column(crl_record_in(batch, i), column);
-            int32_t middle = cols.first + steps * CRL_BLOCK;
-            crl_range done = {middle - reach, middle};
-            crl_range next = {middle, CRL_MIN(middle + reach, cols.end)};
+ * last t blocks update the next t. It has one update a step, and moves little memory.
+ *
+ * A symmetric plan's panel subtracts the block before it by itself, so the update is for the t
+ * blocks after the next, and runs beside that one's panel. It counts as writing side U, which is
+ * unused. */
+static void crl_update_within_column(const crl_batch *batch, int32_t column, int32_t steps) {
+    int32_t reach = (steps & -steps) * CRL_BLOCK;
+    int32_t skipped = crl_sides_in(batch) == 1 ? CRL_BLOCK : 0;
+    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_URGENT);
+    for (int32_t i = 0; i < batch->fronts; i++) {
+        const crl_front *front = crl_record_in(batch, i);
+        crl_range cols = crl_block_column(front, column);
+        int32_t middle = cols.first + steps * CRL_BLOCK;
+        crl_range done = {middle - reach, middle};
+        crl_range next = {middle + skipped, CRL_MIN(middle + skipped + reach, cols.end)};
+        if (!skipped) {
             crl_update_both_sides(batch, i, done, next);
+        } else if (next.first < next.end) {
+            crl_update_task task =
+                crl_panel_update_task(front, batch->front[i], 1, CRL_L, done, next);
+            crl_add_update_task(batch->builder, task, column, column, CRL_U);
+        }
+    }
+    crl_close_launch(batch->builder);
+}
+
+static void crl_factor_block_column(const crl_batch *batch, int32_t column) {
+    const crl_plan *plan = batch->builder->planner->plan;
+    int64_t last_update[2] = {0, 0}; /* the launches of the last step's, and of the one before */
+    int64_t earlier_update[2] = {0, 0};
+    for (int32_t step = 0;; step++) {
+        crl_open_launch(batch->builder, CRL_LAUNCH_PANEL, CRL_URGENT);
+        if (!crl_factor_diagonal_blocks(batch, column, step)) {
+            return;
+        }
+        if (crl_sides_in(batch) == 1) {
+            crl_await_launches(batch->builder, earlier_update[0], earlier_update[1]);
         }
         crl_close_launch(batch->builder);
+        memcpy(earlier_update, last_update, sizeof last_update);
+        last_update[0] = plan->launches;
+        crl_update_within_column(batch, column, step + 1);
+        last_update[1] = plan->launches;
     }
 }
 
@@ -118,38 +154,41 @@ static void crl_update_block_columns(const crl_batch *batch, int32_t column, crl
     crl_close_launch(batch->builder);
 }
 
+/* The task for one block column of an update matrix. */
+static crl_update_task crl_schur_task_in(const crl_batch *batch, int32_t i, crl_range done,
+                                         int32_t target, int assembles) {
+    const crl_front *front = crl_record_in(batch, i);
+    int32_t width = crl_update_width(batch->builder->planner->target, front);
+    crl_range cols = {target * width, CRL_MIN((target + 1) * width, front->updates)};
+    return crl_schur_task(front, batch->front[i], crl_sides_in(batch), front, done, cols,
+                          assembles);
+}
+
 /* One pass assembles an update matrix and subtracts the first block column, unless that product is
  * so deep that the BLAS's speed is worth a second pass. The assembly then overlaps the panels. */
-static int crl_assembles_apart(const crl_batch *batch, int32_t i) {
-    const crl_target *target = batch->builder->planner->target;
-    crl_update_task task = crl_schur_task(crl_record_in(batch, i), batch->front[i],
-                                          crl_block_column(crl_record_in(batch, i), 0), 0);
-    return 4 * task.depth >= 3 * target->block_column_width && crl_goes_to_blas(target, &task);
+static int crl_assembles_apart(const crl_batch *batch, int32_t i, int32_t target) {
+    const crl_target *executor = batch->builder->planner->target;
+    crl_update_task task =
+        crl_schur_task_in(batch, i, crl_block_column(crl_record_in(batch, i), 0), target, 0);
+    return 4 * task.depth >= 3 * executor->block_column_width && crl_goes_to_blas(executor, &task);
 }
 
-static void crl_assemble_updates_apart(const crl_batch *batch) {
-    crl_range none = {0, 0};
-    crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_WHENEVER);
-    for (int32_t i = 0; i < batch->fronts; i++) {
-        if (crl_assembles_apart(batch, i)) {
-            crl_add_update_task(batch->builder,
-                                crl_schur_task(crl_record_in(batch, i), batch->front[i], none, 1),
-                                CRL_NO_COLUMN, CRL_NO_COLUMN, CRL_L);
-        }
-    }
-    crl_close_launch(batch->builder);
-}
-
+/* Subtracts a block column from the update matrices. With CRL_NO_COLUMN it assembles those that are
+ * assembled apart. */
 static void crl_update_schur_complements(const crl_batch *batch, int32_t column) {
     crl_open_launch(batch->builder, CRL_LAUNCH_UPDATE, CRL_WHENEVER);
     for (int32_t i = 0; i < batch->fronts; i++) {
-        crl_range done = crl_block_column(crl_record_in(batch, i), column);
-        int assembles = column == 0 && !crl_assembles_apart(batch, i);
-        if (assembles || done.first < done.end) {
-            crl_add_update_task(
-                batch->builder,
-                crl_schur_task(crl_record_in(batch, i), batch->front[i], done, assembles), column,
-                CRL_NO_COLUMN, CRL_L);
+        const crl_front *front = crl_record_in(batch, i);
+        crl_range none = {0, 0};
+        crl_range done = column == CRL_NO_COLUMN ? none : crl_block_column(front, column);
+        int32_t targets = crl_update_block_count(batch->builder->planner, front);
+        for (int32_t target = 0; target < targets; target++) {
+            int assembles = column <= 0 && crl_assembles_apart(batch, i, target) == (column < 0);
+            if (assembles || done.first < done.end) {
+                crl_add_update_task(batch->builder,
+                                    crl_schur_task_in(batch, i, done, target, assembles), column,
+                                    CRL_NO_COLUMN - target, CRL_L);
+            }
         }
     }
     crl_close_launch(batch->builder);
@@ -161,7 +200,7 @@ static void crl_launch_tiled_fronts(const crl_batch *batch) {
         columns = CRL_MAX(columns, crl_block_columns(crl_record_in(batch, i)));
     }
     crl_assemble_panels(batch);
-    crl_assemble_updates_apart(batch);
+    crl_update_schur_complements(batch, CRL_NO_COLUMN);
     for (int32_t column = 0; column < columns; column++) {
         crl_range next = {column + 1, column + 2};
         crl_range later = {column + 2, columns};

@@ -13,19 +13,30 @@ CRL_INTERNAL int crl_size_class(const crl_planner *planner, const crl_front *fro
     return size_class;
 }
 
-/* These two return the end of the front's factors, given the end of the previous one's. */
-static int64_t crl_lay_out_small(crl_front *front, int64_t end) {
-    int64_t pivots = front->pivots;
+/* Narrow block columns waste less above the diagonal, and wide ones make faster products. */
+CRL_INTERNAL int32_t crl_update_width(const crl_target *target, const crl_front *front) {
+    if (target->symmetry == CARACAL_GENERAL) {
+        return CRL_MAX(front->updates, 1);
+    }
+    int32_t width = CRL_TILE;
+    while (2 * width <= target->block_column_width && 12 * width <= front->updates) {
+        width *= 2;
+    }
+    return width;
+}
+
+static void crl_lay_out_small(crl_front *front, int has_diagonal, int64_t end) {
+    int32_t pivots = front->pivots;
     front->height = front->updates;
     front->width = CRL_BLOCK;
     front->update_ld = front->updates;
     front->inverse = end;
-    front->panel = end + pivots * pivots - pivots;
-    front->side_step = pivots * (pivots + front->updates);
-    return end + CRL_SIDES * front->side_step;
+    front->panel = end + (int64_t)pivots * pivots - pivots;
+    front->to_diagonal = pivots * (pivots + front->updates);
+    front->side_step = front->to_diagonal + (has_diagonal ? pivots : 0);
 }
 
-static int64_t crl_lay_out_tiled(crl_front *front, int32_t widest, int64_t end) {
+static void crl_lay_out_tiled(crl_front *front, int has_diagonal, int32_t widest, int64_t end) {
     int32_t pivots = front->pivots;
     /* Copies to shared memory need 16 bytes' alignment, and cuBLAS likes a whole cache line. */
     int32_t align = pivots + front->updates >= 1024 ? 16 : 4;
@@ -35,28 +46,39 @@ static int64_t crl_lay_out_tiled(crl_front *front, int32_t widest, int64_t end) 
     front->update_ld = CRL_ROUND_UP(front->updates, align);
     front->height = pivots + front->gap + front->update_ld;
 
-    int64_t last_block = pivots % CRL_BLOCK;
-    int64_t inverses = (pivots - last_block) * CRL_BLOCK + last_block * last_block;
+    int32_t last_block = pivots % CRL_BLOCK;
+    front->to_diagonal = (pivots - last_block) * CRL_BLOCK + last_block * last_block;
     front->inverse = CRL_ROUND_UP(end, align);
-    front->panel = front->inverse + CRL_ROUND_UP(inverses, align);
+    front->panel =
+        front->inverse + CRL_ROUND_UP(front->to_diagonal + (has_diagonal ? pivots : 0), align);
     if (pivots > 0) {
         front->side_step =
             crl_panel_offset(front, CRL_L, front->height, pivots - 1) - front->inverse;
     }
-    return front->inverse + CRL_SIDES * front->side_step;
 }
 
+/* A spread plan copies rectangles out of its update matrices, so it keeps them square. */
 CRL_INTERNAL int64_t crl_lay_out_front(const crl_planner *planner, crl_front *front, int32_t widest,
                                        int64_t end) {
-    return crl_size_class(planner, front) < CRL_SMALL_CLASSES
-               ? crl_lay_out_small(front, end)
-               : crl_lay_out_tiled(front, widest, end);
+    int is_symmetric = planner->target->symmetry != CARACAL_GENERAL;
+    int is_small = crl_size_class(planner, front) < CRL_SMALL_CLASSES;
+    if (is_small) {
+        crl_lay_out_small(front, is_symmetric, end);
+    } else {
+        crl_lay_out_tiled(front, is_symmetric, widest, end);
+    }
+    if (is_symmetric && !planner->block_of) {
+        front->update_mask = is_small ? -1 : -crl_update_width(planner->target, front);
+    }
+    return front->inverse + crl_planned_sides(planner) * front->side_step;
 }
 
 /* Wider block columns make faster products, but leave more work to the panels. */
 CRL_INTERNAL int32_t crl_usual_width(const crl_target *target, const crl_front *front) {
     int32_t width = target->block_column_width;
-    return front->pivots + front->updates >= 10 * width ? 2 * width : width;
+    return front->pivots + front->updates >= 10 * width
+               ? CRL_MIN(2 * width, CRL_WIDEST_BLOCK_COLUMN)
+               : width;
 }
 
 CRL_INTERNAL void crl_lay_out_factors(const crl_planner *planner) {
@@ -74,6 +96,31 @@ CRL_INTERNAL void crl_lay_out_factors(const crl_planner *planner) {
         front->first_child = tree->first_child[f];
         front->children = tree->first_child[f + 1] - tree->first_child[f];
         end = crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), end);
+    }
+    plan->factor_values = CRL_ROUND_UP(end, 16);
+}
+
+static int64_t crl_move_factors(const crl_planner *planner, crl_front *front, int64_t end) {
+    return crl_lay_out_front(planner, front, crl_usual_width(planner->target, front), end);
+}
+
+/* The small fronts stay in postorder, which is how a sweep reads them. */
+CRL_INTERNAL void crl_order_factors(const crl_planner *planner) {
+    crl_plan *plan = planner->plan;
+    int64_t end = 0;
+    for (crl_front *front = plan->front; front < plan->front + plan->fronts; front++) {
+        if (crl_size_class(planner, front) < CRL_SMALL_CLASSES) {
+            end = crl_move_factors(planner, front, end);
+        }
+    }
+    for (crl_level *level = plan->level; level < plan->level + plan->levels; level++) {
+        for (int32_t i = level->first; i < level->first + level->fronts; i++) {
+            crl_front *front = &plan->front[plan->sequence[i]];
+            if (crl_size_class(planner, front) == CRL_SMALL_CLASSES) {
+                end = crl_move_factors(planner, front, end);
+            }
+        }
+        level->factors_end = CRL_ROUND_UP(end, 16);
     }
     plan->factor_values = CRL_ROUND_UP(end, 16);
 }

@@ -50,6 +50,7 @@ CRL_INTERNAL int64_t crl_measure_needs(const crl_planner *planner, int64_t *need
 
 static void crl_add_level(crl_plan *plan, int32_t first, int32_t fronts) {
     plan->level[plan->levels].first = first;
+    plan->level[plan->levels].factors_end = 0;
     plan->level[plan->levels++].fronts = fronts;
 }
 
@@ -133,7 +134,7 @@ static void crl_split_subtree(crl_blocking *blocking, int32_t root) {
     }
 }
 
-CRL_INTERNAL void crl_form_levels(const crl_planner *planner) {
+CRL_INTERNAL void crl_form_levels(const crl_planner *planner, int64_t budget) {
     const crl_tree *tree = planner->tree;
     crl_plan *plan = planner->plan;
     crl_blocking blocking;
@@ -141,14 +142,17 @@ CRL_INTERNAL void crl_form_levels(const crl_planner *planner) {
     blocking.planner = planner;
     blocking.need = CRL_TEMPORARY(planner->pool, int64_t, tree->count);
     blocking.next_child = CRL_TEMPORARY(planner->pool, int32_t, tree->count);
-    plan->sequence = CRL_LASTING(planner->pool, int32_t, tree->count);
-    plan->level = CRL_LASTING(planner->pool, crl_level, tree->count);
+    if (!plan->level) {
+        plan->sequence = CRL_LASTING(planner->pool, int32_t, tree->count);
+        plan->level = CRL_LASTING(planner->pool, crl_level, tree->count);
+    }
+    plan->levels = 0;
     if (planner->pool->failed) {
         return;
     }
     memcpy(blocking.next_child, tree->first_child, (size_t)tree->count * sizeof(int32_t));
     int64_t least_budget = crl_measure_needs(planner, blocking.need);
-    blocking.budget = CRL_MAX(crl_update_budget(planner, 1), least_budget);
+    blocking.budget = CRL_MAX(budget, least_budget);
     for (int32_t front = 0; front < tree->count; front++) {
         if (tree->parent[front] < 0 && !crl_group_subtree(&blocking, front)) {
             crl_split_subtree(&blocking, front);

@@ -32,8 +32,18 @@ CRL_INTERNAL int crl_size_class(const crl_planner *planner, const crl_front *fro
 
 /* The room that a front's update matrix takes, which keeps the next one aligned. */
 static inline int64_t crl_update_values(const crl_front *front) {
-    return CRL_ROUND_UP((int64_t)front->update_ld * front->updates, 16);
+    int64_t values = front->updates == 0 ? 0
+                                         : crl_update_offset(front->update_ld, front->update_mask,
+                                                             front->update_ld, front->updates - 1);
+    return CRL_ROUND_UP(values, 16);
 }
+
+static inline int crl_planned_sides(const crl_planner *planner) {
+    return crl_sides_of(planner->target->symmetry);
+}
+
+/* A tiled front's update matrix is computed in block columns of this width. */
+CRL_INTERNAL int32_t crl_update_width(const crl_target *target, const crl_front *front);
 
 /* Shapes a front and puts its factors after `end`. Returns where they end. A tiled front's block
  * columns are no wider than `widest`. */
@@ -53,10 +63,14 @@ CRL_INTERNAL int32_t crl_add_levels(const crl_planner *planner, int32_t first, i
 
 /* Gives each front its shape, and its factors their place. */
 CRL_INTERNAL void crl_lay_out_factors(const crl_planner *planner);
-/* Cuts the tree into coarse blocks that fit the memory budget, and those into levels. */
-CRL_INTERNAL void crl_form_levels(const crl_planner *planner);
-/* Gives the update matrices their place after the factors, reusing the room of those that have been
- * added. In a spread plan each coarse block's offsets start at 0, and so do those of its roots. */
+/* Cuts the tree into coarse blocks whose update matrices take about that many values, and those
+ * into levels. It replaces any earlier ones. */
+CRL_INTERNAL void crl_form_levels(const crl_planner *planner, int64_t budget);
+/* Moves the tiled fronts' factors behind the others, in the order in which they are written. */
+CRL_INTERNAL void crl_order_factors(const crl_planner *planner);
+/* Gives the update matrices their place, in the room of those that have been added or of factors
+ * that are still to come. In a spread plan each coarse block's offsets start at 0, and so do those
+ * of its roots. */
 CRL_INTERNAL void crl_place_updates(const crl_planner *planner);
 /* Tells each front where its children are, and which of their rows fall in each of its tiles. */
 CRL_INTERNAL void crl_describe_children(const crl_planner *planner);

@@ -13,14 +13,37 @@ CRL_INTERNAL crl_planner crl_planner_of(crl_pool *pool, const crl_tree *tree,
     return planner;
 }
 
+/* Larger coarse blocks have fewer levels in all, whose panels a GPU waits for one after another.
+ * How much of their update matrices fits into the room of later factors shows only once they are
+ * placed. So this starts with several times the budget, and comes down until the store keeps to it.
+ */
+static void crl_fit_levels(const crl_planner *planner) {
+    crl_plan *plan = planner->plan;
+    int64_t budget = crl_update_budget(planner, 1);
+    int64_t tried = planner->target->multiprocessors > 1 ? 8 * budget : budget;
+    for (;; tried = CRL_MAX(tried / 3 * 2, budget)) {
+        crl_form_levels(planner, tried);
+        if (planner->pool->failed) {
+            return;
+        }
+        crl_order_factors(planner);
+        crl_place_updates(planner);
+        if (tried == budget || plan->store_values <= plan->factor_values + budget ||
+            crl_empty_pool(planner->pool) != CARACAL_OK) {
+            return;
+        }
+    }
+}
+
 CRL_INTERNAL caracal_status crl_make_plan(const crl_memory *mem, const crl_tree *tree,
                                           const crl_target *target, crl_plan *plan) {
-    static void (*const passes[])(const crl_planner *) = {
-        crl_lay_out_factors, crl_form_levels,    crl_place_updates, crl_describe_children,
-        crl_list_launches,   crl_assign_streams, crl_plan_sweeps};
+    static void (*const passes[])(const crl_planner *) = {crl_lay_out_factors,   crl_fit_levels,
+                                                          crl_describe_children, crl_list_launches,
+                                                          crl_assign_streams,    crl_plan_sweeps};
     crl_pool pool = {mem, NULL, 0};
     crl_planner planner = crl_planner_of(&pool, tree, target, plan);
     memset(plan, 0, sizeof *plan);
+    plan->symmetry = target->symmetry;
     for (int i = 0; i < CRL_COUNT_OF(passes); i++) {
         passes[i](&planner);
         CRL_TRY(crl_empty_pool(&pool));

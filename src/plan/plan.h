@@ -1,25 +1,35 @@
 /* The plan: everything that a factorization and a solve will do, as plain data.
  *
  * All numbers live in one array, the store, and offsets count values in it. The factors come
- * first; the update matrices, which are temporary, share the rest.
+ * first. The update matrices, which are temporary, share the rest with factors yet to be written.
  *
  * Each side of a front's factors is its inverted diagonal blocks, then its block columns. A block
  * column holds the rows from its own first pivot down, by columns. In a tiled front, `gap` zero
  * rows follow the pivot rows, to align the update rows. A small front stores its update rows only.
  *
  * With P a diagonal block's row exchanges, side L's inverse is inv(L) P and side U's is inv(U)',
- * both by rows. */
+ * both by rows.
+ *
+ * A symmetric plan has side L alone. Its factors are F S F', where ' conjugates if the plan is
+ * Hermitian, and a real one counts as that. F is L times the square root of the pivots' sizes, and
+ * S has their signs; a complex symmetric plan takes the roots of the pivots themselves, and needs
+ * no signs. The inverses are those of F's diagonal blocks, and each front also keeps its pivots, D.
+ * Update matrices have only their lower triangles. */
 #ifndef CRL_PLAN_H
 #define CRL_PLAN_H
 
 #include "../analysis/system.h"
 
 enum {
-    CRL_PANEL_ROWS = 128, /* rows that one thread block solves against a diagonal block */
+    CRL_PANEL_ROWS = 128, /* the most that one thread block solves against a diagonal block */
     CRL_TILE_BAND = 16,   /* tiles go down a band of this many before across, to share the cache */
+    CRL_WIDEST_BLOCK_COLUMN = 1024,
     CRL_SMALL_CLASSES = 6,
     CRL_LARGEST_SMALL = 128
 };
+
+/* A symmetric plan keeps a thread block's rows of a panel in shared memory. */
+#define CRL_SYMMETRIC_PANEL_ROWS(value_bytes) ((value_bytes) > 8 ? 64 : 96)
 
 /* The largest order in each class of small fronts. */
 #define CRL_SMALL_ORDER(size_class)                                                                \
@@ -52,7 +62,24 @@ typedef struct crl_front {
     int32_t height; /* the leading dimension of the first block column */
     int32_t width;  /* of its block columns */
     int32_t update_ld;
+    int32_t update_mask; /* see crl_update_offset */
+    int32_t to_diagonal; /* from `inverse` to D, in a symmetric plan */
 } crl_front;
+
+CRL_SHARED int crl_sides_of(int symmetry) {
+    return symmetry == CARACAL_GENERAL ? (int)CRL_SIDES : 1;
+}
+
+CRL_SHARED int64_t crl_diagonal_offset(const crl_front *front, int32_t col) {
+    return front->inverse + front->to_diagonal + col;
+}
+
+/* Within an update matrix. With a mask of 0 it is square. Otherwise it is packed in block columns
+ * of width -mask, a power of two, each of which has the rows from its own first column down. */
+CRL_SHARED int64_t crl_update_offset(int32_t ld, int32_t mask, int32_t row, int32_t col) {
+    int32_t first = col & mask;
+    return row + (int64_t)col * ld - ((int64_t)first * (2 * (col + 1) - first + mask) >> 1);
+}
 
 CRL_SHARED int32_t crl_panel_ld(const crl_front *front, int32_t col) {
     return front->height - col / front->width * front->width;
@@ -84,18 +111,22 @@ typedef struct crl_child {
     /* Into the plan's cuts, for a tiled parent: this child's first row in each of the parent's
      * tiles (of pivot rows, then of update rows), and its number of rows last. */
     int32_t first_cut;
+    int32_t update_mask;
 } crl_child;
 
 /* Factors one diagonal block, and solves the rows below it on both sides. The rows of an identity
- * matrix go first, which yields the inverses. */
+ * matrix go first, which yields the inverses. In a symmetric plan it first subtracts the `earlier`
+ * columns, which lie just before its own. */
 typedef struct crl_panel_task {
     int64_t diagonal; /* on side L; it is only read */
     int64_t below;    /* on side L */
     int64_t inverse;
-    int64_t side_step;
+    int64_t side_step; /* in a symmetric plan, from `inverse` to the block's part of D */
     int32_t ld;
     int32_t pivots;
     int32_t rows; /* below */
+    int32_t earlier;
+    int32_t block_rows; /* of each thread block */
     int32_t first_pivot;
     int32_t first_block;
     int32_t front;
@@ -112,18 +143,20 @@ enum {
 };
 
 /* target = start - left * transpose(right), where start is the target itself or is assembled from
- * the children and the arrowheads. With CRL_KEEP_PANEL, tiles above the target's diagonal are
- * skipped. */
+ * the children and the arrowheads. A Hermitian plan takes the right operand's conjugate, times the
+ * signs of its pivots. */
 typedef struct crl_update_task {
     int64_t target;
-    int64_t left;  /* rows x depth */
-    int64_t right; /* cols x depth */
+    int64_t left;     /* rows x depth */
+    int64_t right;    /* cols x depth */
+    int64_t diagonal; /* the operands' part of D, in a symmetric plan */
     int32_t target_ld;
     int32_t source_ld;
     int32_t rows;
     int32_t cols;
     int32_t depth;
     int32_t start;
+    int32_t is_lower; /* tiles above the target's diagonal are skipped */
     int32_t first_block;
     int32_t front;
     /* For assembly: */
@@ -161,7 +194,7 @@ CRL_SHARED crl_tile crl_tile_at(const crl_update_task *task, int32_t index) {
     tile.col = index % band_tiles / band_height * CRL_TILE;
     tile.rows = CRL_MIN(task->rows - tile.row, CRL_TILE);
     tile.cols = CRL_MIN(task->cols - tile.col, CRL_TILE);
-    if (task->start == CRL_KEEP_PANEL && tile.row < tile.col) {
+    if (task->is_lower && tile.row < tile.col) {
         tile.rows = 0;
     }
     return tile;
@@ -242,7 +275,7 @@ typedef struct crl_subtree {
     int32_t factor_values; /* of one side */
 } crl_subtree;
 
-/* A front in a subtree. Side U of its factors follows side L. */
+/* A front in a subtree. Side U of its factors follows side L, or else D does. */
 typedef struct crl_subtree_step {
     int64_t inverse;
     int32_t front;
@@ -314,16 +347,19 @@ typedef struct crl_target {
     double gemm_flops;          /* updates from this size on go to the BLAS */
     int32_t block_column_width; /* a multiple of CRL_TILE; the largest fronts double it */
     int threads;                /* that may make the plan, which does not depend on them */
+    int symmetry;               /* of the factors: CARACAL_GENERAL, _SYMMETRIC or _HERMITIAN */
 } crl_target;
 
 /* Fronts that do not depend on each other, and run together. */
 typedef struct crl_level {
     int32_t first; /* into the plan's sequence */
     int32_t fronts;
+    int64_t factors_end; /* of a plain plan, once this level is done */
 } crl_level;
 
 typedef struct crl_plan {
     int32_t is_spread; /* then a schedule runs its launches; see spread.h */
+    int32_t symmetry;  /* the target's */
     int32_t fronts;
     crl_front *front;
     crl_child *child; /* beside the tree's; a spread plan has more after those */

@@ -23,7 +23,8 @@ static caracal_status crl_test_factors(crl_recovery *r, crl_factor_test test, vo
     }
     double error = HUGE_VAL;
     CRL_TRY(test(r->ctx, f, data, &error));
-    if (error <= crl_inspected_tolerance(f->type) && crl_replaced_pivots(f) == 0) {
+    if (error <= crl_inspected_tolerance(f->type) && crl_replaced_pivots(f) == 0 &&
+        f->found.shift == 0) {
         return CARACAL_OK;
     }
     return crl_fail(&r->ctx->message, CARACAL_INACCURATE,
@@ -75,10 +76,14 @@ CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_facto
         crl_add_words(&r->ctx->message, "; set the option ladder to replan for better ones");
         return status;
     }
-    crl_trial trial;
-    memset(&trial, 0, sizeof trial);
-    status = crl_try_pivots(r, &trial, CRL_STRICT_SEARCH, HUGE_VAL);
-    CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
-    status = crl_test_factors(r, test, data);
+    /* The strict search gives up a symmetry, so a careful one goes first. */
+    int kind = f->plan.symmetry == CARACAL_GENERAL ? CRL_STRICT_SEARCH : CRL_CAREFUL_SEARCH;
+    for (; status == CARACAL_INACCURATE && kind <= CRL_STRICT_SEARCH; kind++) {
+        crl_trial trial;
+        memset(&trial, 0, sizeof trial);
+        status = crl_try_pivots(r, &trial, kind, HUGE_VAL);
+        CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
+        status = crl_test_factors(r, test, data);
+    }
     return status >= 0 && crl_zero_pivots(f) > 0 ? crl_name_zero_pivot(r->ctx, f) : status;
 }

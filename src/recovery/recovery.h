@@ -37,16 +37,29 @@ typedef struct crl_ladder {
     char text[CRL_STEPS_TEXT_BYTES]; /* and their names */
 } crl_ladder;
 
+/* Of the present values. It is sought when it is first asked for. */
+typedef struct crl_inertia {
+    int is_of_singular; /* they were found singular, so they are staged but have no factors */
+    int is_sought;
+    int is_known;
+    int32_t negative;
+    int32_t zero;
+} crl_inertia;
+
 typedef struct crl_recovery {
     crl_context *ctx;
     crl_factors *factors;
     crl_workspace *work;
     crl_ladder ladder;
+    crl_inertia inertia;
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
     int has_solved;                      /* since the analysis */
     double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
-    int keeps_double;                    /* since single factors have not served */
-    int may_be_in_graph;                 /* an asynchronous call has used the solver's memory */
+    int may_be_hermitian;   /* the last values that the solver adapted to got Hermitian factors */
+    int has_shifted;        /* the diagonal in place of delaying pivots, since the analysis */
+    double shift;           /* that has served, and that later values start with; or 0 */
+    int keeps_double;       /* since single factors have not served */
+    int may_be_in_graph;    /* an asynchronous call has used the solver's memory */
     crl_host_array columns; /* the right-hand sides that are climbing, and a candidate for x */
 } crl_recovery;
 
@@ -83,22 +96,32 @@ CRL_INTERNAL void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic,
                                        crl_scaling *scaling);
 /* Matches and scales by these values, orders again if the matching changed, and plans. */
 CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_dense *values);
+/* Whether the next values need crl_adapt_to_values, for the symmetry that their factors are to
+ * have.
+ */
+CRL_INTERNAL int crl_has_wrong_symmetry(const crl_recovery *r, int type);
+/* Gives up a symmetry that was only found, if the solver is asynchronous. It keeps any factors. */
+CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r);
 CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome);
 /* Factors the staged values by the same plan. `replaces` is CRL_REPLACES_ROUNDING, ... */
 CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r, int replaces);
 
 /* Does nothing unless the trial is all zero. */
 CRL_INTERNAL caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial);
-/* These three begin the trial, change one thing, and plan and factor anew. Unless
+/* These begin the trial, change one thing, and plan and factor anew. Unless
  * they give CARACAL_OK there may be no factors, until another does or the trial ends. */
 CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, int kind,
                                            double most_flops);
+/* Any search may add these. */
+#define CRL_SPARE_FLOPS 1e9
 /* What a search may cost before another way is tried. */
 CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
 /* A search follows if crl_needs_new_pivots. Where the matching and the scales would be the same, it
  * changes nothing and has not helped. */
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
+/* Factors as a new solver would. */
+CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial);
 /* Unless the trial is kept, this factors as before it. Returns the first failure that ends the
  * call, of `status` and its own. */
 CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, caracal_status status,
@@ -106,6 +129,8 @@ CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, car
 
 /* ---- review.c: the steps that follow a factorization ---- */
 
+/* The shift for the first factorization of new values. */
+CRL_INTERNAL double crl_first_shift(const crl_recovery *r);
 CRL_INTERNAL caracal_status crl_review_factors(crl_recovery *r, const crl_outcome *outcome);
 /* The same for factors that crl_needs_review has found. */
 CRL_INTERNAL caracal_status crl_review_late(crl_recovery *r, const crl_outcome *outcome);
@@ -165,6 +190,13 @@ CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r);
  * CARACAL_INACCURATE, with a message, means that there are no better ones than those in place. */
 CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_factor_test test,
                                                       void *data);
+
+/* ---- inertia.c ---- */
+
+/* For reviewed factors, which it may improve. It gives only failures that end the call. */
+CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r);
+/* The same where inertia.is_of_singular. It leaves no factors. */
+CRL_INTERNAL caracal_status crl_find_inertia_of_singular(crl_recovery *r);
 
 /* ---- precision.c ---- */
 

@@ -23,6 +23,7 @@ CRL_INTERNAL void crl_note_step(crl_recovery *r, int step) {
 CRL_INTERNAL void crl_restart_ladder(crl_recovery *r) {
     crl_forget_diagnosis(r->factors);
     memset(&r->ladder, 0, sizeof r->ladder);
+    memset(&r->inertia, 0, sizeof r->inertia);
 }
 
 CRL_INTERNAL void crl_discard_plan(crl_recovery *r) {
@@ -48,10 +49,10 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_d
         matching = CRL_MATCHING_ON_DEMAND;
     }
     crl_discard_plan(r);
-    crl_scaling scaling = {NULL, NULL, 0, 0};
+    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
     crl_symbolic *ordered = NULL;
     caracal_status status =
-        crl_match_and_order(r->ctx, f->symbolic, values, matching, &scaling, &ordered);
+        crl_choose_factorization(r->ctx, f->symbolic, values, matching, &scaling, &ordered);
     if (status == CARACAL_OK) {
         crl_replace_analysis(r, ordered, &scaling);
     }
@@ -59,7 +60,38 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_d
     crl_scaling_free(&r->ctx->mem, &scaling);
     CRL_TRY(status);
     f->awaits_values = !values->values;
+    r->may_be_hermitian = crl_symmetry_for(f->scaling.symmetry, values->type) == CARACAL_HERMITIAN;
     return crl_plan_factors(r->ctx, f, values->type, crl_factor_type_for(r, values->type));
+}
+
+static int crl_may_lose_symmetry_unseen(const crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    return crl_is_asynchronous(r->ctx) && f->scaling.symmetry != CARACAL_GENERAL &&
+           f->symbolic->factorization == CARACAL_FACTORIZATION_AUTO &&
+           !crl_declares_symmetry(&f->symbolic->input);
+}
+
+/* A symmetric factorization that was asked for comes back after the ladder has turned to LU. */
+CRL_INTERNAL int crl_has_wrong_symmetry(const crl_recovery *r, int type) {
+    const crl_factors *f = r->factors;
+    int is_asked_for = f->symbolic->factorization >= CARACAL_FACTORIZATION_LDL;
+    return is_asked_for ? f->scaling.symmetry == CARACAL_GENERAL || type != f->type
+                        : crl_may_lose_symmetry_unseen(r);
+}
+
+/* The next call may be captured in a graph, so this cannot wait for it. */
+CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
+    crl_factors *f = r->factors;
+    if (f->state != CRL_REVIEWED || !crl_may_lose_symmetry_unseen(r)) {
+        return CARACAL_OK;
+    }
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    crl_restart_ladder(r);
+    caracal_status status = crl_try_afresh(r, &trial);
+    CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
+    crl_outcome outcome = f->reviewed;
+    return crl_invalidate_on_failure(f, crl_review_factors(r, &outcome));
 }
 
 CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome) {
@@ -81,13 +113,15 @@ CRL_INTERNAL caracal_status crl_factor_again(crl_recovery *r, int replaces) {
 /* ---- Trials ---- */
 
 CRL_INTERNAL caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial) {
-    const crl_factors *f = r->factors;
+    crl_factors *f = r->factors;
     if (trial->values.values) {
         return CARACAL_OK;
     }
     trial->symbolic = crl_share_symbolic(f->symbolic);
     trial->factor_type = f->factor_type;
     trial->found = f->found;
+    f->found.shift = 0; /* it has stopped serving */
+    r->shift = 0;
     CRL_TRY(crl_copy_scaling(&r->ctx->mem, f->system.n, &f->scaling, &trial->scaling));
     if (r->callers_values) {
         trial->values = *r->callers_values;
@@ -134,9 +168,8 @@ static caracal_status crl_prepare_for_search(crl_recovery *r, const crl_trial *t
     return crl_unless_too_large(r, crl_plan_and_stage(r, trial, f->factor_type));
 }
 
-/* This many times the analysis's flops, and these more. */
+/* This many times the analysis's flops. */
 #define CRL_MOST_FLOPS_RATIO 4
-#define CRL_SPARE_FLOPS 1e9
 
 CRL_INTERNAL double crl_most_search_flops(const crl_factors *f) {
     return CRL_MOST_FLOPS_RATIO * crl_unpivoted(f->symbolic)->analysis.lu_flops + CRL_SPARE_FLOPS;
@@ -166,11 +199,13 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
     crl_symbolic *pivoted = NULL;
     caracal_status status = crl_search_pivots(ctx, &request, &pivots);
     if (status == CARACAL_OK) {
-        status = crl_order_by_pivots(ctx, f->symbolic, &pivots, !is_strict, &pivoted);
+        status = crl_order_by_pivots(ctx, f->symbolic, &pivots, &pivoted);
     }
     if (status == CARACAL_OK) {
         crl_discard_plan(r);
         crl_set_symbolic(ctx, f, pivoted);
+        f->scaling.symmetry =
+            pivots.pairs == CRL_JOINS_PAIRS ? f->scaling.symmetry : CARACAL_GENERAL;
         f->found.replaces = kind >= CRL_RANK_SEARCH ? CRL_PINS_PIVOTS : f->found.replaces;
         f->found.rank_deficiency = crl_reveals_rank(kind) ? pivots.negligible : 0;
     }
@@ -186,16 +221,18 @@ static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial) {
     crl_factors *f = r->factors;
     r->ladder.has_rematched = 1;
     CRL_TRY(crl_begin_trial(r, trial));
-    crl_scaling scaling = {NULL, NULL, 0, 0};
+    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
     crl_symbolic *ordered = NULL;
     /* For a matrix that looks singular, it is enough to do as a new solver would. */
     int matching = f->symbolic->matching == CARACAL_OFF || f->found.looks_singular
                        ? f->symbolic->matching
                        : CARACAL_ON;
-    caracal_status status =
-        crl_match_and_order(r->ctx, f->symbolic, &trial->values, matching, &scaling, &ordered);
+    int keeps_symmetry = f->found.looks_singular && f->scaling.symmetry != CARACAL_GENERAL;
+    caracal_status status = (keeps_symmetry ? crl_choose_factorization : crl_match_and_order)(
+        r->ctx, f->symbolic, &trial->values, matching, &scaling, &ordered);
     size_t bytes = (size_t)f->system.n * sizeof(double);
     if (status == CARACAL_OK && ordered == crl_unpivoted(f->symbolic) &&
+        scaling.symmetry == f->scaling.symmetry &&
         memcmp(scaling.col_scale, f->scaling.col_scale, bytes) == 0) {
         status = CARACAL_INACCURATE;
     }
@@ -226,6 +263,14 @@ CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial) {
     crl_discard_plan(r);
     trial->has_replanned = 1;
     return crl_try_plan(r, trial, crl_in_precision(r->factors->type, 0));
+}
+
+CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial) {
+    CRL_TRY(crl_begin_trial(r, trial));
+    trial->has_replanned = 1;
+    CRL_TRY(crl_unless_too_large(r, crl_adapt_to_values(r, &trial->values)));
+    CRL_TRY(crl_stage_values(r->ctx, r->factors, &trial->values));
+    return crl_factor_again(r, CRL_REPLACES_ROUNDING);
 }
 
 /* The message stays that of the trial. */

@@ -2,6 +2,7 @@
 #include "symbolic.h"
 
 #include "../base/counter.h"
+#include "../input/symmetry.h"
 
 CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem) {
     crl_symbolic *symbolic = CRL_NEW_ZEROED(mem, crl_symbolic, 1);
@@ -19,6 +20,7 @@ CRL_INTERNAL crl_symbolic *crl_derive_symbolic(const crl_memory *mem, crl_symbol
         made->input = origin->input;
         made->request = origin->request;
         made->matching = origin->matching;
+        made->factorization = origin->factorization;
     }
     return made;
 }
@@ -45,18 +47,57 @@ CRL_INTERNAL void crl_drop_symbolic(crl_symbolic *symbolic) {
     }
 }
 
+/* The symmetry that the factors are to use, under that option "factorization". The values are on
+ * the host, or NULL. An asynchronous call cannot plan anew when later values lose a symmetry, so by
+ * default it goes by the view alone. */
+static caracal_status crl_choose_symmetry(crl_context *ctx, const crl_input *input, int type,
+                                          const void *values, int factorization, int *symmetry) {
+    int is_asked_for = factorization >= CARACAL_FACTORIZATION_LDL;
+    int needs_definite = factorization == CARACAL_FACTORIZATION_CHOLESKY;
+    *symmetry = CARACAL_GENERAL;
+    if (factorization == CARACAL_FACTORIZATION_LU) {
+        return CARACAL_OK;
+    }
+    if (crl_declares_symmetry(input)) {
+        *symmetry = input->symmetry;
+    } else if (values && (is_asked_for || !crl_is_asynchronous(ctx))) {
+        *symmetry = crl_find_symmetry(input, type, values);
+    }
+    if (is_asked_for && values &&
+        (needs_definite ? crl_symmetry_for(*symmetry, type) != CARACAL_HERMITIAN
+                        : *symmetry == CARACAL_GENERAL)) {
+        return crl_refuse_asymmetry(input, type, values, needs_definite, &ctx->message);
+    }
+    return CARACAL_OK;
+}
+
+static caracal_status crl_scale_for(crl_context *ctx, const crl_input *input,
+                                    const double *magnitude, int matching, int symmetry,
+                                    crl_scaling *scaling) {
+    return symmetry == CARACAL_GENERAL
+               ? crl_choose_scaling(&ctx->mem, input, magnitude, matching, scaling, &ctx->message)
+               : crl_choose_symmetric_scaling(&ctx->mem, input, magnitude, symmetry, scaling,
+                                              &ctx->message);
+}
+
 static caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *input,
                                           const caracal_dense *view, int matching,
-                                          crl_scaling *scaling) {
+                                          int factorization, crl_scaling *scaling) {
     const crl_memory *mem = &ctx->mem;
     const void *values = view->values;
     CRL_TRY(crl_tell_progress(&ctx->progress, "matching", 0));
+    int symmetry = CARACAL_GENERAL;
     if (!values) {
-        return crl_choose_scaling(mem, input, NULL, matching, scaling, &ctx->message);
+        CRL_TRY(crl_choose_symmetry(ctx, input, view->type, NULL, factorization, &symmetry));
+        return crl_scale_for(ctx, input, NULL, matching, symmetry, scaling);
     }
     void *copy = NULL;
     size_t bytes = (size_t)input->given_entries * crl_value_bytes(view->type);
     caracal_status status = crl_bring_to_host(ctx, &values, view->memory, bytes, &copy);
+    caracal_status refusal =
+        status == CARACAL_OK
+            ? crl_choose_symmetry(ctx, input, view->type, values, factorization, &symmetry)
+            : status;
     /* A copy that has a double for each entry can turn into the magnitudes. */
     int is_in_place = copy && view->type == CARACAL_DOUBLE && !input->sources.source;
     double *magnitude =
@@ -67,8 +108,9 @@ static caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *inp
                      : CARACAL_OUT_OF_MEMORY;
     }
     crl_free(mem, is_in_place ? NULL : copy);
+    status = status == CARACAL_OK ? refusal : status; /* a NaN is a likelier cause */
     if (status == CARACAL_OK) {
-        status = crl_choose_scaling(mem, input, magnitude, matching, scaling, &ctx->message);
+        status = crl_scale_for(ctx, input, magnitude, matching, symmetry, scaling);
     }
     crl_free(mem, magnitude);
     return status;
@@ -103,12 +145,13 @@ static caracal_status crl_order_matched(crl_context *ctx, crl_symbolic *symbolic
     return crl_tell_progress(&ctx->progress, "planning", 0);
 }
 
-CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
-                                                const caracal_dense *view, int matching,
-                                                crl_scaling *scaling, crl_symbolic **ordered) {
+static caracal_status crl_scale_and_order(crl_context *ctx, crl_symbolic *symbolic,
+                                          const caracal_dense *view, int matching,
+                                          int factorization, crl_scaling *scaling,
+                                          crl_symbolic **ordered) {
     symbolic = crl_unpivoted(symbolic);
     crl_input input = crl_own_input(ctx, symbolic);
-    CRL_TRY(crl_scale_by_values(ctx, &input, view, matching, scaling));
+    CRL_TRY(crl_scale_by_values(ctx, &input, view, matching, factorization, scaling));
     int32_t *row_of_col = scaling->row_of_col;
     scaling->row_of_col = NULL;
     size_t bytes = (size_t)input.rows.n * sizeof(int32_t);
@@ -118,6 +161,23 @@ CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *
         return CARACAL_OK;
     }
     return crl_order_matched(ctx, symbolic, row_of_col, 0, ordered);
+}
+
+CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
+                                                const caracal_dense *view, int matching,
+                                                crl_scaling *scaling, crl_symbolic **ordered) {
+    return crl_scale_and_order(ctx, symbolic, view, matching, CARACAL_FACTORIZATION_LU, scaling,
+                               ordered);
+}
+
+CRL_INTERNAL caracal_status crl_choose_factorization(crl_context *ctx, crl_symbolic *symbolic,
+                                                     const caracal_dense *view, int matching,
+                                                     crl_scaling *scaling, crl_symbolic **ordered) {
+    int wants_matching =
+        symbolic->factorization == CARACAL_FACTORIZATION_AUTO && matching == CARACAL_ON;
+    return crl_scale_and_order(
+        ctx, symbolic, view, matching,
+        wants_matching ? (int)CARACAL_FACTORIZATION_LU : symbolic->factorization, scaling, ordered);
 }
 
 CRL_INTERNAL caracal_status crl_order_whole(crl_context *ctx, crl_symbolic *symbolic,
@@ -136,7 +196,8 @@ CRL_INTERNAL caracal_status crl_equilibrate_values(crl_context *ctx, const crl_s
                                                    const caracal_dense *view,
                                                    crl_scaling *scaling) {
     crl_input input = crl_own_input(ctx, symbolic);
-    caracal_status status = crl_scale_by_values(ctx, &input, view, CARACAL_OFF, scaling);
+    caracal_status status =
+        crl_scale_by_values(ctx, &input, view, CARACAL_OFF, CARACAL_FACTORIZATION_LU, scaling);
     crl_free(&ctx->mem, scaling->row_of_col);
     scaling->row_of_col = NULL;
     return status;

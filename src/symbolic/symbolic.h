@@ -15,8 +15,9 @@ typedef struct crl_symbolic {
     crl_memory mem;              /* which its arrays came from */
     struct crl_symbolic *origin; /* lends `input` and request.given; NULL if this one owns them */
     crl_input input;
-    crl_order_request request; /* this and `matching` are the options of the analysis */
+    crl_order_request request; /* this and the next two are the options of the analysis */
     int matching;
+    int factorization;
 
     /* These are zero until it has been ordered. */
     int32_t *row_of_col; /* the matching that it was ordered for */
@@ -47,6 +48,10 @@ CRL_INTERNAL void crl_drop_symbolic(crl_symbolic *symbolic);
 CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
                                                 const caracal_dense *view, int matching,
                                                 crl_scaling *scaling, crl_symbolic **ordered);
+/* The same, but for symmetric factors if the options and the values allow them. */
+CRL_INTERNAL caracal_status crl_choose_factorization(crl_context *ctx, crl_symbolic *symbolic,
+                                                     const caracal_dense *view, int matching,
+                                                     crl_scaling *scaling, crl_symbolic **ordered);
 /* Scales without regard to any matching. Free the scaling even after a failure. */
 CRL_INTERNAL caracal_status crl_equilibrate_values(crl_context *ctx, const crl_symbolic *symbolic,
                                                    const caracal_dense *view, crl_scaling *scaling);

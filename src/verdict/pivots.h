@@ -19,6 +19,9 @@ enum {
     CRL_PIVOT_KINDS
 };
 
+/* A symmetric factorization adds this to a pivot's kind. */
+enum { CRL_IS_NEGATIVE_PIVOT = CRL_PIVOT_KINDS };
+
 CRL_SHARED double crl_small_pivot(int type) {
     return crl_is_single(type) ? 1e-5 : 1e-12;
 }

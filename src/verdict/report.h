@@ -94,7 +94,7 @@ typedef struct crl_column_state {
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
-    int32_t is_null;        /* A is singular, and x is little but a null vector */
+    int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
     int32_t exponent;       /* the work vectors hold b and x times 2 to this power */
     int32_t rescaling;      /* what the next pass adds to that */
 } crl_column_state;
@@ -115,10 +115,11 @@ typedef struct crl_outcome {
     crl_verdict last;
     crl_verdict first_failure;       /* since the host cleared it */
     int32_t pivots[CRL_PIVOT_KINDS]; /* of the last factorization, from CRL_SMALL_PIVOT on */
-    float largest_multiplier;        /* or 0 if all are harmless */
-    int32_t are_pivots_poor;         /* some were replaced, or have hopeless multipliers */
-    int32_t is_perturbed;            /* replacing them has changed A by more than its rounding */
-    int32_t is_pinned;               /* they were replaced as CRL_PINS_PIVOTS says */
+    int32_t negative_pivots;
+    float largest_multiplier; /* or 0 if all are harmless */
+    int32_t are_pivots_poor;  /* some were replaced, or have hopeless multipliers */
+    int32_t is_perturbed;     /* that, or a shift, has changed A by more than its rounding */
+    int32_t is_pinned;        /* they were replaced as CRL_PINS_PIVOTS says */
     int32_t is_settled; /* no column in hand needs another pass, so kernels may return at once */
     int32_t stage;      /* of the next pass */
     int32_t sets_rhs;   /* it does not just solve for the residual that the last one left */
@@ -140,13 +141,18 @@ typedef struct crl_probe_result {
     double null_growth;     /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
-/* All zero at first, but for the four limits. Each verdict clears what it has used. */
+/* All zero at first, but for the limits. Each verdict clears what it has used. */
 typedef struct crl_report {
     crl_outcome outcome;
     double tiny_pivot;          /* a scaled pivot below this is replaced */
+    double shift;               /* a symmetric plan adds it to the scaled diagonal */
     double small_pivot;         /* and one below this is a sign that A may be singular */
     double rounding;            /* of A's values; a pivot is replaced by no less */
     double hopeless_multiplier; /* refinement is not likely to make up for a larger one */
+    int32_t needs_definite;
+    int32_t rebalancings; /* steps of the staging that have changed a symmetric plan's scales */
+    uint64_t asymmetry;   /* see crl_asymmetry_of */
+    int32_t negative_pivots_so_far;
     int32_t pivots_so_far[CRL_PIVOT_KINDS]; /* each counts under its own kind only */
     float largest_multiplier_so_far;
     int32_t not_finite_entry; /* one more than such an entry's index, or 0 */

@@ -26,6 +26,11 @@ CRL_SHARED double crl_moderate_share(int type) {
     return crl_is_single(type) ? 1e-3 : 1e-7;
 }
 
+/* A smaller imbalance may be no more than the error in the factors' own null vector. */
+CRL_SHARED double crl_plain_imbalance(int type) {
+    return crl_is_single(type) ? 0.3 : 1e-4;
+}
+
 /* That on a solve of no right-hand sides. */
 CRL_SHARED crl_verdict crl_no_verdict(void) {
     crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0, CRL_CAUSE_NONE};
@@ -47,17 +52,24 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
         outcome->pivots[kind] = pivots;
         report->pivots_so_far[kind] = 0;
     }
+    outcome->negative_pivots = report->negative_pivots_so_far;
     outcome->largest_multiplier = report->largest_multiplier_so_far;
     outcome->are_pivots_poor = outcome->pivots[CRL_REPLACED_PIVOT] > 0 ||
                                outcome->largest_multiplier > report->hopeless_multiplier;
     outcome->is_perturbed =
         outcome->pivots[CRL_REPLACED_PIVOT] > 0 && report->tiny_pivot > report->rounding;
     outcome->is_pinned = outcome->is_perturbed && crl_pins_pivots(report);
+    outcome->is_perturbed |= report->shift != 0;
     crl_verdict verdict = crl_no_verdict();
     verdict.phase = CRL_IN_FACTOR;
     verdict.index = report->not_finite_entry - 1;
     if (report->not_finite_entry > 0) {
         verdict.status = CARACAL_NOT_FINITE;
+    } else if (report->asymmetry != 0) {
+        verdict.status = CARACAL_INVALID_INPUT;
+    } else if (report->needs_definite &&
+               outcome->negative_pivots + outcome->pivots[CRL_REPLACED_PIVOT] > 0) {
+        verdict.status = CARACAL_NOT_DEFINITE;
     } else if (outcome->are_pivots_poor) {
         verdict.status = CARACAL_INACCURATE;
     }
@@ -66,6 +78,9 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     outcome->factorizations++;
     outcome->has_no_factors = verdict.status < 0;
     report->largest_multiplier_so_far = 0;
+    report->negative_pivots_so_far = 0;
+    report->rebalancings = 0;
+    report->asymmetry = 0;
     report->not_finite_entry = 0;
     report->probe[CRL_L].method = 0;
     report->probe[CRL_U].method = 0;
@@ -201,6 +216,13 @@ CRL_SHARED int crl_may_excuse_loose_rows(const crl_report *report, const crl_pas
            (pass->has_best_pivots || (!has_small_pivots && !pass->uses_gmres));
 }
 
+/* Symmetric factors have no matching, whose scales would expose gains that compound from row to
+ * row. An indefinite matrix can then be singular to working precision with no sign of it. */
+CRL_SHARED int crl_may_hide_gains(const crl_report *report, const crl_pass *pass) {
+    int32_t negative = report->outcome.negative_pivots;
+    return negative > 0 && negative < pass->rows;
+}
+
 /* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
  * one where the true x is zero, which shows in corrections that have died out. */
 CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_state *state,
@@ -223,6 +245,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
                             !crl_scaled_x_outgrows_b(norm, pass->type, share);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect ||
+                      crl_may_hide_gains(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
     return is_examined ? CRL_WAITING : CRL_DONE;
 }
@@ -429,14 +452,18 @@ CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state 
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
 
-/* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row. */
+/* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row.
+ * Nor does a matrix that is singular with no small pivot, which a matching's scales may cure. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) ||
                                         crl_loads_miss_null_space(state, norm, pass->type));
-    int is_excused = state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots;
-    state->is_null = crl_is_nearly_null(norm, pass->type);
+    int may_be_graded =
+        crl_may_hide_gains(report, pass) && report->outcome.pivots[CRL_SMALL_PIVOT] == 0;
+    int is_excused = (state->doubt != CRL_ROW_LOOSE && !may_be_graded) || pass->has_best_pivots;
+    state->is_null = crl_is_nearly_null(norm, pass->type) &&
+                     norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
     } else if (!is_balanced || !is_excused || !crl_is_moderate(report, state, norm, pass)) {

@@ -1,4 +1,4 @@
-! Makes every call of the Fortran module, on [[4, 1], [2, 3]]. test_fortran.sh builds this.
+! Makes every call of the Fortran module, most on [[4, 1], [2, 3]]. test_fortran.sh builds this.
 program fortran_calls
     use caracal
     implicit none
@@ -10,6 +10,7 @@ program fortran_calls
     call solves_each_format()
     call solves_complex_columns_transposed()
     call reads_the_factors()
+    call reads_the_inertia()
     call passes_text()
     call reports_failures()
 
@@ -80,6 +81,29 @@ contains
         call c_f_pointer(factors%col_order, order, [2])
         call check(all(order == [2, 1]) .and. factors%U%base == 1, 'exported order')
         call caracal_free_factors(factors)
+        call caracal_destroy(s)
+    end subroutine
+
+    ! The lower triangle of [[4, 1, 0], [1, -3, 1], [0, 1, 4]], whose diagonal gives the signs.
+    subroutine reads_the_inertia()
+        integer(c_int), target :: row(5) = [1, 2, 2, 3, 3], col(5) = [1, 1, 2, 2, 3]
+        real(c_double), target :: values(5) = [4, 1, -3, 1, 4]
+        type(caracal_matrix) :: A
+        type(c_ptr) :: s
+        A = caracal_coo(3, 5, row, col, values)
+        A%symmetry = CARACAL_SYMMETRIC
+        s = caracal_create()
+        call succeeds(caracal_analyze(s, A))
+        call succeeds(caracal_factor(s, values))
+        call check(caracal_get_text(s, 'factorization') == 'ldl', 'factorization')
+        call check(caracal_get_int(s, 'positive_eigenvalues') == 2, 'positive eigenvalues')
+        call check(caracal_get_int(s, 'negative_eigenvalues') == 1, 'negative eigenvalues')
+        call check(caracal_get_int(s, 'zero_eigenvalues') == 0, 'zero eigenvalues')
+        call caracal_destroy(s)
+        s = caracal_create(caracal_options(factorization=CARACAL_FACTORIZATION_CHOLESKY))
+        call succeeds(caracal_analyze(s, A))
+        call check(caracal_factor(s, values) == CARACAL_NOT_DEFINITE, 'not definite')
+        call check(caracal_get_int(s, 'failed_index') == 2, 'its column')
         call caracal_destroy(s)
     end subroutine
 

@@ -159,7 +159,7 @@ link_program() {
     done
     case $source in
     examples/mpi_*) set -- "$@" $mpi_libraries ;;
-    bench/cpu_peers.c) set -- "$@" $cpu_peer_libraries ;;
+    bench/cpu_peers.c) set -- "$@" $cpu_peer_libraries -ldl ;;
     bench/spmv.c) set -- "$@" $spmv_peer_libraries ;;
     bench/*) set -- "$@" $peer_libraries ;;
     esac

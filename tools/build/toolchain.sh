@@ -242,7 +242,8 @@ find_peers() {
     find_cudss
     find_cusparse
     find_metis
-    find_cpu_peer UMFPACK HAVE_SUITESPARSE suitesparse/umfpack.h umfpack_di_solve -lumfpack -lklu
+    find_cpu_peer UMFPACK HAVE_SUITESPARSE suitesparse/umfpack.h umfpack_di_solve -lumfpack -lklu \
+        -lcholmod
     find_cpu_peer SuperLU HAVE_SUPERLU superlu/slu_ddefs.h dgssvx -lsuperlu
     find_cpu_peer MUMPS HAVE_MUMPS dmumps_c.h dmumps_c -ldmumps_seq -lzmumps_seq
 }

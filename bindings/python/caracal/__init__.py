@@ -1,4 +1,4 @@
-"""Sparse LU on the GPU, or on the CPU where there is none.
+"""Sparse LU, Cholesky and LDL' on the GPU, or on the CPU where there is none.
 
 `spsolve` and `splu` take the place of SciPy's. They also take CuPy and PyTorch arrays, which stay
 on the GPU.
@@ -11,11 +11,12 @@ from ._errors import (
     DoubtfulError,
     GPUError,
     InvalidInputError,
+    NotDefiniteError,
     OutOfMemoryError,
     SingularError,
 )
 from ._library import has_cuda, option_names
-from ._lu import LU, splu, spsolve
+from ._lu import LU, Inertia, splu, spsolve
 
 __version__ = version("caracal-lu")
 
@@ -24,7 +25,9 @@ __all__ = [
     "CaracalError",
     "DoubtfulError",
     "GPUError",
+    "Inertia",
     "InvalidInputError",
+    "NotDefiniteError",
     "OutOfMemoryError",
     "SingularError",
     "has_cuda",

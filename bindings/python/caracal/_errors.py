@@ -30,6 +30,10 @@ class SingularError(CaracalError, LinAlgError):
     """The matrix is "singular" or "structurally_singular"."""
 
 
+class NotDefiniteError(CaracalError, LinAlgError):
+    """Cholesky was asked for, but the matrix is "not_definite". `index` is the column."""
+
+
 class InvalidInputError(CaracalError, ValueError):
     """An argument is "invalid_input" or "not_finite"."""
 
@@ -47,6 +51,7 @@ _CLASS_OF_STATUS: dict[str, type[CaracalError]] = {
     "ill_conditioned": DoubtfulError,
     "singular": SingularError,
     "structurally_singular": SingularError,
+    "not_definite": NotDefiniteError,
     "invalid_input": InvalidInputError,
     "not_finite": InvalidInputError,
     "out_of_memory": OutOfMemoryError,

@@ -54,7 +54,8 @@ class Options(Structure):
         ("communicator", c_void_p),
         ("timeout", c_double),
         ("monitor", c_void_p * 3),
-        ("reserved", c_int64 * 32),
+        *_fields(c_int32, "factorization reserved_word"),
+        ("reserved", c_int64 * 31),
     )
 
 

@@ -2,11 +2,12 @@
 
 import contextlib
 from collections.abc import Mapping
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
+from numpy.linalg import LinAlgError
 
-from ._errors import DoubtfulError, InvalidInputError, SingularError, invalid
+from ._errors import DoubtfulError, InvalidInputError, invalid
 from ._export import Exported, export
 from ._library import OPERATIONS, current_gpu
 from ._packages import Array, DType, Gpu
@@ -22,6 +23,14 @@ _ORDERING_OF_PERMC_SPEC = {
 
 # A sparse right-hand side is made dense in blocks of about this many entries.
 _BLOCK_ENTRIES = 1 << 24
+
+
+class Inertia(NamedTuple):
+    """The counts of a symmetric or Hermitian matrix's eigenvalues."""
+
+    positive: int
+    negative: int
+    zero: int
 
 
 class LU:
@@ -63,7 +72,7 @@ class LU:
             vars(twin).update(vars(self), _solver=self._solver.clone(), _device=self._listed_device)
         if twin._values is not None:
             # The original's caller has been told what is wrong with these values.
-            known = contextlib.suppress(DoubtfulError, InvalidInputError, SingularError)
+            known = contextlib.suppress(LinAlgError, InvalidInputError)
             with known, twin._values.package.working_on(twin._values.array):
                 twin._factor(twin._values)
                 twin._note_device()
@@ -134,7 +143,16 @@ class LU:
     @property
     def nnz(self) -> int:
         """The entries of L and U that the analysis counted."""
-        return int(self._solver.result("lu_entries", "int"))
+        entries = int(self._solver.result("lu_entries", "int"))
+        is_lu = self._solver.result("factorization", "text") == "lu"
+        return entries if is_lu else 2 * entries - self.shape[0]
+
+    @property
+    def inertia(self) -> Inertia | None:
+        """How many eigenvalues have each sign, or None where that is not known."""
+        with self._solver.lock:
+            counts = [self._solver.result(f"{sign}_eigenvalues", "int") for sign in Inertia._fields]
+        return None if counts[0] == -1 else Inertia(*map(int, counts))
 
     @property
     def L(self) -> Array:

@@ -29,6 +29,15 @@ def unsymmetric(n: int = 40, dtype: str = "float64") -> Array:
     return scipy.sparse.csr_array((values, (rows.astype("int32"), columns.astype("int32"))), (n, n))
 
 
+def hermitian(diagonal: Array, dtype: str = "float64") -> Array:
+    """A CSR array with that diagonal. The other entries of a row sum to under 12 in size."""
+    n = len(diagonal)
+    lower = scipy.sparse.diags([numbers(n - k, dtype, seed=k) for k in (1, 7)], [-1, -7])
+    return scipy.sparse.csr_array(
+        lower + lower.conj().T + scipy.sparse.diags(diagonal), dtype=dtype
+    )
+
+
 def path_laplacian(n: int) -> Array:
     """Singular, but for rounding."""
     weights = numbers(n - 1)

@@ -22,7 +22,16 @@ import caracal
 from caracal import _library
 from caracal._packages import Gpu
 from caracal._solver import Solver
-from systems import Array, assert_close, assert_factors, numbers, path_laplacian, unsymmetric
+from systems import (
+    VALUE_TYPES,
+    Array,
+    assert_close,
+    assert_factors,
+    hermitian,
+    numbers,
+    path_laplacian,
+    unsymmetric,
+)
 
 
 def with_duplicates() -> Array:
@@ -233,6 +242,74 @@ def test_a_doubtful_solution_comes_with_its_exception(b: Array) -> None:
         lu.solve(b)
     assert caught.value.status == "inaccurate"
     assert_close(pickle.loads(pickle.dumps(caught.value)).x, good)
+
+
+def inertia_by_eigenvalues(A: Array) -> caracal.Inertia:
+    eigenvalues = np.linalg.eigvalsh(A.toarray().astype("complex128"))
+    is_zero = abs(eigenvalues) < 1e-12
+    assert np.all(is_zero | (abs(eigenvalues) > 1e-3))
+    positive, negative = (np.sum(~is_zero & (sign * eigenvalues > 0)) for sign in (1, -1))
+    return caracal.Inertia(int(positive), int(negative), int(is_zero.sum()))
+
+
+@pytest.mark.parametrize("dtype", VALUE_TYPES)
+def test_the_inertia_follows_the_values(dtype: str) -> None:
+    lu = caracal.splu(hermitian(np.full(80, 12.0), dtype))
+    assert lu.results["factorization"] == "cholesky"
+    assert lu.inertia == caracal.Inertia(positive=80, negative=0, zero=0)
+    for diagonal in (np.full(80, 1.0), np.full(80, -2.0), np.full(80, 1e-9)):
+        A = hermitian(diagonal, dtype)
+        lu.refactor(A)
+        assert lu.results["factorization"] == "ldl"
+        assert lu.inertia == inertia_by_eigenvalues(A)
+
+
+def test_the_inertia_counts_zero_eigenvalues() -> None:
+    A = scipy.sparse.block_diag([path_laplacian(30), -path_laplacian(20)], format="csr")
+    assert caracal.splu(A).inertia == inertia_by_eigenvalues(A) == (29, 19, 2)
+
+
+def test_only_hermitian_factors_have_an_inertia() -> None:
+    A = hermitian(np.full(40, 12.0))
+    assert caracal.splu(A, factorization="lu").inertia is None
+    assert caracal.splu(A, matching=True).inertia is None
+    complex_symmetric = caracal.splu((1 + 1j) * A)
+    assert complex_symmetric.results["factorization"] == "ldl"
+    assert complex_symmetric.inertia is None
+    lu, b = caracal.splu(A), numbers(40)
+    assert lu.inertia == (40, 0, 0)
+    A.data[1] += 1
+    lu.refactor(A)
+    assert lu.results["factorization"] == "lu"
+    assert lu.inertia is None
+    assert_close(A @ lu.solve(b), b)
+
+
+def test_cholesky_names_the_column_that_is_not_definite() -> None:
+    diagonal = np.full(40, 12.0)
+    lu = caracal.splu(hermitian(diagonal), factorization="cholesky")
+    diagonal[17] = -12
+    with pytest.raises(caracal.NotDefiniteError, match="column 17") as caught:
+        lu.refactor(hermitian(diagonal))
+    assert isinstance(caught.value, np.linalg.LinAlgError)
+    assert (caught.value.status, caught.value.index) == ("not_definite", 17)
+    assert lu.inertia is None
+    with pytest.raises(caracal.InvalidInputError, match="mirror image"):
+        caracal.splu(unsymmetric(), factorization="cholesky")
+
+
+@pytest.mark.parametrize("dtype", VALUE_TYPES)
+@pytest.mark.parametrize(("diagonal", "name"), [(12.0, "cholesky"), (1e-9, "ldl")])
+def test_symmetric_factors_are_exported_as_l_and_u(dtype: str, diagonal: float, name: str) -> None:
+    A = hermitian(np.full(80, diagonal), dtype)
+    lu = caracal.splu(A)
+    assert_factors(A, lu.L, lu.U, lu.perm_r, lu.perm_c)
+    assert lu.results["factorization"] == name
+
+
+def test_nnz_counts_both_sides_of_symmetric_factors() -> None:
+    lu = caracal.splu(path_laplacian(40), ordering="natural")
+    assert (lu.results["lu_entries"], lu.nnz) == (40 + 39, 40 + 2 * 39)
 
 
 def test_too_little_memory() -> None:

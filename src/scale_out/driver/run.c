@@ -43,12 +43,15 @@ CRL_INTERNAL void crl_run_factoring(crl_context *ctx, const crl_factors *f) {
         crl_buffers *own = &run.buffers[local];
         crl_offer_buffer(own, CRL_STORE_BUFFER, values->store, usage->store_values, size);
         crl_offer_buffer(own, CRL_HOST_STORE_BUFFER, device->host_store, usage->host_values, size);
-        crl_offer_buffer(own, CRL_SCALED_BUFFER, values->scaled, f->system.entries, size);
+        crl_offer_buffer(
+            own, CRL_SCALED_BUFFER, values->scaled,
+            f->system.arrowheads.start[(int64_t)crl_sides_of(f->plan.symmetry) * f->system.n],
+            size);
         crl_offer_buffer(own, CRL_PIVOT_ROW_BUFFER, values->pivot_row, f->system.n,
                          sizeof(int32_t));
         crl_offer_buffer(own, CRL_PIVOT_KIND_BUFFER, values->pivot_kind, f->system.n,
                          sizeof(uint8_t));
-        crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &values->report->tiny_pivot, 1,
+        crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &values->report->tiny_pivot, 2,
                          sizeof(double));
     }
     if (!crl_runs_on_gpu(ctx)) {

@@ -37,7 +37,11 @@ static caracal_status crl_plan_within(crl_context *ctx, crl_factors *f, crl_spre
     int64_t plain_store = f->plan.store_values * (int64_t)request->target.value_bytes;
     int64_t arrays = plain_bytes - plain_store - (int64_t)crl_vector_bytes(f, 1);
     int64_t reserved = ctx->memory.held_bytes + (int64_t)sizeof(crl_report) + 1;
-    int64_t for_blas = crl_runs_on_gpu(ctx) ? CRL_STREAMS * (int64_t)CRL_BLAS_WORKSPACE_BYTES : 0;
+    int64_t widest = 2 * (int64_t)request->target.block_column_width;
+    int64_t signed_values = request->target.symmetry == CARACAL_HERMITIAN ? widest * widest : 0;
+    int64_t a_stream =
+        CRL_BLAS_WORKSPACE_BYTES + signed_values * (int64_t)request->target.value_bytes;
+    int64_t for_blas = crl_runs_on_gpu(ctx) ? CRL_STREAMS * a_stream : 0;
     for_blas += ctx->memory.includes_blas ? 0 : ctx->device.blas_bytes;
     if (for_blas > available / CRL_PARTS_FOR_ARRAYS) {
         request->target.gemm_flops = HUGE_VAL;

@@ -23,8 +23,9 @@ typedef struct crl_grouping {
 } crl_grouping;
 
 /* Without its children. Its factors may have to start up to 16 values later, to be aligned. */
-static crl_footprint crl_own_footprint(const crl_front *front) {
-    crl_footprint own = {CRL_SIDES * front->side_step + 16, 0, crl_update_values(front)};
+static crl_footprint crl_own_footprint(const crl_planner *planner, const crl_front *front) {
+    crl_footprint own = {crl_planned_sides(planner) * front->side_step + 16, 0,
+                         crl_update_values(front)};
     return own;
 }
 
@@ -43,7 +44,7 @@ static crl_footprint crl_growth_by(crl_grouping *grouping, int32_t f, int joins)
     const crl_front *front = &grouping->plain[f];
     /* What comes from another device is unpacked within the input buffer. */
     int copies = grouping->spreader->is_top[f] ? 2 : 1;
-    crl_footprint growth = crl_own_footprint(front);
+    crl_footprint growth = crl_own_footprint(&grouping->spreader->planner, front);
     int64_t own = crl_update_values(front);
     int64_t below = 0;
     for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {
@@ -81,7 +82,8 @@ static int crl_splits(crl_grouping *grouping, int32_t f) {
         (!can_split || alone.factors + alone.buffers <= spreader->macrotask_values)) {
         return 0;
     }
-    int64_t affordable = spreader->macrotask_values / (2 * CRL_SIDES * (int64_t)front->height);
+    int64_t affordable =
+        spreader->macrotask_values / (2 * (int64_t)crl_planned_sides(planner) * front->height);
     int32_t widest = spreader->mapping[f].is_shared ? planner->target->block_column_width
                                                     : crl_usual_width(planner->target, front);
     widest = (int32_t)CRL_MIN(widest, affordable / CRL_TILE * CRL_TILE);
@@ -98,7 +100,7 @@ static void crl_measure_subtrees(crl_grouping *grouping) {
     for (int32_t f = 0; f < planner->tree->count; f++) {
         const crl_front *front =
             crl_is_split(spreader, f) ? &spreader->front[f] : &grouping->plain[f];
-        crl_footprint whole = crl_own_footprint(front);
+        crl_footprint whole = crl_own_footprint(planner, front);
         whole.arena = spreader->need[f];
         grouping->first_front[f] = f;
         for (int32_t c = front->first_child; c < front->first_child + front->children; c++) {

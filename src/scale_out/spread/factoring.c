@@ -147,13 +147,13 @@ static void crl_emit_fences(const crl_emitter *emitter) {
 static void crl_emit_inputs(const crl_emitter *emitter) {
     const crl_spread *spread = emitter->spreader->spread;
     const crl_system *system = emitter->spreader->system;
-    crl_range one = {0, 1};
+    crl_range with_shift = {0, 2};
     for (int32_t device = 1; device < spread->devices; device++) {
-        crl_emit_items(emitter->dag, device, 0, CRL_TINY_PIVOT_BUFFER, one, sizeof(double));
+        crl_emit_items(emitter->dag, device, 0, CRL_TINY_PIVOT_BUFFER, with_shift, sizeof(double));
     }
     for (int32_t subfront = 0; subfront < spread->subfronts.count;) {
         crl_pivot_run run = crl_next_pivot_run(spread, &subfront);
-        for (int side = 0; side < CRL_SIDES; side++) {
+        for (int side = 0; side < crl_planned_sides(&emitter->spreader->planner); side++) {
             const int32_t *start = system->arrowheads.start + (int64_t)side * system->n;
             crl_range entries = {start[run.pivots.first], start[run.pivots.end]};
             crl_emit_items(emitter->dag, run.device, 0, CRL_SCALED_BUFFER, entries,

@@ -20,7 +20,7 @@ static crl_column_copy crl_find_columns(const crl_spreader *spreader,
         int32_t strip = crl_block_columns(child) + col / child->width;
         copy.piece = mapping->first_piece + strip;
         copy.cols = CRL_MIN(submatrix->cols.end, crl_update_columns(child, strip).end) - col;
-        copy.from += crl_strip_view(child, strip, 0).update;
+        copy.from += crl_strip_view(child, crl_planned_sides(&spreader->planner), strip, 0).update;
     } else {
         copy.piece = spreader->block[spreader->block_of[f]].first_piece + CRL_BLOCK_OUTPUT;
         copy.cols = submatrix->cols.end - col;

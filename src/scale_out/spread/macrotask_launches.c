@@ -7,6 +7,7 @@ typedef struct crl_launcher {
     crl_builder *builder;
     const crl_macrotask *macrotask;
     const crl_use *use; /* the macrotask's */
+    int sides;
 } crl_launcher;
 
 /* Makes a child's record find the submatrix's entries in the input buffer, by their rows in the
@@ -46,20 +47,10 @@ static void crl_adopt_submatrices(const crl_launcher *launcher, int side, crl_fr
     view->children = (int32_t)plan->children - view->first_child;
 }
 
-/* Keeps a task on the whole update matrix to the columns of one strip. */
-static void crl_narrow_to_strip(const crl_front *front, int32_t strip, crl_update_task *task) {
-    crl_range cols = crl_update_columns(front, strip);
-    task->target += (int64_t)cols.first * task->target_ld;
-    task->right += cols.first;
-    task->cols = cols.end - cols.first;
-    task->col_position += cols.first;
-    task->col_cut += cols.first / CRL_TILE;
-}
-
 static void crl_add_assembly_tasks(const crl_launcher *launcher, crl_front view) {
     const crl_macrotask *macrotask = launcher->macrotask;
     if (macrotask->strip < crl_block_columns(&view)) {
-        for (int side = 0; side < CRL_SIDES; side++) {
+        for (int side = 0; side < launcher->sides; side++) {
             crl_adopt_submatrices(launcher, side, &view);
             crl_assemble_side(launcher->builder, &view, macrotask->subject, macrotask->strip, side);
         }
@@ -67,10 +58,8 @@ static void crl_add_assembly_tasks(const crl_launcher *launcher, crl_front view)
     }
     crl_range none = {0, 0};
     crl_adopt_submatrices(launcher, CRL_L, &view);
-    crl_update_task task = crl_schur_task(&view, macrotask->subject, none, 1);
-    crl_narrow_to_strip(&view, macrotask->strip, &task);
-    task.left = 0;
-    task.right = 0;
+    crl_update_task task = crl_schur_task(&view, macrotask->subject, launcher->sides, NULL, none,
+                                          crl_update_columns(&view, macrotask->strip), 1);
     crl_add_update_task(launcher->builder, task, CRL_NO_COLUMN, CRL_NO_COLUMN, CRL_L);
 }
 
@@ -80,25 +69,25 @@ static void crl_add_subtraction_tasks(const crl_launcher *launcher, const crl_fr
     crl_range done = crl_block_column(target, macrotask->source_strip);
     if (macrotask->strip < crl_block_columns(target)) {
         crl_range cols = crl_block_column(target, macrotask->strip);
-        for (int side = 0; side < CRL_SIDES; side++) {
-            crl_update_task task =
-                crl_panel_update_task(target, macrotask->subject, side, done, cols);
-            crl_take_operands(&source, side, done, cols.first, &task);
+        for (int side = 0; side < launcher->sides; side++) {
+            crl_update_task task = crl_panel_update_task(target, macrotask->subject,
+                                                         launcher->sides, side, done, cols);
+            crl_take_operands(&source, launcher->sides, side, done, cols.first, &task);
             crl_add_update_task(launcher->builder, task, macrotask->source_strip, macrotask->strip,
                                 side);
         }
         return;
     }
-    crl_update_task task = crl_schur_task(target, macrotask->subject, done, 0);
-    crl_take_operands(&source, CRL_L, done, crl_stored_row(target, target->pivots), &task);
-    crl_narrow_to_strip(target, macrotask->strip, &task);
+    crl_update_task task = crl_schur_task(target, macrotask->subject, launcher->sides, &source,
+                                          done, crl_update_columns(target, macrotask->strip), 0);
     crl_add_update_task(launcher->builder, task, macrotask->source_strip, CRL_NO_COLUMN, CRL_L);
 }
 
 static void crl_launch_strip_macrotask(const crl_launcher *launcher) {
     const crl_macrotask *macrotask = launcher->macrotask;
     const crl_front *front = &launcher->spreader->front[macrotask->subject];
-    crl_front view = crl_strip_view(front, macrotask->strip, launcher->use[0].offset);
+    crl_front view =
+        crl_strip_view(front, launcher->sides, macrotask->strip, launcher->use[0].offset);
     if (macrotask->kind == CRL_MACROTASK_PANELS) {
         crl_launch_panels(launcher->builder, &view, macrotask->subject, macrotask->strip);
         return;
@@ -107,9 +96,9 @@ static void crl_launch_strip_macrotask(const crl_launcher *launcher) {
     if (macrotask->kind == CRL_MACROTASK_ASSEMBLE) {
         crl_add_assembly_tasks(launcher, view);
     } else {
-        crl_add_subtraction_tasks(
-            launcher, &view,
-            crl_strip_view(front, macrotask->source_strip, launcher->use[1].offset));
+        crl_add_subtraction_tasks(launcher, &view,
+                                  crl_strip_view(front, launcher->sides, macrotask->source_strip,
+                                                 launcher->use[1].offset));
     }
     crl_close_launch(launcher->builder);
 }
@@ -134,7 +123,8 @@ static void crl_launch_gather(const crl_launcher *launcher) {
 
 CRL_INTERNAL void crl_launch_macrotask(const crl_spreader *spreader, crl_builder *builder,
                                        const crl_macrotask *macrotask) {
-    crl_launcher launcher = {spreader, builder, macrotask, crl_use_of(spreader, macrotask, 0)};
+    crl_launcher launcher = {spreader, builder, macrotask, crl_use_of(spreader, macrotask, 0),
+                             crl_planned_sides(&spreader->planner)};
     /* The schedule orders the macrotasks, so to the builder each follows an empty level. */
     builder->level_start = spreader->planner.plan->launches;
     builder->previous_level_start = builder->level_start;

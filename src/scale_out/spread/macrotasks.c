@@ -95,12 +95,13 @@ static void crl_list_submatrices(crl_spreader *spreader, int32_t f, int32_t stri
     const crl_front *front = &spreader->front[f];
     int has_pivots = strip < crl_block_columns(front);
     crl_range own = has_pivots ? crl_block_column(front, strip) : crl_update_columns(front, strip);
+    int is_lower = has_pivots || crl_planned_sides(&spreader->planner) == 1;
     int32_t shift = has_pivots ? 0 : front->pivots;
     for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
         int32_t child = tree->child[c];
         crl_range across = {crl_first_row_from(tree, child, shift + own.first),
                             crl_first_row_from(tree, child, shift + own.end)};
-        crl_range along = {has_pivots ? across.first : crl_first_row_from(tree, child, shift),
+        crl_range along = {is_lower ? across.first : crl_first_row_from(tree, child, shift),
                            crl_tree_updates(tree, child)};
         if (side == CRL_L) {
             crl_add_submatrix(spreader, c, side, along, across);
@@ -121,7 +122,7 @@ static int crl_strip_urgency(const crl_front *front, int32_t strip, int32_t done
 static void crl_list_assembly_macrotasks(crl_spreader *spreader, int32_t f, int32_t strip) {
     int urgency = crl_strip_urgency(&spreader->front[f], strip, 0);
     int32_t first = spreader->submatrices;
-    for (int side = 0; side < CRL_SIDES; side++) {
+    for (int side = 0; side < crl_planned_sides(&spreader->planner); side++) {
         crl_list_submatrices(spreader, f, strip, side);
     }
     crl_macrotask macrotask = crl_macrotask_of(CRL_MACROTASK_ASSEMBLE, urgency, f, strip);
@@ -144,7 +145,9 @@ static void crl_list_elimination_macrotasks(crl_spreader *spreader, int32_t f, i
     int32_t first_copy = spreader->pieces;
     for (int32_t hop = 1, from = own; hop < CRL_MIN(owners, crl_strips(front) - strip); hop++) {
         int32_t device = crl_strip_owner(spreader, f, strip + hop);
-        int32_t copy = crl_add_piece(spreader, device, crl_strip_values(front, strip), 0);
+        int32_t copy =
+            crl_add_piece(spreader, device,
+                          crl_strip_values(front, crl_planned_sides(&spreader->planner), strip), 0);
         crl_add_send(spreader, copy, 0, from, hop == 1 ? CRL_URGENT : CRL_SOON);
         from = copy;
     }
@@ -163,7 +166,8 @@ static void crl_add_strips(crl_spreader *spreader, int32_t f) {
     const crl_front *front = &spreader->front[f];
     spreader->mapping[f].first_piece = spreader->pieces;
     for (int32_t strip = 0; strip < crl_strips(front); strip++) {
-        crl_add_piece(spreader, crl_strip_owner(spreader, f, strip), crl_strip_values(front, strip),
+        crl_add_piece(spreader, crl_strip_owner(spreader, f, strip),
+                      crl_strip_values(front, crl_planned_sides(&spreader->planner), strip),
                       strip < crl_block_columns(front));
     }
 }

@@ -119,6 +119,7 @@ CRL_INTERNAL caracal_status crl_make_spread_plan(const crl_memory *mem, const cr
     spreader.first_swap = CRL_TEMPORARY(&for_all, int32_t, request->devices + 1);
     spreader.planner.block_of = spreader.block_of;
     plan->is_spread = 1;
+    plan->symmetry = request->target.symmetry;
     plan->sequence = CRL_LASTING(&for_all, int32_t, tree->count);
     plan->level = CRL_LASTING(&for_all, crl_level, tree->count);
     spread->devices = request->devices;

@@ -166,9 +166,10 @@ static inline int32_t crl_strips(const crl_front *front) {
 
 /* The columns of the update matrix in a strip that follows those of the factors. */
 CRL_INTERNAL crl_range crl_update_columns(const crl_front *front, int32_t strip);
-CRL_INTERNAL int64_t crl_strip_values(const crl_front *front, int32_t strip);
+CRL_INTERNAL int64_t crl_strip_values(const crl_front *front, int sides, int32_t strip);
 /* A record of the front whose offsets are right for that strip, if its piece is at `offset`. */
-CRL_INTERNAL crl_front crl_strip_view(const crl_front *front, int32_t strip, int64_t offset);
+CRL_INTERNAL crl_front crl_strip_view(const crl_front *front, int sides, int32_t strip,
+                                      int64_t offset);
 CRL_INTERNAL int32_t crl_strip_owner(const crl_spreader *spreader, int32_t front, int32_t strip);
 
 /* ---- The passes. As those of a plain plan, they report a lack of memory in the pool. ---- */

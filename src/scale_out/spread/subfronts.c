@@ -56,11 +56,12 @@ static crl_front crl_subfront_record(const crl_spreader *spreader, int32_t f, in
         return subfront;
     }
     crl_range cols = crl_block_column(front, strip);
-    crl_front view =
-        crl_strip_view(front, strip, spreader->piece[mapping->first_piece + strip].offset);
+    crl_front view = crl_strip_view(front, crl_planned_sides(&spreader->planner), strip,
+                                    spreader->piece[mapping->first_piece + strip].offset);
     crl_front subfront = view;
     subfront.inverse = crl_inverse_offset(&view, CRL_L, cols.first);
     subfront.panel = crl_panel_offset(&view, CRL_L, cols.first, cols.first);
+    subfront.to_diagonal = (int32_t)(crl_diagonal_offset(&view, cols.first) - subfront.inverse);
     subfront.first_pivot += cols.first;
     subfront.pivots = cols.end - cols.first;
     subfront.updates += crl_rows_between(spreader, f, strip);

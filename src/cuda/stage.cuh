@@ -1,0 +1,173 @@
+// Staging the values: gathering them by rows, finding their scales, and writing them to the
+// arrowheads. See crl_rebalanced_scale for the scales of a symmetric plan.
+#ifndef CRL_STAGE_CUH
+#define CRL_STAGE_CUH
+
+#include "context.cuh"
+#include "lines.cuh"
+
+#include <cooperative_groups.h>
+
+namespace {
+
+CRL_DEVICE double crl_max_over_team(const crl_line_team<1> &team, double value) {
+    return team.reduce(value, [](double a, double b) { return fmax(a, b); });
+}
+
+template <class T, class Factor>
+CRL_DEVICE void crl_write_scaled_row(const crl_resident &resident, const crl_line_team<1> &team,
+                                     double row_scale, const double *col_scale) {
+    const crl_system &system = resident.structure.system;
+    for (int32_t p = team.first; p < team.end; p += team.step()) {
+        const double scale = row_scale * col_scale[__ldg(system.lines[CRL_L].index + p)];
+        const int32_t place = __ldg(system.arrowheads.of_entry + p);
+        const T value = static_cast<const T *>(resident.values.matrix)[p];
+        if (place < resident.structure.scaled_entries) {
+            static_cast<Factor *>(resident.values.scaled)[place] =
+                crl_convert<Factor>(crl_scale(value, scale));
+        }
+    }
+}
+
+CRL_DEVICE void crl_report_asymmetry(crl_report *report, unsigned long long sum) {
+    __shared__ unsigned long long of_warp[crl_vector_threads / crl_warp];
+    for (int distance = crl_warp / 2; distance > 0; distance /= 2) {
+        sum += __shfl_xor_sync(crl_all_lanes, sum, distance);
+    }
+    of_warp[crl_warp_index()] = sum;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        for (int warp = 1; warp < CRL_COUNT_OF(of_warp); warp++) {
+            sum += of_warp[warp];
+        }
+        atomicAdd(reinterpret_cast<unsigned long long *>(&report->asymmetry), sum);
+    }
+}
+
+template <class T, class Factor>
+__global__ void __launch_bounds__(crl_vector_threads)
+    crl_stage_kernel(const __grid_constant__ crl_resident resident, const void *values, int lanes) {
+    const crl_structure &structure = resident.structure;
+    const crl_lines &rows = structure.system.lines[CRL_L];
+    const double *given_scale = resident.values.given_scale;
+    const bool is_symmetric = structure.plan.symmetry != CARACAL_GENERAL;
+    unsigned long long asymmetry = 0;
+    crl_await_earlier_kernels();
+    crl_for_each_line<1>(
+        rows, structure.system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
+            double largest = 0;
+            for (int32_t p = team.first; p < team.end; p += team.step()) {
+                const int32_t col = __ldg(rows.index + p);
+                const double scale = __ldg(given_scale + col);
+                const T value = crl_sum_sources<T>(structure.system.sources, p, values);
+                static_cast<T *>(resident.values.matrix)[p] = value;
+                if (!isfinite(crl_re(value)) || !isfinite(crl_im(value))) {
+                    atomicMax(&resident.values.report->not_finite_entry, p + 1);
+                }
+                if (structure.checks_symmetry) {
+                    asymmetry += crl_asymmetry_of(row, col, crl_as_number(value),
+                                                  crl_is_hermitian<T>(resident));
+                }
+                largest = fmax(largest, crl_size(value) * scale);
+            }
+            largest = crl_max_over_team(team, largest);
+            const double row_scale =
+                is_symmetric ? __ldg(given_scale + row) : crl_row_scale(largest);
+            if (team.leads() && is_symmetric) {
+                resident.values.scale[CRL_U][row] = crl_rebalanced_scale(row_scale, largest);
+                resident.values.scale[CRL_L][row] = resident.values.scale[CRL_U][row];
+                if (resident.values.scale[CRL_U][row] != row_scale) {
+                    resident.values.report->rebalancings = 1;
+                }
+            } else if (team.leads()) {
+                resident.values.scale[CRL_L][row] = row_scale;
+            }
+            crl_write_scaled_row<T, Factor>(resident, team, row_scale, given_scale);
+        });
+    if (structure.checks_symmetry) {
+        crl_report_asymmetry(resident.values.report, asymmetry);
+    }
+}
+
+// One step reads one side's scales and writes the other's.
+template <class T>
+CRL_DEVICE void crl_rebalance_rows(const crl_resident &resident, int step, int lanes) {
+    const crl_lines &rows = resident.structure.system.lines[CRL_L];
+    const double *scale = resident.values.scale[step % CRL_SIDES];
+    crl_for_each_line<1>(
+        rows, resident.structure.system.n, lanes, [&](int32_t row, const crl_line_team<1> &team) {
+            double largest = 0;
+            for (int32_t p = team.first; p < team.end; p += team.step()) {
+                largest =
+                    fmax(largest, crl_size(static_cast<const T *>(resident.values.matrix)[p]) *
+                                      scale[__ldg(rows.index + p)]);
+            }
+            const double row_scale =
+                crl_rebalanced_scale(scale[row], crl_max_over_team(team, largest));
+            if (team.leads()) {
+                resident.values.scale[(step + 1) % CRL_SIDES][row] = row_scale;
+            }
+            if (team.leads() && row_scale != scale[row]) {
+                resident.values.report->rebalancings = step + 1;
+            }
+        });
+}
+
+constexpr int crl_rebalancing_blocks = 4; // on each multiprocessor, all at once
+
+// As a rule it has nothing to do, so all steps share one launch. They go on while one changes a
+// scale, and then the entries are written again.
+template <class T, class Factor>
+__global__ void __launch_bounds__(crl_vector_threads, crl_rebalancing_blocks)
+    crl_rebalance_kernel(const __grid_constant__ crl_resident resident, int lanes) {
+    const volatile int32_t &rebalancings = resident.values.report->rebalancings;
+    if (rebalancings == 0) {
+        return;
+    }
+    int step = 1;
+    for (; step < CRL_MOST_REBALANCINGS && rebalancings >= step; step++) {
+        crl_rebalance_rows<T>(resident, step, lanes);
+        cooperative_groups::this_grid().sync();
+    }
+    const double *scale = resident.values.scale[step % CRL_SIDES];
+    crl_for_each_line<1>(resident.structure.system.lines[CRL_L], resident.structure.system.n, lanes,
+                         [&](int32_t row, const crl_line_team<1> &team) {
+                             if (team.leads()) {
+                                 resident.values.scale[(step + 1) % CRL_SIDES][row] = scale[row];
+                             }
+                             crl_write_scaled_row<T, Factor>(resident, team, scale[row], scale);
+                         });
+}
+
+template <class T, class Factor>
+void crl_issue_staging(crl_gpu &gpu, const void *values) {
+    const crl_resident &resident = *gpu.resident;
+    const int32_t n = resident.structure.system.n;
+    const int lanes = crl_lanes_a_line(n, resident.structure.system.entries);
+    gpu.launch(gpu.caller, crl_stage_kernel<T, Factor>, CRL_CEIL_DIV(n, crl_vector_threads / lanes),
+               crl_vector_threads, 0, resident, values, lanes);
+    if (resident.structure.plan.symmetry != CARACAL_GENERAL && !gpu.failure) {
+        const int blocks = CRL_MIN(CRL_CEIL_DIV(n, crl_vector_threads / lanes),
+                                   crl_rebalancing_blocks * gpu.multiprocessors);
+        const void *arguments[] = {&resident, &lanes};
+        gpu.check(cudaLaunchCooperativeKernel(
+            reinterpret_cast<void *>(crl_rebalance_kernel<T, Factor>), dim3(blocks),
+            dim3(crl_vector_threads), const_cast<void **>(arguments), 0, gpu.caller));
+    }
+}
+
+void crl_gpu_stage(void *context, const void *values) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    crl_with_type(gpu.resident->structure.type, [&](auto zero) {
+        using T = decltype(zero);
+        if (crl_is_single(gpu.resident->structure.factor_type)) {
+            crl_issue_staging<T, crl_single<T>>(gpu, values);
+        } else {
+            crl_issue_staging<T, crl_wide<T>>(gpu, values);
+        }
+    });
+}
+
+} // namespace
+
+#endif

@@ -1,0 +1,179 @@
+/* The inertia, against eigenvalues that Jacobi's rotations find and against what is known. */
+#include "ledger.h"
+#include "symmetric_cases.h"
+
+enum { MOST = 48 };
+
+static void rotate(double (*a)[MOST], int n, int p, int q) {
+    double angle = atan2(2 * a[p][q], a[q][q] - a[p][p]) / 2;
+    angle -= fabs(angle) > atan(1) ? copysign(2 * atan(1), angle) : 0;
+    double c = cos(angle);
+    double s = sin(angle);
+    for (int side = 0; side < 2; side++) {
+        for (int k = 0; k < n; k++) {
+            double *first = side ? &a[p][k] : &a[k][p];
+            double *second = side ? &a[q][k] : &a[k][q];
+            double held = *first;
+            *first = c * held - s * *second;
+            *second = s * held + c * *second;
+        }
+    }
+}
+
+/* Counts the eigenvalues that are negative, and zero. Returns whether all of them plainly are. */
+static bool count_eigenvalues(double (*a)[MOST], int n, double gap, int *negative, int *zero) {
+    for (int e = 0; e < 12 * n * n; e++) {
+        if (e / n % n < e % n) {
+            rotate(a, n, e / n % n, e % n);
+        }
+    }
+    bool is_plain = true;
+    for (int i = 0; i < n; i++) {
+        *negative += a[i][i] < -1e-12;
+        *zero += fabs(a[i][i]) <= 1e-12;
+        is_plain &= fabs(a[i][i]) <= 1e-12 || fabs(a[i][i]) >= gap;
+    }
+    return is_plain;
+}
+
+/* A sum of `rank` sparse outer products of either sign, in whole numbers. */
+static matrix random_sum(uint64_t *seed, int n, int rank, double (*dense)[MOST]) {
+    memset(dense, 0, MOST * sizeof *dense);
+    for (int term = 0; term < rank; term++) {
+        double v[MOST] = {0};
+        v[term % n] = 1;
+        for (int k = 0; k < 3; k++) {
+            v[random_below(seed, n)] += random_below(seed, 3) - 1;
+        }
+        double sign = random_below(seed, 2) ? 1 : -1;
+        for (int e = 0; e < n * n; e++) {
+            dense[e / n][e % n] += sign * v[e / n] * v[e % n];
+        }
+    }
+    triplets t = {0};
+    for (int e = 0; e < n * n; e++) {
+        if (dense[e / n][e % n] != 0 || e / n == e % n) {
+            triplets_add(&t, e / n, e % n, dense[e / n][e % n]);
+        }
+    }
+    return built_from(&t, n);
+}
+
+/* A solve in between may take the ladder to LU, which the inertia must survive. */
+static void random_matrices_have_the_inertia_of_their_eigenvalues(caracal_solver *s) {
+    uint64_t seed = 11;
+    int singular = 0;
+    for (int i = 0; i < 150; i++) {
+        int type = i % 3 == 2 ? CARACAL_FLOAT : CARACAL_DOUBLE;
+        int n = 1 + random_below(&seed, MOST);
+        double dense[MOST][MOST];
+        matrix a = random_sum(&seed, n, n + 4 - random_below(&seed, 8), dense);
+        int negative = 0;
+        int zero = 0;
+        bool is_plain = count_eigenvalues(dense, n, i % 3 == 2 ? 1e-3 : 1e-9, &negative, &zero);
+        set(s, "precision", i % 6 == 1 ? "mixed" : "double");
+        caracal_status status = status_of_factoring_in(s, type, &a);
+        CHECK(status == CARACAL_OK || (status == CARACAL_SINGULAR && zero > 0));
+        double error = 0;
+        if (status == CARACAL_OK && i % 6 == 0) {
+            status = solve_known(s, &a, CARACAL_PLAIN, &error);
+        }
+        CHECK(!is_plain || has_inertia(s, negative, zero));
+        CHECK(strcmp(caracal_get_text(s, "status"), caracal_status_name(status)) == 0);
+        singular += is_plain && zero > 0;
+        matrix_free(&a);
+    }
+    CHECK(singular >= 50);
+}
+
+/* Grids that nothing holds, of which every other one is negated. */
+static matrix floating_grids(int parts, int side) {
+    uint64_t seed = 3;
+    triplets t = {0};
+    int each = side * side;
+    for (int e = 0; e < 2 * parts * each; e++) {
+        int i = e / 2;
+        int step = e % 2 ? side : 1;
+        double weight = (i / each % 2 ? -1 : 1) * exp(3 * random_value(&seed));
+        if (i % each / step % side > 0) {
+            add_mirrored(&t, CARACAL_SYMMETRIC, i, i - step, -weight, 0);
+            triplets_add(&t, i, i, weight);
+            triplets_add(&t, i - step, i - step, weight);
+        }
+    }
+    return built_from(&t, parts * each);
+}
+
+static void floating_parts_are_counted_as_zeros(caracal_solver *unused) {
+    (void)unused;
+    enum { SIDE = 30 };
+    for (int parts = 1; parts <= 4; parts++) {
+        matrix a = floating_grids(parts, SIDE);
+        caracal_options options = backend_options();
+        options.device_count = parts == 3 ? 2 : 0;
+        caracal_solver *s = caracal_create(&options);
+        CHECK(factors(s, &a) && has_inertia(s, parts / 2 * (SIDE * SIDE - 1LL), parts));
+        CHECK(solves(s, &a, CARACAL_PLAIN));
+        caracal_destroy(s);
+        matrix_free(&a);
+    }
+}
+
+/* Its null vector falls by half from row to row, so no pivot need be small. */
+static void a_singular_matrix_without_small_pivots_has_its_zero(caracal_solver *s) {
+    enum { N = 200 };
+    triplets t = {0};
+    for (int i = 0; i + 1 < N; i++) {
+        triplets_add(&t, i, i, 1.0 / 9);
+        add_mirrored(&t, CARACAL_SYMMETRIC, i + 1, i, -2.0 / 9, 0);
+        triplets_add(&t, i + 1, i + 1, 4.0 / 9 + (i == N - 2));
+    }
+    matrix a = built_from(&t, N);
+    keep_the_given_order(s);
+    CHECK(factors(s, &a) && has_inertia(s, 0, 1));
+    matrix_free(&a);
+}
+
+/* In so few small whole numbers, rounding now and then cancels the null vector exactly. */
+static void no_luck_hides_the_zero_of_a_short_chain(caracal_solver *s) {
+    uint64_t seed = 3;
+    for (int trial = 0; trial < 1000; trial++) {
+        int n = 4 + trial % 4;
+        triplets t = {0};
+        for (int i = 1; i < n; i++) {
+            double weight = 1 + random_below(&seed, 30);
+            add_mirrored(&t, CARACAL_SYMMETRIC, i, i - 1, -weight, 0);
+            triplets_add(&t, i, i, weight);
+            triplets_add(&t, i - 1, i - 1, weight);
+        }
+        matrix a = built_from(&t, n);
+        CHECK(factors(s, &a) && has_inertia(s, 0, 1));
+        matrix_free(&a);
+    }
+}
+
+static void any_allocation_may_fail(caracal_solver *unused) {
+    (void)unused;
+    matrix a = floating_grids(2, 5);
+    ledger book = {0};
+    caracal_options options = backend_options();
+    keep_ledger(&book, &options);
+    caracal_solver *s = caracal_create(&options);
+    for (long k = 1; has_refused(&book) && CHECK(factors(s, &a)); k++) {
+        refuse_from_now(&book, k);
+        int64_t zero = caracal_get_int(s, "zero_eigenvalues");
+        CHECK(zero == 2 || (zero == -1 && has_refused(&book)));
+    }
+    caracal_destroy(s);
+    CHECK(book.live == 0);
+    matrix_free(&a);
+}
+
+int main(void) {
+    RUN_ON_BACKENDS(random_matrices_have_the_inertia_of_their_eigenvalues);
+    RUN_ON_BACKENDS(floating_parts_are_counted_as_zeros);
+    RUN_ON_BACKENDS(a_singular_matrix_without_small_pivots_has_its_zero);
+    RUN_ON_BACKENDS(no_luck_hides_the_zero_of_a_short_chain);
+    RUN_ON_BACKENDS(any_allocation_may_fail);
+    return check_exit_code();
+}
