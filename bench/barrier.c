@@ -88,13 +88,14 @@ static bool run_sequence(const contender *c, int side, failure *why) {
     void *session = ok ? c->open(c->settings, &w, why) : NULL;
     ok = session && time_phase(c, session, PHASE_ANALYZE, &sum.analyze_ms, why);
     for (int index = 0; ok && index < SYSTEMS; index++) {
-        ok = index == 0 || load_system(side, index, &w, why);
+        ok = index == 0 || (load_system(side, index, &w, why) &&
+                            (!c->take_values || c->take_values(session, &w, why)));
         if (ok) {
             solve_system(c, session, &w, index, &sum);
         }
     }
     if (ok) {
-        printf("%-8s %-20s %9d %9.1f %9.1f %9.1f %9.1f %9.1e %9.1e %4d/%d\n", c->name, c->setting,
+        printf("%-8s %-24s %9d %9.1f %9.1f %9.1f %9.1f %9.1e %9.1e %4d/%d\n", c->name, c->setting,
                w.a.rows, sum.analyze_ms, sum.factor_ms, sum.solve_ms,
                sum.analyze_ms + sum.factor_ms + sum.solve_ms, sum.worst_error,
                sum.worst_componentwise, sum.right, SYSTEMS);
@@ -112,7 +113,8 @@ static bool run_peer(int side, failure *why) {
         return true;
     }
     bool ok = true;
-    for (peer_setting setting = PEER_NO_MATCHING; ok && setting <= PEER_REFINED; setting++) {
+    for (peer_setting setting = PEER_LDL_NO_MATCHING; ok && setting <= PEER_LDL_REFINED;
+         setting++) {
         contender peer = contender_cudss(setting, 1e-14);
         ok = run_sequence(&peer, side, why);
     }
@@ -131,7 +133,7 @@ int main(int argc, char **argv) {
     contender caracal = contender_caracal(&defaults);
     failure why;
     printf("%d systems on %s; times in ms\n", SYSTEMS, device_name());
-    printf("%-8s %-20s %9s %9s %9s %9s %9s %9s %9s %7s\n", "solver", "setting", "n", "analyze",
+    printf("%-8s %-24s %9s %9s %9s %9s %9s %9s %9s %7s\n", "solver", "setting", "n", "analyze",
            "factor", "solve", "total", "normwise", "by row", "right");
     if (!run_sequence(&caracal, (int)side, &why) || !run_peer((int)side, &why)) {
         fprintf(stderr, "barrier: %s\n", why.text);

@@ -14,16 +14,22 @@ typedef struct settings {
     const char *name;
     cudssMatchingAlg_t matching;
     int refinement_steps;
-    bool is_symmetric;
+    cudssMatrixType_t type;
 } settings;
 
+#define LU CUDSS_MTYPE_GENERAL
+#define LDL CUDSS_MTYPE_SYMMETRIC
+
 static const settings known_settings[] = {
-    [PEER_NO_MATCHING] = {"no-matching", CUDSS_MATCHING_ALG_NONE, 0, false},
-    [PEER_MATCHING] = {"matching", CUDSS_MATCHING_ALG_MAX_DIAG_PRODUCT, 0, false},
-    [PEER_REFINED] = {"matching+refinement", CUDSS_MATCHING_ALG_MAX_DIAG_PRODUCT, 2, false},
-    [PEER_REFINED_NO_MATCHING] = {"refinement", CUDSS_MATCHING_ALG_NONE, 2, false},
-    [PEER_LDL_REFINED] = {"ldl+matching+refinement", CUDSS_MATCHING_ALG_AUTO, 2, true},
-    [PEER_LDL_REFINED_NO_MATCHING] = {"ldl+refinement", CUDSS_MATCHING_ALG_NONE, 2, true},
+    [PEER_NO_MATCHING] = {"no-matching", CUDSS_MATCHING_ALG_NONE, 0, LU},
+    [PEER_MATCHING] = {"matching", CUDSS_MATCHING_ALG_MAX_DIAG_PRODUCT, 0, LU},
+    [PEER_REFINED] = {"matching+refinement", CUDSS_MATCHING_ALG_MAX_DIAG_PRODUCT, 2, LU},
+    [PEER_REFINED_NO_MATCHING] = {"refinement", CUDSS_MATCHING_ALG_NONE, 2, LU},
+    [PEER_LDL_NO_MATCHING] = {"ldl", CUDSS_MATCHING_ALG_NONE, 0, LDL},
+    [PEER_LDL_REFINED_NO_MATCHING] = {"ldl+refinement", CUDSS_MATCHING_ALG_NONE, 2, LDL},
+    [PEER_LDL] = {"ldl+matching", CUDSS_MATCHING_ALG_AUTO, 0, LDL},
+    [PEER_LDL_REFINED] = {"ldl+matching+refinement", CUDSS_MATCHING_ALG_AUTO, 2, LDL},
+    [PEER_CHOLESKY] = {"cholesky", CUDSS_MATCHING_ALG_NONE, 0, CUDSS_MTYPE_SPD},
 };
 
 typedef struct dense_pair {
@@ -36,7 +42,8 @@ typedef struct session {
     cudssHandle_t handle;
     cudssConfig_t config;
     cudssData_t data;
-    workload triangle; /* what LDL' is given of the matrix */
+    workload triangle; /* what a symmetric mode is given of the matrix */
+    int64_t triangle_bytes;
     cudssMatrix_t a;
     dense_pair single;
     dense_pair many;
@@ -129,15 +136,25 @@ static bool load_lower_triangle(const matrix *a, workload *triangle, failure *wh
            workload_adopt(&lower, triangle, why);
 }
 
+static bool take_values(void *opaque, const workload *w, failure *why) {
+    session *s = opaque;
+    workload lower = {0};
+    bool ok = s->settings->type == LU || (load_lower_triangle(&w->a, &lower, why) &&
+                                          workload_set_values(&s->triangle, lower.a.values, why));
+    workload_free(&lower);
+    return ok;
+}
+
 static bool wrap_matrix(session *s, const workload *w, failure *why) {
-    cudssMatrixType_t type = CUDSS_MTYPE_GENERAL;
+    cudssMatrixType_t type = s->settings->type;
     cudssMatrixViewType_t view = CUDSS_MVIEW_FULL;
-    if (s->settings->is_symmetric) {
+    if (type != LU) {
+        int64_t bytes_before = device_bytes_in_use();
         if (!load_lower_triangle(&w->a, &s->triangle, why)) {
             return false;
         }
+        s->triangle_bytes = device_bytes_in_use() - bytes_before;
         w = &s->triangle;
-        type = CUDSS_MTYPE_SYMMETRIC;
         view = CUDSS_MVIEW_LOWER;
     }
     int n = w->a.rows;
@@ -204,6 +221,7 @@ static bool run_phase(void *opaque, phase p, failure *why) {
 
 static void describe(void *opaque, solver_facts *facts) {
     const session *s = opaque;
+    facts->input_bytes = s->triangle_bytes;
     size_t written = 0;
     cudssDataGet(s->handle, s->data, CUDSS_DATA_LU_NNZ, &facts->lu_entries,
                  sizeof facts->lu_entries, &written);
@@ -217,6 +235,7 @@ contender contender_cudss(peer_setting setting, double tolerance) {
                        .settings = &known_settings[setting],
                        .tolerance = tolerance,
                        .open = open_session,
+                       .take_values = take_values,
                        .run = run_phase,
                        .describe = describe,
                        .close = close_session};

@@ -27,14 +27,17 @@ contender contender_caracal(const option_list *options);
 
 /* ---- cuDSS: in its own ordering, with its threading layer ---- */
 
-/* General LU, unless the name says LDL'. */
+/* General LU, unless the name says otherwise. A symmetric mode has a copy of the lower triangle. */
 typedef enum peer_setting {
     PEER_NO_MATCHING,
     PEER_MATCHING, /* maximum product, with scaling */
     PEER_REFINED,  /* matching, and two steps of refinement */
     PEER_REFINED_NO_MATCHING,
-    PEER_LDL_REFINED, /* reads the lower triangle once, on opening; chooses its own matching */
-    PEER_LDL_REFINED_NO_MATCHING
+    PEER_LDL_NO_MATCHING,
+    PEER_LDL_REFINED_NO_MATCHING,
+    PEER_LDL, /* it chooses its own matching */
+    PEER_LDL_REFINED,
+    PEER_CHOLESKY
 } peer_setting;
 
 /* Starts cuDSS for the whole process, or says why it cannot run. */
@@ -45,5 +48,7 @@ void peer_limit_memory(int64_t bytes);
 
 /* Needs peer_start to have succeeded. */
 contender contender_cudss(peer_setting setting, double tolerance);
+/* Measures it in the setting that refactors fastest among those that reach the tolerance. */
+measurement measure_cudss_at_its_best(const workload *w, double tolerance);
 
 #endif

@@ -1,4 +1,4 @@
-/* Times Caracal's CPU executor beside UMFPACK, SuperLU, MUMPS and KLU, in double precision. */
+/* Times Caracal's CPU executor beside other solvers, in double precision. */
 #define _POSIX_C_SOURCE 200809L
 
 #include "cpu_peers.h"
@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../tools/matrix_facts.h"
 #include "../tools/matrix_file.h"
 #include "median.h"
 
@@ -18,16 +19,28 @@ static const char usage[] =
     "usage: cpu_peers [OPTIONS] PROBLEM...\n"
     "  PROBLEM      a generated problem (cd3d-30) or a matrix file\n"
     "  -s SOLVER    run only the solvers so named; may be repeated: caracal, umfpack, superlu,\n"
-    "               superlu_symmetric, mumps, klu\n"
+    "               superlu_symmetric, mumps, klu; for symmetric matrices cholmod, and pardiso\n"
+    "               if MKL_LIBRARY is the path of libmkl_rt\n"
     "  -t THREADS   for Caracal (1); give the BLAS as many, by OPENBLAS_NUM_THREADS or the like\n"
     "  -l SECONDS   the most that a solver may take over a problem (60)\n"
     "  -c           measure processor time, for one thread on a busy machine\n"
     "Prints tab-separated medians in ms, then geometric means of Caracal's time over the others'.\n"
-    "'best' is the fastest of UMFPACK, SuperLU and MUMPS on each problem.\n";
+    "'best' is the fastest of the others but KLU on each problem.\n";
 
 /* A step repeats until it has this many samples, or has taken this long. */
 enum { MOST_SAMPLES = 41, ENOUGH_MS = 50, EXIT_USAGE = 2 };
-enum { CARACAL, UMFPACK, SUPERLU, SUPERLU_SYMMETRIC, MUMPS, KLU, PEERS, BEST = PEERS };
+enum {
+    CARACAL,
+    UMFPACK,
+    SUPERLU,
+    SUPERLU_SYMMETRIC,
+    MUMPS,
+    KLU,
+    CHOLMOD,
+    PARDISO,
+    PEERS,
+    BEST = PEERS
+};
 enum { REFACTOR, SOLVE, STEPS };
 
 /* Lenient, because only Caracal and UMFPACK refine their answers. */
@@ -75,7 +88,8 @@ static bool solve_caracal(peer_job *job) {
 
 static const peer peer_caracal = {"caracal", start_caracal, refactor_caracal, solve_caracal};
 static const peer *const peers[PEERS] = {&peer_caracal,           &peer_umfpack, &peer_superlu,
-                                         &peer_superlu_symmetric, &peer_mumps,   &peer_klu};
+                                         &peer_superlu_symmetric, &peer_mumps,   &peer_klu,
+                                         &peer_cholmod,           &peer_pardiso};
 
 typedef struct step_call {
     peer_step step;
@@ -158,7 +172,8 @@ static void run_peers(const char *problem, peer_job *job, const settings *s,
     r[BEST] = without_times("");
     for (int p = 0; p < PEERS; p++) {
         r[p] = without_times("");
-        if (!peers[p]->start || (s->chosen && !(s->chosen >> p & 1))) {
+        int applies = (p < CHOLMOD || job->is_symmetric) && (p != PARDISO || getenv("MKL_LIBRARY"));
+        if (!peers[p]->start || !applies || (s->chosen && !(s->chosen >> p & 1))) {
             continue;
         }
         r[p] = run_apart(peers[p], job, s);
@@ -188,8 +203,10 @@ static bool run_problem(const char *problem, const settings *s, geometric_mean r
               transpose(&a, &by_columns, why);
     if (ok) {
         double *b = matrix_known_rhs(&a, CARACAL_PLAIN);
-        peer_job job = {&a,         &by_columns, b, calloc(a.rows, matrix_width(&a) * sizeof *b),
-                        s->threads, NULL};
+        peer_job job = {&a,         &by_columns,
+                        b,          calloc(a.rows, matrix_width(&a) * sizeof *b),
+                        s->threads, matrix_facts_of(&a).symmetric,
+                        NULL};
         ok = (b && job.x) || failure_set(why, "out of memory");
         if (ok) {
             run_peers(problem, &job, s, ratio);

@@ -11,6 +11,7 @@ typedef struct peer_job {
     const double *b;
     double *x;
     int threads;
+    bool is_symmetric;
     void *state; /* the solver's own */
 } peer_job;
 
@@ -28,6 +29,8 @@ extern const peer peer_klu;
 extern const peer peer_superlu;           /* COLAMD and partial pivoting, its defaults */
 extern const peer peer_superlu_symmetric; /* minimum degree on A + A', and diagonal pivots */
 extern const peer peer_mumps;
+extern const peer peer_cholmod;
+extern const peer peer_pardiso; /* from the library that MKL_LIBRARY names */
 
 static inline size_t peer_vector_bytes(const peer_job *job) {
     return (size_t)job->a->rows * matrix_width(job->a) * sizeof(double);

@@ -1,4 +1,4 @@
-/* Sequential MUMPS, as an unsymmetric solver. */
+/* Sequential MUMPS, in the mode that suits the matrix. */
 #include "cpu_peers.h"
 
 #ifdef HAVE_MUMPS
@@ -9,8 +9,9 @@
 #include <zmumps_c.h>
 
 enum { JOB_START = -1, JOB_ANALYZE = 1, JOB_FACTOR = 2, JOB_SOLVE = 3, WORLD = -987654 };
-/* Indices into icntl, which the manual numbers from 1. */
-enum { PRINT_LEVEL = 3, EXTRA_MEMORY_PERCENT = 13 };
+enum { UNSYMMETRIC, DEFINITE, SYMMETRIC };
+/* Indices into icntl and infog, which the manual numbers from 1. */
+enum { PRINT_LEVEL = 3, EXTRA_MEMORY_PERCENT = 13, NEGATIVE_PIVOTS = 11 };
 
 /* The two structs differ only in what their pointers point to. */
 typedef union mumps_state {
@@ -33,31 +34,35 @@ static bool refactor(peer_job *job) {
     return call(job, JOB_FACTOR);
 }
 
+/* A symmetric mode gets the lower triangle. */
 static bool give_matrix(const matrix *a, DMUMPS_STRUC_C *d) {
     d->n = a->rows;
-    d->nnz = matrix_entries(a);
-    d->a = a->values;
+    d->nnz = 0;
+    d->a = calloc(matrix_entries(a), matrix_width(a) * sizeof *d->a);
     d->irn = calloc(matrix_entries(a), sizeof *d->irn);
     d->jcn = calloc(matrix_entries(a), sizeof *d->jcn);
-    if (!d->irn || !d->jcn) {
+    if (!d->a || !d->irn || !d->jcn) {
         return false;
     }
     for (int i = 0; i < a->rows; i++) {
-        for (int p = a->row_start[i]; p < a->row_start[i + 1]; p++) {
-            d->irn[p] = i + 1;
-            d->jcn[p] = a->col[p] + 1;
+        for (int p = a->row_start[i]; p < a->row_start[i + 1] && (!d->sym || a->col[p] <= i); p++) {
+            memcpy(d->a + d->nnz * matrix_width(a), a->values + p * matrix_width(a),
+                   matrix_width(a) * sizeof *d->a);
+            d->irn[d->nnz] = i + 1;
+            d->jcn[d->nnz++] = a->col[p] + 1;
         }
     }
     return true;
 }
 
-static bool start(peer_job *job) {
+static bool start_as(peer_job *job, int symmetry) {
     mumps_state *s = calloc(1, sizeof *s);
     job->state = s;
     if (!s) {
         return false;
     }
     s->d.par = 1;
+    s->d.sym = symmetry;
     s->d.comm_fortran = WORLD;
     if (!call(job, JOB_START) || !give_matrix(job->a, &s->d)) {
         return false;
@@ -66,6 +71,14 @@ static bool start(peer_job *job) {
     memset(s->d.icntl, 0, (PRINT_LEVEL + 1) * sizeof *s->d.icntl); /* its output streams too */
     s->d.icntl[EXTRA_MEMORY_PERCENT] = 200;                        /* for delayed pivots */
     return call(job, JOB_ANALYZE) && refactor(job);
+}
+
+static bool start(peer_job *job) {
+    if (job->is_symmetric && !job->a->is_complex && start_as(job, DEFINITE) &&
+        ((mumps_state *)job->state)->d.infog[NEGATIVE_PIVOTS] == 0) {
+        return true;
+    }
+    return start_as(job, job->is_symmetric ? SYMMETRIC : UNSYMMETRIC);
 }
 
 static bool solve(peer_job *job) {

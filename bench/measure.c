@@ -96,8 +96,8 @@ static bool run_phases(const trial *t, int64_t bytes_before) {
         !time_median(t, PHASE_REFACTOR) || !time_median(t, PHASE_SOLVE)) {
         return false;
     }
-    m->held_bytes = device_bytes_in_use() - bytes_before;
     m->by.describe(t->session, &m->facts);
+    m->held_bytes = device_bytes_in_use() - bytes_before - m->facts.input_bytes;
     if (m->by.skips_many) {
         return solve_and_check(t, PHASE_SOLVE);
     }
@@ -144,6 +144,9 @@ static bool run_unmeasured(const contender *c, const char *problem, failure *why
 }
 
 bool warm_up(const contender *c, bool is_complex, failure *why) {
+    /* Of the symmetric problem only the kernels matter, so a wrong answer is no reason to stop. */
+    failure ignored;
+    run_unmeasured(c, is_complex ? "shift3d-22+0.1i" : "shift3d-22", &ignored);
     return run_unmeasured(c, is_complex ? "cd3d-28+0.1i" : "cd3d-28", why);
 }
 

@@ -40,6 +40,7 @@ typedef struct solver_facts {
     caracal_status status; /* of the last call */
     int64_t delayed_pivots;
     char ladder_steps[64];
+    int64_t input_bytes; /* of a copy of the problem that stands for the caller's own */
 } solver_facts;
 
 /* A solver with its settings. A session holds it on one workload. */
@@ -51,6 +52,8 @@ typedef struct contender {
     double tolerance;     /* a larger backward error is a wrong answer */
     bool skips_many;      /* PHASE_SOLVE_MANY is left out */
     void *(*open)(const void *settings, const workload *w, failure *why); /* NULL on failure */
+    /* For a solver that keeps a copy of the values, once they have changed; otherwise NULL. */
+    bool (*take_values)(void *session, const workload *w, failure *why);
     bool (*run)(void *session, phase p, failure *why);
     void (*describe)(void *session, solver_facts *facts);
     void (*close)(void *session);

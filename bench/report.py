@@ -102,6 +102,21 @@ def ratio_table(comparisons: Sequence[Comparison]) -> str:
     return markdown(heading, [*rows, ["Geometric mean", *means, f"{memory:.2f}", ""]])
 
 
+def entries_table(comparisons: Sequence[Comparison]) -> str:
+    ratios = [int(c.ours["lu_entries"]) / int(c.theirs["lu_entries"]) for c in comparisons]
+    rows = [
+        [
+            c.problem,
+            *(f"{int(side['lu_entries']):,}" for side in (c.ours, c.theirs)),
+            c.theirs["setting"],
+            f"{ratio:.2f}",
+        ]
+        for c, ratio in zip(comparisons, ratios, strict=True)
+    ]
+    mean = ["Geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}"]
+    return markdown(["Problem", "Caracal", "cuDSS", "Its setting", "Ratio"], [*rows, mean])
+
+
 def limit_table(comparisons: Sequence[Comparison], tflops: float, gigabytes: float) -> str:
     heading = ["Problem", "n", "GFLOP", "Refactor limit, ms", "Reached"]
     heading += ["Factors, MB", "Solve limit, ms", "Reached", "Memory predicted"]
@@ -211,6 +226,7 @@ def main() -> None:
         f"and one read of the factors at {arguments.gbps:g} GB/s.\n"
     )
     print(limit_table(counted, arguments.tflops, arguments.gbps))
+    print(f"\nThe entries of the factors:\n\n{entries_table(counted)}")
     if arguments.svg:
         arguments.svg.write_text(chart(counted))
 

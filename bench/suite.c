@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../tools/matrix_facts.h"
 #include "contenders.h"
 #include "tables.h"
 
@@ -131,31 +132,21 @@ static void warm_solvers(run *r, bool is_complex) {
     if (r->with_cudss) {
         warm_contender(contender_cudss(PEER_NO_MATCHING, file_tolerance), is_complex);
         warm_contender(contender_cudss(PEER_REFINED, file_tolerance), is_complex);
+        warm_contender(
+            contender_cudss(is_complex ? PEER_LDL_NO_MATCHING : PEER_CHOLESKY, file_tolerance),
+            is_complex);
     }
 }
 
-static measurement measure_cudss_with(peer_setting setting, double tolerance, const workload *w) {
-    contender c = contender_cudss(setting, tolerance);
-    return measure(&c, w);
-}
-
-/* Of the generated problems only the circuits need a matching. A file gets the fastest refactoring
- * that is accurate. Refinement leaves that time as it is, so it is tried only where needed. */
+/* Of the unsymmetric generated problems only the circuits need a matching. */
 static measurement measure_cudss(const workload *w) {
-    if (w->is_generated) {
+    if (w->is_generated && !matrix_facts_of(&w->a).symmetric) {
         bool is_circuit = strncmp(w->name, "circuit", strlen("circuit")) == 0;
-        peer_setting setting = is_circuit ? PEER_MATCHING : PEER_NO_MATCHING;
-        return measure_cudss_with(setting, unrefined_tolerance, w);
+        contender c =
+            contender_cudss(is_circuit ? PEER_MATCHING : PEER_NO_MATCHING, unrefined_tolerance);
+        return measure(&c, w);
     }
-    measurement plain = measure_cudss_with(PEER_NO_MATCHING, file_tolerance, w);
-    measurement matched = measure_cudss_with(PEER_MATCHING, file_tolerance, w);
-    if (matched.verdict != VERDICT_OK) {
-        matched = measure_cudss_with(PEER_REFINED, file_tolerance, w);
-    }
-    bool plain_wins =
-        plain.verdict == VERDICT_OK &&
-        (matched.verdict != VERDICT_OK || plain.ms[PHASE_REFACTOR] <= matched.ms[PHASE_REFACTOR]);
-    return plain_wins ? plain : matched;
+    return measure_cudss_at_its_best(w, w->is_generated ? unrefined_tolerance : file_tolerance);
 }
 
 static void record(const run *r, const measurement *m) {
