@@ -371,6 +371,14 @@ void mixed_precision_replays_in_the_callers_graph() {
     CHECK(caracal_get_int(f.s, "refinement_steps") >= 1);
 }
 
+void symmetric_factors_replay_in_the_callers_graph() {
+    fixture f("darcy-6");
+    CHECK_OK(f.s, caracal_set(f.s, "factorization", "ldl"));
+    check_replays_in_the_callers_graph(f);
+    CHECK(strcmp(caracal_get_text(f.s, "factorization"), "ldl") == 0);
+    CHECK(caracal_get_int(f.s, "negative_eigenvalues") == 6L * 6 * 6 * 6);
+}
+
 /* The first call spoils the capture, so the second meets several errors of CUDA's in a row. */
 void blocking_calls_fail_in_a_capture_and_leave_no_error_behind() {
     fixture f;
@@ -509,6 +517,7 @@ int main(void) {
     RUN_ON_GPU(wait_reports_a_singular_matrix_even_unchecked);
     RUN_ON_GPU(factor_and_solve_replay_in_the_callers_graph);
     RUN_ON_GPU(mixed_precision_replays_in_the_callers_graph);
+    RUN_ON_GPU(symmetric_factors_replay_in_the_callers_graph);
     RUN_ON_GPU(blocking_calls_fail_in_a_capture_and_leave_no_error_behind);
     RUN_ON_GPU(device_memory_is_flat_over_many_rounds);
     RUN_ON_GPU(destroy_returns_the_device_memory);

@@ -116,6 +116,21 @@ static void ranks_climb_together(const test_rank *rank, const void *unused) {
     share_free(&zeros);
 }
 
+/* The saddle point has a negative eigenvalue for each of a cube's six tetrahedra. */
+static void ranks_agree_on_the_inertia(const test_rank *rank, const void *unused) {
+    (void)unused;
+    share own = share_of(rank, generated("darcy-5"));
+    caracal_solver *s = rank_solver(rank, caracal_defaults(), 0);
+    CHECK(factors_share(s, &own) && solves_share(s, &own, CARACAL_PLAIN, 1));
+    CHECK(strcmp(caracal_get_text(s, "factorization"), "ldl") == 0);
+    CHECK(result(s, "negative_eigenvalues") == 6L * 5 * 5 * 5 &&
+          result(s, "zero_eigenvalues") == 0);
+    CHECK(is_status(s, caracal_factor(s, own.view.values), CARACAL_OK));
+    CHECK(solves_share(s, &own, CARACAL_TRANSPOSE, 4));
+    caracal_destroy(s);
+    share_free(&own);
+}
+
 static void ranks_factor_in_single_and_then_in_double(const test_rank *rank, const void *unused) {
     (void)unused;
     share grid = share_of(rank, generated("cd3d-10"));
@@ -229,6 +244,8 @@ int main(int argc, char **argv) {
         {CASE(ranks_solve_together), 4, 0, false, true},
         {CASE(ranks_solve_together), 8, 0, false, false},
         {CASE(ranks_climb_together), 2, 0, false, true},
+        {CASE(ranks_agree_on_the_inertia), 2, 0, false, true},
+        {CASE(ranks_agree_on_the_inertia), 3, 0, false, false},
         {CASE(ranks_factor_in_single_and_then_in_double), 2, 0, false, true},
         {CASE(one_ranks_mistake_is_everyones_status), 3, 0, false, false},
         {CASE(a_rank_runs_out_of_memory), 3, 0, false, false},
