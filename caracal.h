@@ -8127,6 +8127,8 @@ typedef struct crl_scaling {
 
 /* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */
 enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
+/* For symmetric factors, which then take a matching's scales but leave its rows in place. */
+enum { CRL_MATCHING_FOR_SCALES = CRL_MATCHING_ON_DEMAND + 1 };
 
 /* `matching` is that, CARACAL_AUTO, CARACAL_ON or CARACAL_OFF. Without magnitudes, only the pattern
  * is matched. Zero values are left for the factorization to judge, since later ones may differ.
@@ -8134,11 +8136,12 @@ enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
 CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,
                                                const double *magnitude, int matching,
                                                crl_scaling *scaling, crl_message *message);
-/* The same for factors with that symmetry, which have no matching. */
+/* The same for factors with that symmetry, which move no rows. Of `matching`, only
+ * CRL_MATCHING_FOR_SCALES has an effect. */
 CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
                                                          const crl_input *input,
-                                                         const double *magnitude, int symmetry,
-                                                         crl_scaling *scaling,
+                                                         const double *magnitude, int matching,
+                                                         int symmetry, crl_scaling *scaling,
                                                          crl_message *message);
 /* Copies a scaling of n columns whose matching has gone to its symbolic object. */
 CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,
@@ -8326,10 +8329,22 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
     return CARACAL_OK;
 }
 
+/* The geometric mean of a matching's row and column scales (Duff and Pralet, 2005). */
+static void crl_symmetrize_scales(const crl_pattern *rows, const double *magnitude,
+                                  const double *col_scale, double *scale) {
+    for (int32_t i = 0; i < rows->n; i++) {
+        double row_max = 0;
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            row_max = CRL_MAX(row_max, magnitude[p] * col_scale[rows->index[p]]);
+        }
+        scale[i] = row_max > 0 ? crl_power_of_two_near(sqrt(col_scale[i]) / sqrt(row_max)) : 1;
+    }
+}
+
 CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
                                                          const crl_input *input,
-                                                         const double *magnitude, int symmetry,
-                                                         crl_scaling *scaling,
+                                                         const double *magnitude, int matching,
+                                                         int symmetry, crl_scaling *scaling,
                                                          crl_message *message) {
     const crl_pattern *rows = &input->rows;
     crl_scaler work = {rows, magnitude, scaling, input->threads};
@@ -8344,12 +8359,18 @@ CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
                                 ? CARACAL_OK
                                 : CARACAL_OUT_OF_MEMORY;
     int has_gaps = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
-    if (status == CARACAL_OK && has_gaps) { /* which may hide a structural singularity */
-        status = crl_run_matching(mem, input, NULL, &found, message);
+    int matches = magnitude && matching == CRL_MATCHING_FOR_SCALES;
+    if (status == CARACAL_OK &&
+        (matches || has_gaps)) { /* gaps may hide a structural singularity */
+        status = crl_run_matching(mem, input, matches ? magnitude : NULL, &found, message);
     }
     if (status == CARACAL_OK) {
-        crl_equilibrate_symmetric(rows, magnitude, input->threads, scaling->col_scale,
-                                  found.col_scale);
+        if (matches) {
+            crl_symmetrize_scales(rows, magnitude, found.col_scale, scaling->col_scale);
+        } else {
+            crl_equilibrate_symmetric(rows, magnitude, input->threads, scaling->col_scale,
+                                      found.col_scale);
+        }
         scaling->is_tentative =
             magnitude && (has_gaps || !crl_holds_on_all_rows(&work, crl_has_strong_diagonal));
         for (int32_t j = 0; j < rows->n; j++) {
@@ -28332,8 +28353,8 @@ static caracal_status crl_scale_for(crl_context *ctx, const crl_input *input,
                                     crl_scaling *scaling) {
     return symmetry == CARACAL_GENERAL
                ? crl_choose_scaling(&ctx->mem, input, magnitude, matching, scaling, &ctx->message)
-               : crl_choose_symmetric_scaling(&ctx->mem, input, magnitude, symmetry, scaling,
-                                              &ctx->message);
+               : crl_choose_symmetric_scaling(&ctx->mem, input, magnitude, matching, symmetry,
+                                              scaling, &ctx->message);
 }
 
 static caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *input,
@@ -31442,6 +31463,8 @@ CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
 /* Factors as a new solver would. */
 CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial);
+/* Symmetric factors under the scales of a matching. */
+CRL_INTERNAL caracal_status crl_try_matched_scales(crl_recovery *r, crl_trial *trial);
 /* Unless the trial is kept, this factors as before it. Returns the first failure that ends the
  * call, of `status` and its own. */
 CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, caracal_status status,
@@ -31897,7 +31920,7 @@ static caracal_status crl_count_eigenvalues(crl_recovery *r, crl_inertia *inerti
 }
 
 /* Better factors, from the cheapest on. CARACAL_INACCURATE means that there are none. */
-static caracal_status crl_improve_factors(crl_recovery *r) {
+static caracal_status crl_improve_factors(crl_recovery *r, int *is_careful) {
     const crl_factors *f = r->factors;
     if (crl_may_climb_to_double(r)) {
         return crl_climb_to_double(r, "single factors do not prove the inertia");
@@ -31908,18 +31931,22 @@ static caracal_status crl_improve_factors(crl_recovery *r) {
     if (crl_may_pivot(r) && !r->ladder.has_pivoted) {
         return crl_mend_pivots(r);
     }
-    if (!crl_is_single(f->factor_type) || !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+    int widens = crl_is_single(f->factor_type) && crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN);
+    if (!widens && (*is_careful || !crl_may_pivot(r))) {
         return CARACAL_INACCURATE;
     }
+    *is_careful = !widens;
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
-    caracal_status status = crl_try_double(r, &trial);
+    caracal_status status = widens ? crl_try_double(r, &trial)
+                                   : crl_try_pivots(r, &trial, CRL_CAREFUL_SEARCH, HUGE_VAL);
     CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
-    r->keeps_double |= status == CARACAL_OK;
+    r->keeps_double |= widens && status == CARACAL_OK;
     return status;
 }
 
 static caracal_status crl_prove_inertia(crl_recovery *r) {
+    int is_careful = 0;
     caracal_status status = CARACAL_OK;
     while (status == CARACAL_OK && r->factors->plan.symmetry == CARACAL_HERMITIAN) {
         status = crl_count_eigenvalues(r, &r->inertia);
@@ -31927,21 +31954,45 @@ static caracal_status crl_prove_inertia(crl_recovery *r) {
             r->inertia.is_known = status == CARACAL_OK;
             break;
         }
-        status = crl_improve_factors(r);
+        status = crl_improve_factors(r, &is_careful);
     }
     return crl_fatal_part(status);
 }
 
-/* The ladder has turned to LU, whose factors come back afterwards. */
-static caracal_status crl_prove_inertia_on_trial(crl_recovery *r) {
+/* With the factors that `start` makes. The present ones come back afterwards. */
+static caracal_status
+crl_prove_inertia_on_trial(crl_recovery *r, caracal_status (*start)(crl_recovery *, crl_trial *)) {
     crl_ladder ladder = r->ladder;
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
     memset(&r->ladder, 0, sizeof r->ladder);
-    caracal_status status = crl_try_afresh(r, &trial);
+    r->inertia.is_known = 0;
+    caracal_status status = start(r, &trial);
     status = status == CARACAL_OK ? crl_prove_inertia(r) : status;
     status = crl_end_trial(r, &trial, status, 0);
     r->ladder = ladder;
+    return status;
+}
+
+/* Equal row maxima can leave a regular indefinite matrix singular to working precision, where a
+ * matching's scales do not. A sign that either scaling proves is true. */
+static caracal_status crl_confirm_zeros(crl_recovery *r) {
+    crl_inertia *inertia = &r->inertia;
+    int32_t n = r->factors->system.n;
+    int32_t negative = inertia->negative;
+    int32_t positive = n - negative - inertia->zero;
+    if (!inertia->is_known || inertia->zero == 0 || negative == 0 || positive == 0 ||
+        !crl_may_pivot(r) || !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+        return CARACAL_OK;
+    }
+    caracal_status status = crl_prove_inertia_on_trial(r, crl_try_matched_scales);
+    if (inertia->is_known) {
+        positive = CRL_MAX(positive, n - inertia->negative - inertia->zero);
+        negative = CRL_MAX(negative, inertia->negative);
+    }
+    inertia->negative = negative;
+    inertia->zero = n - negative - positive;
+    inertia->is_known = status >= CARACAL_OK;
     return status;
 }
 
@@ -31951,10 +32002,12 @@ CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r) {
     }
     r->inertia.is_sought = 1;
     if (r->factors->plan.symmetry == CARACAL_HERMITIAN) {
-        return crl_prove_inertia(r);
+        CRL_TRY(crl_prove_inertia(r));
+    } else if (crl_ladder_reaches(r->ctx,
+                                  CARACAL_LADDER_REPLAN)) { /* the ladder has turned to LU */
+        CRL_TRY(crl_prove_inertia_on_trial(r, crl_try_afresh));
     }
-    return crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN) ? crl_prove_inertia_on_trial(r)
-                                                             : CARACAL_OK;
+    return crl_confirm_zeros(r);
 }
 
 CRL_INTERNAL caracal_status crl_find_inertia_of_singular(crl_recovery *r) {
@@ -32674,6 +32727,24 @@ CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial) {
     CRL_TRY(crl_unless_too_large(r, crl_adapt_to_values(r, &trial->values)));
     CRL_TRY(crl_stage_values(r->ctx, r->factors, &trial->values));
     return crl_factor_again(r, CRL_REPLACES_ROUNDING);
+}
+
+CRL_INTERNAL caracal_status crl_try_matched_scales(crl_recovery *r, crl_trial *trial) {
+    crl_factors *f = r->factors;
+    CRL_TRY(crl_begin_trial(r, trial));
+    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
+    crl_symbolic *ordered = NULL;
+    caracal_status status = crl_choose_factorization(r->ctx, f->symbolic, &trial->values,
+                                                     CRL_MATCHING_FOR_SCALES, &scaling, &ordered);
+    if (status == CARACAL_OK) {
+        trial->has_replanned = 1;
+        crl_replace_analysis(r, ordered, &scaling);
+        f->found.replaces = CRL_REPLACES_ROUNDING;
+    }
+    crl_drop_symbolic(ordered);
+    crl_scaling_free(&r->ctx->mem, &scaling);
+    CRL_TRY(status);
+    return crl_try_plan(r, trial, trial->factor_type);
 }
 
 /* The message stays that of the trial. */

@@ -152,6 +152,46 @@ static void no_luck_hides_the_zero_of_a_short_chain(caracal_solver *s) {
     }
 }
 
+/* Every row has a largest entry of 1 already, though other scales make the matrix a benign one. */
+static void poor_scales_make_no_zeros(caracal_solver *s) {
+    for (int bits = 30; bits <= 150; bits += 12) {
+        triplets t = {0};
+        for (int i = 1; i <= 2; i++) {
+            add_mirrored(&t, CARACAL_SYMMETRIC, i, 0, 1, 0);
+            triplets_add(&t, i, i, ldexp(1, -bits));
+        }
+        matrix a = built_from(&t, 3);
+        caracal_matrix A = matrix_view(&a);
+        CHECK(is_status(s, caracal_analyze(s, &A), CARACAL_OK));
+        caracal_status status = caracal_factor(s, a.values);
+        CHECK((status == CARACAL_OK || status == CARACAL_SINGULAR) && has_inertia(s, 1, 0));
+        matrix_free(&a);
+    }
+}
+
+/* Ordinary threshold pivots leave more rounding in B S B' than any shift may have. */
+static void a_dense_product_of_half_the_rank_has_its_zeros(caracal_solver *s) {
+    enum { N = 400, RANK = N / 2 };
+    static int b[N][RANK];
+    for (uint64_t trial = 1; trial <= 4; trial++) {
+        uint64_t seed = trial;
+        triplets t = {0};
+        for (int e = 0; e < N * RANK; e++) {
+            b[e / RANK][e % RANK] = random_below(&seed, 7) - 3;
+        }
+        for (int e = 0; e < N * N; e++) {
+            int sum = 0;
+            for (int k = 0; k < RANK; k++) {
+                sum += (k % 2 ? -1 : 1) * b[e / N][k] * b[e % N][k];
+            }
+            triplets_add(&t, e / N, e % N, sum);
+        }
+        matrix a = built_from(&t, N);
+        CHECK(factors(s, &a) && has_inertia(s, RANK / 2, N - RANK));
+        matrix_free(&a);
+    }
+}
+
 static void any_allocation_may_fail(caracal_solver *unused) {
     (void)unused;
     matrix a = floating_grids(2, 5);
@@ -174,6 +214,8 @@ int main(void) {
     RUN_ON_BACKENDS(floating_parts_are_counted_as_zeros);
     RUN_ON_BACKENDS(a_singular_matrix_without_small_pivots_has_its_zero);
     RUN_ON_BACKENDS(no_luck_hides_the_zero_of_a_short_chain);
+    RUN_ON_BACKENDS(poor_scales_make_no_zeros);
+    RUN_ON_BACKENDS(a_dense_product_of_half_the_rank_has_its_zeros);
     RUN_ON_BACKENDS(any_allocation_may_fail);
     return check_exit_code();
 }

@@ -183,10 +183,22 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
     return CARACAL_OK;
 }
 
+/* The geometric mean of a matching's row and column scales (Duff and Pralet, 2005). */
+static void crl_symmetrize_scales(const crl_pattern *rows, const double *magnitude,
+                                  const double *col_scale, double *scale) {
+    for (int32_t i = 0; i < rows->n; i++) {
+        double row_max = 0;
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            row_max = CRL_MAX(row_max, magnitude[p] * col_scale[rows->index[p]]);
+        }
+        scale[i] = row_max > 0 ? crl_power_of_two_near(sqrt(col_scale[i]) / sqrt(row_max)) : 1;
+    }
+}
+
 CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
                                                          const crl_input *input,
-                                                         const double *magnitude, int symmetry,
-                                                         crl_scaling *scaling,
+                                                         const double *magnitude, int matching,
+                                                         int symmetry, crl_scaling *scaling,
                                                          crl_message *message) {
     const crl_pattern *rows = &input->rows;
     crl_scaler work = {rows, magnitude, scaling, input->threads};
@@ -201,12 +213,18 @@ CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
                                 ? CARACAL_OK
                                 : CARACAL_OUT_OF_MEMORY;
     int has_gaps = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
-    if (status == CARACAL_OK && has_gaps) { /* which may hide a structural singularity */
-        status = crl_run_matching(mem, input, NULL, &found, message);
+    int matches = magnitude && matching == CRL_MATCHING_FOR_SCALES;
+    if (status == CARACAL_OK &&
+        (matches || has_gaps)) { /* gaps may hide a structural singularity */
+        status = crl_run_matching(mem, input, matches ? magnitude : NULL, &found, message);
     }
     if (status == CARACAL_OK) {
-        crl_equilibrate_symmetric(rows, magnitude, input->threads, scaling->col_scale,
-                                  found.col_scale);
+        if (matches) {
+            crl_symmetrize_scales(rows, magnitude, found.col_scale, scaling->col_scale);
+        } else {
+            crl_equilibrate_symmetric(rows, magnitude, input->threads, scaling->col_scale,
+                                      found.col_scale);
+        }
         scaling->is_tentative =
             magnitude && (has_gaps || !crl_holds_on_all_rows(&work, crl_has_strong_diagonal));
         for (int32_t j = 0; j < rows->n; j++) {

@@ -60,7 +60,7 @@ static caracal_status crl_count_eigenvalues(crl_recovery *r, crl_inertia *inerti
 }
 
 /* Better factors, from the cheapest on. CARACAL_INACCURATE means that there are none. */
-static caracal_status crl_improve_factors(crl_recovery *r) {
+static caracal_status crl_improve_factors(crl_recovery *r, int *is_careful) {
     const crl_factors *f = r->factors;
     if (crl_may_climb_to_double(r)) {
         return crl_climb_to_double(r, "single factors do not prove the inertia");
@@ -71,18 +71,22 @@ static caracal_status crl_improve_factors(crl_recovery *r) {
     if (crl_may_pivot(r) && !r->ladder.has_pivoted) {
         return crl_mend_pivots(r);
     }
-    if (!crl_is_single(f->factor_type) || !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+    int widens = crl_is_single(f->factor_type) && crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN);
+    if (!widens && (*is_careful || !crl_may_pivot(r))) {
         return CARACAL_INACCURATE;
     }
+    *is_careful = !widens;
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
-    caracal_status status = crl_try_double(r, &trial);
+    caracal_status status = widens ? crl_try_double(r, &trial)
+                                   : crl_try_pivots(r, &trial, CRL_CAREFUL_SEARCH, HUGE_VAL);
     CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
-    r->keeps_double |= status == CARACAL_OK;
+    r->keeps_double |= widens && status == CARACAL_OK;
     return status;
 }
 
 static caracal_status crl_prove_inertia(crl_recovery *r) {
+    int is_careful = 0;
     caracal_status status = CARACAL_OK;
     while (status == CARACAL_OK && r->factors->plan.symmetry == CARACAL_HERMITIAN) {
         status = crl_count_eigenvalues(r, &r->inertia);
@@ -90,21 +94,45 @@ static caracal_status crl_prove_inertia(crl_recovery *r) {
             r->inertia.is_known = status == CARACAL_OK;
             break;
         }
-        status = crl_improve_factors(r);
+        status = crl_improve_factors(r, &is_careful);
     }
     return crl_fatal_part(status);
 }
 
-/* The ladder has turned to LU, whose factors come back afterwards. */
-static caracal_status crl_prove_inertia_on_trial(crl_recovery *r) {
+/* With the factors that `start` makes. The present ones come back afterwards. */
+static caracal_status
+crl_prove_inertia_on_trial(crl_recovery *r, caracal_status (*start)(crl_recovery *, crl_trial *)) {
     crl_ladder ladder = r->ladder;
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
     memset(&r->ladder, 0, sizeof r->ladder);
-    caracal_status status = crl_try_afresh(r, &trial);
+    r->inertia.is_known = 0;
+    caracal_status status = start(r, &trial);
     status = status == CARACAL_OK ? crl_prove_inertia(r) : status;
     status = crl_end_trial(r, &trial, status, 0);
     r->ladder = ladder;
+    return status;
+}
+
+/* Equal row maxima can leave a regular indefinite matrix singular to working precision, where a
+ * matching's scales do not. A sign that either scaling proves is true. */
+static caracal_status crl_confirm_zeros(crl_recovery *r) {
+    crl_inertia *inertia = &r->inertia;
+    int32_t n = r->factors->system.n;
+    int32_t negative = inertia->negative;
+    int32_t positive = n - negative - inertia->zero;
+    if (!inertia->is_known || inertia->zero == 0 || negative == 0 || positive == 0 ||
+        !crl_may_pivot(r) || !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+        return CARACAL_OK;
+    }
+    caracal_status status = crl_prove_inertia_on_trial(r, crl_try_matched_scales);
+    if (inertia->is_known) {
+        positive = CRL_MAX(positive, n - inertia->negative - inertia->zero);
+        negative = CRL_MAX(negative, inertia->negative);
+    }
+    inertia->negative = negative;
+    inertia->zero = n - negative - positive;
+    inertia->is_known = status >= CARACAL_OK;
     return status;
 }
 
@@ -114,10 +142,12 @@ CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r) {
     }
     r->inertia.is_sought = 1;
     if (r->factors->plan.symmetry == CARACAL_HERMITIAN) {
-        return crl_prove_inertia(r);
+        CRL_TRY(crl_prove_inertia(r));
+    } else if (crl_ladder_reaches(r->ctx,
+                                  CARACAL_LADDER_REPLAN)) { /* the ladder has turned to LU */
+        CRL_TRY(crl_prove_inertia_on_trial(r, crl_try_afresh));
     }
-    return crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN) ? crl_prove_inertia_on_trial(r)
-                                                             : CARACAL_OK;
+    return crl_confirm_zeros(r);
 }
 
 CRL_INTERNAL caracal_status crl_find_inertia_of_singular(crl_recovery *r) {

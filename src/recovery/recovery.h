@@ -122,6 +122,8 @@ CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
 /* Factors as a new solver would. */
 CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial);
+/* Symmetric factors under the scales of a matching. */
+CRL_INTERNAL caracal_status crl_try_matched_scales(crl_recovery *r, crl_trial *trial);
 /* Unless the trial is kept, this factors as before it. Returns the first failure that ends the
  * call, of `status` and its own. */
 CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, caracal_status status,

@@ -273,6 +273,24 @@ CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial) {
     return crl_factor_again(r, CRL_REPLACES_ROUNDING);
 }
 
+CRL_INTERNAL caracal_status crl_try_matched_scales(crl_recovery *r, crl_trial *trial) {
+    crl_factors *f = r->factors;
+    CRL_TRY(crl_begin_trial(r, trial));
+    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
+    crl_symbolic *ordered = NULL;
+    caracal_status status = crl_choose_factorization(r->ctx, f->symbolic, &trial->values,
+                                                     CRL_MATCHING_FOR_SCALES, &scaling, &ordered);
+    if (status == CARACAL_OK) {
+        trial->has_replanned = 1;
+        crl_replace_analysis(r, ordered, &scaling);
+        f->found.replaces = CRL_REPLACES_ROUNDING;
+    }
+    crl_drop_symbolic(ordered);
+    crl_scaling_free(&r->ctx->mem, &scaling);
+    CRL_TRY(status);
+    return crl_try_plan(r, trial, trial->factor_type);
+}
+
 /* The message stays that of the trial. */
 static caracal_status crl_undo_trial(crl_recovery *r, crl_trial *trial) {
     crl_factors *f = r->factors;

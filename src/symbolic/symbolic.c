@@ -76,8 +76,8 @@ static caracal_status crl_scale_for(crl_context *ctx, const crl_input *input,
                                     crl_scaling *scaling) {
     return symmetry == CARACAL_GENERAL
                ? crl_choose_scaling(&ctx->mem, input, magnitude, matching, scaling, &ctx->message)
-               : crl_choose_symmetric_scaling(&ctx->mem, input, magnitude, symmetry, scaling,
-                                              &ctx->message);
+               : crl_choose_symmetric_scaling(&ctx->mem, input, magnitude, matching, symmetry,
+                                              scaling, &ctx->message);
 }
 
 static caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *input,
