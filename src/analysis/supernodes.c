@@ -10,7 +10,7 @@
 #define CRL_FRONT_COST 900
 /* A front may store this many zeros, or this share of its entries. A GPU has idle threads for
  * them in a small front, but a CPU pays for each one. */
-#define CRL_FREE_ZEROS_ON_GPU 300
+#define CRL_FREE_ZEROS_ON_GPU 500
 #define CRL_FREE_ZEROS_ON_CPU 24
 #define CRL_ZERO_SHARE 0.12
 /* The order from which one update matrix matters to the memory of a GPU. */

@@ -4,7 +4,8 @@
 
 #include "../verdict/pivots.h"
 
-enum { CRL_ENTRIES_A_COPY = CRL_LARGEST_DENSE_BLOCK, CRL_NOISE_EPSILONS = 4 };
+enum { CRL_ENTRIES_A_COPY = CRL_LARGEST_DENSE_BLOCK };
+#define CRL_NOISE_EPSILONS 4.0
 
 /* Gives all ranks `count` of a member's values, which lie `from.ld` apart. */
 static caracal_status crl_share_entries(caracal_dense_lu *lu, int32_t member, crl_local_array from,

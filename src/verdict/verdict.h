@@ -223,6 +223,14 @@ CRL_SHARED int crl_may_hide_gains(const crl_report *report, const crl_pass *pass
     return negative > 0 && negative < pass->rows;
 }
 
+/* Whether a matching's scales may cure what looks singular. A small pivot speaks against that, but
+ * not where the constraints are nearly as many as the unknowns, and so form long chains. */
+CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass) {
+    double share = (double)report->outcome.negative_pivots / pass->rows;
+    return crl_may_hide_gains(report, pass) &&
+           (report->outcome.pivots[CRL_SMALL_PIVOT] == 0 || (share > 0.4 && share < 0.6));
+}
+
 /* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
  * one where the true x is zero, which shows in corrections that have died out. */
 CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_state *state,
@@ -453,15 +461,14 @@ CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state 
 }
 
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row.
- * Nor does a matrix that is singular with no small pivot, which a matching's scales may cure. */
+ * Nor does a matrix that may only be graded. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) ||
                                         crl_loads_miss_null_space(state, norm, pass->type));
-    int may_be_graded =
-        crl_may_hide_gains(report, pass) && report->outcome.pivots[CRL_SMALL_PIVOT] == 0;
-    int is_excused = (state->doubt != CRL_ROW_LOOSE && !may_be_graded) || pass->has_best_pivots;
+    int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
+                     pass->has_best_pivots;
     state->is_null = crl_is_nearly_null(norm, pass->type) &&
                      norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
