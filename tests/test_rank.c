@@ -228,21 +228,24 @@ static void a_floating_part_is_solved_beside_a_fine_beam(caracal_solver *s) {
     matrix_free(&a);
 }
 
-/* Scaled rows make a load look large beside any noise, both as given and equilibrated. */
+/* Scaled rows make a load look large beside any noise, both as given and equilibrated. A stiff link
+ * can swallow a weak one, and its rounding then drains the load. */
 static void no_row_scales_ground_a_chain(caracal_solver *s) {
-    enum { NODES = 30 };
+    enum { MOST_NODES = 30 };
     uint64_t seed = 5;
-    for (int i = 0; i < 200; i++) {
+    for (int i = 0; i < (on_gpu() ? 300 : 6000); i++) {
         form f = {i % 4 ? CARACAL_FLOAT : CARACAL_DOUBLE, i % 3, 1};
+        int nodes = i % 30 < 2 ? MOST_NODES : 5 + random_below(&seed, 4);
+        int bits = is_single(f) ? 20 : 50;
         triplets t = {0};
-        double b[NODES] = {0};
-        for (int node = 1; node < NODES; node++) {
-            add_conductance(&t, node - 1, node, drawn_size(&seed, is_single(f) ? 14 : 30));
+        double b[MOST_NODES] = {0};
+        for (int node = 1; node < nodes; node++) {
+            add_conductance(&t, node - 1, node, drawn_size(&seed, is_single(f) ? 12 : 20));
         }
-        matrix a = built_from(&t, NODES);
-        b[random_below(&seed, NODES)] = 1;
-        for (int row = 0; row < NODES; row++) {
-            double scale = ldexp(1, random_below(&seed, 40) - 20);
+        matrix a = built_from(&t, nodes);
+        b[random_below(&seed, nodes)] = 1;
+        for (int row = 0; row < nodes; row++) {
+            double scale = ldexp(1, random_below(&seed, 2 * bits) - bits);
             b[row] *= scale;
             for (int p = a.row_start[row]; p < a.row_start[row + 1]; p++) {
                 a.values[p] *= scale;
@@ -253,16 +256,17 @@ static void no_row_scales_ground_a_chain(caracal_solver *s) {
     }
 }
 
-/* The rounding of x alone leaves a residual of a tenth of b. */
+/* The rounding of x alone leaves a residual of a tenth of b, or more. Whole conductances are exact,
+ * so that even the tiny pivots of six decades are real. */
 static void long_chains_of_floats_carry_a_current(caracal_solver *s) {
     enum { NODES = 1000 };
     uint64_t seed = 6;
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < 12; i++) {
         form f = {CARACAL_FLOAT, i % 2, 1};
         triplets t = {0};
         double resistance = 0;
         for (int node = 1; node < NODES; node++) {
-            double conductance = round(drawn_size(&seed, 4));
+            double conductance = round(drawn_size(&seed, 4 + i % 3));
             add_conductance(&t, node - 1, node, conductance);
             resistance += 1 / conductance;
         }

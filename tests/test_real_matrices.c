@@ -40,14 +40,10 @@ static bool later_solves_are_quick(caracal_solver *s, const ledger *book, const 
            (crl_is_mixed(&s->factors) || caracal_get_int(s, "refinement_steps") <= 2);
 }
 
-/* A failure that could not be cured stops climbing, at the latest when the pins have had their
- * eight trials. */
+/* A failure that could not be cured stops climbing. */
 static bool later_failures_are_quick(caracal_solver *s, const ledger *book, const matrix *a,
                                      int op) {
     double error = NAN;
-    for (int trial = 1; trial < 8; trial++) {
-        solve_known(s, a, op, &error);
-    }
     long requests = book->requests;
     return solve_known(s, a, op, &error) != CARACAL_OK && book->requests == requests &&
            caracal_get_int(s, "refinement_steps") <= 2;

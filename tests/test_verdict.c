@@ -249,6 +249,32 @@ static void compounding_gains_cost_no_digits(caracal_solver *s) {
     }
 }
 
+/* The same along a chain. A matching's scales undo the gains, so its scaled matrix is harmless. */
+static void no_matching_hides_compounding_gains(caracal_solver *s) {
+    enum { N = 60 };
+    caracal_set(s, "matching", "on");
+    for (int index = 0; index < FORMS; index++) {
+        form f = form_number(index);
+        int n = is_single(f) ? N / 2 : N;
+        triplets t = {0};
+        double right[N];
+        double x[N];
+        for (int i = 0; i < n; i++) {
+            right[i] = 1 + i % 8 / 8.0;
+            x[i] = 7 * right[i];
+            triplets_add(&t, i, i, 7);
+            if (i > 0) {
+                x[i] -= 13 * right[i - 1];
+                triplets_add(&t, i, i - 1, -13);
+            }
+        }
+        matrix m = built_from(&t, n);
+        CHECK(is_status(s, solve_anew(s, f, &m, x, x), CARACAL_OK));
+        CHECK(error_of(x, right, n) < (is_single(f) ? 1e-5 : 1e-12));
+        matrix_free(&m);
+    }
+}
+
 static void a_fine_rod_is_solved_in_single_precision(caracal_solver *s) {
     const int lengths[] = {300, 700, 2500};
     for (int i = 0; i < FORMS * LENGTH(lengths); i++) {
@@ -508,6 +534,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_vain_climb_is_not_repeated);
     RUN_ON_BACKENDS(a_residual_as_large_as_b_needs_an_accurate_x);
     RUN_ON_BACKENDS(compounding_gains_cost_no_digits);
+    RUN_ON_BACKENDS(no_matching_hides_compounding_gains);
     RUN_ON_BACKENDS(a_fine_rod_is_solved_in_single_precision);
     RUN_ON_BACKENDS(a_fine_beam_is_solved);
     RUN_ON_BACKENDS(a_compatible_neumann_problem_is_solved_at_once);

@@ -58,6 +58,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *re
             CRL_T change = CRL_TYPED(scale)(z, scale);
             if (how[c] == CRL_SET_X) {
                 *x = change;
+                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
             } else if (how[c] == CRL_CORRECT_X) {
                 *x = CRL_TYPED(add)(*x, change);
                 crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(change));

@@ -33,6 +33,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
                 crl_sum_over_team<crl_complex<double>>(team, row.digits.sum);
                 row.digits.inverse_finest = team.reduce(
                     row.digits.inverse_finest, [](double a, double b) { return fmax(a, b); });
+                row.digits.inverse_least = team.reduce(
+                    row.digits.inverse_least, [](double a, double b) { return fmax(a, b); });
             }
             if (team.leads()) {
                 crl_examine_line(&examiner, line, &row, norm);

@@ -117,6 +117,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
         if (how == CRL_CORRECT_X) {
             norms.raise(CRL_NORM_CHANGE, crl_size(z) * scale);
             norms.raise(CRL_NORM_SCALED_CHANGE, crl_size(z));
+        } else {
+            norms.raise(CRL_NORM_CHANGE, scale);
         }
         norms.raise(CRL_NORM_X, crl_abs(value));
         norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);

@@ -69,11 +69,22 @@ static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
     return crl_spread_factors_out(ctx, f, &target, plain_bytes);
 }
 
+static double crl_span_of(const double *scale, int32_t n) {
+    double least = HUGE_VAL;
+    double largest = 0;
+    for (int32_t j = 0; j < n; j++) {
+        least = CRL_MIN(least, scale[j]);
+        largest = CRL_MAX(largest, scale[j]);
+    }
+    return largest / least;
+}
+
 CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
                                              int factor_type) {
     CRL_ASSERT(f->state == CRL_UNPLANNED && ctx->memory.buffers == 0);
     f->type = type;
     f->factor_type = factor_type;
+    f->column_span = crl_span_of(f->scaling.col_scale, f->system.n);
     const char *precision = crl_is_mixed(f)              ? "mixed"
                             : crl_is_single(factor_type) ? "single"
                                                          : "double";

@@ -47,6 +47,7 @@ typedef struct crl_diagnosis {
     int has_best_pivots;     /* the matching and the scales are those that these values would get */
     int replaces;            /* CRL_REPLACES_ROUNDING, ..., in the last factorization */
     int looks_singular;      /* so every later x is examined for that */
+    int are_exact;           /* they are single and have no rounding, and the factors are double */
     int32_t rank_deficiency; /* as a search has found it, or 0 */
     double shift;            /* of the scaled diagonal, in a symmetric plan */
 } crl_diagnosis;
@@ -82,6 +83,7 @@ typedef struct crl_factors {
     struct crl_spread_factors *spread;      /* the other shards; NULL for a plain plan */
     const struct crl_spread_driver *driver; /* which runs them */
     int32_t most_columns; /* of a group; 1 where the wide vectors do not fit, and 0 until known */
+    double column_span;   /* the largest column scale over the least */
     void *staged_values;  /* the caller's, when they are in the other memory */
 
     /* From REVIEWED on. */
@@ -109,6 +111,12 @@ static inline int crl_is_mixed(const crl_factors *f) {
 /* The reverse. */
 static inline int crl_is_widened(const crl_factors *f) {
     return !crl_is_single(f->factor_type) && crl_is_single(f->type);
+}
+
+/* A scaled pivot below this is a sign that A may be singular. */
+static inline double crl_small_pivot_in(const crl_factors *f) {
+    return f->found.are_exact && crl_is_widened(f) ? CRL_SMALL_PIVOT_OF_EXACT
+                                                   : crl_small_pivot_of(f->type, f->factor_type);
 }
 
 static inline int32_t crl_replaced_pivots(const crl_factors *f) {
@@ -208,6 +216,8 @@ static inline crl_vectors crl_swept_vectors(const crl_vectors *v) {
 /* For factors with a zero pivot. With CRL_NO_PLAIN_CAUSE, each solve is to decide. */
 CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_factors *f,
                                                  int *cause);
+/* Sets found.are_exact if no row may have been rounded, or else no column. */
+CRL_INTERNAL caracal_status crl_find_exactness(crl_context *ctx, crl_factors *f);
 /* Fails with CARACAL_SINGULAR, and names the column of a zero pivot. */
 CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f);
 /* Fails with CARACAL_NOT_DEFINITE, and names the column of the first pivot that is not positive. */

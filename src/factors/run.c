@@ -99,15 +99,22 @@ CRL_INTERNAL caracal_status crl_tell_factoring(crl_context *ctx, crl_factors *f,
 }
 
 static caracal_status crl_set_pivot_rule(crl_context *ctx, const crl_factors *f, int replaces,
-                                         double shift) {
-    double rule[] = {crl_tiny_pivot(f->type, f->factor_type, replaces), shift};
+                                         double shift, double small_pivot) {
+    double tiny_pivot = replaces == CRL_PINS_PIVOTS
+                            ? small_pivot
+                            : crl_tiny_pivot(f->type, f->factor_type, replaces);
+    double rule[] = {tiny_pivot, shift, small_pivot};
     return crl_memcpy(ctx, &f->shard.resident.values.report->tiny_pivot, rule, sizeof rule);
 }
 
 /* An unusual rule is put back at once, since the next factorization may be a graph's. */
 CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces) {
-    int is_usual = f->found.replaces == CRL_REPLACES_ROUNDING && f->found.shift == 0;
-    CRL_TRY(is_usual ? CARACAL_OK : crl_set_pivot_rule(ctx, f, f->found.replaces, f->found.shift));
+    const crl_diagnosis *found = &f->found;
+    int is_usual =
+        found->replaces == CRL_REPLACES_ROUNDING && found->shift == 0 && !found->are_exact;
+    CRL_TRY(is_usual
+                ? CARACAL_OK
+                : crl_set_pivot_rule(ctx, f, found->replaces, found->shift, crl_small_pivot_in(f)));
     caracal_status status = CARACAL_OK;
     if (traces) {
         status = crl_factor_with_trace(ctx, f);
@@ -116,7 +123,8 @@ CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors 
     }
     if (!is_usual) {
         CRL_TRY(crl_finish_work(ctx, f, NULL));
-        CRL_TRY(crl_set_pivot_rule(ctx, f, CRL_REPLACES_ROUNDING, 0));
+        CRL_TRY(crl_set_pivot_rule(ctx, f, CRL_REPLACES_ROUNDING, 0,
+                                   crl_small_pivot_of(f->type, f->factor_type)));
     }
     return status;
 }

@@ -6,6 +6,8 @@
  * of a tiny matrix, other than that of a floating part. */
 #include "factors.h"
 
+#include "../verdict/line_product.h"
+
 /* `total` has the rows and then the columns. */
 static void crl_total_lines(const crl_system *system, int type, const void *values,
                             crl_line_total *total) {
@@ -81,5 +83,35 @@ CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_fac
     }
     crl_free(&ctx->mem, values);
     crl_free(&ctx->mem, total);
+    return status;
+}
+
+/* `digits` has the rows and then the columns. */
+static int crl_has_exact_side(const crl_system *system, int type, const void *values,
+                              crl_line_digits *digits) {
+    const crl_lines *rows = &system->lines[CRL_L];
+    int64_t n = system->n;
+    for (int32_t i = 0; i < n; i++) {
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            crl_add_digits(&digits[i], crl_number_at(type, values, p));
+            crl_add_digits(&digits[n + rows->index[p]], crl_number_at(type, values, p));
+        }
+    }
+    int is_exact[CRL_SIDES] = {1, 1};
+    for (int64_t line = 0; line < CRL_SIDES * n; line++) {
+        is_exact[line / n] &= !crl_may_be_rounded(&digits[line], type);
+    }
+    return is_exact[CRL_L] || is_exact[CRL_U];
+}
+
+CRL_INTERNAL caracal_status crl_find_exactness(crl_context *ctx, crl_factors *f) {
+    void *values = NULL;
+    crl_line_digits *digits =
+        CRL_NEW_ZEROED(&ctx->mem, crl_line_digits, (int64_t)CRL_SIDES * f->system.n);
+    caracal_status status = digits ? crl_read_matrix(ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
+    f->found.are_exact =
+        status == CARACAL_OK && crl_has_exact_side(&f->system, f->type, values, digits);
+    crl_free(&ctx->mem, values);
+    crl_free(&ctx->mem, digits);
     return status;
 }

@@ -122,6 +122,17 @@ static caracal_status crl_step_widen(crl_recovery *r, crl_climb *climb) {
     return searches ? crl_try_pivots(r, &climb->trial, CRL_USUAL_SEARCH, HUGE_VAL) : status;
 }
 
+/* A pivot within the rounding of single values counts as zero, unless they have none. */
+static caracal_status crl_step_trust_values(crl_recovery *r, crl_climb *climb) {
+    crl_factors *f = r->factors;
+    (void)climb;
+    if (!crl_is_widened(f) || f->reviewed.pivots[CRL_SMALL_PIVOT] == 0) {
+        return CARACAL_INACCURATE;
+    }
+    CRL_TRY(crl_find_exactness(r->ctx, f));
+    return f->found.are_exact ? crl_factor_again(r, f->found.replaces) : CARACAL_INACCURATE;
+}
+
 /* Small multipliers can still compound, over a long chain of fronts. */
 static caracal_status crl_step_pivot_strictly(crl_recovery *r, crl_climb *climb) {
     if (!crl_may_pivot(r) || crl_has_no_solution(&climb->best)) {
@@ -137,6 +148,7 @@ static const struct {
                        {CARACAL_LADDER_REPLAN, crl_step_rematch},
                        {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots},
                        {CARACAL_LADDER_REPLAN, crl_step_widen},
+                       {CARACAL_LADDER_REPLAN, crl_step_trust_values},
                        {CARACAL_LADDER_REPIVOT, crl_step_pivot_strictly},
                        {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots}};
 

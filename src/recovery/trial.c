@@ -191,7 +191,7 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
                                   &f->shard.resident,
                                   crl_target_in(ctx, f->factor_type),
                                   kind,
-                                  crl_small_pivot_of(f->type, f->factor_type),
+                                  crl_small_pivot_in(f),
                                   is_strict ||
                                       !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
                                   most_flops};

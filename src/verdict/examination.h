@@ -29,6 +29,21 @@
  */
 #define CRL_GRADED_CONTRAST 1e5
 
+/* A row swallows its least entries if the rounding of its others takes this share of them. */
+CRL_SHARED double crl_swallowed_share(int type) {
+    return crl_is_single(type) ? 1e-2 : 1e-4;
+}
+
+/* Its entries, or its terms with the probe, must also cancel by this factor. A penalty's do not. */
+#define CRL_CANCELLING_TERMS 1e3
+
+/* How far the entries of a row differ. */
+enum {
+    CRL_EVEN_ROW,
+    CRL_GRADED_ROW,
+    CRL_SWALLOWING_ROW /* its rounding can drain a load that has nowhere else to go */
+};
+
 /* Loads that cancel to this share of their sizes are balanced, but for the rounding of b. */
 CRL_SHARED double crl_slight_imbalance(int type) {
     return crl_is_single(type) ? 1e-4 : 1e-12;
@@ -192,6 +207,12 @@ CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pa
     return fmax(row->with_known.terms * row->scale, floor_size);
 }
 
+/* A load that reaches a swallowing row vanishes in its rounding, as if it had missed the null
+ * space. */
+CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pass) {
+    return report->probe[pass->side].grading == CRL_SWALLOWING_ROW;
+}
+
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
  * the residual for |b| is the sum of the loads that reach the row, each with its true weight
  * however the rows are scaled. Where that cannot be told from rounding, either no load reaches the
@@ -206,7 +227,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     crl_row row = {residual, summed->with_known.terms + load, load, 0, summed->scale};
     double noise = crl_noise_of_row(&row, type);
     int is_loose = !(residual <= pass->row_tolerance * row.terms);
-    int is_graded = report->probe[pass->side].is_graded;
+    int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
     double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
@@ -221,7 +242,8 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     int may_drown = !report->column[column].drowns_nothing;
     int hides_load = (is_loose || may_drown) && crl_hides_load(report, column, &row, noise, share);
     int is_noisy = (is_graded || may_drown) && summed->mark == CRL_NOISY_ROW;
-    crl_raise_norm(&norm[CRL_NORM_DOUBT], hides_load || is_noisy);
+    crl_raise_norm(&norm[CRL_NORM_DOUBT],
+                   hides_load || is_noisy || crl_may_drain_loads(report, pass));
 }
 
 /* For factors that do not invert A. GMRES and perturbed factors also make small corrections when
@@ -238,6 +260,18 @@ CRL_SHARED int crl_mark_by_residual(const crl_report *report, const crl_examined
     }
     int is_quiet = noise <= crl_drowning_share(type) * fmax(residual, 1.0);
     return is_quiet ? CRL_SINGULAR_ROW : CRL_NOISY_ROW;
+}
+
+CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
+    const crl_line_digits *digits = &row->digits;
+    double swallowed = crl_epsilon(type) * digits->sum.terms * digits->inverse_least;
+    double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), &digits->sum, 1));
+    int cancels = digits->sum.terms > CRL_CANCELLING_TERMS * sum ||
+                  row->with_known.terms * row->scale > CRL_CANCELLING_TERMS;
+    if (swallowed > crl_swallowed_share(type) && cancels && crl_may_be_rounded(digits, type)) {
+        return CRL_SWALLOWING_ROW;
+    }
+    return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
 /* Takes in the row's share of the sweep's result. */
@@ -259,12 +293,12 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);
     } else if (stage != CRL_STAGE_BALANCE) {
         double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
-        int is_graded = crl_contrast_of_line(&row->digits, pass->type) > CRL_GRADED_CONTRAST;
+        int grading = crl_grading_of_row(row, pass->type);
         if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
-            (row->mark && is_graded)) {
+            (row->mark && grading >= CRL_GRADED_ROW)) {
             row->mark = CRL_NOISY_ROW;
         }
-        crl_raise_norm(&norm[CRL_NORM_A], is_graded);
+        crl_raise_norm(&norm[CRL_NORM_A], grading);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (row->mark && report->outcome.is_pinned) {
         crl_weigh_pinned_row(report, pass, column, row, norm);

@@ -76,6 +76,7 @@ CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *pro
 typedef struct crl_line_digits {
     crl_line_product sum;  /* of the entries */
     double inverse_finest; /* one over the least binary digit that any of them uses */
+    double inverse_least;  /* one over the least of them that is not zero */
 } crl_line_digits;
 
 CRL_SHARED double crl_inverse_of_last_digit(double value) {
@@ -87,12 +88,14 @@ CRL_SHARED double crl_inverse_of_last_digit(double value) {
 CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
     double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
     digits->inverse_finest = fmax(digits->inverse_finest, inverse);
+    digits->inverse_least = fmax(digits->inverse_least, inverse > 0 ? 1 / crl_number_size(a) : 0);
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
 
 CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
     crl_line_digits digits = {crl_join_products(one.sum, other.sum),
-                              fmax(one.inverse_finest, other.inverse_finest)};
+                              fmax(one.inverse_finest, other.inverse_finest),
+                              fmax(one.inverse_least, other.inverse_least)};
     return digits;
 }
 

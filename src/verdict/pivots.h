@@ -31,6 +31,9 @@ static inline double crl_small_pivot_of(int type, int factor_type) {
     return CRL_MAX(crl_small_pivot(factor_type), 8 * crl_epsilon(type));
 }
 
+/* The same where single values have no rounding at all. It lies above their tiny pivot. */
+#define CRL_SMALL_PIVOT_OF_EXACT 1e-11
+
 /* The least pivot whose reciprocal every kernel can take. */
 CRL_SHARED double crl_least_pivot(int type) {
     return crl_is_single(type) ? 1e-30 : 1e-150;
@@ -83,15 +86,12 @@ enum {
     CRL_PINS_PIVOTS
 };
 
-/* The size below which a pivot is replaced. In double factors of single values, the zero pivot of a
- * singular matrix comes out far below the values' epsilon, and would amplify the rounding of b
- * beyond all bounds. So there every small pivot is replaced. */
+/* The size below which a pivot is replaced, unless it is to be pinned. In double factors of single
+ * values, the zero pivot of a singular matrix comes out far below the values' epsilon, and would
+ * amplify the rounding of b beyond all bounds. So there every small pivot is replaced. */
 static inline double crl_tiny_pivot(int type, int factor_type, int replaces) {
     if (replaces == CRL_REPLACES_ZEROS) {
         return crl_least_pivot(factor_type);
-    }
-    if (replaces == CRL_PINS_PIVOTS) {
-        return crl_small_pivot_of(type, factor_type);
     }
     if (replaces == CRL_RAISES_PIVOTS) {
         return sqrt(crl_epsilon(factor_type));

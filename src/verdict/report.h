@@ -53,9 +53,9 @@ enum {
     CRL_NORM_INVERSE_SCALED_LOAD,
     CRL_NORM_X, /* this and the later ones are measured anew by every pass */
     CRL_NORM_SCALED_X,
-    CRL_NORM_CHANGE, /* of x, in this pass */
+    CRL_NORM_CHANGE, /* of x, in this pass; in one that sets x, the largest of its scales */
     CRL_NORM_SCALED_CHANGE,
-    CRL_NORM_A, /* in the stage SENSITIVITY, whether some row is graded */
+    CRL_NORM_A, /* in the stage SENSITIVITY, the rows' grading */
     CRL_NORM_RESIDUAL,
     CRL_NORM_COMPONENTWISE,
     CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
@@ -84,6 +84,7 @@ typedef struct crl_column_state {
     double last_correction; /* the same, but it is kept when measuring starts */
     double fall;            /* that correction over the one before it, or 1 */
     double residual;        /* of the best x, relative to b */
+    double largest_scale;   /* of the unknowns */
     int32_t status;
     int32_t cause;
     int32_t phase;
@@ -136,7 +137,7 @@ typedef struct crl_probe_result {
     int32_t
         amplifies_rounding; /* the first was so large that even a small residual proves little */
     int32_t is_stable;      /* the probe has a small backward error, so it speaks of A */
-    int32_t is_graded;      /* the entries of some row span many decades */
+    int32_t grading;        /* the worst of any row: CRL_EVEN_ROW, ... */
     double size;            /* CRL_NORM_PROBE */
     double null_growth;     /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
@@ -180,6 +181,7 @@ typedef struct crl_pass {
     int32_t is_suspect;      /* the host has seen a sign that A is singular */
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
     int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
+    int32_t is_matched;      /* the scales are a matching's, and can compound from row to row */
     int32_t is_dense;        /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 

@@ -39,7 +39,11 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.factor_error = f->shard.resident.structure.uses_tf32
                             ? CRL_TF32_EPSILON
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
-    pass.is_suspect = f->found.looks_singular;
+    pass.is_matched = f->scaling.is_matched;
+    /* Column scales that differ wildly can spread one small pivot over several. */
+    int may_hide_pivot =
+        f->plan.symmetry == CARACAL_GENERAL && f->column_span * crl_small_pivot(f->type) > 1;
+    pass.is_suspect = f->found.looks_singular || may_hide_pivot;
     pass.has_best_pivots =
         f->found.has_best_pivots || !crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
     return pass;

@@ -51,7 +51,7 @@ CRL_INTERNAL void crl_run_factoring(crl_context *ctx, const crl_factors *f) {
                          sizeof(int32_t));
         crl_offer_buffer(own, CRL_PIVOT_KIND_BUFFER, values->pivot_kind, f->system.n,
                          sizeof(uint8_t));
-        crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &values->report->tiny_pivot, 2,
+        crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &values->report->tiny_pivot, 3,
                          sizeof(double));
     }
     if (!crl_runs_on_gpu(ctx)) {

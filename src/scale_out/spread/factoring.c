@@ -147,9 +147,9 @@ static void crl_emit_fences(const crl_emitter *emitter) {
 static void crl_emit_inputs(const crl_emitter *emitter) {
     const crl_spread *spread = emitter->spreader->spread;
     const crl_system *system = emitter->spreader->system;
-    crl_range with_shift = {0, 2};
+    crl_range pivot_rule = {0, 3};
     for (int32_t device = 1; device < spread->devices; device++) {
-        crl_emit_items(emitter->dag, device, 0, CRL_TINY_PIVOT_BUFFER, with_shift, sizeof(double));
+        crl_emit_items(emitter->dag, device, 0, CRL_TINY_PIVOT_BUFFER, pivot_rule, sizeof(double));
     }
     for (int32_t subfront = 0; subfront < spread->subfronts.count;) {
         crl_pivot_run run = crl_next_pivot_run(spread, &subfront);

@@ -1,0 +1,188 @@
+/* The verdict on the passes that examine: whether the probe finds A singular, and then whether b
+ * has a solution. */
+#ifndef CRL_VERDICT_BALANCE_H
+#define CRL_VERDICT_BALANCE_H
+
+#include "iterates.h"
+
+/* An imbalance adds the same null vector to x in every step, which changes x by at least this.
+ * Beside a large regular part it is less, and shows in changes that fall only by the second factor.
+ */
+#define CRL_DRIFTING_CHANGE 0.1
+#define CRL_STEADY_FALL 0.7
+/* An x of at least this share of the solution for |b| has not been made small by balanced loads. */
+#define CRL_COMPARABLE_RESPONSE 1e-2
+/* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
+#define CRL_CLEAR_SPREAD 30
+/* Pins are good if no null vector grows by more than this away from them. */
+#define CRL_MOST_NULL_GROWTH 1e4
+
+/* A smaller imbalance may be no more than the error in the factors' own null vector. */
+CRL_SHARED double crl_plain_imbalance(int type) {
+    return crl_is_single(type) ? 0.3 : 1e-4;
+}
+
+/* A singular matrix makes a probe of about one over epsilon. A larger one may owe its size to
+ * something else, and hide the null vector. But that vector remains in the probe's error. */
+CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl_pass *pass) {
+    return probe->worst_row == CRL_REGULAR_ROW && probe->inverts_a &&
+           probe->size * pass->factor_error > 1;
+}
+
+CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
+    crl_probe_result *probe = &report->probe[pass->side];
+    int32_t stage = report->outcome.stage;
+    if (stage == CRL_STAGE_NULL_VECTOR) {
+        probe->null_growth = norm[CRL_NORM_PROBE];
+        return;
+    }
+    /* Both sides mark their singular rows in one array. */
+    if (report->probe[!pass->side].worst_row != CRL_REGULAR_ROW) {
+        report->probe[!pass->side].method = 0;
+    }
+    probe->worst_row = (int32_t)norm[CRL_NORM_DOUBT];
+    probe->size = stage == CRL_STAGE_PROBE ? norm[CRL_NORM_PROBE] : probe->size;
+    int has_ended = 0;
+    if (probe->is_repeated) {
+        has_ended = stage == CRL_STAGE_CONTRACTION;
+    } else if (stage == CRL_STAGE_PROBE) {
+        double rounding = crl_epsilon(pass->type) * probe->size;
+        probe->inverts_a = crl_inverts_a(report, pass);
+        probe->is_stable = probe->inverts_a && norm[CRL_NORM_RESIDUAL] <= 1e3 * rounding;
+        probe->amplifies_rounding = rounding > 1e-2;
+        has_ended = probe->worst_row == CRL_REGULAR_ROW;
+    } else if (stage == CRL_STAGE_SENSITIVITY) {
+        probe->grading = (int32_t)norm[CRL_NORM_A];
+        probe->is_repeated = crl_may_hide_null_vector(probe, pass);
+        has_ended = !probe->is_repeated;
+    }
+    probe->method = has_ended ? crl_method_of(pass) : 0;
+}
+
+/* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
+ * singular rows. */
+CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
+    double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.04 : 1.001);
+}
+
+/* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
+ * varies from row to row even where x is nothing else. Growth in single factors can hide their
+ * small pivots, so there a close call is left to double ones. */
+CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *norm,
+                                     const crl_pass *pass) {
+    double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
+           (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
+}
+
+CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
+                                      const crl_pass *pass) {
+    int has_several = report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
+    double in_single = may_do_better ? 1e-3 : 1e-2;
+    double in_double = may_do_better ? 1e-11 : 1e-9;
+    return state->residual <= (crl_is_single(pass->type) ? in_single : in_double);
+}
+
+/* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
+ * x that lies outside the null space. */
+CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state *state,
+                                const double *norm, const crl_pass *pass) {
+    double imbalance = norm[CRL_NORM_IMBALANCE];
+    int is_explained = crl_is_more_than_null(report, norm, pass) ||
+                       (pass->is_dense && !crl_is_nearly_null(norm, pass->type) &&
+                        crl_has_small_residual(report, state, pass));
+    return imbalance <= crl_slight_imbalance(pass->type) ||
+           (imbalance <= crl_most_imbalance(pass->type) && is_explained);
+}
+
+/* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
+ * |b| is amplified. x is then as large as the solution for |b|, but is no null vector, drowns no
+ * load, and does not drift when it is refined. */
+CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
+                                         int type) {
+    int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
+    int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
+    int drifts =
+        state->sweeps > 1 && !(state->change < (is_steady ? 0.1 : 1) * CRL_DRIFTING_CHANGE);
+    return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
+           !crl_is_nearly_null(norm, type) && state->doubt < CRL_ROW_DROWNED &&
+           state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
+}
+
+/* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
+ * x is more than one of them, and the imbalance accounts for it: that bounds the error of x's
+ * smoothest part. */
+CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state *state,
+                               const double *norm, const crl_pass *pass) {
+    /* A regular part, such as a fine beam, may have a large residual of its own. */
+    int is_elsewhere =
+        state->doubt != CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <=
+                                             crl_straining_share(pass->type) * norm[CRL_NORM_B];
+    return crl_has_small_residual(report, state, pass) || is_elsewhere ||
+           (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
+            state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
+}
+
+/* Whether a matching's scales may cure what looks singular. A small pivot speaks against that, but
+ * not where the constraints are nearly as many as the unknowns, and so form long chains. */
+CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass) {
+    double share = (double)report->outcome.negative_pivots / pass->rows;
+    return crl_may_hide_gains(report, pass) &&
+           (report->outcome.pivots[CRL_SMALL_PIVOT] == 0 || (share > 0.4 && share < 0.6));
+}
+
+/* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row.
+ * Nor does a matrix that may only be graded. */
+CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
+                                            const double *norm, const crl_pass *pass) {
+    int is_missed =
+        !crl_may_drain_loads(report, pass) && crl_loads_miss_null_space(state, norm, pass->type);
+    int is_balanced =
+        crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
+    int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
+                     pass->has_best_pivots;
+    /* The probe of one floating part can outshine that of another. */
+    int may_be_drained = crl_may_drain_loads(report, pass) && state->doubt >= CRL_ROW_DROWNED &&
+                         report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    state->is_null = crl_is_nearly_null(norm, pass->type) &&
+                     norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
+    if (!is_balanced && report->probe[pass->side].is_stable) {
+        crl_find_unbalanced(state);
+    } else if (!is_balanced || !is_excused || may_be_drained ||
+               !crl_is_moderate(report, state, norm, pass)) {
+        crl_leave_unproven(state);
+    }
+}
+
+/* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
+ * Where they grow little, a large x is what b asks for, as in a fine beam. */
+CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
+                                         const double *norm, const crl_pass *pass) {
+    state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
+    int may_be_large = state->has_good_pins && !crl_may_drain_loads(report, pass);
+    if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || may_be_large)) {
+        crl_leave_unproven(state);
+    } else if (norm[CRL_NORM_IMBALANCE] != 0) {
+        crl_find_unbalanced(state);
+    }
+}
+
+CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
+                                  const double *norm, const crl_pass *pass) {
+    int is_pinned = report->outcome.is_pinned;
+    if (is_pinned) {
+        crl_judge_pinned_balance(report, state, norm, pass);
+    } else {
+        crl_judge_amplified_balance(report, state, norm, pass);
+    }
+    /* A large residual hides errors in x's smoothest part, which refinement removes. */
+    int is_accurate =
+        is_pinned ? state->drowns_nothing : crl_has_small_residual(report, state, pass);
+    state->is_balanced = state->status == CARACAL_OK;
+    state->phase = state->is_balanced && !is_accurate ? CRL_MEASURING : CRL_DONE;
+    state->change = HUGE_VAL;
+}
+
+#endif
