@@ -17,7 +17,12 @@ static measurement refined_if_needed(peer_setting plain, peer_setting refined, c
 static measurement faster_of(measurement one, measurement other) {
     bool is_faster =
         other.verdict != VERDICT_OK || one.ms[PHASE_REFACTOR] <= other.ms[PHASE_REFACTOR];
-    return one.verdict == VERDICT_OK && is_faster ? one : other;
+    measurement faster = one.verdict == VERDICT_OK && is_faster ? one : other;
+    if (one.verdict == VERDICT_OK && other.verdict == VERDICT_OK) {
+        faster.fewest_entries =
+            one.fewest_entries < other.fewest_entries ? one.fewest_entries : other.fewest_entries;
+    }
+    return faster;
 }
 
 static bool has_positive_diagonal(const matrix *a) {

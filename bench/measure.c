@@ -119,6 +119,7 @@ measurement measure(const contender *c, const workload *w) {
     }
     if (run_phases(&t, bytes_before)) {
         m.verdict = m.backward_error <= c->tolerance ? VERDICT_OK : VERDICT_WRONG;
+        m.fewest_entries = m.facts.lu_entries;
     } else {
         m.backward_error = NAN;
     }

@@ -71,6 +71,7 @@ typedef struct measurement {
     double ms[PHASE_COUNT]; /* wall clock; medians for the phases that can repeat */
     int64_t held_bytes;     /* device memory held after a single solve, by the driver's count */
     solver_facts facts;
+    int64_t fewest_entries; /* of the factors, among the settings tried that gave a right answer */
 } measurement;
 
 measurement measure(const contender *c, const workload *w);

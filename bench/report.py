@@ -103,18 +103,15 @@ def ratio_table(comparisons: Sequence[Comparison]) -> str:
 
 
 def entries_table(comparisons: Sequence[Comparison]) -> str:
-    ratios = [int(c.ours["lu_entries"]) / int(c.theirs["lu_entries"]) for c in comparisons]
+    """Against cuDSS's fewest entries among the settings that gave a right answer."""
+    pairs = [(int(c.ours["lu_entries"]), int(c.theirs["fewest_entries"])) for c in comparisons]
     rows = [
-        [
-            c.problem,
-            *(f"{int(side['lu_entries']):,}" for side in (c.ours, c.theirs)),
-            c.theirs["setting"],
-            f"{ratio:.2f}",
-        ]
-        for c, ratio in zip(comparisons, ratios, strict=True)
+        [c.problem, f"{ours:,}", f"{theirs:,}", f"{ours / theirs:.2f}"]
+        for c, (ours, theirs) in zip(comparisons, pairs, strict=True)
     ]
-    mean = ["Geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}"]
-    return markdown(["Problem", "Caracal", "cuDSS", "Its setting", "Ratio"], [*rows, mean])
+    mean = geometric_mean(ours / theirs for ours, theirs in pairs)
+    heading = ["Problem", "Caracal", "cuDSS", "Ratio"]
+    return markdown(heading, [*rows, ["Geometric mean", "", "", f"{mean:.2f}"]])
 
 
 def limit_table(comparisons: Sequence[Comparison], tflops: float, gigabytes: float) -> str:
@@ -226,7 +223,8 @@ def main() -> None:
         f"and one read of the factors at {arguments.gbps:g} GB/s.\n"
     )
     print(limit_table(counted, arguments.tflops, arguments.gbps))
-    print(f"\nThe entries of the factors:\n\n{entries_table(counted)}")
+    if all("fewest_entries" in c.theirs for c in counted):
+        print(f"\nThe entries of the factors:\n\n{entries_table(counted)}")
     if arguments.svg:
         arguments.svg.write_text(chart(counted))
 

@@ -49,7 +49,7 @@ void write_tsv_heading(FILE *file) {
     fputs("problem\ttype\tn\tnnz\tsolver\tversion\tsetting\tdevice\tverdict\tbackward_error\t"
           "analyze_ms\tfactor_ms\trefactor_ms\tsolve_ms\tsolve32_ms\theld_bytes\t"
           "peak_device_bytes\tpredicted_device_bytes\tlu_entries\tlu_flops\tlaunches\t"
-          "refinement_steps\n",
+          "refinement_steps\tfewest_entries\n",
           file);
 }
 
@@ -64,8 +64,9 @@ void write_tsv_row(FILE *file, const measurement *m) {
     }
     fprintf(file, "\t%" PRId64 "\t%" PRId64 "\t%" PRId64, m->held_bytes, facts->peak_device_bytes,
             facts->predicted_device_bytes);
-    fprintf(file, "\t%" PRId64 "\t%.6g\t%" PRId64 "\t%" PRId64 "\n", facts->lu_entries,
-            facts->lu_flops, facts->launches, facts->refinement_steps);
+    fprintf(file, "\t%" PRId64 "\t%.6g\t%" PRId64 "\t%" PRId64, facts->lu_entries, facts->lu_flops,
+            facts->launches, facts->refinement_steps);
+    fprintf(file, "\t%" PRId64 "\n", m->fewest_entries);
     fflush(file);
 }
 

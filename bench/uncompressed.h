@@ -30,7 +30,7 @@ static inline caracal_status uncompress_deltas(caracal_spmv *p) {
     uint8_t *shape = CRL_NEW(&ctx->mem, uint8_t, lanes);
     uint32_t *deltas = CRL_NEW(&ctx->mem, uint32_t, slices->words);
     uint32_t *wide = CRL_NEW_ZEROED(&ctx->mem, uint32_t, p->state.product.entries + 1);
-    crl_placer placer = {ctx, 0, 0, CARACAL_OUT_OF_MEMORY};
+    crl_placer placer = {ctx, 0, 0, CARACAL_OUT_OF_MEMORY, NULL};
     if (slice && shape && deltas && wide &&
         crl_memcpy(ctx, slice, slices->slice, slice_bytes) == CARACAL_OK &&
         crl_memcpy(ctx, shape, slices->shape, lanes) == CARACAL_OK &&

@@ -54,13 +54,13 @@ static void crl_count_buffer(crl_context *ctx, const crl_buffer *buffer, int sig
     }
 }
 
-static void *crl_hold_buffer_in(crl_context *ctx, size_t bytes, int is_pinned) {
+static void *crl_hold_buffer_in(crl_context *ctx, size_t bytes, size_t gaps, int is_pinned) {
     crl_memory_use *use = &ctx->memory;
     crl_buffer buffer = {NULL, CRL_MAX(bytes, 1), is_pinned};
     if (use->buffers < CRL_MOST_BUFFERS) {
         crl_memory_source source = crl_memory_source_of(ctx);
         buffer.memory = is_pinned ? crl_allocate_pinned(ctx, buffer.bytes)
-                                  : crl_allocate_from(&source, buffer.bytes);
+                                  : crl_allocate_from(&source, buffer.bytes + gaps);
     }
     if (!buffer.memory) {
         int64_t needed = is_pinned
@@ -82,11 +82,11 @@ CRL_INTERNAL int crl_fits_device(const crl_context *ctx, int64_t held_bytes, siz
 }
 
 CRL_INTERNAL void *crl_hold_buffer(crl_context *ctx, size_t bytes) {
-    return crl_hold_buffer_in(ctx, bytes, !crl_fits_device(ctx, ctx->memory.held_bytes, bytes));
+    return crl_hold_buffer_in(ctx, bytes, 0, !crl_fits_device(ctx, ctx->memory.held_bytes, bytes));
 }
 
 CRL_INTERNAL void *crl_hold_pinned_buffer(crl_context *ctx, size_t bytes) {
-    return crl_hold_buffer_in(ctx, bytes, 1);
+    return crl_hold_buffer_in(ctx, bytes, 0, 1);
 }
 
 CRL_INTERNAL caracal_status crl_need_buffer(crl_context *ctx, void **buffer, size_t bytes) {
@@ -110,6 +110,18 @@ CRL_INTERNAL void crl_release_buffers(crl_context *ctx, int kept) {
     }
 }
 
+enum { CRL_SLAB_ALIGNMENT = 256 };
+
+/* Each call of CUDA's allocator takes long, and rounds up to 2 MiB. A caller's pool is left to
+ * itself. The gaps between the arrays count as CUDA's own rounding does. */
+CRL_INTERNAL void crl_open_slab(crl_placer *placer, int64_t bytes) {
+    if (crl_allocates_from_cuda(placer->ctx)) {
+        size_t gaps = (size_t)CRL_MOST_BUFFERS * CRL_SLAB_ALIGNMENT;
+        placer->slab = (char *)crl_hold_buffer_in(placer->ctx, (size_t)bytes, gaps, 0);
+        placer->status = placer->slab ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    }
+}
+
 CRL_INTERNAL void *crl_place_new(crl_placer *placer, int64_t count, size_t size) {
     if (crl_fits_device(placer->ctx, placer->bytes, (size_t)count * size)) {
         placer->bytes += CRL_MAX(count * (int64_t)size, 1);
@@ -117,7 +129,12 @@ CRL_INTERNAL void *crl_place_new(crl_placer *placer, int64_t count, size_t size)
     if (placer->only_counts || placer->status != CARACAL_OK) {
         return NULL;
     }
-    void *memory = crl_hold_buffer(placer->ctx, (size_t)count * size);
+    void *memory = placer->slab;
+    if (memory) {
+        placer->slab += CRL_ROUND_UP(CRL_MAX((size_t)count * size, 1), CRL_SLAB_ALIGNMENT);
+        return memory;
+    }
+    memory = crl_hold_buffer(placer->ctx, (size_t)count * size);
     placer->status = memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
     return memory;
 }

@@ -149,8 +149,11 @@ typedef struct crl_placer {
     int only_counts;
     int64_t bytes;
     caracal_status status;
+    char *slab; /* what is left of the one buffer that the arrays share; or NULL */
 } crl_placer;
 
+/* Makes the arrays to come, of that many bytes in all, share one buffer where that pays. */
+CRL_INTERNAL void crl_open_slab(crl_placer *placer, int64_t bytes);
 CRL_INTERNAL void *crl_place_new(crl_placer *placer, int64_t count, size_t size);
 CRL_INTERNAL void *crl_place_copy(crl_placer *placer, const void *array, int64_t count,
                                   size_t size);

@@ -13,6 +13,13 @@
 #define CRL_EXPANDED_AND_QUOTED(macro) CRL_QUOTED(macro)
 #define CRL_SYMBOL_PREFIX CRL_EXPANDED_AND_QUOTED(__USER_LABEL_PREFIX__)
 
+/* Of bits that are not all zero. A float's exponent tells it. */
+static inline int32_t crl_lowest_bit(uint32_t bits) {
+    float lowest = (float)(bits & (~bits + 1));
+    memcpy(&bits, &lowest, sizeof bits);
+    return (int32_t)(bits >> (FLT_MANT_DIG - 1)) - (FLT_MAX_EXP - 1);
+}
+
 /* In the routines that the GPU shares, a team is one thread. */
 #define CRL_TEAMWORK static inline
 #define CRL_MEMBER 0
@@ -20,6 +27,8 @@
 #define CRL_GROUP 0
 #define CRL_GROUPS 1
 #define CRL_GROUP_MAX(key) (key)
+#define CRL_JOIN_OWN_BITS(bits) (bits)
+#define CRL_LOWEST_BIT(bits) crl_lowest_bit(bits)
 #define CRL_ANY_OF_TEAM(is_so) (is_so)
 #define CRL_OVERLAP_LOADS
 #define CRL_AWAIT_GROUP() ((void)0)

@@ -27,6 +27,8 @@ typedef struct crl_congruence {
     uint8_t line[CRL_BLOCK];
     uint8_t partner[CRL_BLOCK];
     uint8_t weight[CRL_BLOCK]; /* CRL_ALONE, ... */
+    uint8_t step[CRL_BLOCK];   /* that takes each line */
+    uint32_t sums;             /* a bit for each step that adds a partner */
 } crl_congruence;
 
 /* What `pivot_kind` records of a symmetric factorization's pivot. */

@@ -18,8 +18,8 @@ typedef struct {
     double tiny_pivot;
 } CRL_TYPED(rook_block);
 
-/* The row of the largest entry in column p that is too large for its diagonal one, or -1. */
-CRL_TEAMWORK int32_t CRL_TYPED(rival_row)(const CRL_TYPED(rook_block) * block, int32_t p) {
+/* The crl_slot_key of the largest entry in column p that is too large for its diagonal one. */
+CRL_TEAMWORK uint32_t CRL_TYPED(rival_key)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *column = block->at + p * block->ld;
     double pivot = CRL_TYPED(size)(column[p]);
     uint32_t key = 0;
@@ -29,24 +29,24 @@ CRL_TEAMWORK int32_t CRL_TYPED(rival_row)(const CRL_TYPED(rook_block) * block, i
         int outgrows = CRL_OUTGROWS(size, pivot, diagonal, block->tiny_pivot);
         key = CRL_MAX(key, crl_slot_key(outgrows ? (float)size : 0, i));
     }
-    return crl_slot_of_key(CRL_GROUP_MAX(key));
+    return CRL_GROUP_MAX(key);
 }
 
 /* Walks from column to column while the entries double. Returns the pivot's line, and its partner
  * or -1. A pair has two small diagonal entries, so their sum's is about twice the entry between. */
 CRL_TEAMWORK int32_t CRL_TYPED(walk_to_pivot)(const CRL_TYPED(rook_block) * block, int32_t p,
                                               int32_t *partner) {
-    double reached = 0;
+    const uint32_t doubling = 1U << (FLT_MANT_DIG - 1); /* one more in a key's exponent */
+    uint32_t to_beat = 0;
     for (int32_t from = -1;;) {
-        int32_t rival = CRL_TYPED(rival_row)(block, p);
-        double size = rival < 0 ? 0 : CRL_TYPED(size)(block->at[rival + p * block->ld]);
-        if (!(size > 2 * reached)) {
-            *partner = rival < 0 ? -1 : from;
+        uint32_t key = CRL_TYPED(rival_key)(block, p);
+        if (key <= to_beat) {
+            *partner = key == 0 ? -1 : from;
             return p;
         }
-        reached = size;
+        to_beat = key + doubling;
         from = p;
-        p = rival;
+        p = crl_slot_of_key(key);
     }
 }
 
@@ -66,36 +66,43 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
     CRL_AWAIT_GROUP();
 }
 
-/* Runs of rows are loaded before any is stored. A short run repeats its last row. */
+/* Subtracts in the rows that have a bit. Runs of them are loaded before any is stored, and a short
+ * run repeats its last row. */
 CRL_TEAMWORK void CRL_TYPED(subtract_in_runs)(CRL_T *to, const CRL_T *from, CRL_T factor,
-                                              int32_t first, int32_t end) {
-    enum { RUN = 8 };
-    for (; first < end; first += RUN) {
+                                              uint32_t rows) {
+    enum { RUN = 4 };
+    while (rows) {
+        int32_t row[RUN];
         CRL_T rest[RUN];
         for (int i = 0; i < RUN; i++) {
-            int32_t row = CRL_MIN(first + i, end - 1);
-            rest[i] = CRL_TYPED(less)(to[row], from[row], factor);
+            row[i] = rows ? CRL_LOWEST_BIT(rows) : row[CRL_MAX(i - 1, 0)];
+            rows &= rows - 1;
+            rest[i] = CRL_TYPED(less)(to[row[i]], from[row[i]], factor);
         }
         for (int i = 0; i < RUN; i++) {
-            to[CRL_MIN(first + i, end - 1)] = rest[i];
+            to[row[i]] = rest[i];
         }
     }
 }
 
-/* No row before `first` is left. A tiny pivot eliminates nothing. */
-CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p,
-                                            int32_t first) {
+/* Only the lines that the pivot's column reaches change, and near the leaves they are few. A tiny
+ * pivot eliminates nothing. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
     if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
         return;
     }
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
+    uint32_t reached = 0;
+    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+        reached |= (uint32_t)(CRL_TYPED(size)(pivot_column[i]) != 0) << i;
+    }
+    reached = CRL_JOIN_OWN_BITS(reached) & block->left;
     for (int32_t c = CRL_MEMBER; c < block->order; c += CRL_GROUP_SIZE) {
-        if (block->left >> c & 1U) {
+        if (reached >> c & 1U) {
             CRL_T factor = CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian);
             CRL_TYPED(subtract_in_runs)
-            (block->at + c * block->ld, pivot_column, CRL_TYPED(mul)(factor, reciprocal), first,
-             block->order);
+            (block->at + c * block->ld, pivot_column, CRL_TYPED(mul)(factor, reciprocal), reached);
         }
     }
 }
@@ -103,28 +110,26 @@ CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block,
 /* Overwrites the block. */
 CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
                                                crl_congruence *congruence) {
-    int32_t first = 0;
     block.left = 0xffffffffU;
     for (int32_t j = 0; j < block.order; j++) {
-        while (!(block.left >> first & 1U)) {
-            first++;
-        }
         int32_t partner = -1;
-        int32_t p = CRL_TYPED(walk_to_pivot)(&block, first, &partner);
+        int32_t p = CRL_TYPED(walk_to_pivot)(&block, CRL_LOWEST_BIT(block.left), &partner);
         CRL_T between = block.at[CRL_MAX(partner, 0) + p * block.ld];
         int turns =
             block.is_hermitian && fabs(CRL_TYPED(im)(between)) > fabs(CRL_TYPED(re)(between));
         if (CRL_MEMBER == 0) {
             congruence->line[j] = (uint8_t)p;
+            congruence->step[p] = (uint8_t)j;
+            congruence->sums = (j > 0 ? congruence->sums : 0) | (uint32_t)(partner >= 0) << j;
             congruence->partner[j] = (uint8_t)(partner < 0 ? p : partner);
             congruence->weight[j] = (uint8_t)(partner < 0 ? CRL_ALONE : CRL_PLUS_PARTNER + turns);
         }
-        CRL_AWAIT_GROUP();
         if (partner >= 0) {
-            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(partner_weight)(congruence, j));
+            CRL_AWAIT_GROUP();
+            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(make)(!turns, turns));
         }
         block.left &= ~(1U << p);
-        CRL_TYPED(eliminate_line)(&block, p, first);
+        CRL_TYPED(eliminate_line)(&block, p);
         CRL_AWAIT_GROUP();
     }
 }
@@ -148,17 +153,8 @@ CRL_TEAMWORK CRL_T CRL_TYPED(triangle_entry)(const CRL_TYPED(triangle) * block, 
                       : CRL_TYPED(mirror)(entry, block->is_hermitian && row < col);
 }
 
-/* An entry of the block after the congruence has changed its columns. */
-CRL_TEAMWORK CRL_T CRL_TYPED(entry_in_step)(const CRL_TYPED(triangle) * block,
-                                            const crl_congruence *congruence, int32_t row,
-                                            int32_t j) {
-    CRL_T entry = CRL_TYPED(triangle_entry)(block, row, congruence->line[j]);
-    CRL_T weight = CRL_TYPED(mirror)(CRL_TYPED(partner_weight)(congruence, j), block->is_hermitian);
-    CRL_T other = CRL_TYPED(triangle_entry)(block, row, congruence->partner[j]);
-    return CRL_TYPED(add)(entry, CRL_TYPED(mul)(weight, other));
-}
-
-/* Chooses the congruence, and leaves in `to` the block that it gives. */
+/* Chooses the congruence, and leaves in `to` the block that it gives. Each row's columns are summed
+ * in the order of the steps, so a partner is still as it was. */
 CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int32_t order,
                                                    double tiny_pivot, CRL_T *to, int32_t ld,
                                                    crl_congruence *congruence) {
@@ -174,11 +170,20 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
     CRL_TYPED(choose_congruence)(block, congruence);
     for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
         CRL_T weight = CRL_TYPED(partner_weight)(congruence, i);
+        int32_t line = congruence->line[i];
+        int32_t partner = congruence->partner[i];
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
-            CRL_T own = CRL_TYPED(entry_in_step)(&from, congruence, congruence->line[i], j);
-            CRL_T other = CRL_TYPED(entry_in_step)(&from, congruence, congruence->partner[i], j);
-            to[i + j * ld] = CRL_TYPED(add)(own, CRL_TYPED(mul)(weight, other));
+            CRL_T own = CRL_TYPED(triangle_entry)(&from, line, j);
+            CRL_T other = CRL_TYPED(triangle_entry)(&from, partner, j);
+            to[i + congruence->step[j] * ld] = CRL_TYPED(add)(own, CRL_TYPED(mul)(weight, other));
+        }
+        for (uint32_t sums = congruence->sums; sums; sums &= sums - 1) {
+            int32_t j = CRL_LOWEST_BIT(sums);
+            CRL_T mirrored =
+                CRL_TYPED(mirror)(CRL_TYPED(partner_weight)(congruence, j), from.is_hermitian);
+            CRL_T other = to[i + congruence->step[congruence->partner[j]] * ld];
+            to[i + j * ld] = CRL_TYPED(add)(to[i + j * ld], CRL_TYPED(mul)(mirrored, other));
         }
     }
     CRL_AWAIT_GROUP();

@@ -40,7 +40,7 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
     crl_context *ctx = placer->ctx;
     size_t bytes = (size_t)CRL_ROUND_UP((int64_t)f->system.n, 16) * (size_t)width *
                    crl_value_bytes(f->factor_type);
-    if (!placer->only_counts && placer->status == CARACAL_OK &&
+    if (!placer->only_counts && !placer->slab && placer->status == CARACAL_OK &&
         !crl_fits_device(ctx, ctx->memory.held_bytes, crl_vector_bytes(f, width))) {
         placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
                                   "internal error: no room was left for the work vectors");
@@ -204,7 +204,7 @@ static int64_t crl_new_blas_bytes(const crl_context *ctx, const crl_plan *plan) 
 
 CRL_INTERNAL int64_t crl_count_shard(crl_context *ctx, const crl_factors *f, int64_t store_values) {
     int64_t held_bytes = ctx->memory.held_bytes + crl_new_blas_bytes(ctx, &f->plan);
-    crl_placer counter = {ctx, 1, held_bytes, CARACAL_OK};
+    crl_placer counter = {ctx, 1, held_bytes, CARACAL_OK, NULL};
     crl_shard unused;
     crl_place_everything(&counter, f, store_values, NULL, &unused);
     return counter.bytes;
@@ -226,7 +226,10 @@ CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors 
     for (int32_t j = 0; j < scales; j++) {
         col_scale[f->system.place[CRL_U][j]] = f->scaling.col_scale[j];
     }
-    crl_placer placer = {ctx, 0, 0, CARACAL_OK};
+    crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
+    if (!f->spread) {
+        crl_open_slab(&placer, memory->predicted_bytes - memory->held_bytes);
+    }
     void *scratch = crl_place_everything(&placer, f, store_values, col_scale, shard);
     crl_free(&ctx->mem, col_scale);
     CRL_TRY(placer.status);
@@ -251,7 +254,7 @@ CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f) {
     }
     CRL_TRY(crl_add_columns(&ctx->mem, &f->system));
     int buffers = ctx->memory.buffers;
-    crl_placer placer = {ctx, 0, 0, CARACAL_OK};
+    crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
     crl_lines columns = crl_place_lines(&placer, &f->system, CRL_U);
     if (placer.status == CARACAL_OK) {
         *resident = columns;
@@ -271,7 +274,7 @@ CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors 
         return CARACAL_INACCURATE;
     }
     int buffers = ctx->memory.buffers;
-    crl_placer placer = {ctx, 0, 0, CARACAL_OK};
+    crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
     crl_vectors wide = crl_place_vectors(&placer, f, CRL_WIDE);
     if (placer.status == CARACAL_OK) {
         shard->wide = wide;

@@ -99,7 +99,7 @@ static caracal_status crl_spmv_place_product(crl_context *ctx, const crl_sparse_
                                              crl_sparse_product *placed) {
     int64_t lanes = (int64_t)product->slices.count * CRL_SLICE_LANES;
     uint32_t *zeros = CRL_NEW_ZEROED(&ctx->mem, uint32_t, product->pieces + 1);
-    crl_placer placer = {ctx, 0, 0, zeros ? CARACAL_OK : CARACAL_OUT_OF_MEMORY};
+    crl_placer placer = {ctx, 0, 0, zeros ? CARACAL_OK : CARACAL_OUT_OF_MEMORY, NULL};
     *placed = *product;
     CRL_SPMV_PLACE(int32_t, lines.start, product->rows + 1);
     CRL_SPMV_PLACE(int32_t, lines.index, product->entries);
