@@ -192,21 +192,143 @@ static void a_dense_product_of_half_the_rank_has_its_zeros(caracal_solver *s) {
     }
 }
 
+/* [H B'; B 0] in small whole numbers, with a sparse H and a constraint that repeats another. */
+static void random_saddle_point(uint64_t *seed, int n, double (*dense)[MOST]) {
+    int free_rows = n - n / 2 + random_below(seed, n / 4);
+    memset(dense, 0, MOST * sizeof *dense);
+    for (int e = 0; e < 3 * n; e++) {
+        int i = e / 3;
+        int j = e % 3 ? random_below(seed, free_rows) : i % free_rows;
+        dense[i][j] = random_below(seed, 7) - 3;
+        dense[j][i] = dense[i][j];
+    }
+    for (int j = 0; j < free_rows; j++) {
+        dense[n - 1][j] = dense[n - 2][j];
+        dense[j][n - 1] = dense[n - 2][j];
+    }
+}
+
+/* Each unknown gets a unit of up to 2 to that power, or as little. */
+static matrix in_random_units(uint64_t *seed, int n, int bits, double (*dense)[MOST]) {
+    int exponent[MOST] = {0};
+    triplets t = {0};
+    for (int i = 0; i < n; i++) {
+        exponent[i] = random_below(seed, 2 * bits + 1) - bits;
+    }
+    for (int e = 0; e < n * n; e++) {
+        if (dense[e / n][e % n] != 0 || e / n == e % n) {
+            triplets_add(&t, e / n, e % n,
+                         ldexp(dense[e / n][e % n], exponent[e / n] + exponent[e % n]));
+        }
+    }
+    return built_from(&t, n);
+}
+
+/* Without new plans there is only one scaling, which may leave the inertia unknown. */
+static void units_add_no_zeros_to_a_singular_matrix(caracal_solver *s) {
+    uint64_t seed = 5;
+    for (int i = 0; i < 200; i++) {
+        int type = i % 2 ? CARACAL_FLOAT : CARACAL_DOUBLE;
+        bool is_capped = i % 8 >= 6;
+        int n = 24 + random_below(&seed, MOST - 24);
+        double dense[MOST][MOST];
+        random_saddle_point(&seed, n, dense);
+        matrix a = in_random_units(&seed, n, i % 2 ? 30 : 100, dense);
+        int negative = 0;
+        int zero = 0;
+        set(s, "ladder", is_capped ? "refine" : "replan");
+        if (count_eigenvalues(dense, n, 1e-2, &negative, &zero)) {
+            caracal_status status = status_of_factoring_in(s, type, &a);
+            CHECK(status == CARACAL_OK || status == CARACAL_SINGULAR);
+            CHECK((is_capped && caracal_get_int(s, "zero_eigenvalues") < 0) ||
+                  has_inertia(s, negative, zero));
+        }
+        matrix_free(&a);
+    }
+}
+
+/* `ground` ties both of its ends. */
+static matrix rod(int n, double weight, double ground) {
+    triplets t = {0};
+    for (int i = 0; i < n; i++) {
+        triplets_add(&t, i, i, i == 0 || i == n - 1 ? weight + ground : 2 * weight);
+        if (i > 0) {
+            add_mirrored(&t, CARACAL_SYMMETRIC, i, i - 1, -weight, 0);
+        }
+    }
+    return built_from(&t, n);
+}
+
+/* Dozens of its eigenvalues are below the rounding of a float. */
+static void a_long_rod_of_floats_has_no_false_zeros(caracal_solver *s) {
+    enum { N = 30000 };
+    for (int ground = 0; ground <= 1; ground++) {
+        matrix exact = rod(N, 1, ground);
+        CHECK(factors_in(s, CARACAL_FLOAT, &exact) && has_inertia(s, 0, !ground));
+        CHECK(strcmp(caracal_get_text(s, "precision"), "single") == 0);
+        matrix_free(&exact);
+    }
+    matrix rounded = rod(N, 0.1, 0.17);
+    CHECK(factors_in(s, CARACAL_FLOAT, &rounded));
+    CHECK(caracal_get_int(s, "zero_eigenvalues") < 0 || has_inertia(s, 0, 0));
+    matrix_free(&rounded);
+}
+
+static void earlier_values_do_not_hide_the_inertia(caracal_solver *s) {
+    symmetric_case real = case_of(6, 2, BOTH_SIGNS, 0);
+    matrix a = symmetric_mesh(1, real);
+    CHECK(factors(s, &a));
+    for (int i = 0; i < 4; i++) {
+        a.values[1] += i % 2 ? -1 : 1;
+        CHECK(refactor(s, &a) == CARACAL_OK);
+        CHECK(i % 2 ? has_inertia_of(s, real) : has_inertia(s, -1, -1));
+        CHECK(solves(s, &a, CARACAL_PLAIN));
+    }
+    matrix_free(&a);
+
+    /* Complex symmetric values whose imaginary parts vanish are Hermitian too. */
+    for (int i = 0; i < 2; i++) {
+        set(s, "factorization", i ? "ldl" : "auto");
+        a = symmetric_mesh(
+            1, (symmetric_case){6, 2, BOTH_SIGNS, CARACAL_COMPLEX_DOUBLE, CARACAL_SYMMETRIC});
+        CHECK(factors(s, &a) && has_inertia(s, -1, -1));
+        for (int p = 0; p < matrix_entries(&a); p++) {
+            a.values[2 * p + 1] = 0;
+        }
+        CHECK(refactor(s, &a) == CARACAL_OK && has_inertia_of(s, real));
+        CHECK(solves(s, &a, CARACAL_PLAIN));
+        matrix_free(&a);
+    }
+}
+
 static void any_allocation_may_fail(caracal_solver *unused) {
     (void)unused;
-    matrix a = floating_grids(2, 5);
-    ledger book = {0};
-    caracal_options options = backend_options();
-    keep_ledger(&book, &options);
-    caracal_solver *s = caracal_create(&options);
-    for (long k = 1; has_refused(&book) && CHECK(factors(s, &a)); k++) {
-        refuse_from_now(&book, k);
-        int64_t zero = caracal_get_int(s, "zero_eigenvalues");
-        CHECK(zero == 2 || (zero == -1 && has_refused(&book)));
+    /* Rounded doubles are counted under other scales, and exact floats as doubles. */
+    for (int i = 0; i < 2; i++) {
+        uint64_t seed = 1;
+        double dense[MOST][MOST];
+        int negative = 0;
+        int zeros = i ? 0 : 2;
+        matrix a = i ? random_sum(&seed, 12, 10, dense) : floating_grids(2, 5);
+        CHECK(!i || count_eigenvalues(dense, 12, 1e-6, &negative, &zeros));
+        ledger book = {0};
+        caracal_options options = backend_options();
+        keep_ledger(&book, &options);
+        caracal_solver *s = caracal_create(&options);
+        for (long k = 1; has_refused(&book); k++) {
+            caracal_status status =
+                status_of_factoring_in(s, i ? CARACAL_FLOAT : CARACAL_DOUBLE, &a);
+            if (!CHECK(status == CARACAL_OK || status == CARACAL_SINGULAR)) {
+                break;
+            }
+            refuse_from_now(&book, k);
+            int64_t zero = caracal_get_int(s, "zero_eigenvalues");
+            CHECK(zero == zeros || (zero == -1 && has_refused(&book)));
+        }
+        caracal_destroy(s);
+        CHECK(book.live == 0);
+        matrix_free(&a);
     }
-    caracal_destroy(s);
-    CHECK(book.live == 0);
-    matrix_free(&a);
 }
 
 int main(void) {
@@ -216,6 +338,9 @@ int main(void) {
     RUN_ON_BACKENDS(no_luck_hides_the_zero_of_a_short_chain);
     RUN_ON_BACKENDS(poor_scales_make_no_zeros);
     RUN_ON_BACKENDS(a_dense_product_of_half_the_rank_has_its_zeros);
+    RUN_ON_BACKENDS(units_add_no_zeros_to_a_singular_matrix);
+    RUN_ON_BACKENDS(a_long_rod_of_floats_has_no_false_zeros);
+    RUN_ON_BACKENDS(earlier_values_do_not_hide_the_inertia);
     RUN_ON_BACKENDS(any_allocation_may_fail);
     return check_exit_code();
 }

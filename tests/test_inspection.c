@@ -308,6 +308,61 @@ static void exported_factors_are_tested(caracal_solver *s) {
     }
 }
 
+/* The largest entry of the unscaled L U less A, over A's. */
+static double unscaled_error_of_factors(const matrix *a, const caracal_factors *f) {
+    int n = a->rows;
+    number *lower = dense_factor(&f->L, true);
+    number *upper = dense_factor(&f->U, false);
+    number *scaled = scaled_and_permuted(a, f);
+    double error = 0;
+    double largest = 0;
+    for (int e = 0; e < n * n; e++) {
+        double scale = f->row_scale[f->row_order[e / n]] * f->col_scale[f->col_order[e % n]];
+        number product = 0;
+        for (int k = 0; k < n; k++) {
+            product += lower[e / n * n + k] * upper[k * n + e % n];
+        }
+        error = crl_larger_error(error, cabs(product - scaled[e]) / scale);
+        largest = fmax(largest, cabs(scaled[e]) / scale);
+    }
+    free(lower);
+    free(upper);
+    free(scaled);
+    return error / largest;
+}
+
+/* Each row and its column are scaled by up to 2 to that power, or as little. */
+static matrix widely_scaled(uint64_t *seed, int bits) {
+    matrix a = random_matrix(seed, 8, 2, DIAGONAL_SHUFFLED, false);
+    double *exponent = random_values(seed, a.rows);
+    for (int i = 0; i < a.rows; i++) {
+        for (int p = a.row_start[i]; p < a.row_start[i + 1]; p++) {
+            a.values[p] =
+                ldexp(a.values[p], (int)(bits * exponent[i]) + (int)(bits * exponent[a.col[p]]));
+        }
+    }
+    free(exponent);
+    return a;
+}
+
+/* Under a matching's scales, an entry of the fill can stand for far more than any of A's. */
+static void exported_factors_hold_without_their_scales(caracal_solver *s) {
+    uint64_t seed = 2;
+    set(s, "matching", "on");
+    for (int i = 0; i < 300; i++) {
+        int type = i % 2 ? CARACAL_FLOAT : CARACAL_DOUBLE;
+        matrix a = widely_scaled(&seed, i % 2 ? 25 : 60);
+        caracal_factors f = {0};
+        if (CHECK(factors_in(s, type, &a) &&
+                  is_status(s, caracal_export_factors(s, &f), CARACAL_OK))) {
+            CHECK(unscaled_error_of_factors(&a, &f) <= (i % 2 ? 2e-4 : 4e-10));
+            CHECK(is_matched(s));
+        }
+        caracal_free_factors(&f);
+        matrix_free(&a);
+    }
+}
+
 static void a_capped_ladder_owns_up_to_poor_factors(caracal_solver *s) {
     matrix hard = ring(150, false, 0.125, 1, 0.25);
     double sign[2];
@@ -430,6 +485,32 @@ static void each_allocation_may_fail(caracal_solver *unused) {
     }
 }
 
+static void each_allocation_of_a_second_export_may_fail(caracal_solver *unused) {
+    (void)unused;
+    uint64_t seed = 2;
+    long most = 0;
+    for (int i = 0; i < 60; i++) {
+        matrix a = widely_scaled(&seed, 60);
+        ledger book = {0};
+        caracal_options options = backend_options();
+        options.matching = CARACAL_ON;
+        keep_ledger(&book, &options);
+        caracal_solver *s = caracal_create(&options);
+        for (long k = 1; has_refused(&book) && CHECK(factors(s, &a)); k++) {
+            caracal_factors f;
+            refuse_from_now(&book, k);
+            caracal_status status = caracal_export_factors(s, &f);
+            CHECK(is_status(s, status, has_refused(&book) ? CARACAL_OUT_OF_MEMORY : CARACAL_OK));
+            caracal_free_factors(&f);
+            most = k > most ? k : most;
+        }
+        caracal_destroy(s);
+        CHECK(book.live == 0);
+        matrix_free(&a);
+    }
+    CHECK(most > 60); /* one export alone takes half as many */
+}
+
 int main(void) {
     RUN_ON_BACKENDS(random_matrices_agree);
     RUN_ON_BACKENDS(every_shape_of_front_is_read);
@@ -440,11 +521,13 @@ int main(void) {
     RUN_ON_BACKENDS(blocks_are_accounted_for);
     RUN_ON_BACKENDS(poor_factors_are_not_believed);
     RUN_ON_BACKENDS(exported_factors_are_tested);
+    RUN_ON_BACKENDS(exported_factors_hold_without_their_scales);
     RUN_ON_BACKENDS(a_capped_ladder_owns_up_to_poor_factors);
     RUN_ON_BACKENDS(regularized_factors_are_not_believed);
     RUN_ON_BACKENDS(factors_of_an_asynchronous_call_are_waited_for);
     RUN_ON_BACKENDS(tiny_values_from_base_one);
     RUN_ON_BACKENDS(without_factors_or_rows);
     RUN_ON_BACKENDS(each_allocation_may_fail);
+    RUN_ON_BACKENDS(each_allocation_of_a_second_export_may_fail);
     return check_exit_code();
 }

@@ -131,6 +131,29 @@ static void ranks_agree_on_the_inertia(const test_rank *rank, const void *unused
     share_free(&own);
 }
 
+/* The lead counts exact floats as doubles, and the others follow it there and back. */
+static void ranks_count_the_zero_of_floats(const test_rank *rank, const void *unused) {
+    (void)unused;
+    enum { N = 4000 };
+    triplets t = {0};
+    for (int i = 1; i < N; i++) {
+        for (int e = 0; e < 4; e++) {
+            triplets_add(&t, i - e / 2, i - e % 2, e / 2 == e % 2 ? 1 : -1);
+        }
+    }
+    share own = share_of(rank, built_from(&t, N));
+    void *values = converted(CARACAL_FLOAT, own.view.values, own.row_start[own.rows]);
+    own.view.type = CARACAL_FLOAT;
+    own.view.values = values;
+    caracal_solver *s = rank_solver(rank, caracal_defaults(), 0);
+    CHECK(is_status(s, analyze_and_factor(s, &own.view, own.row_start[own.rows]), CARACAL_OK));
+    CHECK(result(s, "negative_eigenvalues") == 0 && result(s, "zero_eigenvalues") == 1);
+    CHECK(strcmp(caracal_get_text(s, "precision"), "single") == 0);
+    caracal_destroy(s);
+    free(values);
+    share_free(&own);
+}
+
 static void ranks_factor_in_single_and_then_in_double(const test_rank *rank, const void *unused) {
     (void)unused;
     share grid = share_of(rank, generated("cd3d-10"));
@@ -246,6 +269,7 @@ int main(int argc, char **argv) {
         {CASE(ranks_climb_together), 2, 0, false, true},
         {CASE(ranks_agree_on_the_inertia), 2, 0, false, true},
         {CASE(ranks_agree_on_the_inertia), 3, 0, false, false},
+        {CASE(ranks_count_the_zero_of_floats), 2, 0, false, false},
         {CASE(ranks_factor_in_single_and_then_in_double), 2, 0, false, true},
         {CASE(one_ranks_mistake_is_everyones_status), 3, 0, false, false},
         {CASE(a_rank_runs_out_of_memory), 3, 0, false, false},

@@ -122,6 +122,45 @@ static void later_values_may_be_indefinite_or_unsymmetric(caracal_solver *s) {
     }
 }
 
+/* Zeros in one triangle alone. Among pairs that are not coupled, they make a pattern of blocks. */
+static matrix with_lone_zeros(uint64_t seed, symmetric_case c, bool has_blocks) {
+    matrix mesh = symmetric_mesh(seed, c);
+    triplets t = {.is_complex = mesh.is_complex};
+    for (int i = 0; i < mesh.rows; i++) {
+        for (int p = mesh.row_start[i]; p < mesh.row_start[i + 1]; p++) {
+            const double *value = mesh.values + p * matrix_width(&mesh);
+            int j = mesh.col[p];
+            bool stays = !has_blocks || i / (2 * c.unknowns) == j / (2 * c.unknowns);
+            if (stays || j > i) {
+                triplets_add_complex(&t, i, j, stays * value[0],
+                                     stays * value[matrix_width(&mesh) - 1]);
+            }
+        }
+        triplets_add(&t, i, i + random_below(&seed, mesh.rows - i), 0);
+    }
+    matrix a = built_from(&t, mesh.rows);
+    matrix_free(&mesh);
+    return a;
+}
+
+static void a_stored_zero_needs_no_mirror_image(caracal_solver *s) {
+    for (int i = 0; i < 4 * KINDS_OF_ENTRIES; i++) {
+        symmetric_case c = case_of(12, 4, i / 4, i % 2 ? CARACAL_COMPLEX_DOUBLE : CARACAL_DOUBLE);
+        matrix a = with_lone_zeros(i, c, i % 4 >= 2);
+        caracal_matrix A = matrix_view(&a);
+        A.values = i % 3 ? NULL : A.values;
+        CHECK(caracal_analyze(s, &A) == CARACAL_OK && refactor(s, &a) == CARACAL_OK);
+        CHECK(is_factored_by(s, usual_factorization(c)) && has_inertia_of(s, c));
+        CHECK(solves(s, &a, CARACAL_PLAIN) && solves(s, &a, CARACAL_TRANSPOSE));
+        for (int p = 0; p < matrix_entries(&a); p++) {
+            a.values[p * matrix_width(&a)] += 1.0 / 64;
+        }
+        CHECK(refactor(s, &a) == CARACAL_OK && is_factored_by(s, "lu"));
+        CHECK(solves(s, &a, CARACAL_PLAIN));
+        matrix_free(&a);
+    }
+}
+
 static void later_values_may_have_any_scales(caracal_solver *s) {
     symmetric_case c = case_of(8, 4, BOTH_SIGNS, 0);
     matrix a = symmetric_mesh(2, c);
@@ -260,6 +299,7 @@ int main(void) {
     RUN_ON_BACKENDS(one_side_takes_half_of_the_store);
     RUN_ON_BACKENDS(a_stored_triangle_needs_no_values_and_may_be_asynchronous);
     RUN_ON_BACKENDS(later_values_may_be_indefinite_or_unsymmetric);
+    RUN_ON_BACKENDS(a_stored_zero_needs_no_mirror_image);
     RUN_ON_BACKENDS(later_values_may_have_any_scales);
     RUN_ON_BACKENDS(an_asynchronous_solver_never_relies_on_a_symmetry_that_was_found);
     RUN_ON_BACKENDS(ldl_refuses_values_without_symmetry);

@@ -3,6 +3,7 @@
 
 #include "../../ordering/matching.h"
 #include "../base/loops.h"
+#include "balance.h"
 #include "equilibrate.h"
 #include "sorted.h"
 
@@ -195,11 +196,9 @@ static void crl_symmetrize_scales(const crl_pattern *rows, const double *magnitu
     }
 }
 
-CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
-                                                         const crl_input *input,
-                                                         const double *magnitude, int matching,
-                                                         int symmetry, crl_scaling *scaling,
-                                                         crl_message *message) {
+static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input *input,
+                                          const double *magnitude, int matching, int symmetry,
+                                          crl_scaling *scaling, crl_message *message) {
     const crl_pattern *rows = &input->rows;
     crl_scaler work = {rows, magnitude, scaling, input->threads};
     scaling->is_matched = 0;
@@ -232,6 +231,27 @@ CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
         }
     }
     crl_free(mem, found.col_scale);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
+                                                         const crl_input *input, double *magnitude,
+                                                         int matching, int symmetry,
+                                                         crl_scaling *scaling,
+                                                         crl_message *message) {
+    if (!magnitude || matching < CRL_MATCHING_FOR_SCALES) {
+        return crl_scale_symmetric(mem, input, magnitude, matching, symmetry, scaling, message);
+    }
+    int32_t *exponent = CRL_NEW(mem, int32_t, input->rows.n);
+    caracal_status status = exponent ? crl_balance_symmetric(mem, &input->rows, magnitude, exponent)
+                                     : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        status = crl_scale_symmetric(mem, input, magnitude, matching, symmetry, scaling, message);
+    }
+    for (int32_t j = 0; status == CARACAL_OK && j < input->rows.n; j++) {
+        scaling->col_scale[j] = crl_power_of_two_near(ldexp(scaling->col_scale[j], exponent[j]));
+    }
+    crl_free(mem, exponent);
     return status;
 }
 

@@ -17,8 +17,9 @@ typedef struct crl_scaling {
 
 /* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */
 enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
-/* For symmetric factors, which then take a matching's scales but leave its rows in place. */
-enum { CRL_MATCHING_FOR_SCALES = CRL_MATCHING_ON_DEMAND + 1 };
+/* For symmetric factors, which then start from crl_balance_symmetric. The first goes on to a
+ * matching's scales, but leaves its rows in place. */
+enum { CRL_MATCHING_FOR_SCALES = CRL_MATCHING_ON_DEMAND + 1, CRL_BALANCING_FOR_SCALES };
 
 /* `matching` is that, CARACAL_AUTO, CARACAL_ON or CARACAL_OFF. Without magnitudes, only the pattern
  * is matched. Zero values are left for the factorization to judge, since later ones may differ.
@@ -27,11 +28,11 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
                                                const double *magnitude, int matching,
                                                crl_scaling *scaling, crl_message *message);
 /* The same for factors with that symmetry, which move no rows. Of `matching`, only
- * CRL_MATCHING_FOR_SCALES has an effect. */
+ * CRL_MATCHING_FOR_SCALES and CRL_BALANCING_FOR_SCALES have an effect. They scale `magnitude`. */
 CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
-                                                         const crl_input *input,
-                                                         const double *magnitude, int matching,
-                                                         int symmetry, crl_scaling *scaling,
+                                                         const crl_input *input, double *magnitude,
+                                                         int matching, int symmetry,
+                                                         crl_scaling *scaling,
                                                          crl_message *message);
 /* Copies a scaling of n columns whose matching has gone to its symbolic object. */
 CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,

@@ -193,9 +193,9 @@ static caracal_status crl_export_parts(crl_export *out, caracal_factors *exporte
     return crl_export_lines(out, CRL_U, &exported->col_order, &exported->col_scale);
 }
 
-/* Fills `exported`, in place of any earlier ones. Given `error`, it measures them too. */
+/* Fills `exported`, in place of any earlier ones. Given `errors`, it measures them too. */
 static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f,
-                                      caracal_factors *exported, double *error) {
+                                      caracal_factors *exported, crl_factor_errors *errors) {
     crl_export out;
     memset(&out, 0, sizeof out);
     out.ctx = ctx;
@@ -208,26 +208,66 @@ static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f,
     exported->allocator = ctx->mem;
     exported->L = crl_exported_view(&out, CRL_L);
     exported->U = crl_exported_view(&out, CRL_U);
-    if (status == CARACAL_OK && error) {
-        status = crl_error_by_multiplying(ctx, f, &out.steps, exported, error);
+    if (status == CARACAL_OK && errors) {
+        status = crl_error_by_multiplying(ctx, f, &out.steps, exported, errors);
     }
     crl_free(&ctx->mem, out.index_of_step);
     crl_steps_free(&ctx->mem, &out.steps);
     return status;
 }
 
+typedef struct crl_tested_export {
+    caracal_factors *factors;
+    crl_factor_errors errors;
+} crl_tested_export;
+
 /* Inverting the diagonal blocks again can cost digits that a solve keeps, so the copy is tested. */
-static caracal_status crl_error_by_exporting(crl_context *ctx, const crl_factors *f, void *exported,
+static caracal_status crl_error_by_exporting(crl_context *ctx, const crl_factors *f, void *data,
                                              double *error) {
-    return crl_export_from(ctx, f, (caracal_factors *)exported, error);
+    crl_tested_export *copy = (crl_tested_export *)data;
+    CRL_TRY(crl_export_from(ctx, f, copy->factors, &copy->errors));
+    *error = copy->errors.scaled;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_both_errors_by_exporting(crl_context *ctx, const crl_factors *f,
+                                                   void *data, double *error) {
+    CRL_TRY(crl_error_by_exporting(ctx, f, data, error));
+    *error = crl_larger_error(*error, ((const crl_tested_export *)data)->errors.unscaled);
+    return CARACAL_OK;
+}
+
+/* For a copy that is accurate only beside the scaled matrix. It stays if there is no better one. */
+static caracal_status crl_export_for_unscaling(crl_recovery *r, const crl_tested_export *first) {
+    caracal_factors other;
+    memset(&other, 0, sizeof other);
+    crl_tested_export second = {&other, {HUGE_VAL, HUGE_VAL}};
+    caracal_status status = crl_test_under_plain_scales(r, crl_both_errors_by_exporting, &second);
+    double error = crl_larger_error(second.errors.scaled, second.errors.unscaled);
+    int is_better = status == CARACAL_OK || error < first->errors.unscaled;
+    caracal_free_factors(is_better ? first->factors : &other);
+    if (is_better) {
+        *first->factors = other;
+    }
+    if (status != CARACAL_INACCURATE) {
+        return status;
+    }
+    return crl_fail(&r->ctx->message, status,
+                    "the scaled or the unscaled factors have a backward error of %.1e%s",
+                    is_better ? error : first->errors.unscaled,
+                    crl_may_pivot(r) ? "" : "; set the option ladder to replan for better ones");
 }
 
 static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
     caracal_factors *exported = (caracal_factors *)answer;
-    caracal_status status =
-        crl_need_accurate_factors(&s->recovery, crl_error_by_exporting, exported);
+    crl_tested_export copy = {exported, {0, 0}};
+    caracal_status status = crl_need_accurate_factors(&s->recovery, crl_error_by_exporting, &copy);
     if (status == CARACAL_OK && s->factors.state == CRL_EMPTY) {
         status = crl_export_from(&s->context, &s->factors, exported, NULL);
+    }
+    if (status == CARACAL_OK &&
+        !(copy.errors.unscaled <= crl_inspected_tolerance(s->factors.type))) {
+        status = crl_export_for_unscaling(&s->recovery, &copy);
     }
     if (status < CARACAL_OK) {
         caracal_free_factors(exported);

@@ -63,7 +63,7 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
     s->recovery.callers_values = NULL;
     /* Ranks cannot wait until the inertia is asked for, since one of them may ask alone. */
     int seeks_inertia = crl_has_ranks(ctx) && (status == CARACAL_OK || status == CARACAL_SINGULAR);
-    CRL_TRY(seeks_inertia ? crl_find_inertia(&s->recovery) : CARACAL_OK);
+    CRL_TRY(seeks_inertia ? crl_find_inertia(&s->recovery, values) : CARACAL_OK);
     return status;
 }
 

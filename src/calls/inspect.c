@@ -55,14 +55,15 @@ CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspec
 
 static caracal_status crl_inspect_inertia(caracal_solver *s, void *unused) {
     (void)unused;
-    return crl_find_inertia(&s->recovery);
+    return crl_find_inertia(&s->recovery, NULL);
 }
 
 /* An asynchronous solver may have other factors than it had when it was last asked. */
 CRL_INTERNAL void crl_seek_inertia(caracal_solver *s) {
     crl_context *ctx = &s->context;
-    if (crl_has_ranks(ctx) || !s->recovery.may_be_hermitian ||
-        (s->recovery.inertia.is_sought && !s->recovery.may_be_in_graph)) {
+    const crl_recovery *r = &s->recovery;
+    int may_change = r->inertia.is_sought ? r->may_be_in_graph : crl_may_find_inertia(r);
+    if (crl_has_ranks(ctx) || !may_change) {
         return;
     }
     caracal_status status = ctx->status;

@@ -53,9 +53,16 @@ CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_fac
  * the first may leave that share of the error. */
 CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
                                                  double shift, double most_left, int *converges);
-/* The backward error of exported factors, by L U v for a random v. */
+/* Of factors beside the scaled matrix, and beside A once they have been unscaled. */
+typedef struct crl_factor_errors {
+    double scaled;
+    double unscaled;
+} crl_factor_errors;
+
+/* The backward errors of exported factors, by L U v for a random v. */
 CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl_factors *f,
                                                      const crl_elimination_steps *steps,
-                                                     const caracal_factors *factors, double *error);
+                                                     const caracal_factors *factors,
+                                                     crl_factor_errors *errors);
 
 #endif

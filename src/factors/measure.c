@@ -163,44 +163,101 @@ static void crl_add_factor_product(const caracal_matrix *factor, const crl_numbe
     }
 }
 
-/* How far y is from the scaled matrix times v, over that matrix's norm. Both count in steps. */
-static double crl_distance_from_product(const crl_factors *f, const crl_elimination_steps *steps,
-                                        const void *scaled, const crl_number *v,
-                                        const crl_number *y) {
-    const crl_lines *rows = &f->system.lines[CRL_L];
+/* Exported factors, and what they are compared with. The vectors count in steps. */
+typedef struct crl_comparison {
+    const crl_factors *f;
+    const crl_elimination_steps *steps;
+    const caracal_factors *factors;
+    const void *scaled; /* the matrix, by rows in pivot order */
+    crl_number *v;      /* [3 n], with U v and L U v */
+    double *largest;    /* [2 n] zeros, for crl_largest_unscaled_term */
+} crl_comparison;
+
+/* What turns a line of the scaled matrix into that of A, or 1. */
+static double crl_unscaling(const crl_comparison *c, int unscales, int side, int32_t step) {
+    const caracal_factors *factors = c->factors;
+    const int32_t *order = side == CRL_L ? factors->row_order : factors->col_order;
+    const double *scale = side == CRL_L ? factors->row_scale : factors->col_scale;
+    return unscales ? 1 / scale[order[step] - factors->L.base] : 1;
+}
+
+/* The largest term of the unscaled product. */
+static double crl_largest_unscaled_term(const crl_comparison *c) {
+    int32_t n = c->f->system.n;
+    double *largest[CRL_SIDES] = {c->largest,
+                                  c->largest + n}; /* in column k of L, and row k of U */
+    for (int side = 0; side < CRL_SIDES; side++) {
+        const caracal_matrix *factor = side == CRL_L ? &c->factors->L : &c->factors->U;
+        const int64_t *start = (const int64_t *)factor->start;
+        for (int32_t j = 0; j < n; j++) {
+            for (int64_t p = start[j] - factor->base; p < start[j + 1] - factor->base; p++) {
+                int32_t i = ((const int32_t *)factor->row)[p] - factor->base;
+                double size = crl_number_size(crl_number_at(factor->type, factor->values, p)) *
+                              crl_unscaling(c, 1, side, side == CRL_L ? i : j);
+                double *so_far = &largest[side][side == CRL_L ? j : i];
+                *so_far = CRL_MAX(*so_far, size);
+            }
+        }
+    }
+    double term = 0;
+    for (int32_t k = 0; k < n; k++) {
+        term = CRL_MAX(term, largest[CRL_L][k] * largest[CRL_U][k]);
+    }
+    return term;
+}
+
+/* How far L U v is from the matrix times v, over that matrix's norm. */
+static double crl_distance_from_product(const crl_comparison *c, int unscales) {
+    const crl_lines *rows = &c->f->system.lines[CRL_L];
+    int32_t n = c->f->system.n;
+    crl_number *uv = c->v + n;
+    crl_number *luv = uv + n;
+    uint64_t seed = 1;
+    for (int32_t k = 0; k < n; k++) { /* all of one size, so that no column can hide its error */
+        double angle = crl_random(&seed);
+        c->v[k] = crl_number_scaled(crl_number_of(cos(angle), sin(angle)),
+                                    crl_unscaling(c, unscales, CRL_U, k));
+    }
+    memset(uv, 0, 2 * (size_t)n * sizeof *uv);
+    crl_add_factor_product(&c->factors->U, c->v, uv);
+    crl_add_factor_product(&c->factors->L, uv, luv);
     double distance = 0;
     double norm = 0;
-    for (int32_t i = 0; i < f->system.n; i++) {
-        crl_number rest = y[steps->step_of[CRL_L][i]];
+    for (int32_t i = 0; i < n; i++) {
+        int32_t step = c->steps->step_of[CRL_L][i];
+        crl_number rest = luv[step];
         double row_norm = 0;
         for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            crl_number entry = crl_number_at(f->type, scaled, p);
-            rest = crl_number_less(rest, entry, v[steps->step_of[CRL_U][rows->index[p]]]);
-            row_norm += crl_number_size(entry);
+            int32_t k = c->steps->step_of[CRL_U][rows->index[p]];
+            crl_number entry = crl_number_at(c->f->type, c->scaled, p);
+            rest = crl_number_less(rest, entry, c->v[k]);
+            row_norm += crl_number_size(entry) * crl_unscaling(c, unscales, CRL_U, k);
         }
-        distance = crl_larger_error(distance, crl_number_size(rest));
-        norm = CRL_MAX(norm, row_norm);
+        double of_row = crl_unscaling(c, unscales, CRL_L, step);
+        distance = crl_larger_error(distance, crl_number_size(rest) * of_row);
+        norm = CRL_MAX(norm, row_norm * of_row);
     }
-    return distance / norm;
+    /* Huge terms may cancel exactly here, and not in the caller's product. */
+    double rounding = unscales ? crl_epsilon(c->f->type) / 2 * crl_largest_unscaled_term(c) : 0;
+    return crl_larger_error(distance, rounding) / norm;
 }
 
 CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl_factors *f,
                                                      const crl_elimination_steps *steps,
                                                      const caracal_factors *factors,
-                                                     double *error) {
-    int32_t n = f->system.n;
+                                                     crl_factor_errors *errors) {
     void *scaled = NULL;
-    crl_number *v = CRL_NEW_ZEROED(&ctx->mem, crl_number, 3 * (int64_t)n);
-    caracal_status status = v ? crl_read_matrix(ctx, f, 1, &scaled) : CARACAL_OUT_OF_MEMORY;
+    crl_number *v = CRL_NEW(&ctx->mem, crl_number, 3 * (int64_t)f->system.n);
+    double *largest = CRL_NEW_ZEROED(&ctx->mem, double, 2 * (int64_t)f->system.n);
+    caracal_status status =
+        v && largest ? crl_read_matrix(ctx, f, 1, &scaled) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
-        crl_number *uv = v + n;
-        crl_number *luv = uv + n;
-        crl_fill_at_random(CARACAL_COMPLEX_DOUBLE, v, n, 1);
-        crl_add_factor_product(&factors->U, v, uv);
-        crl_add_factor_product(&factors->L, uv, luv);
-        *error = crl_distance_from_product(f, steps, scaled, v, luv);
+        crl_comparison comparison = {f, steps, factors, scaled, v, largest};
+        errors->scaled = crl_distance_from_product(&comparison, 0);
+        errors->unscaled = crl_distance_from_product(&comparison, 1);
     }
     crl_free(&ctx->mem, scaled);
+    crl_free(&ctx->mem, largest);
     crl_free(&ctx->mem, v);
     return status;
 }

@@ -25,9 +25,9 @@ static int64_t crl_first_unmirrored(const crl_symmetry_test *test, int32_t end, 
         for (int64_t p = rows->start[*row]; p < rows->start[*row + 1]; p++) {
             int64_t mirror = crl_pattern_find(rows, rows->index[p], *row);
             crl_number value = crl_tested_value(test, p);
-            crl_number image = crl_tested_value(test, CRL_MAX(mirror, 0));
+            crl_number image = mirror < 0 ? crl_number_of(0, 0) : crl_tested_value(test, mirror);
             image = test->symmetry == CARACAL_HERMITIAN ? crl_number_conjugate(image) : image;
-            if (mirror < 0 || value.re != image.re || value.im != image.im) {
+            if (value.re != image.re || value.im != image.im) {
                 return p;
             }
         }

@@ -6,10 +6,11 @@
 
 /* A hash of one entry, whose mirror image has the opposite hash. So the hashes of a symmetric
  * matrix sum to zero, and those of another do with a chance of 2^-64. That sum needs neither a map
- * from each entry to its mirror image, nor any order among its terms. */
+ * from each entry to its mirror image, nor any order among its terms. A zero has the hash zero,
+ * so its mirror image need not be stored. */
 CRL_SHARED uint64_t crl_asymmetry_of(int32_t row, int32_t col, crl_number value, int is_hermitian) {
     double parts[2] = {value.re, is_hermitian && row < col ? -value.im : value.im};
-    if (row == col && (!is_hermitian || value.im == 0)) {
+    if (row == col ? !is_hermitian || value.im == 0 : value.re == 0 && value.im == 0) {
         return 0;
     }
     uint64_t hash = ((uint64_t)CRL_MIN(row, col) << 32 | (uint64_t)CRL_MAX(row, col));

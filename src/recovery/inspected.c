@@ -87,3 +87,26 @@ CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_facto
     }
     return status >= 0 && crl_zero_pivots(f) > 0 ? crl_name_zero_pivot(r->ctx, f) : status;
 }
+
+/* A matching's scales can make an entry of the fill stand for far more than any entry of A, and its
+ * rounding error with it. Under plain scales no entry stands for more than the largest of its row.
+ * But solves may need the matching's, so those come back. */
+CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_factor_test test,
+                                                        void *data) {
+    if (!crl_may_pivot(r)) {
+        return CARACAL_INACCURATE;
+    }
+    crl_lessons lessons = crl_lessons_of(r);
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    crl_reanalysis request = {crl_choose_plain_scales, &trial.values, CARACAL_OFF, 0, 0};
+    caracal_status status = crl_try_analysis(r, &trial, &request);
+    if (status == CARACAL_OK) {
+        r->factors->found.replaces = CRL_REPLACES_ZEROS;
+        status = crl_try_pivots(r, &trial, CRL_STRICT_SEARCH, HUGE_VAL);
+    }
+    double error = HUGE_VAL;
+    status = status == CARACAL_OK ? test(r->ctx, r->factors, data, &error) : status;
+    CRL_TRY(crl_end_detour(r, &trial, status, &lessons));
+    return error <= crl_inspected_tolerance(r->factors->type) ? CARACAL_OK : CARACAL_INACCURATE;
+}

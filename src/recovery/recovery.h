@@ -55,7 +55,6 @@ typedef struct crl_recovery {
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
     int has_solved;                      /* since the analysis */
     double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
-    int may_be_hermitian;   /* the last values that the solver adapted to got Hermitian factors */
     int has_shifted;        /* the diagonal in place of delaying pivots, since the analysis */
     double shift;           /* that has served, and that later values start with; or 0 */
     int keeps_double;       /* since single factors have not served */
@@ -86,6 +85,17 @@ typedef struct crl_trial {
     int has_replanned;
 } crl_trial;
 
+/* A request for new scales, and for a new order if their matching needs one. */
+typedef struct crl_reanalysis {
+    /* crl_choose_factorization, or another of its kind */
+    caracal_status (*choose)(crl_context *ctx, crl_symbolic *symbolic, const caracal_dense *view,
+                             int matching, crl_scaling *scaling, crl_symbolic **ordered);
+    const caracal_dense *values;
+    int matching;
+    double most_kept_change; /* the present analysis stays for a change up to this; 0 for none */
+    double change;           /* on return: the largest ratio of scales, or infinity */
+} crl_reanalysis;
+
 CRL_INTERNAL void crl_note_step(crl_recovery *r, int step);
 /* For new values. */
 CRL_INTERNAL void crl_restart_ladder(crl_recovery *r);
@@ -94,6 +104,8 @@ CRL_INTERNAL void crl_discard_plan(crl_recovery *r);
 /* The factors take the scaling over, and become one more owner of the symbolic object. */
 CRL_INTERNAL void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic,
                                        crl_scaling *scaling);
+/* Discards the plan and replaces the analysis, or gives CARACAL_INACCURATE where that stays. */
+CRL_INTERNAL caracal_status crl_analyze_anew(crl_recovery *r, crl_reanalysis *request);
 /* Matches and scales by these values, orders again if the matching changed, and plans. */
 CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_dense *values);
 /* Whether the next values need crl_adapt_to_values, for the symmetry that their factors are to
@@ -120,14 +132,28 @@ CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
  * changes nothing and has not helped. */
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
-/* Factors as a new solver would. */
-CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial);
-/* Symmetric factors under the scales of a matching. */
-CRL_INTERNAL caracal_status crl_try_matched_scales(crl_recovery *r, crl_trial *trial);
+/* Factors the request's values, which may be the trial's in another precision. */
+CRL_INTERNAL caracal_status crl_try_analysis(crl_recovery *r, crl_trial *trial,
+                                             crl_reanalysis *request);
 /* Unless the trial is kept, this factors as before it. Returns the first failure that ends the
  * call, of `status` and its own. */
 CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, caracal_status status,
                                           int keeps);
+
+/* All that the solver has learned of its values and factors. */
+typedef struct crl_lessons {
+    crl_recovery recovery;
+    crl_diagnosis found;
+} crl_lessons;
+
+static inline crl_lessons crl_lessons_of(const crl_recovery *r) {
+    crl_lessons lessons = {*r, r->factors->found};
+    return lessons;
+}
+
+/* Ends a trial whose factors were only to be looked at, and leaves the solver as it was before. */
+CRL_INTERNAL caracal_status crl_end_detour(crl_recovery *r, crl_trial *trial, caracal_status status,
+                                           const crl_lessons *before);
 
 /* ---- review.c: the steps that follow a factorization ---- */
 
@@ -192,11 +218,18 @@ CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r);
  * CARACAL_INACCURATE, with a message, means that there are no better ones than those in place. */
 CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_factor_test test,
                                                       void *data);
+/* Runs the test on strictly pivoted factors under plain scales, whose errors are small beside the
+ * unscaled A too. The present factors come back afterwards. */
+CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_factor_test test,
+                                                        void *data);
 
 /* ---- inertia.c ---- */
 
-/* For reviewed factors, which it may improve. It gives only failures that end the call. */
-CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r);
+/* Whether the plan and the options leave any hope. It does not wait for the executor. */
+CRL_INTERNAL int crl_may_find_inertia(const crl_recovery *r);
+/* For reviewed factors, which it may improve. `values` are theirs on the host, or NULL. It gives
+ * only failures that end the call. */
+CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r, const caracal_dense *values);
 /* The same where inertia.is_of_singular. It leaves no factors. */
 CRL_INTERNAL caracal_status crl_find_inertia_of_singular(crl_recovery *r);
 

@@ -42,25 +42,50 @@ CRL_INTERNAL void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic,
     r->tolerated_multiplier = 0;
 }
 
+/* Another order or another symmetry counts as an infinite change. */
+static double crl_change_of_analysis(const crl_factors *f, const crl_symbolic *ordered,
+                                     const crl_scaling *scaling) {
+    if (ordered != crl_unpivoted(f->symbolic) || scaling->symmetry != f->scaling.symmetry ||
+        !f->scaling.col_scale) {
+        return HUGE_VAL;
+    }
+    double change = 1;
+    for (int32_t j = 0; j < f->system.n; j++) {
+        double ratio = scaling->col_scale[j] / f->scaling.col_scale[j];
+        change = CRL_MAX(change, CRL_MAX(ratio, 1 / ratio));
+    }
+    return change;
+}
+
+CRL_INTERNAL caracal_status crl_analyze_anew(crl_recovery *r, crl_reanalysis *request) {
+    const crl_factors *f = r->factors;
+    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
+    crl_symbolic *ordered = NULL;
+    caracal_status status = request->choose(r->ctx, f->symbolic, request->values, request->matching,
+                                            &scaling, &ordered);
+    request->change =
+        status == CARACAL_OK ? crl_change_of_analysis(f, ordered, &scaling) : HUGE_VAL;
+    if (status == CARACAL_OK && request->change <= request->most_kept_change) {
+        status = CARACAL_INACCURATE;
+    }
+    if (status == CARACAL_OK) {
+        crl_replace_analysis(r, ordered, &scaling);
+    }
+    crl_drop_symbolic(ordered);
+    crl_scaling_free(&r->ctx->mem, &scaling);
+    return status;
+}
+
 CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_dense *values) {
     crl_factors *f = r->factors;
     int matching = f->symbolic->matching;
     if (matching == CARACAL_AUTO && crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
         matching = CRL_MATCHING_ON_DEMAND;
     }
+    crl_reanalysis request = {crl_choose_factorization, values, matching, 0, 0};
     crl_discard_plan(r);
-    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
-    crl_symbolic *ordered = NULL;
-    caracal_status status =
-        crl_choose_factorization(r->ctx, f->symbolic, values, matching, &scaling, &ordered);
-    if (status == CARACAL_OK) {
-        crl_replace_analysis(r, ordered, &scaling);
-    }
-    crl_drop_symbolic(ordered);
-    crl_scaling_free(&r->ctx->mem, &scaling);
-    CRL_TRY(status);
+    CRL_TRY(crl_analyze_anew(r, &request));
     f->awaits_values = !values->values;
-    r->may_be_hermitian = crl_symmetry_for(f->scaling.symmetry, values->type) == CARACAL_HERMITIAN;
     return crl_plan_factors(r->ctx, f, values->type, crl_factor_type_for(r, values->type));
 }
 
@@ -77,21 +102,6 @@ CRL_INTERNAL int crl_has_wrong_symmetry(const crl_recovery *r, int type) {
     int is_asked_for = f->symbolic->factorization >= CARACAL_FACTORIZATION_LDL;
     return is_asked_for ? f->scaling.symmetry == CARACAL_GENERAL || type != f->type
                         : crl_may_lose_symmetry_unseen(r);
-}
-
-/* The next call may be captured in a graph, so this cannot wait for it. */
-CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
-    crl_factors *f = r->factors;
-    if (f->state != CRL_REVIEWED || !crl_may_lose_symmetry_unseen(r)) {
-        return CARACAL_OK;
-    }
-    crl_trial trial;
-    memset(&trial, 0, sizeof trial);
-    crl_restart_ladder(r);
-    caracal_status status = crl_try_afresh(r, &trial);
-    CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
-    crl_outcome outcome = f->reviewed;
-    return crl_invalidate_on_failure(f, crl_review_factors(r, &outcome));
 }
 
 CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome) {
@@ -130,11 +140,12 @@ CRL_INTERNAL caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial) {
     return crl_read_values(r->ctx, f, &trial->values);
 }
 
-static caracal_status crl_plan_and_stage(crl_recovery *r, const crl_trial *trial, int factor_type) {
+static caracal_status crl_plan_and_stage(crl_recovery *r, const caracal_dense *values,
+                                         int factor_type) {
     crl_factors *f = r->factors;
     f->summary.least_memory_limit = 0;
-    CRL_TRY(crl_plan_factors(r->ctx, f, f->type, factor_type));
-    return crl_stage_values(r->ctx, f, &trial->values);
+    CRL_TRY(crl_plan_factors(r->ctx, f, values->type, factor_type));
+    return crl_stage_values(r->ctx, f, values);
 }
 
 /* A plan that does not fit the limit is a step that did not help. */
@@ -146,8 +157,8 @@ static caracal_status crl_unless_too_large(crl_recovery *r, caracal_status statu
     return f->exceeds_memory ? CARACAL_INACCURATE : status;
 }
 
-static caracal_status crl_try_plan(crl_recovery *r, const crl_trial *trial, int factor_type) {
-    CRL_TRY(crl_unless_too_large(r, crl_plan_and_stage(r, trial, factor_type)));
+static caracal_status crl_try_plan(crl_recovery *r, const caracal_dense *values, int factor_type) {
+    CRL_TRY(crl_unless_too_large(r, crl_plan_and_stage(r, values, factor_type)));
     return crl_factor_again(r, r->factors->found.replaces);
 }
 
@@ -165,7 +176,7 @@ static caracal_status crl_prepare_for_search(crl_recovery *r, const crl_trial *t
     }
     crl_discard_plan(r);
     crl_set_symbolic(r->ctx, f, unpivoted);
-    return crl_unless_too_large(r, crl_plan_and_stage(r, trial, f->factor_type));
+    return crl_unless_too_large(r, crl_plan_and_stage(r, &trial->values, f->factor_type));
 }
 
 /* This many times the analysis's flops. */
@@ -179,21 +190,21 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
                                            double most_flops) {
     crl_context *ctx = r->ctx;
     crl_factors *f = r->factors;
-    int is_strict = kind == CRL_STRICT_SEARCH;
     CRL_TRY(crl_begin_trial(r, trial));
     crl_note_step(r, CRL_STEP_REPIVOT);
     crl_note_step(r, CRL_STEP_REPLAN);
     trial->has_replanned = 1;
     r->ladder.has_pivoted = 1;
     CRL_TRY(crl_prepare_for_search(r, trial));
+    int has_symmetry = f->scaling.symmetry != CARACAL_GENERAL ||
+                       crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern;
     crl_search_request request = {&f->symbolic->analysis.tree,
                                   f->shard.store_bytes,
                                   &f->shard.resident,
                                   crl_target_in(ctx, f->factor_type),
                                   kind,
                                   crl_small_pivot_in(f),
-                                  is_strict ||
-                                      !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
+                                  kind == CRL_STRICT_SEARCH || !has_symmetry,
                                   most_flops};
     crl_pivots pivots;
     crl_symbolic *pivoted = NULL;
@@ -212,7 +223,7 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
     crl_drop_symbolic(pivoted);
     crl_pivots_free(&ctx->mem, &pivots);
     CRL_TRY(status);
-    CRL_TRY(crl_try_plan(r, trial, f->factor_type));
+    CRL_TRY(crl_try_plan(r, &trial->values, f->factor_type));
     r->tolerated_multiplier = CRL_MULTIPLIER_MARGIN * f->reviewed.largest_multiplier;
     return CARACAL_OK;
 }
@@ -221,34 +232,24 @@ static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial) {
     crl_factors *f = r->factors;
     r->ladder.has_rematched = 1;
     CRL_TRY(crl_begin_trial(r, trial));
-    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
-    crl_symbolic *ordered = NULL;
     /* For a matrix that looks singular, it is enough to do as a new solver would. */
     int matching = f->symbolic->matching == CARACAL_OFF || f->found.looks_singular
                        ? f->symbolic->matching
                        : CARACAL_ON;
     int keeps_symmetry = f->found.looks_singular && f->scaling.symmetry != CARACAL_GENERAL;
-    caracal_status status = (keeps_symmetry ? crl_choose_factorization : crl_match_and_order)(
-        r->ctx, f->symbolic, &trial->values, matching, &scaling, &ordered);
-    size_t bytes = (size_t)f->system.n * sizeof(double);
-    if (status == CARACAL_OK && ordered == crl_unpivoted(f->symbolic) &&
-        scaling.symmetry == f->scaling.symmetry &&
-        memcmp(scaling.col_scale, f->scaling.col_scale, bytes) == 0) {
-        status = CARACAL_INACCURATE;
-    }
+    crl_reanalysis request = {keeps_symmetry ? crl_choose_factorization : crl_match_and_order,
+                              &trial->values, matching, 1, 0};
+    caracal_status status = crl_analyze_anew(r, &request);
     if (status == CARACAL_OK) {
         crl_note_step(r, CRL_STEP_REMATCH);
         crl_note_step(r, CRL_STEP_REPLAN);
         trial->has_replanned = 1;
-        crl_replace_analysis(r, ordered, &scaling);
         r->ladder.has_pivoted = 0;
     }
-    crl_drop_symbolic(ordered);
-    crl_scaling_free(&r->ctx->mem, &scaling);
     f->found.has_best_pivots = status >= CARACAL_OK;
     trial->found.has_best_pivots |= status == CARACAL_INACCURATE && !trial->has_replanned;
     CRL_TRY(status);
-    return crl_try_plan(r, trial, f->factor_type);
+    return crl_try_plan(r, &trial->values, f->factor_type);
 }
 
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) {
@@ -262,33 +263,19 @@ CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial) {
     crl_note_step(r, CRL_STEP_DOUBLE);
     crl_discard_plan(r);
     trial->has_replanned = 1;
-    return crl_try_plan(r, trial, crl_in_precision(r->factors->type, 0));
+    return crl_try_plan(r, &trial->values, crl_in_precision(r->factors->type, 0));
 }
 
-CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial) {
-    CRL_TRY(crl_begin_trial(r, trial));
-    trial->has_replanned = 1;
-    CRL_TRY(crl_unless_too_large(r, crl_adapt_to_values(r, &trial->values)));
-    CRL_TRY(crl_stage_values(r->ctx, r->factors, &trial->values));
-    return crl_factor_again(r, CRL_REPLACES_ROUNDING);
-}
-
-CRL_INTERNAL caracal_status crl_try_matched_scales(crl_recovery *r, crl_trial *trial) {
+CRL_INTERNAL caracal_status crl_try_analysis(crl_recovery *r, crl_trial *trial,
+                                             crl_reanalysis *request) {
     crl_factors *f = r->factors;
     CRL_TRY(crl_begin_trial(r, trial));
-    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
-    crl_symbolic *ordered = NULL;
-    caracal_status status = crl_choose_factorization(r->ctx, f->symbolic, &trial->values,
-                                                     CRL_MATCHING_FOR_SCALES, &scaling, &ordered);
-    if (status == CARACAL_OK) {
-        trial->has_replanned = 1;
-        crl_replace_analysis(r, ordered, &scaling);
-        f->found.replaces = CRL_REPLACES_ROUNDING;
-    }
-    crl_drop_symbolic(ordered);
-    crl_scaling_free(&r->ctx->mem, &scaling);
-    CRL_TRY(status);
-    return crl_try_plan(r, trial, trial->factor_type);
+    CRL_TRY(crl_analyze_anew(r, request));
+    trial->has_replanned = 1;
+    f->found.replaces = CRL_REPLACES_ROUNDING;
+    f->found.shift = 0;
+    int type = request->values->type;
+    return crl_try_plan(r, request->values, type == trial->values.type ? trial->factor_type : type);
 }
 
 /* The message stays that of the trial. */
@@ -300,7 +287,7 @@ static caracal_status crl_undo_trial(crl_recovery *r, crl_trial *trial) {
     trial->found.looks_singular = f->found.looks_singular;
     trial->found.rank_deficiency = f->found.rank_deficiency;
     f->found = trial->found;
-    CRL_TRY(crl_plan_and_stage(r, trial, trial->factor_type));
+    CRL_TRY(crl_plan_and_stage(r, &trial->values, trial->factor_type));
     CRL_TRY(crl_factor_again(r, f->found.replaces));
     r->tolerated_multiplier =
         f->symbolic->is_pivoted ? CRL_MULTIPLIER_MARGIN * f->reviewed.largest_multiplier : 0;
@@ -318,4 +305,41 @@ CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, car
     memset(trial, 0, sizeof *trial);
     return crl_invalidate_on_failure(r->factors, own) < 0 && status >= 0 ? own
                                                                          : crl_fatal_part(status);
+}
+
+CRL_INTERNAL caracal_status crl_end_detour(crl_recovery *r, crl_trial *trial, caracal_status status,
+                                           const crl_lessons *before) {
+    status = crl_end_trial(r, trial, status, 0);
+    r->factors->found = before->found;
+    r->ladder = before->recovery.ladder;
+    r->inertia = before->recovery.inertia;
+    r->tolerated_multiplier = before->recovery.tolerated_multiplier;
+    r->has_shifted = before->recovery.has_shifted;
+    r->shift = before->recovery.shift;
+    r->keeps_double = before->recovery.keeps_double;
+    return status;
+}
+
+/* Factors as a new solver would. */
+static caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial) {
+    CRL_TRY(crl_begin_trial(r, trial));
+    trial->has_replanned = 1;
+    CRL_TRY(crl_unless_too_large(r, crl_adapt_to_values(r, &trial->values)));
+    CRL_TRY(crl_stage_values(r->ctx, r->factors, &trial->values));
+    return crl_factor_again(r, CRL_REPLACES_ROUNDING);
+}
+
+/* The next call may be captured in a graph, so this cannot wait for it. */
+CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
+    crl_factors *f = r->factors;
+    if (f->state != CRL_REVIEWED || !crl_may_lose_symmetry_unseen(r)) {
+        return CARACAL_OK;
+    }
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    crl_restart_ladder(r);
+    caracal_status status = crl_try_afresh(r, &trial);
+    CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
+    crl_outcome outcome = f->reviewed;
+    return crl_invalidate_on_failure(f, crl_review_factors(r, &outcome));
 }

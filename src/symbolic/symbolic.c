@@ -47,6 +47,9 @@ CRL_INTERNAL void crl_drop_symbolic(crl_symbolic *symbolic) {
     }
 }
 
+/* Stands in for the option "factorization" where the values need no test. */
+enum { CRL_KNOWN_HERMITIAN = -1 };
+
 /* The symmetry that the factors are to use, under that option "factorization". The values are on
  * the host, or NULL. An asynchronous call cannot plan anew when later values lose a symmetry, so by
  * default it goes by the view alone. */
@@ -54,8 +57,8 @@ static caracal_status crl_choose_symmetry(crl_context *ctx, const crl_input *inp
                                           const void *values, int factorization, int *symmetry) {
     int is_asked_for = factorization >= CARACAL_FACTORIZATION_LDL;
     int needs_definite = factorization == CARACAL_FACTORIZATION_CHOLESKY;
-    *symmetry = CARACAL_GENERAL;
-    if (factorization == CARACAL_FACTORIZATION_LU) {
+    *symmetry = factorization == CRL_KNOWN_HERMITIAN ? CARACAL_HERMITIAN : CARACAL_GENERAL;
+    if (factorization == CARACAL_FACTORIZATION_LU || factorization == CRL_KNOWN_HERMITIAN) {
         return CARACAL_OK;
     }
     if (crl_declares_symmetry(input)) {
@@ -71,9 +74,8 @@ static caracal_status crl_choose_symmetry(crl_context *ctx, const crl_input *inp
     return CARACAL_OK;
 }
 
-static caracal_status crl_scale_for(crl_context *ctx, const crl_input *input,
-                                    const double *magnitude, int matching, int symmetry,
-                                    crl_scaling *scaling) {
+static caracal_status crl_scale_for(crl_context *ctx, const crl_input *input, double *magnitude,
+                                    int matching, int symmetry, crl_scaling *scaling) {
     return symmetry == CARACAL_GENERAL
                ? crl_choose_scaling(&ctx->mem, input, magnitude, matching, scaling, &ctx->message)
                : crl_choose_symmetric_scaling(&ctx->mem, input, magnitude, matching, symmetry,
@@ -145,6 +147,12 @@ static caracal_status crl_order_matched(crl_context *ctx, crl_symbolic *symbolic
     return crl_tell_progress(&ctx->progress, "planning", 0);
 }
 
+/* Stored zeros can give a symmetric matrix a pattern that has blocks, which only LU can use. */
+static int crl_suits_symmetry(const crl_symbolic *symbolic, int is_symmetric) {
+    return is_symmetric ? symbolic->analysis.blocks.count == 0
+                        : !symbolic->is_for_symmetry || symbolic->analysis.has_symmetric_pattern;
+}
+
 static caracal_status crl_scale_and_order(crl_context *ctx, crl_symbolic *symbolic,
                                           const caracal_dense *view, int matching,
                                           int factorization, crl_scaling *scaling,
@@ -155,12 +163,16 @@ static caracal_status crl_scale_and_order(crl_context *ctx, crl_symbolic *symbol
     int32_t *row_of_col = scaling->row_of_col;
     scaling->row_of_col = NULL;
     size_t bytes = (size_t)input.rows.n * sizeof(int32_t);
-    if (symbolic->row_of_col && memcmp(symbolic->row_of_col, row_of_col, bytes) == 0) {
+    int is_symmetric = scaling->symmetry != CARACAL_GENERAL;
+    if (symbolic->row_of_col && memcmp(symbolic->row_of_col, row_of_col, bytes) == 0 &&
+        crl_suits_symmetry(symbolic, is_symmetric)) {
         crl_free(&ctx->mem, row_of_col);
         *ordered = crl_share_symbolic(symbolic);
         return CARACAL_OK;
     }
-    return crl_order_matched(ctx, symbolic, row_of_col, 0, ordered);
+    CRL_TRY(crl_order_matched(ctx, symbolic, row_of_col, is_symmetric, ordered));
+    (*ordered)->is_for_symmetry = is_symmetric;
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
@@ -173,11 +185,24 @@ CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *
 CRL_INTERNAL caracal_status crl_choose_factorization(crl_context *ctx, crl_symbolic *symbolic,
                                                      const caracal_dense *view, int matching,
                                                      crl_scaling *scaling, crl_symbolic **ordered) {
-    int wants_matching =
-        symbolic->factorization == CARACAL_FACTORIZATION_AUTO && matching == CARACAL_ON;
-    return crl_scale_and_order(
-        ctx, symbolic, view, matching,
-        wants_matching ? (int)CARACAL_FACTORIZATION_LU : symbolic->factorization, scaling, ordered);
+    int factorization = crl_asks_for_lu(symbolic, matching) ? (int)CARACAL_FACTORIZATION_LU
+                                                            : symbolic->factorization;
+    return crl_scale_and_order(ctx, symbolic, view, matching, factorization, scaling, ordered);
+}
+
+CRL_INTERNAL caracal_status crl_choose_hermitian(crl_context *ctx, crl_symbolic *symbolic,
+                                                 const caracal_dense *view, int matching,
+                                                 crl_scaling *scaling, crl_symbolic **ordered) {
+    return crl_scale_and_order(ctx, symbolic, view, matching, CRL_KNOWN_HERMITIAN, scaling,
+                               ordered);
+}
+
+CRL_INTERNAL caracal_status crl_choose_plain_scales(crl_context *ctx, crl_symbolic *symbolic,
+                                                    const caracal_dense *view, int matching,
+                                                    crl_scaling *scaling, crl_symbolic **ordered) {
+    (void)matching;
+    *ordered = crl_share_symbolic(crl_unpivoted(symbolic));
+    return crl_equilibrate_values(ctx, symbolic, view, scaling);
 }
 
 CRL_INTERNAL caracal_status crl_order_whole(crl_context *ctx, crl_symbolic *symbolic,

@@ -22,7 +22,8 @@ typedef struct crl_symbolic {
     /* These are zero until it has been ordered. */
     int32_t *row_of_col; /* the matching that it was ordered for */
     crl_analysis analysis;
-    int is_pivoted; /* then its origin is the one that the ordering made */
+    int is_for_symmetry; /* it was ordered for symmetric factors, which rule out blocks */
+    int is_pivoted;      /* then its origin is the one that the ordering made */
     int64_t delayed_pivots;
 } crl_symbolic;
 
@@ -32,6 +33,13 @@ static inline crl_symbolic *crl_unpivoted(crl_symbolic *symbolic) {
 
 static inline const crl_blocks *crl_blocks_of(crl_symbolic *symbolic) {
     return &crl_unpivoted(symbolic)->analysis.blocks;
+}
+
+/* Whether the options rule symmetric factors out. `matching` is that option, or stands in for it.
+ */
+static inline int crl_asks_for_lu(const crl_symbolic *symbolic, int matching) {
+    return symbolic->factorization == CARACAL_FACTORIZATION_LU ||
+           (symbolic->factorization == CARACAL_FACTORIZATION_AUTO && matching == CARACAL_ON);
 }
 
 /* An empty one with one owner, or NULL. */
@@ -52,6 +60,14 @@ CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *
 CRL_INTERNAL caracal_status crl_choose_factorization(crl_context *ctx, crl_symbolic *symbolic,
                                                      const caracal_dense *view, int matching,
                                                      crl_scaling *scaling, crl_symbolic **ordered);
+/* The same for values that are known to be Hermitian, whatever the options and the view say. */
+CRL_INTERNAL caracal_status crl_choose_hermitian(crl_context *ctx, crl_symbolic *symbolic,
+                                                 const caracal_dense *view, int matching,
+                                                 crl_scaling *scaling, crl_symbolic **ordered);
+/* The same for LU with the present matching and order, but with crl_equilibrate_values's scales. */
+CRL_INTERNAL caracal_status crl_choose_plain_scales(crl_context *ctx, crl_symbolic *symbolic,
+                                                    const caracal_dense *view, int matching,
+                                                    crl_scaling *scaling, crl_symbolic **ordered);
 /* Scales without regard to any matching. Free the scaling even after a failure. */
 CRL_INTERNAL caracal_status crl_equilibrate_values(crl_context *ctx, const crl_symbolic *symbolic,
                                                    const caracal_dense *view, crl_scaling *scaling);
