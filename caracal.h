@@ -6262,10 +6262,11 @@ CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {
 
 /* A hash of one entry, whose mirror image has the opposite hash. So the hashes of a symmetric
  * matrix sum to zero, and those of another do with a chance of 2^-64. That sum needs neither a map
- * from each entry to its mirror image, nor any order among its terms. */
+ * from each entry to its mirror image, nor any order among its terms. A zero has the hash zero,
+ * so its mirror image need not be stored. */
 CRL_SHARED uint64_t crl_asymmetry_of(int32_t row, int32_t col, crl_number value, int is_hermitian) {
     double parts[2] = {value.re, is_hermitian && row < col ? -value.im : value.im};
-    if (row == col && (!is_hermitian || value.im == 0)) {
+    if (row == col ? !is_hermitian || value.im == 0 : value.re == 0 && value.im == 0) {
         return 0;
     }
     uint64_t hash = ((uint64_t)CRL_MIN(row, col) << 32 | (uint64_t)CRL_MAX(row, col));
@@ -6324,9 +6325,9 @@ static int64_t crl_first_unmirrored(const crl_symmetry_test *test, int32_t end, 
         for (int64_t p = rows->start[*row]; p < rows->start[*row + 1]; p++) {
             int64_t mirror = crl_pattern_find(rows, rows->index[p], *row);
             crl_number value = crl_tested_value(test, p);
-            crl_number image = crl_tested_value(test, CRL_MAX(mirror, 0));
+            crl_number image = mirror < 0 ? crl_number_of(0, 0) : crl_tested_value(test, mirror);
             image = test->symmetry == CARACAL_HERMITIAN ? crl_number_conjugate(image) : image;
-            if (mirror < 0 || value.re != image.re || value.im != image.im) {
+            if (value.re != image.re || value.im != image.im) {
                 return p;
             }
         }
@@ -7183,6 +7184,167 @@ CRL_INTERNAL void crl_analysis_free(const crl_memory *mem, crl_analysis *analysi
     crl_tree_free(mem, &analysis->tree);
     crl_system_free(mem, &analysis->system);
     memset(analysis, 0, sizeof *analysis);
+}
+
+/* ======== src/analysis/balance.c ======== */
+/* The exponents x minimize the sum of (log2 |a_ij| + x_i + x_j)^2. Conjugate gradients solve the
+ * normal equations, from a start that moves with any scaling of A. So they may stop early. */
+/* ======== src/analysis/balance.h ======== */
+/* Scales for a symmetric matrix that do not depend on the units of its unknowns. */
+#ifndef CRL_BALANCE_H
+#define CRL_BALANCE_H
+
+
+/* Brings the entries that are not zero as near to 1 as it can, by least squares on their logarithms
+ * (Curtis and Reid, 1972). Many scalings have row maxima of 1, and which of them Ruiz's iteration
+ * finds depends on how the matrix came. This one gives the same scaled matrix for A and for S A S.
+ *
+ * It scales the magnitudes in place. The scale of line i is 2 to the power exponent[i]. */
+CRL_INTERNAL caracal_status crl_balance_symmetric(const crl_memory *mem, const crl_pattern *rows,
+                                                  double *magnitude, int32_t *exponent);
+
+#endif
+/* ======== src/analysis/balance.c, continued ======== */
+
+enum { CRL_MOST_BALANCING_STEPS = 100 };
+
+/* Steps end once the sum of squares stands to fall by less than about this. */
+#define CRL_BALANCED_ENOUGH 1e-3
+
+typedef struct crl_balance {
+    const crl_pattern *rows;
+    const double *magnitude;
+    double *x;
+    double *terms; /* how many a row has, and at least 1: the preconditioner */
+    double *residual;
+    double *direction;
+    double *product;
+} crl_balance;
+
+/* Takes the rows in queue[*head, *tail) and all that they reach. Each row that is reached gets the
+ * exponent that makes one of its entries 1. */
+static void crl_spread_exponents(const crl_balance *work, int32_t *queue, int32_t *head,
+                                 int32_t *tail, uint8_t *is_reached) {
+    const crl_pattern *rows = work->rows;
+    for (; *head < *tail; ++*head) {
+        int32_t i = queue[*head];
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            int32_t j = rows->index[p];
+            if (work->magnitude[p] > 0 && !is_reached[j]) {
+                work->x[j] = -log2(work->magnitude[p]) - work->x[i];
+                is_reached[j] = 1;
+                queue[(*tail)++] = j;
+            }
+        }
+    }
+}
+
+/* Diagonal entries fix their rows' exponents. A part that has none starts from its first row. */
+static void crl_start_exponents(const crl_balance *work, int32_t *queue, uint8_t *is_reached) {
+    const crl_pattern *rows = work->rows;
+    int32_t head = 0;
+    int32_t tail = 0;
+    for (int32_t i = 0; i < rows->n; i++) {
+        int64_t p = crl_pattern_find(rows, i, i);
+        if (p >= 0 && work->magnitude[p] > 0) {
+            work->x[i] = -log2(work->magnitude[p]) / 2;
+            is_reached[i] = 1;
+            queue[tail++] = i;
+        }
+    }
+    for (int32_t i = 0; i < rows->n; i++) {
+        crl_spread_exponents(work, queue, &head, &tail, is_reached);
+        if (!is_reached[i]) {
+            is_reached[i] = 1;
+            queue[tail++] = i;
+        }
+    }
+}
+
+static void crl_start_residual(const crl_balance *work) {
+    const crl_pattern *rows = work->rows;
+    for (int32_t i = 0; i < rows->n; i++) {
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            if (work->magnitude[p] > 0) {
+                work->residual[i] -=
+                    log2(work->magnitude[p]) + work->x[i] + work->x[rows->index[p]];
+                work->terms[i]++;
+            }
+        }
+        work->terms[i] = CRL_MAX(work->terms[i], 1);
+    }
+}
+
+/* Multiplies the direction by the normal equations' matrix, and returns the inner product. */
+static double crl_curvature_of_direction(const crl_balance *work) {
+    const crl_pattern *rows = work->rows;
+    const double *direction = work->direction;
+    double curvature = 0;
+    for (int32_t i = 0; i < rows->n; i++) {
+        double sum = 0;
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            sum += work->magnitude[p] > 0 ? direction[i] + direction[rows->index[p]] : 0;
+        }
+        work->product[i] = sum;
+        curvature += sum * direction[i];
+    }
+    return curvature;
+}
+
+static void crl_improve_exponents(const crl_balance *work) {
+    int32_t n = work->rows->n;
+    double earlier = 1;
+    for (int step = 0; step < CRL_MOST_BALANCING_STEPS; step++) {
+        double size = 0;
+        for (int32_t i = 0; i < n; i++) {
+            size += work->residual[i] * work->residual[i] / work->terms[i];
+        }
+        for (int32_t i = 0; i < n; i++) {
+            work->direction[i] =
+                work->residual[i] / work->terms[i] + size / earlier * work->direction[i];
+        }
+        double curvature = size > CRL_BALANCED_ENOUGH ? crl_curvature_of_direction(work) : 0;
+        if (!(curvature > 0)) {
+            return;
+        }
+        for (int32_t i = 0; i < n; i++) {
+            work->x[i] += size / curvature * work->direction[i];
+            work->residual[i] -= size / curvature * work->product[i];
+        }
+        earlier = size;
+    }
+}
+
+/* No scale may overflow, nor any scaled entry. */
+static void crl_apply_exponents(const crl_balance *work, double *magnitude, int32_t *exponent) {
+    const crl_pattern *rows = work->rows;
+    for (int32_t i = 0; i < rows->n; i++) {
+        exponent[i] = (int32_t)floor(fmin(fmax(work->x[i], -511), 511) + 0.5);
+    }
+    for (int32_t i = 0; i < rows->n; i++) {
+        for (int64_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            int sum = exponent[i] + exponent[rows->index[p]];
+            magnitude[p] = fmin(ldexp(magnitude[p], sum), DBL_MAX);
+        }
+    }
+}
+
+CRL_INTERNAL caracal_status crl_balance_symmetric(const crl_memory *mem, const crl_pattern *rows,
+                                                  double *magnitude, int32_t *exponent) {
+    int64_t n = rows->n;
+    double *x = CRL_NEW_ZEROED(mem, double, 5 * n);
+    uint8_t *is_reached = CRL_NEW_ZEROED(mem, uint8_t, n);
+    caracal_status status = x && is_reached ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        crl_balance work = {rows, magnitude, x, x + n, x + 2 * n, x + 3 * n, x + 4 * n};
+        crl_start_exponents(&work, exponent, is_reached); /* which serves as the queue */
+        crl_start_residual(&work);
+        crl_improve_exponents(&work);
+        crl_apply_exponents(&work, magnitude, exponent);
+    }
+    crl_free(mem, is_reached);
+    crl_free(mem, x);
+    return status;
 }
 
 /* ======== src/analysis/block_order.c ======== */
@@ -8127,8 +8289,9 @@ typedef struct crl_scaling {
 
 /* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */
 enum { CRL_MATCHING_ON_DEMAND = CARACAL_OFF + 1 };
-/* For symmetric factors, which then take a matching's scales but leave its rows in place. */
-enum { CRL_MATCHING_FOR_SCALES = CRL_MATCHING_ON_DEMAND + 1 };
+/* For symmetric factors, which then start from crl_balance_symmetric. The first goes on to a
+ * matching's scales, but leaves its rows in place. */
+enum { CRL_MATCHING_FOR_SCALES = CRL_MATCHING_ON_DEMAND + 1, CRL_BALANCING_FOR_SCALES };
 
 /* `matching` is that, CARACAL_AUTO, CARACAL_ON or CARACAL_OFF. Without magnitudes, only the pattern
  * is matched. Zero values are left for the factorization to judge, since later ones may differ.
@@ -8137,11 +8300,11 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
                                                const double *magnitude, int matching,
                                                crl_scaling *scaling, crl_message *message);
 /* The same for factors with that symmetry, which move no rows. Of `matching`, only
- * CRL_MATCHING_FOR_SCALES has an effect. */
+ * CRL_MATCHING_FOR_SCALES and CRL_BALANCING_FOR_SCALES have an effect. They scale `magnitude`. */
 CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
-                                                         const crl_input *input,
-                                                         const double *magnitude, int matching,
-                                                         int symmetry, crl_scaling *scaling,
+                                                         const crl_input *input, double *magnitude,
+                                                         int matching, int symmetry,
+                                                         crl_scaling *scaling,
                                                          crl_message *message);
 /* Copies a scaling of n columns whose matching has gone to its symbolic object. */
 CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,
@@ -8341,11 +8504,9 @@ static void crl_symmetrize_scales(const crl_pattern *rows, const double *magnitu
     }
 }
 
-CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
-                                                         const crl_input *input,
-                                                         const double *magnitude, int matching,
-                                                         int symmetry, crl_scaling *scaling,
-                                                         crl_message *message) {
+static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input *input,
+                                          const double *magnitude, int matching, int symmetry,
+                                          crl_scaling *scaling, crl_message *message) {
     const crl_pattern *rows = &input->rows;
     crl_scaler work = {rows, magnitude, scaling, input->threads};
     scaling->is_matched = 0;
@@ -8378,6 +8539,27 @@ CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
         }
     }
     crl_free(mem, found.col_scale);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
+                                                         const crl_input *input, double *magnitude,
+                                                         int matching, int symmetry,
+                                                         crl_scaling *scaling,
+                                                         crl_message *message) {
+    if (!magnitude || matching < CRL_MATCHING_FOR_SCALES) {
+        return crl_scale_symmetric(mem, input, magnitude, matching, symmetry, scaling, message);
+    }
+    int32_t *exponent = CRL_NEW(mem, int32_t, input->rows.n);
+    caracal_status status = exponent ? crl_balance_symmetric(mem, &input->rows, magnitude, exponent)
+                                     : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        status = crl_scale_symmetric(mem, input, magnitude, matching, symmetry, scaling, message);
+    }
+    for (int32_t j = 0; status == CARACAL_OK && j < input->rows.n; j++) {
+        scaling->col_scale[j] = crl_power_of_two_near(ldexp(scaling->col_scale[j], exponent[j]));
+    }
+    crl_free(mem, exponent);
     return status;
 }
 
@@ -11686,6 +11868,18 @@ CRL_INTERNAL crl_update_task crl_schur_task(const crl_front *front, int32_t f, i
 #ifndef CRL_VERDICT_H
 #define CRL_VERDICT_H
 
+/* ======== src/verdict/balance.h ======== */
+/* The verdict on the passes that examine: whether the probe finds A singular, and then whether b
+ * has a solution. */
+#ifndef CRL_VERDICT_BALANCE_H
+#define CRL_VERDICT_BALANCE_H
+
+/* ======== src/verdict/iterates.h ======== */
+/* The verdict on a pass that corrects x: its errors, its doubts, and whether it has converged.
+ * `norm` has one column's maxima. */
+#ifndef CRL_ITERATES_H
+#define CRL_ITERATES_H
+
 /* ======== src/verdict/examination.h ======== */
 /* The examination of a doubtful x, row by row: what its sweeps solve for, and what they show.
  *
@@ -11781,6 +11975,7 @@ CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *pro
 typedef struct crl_line_digits {
     crl_line_product sum;  /* of the entries */
     double inverse_finest; /* one over the least binary digit that any of them uses */
+    double inverse_least;  /* one over the least of them that is not zero */
 } crl_line_digits;
 
 CRL_SHARED double crl_inverse_of_last_digit(double value) {
@@ -11792,12 +11987,14 @@ CRL_SHARED double crl_inverse_of_last_digit(double value) {
 CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
     double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
     digits->inverse_finest = fmax(digits->inverse_finest, inverse);
+    digits->inverse_least = fmax(digits->inverse_least, inverse > 0 ? 1 / crl_number_size(a) : 0);
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
 
 CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
     crl_line_digits digits = {crl_join_products(one.sum, other.sum),
-                              fmax(one.inverse_finest, other.inverse_finest)};
+                              fmax(one.inverse_finest, other.inverse_finest),
+                              fmax(one.inverse_least, other.inverse_least)};
     return digits;
 }
 
@@ -11870,6 +12067,9 @@ static inline double crl_small_pivot_of(int type, int factor_type) {
     return CRL_MAX(crl_small_pivot(factor_type), 8 * crl_epsilon(type));
 }
 
+/* The same where single values have no rounding at all. It lies above their tiny pivot. */
+#define CRL_SMALL_PIVOT_OF_EXACT 1e-11
+
 /* The least pivot whose reciprocal every kernel can take. */
 CRL_SHARED double crl_least_pivot(int type) {
     return crl_is_single(type) ? 1e-30 : 1e-150;
@@ -11912,6 +12112,11 @@ static inline double crl_inspected_tolerance(int type) {
     return pow(crl_epsilon(type), 2.0 / 3);
 }
 
+/* Without their scales they may have lost half, where there are no better ones. */
+static inline double crl_unscaled_tolerance(int type) {
+    return sqrt(crl_epsilon(type));
+}
+
 /* Which pivots a factorization replaces. */
 enum {
     CRL_REPLACES_ROUNDING, /* those that may be nothing but rounding error */
@@ -11922,15 +12127,12 @@ enum {
     CRL_PINS_PIVOTS
 };
 
-/* The size below which a pivot is replaced. In double factors of single values, the zero pivot of a
- * singular matrix comes out far below the values' epsilon, and would amplify the rounding of b
- * beyond all bounds. So there every small pivot is replaced. */
+/* The size below which a pivot is replaced, unless it is to be pinned. In double factors of single
+ * values, the zero pivot of a singular matrix comes out far below the values' epsilon, and would
+ * amplify the rounding of b beyond all bounds. So there every small pivot is replaced. */
 static inline double crl_tiny_pivot(int type, int factor_type, int replaces) {
     if (replaces == CRL_REPLACES_ZEROS) {
         return crl_least_pivot(factor_type);
-    }
-    if (replaces == CRL_PINS_PIVOTS) {
-        return crl_small_pivot_of(type, factor_type);
     }
     if (replaces == CRL_RAISES_PIVOTS) {
         return sqrt(crl_epsilon(factor_type));
@@ -12012,9 +12214,9 @@ enum {
     CRL_NORM_INVERSE_SCALED_LOAD,
     CRL_NORM_X, /* this and the later ones are measured anew by every pass */
     CRL_NORM_SCALED_X,
-    CRL_NORM_CHANGE, /* of x, in this pass */
+    CRL_NORM_CHANGE, /* of x, in this pass; in one that sets x, the largest of its scales */
     CRL_NORM_SCALED_CHANGE,
-    CRL_NORM_A, /* in the stage SENSITIVITY, whether some row is graded */
+    CRL_NORM_A, /* in the stage SENSITIVITY, the rows' grading */
     CRL_NORM_RESIDUAL,
     CRL_NORM_COMPONENTWISE,
     CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
@@ -12043,6 +12245,7 @@ typedef struct crl_column_state {
     double last_correction; /* the same, but it is kept when measuring starts */
     double fall;            /* that correction over the one before it, or 1 */
     double residual;        /* of the best x, relative to b */
+    double largest_scale;   /* of the unknowns */
     int32_t status;
     int32_t cause;
     int32_t phase;
@@ -12095,7 +12298,7 @@ typedef struct crl_probe_result {
     int32_t
         amplifies_rounding; /* the first was so large that even a small residual proves little */
     int32_t is_stable;      /* the probe has a small backward error, so it speaks of A */
-    int32_t is_graded;      /* the entries of some row span many decades */
+    int32_t grading;        /* the worst of any row: CRL_EVEN_ROW, ... */
     double size;            /* CRL_NORM_PROBE */
     double null_growth;     /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
@@ -12139,6 +12342,7 @@ typedef struct crl_pass {
     int32_t is_suspect;      /* the host has seen a sign that A is singular */
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
     int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
+    int32_t is_matched;      /* the scales are a matching's, and can compound from row to row */
     int32_t is_dense;        /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
@@ -12337,6 +12541,21 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
  */
 #define CRL_GRADED_CONTRAST 1e5
 
+/* A row swallows its least entries if the rounding of its others takes this share of them. */
+CRL_SHARED double crl_swallowed_share(int type) {
+    return crl_is_single(type) ? 1e-2 : 1e-4;
+}
+
+/* Its entries, or its terms with the probe, must also cancel by this factor. A penalty's do not. */
+#define CRL_CANCELLING_TERMS 1e3
+
+/* How far the entries of a row differ. */
+enum {
+    CRL_EVEN_ROW,
+    CRL_GRADED_ROW,
+    CRL_SWALLOWING_ROW /* its rounding can drain a load that has nowhere else to go */
+};
+
 /* Loads that cancel to this share of their sizes are balanced, but for the rounding of b. */
 CRL_SHARED double crl_slight_imbalance(int type) {
     return crl_is_single(type) ? 1e-4 : 1e-12;
@@ -12500,6 +12719,12 @@ CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pa
     return fmax(row->with_known.terms * row->scale, floor_size);
 }
 
+/* A load that reaches a swallowing row vanishes in its rounding, as if it had missed the null
+ * space. */
+CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pass) {
+    return report->probe[pass->side].grading == CRL_SWALLOWING_ROW;
+}
+
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
  * the residual for |b| is the sum of the loads that reach the row, each with its true weight
  * however the rows are scaled. Where that cannot be told from rounding, either no load reaches the
@@ -12514,7 +12739,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     crl_row row = {residual, summed->with_known.terms + load, load, 0, summed->scale};
     double noise = crl_noise_of_row(&row, type);
     int is_loose = !(residual <= pass->row_tolerance * row.terms);
-    int is_graded = report->probe[pass->side].is_graded;
+    int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
     double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
@@ -12529,7 +12754,8 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     int may_drown = !report->column[column].drowns_nothing;
     int hides_load = (is_loose || may_drown) && crl_hides_load(report, column, &row, noise, share);
     int is_noisy = (is_graded || may_drown) && summed->mark == CRL_NOISY_ROW;
-    crl_raise_norm(&norm[CRL_NORM_DOUBT], hides_load || is_noisy);
+    crl_raise_norm(&norm[CRL_NORM_DOUBT],
+                   hides_load || is_noisy || crl_may_drain_loads(report, pass));
 }
 
 /* For factors that do not invert A. GMRES and perturbed factors also make small corrections when
@@ -12546,6 +12772,18 @@ CRL_SHARED int crl_mark_by_residual(const crl_report *report, const crl_examined
     }
     int is_quiet = noise <= crl_drowning_share(type) * fmax(residual, 1.0);
     return is_quiet ? CRL_SINGULAR_ROW : CRL_NOISY_ROW;
+}
+
+CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
+    const crl_line_digits *digits = &row->digits;
+    double swallowed = crl_epsilon(type) * digits->sum.terms * digits->inverse_least;
+    double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), &digits->sum, 1));
+    int cancels = digits->sum.terms > CRL_CANCELLING_TERMS * sum ||
+                  row->with_known.terms * row->scale > CRL_CANCELLING_TERMS;
+    if (swallowed > crl_swallowed_share(type) && cancels && crl_may_be_rounded(digits, type)) {
+        return CRL_SWALLOWING_ROW;
+    }
+    return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
 /* Takes in the row's share of the sweep's result. */
@@ -12567,12 +12805,12 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);
     } else if (stage != CRL_STAGE_BALANCE) {
         double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
-        int is_graded = crl_contrast_of_line(&row->digits, pass->type) > CRL_GRADED_CONTRAST;
+        int grading = crl_grading_of_row(row, pass->type);
         if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
-            (row->mark && is_graded)) {
+            (row->mark && grading >= CRL_GRADED_ROW)) {
             row->mark = CRL_NOISY_ROW;
         }
-        crl_raise_norm(&norm[CRL_NORM_A], is_graded);
+        crl_raise_norm(&norm[CRL_NORM_A], grading);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (row->mark && report->outcome.is_pinned) {
         crl_weigh_pinned_row(report, pass, column, row, norm);
@@ -12586,7 +12824,7 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
 }
 
 #endif
-/* ======== src/verdict/verdict.h, continued ======== */
+/* ======== src/verdict/iterates.h, continued ======== */
 
 /* Enough for an error that only halves to fall by a double's digits. */
 enum { CRL_MOST_MEASURING_STEPS = 60 };
@@ -12596,81 +12834,11 @@ enum { CRL_MOST_MEASURING_STEPS = 60 };
 
 /* Corrections that fall by this factor a step converge fast. */
 #define CRL_FAST_FALL 0.1
-/* An imbalance adds the same null vector to x in every step, which changes x by at least this. */
-#define CRL_DRIFTING_CHANGE 0.1
-/* An x of at least this share of the solution for |b| has not been made small by balanced loads. */
-#define CRL_COMPARABLE_RESPONSE 1e-2
-/* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
-#define CRL_CLEAR_SPREAD 30
-/* Pins are good if no null vector grows by more than this away from them. */
-#define CRL_MOST_NULL_GROWTH 1e4
 
 /* A residual below this share of b shows that x is of moderate size. */
 CRL_SHARED double crl_moderate_share(int type) {
     return crl_is_single(type) ? 1e-3 : 1e-7;
 }
-
-/* A smaller imbalance may be no more than the error in the factors' own null vector. */
-CRL_SHARED double crl_plain_imbalance(int type) {
-    return crl_is_single(type) ? 0.3 : 1e-4;
-}
-
-/* That on a solve of no right-hand sides. */
-CRL_SHARED crl_verdict crl_no_verdict(void) {
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0, CRL_CAUSE_NONE};
-    return verdict;
-}
-
-CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
-    if (outcome->first_failure.status == CARACAL_OK) {
-        outcome->first_failure = outcome->last;
-    }
-}
-
-/* Poor pivots are a failure until the host has reviewed them. */
-CRL_SHARED void crl_judge_factors(crl_report *report) {
-    crl_outcome *outcome = &report->outcome;
-    int32_t pivots = 0;
-    for (int kind = CRL_ZERO_PIVOT; kind > CRL_ORDINARY_PIVOT; kind--) {
-        pivots += report->pivots_so_far[kind];
-        outcome->pivots[kind] = pivots;
-        report->pivots_so_far[kind] = 0;
-    }
-    outcome->negative_pivots = report->negative_pivots_so_far;
-    outcome->largest_multiplier = report->largest_multiplier_so_far;
-    outcome->are_pivots_poor = outcome->pivots[CRL_REPLACED_PIVOT] > 0 ||
-                               outcome->largest_multiplier > report->hopeless_multiplier;
-    outcome->is_perturbed =
-        outcome->pivots[CRL_REPLACED_PIVOT] > 0 && report->tiny_pivot > report->rounding;
-    outcome->is_pinned = outcome->is_perturbed && crl_pins_pivots(report);
-    outcome->is_perturbed |= report->shift != 0;
-    crl_verdict verdict = crl_no_verdict();
-    verdict.phase = CRL_IN_FACTOR;
-    verdict.index = report->not_finite_entry - 1;
-    if (report->not_finite_entry > 0) {
-        verdict.status = CARACAL_NOT_FINITE;
-    } else if (report->asymmetry != 0) {
-        verdict.status = CARACAL_INVALID_INPUT;
-    } else if (report->needs_definite &&
-               outcome->negative_pivots + outcome->pivots[CRL_REPLACED_PIVOT] > 0) {
-        verdict.status = CARACAL_NOT_DEFINITE;
-    } else if (outcome->are_pivots_poor) {
-        verdict.status = CARACAL_INACCURATE;
-    }
-    outcome->last = verdict;
-    crl_note_failure(outcome);
-    outcome->factorizations++;
-    outcome->has_no_factors = verdict.status < 0;
-    report->largest_multiplier_so_far = 0;
-    report->negative_pivots_so_far = 0;
-    report->rebalancings = 0;
-    report->asymmetry = 0;
-    report->not_finite_entry = 0;
-    report->probe[CRL_L].method = 0;
-    report->probe[CRL_U].method = 0;
-}
-
-/* ---- A pass that iterates. `norm` has one column's maxima. ---- */
 
 /* The residual over |A| |x| + |b|. The exponents are taken apart, since a product or a quotient
  * that left the range could make the error zero. */
@@ -12807,12 +12975,12 @@ CRL_SHARED int crl_may_hide_gains(const crl_report *report, const crl_pass *pass
     return negative > 0 && negative < pass->rows;
 }
 
-/* Whether a matching's scales may cure what looks singular. A small pivot speaks against that, but
- * not where the constraints are nearly as many as the unknowns, and so form long chains. */
-CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass) {
-    double share = (double)report->outcome.negative_pivots / pass->rows;
-    return crl_may_hide_gains(report, pass) &&
-           (report->outcome.pivots[CRL_SMALL_PIVOT] == 0 || (share > 0.4 && share < 0.6));
+/* Factors err by a share of the scaled x. A matching's scales can span so many decades that this is
+ * much of x in the caller's units, though the scaled matrix is well conditioned. */
+CRL_SHARED int crl_scales_hide_error(const crl_column_state *state, const double *norm,
+                                     const crl_pass *pass) {
+    double error = crl_epsilon(pass->type) * norm[CRL_NORM_SCALED_X] * state->largest_scale;
+    return pass->is_matched && error > (crl_is_single(pass->type) ? 1e-2 : 1e-4) * norm[CRL_NORM_X];
 }
 
 /* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
@@ -12830,13 +12998,16 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         return CRL_DONE;
     }
     int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
+    int hides_error =
+        !crl_is_slight_change(state->change, pass) && crl_scales_hide_error(state, norm, pass);
     state->needs_measuring =
-        is_unsettled || (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
+        is_unsettled || hides_error ||
+        (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
     double share = crl_moderate_share(pass->type);
     state->drowns_nothing = state->doubt < CRL_ROW_DROWNED && state->residual <= share &&
                             !crl_scaled_x_outgrows_b(norm, pass->type, share);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
-    int is_examined = state->doubt >= least_doubt || pass->is_suspect ||
+    int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
     return is_examined ? CRL_WAITING : CRL_DONE;
@@ -12908,6 +13079,7 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     state->change = is_first ? 1 : crl_relative_change(norm);
     state->fall = state->sweeps > 1 ? state->change / state->last_correction : 1;
     state->last_correction = state->change;
+    state->largest_scale = is_first ? norm[CRL_NORM_CHANGE] : state->largest_scale;
     state->doubt = (int32_t)norm[CRL_NORM_DOUBT];
     state->sweeps++;
     if (report->outcome.has_no_factors) {
@@ -12941,7 +13113,25 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     return goes_on ? CRL_REFINING : CRL_DONE;
 }
 
-/* ---- The passes that examine ---- */
+#endif
+/* ======== src/verdict/balance.h, continued ======== */
+
+/* An imbalance adds the same null vector to x in every step, which changes x by at least this.
+ * Beside a large regular part it is less, and shows in changes that fall only by the second factor.
+ */
+#define CRL_DRIFTING_CHANGE 0.1
+#define CRL_STEADY_FALL 0.7
+/* An x of at least this share of the solution for |b| has not been made small by balanced loads. */
+#define CRL_COMPARABLE_RESPONSE 1e-2
+/* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
+#define CRL_CLEAR_SPREAD 30
+/* Pins are good if no null vector grows by more than this away from them. */
+#define CRL_MOST_NULL_GROWTH 1e4
+
+/* A smaller imbalance may be no more than the error in the factors' own null vector. */
+CRL_SHARED double crl_plain_imbalance(int type) {
+    return crl_is_single(type) ? 0.3 : 1e-4;
+}
 
 /* A singular matrix makes a probe of about one over epsilon. A larger one may owe its size to
  * something else, and hide the null vector. But that vector remains in the probe's error. */
@@ -12973,7 +13163,7 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         probe->amplifies_rounding = rounding > 1e-2;
         has_ended = probe->worst_row == CRL_REGULAR_ROW;
     } else if (stage == CRL_STAGE_SENSITIVITY) {
-        probe->is_graded = norm[CRL_NORM_A] > 0;
+        probe->grading = (int32_t)norm[CRL_NORM_A];
         probe->is_repeated = crl_may_hide_null_vector(probe, pass);
         has_ended = !probe->is_repeated;
     }
@@ -13024,7 +13214,9 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
 CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
                                          int type) {
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
-    int drifts = state->sweeps > 1 && !(state->change < CRL_DRIFTING_CHANGE);
+    int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
+    int drifts =
+        state->sweeps > 1 && !(state->change < (is_steady ? 0.1 : 1) * CRL_DRIFTING_CHANGE);
     return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
            !crl_is_nearly_null(norm, type) && state->doubt < CRL_ROW_DROWNED &&
            state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
@@ -13044,20 +13236,33 @@ CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state 
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
 
+/* Whether a matching's scales may cure what looks singular. A small pivot speaks against that, but
+ * not where the constraints are nearly as many as the unknowns, and so form long chains. */
+CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass) {
+    double share = (double)report->outcome.negative_pivots / pass->rows;
+    return crl_may_hide_gains(report, pass) &&
+           (report->outcome.pivots[CRL_SMALL_PIVOT] == 0 || (share > 0.4 && share < 0.6));
+}
+
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row.
  * Nor does a matrix that may only be graded. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
+    int is_missed =
+        !crl_may_drain_loads(report, pass) && crl_loads_miss_null_space(state, norm, pass->type);
     int is_balanced =
-        crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) ||
-                                        crl_loads_miss_null_space(state, norm, pass->type));
+        crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      pass->has_best_pivots;
+    /* The probe of one floating part can outshine that of another. */
+    int may_be_drained = crl_may_drain_loads(report, pass) && state->doubt >= CRL_ROW_DROWNED &&
+                         report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
     state->is_null = crl_is_nearly_null(norm, pass->type) &&
                      norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
-    } else if (!is_balanced || !is_excused || !crl_is_moderate(report, state, norm, pass)) {
+    } else if (!is_balanced || !is_excused || may_be_drained ||
+               !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
 }
@@ -13067,7 +13272,8 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
 CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
-    if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || state->has_good_pins)) {
+    int may_be_large = state->has_good_pins && !crl_may_drain_loads(report, pass);
+    if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || may_be_large)) {
         crl_leave_unproven(state);
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);
@@ -13088,6 +13294,64 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     state->is_balanced = state->status == CARACAL_OK;
     state->phase = state->is_balanced && !is_accurate ? CRL_MEASURING : CRL_DONE;
     state->change = HUGE_VAL;
+}
+
+#endif
+/* ======== src/verdict/verdict.h, continued ======== */
+
+/* That on a solve of no right-hand sides. */
+CRL_SHARED crl_verdict crl_no_verdict(void) {
+    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0, CRL_CAUSE_NONE};
+    return verdict;
+}
+
+CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
+    if (outcome->first_failure.status == CARACAL_OK) {
+        outcome->first_failure = outcome->last;
+    }
+}
+
+/* Poor pivots are a failure until the host has reviewed them. */
+CRL_SHARED void crl_judge_factors(crl_report *report) {
+    crl_outcome *outcome = &report->outcome;
+    int32_t pivots = 0;
+    for (int kind = CRL_ZERO_PIVOT; kind > CRL_ORDINARY_PIVOT; kind--) {
+        pivots += report->pivots_so_far[kind];
+        outcome->pivots[kind] = pivots;
+        report->pivots_so_far[kind] = 0;
+    }
+    outcome->negative_pivots = report->negative_pivots_so_far;
+    outcome->largest_multiplier = report->largest_multiplier_so_far;
+    outcome->are_pivots_poor = outcome->pivots[CRL_REPLACED_PIVOT] > 0 ||
+                               outcome->largest_multiplier > report->hopeless_multiplier;
+    int has_replaced = outcome->pivots[CRL_REPLACED_PIVOT] > 0;
+    outcome->is_pinned = has_replaced && crl_pins_pivots(report);
+    outcome->is_perturbed = outcome->is_pinned || report->shift != 0 ||
+                            (has_replaced && report->tiny_pivot > report->rounding);
+    crl_verdict verdict = crl_no_verdict();
+    verdict.phase = CRL_IN_FACTOR;
+    verdict.index = report->not_finite_entry - 1;
+    if (report->not_finite_entry > 0) {
+        verdict.status = CARACAL_NOT_FINITE;
+    } else if (report->asymmetry != 0) {
+        verdict.status = CARACAL_INVALID_INPUT;
+    } else if (report->needs_definite &&
+               outcome->negative_pivots + outcome->pivots[CRL_REPLACED_PIVOT] > 0) {
+        verdict.status = CARACAL_NOT_DEFINITE;
+    } else if (outcome->are_pivots_poor) {
+        verdict.status = CARACAL_INACCURATE;
+    }
+    outcome->last = verdict;
+    crl_note_failure(outcome);
+    outcome->factorizations++;
+    outcome->has_no_factors = verdict.status < 0;
+    report->largest_multiplier_so_far = 0;
+    report->negative_pivots_so_far = 0;
+    report->rebalancings = 0;
+    report->asymmetry = 0;
+    report->not_finite_entry = 0;
+    report->probe[CRL_L].method = 0;
+    report->probe[CRL_U].method = 0;
 }
 
 /* ---- The end of any pass: first each column of the vectors, then all together ---- */
@@ -13544,6 +13808,9 @@ typedef struct crl_offer {
 #define CRL_OUTGROWS(entry, pivot, diagonal, tiny)                                                 \
     (((entry) >= (tiny)) & ((entry) > CRL_MOST_BLOCK_GROWTH * (pivot)) &                           \
      ((entry) * (entry) > CRL_MOST_BLOCK_GROWTH * (pivot) * (diagonal)))
+
+/* The choice of a congruence works on whole runs of so many rows, which its block has room for. */
+#define CRL_ROW_RUN(type) (sizeof(type) > sizeof(double) ? 4 : 8)
 
 enum { CRL_ALONE, CRL_PLUS_PARTNER, CRL_PLUS_I_PARTNER };
 
@@ -14369,6 +14636,13 @@ CRL_INTERNAL void crl_search_on_cpu(void *context, const crl_search_batch *batch
 #define CRL_EXPANDED_AND_QUOTED(macro) CRL_QUOTED(macro)
 #define CRL_SYMBOL_PREFIX CRL_EXPANDED_AND_QUOTED(__USER_LABEL_PREFIX__)
 
+/* Of bits that are not all zero. A float's exponent tells it. */
+static inline int32_t crl_lowest_bit(uint32_t bits) {
+    float lowest = (float)(bits & (~bits + 1));
+    memcpy(&bits, &lowest, sizeof bits);
+    return (int32_t)(bits >> (FLT_MANT_DIG - 1)) - (FLT_MAX_EXP - 1);
+}
+
 /* In the routines that the GPU shares, a team is one thread. */
 #define CRL_TEAMWORK static inline
 #define CRL_MEMBER 0
@@ -14376,6 +14650,8 @@ CRL_INTERNAL void crl_search_on_cpu(void *context, const crl_search_batch *batch
 #define CRL_GROUP 0
 #define CRL_GROUPS 1
 #define CRL_GROUP_MAX(key) (key)
+#define CRL_FOR_OWN_LINES(i, lines) for (int32_t i = 0; i < (lines); i++)
+#define CRL_LOWEST_BIT(bits) crl_lowest_bit(bits)
 #define CRL_ANY_OF_TEAM(is_so) (is_so)
 #define CRL_OVERLAP_LOADS
 #define CRL_AWAIT_GROUP() ((void)0)
@@ -15123,6 +15399,8 @@ static const CRL_TYPED(kernels) *const
  *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
  *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
  *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
+ *   CRL_LOWEST_BIT(bits)        the index of the lowest one
  *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
  *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
  *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
@@ -15620,35 +15898,35 @@ typedef struct {
     double tiny_pivot;
 } CRL_TYPED(rook_block);
 
-/* The row of the largest entry in column p that is too large for its diagonal one, or -1. */
-CRL_TEAMWORK int32_t CRL_TYPED(rival_row)(const CRL_TYPED(rook_block) * block, int32_t p) {
+/* The crl_slot_key of the largest entry in column p that is too large for its diagonal one. */
+CRL_TEAMWORK uint32_t CRL_TYPED(rival_key)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *column = block->at + p * block->ld;
     double pivot = CRL_TYPED(size)(column[p]);
     uint32_t key = 0;
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         double size = i != p && (block->left >> i & 1U) ? CRL_TYPED(size)(column[i]) : 0;
         double diagonal = CRL_TYPED(size)(block->at[i * (block->ld + 1)]);
         int outgrows = CRL_OUTGROWS(size, pivot, diagonal, block->tiny_pivot);
         key = CRL_MAX(key, crl_slot_key(outgrows ? (float)size : 0, i));
     }
-    return crl_slot_of_key(CRL_GROUP_MAX(key));
+    return CRL_GROUP_MAX(key);
 }
 
 /* Walks from column to column while the entries double. Returns the pivot's line, and its partner
  * or -1. A pair has two small diagonal entries, so their sum's is about twice the entry between. */
 CRL_TEAMWORK int32_t CRL_TYPED(walk_to_pivot)(const CRL_TYPED(rook_block) * block, int32_t p,
                                               int32_t *partner) {
-    double reached = 0;
+    const uint32_t doubling = 1U << (FLT_MANT_DIG - 1); /* one more in a key's exponent */
+    uint32_t to_beat = 0;
     for (int32_t from = -1;;) {
-        int32_t rival = CRL_TYPED(rival_row)(block, p);
-        double size = rival < 0 ? 0 : CRL_TYPED(size)(block->at[rival + p * block->ld]);
-        if (!(size > 2 * reached)) {
-            *partner = rival < 0 ? -1 : from;
+        uint32_t key = CRL_TYPED(rival_key)(block, p);
+        if (key <= to_beat) {
+            *partner = key == 0 ? -1 : from;
             return p;
         }
-        reached = size;
+        to_beat = key + doubling;
         from = p;
-        p = rival;
+        p = crl_slot_of_key(key);
     }
 }
 
@@ -15657,7 +15935,7 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
                                          int32_t partner, CRL_T weight) {
     CRL_T *column = block->at + p * block->ld;
     CRL_T mirrored = CRL_TYPED(mirror)(weight, block->is_hermitian);
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         CRL_T term = CRL_TYPED(mul)(mirrored, block->at[i + partner * block->ld]);
         column[i] = CRL_TYPED(add)(column[i], term);
     }
@@ -15668,36 +15946,33 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
     CRL_AWAIT_GROUP();
 }
 
-/* Runs of rows are loaded before any is stored. A short run repeats its last row. */
-CRL_TEAMWORK void CRL_TYPED(subtract_in_runs)(CRL_T *to, const CRL_T *from, CRL_T factor,
-                                              int32_t first, int32_t end) {
-    enum { RUN = 8 };
-    for (; first < end; first += RUN) {
-        CRL_T rest[RUN];
-        for (int i = 0; i < RUN; i++) {
-            int32_t row = CRL_MIN(first + i, end - 1);
-            rest[i] = CRL_TYPED(less)(to[row], from[row], factor);
-        }
-        for (int i = 0; i < RUN; i++) {
-            to[CRL_MIN(first + i, end - 1)] = rest[i];
-        }
+/* Runs of rows are loaded before any is stored. */
+CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T factor) {
+    CRL_T rest[CRL_ROW_RUN(CRL_T)];
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        rest[i] = CRL_TYPED(less)(to[i], from[i], factor);
+    }
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        to[i] = rest[i];
     }
 }
 
-/* No row before `first` is left. A tiny pivot eliminates nothing. */
-CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p,
-                                            int32_t first) {
+/* A tiny pivot eliminates nothing. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
-        return;
-    }
+    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
+    uint32_t left = is_tiny ? 0 : block->left;
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
-    for (int32_t c = CRL_MEMBER; c < block->order; c += CRL_GROUP_SIZE) {
-        if (block->left >> c & 1U) {
-            CRL_T factor = CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian);
-            CRL_TYPED(subtract_in_runs)
-            (block->at + c * block->ld, pivot_column, CRL_TYPED(mul)(factor, reciprocal), first,
-             block->order);
+    CRL_FOR_OWN_LINES(c, block->order) {
+        CRL_T factor =
+            CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
+        uint32_t rows = left >> c & 1U ? left : 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
+            if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {
+                CRL_TYPED(subtract_run)
+                (block->at + first + c * block->ld, pivot_column + first, factor);
+            }
         }
     }
 }
@@ -15705,12 +15980,9 @@ CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block,
 /* Overwrites the block. */
 CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
                                                crl_congruence *congruence) {
-    int32_t first = 0;
-    block.left = 0xffffffffU;
+    block.left = 0xffffffffU >> (CRL_BLOCK - block.order);
     for (int32_t j = 0; j < block.order; j++) {
-        while (!(block.left >> first & 1U)) {
-            first++;
-        }
+        int32_t first = CRL_LOWEST_BIT(block.left);
         int32_t partner = -1;
         int32_t p = CRL_TYPED(walk_to_pivot)(&block, first, &partner);
         CRL_T between = block.at[CRL_MAX(partner, 0) + p * block.ld];
@@ -15721,12 +15993,12 @@ CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
             congruence->partner[j] = (uint8_t)(partner < 0 ? p : partner);
             congruence->weight[j] = (uint8_t)(partner < 0 ? CRL_ALONE : CRL_PLUS_PARTNER + turns);
         }
-        CRL_AWAIT_GROUP();
         if (partner >= 0) {
-            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(partner_weight)(congruence, j));
+            CRL_AWAIT_GROUP();
+            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(make)(!turns, turns));
         }
         block.left &= ~(1U << p);
-        CRL_TYPED(eliminate_line)(&block, p, first);
+        CRL_TYPED(eliminate_line)(&block, p);
         CRL_AWAIT_GROUP();
     }
 }
@@ -15765,7 +16037,7 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
                                                    double tiny_pivot, CRL_T *to, int32_t ld,
                                                    crl_congruence *congruence) {
     CRL_AWAIT_GROUP();
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
             to[i + j * ld] = CRL_TYPED(triangle_entry)(&from, i, j);
@@ -15774,7 +16046,7 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
     CRL_AWAIT_GROUP();
     CRL_TYPED(rook_block) block = {to, ld, order, 0, from.is_hermitian, tiny_pivot};
     CRL_TYPED(choose_congruence)(block, congruence);
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_T weight = CRL_TYPED(partner_weight)(congruence, i);
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
@@ -17259,6 +17531,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *re
             CRL_T change = CRL_TYPED(scale)(z, scale);
             if (how[c] == CRL_SET_X) {
                 *x = change;
+                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
             } else if (how[c] == CRL_CORRECT_X) {
                 *x = CRL_TYPED(add)(*x, change);
                 crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(change));
@@ -18186,6 +18459,8 @@ static const CRL_TYPED(kernels) *const
  *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
  *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
  *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
+ *   CRL_LOWEST_BIT(bits)        the index of the lowest one
  *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
  *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
  *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
@@ -18683,35 +18958,35 @@ typedef struct {
     double tiny_pivot;
 } CRL_TYPED(rook_block);
 
-/* The row of the largest entry in column p that is too large for its diagonal one, or -1. */
-CRL_TEAMWORK int32_t CRL_TYPED(rival_row)(const CRL_TYPED(rook_block) * block, int32_t p) {
+/* The crl_slot_key of the largest entry in column p that is too large for its diagonal one. */
+CRL_TEAMWORK uint32_t CRL_TYPED(rival_key)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *column = block->at + p * block->ld;
     double pivot = CRL_TYPED(size)(column[p]);
     uint32_t key = 0;
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         double size = i != p && (block->left >> i & 1U) ? CRL_TYPED(size)(column[i]) : 0;
         double diagonal = CRL_TYPED(size)(block->at[i * (block->ld + 1)]);
         int outgrows = CRL_OUTGROWS(size, pivot, diagonal, block->tiny_pivot);
         key = CRL_MAX(key, crl_slot_key(outgrows ? (float)size : 0, i));
     }
-    return crl_slot_of_key(CRL_GROUP_MAX(key));
+    return CRL_GROUP_MAX(key);
 }
 
 /* Walks from column to column while the entries double. Returns the pivot's line, and its partner
  * or -1. A pair has two small diagonal entries, so their sum's is about twice the entry between. */
 CRL_TEAMWORK int32_t CRL_TYPED(walk_to_pivot)(const CRL_TYPED(rook_block) * block, int32_t p,
                                               int32_t *partner) {
-    double reached = 0;
+    const uint32_t doubling = 1U << (FLT_MANT_DIG - 1); /* one more in a key's exponent */
+    uint32_t to_beat = 0;
     for (int32_t from = -1;;) {
-        int32_t rival = CRL_TYPED(rival_row)(block, p);
-        double size = rival < 0 ? 0 : CRL_TYPED(size)(block->at[rival + p * block->ld]);
-        if (!(size > 2 * reached)) {
-            *partner = rival < 0 ? -1 : from;
+        uint32_t key = CRL_TYPED(rival_key)(block, p);
+        if (key <= to_beat) {
+            *partner = key == 0 ? -1 : from;
             return p;
         }
-        reached = size;
+        to_beat = key + doubling;
         from = p;
-        p = rival;
+        p = crl_slot_of_key(key);
     }
 }
 
@@ -18720,7 +18995,7 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
                                          int32_t partner, CRL_T weight) {
     CRL_T *column = block->at + p * block->ld;
     CRL_T mirrored = CRL_TYPED(mirror)(weight, block->is_hermitian);
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         CRL_T term = CRL_TYPED(mul)(mirrored, block->at[i + partner * block->ld]);
         column[i] = CRL_TYPED(add)(column[i], term);
     }
@@ -18731,36 +19006,33 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
     CRL_AWAIT_GROUP();
 }
 
-/* Runs of rows are loaded before any is stored. A short run repeats its last row. */
-CRL_TEAMWORK void CRL_TYPED(subtract_in_runs)(CRL_T *to, const CRL_T *from, CRL_T factor,
-                                              int32_t first, int32_t end) {
-    enum { RUN = 8 };
-    for (; first < end; first += RUN) {
-        CRL_T rest[RUN];
-        for (int i = 0; i < RUN; i++) {
-            int32_t row = CRL_MIN(first + i, end - 1);
-            rest[i] = CRL_TYPED(less)(to[row], from[row], factor);
-        }
-        for (int i = 0; i < RUN; i++) {
-            to[CRL_MIN(first + i, end - 1)] = rest[i];
-        }
+/* Runs of rows are loaded before any is stored. */
+CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T factor) {
+    CRL_T rest[CRL_ROW_RUN(CRL_T)];
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        rest[i] = CRL_TYPED(less)(to[i], from[i], factor);
+    }
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        to[i] = rest[i];
     }
 }
 
-/* No row before `first` is left. A tiny pivot eliminates nothing. */
-CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p,
-                                            int32_t first) {
+/* A tiny pivot eliminates nothing. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
-        return;
-    }
+    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
+    uint32_t left = is_tiny ? 0 : block->left;
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
-    for (int32_t c = CRL_MEMBER; c < block->order; c += CRL_GROUP_SIZE) {
-        if (block->left >> c & 1U) {
-            CRL_T factor = CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian);
-            CRL_TYPED(subtract_in_runs)
-            (block->at + c * block->ld, pivot_column, CRL_TYPED(mul)(factor, reciprocal), first,
-             block->order);
+    CRL_FOR_OWN_LINES(c, block->order) {
+        CRL_T factor =
+            CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
+        uint32_t rows = left >> c & 1U ? left : 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
+            if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {
+                CRL_TYPED(subtract_run)
+                (block->at + first + c * block->ld, pivot_column + first, factor);
+            }
         }
     }
 }
@@ -18768,12 +19040,9 @@ CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block,
 /* Overwrites the block. */
 CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
                                                crl_congruence *congruence) {
-    int32_t first = 0;
-    block.left = 0xffffffffU;
+    block.left = 0xffffffffU >> (CRL_BLOCK - block.order);
     for (int32_t j = 0; j < block.order; j++) {
-        while (!(block.left >> first & 1U)) {
-            first++;
-        }
+        int32_t first = CRL_LOWEST_BIT(block.left);
         int32_t partner = -1;
         int32_t p = CRL_TYPED(walk_to_pivot)(&block, first, &partner);
         CRL_T between = block.at[CRL_MAX(partner, 0) + p * block.ld];
@@ -18784,12 +19053,12 @@ CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
             congruence->partner[j] = (uint8_t)(partner < 0 ? p : partner);
             congruence->weight[j] = (uint8_t)(partner < 0 ? CRL_ALONE : CRL_PLUS_PARTNER + turns);
         }
-        CRL_AWAIT_GROUP();
         if (partner >= 0) {
-            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(partner_weight)(congruence, j));
+            CRL_AWAIT_GROUP();
+            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(make)(!turns, turns));
         }
         block.left &= ~(1U << p);
-        CRL_TYPED(eliminate_line)(&block, p, first);
+        CRL_TYPED(eliminate_line)(&block, p);
         CRL_AWAIT_GROUP();
     }
 }
@@ -18828,7 +19097,7 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
                                                    double tiny_pivot, CRL_T *to, int32_t ld,
                                                    crl_congruence *congruence) {
     CRL_AWAIT_GROUP();
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
             to[i + j * ld] = CRL_TYPED(triangle_entry)(&from, i, j);
@@ -18837,7 +19106,7 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
     CRL_AWAIT_GROUP();
     CRL_TYPED(rook_block) block = {to, ld, order, 0, from.is_hermitian, tiny_pivot};
     CRL_TYPED(choose_congruence)(block, congruence);
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_T weight = CRL_TYPED(partner_weight)(congruence, i);
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
@@ -20322,6 +20591,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *re
             CRL_T change = CRL_TYPED(scale)(z, scale);
             if (how[c] == CRL_SET_X) {
                 *x = change;
+                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
             } else if (how[c] == CRL_CORRECT_X) {
                 *x = CRL_TYPED(add)(*x, change);
                 crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(change));
@@ -21249,6 +21519,8 @@ static const CRL_TYPED(kernels) *const
  *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
  *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
  *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
+ *   CRL_LOWEST_BIT(bits)        the index of the lowest one
  *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
  *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
  *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
@@ -21746,35 +22018,35 @@ typedef struct {
     double tiny_pivot;
 } CRL_TYPED(rook_block);
 
-/* The row of the largest entry in column p that is too large for its diagonal one, or -1. */
-CRL_TEAMWORK int32_t CRL_TYPED(rival_row)(const CRL_TYPED(rook_block) * block, int32_t p) {
+/* The crl_slot_key of the largest entry in column p that is too large for its diagonal one. */
+CRL_TEAMWORK uint32_t CRL_TYPED(rival_key)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *column = block->at + p * block->ld;
     double pivot = CRL_TYPED(size)(column[p]);
     uint32_t key = 0;
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         double size = i != p && (block->left >> i & 1U) ? CRL_TYPED(size)(column[i]) : 0;
         double diagonal = CRL_TYPED(size)(block->at[i * (block->ld + 1)]);
         int outgrows = CRL_OUTGROWS(size, pivot, diagonal, block->tiny_pivot);
         key = CRL_MAX(key, crl_slot_key(outgrows ? (float)size : 0, i));
     }
-    return crl_slot_of_key(CRL_GROUP_MAX(key));
+    return CRL_GROUP_MAX(key);
 }
 
 /* Walks from column to column while the entries double. Returns the pivot's line, and its partner
  * or -1. A pair has two small diagonal entries, so their sum's is about twice the entry between. */
 CRL_TEAMWORK int32_t CRL_TYPED(walk_to_pivot)(const CRL_TYPED(rook_block) * block, int32_t p,
                                               int32_t *partner) {
-    double reached = 0;
+    const uint32_t doubling = 1U << (FLT_MANT_DIG - 1); /* one more in a key's exponent */
+    uint32_t to_beat = 0;
     for (int32_t from = -1;;) {
-        int32_t rival = CRL_TYPED(rival_row)(block, p);
-        double size = rival < 0 ? 0 : CRL_TYPED(size)(block->at[rival + p * block->ld]);
-        if (!(size > 2 * reached)) {
-            *partner = rival < 0 ? -1 : from;
+        uint32_t key = CRL_TYPED(rival_key)(block, p);
+        if (key <= to_beat) {
+            *partner = key == 0 ? -1 : from;
             return p;
         }
-        reached = size;
+        to_beat = key + doubling;
         from = p;
-        p = rival;
+        p = crl_slot_of_key(key);
     }
 }
 
@@ -21783,7 +22055,7 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
                                          int32_t partner, CRL_T weight) {
     CRL_T *column = block->at + p * block->ld;
     CRL_T mirrored = CRL_TYPED(mirror)(weight, block->is_hermitian);
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         CRL_T term = CRL_TYPED(mul)(mirrored, block->at[i + partner * block->ld]);
         column[i] = CRL_TYPED(add)(column[i], term);
     }
@@ -21794,36 +22066,33 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
     CRL_AWAIT_GROUP();
 }
 
-/* Runs of rows are loaded before any is stored. A short run repeats its last row. */
-CRL_TEAMWORK void CRL_TYPED(subtract_in_runs)(CRL_T *to, const CRL_T *from, CRL_T factor,
-                                              int32_t first, int32_t end) {
-    enum { RUN = 8 };
-    for (; first < end; first += RUN) {
-        CRL_T rest[RUN];
-        for (int i = 0; i < RUN; i++) {
-            int32_t row = CRL_MIN(first + i, end - 1);
-            rest[i] = CRL_TYPED(less)(to[row], from[row], factor);
-        }
-        for (int i = 0; i < RUN; i++) {
-            to[CRL_MIN(first + i, end - 1)] = rest[i];
-        }
+/* Runs of rows are loaded before any is stored. */
+CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T factor) {
+    CRL_T rest[CRL_ROW_RUN(CRL_T)];
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        rest[i] = CRL_TYPED(less)(to[i], from[i], factor);
+    }
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        to[i] = rest[i];
     }
 }
 
-/* No row before `first` is left. A tiny pivot eliminates nothing. */
-CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p,
-                                            int32_t first) {
+/* A tiny pivot eliminates nothing. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
-        return;
-    }
+    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
+    uint32_t left = is_tiny ? 0 : block->left;
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
-    for (int32_t c = CRL_MEMBER; c < block->order; c += CRL_GROUP_SIZE) {
-        if (block->left >> c & 1U) {
-            CRL_T factor = CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian);
-            CRL_TYPED(subtract_in_runs)
-            (block->at + c * block->ld, pivot_column, CRL_TYPED(mul)(factor, reciprocal), first,
-             block->order);
+    CRL_FOR_OWN_LINES(c, block->order) {
+        CRL_T factor =
+            CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
+        uint32_t rows = left >> c & 1U ? left : 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
+            if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {
+                CRL_TYPED(subtract_run)
+                (block->at + first + c * block->ld, pivot_column + first, factor);
+            }
         }
     }
 }
@@ -21831,12 +22100,9 @@ CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block,
 /* Overwrites the block. */
 CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
                                                crl_congruence *congruence) {
-    int32_t first = 0;
-    block.left = 0xffffffffU;
+    block.left = 0xffffffffU >> (CRL_BLOCK - block.order);
     for (int32_t j = 0; j < block.order; j++) {
-        while (!(block.left >> first & 1U)) {
-            first++;
-        }
+        int32_t first = CRL_LOWEST_BIT(block.left);
         int32_t partner = -1;
         int32_t p = CRL_TYPED(walk_to_pivot)(&block, first, &partner);
         CRL_T between = block.at[CRL_MAX(partner, 0) + p * block.ld];
@@ -21847,12 +22113,12 @@ CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
             congruence->partner[j] = (uint8_t)(partner < 0 ? p : partner);
             congruence->weight[j] = (uint8_t)(partner < 0 ? CRL_ALONE : CRL_PLUS_PARTNER + turns);
         }
-        CRL_AWAIT_GROUP();
         if (partner >= 0) {
-            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(partner_weight)(congruence, j));
+            CRL_AWAIT_GROUP();
+            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(make)(!turns, turns));
         }
         block.left &= ~(1U << p);
-        CRL_TYPED(eliminate_line)(&block, p, first);
+        CRL_TYPED(eliminate_line)(&block, p);
         CRL_AWAIT_GROUP();
     }
 }
@@ -21891,7 +22157,7 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
                                                    double tiny_pivot, CRL_T *to, int32_t ld,
                                                    crl_congruence *congruence) {
     CRL_AWAIT_GROUP();
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
             to[i + j * ld] = CRL_TYPED(triangle_entry)(&from, i, j);
@@ -21900,7 +22166,7 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
     CRL_AWAIT_GROUP();
     CRL_TYPED(rook_block) block = {to, ld, order, 0, from.is_hermitian, tiny_pivot};
     CRL_TYPED(choose_congruence)(block, congruence);
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_T weight = CRL_TYPED(partner_weight)(congruence, i);
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
@@ -23385,6 +23651,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *re
             CRL_T change = CRL_TYPED(scale)(z, scale);
             if (how[c] == CRL_SET_X) {
                 *x = change;
+                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
             } else if (how[c] == CRL_CORRECT_X) {
                 *x = CRL_TYPED(add)(*x, change);
                 crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(change));
@@ -24312,6 +24579,8 @@ static const CRL_TYPED(kernels) *const
  *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
  *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
  *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
+ *   CRL_LOWEST_BIT(bits)        the index of the lowest one
  *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
  *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
  *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
@@ -24809,35 +25078,35 @@ typedef struct {
     double tiny_pivot;
 } CRL_TYPED(rook_block);
 
-/* The row of the largest entry in column p that is too large for its diagonal one, or -1. */
-CRL_TEAMWORK int32_t CRL_TYPED(rival_row)(const CRL_TYPED(rook_block) * block, int32_t p) {
+/* The crl_slot_key of the largest entry in column p that is too large for its diagonal one. */
+CRL_TEAMWORK uint32_t CRL_TYPED(rival_key)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *column = block->at + p * block->ld;
     double pivot = CRL_TYPED(size)(column[p]);
     uint32_t key = 0;
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         double size = i != p && (block->left >> i & 1U) ? CRL_TYPED(size)(column[i]) : 0;
         double diagonal = CRL_TYPED(size)(block->at[i * (block->ld + 1)]);
         int outgrows = CRL_OUTGROWS(size, pivot, diagonal, block->tiny_pivot);
         key = CRL_MAX(key, crl_slot_key(outgrows ? (float)size : 0, i));
     }
-    return crl_slot_of_key(CRL_GROUP_MAX(key));
+    return CRL_GROUP_MAX(key);
 }
 
 /* Walks from column to column while the entries double. Returns the pivot's line, and its partner
  * or -1. A pair has two small diagonal entries, so their sum's is about twice the entry between. */
 CRL_TEAMWORK int32_t CRL_TYPED(walk_to_pivot)(const CRL_TYPED(rook_block) * block, int32_t p,
                                               int32_t *partner) {
-    double reached = 0;
+    const uint32_t doubling = 1U << (FLT_MANT_DIG - 1); /* one more in a key's exponent */
+    uint32_t to_beat = 0;
     for (int32_t from = -1;;) {
-        int32_t rival = CRL_TYPED(rival_row)(block, p);
-        double size = rival < 0 ? 0 : CRL_TYPED(size)(block->at[rival + p * block->ld]);
-        if (!(size > 2 * reached)) {
-            *partner = rival < 0 ? -1 : from;
+        uint32_t key = CRL_TYPED(rival_key)(block, p);
+        if (key <= to_beat) {
+            *partner = key == 0 ? -1 : from;
             return p;
         }
-        reached = size;
+        to_beat = key + doubling;
         from = p;
-        p = rival;
+        p = crl_slot_of_key(key);
     }
 }
 
@@ -24846,7 +25115,7 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
                                          int32_t partner, CRL_T weight) {
     CRL_T *column = block->at + p * block->ld;
     CRL_T mirrored = CRL_TYPED(mirror)(weight, block->is_hermitian);
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         CRL_T term = CRL_TYPED(mul)(mirrored, block->at[i + partner * block->ld]);
         column[i] = CRL_TYPED(add)(column[i], term);
     }
@@ -24857,36 +25126,33 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
     CRL_AWAIT_GROUP();
 }
 
-/* Runs of rows are loaded before any is stored. A short run repeats its last row. */
-CRL_TEAMWORK void CRL_TYPED(subtract_in_runs)(CRL_T *to, const CRL_T *from, CRL_T factor,
-                                              int32_t first, int32_t end) {
-    enum { RUN = 8 };
-    for (; first < end; first += RUN) {
-        CRL_T rest[RUN];
-        for (int i = 0; i < RUN; i++) {
-            int32_t row = CRL_MIN(first + i, end - 1);
-            rest[i] = CRL_TYPED(less)(to[row], from[row], factor);
-        }
-        for (int i = 0; i < RUN; i++) {
-            to[CRL_MIN(first + i, end - 1)] = rest[i];
-        }
+/* Runs of rows are loaded before any is stored. */
+CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T factor) {
+    CRL_T rest[CRL_ROW_RUN(CRL_T)];
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        rest[i] = CRL_TYPED(less)(to[i], from[i], factor);
+    }
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        to[i] = rest[i];
     }
 }
 
-/* No row before `first` is left. A tiny pivot eliminates nothing. */
-CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p,
-                                            int32_t first) {
+/* A tiny pivot eliminates nothing. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
-        return;
-    }
+    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
+    uint32_t left = is_tiny ? 0 : block->left;
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
-    for (int32_t c = CRL_MEMBER; c < block->order; c += CRL_GROUP_SIZE) {
-        if (block->left >> c & 1U) {
-            CRL_T factor = CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian);
-            CRL_TYPED(subtract_in_runs)
-            (block->at + c * block->ld, pivot_column, CRL_TYPED(mul)(factor, reciprocal), first,
-             block->order);
+    CRL_FOR_OWN_LINES(c, block->order) {
+        CRL_T factor =
+            CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
+        uint32_t rows = left >> c & 1U ? left : 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
+            if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {
+                CRL_TYPED(subtract_run)
+                (block->at + first + c * block->ld, pivot_column + first, factor);
+            }
         }
     }
 }
@@ -24894,12 +25160,9 @@ CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block,
 /* Overwrites the block. */
 CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
                                                crl_congruence *congruence) {
-    int32_t first = 0;
-    block.left = 0xffffffffU;
+    block.left = 0xffffffffU >> (CRL_BLOCK - block.order);
     for (int32_t j = 0; j < block.order; j++) {
-        while (!(block.left >> first & 1U)) {
-            first++;
-        }
+        int32_t first = CRL_LOWEST_BIT(block.left);
         int32_t partner = -1;
         int32_t p = CRL_TYPED(walk_to_pivot)(&block, first, &partner);
         CRL_T between = block.at[CRL_MAX(partner, 0) + p * block.ld];
@@ -24910,12 +25173,12 @@ CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
             congruence->partner[j] = (uint8_t)(partner < 0 ? p : partner);
             congruence->weight[j] = (uint8_t)(partner < 0 ? CRL_ALONE : CRL_PLUS_PARTNER + turns);
         }
-        CRL_AWAIT_GROUP();
         if (partner >= 0) {
-            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(partner_weight)(congruence, j));
+            CRL_AWAIT_GROUP();
+            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(make)(!turns, turns));
         }
         block.left &= ~(1U << p);
-        CRL_TYPED(eliminate_line)(&block, p, first);
+        CRL_TYPED(eliminate_line)(&block, p);
         CRL_AWAIT_GROUP();
     }
 }
@@ -24954,7 +25217,7 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
                                                    double tiny_pivot, CRL_T *to, int32_t ld,
                                                    crl_congruence *congruence) {
     CRL_AWAIT_GROUP();
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
             to[i + j * ld] = CRL_TYPED(triangle_entry)(&from, i, j);
@@ -24963,7 +25226,7 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
     CRL_AWAIT_GROUP();
     CRL_TYPED(rook_block) block = {to, ld, order, 0, from.is_hermitian, tiny_pivot};
     CRL_TYPED(choose_congruence)(block, congruence);
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_T weight = CRL_TYPED(partner_weight)(congruence, i);
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
@@ -26448,6 +26711,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(correct_of_width)(const crl_resident *re
             CRL_T change = CRL_TYPED(scale)(z, scale);
             if (how[c] == CRL_SET_X) {
                 *x = change;
+                crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], scale);
             } else if (how[c] == CRL_CORRECT_X) {
                 *x = CRL_TYPED(add)(*x, change);
                 crl_raise_norm(&norm[CRL_NORM_CHANGE - CRL_NORM_X][c], CRL_TYPED(size)(change));
@@ -27260,8 +27524,11 @@ typedef struct crl_placer {
     int only_counts;
     int64_t bytes;
     caracal_status status;
+    char *slab; /* what is left of the one buffer that the arrays share; or NULL */
 } crl_placer;
 
+/* Makes the arrays to come, of that many bytes in all, share one buffer where that pays. */
+CRL_INTERNAL void crl_open_slab(crl_placer *placer, int64_t bytes);
 CRL_INTERNAL void *crl_place_new(crl_placer *placer, int64_t count, size_t size);
 CRL_INTERNAL void *crl_place_copy(crl_placer *placer, const void *array, int64_t count,
                                   size_t size);
@@ -27392,13 +27659,13 @@ static void crl_count_buffer(crl_context *ctx, const crl_buffer *buffer, int sig
     }
 }
 
-static void *crl_hold_buffer_in(crl_context *ctx, size_t bytes, int is_pinned) {
+static void *crl_hold_buffer_in(crl_context *ctx, size_t bytes, size_t gaps, int is_pinned) {
     crl_memory_use *use = &ctx->memory;
     crl_buffer buffer = {NULL, CRL_MAX(bytes, 1), is_pinned};
     if (use->buffers < CRL_MOST_BUFFERS) {
         crl_memory_source source = crl_memory_source_of(ctx);
         buffer.memory = is_pinned ? crl_allocate_pinned(ctx, buffer.bytes)
-                                  : crl_allocate_from(&source, buffer.bytes);
+                                  : crl_allocate_from(&source, buffer.bytes + gaps);
     }
     if (!buffer.memory) {
         int64_t needed = is_pinned
@@ -27420,11 +27687,11 @@ CRL_INTERNAL int crl_fits_device(const crl_context *ctx, int64_t held_bytes, siz
 }
 
 CRL_INTERNAL void *crl_hold_buffer(crl_context *ctx, size_t bytes) {
-    return crl_hold_buffer_in(ctx, bytes, !crl_fits_device(ctx, ctx->memory.held_bytes, bytes));
+    return crl_hold_buffer_in(ctx, bytes, 0, !crl_fits_device(ctx, ctx->memory.held_bytes, bytes));
 }
 
 CRL_INTERNAL void *crl_hold_pinned_buffer(crl_context *ctx, size_t bytes) {
-    return crl_hold_buffer_in(ctx, bytes, 1);
+    return crl_hold_buffer_in(ctx, bytes, 0, 1);
 }
 
 CRL_INTERNAL caracal_status crl_need_buffer(crl_context *ctx, void **buffer, size_t bytes) {
@@ -27448,6 +27715,18 @@ CRL_INTERNAL void crl_release_buffers(crl_context *ctx, int kept) {
     }
 }
 
+enum { CRL_SLAB_ALIGNMENT = 256 };
+
+/* Each call of CUDA's allocator takes long, and rounds up to 2 MiB. A caller's pool is left to
+ * itself. The gaps between the arrays count as CUDA's own rounding does. */
+CRL_INTERNAL void crl_open_slab(crl_placer *placer, int64_t bytes) {
+    if (crl_allocates_from_cuda(placer->ctx)) {
+        size_t gaps = (size_t)CRL_MOST_BUFFERS * CRL_SLAB_ALIGNMENT;
+        placer->slab = (char *)crl_hold_buffer_in(placer->ctx, (size_t)bytes, gaps, 0);
+        placer->status = placer->slab ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    }
+}
+
 CRL_INTERNAL void *crl_place_new(crl_placer *placer, int64_t count, size_t size) {
     if (crl_fits_device(placer->ctx, placer->bytes, (size_t)count * size)) {
         placer->bytes += CRL_MAX(count * (int64_t)size, 1);
@@ -27455,7 +27734,12 @@ CRL_INTERNAL void *crl_place_new(crl_placer *placer, int64_t count, size_t size)
     if (placer->only_counts || placer->status != CARACAL_OK) {
         return NULL;
     }
-    void *memory = crl_hold_buffer(placer->ctx, (size_t)count * size);
+    void *memory = placer->slab;
+    if (memory) {
+        placer->slab += CRL_ROUND_UP(CRL_MAX((size_t)count * size, 1), CRL_SLAB_ALIGNMENT);
+        return memory;
+    }
+    memory = crl_hold_buffer(placer->ctx, (size_t)count * size);
     placer->status = memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
     return memory;
 }
@@ -28247,7 +28531,8 @@ typedef struct crl_symbolic {
     /* These are zero until it has been ordered. */
     int32_t *row_of_col; /* the matching that it was ordered for */
     crl_analysis analysis;
-    int is_pivoted; /* then its origin is the one that the ordering made */
+    int is_for_symmetry; /* it was ordered for symmetric factors, which rule out blocks */
+    int is_pivoted;      /* then its origin is the one that the ordering made */
     int64_t delayed_pivots;
 } crl_symbolic;
 
@@ -28277,6 +28562,14 @@ CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *
 CRL_INTERNAL caracal_status crl_choose_factorization(crl_context *ctx, crl_symbolic *symbolic,
                                                      const caracal_dense *view, int matching,
                                                      crl_scaling *scaling, crl_symbolic **ordered);
+/* The same for values that are known to be Hermitian, whatever the options and the view say. */
+CRL_INTERNAL caracal_status crl_choose_hermitian(crl_context *ctx, crl_symbolic *symbolic,
+                                                 const caracal_dense *view, int matching,
+                                                 crl_scaling *scaling, crl_symbolic **ordered);
+/* The same for LU with the present matching and order, but with crl_equilibrate_values's scales. */
+CRL_INTERNAL caracal_status crl_choose_plain_scales(crl_context *ctx, crl_symbolic *symbolic,
+                                                    const caracal_dense *view, int matching,
+                                                    crl_scaling *scaling, crl_symbolic **ordered);
 /* Scales without regard to any matching. Free the scaling even after a failure. */
 CRL_INTERNAL caracal_status crl_equilibrate_values(crl_context *ctx, const crl_symbolic *symbolic,
                                                    const caracal_dense *view, crl_scaling *scaling);
@@ -28331,6 +28624,9 @@ CRL_INTERNAL void crl_drop_symbolic(crl_symbolic *symbolic) {
     }
 }
 
+/* Stands in for the option "factorization" where the values need no test. */
+enum { CRL_KNOWN_HERMITIAN = -1 };
+
 /* The symmetry that the factors are to use, under that option "factorization". The values are on
  * the host, or NULL. An asynchronous call cannot plan anew when later values lose a symmetry, so by
  * default it goes by the view alone. */
@@ -28338,8 +28634,8 @@ static caracal_status crl_choose_symmetry(crl_context *ctx, const crl_input *inp
                                           const void *values, int factorization, int *symmetry) {
     int is_asked_for = factorization >= CARACAL_FACTORIZATION_LDL;
     int needs_definite = factorization == CARACAL_FACTORIZATION_CHOLESKY;
-    *symmetry = CARACAL_GENERAL;
-    if (factorization == CARACAL_FACTORIZATION_LU) {
+    *symmetry = factorization == CRL_KNOWN_HERMITIAN ? CARACAL_HERMITIAN : CARACAL_GENERAL;
+    if (factorization == CARACAL_FACTORIZATION_LU || factorization == CRL_KNOWN_HERMITIAN) {
         return CARACAL_OK;
     }
     if (crl_declares_symmetry(input)) {
@@ -28355,9 +28651,8 @@ static caracal_status crl_choose_symmetry(crl_context *ctx, const crl_input *inp
     return CARACAL_OK;
 }
 
-static caracal_status crl_scale_for(crl_context *ctx, const crl_input *input,
-                                    const double *magnitude, int matching, int symmetry,
-                                    crl_scaling *scaling) {
+static caracal_status crl_scale_for(crl_context *ctx, const crl_input *input, double *magnitude,
+                                    int matching, int symmetry, crl_scaling *scaling) {
     return symmetry == CARACAL_GENERAL
                ? crl_choose_scaling(&ctx->mem, input, magnitude, matching, scaling, &ctx->message)
                : crl_choose_symmetric_scaling(&ctx->mem, input, magnitude, matching, symmetry,
@@ -28429,6 +28724,12 @@ static caracal_status crl_order_matched(crl_context *ctx, crl_symbolic *symbolic
     return crl_tell_progress(&ctx->progress, "planning", 0);
 }
 
+/* Stored zeros can give a symmetric matrix a pattern that has blocks, which only LU can use. */
+static int crl_suits_symmetry(const crl_symbolic *symbolic, int is_symmetric) {
+    return is_symmetric ? symbolic->analysis.blocks.count == 0
+                        : !symbolic->is_for_symmetry || symbolic->analysis.has_symmetric_pattern;
+}
+
 static caracal_status crl_scale_and_order(crl_context *ctx, crl_symbolic *symbolic,
                                           const caracal_dense *view, int matching,
                                           int factorization, crl_scaling *scaling,
@@ -28439,12 +28740,16 @@ static caracal_status crl_scale_and_order(crl_context *ctx, crl_symbolic *symbol
     int32_t *row_of_col = scaling->row_of_col;
     scaling->row_of_col = NULL;
     size_t bytes = (size_t)input.rows.n * sizeof(int32_t);
-    if (symbolic->row_of_col && memcmp(symbolic->row_of_col, row_of_col, bytes) == 0) {
+    int is_symmetric = scaling->symmetry != CARACAL_GENERAL;
+    if (symbolic->row_of_col && memcmp(symbolic->row_of_col, row_of_col, bytes) == 0 &&
+        crl_suits_symmetry(symbolic, is_symmetric)) {
         crl_free(&ctx->mem, row_of_col);
         *ordered = crl_share_symbolic(symbolic);
         return CARACAL_OK;
     }
-    return crl_order_matched(ctx, symbolic, row_of_col, 0, ordered);
+    CRL_TRY(crl_order_matched(ctx, symbolic, row_of_col, is_symmetric, ordered));
+    (*ordered)->is_for_symmetry = is_symmetric;
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *symbolic,
@@ -28459,9 +28764,23 @@ CRL_INTERNAL caracal_status crl_choose_factorization(crl_context *ctx, crl_symbo
                                                      crl_scaling *scaling, crl_symbolic **ordered) {
     int wants_matching =
         symbolic->factorization == CARACAL_FACTORIZATION_AUTO && matching == CARACAL_ON;
-    return crl_scale_and_order(
-        ctx, symbolic, view, matching,
-        wants_matching ? (int)CARACAL_FACTORIZATION_LU : symbolic->factorization, scaling, ordered);
+    int factorization = wants_matching ? (int)CARACAL_FACTORIZATION_LU : symbolic->factorization;
+    return crl_scale_and_order(ctx, symbolic, view, matching, factorization, scaling, ordered);
+}
+
+CRL_INTERNAL caracal_status crl_choose_hermitian(crl_context *ctx, crl_symbolic *symbolic,
+                                                 const caracal_dense *view, int matching,
+                                                 crl_scaling *scaling, crl_symbolic **ordered) {
+    return crl_scale_and_order(ctx, symbolic, view, matching, CRL_KNOWN_HERMITIAN, scaling,
+                               ordered);
+}
+
+CRL_INTERNAL caracal_status crl_choose_plain_scales(crl_context *ctx, crl_symbolic *symbolic,
+                                                    const caracal_dense *view, int matching,
+                                                    crl_scaling *scaling, crl_symbolic **ordered) {
+    (void)matching;
+    *ordered = crl_share_symbolic(crl_unpivoted(symbolic));
+    return crl_equilibrate_values(ctx, symbolic, view, scaling);
 }
 
 CRL_INTERNAL caracal_status crl_order_whole(crl_context *ctx, crl_symbolic *symbolic,
@@ -29195,6 +29514,7 @@ typedef struct crl_diagnosis {
     int has_best_pivots;     /* the matching and the scales are those that these values would get */
     int replaces;            /* CRL_REPLACES_ROUNDING, ..., in the last factorization */
     int looks_singular;      /* so every later x is examined for that */
+    int are_exact;           /* they are single and have no rounding, and the factors are double */
     int32_t rank_deficiency; /* as a search has found it, or 0 */
     double shift;            /* of the scaled diagonal, in a symmetric plan */
 } crl_diagnosis;
@@ -29230,6 +29550,7 @@ typedef struct crl_factors {
     struct crl_spread_factors *spread;      /* the other shards; NULL for a plain plan */
     const struct crl_spread_driver *driver; /* which runs them */
     int32_t most_columns; /* of a group; 1 where the wide vectors do not fit, and 0 until known */
+    double column_span;   /* the largest column scale over the least */
     void *staged_values;  /* the caller's, when they are in the other memory */
 
     /* From REVIEWED on. */
@@ -29257,6 +29578,12 @@ static inline int crl_is_mixed(const crl_factors *f) {
 /* The reverse. */
 static inline int crl_is_widened(const crl_factors *f) {
     return !crl_is_single(f->factor_type) && crl_is_single(f->type);
+}
+
+/* A scaled pivot below this is a sign that A may be singular. */
+static inline double crl_small_pivot_in(const crl_factors *f) {
+    return f->found.are_exact && crl_is_widened(f) ? CRL_SMALL_PIVOT_OF_EXACT
+                                                   : crl_small_pivot_of(f->type, f->factor_type);
 }
 
 static inline int32_t crl_replaced_pivots(const crl_factors *f) {
@@ -29356,6 +29683,8 @@ static inline crl_vectors crl_swept_vectors(const crl_vectors *v) {
 /* For factors with a zero pivot. With CRL_NO_PLAIN_CAUSE, each solve is to decide. */
 CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_factors *f,
                                                  int *cause);
+/* Sets found.are_exact if no row may have been rounded, or else no column. */
+CRL_INTERNAL caracal_status crl_find_exactness(crl_context *ctx, crl_factors *f);
 /* Fails with CARACAL_SINGULAR, and names the column of a zero pivot. */
 CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f);
 /* Fails with CARACAL_NOT_DEFINITE, and names the column of the first pivot that is not positive. */
@@ -29432,10 +29761,17 @@ CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_fac
  * the first may leave that share of the error. */
 CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
                                                  double shift, double most_left, int *converges);
-/* The backward error of exported factors, by L U v for a random v. */
+/* Of factors beside the scaled matrix, and beside A once they have been unscaled. */
+typedef struct crl_factor_errors {
+    double scaled;
+    double unscaled;
+} crl_factor_errors;
+
+/* The backward errors of exported factors, by L U v for a random v. */
 CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl_factors *f,
                                                      const crl_elimination_steps *steps,
-                                                     const caracal_factors *factors, double *error);
+                                                     const caracal_factors *factors,
+                                                     crl_factor_errors *errors);
 
 #endif
 /* ======== src/factors/entries.c, continued ======== */
@@ -29756,11 +30092,22 @@ static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
     return crl_spread_factors_out(ctx, f, &target, plain_bytes);
 }
 
+static double crl_span_of(const double *scale, int32_t n) {
+    double least = HUGE_VAL;
+    double largest = 0;
+    for (int32_t j = 0; j < n; j++) {
+        least = CRL_MIN(least, scale[j]);
+        largest = CRL_MAX(largest, scale[j]);
+    }
+    return largest / least;
+}
+
 CRL_INTERNAL caracal_status crl_plan_factors(crl_context *ctx, crl_factors *f, int type,
                                              int factor_type) {
     CRL_ASSERT(f->state == CRL_UNPLANNED && ctx->memory.buffers == 0);
     f->type = type;
     f->factor_type = factor_type;
+    f->column_span = crl_span_of(f->scaling.col_scale, f->system.n);
     const char *precision = crl_is_mixed(f)              ? "mixed"
                             : crl_is_single(factor_type) ? "single"
                                                          : "double";
@@ -29963,44 +30310,101 @@ static void crl_add_factor_product(const caracal_matrix *factor, const crl_numbe
     }
 }
 
-/* How far y is from the scaled matrix times v, over that matrix's norm. Both count in steps. */
-static double crl_distance_from_product(const crl_factors *f, const crl_elimination_steps *steps,
-                                        const void *scaled, const crl_number *v,
-                                        const crl_number *y) {
-    const crl_lines *rows = &f->system.lines[CRL_L];
+/* Exported factors, and what they are compared with. The vectors count in steps. */
+typedef struct crl_comparison {
+    const crl_factors *f;
+    const crl_elimination_steps *steps;
+    const caracal_factors *factors;
+    const void *scaled; /* the matrix, by rows in pivot order */
+    crl_number *v;      /* [3 n], with U v and L U v */
+    double *largest;    /* [2 n] zeros, for crl_largest_unscaled_term */
+} crl_comparison;
+
+/* What turns a line of the scaled matrix into that of A, or 1. */
+static double crl_unscaling(const crl_comparison *c, int unscales, int side, int32_t step) {
+    const caracal_factors *factors = c->factors;
+    const int32_t *order = side == CRL_L ? factors->row_order : factors->col_order;
+    const double *scale = side == CRL_L ? factors->row_scale : factors->col_scale;
+    return unscales ? 1 / scale[order[step] - factors->L.base] : 1;
+}
+
+/* The largest term of the unscaled product. */
+static double crl_largest_unscaled_term(const crl_comparison *c) {
+    int32_t n = c->f->system.n;
+    double *largest[CRL_SIDES] = {c->largest,
+                                  c->largest + n}; /* in column k of L, and row k of U */
+    for (int side = 0; side < CRL_SIDES; side++) {
+        const caracal_matrix *factor = side == CRL_L ? &c->factors->L : &c->factors->U;
+        const int64_t *start = (const int64_t *)factor->start;
+        for (int32_t j = 0; j < n; j++) {
+            for (int64_t p = start[j] - factor->base; p < start[j + 1] - factor->base; p++) {
+                int32_t i = ((const int32_t *)factor->row)[p] - factor->base;
+                double size = crl_number_size(crl_number_at(factor->type, factor->values, p)) *
+                              crl_unscaling(c, 1, side, side == CRL_L ? i : j);
+                double *so_far = &largest[side][side == CRL_L ? j : i];
+                *so_far = CRL_MAX(*so_far, size);
+            }
+        }
+    }
+    double term = 0;
+    for (int32_t k = 0; k < n; k++) {
+        term = CRL_MAX(term, largest[CRL_L][k] * largest[CRL_U][k]);
+    }
+    return term;
+}
+
+/* How far L U v is from the matrix times v, over that matrix's norm. */
+static double crl_distance_from_product(const crl_comparison *c, int unscales) {
+    const crl_lines *rows = &c->f->system.lines[CRL_L];
+    int32_t n = c->f->system.n;
+    crl_number *uv = c->v + n;
+    crl_number *luv = uv + n;
+    uint64_t seed = 1;
+    for (int32_t k = 0; k < n; k++) { /* all of one size, so that no column can hide its error */
+        double angle = crl_random(&seed);
+        c->v[k] = crl_number_scaled(crl_number_of(cos(angle), sin(angle)),
+                                    crl_unscaling(c, unscales, CRL_U, k));
+    }
+    memset(uv, 0, 2 * (size_t)n * sizeof *uv);
+    crl_add_factor_product(&c->factors->U, c->v, uv);
+    crl_add_factor_product(&c->factors->L, uv, luv);
     double distance = 0;
     double norm = 0;
-    for (int32_t i = 0; i < f->system.n; i++) {
-        crl_number rest = y[steps->step_of[CRL_L][i]];
+    for (int32_t i = 0; i < n; i++) {
+        int32_t step = c->steps->step_of[CRL_L][i];
+        crl_number rest = luv[step];
         double row_norm = 0;
         for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            crl_number entry = crl_number_at(f->type, scaled, p);
-            rest = crl_number_less(rest, entry, v[steps->step_of[CRL_U][rows->index[p]]]);
-            row_norm += crl_number_size(entry);
+            int32_t k = c->steps->step_of[CRL_U][rows->index[p]];
+            crl_number entry = crl_number_at(c->f->type, c->scaled, p);
+            rest = crl_number_less(rest, entry, c->v[k]);
+            row_norm += crl_number_size(entry) * crl_unscaling(c, unscales, CRL_U, k);
         }
-        distance = crl_larger_error(distance, crl_number_size(rest));
-        norm = CRL_MAX(norm, row_norm);
+        double of_row = crl_unscaling(c, unscales, CRL_L, step);
+        distance = crl_larger_error(distance, crl_number_size(rest) * of_row);
+        norm = CRL_MAX(norm, row_norm * of_row);
     }
-    return distance / norm;
+    /* Huge terms may cancel exactly here, and not in the caller's product. */
+    double rounding = unscales ? crl_epsilon(c->f->type) / 2 * crl_largest_unscaled_term(c) : 0;
+    return crl_larger_error(distance, rounding) / norm;
 }
 
 CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl_factors *f,
                                                      const crl_elimination_steps *steps,
                                                      const caracal_factors *factors,
-                                                     double *error) {
-    int32_t n = f->system.n;
+                                                     crl_factor_errors *errors) {
     void *scaled = NULL;
-    crl_number *v = CRL_NEW_ZEROED(&ctx->mem, crl_number, 3 * (int64_t)n);
-    caracal_status status = v ? crl_read_matrix(ctx, f, 1, &scaled) : CARACAL_OUT_OF_MEMORY;
+    crl_number *v = CRL_NEW(&ctx->mem, crl_number, 3 * (int64_t)f->system.n);
+    double *largest = CRL_NEW_ZEROED(&ctx->mem, double, 2 * (int64_t)f->system.n);
+    caracal_status status =
+        v && largest ? crl_read_matrix(ctx, f, 1, &scaled) : CARACAL_OUT_OF_MEMORY;
     if (status == CARACAL_OK) {
-        crl_number *uv = v + n;
-        crl_number *luv = uv + n;
-        crl_fill_at_random(CARACAL_COMPLEX_DOUBLE, v, n, 1);
-        crl_add_factor_product(&factors->U, v, uv);
-        crl_add_factor_product(&factors->L, uv, luv);
-        *error = crl_distance_from_product(f, steps, scaled, v, luv);
+        crl_comparison comparison = {f, steps, factors, scaled, v, largest};
+        errors->scaled = crl_distance_from_product(&comparison, 0);
+        errors->unscaled = crl_distance_from_product(&comparison, 1);
     }
     crl_free(&ctx->mem, scaled);
+    crl_free(&ctx->mem, largest);
     crl_free(&ctx->mem, v);
     return status;
 }
@@ -30106,15 +30510,22 @@ CRL_INTERNAL caracal_status crl_tell_factoring(crl_context *ctx, crl_factors *f,
 }
 
 static caracal_status crl_set_pivot_rule(crl_context *ctx, const crl_factors *f, int replaces,
-                                         double shift) {
-    double rule[] = {crl_tiny_pivot(f->type, f->factor_type, replaces), shift};
+                                         double shift, double small_pivot) {
+    double tiny_pivot = replaces == CRL_PINS_PIVOTS
+                            ? small_pivot
+                            : crl_tiny_pivot(f->type, f->factor_type, replaces);
+    double rule[] = {tiny_pivot, shift, small_pivot};
     return crl_memcpy(ctx, &f->shard.resident.values.report->tiny_pivot, rule, sizeof rule);
 }
 
 /* An unusual rule is put back at once, since the next factorization may be a graph's. */
 CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors *f, int traces) {
-    int is_usual = f->found.replaces == CRL_REPLACES_ROUNDING && f->found.shift == 0;
-    CRL_TRY(is_usual ? CARACAL_OK : crl_set_pivot_rule(ctx, f, f->found.replaces, f->found.shift));
+    const crl_diagnosis *found = &f->found;
+    int is_usual =
+        found->replaces == CRL_REPLACES_ROUNDING && found->shift == 0 && !found->are_exact;
+    CRL_TRY(is_usual
+                ? CARACAL_OK
+                : crl_set_pivot_rule(ctx, f, found->replaces, found->shift, crl_small_pivot_in(f)));
     caracal_status status = CARACAL_OK;
     if (traces) {
         status = crl_factor_with_trace(ctx, f);
@@ -30123,7 +30534,8 @@ CRL_INTERNAL caracal_status crl_enqueue_factoring(crl_context *ctx, crl_factors 
     }
     if (!is_usual) {
         CRL_TRY(crl_finish_work(ctx, f, NULL));
-        CRL_TRY(crl_set_pivot_rule(ctx, f, CRL_REPLACES_ROUNDING, 0));
+        CRL_TRY(crl_set_pivot_rule(ctx, f, CRL_REPLACES_ROUNDING, 0,
+                                   crl_small_pivot_of(f->type, f->factor_type)));
     }
     return status;
 }
@@ -30178,7 +30590,7 @@ static crl_vectors crl_place_vectors(crl_placer *placer, const crl_factors *f, i
     crl_context *ctx = placer->ctx;
     size_t bytes = (size_t)CRL_ROUND_UP((int64_t)f->system.n, 16) * (size_t)width *
                    crl_value_bytes(f->factor_type);
-    if (!placer->only_counts && placer->status == CARACAL_OK &&
+    if (!placer->only_counts && !placer->slab && placer->status == CARACAL_OK &&
         !crl_fits_device(ctx, ctx->memory.held_bytes, crl_vector_bytes(f, width))) {
         placer->status = crl_fail(&ctx->message, CARACAL_INTERNAL_ERROR,
                                   "internal error: no room was left for the work vectors");
@@ -30342,7 +30754,7 @@ static int64_t crl_new_blas_bytes(const crl_context *ctx, const crl_plan *plan) 
 
 CRL_INTERNAL int64_t crl_count_shard(crl_context *ctx, const crl_factors *f, int64_t store_values) {
     int64_t held_bytes = ctx->memory.held_bytes + crl_new_blas_bytes(ctx, &f->plan);
-    crl_placer counter = {ctx, 1, held_bytes, CARACAL_OK};
+    crl_placer counter = {ctx, 1, held_bytes, CARACAL_OK, NULL};
     crl_shard unused;
     crl_place_everything(&counter, f, store_values, NULL, &unused);
     return counter.bytes;
@@ -30364,7 +30776,10 @@ CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors 
     for (int32_t j = 0; j < scales; j++) {
         col_scale[f->system.place[CRL_U][j]] = f->scaling.col_scale[j];
     }
-    crl_placer placer = {ctx, 0, 0, CARACAL_OK};
+    crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
+    if (!f->spread) {
+        crl_open_slab(&placer, memory->predicted_bytes - memory->held_bytes);
+    }
     void *scratch = crl_place_everything(&placer, f, store_values, col_scale, shard);
     crl_free(&ctx->mem, col_scale);
     CRL_TRY(placer.status);
@@ -30389,7 +30804,7 @@ CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f) {
     }
     CRL_TRY(crl_add_columns(&ctx->mem, &f->system));
     int buffers = ctx->memory.buffers;
-    crl_placer placer = {ctx, 0, 0, CARACAL_OK};
+    crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
     crl_lines columns = crl_place_lines(&placer, &f->system, CRL_U);
     if (placer.status == CARACAL_OK) {
         *resident = columns;
@@ -30409,7 +30824,7 @@ CRL_INTERNAL caracal_status crl_widen_shard(crl_context *ctx, const crl_factors 
         return CARACAL_INACCURATE;
     }
     int buffers = ctx->memory.buffers;
-    crl_placer placer = {ctx, 0, 0, CARACAL_OK};
+    crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
     crl_vectors wide = crl_place_vectors(&placer, f, CRL_WIDE);
     if (placer.status == CARACAL_OK) {
         shard->wide = wide;
@@ -30439,6 +30854,7 @@ CRL_INTERNAL caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors 
  * and each solve's check decides. But where the zero can only be a mistake in the input, the
  * factorization itself reports it: a row or a column of zeros, or a dependence among the few rows
  * of a tiny matrix, other than that of a floating part. */
+
 
 /* `total` has the rows and then the columns. */
 static void crl_total_lines(const crl_system *system, int type, const void *values,
@@ -30515,6 +30931,36 @@ CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_fac
     }
     crl_free(&ctx->mem, values);
     crl_free(&ctx->mem, total);
+    return status;
+}
+
+/* `digits` has the rows and then the columns. */
+static int crl_has_exact_side(const crl_system *system, int type, const void *values,
+                              crl_line_digits *digits) {
+    const crl_lines *rows = &system->lines[CRL_L];
+    int64_t n = system->n;
+    for (int32_t i = 0; i < n; i++) {
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            crl_add_digits(&digits[i], crl_number_at(type, values, p));
+            crl_add_digits(&digits[n + rows->index[p]], crl_number_at(type, values, p));
+        }
+    }
+    int is_exact[CRL_SIDES] = {1, 1};
+    for (int64_t line = 0; line < CRL_SIDES * n; line++) {
+        is_exact[line / n] &= !crl_may_be_rounded(&digits[line], type);
+    }
+    return is_exact[CRL_L] || is_exact[CRL_U];
+}
+
+CRL_INTERNAL caracal_status crl_find_exactness(crl_context *ctx, crl_factors *f) {
+    void *values = NULL;
+    crl_line_digits *digits =
+        CRL_NEW_ZEROED(&ctx->mem, crl_line_digits, (int64_t)CRL_SIDES * f->system.n);
+    caracal_status status = digits ? crl_read_matrix(ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
+    f->found.are_exact =
+        status == CARACAL_OK && crl_has_exact_side(&f->system, f->type, values, digits);
+    crl_free(&ctx->mem, values);
+    crl_free(&ctx->mem, digits);
     return status;
 }
 
@@ -31225,7 +31671,11 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.factor_error = f->shard.resident.structure.uses_tf32
                             ? CRL_TF32_EPSILON
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
-    pass.is_suspect = f->found.looks_singular;
+    pass.is_matched = f->scaling.is_matched;
+    /* Column scales that differ wildly can spread one small pivot over several. */
+    int may_hide_pivot =
+        f->plan.symmetry == CARACAL_GENERAL && f->column_span * crl_small_pivot(f->type) > 1;
+    pass.is_suspect = f->found.looks_singular || may_hide_pivot;
     pass.has_best_pivots =
         f->found.has_best_pivots || !crl_ladder_reaches(ctx, CARACAL_LADDER_REPLAN);
     return pass;
@@ -31403,7 +31853,7 @@ typedef struct crl_recovery {
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
     int has_solved;                      /* since the analysis */
     double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
-    int may_be_hermitian;   /* the last values that the solver adapted to got Hermitian factors */
+    int has_been_symmetric; /* some values since the analysis have got symmetric factors */
     int has_shifted;        /* the diagonal in place of delaying pivots, since the analysis */
     double shift;           /* that has served, and that later values start with; or 0 */
     int keeps_double;       /* since single factors have not served */
@@ -31434,6 +31884,17 @@ typedef struct crl_trial {
     int has_replanned;
 } crl_trial;
 
+/* A request for new scales, and for a new order if their matching needs one. */
+typedef struct crl_reanalysis {
+    /* crl_choose_factorization, or another of its kind */
+    caracal_status (*choose)(crl_context *ctx, crl_symbolic *symbolic, const caracal_dense *view,
+                             int matching, crl_scaling *scaling, crl_symbolic **ordered);
+    const caracal_dense *values;
+    int matching;
+    double most_kept_change; /* the present analysis stays for a change up to this; 0 for none */
+    double change;           /* on return: the largest ratio of scales, or infinity */
+} crl_reanalysis;
+
 CRL_INTERNAL void crl_note_step(crl_recovery *r, int step);
 /* For new values. */
 CRL_INTERNAL void crl_restart_ladder(crl_recovery *r);
@@ -31442,6 +31903,8 @@ CRL_INTERNAL void crl_discard_plan(crl_recovery *r);
 /* The factors take the scaling over, and become one more owner of the symbolic object. */
 CRL_INTERNAL void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic,
                                        crl_scaling *scaling);
+/* Discards the plan and replaces the analysis, or gives CARACAL_INACCURATE where that stays. */
+CRL_INTERNAL caracal_status crl_analyze_anew(crl_recovery *r, crl_reanalysis *request);
 /* Matches and scales by these values, orders again if the matching changed, and plans. */
 CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_dense *values);
 /* Whether the next values need crl_adapt_to_values, for the symmetry that their factors are to
@@ -31468,14 +31931,28 @@ CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
  * changes nothing and has not helped. */
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
-/* Factors as a new solver would. */
-CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial);
-/* Symmetric factors under the scales of a matching. */
-CRL_INTERNAL caracal_status crl_try_matched_scales(crl_recovery *r, crl_trial *trial);
+/* Factors the request's values, which may be the trial's in another precision. */
+CRL_INTERNAL caracal_status crl_try_analysis(crl_recovery *r, crl_trial *trial,
+                                             crl_reanalysis *request);
 /* Unless the trial is kept, this factors as before it. Returns the first failure that ends the
  * call, of `status` and its own. */
 CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, caracal_status status,
                                           int keeps);
+
+/* All that the solver has learned of its values and factors. */
+typedef struct crl_lessons {
+    crl_recovery recovery;
+    crl_diagnosis found;
+} crl_lessons;
+
+static inline crl_lessons crl_lessons_of(const crl_recovery *r) {
+    crl_lessons lessons = {*r, r->factors->found};
+    return lessons;
+}
+
+/* Ends a trial whose factors were only to be looked at, and leaves the solver as it was before. */
+CRL_INTERNAL caracal_status crl_end_detour(crl_recovery *r, crl_trial *trial, caracal_status status,
+                                           const crl_lessons *before);
 
 /* ---- review.c: the steps that follow a factorization ---- */
 
@@ -31540,11 +32017,18 @@ CRL_INTERNAL caracal_status crl_need_full_precision(crl_recovery *r);
  * CARACAL_INACCURATE, with a message, means that there are no better ones than those in place. */
 CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_factor_test test,
                                                       void *data);
+/* Runs the test on strictly pivoted factors under plain scales, whose errors are small beside the
+ * unscaled A too. The present factors come back afterwards. */
+CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_factor_test test,
+                                                        void *data);
 
 /* ---- inertia.c ---- */
 
-/* For reviewed factors, which it may improve. It gives only failures that end the call. */
-CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r);
+/* Whether the plan and the options leave any hope. It does not wait for the executor. */
+CRL_INTERNAL int crl_may_find_inertia(const crl_recovery *r);
+/* For reviewed factors, which it may improve. `values` are theirs on the host, or NULL. It gives
+ * only failures that end the call. */
+CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r, const caracal_dense *values);
 /* The same where inertia.is_of_singular. It leaves no factors. */
 CRL_INTERNAL caracal_status crl_find_inertia_of_singular(crl_recovery *r);
 
@@ -31680,6 +32164,17 @@ static caracal_status crl_step_widen(crl_recovery *r, crl_climb *climb) {
     return searches ? crl_try_pivots(r, &climb->trial, CRL_USUAL_SEARCH, HUGE_VAL) : status;
 }
 
+/* A pivot within the rounding of single values counts as zero, unless they have none. */
+static caracal_status crl_step_trust_values(crl_recovery *r, crl_climb *climb) {
+    crl_factors *f = r->factors;
+    (void)climb;
+    if (!crl_is_widened(f) || f->reviewed.pivots[CRL_SMALL_PIVOT] == 0) {
+        return CARACAL_INACCURATE;
+    }
+    CRL_TRY(crl_find_exactness(r->ctx, f));
+    return f->found.are_exact ? crl_factor_again(r, f->found.replaces) : CARACAL_INACCURATE;
+}
+
 /* Small multipliers can still compound, over a long chain of fronts. */
 static caracal_status crl_step_pivot_strictly(crl_recovery *r, crl_climb *climb) {
     if (!crl_may_pivot(r) || crl_has_no_solution(&climb->best)) {
@@ -31695,6 +32190,7 @@ static const struct {
                        {CARACAL_LADDER_REPLAN, crl_step_rematch},
                        {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots},
                        {CARACAL_LADDER_REPLAN, crl_step_widen},
+                       {CARACAL_LADDER_REPLAN, crl_step_trust_values},
                        {CARACAL_LADDER_REPIVOT, crl_step_pivot_strictly},
                        {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots}};
 
@@ -31872,12 +32368,55 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
  * The signs of D are the inertia of the product M of the factors. If refinement with them
  * converges, no matrix between M and A is singular, so they are A's too. If it does not, A may be
  * singular. Its eigenvalues below -s and above s are then counted by factoring A + s I and A - s I,
- * for a shift s a little above the rounding error. Those in between are zero to working precision.
+ * for a shift s a little above the rounding error.
+ *
+ * Those in between are zeros only if nothing else explains them. They must stand apart from the
+ * other eigenvalues, and stay under other scales, and in double precision if the values are exact.
  */
 
 
 /* Rounding errors alone would hardly shrink an error by this much, step after step. */
 #define CRL_SURE_SHRINKING 0.125
+
+/* Zeros stand apart if a shift that is this many times larger, or else smaller, counts as many. The
+ * least eigenvalues of a fine mesh lie closer together than that. */
+#define CRL_GAP_AROUND_ZEROS 8
+
+/* Scales that differ by no more than this factor need no count of their own. */
+#define CRL_SAME_SCALES 2
+
+/* What the counts so far have shown. A sign that any of them proves is true. */
+typedef struct crl_signs {
+    int32_t negative;
+    int32_t positive;
+    int32_t apart;   /* the fewest zeros that have stood apart, or -1 */
+    int has_counted; /* under the scales in hand */
+    int is_firm;     /* the zeros are not owed to the scales */
+} crl_signs;
+
+static int32_t crl_unproved_signs(const crl_recovery *r, const crl_signs *signs) {
+    return r->factors->system.n - signs->negative - signs->positive;
+}
+
+/* A semidefinite matrix whose rows have maxima near 1 has such a diagonal too, and no other scales
+ * are much better than those (van der Sluis, 1969). */
+static void crl_note_signs(const crl_recovery *r, int32_t negative, int32_t positive, int are_apart,
+                           crl_signs *signs) {
+    int32_t zeros = r->factors->system.n - negative - positive;
+    signs->negative = CRL_MAX(signs->negative, negative);
+    signs->positive = CRL_MAX(signs->positive, positive);
+    if (are_apart && (signs->apart < 0 || zeros < signs->apart)) {
+        signs->apart = zeros;
+    }
+    signs->has_counted = 1;
+    signs->is_firm |= signs->negative == 0 || signs->positive == 0;
+    if (crl_unproved_signs(r, signs) == 0) {
+        signs->apart = 0;
+        signs->is_firm = 1;
+    }
+}
+
+/* ---- Counting with one plan ---- */
 
 /* Gives CARACAL_INACCURATE if the signs of the present factors, of A + shift I, prove nothing. */
 static caracal_status crl_prove_signs(const crl_recovery *r, double shift) {
@@ -31886,45 +32425,84 @@ static caracal_status crl_prove_signs(const crl_recovery *r, double shift) {
     return converges ? CARACAL_OK : CARACAL_INACCURATE;
 }
 
-static caracal_status crl_count_below(crl_recovery *r, double bound, int32_t *count) {
-    r->factors->found.shift = -bound;
+/* Double factors of single values would prove the sign of what is only the values' rounding. */
+static caracal_status crl_prove_regular(const crl_recovery *r, crl_signs *signs) {
+    const crl_factors *f = r->factors;
+    int32_t negative = f->reviewed.negative_pivots;
+    CRL_TRY(crl_is_widened(f) ? CARACAL_INACCURATE : crl_prove_signs(r, 0));
+    crl_note_signs(r, negative, f->system.n - negative, 1, signs);
+    return CARACAL_OK;
+}
+
+/* Counts the eigenvalues that are farther from zero than the bound, on its side. */
+static caracal_status crl_count_beyond(crl_recovery *r, double bound, int32_t *count) {
+    crl_factors *f = r->factors;
+    f->found.shift = -bound;
     CRL_TRY(crl_factor_again(r, CRL_REPLACES_ZEROS));
-    *count = r->factors->reviewed.negative_pivots;
+    *count = bound < 0 ? f->reviewed.negative_pivots : f->system.n - f->reviewed.negative_pivots;
     return crl_prove_signs(r, -bound);
 }
 
-/* Leaves the factors as it found them. */
-static caracal_status crl_count_by_shifts(crl_recovery *r, crl_inertia *inertia) {
+/* Whether there is a gap next to a bound that has `count` eigenvalues beyond it. */
+static caracal_status crl_find_spectral_gap(crl_recovery *r, double bound, int32_t count,
+                                            int *has_gap) {
+    int32_t other = 0;
+    caracal_status status =
+        count == 0 ? CARACAL_OK : crl_count_beyond(r, bound * CRL_GAP_AROUND_ZEROS, &other);
+    if (status == CARACAL_INACCURATE || (status == CARACAL_OK && other != count)) {
+        status = crl_count_beyond(r, bound / CRL_GAP_AROUND_ZEROS, &other);
+    }
+    *has_gap = status == CARACAL_OK && other == count;
+    return status;
+}
+
+/* The eigenvalues beyond -shift and shift. */
+typedef struct crl_band_count {
+    int32_t negative;
+    int32_t positive;
+    int is_apart;
+} crl_band_count;
+
+static caracal_status crl_count_band(crl_recovery *r, double shift, const crl_signs *signs,
+                                     crl_band_count *band) {
+    CRL_TRY(crl_count_beyond(r, -shift, &band->negative));
+    CRL_TRY(crl_count_beyond(r, shift, &band->positive));
+    int32_t zeros = r->factors->system.n - band->negative - band->positive;
+    band->is_apart = zeros == 0 || (signs->apart >= 0 && zeros >= signs->apart);
+    if (band->is_apart) { /* there are none, or an earlier count has the say */
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_find_spectral_gap(r, -shift, band->negative, &band->is_apart));
+    return band->is_apart ? crl_find_spectral_gap(r, shift, band->positive, &band->is_apart)
+                          : CARACAL_OK;
+}
+
+/* The rounding of the values can scatter zeros beyond the first shift. So its signs are noted only
+ * if they stand apart, or if those of the second do not either. It leaves the factors as it found
+ * them, and gives CARACAL_INACCURATE if better ones might tell more. */
+static caracal_status crl_count_by_shifts(crl_recovery *r, crl_signs *signs) {
     crl_factors *f = r->factors;
     int replaces = f->found.replaces;
     double shift = f->found.shift;
     double largest = crl_small_pivot_of(f->type, f->factor_type);
-    const double shifts[] = {CRL_MAX(largest / 32, 8 * crl_epsilon(f->type)), largest};
-    caracal_status status = CARACAL_INACCURATE;
-    int32_t not_positive = 0;
-    for (int i = 0; status == CARACAL_INACCURATE && i < CRL_COUNT_OF(shifts); i++) {
-        status = crl_count_below(r, -shifts[i], &inertia->negative);
-        status = status == CARACAL_OK ? crl_count_below(r, shifts[i], &not_positive) : status;
+    double least = CRL_MAX(largest / 32, 8 * crl_epsilon(f->type));
+    crl_band_count band = {0, 0, 0};
+    caracal_status status = crl_count_band(r, least, signs, &band);
+    if (status >= CARACAL_OK && !band.is_apart && largest > least) {
+        crl_band_count wider = {0, 0, 0};
+        caracal_status of_wider = crl_count_band(r, largest, signs, &wider);
+        status = wider.is_apart || of_wider < CARACAL_OK ? of_wider : status;
+        band = wider.is_apart ? wider : band;
     }
-    inertia->zero = not_positive - inertia->negative;
+    if (status == CARACAL_OK) {
+        crl_note_signs(r, band.negative, band.positive, band.is_apart, signs);
+    }
     f->found.shift = shift;
     CRL_TRY(crl_invalidate_on_failure(f, crl_factor_again(r, replaces)));
     return status;
 }
 
-/* Double factors of single values would prove the sign of what is only the values' rounding. */
-static caracal_status crl_count_eigenvalues(crl_recovery *r, crl_inertia *inertia) {
-    const crl_factors *f = r->factors;
-    inertia->negative = f->reviewed.negative_pivots;
-    inertia->zero = 0;
-    caracal_status status = crl_is_widened(f) ? CARACAL_INACCURATE : crl_prove_signs(r, 0);
-    int has_better_way =
-        crl_is_mixed(f) ||
-        (crl_may_pivot(r) && !r->ladder.has_pivoted &&
-         (f->found.shift != 0 || f->reviewed.largest_multiplier > r->tolerated_multiplier));
-    return status == CARACAL_INACCURATE && !has_better_way ? crl_count_by_shifts(r, inertia)
-                                                           : status;
-}
+/* ---- Counting under one scaling ---- */
 
 /* Better factors, from the cheapest on. CARACAL_INACCURATE means that there are none. */
 static caracal_status crl_improve_factors(crl_recovery *r, int *is_careful) {
@@ -31952,75 +32530,203 @@ static caracal_status crl_improve_factors(crl_recovery *r, int *is_careful) {
     return status;
 }
 
-static caracal_status crl_prove_inertia(crl_recovery *r) {
+static int crl_has_better_way_than_shifts(const crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    return crl_is_mixed(f) ||
+           (crl_may_pivot(r) && !r->ladder.has_pivoted &&
+            (f->found.shift != 0 || f->reviewed.largest_multiplier > r->tolerated_multiplier));
+}
+
+/* For factors that crl_prove_regular has failed with. */
+static caracal_status crl_count_with_effort(crl_recovery *r, crl_signs *signs) {
     int is_careful = 0;
-    caracal_status status = CARACAL_OK;
-    while (status == CARACAL_OK && r->factors->plan.symmetry == CARACAL_HERMITIAN) {
-        status = crl_count_eigenvalues(r, &r->inertia);
-        if (status != CARACAL_INACCURATE) {
-            r->inertia.is_known = status == CARACAL_OK;
-            break;
+    caracal_status status = CARACAL_INACCURATE;
+    while (status == CARACAL_INACCURATE) {
+        status = crl_has_better_way_than_shifts(r) ? status : crl_count_by_shifts(r, signs);
+        if (status == CARACAL_INACCURATE) {
+            status = crl_improve_factors(r, &is_careful);
+            if (status != CARACAL_OK || r->factors->plan.symmetry != CARACAL_HERMITIAN) {
+                break;
+            }
+            status = crl_prove_regular(r, signs);
         }
-        status = crl_improve_factors(r, &is_careful);
     }
     return crl_fatal_part(status);
 }
 
-/* With the factors that `start` makes. The present ones come back afterwards. */
-static caracal_status
-crl_prove_inertia_on_trial(crl_recovery *r, caracal_status (*start)(crl_recovery *, crl_trial *)) {
-    crl_ladder ladder = r->ladder;
+/* ---- Counting again, with other factors ---- */
+
+/* Counts the values under the scales that go with `matching`, unless those have had their count. */
+static caracal_status crl_count_rescaled(crl_recovery *r, crl_trial *trial,
+                                         const caracal_dense *values, int matching,
+                                         crl_signs *signs) {
+    crl_reanalysis request = {crl_choose_hermitian, values, matching,
+                              signs->has_counted ? (double)CRL_SAME_SCALES : 0, 0};
+    memset(&r->ladder, 0, sizeof r->ladder);
+    caracal_status status = crl_try_analysis(r, trial, &request);
+    if (request.change <= request.most_kept_change) {
+        return crl_fatal_part(status);
+    }
+    signs->has_counted = 0;
+    if (status == CARACAL_OK) {
+        status = crl_prove_regular(r, signs);
+        status = status == CARACAL_INACCURATE ? crl_count_with_effort(r, signs) : status;
+    }
+    return crl_fatal_part(status);
+}
+
+/* Equal row maxima can leave a regular indefinite matrix singular to working precision. A
+ * matching's scales mend that where the sizes of the entries vary by nature, and balanced ones
+ * where the units are to blame. */
+static caracal_status crl_count_under_all_scales(crl_recovery *r, crl_trial *trial,
+                                                 const caracal_dense *values, int is_new,
+                                                 crl_signs *signs) {
+    if (is_new) {
+        CRL_TRY(crl_count_rescaled(r, trial, values, CARACAL_OFF, signs));
+    }
+    const int matchings[] = {CRL_MATCHING_FOR_SCALES, CRL_BALANCING_FOR_SCALES};
+    int is_confirmed = 0;
+    for (int i = 0; i < CRL_COUNT_OF(matchings) && !signs->is_firm; i++) {
+        CRL_TRY(crl_count_rescaled(r, trial, values, matchings[i], signs));
+        is_confirmed |= signs->has_counted;
+    }
+    signs->is_firm |= is_confirmed;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_count_as_doubles(crl_recovery *r, crl_trial *trial, crl_signs *signs) {
+    const caracal_dense *single = &trial->values;
+    int type = crl_in_precision(single->type, 0);
+    void *wide = crl_alloc(&r->ctx->mem, single->rows, crl_value_bytes(type));
+    if (!wide) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    for (int64_t p = 0; p < single->rows; p++) {
+        crl_number_put(type, wide, p, crl_number_at(single->type, single->values, p));
+    }
+    caracal_dense values = crl_host_columns(type, single->rows, 1, wide);
+    caracal_status status = crl_count_under_all_scales(r, trial, &values, 1, signs);
+    crl_free(&r->ctx->mem, wide);
+    return status;
+}
+
+/* The present factors come back afterwards. `is_new` says that the usual scales have not had their
+ * count. */
+static caracal_status crl_count_on_trial(crl_recovery *r, int as_doubles, int is_new,
+                                         crl_signs *signs) {
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
-    memset(&r->ladder, 0, sizeof r->ladder);
-    r->inertia.is_known = 0;
-    caracal_status status = start(r, &trial);
-    status = status == CARACAL_OK ? crl_prove_inertia(r) : status;
-    status = crl_end_trial(r, &trial, status, 0);
-    r->ladder = ladder;
+    crl_lessons lessons = crl_lessons_of(r);
+    caracal_status status = crl_begin_trial(r, &trial);
+    if (status == CARACAL_OK) {
+        status = as_doubles ? crl_count_as_doubles(r, &trial, signs)
+                            : crl_count_under_all_scales(r, &trial, &trial.values, is_new, signs);
+    }
+    return crl_end_detour(r, &trial, status, &lessons);
+}
+
+/* Without a new plan, zeros stand only if other scales are too near the present ones to matter.
+ * Those may then change an eigenvalue by at most a third of its digits. */
+static caracal_status crl_compare_scales(crl_recovery *r, crl_signs *signs) {
+    caracal_dense values;
+    crl_reanalysis request = {crl_choose_hermitian, &values, CRL_MATCHING_FOR_SCALES, HUGE_VAL, 0};
+    caracal_status status = crl_read_values(r->ctx, r->factors, &values);
+    status = status == CARACAL_OK ? crl_analyze_anew(r, &request) : status;
+    signs->is_firm = request.change <= pow(crl_epsilon(values.type), -1.0 / 6);
+    crl_free(&r->ctx->mem, values.values);
+    return crl_fatal_part(status);
+}
+
+/* ---- What the values allow ---- */
+
+/* Solves go by the diagnosis, so that stays as it was. */
+static caracal_status crl_has_exact_values(crl_recovery *r, int *are_exact) {
+    crl_factors *f = r->factors;
+    int were_exact = f->found.are_exact;
+    caracal_status status = crl_find_exactness(r->ctx, f);
+    *are_exact = f->found.are_exact;
+    f->found.are_exact = were_exact;
     return status;
 }
 
-/* Equal row maxima can leave a regular indefinite matrix singular to working precision, where a
- * matching's scales do not. A sign that either scaling proves is true. */
-static caracal_status crl_confirm_zeros(crl_recovery *r) {
-    crl_inertia *inertia = &r->inertia;
-    int32_t n = r->factors->system.n;
-    int32_t negative = inertia->negative;
-    int32_t positive = n - negative - inertia->zero;
-    if (!inertia->is_known || inertia->zero == 0 || negative == 0 || positive == 0 ||
-        !crl_may_pivot(r) || !crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
+/* Factors of another kind may be owed to the ladder, or to earlier values. */
+static caracal_status crl_has_hermitian_values(const crl_recovery *r, const caracal_dense *given,
+                                               int *are_hermitian) {
+    const crl_factors *f = r->factors;
+    const crl_input *input = &f->symbolic->input;
+    *are_hermitian = f->plan.symmetry == CARACAL_HERMITIAN ||
+                     crl_symmetry_for(input->symmetry, f->type) == CARACAL_HERMITIAN;
+    if (*are_hermitian) {
         return CARACAL_OK;
     }
-    caracal_status status = crl_prove_inertia_on_trial(r, crl_try_matched_scales);
-    if (inertia->is_known) {
-        positive = CRL_MAX(positive, n - inertia->negative - inertia->zero);
-        negative = CRL_MAX(negative, inertia->negative);
+    caracal_dense read = crl_host_columns(f->type, 0, 1, NULL);
+    caracal_status status = given ? CARACAL_OK : crl_read_values(r->ctx, f, &read);
+    if (status == CARACAL_OK) {
+        const void *values = given ? given->values : read.values;
+        *are_hermitian = crl_find_symmetry(input, f->type, values) == CARACAL_HERMITIAN;
     }
-    inertia->negative = negative;
-    inertia->zero = n - negative - positive;
-    inertia->is_known = status >= CARACAL_OK;
+    crl_free(&r->ctx->mem, read.values);
     return status;
 }
 
-CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r) {
-    if (r->inertia.is_sought || !r->may_be_hermitian) {
+static int crl_may_replan(const crl_recovery *r) {
+    return crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN);
+}
+
+/* Exact single values have no rounding to hide a sign in, so they are counted as doubles. */
+static caracal_status crl_count_signs(crl_recovery *r, crl_signs *signs) {
+    const crl_factors *f = r->factors;
+    int has_plan = f->plan.symmetry == CARACAL_HERMITIAN;
+    caracal_status status = has_plan ? crl_prove_regular(r, signs) : CARACAL_INACCURATE;
+    if (status != CARACAL_INACCURATE) {
+        return status;
+    }
+    int are_exact = 0;
+    if (crl_is_single(f->type) && crl_may_replan(r)) {
+        CRL_TRY(crl_has_exact_values(r, &are_exact));
+    }
+    CRL_TRY(are_exact ? crl_count_on_trial(r, 1, 1, signs) : CARACAL_OK);
+    /* Doubles may not have fitted the memory. */
+    CRL_TRY(has_plan && !signs->is_firm ? crl_count_with_effort(r, signs) : CARACAL_OK);
+    if (signs->is_firm) {
+        return CARACAL_OK;
+    }
+    if (crl_may_replan(r)) {
+        return crl_count_on_trial(r, 0, !has_plan, signs);
+    }
+    return signs->has_counted ? crl_compare_scales(r, signs) : CARACAL_OK;
+}
+
+/* A solver that has only had unsymmetric values is spared the copy that would test the next ones.
+ */
+CRL_INTERNAL int crl_may_find_inertia(const crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    if (f->state == CRL_UNPLANNED || f->state == CRL_EMPTY) {
+        return 0;
+    }
+    return f->plan.symmetry == CARACAL_HERMITIAN ||
+           (r->has_been_symmetric && !r->may_be_in_graph && crl_may_replan(r));
+}
+
+CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r, const caracal_dense *values) {
+    if (r->inertia.is_sought || !crl_may_find_inertia(r)) {
         return CARACAL_OK;
     }
     r->inertia.is_sought = 1;
-    if (r->factors->plan.symmetry == CARACAL_HERMITIAN) {
-        CRL_TRY(crl_prove_inertia(r));
-    } else if (crl_ladder_reaches(r->ctx,
-                                  CARACAL_LADDER_REPLAN)) { /* the ladder has turned to LU */
-        CRL_TRY(crl_prove_inertia_on_trial(r, crl_try_afresh));
-    }
-    return crl_confirm_zeros(r);
+    int are_hermitian = 0;
+    crl_signs signs = {0, 0, -1, 0, 0};
+    CRL_TRY(crl_has_hermitian_values(r, values, &are_hermitian));
+    CRL_TRY(are_hermitian ? crl_count_signs(r, &signs) : CARACAL_OK);
+    r->inertia.negative = signs.negative;
+    r->inertia.zero = crl_unproved_signs(r, &signs);
+    r->inertia.is_known = signs.is_firm && r->inertia.zero == signs.apart;
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_find_inertia_of_singular(crl_recovery *r) {
-    caracal_status status =
-        r->inertia.is_sought ? CARACAL_OK : crl_factor_again(r, CRL_REPLACES_ROUNDING);
-    status = status == CARACAL_OK ? crl_find_inertia(r) : status;
+    int needs_factors = !r->inertia.is_sought && r->factors->plan.symmetry == CARACAL_HERMITIAN;
+    caracal_status status = needs_factors ? crl_factor_again(r, CRL_REPLACES_ROUNDING) : CARACAL_OK;
+    status = status == CARACAL_OK ? crl_find_inertia(r, NULL) : status;
     crl_invalidate_on_failure(r->factors, CARACAL_SINGULAR);
     return status;
 }
@@ -32112,6 +32818,29 @@ CRL_INTERNAL caracal_status crl_need_accurate_factors(crl_recovery *r, crl_facto
         status = crl_test_factors(r, test, data);
     }
     return status >= 0 && crl_zero_pivots(f) > 0 ? crl_name_zero_pivot(r->ctx, f) : status;
+}
+
+/* A matching's scales can make an entry of the fill stand for far more than any entry of A, and its
+ * rounding error with it. Under plain scales no entry stands for more than the largest of its row.
+ * But solves may need the matching's, so those come back. */
+CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_factor_test test,
+                                                        void *data) {
+    if (!crl_may_pivot(r)) {
+        return CARACAL_INACCURATE;
+    }
+    crl_lessons lessons = crl_lessons_of(r);
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    crl_reanalysis request = {crl_choose_plain_scales, &trial.values, CARACAL_OFF, 0, 0};
+    caracal_status status = crl_try_analysis(r, &trial, &request);
+    if (status == CARACAL_OK) {
+        r->factors->found.replaces = CRL_REPLACES_ZEROS;
+        status = crl_try_pivots(r, &trial, CRL_STRICT_SEARCH, HUGE_VAL);
+    }
+    double error = HUGE_VAL;
+    status = status == CARACAL_OK ? test(r->ctx, r->factors, data, &error) : status;
+    CRL_TRY(crl_end_detour(r, &trial, status, &lessons));
+    return error <= crl_inspected_tolerance(r->factors->type) ? CARACAL_OK : CARACAL_INACCURATE;
 }
 
 /* ======== src/recovery/pin.c ======== */
@@ -32243,8 +32972,10 @@ static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
     caracal_status status = crl_search_for_pins(r, climb, &trial);
     int is_undecided =
         status == CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
-    /* Poor pins that leave a residual as large as b would do so for any b. */
-    if (is_undecided && !last->has_good_pins && !(last->residual < 1)) {
+    /* Poor pins that leave a residual as large as b would do so for any b. And a doubt that remains
+     * where x drowns no load is not about this b. */
+    int are_poor = !last->has_good_pins && !(last->residual < 1);
+    if (is_undecided && (are_poor || (last->drowns_nothing && last->shortfall <= 1))) {
         r->ladder.useless_pins |= crl_bit_of_side(climb->op);
     }
     return crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_keeps_pins(r, climb));
@@ -32505,25 +33236,51 @@ CRL_INTERNAL void crl_replace_analysis(crl_recovery *r, crl_symbolic *symbolic,
     r->tolerated_multiplier = 0;
 }
 
+/* Another order or another symmetry counts as an infinite change. */
+static double crl_change_of_analysis(const crl_factors *f, const crl_symbolic *ordered,
+                                     const crl_scaling *scaling) {
+    if (ordered != crl_unpivoted(f->symbolic) || scaling->symmetry != f->scaling.symmetry ||
+        !f->scaling.col_scale) {
+        return HUGE_VAL;
+    }
+    double change = 1;
+    for (int32_t j = 0; j < f->system.n; j++) {
+        double ratio = scaling->col_scale[j] / f->scaling.col_scale[j];
+        change = CRL_MAX(change, CRL_MAX(ratio, 1 / ratio));
+    }
+    return change;
+}
+
+CRL_INTERNAL caracal_status crl_analyze_anew(crl_recovery *r, crl_reanalysis *request) {
+    const crl_factors *f = r->factors;
+    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
+    crl_symbolic *ordered = NULL;
+    caracal_status status = request->choose(r->ctx, f->symbolic, request->values, request->matching,
+                                            &scaling, &ordered);
+    request->change =
+        status == CARACAL_OK ? crl_change_of_analysis(f, ordered, &scaling) : HUGE_VAL;
+    if (status == CARACAL_OK && request->change <= request->most_kept_change) {
+        status = CARACAL_INACCURATE;
+    }
+    if (status == CARACAL_OK) {
+        crl_replace_analysis(r, ordered, &scaling);
+    }
+    crl_drop_symbolic(ordered);
+    crl_scaling_free(&r->ctx->mem, &scaling);
+    return status;
+}
+
 CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_dense *values) {
     crl_factors *f = r->factors;
     int matching = f->symbolic->matching;
     if (matching == CARACAL_AUTO && crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
         matching = CRL_MATCHING_ON_DEMAND;
     }
+    crl_reanalysis request = {crl_choose_factorization, values, matching, 0, 0};
     crl_discard_plan(r);
-    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
-    crl_symbolic *ordered = NULL;
-    caracal_status status =
-        crl_choose_factorization(r->ctx, f->symbolic, values, matching, &scaling, &ordered);
-    if (status == CARACAL_OK) {
-        crl_replace_analysis(r, ordered, &scaling);
-    }
-    crl_drop_symbolic(ordered);
-    crl_scaling_free(&r->ctx->mem, &scaling);
-    CRL_TRY(status);
+    CRL_TRY(crl_analyze_anew(r, &request));
     f->awaits_values = !values->values;
-    r->may_be_hermitian = crl_symmetry_for(f->scaling.symmetry, values->type) == CARACAL_HERMITIAN;
+    r->has_been_symmetric |= values->values && f->scaling.symmetry != CARACAL_GENERAL;
     return crl_plan_factors(r->ctx, f, values->type, crl_factor_type_for(r, values->type));
 }
 
@@ -32540,21 +33297,6 @@ CRL_INTERNAL int crl_has_wrong_symmetry(const crl_recovery *r, int type) {
     int is_asked_for = f->symbolic->factorization >= CARACAL_FACTORIZATION_LDL;
     return is_asked_for ? f->scaling.symmetry == CARACAL_GENERAL || type != f->type
                         : crl_may_lose_symmetry_unseen(r);
-}
-
-/* The next call may be captured in a graph, so this cannot wait for it. */
-CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
-    crl_factors *f = r->factors;
-    if (f->state != CRL_REVIEWED || !crl_may_lose_symmetry_unseen(r)) {
-        return CARACAL_OK;
-    }
-    crl_trial trial;
-    memset(&trial, 0, sizeof trial);
-    crl_restart_ladder(r);
-    caracal_status status = crl_try_afresh(r, &trial);
-    CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
-    crl_outcome outcome = f->reviewed;
-    return crl_invalidate_on_failure(f, crl_review_factors(r, &outcome));
 }
 
 CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome) {
@@ -32593,11 +33335,12 @@ CRL_INTERNAL caracal_status crl_begin_trial(crl_recovery *r, crl_trial *trial) {
     return crl_read_values(r->ctx, f, &trial->values);
 }
 
-static caracal_status crl_plan_and_stage(crl_recovery *r, const crl_trial *trial, int factor_type) {
+static caracal_status crl_plan_and_stage(crl_recovery *r, const caracal_dense *values,
+                                         int factor_type) {
     crl_factors *f = r->factors;
     f->summary.least_memory_limit = 0;
-    CRL_TRY(crl_plan_factors(r->ctx, f, f->type, factor_type));
-    return crl_stage_values(r->ctx, f, &trial->values);
+    CRL_TRY(crl_plan_factors(r->ctx, f, values->type, factor_type));
+    return crl_stage_values(r->ctx, f, values);
 }
 
 /* A plan that does not fit the limit is a step that did not help. */
@@ -32609,8 +33352,8 @@ static caracal_status crl_unless_too_large(crl_recovery *r, caracal_status statu
     return f->exceeds_memory ? CARACAL_INACCURATE : status;
 }
 
-static caracal_status crl_try_plan(crl_recovery *r, const crl_trial *trial, int factor_type) {
-    CRL_TRY(crl_unless_too_large(r, crl_plan_and_stage(r, trial, factor_type)));
+static caracal_status crl_try_plan(crl_recovery *r, const caracal_dense *values, int factor_type) {
+    CRL_TRY(crl_unless_too_large(r, crl_plan_and_stage(r, values, factor_type)));
     return crl_factor_again(r, r->factors->found.replaces);
 }
 
@@ -32628,7 +33371,7 @@ static caracal_status crl_prepare_for_search(crl_recovery *r, const crl_trial *t
     }
     crl_discard_plan(r);
     crl_set_symbolic(r->ctx, f, unpivoted);
-    return crl_unless_too_large(r, crl_plan_and_stage(r, trial, f->factor_type));
+    return crl_unless_too_large(r, crl_plan_and_stage(r, &trial->values, f->factor_type));
 }
 
 /* This many times the analysis's flops. */
@@ -32642,21 +33385,21 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
                                            double most_flops) {
     crl_context *ctx = r->ctx;
     crl_factors *f = r->factors;
-    int is_strict = kind == CRL_STRICT_SEARCH;
     CRL_TRY(crl_begin_trial(r, trial));
     crl_note_step(r, CRL_STEP_REPIVOT);
     crl_note_step(r, CRL_STEP_REPLAN);
     trial->has_replanned = 1;
     r->ladder.has_pivoted = 1;
     CRL_TRY(crl_prepare_for_search(r, trial));
+    int has_symmetry = f->scaling.symmetry != CARACAL_GENERAL ||
+                       crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern;
     crl_search_request request = {&f->symbolic->analysis.tree,
                                   f->shard.store_bytes,
                                   &f->shard.resident,
                                   crl_target_in(ctx, f->factor_type),
                                   kind,
-                                  crl_small_pivot_of(f->type, f->factor_type),
-                                  is_strict ||
-                                      !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern,
+                                  crl_small_pivot_in(f),
+                                  kind == CRL_STRICT_SEARCH || !has_symmetry,
                                   most_flops};
     crl_pivots pivots;
     crl_symbolic *pivoted = NULL;
@@ -32675,7 +33418,7 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
     crl_drop_symbolic(pivoted);
     crl_pivots_free(&ctx->mem, &pivots);
     CRL_TRY(status);
-    CRL_TRY(crl_try_plan(r, trial, f->factor_type));
+    CRL_TRY(crl_try_plan(r, &trial->values, f->factor_type));
     r->tolerated_multiplier = CRL_MULTIPLIER_MARGIN * f->reviewed.largest_multiplier;
     return CARACAL_OK;
 }
@@ -32684,34 +33427,24 @@ static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial) {
     crl_factors *f = r->factors;
     r->ladder.has_rematched = 1;
     CRL_TRY(crl_begin_trial(r, trial));
-    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
-    crl_symbolic *ordered = NULL;
     /* For a matrix that looks singular, it is enough to do as a new solver would. */
     int matching = f->symbolic->matching == CARACAL_OFF || f->found.looks_singular
                        ? f->symbolic->matching
                        : CARACAL_ON;
     int keeps_symmetry = f->found.looks_singular && f->scaling.symmetry != CARACAL_GENERAL;
-    caracal_status status = (keeps_symmetry ? crl_choose_factorization : crl_match_and_order)(
-        r->ctx, f->symbolic, &trial->values, matching, &scaling, &ordered);
-    size_t bytes = (size_t)f->system.n * sizeof(double);
-    if (status == CARACAL_OK && ordered == crl_unpivoted(f->symbolic) &&
-        scaling.symmetry == f->scaling.symmetry &&
-        memcmp(scaling.col_scale, f->scaling.col_scale, bytes) == 0) {
-        status = CARACAL_INACCURATE;
-    }
+    crl_reanalysis request = {keeps_symmetry ? crl_choose_factorization : crl_match_and_order,
+                              &trial->values, matching, 1, 0};
+    caracal_status status = crl_analyze_anew(r, &request);
     if (status == CARACAL_OK) {
         crl_note_step(r, CRL_STEP_REMATCH);
         crl_note_step(r, CRL_STEP_REPLAN);
         trial->has_replanned = 1;
-        crl_replace_analysis(r, ordered, &scaling);
         r->ladder.has_pivoted = 0;
     }
-    crl_drop_symbolic(ordered);
-    crl_scaling_free(&r->ctx->mem, &scaling);
     f->found.has_best_pivots = status >= CARACAL_OK;
     trial->found.has_best_pivots |= status == CARACAL_INACCURATE && !trial->has_replanned;
     CRL_TRY(status);
-    return crl_try_plan(r, trial, f->factor_type);
+    return crl_try_plan(r, &trial->values, f->factor_type);
 }
 
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) {
@@ -32725,33 +33458,19 @@ CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial) {
     crl_note_step(r, CRL_STEP_DOUBLE);
     crl_discard_plan(r);
     trial->has_replanned = 1;
-    return crl_try_plan(r, trial, crl_in_precision(r->factors->type, 0));
+    return crl_try_plan(r, &trial->values, crl_in_precision(r->factors->type, 0));
 }
 
-CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial) {
-    CRL_TRY(crl_begin_trial(r, trial));
-    trial->has_replanned = 1;
-    CRL_TRY(crl_unless_too_large(r, crl_adapt_to_values(r, &trial->values)));
-    CRL_TRY(crl_stage_values(r->ctx, r->factors, &trial->values));
-    return crl_factor_again(r, CRL_REPLACES_ROUNDING);
-}
-
-CRL_INTERNAL caracal_status crl_try_matched_scales(crl_recovery *r, crl_trial *trial) {
+CRL_INTERNAL caracal_status crl_try_analysis(crl_recovery *r, crl_trial *trial,
+                                             crl_reanalysis *request) {
     crl_factors *f = r->factors;
     CRL_TRY(crl_begin_trial(r, trial));
-    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
-    crl_symbolic *ordered = NULL;
-    caracal_status status = crl_choose_factorization(r->ctx, f->symbolic, &trial->values,
-                                                     CRL_MATCHING_FOR_SCALES, &scaling, &ordered);
-    if (status == CARACAL_OK) {
-        trial->has_replanned = 1;
-        crl_replace_analysis(r, ordered, &scaling);
-        f->found.replaces = CRL_REPLACES_ROUNDING;
-    }
-    crl_drop_symbolic(ordered);
-    crl_scaling_free(&r->ctx->mem, &scaling);
-    CRL_TRY(status);
-    return crl_try_plan(r, trial, trial->factor_type);
+    CRL_TRY(crl_analyze_anew(r, request));
+    trial->has_replanned = 1;
+    f->found.replaces = CRL_REPLACES_ROUNDING;
+    f->found.shift = 0;
+    int type = request->values->type;
+    return crl_try_plan(r, request->values, type == trial->values.type ? trial->factor_type : type);
 }
 
 /* The message stays that of the trial. */
@@ -32763,7 +33482,7 @@ static caracal_status crl_undo_trial(crl_recovery *r, crl_trial *trial) {
     trial->found.looks_singular = f->found.looks_singular;
     trial->found.rank_deficiency = f->found.rank_deficiency;
     f->found = trial->found;
-    CRL_TRY(crl_plan_and_stage(r, trial, trial->factor_type));
+    CRL_TRY(crl_plan_and_stage(r, &trial->values, trial->factor_type));
     CRL_TRY(crl_factor_again(r, f->found.replaces));
     r->tolerated_multiplier =
         f->symbolic->is_pivoted ? CRL_MULTIPLIER_MARGIN * f->reviewed.largest_multiplier : 0;
@@ -32781,6 +33500,43 @@ CRL_INTERNAL caracal_status crl_end_trial(crl_recovery *r, crl_trial *trial, car
     memset(trial, 0, sizeof *trial);
     return crl_invalidate_on_failure(r->factors, own) < 0 && status >= 0 ? own
                                                                          : crl_fatal_part(status);
+}
+
+CRL_INTERNAL caracal_status crl_end_detour(crl_recovery *r, crl_trial *trial, caracal_status status,
+                                           const crl_lessons *before) {
+    status = crl_end_trial(r, trial, status, 0);
+    r->factors->found = before->found;
+    r->ladder = before->recovery.ladder;
+    r->inertia = before->recovery.inertia;
+    r->tolerated_multiplier = before->recovery.tolerated_multiplier;
+    r->has_shifted = before->recovery.has_shifted;
+    r->shift = before->recovery.shift;
+    r->keeps_double = before->recovery.keeps_double;
+    return status;
+}
+
+/* Factors as a new solver would. */
+static caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial) {
+    CRL_TRY(crl_begin_trial(r, trial));
+    trial->has_replanned = 1;
+    CRL_TRY(crl_unless_too_large(r, crl_adapt_to_values(r, &trial->values)));
+    CRL_TRY(crl_stage_values(r->ctx, r->factors, &trial->values));
+    return crl_factor_again(r, CRL_REPLACES_ROUNDING);
+}
+
+/* The next call may be captured in a graph, so this cannot wait for it. */
+CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
+    crl_factors *f = r->factors;
+    if (f->state != CRL_REVIEWED || !crl_may_lose_symmetry_unseen(r)) {
+        return CARACAL_OK;
+    }
+    crl_trial trial;
+    memset(&trial, 0, sizeof trial);
+    crl_restart_ladder(r);
+    caracal_status status = crl_try_afresh(r, &trial);
+    CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK));
+    crl_outcome outcome = f->reviewed;
+    return crl_invalidate_on_failure(f, crl_review_factors(r, &outcome));
 }
 
 /* ======== src/calls/analyze.c ======== */
@@ -33503,9 +34259,9 @@ static caracal_status crl_export_parts(crl_export *out, caracal_factors *exporte
     return crl_export_lines(out, CRL_U, &exported->col_order, &exported->col_scale);
 }
 
-/* Fills `exported`, in place of any earlier ones. Given `error`, it measures them too. */
+/* Fills `exported`, in place of any earlier ones. Given `errors`, it measures them too. */
 static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f,
-                                      caracal_factors *exported, double *error) {
+                                      caracal_factors *exported, crl_factor_errors *errors) {
     crl_export out;
     memset(&out, 0, sizeof out);
     out.ctx = ctx;
@@ -33518,26 +34274,69 @@ static caracal_status crl_export_from(crl_context *ctx, const crl_factors *f,
     exported->allocator = ctx->mem;
     exported->L = crl_exported_view(&out, CRL_L);
     exported->U = crl_exported_view(&out, CRL_U);
-    if (status == CARACAL_OK && error) {
-        status = crl_error_by_multiplying(ctx, f, &out.steps, exported, error);
+    if (status == CARACAL_OK && errors) {
+        status = crl_error_by_multiplying(ctx, f, &out.steps, exported, errors);
     }
     crl_free(&ctx->mem, out.index_of_step);
     crl_steps_free(&ctx->mem, &out.steps);
     return status;
 }
 
+typedef struct crl_tested_export {
+    caracal_factors *factors;
+    crl_factor_errors errors;
+} crl_tested_export;
+
 /* Inverting the diagonal blocks again can cost digits that a solve keeps, so the copy is tested. */
-static caracal_status crl_error_by_exporting(crl_context *ctx, const crl_factors *f, void *exported,
+static caracal_status crl_error_by_exporting(crl_context *ctx, const crl_factors *f, void *data,
                                              double *error) {
-    return crl_export_from(ctx, f, (caracal_factors *)exported, error);
+    crl_tested_export *copy = (crl_tested_export *)data;
+    CRL_TRY(crl_export_from(ctx, f, copy->factors, &copy->errors));
+    *error = copy->errors.scaled;
+    return CARACAL_OK;
+}
+
+static caracal_status crl_both_errors_by_exporting(crl_context *ctx, const crl_factors *f,
+                                                   void *data, double *error) {
+    CRL_TRY(crl_error_by_exporting(ctx, f, data, error));
+    *error = crl_larger_error(*error, ((const crl_tested_export *)data)->errors.unscaled);
+    return CARACAL_OK;
+}
+
+/* For a copy that is accurate only beside the scaled matrix. It stays if there is no better one. */
+static caracal_status crl_export_for_unscaling(crl_recovery *r, const crl_tested_export *first) {
+    caracal_factors other;
+    memset(&other, 0, sizeof other);
+    crl_tested_export second = {&other, {HUGE_VAL, HUGE_VAL}};
+    caracal_status status = crl_test_under_plain_scales(r, crl_both_errors_by_exporting, &second);
+    double error = crl_larger_error(second.errors.scaled, second.errors.unscaled);
+    int is_better = status == CARACAL_OK || error < first->errors.unscaled;
+    caracal_free_factors(is_better ? first->factors : &other);
+    if (is_better) {
+        *first->factors = other;
+    }
+    if (status != CARACAL_INACCURATE) {
+        return status;
+    }
+    error = is_better ? error : first->errors.unscaled;
+    if (error <= crl_unscaled_tolerance(r->factors->type)) {
+        return CARACAL_OK;
+    }
+    return crl_fail(&r->ctx->message, status,
+                    "the scaled or the unscaled factors have a backward error of %.1e%s", error,
+                    crl_may_pivot(r) ? "" : "; set the option ladder to replan for better ones");
 }
 
 static caracal_status crl_export_factors(caracal_solver *s, void *answer) {
     caracal_factors *exported = (caracal_factors *)answer;
-    caracal_status status =
-        crl_need_accurate_factors(&s->recovery, crl_error_by_exporting, exported);
+    crl_tested_export copy = {exported, {0, 0}};
+    caracal_status status = crl_need_accurate_factors(&s->recovery, crl_error_by_exporting, &copy);
     if (status == CARACAL_OK && s->factors.state == CRL_EMPTY) {
         status = crl_export_from(&s->context, &s->factors, exported, NULL);
+    }
+    if (status == CARACAL_OK &&
+        !(copy.errors.unscaled <= crl_inspected_tolerance(s->factors.type))) {
+        status = crl_export_for_unscaling(&s->recovery, &copy);
     }
     if (status < CARACAL_OK) {
         caracal_free_factors(exported);
@@ -33630,7 +34429,7 @@ static caracal_status crl_factor(caracal_solver *s, const caracal_dense *values)
     s->recovery.callers_values = NULL;
     /* Ranks cannot wait until the inertia is asked for, since one of them may ask alone. */
     int seeks_inertia = crl_has_ranks(ctx) && (status == CARACAL_OK || status == CARACAL_SINGULAR);
-    CRL_TRY(seeks_inertia ? crl_find_inertia(&s->recovery) : CARACAL_OK);
+    CRL_TRY(seeks_inertia ? crl_find_inertia(&s->recovery, values) : CARACAL_OK);
     return status;
 }
 
@@ -33788,14 +34587,15 @@ CRL_INTERNAL caracal_status crl_inspect(caracal_solver *s, crl_inspection inspec
 
 static caracal_status crl_inspect_inertia(caracal_solver *s, void *unused) {
     (void)unused;
-    return crl_find_inertia(&s->recovery);
+    return crl_find_inertia(&s->recovery, NULL);
 }
 
 /* An asynchronous solver may have other factors than it had when it was last asked. */
 CRL_INTERNAL void crl_seek_inertia(caracal_solver *s) {
     crl_context *ctx = &s->context;
-    if (crl_has_ranks(ctx) || !s->recovery.may_be_hermitian ||
-        (s->recovery.inertia.is_sought && !s->recovery.may_be_in_graph)) {
+    const crl_recovery *r = &s->recovery;
+    int may_change = r->inertia.is_sought ? r->may_be_in_graph : crl_may_find_inertia(r);
+    if (crl_has_ranks(ctx) || !may_change) {
         return;
     }
     caracal_status status = ctx->status;
@@ -34274,7 +35074,7 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
     f->awaits_values = s->factors.awaits_values;
     ctx->setup.hooks.target = s->context.setup.hooks.target;
     clone->recovery.tolerated_multiplier = s->recovery.tolerated_multiplier;
-    clone->recovery.may_be_hermitian = s->recovery.may_be_hermitian;
+    clone->recovery.has_been_symmetric = s->recovery.has_been_symmetric;
     clone->backend =
         ctx->options.backend == CARACAL_BACKEND_AUTO ? s->backend : ctx->options.backend;
     clone->is_analyzed = 1;
@@ -37209,9 +38009,9 @@ static void crl_emit_fences(const crl_emitter *emitter) {
 static void crl_emit_inputs(const crl_emitter *emitter) {
     const crl_spread *spread = emitter->spreader->spread;
     const crl_system *system = emitter->spreader->system;
-    crl_range with_shift = {0, 2};
+    crl_range pivot_rule = {0, 3};
     for (int32_t device = 1; device < spread->devices; device++) {
-        crl_emit_items(emitter->dag, device, 0, CRL_TINY_PIVOT_BUFFER, with_shift, sizeof(double));
+        crl_emit_items(emitter->dag, device, 0, CRL_TINY_PIVOT_BUFFER, pivot_rule, sizeof(double));
     }
     for (int32_t subfront = 0; subfront < spread->subfronts.count;) {
         crl_pivot_run run = crl_next_pivot_run(spread, &subfront);
@@ -39043,7 +39843,7 @@ CRL_INTERNAL void crl_run_factoring(crl_context *ctx, const crl_factors *f) {
                          sizeof(int32_t));
         crl_offer_buffer(own, CRL_PIVOT_KIND_BUFFER, values->pivot_kind, f->system.n,
                          sizeof(uint8_t));
-        crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &values->report->tiny_pivot, 2,
+        crl_offer_buffer(own, CRL_TINY_PIVOT_BUFFER, &values->report->tiny_pivot, 3,
                          sizeof(double));
     }
     if (!crl_runs_on_gpu(ctx)) {
@@ -39635,7 +40435,7 @@ static caracal_status crl_spmv_place_product(crl_context *ctx, const crl_sparse_
                                              crl_sparse_product *placed) {
     int64_t lanes = (int64_t)product->slices.count * CRL_SLICE_LANES;
     uint32_t *zeros = CRL_NEW_ZEROED(&ctx->mem, uint32_t, product->pieces + 1);
-    crl_placer placer = {ctx, 0, 0, zeros ? CARACAL_OK : CARACAL_OUT_OF_MEMORY};
+    crl_placer placer = {ctx, 0, 0, zeros ? CARACAL_OK : CARACAL_OUT_OF_MEMORY, NULL};
     *placed = *product;
     CRL_SPMV_PLACE(int32_t, lines.start, product->rows + 1);
     CRL_SPMV_PLACE(int32_t, lines.index, product->entries);
@@ -43691,6 +44491,8 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_FRONT_ROWS_LIMIT
 #undef CRL_FRONT_ORDER_LIMIT
 #undef CRL_MUCH_FILL
+#undef CRL_BALANCE_H
+#undef CRL_BALANCED_ENOUGH
 #undef CRL_EQUILIBRATE_H
 #undef CRL_SCALING_H
 #undef CRL_STRONG_DIAGONAL
@@ -43718,12 +44520,15 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_SCHEDULE_H
 #undef CRL_EXECUTOR_H
 #undef CRL_VERDICT_H
+#undef CRL_VERDICT_BALANCE_H
+#undef CRL_ITERATES_H
 #undef CRL_EXAMINATION_H
 #undef CRL_LINE_PRODUCT_H
 #undef CRL_ROWS_H
 #undef CRL_REPORT_H
 #undef CRL_PIVOTS_H
 #undef CRL_SINGULAR_PIVOT
+#undef CRL_SMALL_PIVOT_OF_EXACT
 #undef CRL_PIVOT_THRESHOLD
 #undef CRL_STRICT_PIVOT_THRESHOLD
 #undef CRL_WEAK_COLUMN
@@ -43738,9 +44543,11 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_NEARLY_MET_PROBE_LOAD
 #undef CRL_FAINT_NOISE
 #undef CRL_GRADED_CONTRAST
+#undef CRL_CANCELLING_TERMS
 #undef CRL_SOME_DIGITS
 #undef CRL_FAST_FALL
 #undef CRL_DRIFTING_CHANGE
+#undef CRL_STEADY_FALL
 #undef CRL_COMPARABLE_RESPONSE
 #undef CRL_CLEAR_SPREAD
 #undef CRL_MOST_NULL_GROWTH
@@ -43750,6 +44557,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_SYMMETRIC_H
 #undef CRL_MOST_BLOCK_GROWTH
 #undef CRL_OUTGROWS
+#undef CRL_ROW_RUN
 #undef CRL_FORK_REMEDY
 #undef CRL_CPU_H
 #undef CRL_AUXILIARY_H
@@ -43776,6 +44584,8 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_GROUP
 #undef CRL_GROUPS
 #undef CRL_GROUP_MAX
+#undef CRL_FOR_OWN_LINES
+#undef CRL_LOWEST_BIT
 #undef CRL_ANY_OF_TEAM
 #undef CRL_OVERLAP_LOADS
 #undef CRL_AWAIT_GROUP
@@ -43805,6 +44615,8 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_RECOVERY_H
 #undef CRL_SPARE_FLOPS
 #undef CRL_SURE_SHRINKING
+#undef CRL_GAP_AROUND_ZEROS
+#undef CRL_SAME_SCALES
 #undef CRL_MOST_SCALE_DRIFT
 #undef CRL_CHEAP_DELAYS
 #undef CRL_MOST_PILED_FILL

@@ -1641,6 +1641,18 @@ CRL_INTERNAL crl_plan crl_map_plan(const crl_plan *plan, int32_t n, crl_array_ma
 #ifndef CRL_VERDICT_H
 #define CRL_VERDICT_H
 
+/* ======== src/verdict/balance.h ======== */
+/* The verdict on the passes that examine: whether the probe finds A singular, and then whether b
+ * has a solution. */
+#ifndef CRL_VERDICT_BALANCE_H
+#define CRL_VERDICT_BALANCE_H
+
+/* ======== src/verdict/iterates.h ======== */
+/* The verdict on a pass that corrects x: its errors, its doubts, and whether it has converged.
+ * `norm` has one column's maxima. */
+#ifndef CRL_ITERATES_H
+#define CRL_ITERATES_H
+
 /* ======== src/verdict/examination.h ======== */
 /* The examination of a doubtful x, row by row: what its sweeps solve for, and what they show.
  *
@@ -1736,6 +1748,7 @@ CRL_SHARED crl_number crl_remainder_of(crl_number b, const crl_line_product *pro
 typedef struct crl_line_digits {
     crl_line_product sum;  /* of the entries */
     double inverse_finest; /* one over the least binary digit that any of them uses */
+    double inverse_least;  /* one over the least of them that is not zero */
 } crl_line_digits;
 
 CRL_SHARED double crl_inverse_of_last_digit(double value) {
@@ -1747,12 +1760,14 @@ CRL_SHARED double crl_inverse_of_last_digit(double value) {
 CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
     double inverse = fmax(crl_inverse_of_last_digit(a.re), crl_inverse_of_last_digit(a.im));
     digits->inverse_finest = fmax(digits->inverse_finest, inverse);
+    digits->inverse_least = fmax(digits->inverse_least, inverse > 0 ? 1 / crl_number_size(a) : 0);
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
 
 CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
     crl_line_digits digits = {crl_join_products(one.sum, other.sum),
-                              fmax(one.inverse_finest, other.inverse_finest)};
+                              fmax(one.inverse_finest, other.inverse_finest),
+                              fmax(one.inverse_least, other.inverse_least)};
     return digits;
 }
 
@@ -1825,6 +1840,9 @@ static inline double crl_small_pivot_of(int type, int factor_type) {
     return CRL_MAX(crl_small_pivot(factor_type), 8 * crl_epsilon(type));
 }
 
+/* The same where single values have no rounding at all. It lies above their tiny pivot. */
+#define CRL_SMALL_PIVOT_OF_EXACT 1e-11
+
 /* The least pivot whose reciprocal every kernel can take. */
 CRL_SHARED double crl_least_pivot(int type) {
     return crl_is_single(type) ? 1e-30 : 1e-150;
@@ -1867,6 +1885,11 @@ static inline double crl_inspected_tolerance(int type) {
     return pow(crl_epsilon(type), 2.0 / 3);
 }
 
+/* Without their scales they may have lost half, where there are no better ones. */
+static inline double crl_unscaled_tolerance(int type) {
+    return sqrt(crl_epsilon(type));
+}
+
 /* Which pivots a factorization replaces. */
 enum {
     CRL_REPLACES_ROUNDING, /* those that may be nothing but rounding error */
@@ -1877,15 +1900,12 @@ enum {
     CRL_PINS_PIVOTS
 };
 
-/* The size below which a pivot is replaced. In double factors of single values, the zero pivot of a
- * singular matrix comes out far below the values' epsilon, and would amplify the rounding of b
- * beyond all bounds. So there every small pivot is replaced. */
+/* The size below which a pivot is replaced, unless it is to be pinned. In double factors of single
+ * values, the zero pivot of a singular matrix comes out far below the values' epsilon, and would
+ * amplify the rounding of b beyond all bounds. So there every small pivot is replaced. */
 static inline double crl_tiny_pivot(int type, int factor_type, int replaces) {
     if (replaces == CRL_REPLACES_ZEROS) {
         return crl_least_pivot(factor_type);
-    }
-    if (replaces == CRL_PINS_PIVOTS) {
-        return crl_small_pivot_of(type, factor_type);
     }
     if (replaces == CRL_RAISES_PIVOTS) {
         return sqrt(crl_epsilon(factor_type));
@@ -1967,9 +1987,9 @@ enum {
     CRL_NORM_INVERSE_SCALED_LOAD,
     CRL_NORM_X, /* this and the later ones are measured anew by every pass */
     CRL_NORM_SCALED_X,
-    CRL_NORM_CHANGE, /* of x, in this pass */
+    CRL_NORM_CHANGE, /* of x, in this pass; in one that sets x, the largest of its scales */
     CRL_NORM_SCALED_CHANGE,
-    CRL_NORM_A, /* in the stage SENSITIVITY, whether some row is graded */
+    CRL_NORM_A, /* in the stage SENSITIVITY, the rows' grading */
     CRL_NORM_RESIDUAL,
     CRL_NORM_COMPONENTWISE,
     CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
@@ -1998,6 +2018,7 @@ typedef struct crl_column_state {
     double last_correction; /* the same, but it is kept when measuring starts */
     double fall;            /* that correction over the one before it, or 1 */
     double residual;        /* of the best x, relative to b */
+    double largest_scale;   /* of the unknowns */
     int32_t status;
     int32_t cause;
     int32_t phase;
@@ -2050,7 +2071,7 @@ typedef struct crl_probe_result {
     int32_t
         amplifies_rounding; /* the first was so large that even a small residual proves little */
     int32_t is_stable;      /* the probe has a small backward error, so it speaks of A */
-    int32_t is_graded;      /* the entries of some row span many decades */
+    int32_t grading;        /* the worst of any row: CRL_EVEN_ROW, ... */
     double size;            /* CRL_NORM_PROBE */
     double null_growth;     /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
@@ -2094,6 +2115,7 @@ typedef struct crl_pass {
     int32_t is_suspect;      /* the host has seen a sign that A is singular */
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
     int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
+    int32_t is_matched;      /* the scales are a matching's, and can compound from row to row */
     int32_t is_dense;        /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
@@ -2292,6 +2314,21 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
  */
 #define CRL_GRADED_CONTRAST 1e5
 
+/* A row swallows its least entries if the rounding of its others takes this share of them. */
+CRL_SHARED double crl_swallowed_share(int type) {
+    return crl_is_single(type) ? 1e-2 : 1e-4;
+}
+
+/* Its entries, or its terms with the probe, must also cancel by this factor. A penalty's do not. */
+#define CRL_CANCELLING_TERMS 1e3
+
+/* How far the entries of a row differ. */
+enum {
+    CRL_EVEN_ROW,
+    CRL_GRADED_ROW,
+    CRL_SWALLOWING_ROW /* its rounding can drain a load that has nowhere else to go */
+};
+
 /* Loads that cancel to this share of their sizes are balanced, but for the rounding of b. */
 CRL_SHARED double crl_slight_imbalance(int type) {
     return crl_is_single(type) ? 1e-4 : 1e-12;
@@ -2455,6 +2492,12 @@ CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pa
     return fmax(row->with_known.terms * row->scale, floor_size);
 }
 
+/* A load that reaches a swallowing row vanishes in its rounding, as if it had missed the null
+ * space. */
+CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pass) {
+    return report->probe[pass->side].grading == CRL_SWALLOWING_ROW;
+}
+
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
  * the residual for |b| is the sum of the loads that reach the row, each with its true weight
  * however the rows are scaled. Where that cannot be told from rounding, either no load reaches the
@@ -2469,7 +2512,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     crl_row row = {residual, summed->with_known.terms + load, load, 0, summed->scale};
     double noise = crl_noise_of_row(&row, type);
     int is_loose = !(residual <= pass->row_tolerance * row.terms);
-    int is_graded = report->probe[pass->side].is_graded;
+    int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
     double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
@@ -2484,7 +2527,8 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     int may_drown = !report->column[column].drowns_nothing;
     int hides_load = (is_loose || may_drown) && crl_hides_load(report, column, &row, noise, share);
     int is_noisy = (is_graded || may_drown) && summed->mark == CRL_NOISY_ROW;
-    crl_raise_norm(&norm[CRL_NORM_DOUBT], hides_load || is_noisy);
+    crl_raise_norm(&norm[CRL_NORM_DOUBT],
+                   hides_load || is_noisy || crl_may_drain_loads(report, pass));
 }
 
 /* For factors that do not invert A. GMRES and perturbed factors also make small corrections when
@@ -2501,6 +2545,18 @@ CRL_SHARED int crl_mark_by_residual(const crl_report *report, const crl_examined
     }
     int is_quiet = noise <= crl_drowning_share(type) * fmax(residual, 1.0);
     return is_quiet ? CRL_SINGULAR_ROW : CRL_NOISY_ROW;
+}
+
+CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
+    const crl_line_digits *digits = &row->digits;
+    double swallowed = crl_epsilon(type) * digits->sum.terms * digits->inverse_least;
+    double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), &digits->sum, 1));
+    int cancels = digits->sum.terms > CRL_CANCELLING_TERMS * sum ||
+                  row->with_known.terms * row->scale > CRL_CANCELLING_TERMS;
+    if (swallowed > crl_swallowed_share(type) && cancels && crl_may_be_rounded(digits, type)) {
+        return CRL_SWALLOWING_ROW;
+    }
+    return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
 /* Takes in the row's share of the sweep's result. */
@@ -2522,12 +2578,12 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);
     } else if (stage != CRL_STAGE_BALANCE) {
         double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
-        int is_graded = crl_contrast_of_line(&row->digits, pass->type) > CRL_GRADED_CONTRAST;
+        int grading = crl_grading_of_row(row, pass->type);
         if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
-            (row->mark && is_graded)) {
+            (row->mark && grading >= CRL_GRADED_ROW)) {
             row->mark = CRL_NOISY_ROW;
         }
-        crl_raise_norm(&norm[CRL_NORM_A], is_graded);
+        crl_raise_norm(&norm[CRL_NORM_A], grading);
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (row->mark && report->outcome.is_pinned) {
         crl_weigh_pinned_row(report, pass, column, row, norm);
@@ -2541,7 +2597,7 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
 }
 
 #endif
-/* ======== src/verdict/verdict.h, continued ======== */
+/* ======== src/verdict/iterates.h, continued ======== */
 
 /* Enough for an error that only halves to fall by a double's digits. */
 enum { CRL_MOST_MEASURING_STEPS = 60 };
@@ -2551,81 +2607,11 @@ enum { CRL_MOST_MEASURING_STEPS = 60 };
 
 /* Corrections that fall by this factor a step converge fast. */
 #define CRL_FAST_FALL 0.1
-/* An imbalance adds the same null vector to x in every step, which changes x by at least this. */
-#define CRL_DRIFTING_CHANGE 0.1
-/* An x of at least this share of the solution for |b| has not been made small by balanced loads. */
-#define CRL_COMPARABLE_RESPONSE 1e-2
-/* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
-#define CRL_CLEAR_SPREAD 30
-/* Pins are good if no null vector grows by more than this away from them. */
-#define CRL_MOST_NULL_GROWTH 1e4
 
 /* A residual below this share of b shows that x is of moderate size. */
 CRL_SHARED double crl_moderate_share(int type) {
     return crl_is_single(type) ? 1e-3 : 1e-7;
 }
-
-/* A smaller imbalance may be no more than the error in the factors' own null vector. */
-CRL_SHARED double crl_plain_imbalance(int type) {
-    return crl_is_single(type) ? 0.3 : 1e-4;
-}
-
-/* That on a solve of no right-hand sides. */
-CRL_SHARED crl_verdict crl_no_verdict(void) {
-    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0, CRL_CAUSE_NONE};
-    return verdict;
-}
-
-CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
-    if (outcome->first_failure.status == CARACAL_OK) {
-        outcome->first_failure = outcome->last;
-    }
-}
-
-/* Poor pivots are a failure until the host has reviewed them. */
-CRL_SHARED void crl_judge_factors(crl_report *report) {
-    crl_outcome *outcome = &report->outcome;
-    int32_t pivots = 0;
-    for (int kind = CRL_ZERO_PIVOT; kind > CRL_ORDINARY_PIVOT; kind--) {
-        pivots += report->pivots_so_far[kind];
-        outcome->pivots[kind] = pivots;
-        report->pivots_so_far[kind] = 0;
-    }
-    outcome->negative_pivots = report->negative_pivots_so_far;
-    outcome->largest_multiplier = report->largest_multiplier_so_far;
-    outcome->are_pivots_poor = outcome->pivots[CRL_REPLACED_PIVOT] > 0 ||
-                               outcome->largest_multiplier > report->hopeless_multiplier;
-    outcome->is_perturbed =
-        outcome->pivots[CRL_REPLACED_PIVOT] > 0 && report->tiny_pivot > report->rounding;
-    outcome->is_pinned = outcome->is_perturbed && crl_pins_pivots(report);
-    outcome->is_perturbed |= report->shift != 0;
-    crl_verdict verdict = crl_no_verdict();
-    verdict.phase = CRL_IN_FACTOR;
-    verdict.index = report->not_finite_entry - 1;
-    if (report->not_finite_entry > 0) {
-        verdict.status = CARACAL_NOT_FINITE;
-    } else if (report->asymmetry != 0) {
-        verdict.status = CARACAL_INVALID_INPUT;
-    } else if (report->needs_definite &&
-               outcome->negative_pivots + outcome->pivots[CRL_REPLACED_PIVOT] > 0) {
-        verdict.status = CARACAL_NOT_DEFINITE;
-    } else if (outcome->are_pivots_poor) {
-        verdict.status = CARACAL_INACCURATE;
-    }
-    outcome->last = verdict;
-    crl_note_failure(outcome);
-    outcome->factorizations++;
-    outcome->has_no_factors = verdict.status < 0;
-    report->largest_multiplier_so_far = 0;
-    report->negative_pivots_so_far = 0;
-    report->rebalancings = 0;
-    report->asymmetry = 0;
-    report->not_finite_entry = 0;
-    report->probe[CRL_L].method = 0;
-    report->probe[CRL_U].method = 0;
-}
-
-/* ---- A pass that iterates. `norm` has one column's maxima. ---- */
 
 /* The residual over |A| |x| + |b|. The exponents are taken apart, since a product or a quotient
  * that left the range could make the error zero. */
@@ -2762,12 +2748,12 @@ CRL_SHARED int crl_may_hide_gains(const crl_report *report, const crl_pass *pass
     return negative > 0 && negative < pass->rows;
 }
 
-/* Whether a matching's scales may cure what looks singular. A small pivot speaks against that, but
- * not where the constraints are nearly as many as the unknowns, and so form long chains. */
-CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass) {
-    double share = (double)report->outcome.negative_pivots / pass->rows;
-    return crl_may_hide_gains(report, pass) &&
-           (report->outcome.pivots[CRL_SMALL_PIVOT] == 0 || (share > 0.4 && share < 0.6));
+/* Factors err by a share of the scaled x. A matching's scales can span so many decades that this is
+ * much of x in the caller's units, though the scaled matrix is well conditioned. */
+CRL_SHARED int crl_scales_hide_error(const crl_column_state *state, const double *norm,
+                                     const crl_pass *pass) {
+    double error = crl_epsilon(pass->type) * norm[CRL_NORM_SCALED_X] * state->largest_scale;
+    return pass->is_matched && error > (crl_is_single(pass->type) ? 1e-2 : 1e-4) * norm[CRL_NORM_X];
 }
 
 /* For an x that meets the tolerances. A loose row is either wrong, which more refinement mends, or
@@ -2785,13 +2771,16 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         return CRL_DONE;
     }
     int least_doubt = crl_looks_singular(report, norm, pass) ? CRL_ROW_STRAINED : CRL_ROW_DROWNED;
+    int hides_error =
+        !crl_is_slight_change(state->change, pass) && crl_scales_hide_error(state, norm, pass);
     state->needs_measuring =
-        is_unsettled || (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
+        is_unsettled || hides_error ||
+        (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
     double share = crl_moderate_share(pass->type);
     state->drowns_nothing = state->doubt < CRL_ROW_DROWNED && state->residual <= share &&
                             !crl_scaled_x_outgrows_b(norm, pass->type, share);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
-    int is_examined = state->doubt >= least_doubt || pass->is_suspect ||
+    int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
                       report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
     return is_examined ? CRL_WAITING : CRL_DONE;
@@ -2863,6 +2852,7 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     state->change = is_first ? 1 : crl_relative_change(norm);
     state->fall = state->sweeps > 1 ? state->change / state->last_correction : 1;
     state->last_correction = state->change;
+    state->largest_scale = is_first ? norm[CRL_NORM_CHANGE] : state->largest_scale;
     state->doubt = (int32_t)norm[CRL_NORM_DOUBT];
     state->sweeps++;
     if (report->outcome.has_no_factors) {
@@ -2896,7 +2886,25 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
     return goes_on ? CRL_REFINING : CRL_DONE;
 }
 
-/* ---- The passes that examine ---- */
+#endif
+/* ======== src/verdict/balance.h, continued ======== */
+
+/* An imbalance adds the same null vector to x in every step, which changes x by at least this.
+ * Beside a large regular part it is less, and shows in changes that fall only by the second factor.
+ */
+#define CRL_DRIFTING_CHANGE 0.1
+#define CRL_STEADY_FALL 0.7
+/* An x of at least this share of the solution for |b| has not been made small by balanced loads. */
+#define CRL_COMPARABLE_RESPONSE 1e-2
+/* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
+#define CRL_CLEAR_SPREAD 30
+/* Pins are good if no null vector grows by more than this away from them. */
+#define CRL_MOST_NULL_GROWTH 1e4
+
+/* A smaller imbalance may be no more than the error in the factors' own null vector. */
+CRL_SHARED double crl_plain_imbalance(int type) {
+    return crl_is_single(type) ? 0.3 : 1e-4;
+}
 
 /* A singular matrix makes a probe of about one over epsilon. A larger one may owe its size to
  * something else, and hide the null vector. But that vector remains in the probe's error. */
@@ -2928,7 +2936,7 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         probe->amplifies_rounding = rounding > 1e-2;
         has_ended = probe->worst_row == CRL_REGULAR_ROW;
     } else if (stage == CRL_STAGE_SENSITIVITY) {
-        probe->is_graded = norm[CRL_NORM_A] > 0;
+        probe->grading = (int32_t)norm[CRL_NORM_A];
         probe->is_repeated = crl_may_hide_null_vector(probe, pass);
         has_ended = !probe->is_repeated;
     }
@@ -2979,7 +2987,9 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
 CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
                                          int type) {
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
-    int drifts = state->sweeps > 1 && !(state->change < CRL_DRIFTING_CHANGE);
+    int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
+    int drifts =
+        state->sweeps > 1 && !(state->change < (is_steady ? 0.1 : 1) * CRL_DRIFTING_CHANGE);
     return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
            !crl_is_nearly_null(norm, type) && state->doubt < CRL_ROW_DROWNED &&
            state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
@@ -2999,20 +3009,33 @@ CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state 
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
 }
 
+/* Whether a matching's scales may cure what looks singular. A small pivot speaks against that, but
+ * not where the constraints are nearly as many as the unknowns, and so form long chains. */
+CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass) {
+    double share = (double)report->outcome.negative_pivots / pass->rows;
+    return crl_may_hide_gains(report, pass) &&
+           (report->outcome.pivots[CRL_SMALL_PIVOT] == 0 || (share > 0.4 && share < 0.6));
+}
+
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row.
  * Nor does a matrix that may only be graded. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
+    int is_missed =
+        !crl_may_drain_loads(report, pass) && crl_loads_miss_null_space(state, norm, pass->type);
     int is_balanced =
-        crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) ||
-                                        crl_loads_miss_null_space(state, norm, pass->type));
+        crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      pass->has_best_pivots;
+    /* The probe of one floating part can outshine that of another. */
+    int may_be_drained = crl_may_drain_loads(report, pass) && state->doubt >= CRL_ROW_DROWNED &&
+                         report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
     state->is_null = crl_is_nearly_null(norm, pass->type) &&
                      norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
-    } else if (!is_balanced || !is_excused || !crl_is_moderate(report, state, norm, pass)) {
+    } else if (!is_balanced || !is_excused || may_be_drained ||
+               !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
 }
@@ -3022,7 +3045,8 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
 CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
-    if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || state->has_good_pins)) {
+    int may_be_large = state->has_good_pins && !crl_may_drain_loads(report, pass);
+    if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || may_be_large)) {
         crl_leave_unproven(state);
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);
@@ -3043,6 +3067,64 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
     state->is_balanced = state->status == CARACAL_OK;
     state->phase = state->is_balanced && !is_accurate ? CRL_MEASURING : CRL_DONE;
     state->change = HUGE_VAL;
+}
+
+#endif
+/* ======== src/verdict/verdict.h, continued ======== */
+
+/* That on a solve of no right-hand sides. */
+CRL_SHARED crl_verdict crl_no_verdict(void) {
+    crl_verdict verdict = {CARACAL_OK, CRL_IN_SOLVE, 0, 0, 0, CRL_CAUSE_NONE};
+    return verdict;
+}
+
+CRL_SHARED void crl_note_failure(crl_outcome *outcome) {
+    if (outcome->first_failure.status == CARACAL_OK) {
+        outcome->first_failure = outcome->last;
+    }
+}
+
+/* Poor pivots are a failure until the host has reviewed them. */
+CRL_SHARED void crl_judge_factors(crl_report *report) {
+    crl_outcome *outcome = &report->outcome;
+    int32_t pivots = 0;
+    for (int kind = CRL_ZERO_PIVOT; kind > CRL_ORDINARY_PIVOT; kind--) {
+        pivots += report->pivots_so_far[kind];
+        outcome->pivots[kind] = pivots;
+        report->pivots_so_far[kind] = 0;
+    }
+    outcome->negative_pivots = report->negative_pivots_so_far;
+    outcome->largest_multiplier = report->largest_multiplier_so_far;
+    outcome->are_pivots_poor = outcome->pivots[CRL_REPLACED_PIVOT] > 0 ||
+                               outcome->largest_multiplier > report->hopeless_multiplier;
+    int has_replaced = outcome->pivots[CRL_REPLACED_PIVOT] > 0;
+    outcome->is_pinned = has_replaced && crl_pins_pivots(report);
+    outcome->is_perturbed = outcome->is_pinned || report->shift != 0 ||
+                            (has_replaced && report->tiny_pivot > report->rounding);
+    crl_verdict verdict = crl_no_verdict();
+    verdict.phase = CRL_IN_FACTOR;
+    verdict.index = report->not_finite_entry - 1;
+    if (report->not_finite_entry > 0) {
+        verdict.status = CARACAL_NOT_FINITE;
+    } else if (report->asymmetry != 0) {
+        verdict.status = CARACAL_INVALID_INPUT;
+    } else if (report->needs_definite &&
+               outcome->negative_pivots + outcome->pivots[CRL_REPLACED_PIVOT] > 0) {
+        verdict.status = CARACAL_NOT_DEFINITE;
+    } else if (outcome->are_pivots_poor) {
+        verdict.status = CARACAL_INACCURATE;
+    }
+    outcome->last = verdict;
+    crl_note_failure(outcome);
+    outcome->factorizations++;
+    outcome->has_no_factors = verdict.status < 0;
+    report->largest_multiplier_so_far = 0;
+    report->negative_pivots_so_far = 0;
+    report->rebalancings = 0;
+    report->asymmetry = 0;
+    report->not_finite_entry = 0;
+    report->probe[CRL_L].method = 0;
+    report->probe[CRL_U].method = 0;
 }
 
 /* ---- The end of any pass: first each column of the vectors, then all together ---- */
@@ -3496,10 +3578,11 @@ typedef struct crl_offer {
 
 /* A hash of one entry, whose mirror image has the opposite hash. So the hashes of a symmetric
  * matrix sum to zero, and those of another do with a chance of 2^-64. That sum needs neither a map
- * from each entry to its mirror image, nor any order among its terms. */
+ * from each entry to its mirror image, nor any order among its terms. A zero has the hash zero,
+ * so its mirror image need not be stored. */
 CRL_SHARED uint64_t crl_asymmetry_of(int32_t row, int32_t col, crl_number value, int is_hermitian) {
     double parts[2] = {value.re, is_hermitian && row < col ? -value.im : value.im};
-    if (row == col && (!is_hermitian || value.im == 0)) {
+    if (row == col ? !is_hermitian || value.im == 0 : value.re == 0 && value.im == 0) {
         return 0;
     }
     uint64_t hash = ((uint64_t)CRL_MIN(row, col) << 32 | (uint64_t)CRL_MAX(row, col));
@@ -3546,6 +3629,9 @@ CRL_INTERNAL caracal_status crl_refuse_asymmetry(const crl_input *input, int typ
 #define CRL_OUTGROWS(entry, pivot, diagonal, tiny)                                                 \
     (((entry) >= (tiny)) & ((entry) > CRL_MOST_BLOCK_GROWTH * (pivot)) &                           \
      ((entry) * (entry) > CRL_MOST_BLOCK_GROWTH * (pivot) * (diagonal)))
+
+/* The choice of a congruence works on whole runs of so many rows, which its block has room for. */
+#define CRL_ROW_RUN(type) (sizeof(type) > sizeof(double) ? 4 : 8)
 
 enum { CRL_ALONE, CRL_PLUS_PARTNER, CRL_PLUS_I_PARTNER };
 
@@ -5423,6 +5509,8 @@ struct crl_teamwork {
 #define CRL_GROUP crl_warp_index()
 #define CRL_GROUPS int(blockDim.x / crl_warp)
 #define CRL_GROUP_MAX(key) crl_warp_max(key)
+#define CRL_FOR_OWN_LINES(i, lines) if (const int32_t i = crl_lane(); i < (lines))
+#define CRL_LOWEST_BIT(bits) (__ffs(bits) - 1)
 #define CRL_ANY_OF_TEAM(is_so) __syncthreads_or(is_so)
 #define CRL_OVERLAP_LOADS _Pragma("unroll 8")
 #define CRL_AWAIT_GROUP() __syncwarp()
@@ -5436,6 +5524,8 @@ struct crl_teamwork {
  *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
  *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
  *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
+ *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
+ *   CRL_LOWEST_BIT(bits)        the index of the lowest one
  *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
  *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together
  *   CRL_AWAIT_GROUP(), CRL_AWAIT_TEAM()  barriers */
@@ -5933,35 +6023,35 @@ typedef struct {
     double tiny_pivot;
 } CRL_TYPED(rook_block);
 
-/* The row of the largest entry in column p that is too large for its diagonal one, or -1. */
-CRL_TEAMWORK int32_t CRL_TYPED(rival_row)(const CRL_TYPED(rook_block) * block, int32_t p) {
+/* The crl_slot_key of the largest entry in column p that is too large for its diagonal one. */
+CRL_TEAMWORK uint32_t CRL_TYPED(rival_key)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *column = block->at + p * block->ld;
     double pivot = CRL_TYPED(size)(column[p]);
     uint32_t key = 0;
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         double size = i != p && (block->left >> i & 1U) ? CRL_TYPED(size)(column[i]) : 0;
         double diagonal = CRL_TYPED(size)(block->at[i * (block->ld + 1)]);
         int outgrows = CRL_OUTGROWS(size, pivot, diagonal, block->tiny_pivot);
         key = CRL_MAX(key, crl_slot_key(outgrows ? (float)size : 0, i));
     }
-    return crl_slot_of_key(CRL_GROUP_MAX(key));
+    return CRL_GROUP_MAX(key);
 }
 
 /* Walks from column to column while the entries double. Returns the pivot's line, and its partner
  * or -1. A pair has two small diagonal entries, so their sum's is about twice the entry between. */
 CRL_TEAMWORK int32_t CRL_TYPED(walk_to_pivot)(const CRL_TYPED(rook_block) * block, int32_t p,
                                               int32_t *partner) {
-    double reached = 0;
+    const uint32_t doubling = 1U << (FLT_MANT_DIG - 1); /* one more in a key's exponent */
+    uint32_t to_beat = 0;
     for (int32_t from = -1;;) {
-        int32_t rival = CRL_TYPED(rival_row)(block, p);
-        double size = rival < 0 ? 0 : CRL_TYPED(size)(block->at[rival + p * block->ld]);
-        if (!(size > 2 * reached)) {
-            *partner = rival < 0 ? -1 : from;
+        uint32_t key = CRL_TYPED(rival_key)(block, p);
+        if (key <= to_beat) {
+            *partner = key == 0 ? -1 : from;
             return p;
         }
-        reached = size;
+        to_beat = key + doubling;
         from = p;
-        p = rival;
+        p = crl_slot_of_key(key);
     }
 }
 
@@ -5970,7 +6060,7 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
                                          int32_t partner, CRL_T weight) {
     CRL_T *column = block->at + p * block->ld;
     CRL_T mirrored = CRL_TYPED(mirror)(weight, block->is_hermitian);
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         CRL_T term = CRL_TYPED(mul)(mirrored, block->at[i + partner * block->ld]);
         column[i] = CRL_TYPED(add)(column[i], term);
     }
@@ -5981,36 +6071,33 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
     CRL_AWAIT_GROUP();
 }
 
-/* Runs of rows are loaded before any is stored. A short run repeats its last row. */
-CRL_TEAMWORK void CRL_TYPED(subtract_in_runs)(CRL_T *to, const CRL_T *from, CRL_T factor,
-                                              int32_t first, int32_t end) {
-    enum { RUN = 8 };
-    for (; first < end; first += RUN) {
-        CRL_T rest[RUN];
-        for (int i = 0; i < RUN; i++) {
-            int32_t row = CRL_MIN(first + i, end - 1);
-            rest[i] = CRL_TYPED(less)(to[row], from[row], factor);
-        }
-        for (int i = 0; i < RUN; i++) {
-            to[CRL_MIN(first + i, end - 1)] = rest[i];
-        }
+/* Runs of rows are loaded before any is stored. */
+CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T factor) {
+    CRL_T rest[CRL_ROW_RUN(CRL_T)];
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        rest[i] = CRL_TYPED(less)(to[i], from[i], factor);
+    }
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        to[i] = rest[i];
     }
 }
 
-/* No row before `first` is left. A tiny pivot eliminates nothing. */
-CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p,
-                                            int32_t first) {
+/* A tiny pivot eliminates nothing. */
+CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
-        return;
-    }
+    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
+    uint32_t left = is_tiny ? 0 : block->left;
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
-    for (int32_t c = CRL_MEMBER; c < block->order; c += CRL_GROUP_SIZE) {
-        if (block->left >> c & 1U) {
-            CRL_T factor = CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian);
-            CRL_TYPED(subtract_in_runs)
-            (block->at + c * block->ld, pivot_column, CRL_TYPED(mul)(factor, reciprocal), first,
-             block->order);
+    CRL_FOR_OWN_LINES(c, block->order) {
+        CRL_T factor =
+            CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
+        uint32_t rows = left >> c & 1U ? left : 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
+            if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {
+                CRL_TYPED(subtract_run)
+                (block->at + first + c * block->ld, pivot_column + first, factor);
+            }
         }
     }
 }
@@ -6018,12 +6105,9 @@ CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block,
 /* Overwrites the block. */
 CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
                                                crl_congruence *congruence) {
-    int32_t first = 0;
-    block.left = 0xffffffffU;
+    block.left = 0xffffffffU >> (CRL_BLOCK - block.order);
     for (int32_t j = 0; j < block.order; j++) {
-        while (!(block.left >> first & 1U)) {
-            first++;
-        }
+        int32_t first = CRL_LOWEST_BIT(block.left);
         int32_t partner = -1;
         int32_t p = CRL_TYPED(walk_to_pivot)(&block, first, &partner);
         CRL_T between = block.at[CRL_MAX(partner, 0) + p * block.ld];
@@ -6034,12 +6118,12 @@ CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
             congruence->partner[j] = (uint8_t)(partner < 0 ? p : partner);
             congruence->weight[j] = (uint8_t)(partner < 0 ? CRL_ALONE : CRL_PLUS_PARTNER + turns);
         }
-        CRL_AWAIT_GROUP();
         if (partner >= 0) {
-            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(partner_weight)(congruence, j));
+            CRL_AWAIT_GROUP();
+            CRL_TYPED(add_partner)(&block, p, partner, CRL_TYPED(make)(!turns, turns));
         }
         block.left &= ~(1U << p);
-        CRL_TYPED(eliminate_line)(&block, p, first);
+        CRL_TYPED(eliminate_line)(&block, p);
         CRL_AWAIT_GROUP();
     }
 }
@@ -6078,7 +6162,7 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
                                                    double tiny_pivot, CRL_T *to, int32_t ld,
                                                    crl_congruence *congruence) {
     CRL_AWAIT_GROUP();
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
             to[i + j * ld] = CRL_TYPED(triangle_entry)(&from, i, j);
@@ -6087,7 +6171,7 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
     CRL_AWAIT_GROUP();
     CRL_TYPED(rook_block) block = {to, ld, order, 0, from.is_hermitian, tiny_pivot};
     CRL_TYPED(choose_congruence)(block, congruence);
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_T weight = CRL_TYPED(partner_weight)(congruence, i);
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
@@ -7570,6 +7654,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
         if (how == CRL_CORRECT_X) {
             norms.raise(CRL_NORM_CHANGE, crl_size(z) * scale);
             norms.raise(CRL_NORM_SCALED_CHANGE, crl_size(z));
+        } else {
+            norms.raise(CRL_NORM_CHANGE, scale);
         }
         norms.raise(CRL_NORM_X, crl_abs(value));
         norms.raise(CRL_NORM_SCALED_X, crl_size(value) / scale);
@@ -8938,6 +9024,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
                 crl_sum_over_team<crl_complex<double>>(team, row.digits.sum);
                 row.digits.inverse_finest = team.reduce(
                     row.digits.inverse_finest, [](double a, double b) { return fmax(a, b); });
+                row.digits.inverse_least = team.reduce(
+                    row.digits.inverse_least, [](double a, double b) { return fmax(a, b); });
             }
             if (team.leads()) {
                 crl_examine_line(&examiner, line, &row, norm);
@@ -13952,12 +14040,15 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_SMALL_ORDER
 #undef CRL_SMALL_LD
 #undef CRL_VERDICT_H
+#undef CRL_VERDICT_BALANCE_H
+#undef CRL_ITERATES_H
 #undef CRL_EXAMINATION_H
 #undef CRL_LINE_PRODUCT_H
 #undef CRL_ROWS_H
 #undef CRL_REPORT_H
 #undef CRL_PIVOTS_H
 #undef CRL_SINGULAR_PIVOT
+#undef CRL_SMALL_PIVOT_OF_EXACT
 #undef CRL_PIVOT_THRESHOLD
 #undef CRL_STRICT_PIVOT_THRESHOLD
 #undef CRL_WEAK_COLUMN
@@ -13972,9 +14063,11 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_NEARLY_MET_PROBE_LOAD
 #undef CRL_FAINT_NOISE
 #undef CRL_GRADED_CONTRAST
+#undef CRL_CANCELLING_TERMS
 #undef CRL_SOME_DIGITS
 #undef CRL_FAST_FALL
 #undef CRL_DRIFTING_CHANGE
+#undef CRL_STEADY_FALL
 #undef CRL_COMPARABLE_RESPONSE
 #undef CRL_CLEAR_SPREAD
 #undef CRL_MOST_NULL_GROWTH
@@ -13985,6 +14078,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_SYMMETRY_H
 #undef CRL_MOST_BLOCK_GROWTH
 #undef CRL_OUTGROWS
+#undef CRL_ROW_RUN
 #undef CRL_FORK_REMEDY
 #undef CRL_DEVICE
 #undef CRL_UNLESS_CORE
@@ -14011,6 +14105,8 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_GROUP
 #undef CRL_GROUPS
 #undef CRL_GROUP_MAX
+#undef CRL_FOR_OWN_LINES
+#undef CRL_LOWEST_BIT
 #undef CRL_ANY_OF_TEAM
 #undef CRL_OVERLAP_LOADS
 #undef CRL_AWAIT_GROUP

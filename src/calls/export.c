@@ -252,9 +252,12 @@ static caracal_status crl_export_for_unscaling(crl_recovery *r, const crl_tested
     if (status != CARACAL_INACCURATE) {
         return status;
     }
+    error = is_better ? error : first->errors.unscaled;
+    if (error <= crl_unscaled_tolerance(r->factors->type)) {
+        return CARACAL_OK;
+    }
     return crl_fail(&r->ctx->message, status,
-                    "the scaled or the unscaled factors have a backward error of %.1e%s",
-                    is_better ? error : first->errors.unscaled,
+                    "the scaled or the unscaled factors have a backward error of %.1e%s", error,
                     crl_may_pivot(r) ? "" : "; set the option ladder to replan for better ones");
 }
 

@@ -60,6 +60,7 @@ CARACAL_API caracal_solver *caracal_clone(const caracal_solver *s, const caracal
     f->awaits_values = s->factors.awaits_values;
     ctx->setup.hooks.target = s->context.setup.hooks.target;
     clone->recovery.tolerated_multiplier = s->recovery.tolerated_multiplier;
+    clone->recovery.has_been_symmetric = s->recovery.has_been_symmetric;
     clone->backend =
         ctx->options.backend == CARACAL_BACKEND_AUTO ? s->backend : ctx->options.backend;
     clone->is_analyzed = 1;

@@ -27,7 +27,7 @@ static inline int32_t crl_lowest_bit(uint32_t bits) {
 #define CRL_GROUP 0
 #define CRL_GROUPS 1
 #define CRL_GROUP_MAX(key) (key)
-#define CRL_JOIN_OWN_BITS(bits) (bits)
+#define CRL_FOR_OWN_LINES(i, lines) for (int32_t i = 0; i < (lines); i++)
 #define CRL_LOWEST_BIT(bits) crl_lowest_bit(bits)
 #define CRL_ANY_OF_TEAM(is_so) (is_so)
 #define CRL_OVERLAP_LOADS

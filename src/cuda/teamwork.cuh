@@ -47,7 +47,7 @@ struct crl_teamwork {
 #define CRL_GROUP crl_warp_index()
 #define CRL_GROUPS int(blockDim.x / crl_warp)
 #define CRL_GROUP_MAX(key) crl_warp_max(key)
-#define CRL_JOIN_OWN_BITS(bits) __ballot_sync(crl_all_lanes, bits)
+#define CRL_FOR_OWN_LINES(i, lines) if (const int32_t i = crl_lane(); i < (lines))
 #define CRL_LOWEST_BIT(bits) (__ffs(bits) - 1)
 #define CRL_ANY_OF_TEAM(is_so) __syncthreads_or(is_so)
 #define CRL_OVERLAP_LOADS _Pragma("unroll 8")

@@ -6,7 +6,7 @@
  *   CRL_MEMBER, CRL_GROUP_SIZE  a thread's index in its group, and the size of that
  *   CRL_GROUP, CRL_GROUPS       the same for the group in its team
  *   CRL_GROUP_MAX(key)          the largest of the group's unsigned keys
- *   CRL_JOIN_OWN_BITS(bits)     all of the group's bits, where each member has only its own
+ *   CRL_FOR_OWN_LINES(i, lines) heads the work on a member's share of up to CRL_BLOCK lines
  *   CRL_LOWEST_BIT(bits)        the index of the lowest one
  *   CRL_ANY_OF_TEAM(is_so)      a barrier, which tells whether that holds for any thread
  *   CRL_OVERLAP_LOADS           goes before a loop whose loads should be under way together

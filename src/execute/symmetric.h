@@ -16,6 +16,9 @@
     (((entry) >= (tiny)) & ((entry) > CRL_MOST_BLOCK_GROWTH * (pivot)) &                           \
      ((entry) * (entry) > CRL_MOST_BLOCK_GROWTH * (pivot) * (diagonal)))
 
+/* The choice of a congruence works on whole runs of so many rows, which its block has room for. */
+#define CRL_ROW_RUN(type) (sizeof(type) > sizeof(double) ? 4 : 8)
+
 enum { CRL_ALONE, CRL_PLUS_PARTNER, CRL_PLUS_I_PARTNER };
 
 /* The congruence that makes a diagonal block fit to be factored in order. Step j takes the row
@@ -27,8 +30,6 @@ typedef struct crl_congruence {
     uint8_t line[CRL_BLOCK];
     uint8_t partner[CRL_BLOCK];
     uint8_t weight[CRL_BLOCK]; /* CRL_ALONE, ... */
-    uint8_t step[CRL_BLOCK];   /* that takes each line */
-    uint32_t sums;             /* a bit for each step that adds a partner */
 } crl_congruence;
 
 /* What `pivot_kind` records of a symmetric factorization's pivot. */

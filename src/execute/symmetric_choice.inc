@@ -23,7 +23,7 @@ CRL_TEAMWORK uint32_t CRL_TYPED(rival_key)(const CRL_TYPED(rook_block) * block, 
     const CRL_T *column = block->at + p * block->ld;
     double pivot = CRL_TYPED(size)(column[p]);
     uint32_t key = 0;
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         double size = i != p && (block->left >> i & 1U) ? CRL_TYPED(size)(column[i]) : 0;
         double diagonal = CRL_TYPED(size)(block->at[i * (block->ld + 1)]);
         int outgrows = CRL_OUTGROWS(size, pivot, diagonal, block->tiny_pivot);
@@ -55,7 +55,7 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
                                          int32_t partner, CRL_T weight) {
     CRL_T *column = block->at + p * block->ld;
     CRL_T mirrored = CRL_TYPED(mirror)(weight, block->is_hermitian);
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, block->order) {
         CRL_T term = CRL_TYPED(mul)(mirrored, block->at[i + partner * block->ld]);
         column[i] = CRL_TYPED(add)(column[i], term);
     }
@@ -66,43 +66,33 @@ CRL_TEAMWORK void CRL_TYPED(add_partner)(const CRL_TYPED(rook_block) * block, in
     CRL_AWAIT_GROUP();
 }
 
-/* Subtracts in the rows that have a bit. Runs of them are loaded before any is stored, and a short
- * run repeats its last row. */
-CRL_TEAMWORK void CRL_TYPED(subtract_in_runs)(CRL_T *to, const CRL_T *from, CRL_T factor,
-                                              uint32_t rows) {
-    enum { RUN = 4 };
-    while (rows) {
-        int32_t row[RUN];
-        CRL_T rest[RUN];
-        for (int i = 0; i < RUN; i++) {
-            row[i] = rows ? CRL_LOWEST_BIT(rows) : row[CRL_MAX(i - 1, 0)];
-            rows &= rows - 1;
-            rest[i] = CRL_TYPED(less)(to[row[i]], from[row[i]], factor);
-        }
-        for (int i = 0; i < RUN; i++) {
-            to[row[i]] = rest[i];
-        }
+/* Runs of rows are loaded before any is stored. */
+CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T factor) {
+    CRL_T rest[CRL_ROW_RUN(CRL_T)];
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        rest[i] = CRL_TYPED(less)(to[i], from[i], factor);
+    }
+    for (int i = 0; i < CRL_ROW_RUN(CRL_T); i++) {
+        to[i] = rest[i];
     }
 }
 
-/* Only the lines that the pivot's column reaches change, and near the leaves they are few. A tiny
- * pivot eliminates nothing. */
+/* A tiny pivot eliminates nothing. */
 CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
-        return;
-    }
+    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
+    uint32_t left = is_tiny ? 0 : block->left;
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
-    uint32_t reached = 0;
-    for (int32_t i = CRL_MEMBER; i < block->order; i += CRL_GROUP_SIZE) {
-        reached |= (uint32_t)(CRL_TYPED(size)(pivot_column[i]) != 0) << i;
-    }
-    reached = CRL_JOIN_OWN_BITS(reached) & block->left;
-    for (int32_t c = CRL_MEMBER; c < block->order; c += CRL_GROUP_SIZE) {
-        if (reached >> c & 1U) {
-            CRL_T factor = CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian);
-            CRL_TYPED(subtract_in_runs)
-            (block->at + c * block->ld, pivot_column, CRL_TYPED(mul)(factor, reciprocal), reached);
+    CRL_FOR_OWN_LINES(c, block->order) {
+        CRL_T factor =
+            CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
+        uint32_t rows = left >> c & 1U ? left : 0;
+        CRL_OVERLAP_LOADS
+        for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
+            if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {
+                CRL_TYPED(subtract_run)
+                (block->at + first + c * block->ld, pivot_column + first, factor);
+            }
         }
     }
 }
@@ -110,17 +100,16 @@ CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block,
 /* Overwrites the block. */
 CRL_TEAMWORK void CRL_TYPED(choose_congruence)(CRL_TYPED(rook_block) block,
                                                crl_congruence *congruence) {
-    block.left = 0xffffffffU;
+    block.left = 0xffffffffU >> (CRL_BLOCK - block.order);
     for (int32_t j = 0; j < block.order; j++) {
+        int32_t first = CRL_LOWEST_BIT(block.left);
         int32_t partner = -1;
-        int32_t p = CRL_TYPED(walk_to_pivot)(&block, CRL_LOWEST_BIT(block.left), &partner);
+        int32_t p = CRL_TYPED(walk_to_pivot)(&block, first, &partner);
         CRL_T between = block.at[CRL_MAX(partner, 0) + p * block.ld];
         int turns =
             block.is_hermitian && fabs(CRL_TYPED(im)(between)) > fabs(CRL_TYPED(re)(between));
         if (CRL_MEMBER == 0) {
             congruence->line[j] = (uint8_t)p;
-            congruence->step[p] = (uint8_t)j;
-            congruence->sums = (j > 0 ? congruence->sums : 0) | (uint32_t)(partner >= 0) << j;
             congruence->partner[j] = (uint8_t)(partner < 0 ? p : partner);
             congruence->weight[j] = (uint8_t)(partner < 0 ? CRL_ALONE : CRL_PLUS_PARTNER + turns);
         }
@@ -153,13 +142,22 @@ CRL_TEAMWORK CRL_T CRL_TYPED(triangle_entry)(const CRL_TYPED(triangle) * block, 
                       : CRL_TYPED(mirror)(entry, block->is_hermitian && row < col);
 }
 
-/* Chooses the congruence, and leaves in `to` the block that it gives. Each row's columns are summed
- * in the order of the steps, so a partner is still as it was. */
+/* An entry of the block after the congruence has changed its columns. */
+CRL_TEAMWORK CRL_T CRL_TYPED(entry_in_step)(const CRL_TYPED(triangle) * block,
+                                            const crl_congruence *congruence, int32_t row,
+                                            int32_t j) {
+    CRL_T entry = CRL_TYPED(triangle_entry)(block, row, congruence->line[j]);
+    CRL_T weight = CRL_TYPED(mirror)(CRL_TYPED(partner_weight)(congruence, j), block->is_hermitian);
+    CRL_T other = CRL_TYPED(triangle_entry)(block, row, congruence->partner[j]);
+    return CRL_TYPED(add)(entry, CRL_TYPED(mul)(weight, other));
+}
+
+/* Chooses the congruence, and leaves in `to` the block that it gives. */
 CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int32_t order,
                                                    double tiny_pivot, CRL_T *to, int32_t ld,
                                                    crl_congruence *congruence) {
     CRL_AWAIT_GROUP();
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
             to[i + j * ld] = CRL_TYPED(triangle_entry)(&from, i, j);
@@ -168,22 +166,13 @@ CRL_TEAMWORK void CRL_TYPED(pivot_symmetric_block)(CRL_TYPED(triangle) from, int
     CRL_AWAIT_GROUP();
     CRL_TYPED(rook_block) block = {to, ld, order, 0, from.is_hermitian, tiny_pivot};
     CRL_TYPED(choose_congruence)(block, congruence);
-    for (int32_t i = CRL_MEMBER; i < order; i += CRL_GROUP_SIZE) {
+    CRL_FOR_OWN_LINES(i, order) {
         CRL_T weight = CRL_TYPED(partner_weight)(congruence, i);
-        int32_t line = congruence->line[i];
-        int32_t partner = congruence->partner[i];
         CRL_OVERLAP_LOADS
         for (int32_t j = 0; j < order; j++) {
-            CRL_T own = CRL_TYPED(triangle_entry)(&from, line, j);
-            CRL_T other = CRL_TYPED(triangle_entry)(&from, partner, j);
-            to[i + congruence->step[j] * ld] = CRL_TYPED(add)(own, CRL_TYPED(mul)(weight, other));
-        }
-        for (uint32_t sums = congruence->sums; sums; sums &= sums - 1) {
-            int32_t j = CRL_LOWEST_BIT(sums);
-            CRL_T mirrored =
-                CRL_TYPED(mirror)(CRL_TYPED(partner_weight)(congruence, j), from.is_hermitian);
-            CRL_T other = to[i + congruence->step[congruence->partner[j]] * ld];
-            to[i + j * ld] = CRL_TYPED(add)(to[i + j * ld], CRL_TYPED(mul)(mirrored, other));
+            CRL_T own = CRL_TYPED(entry_in_step)(&from, congruence, congruence->line[i], j);
+            CRL_T other = CRL_TYPED(entry_in_step)(&from, congruence, congruence->partner[i], j);
+            to[i + j * ld] = CRL_TYPED(add)(own, CRL_TYPED(mul)(weight, other));
         }
     }
     CRL_AWAIT_GROUP();

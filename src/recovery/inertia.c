@@ -335,14 +335,15 @@ static caracal_status crl_count_signs(crl_recovery *r, crl_signs *signs) {
     return signs->has_counted ? crl_compare_scales(r, signs) : CARACAL_OK;
 }
 
+/* A solver that has only had unsymmetric values is spared the copy that would test the next ones.
+ */
 CRL_INTERNAL int crl_may_find_inertia(const crl_recovery *r) {
     const crl_factors *f = r->factors;
     if (f->state == CRL_UNPLANNED || f->state == CRL_EMPTY) {
         return 0;
     }
     return f->plan.symmetry == CARACAL_HERMITIAN ||
-           (!r->may_be_in_graph && crl_may_replan(r) &&
-            !crl_asks_for_lu(f->symbolic, f->symbolic->matching));
+           (r->has_been_symmetric && !r->may_be_in_graph && crl_may_replan(r));
 }
 
 CRL_INTERNAL caracal_status crl_find_inertia(crl_recovery *r, const caracal_dense *values) {

@@ -55,6 +55,7 @@ typedef struct crl_recovery {
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
     int has_solved;                      /* since the analysis */
     double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
+    int has_been_symmetric; /* some values since the analysis have got symmetric factors */
     int has_shifted;        /* the diagonal in place of delaying pivots, since the analysis */
     double shift;           /* that has served, and that later values start with; or 0 */
     int keeps_double;       /* since single factors have not served */

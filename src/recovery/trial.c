@@ -86,6 +86,7 @@ CRL_INTERNAL caracal_status crl_adapt_to_values(crl_recovery *r, const caracal_d
     crl_discard_plan(r);
     CRL_TRY(crl_analyze_anew(r, &request));
     f->awaits_values = !values->values;
+    r->has_been_symmetric |= values->values && f->scaling.symmetry != CARACAL_GENERAL;
     return crl_plan_factors(r->ctx, f, values->type, crl_factor_type_for(r, values->type));
 }
 

@@ -185,8 +185,9 @@ CRL_INTERNAL caracal_status crl_match_and_order(crl_context *ctx, crl_symbolic *
 CRL_INTERNAL caracal_status crl_choose_factorization(crl_context *ctx, crl_symbolic *symbolic,
                                                      const caracal_dense *view, int matching,
                                                      crl_scaling *scaling, crl_symbolic **ordered) {
-    int factorization = crl_asks_for_lu(symbolic, matching) ? (int)CARACAL_FACTORIZATION_LU
-                                                            : symbolic->factorization;
+    int wants_matching =
+        symbolic->factorization == CARACAL_FACTORIZATION_AUTO && matching == CARACAL_ON;
+    int factorization = wants_matching ? (int)CARACAL_FACTORIZATION_LU : symbolic->factorization;
     return crl_scale_and_order(ctx, symbolic, view, matching, factorization, scaling, ordered);
 }
 

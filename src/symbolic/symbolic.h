@@ -35,13 +35,6 @@ static inline const crl_blocks *crl_blocks_of(crl_symbolic *symbolic) {
     return &crl_unpivoted(symbolic)->analysis.blocks;
 }
 
-/* Whether the options rule symmetric factors out. `matching` is that option, or stands in for it.
- */
-static inline int crl_asks_for_lu(const crl_symbolic *symbolic, int matching) {
-    return symbolic->factorization == CARACAL_FACTORIZATION_LU ||
-           (symbolic->factorization == CARACAL_FACTORIZATION_AUTO && matching == CARACAL_ON);
-}
-
 /* An empty one with one owner, or NULL. */
 CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem);
 /* One that borrows the pattern of `origin`, and is not yet ordered. */

@@ -76,6 +76,11 @@ static inline double crl_inspected_tolerance(int type) {
     return pow(crl_epsilon(type), 2.0 / 3);
 }
 
+/* Without their scales they may have lost half, where there are no better ones. */
+static inline double crl_unscaled_tolerance(int type) {
+    return sqrt(crl_epsilon(type));
+}
+
 /* Which pivots a factorization replaces. */
 enum {
     CRL_REPLACES_ROUNDING, /* those that may be nothing but rounding error */
