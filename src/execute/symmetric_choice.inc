@@ -80,13 +80,14 @@ CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T fa
 /* A tiny pivot eliminates nothing. */
 CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
-    uint32_t left = is_tiny ? 0 : block->left;
+    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
+        return;
+    }
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
     CRL_FOR_OWN_LINES(c, block->order) {
         CRL_T factor =
             CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
-        uint32_t rows = left >> c & 1U ? left : 0;
+        uint32_t rows = block->left >> c & 1U ? block->left : 0;
         CRL_OVERLAP_LOADS
         for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
             if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {
