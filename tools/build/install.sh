@@ -56,4 +56,9 @@ install_into() {
     install_template caracal-config.cmake "$1/lib/cmake/caracal"
     install_template caracal-config-version.cmake "$1/lib/cmake/caracal"
     install_file 644 LICENSE "$1/share/doc/caracal"
+    # Each adapter installs itself into $prefix, if it finds its framework.
+    for adapter in bindings/*/install.sh; do
+        # shellcheck disable=SC1090
+        [ ! -f "$adapter" ] || (prefix=$1 && . "./$adapter")
+    done
 }
