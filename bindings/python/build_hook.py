@@ -1,4 +1,4 @@
-"""Compiles caracal.h and caracal_kernels.cu into the shared libraries of a wheel.
+"""Compiles caracal.h, caracal_kernels.cu and relay.c into the shared libraries of a wheel.
 
 A wheel with CUDA has a library without it too, for machines that lack cuBLAS and cuSOLVER.
 The environment variables are those of build.sh.
@@ -78,7 +78,7 @@ def build_libraries(root: Path, folder: Path) -> list[Path]:
 
     def link(name: str, *inputs: str | Path) -> Path:
         output = folder / f"libcaracal_{name}.so"
-        run(*cc, "-shared", *inputs, "-lm", "-o", output)
+        run(*cc, "-shared", root / "bindings/python/relay.c", *inputs, "-lm", "-o", output)
         return output
 
     if nvcc is None:

@@ -6,6 +6,7 @@ on the GPU.
 
 from importlib.metadata import version
 
+from ._calls import factorized, splu, spsolve
 from ._errors import (
     CaracalError,
     DoubtfulError,
@@ -16,7 +17,7 @@ from ._errors import (
     SingularError,
 )
 from ._library import has_cuda, option_names
-from ._lu import LU, Inertia, splu, spsolve
+from ._lu import LU, Inertia, SignAndLog
 
 __version__ = version("caracal-lu")
 
@@ -29,7 +30,9 @@ __all__ = [
     "InvalidInputError",
     "NotDefiniteError",
     "OutOfMemoryError",
+    "SignAndLog",
     "SingularError",
+    "factorized",
     "has_cuda",
     "option_names",
     "splu",

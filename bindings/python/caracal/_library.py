@@ -68,6 +68,20 @@ class Factors(Structure):
     )
 
 
+WAKE = ctypes.CFUNCTYPE(None)
+
+
+class Relay(Structure):
+    """From relay.c."""
+
+    _fields_ = (
+        ("wake", WAKE),
+        *_fields(c_char_p, "line stage"),
+        *_fields(c_double, "fraction period due"),
+        *_fields(c_int, "wants_log is_cancelled"),
+    )
+
+
 # The result's type, then those of the arguments.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "status_name": (c_char_p, c_int),
@@ -79,6 +93,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "analyze": (c_int, c_void_p, POINTER(Matrix)),
     "factor_view": (c_int, c_void_p, POINTER(Dense)),
     "solve_view": (c_int, c_void_p, c_int, POINTER(Dense), POINTER(Dense)),
+    "condition": (c_int, c_void_p, POINTER(c_double)),
+    "determinant": (c_int, c_void_p, POINTER(c_double), POINTER(c_double)),
     "export_factors": (c_int, c_void_p, POINTER(Factors)),
     "free_factors": (None, POINTER(Factors)),
     "message": (c_char_p, c_void_p),
@@ -86,6 +102,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "get_real": (c_double, c_void_p, c_char_p),
     "get_text": (c_char_p, c_void_p, c_char_p),
     "result_name": (c_char_p, c_int, POINTER(c_int)),
+    "relay_swap": (c_void_p, c_void_p),
 }
 
 
@@ -114,6 +131,13 @@ def library() -> Library:
         except OSError as error:
             why_no_cuda = f"CUDA's libraries did not load: {error}"
     return Library(_open(with_cuda.with_name("libcaracal_cpu.so")), why_no_cuda)
+
+
+@functools.cache
+def relaying_monitor() -> "ctypes.Array[c_void_p]":
+    """The `monitor` of every solver's options."""
+    callbacks = (library().calls.caracal_relay_log, library().calls.caracal_relay_progress)
+    return (c_void_p * 3)(*(ctypes.cast(callback, c_void_p) for callback in callbacks))
 
 
 def has_cuda() -> bool:

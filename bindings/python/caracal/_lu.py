@@ -1,25 +1,22 @@
-"""`spsolve`, `splu`, and the factorization that it returns."""
+"""The factorization that `splu` returns."""
 
 import contextlib
+import math
 from collections.abc import Mapping
+from ctypes import c_double
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ._errors import DoubtfulError, InvalidInputError, invalid
+from ._errors import DoubtfulError, InvalidInputError, SingularError, invalid
 from ._export import Exported, export
 from ._library import OPERATIONS, current_gpu
+from ._monitor import LOGGER
 from ._packages import Array, DType, Gpu
+from ._pattern import Pattern, Placement, grown
 from ._solver import Option, Result, Solver, option_text
-from ._views import Operand, Pattern, check_right_hand_side, check_square, value_type
-
-_ORDERING_OF_PERMC_SPEC = {
-    "NATURAL": "natural",
-    "MMD_AT_PLUS_A": "amd",
-    "MMD_ATA": "colamd",
-    "COLAMD": "colamd",
-}
+from ._views import Operand, check_right_hand_side, value_type
 
 # A sparse right-hand side is made dense in blocks of about this many entries.
 _BLOCK_ENTRIES = 1 << 24
@@ -31,6 +28,13 @@ class Inertia(NamedTuple):
     positive: int
     negative: int
     zero: int
+
+
+class SignAndLog(NamedTuple):
+    """A determinant. The sign is complex if the matrix is, and 0 if that is singular."""
+
+    sign: float | complex
+    logabsdet: float
 
 
 class LU:
@@ -49,21 +53,28 @@ class LU:
         self.dtype = dtype
         self._exported: Exported | None = None
         self._values: Operand | None = None  # those last factored, for copies
+        self._is_singular = False  # as the last factorization found
         self._solver = Solver(gpu)
+        self._listed_device: int | None = None
         if gpu and options.get("backend") != "cpu":
             options = {"backend": "gpu", "devices": gpu.number, **options}
         self.set(**options)
-        listed = option_text(options.get("devices", ""))
-        self._listed_device = int(listed.split(b",")[0]) if listed else None
         self._device = self._listed_device
         with matrix.package.working_on(matrix.array):
             parts = matrix.package.parts(matrix.array)
-            self._pattern = Pattern(matrix, parts)
-            values = self._pattern.convert(Operand(parts.values), dtype)
-            self._follow(values)
-            self._solver.run("analyze", self._pattern.view(values.array, dtype))
-            self._note_device()
+            self._first = Pattern(matrix, parts)
+            # That of the latest matrix, in the pattern that was analyzed.
+            self._placement = Placement(self._first, self._first)
+            values = self._first.convert(Operand(parts.values), dtype)
+            self._analyze(self._first, values)
+            self._is_analyzed = True
             self._factor(values)
+
+    def __enter__(self) -> "LU":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def __copy__(self) -> "LU":
         """Shares the analysis, which never changes, and factors the same values again."""
@@ -103,37 +114,78 @@ class LU:
             return self._solve(b, OPERATIONS.index(trans.upper()), b.shape, like=b)
 
     def refactor(self, A: object) -> None:
-        """Factors new values with the old analysis.
+        """Factors new values, with the old analysis where that serves.
 
-        `A` is a matrix that stores the same entries in the same order as the first one, or is a
-        vector of just their values, such as `A.data`. Its type becomes the new `dtype`.
+        `A` is a matrix of the same shape. Its entries may come in any order, and may be fewer. If
+        it has new ones, it is analyzed. Or `A` is a vector of values in the order of the first
+        matrix's `data`. Its type becomes the new `dtype`.
         After a failure, `solve` fails too until a later `refactor` succeeds.
         """
         given = Operand(A)
         with self._solver.lock, given.package.working_on(given.array):
+            self._solver.check_idle()
             self._check_device(given)
-            if given.is_sparse or len(given.shape) == 2:
-                check_square(given)
-                parts = given.package.parts(given.array)
-                self._pattern.check_same(given, parts)
-                given = Operand(parts.values)
-            if given.shape != (self._pattern.stored,):
-                raise invalid(
-                    f"the values must be a vector of the shape ({self._pattern.stored},), "
-                    f"but have the shape {given.shape}"
-                )
-            self._factor(self._pattern.convert(given, value_type(given.dtype)))
+            source, given = self._split(given)
+            dtype = value_type(given.dtype)
+            placement = self._placement
+            if source is not placement.source:
+                placement = Placement(source, placement.target)
+            must_analyze = not (placement.is_complete and self._is_analyzed)
+            if not placement.is_complete:
+                LOGGER.info("refactor: the pattern has grown, and is analyzed again")
+                placement = Placement(source, grown(placement.target, source))
+            values = placement.move(given, dtype)
+            if must_analyze:
+                self._analyze(placement.target, values)
+            self._placement, self._is_analyzed = placement, True
+            self._factor(values)
+
+    def condition(self) -> float:
+        """Estimates the condition number in the 1-norm, from below. It is inf if A is singular."""
+        estimate = c_double()
+        with self._solver.lock:
+            if self._is_singular:
+                return math.inf
+            try:
+                self._solver.run("condition", estimate)
+            except DoubtfulError as doubt:
+                if estimate.value != math.inf:
+                    doubt.x = estimate.value
+                    raise
+        return estimate.value
+
+    def slogdet(self) -> SignAndLog:
+        """The determinant as `sign * exp(logabsdet)`, as `numpy.linalg.slogdet` gives it."""
+        sign, log_abs = (c_double * 2)(), c_double(-math.inf)
+
+        def answer() -> SignAndLog:
+            return SignAndLog(complex(*sign) if self.dtype.kind == "c" else sign[0], log_abs.value)
+
+        with self._solver.lock:
+            try:
+                if not self._is_singular:
+                    self._solver.run("determinant", sign, log_abs)
+            except SingularError:
+                sign[:], log_abs.value = (0, 0), -math.inf
+            except DoubtfulError as doubt:
+                doubt.x = answer()
+                raise
+            return answer()
 
     def set(self, **options: Option) -> None:
-        """Changes options. Those of the analysis, such as `ordering`, come too late here."""
+        """Changes options. Those of the analysis, such as `ordering`, wait for another analysis."""
         for name, value in options.items():
             self._solver.set(name, value)
+            if name == "devices":
+                listed = option_text(value)
+                self._listed_device = int(listed.split(b",")[0]) if listed else None
 
     def close(self) -> None:
         """Frees the factors now, rather than when the object is collected."""
         with self._solver.lock:
             self._solver.close()
             self._values = None
+            self._is_singular = False
 
     @property
     def results(self) -> dict[str, Result]:
@@ -177,7 +229,7 @@ class LU:
     def _export(self) -> Exported:
         with self._solver.lock:
             if self._exported is None:
-                package, beside = self._pattern.package, self._pattern.minor
+                package, beside = self._first.package, self._first.minor
                 arrays = (package.from_host(array, beside) for array in export(self._solver))
                 self._exported = Exported(*arrays)
             return self._exported
@@ -198,105 +250,96 @@ class LU:
         if operand.gpu and operand.gpu.stream_handle != self._solver.stream_handle:
             operand.gpu.stream.synchronize()
 
+    def _split(self, given: Operand) -> tuple[Pattern, Operand]:
+        """The pattern and the values of what `refactor` was given."""
+        if not given.is_sparse and len(given.shape) != 2:
+            if given.shape != (self._first.stored,):
+                raise invalid(
+                    f"the values must be a vector of the shape ({self._first.stored},), "
+                    f"but have the shape {given.shape}"
+                )
+            return self._first, given
+        if given.shape != self.shape:
+            raise invalid(f"the matrix must have the shape {self.shape}, but has {given.shape}")
+        parts = given.package.parts(given.array)
+        for known in dict.fromkeys((self._placement.source, self._placement.target)):
+            if known.is_that_of(given, parts):
+                return known, Operand(parts.values)
+        return Pattern(given, parts), Operand(parts.values)
+
+    def _analyze(self, pattern: Pattern, values: Operand) -> None:
+        """The old analysis and its factors are lost, even if this fails."""
+        self._is_analyzed = self._is_singular = False
+        self._exported = self._values = None
+        self._device = self._listed_device
+        if not pattern.is_beside(values):  # a view has all its arrays in one memory
+            on_host = values.package.to_host(values.array)
+            values = Operand(pattern.package.from_host(on_host, beside=pattern.minor))
+        self._follow(values)
+        self._solver.run("analyze", pattern.view(values.array, values.dtype))
+        self._note_device()
+
     def _factor(self, values: Operand) -> None:
-        """Takes values from `Pattern.convert`, which nobody changes."""
+        """Takes values in the analyzed order, which nobody changes."""
         self.dtype = values.dtype
         self._exported = None
         self._values = values
         self._follow(values)
-        view = values.columns_view(values.array, self._pattern.entries, 1, self.dtype)
-        self._solver.run("factor_view", view)
+        view = values.columns_view(values.array, self._placement.target.entries, 1, self.dtype)
+        self._is_singular = False
+        try:
+            self._solver.run("factor_view", view)
+        except SingularError:
+            self._is_singular = True
+            raise
 
     def _solve(self, b: Operand, operation: int, shape: tuple[int, ...], like: Operand) -> Array:
         """x has this shape. It is sparse, with the format of `like`, if it and b are matrices."""
         doubts: list[DoubtfulError] = []
         with b.package.working_on(b.array):
             if b.is_sparse and len(shape) == 2:
-                x = b.package.join_columns(self._solve_blocks(b, operation, doubts), like.array)
+                x = self._solve_sparse(b, operation, like.array, doubts)
             else:
-                columns = b.package.dense_columns(b.array, 0, 1) if b.is_sparse else b.array
+                columns = b.package.dense_columns(b.array, 0, 1, False) if b.is_sparse else b.array
                 x = self._solve_dense(b, columns, operation, doubts).reshape(shape)
         if doubts:
             doubts[0].x = x
             raise doubts[0]
         return x
 
-    def _solve_blocks(self, b: Operand, operation: int, doubts: list[DoubtfulError]) -> list[Array]:
+    def _solve_sparse(
+        self, b: Operand, operation: int, like: Array, doubts: list[DoubtfulError]
+    ) -> Array:
+        package = b.package
         rows, count = b.shape
         width = max(_BLOCK_ENTRIES // max(rows, 1), 1)
+        by_rows = package.is_by_rows(like)
         blocks = []
         for first in range(0, max(count, 1), width):
-            columns = b.package.dense_columns(b.array, first, min(width, count - first))
-            blocks.append(b.package.to_sparse(self._solve_dense(b, columns, operation, doubts)))
-        return blocks
+            columns = package.dense_columns(b.array, first, min(width, count - first), by_rows)
+            solution = self._solve_dense(b, columns, operation, doubts, by_rows)
+            blocks.append(package.to_sparse(solution, by_rows))
+        return package.join_columns(blocks, like)
 
     def _solve_dense(
-        self, b: Operand, columns: Array, operation: int, doubts: list[DoubtfulError]
+        self,
+        b: Operand,
+        columns: Array,
+        operation: int,
+        doubts: list[DoubtfulError],
+        by_rows: bool = False,
     ) -> Array:
         """Solves for some of b's columns, or for a vector. Keeps a doubtful status for later."""
-        transposed = b.package.packed(columns.T if columns.ndim == 2 else columns[None], self.dtype)
-        solution = b.package.empty_like(transposed)
-        count, rows = transposed.shape
-        views = [b.columns_view(array, rows, count, self.dtype) for array in (transposed, solution)]
+        if columns.ndim == 1:
+            columns = columns[:, None]
+        rows, count = columns.shape
+        given = b.package.packed(columns if by_rows else columns.T, self.dtype)
+        # Columns that were made dense are ours to overwrite, which spares the host fresh pages.
+        solution = given if b.is_sparse and not b.gpu else b.package.empty_like(given)
+        views = [b.columns_view(x, rows, count, self.dtype, by_rows) for x in (given, solution)]
         self._follow(b)
         try:
             self._solver.run("solve_view", operation, *views)
         except DoubtfulError as doubt:
             doubts.append(doubt)
-        return solution.T
-
-
-def _with_ordering(permc_spec: object, options: dict[str, Option]) -> dict[str, Option]:
-    if permc_spec is None:
-        return options
-    ordering = _ORDERING_OF_PERMC_SPEC.get(str(permc_spec).upper())
-    if ordering is None:
-        known = ", ".join(_ORDERING_OF_PERMC_SPEC)
-        raise invalid(f"permc_spec is {permc_spec!r}, but must be one of {known}")
-    return {"ordering": ordering, **options}
-
-
-def splu(
-    A: object,
-    permc_spec: str | None = None,
-    diag_pivot_thresh: float | None = None,
-    relax: int | None = None,
-    panel_size: int | None = None,
-    options: Mapping[str, object] | None = None,
-    **caracal_options: Option,
-) -> LU:
-    """Factors a square matrix of SciPy, CuPy or PyTorch, as `scipy.sparse.linalg.splu` does.
-
-    `permc_spec`, or "ColPerm" in `options`, picks the nearest of Caracal's orderings. The rest of
-    SciPy's arguments tune SuperLU, and have no effect. Other keywords are Caracal's options, such
-    as `ordering="nd"` or `backend="cpu"`.
-    """
-    matrix = Operand(A)
-    check_square(matrix)
-    permc_spec_in_force = (options or {}).get("ColPerm", permc_spec)
-    all_options = _with_ordering(permc_spec_in_force, caracal_options)
-    return LU(matrix, value_type(matrix.dtype), matrix.gpu, all_options)
-
-
-def spsolve(
-    A: object,
-    b: object,
-    permc_spec: str | None = None,
-    use_umfpack: bool = True,
-    **caracal_options: Option,
-) -> Array:
-    """Solves A x = b, as `scipy.sparse.linalg.spsolve` does, and checks the solution.
-
-    x has the package and device of b. It is a vector if b has one column, and otherwise is
-    sparse if b is. `use_umfpack` has no effect. For the other keywords, see `splu`.
-    """
-    matrix = Operand(A)
-    rhs = Operand(b)
-    check_square(matrix)
-    check_right_hand_side(rhs, matrix.shape[0])
-    dtype = value_type(matrix.dtype, rhs.dtype)
-    shape = rhs.shape[:1] if rhs.shape[1:] == (1,) else rhs.shape
-    like = matrix if matrix.is_sparse and type(matrix.package) is type(rhs.package) else rhs
-    lu = LU(matrix, dtype, matrix.gpu or rhs.gpu, _with_ordering(permc_spec, caracal_options))
-    with contextlib.closing(lu):
-        return lu._solve(rhs, OPERATIONS.index("N"), shape, like)
+        return solution if by_rows else solution.T

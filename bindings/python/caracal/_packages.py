@@ -68,11 +68,16 @@ class Package(ABC):
     def empty_like(self, array: Array) -> Array: ...
 
     @abstractmethod
-    def dense_columns(self, sparse: Array, first: int, count: int) -> Array:
-        """A sparse vector counts as one column."""
+    def zeros(self, count: int, like: Array) -> Array:
+        """A vector with the type and the device of another array."""
 
     @abstractmethod
-    def to_sparse(self, dense: Array) -> Array: ...
+    def dense_columns(self, sparse: Array, first: int, count: int, by_rows: bool) -> Array:
+        """A new array, best laid out as asked. A sparse vector counts as one column."""
+
+    @abstractmethod
+    def to_sparse(self, dense: Array, by_rows: bool) -> Array:
+        """A block for `join_columns`, which may share the memory of `dense`."""
 
     @abstractmethod
     def join_columns(self, blocks: Sequence[Array], like: Array) -> Array:
@@ -85,6 +90,10 @@ class Package(ABC):
     @abstractmethod
     def to_host(self, array: Array) -> Array:
         """A dense array as NumPy's, which may share its memory."""
+
+    def is_by_rows(self, sparse: Array) -> bool:
+        """Whether `to_sparse` makes this format more quickly from rows than from columns."""
+        return False
 
     def working_on(self, array: Array) -> Context:
         """The context that operations on this array need."""
@@ -130,16 +139,35 @@ class SciPy(Package):
     def empty_like(self, array: Array) -> Array:
         return self.dense.empty_like(array)
 
-    def dense_columns(self, sparse: Array, first: int, count: int) -> Array:
+    def zeros(self, count: int, like: Array) -> Array:
+        return self.dense.zeros(count, like.dtype)
+
+    def dense_columns(self, sparse: Array, first: int, count: int, by_rows: bool) -> Array:
         if sparse.ndim == 1:
             return sparse.toarray()[:, None]
-        return sparse.tocsc()[:, first : first + count].toarray()
+        if count < sparse.shape[1]:
+            sparse = sparse.tocsc()[:, first : first + count]
+        return sparse.toarray("C" if by_rows else "F")
 
-    def to_sparse(self, dense: Array) -> Array:
-        return self.sparse.csc_matrix(dense)
+    def is_by_rows(self, sparse: Array) -> bool:
+        return bool(sparse.format == "csr")
+
+    def to_sparse(self, dense: Array, by_rows: bool) -> Array:
+        """SciPy's own conversion goes through coordinates, and takes longer than the solve."""
+        lines = dense if by_rows else dense.T
+        count, length = lines.shape
+        indices = np.tile(np.arange(length, dtype=np.int32), count)
+        start = np.arange(count + 1, dtype=np.int32) * length
+        kind = self.sparse.csr_array if by_rows else self.sparse.csc_array
+        block = kind((lines.ravel(), indices, start), shape=dense.shape)
+        if not block.data.all():
+            block.eliminate_zeros()
+        return block
 
     def join_columns(self, blocks: Sequence[Array], like: Array) -> Array:
-        joined = self.sparse.hstack(blocks, format="csc")
+        joined = blocks[0]
+        if len(blocks) > 1:
+            joined = self.sparse.hstack(blocks, format=joined.format)
         if like.format in ("csr", "csc"):
             return type(like)(joined)
         return self.to_csc(joined)
@@ -169,6 +197,17 @@ class CuPy(SciPy):
 
     def packed(self, array: Array, dtype: DType, copy: bool = False) -> Array:
         return array.astype(dtype, order="C", copy=copy)
+
+    def dense_columns(self, sparse: Array, first: int, count: int, by_rows: bool) -> Array:
+        if sparse.ndim == 1:
+            return sparse.toarray()[:, None]
+        return sparse.tocsc()[:, first : first + count].toarray()
+
+    def is_by_rows(self, sparse: Array) -> bool:
+        return False
+
+    def to_sparse(self, dense: Array, by_rows: bool) -> Array:
+        return self.sparse.csc_matrix(dense)
 
     def from_host(self, array: Array, beside: Array) -> Array:
         with self.working_on(beside):
@@ -231,12 +270,15 @@ class PyTorch(Package):
     def empty_like(self, array: Array) -> Array:
         return array.new_empty(array.shape)
 
-    def dense_columns(self, sparse: Array, first: int, count: int) -> Array:
+    def zeros(self, count: int, like: Array) -> Array:
+        return like.new_zeros(count)
+
+    def dense_columns(self, sparse: Array, first: int, count: int, by_rows: bool) -> Array:
         if sparse.ndim == 1:
             return sparse.to_dense()[:, None]
         return sparse.to_sparse_coo().narrow_copy(1, first, count).to_dense()
 
-    def to_sparse(self, dense: Array) -> Array:
+    def to_sparse(self, dense: Array, by_rows: bool) -> Array:
         return dense.to_sparse_coo()
 
     def join_columns(self, blocks: Sequence[Array], like: Array) -> Array:

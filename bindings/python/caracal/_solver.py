@@ -1,18 +1,20 @@
 """A caracal_solver: its life, options, results and statuses."""
 
 import itertools
+import logging
 import os
 import threading
 import weakref
 from collections.abc import Sequence
 from ctypes import c_int
-from typing import Any
+from typing import Any, cast
 
 from ._errors import CaracalError, error_for, invalid
-from ._library import RESULT_KINDS, Options, library
+from ._library import RESULT_KINDS, Options, library, relaying_monitor
+from ._monitor import Monitor, Progress
 from ._packages import Gpu
 
-Option = str | float | os.PathLike[str] | Sequence[int]
+Option = str | float | os.PathLike[str] | Sequence[int] | Progress
 Result = int | float | str
 
 
@@ -36,7 +38,11 @@ class Solver:
         self._gpu = gpu
         self.stream_handle = gpu.stream_handle if gpu else 0
         self._calls = library().calls
-        self._handle = handle or self._calls.caracal_create(Options(stream=self.stream_handle))
+        self._monitor = Monitor()
+        self._is_in_call = False
+        self._handle = handle or self._calls.caracal_create(
+            Options(stream=self.stream_handle, monitor=relaying_monitor())
+        )
         self._destroy = weakref.finalize(self, _destroy, self._handle, gpu)
         # At exit a daemon thread may still be in a call, and the system frees everything anyway.
         self._destroy.atexit = False
@@ -48,16 +54,32 @@ class Solver:
             handle = self._call("clone", None)
         if not handle:
             raise error_for("out_of_memory", "out of memory for a copy of the factorization")
-        return Solver(self._gpu, handle)
+        twin = Solver(self._gpu, handle)
+        twin._monitor.progress = self._monitor.progress
+        return twin
 
     def close(self) -> None:
         with self.lock:
+            self.check_idle()
             self._destroy()
+
+    def check_idle(self) -> None:
+        """The lock is reentrant, so it does not stop a callback or a signal's handler."""
+        if self._is_in_call:
+            raise error_for("out_of_order", "the factorization is in the middle of another call")
 
     def _call(self, name: str, *arguments: object) -> Any:  # noqa: ANN401
         if not self._destroy.alive:
             raise error_for("out_of_order", "the factorization has been closed")
-        return getattr(self._calls, f"caracal_{name}")(self._handle, *arguments)
+        self.check_idle()
+        function = getattr(self._calls, f"caracal_{name}")
+        # Solves come in thousands, and would drown a program's own log.
+        level = logging.INFO if name in ("analyze", "factor_view") else logging.DEBUG
+        try:
+            self._is_in_call = True
+            return self._monitor.watch(level, function, self._handle, *arguments)
+        finally:
+            self._is_in_call = False
 
     def _error(self, status: int) -> CaracalError:
         name = self._calls.caracal_status_name(status).decode()
@@ -75,6 +97,10 @@ class Solver:
                 raise self._error(status)
 
     def set(self, name: str, value: Option) -> None:
+        if name == "progress":
+            with self.lock:
+                self._monitor.progress = cast(Progress, value)
+            return
         text = option_text(value)
         if name == "asynchronous" and text == b"on":
             raise invalid("the option asynchronous is not for Python, whose calls always block")
