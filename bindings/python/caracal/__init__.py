@@ -18,6 +18,7 @@ from ._errors import (
 )
 from ._library import has_cuda, option_names
 from ._lu import LU, Inertia, SignAndLog
+from ._shift_invert import shift_invert
 
 __version__ = version("caracal-lu")
 
@@ -35,6 +36,7 @@ __all__ = [
     "factorized",
     "has_cuda",
     "option_names",
+    "shift_invert",
     "splu",
     "spsolve",
 ]
