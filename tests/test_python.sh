@@ -63,12 +63,17 @@ solves_without_cudas_libraries() {
         grep 'GPUError.*libabsent'
 }
 
-manual_runs() {
-    code_in python docs/python.md >manual.py && PYTHONPATH=from_wheel python3 manual.py
+page_runs() {
+    code_in python "$1" >page.py && [ -s page.py ] && PYTHONPATH=from_wheel python3 page.py
+}
+
+peers() {
+    PYTHONPATH=from_wheel python3 "$repository/bench/python_peers.py" "$@"
 }
 
 benchmark_runs() {
-    PYTHONPATH=from_wheel python3 "$repository/bench/python_peers.py" scipy 2d-10 | grep 'e-1.*cpu'
+    peers scipy 2d-10 | grep 'e-1.*cpu' &&
+        peers small 2d-5 | grep '^2d-5' && peers sides 2d-5 | grep '^2d-5'
 }
 
 # Each reason for which pytest skipped cases counts as one skipped test.
@@ -93,10 +98,14 @@ else
     check python_installs_from_a_wheel installs_from_a_wheel False
     echo "SKIP python_installs_from_a_wheel_with_cuda (built without CUDA)"
 fi
-check python_manual_runs manual_runs
+check python_manual_runs page_runs docs/python.md
+check python_recipes_run page_runs docs/recipes.md
 check python_benchmark_runs benchmark_runs
 run_pytest like_scipy
 run_pytest solver
+run_pytest refactor
+run_pytest monitor
+run_pytest shift_invert
 run_pytest fork
 run_pytest real_matrices
 run_pytest devices

@@ -11,7 +11,7 @@ from numpy.linalg import LinAlgError
 
 from ._errors import DoubtfulError, InvalidInputError, SingularError, invalid
 from ._export import Exported, export
-from ._library import OPERATIONS, current_gpu
+from ._library import OPERATIONS, current_gpu, has_cuda
 from ._monitor import LOGGER
 from ._packages import Array, DType, Gpu
 from ._pattern import Pattern, Placement, grown
@@ -235,7 +235,7 @@ class LU:
             return self._exported
 
     def _note_device(self) -> None:
-        if self._device is None and self._solver.result("backend", "text") == "gpu":
+        if self._device is None and has_cuda() and self._solver.result("backend", "text") == "gpu":
             self._device = current_gpu()
 
     def _check_device(self, operand: Operand) -> None:

@@ -97,7 +97,7 @@ class Monitor:
         # The relay holds the generator, which gets an alias so that the two make no cycle.
         listener = self._watcher.listen(Relay.from_address(self._address))
         next(listener)
-        self._relay.wake = WAKE(listener.__next__)
+        self._relay.wake = self._wake = WAKE(listener.__next__)
 
     @property
     def progress(self) -> Progress:

@@ -109,7 +109,7 @@ class SciPy(Package):
         return given if self.is_sparse(given) else np.asarray(given)
 
     def is_sparse(self, array: Array) -> bool:
-        return bool(self.sparse.issparse(array))
+        return type(array) is not self.dense.ndarray and bool(self.sparse.issparse(array))
 
     def dtype(self, array: Array) -> DType:
         dtype: DType = array.dtype

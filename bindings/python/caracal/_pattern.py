@@ -14,6 +14,12 @@ from ._views import Operand
 _MOST_PADDING = 0.25
 
 
+@functools.cache
+def _index_type(*given: DType) -> DType:
+    is_narrow = all(np.can_cast(dtype, np.int32) for dtype in given)
+    return np.dtype(np.int32 if is_narrow else np.int64)
+
+
 class Pattern:
     """A copy of a matrix's indices, on its device, which `refactor` compares with later ones."""
 
@@ -24,7 +30,7 @@ class Pattern:
         self.memory = matrix.memory
         self.stored = len(parts.values)
         self.entries = self._count_entries(parts)
-        self.index_type = self._index_type(parts)
+        self.index_type = _index_type(*map(self.package.dtype, (parts.major, parts.minor)))
         self.major = self.package.packed(parts.major, self.index_type, copy=True)
         self.minor = self.package.packed(parts.minor, self.index_type, copy=True)
 
@@ -37,11 +43,6 @@ class Pattern:
             if 0 <= entries <= self.stored:
                 return int(entries)
         raise invalid(f"the arrays of the matrix have the lengths {lengths}, which do not fit it")
-
-    def _index_type(self, parts: Parts) -> DType:
-        given = map(self.package.dtype, (parts.major, parts.minor))
-        is_narrow = all(np.can_cast(dtype, np.int32) for dtype in given)
-        return np.dtype(np.int32 if is_narrow else np.int64)
 
     def _places(self) -> Array:
         """Row times the order, plus column, for each entry. On the host."""

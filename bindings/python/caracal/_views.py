@@ -1,5 +1,7 @@
 """The caller's arrays as the library's views. The arrays must outlive the views."""
 
+import functools
+
 import numpy as np
 
 from ._errors import invalid
@@ -34,6 +36,7 @@ class Operand:
         )
 
 
+@functools.cache
 def value_type(*dtypes: DType) -> DType:
     """The least of the library's types that holds all of these, as SciPy chooses it."""
     for dtype in dtypes:

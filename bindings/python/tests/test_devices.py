@@ -160,9 +160,20 @@ def test_refactor_and_factors(kind: Kind) -> None:
     lu.refactor(kind.put(2 * A))
     assert kind.format(lu.L) == kind.format(lu.U) == "csc"
     assert_factors(2 * A, *map(kind.get, (lu.L, lu.U, lu.perm_r, lu.perm_c)))
-    for other in (A, kind.put(A.T.tocsr())):
-        with pytest.raises(caracal.InvalidInputError):
-            lu.refactor(other)
+
+
+def test_refactor_takes_other_patterns(kind: Kind) -> None:
+    A, b = unsymmetric(), numbers(N)
+    fewer = A.multiply(abs(A) > 1.1).tocsr()
+    more = scipy.sparse.csr_array(fewer + scipy.sparse.eye(N, k=3))
+    lu = caracal.splu(kind.put(A))
+    for other in (A.tocsc(), fewer, fewer, more, A.T.tocsr(), A.tocoo()):
+        for given in (kind.put(other), other):
+            lu.refactor(given)
+            assert lu.results["backend"] == kind.backend
+            assert_close(other @ kind.get(lu.solve(kind.put(b))), b)
+    lu.refactor(kind.put(2 * A.data))
+    assert_factors(2 * A, *map(kind.get, (lu.L, lu.U, lu.perm_r, lu.perm_c)))
 
 
 def test_threads_with_their_own_streams(kind: Kind) -> None:

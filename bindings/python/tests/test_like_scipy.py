@@ -29,7 +29,7 @@ def assert_same_spsolve(A: Array, b: Array, permc_spec: str | None = None) -> No
     assert_close(x, expected)
 
 
-@pytest.mark.parametrize("name", ["spsolve", "splu"])
+@pytest.mark.parametrize("name", ["spsolve", "splu", "factorized"])
 def test_arguments_have_scipys_names_and_order(name: str) -> None:
     ours = list(inspect.signature(getattr(caracal, name)).parameters)
     assert ours[:-1] == list(inspect.signature(getattr(scipy.sparse.linalg, name)).parameters)
@@ -87,6 +87,29 @@ def test_dense_right_hand_sides(name: str) -> None:
     A, b = unsymmetric(), DENSE_SIDES[name]
     assert_same_spsolve(A, b)
     assert_close(caracal.splu(A).solve(b), scipy.sparse.linalg.splu(A).solve(b))
+
+
+def test_factorized() -> None:
+    A, b = unsymmetric().tocsc(), numbers((N, 2))
+    assert_close(caracal.factorized(A, ordering="amd")(b), scipy.sparse.linalg.factorized(A)(b))
+
+
+@pytest.mark.parametrize("dtype", VALUE_TYPES)
+@pytest.mark.parametrize("name", ["csr", "csc", "coo"])
+@pytest.mark.parametrize(("columns", "width"), [(0, 9), (1, 9), (7, 9), (7, 3)])
+def test_a_sparse_solution_stores_no_zeros(
+    dtype: str, name: str, columns: int, width: int, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr("caracal._lu._BLOCK_ENTRIES", width * N)
+    A = scipy.sparse.block_diag([unsymmetric(N // 2, dtype)] * 2)
+    B = scipy.sparse.csr_array(np.eye(N, columns, -18, dtype)).asformat(name)
+    stored = B.data.copy()
+    X = caracal.splu(A).solve(B, "H")
+    expected = np.linalg.solve(dense(A).conj().T, dense(B))
+    assert_close(X, expected)
+    X.check_format()
+    assert X.nnz == np.count_nonzero(expected) <= N // 2 * columns
+    assert np.array_equal(B.data, stored)
 
 
 def test_lists() -> None:

@@ -55,8 +55,9 @@ def test_the_callers_matrix_may_change_afterwards() -> None:
     A.data[:] = 0
     A.indices[:] = 0
     assert_close(lu.solve([6, 8]), [1.0, 2.0])
-    with pytest.raises(caracal.InvalidInputError, match="same entries"):
-        lu.refactor(A)
+    A.data[:], A.indices[:] = [1, 0, 0, 2, 0], [1, 0, 0, 0, 1]
+    lu.refactor(A)
+    assert_close(lu.solve([6, 8]), [4.0, 6.0])
 
 
 @pytest.mark.parametrize("name", ["csr", "csc", "coo", "lil"])
@@ -87,10 +88,10 @@ def test_refactor_pivots_again() -> None:
     assert_close(lu.solve([2, 1]), [1.0, 2.0])
 
 
-def test_refactor_refuses_another_pattern() -> None:
+def test_refactor_refuses_another_size() -> None:
     A = unsymmetric()
     lu = caracal.splu(A)
-    for other in (A.T, A.T.tocsr(), A.tocoo(), unsymmetric(41), A.data[1:], 1.0):
+    for other in (unsymmetric(41), A[:, 1:], A.data[1:], 1.0):
         with pytest.raises(caracal.InvalidInputError):
             lu.refactor(other)
     assert_close(A @ lu.solve(numbers(40)), numbers(40))
@@ -312,6 +313,39 @@ def test_nnz_counts_both_sides_of_symmetric_factors() -> None:
     assert (lu.results["lu_entries"], lu.nnz) == (40 + 39, 40 + 2 * 39)
 
 
+@pytest.mark.parametrize("dtype", VALUE_TYPES)
+def test_condition_and_determinant(dtype: str) -> None:
+    for A in (unsymmetric(41, dtype), -unsymmetric(41, dtype), hermitian(np.ones(40), dtype)):
+        lu, exact = caracal.splu(A), A.toarray().astype(complex)
+        assert 1 / 3 <= lu.condition() / abs(np.linalg.cond(exact, 1)) <= 1.001
+        found = lu.slogdet()
+        assert isinstance(found.sign, complex) == (A.dtype.kind == "c")
+        assert np.allclose(found, np.linalg.slogdet(exact), atol=1e4 * np.finfo(dtype).eps)
+
+
+def test_condition_and_determinant_of_singular_matrices() -> None:
+    lu = caracal.splu([[4, 1], [2, 3]])
+    with pytest.raises(caracal.SingularError):
+        lu.refactor([1, 2, 2, 4])
+    assert (lu.condition(), lu.slogdet()) == (np.inf, (0, -np.inf))
+    lu.refactor([4, 1, 2, 3])
+    assert np.allclose(lu.slogdet(), (1, np.log(10)))
+    exact = scipy.sparse.diags([-1.0, [1, *[2] * 98, 1], -1], [-1, 0, 1], shape=(100, 100))
+    with pytest.raises(caracal.DoubtfulError) as caught:
+        caracal.splu(exact).slogdet()
+    assert caught.value.x.logabsdet < -20
+    assert caracal.splu(exact).condition() > 1e15
+
+
+def test_with_closes_even_after_an_exception() -> None:
+    with pytest.raises(KeyError), caracal.splu([[2]]) as lu:
+        assert_close(lu.solve([6]), [3.0])
+        raise KeyError
+    for call in (lambda: lu.solve([6]), lu.condition, lu.slogdet):
+        with pytest.raises(caracal.CaracalError, match="closed"):
+            call()
+
+
 def test_too_little_memory() -> None:
     with pytest.raises(MemoryError, match="memory"):
         caracal.splu(unsymmetric(), memory_limit=100)
@@ -377,6 +411,8 @@ def test_structs_match_the_header(tmp_path: Path) -> None:
     if not header.exists():
         pytest.skip("no caracal.h")
     structs: list[Any] = [_library.Matrix, _library.Dense, _library.Options, _library.Factors]
+    structs.append(_library.Relay)
+    relay = Path(__file__).parents[1] / "relay.c"
     claims = []
     for struct in structs:
         name = f"caracal_{struct.__name__.lower()}"
@@ -385,4 +421,4 @@ def test_structs_match_the_header(tmp_path: Path) -> None:
             claims.append(f"offsetof({name}, {field}) == {getattr(struct, field).offset}")
     source = tmp_path / "layout.c"
     source.write_text("".join(f'_Static_assert({claim}, "");\n' for claim in claims))
-    subprocess.run(["cc", "-fsyntax-only", "-include", header, source], check=True)
+    subprocess.run(["cc", "-fsyntax-only", "-include", relay, "-include", header, source], check=True)

@@ -1,0 +1,123 @@
+"""`shift_invert` under SciPy's `eigsh` and `eigs`, beside dense eigenvalues."""
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.sparse
+import scipy.sparse.linalg
+
+import caracal
+from systems import Array, assert_close, dense, hermitian, numbers, path_laplacian, unsymmetric
+
+COUNT = 9
+OFFSETS = [0, 1e-14, -1e-12, 1e-9, 1e-6, 1e-2]
+
+
+def line(n: int, wind: float = 0) -> Array:
+    return scipy.sparse.diags([-1 - wind, 2.0, -1 + wind], [-1, 0, 1], shape=(n, n))
+
+
+def free_truss(nodes: int = 40) -> tuple[Array, Array]:
+    """Steel bars in space, which have six rigid modes. The triangles differ by rounding."""
+    points = np.random.default_rng(0).uniform(size=(nodes, 3))
+    ends = [(i, j) for i in range(nodes) for j in range(max(i - 6, 0), i)]
+    strain = np.zeros((len(ends), nodes, 3))
+    for bar, (i, j) in enumerate(ends):
+        strain[bar, i], strain[bar, j] = points[i] - points[j], points[j] - points[i]
+    B = scipy.sparse.csr_array(strain.reshape(len(ends), -1))
+    K = B.T @ (scipy.sparse.diags(2e11 * numbers(len(ends))) @ B)
+    return K, scipy.sparse.diags(7800 * numbers(3 * nodes))
+
+
+def assert_eigenpairs(
+    A: Array, sigma: complex, M: Array, spectrum: Array, tolerance: float = 1e-6
+) -> None:
+    size = abs(dense(A)).max()
+    is_symmetric = A.dtype.kind != "c" and abs(dense(A - A.T)).max() <= 1e-14 * size
+    solver = scipy.sparse.linalg.eigsh if is_symmetric else scipy.sparse.linalg.eigs
+    start = np.random.default_rng(0).normal(size=A.shape[0]).astype(A.dtype)
+    inverse = caracal.shift_invert(A, sigma, M)
+    values, vectors = solver(A, COUNT, M, sigma=sigma, OPinv=inverse, v0=start)
+    distances = np.sort(abs(spectrum - sigma))[:COUNT]
+    assert abs(np.sort(abs(values - sigma)) - distances).max() <= tolerance * distances[-1]
+    residual = A @ vectors - (vectors if M is None else M @ vectors) * values
+    assert (abs(residual).max(axis=0) <= tolerance * size * abs(vectors).max(axis=0)).all()
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "complex128"])
+@pytest.mark.parametrize("sigma", [0.5, 2, 0.5 + 1j])
+def test_it_is_the_inverse(dtype: str, sigma: complex) -> None:
+    A, M = unsymmetric(40, dtype), scipy.sparse.diags(numbers(40, dtype))
+    inverse, S = caracal.shift_invert(A, sigma, M), dense(A) - sigma * dense(M)
+    assert inverse.dtype == S.dtype
+    for b in (numbers(40, dtype), numbers((40, 3), dtype), 1j * numbers((40, 1), dtype)):
+        assert_close(inverse @ b, np.linalg.solve(S, b))
+
+
+@pytest.mark.parametrize("offset", OFFSETS)
+def test_a_free_structure_at_zero(offset: float) -> None:
+    K, M = free_truss()
+    spectrum = scipy.linalg.eigvalsh(dense(K), dense(M))
+    assert spectrum[5] < 1e-9 * spectrum[6]
+    assert_eigenpairs(K, offset * spectrum[6], M, spectrum)
+    with pytest.raises(np.linalg.LinAlgError):
+        caracal.splu(K).solve(numbers(120))
+
+
+@pytest.mark.parametrize("offset", OFFSETS)
+@pytest.mark.parametrize(
+    ("A", "index"),
+    [
+        pytest.param(line(61), 30, id="zero_diagonal"),
+        pytest.param(scipy.sparse.diags(np.arange(60.0)), 17, id="zero_row"),
+        pytest.param(scipy.sparse.kronsum(line(11), line(11)), 1, id="double"),
+        pytest.param(scipy.sparse.kronsum(line(11, 0.1), line(9, 0.05)), 5, id="unsymmetric"),
+        pytest.param(hermitian(numbers(60), "complex128"), 20, id="complex"),
+        pytest.param(
+            scipy.sparse.block_diag([path_laplacian(40), path_laplacian(30), [[0]]]), 0, id="parts"
+        ),
+    ],
+)
+def test_on_and_beside_an_eigenvalue(A: Array, index: int, offset: float) -> None:
+    spectrum = np.sort(scipy.linalg.eigvals(dense(A)).real)
+    assert_eigenpairs(A, spectrum[index].round(15) + offset, None, spectrum)
+
+
+def test_more_null_vectors_than_the_first_search_takes() -> None:
+    A = scipy.sparse.block_diag([path_laplacian(5 + size) for size in range(11)])
+    inverse = caracal.shift_invert(A, 0)
+    b = A @ numbers(A.shape[0])
+    expected = np.linalg.pinv(dense(A), 1e-12) @ b
+    assert np.allclose(inverse @ b, expected, atol=1e-4)
+
+
+def test_a_wide_gap_does_not_move_regular_eigenvalues() -> None:
+    diagonal = np.append([1.0, 2, 3], 1e12 * np.arange(1, 40))
+    inverse = caracal.shift_invert(scipy.sparse.diags(diagonal), 0)
+    assert np.allclose(inverse @ diagonal, 1, rtol=1e-9)
+
+
+def test_a_singular_mass() -> None:
+    A, M, b = line(30), scipy.sparse.diags(np.eye(30)[3] + np.eye(30)[20]), numbers(30)
+    assert np.allclose((A - 0.01 * M) @ (caracal.shift_invert(A, 0.01, M) @ b), b, rtol=1e-9)
+
+
+def test_single_precision() -> None:
+    A = path_laplacian(40).astype("float32")
+    assert_eigenpairs(A, 0, None, np.linalg.eigvalsh(dense(A).astype(float)), 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("A", "sigma", "M", "cause"),
+    [
+        (line(5), np.nan, None, "sigma"),
+        (line(5), None, None, "sigma"),
+        (line(5), 0, line(6), "match"),
+        (np.ones((2, 3)), 0, None, "square"),
+        (np.diag([1, np.inf]), 0, None, "finite"),
+        (scipy.sparse.linalg.aslinearoperator(line(5)), 0, None, "LinearOperator"),
+    ],
+)
+def test_bad_input_is_named(A: Array, sigma: complex, M: Array, cause: str) -> None:
+    with pytest.raises(caracal.InvalidInputError, match=cause):
+        caracal.shift_invert(A, sigma, M)
