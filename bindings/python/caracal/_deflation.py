@@ -83,6 +83,18 @@ def _bounded_inverse(block: Array, floor: float) -> Array:
     return np.linalg.inv(block + move * identity)
 
 
+def _spread_inverse(block: Array, overlap: Array, floor: float) -> Array:
+    """Gives the eigenvalues below `floor` distinct sizes near it, and keeps the symmetry.
+
+    Lanczos then uses up the cluster before it turns to the rest. Equal eigenvalues would make it
+    mix the two in one vector, where the rounding of the large part spoils the small one.
+    """
+    values, vectors = scipy.linalg.eigh(block, overlap)
+    is_low = abs(values) < floor
+    values[is_low] = floor / np.linspace(5, 1, is_low.sum())
+    return (vectors / values) @ vectors.conj().T @ overlap
+
+
 def find_cluster(pencil: Pencil, lu: LU, epsilon: float) -> Cluster | None:
     """`lu` has factored S. `epsilon` is that of the eigensolver's arithmetic."""
     basis, growth = _nearest(pencil, lu)
@@ -99,14 +111,13 @@ def find_cluster(pencil: Pencil, lu: LU, epsilon: float) -> Cluster | None:
     if scipy.linalg.svdvals(overlap)[-1] <= 1e-8 * np.linalg.norm(mass_right):
         return None  # the gap splits a defective eigenvalue, which no projection can
     left_adjoint = np.linalg.solve(overlap, left.conj().T)
-    # An eigenvalue at the shift is off by this share of the distance to the others. They lose
-    # epsilon over the share in turn, but far less by Lanczos, whose vectors keep the two apart.
-    share = epsilon ** (0.6 if pencil.is_hermitian else 0.5)
     scale = pencil.scale(right)
-    floor = share * scale / max(growth[gaps[0]] * scale, 1.0)
+    distance = scale / max(growth[gaps[0]] * scale, 1.0)  # to the others, unless A's rows are less
     block = left.conj().T @ (pencil.S @ right)
-    if pencil.is_hermitian:  # the block may be all rounding, whose skew part would mislead Lanczos
-        block = (block + block.conj().T) / 2
-    inverse = _bounded_inverse(np.linalg.solve(overlap, block), floor)
+    if pencil.is_hermitian and np.linalg.eigvalsh(overlap)[0] > 0:
+        inverse = _spread_inverse(block, overlap, epsilon**0.7 * distance)
+    else:
+        # Arnoldi loses epsilon times distance over floor in the others, so this evens the errors.
+        inverse = _bounded_inverse(np.linalg.solve(overlap, block), epsilon**0.5 * distance)
     left_mass = (mass_adjoint @ left_adjoint.conj().T).conj().T
     return Cluster(right, left_adjoint, mass_right, left_mass, inverse)
