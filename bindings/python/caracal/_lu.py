@@ -59,7 +59,7 @@ class LU:
         if gpu and options.get("backend") != "cpu":
             options = {"backend": "gpu", "devices": gpu.number, **options}
         self.set(**options)
-        self._device = self._listed_device
+        self._device: int | None = self._listed_device
         with matrix.package.working_on(matrix.array):
             parts = matrix.package.parts(matrix.array)
             self._first = Pattern(matrix, parts)
@@ -166,7 +166,7 @@ class LU:
                 if not self._is_singular:
                     self._solver.run("determinant", sign, log_abs)
             except SingularError:
-                sign[:], log_abs.value = (0, 0), -math.inf
+                sign[:], log_abs.value = [0, 0], -math.inf
             except DoubtfulError as doubt:
                 doubt.x = answer()
                 raise

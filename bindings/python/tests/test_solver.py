@@ -421,4 +421,6 @@ def test_structs_match_the_header(tmp_path: Path) -> None:
             claims.append(f"offsetof({name}, {field}) == {getattr(struct, field).offset}")
     source = tmp_path / "layout.c"
     source.write_text("".join(f'_Static_assert({claim}, "");\n' for claim in claims))
-    subprocess.run(["cc", "-fsyntax-only", "-include", relay, "-include", header, source], check=True)
+    subprocess.run(
+        ["cc", "-fsyntax-only", "-include", relay, "-include", header, source], check=True
+    )
