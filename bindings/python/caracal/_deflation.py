@@ -115,7 +115,8 @@ def find_cluster(pencil: Pencil, lu: LU, epsilon: float) -> Cluster | None:
     distance = scale / max(growth[gaps[0]] * scale, 1.0)  # to the others, unless A's rows are less
     block = left.conj().T @ (pencil.S @ right)
     if pencil.is_hermitian and np.linalg.eigvalsh(overlap)[0] > 0:
-        inverse = _spread_inverse(block, overlap, epsilon**0.7 * distance)
+        # A lower floor would do, but older ARPACKs may start from a vector that mixes the parts.
+        inverse = _spread_inverse(block, overlap, epsilon**0.6 * distance)
     else:
         # Arnoldi loses epsilon times distance over floor in the others, so this evens the errors.
         inverse = _bounded_inverse(np.linalg.solve(overlap, block), epsilon**0.5 * distance)

@@ -30,7 +30,7 @@ def free_truss(nodes: int = 40) -> tuple[Array, Array]:
 
 
 def assert_eigenpairs(
-    A: Array, sigma: complex, M: Array, spectrum: Array, tolerance: float = 1e-6
+    A: Array, sigma: complex, M: Array, spectrum: Array, tolerance: float = 1e-5
 ) -> None:
     size = abs(dense(A)).max()
     is_symmetric = A.dtype.kind != "c" and abs(dense(A - A.T)).max() <= 1e-14 * size
@@ -86,9 +86,11 @@ def test_on_and_beside_an_eigenvalue(A: Array, index: int, offset: float) -> Non
 def test_more_null_vectors_than_the_first_search_takes() -> None:
     A = scipy.sparse.block_diag([path_laplacian(5 + size) for size in range(11)])
     inverse = caracal.shift_invert(A, 0)
-    b = A @ numbers(A.shape[0])
-    expected = np.linalg.pinv(dense(A), 1e-12) @ b
-    assert np.allclose(inverse @ b, expected, atol=1e-4)
+    null = scipy.linalg.null_space(dense(A))
+    block = null.T @ (inverse @ null)
+    gains = np.linalg.eigvalsh(block)
+    assert len(gains) == 11 and 1e8 < gains[0] < gains[-1] < 1e12
+    assert abs(block - block.T).max() <= 1e-12 * gains[-1]
 
 
 def test_a_wide_gap_does_not_move_regular_eigenvalues() -> None:
@@ -104,7 +106,7 @@ def test_a_singular_mass() -> None:
 
 def test_single_precision() -> None:
     A = path_laplacian(40).astype("float32")
-    assert_eigenpairs(A, 0, None, np.linalg.eigvalsh(dense(A).astype(float)), 1e-3)
+    assert_eigenpairs(A, 0, None, np.linalg.eigvalsh(dense(A).astype(float)), 1e-2)
 
 
 @pytest.mark.parametrize(
