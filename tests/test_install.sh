@@ -68,6 +68,12 @@ install_needs_a_prefix() {
     ! "$repository/build.sh" install 2>complaint && grep PREFIX complaint
 }
 
+# The adapters' own tests install them.
+leaves_out_adapters_without_frameworks() {
+    PKG_CONFIG_LIBDIR=$folder PKG_CONFIG_PATH='' PETSC_DIR='' "$repository/build.sh" install bare &&
+        (cd bare && find . -name '*petsc*' -o -name '*eigen*') | nothing
+}
+
 pkg_config_shared() {
     pkg-config --exact-version="$version" caracal &&
         $cc $strict project/consumer.c $(pkg-config --cflags --libs caracal) &&
@@ -100,6 +106,7 @@ if [ "$(uname)" = Linux ]; then
     check installs_under_destdir installs_under_destdir
     check installs_to_a_relative_prefix installs_to_a_relative_prefix
     check install_needs_a_prefix install_needs_a_prefix
+    check leaves_out_adapters_without_frameworks leaves_out_adapters_without_frameworks
     check installed_program_solves "$prefix/bin/caracal" solve cd3d-10
     check_using readelf shared_library_has_a_soname needs_shared_library "$prefix/lib/libcaracal.so"
     check_using readelf shared_library_stays_loaded stays_loaded "$prefix/lib/$soname"

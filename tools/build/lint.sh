@@ -18,13 +18,27 @@ lacks_sundials() {
     [ "${1#*sundials}" != "$1" ] && ! $cc -E -include cvode/cvode.h -x c /dev/null >/dev/null 2>&1
 }
 
+# framework_flags SOURCE: the flags of the framework that it needs, if any. Fails if that is missing.
+framework_flags() {
+    case $1 in
+    *petsc*)
+        . bindings/petsc/find.sh
+        find_petsc && echo $petsc_includes -Ibindings/petsc
+        ;;
+    *eigen*)
+        pkg-config --atleast-version=3.4 eigen3 2>/dev/null &&
+            echo -std=c++14 $(pkg-config --cflags eigen3 | sed 's/-I/-isystem /g')
+        ;;
+    esac
+}
+
 # Programs see declarations only, so that the library is analyzed once, module by module.
 tidy() {
-    if lacks_mpi "$1" || lacks_sundials "$1"; then
-        return
+    if lacks_mpi "$1" || lacks_sundials "$1" || ! framework=$(framework_flags "$1"); then
+        return 0
     fi
     if ! findings=$(clang-tidy --quiet "$1" -- $warnings $openmp $defines $includes $peer_flags \
-        $mpi_includes -I"$build/api" -Itests -Ibindings/sundials 2>&1); then
+        $mpi_includes -I"$build/api" -Itests -Ibindings/sundials $framework 2>&1); then
         printf '%s\n' "$findings" | grep -v ' generated\.$'
         return 1
     fi
@@ -51,6 +65,6 @@ lint() {
     check_with "$(matching '\.py$' "$@")" ruff format --check --quiet
     check_with "$(matching '\.py$' "$@")" ruff check --quiet
     check_with "$(matching '\.py$' "$@")" mypy --no-error-summary
-    check_with "$(matching '\.c$' "$@")" in_parallel tidy
+    check_with "$(matching '\.c$|^bindings/.*\.cpp$' "$@")" in_parallel tidy
     return "$lint_status"
 }
