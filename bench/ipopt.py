@@ -20,6 +20,7 @@ from ipopt_driver import Options, Outcome, bundled_ipopt, solve
 MOST_CUTEST_ROWS = 30
 MOST_BUSES = 14000
 MOST_ITERATIONS = 500
+METIS = 5
 COLUMNS = ["status", "iterations", "cost", "cpu_s", "wall_s"]
 
 
@@ -69,7 +70,9 @@ def main() -> None:
     pairs = []
     for name in [name for word in arguments.problems for name in expand(word)]:
         problem = problems.load(name)
-        pair = solve(library, problem, mumps), solve(library, problem, caracal)
+        # MUMPS's own choice of ordering suits the others, but on 3D meshes METIS is quicker.
+        order = {"mumps_pivot_order": METIS} if name.startswith("control-") else {}
+        pair = solve(library, problem, {**mumps, **order}), solve(library, problem, caracal)
         pairs.append(pair)
         is_published = name.startswith("case") and not name.endswith(".m")
         published = problems.published_cost(name) if is_published else "-"

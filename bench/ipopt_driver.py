@@ -40,7 +40,7 @@ class Outcome:
     status: int
     iterations: int
     cost: float
-    linear_cpu: float  # seconds of analysis, factoring and solving, by Ipopt's own timers
+    linear_cpu: float  # seconds in the linear solver and in handing it the systems
     linear_wall: float
 
     @property
@@ -131,8 +131,8 @@ def set_option(ipopt: ctypes.CDLL, handle: ANY, name: str, value: str | float) -
 
 
 def read_report(status: int, cost: float, report: str) -> Outcome:
-    phases = "SymbolicFactorization|Factorization|BackSolve"
-    pattern = rf"LinearSystem(?:{phases})\.*: *(\S+) \(sys: *(\S+) wall: *(\S+)\)"
+    # Ipopt has timers for single phases too, but they leave out MUMPS's factorizations.
+    pattern = r"StdAugSystemSolverMultiSolve\.*: *(\S+) \(sys: *(\S+) wall: *(\S+)\)"
     user, system, wall = np.array(re.findall(pattern, report), float).reshape(-1, 3).sum(axis=0)
     iterations = re.search(r"Number of Iterations\.*: (\d+)", report)
     return Outcome(status, int(iterations[1]) if iterations else 0, cost, user + system, wall)

@@ -32,7 +32,7 @@ def control(side: int) -> Problem:
     linear.eliminate_zeros()
     t = h * np.arange(1, side + 1)
     bump = t * (1 - t)
-    target = 1 - 2 * (bump[:, None, None] + bump[:, None] + bump).ravel() + 1
+    target = 2 - 2 * (bump[:, None, None] + bump[:, None] + bump).ravel()
     goal = np.r_[target, np.zeros(cells)]
     weights = h * np.repeat([1, 1e-3], cells)
     each = np.arange(cells)

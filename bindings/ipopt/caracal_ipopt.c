@@ -52,6 +52,9 @@ typedef struct reply {
 enum { FLAG_OK = 0, FLAG_FAILED = -1, FLAG_SINGULAR = -7 };
 enum { ORDER_AMD = 1, ORDER_ND = 3, ORDER_AUTO = 5, ORDER_MATCHED_AMD = 7, ORDER_MATCHED_ND = 8 };
 
+/* Ipopt's default for ma97_u. It raises that when its own refinement fails. */
+#define USUAL_THRESHOLD 1e-8
+
 /* Ipopt holds two pointers, one for the analysis and one for the factors, and both lead here.
  * The first may be uninitialized when an analysis starts, so an older system cannot be freed
  * through it. The second takes ownership at the first factorization, and frees its predecessor. */
@@ -59,7 +62,6 @@ typedef struct linear_system {
     caracal_solver *solver;
     int n;
     int is_owned_by_factors;
-    double first_threshold;
 } linear_system;
 
 static void free_system(linear_system *system) {
@@ -123,6 +125,7 @@ static caracal_options options_for(const request *control) {
     caracal_options options = caracal_defaults();
     options.factorization = CARACAL_FACTORIZATION_LDL;
     options.memory = CARACAL_MEMORY_HOST;
+    options.check = CARACAL_OFF; /* Ipopt measures and refines each solution itself */
     if (control->ordering == ORDER_AMD || control->ordering == ORDER_MATCHED_AMD) {
         options.ordering = CARACAL_ORDERING_AMD;
     } else if (control->ordering == ORDER_ND || control->ordering == ORDER_MATCHED_ND) {
@@ -153,7 +156,12 @@ static void describe(const linear_system *system, reply *info) {
 }
 
 /* Ipopt needs a regular matrix with a known inertia. It perturbs any that is called singular. */
-static int report_inertia(const linear_system *system, reply *info) {
+static int report_inertia(const linear_system *system, int is_careful, reply *info) {
+    int64_t negative = is_careful ? -1 : caracal_get_int(system->solver, "negative_pivots");
+    if (negative >= 0) {
+        info->negative_eigenvalues = (int)negative;
+        return FLAG_OK;
+    }
     int64_t zeros = caracal_get_int(system->solver, "zero_eigenvalues");
     if (zeros != 0) {
         info->rank = system->n - (zeros > 0 ? (int)zeros : 1);
@@ -185,7 +193,6 @@ void ma97_analyse_d(int check, int n, const int *start, const int *row, const do
     caracal_options options = options_for(control);
     system->solver = caracal_create(&options);
     system->n = n;
-    system->first_threshold = control->pivot_threshold;
     info->flag = set_users_options(system->solver);
     if (info->flag != FLAG_OK) {
         return;
@@ -208,7 +215,6 @@ void ma97_factor_d(int kind, const int *start, const int *row, const double *val
     (void)start;
     (void)row;
     (void)scale;
-    (void)control;
     memset(info, 0, sizeof *info);
     linear_system *system = (linear_system *)*analysis;
     if (!system) {
@@ -220,10 +226,14 @@ void ma97_factor_d(int kind, const int *start, const int *row, const double *val
         *factors = system;
         system->is_owned_by_factors = 1;
     }
+    int is_careful = control->pivot_threshold > USUAL_THRESHOLD;
+    if (is_careful) {
+        caracal_set(system->solver, "check", "on");
+    }
     caracal_status status = caracal_factor(system->solver, values);
     if (status >= CARACAL_OK) {
         describe(system, info);
-        info->flag = report_inertia(system, info);
+        info->flag = report_inertia(system, is_careful, info);
     } else if (status == CARACAL_SINGULAR || status == CARACAL_STRUCTURALLY_SINGULAR ||
                status == CARACAL_NOT_FINITE) {
         info->rank = system->n - 1;

@@ -43,6 +43,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(negative_eigenvalues, INT),
     CRL_RESULT(positive_eigenvalues, INT),
     CRL_RESULT(zero_eigenvalues, INT),
+    CRL_RESULT(negative_pivots, INT),
     CRL_RESULT(failed_index, INT),
     CRL_RESULT(peak_device_bytes, INT),
     CRL_RESULT(predicted_device_bytes, INT),
@@ -86,6 +87,13 @@ static void crl_describe_inertia(const crl_factors *f, const crl_inertia *inerti
     results->positive_eigenvalues = is_known ? f->system.n - inertia->negative - inertia->zero : -1;
 }
 
+/* A pivot that was shifted or replaced has a sign that says nothing of A. */
+static int64_t crl_negative_pivots_of(const crl_factors *f) {
+    int are_of_a = f->state == CRL_REVIEWED && f->plan.symmetry == CARACAL_HERMITIAN &&
+                   f->found.shift == 0 && crl_replaced_pivots(f) == 0;
+    return are_of_a ? f->reviewed.negative_pivots : -1;
+}
+
 /* The results that only the lead has, where there are ranks. */
 static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
                                  crl_results *results) {
@@ -93,6 +101,7 @@ static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
     results->plan = f->summary;
     results->plan.precision = f->summary.precision ? f->summary.precision : "none";
     results->replaced_pivots = crl_replaced_pivots(f);
+    results->negative_pivots = crl_negative_pivots_of(f);
     results->ladder_steps = ladder->steps ? ladder->text : "none";
     results->ordering = "none";
     results->matching = "none";

@@ -27,6 +27,7 @@ typedef struct crl_results {
     int64_t negative_eigenvalues;
     int64_t positive_eigenvalues;
     int64_t zero_eigenvalues;
+    int64_t negative_pivots;
     int64_t failed_index;
     int64_t peak_device_bytes;
     int64_t predicted_device_bytes;
