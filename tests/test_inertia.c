@@ -331,6 +331,34 @@ static void any_allocation_may_fail(caracal_solver *unused) {
     }
 }
 
+/* With the check off, multipliers stay small enough for the signs of a plainly regular matrix. */
+static void negative_pivots_are_counted_without_a_proof(caracal_solver *s) {
+    uint64_t seed = 17;
+    int counted = 0;
+    set(s, "check", "off");
+    CHECK(caracal_get_int(s, "negative_pivots") == -1);
+    for (int i = 0; i < 60; i++) {
+        int n = 2 + random_below(&seed, MOST - 1);
+        double dense[MOST][MOST];
+        matrix a = random_sum(&seed, n, n + 4 - random_below(&seed, 6), dense);
+        int negative = 0;
+        int zero = 0;
+        bool is_plain = count_eigenvalues(dense, n, 1e-6, &negative, &zero);
+        bool is_lu = i % 10 == 9;
+        set(s, "factorization", is_lu ? "lu" : "ldl");
+        caracal_status status = status_of_factoring_in(s, CARACAL_DOUBLE, &a);
+        int64_t pivots = caracal_get_int(s, "negative_pivots");
+        if (is_lu || status != CARACAL_OK || caracal_get_int(s, "replaced_pivots") > 0) {
+            CHECK(pivots == -1);
+        } else if (is_plain && zero == 0) {
+            CHECK(pivots == negative);
+            counted++;
+        }
+        matrix_free(&a);
+    }
+    CHECK(counted >= 15);
+}
+
 int main(void) {
     RUN_ON_BACKENDS(random_matrices_have_the_inertia_of_their_eigenvalues);
     RUN_ON_BACKENDS(floating_parts_are_counted_as_zeros);
@@ -341,6 +369,7 @@ int main(void) {
     RUN_ON_BACKENDS(units_add_no_zeros_to_a_singular_matrix);
     RUN_ON_BACKENDS(a_long_rod_of_floats_has_no_false_zeros);
     RUN_ON_BACKENDS(earlier_values_do_not_hide_the_inertia);
+    RUN_ON_BACKENDS(negative_pivots_are_counted_without_a_proof);
     RUN_ON_BACKENDS(any_allocation_may_fail);
     return check_exit_code();
 }

@@ -1,0 +1,81 @@
+"""Runs Ipopt on the adapter, through CasADi. Usage: ipopt_solves.py ADAPTER TEST"""
+
+import os
+import sys
+from typing import Any
+
+import casadi
+import numpy as np
+
+ADAPTER = {"linear_solver": "ma97", "hsllib": sys.argv[1]}
+MUMPS = {"linear_solver": "mumps"}
+Model = tuple[dict[str, Any], dict[str, Any]]
+
+
+def hs71() -> Model:
+    x = casadi.SX.sym("x", 4)
+    cost = x[0] * x[3] * (x[0] + x[1] + x[2]) + x[2]
+    constraints = casadi.vertcat(x[0] * x[1] * x[2] * x[3], casadi.sumsqr(x))
+    data = {"x0": [1, 5, 5, 1], "lbx": 1, "ubx": 5, "lbg": [25, 40], "ubg": [np.inf, 40]}
+    return {"x": x, "f": cost, "g": constraints}, data
+
+
+def double_wells() -> Model:
+    """It starts near a maximum, which only a true inertia leads away from."""
+    x = casadi.SX.sym("x", 600)
+    cost = casadi.sumsqr(x**2 - 1) + 0.1 * casadi.sumsqr(x[1:] - x[:-1])
+    problem = {"x": x, "f": cost, "g": x[0::3] - x[1::3] ** 3 - x[1::3] + x[2::3]}
+    return problem, {"x0": 0.2, "lbg": 0, "ubg": 0}
+
+
+def repeated_constraint() -> Model:
+    x = casadi.SX.sym("x", 50)
+    total = casadi.sum1(x)
+    problem = {"x": x, "f": casadi.sumsqr(x), "g": casadi.vertcat(total, 2 * total)}
+    return problem, {"x0": 0, "lbg": [50, 100], "ubg": [50, 100]}
+
+
+def solve(model: Model, options: dict[str, Any], times: int = 1) -> tuple[bool, int, float]:
+    quiet = {"print_level": 0, "sb": "yes"}
+    settings = {"print_time": False, "ipopt": {**quiet, **options}}
+    solver = casadi.nlpsol("solver", "ipopt", model[0], settings)
+    costs = [float(solver(**model[1])["f"]) for _ in range(times)]
+    assert costs == costs[:1] * times
+    return solver.stats()["success"], solver.stats()["iter_count"], costs[0]
+
+
+def assert_matches_mumps(model: Model, options: dict[str, Any], times: int = 1) -> None:
+    is_solved, iterations, cost = solve(model, {**ADAPTER, **options}, times)
+    peer_is_solved, peer_iterations, peer_cost = solve(model, MUMPS)
+    assert is_solved and peer_is_solved, options
+    assert abs(cost - peer_cost) <= 1e-7, (options, cost, peer_cost)
+    assert iterations <= peer_iterations + 1, (options, iterations, peer_iterations)
+
+
+def matches_mumps() -> None:
+    for model in hs71(), double_wells(), repeated_constraint():
+        assert_matches_mumps(model, {}, times=2)
+
+
+def takes_a_raised_threshold() -> None:
+    for model in hs71(), double_wells(), repeated_constraint():
+        assert_matches_mumps(model, {"ma97_u": 1e-4})
+
+
+def takes_each_ordering() -> None:
+    """`best` analyzes twice, and the matched ones before each factorization."""
+    for order in "amd", "metis", "best", "matched-auto", "matched-amd", "matched-metis":
+        assert_matches_mumps(double_wells(), {"ma97_order": order, "ma97_scaling": "mc64"})
+
+
+def logs() -> None:
+    assert solve(hs71(), {**ADAPTER, "ma97_print_level": 1})[0]
+
+
+def refuses_bad_options() -> None:
+    for options in "ordering=none_such", "none_such=1", "backend":
+        os.environ["CARACAL_IPOPT_OPTIONS"] = options
+        assert not solve(hs71(), ADAPTER)[0]
+
+
+globals()[sys.argv[2]]()
