@@ -18,7 +18,8 @@ from ipopt_driver import Options, Outcome, bundled_ipopt, solve
 
 # S2MPJ evaluates in plain Python, so larger problems would take hours outside the linear solver.
 MOST_CUTEST_ROWS = 30
-MOST_BUSES = 14000
+MOST_BUSES = 2000
+LARGE_GRIDS = ["case10000_goc", "case10480_goc", "case13659_pegase"]
 MOST_ITERATIONS = 500
 METIS = 5
 COLUMNS = ["status", "iterations", "cost", "cpu_s", "wall_s"]
@@ -28,7 +29,8 @@ def expand(word: str) -> list[str]:
     if word == "cutest":
         return problems.cutest_names(MOST_CUTEST_ROWS)
     if word == "grids":
-        return [name for name in problems.grid_names() if problems.buses_in(name) <= MOST_BUSES]
+        small = [name for name in problems.grid_names() if problems.buses_in(name) <= MOST_BUSES]
+        return small + LARGE_GRIDS
     return ["control-10", "control-20", "control-30"] if word == "control" else [word]
 
 
@@ -63,7 +65,11 @@ def main() -> None:
     library = arguments.ipopt or bundled_ipopt()
     limit: Options = {"max_iter": arguments.iterations}
     mumps: Options = {**limit, "linear_solver": "mumps"}
-    caracal: Options = {**limit, "linear_solver": "ma97", "hsllib": str(arguments.adapter.resolve())}
+    caracal: Options = {
+        **limit,
+        "linear_solver": "ma97",
+        "hsllib": str(arguments.adapter.resolve()),
+    }
 
     columns = [f"{solver}_{column}" for solver in ("mumps", "caracal") for column in COLUMNS]
     print("problem", "unknowns", "constraints", *columns, "published_cost", sep="\t")

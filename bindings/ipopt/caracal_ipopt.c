@@ -56,8 +56,9 @@ enum { ORDER_AMD = 1, ORDER_ND = 3, ORDER_AUTO = 5, ORDER_MATCHED_AMD = 7, ORDER
 #define USUAL_THRESHOLD 1e-8
 
 /* Ipopt holds two pointers, one for the analysis and one for the factors, and both lead here.
- * The first may be uninitialized when an analysis starts, so an older system cannot be freed
- * through it. The second takes ownership at the first factorization, and frees its predecessor. */
+ * The first may be uninitialized when an analysis starts, so an older system cannot always be
+ * freed through it. The second takes ownership at the first factorization, and frees its
+ * predecessor. */
 typedef struct linear_system {
     caracal_solver *solver;
     int n;
@@ -178,12 +179,24 @@ void ma97_default_control_d(request *control) {
     control->ordering = ORDER_AUTO;
 }
 
+void ma97_free_akeep_d(void **analysis) {
+    linear_system *system = (linear_system *)*analysis;
+    if (system && !system->is_owned_by_factors) {
+        free_system(system);
+    }
+    *analysis = NULL;
+}
+
 /* The matrix is its lower triangle by columns. `values` may be NULL. */
 void ma97_analyse_d(int check, int n, const int *start, const int *row, const double *values,
                     void **analysis, const request *control, reply *info, const int *order) {
     (void)check;
     (void)order;
     memset(info, 0, sizeof *info);
+    /* Under ma97_order=best, Ipopt asks for these two with pointers that it has not initialized. */
+    if (control->ordering != ORDER_AMD && control->ordering != ORDER_ND) {
+        ma97_free_akeep_d(analysis);
+    }
     linear_system *system = (linear_system *)calloc(1, sizeof *system);
     *analysis = system;
     if (!system) {
@@ -276,14 +289,6 @@ void ma97_factor_solve_d(int kind, const int *start, const int *row, const doubl
     if (info->flag == FLAG_OK) {
         ma97_solve_d(0, columns, x, stride, analysis, factors, control, info);
     }
-}
-
-void ma97_free_akeep_d(void **analysis) {
-    linear_system *system = (linear_system *)*analysis;
-    if (system && !system->is_owned_by_factors) {
-        free_system(system);
-    }
-    *analysis = NULL;
 }
 
 void ma97_finalise_d(void **analysis, void **factors) {

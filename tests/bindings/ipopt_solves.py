@@ -1,5 +1,6 @@
 """Runs Ipopt on the adapter, through CasADi. Usage: ipopt_solves.py ADAPTER TEST"""
 
+import ctypes
 import os
 import sys
 from typing import Any
@@ -66,6 +67,37 @@ def takes_each_ordering() -> None:
     """`best` analyzes twice, and the matched ones before each factorization."""
     for order in "amd", "metis", "best", "matched-auto", "matched-amd", "matched-metis":
         assert_matches_mumps(double_wells(), {"ma97_order": order, "ma97_scaling": "mc64"})
+
+
+def flags_follow_the_values() -> None:
+    """Calls the adapter as Ipopt would, with matrices [[a, b], [b, c]] that it seldom meets."""
+    adapter = ctypes.CDLL(sys.argv[1])
+    control, info = (ctypes.c_int * 64)(), (ctypes.c_int * 64)()
+    flag, negative = 0, 14  # their places in `info`
+    analysis, factors = ctypes.byref(ctypes.c_void_p()), ctypes.byref(ctypes.c_void_p())
+    pattern = (ctypes.c_int * 3)(1, 3, 4), (ctypes.c_int * 3)(1, 2, 2)
+    adapter.ma97_default_control_d(control)
+    control[0] = 1  # indices count from 1
+    adapter.ma97_analyse_d(0, 2, *pattern, None, analysis, control, info, None)
+    assert info[flag] == 0
+
+    def solutions(*values: float) -> list[float]:
+        """Of two right-hand sides, with a gap between them."""
+        x = (ctypes.c_double * 5)(2, 4, 9, 6, 8)
+        matrix = (ctypes.c_double * 3)(*values)
+        handles = analysis, factors, control, info
+        adapter.ma97_factor_solve_d(4, *pattern, matrix, 2, x, 3, *handles, None)
+        return list(x)
+
+    for singular in (1, 1, 1), (0, 0, 0), (1, np.nan, 1):
+        solutions(*singular)
+        assert info[flag] == -7, singular
+        assert np.allclose(solutions(0, 2, 0), [2, 1, 9, 4, 3])
+        assert (info[flag], info[negative]) == (0, 1)
+    not_finite = (ctypes.c_double * 2)(np.inf, 1)
+    adapter.ma97_solve_d(0, 1, not_finite, 2, analysis, factors, control, info)
+    assert (info[flag], info[negative], list(not_finite)) == (0, 1, [0, 0])
+    adapter.ma97_finalise_d(analysis, factors)
 
 
 def logs() -> None:
