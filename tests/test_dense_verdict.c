@@ -90,6 +90,27 @@ static void refuses_floating_chains(const site *at) {
     caracal_dense_destroy(lu);
 }
 
+/* Two floating chains. The first has large loads that cancel, and the second a small one alone. */
+static void refuses_one_of_two_floating_parts(const site *at) {
+    caracal_dense_lu *lu = create_plain(at, CARACAL_AUTO);
+    for (int trial = 0; trial < 24; trial++) {
+        uint64_t seed = (uint64_t)trial + 1;
+        int part = 17 + trial;
+        dense_system s = zero_system(at, CARACAL_DOUBLE, 2 * part, 1);
+        for (int i = 1; i < s.n; i++) {
+            if (i != part) {
+                join_nodes(&s, i, i - 1, 0.5 + drawn(&seed));
+            }
+        }
+        s.b[0] = 1e14;
+        s.b[1] = -1e14;
+        s.b[s.n - 1] = 1;
+        CHECK(is_refused(status_of(at, lu, &s)));
+        free_system(&s);
+    }
+    caracal_dense_destroy(lu);
+}
+
 /* Scaling by powers of two keeps a chain exactly singular, and misleads the choice of pivots. Odd
  * trials repeat a row instead, whose zero pivot can make x so large that its residual loses b. */
 static void refuses_scaled_singular_systems(const site *at) {
@@ -467,6 +488,7 @@ static void run_on_grid(way by, int rows, int cols) {
     }
     RUN_AT(by, rows, cols, finds_a_row_of_zeros);
     RUN_AT(by, rows, cols, refuses_floating_chains);
+    RUN_AT(by, rows, cols, refuses_one_of_two_floating_parts);
     RUN_AT(by, rows, cols, refuses_scaled_singular_systems);
     RUN_AT(by, rows, cols, refuses_a_loose_part);
     RUN_AT(by, rows, cols, solves_neumann_problems);

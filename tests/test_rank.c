@@ -237,6 +237,7 @@ static void no_row_scales_ground_a_chain(caracal_solver *s) {
         form f = {i % 4 ? CARACAL_FLOAT : CARACAL_DOUBLE, i % 3, 1};
         int nodes = i % 30 < 2 ? MOST_NODES : 5 + random_below(&seed, 4);
         int bits = is_single(f) ? 20 : 50;
+        set(s, "ordering", i % 8 < 4 ? "amd" : "nd");
         triplets t = {0};
         double b[MOST_NODES] = {0};
         for (int node = 1; node < nodes; node++) {

@@ -512,6 +512,71 @@ static void asynchronous_solves_settle_common_doubts(caracal_solver *s) {
     matrix_free(&m);
 }
 
+/* The only load is on the source's row, which no null vector reaches. So the solution for |b| is a
+ * multiple of x, as it would be if x were a null vector. */
+static void a_floating_circuit_takes_a_voltage_source(caracal_solver *s) {
+    enum { SIDE = 3, NODES = SIDE * SIDE };
+    const double conductances[] = {1, 0.7e-3, 1.3e-7};
+    for (int i = 0; i < 3 * NODES * NODES; i++) {
+        int plus = i % NODES;
+        int minus = i / NODES % NODES;
+        if (plus >= minus) {
+            continue;
+        }
+        triplets t = {0};
+        add_free_grid(&t, 0, SIDE, SIDE, conductances[i / NODES / NODES]);
+        for (int end = 0; end < 2; end++) {
+            triplets_add(&t, NODES, end ? minus : plus, 1 - 2 * end);
+            triplets_add(&t, end ? minus : plus, NODES, 1 - 2 * end);
+        }
+        matrix m = built_from(&t, NODES + 1);
+        double x[NODES + 1] = {0};
+        x[NODES] = 5;
+        CHECK(is_status(s, solve_anew(s, form_number(2 * (i % 6)), &m, x, x), CARACAL_OK));
+        CHECK(fabs(x[plus] - x[minus] - 5) < 1e-9);
+        matrix_free(&m);
+    }
+}
+
+/* A tree of conductances in any unit, with a source across two nodes and scaled rows. The source's
+ * voltage has a solution, again and again. A current into any node has none. */
+static void a_graded_circuit_takes_only_voltages(caracal_solver *s) {
+    enum { MOST_NODES = 24 };
+    uint64_t seed = 9;
+    for (int i = 0; i < (on_gpu() ? 60 : 600); i++) {
+        form f = form_number(i % FORMS);
+        int nodes = 4 + random_below(&seed, MOST_NODES - 4);
+        double unit = 1e-6 * drawn_size(&seed, 9);
+        triplets t = {0};
+        for (int node = 1; node < nodes; node++) {
+            double conductance = unit * drawn_size(&seed, is_single(f) ? 1 : 8);
+            add_conductance(&t, node, random_below(&seed, node), conductance);
+        }
+        int plus = 1 + random_below(&seed, nodes - 1);
+        for (int end = 0; end < 2; end++) {
+            triplets_add(&t, nodes, end ? 0 : plus, 1 - 2 * end);
+            triplets_add(&t, end ? 0 : plus, nodes, 1 - 2 * end);
+        }
+        matrix m = built_from(&t, nodes + 1);
+        for (int row = 0; row < nodes && i % 5 < 2; row++) {
+            double scale = ldexp(1, random_below(&seed, 20) - 10);
+            for (int p = m.row_start[row]; p < m.row_start[row + 1]; p++) {
+                m.values[p] *= scale;
+            }
+        }
+        double b[MOST_NODES + 1] = {0};
+        double x[MOST_NODES + 1];
+        b[nodes] = 5;
+        CHECK(is_status(s, solve_anew(s, f, &m, b, x), CARACAL_OK));
+        CHECK(is_status(s, solve_as(s, f, nodes + 1, b, x), CARACAL_OK));
+        CHECK(fabs(x[plus] - x[0] - 5) < (is_single(f) ? 1e-2 : 1e-7));
+        b[nodes] = 0;
+        b[random_below(&seed, nodes)] = unit;
+        CHECK(solve_as(s, f, nodes + 1, b, x) != CARACAL_OK);
+        matrix_free(&m);
+    }
+}
+
 static void asynchronous_solves_refuse_what_has_no_solution(caracal_solver *s) {
     caracal_set(s, "asynchronous", "on");
     a_floating_chain_is_refused_at_any_contrast(s);
@@ -540,6 +605,8 @@ int main(void) {
     RUN_ON_BACKENDS(a_compatible_neumann_problem_is_solved_at_once);
     RUN_ON_BACKENDS(a_fine_neumann_rod_is_solved_in_single_precision);
     RUN_ON_BACKENDS(loads_may_miss_the_dependent_rows);
+    RUN_ON_BACKENDS(a_floating_circuit_takes_a_voltage_source);
+    RUN_ON_BACKENDS(a_graded_circuit_takes_only_voltages);
     RUN_ON_BACKENDS(a_redundant_equation_must_agree);
     RUN_ON_BACKENDS(a_decaying_solution_reaches_zero);
     RUN_ON_BACKENDS(a_point_load_dies_out);

@@ -158,7 +158,8 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
     crl_equilibrate(rows, magnitude, input->threads, scaling->col_scale);
 
     /* A gap in the diagonal may hide a structural singularity, so it is matched in any case. */
-    int needs_matching = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
+    scaling->has_gaps = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
+    int needs_matching = scaling->has_gaps;
     if (!needs_matching && magnitude && matching != CARACAL_OFF) {
         needs_matching =
             matching == CARACAL_ON || !crl_holds_on_all_rows(&work, crl_has_strong_diagonal);
@@ -212,6 +213,7 @@ static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input
                                 ? CARACAL_OK
                                 : CARACAL_OUT_OF_MEMORY;
     int has_gaps = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
+    scaling->has_gaps = has_gaps;
     int matches = magnitude && matching == CRL_MATCHING_FOR_SCALES;
     if (status == CARACAL_OK &&
         (matches || has_gaps)) { /* gaps may hide a structural singularity */

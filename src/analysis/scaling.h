@@ -13,6 +13,7 @@ typedef struct crl_scaling {
     int is_tentative;  /* a matching was skipped, and no factorization has yet shown that to be safe
                         */
     int symmetry;      /* that the scales keep, and the factors are to use; or CARACAL_GENERAL */
+    int has_gaps;      /* the pattern lacks a diagonal entry, as a constraint's row does */
 } crl_scaling;
 
 /* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */

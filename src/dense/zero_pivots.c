@@ -122,7 +122,7 @@ CRL_INTERNAL caracal_status crl_replace_zero_pivots(caracal_dense_lu *lu, int64_
 
 /* Adds random entries of that scaled size to a local member's part of a column of A. */
 static caracal_status crl_perturb_share(caracal_dense_lu *lu, int32_t member, int32_t column,
-                                        double size) {
+                                        double size, int keeps_zeros) {
     const crl_dense_layout *layout = &lu->layout;
     int type = layout->type;
     int32_t rows = crl_rows_from(layout, member, 0);
@@ -140,9 +140,11 @@ static caracal_status crl_perturb_share(caracal_dense_lu *lu, int32_t member, in
         CRL_TRY(crl_read_array(lu, member, place, entries, bytes));
         for (int32_t i = 0; i < count; i++) {
             double share = ldexp(crl_random(&seed), -31) - 1;
+            crl_number entry = crl_number_at(type, entries, i);
             crl_number noise = crl_number_of(share * size / crl_dense_row_scale(sum[i]), 0);
-            crl_number_put(type, entries, i,
-                           crl_number_sum(crl_number_at(type, entries, i), noise));
+            if (!keeps_zeros || crl_number_size(entry) != 0) {
+                crl_number_put(type, entries, i, crl_number_sum(entry, noise));
+            }
         }
         CRL_TRY(crl_write_array(lu, member, place, entries, bytes));
         sums.offset += (int64_t)sizeof sum;
@@ -150,7 +152,21 @@ static caracal_status crl_perturb_share(caracal_dense_lu *lu, int32_t member, in
     return CARACAL_OK;
 }
 
-/* By a few roundings, unless its pivot is small only because the whole column is. */
+/* Whether a column of A is a floating node's: its diagonal entry balances all the others. */
+static caracal_status crl_find_floating_column(caracal_dense_lu *lu, int32_t column, int *floats) {
+    const crl_dense_layout *layout = &lu->layout;
+    const int32_t ends[] = {column, column + 1, layout->n};
+    crl_line_total total[CRL_COUNT_OF(ends)];
+    for (int i = 0; i < CRL_COUNT_OF(ends); i++) {
+        CRL_TRY(crl_total_dense_line(lu, crl_given_array(layout), 0, column, ends[i], &total[i]));
+    }
+    double diagonal = total[1].size - total[0].size;
+    *floats = crl_sums_to_zero(&total[2], layout->type) && diagonal > total[2].size / 3;
+    return CARACAL_OK;
+}
+
+/* By a few roundings, unless its pivot is small only because the whole column is. A floating part
+ * keeps its zeros, or the loads of another would reach it and hide its imbalance. */
 static caracal_status crl_perturb_column(caracal_dense_lu *lu, int32_t column, double pivot) {
     const crl_dense_layout *layout = &lu->layout;
     crl_line_total total;
@@ -159,11 +175,13 @@ static caracal_status crl_perturb_column(caracal_dense_lu *lu, int32_t column, d
         return CARACAL_OK;
     }
     double size = CRL_NOISE_EPSILONS * crl_epsilon(layout->type) * total.size;
+    int floats = 0;
+    CRL_TRY(crl_find_floating_column(lu, column, &floats));
     caracal_status status = CARACAL_OK;
     for (int32_t i = 0; i < layout->grid.rows && status == CARACAL_OK; i++) {
         int32_t member = crl_grid_owner(&layout->grid, i, column / layout->block);
         if (crl_is_local(&lu->team, member)) {
-            status = crl_perturb_share(lu, member, column, size);
+            status = crl_perturb_share(lu, member, column, size, floats);
         }
     }
     return crl_dense_agree(lu, status);

@@ -59,6 +59,7 @@ CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int m
     CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
     CRL_TRY(crl_memcpy(r->ctx, &state, f->shard.resident.values.report->column, sizeof state));
     climb->steps += outcome.last.steps + 1;
+    CRL_TRY(crl_excuse_missing_loads(r, climb, &state));
     climb->last = state;
     if (outcome.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
@@ -276,6 +277,9 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
         if (has_new_factors && climb.best.status != CARACAL_OK) {
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
+        if (!has_new_factors) {
+            CRL_TRY(crl_excuse_missing_loads(r, &climb, &climb.best));
+        }
         if (crl_is_worth_climbing(r, group->op, &climb.best)) {
             CRL_TRY(crl_climb_column(r, &climb));
             has_new_factors = 1;
@@ -307,6 +311,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
         wants_more |= crl_needs_review(f, outcome)
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
+        wants_more |= crl_may_miss_null_space(f, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;

@@ -28,7 +28,7 @@ CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op,
 static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
                                               double most_flops) {
     crl_factors *f = r->factors;
-    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
+    crl_scaling scaling = {NULL, NULL, 0, 0, 0, 0};
     crl_symbolic *whole = NULL;
     caracal_status status = crl_equilibrate_values(r->ctx, f->symbolic, &trial->values, &scaling);
     if (status == CARACAL_OK && crl_blocks_of(f->symbolic)->count > 0) {

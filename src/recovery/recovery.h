@@ -29,6 +29,7 @@ typedef struct crl_ladder {
     int has_rematched;
     int pin_trials;
     unsigned useless_pins;           /* a bit for each side on which they have left A singular */
+    unsigned weighed_side;           /* the bit of the side that `has_weight` holds for, or 0 */
     int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
@@ -55,12 +56,13 @@ typedef struct crl_recovery {
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
     int has_solved;                      /* since the analysis */
     double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
-    int has_been_symmetric; /* some values since the analysis have got symmetric factors */
-    int has_shifted;        /* the diagonal in place of delaying pivots, since the analysis */
-    double shift;           /* that has served, and that later values start with; or 0 */
-    int keeps_double;       /* since single factors have not served */
-    int may_be_in_graph;    /* an asynchronous call has used the solver's memory */
-    crl_host_array columns; /* the right-hand sides that are climbing, and a candidate for x */
+    int has_been_symmetric;    /* some values since the analysis have got symmetric factors */
+    int has_shifted;           /* the diagonal in place of delaying pivots, since the analysis */
+    double shift;              /* that has served, and that later values start with; or 0 */
+    int keeps_double;          /* since single factors have not served */
+    int may_be_in_graph;       /* an asynchronous call has used the solver's memory */
+    crl_host_array columns;    /* the right-hand sides that are climbing, and a candidate for x */
+    crl_host_array has_weight; /* a byte for each row: is it in a left null vector? */
 } crl_recovery;
 
 /* Of a step's status, only a failure that ends the call. */
@@ -206,6 +208,14 @@ CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op,
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 /* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb);
+
+/* ---- weights.c ---- */
+
+/* Whether the factors have made an x whose only flaw is a doubt about b. */
+CRL_INTERNAL int crl_may_miss_null_space(const crl_factors *f, const crl_column_state *state);
+/* Makes such a state ok if the left null vectors are zero on all loads. */
+CRL_INTERNAL caracal_status crl_excuse_missing_loads(crl_recovery *r, const crl_climb *climb,
+                                                     crl_column_state *state);
 
 /* ---- inspected.c ---- */
 

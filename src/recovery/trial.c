@@ -59,7 +59,7 @@ static double crl_change_of_analysis(const crl_factors *f, const crl_symbolic *o
 
 CRL_INTERNAL caracal_status crl_analyze_anew(crl_recovery *r, crl_reanalysis *request) {
     const crl_factors *f = r->factors;
-    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
+    crl_scaling scaling = {NULL, NULL, 0, 0, 0, 0};
     crl_symbolic *ordered = NULL;
     caracal_status status = request->choose(r->ctx, f->symbolic, request->values, request->matching,
                                             &scaling, &ordered);

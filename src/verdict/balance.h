@@ -143,9 +143,11 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      pass->has_best_pivots;
-    /* The probe of one floating part can outshine that of another. */
-    int may_be_drained = crl_may_drain_loads(report, pass) && state->doubt >= CRL_ROW_DROWNED &&
-                         report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    /* The probe of one floating part can outshine that of another, which has the loads. */
+    int may_be_outshone =
+        norm[CRL_NORM_IMBALANCE] == 0 ||
+        (state->doubt >= CRL_ROW_DROWNED && report->outcome.pivots[CRL_SMALL_PIVOT] > 1);
+    int may_be_drained = may_be_outshone && crl_may_drain_loads(report, pass);
     state->is_null = crl_is_nearly_null(norm, pass->type) &&
                      norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {

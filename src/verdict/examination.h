@@ -274,6 +274,12 @@ CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
     return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
+/* The share of the probe that rounding A may change. A matching pairs rows with other unknowns,
+ * whose signs let the rows' errors cancel in part. */
+CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
+    return pass->is_matched && report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? 0.1 : 1;
+}
+
 /* Takes in the row's share of the sweep's result. */
 CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, int column,
                                 crl_examined_row *row, double *norm) {
@@ -292,7 +298,7 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
     } else if (stage == CRL_STAGE_NULL_VECTOR) {
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);
     } else if (stage != CRL_STAGE_BALANCE) {
-        double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
+        double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : crl_most_sensitivity(report, pass);
         int grading = crl_grading_of_row(row, pass->type);
         if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
             (row->mark && grading >= CRL_GRADED_ROW)) {

@@ -183,8 +183,11 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         is_unsettled || hides_error ||
         (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
     double share = crl_moderate_share(pass->type);
-    state->drowns_nothing = state->doubt < CRL_ROW_DROWNED && state->residual <= share &&
-                            !crl_scaled_x_outgrows_b(norm, pass->type, share);
+    int is_moderate = !crl_scaled_x_outgrows_b(norm, pass->type, share);
+    state->drowns_nothing =
+        is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
+    state->may_miss = is_moderate && crl_has_constraints(report, pass) &&
+                      (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
@@ -195,8 +198,8 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
 /* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
  */
 CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pass) {
-    return !state->is_balanced && state->change <= CRL_SOME_DIGITS && state->fall < 1e-6 &&
-           crl_is_slight_change(state->change * state->fall, pass);
+    return !state->is_balanced && state->change <= CRL_SOME_DIGITS &&
+           state->fall < CRL_SOME_DIGITS && crl_is_slight_change(state->change * state->fall, pass);
 }
 
 /* x has converged once its corrections are rounding errors, or are small and still falling fast.

@@ -93,6 +93,7 @@ typedef struct crl_column_state {
     int32_t doubt;
     int32_t needs_measuring;
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
+    int32_t may_miss;       /* A has constraints, and the scaled x is moderate: see weights.c */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
     int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
@@ -182,6 +183,7 @@ typedef struct crl_pass {
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
     int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;      /* the scales are a matching's, and can compound from row to row */
+    int32_t has_gaps;        /* in A's diagonal */
     int32_t is_dense;        /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
@@ -205,6 +207,14 @@ CRL_SHARED double crl_substitute_pivot(const crl_report *report) {
 /* Whether a pass applies A's own inverse, but for rounding. */
 CRL_SHARED int crl_inverts_a(const crl_report *report, const crl_pass *pass) {
     return !pass->uses_gmres && !report->outcome.is_perturbed;
+}
+
+/* Where A has constraints, rows differ by their units, and a load can miss the null space. In a
+ * network they differ by its coefficients, and a load on a weak node only seems to. */
+CRL_SHARED int crl_has_constraints(const crl_report *report, const crl_pass *pass) {
+    int32_t negative = report->outcome.negative_pivots;
+    int32_t of_rounding = report->outcome.pivots[CRL_SMALL_PIVOT];
+    return pass->has_gaps || CRL_MIN(negative, pass->rows - negative) > of_rounding;
 }
 
 /* Whether the next pass corrects x and takes its residual. */
