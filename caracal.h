@@ -357,7 +357,8 @@ CARACAL_API const char *caracal_message(const caracal_solver *s);
  *             "failed_index", the row or column that the message names, or -1
  *   Inertia   "negative_eigenvalues", "positive_eigenvalues", "zero_eigenvalues"; -1 where unknown.
  *             The first that is read after a factorization proves them, which takes a few solves,
- *             or a few factorizations if A is singular
+ *             or a few factorizations if A is singular. "negative_pivots" costs nothing and proves
+ *             nothing; it is -1 unless the factors are symmetric, with no pivot replaced or shifted
  *   Time      "analyze_ms", "factor_ms", "solve_ms"
  *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
  *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small
@@ -8285,6 +8286,7 @@ typedef struct crl_scaling {
     int is_tentative;  /* a matching was skipped, and no factorization has yet shown that to be safe
                         */
     int symmetry;      /* that the scales keep, and the factors are to use; or CARACAL_GENERAL */
+    int has_gaps;      /* the pattern lacks a diagonal entry, as a constraint's row does */
 } crl_scaling;
 
 /* Like CARACAL_AUTO, for a caller that can come back for a matching if the diagonal fails. */
@@ -8466,7 +8468,8 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
     crl_equilibrate(rows, magnitude, input->threads, scaling->col_scale);
 
     /* A gap in the diagonal may hide a structural singularity, so it is matched in any case. */
-    int needs_matching = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
+    scaling->has_gaps = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
+    int needs_matching = scaling->has_gaps;
     if (!needs_matching && magnitude && matching != CARACAL_OFF) {
         needs_matching =
             matching == CARACAL_ON || !crl_holds_on_all_rows(&work, crl_has_strong_diagonal);
@@ -8520,6 +8523,7 @@ static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input
                                 ? CARACAL_OK
                                 : CARACAL_OUT_OF_MEMORY;
     int has_gaps = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
+    scaling->has_gaps = has_gaps;
     int matches = magnitude && matching == CRL_MATCHING_FOR_SCALES;
     if (status == CARACAL_OK &&
         (matches || has_gaps)) { /* gaps may hide a structural singularity */
@@ -12254,6 +12258,7 @@ typedef struct crl_column_state {
     int32_t doubt;
     int32_t needs_measuring;
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
+    int32_t may_miss;       /* A has constraints, and the scaled x is moderate: see weights.c */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
     int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
@@ -12343,6 +12348,7 @@ typedef struct crl_pass {
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
     int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;      /* the scales are a matching's, and can compound from row to row */
+    int32_t has_gaps;        /* in A's diagonal */
     int32_t is_dense;        /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
@@ -12366,6 +12372,14 @@ CRL_SHARED double crl_substitute_pivot(const crl_report *report) {
 /* Whether a pass applies A's own inverse, but for rounding. */
 CRL_SHARED int crl_inverts_a(const crl_report *report, const crl_pass *pass) {
     return !pass->uses_gmres && !report->outcome.is_perturbed;
+}
+
+/* Where A has constraints, rows differ by their units, and a load can miss the null space. In a
+ * network they differ by its coefficients, and a load on a weak node only seems to. */
+CRL_SHARED int crl_has_constraints(const crl_report *report, const crl_pass *pass) {
+    int32_t negative = report->outcome.negative_pivots;
+    int32_t of_rounding = report->outcome.pivots[CRL_SMALL_PIVOT];
+    return pass->has_gaps || CRL_MIN(negative, pass->rows - negative) > of_rounding;
 }
 
 /* Whether the next pass corrects x and takes its residual. */
@@ -12786,6 +12800,12 @@ CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
     return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
+/* The share of the probe that rounding A may change. A matching pairs rows with other unknowns,
+ * whose signs let the rows' errors cancel in part. */
+CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
+    return pass->is_matched && report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? 0.1 : 1;
+}
+
 /* Takes in the row's share of the sweep's result. */
 CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, int column,
                                 crl_examined_row *row, double *norm) {
@@ -12804,7 +12824,7 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
     } else if (stage == CRL_STAGE_NULL_VECTOR) {
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);
     } else if (stage != CRL_STAGE_BALANCE) {
-        double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
+        double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : crl_most_sensitivity(report, pass);
         int grading = crl_grading_of_row(row, pass->type);
         if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
             (row->mark && grading >= CRL_GRADED_ROW)) {
@@ -13004,8 +13024,11 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         is_unsettled || hides_error ||
         (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
     double share = crl_moderate_share(pass->type);
-    state->drowns_nothing = state->doubt < CRL_ROW_DROWNED && state->residual <= share &&
-                            !crl_scaled_x_outgrows_b(norm, pass->type, share);
+    int is_moderate = !crl_scaled_x_outgrows_b(norm, pass->type, share);
+    state->drowns_nothing =
+        is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
+    state->may_miss = is_moderate && crl_has_constraints(report, pass) &&
+                      (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
@@ -13016,8 +13039,8 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
 /* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
  */
 CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pass) {
-    return !state->is_balanced && state->change <= CRL_SOME_DIGITS && state->fall < 1e-6 &&
-           crl_is_slight_change(state->change * state->fall, pass);
+    return !state->is_balanced && state->change <= CRL_SOME_DIGITS &&
+           state->fall < CRL_SOME_DIGITS && crl_is_slight_change(state->change * state->fall, pass);
 }
 
 /* x has converged once its corrections are rounding errors, or are small and still falling fast.
@@ -13254,9 +13277,11 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      pass->has_best_pivots;
-    /* The probe of one floating part can outshine that of another. */
-    int may_be_drained = crl_may_drain_loads(report, pass) && state->doubt >= CRL_ROW_DROWNED &&
-                         report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    /* The probe of one floating part can outshine that of another, which has the loads. */
+    int may_be_outshone =
+        norm[CRL_NORM_IMBALANCE] == 0 ||
+        (state->doubt >= CRL_ROW_DROWNED && report->outcome.pivots[CRL_SMALL_PIVOT] > 1);
+    int may_be_drained = may_be_outshone && crl_may_drain_loads(report, pass);
     state->is_null = crl_is_nearly_null(norm, pass->type) &&
                      norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
@@ -13371,6 +13396,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->exponent = 0;
         state->is_balanced = 0;
         state->is_null = 0;
+        state->may_miss = 0;
         state->has_good_pins = 0;
     }
     state->improved = 0;
@@ -15960,13 +15986,14 @@ CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T fa
 /* A tiny pivot eliminates nothing. */
 CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
-    uint32_t left = is_tiny ? 0 : block->left;
+    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
+        return;
+    }
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
     CRL_FOR_OWN_LINES(c, block->order) {
         CRL_T factor =
             CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
-        uint32_t rows = left >> c & 1U ? left : 0;
+        uint32_t rows = block->left >> c & 1U ? block->left : 0;
         CRL_OVERLAP_LOADS
         for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
             if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {
@@ -19020,13 +19047,14 @@ CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T fa
 /* A tiny pivot eliminates nothing. */
 CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
-    uint32_t left = is_tiny ? 0 : block->left;
+    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
+        return;
+    }
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
     CRL_FOR_OWN_LINES(c, block->order) {
         CRL_T factor =
             CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
-        uint32_t rows = left >> c & 1U ? left : 0;
+        uint32_t rows = block->left >> c & 1U ? block->left : 0;
         CRL_OVERLAP_LOADS
         for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
             if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {
@@ -22080,13 +22108,14 @@ CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T fa
 /* A tiny pivot eliminates nothing. */
 CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
-    uint32_t left = is_tiny ? 0 : block->left;
+    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
+        return;
+    }
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
     CRL_FOR_OWN_LINES(c, block->order) {
         CRL_T factor =
             CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
-        uint32_t rows = left >> c & 1U ? left : 0;
+        uint32_t rows = block->left >> c & 1U ? block->left : 0;
         CRL_OVERLAP_LOADS
         for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
             if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {
@@ -25140,13 +25169,14 @@ CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T fa
 /* A tiny pivot eliminates nothing. */
 CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
-    uint32_t left = is_tiny ? 0 : block->left;
+    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
+        return;
+    }
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
     CRL_FOR_OWN_LINES(c, block->order) {
         CRL_T factor =
             CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
-        uint32_t rows = left >> c & 1U ? left : 0;
+        uint32_t rows = block->left >> c & 1U ? block->left : 0;
         CRL_OVERLAP_LOADS
         for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
             if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {
@@ -31672,6 +31702,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
                             ? CRL_TF32_EPSILON
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
     pass.is_matched = f->scaling.is_matched;
+    pass.has_gaps = f->scaling.has_gaps;
     /* Column scales that differ wildly can spread one small pivot over several. */
     int may_hide_pivot =
         f->plan.symmetry == CARACAL_GENERAL && f->column_span * crl_small_pivot(f->type) > 1;
@@ -31827,6 +31858,7 @@ typedef struct crl_ladder {
     int has_rematched;
     int pin_trials;
     unsigned useless_pins;           /* a bit for each side on which they have left A singular */
+    unsigned weighed_side;           /* the bit of the side that `has_weight` holds for, or 0 */
     int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
@@ -31853,12 +31885,13 @@ typedef struct crl_recovery {
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
     int has_solved;                      /* since the analysis */
     double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
-    int has_been_symmetric; /* some values since the analysis have got symmetric factors */
-    int has_shifted;        /* the diagonal in place of delaying pivots, since the analysis */
-    double shift;           /* that has served, and that later values start with; or 0 */
-    int keeps_double;       /* since single factors have not served */
-    int may_be_in_graph;    /* an asynchronous call has used the solver's memory */
-    crl_host_array columns; /* the right-hand sides that are climbing, and a candidate for x */
+    int has_been_symmetric;    /* some values since the analysis have got symmetric factors */
+    int has_shifted;           /* the diagonal in place of delaying pivots, since the analysis */
+    double shift;              /* that has served, and that later values start with; or 0 */
+    int keeps_double;          /* since single factors have not served */
+    int may_be_in_graph;       /* an asynchronous call has used the solver's memory */
+    crl_host_array columns;    /* the right-hand sides that are climbing, and a candidate for x */
+    crl_host_array has_weight; /* a byte for each row: is it in a left null vector? */
 } crl_recovery;
 
 /* Of a step's status, only a failure that ends the call. */
@@ -32005,6 +32038,14 @@ CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 /* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb);
 
+/* ---- weights.c ---- */
+
+/* Whether the factors have made an x whose only flaw is a doubt about b. */
+CRL_INTERNAL int crl_may_miss_null_space(const crl_factors *f, const crl_column_state *state);
+/* Makes such a state ok if the left null vectors are zero on all loads. */
+CRL_INTERNAL caracal_status crl_excuse_missing_loads(crl_recovery *r, const crl_climb *climb,
+                                                     crl_column_state *state);
+
 /* ---- inspected.c ---- */
 
 /* Measures the backward error of the factors. */
@@ -32101,6 +32142,7 @@ CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int m
     CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
     CRL_TRY(crl_memcpy(r->ctx, &state, f->shard.resident.values.report->column, sizeof state));
     climb->steps += outcome.last.steps + 1;
+    CRL_TRY(crl_excuse_missing_loads(r, climb, &state));
     climb->last = state;
     if (outcome.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
@@ -32252,15 +32294,15 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     return crl_restore_workspace(r, climb);
 }
 
-/* With poor pivots, long refinement is paid for again in every solve. So the first solve after an
- * analysis would rather have better ones. Later values may get only a few solves each, as in an
- * interior-point method, and have to show first that a search would repay its cost. */
+/* With poor or shifted pivots, long refinement is paid for again in every solve. So the first solve
+ * after an analysis would rather have better ones. Later values may get only a few solves each, as
+ * in an interior-point method, and have to show first that a search would repay its cost. */
 CRL_INTERNAL int crl_first_method(const crl_recovery *r) {
     const crl_factors *f = r->factors;
+    int are_poor = f->reviewed.largest_multiplier > r->tolerated_multiplier || f->found.shift != 0;
     int has_better_way = f->state == CRL_REVIEWED && !crl_is_mixed(f) && crl_may_pivot(r) &&
                          crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPIVOT) &&
-                         !r->ladder.has_pivoted && !r->ladder.taken &&
-                         f->reviewed.largest_multiplier > r->tolerated_multiplier;
+                         !r->ladder.has_pivoted && !r->ladder.taken && are_poor;
     int may_repay = !r->has_solved || r->ladder.slow_solves >= CRL_SOLVES_THAT_REPAY_A_SEARCH;
     return has_better_way && may_repay ? CRL_BY_BRIEF_REFINEMENT : CRL_BY_REFINEMENT;
 }
@@ -32318,6 +32360,9 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
         if (has_new_factors && climb.best.status != CARACAL_OK) {
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
+        if (!has_new_factors) {
+            CRL_TRY(crl_excuse_missing_loads(r, &climb, &climb.best));
+        }
         if (crl_is_worth_climbing(r, group->op, &climb.best)) {
             CRL_TRY(crl_climb_column(r, &climb));
             has_new_factors = 1;
@@ -32349,6 +32394,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
         wants_more |= crl_needs_review(f, outcome)
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
+        wants_more |= crl_may_miss_null_space(f, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;
@@ -32873,7 +32919,7 @@ CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op,
 static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
                                               double most_flops) {
     crl_factors *f = r->factors;
-    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
+    crl_scaling scaling = {NULL, NULL, 0, 0, 0, 0};
     crl_symbolic *whole = NULL;
     caracal_status status = crl_equilibrate_values(r->ctx, f->symbolic, &trial->values, &scaling);
     if (status == CARACAL_OK && crl_blocks_of(f->symbolic)->count > 0) {
@@ -33253,7 +33299,7 @@ static double crl_change_of_analysis(const crl_factors *f, const crl_symbolic *o
 
 CRL_INTERNAL caracal_status crl_analyze_anew(crl_recovery *r, crl_reanalysis *request) {
     const crl_factors *f = r->factors;
-    crl_scaling scaling = {NULL, NULL, 0, 0, 0};
+    crl_scaling scaling = {NULL, NULL, 0, 0, 0, 0};
     crl_symbolic *ordered = NULL;
     caracal_status status = request->choose(r->ctx, f->symbolic, request->values, request->matching,
                                             &scaling, &ordered);
@@ -33539,6 +33585,227 @@ CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
     return crl_invalidate_on_failure(f, crl_review_factors(r, &outcome));
 }
 
+/* ======== src/recovery/weights.c ======== */
+/* Whether b's loads miss the null space, where the executor's verdict could not tell. A voltage
+ * source in a floating circuit is such a load, and so is a force in an enclosed flow.
+ *
+ * Let w' A = 0. Then b has a solution if w is zero on its loads. A computed w has no zeros, and
+ * scaling a row makes its weight as small as one likes. But the terms of w' A do not depend on the
+ * rows' scales, and those of one column share its unit. So a row has weight if its term counts in a
+ * singular column, or in one where another row with weight has an entry.
+ *
+ * Rows and columns are those of op(A), in pivot order. */
+
+/* A column is singular if the rounding of its terms takes this share of its load. */
+#define CRL_SINGULAR_NOISE 1e-3
+
+typedef struct crl_weighing {
+    const crl_system *system;
+    int side;
+    int type;
+    void *values;
+    double *column_scale;
+    void *loads;   /* of the transposed system, in the caller's order */
+    void *weights; /* its solution, in the caller's order */
+    int32_t *callers_row;
+    int32_t *queue; /* the singular columns, and then those that weight has reached */
+    int32_t queued;
+    uint8_t *is_queued;
+    uint8_t *has_weight; /* in the caller's order */
+} crl_weighing;
+
+static crl_number crl_entry_of_line(const crl_weighing *w, const crl_lines *lines, int32_t p) {
+    return crl_number_at(w->type, w->values, lines->entry ? lines->entry[p] : p);
+}
+
+/* Entry p of the columns, times its row's weight. */
+static crl_number crl_weighted_term(const crl_weighing *w, int32_t p) {
+    const crl_lines *columns = &w->system->lines[!w->side];
+    crl_number weight = crl_number_at(w->type, w->weights, w->callers_row[columns->index[p]]);
+    return crl_number_product(weight, crl_entry_of_line(w, columns, p));
+}
+
+/* Returns the sum of the terms' sizes. */
+static double crl_sum_weighted_column(const crl_weighing *w, int32_t column, crl_number *sum) {
+    const crl_lines *columns = &w->system->lines[!w->side];
+    double size = 0;
+    *sum = crl_number_of(0, 0);
+    for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
+        crl_number term = crl_weighted_term(w, p);
+        *sum = crl_number_sum(*sum, term);
+        size += crl_number_size(term);
+    }
+    return size;
+}
+
+static double crl_noise_of_column(const crl_weighing *w, int32_t column) {
+    crl_number sum;
+    return crl_epsilon(w->type) * crl_sum_weighted_column(w, column, &sum);
+}
+
+static void crl_queue_column(crl_weighing *w, int32_t column) {
+    if (!w->is_queued[column]) {
+        w->is_queued[column] = 1;
+        w->queue[w->queued++] = column;
+    }
+}
+
+/* The solution for random loads is a sum of all left null vectors, and little else. This finds it,
+ * and queues the singular columns. */
+static caracal_status crl_solve_for_weights(crl_recovery *r, crl_weighing *w) {
+    int32_t n = w->system->n;
+    int op = w->side == CRL_L ? CARACAL_TRANSPOSE : CARACAL_PLAIN;
+    crl_group group = {op, CRL_BY_BRIEF_REFINEMENT, 0, crl_host_columns(w->type, n, 1, w->loads),
+                       crl_host_columns(w->type, n, 1, w->weights)};
+    crl_outcome outcome;
+    CRL_TRY(crl_solve_group(r->ctx, r->factors, r->work, &group, &outcome));
+    w->queued = 0;
+    memset(w->is_queued, 0, (size_t)n);
+    for (int32_t j = 0; j < n; j++) {
+        int32_t column = w->system->place[!w->side][j];
+        double load = crl_number_size(crl_number_at(w->type, w->loads, j));
+        if (crl_noise_of_column(w, column) > CRL_SINGULAR_NOISE * load) {
+            crl_queue_column(w, column);
+        }
+    }
+    return outcome.last.status < 0 || w->queued == 0 ? CARACAL_INACCURATE : CARACAL_OK;
+}
+
+/* The size from which a term counts. In a column whose terms do not cancel, all do. */
+static double crl_least_weighty_term(const crl_weighing *w, int32_t column) {
+    crl_number sum;
+    double least = crl_most_imbalance(w->type) * crl_sum_weighted_column(w, column, &sum);
+    return crl_number_size(sum) <= least ? least : 0;
+}
+
+static void crl_give_weight(crl_weighing *w, int32_t row) {
+    const crl_lines *rows = &w->system->lines[w->side];
+    w->has_weight[w->callers_row[row]] = 1;
+    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        if (crl_number_size(crl_entry_of_line(w, rows, p)) != 0) {
+            crl_queue_column(w, rows->index[p]);
+        }
+    }
+}
+
+static void crl_spread_weight(crl_weighing *w) {
+    const crl_lines *columns = &w->system->lines[!w->side];
+    memset(w->has_weight, 0, (size_t)w->system->n);
+    for (int32_t next = 0; next < w->queued; next++) {
+        int32_t column = w->queue[next];
+        double least = crl_least_weighty_term(w, column);
+        for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
+            int32_t row = columns->index[p];
+            int counts = crl_number_size(crl_entry_of_line(w, columns, p)) != 0 &&
+                         !(crl_number_size(crl_weighted_term(w, p)) < least);
+            if (counts && !w->has_weight[w->callers_row[row]]) {
+                crl_give_weight(w, row);
+            }
+        }
+    }
+}
+
+static int crl_loads_have_weight(const uint8_t *has_weight, const caracal_dense *b) {
+    for (int64_t i = 0; i < b->rows; i++) {
+        if (has_weight[i] && crl_number_size(crl_number_at(b->type, b->values, i)) != 0) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* In a weak column the null vector may not outweigh the load. So this solves again, with the loads
+ * of the reached columns in proportion to their terms. */
+static caracal_status crl_weigh_again(crl_recovery *r, crl_weighing *w, int32_t singular_columns) {
+    for (int32_t j = 0; j < w->system->n; j++) {
+        int32_t column = w->system->place[!w->side][j];
+        if (w->is_queued[column]) {
+            double load = crl_random_load(j) * crl_noise_of_column(w, column);
+            crl_number_put(w->type, w->loads, j, crl_number_of(load, 0));
+        }
+    }
+    CRL_TRY(crl_solve_for_weights(r, w));
+    return w->queued >= singular_columns ? CARACAL_OK : CARACAL_INACCURATE;
+}
+
+/* Gives CARACAL_OK if no load has weight. */
+static caracal_status crl_weigh_loads(crl_recovery *r, crl_weighing *w, const caracal_dense *b) {
+    const crl_system *system = w->system;
+    CRL_TRY(crl_read_matrix(r->ctx, r->factors, 0, &w->values));
+    CRL_TRY(crl_memcpy(r->ctx, w->column_scale, r->factors->shard.resident.values.scale[!w->side],
+                       (size_t)system->n * sizeof(double)));
+    for (int32_t i = 0; i < system->n; i++) {
+        double load = crl_random_load(i) / w->column_scale[system->place[!w->side][i]];
+        crl_number_put(w->type, w->loads, i, crl_number_of(load, 0));
+        w->callers_row[system->place[w->side][i]] = i;
+    }
+    CRL_TRY(crl_solve_for_weights(r, w));
+    int32_t singular_columns = w->queued;
+    crl_spread_weight(w);
+    if (crl_loads_have_weight(w->has_weight, b)) {
+        CRL_TRY(crl_weigh_again(r, w, singular_columns));
+        crl_spread_weight(w);
+    }
+    return crl_loads_have_weight(w->has_weight, b) ? CARACAL_INACCURATE : CARACAL_OK;
+}
+
+static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_dense *b) {
+    const crl_memory *mem = &r->ctx->mem;
+    crl_factors *f = r->factors;
+    int32_t n = f->system.n;
+    CRL_TRY(crl_need_columns(r->ctx, f));
+    CRL_TRY(crl_need_host_array(mem, &r->has_weight, (size_t)n));
+    crl_weighing w;
+    memset(&w, 0, sizeof w);
+    w.system = &f->system;
+    w.side = side;
+    w.type = f->type;
+    w.column_scale = CRL_NEW(mem, double, n);
+    w.loads = crl_alloc_zeroed(mem, n, crl_value_bytes(f->type));
+    w.weights = crl_alloc_zeroed(mem, n, crl_value_bytes(f->type));
+    w.callers_row = CRL_NEW(mem, int32_t, n);
+    w.queue = CRL_NEW(mem, int32_t, n);
+    w.is_queued = CRL_NEW(mem, uint8_t, n);
+    w.has_weight = (uint8_t *)r->has_weight.memory;
+    int has_memory =
+        w.column_scale && w.loads && w.weights && w.callers_row && w.queue && w.is_queued;
+    caracal_status status = has_memory ? crl_weigh_loads(r, &w, b) : CARACAL_OUT_OF_MEMORY;
+    crl_free(mem, w.values);
+    crl_free(mem, w.column_scale);
+    crl_free(mem, w.loads);
+    crl_free(mem, w.weights);
+    crl_free(mem, w.callers_row);
+    crl_free(mem, w.queue);
+    crl_free(mem, w.is_queued);
+    return status;
+}
+
+CRL_INTERNAL int crl_may_miss_null_space(const crl_factors *f, const crl_column_state *state) {
+    int is_doubted = state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED;
+    return is_doubted && state->may_miss && state->status > CARACAL_OK && state->shortfall <= 1 &&
+           !f->reviewed.is_perturbed && !crl_is_mixed(f);
+}
+
+CRL_INTERNAL caracal_status crl_excuse_missing_loads(crl_recovery *r, const crl_climb *climb,
+                                                     crl_column_state *state) {
+    if (!crl_may_miss_null_space(r->factors, state)) {
+        return CARACAL_OK;
+    }
+    int side = climb->op == CARACAL_PLAIN ? CRL_L : CRL_U;
+    if (r->ladder.weighed_side != 1U << side ||
+        crl_loads_have_weight((const uint8_t *)r->has_weight.memory, &climb->b)) {
+        r->ladder.weighed_side = 0;
+        caracal_status status = crl_find_weights(r, side, &climb->b);
+        if (status != CARACAL_OK) {
+            return crl_fatal_part(status);
+        }
+        r->ladder.weighed_side = 1U << side;
+    }
+    state->status = CARACAL_OK;
+    state->cause = CRL_CAUSE_NONE;
+    return CARACAL_OK;
+}
+
 /* ======== src/calls/analyze.c ======== */
 /* caracal_analyze. */
 /* ======== src/calls/solver.h ======== */
@@ -33606,6 +33873,7 @@ typedef struct crl_results {
     int64_t negative_eigenvalues;
     int64_t positive_eigenvalues;
     int64_t zero_eigenvalues;
+    int64_t negative_pivots;
     int64_t failed_index;
     int64_t peak_device_bytes;
     int64_t predicted_device_bytes;
@@ -34663,6 +34931,7 @@ static const crl_result crl_result_table[] = {
     CRL_RESULT(negative_eigenvalues, INT),
     CRL_RESULT(positive_eigenvalues, INT),
     CRL_RESULT(zero_eigenvalues, INT),
+    CRL_RESULT(negative_pivots, INT),
     CRL_RESULT(failed_index, INT),
     CRL_RESULT(peak_device_bytes, INT),
     CRL_RESULT(predicted_device_bytes, INT),
@@ -34706,6 +34975,13 @@ static void crl_describe_inertia(const crl_factors *f, const crl_inertia *inerti
     results->positive_eigenvalues = is_known ? f->system.n - inertia->negative - inertia->zero : -1;
 }
 
+/* A pivot that was shifted or replaced has a sign that says nothing of A. */
+static int64_t crl_negative_pivots_of(const crl_factors *f) {
+    int are_of_a = f->state == CRL_REVIEWED && f->plan.symmetry == CARACAL_HERMITIAN &&
+                   f->found.shift == 0 && crl_replaced_pivots(f) == 0;
+    return are_of_a ? f->reviewed.negative_pivots : -1;
+}
+
 /* The results that only the lead has, where there are ranks. */
 static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
                                  crl_results *results) {
@@ -34713,6 +34989,7 @@ static void crl_describe_factors(const crl_factors *f, const crl_ladder *ladder,
     results->plan = f->summary;
     results->plan.precision = f->summary.precision ? f->summary.precision : "none";
     results->replaced_pivots = crl_replaced_pivots(f);
+    results->negative_pivots = crl_negative_pivots_of(f);
     results->ladder_steps = ladder->steps ? ladder->text : "none";
     results->ordering = "none";
     results->matching = "none";
@@ -35044,6 +35321,7 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
     crl_set_symbolic(ctx, &s->factors, NULL);
     crl_scaling_free(&ctx->mem, &s->factors.scaling);
     crl_free(&ctx->mem, s->recovery.columns.memory);
+    crl_free(&ctx->mem, s->recovery.has_weight.memory);
     crl_free(&ctx->mem, s->shares.first_row);
     memset(&s->factors, 0, sizeof s->factors);
     memset(&s->recovery, 0, sizeof s->recovery);
@@ -44264,7 +44542,7 @@ CRL_INTERNAL caracal_status crl_replace_zero_pivots(caracal_dense_lu *lu, int64_
 
 /* Adds random entries of that scaled size to a local member's part of a column of A. */
 static caracal_status crl_perturb_share(caracal_dense_lu *lu, int32_t member, int32_t column,
-                                        double size) {
+                                        double size, int keeps_zeros) {
     const crl_dense_layout *layout = &lu->layout;
     int type = layout->type;
     int32_t rows = crl_rows_from(layout, member, 0);
@@ -44282,9 +44560,11 @@ static caracal_status crl_perturb_share(caracal_dense_lu *lu, int32_t member, in
         CRL_TRY(crl_read_array(lu, member, place, entries, bytes));
         for (int32_t i = 0; i < count; i++) {
             double share = ldexp(crl_random(&seed), -31) - 1;
+            crl_number entry = crl_number_at(type, entries, i);
             crl_number noise = crl_number_of(share * size / crl_dense_row_scale(sum[i]), 0);
-            crl_number_put(type, entries, i,
-                           crl_number_sum(crl_number_at(type, entries, i), noise));
+            if (!keeps_zeros || crl_number_size(entry) != 0) {
+                crl_number_put(type, entries, i, crl_number_sum(entry, noise));
+            }
         }
         CRL_TRY(crl_write_array(lu, member, place, entries, bytes));
         sums.offset += (int64_t)sizeof sum;
@@ -44292,7 +44572,21 @@ static caracal_status crl_perturb_share(caracal_dense_lu *lu, int32_t member, in
     return CARACAL_OK;
 }
 
-/* By a few roundings, unless its pivot is small only because the whole column is. */
+/* Whether a column of A is a floating node's: its diagonal entry balances all the others. */
+static caracal_status crl_find_floating_column(caracal_dense_lu *lu, int32_t column, int *floats) {
+    const crl_dense_layout *layout = &lu->layout;
+    const int32_t ends[] = {column, column + 1, layout->n};
+    crl_line_total total[CRL_COUNT_OF(ends)];
+    for (int i = 0; i < CRL_COUNT_OF(ends); i++) {
+        CRL_TRY(crl_total_dense_line(lu, crl_given_array(layout), 0, column, ends[i], &total[i]));
+    }
+    double diagonal = total[1].size - total[0].size;
+    *floats = crl_sums_to_zero(&total[2], layout->type) && diagonal > total[2].size / 3;
+    return CARACAL_OK;
+}
+
+/* By a few roundings, unless its pivot is small only because the whole column is. A floating part
+ * keeps its zeros, or the loads of another would reach it and hide its imbalance. */
 static caracal_status crl_perturb_column(caracal_dense_lu *lu, int32_t column, double pivot) {
     const crl_dense_layout *layout = &lu->layout;
     crl_line_total total;
@@ -44301,11 +44595,13 @@ static caracal_status crl_perturb_column(caracal_dense_lu *lu, int32_t column, d
         return CARACAL_OK;
     }
     double size = CRL_NOISE_EPSILONS * crl_epsilon(layout->type) * total.size;
+    int floats = 0;
+    CRL_TRY(crl_find_floating_column(lu, column, &floats));
     caracal_status status = CARACAL_OK;
     for (int32_t i = 0; i < layout->grid.rows && status == CARACAL_OK; i++) {
         int32_t member = crl_grid_owner(&layout->grid, i, column / layout->block);
         if (crl_is_local(&lu->team, member)) {
-            status = crl_perturb_share(lu, member, column, size);
+            status = crl_perturb_share(lu, member, column, size, floats);
         }
     }
     return crl_dense_agree(lu, status);
@@ -44621,6 +44917,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_CHEAP_DELAYS
 #undef CRL_MOST_PILED_FILL
 #undef CRL_MOST_FLOPS_RATIO
+#undef CRL_SINGULAR_NOISE
 #undef CRL_SOLVER_H
 #undef CRL_RANKS_H
 #undef CRL_RESULT

@@ -413,7 +413,8 @@ CARACAL_API const char *caracal_message(const caracal_solver *s);
  *             "failed_index", the row or column that the message names, or -1
  *   Inertia   "negative_eigenvalues", "positive_eigenvalues", "zero_eigenvalues"; -1 where unknown.
  *             The first that is read after a factorization proves them, which takes a few solves,
- *             or a few factorizations if A is singular
+ *             or a few factorizations if A is singular. "negative_pivots" costs nothing and proves
+ *             nothing; it is -1 unless the factors are symmetric, with no pivot replaced or shifted
  *   Time      "analyze_ms", "factor_ms", "solve_ms"
  *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
  *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small
@@ -2027,6 +2028,7 @@ typedef struct crl_column_state {
     int32_t doubt;
     int32_t needs_measuring;
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
+    int32_t may_miss;       /* A has constraints, and the scaled x is moderate: see weights.c */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
     int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
@@ -2116,6 +2118,7 @@ typedef struct crl_pass {
     int32_t has_best_pivots; /* a new analysis would choose no better ones */
     int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;      /* the scales are a matching's, and can compound from row to row */
+    int32_t has_gaps;        /* in A's diagonal */
     int32_t is_dense;        /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
@@ -2139,6 +2142,14 @@ CRL_SHARED double crl_substitute_pivot(const crl_report *report) {
 /* Whether a pass applies A's own inverse, but for rounding. */
 CRL_SHARED int crl_inverts_a(const crl_report *report, const crl_pass *pass) {
     return !pass->uses_gmres && !report->outcome.is_perturbed;
+}
+
+/* Where A has constraints, rows differ by their units, and a load can miss the null space. In a
+ * network they differ by its coefficients, and a load on a weak node only seems to. */
+CRL_SHARED int crl_has_constraints(const crl_report *report, const crl_pass *pass) {
+    int32_t negative = report->outcome.negative_pivots;
+    int32_t of_rounding = report->outcome.pivots[CRL_SMALL_PIVOT];
+    return pass->has_gaps || CRL_MIN(negative, pass->rows - negative) > of_rounding;
 }
 
 /* Whether the next pass corrects x and takes its residual. */
@@ -2559,6 +2570,12 @@ CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
     return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
+/* The share of the probe that rounding A may change. A matching pairs rows with other unknowns,
+ * whose signs let the rows' errors cancel in part. */
+CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
+    return pass->is_matched && report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? 0.1 : 1;
+}
+
 /* Takes in the row's share of the sweep's result. */
 CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, int column,
                                 crl_examined_row *row, double *norm) {
@@ -2577,7 +2594,7 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
     } else if (stage == CRL_STAGE_NULL_VECTOR) {
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);
     } else if (stage != CRL_STAGE_BALANCE) {
-        double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : 1;
+        double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : crl_most_sensitivity(report, pass);
         int grading = crl_grading_of_row(row, pass->type);
         if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
             (row->mark && grading >= CRL_GRADED_ROW)) {
@@ -2777,8 +2794,11 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
         is_unsettled || hides_error ||
         (state->doubt >= least_doubt && crl_residual_rivals_b(norm, pass->type));
     double share = crl_moderate_share(pass->type);
-    state->drowns_nothing = state->doubt < CRL_ROW_DROWNED && state->residual <= share &&
-                            !crl_scaled_x_outgrows_b(norm, pass->type, share);
+    int is_moderate = !crl_scaled_x_outgrows_b(norm, pass->type, share);
+    state->drowns_nothing =
+        is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
+    state->may_miss = is_moderate && crl_has_constraints(report, pass) &&
+                      (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
@@ -2789,8 +2809,8 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
 /* Whether the corrections fall so steeply that the next would be slight, and is not worth a sweep.
  */
 CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pass) {
-    return !state->is_balanced && state->change <= CRL_SOME_DIGITS && state->fall < 1e-6 &&
-           crl_is_slight_change(state->change * state->fall, pass);
+    return !state->is_balanced && state->change <= CRL_SOME_DIGITS &&
+           state->fall < CRL_SOME_DIGITS && crl_is_slight_change(state->change * state->fall, pass);
 }
 
 /* x has converged once its corrections are rounding errors, or are small and still falling fast.
@@ -3027,9 +3047,11 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      pass->has_best_pivots;
-    /* The probe of one floating part can outshine that of another. */
-    int may_be_drained = crl_may_drain_loads(report, pass) && state->doubt >= CRL_ROW_DROWNED &&
-                         report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    /* The probe of one floating part can outshine that of another, which has the loads. */
+    int may_be_outshone =
+        norm[CRL_NORM_IMBALANCE] == 0 ||
+        (state->doubt >= CRL_ROW_DROWNED && report->outcome.pivots[CRL_SMALL_PIVOT] > 1);
+    int may_be_drained = may_be_outshone && crl_may_drain_loads(report, pass);
     state->is_null = crl_is_nearly_null(norm, pass->type) &&
                      norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
@@ -3144,6 +3166,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->exponent = 0;
         state->is_balanced = 0;
         state->is_null = 0;
+        state->may_miss = 0;
         state->has_good_pins = 0;
     }
     state->improved = 0;
@@ -6085,13 +6108,14 @@ CRL_TEAMWORK void CRL_TYPED(subtract_run)(CRL_T *to, const CRL_T *from, CRL_T fa
 /* A tiny pivot eliminates nothing. */
 CRL_TEAMWORK void CRL_TYPED(eliminate_line)(const CRL_TYPED(rook_block) * block, int32_t p) {
     const CRL_T *CRL_RESTRICT pivot_column = block->at + p * block->ld;
-    int is_tiny = CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot;
-    uint32_t left = is_tiny ? 0 : block->left;
+    if (CRL_TYPED(size)(pivot_column[p]) < block->tiny_pivot) {
+        return;
+    }
     CRL_T reciprocal = CRL_TYPED(reciprocal)(pivot_column[p]);
     CRL_FOR_OWN_LINES(c, block->order) {
         CRL_T factor =
             CRL_TYPED(mul)(CRL_TYPED(mirror)(pivot_column[c], block->is_hermitian), reciprocal);
-        uint32_t rows = left >> c & 1U ? left : 0;
+        uint32_t rows = block->left >> c & 1U ? block->left : 0;
         CRL_OVERLAP_LOADS
         for (int32_t first = 0; first < CRL_BLOCK; first += CRL_ROW_RUN(CRL_T)) {
             if (rows >> first & ((1U << CRL_ROW_RUN(CRL_T)) - 1)) {

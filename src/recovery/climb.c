@@ -211,15 +211,15 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     return crl_restore_workspace(r, climb);
 }
 
-/* With poor pivots, long refinement is paid for again in every solve. So the first solve after an
- * analysis would rather have better ones. Later values may get only a few solves each, as in an
- * interior-point method, and have to show first that a search would repay its cost. */
+/* With poor or shifted pivots, long refinement is paid for again in every solve. So the first solve
+ * after an analysis would rather have better ones. Later values may get only a few solves each, as
+ * in an interior-point method, and have to show first that a search would repay its cost. */
 CRL_INTERNAL int crl_first_method(const crl_recovery *r) {
     const crl_factors *f = r->factors;
+    int are_poor = f->reviewed.largest_multiplier > r->tolerated_multiplier || f->found.shift != 0;
     int has_better_way = f->state == CRL_REVIEWED && !crl_is_mixed(f) && crl_may_pivot(r) &&
                          crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPIVOT) &&
-                         !r->ladder.has_pivoted && !r->ladder.taken &&
-                         f->reviewed.largest_multiplier > r->tolerated_multiplier;
+                         !r->ladder.has_pivoted && !r->ladder.taken && are_poor;
     int may_repay = !r->has_solved || r->ladder.slow_solves >= CRL_SOLVES_THAT_REPAY_A_SEARCH;
     return has_better_way && may_repay ? CRL_BY_BRIEF_REFINEMENT : CRL_BY_REFINEMENT;
 }
