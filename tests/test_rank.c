@@ -171,6 +171,35 @@ static void repeated_unknowns_get_a_solution(caracal_solver *s) {
     }
 }
 
+/* A saddle point on a grid, each of whose constraints comes twice. The first rows are the copies.
+ */
+static void repeated_constraints_add_little_fill(caracal_solver *s) {
+    enum { SIDE = 90, NODES = SIDE * SIDE, CONSTRAINTS = (NODES - SIDE) / 3 };
+    uint64_t seed = 3;
+    triplets t = {0};
+    add_free_grid(&t, 2 * CONSTRAINTS, SIDE, SIDE, 1);
+    for (int c = 0; c < CONSTRAINTS; c++) {
+        const int nodes[] = {3 * c, 3 * c + 1, 3 * c + SIDE};
+        for (int k = 0; k < LENGTH(nodes); k++) {
+            double entry = random_value(&seed);
+            for (int row = c; row < 2 * CONSTRAINTS; row += CONSTRAINTS) {
+                triplets_add(&t, row, 2 * CONSTRAINTS + nodes[k], entry);
+                triplets_add(&t, 2 * CONSTRAINTS + nodes[k], row, entry);
+            }
+        }
+    }
+    matrix a = built_from(&t, 2 * CONSTRAINTS + NODES);
+    caracal_matrix A = matrix_view(&a);
+    double *b = loads_in_range(&seed, &a);
+    CHECK(caracal_analyze(s, &A) == CARACAL_OK);
+    int64_t entries = caracal_get_int(s, "lu_entries");
+    CHECK(caracal_factor(s, a.values) == CARACAL_OK);
+    CHECK(caracal_get_int(s, "lu_entries") < 3 * entries);
+    CHECK(is_solved(s, form_number(0), &a, b));
+    free(b);
+    matrix_free(&a);
+}
+
 static void only_loads_in_the_range_are_ok(caracal_solver *s) {
     const int deficiencies[] = {1, 2, 5, 20, 45};
     uint64_t seed = 2;
@@ -379,6 +408,7 @@ static void pinned_factors_do_not_pass_for_regular(caracal_solver *s) {
 
 int main(void) {
     RUN_ON_BACKENDS(repeated_unknowns_get_a_solution);
+    RUN_ON_BACKENDS(repeated_constraints_add_little_fill);
     RUN_ON_BACKENDS(only_loads_in_the_range_are_ok);
     RUN_ON_BACKENDS(no_pin_grounds_a_chain_of_any_contrast);
     RUN_ON_BACKENDS(a_floating_part_is_solved_beside_a_fine_beam);
