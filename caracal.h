@@ -8208,6 +8208,15 @@ static int crl_amd_may_win(const crl_supernodes *dissected, int32_t n, int for_g
     return !for_gpu && dissected->lu_entries < 30 * (int64_t)n;
 }
 
+/* A dissection takes about four times this for each entry of a small graph, and saves at most
+ * 40% of a factorization. So it would not repay its time within ten that are quicker than this. */
+#define CRL_LEAST_DISSECTED_SECONDS 1e-7
+
+static int crl_dissection_may_repay(const crl_supernodes *by_amd, const crl_graph *graph) {
+    double least = CRL_LEAST_DISSECTED_SECONDS * (double)graph->start[graph->n];
+    return crl_predicted_seconds(by_amd, 0) > least;
+}
+
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,
                                       const crl_graph *graph, const crl_order_request *request,
                                       crl_order_outcome *outcome) {
@@ -8223,9 +8232,19 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
     crl_order_trial first = rival;
     first.outcome.ordering = is_auto ? (int)CARACAL_ORDERING_ND : request->ordering;
     first.threads = request->threads;
-    first.beside = is_auto && graph->n <= CRL_SMALL_GRAPH ? &rival : NULL;
+    int is_small = is_auto && graph->n <= CRL_SMALL_GRAPH;
+    first.beside = is_small && request->for_gpu ? &rival : NULL;
+    if (is_small && !request->for_gpu) {
+        crl_try_ordering(&rival, 0, 0);
+        if (rival.status != CARACAL_OK ||
+            !crl_dissection_may_repay(&rival.outcome.supernodes, graph)) {
+            *outcome = rival.outcome;
+            outcome->seconds = crl_predicted_seconds(&outcome->supernodes, 0);
+            return rival.status;
+        }
+    }
     crl_try_ordering(&first, 0, 0);
-    if (is_auto && !first.beside && first.status == CARACAL_OK &&
+    if (is_auto && !is_small && first.status == CARACAL_OK &&
         crl_amd_may_win(&first.outcome.supernodes, graph->n, request->for_gpu)) {
         rival.threads = request->threads;
         crl_try_ordering(&rival, 0, 0);
@@ -29425,6 +29444,12 @@ static void crl_start_batch(const crl_search_request *request, crl_search_batch 
     batch->type = structure->factor_type;
     batch->symmetry = structure->plan.symmetry;
     batch->is_symmetric = crl_keeps_symmetry(batch->symmetry, request->kind);
+    /* A symmetric matrix's negligible column has a negligible row, so it gains nothing by waiting.
+     */
+    if (batch->is_symmetric) {
+        batch->many_weak = 1;
+        batch->least_pivot = batch->negligible;
+    }
     batch->n = structure->system.n;
     batch->store = request->resident->values.store;
     batch->scaled = request->resident->values.scaled;
@@ -44790,6 +44815,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_BALANCE_H
 #undef CRL_BALANCED_ENOUGH
 #undef CRL_EQUILIBRATE_H
+#undef CRL_LEAST_DISSECTED_SECONDS
 #undef CRL_SCALING_H
 #undef CRL_STRONG_DIAGONAL
 #undef CRL_LEAST_ZERO_SHARE

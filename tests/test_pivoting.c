@@ -131,6 +131,7 @@ static void growth_brings_the_strict_threshold(caracal_solver *s) {
 
 static void the_order_that_was_found_becomes_the_plan(caracal_solver *s) {
     const char *const names[] = {"darcy-8", "shift2d-100", "shift3d-16"};
+    set(s, "ordering", "nd");
     for (int i = 0; i < 2 * LENGTH(names); i++) {
         matrix a = i % 2 ? with_scaled_rows(generated(names[i / 2])) : generated(names[i / 2]);
         caracal_matrix A = matrix_view(&a);

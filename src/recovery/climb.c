@@ -101,6 +101,24 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
     return is_same && climb->best.shortfall <= 1 ? CARACAL_OK : status;
 }
 
+/* Repeated constraints leave many small pivots, beside which only a new solver's scales excuse a
+ * loose row. A matching would give up the symmetry, and make x huge, so these get their turn first.
+ */
+static caracal_status crl_step_rescale(crl_recovery *r, crl_climb *climb) {
+    crl_factors *f = r->factors;
+    const crl_column_state *best = &climb->best;
+    int is_only_loose = best->doubt == CRL_ROW_LOOSE && best->shortfall <= 1;
+    if (!is_only_loose || f->plan.symmetry == CARACAL_GENERAL || r->ladder.has_rematched ||
+        f->reviewed.pivots[CRL_SMALL_PIVOT] <= 1 || f->found.looks_singular) {
+        return CARACAL_INACCURATE;
+    }
+    f->found.looks_singular = 1;
+    caracal_status status = crl_step_rematch(r, climb);
+    f->found.looks_singular = 0;
+    r->ladder.has_rematched = 0;
+    return status;
+}
+
 /* A pivot below the rounding error may yet be exact, as in a graded matrix. */
 static caracal_status crl_step_keep_tiny_pivots(crl_recovery *r, crl_climb *climb) {
     const crl_factors *f = r->factors;
@@ -146,6 +164,7 @@ static const struct {
     int level; /* the least option "ladder" that allows it */
     caracal_status (*take)(crl_recovery *r, crl_climb *climb);
 } crl_climb_steps[] = {{CARACAL_LADDER_REPIVOT, crl_step_pivot},
+                       {CARACAL_LADDER_REPLAN, crl_step_rescale},
                        {CARACAL_LADDER_REPLAN, crl_step_rematch},
                        {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots},
                        {CARACAL_LADDER_REPLAN, crl_step_widen},
