@@ -63,6 +63,8 @@ typedef struct linear_system {
     caracal_solver *solver;
     int n;
     int is_owned_by_factors;
+    int has_factors;
+    double threshold; /* of the last factorization; 0 before the first */
 } linear_system;
 
 static void free_system(linear_system *system) {
@@ -172,6 +174,16 @@ static int report_inertia(const linear_system *system, int is_careful, reply *in
     return FLAG_OK;
 }
 
+/* Right after raising its threshold, Ipopt factors the same matrix again. If its refinement was the
+ * reason, it cannot take "singular" there, and would give up the step. But too few negative
+ * eigenvalues, or else a second failure of refinement, make it perturb the matrix just the same. */
+static void soften_singular(reply *info) {
+    if (info->flag == FLAG_SINGULAR) {
+        info->flag = FLAG_OK;
+        info->negative_eigenvalues = -1;
+    }
+}
+
 /* ---- The seven calls ---- */
 
 void ma97_default_control_d(request *control) {
@@ -244,7 +256,8 @@ void ma97_factor_d(int kind, const int *start, const int *row, const double *val
         caracal_set(system->solver, "check", "on");
     }
     caracal_status status = caracal_factor(system->solver, values);
-    if (status >= CARACAL_OK) {
+    system->has_factors = status >= CARACAL_OK;
+    if (system->has_factors) {
         describe(system, info);
         info->flag = report_inertia(system, is_careful, info);
     } else if (status == CARACAL_SINGULAR || status == CARACAL_STRUCTURALLY_SINGULAR ||
@@ -254,6 +267,10 @@ void ma97_factor_d(int kind, const int *start, const int *row, const double *val
     } else {
         info->flag = fail(caracal_message(system->solver));
     }
+    if (system->threshold > 0 && control->pivot_threshold > system->threshold) {
+        soften_singular(info);
+    }
+    system->threshold = control->pivot_threshold;
 }
 
 /* x holds the right-hand sides, `stride` apart, and gets the solutions. */
@@ -270,7 +287,10 @@ void ma97_solve_d(int job, int columns, double *x, int stride, void **analysis, 
     }
     caracal_dense X = caracal_columns(CARACAL_DOUBLE, system->n, columns, x);
     X.col_stride = stride;
-    caracal_status status = caracal_solve_view(system->solver, CARACAL_PLAIN, &X, &X);
+    caracal_status status = CARACAL_SINGULAR;
+    if (system->has_factors) {
+        status = caracal_solve_view(system->solver, CARACAL_PLAIN, &X, &X);
+    }
     if (status == CARACAL_SINGULAR || status == CARACAL_NOT_FINITE) {
         /* A solve has no flag for this. Ipopt finds the residual of zeros too large, and perturbs
          * the matrix. */

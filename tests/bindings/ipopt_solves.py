@@ -97,6 +97,16 @@ def flags_follow_the_values() -> None:
     not_finite = (ctypes.c_double * 2)(np.inf, 1)
     adapter.ma97_solve_d(0, 1, not_finite, 2, analysis, factors, control, info)
     assert (info[flag], info[negative], list(not_finite)) == (0, 1, [0, 0])
+
+    # Right after Ipopt has raised its threshold, too few negative eigenvalues stand for singular.
+    threshold = ctypes.c_double.from_buffer(control, 48)
+    threshold.value = 1e-8
+    solutions(0, 2, 0)
+    threshold.value = 1e-6
+    assert solutions(0, 0, 0) == [0, 0, 9, 0, 0]
+    assert (info[flag], info[negative]) == (0, -1)
+    solutions(0, 0, 0)
+    assert info[flag] == -7
     adapter.ma97_finalise_d(analysis, factors)
 
 
