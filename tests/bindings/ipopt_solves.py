@@ -38,7 +38,7 @@ def repeated_constraint() -> Model:
 
 def solve(model: Model, options: dict[str, Any], times: int = 1) -> tuple[bool, int, float]:
     quiet = {"print_level": 0, "sb": "yes"}
-    settings = {"print_time": False, "ipopt": {**quiet, **options}}
+    settings: dict[str, Any] = {"print_time": False, "ipopt": {**quiet, **options}}
     solver = casadi.nlpsol("solver", "ipopt", model[0], settings)
     costs = [float(solver(**model[1])["f"]) for _ in range(times)]
     assert costs == costs[:1] * times
