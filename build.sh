@@ -63,7 +63,7 @@ unpack_matrices() {
     fi
     export CARACAL_MATRICES="$build/matrices"
     mkdir -p "$CARACAL_MATRICES/formats"
-    cp -f "$packed/INDEX.tsv" "$CARACAL_MATRICES"
+    cp -f "$packed"/*.tsv "$CARACAL_MATRICES"
     cp -f "$packed"/formats/* "$CARACAL_MATRICES/formats"
     in_parallel unpack_matrix "$packed"/*.xz
 }

@@ -1959,6 +1959,7 @@ enum {
     CRL_STAGE_CONTRACTION, /* measures the probe's error: would refinement converge? */
     CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
     CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
+    CRL_STAGE_ONE_SIGN,    /* the same, for errors that all have one sign */
     CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
 };
 
@@ -2067,15 +2068,14 @@ typedef struct crl_outcome {
 /* What the probe has shown of the present values. */
 typedef struct crl_probe_result {
     int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
-    int32_t worst_row;   /* CRL_REGULAR_ROW, ... */
-    int32_t inverts_a;   /* crl_inverts_a of those passes */
-    int32_t is_repeated; /* the probe is now the error of the first one */
-    int32_t
-        amplifies_rounding; /* the first was so large that even a small residual proves little */
-    int32_t is_stable;      /* the probe has a small backward error, so it speaks of A */
-    int32_t grading;        /* the worst of any row: CRL_EVEN_ROW, ... */
-    double size;            /* CRL_NORM_PROBE */
-    double null_growth;     /* the same, of the null vector that unit loads on the pins make */
+    int32_t worst_row;          /* CRL_REGULAR_ROW, ... */
+    int32_t inverts_a;          /* crl_inverts_a of those passes */
+    int32_t is_repeated;        /* the probe is now the error of the first one */
+    int32_t amplifies_rounding; /* the first was so large that a small residual proves little */
+    int32_t is_stable;          /* the probe has a small backward error, so it speaks of A */
+    int32_t grading;            /* the worst of any row: CRL_EVEN_ROW, ... */
+    double size;                /* CRL_NORM_PROBE */
+    double null_growth;         /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
 /* All zero at first, but for the limits. Each verdict clears what it has used. */
@@ -2407,6 +2407,7 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     case CRL_STAGE_NULL_VECTOR:
         return after;
     case CRL_STAGE_SENSITIVITY:
+    case CRL_STAGE_ONE_SIGN:
         return after | CRL_NEEDS_PROBE | CRL_NEEDS_DIGITS;
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
@@ -2432,13 +2433,9 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
     return crl_remainder_of(crl_number_of(crl_random_load(row->index), 0), product, row->scale);
 }
 
-/* Each row errs in the direction of the probe, so that the errors add up as they can at worst. */
-CRL_SHARED crl_number crl_rounding_of_row(const crl_examined_row *row, int type) {
-    if (!crl_may_be_rounded(&row->digits, type)) {
-        return crl_number_of(0, 0);
-    }
+CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
     double size = crl_epsilon(type) * row->with_known.terms * row->scale;
-    return crl_number_scaled(crl_number_sign(row->probe), size * crl_random_load(row->index));
+    return crl_may_be_rounded(&row->digits, type) ? size * crl_random_load(row->index) : 0;
 }
 
 /* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
@@ -2484,8 +2481,13 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
     if (stage == CRL_STAGE_CONTRACTION && report->probe[pass->side].inverts_a) {
         return crl_remainder_of(crl_number_of(0, 0), &row->with_known, -row->scale);
     }
-    return stage == CRL_STAGE_SENSITIVITY ? crl_rounding_of_row(row, pass->type)
-                                          : crl_probe_residual(row, &row->with_known);
+    /* Each row errs in the direction of the probe, so that the errors add up as they can at worst.
+     */
+    if (stage == CRL_STAGE_SENSITIVITY) {
+        return crl_number_scaled(crl_number_sign(row->probe), crl_rounding_of_row(row, pass->type));
+    }
+    return stage == CRL_STAGE_ONE_SIGN ? crl_number_of(crl_rounding_of_row(row, pass->type), 0)
+                                       : crl_probe_residual(row, &row->with_known);
 }
 
 /* A probe that leaves this little of its loads, and stays this far from cancelling them, shows by
@@ -2570,10 +2572,16 @@ CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
     return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
-/* The share of the probe that rounding A may change. A matching pairs rows with other unknowns,
- * whose signs let the rows' errors cancel in part. */
+/* A matching pairs rows with other unknowns, whose signs can let the rows' errors cancel. */
+CRL_SHARED int crl_errors_may_cancel(const crl_report *report, const crl_pass *pass) {
+    return pass->is_matched && report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
+}
+
+/* The share of the probe that rounding A may change. Factors with a replaced pivot amplify less
+ * than A's inverse does, so they understate it too. */
 CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
-    return pass->is_matched && report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? 0.1 : 1;
+    int has_replaced = report->outcome.pivots[CRL_REPLACED_PIVOT] > 0;
+    return has_replaced || crl_errors_may_cancel(report, pass) ? 0.1 : 1;
 }
 
 /* Takes in the row's share of the sweep's result. */
@@ -2933,6 +2941,13 @@ CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl
            probe->size * pass->factor_error > 1;
 }
 
+/* Errors of one sign cannot cancel in a floating part. */
+CRL_SHARED int crl_needs_errors_of_one_sign(const crl_report *report, const crl_pass *pass) {
+    const crl_probe_result *probe = &report->probe[pass->side];
+    return report->outcome.stage == CRL_STAGE_SENSITIVITY && crl_errors_may_cancel(report, pass) &&
+           probe->worst_row == CRL_REGULAR_ROW && probe->amplifies_rounding;
+}
+
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
     crl_probe_result *probe = &report->probe[pass->side];
     int32_t stage = report->outcome.stage;
@@ -2955,10 +2970,11 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         probe->is_stable = probe->inverts_a && norm[CRL_NORM_RESIDUAL] <= 1e3 * rounding;
         probe->amplifies_rounding = rounding > 1e-2;
         has_ended = probe->worst_row == CRL_REGULAR_ROW;
-    } else if (stage == CRL_STAGE_SENSITIVITY) {
+    } else if (stage >= CRL_STAGE_SENSITIVITY) {
+        int tries_one_sign = crl_needs_errors_of_one_sign(report, pass);
         probe->grading = (int32_t)norm[CRL_NORM_A];
-        probe->is_repeated = crl_may_hide_null_vector(probe, pass);
-        has_ended = !probe->is_repeated;
+        probe->is_repeated = !tries_one_sign && crl_may_hide_null_vector(probe, pass);
+        has_ended = !tries_one_sign && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
 }
@@ -3238,7 +3254,8 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     if (stage == CRL_STAGE_CONTRACTION && !report->outcome.is_pinned) {
         return CRL_STAGE_SENSITIVITY;
     }
-    return stage == CRL_STAGE_SENSITIVITY ? (int32_t)CRL_STAGE_PROBE : stage + 1;
+    int starts_again = stage >= CRL_STAGE_SENSITIVITY && report->probe[pass->side].is_repeated;
+    return starts_again ? (int32_t)CRL_STAGE_PROBE : stage + 1;
 }
 
 /* Adds the columns to the call's verdict. One that is still in doubt has not earned its ok. */

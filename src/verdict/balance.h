@@ -29,6 +29,13 @@ CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl
            probe->size * pass->factor_error > 1;
 }
 
+/* Errors of one sign cannot cancel in a floating part. */
+CRL_SHARED int crl_needs_errors_of_one_sign(const crl_report *report, const crl_pass *pass) {
+    const crl_probe_result *probe = &report->probe[pass->side];
+    return report->outcome.stage == CRL_STAGE_SENSITIVITY && crl_errors_may_cancel(report, pass) &&
+           probe->worst_row == CRL_REGULAR_ROW && probe->amplifies_rounding;
+}
+
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
     crl_probe_result *probe = &report->probe[pass->side];
     int32_t stage = report->outcome.stage;
@@ -51,10 +58,11 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         probe->is_stable = probe->inverts_a && norm[CRL_NORM_RESIDUAL] <= 1e3 * rounding;
         probe->amplifies_rounding = rounding > 1e-2;
         has_ended = probe->worst_row == CRL_REGULAR_ROW;
-    } else if (stage == CRL_STAGE_SENSITIVITY) {
+    } else if (stage >= CRL_STAGE_SENSITIVITY) {
+        int tries_one_sign = crl_needs_errors_of_one_sign(report, pass);
         probe->grading = (int32_t)norm[CRL_NORM_A];
-        probe->is_repeated = crl_may_hide_null_vector(probe, pass);
-        has_ended = !probe->is_repeated;
+        probe->is_repeated = !tries_one_sign && crl_may_hide_null_vector(probe, pass);
+        has_ended = !tries_one_sign && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
 }

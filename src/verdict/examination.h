@@ -111,6 +111,7 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     case CRL_STAGE_NULL_VECTOR:
         return after;
     case CRL_STAGE_SENSITIVITY:
+    case CRL_STAGE_ONE_SIGN:
         return after | CRL_NEEDS_PROBE | CRL_NEEDS_DIGITS;
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
@@ -136,13 +137,9 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
     return crl_remainder_of(crl_number_of(crl_random_load(row->index), 0), product, row->scale);
 }
 
-/* Each row errs in the direction of the probe, so that the errors add up as they can at worst. */
-CRL_SHARED crl_number crl_rounding_of_row(const crl_examined_row *row, int type) {
-    if (!crl_may_be_rounded(&row->digits, type)) {
-        return crl_number_of(0, 0);
-    }
+CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
     double size = crl_epsilon(type) * row->with_known.terms * row->scale;
-    return crl_number_scaled(crl_number_sign(row->probe), size * crl_random_load(row->index));
+    return crl_may_be_rounded(&row->digits, type) ? size * crl_random_load(row->index) : 0;
 }
 
 /* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
@@ -188,8 +185,13 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
     if (stage == CRL_STAGE_CONTRACTION && report->probe[pass->side].inverts_a) {
         return crl_remainder_of(crl_number_of(0, 0), &row->with_known, -row->scale);
     }
-    return stage == CRL_STAGE_SENSITIVITY ? crl_rounding_of_row(row, pass->type)
-                                          : crl_probe_residual(row, &row->with_known);
+    /* Each row errs in the direction of the probe, so that the errors add up as they can at worst.
+     */
+    if (stage == CRL_STAGE_SENSITIVITY) {
+        return crl_number_scaled(crl_number_sign(row->probe), crl_rounding_of_row(row, pass->type));
+    }
+    return stage == CRL_STAGE_ONE_SIGN ? crl_number_of(crl_rounding_of_row(row, pass->type), 0)
+                                       : crl_probe_residual(row, &row->with_known);
 }
 
 /* A probe that leaves this little of its loads, and stays this far from cancelling them, shows by
@@ -274,10 +276,16 @@ CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
     return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
-/* The share of the probe that rounding A may change. A matching pairs rows with other unknowns,
- * whose signs let the rows' errors cancel in part. */
+/* A matching pairs rows with other unknowns, whose signs can let the rows' errors cancel. */
+CRL_SHARED int crl_errors_may_cancel(const crl_report *report, const crl_pass *pass) {
+    return pass->is_matched && report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
+}
+
+/* The share of the probe that rounding A may change. Factors with a replaced pivot amplify less
+ * than A's inverse does, so they understate it too. */
 CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
-    return pass->is_matched && report->outcome.pivots[CRL_SMALL_PIVOT] > 0 ? 0.1 : 1;
+    int has_replaced = report->outcome.pivots[CRL_REPLACED_PIVOT] > 0;
+    return has_replaced || crl_errors_may_cancel(report, pass) ? 0.1 : 1;
 }
 
 /* Takes in the row's share of the sweep's result. */

@@ -24,6 +24,7 @@ enum {
     CRL_STAGE_CONTRACTION, /* measures the probe's error: would refinement converge? */
     CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
     CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
+    CRL_STAGE_ONE_SIGN,    /* the same, for errors that all have one sign */
     CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
 };
 
@@ -132,15 +133,14 @@ typedef struct crl_outcome {
 /* What the probe has shown of the present values. */
 typedef struct crl_probe_result {
     int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
-    int32_t worst_row;   /* CRL_REGULAR_ROW, ... */
-    int32_t inverts_a;   /* crl_inverts_a of those passes */
-    int32_t is_repeated; /* the probe is now the error of the first one */
-    int32_t
-        amplifies_rounding; /* the first was so large that even a small residual proves little */
-    int32_t is_stable;      /* the probe has a small backward error, so it speaks of A */
-    int32_t grading;        /* the worst of any row: CRL_EVEN_ROW, ... */
-    double size;            /* CRL_NORM_PROBE */
-    double null_growth;     /* the same, of the null vector that unit loads on the pins make */
+    int32_t worst_row;          /* CRL_REGULAR_ROW, ... */
+    int32_t inverts_a;          /* crl_inverts_a of those passes */
+    int32_t is_repeated;        /* the probe is now the error of the first one */
+    int32_t amplifies_rounding; /* the first was so large that a small residual proves little */
+    int32_t is_stable;          /* the probe has a small backward error, so it speaks of A */
+    int32_t grading;            /* the worst of any row: CRL_EVEN_ROW, ... */
+    double size;                /* CRL_NORM_PROBE */
+    double null_growth;         /* the same, of the null vector that unit loads on the pins make */
 } crl_probe_result;
 
 /* All zero at first, but for the limits. Each verdict clears what it has used. */

@@ -148,7 +148,8 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     if (stage == CRL_STAGE_CONTRACTION && !report->outcome.is_pinned) {
         return CRL_STAGE_SENSITIVITY;
     }
-    return stage == CRL_STAGE_SENSITIVITY ? (int32_t)CRL_STAGE_PROBE : stage + 1;
+    int starts_again = stage >= CRL_STAGE_SENSITIVITY && report->probe[pass->side].is_repeated;
+    return starts_again ? (int32_t)CRL_STAGE_PROBE : stage + 1;
 }
 
 /* Adds the columns to the call's verdict. One that is still in doubt has not earned its ok. */
