@@ -356,7 +356,7 @@ CARACAL_API const char *caracal_message(const caracal_solver *s);
  *   Inertia   "negative_eigenvalues", "positive_eigenvalues", "zero_eigenvalues"; -1 where unknown.
  *             The first that is read after a factorization proves them, which takes a few solves,
  *             or a few factorizations if A is singular. "negative_pivots" costs nothing and proves
- *             nothing; it is -1 unless the factors are symmetric, with no pivot replaced or shifted
+ *             nothing; it is -1 unless the factors are symmetric, with no pivot tiny or shifted
  *   Time      "analyze_ms", "factor_ms", "solve_ms"
  *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
  *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small

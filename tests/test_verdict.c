@@ -378,31 +378,73 @@ static void a_fine_neumann_rod_is_solved_in_single_precision(caracal_solver *s) 
     }
 }
 
-/* Flow through a closed grid: the pressure floats, and the equations that say so have no loads. */
+static void add_both_ways(triplets *t, int i, int j, double value) {
+    triplets_add(t, i, j, value);
+    triplets_add(t, j, i, value);
+}
+
+/* Flow through a closed grid: the pressure floats, and the equations that say so have no loads.
+ * With noise, each flow drags another along, which meets the pressure only by that noise. */
+static void check_closed_flow(caracal_solver *s, int i, double noise) {
+    uint64_t seed = i + 1;
+    int side = 4 + i / 2;
+    int n = side * side;
+    double *x = filled(5 * n, 0);
+    triplets t = {0};
+    for (int e = 0; e < 2 * side * side; e++) {
+        int node = e / 2;
+        int other = e % 2 ? node - side : node % side ? node - 1 : -1;
+        if (other < 0) {
+            continue;
+        }
+        triplets_add(&t, n, n, 1.5 + random_value(&seed) / 2);
+        add_both_ways(&t, n, node, 1);
+        add_both_ways(&t, n, other, -1);
+        x[n++] = random_value(&seed);
+        if (noise > 0) {
+            add_conductance(&t, n, n - 1, drawn_size(&seed, 1));
+            add_both_ways(&t, n, node, noise * random_value(&seed));
+            x[n++] = random_value(&seed);
+        }
+    }
+    matrix m = built_from(&t, n);
+    CHECK(is_status(s, solve_anew(s, form_number(i), &m, x, x), CARACAL_OK));
+    CHECK(largest_of(x, n) < 1e3);
+    free(x);
+    matrix_free(&m);
+}
+
 static void loads_may_miss_the_dependent_rows(caracal_solver *s) {
     for (int i = 0; i < 2 * FORMS; i++) {
-        uint64_t seed = i + 1;
-        int side = 4 + i / 2;
-        int n = side * side;
-        double *x = filled(3 * n, 0);
+        check_closed_flow(s, i, 0);
+    }
+}
+
+/* Two floating chains. As finite elements do, they have noise where A and b should have zeros. */
+static void noise_from_assembly_is_no_link(caracal_solver *s) {
+    enum { LENGTH = 40, N = 2 * LENGTH };
+    uint64_t seed = 3;
+    for (int i = 0; i < FORMS; i++) {
         triplets t = {0};
-        for (int e = 0; e < 2 * side * side; e++) {
-            int node = e / 2;
-            int other = e % 2 ? node - side : node % side ? node - 1 : -1;
-            if (other >= 0) {
-                triplets_add(&t, n, n, 1.5 + random_value(&seed) / 2);
-                triplets_add(&t, n, node, 1);
-                triplets_add(&t, node, n, 1);
-                triplets_add(&t, n, other, -1);
-                triplets_add(&t, other, n, -1);
-                x[n++] = random_value(&seed);
+        double b[N];
+        double x[N];
+        for (int node = 0; node < N; node++) {
+            b[node] = 1e-18 * random_value(&seed);
+            if (node % LENGTH > 0) {
+                add_conductance(&t, node, node - 1, drawn_size(&seed, 1));
+            }
+            if (node % LENGTH > 1) {
+                add_both_ways(&t, node, node - 2, 1e-17 * random_value(&seed));
             }
         }
-        matrix m = built_from(&t, n);
-        CHECK(is_status(s, solve_anew(s, form_number(i), &m, x, x), CARACAL_OK));
-        CHECK(largest_of(x, n) < 1e3);
-        free(x);
+        b[0] = b[LENGTH] = 1;
+        b[LENGTH - 1] = b[N - 1] = -1;
+        matrix m = built_from(&t, N);
+        CHECK(is_status(s, solve_anew(s, form_number(i), &m, b, x), CARACAL_OK));
+        b[N - 1] = 0;
+        CHECK(solve_as(s, form_number(i), N, b, x) != CARACAL_OK);
         matrix_free(&m);
+        check_closed_flow(s, i, 1e-17);
     }
 }
 
@@ -605,6 +647,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_compatible_neumann_problem_is_solved_at_once);
     RUN_ON_BACKENDS(a_fine_neumann_rod_is_solved_in_single_precision);
     RUN_ON_BACKENDS(loads_may_miss_the_dependent_rows);
+    RUN_ON_BACKENDS(noise_from_assembly_is_no_link);
     RUN_ON_BACKENDS(a_floating_circuit_takes_a_voltage_source);
     RUN_ON_BACKENDS(a_graded_circuit_takes_only_voltages);
     RUN_ON_BACKENDS(a_redundant_equation_must_agree);

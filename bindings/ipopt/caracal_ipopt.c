@@ -247,7 +247,9 @@ void ma97_factor_d(int kind, const int *start, const int *row, const double *val
         return;
     }
     if (*factors != system) {
-        free_system((linear_system *)*factors);
+        linear_system *earlier = (linear_system *)*factors;
+        system->threshold = earlier ? earlier->threshold : 0;
+        free_system(earlier);
         *factors = system;
         system->is_owned_by_factors = 1;
     }

@@ -87,10 +87,10 @@ static void crl_describe_inertia(const crl_factors *f, const crl_inertia *inerti
     results->positive_eigenvalues = is_known ? f->system.n - inertia->negative - inertia->zero : -1;
 }
 
-/* A pivot that was shifted or replaced has a sign that says nothing of A. */
+/* A pivot that was shifted, or is near rounding, has a sign that says nothing of A. */
 static int64_t crl_negative_pivots_of(const crl_factors *f) {
     int are_of_a = f->state == CRL_REVIEWED && f->plan.symmetry == CARACAL_HERMITIAN &&
-                   f->found.shift == 0 && crl_replaced_pivots(f) == 0;
+                   f->found.shift == 0 && f->reviewed.pivots[CRL_SMALL_PIVOT] == 0;
     return are_of_a ? f->reviewed.negative_pivots : -1;
 }
 

@@ -48,6 +48,7 @@ typedef struct crl_diagnosis {
     int replaces;            /* CRL_REPLACES_ROUNDING, ..., in the last factorization */
     int looks_singular;      /* so every later x is examined for that */
     int are_exact;           /* they are single and have no rounding, and the factors are double */
+    int swallows_only_noise; /* so no row can drain a load */
     int32_t rank_deficiency; /* as a search has found it, or 0 */
     double shift;            /* of the scaled diagonal, in a symmetric plan */
 } crl_diagnosis;
@@ -218,6 +219,15 @@ CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_fac
                                                  int *cause);
 /* Sets found.are_exact if no row may have been rounded, or else no column. */
 CRL_INTERNAL caracal_status crl_find_exactness(crl_context *ctx, crl_factors *f);
+/* The entries that a row or a column swallows. */
+typedef struct crl_swallowed {
+    int has_noise;
+    int has_weak_link;
+} crl_swallowed;
+
+/* Sets noise to zero, in the unscaled values that crl_read_matrix gave. */
+CRL_INTERNAL caracal_status crl_drop_noise(crl_context *ctx, crl_factors *f, void *values,
+                                           crl_swallowed *swallowed);
 /* Fails with CARACAL_SINGULAR, and names the column of a zero pivot. */
 CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f);
 /* Fails with CARACAL_NOT_DEFINITE, and names the column of the first pivot that is not positive. */

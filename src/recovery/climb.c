@@ -79,7 +79,24 @@ CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int m
     return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
 }
 
-/* ---- The steps. Each gives CARACAL_OK if it has made new factors, which then get a solve. ---- */
+/* ---- The steps. Each gives CARACAL_OK if there is reason for another solve. ---- */
+
+/* Only the host can tell noise from a weak link, since that takes the columns too. The factors
+ * stay. */
+static caracal_status crl_step_discount_noise(crl_recovery *r, crl_climb *climb) {
+    crl_factors *f = r->factors;
+    if (!climb->best.may_be_drained) {
+        return CARACAL_INACCURATE;
+    }
+    void *values = NULL;
+    crl_swallowed swallowed = {0, 0};
+    caracal_status status = crl_read_matrix(r->ctx, f, 0, &values);
+    status = status == CARACAL_OK ? crl_drop_noise(r->ctx, f, values, &swallowed) : status;
+    crl_free(&r->ctx->mem, values);
+    CRL_TRY(status);
+    f->found.swallows_only_noise = !swallowed.has_weak_link;
+    return swallowed.has_weak_link ? CARACAL_INACCURATE : CARACAL_OK;
+}
 
 /* What a search finds at the usual threshold is never worse, so it is not on trial. */
 static caracal_status crl_step_pivot(crl_recovery *r, crl_climb *climb) {
@@ -163,7 +180,8 @@ static caracal_status crl_step_pivot_strictly(crl_recovery *r, crl_climb *climb)
 static const struct {
     int level; /* the least option "ladder" that allows it */
     caracal_status (*take)(crl_recovery *r, crl_climb *climb);
-} crl_climb_steps[] = {{CARACAL_LADDER_REPIVOT, crl_step_pivot},
+} crl_climb_steps[] = {{CARACAL_LADDER_REPIVOT, crl_step_discount_noise},
+                       {CARACAL_LADDER_REPIVOT, crl_step_pivot},
                        {CARACAL_LADDER_REPLAN, crl_step_rescale},
                        {CARACAL_LADDER_REPLAN, crl_step_rematch},
                        {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots},

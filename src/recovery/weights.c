@@ -144,7 +144,6 @@ static caracal_status crl_weigh_again(crl_recovery *r, crl_weighing *w, int32_t 
 /* Gives CARACAL_OK if no load has weight. */
 static caracal_status crl_weigh_loads(crl_recovery *r, crl_weighing *w, const caracal_dense *b) {
     const crl_system *system = w->system;
-    CRL_TRY(crl_read_matrix(r->ctx, r->factors, 0, &w->values));
     CRL_TRY(crl_memcpy(r->ctx, w->column_scale, r->factors->shard.resident.values.scale[!w->side],
                        (size_t)system->n * sizeof(double)));
     for (int32_t i = 0; i < system->n; i++) {
@@ -160,6 +159,20 @@ static caracal_status crl_weigh_loads(crl_recovery *r, crl_weighing *w, const ca
         crl_spread_weight(w);
     }
     return crl_loads_have_weight(w->has_weight, b) ? CARACAL_INACCURATE : CARACAL_OK;
+}
+
+/* Noise carries weight into rows that have none. But beside a constraint in other units, true
+ * entries can look like noise, so A first gets its turn as it is. */
+static caracal_status crl_weigh_with_and_without_noise(crl_recovery *r, crl_weighing *w,
+                                                       const caracal_dense *b) {
+    CRL_TRY(crl_read_matrix(r->ctx, r->factors, 0, &w->values));
+    caracal_status status = crl_weigh_loads(r, w, b);
+    if (status != CARACAL_INACCURATE) {
+        return status;
+    }
+    crl_swallowed swallowed;
+    CRL_TRY(crl_drop_noise(r->ctx, r->factors, w->values, &swallowed));
+    return swallowed.has_noise ? crl_weigh_loads(r, w, b) : status;
 }
 
 static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_dense *b) {
@@ -182,7 +195,8 @@ static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_
     w.has_weight = (uint8_t *)r->has_weight.memory;
     int has_memory =
         w.column_scale && w.loads && w.weights && w.callers_row && w.queue && w.is_queued;
-    caracal_status status = has_memory ? crl_weigh_loads(r, &w, b) : CARACAL_OUT_OF_MEMORY;
+    caracal_status status =
+        has_memory ? crl_weigh_with_and_without_noise(r, &w, b) : CARACAL_OUT_OF_MEMORY;
     crl_free(mem, w.values);
     crl_free(mem, w.column_scale);
     crl_free(mem, w.loads);

@@ -145,8 +145,7 @@ CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass)
  * Nor does a matrix that may only be graded. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
-    int is_missed =
-        !crl_may_drain_loads(report, pass) && crl_loads_miss_null_space(state, norm, pass->type);
+    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(state, norm, pass->type);
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
@@ -155,12 +154,11 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
     int may_be_outshone =
         norm[CRL_NORM_IMBALANCE] == 0 ||
         (state->doubt >= CRL_ROW_DROWNED && report->outcome.pivots[CRL_SMALL_PIVOT] > 1);
-    int may_be_drained = may_be_outshone && crl_may_drain_loads(report, pass);
     state->is_null = crl_is_nearly_null(norm, pass->type) &&
                      norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
-    } else if (!is_balanced || !is_excused || may_be_drained ||
+    } else if (!is_balanced || !is_excused || (may_be_outshone && state->may_be_drained) ||
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
@@ -171,7 +169,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
 CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
-    int may_be_large = state->has_good_pins && !crl_may_drain_loads(report, pass);
+    int may_be_large = state->has_good_pins && !state->may_be_drained;
     if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || may_be_large)) {
         crl_leave_unproven(state);
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
@@ -182,6 +180,7 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
                                   const double *norm, const crl_pass *pass) {
     int is_pinned = report->outcome.is_pinned;
+    state->may_be_drained = crl_may_drain_loads(report, pass);
     if (is_pinned) {
         crl_judge_pinned_balance(report, state, norm, pass);
     } else {

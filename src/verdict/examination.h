@@ -212,7 +212,7 @@ CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pa
 /* A load that reaches a swallowing row vanishes in its rounding, as if it had missed the null
  * space. */
 CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pass) {
-    return report->probe[pass->side].grading == CRL_SWALLOWING_ROW;
+    return report->probe[pass->side].grading == CRL_SWALLOWING_ROW && !pass->swallows_only_noise;
 }
 
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So

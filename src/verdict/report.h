@@ -94,6 +94,7 @@ typedef struct crl_column_state {
     int32_t doubt;
     int32_t needs_measuring;
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
+    int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t may_miss;       /* A has constraints, and the scaled x is moderate: see weights.c */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
@@ -178,13 +179,14 @@ typedef struct crl_pass {
     int32_t is_checked;
     int32_t first_column; /* of those in hand, among the caller's */
     int32_t columns;
-    int32_t uses_gmres;      /* with the sweep as its preconditioner */
-    int32_t is_suspect;      /* the host has seen a sign that A is singular */
-    int32_t has_best_pivots; /* a new analysis would choose no better ones */
-    int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
-    int32_t is_matched;      /* the scales are a matching's, and can compound from row to row */
-    int32_t has_gaps;        /* in A's diagonal */
-    int32_t is_dense;        /* no pins will follow, and the columns are not scaled */
+    int32_t uses_gmres;          /* with the sweep as its preconditioner */
+    int32_t is_suspect;          /* the host has seen a sign that A is singular */
+    int32_t has_best_pivots;     /* a new analysis would choose no better ones */
+    int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
+    int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
+    int32_t has_gaps;            /* in A's diagonal */
+    int32_t swallows_only_noise; /* the host has found no weak link in A */
+    int32_t is_dense;            /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
 CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {

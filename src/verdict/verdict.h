@@ -77,6 +77,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->is_balanced = 0;
         state->is_null = 0;
         state->may_miss = 0;
+        state->may_be_drained = 0;
         state->has_good_pins = 0;
     }
     state->improved = 0;

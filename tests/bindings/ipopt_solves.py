@@ -58,6 +58,21 @@ def matches_mumps() -> None:
         assert_matches_mumps(model, {}, times=2)
 
 
+def finds_the_optimum_beside_redundant_constraints() -> None:
+    """Their pivots are rounding errors, whose signs can give the count that Ipopt hopes for."""
+    random = np.random.default_rng(2)
+    x = casadi.SX.sym("x", 30)
+    for _ in range(100):
+        rows = np.eye(10, 30) + random.random((10, 30)) * (random.random((10, 30)) < 0.15)
+        constraints = casadi.DM(rows) @ (x - random.random(30))
+        problem = {"x": x, "f": casadi.dot(random.random(30), x), "g": constraints}
+        data = {"x0": random.normal(size=30), "lbx": 0, "lbg": 0, "ubg": 0}
+        optimum = solve((problem, data), MUMPS)[2]
+        problem["g"] = casadi.vertcat(constraints, random.normal(size=(3, 10)) @ constraints)
+        is_solved, _, cost = solve((problem, data), ADAPTER)
+        assert is_solved and abs(cost - optimum) <= 1e-5, (cost, optimum)
+
+
 def takes_a_raised_threshold() -> None:
     for model in hs71(), double_wells(), repeated_constraint():
         assert_matches_mumps(model, {"ma97_u": 1e-4})
