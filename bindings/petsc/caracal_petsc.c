@@ -6,11 +6,13 @@
  */
 #include "caracal_petsc.h"
 
+#include <petsc/private/kspimpl.h>
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #ifdef CARACAL_NCCL
 #include <cuda_runtime_api.h>
@@ -61,6 +63,7 @@ typedef struct factor_data {
     PetscLogDouble factor_entries;
     PetscBool raises_failures;
     PetscContainer owner; /* see "The preconditioner", below */
+    int is_nested;        /* whether the owner's KSP works for another solver, such as multigrid */
 } factor_data;
 
 static factor_data *data_of(Mat F) {
@@ -94,8 +97,8 @@ static MatFactorError reason_for(caracal_status status) {
     }
 }
 
-static PetscErrorCode error_for(Mat F) {
-    switch (F->factorerrortype) {
+static PetscErrorCode error_for(Mat F, MatFactorError reason) {
+    switch (reason) {
     case MAT_FACTOR_OUTMEMORY:
         return PETSC_ERR_MEM;
     case MAT_FACTOR_OTHER:
@@ -105,17 +108,23 @@ static PetscErrorCode error_for(Mat F) {
     }
 }
 
-/* Records the status of the last call in F, on all ranks. Other numbers will not cure
- * MAT_FACTOR_OTHER, and its message is needed, so that is always raised as an error. */
-static PetscErrorCode record(Mat F, caracal_status status, PetscBool raises) {
-    factor_data *f = data_of(F);
-    int code = status;
+/* Gives all ranks the status of the rank that called Caracal. */
+static PetscErrorCode share_status(const factor_data *f, caracal_status *status) {
+    int code = *status;
     if (f->is_gathered) {
         PetscCallMPI(MPI_Bcast(&code, 1, MPI_INT, 0, f->comm));
     }
-    if (code == CARACAL_OK) {
+    *status = (caracal_status)code;
+    return PETSC_SUCCESS;
+}
+
+/* Notes where the last call failed, if it did, on all ranks. Other numbers will not cure
+ * MAT_FACTOR_OTHER, and its message is needed, so that is always raised as an error. */
+static PetscErrorCode report(Mat F, caracal_status status, PetscBool raises) {
+    if (status == CARACAL_OK) {
         return PETSC_SUCCESS;
     }
+    factor_data *f = data_of(F);
     PetscInt index = (PetscInt)caracal_get_int(f->solver, "failed_index");
     char message[TEXT_SIZE] = "";
     snprintf(message, sizeof message, "%s", caracal_message(f->solver));
@@ -123,10 +132,10 @@ static PetscErrorCode record(Mat F, caracal_status status, PetscBool raises) {
         PetscCallMPI(MPI_Bcast(&index, 1, MPIU_INT, 0, f->comm));
         PetscCallMPI(MPI_Bcast(message, TEXT_SIZE, MPI_CHAR, 0, f->comm));
     }
-    F->factorerrortype = reason_for((caracal_status)code);
     F->factorerror_zeropivot_row = index;
-    PetscCheck(!raises && F->factorerrortype != MAT_FACTOR_OTHER, f->comm, error_for(F),
-               "Caracal: %s: %s", caracal_status_name((caracal_status)code), message);
+    MatFactorError reason = reason_for(status);
+    PetscCheck(!raises && reason != MAT_FACTOR_OTHER, f->comm, error_for(F, reason),
+               "Caracal: %s: %s", caracal_status_name(status), message);
     return PETSC_SUCCESS;
 }
 
@@ -149,13 +158,30 @@ static wrapped_pc petscs_cholesky;
 
 static PetscErrorCode destroy(Mat F);
 
-static PetscErrorCode become_owner(PC pc) {
-    /* Only PETSc factors in place, and after a failure there is no factor to ask for. */
-    PetscBool is_in_place = PETSC_FALSE;
-    PetscCall(PCFactorGetUseInPlace(pc, &is_in_place));
-    if (is_in_place) {
-        return PETSC_SUCCESS;
+/* Runs as each KSPSolve starts. PETSc keeps a PC's reason until the matrix changes, but that of a
+ * failed solve says nothing about the next b. The KSP has copied the reason by now, and a Krylov
+ * method would give up on seeing it. */
+static PetscErrorCode start_solve(PC pc, KSP ksp, Vec b, Vec x) {
+    (void)b;
+    (void)x;
+    Mat F = NULL;
+    PetscCall(PCFactorGetMatrix(pc, &F));
+    if (F->factorerrortype == MAT_FACTOR_NOERROR) {
+        PetscCall(PCSetFailedReason(pc, PC_NOERROR));
+        ksp->reason = KSP_CONVERGED_ITERATING;
     }
+    /* The indentation of its output is the one sign of nesting that all versions of PETSc keep. */
+    data_of(F)->is_nested = ((PetscObject)ksp)->tablevel > 0;
+
+    /* This function hides any that PCSetPreSolve gave, so PCPreSolve starts over without it. */
+    pc->ops->presolve = NULL;
+    pc->presolvedone--;
+    PetscErrorCode error = PCPreSolve(pc, ksp);
+    pc->ops->presolve = start_solve;
+    return error;
+}
+
+static PetscErrorCode become_owner(PC pc) {
     Mat F = NULL;
     PetscCall(PCFactorGetMatrix(pc, &F));
     if (F->ops->destroy == destroy) {
@@ -164,6 +190,7 @@ static PetscErrorCode become_owner(PC pc) {
         PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &f->owner));
         PetscCall(PetscContainerSetPointer(f->owner, pc));
         PetscCall(PetscObjectCompose((PetscObject)pc, "caracal_owner", (PetscObject)f->owner));
+        pc->ops->presolve = start_solve;
     }
     return PETSC_SUCCESS;
 }
@@ -180,14 +207,27 @@ static PetscErrorCode find_owner(const factor_data *f, PC *pc) {
     return PETSC_SUCCESS;
 }
 
+static PetscErrorCode set_up(PC pc, const wrapped_pc *wrapped) {
+    pc->ops->presolve = NULL; /* the next factor may be another solver's */
+    PetscBool is_in_place = PETSC_FALSE;
+    PetscCall(PCFactorGetUseInPlace(pc, &is_in_place));
+    if (!is_in_place) {
+        PetscCall(wrapped->set_up(pc));
+        return become_owner(pc);
+    }
+    MatSolverType type = NULL;
+    PetscCall(PCFactorGetMatSolverType(pc, &type));
+    PetscCheck(!type || strcmp(type, MATSOLVERCARACAL) != 0, PetscObjectComm((PetscObject)pc),
+               PETSC_ERR_SUP, "Caracal does not support -pc_factor_in_place");
+    return wrapped->set_up(pc);
+}
+
 static PetscErrorCode set_up_lu(PC pc) {
-    PetscCall(petscs_lu.set_up(pc));
-    return become_owner(pc);
+    return set_up(pc, &petscs_lu);
 }
 
 static PetscErrorCode set_up_cholesky(PC pc) {
-    PetscCall(petscs_cholesky.set_up(pc));
-    return become_owner(pc);
+    return set_up(pc, &petscs_cholesky);
 }
 
 static PetscErrorCode create_lu(PC pc) {
@@ -353,6 +393,27 @@ static PetscErrorCode connect_ranks(Mat F, PetscBool is_given, PetscBool wants_n
     return f->is_gathered ? learn_shares(f, F->rmap->n, &f->rows) : PETSC_SUCCESS;
 }
 
+/* Gives Caracal's word for a switch that is set in one of PETSc's ways, and else the value itself.
+ * An option without a value is true. */
+static const char *in_caracals_words(const char *name, const char *value) {
+    static const char *const trues[] = {"", "true", "yes", "on", "1"};
+    static const char *const falses[] = {"false", "no", "off", "0"};
+    if (strcmp(name, "matching") != 0 && strcmp(name, "check") != 0) {
+        return value;
+    }
+    for (size_t i = 0; i < sizeof trues / sizeof *trues; i++) {
+        if (strcasecmp(value, trues[i]) == 0) {
+            return "on";
+        }
+    }
+    for (size_t i = 0; i < sizeof falses / sizeof *falses; i++) {
+        if (strcasecmp(value, falses[i]) == 0) {
+            return "off";
+        }
+    }
+    return value;
+}
+
 /* Each of Caracal's options is one of PETSc's, but for two: the arrays are always on the host, and
  * PETSc needs each verdict at once. */
 static PetscErrorCode read_solver_options(Mat F) {
@@ -370,7 +431,7 @@ static PetscErrorCode read_solver_options(Mat F) {
                                          "default", value, sizeof value, &is_given));
         }
         if (is_given) {
-            status = caracal_set(f->solver, name, value);
+            status = caracal_set(f->solver, name, in_caracals_words(name, value));
         }
     }
     PetscOptionsEnd();
@@ -553,7 +614,9 @@ static PetscErrorCode factor_numeric(Mat F, Mat A, const MatFactorInfo *info) {
         PetscCallMPI(MPI_Bcast(&f->factor_entries, 1, MPI_DOUBLE, 0, f->comm));
     }
     F->assembled = PETSC_TRUE;
-    return record(F, status, f->raises_failures);
+    PetscCall(share_status(f, &status));
+    F->factorerrortype = reason_for(status);
+    return report(F, status, f->raises_failures);
 }
 
 /* The analysis waits for the first numeric factorization. Its matching wants real values, and those
@@ -633,19 +696,26 @@ static PetscErrorCode solve_views(Mat F, int op, const caracal_dense *B, const c
     if (F->factorerrortype == MAT_FACTOR_NOERROR) {
         PetscCall((f->is_gathered ? solve_gathered : call_solve)(f, op, B, X, status));
     }
-    return PETSC_SUCCESS;
+    return share_status(f, status);
 }
 
-/* A failure must reach someone: it is the PC's reason, or else an error. */
+/* A failure must reach someone: it is the PC's reason, or else an error. It is not kept in F, whose
+ * factors are still good, and which PETSc would then never call again. */
 static PetscErrorCode report_solve(Mat F, caracal_status status) {
     factor_data *f = data_of(F);
     PC pc = NULL;
     PetscCall(find_owner(f, &pc));
-    PetscCall(record(F, status, (PetscBool)(f->raises_failures || !pc)));
-    if (pc && F->factorerrortype != MAT_FACTOR_NOERROR) {
-        PetscCall(PCSetFailedReason(pc, (PCFailedReason)F->factorerrortype));
+    PetscCall(report(F, status, (PetscBool)(f->raises_failures || !pc)));
+    if (!pc || F->factorerrortype != MAT_FACTOR_NOERROR) {
+        return PETSC_SUCCESS;
     }
-    return PETSC_SUCCESS;
+    /* An outer PC never forgets that an inner one failed. So numbers that are not finite are just
+     * passed on, as PETSc's own factors do, for the outer solver to find in x. */
+    if (status == CARACAL_NOT_FINITE && f->is_nested) {
+        return PETSC_SUCCESS;
+    }
+    /* A success is told too, because KSPMatSolve and PCApply do not go through start_solve. */
+    return PCSetFailedReason(pc, (PCFailedReason)reason_for(status));
 }
 
 /* Infinities are how PETSc marks the result of a failed solve. */
@@ -663,7 +733,7 @@ static PetscErrorCode solve_and_report(Mat F, int op, const caracal_dense *B,
     caracal_status status = CARACAL_OK;
     PetscCall(solve_views(F, op, B, X, &status));
     PetscErrorCode error = report_solve(F, status);
-    if (F->factorerrortype != MAT_FACTOR_NOERROR) {
+    if (status != CARACAL_OK || F->factorerrortype != MAT_FACTOR_NOERROR) {
         mark_as_failed(X);
     }
     return error;

@@ -141,11 +141,15 @@ static KSP solver_for(Mat A, KSPType method, PCType type) {
     return ksp;
 }
 
-static Mat factor_of(KSP ksp) {
+static PC pc_of(KSP ksp) {
     PC pc = NULL;
-    Mat F = NULL;
     MUST(KSPGetPC(ksp, &pc));
-    MUST(PCFactorGetMatrix(pc, &F));
+    return pc;
+}
+
+static Mat factor_of(KSP ksp) {
+    Mat F = NULL;
+    MUST(PCFactorGetMatrix(pc_of(ksp), &F));
     return F;
 }
 
@@ -186,6 +190,29 @@ static int fails_by(KSP ksp, PCFailedReason cause) {
     outcome o = solve(ksp, 1);
     return !o.error && o.reason == KSP_DIVERGED_PC_FAILED && o.cause == cause &&
            PetscIsInfOrNanReal(o.size);
+}
+
+/* Whether it solves for a b that has solutions even if the matrix is singular. */
+static int solves_a_compatible_system(KSP ksp) {
+    Mat A = NULL;
+    Vec b = NULL;
+    Vec x = NULL;
+    KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+    PCFailedReason cause = PC_NOERROR;
+    PetscReal error = 0;
+    MUST(KSPGetOperators(ksp, &A, NULL));
+    MUST(MatCreateVecs(A, &x, &b));
+    MUST(VecSetRandom(x, NULL));
+    MUST(MatMult(A, x, b));
+    MUST(KSPSolve(ksp, b, x));
+    MUST(KSPGetConvergedReason(ksp, &reason));
+    MUST(PCGetFailedReason(pc_of(ksp), &cause));
+    MUST(VecScale(b, -1));
+    MUST(MatMultAdd(A, x, b, b));
+    MUST(VecNorm(b, NORM_2, &error));
+    MUST(VecDestroy(&b));
+    MUST(VecDestroy(&x));
+    return reason > 0 && cause == PC_NOERROR && error <= 1e-10;
 }
 
 /* Rank 0's result, which is the one that counts, on all ranks. */
@@ -381,6 +408,41 @@ static void options_follow_the_prefix(void) {
     MUST(MatDestroy(&A));
 }
 
+/* No solve meets this tolerance, so one succeeds only if it is not checked. */
+static void switches_take_petscs_booleans(void) {
+    static const char *const values[] = {NULL,   "true",  "YES", "1", "on",
+                                         "auto", "false", "No",  "0", "off"};
+    enum { FIRST_FALSE = 6 };
+    Mat A = unsymmetric();
+    MUST(PetscOptionsSetValue(NULL, "-mat_caracal_tolerance", "1e-30"));
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
+        MUST(PetscOptionsSetValue(NULL, "-mat_caracal_check", values[i]));
+        MUST(PetscOptionsSetValue(NULL, "-mat_caracal_matching", values[i]));
+        KSP ksp = solver_for(A, KSPPREONLY, PCLU);
+        CHECK(succeeds(ksp) == (i >= FIRST_FALSE));
+        MUST(KSPDestroy(&ksp));
+    }
+    MUST(PetscOptionsSetValue(NULL, "-mat_caracal_check", "perhaps"));
+    KSP ksp = solver_for(A, KSPPREONLY, PCLU);
+    CHECK(RAISES(PETSC_ERR_ARG_WRONG, KSPSetUp(ksp)));
+    MUST(KSPDestroy(&ksp));
+    MUST(PetscOptionsClearValue(NULL, "-mat_caracal_matching"));
+    MUST(PetscOptionsClearValue(NULL, "-mat_caracal_check"));
+    MUST(PetscOptionsClearValue(NULL, "-mat_caracal_tolerance"));
+    MUST(MatDestroy(&A));
+}
+
+static void factoring_in_place_is_refused(void) {
+    Mat A = unsymmetric();
+    for (int i = 0; i < 2; i++) {
+        KSP ksp = solver_for(A, KSPPREONLY, i ? PCCHOLESKY : PCLU);
+        MUST(PCFactorSetUseInPlace(pc_of(ksp), PETSC_TRUE));
+        CHECK(RAISES(PETSC_ERR_SUP, KSPSetUp(ksp)));
+        MUST(KSPDestroy(&ksp));
+    }
+    MUST(MatDestroy(&A));
+}
+
 static void misuse_is_an_error(void) {
     Mat A = unsymmetric();
     Mat F = NULL;
@@ -463,13 +525,51 @@ static void a_failed_solve_reaches_the_ksp(void) {
         KSP ksp = solver_for(A, i % 2 ? KSPGMRES : KSPPREONLY, i / 2 ? PCCHOLESKY : PCLU);
         CHECK(solve(ksp, 0).reason > 0);
         CHECK(fails_by(ksp, PC_FACTOR_NUMERIC_ZEROPIVOT));
-        CHECK(solve(ksp, 0).reason == KSP_DIVERGED_PC_FAILED);
         fill(A, 1, -1, -1);
         MUST(KSPSetOperators(ksp, A, A));
         CHECK(succeeds(ksp));
         MUST(KSPDestroy(&ksp));
         MUST(MatDestroy(&A));
     }
+}
+
+static void a_failed_solve_does_not_affect_the_next(void) {
+    Mat A = neumann();
+    for (int i = 0; i < 4; i++) {
+        KSP ksp = solver_for(A, i % 2 ? KSPGMRES : KSPPREONLY, i / 2 ? PCCHOLESKY : PCLU);
+        CHECK(fails_by(ksp, PC_FACTOR_NUMERIC_ZEROPIVOT));
+        CHECK(fails_by(ksp, PC_FACTOR_NUMERIC_ZEROPIVOT));
+        CHECK(solves_a_compatible_system(ksp));
+        CHECK(solve(ksp, NAN).reason < 0);
+        CHECK(solves_a_compatible_system(ksp));
+        MUST(KSPDestroy(&ksp));
+    }
+    MUST(MatDestroy(&A));
+}
+
+static void a_failed_factorization_outlasts_a_failed_solve(void) {
+    Mat A = neumann();
+    KSP ksp = solver_for(A, KSPPREONLY, PCLU);
+    CHECK(fails_by(ksp, PC_FACTOR_NUMERIC_ZEROPIVOT));
+    fill(A, NAN, -1, -1);
+    for (int attempt = 0; attempt < 2; attempt++) {
+        CHECK(solve(ksp, 0).reason == KSP_DIVERGED_PC_FAILED);
+    }
+    MUST(KSPDestroy(&ksp));
+    MUST(MatDestroy(&A));
+}
+
+static void a_nan_does_not_disable_an_outer_pc(void) {
+    Mat A = unsymmetric();
+    KSP ksp = solver_for(A, KSPGMRES, PCREDUNDANT);
+    KSP inner = NULL;
+    MUST(PCRedundantGetKSP(pc_of(ksp), &inner));
+    MUST(PCFactorSetMatSolverType(pc_of(inner), MATSOLVERCARACAL));
+    CHECK(solve(ksp, NAN).reason < 0);
+    CHECK(solves_a_compatible_system(ksp));
+    CHECK(has_result(factor_of(inner), "status", "ok"));
+    MUST(KSPDestroy(&ksp));
+    MUST(MatDestroy(&A));
 }
 
 /* Only the first column has no solution, and later sweeps must not hide that. */
@@ -480,8 +580,8 @@ static void one_failed_column_fails_them_all(void) {
     MUST(MatSetValue(B, 0, 0, 1, INSERT_VALUES));
     assemble(B);
     KSP ksp = solver_for(A, KSPPREONLY, PCLU);
+    KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
     for (int attempt = 0; attempt < 2; attempt++) {
-        KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
         MUST(MatZeroEntries(X));
         MUST(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
         /* PETSc 3.18 raises this error after any PC has failed, as it cannot mark a dense X. */
@@ -490,6 +590,11 @@ static void one_failed_column_fails_them_all(void) {
         CHECK(is_raised || reason == KSP_DIVERGED_PC_FAILED);
         CHECK(PetscIsInfOrNanReal(residual_of(A, 0, X, B)));
     }
+    MUST(MatSetValue(B, 1, 0, -1, INSERT_VALUES));
+    assemble(B);
+    MUST(KSPMatSolve(ksp, B, X));
+    MUST(KSPGetConvergedReason(ksp, &reason));
+    CHECK(reason > 0 && residual_of(A, 0, X, B) <= 1e-10);
     MUST(KSPDestroy(&ksp));
     MUST(MatDestroy(&X));
     MUST(MatDestroy(&B));
@@ -504,6 +609,12 @@ static void a_failed_solve_without_a_pc_is_an_error(void) {
     MUST(VecSet(b, 1));
     Mat F = factor(A, MAT_FACTOR_LU);
     CHECK(RAISES(PETSC_ERR_MAT_LU_ZRPVT, MatSolve(F, b, x)));
+    PetscReal size = 1;
+    MUST(VecSet(b, 0));
+    MUST(MatSolve(F, b, x));
+    MUST(VecNorm(x, NORM_1, &size));
+    CHECK(size == 0);
+    MUST(VecSet(b, 1));
     MUST(MatDestroy(&F));
 
     /* This factor outlives its PC. */
@@ -566,11 +677,16 @@ int main(int argc, char **argv) {
     RUN(an_unknown_inertia_is_an_error);
     RUN(reuses_the_analysis_until_the_pattern_changes);
     RUN(options_follow_the_prefix);
+    RUN(switches_take_petscs_booleans);
+    RUN(factoring_in_place_is_refused);
     RUN(misuse_is_an_error);
     RUN(new_values_cure_a_failed_factorization);
     RUN(a_singular_pattern_has_its_own_reason);
     RUN(other_statuses_are_reasons_too);
     RUN(a_failed_solve_reaches_the_ksp);
+    RUN(a_failed_solve_does_not_affect_the_next);
+    RUN(a_failed_factorization_outlasts_a_failed_solve);
+    RUN(a_nan_does_not_disable_an_outer_pc);
     RUN(one_failed_column_fails_them_all);
     RUN(a_failed_solve_without_a_pc_is_an_error);
     RUN(failures_are_errors_on_request);
