@@ -20,6 +20,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace Eigen {
@@ -210,11 +211,11 @@ class CaracalSolver : public SparseSolverBase<CaracalSolver<MatrixType_, UpLo_>>
     template <typename Rhs, typename Dest>
     void _solve_impl(const MatrixBase<Rhs> &B, MatrixBase<Dest> &X, int op = CARACAL_PLAIN) const {
         /* X may have any strides, and may overlap B in any way. */
-        DenseMatrix solution;
+        DenseOf<typename Rhs::Scalar> solution;
         if (solveColumns(op, B.derived(), solution)) {
             X = solution;
         } else {
-            X.setConstant(notANumber());
+            X.setConstant(notANumber<typename Rhs::Scalar>());
         }
     }
 
@@ -223,15 +224,16 @@ class CaracalSolver : public SparseSolverBase<CaracalSolver<MatrixType_, UpLo_>>
     template <typename Rhs, typename Dest>
     void _solve_impl(const SparseMatrixBase<Rhs> &B, SparseMatrixBase<Dest> &X,
                      int op = CARACAL_PLAIN) const {
-        using SparseColumns = SparseMatrix<Scalar, ColMajor, typename Dest::StorageIndex>;
+        using Number = typename Rhs::Scalar;
+        using SparseColumns = SparseMatrix<Number, ColMajor, typename Dest::StorageIndex>;
         const Index columnsInOneSweep = 32;
         const SparseColumns loads = B.derived();
         SparseColumns result(cols(), loads.cols());
-        DenseMatrix solution;
+        DenseOf<Number> solution;
         bool isSolved = true;
         for (Index first = 0; isSolved && first < loads.cols(); first += columnsInOneSweep) {
             Index count = (std::min)(columnsInOneSweep, loads.cols() - first);
-            isSolved = solveColumns(op, DenseMatrix(loads.middleCols(first, count)), solution);
+            isSolved = solveColumns(op, DenseOf<Number>(loads.middleCols(first, count)), solution);
             if (isSolved) {
                 result.middleCols(first, count) = solution.sparseView();
             }
@@ -239,7 +241,7 @@ class CaracalSolver : public SparseSolverBase<CaracalSolver<MatrixType_, UpLo_>>
         if (!isSolved) {
             result.setZero();
             for (Index j = 0; j < result.cols() && result.rows() > 0; j++) {
-                result.insert(0, j) = notANumber();
+                result.insert(0, j) = notANumber<Number>();
             }
             result.makeCompressed();
         }
@@ -247,7 +249,9 @@ class CaracalSolver : public SparseSolverBase<CaracalSolver<MatrixType_, UpLo_>>
     }
 
   private:
-    using DenseMatrix = Matrix<Scalar, Dynamic, Dynamic, ColMajor>;
+    template <typename Number>
+    using DenseOf = Matrix<Number, Dynamic, Dynamic, ColMajor>;
+    using DenseMatrix = DenseOf<Scalar>;
 
     /* Compressed, in the matrix's own storage order. */
     struct Pattern {
@@ -275,8 +279,9 @@ class CaracalSolver : public SparseSolverBase<CaracalSolver<MatrixType_, UpLo_>>
         return caracal_create(&options);
     }
 
-    static Scalar notANumber() {
-        Scalar number;
+    template <typename Number>
+    static Number notANumber() {
+        Number number;
         double nan = std::numeric_limits<double>::quiet_NaN();
         caracal_detail::setParts(number, nan, nan);
         return number;
@@ -361,12 +366,31 @@ class CaracalSolver : public SparseSolverBase<CaracalSolver<MatrixType_, UpLo_>>
                record(caracal_solve_view(blockingSolver(), op, &loads, &solution));
     }
 
+    /* A complex B for a real matrix. Its two parts go in one solve, and so share one status. */
+    template <typename Rhs, typename Number,
+              typename = typename std::enable_if<!std::is_same<Number, Scalar>::value>::type>
+    bool solveColumns(int op, const Rhs &B, DenseOf<Number> &X) const {
+        static_assert(std::is_same<Number, std::complex<Scalar>>::value,
+                      "b has the matrix's scalar, or is complex in the same precision");
+        X = B; /* an expression is evaluated only once */
+        DenseMatrix parts(X.rows(), 2 * X.cols());
+        parts.leftCols(X.cols()) = X.real();
+        parts.rightCols(X.cols()) = X.imag();
+        DenseMatrix solution;
+        if (!solveColumns(op, parts, solution)) {
+            return false;
+        }
+        X.real() = solution.leftCols(X.cols());
+        X.imag() = solution.rightCols(X.cols());
+        return true;
+    }
+
     Determinant findDeterminant() const {
         double sign[2] = {0, 0};
         Determinant d = {Scalar(0), 0};
         std::lock_guard<std::mutex> lock(m_mutex);
         if (hasFailedToFactor() || !record(caracal_determinant(handle(), sign, &d.logAbs))) {
-            return {notANumber(), std::numeric_limits<double>::quiet_NaN()};
+            return {notANumber<Scalar>(), std::numeric_limits<double>::quiet_NaN()};
         }
         caracal_detail::setParts(d.sign, sign[0], sign[1]);
         return d;
@@ -383,7 +407,8 @@ class CaracalSolver : public SparseSolverBase<CaracalSolver<MatrixType_, UpLo_>>
 };
 
 /* These have the parameters of SparseLU and SimplicialLDLT, but Caracal chooses its own ordering.
- * They need two names, since a stored triangle could as well be a triangular matrix. */
+ * They need two names. The second parameter is a type in one and a number in the other, which no
+ * template can accept both of. And a stored triangle could as well be a triangular matrix. */
 template <typename MatrixType, typename Ordering = void>
 using CaracalLU = CaracalSolver<MatrixType, Lower | Upper>;
 

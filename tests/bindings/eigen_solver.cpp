@@ -220,6 +220,30 @@ static void takes_sparse_right_hand_sides() {
     CHECK(is_near<VectorXd>(x, VectorXd::Unit(N, 3)));
 }
 
+static void a_real_matrix_takes_complex_right_hand_sides() {
+    using Eigen::MatrixXcd;
+    using Eigen::VectorXcd;
+    Sparse A = grid(4, -1, -1);
+    CaracalLDLT<Sparse> ldlt(A);
+    VectorXcd b = VectorXcd::Random(N);
+    CHECK(is_near<VectorXcd>(ldlt.solve(b), Eigen::SimplicialLDLT<Sparse>(A).solve(b)));
+
+    A = grid(4, -1.5, -0.5);
+    CaracalLU<Sparse> lu(A);
+    MatrixXcd X = MatrixXcd::Random(N, 3);
+    CHECK(is_near<MatrixXcd>(lu.solve(A * X), X));
+    CHECK(is_near<MatrixXcd>(lu.adjoint().solve(A.transpose() * X), X));
+    ComplexSparse B = A.cast<Complex>() * Complex(1, 2);
+    B = lu.solve(B);
+    CHECK(is_near<MatrixXcd>(B, MatrixXcd::Identity(N, N) * Complex(1, 2)));
+
+    /* Only the real part has no solution. */
+    lu.compute(neumann());
+    b = lu.solve(VectorXcd::Ones(N));
+    CHECK(lu.info() == Eigen::NumericalIssue);
+    CHECK(b.real().array().isNaN().all() && b.imag().array().isNaN().all());
+}
+
 static void threads_share_a_constant_solver() {
     Sparse A = grid(4, -1.5, -0.5);
     const CaracalLU<Sparse> solver(A);
@@ -304,6 +328,7 @@ int main() {
     RUN(gives_the_determinant);
     RUN(takes_any_dense_right_hand_side);
     RUN(takes_sparse_right_hand_sides);
+    RUN(a_real_matrix_takes_complex_right_hand_sides);
     RUN(threads_share_a_constant_solver);
     RUN(a_failed_factorization_keeps_its_cause);
     RUN(a_system_without_solutions_fails_in_the_solve);
