@@ -1,7 +1,7 @@
 /* Entries that assembly has left in place of zeros, as finite elements do. A weak link is as small
  * in the row of its strong end, but it counts in the column of its weak one. Noise counts in
  * neither. Nor does its mirror across the diagonal, which keeps scaled lines from faking it. And
- * it lies within a part of A that other entries hold together. */
+ * it lies off the diagonal, within a part of A that other entries hold together. */
 #include "factors.h"
 
 #include "../verdict/examination.h"
@@ -84,7 +84,7 @@ static void crl_sift_column(const crl_sifting *s, int32_t row, crl_swallowed *sw
             continue;
         }
         int32_t far_end = s->own_column[other];
-        if (strength == CRL_FAINT_ENTRY && s->mirrored_by[far_end] != row &&
+        if (strength == CRL_FAINT_ENTRY && other != row && s->mirrored_by[far_end] != row &&
             crl_part_of_column(s, far_end) == crl_part_of_column(s, column)) {
             crl_number_put(s->type, s->values, columns->entry[p], crl_number_of(0, 0));
             swallowed->has_noise = 1;
