@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
+from ._errors import DoubtfulError, SingularError, error_for
 from ._lu import LU
 from ._packages import Array
 
@@ -18,6 +19,11 @@ _EPSILON = float(np.finfo(float).eps)
 _FIRST_WIDTH = 8  # a free body has 6 modes at 0
 _MOST_WIDTH = 128
 _LEAST_GAP = 1e3  # the ratio of two eigenvalues in a row that sets the lesser ones apart
+_WORST_INVARIANCE = 1e-11  # the backward error up to which a basis counts as one of eigenvectors
+_OVERFLOW = (
+    "a solve with A - sigma M overflows, since the eigenvalues near sigma are defective or very"
+    " ill-conditioned; move sigma, or scale A and M to be closer to symmetric"
+)
 
 
 class Pencil(NamedTuple):
@@ -25,6 +31,8 @@ class Pencil(NamedTuple):
     M: Array
     row_size: Array  # the sum of the sizes of the terms that made each row of S
     is_hermitian: bool
+    is_start_raw: bool  # ARPACK uses its start as it is, and does not first apply the operator
+    nudge: float = 0.0  # the share of row_size that was added to S's diagonal
 
     def scale(self, basis: Array) -> float:
         """The eigenvalue that S's rows would give these vectors if nothing cancelled."""
@@ -52,26 +60,70 @@ class Cluster(NamedTuple):
         return x - self.right @ (self.left_mass @ x)
 
 
+class Nearest(NamedTuple):
+    """Rough vectors of the least eigenvalues, and how much a solve makes each grow.
+
+    The growths are the eigenvalues' reciprocal sizes only if the pencil is close to normal.
+    Otherwise they can show a gap where there is none, so a gap is only a hint.
+    """
+
+    basis: Array
+    growth: Array
+    is_uneven: bool  # rounding along some vectors could spoil the others
+
+
+def gaps_in(sizes: Array) -> Array:
+    """The number of sizes before each steep fall."""
+    return np.flatnonzero(sizes[:-1] > _LEAST_GAP * sizes[1:]) + 1
+
+
 def _iterate(step: Callable[[Array], Array], basis: Array, count: int) -> tuple[Array, Array]:
     """Subspace iteration. Gives an orthonormal basis, and how much each vector last grew."""
     for _ in range(count):
-        basis, triangle = scipy.linalg.qr(step(basis), mode="economic", check_finite=False)
+        try:
+            image = step(basis)
+        except (DoubtfulError, SingularError) as error:  # unchecked, it fails only by overflow
+            raise error_for("ill_conditioned", _OVERFLOW) from error
+        basis, triangle = scipy.linalg.qr(image, mode="economic", check_finite=False)
     return basis, abs(triangle.diagonal())
 
 
-def _nearest(pencil: Pencil, lu: LU) -> tuple[Array, Array]:
-    """Rough vectors and reciprocal sizes of the least eigenvalues, past any that repeats near 0."""
+def find_nearest(pencil: Pencil, lu: LU) -> Nearest:
+    """`lu` has factored S. The basis widens to get past an eigenvalue that repeats near 0."""
     n = lu.shape[0]
     generator = np.random.default_rng(0)
     width = _FIRST_WIDTH
     while True:
         start = generator.standard_normal((n, min(width, n)))
-        basis, growth = _iterate(lambda block: lu.solve(pencil.M @ block), start, 3)
+        basis, first_growth = _iterate(lambda block: lu.solve(pencil.M @ block), start, 1)
+        basis, growth = _iterate(lambda block: lu.solve(pencil.M @ block), basis, 2)
         nearness = growth[-1] * pencil.scale(basis)
         repeats = nearness > 1e-3 / _EPSILON or (nearness > 1e5 and growth[0] < 1.1 * growth[-1])
         if not repeats or width >= min(n, _MOST_WIDTH):
-            return basis, growth
+            break
         width *= 2
+    # Far from normal, later steps can look even although the first magnifies one vector hugely.
+    is_steep = any(sizes.max() > _LEAST_GAP * sizes.min() for sizes in (first_growth, growth))
+    return Nearest(basis, growth, is_steep or (repeats and width < n))
+
+
+def _is_invariant(pencil: Pencil, basis: Array) -> bool:
+    """Whether S basis = M basis B for some B, but for rounding in each row."""
+    weights = 1 / pencil.row_size[:, None]
+    image = weights * (pencil.S @ basis)
+    span = scipy.linalg.qr(weights * (pencil.M @ basis), mode="economic")[0]
+    residual = image - span @ (span.conj().T @ image)
+    return bool((abs(residual).max(axis=0) <= _WORST_INVARIANCE * abs(basis).max(axis=0)).all())
+
+
+def _invariant_basis(pencil: Pencil, lu: LU, nearest: Nearest) -> Array | None:
+    """The widest basis that ends at a gap, and proves to be one of eigenvectors."""
+    for count in gaps_in(nearest.growth)[::-1]:
+        # Each step gains at least a true gap's three digits.
+        basis, _ = _iterate(lambda block: lu.solve(pencil.M @ block), nearest.basis[:, :count], 3)
+        if _is_invariant(pencil, basis):
+            return basis
+    return None
 
 
 def _bounded_inverse(block: Array, floor: float) -> Array:
@@ -83,42 +135,59 @@ def _bounded_inverse(block: Array, floor: float) -> Array:
     return np.linalg.inv(block + move * identity)
 
 
-def _spread_inverse(block: Array, overlap: Array, floor: float) -> Array:
-    """Gives the eigenvalues below `floor` distinct sizes near it, and keeps the symmetry.
+def _spread_inverse(pencil: Pencil, basis: Array, floor: float) -> Array:
+    """Gives eigenvalues below `floor` or rounding distinct sizes up to it, and keeps the symmetry.
 
-    Lanczos then uses up the cluster before it turns to the rest. Equal eigenvalues would make it
-    mix the two in one vector, where the rounding of the large part spoils the small one.
+    Lanczos then uses up the cluster before it turns to the rest. Close eigenvalues would make it
+    mix the two in one vector, where the rounding of the large part spoils the small one. The
+    reciprocals are Chebyshev points of an interval from 0. To Lanczos the rest is at that end,
+    where its polynomials then stay small and do not amplify rounding.
     """
-    values, vectors = scipy.linalg.eigh(block, overlap)
-    is_low = abs(values) < floor
-    values[is_low] = floor / np.linspace(5, 1, is_low.sum())
+    overlap = basis.conj().T @ (pencil.M @ basis)
+    values, vectors = scipy.linalg.eigh(basis.conj().T @ (pencil.S @ basis), overlap)
+    scales = pencil.row_size @ abs(basis @ vectors) ** 2  # the modes have unit mass
+    is_low = abs(values - pencil.nudge * scales) < np.maximum(floor, _EPSILON * scales)
+    count = is_low.sum()
+    points = np.sin((np.arange(count, 0, -1) - 0.5) * np.pi / (2 * max(count, 1))) ** 2
+    if pencil.is_start_raw:
+        points = np.linspace(5, 1, count)  # the parts mix anyway, so keep the largest gain low
+    values[is_low] = floor * points.min(initial=1) / points
     return (vectors / values) @ vectors.conj().T @ overlap
 
 
-def find_cluster(pencil: Pencil, lu: LU, epsilon: float) -> Cluster | None:
-    """`lu` has factored S. `epsilon` is that of the eigensolver's arithmetic."""
-    basis, growth = _nearest(pencil, lu)
-    gaps = np.flatnonzero(growth[:-1] > _LEAST_GAP * growth[1:]) + 1
-    if not len(gaps):
-        return None
-    # Each step gains at least the gap's three digits.
-    right, _ = _iterate(lambda block: lu.solve(pencil.M @ block), basis[:, : gaps[-1]], 3)
-    left, mass_adjoint = right, pencil.M.conj().T
+def find_clusters(
+    pencil: Pencil, lu: LU, nearest: Nearest, epsilon: float
+) -> tuple[list[Cluster], bool]:
+    """The ways to set the nearest eigenvalues apart, and whether the first is sure to serve.
+
+    They differ in how far they move an eigenvalue off 0, and the least move comes first.
+    `epsilon` is that of the eigensolver's arithmetic.
+    """
+    right = _invariant_basis(pencil, lu, nearest)
+    if right is None:
+        return [], False
+    left = right
+    mass_adjoint = pencil.M.conj().T
     if not pencil.is_hermitian:
         left, _ = _iterate(lambda block: lu.solve(mass_adjoint @ block, "H"), right, 6)
     mass_right = pencil.M @ right
     overlap = left.conj().T @ mass_right
     if scipy.linalg.svdvals(overlap)[-1] <= 1e-8 * np.linalg.norm(mass_right):
-        return None  # the gap splits a defective eigenvalue, which no projection can
+        return [], False  # the eigenvalues are nearly defective, so a projection loses all digits
     left_adjoint = np.linalg.solve(overlap, left.conj().T)
-    scale = pencil.scale(right)
-    distance = scale / max(growth[gaps[0]] * scale, 1.0)  # to the others, unless A's rows are less
-    block = left.conj().T @ (pencil.S @ right)
-    if pencil.is_hermitian and np.linalg.eigvalsh(overlap)[0] > 0:
-        # A lower floor would do, but older ARPACKs may start from a vector that mixes the parts.
-        inverse = _spread_inverse(block, overlap, epsilon**0.6 * distance)
-    else:
-        # Arnoldi loses epsilon times distance over floor in the others, so this evens the errors.
-        inverse = _bounded_inverse(np.linalg.solve(overlap, block), epsilon**0.5 * distance)
     left_mass = (mass_adjoint @ left_adjoint.conj().T).conj().T
-    return Cluster(right, left_adjoint, mass_right, left_mass, inverse)
+    scale = pencil.scale(right)
+    next_growth = nearest.growth[gaps_in(nearest.growth)[0]]
+    distance = scale / max(next_growth * scale, 1.0)  # to the others, unless A's rows are less
+    is_definite = pencil.is_hermitian and np.linalg.eigvalsh(overlap)[0] > 0
+    if is_definite:
+        # A lower floor would do, but a raw start mixes the parts.
+        inverses = [_spread_inverse(pencil, right, epsilon**0.6 * distance)]
+    else:
+        # Arnoldi loses epsilon times distance over floor in the others, so the first floor evens
+        # the errors of a normal pencil. Others lose more, and need a higher one.
+        block = left_adjoint @ (pencil.S @ right)
+        floors = epsilon**0.5 * distance * 10.0 ** np.arange(4)
+        inverses = [_bounded_inverse(block, floor) for floor in floors]
+    clusters = [Cluster(right, left_adjoint, mass_right, left_mass, each) for each in inverses]
+    return clusters, is_definite

@@ -3,13 +3,17 @@
 import cmath
 import contextlib
 import numbers
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 import scipy.sparse
 import scipy.sparse.linalg
 
-from ._deflation import Pencil, find_cluster
-from ._errors import SingularError, error_for, invalid
+from ._deflation import Cluster, Pencil, find_clusters, find_nearest, gaps_in
+from ._errors import DoubtfulError, SingularError, error_for, invalid
 from ._lu import LU
 from ._packages import Array, DType, SciPy
 from ._solver import Option
@@ -21,6 +25,21 @@ _NUDGES = (4 * _EPSILON, 50 * _EPSILON, 1000 * _EPSILON)
 _MOST_SWEEPS = 5
 _TOLERANCE = 1e-14  # the backward error at which refinement stops
 _WORST_ERROR = 1e-10
+_TOO_NEAR = (
+    "sigma is too near an eigenvalue that is defective or very ill-conditioned, so rounding would"
+    " spoil the other eigenvalues; move sigma, or scale A and M to be closer to symmetric"
+)
+_TOO_SENSITIVE = (
+    "the eigenvalues near sigma are so ill-conditioned that eigs may return wrong ones; move"
+    " sigma further from them, or scale A and M to be closer to symmetric"
+)
+# Before this version, ARPACK first applies the operator to its start only if it is given an M.
+_IS_OLD_ARPACK = np.lib.NumpyVersion(scipy.__version__) < "1.15.0"
+_TRIAL_STEPS = 20  # ARPACK's default
+_TRIAL_STARTS = 4
+_TRIAL_RESTARTS = 30
+_TRIAL_PAIRS = 6  # the eigenpairs that a trial judges, beyond those at sigma
+_MOVES = 10.0 ** np.arange(-13, -2)  # of sigma, as shares of the size of A's rows
 
 
 def _on_host(given: object, name: str) -> Array:
@@ -40,7 +59,7 @@ def _is_hermitian(matrix: Array, row_size: Array) -> bool:
     return bool((skew <= 8 * _EPSILON * row_size).all())
 
 
-def _pencil(A: Array, sigma: complex, M: Array) -> Pencil:
+def _pencil(A: Array, sigma: complex, M: Array, is_start_raw: bool) -> Pencil:
     """In double precision, since floats would round away how near the shift is."""
     A, M = (matrix.astype(np.result_type(matrix.dtype, float)) for matrix in (A, M))
     ones = np.ones(A.shape[0])
@@ -50,7 +69,9 @@ def _pencil(A: Array, sigma: complex, M: Array) -> Pencil:
     row_size[is_empty] = 1 if is_empty.all() else row_size[~is_empty].min()
     S = A - sigma * M
     is_hermitian = _is_hermitian(S, row_size) and _is_hermitian(M, mass_size)
-    return Pencil((S + S.conj().T) / 2 if is_hermitian else S, M, row_size, is_hermitian)
+    if is_hermitian:
+        S = (S + S.conj().T) / 2
+    return Pencil(S, M, row_size, is_hermitian, is_start_raw)
 
 
 def _factor(pencil: Pencil, options: dict[str, Option]) -> tuple[Pencil, LU]:
@@ -58,7 +79,8 @@ def _factor(pencil: Pencil, options: dict[str, Option]) -> tuple[Pencil, LU]:
 
     def nudged(nudge: float) -> tuple[Pencil, LU]:
         S = scipy.sparse.csr_array(pencil.S + scipy.sparse.diags(nudge * pencil.row_size))
-        return pencil._replace(S=S), LU(Operand(S), S.dtype, None, {**options, "check": False})
+        lu = LU(Operand(S), S.dtype, None, {**options, "check": False})
+        return pencil._replace(S=S, nudge=nudge), lu
 
     for nudge in _NUDGES[:-1]:
         with contextlib.suppress(SingularError):
@@ -67,10 +89,14 @@ def _factor(pencil: Pencil, options: dict[str, Option]) -> tuple[Pencil, LU]:
 
 
 class _Inverse:
-    def __init__(self, pencil: Pencil, dtype: DType, options: dict[str, Option]) -> None:
-        self._pencil, self._lu = _factor(pencil, options)
+    def __init__(
+        self, pencil: Pencil, lu: LU, dtype: DType, cluster: Cluster | None = None
+    ) -> None:
+        self._pencil = pencil
+        self._lu = lu
         self._dtype = dtype
-        self._cluster = find_cluster(self._pencil, self._lu, float(np.finfo(dtype).eps))
+        self._cluster = cluster
+        self.cluster_size = len(cluster.inverse) if cluster else 0
 
     def __call__(self, b: Array) -> Array:
         if np.iscomplexobj(b) and self._dtype.kind != "c":
@@ -79,7 +105,19 @@ class _Inverse:
         x = self._solve_rest(columns)
         if self._cluster:
             x += self._cluster.solve(columns)
-        return x.reshape(b.shape).astype(np.result_type(self._dtype, b.dtype), copy=False)
+        dtype = np.result_type(self._dtype, b.dtype)
+        if abs(x).sum(axis=0).max(initial=0) > np.finfo(dtype).max:  # so that norms fit too
+            message = f"a solve with A - sigma M overflows {dtype}; move sigma, or use doubles"
+            raise error_for("ill_conditioned", message)
+        return x.reshape(b.shape).astype(dtype, copy=False)
+
+    def step(self, x: Array) -> Array:
+        """The product whose eigenvalues ARPACK finds, in its precision."""
+        return self((self._pencil.M @ x).astype(self._dtype))
+
+    def first_vector(self, start: Array) -> Array:
+        """Where the caller's ARPACK begins."""
+        return start.astype(self._dtype) if self._pencil.is_start_raw else self.step(start)
 
     def _solve_rest(self, b: Array) -> Array:
         """Solves outside the cluster, and refines there."""
@@ -103,6 +141,197 @@ class _Inverse:
         return x
 
 
+def _orthogonalize(x: Array, V: Array) -> tuple[Array, Array]:
+    """A unit vector v, or 0 if V spans x, and the coefficients of x in the columns of V and v."""
+    along = np.zeros(V.shape[1], V.dtype)
+    sizes = []
+    for _ in range(3):  # twice is not enough where all but rounding cancels
+        part = V.conj().T @ x
+        x = x - V @ part
+        along += part
+        sizes.append(scipy.linalg.norm(x))
+    if sizes[-1] <= max(sizes[-2] / 2, np.finfo(V.dtype).tiny):
+        return np.zeros_like(x), np.append(along, 0)
+    return x / sizes[-1], np.append(along, sizes[-1])
+
+
+def _arnoldi(inverse: _Inverse, n: int, dtype: DType) -> tuple[Array, Array]:
+    """V and H with inverse.step(V[:, :-1]) = V H, made as ARPACK would make them."""
+    generator = np.random.default_rng(0)
+    steps = min(n, _TRIAL_STEPS + inverse.cluster_size)
+    V = np.zeros((n, steps + 1), dtype, order="F")
+    H = np.zeros((steps + 1, steps), dtype)
+    start = inverse.first_vector(generator.standard_normal(n))
+    V[:, 0] = start / scipy.linalg.norm(start)
+    for j in range(1, steps + 1):
+        V[:, j], H[: j + 1, j - 1] = _orthogonalize(inverse.step(V[:, j - 1]), V[:, :j])
+        if not H[j, j - 1]:
+            V[:, j], _ = _orthogonalize(generator.standard_normal(n).astype(dtype), V[:, :j])
+    return V, H
+
+
+def _difference(first: Array, second: Array, distance: float) -> float:
+    """How far two runs' distances from sigma differ, relative to each or to `distance`.
+
+    They are compared as sets and only as far as both reach, since two right answers may break a
+    tie differently or miss a copy of a repeated eigenvalue.
+    """
+    differences = abs(first[:, None] - second)
+    sizes = np.concatenate([first, second])
+    misses = np.concatenate([differences.min(axis=1), differences.min(axis=0)])
+    is_reached = sizes <= min(first.max(), second.max())
+    return float((misses / np.maximum(sizes, distance))[is_reached].max())
+
+
+def _scatter(inverse: _Inverse, n: int, dtype: DType, count: int, distance: float) -> float:
+    """How far ARPACK's `count` nearest eigenvalues depend on its start."""
+    count = min(count, n - 2)
+    if count < 1:
+        return 0.0
+    operator = scipy.sparse.linalg.LinearOperator((n, n), inverse.step, dtype=dtype)
+    runs: list[Array] = []
+    scatter = 0.0
+    for start in np.random.default_rng(0).standard_normal((_TRIAL_STARTS, n)).astype(dtype):
+        v0 = inverse.first_vector(start) if _IS_OLD_ARPACK else start
+        try:
+            gains = scipy.sparse.linalg.eigs(operator, count, v0=v0, maxiter=_TRIAL_RESTARTS)[0]
+        except scipy.sparse.linalg.ArpackError:
+            break  # no evidence, and the caller's run will say so itself if it fails too
+        runs.append(1 / np.maximum(abs(gains), np.finfo(dtype).eps / distance))
+        scatter = max(scatter, _difference(runs[0], runs[-1], distance))
+        if scatter > _worst_error(dtype):
+            break
+    return scatter
+
+
+class _Trial(NamedTuple):
+    """What rounding and moves do to the eigenpairs nearest to sigma.
+
+    Errors are relative to each eigenvalue's distance from sigma. For those at sigma, they are
+    relative to the next one's.
+    """
+
+    inverse: _Inverse
+    residual: float = np.inf
+    scatter: float = 0.0  # a very ill-conditioned eigenvalue can be wrong with a small residual
+
+    @property
+    def error(self) -> float:
+        return max(self.residual, self.scatter)
+
+
+def _worst_error(dtype: DType) -> float:
+    """The error of a trial that is too large to return: 1e-4 in double precision."""
+    return float(np.finfo(dtype).eps ** 0.25)
+
+
+def _try(pencil: Pencil, inverse: _Inverse, dtype: DType) -> _Trial:
+    """Judges an inverse by a short run of Arnoldi's method, against the pencil as it was given.
+
+    Lack of convergence does not count, since ARPACK goes on where the trial stops.
+    """
+    n = len(pencil.row_size)
+    epsilon = float(np.finfo(dtype).eps)
+    V, H = _arnoldi(inverse, n, dtype)
+    values, left, right = scipy.linalg.eig(H[:-1].astype(complex), left=True)
+    order = np.argsort(-abs(values))
+    gains = np.append(abs(values[order]), 0)
+    gaps = gaps_in(gains if len(values) == n else gains[:-1])  # all n may be at sigma
+    at_sigma = gaps[0] if len(gaps) else 0
+    scale = pencil.scale(V @ H[:, :1] / scipy.linalg.norm(H[:, 0]))
+    distance = scale / max(gains[at_sigma] * scale, 1.0)
+    # Eigenvalues far beyond the size of these rows, or infinite ones, are lost at any sigma here.
+    count = max(1, (gains[: at_sigma + _TRIAL_PAIRS] * scale > 1e-3).sum())
+    left = left[:, order[:count]]
+    right = right[:, order[:count]]
+    weights = 1 / np.maximum(gains[:count] * distance, 1)
+
+    loads = pencil.M @ (V[:, :-1] @ right)
+    x = V @ (H @ right)
+    rounding = 4 * epsilon * (abs(pencil.S) @ abs(x))
+    excess = np.maximum(abs(pencil.S @ x - loads) - rounding, 0)
+    residuals = weights * np.linalg.norm(excess, axis=0) / np.linalg.norm(loads, axis=0)
+    # Residuals say nothing if even the next eigenvalue is within rounding of sigma.
+    residual = float(max(residuals.max(), _EPSILON * scale / distance))
+
+    # First-order bounds on the Ritz values spare most pencils the dearer look at the scatter.
+    cosines = abs((left.conj() * right).sum(axis=0))
+    noise = weights * epsilon * np.linalg.norm(H.astype(complex), 2)
+    worst = _worst_error(dtype)
+    if residual > worst or (noise <= worst * cosines * gains[:count]).all():
+        return _Trial(inverse, residual)
+    return _Trial(inverse, residual, _scatter(inverse, n, dtype, count, distance))
+
+
+def _try_each(pencil: Pencil, candidates: Iterable[_Inverse], dtype: DType) -> list[_Trial]:
+    """Errors fall and then rise along the candidates, so this stops past a least that serves."""
+    trials: list[_Trial] = []
+    for inverse in candidates:
+        try:
+            trials.append(_try(pencil, inverse, dtype))
+        except (DoubtfulError, SingularError):
+            trials.append(_Trial(inverse))
+        if len(trials) > 1 and trials[-2].error <= min(trials[-1].error, _worst_error(dtype)):
+            break
+    return trials
+
+
+def _moved(
+    pencil: Pencil, scale: float, dtype: DType, options: dict[str, Option]
+) -> Iterator[_Inverse]:
+    """The inverses for ever lower shifts. Every eigenvalue comes back higher by the move."""
+    for move in scale * _MOVES:
+        yield _Inverse(*_factor(pencil._replace(S=pencil.S + move * pencil.M), options), dtype)
+
+
+def _can_solve(pencil: Pencil, options: dict[str, Option]) -> bool:
+    """Whether `splu` would vouch for a solve, which tells that sigma is not on an eigenvalue."""
+    b = np.random.default_rng(0).standard_normal(len(pencil.row_size)) * pencil.row_size
+    try:
+        LU(Operand(pencil.S), pencil.S.dtype, None, {**options, "check": True}).solve(b)
+    except (DoubtfulError, SingularError):
+        return False
+    return True
+
+
+def _best_inverse(pencil: Pencil, dtype: DType, options: dict[str, Option]) -> _Inverse:
+    """The plain inverse, one with a cluster set apart, or one at a slightly moved shift.
+
+    Unless the pencil is Hermitian and definite, no cheap bound tells what each does to Arnoldi's
+    method. Condition numbers are too gloomy by many digits, so a short run of it decides.
+    """
+    epsilon = float(np.finfo(dtype).eps)
+    nudged, lu = _factor(pencil, options)
+    nearest = find_nearest(nudged, lu)
+    is_all_at_sigma = (abs(pencil.S) @ np.ones(lu.shape[0]) <= _EPSILON * pencil.row_size).all()
+    if is_all_at_sigma or not nearest.is_uneven:
+        return _Inverse(nudged, lu, dtype)
+    clusters, is_sure = find_clusters(nudged, lu, nearest, epsilon)
+    deflated = [_Inverse(nudged, lu, dtype, cluster) for cluster in clusters]
+    if is_sure:
+        return deflated[0]
+    worst = _worst_error(dtype)
+    trials = _try_each(pencil, [_Inverse(nudged, lu, dtype)], dtype)
+    plain = trials[0]
+    if plain.error > worst:
+        trials += _try_each(pencil, deflated, dtype)
+        if min(trial.error for trial in trials) > epsilon**0.375:
+            moved = _moved(pencil, pencil.scale(nearest.basis[:, :1]), dtype, options)
+            trials += _try_each(pencil, moved, dtype)
+    elif plain.error > epsilon**0.75:
+        # Eigenvalues are better than their residuals, so a larger move would only lose digits.
+        trials += _try_each(pencil, deflated[:1], dtype)
+    best = min(trials, key=lambda trial: trial.error)
+    # False eigenvalues come by chance, so one candidate's scatter casts doubt on the others.
+    if best.error <= worst and all(trial.scatter <= worst for trial in trials):
+        return best.inverse
+    if not _can_solve(pencil, options):
+        raise error_for("ill_conditioned", _TOO_NEAR)
+    # The inverse is sound, and may serve for fewer eigenvalues than the trials took.
+    warnings.warn(_TOO_SENSITIVE, scipy.linalg.LinAlgWarning, stacklevel=3)
+    return best.inverse if best.error <= worst < plain.residual else plain.inverse
+
+
 def shift_invert(
     A: object, sigma: complex, M: object = None, **caracal_options: Option
 ) -> "scipy.sparse.linalg.LinearOperator":
@@ -111,6 +340,8 @@ def shift_invert(
     M is the identity by default. sigma may be an eigenvalue, as 0 is for a free structure.
     For the other keywords, see `splu`.
     """
+    if isinstance(sigma, np.ndarray) and sigma.ndim == 0:
+        sigma = sigma.item()
     if not isinstance(sigma, numbers.Complex) or not cmath.isfinite(sigma):
         raise invalid(f"sigma is {sigma!r}, but must be a finite number")
     stiffness = _on_host(A, "A")
@@ -122,5 +353,6 @@ def shift_invert(
     dtype = value_type(stiffness.dtype, mass.dtype)
     if sigma.imag:
         dtype = np.result_type(dtype, np.complex64)
-    inverse = _Inverse(_pencil(stiffness, shift, mass), dtype, caracal_options)
+    pencil = _pencil(stiffness, shift, mass, is_start_raw=_IS_OLD_ARPACK and M is None)
+    inverse = _best_inverse(pencil, dtype, caracal_options)
     return scipy.sparse.linalg.LinearOperator((n, n), inverse, matmat=inverse, dtype=dtype)

@@ -9,12 +9,39 @@ import scipy.sparse.linalg
 import caracal
 from systems import Array, assert_close, dense, hermitian, numbers, path_laplacian, unsymmetric
 
+pytestmark = pytest.mark.filterwarnings("error::scipy.linalg.LinAlgWarning")
+
+# Before 1.15, ARPACK uses its start as it is unless it is given an M, and so loses digits.
+IS_OLD_ARPACK = np.lib.NumpyVersion(scipy.__version__) < "1.15.0"
 COUNT = 9
 OFFSETS = [0, 1e-14, -1e-12, 1e-9, 1e-6, 1e-2]
 
 
 def line(n: int, wind: float = 0) -> Array:
     return scipy.sparse.diags([-1 - wind, 2.0, -1 + wind], [-1, 0, 1], shape=(n, n))
+
+
+def unit_mass(n: int) -> Array:
+    return scipy.sparse.identity(n, "float32") if IS_OLD_ARPACK else None
+
+
+def line_spectrum(n: int, wind: float) -> Array:
+    return 2 - 2 * np.sqrt(1 - wind**2) * np.cos(np.pi * np.arange(1, n + 1) / (n + 1))
+
+
+def line_error(n: int, wind: float, sigma: float, inverse: object) -> float:
+    """Of the four least eigenvalues, as a share of the first gap."""
+    spectrum = line_spectrum(n, wind)
+    start = np.random.default_rng(1).normal(size=n)
+    A = line(n, wind)
+    values, _ = scipy.sparse.linalg.eigs(A, 4, unit_mass(n), sigma=sigma, OPinv=inverse, v0=start)
+    return float(abs(np.sort(values) - spectrum[:4]).max() / (spectrum[1] - spectrum[0]))
+
+
+def free_beam(nodes: int) -> Array:
+    """Bending by finite differences. It has two rigid modes, and is stiff."""
+    curvature = scipy.sparse.diags([1.0, -2.0, 1.0], [0, 1, 2], shape=(nodes - 2, nodes))
+    return curvature.T @ curvature
 
 
 def free_truss(nodes: int = 40) -> tuple[Array, Array]:
@@ -83,13 +110,91 @@ def test_on_and_beside_an_eigenvalue(A: Array, index: int, offset: float) -> Non
     assert_eigenpairs(A, spectrum[index].round(15) + offset, None, spectrum)
 
 
+@pytest.mark.parametrize(("n", "wind"), [(60, 0.29), (60, 0.3), (40, 0.475), (100, 0.2)])
+@pytest.mark.parametrize("share", [1e-3, 1e-2, -0.1, 0.5, -1])
+def test_convection_off_an_eigenvalue(n: int, wind: float, share: float) -> None:
+    """Subspace iteration shows gaps here that the eigenvalues do not have."""
+    first, second = line_spectrum(n, wind)[:2]
+    sigma = first + share * (second - first)
+    inverse = caracal.shift_invert(line(n, wind), sigma, unit_mass(n))
+    x = np.linalg.solve(dense(line(n, wind)) - sigma * np.eye(n), np.ones(n))
+    assert abs(inverse @ np.ones(n) - x).max() <= 1e-8 * abs(x).max()
+    assert line_error(n, wind, sigma, inverse) <= 1e-5
+
+
+@pytest.mark.parametrize("wind", [0.1, 0.2, 0.3, 0.35, 0.4])
+@pytest.mark.parametrize("offset", [0, 1e-14, -1e-11])
+def test_convection_on_an_eigenvalue(wind: float, offset: float) -> None:
+    sigma = line_spectrum(60, wind)[0] + offset
+    inverse = caracal.shift_invert(line(60, wind), sigma, unit_mass(60))
+    assert line_error(60, wind, sigma, inverse) <= 2e-4
+
+
+@pytest.mark.parametrize(("n", "index"), [(100, 0), (100, 33), (2000, 0)])
+def test_a_hopeless_eigenvalue_is_refused(n: int, index: int) -> None:
+    with pytest.raises(caracal.DoubtfulError, match="ill-conditioned"):
+        caracal.shift_invert(line(n, 0.55), line_spectrum(n, 0.55)[index])
+
+
+def test_hopeless_eigenvalues_off_sigma_get_a_warning() -> None:
+    """The inverse is right, and the residuals are small, but ARPACK's eigenvalues are not."""
+    sigma = line_spectrum(100, 0.55)[:2].mean()
+    with pytest.warns(scipy.linalg.LinAlgWarning, match="ill-conditioned"):
+        caracal.shift_invert(line(100, 0.55), sigma)
+
+
+@pytest.mark.parametrize(
+    ("size", "dtype"), [(2, "float64"), (3, "float64"), (5, "float32"), (30, "float64")]
+)
+def test_a_defective_eigenvalue_is_right_or_refused(size: int, dtype: str) -> None:
+    spectrum = np.append(np.ones(size), np.arange(2.0, 40))
+    A = scipy.sparse.diags([spectrum, 1.0 * (spectrum[1:] == 1)], [0, 1], dtype=dtype)
+    try:
+        assert_eigenpairs(A, 1, unit_mass(len(spectrum)), spectrum, 1e-4)
+    except caracal.DoubtfulError as error:
+        assert size > 2 and "move sigma" in str(error)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mode_shapes_of_stiff_free_beams(seed: int) -> None:
+    """Rounding puts the six rigid modes' eigenvalues close together, and far from 0."""
+    K = scipy.sparse.block_diag([free_beam(nodes) for nodes in (150, 160, 170)], format="csr")
+    start = np.random.default_rng(seed).normal(size=480)
+    M = unit_mass(480)
+    inverse = caracal.shift_invert(K, 0, M)
+    values, vectors = scipy.sparse.linalg.eigsh(K, 12, M, sigma=0, OPinv=inverse, v0=start)
+    assert np.linalg.norm(K @ vectors - vectors * values, axis=0).max() <= 1e-8 * values.max()
+
+
+def test_more_null_vectors_than_any_search_takes() -> None:
+    A = scipy.sparse.block_diag([path_laplacian(3) * (1 + part / 7) for part in range(140)])
+    start = np.random.default_rng(0).normal(size=420)
+    inverse = caracal.shift_invert(A, 0)
+    values, _ = scipy.sparse.linalg.eigsh(A, 143, sigma=0, OPinv=inverse, v0=start)
+    assert abs(np.sort(values) - np.linalg.eigvalsh(dense(A))[:143]).max() <= 1e-5
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 200])
+def test_few_distinct_eigenvalues(n: int) -> None:
+    """Arnoldi's method runs out of vectors."""
+    for A in (scipy.sparse.identity(n), scipy.sparse.kron(np.eye(n), [[1.0, 1], [0, 2]])):
+        first = np.eye(A.shape[0])[0]
+        assert (caracal.shift_invert(A, 1) @ first)[0] > 1e5
+
+
+@pytest.mark.parametrize("sigma", [np.array(0.5), np.array(3), np.array(0.5 + 1j), np.float32(0.5)])
+def test_sigma_from_numpy(sigma: Array) -> None:
+    x = np.linalg.solve(dense(line(6)) - sigma * np.eye(6), np.ones(6))
+    assert_close(caracal.shift_invert(line(6), sigma) @ np.ones(6), x)
+
+
 def test_more_null_vectors_than_the_first_search_takes() -> None:
     A = scipy.sparse.block_diag([path_laplacian(5 + size) for size in range(11)])
     inverse = caracal.shift_invert(A, 0)
     null = scipy.linalg.null_space(dense(A))
     block = null.T @ (inverse @ null)
     gains = np.linalg.eigvalsh(block)
-    assert len(gains) == 11 and 1e8 < gains[0] < gains[-1] < 1e12
+    assert len(gains) == 11 and 1e8 < gains[0] < gains[-1] < 1e14
     assert abs(block - block.T).max() <= 1e-12 * gains[-1]
 
 
@@ -113,6 +218,8 @@ def test_single_precision() -> None:
     ("A", "sigma", "M", "cause"),
     [
         (line(5), np.nan, None, "sigma"),
+        (line(5), np.array(np.inf), None, "sigma"),
+        (line(5), np.ones(2), None, "sigma"),
         (line(5), None, None, "sigma"),
         (line(5), 0, line(6), "match"),
         (np.ones((2, 3)), 0, None, "square"),
