@@ -358,7 +358,7 @@ CARACAL_API const char *caracal_message(const caracal_solver *s);
  *   Inertia   "negative_eigenvalues", "positive_eigenvalues", "zero_eigenvalues"; -1 where unknown.
  *             The first that is read after a factorization proves them, which takes a few solves,
  *             or a few factorizations if A is singular. "negative_pivots" costs nothing and proves
- *             nothing; it is -1 unless the factors are symmetric, with no pivot replaced or shifted
+ *             nothing; it is -1 unless the factors are symmetric, with no pivot tiny or shifted
  *   Time      "analyze_ms", "factor_ms", "solve_ms"
  *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
  *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small
@@ -12278,6 +12278,7 @@ typedef struct crl_column_state {
     int32_t doubt;
     int32_t needs_measuring;
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
+    int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t may_miss;       /* A has constraints, and the scaled x is moderate: see weights.c */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
@@ -12362,13 +12363,14 @@ typedef struct crl_pass {
     int32_t is_checked;
     int32_t first_column; /* of those in hand, among the caller's */
     int32_t columns;
-    int32_t uses_gmres;      /* with the sweep as its preconditioner */
-    int32_t is_suspect;      /* the host has seen a sign that A is singular */
-    int32_t has_best_pivots; /* a new analysis would choose no better ones */
-    int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
-    int32_t is_matched;      /* the scales are a matching's, and can compound from row to row */
-    int32_t has_gaps;        /* in A's diagonal */
-    int32_t is_dense;        /* no pins will follow, and the columns are not scaled */
+    int32_t uses_gmres;          /* with the sweep as its preconditioner */
+    int32_t is_suspect;          /* the host has seen a sign that A is singular */
+    int32_t has_best_pivots;     /* a new analysis would choose no better ones */
+    int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
+    int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
+    int32_t has_gaps;            /* in A's diagonal */
+    int32_t swallows_only_noise; /* the host has found no weak link in A */
+    int32_t is_dense;            /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
 CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {
@@ -12757,7 +12759,7 @@ CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pa
 /* A load that reaches a swallowing row vanishes in its rounding, as if it had missed the null
  * space. */
 CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pass) {
-    return report->probe[pass->side].grading == CRL_SWALLOWING_ROW;
+    return report->probe[pass->side].grading == CRL_SWALLOWING_ROW && !pass->swallows_only_noise;
 }
 
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
@@ -13306,8 +13308,7 @@ CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass)
  * Nor does a matrix that may only be graded. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
-    int is_missed =
-        !crl_may_drain_loads(report, pass) && crl_loads_miss_null_space(state, norm, pass->type);
+    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(state, norm, pass->type);
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
@@ -13316,12 +13317,11 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
     int may_be_outshone =
         norm[CRL_NORM_IMBALANCE] == 0 ||
         (state->doubt >= CRL_ROW_DROWNED && report->outcome.pivots[CRL_SMALL_PIVOT] > 1);
-    int may_be_drained = may_be_outshone && crl_may_drain_loads(report, pass);
     state->is_null = crl_is_nearly_null(norm, pass->type) &&
                      norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
-    } else if (!is_balanced || !is_excused || may_be_drained ||
+    } else if (!is_balanced || !is_excused || (may_be_outshone && state->may_be_drained) ||
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
@@ -13332,7 +13332,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
 CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
-    int may_be_large = state->has_good_pins && !crl_may_drain_loads(report, pass);
+    int may_be_large = state->has_good_pins && !state->may_be_drained;
     if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || may_be_large)) {
         crl_leave_unproven(state);
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
@@ -13343,6 +13343,7 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
                                   const double *norm, const crl_pass *pass) {
     int is_pinned = report->outcome.is_pinned;
+    state->may_be_drained = crl_may_drain_loads(report, pass);
     if (is_pinned) {
         crl_judge_pinned_balance(report, state, norm, pass);
     } else {
@@ -13432,6 +13433,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->is_balanced = 0;
         state->is_null = 0;
         state->may_miss = 0;
+        state->may_be_drained = 0;
         state->has_good_pins = 0;
     }
     state->improved = 0;
@@ -29587,6 +29589,7 @@ typedef struct crl_diagnosis {
     int replaces;            /* CRL_REPLACES_ROUNDING, ..., in the last factorization */
     int looks_singular;      /* so every later x is examined for that */
     int are_exact;           /* they are single and have no rounding, and the factors are double */
+    int swallows_only_noise; /* so no row can drain a load */
     int32_t rank_deficiency; /* as a search has found it, or 0 */
     double shift;            /* of the scaled diagonal, in a symmetric plan */
 } crl_diagnosis;
@@ -29757,6 +29760,15 @@ CRL_INTERNAL caracal_status crl_find_plain_cause(crl_context *ctx, const crl_fac
                                                  int *cause);
 /* Sets found.are_exact if no row may have been rounded, or else no column. */
 CRL_INTERNAL caracal_status crl_find_exactness(crl_context *ctx, crl_factors *f);
+/* The entries that a row or a column swallows. */
+typedef struct crl_swallowed {
+    int has_noise;
+    int has_weak_link;
+} crl_swallowed;
+
+/* Sets noise to zero, in the unscaled values that crl_read_matrix gave. */
+CRL_INTERNAL caracal_status crl_drop_noise(crl_context *ctx, crl_factors *f, void *values,
+                                           crl_swallowed *swallowed);
 /* Fails with CARACAL_SINGULAR, and names the column of a zero pivot. */
 CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f);
 /* Fails with CARACAL_NOT_DEFINITE, and names the column of the first pivot that is not positive. */
@@ -30479,6 +30491,136 @@ CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl
     crl_free(&ctx->mem, largest);
     crl_free(&ctx->mem, v);
     return status;
+}
+
+/* ======== src/factors/noise.c ======== */
+/* Entries that assembly has left in place of zeros, as finite elements do. A weak link is as small
+ * in the row of its strong end, but it counts in the column of its weak one. Noise counts in
+ * neither. Nor does its mirror across the diagonal, which keeps scaled lines from faking it. And
+ * it lies off the diagonal, within a part of A that other entries hold together. */
+
+
+/* A row and a column of like sizes may lie on both sides of the limit. */
+#define CRL_NOISE_SLACK 8
+
+enum { CRL_SEEN_ENTRY, CRL_WEAK_ENTRY, CRL_FAINT_ENTRY };
+
+typedef struct crl_sifting {
+    const crl_system *system;
+    int type;
+    void *values;
+    double *least;       /* of each row and then each column: it swallows entries below this size */
+    int32_t *own_column; /* of each row: the one with the same index in the caller's order */
+    int32_t *mirrored_by; /* of each column: the last row with an entry there that is not faint */
+    int32_t *joined_to;   /* of each column: a forest, whose trees are the parts */
+} crl_sifting;
+
+static void crl_find_swallowed_sizes(const crl_sifting *s) {
+    const crl_lines *rows = &s->system->lines[CRL_L];
+    int32_t n = s->system->n;
+    double share = crl_epsilon(s->type) / crl_swallowed_share(s->type);
+    for (int32_t i = 0; i < n; i++) {
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            double size = share * crl_number_size(crl_number_at(s->type, s->values, p));
+            s->least[i] += size;
+            s->least[n + rows->index[p]] += size;
+        }
+    }
+}
+
+/* A weak entry is swallowed by its row or its column, and a faint one by both. */
+static int crl_strength_of_entry(const crl_sifting *s, int32_t row, int32_t column, double size) {
+    double in_row = s->least[row];
+    double in_column = s->least[s->system->n + column];
+    if (size >= CRL_MAX(in_row, in_column)) {
+        return CRL_SEEN_ENTRY;
+    }
+    return size <= CRL_NOISE_SLACK * CRL_MIN(in_row, in_column) ? CRL_FAINT_ENTRY : CRL_WEAK_ENTRY;
+}
+
+static int32_t crl_part_of_column(const crl_sifting *s, int32_t column) {
+    while (s->joined_to[column] != column) {
+        s->joined_to[column] = s->joined_to[s->joined_to[column]];
+        column = s->joined_to[column];
+    }
+    return column;
+}
+
+static void crl_join_parts(const crl_sifting *s) {
+    const crl_lines *rows = &s->system->lines[CRL_L];
+    for (int32_t i = 0; i < s->system->n; i++) {
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            double size = crl_number_size(crl_number_at(s->type, s->values, p));
+            if (crl_strength_of_entry(s, i, rows->index[p], size) != CRL_FAINT_ENTRY) {
+                int32_t part = crl_part_of_column(s, s->own_column[i]);
+                s->joined_to[crl_part_of_column(s, rows->index[p])] = part;
+            }
+        }
+    }
+}
+
+/* Drops the noise from the row's own column. The row holds the mirrors. */
+static void crl_sift_column(const crl_sifting *s, int32_t row, crl_swallowed *swallowed) {
+    const crl_lines *rows = &s->system->lines[CRL_L];
+    const crl_lines *columns = &s->system->lines[CRL_U];
+    int32_t column = s->own_column[row];
+    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        double size = crl_number_size(crl_number_at(s->type, s->values, p));
+        if (crl_strength_of_entry(s, row, rows->index[p], size) != CRL_FAINT_ENTRY) {
+            s->mirrored_by[rows->index[p]] = row;
+        }
+    }
+    for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
+        int32_t other = columns->index[p];
+        double size = crl_number_size(crl_number_at(s->type, s->values, columns->entry[p]));
+        int strength = crl_strength_of_entry(s, other, column, size);
+        if (size == 0 || strength == CRL_SEEN_ENTRY) {
+            continue;
+        }
+        int32_t far_end = s->own_column[other];
+        if (strength == CRL_FAINT_ENTRY && other != row && s->mirrored_by[far_end] != row &&
+            crl_part_of_column(s, far_end) == crl_part_of_column(s, column)) {
+            crl_number_put(s->type, s->values, columns->entry[p], crl_number_of(0, 0));
+            swallowed->has_noise = 1;
+        } else {
+            swallowed->has_weak_link = 1;
+        }
+    }
+}
+
+static void crl_sift_matrix(const crl_sifting *s, crl_swallowed *swallowed) {
+    int32_t n = s->system->n;
+    for (int32_t i = 0; i < n; i++) {
+        s->own_column[s->system->place[CRL_L][i]] = s->system->place[CRL_U][i];
+        s->joined_to[i] = i;
+    }
+    crl_fill(s->mirrored_by, n, -1);
+    crl_find_swallowed_sizes(s);
+    crl_join_parts(s);
+    for (int32_t row = 0; row < n; row++) {
+        crl_sift_column(s, row, swallowed);
+    }
+}
+
+CRL_INTERNAL caracal_status crl_drop_noise(crl_context *ctx, crl_factors *f, void *values,
+                                           crl_swallowed *swallowed) {
+    int32_t n = f->system.n;
+    memset(swallowed, 0, sizeof *swallowed);
+    CRL_TRY(crl_need_columns(ctx, f));
+    crl_sifting s = {&f->system, f->type, values, NULL, NULL, NULL, NULL};
+    s.least = CRL_NEW_ZEROED(&ctx->mem, double, 2 * (int64_t)n);
+    s.own_column = CRL_NEW(&ctx->mem, int32_t, n);
+    s.mirrored_by = CRL_NEW(&ctx->mem, int32_t, n);
+    s.joined_to = CRL_NEW(&ctx->mem, int32_t, n);
+    int has_memory = s.least && s.own_column && s.mirrored_by && s.joined_to;
+    if (has_memory) {
+        crl_sift_matrix(&s, swallowed);
+    }
+    crl_free(&ctx->mem, s.least);
+    crl_free(&ctx->mem, s.own_column);
+    crl_free(&ctx->mem, s.mirrored_by);
+    crl_free(&ctx->mem, s.joined_to);
+    return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
 /* ======== src/factors/run.c ======== */
@@ -31744,6 +31886,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
                             ? CRL_TF32_EPSILON
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
     pass.is_matched = f->scaling.is_matched;
+    pass.swallows_only_noise = f->found.swallows_only_noise;
     pass.has_gaps = f->scaling.has_gaps;
     /* Column scales that differ wildly can spread one small pivot over several. */
     int may_hide_pivot =
@@ -32204,7 +32347,24 @@ CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int m
     return crl_copy_column(r->ctx, &climb->x, &climb->candidate, &climb->x);
 }
 
-/* ---- The steps. Each gives CARACAL_OK if it has made new factors, which then get a solve. ---- */
+/* ---- The steps. Each gives CARACAL_OK if there is reason for another solve. ---- */
+
+/* Only the host can tell noise from a weak link, since that takes the columns too. The factors
+ * stay. */
+static caracal_status crl_step_discount_noise(crl_recovery *r, crl_climb *climb) {
+    crl_factors *f = r->factors;
+    if (!climb->best.may_be_drained) {
+        return CARACAL_INACCURATE;
+    }
+    void *values = NULL;
+    crl_swallowed swallowed = {0, 0};
+    caracal_status status = crl_read_matrix(r->ctx, f, 0, &values);
+    status = status == CARACAL_OK ? crl_drop_noise(r->ctx, f, values, &swallowed) : status;
+    crl_free(&r->ctx->mem, values);
+    CRL_TRY(status);
+    f->found.swallows_only_noise = !swallowed.has_weak_link;
+    return swallowed.has_weak_link ? CARACAL_INACCURATE : CARACAL_OK;
+}
 
 /* What a search finds at the usual threshold is never worse, so it is not on trial. */
 static caracal_status crl_step_pivot(crl_recovery *r, crl_climb *climb) {
@@ -32288,7 +32448,8 @@ static caracal_status crl_step_pivot_strictly(crl_recovery *r, crl_climb *climb)
 static const struct {
     int level; /* the least option "ladder" that allows it */
     caracal_status (*take)(crl_recovery *r, crl_climb *climb);
-} crl_climb_steps[] = {{CARACAL_LADDER_REPIVOT, crl_step_pivot},
+} crl_climb_steps[] = {{CARACAL_LADDER_REPIVOT, crl_step_discount_noise},
+                       {CARACAL_LADDER_REPIVOT, crl_step_pivot},
                        {CARACAL_LADDER_REPLAN, crl_step_rescale},
                        {CARACAL_LADDER_REPLAN, crl_step_rematch},
                        {CARACAL_LADDER_REPIVOT, crl_step_keep_tiny_pivots},
@@ -33792,7 +33953,6 @@ static caracal_status crl_weigh_again(crl_recovery *r, crl_weighing *w, int32_t 
 /* Gives CARACAL_OK if no load has weight. */
 static caracal_status crl_weigh_loads(crl_recovery *r, crl_weighing *w, const caracal_dense *b) {
     const crl_system *system = w->system;
-    CRL_TRY(crl_read_matrix(r->ctx, r->factors, 0, &w->values));
     CRL_TRY(crl_memcpy(r->ctx, w->column_scale, r->factors->shard.resident.values.scale[!w->side],
                        (size_t)system->n * sizeof(double)));
     for (int32_t i = 0; i < system->n; i++) {
@@ -33808,6 +33968,20 @@ static caracal_status crl_weigh_loads(crl_recovery *r, crl_weighing *w, const ca
         crl_spread_weight(w);
     }
     return crl_loads_have_weight(w->has_weight, b) ? CARACAL_INACCURATE : CARACAL_OK;
+}
+
+/* Noise carries weight into rows that have none. But beside a constraint in other units, true
+ * entries can look like noise, so A first gets its turn as it is. */
+static caracal_status crl_weigh_with_and_without_noise(crl_recovery *r, crl_weighing *w,
+                                                       const caracal_dense *b) {
+    CRL_TRY(crl_read_matrix(r->ctx, r->factors, 0, &w->values));
+    caracal_status status = crl_weigh_loads(r, w, b);
+    if (status != CARACAL_INACCURATE) {
+        return status;
+    }
+    crl_swallowed swallowed;
+    CRL_TRY(crl_drop_noise(r->ctx, r->factors, w->values, &swallowed));
+    return swallowed.has_noise ? crl_weigh_loads(r, w, b) : status;
 }
 
 static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_dense *b) {
@@ -33830,7 +34004,8 @@ static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_
     w.has_weight = (uint8_t *)r->has_weight.memory;
     int has_memory =
         w.column_scale && w.loads && w.weights && w.callers_row && w.queue && w.is_queued;
-    caracal_status status = has_memory ? crl_weigh_loads(r, &w, b) : CARACAL_OUT_OF_MEMORY;
+    caracal_status status =
+        has_memory ? crl_weigh_with_and_without_noise(r, &w, b) : CARACAL_OUT_OF_MEMORY;
     crl_free(mem, w.values);
     crl_free(mem, w.column_scale);
     crl_free(mem, w.loads);
@@ -35036,10 +35211,10 @@ static void crl_describe_inertia(const crl_factors *f, const crl_inertia *inerti
     results->positive_eigenvalues = is_known ? f->system.n - inertia->negative - inertia->zero : -1;
 }
 
-/* A pivot that was shifted or replaced has a sign that says nothing of A. */
+/* A pivot that was shifted, or is near rounding, has a sign that says nothing of A. */
 static int64_t crl_negative_pivots_of(const crl_factors *f) {
     int are_of_a = f->state == CRL_REVIEWED && f->plan.symmetry == CARACAL_HERMITIAN &&
-                   f->found.shift == 0 && crl_replaced_pivots(f) == 0;
+                   f->found.shift == 0 && f->reviewed.pivots[CRL_SMALL_PIVOT] == 0;
     return are_of_a ? f->reviewed.negative_pivots : -1;
 }
 
@@ -44969,6 +45144,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_FACTORS_H
 #undef CRL_PROVEN_SHRINKING
 #undef CRL_MOST_CREDITED_SHRINKING
+#undef CRL_NOISE_SLACK
 #undef CRL_WORKSPACE_H
 #undef CRL_RECOVERY_H
 #undef CRL_SPARE_FLOPS

@@ -414,7 +414,7 @@ CARACAL_API const char *caracal_message(const caracal_solver *s);
  *   Inertia   "negative_eigenvalues", "positive_eigenvalues", "zero_eigenvalues"; -1 where unknown.
  *             The first that is read after a factorization proves them, which takes a few solves,
  *             or a few factorizations if A is singular. "negative_pivots" costs nothing and proves
- *             nothing; it is -1 unless the factors are symmetric, with no pivot replaced or shifted
+ *             nothing; it is -1 unless the factors are symmetric, with no pivot tiny or shifted
  *   Time      "analyze_ms", "factor_ms", "solve_ms"
  *   Memory    "peak_device_bytes" and "predicted_device_bytes", on the fullest device;
  *             "pinned_host_bytes"; "least_memory_limit", after a limit was too small
@@ -2029,6 +2029,7 @@ typedef struct crl_column_state {
     int32_t doubt;
     int32_t needs_measuring;
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
+    int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t may_miss;       /* A has constraints, and the scaled x is moderate: see weights.c */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
@@ -2113,13 +2114,14 @@ typedef struct crl_pass {
     int32_t is_checked;
     int32_t first_column; /* of those in hand, among the caller's */
     int32_t columns;
-    int32_t uses_gmres;      /* with the sweep as its preconditioner */
-    int32_t is_suspect;      /* the host has seen a sign that A is singular */
-    int32_t has_best_pivots; /* a new analysis would choose no better ones */
-    int32_t may_widen;       /* single factors have grown, and double ones are in reserve */
-    int32_t is_matched;      /* the scales are a matching's, and can compound from row to row */
-    int32_t has_gaps;        /* in A's diagonal */
-    int32_t is_dense;        /* no pins will follow, and the columns are not scaled */
+    int32_t uses_gmres;          /* with the sweep as its preconditioner */
+    int32_t is_suspect;          /* the host has seen a sign that A is singular */
+    int32_t has_best_pivots;     /* a new analysis would choose no better ones */
+    int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
+    int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
+    int32_t has_gaps;            /* in A's diagonal */
+    int32_t swallows_only_noise; /* the host has found no weak link in A */
+    int32_t is_dense;            /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
 CRL_SHARED int32_t crl_method_of(const crl_pass *pass) {
@@ -2508,7 +2510,7 @@ CRL_SHARED double crl_probe_size_at(const crl_report *report, const crl_pass *pa
 /* A load that reaches a swallowing row vanishes in its rounding, as if it had missed the null
  * space. */
 CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pass) {
-    return report->probe[pass->side].grading == CRL_SWALLOWING_ROW;
+    return report->probe[pass->side].grading == CRL_SWALLOWING_ROW && !pass->swallows_only_noise;
 }
 
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
@@ -3057,8 +3059,7 @@ CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass)
  * Nor does a matrix that may only be graded. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
-    int is_missed =
-        !crl_may_drain_loads(report, pass) && crl_loads_miss_null_space(state, norm, pass->type);
+    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(state, norm, pass->type);
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
@@ -3067,12 +3068,11 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
     int may_be_outshone =
         norm[CRL_NORM_IMBALANCE] == 0 ||
         (state->doubt >= CRL_ROW_DROWNED && report->outcome.pivots[CRL_SMALL_PIVOT] > 1);
-    int may_be_drained = may_be_outshone && crl_may_drain_loads(report, pass);
     state->is_null = crl_is_nearly_null(norm, pass->type) &&
                      norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
-    } else if (!is_balanced || !is_excused || may_be_drained ||
+    } else if (!is_balanced || !is_excused || (may_be_outshone && state->may_be_drained) ||
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
@@ -3083,7 +3083,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
 CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_state *state,
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
-    int may_be_large = state->has_good_pins && !crl_may_drain_loads(report, pass);
+    int may_be_large = state->has_good_pins && !state->may_be_drained;
     if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || may_be_large)) {
         crl_leave_unproven(state);
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
@@ -3094,6 +3094,7 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
                                   const double *norm, const crl_pass *pass) {
     int is_pinned = report->outcome.is_pinned;
+    state->may_be_drained = crl_may_drain_loads(report, pass);
     if (is_pinned) {
         crl_judge_pinned_balance(report, state, norm, pass);
     } else {
@@ -3183,6 +3184,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->is_balanced = 0;
         state->is_null = 0;
         state->may_miss = 0;
+        state->may_be_drained = 0;
         state->has_good_pins = 0;
     }
     state->improved = 0;
