@@ -30,15 +30,20 @@ class Pencil(NamedTuple):
     S: Array
     M: Array
     row_size: Array  # the sum of the sizes of the terms that made each row of S
+    diagonal_size: Array  # the same for each diagonal entry, or the row's if it is negligible
     is_hermitian: bool
     is_start_raw: bool  # ARPACK uses its start as it is, and does not first apply the operator
-    nudge: float = 0.0  # the share of row_size that was added to S's diagonal
+    nudge: Array = 0.0  # what was added to S's diagonal
+
+    def stiffness(self, basis: Array) -> Array:
+        """v' S v for each column v, if nothing cancelled."""
+        sizes = abs(basis)
+        return (sizes * (abs(self.S) @ sizes)).sum(axis=0) + self.diagonal_size @ sizes**2
 
     def scale(self, basis: Array) -> float:
         """The eigenvalue that S's rows would give these vectors if nothing cancelled."""
-        weights = (abs(basis) ** 2).sum(axis=1)
-        mass = weights @ (abs(self.M) @ np.ones(len(weights)))
-        return float(weights @ self.row_size / mass) if mass else 0.0
+        mass = (abs(basis) * (abs(self.M) @ abs(basis))).sum()
+        return float(self.stiffness(basis).sum() / mass) if mass else 0.0
 
 
 class Cluster(NamedTuple):
@@ -145,8 +150,9 @@ def _spread_inverse(pencil: Pencil, basis: Array, floor: float) -> Array:
     """
     overlap = basis.conj().T @ (pencil.M @ basis)
     values, vectors = scipy.linalg.eigh(basis.conj().T @ (pencil.S @ basis), overlap)
-    scales = pencil.row_size @ abs(basis @ vectors) ** 2  # the modes have unit mass
-    is_low = abs(values - pencil.nudge * scales) < np.maximum(floor, _EPSILON * scales)
+    modes = basis @ vectors  # they have unit mass
+    given = values - pencil.nudge @ abs(modes) ** 2
+    is_low = abs(given) < np.maximum(floor, _EPSILON * pencil.stiffness(modes))
     count = is_low.sum()
     points = np.sin((np.arange(count, 0, -1) - 0.5) * np.pi / (2 * max(count, 1))) ** 2
     if pencil.is_start_raw:
@@ -172,7 +178,8 @@ def find_clusters(
         left, _ = _iterate(lambda block: lu.solve(mass_adjoint @ block, "H"), right, 6)
     mass_right = pencil.M @ right
     overlap = left.conj().T @ mass_right
-    if scipy.linalg.svdvals(overlap)[-1] <= 1e-8 * np.linalg.norm(mass_right):
+    overlap_size = abs(left).T @ (abs(pencil.M) @ abs(right))
+    if scipy.linalg.svdvals(overlap)[-1] <= 1e-8 * overlap_size.max():
         return [], False  # the eigenvalues are nearly defective, so a projection loses all digits
     left_adjoint = np.linalg.solve(overlap, left.conj().T)
     left_mass = (mass_adjoint @ left_adjoint.conj().T).conj().T

@@ -26,8 +26,9 @@ _MOST_SWEEPS = 5
 _TOLERANCE = 1e-14  # the backward error at which refinement stops
 _WORST_ERROR = 1e-10
 _TOO_NEAR = (
-    "sigma is too near an eigenvalue that is defective or very ill-conditioned, so rounding would"
-    " spoil the other eigenvalues; move sigma, or scale A and M to be closer to symmetric"
+    "sigma is too near an eigenvalue that is defective, very ill-conditioned or hardly more than"
+    " rounding from the next, so the others would be wrong; move sigma, or scale A and M to be"
+    " closer to symmetric"
 )
 _TOO_SENSITIVE = (
     "the eigenvalues near sigma are so ill-conditioned that eigs may return wrong ones; move"
@@ -67,25 +68,29 @@ def _pencil(A: Array, sigma: complex, M: Array, is_start_raw: bool) -> Pencil:
     row_size = abs(A) @ ones + abs(sigma) * mass_size
     is_empty = row_size == 0  # such as that of a graph's lone vertex
     row_size[is_empty] = 1 if is_empty.all() else row_size[~is_empty].min()
+    diagonal_size = abs(A.diagonal()) + abs(sigma * M.diagonal())
+    diagonal_size = np.where(diagonal_size > _EPSILON * row_size, diagonal_size, row_size)
     S = A - sigma * M
     is_hermitian = _is_hermitian(S, row_size) and _is_hermitian(M, mass_size)
     if is_hermitian:
         S = (S + S.conj().T) / 2
-    return Pencil(S, M, row_size, is_hermitian, is_start_raw)
+    return Pencil(S, M, row_size, diagonal_size, is_hermitian, is_start_raw)
 
 
 def _factor(pencil: Pencil, options: dict[str, Option]) -> tuple[Pencil, LU]:
     """The library's check is off, as it refuses the huge solutions that are wanted here."""
 
-    def nudged(nudge: float) -> tuple[Pencil, LU]:
-        S = scipy.sparse.csr_array(pencil.S + scipy.sparse.diags(nudge * pencil.row_size))
+    def nudged(nudge: Array) -> tuple[Pencil, LU]:
+        S = scipy.sparse.csr_array(pencil.S + scipy.sparse.diags(nudge))
         lu = LU(Operand(S), S.dtype, None, {**options, "check": False})
         return pencil._replace(S=S, nudge=nudge), lu
 
-    for nudge in _NUDGES[:-1]:
+    # The diagonal's own size comes first, since it does not depend on the units of the unknowns.
+    nudges = [_NUDGES[0] * pencil.diagonal_size, *(share * pencil.row_size for share in _NUDGES)]
+    for nudge in nudges[:-1]:
         with contextlib.suppress(SingularError):
             return nudged(nudge)
-    return nudged(_NUDGES[-1])
+    return nudged(nudges[-1])
 
 
 class _Inverse:
@@ -211,7 +216,6 @@ class _Trial(NamedTuple):
     relative to the next one's.
     """
 
-    inverse: _Inverse
     residual: float = np.inf
     scatter: float = 0.0  # a very ill-conditioned eigenvalue can be wrong with a small residual
 
@@ -248,32 +252,60 @@ def _try(pencil: Pencil, inverse: _Inverse, dtype: DType) -> _Trial:
 
     loads = pencil.M @ (V[:, :-1] @ right)
     x = V @ (H @ right)
-    rounding = 4 * epsilon * (abs(pencil.S) @ abs(x))
+    rounding = 8 * epsilon * (abs(pencil.S) @ abs(x))
     excess = np.maximum(abs(pencil.S @ x - loads) - rounding, 0)
     residuals = weights * np.linalg.norm(excess, axis=0) / np.linalg.norm(loads, axis=0)
-    # Residuals say nothing if even the next eigenvalue is within rounding of sigma.
-    residual = float(max(residuals.max(), _EPSILON * scale / distance))
+    residual = float(residuals.max())
+    if distance < 100 * _EPSILON * scale:
+        return _Trial()  # the run never got beyond rounding, where residuals say nothing
 
     # First-order bounds on the Ritz values spare most pencils the dearer look at the scatter.
     cosines = abs((left.conj() * right).sum(axis=0))
     noise = weights * epsilon * np.linalg.norm(H.astype(complex), 2)
     worst = _worst_error(dtype)
     if residual > worst or (noise <= worst * cosines * gains[:count]).all():
-        return _Trial(inverse, residual)
-    return _Trial(inverse, residual, _scatter(inverse, n, dtype, count, distance))
+        return _Trial(residual)
+    return _Trial(residual, _scatter(inverse, n, dtype, count, distance))
 
 
-def _try_each(pencil: Pencil, candidates: Iterable[_Inverse], dtype: DType) -> list[_Trial]:
-    """Errors fall and then rise along the candidates, so this stops past a least that serves."""
-    trials: list[_Trial] = []
-    for inverse in candidates:
+class _Search:
+    """The trials so far. Only the best inverse is kept, since each may have factors of its own."""
+
+    def __init__(self, pencil: Pencil, dtype: DType, first: _Inverse) -> None:
+        self._pencil = pencil
+        self._dtype = dtype
+        self._best_index = 0
+        self.best_inverse = first
+        self.trials = [self._judge(first)]
+
+    @property
+    def error(self) -> float:
+        return self.trials[self._best_index].error
+
+    def is_safe(self) -> bool:
+        """False eigenvalues come by chance, so scatter with a similar move casts doubt too."""
+        worst = _worst_error(self._dtype)
+        similar = self.trials[max(self._best_index - 2, 0) : self._best_index + 3]
+        return self.error <= worst and all(trial.scatter <= worst for trial in similar)
+
+    def try_each(self, candidates: Iterable[_Inverse]) -> None:
+        """Errors fall and then rise along the candidates, so this stops past a good least."""
+        last_error = np.inf
+        for inverse in candidates:
+            trial = self._judge(inverse)
+            if trial.error < self.error:
+                self._best_index = len(self.trials)
+                self.best_inverse = inverse
+            self.trials.append(trial)
+            if last_error <= min(trial.error, _worst_error(self._dtype)):
+                break
+            last_error = trial.error
+
+    def _judge(self, inverse: _Inverse) -> _Trial:
         try:
-            trials.append(_try(pencil, inverse, dtype))
+            return _try(self._pencil, inverse, self._dtype)
         except (DoubtfulError, SingularError):
-            trials.append(_Trial(inverse))
-        if len(trials) > 1 and trials[-2].error <= min(trials[-1].error, _worst_error(dtype)):
-            break
-    return trials
+            return _Trial()
 
 
 def _moved(
@@ -304,32 +336,29 @@ def _best_inverse(pencil: Pencil, dtype: DType, options: dict[str, Option]) -> _
     nudged, lu = _factor(pencil, options)
     nearest = find_nearest(nudged, lu)
     is_all_at_sigma = (abs(pencil.S) @ np.ones(lu.shape[0]) <= _EPSILON * pencil.row_size).all()
+    plain = _Inverse(nudged, lu, dtype)
     if is_all_at_sigma or not nearest.is_uneven:
-        return _Inverse(nudged, lu, dtype)
+        return plain
     clusters, is_sure = find_clusters(nudged, lu, nearest, epsilon)
     deflated = [_Inverse(nudged, lu, dtype, cluster) for cluster in clusters]
     if is_sure:
         return deflated[0]
     worst = _worst_error(dtype)
-    trials = _try_each(pencil, [_Inverse(nudged, lu, dtype)], dtype)
-    plain = trials[0]
-    if plain.error > worst:
-        trials += _try_each(pencil, deflated, dtype)
-        if min(trial.error for trial in trials) > epsilon**0.375:
-            moved = _moved(pencil, pencil.scale(nearest.basis[:, :1]), dtype, options)
-            trials += _try_each(pencil, moved, dtype)
-    elif plain.error > epsilon**0.75:
+    search = _Search(pencil, dtype, plain)
+    if search.error > worst:
+        search.try_each(deflated)
+        if search.error > epsilon**0.375:  # a move is seldom better, and needs new factors
+            search.try_each(_moved(pencil, pencil.scale(nearest.basis[:, :1]), dtype, options))
+    elif search.error > epsilon**0.75:
         # Eigenvalues are better than their residuals, so a larger move would only lose digits.
-        trials += _try_each(pencil, deflated[:1], dtype)
-    best = min(trials, key=lambda trial: trial.error)
-    # False eigenvalues come by chance, so one candidate's scatter casts doubt on the others.
-    if best.error <= worst and all(trial.scatter <= worst for trial in trials):
-        return best.inverse
+        search.try_each(deflated[:1])
+    if search.is_safe():
+        return search.best_inverse
     if not _can_solve(pencil, options):
         raise error_for("ill_conditioned", _TOO_NEAR)
     # The inverse is sound, and may serve for fewer eigenvalues than the trials took.
     warnings.warn(_TOO_SENSITIVE, scipy.linalg.LinAlgWarning, stacklevel=3)
-    return best.inverse if best.error <= worst < plain.residual else plain.inverse
+    return search.best_inverse if search.error <= worst < search.trials[0].residual else plain
 
 
 def shift_invert(
@@ -338,7 +367,8 @@ def shift_invert(
     """The inverse of A - sigma M, for `OPinv` of `eigsh` or `eigs` with the same `sigma` and `M`.
 
     M is the identity by default. sigma may be an eigenvalue, as 0 is for a free structure.
-    For the other keywords, see `splu`.
+    Where the eigenvalues are too ill-conditioned for ARPACK, it raises `DoubtfulError` if sigma is
+    on one, and otherwise warns. For the other keywords, see `splu`.
     """
     if isinstance(sigma, np.ndarray) and sigma.ndim == 0:
         sigma = sigma.item()

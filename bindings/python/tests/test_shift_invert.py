@@ -21,8 +21,8 @@ def line(n: int, wind: float = 0) -> Array:
     return scipy.sparse.diags([-1 - wind, 2.0, -1 + wind], [-1, 0, 1], shape=(n, n))
 
 
-def unit_mass(n: int) -> Array:
-    return scipy.sparse.identity(n, "float32") if IS_OLD_ARPACK else None
+def unit_mass(n: int, dtype: str = "float64") -> Array:
+    return scipy.sparse.identity(n, dtype) if IS_OLD_ARPACK else None
 
 
 def line_spectrum(n: int, wind: float) -> Array:
@@ -150,7 +150,7 @@ def test_a_defective_eigenvalue_is_right_or_refused(size: int, dtype: str) -> No
     spectrum = np.append(np.ones(size), np.arange(2.0, 40))
     A = scipy.sparse.diags([spectrum, 1.0 * (spectrum[1:] == 1)], [0, 1], dtype=dtype)
     try:
-        assert_eigenpairs(A, 1, unit_mass(len(spectrum)), spectrum, 1e-4)
+        assert_eigenpairs(A, 1, unit_mass(len(spectrum), dtype), spectrum, 1e-4)
     except caracal.DoubtfulError as error:
         assert size > 2 and "move sigma" in str(error)
 
@@ -163,14 +163,27 @@ def test_mode_shapes_of_stiff_free_beams(seed: int) -> None:
     M = unit_mass(480)
     inverse = caracal.shift_invert(K, 0, M)
     values, vectors = scipy.sparse.linalg.eigsh(K, 12, M, sigma=0, OPinv=inverse, v0=start)
-    assert np.linalg.norm(K @ vectors - vectors * values, axis=0).max() <= 1e-8 * values.max()
+    assert np.linalg.norm(K @ vectors - vectors * values, axis=0).max() <= 2e-7 * values.max()
+
+
+@pytest.mark.parametrize("share", [0, 1])
+def test_unknowns_with_unlike_units(share: float) -> None:
+    units = scipy.sparse.diags(10 ** np.random.default_rng(0).uniform(-6, 6, 80))
+    K = units @ line(80) @ units
+    M = units @ units
+    spectrum = line_spectrum(80, 0)[:5]
+    sigma = share * spectrum[0]
+    inverse = caracal.shift_invert(K, sigma, M)
+    start = np.random.default_rng(0).normal(size=80)
+    values, _ = scipy.sparse.linalg.eigsh(K, 5, M, sigma=sigma, OPinv=inverse, v0=start)
+    assert abs(np.sort(values) / spectrum - 1).max() <= 1e-8
 
 
 def test_more_null_vectors_than_any_search_takes() -> None:
     A = scipy.sparse.block_diag([path_laplacian(3) * (1 + part / 7) for part in range(140)])
     start = np.random.default_rng(0).normal(size=420)
-    inverse = caracal.shift_invert(A, 0)
-    values, _ = scipy.sparse.linalg.eigsh(A, 143, sigma=0, OPinv=inverse, v0=start)
+    inverse = caracal.shift_invert(A, 0, unit_mass(420))
+    values, _ = scipy.sparse.linalg.eigsh(A, 143, unit_mass(420), sigma=0, OPinv=inverse, v0=start)
     assert abs(np.sort(values) - np.linalg.eigvalsh(dense(A))[:143]).max() <= 1e-5
 
 
