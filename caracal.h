@@ -11999,6 +11999,7 @@ typedef struct crl_line_digits {
     crl_line_product sum;  /* of the entries */
     double inverse_finest; /* one over the least binary digit that any of them uses */
     double inverse_least;  /* one over the least of them that is not zero */
+    crl_number dominant;   /* a sum of the terms with the probe, in which the largest outweighs */
 } crl_line_digits;
 
 CRL_SHARED double crl_inverse_of_last_digit(double value) {
@@ -12014,10 +12015,17 @@ CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
 
+/* Terms that sum to zero no longer do so if each is raised to a power above 1. */
+CRL_SHARED void crl_add_dominant_term(crl_line_digits *digits, crl_number a, crl_number probe) {
+    crl_number term = crl_number_product(a, probe);
+    crl_number raised = crl_number_scaled(term, sqrt(crl_number_size(term)));
+    digits->dominant = crl_number_sum(digits->dominant, raised);
+}
+
 CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
-    crl_line_digits digits = {crl_join_products(one.sum, other.sum),
-                              fmax(one.inverse_finest, other.inverse_finest),
-                              fmax(one.inverse_least, other.inverse_least)};
+    crl_line_digits digits = {
+        crl_join_products(one.sum, other.sum), fmax(one.inverse_finest, other.inverse_finest),
+        fmax(one.inverse_least, other.inverse_least), crl_number_sum(one.dominant, other.dominant)};
     return digits;
 }
 
@@ -12208,7 +12216,7 @@ enum {
     CRL_STAGE_CONTRACTION, /* measures the probe's error: would refinement converge? */
     CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
     CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
-    CRL_STAGE_ONE_SIGN,    /* the same, for errors that all have one sign */
+    CRL_STAGE_OTHER_SIGNS, /* the same, for errors with the signs of each row's largest term */
     CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
 };
 
@@ -12279,7 +12287,8 @@ typedef struct crl_column_state {
     int32_t needs_measuring;
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
-    int32_t may_miss;       /* A has constraints, and the scaled x is moderate: see weights.c */
+    int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
+    int32_t may_miss;       /* its loads may lie where no null vector reaches: see weights.c */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
     int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
@@ -12368,6 +12377,7 @@ typedef struct crl_pass {
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
+    int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
     int32_t is_dense;            /* no pins will follow, and the columns are not scaled */
@@ -12658,7 +12668,7 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     case CRL_STAGE_NULL_VECTOR:
         return after;
     case CRL_STAGE_SENSITIVITY:
-    case CRL_STAGE_ONE_SIGN:
+    case CRL_STAGE_OTHER_SIGNS:
         return after | CRL_NEEDS_PROBE | CRL_NEEDS_DIGITS;
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
@@ -12687,6 +12697,24 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
     double size = crl_epsilon(type) * row->with_known.terms * row->scale;
     return crl_may_be_rounded(&row->digits, type) ? size * crl_random_load(row->index) : 0;
+}
+
+/* Errors add up under the signs of the left null vector. In a network those are the signs of the
+ * rows' largest terms, however its equations and unknowns are scaled or paired. It is 0 for a tie.
+ */
+CRL_SHARED crl_number crl_dominant_sign(const crl_examined_row *row, int type) {
+    double terms = row->with_known.terms;
+    double least = 8 * crl_epsilon(type) * terms * sqrt(terms);
+    int is_clear = crl_number_size(row->digits.dominant) > least;
+    return is_clear ? crl_number_sign(row->digits.dominant) : crl_number_of(0, 0);
+}
+
+/* Notes whether a rounded row's two signs agree, or may differ. */
+CRL_SHARED void crl_compare_signs(const crl_examined_row *row, int type, double *norm) {
+    crl_number of_probe = crl_number_conjugate(crl_number_sign(row->probe));
+    double agreement = crl_number_product(of_probe, crl_dominant_sign(row, type)).re;
+    crl_raise_norm(&norm[CRL_NORM_IMBALANCE], agreement <= 0);
+    crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], agreement > 0);
 }
 
 /* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
@@ -12732,13 +12760,13 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
     if (stage == CRL_STAGE_CONTRACTION && report->probe[pass->side].inverts_a) {
         return crl_remainder_of(crl_number_of(0, 0), &row->with_known, -row->scale);
     }
-    /* Each row errs in the direction of the probe, so that the errors add up as they can at worst.
-     */
-    if (stage == CRL_STAGE_SENSITIVITY) {
-        return crl_number_scaled(crl_number_sign(row->probe), crl_rounding_of_row(row, pass->type));
+    if (stage < CRL_STAGE_SENSITIVITY) {
+        return crl_probe_residual(row, &row->with_known);
     }
-    return stage == CRL_STAGE_ONE_SIGN ? crl_number_of(crl_rounding_of_row(row, pass->type), 0)
-                                       : crl_probe_residual(row, &row->with_known);
+    /* The probe's signs are the left null vector's if A is symmetric, or nearly so. */
+    crl_number sign = stage == CRL_STAGE_SENSITIVITY ? crl_number_sign(row->probe)
+                                                     : crl_dominant_sign(row, pass->type);
+    return crl_number_scaled(sign, crl_rounding_of_row(row, pass->type));
 }
 
 /* A probe that leaves this little of its loads, and stays this far from cancelling them, shows by
@@ -12823,16 +12851,11 @@ CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
     return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
-/* A matching pairs rows with other unknowns, whose signs can let the rows' errors cancel. */
-CRL_SHARED int crl_errors_may_cancel(const crl_report *report, const crl_pass *pass) {
-    return pass->is_matched && report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
-}
-
-/* The share of the probe that rounding A may change. Factors with a replaced pivot amplify less
- * than A's inverse does, so they understate it too. */
+/* The share of the probe that rounding A may change. Under a matching, or with a replaced pivot,
+ * the sweeps can understate it. */
 CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
-    int has_replaced = report->outcome.pivots[CRL_REPLACED_PIVOT] > 0;
-    return has_replaced || crl_errors_may_cancel(report, pass) ? 0.1 : 1;
+    int kind = pass->is_matched ? CRL_SMALL_PIVOT : CRL_REPLACED_PIVOT;
+    return report->outcome.pivots[kind] > 0 ? 0.1 : 1;
 }
 
 /* Takes in the row's share of the sweep's result. */
@@ -12860,6 +12883,9 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
             row->mark = CRL_NOISY_ROW;
         }
         crl_raise_norm(&norm[CRL_NORM_A], grading);
+        if (crl_may_be_rounded(&row->digits, pass->type)) {
+            crl_compare_signs(row, pass->type, norm);
+        }
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (row->mark && report->outcome.is_pinned) {
         crl_weigh_pinned_row(report, pass, column, row, norm);
@@ -13056,8 +13082,8 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     int is_moderate = !crl_scaled_x_outgrows_b(norm, pass->type, share);
     state->drowns_nothing =
         is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
-    state->may_miss = is_moderate && crl_has_constraints(report, pass) &&
-                      (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->is_moderate = is_moderate && (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->may_miss = state->is_moderate && crl_has_constraints(report, pass);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
@@ -13192,11 +13218,14 @@ CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl
            probe->size * pass->factor_error > 1;
 }
 
-/* Errors of one sign cannot cancel in a floating part. */
-CRL_SHARED int crl_needs_errors_of_one_sign(const crl_report *report, const crl_pass *pass) {
+/* Where some rows' two signs agree and others' differ, the errors may have cancelled. */
+CRL_SHARED int crl_needs_other_signs(const crl_report *report, const double *norm,
+                                     const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
-    return report->outcome.stage == CRL_STAGE_SENSITIVITY && crl_errors_may_cancel(report, pass) &&
-           probe->worst_row == CRL_REGULAR_ROW && probe->amplifies_rounding;
+    int may_be_singular = probe->amplifies_rounding || report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
+    int are_mixed = norm[CRL_NORM_IMBALANCE] > 0 && norm[CRL_NORM_INVERSE_IMBALANCE] > 0;
+    return report->outcome.stage == CRL_STAGE_SENSITIVITY && are_mixed && !pass->is_hermitian &&
+           probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
 }
 
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
@@ -13222,10 +13251,10 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         probe->amplifies_rounding = rounding > 1e-2;
         has_ended = probe->worst_row == CRL_REGULAR_ROW;
     } else if (stage >= CRL_STAGE_SENSITIVITY) {
-        int tries_one_sign = crl_needs_errors_of_one_sign(report, pass);
+        int tries_other_signs = crl_needs_other_signs(report, norm, pass);
         probe->grading = (int32_t)norm[CRL_NORM_A];
-        probe->is_repeated = !tries_one_sign && crl_may_hide_null_vector(probe, pass);
-        has_ended = !tries_one_sign && !probe->is_repeated;
+        probe->is_repeated = !tries_other_signs && crl_may_hide_null_vector(probe, pass);
+        has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
 }
@@ -13268,6 +13297,10 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
 
+CRL_SHARED int crl_leaves_no_load(const crl_column_state *state, int type) {
+    return state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
+}
+
 /* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
  * |b| is amplified. x is then as large as the solution for |b|, but is no null vector, drowns no
  * load, and does not drift when it is refined. */
@@ -13279,7 +13312,7 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
         state->sweeps > 1 && !(state->change < (is_steady ? 0.1 : 1) * CRL_DRIFTING_CHANGE);
     return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
            !crl_is_nearly_null(norm, type) && state->doubt < CRL_ROW_DROWNED &&
-           state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
+           crl_leaves_no_load(state, type);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
@@ -13344,6 +13377,9 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
                                   const double *norm, const crl_pass *pass) {
     int is_pinned = report->outcome.is_pinned;
     state->may_be_drained = crl_may_drain_loads(report, pass);
+    /* Without constraints, a load on a weak node can seem to miss. Its residual tells. */
+    state->may_miss |=
+        state->is_moderate && !state->may_be_drained && crl_leaves_no_load(state, pass->type);
     if (is_pinned) {
         crl_judge_pinned_balance(report, state, norm, pass);
     } else {
@@ -14430,6 +14466,7 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
         }
         if (needs & CRL_NEEDS_DIGITS) {
             crl_add_digits(&row->digits, a);
+            crl_add_dominant_term(&row->digits, a, probe);
         }
     }
 }
@@ -14447,10 +14484,10 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     row->scale = resident->values.scale[v->side][line];
     row->b = crl_number_at(type, v->b, at);
     row->mark = stage > CRL_STAGE_PROBE ? resident->values.is_singular_row[line] : 0;
+    if (examiner->needs & CRL_NEEDS_PROBE) {
+        row->probe = crl_number_at(type, resident->values.probe, line);
+    }
     if (examiner->half == CRL_BEFORE_SWEEP) {
-        if (examiner->needs & CRL_NEEDS_PROBE) {
-            row->probe = crl_number_at(type, resident->values.probe, line);
-        }
         crl_number rhs = crl_examination_rhs(report, examiner->pass, examiner->column, row, norm);
         crl_number_put(type, v->r, at, rhs);
         crl_number_put(type, v->b, at, row->b);
@@ -30515,13 +30552,17 @@ typedef struct crl_sifting {
     int32_t *joined_to;   /* of each column: a forest, whose trees are the parts */
 } crl_sifting;
 
+static double crl_size_of_entry(const crl_sifting *s, int32_t entry) {
+    return crl_number_size(crl_number_at(s->type, s->values, entry));
+}
+
 static void crl_find_swallowed_sizes(const crl_sifting *s) {
     const crl_lines *rows = &s->system->lines[CRL_L];
     int32_t n = s->system->n;
     double share = crl_epsilon(s->type) / crl_swallowed_share(s->type);
     for (int32_t i = 0; i < n; i++) {
         for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            double size = share * crl_number_size(crl_number_at(s->type, s->values, p));
+            double size = share * crl_size_of_entry(s, p);
             s->least[i] += size;
             s->least[n + rows->index[p]] += size;
         }
@@ -30529,7 +30570,8 @@ static void crl_find_swallowed_sizes(const crl_sifting *s) {
 }
 
 /* A weak entry is swallowed by its row or its column, and a faint one by both. */
-static int crl_strength_of_entry(const crl_sifting *s, int32_t row, int32_t column, double size) {
+static int crl_strength_of_entry(const crl_sifting *s, int32_t row, int32_t column, int32_t entry) {
+    double size = crl_size_of_entry(s, entry);
     double in_row = s->least[row];
     double in_column = s->least[s->system->n + column];
     if (size >= CRL_MAX(in_row, in_column)) {
@@ -30546,41 +30588,46 @@ static int32_t crl_part_of_column(const crl_sifting *s, int32_t column) {
     return column;
 }
 
-static void crl_join_parts(const crl_sifting *s) {
+/* A row holds the mirrors of its own column's entries. */
+static void crl_mark_mirrors(const crl_sifting *s, int32_t row) {
     const crl_lines *rows = &s->system->lines[CRL_L];
-    for (int32_t i = 0; i < s->system->n; i++) {
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            double size = crl_number_size(crl_number_at(s->type, s->values, p));
-            if (crl_strength_of_entry(s, i, rows->index[p], size) != CRL_FAINT_ENTRY) {
-                int32_t part = crl_part_of_column(s, s->own_column[i]);
-                s->joined_to[crl_part_of_column(s, rows->index[p])] = part;
-            }
+    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        if (crl_strength_of_entry(s, row, rows->index[p], p) != CRL_FAINT_ENTRY) {
+            s->mirrored_by[rows->index[p]] = row;
         }
     }
 }
 
-/* Drops the noise from the row's own column. The row holds the mirrors. */
-static void crl_sift_column(const crl_sifting *s, int32_t row, crl_swallowed *swallowed) {
-    const crl_lines *rows = &s->system->lines[CRL_L];
+/* An entry without a mirror, as of a controlled source, carries no load across. */
+static void crl_join_parts(const crl_sifting *s, int32_t row) {
     const crl_lines *columns = &s->system->lines[CRL_U];
     int32_t column = s->own_column[row];
-    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
-        double size = crl_number_size(crl_number_at(s->type, s->values, p));
-        if (crl_strength_of_entry(s, row, rows->index[p], size) != CRL_FAINT_ENTRY) {
-            s->mirrored_by[rows->index[p]] = row;
+    crl_mark_mirrors(s, row);
+    for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
+        int32_t far_end = s->own_column[columns->index[p]];
+        int strength = crl_strength_of_entry(s, columns->index[p], column, columns->entry[p]);
+        if (strength != CRL_FAINT_ENTRY && s->mirrored_by[far_end] == row) {
+            int32_t part = crl_part_of_column(s, column);
+            s->joined_to[crl_part_of_column(s, far_end)] = part;
         }
     }
+}
+
+/* Drops the noise from the row's own column. */
+static void crl_sift_column(const crl_sifting *s, int32_t row, crl_swallowed *swallowed) {
+    const crl_lines *columns = &s->system->lines[CRL_U];
+    int32_t column = s->own_column[row];
+    crl_mark_mirrors(s, row);
     for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
-        int32_t other = columns->index[p];
-        double size = crl_number_size(crl_number_at(s->type, s->values, columns->entry[p]));
-        int strength = crl_strength_of_entry(s, other, column, size);
-        if (size == 0 || strength == CRL_SEEN_ENTRY) {
+        int32_t entry = columns->entry[p];
+        int32_t far_end = s->own_column[columns->index[p]];
+        int strength = crl_strength_of_entry(s, columns->index[p], column, entry);
+        if (strength == CRL_SEEN_ENTRY || crl_size_of_entry(s, entry) == 0) {
             continue;
         }
-        int32_t far_end = s->own_column[other];
-        if (strength == CRL_FAINT_ENTRY && other != row && s->mirrored_by[far_end] != row &&
+        if (strength == CRL_FAINT_ENTRY && far_end != column && s->mirrored_by[far_end] != row &&
             crl_part_of_column(s, far_end) == crl_part_of_column(s, column)) {
-            crl_number_put(s->type, s->values, columns->entry[p], crl_number_of(0, 0));
+            crl_number_put(s->type, s->values, entry, crl_number_of(0, 0));
             swallowed->has_noise = 1;
         } else {
             swallowed->has_weak_link = 1;
@@ -30596,7 +30643,9 @@ static void crl_sift_matrix(const crl_sifting *s, crl_swallowed *swallowed) {
     }
     crl_fill(s->mirrored_by, n, -1);
     crl_find_swallowed_sizes(s);
-    crl_join_parts(s);
+    for (int32_t row = 0; row < n; row++) {
+        crl_join_parts(s, row);
+    }
     for (int32_t row = 0; row < n; row++) {
         crl_sift_column(s, row, swallowed);
     }
@@ -31887,6 +31936,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
     pass.is_matched = f->scaling.is_matched;
     pass.swallows_only_noise = f->found.swallows_only_noise;
+    pass.is_hermitian = f->plan.symmetry == CARACAL_HERMITIAN;
     pass.has_gaps = f->scaling.has_gaps;
     /* Column scales that differ wildly can spread one small pivot over several. */
     int may_hide_pivot =
@@ -33818,18 +33868,24 @@ CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
  *
  * Rows and columns are those of op(A), in pivot order. */
 
+
 /* A column is singular if the rounding of its terms takes this share of its load. */
 #define CRL_SINGULAR_NOISE 1e-3
+
+/* A load below this share of a neighbour's may be its rounding. */
+#define CRL_NOISE_OF_LOADS 1e-14
 
 typedef struct crl_weighing {
     const crl_system *system;
     int side;
     int type;
+    int ignores_noise; /* in A and in b */
     void *values;
     double *column_scale;
     void *loads;   /* of the transposed system, in the caller's order */
     void *weights; /* its solution, in the caller's order */
     int32_t *callers_row;
+    int32_t *callers_column;
     int32_t *queue; /* the singular columns, and then those that weight has reached */
     int32_t queued;
     uint8_t *is_queued;
@@ -33927,9 +33983,34 @@ static void crl_spread_weight(crl_weighing *w) {
     }
 }
 
+static double crl_load_size(const caracal_dense *b, int32_t row) {
+    return crl_number_size(crl_number_at(b->type, b->values, row));
+}
+
+/* Whether a load is only the rounding of a neighbour's, as a surface integral leaves it. */
+static int crl_is_noise_of_loads(const crl_weighing *w, const caracal_dense *b, int32_t row) {
+    const crl_lines *rows = &w->system->lines[w->side];
+    int32_t line = w->system->place[w->side][row];
+    double largest = 0;
+    for (int32_t p = rows->start[line]; p < rows->start[line + 1]; p++) {
+        largest = fmax(largest, crl_load_size(b, w->callers_column[rows->index[p]]));
+    }
+    return crl_load_size(b, row) <= CRL_NOISE_OF_LOADS * largest;
+}
+
 static int crl_loads_have_weight(const uint8_t *has_weight, const caracal_dense *b) {
-    for (int64_t i = 0; i < b->rows; i++) {
-        if (has_weight[i] && crl_number_size(crl_number_at(b->type, b->values, i)) != 0) {
+    for (int32_t i = 0; i < b->rows; i++) {
+        if (has_weight[i] && crl_load_size(b, i) != 0) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static int crl_true_loads_have_weight(const crl_weighing *w, const caracal_dense *b) {
+    for (int32_t i = 0; i < b->rows; i++) {
+        int is_loaded = w->has_weight[i] && crl_load_size(b, i) != 0;
+        if (is_loaded && !(w->ignores_noise && crl_is_noise_of_loads(w, b, i))) {
             return 1;
         }
     }
@@ -33959,32 +34040,40 @@ static caracal_status crl_weigh_loads(crl_recovery *r, crl_weighing *w, const ca
         double load = crl_random_load(i) / w->column_scale[system->place[!w->side][i]];
         crl_number_put(w->type, w->loads, i, crl_number_of(load, 0));
         w->callers_row[system->place[w->side][i]] = i;
+        w->callers_column[system->place[!w->side][i]] = i;
     }
     CRL_TRY(crl_solve_for_weights(r, w));
     int32_t singular_columns = w->queued;
     crl_spread_weight(w);
-    if (crl_loads_have_weight(w->has_weight, b)) {
+    if (crl_true_loads_have_weight(w, b)) {
         CRL_TRY(crl_weigh_again(r, w, singular_columns));
         crl_spread_weight(w);
     }
-    return crl_loads_have_weight(w->has_weight, b) ? CARACAL_INACCURATE : CARACAL_OK;
+    return crl_true_loads_have_weight(w, b) ? CARACAL_INACCURATE : CARACAL_OK;
+}
+
+static int crl_leaves_little(const crl_column_state *state, int type) {
+    return state->residual <= crl_moderate_share(type);
 }
 
 /* Noise carries weight into rows that have none. But beside a constraint in other units, true
- * entries can look like noise, so A first gets its turn as it is. */
+ * entries can look like noise. So it is ignored only second, and only if x leaves little of b. */
 static caracal_status crl_weigh_with_and_without_noise(crl_recovery *r, crl_weighing *w,
-                                                       const caracal_dense *b) {
+                                                       const caracal_dense *b,
+                                                       const crl_column_state *state) {
     CRL_TRY(crl_read_matrix(r->ctx, r->factors, 0, &w->values));
     caracal_status status = crl_weigh_loads(r, w, b);
-    if (status != CARACAL_INACCURATE) {
+    if (status != CARACAL_INACCURATE || !crl_leaves_little(state, w->type)) {
         return status;
     }
     crl_swallowed swallowed;
     CRL_TRY(crl_drop_noise(r->ctx, r->factors, w->values, &swallowed));
+    w->ignores_noise = 1;
     return swallowed.has_noise ? crl_weigh_loads(r, w, b) : status;
 }
 
-static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_dense *b) {
+static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_dense *b,
+                                       const crl_column_state *state) {
     const crl_memory *mem = &r->ctx->mem;
     crl_factors *f = r->factors;
     int32_t n = f->system.n;
@@ -33999,18 +34088,20 @@ static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_
     w.loads = crl_alloc_zeroed(mem, n, crl_value_bytes(f->type));
     w.weights = crl_alloc_zeroed(mem, n, crl_value_bytes(f->type));
     w.callers_row = CRL_NEW(mem, int32_t, n);
+    w.callers_column = CRL_NEW(mem, int32_t, n);
     w.queue = CRL_NEW(mem, int32_t, n);
     w.is_queued = CRL_NEW(mem, uint8_t, n);
     w.has_weight = (uint8_t *)r->has_weight.memory;
-    int has_memory =
-        w.column_scale && w.loads && w.weights && w.callers_row && w.queue && w.is_queued;
+    int has_memory = w.column_scale && w.loads && w.weights && w.callers_row && w.callers_column &&
+                     w.queue && w.is_queued;
     caracal_status status =
-        has_memory ? crl_weigh_with_and_without_noise(r, &w, b) : CARACAL_OUT_OF_MEMORY;
+        has_memory ? crl_weigh_with_and_without_noise(r, &w, b, state) : CARACAL_OUT_OF_MEMORY;
     crl_free(mem, w.values);
     crl_free(mem, w.column_scale);
     crl_free(mem, w.loads);
     crl_free(mem, w.weights);
     crl_free(mem, w.callers_row);
+    crl_free(mem, w.callers_column);
     crl_free(mem, w.queue);
     crl_free(mem, w.is_queued);
     return status;
@@ -34028,10 +34119,10 @@ CRL_INTERNAL caracal_status crl_excuse_missing_loads(crl_recovery *r, const crl_
         return CARACAL_OK;
     }
     int side = climb->op == CARACAL_PLAIN ? CRL_L : CRL_U;
-    if (r->ladder.weighed_side != 1U << side ||
+    if (r->ladder.weighed_side != 1U << side || !crl_leaves_little(state, r->factors->type) ||
         crl_loads_have_weight((const uint8_t *)r->has_weight.memory, &climb->b)) {
         r->ladder.weighed_side = 0;
-        caracal_status status = crl_find_weights(r, side, &climb->b);
+        caracal_status status = crl_find_weights(r, side, &climb->b, state);
         if (status != CARACAL_OK) {
             return crl_fatal_part(status);
         }
@@ -42018,6 +42109,7 @@ CRL_SHARED crl_dense_line crl_sum_dense_line(int type, const crl_dense_call *cal
         }
         if (needs & CRL_NEEDS_DIGITS) {
             crl_add_digits(&line.digits, a);
+            crl_add_dominant_term(&line.digits, a, crl_dense_entry(type, known, j, col));
         }
     }
     return line;
@@ -45156,6 +45248,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_MOST_PILED_FILL
 #undef CRL_MOST_FLOPS_RATIO
 #undef CRL_SINGULAR_NOISE
+#undef CRL_NOISE_OF_LOADS
 #undef CRL_SOLVER_H
 #undef CRL_RANKS_H
 #undef CRL_RESULT

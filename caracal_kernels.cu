@@ -1750,6 +1750,7 @@ typedef struct crl_line_digits {
     crl_line_product sum;  /* of the entries */
     double inverse_finest; /* one over the least binary digit that any of them uses */
     double inverse_least;  /* one over the least of them that is not zero */
+    crl_number dominant;   /* a sum of the terms with the probe, in which the largest outweighs */
 } crl_line_digits;
 
 CRL_SHARED double crl_inverse_of_last_digit(double value) {
@@ -1765,10 +1766,17 @@ CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
 
+/* Terms that sum to zero no longer do so if each is raised to a power above 1. */
+CRL_SHARED void crl_add_dominant_term(crl_line_digits *digits, crl_number a, crl_number probe) {
+    crl_number term = crl_number_product(a, probe);
+    crl_number raised = crl_number_scaled(term, sqrt(crl_number_size(term)));
+    digits->dominant = crl_number_sum(digits->dominant, raised);
+}
+
 CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
-    crl_line_digits digits = {crl_join_products(one.sum, other.sum),
-                              fmax(one.inverse_finest, other.inverse_finest),
-                              fmax(one.inverse_least, other.inverse_least)};
+    crl_line_digits digits = {
+        crl_join_products(one.sum, other.sum), fmax(one.inverse_finest, other.inverse_finest),
+        fmax(one.inverse_least, other.inverse_least), crl_number_sum(one.dominant, other.dominant)};
     return digits;
 }
 
@@ -1959,7 +1967,7 @@ enum {
     CRL_STAGE_CONTRACTION, /* measures the probe's error: would refinement converge? */
     CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
     CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
-    CRL_STAGE_ONE_SIGN,    /* the same, for errors that all have one sign */
+    CRL_STAGE_OTHER_SIGNS, /* the same, for errors with the signs of each row's largest term */
     CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
 };
 
@@ -2030,7 +2038,8 @@ typedef struct crl_column_state {
     int32_t needs_measuring;
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
-    int32_t may_miss;       /* A has constraints, and the scaled x is moderate: see weights.c */
+    int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
+    int32_t may_miss;       /* its loads may lie where no null vector reaches: see weights.c */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
     int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
@@ -2119,6 +2128,7 @@ typedef struct crl_pass {
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
+    int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
     int32_t is_dense;            /* no pins will follow, and the columns are not scaled */
@@ -2409,7 +2419,7 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     case CRL_STAGE_NULL_VECTOR:
         return after;
     case CRL_STAGE_SENSITIVITY:
-    case CRL_STAGE_ONE_SIGN:
+    case CRL_STAGE_OTHER_SIGNS:
         return after | CRL_NEEDS_PROBE | CRL_NEEDS_DIGITS;
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
@@ -2438,6 +2448,24 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
     double size = crl_epsilon(type) * row->with_known.terms * row->scale;
     return crl_may_be_rounded(&row->digits, type) ? size * crl_random_load(row->index) : 0;
+}
+
+/* Errors add up under the signs of the left null vector. In a network those are the signs of the
+ * rows' largest terms, however its equations and unknowns are scaled or paired. It is 0 for a tie.
+ */
+CRL_SHARED crl_number crl_dominant_sign(const crl_examined_row *row, int type) {
+    double terms = row->with_known.terms;
+    double least = 8 * crl_epsilon(type) * terms * sqrt(terms);
+    int is_clear = crl_number_size(row->digits.dominant) > least;
+    return is_clear ? crl_number_sign(row->digits.dominant) : crl_number_of(0, 0);
+}
+
+/* Notes whether a rounded row's two signs agree, or may differ. */
+CRL_SHARED void crl_compare_signs(const crl_examined_row *row, int type, double *norm) {
+    crl_number of_probe = crl_number_conjugate(crl_number_sign(row->probe));
+    double agreement = crl_number_product(of_probe, crl_dominant_sign(row, type)).re;
+    crl_raise_norm(&norm[CRL_NORM_IMBALANCE], agreement <= 0);
+    crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], agreement > 0);
 }
 
 /* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
@@ -2483,13 +2511,13 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
     if (stage == CRL_STAGE_CONTRACTION && report->probe[pass->side].inverts_a) {
         return crl_remainder_of(crl_number_of(0, 0), &row->with_known, -row->scale);
     }
-    /* Each row errs in the direction of the probe, so that the errors add up as they can at worst.
-     */
-    if (stage == CRL_STAGE_SENSITIVITY) {
-        return crl_number_scaled(crl_number_sign(row->probe), crl_rounding_of_row(row, pass->type));
+    if (stage < CRL_STAGE_SENSITIVITY) {
+        return crl_probe_residual(row, &row->with_known);
     }
-    return stage == CRL_STAGE_ONE_SIGN ? crl_number_of(crl_rounding_of_row(row, pass->type), 0)
-                                       : crl_probe_residual(row, &row->with_known);
+    /* The probe's signs are the left null vector's if A is symmetric, or nearly so. */
+    crl_number sign = stage == CRL_STAGE_SENSITIVITY ? crl_number_sign(row->probe)
+                                                     : crl_dominant_sign(row, pass->type);
+    return crl_number_scaled(sign, crl_rounding_of_row(row, pass->type));
 }
 
 /* A probe that leaves this little of its loads, and stays this far from cancelling them, shows by
@@ -2574,16 +2602,11 @@ CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
     return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
-/* A matching pairs rows with other unknowns, whose signs can let the rows' errors cancel. */
-CRL_SHARED int crl_errors_may_cancel(const crl_report *report, const crl_pass *pass) {
-    return pass->is_matched && report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
-}
-
-/* The share of the probe that rounding A may change. Factors with a replaced pivot amplify less
- * than A's inverse does, so they understate it too. */
+/* The share of the probe that rounding A may change. Under a matching, or with a replaced pivot,
+ * the sweeps can understate it. */
 CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
-    int has_replaced = report->outcome.pivots[CRL_REPLACED_PIVOT] > 0;
-    return has_replaced || crl_errors_may_cancel(report, pass) ? 0.1 : 1;
+    int kind = pass->is_matched ? CRL_SMALL_PIVOT : CRL_REPLACED_PIVOT;
+    return report->outcome.pivots[kind] > 0 ? 0.1 : 1;
 }
 
 /* Takes in the row's share of the sweep's result. */
@@ -2611,6 +2634,9 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
             row->mark = CRL_NOISY_ROW;
         }
         crl_raise_norm(&norm[CRL_NORM_A], grading);
+        if (crl_may_be_rounded(&row->digits, pass->type)) {
+            crl_compare_signs(row, pass->type, norm);
+        }
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (row->mark && report->outcome.is_pinned) {
         crl_weigh_pinned_row(report, pass, column, row, norm);
@@ -2807,8 +2833,8 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     int is_moderate = !crl_scaled_x_outgrows_b(norm, pass->type, share);
     state->drowns_nothing =
         is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
-    state->may_miss = is_moderate && crl_has_constraints(report, pass) &&
-                      (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->is_moderate = is_moderate && (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->may_miss = state->is_moderate && crl_has_constraints(report, pass);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||
@@ -2943,11 +2969,14 @@ CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl
            probe->size * pass->factor_error > 1;
 }
 
-/* Errors of one sign cannot cancel in a floating part. */
-CRL_SHARED int crl_needs_errors_of_one_sign(const crl_report *report, const crl_pass *pass) {
+/* Where some rows' two signs agree and others' differ, the errors may have cancelled. */
+CRL_SHARED int crl_needs_other_signs(const crl_report *report, const double *norm,
+                                     const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
-    return report->outcome.stage == CRL_STAGE_SENSITIVITY && crl_errors_may_cancel(report, pass) &&
-           probe->worst_row == CRL_REGULAR_ROW && probe->amplifies_rounding;
+    int may_be_singular = probe->amplifies_rounding || report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
+    int are_mixed = norm[CRL_NORM_IMBALANCE] > 0 && norm[CRL_NORM_INVERSE_IMBALANCE] > 0;
+    return report->outcome.stage == CRL_STAGE_SENSITIVITY && are_mixed && !pass->is_hermitian &&
+           probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
 }
 
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
@@ -2973,10 +3002,10 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         probe->amplifies_rounding = rounding > 1e-2;
         has_ended = probe->worst_row == CRL_REGULAR_ROW;
     } else if (stage >= CRL_STAGE_SENSITIVITY) {
-        int tries_one_sign = crl_needs_errors_of_one_sign(report, pass);
+        int tries_other_signs = crl_needs_other_signs(report, norm, pass);
         probe->grading = (int32_t)norm[CRL_NORM_A];
-        probe->is_repeated = !tries_one_sign && crl_may_hide_null_vector(probe, pass);
-        has_ended = !tries_one_sign && !probe->is_repeated;
+        probe->is_repeated = !tries_other_signs && crl_may_hide_null_vector(probe, pass);
+        has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
 }
@@ -3019,6 +3048,10 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
 
+CRL_SHARED int crl_leaves_no_load(const crl_column_state *state, int type) {
+    return state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
+}
+
 /* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
  * |b| is amplified. x is then as large as the solution for |b|, but is no null vector, drowns no
  * load, and does not drift when it is refined. */
@@ -3030,7 +3063,7 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
         state->sweeps > 1 && !(state->change < (is_steady ? 0.1 : 1) * CRL_DRIFTING_CHANGE);
     return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
            !crl_is_nearly_null(norm, type) && state->doubt < CRL_ROW_DROWNED &&
-           state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
+           crl_leaves_no_load(state, type);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
@@ -3095,6 +3128,9 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
                                   const double *norm, const crl_pass *pass) {
     int is_pinned = report->outcome.is_pinned;
     state->may_be_drained = crl_may_drain_loads(report, pass);
+    /* Without constraints, a load on a weak node can seem to miss. Its residual tells. */
+    state->may_miss |=
+        state->is_moderate && !state->may_be_drained && crl_leaves_no_load(state, pass->type);
     if (is_pinned) {
         crl_judge_pinned_balance(report, state, norm, pass);
     } else {
@@ -8533,6 +8569,7 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
         }
         if (needs & CRL_NEEDS_DIGITS) {
             crl_add_digits(&row->digits, a);
+            crl_add_dominant_term(&row->digits, a, probe);
         }
     }
 }
@@ -8550,10 +8587,10 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     row->scale = resident->values.scale[v->side][line];
     row->b = crl_number_at(type, v->b, at);
     row->mark = stage > CRL_STAGE_PROBE ? resident->values.is_singular_row[line] : 0;
+    if (examiner->needs & CRL_NEEDS_PROBE) {
+        row->probe = crl_number_at(type, resident->values.probe, line);
+    }
     if (examiner->half == CRL_BEFORE_SWEEP) {
-        if (examiner->needs & CRL_NEEDS_PROBE) {
-            row->probe = crl_number_at(type, resident->values.probe, line);
-        }
         crl_number rhs = crl_examination_rhs(report, examiner->pass, examiner->column, row, norm);
         crl_number_put(type, v->r, at, rhs);
         crl_number_put(type, v->b, at, row->b);
@@ -9069,6 +9106,8 @@ __global__ void __launch_bounds__(crl_vector_threads)
                     row.digits.inverse_finest, [](double a, double b) { return fmax(a, b); });
                 row.digits.inverse_least = team.reduce(
                     row.digits.inverse_least, [](double a, double b) { return fmax(a, b); });
+                row.digits.dominant.re = team.sum(row.digits.dominant.re);
+                row.digits.dominant.im = team.sum(row.digits.dominant.im);
             }
             if (team.leads()) {
                 crl_examine_line(&examiner, line, &row, norm);
@@ -11003,6 +11042,7 @@ CRL_SHARED crl_dense_line crl_sum_dense_line(int type, const crl_dense_call *cal
         }
         if (needs & CRL_NEEDS_DIGITS) {
             crl_add_digits(&line.digits, a);
+            crl_add_dominant_term(&line.digits, a, crl_dense_entry(type, known, j, col));
         }
     }
     return line;

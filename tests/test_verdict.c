@@ -619,6 +619,60 @@ static void a_graded_circuit_takes_only_voltages(caracal_solver *s) {
     }
 }
 
+/* Rounding leaves such a chain regular. Its left and right null vectors differ in their signs. */
+static void a_floating_chain_is_refused_under_any_signs(caracal_solver *s) {
+    enum { N = 12 };
+    uint64_t seed = 4;
+    for (int i = 0; i < (on_gpu() ? 60 : 600); i++) {
+        triplets t = {0};
+        double sign[N];
+        for (int node = 0; node < N; node++) {
+            sign[node] = random_value(&seed) < 0 ? -1 : 1;
+            if (node > 0) {
+                add_conductance(&t, node, node - 1, drawn_size(&seed, 1));
+            }
+        }
+        matrix m = built_from(&t, N);
+        for (int row = 0; row < N; row++) {
+            for (int p = m.row_start[row]; p < m.row_start[row + 1]; p++) {
+                m.values[p] *= sign[i / FORMS % 2 ? row : m.col[p]];
+            }
+        }
+        double x[N] = {1};
+        CHECK(solve_anew(s, form_number(i), &m, x, x) != CARACAL_OK);
+        matrix_free(&m);
+    }
+}
+
+/* A truss's unbraced panel lets its right part shear, but not move along the chords. */
+static void a_single_load_may_miss_a_mechanism(caracal_solver *s) {
+    enum { PANELS = 6, N = 4 * PANELS };
+    for (int i = 0; i < FORMS; i++) {
+        triplets t = {0};
+        for (int panel = 0; panel < PANELS; panel++) {
+            /* Nodes 2 k and 2 k + 1 are the feet and heads of the posts. The first two are held. */
+            const int ends[][2] = {{0, 2}, {1, 3}, {2, 3}, {0, 3}};
+            const double way[][2] = {{1, 0}, {1, 0}, {0, 1}, {0.6, 0.8}};
+            for (int bar = 0; bar < (panel == 2 ? 3 : 4); bar++) {
+                for (int k = 0; k < 16; k++) {
+                    int row = 4 * (panel - 1) + 2 * ends[bar][k / 8] + k / 4 % 2;
+                    int col = 4 * (panel - 1) + 2 * ends[bar][k / 2 % 2] + k % 2;
+                    double value = way[bar][k / 4 % 2] * way[bar][k % 2] / 1.3;
+                    if (row >= 0 && col >= 0 && value != 0) {
+                        triplets_add(&t, row, col, k / 8 == k / 2 % 2 ? value : -value);
+                    }
+                }
+            }
+        }
+        matrix m = built_from(&t, N);
+        double along[N] = {[N - 2] = 1};
+        double across[N] = {[N - 1] = 1};
+        CHECK(is_status(s, solve_anew(s, form_number(i), &m, along, along), CARACAL_OK));
+        CHECK(solve_as(s, form_number(i), N, across, across) != CARACAL_OK);
+        matrix_free(&m);
+    }
+}
+
 static void asynchronous_solves_refuse_what_has_no_solution(caracal_solver *s) {
     caracal_set(s, "asynchronous", "on");
     a_floating_chain_is_refused_at_any_contrast(s);
@@ -635,6 +689,8 @@ int main(void) {
     RUN_ON_BACKENDS(earlier_values_cost_no_digits);
     RUN_ON_BACKENDS(skipping_the_matching_costs_no_digits);
     RUN_ON_BACKENDS(a_floating_chain_is_refused_at_any_contrast);
+    RUN_ON_BACKENDS(a_floating_chain_is_refused_under_any_signs);
+    RUN_ON_BACKENDS(a_single_load_may_miss_a_mechanism);
     RUN_ON_BACKENDS(a_penalty_does_not_hide_a_loose_part);
     RUN_ON_BACKENDS(one_unbalanced_part_among_thousands_is_found);
     RUN_ON_BACKENDS(better_factors_turn_no_doubt_into_ok);

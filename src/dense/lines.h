@@ -108,6 +108,7 @@ CRL_SHARED crl_dense_line crl_sum_dense_line(int type, const crl_dense_call *cal
         }
         if (needs & CRL_NEEDS_DIGITS) {
             crl_add_digits(&line.digits, a);
+            crl_add_dominant_term(&line.digits, a, crl_dense_entry(type, known, j, col));
         }
     }
     return line;

@@ -44,6 +44,7 @@ CRL_SHARED void crl_sum_examined_line(const crl_examiner *examiner, int32_t firs
         }
         if (needs & CRL_NEEDS_DIGITS) {
             crl_add_digits(&row->digits, a);
+            crl_add_dominant_term(&row->digits, a, probe);
         }
     }
 }
@@ -61,10 +62,10 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     row->scale = resident->values.scale[v->side][line];
     row->b = crl_number_at(type, v->b, at);
     row->mark = stage > CRL_STAGE_PROBE ? resident->values.is_singular_row[line] : 0;
+    if (examiner->needs & CRL_NEEDS_PROBE) {
+        row->probe = crl_number_at(type, resident->values.probe, line);
+    }
     if (examiner->half == CRL_BEFORE_SWEEP) {
-        if (examiner->needs & CRL_NEEDS_PROBE) {
-            row->probe = crl_number_at(type, resident->values.probe, line);
-        }
         crl_number rhs = crl_examination_rhs(report, examiner->pass, examiner->column, row, norm);
         crl_number_put(type, v->r, at, rhs);
         crl_number_put(type, v->b, at, row->b);

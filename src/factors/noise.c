@@ -21,13 +21,17 @@ typedef struct crl_sifting {
     int32_t *joined_to;   /* of each column: a forest, whose trees are the parts */
 } crl_sifting;
 
+static double crl_size_of_entry(const crl_sifting *s, int32_t entry) {
+    return crl_number_size(crl_number_at(s->type, s->values, entry));
+}
+
 static void crl_find_swallowed_sizes(const crl_sifting *s) {
     const crl_lines *rows = &s->system->lines[CRL_L];
     int32_t n = s->system->n;
     double share = crl_epsilon(s->type) / crl_swallowed_share(s->type);
     for (int32_t i = 0; i < n; i++) {
         for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            double size = share * crl_number_size(crl_number_at(s->type, s->values, p));
+            double size = share * crl_size_of_entry(s, p);
             s->least[i] += size;
             s->least[n + rows->index[p]] += size;
         }
@@ -35,7 +39,8 @@ static void crl_find_swallowed_sizes(const crl_sifting *s) {
 }
 
 /* A weak entry is swallowed by its row or its column, and a faint one by both. */
-static int crl_strength_of_entry(const crl_sifting *s, int32_t row, int32_t column, double size) {
+static int crl_strength_of_entry(const crl_sifting *s, int32_t row, int32_t column, int32_t entry) {
+    double size = crl_size_of_entry(s, entry);
     double in_row = s->least[row];
     double in_column = s->least[s->system->n + column];
     if (size >= CRL_MAX(in_row, in_column)) {
@@ -52,41 +57,46 @@ static int32_t crl_part_of_column(const crl_sifting *s, int32_t column) {
     return column;
 }
 
-static void crl_join_parts(const crl_sifting *s) {
+/* A row holds the mirrors of its own column's entries. */
+static void crl_mark_mirrors(const crl_sifting *s, int32_t row) {
     const crl_lines *rows = &s->system->lines[CRL_L];
-    for (int32_t i = 0; i < s->system->n; i++) {
-        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
-            double size = crl_number_size(crl_number_at(s->type, s->values, p));
-            if (crl_strength_of_entry(s, i, rows->index[p], size) != CRL_FAINT_ENTRY) {
-                int32_t part = crl_part_of_column(s, s->own_column[i]);
-                s->joined_to[crl_part_of_column(s, rows->index[p])] = part;
-            }
+    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        if (crl_strength_of_entry(s, row, rows->index[p], p) != CRL_FAINT_ENTRY) {
+            s->mirrored_by[rows->index[p]] = row;
         }
     }
 }
 
-/* Drops the noise from the row's own column. The row holds the mirrors. */
-static void crl_sift_column(const crl_sifting *s, int32_t row, crl_swallowed *swallowed) {
-    const crl_lines *rows = &s->system->lines[CRL_L];
+/* An entry without a mirror, as of a controlled source, carries no load across. */
+static void crl_join_parts(const crl_sifting *s, int32_t row) {
     const crl_lines *columns = &s->system->lines[CRL_U];
     int32_t column = s->own_column[row];
-    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
-        double size = crl_number_size(crl_number_at(s->type, s->values, p));
-        if (crl_strength_of_entry(s, row, rows->index[p], size) != CRL_FAINT_ENTRY) {
-            s->mirrored_by[rows->index[p]] = row;
+    crl_mark_mirrors(s, row);
+    for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
+        int32_t far_end = s->own_column[columns->index[p]];
+        int strength = crl_strength_of_entry(s, columns->index[p], column, columns->entry[p]);
+        if (strength != CRL_FAINT_ENTRY && s->mirrored_by[far_end] == row) {
+            int32_t part = crl_part_of_column(s, column);
+            s->joined_to[crl_part_of_column(s, far_end)] = part;
         }
     }
+}
+
+/* Drops the noise from the row's own column. */
+static void crl_sift_column(const crl_sifting *s, int32_t row, crl_swallowed *swallowed) {
+    const crl_lines *columns = &s->system->lines[CRL_U];
+    int32_t column = s->own_column[row];
+    crl_mark_mirrors(s, row);
     for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
-        int32_t other = columns->index[p];
-        double size = crl_number_size(crl_number_at(s->type, s->values, columns->entry[p]));
-        int strength = crl_strength_of_entry(s, other, column, size);
-        if (size == 0 || strength == CRL_SEEN_ENTRY) {
+        int32_t entry = columns->entry[p];
+        int32_t far_end = s->own_column[columns->index[p]];
+        int strength = crl_strength_of_entry(s, columns->index[p], column, entry);
+        if (strength == CRL_SEEN_ENTRY || crl_size_of_entry(s, entry) == 0) {
             continue;
         }
-        int32_t far_end = s->own_column[other];
-        if (strength == CRL_FAINT_ENTRY && other != row && s->mirrored_by[far_end] != row &&
+        if (strength == CRL_FAINT_ENTRY && far_end != column && s->mirrored_by[far_end] != row &&
             crl_part_of_column(s, far_end) == crl_part_of_column(s, column)) {
-            crl_number_put(s->type, s->values, columns->entry[p], crl_number_of(0, 0));
+            crl_number_put(s->type, s->values, entry, crl_number_of(0, 0));
             swallowed->has_noise = 1;
         } else {
             swallowed->has_weak_link = 1;
@@ -102,7 +112,9 @@ static void crl_sift_matrix(const crl_sifting *s, crl_swallowed *swallowed) {
     }
     crl_fill(s->mirrored_by, n, -1);
     crl_find_swallowed_sizes(s);
-    crl_join_parts(s);
+    for (int32_t row = 0; row < n; row++) {
+        crl_join_parts(s, row);
+    }
     for (int32_t row = 0; row < n; row++) {
         crl_sift_column(s, row, swallowed);
     }

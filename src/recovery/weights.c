@@ -9,18 +9,25 @@
  * Rows and columns are those of op(A), in pivot order. */
 #include "recovery.h"
 
+#include "../verdict/iterates.h"
+
 /* A column is singular if the rounding of its terms takes this share of its load. */
 #define CRL_SINGULAR_NOISE 1e-3
+
+/* A load below this share of a neighbour's may be its rounding. */
+#define CRL_NOISE_OF_LOADS 1e-14
 
 typedef struct crl_weighing {
     const crl_system *system;
     int side;
     int type;
+    int ignores_noise; /* in A and in b */
     void *values;
     double *column_scale;
     void *loads;   /* of the transposed system, in the caller's order */
     void *weights; /* its solution, in the caller's order */
     int32_t *callers_row;
+    int32_t *callers_column;
     int32_t *queue; /* the singular columns, and then those that weight has reached */
     int32_t queued;
     uint8_t *is_queued;
@@ -118,9 +125,34 @@ static void crl_spread_weight(crl_weighing *w) {
     }
 }
 
+static double crl_load_size(const caracal_dense *b, int32_t row) {
+    return crl_number_size(crl_number_at(b->type, b->values, row));
+}
+
+/* Whether a load is only the rounding of a neighbour's, as a surface integral leaves it. */
+static int crl_is_noise_of_loads(const crl_weighing *w, const caracal_dense *b, int32_t row) {
+    const crl_lines *rows = &w->system->lines[w->side];
+    int32_t line = w->system->place[w->side][row];
+    double largest = 0;
+    for (int32_t p = rows->start[line]; p < rows->start[line + 1]; p++) {
+        largest = fmax(largest, crl_load_size(b, w->callers_column[rows->index[p]]));
+    }
+    return crl_load_size(b, row) <= CRL_NOISE_OF_LOADS * largest;
+}
+
 static int crl_loads_have_weight(const uint8_t *has_weight, const caracal_dense *b) {
-    for (int64_t i = 0; i < b->rows; i++) {
-        if (has_weight[i] && crl_number_size(crl_number_at(b->type, b->values, i)) != 0) {
+    for (int32_t i = 0; i < b->rows; i++) {
+        if (has_weight[i] && crl_load_size(b, i) != 0) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static int crl_true_loads_have_weight(const crl_weighing *w, const caracal_dense *b) {
+    for (int32_t i = 0; i < b->rows; i++) {
+        int is_loaded = w->has_weight[i] && crl_load_size(b, i) != 0;
+        if (is_loaded && !(w->ignores_noise && crl_is_noise_of_loads(w, b, i))) {
             return 1;
         }
     }
@@ -150,32 +182,40 @@ static caracal_status crl_weigh_loads(crl_recovery *r, crl_weighing *w, const ca
         double load = crl_random_load(i) / w->column_scale[system->place[!w->side][i]];
         crl_number_put(w->type, w->loads, i, crl_number_of(load, 0));
         w->callers_row[system->place[w->side][i]] = i;
+        w->callers_column[system->place[!w->side][i]] = i;
     }
     CRL_TRY(crl_solve_for_weights(r, w));
     int32_t singular_columns = w->queued;
     crl_spread_weight(w);
-    if (crl_loads_have_weight(w->has_weight, b)) {
+    if (crl_true_loads_have_weight(w, b)) {
         CRL_TRY(crl_weigh_again(r, w, singular_columns));
         crl_spread_weight(w);
     }
-    return crl_loads_have_weight(w->has_weight, b) ? CARACAL_INACCURATE : CARACAL_OK;
+    return crl_true_loads_have_weight(w, b) ? CARACAL_INACCURATE : CARACAL_OK;
+}
+
+static int crl_leaves_little(const crl_column_state *state, int type) {
+    return state->residual <= crl_moderate_share(type);
 }
 
 /* Noise carries weight into rows that have none. But beside a constraint in other units, true
- * entries can look like noise, so A first gets its turn as it is. */
+ * entries can look like noise. So it is ignored only second, and only if x leaves little of b. */
 static caracal_status crl_weigh_with_and_without_noise(crl_recovery *r, crl_weighing *w,
-                                                       const caracal_dense *b) {
+                                                       const caracal_dense *b,
+                                                       const crl_column_state *state) {
     CRL_TRY(crl_read_matrix(r->ctx, r->factors, 0, &w->values));
     caracal_status status = crl_weigh_loads(r, w, b);
-    if (status != CARACAL_INACCURATE) {
+    if (status != CARACAL_INACCURATE || !crl_leaves_little(state, w->type)) {
         return status;
     }
     crl_swallowed swallowed;
     CRL_TRY(crl_drop_noise(r->ctx, r->factors, w->values, &swallowed));
+    w->ignores_noise = 1;
     return swallowed.has_noise ? crl_weigh_loads(r, w, b) : status;
 }
 
-static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_dense *b) {
+static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_dense *b,
+                                       const crl_column_state *state) {
     const crl_memory *mem = &r->ctx->mem;
     crl_factors *f = r->factors;
     int32_t n = f->system.n;
@@ -190,18 +230,20 @@ static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_
     w.loads = crl_alloc_zeroed(mem, n, crl_value_bytes(f->type));
     w.weights = crl_alloc_zeroed(mem, n, crl_value_bytes(f->type));
     w.callers_row = CRL_NEW(mem, int32_t, n);
+    w.callers_column = CRL_NEW(mem, int32_t, n);
     w.queue = CRL_NEW(mem, int32_t, n);
     w.is_queued = CRL_NEW(mem, uint8_t, n);
     w.has_weight = (uint8_t *)r->has_weight.memory;
-    int has_memory =
-        w.column_scale && w.loads && w.weights && w.callers_row && w.queue && w.is_queued;
+    int has_memory = w.column_scale && w.loads && w.weights && w.callers_row && w.callers_column &&
+                     w.queue && w.is_queued;
     caracal_status status =
-        has_memory ? crl_weigh_with_and_without_noise(r, &w, b) : CARACAL_OUT_OF_MEMORY;
+        has_memory ? crl_weigh_with_and_without_noise(r, &w, b, state) : CARACAL_OUT_OF_MEMORY;
     crl_free(mem, w.values);
     crl_free(mem, w.column_scale);
     crl_free(mem, w.loads);
     crl_free(mem, w.weights);
     crl_free(mem, w.callers_row);
+    crl_free(mem, w.callers_column);
     crl_free(mem, w.queue);
     crl_free(mem, w.is_queued);
     return status;
@@ -219,10 +261,10 @@ CRL_INTERNAL caracal_status crl_excuse_missing_loads(crl_recovery *r, const crl_
         return CARACAL_OK;
     }
     int side = climb->op == CARACAL_PLAIN ? CRL_L : CRL_U;
-    if (r->ladder.weighed_side != 1U << side ||
+    if (r->ladder.weighed_side != 1U << side || !crl_leaves_little(state, r->factors->type) ||
         crl_loads_have_weight((const uint8_t *)r->has_weight.memory, &climb->b)) {
         r->ladder.weighed_side = 0;
-        caracal_status status = crl_find_weights(r, side, &climb->b);
+        caracal_status status = crl_find_weights(r, side, &climb->b, state);
         if (status != CARACAL_OK) {
             return crl_fatal_part(status);
         }

@@ -29,11 +29,14 @@ CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl
            probe->size * pass->factor_error > 1;
 }
 
-/* Errors of one sign cannot cancel in a floating part. */
-CRL_SHARED int crl_needs_errors_of_one_sign(const crl_report *report, const crl_pass *pass) {
+/* Where some rows' two signs agree and others' differ, the errors may have cancelled. */
+CRL_SHARED int crl_needs_other_signs(const crl_report *report, const double *norm,
+                                     const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
-    return report->outcome.stage == CRL_STAGE_SENSITIVITY && crl_errors_may_cancel(report, pass) &&
-           probe->worst_row == CRL_REGULAR_ROW && probe->amplifies_rounding;
+    int may_be_singular = probe->amplifies_rounding || report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
+    int are_mixed = norm[CRL_NORM_IMBALANCE] > 0 && norm[CRL_NORM_INVERSE_IMBALANCE] > 0;
+    return report->outcome.stage == CRL_STAGE_SENSITIVITY && are_mixed && !pass->is_hermitian &&
+           probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
 }
 
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
@@ -59,10 +62,10 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         probe->amplifies_rounding = rounding > 1e-2;
         has_ended = probe->worst_row == CRL_REGULAR_ROW;
     } else if (stage >= CRL_STAGE_SENSITIVITY) {
-        int tries_one_sign = crl_needs_errors_of_one_sign(report, pass);
+        int tries_other_signs = crl_needs_other_signs(report, norm, pass);
         probe->grading = (int32_t)norm[CRL_NORM_A];
-        probe->is_repeated = !tries_one_sign && crl_may_hide_null_vector(probe, pass);
-        has_ended = !tries_one_sign && !probe->is_repeated;
+        probe->is_repeated = !tries_other_signs && crl_may_hide_null_vector(probe, pass);
+        has_ended = !tries_other_signs && !probe->is_repeated;
     }
     probe->method = has_ended ? crl_method_of(pass) : 0;
 }
@@ -105,6 +108,10 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
 
+CRL_SHARED int crl_leaves_no_load(const crl_column_state *state, int type) {
+    return state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
+}
+
 /* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
  * |b| is amplified. x is then as large as the solution for |b|, but is no null vector, drowns no
  * load, and does not drift when it is refined. */
@@ -116,7 +123,7 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
         state->sweeps > 1 && !(state->change < (is_steady ? 0.1 : 1) * CRL_DRIFTING_CHANGE);
     return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
            !crl_is_nearly_null(norm, type) && state->doubt < CRL_ROW_DROWNED &&
-           state->residual <= (crl_is_single(type) ? 1e-3 : 1e-10);
+           crl_leaves_no_load(state, type);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if
@@ -181,6 +188,9 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
                                   const double *norm, const crl_pass *pass) {
     int is_pinned = report->outcome.is_pinned;
     state->may_be_drained = crl_may_drain_loads(report, pass);
+    /* Without constraints, a load on a weak node can seem to miss. Its residual tells. */
+    state->may_miss |=
+        state->is_moderate && !state->may_be_drained && crl_leaves_no_load(state, pass->type);
     if (is_pinned) {
         crl_judge_pinned_balance(report, state, norm, pass);
     } else {

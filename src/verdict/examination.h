@@ -111,7 +111,7 @@ CRL_SHARED int crl_examination_needs(const crl_report *report, int side, int hal
     case CRL_STAGE_NULL_VECTOR:
         return after;
     case CRL_STAGE_SENSITIVITY:
-    case CRL_STAGE_ONE_SIGN:
+    case CRL_STAGE_OTHER_SIGNS:
         return after | CRL_NEEDS_PROBE | CRL_NEEDS_DIGITS;
     default:
         return after | (is_before ? 0 : CRL_NEEDS_X);
@@ -140,6 +140,24 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
     double size = crl_epsilon(type) * row->with_known.terms * row->scale;
     return crl_may_be_rounded(&row->digits, type) ? size * crl_random_load(row->index) : 0;
+}
+
+/* Errors add up under the signs of the left null vector. In a network those are the signs of the
+ * rows' largest terms, however its equations and unknowns are scaled or paired. It is 0 for a tie.
+ */
+CRL_SHARED crl_number crl_dominant_sign(const crl_examined_row *row, int type) {
+    double terms = row->with_known.terms;
+    double least = 8 * crl_epsilon(type) * terms * sqrt(terms);
+    int is_clear = crl_number_size(row->digits.dominant) > least;
+    return is_clear ? crl_number_sign(row->digits.dominant) : crl_number_of(0, 0);
+}
+
+/* Notes whether a rounded row's two signs agree, or may differ. */
+CRL_SHARED void crl_compare_signs(const crl_examined_row *row, int type, double *norm) {
+    crl_number of_probe = crl_number_conjugate(crl_number_sign(row->probe));
+    double agreement = crl_number_product(of_probe, crl_dominant_sign(row, type)).re;
+    crl_raise_norm(&norm[CRL_NORM_IMBALANCE], agreement <= 0);
+    crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], agreement > 0);
 }
 
 /* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
@@ -185,13 +203,13 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
     if (stage == CRL_STAGE_CONTRACTION && report->probe[pass->side].inverts_a) {
         return crl_remainder_of(crl_number_of(0, 0), &row->with_known, -row->scale);
     }
-    /* Each row errs in the direction of the probe, so that the errors add up as they can at worst.
-     */
-    if (stage == CRL_STAGE_SENSITIVITY) {
-        return crl_number_scaled(crl_number_sign(row->probe), crl_rounding_of_row(row, pass->type));
+    if (stage < CRL_STAGE_SENSITIVITY) {
+        return crl_probe_residual(row, &row->with_known);
     }
-    return stage == CRL_STAGE_ONE_SIGN ? crl_number_of(crl_rounding_of_row(row, pass->type), 0)
-                                       : crl_probe_residual(row, &row->with_known);
+    /* The probe's signs are the left null vector's if A is symmetric, or nearly so. */
+    crl_number sign = stage == CRL_STAGE_SENSITIVITY ? crl_number_sign(row->probe)
+                                                     : crl_dominant_sign(row, pass->type);
+    return crl_number_scaled(sign, crl_rounding_of_row(row, pass->type));
 }
 
 /* A probe that leaves this little of its loads, and stays this far from cancelling them, shows by
@@ -276,16 +294,11 @@ CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
     return crl_contrast_of_line(digits, type) > CRL_GRADED_CONTRAST ? CRL_GRADED_ROW : CRL_EVEN_ROW;
 }
 
-/* A matching pairs rows with other unknowns, whose signs can let the rows' errors cancel. */
-CRL_SHARED int crl_errors_may_cancel(const crl_report *report, const crl_pass *pass) {
-    return pass->is_matched && report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
-}
-
-/* The share of the probe that rounding A may change. Factors with a replaced pivot amplify less
- * than A's inverse does, so they understate it too. */
+/* The share of the probe that rounding A may change. Under a matching, or with a replaced pivot,
+ * the sweeps can understate it. */
 CRL_SHARED double crl_most_sensitivity(const crl_report *report, const crl_pass *pass) {
-    int has_replaced = report->outcome.pivots[CRL_REPLACED_PIVOT] > 0;
-    return has_replaced || crl_errors_may_cancel(report, pass) ? 0.1 : 1;
+    int kind = pass->is_matched ? CRL_SMALL_PIVOT : CRL_REPLACED_PIVOT;
+    return report->outcome.pivots[kind] > 0 ? 0.1 : 1;
 }
 
 /* Takes in the row's share of the sweep's result. */
@@ -313,6 +326,9 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
             row->mark = CRL_NOISY_ROW;
         }
         crl_raise_norm(&norm[CRL_NORM_A], grading);
+        if (crl_may_be_rounded(&row->digits, pass->type)) {
+            crl_compare_signs(row, pass->type, norm);
+        }
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (row->mark && report->outcome.is_pinned) {
         crl_weigh_pinned_row(report, pass, column, row, norm);

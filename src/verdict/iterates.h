@@ -186,8 +186,8 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     int is_moderate = !crl_scaled_x_outgrows_b(norm, pass->type, share);
     state->drowns_nothing =
         is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
-    state->may_miss = is_moderate && crl_has_constraints(report, pass) &&
-                      (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->is_moderate = is_moderate && (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->may_miss = state->is_moderate && crl_has_constraints(report, pass);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
                       crl_may_hide_gains(report, pass) ||

@@ -77,6 +77,7 @@ typedef struct crl_line_digits {
     crl_line_product sum;  /* of the entries */
     double inverse_finest; /* one over the least binary digit that any of them uses */
     double inverse_least;  /* one over the least of them that is not zero */
+    crl_number dominant;   /* a sum of the terms with the probe, in which the largest outweighs */
 } crl_line_digits;
 
 CRL_SHARED double crl_inverse_of_last_digit(double value) {
@@ -92,10 +93,17 @@ CRL_SHARED void crl_add_digits(crl_line_digits *digits, crl_number a) {
     crl_add_twofold_term(&digits->sum, a, crl_number_of(1, 0));
 }
 
+/* Terms that sum to zero no longer do so if each is raised to a power above 1. */
+CRL_SHARED void crl_add_dominant_term(crl_line_digits *digits, crl_number a, crl_number probe) {
+    crl_number term = crl_number_product(a, probe);
+    crl_number raised = crl_number_scaled(term, sqrt(crl_number_size(term)));
+    digits->dominant = crl_number_sum(digits->dominant, raised);
+}
+
 CRL_SHARED crl_line_digits crl_join_digits(crl_line_digits one, crl_line_digits other) {
-    crl_line_digits digits = {crl_join_products(one.sum, other.sum),
-                              fmax(one.inverse_finest, other.inverse_finest),
-                              fmax(one.inverse_least, other.inverse_least)};
+    crl_line_digits digits = {
+        crl_join_products(one.sum, other.sum), fmax(one.inverse_finest, other.inverse_finest),
+        fmax(one.inverse_least, other.inverse_least), crl_number_sum(one.dominant, other.dominant)};
     return digits;
 }
 

@@ -24,7 +24,7 @@ enum {
     CRL_STAGE_CONTRACTION, /* measures the probe's error: would refinement converge? */
     CRL_STAGE_NULL_VECTOR, /* of pinned factors: does it grow much away from its pins? */
     CRL_STAGE_SENSITIVITY, /* solves for rounding errors in A: do they decide the probe? */
-    CRL_STAGE_ONE_SIGN,    /* the same, for errors that all have one sign */
+    CRL_STAGE_OTHER_SIGNS, /* the same, for errors with the signs of each row's largest term */
     CRL_STAGE_BALANCE      /* solves for |b|: do b's loads cancel where A is singular? */
 };
 
@@ -95,7 +95,8 @@ typedef struct crl_column_state {
     int32_t needs_measuring;
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
-    int32_t may_miss;       /* A has constraints, and the scaled x is moderate: see weights.c */
+    int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
+    int32_t may_miss;       /* its loads may lie where no null vector reaches: see weights.c */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
     int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
@@ -184,6 +185,7 @@ typedef struct crl_pass {
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
+    int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
     int32_t is_dense;            /* no pins will follow, and the columns are not scaled */

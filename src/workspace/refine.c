@@ -41,6 +41,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
     pass.is_matched = f->scaling.is_matched;
     pass.swallows_only_noise = f->found.swallows_only_noise;
+    pass.is_hermitian = f->plan.symmetry == CARACAL_HERMITIAN;
     pass.has_gaps = f->scaling.has_gaps;
     /* Column scales that differ wildly can spread one small pivot over several. */
     int may_hide_pivot =
