@@ -14751,6 +14751,7 @@ static inline int32_t crl_lowest_bit(uint32_t bits) {
 #define CRL_GROUP 0
 #define CRL_GROUPS 1
 #define CRL_GROUP_MAX(key) (key)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares i. */
 #define CRL_FOR_OWN_LINES(i, lines) for (int32_t i = 0; i < (lines); i++)
 #define CRL_LOWEST_BIT(bits) crl_lowest_bit(bits)
 #define CRL_ANY_OF_TEAM(is_so) (is_so)
@@ -33289,7 +33290,7 @@ static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
     memset(&trial, 0, sizeof trial);
     caracal_status status = crl_search_for_pins(r, climb, &trial);
     int is_undecided =
-        status == CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
+        status >= CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
     /* Poor pins that leave a residual as large as b would do so for any b. And a doubt that remains
      * where x drowns no load is not about this b. */
     int are_poor = !last->has_good_pins && !(last->residual < 1);

@@ -27,6 +27,7 @@ static inline int32_t crl_lowest_bit(uint32_t bits) {
 #define CRL_GROUP 0
 #define CRL_GROUPS 1
 #define CRL_GROUP_MAX(key) (key)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares i. */
 #define CRL_FOR_OWN_LINES(i, lines) for (int32_t i = 0; i < (lines); i++)
 #define CRL_LOWEST_BIT(bits) crl_lowest_bit(bits)
 #define CRL_ANY_OF_TEAM(is_so) (is_so)

@@ -126,7 +126,7 @@ static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
     memset(&trial, 0, sizeof trial);
     caracal_status status = crl_search_for_pins(r, climb, &trial);
     int is_undecided =
-        status == CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
+        status >= CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
     /* Poor pins that leave a residual as large as b would do so for any b. And a doubt that remains
      * where x drowns no load is not about this b. */
     int are_poor = !last->has_good_pins && !(last->residual < 1);

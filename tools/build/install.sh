@@ -58,7 +58,7 @@ install_into() {
     install_file 644 LICENSE "$1/share/doc/caracal"
     # Each adapter installs itself into $prefix, if it finds its framework.
     for adapter in bindings/*/install.sh; do
-        # shellcheck disable=SC1090
+        # shellcheck disable=SC1090,SC2034
         [ ! -f "$adapter" ] || (prefix=$1 && . "./$adapter")
     done
 }
