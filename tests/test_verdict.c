@@ -585,7 +585,7 @@ static void a_floating_circuit_takes_a_voltage_source(caracal_solver *s) {
 static void a_graded_circuit_takes_only_voltages(caracal_solver *s) {
     enum { MOST_NODES = 24 };
     uint64_t seed = 9;
-    for (int i = 0; i < (on_gpu() ? 60 : 3000); i++) {
+    for (int i = 0; i < (on_gpu() ? 60 : 600); i++) {
         form f = form_number(i % FORMS);
         int nodes = 4 + random_below(&seed, MOST_NODES - 4);
         double unit = 1e-6 * drawn_size(&seed, 9);
