@@ -34,6 +34,11 @@ installs() {
         ./bratu -snes_monitor -ksp_type preonly -pc_type lu >expected && grep ^CONVERGED expected
 }
 
+exports_only_its_calls() {
+    nm -D --defined-only "$plugin" >found && grep MatCaracalRegister found &&
+        grep ' T ' found | grep -vE ' (MatCaracal|PetscDLLibraryRegister_|_init$|_fini$)' | nothing
+}
+
 # takes_the_same_steps COMMAND...: as with PETSc's LU. Residuals agree down to their rounding.
 takes_the_same_steps() {
     "$@" -snes_monitor -ksp_type preonly -options_left 0 >found || return
@@ -73,7 +78,7 @@ cases_pass_with_the_plugin() {
 
 # Compiled into the program, it has no NCCL even where the plugin does.
 cases_pass_without_nccl() {
-    $compile $petsc_includes "$cases" "$repository/bindings/petsc/caracal_petsc.c" $link -lcaracal \
+    $compile $petsc_includes "$cases" "$repository"/bindings/petsc/plugin/*.c $link -lcaracal \
         $petsc_libraries -lm && passes_cases 3
 }
 
@@ -92,6 +97,7 @@ test_this_petsc() {
         in=${in}_complex
     fi
     check "plugin_installs_$in" installs
+    check "plugin_exports_only_its_calls_$in" exports_only_its_calls
     check "own_lu_still_works_$in" takes_the_same_steps ./bratu -pc_type lu -dll_append "$plugin" \
         -pc_factor_mat_solver_type petsc
     check "bratu_by_lu_$in" takes_the_same_steps ./bratu -pc_type lu $with_caracal -fp_trap

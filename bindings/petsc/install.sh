@@ -8,11 +8,19 @@ typedef char precision[sizeof(PetscReal) == 4 || sizeof(PetscReal) == 8 ? 1 : -1
         'PCInitializePackage()' $petsc_includes $petsc_libraries
 }
 
-# PETSc keeps pointers into the library after it has closed it, which nodelete makes harmless.
+compile_for_petsc() {
+    step cc "$objects/$1.o" $cc $cflags $warnings -fPIC -I"$build/dist" $petsc_includes \
+        ${nccl:+-DCARACAL_NCCL $includes} -c "$1" -MD -MF "$objects/$1.o.d" -o "$objects/$1.o"
+}
+
 if has_usable_petsc; then
-    step cc "$build/lib/libcaracal_petsc.so" $cc $cflags $warnings -fPIC -shared \
-        -I"$build/dist" $petsc_includes ${nccl:+-DCARACAL_NCCL $includes} \
-        bindings/petsc/caracal_petsc.c -MD -MF "$build/lib/libcaracal_petsc.so.d" \
+    in_parallel compile_for_petsc bindings/petsc/plugin/*.c
+    set --
+    for member in bindings/petsc/plugin/*.c; do
+        set -- "$@" "$objects/$member.o"
+    done
+    # PETSc keeps pointers into the library after it has closed it, which nodelete makes harmless.
+    step link "$build/lib/libcaracal_petsc.so" $cc $cflags -shared "$@" \
         -Wl,-soname,libcaracal_petsc.so -Wl,-z,nodelete -Wl,--exclude-libs,ALL -Wl,-rpath,'$ORIGIN' \
         "$build/lib/$shared_library" $petsc_libraries ${nccl:+$libraries} \
         -o "$build/lib/libcaracal_petsc.so"
