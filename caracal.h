@@ -12255,6 +12255,7 @@ enum {
     CRL_NORM_PROBE, /* its scaled |A| |x|; in the balance, the |A| |x| of the singular rows */
     CRL_NORM_IMBALANCE,
     CRL_NORM_INVERSE_IMBALANCE,
+    CRL_NORM_OTHER_SIGNS, /* some row's largest term may not have the probe's sign */
     CRL_NORMS
 };
 
@@ -12288,7 +12289,10 @@ typedef struct crl_column_state {
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
-    int32_t may_miss;       /* its loads may lie where no null vector reaches: see weights.c */
+    int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
+    int32_t may_cancel; /* or cancel after all, since x does not owe its size to null vectors */
+    int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
+    int32_t is_final; /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
     int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
@@ -12380,6 +12384,7 @@ typedef struct crl_pass {
     int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
+    int32_t is_balanced; /* the host has found that b has solutions */
     int32_t is_dense;            /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
@@ -12709,12 +12714,10 @@ CRL_SHARED crl_number crl_dominant_sign(const crl_examined_row *row, int type) {
     return is_clear ? crl_number_sign(row->digits.dominant) : crl_number_of(0, 0);
 }
 
-/* Notes whether a rounded row's two signs agree, or may differ. */
-CRL_SHARED void crl_compare_signs(const crl_examined_row *row, int type, double *norm) {
+CRL_SHARED int crl_may_have_other_sign(const crl_examined_row *row, int type) {
     crl_number of_probe = crl_number_conjugate(crl_number_sign(row->probe));
-    double agreement = crl_number_product(of_probe, crl_dominant_sign(row, type)).re;
-    crl_raise_norm(&norm[CRL_NORM_IMBALANCE], agreement <= 0);
-    crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], agreement > 0);
+    return crl_may_be_rounded(&row->digits, type) &&
+           crl_number_product(of_probe, crl_dominant_sign(row, type)).re <= 0;
 }
 
 /* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
@@ -12839,11 +12842,12 @@ CRL_SHARED int crl_mark_by_residual(const crl_report *report, const crl_examined
     return is_quiet ? CRL_SINGULAR_ROW : CRL_NOISY_ROW;
 }
 
-CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
+/* A pinned probe is moderate, so it does not show which rows cancel. */
+CRL_SHARED int crl_grading_of_row(const crl_report *report, const crl_examined_row *row, int type) {
     const crl_line_digits *digits = &row->digits;
     double swallowed = crl_epsilon(type) * digits->sum.terms * digits->inverse_least;
     double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), &digits->sum, 1));
-    int cancels = digits->sum.terms > CRL_CANCELLING_TERMS * sum ||
+    int cancels = report->outcome.is_pinned || digits->sum.terms > CRL_CANCELLING_TERMS * sum ||
                   row->with_known.terms * row->scale > CRL_CANCELLING_TERMS;
     if (swallowed > crl_swallowed_share(type) && cancels && crl_may_be_rounded(digits, type)) {
         return CRL_SWALLOWING_ROW;
@@ -12877,15 +12881,13 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);
     } else if (stage != CRL_STAGE_BALANCE) {
         double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : crl_most_sensitivity(report, pass);
-        int grading = crl_grading_of_row(row, pass->type);
+        int grading = crl_grading_of_row(report, row, pass->type);
         if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
             (row->mark && grading >= CRL_GRADED_ROW)) {
             row->mark = CRL_NOISY_ROW;
         }
         crl_raise_norm(&norm[CRL_NORM_A], grading);
-        if (crl_may_be_rounded(&row->digits, pass->type)) {
-            crl_compare_signs(row, pass->type, norm);
-        }
+        crl_raise_norm(&norm[CRL_NORM_OTHER_SIGNS], crl_may_have_other_sign(row, pass->type));
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (row->mark && report->outcome.is_pinned) {
         crl_weigh_pinned_row(report, pass, column, row, norm);
@@ -13218,13 +13220,12 @@ CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl
            probe->size * pass->factor_error > 1;
 }
 
-/* Where some rows' two signs agree and others' differ, the errors may have cancelled. */
+/* Where a row's two signs may differ, the errors may have cancelled. */
 CRL_SHARED int crl_needs_other_signs(const crl_report *report, const double *norm,
                                      const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
     int may_be_singular = probe->amplifies_rounding || report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
-    int are_mixed = norm[CRL_NORM_IMBALANCE] > 0 && norm[CRL_NORM_INVERSE_IMBALANCE] > 0;
-    return report->outcome.stage == CRL_STAGE_SENSITIVITY && are_mixed && !pass->is_hermitian &&
+    return report->outcome.stage == CRL_STAGE_SENSITIVITY && norm[CRL_NORM_OTHER_SIGNS] > 0 && !pass->is_hermitian &&
            probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
 }
 
@@ -13358,6 +13359,9 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
+    state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
+                        crl_is_more_than_null(report, norm, pass) &&
+                        crl_is_moderate(report, state, norm, pass);
 }
 
 /* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
@@ -13371,6 +13375,12 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);
     }
+    /* What a dependent row plainly shows is not for the host to overrule. */
+    double most = crl_most_imbalance(pass->type);
+    int is_open = state->status != CARACAL_OK && norm[CRL_NORM_IMBALANCE] <= most;
+    state->may_miss &= is_open;
+    state->may_cancel =
+        is_open && state->has_good_pins && (state->is_moderate || state->residual <= most);
 }
 
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
@@ -13384,6 +13394,10 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
         crl_judge_pinned_balance(report, state, norm, pass);
     } else {
         crl_judge_amplified_balance(report, state, norm, pass);
+    }
+    if (pass->is_balanced) {
+        state->status = CARACAL_OK;
+        state->cause = CRL_CAUSE_NONE;
     }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
     int is_accurate =
@@ -13469,6 +13483,9 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->is_balanced = 0;
         state->is_null = 0;
         state->may_miss = 0;
+        state->may_cancel = 0;
+        state->awaits_refining = 0;
+        state->is_final = 0;
         state->may_be_drained = 0;
         state->has_good_pins = 0;
     }
@@ -31665,8 +31682,9 @@ typedef struct crl_workspace {
     struct crl_gmres *gmres;
 } crl_workspace;
 
-/* Brief refinement gives up early, where better pivots are the quicker way to the tolerance. */
-enum { CRL_BY_REFINEMENT, CRL_BY_BRIEF_REFINEMENT, CRL_BY_GMRES };
+/* Brief refinement gives up early, where better pivots are the quicker way to the tolerance.
+ * One sweep is not checked. */
+enum { CRL_BY_REFINEMENT, CRL_BY_BRIEF_REFINEMENT, CRL_BY_GMRES, CRL_BY_ONE_SWEEP };
 enum { CRL_MOST_BRIEF_STEPS = 2 };
 
 /* Right-hand sides that go through the executor together. GMRES takes one at a time. */
@@ -31676,6 +31694,7 @@ typedef struct crl_group {
     int64_t first_column; /* 0 starts a new verdict, and a later one adds to it */
     caracal_dense b;
     caracal_dense x;
+    int is_balanced; /* A is singular, and the host has found that b has solutions */
 } crl_group;
 
 /* ---- workspace.c ---- */
@@ -31924,9 +31943,9 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.rows = f->shard.resident.structure.system.n;
     pass.tolerance = crl_tolerance(ctx, f);
     pass.uses_gmres = group->method == CRL_BY_GMRES;
-    const int32_t most_steps[] = {CRL_MOST_STEPS, CRL_MOST_BRIEF_STEPS, CRL_MOST_CYCLES};
+    const int32_t most_steps[] = {CRL_MOST_STEPS, CRL_MOST_BRIEF_STEPS, CRL_MOST_CYCLES, 0};
     pass.most_steps = most_steps[group->method];
-    pass.is_checked = crl_checks(ctx, f);
+    pass.is_checked = crl_checks(ctx, f) && group->method != CRL_BY_ONE_SWEEP;
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
     int has_grown = f->symbolic->is_pivoted || f->reviewed.largest_multiplier > 0;
@@ -31935,6 +31954,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.factor_error = f->shard.resident.structure.uses_tf32
                             ? CRL_TF32_EPSILON
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
+    pass.is_balanced = group->is_balanced;
     pass.is_matched = f->scaling.is_matched;
     pass.swallows_only_noise = f->found.swallows_only_noise;
     pass.is_hermitian = f->plan.symmetry == CARACAL_HERMITIAN;
@@ -32094,7 +32114,6 @@ typedef struct crl_ladder {
     int has_rematched;
     int pin_trials;
     unsigned useless_pins;           /* a bit for each side on which they have left A singular */
-    unsigned weighed_side;           /* the bit of the side that `has_weight` holds for, or 0 */
     int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
@@ -32127,7 +32146,7 @@ typedef struct crl_recovery {
     int keeps_double;          /* since single factors have not served */
     int may_be_in_graph;       /* an asynchronous call has used the solver's memory */
     crl_host_array columns;    /* the right-hand sides that are climbing, and a candidate for x */
-    crl_host_array has_weight; /* a byte for each row: is it in a left null vector? */
+    struct crl_weights *weights; /* of the present factors, or NULL */
 } crl_recovery;
 
 /* Of a step's status, only a failure that ends the call. */
@@ -32274,13 +32293,14 @@ CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 /* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb);
 
-/* ---- weights.c ---- */
+/* ---- weights.c and loads.c: the host's verdict on a singular system ---- */
 
-/* Whether the factors have made an x whose only flaw is a doubt about b. */
-CRL_INTERNAL int crl_may_miss_null_space(const crl_factors *f, const crl_column_state *state);
-/* Makes such a state ok if the left null vectors are zero on all loads. */
-CRL_INTERNAL caracal_status crl_excuse_missing_loads(crl_recovery *r, const crl_climb *climb,
-                                                     crl_column_state *state);
+CRL_INTERNAL void crl_forget_weights(crl_recovery *r);
+/* Whether the left null vectors may settle a doubt about b. */
+CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state);
+/* Settles it if they can. The state is that of the climb's candidate. */
+CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
+                                            crl_column_state *state);
 
 /* ---- inspected.c ---- */
 
@@ -32321,6 +32341,7 @@ CRL_INTERNAL caracal_status crl_climb_to_double(crl_recovery *r, const char *why
 #endif
 /* ======== src/recovery/climb.c, continued ======== */
 
+
 enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8 };
 
 /* No step gets below the rounding of x itself, whatever tolerance is asked for. */
@@ -32328,7 +32349,7 @@ static int crl_wants_more(const crl_recovery *r, int op, const crl_column_state 
     const crl_factors *f = r->factors;
     double rounding = 4 * crl_epsilon(f->type) / crl_tolerance(r->ctx, f);
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE ||
-        state->cause == CRL_CAUSE_UNDERFLOW) {
+        state->cause == CRL_CAUSE_UNDERFLOW || state->is_final) {
         return 0;
     }
     if (f->found.replaces == CRL_PINS_PIVOTS) {
@@ -32369,18 +32390,25 @@ static int crl_goes_on_to(const crl_recovery *r, const crl_climb *climb, int lev
            crl_ladder_reaches(r->ctx, level) && crl_wants_more(r, climb->op, &climb->best);
 }
 
-CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
+static caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
+                                              int is_balanced, crl_column_state *state) {
     crl_factors *f = r->factors;
-    crl_group group = {climb->op, method, 0, climb->b, climb->candidate};
+    crl_group group = {climb->op, method, 0, climb->b, climb->candidate, is_balanced};
     crl_outcome outcome;
-    crl_column_state state;
     CRL_TRY(climb->op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(r->ctx, f));
     CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
-    CRL_TRY(crl_memcpy(r->ctx, &state, f->shard.resident.values.report->column, sizeof state));
     climb->steps += outcome.last.steps + 1;
-    CRL_TRY(crl_excuse_missing_loads(r, climb, &state));
+    return crl_memcpy(r->ctx, state, f->shard.resident.values.report->column, sizeof *state);
+}
+
+CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
+    crl_factors *f = r->factors;
+    crl_column_state state;
+    CRL_TRY(crl_solve_for_candidate(r, climb, method, 0, &state));
+    CRL_TRY(crl_weigh_loads(r, climb, &state));
+    CRL_TRY(state.awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, &state) : CARACAL_OK);
     climb->last = state;
-    if (outcome.is_pinned && state.status != CARACAL_OK) {
+    if (f->reviewed.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
         if (climb->best.cause == CRL_CAUSE_UNPROVEN && crl_has_no_solution(&state)) {
             crl_find_unbalanced(&climb->best);
@@ -32602,6 +32630,23 @@ static caracal_status crl_read_back_b(crl_recovery *r, const crl_group *group,
     return CARACAL_OK;
 }
 
+static caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb) {
+    if (crl_needs_weighing(r->factors, &climb->best)) {
+        CRL_TRY(crl_copy_column(r->ctx, &climb->candidate, &climb->x, &climb->x));
+        CRL_TRY(crl_weigh_loads(r, climb, &climb->best));
+    }
+    return climb->best.awaits_refining ? crl_attempt(r, climb, CRL_BY_REFINEMENT) : CARACAL_OK;
+}
+
+/* Pins that were kept for another b may sit on a part that is only nearly singular. So they refuse
+ * only a plain imbalance. */
+static void crl_doubt_kept_pins(const crl_factors *f, crl_column_state *state) {
+    if (f->reviewed.is_pinned && crl_has_no_solution(state) &&
+        state->residual <= crl_plain_imbalance(f->type)) {
+        crl_leave_unproven(state);
+    }
+}
+
 /* `columns` has one for each right-hand side, and one more for candidates. */
 static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
                                         const caracal_dense *columns,
@@ -32633,9 +32678,7 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
         if (has_new_factors && climb.best.status != CARACAL_OK) {
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
-        if (!has_new_factors) {
-            CRL_TRY(crl_excuse_missing_loads(r, &climb, &climb.best));
-        }
+        CRL_TRY(has_new_factors ? CARACAL_OK : crl_weigh_first_solution(r, &climb));
         if (crl_is_worth_climbing(r, group->op, &climb.best)) {
             CRL_TRY(crl_climb_column(r, &climb));
             has_new_factors = 1;
@@ -32664,10 +32707,11 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
     CRL_TRY(crl_memcpy(r->ctx, states, f->shard.resident.values.report->column, sizeof states));
     int wants_more = 0;
     for (int32_t c = 0; c < group->b.cols; c++) {
+        crl_doubt_kept_pins(f, &states[c]);
         wants_more |= crl_needs_review(f, outcome)
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
-        wants_more |= crl_may_miss_null_space(f, &states[c]);
+        wants_more |= crl_needs_weighing(f, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;
@@ -33162,6 +33206,308 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
     return error <= crl_inspected_tolerance(r->factors->type) ? CARACAL_OK : CARACAL_INACCURATE;
 }
 
+/* ======== src/recovery/loads.c ======== */
+/* Whether b has a solution, where the executor's verdict has doubted it. With the left null vectors
+ * in hand the question is plain: in each part, the weighted loads must cancel.
+ *
+ * That clears loads which miss the null space, as a floating circuit's voltage source or a force in
+ * an enclosed flow does. It also clears those that cancel only to the rounding of A x. And where
+ * they plainly do not cancel, it spares the ladder. */
+/* ======== src/recovery/weights.h ======== */
+/* The weights of a singular matrix's rows, on the host. They last as long as the factors. */
+#ifndef CRL_WEIGHTS_H
+#define CRL_WEIGHTS_H
+
+
+/* Sums over the rows of one part, each times its weight. */
+typedef struct crl_part_loads {
+    crl_line_total loads;
+    double rounding;       /* of A x */
+    double largest_weight; /* in the scaled matrix */
+    int has_true_load;     /* which is more than the rounding of its own row */
+} crl_part_loads;
+
+/* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
+typedef struct crl_weights {
+    const crl_system *system;
+    int side;
+    int type;
+    int method; /* of the transposed solves */
+    void *values;
+    double *row_scale;
+    int32_t *callers_row;
+    int32_t *callers_column;
+
+    int are_current; /* the last weighing has succeeded */
+    int ignore_noise;
+    void *weight;         /* a sum of the left null vectors, in the caller's order */
+    int32_t *part_of_row; /* or -1 for a row without weight */
+    uint8_t *is_null_part;
+    int32_t null_parts;
+    int32_t singular_columns;
+    double amplification; /* of random loads by the scaled factors */
+
+    double *load_size; /* of each column, in the transposed system that gives the weights */
+    void *loads;       /* the same as values, in the caller's order */
+    int32_t *queue;    /* the singular columns, and then those that weight has reached */
+    int32_t queued;
+    uint8_t *is_queued;
+    int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
+    crl_part_loads *part_loads;
+} crl_weights;
+
+static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
+                                           int32_t p) {
+    return crl_number_at(w->type, w->values, lines->entry ? lines->entry[p] : p);
+}
+
+static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
+    return crl_number_at(w->type, w->weight, w->callers_row[row]);
+}
+
+/* Makes `r->weights` anew, with the matrix but no weights yet. */
+CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method);
+/* Both give CARACAL_INACCURATE where they find no null vector. */
+CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w);
+/* In a weak column the null vector may not have outweighed the load. So this gives the columns that
+ * weight has reached loads in proportion to their terms. */
+CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
+
+#endif
+/* ======== src/recovery/loads.c, continued ======== */
+
+
+/* The errors of a part's entries may all have one sign, as on a uniform mesh. So they add up, to
+ * this many epsilons of its terms. */
+#define CRL_ROUNDING_OF_PART 4
+
+/* An x of moderate scaled size may leave this share of b, in rows that have other units. */
+#define CRL_MOST_MODERATE_RESIDUAL 0.1
+
+enum {
+    CRL_UNDECIDED,
+    CRL_HAS_SOLUTION,
+    CRL_HAS_NO_SOLUTION,
+    CRL_NONE_IF_SINGULAR /* the loads do not cancel, but the weights prove no null vector */
+};
+
+/* One right-hand side, and the x that was doubted. */
+typedef struct crl_doubted {
+    int op;
+    const caracal_dense *b;
+    const caracal_dense *x; /* on the host; only if the state says that the loads may cancel */
+    const crl_column_state *state;
+    int is_pinned;
+} crl_doubted;
+
+static crl_number crl_load_of_row(const crl_weights *w, const crl_doubted *doubted, int32_t row) {
+    crl_number load = crl_number_at(w->type, doubted->b->values, w->callers_row[row]);
+    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load;
+}
+
+static double crl_terms_of_row(const crl_weights *w, const caracal_dense *x, int32_t row) {
+    const crl_lines *rows = &w->system->lines[w->side];
+    double terms = 0;
+    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        crl_number unknown = crl_number_at(w->type, x->values, w->callers_column[rows->index[p]]);
+        terms += crl_number_size(crl_weighed_entry(w, rows, p)) * crl_number_size(unknown);
+    }
+    return terms;
+}
+
+static double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *doubted) {
+    double largest = 0;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        double load = crl_number_size(crl_load_of_row(w, doubted, row));
+        largest = fmax(largest, load * w->row_scale[row]);
+    }
+    return largest;
+}
+
+/* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
+ * of its own row's terms. Those must be a pinned x's, since any load vanishes beside an amplified
+ * one. */
+static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, double largest_load) {
+    double epsilon = crl_epsilon(w->type);
+    double noise_share = doubted->is_pinned ? CRL_FAINT_NOISE : 0;
+    memset(w->part_loads, 0, (size_t)w->system->n * sizeof *w->part_loads);
+    for (int32_t row = 0; row < w->system->n; row++) {
+        if (w->part_of_row[row] < 0) {
+            continue;
+        }
+        crl_part_loads *part = &w->part_loads[w->part_of_row[row]];
+        crl_number load = crl_load_of_row(w, doubted, row);
+        crl_number weight = crl_weight_of_row(w, row);
+        double scale = w->row_scale[row];
+        double terms = doubted->x ? crl_terms_of_row(w, doubted->x, row) : 0;
+        crl_add_to_total(&part->loads, crl_number_product(weight, load));
+        part->rounding += crl_number_size(weight) * epsilon * terms;
+        part->largest_weight = fmax(part->largest_weight, crl_number_size(weight) / scale);
+        part->has_true_load |=
+            crl_number_size(load) > noise_share * fmin(terms, largest_load / scale);
+    }
+}
+
+static int crl_is_balanced_part(const crl_part_loads *part, const crl_doubted *doubted, int type) {
+    double size = part->loads.size;
+    double explained = fmin(CRL_ROUNDING_OF_PART * part->rounding, crl_drowning_share(type) * size);
+    double most = fmax(crl_slight_imbalance(type) * size, explained);
+    int cancels = size > 0 && crl_is_finite(size) && crl_number_size(part->loads.sum) <= most;
+    return !part->has_true_load || (doubted->state->may_cancel && cancels);
+}
+
+/* Loads that are tiny beside all of b may be noise, which only pins can tell. `largest` is the
+ * product of a scaled weight and a scaled load. */
+static int crl_is_unbalanced_part(const crl_part_loads *part, double largest, int type) {
+    double imbalance = crl_number_size(part->loads.sum);
+    return imbalance > crl_most_imbalance(type) * part->loads.size &&
+           imbalance > crl_moderate_share(type) * largest;
+}
+
+static int crl_leaves_little(const crl_column_state *state, int type) {
+    return state->residual <= crl_moderate_share(type);
+}
+
+static int crl_needs_refining(const crl_column_state *state, int type) {
+    return state->is_moderate ? !(state->residual <= CRL_MOST_MODERATE_RESIDUAL) : !crl_leaves_little(state, type);
+}
+
+static int crl_may_be_cleared(const crl_column_state *state) {
+    return (state->may_miss || state->may_cancel) && state->shortfall <= 1;
+}
+
+/* Noise carries weight into rows that have none. But beside a constraint in other units, true
+ * entries can look like noise. So it is ignored only second, and only if x leaves little of b. */
+static int crl_may_ignore_noise(const crl_column_state *state, int type) {
+    return crl_leaves_little(state, type) || state->may_cancel;
+}
+
+static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
+    double largest_load = crl_largest_scaled_load(w, doubted);
+    crl_sum_loads(w, doubted, largest_load);
+    int is_cleared = crl_may_be_cleared(doubted->state) &&
+                     (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type));
+    double largest_weight = 0;
+    double largest_imbalance = 0;
+    const crl_part_loads *worst = w->part_loads;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        const crl_part_loads *part = &w->part_loads[row];
+        if (w->is_null_part[row] && !w->ignore_noise &&
+            crl_is_unbalanced_part(part, part->largest_weight * largest_load, w->type)) {
+            return CRL_HAS_NO_SOLUTION;
+        }
+        is_cleared &= crl_is_balanced_part(part, doubted, w->type);
+        largest_weight = fmax(largest_weight, part->largest_weight);
+        if (crl_number_size(part->loads.sum) > largest_imbalance) {
+            largest_imbalance = crl_number_size(part->loads.sum);
+            worst = part;
+        }
+    }
+    if (is_cleared) {
+        return CRL_HAS_SOLUTION;
+    }
+    int is_unbalanced = crl_is_unbalanced_part(worst, largest_weight * largest_load, w->type);
+    return is_unbalanced && !crl_may_be_cleared(doubted->state) ? CRL_NONE_IF_SINGULAR : CRL_UNDECIDED;
+}
+
+static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
+                                          int *answer) {
+    caracal_status status = crl_weigh_rows(r, r->weights);
+    *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
+    if (status == CARACAL_OK && *answer == CRL_UNDECIDED) {
+        status = crl_weigh_rows_again(r, r->weights);
+        *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
+    }
+    return crl_fatal_part(status);
+}
+
+/* A left null vector that dies out, as a repeated unknown's does, sinks below the loads that made
+ * it. The right ones may prove instead that every small pivot stands for a null vector. */
+static caracal_status crl_prove_by_other_side(crl_recovery *r, int side, int *answer) {
+    int32_t small_pivots = r->factors->reviewed.pivots[CRL_SMALL_PIVOT];
+    caracal_status status = CARACAL_INACCURATE;
+    if (small_pivots > 0) {
+        CRL_TRY(crl_start_weighing(r, !side, CRL_BY_ONE_SWEEP));
+        status = crl_weigh_rows(r, r->weights);
+    }
+    int is_proven = status == CARACAL_OK && r->weights->null_parts >= small_pivots;
+    *answer = is_proven ? CRL_HAS_NO_SOLUTION : CRL_UNDECIDED;
+    return crl_fatal_part(status);
+}
+
+static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubted, int *answer) {
+    int side = doubted->op == CARACAL_PLAIN ? CRL_L : CRL_U;
+    int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
+    *answer = has_weights ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
+    if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION) {
+        return CARACAL_OK;
+    }
+    /* Weights that are to refute b prove themselves, but those that clear it need refining. */
+    int method = crl_may_be_cleared(doubted->state) ? CRL_BY_BRIEF_REFINEMENT : CRL_BY_ONE_SWEEP;
+    CRL_TRY(crl_start_weighing(r, side, method));
+    CRL_TRY(crl_weigh_and_judge(r, doubted, answer));
+    if (*answer == CRL_NONE_IF_SINGULAR) {
+        return crl_prove_by_other_side(r, side, answer);
+    }
+    if (*answer != CRL_UNDECIDED || !crl_may_be_cleared(doubted->state) ||
+        !crl_may_ignore_noise(doubted->state, r->factors->type)) {
+        return CARACAL_OK;
+    }
+    crl_swallowed swallowed;
+    CRL_TRY(crl_drop_noise(r->ctx, r->factors, r->weights->values, &swallowed));
+    r->weights->ignore_noise = swallowed.has_noise;
+    return swallowed.has_noise ? crl_weigh_and_judge(r, doubted, answer) : CARACAL_OK;
+}
+
+/* Each null part has a null vector of its own. So has each small pivot, unless it has made large
+ * multipliers, or one small pivot has amplified another. */
+static int32_t crl_least_rank_deficiency(const crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    double of_one_pivot = 1e3 * sqrt((double)f->system.n) / crl_epsilon(f->type);
+    int are_revealing = f->reviewed.largest_multiplier == 0 && r->ctx->devices == 1 &&
+                        r->weights->amplification <= of_one_pivot;
+    return CRL_MAX(r->weights->null_parts,
+                   are_revealing ? f->reviewed.pivots[CRL_SMALL_PIVOT] : 0);
+}
+
+/* Single values may be exact, and regular by less than their rounding, as a fine rod is. */
+static int crl_may_be_refuted(const crl_factors *f) {
+    return !crl_is_single(f->type) && !f->reviewed.is_pinned;
+}
+
+CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state) {
+    int is_doubted = state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED;
+    int has_true_weights = (!f->reviewed.is_perturbed || f->reviewed.is_pinned) && !crl_is_mixed(f);
+    return is_doubted && state->status > CARACAL_OK && has_true_weights &&
+           (crl_may_be_cleared(state) || crl_may_be_refuted(f));
+}
+
+CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
+                                            crl_column_state *state) {
+    crl_factors *f = r->factors;
+    if (!crl_needs_weighing(f, state)) {
+        return CARACAL_OK;
+    }
+    crl_doubted doubted = {climb->op, &climb->b, state->may_cancel ? &climb->candidate : NULL,
+                           state, f->reviewed.is_pinned};
+    int answer = CRL_UNDECIDED;
+    CRL_TRY(crl_decide_loads(r, &doubted, &answer));
+    if (answer == CRL_HAS_SOLUTION && !crl_needs_refining(state, f->type)) {
+        state->status = CARACAL_OK;
+        state->cause = CRL_CAUSE_NONE;
+    } else if (answer == CRL_HAS_SOLUTION) {
+        state->awaits_refining = !state->is_balanced;
+    } else if (answer == CRL_HAS_NO_SOLUTION && crl_may_be_refuted(f)) {
+        int32_t rank_deficiency = crl_least_rank_deficiency(r);
+        f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, rank_deficiency);
+        f->found.looks_singular = 1;
+        crl_find_unbalanced(state);
+        /* Otherwise the ladder goes on, to count the null vectors. */
+        state->is_final = f->found.rank_deficiency >= f->reviewed.pivots[CRL_SMALL_PIVOT];
+    }
+    return CARACAL_OK;
+}
+
 /* ======== src/recovery/pin.c ======== */
 /* The step `pin`. A search puts the dependent lines of a singular matrix last, and their pivots are
  * replaced by 1. That sets one free unknown to zero for each, so x stays moderate. */
@@ -33179,7 +33525,7 @@ static unsigned crl_bit_of_side(int op) {
  * an imbalance plainly, if it has made x a null vector. */
 CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op,
                                          const crl_column_state *state) {
-    int is_plain = crl_has_no_solution(state) && state->is_null;
+    int is_plain = crl_has_no_solution(state) && state->is_null && !state->may_miss;
     return crl_may_pivot(r) && r->ladder.pin_trials < CRL_MOST_PIN_TRIALS &&
            !(r->ladder.useless_pins & crl_bit_of_side(op)) &&
            r->factors->reviewed.pivots[CRL_SMALL_PIVOT] > is_plain;
@@ -33535,11 +33881,13 @@ CRL_INTERNAL void crl_note_step(crl_recovery *r, int step) {
 
 CRL_INTERNAL void crl_restart_ladder(crl_recovery *r) {
     crl_forget_diagnosis(r->factors);
+    crl_forget_weights(r);
     memset(&r->ladder, 0, sizeof r->ladder);
     memset(&r->inertia, 0, sizeof r->inertia);
 }
 
 CRL_INTERNAL void crl_discard_plan(crl_recovery *r) {
+    crl_forget_weights(r);
     crl_unplan_factors(r->ctx, r->factors);
     crl_clear_workspace(&r->ctx->mem, r->work);
 }
@@ -33619,6 +33967,7 @@ CRL_INTERNAL int crl_has_wrong_symmetry(const crl_recovery *r, int type) {
 }
 
 CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome) {
+    crl_forget_weights(r);
     r->factors->reviewed = *outcome;
     if (r->factors->state == CRL_REVIEWED) { /* a graph has factored since */
         crl_set_state(r->factors, CRL_UNREVIEWED);
@@ -33859,13 +34208,12 @@ CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
 }
 
 /* ======== src/recovery/weights.c ======== */
-/* Whether b's loads miss the null space, where the executor's verdict could not tell. A voltage
- * source in a floating circuit is such a load, and so is a force in an enclosed flow.
+/* The left null vectors of a singular matrix, and the rows that they reach.
  *
- * Let w' A = 0. Then b has a solution if w is zero on its loads. A computed w has no zeros, and
- * scaling a row makes its weight as small as one likes. But the terms of w' A do not depend on the
- * rows' scales, and those of one column share its unit. So a row has weight if its term counts in a
- * singular column, or in one where another row with weight has an entry.
+ * Let w' A = 0. A computed w has no zeros, and scaling a row makes its weight as small as one likes.
+ * But the terms of w' A do not depend on the rows' scales, and those of one column share its unit.
+ * So a row has weight if its term counts in a singular column, or in one where another row with
+ * weight has an entry. Rows that are linked in this way form a part.
  *
  * Rows and columns are those of op(A), in pivot order. */
 
@@ -33873,265 +34221,298 @@ CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
 /* A column is singular if the rounding of its terms takes this share of its load. */
 #define CRL_SINGULAR_NOISE 1e-3
 
-/* A load below this share of a neighbour's may be its rounding. */
-#define CRL_NOISE_OF_LOADS 1e-14
+/* Terms that sum to this many epsilons of their sizes cancel, but for the rounding of a sweep. */
+#define CRL_ROUNDING_OF_SWEEP 500
 
-typedef struct crl_weighing {
-    const crl_system *system;
-    int side;
-    int type;
-    int ignores_noise; /* in A and in b */
-    void *values;
-    double *column_scale;
-    void *loads;   /* of the transposed system, in the caller's order */
-    void *weights; /* its solution, in the caller's order */
-    int32_t *callers_row;
-    int32_t *callers_column;
-    int32_t *queue; /* the singular columns, and then those that weight has reached */
-    int32_t queued;
-    uint8_t *is_queued;
-    uint8_t *has_weight; /* in the caller's order */
-} crl_weighing;
-
-static crl_number crl_entry_of_line(const crl_weighing *w, const crl_lines *lines, int32_t p) {
-    return crl_number_at(w->type, w->values, lines->entry ? lines->entry[p] : p);
+static const crl_lines *crl_weighed_columns(const crl_weights *w) {
+    return &w->system->lines[!w->side];
 }
 
 /* Entry p of the columns, times its row's weight. */
-static crl_number crl_weighted_term(const crl_weighing *w, int32_t p) {
-    const crl_lines *columns = &w->system->lines[!w->side];
-    crl_number weight = crl_number_at(w->type, w->weights, w->callers_row[columns->index[p]]);
-    return crl_number_product(weight, crl_entry_of_line(w, columns, p));
+static crl_number crl_weighted_term(const crl_weights *w, int32_t p) {
+    const crl_lines *columns = crl_weighed_columns(w);
+    return crl_number_product(crl_weight_of_row(w, columns->index[p]),
+                              crl_weighed_entry(w, columns, p));
 }
 
-/* Returns the sum of the terms' sizes. */
-static double crl_sum_weighted_column(const crl_weighing *w, int32_t column, crl_number *sum) {
-    const crl_lines *columns = &w->system->lines[!w->side];
-    double size = 0;
-    *sum = crl_number_of(0, 0);
+static crl_line_total crl_sum_weighted_column(const crl_weights *w, int32_t column) {
+    const crl_lines *columns = crl_weighed_columns(w);
+    crl_line_total total = {crl_number_of(0, 0), 0};
     for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
-        crl_number term = crl_weighted_term(w, p);
-        *sum = crl_number_sum(*sum, term);
-        size += crl_number_size(term);
+        crl_add_to_total(&total, crl_weighted_term(w, p));
     }
-    return size;
+    return total;
 }
 
-static double crl_noise_of_column(const crl_weighing *w, int32_t column) {
-    crl_number sum;
-    return crl_epsilon(w->type) * crl_sum_weighted_column(w, column, &sum);
+static double crl_noise_of_column(const crl_weights *w, int32_t column) {
+    return crl_epsilon(w->type) * crl_sum_weighted_column(w, column).size;
 }
 
-static void crl_queue_column(crl_weighing *w, int32_t column) {
+/* ---- Solving for the weights ---- */
+
+/* The solution for random loads is a sum of all left null vectors, and little else. */
+static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *w) {
+    int method = r->factors->reviewed.is_pinned ? (int)CRL_BY_ONE_SWEEP : w->method;
+    int32_t n = w->system->n;
+    int op = w->side == CRL_L ? CARACAL_TRANSPOSE : CARACAL_PLAIN;
+    crl_group group = {op, method, 0, crl_host_columns(w->type, n, 1, w->loads),
+                       crl_host_columns(w->type, n, 1, w->weight), 0};
+    crl_outcome outcome;
+    CRL_TRY(crl_solve_group(r->ctx, r->factors, r->work, &group, &outcome));
+    return outcome.last.status < 0 ? CARACAL_INACCURATE : CARACAL_OK;
+}
+
+/* Pinned factors amplify nothing, and leave the loads of the pinned columns unmet. Raising those by
+ * one over epsilon does what small pivots would, and does it to all null vectors alike. */
+static void crl_amplify_unmet_loads(const crl_weights *w) {
+    double epsilon = crl_epsilon(w->type);
+    for (int32_t j = 0; j < w->system->n; j++) {
+        int32_t column = w->system->place[!w->side][j];
+        crl_line_total met = crl_sum_weighted_column(w, column);
+        crl_number load = crl_number_of(w->load_size[column], 0);
+        crl_number unmet = crl_number_sum(load, crl_number_scaled(met.sum, -1));
+        if (crl_number_size(unmet) > CRL_ROUNDING_OF_SWEEP * epsilon * (met.size + load.re)) {
+            crl_number_put(w->type, w->loads, j, crl_number_scaled(unmet, 1 / epsilon));
+        }
+    }
+}
+
+static int crl_is_singular_column(const crl_weights *w, int32_t column) {
+    return crl_noise_of_column(w, column) > CRL_SINGULAR_NOISE * w->load_size[column];
+}
+
+static void crl_load_column(const crl_weights *w, int32_t column, double unit) {
+    int32_t j = w->callers_column[column];
+    w->load_size[column] = crl_random_load(j) * unit;
+    crl_number_put(w->type, w->loads, j, crl_number_of(w->load_size[column], 0));
+}
+
+/* ---- Spreading weight from the singular columns ---- */
+
+/* Weight can reach a part from a later one, which then takes it in. */
+static int32_t crl_root_of_part(const crl_weights *w, int32_t part) {
+    while (w->joined_to[part] != part) {
+        w->joined_to[part] = w->joined_to[w->joined_to[part]];
+        part = w->joined_to[part];
+    }
+    return part;
+}
+
+static void crl_queue_column(crl_weights *w, int32_t column) {
     if (!w->is_queued[column]) {
         w->is_queued[column] = 1;
         w->queue[w->queued++] = column;
     }
 }
 
-/* The solution for random loads is a sum of all left null vectors, and little else. This finds it,
- * and queues the singular columns. */
-static caracal_status crl_solve_for_weights(crl_recovery *r, crl_weighing *w) {
-    int32_t n = w->system->n;
-    int op = w->side == CRL_L ? CARACAL_TRANSPOSE : CARACAL_PLAIN;
-    crl_group group = {op, CRL_BY_BRIEF_REFINEMENT, 0, crl_host_columns(w->type, n, 1, w->loads),
-                       crl_host_columns(w->type, n, 1, w->weights)};
-    crl_outcome outcome;
-    CRL_TRY(crl_solve_group(r->ctx, r->factors, r->work, &group, &outcome));
-    w->queued = 0;
-    memset(w->is_queued, 0, (size_t)n);
-    for (int32_t j = 0; j < n; j++) {
-        int32_t column = w->system->place[!w->side][j];
-        double load = crl_number_size(crl_number_at(w->type, w->loads, j));
-        if (crl_noise_of_column(w, column) > CRL_SINGULAR_NOISE * load) {
-            crl_queue_column(w, column);
-        }
-    }
-    return outcome.last.status < 0 || w->queued == 0 ? CARACAL_INACCURATE : CARACAL_OK;
-}
-
-/* The size from which a term counts. In a column whose terms do not cancel, all do. */
-static double crl_least_weighty_term(const crl_weighing *w, int32_t column) {
-    crl_number sum;
-    double least = crl_most_imbalance(w->type) * crl_sum_weighted_column(w, column, &sum);
-    return crl_number_size(sum) <= least ? least : 0;
-}
-
-static void crl_give_weight(crl_weighing *w, int32_t row) {
+static void crl_give_weight(crl_weights *w, int32_t row) {
     const crl_lines *rows = &w->system->lines[w->side];
-    w->has_weight[w->callers_row[row]] = 1;
+    w->part_of_row[row] = row;
+    w->joined_to[row] = row;
     for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
-        if (crl_number_size(crl_entry_of_line(w, rows, p)) != 0) {
+        if (crl_number_size(crl_weighed_entry(w, rows, p)) != 0) {
             crl_queue_column(w, rows->index[p]);
         }
     }
 }
 
-static void crl_spread_weight(crl_weighing *w) {
-    const crl_lines *columns = &w->system->lines[!w->side];
-    memset(w->has_weight, 0, (size_t)w->system->n);
+/* Joins the rows whose terms count. In a column whose terms do not cancel, all do. */
+static void crl_spread_along_column(crl_weights *w, int32_t column) {
+    const crl_lines *columns = crl_weighed_columns(w);
+    crl_line_total total = crl_sum_weighted_column(w, column);
+    double least = crl_most_imbalance(w->type) * total.size;
+    least = crl_number_size(total.sum) <= least ? least : 0;
+    int32_t first = -1;
+    for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
+        int32_t row = columns->index[p];
+        if (crl_number_size(crl_weighed_entry(w, columns, p)) == 0 ||
+            crl_number_size(crl_weighted_term(w, p)) < least) {
+            continue;
+        }
+        if (w->part_of_row[row] < 0) {
+            crl_give_weight(w, row);
+        }
+        first = first < 0 ? crl_root_of_part(w, row) : first;
+        w->joined_to[crl_root_of_part(w, row)] = first;
+    }
+}
+
+static int32_t crl_part_of_entry(const crl_weights *w, int32_t p) {
+    const crl_lines *columns = crl_weighed_columns(w);
+    int is_zero = crl_number_size(crl_weighed_entry(w, columns, p)) == 0;
+    return is_zero ? -1 : w->part_of_row[columns->index[p]];
+}
+
+static int crl_cancels_within_one_part(const crl_weights *w, int32_t column) {
+    const crl_lines *columns = crl_weighed_columns(w);
+    crl_line_total total = {crl_number_of(0, 0), 0};
+    int32_t only_part = -1;
+    for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
+        int32_t part = crl_part_of_entry(w, p);
+        if (part < 0) {
+            continue;
+        }
+        if (only_part >= 0 && part != only_part) {
+            return 0;
+        }
+        only_part = part;
+        crl_add_to_total(&total, crl_weighted_term(w, p));
+    }
+    double rounding = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * total.size;
+    return crl_is_finite(rounding) && crl_number_size(total.sum) <= rounding;
+}
+
+/* A part is null if its weights cancel in every column without the help of other rows. Rounding
+ * its entries then makes A singular, whatever the factors and the scales. */
+static void crl_find_null_parts(crl_weights *w) {
+    const crl_lines *columns = crl_weighed_columns(w);
+    int32_t n = w->system->n;
+    for (int32_t row = 0; row < n; row++) {
+        w->part_of_row[row] = w->part_of_row[row] < 0 ? -1 : crl_root_of_part(w, row);
+        w->is_null_part[row] = w->part_of_row[row] == row;
+    }
     for (int32_t next = 0; next < w->queued; next++) {
         int32_t column = w->queue[next];
-        double least = crl_least_weighty_term(w, column);
+        if (crl_cancels_within_one_part(w, column)) {
+            continue;
+        }
         for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
-            int32_t row = columns->index[p];
-            int counts = crl_number_size(crl_entry_of_line(w, columns, p)) != 0 &&
-                         !(crl_number_size(crl_weighted_term(w, p)) < least);
-            if (counts && !w->has_weight[w->callers_row[row]]) {
-                crl_give_weight(w, row);
+            int32_t part = crl_part_of_entry(w, p);
+            if (part >= 0) {
+                w->is_null_part[part] = 0;
             }
         }
     }
-}
-
-static double crl_load_size(const caracal_dense *b, int32_t row) {
-    return crl_number_size(crl_number_at(b->type, b->values, row));
-}
-
-/* Whether a load is only the rounding of a neighbour's, as a surface integral leaves it. */
-static int crl_is_noise_of_loads(const crl_weighing *w, const caracal_dense *b, int32_t row) {
-    const crl_lines *rows = &w->system->lines[w->side];
-    int32_t line = w->system->place[w->side][row];
-    double largest = 0;
-    for (int32_t p = rows->start[line]; p < rows->start[line + 1]; p++) {
-        largest = fmax(largest, crl_load_size(b, w->callers_column[rows->index[p]]));
+    w->null_parts = 0;
+    for (int32_t part = 0; part < n; part++) {
+        w->null_parts += w->is_null_part[part];
     }
-    return crl_load_size(b, row) <= CRL_NOISE_OF_LOADS * largest;
 }
 
-static int crl_loads_have_weight(const uint8_t *has_weight, const caracal_dense *b) {
-    for (int32_t i = 0; i < b->rows; i++) {
-        if (has_weight[i] && crl_load_size(b, i) != 0) {
-            return 1;
-        }
-    }
-    return 0;
-}
-
-static int crl_true_loads_have_weight(const crl_weighing *w, const caracal_dense *b) {
-    for (int32_t i = 0; i < b->rows; i++) {
-        int is_loaded = w->has_weight[i] && crl_load_size(b, i) != 0;
-        if (is_loaded && !(w->ignores_noise && crl_is_noise_of_loads(w, b, i))) {
-            return 1;
-        }
-    }
-    return 0;
-}
-
-/* In a weak column the null vector may not outweigh the load. So this solves again, with the loads
- * of the reached columns in proportion to their terms. */
-static caracal_status crl_weigh_again(crl_recovery *r, crl_weighing *w, int32_t singular_columns) {
-    for (int32_t j = 0; j < w->system->n; j++) {
-        int32_t column = w->system->place[!w->side][j];
-        if (w->is_queued[column]) {
-            double load = crl_random_load(j) * crl_noise_of_column(w, column);
-            crl_number_put(w->type, w->loads, j, crl_number_of(load, 0));
-        }
-    }
+/* A weighing that has lost a null vector of the one before would clear the loads on it. */
+static caracal_status crl_weigh(crl_recovery *r, crl_weights *w) {
+    int32_t n = w->system->n;
+    w->are_current = 0;
     CRL_TRY(crl_solve_for_weights(r, w));
-    return w->queued >= singular_columns ? CARACAL_OK : CARACAL_INACCURATE;
-}
-
-/* Gives CARACAL_OK if no load has weight. */
-static caracal_status crl_weigh_loads(crl_recovery *r, crl_weighing *w, const caracal_dense *b) {
-    const crl_system *system = w->system;
-    CRL_TRY(crl_memcpy(r->ctx, w->column_scale, r->factors->shard.resident.values.scale[!w->side],
-                       (size_t)system->n * sizeof(double)));
-    for (int32_t i = 0; i < system->n; i++) {
-        double load = crl_random_load(i) / w->column_scale[system->place[!w->side][i]];
-        crl_number_put(w->type, w->loads, i, crl_number_of(load, 0));
-        w->callers_row[system->place[w->side][i]] = i;
-        w->callers_column[system->place[!w->side][i]] = i;
+    for (int32_t next = 0; next < w->singular_columns; next++) {
+        if (!crl_is_singular_column(w, w->queue[next])) {
+            return CARACAL_INACCURATE;
+        }
     }
-    CRL_TRY(crl_solve_for_weights(r, w));
-    int32_t singular_columns = w->queued;
-    crl_spread_weight(w);
-    if (crl_true_loads_have_weight(w, b)) {
-        CRL_TRY(crl_weigh_again(r, w, singular_columns));
-        crl_spread_weight(w);
+    w->queued = 0;
+    memset(w->is_queued, 0, (size_t)n);
+    crl_fill(w->part_of_row, n, -1);
+    for (int32_t column = 0; column < n; column++) {
+        if (crl_is_singular_column(w, column)) {
+            crl_queue_column(w, column);
+        }
     }
-    return crl_true_loads_have_weight(w, b) ? CARACAL_INACCURATE : CARACAL_OK;
-}
-
-static int crl_leaves_little(const crl_column_state *state, int type) {
-    return state->residual <= crl_moderate_share(type);
-}
-
-/* Noise carries weight into rows that have none. But beside a constraint in other units, true
- * entries can look like noise. So it is ignored only second, and only if x leaves little of b. */
-static caracal_status crl_weigh_with_and_without_noise(crl_recovery *r, crl_weighing *w,
-                                                       const caracal_dense *b,
-                                                       const crl_column_state *state) {
-    CRL_TRY(crl_read_matrix(r->ctx, r->factors, 0, &w->values));
-    caracal_status status = crl_weigh_loads(r, w, b);
-    if (status != CARACAL_INACCURATE || !crl_leaves_little(state, w->type)) {
-        return status;
+    w->singular_columns = w->queued;
+    if (w->singular_columns == 0) {
+        return CARACAL_INACCURATE;
     }
-    crl_swallowed swallowed;
-    CRL_TRY(crl_drop_noise(r->ctx, r->factors, w->values, &swallowed));
-    w->ignores_noise = 1;
-    return swallowed.has_noise ? crl_weigh_loads(r, w, b) : status;
+    for (int32_t next = 0; next < w->queued; next++) {
+        crl_spread_along_column(w, w->queue[next]);
+    }
+    crl_find_null_parts(w);
+    w->are_current = 1;
+    return CARACAL_OK;
 }
 
-static caracal_status crl_find_weights(crl_recovery *r, int side, const caracal_dense *b,
-                                       const crl_column_state *state) {
+CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
+    const crl_values *resident = &r->factors->shard.resident.values;
+    size_t bytes = (size_t)w->system->n * sizeof(double);
+    CRL_TRY(crl_memcpy(r->ctx, w->row_scale, resident->scale[w->side], bytes));
+    CRL_TRY(crl_memcpy(r->ctx, w->load_size, resident->scale[!w->side], bytes));
+    for (int32_t column = 0; column < w->system->n; column++) {
+        crl_load_column(w, column, 1 / w->load_size[column]);
+    }
+    if (r->factors->reviewed.is_pinned) {
+        CRL_TRY(crl_solve_for_weights(r, w));
+        crl_amplify_unmet_loads(w);
+    }
+    w->singular_columns = 0;
+    CRL_TRY(crl_weigh(r, w));
+    w->amplification = 0;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        double weight = crl_number_size(crl_weight_of_row(w, row));
+        w->amplification = fmax(w->amplification, weight / w->row_scale[row]);
+    }
+    return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w) {
+    for (int32_t next = 0; next < w->queued; next++) {
+        int32_t column = w->queue[next];
+        crl_number load = crl_number_at(w->type, w->loads, w->callers_column[column]);
+        int is_amplified = crl_number_size(load) > 2 * w->load_size[column];
+        if (!is_amplified) {
+            crl_load_column(w, column, crl_noise_of_column(w, column));
+        }
+    }
+    return crl_weigh(r, w);
+}
+
+/* ---- Their memory ---- */
+
+static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
+    if (!w) {
+        return;
+    }
+    void *arrays[] = {w->values,      w->weight,         w->loads,        w->load_size,
+                      w->row_scale,   w->callers_row,    w->part_of_row,  w->joined_to,
+                      w->queue,       w->callers_column, w->is_null_part, w->is_queued,
+                      w->part_loads};
+    for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
+        crl_free(mem, arrays[i]);
+    }
+    crl_free(mem, w);
+}
+
+static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w, int32_t n) {
+    w->weight = crl_alloc_zeroed(mem, n, crl_value_bytes(w->type));
+    w->loads = crl_alloc_zeroed(mem, n, crl_value_bytes(w->type));
+    w->load_size = CRL_NEW(mem, double, n);
+    w->row_scale = CRL_NEW(mem, double, n);
+    w->callers_row = CRL_NEW(mem, int32_t, n);
+    w->callers_column = CRL_NEW(mem, int32_t, n);
+    w->part_of_row = CRL_NEW(mem, int32_t, n);
+    w->joined_to = CRL_NEW(mem, int32_t, n);
+    w->queue = CRL_NEW(mem, int32_t, n);
+    w->is_queued = CRL_NEW(mem, uint8_t, n);
+    w->is_null_part = CRL_NEW(mem, uint8_t, n);
+    w->part_loads = CRL_NEW(mem, crl_part_loads, n);
+    int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
+                     w->callers_column && w->part_of_row && w->joined_to && w->queue &&
+                     w->is_queued && w->is_null_part && w->part_loads;
+    return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method) {
     const crl_memory *mem = &r->ctx->mem;
     crl_factors *f = r->factors;
-    int32_t n = f->system.n;
+    crl_forget_weights(r);
     CRL_TRY(crl_need_columns(r->ctx, f));
-    CRL_TRY(crl_need_host_array(mem, &r->has_weight, (size_t)n));
-    crl_weighing w;
-    memset(&w, 0, sizeof w);
-    w.system = &f->system;
-    w.side = side;
-    w.type = f->type;
-    w.column_scale = CRL_NEW(mem, double, n);
-    w.loads = crl_alloc_zeroed(mem, n, crl_value_bytes(f->type));
-    w.weights = crl_alloc_zeroed(mem, n, crl_value_bytes(f->type));
-    w.callers_row = CRL_NEW(mem, int32_t, n);
-    w.callers_column = CRL_NEW(mem, int32_t, n);
-    w.queue = CRL_NEW(mem, int32_t, n);
-    w.is_queued = CRL_NEW(mem, uint8_t, n);
-    w.has_weight = (uint8_t *)r->has_weight.memory;
-    int has_memory = w.column_scale && w.loads && w.weights && w.callers_row && w.callers_column &&
-                     w.queue && w.is_queued;
-    caracal_status status =
-        has_memory ? crl_weigh_with_and_without_noise(r, &w, b, state) : CARACAL_OUT_OF_MEMORY;
-    crl_free(mem, w.values);
-    crl_free(mem, w.column_scale);
-    crl_free(mem, w.loads);
-    crl_free(mem, w.weights);
-    crl_free(mem, w.callers_row);
-    crl_free(mem, w.callers_column);
-    crl_free(mem, w.queue);
-    crl_free(mem, w.is_queued);
-    return status;
+    crl_weights *w = CRL_NEW_ZEROED(mem, crl_weights, 1);
+    if (!w) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    r->weights = w;
+    w->system = &f->system;
+    w->side = side;
+    w->method = method;
+    w->type = f->type;
+    CRL_TRY(crl_allocate_weights(mem, w, f->system.n));
+    for (int32_t i = 0; i < f->system.n; i++) {
+        w->callers_row[f->system.place[side][i]] = i;
+        w->callers_column[f->system.place[!side][i]] = i;
+    }
+    return crl_read_matrix(r->ctx, f, 0, &w->values);
 }
 
-CRL_INTERNAL int crl_may_miss_null_space(const crl_factors *f, const crl_column_state *state) {
-    int is_doubted = state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED;
-    return is_doubted && state->may_miss && state->status > CARACAL_OK && state->shortfall <= 1 &&
-           !f->reviewed.is_perturbed && !crl_is_mixed(f);
-}
-
-CRL_INTERNAL caracal_status crl_excuse_missing_loads(crl_recovery *r, const crl_climb *climb,
-                                                     crl_column_state *state) {
-    if (!crl_may_miss_null_space(r->factors, state)) {
-        return CARACAL_OK;
-    }
-    int side = climb->op == CARACAL_PLAIN ? CRL_L : CRL_U;
-    if (r->ladder.weighed_side != 1U << side || !crl_leaves_little(state, r->factors->type) ||
-        crl_loads_have_weight((const uint8_t *)r->has_weight.memory, &climb->b)) {
-        r->ladder.weighed_side = 0;
-        caracal_status status = crl_find_weights(r, side, &climb->b, state);
-        if (status != CARACAL_OK) {
-            return crl_fatal_part(status);
-        }
-        r->ladder.weighed_side = 1U << side;
-    }
-    state->status = CARACAL_OK;
-    state->cause = CRL_CAUSE_NONE;
-    return CARACAL_OK;
+CRL_INTERNAL void crl_forget_weights(crl_recovery *r) {
+    crl_free_weights(&r->ctx->mem, r->weights);
+    r->weights = NULL;
 }
 
 /* ======== src/calls/analyze.c ======== */
@@ -35514,12 +35895,11 @@ static void crl_advise(caracal_solver *s, caracal_status status) {
     } else if (status == CARACAL_INACCURATE) {
         advice = "Rescale the unknowns, or raise the option tolerance";
     }
-    if (s->recovery.ladder.steps) {
-        crl_add_words(&ctx->message, ". Tried: %s", s->recovery.ladder.text);
-    }
-    if (s->recovery.ladder.wanted_memory_limit > 0) {
+    const crl_ladder *ladder = &s->recovery.ladder;
+    crl_add_words(&ctx->message, ". Tried: %s", ladder->steps ? ladder->text : "the first factors");
+    if (ladder->wanted_memory_limit > 0) {
         crl_add_words(&ctx->message, ". Better pivots need a memory_limit of %lld",
-                      (long long)s->recovery.ladder.wanted_memory_limit);
+                      (long long)ladder->wanted_memory_limit);
     } else {
         crl_add_words(&ctx->message, ". %s", advice);
     }
@@ -35540,7 +35920,7 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
         }
         CRL_TRY(op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(ctx, f));
         crl_group group = {op, CRL_BY_REFINEMENT, first, crl_some_columns(b, first, count),
-                           crl_some_columns(x, first, count)};
+                           crl_some_columns(x, first, count), 0};
         CRL_TRY(crl_is_asynchronous(ctx) ? crl_solve_group(ctx, f, &s->work, &group, NULL)
                                          : crl_solve_and_wait(s, group, &verdict));
         first += count;
@@ -35649,7 +36029,7 @@ CRL_INTERNAL void crl_forget_analysis(caracal_solver *s) {
     crl_set_symbolic(ctx, &s->factors, NULL);
     crl_scaling_free(&ctx->mem, &s->factors.scaling);
     crl_free(&ctx->mem, s->recovery.columns.memory);
-    crl_free(&ctx->mem, s->recovery.has_weight.memory);
+    crl_forget_weights(&s->recovery);
     crl_free(&ctx->mem, s->shares.first_row);
     memset(&s->factors, 0, sizeof s->factors);
     memset(&s->recovery, 0, sizeof s->recovery);
@@ -45245,11 +45625,14 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_GAP_AROUND_ZEROS
 #undef CRL_SAME_SCALES
 #undef CRL_MOST_SCALE_DRIFT
+#undef CRL_WEIGHTS_H
+#undef CRL_ROUNDING_OF_PART
+#undef CRL_MOST_MODERATE_RESIDUAL
 #undef CRL_CHEAP_DELAYS
 #undef CRL_MOST_PILED_FILL
 #undef CRL_MOST_FLOPS_RATIO
 #undef CRL_SINGULAR_NOISE
-#undef CRL_NOISE_OF_LOADS
+#undef CRL_ROUNDING_OF_SWEEP
 #undef CRL_SOLVER_H
 #undef CRL_RANKS_H
 #undef CRL_RESULT

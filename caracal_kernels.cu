@@ -2006,6 +2006,7 @@ enum {
     CRL_NORM_PROBE, /* its scaled |A| |x|; in the balance, the |A| |x| of the singular rows */
     CRL_NORM_IMBALANCE,
     CRL_NORM_INVERSE_IMBALANCE,
+    CRL_NORM_OTHER_SIGNS, /* some row's largest term may not have the probe's sign */
     CRL_NORMS
 };
 
@@ -2039,7 +2040,10 @@ typedef struct crl_column_state {
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
-    int32_t may_miss;       /* its loads may lie where no null vector reaches: see weights.c */
+    int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
+    int32_t may_cancel; /* or cancel after all, since x does not owe its size to null vectors */
+    int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
+    int32_t is_final; /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
     int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
@@ -2131,6 +2135,7 @@ typedef struct crl_pass {
     int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
+    int32_t is_balanced; /* the host has found that b has solutions */
     int32_t is_dense;            /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
@@ -2460,12 +2465,10 @@ CRL_SHARED crl_number crl_dominant_sign(const crl_examined_row *row, int type) {
     return is_clear ? crl_number_sign(row->digits.dominant) : crl_number_of(0, 0);
 }
 
-/* Notes whether a rounded row's two signs agree, or may differ. */
-CRL_SHARED void crl_compare_signs(const crl_examined_row *row, int type, double *norm) {
+CRL_SHARED int crl_may_have_other_sign(const crl_examined_row *row, int type) {
     crl_number of_probe = crl_number_conjugate(crl_number_sign(row->probe));
-    double agreement = crl_number_product(of_probe, crl_dominant_sign(row, type)).re;
-    crl_raise_norm(&norm[CRL_NORM_IMBALANCE], agreement <= 0);
-    crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], agreement > 0);
+    return crl_may_be_rounded(&row->digits, type) &&
+           crl_number_product(of_probe, crl_dominant_sign(row, type)).re <= 0;
 }
 
 /* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
@@ -2590,11 +2593,12 @@ CRL_SHARED int crl_mark_by_residual(const crl_report *report, const crl_examined
     return is_quiet ? CRL_SINGULAR_ROW : CRL_NOISY_ROW;
 }
 
-CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
+/* A pinned probe is moderate, so it does not show which rows cancel. */
+CRL_SHARED int crl_grading_of_row(const crl_report *report, const crl_examined_row *row, int type) {
     const crl_line_digits *digits = &row->digits;
     double swallowed = crl_epsilon(type) * digits->sum.terms * digits->inverse_least;
     double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), &digits->sum, 1));
-    int cancels = digits->sum.terms > CRL_CANCELLING_TERMS * sum ||
+    int cancels = report->outcome.is_pinned || digits->sum.terms > CRL_CANCELLING_TERMS * sum ||
                   row->with_known.terms * row->scale > CRL_CANCELLING_TERMS;
     if (swallowed > crl_swallowed_share(type) && cancels && crl_may_be_rounded(digits, type)) {
         return CRL_SWALLOWING_ROW;
@@ -2628,15 +2632,13 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);
     } else if (stage != CRL_STAGE_BALANCE) {
         double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : crl_most_sensitivity(report, pass);
-        int grading = crl_grading_of_row(row, pass->type);
+        int grading = crl_grading_of_row(report, row, pass->type);
         if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
             (row->mark && grading >= CRL_GRADED_ROW)) {
             row->mark = CRL_NOISY_ROW;
         }
         crl_raise_norm(&norm[CRL_NORM_A], grading);
-        if (crl_may_be_rounded(&row->digits, pass->type)) {
-            crl_compare_signs(row, pass->type, norm);
-        }
+        crl_raise_norm(&norm[CRL_NORM_OTHER_SIGNS], crl_may_have_other_sign(row, pass->type));
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (row->mark && report->outcome.is_pinned) {
         crl_weigh_pinned_row(report, pass, column, row, norm);
@@ -2969,13 +2971,12 @@ CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl
            probe->size * pass->factor_error > 1;
 }
 
-/* Where some rows' two signs agree and others' differ, the errors may have cancelled. */
+/* Where a row's two signs may differ, the errors may have cancelled. */
 CRL_SHARED int crl_needs_other_signs(const crl_report *report, const double *norm,
                                      const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
     int may_be_singular = probe->amplifies_rounding || report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
-    int are_mixed = norm[CRL_NORM_IMBALANCE] > 0 && norm[CRL_NORM_INVERSE_IMBALANCE] > 0;
-    return report->outcome.stage == CRL_STAGE_SENSITIVITY && are_mixed && !pass->is_hermitian &&
+    return report->outcome.stage == CRL_STAGE_SENSITIVITY && norm[CRL_NORM_OTHER_SIGNS] > 0 && !pass->is_hermitian &&
            probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
 }
 
@@ -3109,6 +3110,9 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
+    state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
+                        crl_is_more_than_null(report, norm, pass) &&
+                        crl_is_moderate(report, state, norm, pass);
 }
 
 /* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
@@ -3122,6 +3126,12 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);
     }
+    /* What a dependent row plainly shows is not for the host to overrule. */
+    double most = crl_most_imbalance(pass->type);
+    int is_open = state->status != CARACAL_OK && norm[CRL_NORM_IMBALANCE] <= most;
+    state->may_miss &= is_open;
+    state->may_cancel =
+        is_open && state->has_good_pins && (state->is_moderate || state->residual <= most);
 }
 
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
@@ -3135,6 +3145,10 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
         crl_judge_pinned_balance(report, state, norm, pass);
     } else {
         crl_judge_amplified_balance(report, state, norm, pass);
+    }
+    if (pass->is_balanced) {
+        state->status = CARACAL_OK;
+        state->cause = CRL_CAUSE_NONE;
     }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
     int is_accurate =
@@ -3220,6 +3234,9 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->is_balanced = 0;
         state->is_null = 0;
         state->may_miss = 0;
+        state->may_cancel = 0;
+        state->awaits_refining = 0;
+        state->is_final = 0;
         state->may_be_drained = 0;
         state->has_good_pins = 0;
     }

@@ -183,7 +183,7 @@ static void a_vain_climb_is_not_repeated(caracal_solver *s) {
     CHECK(factor_as(s, form_number(0), &m, true) == CARACAL_OK);
     for (int i = 0; i < 3; i++) {
         CHECK(is_refused(s, solve_as(s, form_number(0), N, b, x)));
-        CHECK((caracal_get_int(s, "refinement_steps") > 0) == (i == 0));
+        CHECK(caracal_get_int(s, "refinement_steps") == 0 || i == 0);
     }
     free(b);
     matrix_free(&m);

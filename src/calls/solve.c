@@ -80,12 +80,11 @@ static void crl_advise(caracal_solver *s, caracal_status status) {
     } else if (status == CARACAL_INACCURATE) {
         advice = "Rescale the unknowns, or raise the option tolerance";
     }
-    if (s->recovery.ladder.steps) {
-        crl_add_words(&ctx->message, ". Tried: %s", s->recovery.ladder.text);
-    }
-    if (s->recovery.ladder.wanted_memory_limit > 0) {
+    const crl_ladder *ladder = &s->recovery.ladder;
+    crl_add_words(&ctx->message, ". Tried: %s", ladder->steps ? ladder->text : "the first factors");
+    if (ladder->wanted_memory_limit > 0) {
         crl_add_words(&ctx->message, ". Better pivots need a memory_limit of %lld",
-                      (long long)s->recovery.ladder.wanted_memory_limit);
+                      (long long)ladder->wanted_memory_limit);
     } else {
         crl_add_words(&ctx->message, ". %s", advice);
     }
@@ -106,7 +105,7 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
         }
         CRL_TRY(op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(ctx, f));
         crl_group group = {op, CRL_BY_REFINEMENT, first, crl_some_columns(b, first, count),
-                           crl_some_columns(x, first, count)};
+                           crl_some_columns(x, first, count), 0};
         CRL_TRY(crl_is_asynchronous(ctx) ? crl_solve_group(ctx, f, &s->work, &group, NULL)
                                          : crl_solve_and_wait(s, group, &verdict));
         first += count;

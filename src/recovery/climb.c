@@ -2,6 +2,8 @@
  * table crl_climb_steps, until it meets it. */
 #include "recovery.h"
 
+#include "../verdict/balance.h"
+
 enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8 };
 
 /* No step gets below the rounding of x itself, whatever tolerance is asked for. */
@@ -9,7 +11,7 @@ static int crl_wants_more(const crl_recovery *r, int op, const crl_column_state 
     const crl_factors *f = r->factors;
     double rounding = 4 * crl_epsilon(f->type) / crl_tolerance(r->ctx, f);
     if (state->status == CARACAL_OK || state->status == CARACAL_NOT_FINITE ||
-        state->cause == CRL_CAUSE_UNDERFLOW) {
+        state->cause == CRL_CAUSE_UNDERFLOW || state->is_final) {
         return 0;
     }
     if (f->found.replaces == CRL_PINS_PIVOTS) {
@@ -50,18 +52,25 @@ static int crl_goes_on_to(const crl_recovery *r, const crl_climb *climb, int lev
            crl_ladder_reaches(r->ctx, level) && crl_wants_more(r, climb->op, &climb->best);
 }
 
-CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
+static caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
+                                              int is_balanced, crl_column_state *state) {
     crl_factors *f = r->factors;
-    crl_group group = {climb->op, method, 0, climb->b, climb->candidate};
+    crl_group group = {climb->op, method, 0, climb->b, climb->candidate, is_balanced};
     crl_outcome outcome;
-    crl_column_state state;
     CRL_TRY(climb->op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(r->ctx, f));
     CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
-    CRL_TRY(crl_memcpy(r->ctx, &state, f->shard.resident.values.report->column, sizeof state));
     climb->steps += outcome.last.steps + 1;
-    CRL_TRY(crl_excuse_missing_loads(r, climb, &state));
+    return crl_memcpy(r->ctx, state, f->shard.resident.values.report->column, sizeof *state);
+}
+
+CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
+    crl_factors *f = r->factors;
+    crl_column_state state;
+    CRL_TRY(crl_solve_for_candidate(r, climb, method, 0, &state));
+    CRL_TRY(crl_weigh_loads(r, climb, &state));
+    CRL_TRY(state.awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, &state) : CARACAL_OK);
     climb->last = state;
-    if (outcome.is_pinned && state.status != CARACAL_OK) {
+    if (f->reviewed.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
         if (climb->best.cause == CRL_CAUSE_UNPROVEN && crl_has_no_solution(&state)) {
             crl_find_unbalanced(&climb->best);
@@ -283,6 +292,23 @@ static caracal_status crl_read_back_b(crl_recovery *r, const crl_group *group,
     return CARACAL_OK;
 }
 
+static caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb) {
+    if (crl_needs_weighing(r->factors, &climb->best)) {
+        CRL_TRY(crl_copy_column(r->ctx, &climb->candidate, &climb->x, &climb->x));
+        CRL_TRY(crl_weigh_loads(r, climb, &climb->best));
+    }
+    return climb->best.awaits_refining ? crl_attempt(r, climb, CRL_BY_REFINEMENT) : CARACAL_OK;
+}
+
+/* Pins that were kept for another b may sit on a part that is only nearly singular. So they refuse
+ * only a plain imbalance. */
+static void crl_doubt_kept_pins(const crl_factors *f, crl_column_state *state) {
+    if (f->reviewed.is_pinned && crl_has_no_solution(state) &&
+        state->residual <= crl_plain_imbalance(f->type)) {
+        crl_leave_unproven(state);
+    }
+}
+
 /* `columns` has one for each right-hand side, and one more for candidates. */
 static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
                                         const caracal_dense *columns,
@@ -314,9 +340,7 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
         if (has_new_factors && climb.best.status != CARACAL_OK) {
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
-        if (!has_new_factors) {
-            CRL_TRY(crl_excuse_missing_loads(r, &climb, &climb.best));
-        }
+        CRL_TRY(has_new_factors ? CARACAL_OK : crl_weigh_first_solution(r, &climb));
         if (crl_is_worth_climbing(r, group->op, &climb.best)) {
             CRL_TRY(crl_climb_column(r, &climb));
             has_new_factors = 1;
@@ -345,10 +369,11 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
     CRL_TRY(crl_memcpy(r->ctx, states, f->shard.resident.values.report->column, sizeof states));
     int wants_more = 0;
     for (int32_t c = 0; c < group->b.cols; c++) {
+        crl_doubt_kept_pins(f, &states[c]);
         wants_more |= crl_needs_review(f, outcome)
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
-        wants_more |= crl_may_miss_null_space(f, &states[c]);
+        wants_more |= crl_needs_weighing(f, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;

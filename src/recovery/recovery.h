@@ -29,7 +29,6 @@ typedef struct crl_ladder {
     int has_rematched;
     int pin_trials;
     unsigned useless_pins;           /* a bit for each side on which they have left A singular */
-    unsigned weighed_side;           /* the bit of the side that `has_weight` holds for, or 0 */
     int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
     int slow_solves;                 /* that took more than brief refinement */
     unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
@@ -62,7 +61,7 @@ typedef struct crl_recovery {
     int keeps_double;          /* since single factors have not served */
     int may_be_in_graph;       /* an asynchronous call has used the solver's memory */
     crl_host_array columns;    /* the right-hand sides that are climbing, and a candidate for x */
-    crl_host_array has_weight; /* a byte for each row: is it in a left null vector? */
+    struct crl_weights *weights; /* of the present factors, or NULL */
 } crl_recovery;
 
 /* Of a step's status, only a failure that ends the call. */
@@ -209,13 +208,14 @@ CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 /* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb);
 
-/* ---- weights.c ---- */
+/* ---- weights.c and loads.c: the host's verdict on a singular system ---- */
 
-/* Whether the factors have made an x whose only flaw is a doubt about b. */
-CRL_INTERNAL int crl_may_miss_null_space(const crl_factors *f, const crl_column_state *state);
-/* Makes such a state ok if the left null vectors are zero on all loads. */
-CRL_INTERNAL caracal_status crl_excuse_missing_loads(crl_recovery *r, const crl_climb *climb,
-                                                     crl_column_state *state);
+CRL_INTERNAL void crl_forget_weights(crl_recovery *r);
+/* Whether the left null vectors may settle a doubt about b. */
+CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state);
+/* Settles it if they can. The state is that of the climb's candidate. */
+CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
+                                            crl_column_state *state);
 
 /* ---- inspected.c ---- */
 

@@ -22,11 +22,13 @@ CRL_INTERNAL void crl_note_step(crl_recovery *r, int step) {
 
 CRL_INTERNAL void crl_restart_ladder(crl_recovery *r) {
     crl_forget_diagnosis(r->factors);
+    crl_forget_weights(r);
     memset(&r->ladder, 0, sizeof r->ladder);
     memset(&r->inertia, 0, sizeof r->inertia);
 }
 
 CRL_INTERNAL void crl_discard_plan(crl_recovery *r) {
+    crl_forget_weights(r);
     crl_unplan_factors(r->ctx, r->factors);
     crl_clear_workspace(&r->ctx->mem, r->work);
 }
@@ -106,6 +108,7 @@ CRL_INTERNAL int crl_has_wrong_symmetry(const crl_recovery *r, int type) {
 }
 
 CRL_INTERNAL void crl_adopt_factors(crl_recovery *r, const crl_outcome *outcome) {
+    crl_forget_weights(r);
     r->factors->reviewed = *outcome;
     if (r->factors->state == CRL_REVIEWED) { /* a graph has factored since */
         crl_set_state(r->factors, CRL_UNREVIEWED);

@@ -29,13 +29,12 @@ CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl
            probe->size * pass->factor_error > 1;
 }
 
-/* Where some rows' two signs agree and others' differ, the errors may have cancelled. */
+/* Where a row's two signs may differ, the errors may have cancelled. */
 CRL_SHARED int crl_needs_other_signs(const crl_report *report, const double *norm,
                                      const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
     int may_be_singular = probe->amplifies_rounding || report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
-    int are_mixed = norm[CRL_NORM_IMBALANCE] > 0 && norm[CRL_NORM_INVERSE_IMBALANCE] > 0;
-    return report->outcome.stage == CRL_STAGE_SENSITIVITY && are_mixed && !pass->is_hermitian &&
+    return report->outcome.stage == CRL_STAGE_SENSITIVITY && norm[CRL_NORM_OTHER_SIGNS] > 0 && !pass->is_hermitian &&
            probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
 }
 
@@ -169,6 +168,9 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
                !crl_is_moderate(report, state, norm, pass)) {
         crl_leave_unproven(state);
     }
+    state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
+                        crl_is_more_than_null(report, norm, pass) &&
+                        crl_is_moderate(report, state, norm, pass);
 }
 
 /* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
@@ -182,6 +184,12 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);
     }
+    /* What a dependent row plainly shows is not for the host to overrule. */
+    double most = crl_most_imbalance(pass->type);
+    int is_open = state->status != CARACAL_OK && norm[CRL_NORM_IMBALANCE] <= most;
+    state->may_miss &= is_open;
+    state->may_cancel =
+        is_open && state->has_good_pins && (state->is_moderate || state->residual <= most);
 }
 
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
@@ -195,6 +203,10 @@ CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *st
         crl_judge_pinned_balance(report, state, norm, pass);
     } else {
         crl_judge_amplified_balance(report, state, norm, pass);
+    }
+    if (pass->is_balanced) {
+        state->status = CARACAL_OK;
+        state->cause = CRL_CAUSE_NONE;
     }
     /* A large residual hides errors in x's smoothest part, which refinement removes. */
     int is_accurate =

@@ -152,12 +152,10 @@ CRL_SHARED crl_number crl_dominant_sign(const crl_examined_row *row, int type) {
     return is_clear ? crl_number_sign(row->digits.dominant) : crl_number_of(0, 0);
 }
 
-/* Notes whether a rounded row's two signs agree, or may differ. */
-CRL_SHARED void crl_compare_signs(const crl_examined_row *row, int type, double *norm) {
+CRL_SHARED int crl_may_have_other_sign(const crl_examined_row *row, int type) {
     crl_number of_probe = crl_number_conjugate(crl_number_sign(row->probe));
-    double agreement = crl_number_product(of_probe, crl_dominant_sign(row, type)).re;
-    crl_raise_norm(&norm[CRL_NORM_IMBALANCE], agreement <= 0);
-    crl_raise_norm(&norm[CRL_NORM_INVERSE_IMBALANCE], agreement > 0);
+    return crl_may_be_rounded(&row->digits, type) &&
+           crl_number_product(of_probe, crl_dominant_sign(row, type)).re <= 0;
 }
 
 /* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
@@ -282,11 +280,12 @@ CRL_SHARED int crl_mark_by_residual(const crl_report *report, const crl_examined
     return is_quiet ? CRL_SINGULAR_ROW : CRL_NOISY_ROW;
 }
 
-CRL_SHARED int crl_grading_of_row(const crl_examined_row *row, int type) {
+/* A pinned probe is moderate, so it does not show which rows cancel. */
+CRL_SHARED int crl_grading_of_row(const crl_report *report, const crl_examined_row *row, int type) {
     const crl_line_digits *digits = &row->digits;
     double swallowed = crl_epsilon(type) * digits->sum.terms * digits->inverse_least;
     double sum = crl_number_size(crl_remainder_of(crl_number_of(0, 0), &digits->sum, 1));
-    int cancels = digits->sum.terms > CRL_CANCELLING_TERMS * sum ||
+    int cancels = report->outcome.is_pinned || digits->sum.terms > CRL_CANCELLING_TERMS * sum ||
                   row->with_known.terms * row->scale > CRL_CANCELLING_TERMS;
     if (swallowed > crl_swallowed_share(type) && cancels && crl_may_be_rounded(digits, type)) {
         return CRL_SWALLOWING_ROW;
@@ -320,15 +319,13 @@ CRL_SHARED void crl_examine_row(const crl_report *report, const crl_pass *pass, 
         crl_raise_norm(&norm[CRL_NORM_PROBE], size);
     } else if (stage != CRL_STAGE_BALANCE) {
         double most = stage == CRL_STAGE_CONTRACTION ? 0.5 : crl_most_sensitivity(report, pass);
-        int grading = crl_grading_of_row(row, pass->type);
+        int grading = crl_grading_of_row(report, row, pass->type);
         if (!crl_is_finite(size) || size > most * crl_probe_size_at(report, pass, row) ||
             (row->mark && grading >= CRL_GRADED_ROW)) {
             row->mark = CRL_NOISY_ROW;
         }
         crl_raise_norm(&norm[CRL_NORM_A], grading);
-        if (crl_may_be_rounded(&row->digits, pass->type)) {
-            crl_compare_signs(row, pass->type, norm);
-        }
+        crl_raise_norm(&norm[CRL_NORM_OTHER_SIGNS], crl_may_have_other_sign(row, pass->type));
         crl_raise_norm(&norm[CRL_NORM_DOUBT], row->mark);
     } else if (row->mark && report->outcome.is_pinned) {
         crl_weigh_pinned_row(report, pass, column, row, norm);

@@ -63,6 +63,7 @@ enum {
     CRL_NORM_PROBE, /* its scaled |A| |x|; in the balance, the |A| |x| of the singular rows */
     CRL_NORM_IMBALANCE,
     CRL_NORM_INVERSE_IMBALANCE,
+    CRL_NORM_OTHER_SIGNS, /* some row's largest term may not have the probe's sign */
     CRL_NORMS
 };
 
@@ -96,7 +97,10 @@ typedef struct crl_column_state {
     int32_t drowns_nothing; /* no row is drowned, and the residual is far below b */
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
-    int32_t may_miss;       /* its loads may lie where no null vector reaches: see weights.c */
+    int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
+    int32_t may_cancel; /* or cancel after all, since x does not owe its size to null vectors */
+    int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
+    int32_t is_final; /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;    /* A is singular, and this b has solutions */
     int32_t has_good_pins;  /* the balance has found that null vectors grow little */
     int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
@@ -188,6 +192,7 @@ typedef struct crl_pass {
     int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
+    int32_t is_balanced; /* the host has found that b has solutions */
     int32_t is_dense;            /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 

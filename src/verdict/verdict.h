@@ -77,6 +77,9 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->is_balanced = 0;
         state->is_null = 0;
         state->may_miss = 0;
+        state->may_cancel = 0;
+        state->awaits_refining = 0;
+        state->is_final = 0;
         state->may_be_drained = 0;
         state->has_good_pins = 0;
     }

@@ -28,9 +28,9 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.rows = f->shard.resident.structure.system.n;
     pass.tolerance = crl_tolerance(ctx, f);
     pass.uses_gmres = group->method == CRL_BY_GMRES;
-    const int32_t most_steps[] = {CRL_MOST_STEPS, CRL_MOST_BRIEF_STEPS, CRL_MOST_CYCLES};
+    const int32_t most_steps[] = {CRL_MOST_STEPS, CRL_MOST_BRIEF_STEPS, CRL_MOST_CYCLES, 0};
     pass.most_steps = most_steps[group->method];
-    pass.is_checked = crl_checks(ctx, f);
+    pass.is_checked = crl_checks(ctx, f) && group->method != CRL_BY_ONE_SWEEP;
     pass.first_column = (int32_t)group->first_column;
     pass.columns = (int32_t)group->b.cols;
     int has_grown = f->symbolic->is_pivoted || f->reviewed.largest_multiplier > 0;
@@ -39,6 +39,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
     pass.factor_error = f->shard.resident.structure.uses_tf32
                             ? CRL_TF32_EPSILON
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
+    pass.is_balanced = group->is_balanced;
     pass.is_matched = f->scaling.is_matched;
     pass.swallows_only_noise = f->found.swallows_only_noise;
     pass.is_hermitian = f->plan.symmetry == CARACAL_HERMITIAN;

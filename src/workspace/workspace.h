@@ -21,8 +21,9 @@ typedef struct crl_workspace {
     struct crl_gmres *gmres;
 } crl_workspace;
 
-/* Brief refinement gives up early, where better pivots are the quicker way to the tolerance. */
-enum { CRL_BY_REFINEMENT, CRL_BY_BRIEF_REFINEMENT, CRL_BY_GMRES };
+/* Brief refinement gives up early, where better pivots are the quicker way to the tolerance.
+ * One sweep is not checked. */
+enum { CRL_BY_REFINEMENT, CRL_BY_BRIEF_REFINEMENT, CRL_BY_GMRES, CRL_BY_ONE_SWEEP };
 enum { CRL_MOST_BRIEF_STEPS = 2 };
 
 /* Right-hand sides that go through the executor together. GMRES takes one at a time. */
@@ -32,6 +33,7 @@ typedef struct crl_group {
     int64_t first_column; /* 0 starts a new verdict, and a later one adds to it */
     caracal_dense b;
     caracal_dense x;
+    int is_balanced; /* A is singular, and the host has found that b has solutions */
 } crl_group;
 
 /* ---- workspace.c ---- */

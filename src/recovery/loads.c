@@ -1,0 +1,240 @@
+/* Whether b has a solution, where the executor's verdict has doubted it. With the left null vectors
+ * in hand the question is plain: in each part, the weighted loads must cancel.
+ *
+ * That clears loads which miss the null space, as a floating circuit's voltage source or a force in
+ * an enclosed flow does. It also clears those that cancel only to the rounding of A x. And where
+ * they plainly do not cancel, it spares the ladder. */
+#include "weights.h"
+
+#include "../verdict/iterates.h"
+
+/* The errors of a part's entries may all have one sign, as on a uniform mesh. So they add up, to
+ * this many epsilons of its terms. */
+#define CRL_ROUNDING_OF_PART 4
+
+/* An x of moderate scaled size may leave this share of b, in rows that have other units. */
+#define CRL_MOST_MODERATE_RESIDUAL 0.1
+
+enum {
+    CRL_UNDECIDED,
+    CRL_HAS_SOLUTION,
+    CRL_HAS_NO_SOLUTION,
+    CRL_NONE_IF_SINGULAR /* the loads do not cancel, but the weights prove no null vector */
+};
+
+/* One right-hand side, and the x that was doubted. */
+typedef struct crl_doubted {
+    int op;
+    const caracal_dense *b;
+    const caracal_dense *x; /* on the host; only if the state says that the loads may cancel */
+    const crl_column_state *state;
+    int is_pinned;
+} crl_doubted;
+
+static crl_number crl_load_of_row(const crl_weights *w, const crl_doubted *doubted, int32_t row) {
+    crl_number load = crl_number_at(w->type, doubted->b->values, w->callers_row[row]);
+    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load;
+}
+
+static double crl_terms_of_row(const crl_weights *w, const caracal_dense *x, int32_t row) {
+    const crl_lines *rows = &w->system->lines[w->side];
+    double terms = 0;
+    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        crl_number unknown = crl_number_at(w->type, x->values, w->callers_column[rows->index[p]]);
+        terms += crl_number_size(crl_weighed_entry(w, rows, p)) * crl_number_size(unknown);
+    }
+    return terms;
+}
+
+static double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *doubted) {
+    double largest = 0;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        double load = crl_number_size(crl_load_of_row(w, doubted, row));
+        largest = fmax(largest, load * w->row_scale[row]);
+    }
+    return largest;
+}
+
+/* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
+ * of its own row's terms. Those must be a pinned x's, since any load vanishes beside an amplified
+ * one. */
+static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, double largest_load) {
+    double epsilon = crl_epsilon(w->type);
+    double noise_share = doubted->is_pinned ? CRL_FAINT_NOISE : 0;
+    memset(w->part_loads, 0, (size_t)w->system->n * sizeof *w->part_loads);
+    for (int32_t row = 0; row < w->system->n; row++) {
+        if (w->part_of_row[row] < 0) {
+            continue;
+        }
+        crl_part_loads *part = &w->part_loads[w->part_of_row[row]];
+        crl_number load = crl_load_of_row(w, doubted, row);
+        crl_number weight = crl_weight_of_row(w, row);
+        double scale = w->row_scale[row];
+        double terms = doubted->x ? crl_terms_of_row(w, doubted->x, row) : 0;
+        crl_add_to_total(&part->loads, crl_number_product(weight, load));
+        part->rounding += crl_number_size(weight) * epsilon * terms;
+        part->largest_weight = fmax(part->largest_weight, crl_number_size(weight) / scale);
+        part->has_true_load |=
+            crl_number_size(load) > noise_share * fmin(terms, largest_load / scale);
+    }
+}
+
+static int crl_is_balanced_part(const crl_part_loads *part, const crl_doubted *doubted, int type) {
+    double size = part->loads.size;
+    double explained = fmin(CRL_ROUNDING_OF_PART * part->rounding, crl_drowning_share(type) * size);
+    double most = fmax(crl_slight_imbalance(type) * size, explained);
+    int cancels = size > 0 && crl_is_finite(size) && crl_number_size(part->loads.sum) <= most;
+    return !part->has_true_load || (doubted->state->may_cancel && cancels);
+}
+
+/* Loads that are tiny beside all of b may be noise, which only pins can tell. `largest` is the
+ * product of a scaled weight and a scaled load. */
+static int crl_is_unbalanced_part(const crl_part_loads *part, double largest, int type) {
+    double imbalance = crl_number_size(part->loads.sum);
+    return imbalance > crl_most_imbalance(type) * part->loads.size &&
+           imbalance > crl_moderate_share(type) * largest;
+}
+
+static int crl_leaves_little(const crl_column_state *state, int type) {
+    return state->residual <= crl_moderate_share(type);
+}
+
+static int crl_needs_refining(const crl_column_state *state, int type) {
+    return state->is_moderate ? !(state->residual <= CRL_MOST_MODERATE_RESIDUAL) : !crl_leaves_little(state, type);
+}
+
+static int crl_may_be_cleared(const crl_column_state *state) {
+    return (state->may_miss || state->may_cancel) && state->shortfall <= 1;
+}
+
+/* Noise carries weight into rows that have none. But beside a constraint in other units, true
+ * entries can look like noise. So it is ignored only second, and only if x leaves little of b. */
+static int crl_may_ignore_noise(const crl_column_state *state, int type) {
+    return crl_leaves_little(state, type) || state->may_cancel;
+}
+
+static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
+    double largest_load = crl_largest_scaled_load(w, doubted);
+    crl_sum_loads(w, doubted, largest_load);
+    int is_cleared = crl_may_be_cleared(doubted->state) &&
+                     (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type));
+    double largest_weight = 0;
+    double largest_imbalance = 0;
+    const crl_part_loads *worst = w->part_loads;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        const crl_part_loads *part = &w->part_loads[row];
+        if (w->is_null_part[row] && !w->ignore_noise &&
+            crl_is_unbalanced_part(part, part->largest_weight * largest_load, w->type)) {
+            return CRL_HAS_NO_SOLUTION;
+        }
+        is_cleared &= crl_is_balanced_part(part, doubted, w->type);
+        largest_weight = fmax(largest_weight, part->largest_weight);
+        if (crl_number_size(part->loads.sum) > largest_imbalance) {
+            largest_imbalance = crl_number_size(part->loads.sum);
+            worst = part;
+        }
+    }
+    if (is_cleared) {
+        return CRL_HAS_SOLUTION;
+    }
+    int is_unbalanced = crl_is_unbalanced_part(worst, largest_weight * largest_load, w->type);
+    return is_unbalanced && !crl_may_be_cleared(doubted->state) ? CRL_NONE_IF_SINGULAR : CRL_UNDECIDED;
+}
+
+static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
+                                          int *answer) {
+    caracal_status status = crl_weigh_rows(r, r->weights);
+    *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
+    if (status == CARACAL_OK && *answer == CRL_UNDECIDED) {
+        status = crl_weigh_rows_again(r, r->weights);
+        *answer = status == CARACAL_OK ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
+    }
+    return crl_fatal_part(status);
+}
+
+/* A left null vector that dies out, as a repeated unknown's does, sinks below the loads that made
+ * it. The right ones may prove instead that every small pivot stands for a null vector. */
+static caracal_status crl_prove_by_other_side(crl_recovery *r, int side, int *answer) {
+    int32_t small_pivots = r->factors->reviewed.pivots[CRL_SMALL_PIVOT];
+    caracal_status status = CARACAL_INACCURATE;
+    if (small_pivots > 0) {
+        CRL_TRY(crl_start_weighing(r, !side, CRL_BY_ONE_SWEEP));
+        status = crl_weigh_rows(r, r->weights);
+    }
+    int is_proven = status == CARACAL_OK && r->weights->null_parts >= small_pivots;
+    *answer = is_proven ? CRL_HAS_NO_SOLUTION : CRL_UNDECIDED;
+    return crl_fatal_part(status);
+}
+
+static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubted, int *answer) {
+    int side = doubted->op == CARACAL_PLAIN ? CRL_L : CRL_U;
+    int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
+    *answer = has_weights ? crl_judge_loads(r->weights, doubted) : CRL_UNDECIDED;
+    if (*answer == CRL_HAS_SOLUTION || *answer == CRL_HAS_NO_SOLUTION) {
+        return CARACAL_OK;
+    }
+    /* Weights that are to refute b prove themselves, but those that clear it need refining. */
+    int method = crl_may_be_cleared(doubted->state) ? CRL_BY_BRIEF_REFINEMENT : CRL_BY_ONE_SWEEP;
+    CRL_TRY(crl_start_weighing(r, side, method));
+    CRL_TRY(crl_weigh_and_judge(r, doubted, answer));
+    if (*answer == CRL_NONE_IF_SINGULAR) {
+        return crl_prove_by_other_side(r, side, answer);
+    }
+    if (*answer != CRL_UNDECIDED || !crl_may_be_cleared(doubted->state) ||
+        !crl_may_ignore_noise(doubted->state, r->factors->type)) {
+        return CARACAL_OK;
+    }
+    crl_swallowed swallowed;
+    CRL_TRY(crl_drop_noise(r->ctx, r->factors, r->weights->values, &swallowed));
+    r->weights->ignore_noise = swallowed.has_noise;
+    return swallowed.has_noise ? crl_weigh_and_judge(r, doubted, answer) : CARACAL_OK;
+}
+
+/* Each null part has a null vector of its own. So has each small pivot, unless it has made large
+ * multipliers, or one small pivot has amplified another. */
+static int32_t crl_least_rank_deficiency(const crl_recovery *r) {
+    const crl_factors *f = r->factors;
+    double of_one_pivot = 1e3 * sqrt((double)f->system.n) / crl_epsilon(f->type);
+    int are_revealing = f->reviewed.largest_multiplier == 0 && r->ctx->devices == 1 &&
+                        r->weights->amplification <= of_one_pivot;
+    return CRL_MAX(r->weights->null_parts,
+                   are_revealing ? f->reviewed.pivots[CRL_SMALL_PIVOT] : 0);
+}
+
+/* Single values may be exact, and regular by less than their rounding, as a fine rod is. */
+static int crl_may_be_refuted(const crl_factors *f) {
+    return !crl_is_single(f->type) && !f->reviewed.is_pinned;
+}
+
+CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state) {
+    int is_doubted = state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED;
+    int has_true_weights = (!f->reviewed.is_perturbed || f->reviewed.is_pinned) && !crl_is_mixed(f);
+    return is_doubted && state->status > CARACAL_OK && has_true_weights &&
+           (crl_may_be_cleared(state) || crl_may_be_refuted(f));
+}
+
+CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
+                                            crl_column_state *state) {
+    crl_factors *f = r->factors;
+    if (!crl_needs_weighing(f, state)) {
+        return CARACAL_OK;
+    }
+    crl_doubted doubted = {climb->op, &climb->b, state->may_cancel ? &climb->candidate : NULL,
+                           state, f->reviewed.is_pinned};
+    int answer = CRL_UNDECIDED;
+    CRL_TRY(crl_decide_loads(r, &doubted, &answer));
+    if (answer == CRL_HAS_SOLUTION && !crl_needs_refining(state, f->type)) {
+        state->status = CARACAL_OK;
+        state->cause = CRL_CAUSE_NONE;
+    } else if (answer == CRL_HAS_SOLUTION) {
+        state->awaits_refining = !state->is_balanced;
+    } else if (answer == CRL_HAS_NO_SOLUTION && crl_may_be_refuted(f)) {
+        int32_t rank_deficiency = crl_least_rank_deficiency(r);
+        f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, rank_deficiency);
+        f->found.looks_singular = 1;
+        crl_find_unbalanced(state);
+        /* Otherwise the ladder goes on, to count the null vectors. */
+        state->is_final = f->found.rank_deficiency >= f->reviewed.pivots[CRL_SMALL_PIVOT];
+    }
+    return CARACAL_OK;
+}

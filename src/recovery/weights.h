@@ -1,0 +1,61 @@
+/* The weights of a singular matrix's rows, on the host. They last as long as the factors. */
+#ifndef CRL_WEIGHTS_H
+#define CRL_WEIGHTS_H
+
+#include "recovery.h"
+
+/* Sums over the rows of one part, each times its weight. */
+typedef struct crl_part_loads {
+    crl_line_total loads;
+    double rounding;       /* of A x */
+    double largest_weight; /* in the scaled matrix */
+    int has_true_load;     /* which is more than the rounding of its own row */
+} crl_part_loads;
+
+/* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
+typedef struct crl_weights {
+    const crl_system *system;
+    int side;
+    int type;
+    int method; /* of the transposed solves */
+    void *values;
+    double *row_scale;
+    int32_t *callers_row;
+    int32_t *callers_column;
+
+    int are_current; /* the last weighing has succeeded */
+    int ignore_noise;
+    void *weight;         /* a sum of the left null vectors, in the caller's order */
+    int32_t *part_of_row; /* or -1 for a row without weight */
+    uint8_t *is_null_part;
+    int32_t null_parts;
+    int32_t singular_columns;
+    double amplification; /* of random loads by the scaled factors */
+
+    double *load_size; /* of each column, in the transposed system that gives the weights */
+    void *loads;       /* the same as values, in the caller's order */
+    int32_t *queue;    /* the singular columns, and then those that weight has reached */
+    int32_t queued;
+    uint8_t *is_queued;
+    int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
+    crl_part_loads *part_loads;
+} crl_weights;
+
+static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
+                                           int32_t p) {
+    return crl_number_at(w->type, w->values, lines->entry ? lines->entry[p] : p);
+}
+
+static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
+    return crl_number_at(w->type, w->weight, w->callers_row[row]);
+}
+
+/* Makes `r->weights` anew, with the matrix but no weights yet. */
+CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method);
+/* Both give CARACAL_INACCURATE where they find no null vector. */
+CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w);
+/* In a weak column the null vector may not have outweighed the load. So this gives the columns that
+ * weight has reached loads in proportion to their terms. */
+CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
+
+#endif
