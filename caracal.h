@@ -12062,7 +12062,8 @@ CRL_SHARED int crl_may_be_rounded(const crl_line_digits *digits, int type) {
  * An ordinary solve never leaves ITERATE. The others examine an x that has small backward errors
  * but is in doubt, and all but the last are skipped once the factors have been probed.
  * Pinned factors have the stage NULL_VECTOR after CONTRACTION.
- * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time. */
+ * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time.
+ * One that a small pivot has not made huge goes through PROBE again, with other loads. */
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
 
@@ -12290,14 +12291,14 @@ typedef struct crl_column_state {
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
-    int32_t may_cancel; /* or cancel after all, since x does not owe its size to null vectors */
+    int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
     int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
-    int32_t is_final; /* the host has shown that no other factors would find a solution */
-    int32_t is_balanced;    /* A is singular, and this b has solutions */
-    int32_t has_good_pins;  /* the balance has found that null vectors grow little */
-    int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
-    int32_t exponent;       /* the work vectors hold b and x times 2 to this power */
-    int32_t rescaling;      /* what the next pass adds to that */
+    int32_t is_final;        /* the host has shown that no other factors would find a solution */
+    int32_t is_balanced;     /* A is singular, and this b has solutions */
+    int32_t has_good_pins;   /* the balance has found that null vectors grow little */
+    int32_t is_null;         /* A is singular, and a plain imbalance has made x a null vector */
+    int32_t exponent;        /* the work vectors hold b and x times 2 to this power */
+    int32_t rescaling;       /* what the next pass adds to that */
 } crl_column_state;
 
 enum { CRL_IN_SOLVE, CRL_IN_FACTOR };
@@ -12333,6 +12334,7 @@ typedef struct crl_probe_result {
     int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
     int32_t worst_row;          /* CRL_REGULAR_ROW, ... */
     int32_t inverts_a;          /* crl_inverts_a of those passes */
+    int32_t is_redrawn;         /* its first loads may have cancelled by chance, so it has others */
     int32_t is_repeated;        /* the probe is now the error of the first one */
     int32_t amplifies_rounding; /* the first was so large that a small residual proves little */
     int32_t is_stable;          /* the probe has a small backward error, so it speaks of A */
@@ -12384,7 +12386,7 @@ typedef struct crl_pass {
     int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
-    int32_t is_balanced; /* the host has found that b has solutions */
+    int32_t is_balanced;         /* the host has found that b has solutions */
     int32_t is_dense;            /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
@@ -12637,7 +12639,7 @@ enum {
 };
 
 typedef struct crl_examined_row {
-    int32_t index;
+    double random_load; /* from crl_probe_load */
     double scale;
     crl_number b;     /* changes where the column is rescaled */
     crl_number probe; /* the probe's entry with the row's index */
@@ -12694,14 +12696,18 @@ CRL_SHARED double crl_random_load(int32_t row) {
     return 0.5 + (double)(bits >> 12) / (1 << 20);
 }
 
+CRL_SHARED double crl_probe_load(const crl_report *report, int side, int32_t row) {
+    return crl_random_load(report->probe[side].is_redrawn ? ~row : row);
+}
+
 CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
                                          const crl_line_product *product) {
-    return crl_remainder_of(crl_number_of(crl_random_load(row->index), 0), product, row->scale);
+    return crl_remainder_of(crl_number_of(row->random_load, 0), product, row->scale);
 }
 
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
     double size = crl_epsilon(type) * row->with_known.terms * row->scale;
-    return crl_may_be_rounded(&row->digits, type) ? size * crl_random_load(row->index) : 0;
+    return crl_may_be_rounded(&row->digits, type) ? size * row->random_load : 0;
 }
 
 /* Errors add up under the signs of the left null vector. In a network those are the signs of the
@@ -12723,7 +12729,7 @@ CRL_SHARED int crl_may_have_other_sign(const crl_examined_row *row, int type) {
 /* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
  * from cancelling all loads. */
 CRL_SHARED double crl_unsigned_load(const crl_examined_row *row) {
-    return crl_number_size(row->b) * crl_random_load(row->index);
+    return crl_number_size(row->b) * row->random_load;
 }
 
 /* Raises the norms of b by one of its entries. */
@@ -12756,7 +12762,7 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
         return crl_number_of(0, 0);
     }
     if (stage == CRL_STAGE_NULL_VECTOR) {
-        return crl_number_of(row->mark ? crl_random_load(row->index) : 0, 0);
+        return crl_number_of(row->mark ? row->random_load : 0, 0);
     }
     /* Solving for A times the probe should give it back. Its residual would serve as well, but that
      * of a huge probe rounds the loads away, and with them any sign that they have no solution. */
@@ -12796,7 +12802,7 @@ CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pas
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
  * the residual for |b| is the sum of the loads that reach the row, each with its true weight
  * however the rows are scaled. Where that cannot be told from rounding, either no load reaches the
- * row or all that do are drowned, and only the loads' own sizes are left to judge by. */
+ * row or all that do are drowned, and only the host's weights can tell which. */
 CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *pass, int column,
                                      const crl_examined_row *summed, double *norm) {
     int type = pass->type;
@@ -12818,12 +12824,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
         crl_raise_norm(&norm[CRL_NORM_IMBALANCE], noise / reach);
         return;
     }
-    double share = is_loose ? crl_straining_share(type) : crl_drowning_share(type);
-    int may_drown = !report->column[column].drowns_nothing;
-    int hides_load = (is_loose || may_drown) && crl_hides_load(report, column, &row, noise, share);
-    int is_noisy = (is_graded || may_drown) && summed->mark == CRL_NOISY_ROW;
-    crl_raise_norm(&norm[CRL_NORM_DOUBT],
-                   hides_load || is_noisy || crl_may_drain_loads(report, pass));
+    crl_raise_norm(&norm[CRL_NORM_DOUBT], 1);
 }
 
 /* For factors that do not invert A. GMRES and perturbed factors also make small corrections when
@@ -13205,6 +13206,8 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 #define CRL_COMPARABLE_RESPONSE 1e-2
 /* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
 #define CRL_CLEAR_SPREAD 30
+/* Below this, a null vector is so much of a single x that a real load may have put it there. */
+#define CRL_SLIGHT_SPREAD 1.5
 /* Pins are good if no null vector grows by more than this away from them. */
 #define CRL_MOST_NULL_GROWTH 1e4
 
@@ -13225,8 +13228,8 @@ CRL_SHARED int crl_needs_other_signs(const crl_report *report, const double *nor
                                      const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
     int may_be_singular = probe->amplifies_rounding || report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
-    return report->outcome.stage == CRL_STAGE_SENSITIVITY && norm[CRL_NORM_OTHER_SIGNS] > 0 && !pass->is_hermitian &&
-           probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
+    return report->outcome.stage == CRL_STAGE_SENSITIVITY && norm[CRL_NORM_OTHER_SIGNS] > 0 &&
+           !pass->is_hermitian && probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
 }
 
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
@@ -13250,7 +13253,10 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         probe->inverts_a = crl_inverts_a(report, pass);
         probe->is_stable = probe->inverts_a && norm[CRL_NORM_RESIDUAL] <= 1e3 * rounding;
         probe->amplifies_rounding = rounding > 1e-2;
-        has_ended = probe->worst_row == CRL_REGULAR_ROW;
+        int is_harmless = probe->worst_row == CRL_REGULAR_ROW;
+        has_ended =
+            is_harmless && (probe->is_redrawn || report->outcome.pivots[CRL_SMALL_PIVOT] == 0);
+        probe->is_redrawn |= is_harmless && !has_ended;
     } else if (stage >= CRL_STAGE_SENSITIVITY) {
         int tries_other_signs = crl_needs_other_signs(report, norm, pass);
         probe->grading = (int32_t)norm[CRL_NORM_A];
@@ -13306,13 +13312,16 @@ CRL_SHARED int crl_leaves_no_load(const crl_column_state *state, int type) {
  * |b| is amplified. x is then as large as the solution for |b|, but is no null vector, drowns no
  * load, and does not drift when it is refined. */
 CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
-                                         int type) {
+                                         const crl_pass *pass) {
+    int type = pass->type;
+    double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    int is_for_host = crl_is_single(type) && !pass->is_dense && spread > 0 && spread < CRL_SLIGHT_SPREAD;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
     int drifts =
         state->sweeps > 1 && !(state->change < (is_steady ? 0.1 : 1) * CRL_DRIFTING_CHANGE);
     return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
-           !crl_is_nearly_null(norm, type) && state->doubt < CRL_ROW_DROWNED &&
+           !crl_is_nearly_null(norm, type) && !is_for_host && state->doubt < CRL_ROW_DROWNED &&
            crl_leaves_no_load(state, type);
 }
 
@@ -13342,7 +13351,7 @@ CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass)
  * Nor does a matrix that may only be graded. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
-    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(state, norm, pass->type);
+    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(state, norm, pass);
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
@@ -13461,8 +13470,10 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->rebalancings = 0;
     report->asymmetry = 0;
     report->not_finite_entry = 0;
-    report->probe[CRL_L].method = 0;
-    report->probe[CRL_U].method = 0;
+    for (int side = 0; side < CRL_SIDES; side++) {
+        report->probe[side].method = 0;
+        report->probe[side].is_redrawn = 0;
+    }
 }
 
 /* ---- The end of any pass: first each column of the vectors, then all together ---- */
@@ -13558,7 +13569,10 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     if (stage == CRL_STAGE_CONTRACTION && !report->outcome.is_pinned) {
         return CRL_STAGE_SENSITIVITY;
     }
-    int starts_again = stage >= CRL_STAGE_SENSITIVITY && report->probe[pass->side].is_repeated;
+    const crl_probe_result *probe = &report->probe[pass->side];
+    int starts_again = stage == CRL_STAGE_PROBE
+                           ? probe->worst_row == CRL_REGULAR_ROW && !probe->is_repeated
+                           : stage >= CRL_STAGE_SENSITIVITY && probe->is_repeated;
     return starts_again ? (int32_t)CRL_STAGE_PROBE : stage + 1;
 }
 
@@ -14497,7 +14511,7 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
     int64_t at = (int64_t)line * v->width + examiner->column;
-    row->index = line;
+    row->random_load = crl_probe_load(report, v->side, line);
     row->scale = resident->values.scale[v->side][line];
     row->b = crl_number_at(type, v->b, at);
     row->mark = stage > CRL_STAGE_PROBE ? resident->values.is_singular_row[line] : 0;
@@ -32140,12 +32154,12 @@ typedef struct crl_recovery {
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
     int has_solved;                      /* since the analysis */
     double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
-    int has_been_symmetric;    /* some values since the analysis have got symmetric factors */
-    int has_shifted;           /* the diagonal in place of delaying pivots, since the analysis */
-    double shift;              /* that has served, and that later values start with; or 0 */
-    int keeps_double;          /* since single factors have not served */
-    int may_be_in_graph;       /* an asynchronous call has used the solver's memory */
-    crl_host_array columns;    /* the right-hand sides that are climbing, and a candidate for x */
+    int has_been_symmetric;      /* some values since the analysis have got symmetric factors */
+    int has_shifted;             /* the diagonal in place of delaying pivots, since the analysis */
+    double shift;                /* that has served, and that later values start with; or 0 */
+    int keeps_double;            /* since single factors have not served */
+    int may_be_in_graph;         /* an asynchronous call has used the solver's memory */
+    crl_host_array columns;      /* the right-hand sides that are climbing, and a candidate for x */
     struct crl_weights *weights; /* of the present factors, or NULL */
 } crl_recovery;
 
@@ -32216,8 +32230,9 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
 /* What a search may cost before another way is tried. */
 CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
 /* A search follows if crl_needs_new_pivots. Where the matching and the scales would be the same, it
- * changes nothing and has not helped. */
-CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
+ * changes nothing and has not helped. A new solver may only scale, and keeps a symmetry. */
+CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial,
+                                             int does_as_new_solver);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
 /* Factors the request's values, which may be the trial's in another precision. */
 CRL_INTERNAL caracal_status crl_try_analysis(crl_recovery *r, crl_trial *trial,
@@ -32406,7 +32421,8 @@ CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int m
     crl_column_state state;
     CRL_TRY(crl_solve_for_candidate(r, climb, method, 0, &state));
     CRL_TRY(crl_weigh_loads(r, climb, &state));
-    CRL_TRY(state.awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, &state) : CARACAL_OK);
+    CRL_TRY(state.awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, &state)
+                                  : CARACAL_OK);
     climb->last = state;
     if (f->reviewed.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
@@ -32451,11 +32467,8 @@ static caracal_status crl_step_pivot(crl_recovery *r, crl_climb *climb) {
     return crl_may_gain_by_pivots(r) ? crl_mend_pivots(r) : CARACAL_INACCURATE;
 }
 
-static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
-    if (r->ladder.has_rematched) {
-        return CARACAL_INACCURATE;
-    }
-    caracal_status status = crl_try_matching(r, &climb->trial);
+static caracal_status crl_rematch(crl_recovery *r, crl_climb *climb, int does_as_new_solver) {
+    caracal_status status = crl_try_matching(r, &climb->trial, does_as_new_solver);
     if (status == CARACAL_OK && crl_may_gain_by_pivots(r)) {
         return crl_try_pivots(r, &climb->trial, CRL_USUAL_SEARCH, HUGE_VAL);
     }
@@ -32463,6 +32476,12 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
      * row. So an x that meets the tolerances is judged again. */
     int is_same = status == CARACAL_INACCURATE && crl_has_factors(r->factors);
     return is_same && climb->best.shortfall <= 1 ? CARACAL_OK : status;
+}
+
+/* For a matrix that looks singular, it is enough to do as a new solver would. */
+static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
+    return r->ladder.has_rematched ? CARACAL_INACCURATE
+                                   : crl_rematch(r, climb, r->factors->found.looks_singular);
 }
 
 /* Repeated constraints leave many small pivots, beside which only a new solver's scales excuse a
@@ -32476,10 +32495,8 @@ static caracal_status crl_step_rescale(crl_recovery *r, crl_climb *climb) {
         f->reviewed.pivots[CRL_SMALL_PIVOT] <= 1 || f->found.looks_singular) {
         return CARACAL_INACCURATE;
     }
-    f->found.looks_singular = 1;
-    caracal_status status = crl_step_rematch(r, climb);
-    f->found.looks_singular = 0;
-    r->ladder.has_rematched = 0;
+    caracal_status status = crl_rematch(r, climb, 1);
+    r->ladder.has_rematched = 0; /* a matching may still follow */
     return status;
 }
 
@@ -33151,7 +33168,7 @@ static caracal_status crl_need_fitting_scales(crl_recovery *r) {
     }
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
-    status = crl_try_matching(r, &trial);
+    status = crl_try_matching(r, &trial, r->factors->found.looks_singular);
     return crl_end_trial(r, &trial, status, status == CARACAL_OK);
 }
 
@@ -33223,6 +33240,7 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
 typedef struct crl_part_loads {
     crl_line_total loads;
     double rounding;       /* of A x */
+    double faint_loads; /* the size of those that are tiny beside the largest of all */
     double largest_weight; /* in the scaled matrix */
     int has_true_load;     /* which is more than the rounding of its own row */
 } crl_part_loads;
@@ -33284,6 +33302,10 @@ CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w
 /* An x of moderate scaled size may leave this share of b, in rows that have other units. */
 #define CRL_MOST_MODERATE_RESIDUAL 0.1
 
+static double crl_noise_of_loads(int type) {
+    return crl_is_single(type) ? 5e-7 : CRL_FAINT_NOISE;
+}
+
 enum {
     CRL_UNDECIDED,
     CRL_HAS_SOLUTION,
@@ -33295,7 +33317,7 @@ enum {
 typedef struct crl_doubted {
     int op;
     const caracal_dense *b;
-    const caracal_dense *x; /* on the host; only if the state says that the loads may cancel */
+    const caracal_dense *x; /* on the host; only if it may be cleared */
     const crl_column_state *state;
     int is_pinned;
 } crl_doubted;
@@ -33325,11 +33347,10 @@ static double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *d
 }
 
 /* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
- * of its own row's terms. Those must be a pinned x's, since any load vanishes beside an amplified
- * one. */
+ * of its own row's terms. But any load is at the rounding of the terms of an x that it has amplified. */
 static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, double largest_load) {
     double epsilon = crl_epsilon(w->type);
-    double noise_share = doubted->is_pinned ? CRL_FAINT_NOISE : 0;
+    double noise_share = doubted->is_pinned ? crl_noise_of_loads(w->type) : crl_is_single(w->type) ? CRL_FAINT_NOISE : 0;
     memset(w->part_loads, 0, (size_t)w->system->n * sizeof *w->part_loads);
     for (int32_t row = 0; row < w->system->n; row++) {
         if (w->part_of_row[row] < 0) {
@@ -33341,6 +33362,9 @@ static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, doub
         double scale = w->row_scale[row];
         double terms = doubted->x ? crl_terms_of_row(w, doubted->x, row) : 0;
         crl_add_to_total(&part->loads, crl_number_product(weight, load));
+        if (crl_number_size(load) * scale <= crl_straining_share(w->type) * largest_load) {
+            part->faint_loads += crl_number_size(weight) * crl_number_size(load);
+        }
         part->rounding += crl_number_size(weight) * epsilon * terms;
         part->largest_weight = fmax(part->largest_weight, crl_number_size(weight) / scale);
         part->has_true_load |=
@@ -33356,12 +33380,10 @@ static int crl_is_balanced_part(const crl_part_loads *part, const crl_doubted *d
     return !part->has_true_load || (doubted->state->may_cancel && cancels);
 }
 
-/* Loads that are tiny beside all of b may be noise, which only pins can tell. `largest` is the
- * product of a scaled weight and a scaled load. */
-static int crl_is_unbalanced_part(const crl_part_loads *part, double largest, int type) {
-    double imbalance = crl_number_size(part->loads.sum);
-    return imbalance > crl_most_imbalance(type) * part->loads.size &&
-           imbalance > crl_moderate_share(type) * largest;
+/* Faint loads may be noise, which only pins can tell. */
+static int crl_is_unbalanced_part(const crl_part_loads *part, int type) {
+    double imbalance = crl_number_size(part->loads.sum) - part->faint_loads;
+    return imbalance > crl_most_imbalance(type) * part->loads.size;
 }
 
 static int crl_leaves_little(const crl_column_state *state, int type) {
@@ -33393,7 +33415,7 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_part_loads *part = &w->part_loads[row];
         if (w->is_null_part[row] && !w->ignore_noise &&
-            crl_is_unbalanced_part(part, part->largest_weight * largest_load, w->type)) {
+            crl_is_unbalanced_part(part, w->type)) {
             return CRL_HAS_NO_SOLUTION;
         }
         is_cleared &= crl_is_balanced_part(part, doubted, w->type);
@@ -33406,7 +33428,7 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     if (is_cleared) {
         return CRL_HAS_SOLUTION;
     }
-    int is_unbalanced = crl_is_unbalanced_part(worst, largest_weight * largest_load, w->type);
+    int is_unbalanced = crl_is_unbalanced_part(worst, w->type) && largest_imbalance > crl_moderate_share(w->type) * largest_weight * largest_load;
     return is_unbalanced && !crl_may_be_cleared(doubted->state) ? CRL_NONE_IF_SINGULAR : CRL_UNDECIDED;
 }
 
@@ -33488,7 +33510,7 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
     if (!crl_needs_weighing(f, state)) {
         return CARACAL_OK;
     }
-    crl_doubted doubted = {climb->op, &climb->b, state->may_cancel ? &climb->candidate : NULL,
+    crl_doubted doubted = {climb->op, &climb->b, crl_may_be_cleared(state) ? &climb->candidate : NULL,
                            state, f->reviewed.is_pinned};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
@@ -33522,10 +33544,10 @@ static unsigned crl_bit_of_side(int op) {
 }
 
 /* Several small pivots amplify each other, and blur what the verdict measures. A single one shows
- * an imbalance plainly, if it has made x a null vector. */
+ * an imbalance plainly, if it has made x a huge null vector. */
 CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op,
                                          const crl_column_state *state) {
-    int is_plain = crl_has_no_solution(state) && state->is_null && !state->may_miss;
+    int is_plain = crl_has_no_solution(state) && state->is_null && !state->is_moderate;
     return crl_may_pivot(r) && r->ladder.pin_trials < CRL_MOST_PIN_TRIALS &&
            !(r->ladder.useless_pins & crl_bit_of_side(op)) &&
            r->factors->reviewed.pivots[CRL_SMALL_PIVOT] > is_plain;
@@ -33731,7 +33753,7 @@ static caracal_status crl_search_or_rematch(crl_recovery *r, crl_trial *trial) {
     if (status != CARACAL_INACCURATE) {
         return status;
     }
-    status = crl_try_matching(r, trial);
+    status = crl_try_matching(r, trial, r->factors->found.looks_singular);
     return status == CARACAL_INACCURATE ? crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL)
                                         : status;
 }
@@ -33825,7 +33847,7 @@ static caracal_status crl_review_zero_pivots(crl_recovery *r) {
         crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
         crl_trial trial;
         memset(&trial, 0, sizeof trial);
-        caracal_status status = crl_try_matching(r, &trial);
+        caracal_status status = crl_try_matching(r, &trial, r->factors->found.looks_singular);
         CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_zero_pivots(f) == 0));
     }
     int is_singular = cause != CRL_NO_PLAIN_CAUSE && crl_zero_pivots(f) > 0;
@@ -34091,15 +34113,14 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
     return CARACAL_OK;
 }
 
-static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial) {
+static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial, int does_as_new_solver) {
     crl_factors *f = r->factors;
     r->ladder.has_rematched = 1;
     CRL_TRY(crl_begin_trial(r, trial));
-    /* For a matrix that looks singular, it is enough to do as a new solver would. */
-    int matching = f->symbolic->matching == CARACAL_OFF || f->found.looks_singular
+    int matching = f->symbolic->matching == CARACAL_OFF || does_as_new_solver
                        ? f->symbolic->matching
                        : CARACAL_ON;
-    int keeps_symmetry = f->found.looks_singular && f->scaling.symmetry != CARACAL_GENERAL;
+    int keeps_symmetry = does_as_new_solver && f->scaling.symmetry != CARACAL_GENERAL;
     crl_reanalysis request = {keeps_symmetry ? crl_choose_factorization : crl_match_and_order,
                               &trial->values, matching, 1, 0};
     caracal_status status = crl_analyze_anew(r, &request);
@@ -34115,8 +34136,9 @@ static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial) {
     return crl_try_plan(r, &trial->values, f->factor_type);
 }
 
-CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) {
-    CRL_TRY(crl_match_anew(r, trial));
+CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial,
+                                             int does_as_new_solver) {
+    CRL_TRY(crl_match_anew(r, trial, does_as_new_solver));
     return crl_needs_new_pivots(r) ? crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL)
                                    : CARACAL_OK;
 }
@@ -42575,7 +42597,8 @@ CRL_SHARED void crl_examine_dense_line(const crl_dense_call *call, int32_t i, in
     }
     crl_examined_row row;
     memset(&row, 0, sizeof row);
-    row.index = (int32_t)crl_cyclic_index(examiner->axis, i);
+    row.random_load = crl_probe_load(&examiner->report, examiner->pass.side,
+                                     (int32_t)crl_cyclic_index(examiner->axis, i));
     row.scale = crl_dense_row_scale(examiner->row_sum[i]);
     row.b = crl_dense_entry(type, examiner->b, i, col);
     int32_t stage = examiner->report.outcome.stage;
@@ -45556,6 +45579,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_STEADY_FALL
 #undef CRL_COMPARABLE_RESPONSE
 #undef CRL_CLEAR_SPREAD
+#undef CRL_SLIGHT_SPREAD
 #undef CRL_MOST_NULL_GROWTH
 #undef CRL_SEARCH_H
 #undef CRL_AMPLE_PIVOT

@@ -1813,7 +1813,8 @@ CRL_SHARED int crl_may_be_rounded(const crl_line_digits *digits, int type) {
  * An ordinary solve never leaves ITERATE. The others examine an x that has small backward errors
  * but is in doubt, and all but the last are skipped once the factors have been probed.
  * Pinned factors have the stage NULL_VECTOR after CONTRACTION.
- * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time. */
+ * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time.
+ * One that a small pivot has not made huge goes through PROBE again, with other loads. */
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
 
@@ -2041,14 +2042,14 @@ typedef struct crl_column_state {
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
-    int32_t may_cancel; /* or cancel after all, since x does not owe its size to null vectors */
+    int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
     int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
-    int32_t is_final; /* the host has shown that no other factors would find a solution */
-    int32_t is_balanced;    /* A is singular, and this b has solutions */
-    int32_t has_good_pins;  /* the balance has found that null vectors grow little */
-    int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
-    int32_t exponent;       /* the work vectors hold b and x times 2 to this power */
-    int32_t rescaling;      /* what the next pass adds to that */
+    int32_t is_final;        /* the host has shown that no other factors would find a solution */
+    int32_t is_balanced;     /* A is singular, and this b has solutions */
+    int32_t has_good_pins;   /* the balance has found that null vectors grow little */
+    int32_t is_null;         /* A is singular, and a plain imbalance has made x a null vector */
+    int32_t exponent;        /* the work vectors hold b and x times 2 to this power */
+    int32_t rescaling;       /* what the next pass adds to that */
 } crl_column_state;
 
 enum { CRL_IN_SOLVE, CRL_IN_FACTOR };
@@ -2084,6 +2085,7 @@ typedef struct crl_probe_result {
     int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
     int32_t worst_row;          /* CRL_REGULAR_ROW, ... */
     int32_t inverts_a;          /* crl_inverts_a of those passes */
+    int32_t is_redrawn;         /* its first loads may have cancelled by chance, so it has others */
     int32_t is_repeated;        /* the probe is now the error of the first one */
     int32_t amplifies_rounding; /* the first was so large that a small residual proves little */
     int32_t is_stable;          /* the probe has a small backward error, so it speaks of A */
@@ -2135,7 +2137,7 @@ typedef struct crl_pass {
     int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
-    int32_t is_balanced; /* the host has found that b has solutions */
+    int32_t is_balanced;         /* the host has found that b has solutions */
     int32_t is_dense;            /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 
@@ -2388,7 +2390,7 @@ enum {
 };
 
 typedef struct crl_examined_row {
-    int32_t index;
+    double random_load; /* from crl_probe_load */
     double scale;
     crl_number b;     /* changes where the column is rescaled */
     crl_number probe; /* the probe's entry with the row's index */
@@ -2445,14 +2447,18 @@ CRL_SHARED double crl_random_load(int32_t row) {
     return 0.5 + (double)(bits >> 12) / (1 << 20);
 }
 
+CRL_SHARED double crl_probe_load(const crl_report *report, int side, int32_t row) {
+    return crl_random_load(report->probe[side].is_redrawn ? ~row : row);
+}
+
 CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
                                          const crl_line_product *product) {
-    return crl_remainder_of(crl_number_of(crl_random_load(row->index), 0), product, row->scale);
+    return crl_remainder_of(crl_number_of(row->random_load, 0), product, row->scale);
 }
 
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
     double size = crl_epsilon(type) * row->with_known.terms * row->scale;
-    return crl_may_be_rounded(&row->digits, type) ? size * crl_random_load(row->index) : 0;
+    return crl_may_be_rounded(&row->digits, type) ? size * row->random_load : 0;
 }
 
 /* Errors add up under the signs of the left null vector. In a network those are the signs of the
@@ -2474,7 +2480,7 @@ CRL_SHARED int crl_may_have_other_sign(const crl_examined_row *row, int type) {
 /* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
  * from cancelling all loads. */
 CRL_SHARED double crl_unsigned_load(const crl_examined_row *row) {
-    return crl_number_size(row->b) * crl_random_load(row->index);
+    return crl_number_size(row->b) * row->random_load;
 }
 
 /* Raises the norms of b by one of its entries. */
@@ -2507,7 +2513,7 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
         return crl_number_of(0, 0);
     }
     if (stage == CRL_STAGE_NULL_VECTOR) {
-        return crl_number_of(row->mark ? crl_random_load(row->index) : 0, 0);
+        return crl_number_of(row->mark ? row->random_load : 0, 0);
     }
     /* Solving for A times the probe should give it back. Its residual would serve as well, but that
      * of a huge probe rounds the loads away, and with them any sign that they have no solution. */
@@ -2547,7 +2553,7 @@ CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pas
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
  * the residual for |b| is the sum of the loads that reach the row, each with its true weight
  * however the rows are scaled. Where that cannot be told from rounding, either no load reaches the
- * row or all that do are drowned, and only the loads' own sizes are left to judge by. */
+ * row or all that do are drowned, and only the host's weights can tell which. */
 CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *pass, int column,
                                      const crl_examined_row *summed, double *norm) {
     int type = pass->type;
@@ -2569,12 +2575,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
         crl_raise_norm(&norm[CRL_NORM_IMBALANCE], noise / reach);
         return;
     }
-    double share = is_loose ? crl_straining_share(type) : crl_drowning_share(type);
-    int may_drown = !report->column[column].drowns_nothing;
-    int hides_load = (is_loose || may_drown) && crl_hides_load(report, column, &row, noise, share);
-    int is_noisy = (is_graded || may_drown) && summed->mark == CRL_NOISY_ROW;
-    crl_raise_norm(&norm[CRL_NORM_DOUBT],
-                   hides_load || is_noisy || crl_may_drain_loads(report, pass));
+    crl_raise_norm(&norm[CRL_NORM_DOUBT], 1);
 }
 
 /* For factors that do not invert A. GMRES and perturbed factors also make small corrections when
@@ -2956,6 +2957,8 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 #define CRL_COMPARABLE_RESPONSE 1e-2
 /* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
 #define CRL_CLEAR_SPREAD 30
+/* Below this, a null vector is so much of a single x that a real load may have put it there. */
+#define CRL_SLIGHT_SPREAD 1.5
 /* Pins are good if no null vector grows by more than this away from them. */
 #define CRL_MOST_NULL_GROWTH 1e4
 
@@ -2976,8 +2979,8 @@ CRL_SHARED int crl_needs_other_signs(const crl_report *report, const double *nor
                                      const crl_pass *pass) {
     const crl_probe_result *probe = &report->probe[pass->side];
     int may_be_singular = probe->amplifies_rounding || report->outcome.pivots[CRL_SMALL_PIVOT] > 0;
-    return report->outcome.stage == CRL_STAGE_SENSITIVITY && norm[CRL_NORM_OTHER_SIGNS] > 0 && !pass->is_hermitian &&
-           probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
+    return report->outcome.stage == CRL_STAGE_SENSITIVITY && norm[CRL_NORM_OTHER_SIGNS] > 0 &&
+           !pass->is_hermitian && probe->worst_row == CRL_REGULAR_ROW && may_be_singular;
 }
 
 CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const crl_pass *pass) {
@@ -3001,7 +3004,10 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
         probe->inverts_a = crl_inverts_a(report, pass);
         probe->is_stable = probe->inverts_a && norm[CRL_NORM_RESIDUAL] <= 1e3 * rounding;
         probe->amplifies_rounding = rounding > 1e-2;
-        has_ended = probe->worst_row == CRL_REGULAR_ROW;
+        int is_harmless = probe->worst_row == CRL_REGULAR_ROW;
+        has_ended =
+            is_harmless && (probe->is_redrawn || report->outcome.pivots[CRL_SMALL_PIVOT] == 0);
+        probe->is_redrawn |= is_harmless && !has_ended;
     } else if (stage >= CRL_STAGE_SENSITIVITY) {
         int tries_other_signs = crl_needs_other_signs(report, norm, pass);
         probe->grading = (int32_t)norm[CRL_NORM_A];
@@ -3057,13 +3063,16 @@ CRL_SHARED int crl_leaves_no_load(const crl_column_state *state, int type) {
  * |b| is amplified. x is then as large as the solution for |b|, but is no null vector, drowns no
  * load, and does not drift when it is refined. */
 CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
-                                         int type) {
+                                         const crl_pass *pass) {
+    int type = pass->type;
+    double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
+    int is_for_host = crl_is_single(type) && !pass->is_dense && spread > 0 && spread < CRL_SLIGHT_SPREAD;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
     int drifts =
         state->sweeps > 1 && !(state->change < (is_steady ? 0.1 : 1) * CRL_DRIFTING_CHANGE);
     return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
-           !crl_is_nearly_null(norm, type) && state->doubt < CRL_ROW_DROWNED &&
+           !crl_is_nearly_null(norm, type) && !is_for_host && state->doubt < CRL_ROW_DROWNED &&
            crl_leaves_no_load(state, type);
 }
 
@@ -3093,7 +3102,7 @@ CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass)
  * Nor does a matrix that may only be graded. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
-    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(state, norm, pass->type);
+    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(state, norm, pass);
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
@@ -3212,8 +3221,10 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->rebalancings = 0;
     report->asymmetry = 0;
     report->not_finite_entry = 0;
-    report->probe[CRL_L].method = 0;
-    report->probe[CRL_U].method = 0;
+    for (int side = 0; side < CRL_SIDES; side++) {
+        report->probe[side].method = 0;
+        report->probe[side].is_redrawn = 0;
+    }
 }
 
 /* ---- The end of any pass: first each column of the vectors, then all together ---- */
@@ -3309,7 +3320,10 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     if (stage == CRL_STAGE_CONTRACTION && !report->outcome.is_pinned) {
         return CRL_STAGE_SENSITIVITY;
     }
-    int starts_again = stage >= CRL_STAGE_SENSITIVITY && report->probe[pass->side].is_repeated;
+    const crl_probe_result *probe = &report->probe[pass->side];
+    int starts_again = stage == CRL_STAGE_PROBE
+                           ? probe->worst_row == CRL_REGULAR_ROW && !probe->is_repeated
+                           : stage >= CRL_STAGE_SENSITIVITY && probe->is_repeated;
     return starts_again ? (int32_t)CRL_STAGE_PROBE : stage + 1;
 }
 
@@ -8600,7 +8614,7 @@ CRL_SHARED void crl_examine_line(const crl_examiner *examiner, int32_t line, crl
     int type = resident->structure.type;
     int32_t stage = report->outcome.stage;
     int64_t at = (int64_t)line * v->width + examiner->column;
-    row->index = line;
+    row->random_load = crl_probe_load(report, v->side, line);
     row->scale = resident->values.scale[v->side][line];
     row->b = crl_number_at(type, v->b, at);
     row->mark = stage > CRL_STAGE_PROBE ? resident->values.is_singular_row[line] : 0;
@@ -11144,7 +11158,8 @@ CRL_SHARED void crl_examine_dense_line(const crl_dense_call *call, int32_t i, in
     }
     crl_examined_row row;
     memset(&row, 0, sizeof row);
-    row.index = (int32_t)crl_cyclic_index(examiner->axis, i);
+    row.random_load = crl_probe_load(&examiner->report, examiner->pass.side,
+                                     (int32_t)crl_cyclic_index(examiner->axis, i));
     row.scale = crl_dense_row_scale(examiner->row_sum[i]);
     row.b = crl_dense_entry(type, examiner->b, i, col);
     int32_t stage = examiner->report.outcome.stage;
@@ -14170,6 +14185,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_STEADY_FALL
 #undef CRL_COMPARABLE_RESPONSE
 #undef CRL_CLEAR_SPREAD
+#undef CRL_SLIGHT_SPREAD
 #undef CRL_MOST_NULL_GROWTH
 #undef CRL_SEARCH_H
 #undef CRL_AMPLE_PIVOT

@@ -585,7 +585,7 @@ static void a_floating_circuit_takes_a_voltage_source(caracal_solver *s) {
 static void a_graded_circuit_takes_only_voltages(caracal_solver *s) {
     enum { MOST_NODES = 24 };
     uint64_t seed = 9;
-    for (int i = 0; i < (on_gpu() ? 60 : 600); i++) {
+    for (int i = 0; i < (on_gpu() ? 60 : 3000); i++) {
         form f = form_number(i % FORMS);
         int nodes = 4 + random_below(&seed, MOST_NODES - 4);
         double unit = 1e-6 * drawn_size(&seed, 9);
@@ -595,10 +595,7 @@ static void a_graded_circuit_takes_only_voltages(caracal_solver *s) {
             add_conductance(&t, node, random_below(&seed, node), conductance);
         }
         int plus = 1 + random_below(&seed, nodes - 1);
-        for (int end = 0; end < 2; end++) {
-            triplets_add(&t, nodes, end ? 0 : plus, 1 - 2 * end);
-            triplets_add(&t, end ? 0 : plus, nodes, 1 - 2 * end);
-        }
+        add_voltage_source(&t, nodes, plus, 0);
         matrix m = built_from(&t, nodes + 1);
         for (int row = 0; row < nodes && i % 5 < 2; row++) {
             double scale = ldexp(1, random_below(&seed, 20) - 10);

@@ -120,6 +120,13 @@ static inline void add_conductance(triplets *t, int i, int j, double conductance
     triplets_add(t, j, i, -conductance);
 }
 
+static inline void add_voltage_source(triplets *t, int source, int plus, int minus) {
+    triplets_add(t, source, plus, 1);
+    triplets_add(t, plus, source, 1);
+    triplets_add(t, source, minus, -1);
+    triplets_add(t, minus, source, -1);
+}
+
 /* A grid that nothing holds, on the nodes from `first` on. */
 static inline void add_free_grid(triplets *t, int first, int rows, int cols, double conductance) {
     for (int i = 0; i < rows * cols; i++) {

@@ -193,7 +193,8 @@ CRL_SHARED void crl_examine_dense_line(const crl_dense_call *call, int32_t i, in
     }
     crl_examined_row row;
     memset(&row, 0, sizeof row);
-    row.index = (int32_t)crl_cyclic_index(examiner->axis, i);
+    row.random_load = crl_probe_load(&examiner->report, examiner->pass.side,
+                                     (int32_t)crl_cyclic_index(examiner->axis, i));
     row.scale = crl_dense_row_scale(examiner->row_sum[i]);
     row.b = crl_dense_entry(type, examiner->b, i, col);
     int32_t stage = examiner->report.outcome.stage;

@@ -68,7 +68,8 @@ CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int m
     crl_column_state state;
     CRL_TRY(crl_solve_for_candidate(r, climb, method, 0, &state));
     CRL_TRY(crl_weigh_loads(r, climb, &state));
-    CRL_TRY(state.awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, &state) : CARACAL_OK);
+    CRL_TRY(state.awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, &state)
+                                  : CARACAL_OK);
     climb->last = state;
     if (f->reviewed.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
@@ -113,11 +114,8 @@ static caracal_status crl_step_pivot(crl_recovery *r, crl_climb *climb) {
     return crl_may_gain_by_pivots(r) ? crl_mend_pivots(r) : CARACAL_INACCURATE;
 }
 
-static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
-    if (r->ladder.has_rematched) {
-        return CARACAL_INACCURATE;
-    }
-    caracal_status status = crl_try_matching(r, &climb->trial);
+static caracal_status crl_rematch(crl_recovery *r, crl_climb *climb, int does_as_new_solver) {
+    caracal_status status = crl_try_matching(r, &climb->trial, does_as_new_solver);
     if (status == CARACAL_OK && crl_may_gain_by_pivots(r)) {
         return crl_try_pivots(r, &climb->trial, CRL_USUAL_SEARCH, HUGE_VAL);
     }
@@ -125,6 +123,12 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
      * row. So an x that meets the tolerances is judged again. */
     int is_same = status == CARACAL_INACCURATE && crl_has_factors(r->factors);
     return is_same && climb->best.shortfall <= 1 ? CARACAL_OK : status;
+}
+
+/* For a matrix that looks singular, it is enough to do as a new solver would. */
+static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
+    return r->ladder.has_rematched ? CARACAL_INACCURATE
+                                   : crl_rematch(r, climb, r->factors->found.looks_singular);
 }
 
 /* Repeated constraints leave many small pivots, beside which only a new solver's scales excuse a
@@ -138,10 +142,8 @@ static caracal_status crl_step_rescale(crl_recovery *r, crl_climb *climb) {
         f->reviewed.pivots[CRL_SMALL_PIVOT] <= 1 || f->found.looks_singular) {
         return CARACAL_INACCURATE;
     }
-    f->found.looks_singular = 1;
-    caracal_status status = crl_step_rematch(r, climb);
-    f->found.looks_singular = 0;
-    r->ladder.has_rematched = 0;
+    caracal_status status = crl_rematch(r, climb, 1);
+    r->ladder.has_rematched = 0; /* a matching may still follow */
     return status;
 }
 

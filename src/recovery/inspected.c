@@ -56,7 +56,7 @@ static caracal_status crl_need_fitting_scales(crl_recovery *r) {
     }
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
-    status = crl_try_matching(r, &trial);
+    status = crl_try_matching(r, &trial, r->factors->found.looks_singular);
     return crl_end_trial(r, &trial, status, status == CARACAL_OK);
 }
 

@@ -15,6 +15,10 @@
 /* An x of moderate scaled size may leave this share of b, in rows that have other units. */
 #define CRL_MOST_MODERATE_RESIDUAL 0.1
 
+static double crl_noise_of_loads(int type) {
+    return crl_is_single(type) ? 5e-7 : CRL_FAINT_NOISE;
+}
+
 enum {
     CRL_UNDECIDED,
     CRL_HAS_SOLUTION,
@@ -26,7 +30,7 @@ enum {
 typedef struct crl_doubted {
     int op;
     const caracal_dense *b;
-    const caracal_dense *x; /* on the host; only if the state says that the loads may cancel */
+    const caracal_dense *x; /* on the host; only if it may be cleared */
     const crl_column_state *state;
     int is_pinned;
 } crl_doubted;
@@ -56,11 +60,13 @@ static double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *d
 }
 
 /* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
- * of its own row's terms. Those must be a pinned x's, since any load vanishes beside an amplified
- * one. */
+ * of its own row's terms. But any load is at the rounding of the terms of an x that it has
+ * amplified. */
 static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, double largest_load) {
     double epsilon = crl_epsilon(w->type);
-    double noise_share = doubted->is_pinned ? CRL_FAINT_NOISE : 0;
+    double noise_share = doubted->is_pinned       ? crl_noise_of_loads(w->type)
+                         : crl_is_single(w->type) ? CRL_FAINT_NOISE
+                                                  : 0;
     memset(w->part_loads, 0, (size_t)w->system->n * sizeof *w->part_loads);
     for (int32_t row = 0; row < w->system->n; row++) {
         if (w->part_of_row[row] < 0) {
@@ -72,6 +78,9 @@ static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, doub
         double scale = w->row_scale[row];
         double terms = doubted->x ? crl_terms_of_row(w, doubted->x, row) : 0;
         crl_add_to_total(&part->loads, crl_number_product(weight, load));
+        if (crl_number_size(load) * scale <= crl_straining_share(w->type) * largest_load) {
+            part->faint_loads += crl_number_size(weight) * crl_number_size(load);
+        }
         part->rounding += crl_number_size(weight) * epsilon * terms;
         part->largest_weight = fmax(part->largest_weight, crl_number_size(weight) / scale);
         part->has_true_load |=
@@ -87,12 +96,10 @@ static int crl_is_balanced_part(const crl_part_loads *part, const crl_doubted *d
     return !part->has_true_load || (doubted->state->may_cancel && cancels);
 }
 
-/* Loads that are tiny beside all of b may be noise, which only pins can tell. `largest` is the
- * product of a scaled weight and a scaled load. */
-static int crl_is_unbalanced_part(const crl_part_loads *part, double largest, int type) {
-    double imbalance = crl_number_size(part->loads.sum);
-    return imbalance > crl_most_imbalance(type) * part->loads.size &&
-           imbalance > crl_moderate_share(type) * largest;
+/* Faint loads may be noise, which only pins can tell. */
+static int crl_is_unbalanced_part(const crl_part_loads *part, int type) {
+    double imbalance = crl_number_size(part->loads.sum) - part->faint_loads;
+    return imbalance > crl_most_imbalance(type) * part->loads.size;
 }
 
 static int crl_leaves_little(const crl_column_state *state, int type) {
@@ -100,7 +107,8 @@ static int crl_leaves_little(const crl_column_state *state, int type) {
 }
 
 static int crl_needs_refining(const crl_column_state *state, int type) {
-    return state->is_moderate ? !(state->residual <= CRL_MOST_MODERATE_RESIDUAL) : !crl_leaves_little(state, type);
+    return state->is_moderate ? !(state->residual <= CRL_MOST_MODERATE_RESIDUAL)
+                              : !crl_leaves_little(state, type);
 }
 
 static int crl_may_be_cleared(const crl_column_state *state) {
@@ -123,8 +131,7 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     const crl_part_loads *worst = w->part_loads;
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_part_loads *part = &w->part_loads[row];
-        if (w->is_null_part[row] && !w->ignore_noise &&
-            crl_is_unbalanced_part(part, part->largest_weight * largest_load, w->type)) {
+        if (w->is_null_part[row] && !w->ignore_noise && crl_is_unbalanced_part(part, w->type)) {
             return CRL_HAS_NO_SOLUTION;
         }
         is_cleared &= crl_is_balanced_part(part, doubted, w->type);
@@ -137,8 +144,11 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     if (is_cleared) {
         return CRL_HAS_SOLUTION;
     }
-    int is_unbalanced = crl_is_unbalanced_part(worst, largest_weight * largest_load, w->type);
-    return is_unbalanced && !crl_may_be_cleared(doubted->state) ? CRL_NONE_IF_SINGULAR : CRL_UNDECIDED;
+    int is_unbalanced =
+        crl_is_unbalanced_part(worst, w->type) &&
+        largest_imbalance > crl_moderate_share(w->type) * largest_weight * largest_load;
+    return is_unbalanced && !crl_may_be_cleared(doubted->state) ? CRL_NONE_IF_SINGULAR
+                                                                : CRL_UNDECIDED;
 }
 
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
@@ -197,8 +207,7 @@ static int32_t crl_least_rank_deficiency(const crl_recovery *r) {
     double of_one_pivot = 1e3 * sqrt((double)f->system.n) / crl_epsilon(f->type);
     int are_revealing = f->reviewed.largest_multiplier == 0 && r->ctx->devices == 1 &&
                         r->weights->amplification <= of_one_pivot;
-    return CRL_MAX(r->weights->null_parts,
-                   are_revealing ? f->reviewed.pivots[CRL_SMALL_PIVOT] : 0);
+    return CRL_MAX(r->weights->null_parts, are_revealing ? f->reviewed.pivots[CRL_SMALL_PIVOT] : 0);
 }
 
 /* Single values may be exact, and regular by less than their rounding, as a fine rod is. */
@@ -219,8 +228,9 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
     if (!crl_needs_weighing(f, state)) {
         return CARACAL_OK;
     }
-    crl_doubted doubted = {climb->op, &climb->b, state->may_cancel ? &climb->candidate : NULL,
-                           state, f->reviewed.is_pinned};
+    crl_doubted doubted = {climb->op, &climb->b,
+                           crl_may_be_cleared(state) ? &climb->candidate : NULL, state,
+                           f->reviewed.is_pinned};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
     if (answer == CRL_HAS_SOLUTION && !crl_needs_refining(state, f->type)) {

@@ -55,12 +55,12 @@ typedef struct crl_recovery {
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
     int has_solved;                      /* since the analysis */
     double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
-    int has_been_symmetric;    /* some values since the analysis have got symmetric factors */
-    int has_shifted;           /* the diagonal in place of delaying pivots, since the analysis */
-    double shift;              /* that has served, and that later values start with; or 0 */
-    int keeps_double;          /* since single factors have not served */
-    int may_be_in_graph;       /* an asynchronous call has used the solver's memory */
-    crl_host_array columns;    /* the right-hand sides that are climbing, and a candidate for x */
+    int has_been_symmetric;      /* some values since the analysis have got symmetric factors */
+    int has_shifted;             /* the diagonal in place of delaying pivots, since the analysis */
+    double shift;                /* that has served, and that later values start with; or 0 */
+    int keeps_double;            /* since single factors have not served */
+    int may_be_in_graph;         /* an asynchronous call has used the solver's memory */
+    crl_host_array columns;      /* the right-hand sides that are climbing, and a candidate for x */
     struct crl_weights *weights; /* of the present factors, or NULL */
 } crl_recovery;
 
@@ -131,8 +131,9 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
 /* What a search may cost before another way is tried. */
 CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
 /* A search follows if crl_needs_new_pivots. Where the matching and the scales would be the same, it
- * changes nothing and has not helped. */
-CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial);
+ * changes nothing and has not helped. A new solver may only scale, and keeps a symmetry. */
+CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial,
+                                             int does_as_new_solver);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
 /* Factors the request's values, which may be the trial's in another precision. */
 CRL_INTERNAL caracal_status crl_try_analysis(crl_recovery *r, crl_trial *trial,

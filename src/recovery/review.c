@@ -44,7 +44,7 @@ static caracal_status crl_search_or_rematch(crl_recovery *r, crl_trial *trial) {
     if (status != CARACAL_INACCURATE) {
         return status;
     }
-    status = crl_try_matching(r, trial);
+    status = crl_try_matching(r, trial, r->factors->found.looks_singular);
     return status == CARACAL_INACCURATE ? crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL)
                                         : status;
 }
@@ -138,7 +138,7 @@ static caracal_status crl_review_zero_pivots(crl_recovery *r) {
         crl_ladder_reaches(r->ctx, CARACAL_LADDER_REPLAN)) {
         crl_trial trial;
         memset(&trial, 0, sizeof trial);
-        caracal_status status = crl_try_matching(r, &trial);
+        caracal_status status = crl_try_matching(r, &trial, r->factors->found.looks_singular);
         CRL_TRY(crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_zero_pivots(f) == 0));
     }
     int is_singular = cause != CRL_NO_PLAIN_CAUSE && crl_zero_pivots(f) > 0;

@@ -232,15 +232,14 @@ CRL_INTERNAL caracal_status crl_try_pivots(crl_recovery *r, crl_trial *trial, in
     return CARACAL_OK;
 }
 
-static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial) {
+static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial, int does_as_new_solver) {
     crl_factors *f = r->factors;
     r->ladder.has_rematched = 1;
     CRL_TRY(crl_begin_trial(r, trial));
-    /* For a matrix that looks singular, it is enough to do as a new solver would. */
-    int matching = f->symbolic->matching == CARACAL_OFF || f->found.looks_singular
+    int matching = f->symbolic->matching == CARACAL_OFF || does_as_new_solver
                        ? f->symbolic->matching
                        : CARACAL_ON;
-    int keeps_symmetry = f->found.looks_singular && f->scaling.symmetry != CARACAL_GENERAL;
+    int keeps_symmetry = does_as_new_solver && f->scaling.symmetry != CARACAL_GENERAL;
     crl_reanalysis request = {keeps_symmetry ? crl_choose_factorization : crl_match_and_order,
                               &trial->values, matching, 1, 0};
     caracal_status status = crl_analyze_anew(r, &request);
@@ -256,8 +255,9 @@ static caracal_status crl_match_anew(crl_recovery *r, crl_trial *trial) {
     return crl_try_plan(r, &trial->values, f->factor_type);
 }
 
-CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial) {
-    CRL_TRY(crl_match_anew(r, trial));
+CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial,
+                                             int does_as_new_solver) {
+    CRL_TRY(crl_match_anew(r, trial, does_as_new_solver));
     return crl_needs_new_pivots(r) ? crl_try_pivots(r, trial, CRL_USUAL_SEARCH, HUGE_VAL)
                                    : CARACAL_OK;
 }

@@ -8,6 +8,7 @@
 typedef struct crl_part_loads {
     crl_line_total loads;
     double rounding;       /* of A x */
+    double faint_loads;    /* the size of those that are tiny beside the largest of all */
     double largest_weight; /* in the scaled matrix */
     int has_true_load;     /* which is more than the rounding of its own row */
 } crl_part_loads;

@@ -75,7 +75,7 @@ enum {
 };
 
 typedef struct crl_examined_row {
-    int32_t index;
+    double random_load; /* from crl_probe_load */
     double scale;
     crl_number b;     /* changes where the column is rescaled */
     crl_number probe; /* the probe's entry with the row's index */
@@ -132,14 +132,18 @@ CRL_SHARED double crl_random_load(int32_t row) {
     return 0.5 + (double)(bits >> 12) / (1 << 20);
 }
 
+CRL_SHARED double crl_probe_load(const crl_report *report, int side, int32_t row) {
+    return crl_random_load(report->probe[side].is_redrawn ? ~row : row);
+}
+
 CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
                                          const crl_line_product *product) {
-    return crl_remainder_of(crl_number_of(crl_random_load(row->index), 0), product, row->scale);
+    return crl_remainder_of(crl_number_of(row->random_load, 0), product, row->scale);
 }
 
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
     double size = crl_epsilon(type) * row->with_known.terms * row->scale;
-    return crl_may_be_rounded(&row->digits, type) ? size * crl_random_load(row->index) : 0;
+    return crl_may_be_rounded(&row->digits, type) ? size * row->random_load : 0;
 }
 
 /* Errors add up under the signs of the left null vector. In a network those are the signs of the
@@ -161,7 +165,7 @@ CRL_SHARED int crl_may_have_other_sign(const crl_examined_row *row, int type) {
 /* The row's entry of |b|, in the caller's units. Its random factor keeps the signs of a null vector
  * from cancelling all loads. */
 CRL_SHARED double crl_unsigned_load(const crl_examined_row *row) {
-    return crl_number_size(row->b) * crl_random_load(row->index);
+    return crl_number_size(row->b) * row->random_load;
 }
 
 /* Raises the norms of b by one of its entries. */
@@ -194,7 +198,7 @@ CRL_SHARED crl_number crl_examination_rhs(const crl_report *report, const crl_pa
         return crl_number_of(0, 0);
     }
     if (stage == CRL_STAGE_NULL_VECTOR) {
-        return crl_number_of(row->mark ? crl_random_load(row->index) : 0, 0);
+        return crl_number_of(row->mark ? row->random_load : 0, 0);
     }
     /* Solving for A times the probe should give it back. Its residual would serve as well, but that
      * of a huge probe rounds the loads away, and with them any sign that they have no solution. */
@@ -234,7 +238,7 @@ CRL_SHARED int crl_may_drain_loads(const crl_report *report, const crl_pass *pas
 /* Pinned factors leave w' b in the residual of a dependent row, where w is its left null vector. So
  * the residual for |b| is the sum of the loads that reach the row, each with its true weight
  * however the rows are scaled. Where that cannot be told from rounding, either no load reaches the
- * row or all that do are drowned, and only the loads' own sizes are left to judge by. */
+ * row or all that do are drowned, and only the host's weights can tell which. */
 CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *pass, int column,
                                      const crl_examined_row *summed, double *norm) {
     int type = pass->type;
@@ -256,12 +260,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
         crl_raise_norm(&norm[CRL_NORM_IMBALANCE], noise / reach);
         return;
     }
-    double share = is_loose ? crl_straining_share(type) : crl_drowning_share(type);
-    int may_drown = !report->column[column].drowns_nothing;
-    int hides_load = (is_loose || may_drown) && crl_hides_load(report, column, &row, noise, share);
-    int is_noisy = (is_graded || may_drown) && summed->mark == CRL_NOISY_ROW;
-    crl_raise_norm(&norm[CRL_NORM_DOUBT],
-                   hides_load || is_noisy || crl_may_drain_loads(report, pass));
+    crl_raise_norm(&norm[CRL_NORM_DOUBT], 1);
 }
 
 /* For factors that do not invert A. GMRES and perturbed factors also make small corrections when

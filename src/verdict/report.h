@@ -10,7 +10,8 @@
  * An ordinary solve never leaves ITERATE. The others examine an x that has small backward errors
  * but is in doubt, and all but the last are skipped once the factors have been probed.
  * Pinned factors have the stage NULL_VECTOR after CONTRACTION.
- * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time. */
+ * A huge probe that shows no singular row goes through PROBE and CONTRACTION a second time.
+ * One that a small pivot has not made huge goes through PROBE again, with other loads. */
 #ifndef CRL_REPORT_H
 #define CRL_REPORT_H
 
@@ -98,14 +99,14 @@ typedef struct crl_column_state {
     int32_t may_be_drained; /* its balance was judged beside a row that swallows entries */
     int32_t is_moderate;    /* the scaled x is, and no loose row awaits better pivots */
     int32_t may_miss;       /* its loads may lie where no null vector reaches: see loads.c */
-    int32_t may_cancel; /* or cancel after all, since x does not owe its size to null vectors */
+    int32_t may_cancel;     /* or cancel after all, since x does not owe its size to null vectors */
     int32_t awaits_refining; /* the host has found b balanced, but x leaves much of it */
-    int32_t is_final; /* the host has shown that no other factors would find a solution */
-    int32_t is_balanced;    /* A is singular, and this b has solutions */
-    int32_t has_good_pins;  /* the balance has found that null vectors grow little */
-    int32_t is_null;        /* A is singular, and a plain imbalance has made x a null vector */
-    int32_t exponent;       /* the work vectors hold b and x times 2 to this power */
-    int32_t rescaling;      /* what the next pass adds to that */
+    int32_t is_final;        /* the host has shown that no other factors would find a solution */
+    int32_t is_balanced;     /* A is singular, and this b has solutions */
+    int32_t has_good_pins;   /* the balance has found that null vectors grow little */
+    int32_t is_null;         /* A is singular, and a plain imbalance has made x a null vector */
+    int32_t exponent;        /* the work vectors hold b and x times 2 to this power */
+    int32_t rescaling;       /* what the next pass adds to that */
 } crl_column_state;
 
 enum { CRL_IN_SOLVE, CRL_IN_FACTOR };
@@ -141,6 +142,7 @@ typedef struct crl_probe_result {
     int32_t method; /* the crl_method_of the passes that it holds for, or 0 before any has ended */
     int32_t worst_row;          /* CRL_REGULAR_ROW, ... */
     int32_t inverts_a;          /* crl_inverts_a of those passes */
+    int32_t is_redrawn;         /* its first loads may have cancelled by chance, so it has others */
     int32_t is_repeated;        /* the probe is now the error of the first one */
     int32_t amplifies_rounding; /* the first was so large that a small residual proves little */
     int32_t is_stable;          /* the probe has a small backward error, so it speaks of A */
@@ -192,7 +194,7 @@ typedef struct crl_pass {
     int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
-    int32_t is_balanced; /* the host has found that b has solutions */
+    int32_t is_balanced;         /* the host has found that b has solutions */
     int32_t is_dense;            /* no pins will follow, and the columns are not scaled */
 } crl_pass;
 

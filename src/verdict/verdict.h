@@ -55,8 +55,10 @@ CRL_SHARED void crl_judge_factors(crl_report *report) {
     report->rebalancings = 0;
     report->asymmetry = 0;
     report->not_finite_entry = 0;
-    report->probe[CRL_L].method = 0;
-    report->probe[CRL_U].method = 0;
+    for (int side = 0; side < CRL_SIDES; side++) {
+        report->probe[side].method = 0;
+        report->probe[side].is_redrawn = 0;
+    }
 }
 
 /* ---- The end of any pass: first each column of the vectors, then all together ---- */
@@ -152,7 +154,10 @@ CRL_SHARED int32_t crl_next_stage(const crl_report *report, const crl_pass *pass
     if (stage == CRL_STAGE_CONTRACTION && !report->outcome.is_pinned) {
         return CRL_STAGE_SENSITIVITY;
     }
-    int starts_again = stage >= CRL_STAGE_SENSITIVITY && report->probe[pass->side].is_repeated;
+    const crl_probe_result *probe = &report->probe[pass->side];
+    int starts_again = stage == CRL_STAGE_PROBE
+                           ? probe->worst_row == CRL_REGULAR_ROW && !probe->is_repeated
+                           : stage >= CRL_STAGE_SENSITIVITY && probe->is_repeated;
     return starts_again ? (int32_t)CRL_STAGE_PROBE : stage + 1;
 }
 

@@ -1,0 +1,189 @@
+/* Singular systems that only the left null vectors decide: which loads cancel, and which are noise.
+ */
+#include "ladder_cases.h"
+#include "verdict_cases.h"
+
+/* Whether unit loads are refused with that count. */
+static bool tells_deficiency_without_pins(caracal_solver *s, const matrix *m, const char *words) {
+    double *x = filled(m->rows, 1);
+    bool is_refused = factors(s, m) && caracal_solve(s, x, x) != CARACAL_OK;
+    free(x);
+    return is_refused && strstr(caracal_message(s), words) && !took(s, "pin");
+}
+
+/* Three free grids that are stiff in one half, so that the rounding of A x is far above that of b.
+ */
+static void loads_may_cancel_only_to_the_rounding_of_a(caracal_solver *s) {
+    enum { SIDE = 12, PART = SIDE * SIDE, N = 3 * PART };
+    uint64_t seed = 5;
+    for (int i = 0; i < 2 * FORMS; i++) {
+        form f = form_number(i % FORMS);
+        if (is_single(f)) {
+            continue;
+        }
+        triplets t = {0};
+        double b[N] = {0};
+        double x[N];
+        for (int node = 0; node < N; node++) {
+            double stiffness = node % PART < PART / 2 ? 1 : 1e6;
+            if (node % SIDE > 0) {
+                add_conductance(&t, node, node - 1, stiffness * drawn_size(&seed, 1));
+            }
+            if (node % PART >= SIDE) {
+                add_conductance(&t, node, node - SIDE, stiffness * drawn_size(&seed, 1));
+            }
+            if (node % SIDE > 1) { /* noise from assembly */
+                add_conductance(&t, node, node - 2, 1e-17 * stiffness * random_value(&seed));
+            }
+        }
+        b[0] = b[PART] = 1;
+        b[PART - 1] = b[2 * PART - 1] = -1;
+        matrix m = built_from(&t, N);
+        CHECK(is_status(s, solve_anew(s, f, &m, b, x), CARACAL_OK));
+        b[PART] = 1.001;
+        CHECK(solve_as(s, f, N, b, x) != CARACAL_OK);
+        b[PART] = 1;
+        b[N - 1] = 1e-9;
+        CHECK(solve_as(s, f, N, b, x) != CARACAL_OK);
+        b[N - 1] = 0;
+        CHECK(is_status(s, solve_as(s, f, N, b, x), CARACAL_OK));
+        matrix_free(&m);
+    }
+}
+
+/* The link is lost in the rounding of its other end, beside a source's far larger currents. */
+static void a_current_into_a_weak_node_is_no_noise(caracal_solver *s) {
+    enum { NODES = 8, WEAK = NODES - 1, N = NODES + 2 };
+    uint64_t seed = 6;
+    for (int i = 0; i < (on_gpu() ? 48 : 480); i++) {
+        form f = form_number(i % FORMS);
+        double link = (is_single(f) ? 1e-10 : 1e-17) * drawn_size(&seed, 3);
+        triplets t = {0};
+        for (int node = 1; node < WEAK; node++) {
+            add_conductance(&t, node, node - 1, 1e-2 * drawn_size(&seed, 1));
+        }
+        add_conductance(&t, WEAK, random_below(&seed, WEAK), link);
+        add_voltage_source(&t, NODES, 0, 1);
+        add_voltage_source(&t, NODES + 1, 2, 3 + random_below(&seed, WEAK - 3));
+        matrix m = built_from(&t, N);
+        double x[N] = {0};
+        x[WEAK] = link;
+        x[NODES] = 5;
+        x[NODES + 1] = 3;
+        CHECK(solve_anew(s, f, &m, x, x) != CARACAL_OK);
+        matrix_free(&m);
+    }
+}
+
+/* Such noise is what eliminating a boundary condition leaves in the rows of a floating part. */
+static void noise_in_b_need_not_cancel(caracal_solver *s) {
+    enum { NODES = 30, N = NODES + 1 };
+    uint64_t seed = 7;
+    for (int i = 0; i < FORMS; i++) {
+        triplets t = {0};
+        double b[N];
+        double x[N];
+        for (int node = 0; node < NODES; node++) {
+            b[node] = 1e-16 * drawn_size(&seed, 1);
+            add_conductance(&t, node, (node + 1) % NODES, drawn_size(&seed, 1));
+            add_conductance(&t, node, (node + 2) % NODES, 1e-17 * random_value(&seed));
+        }
+        add_voltage_source(&t, NODES, 0, NODES / 2);
+        b[NODES] = 5;
+        matrix m = built_from(&t, N);
+        CHECK(is_status(s, solve_anew(s, form_number(i), &m, b, x), CARACAL_OK));
+        CHECK(fabs(x[0] - x[NODES / 2] - 5) < 1e-2);
+        b[3] = 0.1;
+        CHECK(solve_as(s, form_number(i), N, b, x) != CARACAL_OK);
+        matrix_free(&m);
+    }
+}
+
+/* Rounding leaves one row of this chain regular, and its end rows have no largest term. */
+static void no_signs_of_the_unknowns_ground_a_short_chain(caracal_solver *s) {
+    enum { N = 4 };
+    const double conductance[] = {1.26, 1.52, 1.58};
+    form f = {CARACAL_FLOAT, CARACAL_PLAIN, 1};
+    for (int signs = 0; signs < 1 << N; signs++) {
+        triplets t = {0};
+        for (int node = 1; node < N; node++) {
+            add_conductance(&t, node, node - 1, conductance[node - 1]);
+        }
+        matrix m = built_from(&t, N);
+        for (int p = 0; p < matrix_entries(&m); p++) {
+            m.values[p] *= signs >> m.col[p] & 1 ? -1 : 1;
+        }
+        double x[N] = {1};
+        CHECK(solve_anew(s, f, &m, x, x) != CARACAL_OK);
+        matrix_free(&m);
+    }
+}
+
+/* A floating network with scaled rows, on whose left null vector the first random loads cancel. */
+static void a_lucky_probe_hides_no_null_vector(caracal_solver *s) {
+    enum { N = 5 };
+    const double rows[N][N] = {{-24.126255, 9.5688553, 0, 14.557401, 0},
+                               {0, -0.042824011, 0, -0.26344123, 0.30626523},
+                               {0.43542877, 0.031686705, 0.24057424, -1.6729002, 0.96521056},
+                               {10.541381, -22.442329, 4.9552236, 1.1670282, 5.7786965},
+                               {0, 103.62529, -288.91696, 185.29166, 0}};
+    triplets t = {0};
+    for (int e = 0; e < N * N; e++) {
+        if (rows[e / N][e % N] != 0) {
+            triplets_add(&t, e / N, e % N, rows[e / N][e % N]);
+        }
+    }
+    matrix m = built_from(&t, N);
+    double x[N] = {-34.2132, 0.27931139, -1.0233564, -37.690441, -788.19507};
+    CHECK(solve_anew(s, (form){CARACAL_FLOAT, CARACAL_PLAIN, 1}, &m, x, x) != CARACAL_OK);
+    matrix_free(&m);
+}
+
+static void floating_parts_are_counted_without_new_factors(caracal_solver *s) {
+    enum { SIDE = 15, PART = SIDE * SIDE, N = 3 * PART };
+    triplets t = {0};
+    for (int first = 0; first < N; first += PART) {
+        add_free_grid(&t, first, SIDE, SIDE, 0.7);
+    }
+    matrix m = built_from(&t, N);
+    CHECK(tells_deficiency_without_pins(s, &m, "at least 3"));
+    matrix_free(&m);
+}
+
+/* The left null vectors die out along the grid, so only the right ones prove anything. */
+static void repeated_unknowns_are_counted_without_pins(caracal_solver *s) {
+    enum { SIDE = 60, N = SIDE * SIDE };
+    const int repeated[] = {N / 5 + 7, N / 3 + 20, N / 2 + 40};
+    uint64_t seed = 8;
+    triplets t = {0};
+    for (int j = 0; j < N; j++) {
+        bool is_copy = false;
+        bool is_copied = false;
+        for (int k = 0; k < LENGTH(repeated); k++) {
+            is_copied |= j == repeated[k];
+            is_copy |= j == repeated[k] + 1;
+        }
+        const int neighbours[] = {j, j - 1, j + 1, j - SIDE, j + SIDE};
+        for (int k = 0; k < LENGTH(neighbours) && !is_copy; k++) {
+            double value = (k == 0 ? 7 : -1) * (1 + random_value(&seed) / 10);
+            for (int copy = 0; copy <= is_copied && neighbours[k] >= 0 && neighbours[k] < N;
+                 copy++) {
+                triplets_add(&t, neighbours[k], j + copy, value);
+            }
+        }
+    }
+    matrix m = built_from(&t, N);
+    CHECK(tells_deficiency_without_pins(s, &m, "at least 3"));
+    matrix_free(&m);
+}
+
+int main(void) {
+    RUN_ON_BACKENDS(loads_may_cancel_only_to_the_rounding_of_a);
+    RUN_ON_BACKENDS(a_current_into_a_weak_node_is_no_noise);
+    RUN_ON_BACKENDS(noise_in_b_need_not_cancel);
+    RUN_ON_BACKENDS(no_signs_of_the_unknowns_ground_a_short_chain);
+    RUN_ON_BACKENDS(a_lucky_probe_hides_no_null_vector);
+    RUN_ON_BACKENDS(floating_parts_are_counted_without_new_factors);
+    RUN_ON_BACKENDS(repeated_unknowns_are_counted_without_pins);
+    return check_exit_code();
+}
