@@ -124,10 +124,10 @@ void crl_prepare_launch(crl_gpu &gpu, int64_t l, char *&workspace) {
         gpu.make_event(gpu.ended[l]);
     }
     if (launch.kind != CRL_LAUNCH_GEMM) {
-        // All threads share this attribute, which is safe since each kernel has only one size.
+        // All threads share this attribute, which is safe since each kernel has only one limit.
         const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
         gpu.check(cudaFuncSetAttribute(choice.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                       int(choice.shared_bytes)));
+                                       int(choice.allowed_bytes)));
     } else if (!gpu.blas_workspace[launch.stream]) {
         gpu.blas_workspace[launch.stream] = workspace;
         workspace +=

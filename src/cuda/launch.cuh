@@ -20,6 +20,7 @@ struct crl_kernel_choice {
     int threads;
     size_t shared_bytes;
     int32_t first;
+    size_t allowed_bytes = shared_bytes; // the most that any launch of this kernel has
 };
 
 // No GPU gives a thread block more, so no kernel is compiled for a small front that needs more.
@@ -36,9 +37,11 @@ crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch, bool is_symm
     }
     constexpr int ORDER = CRL_SMALL_ORDER(CLASS);
     if (is_symmetric) {
+        // Classes with as many warps would compile to the same code, so they share a kernel.
+        constexpr int WIDEST = ORDER < crl_warp ? ORDER : CRL_ROUND_UP(ORDER, crl_warp);
         using front = crl_symmetric_front<T, ORDER>;
-        return {crl_symmetric_small_kernel<T, ORDER>, front::THREADS, front::SHARED_BYTES,
-                launch.first_task};
+        return {crl_symmetric_small_kernel<T, WIDEST>, front::THREADS, front::SHARED_BYTES,
+                launch.first_task, crl_symmetric_front<T, WIDEST>::SHARED_BYTES};
     }
     return {crl_small_kernel<T, ORDER>, crl_small_threads(ORDER),
             crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
