@@ -12296,7 +12296,6 @@ typedef struct crl_column_state {
     int32_t is_final;        /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;     /* A is singular, and this b has solutions */
     int32_t has_good_pins;   /* the balance has found that null vectors grow little */
-    int32_t is_null;         /* A is singular, and a plain imbalance has made x a null vector */
     int32_t exponent;        /* the work vectors hold b and x times 2 to this power */
     int32_t rescaling;       /* what the next pass adds to that */
 } crl_column_state;
@@ -12918,6 +12917,10 @@ CRL_SHARED double crl_moderate_share(int type) {
     return crl_is_single(type) ? 1e-3 : 1e-7;
 }
 
+CRL_SHARED int crl_leaves_little(const crl_column_state *state, int type) {
+    return state->residual <= crl_moderate_share(type);
+}
+
 /* The residual over |A| |x| + |b|. The exponents are taken apart, since a product or a quotient
  * that left the range could make the error zero. */
 CRL_SHARED double crl_normwise_error(double residual, const double *norm) {
@@ -13211,11 +13214,6 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 /* Pins are good if no null vector grows by more than this away from them. */
 #define CRL_MOST_NULL_GROWTH 1e4
 
-/* A smaller imbalance may be no more than the error in the factors' own null vector. */
-CRL_SHARED double crl_plain_imbalance(int type) {
-    return crl_is_single(type) ? 0.3 : 1e-4;
-}
-
 /* A singular matrix makes a probe of about one over epsilon. A larger one may owe its size to
  * something else, and hide the null vector. But that vector remains in the probe's error. */
 CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl_pass *pass) {
@@ -13315,7 +13313,8 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
                                          const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_for_host = crl_is_single(type) && !pass->is_dense && spread > 0 && spread < CRL_SLIGHT_SPREAD;
+    int is_for_host =
+        crl_is_single(type) && !pass->is_dense && spread > 0 && spread < CRL_SLIGHT_SPREAD;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
     int drifts =
@@ -13357,11 +13356,9 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      pass->has_best_pivots;
     /* The probe of one floating part can outshine that of another, which has the loads. */
-    int may_be_outshone =
-        norm[CRL_NORM_IMBALANCE] == 0 ||
-        (state->doubt >= CRL_ROW_DROWNED && report->outcome.pivots[CRL_SMALL_PIVOT] > 1);
-    state->is_null = crl_is_nearly_null(norm, pass->type) &&
-                     norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
+    int may_be_outshone = norm[CRL_NORM_IMBALANCE] == 0 ||
+                          (state->doubt >= CRL_ROW_DROWNED &&
+                           (report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || !(state->residual < 1)));
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
     } else if (!is_balanced || !is_excused || (may_be_outshone && state->may_be_drained) ||
@@ -13492,7 +13489,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->sweeps = 0;
         state->exponent = 0;
         state->is_balanced = 0;
-        state->is_null = 0;
+        state->is_moderate = 0;
         state->may_miss = 0;
         state->may_cancel = 0;
         state->awaits_refining = 0;
@@ -32127,12 +32124,13 @@ typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
     int pin_trials;
-    unsigned useless_pins;           /* a bit for each side on which they have left A singular */
-    int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
-    int slow_solves;                 /* that took more than brief refinement */
-    unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
-    unsigned taken;                  /* a bit for each row of crl_climb_steps */
-    unsigned steps;                  /* a bit for each step that ran */
+    unsigned useless_pins;       /* a bit for each side on which they have left A singular */
+    int64_t wanted_memory_limit; /* by the first plan that did not fit, or 0 */
+    int slow_solves;             /* that took more than brief refinement */
+    unsigned in_vain;            /* a bit for each kind of failure that a climb has not cured */
+    int has_blamed_b; /* the last climb failed for want of a solution, and not of better factors */
+    unsigned taken;   /* a bit for each row of crl_climb_steps */
+    unsigned steps;   /* a bit for each step that ran */
     char text[CRL_STEPS_TEXT_BYTES]; /* and their names */
 } crl_ladder;
 
@@ -32301,8 +32299,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
 
 /* ---- pin.c: the step for singular matrices ---- */
 
-CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op,
-                                         const crl_column_state *state);
+CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op);
 /* Searches for the dependent lines, and pins them. It is a trial like crl_try_pivots. */
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 /* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */
@@ -32370,7 +32367,7 @@ static int crl_wants_more(const crl_recovery *r, int op, const crl_column_state 
     if (f->found.replaces == CRL_PINS_PIVOTS) {
         return !crl_has_no_solution(state);
     }
-    if (crl_may_gain_by_pinning(r, op, state)) {
+    if (crl_may_gain_by_pinning(r, op)) {
         return 1;
     }
     /* x may only look large, under single factors or under the scales of earlier values. */
@@ -32395,7 +32392,7 @@ static unsigned crl_kind_of_failure(int op, const crl_column_state *state) {
  * pins may help. */
 static int crl_is_worth_climbing(const crl_recovery *r, int op, const crl_column_state *state) {
     int is_in_vain = (r->ladder.in_vain & crl_kind_of_failure(op, state)) != 0;
-    return crl_wants_more(r, op, state) && (!is_in_vain || crl_may_gain_by_pinning(r, op, state));
+    return crl_wants_more(r, op, state) && (!is_in_vain || crl_may_gain_by_pinning(r, op));
 }
 
 /* Whether the option "ladder" allows a step, and the solution still needs one. There are no steps
@@ -32568,8 +32565,7 @@ static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
     if (!crl_has_factors(r->factors)) { /* a plan did not fit */
         CRL_TRY(crl_end_trial(r, &climb->trial, CARACAL_OK, 0));
     }
-    if (crl_goes_on_to(r, climb, CARACAL_LADDER_REPIVOT) &&
-        crl_may_gain_by_pinning(r, climb->op, &climb->best)) {
+    if (crl_goes_on_to(r, climb, CARACAL_LADDER_REPIVOT) && crl_may_gain_by_pinning(r, climb->op)) {
         CRL_TRY(crl_pin_null_space(r, climb));
     }
     if (crl_goes_on_to(r, climb, CARACAL_LADDER_GMRES) && !crl_has_no_solution(&climb->best)) {
@@ -32593,6 +32589,12 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
         CRL_TRY(crl_factor_again(r, CRL_REPLACES_ROUNDING));
         CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
     }
+    /* Steps that could not help a b without a solution may yet help one that x nearly meets. */
+    if (r->ladder.has_blamed_b && crl_leaves_little(&climb->best, f->type) &&
+        crl_may_gain_by_pinning(r, climb->op)) {
+        r->ladder.taken = 0;
+        r->ladder.has_rematched = 0;
+    }
     int replaces = f->found.replaces;
     unsigned first_failure = crl_kind_of_failure(climb->op, &climb->best);
     f->found.looks_singular |= crl_has_no_solution(&climb->best);
@@ -32602,6 +32604,7 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     int is_pinned = f->found.replaces == CRL_PINS_PIVOTS;
     int keeps = has_helped || (status == CARACAL_OK && (crl_is_widened(f) || is_pinned));
     CRL_TRY(crl_end_trial(r, &climb->trial, status, keeps));
+    r->ladder.has_blamed_b = crl_has_no_solution(&climb->best);
     r->keeps_double |= crl_is_widened(f);
     if (status == CARACAL_OK && !has_helped) {
         r->ladder.in_vain |= first_failure | crl_kind_of_failure(climb->op, &climb->best);
@@ -32659,7 +32662,7 @@ static caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb
  * only a plain imbalance. */
 static void crl_doubt_kept_pins(const crl_factors *f, crl_column_state *state) {
     if (f->reviewed.is_pinned && crl_has_no_solution(state) &&
-        state->residual <= crl_plain_imbalance(f->type)) {
+        state->residual <= 10 * crl_most_imbalance(f->type)) {
         crl_leave_unproven(state);
     }
 }
@@ -33240,7 +33243,7 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
 typedef struct crl_part_loads {
     crl_line_total loads;
     double rounding;       /* of A x */
-    double faint_loads; /* the size of those that are tiny beside the largest of all */
+    double faint_loads;    /* the size of those that are tiny beside the largest of all */
     double largest_weight; /* in the scaled matrix */
     int has_true_load;     /* which is more than the rounding of its own row */
 } crl_part_loads;
@@ -33261,6 +33264,7 @@ typedef struct crl_weights {
     void *weight;         /* a sum of the left null vectors, in the caller's order */
     int32_t *part_of_row; /* or -1 for a row without weight */
     uint8_t *is_null_part;
+    uint8_t *is_pinned_part;
     int32_t null_parts;
     int32_t singular_columns;
     double amplification; /* of random loads by the scaled factors */
@@ -33301,10 +33305,6 @@ CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w
 
 /* An x of moderate scaled size may leave this share of b, in rows that have other units. */
 #define CRL_MOST_MODERATE_RESIDUAL 0.1
-
-static double crl_noise_of_loads(int type) {
-    return crl_is_single(type) ? 5e-7 : CRL_FAINT_NOISE;
-}
 
 enum {
     CRL_UNDECIDED,
@@ -33347,10 +33347,10 @@ static double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *d
 }
 
 /* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
- * of its own row's terms. But any load is at the rounding of the terms of an x that it has amplified. */
+ * of its own row's terms. Those must be a pinned x's, since any load is at the rounding of an x
+ * that it has amplified. */
 static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, double largest_load) {
     double epsilon = crl_epsilon(w->type);
-    double noise_share = doubted->is_pinned ? crl_noise_of_loads(w->type) : crl_is_single(w->type) ? CRL_FAINT_NOISE : 0;
     memset(w->part_loads, 0, (size_t)w->system->n * sizeof *w->part_loads);
     for (int32_t row = 0; row < w->system->n; row++) {
         if (w->part_of_row[row] < 0) {
@@ -33360,7 +33360,10 @@ static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, doub
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number weight = crl_weight_of_row(w, row);
         double scale = w->row_scale[row];
-        double terms = doubted->x ? crl_terms_of_row(w, doubted->x, row) : 0;
+        int is_pinned = w->is_pinned_part[w->part_of_row[row]];
+        int is_own_size = doubted->x && (is_pinned || !doubted->is_pinned);
+        double terms = is_own_size ? crl_terms_of_row(w, doubted->x, row) : 0;
+        double noise_share = is_pinned ? CRL_FAINT_NOISE : 0;
         crl_add_to_total(&part->loads, crl_number_product(weight, load));
         if (crl_number_size(load) * scale <= crl_straining_share(w->type) * largest_load) {
             part->faint_loads += crl_number_size(weight) * crl_number_size(load);
@@ -33386,12 +33389,9 @@ static int crl_is_unbalanced_part(const crl_part_loads *part, int type) {
     return imbalance > crl_most_imbalance(type) * part->loads.size;
 }
 
-static int crl_leaves_little(const crl_column_state *state, int type) {
-    return state->residual <= crl_moderate_share(type);
-}
-
 static int crl_needs_refining(const crl_column_state *state, int type) {
-    return state->is_moderate ? !(state->residual <= CRL_MOST_MODERATE_RESIDUAL) : !crl_leaves_little(state, type);
+    return state->is_moderate ? !(state->residual <= CRL_MOST_MODERATE_RESIDUAL)
+                              : !crl_leaves_little(state, type);
 }
 
 static int crl_may_be_cleared(const crl_column_state *state) {
@@ -33414,8 +33414,7 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     const crl_part_loads *worst = w->part_loads;
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_part_loads *part = &w->part_loads[row];
-        if (w->is_null_part[row] && !w->ignore_noise &&
-            crl_is_unbalanced_part(part, w->type)) {
+        if (w->is_null_part[row] && !w->ignore_noise && crl_is_unbalanced_part(part, w->type)) {
             return CRL_HAS_NO_SOLUTION;
         }
         is_cleared &= crl_is_balanced_part(part, doubted, w->type);
@@ -33428,8 +33427,11 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     if (is_cleared) {
         return CRL_HAS_SOLUTION;
     }
-    int is_unbalanced = crl_is_unbalanced_part(worst, w->type) && largest_imbalance > crl_moderate_share(w->type) * largest_weight * largest_load;
-    return is_unbalanced && !crl_may_be_cleared(doubted->state) ? CRL_NONE_IF_SINGULAR : CRL_UNDECIDED;
+    int is_unbalanced =
+        crl_is_unbalanced_part(worst, w->type) &&
+        largest_imbalance > crl_moderate_share(w->type) * largest_weight * largest_load;
+    return is_unbalanced && !crl_may_be_cleared(doubted->state) ? CRL_NONE_IF_SINGULAR
+                                                                : CRL_UNDECIDED;
 }
 
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
@@ -33488,8 +33490,7 @@ static int32_t crl_least_rank_deficiency(const crl_recovery *r) {
     double of_one_pivot = 1e3 * sqrt((double)f->system.n) / crl_epsilon(f->type);
     int are_revealing = f->reviewed.largest_multiplier == 0 && r->ctx->devices == 1 &&
                         r->weights->amplification <= of_one_pivot;
-    return CRL_MAX(r->weights->null_parts,
-                   are_revealing ? f->reviewed.pivots[CRL_SMALL_PIVOT] : 0);
+    return CRL_MAX(r->weights->null_parts, are_revealing ? f->reviewed.pivots[CRL_SMALL_PIVOT] : 0);
 }
 
 /* Single values may be exact, and regular by less than their rounding, as a fine rod is. */
@@ -33510,8 +33511,9 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
     if (!crl_needs_weighing(f, state)) {
         return CARACAL_OK;
     }
-    crl_doubted doubted = {climb->op, &climb->b, crl_may_be_cleared(state) ? &climb->candidate : NULL,
-                           state, f->reviewed.is_pinned};
+    crl_doubted doubted = {climb->op, &climb->b,
+                           crl_may_be_cleared(state) ? &climb->candidate : NULL, state,
+                           f->reviewed.is_pinned};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
     if (answer == CRL_HAS_SOLUTION && !crl_needs_refining(state, f->type)) {
@@ -33543,14 +33545,10 @@ static unsigned crl_bit_of_side(int op) {
     return op == CARACAL_PLAIN ? 1U << CRL_L : 1U << CRL_U;
 }
 
-/* Several small pivots amplify each other, and blur what the verdict measures. A single one shows
- * an imbalance plainly, if it has made x a huge null vector. */
-CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op,
-                                         const crl_column_state *state) {
-    int is_plain = crl_has_no_solution(state) && state->is_null && !state->is_moderate;
+CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op) {
     return crl_may_pivot(r) && r->ladder.pin_trials < CRL_MOST_PIN_TRIALS &&
            !(r->ladder.useless_pins & crl_bit_of_side(op)) &&
-           r->factors->reviewed.pivots[CRL_SMALL_PIVOT] > is_plain;
+           r->factors->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
 }
 
 /* The scales of a matching can differ by many decades along a chain, and would choose free unknowns
@@ -34232,10 +34230,10 @@ CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
 /* ======== src/recovery/weights.c ======== */
 /* The left null vectors of a singular matrix, and the rows that they reach.
  *
- * Let w' A = 0. A computed w has no zeros, and scaling a row makes its weight as small as one likes.
- * But the terms of w' A do not depend on the rows' scales, and those of one column share its unit.
- * So a row has weight if its term counts in a singular column, or in one where another row with
- * weight has an entry. Rows that are linked in this way form a part.
+ * Let w' A = 0. A computed w has no zeros, and scaling a row makes its weight as small as one
+ * likes. But the terms of w' A do not depend on the rows' scales, and those of one column share its
+ * unit. So a row has weight if its term counts in a singular column, or in one where another row
+ * with weight has an entry. Rows that are linked in this way form a part.
  *
  * Rows and columns are those of op(A), in pivot order. */
 
@@ -34277,8 +34275,12 @@ static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *
     int method = r->factors->reviewed.is_pinned ? (int)CRL_BY_ONE_SWEEP : w->method;
     int32_t n = w->system->n;
     int op = w->side == CRL_L ? CARACAL_TRANSPOSE : CARACAL_PLAIN;
-    crl_group group = {op, method, 0, crl_host_columns(w->type, n, 1, w->loads),
-                       crl_host_columns(w->type, n, 1, w->weight), 0};
+    crl_group group = {op,
+                       method,
+                       0,
+                       crl_host_columns(w->type, n, 1, w->loads),
+                       crl_host_columns(w->type, n, 1, w->weight),
+                       0};
     crl_outcome outcome;
     CRL_TRY(crl_solve_group(r->ctx, r->factors, r->work, &group, &outcome));
     return outcome.last.status < 0 ? CARACAL_INACCURATE : CARACAL_OK;
@@ -34297,6 +34299,11 @@ static void crl_amplify_unmet_loads(const crl_weights *w) {
             crl_number_put(w->type, w->loads, j, crl_number_scaled(unmet, 1 / epsilon));
         }
     }
+}
+
+static int crl_is_pinned_column(const crl_weights *w, int32_t column) {
+    crl_number load = crl_number_at(w->type, w->loads, w->callers_column[column]);
+    return crl_number_size(load) > 2 * w->load_size[column];
 }
 
 static int crl_is_singular_column(const crl_weights *w, int32_t column) {
@@ -34386,22 +34393,23 @@ static int crl_cancels_within_one_part(const crl_weights *w, int32_t column) {
 
 /* A part is null if its weights cancel in every column without the help of other rows. Rounding
  * its entries then makes A singular, whatever the factors and the scales. */
-static void crl_find_null_parts(crl_weights *w) {
+static void crl_classify_parts(crl_weights *w) {
     const crl_lines *columns = crl_weighed_columns(w);
     int32_t n = w->system->n;
     for (int32_t row = 0; row < n; row++) {
         w->part_of_row[row] = w->part_of_row[row] < 0 ? -1 : crl_root_of_part(w, row);
         w->is_null_part[row] = w->part_of_row[row] == row;
+        w->is_pinned_part[row] = 0;
     }
     for (int32_t next = 0; next < w->queued; next++) {
         int32_t column = w->queue[next];
-        if (crl_cancels_within_one_part(w, column)) {
-            continue;
-        }
+        int cancels = crl_cancels_within_one_part(w, column);
+        int is_pinned = crl_is_pinned_column(w, column);
         for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
             int32_t part = crl_part_of_entry(w, p);
             if (part >= 0) {
-                w->is_null_part[part] = 0;
+                w->is_null_part[part] &= (uint8_t)cancels;
+                w->is_pinned_part[part] |= (uint8_t)is_pinned;
             }
         }
     }
@@ -34436,7 +34444,7 @@ static caracal_status crl_weigh(crl_recovery *r, crl_weights *w) {
     for (int32_t next = 0; next < w->queued; next++) {
         crl_spread_along_column(w, w->queue[next]);
     }
-    crl_find_null_parts(w);
+    crl_classify_parts(w);
     w->are_current = 1;
     return CARACAL_OK;
 }
@@ -34466,9 +34474,7 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w) {
     for (int32_t next = 0; next < w->queued; next++) {
         int32_t column = w->queue[next];
-        crl_number load = crl_number_at(w->type, w->loads, w->callers_column[column]);
-        int is_amplified = crl_number_size(load) > 2 * w->load_size[column];
-        if (!is_amplified) {
+        if (!crl_is_pinned_column(w, column)) {
             crl_load_column(w, column, crl_noise_of_column(w, column));
         }
     }
@@ -34481,10 +34487,10 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     if (!w) {
         return;
     }
-    void *arrays[] = {w->values,      w->weight,         w->loads,        w->load_size,
-                      w->row_scale,   w->callers_row,    w->part_of_row,  w->joined_to,
-                      w->queue,       w->callers_column, w->is_null_part, w->is_queued,
-                      w->part_loads};
+    void *arrays[] = {w->values,     w->weight,         w->loads,        w->load_size,
+                      w->row_scale,  w->callers_row,    w->part_of_row,  w->joined_to,
+                      w->queue,      w->callers_column, w->is_null_part, w->is_queued,
+                      w->part_loads, w->is_pinned_part};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -34503,10 +34509,11 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->queue = CRL_NEW(mem, int32_t, n);
     w->is_queued = CRL_NEW(mem, uint8_t, n);
     w->is_null_part = CRL_NEW(mem, uint8_t, n);
+    w->is_pinned_part = CRL_NEW(mem, uint8_t, n);
     w->part_loads = CRL_NEW(mem, crl_part_loads, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
-                     w->is_queued && w->is_null_part && w->part_loads;
+                     w->is_queued && w->is_null_part && w->is_pinned_part && w->part_loads;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 

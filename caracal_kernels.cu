@@ -2047,7 +2047,6 @@ typedef struct crl_column_state {
     int32_t is_final;        /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;     /* A is singular, and this b has solutions */
     int32_t has_good_pins;   /* the balance has found that null vectors grow little */
-    int32_t is_null;         /* A is singular, and a plain imbalance has made x a null vector */
     int32_t exponent;        /* the work vectors hold b and x times 2 to this power */
     int32_t rescaling;       /* what the next pass adds to that */
 } crl_column_state;
@@ -2669,6 +2668,10 @@ CRL_SHARED double crl_moderate_share(int type) {
     return crl_is_single(type) ? 1e-3 : 1e-7;
 }
 
+CRL_SHARED int crl_leaves_little(const crl_column_state *state, int type) {
+    return state->residual <= crl_moderate_share(type);
+}
+
 /* The residual over |A| |x| + |b|. The exponents are taken apart, since a product or a quotient
  * that left the range could make the error zero. */
 CRL_SHARED double crl_normwise_error(double residual, const double *norm) {
@@ -2962,11 +2965,6 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 /* Pins are good if no null vector grows by more than this away from them. */
 #define CRL_MOST_NULL_GROWTH 1e4
 
-/* A smaller imbalance may be no more than the error in the factors' own null vector. */
-CRL_SHARED double crl_plain_imbalance(int type) {
-    return crl_is_single(type) ? 0.3 : 1e-4;
-}
-
 /* A singular matrix makes a probe of about one over epsilon. A larger one may owe its size to
  * something else, and hide the null vector. But that vector remains in the probe's error. */
 CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl_pass *pass) {
@@ -3066,7 +3064,8 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const do
                                          const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_for_host = crl_is_single(type) && !pass->is_dense && spread > 0 && spread < CRL_SLIGHT_SPREAD;
+    int is_for_host =
+        crl_is_single(type) && !pass->is_dense && spread > 0 && spread < CRL_SLIGHT_SPREAD;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
     int drifts =
@@ -3108,11 +3107,9 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      pass->has_best_pivots;
     /* The probe of one floating part can outshine that of another, which has the loads. */
-    int may_be_outshone =
-        norm[CRL_NORM_IMBALANCE] == 0 ||
-        (state->doubt >= CRL_ROW_DROWNED && report->outcome.pivots[CRL_SMALL_PIVOT] > 1);
-    state->is_null = crl_is_nearly_null(norm, pass->type) &&
-                     norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
+    int may_be_outshone = norm[CRL_NORM_IMBALANCE] == 0 ||
+                          (state->doubt >= CRL_ROW_DROWNED &&
+                           (report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || !(state->residual < 1)));
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
     } else if (!is_balanced || !is_excused || (may_be_outshone && state->may_be_drained) ||
@@ -3243,7 +3240,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->sweeps = 0;
         state->exponent = 0;
         state->is_balanced = 0;
-        state->is_null = 0;
+        state->is_moderate = 0;
         state->may_miss = 0;
         state->may_cancel = 0;
         state->awaits_refining = 0;
@@ -7441,6 +7438,7 @@ struct crl_kernel_choice {
     int threads;
     size_t shared_bytes;
     int32_t first;
+    size_t allowed_bytes = shared_bytes; // the most that any launch of this kernel has
 };
 
 // No GPU gives a thread block more, so no kernel is compiled for a small front that needs more.
@@ -7457,9 +7455,11 @@ crl_kernel_choice crl_choose_small_kernel(const crl_launch &launch, bool is_symm
     }
     constexpr int ORDER = CRL_SMALL_ORDER(CLASS);
     if (is_symmetric) {
+        // Classes with as many warps would compile to the same code, so they share a kernel.
+        constexpr int WIDEST = ORDER < crl_warp ? ORDER : CRL_ROUND_UP(ORDER, crl_warp);
         using front = crl_symmetric_front<T, ORDER>;
-        return {crl_symmetric_small_kernel<T, ORDER>, front::THREADS, front::SHARED_BYTES,
-                launch.first_task};
+        return {crl_symmetric_small_kernel<T, WIDEST>, front::THREADS, front::SHARED_BYTES,
+                launch.first_task, crl_symmetric_front<T, WIDEST>::SHARED_BYTES};
     }
     return {crl_small_kernel<T, ORDER>, crl_small_threads(ORDER),
             crl_small_front_bytes(ORDER, sizeof(T)), launch.first_task};
@@ -8122,10 +8122,10 @@ void crl_prepare_launch(crl_gpu &gpu, int64_t l, char *&workspace) {
         gpu.make_event(gpu.ended[l]);
     }
     if (launch.kind != CRL_LAUNCH_GEMM) {
-        // All threads share this attribute, which is safe since each kernel has only one size.
+        // All threads share this attribute, which is safe since each kernel has only one limit.
         const crl_kernel_choice choice = crl_choose_kernel(gpu, launch);
         gpu.check(cudaFuncSetAttribute(choice.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                       int(choice.shared_bytes)));
+                                       int(choice.allowed_bytes)));
     } else if (!gpu.blas_workspace[launch.stream]) {
         gpu.blas_workspace[launch.stream] = workspace;
         workspace +=

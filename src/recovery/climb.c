@@ -2,7 +2,7 @@
  * table crl_climb_steps, until it meets it. */
 #include "recovery.h"
 
-#include "../verdict/balance.h"
+#include "../verdict/iterates.h"
 
 enum { CRL_SOLVES_THAT_REPAY_A_SEARCH = 8 };
 
@@ -17,7 +17,7 @@ static int crl_wants_more(const crl_recovery *r, int op, const crl_column_state 
     if (f->found.replaces == CRL_PINS_PIVOTS) {
         return !crl_has_no_solution(state);
     }
-    if (crl_may_gain_by_pinning(r, op, state)) {
+    if (crl_may_gain_by_pinning(r, op)) {
         return 1;
     }
     /* x may only look large, under single factors or under the scales of earlier values. */
@@ -42,7 +42,7 @@ static unsigned crl_kind_of_failure(int op, const crl_column_state *state) {
  * pins may help. */
 static int crl_is_worth_climbing(const crl_recovery *r, int op, const crl_column_state *state) {
     int is_in_vain = (r->ladder.in_vain & crl_kind_of_failure(op, state)) != 0;
-    return crl_wants_more(r, op, state) && (!is_in_vain || crl_may_gain_by_pinning(r, op, state));
+    return crl_wants_more(r, op, state) && (!is_in_vain || crl_may_gain_by_pinning(r, op));
 }
 
 /* Whether the option "ladder" allows a step, and the solution still needs one. There are no steps
@@ -215,8 +215,7 @@ static caracal_status crl_take_steps(crl_recovery *r, crl_climb *climb) {
     if (!crl_has_factors(r->factors)) { /* a plan did not fit */
         CRL_TRY(crl_end_trial(r, &climb->trial, CARACAL_OK, 0));
     }
-    if (crl_goes_on_to(r, climb, CARACAL_LADDER_REPIVOT) &&
-        crl_may_gain_by_pinning(r, climb->op, &climb->best)) {
+    if (crl_goes_on_to(r, climb, CARACAL_LADDER_REPIVOT) && crl_may_gain_by_pinning(r, climb->op)) {
         CRL_TRY(crl_pin_null_space(r, climb));
     }
     if (crl_goes_on_to(r, climb, CARACAL_LADDER_GMRES) && !crl_has_no_solution(&climb->best)) {
@@ -240,6 +239,12 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
         CRL_TRY(crl_factor_again(r, CRL_REPLACES_ROUNDING));
         CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
     }
+    /* Steps that could not help a b without a solution may yet help one that x nearly meets. */
+    if (r->ladder.has_blamed_b && crl_leaves_little(&climb->best, f->type) &&
+        crl_may_gain_by_pinning(r, climb->op)) {
+        r->ladder.taken = 0;
+        r->ladder.has_rematched = 0;
+    }
     int replaces = f->found.replaces;
     unsigned first_failure = crl_kind_of_failure(climb->op, &climb->best);
     f->found.looks_singular |= crl_has_no_solution(&climb->best);
@@ -249,6 +254,7 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     int is_pinned = f->found.replaces == CRL_PINS_PIVOTS;
     int keeps = has_helped || (status == CARACAL_OK && (crl_is_widened(f) || is_pinned));
     CRL_TRY(crl_end_trial(r, &climb->trial, status, keeps));
+    r->ladder.has_blamed_b = crl_has_no_solution(&climb->best);
     r->keeps_double |= crl_is_widened(f);
     if (status == CARACAL_OK && !has_helped) {
         r->ladder.in_vain |= first_failure | crl_kind_of_failure(climb->op, &climb->best);
@@ -306,7 +312,7 @@ static caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb
  * only a plain imbalance. */
 static void crl_doubt_kept_pins(const crl_factors *f, crl_column_state *state) {
     if (f->reviewed.is_pinned && crl_has_no_solution(state) &&
-        state->residual <= crl_plain_imbalance(f->type)) {
+        state->residual <= 10 * crl_most_imbalance(f->type)) {
         crl_leave_unproven(state);
     }
 }

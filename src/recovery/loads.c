@@ -15,10 +15,6 @@
 /* An x of moderate scaled size may leave this share of b, in rows that have other units. */
 #define CRL_MOST_MODERATE_RESIDUAL 0.1
 
-static double crl_noise_of_loads(int type) {
-    return crl_is_single(type) ? 5e-7 : CRL_FAINT_NOISE;
-}
-
 enum {
     CRL_UNDECIDED,
     CRL_HAS_SOLUTION,
@@ -60,13 +56,10 @@ static double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *d
 }
 
 /* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
- * of its own row's terms. But any load is at the rounding of the terms of an x that it has
- * amplified. */
+ * of its own row's terms. Those must be a pinned x's, since any load is at the rounding of an x
+ * that it has amplified. */
 static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, double largest_load) {
     double epsilon = crl_epsilon(w->type);
-    double noise_share = doubted->is_pinned       ? crl_noise_of_loads(w->type)
-                         : crl_is_single(w->type) ? CRL_FAINT_NOISE
-                                                  : 0;
     memset(w->part_loads, 0, (size_t)w->system->n * sizeof *w->part_loads);
     for (int32_t row = 0; row < w->system->n; row++) {
         if (w->part_of_row[row] < 0) {
@@ -76,7 +69,10 @@ static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, doub
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number weight = crl_weight_of_row(w, row);
         double scale = w->row_scale[row];
-        double terms = doubted->x ? crl_terms_of_row(w, doubted->x, row) : 0;
+        int is_pinned = w->is_pinned_part[w->part_of_row[row]];
+        int is_own_size = doubted->x && (is_pinned || !doubted->is_pinned);
+        double terms = is_own_size ? crl_terms_of_row(w, doubted->x, row) : 0;
+        double noise_share = is_pinned ? CRL_FAINT_NOISE : 0;
         crl_add_to_total(&part->loads, crl_number_product(weight, load));
         if (crl_number_size(load) * scale <= crl_straining_share(w->type) * largest_load) {
             part->faint_loads += crl_number_size(weight) * crl_number_size(load);
@@ -100,10 +96,6 @@ static int crl_is_balanced_part(const crl_part_loads *part, const crl_doubted *d
 static int crl_is_unbalanced_part(const crl_part_loads *part, int type) {
     double imbalance = crl_number_size(part->loads.sum) - part->faint_loads;
     return imbalance > crl_most_imbalance(type) * part->loads.size;
-}
-
-static int crl_leaves_little(const crl_column_state *state, int type) {
-    return state->residual <= crl_moderate_share(type);
 }
 
 static int crl_needs_refining(const crl_column_state *state, int type) {

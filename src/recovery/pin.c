@@ -11,14 +11,10 @@ static unsigned crl_bit_of_side(int op) {
     return op == CARACAL_PLAIN ? 1U << CRL_L : 1U << CRL_U;
 }
 
-/* Several small pivots amplify each other, and blur what the verdict measures. A single one shows
- * an imbalance plainly, if it has made x a huge null vector. */
-CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op,
-                                         const crl_column_state *state) {
-    int is_plain = crl_has_no_solution(state) && state->is_null && !state->is_moderate;
+CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op) {
     return crl_may_pivot(r) && r->ladder.pin_trials < CRL_MOST_PIN_TRIALS &&
            !(r->ladder.useless_pins & crl_bit_of_side(op)) &&
-           r->factors->reviewed.pivots[CRL_SMALL_PIVOT] > is_plain;
+           r->factors->reviewed.pivots[CRL_SMALL_PIVOT] > 0;
 }
 
 /* The scales of a matching can differ by many decades along a chain, and would choose free unknowns

@@ -28,12 +28,13 @@ typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
     int pin_trials;
-    unsigned useless_pins;           /* a bit for each side on which they have left A singular */
-    int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
-    int slow_solves;                 /* that took more than brief refinement */
-    unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
-    unsigned taken;                  /* a bit for each row of crl_climb_steps */
-    unsigned steps;                  /* a bit for each step that ran */
+    unsigned useless_pins;       /* a bit for each side on which they have left A singular */
+    int64_t wanted_memory_limit; /* by the first plan that did not fit, or 0 */
+    int slow_solves;             /* that took more than brief refinement */
+    unsigned in_vain;            /* a bit for each kind of failure that a climb has not cured */
+    int has_blamed_b; /* the last climb failed for want of a solution, and not of better factors */
+    unsigned taken;   /* a bit for each row of crl_climb_steps */
+    unsigned steps;   /* a bit for each step that ran */
     char text[CRL_STEPS_TEXT_BYTES]; /* and their names */
 } crl_ladder;
 
@@ -202,8 +203,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
 
 /* ---- pin.c: the step for singular matrices ---- */
 
-CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op,
-                                         const crl_column_state *state);
+CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op);
 /* Searches for the dependent lines, and pins them. It is a trial like crl_try_pivots. */
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 /* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */

@@ -1,9 +1,9 @@
 /* The left null vectors of a singular matrix, and the rows that they reach.
  *
- * Let w' A = 0. A computed w has no zeros, and scaling a row makes its weight as small as one likes.
- * But the terms of w' A do not depend on the rows' scales, and those of one column share its unit.
- * So a row has weight if its term counts in a singular column, or in one where another row with
- * weight has an entry. Rows that are linked in this way form a part.
+ * Let w' A = 0. A computed w has no zeros, and scaling a row makes its weight as small as one
+ * likes. But the terms of w' A do not depend on the rows' scales, and those of one column share its
+ * unit. So a row has weight if its term counts in a singular column, or in one where another row
+ * with weight has an entry. Rows that are linked in this way form a part.
  *
  * Rows and columns are those of op(A), in pivot order. */
 #include "weights.h"
@@ -47,8 +47,12 @@ static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *
     int method = r->factors->reviewed.is_pinned ? (int)CRL_BY_ONE_SWEEP : w->method;
     int32_t n = w->system->n;
     int op = w->side == CRL_L ? CARACAL_TRANSPOSE : CARACAL_PLAIN;
-    crl_group group = {op, method, 0, crl_host_columns(w->type, n, 1, w->loads),
-                       crl_host_columns(w->type, n, 1, w->weight), 0};
+    crl_group group = {op,
+                       method,
+                       0,
+                       crl_host_columns(w->type, n, 1, w->loads),
+                       crl_host_columns(w->type, n, 1, w->weight),
+                       0};
     crl_outcome outcome;
     CRL_TRY(crl_solve_group(r->ctx, r->factors, r->work, &group, &outcome));
     return outcome.last.status < 0 ? CARACAL_INACCURATE : CARACAL_OK;
@@ -67,6 +71,11 @@ static void crl_amplify_unmet_loads(const crl_weights *w) {
             crl_number_put(w->type, w->loads, j, crl_number_scaled(unmet, 1 / epsilon));
         }
     }
+}
+
+static int crl_is_pinned_column(const crl_weights *w, int32_t column) {
+    crl_number load = crl_number_at(w->type, w->loads, w->callers_column[column]);
+    return crl_number_size(load) > 2 * w->load_size[column];
 }
 
 static int crl_is_singular_column(const crl_weights *w, int32_t column) {
@@ -156,22 +165,23 @@ static int crl_cancels_within_one_part(const crl_weights *w, int32_t column) {
 
 /* A part is null if its weights cancel in every column without the help of other rows. Rounding
  * its entries then makes A singular, whatever the factors and the scales. */
-static void crl_find_null_parts(crl_weights *w) {
+static void crl_classify_parts(crl_weights *w) {
     const crl_lines *columns = crl_weighed_columns(w);
     int32_t n = w->system->n;
     for (int32_t row = 0; row < n; row++) {
         w->part_of_row[row] = w->part_of_row[row] < 0 ? -1 : crl_root_of_part(w, row);
         w->is_null_part[row] = w->part_of_row[row] == row;
+        w->is_pinned_part[row] = 0;
     }
     for (int32_t next = 0; next < w->queued; next++) {
         int32_t column = w->queue[next];
-        if (crl_cancels_within_one_part(w, column)) {
-            continue;
-        }
+        int cancels = crl_cancels_within_one_part(w, column);
+        int is_pinned = crl_is_pinned_column(w, column);
         for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
             int32_t part = crl_part_of_entry(w, p);
             if (part >= 0) {
-                w->is_null_part[part] = 0;
+                w->is_null_part[part] &= (uint8_t)cancels;
+                w->is_pinned_part[part] |= (uint8_t)is_pinned;
             }
         }
     }
@@ -206,7 +216,7 @@ static caracal_status crl_weigh(crl_recovery *r, crl_weights *w) {
     for (int32_t next = 0; next < w->queued; next++) {
         crl_spread_along_column(w, w->queue[next]);
     }
-    crl_find_null_parts(w);
+    crl_classify_parts(w);
     w->are_current = 1;
     return CARACAL_OK;
 }
@@ -236,9 +246,7 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w) {
     for (int32_t next = 0; next < w->queued; next++) {
         int32_t column = w->queue[next];
-        crl_number load = crl_number_at(w->type, w->loads, w->callers_column[column]);
-        int is_amplified = crl_number_size(load) > 2 * w->load_size[column];
-        if (!is_amplified) {
+        if (!crl_is_pinned_column(w, column)) {
             crl_load_column(w, column, crl_noise_of_column(w, column));
         }
     }
@@ -251,10 +259,10 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     if (!w) {
         return;
     }
-    void *arrays[] = {w->values,      w->weight,         w->loads,        w->load_size,
-                      w->row_scale,   w->callers_row,    w->part_of_row,  w->joined_to,
-                      w->queue,       w->callers_column, w->is_null_part, w->is_queued,
-                      w->part_loads};
+    void *arrays[] = {w->values,     w->weight,         w->loads,        w->load_size,
+                      w->row_scale,  w->callers_row,    w->part_of_row,  w->joined_to,
+                      w->queue,      w->callers_column, w->is_null_part, w->is_queued,
+                      w->part_loads, w->is_pinned_part};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -273,10 +281,11 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->queue = CRL_NEW(mem, int32_t, n);
     w->is_queued = CRL_NEW(mem, uint8_t, n);
     w->is_null_part = CRL_NEW(mem, uint8_t, n);
+    w->is_pinned_part = CRL_NEW(mem, uint8_t, n);
     w->part_loads = CRL_NEW(mem, crl_part_loads, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
-                     w->is_queued && w->is_null_part && w->part_loads;
+                     w->is_queued && w->is_null_part && w->is_pinned_part && w->part_loads;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 

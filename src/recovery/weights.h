@@ -29,6 +29,7 @@ typedef struct crl_weights {
     void *weight;         /* a sum of the left null vectors, in the caller's order */
     int32_t *part_of_row; /* or -1 for a row without weight */
     uint8_t *is_null_part;
+    uint8_t *is_pinned_part;
     int32_t null_parts;
     int32_t singular_columns;
     double amplification; /* of random loads by the scaled factors */

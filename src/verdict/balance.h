@@ -19,11 +19,6 @@
 /* Pins are good if no null vector grows by more than this away from them. */
 #define CRL_MOST_NULL_GROWTH 1e4
 
-/* A smaller imbalance may be no more than the error in the factors' own null vector. */
-CRL_SHARED double crl_plain_imbalance(int type) {
-    return crl_is_single(type) ? 0.3 : 1e-4;
-}
-
 /* A singular matrix makes a probe of about one over epsilon. A larger one may owe its size to
  * something else, and hide the null vector. But that vector remains in the probe's error. */
 CRL_SHARED int crl_may_hide_null_vector(const crl_probe_result *probe, const crl_pass *pass) {
@@ -166,11 +161,9 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
     int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
                      pass->has_best_pivots;
     /* The probe of one floating part can outshine that of another, which has the loads. */
-    int may_be_outshone =
-        norm[CRL_NORM_IMBALANCE] == 0 ||
-        (state->doubt >= CRL_ROW_DROWNED && report->outcome.pivots[CRL_SMALL_PIVOT] > 1);
-    state->is_null = crl_is_nearly_null(norm, pass->type) &&
-                     norm[CRL_NORM_IMBALANCE] > crl_plain_imbalance(pass->type);
+    int may_be_outshone = norm[CRL_NORM_IMBALANCE] == 0 ||
+                          (state->doubt >= CRL_ROW_DROWNED &&
+                           (report->outcome.pivots[CRL_SMALL_PIVOT] > 1 || !(state->residual < 1)));
     if (!is_balanced && report->probe[pass->side].is_stable) {
         crl_find_unbalanced(state);
     } else if (!is_balanced || !is_excused || (may_be_outshone && state->may_be_drained) ||

@@ -19,6 +19,10 @@ CRL_SHARED double crl_moderate_share(int type) {
     return crl_is_single(type) ? 1e-3 : 1e-7;
 }
 
+CRL_SHARED int crl_leaves_little(const crl_column_state *state, int type) {
+    return state->residual <= crl_moderate_share(type);
+}
+
 /* The residual over |A| |x| + |b|. The exponents are taken apart, since a product or a quotient
  * that left the range could make the error zero. */
 CRL_SHARED double crl_normwise_error(double residual, const double *norm) {

@@ -104,7 +104,6 @@ typedef struct crl_column_state {
     int32_t is_final;        /* the host has shown that no other factors would find a solution */
     int32_t is_balanced;     /* A is singular, and this b has solutions */
     int32_t has_good_pins;   /* the balance has found that null vectors grow little */
-    int32_t is_null;         /* A is singular, and a plain imbalance has made x a null vector */
     int32_t exponent;        /* the work vectors hold b and x times 2 to this power */
     int32_t rescaling;       /* what the next pass adds to that */
 } crl_column_state;

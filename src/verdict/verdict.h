@@ -77,7 +77,7 @@ CRL_SHARED void crl_judge_column(crl_report *report, int column, const crl_pass 
         state->sweeps = 0;
         state->exponent = 0;
         state->is_balanced = 0;
-        state->is_null = 0;
+        state->is_moderate = 0;
         state->may_miss = 0;
         state->may_cancel = 0;
         state->awaits_refining = 0;
