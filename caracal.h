@@ -33241,12 +33241,21 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
 
 /* Sums over the rows of one part, each times its weight. */
 typedef struct crl_part_loads {
-    crl_line_total loads;
-    double rounding;       /* of A x */
-    double faint_loads;    /* the size of those that are tiny beside the largest of all */
-    double largest_weight; /* in the scaled matrix */
-    int has_true_load;     /* which is more than the rounding of its own row */
+    crl_line_total total;
+    double faint;      /* the size of those that are tiny beside the largest of all */
+    double rounding;   /* of A x */
+    int has_true_load; /* which is no noise */
 } crl_part_loads;
+
+typedef struct crl_weighed_part {
+    /* Its weights cancel in every column, without the help of other rows. Changing its entries by
+     * little more than their rounding then makes A singular, whatever the factors and the scales.
+     */
+    uint8_t is_null;
+    uint8_t is_amplified; /* by about one over epsilon; a fine beam is not */
+    uint8_t is_pinned;
+    crl_part_loads loads; /* of the b in hand */
+} crl_weighed_part;
 
 /* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
 typedef struct crl_weights {
@@ -33263,8 +33272,7 @@ typedef struct crl_weights {
     int ignore_noise;
     void *weight;         /* a sum of the left null vectors, in the caller's order */
     int32_t *part_of_row; /* or -1 for a row without weight */
-    uint8_t *is_null_part;
-    uint8_t *is_pinned_part;
+    crl_weighed_part *part;
     int32_t null_parts;
     int32_t singular_columns;
     double amplification; /* of random loads by the scaled factors */
@@ -33275,7 +33283,6 @@ typedef struct crl_weights {
     int32_t queued;
     uint8_t *is_queued;
     int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
-    crl_part_loads *part_loads;
 } crl_weights;
 
 static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
@@ -33349,44 +33356,54 @@ static double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *d
 /* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
  * of its own row's terms. Those must be a pinned x's, since any load is at the rounding of an x
  * that it has amplified. */
-static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, double largest_load) {
-    double epsilon = crl_epsilon(w->type);
-    memset(w->part_loads, 0, (size_t)w->system->n * sizeof *w->part_loads);
+static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32_t row,
+                         double largest_load) {
+    crl_weighed_part *part = &w->part[w->part_of_row[row]];
+    crl_number load = crl_load_of_row(w, doubted, row);
+    crl_number weight = crl_weight_of_row(w, row);
+    double size = crl_number_size(load);
+    double largest = largest_load / w->row_scale[row];
+    int is_amplified = doubted->is_pinned && !part->is_pinned;
+    double terms = doubted->x && !is_amplified ? crl_terms_of_row(w, doubted->x, row) : 0;
+    double noise = part->is_pinned ? CRL_FAINT_NOISE * fmin(terms, largest) : 0;
+    crl_add_to_total(&part->loads.total, crl_number_product(weight, load));
+    part->loads.faint +=
+        size <= crl_straining_share(w->type) * largest ? crl_number_size(weight) * size : 0;
+    part->loads.rounding += crl_number_size(weight) * crl_epsilon(w->type) * terms;
+    part->loads.has_true_load |= size > noise;
+}
+
+/* Returns the most that one row could add to any part. */
+static double crl_sum_loads(const crl_weights *w, const crl_doubted *doubted) {
+    double largest_load = crl_largest_scaled_load(w, doubted);
+    double largest_weight = 0;
     for (int32_t row = 0; row < w->system->n; row++) {
-        if (w->part_of_row[row] < 0) {
-            continue;
-        }
-        crl_part_loads *part = &w->part_loads[w->part_of_row[row]];
-        crl_number load = crl_load_of_row(w, doubted, row);
-        crl_number weight = crl_weight_of_row(w, row);
-        double scale = w->row_scale[row];
-        int is_pinned = w->is_pinned_part[w->part_of_row[row]];
-        int is_own_size = doubted->x && (is_pinned || !doubted->is_pinned);
-        double terms = is_own_size ? crl_terms_of_row(w, doubted->x, row) : 0;
-        double noise_share = is_pinned ? CRL_FAINT_NOISE : 0;
-        crl_add_to_total(&part->loads, crl_number_product(weight, load));
-        if (crl_number_size(load) * scale <= crl_straining_share(w->type) * largest_load) {
-            part->faint_loads += crl_number_size(weight) * crl_number_size(load);
-        }
-        part->rounding += crl_number_size(weight) * epsilon * terms;
-        part->largest_weight = fmax(part->largest_weight, crl_number_size(weight) / scale);
-        part->has_true_load |=
-            crl_number_size(load) > noise_share * fmin(terms, largest_load / scale);
+        memset(&w->part[row].loads, 0, sizeof(crl_part_loads));
     }
+    for (int32_t row = 0; row < w->system->n; row++) {
+        if (w->part_of_row[row] >= 0) {
+            crl_add_load(w, doubted, row, largest_load);
+            largest_weight = fmax(largest_weight,
+                                  crl_number_size(crl_weight_of_row(w, row)) / w->row_scale[row]);
+        }
+    }
+    return largest_weight * largest_load;
 }
 
-static int crl_is_balanced_part(const crl_part_loads *part, const crl_doubted *doubted, int type) {
-    double size = part->loads.size;
-    double explained = fmin(CRL_ROUNDING_OF_PART * part->rounding, crl_drowning_share(type) * size);
+static int crl_are_balanced(const crl_part_loads *loads, const crl_doubted *doubted, int type) {
+    double size = loads->total.size;
+    double explained =
+        fmin(CRL_ROUNDING_OF_PART * loads->rounding, crl_drowning_share(type) * size);
     double most = fmax(crl_slight_imbalance(type) * size, explained);
-    int cancels = size > 0 && crl_is_finite(size) && crl_number_size(part->loads.sum) <= most;
-    return !part->has_true_load || (doubted->state->may_cancel && cancels);
+    int cancel = size > 0 && crl_is_finite(size) && crl_number_size(loads->total.sum) <= most;
+    return !loads->has_true_load || (doubted->state->may_cancel && cancel);
 }
 
-/* Faint loads may be noise, which only pins can tell. */
-static int crl_is_unbalanced_part(const crl_part_loads *part, int type) {
-    double imbalance = crl_number_size(part->loads.sum) - part->faint_loads;
-    return imbalance > crl_most_imbalance(type) * part->loads.size;
+/* It is 0 unless it is plain. Faint loads may be noise, which only pins can tell. */
+static double crl_imbalance_of_part(const crl_weighed_part *part, int type) {
+    double imbalance = crl_number_size(part->loads.total.sum) - part->loads.faint;
+    int is_plain = imbalance > crl_most_imbalance(type) * part->loads.total.size;
+    return is_plain && part->is_amplified ? imbalance : 0;
 }
 
 static int crl_needs_refining(const crl_column_state *state, int type) {
@@ -33405,33 +33422,26 @@ static int crl_may_ignore_noise(const crl_column_state *state, int type) {
 }
 
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
-    double largest_load = crl_largest_scaled_load(w, doubted);
-    crl_sum_loads(w, doubted, largest_load);
-    int is_cleared = crl_may_be_cleared(doubted->state) &&
-                     (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type));
-    double largest_weight = 0;
+    double largest_term = crl_sum_loads(w, doubted);
     double largest_imbalance = 0;
-    const crl_part_loads *worst = w->part_loads;
+    int are_balanced = !w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type);
     for (int32_t row = 0; row < w->system->n; row++) {
-        const crl_part_loads *part = &w->part_loads[row];
-        if (w->is_null_part[row] && !w->ignore_noise && crl_is_unbalanced_part(part, w->type)) {
+        const crl_weighed_part *part = &w->part[row];
+        if (w->part_of_row[row] != row) {
+            continue;
+        }
+        double imbalance = crl_imbalance_of_part(part, w->type);
+        if (imbalance > 0 && part->is_null && !w->ignore_noise) {
             return CRL_HAS_NO_SOLUTION;
         }
-        is_cleared &= crl_is_balanced_part(part, doubted, w->type);
-        largest_weight = fmax(largest_weight, part->largest_weight);
-        if (crl_number_size(part->loads.sum) > largest_imbalance) {
-            largest_imbalance = crl_number_size(part->loads.sum);
-            worst = part;
-        }
+        are_balanced &= crl_are_balanced(&part->loads, doubted, w->type);
+        largest_imbalance = fmax(largest_imbalance, imbalance);
     }
-    if (is_cleared) {
-        return CRL_HAS_SOLUTION;
+    if (crl_may_be_cleared(doubted->state)) {
+        return are_balanced ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
-    int is_unbalanced =
-        crl_is_unbalanced_part(worst, w->type) &&
-        largest_imbalance > crl_moderate_share(w->type) * largest_weight * largest_load;
-    return is_unbalanced && !crl_may_be_cleared(doubted->state) ? CRL_NONE_IF_SINGULAR
-                                                                : CRL_UNDECIDED;
+    return largest_imbalance > crl_moderate_share(w->type) * largest_term ? CRL_NONE_IF_SINGULAR
+                                                                          : CRL_UNDECIDED;
 }
 
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
@@ -33493,16 +33503,18 @@ static int32_t crl_least_rank_deficiency(const crl_recovery *r) {
     return CRL_MAX(r->weights->null_parts, are_revealing ? f->reviewed.pivots[CRL_SMALL_PIVOT] : 0);
 }
 
-/* Single values may be exact, and regular by less than their rounding, as a fine rod is. */
-static int crl_may_be_refuted(const crl_factors *f) {
-    return !crl_is_single(f->type) && !f->reviewed.is_pinned;
+/* Exact values can be regular by less than their rounding, as a fine rod's floats are. For doubles
+ * the probe or a replaced pivot must have spoken against that. */
+static int crl_may_be_refuted(const crl_factors *f, const crl_column_state *state) {
+    return !crl_is_single(f->type) && !f->reviewed.is_pinned &&
+           (crl_has_no_solution(state) || f->reviewed.pivots[CRL_REPLACED_PIVOT] > 0);
 }
 
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state) {
     int is_doubted = state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED;
     int has_true_weights = (!f->reviewed.is_perturbed || f->reviewed.is_pinned) && !crl_is_mixed(f);
     return is_doubted && state->status > CARACAL_OK && has_true_weights &&
-           (crl_may_be_cleared(state) || crl_may_be_refuted(f));
+           (crl_may_be_cleared(state) || crl_may_be_refuted(f, state));
 }
 
 CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
@@ -33521,7 +33533,7 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
         state->cause = CRL_CAUSE_NONE;
     } else if (answer == CRL_HAS_SOLUTION) {
         state->awaits_refining = !state->is_balanced;
-    } else if (answer == CRL_HAS_NO_SOLUTION && crl_may_be_refuted(f)) {
+    } else if (answer == CRL_HAS_NO_SOLUTION && crl_may_be_refuted(f, state)) {
         int32_t rank_deficiency = crl_least_rank_deficiency(r);
         f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, rank_deficiency);
         f->found.looks_singular = 1;
@@ -34238,8 +34250,10 @@ CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
  * Rows and columns are those of op(A), in pivot order. */
 
 
-/* A column is singular if the rounding of its terms takes this share of its load. */
+/* A column is singular if the rounding of its terms takes this share of its load. With the
+ * second, no refinement could make sense of its part. */
 #define CRL_SINGULAR_NOISE 1e-3
+#define CRL_AMPLIFIED_NOISE 0.1
 
 /* Terms that sum to this many epsilons of their sizes cancel, but for the rounding of a sweep. */
 #define CRL_ROUNDING_OF_SWEEP 500
@@ -34391,31 +34405,32 @@ static int crl_cancels_within_one_part(const crl_weights *w, int32_t column) {
     return crl_is_finite(rounding) && crl_number_size(total.sum) <= rounding;
 }
 
-/* A part is null if its weights cancel in every column without the help of other rows. Rounding
- * its entries then makes A singular, whatever the factors and the scales. */
 static void crl_classify_parts(crl_weights *w) {
     const crl_lines *columns = crl_weighed_columns(w);
     int32_t n = w->system->n;
+    memset(w->part, 0, (size_t)n * sizeof *w->part);
     for (int32_t row = 0; row < n; row++) {
         w->part_of_row[row] = w->part_of_row[row] < 0 ? -1 : crl_root_of_part(w, row);
-        w->is_null_part[row] = w->part_of_row[row] == row;
-        w->is_pinned_part[row] = 0;
+        w->part[row].is_null = w->part_of_row[row] == row;
     }
     for (int32_t next = 0; next < w->queued; next++) {
         int32_t column = w->queue[next];
         int cancels = crl_cancels_within_one_part(w, column);
         int is_pinned = crl_is_pinned_column(w, column);
+        int is_amplified =
+            crl_noise_of_column(w, column) > CRL_AMPLIFIED_NOISE * w->load_size[column];
         for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
-            int32_t part = crl_part_of_entry(w, p);
-            if (part >= 0) {
-                w->is_null_part[part] &= (uint8_t)cancels;
-                w->is_pinned_part[part] |= (uint8_t)is_pinned;
+            int32_t index = crl_part_of_entry(w, p);
+            if (index >= 0) {
+                w->part[index].is_null &= (uint8_t)cancels;
+                w->part[index].is_pinned |= (uint8_t)is_pinned;
+                w->part[index].is_amplified |= (uint8_t)is_amplified;
             }
         }
     }
     w->null_parts = 0;
-    for (int32_t part = 0; part < n; part++) {
-        w->null_parts += w->is_null_part[part];
+    for (int32_t index = 0; index < n; index++) {
+        w->null_parts += w->part[index].is_null && w->part[index].is_amplified;
     }
 }
 
@@ -34487,10 +34502,9 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     if (!w) {
         return;
     }
-    void *arrays[] = {w->values,     w->weight,         w->loads,        w->load_size,
-                      w->row_scale,  w->callers_row,    w->part_of_row,  w->joined_to,
-                      w->queue,      w->callers_column, w->is_null_part, w->is_queued,
-                      w->part_loads, w->is_pinned_part};
+    void *arrays[] = {w->values,    w->weight,         w->loads,       w->load_size,
+                      w->row_scale, w->callers_row,    w->part_of_row, w->joined_to,
+                      w->queue,     w->callers_column, w->is_queued,   w->part};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -34508,12 +34522,10 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->joined_to = CRL_NEW(mem, int32_t, n);
     w->queue = CRL_NEW(mem, int32_t, n);
     w->is_queued = CRL_NEW(mem, uint8_t, n);
-    w->is_null_part = CRL_NEW(mem, uint8_t, n);
-    w->is_pinned_part = CRL_NEW(mem, uint8_t, n);
-    w->part_loads = CRL_NEW(mem, crl_part_loads, n);
+    w->part = CRL_NEW(mem, crl_weighed_part, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
-                     w->is_queued && w->is_null_part && w->is_pinned_part && w->part_loads;
+                     w->is_queued && w->part;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
@@ -45663,6 +45675,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_MOST_PILED_FILL
 #undef CRL_MOST_FLOPS_RATIO
 #undef CRL_SINGULAR_NOISE
+#undef CRL_AMPLIFIED_NOISE
 #undef CRL_ROUNDING_OF_SWEEP
 #undef CRL_SOLVER_H
 #undef CRL_RANKS_H

@@ -58,44 +58,54 @@ static double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *d
 /* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
  * of its own row's terms. Those must be a pinned x's, since any load is at the rounding of an x
  * that it has amplified. */
-static void crl_sum_loads(const crl_weights *w, const crl_doubted *doubted, double largest_load) {
-    double epsilon = crl_epsilon(w->type);
-    memset(w->part_loads, 0, (size_t)w->system->n * sizeof *w->part_loads);
+static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32_t row,
+                         double largest_load) {
+    crl_weighed_part *part = &w->part[w->part_of_row[row]];
+    crl_number load = crl_load_of_row(w, doubted, row);
+    crl_number weight = crl_weight_of_row(w, row);
+    double size = crl_number_size(load);
+    double largest = largest_load / w->row_scale[row];
+    int is_amplified = doubted->is_pinned && !part->is_pinned;
+    double terms = doubted->x && !is_amplified ? crl_terms_of_row(w, doubted->x, row) : 0;
+    double noise = part->is_pinned ? CRL_FAINT_NOISE * fmin(terms, largest) : 0;
+    crl_add_to_total(&part->loads.total, crl_number_product(weight, load));
+    part->loads.faint +=
+        size <= crl_straining_share(w->type) * largest ? crl_number_size(weight) * size : 0;
+    part->loads.rounding += crl_number_size(weight) * crl_epsilon(w->type) * terms;
+    part->loads.has_true_load |= size > noise;
+}
+
+/* Returns the most that one row could add to any part. */
+static double crl_sum_loads(const crl_weights *w, const crl_doubted *doubted) {
+    double largest_load = crl_largest_scaled_load(w, doubted);
+    double largest_weight = 0;
     for (int32_t row = 0; row < w->system->n; row++) {
-        if (w->part_of_row[row] < 0) {
-            continue;
-        }
-        crl_part_loads *part = &w->part_loads[w->part_of_row[row]];
-        crl_number load = crl_load_of_row(w, doubted, row);
-        crl_number weight = crl_weight_of_row(w, row);
-        double scale = w->row_scale[row];
-        int is_pinned = w->is_pinned_part[w->part_of_row[row]];
-        int is_own_size = doubted->x && (is_pinned || !doubted->is_pinned);
-        double terms = is_own_size ? crl_terms_of_row(w, doubted->x, row) : 0;
-        double noise_share = is_pinned ? CRL_FAINT_NOISE : 0;
-        crl_add_to_total(&part->loads, crl_number_product(weight, load));
-        if (crl_number_size(load) * scale <= crl_straining_share(w->type) * largest_load) {
-            part->faint_loads += crl_number_size(weight) * crl_number_size(load);
-        }
-        part->rounding += crl_number_size(weight) * epsilon * terms;
-        part->largest_weight = fmax(part->largest_weight, crl_number_size(weight) / scale);
-        part->has_true_load |=
-            crl_number_size(load) > noise_share * fmin(terms, largest_load / scale);
+        memset(&w->part[row].loads, 0, sizeof(crl_part_loads));
     }
+    for (int32_t row = 0; row < w->system->n; row++) {
+        if (w->part_of_row[row] >= 0) {
+            crl_add_load(w, doubted, row, largest_load);
+            largest_weight = fmax(largest_weight,
+                                  crl_number_size(crl_weight_of_row(w, row)) / w->row_scale[row]);
+        }
+    }
+    return largest_weight * largest_load;
 }
 
-static int crl_is_balanced_part(const crl_part_loads *part, const crl_doubted *doubted, int type) {
-    double size = part->loads.size;
-    double explained = fmin(CRL_ROUNDING_OF_PART * part->rounding, crl_drowning_share(type) * size);
+static int crl_are_balanced(const crl_part_loads *loads, const crl_doubted *doubted, int type) {
+    double size = loads->total.size;
+    double explained =
+        fmin(CRL_ROUNDING_OF_PART * loads->rounding, crl_drowning_share(type) * size);
     double most = fmax(crl_slight_imbalance(type) * size, explained);
-    int cancels = size > 0 && crl_is_finite(size) && crl_number_size(part->loads.sum) <= most;
-    return !part->has_true_load || (doubted->state->may_cancel && cancels);
+    int cancel = size > 0 && crl_is_finite(size) && crl_number_size(loads->total.sum) <= most;
+    return !loads->has_true_load || (doubted->state->may_cancel && cancel);
 }
 
-/* Faint loads may be noise, which only pins can tell. */
-static int crl_is_unbalanced_part(const crl_part_loads *part, int type) {
-    double imbalance = crl_number_size(part->loads.sum) - part->faint_loads;
-    return imbalance > crl_most_imbalance(type) * part->loads.size;
+/* It is 0 unless it is plain. Faint loads may be noise, which only pins can tell. */
+static double crl_imbalance_of_part(const crl_weighed_part *part, int type) {
+    double imbalance = crl_number_size(part->loads.total.sum) - part->loads.faint;
+    int is_plain = imbalance > crl_most_imbalance(type) * part->loads.total.size;
+    return is_plain && part->is_amplified ? imbalance : 0;
 }
 
 static int crl_needs_refining(const crl_column_state *state, int type) {
@@ -114,33 +124,26 @@ static int crl_may_ignore_noise(const crl_column_state *state, int type) {
 }
 
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
-    double largest_load = crl_largest_scaled_load(w, doubted);
-    crl_sum_loads(w, doubted, largest_load);
-    int is_cleared = crl_may_be_cleared(doubted->state) &&
-                     (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type));
-    double largest_weight = 0;
+    double largest_term = crl_sum_loads(w, doubted);
     double largest_imbalance = 0;
-    const crl_part_loads *worst = w->part_loads;
+    int are_balanced = !w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type);
     for (int32_t row = 0; row < w->system->n; row++) {
-        const crl_part_loads *part = &w->part_loads[row];
-        if (w->is_null_part[row] && !w->ignore_noise && crl_is_unbalanced_part(part, w->type)) {
+        const crl_weighed_part *part = &w->part[row];
+        if (w->part_of_row[row] != row) {
+            continue;
+        }
+        double imbalance = crl_imbalance_of_part(part, w->type);
+        if (imbalance > 0 && part->is_null && !w->ignore_noise) {
             return CRL_HAS_NO_SOLUTION;
         }
-        is_cleared &= crl_is_balanced_part(part, doubted, w->type);
-        largest_weight = fmax(largest_weight, part->largest_weight);
-        if (crl_number_size(part->loads.sum) > largest_imbalance) {
-            largest_imbalance = crl_number_size(part->loads.sum);
-            worst = part;
-        }
+        are_balanced &= crl_are_balanced(&part->loads, doubted, w->type);
+        largest_imbalance = fmax(largest_imbalance, imbalance);
     }
-    if (is_cleared) {
-        return CRL_HAS_SOLUTION;
+    if (crl_may_be_cleared(doubted->state)) {
+        return are_balanced ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
-    int is_unbalanced =
-        crl_is_unbalanced_part(worst, w->type) &&
-        largest_imbalance > crl_moderate_share(w->type) * largest_weight * largest_load;
-    return is_unbalanced && !crl_may_be_cleared(doubted->state) ? CRL_NONE_IF_SINGULAR
-                                                                : CRL_UNDECIDED;
+    return largest_imbalance > crl_moderate_share(w->type) * largest_term ? CRL_NONE_IF_SINGULAR
+                                                                          : CRL_UNDECIDED;
 }
 
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
@@ -202,16 +205,18 @@ static int32_t crl_least_rank_deficiency(const crl_recovery *r) {
     return CRL_MAX(r->weights->null_parts, are_revealing ? f->reviewed.pivots[CRL_SMALL_PIVOT] : 0);
 }
 
-/* Single values may be exact, and regular by less than their rounding, as a fine rod is. */
-static int crl_may_be_refuted(const crl_factors *f) {
-    return !crl_is_single(f->type) && !f->reviewed.is_pinned;
+/* Exact values can be regular by less than their rounding, as a fine rod's floats are. For doubles
+ * the probe or a replaced pivot must have spoken against that. */
+static int crl_may_be_refuted(const crl_factors *f, const crl_column_state *state) {
+    return !crl_is_single(f->type) && !f->reviewed.is_pinned &&
+           (crl_has_no_solution(state) || f->reviewed.pivots[CRL_REPLACED_PIVOT] > 0);
 }
 
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state) {
     int is_doubted = state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED;
     int has_true_weights = (!f->reviewed.is_perturbed || f->reviewed.is_pinned) && !crl_is_mixed(f);
     return is_doubted && state->status > CARACAL_OK && has_true_weights &&
-           (crl_may_be_cleared(state) || crl_may_be_refuted(f));
+           (crl_may_be_cleared(state) || crl_may_be_refuted(f, state));
 }
 
 CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
@@ -230,7 +235,7 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
         state->cause = CRL_CAUSE_NONE;
     } else if (answer == CRL_HAS_SOLUTION) {
         state->awaits_refining = !state->is_balanced;
-    } else if (answer == CRL_HAS_NO_SOLUTION && crl_may_be_refuted(f)) {
+    } else if (answer == CRL_HAS_NO_SOLUTION && crl_may_be_refuted(f, state)) {
         int32_t rank_deficiency = crl_least_rank_deficiency(r);
         f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, rank_deficiency);
         f->found.looks_singular = 1;

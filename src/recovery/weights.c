@@ -10,8 +10,10 @@
 
 #include "../verdict/examination.h"
 
-/* A column is singular if the rounding of its terms takes this share of its load. */
+/* A column is singular if the rounding of its terms takes this share of its load. With the
+ * second, no refinement could make sense of its part. */
 #define CRL_SINGULAR_NOISE 1e-3
+#define CRL_AMPLIFIED_NOISE 0.1
 
 /* Terms that sum to this many epsilons of their sizes cancel, but for the rounding of a sweep. */
 #define CRL_ROUNDING_OF_SWEEP 500
@@ -163,31 +165,32 @@ static int crl_cancels_within_one_part(const crl_weights *w, int32_t column) {
     return crl_is_finite(rounding) && crl_number_size(total.sum) <= rounding;
 }
 
-/* A part is null if its weights cancel in every column without the help of other rows. Rounding
- * its entries then makes A singular, whatever the factors and the scales. */
 static void crl_classify_parts(crl_weights *w) {
     const crl_lines *columns = crl_weighed_columns(w);
     int32_t n = w->system->n;
+    memset(w->part, 0, (size_t)n * sizeof *w->part);
     for (int32_t row = 0; row < n; row++) {
         w->part_of_row[row] = w->part_of_row[row] < 0 ? -1 : crl_root_of_part(w, row);
-        w->is_null_part[row] = w->part_of_row[row] == row;
-        w->is_pinned_part[row] = 0;
+        w->part[row].is_null = w->part_of_row[row] == row;
     }
     for (int32_t next = 0; next < w->queued; next++) {
         int32_t column = w->queue[next];
         int cancels = crl_cancels_within_one_part(w, column);
         int is_pinned = crl_is_pinned_column(w, column);
+        int is_amplified =
+            crl_noise_of_column(w, column) > CRL_AMPLIFIED_NOISE * w->load_size[column];
         for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
-            int32_t part = crl_part_of_entry(w, p);
-            if (part >= 0) {
-                w->is_null_part[part] &= (uint8_t)cancels;
-                w->is_pinned_part[part] |= (uint8_t)is_pinned;
+            int32_t index = crl_part_of_entry(w, p);
+            if (index >= 0) {
+                w->part[index].is_null &= (uint8_t)cancels;
+                w->part[index].is_pinned |= (uint8_t)is_pinned;
+                w->part[index].is_amplified |= (uint8_t)is_amplified;
             }
         }
     }
     w->null_parts = 0;
-    for (int32_t part = 0; part < n; part++) {
-        w->null_parts += w->is_null_part[part];
+    for (int32_t index = 0; index < n; index++) {
+        w->null_parts += w->part[index].is_null && w->part[index].is_amplified;
     }
 }
 
@@ -259,10 +262,9 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     if (!w) {
         return;
     }
-    void *arrays[] = {w->values,     w->weight,         w->loads,        w->load_size,
-                      w->row_scale,  w->callers_row,    w->part_of_row,  w->joined_to,
-                      w->queue,      w->callers_column, w->is_null_part, w->is_queued,
-                      w->part_loads, w->is_pinned_part};
+    void *arrays[] = {w->values,    w->weight,         w->loads,       w->load_size,
+                      w->row_scale, w->callers_row,    w->part_of_row, w->joined_to,
+                      w->queue,     w->callers_column, w->is_queued,   w->part};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -280,12 +282,10 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->joined_to = CRL_NEW(mem, int32_t, n);
     w->queue = CRL_NEW(mem, int32_t, n);
     w->is_queued = CRL_NEW(mem, uint8_t, n);
-    w->is_null_part = CRL_NEW(mem, uint8_t, n);
-    w->is_pinned_part = CRL_NEW(mem, uint8_t, n);
-    w->part_loads = CRL_NEW(mem, crl_part_loads, n);
+    w->part = CRL_NEW(mem, crl_weighed_part, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
-                     w->is_queued && w->is_null_part && w->is_pinned_part && w->part_loads;
+                     w->is_queued && w->part;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 

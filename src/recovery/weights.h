@@ -6,12 +6,21 @@
 
 /* Sums over the rows of one part, each times its weight. */
 typedef struct crl_part_loads {
-    crl_line_total loads;
-    double rounding;       /* of A x */
-    double faint_loads;    /* the size of those that are tiny beside the largest of all */
-    double largest_weight; /* in the scaled matrix */
-    int has_true_load;     /* which is more than the rounding of its own row */
+    crl_line_total total;
+    double faint;      /* the size of those that are tiny beside the largest of all */
+    double rounding;   /* of A x */
+    int has_true_load; /* which is no noise */
 } crl_part_loads;
+
+typedef struct crl_weighed_part {
+    /* Its weights cancel in every column, without the help of other rows. Changing its entries by
+     * little more than their rounding then makes A singular, whatever the factors and the scales.
+     */
+    uint8_t is_null;
+    uint8_t is_amplified; /* by about one over epsilon; a fine beam is not */
+    uint8_t is_pinned;
+    crl_part_loads loads; /* of the b in hand */
+} crl_weighed_part;
 
 /* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
 typedef struct crl_weights {
@@ -28,8 +37,7 @@ typedef struct crl_weights {
     int ignore_noise;
     void *weight;         /* a sum of the left null vectors, in the caller's order */
     int32_t *part_of_row; /* or -1 for a row without weight */
-    uint8_t *is_null_part;
-    uint8_t *is_pinned_part;
+    crl_weighed_part *part;
     int32_t null_parts;
     int32_t singular_columns;
     double amplification; /* of random loads by the scaled factors */
@@ -40,7 +48,6 @@ typedef struct crl_weights {
     int32_t queued;
     uint8_t *is_queued;
     int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
-    crl_part_loads *part_loads;
 } crl_weights;
 
 static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
