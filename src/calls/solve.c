@@ -104,8 +104,12 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
             count = CRL_MIN(b->cols - first, (int64_t)f->most_columns);
         }
         CRL_TRY(op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(ctx, f));
-        crl_group group = {op, CRL_BY_REFINEMENT, first, crl_some_columns(b, first, count),
-                           crl_some_columns(x, first, count), 0};
+        crl_group group = {op,
+                           CRL_BY_REFINEMENT,
+                           first,
+                           crl_some_columns(b, first, count),
+                           crl_some_columns(x, first, count),
+                           0};
         CRL_TRY(crl_is_asynchronous(ctx) ? crl_solve_group(ctx, f, &s->work, &group, NULL)
                                          : crl_solve_and_wait(s, group, &verdict));
         first += count;
