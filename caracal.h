@@ -12236,7 +12236,8 @@ enum {
     CRL_ROW_CLEAR,
     CRL_ROW_STRAINED, /* its noise could hide a slight imbalance of the loads */
     CRL_ROW_DROWNED,  /* its noise could hide a load */
-    CRL_ROW_LOOSE     /* its residual is more than rounding explains */
+    CRL_ROW_LOOSE,    /* its residual is more than rounding explains */
+    CRL_ROW_UNMET     /* and could itself be a load */
 };
 
 /* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
@@ -12249,8 +12250,8 @@ enum {
     CRL_NORM_SCALED_X,
     CRL_NORM_CHANGE, /* of x, in this pass; in one that sets x, the largest of its scales */
     CRL_NORM_SCALED_CHANGE,
-    CRL_NORM_A, /* in the stage SENSITIVITY, the rows' grading */
-    CRL_NORM_RESIDUAL,
+    CRL_NORM_A,        /* in the stage SENSITIVITY, the rows' grading */
+    CRL_NORM_RESIDUAL, /* in the balance under pins, that of the singular rows */
     CRL_NORM_COMPONENTWISE,
     CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
     CRL_NORM_PROBE, /* its scaled |A| |x|; in the balance, the |A| |x| of the singular rows */
@@ -12552,6 +12553,12 @@ CRL_SHARED int crl_hides_load(const crl_report *report, int column, const crl_ro
              noise * row->scale * report->norm[CRL_NORM_INVERSE_SCALED_LOAD][column] <= share);
 }
 
+/* Whether a residual is as a load would leave it, and not as the noise in b would. */
+CRL_SHARED int crl_is_unmet(const crl_report *report, int column, const crl_row *row, int type) {
+    return row->residual > crl_straining_share(type) * report->norm[CRL_NORM_B][column] &&
+           crl_hides_load(report, column, row, row->residual, crl_drowning_share(type));
+}
+
 /* The test for a loose row has no floor, so neither scaling nor earlier values affect it. */
 CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pass *pass, int column,
                                          const crl_row *row) {
@@ -12565,7 +12572,8 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
             row, report->norm[CRL_NORM_SCALED_X][column], report->norm[CRL_NORM_X][column]);
         /* Under pins a loose row may be a dependent one, which only the balance can judge. */
         if (!report->outcome.is_pinned) {
-            verdict.doubt = CRL_ROW_LOOSE;
+            verdict.doubt =
+                crl_is_unmet(report, column, row, pass->type) ? CRL_ROW_UNMET : CRL_ROW_LOOSE;
             return verdict;
         }
     }
@@ -12704,9 +12712,12 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
     return crl_remainder_of(crl_number_of(row->random_load, 0), product, row->scale);
 }
 
+/* Exact entries still leave the rounding of a correction, which is that much smaller. It is taken
+ * larger here, so that an x which passes has some digits. */
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
-    double size = crl_epsilon(type) * row->with_known.terms * row->scale;
-    return crl_may_be_rounded(&row->digits, type) ? size * row->random_load : 0;
+    double size = crl_epsilon(type) * row->with_known.terms * row->scale * row->random_load;
+    double of_correction = (crl_is_single(type) ? 10 : 1e3) * crl_epsilon(type);
+    return crl_may_be_rounded(&row->digits, type) ? size : of_correction * size;
 }
 
 /* Errors add up under the signs of the left null vector. In a network those are the signs of the
@@ -12816,6 +12827,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
     double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
+    crl_raise_norm(&norm[CRL_NORM_RESIDUAL], residual);
     if (noise <= most * reach) {
         return;
     }
@@ -13069,12 +13081,12 @@ CRL_SHARED int crl_scales_hide_error(const crl_column_state *state, const double
 CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_state *state,
                                            const double *norm, const crl_pass *pass,
                                            int is_converging) {
-    int is_loose = state->doubt == CRL_ROW_LOOSE || norm[CRL_NORM_COMPONENTWISE] > 0;
+    int is_loose = state->doubt >= CRL_ROW_LOOSE || norm[CRL_NORM_COMPONENTWISE] > 0;
     int is_unsettled = is_loose && !crl_is_slight_change(state->change, pass);
     if (is_unsettled && is_converging && state->sweeps <= pass->most_steps) {
         return CRL_REFINING;
     }
-    if (state->doubt == CRL_ROW_LOOSE && !crl_may_excuse_loose_rows(report, pass)) {
+    if (state->doubt >= CRL_ROW_LOOSE && !crl_may_excuse_loose_rows(report, pass)) {
         crl_leave_unproven(state);
         return CRL_DONE;
     }
@@ -13088,7 +13100,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     int is_moderate = !crl_scaled_x_outgrows_b(norm, pass->type, share);
     state->drowns_nothing =
         is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
-    state->is_moderate = is_moderate && (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->is_moderate = is_moderate && (state->doubt < CRL_ROW_LOOSE || pass->has_best_pivots);
     state->may_miss = state->is_moderate && crl_has_constraints(report, pass);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
@@ -13109,7 +13121,7 @@ CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pa
  * asynchronous solve that runs out of passes on the way is content with some digits. */
 CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_column_state *state,
                                              const crl_pass *pass, double last_change) {
-    int is_loose = state->doubt == CRL_ROW_LOOSE;
+    int is_loose = state->doubt >= CRL_ROW_LOOSE;
     int is_falling = state->change < 0.9 * last_change;
     int is_falling_fast = last_change < 1 && state->change < CRL_FAST_FALL * last_change;
     int has_converged =
@@ -13209,8 +13221,10 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 #define CRL_COMPARABLE_RESPONSE 1e-2
 /* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
 #define CRL_CLEAR_SPREAD 30
-/* Below this, a null vector is so much of a single x that a real load may have put it there. */
+/* Below this, a null vector is so much of x that a real load may have put it there. The host then
+ * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
+#define CRL_RESIDUAL_OF_ROUNDING 1e-13
 /* Pins are good if no null vector grows by more than this away from them. */
 #define CRL_MOST_NULL_GROWTH 1e4
 
@@ -13309,12 +13323,13 @@ CRL_SHARED int crl_leaves_no_load(const crl_column_state *state, int type) {
 /* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
  * |b| is amplified. x is then as large as the solution for |b|, but is no null vector, drowns no
  * load, and does not drift when it is refined. */
-CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
-                                         const crl_pass *pass) {
+CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_column_state *state,
+                                         const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_for_host =
-        crl_is_single(type) && !pass->is_dense && spread > 0 && spread < CRL_SLIGHT_SPREAD;
+    int is_blurred =
+        (spread > 0 && spread < CRL_SLIGHT_SPREAD) || report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
     int drifts =
@@ -13331,8 +13346,8 @@ CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state 
                                const double *norm, const crl_pass *pass) {
     /* A regular part, such as a fine beam, may have a large residual of its own. */
     int is_elsewhere =
-        state->doubt != CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <=
-                                             crl_straining_share(pass->type) * norm[CRL_NORM_B];
+        state->doubt < CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <=
+                                            crl_straining_share(pass->type) * norm[CRL_NORM_B];
     return crl_has_small_residual(report, state, pass) || is_elsewhere ||
            (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
@@ -13347,14 +13362,14 @@ CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass)
 }
 
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row.
- * Nor does a matrix that may only be graded. */
+ * Nor does a matrix that may only be graded. An unmet row is left to the pins. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
-    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(state, norm, pass);
+    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(report, state, norm, pass);
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
-    int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
-                     pass->has_best_pivots;
+    int is_excused = (state->doubt < CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
+                     (pass->has_best_pivots && (state->doubt != CRL_ROW_UNMET || pass->is_dense));
     /* The probe of one floating part can outshine that of another, which has the loads. */
     int may_be_outshone = norm[CRL_NORM_IMBALANCE] == 0 ||
                           (state->doubt >= CRL_ROW_DROWNED &&
@@ -13366,8 +13381,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
         crl_leave_unproven(state);
     }
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
-                        crl_is_more_than_null(report, norm, pass) &&
-                        crl_is_moderate(report, state, norm, pass);
+                        crl_is_more_than_null(report, norm, pass) && state->is_moderate;
 }
 
 /* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
@@ -13385,8 +13399,8 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     double most = crl_most_imbalance(pass->type);
     int is_open = state->status != CARACAL_OK && norm[CRL_NORM_IMBALANCE] <= most;
     state->may_miss &= is_open;
-    state->may_cancel =
-        is_open && state->has_good_pins && (state->is_moderate || state->residual <= most);
+    state->may_cancel = is_open && state->has_good_pins &&
+                        (state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B]);
 }
 
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
@@ -31164,10 +31178,10 @@ static void crl_total_lines(const crl_system *system, int type, const void *valu
 /* Several replaced pivots may stem from one null vector, unless a search has put them last. */
 CRL_INTERNAL void crl_tell_rank_deficiency(crl_message *message, const crl_factors *f) {
     if (f->found.rank_deficiency > 0) {
-        crl_add_words(message, "; its rank deficiency is at least %d",
+        crl_add_words(message, "; its numerical rank deficiency is at least %d",
                       (int)f->found.rank_deficiency);
     } else if (f->reviewed.pivots[CRL_SMALL_PIVOT] == 1 && !f->reviewed.is_perturbed) {
-        crl_add_words(message, "; its rank deficiency is at least 1");
+        crl_add_words(message, "; its numerical rank deficiency is at least 1");
     }
 }
 
@@ -32487,7 +32501,7 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
 static caracal_status crl_step_rescale(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
     const crl_column_state *best = &climb->best;
-    int is_only_loose = best->doubt == CRL_ROW_LOOSE && best->shortfall <= 1;
+    int is_only_loose = best->doubt >= CRL_ROW_LOOSE && best->shortfall <= 1;
     if (!is_only_loose || f->plan.symmetry == CARACAL_GENERAL || r->ladder.has_rematched ||
         f->reviewed.pivots[CRL_SMALL_PIVOT] <= 1 || f->found.looks_singular) {
         return CARACAL_INACCURATE;
@@ -33400,10 +33414,9 @@ static int crl_are_balanced(const crl_part_loads *loads, const crl_doubted *doub
 }
 
 /* It is 0 unless it is plain. Faint loads may be noise, which only pins can tell. */
-static double crl_imbalance_of_part(const crl_weighed_part *part, int type) {
-    double imbalance = crl_number_size(part->loads.total.sum) - part->loads.faint;
-    int is_plain = imbalance > crl_most_imbalance(type) * part->loads.total.size;
-    return is_plain && part->is_amplified ? imbalance : 0;
+static double crl_plain_imbalance(const crl_part_loads *loads, int type) {
+    double imbalance = crl_number_size(loads->total.sum) - loads->faint;
+    return imbalance > crl_most_imbalance(type) * loads->total.size ? imbalance : 0;
 }
 
 static int crl_needs_refining(const crl_column_state *state, int type) {
@@ -33423,25 +33436,34 @@ static int crl_may_ignore_noise(const crl_column_state *state, int type) {
 
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
-    double largest_imbalance = 0;
+    crl_part_loads all = {{crl_number_of(0, 0), 0}, 0, 0, 0};
+    int is_refined = doubted->is_pinned && crl_needs_refining(doubted->state, w->type);
     int are_balanced = !w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type);
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_weighed_part *part = &w->part[row];
         if (w->part_of_row[row] != row) {
             continue;
         }
-        double imbalance = crl_imbalance_of_part(part, w->type);
-        if (imbalance > 0 && part->is_null && !w->ignore_noise) {
+        if (part->is_amplified && part->is_null && !w->ignore_noise &&
+            crl_plain_imbalance(&part->loads, w->type) > 0) {
             return CRL_HAS_NO_SOLUTION;
         }
-        are_balanced &= crl_are_balanced(&part->loads, doubted, w->type);
-        largest_imbalance = fmax(largest_imbalance, imbalance);
+        /* Beside pins, refinement shows whether such a part is regular, as a fine beam is. */
+        int may_be_regular = !part->is_null && !part->is_amplified && !part->is_pinned;
+        are_balanced &=
+            (may_be_regular && is_refined) || crl_are_balanced(&part->loads, doubted, w->type);
+        if (part->is_amplified) {
+            all.total.sum = crl_number_sum(all.total.sum, part->loads.total.sum);
+            all.total.size += part->loads.total.size;
+        }
     }
     if (crl_may_be_cleared(doubted->state)) {
         return are_balanced ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
-    return largest_imbalance > crl_moderate_share(w->type) * largest_term ? CRL_NONE_IF_SINGULAR
-                                                                          : CRL_UNDECIDED;
+    /* Parts that are not null may belong together. */
+    return crl_plain_imbalance(&all, w->type) > crl_moderate_share(w->type) * largest_term
+               ? CRL_NONE_IF_SINGULAR
+               : CRL_UNDECIDED;
 }
 
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
@@ -33532,7 +33554,8 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;
     } else if (answer == CRL_HAS_SOLUTION) {
-        state->awaits_refining = !state->is_balanced;
+        /* Unless it is pinned, a null vector that others have outshone may have made x large. */
+        state->awaits_refining = f->reviewed.is_pinned && !state->is_balanced;
     } else if (answer == CRL_HAS_NO_SOLUTION && crl_may_be_refuted(f, state)) {
         int32_t rank_deficiency = crl_least_rank_deficiency(r);
         f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, rank_deficiency);
@@ -34301,8 +34324,10 @@ static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *
 }
 
 /* Pinned factors amplify nothing, and leave the loads of the pinned columns unmet. Raising those by
- * one over epsilon does what small pivots would, and does it to all null vectors alike. */
-static void crl_amplify_unmet_loads(const crl_weights *w) {
+ * one over epsilon does what small pivots would, and does it to all null vectors alike. Returns
+ * their count. */
+static int32_t crl_amplify_unmet_loads(const crl_weights *w) {
+    int32_t amplified = 0;
     double epsilon = crl_epsilon(w->type);
     for (int32_t j = 0; j < w->system->n; j++) {
         int32_t column = w->system->place[!w->side][j];
@@ -34311,8 +34336,10 @@ static void crl_amplify_unmet_loads(const crl_weights *w) {
         crl_number unmet = crl_number_sum(load, crl_number_scaled(met.sum, -1));
         if (crl_number_size(unmet) > CRL_ROUNDING_OF_SWEEP * epsilon * (met.size + load.re)) {
             crl_number_put(w->type, w->loads, j, crl_number_scaled(unmet, 1 / epsilon));
+            amplified++;
         }
     }
+    return amplified;
 }
 
 static int crl_is_pinned_column(const crl_weights *w, int32_t column) {
@@ -34474,7 +34501,10 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
     }
     if (r->factors->reviewed.is_pinned) {
         CRL_TRY(crl_solve_for_weights(r, w));
-        crl_amplify_unmet_loads(w);
+        /* A null vector without a pin can drown the unmet loads. */
+        if (crl_amplify_unmet_loads(w) < crl_replaced_pivots(r->factors)) {
+            return CARACAL_INACCURATE;
+        }
     }
     w->singular_columns = 0;
     CRL_TRY(crl_weigh(r, w));
@@ -35960,8 +35990,12 @@ CRL_INTERNAL caracal_status crl_solve(caracal_solver *s, int op, const caracal_d
             count = CRL_MIN(b->cols - first, (int64_t)f->most_columns);
         }
         CRL_TRY(op == CARACAL_PLAIN ? CARACAL_OK : crl_need_columns(ctx, f));
-        crl_group group = {op, CRL_BY_REFINEMENT, first, crl_some_columns(b, first, count),
-                           crl_some_columns(x, first, count), 0};
+        crl_group group = {op,
+                           CRL_BY_REFINEMENT,
+                           first,
+                           crl_some_columns(b, first, count),
+                           crl_some_columns(x, first, count),
+                           0};
         CRL_TRY(crl_is_asynchronous(ctx) ? crl_solve_group(ctx, f, &s->work, &group, NULL)
                                          : crl_solve_and_wait(s, group, &verdict));
         first += count;
@@ -45599,6 +45633,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_COMPARABLE_RESPONSE
 #undef CRL_CLEAR_SPREAD
 #undef CRL_SLIGHT_SPREAD
+#undef CRL_RESIDUAL_OF_ROUNDING
 #undef CRL_MOST_NULL_GROWTH
 #undef CRL_SEARCH_H
 #undef CRL_AMPLE_PIVOT

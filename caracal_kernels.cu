@@ -1987,7 +1987,8 @@ enum {
     CRL_ROW_CLEAR,
     CRL_ROW_STRAINED, /* its noise could hide a slight imbalance of the loads */
     CRL_ROW_DROWNED,  /* its noise could hide a load */
-    CRL_ROW_LOOSE     /* its residual is more than rounding explains */
+    CRL_ROW_LOOSE,    /* its residual is more than rounding explains */
+    CRL_ROW_UNMET     /* and could itself be a load */
 };
 
 /* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
@@ -2000,8 +2001,8 @@ enum {
     CRL_NORM_SCALED_X,
     CRL_NORM_CHANGE, /* of x, in this pass; in one that sets x, the largest of its scales */
     CRL_NORM_SCALED_CHANGE,
-    CRL_NORM_A, /* in the stage SENSITIVITY, the rows' grading */
-    CRL_NORM_RESIDUAL,
+    CRL_NORM_A,        /* in the stage SENSITIVITY, the rows' grading */
+    CRL_NORM_RESIDUAL, /* in the balance under pins, that of the singular rows */
     CRL_NORM_COMPONENTWISE,
     CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
     CRL_NORM_PROBE, /* its scaled |A| |x|; in the balance, the |A| |x| of the singular rows */
@@ -2303,6 +2304,12 @@ CRL_SHARED int crl_hides_load(const crl_report *report, int column, const crl_ro
              noise * row->scale * report->norm[CRL_NORM_INVERSE_SCALED_LOAD][column] <= share);
 }
 
+/* Whether a residual is as a load would leave it, and not as the noise in b would. */
+CRL_SHARED int crl_is_unmet(const crl_report *report, int column, const crl_row *row, int type) {
+    return row->residual > crl_straining_share(type) * report->norm[CRL_NORM_B][column] &&
+           crl_hides_load(report, column, row, row->residual, crl_drowning_share(type));
+}
+
 /* The test for a loose row has no floor, so neither scaling nor earlier values affect it. */
 CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pass *pass, int column,
                                          const crl_row *row) {
@@ -2316,7 +2323,8 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
             row, report->norm[CRL_NORM_SCALED_X][column], report->norm[CRL_NORM_X][column]);
         /* Under pins a loose row may be a dependent one, which only the balance can judge. */
         if (!report->outcome.is_pinned) {
-            verdict.doubt = CRL_ROW_LOOSE;
+            verdict.doubt =
+                crl_is_unmet(report, column, row, pass->type) ? CRL_ROW_UNMET : CRL_ROW_LOOSE;
             return verdict;
         }
     }
@@ -2455,9 +2463,12 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
     return crl_remainder_of(crl_number_of(row->random_load, 0), product, row->scale);
 }
 
+/* Exact entries still leave the rounding of a correction, which is that much smaller. It is taken
+ * larger here, so that an x which passes has some digits. */
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
-    double size = crl_epsilon(type) * row->with_known.terms * row->scale;
-    return crl_may_be_rounded(&row->digits, type) ? size * row->random_load : 0;
+    double size = crl_epsilon(type) * row->with_known.terms * row->scale * row->random_load;
+    double of_correction = (crl_is_single(type) ? 10 : 1e3) * crl_epsilon(type);
+    return crl_may_be_rounded(&row->digits, type) ? size : of_correction * size;
 }
 
 /* Errors add up under the signs of the left null vector. In a network those are the signs of the
@@ -2567,6 +2578,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
     double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
+    crl_raise_norm(&norm[CRL_NORM_RESIDUAL], residual);
     if (noise <= most * reach) {
         return;
     }
@@ -2820,12 +2832,12 @@ CRL_SHARED int crl_scales_hide_error(const crl_column_state *state, const double
 CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_state *state,
                                            const double *norm, const crl_pass *pass,
                                            int is_converging) {
-    int is_loose = state->doubt == CRL_ROW_LOOSE || norm[CRL_NORM_COMPONENTWISE] > 0;
+    int is_loose = state->doubt >= CRL_ROW_LOOSE || norm[CRL_NORM_COMPONENTWISE] > 0;
     int is_unsettled = is_loose && !crl_is_slight_change(state->change, pass);
     if (is_unsettled && is_converging && state->sweeps <= pass->most_steps) {
         return CRL_REFINING;
     }
-    if (state->doubt == CRL_ROW_LOOSE && !crl_may_excuse_loose_rows(report, pass)) {
+    if (state->doubt >= CRL_ROW_LOOSE && !crl_may_excuse_loose_rows(report, pass)) {
         crl_leave_unproven(state);
         return CRL_DONE;
     }
@@ -2839,7 +2851,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     int is_moderate = !crl_scaled_x_outgrows_b(norm, pass->type, share);
     state->drowns_nothing =
         is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
-    state->is_moderate = is_moderate && (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->is_moderate = is_moderate && (state->doubt < CRL_ROW_LOOSE || pass->has_best_pivots);
     state->may_miss = state->is_moderate && crl_has_constraints(report, pass);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
@@ -2860,7 +2872,7 @@ CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pa
  * asynchronous solve that runs out of passes on the way is content with some digits. */
 CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_column_state *state,
                                              const crl_pass *pass, double last_change) {
-    int is_loose = state->doubt == CRL_ROW_LOOSE;
+    int is_loose = state->doubt >= CRL_ROW_LOOSE;
     int is_falling = state->change < 0.9 * last_change;
     int is_falling_fast = last_change < 1 && state->change < CRL_FAST_FALL * last_change;
     int has_converged =
@@ -2960,8 +2972,10 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 #define CRL_COMPARABLE_RESPONSE 1e-2
 /* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
 #define CRL_CLEAR_SPREAD 30
-/* Below this, a null vector is so much of a single x that a real load may have put it there. */
+/* Below this, a null vector is so much of x that a real load may have put it there. The host then
+ * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
+#define CRL_RESIDUAL_OF_ROUNDING 1e-13
 /* Pins are good if no null vector grows by more than this away from them. */
 #define CRL_MOST_NULL_GROWTH 1e4
 
@@ -3060,12 +3074,13 @@ CRL_SHARED int crl_leaves_no_load(const crl_column_state *state, int type) {
 /* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
  * |b| is amplified. x is then as large as the solution for |b|, but is no null vector, drowns no
  * load, and does not drift when it is refined. */
-CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
-                                         const crl_pass *pass) {
+CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_column_state *state,
+                                         const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_for_host =
-        crl_is_single(type) && !pass->is_dense && spread > 0 && spread < CRL_SLIGHT_SPREAD;
+    int is_blurred =
+        (spread > 0 && spread < CRL_SLIGHT_SPREAD) || report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
     int drifts =
@@ -3082,8 +3097,8 @@ CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state 
                                const double *norm, const crl_pass *pass) {
     /* A regular part, such as a fine beam, may have a large residual of its own. */
     int is_elsewhere =
-        state->doubt != CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <=
-                                             crl_straining_share(pass->type) * norm[CRL_NORM_B];
+        state->doubt < CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <=
+                                            crl_straining_share(pass->type) * norm[CRL_NORM_B];
     return crl_has_small_residual(report, state, pass) || is_elsewhere ||
            (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
@@ -3098,14 +3113,14 @@ CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass)
 }
 
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row.
- * Nor does a matrix that may only be graded. */
+ * Nor does a matrix that may only be graded. An unmet row is left to the pins. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
-    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(state, norm, pass);
+    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(report, state, norm, pass);
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
-    int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
-                     pass->has_best_pivots;
+    int is_excused = (state->doubt < CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
+                     (pass->has_best_pivots && (state->doubt != CRL_ROW_UNMET || pass->is_dense));
     /* The probe of one floating part can outshine that of another, which has the loads. */
     int may_be_outshone = norm[CRL_NORM_IMBALANCE] == 0 ||
                           (state->doubt >= CRL_ROW_DROWNED &&
@@ -3117,8 +3132,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
         crl_leave_unproven(state);
     }
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
-                        crl_is_more_than_null(report, norm, pass) &&
-                        crl_is_moderate(report, state, norm, pass);
+                        crl_is_more_than_null(report, norm, pass) && state->is_moderate;
 }
 
 /* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
@@ -3136,8 +3150,8 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     double most = crl_most_imbalance(pass->type);
     int is_open = state->status != CARACAL_OK && norm[CRL_NORM_IMBALANCE] <= most;
     state->may_miss &= is_open;
-    state->may_cancel =
-        is_open && state->has_good_pins && (state->is_moderate || state->residual <= most);
+    state->may_cancel = is_open && state->has_good_pins &&
+                        (state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B]);
 }
 
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,
@@ -14186,6 +14200,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_COMPARABLE_RESPONSE
 #undef CRL_CLEAR_SPREAD
 #undef CRL_SLIGHT_SPREAD
+#undef CRL_RESIDUAL_OF_ROUNDING
 #undef CRL_MOST_NULL_GROWTH
 #undef CRL_SEARCH_H
 #undef CRL_AMPLE_PIVOT

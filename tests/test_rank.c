@@ -89,17 +89,6 @@ static void add_product(triplets *t, uint64_t *seed, int n, int rank) {
     free(right);
 }
 
-/* Under unit loads, its middle bends by 5 (cells + 1)^4 / 384. */
-static void add_beam(triplets *t, int first, int cells) {
-    const double stencil[] = {1, -4, 6, -4, 1};
-    for (int i = 0; i < cells; i++) {
-        for (int j = CRL_MAX(0, i - 2); j < CRL_MIN(cells, i + 3); j++) {
-            bool is_corner = j == i && (i == 0 || i == cells - 1);
-            triplets_add(t, first + i, first + j, stencil[j - i + 2] - is_corner);
-        }
-    }
-}
-
 /* ---- Steps ---- */
 
 static double row_times(const matrix *a, int i, const double *x) {

@@ -275,6 +275,32 @@ static void no_matching_hides_compounding_gains(caracal_solver *s) {
     }
 }
 
+/* A flow that escapes only against a drift. The entries are exact, but at last b is lost even in
+ * twice the precision. The sum of all later rows gives each x without any cancellation. */
+static void exact_entries_prove_no_x_beyond_twice_the_precision(caracal_solver *s) {
+    enum { MOST_STATES = 120 };
+    for (int drift = 3; drift <= 10; drift++) {
+        for (int n = 10; n <= MOST_STATES; n += 10) {
+            triplets t = {0};
+            double right[MOST_STATES];
+            double x[MOST_STATES];
+            for (int i = 0; i < n; i++) {
+                triplets_add(&t, i, i, i < n - 1 ? 1 + drift : 1);
+                if (i > 0) {
+                    triplets_add(&t, i, i - 1, -drift);
+                    triplets_add(&t, i - 1, i, -1);
+                }
+                x[i] = 1;
+                right[i] = n - i + (i > 0 ? drift * right[i - 1] : 0);
+            }
+            matrix m = built_from(&t, n);
+            bool is_ok = solve_anew(s, form_number(0), &m, x, x) == CARACAL_OK;
+            CHECK(is_ok ? error_of(x, right, n) < 1e-3 : n > 10);
+            matrix_free(&m);
+        }
+    }
+}
+
 static void a_fine_rod_is_solved_in_single_precision(caracal_solver *s) {
     const int lengths[] = {300, 700, 2500};
     for (int i = 0; i < FORMS * LENGTH(lengths); i++) {
@@ -695,6 +721,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_residual_as_large_as_b_needs_an_accurate_x);
     RUN_ON_BACKENDS(compounding_gains_cost_no_digits);
     RUN_ON_BACKENDS(no_matching_hides_compounding_gains);
+    RUN_ON_BACKENDS(exact_entries_prove_no_x_beyond_twice_the_precision);
     RUN_ON_BACKENDS(a_fine_rod_is_solved_in_single_precision);
     RUN_ON_BACKENDS(a_fine_beam_is_solved);
     RUN_ON_BACKENDS(a_compatible_neumann_problem_is_solved_at_once);

@@ -139,6 +139,50 @@ static void a_lucky_probe_hides_no_null_vector(caracal_solver *s) {
     matrix_free(&m);
 }
 
+/* Two sources across the same nodes add a null vector, which the floating one can outshine. */
+static void parallel_sources_must_agree(caracal_solver *s) {
+    enum { MOST_NODES = 400 };
+    uint64_t seed = 9;
+    for (int i = 0; i < (on_gpu() ? 2 : 16) * FORMS; i++) {
+        int nodes = 10 + random_below(&seed, MOST_NODES - 10);
+        int plus = 1 + random_below(&seed, nodes - 1);
+        triplets t = {0};
+        double b[MOST_NODES + 2] = {0};
+        double x[MOST_NODES + 2];
+        for (int node = 1; node < nodes; node++) {
+            int other = i % 2 ? node - 1 : random_below(&seed, node);
+            add_conductance(&t, node, other, 0.7 * round(drawn_size(&seed, 1)));
+            b[node] = i / FORMS % 2 * (random_below(&seed, 3) - 1);
+            b[0] -= b[node];
+        }
+        add_voltage_source(&t, nodes, plus, 0);
+        add_voltage_source(&t, nodes + 1, plus, 0);
+        b[nodes] = 1;
+        b[nodes + 1] = 2;
+        matrix m = built_from(&t, nodes + 2);
+        CHECK(solve_anew(s, form_number(i % FORMS), &m, b, x) != CARACAL_OK);
+        matrix_free(&m);
+    }
+}
+
+static void a_floating_circuit_is_solved_beside_a_fine_beam(caracal_solver *s) {
+    enum { NODES = 50, CELLS = 2000, N = CELLS + NODES + 1 };
+    triplets t = {0};
+    add_beam(&t, 0, CELLS);
+    for (int node = 1; node < NODES; node++) {
+        add_conductance(&t, CELLS + node, CELLS + node - 1, node);
+    }
+    add_voltage_source(&t, N - 1, CELLS + 3, CELLS + 40);
+    matrix m = built_from(&t, N);
+    double *x = filled(N, 1);
+    memset(x + CELLS, 0, NODES * sizeof *x);
+    CHECK(is_status(s, solve_anew(s, form_number(0), &m, x, x), CARACAL_OK));
+    CHECK(fabs(x[CELLS / 2] / (5 * pow(CELLS + 1, 4) / 384) - 1) < 1e-5);
+    CHECK(fabs(x[CELLS + 3] - x[CELLS + 40] - 1) < 1e-9);
+    free(x);
+    matrix_free(&m);
+}
+
 static void floating_parts_are_counted_without_new_factors(caracal_solver *s) {
     enum { SIDE = 15, PART = SIDE * SIDE, N = 3 * PART };
     triplets t = {0};
@@ -183,6 +227,8 @@ int main(void) {
     RUN_ON_BACKENDS(noise_in_b_need_not_cancel);
     RUN_ON_BACKENDS(no_signs_of_the_unknowns_ground_a_short_chain);
     RUN_ON_BACKENDS(a_lucky_probe_hides_no_null_vector);
+    RUN_ON_BACKENDS(parallel_sources_must_agree);
+    RUN_ON_BACKENDS(a_floating_circuit_is_solved_beside_a_fine_beam);
     RUN_ON_BACKENDS(floating_parts_are_counted_without_new_factors);
     RUN_ON_BACKENDS(repeated_unknowns_are_counted_without_pins);
     return check_exit_code();

@@ -127,6 +127,17 @@ static inline void add_voltage_source(triplets *t, int source, int plus, int min
     triplets_add(t, minus, source, -1);
 }
 
+/* Under unit loads, its middle bends by 5 (cells + 1)^4 / 384. */
+static inline void add_beam(triplets *t, int first, int cells) {
+    const double stencil[] = {1, -4, 6, -4, 1};
+    for (int i = 0; i < cells; i++) {
+        for (int j = i < 2 ? 0 : i - 2; j < cells && j <= i + 2; j++) {
+            bool is_corner = j == i && (i == 0 || i == cells - 1);
+            triplets_add(t, first + i, first + j, stencil[j - i + 2] - is_corner);
+        }
+    }
+}
+
 /* A grid that nothing holds, on the nodes from `first` on. */
 static inline void add_free_grid(triplets *t, int first, int rows, int cols, double conductance) {
     for (int i = 0; i < rows * cols; i++) {

@@ -24,10 +24,10 @@ static void crl_total_lines(const crl_system *system, int type, const void *valu
 /* Several replaced pivots may stem from one null vector, unless a search has put them last. */
 CRL_INTERNAL void crl_tell_rank_deficiency(crl_message *message, const crl_factors *f) {
     if (f->found.rank_deficiency > 0) {
-        crl_add_words(message, "; its rank deficiency is at least %d",
+        crl_add_words(message, "; its numerical rank deficiency is at least %d",
                       (int)f->found.rank_deficiency);
     } else if (f->reviewed.pivots[CRL_SMALL_PIVOT] == 1 && !f->reviewed.is_perturbed) {
-        crl_add_words(message, "; its rank deficiency is at least 1");
+        crl_add_words(message, "; its numerical rank deficiency is at least 1");
     }
 }
 

@@ -137,7 +137,7 @@ static caracal_status crl_step_rematch(crl_recovery *r, crl_climb *climb) {
 static caracal_status crl_step_rescale(crl_recovery *r, crl_climb *climb) {
     crl_factors *f = r->factors;
     const crl_column_state *best = &climb->best;
-    int is_only_loose = best->doubt == CRL_ROW_LOOSE && best->shortfall <= 1;
+    int is_only_loose = best->doubt >= CRL_ROW_LOOSE && best->shortfall <= 1;
     if (!is_only_loose || f->plan.symmetry == CARACAL_GENERAL || r->ladder.has_rematched ||
         f->reviewed.pivots[CRL_SMALL_PIVOT] <= 1 || f->found.looks_singular) {
         return CARACAL_INACCURATE;

@@ -102,10 +102,9 @@ static int crl_are_balanced(const crl_part_loads *loads, const crl_doubted *doub
 }
 
 /* It is 0 unless it is plain. Faint loads may be noise, which only pins can tell. */
-static double crl_imbalance_of_part(const crl_weighed_part *part, int type) {
-    double imbalance = crl_number_size(part->loads.total.sum) - part->loads.faint;
-    int is_plain = imbalance > crl_most_imbalance(type) * part->loads.total.size;
-    return is_plain && part->is_amplified ? imbalance : 0;
+static double crl_plain_imbalance(const crl_part_loads *loads, int type) {
+    double imbalance = crl_number_size(loads->total.sum) - loads->faint;
+    return imbalance > crl_most_imbalance(type) * loads->total.size ? imbalance : 0;
 }
 
 static int crl_needs_refining(const crl_column_state *state, int type) {
@@ -125,25 +124,34 @@ static int crl_may_ignore_noise(const crl_column_state *state, int type) {
 
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
-    double largest_imbalance = 0;
+    crl_part_loads all = {{crl_number_of(0, 0), 0}, 0, 0, 0};
+    int is_refined = doubted->is_pinned && crl_needs_refining(doubted->state, w->type);
     int are_balanced = !w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type);
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_weighed_part *part = &w->part[row];
         if (w->part_of_row[row] != row) {
             continue;
         }
-        double imbalance = crl_imbalance_of_part(part, w->type);
-        if (imbalance > 0 && part->is_null && !w->ignore_noise) {
+        if (part->is_amplified && part->is_null && !w->ignore_noise &&
+            crl_plain_imbalance(&part->loads, w->type) > 0) {
             return CRL_HAS_NO_SOLUTION;
         }
-        are_balanced &= crl_are_balanced(&part->loads, doubted, w->type);
-        largest_imbalance = fmax(largest_imbalance, imbalance);
+        /* Beside pins, refinement shows whether such a part is regular, as a fine beam is. */
+        int may_be_regular = !part->is_null && !part->is_amplified && !part->is_pinned;
+        are_balanced &=
+            (may_be_regular && is_refined) || crl_are_balanced(&part->loads, doubted, w->type);
+        if (part->is_amplified) {
+            all.total.sum = crl_number_sum(all.total.sum, part->loads.total.sum);
+            all.total.size += part->loads.total.size;
+        }
     }
     if (crl_may_be_cleared(doubted->state)) {
         return are_balanced ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
-    return largest_imbalance > crl_moderate_share(w->type) * largest_term ? CRL_NONE_IF_SINGULAR
-                                                                          : CRL_UNDECIDED;
+    /* Parts that are not null may belong together. */
+    return crl_plain_imbalance(&all, w->type) > crl_moderate_share(w->type) * largest_term
+               ? CRL_NONE_IF_SINGULAR
+               : CRL_UNDECIDED;
 }
 
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
@@ -234,7 +242,8 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;
     } else if (answer == CRL_HAS_SOLUTION) {
-        state->awaits_refining = !state->is_balanced;
+        /* Unless it is pinned, a null vector that others have outshone may have made x large. */
+        state->awaits_refining = f->reviewed.is_pinned && !state->is_balanced;
     } else if (answer == CRL_HAS_NO_SOLUTION && crl_may_be_refuted(f, state)) {
         int32_t rank_deficiency = crl_least_rank_deficiency(r);
         f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, rank_deficiency);

@@ -61,8 +61,10 @@ static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *
 }
 
 /* Pinned factors amplify nothing, and leave the loads of the pinned columns unmet. Raising those by
- * one over epsilon does what small pivots would, and does it to all null vectors alike. */
-static void crl_amplify_unmet_loads(const crl_weights *w) {
+ * one over epsilon does what small pivots would, and does it to all null vectors alike. Returns
+ * their count. */
+static int32_t crl_amplify_unmet_loads(const crl_weights *w) {
+    int32_t amplified = 0;
     double epsilon = crl_epsilon(w->type);
     for (int32_t j = 0; j < w->system->n; j++) {
         int32_t column = w->system->place[!w->side][j];
@@ -71,8 +73,10 @@ static void crl_amplify_unmet_loads(const crl_weights *w) {
         crl_number unmet = crl_number_sum(load, crl_number_scaled(met.sum, -1));
         if (crl_number_size(unmet) > CRL_ROUNDING_OF_SWEEP * epsilon * (met.size + load.re)) {
             crl_number_put(w->type, w->loads, j, crl_number_scaled(unmet, 1 / epsilon));
+            amplified++;
         }
     }
+    return amplified;
 }
 
 static int crl_is_pinned_column(const crl_weights *w, int32_t column) {
@@ -234,7 +238,10 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
     }
     if (r->factors->reviewed.is_pinned) {
         CRL_TRY(crl_solve_for_weights(r, w));
-        crl_amplify_unmet_loads(w);
+        /* A null vector without a pin can drown the unmet loads. */
+        if (crl_amplify_unmet_loads(w) < crl_replaced_pivots(r->factors)) {
+            return CARACAL_INACCURATE;
+        }
     }
     w->singular_columns = 0;
     CRL_TRY(crl_weigh(r, w));

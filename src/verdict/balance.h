@@ -14,8 +14,10 @@
 #define CRL_COMPARABLE_RESPONSE 1e-2
 /* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
 #define CRL_CLEAR_SPREAD 30
-/* Below this, a null vector is so much of a single x that a real load may have put it there. */
+/* Below this, a null vector is so much of x that a real load may have put it there. The host then
+ * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
+#define CRL_RESIDUAL_OF_ROUNDING 1e-13
 /* Pins are good if no null vector grows by more than this away from them. */
 #define CRL_MOST_NULL_GROWTH 1e4
 
@@ -114,12 +116,13 @@ CRL_SHARED int crl_leaves_no_load(const crl_column_state *state, int type) {
 /* Where the dependent rows have no loads, as a flow's continuity equations have none, neither b nor
  * |b| is amplified. x is then as large as the solution for |b|, but is no null vector, drowns no
  * load, and does not drift when it is refined. */
-CRL_SHARED int crl_loads_miss_null_space(const crl_column_state *state, const double *norm,
-                                         const crl_pass *pass) {
+CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_column_state *state,
+                                         const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_for_host =
-        crl_is_single(type) && !pass->is_dense && spread > 0 && spread < CRL_SLIGHT_SPREAD;
+    int is_blurred =
+        (spread > 0 && spread < CRL_SLIGHT_SPREAD) || report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
     int drifts =
@@ -136,8 +139,8 @@ CRL_SHARED int crl_is_moderate(const crl_report *report, const crl_column_state 
                                const double *norm, const crl_pass *pass) {
     /* A regular part, such as a fine beam, may have a large residual of its own. */
     int is_elsewhere =
-        state->doubt != CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <=
-                                             crl_straining_share(pass->type) * norm[CRL_NORM_B];
+        state->doubt < CRL_ROW_LOOSE && crl_epsilon(pass->type) * norm[CRL_NORM_PROBE] <=
+                                            crl_straining_share(pass->type) * norm[CRL_NORM_B];
     return crl_has_small_residual(report, state, pass) || is_elsewhere ||
            (!pass->may_widen && crl_is_more_than_null(report, norm, pass) &&
             state->residual <= 16.0 * pass->rows * norm[CRL_NORM_IMBALANCE]);
@@ -152,14 +155,14 @@ CRL_SHARED int crl_may_be_graded(const crl_report *report, const crl_pass *pass)
 }
 
 /* Poor pivots look like a singular matrix, so they get no benefit of the doubt for a loose row.
- * Nor does a matrix that may only be graded. */
+ * Nor does a matrix that may only be graded. An unmet row is left to the pins. */
 CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column_state *state,
                                             const double *norm, const crl_pass *pass) {
-    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(state, norm, pass);
+    int is_missed = !state->may_be_drained && crl_loads_miss_null_space(report, state, norm, pass);
     int is_balanced =
         crl_inverts_a(report, pass) && (crl_loads_cancel(report, state, norm, pass) || is_missed);
-    int is_excused = (state->doubt != CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
-                     pass->has_best_pivots;
+    int is_excused = (state->doubt < CRL_ROW_LOOSE && !crl_may_be_graded(report, pass)) ||
+                     (pass->has_best_pivots && (state->doubt != CRL_ROW_UNMET || pass->is_dense));
     /* The probe of one floating part can outshine that of another, which has the loads. */
     int may_be_outshone = norm[CRL_NORM_IMBALANCE] == 0 ||
                           (state->doubt >= CRL_ROW_DROWNED &&
@@ -171,8 +174,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
         crl_leave_unproven(state);
     }
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
-                        crl_is_more_than_null(report, norm, pass) &&
-                        crl_is_moderate(report, state, norm, pass);
+                        crl_is_more_than_null(report, norm, pass) && state->is_moderate;
 }
 
 /* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
@@ -190,8 +192,8 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     double most = crl_most_imbalance(pass->type);
     int is_open = state->status != CARACAL_OK && norm[CRL_NORM_IMBALANCE] <= most;
     state->may_miss &= is_open;
-    state->may_cancel =
-        is_open && state->has_good_pins && (state->is_moderate || state->residual <= most);
+    state->may_cancel = is_open && state->has_good_pins &&
+                        (state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B]);
 }
 
 CRL_SHARED void crl_judge_balance(const crl_report *report, crl_column_state *state,

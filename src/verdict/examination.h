@@ -141,9 +141,12 @@ CRL_SHARED crl_number crl_probe_residual(const crl_examined_row *row,
     return crl_remainder_of(crl_number_of(row->random_load, 0), product, row->scale);
 }
 
+/* Exact entries still leave the rounding of a correction, which is that much smaller. It is taken
+ * larger here, so that an x which passes has some digits. */
 CRL_SHARED double crl_rounding_of_row(const crl_examined_row *row, int type) {
-    double size = crl_epsilon(type) * row->with_known.terms * row->scale;
-    return crl_may_be_rounded(&row->digits, type) ? size * row->random_load : 0;
+    double size = crl_epsilon(type) * row->with_known.terms * row->scale * row->random_load;
+    double of_correction = (crl_is_single(type) ? 10 : 1e3) * crl_epsilon(type);
+    return crl_may_be_rounded(&row->digits, type) ? size : of_correction * size;
 }
 
 /* Errors add up under the signs of the left null vector. In a network those are the signs of the
@@ -253,6 +256,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
     double most = is_loose ? crl_slight_imbalance(type) : crl_most_imbalance(type);
+    crl_raise_norm(&norm[CRL_NORM_RESIDUAL], residual);
     if (noise <= most * reach) {
         return;
     }

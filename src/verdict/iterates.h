@@ -171,12 +171,12 @@ CRL_SHARED int crl_scales_hide_error(const crl_column_state *state, const double
 CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_state *state,
                                            const double *norm, const crl_pass *pass,
                                            int is_converging) {
-    int is_loose = state->doubt == CRL_ROW_LOOSE || norm[CRL_NORM_COMPONENTWISE] > 0;
+    int is_loose = state->doubt >= CRL_ROW_LOOSE || norm[CRL_NORM_COMPONENTWISE] > 0;
     int is_unsettled = is_loose && !crl_is_slight_change(state->change, pass);
     if (is_unsettled && is_converging && state->sweeps <= pass->most_steps) {
         return CRL_REFINING;
     }
-    if (state->doubt == CRL_ROW_LOOSE && !crl_may_excuse_loose_rows(report, pass)) {
+    if (state->doubt >= CRL_ROW_LOOSE && !crl_may_excuse_loose_rows(report, pass)) {
         crl_leave_unproven(state);
         return CRL_DONE;
     }
@@ -190,7 +190,7 @@ CRL_SHARED int32_t crl_phase_after_passing(const crl_report *report, crl_column_
     int is_moderate = !crl_scaled_x_outgrows_b(norm, pass->type, share);
     state->drowns_nothing =
         is_moderate && state->doubt < CRL_ROW_DROWNED && state->residual <= share;
-    state->is_moderate = is_moderate && (state->doubt != CRL_ROW_LOOSE || pass->has_best_pivots);
+    state->is_moderate = is_moderate && (state->doubt < CRL_ROW_LOOSE || pass->has_best_pivots);
     state->may_miss = state->is_moderate && crl_has_constraints(report, pass);
     /* A row's doubt compares its noise with loads elsewhere, so the rows' scales can hide it. */
     int is_examined = state->doubt >= least_doubt || pass->is_suspect || hides_error ||
@@ -211,7 +211,7 @@ CRL_SHARED int crl_has_plunged(const crl_column_state *state, const crl_pass *pa
  * asynchronous solve that runs out of passes on the way is content with some digits. */
 CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_column_state *state,
                                              const crl_pass *pass, double last_change) {
-    int is_loose = state->doubt == CRL_ROW_LOOSE;
+    int is_loose = state->doubt >= CRL_ROW_LOOSE;
     int is_falling = state->change < 0.9 * last_change;
     int is_falling_fast = last_change < 1 && state->change < CRL_FAST_FALL * last_change;
     int has_converged =

@@ -44,7 +44,8 @@ enum {
     CRL_ROW_CLEAR,
     CRL_ROW_STRAINED, /* its noise could hide a slight imbalance of the loads */
     CRL_ROW_DROWNED,  /* its noise could hide a load */
-    CRL_ROW_LOOSE     /* its residual is more than rounding explains */
+    CRL_ROW_LOOSE,    /* its residual is more than rounding explains */
+    CRL_ROW_UNMET     /* and could itself be a load */
 };
 
 /* Maxima over the rows of one right-hand side. A NaN counts as the largest of all. */
@@ -57,8 +58,8 @@ enum {
     CRL_NORM_SCALED_X,
     CRL_NORM_CHANGE, /* of x, in this pass; in one that sets x, the largest of its scales */
     CRL_NORM_SCALED_CHANGE,
-    CRL_NORM_A, /* in the stage SENSITIVITY, the rows' grading */
-    CRL_NORM_RESIDUAL,
+    CRL_NORM_A,        /* in the stage SENSITIVITY, the rows' grading */
+    CRL_NORM_RESIDUAL, /* in the balance under pins, that of the singular rows */
     CRL_NORM_COMPONENTWISE,
     CRL_NORM_DOUBT, /* CRL_ROW_CLEAR, ... */
     CRL_NORM_PROBE, /* its scaled |A| |x|; in the balance, the |A| |x| of the singular rows */

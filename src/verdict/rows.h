@@ -102,6 +102,12 @@ CRL_SHARED int crl_hides_load(const crl_report *report, int column, const crl_ro
              noise * row->scale * report->norm[CRL_NORM_INVERSE_SCALED_LOAD][column] <= share);
 }
 
+/* Whether a residual is as a load would leave it, and not as the noise in b would. */
+CRL_SHARED int crl_is_unmet(const crl_report *report, int column, const crl_row *row, int type) {
+    return row->residual > crl_straining_share(type) * report->norm[CRL_NORM_B][column] &&
+           crl_hides_load(report, column, row, row->residual, crl_drowning_share(type));
+}
+
 /* The test for a loose row has no floor, so neither scaling nor earlier values affect it. */
 CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pass *pass, int column,
                                          const crl_row *row) {
@@ -115,7 +121,8 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
             row, report->norm[CRL_NORM_SCALED_X][column], report->norm[CRL_NORM_X][column]);
         /* Under pins a loose row may be a dependent one, which only the balance can judge. */
         if (!report->outcome.is_pinned) {
-            verdict.doubt = CRL_ROW_LOOSE;
+            verdict.doubt =
+                crl_is_unmet(report, column, row, pass->type) ? CRL_ROW_UNMET : CRL_ROW_LOOSE;
             return verdict;
         }
     }
