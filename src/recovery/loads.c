@@ -125,7 +125,8 @@ static int crl_may_ignore_noise(const crl_column_state *state, int type) {
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
     crl_part_loads all = {{crl_number_of(0, 0), 0}, 0, 0, 0};
-    int is_refined = doubted->is_pinned && crl_needs_refining(doubted->state, w->type);
+    int is_refined = doubted->is_pinned && crl_needs_refining(doubted->state, w->type) &&
+                     !doubted->state->may_be_drained;
     int are_balanced = !w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type);
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_weighed_part *part = &w->part[row];
@@ -243,7 +244,8 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
         state->cause = CRL_CAUSE_NONE;
     } else if (answer == CRL_HAS_SOLUTION) {
         /* Unless it is pinned, a null vector that others have outshone may have made x large. */
-        state->awaits_refining = f->reviewed.is_pinned && !state->is_balanced;
+        int is_small = state->is_moderate && state->residual < 1;
+        state->awaits_refining = (f->reviewed.is_pinned || is_small) && !state->is_balanced;
     } else if (answer == CRL_HAS_NO_SOLUTION && crl_may_be_refuted(f, state)) {
         int32_t rank_deficiency = crl_least_rank_deficiency(r);
         f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, rank_deficiency);

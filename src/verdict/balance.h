@@ -174,7 +174,8 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
         crl_leave_unproven(state);
     }
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
-                        crl_is_more_than_null(report, norm, pass) && state->is_moderate;
+                        crl_is_more_than_null(report, norm, pass) && state->is_moderate &&
+                        crl_has_small_residual(report, state, pass);
 }
 
 /* A pinned x exceeds the least solution by no more than the null vectors grow away from their pins.
