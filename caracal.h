@@ -11972,7 +11972,7 @@ CRL_SHARED void crl_add_twofold_term(crl_line_product *product, crl_number a, cr
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.re, x.im));
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.im, x.re));
     }
-    product->terms += crl_number_size(a) * crl_number_size(x);
+    product->terms += crl_number_size(a) * crl_number_abs(x); /* whatever the phase of x */
 }
 
 CRL_SHARED crl_line_product crl_join_products(crl_line_product one, crl_line_product other) {
@@ -13282,7 +13282,7 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
  * singular rows. */
 CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.04 : 1.001);
+    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.2 : 1.001);
 }
 
 /* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
@@ -33285,7 +33285,9 @@ typedef struct crl_weights {
 
     int are_current; /* the last weighing has succeeded */
     int ignore_noise;
-    void *weight;         /* a sum of the left null vectors, in the caller's order */
+    int has_lost_pins; /* a large solution has drowned their unmet loads, and so their null vectors
+                        */
+    void *weight;      /* a sum of the left null vectors, in the caller's order */
     int32_t *part_of_row; /* or -1 for a row without weight */
     crl_weighed_part *part;
     int32_t null_parts;
@@ -33440,7 +33442,9 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     crl_part_loads all = {{crl_number_of(0, 0), 0}, 0, 0, 0};
     int is_refined = doubted->is_pinned && crl_needs_refining(doubted->state, w->type) &&
                      !doubted->state->may_be_drained;
-    int are_balanced = !w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type);
+    int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
+    int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
+                       (!w->has_lost_pins || leaves_rounding);
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_weighed_part *part = &w->part[row];
         if (w->part_of_row[row] != row) {
@@ -34410,6 +34414,21 @@ static void crl_spread_along_column(crl_weights *w, int32_t column) {
     }
 }
 
+/* A small term gives no row its weight. But between rows that have some, it may be what makes their
+ * loads cancel. */
+static void crl_join_along_column(const crl_weights *w, int32_t column) {
+    const crl_lines *columns = crl_weighed_columns(w);
+    double rounding = CRL_ROUNDING_OF_SWEEP * crl_noise_of_column(w, column);
+    int32_t first = -1;
+    for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
+        int32_t row = columns->index[p];
+        if (w->part_of_row[row] >= 0 && crl_number_size(crl_weighted_term(w, p)) > rounding) {
+            first = first < 0 ? crl_root_of_part(w, row) : first;
+            w->joined_to[crl_root_of_part(w, row)] = first;
+        }
+    }
+}
+
 static int32_t crl_part_of_entry(const crl_weights *w, int32_t p) {
     const crl_lines *columns = crl_weighed_columns(w);
     int is_zero = crl_number_size(crl_weighed_entry(w, columns, p)) == 0;
@@ -34489,6 +34508,9 @@ static caracal_status crl_weigh(crl_recovery *r, crl_weights *w) {
     for (int32_t next = 0; next < w->queued; next++) {
         crl_spread_along_column(w, w->queue[next]);
     }
+    for (int32_t next = 0; next < w->queued; next++) {
+        crl_join_along_column(w, w->queue[next]);
+    }
     crl_classify_parts(w);
     w->are_current = 1;
     return CARACAL_OK;
@@ -34504,10 +34526,7 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
     }
     if (r->factors->reviewed.is_pinned) {
         CRL_TRY(crl_solve_for_weights(r, w));
-        /* A null vector without a pin can drown the unmet loads. */
-        if (crl_amplify_unmet_loads(w) < crl_replaced_pivots(r->factors)) {
-            return CARACAL_INACCURATE;
-        }
+        w->has_lost_pins = crl_amplify_unmet_loads(w) < crl_replaced_pivots(r->factors);
     }
     w->singular_columns = 0;
     CRL_TRY(crl_weigh(r, w));

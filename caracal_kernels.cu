@@ -1723,7 +1723,7 @@ CRL_SHARED void crl_add_twofold_term(crl_line_product *product, crl_number a, cr
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.re, x.im));
         product->im = crl_twofold_sum(product->im, crl_twofold_product(a.im, x.re));
     }
-    product->terms += crl_number_size(a) * crl_number_size(x);
+    product->terms += crl_number_size(a) * crl_number_abs(x); /* whatever the phase of x */
 }
 
 CRL_SHARED crl_line_product crl_join_products(crl_line_product one, crl_line_product other) {
@@ -3033,7 +3033,7 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
  * singular rows. */
 CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.04 : 1.001);
+    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.2 : 1.001);
 }
 
 /* With several null vectors, x and the solution for |b| are different sums of them, and their ratio

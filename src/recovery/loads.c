@@ -127,7 +127,9 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     crl_part_loads all = {{crl_number_of(0, 0), 0}, 0, 0, 0};
     int is_refined = doubted->is_pinned && crl_needs_refining(doubted->state, w->type) &&
                      !doubted->state->may_be_drained;
-    int are_balanced = !w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type);
+    int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
+    int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
+                       (!w->has_lost_pins || leaves_rounding);
     for (int32_t row = 0; row < w->system->n; row++) {
         const crl_weighed_part *part = &w->part[row];
         if (w->part_of_row[row] != row) {

@@ -144,6 +144,21 @@ static void crl_spread_along_column(crl_weights *w, int32_t column) {
     }
 }
 
+/* A small term gives no row its weight. But between rows that have some, it may be what makes their
+ * loads cancel. */
+static void crl_join_along_column(const crl_weights *w, int32_t column) {
+    const crl_lines *columns = crl_weighed_columns(w);
+    double rounding = CRL_ROUNDING_OF_SWEEP * crl_noise_of_column(w, column);
+    int32_t first = -1;
+    for (int32_t p = columns->start[column]; p < columns->start[column + 1]; p++) {
+        int32_t row = columns->index[p];
+        if (w->part_of_row[row] >= 0 && crl_number_size(crl_weighted_term(w, p)) > rounding) {
+            first = first < 0 ? crl_root_of_part(w, row) : first;
+            w->joined_to[crl_root_of_part(w, row)] = first;
+        }
+    }
+}
+
 static int32_t crl_part_of_entry(const crl_weights *w, int32_t p) {
     const crl_lines *columns = crl_weighed_columns(w);
     int is_zero = crl_number_size(crl_weighed_entry(w, columns, p)) == 0;
@@ -223,6 +238,9 @@ static caracal_status crl_weigh(crl_recovery *r, crl_weights *w) {
     for (int32_t next = 0; next < w->queued; next++) {
         crl_spread_along_column(w, w->queue[next]);
     }
+    for (int32_t next = 0; next < w->queued; next++) {
+        crl_join_along_column(w, w->queue[next]);
+    }
     crl_classify_parts(w);
     w->are_current = 1;
     return CARACAL_OK;
@@ -238,10 +256,7 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
     }
     if (r->factors->reviewed.is_pinned) {
         CRL_TRY(crl_solve_for_weights(r, w));
-        /* A null vector without a pin can drown the unmet loads. */
-        if (crl_amplify_unmet_loads(w) < crl_replaced_pivots(r->factors)) {
-            return CARACAL_INACCURATE;
-        }
+        w->has_lost_pins = crl_amplify_unmet_loads(w) < crl_replaced_pivots(r->factors);
     }
     w->singular_columns = 0;
     CRL_TRY(crl_weigh(r, w));

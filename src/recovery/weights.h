@@ -35,7 +35,9 @@ typedef struct crl_weights {
 
     int are_current; /* the last weighing has succeeded */
     int ignore_noise;
-    void *weight;         /* a sum of the left null vectors, in the caller's order */
+    int has_lost_pins; /* a large solution has drowned their unmet loads, and so their null vectors
+                        */
+    void *weight;      /* a sum of the left null vectors, in the caller's order */
     int32_t *part_of_row; /* or -1 for a row without weight */
     crl_weighed_part *part;
     int32_t null_parts;

@@ -75,7 +75,7 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
  * singular rows. */
 CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.04 : 1.001);
+    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.2 : 1.001);
 }
 
 /* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
