@@ -13221,6 +13221,8 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 #define CRL_COMPARABLE_RESPONSE 1e-2
 /* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
 #define CRL_CLEAR_SPREAD 30
+/* The more of an imbalance x is to explain, the clearer that must be. */
+#define CRL_SPREAD_PER_IMBALANCE 5e3
 /* Below this, a null vector is so much of x that a real load may have put it there. The host then
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
@@ -13292,6 +13294,7 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
                                      const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
+           spread > CRL_SPREAD_PER_IMBALANCE * norm[CRL_NORM_IMBALANCE] &&
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
 
@@ -45654,6 +45657,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_STEADY_FALL
 #undef CRL_COMPARABLE_RESPONSE
 #undef CRL_CLEAR_SPREAD
+#undef CRL_SPREAD_PER_IMBALANCE
 #undef CRL_SLIGHT_SPREAD
 #undef CRL_RESIDUAL_OF_ROUNDING
 #undef CRL_MOST_NULL_GROWTH

@@ -2972,6 +2972,8 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 #define CRL_COMPARABLE_RESPONSE 1e-2
 /* If its ratio to that solution varies so much among the rows, x is clearly no null vector. */
 #define CRL_CLEAR_SPREAD 30
+/* The more of an imbalance x is to explain, the clearer that must be. */
+#define CRL_SPREAD_PER_IMBALANCE 5e3
 /* Below this, a null vector is so much of x that a real load may have put it there. The host then
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
@@ -3043,6 +3045,7 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
                                      const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
+           spread > CRL_SPREAD_PER_IMBALANCE * norm[CRL_NORM_IMBALANCE] &&
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
 
@@ -14200,6 +14203,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_STEADY_FALL
 #undef CRL_COMPARABLE_RESPONSE
 #undef CRL_CLEAR_SPREAD
+#undef CRL_SPREAD_PER_IMBALANCE
 #undef CRL_SLIGHT_SPREAD
 #undef CRL_RESIDUAL_OF_ROUNDING
 #undef CRL_MOST_NULL_GROWTH

@@ -165,6 +165,53 @@ static void parallel_sources_must_agree(caracal_solver *s) {
     }
 }
 
+/* A floating ring, half of which lies behind transformers that shift the phase. So does its null
+ * vector's. */
+static void no_phase_shift_hides_an_imbalance(caracal_solver *s) {
+    enum { N = 40 };
+    uint64_t seed = 10;
+    for (int i = 0; i < 24; i++) {
+        int type = i % 2 ? CARACAL_COMPLEX_FLOAT : CARACAL_COMPLEX_DOUBLE;
+        int start[N + 1] = {0};
+        int col[3 * N];
+        double values[3 * N][2];
+        double b[N][2];
+        double admittance[N];
+        double net = 0;
+        for (int node = 0; node < N; node++) {
+            admittance[node] = drawn_size(&seed, 1);
+            b[node][0] = random_value(&seed);
+            net += b[node][0];
+        }
+        b[0][0] += (i % 2 ? 1e-2 : 1e-6) * N / 2 - net;
+        for (int node = 0; node < N; node++) {
+            int before = (node + N - 1) % N;
+            const int ends[] = {before, node, (node + 1) % N};
+            const double sizes[] = {-admittance[before], admittance[before] + admittance[node],
+                                    -admittance[node]};
+            double shift = node < N / 2 ? 0.5 : 0;
+            for (int k = 0; k < LENGTH(ends); k++) {
+                double angle = (ends[k] < N / 2 ? 0.5 : 0) - shift;
+                col[3 * node + k] = ends[k];
+                values[3 * node + k][0] = sizes[k] * cos(angle);
+                values[3 * node + k][1] = sizes[k] * sin(angle);
+            }
+            start[node + 1] = 3 * (node + 1);
+            b[node][1] = -b[node][0] * sin(shift);
+            b[node][0] *= cos(shift);
+        }
+        caracal_matrix A = caracal_csr(N, start, col, NULL);
+        caracal_dense V = caracal_columns(type, 3 * N, 1, converted(type, values[0], 6 * N));
+        caracal_dense X = caracal_columns(type, N, 1, converted(type, b[0], 2 * N));
+        A.type = type;
+        A.values = V.values;
+        CHECK(caracal_analyze(s, &A) == CARACAL_OK && caracal_factor_view(s, &V) == CARACAL_OK);
+        CHECK(caracal_solve_view(s, CARACAL_PLAIN, &X, &X) != CARACAL_OK);
+        free(V.values);
+        free(X.values);
+    }
+}
+
 static void a_floating_circuit_is_solved_beside_a_fine_beam(caracal_solver *s) {
     enum { NODES = 50, CELLS = 2000, N = CELLS + NODES + 1 };
     triplets t = {0};
@@ -227,6 +274,7 @@ int main(void) {
     RUN_ON_BACKENDS(noise_in_b_need_not_cancel);
     RUN_ON_BACKENDS(no_signs_of_the_unknowns_ground_a_short_chain);
     RUN_ON_BACKENDS(a_lucky_probe_hides_no_null_vector);
+    RUN_ON_BACKENDS(no_phase_shift_hides_an_imbalance);
     RUN_ON_BACKENDS(parallel_sources_must_agree);
     RUN_ON_BACKENDS(a_floating_circuit_is_solved_beside_a_fine_beam);
     RUN_ON_BACKENDS(floating_parts_are_counted_without_new_factors);

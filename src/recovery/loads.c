@@ -83,10 +83,14 @@ static double crl_sum_loads(const crl_weights *w, const crl_doubted *doubted) {
         memset(&w->part[row].loads, 0, sizeof(crl_part_loads));
     }
     for (int32_t row = 0; row < w->system->n; row++) {
+        crl_number weight = crl_weight_of_row(w, row);
         if (w->part_of_row[row] >= 0) {
             crl_add_load(w, doubted, row, largest_load);
-            largest_weight = fmax(largest_weight,
-                                  crl_number_size(crl_weight_of_row(w, row)) / w->row_scale[row]);
+            largest_weight = fmax(largest_weight, crl_number_size(weight) / w->row_scale[row]);
+        } else if (w->adjacent_row[row] >= 0) {
+            crl_number *light = &w->part[w->part_of_row[w->adjacent_row[row]]].loads.light;
+            *light = crl_number_sum(*light,
+                                    crl_number_product(weight, crl_load_of_row(w, doubted, row)));
         }
     }
     return largest_weight * largest_load;
@@ -97,7 +101,9 @@ static int crl_are_balanced(const crl_part_loads *loads, const crl_doubted *doub
     double explained =
         fmin(CRL_ROUNDING_OF_PART * loads->rounding, crl_drowning_share(type) * size);
     double most = fmax(crl_slight_imbalance(type) * size, explained);
-    int cancel = size > 0 && crl_is_finite(size) && crl_number_size(loads->total.sum) <= most;
+    double imbalance = fmin(crl_number_size(loads->total.sum),
+                            crl_number_size(crl_number_sum(loads->total.sum, loads->light)));
+    int cancel = size > 0 && crl_is_finite(size) && imbalance <= most;
     return !loads->has_true_load || (doubted->state->may_cancel && cancel);
 }
 
@@ -124,7 +130,8 @@ static int crl_may_ignore_noise(const crl_column_state *state, int type) {
 
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
-    crl_part_loads all = {{crl_number_of(0, 0), 0}, 0, 0, 0};
+    crl_part_loads all;
+    memset(&all, 0, sizeof all);
     int is_refined = doubted->is_pinned && crl_needs_refining(doubted->state, w->type) &&
                      !doubted->state->may_be_drained;
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);

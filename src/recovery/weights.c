@@ -157,6 +157,9 @@ static void crl_join_along_column(const crl_weights *w, int32_t column) {
             w->joined_to[crl_root_of_part(w, row)] = first;
         }
     }
+    for (int32_t p = columns->start[column]; p < columns->start[column + 1] && first >= 0; p++) {
+        w->adjacent_row[columns->index[p]] = first;
+    }
 }
 
 static int32_t crl_part_of_entry(const crl_weights *w, int32_t p) {
@@ -226,6 +229,7 @@ static caracal_status crl_weigh(crl_recovery *r, crl_weights *w) {
     w->queued = 0;
     memset(w->is_queued, 0, (size_t)n);
     crl_fill(w->part_of_row, n, -1);
+    crl_fill(w->adjacent_row, n, -1);
     for (int32_t column = 0; column < n; column++) {
         if (crl_is_singular_column(w, column)) {
             crl_queue_column(w, column);
@@ -284,9 +288,10 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     if (!w) {
         return;
     }
-    void *arrays[] = {w->values,    w->weight,         w->loads,       w->load_size,
-                      w->row_scale, w->callers_row,    w->part_of_row, w->joined_to,
-                      w->queue,     w->callers_column, w->is_queued,   w->part};
+    void *arrays[] = {w->values,      w->weight,         w->loads,       w->load_size,
+                      w->row_scale,   w->callers_row,    w->part_of_row, w->joined_to,
+                      w->queue,       w->callers_column, w->is_queued,   w->part,
+                      w->adjacent_row};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -301,13 +306,14 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->callers_row = CRL_NEW(mem, int32_t, n);
     w->callers_column = CRL_NEW(mem, int32_t, n);
     w->part_of_row = CRL_NEW(mem, int32_t, n);
+    w->adjacent_row = CRL_NEW(mem, int32_t, n);
     w->joined_to = CRL_NEW(mem, int32_t, n);
     w->queue = CRL_NEW(mem, int32_t, n);
     w->is_queued = CRL_NEW(mem, uint8_t, n);
     w->part = CRL_NEW(mem, crl_weighed_part, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
-                     w->is_queued && w->part;
+                     w->is_queued && w->part && w->adjacent_row;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 

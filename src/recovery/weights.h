@@ -7,6 +7,7 @@
 /* Sums over the rows of one part, each times its weight. */
 typedef struct crl_part_loads {
     crl_line_total total;
+    crl_number light;  /* those of adjacent rows, whose weights may be only rounding */
     double faint;      /* the size of those that are tiny beside the largest of all */
     double rounding;   /* of A x */
     int has_true_load; /* which is no noise */
@@ -40,6 +41,7 @@ typedef struct crl_weights {
     void *weight;      /* a sum of the left null vectors, in the caller's order */
     int32_t *part_of_row; /* or -1 for a row without weight */
     crl_weighed_part *part;
+    int32_t *adjacent_row; /* of a row without weight: one with weight in the same column, or -1 */
     int32_t null_parts;
     int32_t singular_columns;
     double amplification; /* of random loads by the scaled factors */
