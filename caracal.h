@@ -1193,6 +1193,160 @@ CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t wo
     return crl_tell_progress(progress, progress->stage, (double)done / (double)progress->total);
 }
 
+/* ======== src/base/runner.c ======== */
+/* The stack of a runner, and the calls that do nothing once it has failed. */
+/* ======== src/base/runner.h ======== */
+/* Data-parallel algorithms on a device. Such an algorithm is a sequence of steps, which the host
+ * enqueues. A step calls one function for each of many items, in no order. Items meet only in
+ * atomic operations on integers, so a loop on the host gives the same result as a GPU.
+ *
+ * A repeated step goes over its items in rounds. Its function also gets the round, and returns
+ * whether it has more to do. The step ends with the first round in which no item has. */
+#ifndef CRL_RUNNER_H
+#define CRL_RUNNER_H
+
+
+/* These only enqueue. */
+typedef struct crl_runner_ops {
+    void (*run)(void *context, int step, int32_t items, const void *job);
+    void (*repeat)(void *context, int step, int32_t items, const void *job, int32_t most_rounds,
+                   int32_t *scratch);
+    /* array[i], for i in [0, count], becomes the sum of the items before i. */
+    void (*sum_prefixes)(void *context, int32_t *array, int32_t count, int32_t *scratch);
+    void (*set_bytes)(void *context, void *memory, int value, size_t bytes);
+} crl_runner_ops;
+
+enum { CRL_RUNNER_SCRATCH = 1024 }; /* the length of each `scratch` above */
+
+/* Whoever owns the device. */
+typedef struct crl_lender {
+    void *(*lend)(void *owner, int64_t bytes); /* NULL if that much is not to be had */
+    void (*take_back)(void *owner);
+    /* Between the host and the device, either way. It waits, and reports any step that failed. */
+    caracal_status (*copy)(void *owner, void *to, const void *from, size_t bytes);
+} crl_lender;
+
+/* Its arrays are a stack in one buffer of the device. To pop some, assign an earlier value to
+ * `top`. After a failure nothing runs and every read gives 0, so one test at the end is enough. */
+typedef struct crl_runner {
+    const crl_runner_ops *ops; /* NULL where there is no device */
+    void *context;
+    const crl_lender *lender;
+    void *owner;
+    char *memory;
+    int64_t size;
+    int64_t top;
+    caracal_status status; /* CARACAL_OUT_OF_MEMORY if the stack was refused, or is too small */
+} crl_runner;
+
+CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes);
+CRL_INTERNAL void crl_close_stack(crl_runner *runner);
+CRL_INTERNAL void *crl_runner_push(crl_runner *runner, int64_t bytes);
+CRL_INTERNAL void crl_runner_set(crl_runner *runner, void *memory, int value, int64_t bytes);
+/* An array whose bytes all have that value. */
+CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int value);
+#define CRL_STACK(runner, type, count)                                                             \
+    ((type *)crl_runner_push(runner, (int64_t)sizeof(type) * (count)))
+#define CRL_STACK_ZEROS(runner, type, count)                                                       \
+    ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0))
+#define CRL_STACK_ONES(runner, type, count)                                                        \
+    ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0xff))
+
+CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job);
+CRL_INTERNAL void crl_repeat_step(crl_runner *runner, int step, int32_t items, const void *job,
+                                  int32_t most_rounds);
+CRL_INTERNAL void crl_sum_prefixes(crl_runner *runner, int32_t *array, int32_t count);
+/* Between the host and the device, either way. These two wait for all that is enqueued. */
+CRL_INTERNAL void crl_runner_copy(crl_runner *runner, void *to, const void *from, int64_t bytes);
+CRL_INTERNAL int32_t crl_runner_read(crl_runner *runner, const int32_t *number);
+
+#endif
+/* ======== src/base/runner.c, continued ======== */
+
+enum { CRL_RUNNER_ALIGNMENT = 256 };
+
+CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes) {
+    runner->size = bytes;
+    runner->top = 0;
+    runner->memory = (char *)runner->lender->lend(runner->owner, bytes);
+    runner->status = runner->memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+/* The memory may go back to a caller's pool, so no step may still be running. */
+CRL_INTERNAL void crl_close_stack(crl_runner *runner) {
+    if (runner->memory) {
+        char byte = 0;
+        runner->lender->copy(runner->owner, &byte, runner->memory, 1);
+        runner->lender->take_back(runner->owner);
+        runner->memory = NULL;
+    }
+}
+
+CRL_INTERNAL void *crl_runner_push(crl_runner *runner, int64_t bytes) {
+    int64_t room = CRL_ROUND_UP(bytes, CRL_RUNNER_ALIGNMENT);
+    if (runner->status == CARACAL_OK && room > runner->size - runner->top) {
+        runner->status = CARACAL_OUT_OF_MEMORY;
+    }
+    if (runner->status != CARACAL_OK) {
+        return runner->memory;
+    }
+    runner->top += room;
+    return runner->memory + runner->top - room;
+}
+
+CRL_INTERNAL void crl_runner_set(crl_runner *runner, void *memory, int value, int64_t bytes) {
+    if (runner->status == CARACAL_OK && bytes > 0) {
+        runner->ops->set_bytes(runner->context, memory, value, (size_t)bytes);
+    }
+}
+
+CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int value) {
+    void *array = crl_runner_push(runner, bytes);
+    crl_runner_set(runner, array, value, bytes);
+    return array;
+}
+
+CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job) {
+    if (runner->status == CARACAL_OK && items > 0) {
+        runner->ops->run(runner->context, step, items, job);
+    }
+}
+
+/* It is popped at once, since no other step runs at the same time. */
+static int32_t *crl_runner_scratch(crl_runner *runner) {
+    int64_t mark = runner->top;
+    int32_t *scratch = CRL_STACK(runner, int32_t, CRL_RUNNER_SCRATCH);
+    runner->top = mark;
+    return scratch;
+}
+
+CRL_INTERNAL void crl_repeat_step(crl_runner *runner, int step, int32_t items, const void *job,
+                                  int32_t most_rounds) {
+    int32_t *scratch = crl_runner_scratch(runner);
+    if (runner->status == CARACAL_OK && items > 0) {
+        runner->ops->repeat(runner->context, step, items, job, most_rounds, scratch);
+    }
+}
+
+CRL_INTERNAL void crl_sum_prefixes(crl_runner *runner, int32_t *array, int32_t count) {
+    int32_t *scratch = crl_runner_scratch(runner);
+    if (runner->status == CARACAL_OK) {
+        runner->ops->sum_prefixes(runner->context, array, count, scratch);
+    }
+}
+
+CRL_INTERNAL void crl_runner_copy(crl_runner *runner, void *to, const void *from, int64_t bytes) {
+    if (runner->status == CARACAL_OK && bytes > 0) {
+        runner->status = runner->lender->copy(runner->owner, to, from, (size_t)bytes);
+    }
+}
+
+CRL_INTERNAL int32_t crl_runner_read(crl_runner *runner, const int32_t *number) {
+    int32_t copy = 0;
+    crl_runner_copy(runner, &copy, number, sizeof copy);
+    return runner->status == CARACAL_OK ? copy : 0;
+}
+
 /* ======== src/base/threads.c ======== */
 /* Threads and the clock. */
 
@@ -2407,6 +2561,140 @@ CRL_INTERNAL void crl_augment_find_rises(crl_augment *search) {
 #ifndef CRL_SUBGRAPH_H
 #define CRL_SUBGRAPH_H
 
+/* ======== ordering/rules.h ======== */
+/* The choices that the dissections on the host and on a device both make. */
+#ifndef CRL_RULES_H
+#define CRL_RULES_H
+
+/* ======== src/base/types.h ======== */
+/* The four value types, for code that handles values without computing with them. */
+#ifndef CRL_TYPES_H
+#define CRL_TYPES_H
+
+
+/* For the small functions that the host and the kernels share. */
+#ifdef __CUDACC__
+#define CRL_SHARED static inline __host__ __device__
+#else
+#define CRL_SHARED static inline
+#endif
+
+CRL_SHARED int crl_is_complex(int type) {
+    return type == CARACAL_COMPLEX_DOUBLE || type == CARACAL_COMPLEX_FLOAT;
+}
+
+CRL_SHARED int crl_is_single(int type) {
+    return type == CARACAL_FLOAT || type == CARACAL_COMPLEX_FLOAT;
+}
+
+/* The type of the same kind, real or complex, in single or else in double precision. */
+CRL_SHARED int crl_in_precision(int type, int is_single) {
+    if (crl_is_complex(type)) {
+        return is_single ? CARACAL_COMPLEX_FLOAT : CARACAL_COMPLEX_DOUBLE;
+    }
+    return is_single ? CARACAL_FLOAT : CARACAL_DOUBLE;
+}
+
+CRL_SHARED size_t crl_value_bytes(int type) {
+    return (crl_is_single(type) ? sizeof(float) : sizeof(double)) << crl_is_complex(type);
+}
+
+CRL_SHARED double crl_epsilon(int type) {
+    return crl_is_single(type) ? FLT_EPSILON : DBL_EPSILON;
+}
+
+CRL_SHARED double crl_least_normal(int type) {
+    return crl_is_single(type) ? FLT_MIN : DBL_MIN;
+}
+
+/* Tests the bits, because a compiler that was told to ignore NaNs may drop a comparison. */
+CRL_SHARED int crl_is_finite(double value) {
+    const uint64_t exponent = (uint64_t)0x7ff << 52;
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (bits & exponent) != exponent;
+}
+
+#endif
+/* ======== ordering/rules.h, continued ======== */
+
+/* Where a vertex lies. No edge joins the left to the right. */
+enum { CRL_LEFT, CRL_RIGHT, CRL_SEPARATOR };
+
+/* A well-mixed function of x (the finalizer of Steele, Lea and Flood's SplitMix, 2014). */
+CRL_SHARED uint64_t crl_scramble(uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
+    return x ^ (x >> 31);
+}
+
+/* ---- The reduction ---- */
+
+/* Vertices above this degree are dense. They join distant regions, which hides the separators. */
+CRL_SHARED int64_t crl_dense_degree(int32_t n, int64_t edges) {
+    return CRL_MAX(50, 40 * edges / n);
+}
+
+/* Of a vertex and its neighbours, in any order. */
+CRL_SHARED uint64_t crl_hash_of_neighbourhood(int32_t v, const int32_t *neighbours, int64_t count) {
+    uint64_t hash = crl_scramble((uint64_t)v + 1);
+    for (int64_t k = 0; k < count; k++) {
+        hash += crl_scramble((uint64_t)neighbours[k] + 1);
+    }
+    return hash;
+}
+
+/* Equal hashes are taken on trust: a collision could cost a little fill, and nothing else. */
+CRL_SHARED int32_t crl_first_twin(const uint64_t *hash, int32_t v, const int32_t *neighbours,
+                                  int64_t count) {
+    int32_t twin = v;
+    for (int64_t k = 0; k < count; k++) {
+        if (neighbours[k] < twin && hash[neighbours[k]] == hash[v]) {
+            twin = neighbours[k];
+        }
+    }
+    return twin;
+}
+
+/* ---- Separators ---- */
+
+/* Lower is better. At heart this is the sparsest cut's ratio, scaled to the separator's weight when
+ * the parts are equal: a small separator repays some imbalance. Beyond about 2 : 1 the price rises
+ * faster, and beyond 9 : 1 steeply, because the tree must stay shallow. */
+CRL_SHARED double crl_separator_cost(const int32_t weight[3]) {
+    double lighter = CRL_MIN(weight[CRL_LEFT], weight[CRL_RIGHT]) + 1e-3;
+    double heavier = CRL_MAX(weight[CRL_LEFT], weight[CRL_RIGHT]) + 1e-3;
+    double total = lighter + heavier + weight[CRL_SEPARATOR];
+    double ratio = (weight[CRL_SEPARATOR] + 0.5) * total * total / (4 * lighter * heavier);
+    double skew = (heavier - lighter) / total;
+    double shortfall = heavier - 9 * lighter;
+    return ratio * (1 + 2 * (skew * skew) * (skew * skew)) + (shortfall > 0 ? shortfall : 0);
+}
+
+/* Some graphs, such as cliques, have no separator worth the name. */
+CRL_SHARED int crl_parts_are_fair(int32_t left, int32_t right, int32_t total) {
+    return CRL_MIN(left, right) > total / 50;
+}
+
+/* How much of a part a band around the separator may hold, so that any cut in it leaves a fair
+ * balance. */
+CRL_SHARED int32_t crl_band_room(const int32_t weight[2], int side) {
+    double both = weight[CRL_LEFT] + weight[CRL_RIGHT];
+    return (int32_t)CRL_MAX(weight[side] - 0.3 * both, 0.1 * weight[side]);
+}
+
+/* ---- Landmarks ---- */
+
+enum { CRL_MOST_LANDMARKS = 8 };
+
+/* The least keys win: the vertices of least degree, which in a mesh are its corners. Ties are
+ * broken at random. */
+CRL_SHARED uint64_t crl_key_as_landmark(int32_t v, int64_t degree) {
+    return (uint64_t)degree << 32 | (uint32_t)((uint32_t)v * 2654435761U);
+}
+
+#endif
+/* ======== ordering/subgraph.h, continued ======== */
 
 /* Vertex v has the neighbours adjacent[begin[v] .. end[v]). There may be gaps between the lists,
  * so that threads can write them without counting first. */
@@ -2421,9 +2709,6 @@ typedef struct crl_subgraph {
     float *strength; /* coarse graphs only: how many edges each entry of `adjacent` stands for */
     int32_t *origin; /* all other graphs: each vertex's number in the graph being dissected */
 } crl_subgraph;
-
-/* Where a vertex lies. No edge joins the left to the right. */
-enum { CRL_LEFT, CRL_RIGHT, CRL_SEPARATOR };
 
 /* What a step knows of the team that runs it. */
 typedef struct crl_worker {
@@ -2468,13 +2753,6 @@ static inline void crl_subgraph_fetch_ahead(const crl_subgraph *graph, const int
 }
 #endif
 
-/* A well-mixed function of x (the finalizer of Steele, Lea and Flood's SplitMix, 2014). */
-static inline uint64_t crl_scramble(uint64_t x) {
-    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
-    x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
-    return x ^ (x >> 31);
-}
-
 /* Gives `graph` arrays for n vertices and that many list entries, without strengths. */
 CRL_INTERNAL int crl_subgraph_push(crl_scratch *scratch, int32_t n, int64_t edges,
                                    crl_subgraph *graph);
@@ -2515,19 +2793,6 @@ typedef struct crl_separator {
     int32_t weight[3]; /* of each side */
 } crl_separator;
 
-/* Lower is better. At heart this is the sparsest cut's ratio, scaled to the separator's weight when
- * the parts are equal: a small separator repays some imbalance. Beyond about 2 : 1 the price rises
- * faster, and beyond 9 : 1 steeply, because the tree must stay shallow. */
-static inline double crl_separator_cost(const int32_t weight[3]) {
-    double lighter = CRL_MIN(weight[CRL_LEFT], weight[CRL_RIGHT]) + 1e-3;
-    double heavier = CRL_MAX(weight[CRL_LEFT], weight[CRL_RIGHT]) + 1e-3;
-    double total = lighter + heavier + weight[CRL_SEPARATOR];
-    double ratio = (weight[CRL_SEPARATOR] + 0.5) * total * total / (4 * lighter * heavier);
-    double skew = (heavier - lighter) / total;
-    double shortfall = heavier - 9 * lighter;
-    return ratio * (1 + 2 * (skew * skew) * (skew * skew)) + (shortfall > 0 ? shortfall : 0);
-}
-
 /* Gives `separator` its arrays, for n vertices, and leaves it blank: all its weights are 0. */
 CRL_INTERNAL int crl_separator_push(crl_scratch *scratch, int32_t n, crl_separator *separator);
 
@@ -2554,8 +2819,6 @@ CRL_INTERNAL int crl_refine_by_flow(crl_scratch *scratch, const crl_subgraph *gr
 
 #endif
 /* ======== ordering/landmarks.h, continued ======== */
-
-enum { CRL_MOST_LANDMARKS = 8 };
 
 typedef struct crl_landmarks {
     const crl_subgraph *whole;
@@ -3275,9 +3538,8 @@ static int crl_dissection_step(const crl_dissection *dissection, const crl_worke
             !crl_bisect(worker, &dissection->landmarks, graph, &piece->history, &separator)) {
             return 0;
         }
-        /* Some graphs, such as cliques, have no separator worth the name. */
-        int32_t lighter = CRL_MIN(separator.weight[CRL_LEFT], separator.weight[CRL_RIGHT]);
-        if (lighter > graph->total_weight / 50) {
+        const int32_t *weight = separator.weight;
+        if (crl_parts_are_fair(weight[CRL_LEFT], weight[CRL_RIGHT], graph->total_weight)) {
             return crl_dissection_divide(dissection, worker, piece, &separator, part) ? 2 : 0;
         }
     }
@@ -3702,15 +3964,13 @@ CRL_INTERNAL void crl_pattern_free(const crl_memory *mem, crl_pattern *pattern) 
 /* ======== ordering/landmarks.c ======== */
 /* Separators from the distances to a few landmarks. */
 
-/* The vertices of least degree, which in a mesh are its corners. Ties are broken at random. */
 CRL_INTERNAL int crl_landmarks_choose(crl_scratch *scratch, const crl_subgraph *whole,
                                       crl_landmarks *landmarks) {
     uint64_t rank[CRL_MOST_LANDMARKS + 1];
     int32_t vertex[CRL_MOST_LANDMARKS + 1];
     int count = 0;
     for (int32_t v = 0; v < whole->n; v++) {
-        uint64_t degree = (uint64_t)(whole->end[v] - whole->begin[v]);
-        uint64_t key = degree << 32 | (uint32_t)((uint32_t)v * 2654435761U);
+        uint64_t key = crl_key_as_landmark(v, whole->end[v] - whole->begin[v]);
         int at = count;
         for (; at > 0 && rank[at - 1] > key; at--) {
             rank[at] = rank[at - 1];
@@ -4331,6 +4591,866 @@ CRL_INTERNAL int crl_multilevel_separator(const crl_worker *worker, const crl_su
            crl_refine_by_moves(worker->scratch, graph, separator);
 }
 
+/* ======== ordering/parallel/core.c ======== */
+/* The way from the host's graph to the core on the device, and back to the host's order. */
+/* ======== ordering/parallel/pieces.h ======== */
+/* The parts of the parallel dissection. Each enqueues steps for all pieces of a depth, and leaves
+ * its results on the runner's stack. */
+#ifndef CRL_PIECES_H
+#define CRL_PIECES_H
+
+/* ======== ordering/parallel/jobs.h ======== */
+/* The steps of the parallel dissection, and the job that each one is given. All arrays are on the
+ * device. Some start as a count for each item, and then have their prefixes summed. */
+#ifndef CRL_JOBS_H
+#define CRL_JOBS_H
+
+
+enum {
+    CRL_TRIES = 8,                  /* independent cuts of each piece */
+    CRL_CUT_SWEEPS = 6,             /* over each level of the coarsening; an even number */
+    CRL_CANDIDATES = 2 * CRL_TRIES, /* separators that are compared at once */
+    CRL_BAND_LAYERS = 8,            /* on either side of a separator, at the most */
+    CRL_MASK_VERTICES = 64,         /* sets of this many fit a mask: a leaf, or a coarsest piece */
+    CRL_LEAF_WORDS = 4,             /* one mask for a leaf, and the others for its halo */
+    CRL_LIST_LANES = 4,             /* items that share one list of neighbours */
+    CRL_SEARCH_LANES = 4096         /* items that share the frontier of one landmark's search */
+};
+
+/* All the pieces at one depth of the dissection, as one graph. No edge joins two of them. */
+typedef struct crl_pieces {
+    int32_t count;
+    int32_t n;
+    int32_t edges;
+    int32_t *first; /* [count + 1] each piece's vertices are consecutive */
+    int32_t *total; /* [count] their weight */
+    int32_t *piece; /* of each vertex */
+    int32_t *start; /* [n + 1] in `adjacent` */
+    /* The order within a list varies from run to run, so no result may depend on it. */
+    int32_t *adjacent;
+    int32_t *weight; /* these three are as in crl_subgraph */
+    int32_t *strength;
+    int32_t *origin;
+} crl_pieces;
+
+/* A range of places in an order. */
+typedef struct crl_places {
+    int32_t first;
+    int32_t end;
+} crl_places;
+
+/* Copies the vertices that have a new number, and the edges between them. */
+typedef struct crl_copy_job {
+    crl_pieces from;
+    crl_pieces to;
+    int32_t *renamed; /* -1 for those that are left out */
+} crl_copy_job;
+
+/* Each vertex of the input is ordered early, ordered late, or merged into a vertex of the core. */
+typedef struct crl_reduce_job {
+    crl_copy_job copy; /* from the input to the core */
+    int64_t *wide_start;
+    int32_t dense_degree;
+    uint64_t *hash;
+    int32_t *twin;
+    int32_t *early; /* [n + 1] these three count the vertices of their kind */
+    int32_t *late;
+    int32_t *leading;
+    /* For the way back: */
+    int32_t *place;  /* of each vertex of the core */
+    int32_t *offset; /* counts the input's vertices at each such place */
+    int32_t *order;
+    crl_places *uncut; /* in the core's order at first, and then in the input's */
+} crl_reduce_job;
+
+typedef struct crl_coarsen_job {
+    crl_pieces fine;
+    crl_pieces coarse;
+    uint32_t seed;
+    int32_t *choice;  /* of a partner, in the last round */
+    int32_t *earlier; /* in the round before, or NULL */
+    int32_t *leader;  /* the first of the pair that each vertex joins, or the vertex itself */
+    int32_t *joined;  /* the weight that joins each pair */
+    int32_t *groups;  /* [n + 1] counts those that each vertex leads */
+    int32_t *group;   /* of each fine vertex, or -1 if its piece is small enough */
+    /* Each coarse vertex gathers its edges in a hash table, as long as its members' lists. */
+    int32_t *table_start;
+    int32_t *table_vertex;
+    int32_t *table_strength;
+    int32_t *listed;
+} crl_coarsen_job;
+
+/* Bit c of on[side] says that the vertex lies on that side of candidate separator c. */
+typedef struct crl_sides {
+    uint16_t on[2];
+} crl_sides;
+
+/* Bit t of a vertex's colour is set where it lies on the right of cut t. */
+typedef struct crl_cut_job {
+    crl_pieces graph;
+    uint32_t seed;
+    uint8_t *colour[2]; /* the sweeps take turns between the two, and end in the first */
+    /* By piece and try: */
+    int32_t *right_weight; /* a row for the start of each sweep, and one for the end */
+    int32_t *edges_cut;    /* when it was grown */
+    uint64_t *grown;       /* the right part */
+    int32_t *degree;       /* the sum of each vertex's strengths, in a piece that fits a mask */
+    int32_t *group;        /* in the coarser graph, or NULL */
+    uint8_t *coarse_colour;
+    crl_sides *sides;
+} crl_cut_job;
+
+/* A piece's best candidate. */
+typedef struct crl_winner {
+    int32_t candidate;
+    float cost;
+    int32_t weight[2];
+} crl_winner;
+
+/* CRL_CANDIDATES separators of each piece. */
+typedef struct crl_candidates {
+    crl_pieces graph;
+    crl_sides *sides;
+    crl_winner *winner;
+    int32_t chunk;        /* vertices that one item weighs */
+    int32_t *side_weight; /* by piece, side and candidate */
+} crl_candidates;
+
+/* ../separator_flow.c explains paths, exits and entrances. */
+typedef struct crl_flow_job {
+    crl_candidates before;
+    crl_sides *offered;
+    crl_copy_job band;
+    uint8_t *layer;        /* of each vertex: its distance from the separator */
+    int32_t *layer_weight; /* by piece, side and layer */
+    int32_t *in_band;      /* [n + 1] counts the band's vertices */
+    /* For each vertex of the band: */
+    int32_t *mate;      /* the exit that is matched to its entrance */
+    int32_t *distance;  /* from its entrance to a free one */
+    int32_t *exit_mark; /* CRL_OUT_OF_REACH less the round that first reached its exit, or 0 */
+    int32_t *loose; /* the exit at the head of the path that starts here, or a negative number */
+    int32_t *unfinished; /* one flag: some loose exit can still reach a free entrance */
+} crl_flow_job;
+
+typedef struct crl_landmark_job {
+    crl_pieces graph;
+    int32_t core;          /* the number of origins */
+    int32_t longest;       /* the distance at which the searches stop */
+    int32_t *distance;     /* by landmark and origin; -1 beyond the search */
+    uint64_t *key;         /* by landmark and piece: see crl_key_as_landmark */
+    int32_t *queue;        /* by landmark */
+    int32_t *reached;      /* by distance and landmark: how many vertices lie there, */
+    int32_t *passed;       /* and how many lie nearer */
+    int32_t *level_weight; /* by landmark, piece and level */
+    /* Each piece's best: its cost as a float, and below that its level and landmark. A piece that
+     * has none has all bits set. */
+    uint64_t *level_set;
+} crl_landmark_job;
+
+/* What the host reads at each depth. The first four are weights. */
+typedef struct crl_split_counts {
+    int32_t total;
+    int32_t by_landmarks;  /* of the pieces that those have cut */
+    int32_t apart;         /* of the pieces that needed no separator */
+    int32_t landmark_cost; /* of the best level set of each piece */
+    int32_t separators;    /* their vertices */
+    int32_t uncut;         /* pieces without a separator, at this depth or above */
+} crl_split_counts;
+
+/* The parts of piece p are 2 p and 2 p + 1. Those that are no leaves become the next pieces. */
+typedef struct crl_split_job {
+    crl_copy_job copy;
+    crl_landmark_job landmarks;
+    crl_sides *sides;
+    crl_winner *winner;         /* NULL where the landmarks are trusted */
+    uint8_t *side;              /* of each vertex */
+    int32_t *on_side[2];        /* [n + 1] counts the vertices there, */
+    int32_t *weight_on_side[2]; /* and their weight */
+    int32_t *next_piece;        /* [parts + 1] counts those that go on, */
+    int32_t *next_first;        /* and their vertices */
+    int32_t *first_place;       /* of each piece */
+    int32_t *next_first_place;
+    int32_t *place;   /* of each vertex of the core */
+    crl_places *leaf; /* of each vertex of the core; empty unless it is in a leaf */
+    crl_places *uncut;
+    crl_split_counts *counts;
+} crl_split_job;
+
+typedef struct crl_leaf_job {
+    crl_pieces core;
+    int32_t *place;
+    crl_places *leaf;
+    int32_t *vertex; /* in each place */
+    uint64_t *masks; /* by place and word: that vertex's neighbours */
+} crl_leaf_job;
+
+/* X(number, function, job) */
+#define CRL_DISSECTION_STEPS(X)                                                                    \
+    X(CRL_COUNT_COPIED, crl_count_copied, crl_copy_job)                                            \
+    X(CRL_LIST_COPIED, crl_list_copied, crl_copy_job)                                              \
+    X(CRL_HASH_VERTEX, crl_hash_vertex, crl_reduce_job)                                            \
+    X(CRL_FIND_TWIN, crl_find_twin, crl_reduce_job)                                                \
+    X(CRL_SORT_OUT_VERTEX, crl_sort_out_vertex, crl_reduce_job)                                    \
+    X(CRL_NUMBER_LEADER, crl_number_leader, crl_reduce_job)                                        \
+    X(CRL_WEIGH_PLACE, crl_weigh_place, crl_reduce_job)                                            \
+    X(CRL_ORDER_VERTEX, crl_order_vertex, crl_reduce_job)                                          \
+    X(CRL_EXPAND_SPAN, crl_expand_span, crl_reduce_job)                                            \
+    X(CRL_CHOOSE_PARTNER, crl_choose_partner, crl_coarsen_job)                                     \
+    X(CRL_JOIN_PAIR, crl_join_pair, crl_coarsen_job)                                               \
+    X(CRL_COUNT_GROUPS, crl_count_groups, crl_coarsen_job)                                         \
+    X(CRL_ENTER_GROUP, crl_enter_group, crl_coarsen_job)                                           \
+    X(CRL_GATHER_EDGES, crl_gather_edges, crl_coarsen_job)                                         \
+    X(CRL_LIST_EDGES, crl_list_edges, crl_coarsen_job)                                             \
+    X(CRL_SUM_STRENGTHS, crl_sum_strengths, crl_cut_job)                                           \
+    X(CRL_GROW_CUT, crl_grow_cut, crl_cut_job)                                                     \
+    X(CRL_INHERIT_COLOUR, crl_inherit_colour, crl_cut_job)                                         \
+    X(CRL_KEEP_WEIGHTS, crl_keep_weights, crl_cut_job)                                             \
+    X(CRL_TAKE_RIMS, crl_take_rims, crl_cut_job)                                                   \
+    X(CRL_WEIGH_CANDIDATE, crl_weigh_candidate, crl_candidates)                                    \
+    X(CRL_CHOOSE_WINNER, crl_choose_winner, crl_candidates)                                        \
+    X(CRL_ENTER_BAND, crl_enter_band, crl_flow_job)                                                \
+    X(CRL_NUMBER_BAND, crl_number_band, crl_flow_job)                                              \
+    X(CRL_START_PATH, crl_start_path, crl_flow_job)                                                \
+    X(CRL_FIND_UNFINISHED, crl_find_unfinished, crl_flow_job)                                      \
+    X(CRL_OFFER_CUT, crl_offer_cut, crl_flow_job)                                                  \
+    X(CRL_START_LANDMARK_SEARCH, crl_start_landmark_search, crl_landmark_job)                      \
+    X(CRL_WEIGH_LEVELS, crl_weigh_levels, crl_landmark_job)                                        \
+    X(CRL_BID_LEVEL_SET, crl_bid_level_set, crl_landmark_job)                                      \
+    X(CRL_SUM_LEVEL_SETS, crl_sum_level_sets, crl_split_job)                                       \
+    X(CRL_TAKE_SIDE, crl_take_side, crl_split_job)                                                 \
+    X(CRL_SIZE_PARTS, crl_size_parts, crl_split_job)                                               \
+    X(CRL_PLACE_VERTEX, crl_place_vertex, crl_split_job)                                           \
+    X(CRL_MASK_LEAF_VERTEX, crl_mask_leaf_vertex, crl_leaf_job)                                    \
+    X(CRL_ELIMINATE_LEAF, crl_eliminate_leaf, crl_leaf_job)
+
+#define CRL_REPEATED_DISSECTION_STEPS(X)                                                           \
+    X(CRL_RECOLOUR_VERTEX, crl_recolour_vertex, crl_cut_job)                                       \
+    X(CRL_ADD_LAYER, crl_add_layer, crl_flow_job)                                                  \
+    X(CRL_MEASURE_BAND, crl_measure_band, crl_flow_job)                                            \
+    X(CRL_PUSH_PATHS, crl_push_paths, crl_flow_job)                                                \
+    X(CRL_BID_FOR_LANDMARK, crl_bid_for_landmark, crl_landmark_job)                                \
+    X(CRL_ADVANCE_LANDMARK_SEARCH, crl_advance_landmark_search, crl_landmark_job)
+
+#define CRL_STEP_NUMBER(number, function, job) number,
+#define CRL_STEP_NUMBERS                                                                           \
+    CRL_DISSECTION_STEPS(CRL_STEP_NUMBER) CRL_REPEATED_DISSECTION_STEPS(CRL_STEP_NUMBER)
+enum { CRL_STEP_NUMBERS CRL_STEP_COUNT };
+
+#endif
+/* ======== ordering/parallel/pieces.h, continued ======== */
+
+/* Pieces are larger than leaves, but for the core itself. */
+static inline int32_t crl_most_pieces(int32_t n) {
+    return 1 + n / CRL_MASK_VERTICES;
+}
+
+/* ---- pieces.c ---- */
+
+/* One piece, with room for that many vertices and edges in any number of them. */
+CRL_INTERNAL crl_pieces crl_stack_pieces(crl_runner *runner, int32_t n, int32_t edges);
+/* Fills in the weights and the lists of job->to, which have their room. */
+CRL_INTERNAL void crl_copy_edges(crl_runner *runner, const crl_copy_job *job);
+/* Gives every vertex of job->copy.from a place, and makes job->copy.to the parts that go on. */
+CRL_INTERNAL void crl_split_pieces(crl_runner *runner, crl_split_job *job);
+
+/* ---- core.c ---- */
+
+/* Brings the graph to the device. Its core becomes job->copy.to. */
+CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph,
+                                     crl_reduce_job *job);
+/* Brings back the graph's order, given each place in the core's and that many uncut pieces. */
+CRL_INTERNAL caracal_status crl_expand_core(const crl_memory *mem, crl_runner *runner,
+                                            const crl_graph *graph, crl_reduce_job *job,
+                                            int32_t uncut, int32_t *order);
+
+/* ---- cuts.c ---- */
+
+/* The winners are still to be chosen. */
+CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces *graph,
+                                           uint64_t seed);
+
+/* ---- flow.c ---- */
+
+CRL_INTERNAL void crl_choose_winners(crl_runner *runner, crl_candidates *candidates);
+/* Replaces each winner by the smallest separator in a band around it, if that costs less. The
+ * other candidates are lost. */
+CRL_INTERNAL void crl_refine_winners(crl_runner *runner, crl_candidates *candidates);
+
+/* ---- distances.c ---- */
+
+/* Chooses landmarks in each piece, and fills in the job's `distance`, which has its room. */
+CRL_INTERNAL void crl_measure_distances(crl_runner *runner, const crl_pieces *graph,
+                                        crl_landmark_job *job);
+/* Fills in the job's `level_set`, from distances that were measured at this depth or above. */
+CRL_INTERNAL void crl_find_level_sets(crl_runner *runner, const crl_pieces *graph,
+                                      crl_landmark_job *job);
+
+#endif
+/* ======== ordering/parallel/core.c, continued ======== */
+
+CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph,
+                                     crl_reduce_job *job) {
+    int32_t n = graph->n;
+    crl_pieces *whole = &job->copy.from;
+    whole->n = n;
+    whole->edges = (int32_t)graph->start[n];
+    whole->start = CRL_STACK(runner, int32_t, n + 1);
+    whole->adjacent = CRL_STACK(runner, int32_t, whole->edges);
+    whole->weight = CRL_STACK(runner, int32_t, n);
+    job->dense_degree = (int32_t)CRL_MIN(crl_dense_degree(n, whole->edges), n);
+    job->twin = CRL_STACK(runner, int32_t, n);
+    job->early = CRL_STACK(runner, int32_t, n + 1);
+    job->late = CRL_STACK(runner, int32_t, n + 1);
+    job->leading = CRL_STACK(runner, int32_t, n + 1);
+    job->copy.renamed = CRL_STACK(runner, int32_t, n);
+
+    int64_t mark = runner->top;
+    job->wide_start = CRL_STACK(runner, int64_t, n + 1);
+    job->hash = CRL_STACK(runner, uint64_t, n);
+    crl_runner_copy(runner, job->wide_start, graph->start, (n + 1) * (int64_t)sizeof(int64_t));
+    crl_runner_copy(runner, whole->adjacent, graph->index, whole->edges * (int64_t)sizeof(int32_t));
+    crl_run_step(runner, CRL_HASH_VERTEX, n + 1, job);
+    crl_run_step(runner, CRL_FIND_TWIN, n, job);
+    crl_run_step(runner, CRL_SORT_OUT_VERTEX, n, job);
+    runner->top = mark;
+
+    crl_sum_prefixes(runner, job->early, n);
+    crl_sum_prefixes(runner, job->late, n);
+    crl_sum_prefixes(runner, job->leading, n);
+    job->copy.to =
+        crl_stack_pieces(runner, crl_runner_read(runner, job->leading + n), whole->edges);
+    crl_run_step(runner, CRL_NUMBER_LEADER, n, job);
+    crl_copy_edges(runner, &job->copy);
+    job->copy.to.edges = crl_runner_read(runner, job->copy.to.start + job->copy.to.n);
+}
+
+/* The spans are the order's. Their vertices' lists are taken as leading outside, which only
+ * overrates the room that the halo needs. */
+static caracal_status crl_order_spans(const crl_memory *mem, const crl_graph *graph,
+                                      const crl_places *spans, int32_t count, int32_t *order) {
+    crl_scratch scratch;
+    memset(&scratch, 0, sizeof scratch);
+    scratch.mem = mem;
+    crl_subgraph whole = {graph->n,
+                          graph->n,
+                          graph->start[graph->n],
+                          graph->start,
+                          graph->start + 1,
+                          graph->index,
+                          NULL,
+                          NULL,
+                          NULL};
+    whole.weight = CRL_PUSH(&scratch, int32_t, graph->n);
+    crl_subgraph leaf = whole;
+    leaf.end = leaf.begin;
+    leaf.origin = CRL_PUSH(&scratch, int32_t, graph->n);
+    if (!scratch.failed) {
+        crl_fill(whole.weight, graph->n, 1);
+    }
+    for (int32_t k = 0; k < count && !scratch.failed; k++) {
+        leaf.n = spans[k].end - spans[k].first;
+        memcpy(leaf.origin, order + spans[k].first, (size_t)leaf.n * sizeof *order);
+        crl_order_leaf(&scratch, &whole, &leaf, order + spans[k].first);
+    }
+    caracal_status status = scratch.failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    crl_scratch_free(&scratch);
+    return status;
+}
+
+/* A piece without a separator can have any size, so the host's minimum degree orders it. */
+static caracal_status crl_order_uncut_pieces(const crl_memory *mem, crl_runner *runner,
+                                             const crl_graph *graph, const crl_reduce_job *job,
+                                             int32_t count, int32_t *order) {
+    crl_places *spans = CRL_NEW(mem, crl_places, count);
+    if (!spans) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_run_step(runner, CRL_EXPAND_SPAN, count, job);
+    crl_runner_copy(runner, spans, job->uncut, count * (int64_t)sizeof *spans);
+    caracal_status status = runner->status;
+    if (status == CARACAL_OK) {
+        status = crl_order_spans(mem, graph, spans, count, order);
+    }
+    crl_free(mem, spans);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_expand_core(const crl_memory *mem, crl_runner *runner,
+                                            const crl_graph *graph, crl_reduce_job *job,
+                                            int32_t uncut, int32_t *order) {
+    int32_t core = job->copy.to.n;
+    job->offset = CRL_STACK(runner, int32_t, core + 1);
+    job->order = CRL_STACK(runner, int32_t, graph->n);
+    crl_run_step(runner, CRL_WEIGH_PLACE, core, job);
+    crl_sum_prefixes(runner, job->offset, core);
+    crl_run_step(runner, CRL_ORDER_VERTEX, graph->n, job);
+    crl_runner_copy(runner, order, job->order, graph->n * (int64_t)sizeof *order);
+    return uncut > 0 ? crl_order_uncut_pieces(mem, runner, graph, job, uncut, order)
+                     : runner->status;
+}
+
+/* ======== ordering/parallel/cuts.c ======== */
+/* The multilevel search in all pieces at once: coarsen until a piece fits a mask, grow cuts there,
+ * and improve them at each level on the way back. */
+
+enum { CRL_MOST_COARSENINGS = 32, CRL_PAIRING_ROUNDS = 2 };
+
+typedef struct crl_cutter {
+    crl_runner *runner;
+    uint64_t random;
+    crl_cut_job job;
+    int32_t *table_vertex; /* see crl_coarsen_job; all levels share them */
+    int32_t *table_strength;
+} crl_cutter;
+
+/* Leaves each vertex's leader, and returns the number of groups. */
+static int32_t crl_form_groups(crl_runner *runner, crl_coarsen_job *job) {
+    int32_t n = job->fine.n;
+    job->leader = CRL_STACK(runner, int32_t, n);
+    job->joined = CRL_STACK(runner, int32_t, n);
+    job->groups = CRL_STACK(runner, int32_t, n + 1);
+    for (int round = 0; round < CRL_PAIRING_ROUNDS; round++) {
+        job->earlier = job->choice;
+        job->choice = CRL_STACK(runner, int32_t, n);
+        crl_run_step(runner, CRL_CHOOSE_PARTNER, n, job);
+    }
+    crl_run_step(runner, CRL_JOIN_PAIR, n, job);
+    crl_run_step(runner, CRL_COUNT_GROUPS, n, job);
+    crl_sum_prefixes(runner, job->groups, n);
+    return crl_runner_read(runner, job->groups + n);
+}
+
+static void crl_contract_groups(crl_runner *runner, crl_coarsen_job *job) {
+    crl_pieces *coarse = &job->coarse;
+    int64_t room = coarse->n + 1;
+    int32_t *zeros = CRL_STACK_ZEROS(runner, int32_t, 4 * room);
+    coarse->weight = zeros;
+    coarse->start = zeros + room;
+    job->table_start = zeros + 2 * room;
+    job->listed = zeros + 3 * room;
+    coarse->count = job->fine.count;
+    coarse->total = job->fine.total;
+    coarse->first = CRL_STACK(runner, int32_t, coarse->count + 1);
+    coarse->piece = CRL_STACK(runner, int32_t, coarse->n);
+    job->group = job->joined; /* which has served */
+    crl_run_step(runner, CRL_ENTER_GROUP, CRL_MAX(job->fine.n, coarse->count + 1), job);
+    crl_sum_prefixes(runner, job->table_start, coarse->n);
+    crl_run_step(runner, CRL_GATHER_EDGES, job->fine.n * CRL_LIST_LANES, job);
+    crl_sum_prefixes(runner, coarse->start, coarse->n);
+    coarse->edges = crl_runner_read(runner, coarse->start + coarse->n);
+    coarse->adjacent = CRL_STACK(runner, int32_t, coarse->edges);
+    coarse->strength = CRL_STACK(runner, int32_t, coarse->edges);
+    crl_run_step(runner, CRL_LIST_EDGES, coarse->n * CRL_LIST_LANES, job);
+}
+
+/* Returns the colours, which stay on the stack. */
+static uint8_t *crl_cut_level(crl_cutter *cutter, const crl_pieces *graph, int level) {
+    crl_runner *runner = cutter->runner;
+    crl_cut_job *job = &cutter->job;
+    uint8_t *colour = CRL_STACK(runner, uint8_t, graph->n);
+    int64_t mark = runner->top;
+    crl_coarsen_job coarsening;
+    memset(&coarsening, 0, sizeof coarsening);
+    coarsening.fine = *graph;
+    coarsening.seed = crl_random(&cutter->random);
+    coarsening.table_vertex = cutter->table_vertex;
+    coarsening.table_strength = cutter->table_strength;
+    coarsening.coarse.n = level < CRL_MOST_COARSENINGS ? crl_form_groups(runner, &coarsening) : 0;
+    if (coarsening.coarse.n > 0) {
+        crl_contract_groups(runner, &coarsening);
+        job->coarse_colour = crl_cut_level(cutter, &coarsening.coarse, level + 1);
+    }
+    job->graph = *graph;
+    job->group = coarsening.group;
+    job->seed = crl_random(&cutter->random);
+    job->colour[0] = colour;
+    job->colour[1] = CRL_STACK(runner, uint8_t, graph->n);
+    job->degree = CRL_STACK(runner, int32_t, graph->n);
+    crl_run_step(runner, CRL_SUM_STRENGTHS, graph->n, job);
+    crl_run_step(runner, CRL_GROW_CUT, graph->count * CRL_TRIES, job);
+    crl_run_step(runner, CRL_INHERIT_COLOUR, graph->n, job);
+    crl_repeat_step(runner, CRL_RECOLOUR_VERTEX, graph->n, job, CRL_CUT_SWEEPS);
+    crl_run_step(runner, CRL_KEEP_WEIGHTS, graph->count * CRL_TRIES, job);
+    runner->top = mark;
+    return colour;
+}
+
+CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces *graph,
+                                           uint64_t seed) {
+    crl_candidates candidates = {*graph, NULL, NULL, 0, NULL};
+    candidates.sides = CRL_STACK(runner, crl_sides, graph->n);
+    candidates.winner = CRL_STACK(runner, crl_winner, graph->count);
+    int64_t mark = runner->top;
+    int64_t cuts = (int64_t)graph->count * CRL_TRIES;
+    crl_cutter cutter;
+    memset(&cutter, 0, sizeof cutter);
+    cutter.runner = runner;
+    cutter.random = crl_scramble(seed);
+    cutter.table_vertex = CRL_STACK_ZEROS(runner, int32_t, graph->edges);
+    cutter.table_strength = CRL_STACK_ZEROS(runner, int32_t, graph->edges);
+    cutter.job.right_weight = CRL_STACK_ZEROS(runner, int32_t, cuts * (CRL_CUT_SWEEPS + 1));
+    cutter.job.edges_cut = CRL_STACK_ZEROS(runner, int32_t, cuts);
+    cutter.job.grown = CRL_STACK(runner, uint64_t, cuts);
+    cutter.job.sides = candidates.sides;
+    crl_cut_level(&cutter, graph, 0);
+    crl_run_step(runner, CRL_TAKE_RIMS, graph->n, &cutter.job);
+    runner->top = mark;
+    return candidates;
+}
+
+/* ======== ordering/parallel/dissection.c ======== */
+/* The parallel dissection, in order: reduce the graph to its core, cut the pieces of each depth,
+ * order the leaves, and put back what the reduction took. */
+/* ======== ordering/parallel/dissection.h ======== */
+/* Nested dissection on a device. It has the design of ../dissection.h, but cuts all pieces of a
+ * depth in the same steps, and propagates labels where the host moves one vertex at a time. */
+#ifndef CRL_PARALLEL_DISSECTION_H
+#define CRL_PARALLEL_DISSECTION_H
+
+
+/* order[k] becomes the vertex to eliminate k-th. Both it and the graph are on the host. The result
+ * depends on the graph alone. This opens and closes the runner's stack. CARACAL_UNSUPPORTED leaves
+ * the graph to the host: it is too large for the device, or has no small separator. */
+CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_runner *runner,
+                                                    const crl_graph *graph, int32_t *order,
+                                                    crl_progress *progress);
+
+#endif
+/* ======== ordering/parallel/dissection.c, continued ======== */
+
+
+/* Landmarks cost a fraction of a multilevel search, as ../bisection.h explains. */
+typedef struct crl_landmark_record {
+    int streak;             /* depths in a row at which they have won nearly everywhere */
+    int trusted_depths;     /* that they may still cut without a rival */
+    double earlier_cost[2]; /* of their mean separator, one and two depths above */
+} crl_landmark_record;
+
+typedef struct crl_parallel_dissector {
+    crl_runner *runner;
+    crl_reduce_job reduction;
+    crl_split_job split;
+    /* A depth's pieces lie in one store, and write their parts to the other. */
+    crl_pieces store[2];
+    int32_t *first_place[2];
+    crl_split_counts counts; /* as last read */
+    crl_landmark_record record;
+} crl_parallel_dissector;
+
+/* Trust ends when the separators stop shrinking, except in rods with more slices than a slice has
+ * vertices. */
+static int crl_trusts_landmarks(crl_landmark_record *record, const crl_split_counts *counts,
+                                int32_t pieces) {
+    const double shrunk = 0.8;
+    double cost = (double)counts->landmark_cost / pieces;
+    int is_plausible =
+        cost < shrunk * record->earlier_cost[1] || cost * cost < (double)counts->total / pieces;
+    record->earlier_cost[1] = record->earlier_cost[0];
+    record->earlier_cost[0] = cost;
+    return record->trusted_depths > 0 && is_plausible;
+}
+
+/* One win may be luck, as at the neck of a mesh. More earn as many depths of trust. */
+static void crl_record_landmarks(crl_landmark_record *record, const crl_split_counts *counts,
+                                 int were_trusted) {
+    record->streak = counts->by_landmarks > 0.9 * counts->total ? record->streak + 1 : 0;
+    int earned = record->streak > 1 ? record->streak : 0;
+    record->trusted_depths = were_trusted ? record->trusted_depths - 1 : earned;
+}
+
+/* The top separators decide most of the flops, so they are refined twice. */
+static void crl_search_separators(crl_runner *runner, crl_split_job *job, int depth) {
+    const double least_share_for_two = 0.01;
+    const crl_pieces *graph = &job->copy.from;
+    crl_candidates candidates = crl_cut_pieces(runner, graph, (uint64_t)depth);
+    crl_choose_winners(runner, &candidates);
+    crl_refine_winners(runner, &candidates);
+    if ((double)graph->n / graph->count >= least_share_for_two * job->landmarks.core) {
+        crl_refine_winners(runner, &candidates);
+    }
+    job->sides = candidates.sides;
+    job->winner = candidates.winner;
+}
+
+static void crl_dissect_depth(crl_parallel_dissector *dissector, int depth) {
+    crl_runner *runner = dissector->runner;
+    crl_split_job *job = &dissector->split;
+    crl_split_counts *counts = &dissector->counts;
+    const crl_pieces *graph = &job->copy.from;
+    int64_t mark = runner->top;
+    /* A search does not reach from one component to another. */
+    if (depth == 0 || counts->apart > counts->total / 2) {
+        crl_measure_distances(runner, graph, &job->landmarks);
+    }
+    crl_find_level_sets(runner, graph, &job->landmarks);
+    crl_runner_set(runner, job->counts, 0, offsetof(crl_split_counts, uncut));
+    crl_run_step(runner, CRL_SUM_LEVEL_SETS, graph->count, job);
+    crl_runner_copy(runner, counts, job->counts, sizeof *counts);
+    int is_trusted = crl_trusts_landmarks(&dissector->record, counts, graph->count);
+    job->winner = NULL;
+    if (!is_trusted) {
+        crl_search_separators(runner, job, depth);
+    }
+    job->copy.to = dissector->store[depth % 2];
+    job->first_place = dissector->first_place[depth % 2];
+    job->next_first_place = dissector->first_place[1 - depth % 2];
+    crl_split_pieces(runner, job);
+    crl_runner_copy(runner, counts, job->counts, sizeof *counts);
+    crl_record_landmarks(&dissector->record, counts, is_trusted);
+    job->copy.from = job->copy.to;
+    runner->top = mark;
+}
+
+/* The cube of a mesh's first separator is at most about n * edges, even in four dimensions. Graphs
+ * with far larger ones, such as those of power laws, are ordered better by the host. */
+static int crl_is_for_host(const crl_pieces *core, const crl_split_counts *first) {
+    double separator = first->separators;
+    return first->uncut > 0 || separator * separator * separator > 3.0 * core->n * core->edges;
+}
+
+static caracal_status crl_dissect_depths(crl_parallel_dissector *dissector,
+                                         crl_progress *progress) {
+    crl_runner *runner = dissector->runner;
+    const crl_pieces *core = &dissector->reduction.copy.to;
+    crl_split_job *job = &dissector->split;
+    job->landmarks.core = core->n;
+    job->landmarks.distance = CRL_STACK(runner, int32_t, (int64_t)CRL_MOST_LANDMARKS * core->n);
+    for (int k = 0; k < 2; k++) {
+        dissector->store[k] = crl_stack_pieces(runner, core->n, core->edges);
+        dissector->first_place[k] = CRL_STACK_ZEROS(runner, int32_t, crl_most_pieces(core->n));
+    }
+    double depths = 2 + log2(1 + core->n / (double)CRL_MASK_VERTICES);
+    CRL_TRY(crl_begin_stage(progress, "ordering", (int64_t)(depths * core->n)));
+    dissector->record.earlier_cost[0] = DBL_MAX;
+    job->copy.from = *core;
+    for (int depth = 0; job->copy.from.n > 0; depth++) {
+        crl_dissect_depth(dissector, depth);
+        CRL_TRY(runner->status);
+        if (depth == 0 && crl_is_for_host(core, &dissector->counts)) {
+            return CARACAL_UNSUPPORTED;
+        }
+        CRL_TRY(crl_advance_stage(progress, job->copy.from.n, 0));
+    }
+    return CARACAL_OK;
+}
+
+static void crl_order_leaves(crl_runner *runner, const crl_pieces *core,
+                             const crl_split_job *split) {
+    crl_leaf_job job = {*core, split->place, split->leaf, NULL, NULL};
+    job.vertex = CRL_STACK(runner, int32_t, core->n);
+    job.masks = CRL_STACK(runner, uint64_t, (int64_t)core->n * CRL_LEAF_WORDS);
+    crl_run_step(runner, CRL_MASK_LEAF_VERTEX, core->n, &job);
+    crl_run_step(runner, CRL_ELIMINATE_LEAF, core->n, &job);
+}
+
+static caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *runner,
+                                           const crl_graph *graph, int32_t *order,
+                                           crl_progress *progress) {
+    crl_parallel_dissector dissector;
+    memset(&dissector, 0, sizeof dissector);
+    dissector.runner = runner;
+    crl_reduce_job *reduction = &dissector.reduction;
+    crl_split_job *split = &dissector.split;
+    const crl_pieces *core = &reduction->copy.to;
+    CRL_TRY(runner->status);
+    crl_reduce_to_core(runner, graph, reduction);
+    split->place = CRL_STACK(runner, int32_t, core->n);
+    split->leaf = CRL_STACK_ZEROS(runner, crl_places, core->n);
+    split->uncut = CRL_STACK(runner, crl_places, crl_most_pieces(core->n));
+    split->counts = CRL_STACK_ZEROS(runner, crl_split_counts, 1);
+    int64_t mark = runner->top;
+    CRL_TRY(crl_dissect_depths(&dissector, progress));
+    runner->top = mark;
+    crl_order_leaves(runner, core, split);
+    reduction->place = split->place;
+    reduction->uncut = split->uncut;
+    return crl_expand_core(mem, runner, graph, reduction, dissector.counts.uncut, order);
+}
+
+/* What the stack needs where coarsening sheds edges as slowly as it does in a sparse expander. */
+static int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges) {
+    return 40 * edges + 220 * n + (1 << 20);
+}
+
+CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_runner *runner,
+                                                    const crl_graph *graph, int32_t *order,
+                                                    crl_progress *progress) {
+    if (graph->n == 0) {
+        return CARACAL_OK;
+    }
+    int64_t edges = graph->start[graph->n];
+    if (edges > INT32_MAX / 2 || graph->n > INT32_MAX / (2 * CRL_MOST_LANDMARKS)) {
+        return CARACAL_UNSUPPORTED;
+    }
+    crl_open_stack(runner, crl_dissection_stack_bytes(graph->n, edges));
+    caracal_status status = crl_dissect_on_stack(mem, runner, graph, order, progress);
+    crl_close_stack(runner);
+    return runner->status == CARACAL_OUT_OF_MEMORY ? CARACAL_UNSUPPORTED : status;
+}
+
+/* ======== ordering/parallel/distances.c ======== */
+/* The distances from the landmarks of all pieces, and the separators that they give. */
+
+/* A search takes a round for each distance. Meshes end within this, and thinner graphs have tiny
+ * separators, which the multilevel search finds. */
+static int32_t crl_longest_search(int32_t n) {
+    return (int32_t)(3 * sqrt(n));
+}
+
+CRL_INTERNAL void crl_measure_distances(crl_runner *runner, const crl_pieces *graph,
+                                        crl_landmark_job *job) {
+    int64_t mark = runner->top;
+    job->graph = *graph;
+    job->longest = crl_longest_search(graph->n / graph->count);
+    int64_t counts = (int64_t)CRL_MOST_LANDMARKS * (job->longest + 1);
+    job->key = CRL_STACK_ONES(runner, uint64_t, (int64_t)CRL_MOST_LANDMARKS * graph->count);
+    job->queue = CRL_STACK(runner, int32_t, (int64_t)CRL_MOST_LANDMARKS * graph->n);
+    job->reached = CRL_STACK_ZEROS(runner, int32_t, counts);
+    job->passed = CRL_STACK_ZEROS(runner, int32_t, counts);
+    crl_repeat_step(runner, CRL_BID_FOR_LANDMARK, graph->n, job, CRL_MOST_LANDMARKS);
+    crl_run_step(runner, CRL_START_LANDMARK_SEARCH, graph->n, job);
+    crl_repeat_step(runner, CRL_ADVANCE_LANDMARK_SEARCH, CRL_MOST_LANDMARKS * CRL_SEARCH_LANES, job,
+                    job->longest);
+    runner->top = mark;
+}
+
+CRL_INTERNAL void crl_find_level_sets(crl_runner *runner, const crl_pieces *graph,
+                                      crl_landmark_job *job) {
+    int32_t levels = CRL_MOST_LANDMARKS * graph->n;
+    job->graph = *graph;
+    job->level_set = CRL_STACK_ONES(runner, uint64_t, graph->count);
+    int64_t mark = runner->top;
+    job->level_weight = CRL_STACK_ZEROS(runner, int32_t, levels + 1);
+    crl_run_step(runner, CRL_WEIGH_LEVELS, graph->n, job);
+    crl_sum_prefixes(runner, job->level_weight, levels);
+    crl_run_step(runner, CRL_BID_LEVEL_SET, graph->n, job);
+    runner->top = mark;
+}
+
+/* ======== ordering/parallel/flow.c ======== */
+/* Choosing among each piece's separators, and refining the winner by a minimum cut. */
+
+CRL_INTERNAL void crl_choose_winners(crl_runner *runner, crl_candidates *candidates) {
+    const crl_pieces *graph = &candidates->graph;
+    int64_t mark = runner->top;
+    /* Enough chunks to fill a GPU, but few enough not to queue at a piece's sums. */
+    candidates->chunk = CRL_MIN(8 + graph->n / 4096, 256);
+    candidates->side_weight =
+        CRL_STACK_ZEROS(runner, int32_t, (int64_t)graph->count * 2 * CRL_CANDIDATES);
+    int32_t chunks = CRL_CEIL_DIV(graph->n, candidates->chunk);
+    crl_run_step(runner, CRL_WEIGH_CANDIDATE, chunks * CRL_CANDIDATES, candidates);
+    crl_run_step(runner, CRL_CHOOSE_WINNER, graph->count, candidates);
+    runner->top = mark;
+}
+
+static void crl_copy_bands(crl_runner *runner, crl_flow_job *job) {
+    const crl_pieces *graph = &job->before.graph;
+    crl_pieces *band = &job->band.to;
+    job->layer = CRL_STACK(runner, uint8_t, graph->n);
+    job->layer_weight =
+        CRL_STACK_ZEROS(runner, int32_t, (int64_t)graph->count * 2 * CRL_BAND_LAYERS);
+    job->in_band = CRL_STACK(runner, int32_t, graph->n + 1);
+    job->band.from = *graph;
+    job->band.renamed = CRL_STACK(runner, int32_t, graph->n);
+    crl_repeat_step(runner, CRL_ADD_LAYER, graph->n, job, 1 + CRL_BAND_LAYERS);
+    crl_run_step(runner, CRL_ENTER_BAND, graph->n, job);
+    crl_sum_prefixes(runner, job->in_band, graph->n);
+    crl_run_step(runner, CRL_NUMBER_BAND, graph->n, job);
+    band->n = crl_runner_read(runner, job->in_band + graph->n);
+    band->start = CRL_STACK(runner, int32_t, band->n + 1);
+    band->weight = CRL_STACK(runner, int32_t, band->n);
+    band->adjacent = CRL_STACK(runner, int32_t, graph->edges);
+    crl_copy_edges(runner, &job->band);
+}
+
+static int crl_has_unfinished_paths(crl_runner *runner, const crl_flow_job *job) {
+    int32_t n = job->band.to.n;
+    crl_repeat_step(runner, CRL_MEASURE_BAND, n, job, INT32_MAX);
+    crl_runner_set(runner, job->unfinished, 0, sizeof *job->unfinished);
+    crl_run_step(runner, CRL_FIND_UNFINISHED, n, job);
+    return crl_runner_read(runner, job->unfinished);
+}
+
+/* Paths that cannot end would push on for long, so the distances are measured now and then. The
+ * last paths are the longest, and get the most rounds. */
+static void crl_find_all_paths(crl_runner *runner, crl_flow_job *job) {
+    int32_t n = job->band.to.n;
+    job->mate = CRL_STACK(runner, int32_t, n);
+    job->distance = CRL_STACK(runner, int32_t, n);
+    job->exit_mark = CRL_STACK(runner, int32_t, n);
+    job->loose = CRL_STACK(runner, int32_t, n);
+    job->unfinished = CRL_STACK(runner, int32_t, 1);
+    crl_run_step(runner, CRL_START_PATH, job->before.graph.n, job);
+    for (int32_t rounds = 8; crl_has_unfinished_paths(runner, job);
+         rounds += CRL_MIN(rounds, n) / 4) {
+        crl_repeat_step(runner, CRL_PUSH_PATHS, n, job, rounds);
+    }
+}
+
+CRL_INTERNAL void crl_refine_winners(crl_runner *runner, crl_candidates *candidates) {
+    crl_flow_job job;
+    memset(&job, 0, sizeof job);
+    job.before = *candidates;
+    job.offered = CRL_STACK(runner, crl_sides, candidates->graph.n);
+    int64_t mark = runner->top;
+    crl_copy_bands(runner, &job);
+    crl_find_all_paths(runner, &job);
+    crl_run_step(runner, CRL_OFFER_CUT, candidates->graph.n, &job);
+    runner->top = mark;
+    candidates->sides = job.offered;
+    crl_choose_winners(runner, candidates);
+}
+
+/* ======== ordering/parallel/pieces.c ======== */
+/* Making the pieces of the next depth. */
+
+CRL_INTERNAL crl_pieces crl_stack_pieces(crl_runner *runner, int32_t n, int32_t edges) {
+    crl_pieces graph;
+    memset(&graph, 0, sizeof graph);
+    graph.count = 1;
+    graph.n = n;
+    graph.first = CRL_STACK(runner, int32_t, crl_most_pieces(n) + 1);
+    graph.total = CRL_STACK(runner, int32_t, crl_most_pieces(n));
+    graph.piece = CRL_STACK(runner, int32_t, n);
+    graph.weight = CRL_STACK(runner, int32_t, n);
+    graph.start = CRL_STACK(runner, int32_t, n + 1);
+    graph.adjacent = CRL_STACK(runner, int32_t, edges);
+    graph.origin = CRL_STACK(runner, int32_t, n);
+    return graph;
+}
+
+CRL_INTERNAL void crl_copy_edges(crl_runner *runner, const crl_copy_job *job) {
+    crl_run_step(runner, CRL_COUNT_COPIED, job->from.n, job);
+    crl_sum_prefixes(runner, job->to.start, job->to.n);
+    crl_run_step(runner, CRL_LIST_COPIED, job->from.n, job);
+}
+
+CRL_INTERNAL void crl_split_pieces(crl_runner *runner, crl_split_job *job) {
+    int32_t n = job->copy.from.n;
+    int32_t pieces = job->copy.from.count;
+    job->side = CRL_STACK(runner, uint8_t, n);
+    job->next_piece = CRL_STACK(runner, int32_t, 2 * pieces + 1);
+    job->next_first = CRL_STACK(runner, int32_t, 2 * pieces + 1);
+    job->copy.renamed = CRL_STACK(runner, int32_t, n);
+    for (int side = CRL_LEFT; side <= CRL_RIGHT; side++) {
+        job->on_side[side] = CRL_STACK(runner, int32_t, n + 1);
+        job->weight_on_side[side] = CRL_STACK(runner, int32_t, n + 1);
+    }
+    crl_run_step(runner, CRL_TAKE_SIDE, n, job);
+    for (int side = CRL_LEFT; side <= CRL_RIGHT; side++) {
+        crl_sum_prefixes(runner, job->on_side[side], n);
+        crl_sum_prefixes(runner, job->weight_on_side[side], n);
+    }
+    crl_run_step(runner, CRL_SIZE_PARTS, pieces, job);
+    crl_sum_prefixes(runner, job->next_piece, 2 * pieces);
+    crl_sum_prefixes(runner, job->next_first, 2 * pieces);
+    job->copy.to.count = crl_runner_read(runner, job->next_piece + (int64_t)2 * pieces);
+    job->copy.to.n = crl_runner_read(runner, job->next_first + (int64_t)2 * pieces);
+    crl_run_step(runner, CRL_PLACE_VERTEX, n, job);
+    crl_copy_edges(runner, &job->copy);
+    job->copy.to.edges = crl_runner_read(runner, job->copy.to.start + job->copy.to.n);
+}
+
 /* ======== ordering/quotient.c ======== */
 /* Minimum degree elimination on a quotient graph, with the approximate degrees of Amestoy, Davis
  * and Duff (1996). Whether a list keeps an item is hard to predict, so the inner loops write every
@@ -4753,42 +5873,27 @@ static void crl_reducer_hash(void *context, int64_t chunk, int worker) {
     int32_t stop = crl_chunk_start(graph->n, reducer->chunks, chunk + 1);
     (void)worker;
     for (int32_t v = crl_chunk_start(graph->n, reducer->chunks, chunk); v < stop; v++) {
-        uint64_t hash = crl_scramble((uint64_t)v + 1);
-        for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
-            hash += crl_scramble((uint64_t)graph->adjacent[p] + 1);
-        }
-        reducer->hash[v] = hash;
+        reducer->hash[v] = crl_hash_of_neighbourhood(v, graph->adjacent + graph->begin[v],
+                                                     graph->end[v] - graph->begin[v]);
     }
 }
 
-/* Equal hashes are taken on trust: a collision could cost a little fill, and nothing else. */
 static void crl_reducer_find_twins(void *context, int64_t chunk, int worker) {
     const crl_reducer *reducer = (const crl_reducer *)context;
     const crl_subgraph *graph = &reducer->whole;
     int32_t stop = crl_chunk_start(graph->n, reducer->chunks, chunk + 1);
     (void)worker;
     for (int32_t v = crl_chunk_start(graph->n, reducer->chunks, chunk); v < stop; v++) {
-        int32_t twin = v;
-        for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
-            int32_t u = graph->adjacent[p];
-            if (reducer->hash[u] == reducer->hash[v] && u < twin) {
-                twin = u;
-            }
-        }
-        reducer->twin[v] = twin;
+        reducer->twin[v] = crl_first_twin(reducer->hash, v, graph->adjacent + graph->begin[v],
+                                          graph->end[v] - graph->begin[v]);
         graph->weight[v] = 1;
         graph->origin[v] = v;
     }
 }
 
-/* Vertices above this degree are dense. They join distant regions, which hides the separators. */
-static int64_t crl_reducer_dense_degree(const crl_subgraph *graph) {
-    return CRL_MAX(50, 40 * graph->edges / graph->n);
-}
-
 static void crl_reducer_sort_out(crl_reducer *reducer, crl_reduction *reduction, int32_t *order) {
     const crl_subgraph *graph = &reducer->whole;
-    int64_t dense_degree = crl_reducer_dense_degree(graph);
+    int64_t dense_degree = crl_dense_degree(graph->n, graph->edges);
     int32_t last = graph->n;
     reducer->staying = 0;
     reducer->staying_edges = 0;
@@ -5013,16 +6118,11 @@ typedef struct crl_band {
     int32_t *active; /* the free exits that may yet be matched */
 } crl_band;
 
-/* How much of a part the band may hold, so that any cut in it leaves a fair balance. */
-static int32_t crl_band_room(const crl_separator *separator, int side) {
-    double both = separator->weight[CRL_LEFT] + separator->weight[CRL_RIGHT];
-    return (int32_t)CRL_MAX(separator->weight[side] - 0.3 * both, 0.1 * separator->weight[side]);
-}
-
 /* Lists the separator and the layers beside it. local[v] becomes v's place in the list, or -1. */
 static void crl_band_collect(crl_band *band, const crl_subgraph *graph,
                              const crl_separator *separator, int32_t *local) {
-    int32_t room[2] = {crl_band_room(separator, CRL_LEFT), crl_band_room(separator, CRL_RIGHT)};
+    int32_t room[2] = {crl_band_room(separator->weight, CRL_LEFT),
+                       crl_band_room(separator->weight, CRL_RIGHT)};
     crl_fill(local, graph->n, -1);
     for (band->n = 0; band->n < separator->count; band->n++) {
         band->vertex[band->n] = separator->members[band->n];
@@ -5634,57 +6734,6 @@ CRL_INTERNAL int crl_subgraph_gather(crl_scratch *scratch, const crl_subgraph *g
 #ifndef CRL_NUMBER_H
 #define CRL_NUMBER_H
 
-/* ======== src/base/types.h ======== */
-/* The four value types, for code that handles values without computing with them. */
-#ifndef CRL_TYPES_H
-#define CRL_TYPES_H
-
-
-/* For the small functions that the host and the kernels share. */
-#ifdef __CUDACC__
-#define CRL_SHARED static inline __host__ __device__
-#else
-#define CRL_SHARED static inline
-#endif
-
-CRL_SHARED int crl_is_complex(int type) {
-    return type == CARACAL_COMPLEX_DOUBLE || type == CARACAL_COMPLEX_FLOAT;
-}
-
-CRL_SHARED int crl_is_single(int type) {
-    return type == CARACAL_FLOAT || type == CARACAL_COMPLEX_FLOAT;
-}
-
-/* The type of the same kind, real or complex, in single or else in double precision. */
-CRL_SHARED int crl_in_precision(int type, int is_single) {
-    if (crl_is_complex(type)) {
-        return is_single ? CARACAL_COMPLEX_FLOAT : CARACAL_COMPLEX_DOUBLE;
-    }
-    return is_single ? CARACAL_FLOAT : CARACAL_DOUBLE;
-}
-
-CRL_SHARED size_t crl_value_bytes(int type) {
-    return (crl_is_single(type) ? sizeof(float) : sizeof(double)) << crl_is_complex(type);
-}
-
-CRL_SHARED double crl_epsilon(int type) {
-    return crl_is_single(type) ? FLT_EPSILON : DBL_EPSILON;
-}
-
-CRL_SHARED double crl_least_normal(int type) {
-    return crl_is_single(type) ? FLT_MIN : DBL_MIN;
-}
-
-/* Tests the bits, because a compiler that was told to ignore NaNs may drop a comparison. */
-CRL_SHARED int crl_is_finite(double value) {
-    const uint64_t exponent = (uint64_t)0x7ff << 52;
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return (bits & exponent) != exponent;
-}
-
-#endif
-/* ======== src/base/number.h, continued ======== */
 
 typedef struct crl_number {
     double re;
@@ -6763,6 +7812,7 @@ typedef struct crl_order_request {
     int for_gpu;            /* a GPU's costs choose the ordering and the fronts */
     crl_progress *progress; /* or NULL */
     int keeps_whole;        /* the block triangular form is not to be used */
+    crl_runner *runner;     /* a device that dissects large graphs, or NULL */
 } crl_order_request;
 
 typedef struct crl_order_outcome {
@@ -8131,6 +9181,9 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
 /* Up to this many vertices, minimum degree is always worth a try. */
 enum { CRL_SMALL_GRAPH = 50000 };
 
+/* From here on, a GPU dissects a graph that is not small at least as quickly as 16 threads do. */
+enum { CRL_LEAST_DEVICE_EDGES = 500000 };
+
 /* The CPU is chosen up to this many entries of L and U. There it beats a running GPU by about 2 ms
  * on the first solve, and loses 0.5 ms on later ones. Starting CUDA takes hundreds of ms. */
 enum { CRL_MOST_CPU_ENTRIES = 50000 };
@@ -8149,6 +9202,23 @@ typedef struct crl_order_trial {
 
 static void crl_try_ordering(void *context, int64_t index, int worker);
 
+/* The choice must not depend on the threads, or the order would. Where the device declines,
+ * the host takes over. */
+static caracal_status crl_dissect_graph(const crl_order_trial *trial, int32_t *order) {
+    const crl_order_request *request = trial->request;
+    const crl_graph *graph = trial->graph;
+    if (request->runner && graph->n > CRL_SMALL_GRAPH &&
+        graph->start[graph->n] >= CRL_LEAST_DEVICE_EDGES) {
+        caracal_status status =
+            crl_parallel_dissection(trial->mem, request->runner, graph, order, request->progress);
+        if (status != CARACAL_UNSUPPORTED) {
+            return status;
+        }
+    }
+    return crl_nested_dissection(trial->mem, graph, trial->threads, order, request->progress,
+                                 trial->beside ? crl_try_ordering : NULL, trial->beside);
+}
+
 static caracal_status crl_run_ordering(crl_order_trial *trial, int32_t *order) {
     switch (trial->outcome.ordering) {
     case CARACAL_ORDERING_AMD:
@@ -8156,9 +9226,7 @@ static caracal_status crl_run_ordering(crl_order_trial *trial, int32_t *order) {
     case CARACAL_ORDERING_COLAMD:
         return crl_colamd(trial->mem, trial->rows, order, &trial->outcome.ata_cholesky_entries);
     case CARACAL_ORDERING_ND:
-        return crl_nested_dissection(trial->mem, trial->graph, trial->threads, order,
-                                     trial->request->progress,
-                                     trial->beside ? crl_try_ordering : NULL, trial->beside);
+        return crl_dissect_graph(trial, order);
     case CRL_ORDERING_GIVEN:
         memcpy(order, trial->request->given, (size_t)trial->graph->n * sizeof *order);
         return CARACAL_OK;
@@ -8272,7 +9340,7 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
     for (int32_t j = 0; j < rows->n; j++) {
         identity[j] = j;
     }
-    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0};
+    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0, NULL};
     crl_order_outcome outcome;
     memset(&outcome, 0, sizeof outcome);
     crl_graph graph;
@@ -14109,6 +15177,7 @@ typedef struct crl_hooks {
     /* Replaces the operations of simulated devices. tests/transport.c does, and reads these: */
     const struct crl_transport_ops *transport;
     const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
+    const crl_runner_ops *runner;      /* lets the CPU analyze as a GPU does */
     uint64_t shuffle_seed;
     int without_graph; /* the GPU's launches are enqueued one by one */
     int one_stream;    /* and all on one stream */
@@ -14196,6 +15265,9 @@ typedef struct crl_executor {
 
     /* Enqueues rounds of a search for pivots. They overwrite the store. */
     void (*search)(void *context, const crl_search_batch *batch);
+
+    /* For the parts of an analysis that run on a device. NULL for the CPU. */
+    const crl_runner_ops *runner;
 
     /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. Kernels that
      * were compiled with CARACAL_CORE_ONLY leave them NULL. */
@@ -27419,6 +28491,7 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_finish,
                                           crl_cpu_run_auxiliary,
                                           crl_search_on_cpu,
+                                          NULL,
                                           crl_cpu_run_launch,
                                           crl_cpu_judge_factors,
                                           crl_cpu_sweep_segment,
@@ -27684,6 +28757,11 @@ CRL_INTERNAL void crl_open_slab(crl_placer *placer, int64_t bytes);
 CRL_INTERNAL void *crl_place_new(crl_placer *placer, int64_t count, size_t size);
 CRL_INTERNAL void *crl_place_copy(crl_placer *placer, const void *array, int64_t count,
                                   size_t size);
+
+/* ---- lend.c ---- */
+
+/* Its `ops` are NULL on the CPU. */
+CRL_INTERNAL crl_runner crl_runner_of(crl_context *ctx);
 
 /* ---- locate.c ---- */
 
@@ -28146,6 +29224,45 @@ CRL_INTERNAL void crl_close_context(crl_context *ctx) {
     crl_close_devices(ctx);
     ctx->devices = 0;
     ctx->member = 0;
+}
+
+/* ======== src/context/lend.c ======== */
+/* Lending the context's device to a data-parallel algorithm. */
+
+static void *crl_lend_memory(void *owner, int64_t bytes) {
+    crl_context *ctx = (crl_context *)owner;
+    crl_memory_use *use = &ctx->memory;
+    if (bytes > crl_available_bytes(ctx) - use->held_bytes ||
+        !crl_fits_device(ctx, use->held_bytes, (size_t)bytes)) {
+        return NULL;
+    }
+    /* The caller has another way, so a failure is nothing to tell. */
+    crl_message before = ctx->message;
+    void *memory = crl_hold_buffer(ctx, (size_t)bytes);
+    ctx->message = before;
+    return memory;
+}
+
+static void crl_take_memory_back(void *owner) {
+    crl_context *ctx = (crl_context *)owner;
+    crl_release_buffers(ctx, ctx->memory.buffers - 1);
+}
+
+static caracal_status crl_copy_for_runner(void *owner, void *to, const void *from, size_t bytes) {
+    crl_context *ctx = (crl_context *)owner;
+    CRL_TRY(ctx->executor->finish(ctx->executor_state, NULL, &ctx->message));
+    return crl_memcpy(ctx, to, from, bytes);
+}
+
+CRL_INTERNAL crl_runner crl_runner_of(crl_context *ctx) {
+    static const crl_lender lender = {crl_lend_memory, crl_take_memory_back, crl_copy_for_runner};
+    crl_runner runner;
+    memset(&runner, 0, sizeof runner);
+    runner.ops = crl_runs_on_gpu(ctx) ? ctx->executor->runner : ctx->setup.hooks.runner;
+    runner.context = ctx->executor_state;
+    runner.lender = &lender;
+    runner.owner = ctx;
+    return runner;
 }
 
 /* ======== src/context/locate.c ======== */
@@ -28871,6 +29988,8 @@ static caracal_status crl_order_matched(crl_context *ctx, crl_symbolic *symbolic
     request.threads = ctx->setup.threads;
     request.progress = &ctx->progress;
     request.keeps_whole = keeps_whole;
+    crl_runner runner = crl_runner_of(ctx);
+    request.runner = runner.ops ? &runner : NULL;
     CRL_TRY(crl_tell_progress(&ctx->progress, "ordering", 0));
     CRL_TRY(crl_analyze(&ctx->mem, &input, row_of_col, &request, &made->analysis, &ctx->message));
     return crl_tell_progress(&ctx->progress, "planning", 0);
@@ -33260,6 +34379,7 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
 /* Sums over the rows of one part, each times its weight. */
 typedef struct crl_part_loads {
     crl_line_total total;
+    crl_number light;  /* those of adjacent rows, whose weights may be only rounding */
     double faint;      /* the size of those that are tiny beside the largest of all */
     double rounding;   /* of A x */
     int has_true_load; /* which is no noise */
@@ -33293,6 +34413,7 @@ typedef struct crl_weights {
     void *weight;      /* a sum of the left null vectors, in the caller's order */
     int32_t *part_of_row; /* or -1 for a row without weight */
     crl_weighed_part *part;
+    int32_t *adjacent_row; /* of a row without weight: one with weight in the same column, or -1 */
     int32_t null_parts;
     int32_t singular_columns;
     double amplification; /* of random loads by the scaled factors */
@@ -33401,10 +34522,14 @@ static double crl_sum_loads(const crl_weights *w, const crl_doubted *doubted) {
         memset(&w->part[row].loads, 0, sizeof(crl_part_loads));
     }
     for (int32_t row = 0; row < w->system->n; row++) {
+        crl_number weight = crl_weight_of_row(w, row);
         if (w->part_of_row[row] >= 0) {
             crl_add_load(w, doubted, row, largest_load);
-            largest_weight = fmax(largest_weight,
-                                  crl_number_size(crl_weight_of_row(w, row)) / w->row_scale[row]);
+            largest_weight = fmax(largest_weight, crl_number_size(weight) / w->row_scale[row]);
+        } else if (w->adjacent_row[row] >= 0) {
+            crl_number *light = &w->part[w->part_of_row[w->adjacent_row[row]]].loads.light;
+            *light = crl_number_sum(*light,
+                                    crl_number_product(weight, crl_load_of_row(w, doubted, row)));
         }
     }
     return largest_weight * largest_load;
@@ -33415,7 +34540,9 @@ static int crl_are_balanced(const crl_part_loads *loads, const crl_doubted *doub
     double explained =
         fmin(CRL_ROUNDING_OF_PART * loads->rounding, crl_drowning_share(type) * size);
     double most = fmax(crl_slight_imbalance(type) * size, explained);
-    int cancel = size > 0 && crl_is_finite(size) && crl_number_size(loads->total.sum) <= most;
+    double imbalance = fmin(crl_number_size(loads->total.sum),
+                            crl_number_size(crl_number_sum(loads->total.sum, loads->light)));
+    int cancel = size > 0 && crl_is_finite(size) && imbalance <= most;
     return !loads->has_true_load || (doubted->state->may_cancel && cancel);
 }
 
@@ -33442,7 +34569,8 @@ static int crl_may_ignore_noise(const crl_column_state *state, int type) {
 
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
-    crl_part_loads all = {{crl_number_of(0, 0), 0}, 0, 0, 0};
+    crl_part_loads all;
+    memset(&all, 0, sizeof all);
     int is_refined = doubted->is_pinned && crl_needs_refining(doubted->state, w->type) &&
                      !doubted->state->may_be_drained;
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
@@ -34430,6 +35558,9 @@ static void crl_join_along_column(const crl_weights *w, int32_t column) {
             w->joined_to[crl_root_of_part(w, row)] = first;
         }
     }
+    for (int32_t p = columns->start[column]; p < columns->start[column + 1] && first >= 0; p++) {
+        w->adjacent_row[columns->index[p]] = first;
+    }
 }
 
 static int32_t crl_part_of_entry(const crl_weights *w, int32_t p) {
@@ -34499,6 +35630,7 @@ static caracal_status crl_weigh(crl_recovery *r, crl_weights *w) {
     w->queued = 0;
     memset(w->is_queued, 0, (size_t)n);
     crl_fill(w->part_of_row, n, -1);
+    crl_fill(w->adjacent_row, n, -1);
     for (int32_t column = 0; column < n; column++) {
         if (crl_is_singular_column(w, column)) {
             crl_queue_column(w, column);
@@ -34557,9 +35689,10 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     if (!w) {
         return;
     }
-    void *arrays[] = {w->values,    w->weight,         w->loads,       w->load_size,
-                      w->row_scale, w->callers_row,    w->part_of_row, w->joined_to,
-                      w->queue,     w->callers_column, w->is_queued,   w->part};
+    void *arrays[] = {w->values,      w->weight,         w->loads,       w->load_size,
+                      w->row_scale,   w->callers_row,    w->part_of_row, w->joined_to,
+                      w->queue,       w->callers_column, w->is_queued,   w->part,
+                      w->adjacent_row};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -34574,13 +35707,14 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->callers_row = CRL_NEW(mem, int32_t, n);
     w->callers_column = CRL_NEW(mem, int32_t, n);
     w->part_of_row = CRL_NEW(mem, int32_t, n);
+    w->adjacent_row = CRL_NEW(mem, int32_t, n);
     w->joined_to = CRL_NEW(mem, int32_t, n);
     w->queue = CRL_NEW(mem, int32_t, n);
     w->is_queued = CRL_NEW(mem, uint8_t, n);
     w->part = CRL_NEW(mem, crl_weighed_part, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
-                     w->is_queued && w->part;
+                     w->is_queued && w->part && w->adjacent_row;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
@@ -45556,6 +46690,10 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_PRINTF_LIKE
 #undef CRL_PROGRESS_H
 #undef CRL_COUNTER_H
+#undef CRL_RUNNER_H
+#undef CRL_STACK
+#undef CRL_STACK_ZEROS
+#undef CRL_STACK_ONES
 #undef CRL_HAS_TASKS
 #undef CRL_AMD_H
 #undef CRL_GRAPH_H
@@ -45572,6 +46710,9 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_LANDMARKS_H
 #undef CRL_SEPARATOR_H
 #undef CRL_SUBGRAPH_H
+#undef CRL_RULES_H
+#undef CRL_TYPES_H
+#undef CRL_SHARED
 #undef CRL_COLAMD_H
 #undef CRL_COMPONENTS_H
 #undef CRL_DISSECTION_H
@@ -45580,10 +46721,15 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_MATCH_COST_UNIT
 #undef CRL_MATCH_LARGEST_PRICE
 #undef CRL_MATCH_PRICE_MARGIN
+#undef CRL_PIECES_H
+#undef CRL_JOBS_H
+#undef CRL_DISSECTION_STEPS
+#undef CRL_REPEATED_DISSECTION_STEPS
+#undef CRL_STEP_NUMBER
+#undef CRL_STEP_NUMBERS
+#undef CRL_PARALLEL_DISSECTION_H
 #undef CRL_INPUT_H
 #undef CRL_NUMBER_H
-#undef CRL_TYPES_H
-#undef CRL_SHARED
 #undef CRL_ROW_LIMIT
 #undef CRL_ENTRY_LIMIT
 #undef CRL_SYMMETRY_H

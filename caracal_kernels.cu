@@ -877,6 +877,73 @@ CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t wo
 
 #endif
 /* ======== src/execute/executor.h, continued ======== */
+/* ======== src/base/runner.h ======== */
+/* Data-parallel algorithms on a device. Such an algorithm is a sequence of steps, which the host
+ * enqueues. A step calls one function for each of many items, in no order. Items meet only in
+ * atomic operations on integers, so a loop on the host gives the same result as a GPU.
+ *
+ * A repeated step goes over its items in rounds. Its function also gets the round, and returns
+ * whether it has more to do. The step ends with the first round in which no item has. */
+#ifndef CRL_RUNNER_H
+#define CRL_RUNNER_H
+
+
+/* These only enqueue. */
+typedef struct crl_runner_ops {
+    void (*run)(void *context, int step, int32_t items, const void *job);
+    void (*repeat)(void *context, int step, int32_t items, const void *job, int32_t most_rounds,
+                   int32_t *scratch);
+    /* array[i], for i in [0, count], becomes the sum of the items before i. */
+    void (*sum_prefixes)(void *context, int32_t *array, int32_t count, int32_t *scratch);
+    void (*set_bytes)(void *context, void *memory, int value, size_t bytes);
+} crl_runner_ops;
+
+enum { CRL_RUNNER_SCRATCH = 1024 }; /* the length of each `scratch` above */
+
+/* Whoever owns the device. */
+typedef struct crl_lender {
+    void *(*lend)(void *owner, int64_t bytes); /* NULL if that much is not to be had */
+    void (*take_back)(void *owner);
+    /* Between the host and the device, either way. It waits, and reports any step that failed. */
+    caracal_status (*copy)(void *owner, void *to, const void *from, size_t bytes);
+} crl_lender;
+
+/* Its arrays are a stack in one buffer of the device. To pop some, assign an earlier value to
+ * `top`. After a failure nothing runs and every read gives 0, so one test at the end is enough. */
+typedef struct crl_runner {
+    const crl_runner_ops *ops; /* NULL where there is no device */
+    void *context;
+    const crl_lender *lender;
+    void *owner;
+    char *memory;
+    int64_t size;
+    int64_t top;
+    caracal_status status; /* CARACAL_OUT_OF_MEMORY if the stack was refused, or is too small */
+} crl_runner;
+
+CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes);
+CRL_INTERNAL void crl_close_stack(crl_runner *runner);
+CRL_INTERNAL void *crl_runner_push(crl_runner *runner, int64_t bytes);
+CRL_INTERNAL void crl_runner_set(crl_runner *runner, void *memory, int value, int64_t bytes);
+/* An array whose bytes all have that value. */
+CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int value);
+#define CRL_STACK(runner, type, count)                                                             \
+    ((type *)crl_runner_push(runner, (int64_t)sizeof(type) * (count)))
+#define CRL_STACK_ZEROS(runner, type, count)                                                       \
+    ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0))
+#define CRL_STACK_ONES(runner, type, count)                                                        \
+    ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0xff))
+
+CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job);
+CRL_INTERNAL void crl_repeat_step(crl_runner *runner, int step, int32_t items, const void *job,
+                                  int32_t most_rounds);
+CRL_INTERNAL void crl_sum_prefixes(crl_runner *runner, int32_t *array, int32_t count);
+/* Between the host and the device, either way. These two wait for all that is enqueued. */
+CRL_INTERNAL void crl_runner_copy(crl_runner *runner, void *to, const void *from, int64_t bytes);
+CRL_INTERNAL int32_t crl_runner_read(crl_runner *runner, const int32_t *number);
+
+#endif
+/* ======== src/execute/executor.h, continued ======== */
 /* ======== src/plan/plan.h ======== */
 /* The plan: everything that a factorization and a solve will do, as plain data.
  *
@@ -3908,6 +3975,7 @@ typedef struct crl_hooks {
     /* Replaces the operations of simulated devices. tests/transport.c does, and reads these: */
     const struct crl_transport_ops *transport;
     const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
+    const crl_runner_ops *runner;      /* lets the CPU analyze as a GPU does */
     uint64_t shuffle_seed;
     int without_graph; /* the GPU's launches are enqueued one by one */
     int one_stream;    /* and all on one stream */
@@ -3995,6 +4063,9 @@ typedef struct crl_executor {
 
     /* Enqueues rounds of a search for pivots. They overwrite the store. */
     void (*search)(void *context, const crl_search_batch *batch);
+
+    /* For the parts of an analysis that run on a device. NULL for the CPU. */
+    const crl_runner_ops *runner;
 
     /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. Kernels that
      * were compiled with CARACAL_CORE_ONLY leave them NULL. */
@@ -8389,6 +8460,1723 @@ void crl_gpu_run_auxiliary(void *context, const crl_auxiliary *job) {
 
 #endif
 /* ======== src/cuda/backend.cu, continued ======== */
+/* ======== src/cuda/runner.cuh ======== */
+// Running the steps of a data-parallel algorithm, a thread an item: see ../base/runner.h.
+#ifndef CRL_RUNNER_CUH
+#define CRL_RUNNER_CUH
+
+/* ======== ordering/parallel/steps.h ======== */
+/* The functions of all the steps that jobs.h lists. */
+#ifndef CRL_STEPS_H
+#define CRL_STEPS_H
+
+/* ======== ordering/parallel/cut_steps.h ======== */
+/* Cutting each piece in two, on all levels of its coarsening. These are cuts of edges, because a
+ * coarse graph can be too dense for a vertex separator where the piece itself has a good one. */
+#ifndef CRL_CUT_STEPS_H
+#define CRL_CUT_STEPS_H
+
+/* ======== ordering/parallel/coarsen_steps.h ======== */
+/* Coarsening all pieces at once. Vertices that choose each other become pairs, and the others join
+ * a pair beside them. Pieces that fit a mask are left out of the coarse graph. */
+#ifndef CRL_COARSEN_STEPS_H
+#define CRL_COARSEN_STEPS_H
+
+/* ======== ordering/parallel/reduce_steps.h ======== */
+/* Copying some of a graph's vertices, and the reduction that ../reduction.h describes. */
+#ifndef CRL_REDUCE_STEPS_H
+#define CRL_REDUCE_STEPS_H
+
+/* ======== src/base/step.h ======== */
+/* What the steps of a data-parallel algorithm are written with: see runner.h. The kernels compile
+ * them, and so do the tests, which run the items one after another. */
+#ifndef CRL_STEP_H
+#define CRL_STEP_H
+
+
+#ifdef __CUDACC__
+#define CRL_STEP static inline __device__
+#define CRL_OVERLAP_ITERATIONS _Pragma("unroll 8")
+#else
+#define CRL_STEP static inline
+#define CRL_OVERLAP_ITERATIONS
+#endif
+
+/* These three return what was there before. */
+CRL_STEP int32_t crl_atomic_add(int32_t *number, int32_t amount) {
+#ifdef __CUDACC__
+    return atomicAdd(number, amount);
+#else
+    *number += amount;
+    return *number - amount;
+#endif
+}
+
+CRL_STEP int32_t crl_atomic_exchange(int32_t *number, int32_t value) {
+#ifdef __CUDACC__
+    return atomicExch(number, value);
+#else
+    int32_t before = *number;
+    *number = value;
+    return before;
+#endif
+}
+
+CRL_STEP int32_t crl_atomic_replace(int32_t *number, int32_t expected, int32_t value) {
+#ifdef __CUDACC__
+    return atomicCAS(number, expected, value);
+#else
+    int32_t before = *number;
+    *number = before == expected ? value : before;
+    return before;
+#endif
+}
+
+CRL_STEP void crl_atomic_max(int32_t *most, int32_t value) {
+#ifdef __CUDACC__
+    atomicMax(most, value);
+#else
+    *most = CRL_MAX(*most, value);
+#endif
+}
+
+/* A number that other items may be changing, as it is now and not as a cache remembers it. */
+CRL_STEP int32_t crl_latest(const int32_t *number) {
+#ifdef __CUDACC__
+    return __ldcg(number);
+#else
+    return *number;
+#endif
+}
+
+/* Most items lose, and a look spares them the queue at the one address. */
+CRL_STEP void crl_atomic_min(uint64_t *least, uint64_t value) {
+    if (value < *least) {
+#ifdef __CUDACC__
+        atomicMin(reinterpret_cast<unsigned long long *>(least), value);
+#else
+        *least = value;
+#endif
+    }
+}
+
+CRL_STEP int crl_count_bits(uint64_t bits) {
+#ifdef __CUDACC__
+    return __popcll(bits);
+#else
+    bits -= (bits >> 1) & 0x5555555555555555U;
+    bits = (bits & 0x3333333333333333U) + ((bits >> 2) & 0x3333333333333333U);
+    return (int)((((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0fU) * 0x0101010101010101U) >> 56);
+#endif
+}
+
+/* `bits` is not 0. */
+CRL_STEP int crl_first_bit(uint64_t bits) {
+    return crl_count_bits(~bits & (bits - 1));
+}
+
+CRL_STEP uint64_t crl_bit(int index) {
+    return (uint64_t)1 << index;
+}
+
+/* `count` is from 1 to 64. */
+CRL_STEP uint64_t crl_first_bits(int count) {
+    return UINT64_MAX >> (64 - count);
+}
+
+/* A well-mixed function of x, for random numbers that depend on nothing but their item. */
+CRL_STEP uint32_t crl_mix(uint32_t x) {
+    x = (x ^ (x >> 16)) * 0x9e3779b1U;
+    x = (x ^ (x >> 15)) * 0x85ebca77U;
+    return x ^ (x >> 16);
+}
+
+#endif
+/* ======== ordering/parallel/reduce_steps.h, continued ======== */
+/* ======== ordering/parallel/jobs.h ======== */
+/* The steps of the parallel dissection, and the job that each one is given. All arrays are on the
+ * device. Some start as a count for each item, and then have their prefixes summed. */
+#ifndef CRL_JOBS_H
+#define CRL_JOBS_H
+
+/* ======== ordering/rules.h ======== */
+/* The choices that the dissections on the host and on a device both make. */
+#ifndef CRL_RULES_H
+#define CRL_RULES_H
+
+
+/* Where a vertex lies. No edge joins the left to the right. */
+enum { CRL_LEFT, CRL_RIGHT, CRL_SEPARATOR };
+
+/* A well-mixed function of x (the finalizer of Steele, Lea and Flood's SplitMix, 2014). */
+CRL_SHARED uint64_t crl_scramble(uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
+    return x ^ (x >> 31);
+}
+
+/* ---- The reduction ---- */
+
+/* Vertices above this degree are dense. They join distant regions, which hides the separators. */
+CRL_SHARED int64_t crl_dense_degree(int32_t n, int64_t edges) {
+    return CRL_MAX(50, 40 * edges / n);
+}
+
+/* Of a vertex and its neighbours, in any order. */
+CRL_SHARED uint64_t crl_hash_of_neighbourhood(int32_t v, const int32_t *neighbours, int64_t count) {
+    uint64_t hash = crl_scramble((uint64_t)v + 1);
+    for (int64_t k = 0; k < count; k++) {
+        hash += crl_scramble((uint64_t)neighbours[k] + 1);
+    }
+    return hash;
+}
+
+/* Equal hashes are taken on trust: a collision could cost a little fill, and nothing else. */
+CRL_SHARED int32_t crl_first_twin(const uint64_t *hash, int32_t v, const int32_t *neighbours,
+                                  int64_t count) {
+    int32_t twin = v;
+    for (int64_t k = 0; k < count; k++) {
+        if (neighbours[k] < twin && hash[neighbours[k]] == hash[v]) {
+            twin = neighbours[k];
+        }
+    }
+    return twin;
+}
+
+/* ---- Separators ---- */
+
+/* Lower is better. At heart this is the sparsest cut's ratio, scaled to the separator's weight when
+ * the parts are equal: a small separator repays some imbalance. Beyond about 2 : 1 the price rises
+ * faster, and beyond 9 : 1 steeply, because the tree must stay shallow. */
+CRL_SHARED double crl_separator_cost(const int32_t weight[3]) {
+    double lighter = CRL_MIN(weight[CRL_LEFT], weight[CRL_RIGHT]) + 1e-3;
+    double heavier = CRL_MAX(weight[CRL_LEFT], weight[CRL_RIGHT]) + 1e-3;
+    double total = lighter + heavier + weight[CRL_SEPARATOR];
+    double ratio = (weight[CRL_SEPARATOR] + 0.5) * total * total / (4 * lighter * heavier);
+    double skew = (heavier - lighter) / total;
+    double shortfall = heavier - 9 * lighter;
+    return ratio * (1 + 2 * (skew * skew) * (skew * skew)) + (shortfall > 0 ? shortfall : 0);
+}
+
+/* Some graphs, such as cliques, have no separator worth the name. */
+CRL_SHARED int crl_parts_are_fair(int32_t left, int32_t right, int32_t total) {
+    return CRL_MIN(left, right) > total / 50;
+}
+
+/* How much of a part a band around the separator may hold, so that any cut in it leaves a fair
+ * balance. */
+CRL_SHARED int32_t crl_band_room(const int32_t weight[2], int side) {
+    double both = weight[CRL_LEFT] + weight[CRL_RIGHT];
+    return (int32_t)CRL_MAX(weight[side] - 0.3 * both, 0.1 * weight[side]);
+}
+
+/* ---- Landmarks ---- */
+
+enum { CRL_MOST_LANDMARKS = 8 };
+
+/* The least keys win: the vertices of least degree, which in a mesh are its corners. Ties are
+ * broken at random. */
+CRL_SHARED uint64_t crl_key_as_landmark(int32_t v, int64_t degree) {
+    return (uint64_t)degree << 32 | (uint32_t)((uint32_t)v * 2654435761U);
+}
+
+#endif
+/* ======== ordering/parallel/jobs.h, continued ======== */
+
+enum {
+    CRL_TRIES = 8,                  /* independent cuts of each piece */
+    CRL_CUT_SWEEPS = 6,             /* over each level of the coarsening; an even number */
+    CRL_CANDIDATES = 2 * CRL_TRIES, /* separators that are compared at once */
+    CRL_BAND_LAYERS = 8,            /* on either side of a separator, at the most */
+    CRL_MASK_VERTICES = 64,         /* sets of this many fit a mask: a leaf, or a coarsest piece */
+    CRL_LEAF_WORDS = 4,             /* one mask for a leaf, and the others for its halo */
+    CRL_LIST_LANES = 4,             /* items that share one list of neighbours */
+    CRL_SEARCH_LANES = 4096         /* items that share the frontier of one landmark's search */
+};
+
+/* All the pieces at one depth of the dissection, as one graph. No edge joins two of them. */
+typedef struct crl_pieces {
+    int32_t count;
+    int32_t n;
+    int32_t edges;
+    int32_t *first; /* [count + 1] each piece's vertices are consecutive */
+    int32_t *total; /* [count] their weight */
+    int32_t *piece; /* of each vertex */
+    int32_t *start; /* [n + 1] in `adjacent` */
+    /* The order within a list varies from run to run, so no result may depend on it. */
+    int32_t *adjacent;
+    int32_t *weight; /* these three are as in crl_subgraph */
+    int32_t *strength;
+    int32_t *origin;
+} crl_pieces;
+
+/* A range of places in an order. */
+typedef struct crl_places {
+    int32_t first;
+    int32_t end;
+} crl_places;
+
+/* Copies the vertices that have a new number, and the edges between them. */
+typedef struct crl_copy_job {
+    crl_pieces from;
+    crl_pieces to;
+    int32_t *renamed; /* -1 for those that are left out */
+} crl_copy_job;
+
+/* Each vertex of the input is ordered early, ordered late, or merged into a vertex of the core. */
+typedef struct crl_reduce_job {
+    crl_copy_job copy; /* from the input to the core */
+    int64_t *wide_start;
+    int32_t dense_degree;
+    uint64_t *hash;
+    int32_t *twin;
+    int32_t *early; /* [n + 1] these three count the vertices of their kind */
+    int32_t *late;
+    int32_t *leading;
+    /* For the way back: */
+    int32_t *place;  /* of each vertex of the core */
+    int32_t *offset; /* counts the input's vertices at each such place */
+    int32_t *order;
+    crl_places *uncut; /* in the core's order at first, and then in the input's */
+} crl_reduce_job;
+
+typedef struct crl_coarsen_job {
+    crl_pieces fine;
+    crl_pieces coarse;
+    uint32_t seed;
+    int32_t *choice;  /* of a partner, in the last round */
+    int32_t *earlier; /* in the round before, or NULL */
+    int32_t *leader;  /* the first of the pair that each vertex joins, or the vertex itself */
+    int32_t *joined;  /* the weight that joins each pair */
+    int32_t *groups;  /* [n + 1] counts those that each vertex leads */
+    int32_t *group;   /* of each fine vertex, or -1 if its piece is small enough */
+    /* Each coarse vertex gathers its edges in a hash table, as long as its members' lists. */
+    int32_t *table_start;
+    int32_t *table_vertex;
+    int32_t *table_strength;
+    int32_t *listed;
+} crl_coarsen_job;
+
+/* Bit c of on[side] says that the vertex lies on that side of candidate separator c. */
+typedef struct crl_sides {
+    uint16_t on[2];
+} crl_sides;
+
+/* Bit t of a vertex's colour is set where it lies on the right of cut t. */
+typedef struct crl_cut_job {
+    crl_pieces graph;
+    uint32_t seed;
+    uint8_t *colour[2]; /* the sweeps take turns between the two, and end in the first */
+    /* By piece and try: */
+    int32_t *right_weight; /* a row for the start of each sweep, and one for the end */
+    int32_t *edges_cut;    /* when it was grown */
+    uint64_t *grown;       /* the right part */
+    int32_t *degree;       /* the sum of each vertex's strengths, in a piece that fits a mask */
+    int32_t *group;        /* in the coarser graph, or NULL */
+    uint8_t *coarse_colour;
+    crl_sides *sides;
+} crl_cut_job;
+
+/* A piece's best candidate. */
+typedef struct crl_winner {
+    int32_t candidate;
+    float cost;
+    int32_t weight[2];
+} crl_winner;
+
+/* CRL_CANDIDATES separators of each piece. */
+typedef struct crl_candidates {
+    crl_pieces graph;
+    crl_sides *sides;
+    crl_winner *winner;
+    int32_t chunk;        /* vertices that one item weighs */
+    int32_t *side_weight; /* by piece, side and candidate */
+} crl_candidates;
+
+/* ../separator_flow.c explains paths, exits and entrances. */
+typedef struct crl_flow_job {
+    crl_candidates before;
+    crl_sides *offered;
+    crl_copy_job band;
+    uint8_t *layer;        /* of each vertex: its distance from the separator */
+    int32_t *layer_weight; /* by piece, side and layer */
+    int32_t *in_band;      /* [n + 1] counts the band's vertices */
+    /* For each vertex of the band: */
+    int32_t *mate;      /* the exit that is matched to its entrance */
+    int32_t *distance;  /* from its entrance to a free one */
+    int32_t *exit_mark; /* CRL_OUT_OF_REACH less the round that first reached its exit, or 0 */
+    int32_t *loose; /* the exit at the head of the path that starts here, or a negative number */
+    int32_t *unfinished; /* one flag: some loose exit can still reach a free entrance */
+} crl_flow_job;
+
+typedef struct crl_landmark_job {
+    crl_pieces graph;
+    int32_t core;          /* the number of origins */
+    int32_t longest;       /* the distance at which the searches stop */
+    int32_t *distance;     /* by landmark and origin; -1 beyond the search */
+    uint64_t *key;         /* by landmark and piece: see crl_key_as_landmark */
+    int32_t *queue;        /* by landmark */
+    int32_t *reached;      /* by distance and landmark: how many vertices lie there, */
+    int32_t *passed;       /* and how many lie nearer */
+    int32_t *level_weight; /* by landmark, piece and level */
+    /* Each piece's best: its cost as a float, and below that its level and landmark. A piece that
+     * has none has all bits set. */
+    uint64_t *level_set;
+} crl_landmark_job;
+
+/* What the host reads at each depth. The first four are weights. */
+typedef struct crl_split_counts {
+    int32_t total;
+    int32_t by_landmarks;  /* of the pieces that those have cut */
+    int32_t apart;         /* of the pieces that needed no separator */
+    int32_t landmark_cost; /* of the best level set of each piece */
+    int32_t separators;    /* their vertices */
+    int32_t uncut;         /* pieces without a separator, at this depth or above */
+} crl_split_counts;
+
+/* The parts of piece p are 2 p and 2 p + 1. Those that are no leaves become the next pieces. */
+typedef struct crl_split_job {
+    crl_copy_job copy;
+    crl_landmark_job landmarks;
+    crl_sides *sides;
+    crl_winner *winner;         /* NULL where the landmarks are trusted */
+    uint8_t *side;              /* of each vertex */
+    int32_t *on_side[2];        /* [n + 1] counts the vertices there, */
+    int32_t *weight_on_side[2]; /* and their weight */
+    int32_t *next_piece;        /* [parts + 1] counts those that go on, */
+    int32_t *next_first;        /* and their vertices */
+    int32_t *first_place;       /* of each piece */
+    int32_t *next_first_place;
+    int32_t *place;   /* of each vertex of the core */
+    crl_places *leaf; /* of each vertex of the core; empty unless it is in a leaf */
+    crl_places *uncut;
+    crl_split_counts *counts;
+} crl_split_job;
+
+typedef struct crl_leaf_job {
+    crl_pieces core;
+    int32_t *place;
+    crl_places *leaf;
+    int32_t *vertex; /* in each place */
+    uint64_t *masks; /* by place and word: that vertex's neighbours */
+} crl_leaf_job;
+
+/* X(number, function, job) */
+#define CRL_DISSECTION_STEPS(X)                                                                    \
+    X(CRL_COUNT_COPIED, crl_count_copied, crl_copy_job)                                            \
+    X(CRL_LIST_COPIED, crl_list_copied, crl_copy_job)                                              \
+    X(CRL_HASH_VERTEX, crl_hash_vertex, crl_reduce_job)                                            \
+    X(CRL_FIND_TWIN, crl_find_twin, crl_reduce_job)                                                \
+    X(CRL_SORT_OUT_VERTEX, crl_sort_out_vertex, crl_reduce_job)                                    \
+    X(CRL_NUMBER_LEADER, crl_number_leader, crl_reduce_job)                                        \
+    X(CRL_WEIGH_PLACE, crl_weigh_place, crl_reduce_job)                                            \
+    X(CRL_ORDER_VERTEX, crl_order_vertex, crl_reduce_job)                                          \
+    X(CRL_EXPAND_SPAN, crl_expand_span, crl_reduce_job)                                            \
+    X(CRL_CHOOSE_PARTNER, crl_choose_partner, crl_coarsen_job)                                     \
+    X(CRL_JOIN_PAIR, crl_join_pair, crl_coarsen_job)                                               \
+    X(CRL_COUNT_GROUPS, crl_count_groups, crl_coarsen_job)                                         \
+    X(CRL_ENTER_GROUP, crl_enter_group, crl_coarsen_job)                                           \
+    X(CRL_GATHER_EDGES, crl_gather_edges, crl_coarsen_job)                                         \
+    X(CRL_LIST_EDGES, crl_list_edges, crl_coarsen_job)                                             \
+    X(CRL_SUM_STRENGTHS, crl_sum_strengths, crl_cut_job)                                           \
+    X(CRL_GROW_CUT, crl_grow_cut, crl_cut_job)                                                     \
+    X(CRL_INHERIT_COLOUR, crl_inherit_colour, crl_cut_job)                                         \
+    X(CRL_KEEP_WEIGHTS, crl_keep_weights, crl_cut_job)                                             \
+    X(CRL_TAKE_RIMS, crl_take_rims, crl_cut_job)                                                   \
+    X(CRL_WEIGH_CANDIDATE, crl_weigh_candidate, crl_candidates)                                    \
+    X(CRL_CHOOSE_WINNER, crl_choose_winner, crl_candidates)                                        \
+    X(CRL_ENTER_BAND, crl_enter_band, crl_flow_job)                                                \
+    X(CRL_NUMBER_BAND, crl_number_band, crl_flow_job)                                              \
+    X(CRL_START_PATH, crl_start_path, crl_flow_job)                                                \
+    X(CRL_FIND_UNFINISHED, crl_find_unfinished, crl_flow_job)                                      \
+    X(CRL_OFFER_CUT, crl_offer_cut, crl_flow_job)                                                  \
+    X(CRL_START_LANDMARK_SEARCH, crl_start_landmark_search, crl_landmark_job)                      \
+    X(CRL_WEIGH_LEVELS, crl_weigh_levels, crl_landmark_job)                                        \
+    X(CRL_BID_LEVEL_SET, crl_bid_level_set, crl_landmark_job)                                      \
+    X(CRL_SUM_LEVEL_SETS, crl_sum_level_sets, crl_split_job)                                       \
+    X(CRL_TAKE_SIDE, crl_take_side, crl_split_job)                                                 \
+    X(CRL_SIZE_PARTS, crl_size_parts, crl_split_job)                                               \
+    X(CRL_PLACE_VERTEX, crl_place_vertex, crl_split_job)                                           \
+    X(CRL_MASK_LEAF_VERTEX, crl_mask_leaf_vertex, crl_leaf_job)                                    \
+    X(CRL_ELIMINATE_LEAF, crl_eliminate_leaf, crl_leaf_job)
+
+#define CRL_REPEATED_DISSECTION_STEPS(X)                                                           \
+    X(CRL_RECOLOUR_VERTEX, crl_recolour_vertex, crl_cut_job)                                       \
+    X(CRL_ADD_LAYER, crl_add_layer, crl_flow_job)                                                  \
+    X(CRL_MEASURE_BAND, crl_measure_band, crl_flow_job)                                            \
+    X(CRL_PUSH_PATHS, crl_push_paths, crl_flow_job)                                                \
+    X(CRL_BID_FOR_LANDMARK, crl_bid_for_landmark, crl_landmark_job)                                \
+    X(CRL_ADVANCE_LANDMARK_SEARCH, crl_advance_landmark_search, crl_landmark_job)
+
+#define CRL_STEP_NUMBER(number, function, job) number,
+#define CRL_STEP_NUMBERS                                                                           \
+    CRL_DISSECTION_STEPS(CRL_STEP_NUMBER) CRL_REPEATED_DISSECTION_STEPS(CRL_STEP_NUMBER)
+enum { CRL_STEP_NUMBERS CRL_STEP_COUNT };
+
+#endif
+/* ======== ordering/parallel/reduce_steps.h, continued ======== */
+
+CRL_STEP int32_t crl_degree_of(const crl_pieces *graph, int32_t v) {
+    return graph->start[v + 1] - graph->start[v];
+}
+
+CRL_STEP int32_t crl_size_of_piece(const crl_pieces *graph, int32_t piece) {
+    return graph->first[piece + 1] - graph->first[piece];
+}
+
+CRL_STEP void crl_count_copied(const crl_copy_job *job, int32_t v) {
+    const crl_pieces *from = &job->from;
+    int32_t copy = job->renamed[v];
+    if (copy < 0) {
+        return;
+    }
+    int32_t degree = 0;
+    for (int32_t p = from->start[v]; p < from->start[v + 1]; p++) {
+        degree += job->renamed[from->adjacent[p]] >= 0;
+    }
+    job->to.start[copy] = degree;
+    job->to.weight[copy] = from->weight[v];
+}
+
+CRL_STEP void crl_list_copied(const crl_copy_job *job, int32_t v) {
+    const crl_pieces *from = &job->from;
+    if (job->renamed[v] < 0) {
+        return;
+    }
+    int32_t at = job->to.start[job->renamed[v]];
+    int32_t end = from->start[v + 1];
+    for (int32_t p = from->start[v]; p < end; p++) {
+        int32_t copy = job->renamed[from->adjacent[p]];
+        if (copy >= 0) {
+            job->to.adjacent[at++] = copy;
+        }
+    }
+}
+
+/* Also narrows the starts of the lists, of which there is one more than there are vertices. */
+CRL_STEP void crl_hash_vertex(const crl_reduce_job *job, int32_t v) {
+    const crl_pieces *graph = &job->copy.from;
+    graph->start[v] = (int32_t)job->wide_start[v];
+    if (v < graph->n) {
+        int64_t begin = job->wide_start[v];
+        int64_t degree = job->wide_start[v + 1] - begin;
+        /* A dense vertex needs no twin, and its list would keep one item busy for long. */
+        int64_t hashed = degree > job->dense_degree ? 0 : degree;
+        job->hash[v] = crl_hash_of_neighbourhood(v, graph->adjacent + begin, hashed);
+    }
+}
+
+CRL_STEP int crl_is_in_reduced_core(const crl_reduce_job *job, int32_t v) {
+    int32_t degree = crl_degree_of(&job->copy.from, v);
+    return degree > 1 && degree <= job->dense_degree;
+}
+
+CRL_STEP void crl_find_twin(const crl_reduce_job *job, int32_t v) {
+    const crl_pieces *graph = &job->copy.from;
+    const int32_t *list = graph->adjacent + graph->start[v];
+    int32_t degree = crl_is_in_reduced_core(job, v) ? crl_degree_of(graph, v) : 0;
+    job->twin[v] = crl_first_twin(job->hash, v, list, degree);
+    graph->weight[v] = 1;
+}
+
+/* Hashes that collide must not cost more than a little fill, so a leader has no leader itself. */
+CRL_STEP int32_t crl_leader_of(const crl_reduce_job *job, int32_t v) {
+    int32_t twin = job->twin[v];
+    return job->twin[twin] == twin && crl_is_in_reduced_core(job, twin) ? twin : v;
+}
+
+CRL_STEP void crl_sort_out_vertex(const crl_reduce_job *job, int32_t v) {
+    int32_t degree = crl_degree_of(&job->copy.from, v);
+    int32_t leader = crl_leader_of(job, v);
+    job->early[v] = degree <= 1;
+    job->late[v] = degree > job->dense_degree;
+    job->leading[v] = leader == v && crl_is_in_reduced_core(job, v);
+    if (leader != v) {
+        crl_atomic_add(&job->copy.from.weight[leader], 1);
+    }
+}
+
+/* The core is one piece, and each of its vertices its own origin. */
+CRL_STEP void crl_number_leader(const crl_reduce_job *job, int32_t v) {
+    const crl_pieces *core = &job->copy.to;
+    int32_t n = job->copy.from.n;
+    int32_t number = job->leading[v];
+    int leads = job->leading[v + 1] > number;
+    job->copy.renamed[v] = leads ? number : -1;
+    if (leads) {
+        core->origin[number] = number;
+        core->piece[number] = 0;
+    }
+    if (v == 0) {
+        core->first[0] = 0;
+        core->first[1] = core->n;
+        core->total[0] = n - job->early[n] - job->late[n];
+    }
+}
+
+CRL_STEP void crl_weigh_place(const crl_reduce_job *job, int32_t v) {
+    job->offset[job->place[v]] = job->copy.to.weight[v];
+}
+
+/* A leader's twins are all among its neighbours. */
+CRL_STEP int32_t crl_rank_among_twins(const crl_reduce_job *job, int32_t v, int32_t leader) {
+    const crl_pieces *graph = &job->copy.from;
+    if (v == leader) {
+        return 0;
+    }
+    int32_t rank = 1;
+    for (int32_t p = graph->start[leader]; p < graph->start[leader + 1]; p++) {
+        int32_t u = graph->adjacent[p];
+        rank += u < v && job->twin[u] == leader;
+    }
+    return rank;
+}
+
+CRL_STEP void crl_order_vertex(const crl_reduce_job *job, int32_t v) {
+    int32_t n = job->copy.from.n;
+    if (job->early[v + 1] > job->early[v]) {
+        job->order[job->early[v]] = v;
+    } else if (job->late[v + 1] > job->late[v]) {
+        job->order[n - 1 - job->late[v]] = v;
+    } else {
+        int32_t leader = crl_leader_of(job, v);
+        int32_t first = job->early[n] + job->offset[job->place[job->leading[leader]]];
+        job->order[first + crl_rank_among_twins(job, v, leader)] = v;
+    }
+}
+
+CRL_STEP void crl_expand_span(const crl_reduce_job *job, int32_t k) {
+    int32_t early = job->early[job->copy.from.n];
+    job->uncut[k].first = early + job->offset[job->uncut[k].first];
+    job->uncut[k].end = early + job->offset[job->uncut[k].end];
+}
+
+#endif
+/* ======== ordering/parallel/coarsen_steps.h, continued ======== */
+
+/* The weight that may join one pair, in vertices of the piece's mean weight. */
+enum { CRL_MOST_JOINERS = 8 };
+
+CRL_STEP int crl_fits_mask(const crl_pieces *graph, int32_t piece) {
+    return crl_size_of_piece(graph, piece) <= CRL_MASK_VERTICES;
+}
+
+CRL_STEP int32_t crl_strength_of(const crl_pieces *graph, int32_t p) {
+    return graph->strength ? graph->strength[p] : 1;
+}
+
+CRL_STEP int crl_is_paired(const int32_t *choice, int32_t v) {
+    return choice && choice[v] >= 0 && choice[choice[v]] == v;
+}
+
+/* Both ends of an edge value it alike, so an edge that beats all around it is chosen by both. */
+CRL_STEP float crl_tie_of(const crl_coarsen_job *job, int32_t v, int32_t p) {
+    const crl_pieces *fine = &job->fine;
+    int32_t u = fine->adjacent[p];
+    uint32_t hash = crl_mix(job->seed + (uint32_t)(u ^ v) * 0x2c1b3c6dU + (uint32_t)(u + v));
+    float noise = (float)(int32_t)(0x800000U + (hash >> 12));
+    float weights = (float)CRL_MAX(fine->weight[u], 1) * (float)CRL_MAX(fine->weight[v], 1);
+    return (float)crl_strength_of(fine, p) * noise / weights;
+}
+
+/* The neighbour with the strongest tie among those that `choice` has paired, or has not; or -1.
+ * A vertex without neighbours makes do with one that is numbered next to it. */
+CRL_STEP int32_t crl_closest_neighbour(const crl_coarsen_job *job, int32_t v, const int32_t *choice,
+                                       int is_paired) {
+    const crl_pieces *fine = &job->fine;
+    int32_t end = fine->start[v + 1];
+    if (fine->start[v] == end) {
+        int32_t next = v ^ 1;
+        int is_near = next < fine->n && fine->piece[next] == fine->piece[v];
+        return is_near && crl_is_paired(choice, next) == is_paired ? next : -1;
+    }
+    int32_t closest = -1;
+    float best = 0;
+    for (int32_t p = fine->start[v]; p < end; p++) {
+        int32_t u = fine->adjacent[p];
+        float tie = crl_tie_of(job, v, p);
+        if ((tie > best || (tie >= best && u < closest)) && crl_is_paired(choice, u) == is_paired) {
+            closest = u;
+            best = tie;
+        }
+    }
+    return closest;
+}
+
+CRL_STEP void crl_choose_partner(const crl_coarsen_job *job, int32_t v) {
+    job->joined[v] = 0;
+    if (crl_fits_mask(&job->fine, job->fine.piece[v])) {
+        job->choice[v] = -1;
+    } else if (crl_is_paired(job->earlier, v)) {
+        job->choice[v] = job->earlier[v];
+    } else {
+        job->choice[v] = crl_closest_neighbour(job, v, job->earlier, 0);
+    }
+}
+
+CRL_STEP void crl_join_pair(const crl_coarsen_job *job, int32_t v) {
+    if (crl_fits_mask(&job->fine, job->fine.piece[v])) {
+        job->leader[v] = -1;
+        return;
+    }
+    int32_t mate =
+        crl_is_paired(job->choice, v) ? v : crl_closest_neighbour(job, v, job->choice, 1);
+    int32_t leader = mate < 0 ? v : CRL_MIN(mate, job->choice[mate]);
+    job->leader[v] = leader;
+    if (mate >= 0 && mate != v) {
+        crl_atomic_add(&job->joined[leader], job->fine.weight[v]);
+    }
+}
+
+/* Where too many join a pair, as the leaves of a star do, they are dealt into several groups. */
+CRL_STEP void crl_count_groups(const crl_coarsen_job *job, int32_t v) {
+    int32_t piece = job->fine.piece[v];
+    int64_t mean = 1 + job->fine.total[piece] / crl_size_of_piece(&job->fine, piece);
+    job->groups[v] =
+        job->leader[v] == v ? 1 + (int32_t)(job->joined[v] / (CRL_MOST_JOINERS * mean)) : 0;
+}
+
+/* The items are the fine vertices, and as many more as make one for each bound of a piece. */
+CRL_STEP void crl_enter_group(const crl_coarsen_job *job, int32_t v) {
+    const crl_pieces *fine = &job->fine;
+    if (v <= fine->count) {
+        job->coarse.first[v] = job->groups[fine->first[v]];
+    }
+    if (v >= fine->n) {
+        return;
+    }
+    for (int32_t led = job->groups[v]; led < job->groups[v + 1]; led++) {
+        job->coarse.piece[led] = fine->piece[v];
+    }
+    int32_t leader = job->leader[v];
+    job->group[v] = -1;
+    if (leader >= 0) {
+        uint32_t groups = (uint32_t)(job->groups[leader + 1] - job->groups[leader]);
+        uint32_t dealt = crl_is_paired(job->choice, v) ? 0 : crl_mix((uint32_t)v) % groups;
+        int32_t group = job->groups[leader] + (int32_t)dealt;
+        job->group[v] = group;
+        crl_atomic_add(&job->coarse.weight[group], fine->weight[v]);
+        crl_atomic_add(&job->table_start[group], crl_degree_of(fine, v));
+    }
+}
+
+/* The tables hold each vertex plus one, so that they can start as zeros. */
+CRL_STEP void crl_gather_edges(const crl_coarsen_job *job, int32_t item) {
+    const crl_pieces *fine = &job->fine;
+    int32_t v = item / CRL_LIST_LANES;
+    int32_t group = job->group[v];
+    if (group < 0) {
+        return;
+    }
+    int32_t first = job->table_start[group];
+    int32_t end = job->table_start[group + 1];
+    int32_t found = 0;
+    for (int32_t p = fine->start[v] + item % CRL_LIST_LANES; p < fine->start[v + 1];
+         p += CRL_LIST_LANES) {
+        int32_t other = job->group[fine->adjacent[p]];
+        if (other == group) {
+            continue;
+        }
+        uint64_t hash = crl_mix((uint32_t)other);
+        int32_t slot = first + (int32_t)(hash * (uint32_t)(end - first) >> 32);
+        int32_t held = crl_atomic_replace(&job->table_vertex[slot], 0, other + 1);
+        while (held != 0 && held != other + 1) {
+            slot = slot + 1 < end ? slot + 1 : first;
+            held = crl_atomic_replace(&job->table_vertex[slot], 0, other + 1);
+        }
+        found += held == 0;
+        crl_atomic_add(&job->table_strength[slot], crl_strength_of(fine, p));
+    }
+    crl_atomic_add(&job->coarse.start[group], found);
+}
+
+/* Leaves the tables as zeros again. */
+CRL_STEP void crl_list_edges(const crl_coarsen_job *job, int32_t item) {
+    const crl_pieces *coarse = &job->coarse;
+    int32_t group = item / CRL_LIST_LANES;
+    int32_t first = job->table_start[group] + item % CRL_LIST_LANES;
+    int32_t end = job->table_start[group + 1];
+    int32_t found = 0;
+    for (int32_t slot = first; slot < end; slot += CRL_LIST_LANES) {
+        found += job->table_vertex[slot] != 0;
+    }
+    int32_t at = coarse->start[group] + crl_atomic_add(&job->listed[group], found);
+    for (int32_t slot = first; slot < end; slot += CRL_LIST_LANES) {
+        if (job->table_vertex[slot] != 0) {
+            coarse->adjacent[at] = job->table_vertex[slot] - 1;
+            coarse->strength[at++] = job->table_strength[slot];
+            job->table_vertex[slot] = 0;
+            job->table_strength[slot] = 0;
+        }
+    }
+}
+
+#endif
+/* ======== ordering/parallel/cut_steps.h, continued ======== */
+
+CRL_STEP void crl_sum_strengths(const crl_cut_job *job, int32_t v) {
+    const crl_pieces *graph = &job->graph;
+    if (!crl_fits_mask(graph, graph->piece[v])) {
+        return;
+    }
+    int32_t sum = 0;
+    for (int32_t p = graph->start[v]; p < graph->start[v + 1]; p++) {
+        sum += crl_strength_of(graph, p);
+    }
+    job->degree[v] = sum;
+}
+
+/* A cut in the making, of a piece that fits a mask. */
+typedef struct crl_growth {
+    uint64_t left;
+    uint64_t touched; /* by the right */
+    int32_t weight[3];
+    int32_t edges_cut;
+    int32_t to_right[CRL_MASK_VERTICES]; /* the strength of each vertex's ties there */
+} crl_growth;
+
+/* The vertex on the left that is tied to the right by the greatest share, give or take a quarter.
+ * If none is tied at all, any one. */
+CRL_STEP int crl_next_to_grow(const crl_growth *growth, const int32_t *degree, uint32_t seed) {
+    uint64_t frontier = growth->left & growth->touched;
+    int next = 0;
+    float best = 0;
+    for (uint64_t rest = frontier ? frontier : growth->left; rest; rest &= rest - 1) {
+        int v = crl_first_bit(rest);
+        float noise = (float)(int32_t)(0x400U + ((seed * (uint32_t)(2 * v + 1)) >> 24));
+        float share = frontier ? noise * (float)growth->to_right[v] / (float)degree[v] : noise;
+        next = share > best ? v : next;
+        best = CRL_MAX(share, best);
+    }
+    return next;
+}
+
+CRL_STEP void crl_grow_by(crl_growth *growth, const crl_cut_job *job, int32_t first, int v) {
+    const crl_pieces *graph = &job->graph;
+    growth->left &= ~crl_bit(v);
+    growth->weight[CRL_LEFT] -= graph->weight[first + v];
+    growth->weight[CRL_RIGHT] += graph->weight[first + v];
+    growth->edges_cut += job->degree[first + v] - 2 * growth->to_right[v];
+    int32_t end = graph->start[first + v + 1];
+    for (int32_t p = graph->start[first + v]; p < end; p++) {
+        int u = graph->adjacent[p] - first;
+        growth->touched |= crl_bit(u);
+        growth->to_right[u] += crl_strength_of(graph, p);
+    }
+}
+
+/* Grows the right part of a small piece from a random vertex, and keeps the best stage. */
+CRL_STEP void crl_grow_cut(const crl_cut_job *job, int32_t item) {
+    const crl_pieces *graph = &job->graph;
+    int32_t piece = item / CRL_TRIES;
+    int32_t first = graph->first[piece];
+    int32_t size = crl_size_of_piece(graph, piece);
+    if (size == 0 || size > CRL_MASK_VERTICES) {
+        return;
+    }
+    crl_growth growth = {crl_first_bits(size), 0, {graph->total[piece], 0, 0}, 0, {0}};
+    double least = DBL_MAX;
+    uint32_t seed = job->seed + (uint32_t)item;
+    while (growth.left && growth.weight[CRL_RIGHT] / 2 <= growth.weight[CRL_LEFT]) {
+        seed = crl_mix(seed + 1);
+        crl_grow_by(&growth, job, first, crl_next_to_grow(&growth, job->degree + first, seed));
+        /* Without a separator, this cost is a price for the imbalance alone. */
+        double cost = (growth.edges_cut + 0.5) * crl_separator_cost(growth.weight);
+        if (cost < least) {
+            least = cost;
+            job->grown[item] = ~growth.left;
+            job->edges_cut[item] = growth.edges_cut;
+            job->right_weight[item] = growth.weight[CRL_RIGHT];
+        }
+    }
+}
+
+/* A piece that would not shrink stays on the left, and gets no separator from here. */
+CRL_STEP void crl_inherit_colour(const crl_cut_job *job, int32_t v) {
+    int32_t piece = job->graph.piece[v];
+    uint32_t colour = 0;
+    if (crl_fits_mask(&job->graph, piece)) {
+        for (int cut = 0; cut < CRL_TRIES; cut++) {
+            uint64_t grown = job->grown[piece * CRL_TRIES + cut];
+            colour |= (uint32_t)(grown >> (v - job->graph.first[piece]) & 1) << cut;
+        }
+    } else if (job->group) {
+        colour = job->coarse_colour[job->group[v]];
+    }
+    job->colour[0][v] = (uint8_t)colour;
+}
+
+/* How many cut edges it is worth to move that weight to the right. This is twice what would keep
+ * the sparsest cut's ratio, so that the parts of a dense graph do not swallow each other. */
+CRL_STEP float crl_worth_of_balance(int32_t edges_cut, int32_t right, int32_t total,
+                                    int32_t moved) {
+    float parts = (float)(total - right + 1) * (float)(right + 1);
+    return 2 * (float)edges_cut * (float)moved * (float)(total - right - right) / parts;
+}
+
+/* Returns the vertex's degree. across[t] becomes the part of that which cut t has cut. */
+CRL_STEP int32_t crl_sum_cut_edges(const crl_pieces *graph, const uint8_t *colour, int32_t v,
+                                   int32_t across[CRL_TRIES]) {
+    int32_t degree = 0;
+    int32_t end = graph->start[v + 1];
+    for (int32_t p = graph->start[v]; p < end; p++) {
+        int differs = colour[v] ^ colour[graph->adjacent[p]];
+        int32_t strength = crl_strength_of(graph, p);
+        degree += strength;
+        for (int cut = 0; cut < CRL_TRIES; cut++) {
+            across[cut] += differs >> cut & 1 ? strength : 0;
+        }
+    }
+    return degree;
+}
+
+/* Label propagation: a vertex on the cut changes sides unless that loses. Only a random half may,
+ * in each sweep, or neighbours would keep swapping places. */
+CRL_STEP int crl_recolour_vertex(const crl_cut_job *job, int32_t v, int32_t sweep) {
+    const crl_pieces *graph = &job->graph;
+    const uint8_t *before = sweep % 2 ? job->colour[1] : job->colour[0];
+    uint8_t *after = sweep % 2 ? job->colour[0] : job->colour[1];
+    int32_t piece = graph->piece[v];
+    int32_t cuts = graph->count * CRL_TRIES;
+    int32_t across[CRL_TRIES] = {0};
+    int32_t degree = crl_sum_cut_edges(graph, before, v, across);
+    uint32_t may_move = crl_mix(crl_mix(job->seed + (uint32_t)sweep) + (uint32_t)v);
+    int colour = before[v];
+    for (int cut = 0; cut < CRL_TRIES; cut++) {
+        int32_t item = piece * CRL_TRIES + cut;
+        int32_t *right = &job->right_weight[sweep * cuts + item];
+        if (v == graph->first[piece]) {
+            crl_atomic_add(right + cuts, *right);
+        }
+        if (across[cut] == 0 || !(may_move >> cut & 1)) {
+            continue;
+        }
+        int32_t moved = colour >> cut & 1 ? -graph->weight[v] : graph->weight[v];
+        float worth =
+            crl_worth_of_balance(job->edges_cut[item], *right, graph->total[piece], moved);
+        if (worth >= (float)(degree - 2 * across[cut])) {
+            colour ^= 1 << cut;
+            crl_atomic_add(right + cuts, moved);
+        }
+    }
+    after[v] = (uint8_t)colour;
+    return 1;
+}
+
+/* The next finer level starts from the weights that this one ends with. */
+CRL_STEP void crl_keep_weights(const crl_cut_job *job, int32_t item) {
+    int32_t cuts = job->graph.count * CRL_TRIES;
+    job->right_weight[item] = job->right_weight[CRL_CUT_SWEEPS * cuts + item];
+    for (int sweep = 1; sweep <= CRL_CUT_SWEEPS; sweep++) {
+        job->right_weight[sweep * cuts + item] = 0;
+    }
+}
+
+/* Each cut gives two candidate separators: the rim of its right part, and that of its left. */
+CRL_STEP void crl_take_rims(const crl_cut_job *job, int32_t v) {
+    const crl_pieces *graph = &job->graph;
+    uint32_t right = job->colour[0][v];
+    uint32_t left = right ^ UINT8_MAX;
+    uint32_t rim = 0;
+    for (int32_t p = graph->start[v]; p < graph->start[v + 1]; p++) {
+        rim |= right ^ job->colour[0][graph->adjacent[p]];
+    }
+    job->sides[v].on[CRL_LEFT] = (uint16_t)(left | (left & ~rim) << CRL_TRIES);
+    job->sides[v].on[CRL_RIGHT] = (uint16_t)((right & ~rim) | right << CRL_TRIES);
+}
+
+#endif
+/* ======== ordering/parallel/steps.h, continued ======== */
+/* ======== ordering/parallel/flow_steps.h ======== */
+/* The minimum cuts of ../separator_flow.c, for all pieces at once. Paths push one another aside in
+ * whatever order they come, so the matching varies from run to run. The cut does not: every
+ * maximum matching leaves the same entrances within reach of a free one. */
+#ifndef CRL_FLOW_STEPS_H
+#define CRL_FLOW_STEPS_H
+
+/* ======== ordering/parallel/candidate_steps.h ======== */
+/* Choosing the best of each piece's candidate separators. */
+#ifndef CRL_CANDIDATE_STEPS_H
+#define CRL_CANDIDATE_STEPS_H
+
+
+CRL_STEP int32_t *crl_weight_of_side(const crl_candidates *job, int32_t piece, int side,
+                                     int32_t candidate) {
+    return &job->side_weight[(2 * piece + side) * CRL_CANDIDATES + candidate];
+}
+
+/* An item weighs a chunk of vertices for one candidate. */
+CRL_STEP void crl_weigh_candidate(const crl_candidates *job, int32_t item) {
+    const crl_pieces *graph = &job->graph;
+    int32_t candidate = item % CRL_CANDIDATES;
+    int32_t v = item / CRL_CANDIDATES * job->chunk;
+    int32_t end = CRL_MIN(v + job->chunk, graph->n);
+    while (v < end) {
+        int32_t piece = graph->piece[v];
+        int32_t stop = CRL_MIN(graph->first[piece + 1], end);
+        int32_t left = 0;
+        int32_t right = 0;
+        for (; v < stop; v++) {
+            left += graph->weight[v] * (job->sides[v].on[CRL_LEFT] >> candidate & 1);
+            right += graph->weight[v] * (job->sides[v].on[CRL_RIGHT] >> candidate & 1);
+        }
+        crl_atomic_add(crl_weight_of_side(job, piece, CRL_LEFT, candidate), left);
+        crl_atomic_add(crl_weight_of_side(job, piece, CRL_RIGHT, candidate), right);
+    }
+}
+
+CRL_STEP void crl_choose_winner(const crl_candidates *job, int32_t piece) {
+    crl_winner best = {0, FLT_MAX, {0, 0}};
+    for (int32_t candidate = 0; candidate < CRL_CANDIDATES; candidate++) {
+        int32_t left = *crl_weight_of_side(job, piece, CRL_LEFT, candidate);
+        int32_t right = *crl_weight_of_side(job, piece, CRL_RIGHT, candidate);
+        int32_t weight[3] = {left, right, job->graph.total[piece] - left - right};
+        crl_winner own = {candidate, (float)crl_separator_cost(weight), {left, right}};
+        best = own.cost < best.cost ? own : best;
+    }
+    job->winner[piece] = best;
+}
+
+CRL_STEP int crl_side_in_winner(crl_sides sides, const crl_winner *winner) {
+    if (sides.on[CRL_LEFT] >> winner->candidate & 1) {
+        return CRL_LEFT;
+    }
+    return sides.on[CRL_RIGHT] >> winner->candidate & 1 ? CRL_RIGHT : CRL_SEPARATOR;
+}
+
+#endif
+/* ======== ordering/parallel/flow_steps.h, continued ======== */
+
+enum { CRL_NO_LAYER = UINT8_MAX, CRL_PUSHES_PER_ROUND = 4 };
+enum { CRL_FREE_ENTRANCE = -1, CRL_NO_ENTRANCE = -2, CRL_OUT_OF_REACH = 1 << 30 };
+
+CRL_STEP const crl_winner *crl_winner_at(const crl_flow_job *job, int32_t v) {
+    return &job->before.winner[job->before.graph.piece[v]];
+}
+
+CRL_STEP int crl_side_before(const crl_flow_job *job, int32_t v) {
+    return crl_side_in_winner(job->before.sides[v], crl_winner_at(job, v));
+}
+
+/* Paths end on the heavier side. Of equal cuts, that yields the one that takes most from it. */
+CRL_STEP int crl_end_side(const crl_flow_job *job, int32_t v) {
+    const int32_t *weight = crl_winner_at(job, v)->weight;
+    return weight[CRL_RIGHT] > weight[CRL_LEFT] ? CRL_RIGHT : CRL_LEFT;
+}
+
+/* The weight of a layer on the vertex's side of its piece. */
+CRL_STEP int32_t *crl_weight_of_layer(const crl_flow_job *job, int32_t v, int layer) {
+    int32_t part = 2 * job->before.graph.piece[v] + crl_side_before(job, v);
+    return &job->layer_weight[part * CRL_BAND_LAYERS + layer - 1];
+}
+
+CRL_STEP int crl_add_layer(const crl_flow_job *job, int32_t v, int32_t layer) {
+    const crl_pieces *graph = &job->before.graph;
+    if (layer == 0) {
+        job->layer[v] = crl_side_before(job, v) == CRL_SEPARATOR ? 0 : CRL_NO_LAYER;
+        return 1;
+    }
+    int is_next = 0;
+    int32_t end = job->layer[v] == CRL_NO_LAYER ? graph->start[v + 1] : 0;
+    for (int32_t p = graph->start[v]; p < end; p++) {
+        is_next |= job->layer[graph->adjacent[p]] == layer - 1;
+    }
+    if (is_next) {
+        job->layer[v] = (uint8_t)layer;
+        crl_atomic_add(crl_weight_of_layer(job, v, layer), graph->weight[v]);
+    }
+    return is_next;
+}
+
+/* The time goes with the band's size. On the heavier side it reaches little past the balance, since
+ * a grid has equal cuts all the way to the rim. */
+CRL_STEP int32_t crl_room_in_band(const crl_flow_job *job, int32_t v) {
+    const int32_t *weight = crl_winner_at(job, v)->weight;
+    int side = crl_side_before(job, v);
+    int32_t both = weight[CRL_LEFT] + weight[CRL_RIGHT];
+    int32_t room = CRL_MIN(crl_band_room(weight, side), both / 7);
+    int32_t past_balance = (weight[side] - weight[!side]) / 2 + both / 20;
+    return side == crl_end_side(job, v) ? CRL_MIN(room, past_balance) : room;
+}
+
+/* The band takes as many layers as there is room for, and a random share of the next. */
+CRL_STEP void crl_enter_band(const crl_flow_job *job, int32_t v) {
+    int layer = job->layer[v];
+    if (layer == 0 || layer == CRL_NO_LAYER) {
+        job->in_band[v] = layer == 0;
+        return;
+    }
+    int32_t room = crl_room_in_band(job, v);
+    for (int inner = 1; inner < layer; inner++) {
+        room -= *crl_weight_of_layer(job, v, inner);
+    }
+    uint32_t lot = crl_mix((uint32_t)v) % (uint32_t)*crl_weight_of_layer(job, v, layer);
+    job->in_band[v] = (int32_t)lot < room;
+}
+
+CRL_STEP void crl_number_band(const crl_flow_job *job, int32_t v) {
+    job->band.renamed[v] = job->in_band[v + 1] > job->in_band[v] ? job->in_band[v] : -1;
+}
+
+/* There are no paths yet. A vertex on both rims stays in the separator, and has no part in them. */
+CRL_STEP void crl_start_path(const crl_flow_job *job, int32_t v) {
+    const crl_pieces *graph = &job->before.graph;
+    int32_t b = job->band.renamed[v];
+    if (b < 0) {
+        return;
+    }
+    int rims = 0;
+    for (int32_t p = graph->start[v]; p < graph->start[v + 1]; p++) {
+        int32_t u = graph->adjacent[p];
+        rims |= job->band.renamed[u] < 0 ? 1 << crl_side_before(job, u) : 0;
+    }
+    int is_at_end = rims >> crl_end_side(job, v) & 1;
+    int is_at_start = rims >> !crl_end_side(job, v) & 1;
+    int32_t mate = is_at_end ? (int32_t)CRL_FREE_ENTRANCE : b;
+    job->mate[b] = is_at_start ? (int32_t)CRL_NO_ENTRANCE : mate;
+    job->loose[b] = is_at_start && !is_at_end ? b : -1;
+}
+
+/* A breadth-first search from the free entrances. The first round clears the marks. */
+CRL_STEP int crl_measure_band(const crl_flow_job *job, int32_t b, int32_t round) {
+    const crl_pieces *band = &job->band.to;
+    if (round == 0) {
+        job->distance[b] = CRL_OUT_OF_REACH;
+        job->exit_mark[b] = 0;
+        return 1;
+    }
+    int32_t mark = CRL_OUT_OF_REACH - round;
+    int32_t mate = job->mate[b];
+    if (job->distance[b] != CRL_OUT_OF_REACH ||
+        (mate < 0 ? mate == CRL_NO_ENTRANCE : job->exit_mark[mate] <= mark)) {
+        return 0;
+    }
+    job->distance[b] = round - 1;
+    crl_atomic_max(&job->exit_mark[b], mark);
+    int32_t end = band->start[b + 1];
+    CRL_OVERLAP_ITERATIONS
+    for (int32_t p = band->start[b]; p < end; p++) {
+        crl_atomic_max(&job->exit_mark[band->adjacent[p]], mark);
+    }
+    return 1;
+}
+
+CRL_STEP void crl_find_unfinished(const crl_flow_job *job, int32_t b) {
+    if (job->loose[b] >= 0 && job->exit_mark[job->loose[b]] != 0) {
+        *job->unfinished = 1;
+    }
+}
+
+/* Of the entrances that an exit leads to: the nearest to a free one, and the two least distances.
+ */
+typedef struct crl_way_on {
+    int32_t entrance;
+    int32_t least;
+    int32_t second;
+} crl_way_on;
+
+CRL_STEP crl_way_on crl_way_on_from(const crl_flow_job *job, int32_t from) {
+    const crl_pieces *band = &job->band.to;
+    crl_way_on way = {from, crl_latest(&job->distance[from]), CRL_OUT_OF_REACH};
+    int32_t end = band->start[from + 1];
+    CRL_OVERLAP_ITERATIONS
+    for (int32_t p = band->start[from]; p < end; p++) {
+        int32_t entrance = band->adjacent[p];
+        int32_t distance = crl_latest(&job->distance[entrance]);
+        way.second = CRL_MIN(way.second, CRL_MAX(way.least, distance));
+        way.entrance = distance < way.least ? entrance : way.entrance;
+        way.least = CRL_MIN(way.least, distance);
+    }
+    return way;
+}
+
+/* The entrance is matched to the exit whose way this is, and would send it on by another. */
+CRL_STEP void crl_raise_distance(const crl_flow_job *job, int32_t entrance, crl_way_on way) {
+    int32_t onward = way.entrance == entrance ? way.second : way.least;
+    crl_atomic_max(&job->distance[entrance], CRL_MIN(onward + 1, (int32_t)CRL_OUT_OF_REACH));
+}
+
+/* A loose exit takes its most promising entrance, which sets another exit loose. Meanwhile the
+ * other items keep their distances up to date, so that few pushes go astray. */
+CRL_STEP int crl_push_paths(const crl_flow_job *job, int32_t b, int32_t round) {
+    int32_t loose = job->loose[b];
+    int32_t mate = job->mate[b];
+    (void)round;
+    if (mate >= 0 && job->distance[b] != CRL_OUT_OF_REACH) {
+        crl_raise_distance(job, b, crl_way_on_from(job, mate));
+    }
+    int pushes = 0;
+    for (; pushes < CRL_PUSHES_PER_ROUND && loose >= 0; pushes++) {
+        crl_way_on way = crl_way_on_from(job, loose);
+        if (way.least == CRL_OUT_OF_REACH) {
+            break;
+        }
+        crl_raise_distance(job, way.entrance, way);
+        loose = crl_atomic_exchange(&job->mate[way.entrance], loose);
+        job->loose[b] = loose;
+    }
+    return pushes > 0;
+}
+
+CRL_STEP int crl_stays_on_end_side(const crl_flow_job *job, int32_t v) {
+    int32_t b = job->band.renamed[v];
+    if (b < 0) {
+        return crl_side_before(job, v) == crl_end_side(job, v);
+    }
+    return job->distance[b] != CRL_OUT_OF_REACH;
+}
+
+CRL_STEP int crl_side_after(const crl_flow_job *job, int32_t v) {
+    const crl_pieces *graph = &job->before.graph;
+    if (job->band.renamed[v] < 0) {
+        return crl_side_before(job, v);
+    }
+    if (crl_stays_on_end_side(job, v)) {
+        return crl_end_side(job, v);
+    }
+    for (int32_t p = graph->start[v]; p < graph->start[v + 1]; p++) {
+        if (crl_stays_on_end_side(job, graph->adjacent[p])) {
+            return CRL_SEPARATOR;
+        }
+    }
+    return !crl_end_side(job, v);
+}
+
+/* The first candidate gets the cut, and all the others the winner so far. */
+CRL_STEP void crl_offer_cut(const crl_flow_job *job, int32_t v) {
+    int before = crl_side_before(job, v);
+    int after = crl_side_after(job, v);
+    for (int side = CRL_LEFT; side <= CRL_RIGHT; side++) {
+        job->offered[v].on[side] =
+            (uint16_t)((before == side ? UINT16_MAX - 1 : 0) | (after == side));
+    }
+}
+
+#endif
+/* ======== ordering/parallel/steps.h, continued ======== */
+/* ======== ordering/parallel/leaf_steps.h ======== */
+/* Ordering each leaf by minimum degree, on masks. The separators around it count in the degrees, as
+ * in ../dissection_leaf.c. Their vertices are hashed to bits, so a few may count as one. */
+#ifndef CRL_LEAF_STEPS_H
+#define CRL_LEAF_STEPS_H
+
+
+enum { CRL_HALO_BITS = (CRL_LEAF_WORDS - 1) * CRL_MASK_VERTICES };
+
+CRL_STEP void crl_mask_leaf_vertex(const crl_leaf_job *job, int32_t v) {
+    const crl_pieces *core = &job->core;
+    crl_places leaf = job->leaf[v];
+    job->vertex[job->place[v]] = v;
+    if (leaf.first == leaf.end) {
+        return;
+    }
+    uint64_t row[CRL_LEAF_WORDS] = {crl_bit(job->place[v] - leaf.first)};
+    for (int32_t p = core->start[v]; p < core->start[v + 1]; p++) {
+        int32_t place = job->place[core->adjacent[p]];
+        int32_t hashed = (int32_t)(crl_mix((uint32_t)place) % CRL_HALO_BITS);
+        int32_t bit = place < leaf.end ? place - leaf.first : CRL_MASK_VERTICES + hashed;
+        for (int word = 0; word < CRL_LEAF_WORDS; word++) {
+            row[word] |= word == bit / CRL_MASK_VERTICES ? crl_bit(bit % CRL_MASK_VERTICES) : 0;
+        }
+    }
+    for (int word = 0; word < CRL_LEAF_WORDS; word++) {
+        job->masks[(int64_t)job->place[v] * CRL_LEAF_WORDS + word] = row[word];
+    }
+}
+
+CRL_STEP int crl_degree_in_leaf(const uint64_t *row, uint64_t remaining) {
+    int degree = crl_count_bits(row[0] & remaining);
+    for (int word = 1; word < CRL_LEAF_WORDS; word++) {
+        degree += crl_count_bits(row[word]);
+    }
+    return degree;
+}
+
+/* The item in a leaf's first place orders it. A vertex's key is twice its degree, plus one once it
+ * has been updated. So a path is eliminated from both ends, which spares fill in dense rows. */
+CRL_STEP void crl_eliminate_leaf(const crl_leaf_job *job, int32_t first) {
+    crl_places leaf = job->leaf[job->vertex[first]];
+    if (leaf.first != first || leaf.end == first) {
+        return;
+    }
+    uint64_t *rows = job->masks + (int64_t)first * CRL_LEAF_WORDS;
+    int size = leaf.end - first;
+    uint64_t remaining = crl_first_bits(size);
+    int16_t key[CRL_MASK_VERTICES];
+    for (int v = 0; v < size; v++) {
+        key[v] = (int16_t)(2 * crl_degree_in_leaf(rows + (int64_t)v * CRL_LEAF_WORDS, remaining));
+    }
+    for (int32_t place = first; place < leaf.end; place++) {
+        int pivot = 0;
+        for (int v = 1; v < size; v++) {
+            pivot = key[v] < key[pivot] ? v : pivot;
+        }
+        job->place[job->vertex[first + pivot]] = place;
+        remaining &= ~crl_bit(pivot);
+        key[pivot] = INT16_MAX;
+        const uint64_t *pivot_row = rows + (int64_t)pivot * CRL_LEAF_WORDS;
+        for (uint64_t touched = pivot_row[0] & remaining; touched; touched &= touched - 1) {
+            int v = crl_first_bit(touched);
+            uint64_t *row = rows + (int64_t)v * CRL_LEAF_WORDS;
+            for (int word = 0; word < CRL_LEAF_WORDS; word++) {
+                row[word] |= pivot_row[word];
+            }
+            key[v] = (int16_t)(2 * crl_degree_in_leaf(row, remaining) + 1);
+        }
+    }
+}
+
+#endif
+/* ======== ordering/parallel/steps.h, continued ======== */
+/* ======== ordering/parallel/split_steps.h ======== */
+/* Cutting each piece by its best separator. A piece owns a range of places in the order: its left
+ * part takes the first of them, and its separator the last. */
+#ifndef CRL_SPLIT_STEPS_H
+#define CRL_SPLIT_STEPS_H
+
+/* ======== ordering/parallel/landmark_steps.h ======== */
+/* The separators of ../landmarks.h, for all pieces at once. */
+#ifndef CRL_LANDMARK_STEPS_H
+#define CRL_LANDMARK_STEPS_H
+
+
+CRL_STEP uint64_t *crl_landmark_key(const crl_landmark_job *job, int32_t landmark, int32_t piece) {
+    return &job->key[landmark * job->graph.count + piece];
+}
+
+CRL_STEP int32_t *crl_distance_of(const crl_landmark_job *job, int32_t landmark, int32_t v) {
+    return &job->distance[landmark * job->core + job->graph.origin[v]];
+}
+
+/* Each round finds the least key beyond the last round's. */
+CRL_STEP int crl_bid_for_landmark(const crl_landmark_job *job, int32_t v, int32_t round) {
+    int32_t piece = job->graph.piece[v];
+    uint64_t key = crl_key_as_landmark(v, crl_degree_of(&job->graph, v));
+    if (round == 0 || key > *crl_landmark_key(job, round - 1, piece)) {
+        crl_atomic_min(crl_landmark_key(job, round, piece), key);
+    }
+    return 1;
+}
+
+/* Queues a vertex at that distance, after the `passed` nearer ones. */
+CRL_STEP void crl_reach_vertex(const crl_landmark_job *job, int32_t landmark, int32_t v,
+                               int32_t distance, int32_t passed) {
+    int32_t *reached = &job->reached[distance * CRL_MOST_LANDMARKS + landmark];
+    job->queue[landmark * job->graph.n + passed + crl_atomic_add(reached, 1)] = v;
+}
+
+/* The searches from all pieces' first landmarks are one search, and so on. */
+CRL_STEP void crl_start_landmark_search(const crl_landmark_job *job, int32_t v) {
+    uint64_t key = crl_key_as_landmark(v, crl_degree_of(&job->graph, v));
+    for (int32_t landmark = 0; landmark < CRL_MOST_LANDMARKS; landmark++) {
+        int is_landmark = key == *crl_landmark_key(job, landmark, job->graph.piece[v]);
+        *crl_distance_of(job, landmark, v) = is_landmark ? 0 : -1;
+        if (is_landmark) {
+            crl_reach_vertex(job, landmark, v, 0, 0);
+        }
+    }
+}
+
+CRL_STEP int crl_advance_landmark_search(const crl_landmark_job *job, int32_t item, int32_t round) {
+    const crl_pieces *graph = &job->graph;
+    int32_t landmark = item / CRL_SEARCH_LANES;
+    int32_t lane = item % CRL_SEARCH_LANES;
+    int32_t last = round * CRL_MOST_LANDMARKS + landmark;
+    int32_t end = job->passed[last] + job->reached[last];
+    if (lane == 0) {
+        job->passed[last + CRL_MOST_LANDMARKS] = end;
+    }
+    for (int32_t k = job->passed[last] + lane / CRL_LIST_LANES; k < end;
+         k += CRL_SEARCH_LANES / CRL_LIST_LANES) {
+        int32_t v = job->queue[landmark * graph->n + k];
+        for (int32_t p = graph->start[v] + lane % CRL_LIST_LANES; p < graph->start[v + 1];
+             p += CRL_LIST_LANES) {
+            int32_t u = graph->adjacent[p];
+            if (crl_atomic_replace(crl_distance_of(job, landmark, u), -1, round + 1) < 0) {
+                crl_reach_vertex(job, landmark, u, round + 1, end);
+            }
+        }
+    }
+    return job->reached[last] > 0;
+}
+
+/* Vertices that the search has not reached count as one step beyond its bound. */
+CRL_STEP int32_t crl_bounded_distance(const crl_landmark_job *job, int32_t landmark, int32_t v) {
+    int32_t distance = *crl_distance_of(job, landmark, v);
+    return distance < 0 ? job->longest + 1 : distance;
+}
+
+/* A piece has as many levels as vertices, and its first vertex in the middle one. All that matters
+ * is that the levels of neighbours differ by at most one. */
+CRL_STEP int32_t crl_level_of_vertex(const crl_landmark_job *job, int32_t landmark, int32_t v) {
+    int32_t piece = job->graph.piece[v];
+    int32_t size = crl_size_of_piece(&job->graph, piece);
+    int32_t middle = crl_bounded_distance(job, landmark, job->graph.first[piece]);
+    int32_t level = crl_bounded_distance(job, landmark, v) - middle + size / 2;
+    return CRL_MAX(CRL_MIN(level, size - 1), 0);
+}
+
+CRL_STEP int32_t *crl_levels_of_piece(const crl_landmark_job *job, int32_t landmark,
+                                      int32_t piece) {
+    return &job->level_weight[landmark * job->graph.n + job->graph.first[piece]];
+}
+
+CRL_STEP void crl_weigh_levels(const crl_landmark_job *job, int32_t v) {
+    for (int32_t landmark = 0; landmark < CRL_MOST_LANDMARKS; landmark++) {
+        int32_t *levels = crl_levels_of_piece(job, landmark, job->graph.piece[v]);
+        crl_atomic_add(&levels[crl_level_of_vertex(job, landmark, v)], job->graph.weight[v]);
+    }
+}
+
+/* The weights have been summed. Each vertex stands for the level that has its rank in the piece. */
+CRL_STEP void crl_bid_level_set(const crl_landmark_job *job, int32_t v) {
+    int32_t piece = job->graph.piece[v];
+    int32_t level = v - job->graph.first[piece];
+    for (int32_t landmark = 0; landmark < CRL_MOST_LANDMARKS; landmark++) {
+        const int32_t *before = crl_levels_of_piece(job, landmark, piece);
+        int32_t weight[3];
+        weight[CRL_LEFT] = before[level] - before[0];
+        weight[CRL_SEPARATOR] = before[level + 1] - before[level];
+        weight[CRL_RIGHT] = job->graph.total[piece] - weight[CRL_LEFT] - weight[CRL_SEPARATOR];
+        if (crl_parts_are_fair(weight[CRL_LEFT], weight[CRL_RIGHT], job->graph.total[piece])) {
+            float cost = (float)crl_separator_cost(weight);
+            uint32_t bits = 0;
+            memcpy(&bits, &cost, sizeof bits);
+            uint32_t choice = (uint32_t)(level * CRL_MOST_LANDMARKS + landmark);
+            crl_atomic_min(&job->level_set[piece], (uint64_t)bits << 32 | choice);
+        }
+    }
+}
+
+CRL_STEP float crl_cost_of_level_set(const crl_landmark_job *job, int32_t piece) {
+    uint32_t bits = (uint32_t)(job->level_set[piece] >> 32);
+    float cost = FLT_MAX;
+    if (bits != UINT32_MAX) {
+        memcpy(&cost, &bits, sizeof cost);
+    }
+    return cost;
+}
+
+/* Without a level set, all vertices are on the left. */
+CRL_STEP int crl_side_of_level_set(const crl_landmark_job *job, int32_t v) {
+    uint32_t choice = (uint32_t)job->level_set[job->graph.piece[v]];
+    int32_t radius = (int32_t)(choice / CRL_MOST_LANDMARKS);
+    int32_t level = crl_level_of_vertex(job, (int32_t)(choice % CRL_MOST_LANDMARKS), v);
+    return level < radius ? CRL_LEFT : level > radius ? CRL_RIGHT : CRL_SEPARATOR;
+}
+
+#endif
+/* ======== ordering/parallel/split_steps.h, continued ======== */
+
+CRL_STEP void crl_sum_level_sets(const crl_split_job *job, int32_t piece) {
+    int32_t total = job->copy.from.total[piece];
+    float cost = crl_cost_of_level_set(&job->landmarks, piece);
+    crl_atomic_add(&job->counts->landmark_cost, cost < (float)total ? (int32_t)cost : total);
+    crl_atomic_add(&job->counts->total, total);
+}
+
+CRL_STEP int crl_takes_level_set(const crl_split_job *job, int32_t piece) {
+    return !job->winner || crl_cost_of_level_set(&job->landmarks, piece) <= job->winner[piece].cost;
+}
+
+CRL_STEP int crl_side_in_cut(const crl_split_job *job, int32_t v) {
+    int32_t piece = job->copy.from.piece[v];
+    return crl_takes_level_set(job, piece) ? crl_side_of_level_set(&job->landmarks, v)
+                                           : crl_side_in_winner(job->sides[v], &job->winner[piece]);
+}
+
+CRL_STEP void crl_take_side(const crl_split_job *job, int32_t v) {
+    int side = crl_side_in_cut(job, v);
+    job->side[v] = (uint8_t)side;
+    job->on_side[CRL_LEFT][v] = side == CRL_LEFT;
+    job->on_side[CRL_RIGHT][v] = side == CRL_RIGHT;
+    job->weight_on_side[CRL_LEFT][v] = side == CRL_LEFT ? job->copy.from.weight[v] : 0;
+    job->weight_on_side[CRL_RIGHT][v] = side == CRL_RIGHT ? job->copy.from.weight[v] : 0;
+}
+
+/* The sum over a piece, of an array whose prefixes have been summed. */
+CRL_STEP int32_t crl_sum_in_piece(const crl_split_job *job, const int32_t *sums, int32_t piece) {
+    return sums[job->copy.from.first[piece + 1]] - sums[job->copy.from.first[piece]];
+}
+
+CRL_STEP int crl_is_cut(const crl_split_job *job, int32_t piece) {
+    return crl_parts_are_fair(crl_sum_in_piece(job, job->weight_on_side[CRL_LEFT], piece),
+                              crl_sum_in_piece(job, job->weight_on_side[CRL_RIGHT], piece),
+                              job->copy.from.total[piece]);
+}
+
+CRL_STEP void crl_size_parts(const crl_split_job *job, int32_t piece) {
+    int is_cut = crl_is_cut(job, piece);
+    int32_t separator = crl_size_of_piece(&job->copy.from, piece);
+    if (!is_cut) {
+        crl_places span = {job->first_place[piece], job->first_place[piece] + separator};
+        job->uncut[crl_atomic_add(&job->counts->uncut, 1)] = span;
+    }
+    for (int side = CRL_LEFT; side <= CRL_RIGHT; side++) {
+        int32_t size = crl_sum_in_piece(job, job->on_side[side], piece);
+        int goes_on = is_cut && size > CRL_MASK_VERTICES;
+        job->next_piece[2 * piece + side] = goes_on;
+        job->next_first[2 * piece + side] = goes_on ? size : 0;
+        separator -= size;
+    }
+    crl_atomic_add(&job->counts->separators, separator);
+    if (crl_takes_level_set(job, piece)) {
+        crl_atomic_add(&job->counts->by_landmarks, job->copy.from.total[piece]);
+    }
+    if (separator == 0) {
+        crl_atomic_add(&job->counts->apart, job->copy.from.total[piece]);
+    }
+}
+
+/* The first vertex of a part that goes on makes its record. */
+CRL_STEP void crl_enter_next_piece(const crl_split_job *job, int32_t v, int32_t part, int32_t rank,
+                                   int32_t first_place) {
+    const crl_pieces *to = &job->copy.to;
+    int32_t next = job->next_piece[part];
+    int32_t copy = job->next_first[part] + rank;
+    job->copy.renamed[v] = copy;
+    to->piece[copy] = next;
+    to->origin[copy] = job->copy.from.origin[v];
+    if (rank == 0) {
+        to->first[next] = copy;
+        to->total[next] = crl_sum_in_piece(job, job->weight_on_side[part % 2], part / 2);
+        job->next_first_place[next] = first_place;
+    }
+    if (copy == 0) {
+        to->first[to->count] = to->n;
+    }
+}
+
+/* How many of the piece's vertices before v are on that side. */
+CRL_STEP int32_t crl_rank_on_side(const crl_split_job *job, int32_t v, int side) {
+    int32_t first = job->copy.from.first[job->copy.from.piece[v]];
+    int32_t left = job->on_side[CRL_LEFT][v] - job->on_side[CRL_LEFT][first];
+    int32_t right = job->on_side[CRL_RIGHT][v] - job->on_side[CRL_RIGHT][first];
+    return side == CRL_LEFT ? left : side == CRL_RIGHT ? right : v - first - left - right;
+}
+
+CRL_STEP void crl_place_vertex(const crl_split_job *job, int32_t v) {
+    const crl_pieces *from = &job->copy.from;
+    int32_t piece = from->piece[v];
+    int side = job->side[v];
+    int32_t rank = crl_rank_on_side(job, v, side);
+    int32_t first_place = job->first_place[piece];
+    for (int before = CRL_LEFT; before < side; before++) {
+        first_place += crl_sum_in_piece(job, job->on_side[before], piece);
+    }
+    job->place[from->origin[v]] = first_place + rank;
+    job->copy.renamed[v] = -1;
+    if (side == CRL_SEPARATOR || !crl_is_cut(job, piece)) {
+        return;
+    }
+    int32_t size = crl_sum_in_piece(job, job->on_side[side], piece);
+    if (size > CRL_MASK_VERTICES) {
+        crl_enter_next_piece(job, v, 2 * piece + side, rank, first_place);
+    } else {
+        crl_places leaf = {first_place, first_place + size};
+        job->leaf[from->origin[v]] = leaf;
+    }
+}
+
+#endif
+/* ======== ordering/parallel/steps.h, continued ======== */
+
+#endif
+/* ======== src/cuda/runner.cuh, continued ======== */
+
+namespace {
+
+constexpr int crl_step_threads = 256;
+constexpr int crl_most_round_threads = 1024;
+constexpr int crl_items_per_summing_thread = 4;
+constexpr int crl_summing_tile = crl_items_per_summing_thread * crl_most_round_threads;
+
+template <class Job, void (*function)(const Job *, int32_t)>
+__global__ void __launch_bounds__(crl_step_threads)
+    crl_step_kernel(const __grid_constant__ Job job, int32_t items) {
+    crl_await_earlier_kernels();
+    const int64_t item = int64_t(blockIdx.x) * crl_step_threads + threadIdx.x;
+    if (item < items) {
+        function(&job, int32_t(item));
+    }
+}
+
+// A barrier for the whole grid, which tells whether any thread has more to do. A counter adds up
+// the blocks' arrivals in its low half and their votes in its high half. Rounds take turns between
+// two, so that none is raised while a slow block still has to read it.
+struct crl_round_barrier {
+    unsigned long long *counters;
+    uint32_t votes[2];
+
+    CRL_DEVICE bool await(int32_t round, bool has_more) {
+        has_more = __syncthreads_or(has_more);
+        if (gridDim.x == 1) {
+            return has_more;
+        }
+        if (threadIdx.x == 0) {
+            unsigned long long *counter = counters + round % 2;
+            const unsigned long long own = 1 + (static_cast<unsigned long long>(has_more) << 32);
+            __threadfence();
+            unsigned long long seen = atomicAdd(counter, own) + own;
+            while (uint32_t(seen) != gridDim.x * uint32_t(round / 2 + 1)) {
+                seen = *static_cast<volatile unsigned long long *>(counter);
+            }
+            __threadfence();
+            has_more = uint32_t(seen >> 32) != votes[0];
+            votes[0] = votes[1];
+            votes[1] = uint32_t(seen >> 32);
+        }
+        return __syncthreads_or(threadIdx.x == 0 && has_more);
+    }
+};
+
+template <class Job, int (*function)(const Job *, int32_t, int32_t)>
+__global__ void __launch_bounds__(crl_most_round_threads)
+    crl_rounds_kernel(const __grid_constant__ Job job, int32_t items, int32_t most_rounds,
+                      unsigned long long *counters) {
+    crl_round_barrier barrier = {counters, {0, 0}};
+    for (int32_t round = 0; round < most_rounds; round++) {
+        int has_more = 0;
+        for (uint32_t item = blockIdx.x * blockDim.x + threadIdx.x; item < uint32_t(items);
+             item += gridDim.x * blockDim.x) {
+            has_more |= function(&job, int32_t(item), round);
+        }
+        if (round + 1 == most_rounds || !barrier.await(round, has_more)) {
+            return;
+        }
+    }
+}
+
+#define CRL_LAUNCH_STEP(number, function, Job)                                                     \
+    case number:                                                                                   \
+        return gpu.launch(gpu.caller, crl_step_kernel<Job, function>,                              \
+                          CRL_CEIL_DIV(int64_t(items), crl_step_threads), crl_step_threads, 0,     \
+                          *static_cast<const Job *>(job), items);
+
+void crl_gpu_run_step(void *context, int step, int32_t items, const void *job) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    switch (step) {
+        CRL_DISSECTION_STEPS(CRL_LAUNCH_STEP)
+    default:
+        gpu.fail("no such step", false);
+    }
+}
+
+#define CRL_NAME_ROUNDS_KERNEL(number, function, Job)                                              \
+    case number:                                                                                   \
+        return reinterpret_cast<const void *>(crl_rounds_kernel<Job, function>);
+
+const void *crl_rounds_kernel_of(int step) {
+    switch (step) {
+        CRL_REPEATED_DISSECTION_STEPS(CRL_NAME_ROUNDS_KERNEL)
+    default:
+        return nullptr;
+    }
+}
+
+// The launch is cooperative, so that all blocks run at once. A round is bound by the latency of its
+// scattered loads, so even few items are spread over many multiprocessors.
+void crl_gpu_repeat_step(void *context, int step, int32_t items, const void *job,
+                         int32_t most_rounds, int32_t *scratch) {
+    constexpr int least_threads = 256;
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const int32_t blocks = CRL_MIN(CRL_CEIL_DIV(items, least_threads), gpu.multiprocessors);
+    const int32_t threads =
+        CRL_MIN(CRL_ROUND_UP(CRL_CEIL_DIV(items, blocks), crl_warp), crl_most_round_threads);
+    void *arguments[] = {const_cast<void *>(job), &items, &most_rounds, &scratch};
+    if (blocks > 1) {
+        gpu.check(cudaMemsetAsync(scratch, 0, 2 * sizeof(unsigned long long), gpu.caller));
+    }
+    if (!gpu.failure) {
+        gpu.check(cudaLaunchCooperativeKernel(crl_rounds_kernel_of(step), dim3(blocks),
+                                              dim3(threads), arguments, 0, gpu.caller));
+    }
+}
+
+// The sum of `value` over the threads before this one. `total` becomes that over the block.
+CRL_DEVICE int32_t crl_sum_before(int32_t value, int32_t &total) {
+    __shared__ int32_t of_warp[crl_warp];
+    int32_t sum = value;
+    for (int distance = 1; distance < crl_warp; distance *= 2) {
+        const int32_t earlier = __shfl_up_sync(crl_all_lanes, sum, distance);
+        sum += crl_lane() >= distance ? earlier : 0;
+    }
+    __syncthreads();
+    if (crl_lane() == crl_warp - 1) {
+        of_warp[crl_warp_index()] = sum;
+    }
+    __syncthreads();
+    total = of_warp[crl_lane()];
+    int32_t before = crl_lane() < crl_warp_index() ? total : 0;
+    for (int bit = 1; bit < crl_warp; bit *= 2) {
+        total += __shfl_xor_sync(crl_all_lanes, total, bit);
+        before += __shfl_xor_sync(crl_all_lanes, before, bit);
+    }
+    return before + sum - value;
+}
+
+// In both kernels, each block has a run of `length` items.
+__global__ void __launch_bounds__(crl_most_round_threads)
+    crl_sum_runs_kernel(const int32_t *array, int64_t length, int32_t *run_sums) {
+    crl_await_earlier_kernels();
+    int32_t sum = 0;
+    for (int64_t i = threadIdx.x; i < length; i += crl_most_round_threads) {
+        sum += array[blockIdx.x * length + i];
+    }
+    int32_t total = 0;
+    crl_sum_before(sum, total);
+    run_sums[blockIdx.x] = total;
+}
+
+__global__ void __launch_bounds__(crl_most_round_threads)
+    crl_sum_prefixes_kernel(int32_t *array, int32_t count, int64_t length,
+                            const int32_t *run_sums) {
+    crl_await_earlier_kernels();
+    int32_t carried = 0;
+    crl_sum_before(threadIdx.x < blockIdx.x ? run_sums[threadIdx.x] : 0, carried);
+    const int64_t end = CRL_MIN((blockIdx.x + 1) * length, int64_t(count) + 1);
+    for (int64_t tile = blockIdx.x * length; tile < end; tile += crl_summing_tile) {
+        const int64_t first = tile + crl_items_per_summing_thread * threadIdx.x;
+        int32_t item[crl_items_per_summing_thread];
+        int32_t sum = 0;
+        for (int k = 0; k < crl_items_per_summing_thread; k++) {
+            item[k] = first + k < count ? array[first + k] : 0;
+            sum += item[k];
+        }
+        int32_t total = 0;
+        sum = carried + crl_sum_before(sum, total);
+        for (int k = 0; k < crl_items_per_summing_thread && first + k < end; k++) {
+            array[first + k] = sum;
+            sum += item[k];
+        }
+        carried += total;
+    }
+}
+
+void crl_gpu_sum_prefixes(void *context, int32_t *array, int32_t count, int32_t *scratch) {
+    static_assert(CRL_RUNNER_SCRATCH <= crl_most_round_threads, "a thread reads each run's sum");
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    const int64_t sums = int64_t(count) + 1;
+    const int64_t length = CRL_ROUND_UP(CRL_CEIL_DIV(sums, CRL_RUNNER_SCRATCH), crl_summing_tile);
+    const int64_t runs = CRL_CEIL_DIV(sums, length);
+    gpu.launch(gpu.caller, crl_sum_runs_kernel, runs - 1, crl_most_round_threads, 0, array, length,
+               scratch);
+    gpu.launch(gpu.caller, crl_sum_prefixes_kernel, runs, crl_most_round_threads, 0, array, count,
+               length, scratch);
+}
+
+void crl_gpu_set_bytes(void *context, void *memory, int value, size_t bytes) {
+    crl_gpu &gpu = *static_cast<crl_gpu *>(context);
+    gpu.check(cudaMemsetAsync(memory, value, bytes, gpu.caller));
+}
+
+const crl_runner_ops crl_gpu_runner = {crl_gpu_run_step, crl_gpu_repeat_step, crl_gpu_sum_prefixes,
+                                       crl_gpu_set_bytes};
+
+} // namespace
+
+#endif
+/* ======== src/cuda/backend.cu, continued ======== */
 /* ======== src/cuda/search.cuh ======== */
 // The search for pivots: five kernels a round, each over all fronts of a batch. A front that has
 // ended, or has nothing to do in a phase, lets its thread blocks return at once.
@@ -10752,6 +12540,7 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_finish,
                                           crl_gpu_run_auxiliary,
                                           crl_gpu_search,
+                                          &crl_gpu_runner,
                                           CRL_UNLESS_CORE(crl_gpu_run_launch),
                                           CRL_UNLESS_CORE(crl_gpu_judge_factors),
                                           CRL_UNLESS_CORE(crl_gpu_sweep_segment),
@@ -14156,6 +15945,10 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_TYPES_H
 #undef CRL_SHARED
 #undef CRL_PROGRESS_H
+#undef CRL_RUNNER_H
+#undef CRL_STACK
+#undef CRL_STACK_ZEROS
+#undef CRL_STACK_ONES
 #undef CRL_PLAN_H
 #undef CRL_SYSTEM_H
 #undef CRL_INPUT_H
@@ -14253,6 +16046,27 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_NORMS_CUH
 #undef CRL_AUXILIARY_CUH
 #undef CRL_AUXILIARY_H
+#undef CRL_RUNNER_CUH
+#undef CRL_STEPS_H
+#undef CRL_CUT_STEPS_H
+#undef CRL_COARSEN_STEPS_H
+#undef CRL_REDUCE_STEPS_H
+#undef CRL_STEP_H
+#undef CRL_STEP
+#undef CRL_OVERLAP_ITERATIONS
+#undef CRL_JOBS_H
+#undef CRL_RULES_H
+#undef CRL_DISSECTION_STEPS
+#undef CRL_REPEATED_DISSECTION_STEPS
+#undef CRL_STEP_NUMBER
+#undef CRL_STEP_NUMBERS
+#undef CRL_FLOW_STEPS_H
+#undef CRL_CANDIDATE_STEPS_H
+#undef CRL_LEAF_STEPS_H
+#undef CRL_SPLIT_STEPS_H
+#undef CRL_LANDMARK_STEPS_H
+#undef CRL_LAUNCH_STEP
+#undef CRL_NAME_ROUNDS_KERNEL
 #undef CRL_SEARCH_CUH
 #undef CRL_SOLVE_CUH
 #undef CRL_EXAMINE_CUH

@@ -5,7 +5,9 @@
 #include "../ordering/ata.h"
 #include "../ordering/colamd.h"
 #include "../ordering/dissection.h"
+#include "../ordering/parallel/dissection.h"
 #include "../src/analysis/order.h"
+#include "../src/calls/solver.h"
 #include "../src/input/input.h"
 #include "../tools/matrix_file.h"
 #include "metis_order.h"
@@ -15,7 +17,7 @@ static const char usage[] =
     "usage: orderings [OPTIONS] [PROBLEM...]\n"
     "  PROBLEM        a generated problem (cd3d-60) or a matrix file; by default the suite\n"
     "  --threads N    for nested dissection; by default OpenMP's number\n"
-    "  --only LIST    some of metis,nd,amd,colamd\n"
+    "  --only LIST    some of metis,nd,amd,colamd,gpu; the last is the dissection on a GPU\n"
     "  --repeat N     report the fastest of N runs\n"
     "  --index FILE   an INDEX.tsv, with the entries that other programs' orderings give\n"
     "Prints tab-separated rows, and then the geometric means of the ratios. `entries` are those\n"
@@ -23,13 +25,13 @@ static const char usage[] =
     "pattern, and `height` is the longest chain of pivots. No matching is applied.\n";
 
 enum { EXIT_USAGE = 2, LINE_SIZE = 4096 };
-enum { METIS, ND, AMD, COLAMD, ORDERINGS };
+enum { METIS, ND, AMD, COLAMD, GPU, ORDERINGS };
 enum { ENTRIES, FLOPS, HEIGHT, MS, FIGURES };
 enum { TO_LISTED = FIGURES, RATIOS }; /* after each figure's ratio to METIS's */
 
-static const char *const ordering_names[ORDERINGS] = {"metis", "nd", "amd", "colamd"};
+static const char *const ordering_names[ORDERINGS] = {"metis", "nd", "amd", "colamd", "gpu"};
 static const char *const listed_headings[ORDERINGS] = {"nnzL_metis", "nnzL_metis", "nnzL_amd",
-                                                       "nnzL_colamd_ata"};
+                                                       "nnzL_colamd_ata", "nnzL_metis"};
 static const crl_memory system_memory = {NULL, NULL, NULL};
 
 typedef struct run {
@@ -73,8 +75,28 @@ static crl_graph graph_of(const crl_pattern *rows) {
     return graph;
 }
 
+/* The time leaves out opening the device. */
+static double time_on_gpu(const crl_graph *graph, int threads, int32_t *order) {
+    caracal_solver *s = caracal_create(NULL);
+    require(s != NULL, "gpu", "out of memory");
+    crl_context *ctx = &s->context;
+    ctx->setup.threads = threads;
+    require(crl_open_context(ctx, CARACAL_BACKEND_GPU) == CARACAL_OK, "gpu", ctx->message.text);
+    crl_runner runner = crl_runner_of(ctx);
+    double begin = crl_now_ms();
+    caracal_status status = crl_parallel_dissection(&system_memory, &runner, graph, order, NULL);
+    double ms = crl_now_ms() - begin;
+    require(status != CARACAL_UNSUPPORTED, "gpu", "it leaves this graph to the host");
+    require(status == CARACAL_OK, "gpu", ctx->message.text);
+    caracal_destroy(s);
+    return ms;
+}
+
 static double time_ordering(int ordering, const crl_pattern *rows, const crl_graph *graph,
                             int threads, int32_t *order) {
+    if (ordering == GPU) {
+        return time_on_gpu(graph, threads, order);
+    }
     double begin = crl_now_ms();
     caracal_status status = CARACAL_OK;
     if (ordering == METIS) {
@@ -262,7 +284,7 @@ static bool take_option(run *r, const char *flag, char *value) {
 }
 
 int main(int argc, char **argv) {
-    run r = {crl_thread_count(0), 1, {true, true, true, true}, NULL, {{0}}, {{0}}};
+    run r = {crl_thread_count(0), 1, {true, true, true, true, false}, NULL, {{0}}, {{0}}};
     int problems = 0; /* gathered at the start of argv */
     for (int k = 1; k < argc; k++) {
         if (strncmp(argv[k], "--", 2) != 0) {

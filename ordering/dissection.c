@@ -79,9 +79,8 @@ static int crl_dissection_step(const crl_dissection *dissection, const crl_worke
             !crl_bisect(worker, &dissection->landmarks, graph, &piece->history, &separator)) {
             return 0;
         }
-        /* Some graphs, such as cliques, have no separator worth the name. */
-        int32_t lighter = CRL_MIN(separator.weight[CRL_LEFT], separator.weight[CRL_RIGHT]);
-        if (lighter > graph->total_weight / 50) {
+        const int32_t *weight = separator.weight;
+        if (crl_parts_are_fair(weight[CRL_LEFT], weight[CRL_RIGHT], graph->total_weight)) {
             return crl_dissection_divide(dissection, worker, piece, &separator, part) ? 2 : 0;
         }
     }

@@ -1,15 +1,13 @@
 /* Separators from the distances to a few landmarks. */
 #include "landmarks.h"
 
-/* The vertices of least degree, which in a mesh are its corners. Ties are broken at random. */
 CRL_INTERNAL int crl_landmarks_choose(crl_scratch *scratch, const crl_subgraph *whole,
                                       crl_landmarks *landmarks) {
     uint64_t rank[CRL_MOST_LANDMARKS + 1];
     int32_t vertex[CRL_MOST_LANDMARKS + 1];
     int count = 0;
     for (int32_t v = 0; v < whole->n; v++) {
-        uint64_t degree = (uint64_t)(whole->end[v] - whole->begin[v]);
-        uint64_t key = degree << 32 | (uint32_t)((uint32_t)v * 2654435761U);
+        uint64_t key = crl_key_as_landmark(v, whole->end[v] - whole->begin[v]);
         int at = count;
         for (; at > 0 && rank[at - 1] > key; at--) {
             rank[at] = rank[at - 1];

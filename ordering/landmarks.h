@@ -7,8 +7,6 @@
 
 #include "separator.h"
 
-enum { CRL_MOST_LANDMARKS = 8 };
-
 typedef struct crl_landmarks {
     const crl_subgraph *whole;
     int count;

@@ -20,42 +20,27 @@ static void crl_reducer_hash(void *context, int64_t chunk, int worker) {
     int32_t stop = crl_chunk_start(graph->n, reducer->chunks, chunk + 1);
     (void)worker;
     for (int32_t v = crl_chunk_start(graph->n, reducer->chunks, chunk); v < stop; v++) {
-        uint64_t hash = crl_scramble((uint64_t)v + 1);
-        for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
-            hash += crl_scramble((uint64_t)graph->adjacent[p] + 1);
-        }
-        reducer->hash[v] = hash;
+        reducer->hash[v] = crl_hash_of_neighbourhood(v, graph->adjacent + graph->begin[v],
+                                                     graph->end[v] - graph->begin[v]);
     }
 }
 
-/* Equal hashes are taken on trust: a collision could cost a little fill, and nothing else. */
 static void crl_reducer_find_twins(void *context, int64_t chunk, int worker) {
     const crl_reducer *reducer = (const crl_reducer *)context;
     const crl_subgraph *graph = &reducer->whole;
     int32_t stop = crl_chunk_start(graph->n, reducer->chunks, chunk + 1);
     (void)worker;
     for (int32_t v = crl_chunk_start(graph->n, reducer->chunks, chunk); v < stop; v++) {
-        int32_t twin = v;
-        for (int64_t p = graph->begin[v]; p < graph->end[v]; p++) {
-            int32_t u = graph->adjacent[p];
-            if (reducer->hash[u] == reducer->hash[v] && u < twin) {
-                twin = u;
-            }
-        }
-        reducer->twin[v] = twin;
+        reducer->twin[v] = crl_first_twin(reducer->hash, v, graph->adjacent + graph->begin[v],
+                                          graph->end[v] - graph->begin[v]);
         graph->weight[v] = 1;
         graph->origin[v] = v;
     }
 }
 
-/* Vertices above this degree are dense. They join distant regions, which hides the separators. */
-static int64_t crl_reducer_dense_degree(const crl_subgraph *graph) {
-    return CRL_MAX(50, 40 * graph->edges / graph->n);
-}
-
 static void crl_reducer_sort_out(crl_reducer *reducer, crl_reduction *reduction, int32_t *order) {
     const crl_subgraph *graph = &reducer->whole;
-    int64_t dense_degree = crl_reducer_dense_degree(graph);
+    int64_t dense_degree = crl_dense_degree(graph->n, graph->edges);
     int32_t last = graph->n;
     reducer->staying = 0;
     reducer->staying_edges = 0;

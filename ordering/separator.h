@@ -11,19 +11,6 @@ typedef struct crl_separator {
     int32_t weight[3]; /* of each side */
 } crl_separator;
 
-/* Lower is better. At heart this is the sparsest cut's ratio, scaled to the separator's weight when
- * the parts are equal: a small separator repays some imbalance. Beyond about 2 : 1 the price rises
- * faster, and beyond 9 : 1 steeply, because the tree must stay shallow. */
-static inline double crl_separator_cost(const int32_t weight[3]) {
-    double lighter = CRL_MIN(weight[CRL_LEFT], weight[CRL_RIGHT]) + 1e-3;
-    double heavier = CRL_MAX(weight[CRL_LEFT], weight[CRL_RIGHT]) + 1e-3;
-    double total = lighter + heavier + weight[CRL_SEPARATOR];
-    double ratio = (weight[CRL_SEPARATOR] + 0.5) * total * total / (4 * lighter * heavier);
-    double skew = (heavier - lighter) / total;
-    double shortfall = heavier - 9 * lighter;
-    return ratio * (1 + 2 * (skew * skew) * (skew * skew)) + (shortfall > 0 ? shortfall : 0);
-}
-
 /* Gives `separator` its arrays, for n vertices, and leaves it blank: all its weights are 0. */
 CRL_INTERNAL int crl_separator_push(crl_scratch *scratch, int32_t n, crl_separator *separator);
 

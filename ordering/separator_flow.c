@@ -25,16 +25,11 @@ typedef struct crl_band {
     int32_t *active; /* the free exits that may yet be matched */
 } crl_band;
 
-/* How much of a part the band may hold, so that any cut in it leaves a fair balance. */
-static int32_t crl_band_room(const crl_separator *separator, int side) {
-    double both = separator->weight[CRL_LEFT] + separator->weight[CRL_RIGHT];
-    return (int32_t)CRL_MAX(separator->weight[side] - 0.3 * both, 0.1 * separator->weight[side]);
-}
-
 /* Lists the separator and the layers beside it. local[v] becomes v's place in the list, or -1. */
 static void crl_band_collect(crl_band *band, const crl_subgraph *graph,
                              const crl_separator *separator, int32_t *local) {
-    int32_t room[2] = {crl_band_room(separator, CRL_LEFT), crl_band_room(separator, CRL_RIGHT)};
+    int32_t room[2] = {crl_band_room(separator->weight, CRL_LEFT),
+                       crl_band_room(separator->weight, CRL_RIGHT)};
     crl_fill(local, graph->n, -1);
     for (band->n = 0; band->n < separator->count; band->n++) {
         band->vertex[band->n] = separator->members[band->n];

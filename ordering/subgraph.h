@@ -4,6 +4,7 @@
 #define CRL_SUBGRAPH_H
 
 #include "../src/base/threads.h"
+#include "rules.h"
 #include "scratch.h"
 
 /* Vertex v has the neighbours adjacent[begin[v] .. end[v]). There may be gaps between the lists,
@@ -19,9 +20,6 @@ typedef struct crl_subgraph {
     float *strength; /* coarse graphs only: how many edges each entry of `adjacent` stands for */
     int32_t *origin; /* all other graphs: each vertex's number in the graph being dissected */
 } crl_subgraph;
-
-/* Where a vertex lies. No edge joins the left to the right. */
-enum { CRL_LEFT, CRL_RIGHT, CRL_SEPARATOR };
 
 /* What a step knows of the team that runs it. */
 typedef struct crl_worker {
@@ -65,13 +63,6 @@ static inline void crl_subgraph_fetch_ahead(const crl_subgraph *graph, const int
     (void)count;
 }
 #endif
-
-/* A well-mixed function of x (the finalizer of Steele, Lea and Flood's SplitMix, 2014). */
-static inline uint64_t crl_scramble(uint64_t x) {
-    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
-    x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
-    return x ^ (x >> 31);
-}
 
 /* Gives `graph` arrays for n vertices and that many list entries, without strengths. */
 CRL_INTERNAL int crl_subgraph_push(crl_scratch *scratch, int32_t n, int64_t edges,

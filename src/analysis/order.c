@@ -4,10 +4,14 @@
 #include "../../ordering/amd.h"
 #include "../../ordering/colamd.h"
 #include "../../ordering/dissection.h"
+#include "../../ordering/parallel/dissection.h"
 #include "../base/loops.h"
 
 /* Up to this many vertices, minimum degree is always worth a try. */
 enum { CRL_SMALL_GRAPH = 50000 };
+
+/* From here on, a GPU dissects a graph that is not small at least as quickly as 16 threads do. */
+enum { CRL_LEAST_DEVICE_EDGES = 500000 };
 
 /* The CPU is chosen up to this many entries of L and U. There it beats a running GPU by about 2 ms
  * on the first solve, and loses 0.5 ms on later ones. Starting CUDA takes hundreds of ms. */
@@ -27,6 +31,23 @@ typedef struct crl_order_trial {
 
 static void crl_try_ordering(void *context, int64_t index, int worker);
 
+/* The choice must not depend on the threads, or the order would. Where the device declines,
+ * the host takes over. */
+static caracal_status crl_dissect_graph(const crl_order_trial *trial, int32_t *order) {
+    const crl_order_request *request = trial->request;
+    const crl_graph *graph = trial->graph;
+    if (request->runner && graph->n > CRL_SMALL_GRAPH &&
+        graph->start[graph->n] >= CRL_LEAST_DEVICE_EDGES) {
+        caracal_status status =
+            crl_parallel_dissection(trial->mem, request->runner, graph, order, request->progress);
+        if (status != CARACAL_UNSUPPORTED) {
+            return status;
+        }
+    }
+    return crl_nested_dissection(trial->mem, graph, trial->threads, order, request->progress,
+                                 trial->beside ? crl_try_ordering : NULL, trial->beside);
+}
+
 static caracal_status crl_run_ordering(crl_order_trial *trial, int32_t *order) {
     switch (trial->outcome.ordering) {
     case CARACAL_ORDERING_AMD:
@@ -34,9 +55,7 @@ static caracal_status crl_run_ordering(crl_order_trial *trial, int32_t *order) {
     case CARACAL_ORDERING_COLAMD:
         return crl_colamd(trial->mem, trial->rows, order, &trial->outcome.ata_cholesky_entries);
     case CARACAL_ORDERING_ND:
-        return crl_nested_dissection(trial->mem, trial->graph, trial->threads, order,
-                                     trial->request->progress,
-                                     trial->beside ? crl_try_ordering : NULL, trial->beside);
+        return crl_dissect_graph(trial, order);
     case CRL_ORDERING_GIVEN:
         memcpy(order, trial->request->given, (size_t)trial->graph->n * sizeof *order);
         return CARACAL_OK;
@@ -150,7 +169,7 @@ CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const c
     for (int32_t j = 0; j < rows->n; j++) {
         identity[j] = j;
     }
-    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0};
+    crl_order_request request = {CARACAL_ORDERING_AMD, NULL, 1, 0, NULL, 0, NULL};
     crl_order_outcome outcome;
     memset(&outcome, 0, sizeof outcome);
     crl_graph graph;

@@ -3,6 +3,7 @@
 #define CRL_ORDER_H
 
 #include "../base/progress.h"
+#include "../base/runner.h"
 #include "supernodes.h"
 
 enum { CRL_ORDERING_GIVEN = CARACAL_ORDERING_NATURAL + 1 };
@@ -14,6 +15,7 @@ typedef struct crl_order_request {
     int for_gpu;            /* a GPU's costs choose the ordering and the fronts */
     crl_progress *progress; /* or NULL */
     int keeps_whole;        /* the block triangular form is not to be used */
+    crl_runner *runner;     /* a device that dissects large graphs, or NULL */
 } crl_order_request;
 
 typedef struct crl_order_outcome {

@@ -158,6 +158,11 @@ CRL_INTERNAL void *crl_place_new(crl_placer *placer, int64_t count, size_t size)
 CRL_INTERNAL void *crl_place_copy(crl_placer *placer, const void *array, int64_t count,
                                   size_t size);
 
+/* ---- lend.c ---- */
+
+/* Its `ops` are NULL on the CPU. */
+CRL_INTERNAL crl_runner crl_runner_of(crl_context *ctx);
+
 /* ---- locate.c ---- */
 
 /* `memory` is what the array's view declares. */

@@ -429,6 +429,7 @@ CRL_INTERNAL const crl_executor *crl_cpu_executor(void) {
                                           crl_cpu_finish,
                                           crl_cpu_run_auxiliary,
                                           crl_search_on_cpu,
+                                          NULL,
                                           crl_cpu_run_launch,
                                           crl_cpu_judge_factors,
                                           crl_cpu_sweep_segment,

@@ -6,6 +6,7 @@
 #include "default_stream.cuh"
 #include "factor.cuh"
 #include "auxiliary.cuh"
+#include "runner.cuh"
 #include "search.cuh"
 #include "solve.cuh"
 #include "spread.cuh"
@@ -198,6 +199,7 @@ extern "C" const crl_executor *crl_cuda_executor(void) {
                                           crl_gpu_finish,
                                           crl_gpu_run_auxiliary,
                                           crl_gpu_search,
+                                          &crl_gpu_runner,
                                           CRL_UNLESS_CORE(crl_gpu_run_launch),
                                           CRL_UNLESS_CORE(crl_gpu_judge_factors),
                                           CRL_UNLESS_CORE(crl_gpu_sweep_segment),

@@ -5,6 +5,7 @@
 
 #include "../analysis/equilibrate.h"
 #include "../base/progress.h"
+#include "../base/runner.h"
 #include "../plan/plan.h"
 #include "../verdict/verdict.h"
 #include "search.h"
@@ -130,6 +131,7 @@ typedef struct crl_hooks {
     /* Replaces the operations of simulated devices. tests/transport.c does, and reads these: */
     const struct crl_transport_ops *transport;
     const struct test_link *rank_link; /* unless NULL, the one simulated device is a rank */
+    const crl_runner_ops *runner;      /* lets the CPU analyze as a GPU does */
     uint64_t shuffle_seed;
     int without_graph; /* the GPU's launches are enqueued one by one */
     int one_stream;    /* and all on one stream */
@@ -217,6 +219,9 @@ typedef struct crl_executor {
 
     /* Enqueues rounds of a search for pivots. They overwrite the store. */
     void (*search)(void *context, const crl_search_batch *batch);
+
+    /* For the parts of an analysis that run on a device. NULL for the CPU. */
+    const crl_runner_ops *runner;
 
     /* The rest stand in for `factor` and `sweep` where a schedule says what runs when. Kernels that
      * were compiled with CARACAL_CORE_ONLY leave them NULL. */

@@ -1,0 +1,104 @@
+/* The way from the host's graph to the core on the device, and back to the host's order. */
+#include "../subgraph.h"
+#include "pieces.h"
+
+CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph,
+                                     crl_reduce_job *job) {
+    int32_t n = graph->n;
+    crl_pieces *whole = &job->copy.from;
+    whole->n = n;
+    whole->edges = (int32_t)graph->start[n];
+    whole->start = CRL_STACK(runner, int32_t, n + 1);
+    whole->adjacent = CRL_STACK(runner, int32_t, whole->edges);
+    whole->weight = CRL_STACK(runner, int32_t, n);
+    job->dense_degree = (int32_t)CRL_MIN(crl_dense_degree(n, whole->edges), n);
+    job->twin = CRL_STACK(runner, int32_t, n);
+    job->early = CRL_STACK(runner, int32_t, n + 1);
+    job->late = CRL_STACK(runner, int32_t, n + 1);
+    job->leading = CRL_STACK(runner, int32_t, n + 1);
+    job->copy.renamed = CRL_STACK(runner, int32_t, n);
+
+    int64_t mark = runner->top;
+    job->wide_start = CRL_STACK(runner, int64_t, n + 1);
+    job->hash = CRL_STACK(runner, uint64_t, n);
+    crl_runner_copy(runner, job->wide_start, graph->start, (n + 1) * (int64_t)sizeof(int64_t));
+    crl_runner_copy(runner, whole->adjacent, graph->index, whole->edges * (int64_t)sizeof(int32_t));
+    crl_run_step(runner, CRL_HASH_VERTEX, n + 1, job);
+    crl_run_step(runner, CRL_FIND_TWIN, n, job);
+    crl_run_step(runner, CRL_SORT_OUT_VERTEX, n, job);
+    runner->top = mark;
+
+    crl_sum_prefixes(runner, job->early, n);
+    crl_sum_prefixes(runner, job->late, n);
+    crl_sum_prefixes(runner, job->leading, n);
+    job->copy.to =
+        crl_stack_pieces(runner, crl_runner_read(runner, job->leading + n), whole->edges);
+    crl_run_step(runner, CRL_NUMBER_LEADER, n, job);
+    crl_copy_edges(runner, &job->copy);
+    job->copy.to.edges = crl_runner_read(runner, job->copy.to.start + job->copy.to.n);
+}
+
+/* The spans are the order's. Their vertices' lists are taken as leading outside, which only
+ * overrates the room that the halo needs. */
+static caracal_status crl_order_spans(const crl_memory *mem, const crl_graph *graph,
+                                      const crl_places *spans, int32_t count, int32_t *order) {
+    crl_scratch scratch;
+    memset(&scratch, 0, sizeof scratch);
+    scratch.mem = mem;
+    crl_subgraph whole = {graph->n,
+                          graph->n,
+                          graph->start[graph->n],
+                          graph->start,
+                          graph->start + 1,
+                          graph->index,
+                          NULL,
+                          NULL,
+                          NULL};
+    whole.weight = CRL_PUSH(&scratch, int32_t, graph->n);
+    crl_subgraph leaf = whole;
+    leaf.end = leaf.begin;
+    leaf.origin = CRL_PUSH(&scratch, int32_t, graph->n);
+    if (!scratch.failed) {
+        crl_fill(whole.weight, graph->n, 1);
+    }
+    for (int32_t k = 0; k < count && !scratch.failed; k++) {
+        leaf.n = spans[k].end - spans[k].first;
+        memcpy(leaf.origin, order + spans[k].first, (size_t)leaf.n * sizeof *order);
+        crl_order_leaf(&scratch, &whole, &leaf, order + spans[k].first);
+    }
+    caracal_status status = scratch.failed ? CARACAL_OUT_OF_MEMORY : CARACAL_OK;
+    crl_scratch_free(&scratch);
+    return status;
+}
+
+/* A piece without a separator can have any size, so the host's minimum degree orders it. */
+static caracal_status crl_order_uncut_pieces(const crl_memory *mem, crl_runner *runner,
+                                             const crl_graph *graph, const crl_reduce_job *job,
+                                             int32_t count, int32_t *order) {
+    crl_places *spans = CRL_NEW(mem, crl_places, count);
+    if (!spans) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_run_step(runner, CRL_EXPAND_SPAN, count, job);
+    crl_runner_copy(runner, spans, job->uncut, count * (int64_t)sizeof *spans);
+    caracal_status status = runner->status;
+    if (status == CARACAL_OK) {
+        status = crl_order_spans(mem, graph, spans, count, order);
+    }
+    crl_free(mem, spans);
+    return status;
+}
+
+CRL_INTERNAL caracal_status crl_expand_core(const crl_memory *mem, crl_runner *runner,
+                                            const crl_graph *graph, crl_reduce_job *job,
+                                            int32_t uncut, int32_t *order) {
+    int32_t core = job->copy.to.n;
+    job->offset = CRL_STACK(runner, int32_t, core + 1);
+    job->order = CRL_STACK(runner, int32_t, graph->n);
+    crl_run_step(runner, CRL_WEIGH_PLACE, core, job);
+    crl_sum_prefixes(runner, job->offset, core);
+    crl_run_step(runner, CRL_ORDER_VERTEX, graph->n, job);
+    crl_runner_copy(runner, order, job->order, graph->n * (int64_t)sizeof *order);
+    return uncut > 0 ? crl_order_uncut_pieces(mem, runner, graph, job, uncut, order)
+                     : runner->status;
+}

@@ -1,0 +1,108 @@
+/* The multilevel search in all pieces at once: coarsen until a piece fits a mask, grow cuts there,
+ * and improve them at each level on the way back. */
+#include "pieces.h"
+
+enum { CRL_MOST_COARSENINGS = 32, CRL_PAIRING_ROUNDS = 2 };
+
+typedef struct crl_cutter {
+    crl_runner *runner;
+    uint64_t random;
+    crl_cut_job job;
+    int32_t *table_vertex; /* see crl_coarsen_job; all levels share them */
+    int32_t *table_strength;
+} crl_cutter;
+
+/* Leaves each vertex's leader, and returns the number of groups. */
+static int32_t crl_form_groups(crl_runner *runner, crl_coarsen_job *job) {
+    int32_t n = job->fine.n;
+    job->leader = CRL_STACK(runner, int32_t, n);
+    job->joined = CRL_STACK(runner, int32_t, n);
+    job->groups = CRL_STACK(runner, int32_t, n + 1);
+    for (int round = 0; round < CRL_PAIRING_ROUNDS; round++) {
+        job->earlier = job->choice;
+        job->choice = CRL_STACK(runner, int32_t, n);
+        crl_run_step(runner, CRL_CHOOSE_PARTNER, n, job);
+    }
+    crl_run_step(runner, CRL_JOIN_PAIR, n, job);
+    crl_run_step(runner, CRL_COUNT_GROUPS, n, job);
+    crl_sum_prefixes(runner, job->groups, n);
+    return crl_runner_read(runner, job->groups + n);
+}
+
+static void crl_contract_groups(crl_runner *runner, crl_coarsen_job *job) {
+    crl_pieces *coarse = &job->coarse;
+    int64_t room = coarse->n + 1;
+    int32_t *zeros = CRL_STACK_ZEROS(runner, int32_t, 4 * room);
+    coarse->weight = zeros;
+    coarse->start = zeros + room;
+    job->table_start = zeros + 2 * room;
+    job->listed = zeros + 3 * room;
+    coarse->count = job->fine.count;
+    coarse->total = job->fine.total;
+    coarse->first = CRL_STACK(runner, int32_t, coarse->count + 1);
+    coarse->piece = CRL_STACK(runner, int32_t, coarse->n);
+    job->group = job->joined; /* which has served */
+    crl_run_step(runner, CRL_ENTER_GROUP, CRL_MAX(job->fine.n, coarse->count + 1), job);
+    crl_sum_prefixes(runner, job->table_start, coarse->n);
+    crl_run_step(runner, CRL_GATHER_EDGES, job->fine.n * CRL_LIST_LANES, job);
+    crl_sum_prefixes(runner, coarse->start, coarse->n);
+    coarse->edges = crl_runner_read(runner, coarse->start + coarse->n);
+    coarse->adjacent = CRL_STACK(runner, int32_t, coarse->edges);
+    coarse->strength = CRL_STACK(runner, int32_t, coarse->edges);
+    crl_run_step(runner, CRL_LIST_EDGES, coarse->n * CRL_LIST_LANES, job);
+}
+
+/* Returns the colours, which stay on the stack. */
+static uint8_t *crl_cut_level(crl_cutter *cutter, const crl_pieces *graph, int level) {
+    crl_runner *runner = cutter->runner;
+    crl_cut_job *job = &cutter->job;
+    uint8_t *colour = CRL_STACK(runner, uint8_t, graph->n);
+    int64_t mark = runner->top;
+    crl_coarsen_job coarsening;
+    memset(&coarsening, 0, sizeof coarsening);
+    coarsening.fine = *graph;
+    coarsening.seed = crl_random(&cutter->random);
+    coarsening.table_vertex = cutter->table_vertex;
+    coarsening.table_strength = cutter->table_strength;
+    coarsening.coarse.n = level < CRL_MOST_COARSENINGS ? crl_form_groups(runner, &coarsening) : 0;
+    if (coarsening.coarse.n > 0) {
+        crl_contract_groups(runner, &coarsening);
+        job->coarse_colour = crl_cut_level(cutter, &coarsening.coarse, level + 1);
+    }
+    job->graph = *graph;
+    job->group = coarsening.group;
+    job->seed = crl_random(&cutter->random);
+    job->colour[0] = colour;
+    job->colour[1] = CRL_STACK(runner, uint8_t, graph->n);
+    job->degree = CRL_STACK(runner, int32_t, graph->n);
+    crl_run_step(runner, CRL_SUM_STRENGTHS, graph->n, job);
+    crl_run_step(runner, CRL_GROW_CUT, graph->count * CRL_TRIES, job);
+    crl_run_step(runner, CRL_INHERIT_COLOUR, graph->n, job);
+    crl_repeat_step(runner, CRL_RECOLOUR_VERTEX, graph->n, job, CRL_CUT_SWEEPS);
+    crl_run_step(runner, CRL_KEEP_WEIGHTS, graph->count * CRL_TRIES, job);
+    runner->top = mark;
+    return colour;
+}
+
+CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces *graph,
+                                           uint64_t seed) {
+    crl_candidates candidates = {*graph, NULL, NULL, 0, NULL};
+    candidates.sides = CRL_STACK(runner, crl_sides, graph->n);
+    candidates.winner = CRL_STACK(runner, crl_winner, graph->count);
+    int64_t mark = runner->top;
+    int64_t cuts = (int64_t)graph->count * CRL_TRIES;
+    crl_cutter cutter;
+    memset(&cutter, 0, sizeof cutter);
+    cutter.runner = runner;
+    cutter.random = crl_scramble(seed);
+    cutter.table_vertex = CRL_STACK_ZEROS(runner, int32_t, graph->edges);
+    cutter.table_strength = CRL_STACK_ZEROS(runner, int32_t, graph->edges);
+    cutter.job.right_weight = CRL_STACK_ZEROS(runner, int32_t, cuts * (CRL_CUT_SWEEPS + 1));
+    cutter.job.edges_cut = CRL_STACK_ZEROS(runner, int32_t, cuts);
+    cutter.job.grown = CRL_STACK(runner, uint64_t, cuts);
+    cutter.job.sides = candidates.sides;
+    crl_cut_level(&cutter, graph, 0);
+    crl_run_step(runner, CRL_TAKE_RIMS, graph->n, &cutter.job);
+    runner->top = mark;
+    return candidates;
+}

@@ -1,0 +1,174 @@
+/* The parallel dissection, in order: reduce the graph to its core, cut the pieces of each depth,
+ * order the leaves, and put back what the reduction took. */
+#include "dissection.h"
+
+#include "pieces.h"
+
+/* Landmarks cost a fraction of a multilevel search, as ../bisection.h explains. */
+typedef struct crl_landmark_record {
+    int streak;             /* depths in a row at which they have won nearly everywhere */
+    int trusted_depths;     /* that they may still cut without a rival */
+    double earlier_cost[2]; /* of their mean separator, one and two depths above */
+} crl_landmark_record;
+
+typedef struct crl_parallel_dissector {
+    crl_runner *runner;
+    crl_reduce_job reduction;
+    crl_split_job split;
+    /* A depth's pieces lie in one store, and write their parts to the other. */
+    crl_pieces store[2];
+    int32_t *first_place[2];
+    crl_split_counts counts; /* as last read */
+    crl_landmark_record record;
+} crl_parallel_dissector;
+
+/* Trust ends when the separators stop shrinking, except in rods with more slices than a slice has
+ * vertices. */
+static int crl_trusts_landmarks(crl_landmark_record *record, const crl_split_counts *counts,
+                                int32_t pieces) {
+    const double shrunk = 0.8;
+    double cost = (double)counts->landmark_cost / pieces;
+    int is_plausible =
+        cost < shrunk * record->earlier_cost[1] || cost * cost < (double)counts->total / pieces;
+    record->earlier_cost[1] = record->earlier_cost[0];
+    record->earlier_cost[0] = cost;
+    return record->trusted_depths > 0 && is_plausible;
+}
+
+/* One win may be luck, as at the neck of a mesh. More earn as many depths of trust. */
+static void crl_record_landmarks(crl_landmark_record *record, const crl_split_counts *counts,
+                                 int were_trusted) {
+    record->streak = counts->by_landmarks > 0.9 * counts->total ? record->streak + 1 : 0;
+    int earned = record->streak > 1 ? record->streak : 0;
+    record->trusted_depths = were_trusted ? record->trusted_depths - 1 : earned;
+}
+
+/* The top separators decide most of the flops, so they are refined twice. */
+static void crl_search_separators(crl_runner *runner, crl_split_job *job, int depth) {
+    const double least_share_for_two = 0.01;
+    const crl_pieces *graph = &job->copy.from;
+    crl_candidates candidates = crl_cut_pieces(runner, graph, (uint64_t)depth);
+    crl_choose_winners(runner, &candidates);
+    crl_refine_winners(runner, &candidates);
+    if ((double)graph->n / graph->count >= least_share_for_two * job->landmarks.core) {
+        crl_refine_winners(runner, &candidates);
+    }
+    job->sides = candidates.sides;
+    job->winner = candidates.winner;
+}
+
+static void crl_dissect_depth(crl_parallel_dissector *dissector, int depth) {
+    crl_runner *runner = dissector->runner;
+    crl_split_job *job = &dissector->split;
+    crl_split_counts *counts = &dissector->counts;
+    const crl_pieces *graph = &job->copy.from;
+    int64_t mark = runner->top;
+    /* A search does not reach from one component to another. */
+    if (depth == 0 || counts->apart > counts->total / 2) {
+        crl_measure_distances(runner, graph, &job->landmarks);
+    }
+    crl_find_level_sets(runner, graph, &job->landmarks);
+    crl_runner_set(runner, job->counts, 0, offsetof(crl_split_counts, uncut));
+    crl_run_step(runner, CRL_SUM_LEVEL_SETS, graph->count, job);
+    crl_runner_copy(runner, counts, job->counts, sizeof *counts);
+    int is_trusted = crl_trusts_landmarks(&dissector->record, counts, graph->count);
+    job->winner = NULL;
+    if (!is_trusted) {
+        crl_search_separators(runner, job, depth);
+    }
+    job->copy.to = dissector->store[depth % 2];
+    job->first_place = dissector->first_place[depth % 2];
+    job->next_first_place = dissector->first_place[1 - depth % 2];
+    crl_split_pieces(runner, job);
+    crl_runner_copy(runner, counts, job->counts, sizeof *counts);
+    crl_record_landmarks(&dissector->record, counts, is_trusted);
+    job->copy.from = job->copy.to;
+    runner->top = mark;
+}
+
+/* The cube of a mesh's first separator is at most about n * edges, even in four dimensions. Graphs
+ * with far larger ones, such as those of power laws, are ordered better by the host. */
+static int crl_is_for_host(const crl_pieces *core, const crl_split_counts *first) {
+    double separator = first->separators;
+    return first->uncut > 0 || separator * separator * separator > 3.0 * core->n * core->edges;
+}
+
+static caracal_status crl_dissect_depths(crl_parallel_dissector *dissector,
+                                         crl_progress *progress) {
+    crl_runner *runner = dissector->runner;
+    const crl_pieces *core = &dissector->reduction.copy.to;
+    crl_split_job *job = &dissector->split;
+    job->landmarks.core = core->n;
+    job->landmarks.distance = CRL_STACK(runner, int32_t, (int64_t)CRL_MOST_LANDMARKS * core->n);
+    for (int k = 0; k < 2; k++) {
+        dissector->store[k] = crl_stack_pieces(runner, core->n, core->edges);
+        dissector->first_place[k] = CRL_STACK_ZEROS(runner, int32_t, crl_most_pieces(core->n));
+    }
+    double depths = 2 + log2(1 + core->n / (double)CRL_MASK_VERTICES);
+    CRL_TRY(crl_begin_stage(progress, "ordering", (int64_t)(depths * core->n)));
+    dissector->record.earlier_cost[0] = DBL_MAX;
+    job->copy.from = *core;
+    for (int depth = 0; job->copy.from.n > 0; depth++) {
+        crl_dissect_depth(dissector, depth);
+        CRL_TRY(runner->status);
+        if (depth == 0 && crl_is_for_host(core, &dissector->counts)) {
+            return CARACAL_UNSUPPORTED;
+        }
+        CRL_TRY(crl_advance_stage(progress, job->copy.from.n, 0));
+    }
+    return CARACAL_OK;
+}
+
+static void crl_order_leaves(crl_runner *runner, const crl_pieces *core,
+                             const crl_split_job *split) {
+    crl_leaf_job job = {*core, split->place, split->leaf, NULL, NULL};
+    job.vertex = CRL_STACK(runner, int32_t, core->n);
+    job.masks = CRL_STACK(runner, uint64_t, (int64_t)core->n * CRL_LEAF_WORDS);
+    crl_run_step(runner, CRL_MASK_LEAF_VERTEX, core->n, &job);
+    crl_run_step(runner, CRL_ELIMINATE_LEAF, core->n, &job);
+}
+
+static caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *runner,
+                                           const crl_graph *graph, int32_t *order,
+                                           crl_progress *progress) {
+    crl_parallel_dissector dissector;
+    memset(&dissector, 0, sizeof dissector);
+    dissector.runner = runner;
+    crl_reduce_job *reduction = &dissector.reduction;
+    crl_split_job *split = &dissector.split;
+    const crl_pieces *core = &reduction->copy.to;
+    CRL_TRY(runner->status);
+    crl_reduce_to_core(runner, graph, reduction);
+    split->place = CRL_STACK(runner, int32_t, core->n);
+    split->leaf = CRL_STACK_ZEROS(runner, crl_places, core->n);
+    split->uncut = CRL_STACK(runner, crl_places, crl_most_pieces(core->n));
+    split->counts = CRL_STACK_ZEROS(runner, crl_split_counts, 1);
+    int64_t mark = runner->top;
+    CRL_TRY(crl_dissect_depths(&dissector, progress));
+    runner->top = mark;
+    crl_order_leaves(runner, core, split);
+    reduction->place = split->place;
+    reduction->uncut = split->uncut;
+    return crl_expand_core(mem, runner, graph, reduction, dissector.counts.uncut, order);
+}
+
+/* What the stack needs where coarsening sheds edges as slowly as it does in a sparse expander. */
+static int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges) {
+    return 40 * edges + 220 * n + (1 << 20);
+}
+
+CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_runner *runner,
+                                                    const crl_graph *graph, int32_t *order,
+                                                    crl_progress *progress) {
+    if (graph->n == 0) {
+        return CARACAL_OK;
+    }
+    int64_t edges = graph->start[graph->n];
+    if (edges > INT32_MAX / 2 || graph->n > INT32_MAX / (2 * CRL_MOST_LANDMARKS)) {
+        return CARACAL_UNSUPPORTED;
+    }
+    crl_open_stack(runner, crl_dissection_stack_bytes(graph->n, edges));
+    caracal_status status = crl_dissect_on_stack(mem, runner, graph, order, progress);
+    crl_close_stack(runner);
+    return runner->status == CARACAL_OUT_OF_MEMORY ? CARACAL_UNSUPPORTED : status;
+}

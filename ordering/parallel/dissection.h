@@ -1,0 +1,17 @@
+/* Nested dissection on a device. It has the design of ../dissection.h, but cuts all pieces of a
+ * depth in the same steps, and propagates labels where the host moves one vertex at a time. */
+#ifndef CRL_PARALLEL_DISSECTION_H
+#define CRL_PARALLEL_DISSECTION_H
+
+#include "../../src/base/progress.h"
+#include "../../src/base/runner.h"
+#include "../graph.h"
+
+/* order[k] becomes the vertex to eliminate k-th. Both it and the graph are on the host. The result
+ * depends on the graph alone. This opens and closes the runner's stack. CARACAL_UNSUPPORTED leaves
+ * the graph to the host: it is too large for the device, or has no small separator. */
+CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_runner *runner,
+                                                    const crl_graph *graph, int32_t *order,
+                                                    crl_progress *progress);
+
+#endif

@@ -1,0 +1,66 @@
+/* Data-parallel algorithms on a device. Such an algorithm is a sequence of steps, which the host
+ * enqueues. A step calls one function for each of many items, in no order. Items meet only in
+ * atomic operations on integers, so a loop on the host gives the same result as a GPU.
+ *
+ * A repeated step goes over its items in rounds. Its function also gets the round, and returns
+ * whether it has more to do. The step ends with the first round in which no item has. */
+#ifndef CRL_RUNNER_H
+#define CRL_RUNNER_H
+
+#include "base.h"
+
+/* These only enqueue. */
+typedef struct crl_runner_ops {
+    void (*run)(void *context, int step, int32_t items, const void *job);
+    void (*repeat)(void *context, int step, int32_t items, const void *job, int32_t most_rounds,
+                   int32_t *scratch);
+    /* array[i], for i in [0, count], becomes the sum of the items before i. */
+    void (*sum_prefixes)(void *context, int32_t *array, int32_t count, int32_t *scratch);
+    void (*set_bytes)(void *context, void *memory, int value, size_t bytes);
+} crl_runner_ops;
+
+enum { CRL_RUNNER_SCRATCH = 1024 }; /* the length of each `scratch` above */
+
+/* Whoever owns the device. */
+typedef struct crl_lender {
+    void *(*lend)(void *owner, int64_t bytes); /* NULL if that much is not to be had */
+    void (*take_back)(void *owner);
+    /* Between the host and the device, either way. It waits, and reports any step that failed. */
+    caracal_status (*copy)(void *owner, void *to, const void *from, size_t bytes);
+} crl_lender;
+
+/* Its arrays are a stack in one buffer of the device. To pop some, assign an earlier value to
+ * `top`. After a failure nothing runs and every read gives 0, so one test at the end is enough. */
+typedef struct crl_runner {
+    const crl_runner_ops *ops; /* NULL where there is no device */
+    void *context;
+    const crl_lender *lender;
+    void *owner;
+    char *memory;
+    int64_t size;
+    int64_t top;
+    caracal_status status; /* CARACAL_OUT_OF_MEMORY if the stack was refused, or is too small */
+} crl_runner;
+
+CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes);
+CRL_INTERNAL void crl_close_stack(crl_runner *runner);
+CRL_INTERNAL void *crl_runner_push(crl_runner *runner, int64_t bytes);
+CRL_INTERNAL void crl_runner_set(crl_runner *runner, void *memory, int value, int64_t bytes);
+/* An array whose bytes all have that value. */
+CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int value);
+#define CRL_STACK(runner, type, count)                                                             \
+    ((type *)crl_runner_push(runner, (int64_t)sizeof(type) * (count)))
+#define CRL_STACK_ZEROS(runner, type, count)                                                       \
+    ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0))
+#define CRL_STACK_ONES(runner, type, count)                                                        \
+    ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0xff))
+
+CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job);
+CRL_INTERNAL void crl_repeat_step(crl_runner *runner, int step, int32_t items, const void *job,
+                                  int32_t most_rounds);
+CRL_INTERNAL void crl_sum_prefixes(crl_runner *runner, int32_t *array, int32_t count);
+/* Between the host and the device, either way. These two wait for all that is enqueued. */
+CRL_INTERNAL void crl_runner_copy(crl_runner *runner, void *to, const void *from, int64_t bytes);
+CRL_INTERNAL int32_t crl_runner_read(crl_runner *runner, const int32_t *number);
+
+#endif
