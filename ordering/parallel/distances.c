@@ -19,8 +19,8 @@ CRL_INTERNAL void crl_measure_distances(crl_runner *runner, const crl_pieces *gr
     job->passed = CRL_STACK_ZEROS(runner, int32_t, counts);
     crl_repeat_step(runner, CRL_BID_FOR_LANDMARK, graph->n, job, CRL_MOST_LANDMARKS);
     crl_run_step(runner, CRL_START_LANDMARK_SEARCH, graph->n, job);
-    crl_repeat_step(runner, CRL_ADVANCE_LANDMARK_SEARCH, CRL_MOST_LANDMARKS * CRL_SEARCH_LANES, job,
-                    job->longest);
+    crl_repeat_step(runner, CRL_ADVANCE_LANDMARK_SEARCH,
+                    CRL_MOST_LANDMARKS * (int32_t)CRL_SEARCH_LANES, job, job->longest);
     runner->top = mark;
 }
 
