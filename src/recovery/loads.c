@@ -8,10 +8,6 @@
 
 #include "../verdict/iterates.h"
 
-/* The errors of a part's entries may all have one sign, as on a uniform mesh. So they add up, to
- * this many epsilons of its terms. */
-#define CRL_ROUNDING_OF_PART 4
-
 /* An x of moderate scaled size may leave this share of b, in rows that have other units. */
 #define CRL_MOST_MODERATE_RESIDUAL 0.1
 
@@ -21,20 +17,6 @@ enum {
     CRL_HAS_NO_SOLUTION,
     CRL_NONE_IF_SINGULAR /* the loads do not cancel, but the weights prove no null vector */
 };
-
-/* One right-hand side, and the x that was doubted. */
-typedef struct crl_doubted {
-    int op;
-    const caracal_dense *b;
-    const caracal_dense *x; /* on the host; only if it may be cleared */
-    const crl_column_state *state;
-    int is_pinned;
-} crl_doubted;
-
-static crl_number crl_load_of_row(const crl_weights *w, const crl_doubted *doubted, int32_t row) {
-    crl_number load = crl_number_at(w->type, doubted->b->values, w->callers_row[row]);
-    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load;
-}
 
 static double crl_terms_of_row(const crl_weights *w, const caracal_dense *x, int32_t row) {
     const crl_lines *rows = &w->system->lines[w->side];
@@ -46,18 +28,8 @@ static double crl_terms_of_row(const crl_weights *w, const caracal_dense *x, int
     return terms;
 }
 
-static double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *doubted) {
-    double largest = 0;
-    for (int32_t row = 0; row < w->system->n; row++) {
-        double load = crl_number_size(crl_load_of_row(w, doubted, row));
-        largest = fmax(largest, load * w->row_scale[row]);
-    }
-    return largest;
-}
-
-/* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
- * of its own row's terms. Those must be a pinned x's, since any load is at the rounding of an x
- * that it has amplified. */
+/* Only a pinned x shows which loads are noise, since any load is at the rounding of an x that it
+ * has amplified. */
 static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32_t row,
                          double largest_load) {
     crl_weighed_part *part = &w->part[w->part_of_row[row]];
@@ -67,7 +39,7 @@ static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32
     double largest = largest_load / w->row_scale[row];
     int is_amplified = doubted->is_pinned && !part->is_pinned;
     double terms = doubted->x && !is_amplified ? crl_terms_of_row(w, doubted->x, row) : 0;
-    double noise = part->is_pinned ? CRL_FAINT_NOISE * fmin(terms, largest) : 0;
+    double noise = part->is_pinned ? crl_noise_of_load(w, row, terms, largest_load) : 0;
     crl_add_to_total(&part->loads.total, crl_number_product(weight, load));
     part->loads.faint +=
         size <= crl_straining_share(w->type) * largest ? crl_number_size(weight) * size : 0;
@@ -248,6 +220,11 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
                            f->reviewed.is_pinned};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
+    if (answer == CRL_HAS_SOLUTION && doubted.is_pinned) {
+        caracal_status status = crl_check_dependent_rows(r, &doubted);
+        CRL_TRY(crl_fatal_part(status));
+        answer = status == CARACAL_OK ? answer : (int)CRL_UNDECIDED;
+    }
     if (answer == CRL_HAS_SOLUTION && !crl_needs_refining(state, f->type)) {
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;

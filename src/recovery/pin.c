@@ -27,6 +27,7 @@ static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
     crl_scaling scaling = {NULL, NULL, 0, 0, 0, 0};
     crl_symbolic *whole = NULL;
     caracal_status status = crl_equilibrate_values(r->ctx, f->symbolic, &trial->values, &scaling);
+    status = status == CARACAL_OK ? crl_undo_units(r, scaling.col_scale) : status;
     if (status == CARACAL_OK && crl_blocks_of(f->symbolic)->count > 0) {
         status = crl_order_whole(r->ctx, f->symbolic, &whole);
     }

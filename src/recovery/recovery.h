@@ -209,6 +209,11 @@ CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 /* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb);
 
+/* ---- units.c ---- */
+
+/* Improves the scales of the caller's columns, for the staged values. They stay powers of two. */
+CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale);
+
 /* ---- weights.c and loads.c: the host's verdict on a singular system ---- */
 
 CRL_INTERNAL void crl_forget_weights(crl_recovery *r);

@@ -8,15 +8,10 @@
  * Rows and columns are those of op(A), in pivot order. */
 #include "weights.h"
 
-#include "../verdict/examination.h"
-
 /* A column is singular if the rounding of its terms takes this share of its load. With the
  * second, no refinement could make sense of its part. */
 #define CRL_SINGULAR_NOISE 1e-3
 #define CRL_AMPLIFIED_NOISE 0.1
-
-/* Terms that sum to this many epsilons of their sizes cancel, but for the rounding of a sweep. */
-#define CRL_ROUNDING_OF_SWEEP 500
 
 static const crl_lines *crl_weighed_columns(const crl_weights *w) {
     return &w->system->lines[!w->side];
@@ -288,10 +283,10 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     if (!w) {
         return;
     }
-    void *arrays[] = {w->values,      w->weight,         w->loads,       w->load_size,
-                      w->row_scale,   w->callers_row,    w->part_of_row, w->joined_to,
-                      w->queue,       w->callers_column, w->is_queued,   w->part,
-                      w->adjacent_row};
+    void *arrays[] = {
+        w->values,       w->weight,    w->loads,  w->load_size,      w->row_scale, w->callers_row,
+        w->part_of_row,  w->joined_to, w->queue,  w->callers_column, w->is_queued, w->part,
+        w->adjacent_row, w->swept,     w->result, w->imbalance,      w->excused};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -311,9 +306,14 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->queue = CRL_NEW(mem, int32_t, n);
     w->is_queued = CRL_NEW(mem, uint8_t, n);
     w->part = CRL_NEW(mem, crl_weighed_part, n);
+    w->swept = crl_alloc(mem, n, crl_value_bytes(w->type));
+    w->result = crl_alloc(mem, n, crl_value_bytes(w->type));
+    w->imbalance = CRL_NEW(mem, double, n);
+    w->excused = CRL_NEW(mem, double, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
-                     w->is_queued && w->part && w->adjacent_row;
+                     w->is_queued && w->part && w->adjacent_row && w->swept && w->result &&
+                     w->imbalance && w->excused;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 

@@ -4,6 +4,15 @@
 
 #include "recovery.h"
 
+#include "../verdict/examination.h"
+
+/* The errors of a part's entries may all have one sign, as on a uniform mesh. So they add up, to
+ * this many epsilons of its terms. */
+#define CRL_ROUNDING_OF_PART 4
+
+/* Terms that sum to this many epsilons of their sizes cancel, but for the rounding of a sweep. */
+#define CRL_ROUNDING_OF_SWEEP 500
+
 /* Sums over the rows of one part, each times its weight. */
 typedef struct crl_part_loads {
     crl_line_total total;
@@ -52,7 +61,22 @@ typedef struct crl_weights {
     int32_t queued;
     uint8_t *is_queued;
     int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
+
+    /* For dependent.c. */
+    void *swept;       /* what a sweep solves for, in the caller's order */
+    void *result;      /* likewise */
+    double *imbalance; /* of each row, or 0 once it is explained */
+    double *excused;   /* what each row's rounding may add to an imbalance, times its weight */
 } crl_weights;
+
+/* One right-hand side, and the x that was doubted. */
+typedef struct crl_doubted {
+    int op;
+    const caracal_dense *b;
+    const caracal_dense *x; /* on the host; only if it may be cleared */
+    const crl_column_state *state;
+    int is_pinned;
+} crl_doubted;
 
 static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
                                            int32_t p) {
@@ -63,6 +87,30 @@ static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
     return crl_number_at(w->type, w->weight, w->callers_row[row]);
 }
 
+static inline crl_number crl_load_of_row(const crl_weights *w, const crl_doubted *doubted,
+                                         int32_t row) {
+    crl_number load = crl_number_at(w->type, doubted->b->values, w->callers_row[row]);
+    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load;
+}
+
+static inline double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *doubted) {
+    double largest = 0;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        double load = crl_number_size(crl_load_of_row(w, doubted, row));
+        largest = fmax(largest, load * w->row_scale[row]);
+    }
+    return largest;
+}
+
+/* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
+ * of its own row's terms. */
+static inline double crl_noise_of_load(const crl_weights *w, int32_t row, double terms,
+                                       double largest_load) {
+    return CRL_FAINT_NOISE * fmin(terms, largest_load / w->row_scale[row]);
+}
+
+/* ---- weights.c ---- */
+
 /* Makes `r->weights` anew, with the matrix but no weights yet. */
 CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method);
 /* Both give CARACAL_INACCURATE where they find no null vector. */
@@ -70,5 +118,11 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w);
 /* In a weak column the null vector may not have outweighed the load. So this gives the columns that
  * weight has reached loads in proportion to their terms. */
 CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
+
+/* ---- dependent.c ---- */
+
+/* For pinned factors that have weights. CARACAL_INACCURATE means that rounding does not explain the
+ * imbalance in some dependent row. */
+CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_doubted *doubted);
 
 #endif

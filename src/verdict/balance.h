@@ -16,6 +16,9 @@
 #define CRL_CLEAR_SPREAD 30
 /* The more of an imbalance x is to explain, the clearer that must be. */
 #define CRL_SPREAD_PER_IMBALANCE 5e3
+/* A smooth x that passes through zero makes it vary by about the number of rows. Far more is the
+ * sign of a second floating part, whose pivot need not be small. */
+#define CRL_MOST_SPREAD_A_ROW 100.0
 /* Below this, a null vector is so much of x that a real load may have put it there. The host then
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
@@ -97,7 +100,10 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
     int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
     double in_single = may_do_better ? 1e-3 : 1e-2;
     double in_double = may_do_better ? 1e-11 : 1e-9;
-    return state->residual <= (crl_is_single(pass->type) ? in_single : in_double);
+    /* Repeated equations need a matching. Their null vectors overlap, so that the balance misses
+     * a small load on one of them. But it shows in the residual. */
+    double margin = has_several && pass->is_matched ? 1e-2 : 1;
+    return state->residual <= margin * (crl_is_single(pass->type) ? in_single : in_double);
 }
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
@@ -105,7 +111,9 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
 CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state *state,
                                 const double *norm, const crl_pass *pass) {
     double imbalance = norm[CRL_NORM_IMBALANCE];
-    int is_explained = crl_is_more_than_null(report, norm, pass) ||
+    double spread = imbalance * norm[CRL_NORM_INVERSE_IMBALANCE];
+    int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows;
+    int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
                        (pass->is_dense && !crl_is_nearly_null(norm, pass->type) &&
                         crl_has_small_residual(report, state, pass));
     return imbalance <= crl_slight_imbalance(pass->type) ||
@@ -192,9 +200,11 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);
     }
-    /* What a dependent row plainly shows is not for the host to overrule. */
+    /* What a dependent row plainly shows is not for the host to overrule. But where no load reaches
+     * it, its residual and the one for |b| are both rounding, and so of one size. */
     double most = crl_most_imbalance(pass->type);
-    int is_open = state->status != CARACAL_OK && norm[CRL_NORM_IMBALANCE] <= most;
+    int is_open = state->status != CARACAL_OK &&
+                  (norm[CRL_NORM_IMBALANCE] <= most || crl_leaves_no_load(state, pass->type));
     state->may_miss &= is_open;
     state->may_cancel = is_open && state->has_good_pins &&
                         (state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B]);
