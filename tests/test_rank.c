@@ -144,6 +144,22 @@ static bool tells_deficiency(caracal_solver *s, const matrix *a, const double *b
     return is_refused && told <= deficiency && told >= CRL_MAX(1, deficiency - 1);
 }
 
+/* Scales the rows with b, and the columns, by powers of two up to that exponent. */
+static void change_units(uint64_t *seed, matrix *a, double *b, int bits) {
+    double *of_column = filled(a->rows, 1);
+    for (int j = 0; j < a->rows; j++) {
+        of_column[j] = ldexp(1, random_below(seed, 2 * bits + 1) - bits);
+    }
+    for (int i = 0; i < a->rows; i++) {
+        double of_row = ldexp(1, random_below(seed, 2 * bits + 1) - bits);
+        b[i] *= of_row;
+        for (int p = a->row_start[i]; p < a->row_start[i + 1]; p++) {
+            a->values[p] *= of_row * of_column[a->col[p]];
+        }
+    }
+    free(of_column);
+}
+
 /* ---- Tests ---- */
 
 /* The larger grid has too many dependent lines to delay them all. */
@@ -203,6 +219,41 @@ static void only_loads_in_the_range_are_ok(caracal_solver *s) {
         CHECK(factor_as(s, f, &a, true) == CARACAL_OK && is_solved(s, f, &a, b));
         CHECK(is_refused(s, f, a.rows, b));
         free(b);
+        matrix_free(&a);
+    }
+}
+
+/* Row 0 is a sum of two others, and its load misses theirs by about a thousandth. */
+static void no_null_vector_hides_the_imbalance_of_another(caracal_solver *s) {
+    uint64_t seed = 9;
+    for (int i = 0; i < (on_gpu() ? 24 : 240); i++) {
+        form f = form_number(i % FORMS);
+        matrix a = with_dependent_rows(&seed, 60 + i % 50, 10);
+        double *b = loads_in_range(&seed, &a);
+        b[0] += is_single(f) ? 0.125 : 1e-9;
+        change_units(&seed, &a, b, i / FORMS % 3 * 6);
+        CHECK(solve_anew(s, f, &a, b, b) != CARACAL_OK);
+        free(b);
+        matrix_free(&a);
+    }
+}
+
+/* Three floating chains, each of which carries a current. The units span eight decades. */
+static void no_units_make_regular_lines_look_dependent(caracal_solver *s) {
+    enum { PART = 30, N = 3 * PART };
+    uint64_t seed = 10;
+    for (int i = 0; i < (on_gpu() ? 6 : 60); i++) {
+        triplets t = {0};
+        double b[N] = {0};
+        for (int node = 0; node < N; node++) {
+            if (node % PART > 0) {
+                add_conductance(&t, node, node - 1, round(drawn_size(&seed, 2)));
+            }
+            b[node] = (node % PART == 3) - (node % PART == 20);
+        }
+        matrix a = built_from(&t, N);
+        change_units(&seed, &a, b, 13);
+        CHECK(is_status(s, solve_anew(s, form_number((2 * i + 1) % FORMS), &a, b, b), CARACAL_OK));
         matrix_free(&a);
     }
 }
@@ -399,6 +450,8 @@ int main(void) {
     RUN_ON_BACKENDS(repeated_unknowns_get_a_solution);
     RUN_ON_BACKENDS(repeated_constraints_add_little_fill);
     RUN_ON_BACKENDS(only_loads_in_the_range_are_ok);
+    RUN_ON_BACKENDS(no_null_vector_hides_the_imbalance_of_another);
+    RUN_ON_BACKENDS(no_units_make_regular_lines_look_dependent);
     RUN_ON_BACKENDS(no_pin_grounds_a_chain_of_any_contrast);
     RUN_ON_BACKENDS(a_floating_part_is_solved_beside_a_fine_beam);
     RUN_ON_BACKENDS(no_row_scales_ground_a_chain);

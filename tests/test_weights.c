@@ -212,6 +212,144 @@ static void no_phase_shift_hides_an_imbalance(caracal_solver *s) {
     }
 }
 
+/* The dependent row of the part without currents gets only rounding, from b as from |b|. */
+static void sources_may_lie_in_several_floating_parts(caracal_solver *s) {
+    enum { PART = 40, NODES = 2 * PART, N = NODES + 1 };
+    uint64_t seed = 11;
+    for (int i = 0; i < (on_gpu() ? 12 : 240); i++) {
+        triplets t = {0};
+        double b[N] = {0};
+        for (int node = 0; node < NODES; node++) {
+            if (node % PART > 0) {
+                add_conductance(&t, node, node - 1 - random_below(&seed, node % PART),
+                                drawn_size(&seed, 2));
+            }
+        }
+        add_voltage_source(&t, NODES, 0, 1 + random_below(&seed, PART - 1));
+        b[NODES] = 1;
+        b[PART] = 1;
+        b[NODES - 1] = -1;
+        matrix m = built_from(&t, N);
+        CHECK(is_status(s, solve_anew(s, form_number(i % FORMS), &m, b, b), CARACAL_OK));
+        matrix_free(&m);
+    }
+}
+
+/* Eliminating a stiff part's weak last node leaves a pivot that is not small. */
+static void one_floating_part_explains_no_imbalance_of_another(caracal_solver *s) {
+    enum { PART = 12, N = 2 * PART };
+    uint64_t seed = 12;
+    for (int i = 0; i < (on_gpu() ? 30 : 600); i++) {
+        triplets t = {0};
+        double b[N] = {0};
+        for (int node = 0; node < N; node++) {
+            if (node % PART > 0) {
+                add_conductance(&t, node, node - 1, drawn_size(&seed, node < PART ? 1 : 3));
+            }
+        }
+        matrix m = built_from(&t, N);
+        for (int p = 0; p < matrix_entries(&m); p++) {
+            m.values[p] = (float)m.values[p];
+        }
+        for (int node = 1; node < N; node++) {
+            double current = node % PART > 0 ? random_value(&seed) : 0;
+            b[node] += current;
+            b[node - 1] -= current;
+        }
+        b[N - 1] += 0.1;
+        CHECK(solve_anew(s, form_number((2 * i + 1) % FORMS), &m, b, b) != CARACAL_OK);
+        matrix_free(&m);
+    }
+}
+
+/* A chain of floats with conductances from 1 to 10, whose diagonal is rounded. */
+static matrix rounded_rod(uint64_t *seed, int nodes, double ground, double *resistance) {
+    triplets t = {0};
+    triplets_add(&t, 0, 0, ground);
+    *resistance = 0;
+    for (int node = 1; node < nodes; node++) {
+        double conductance = (float)drawn_size(seed, 1);
+        add_conductance(&t, node, node - 1, conductance);
+        *resistance += 1 / conductance;
+    }
+    matrix m = built_from(&t, nodes);
+    for (int p = 0; p < matrix_entries(&m); p++) {
+        m.values[p] = (float)m.values[p];
+    }
+    return m;
+}
+
+/* Elimination in double precision, for a tridiagonal matrix. */
+static void solve_rod(const matrix *m, double *x) {
+    double *pivot = filled(m->rows, 0);
+    double *link = filled(m->rows, 0);
+    for (int i = 0; i < m->rows; i++) {
+        for (int p = m->row_start[i]; p < m->row_start[i + 1]; p++) {
+            pivot[i] += m->col[p] == i ? m->values[p] : 0;
+            link[i] += m->col[p] < i ? m->values[p] : 0;
+        }
+        if (i > 0) {
+            pivot[i] -= link[i] * link[i] / pivot[i - 1];
+            x[i] -= link[i] * x[i - 1] / pivot[i - 1];
+        }
+    }
+    for (int i = m->rows - 1; i >= 0; i--) {
+        x[i] = (x[i] - (i + 1 < m->rows ? link[i + 1] * x[i + 1] : 0)) / pivot[i];
+    }
+    free(pivot);
+    free(link);
+}
+
+/* It is within a rounding of a singular matrix. The same solver must then see the ground go, which
+ * takes it long enough that one form will do. */
+static void a_grounded_rod_of_rounded_floats_is_regular(caracal_solver *s) {
+    enum { NODES = 6000 };
+    for (int i = 1; i < FORMS; i += 2) {
+        form f = form_number(i);
+        uint64_t seed = (uint64_t)i;
+        double resistance = 0;
+        matrix m = rounded_rod(&seed, NODES, 1, &resistance);
+        double *b = filled(NODES, 1);
+        double *x = filled(NODES, 0);
+        double *right = filled(NODES, 1);
+        solve_rod(&m, right);
+        CHECK(is_status(s, solve_anew(s, f, &m, b, x), CARACAL_OK));
+        CHECK(error_of(x, right, NODES) < 1e-5);
+        CHECK(is_status(s, solve_as(s, f, NODES, b, x), CARACAL_OK));
+        CHECK(error_of(x, right, NODES) < 1e-5);
+        matrix_free(&m);
+        m = rounded_rod(&seed, NODES, 0, &resistance);
+        CHECK(factor_as(s, f, &m, false) == CARACAL_OK);
+        CHECK(i > 1 || solve_as(s, f, NODES, b, x) != CARACAL_OK);
+        free(b);
+        free(x);
+        free(right);
+        matrix_free(&m);
+    }
+}
+
+/* Its rows leak a few per cent of the current, which looks like an imbalance. */
+static void a_floating_rod_of_rounded_floats_carries_a_current(caracal_solver *s) {
+    enum { NODES = 8000 };
+    for (int i = 1; i < FORMS; i += 2) {
+        form f = form_number(i);
+        uint64_t seed = (uint64_t)i;
+        double resistance = 0;
+        matrix m = rounded_rod(&seed, NODES, 0, &resistance);
+        double *b = filled(NODES, 0);
+        double *x = filled(NODES, 0);
+        b[0] = 1;
+        b[NODES - 1] = -1;
+        CHECK(is_status(s, solve_anew(s, f, &m, b, x), CARACAL_OK));
+        CHECK(fabs((x[0] - x[NODES - 1]) / resistance - 1) < 0.1);
+        b[0] = 1.1;
+        CHECK(i > 1 || solve_as(s, f, NODES, b, x) != CARACAL_OK);
+        free(b);
+        free(x);
+        matrix_free(&m);
+    }
+}
+
 static void a_floating_circuit_is_solved_beside_a_fine_beam(caracal_solver *s) {
     enum { NODES = 50, CELLS = 2000, N = CELLS + NODES + 1 };
     triplets t = {0};
@@ -276,6 +414,10 @@ int main(void) {
     RUN_ON_BACKENDS(a_lucky_probe_hides_no_null_vector);
     RUN_ON_BACKENDS(no_phase_shift_hides_an_imbalance);
     RUN_ON_BACKENDS(parallel_sources_must_agree);
+    RUN_ON_BACKENDS(sources_may_lie_in_several_floating_parts);
+    RUN_ON_BACKENDS(one_floating_part_explains_no_imbalance_of_another);
+    RUN_ON_BACKENDS(a_grounded_rod_of_rounded_floats_is_regular);
+    RUN_ON_BACKENDS(a_floating_rod_of_rounded_floats_carries_a_current);
     RUN_ON_BACKENDS(a_floating_circuit_is_solved_beside_a_fine_beam);
     RUN_ON_BACKENDS(floating_parts_are_counted_without_new_factors);
     RUN_ON_BACKENDS(repeated_unknowns_are_counted_without_pins);

@@ -63,6 +63,22 @@ static caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb,
     return crl_memcpy(r->ctx, state, f->shard.resident.values.report->column, sizeof *state);
 }
 
+/* A network's structure says nothing of x, so that must converge under refinement. */
+static caracal_status crl_solve_as_network(crl_recovery *r, crl_climb *climb, int method,
+                                           crl_column_state *state) {
+    int has_solution = 0;
+    CRL_TRY(crl_judge_network(r, climb, state, &has_solution));
+    if (!has_solution) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_solve_for_candidate(r, climb, method, 1, state));
+    int is_unrefined = state->change == HUGE_VAL; /* since its residual was small */
+    if (state->status == CARACAL_OK && !is_unrefined && !(state->change <= CRL_SOME_DIGITS)) {
+        crl_leave_unproven(state);
+    }
+    return CARACAL_OK;
+}
+
 CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
     crl_factors *f = r->factors;
     crl_column_state state;
@@ -70,6 +86,7 @@ CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int m
     CRL_TRY(crl_weigh_loads(r, climb, &state));
     CRL_TRY(state.awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, &state)
                                   : CARACAL_OK);
+    CRL_TRY(crl_solve_as_network(r, climb, method, &state));
     climb->last = state;
     if (f->reviewed.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
@@ -300,12 +317,20 @@ static caracal_status crl_read_back_b(crl_recovery *r, const crl_group *group,
     return CARACAL_OK;
 }
 
+static int crl_is_for_host(const crl_factors *f, const crl_column_state *state) {
+    return crl_needs_weighing(f, state) || crl_may_be_network(f, state);
+}
+
 static caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb) {
-    if (crl_needs_weighing(r->factors, &climb->best)) {
-        CRL_TRY(crl_copy_column(r->ctx, &climb->candidate, &climb->x, &climb->x));
-        CRL_TRY(crl_weigh_loads(r, climb, &climb->best));
+    if (!crl_is_for_host(r->factors, &climb->best)) {
+        return CARACAL_OK;
     }
-    return climb->best.awaits_refining ? crl_attempt(r, climb, CRL_BY_REFINEMENT) : CARACAL_OK;
+    CRL_TRY(crl_copy_column(r->ctx, &climb->candidate, &climb->x, &climb->x));
+    int has_solution = 0;
+    CRL_TRY(crl_weigh_loads(r, climb, &climb->best));
+    CRL_TRY(crl_judge_network(r, climb, &climb->best, &has_solution));
+    return climb->best.awaits_refining || has_solution ? crl_attempt(r, climb, CRL_BY_REFINEMENT)
+                                                       : CARACAL_OK;
 }
 
 /* Pins that were kept for another b may sit on a part that is only nearly singular. So they refuse
@@ -381,7 +406,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
         wants_more |= crl_needs_review(f, outcome)
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
-        wants_more |= crl_needs_weighing(f, &states[c]);
+        wants_more |= crl_is_for_host(f, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;

@@ -5,8 +5,6 @@
  * own. The residual there also holds the rounding of x, which one more sweep takes out of it. */
 #include "weights.h"
 
-#include "../verdict/examination.h"
-
 /* Of signs for the loads. The first are the weights', and the others are random. */
 enum { CRL_MOST_DRAWS = 4 };
 
@@ -26,18 +24,15 @@ static crl_line_product crl_row_times(const crl_weights *w, int32_t row, const v
  * scaled. */
 static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted) {
     int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
-    double largest_load = crl_largest_scaled_load(w, doubted);
     double largest = 0;
     int exponent = 0;
-    frexp(largest_load, &exponent);
+    frexp(crl_largest_scaled_load(w, doubted), &exponent);
     for (int32_t row = 0; row < w->system->n; row++) {
         crl_line_product product = crl_row_times(w, row, doubted->x->values, conjugates);
         crl_number load = crl_load_of_row(w, doubted, row);
         crl_number residual = crl_number_shifted(crl_remainder_of(load, &product, 1), -exponent);
-        double size = crl_number_size(load);
-        double noise = crl_noise_of_load(w, row, product.terms, largest_load);
-        double of_load = size <= noise ? size : crl_slight_imbalance(w->type) * size;
-        double of_terms = CRL_ROUNDING_OF_PART * crl_epsilon(w->type) * product.terms;
+        double of_load = crl_slight_imbalance(w->type) * crl_number_size(load);
+        double of_terms = crl_epsilon(w->type) * product.terms;
         w->excused[row] = ldexp(of_load + of_terms, -exponent);
         crl_number_put(w->type, w->swept, w->callers_row[row], residual);
         largest = fmax(largest, crl_number_size(residual) * w->row_scale[row]);

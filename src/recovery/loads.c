@@ -28,8 +28,9 @@ static double crl_terms_of_row(const crl_weights *w, const caracal_dense *x, int
     return terms;
 }
 
-/* Only a pinned x shows which loads are noise, since any load is at the rounding of an x that it
- * has amplified. */
+/* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
+ * of its own row's terms. Those must be a pinned x's, since any load is at the rounding of an x
+ * that it has amplified. */
 static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32_t row,
                          double largest_load) {
     crl_weighed_part *part = &w->part[w->part_of_row[row]];
@@ -39,7 +40,7 @@ static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32
     double largest = largest_load / w->row_scale[row];
     int is_amplified = doubted->is_pinned && !part->is_pinned;
     double terms = doubted->x && !is_amplified ? crl_terms_of_row(w, doubted->x, row) : 0;
-    double noise = part->is_pinned ? crl_noise_of_load(w, row, terms, largest_load) : 0;
+    double noise = part->is_pinned ? CRL_FAINT_NOISE * fmin(terms, largest) : 0;
     crl_add_to_total(&part->loads.total, crl_number_product(weight, load));
     part->loads.faint +=
         size <= crl_straining_share(w->type) * largest ? crl_number_size(weight) * size : 0;
@@ -104,8 +105,7 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
     crl_part_loads all;
     memset(&all, 0, sizeof all);
-    int is_refined = doubted->is_pinned && crl_needs_refining(doubted->state, w->type) &&
-                     !doubted->state->may_be_drained;
+    int is_beside_pins = doubted->is_pinned && !doubted->state->may_be_drained;
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
     int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
                        (!w->has_lost_pins || leaves_rounding);
@@ -118,10 +118,10 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
             crl_plain_imbalance(&part->loads, w->type) > 0) {
             return CRL_HAS_NO_SOLUTION;
         }
-        /* Beside pins, refinement shows whether such a part is regular, as a fine beam is. */
+        /* Beside pins, such a part is regular, as a fine beam is, if x is moderate or converges. */
         int may_be_regular = !part->is_null && !part->is_amplified && !part->is_pinned;
         are_balanced &=
-            (may_be_regular && is_refined) || crl_are_balanced(&part->loads, doubted, w->type);
+            (may_be_regular && is_beside_pins) || crl_are_balanced(&part->loads, doubted, w->type);
         if (part->is_amplified) {
             all.total.sum = crl_number_sum(all.total.sum, part->loads.total.sum);
             all.total.size += part->loads.total.size;
@@ -130,10 +130,12 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     if (crl_may_be_cleared(doubted->state)) {
         return are_balanced ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
-    /* Parts that are not null may belong together. */
-    return crl_plain_imbalance(&all, w->type) > crl_moderate_share(w->type) * largest_term
-               ? CRL_NONE_IF_SINGULAR
-               : CRL_UNDECIDED;
+    /* Parts that are not null may belong together. But unstable factors can make them up, and an
+     * imbalance that is real is left in the residual. */
+    double imbalance = crl_plain_imbalance(&all, w->type);
+    int is_left = doubted->state->residual * all.total.size >= imbalance;
+    return is_left && imbalance > crl_moderate_share(w->type) * largest_term ? CRL_NONE_IF_SINGULAR
+                                                                             : CRL_UNDECIDED;
 }
 
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
@@ -161,6 +163,25 @@ static caracal_status crl_prove_by_other_side(crl_recovery *r, int side, int *an
     return crl_fatal_part(status);
 }
 
+/* The true values come back afterwards, since residuals need them. */
+static caracal_status crl_weigh_without_noise(crl_recovery *r, const crl_doubted *doubted,
+                                              int *answer) {
+    crl_weights *w = r->weights;
+    void *true_values = w->values;
+    crl_swallowed swallowed = {0, 0};
+    caracal_status status = crl_read_matrix(r->ctx, r->factors, 0, &w->values);
+    if (status == CARACAL_OK) {
+        status = crl_drop_noise(r->ctx, r->factors, w->values, &swallowed);
+    }
+    w->ignore_noise = swallowed.has_noise;
+    if (status == CARACAL_OK && swallowed.has_noise) {
+        status = crl_weigh_and_judge(r, doubted, answer);
+    }
+    crl_free(&r->ctx->mem, w->values);
+    w->values = true_values;
+    return status;
+}
+
 static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubted, int *answer) {
     int side = doubted->op == CARACAL_PLAIN ? CRL_L : CRL_U;
     int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
@@ -179,10 +200,7 @@ static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubt
         !crl_may_ignore_noise(doubted->state, r->factors->type)) {
         return CARACAL_OK;
     }
-    crl_swallowed swallowed;
-    CRL_TRY(crl_drop_noise(r->ctx, r->factors, r->weights->values, &swallowed));
-    r->weights->ignore_noise = swallowed.has_noise;
-    return swallowed.has_noise ? crl_weigh_and_judge(r, doubted, answer) : CARACAL_OK;
+    return crl_weigh_without_noise(r, doubted, answer);
 }
 
 /* Each null part has a null vector of its own. So has each small pivot, unless it has made large

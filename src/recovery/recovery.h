@@ -63,6 +63,7 @@ typedef struct crl_recovery {
     int may_be_in_graph;         /* an asynchronous call has used the solver's memory */
     crl_host_array columns;      /* the right-hand sides that are climbing, and a candidate for x */
     struct crl_weights *weights; /* of the present factors, or NULL */
+    struct crl_network *network; /* likewise */
 } crl_recovery;
 
 /* Of a step's status, only a failure that ends the call. */
@@ -216,12 +217,23 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale);
 
 /* ---- weights.c and loads.c: the host's verdict on a singular system ---- */
 
+/* With the network, which lasts as long. */
 CRL_INTERNAL void crl_forget_weights(crl_recovery *r);
 /* Whether the left null vectors may settle a doubt about b. */
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state);
 /* Settles it if they can. The state is that of the climb's candidate. */
 CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
                                             crl_column_state *state);
+
+/* ---- network.c: the verdict on long chains of floats ---- */
+
+CRL_INTERNAL void crl_forget_network(crl_recovery *r);
+/* Whether a network's structure may settle the doubt. */
+CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state *state);
+/* Whether it shows that b has a solution, and that the climb's candidate is of moderate size. The
+ * state is the candidate's. */
+CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,
+                                              const crl_column_state *state, int *has_solution);
 
 /* ---- inspected.c ---- */
 

@@ -11,6 +11,9 @@ enum { CRL_MOST_UNIT_STEPS = 50 };
 /* The steps end once no column's sum is further than this from 1. */
 #define CRL_EVEN_SUMS 0.02
 
+/* Unless the steps change the scales by factors this far apart, the units did no harm. */
+#define CRL_HARMFUL_UNITS 32
+
 /* The sum of some sizes, or else the largest of them. */
 static double crl_joined_size(double so_far, double size, int sums) {
     return sums ? so_far + size : fmax(so_far, size);
@@ -44,6 +47,20 @@ static int crl_even_out_lines(const crl_factors *f, const void *values, int sums
     return were_even;
 }
 
+/* `scale` is in pivot order. */
+static void crl_adopt_scales(const crl_system *system, const double *scale, double *col_scale) {
+    const int32_t *place = system->place[CRL_U];
+    double least = HUGE_VAL;
+    double most = 0;
+    for (int32_t j = 0; j < system->n; j++) {
+        least = fmin(least, scale[place[j]] / col_scale[j]);
+        most = fmax(most, scale[place[j]] / col_scale[j]);
+    }
+    for (int32_t j = 0; j < system->n && most > CRL_HARMFUL_UNITS * least; j++) {
+        col_scale[j] = ldexp(1, (int)lround(log2(scale[place[j]])));
+    }
+}
+
 CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale) {
     const crl_factors *f = r->factors;
     const int32_t *place = f->system.place[CRL_U];
@@ -61,9 +78,7 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale) {
         }
         /* A search measures a column by its largest entry, which a long one's sum would shrink. */
         crl_even_out_lines(f, values, 0, scale, scale + n);
-        for (int32_t j = 0; j < n; j++) {
-            col_scale[j] = ldexp(1, (int)lround(log2(scale[place[j]])));
-        }
+        crl_adopt_scales(&f->system, scale, col_scale);
     }
     crl_free(&r->ctx->mem, values);
     crl_free(&r->ctx->mem, scale);

@@ -320,7 +320,8 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
 CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method) {
     const crl_memory *mem = &r->ctx->mem;
     crl_factors *f = r->factors;
-    crl_forget_weights(r);
+    crl_free_weights(mem, r->weights);
+    r->weights = NULL;
     CRL_TRY(crl_need_columns(r->ctx, f));
     crl_weights *w = CRL_NEW_ZEROED(mem, crl_weights, 1);
     if (!w) {
@@ -342,4 +343,5 @@ CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int me
 CRL_INTERNAL void crl_forget_weights(crl_recovery *r) {
     crl_free_weights(&r->ctx->mem, r->weights);
     r->weights = NULL;
+    crl_forget_network(r);
 }

@@ -102,13 +102,6 @@ static inline double crl_largest_scaled_load(const crl_weights *w, const crl_dou
     return largest;
 }
 
-/* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
- * of its own row's terms. */
-static inline double crl_noise_of_load(const crl_weights *w, int32_t row, double terms,
-                                       double largest_load) {
-    return CRL_FAINT_NOISE * fmin(terms, largest_load / w->row_scale[row]);
-}
-
 /* ---- weights.c ---- */
 
 /* Makes `r->weights` anew, with the matrix but no weights yet. */

@@ -85,13 +85,21 @@ CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
 
 /* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
  * varies from row to row even where x is nothing else. Growth in single factors can hide their
- * small pivots, so there a close call is left to double ones. */
+ * small pivots, so there a close call is left to double ones. In a lopsided matrix the null vector
+ * dies out, and the ratio varies beyond its reach whatever x is. */
 CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *norm,
                                      const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
+    return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !pass->is_lopsided &&
+           !crl_is_nearly_null(norm, pass->type) &&
            spread > CRL_SPREAD_PER_IMBALANCE * norm[CRL_NORM_IMBALANCE] &&
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
+}
+
+/* The null vectors of repeated equations overlap. Large loads on one then dilute an imbalance along
+ * another, so the limits are tighter and the rest is left to the pins. */
+CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_pass *pass) {
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && pass->is_lopsided;
 }
 
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
@@ -100,9 +108,7 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
     int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
     double in_single = may_do_better ? 1e-3 : 1e-2;
     double in_double = may_do_better ? 1e-11 : 1e-9;
-    /* Repeated equations need a matching. Their null vectors overlap, so that the balance misses
-     * a small load on one of them. But it shows in the residual. */
-    double margin = has_several && pass->is_matched ? 1e-2 : 1;
+    double margin = crl_may_overlap(report, pass) ? 1e-2 : 1;
     return state->residual <= margin * (crl_is_single(pass->type) ? in_single : in_double);
 }
 
@@ -116,7 +122,8 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
     int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
                        (pass->is_dense && !crl_is_nearly_null(norm, pass->type) &&
                         crl_has_small_residual(report, state, pass));
-    return imbalance <= crl_slight_imbalance(pass->type) ||
+    double margin = crl_may_overlap(report, pass) ? 1e-1 : 1;
+    return imbalance <= margin * crl_slight_imbalance(pass->type) ||
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
 
@@ -131,8 +138,8 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
                                          const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_blurred =
-        (spread > 0 && spread < CRL_SLIGHT_SPREAD) || report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    int is_blurred = (spread > 0 && spread < CRL_SLIGHT_SPREAD) || pass->is_lopsided ||
+                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
     int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;

@@ -25,6 +25,10 @@
 /* Where a null vector has zeros, rounding leaves weights that give any row this share of b. */
 #define CRL_FAINT_NOISE 1e-14
 
+/* A dependent row's residual is its own rounding up to this many epsilons of its terms. More may be
+ * that of the other rows which have weight, but only the host can tell. */
+#define CRL_ROUNDING_OF_PINNED_ROW 4
+
 /* A row whose entries differ by this factor can give a load a real weight that is below rounding.
  */
 #define CRL_GRADED_CONTRAST 1e5
@@ -251,7 +255,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     double residual = crl_number_size(crl_remainder_of(summed->b, &summed->with_known, 1));
     crl_row row = {residual, summed->with_known.terms + load, load, 0, summed->scale};
     double noise = crl_noise_of_row(&row, type);
-    int is_loose = !(residual <= pass->row_tolerance * row.terms);
+    int is_loose = !(residual <= CRL_ROUNDING_OF_PINNED_ROW * crl_epsilon(type) * row.terms);
     int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
