@@ -11,8 +11,9 @@ enum { CRL_MOST_UNIT_STEPS = 50 };
 /* The steps end once no column's sum is further than this from 1. */
 #define CRL_EVEN_SUMS 0.02
 
-/* Unless the steps change the scales by factors this far apart, the units did no harm. */
-#define CRL_HARMFUL_UNITS 32
+/* The new scales must raise the typical entry by this many bits. Otherwise the units did no harm,
+ * and the steps may have done some, as they do beside repeated constraints. */
+#define CRL_LEAST_GAINED_BITS 0.5
 
 /* The sum of some sizes, or else the largest of them. */
 static double crl_joined_size(double so_far, double size, int sums) {
@@ -47,18 +48,25 @@ static int crl_even_out_lines(const crl_factors *f, const void *values, int sums
     return were_even;
 }
 
-/* `scale` is in pivot order. */
-static void crl_adopt_scales(const crl_system *system, const double *scale, double *col_scale) {
-    const int32_t *place = system->place[CRL_U];
-    double least = HUGE_VAL;
-    double most = 0;
-    for (int32_t j = 0; j < system->n; j++) {
-        least = fmin(least, scale[place[j]] / col_scale[j]);
-        most = fmax(most, scale[place[j]] / col_scale[j]);
+/* The mean logarithm of the scaled entries, each as a share of the largest in its row. */
+static double crl_typical_bits(const crl_factors *f, const void *values, const double *scale) {
+    const crl_lines *rows = &f->system.lines[CRL_L];
+    double bits = 0;
+    double entries = 0;
+    for (int32_t i = 0; i < f->system.n; i++) {
+        double largest = 0;
+        double in_row = 0;
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            double size = crl_number_size(crl_number_at(f->type, values, p));
+            size *= scale[rows->index[p]];
+            largest = fmax(largest, size);
+            bits += size > 0 ? log2(size) : 0;
+            in_row += size > 0;
+        }
+        bits -= largest > 0 ? in_row * log2(largest) : 0;
+        entries += in_row;
     }
-    for (int32_t j = 0; j < system->n && most > CRL_HARMFUL_UNITS * least; j++) {
-        col_scale[j] = ldexp(1, (int)lround(log2(scale[place[j]])));
-    }
+    return bits / fmax(entries, 1);
 }
 
 CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale) {
@@ -72,13 +80,17 @@ CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale) {
         for (int32_t j = 0; j < n; j++) {
             scale[place[j]] = col_scale[j];
         }
+        double least_bits = crl_typical_bits(f, values, scale) + CRL_LEAST_GAINED_BITS;
         int are_even = 0;
         for (int step = 0; step < CRL_MOST_UNIT_STEPS && !are_even; step++) {
             are_even = crl_even_out_lines(f, values, 1, scale, scale + n);
         }
         /* A search measures a column by its largest entry, which a long one's sum would shrink. */
         crl_even_out_lines(f, values, 0, scale, scale + n);
-        crl_adopt_scales(&f->system, scale, col_scale);
+        int is_better = crl_typical_bits(f, values, scale) >= least_bits;
+        for (int32_t j = 0; j < n && is_better; j++) {
+            col_scale[j] = ldexp(1, (int)lround(log2(scale[place[j]])));
+        }
     }
     crl_free(&r->ctx->mem, values);
     crl_free(&r->ctx->mem, scale);
