@@ -8,10 +8,6 @@
 
 #include "../verdict/iterates.h"
 
-/* The errors of a part's entries may all have one sign, as on a uniform mesh. So they add up, to
- * this many epsilons of its terms. */
-#define CRL_ROUNDING_OF_PART 4
-
 /* An x of moderate scaled size may leave this share of b, in rows that have other units. */
 #define CRL_MOST_MODERATE_RESIDUAL 0.1
 
@@ -22,20 +18,6 @@ enum {
     CRL_NONE_IF_SINGULAR /* the loads do not cancel, but the weights prove no null vector */
 };
 
-/* One right-hand side, and the x that was doubted. */
-typedef struct crl_doubted {
-    int op;
-    const caracal_dense *b;
-    const caracal_dense *x; /* on the host; only if it may be cleared */
-    const crl_column_state *state;
-    int is_pinned;
-} crl_doubted;
-
-static crl_number crl_load_of_row(const crl_weights *w, const crl_doubted *doubted, int32_t row) {
-    crl_number load = crl_number_at(w->type, doubted->b->values, w->callers_row[row]);
-    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load;
-}
-
 static double crl_terms_of_row(const crl_weights *w, const caracal_dense *x, int32_t row) {
     const crl_lines *rows = &w->system->lines[w->side];
     double terms = 0;
@@ -44,15 +26,6 @@ static double crl_terms_of_row(const crl_weights *w, const caracal_dense *x, int
         terms += crl_number_size(crl_weighed_entry(w, rows, p)) * crl_number_size(unknown);
     }
     return terms;
-}
-
-static double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *doubted) {
-    double largest = 0;
-    for (int32_t row = 0; row < w->system->n; row++) {
-        double load = crl_number_size(crl_load_of_row(w, doubted, row));
-        largest = fmax(largest, load * w->row_scale[row]);
-    }
-    return largest;
 }
 
 /* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
@@ -132,8 +105,7 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
     crl_part_loads all;
     memset(&all, 0, sizeof all);
-    int is_refined = doubted->is_pinned && crl_needs_refining(doubted->state, w->type) &&
-                     !doubted->state->may_be_drained;
+    int is_beside_pins = doubted->is_pinned && !doubted->state->may_be_drained;
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
     int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
                        (!w->has_lost_pins || leaves_rounding);
@@ -146,10 +118,10 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
             crl_plain_imbalance(&part->loads, w->type) > 0) {
             return CRL_HAS_NO_SOLUTION;
         }
-        /* Beside pins, refinement shows whether such a part is regular, as a fine beam is. */
+        /* Beside pins, such a part is regular, as a fine beam is, if x is moderate or converges. */
         int may_be_regular = !part->is_null && !part->is_amplified && !part->is_pinned;
         are_balanced &=
-            (may_be_regular && is_refined) || crl_are_balanced(&part->loads, doubted, w->type);
+            (may_be_regular && is_beside_pins) || crl_are_balanced(&part->loads, doubted, w->type);
         if (part->is_amplified) {
             all.total.sum = crl_number_sum(all.total.sum, part->loads.total.sum);
             all.total.size += part->loads.total.size;
@@ -158,10 +130,12 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     if (crl_may_be_cleared(doubted->state)) {
         return are_balanced ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
-    /* Parts that are not null may belong together. */
-    return crl_plain_imbalance(&all, w->type) > crl_moderate_share(w->type) * largest_term
-               ? CRL_NONE_IF_SINGULAR
-               : CRL_UNDECIDED;
+    /* Parts that are not null may belong together. But unstable factors can make them up, and an
+     * imbalance that is real is left in the residual. */
+    double imbalance = crl_plain_imbalance(&all, w->type);
+    int is_left = doubted->state->residual * all.total.size >= imbalance;
+    return is_left && imbalance > crl_moderate_share(w->type) * largest_term ? CRL_NONE_IF_SINGULAR
+                                                                             : CRL_UNDECIDED;
 }
 
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
@@ -189,6 +163,25 @@ static caracal_status crl_prove_by_other_side(crl_recovery *r, int side, int *an
     return crl_fatal_part(status);
 }
 
+/* The true values come back afterwards, since residuals need them. */
+static caracal_status crl_weigh_without_noise(crl_recovery *r, const crl_doubted *doubted,
+                                              int *answer) {
+    crl_weights *w = r->weights;
+    void *true_values = w->values;
+    crl_swallowed swallowed = {0, 0};
+    caracal_status status = crl_read_matrix(r->ctx, r->factors, 0, &w->values);
+    if (status == CARACAL_OK) {
+        status = crl_drop_noise(r->ctx, r->factors, w->values, &swallowed);
+    }
+    w->ignore_noise = swallowed.has_noise;
+    if (status == CARACAL_OK && swallowed.has_noise) {
+        status = crl_weigh_and_judge(r, doubted, answer);
+    }
+    crl_free(&r->ctx->mem, w->values);
+    w->values = true_values;
+    return status;
+}
+
 static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubted, int *answer) {
     int side = doubted->op == CARACAL_PLAIN ? CRL_L : CRL_U;
     int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
@@ -207,10 +200,7 @@ static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubt
         !crl_may_ignore_noise(doubted->state, r->factors->type)) {
         return CARACAL_OK;
     }
-    crl_swallowed swallowed;
-    CRL_TRY(crl_drop_noise(r->ctx, r->factors, r->weights->values, &swallowed));
-    r->weights->ignore_noise = swallowed.has_noise;
-    return swallowed.has_noise ? crl_weigh_and_judge(r, doubted, answer) : CARACAL_OK;
+    return crl_weigh_without_noise(r, doubted, answer);
 }
 
 /* Each null part has a null vector of its own. So has each small pivot, unless it has made large
@@ -248,6 +238,11 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
                            f->reviewed.is_pinned};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
+    if (answer == CRL_HAS_SOLUTION && doubted.is_pinned) {
+        caracal_status status = crl_check_dependent_rows(r, &doubted);
+        CRL_TRY(crl_fatal_part(status));
+        answer = status == CARACAL_OK ? answer : (int)CRL_UNDECIDED;
+    }
     if (answer == CRL_HAS_SOLUTION && !crl_needs_refining(state, f->type)) {
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;
