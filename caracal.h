@@ -5203,7 +5203,7 @@ static void crl_dissect_depth(crl_parallel_dissector *dissector, int depth) {
 
 /* The cube of a mesh's first separator is at most about n * edges, even in four dimensions. Graphs
  * with far larger ones, such as those of power laws, are ordered better by the host. */
-static int crl_is_for_host(const crl_pieces *core, const crl_split_counts *first) {
+static int crl_lacks_small_separator(const crl_pieces *core, const crl_split_counts *first) {
     double separator = first->separators;
     return first->uncut > 0 || separator * separator * separator > 3.0 * core->n * core->edges;
 }
@@ -5226,7 +5226,7 @@ static caracal_status crl_dissect_depths(crl_parallel_dissector *dissector,
     for (int depth = 0; job->copy.from.n > 0; depth++) {
         crl_dissect_depth(dissector, depth);
         CRL_TRY(runner->status);
-        if (depth == 0 && crl_is_for_host(core, &dissector->counts)) {
+        if (depth == 0 && crl_lacks_small_separator(core, &dissector->counts)) {
             return CARACAL_UNSUPPORTED;
         }
         CRL_TRY(crl_advance_stage(progress, job->copy.from.n, 0));
@@ -13451,6 +13451,7 @@ typedef struct crl_pass {
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
+    int32_t is_lopsided;         /* it is matched, and its pattern is not symmetric */
     int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
@@ -13663,6 +13664,10 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
 
 /* Where a null vector has zeros, rounding leaves weights that give any row this share of b. */
 #define CRL_FAINT_NOISE 1e-14
+
+/* A dependent row's residual is its own rounding up to this many epsilons of its terms. More may be
+ * that of the other rows which have weight, but only the host can tell. */
+#define CRL_ROUNDING_OF_PINNED_ROW 4
 
 /* A row whose entries differ by this factor can give a load a real weight that is below rounding.
  */
@@ -13890,7 +13895,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     double residual = crl_number_size(crl_remainder_of(summed->b, &summed->with_known, 1));
     crl_row row = {residual, summed->with_known.terms + load, load, 0, summed->scale};
     double noise = crl_noise_of_row(&row, type);
-    int is_loose = !(residual <= pass->row_tolerance * row.terms);
+    int is_loose = !(residual <= CRL_ROUNDING_OF_PINNED_ROW * crl_epsilon(type) * row.terms);
     int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
@@ -14291,6 +14296,9 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 #define CRL_CLEAR_SPREAD 30
 /* The more of an imbalance x is to explain, the clearer that must be. */
 #define CRL_SPREAD_PER_IMBALANCE 5e3
+/* A smooth x that passes through zero makes it vary by about the number of rows. Far more is the
+ * sign of a second floating part, whose pivot need not be small. */
+#define CRL_MOST_SPREAD_A_ROW 100.0
 /* Below this, a null vector is so much of x that a real load may have put it there. The host then
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
@@ -14357,13 +14365,21 @@ CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
 
 /* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
  * varies from row to row even where x is nothing else. Growth in single factors can hide their
- * small pivots, so there a close call is left to double ones. */
+ * small pivots, so there a close call is left to double ones. In a lopsided matrix the null vector
+ * dies out, and the ratio varies beyond its reach whatever x is. */
 CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *norm,
                                      const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
+    return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !pass->is_lopsided &&
+           !crl_is_nearly_null(norm, pass->type) &&
            spread > CRL_SPREAD_PER_IMBALANCE * norm[CRL_NORM_IMBALANCE] &&
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
+}
+
+/* The null vectors of repeated equations overlap. Large loads on one then dilute an imbalance along
+ * another, so the limits are tighter and the rest is left to the pins. */
+CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_pass *pass) {
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && pass->is_lopsided;
 }
 
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
@@ -14372,7 +14388,8 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
     int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
     double in_single = may_do_better ? 1e-3 : 1e-2;
     double in_double = may_do_better ? 1e-11 : 1e-9;
-    return state->residual <= (crl_is_single(pass->type) ? in_single : in_double);
+    double margin = crl_may_overlap(report, pass) ? 1e-2 : 1;
+    return state->residual <= margin * (crl_is_single(pass->type) ? in_single : in_double);
 }
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
@@ -14380,10 +14397,13 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
 CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state *state,
                                 const double *norm, const crl_pass *pass) {
     double imbalance = norm[CRL_NORM_IMBALANCE];
-    int is_explained = crl_is_more_than_null(report, norm, pass) ||
+    double spread = imbalance * norm[CRL_NORM_INVERSE_IMBALANCE];
+    int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows;
+    int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
                        (pass->is_dense && !crl_is_nearly_null(norm, pass->type) &&
                         crl_has_small_residual(report, state, pass));
-    return imbalance <= crl_slight_imbalance(pass->type) ||
+    double margin = crl_may_overlap(report, pass) ? 1e-1 : 1;
+    return imbalance <= margin * crl_slight_imbalance(pass->type) ||
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
 
@@ -14398,8 +14418,8 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
                                          const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_blurred =
-        (spread > 0 && spread < CRL_SLIGHT_SPREAD) || report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    int is_blurred = (spread > 0 && spread < CRL_SLIGHT_SPREAD) || pass->is_lopsided ||
+                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
     int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
@@ -14467,9 +14487,11 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);
     }
-    /* What a dependent row plainly shows is not for the host to overrule. */
+    /* What a dependent row plainly shows is not for the host to overrule. But where no load reaches
+     * it, its residual and the one for |b| are both rounding, and so of one size. */
     double most = crl_most_imbalance(pass->type);
-    int is_open = state->status != CARACAL_OK && norm[CRL_NORM_IMBALANCE] <= most;
+    int is_open = state->status != CARACAL_OK &&
+                  (norm[CRL_NORM_IMBALANCE] <= most || crl_leaves_no_load(state, pass->type));
     state->may_miss &= is_open;
     state->may_cancel = is_open && state->has_good_pins &&
                         (state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B]);
@@ -33104,6 +33126,8 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
     pass.is_balanced = group->is_balanced;
     pass.is_matched = f->scaling.is_matched;
+    pass.is_lopsided =
+        pass.is_matched && !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern;
     pass.swallows_only_noise = f->found.swallows_only_noise;
     pass.is_hermitian = f->plan.symmetry == CARACAL_HERMITIAN;
     pass.has_gaps = f->scaling.has_gaps;
@@ -33296,6 +33320,7 @@ typedef struct crl_recovery {
     int may_be_in_graph;         /* an asynchronous call has used the solver's memory */
     crl_host_array columns;      /* the right-hand sides that are climbing, and a candidate for x */
     struct crl_weights *weights; /* of the present factors, or NULL */
+    struct crl_network *network; /* likewise */
 } crl_recovery;
 
 /* Of a step's status, only a failure that ends the call. */
@@ -33436,20 +33461,38 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
 
 /* ---- pin.c: the step for singular matrices ---- */
 
+enum { CRL_MOST_PIN_TRIALS = 8 }; /* for the same values */
+
 CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op);
 /* Searches for the dependent lines, and pins them. It is a trial like crl_try_pivots. */
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
 /* Looks for a basic solution. If there is none, x stays, since it shows where A is singular. */
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb);
 
+/* ---- units.c ---- */
+
+/* Improves the scales of the caller's columns, for the staged values. They stay powers of two. */
+CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale);
+
 /* ---- weights.c and loads.c: the host's verdict on a singular system ---- */
 
+/* With the network, which lasts as long. */
 CRL_INTERNAL void crl_forget_weights(crl_recovery *r);
 /* Whether the left null vectors may settle a doubt about b. */
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state);
 /* Settles it if they can. The state is that of the climb's candidate. */
 CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *climb,
                                             crl_column_state *state);
+
+/* ---- network.c: the verdict on long chains of floats ---- */
+
+CRL_INTERNAL void crl_forget_network(crl_recovery *r);
+/* Whether a network's structure may settle the doubt. */
+CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state *state);
+/* Whether it shows that b has a solution, and that the climb's candidate is of moderate size. The
+ * state is the candidate's. */
+CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,
+                                              const crl_column_state *state, int *has_solution);
 
 /* ---- inspected.c ---- */
 
@@ -33550,6 +33593,22 @@ static caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb,
     return crl_memcpy(r->ctx, state, f->shard.resident.values.report->column, sizeof *state);
 }
 
+/* A network's structure says nothing of x, so that must converge under refinement. */
+static caracal_status crl_solve_as_network(crl_recovery *r, crl_climb *climb, int method,
+                                           crl_column_state *state) {
+    int has_solution = 0;
+    CRL_TRY(crl_judge_network(r, climb, state, &has_solution));
+    if (!has_solution) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_solve_for_candidate(r, climb, method, 1, state));
+    int is_unrefined = state->change == HUGE_VAL; /* since its residual was small */
+    if (state->status == CARACAL_OK && !is_unrefined && !(state->change <= CRL_SOME_DIGITS)) {
+        crl_leave_unproven(state);
+    }
+    return CARACAL_OK;
+}
+
 CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method) {
     crl_factors *f = r->factors;
     crl_column_state state;
@@ -33557,6 +33616,7 @@ CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int m
     CRL_TRY(crl_weigh_loads(r, climb, &state));
     CRL_TRY(state.awaits_refining ? crl_solve_for_candidate(r, climb, method, 1, &state)
                                   : CARACAL_OK);
+    CRL_TRY(crl_solve_as_network(r, climb, method, &state));
     climb->last = state;
     if (f->reviewed.is_pinned && state.status != CARACAL_OK) {
         /* That settles the doubt about an x that meets the tolerances. */
@@ -33787,12 +33847,20 @@ static caracal_status crl_read_back_b(crl_recovery *r, const crl_group *group,
     return CARACAL_OK;
 }
 
+static int crl_is_for_host(const crl_factors *f, const crl_column_state *state) {
+    return crl_needs_weighing(f, state) || crl_may_be_network(f, state);
+}
+
 static caracal_status crl_weigh_first_solution(crl_recovery *r, crl_climb *climb) {
-    if (crl_needs_weighing(r->factors, &climb->best)) {
-        CRL_TRY(crl_copy_column(r->ctx, &climb->candidate, &climb->x, &climb->x));
-        CRL_TRY(crl_weigh_loads(r, climb, &climb->best));
+    if (!crl_is_for_host(r->factors, &climb->best)) {
+        return CARACAL_OK;
     }
-    return climb->best.awaits_refining ? crl_attempt(r, climb, CRL_BY_REFINEMENT) : CARACAL_OK;
+    CRL_TRY(crl_copy_column(r->ctx, &climb->candidate, &climb->x, &climb->x));
+    int has_solution = 0;
+    CRL_TRY(crl_weigh_loads(r, climb, &climb->best));
+    CRL_TRY(crl_judge_network(r, climb, &climb->best, &has_solution));
+    return climb->best.awaits_refining || has_solution ? crl_attempt(r, climb, CRL_BY_REFINEMENT)
+                                                       : CARACAL_OK;
 }
 
 /* Pins that were kept for another b may sit on a part that is only nearly singular. So they refuse
@@ -33868,7 +33936,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
         wants_more |= crl_needs_review(f, outcome)
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
-        wants_more |= crl_needs_weighing(f, &states[c]);
+        wants_more |= crl_is_for_host(f, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;
@@ -33880,6 +33948,223 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
     columns.values = r->columns.memory;
     CRL_TRY(crl_read_back_b(r, group, states, columns.values));
     return crl_climb_columns(r, group, &columns, states, outcome);
+}
+
+/* ======== src/recovery/dependent.c ======== */
+/* The imbalance of b along each null vector by itself, under pinned factors.
+ *
+ * The weights are one sum of all left null vectors. Where several overlap, the loads on a large one
+ * hide the imbalance along a small one. But pins leave each imbalance in a dependent row of its
+ * own. The residual there also holds the rounding of x, which one more sweep takes out of it. */
+/* ======== src/recovery/weights.h ======== */
+/* The weights of a singular matrix's rows, on the host. They last as long as the factors. */
+#ifndef CRL_WEIGHTS_H
+#define CRL_WEIGHTS_H
+
+
+
+/* The errors of a part's entries may all have one sign, as on a uniform mesh. So they add up, to
+ * this many epsilons of its terms. */
+#define CRL_ROUNDING_OF_PART 4
+
+/* Terms that sum to this many epsilons of their sizes cancel, but for the rounding of a sweep. */
+#define CRL_ROUNDING_OF_SWEEP 500
+
+/* Sums over the rows of one part, each times its weight. */
+typedef struct crl_part_loads {
+    crl_line_total total;
+    crl_number light;  /* those of adjacent rows, whose weights may be only rounding */
+    double faint;      /* the size of those that are tiny beside the largest of all */
+    double rounding;   /* of A x */
+    int has_true_load; /* which is no noise */
+} crl_part_loads;
+
+typedef struct crl_weighed_part {
+    /* Its weights cancel in every column, without the help of other rows. Changing its entries by
+     * little more than their rounding then makes A singular, whatever the factors and the scales.
+     */
+    uint8_t is_null;
+    uint8_t is_amplified; /* by about one over epsilon; a fine beam is not */
+    uint8_t is_pinned;
+    crl_part_loads loads; /* of the b in hand */
+} crl_weighed_part;
+
+/* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
+typedef struct crl_weights {
+    const crl_system *system;
+    int side;
+    int type;
+    int method; /* of the transposed solves */
+    void *values;
+    double *row_scale;
+    int32_t *callers_row;
+    int32_t *callers_column;
+
+    int are_current; /* the last weighing has succeeded */
+    int ignore_noise;
+    int has_lost_pins; /* a large solution has drowned their unmet loads, and so their null vectors
+                        */
+    void *weight;      /* a sum of the left null vectors, in the caller's order */
+    int32_t *part_of_row; /* or -1 for a row without weight */
+    crl_weighed_part *part;
+    int32_t *adjacent_row; /* of a row without weight: one with weight in the same column, or -1 */
+    int32_t null_parts;
+    int32_t singular_columns;
+    double amplification; /* of random loads by the scaled factors */
+
+    double *load_size; /* of each column, in the transposed system that gives the weights */
+    void *loads;       /* the same as values, in the caller's order */
+    int32_t *queue;    /* the singular columns, and then those that weight has reached */
+    int32_t queued;
+    uint8_t *is_queued;
+    int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
+
+    /* For dependent.c. */
+    void *swept;       /* what a sweep solves for, in the caller's order */
+    void *result;      /* likewise */
+    double *imbalance; /* of each row, or 0 once it is explained */
+    double *excused;   /* what each row's rounding may add to an imbalance, times its weight */
+} crl_weights;
+
+/* One right-hand side, and the x that was doubted. */
+typedef struct crl_doubted {
+    int op;
+    const caracal_dense *b;
+    const caracal_dense *x; /* on the host; only if it may be cleared */
+    const crl_column_state *state;
+    int is_pinned;
+} crl_doubted;
+
+static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
+                                           int32_t p) {
+    return crl_number_at(w->type, w->values, lines->entry ? lines->entry[p] : p);
+}
+
+static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
+    return crl_number_at(w->type, w->weight, w->callers_row[row]);
+}
+
+static inline crl_number crl_load_of_row(const crl_weights *w, const crl_doubted *doubted,
+                                         int32_t row) {
+    crl_number load = crl_number_at(w->type, doubted->b->values, w->callers_row[row]);
+    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load;
+}
+
+static inline double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *doubted) {
+    double largest = 0;
+    for (int32_t row = 0; row < w->system->n; row++) {
+        double load = crl_number_size(crl_load_of_row(w, doubted, row));
+        largest = fmax(largest, load * w->row_scale[row]);
+    }
+    return largest;
+}
+
+/* ---- weights.c ---- */
+
+/* Makes `r->weights` anew, with the matrix but no weights yet. */
+CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method);
+/* Both give CARACAL_INACCURATE where they find no null vector. */
+CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w);
+/* In a weak column the null vector may not have outweighed the load. So this gives the columns that
+ * weight has reached loads in proportion to their terms. */
+CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
+
+/* ---- dependent.c ---- */
+
+/* For pinned factors that have weights. CARACAL_INACCURATE means that rounding does not explain the
+ * imbalance in some dependent row. */
+CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_doubted *doubted);
+
+#endif
+/* ======== src/recovery/dependent.c, continued ======== */
+
+/* Of signs for the loads. The first are the weights', and the others are random. */
+enum { CRL_MOST_DRAWS = 4 };
+
+static crl_line_product crl_row_times(const crl_weights *w, int32_t row, const void *x,
+                                      int conjugates) {
+    const crl_lines *rows = &w->system->lines[w->side];
+    crl_line_product product = {{0, 0}, {0, 0}, 0};
+    for (int32_t p = rows->start[row]; p < rows->start[row + 1]; p++) {
+        crl_number unknown = crl_number_at(w->type, x, w->callers_column[rows->index[p]]);
+        crl_add_twofold_term(&product, crl_weighed_entry(w, rows, p),
+                             conjugates ? crl_number_conjugate(unknown) : unknown);
+    }
+    return product;
+}
+
+/* Makes the residual the loads, times a power of two that keeps them in range. Returns the largest,
+ * scaled. */
+static double crl_load_residual(const crl_weights *w, const crl_doubted *doubted) {
+    int conjugates = doubted->op == CARACAL_CONJUGATE_TRANSPOSE;
+    double largest = 0;
+    int exponent = 0;
+    frexp(crl_largest_scaled_load(w, doubted), &exponent);
+    for (int32_t row = 0; row < w->system->n; row++) {
+        crl_line_product product = crl_row_times(w, row, doubted->x->values, conjugates);
+        crl_number load = crl_load_of_row(w, doubted, row);
+        crl_number residual = crl_number_shifted(crl_remainder_of(load, &product, 1), -exponent);
+        double of_load = crl_slight_imbalance(w->type) * crl_number_size(load);
+        double of_terms = crl_epsilon(w->type) * product.terms;
+        w->excused[row] = ldexp(of_load + of_terms, -exponent);
+        crl_number_put(w->type, w->swept, w->callers_row[row], residual);
+        largest = fmax(largest, crl_number_size(residual) * w->row_scale[row]);
+    }
+    return largest;
+}
+
+static void crl_load_excuses(const crl_weights *w, int draw) {
+    for (int32_t row = 0; row < w->system->n; row++) {
+        uint32_t seed = (uint32_t)w->callers_row[row] * CRL_MOST_DRAWS + (uint32_t)draw;
+        crl_number random = crl_number_of(crl_random_load((int32_t)(seed & INT32_MAX)) - 1, 0);
+        crl_number weight = crl_number_conjugate(crl_weight_of_row(w, row));
+        crl_number sign = crl_number_sign(draw == 0 ? weight : random);
+        crl_number_put(w->type, w->swept, w->callers_row[row],
+                       crl_number_scaled(sign, w->excused[row]));
+    }
+}
+
+static caracal_status crl_sweep_loads(crl_recovery *r, const crl_weights *w) {
+    crl_group group = {w->side == CRL_L ? CARACAL_PLAIN : CARACAL_TRANSPOSE,
+                       CRL_BY_ONE_SWEEP,
+                       0,
+                       crl_host_columns(w->type, w->system->n, 1, w->swept),
+                       crl_host_columns(w->type, w->system->n, 1, w->result),
+                       0};
+    crl_outcome outcome;
+    CRL_TRY(crl_solve_group(r->ctx, r->factors, r->work, &group, &outcome));
+    return outcome.last.status < 0 ? CARACAL_INACCURATE : CARACAL_OK;
+}
+
+/* What that sweep has left of the row's load. In a dependent row it is the weighted sum of all. */
+static double crl_unmet_load(const crl_weights *w, int32_t row) {
+    crl_line_product product = crl_row_times(w, row, w->result, 0);
+    crl_number load = crl_number_at(w->type, w->swept, w->callers_row[row]);
+    return crl_number_size(crl_remainder_of(load, &product, 1));
+}
+
+CRL_INTERNAL caracal_status crl_check_dependent_rows(crl_recovery *r, const crl_doubted *doubted) {
+    const crl_weights *w = r->weights;
+    double of_sweep = CRL_ROUNDING_OF_SWEEP * crl_epsilon(w->type) * crl_load_residual(w, doubted);
+    int32_t unexplained = 0;
+    CRL_TRY(crl_sweep_loads(r, w));
+    for (int32_t row = 0; row < w->system->n; row++) {
+        double imbalance = crl_unmet_load(w, row);
+        int is_explained = imbalance <= w->excused[row] + of_sweep / w->row_scale[row];
+        w->imbalance[row] = is_explained ? 0 : imbalance;
+        unexplained += !is_explained;
+    }
+    for (int draw = 0; draw < CRL_MOST_DRAWS && unexplained > 0; draw++) {
+        crl_load_excuses(w, draw);
+        CRL_TRY(crl_sweep_loads(r, w));
+        for (int32_t row = 0; row < w->system->n; row++) {
+            if (w->imbalance[row] != 0 && w->imbalance[row] <= crl_unmet_load(w, row)) {
+                w->imbalance[row] = 0;
+                unexplained--;
+            }
+        }
+    }
+    return unexplained == 0 ? CARACAL_OK : CARACAL_INACCURATE;
 }
 
 /* ======== src/recovery/inertia.c ======== */
@@ -34370,86 +34655,7 @@ CRL_INTERNAL caracal_status crl_test_under_plain_scales(crl_recovery *r, crl_fac
  * That clears loads which miss the null space, as a floating circuit's voltage source or a force in
  * an enclosed flow does. It also clears those that cancel only to the rounding of A x. And where
  * they plainly do not cancel, it spares the ladder. */
-/* ======== src/recovery/weights.h ======== */
-/* The weights of a singular matrix's rows, on the host. They last as long as the factors. */
-#ifndef CRL_WEIGHTS_H
-#define CRL_WEIGHTS_H
 
-
-/* Sums over the rows of one part, each times its weight. */
-typedef struct crl_part_loads {
-    crl_line_total total;
-    crl_number light;  /* those of adjacent rows, whose weights may be only rounding */
-    double faint;      /* the size of those that are tiny beside the largest of all */
-    double rounding;   /* of A x */
-    int has_true_load; /* which is no noise */
-} crl_part_loads;
-
-typedef struct crl_weighed_part {
-    /* Its weights cancel in every column, without the help of other rows. Changing its entries by
-     * little more than their rounding then makes A singular, whatever the factors and the scales.
-     */
-    uint8_t is_null;
-    uint8_t is_amplified; /* by about one over epsilon; a fine beam is not */
-    uint8_t is_pinned;
-    crl_part_loads loads; /* of the b in hand */
-} crl_weighed_part;
-
-/* Arrays are in pivot order, unless they say otherwise. A part goes by one of its rows. */
-typedef struct crl_weights {
-    const crl_system *system;
-    int side;
-    int type;
-    int method; /* of the transposed solves */
-    void *values;
-    double *row_scale;
-    int32_t *callers_row;
-    int32_t *callers_column;
-
-    int are_current; /* the last weighing has succeeded */
-    int ignore_noise;
-    int has_lost_pins; /* a large solution has drowned their unmet loads, and so their null vectors
-                        */
-    void *weight;      /* a sum of the left null vectors, in the caller's order */
-    int32_t *part_of_row; /* or -1 for a row without weight */
-    crl_weighed_part *part;
-    int32_t *adjacent_row; /* of a row without weight: one with weight in the same column, or -1 */
-    int32_t null_parts;
-    int32_t singular_columns;
-    double amplification; /* of random loads by the scaled factors */
-
-    double *load_size; /* of each column, in the transposed system that gives the weights */
-    void *loads;       /* the same as values, in the caller's order */
-    int32_t *queue;    /* the singular columns, and then those that weight has reached */
-    int32_t queued;
-    uint8_t *is_queued;
-    int32_t *joined_to; /* of each row with weight: a forest, whose trees are the parts */
-} crl_weights;
-
-static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
-                                           int32_t p) {
-    return crl_number_at(w->type, w->values, lines->entry ? lines->entry[p] : p);
-}
-
-static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
-    return crl_number_at(w->type, w->weight, w->callers_row[row]);
-}
-
-/* Makes `r->weights` anew, with the matrix but no weights yet. */
-CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method);
-/* Both give CARACAL_INACCURATE where they find no null vector. */
-CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w);
-/* In a weak column the null vector may not have outweighed the load. So this gives the columns that
- * weight has reached loads in proportion to their terms. */
-CRL_INTERNAL caracal_status crl_weigh_rows_again(crl_recovery *r, crl_weights *w);
-
-#endif
-/* ======== src/recovery/loads.c, continued ======== */
-
-
-/* The errors of a part's entries may all have one sign, as on a uniform mesh. So they add up, to
- * this many epsilons of its terms. */
-#define CRL_ROUNDING_OF_PART 4
 
 /* An x of moderate scaled size may leave this share of b, in rows that have other units. */
 #define CRL_MOST_MODERATE_RESIDUAL 0.1
@@ -34461,20 +34667,6 @@ enum {
     CRL_NONE_IF_SINGULAR /* the loads do not cancel, but the weights prove no null vector */
 };
 
-/* One right-hand side, and the x that was doubted. */
-typedef struct crl_doubted {
-    int op;
-    const caracal_dense *b;
-    const caracal_dense *x; /* on the host; only if it may be cleared */
-    const crl_column_state *state;
-    int is_pinned;
-} crl_doubted;
-
-static crl_number crl_load_of_row(const crl_weights *w, const crl_doubted *doubted, int32_t row) {
-    crl_number load = crl_number_at(w->type, doubted->b->values, w->callers_row[row]);
-    return doubted->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(load) : load;
-}
-
 static double crl_terms_of_row(const crl_weights *w, const caracal_dense *x, int32_t row) {
     const crl_lines *rows = &w->system->lines[w->side];
     double terms = 0;
@@ -34483,15 +34675,6 @@ static double crl_terms_of_row(const crl_weights *w, const caracal_dense *x, int
         terms += crl_number_size(crl_weighed_entry(w, rows, p)) * crl_number_size(unknown);
     }
     return terms;
-}
-
-static double crl_largest_scaled_load(const crl_weights *w, const crl_doubted *doubted) {
-    double largest = 0;
-    for (int32_t row = 0; row < w->system->n; row++) {
-        double load = crl_number_size(crl_load_of_row(w, doubted, row));
-        largest = fmax(largest, load * w->row_scale[row]);
-    }
-    return largest;
 }
 
 /* Assembly leaves noise in b where there should be zeros. It is at the rounding of other loads, and
@@ -34571,8 +34754,7 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
     crl_part_loads all;
     memset(&all, 0, sizeof all);
-    int is_refined = doubted->is_pinned && crl_needs_refining(doubted->state, w->type) &&
-                     !doubted->state->may_be_drained;
+    int is_beside_pins = doubted->is_pinned && !doubted->state->may_be_drained;
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
     int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
                        (!w->has_lost_pins || leaves_rounding);
@@ -34585,10 +34767,10 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
             crl_plain_imbalance(&part->loads, w->type) > 0) {
             return CRL_HAS_NO_SOLUTION;
         }
-        /* Beside pins, refinement shows whether such a part is regular, as a fine beam is. */
+        /* Beside pins, such a part is regular, as a fine beam is, if x is moderate or converges. */
         int may_be_regular = !part->is_null && !part->is_amplified && !part->is_pinned;
         are_balanced &=
-            (may_be_regular && is_refined) || crl_are_balanced(&part->loads, doubted, w->type);
+            (may_be_regular && is_beside_pins) || crl_are_balanced(&part->loads, doubted, w->type);
         if (part->is_amplified) {
             all.total.sum = crl_number_sum(all.total.sum, part->loads.total.sum);
             all.total.size += part->loads.total.size;
@@ -34597,10 +34779,12 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     if (crl_may_be_cleared(doubted->state)) {
         return are_balanced ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
-    /* Parts that are not null may belong together. */
-    return crl_plain_imbalance(&all, w->type) > crl_moderate_share(w->type) * largest_term
-               ? CRL_NONE_IF_SINGULAR
-               : CRL_UNDECIDED;
+    /* Parts that are not null may belong together. But unstable factors can make them up, and an
+     * imbalance that is real is left in the residual. */
+    double imbalance = crl_plain_imbalance(&all, w->type);
+    int is_left = doubted->state->residual * all.total.size >= imbalance;
+    return is_left && imbalance > crl_moderate_share(w->type) * largest_term ? CRL_NONE_IF_SINGULAR
+                                                                             : CRL_UNDECIDED;
 }
 
 static caracal_status crl_weigh_and_judge(crl_recovery *r, const crl_doubted *doubted,
@@ -34628,6 +34812,25 @@ static caracal_status crl_prove_by_other_side(crl_recovery *r, int side, int *an
     return crl_fatal_part(status);
 }
 
+/* The true values come back afterwards, since residuals need them. */
+static caracal_status crl_weigh_without_noise(crl_recovery *r, const crl_doubted *doubted,
+                                              int *answer) {
+    crl_weights *w = r->weights;
+    void *true_values = w->values;
+    crl_swallowed swallowed = {0, 0};
+    caracal_status status = crl_read_matrix(r->ctx, r->factors, 0, &w->values);
+    if (status == CARACAL_OK) {
+        status = crl_drop_noise(r->ctx, r->factors, w->values, &swallowed);
+    }
+    w->ignore_noise = swallowed.has_noise;
+    if (status == CARACAL_OK && swallowed.has_noise) {
+        status = crl_weigh_and_judge(r, doubted, answer);
+    }
+    crl_free(&r->ctx->mem, w->values);
+    w->values = true_values;
+    return status;
+}
+
 static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubted, int *answer) {
     int side = doubted->op == CARACAL_PLAIN ? CRL_L : CRL_U;
     int has_weights = r->weights && r->weights->are_current && r->weights->side == side;
@@ -34646,10 +34849,7 @@ static caracal_status crl_decide_loads(crl_recovery *r, const crl_doubted *doubt
         !crl_may_ignore_noise(doubted->state, r->factors->type)) {
         return CARACAL_OK;
     }
-    crl_swallowed swallowed;
-    CRL_TRY(crl_drop_noise(r->ctx, r->factors, r->weights->values, &swallowed));
-    r->weights->ignore_noise = swallowed.has_noise;
-    return swallowed.has_noise ? crl_weigh_and_judge(r, doubted, answer) : CARACAL_OK;
+    return crl_weigh_without_noise(r, doubted, answer);
 }
 
 /* Each null part has a null vector of its own. So has each small pivot, unless it has made large
@@ -34687,6 +34887,11 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
                            f->reviewed.is_pinned};
     int answer = CRL_UNDECIDED;
     CRL_TRY(crl_decide_loads(r, &doubted, &answer));
+    if (answer == CRL_HAS_SOLUTION && doubted.is_pinned) {
+        caracal_status status = crl_check_dependent_rows(r, &doubted);
+        CRL_TRY(crl_fatal_part(status));
+        answer = status == CARACAL_OK ? answer : (int)CRL_UNDECIDED;
+    }
     if (answer == CRL_HAS_SOLUTION && !crl_needs_refining(state, f->type)) {
         state->status = CARACAL_OK;
         state->cause = CRL_CAUSE_NONE;
@@ -34705,14 +34910,231 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
     return CARACAL_OK;
 }
 
+/* ======== src/recovery/network.c ======== */
+/* Networks, whose structure shows whether b has a solution where no probe can.
+ *
+ * A long rod of floats is within a few roundings of a singular matrix, whether it is held or not.
+ * But if each diagonal entry outweighs the rest of its line, the lines tell. Nodes that are linked
+ * to one with a surplus make a regular matrix (Shivakumar and Chew, 1974). The other nodes float,
+ * and each part of them needs loads that sum to zero.
+ *
+ * Nodes are numbered as the caller's rows and columns are. */
+
+/* A floating part's x is of use if rounding diverts no more than this share of its flow. */
+#define CRL_MOST_LEAK 0.25
+
+typedef struct crl_node_line {
+    crl_line_total total; /* whose size adds moduli */
+    double surplus;       /* of the diagonal entry over the others */
+    int32_t node;         /* of the line that has this index in pivot order */
+    int is_reached;
+} crl_node_line;
+
+typedef struct crl_network {
+    int is_network;
+    int32_t grounded;       /* nodes, which come first */
+    int32_t floating_parts; /* which follow one after another, each in order of distance */
+    int32_t *order;
+    int32_t ordered;
+    uint8_t *starts_part; /* by place in the order */
+    crl_node_line *line[CRL_SIDES];
+} crl_network;
+
+/* ---- Finding the structure ---- */
+
+static crl_number crl_entry_of_line(const crl_factors *f, const void *values, int side, int32_t p) {
+    const crl_lines *lines = &f->system.lines[side];
+    return crl_number_at(f->type, values, lines->entry ? lines->entry[p] : p);
+}
+
+static double crl_rounding_of_node(const crl_node_line *line, int type) {
+    return CRL_ROUNDING_OF_PART * crl_epsilon(type) * line->total.size;
+}
+
+/* Whether a link or a surplus stands clear of the line's rounding. */
+static int crl_counts_in_line(const crl_node_line *line, double size, int type) {
+    return size * crl_swallowed_share(type) > crl_epsilon(type) * line->total.size;
+}
+
+/* Returns whether every diagonal entry outweighs the rest of its line, but for rounding. */
+static int crl_measure_nodes(const crl_factors *f, const void *values, int side, crl_network *net) {
+    const crl_lines *lines = &f->system.lines[side];
+    int is_dominant = 1;
+    for (int32_t node = 0; node < f->system.n; node++) {
+        crl_node_line *line = &net->line[side][node];
+        int32_t i = f->system.place[side][node];
+        net->line[side][i].node = node;
+        for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
+            crl_number entry = crl_entry_of_line(f, values, side, p);
+            double size = crl_number_abs(entry);
+            line->total.sum = crl_number_sum(line->total.sum, entry);
+            line->total.size += size;
+            line->surplus += lines->index[p] == f->system.place[!side][node] ? size : -size;
+        }
+        is_dominant &= line->surplus >= -crl_rounding_of_node(line, f->type);
+    }
+    return is_dominant;
+}
+
+static void crl_reach_node(crl_network *net, int side, int32_t node) {
+    net->line[side][node].is_reached = 1;
+    net->order[net->ordered++] = node;
+}
+
+/* Appends the nodes whose lines lead to those in the order from `first` on. */
+static void crl_follow_links(const crl_factors *f, const void *values, int side, crl_network *net,
+                             int32_t first) {
+    const crl_lines *across = &f->system.lines[!side];
+    for (int32_t next = first; next < net->ordered; next++) {
+        int32_t j = f->system.place[!side][net->order[next]];
+        for (int32_t p = across->start[j]; p < across->start[j + 1]; p++) {
+            int32_t node = net->line[side][across->index[p]].node;
+            const crl_node_line *line = &net->line[side][node];
+            double size = crl_number_abs(crl_entry_of_line(f, values, !side, p));
+            if (!line->is_reached && crl_counts_in_line(line, size, f->type)) {
+                crl_reach_node(net, side, node);
+            }
+        }
+    }
+}
+
+/* A deficit counts too, since only one side need be dominant. The other must just not float. */
+static void crl_find_grounded(const crl_factors *f, const void *values, int side,
+                              crl_network *net) {
+    net->ordered = 0;
+    for (int32_t node = 0; node < f->system.n; node++) {
+        const crl_node_line *line = &net->line[side][node];
+        if (crl_counts_in_line(line, fabs(line->surplus), f->type)) {
+            crl_reach_node(net, side, node);
+        }
+    }
+    crl_follow_links(f, values, side, net, 0);
+    net->grounded = net->ordered;
+}
+
+static int crl_node_floats(const crl_node_line *line, int type) {
+    return !line->is_reached && crl_number_abs(line->total.sum) <= crl_rounding_of_node(line, type);
+}
+
+static void crl_trace_network(const crl_factors *f, const void *values, crl_network *net) {
+    const crl_node_line *row = net->line[CRL_L];
+    const crl_node_line *column = net->line[CRL_U];
+    for (int side = 0; side < CRL_SIDES; side++) {
+        net->is_network |= crl_measure_nodes(f, values, side, net);
+    }
+    crl_find_grounded(f, values, CRL_U, net);
+    crl_find_grounded(f, values, CRL_L, net);
+    for (int32_t node = 0; node < f->system.n; node++) {
+        net->is_network &=
+            (row[node].is_reached && column[node].is_reached) ||
+            (crl_node_floats(&row[node], f->type) && crl_node_floats(&column[node], f->type));
+    }
+    for (int32_t node = 0; node < f->system.n; node++) {
+        if (!row[node].is_reached) {
+            int32_t first = net->ordered;
+            net->starts_part[first] = 1;
+            net->floating_parts++;
+            crl_reach_node(net, CRL_L, node);
+            crl_follow_links(f, values, CRL_L, net, first);
+        }
+    }
+}
+
+CRL_INTERNAL void crl_forget_network(crl_recovery *r) {
+    const crl_memory *mem = &r->ctx->mem;
+    if (r->network) {
+        crl_free(mem, r->network->order);
+        crl_free(mem, r->network->starts_part);
+        crl_free(mem, r->network->line[CRL_L]);
+        crl_free(mem, r->network->line[CRL_U]);
+    }
+    crl_free(mem, r->network);
+    r->network = NULL;
+}
+
+static caracal_status crl_need_network(crl_recovery *r) {
+    const crl_memory *mem = &r->ctx->mem;
+    crl_factors *f = r->factors;
+    if (r->network) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_need_columns(r->ctx, f));
+    crl_network *net = CRL_NEW_ZEROED(mem, crl_network, 1);
+    if (!net) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    r->network = net;
+    net->order = CRL_NEW(mem, int32_t, f->system.n);
+    net->starts_part = CRL_NEW_ZEROED(mem, uint8_t, f->system.n);
+    net->line[CRL_L] = CRL_NEW_ZEROED(mem, crl_node_line, f->system.n);
+    net->line[CRL_U] = CRL_NEW_ZEROED(mem, crl_node_line, f->system.n);
+    void *values = NULL;
+    caracal_status status = net->order && net->starts_part && net->line[CRL_L] && net->line[CRL_U]
+                                ? crl_read_matrix(r->ctx, f, 0, &values)
+                                : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        crl_trace_network(f, values, net);
+    } else {
+        crl_forget_network(r);
+    }
+    crl_free(mem, values);
+    return status;
+}
+
+/* ---- Judging a right-hand side ---- */
+
+/* For the part that starts at that place in the order. The loads on the nodes so far flow on to the
+ * later ones, less what leaks from rows that do not quite sum to zero. */
+static int crl_part_carries_loads(const crl_network *net, const crl_climb *climb, int32_t first) {
+    int type = climb->b.type;
+    const crl_node_line *rows = net->line[climb->op == CARACAL_PLAIN ? CRL_L : CRL_U];
+    crl_line_total loads = {crl_number_of(0, 0), 0};
+    crl_number leak = crl_number_of(0, 0);
+    double most_flow = 0;
+    double most_leak = 0;
+    for (int32_t k = first; k < net->ordered && (k == first || !net->starts_part[k]); k++) {
+        int32_t node = net->order[k];
+        crl_number sum = rows[node].total.sum;
+        sum = climb->op == CARACAL_CONJUGATE_TRANSPOSE ? crl_number_conjugate(sum) : sum;
+        crl_add_to_total(&loads, crl_number_at(type, climb->b.values, node));
+        leak = crl_number_plus(leak, sum, crl_number_at(type, climb->candidate.values, node));
+        most_flow = fmax(most_flow, crl_number_size(loads.sum));
+        most_leak = crl_larger_error(most_leak, crl_number_size(leak));
+    }
+    return crl_number_size(loads.sum) <= crl_slight_imbalance(type) * loads.size &&
+           most_leak + crl_number_size(loads.sum) <= CRL_MOST_LEAK * most_flow;
+}
+
+CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state *state) {
+    int is_doubted = state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED;
+    return is_doubted && state->status > CARACAL_OK && state->shortfall <= 1 && !state->is_final &&
+           crl_is_widened(f);
+}
+
+CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,
+                                              const crl_column_state *state, int *has_solution) {
+    const crl_factors *f = r->factors;
+    *has_solution = 0;
+    if (!crl_may_be_network(f, state)) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_need_network(r));
+    const crl_network *net = r->network;
+    /* Any pin but a floating part's own would hold a node that is not free. */
+    int has_right_pin =
+        net->grounded == 0 && net->floating_parts == 1 && crl_replaced_pivots(f) == 1;
+    *has_solution = net->is_network && (!f->reviewed.is_pinned || has_right_pin);
+    for (int32_t k = net->grounded; k < net->ordered && *has_solution; k++) {
+        *has_solution = !net->starts_part[k] || crl_part_carries_loads(net, climb, k);
+    }
+    return CARACAL_OK;
+}
+
 /* ======== src/recovery/pin.c ======== */
 /* The step `pin`. A search puts the dependent lines of a singular matrix last, and their pivots are
  * replaced by 1. That sets one free unknown to zero for each, so x stays moderate. */
 
-enum {
-    CRL_MOST_PIN_TRIALS = 8, /* for the same values */
-    CRL_MOST_PINNINGS = 5    /* in one trial */
-};
+enum { CRL_MOST_PINNINGS = 5 }; /* in one trial */
 
 static unsigned crl_bit_of_side(int op) {
     return op == CARACAL_PLAIN ? 1U << CRL_L : 1U << CRL_U;
@@ -34734,6 +35156,7 @@ static caracal_status crl_prepare_for_pinning(crl_recovery *r, crl_trial *trial,
     crl_scaling scaling = {NULL, NULL, 0, 0, 0, 0};
     crl_symbolic *whole = NULL;
     caracal_status status = crl_equilibrate_values(r->ctx, f->symbolic, &trial->values, &scaling);
+    status = status == CARACAL_OK ? crl_undo_units(r, scaling.col_scale) : status;
     if (status == CARACAL_OK && crl_blocks_of(f->symbolic)->count > 0) {
         status = crl_order_whole(r->ctx, f->symbolic, &whole);
     }
@@ -35400,6 +35823,105 @@ CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
     return crl_invalidate_on_failure(f, crl_review_factors(r, &outcome));
 }
 
+/* ======== src/recovery/units.c ======== */
+/* Column scales that hardly depend on the units of the equations and the unknowns.
+ *
+ * Many scalings give each line a largest entry of 1. If the units differ widely, the first that one
+ * meets leaves the other entries tiny, and regular lines then look dependent. Scaling each line's
+ * sum to 1 has only one limit (Sinkhorn and Knopp, 1967). A few steps towards it undo the units
+ * without piling up factors along a chain, as a matching's scales do. */
+
+enum { CRL_MOST_UNIT_STEPS = 50 };
+
+/* The steps end once no column's sum is further than this from 1. */
+#define CRL_EVEN_SUMS 0.02
+
+/* The new scales must raise the typical entry by this many bits. Otherwise the units did no harm,
+ * and the steps may have done some, as they do beside repeated constraints. */
+#define CRL_LEAST_GAINED_BITS 0.5
+
+/* The sum of some sizes, or else the largest of them. */
+static double crl_joined_size(double so_far, double size, int sums) {
+    return sums ? so_far + size : fmax(so_far, size);
+}
+
+/* Scales each row to size 1, and then each column. Returns whether the columns were near that. */
+static int crl_even_out_lines(const crl_factors *f, const void *values, int sums, double *scale,
+                              double *of_column) {
+    const crl_lines *rows = &f->system.lines[CRL_L];
+    int32_t n = f->system.n;
+    int were_even = 1;
+    memset(of_column, 0, (size_t)n * sizeof *of_column);
+    for (int32_t i = 0; i < n; i++) {
+        double of_row = 0;
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            double size = crl_number_size(crl_number_at(f->type, values, p));
+            of_row = crl_joined_size(of_row, size * scale[rows->index[p]], sums);
+        }
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1] && of_row > 0; p++) {
+            int32_t j = rows->index[p];
+            double size = crl_number_size(crl_number_at(f->type, values, p));
+            of_column[j] = crl_joined_size(of_column[j], size * scale[j] / of_row, sums);
+        }
+    }
+    for (int32_t j = 0; j < n; j++) {
+        if (of_column[j] > 0 && crl_is_finite(of_column[j])) {
+            were_even &= fabs(of_column[j] - 1) <= CRL_EVEN_SUMS;
+            scale[j] = fmin(fmax(scale[j] / of_column[j], 1e-150), 1e150);
+        }
+    }
+    return were_even;
+}
+
+/* The mean logarithm of the scaled entries, each as a share of the largest in its row. */
+static double crl_typical_bits(const crl_factors *f, const void *values, const double *scale) {
+    const crl_lines *rows = &f->system.lines[CRL_L];
+    double bits = 0;
+    double entries = 0;
+    for (int32_t i = 0; i < f->system.n; i++) {
+        double largest = 0;
+        double in_row = 0;
+        for (int32_t p = rows->start[i]; p < rows->start[i + 1]; p++) {
+            double size = crl_number_size(crl_number_at(f->type, values, p));
+            size *= scale[rows->index[p]];
+            largest = fmax(largest, size);
+            bits += size > 0 ? log2(size) : 0;
+            in_row += size > 0;
+        }
+        bits -= largest > 0 ? in_row * log2(largest) : 0;
+        entries += in_row;
+    }
+    return bits / fmax(entries, 1);
+}
+
+CRL_INTERNAL caracal_status crl_undo_units(crl_recovery *r, double *col_scale) {
+    const crl_factors *f = r->factors;
+    const int32_t *place = f->system.place[CRL_U];
+    int32_t n = f->system.n;
+    void *values = NULL;
+    double *scale = CRL_NEW(&r->ctx->mem, double, 2 * (int64_t)n);
+    caracal_status status = scale ? crl_read_matrix(r->ctx, f, 0, &values) : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK) {
+        for (int32_t j = 0; j < n; j++) {
+            scale[place[j]] = col_scale[j];
+        }
+        double least_bits = crl_typical_bits(f, values, scale) + CRL_LEAST_GAINED_BITS;
+        int are_even = 0;
+        for (int step = 0; step < CRL_MOST_UNIT_STEPS && !are_even; step++) {
+            are_even = crl_even_out_lines(f, values, 1, scale, scale + n);
+        }
+        /* A search measures a column by its largest entry, which a long one's sum would shrink. */
+        crl_even_out_lines(f, values, 0, scale, scale + n);
+        int is_better = crl_typical_bits(f, values, scale) >= least_bits;
+        for (int32_t j = 0; j < n && is_better; j++) {
+            col_scale[j] = ldexp(1, (int)lround(log2(scale[place[j]])));
+        }
+    }
+    crl_free(&r->ctx->mem, values);
+    crl_free(&r->ctx->mem, scale);
+    return status;
+}
+
 /* ======== src/recovery/weights.c ======== */
 /* The left null vectors of a singular matrix, and the rows that they reach.
  *
@@ -35410,14 +35932,10 @@ CRL_INTERNAL caracal_status crl_prepare_for_asynchronous(crl_recovery *r) {
  *
  * Rows and columns are those of op(A), in pivot order. */
 
-
 /* A column is singular if the rounding of its terms takes this share of its load. With the
  * second, no refinement could make sense of its part. */
 #define CRL_SINGULAR_NOISE 1e-3
 #define CRL_AMPLIFIED_NOISE 0.1
-
-/* Terms that sum to this many epsilons of their sizes cancel, but for the rounding of a sweep. */
-#define CRL_ROUNDING_OF_SWEEP 500
 
 static const crl_lines *crl_weighed_columns(const crl_weights *w) {
     return &w->system->lines[!w->side];
@@ -35689,10 +36207,10 @@ static void crl_free_weights(const crl_memory *mem, crl_weights *w) {
     if (!w) {
         return;
     }
-    void *arrays[] = {w->values,      w->weight,         w->loads,       w->load_size,
-                      w->row_scale,   w->callers_row,    w->part_of_row, w->joined_to,
-                      w->queue,       w->callers_column, w->is_queued,   w->part,
-                      w->adjacent_row};
+    void *arrays[] = {
+        w->values,       w->weight,    w->loads,  w->load_size,      w->row_scale, w->callers_row,
+        w->part_of_row,  w->joined_to, w->queue,  w->callers_column, w->is_queued, w->part,
+        w->adjacent_row, w->swept,     w->result, w->imbalance,      w->excused};
     for (int i = 0; i < CRL_COUNT_OF(arrays); i++) {
         crl_free(mem, arrays[i]);
     }
@@ -35712,16 +36230,22 @@ static caracal_status crl_allocate_weights(const crl_memory *mem, crl_weights *w
     w->queue = CRL_NEW(mem, int32_t, n);
     w->is_queued = CRL_NEW(mem, uint8_t, n);
     w->part = CRL_NEW(mem, crl_weighed_part, n);
+    w->swept = crl_alloc(mem, n, crl_value_bytes(w->type));
+    w->result = crl_alloc(mem, n, crl_value_bytes(w->type));
+    w->imbalance = CRL_NEW(mem, double, n);
+    w->excused = CRL_NEW(mem, double, n);
     int has_memory = w->weight && w->loads && w->load_size && w->row_scale && w->callers_row &&
                      w->callers_column && w->part_of_row && w->joined_to && w->queue &&
-                     w->is_queued && w->part && w->adjacent_row;
+                     w->is_queued && w->part && w->adjacent_row && w->swept && w->result &&
+                     w->imbalance && w->excused;
     return has_memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
 CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method) {
     const crl_memory *mem = &r->ctx->mem;
     crl_factors *f = r->factors;
-    crl_forget_weights(r);
+    crl_free_weights(mem, r->weights);
+    r->weights = NULL;
     CRL_TRY(crl_need_columns(r->ctx, f));
     crl_weights *w = CRL_NEW_ZEROED(mem, crl_weights, 1);
     if (!w) {
@@ -35743,6 +36267,7 @@ CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int me
 CRL_INTERNAL void crl_forget_weights(crl_recovery *r) {
     crl_free_weights(&r->ctx->mem, r->weights);
     r->weights = NULL;
+    crl_forget_network(r);
 }
 
 /* ======== src/calls/analyze.c ======== */
@@ -46795,6 +47320,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_MET_PROBE_LOAD
 #undef CRL_NEARLY_MET_PROBE_LOAD
 #undef CRL_FAINT_NOISE
+#undef CRL_ROUNDING_OF_PINNED_ROW
 #undef CRL_GRADED_CONTRAST
 #undef CRL_CANCELLING_TERMS
 #undef CRL_SOME_DIGITS
@@ -46804,6 +47330,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_COMPARABLE_RESPONSE
 #undef CRL_CLEAR_SPREAD
 #undef CRL_SPREAD_PER_IMBALANCE
+#undef CRL_MOST_SPREAD_A_ROW
 #undef CRL_SLIGHT_SPREAD
 #undef CRL_RESIDUAL_OF_ROUNDING
 #undef CRL_MOST_NULL_GROWTH
@@ -46871,19 +47398,22 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_WORKSPACE_H
 #undef CRL_RECOVERY_H
 #undef CRL_SPARE_FLOPS
+#undef CRL_WEIGHTS_H
+#undef CRL_ROUNDING_OF_PART
+#undef CRL_ROUNDING_OF_SWEEP
 #undef CRL_SURE_SHRINKING
 #undef CRL_GAP_AROUND_ZEROS
 #undef CRL_SAME_SCALES
 #undef CRL_MOST_SCALE_DRIFT
-#undef CRL_WEIGHTS_H
-#undef CRL_ROUNDING_OF_PART
 #undef CRL_MOST_MODERATE_RESIDUAL
+#undef CRL_MOST_LEAK
 #undef CRL_CHEAP_DELAYS
 #undef CRL_MOST_PILED_FILL
 #undef CRL_MOST_FLOPS_RATIO
+#undef CRL_EVEN_SUMS
+#undef CRL_LEAST_GAINED_BITS
 #undef CRL_SINGULAR_NOISE
 #undef CRL_AMPLIFIED_NOISE
-#undef CRL_ROUNDING_OF_SWEEP
 #undef CRL_SOLVER_H
 #undef CRL_RANKS_H
 #undef CRL_RESULT

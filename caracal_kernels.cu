@@ -2201,6 +2201,7 @@ typedef struct crl_pass {
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
+    int32_t is_lopsided;         /* it is matched, and its pattern is not symmetric */
     int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */
@@ -2413,6 +2414,10 @@ CRL_SHARED crl_row_verdict crl_judge_row(const crl_report *report, const crl_pas
 
 /* Where a null vector has zeros, rounding leaves weights that give any row this share of b. */
 #define CRL_FAINT_NOISE 1e-14
+
+/* A dependent row's residual is its own rounding up to this many epsilons of its terms. More may be
+ * that of the other rows which have weight, but only the host can tell. */
+#define CRL_ROUNDING_OF_PINNED_ROW 4
 
 /* A row whose entries differ by this factor can give a load a real weight that is below rounding.
  */
@@ -2640,7 +2645,7 @@ CRL_SHARED void crl_weigh_pinned_row(const crl_report *report, const crl_pass *p
     double residual = crl_number_size(crl_remainder_of(summed->b, &summed->with_known, 1));
     crl_row row = {residual, summed->with_known.terms + load, load, 0, summed->scale};
     double noise = crl_noise_of_row(&row, type);
-    int is_loose = !(residual <= pass->row_tolerance * row.terms);
+    int is_loose = !(residual <= CRL_ROUNDING_OF_PINNED_ROW * crl_epsilon(type) * row.terms);
     int is_graded = report->probe[pass->side].grading >= CRL_GRADED_ROW;
     int is_faint = !is_graded &&
                    noise * row.scale <= CRL_FAINT_NOISE * report->norm[CRL_NORM_SCALED_B][column];
@@ -3041,6 +3046,9 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
 #define CRL_CLEAR_SPREAD 30
 /* The more of an imbalance x is to explain, the clearer that must be. */
 #define CRL_SPREAD_PER_IMBALANCE 5e3
+/* A smooth x that passes through zero makes it vary by about the number of rows. Far more is the
+ * sign of a second floating part, whose pivot need not be small. */
+#define CRL_MOST_SPREAD_A_ROW 100.0
 /* Below this, a null vector is so much of x that a real load may have put it there. The host then
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
@@ -3107,13 +3115,21 @@ CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
 
 /* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
  * varies from row to row even where x is nothing else. Growth in single factors can hide their
- * small pivots, so there a close call is left to double ones. */
+ * small pivots, so there a close call is left to double ones. In a lopsided matrix the null vector
+ * dies out, and the ratio varies beyond its reach whatever x is. */
 CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *norm,
                                      const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !crl_is_nearly_null(norm, pass->type) &&
+    return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !pass->is_lopsided &&
+           !crl_is_nearly_null(norm, pass->type) &&
            spread > CRL_SPREAD_PER_IMBALANCE * norm[CRL_NORM_IMBALANCE] &&
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
+}
+
+/* The null vectors of repeated equations overlap. Large loads on one then dilute an imbalance along
+ * another, so the limits are tighter and the rest is left to the pins. */
+CRL_SHARED int crl_may_overlap(const crl_report *report, const crl_pass *pass) {
+    return report->outcome.pivots[CRL_SMALL_PIVOT] > 1 && pass->is_lopsided;
 }
 
 CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column_state *state,
@@ -3122,7 +3138,8 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
     int may_do_better = (has_several && !pass->is_dense) || pass->may_widen;
     double in_single = may_do_better ? 1e-3 : 1e-2;
     double in_double = may_do_better ? 1e-11 : 1e-9;
-    return state->residual <= (crl_is_single(pass->type) ? in_single : in_double);
+    double margin = crl_may_overlap(report, pass) ? 1e-2 : 1;
+    return state->residual <= margin * (crl_is_single(pass->type) ? in_single : in_double);
 }
 
 /* A slight imbalance is the rounding of b. A larger one may be no imbalance at all, but the part of
@@ -3130,10 +3147,13 @@ CRL_SHARED int crl_has_small_residual(const crl_report *report, const crl_column
 CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state *state,
                                 const double *norm, const crl_pass *pass) {
     double imbalance = norm[CRL_NORM_IMBALANCE];
-    int is_explained = crl_is_more_than_null(report, norm, pass) ||
+    double spread = imbalance * norm[CRL_NORM_INVERSE_IMBALANCE];
+    int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows;
+    int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
                        (pass->is_dense && !crl_is_nearly_null(norm, pass->type) &&
                         crl_has_small_residual(report, state, pass));
-    return imbalance <= crl_slight_imbalance(pass->type) ||
+    double margin = crl_may_overlap(report, pass) ? 1e-1 : 1;
+    return imbalance <= margin * crl_slight_imbalance(pass->type) ||
            (imbalance <= crl_most_imbalance(pass->type) && is_explained);
 }
 
@@ -3148,8 +3168,8 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
                                          const double *norm, const crl_pass *pass) {
     int type = pass->type;
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    int is_blurred =
-        (spread > 0 && spread < CRL_SLIGHT_SPREAD) || report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
+    int is_blurred = (spread > 0 && spread < CRL_SLIGHT_SPREAD) || pass->is_lopsided ||
+                     report->outcome.pivots[CRL_SMALL_PIVOT] > 1;
     int is_for_host = is_blurred && !pass->is_dense && state->residual > CRL_RESIDUAL_OF_ROUNDING;
     int is_comparable = norm[CRL_NORM_IMBALANCE] >= CRL_COMPARABLE_RESPONSE;
     int is_steady = state->sweeps > 2 && state->fall > CRL_STEADY_FALL && state->fall < 1;
@@ -3217,9 +3237,11 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);
     }
-    /* What a dependent row plainly shows is not for the host to overrule. */
+    /* What a dependent row plainly shows is not for the host to overrule. But where no load reaches
+     * it, its residual and the one for |b| are both rounding, and so of one size. */
     double most = crl_most_imbalance(pass->type);
-    int is_open = state->status != CARACAL_OK && norm[CRL_NORM_IMBALANCE] <= most;
+    int is_open = state->status != CARACAL_OK &&
+                  (norm[CRL_NORM_IMBALANCE] <= most || crl_leaves_no_load(state, pass->type));
     state->may_miss &= is_open;
     state->may_cancel = is_open && state->has_good_pins &&
                         (state->is_moderate || norm[CRL_NORM_RESIDUAL] <= most * norm[CRL_NORM_B]);
@@ -15988,6 +16010,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_MET_PROBE_LOAD
 #undef CRL_NEARLY_MET_PROBE_LOAD
 #undef CRL_FAINT_NOISE
+#undef CRL_ROUNDING_OF_PINNED_ROW
 #undef CRL_GRADED_CONTRAST
 #undef CRL_CANCELLING_TERMS
 #undef CRL_SOME_DIGITS
@@ -15997,6 +16020,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_COMPARABLE_RESPONSE
 #undef CRL_CLEAR_SPREAD
 #undef CRL_SPREAD_PER_IMBALANCE
+#undef CRL_MOST_SPREAD_A_ROW
 #undef CRL_SLIGHT_SPREAD
 #undef CRL_RESIDUAL_OF_ROUNDING
 #undef CRL_MOST_NULL_GROWTH

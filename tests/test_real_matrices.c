@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../src/recovery/recovery.h"
 #include "../tools/matrix_file.h"
 #include "ledger.h"
 #include "symmetric_cases.h"
@@ -40,13 +41,19 @@ static bool later_solves_are_quick(caracal_solver *s, const ledger *book, const 
            (crl_is_mixed(&s->factors) || caracal_get_int(s, "refinement_steps") <= 2);
 }
 
-/* A failure that could not be cured stops climbing. */
-static bool later_failures_are_quick(caracal_solver *s, const ledger *book, const matrix *a,
-                                     int op) {
-    double error = NAN;
-    long requests = book->requests;
-    return solve_known(s, a, op, &error) != CARACAL_OK && book->requests == requests &&
-           caracal_get_int(s, "refinement_steps") <= 2;
+/* For a matrix that is singular to working precision, rounding decides whether pins serve, and
+ * several solves may try them. After that none climbs, which takes hundreds of allocations. */
+static bool stops_climbing(caracal_solver *s, const ledger *book, const matrix *a, int op) {
+    enum { ARRAYS_OF_A_WEIGHING = 40 };
+    bool is_truthful = true;
+    long requests = 0;
+    for (int solve = 0; solve <= CRL_MOST_PIN_TRIALS; solve++) {
+        double error = NAN;
+        requests = book->requests;
+        caracal_status status = solve_known(s, a, op, &error);
+        is_truthful &= status > 0 || (status == CARACAL_OK && error <= 1e-14);
+    }
+    return is_truthful && book->requests - requests <= ARRAYS_OF_A_WEIGHING;
 }
 
 /* Each way gets a solver of its own, so that it profits by no climb of the other's. */
@@ -70,12 +77,13 @@ static void solve_one_way(const table *index, const matrix *a, int op, tally *co
     if (is_singular(index)) {
         CHECK(status == CARACAL_STRUCTURALLY_SINGULAR || is_status(s, status, CARACAL_SINGULAR));
         CHECK(message_names(s, caracal_get_int(s, "failed_index")));
-    } else if (status == CARACAL_OK) {
+    } else if (status == CARACAL_OK && !took(s, "pin")) {
         count->solved[op] += CHECK(error <= 1e-14 && !took(s, "gmres"));
         CHECK(later_solves_are_quick(s, &book, a, op));
     } else {
-        CHECK(status > 0 && strtod(table_cell(index, "umfpack_rcond"), NULL) < flagged_rcond);
-        CHECK(later_failures_are_quick(s, &book, a, op));
+        count->solved[op] += status == CARACAL_OK && CHECK(error <= 1e-14);
+        CHECK(status >= 0 && strtod(table_cell(index, "umfpack_rcond"), NULL) < flagged_rcond);
+        CHECK(stops_climbing(s, &book, a, op));
     }
     caracal_destroy(s);
 }

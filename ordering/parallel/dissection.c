@@ -88,7 +88,7 @@ static void crl_dissect_depth(crl_parallel_dissector *dissector, int depth) {
 
 /* The cube of a mesh's first separator is at most about n * edges, even in four dimensions. Graphs
  * with far larger ones, such as those of power laws, are ordered better by the host. */
-static int crl_is_for_host(const crl_pieces *core, const crl_split_counts *first) {
+static int crl_lacks_small_separator(const crl_pieces *core, const crl_split_counts *first) {
     double separator = first->separators;
     return first->uncut > 0 || separator * separator * separator > 3.0 * core->n * core->edges;
 }
@@ -111,7 +111,7 @@ static caracal_status crl_dissect_depths(crl_parallel_dissector *dissector,
     for (int depth = 0; job->copy.from.n > 0; depth++) {
         crl_dissect_depth(dissector, depth);
         CRL_TRY(runner->status);
-        if (depth == 0 && crl_is_for_host(core, &dissector->counts)) {
+        if (depth == 0 && crl_lacks_small_separator(core, &dissector->counts)) {
             return CARACAL_UNSUPPORTED;
         }
         CRL_TRY(crl_advance_stage(progress, job->copy.from.n, 0));

@@ -2,10 +2,7 @@
  * replaced by 1. That sets one free unknown to zero for each, so x stays moderate. */
 #include "recovery.h"
 
-enum {
-    CRL_MOST_PIN_TRIALS = 8, /* for the same values */
-    CRL_MOST_PINNINGS = 5    /* in one trial */
-};
+enum { CRL_MOST_PINNINGS = 5 }; /* in one trial */
 
 static unsigned crl_bit_of_side(int op) {
     return op == CARACAL_PLAIN ? 1U << CRL_L : 1U << CRL_U;

@@ -204,6 +204,8 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
 
 /* ---- pin.c: the step for singular matrices ---- */
 
+enum { CRL_MOST_PIN_TRIALS = 8 }; /* for the same values */
+
 CRL_INTERNAL int crl_may_gain_by_pinning(const crl_recovery *r, int op);
 /* Searches for the dependent lines, and pins them. It is a trial like crl_try_pivots. */
 CRL_INTERNAL caracal_status crl_try_pinning(crl_recovery *r, crl_trial *trial);
