@@ -1197,8 +1197,9 @@ CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t wo
 /* The stack of a runner, and the calls that do nothing once it has failed. */
 /* ======== src/base/runner.h ======== */
 /* Data-parallel algorithms on a device. Such an algorithm is a sequence of steps, which the host
- * enqueues. A step calls one function for each of many items, in no order. Items meet only in
- * atomic operations on integers, so a loop on the host gives the same result as a GPU.
+ * enqueues. A step calls one function for each of many items, in no order. Items that change the
+ * same integer use atomic operations. Where one reads what another may be writing, either value
+ * must lead to the same result in the end. So a loop on the host gives the result that a GPU does.
  *
  * A repeated step goes over its items in rounds. Its function also gets the round, and returns
  * whether it has more to do. The step ends with the first round in which no item has. */
@@ -1249,7 +1250,7 @@ CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int va
     ((type *)crl_runner_push(runner, (int64_t)sizeof(type) * (count)))
 #define CRL_STACK_ZEROS(runner, type, count)                                                       \
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0))
-#define CRL_STACK_ONES(runner, type, count)                                                        \
+#define CRL_STACK_SET_BITS(runner, type, count)                                                    \
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0xff))
 
 CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job);
@@ -4653,9 +4654,9 @@ typedef struct crl_reduce_job {
     int32_t dense_degree;
     uint64_t *hash;
     int32_t *twin;
-    int32_t *early; /* [n + 1] these three count the vertices of their kind */
-    int32_t *late;
-    int32_t *leading;
+    int32_t *early;   /* [n + 1] counts the vertices with at most one neighbour, */
+    int32_t *late;    /* the dense ones, */
+    int32_t *leading; /* and those that stand for their twins in the core */
     /* For the way back: */
     int32_t *place;  /* of each vertex of the core */
     int32_t *offset; /* counts the input's vertices at each such place */
@@ -4753,7 +4754,7 @@ typedef struct crl_split_counts {
     int32_t by_landmarks;  /* of the pieces that those have cut */
     int32_t apart;         /* of the pieces that needed no separator */
     int32_t landmark_cost; /* of the best level set of each piece */
-    int32_t separators;    /* their vertices */
+    int32_t for_host;      /* pieces that the host would order much better */
     int32_t uncut;         /* pieces without a separator, at this depth or above */
 } crl_split_counts;
 
@@ -4846,7 +4847,7 @@ static inline int32_t crl_most_pieces(int32_t n) {
 
 /* ---- pieces.c ---- */
 
-/* One piece, with room for that many vertices and edges in any number of them. */
+/* Arrays for any pieces with n vertices and that many edges in all. It starts as one piece. */
 CRL_INTERNAL crl_pieces crl_stack_pieces(crl_runner *runner, int32_t n, int32_t edges);
 /* Fills in the weights and the lists of job->to, which have their room. */
 CRL_INTERNAL void crl_copy_edges(crl_runner *runner, const crl_copy_job *job);
@@ -4924,8 +4925,8 @@ CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph,
     job->copy.to.edges = crl_runner_read(runner, job->copy.to.start + job->copy.to.n);
 }
 
-/* The spans are the order's. Their vertices' lists are taken as leading outside, which only
- * overrates the room that the halo needs. */
+/* Reorders each span of `order` as a leaf. A leaf uses its own lists only to bound the size of its
+ * halo, so empty ones will do. */
 static caracal_status crl_order_spans(const crl_memory *mem, const crl_graph *graph,
                                       const crl_places *spans, int32_t count, int32_t *order) {
     crl_scratch scratch;
@@ -5032,7 +5033,7 @@ static void crl_contract_groups(crl_runner *runner, crl_coarsen_job *job) {
     coarse->total = job->fine.total;
     coarse->first = CRL_STACK(runner, int32_t, coarse->count + 1);
     coarse->piece = CRL_STACK(runner, int32_t, coarse->n);
-    job->group = job->joined; /* which has served */
+    job->group = job->joined; /* that array is no longer needed */
     crl_run_step(runner, CRL_ENTER_GROUP, CRL_MAX(job->fine.n, coarse->count + 1), job);
     crl_sum_prefixes(runner, job->table_start, coarse->n);
     crl_run_step(runner, CRL_GATHER_EDGES, job->fine.n * CRL_LIST_LANES, job);
@@ -5137,8 +5138,9 @@ typedef struct crl_parallel_dissector {
     crl_landmark_record record;
 } crl_parallel_dissector;
 
-/* Trust ends when the separators stop shrinking, except in rods with more slices than a slice has
- * vertices. */
+/* Trust ends when the separators stop shrinking, as they do if every landmark slices a piece the
+ * same way. But that is right for a long rod, whose slices are below the square root of its weight.
+ */
 static int crl_trusts_landmarks(crl_landmark_record *record, const crl_split_counts *counts,
                                 int32_t pieces) {
     const double shrunk = 0.8;
@@ -5150,7 +5152,8 @@ static int crl_trusts_landmarks(crl_landmark_record *record, const crl_split_cou
     return record->trusted_depths > 0 && is_plausible;
 }
 
-/* One win may be luck, as at the neck of a mesh. More earn as many depths of trust. */
+/* One win may be luck, as at the neck of a mesh. After k > 1 in a row, they cut the next k depths
+ * alone. */
 static void crl_record_landmarks(crl_landmark_record *record, const crl_split_counts *counts,
                                  int were_trusted) {
     record->streak = counts->by_landmarks > 0.9 * counts->total ? record->streak + 1 : 0;
@@ -5201,13 +5204,6 @@ static void crl_dissect_depth(crl_parallel_dissector *dissector, int depth) {
     runner->top = mark;
 }
 
-/* The cube of a mesh's first separator is at most about n * edges, even in four dimensions. Graphs
- * with far larger ones, such as those of power laws, are ordered better by the host. */
-static int crl_lacks_small_separator(const crl_pieces *core, const crl_split_counts *first) {
-    double separator = first->separators;
-    return first->uncut > 0 || separator * separator * separator > 3.0 * core->n * core->edges;
-}
-
 static caracal_status crl_dissect_depths(crl_parallel_dissector *dissector,
                                          crl_progress *progress) {
     crl_runner *runner = dissector->runner;
@@ -5226,7 +5222,7 @@ static caracal_status crl_dissect_depths(crl_parallel_dissector *dissector,
     for (int depth = 0; job->copy.from.n > 0; depth++) {
         crl_dissect_depth(dissector, depth);
         CRL_TRY(runner->status);
-        if (depth == 0 && crl_lacks_small_separator(core, &dissector->counts)) {
+        if (dissector->counts.for_host > 0) {
             return CARACAL_UNSUPPORTED;
         }
         CRL_TRY(crl_advance_stage(progress, job->copy.from.n, 0));
@@ -5303,7 +5299,7 @@ CRL_INTERNAL void crl_measure_distances(crl_runner *runner, const crl_pieces *gr
     job->graph = *graph;
     job->longest = crl_longest_search(graph->n / graph->count);
     int64_t counts = (int64_t)CRL_MOST_LANDMARKS * (job->longest + 1);
-    job->key = CRL_STACK_ONES(runner, uint64_t, (int64_t)CRL_MOST_LANDMARKS * graph->count);
+    job->key = CRL_STACK_SET_BITS(runner, uint64_t, (int64_t)CRL_MOST_LANDMARKS * graph->count);
     job->queue = CRL_STACK(runner, int32_t, (int64_t)CRL_MOST_LANDMARKS * graph->n);
     job->reached = CRL_STACK_ZEROS(runner, int32_t, counts);
     job->passed = CRL_STACK_ZEROS(runner, int32_t, counts);
@@ -5318,7 +5314,7 @@ CRL_INTERNAL void crl_find_level_sets(crl_runner *runner, const crl_pieces *grap
                                       crl_landmark_job *job) {
     int32_t levels = CRL_MOST_LANDMARKS * graph->n;
     job->graph = *graph;
-    job->level_set = CRL_STACK_ONES(runner, uint64_t, graph->count);
+    job->level_set = CRL_STACK_SET_BITS(runner, uint64_t, graph->count);
     int64_t mark = runner->top;
     job->level_weight = CRL_STACK_ZEROS(runner, int32_t, levels + 1);
     crl_run_step(runner, CRL_WEIGH_LEVELS, graph->n, job);
@@ -47218,7 +47214,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_RUNNER_H
 #undef CRL_STACK
 #undef CRL_STACK_ZEROS
-#undef CRL_STACK_ONES
+#undef CRL_STACK_SET_BITS
 #undef CRL_HAS_TASKS
 #undef CRL_AMD_H
 #undef CRL_GRAPH_H

@@ -879,8 +879,9 @@ CRL_INTERNAL caracal_status crl_advance_stage(crl_progress *progress, int64_t wo
 /* ======== src/execute/executor.h, continued ======== */
 /* ======== src/base/runner.h ======== */
 /* Data-parallel algorithms on a device. Such an algorithm is a sequence of steps, which the host
- * enqueues. A step calls one function for each of many items, in no order. Items meet only in
- * atomic operations on integers, so a loop on the host gives the same result as a GPU.
+ * enqueues. A step calls one function for each of many items, in no order. Items that change the
+ * same integer use atomic operations. Where one reads what another may be writing, either value
+ * must lead to the same result in the end. So a loop on the host gives the result that a GPU does.
  *
  * A repeated step goes over its items in rounds. Its function also gets the round, and returns
  * whether it has more to do. The step ends with the first round in which no item has. */
@@ -931,7 +932,7 @@ CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int va
     ((type *)crl_runner_push(runner, (int64_t)sizeof(type) * (count)))
 #define CRL_STACK_ZEROS(runner, type, count)                                                       \
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0))
-#define CRL_STACK_ONES(runner, type, count)                                                        \
+#define CRL_STACK_SET_BITS(runner, type, count)                                                    \
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0xff))
 
 CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job);
@@ -8752,9 +8753,9 @@ typedef struct crl_reduce_job {
     int32_t dense_degree;
     uint64_t *hash;
     int32_t *twin;
-    int32_t *early; /* [n + 1] these three count the vertices of their kind */
-    int32_t *late;
-    int32_t *leading;
+    int32_t *early;   /* [n + 1] counts the vertices with at most one neighbour, */
+    int32_t *late;    /* the dense ones, */
+    int32_t *leading; /* and those that stand for their twins in the core */
     /* For the way back: */
     int32_t *place;  /* of each vertex of the core */
     int32_t *offset; /* counts the input's vertices at each such place */
@@ -8852,7 +8853,7 @@ typedef struct crl_split_counts {
     int32_t by_landmarks;  /* of the pieces that those have cut */
     int32_t apart;         /* of the pieces that needed no separator */
     int32_t landmark_cost; /* of the best level set of each piece */
-    int32_t separators;    /* their vertices */
+    int32_t for_host;      /* pieces that the host would order much better */
     int32_t uncut;         /* pieces without a separator, at this depth or above */
 } crl_split_counts;
 
@@ -9158,7 +9159,7 @@ CRL_STEP void crl_count_groups(const crl_coarsen_job *job, int32_t v) {
         job->leader[v] == v ? 1 + (int32_t)(job->joined[v] / (CRL_MOST_JOINERS * mean)) : 0;
 }
 
-/* The items are the fine vertices, and as many more as make one for each bound of a piece. */
+/* Item v serves fine vertex v, and also sets entry v of the coarse `first`, which may be longer. */
 CRL_STEP void crl_enter_group(const crl_coarsen_job *job, int32_t v) {
     const crl_pieces *fine = &job->fine;
     if (v <= fine->count) {
@@ -9612,7 +9613,8 @@ CRL_STEP crl_way_on crl_way_on_from(const crl_flow_job *job, int32_t from) {
     return way;
 }
 
-/* The entrance is matched to the exit whose way this is, and would send it on by another. */
+/* `way` is that of the exit which holds the entrance. A path that takes the entrance from it must
+ * go on by the best of its others. */
 CRL_STEP void crl_raise_distance(const crl_flow_job *job, int32_t entrance, crl_way_on way) {
     int32_t onward = way.entrance == entrance ? way.second : way.least;
     crl_atomic_max(&job->distance[entrance], CRL_MIN(onward + 1, (int32_t)CRL_OUT_OF_REACH));
@@ -9828,8 +9830,9 @@ CRL_STEP int32_t crl_bounded_distance(const crl_landmark_job *job, int32_t landm
     return distance < 0 ? job->longest + 1 : distance;
 }
 
-/* A piece has as many levels as vertices, and its first vertex in the middle one. All that matters
- * is that the levels of neighbours differ by at most one. */
+/* The distance, shifted and clamped to between 0 and the size of the piece. The shift puts the
+ * first vertex of the piece halfway. Levels still separate, since those of neighbours differ by at
+ * most one. */
 CRL_STEP int32_t crl_level_of_vertex(const crl_landmark_job *job, int32_t landmark, int32_t v) {
     int32_t piece = job->graph.piece[v];
     int32_t size = crl_size_of_piece(&job->graph, piece);
@@ -9927,6 +9930,22 @@ CRL_STEP int crl_is_cut(const crl_split_job *job, int32_t piece) {
                               job->copy.from.total[piece]);
 }
 
+/* Among the many smaller pieces, some poor cuts are to be expected, and cost little. */
+enum { CRL_LEAST_PIECE_FOR_HOST = 2000 };
+
+/* The cube of a mesh's separator is at most about its vertices times its edges, even in four
+ * dimensions. Graphs of power laws have far larger ones, or none that is found here. */
+CRL_STEP int crl_is_better_on_host(const crl_split_job *job, int32_t piece, double separator) {
+    const crl_pieces *graph = &job->copy.from;
+    int32_t size = crl_size_of_piece(graph, piece);
+    if (!crl_is_cut(job, piece)) {
+        return size > job->landmarks.core / 4;
+    }
+    int32_t edges = graph->start[graph->first[piece + 1]] - graph->start[graph->first[piece]];
+    return size >= CRL_LEAST_PIECE_FOR_HOST &&
+           separator * separator * separator > 3.0 * size * CRL_MAX(edges, size);
+}
+
 CRL_STEP void crl_size_parts(const crl_split_job *job, int32_t piece) {
     int is_cut = crl_is_cut(job, piece);
     int32_t separator = crl_size_of_piece(&job->copy.from, piece);
@@ -9941,7 +9960,9 @@ CRL_STEP void crl_size_parts(const crl_split_job *job, int32_t piece) {
         job->next_first[2 * piece + side] = goes_on ? size : 0;
         separator -= size;
     }
-    crl_atomic_add(&job->counts->separators, separator);
+    if (crl_is_better_on_host(job, piece, separator)) {
+        crl_atomic_add(&job->counts->for_host, 1);
+    }
     if (crl_takes_level_set(job, piece)) {
         crl_atomic_add(&job->counts->by_landmarks, job->copy.from.total[piece]);
     }
@@ -15970,7 +15991,7 @@ extern "C" const crl_transport_ops *crl_cuda_transport(void) {
 #undef CRL_RUNNER_H
 #undef CRL_STACK
 #undef CRL_STACK_ZEROS
-#undef CRL_STACK_ONES
+#undef CRL_STACK_SET_BITS
 #undef CRL_PLAN_H
 #undef CRL_SYSTEM_H
 #undef CRL_INPUT_H

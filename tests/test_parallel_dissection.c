@@ -98,11 +98,24 @@ static void orders_pieces_without_separators(void) {
     CHECK(dissect(ring_and_near_cliques(RING, CLIQUE)).entries == 3 * RING - 3 + 2 * of_clique);
 }
 
+/* The first separator of two components is empty, and says nothing of them. */
+static sample grid_and_random_graph(int32_t side, int32_t n) {
+    uint64_t seed = 4;
+    triplets t = {0};
+    add_grid(&t, n, side, side);
+    for (int32_t k = 0; k < 3 * n; k++) {
+        int32_t v = random_below(&seed, n);
+        add_edge(&t, v, (v + 1 + random_below(&seed, n - 1)) % n);
+    }
+    return sample_of_triplets(&t, n + side * side);
+}
+
 static void leaves_graphs_without_small_separators_to_the_host(void) {
     uint64_t seed = 1;
     triplets t = {0};
     add_near_clique(&t, 0, 200);
-    sample graphs[] = {sample_of_triplets(&t, 200), graph_of(random_sample(&seed, 20000, 50000))};
+    sample graphs[] = {sample_of_triplets(&t, 200), graph_of(random_sample(&seed, 20000, 50000)),
+                       grid_and_random_graph(140, 20000)};
     for (int k = 0; k < CRL_COUNT_OF(graphs); k++) {
         int32_t *order = ZEROED(int32_t, graphs[k].pattern.n);
         CHECK(dissect_serially(&system_memory, &graphs[k], order) == CARACAL_UNSUPPORTED);

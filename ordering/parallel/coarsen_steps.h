@@ -87,7 +87,7 @@ CRL_STEP void crl_count_groups(const crl_coarsen_job *job, int32_t v) {
         job->leader[v] == v ? 1 + (int32_t)(job->joined[v] / (CRL_MOST_JOINERS * mean)) : 0;
 }
 
-/* The items are the fine vertices, and as many more as make one for each bound of a piece. */
+/* Item v serves fine vertex v, and also sets entry v of the coarse `first`, which may be longer. */
 CRL_STEP void crl_enter_group(const crl_coarsen_job *job, int32_t v) {
     const crl_pieces *fine = &job->fine;
     if (v <= fine->count) {

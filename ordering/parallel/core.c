@@ -38,8 +38,8 @@ CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph,
     job->copy.to.edges = crl_runner_read(runner, job->copy.to.start + job->copy.to.n);
 }
 
-/* The spans are the order's. Their vertices' lists are taken as leading outside, which only
- * overrates the room that the halo needs. */
+/* Reorders each span of `order` as a leaf. A leaf uses its own lists only to bound the size of its
+ * halo, so empty ones will do. */
 static caracal_status crl_order_spans(const crl_memory *mem, const crl_graph *graph,
                                       const crl_places *spans, int32_t count, int32_t *order) {
     crl_scratch scratch;

@@ -41,7 +41,7 @@ static void crl_contract_groups(crl_runner *runner, crl_coarsen_job *job) {
     coarse->total = job->fine.total;
     coarse->first = CRL_STACK(runner, int32_t, coarse->count + 1);
     coarse->piece = CRL_STACK(runner, int32_t, coarse->n);
-    job->group = job->joined; /* which has served */
+    job->group = job->joined; /* that array is no longer needed */
     crl_run_step(runner, CRL_ENTER_GROUP, CRL_MAX(job->fine.n, coarse->count + 1), job);
     crl_sum_prefixes(runner, job->table_start, coarse->n);
     crl_run_step(runner, CRL_GATHER_EDGES, job->fine.n * CRL_LIST_LANES, job);

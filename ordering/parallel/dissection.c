@@ -22,8 +22,9 @@ typedef struct crl_parallel_dissector {
     crl_landmark_record record;
 } crl_parallel_dissector;
 
-/* Trust ends when the separators stop shrinking, except in rods with more slices than a slice has
- * vertices. */
+/* Trust ends when the separators stop shrinking, as they do if every landmark slices a piece the
+ * same way. But that is right for a long rod, whose slices are below the square root of its weight.
+ */
 static int crl_trusts_landmarks(crl_landmark_record *record, const crl_split_counts *counts,
                                 int32_t pieces) {
     const double shrunk = 0.8;
@@ -35,7 +36,8 @@ static int crl_trusts_landmarks(crl_landmark_record *record, const crl_split_cou
     return record->trusted_depths > 0 && is_plausible;
 }
 
-/* One win may be luck, as at the neck of a mesh. More earn as many depths of trust. */
+/* One win may be luck, as at the neck of a mesh. After k > 1 in a row, they cut the next k depths
+ * alone. */
 static void crl_record_landmarks(crl_landmark_record *record, const crl_split_counts *counts,
                                  int were_trusted) {
     record->streak = counts->by_landmarks > 0.9 * counts->total ? record->streak + 1 : 0;
@@ -86,13 +88,6 @@ static void crl_dissect_depth(crl_parallel_dissector *dissector, int depth) {
     runner->top = mark;
 }
 
-/* The cube of a mesh's first separator is at most about n * edges, even in four dimensions. Graphs
- * with far larger ones, such as those of power laws, are ordered better by the host. */
-static int crl_lacks_small_separator(const crl_pieces *core, const crl_split_counts *first) {
-    double separator = first->separators;
-    return first->uncut > 0 || separator * separator * separator > 3.0 * core->n * core->edges;
-}
-
 static caracal_status crl_dissect_depths(crl_parallel_dissector *dissector,
                                          crl_progress *progress) {
     crl_runner *runner = dissector->runner;
@@ -111,7 +106,7 @@ static caracal_status crl_dissect_depths(crl_parallel_dissector *dissector,
     for (int depth = 0; job->copy.from.n > 0; depth++) {
         crl_dissect_depth(dissector, depth);
         CRL_TRY(runner->status);
-        if (depth == 0 && crl_lacks_small_separator(core, &dissector->counts)) {
+        if (dissector->counts.for_host > 0) {
             return CARACAL_UNSUPPORTED;
         }
         CRL_TRY(crl_advance_stage(progress, job->copy.from.n, 0));

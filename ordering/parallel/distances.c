@@ -13,7 +13,7 @@ CRL_INTERNAL void crl_measure_distances(crl_runner *runner, const crl_pieces *gr
     job->graph = *graph;
     job->longest = crl_longest_search(graph->n / graph->count);
     int64_t counts = (int64_t)CRL_MOST_LANDMARKS * (job->longest + 1);
-    job->key = CRL_STACK_ONES(runner, uint64_t, (int64_t)CRL_MOST_LANDMARKS * graph->count);
+    job->key = CRL_STACK_SET_BITS(runner, uint64_t, (int64_t)CRL_MOST_LANDMARKS * graph->count);
     job->queue = CRL_STACK(runner, int32_t, (int64_t)CRL_MOST_LANDMARKS * graph->n);
     job->reached = CRL_STACK_ZEROS(runner, int32_t, counts);
     job->passed = CRL_STACK_ZEROS(runner, int32_t, counts);
@@ -28,7 +28,7 @@ CRL_INTERNAL void crl_find_level_sets(crl_runner *runner, const crl_pieces *grap
                                       crl_landmark_job *job) {
     int32_t levels = CRL_MOST_LANDMARKS * graph->n;
     job->graph = *graph;
-    job->level_set = CRL_STACK_ONES(runner, uint64_t, graph->count);
+    job->level_set = CRL_STACK_SET_BITS(runner, uint64_t, graph->count);
     int64_t mark = runner->top;
     job->level_weight = CRL_STACK_ZEROS(runner, int32_t, levels + 1);
     crl_run_step(runner, CRL_WEIGH_LEVELS, graph->n, job);

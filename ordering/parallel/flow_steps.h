@@ -149,7 +149,8 @@ CRL_STEP crl_way_on crl_way_on_from(const crl_flow_job *job, int32_t from) {
     return way;
 }
 
-/* The entrance is matched to the exit whose way this is, and would send it on by another. */
+/* `way` is that of the exit which holds the entrance. A path that takes the entrance from it must
+ * go on by the best of its others. */
 CRL_STEP void crl_raise_distance(const crl_flow_job *job, int32_t entrance, crl_way_on way) {
     int32_t onward = way.entrance == entrance ? way.second : way.least;
     crl_atomic_max(&job->distance[entrance], CRL_MIN(onward + 1, (int32_t)CRL_OUT_OF_REACH));

@@ -53,9 +53,9 @@ typedef struct crl_reduce_job {
     int32_t dense_degree;
     uint64_t *hash;
     int32_t *twin;
-    int32_t *early; /* [n + 1] these three count the vertices of their kind */
-    int32_t *late;
-    int32_t *leading;
+    int32_t *early;   /* [n + 1] counts the vertices with at most one neighbour, */
+    int32_t *late;    /* the dense ones, */
+    int32_t *leading; /* and those that stand for their twins in the core */
     /* For the way back: */
     int32_t *place;  /* of each vertex of the core */
     int32_t *offset; /* counts the input's vertices at each such place */
@@ -153,7 +153,7 @@ typedef struct crl_split_counts {
     int32_t by_landmarks;  /* of the pieces that those have cut */
     int32_t apart;         /* of the pieces that needed no separator */
     int32_t landmark_cost; /* of the best level set of each piece */
-    int32_t separators;    /* their vertices */
+    int32_t for_host;      /* pieces that the host would order much better */
     int32_t uncut;         /* pieces without a separator, at this depth or above */
 } crl_split_counts;
 

@@ -70,8 +70,9 @@ CRL_STEP int32_t crl_bounded_distance(const crl_landmark_job *job, int32_t landm
     return distance < 0 ? job->longest + 1 : distance;
 }
 
-/* A piece has as many levels as vertices, and its first vertex in the middle one. All that matters
- * is that the levels of neighbours differ by at most one. */
+/* The distance, shifted and clamped to between 0 and the size of the piece. The shift puts the
+ * first vertex of the piece halfway. Levels still separate, since those of neighbours differ by at
+ * most one. */
 CRL_STEP int32_t crl_level_of_vertex(const crl_landmark_job *job, int32_t landmark, int32_t v) {
     int32_t piece = job->graph.piece[v];
     int32_t size = crl_size_of_piece(&job->graph, piece);

@@ -13,7 +13,7 @@ static inline int32_t crl_most_pieces(int32_t n) {
 
 /* ---- pieces.c ---- */
 
-/* One piece, with room for that many vertices and edges in any number of them. */
+/* Arrays for any pieces with n vertices and that many edges in all. It starts as one piece. */
 CRL_INTERNAL crl_pieces crl_stack_pieces(crl_runner *runner, int32_t n, int32_t edges);
 /* Fills in the weights and the lists of job->to, which have their room. */
 CRL_INTERNAL void crl_copy_edges(crl_runner *runner, const crl_copy_job *job);

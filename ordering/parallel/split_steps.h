@@ -43,6 +43,22 @@ CRL_STEP int crl_is_cut(const crl_split_job *job, int32_t piece) {
                               job->copy.from.total[piece]);
 }
 
+/* Among the many smaller pieces, some poor cuts are to be expected, and cost little. */
+enum { CRL_LEAST_PIECE_FOR_HOST = 2000 };
+
+/* The cube of a mesh's separator is at most about its vertices times its edges, even in four
+ * dimensions. Graphs of power laws have far larger ones, or none that is found here. */
+CRL_STEP int crl_is_better_on_host(const crl_split_job *job, int32_t piece, double separator) {
+    const crl_pieces *graph = &job->copy.from;
+    int32_t size = crl_size_of_piece(graph, piece);
+    if (!crl_is_cut(job, piece)) {
+        return size > job->landmarks.core / 4;
+    }
+    int32_t edges = graph->start[graph->first[piece + 1]] - graph->start[graph->first[piece]];
+    return size >= CRL_LEAST_PIECE_FOR_HOST &&
+           separator * separator * separator > 3.0 * size * CRL_MAX(edges, size);
+}
+
 CRL_STEP void crl_size_parts(const crl_split_job *job, int32_t piece) {
     int is_cut = crl_is_cut(job, piece);
     int32_t separator = crl_size_of_piece(&job->copy.from, piece);
@@ -57,7 +73,9 @@ CRL_STEP void crl_size_parts(const crl_split_job *job, int32_t piece) {
         job->next_first[2 * piece + side] = goes_on ? size : 0;
         separator -= size;
     }
-    crl_atomic_add(&job->counts->separators, separator);
+    if (crl_is_better_on_host(job, piece, separator)) {
+        crl_atomic_add(&job->counts->for_host, 1);
+    }
     if (crl_takes_level_set(job, piece)) {
         crl_atomic_add(&job->counts->by_landmarks, job->copy.from.total[piece]);
     }

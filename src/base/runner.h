@@ -1,6 +1,7 @@
 /* Data-parallel algorithms on a device. Such an algorithm is a sequence of steps, which the host
- * enqueues. A step calls one function for each of many items, in no order. Items meet only in
- * atomic operations on integers, so a loop on the host gives the same result as a GPU.
+ * enqueues. A step calls one function for each of many items, in no order. Items that change the
+ * same integer use atomic operations. Where one reads what another may be writing, either value
+ * must lead to the same result in the end. So a loop on the host gives the result that a GPU does.
  *
  * A repeated step goes over its items in rounds. Its function also gets the round, and returns
  * whether it has more to do. The step ends with the first round in which no item has. */
@@ -52,7 +53,7 @@ CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int va
     ((type *)crl_runner_push(runner, (int64_t)sizeof(type) * (count)))
 #define CRL_STACK_ZEROS(runner, type, count)                                                       \
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0))
-#define CRL_STACK_ONES(runner, type, count)                                                        \
+#define CRL_STACK_SET_BITS(runner, type, count)                                                    \
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0xff))
 
 CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job);
