@@ -7927,6 +7927,14 @@ static inline int32_t *crl_guess_for(crl_guesses *guesses, int32_t index) {
     return &guesses->at[index & (CRL_COUNT_OF(guesses->at) - 1)];
 }
 
+/* The place of entry (i, j), or -1. The rows are sorted. */
+static inline int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
+    int64_t first = rows->start[i];
+    int32_t length = (int32_t)(rows->start[i + 1] - first);
+    int64_t p = first + crl_sorted_search(rows->index + first, length, j);
+    return length > 0 && rows->index[p] == j ? p : -1;
+}
+
 #endif
 /* ======== src/analysis/tree.h, continued ======== */
 
@@ -9021,6 +9029,84 @@ CRL_INTERNAL void crl_equilibrate_symmetric(const crl_pattern *rows, const doubl
     }
 }
 
+/* ======== src/analysis/gaps.c ======== */
+/* Pairing the gaps of a diagonal, greedily and by short augmenting paths. */
+/* ======== src/analysis/gaps.h ======== */
+/* A quick proof that the gaps in a diagonal hide no structural singularity. */
+#ifndef CRL_GAPS_H
+#define CRL_GAPS_H
+
+
+/* Whether each row i without a diagonal entry can be given its own row j with one, such that (i, j)
+ * and (j, i) are stored. Exchanging those pairs fills the diagonal. A saddle-point matrix seldom
+ * needs more, but 0 proves nothing. The rows are sorted, and `scratch` has room for n. */
+CRL_INTERNAL int crl_gaps_pair_up(const crl_pattern *rows, int32_t *scratch);
+
+#endif
+/* ======== src/analysis/gaps.c, continued ======== */
+
+
+enum { CRL_LONGEST_PAIRING_PATH = 8, CRL_PAIRING_VISITS_PER_ENTRY = 2 };
+enum { CRL_UNPAIRED = -1, CRL_NOT_ON_OFFER = -2 };
+
+typedef struct crl_gap_pairing {
+    const crl_pattern *rows;
+    int32_t *gap_of; /* the gap that has taken each row, or one of the two above */
+    int64_t visits_left;
+} crl_gap_pairing;
+
+static int crl_take_unpaired_row(crl_gap_pairing *work, int32_t gap) {
+    const crl_pattern *rows = work->rows;
+    for (int64_t p = rows->start[gap]; p < rows->start[gap + 1]; p++) {
+        int32_t j = rows->index[p];
+        if (work->gap_of[j] == CRL_UNPAIRED && crl_sorted_entry(rows, j, gap) >= 0) {
+            work->gap_of[j] = gap;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* Takes a row from another gap if that finds a new one, through at most `depth` such moves. */
+static int crl_pair_gap(crl_gap_pairing *work, int32_t gap, int depth) {
+    const crl_pattern *rows = work->rows;
+    work->visits_left -= rows->start[gap + 1] - rows->start[gap];
+    if (crl_take_unpaired_row(work, gap)) {
+        return 1;
+    }
+    for (int64_t p = rows->start[gap];
+         depth > 0 && work->visits_left > 0 && p < rows->start[gap + 1]; p++) {
+        int32_t j = rows->index[p];
+        int32_t other = work->gap_of[j];
+        if (other < 0 || crl_sorted_entry(rows, j, gap) < 0) {
+            continue;
+        }
+        work->gap_of[j] = CRL_NOT_ON_OFFER;
+        int has_moved = crl_pair_gap(work, other, depth - 1);
+        work->gap_of[j] = has_moved ? gap : other;
+        if (has_moved) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+CRL_INTERNAL int crl_gaps_pair_up(const crl_pattern *rows, int32_t *scratch) {
+    crl_gap_pairing work = {rows, scratch, CRL_PAIRING_VISITS_PER_ENTRY * rows->start[rows->n]};
+    for (int32_t i = 0; i < rows->n; i++) {
+        work.gap_of[i] = crl_sorted_entry(rows, i, i) < 0 ? CRL_NOT_ON_OFFER : CRL_UNPAIRED;
+    }
+    for (int32_t i = 0; i < rows->n; i++) {
+        int depth = 0;
+        while (work.gap_of[i] == CRL_NOT_ON_OFFER && !crl_pair_gap(&work, i, depth)) {
+            if (++depth > CRL_LONGEST_PAIRING_PATH) {
+                return 0;
+            }
+        }
+    }
+    return 1;
+}
+
 /* ======== src/analysis/matched_graph.c ======== */
 /* The graph of B + B'. Most patterns are symmetric or nearly so. A vertex therefore gets a copy of
  * its row, and only the lone entries, whose mirror images are absent, are transposed. */
@@ -9420,14 +9506,6 @@ typedef struct crl_scaler {
     int threads;
 } crl_scaler;
 
-/* The place of entry (i, j), or -1. */
-static int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
-    int64_t first = rows->start[i];
-    int32_t length = (int32_t)(rows->start[i + 1] - first);
-    int64_t p = first + crl_sorted_search(rows->index + first, length, j);
-    return length > 0 && rows->index[p] == j ? p : -1;
-}
-
 static int crl_holds_on_all_rows(crl_scaler *work, crl_range_test test) {
     return crl_all_ranges(work->threads, work->rows->n, test, work);
 }
@@ -9535,6 +9613,14 @@ static caracal_status crl_run_matching(const crl_memory *mem, const crl_input *i
                     matching->unmatched_row + input->base, matching->unmatched_col + input->base);
 }
 
+/* For a matching that will not be used, and need only exist. `matching` serves as scratch. */
+static caracal_status crl_check_structure(const crl_memory *mem, const crl_input *input,
+                                          crl_matching *matching, crl_message *message) {
+    return crl_gaps_pair_up(&input->rows, matching->row_of_col)
+               ? CARACAL_OK
+               : crl_run_matching(mem, input, NULL, matching, message);
+}
+
 CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,
                                                const double *magnitude, int matching,
                                                crl_scaling *scaling, crl_message *message) {
@@ -9564,9 +9650,9 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
         int is_on_demand = magnitude && matching == CRL_MATCHING_ON_DEMAND;
         double zero_share = is_on_demand ? crl_zero_share(rows, magnitude) : 0;
         int prefers_symmetry = is_on_demand && crl_prefers_symmetry(work, zero_share);
-        /* A matching that will not be used need only show that there is one. */
         int is_unused = matching == CARACAL_OFF || (prefers_symmetry && zero_share > 0);
-        CRL_TRY(crl_run_matching(mem, input, is_unused ? NULL : magnitude, &found, message));
+        CRL_TRY(is_unused ? crl_check_structure(mem, input, &found, message)
+                          : crl_run_matching(mem, input, magnitude, &found, message));
         scaling->is_tentative =
             prefers_symmetry && (is_unused || crl_moves_rows(found.row_of_col, rows->n));
         scaling->is_matched = matching != CARACAL_OFF && !scaling->is_tentative;
@@ -9610,7 +9696,8 @@ static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input
     int matches = magnitude && matching == CRL_MATCHING_FOR_SCALES;
     if (status == CARACAL_OK &&
         (matches || has_gaps)) { /* gaps may hide a structural singularity */
-        status = crl_run_matching(mem, input, matches ? magnitude : NULL, &found, message);
+        status = matches ? crl_run_matching(mem, input, magnitude, &found, message)
+                         : crl_check_structure(mem, input, &found, message);
     }
     if (status == CARACAL_OK) {
         if (matches) {
@@ -47267,6 +47354,7 @@ CRL_REFUSAL(spmv_multiply_view, (caracal_spmv *p, const void *alpha, const carac
 #undef CRL_BALANCE_H
 #undef CRL_BALANCED_ENOUGH
 #undef CRL_EQUILIBRATE_H
+#undef CRL_GAPS_H
 #undef CRL_LEAST_DISSECTED_SECONDS
 #undef CRL_SCALING_H
 #undef CRL_STRONG_DIAGONAL

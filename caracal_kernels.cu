@@ -1141,6 +1141,14 @@ static inline int32_t *crl_guess_for(crl_guesses *guesses, int32_t index) {
     return &guesses->at[index & (CRL_COUNT_OF(guesses->at) - 1)];
 }
 
+/* The place of entry (i, j), or -1. The rows are sorted. */
+static inline int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
+    int64_t first = rows->start[i];
+    int32_t length = (int32_t)(rows->start[i + 1] - first);
+    int64_t p = first + crl_sorted_search(rows->index + first, length, j);
+    return length > 0 && rows->index[p] == j ? p : -1;
+}
+
 #endif
 /* ======== src/analysis/tree.h, continued ======== */
 /* ======== src/analysis/supernodes.h ======== */

@@ -1,6 +1,7 @@
 /* Maximum-product matching and its scaling. Scales that make the matched entries 1 and no entry
  * larger prove the matching optimal, so large cases need no reference. */
 #include "../ordering/matching.h"
+#include "../src/analysis/gaps.h"
 #include "ordering_cases.h"
 
 #define LOG_TOLERANCE 1e-9
@@ -341,6 +342,48 @@ static void matches_the_real_matrices(void) {
     }
 }
 
+static bool gaps_pair_up(const sample *s) {
+    int32_t *scratch = ZEROED(int32_t, s->pattern.n);
+    bool pair_up = crl_gaps_pair_up(&s->pattern, scratch);
+    free(scratch);
+    return pair_up;
+}
+
+/* About half of the diagonal is stored, and most other entries have their mirror image. */
+static sample random_saddle_pattern(uint64_t *seed, int32_t n) {
+    triplets t = {0};
+    for (int32_t k = 0; k < 2 * n; k++) {
+        int32_t i = random_below(seed, n);
+        int32_t j = random_below(seed, n);
+        triplets_add(&t, i, j, 1);
+        if (random_below(seed, 5) > 0) {
+            triplets_add(&t, j, i, 1);
+        }
+        if (k < n && random_below(seed, 2)) {
+            triplets_add(&t, k, k, 1);
+        }
+    }
+    return sample_of_triplets(&t, n);
+}
+
+static void gaps_pair_up_only_where_there_is_a_matching(void) {
+    uint64_t seed = 9;
+    int paired = 0;
+    int singular = 0;
+    for (int round = 0; round < 5000; round++) {
+        sample s = random_saddle_pattern(&seed, 2 + round % 20);
+        bool pair_up = gaps_pair_up(&s);
+        bool has_matching = match(s).status == CARACAL_OK;
+        CHECK(has_matching || !pair_up);
+        paired += pair_up;
+        singular += !has_matching;
+    }
+    CHECK(paired > 500 && singular > 500);
+    sample darcy = sample_named("darcy-8");
+    CHECK(gaps_pair_up(&darcy));
+    sample_free(&darcy);
+}
+
 int main(void) {
     RUN(matches_the_smallest_matrices);
     RUN(agrees_with_brute_force);
@@ -354,6 +397,7 @@ int main(void) {
     RUN(matches_around_a_dense_row_and_column);
     RUN(finds_a_largest_matching_of_a_singular_pattern);
     RUN(survives_each_allocation_failing);
+    RUN(gaps_pair_up_only_where_there_is_a_matching);
     RUN(matches_the_real_matrices);
     return check_exit_code();
 }

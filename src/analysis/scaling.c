@@ -5,6 +5,7 @@
 #include "../base/loops.h"
 #include "balance.h"
 #include "equilibrate.h"
+#include "gaps.h"
 #include "sorted.h"
 
 /* After equilibration, a diagonal entry this large needs no matching. */
@@ -26,14 +27,6 @@ typedef struct crl_scaler {
     crl_scaling *scaling;
     int threads;
 } crl_scaler;
-
-/* The place of entry (i, j), or -1. */
-static int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
-    int64_t first = rows->start[i];
-    int32_t length = (int32_t)(rows->start[i + 1] - first);
-    int64_t p = first + crl_sorted_search(rows->index + first, length, j);
-    return length > 0 && rows->index[p] == j ? p : -1;
-}
 
 static int crl_holds_on_all_rows(crl_scaler *work, crl_range_test test) {
     return crl_all_ranges(work->threads, work->rows->n, test, work);
@@ -142,6 +135,14 @@ static caracal_status crl_run_matching(const crl_memory *mem, const crl_input *i
                     matching->unmatched_row + input->base, matching->unmatched_col + input->base);
 }
 
+/* For a matching that will not be used, and need only exist. `matching` serves as scratch. */
+static caracal_status crl_check_structure(const crl_memory *mem, const crl_input *input,
+                                          crl_matching *matching, crl_message *message) {
+    return crl_gaps_pair_up(&input->rows, matching->row_of_col)
+               ? CARACAL_OK
+               : crl_run_matching(mem, input, NULL, matching, message);
+}
+
 CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_input *input,
                                                const double *magnitude, int matching,
                                                crl_scaling *scaling, crl_message *message) {
@@ -171,9 +172,9 @@ CRL_INTERNAL caracal_status crl_choose_scaling(const crl_memory *mem, const crl_
         int is_on_demand = magnitude && matching == CRL_MATCHING_ON_DEMAND;
         double zero_share = is_on_demand ? crl_zero_share(rows, magnitude) : 0;
         int prefers_symmetry = is_on_demand && crl_prefers_symmetry(work, zero_share);
-        /* A matching that will not be used need only show that there is one. */
         int is_unused = matching == CARACAL_OFF || (prefers_symmetry && zero_share > 0);
-        CRL_TRY(crl_run_matching(mem, input, is_unused ? NULL : magnitude, &found, message));
+        CRL_TRY(is_unused ? crl_check_structure(mem, input, &found, message)
+                          : crl_run_matching(mem, input, magnitude, &found, message));
         scaling->is_tentative =
             prefers_symmetry && (is_unused || crl_moves_rows(found.row_of_col, rows->n));
         scaling->is_matched = matching != CARACAL_OFF && !scaling->is_tentative;
@@ -217,7 +218,8 @@ static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input
     int matches = magnitude && matching == CRL_MATCHING_FOR_SCALES;
     if (status == CARACAL_OK &&
         (matches || has_gaps)) { /* gaps may hide a structural singularity */
-        status = crl_run_matching(mem, input, matches ? magnitude : NULL, &found, message);
+        status = matches ? crl_run_matching(mem, input, magnitude, &found, message)
+                         : crl_check_structure(mem, input, &found, message);
     }
     if (status == CARACAL_OK) {
         if (matches) {

@@ -2,7 +2,7 @@
 #ifndef CRL_SORTED_H
 #define CRL_SORTED_H
 
-#include "../base/base.h"
+#include "../../ordering/graph.h"
 
 /* Where `value` stands among `count` ascending items, if it is there. No branch depends on the
  * items, so that the searches of a loop overlap. */
@@ -32,6 +32,14 @@ typedef struct crl_guesses {
 
 static inline int32_t *crl_guess_for(crl_guesses *guesses, int32_t index) {
     return &guesses->at[index & (CRL_COUNT_OF(guesses->at) - 1)];
+}
+
+/* The place of entry (i, j), or -1. The rows are sorted. */
+static inline int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
+    int64_t first = rows->start[i];
+    int32_t length = (int32_t)(rows->start[i + 1] - first);
+    int64_t p = first + crl_sorted_search(rows->index + first, length, j);
+    return length > 0 && rows->index[p] == j ? p : -1;
 }
 
 #endif
