@@ -9263,7 +9263,7 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
 /* Up to this many vertices, minimum degree is always worth a try. */
 enum { CRL_SMALL_GRAPH = 50000 };
 
-/* From here on, a GPU dissects a graph that is not small at least as quickly as 16 threads do. */
+/* From here on, a GPU dissects a graph that is not small about as quickly as 16 threads do. */
 enum { CRL_LEAST_DEVICE_EDGES = 500000 };
 
 /* The CPU is chosen up to this many entries of L and U. There it beats a running GPU by about 2 ms
