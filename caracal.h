@@ -34118,9 +34118,21 @@ typedef struct crl_doubted {
     int is_pinned;
 } crl_doubted;
 
+/* Whether the executor's verdict has refused x for fear that b has no solution. */
+static inline int crl_doubts_b(const crl_column_state *state) {
+    return state->status > CARACAL_OK &&
+           (state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED);
+}
+
+/* Entry p of the rows or of the columns, from values that are stored by rows. */
+static inline crl_number crl_entry_of_lines(const crl_lines *lines, int type, const void *values,
+                                            int32_t p) {
+    return crl_number_at(type, values, lines->entry ? lines->entry[p] : p);
+}
+
 static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
                                            int32_t p) {
-    return crl_number_at(w->type, w->values, lines->entry ? lines->entry[p] : p);
+    return crl_entry_of_lines(lines, w->type, w->values, p);
 }
 
 static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
@@ -34143,6 +34155,11 @@ static inline double crl_largest_scaled_load(const crl_weights *w, const crl_dou
 }
 
 /* ---- weights.c ---- */
+
+/* Solves with A for CRL_L, or else with its transpose, for host vectors in the caller's order.
+ * Whatever the verdict on x, only a solve that gives none is CARACAL_INACCURATE. */
+CRL_INTERNAL caracal_status crl_solve_aside(crl_recovery *r, int side, int method, void *b,
+                                            void *x);
 
 /* Makes `r->weights` anew, with the matrix but no weights yet. */
 CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method);
@@ -34208,15 +34225,7 @@ static void crl_load_excuses(const crl_weights *w, int draw) {
 }
 
 static caracal_status crl_sweep_loads(crl_recovery *r, const crl_weights *w) {
-    crl_group group = {w->side == CRL_L ? CARACAL_PLAIN : CARACAL_TRANSPOSE,
-                       CRL_BY_ONE_SWEEP,
-                       0,
-                       crl_host_columns(w->type, w->system->n, 1, w->swept),
-                       crl_host_columns(w->type, w->system->n, 1, w->result),
-                       0};
-    crl_outcome outcome;
-    CRL_TRY(crl_solve_group(r->ctx, r->factors, r->work, &group, &outcome));
-    return outcome.last.status < 0 ? CARACAL_INACCURATE : CARACAL_OK;
+    return crl_solve_aside(r, w->side, CRL_BY_ONE_SWEEP, w->swept, w->result);
 }
 
 /* What that sweep has left of the row's load. In a dependent row it is the weighted sum of all. */
@@ -34953,9 +34962,8 @@ static int crl_may_be_refuted(const crl_factors *f, const crl_column_state *stat
 }
 
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state) {
-    int is_doubted = state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED;
     int has_true_weights = (!f->reviewed.is_perturbed || f->reviewed.is_pinned) && !crl_is_mixed(f);
-    return is_doubted && state->status > CARACAL_OK && has_true_weights &&
+    return crl_doubts_b(state) && has_true_weights &&
            (crl_may_be_cleared(state) || crl_may_be_refuted(f, state));
 }
 
@@ -35025,11 +35033,6 @@ typedef struct crl_network {
 
 /* ---- Finding the structure ---- */
 
-static crl_number crl_entry_of_line(const crl_factors *f, const void *values, int side, int32_t p) {
-    const crl_lines *lines = &f->system.lines[side];
-    return crl_number_at(f->type, values, lines->entry ? lines->entry[p] : p);
-}
-
 static double crl_rounding_of_node(const crl_node_line *line, int type) {
     return CRL_ROUNDING_OF_PART * crl_epsilon(type) * line->total.size;
 }
@@ -35048,7 +35051,7 @@ static int crl_measure_nodes(const crl_factors *f, const void *values, int side,
         int32_t i = f->system.place[side][node];
         net->line[side][i].node = node;
         for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_number entry = crl_entry_of_line(f, values, side, p);
+            crl_number entry = crl_entry_of_lines(lines, f->type, values, p);
             double size = crl_number_abs(entry);
             line->total.sum = crl_number_sum(line->total.sum, entry);
             line->total.size += size;
@@ -35073,7 +35076,7 @@ static void crl_follow_links(const crl_factors *f, const void *values, int side,
         for (int32_t p = across->start[j]; p < across->start[j + 1]; p++) {
             int32_t node = net->line[side][across->index[p]].node;
             const crl_node_line *line = &net->line[side][node];
-            double size = crl_number_abs(crl_entry_of_line(f, values, !side, p));
+            double size = crl_number_abs(crl_entry_of_lines(across, f->type, values, p));
             if (!line->is_reached && crl_counts_in_line(line, size, f->type)) {
                 crl_reach_node(net, side, node);
             }
@@ -35189,9 +35192,7 @@ static int crl_part_carries_loads(const crl_network *net, const crl_climb *climb
 }
 
 CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state *state) {
-    int is_doubted = state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED;
-    return is_doubted && state->status > CARACAL_OK && state->shortfall <= 1 && !state->is_final &&
-           crl_is_widened(f);
+    return crl_doubts_b(state) && state->shortfall <= 1 && !state->is_final && crl_is_widened(f);
 }
 
 CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,
@@ -36046,20 +36047,24 @@ static double crl_noise_of_column(const crl_weights *w, int32_t column) {
 
 /* ---- Solving for the weights ---- */
 
+CRL_INTERNAL caracal_status crl_solve_aside(crl_recovery *r, int side, int method, void *b,
+                                            void *x) {
+    const crl_factors *f = r->factors;
+    crl_group group = {side == CRL_L ? CARACAL_PLAIN : CARACAL_TRANSPOSE,
+                       method,
+                       0,
+                       crl_host_columns(f->type, f->system.n, 1, b),
+                       crl_host_columns(f->type, f->system.n, 1, x),
+                       0};
+    crl_outcome outcome;
+    CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
+    return outcome.last.status < 0 ? CARACAL_INACCURATE : CARACAL_OK;
+}
+
 /* The solution for random loads is a sum of all left null vectors, and little else. */
 static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *w) {
     int method = r->factors->reviewed.is_pinned ? (int)CRL_BY_ONE_SWEEP : w->method;
-    int32_t n = w->system->n;
-    int op = w->side == CRL_L ? CARACAL_TRANSPOSE : CARACAL_PLAIN;
-    crl_group group = {op,
-                       method,
-                       0,
-                       crl_host_columns(w->type, n, 1, w->loads),
-                       crl_host_columns(w->type, n, 1, w->weight),
-                       0};
-    crl_outcome outcome;
-    CRL_TRY(crl_solve_group(r->ctx, r->factors, r->work, &group, &outcome));
-    return outcome.last.status < 0 ? CARACAL_INACCURATE : CARACAL_OK;
+    return crl_solve_aside(r, !w->side, method, w->loads, w->weight);
 }
 
 /* Pinned factors amplify nothing, and leave the loads of the pinned columns unmet. Raising those by

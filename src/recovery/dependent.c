@@ -52,15 +52,7 @@ static void crl_load_excuses(const crl_weights *w, int draw) {
 }
 
 static caracal_status crl_sweep_loads(crl_recovery *r, const crl_weights *w) {
-    crl_group group = {w->side == CRL_L ? CARACAL_PLAIN : CARACAL_TRANSPOSE,
-                       CRL_BY_ONE_SWEEP,
-                       0,
-                       crl_host_columns(w->type, w->system->n, 1, w->swept),
-                       crl_host_columns(w->type, w->system->n, 1, w->result),
-                       0};
-    crl_outcome outcome;
-    CRL_TRY(crl_solve_group(r->ctx, r->factors, r->work, &group, &outcome));
-    return outcome.last.status < 0 ? CARACAL_INACCURATE : CARACAL_OK;
+    return crl_solve_aside(r, w->side, CRL_BY_ONE_SWEEP, w->swept, w->result);
 }
 
 /* What that sweep has left of the row's load. In a dependent row it is the weighted sum of all. */

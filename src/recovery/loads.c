@@ -221,9 +221,8 @@ static int crl_may_be_refuted(const crl_factors *f, const crl_column_state *stat
 }
 
 CRL_INTERNAL int crl_needs_weighing(const crl_factors *f, const crl_column_state *state) {
-    int is_doubted = state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED;
     int has_true_weights = (!f->reviewed.is_perturbed || f->reviewed.is_pinned) && !crl_is_mixed(f);
-    return is_doubted && state->status > CARACAL_OK && has_true_weights &&
+    return crl_doubts_b(state) && has_true_weights &&
            (crl_may_be_cleared(state) || crl_may_be_refuted(f, state));
 }
 

@@ -30,11 +30,6 @@ typedef struct crl_network {
 
 /* ---- Finding the structure ---- */
 
-static crl_number crl_entry_of_line(const crl_factors *f, const void *values, int side, int32_t p) {
-    const crl_lines *lines = &f->system.lines[side];
-    return crl_number_at(f->type, values, lines->entry ? lines->entry[p] : p);
-}
-
 static double crl_rounding_of_node(const crl_node_line *line, int type) {
     return CRL_ROUNDING_OF_PART * crl_epsilon(type) * line->total.size;
 }
@@ -53,7 +48,7 @@ static int crl_measure_nodes(const crl_factors *f, const void *values, int side,
         int32_t i = f->system.place[side][node];
         net->line[side][i].node = node;
         for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_number entry = crl_entry_of_line(f, values, side, p);
+            crl_number entry = crl_entry_of_lines(lines, f->type, values, p);
             double size = crl_number_abs(entry);
             line->total.sum = crl_number_sum(line->total.sum, entry);
             line->total.size += size;
@@ -78,7 +73,7 @@ static void crl_follow_links(const crl_factors *f, const void *values, int side,
         for (int32_t p = across->start[j]; p < across->start[j + 1]; p++) {
             int32_t node = net->line[side][across->index[p]].node;
             const crl_node_line *line = &net->line[side][node];
-            double size = crl_number_abs(crl_entry_of_line(f, values, !side, p));
+            double size = crl_number_abs(crl_entry_of_lines(across, f->type, values, p));
             if (!line->is_reached && crl_counts_in_line(line, size, f->type)) {
                 crl_reach_node(net, side, node);
             }
@@ -194,9 +189,7 @@ static int crl_part_carries_loads(const crl_network *net, const crl_climb *climb
 }
 
 CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state *state) {
-    int is_doubted = state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED;
-    return is_doubted && state->status > CARACAL_OK && state->shortfall <= 1 && !state->is_final &&
-           crl_is_widened(f);
+    return crl_doubts_b(state) && state->shortfall <= 1 && !state->is_final && crl_is_widened(f);
 }
 
 CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,

@@ -39,20 +39,24 @@ static double crl_noise_of_column(const crl_weights *w, int32_t column) {
 
 /* ---- Solving for the weights ---- */
 
+CRL_INTERNAL caracal_status crl_solve_aside(crl_recovery *r, int side, int method, void *b,
+                                            void *x) {
+    const crl_factors *f = r->factors;
+    crl_group group = {side == CRL_L ? CARACAL_PLAIN : CARACAL_TRANSPOSE,
+                       method,
+                       0,
+                       crl_host_columns(f->type, f->system.n, 1, b),
+                       crl_host_columns(f->type, f->system.n, 1, x),
+                       0};
+    crl_outcome outcome;
+    CRL_TRY(crl_solve_group(r->ctx, f, r->work, &group, &outcome));
+    return outcome.last.status < 0 ? CARACAL_INACCURATE : CARACAL_OK;
+}
+
 /* The solution for random loads is a sum of all left null vectors, and little else. */
 static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *w) {
     int method = r->factors->reviewed.is_pinned ? (int)CRL_BY_ONE_SWEEP : w->method;
-    int32_t n = w->system->n;
-    int op = w->side == CRL_L ? CARACAL_TRANSPOSE : CARACAL_PLAIN;
-    crl_group group = {op,
-                       method,
-                       0,
-                       crl_host_columns(w->type, n, 1, w->loads),
-                       crl_host_columns(w->type, n, 1, w->weight),
-                       0};
-    crl_outcome outcome;
-    CRL_TRY(crl_solve_group(r->ctx, r->factors, r->work, &group, &outcome));
-    return outcome.last.status < 0 ? CARACAL_INACCURATE : CARACAL_OK;
+    return crl_solve_aside(r, !w->side, method, w->loads, w->weight);
 }
 
 /* Pinned factors amplify nothing, and leave the loads of the pinned columns unmet. Raising those by

@@ -78,9 +78,21 @@ typedef struct crl_doubted {
     int is_pinned;
 } crl_doubted;
 
+/* Whether the executor's verdict has refused x for fear that b has no solution. */
+static inline int crl_doubts_b(const crl_column_state *state) {
+    return state->status > CARACAL_OK &&
+           (state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED);
+}
+
+/* Entry p of the rows or of the columns, from values that are stored by rows. */
+static inline crl_number crl_entry_of_lines(const crl_lines *lines, int type, const void *values,
+                                            int32_t p) {
+    return crl_number_at(type, values, lines->entry ? lines->entry[p] : p);
+}
+
 static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,
                                            int32_t p) {
-    return crl_number_at(w->type, w->values, lines->entry ? lines->entry[p] : p);
+    return crl_entry_of_lines(lines, w->type, w->values, p);
 }
 
 static inline crl_number crl_weight_of_row(const crl_weights *w, int32_t row) {
@@ -103,6 +115,11 @@ static inline double crl_largest_scaled_load(const crl_weights *w, const crl_dou
 }
 
 /* ---- weights.c ---- */
+
+/* Solves with A for CRL_L, or else with its transpose, for host vectors in the caller's order.
+ * Whatever the verdict on x, only a solve that gives none is CARACAL_INACCURATE. */
+CRL_INTERNAL caracal_status crl_solve_aside(crl_recovery *r, int side, int method, void *b,
+                                            void *x);
 
 /* Makes `r->weights` anew, with the matrix but no weights yet. */
 CRL_INTERNAL caracal_status crl_start_weighing(crl_recovery *r, int side, int method);
