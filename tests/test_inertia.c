@@ -274,6 +274,39 @@ static void a_long_rod_of_floats_has_no_false_zeros(caracal_solver *s) {
     matrix_free(&rounded);
 }
 
+/* U' U, where U has 1 on its diagonal and -2 above it. Its least eigenvalue is about 4^-n. */
+static void add_doubling_chain(triplets *t, int first, int n, double sign) {
+    for (int i = 0; i < n; i++) {
+        triplets_add(t, first + i, first + i, sign * (i > 0 ? 5 : 1));
+        if (i > 0) {
+            add_mirrored(t, CARACAL_SYMMETRIC, first + i, first + i - 1, -2 * sign, 0);
+        }
+    }
+}
+
+/* Alone, beside its negative, and beside a floating rod, which has a true zero. */
+static void a_tiny_eigenvalue_of_exact_values_is_no_zero(caracal_solver *s) {
+    const int orders[] = {34, 40, 60, 200, 480};
+    for (int i = 0; i < 3 * LENGTH(orders); i++) {
+        int n = orders[i / 3];
+        triplets t = {0};
+        add_doubling_chain(&t, 0, n, 1);
+        if (i % 3 == 1) {
+            add_doubling_chain(&t, n, n, -1);
+        }
+        for (int node = n + 1; node < 2 * n && i % 3 == 2; node++) {
+            triplets_add(&t, node - 1, node - 1, 1);
+            triplets_add(&t, node, node, 1);
+            add_mirrored(&t, CARACAL_SYMMETRIC, node, node - 1, -1, 0);
+        }
+        matrix a = built_from(&t, i % 3 ? 2 * n : n);
+        CHECK(factors_in(s, i % 2 ? CARACAL_FLOAT : CARACAL_DOUBLE, &a));
+        CHECK(caracal_get_int(s, "zero_eigenvalues") < 0 ||
+              has_inertia(s, i % 3 == 1 ? n : 0, i % 3 == 2));
+        matrix_free(&a);
+    }
+}
+
 static void earlier_values_do_not_hide_the_inertia(caracal_solver *s) {
     symmetric_case real = case_of(6, 2, BOTH_SIGNS, 0);
     matrix a = symmetric_mesh(1, real);
@@ -368,6 +401,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_dense_product_of_half_the_rank_has_its_zeros);
     RUN_ON_BACKENDS(units_add_no_zeros_to_a_singular_matrix);
     RUN_ON_BACKENDS(a_long_rod_of_floats_has_no_false_zeros);
+    RUN_ON_BACKENDS(a_tiny_eigenvalue_of_exact_values_is_no_zero);
     RUN_ON_BACKENDS(earlier_values_do_not_hide_the_inertia);
     RUN_ON_BACKENDS(negative_pivots_are_counted_without_a_proof);
     RUN_ON_BACKENDS(any_allocation_may_fail);

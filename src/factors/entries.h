@@ -46,13 +46,6 @@ CRL_INTERNAL caracal_status crl_read_diagonal(crl_context *ctx, const crl_factor
 enum { CRL_COLUMN_SUMS, CRL_SCALED_COLUMN_MAXIMA };
 CRL_INTERNAL caracal_status crl_measure_columns(crl_context *ctx, const crl_factors *f, int measure,
                                                 double *column);
-/* The backward error of the executor's factors, by a solve without refinement. */
-CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
-                                                 void *unused, double *error);
-/* Whether refinement with the factors converges, for the scaled matrix plus shift I. Each step but
- * the first may leave that share of the error. */
-CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
-                                                 double shift, double most_left, int *converges);
 /* Of factors beside the scaled matrix, and beside A once they have been unscaled. */
 typedef struct crl_factor_errors {
     double scaled;
@@ -64,5 +57,19 @@ CRL_INTERNAL caracal_status crl_error_by_multiplying(crl_context *ctx, const crl
                                                      const crl_elimination_steps *steps,
                                                      const caracal_factors *factors,
                                                      crl_factor_errors *errors);
+
+/* ---- random_solves.c ---- */
+
+/* The backward error of the executor's factors, by a solve without refinement. */
+CRL_INTERNAL caracal_status crl_error_by_solving(crl_context *ctx, const crl_factors *f,
+                                                 void *unused, double *error);
+/* Whether refinement with the factors converges, for the scaled matrix plus shift I. Each step but
+ * the first may leave that share of the error. */
+CRL_INTERNAL caracal_status crl_test_convergence(crl_context *ctx, const crl_factors *f,
+                                                 double shift, double most_left, int *converges);
+/* For factors of the scaled matrix plus a small shift: whether all eigenvalues that refinement
+ * leaves more than that share of are exactly zero. */
+CRL_INTERNAL caracal_status crl_test_zeros(crl_context *ctx, const crl_factors *f, double most_left,
+                                           int *are_zero);
 
 #endif

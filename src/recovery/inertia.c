@@ -6,8 +6,7 @@
  * for a shift s a little above the rounding error.
  *
  * Those in between are zeros only if nothing else explains them. They must stand apart from the
- * other eigenvalues, and stay under other scales, and in double precision if the values are exact.
- */
+ * other eigenvalues, and stay under other scales. If the values are exact, so must the zeros be. */
 #include "recovery.h"
 
 #include "../factors/entries.h"
@@ -94,6 +93,30 @@ static caracal_status crl_find_spectral_gap(crl_recovery *r, double bound, int32
     return status;
 }
 
+/* Solves go by the diagnosis, so that stays as it was. */
+static caracal_status crl_has_exact_values(crl_recovery *r, int *are_exact) {
+    crl_factors *f = r->factors;
+    int were_exact = f->found.are_exact;
+    caracal_status status = crl_find_exactness(r->ctx, f);
+    *are_exact = f->found.are_exact;
+    f->found.are_exact = were_exact;
+    return status;
+}
+
+/* Exact values have no rounding that could explain a tiny eigenvalue, so it must be truly zero.
+ * Refinement with a shift of three bounds leaves at least 3/4 of the error along those within the
+ * bound, and at most 3/5 along those beyond the gap. */
+static caracal_status crl_confirm_zeros(crl_recovery *r, double bound, int *are_zero) {
+    int are_exact = 0;
+    CRL_TRY(crl_has_exact_values(r, &are_exact));
+    if (!are_exact) {
+        return CARACAL_OK;
+    }
+    r->factors->found.shift = 3 * bound;
+    CRL_TRY(crl_factor_again(r, CRL_REPLACES_ZEROS));
+    return crl_test_zeros(r->ctx, r->factors, 2.0 / 3, are_zero);
+}
+
 /* The eigenvalues beyond -shift and shift. */
 typedef struct crl_band_count {
     int32_t negative;
@@ -111,8 +134,9 @@ static caracal_status crl_count_band(crl_recovery *r, double shift, const crl_si
         return CARACAL_OK;
     }
     CRL_TRY(crl_find_spectral_gap(r, -shift, band->negative, &band->is_apart));
-    return band->is_apart ? crl_find_spectral_gap(r, shift, band->positive, &band->is_apart)
-                          : CARACAL_OK;
+    CRL_TRY(band->is_apart ? crl_find_spectral_gap(r, shift, band->positive, &band->is_apart)
+                           : CARACAL_OK);
+    return band->is_apart ? crl_confirm_zeros(r, shift, &band->is_apart) : CARACAL_OK;
 }
 
 /* The rounding of the values can scatter zeros beyond the first shift. So its signs are noted only
@@ -276,16 +300,6 @@ static caracal_status crl_compare_scales(crl_recovery *r, crl_signs *signs) {
 }
 
 /* ---- What the values allow ---- */
-
-/* Solves go by the diagnosis, so that stays as it was. */
-static caracal_status crl_has_exact_values(crl_recovery *r, int *are_exact) {
-    crl_factors *f = r->factors;
-    int were_exact = f->found.are_exact;
-    caracal_status status = crl_find_exactness(r->ctx, f);
-    *are_exact = f->found.are_exact;
-    f->found.are_exact = were_exact;
-    return status;
-}
 
 /* Factors of another kind may be owed to the ladder, or to earlier values. */
 static caracal_status crl_has_hermitian_values(const crl_recovery *r, const caracal_dense *given,
