@@ -238,6 +238,50 @@ static void no_null_vector_hides_the_imbalance_of_another(caracal_solver *s) {
     }
 }
 
+/* In single precision that imbalance can leave the pins undecided. They must still serve later. */
+static void a_slight_imbalance_spoils_no_later_solve(caracal_solver *s) {
+    uint64_t seed = 11;
+    for (int i = 0; i < (on_gpu() ? 12 : 300); i++) {
+        form f = form_number((2 * i + 1) % FORMS);
+        matrix a = with_dependent_rows(&seed, 60 + i % 70, 2 + i % 9);
+        double *b = loads_in_range(&seed, &a);
+        double *x = (double *)copy_of(b, (size_t)a.rows * sizeof *b);
+        x[0] += ldexp(1, -3 - i % 5);
+        bool has_refused = solve_anew(s, f, &a, x, x) != CARACAL_OK;
+        CHECK(!has_refused || is_solved(s, f, &a, b));
+        free(x);
+        free(b);
+        matrix_free(&a);
+    }
+}
+
+/* The loads on a floating grid miss by 200 times what the rounding of a moderate x explains. A null
+ * vector then makes x large enough to hide that. */
+static void no_null_vector_hides_a_slight_imbalance(caracal_solver *s) {
+    enum { SIDE = 9, N = SIDE * SIDE };
+    uint64_t seed = 12;
+    for (int i = 0; i < (on_gpu() ? 12 : 600); i++) {
+        triplets t = {0};
+        double b[N] = {1};
+        double x[N];
+        for (int node = 1; node < N; node++) {
+            add_conductance(&t, node, node - 1, drawn_size(&seed, 3));
+            add_conductance(&t, node, CRL_MAX(node - SIDE, 0), drawn_size(&seed, 3));
+        }
+        matrix a = built_from(&t, N);
+        form f = form_number(2 * i % FORMS);
+        b[N - 1] = -1;
+        CHECK(solve_anew(s, f, &a, b, x) == CARACAL_OK);
+        double sum_of_entries = 0;
+        for (int p = 0; p < matrix_entries(&a); p++) {
+            sum_of_entries += fabs(a.values[p]);
+        }
+        b[0] += 200 * DBL_EPSILON * sum_of_entries * (x[0] - x[N - 1]);
+        CHECK(solve_as(s, f, N, b, x) != CARACAL_OK);
+        matrix_free(&a);
+    }
+}
+
 /* Three floating chains, each of which carries a current. The units span eight decades. */
 static void no_units_make_regular_lines_look_dependent(caracal_solver *s) {
     enum { PART = 30, N = 3 * PART };
@@ -451,6 +495,8 @@ int main(void) {
     RUN_ON_BACKENDS(repeated_constraints_add_little_fill);
     RUN_ON_BACKENDS(only_loads_in_the_range_are_ok);
     RUN_ON_BACKENDS(no_null_vector_hides_the_imbalance_of_another);
+    RUN_ON_BACKENDS(a_slight_imbalance_spoils_no_later_solve);
+    RUN_ON_BACKENDS(no_null_vector_hides_a_slight_imbalance);
     RUN_ON_BACKENDS(no_units_make_regular_lines_look_dependent);
     RUN_ON_BACKENDS(no_pin_grounds_a_chain_of_any_contrast);
     RUN_ON_BACKENDS(a_floating_part_is_solved_beside_a_fine_beam);

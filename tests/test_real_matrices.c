@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../src/recovery/recovery.h"
 #include "../tools/matrix_file.h"
 #include "ledger.h"
 #include "symmetric_cases.h"
@@ -41,19 +40,18 @@ static bool later_solves_are_quick(caracal_solver *s, const ledger *book, const 
            (crl_is_mixed(&s->factors) || caracal_get_int(s, "refinement_steps") <= 2);
 }
 
-/* For a matrix that is singular to working precision, rounding decides whether pins serve, and
- * several solves may try them. After that none climbs, which takes hundreds of allocations. */
+/* A matrix that is singular to working precision may be refused, but its next solve does not climb
+ * again, which takes hundreds of allocations. The host may still weigh its loads. */
 static bool stops_climbing(caracal_solver *s, const ledger *book, const matrix *a, int op) {
     enum { ARRAYS_OF_A_WEIGHING = 40 };
-    bool is_truthful = true;
-    long requests = 0;
-    for (int solve = 0; solve <= CRL_MOST_PIN_TRIALS; solve++) {
-        double error = NAN;
-        requests = book->requests;
-        caracal_status status = solve_known(s, a, op, &error);
-        is_truthful &= status > 0 || (status == CARACAL_OK && error <= 1e-14);
-    }
-    return is_truthful && book->requests - requests <= ARRAYS_OF_A_WEIGHING;
+    double error = NAN;
+    long requests = book->requests;
+    caracal_status status = solve_known(s, a, op, &error);
+    printf("  %-23s %-21s %7.1e in %d sweeps, with %ld allocations\n", "and again",
+           caracal_status_name(status), error, (int)caracal_get_int(s, "refinement_steps") + 1,
+           book->requests - requests);
+    return (status != CARACAL_OK || error <= 1e-14) &&
+           book->requests - requests <= ARRAYS_OF_A_WEIGHING;
 }
 
 /* Each way gets a solver of its own, so that it profits by no climb of the other's. */

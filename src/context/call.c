@@ -126,9 +126,9 @@ CRL_INTERNAL caracal_status crl_explain_solution(crl_context *ctx, const crl_ver
     case CARACAL_ILL_CONDITIONED:
         if (verdict->cause == CRL_CAUSE_UNBALANCED) {
             return crl_fail(message, has_zero_pivot ? CARACAL_SINGULAR : status,
-                            "the matrix is singular%s, and right-hand side %d has no solution: x "
-                            "grows without bound",
-                            has_zero_pivot ? "" : " to working precision", column);
+                            "the matrix is singular to working precision, and right-hand side %d "
+                            "has no solution: x grows without bound",
+                            column);
         }
         return crl_fail(message, status,
                         "the matrix is singular or nearly so: solution %d is too large to trust",

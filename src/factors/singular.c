@@ -51,7 +51,8 @@ static caracal_status crl_index_pivot(crl_context *ctx, const crl_factors *f, in
 CRL_INTERNAL caracal_status crl_name_zero_pivot(crl_context *ctx, const crl_factors *f) {
     CRL_TRY(crl_index_pivot(ctx, f, CRL_ZERO_PIVOT, CRL_ZERO_PIVOT));
     crl_fail(&ctx->message, CARACAL_SINGULAR,
-             "the matrix is singular: column %lld is zero, or depends on other columns",
+             "the matrix is singular to working precision: column %lld is zero, or depends on "
+             "other columns",
              (long long)ctx->message.index);
     crl_tell_rank_deficiency(&ctx->message, f);
     return CARACAL_SINGULAR;

@@ -38,9 +38,9 @@ static void crl_add_load(const crl_weights *w, const crl_doubted *doubted, int32
     crl_number weight = crl_weight_of_row(w, row);
     double size = crl_number_size(load);
     double largest = largest_load / w->row_scale[row];
-    int is_amplified = doubted->is_pinned && !part->is_pinned;
-    double terms = doubted->x && !is_amplified ? crl_terms_of_row(w, doubted->x, row) : 0;
-    double noise = part->is_pinned ? CRL_FAINT_NOISE * fmin(terms, largest) : 0;
+    int is_unamplified = doubted->x && part->is_pinned;
+    double terms = is_unamplified ? crl_terms_of_row(w, doubted->x, row) : 0;
+    double noise = CRL_FAINT_NOISE * fmin(terms, largest);
     crl_add_to_total(&part->loads.total, crl_number_product(weight, load));
     part->loads.faint +=
         size <= crl_straining_share(w->type) * largest ? crl_number_size(weight) * size : 0;

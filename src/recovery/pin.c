@@ -121,10 +121,8 @@ static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
     caracal_status status = crl_search_for_pins(r, climb, &trial);
     int is_undecided =
         status >= CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
-    /* Poor pins that leave a residual as large as b would do so for any b. And a doubt that remains
-     * where x drowns no load is not about this b. */
-    int are_poor = !last->has_good_pins && !(last->residual < 1);
-    if (is_undecided && (are_poor || (last->drowns_nothing && last->shortfall <= 1))) {
+    /* Null vectors that grow away from their pins do so for any b. */
+    if (is_undecided && !last->has_good_pins) {
         r->ladder.useless_pins |= crl_bit_of_side(climb->op);
     }
     return crl_end_trial(r, &trial, status, status == CARACAL_OK && crl_keeps_pins(r, climb));

@@ -13,6 +13,10 @@
 #define CRL_SINGULAR_NOISE 1e-3
 #define CRL_AMPLIFIED_NOISE 0.1
 
+/* One over a float's epsilon does not lift a null vector clear of the response to the other loads,
+ * which weak links can amplify nearly as much. */
+#define CRL_MARGIN_OF_FLOATS 1e3
+
 static const crl_lines *crl_weighed_columns(const crl_weights *w) {
     return &w->system->lines[!w->side];
 }
@@ -65,13 +69,14 @@ static caracal_status crl_solve_for_weights(crl_recovery *r, const crl_weights *
 static int32_t crl_amplify_unmet_loads(const crl_weights *w) {
     int32_t amplified = 0;
     double epsilon = crl_epsilon(w->type);
+    double amplification = (crl_is_single(w->type) ? CRL_MARGIN_OF_FLOATS : 1) / epsilon;
     for (int32_t j = 0; j < w->system->n; j++) {
         int32_t column = w->system->place[!w->side][j];
         crl_line_total met = crl_sum_weighted_column(w, column);
         crl_number load = crl_number_of(w->load_size[column], 0);
         crl_number unmet = crl_number_sum(load, crl_number_scaled(met.sum, -1));
         if (crl_number_size(unmet) > CRL_ROUNDING_OF_SWEEP * epsilon * (met.size + load.re)) {
-            crl_number_put(w->type, w->loads, j, crl_number_scaled(unmet, 1 / epsilon));
+            crl_number_put(w->type, w->loads, j, crl_number_scaled(unmet, amplification));
             amplified++;
         }
     }

@@ -23,6 +23,11 @@
  * weighs the loads, unless x leaves only the second share of b. */
 #define CRL_SLIGHT_SPREAD 1.5
 #define CRL_RESIDUAL_OF_ROUNDING 1e-13
+/* A null vector in x may outweigh the rest by the first factor, and by up to the second if an
+ * imbalance of so many roundings would do that. */
+#define CRL_PLAIN_NULL_PART 5.0
+#define CRL_MOST_NULL_PART 1e3
+#define CRL_EXPLAINED_ROUNDINGS 4
 /* Pins are good if no null vector grows by more than this away from them. */
 #define CRL_MOST_NULL_GROWTH 1e4
 
@@ -77,10 +82,15 @@ CRL_SHARED void crl_judge_probe(crl_report *report, const double *norm, const cr
 }
 
 /* Whether x is little but a null vector. Its ratio to the solution for |b| is then the same in all
- * singular rows. */
-CRL_SHARED int crl_is_nearly_null(const double *norm, int type) {
+ * singular rows. An imbalance of one rounding makes the null vector epsilon times the probe's size
+ * larger than the rest of x, so that product tells how much of it rounding can explain. */
+CRL_SHARED int crl_is_nearly_null(const crl_report *report, const double *norm,
+                                  const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
-    return norm[CRL_NORM_IMBALANCE] > 0 && spread < (crl_is_single(type) ? 1.2 : 1.001);
+    double of_rounding = crl_epsilon(pass->type) * report->probe[pass->side].size;
+    double most = fmin(fmax(CRL_EXPLAINED_ROUNDINGS * of_rounding, CRL_PLAIN_NULL_PART),
+                       crl_is_single(pass->type) ? CRL_PLAIN_NULL_PART : CRL_MOST_NULL_PART);
+    return norm[CRL_NORM_IMBALANCE] > 0 && (spread - 1) * most < 1;
 }
 
 /* With several null vectors, x and the solution for |b| are different sums of them, and their ratio
@@ -91,7 +101,7 @@ CRL_SHARED int crl_is_more_than_null(const crl_report *report, const double *nor
                                      const crl_pass *pass) {
     double spread = norm[CRL_NORM_IMBALANCE] * norm[CRL_NORM_INVERSE_IMBALANCE];
     return report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && !pass->is_lopsided &&
-           !crl_is_nearly_null(norm, pass->type) &&
+           !crl_is_nearly_null(report, norm, pass) &&
            spread > CRL_SPREAD_PER_IMBALANCE * norm[CRL_NORM_IMBALANCE] &&
            (!pass->may_widen || spread > CRL_CLEAR_SPREAD);
 }
@@ -120,7 +130,7 @@ CRL_SHARED int crl_loads_cancel(const crl_report *report, const crl_column_state
     double spread = imbalance * norm[CRL_NORM_INVERSE_IMBALANCE];
     int is_one_part = spread <= CRL_MOST_SPREAD_A_ROW * pass->rows;
     int is_explained = (is_one_part && crl_is_more_than_null(report, norm, pass)) ||
-                       (pass->is_dense && !crl_is_nearly_null(norm, pass->type) &&
+                       (pass->is_dense && !crl_is_nearly_null(report, norm, pass) &&
                         crl_has_small_residual(report, state, pass));
     double margin = crl_may_overlap(report, pass) ? 1e-1 : 1;
     return imbalance <= margin * crl_slight_imbalance(pass->type) ||
@@ -146,8 +156,8 @@ CRL_SHARED int crl_loads_miss_null_space(const crl_report *report, const crl_col
     int drifts =
         state->sweeps > 1 && !(state->change < (is_steady ? 0.1 : 1) * CRL_DRIFTING_CHANGE);
     return (is_comparable ? !drifts : state->doubt == CRL_ROW_CLEAR) &&
-           !crl_is_nearly_null(norm, type) && !is_for_host && state->doubt < CRL_ROW_DROWNED &&
-           crl_leaves_no_load(state, type);
+           !crl_is_nearly_null(report, norm, pass) && !is_for_host &&
+           state->doubt < CRL_ROW_DROWNED && crl_leaves_no_load(state, type);
 }
 
 /* Needless null vectors may cost only a few digits of the residual. It may be as large as b only if

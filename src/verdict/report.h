@@ -191,7 +191,7 @@ typedef struct crl_pass {
     int32_t has_best_pivots;     /* a new analysis would choose no better ones */
     int32_t may_widen;           /* single factors have grown, and double ones are in reserve */
     int32_t is_matched;          /* the scales are a matching's, and can compound from row to row */
-    int32_t is_lopsided;         /* it is matched, and its pattern is not symmetric */
+    int32_t is_lopsided;         /* its pattern is not symmetric */
     int32_t is_hermitian;        /* so left null vectors are the right ones */
     int32_t has_gaps;            /* in A's diagonal */
     int32_t swallows_only_noise; /* the host has found no weak link in A */

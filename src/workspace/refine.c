@@ -41,8 +41,7 @@ static crl_pass crl_first_pass(const crl_context *ctx, const crl_factors *f, con
                             : fmax(crl_epsilon(f->factor_type), crl_epsilon(f->type));
     pass.is_balanced = group->is_balanced;
     pass.is_matched = f->scaling.is_matched;
-    pass.is_lopsided =
-        pass.is_matched && !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern;
+    pass.is_lopsided = !crl_unpivoted(f->symbolic)->analysis.has_symmetric_pattern;
     pass.swallows_only_noise = f->found.swallows_only_noise;
     pass.is_hermitian = f->plan.symmetry == CARACAL_HERMITIAN;
     pass.has_gaps = f->scaling.has_gaps;
