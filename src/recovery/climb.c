@@ -370,6 +370,9 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
             climb.best.status = CARACAL_SINGULAR;
         }
         /* What the former factors made of a column says nothing of the new ones. */
+        if (has_new_factors && r->factors->reviewed.is_pinned && crl_has_no_solution(&climb.best)) {
+            crl_leave_unproven(&climb.best);
+        }
         if (has_new_factors && climb.best.status != CARACAL_OK) {
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
