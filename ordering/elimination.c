@@ -24,8 +24,7 @@ typedef struct crl_eliminator {
     int32_t *foot;        /* the first step of the heavy path */
     crl_heavy_path *path; /* by foot */
     int32_t *count;
-    int32_t *reach; /* later the rank in postorder */
-    crl_elimination *result;
+    int32_t *reach;
 } crl_eliminator;
 
 CRL_INTERNAL void crl_invert_permutation(int32_t n, const int32_t *permutation, int32_t *inverse) {
@@ -121,26 +120,53 @@ static void crl_eliminator_sum_paths(const crl_eliminator *work) {
     }
 }
 
-static void crl_eliminator_postorder(const crl_eliminator *work, int32_t *rank) {
-    /* First the size of each subtree, then the end of the places that it has yet to give out. */
-    int32_t *room = work->size;
-    int32_t room_for_roots = work->graph->n;
-    for (int32_t step = work->graph->n - 1; step >= 0; step--) {
-        int32_t *end = work->parent[step] >= 0 ? &room[work->parent[step]] : &room_for_roots;
+/* `room` has first the size of each subtree, then the end of the places that it has yet to give
+ * out.
+ */
+static void crl_rank_in_postorder(int32_t n, const int32_t *parent, int32_t *room, int32_t *rank) {
+    int32_t room_for_roots = n;
+    for (int32_t step = n - 1; step >= 0; step--) {
+        int32_t *end = parent[step] >= 0 ? &room[parent[step]] : &room_for_roots;
         rank[step] = *end - 1;
         *end -= room[step];
         room[step] = rank[step];
     }
 }
 
-static void crl_eliminator_renumber(void *context, int32_t begin, int32_t end) {
-    const crl_eliminator *work = (const crl_eliminator *)context;
-    const int32_t *rank = work->reach;
+typedef struct crl_renumbering {
+    const crl_elimination *from;
+    const int32_t *rank;
+    const crl_elimination *to;
+} crl_renumbering;
+
+static void crl_move_steps(void *context, int32_t begin, int32_t end) {
+    const crl_renumbering *work = (const crl_renumbering *)context;
+    const crl_elimination *from = work->from;
+    const int32_t *rank = work->rank;
     for (int32_t step = begin; step < end; step++) {
-        work->result->order[rank[step]] = work->order[step];
-        work->result->parent[rank[step]] = work->parent[step] < 0 ? -1 : rank[work->parent[step]];
-        work->result->count[rank[step]] = work->count[step];
+        work->to->order[rank[step]] = from->order[step];
+        work->to->parent[rank[step]] = from->parent[step] < 0 ? -1 : rank[from->parent[step]];
+        if (from->count) {
+            work->to->count[rank[step]] = from->count[step];
+        }
     }
+}
+
+CRL_INTERNAL caracal_status crl_postorder(const crl_memory *mem, const crl_elimination *given,
+                                          int threads, int32_t *size, int32_t *scratch,
+                                          crl_elimination *result) {
+    int32_t n = given->n;
+    result->n = n;
+    result->order = CRL_NEW(mem, int32_t, n);
+    result->parent = CRL_NEW(mem, int32_t, n);
+    result->count = CRL_NEW(mem, int32_t, n);
+    if (!result->order || !result->parent || !result->count) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_renumbering work = {given, scratch, result};
+    crl_rank_in_postorder(n, given->parent, size, scratch);
+    crl_for_ranges(threads, n, crl_move_steps, &work);
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph *graph,
@@ -150,15 +176,11 @@ CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph
     crl_eliminator work;
     work.graph = graph;
     work.order = order;
-    work.result = result;
     work.step_of = CRL_NEW(mem, int32_t, 6 * (int64_t)n);
     work.path = CRL_NEW(mem, crl_heavy_path, n);
-    result->n = n;
-    result->order = CRL_NEW(mem, int32_t, n);
-    result->parent = CRL_NEW(mem, int32_t, n);
-    result->count = CRL_NEW(mem, int32_t, n);
-    int has_room = work.step_of && work.path && result->order && result->parent && result->count;
-    if (has_room) {
+    memset(result, 0, sizeof *result);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    if (work.step_of && work.path) {
         work.parent = work.step_of + n;
         work.size = work.parent + n;
         work.foot = work.size + n;
@@ -170,12 +192,12 @@ CRL_INTERNAL caracal_status crl_eliminate(const crl_memory *mem, const crl_graph
         }
         crl_for_nested(threads, n, work.reach, crl_eliminator_add_rows, &work);
         crl_eliminator_sum_paths(&work);
-        crl_eliminator_postorder(&work, work.reach);
-        crl_for_ranges(threads, n, crl_eliminator_renumber, &work);
+        crl_elimination given = {n, (int32_t *)order, work.parent, work.count};
+        status = crl_postorder(mem, &given, threads, work.size, work.reach, result);
     }
     crl_free(mem, work.step_of);
     crl_free(mem, work.path);
-    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    return status;
 }
 
 CRL_INTERNAL void crl_elimination_free(const crl_memory *mem, crl_elimination *elimination) {

@@ -1,7 +1,7 @@
 /* Runs the steps of a data-parallel algorithm on the host, one item after another. */
 #include "serial_runner.h"
 
-#include "../ordering/parallel/steps.h"
+#include "../src/analysis/parallel/steps.h"
 
 int serial_runner_is_reversed;
 
@@ -15,7 +15,7 @@ int serial_runner_is_reversed;
 static void run(void *context, int step, int32_t items, const void *job) {
     (void)context;
     switch (step) {
-        CRL_DISSECTION_STEPS(RUN_ITEMS)
+        CRL_ALL_STEPS(RUN_ITEMS)
     default:
         abort();
     }
@@ -37,7 +37,7 @@ static void repeat(void *context, int step, int32_t items, const void *job, int3
     for (int32_t round = 0; has_more && round < most_rounds; round++) {
         has_more = 0;
         switch (step) {
-            CRL_REPEATED_DISSECTION_STEPS(RUN_ROUND)
+            CRL_ALL_REPEATED_STEPS(RUN_ROUND)
         default:
             abort();
         }
@@ -55,12 +55,25 @@ static void sum_prefixes(void *context, int32_t *array, int32_t count, int32_t *
     array[count] = *sum;
 }
 
+static void sort_by_digit(void *context, const crl_sort_pass *pass, int32_t *scratch) {
+    int32_t *next = memset(pass->counts, 0, (size_t)pass->digits * sizeof *next);
+    for (int32_t i = 0; i < pass->from.count; i++) {
+        next[(pass->from.key[i] >> pass->shift) % pass->digits]++;
+    }
+    sum_prefixes(context, next, pass->digits, scratch);
+    for (int32_t i = 0; i < pass->from.count; i++) {
+        int32_t place = next[(pass->from.key[i] >> pass->shift) % pass->digits]++;
+        pass->to.key[place] = pass->from.key[i];
+        pass->to.value[place] = pass->from.value[i];
+    }
+}
+
 static void set_bytes(void *context, void *memory, int value, size_t bytes) {
     (void)context;
     memset(memory, value, bytes);
 }
 
-const crl_runner_ops serial_runner_ops = {run, repeat, sum_prefixes, set_bytes};
+const crl_runner_ops serial_runner_ops = {run, repeat, sum_prefixes, sort_by_digit, set_bytes};
 
 static void *lend(void *owner, int64_t bytes) {
     void **memory = owner;

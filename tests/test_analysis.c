@@ -3,6 +3,7 @@
 #include "../src/analysis/equilibrate.h"
 #include "../src/base/loops.h"
 #include "ordering_cases.h"
+#include "same_analysis.h"
 
 static const int thread_counts[] = {2, 3, 16};
 
@@ -27,25 +28,10 @@ static void analyzed_free(analyzed *result) {
     crl_input_free(&system_memory, &result->input);
 }
 
-static bool same(const int32_t *a, const int32_t *b, int64_t count) {
-    return a && b ? memcmp(a, b, (size_t)count * sizeof *a) == 0 : a == b;
-}
-
-static bool same_tree(const crl_tree *a, const crl_tree *b) {
-    int32_t rows = a->first_row[a->count];
-    return a->count == b->count && same(a->first_pivot, b->first_pivot, a->count + 1) &&
-           same(a->parent, b->parent, a->count) && same(a->first_row, b->first_row, a->count + 1) &&
-           same(a->row, b->row, rows) && same(a->position_in_parent, b->position_in_parent, rows);
-}
-
 static bool same_system(const crl_system *a, const crl_system *b) {
-    return same(a->place[CRL_L], b->place[CRL_L], a->n) &&
-           same(a->place[CRL_U], b->place[CRL_U], a->n) &&
-           same(a->lines[CRL_L].start, b->lines[CRL_L].start, a->n + 1) &&
-           same(a->lines[CRL_L].index, b->lines[CRL_L].index, a->entries) &&
+    return same_outline(a, b) && same(a->lines[CRL_L].index, b->lines[CRL_L].index, a->entries) &&
            same(a->sources.start, b->sources.start, a->entries + 1) &&
            same(a->sources.source, b->sources.source, crl_first_source(&a->sources, a->entries)) &&
-           same(a->arrowheads.start, b->arrowheads.start, 2 * (int64_t)a->n + 1) &&
            same(a->arrowheads.of_entry, b->arrowheads.of_entry, a->entries) &&
            same(a->arrowheads.target, b->arrowheads.target, a->entries);
 }

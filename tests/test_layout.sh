@@ -15,7 +15,7 @@ upward_includes() {
         stage=$1
         shift
         for later; do
-            grep -H "^#include \".*/${later##*/}/" "$stage"/*
+            grep -r "^#include \".*/${later##*/}/" "$stage"
         done
     done
 }
@@ -28,7 +28,8 @@ every_folder_is_a_stage() {
     cd "$repository" || return
     . tools/build/rules.sh
     # shellcheck disable=SC2086 # The list is split on purpose.
-    printf '%s\n' $stages src/scale_out src/core_only src/api src/cuda >"$folder/known"
+    printf '%s\n' $stages src/scale_out src/core_only src/api src/cuda \
+        src/analysis/parallel >"$folder/known"
     find src -mindepth 1 -type d | grep -vxFf "$folder/known" | nothing
 }
 

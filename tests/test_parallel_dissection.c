@@ -195,33 +195,22 @@ static void serves_a_solver(caracal_solver *s) {
     matrix_free(&a);
 }
 
-static crl_runner *starved_runner;
-static int64_t starved_bytes;
-
-/* Tells the runner that its stack is smaller than it asked for. */
-static void *lend_too_little(void *memory, int64_t bytes) {
-    starved_runner->size = CRL_MIN(bytes, starved_bytes);
-    *(void **)memory = starved_bytes > 0 ? malloc((size_t)starved_runner->size) : NULL;
-    return *(void **)memory;
-}
-
-static void leaves_the_graph_to_the_host_wherever_the_stack_ends(void) {
+static void stops_wherever_the_stack_ends(void) {
     sample graph = graph_named("cloud-2");
+    const crl_graph *pattern = &graph.pattern;
     int32_t *expected = order_of(&graph);
-    int32_t *order = ZEROED(int32_t, graph.pattern.n);
+    int32_t *order = ZEROED(int32_t, pattern->n);
     void *stack = NULL;
     crl_runner runner = serial_runner(&stack);
-    crl_lender lender = *runner.lender;
-    lender.lend = lend_too_little;
-    runner.lender = &lender;
-    starved_runner = &runner;
-    caracal_status status = CARACAL_UNSUPPORTED;
-    for (starved_bytes = 0; status == CARACAL_UNSUPPORTED; starved_bytes += 4096) {
-        status = crl_parallel_dissection(&system_memory, &runner, &graph.pattern, order, NULL);
+    caracal_status status = CARACAL_OUT_OF_MEMORY;
+    for (int64_t bytes = 1; status == CARACAL_OUT_OF_MEMORY; bytes += 4096) {
+        crl_open_stack(&runner, bytes);
+        status = crl_dissect_on_stack(&system_memory, &runner, pattern,
+                                      (int32_t)pattern->start[pattern->n], order, NULL);
+        crl_close_stack(&runner);
     }
-    CHECK(status == CARACAL_OK && starved_bytes > 100 * (int64_t)graph.pattern.n);
-    CHECK(memcmp(order, expected, (size_t)graph.pattern.n * sizeof *order) == 0);
-    starved_runner = NULL;
+    CHECK(status == CARACAL_OK && runner.size > 100 * (int64_t)pattern->n);
+    CHECK(memcmp(order, expected, (size_t)pattern->n * sizeof *order) == 0);
     free(order);
     free(expected);
     sample_free(&graph);
@@ -256,7 +245,7 @@ int main(void) {
     RUN(survives_each_allocation_failing);
     RUN_ON_BACKENDS(gives_one_order_however_the_items_run);
     RUN_ON_BACKENDS(serves_a_solver);
-    RUN(leaves_the_graph_to_the_host_wherever_the_stack_ends);
+    RUN(stops_wherever_the_stack_ends);
     RUN_ON_BACKENDS(can_be_cancelled);
     return check_exit_code();
 }

@@ -123,9 +123,9 @@ static void crl_order_leaves(crl_runner *runner, const crl_pieces *core,
     crl_run_step(runner, CRL_ELIMINATE_LEAF, core->n, &job);
 }
 
-static caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *runner,
-                                           const crl_graph *graph, int32_t *order,
-                                           crl_progress *progress) {
+CRL_INTERNAL caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *runner,
+                                                 const crl_graph *graph, int32_t edges,
+                                                 int32_t *order, crl_progress *progress) {
     crl_parallel_dissector dissector;
     memset(&dissector, 0, sizeof dissector);
     dissector.runner = runner;
@@ -133,7 +133,7 @@ static caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *ru
     crl_split_job *split = &dissector.split;
     const crl_pieces *core = &reduction->copy.to;
     CRL_TRY(runner->status);
-    crl_reduce_to_core(runner, graph, reduction);
+    crl_reduce_to_core(runner, graph, edges, reduction);
     split->place = CRL_STACK(runner, int32_t, core->n);
     split->leaf = CRL_STACK_ZEROS(runner, crl_places, core->n);
     split->uncut = CRL_STACK(runner, crl_places, crl_most_pieces(core->n));
@@ -144,26 +144,33 @@ static caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *ru
     crl_order_leaves(runner, core, split);
     reduction->place = split->place;
     reduction->uncut = split->uncut;
-    return crl_expand_core(mem, runner, graph, reduction, dissector.counts.uncut, order);
+    return crl_expand_core(mem, runner, reduction, dissector.counts.uncut, order);
 }
 
-/* What the stack needs where coarsening sheds edges as slowly as it does in a sparse expander. */
-static int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges) {
-    return 40 * edges + 220 * n + (1 << 20);
+/* Coarsening sheds edges slowly only where the vertices have few, as in a sparse expander. */
+CRL_INTERNAL int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges) {
+    int is_too_large = edges > INT32_MAX / 2 || n > INT32_MAX / (2 * CRL_MOST_LANDMARKS);
+    return is_too_large ? -1 : 23 * edges + CRL_MIN(13 * edges, 160 * n) + 220 * n + (1 << 20);
 }
 
 CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_runner *runner,
                                                     const crl_graph *graph, int32_t *order,
                                                     crl_progress *progress) {
-    if (graph->n == 0) {
+    int32_t n = graph->n;
+    if (n == 0) {
         return CARACAL_OK;
     }
-    int64_t edges = graph->start[graph->n];
-    if (edges > INT32_MAX / 2 || graph->n > INT32_MAX / (2 * CRL_MOST_LANDMARKS)) {
+    int64_t edges = graph->start[n];
+    int64_t bytes = crl_dissection_stack_bytes(n, edges);
+    if (bytes < 0) {
         return CARACAL_UNSUPPORTED;
     }
-    crl_open_stack(runner, crl_dissection_stack_bytes(graph->n, edges));
-    caracal_status status = crl_dissect_on_stack(mem, runner, graph, order, progress);
+    crl_open_stack(runner, bytes + 4 * edges + 8 * (int64_t)n);
+    crl_graph copy = {n, NULL, NULL};
+    copy.start = CRL_STACK_COPY(runner, int64_t, graph->start, n + 1);
+    copy.index = CRL_STACK_COPY(runner, int32_t, graph->index, edges);
+    caracal_status status =
+        crl_dissect_on_stack(mem, runner, &copy, (int32_t)edges, order, progress);
     crl_close_stack(runner);
     return runner->status == CARACAL_OUT_OF_MEMORY ? CARACAL_UNSUPPORTED : status;
 }

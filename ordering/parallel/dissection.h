@@ -13,5 +13,11 @@
 CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_runner *runner,
                                                     const crl_graph *graph, int32_t *order,
                                                     crl_progress *progress);
+/* The same for a graph on the device, and an open stack. It leaves its arrays there. */
+CRL_INTERNAL caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runner *runner,
+                                                 const crl_graph *graph, int32_t edges,
+                                                 int32_t *order, crl_progress *progress);
+/* The room that this needs, beside the graph; or -1 if that is too large to index. */
+CRL_INTERNAL int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges);
 
 #endif

@@ -232,8 +232,8 @@ typedef struct crl_leaf_job {
     X(CRL_ADVANCE_LANDMARK_SEARCH, crl_advance_landmark_search, crl_landmark_job)
 
 #define CRL_STEP_NUMBER(number, function, job) number,
-#define CRL_STEP_NUMBERS                                                                           \
+#define CRL_DISSECTION_NUMBERS                                                                     \
     CRL_DISSECTION_STEPS(CRL_STEP_NUMBER) CRL_REPEATED_DISSECTION_STEPS(CRL_STEP_NUMBER)
-enum { CRL_STEP_NUMBERS CRL_STEP_COUNT };
+enum { CRL_DISSECTION_NUMBERS CRL_FIRST_FREE_STEP };
 
 #endif

@@ -22,13 +22,12 @@ CRL_INTERNAL void crl_split_pieces(crl_runner *runner, crl_split_job *job);
 
 /* ---- core.c ---- */
 
-/* Brings the graph to the device. Its core becomes job->copy.to. */
-CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph,
+/* The graph is on the device. Its core becomes job->copy.to. */
+CRL_INTERNAL void crl_reduce_to_core(crl_runner *runner, const crl_graph *graph, int32_t edges,
                                      crl_reduce_job *job);
 /* Brings back the graph's order, given each place in the core's and that many uncut pieces. */
 CRL_INTERNAL caracal_status crl_expand_core(const crl_memory *mem, crl_runner *runner,
-                                            const crl_graph *graph, crl_reduce_job *job,
-                                            int32_t uncut, int32_t *order);
+                                            crl_reduce_job *job, int32_t uncut, int32_t *order);
 
 /* ---- cuts.c ---- */
 

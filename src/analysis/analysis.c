@@ -1,17 +1,23 @@
 /* The steps of analysis, in order. */
 #include "analysis.h"
 
+#include "parallel/parallel.h"
+
 /* A position times CRL_TILE must fit an int32_t. Such a front would fill petabytes. */
 #define CRL_FRONT_ORDER_LIMIT (INT32_MAX / CRL_TILE)
 
-/* Frees the graph on the way, before the system takes its memory. */
+/* Frees the graph on the way, before the system takes its memory. There is none if the analysis has
+ * its tree and its system from a device. */
 static caracal_status crl_build_analysis(const crl_memory *mem, const crl_input *input,
                                          const int32_t *row_of_col, const crl_blocks *blocks,
                                          crl_graph *graph, const crl_supernodes *supernodes,
                                          crl_analysis *analysis, crl_message *message) {
     analysis->lu_entries = supernodes->lu_entries;
     analysis->lu_flops = supernodes->lu_flops;
-    caracal_status status = crl_build_tree(mem, graph, supernodes, input->threads, &analysis->tree);
+    int is_built = analysis->tree.count > 0;
+    caracal_status status =
+        is_built ? CARACAL_OK
+                 : crl_build_tree(mem, graph, supernodes, input->threads, &analysis->tree);
     crl_pattern_free(mem, graph);
     if (status == CARACAL_OK) {
         analysis->largest_front = crl_largest_front(&analysis->tree);
@@ -26,8 +32,9 @@ static caracal_status crl_build_analysis(const crl_memory *mem, const crl_input 
         analysis->tree.core_first = blocks->first_pivot[blocks->core];
         analysis->tree.core_end = blocks->first_pivot[blocks->core + 1];
     }
-    return crl_build_system(mem, input, row_of_col, supernodes->order, &analysis->tree,
-                            &analysis->system);
+    return is_built ? CARACAL_OK
+                    : crl_build_system(mem, input, row_of_col, supernodes->order, &analysis->tree,
+                                       &analysis->system);
 }
 
 /* One way to order the matrix: whole, or by its blocks. */
@@ -36,12 +43,62 @@ typedef struct crl_way {
     crl_graph graph;
     int64_t lone_entries; /* of the whole */
     crl_order_outcome ordered;
+    /* A device may have the whole's graph in place of the host, and then make these two. */
+    crl_device_graph device;
+    crl_tree tree;
+    crl_system system;
 } crl_way;
 
 static void crl_way_free(const crl_memory *mem, crl_way *way) {
     crl_blocks_free(mem, &way->blocks);
     crl_pattern_free(mem, &way->graph);
     crl_supernodes_free(mem, &way->ordered.supernodes);
+    crl_close_device_graph(&way->device);
+    crl_tree_free(mem, &way->tree);
+    crl_system_free(mem, &way->system);
+}
+
+static caracal_status crl_need_host_graph(const crl_memory *mem, const crl_input *input,
+                                          const int32_t *row_of_col, crl_way *whole) {
+    crl_close_device_graph(&whole->device);
+    return whole->graph.start ? CARACAL_OK
+                              : crl_matched_graph(mem, &input->rows, row_of_col, input->threads,
+                                                  &whole->graph, &whole->lone_entries);
+}
+
+static caracal_status crl_make_whole_graph(const crl_memory *mem, const crl_input *input,
+                                           const int32_t *row_of_col,
+                                           const crl_order_request *request, crl_way *whole) {
+    int dissects =
+        request->ordering == CARACAL_ORDERING_AUTO || request->ordering == CARACAL_ORDERING_ND;
+    caracal_status status = CARACAL_UNSUPPORTED;
+    if (request->runner && dissects && crl_suits_device(&input->rows)) {
+        status = crl_open_device_graph(request->runner, input, row_of_col, &whole->device);
+        whole->lone_entries = whole->device.lone_entries;
+    }
+    return status == CARACAL_UNSUPPORTED ? crl_need_host_graph(mem, input, row_of_col, whole)
+                                         : status;
+}
+
+/* The host takes over where the device has left off. */
+static caracal_status crl_order_whole_graph(const crl_memory *mem, const crl_input *input,
+                                            const int32_t *row_of_col,
+                                            const crl_order_request *request, crl_way *whole) {
+    caracal_status status = CARACAL_UNSUPPORTED;
+    if (whole->device.runner) {
+        status = crl_order_on_device(mem, &whole->device, input, row_of_col, request,
+                                     &whole->ordered, &whole->tree, &whole->system);
+        crl_close_device_graph(&whole->device);
+    }
+    if (status != CARACAL_UNSUPPORTED) {
+        return status == CARACAL_OK && whole->tree.count == 0
+                   ? crl_need_host_graph(mem, input, row_of_col, whole)
+                   : status;
+    }
+    crl_order_request on_host = *request;
+    on_host.runner = NULL;
+    CRL_TRY(crl_need_host_graph(mem, input, row_of_col, whole));
+    return crl_order(mem, &input->rows, &whole->graph, &on_host, &whole->ordered);
 }
 
 /* Factors with up to this many times A's entries are not worth a search for blocks. */
@@ -75,8 +132,7 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
                                           const crl_order_request *request, crl_way *whole,
                                           crl_way *split) {
     const crl_pattern *rows = &input->rows;
-    CRL_TRY(crl_matched_graph(mem, rows, row_of_col, input->threads, &whole->graph,
-                              &whole->lone_entries));
+    CRL_TRY(crl_make_whole_graph(mem, input, row_of_col, request, whole));
     int64_t entries = rows->start[rows->n];
     int may_split = request->ordering == CARACAL_ORDERING_AUTO ||
                     request->ordering == CARACAL_ORDERING_AMD ||
@@ -86,7 +142,7 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
     CRL_TRY(looks_first ? crl_find_blocks(mem, rows, row_of_col, &split->blocks) : CARACAL_OK);
     double most_seconds = HUGE_VAL;
     if (!crl_blocks_surely_win(&split->blocks, rows->n)) {
-        CRL_TRY(crl_order(mem, rows, &whole->graph, request, &whole->ordered));
+        CRL_TRY(crl_order_whole_graph(mem, input, row_of_col, request, whole));
         most_seconds = whole->ordered.seconds;
     }
     if (!looks_first && 100 * lone_entries > entries &&
@@ -99,8 +155,9 @@ static caracal_status crl_order_both_ways(const crl_memory *mem, const crl_input
             most_seconds) {
         return whole->ordered.supernodes.order
                    ? CARACAL_OK
-                   : crl_order(mem, rows, &whole->graph, request, &whole->ordered);
+                   : crl_order_whole_graph(mem, input, row_of_col, request, whole);
     }
+    crl_close_device_graph(&whole->device);
     CRL_TRY(crl_block_graph(mem, input, row_of_col, &split->blocks, &split->graph));
     return crl_order_blocks(mem, rows, &split->graph, &split->blocks, request, &split->ordered);
 }
@@ -119,7 +176,11 @@ CRL_INTERNAL caracal_status crl_analyze(const crl_memory *mem, const crl_input *
     crl_way *way = splits ? &split : &whole;
     crl_way_free(mem, splits ? &whole : &split);
     analysis->blocks = way->blocks;
+    analysis->tree = way->tree;
+    analysis->system = way->system;
     memset(&way->blocks, 0, sizeof way->blocks);
+    memset(&way->tree, 0, sizeof way->tree);
+    memset(&way->system, 0, sizeof way->system);
     if (status == CARACAL_OK) {
         status = crl_build_analysis(mem, input, row_of_col, &analysis->blocks, &way->graph,
                                     &way->ordered.supernodes, analysis, message);

@@ -10,6 +10,17 @@
 CRL_INTERNAL void crl_equilibrate(const crl_pattern *rows, const double *magnitude, int threads,
                                   double *col_scale);
 
+/* Whether a scaled diagonal entry needs no matching, beside the largest in its row. */
+CRL_SHARED int crl_is_strong_diagonal(double diagonal, double largest) {
+    return diagonal > 0.1 * largest;
+}
+
+CRL_SHARED double crl_power_of_two_near(double scale) {
+    int exponent = 0;
+    frexp(CRL_MIN(CRL_MAX(scale, 1e-150), 1e150), &exponent);
+    return ldexp(1.0, exponent - 1);
+}
+
 /* A symmetric matrix has the same scales for its rows and its columns. Each step of Ruiz's
  * iteration (2001) takes the square root of what a row lacks, and this many bring any double
  * near 1. */

@@ -11,7 +11,7 @@
 enum { CRL_SMALL_GRAPH = 50000 };
 
 /* From here on, a GPU dissects a graph that is not small about as quickly as 16 threads do. */
-enum { CRL_LEAST_DEVICE_EDGES = 500000 };
+enum { CRL_LEAST_DEVICE_ENTRIES = 200000 };
 
 /* The CPU is chosen up to this many entries of L and U. There it beats a running GPU by about 2 ms
  * on the first solve, and loses 0.5 ms on later ones. Starting CUDA takes hundreds of ms. */
@@ -31,13 +31,16 @@ typedef struct crl_order_trial {
 
 static void crl_try_ordering(void *context, int64_t index, int worker);
 
-/* The choice must not depend on the threads, or the order would. Where the device declines,
- * the host takes over. */
+/* The choice must not depend on the threads, or the order would. */
+CRL_INTERNAL int crl_suits_device(const crl_pattern *rows) {
+    return rows->n > CRL_SMALL_GRAPH && rows->start[rows->n] >= CRL_LEAST_DEVICE_ENTRIES;
+}
+
+/* Where the device declines, the host takes over. */
 static caracal_status crl_dissect_graph(const crl_order_trial *trial, int32_t *order) {
     const crl_order_request *request = trial->request;
     const crl_graph *graph = trial->graph;
-    if (request->runner && graph->n > CRL_SMALL_GRAPH &&
-        graph->start[graph->n] >= CRL_LEAST_DEVICE_EDGES) {
+    if (request->runner && crl_suits_device(graph)) {
         caracal_status status =
             crl_parallel_dissection(trial->mem, request->runner, graph, order, request->progress);
         if (status != CARACAL_UNSUPPORTED) {
@@ -91,7 +94,7 @@ static void crl_try_ordering(void *context, int64_t index, int worker) {
 }
 
 /* A GPU pays for the depth of the tree as well, about a third of a microsecond a pivot. */
-static double crl_predicted_seconds(const crl_supernodes *supernodes, int for_gpu) {
+CRL_INTERNAL double crl_predicted_seconds(const crl_supernodes *supernodes, int for_gpu) {
     double entries = (double)supernodes->lu_entries;
     if (for_gpu) {
         return supernodes->lu_flops / 4e13 + entries / 2e10 +

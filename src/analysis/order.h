@@ -15,7 +15,7 @@ typedef struct crl_order_request {
     int for_gpu;            /* a GPU's costs choose the ordering and the fronts */
     crl_progress *progress; /* or NULL */
     int keeps_whole;        /* the block triangular form is not to be used */
-    crl_runner *runner;     /* a device that dissects large graphs, or NULL */
+    crl_runner *runner;     /* a device that analyzes large patterns, or NULL */
 } crl_order_request;
 
 typedef struct crl_order_outcome {
@@ -36,6 +36,12 @@ CRL_INTERNAL caracal_status crl_matched_graph(const crl_memory *mem, const crl_p
 CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *rows,
                                       const crl_graph *graph, const crl_order_request *request,
                                       crl_order_outcome *outcome);
+
+/* Of a factorization. */
+CRL_INTERNAL double crl_predicted_seconds(const crl_supernodes *supernodes, int for_gpu);
+
+/* Whether a pattern is large enough for a device to analyze it. */
+CRL_INTERNAL int crl_suits_device(const crl_pattern *rows);
 
 /* Whether a CPU would factor and solve this pattern before a GPU had done its launches. */
 CRL_INTERNAL caracal_status crl_is_quicker_on_cpu(const crl_memory *mem, const crl_pattern *rows,

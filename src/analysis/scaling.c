@@ -8,17 +8,9 @@
 #include "gaps.h"
 #include "sorted.h"
 
-/* After equilibration, a diagonal entry this large needs no matching. */
-#define CRL_STRONG_DIAGONAL 0.1
 /* Between these shares of zeros on the diagonal, a symmetric pattern is a saddle point's. */
 #define CRL_LEAST_ZERO_SHARE 0.1
 #define CRL_MOST_ZERO_SHARE 0.4
-
-static double crl_power_of_two_near(double scale) {
-    int exponent = 0;
-    frexp(CRL_MIN(CRL_MAX(scale, 1e-150), 1e150), &exponent);
-    return ldexp(1, exponent - 1);
-}
 
 /* What the passes over the rows share. */
 typedef struct crl_scaler {
@@ -54,7 +46,7 @@ static int crl_has_strong_diagonal(void *context, int32_t begin, int32_t end) {
             double scaled = work->magnitude[p] * col_scale[rows->index[p]];
             row_max = CRL_MAX(row_max, scaled);
         }
-        if (!(diagonal > CRL_STRONG_DIAGONAL * row_max)) {
+        if (!crl_is_strong_diagonal(diagonal, row_max)) {
             return 0;
         }
     }
@@ -198,6 +190,25 @@ static void crl_symmetrize_scales(const crl_pattern *rows, const double *magnitu
     }
 }
 
+CRL_INTERNAL caracal_status crl_keep_diagonal(const crl_memory *mem, const crl_input *input,
+                                              crl_scaling *scaling, crl_message *message) {
+    int32_t n = input->rows.n;
+    crl_matching found;
+    scaling->row_of_col = CRL_NEW(mem, int32_t, n);
+    found.row_of_col = scaling->row_of_col;
+    found.col_scale = CRL_NEW(mem, double, scaling->has_gaps ? n : 0);
+    caracal_status status =
+        found.row_of_col && found.col_scale ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK && scaling->has_gaps) { /* they may hide a structural singularity */
+        status = crl_check_structure(mem, input, &found, message);
+    }
+    for (int32_t j = 0; status == CARACAL_OK && j < n; j++) {
+        scaling->row_of_col[j] = j;
+    }
+    crl_free(mem, found.col_scale);
+    return status;
+}
+
 static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input *input,
                                           const double *magnitude, int matching, int symmetry,
                                           crl_scaling *scaling, crl_message *message) {
@@ -205,21 +216,17 @@ static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input
     crl_scaler work = {rows, magnitude, scaling, input->threads};
     scaling->is_matched = 0;
     scaling->symmetry = symmetry;
-    scaling->row_of_col = CRL_NEW(mem, int32_t, rows->n);
+    scaling->has_gaps = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
     scaling->col_scale = CRL_NEW(mem, double, rows->n);
-    crl_matching found;
-    found.row_of_col = scaling->row_of_col;
-    found.col_scale = CRL_NEW(mem, double, rows->n);
-    caracal_status status = scaling->row_of_col && scaling->col_scale && found.col_scale
-                                ? CARACAL_OK
-                                : CARACAL_OUT_OF_MEMORY;
-    int has_gaps = !crl_holds_on_all_rows(&work, crl_has_full_diagonal);
-    scaling->has_gaps = has_gaps;
     int matches = magnitude && matching == CRL_MATCHING_FOR_SCALES;
-    if (status == CARACAL_OK &&
-        (matches || has_gaps)) { /* gaps may hide a structural singularity */
-        status = matches ? crl_run_matching(mem, input, magnitude, &found, message)
-                         : crl_check_structure(mem, input, &found, message);
+    crl_matching found;
+    found.row_of_col = CRL_NEW(mem, int32_t, matches ? rows->n : 0);
+    found.col_scale = CRL_NEW(mem, double, rows->n);
+    caracal_status status = scaling->col_scale && found.row_of_col && found.col_scale
+                                ? crl_keep_diagonal(mem, input, scaling, message)
+                                : CARACAL_OUT_OF_MEMORY;
+    if (status == CARACAL_OK && matches) {
+        status = crl_run_matching(mem, input, magnitude, &found, message);
     }
     if (status == CARACAL_OK) {
         if (matches) {
@@ -229,11 +236,10 @@ static caracal_status crl_scale_symmetric(const crl_memory *mem, const crl_input
                                       found.col_scale);
         }
         scaling->is_tentative =
-            magnitude && (has_gaps || !crl_holds_on_all_rows(&work, crl_has_strong_diagonal));
-        for (int32_t j = 0; j < rows->n; j++) {
-            scaling->row_of_col[j] = j;
-        }
+            magnitude &&
+            (scaling->has_gaps || !crl_holds_on_all_rows(&work, crl_has_strong_diagonal));
     }
+    crl_free(mem, found.row_of_col);
     crl_free(mem, found.col_scale);
     return status;
 }

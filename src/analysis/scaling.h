@@ -35,6 +35,9 @@ CRL_INTERNAL caracal_status crl_choose_symmetric_scaling(const crl_memory *mem,
                                                          int matching, int symmetry,
                                                          crl_scaling *scaling,
                                                          crl_message *message);
+/* Gives row_of_col to a scaling that moves no rows, and has the rest. */
+CRL_INTERNAL caracal_status crl_keep_diagonal(const crl_memory *mem, const crl_input *input,
+                                              crl_scaling *scaling, crl_message *message);
 /* Copies a scaling of n columns whose matching has gone to its symbolic object. */
 CRL_INTERNAL caracal_status crl_copy_scaling(const crl_memory *mem, int32_t n,
                                              const crl_scaling *scaling, crl_scaling *copy);

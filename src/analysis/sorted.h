@@ -3,10 +3,11 @@
 #define CRL_SORTED_H
 
 #include "../../ordering/graph.h"
+#include "../base/types.h"
 
-/* Where `value` stands among `count` ascending items, if it is there. No branch depends on the
- * items, so that the searches of a loop overlap. */
-static inline int32_t crl_sorted_search(const int32_t *items, int32_t count, int32_t value) {
+/* Where `value` stands among `count` ascending items, or else the last one below it. No
+ * branch depends on the items, so that the searches of a loop overlap. */
+CRL_SHARED int32_t crl_sorted_search(const int32_t *items, int32_t count, int32_t value) {
     int32_t at = 0;
     while (count > 1) {
         int32_t half = count / 2;
@@ -17,8 +18,8 @@ static inline int32_t crl_sorted_search(const int32_t *items, int32_t count, int
 }
 
 /* The same, but `guess`, any number, is tried first. */
-static inline int32_t crl_sorted_guess(const int32_t *items, int32_t count, int32_t value,
-                                       int32_t guess) {
+CRL_SHARED int32_t crl_sorted_guess(const int32_t *items, int32_t count, int32_t value,
+                                    int32_t guess) {
     if ((uint32_t)guess < (uint32_t)count && items[guess] == value) {
         return guess;
     }
@@ -35,7 +36,7 @@ static inline int32_t *crl_guess_for(crl_guesses *guesses, int32_t index) {
 }
 
 /* The place of entry (i, j), or -1. The rows are sorted. */
-static inline int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
+CRL_SHARED int64_t crl_sorted_entry(const crl_pattern *rows, int32_t i, int32_t j) {
     int64_t first = rows->start[i];
     int32_t length = (int32_t)(rows->start[i + 1] - first);
     int64_t p = first + crl_sorted_search(rows->index + first, length, j);

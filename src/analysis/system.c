@@ -39,16 +39,22 @@ static void crl_lengths_to_starts(int64_t count, int32_t *start) {
 
 static void crl_measure_rows(void *context, int32_t begin, int32_t end) {
     const crl_permuter *work = (const crl_permuter *)context;
-    const crl_input *input = work->input;
+    const int64_t *start = work->input->rows.start;
     for (int32_t k = begin; k < end; k++) {
         int32_t row = work->row_of_col[work->order[k]];
-        int32_t first = (int32_t)input->rows.start[row];
-        int32_t stop = (int32_t)input->rows.start[row + 1];
         work->system->place[CRL_L][row] = k;
         work->system->place[CRL_U][work->order[k]] = k;
-        work->system->lines[CRL_L].start[k + 1] = stop - first;
-        work->first_source[k + 1] =
-            crl_first_source(&input->sources, stop) - crl_first_source(&input->sources, first);
+        work->system->lines[CRL_L].start[k + 1] = (int32_t)(start[row + 1] - start[row]);
+    }
+}
+
+static void crl_measure_sources(void *context, int32_t begin, int32_t end) {
+    const crl_permuter *work = (const crl_permuter *)context;
+    const int64_t *start = work->input->rows.start;
+    const int32_t *first_source = work->input->sources.start;
+    for (int32_t k = begin; k < end; k++) {
+        int32_t row = work->row_of_col[work->order[k]];
+        work->first_source[k + 1] = first_source[start[row + 1]] - first_source[start[row]];
     }
 }
 
@@ -76,12 +82,6 @@ static void crl_permute_rows(void *context, int32_t begin, int32_t end) {
             sources->source[source++] = crl_source_at(&input->sources, s);
         }
     }
-}
-
-/* A row's entries before this column belong to side L. */
-static int32_t crl_block_end(const crl_tree *tree, int32_t front, int32_t row) {
-    int32_t first = tree->first_pivot[front];
-    return CRL_MIN(first + CRL_ROUND_UP(row - first + 1, CRL_BLOCK), tree->first_pivot[front + 1]);
 }
 
 /* A row's entries before this column couple it to other blocks. */
@@ -154,7 +154,7 @@ static void crl_locate_arrowheads(const crl_tree *tree, int32_t front, const int
         for (int32_t a = start[i]; a < start[i + 1]; a++) {
             int32_t position =
                 crl_tree_position(tree, front, target[a], *crl_guess_for(positions, target[a]));
-            target[a] = position * CRL_TILE + i % CRL_TILE;
+            target[a] = crl_target_of_entry(position, i);
         }
     }
 }
@@ -182,9 +182,8 @@ static void crl_fill_system(crl_permuter *work, int32_t *scratch) {
     int threads = work->input->threads;
     int32_t n = system->n;
     work->first_source = system->sources.start ? scratch : system->lines[CRL_L].start;
-    crl_for_ranges(threads, n, crl_measure_rows, work);
-    crl_lengths_to_starts(n, system->lines[CRL_L].start);
     if (system->sources.start) {
+        crl_for_ranges(threads, n, crl_measure_sources, work);
         crl_lengths_to_starts(n, work->first_source);
         system->sources.start[system->entries] = work->first_source[n];
     }
@@ -196,37 +195,51 @@ static void crl_fill_system(crl_permuter *work, int32_t *scratch) {
     crl_for_ranges(threads, tree->count, crl_locate_in_fronts, work);
 }
 
-CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_input *input,
-                                             const int32_t *row_of_col, const int32_t *order,
-                                             const crl_tree *tree, crl_system *system) {
+CRL_INTERNAL caracal_status crl_outline_system(const crl_memory *mem, const crl_input *input,
+                                               const int32_t *row_of_col, const int32_t *order,
+                                               crl_system *system) {
     int32_t n = input->rows.n;
-    int32_t entries = (int32_t)input->rows.start[n];
     crl_lines *rows = &system->lines[CRL_L];
-    crl_arrowheads *arrowheads = &system->arrowheads;
     memset(system, 0, sizeof *system);
     system->n = n;
-    system->entries = entries;
+    system->entries = (int32_t)input->rows.start[n];
+    memcpy(system->sources.mirror, input->sources.mirror, sizeof system->sources.mirror);
     system->place[CRL_L] = CRL_NEW(mem, int32_t, n);
     system->place[CRL_U] = CRL_NEW(mem, int32_t, n);
     rows->start = CRL_NEW(mem, int32_t, n + 1);
+    system->arrowheads.start = CRL_NEW(mem, int32_t, 2 * (int64_t)n + 1);
+    if (!system->place[CRL_L] || !system->place[CRL_U] || !rows->start ||
+        !system->arrowheads.start) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_permuter work = {input, row_of_col, order, NULL, system, NULL};
+    crl_for_ranges(input->threads, n, crl_measure_rows, &work);
+    crl_lengths_to_starts(n, rows->start);
+    return crl_find_long_lines(mem, n, rows);
+}
+
+CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_input *input,
+                                             const int32_t *row_of_col, const int32_t *order,
+                                             const crl_tree *tree, crl_system *system) {
+    CRL_TRY(crl_outline_system(mem, input, row_of_col, order, system));
+    int32_t entries = system->entries;
+    crl_lines *rows = &system->lines[CRL_L];
+    crl_arrowheads *arrowheads = &system->arrowheads;
     rows->index = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
-    system->sources = input->sources;
     system->sources.start = input->sources.start ? CRL_NEW(mem, int32_t, entries + 1) : NULL;
     system->sources.source = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t,
                                                  crl_first_source(&input->sources, entries));
-    arrowheads->start = CRL_NEW(mem, int32_t, 2 * (int64_t)n + 1);
     arrowheads->of_entry = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
     arrowheads->target = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, entries);
-    int32_t *scratch = CRL_NEW(mem, int32_t, CRL_MAX(n + 1, tree->count));
-    int has_room = system->place[CRL_L] && system->place[CRL_U] && rows->start && rows->index &&
-                   (system->sources.start || !input->sources.start) && system->sources.source &&
-                   arrowheads->start && arrowheads->of_entry && arrowheads->target && scratch;
+    int32_t *scratch = CRL_NEW(mem, int32_t, CRL_MAX(system->n + 1, tree->count));
+    int has_room = rows->index && (system->sources.start || !input->sources.start) &&
+                   system->sources.source && arrowheads->of_entry && arrowheads->target && scratch;
     if (has_room) {
         crl_permuter work = {input, row_of_col, order, tree, system, NULL};
         crl_fill_system(&work, scratch);
     }
     crl_free(mem, scratch);
-    return has_room ? crl_find_long_lines(mem, n, rows) : CARACAL_OUT_OF_MEMORY;
+    return has_room ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
 CRL_INTERNAL void crl_lines_free(const crl_memory *mem, crl_lines *lines) {

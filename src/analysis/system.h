@@ -33,6 +33,18 @@ typedef struct crl_arrowheads {
     int32_t *target;   /* by place: position * CRL_TILE + the pivot's position mod CRL_TILE */
 } crl_arrowheads;
 
+/* A row's entries before this column belong to side L. */
+CRL_SHARED int32_t crl_block_end(const crl_tree *tree, int32_t front, int32_t row) {
+    int32_t first = tree->first_pivot[front];
+    return CRL_MIN(first + CRL_ROUND_UP(row - first + 1, CRL_BLOCK), tree->first_pivot[front + 1]);
+}
+
+/* Of an entry whose other line has that position in its pivot's front. */
+CRL_SHARED int32_t crl_target_of_entry(int32_t position, int32_t pivot_position) {
+    return position * CRL_TILE + pivot_position % CRL_TILE;
+}
+
+/* An outline lacks the arrays that have an item for each entry. A device fills in its own. */
 typedef struct crl_system {
     int32_t n;
     int32_t entries;
@@ -48,6 +60,10 @@ typedef struct crl_system {
 CRL_INTERNAL caracal_status crl_build_system(const crl_memory *mem, const crl_input *input,
                                              const int32_t *row_of_col, const int32_t *order,
                                              const crl_tree *tree, crl_system *system);
+/* The same for an outline, whose arrowheads' starts are left to the caller. */
+CRL_INTERNAL caracal_status crl_outline_system(const crl_memory *mem, const crl_input *input,
+                                               const int32_t *row_of_col, const int32_t *order,
+                                               crl_system *system);
 CRL_INTERNAL caracal_status crl_add_columns(const crl_memory *mem, crl_system *system);
 CRL_INTERNAL void crl_lines_free(const crl_memory *mem, crl_lines *lines);
 CRL_INTERNAL void crl_system_free(const crl_memory *mem, crl_system *system);

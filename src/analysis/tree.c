@@ -13,9 +13,10 @@ CRL_INTERNAL caracal_status crl_list_children(const crl_memory *mem, crl_tree *t
     return CARACAL_OK;
 }
 
-static caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernodes *supernodes,
-                                      int threads, crl_tree *tree) {
+CRL_INTERNAL caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernodes *supernodes,
+                                            int threads, crl_tree *tree) {
     int32_t count = supernodes->count;
+    memset(tree, 0, sizeof *tree);
     tree->count = count;
     tree->first_pivot = CRL_NEW(mem, int32_t, count + 1);
     tree->parent = CRL_NEW(mem, int32_t, count);
@@ -131,12 +132,7 @@ static void crl_find_positions(void *context, int32_t begin, int32_t end) {
     }
 }
 
-CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
-                                           const crl_supernodes *supernodes, int threads,
-                                           crl_tree *tree) {
-    memset(tree, 0, sizeof *tree);
-    CRL_TRY(crl_size_fronts(mem, supernodes, threads, tree));
-    CRL_TRY(crl_find_update_rows(mem, graph, supernodes->order, threads, tree, NULL));
+CRL_INTERNAL caracal_status crl_link_fronts(const crl_memory *mem, int threads, crl_tree *tree) {
     CRL_TRY(crl_list_children(mem, tree));
     CRL_TRY(crl_insert_collectors(mem, tree));
     tree->position_in_parent =
@@ -146,6 +142,14 @@ CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_grap
     }
     crl_for_ranges(threads, tree->count, crl_find_positions, tree);
     return CARACAL_OK;
+}
+
+CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
+                                           const crl_supernodes *supernodes, int threads,
+                                           crl_tree *tree) {
+    CRL_TRY(crl_size_fronts(mem, supernodes, threads, tree));
+    CRL_TRY(crl_find_update_rows(mem, graph, supernodes->order, threads, tree, NULL));
+    return crl_link_fronts(mem, threads, tree);
 }
 
 CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree) {

@@ -32,11 +32,11 @@ static inline int crl_is_in_core(const crl_tree *tree, int32_t pivot) {
     return tree->core_end == 0 || (pivot >= tree->core_first && pivot < tree->core_end);
 }
 
-static inline int32_t crl_tree_pivots(const crl_tree *tree, int32_t front) {
+CRL_SHARED int32_t crl_tree_pivots(const crl_tree *tree, int32_t front) {
     return tree->first_pivot[front + 1] - tree->first_pivot[front];
 }
 
-static inline int32_t crl_tree_updates(const crl_tree *tree, int32_t front) {
+CRL_SHARED int32_t crl_tree_updates(const crl_tree *tree, int32_t front) {
     return tree->first_row[front + 1] - tree->first_row[front];
 }
 
@@ -45,8 +45,8 @@ static inline int32_t crl_tree_order(const crl_tree *tree, int32_t front) {
 }
 
 /* The position of one of the front's rows. `guess`, any number, is tried before a search. */
-static inline int32_t crl_tree_position(const crl_tree *tree, int32_t front, int32_t row,
-                                        int32_t guess) {
+CRL_SHARED int32_t crl_tree_position(const crl_tree *tree, int32_t front, int32_t row,
+                                     int32_t guess) {
     if (row < tree->first_pivot[front + 1]) {
         return row - tree->first_pivot[front];
     }
@@ -62,6 +62,10 @@ CRL_INTERNAL caracal_status crl_count_update_rows(const crl_memory *mem, const c
 CRL_INTERNAL caracal_status crl_build_tree(const crl_memory *mem, const crl_graph *graph,
                                            const crl_supernodes *supernodes, int threads,
                                            crl_tree *tree);
+/* Its first stage and its last. In between, the update rows are to be listed. */
+CRL_INTERNAL caracal_status crl_size_fronts(const crl_memory *mem, const crl_supernodes *supernodes,
+                                            int threads, crl_tree *tree);
+CRL_INTERNAL caracal_status crl_link_fronts(const crl_memory *mem, int threads, crl_tree *tree);
 CRL_INTERNAL void crl_tree_free(const crl_memory *mem, crl_tree *tree);
 /* Its order, or 0 for an empty tree. */
 CRL_INTERNAL int32_t crl_largest_front(const crl_tree *tree);

@@ -3,11 +3,15 @@
 
 enum { CRL_RUNNER_ALIGNMENT = 256 };
 
-CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes) {
+CRL_INTERNAL void crl_open_stack_in(crl_runner *runner, void *memory, int64_t bytes) {
     runner->size = bytes;
     runner->top = 0;
-    runner->memory = (char *)runner->lender->lend(runner->owner, bytes);
-    runner->status = runner->memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    runner->memory = (char *)memory;
+    runner->status = memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes) {
+    crl_open_stack_in(runner, runner->lender->lend(runner->owner, bytes), bytes);
 }
 
 /* The memory may go back to a caller's pool, so no step may still be running. */
@@ -44,6 +48,12 @@ CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int va
     return array;
 }
 
+CRL_INTERNAL void *crl_runner_push_copy(crl_runner *runner, const void *array, int64_t bytes) {
+    void *copy = array ? crl_runner_push(runner, bytes) : NULL;
+    crl_runner_copy(runner, copy, array, array ? bytes : 0);
+    return copy;
+}
+
 CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job) {
     if (runner->status == CARACAL_OK && items > 0) {
         runner->ops->run(runner->context, step, items, job);
@@ -71,6 +81,36 @@ CRL_INTERNAL void crl_sum_prefixes(crl_runner *runner, int32_t *array, int32_t c
     if (runner->status == CARACAL_OK) {
         runner->ops->sum_prefixes(runner->context, array, count, scratch);
     }
+}
+
+CRL_INTERNAL crl_pairs crl_stack_pairs(crl_runner *runner, int32_t count) {
+    crl_pairs pairs = {count, NULL, NULL};
+    pairs.key = CRL_STACK(runner, int32_t, count);
+    pairs.value = CRL_STACK(runner, int32_t, count);
+    return pairs;
+}
+
+/* The digits share the bits evenly, since fewer buckets scatter the writes less. */
+CRL_INTERNAL void crl_sort_pairs(crl_runner *runner, crl_pairs *pairs, crl_pairs *spare,
+                                 int32_t largest) {
+    int bits = 1;
+    while (largest >> bits != 0) {
+        bits++;
+    }
+    int digit_bits = CRL_CEIL_DIV(bits, CRL_CEIL_DIV(bits, CRL_MOST_DIGIT_BITS));
+    int64_t runs = CRL_CEIL_DIV((int64_t)pairs->count, CRL_SORTED_RUN);
+    int64_t mark = runner->top;
+    int32_t *counts = CRL_STACK(runner, int32_t, (runs << digit_bits) + 1);
+    int32_t *scratch = crl_runner_scratch(runner);
+    spare->count = pairs->count;
+    for (int shift = 0; shift < bits && runs > 0 && runner->status == CARACAL_OK;
+         shift += digit_bits) {
+        crl_sort_pass pass = {*pairs, *spare, shift, 1 << digit_bits, counts};
+        runner->ops->sort_by_digit(runner->context, &pass, scratch);
+        *pairs = pass.to;
+        *spare = pass.from;
+    }
+    runner->top = mark;
 }
 
 CRL_INTERNAL void crl_runner_copy(crl_runner *runner, void *to, const void *from, int64_t bytes) {

@@ -10,6 +10,25 @@
 
 #include "base.h"
 
+/* Keys that are not negative, each with a value. */
+typedef struct crl_pairs {
+    int32_t count;
+    int32_t *key;
+    int32_t *value;
+} crl_pairs;
+
+/* A pass of a radix sort counts the digits in each run of this many keys. */
+enum { CRL_MOST_DIGIT_BITS = 8, CRL_SORTED_RUN = 2048 };
+
+/* A stable copy of the pairs, in the order of one digit of their keys. */
+typedef struct crl_sort_pass {
+    crl_pairs from;
+    crl_pairs to;
+    int32_t shift;
+    int32_t digits;
+    int32_t *counts; /* room for one by digit and run, and one more */
+} crl_sort_pass;
+
 /* These only enqueue. */
 typedef struct crl_runner_ops {
     void (*run)(void *context, int step, int32_t items, const void *job);
@@ -17,10 +36,14 @@ typedef struct crl_runner_ops {
                    int32_t *scratch);
     /* array[i], for i in [0, count], becomes the sum of the items before i. */
     void (*sum_prefixes)(void *context, int32_t *array, int32_t count, int32_t *scratch);
+    void (*sort_by_digit)(void *context, const crl_sort_pass *pass, int32_t *scratch);
     void (*set_bytes)(void *context, void *memory, int value, size_t bytes);
 } crl_runner_ops;
 
 enum { CRL_RUNNER_SCRATCH = 1024 }; /* the length of each `scratch` above */
+
+/* Bytes for a stack's small arrays, and for the gaps that align its others. */
+enum { CRL_STACK_SLACK = 1 << 16 };
 
 /* Whoever owns the device. */
 typedef struct crl_lender {
@@ -44,6 +67,8 @@ typedef struct crl_runner {
 } crl_runner;
 
 CRL_INTERNAL void crl_open_stack(crl_runner *runner, int64_t bytes);
+/* In memory of the device that the caller has, and keeps. */
+CRL_INTERNAL void crl_open_stack_in(crl_runner *runner, void *memory, int64_t bytes);
 CRL_INTERNAL void crl_close_stack(crl_runner *runner);
 CRL_INTERNAL void *crl_runner_push(crl_runner *runner, int64_t bytes);
 CRL_INTERNAL void crl_runner_set(crl_runner *runner, void *memory, int value, int64_t bytes);
@@ -55,13 +80,23 @@ CRL_INTERNAL void *crl_runner_push_set(crl_runner *runner, int64_t bytes, int va
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0))
 #define CRL_STACK_SET_BITS(runner, type, count)                                                    \
     ((type *)crl_runner_push_set(runner, (int64_t)sizeof(type) * (count), 0xff))
+/* A copy of an array of the host, or NULL for NULL. */
+CRL_INTERNAL void *crl_runner_push_copy(crl_runner *runner, const void *array, int64_t bytes);
+#define CRL_STACK_COPY(runner, type, array, count)                                                 \
+    ((type *)crl_runner_push_copy(runner, array, (int64_t)sizeof(type) * (count)))
 
 CRL_INTERNAL void crl_run_step(crl_runner *runner, int step, int32_t items, const void *job);
 CRL_INTERNAL void crl_repeat_step(crl_runner *runner, int step, int32_t items, const void *job,
                                   int32_t most_rounds);
 CRL_INTERNAL void crl_sum_prefixes(crl_runner *runner, int32_t *array, int32_t count);
+CRL_INTERNAL crl_pairs crl_stack_pairs(crl_runner *runner, int32_t count);
+/* A stable sort by keys up to `largest`. The pairs may trade arrays with the spare ones. */
+CRL_INTERNAL void crl_sort_pairs(crl_runner *runner, crl_pairs *pairs, crl_pairs *spare,
+                                 int32_t largest);
 /* Between the host and the device, either way. These two wait for all that is enqueued. */
 CRL_INTERNAL void crl_runner_copy(crl_runner *runner, void *to, const void *from, int64_t bytes);
 CRL_INTERNAL int32_t crl_runner_read(crl_runner *runner, const int32_t *number);
+#define CRL_FETCH(runner, to, from, count)                                                         \
+    crl_runner_copy(runner, to, from, (int64_t)sizeof *(to) * (count))
 
 #endif

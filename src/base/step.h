@@ -71,6 +71,26 @@ CRL_STEP void crl_atomic_min(uint64_t *least, uint64_t value) {
     }
 }
 
+/* Modulo 2^64. */
+CRL_STEP void crl_atomic_add_hash(uint64_t *sum, uint64_t hash) {
+#ifdef __CUDACC__
+    atomicAdd(reinterpret_cast<unsigned long long *>(sum), hash);
+#else
+    *sum += hash;
+#endif
+}
+
+/* Doubles that are not negative have the order of their bits. */
+CRL_STEP void crl_atomic_raise(double *largest, double size) {
+    if (size > *largest) {
+#ifdef __CUDACC__
+        atomicMax(reinterpret_cast<long long *>(largest), __double_as_longlong(size));
+#else
+        *largest = size;
+#endif
+    }
+}
+
 CRL_STEP int crl_count_bits(uint64_t bits) {
 #ifdef __CUDACC__
     return __popcll(bits);

@@ -49,7 +49,14 @@ static caracal_status crl_analyze_pattern(caracal_solver *s, const caracal_matri
     pattern->request.for_gpu = crl_runs_on_gpu(ctx);
     crl_set_symbolic(ctx, &s->factors, pattern);
     caracal_dense values = crl_view_of_values(A, pattern->input.given_entries);
-    return A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(&s->recovery, &values);
+    int is_in_reach = 0;
+    if (crl_runs_on_gpu(ctx) && crl_has_plain_rows(A) && !pattern->input.sources.source) {
+        CRL_TRY(crl_is_in_reach(ctx, A->col, A->memory, &is_in_reach));
+    }
+    ctx->index_on_device = is_in_reach ? (const int32_t *)A->col : NULL;
+    caracal_status status = A->rows == 0 ? CARACAL_OK : crl_adapt_to_values(&s->recovery, &values);
+    ctx->index_on_device = NULL;
+    return status;
 }
 
 /* `whole` is A, or all ranks' shares of it. `order` is NULL, or points to the caller's pointer. */

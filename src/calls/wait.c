@@ -20,6 +20,7 @@ static caracal_status crl_explain_factor(const crl_factors *f, const crl_verdict
     if (verdict->status != CARACAL_NOT_FINITE) {
         return (caracal_status)verdict->status;
     }
+    CRL_TRY(crl_fetch_rows(ctx, f));
     const crl_lines *rows = &f->system.lines[CRL_L];
     int32_t row = 0;
     while (rows->start[row + 1] <= verdict->index) {

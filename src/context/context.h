@@ -37,6 +37,7 @@ typedef struct crl_context {
     crl_message message;
     crl_progress progress;
     int has_joined_default_stream;
+    const int32_t *index_on_device; /* in an analysis: the caller's columns, if the pattern's too */
 
     /* From crl_open_context to crl_close_context. */
     struct crl_team *team; /* only src/scale_out looks inside */

@@ -100,7 +100,10 @@ CRL_INTERNAL caracal_status crl_read_pattern(crl_context *ctx, const caracal_mat
     int32_t entries = 0;
     caracal_status status = crl_bring_pattern(ctx, &on_host, &entries, copies);
     if (status == CARACAL_OK) {
-        status = crl_read_input(&ctx->mem, &on_host, ctx->setup.threads, input, &ctx->message);
+        int32_t *columns = crl_has_plain_rows(A) ? (int32_t *)copies[2] : NULL;
+        copies[2] = columns ? NULL : copies[2];
+        status = crl_read_input_from(&ctx->mem, &on_host, columns, ctx->setup.threads, input,
+                                     &ctx->message);
     }
     for (int i = 0; i < CRL_COUNT_OF(copies); i++) {
         crl_free(&ctx->mem, copies[i]);

@@ -21,6 +21,7 @@ CRL_INTERNAL void crl_set_symbolic(const crl_context *ctx, crl_factors *f, crl_s
     crl_system none;
     memset(&none, 0, sizeof none);
     crl_lines_free(&ctx->mem, &f->system.lines[CRL_U]);
+    crl_free_own_entries(ctx, f);
     crl_symbolic *former = f->symbolic;
     f->symbolic = crl_share_symbolic(symbolic);
     f->system = symbolic ? symbolic->analysis.system : none;
@@ -60,12 +61,14 @@ static caracal_status crl_plan_and_place(crl_context *ctx, crl_factors *f) {
     }
     f->swept_tree = &f->symbolic->analysis.tree;
     CRL_TRY(crl_make_plan(&ctx->mem, f->swept_tree, &target, &f->plan));
+    CRL_TRY(crl_prepare_entries(ctx, f));
     ctx->memory.most_bytes = 0;
     int64_t plain_bytes = crl_count_shard(ctx, f, f->plan.store_values);
     ctx->memory.most_bytes = crl_available_bytes(ctx);
     if (ctx->devices == 1 && plain_bytes <= ctx->memory.most_bytes) {
         return crl_place_shard(ctx, f, f->plan.store_values, &f->shard);
     }
+    CRL_TRY(crl_need_host_entries(ctx, f));
     return crl_spread_factors_out(ctx, f, &target, plain_bytes);
 }
 

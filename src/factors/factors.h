@@ -71,7 +71,8 @@ typedef struct crl_factors {
 
     /* What they are the factors of. */
     crl_symbolic *symbolic;
-    crl_system system;   /* the symbolic object's, with columns of their own once needed */
+    crl_system
+        system; /* the symbolic object's; its columns, and an outline's entries, are their own */
     crl_scaling scaling; /* without the matching, which `symbolic` has */
     int awaits_values;   /* the scaling has seen only the pattern */
     int type;            /* of the values */
@@ -173,11 +174,30 @@ CRL_INTERNAL caracal_status crl_need_wide_vectors(crl_context *ctx, crl_factors 
 /* Gives the executor the columns of A, for residuals with the transpose. */
 CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f);
 
+/* ---- outline.c ---- */
+
+/* Whether only the device has the system's entries, or is to make them. */
+static inline int crl_lacks_entries(const crl_factors *f) {
+    return f->system.lines[CRL_L].start && !f->system.arrowheads.target;
+}
+
+/* For a new plain plan: leaves the entries to its device if that can make them. */
+CRL_INTERNAL caracal_status crl_prepare_entries(crl_context *ctx, crl_factors *f);
+CRL_INTERNAL caracal_status crl_need_host_entries(crl_context *ctx, crl_factors *f);
+CRL_INTERNAL void crl_free_own_entries(const crl_context *ctx, crl_factors *f);
+/* For a shard that has just got its arrays. */
+CRL_INTERNAL caracal_status crl_fill_device_entries(crl_context *ctx, const crl_factors *f,
+                                                    const crl_shard *shard);
+/* After these the host has the rows' indices, and the sources. */
+CRL_INTERNAL caracal_status crl_fetch_rows(crl_context *ctx, const crl_factors *f);
+CRL_INTERNAL caracal_status crl_fetch_sources(crl_context *ctx, const crl_factors *f);
+
 /* ---- values.c ---- */
 
 CRL_INTERNAL caracal_status crl_stage_values(crl_context *ctx, crl_factors *f,
                                              const caracal_dense *values);
-/* The staged values, by rows in pivot order, in host memory. Free them even after a failure. */
+/* The staged values, by rows in pivot order, in host memory, which then has those rows too. Free
+ * the values even after a failure. */
 CRL_INTERNAL caracal_status crl_read_matrix(crl_context *ctx, const crl_factors *f, int is_scaled,
                                             void **values);
 /* The same as the caller would give them. */

@@ -12,10 +12,19 @@ static int32_t *crl_place_indices(crl_placer *placer, int32_t *array, int64_t co
     return (int32_t *)crl_place_constant(placer, array, count, sizeof *array);
 }
 
-static crl_lines crl_place_lines(crl_placer *placer, const crl_system *system, int side) {
+/* For an array that an outline lacks. */
+static int32_t *crl_place_by_entry(crl_placer *placer, const crl_factors *f, int32_t *array,
+                                   int64_t count) {
+    return crl_lacks_entries(f) ? (int32_t *)crl_place_new(placer, count, sizeof *array)
+                                : crl_place_indices(placer, array, count);
+}
+
+static crl_lines crl_place_lines(crl_placer *placer, const crl_factors *f, int side) {
+    const crl_system *system = &f->system;
     crl_lines lines = system->lines[side];
     lines.start = crl_place_indices(placer, lines.start, system->n + 1);
-    lines.index = crl_place_indices(placer, lines.index, system->entries);
+    lines.index = side == CRL_L ? crl_place_by_entry(placer, f, lines.index, system->entries)
+                                : crl_place_indices(placer, lines.index, system->entries);
     lines.entry = crl_place_indices(placer, lines.entry, system->entries);
     lines.long_line = crl_place_indices(placer, lines.long_line, lines.long_lines);
     return lines;
@@ -105,7 +114,7 @@ static void crl_place_for_fronts(crl_placer *placer, const crl_factors *f, crl_s
     structure->scaled_entries =
         f->plan.symmetry == CARACAL_GENERAL ? system->entries : arrowheads->start[n];
     system->arrowheads.target =
-        crl_place_indices(placer, arrowheads->target, structure->scaled_entries);
+        crl_place_by_entry(placer, f, arrowheads->target, structure->scaled_entries);
     values->scaled = crl_place_new(placer, structure->scaled_entries, value_bytes);
     structure->tree.row = crl_place_indices(placer, f->swept_tree->row, f->plan.sweeps.slots);
 }
@@ -121,15 +130,18 @@ static void crl_place_for_matrix(crl_placer *placer, const crl_factors *f, const
                                ? values->given_scale
                                : (double *)crl_place_new(placer, n, sizeof(double));
     values->matrix = crl_place_new(placer, host->entries, crl_value_bytes(f->type));
-    system->lines[CRL_L] = crl_place_lines(placer, host, CRL_L);
+    system->lines[CRL_L] = crl_place_lines(placer, f, CRL_L);
     system->place[CRL_L] = crl_place_indices(placer, host->place[CRL_L], n);
     system->place[CRL_U] = crl_place_indices(placer, host->place[CRL_U], n);
     system->arrowheads.of_entry =
-        crl_place_indices(placer, host->arrowheads.of_entry, host->entries);
+        crl_place_by_entry(placer, f, host->arrowheads.of_entry, host->entries);
     system->sources = host->sources;
-    system->sources.start = crl_place_indices(placer, host->sources.start, host->entries + 1);
-    system->sources.source = crl_place_indices(placer, host->sources.source,
-                                               crl_first_source(&host->sources, host->entries));
+    if (host->sources.start) {
+        system->sources.start =
+            crl_place_by_entry(placer, f, host->sources.start, host->entries + 1);
+    }
+    int32_t sources = crl_first_source(&f->symbolic->input.sources, host->entries);
+    system->sources.source = crl_place_by_entry(placer, f, host->sources.source, sources);
     values->probe = crl_place_new(placer, n, crl_value_bytes(f->type));
     values->is_singular_row = (uint8_t *)crl_place_new(placer, n, sizeof(uint8_t));
 }
@@ -233,6 +245,7 @@ CRL_INTERNAL caracal_status crl_place_shard(crl_context *ctx, const crl_factors 
     void *scratch = crl_place_everything(&placer, f, store_values, col_scale, shard);
     crl_free(&ctx->mem, col_scale);
     CRL_TRY(placer.status);
+    CRL_TRY(crl_lacks_entries(f) ? crl_fill_device_entries(ctx, f, shard) : CARACAL_OK);
     return ctx->executor->prepare(ctx->executor_state, &f->plan, &shard->resident, scratch,
                                   &ctx->message);
 }
@@ -252,10 +265,11 @@ CRL_INTERNAL caracal_status crl_need_columns(crl_context *ctx, crl_factors *f) {
     if (resident->start) {
         return CARACAL_OK;
     }
+    CRL_TRY(crl_fetch_rows(ctx, f));
     CRL_TRY(crl_add_columns(&ctx->mem, &f->system));
     int buffers = ctx->memory.buffers;
     crl_placer placer = {ctx, 0, 0, CARACAL_OK, NULL};
-    crl_lines columns = crl_place_lines(&placer, &f->system, CRL_U);
+    crl_lines columns = crl_place_lines(&placer, f, CRL_U);
     if (placer.status == CARACAL_OK) {
         *resident = columns;
     } else {

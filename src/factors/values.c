@@ -41,6 +41,7 @@ CRL_INTERNAL caracal_status crl_read_matrix(crl_context *ctx, const crl_factors 
         return CARACAL_OUT_OF_MEMORY;
     }
     CRL_TRY(crl_memcpy(ctx, *values, resident->values.matrix, (size_t)f->system.entries * size));
+    CRL_TRY(crl_fetch_rows(ctx, f));
     if (!is_scaled) {
         return CARACAL_OK;
     }
@@ -70,6 +71,7 @@ CRL_INTERNAL caracal_status crl_read_values(crl_context *ctx, const crl_factors 
     void *matrix = NULL;
     caracal_status status =
         values->values ? crl_read_matrix(ctx, f, 0, &matrix) : CARACAL_OUT_OF_MEMORY;
+    status = status == CARACAL_OK ? crl_fetch_sources(ctx, f) : status;
     if (status == CARACAL_OK) {
         crl_unsum_values(&f->system, f->type, matrix, values->values);
     }

@@ -286,11 +286,13 @@ static int crl_copy_sorted_rows(void *context, int32_t begin, int32_t end) {
     return 1;
 }
 
-CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
-                                           int threads, crl_input *input, crl_message *message) {
+CRL_INTERNAL caracal_status crl_read_input_from(const crl_memory *mem, const caracal_matrix *A,
+                                                int32_t *columns, int threads, crl_input *input,
+                                                crl_message *message) {
     crl_pattern *rows = &input->rows;
     memset(input, 0, sizeof *input);
     rows->n = (int32_t)A->rows;
+    rows->index = columns;
     input->cols = (int32_t)A->cols;
     input->base = A->base;
     input->symmetry = A->symmetry;
@@ -301,7 +303,7 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
     int64_t room = (int64_t)input->given_entries * (A->symmetry == CARACAL_GENERAL ? 1 : 2);
     input->threads = crl_threads_for(threads, room);
     rows->start = CRL_NEW(mem, int64_t, rows->n + 1);
-    rows->index = CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, room);
+    rows->index = columns ? columns : CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, room);
     if (!rows->start || !rows->index) {
         return CARACAL_OUT_OF_MEMORY;
     }
@@ -312,6 +314,11 @@ CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_
         return CARACAL_OK;
     }
     return crl_read_triplets(mem, A, room, input, message);
+}
+
+CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
+                                           int threads, crl_input *input, crl_message *message) {
+    return crl_read_input_from(mem, A, NULL, threads, input, message);
 }
 
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {

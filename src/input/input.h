@@ -22,8 +22,38 @@ CRL_SHARED int32_t crl_first_source(const crl_sources *sources, int32_t entry) {
     return sources->start ? sources->start[entry] : entry;
 }
 
-static inline int32_t crl_source_at(const crl_sources *sources, int32_t s) {
+CRL_SHARED int32_t crl_source_at(const crl_sources *sources, int32_t s) {
     return sources->source ? sources->source[s] : s;
+}
+
+/* The value of an entry of the pattern, from the caller's values. */
+CRL_SHARED crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
+                                      const void *values) {
+    crl_number sum = crl_number_of(0, 0);
+    int32_t end = crl_first_source(sources, entry + 1);
+    for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
+        int32_t source = crl_source_at(sources, s);
+        crl_number value = crl_number_at(type, values, source < 0 ? ~source : source);
+        if (source < 0) {
+            value = crl_number_of(sources->mirror[0] * value.re, sources->mirror[1] * value.im);
+        }
+        sum = crl_number_sum(sum, value);
+    }
+    return sum;
+}
+
+CRL_SHARED int crl_restricts_diagonal(int symmetry, int type) {
+    return symmetry == CARACAL_SKEW_SYMMETRIC ||
+           (symmetry == CARACAL_HERMITIAN && crl_is_complex(type));
+}
+
+/* For a symmetry that does. Rounding may leave a trace of an imaginary part in a computed Hermitian
+ * matrix, such as B'B. */
+CRL_SHARED int crl_suits_diagonal(int symmetry, int type, crl_number value) {
+    if (symmetry == CARACAL_HERMITIAN) {
+        return fabs(value.im) <= 16 * crl_epsilon(type) * fabs(value.re);
+    }
+    return value.re == 0 && value.im == 0;
 }
 
 typedef struct crl_input {
@@ -34,6 +64,8 @@ typedef struct crl_input {
     int32_t base;
     int32_t symmetry;
     int threads; /* for passes over the entries */
+    /* Where the device has rows.index already, or NULL. Only a call's own copy has it. */
+    const int32_t *index_on_device;
 } crl_input;
 
 static inline size_t crl_index_bytes(int index_type) {
@@ -42,6 +74,12 @@ static inline size_t crl_index_bytes(int index_type) {
 
 static inline int64_t crl_index_at(const void *array, int index_type, int64_t i) {
     return index_type == CARACAL_INT64 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
+}
+
+/* Whether a view's columns may be those of a pattern as they stand. */
+static inline int crl_has_plain_rows(const caracal_matrix *A) {
+    return A->format == CARACAL_CSR && A->symmetry == CARACAL_GENERAL && A->base == 0 &&
+           A->index_type != CARACAL_INT64;
 }
 
 /* The rows or columns that a view has offsets for. */
@@ -75,6 +113,11 @@ CRL_INTERNAL caracal_status crl_list_share(const caracal_matrix *A, int32_t entr
 /* Reads the pattern of a checked view on the host. Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
                                            int threads, crl_input *input, crl_message *message);
+/* The same where `columns`, which the result takes over, is a copy of A->col. If the rows are
+ * sorted already, that spares a second one. */
+CRL_INTERNAL caracal_status crl_read_input_from(const crl_memory *mem, const caracal_matrix *A,
+                                                int32_t *columns, int threads, crl_input *input,
+                                                crl_message *message);
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
 
 /* Checks that `order`, in the index type and base of the checked view A, is a permutation of its
@@ -83,9 +126,6 @@ CRL_INTERNAL caracal_status crl_read_given_order(const crl_memory *mem, const ca
                                                  const void *order, int32_t **copy,
                                                  crl_message *message);
 
-/* The value of an entry of the pattern, from the caller's values on the host. */
-CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
-                                        const void *values);
 /* Refuses host values with a diagonal entry that the declared symmetry rules out. */
 CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
                                                crl_message *message);

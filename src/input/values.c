@@ -3,21 +3,6 @@
 
 #include "../base/loops.h"
 
-CRL_INTERNAL crl_number crl_entry_value(const crl_sources *sources, int32_t entry, int type,
-                                        const void *values) {
-    crl_number sum = crl_number_of(0, 0);
-    int32_t end = crl_first_source(sources, entry + 1);
-    for (int32_t s = crl_first_source(sources, entry); s < end; s++) {
-        int32_t source = crl_source_at(sources, s);
-        crl_number value = crl_number_at(type, values, source < 0 ? ~source : source);
-        if (source < 0) {
-            value = crl_number_of(sources->mirror[0] * value.re, sources->mirror[1] * value.im);
-        }
-        sum = crl_number_sum(sum, value);
-    }
-    return sum;
-}
-
 CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t row, int32_t col,
                                                  crl_message *message) {
     message->index = row + input->base;
@@ -25,18 +10,10 @@ CRL_INTERNAL caracal_status crl_not_finite_entry(const crl_input *input, int32_t
                     row + input->base, col + input->base);
 }
 
-/* Rounding may leave a trace of an imaginary part in a computed Hermitian matrix, such as B'B. */
-static int crl_suits_diagonal(int symmetry, int type, crl_number value) {
-    if (symmetry == CARACAL_HERMITIAN) {
-        return fabs(value.im) <= 16 * crl_epsilon(type) * fabs(value.re);
-    }
-    return value.re == 0 && value.im == 0;
-}
-
 CRL_INTERNAL caracal_status crl_check_diagonal(const crl_input *input, int type, const void *values,
                                                crl_message *message) {
     int is_skew = input->symmetry == CARACAL_SKEW_SYMMETRIC;
-    if (!is_skew && !(input->symmetry == CARACAL_HERMITIAN && crl_is_complex(type))) {
+    if (!crl_restricts_diagonal(input->symmetry, type)) {
         return CARACAL_OK;
     }
     for (int32_t i = 0; i < input->rows.n; i++) {
@@ -70,8 +47,7 @@ static double crl_entry_magnitude(const crl_measuring *work, int32_t entry) {
     if (work->type == CARACAL_DOUBLE && !work->sources->source) {
         return fabs(((const double *)work->values)[entry]);
     }
-    crl_number value = crl_entry_value(work->sources, entry, work->type, work->values);
-    return crl_is_complex(work->type) ? hypot(value.re, value.im) : fabs(value.re);
+    return crl_number_abs(crl_entry_value(work->sources, entry, work->type, work->values));
 }
 
 /* Returns whether they are all finite. */

@@ -2,7 +2,6 @@
 #include "symbolic.h"
 
 #include "../base/counter.h"
-#include "../input/symmetry.h"
 
 CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem) {
     crl_symbolic *symbolic = CRL_NEW_ZEROED(mem, crl_symbolic, 1);
@@ -45,84 +44,6 @@ CRL_INTERNAL void crl_drop_symbolic(crl_symbolic *symbolic) {
         crl_free(&mem, symbolic);
         symbolic = origin;
     }
-}
-
-/* Stands in for the option "factorization" where the values need no test. */
-enum { CRL_KNOWN_HERMITIAN = -1 };
-
-/* The symmetry that the factors are to use, under that option "factorization". The values are on
- * the host, or NULL. An asynchronous call cannot plan anew when later values lose a symmetry, so by
- * default it goes by the view alone. */
-static caracal_status crl_choose_symmetry(crl_context *ctx, const crl_input *input, int type,
-                                          const void *values, int factorization, int *symmetry) {
-    int is_asked_for = factorization >= CARACAL_FACTORIZATION_LDL;
-    int needs_definite = factorization == CARACAL_FACTORIZATION_CHOLESKY;
-    *symmetry = factorization == CRL_KNOWN_HERMITIAN ? CARACAL_HERMITIAN : CARACAL_GENERAL;
-    if (factorization == CARACAL_FACTORIZATION_LU || factorization == CRL_KNOWN_HERMITIAN) {
-        return CARACAL_OK;
-    }
-    if (crl_declares_symmetry(input)) {
-        *symmetry = input->symmetry;
-    } else if (values && (is_asked_for || !crl_is_asynchronous(ctx))) {
-        *symmetry = crl_find_symmetry(input, type, values);
-    }
-    if (is_asked_for && values &&
-        (needs_definite ? crl_symmetry_for(*symmetry, type) != CARACAL_HERMITIAN
-                        : *symmetry == CARACAL_GENERAL)) {
-        return crl_refuse_asymmetry(input, type, values, needs_definite, &ctx->message);
-    }
-    return CARACAL_OK;
-}
-
-static caracal_status crl_scale_for(crl_context *ctx, const crl_input *input, double *magnitude,
-                                    int matching, int symmetry, crl_scaling *scaling) {
-    return symmetry == CARACAL_GENERAL
-               ? crl_choose_scaling(&ctx->mem, input, magnitude, matching, scaling, &ctx->message)
-               : crl_choose_symmetric_scaling(&ctx->mem, input, magnitude, matching, symmetry,
-                                              scaling, &ctx->message);
-}
-
-static caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *input,
-                                          const caracal_dense *view, int matching,
-                                          int factorization, crl_scaling *scaling) {
-    const crl_memory *mem = &ctx->mem;
-    const void *values = view->values;
-    CRL_TRY(crl_tell_progress(&ctx->progress, "matching", 0));
-    int symmetry = CARACAL_GENERAL;
-    if (!values) {
-        CRL_TRY(crl_choose_symmetry(ctx, input, view->type, NULL, factorization, &symmetry));
-        return crl_scale_for(ctx, input, NULL, matching, symmetry, scaling);
-    }
-    void *copy = NULL;
-    size_t bytes = (size_t)input->given_entries * crl_value_bytes(view->type);
-    caracal_status status = crl_bring_to_host(ctx, &values, view->memory, bytes, &copy);
-    caracal_status refusal =
-        status == CARACAL_OK
-            ? crl_choose_symmetry(ctx, input, view->type, values, factorization, &symmetry)
-            : status;
-    /* A copy that has a double for each entry can turn into the magnitudes. */
-    int is_in_place = copy && view->type == CARACAL_DOUBLE && !input->sources.source;
-    double *magnitude =
-        is_in_place ? (double *)copy : CRL_NEW(mem, double, input->rows.start[input->rows.n]);
-    if (status == CARACAL_OK) {
-        status = magnitude
-                     ? crl_input_magnitudes(input, view->type, values, magnitude, &ctx->message)
-                     : CARACAL_OUT_OF_MEMORY;
-    }
-    crl_free(mem, is_in_place ? NULL : copy);
-    status = status == CARACAL_OK ? refusal : status; /* a NaN is a likelier cause */
-    if (status == CARACAL_OK) {
-        status = crl_scale_for(ctx, input, magnitude, matching, symmetry, scaling);
-    }
-    crl_free(mem, magnitude);
-    return status;
-}
-
-/* A clone has threads and a monitor of its own. */
-static crl_input crl_own_input(const crl_context *ctx, const crl_symbolic *symbolic) {
-    crl_input input = symbolic->input;
-    input.threads = ctx->setup.threads;
-    return input;
 }
 
 /* `*ordered` takes `row_of_col` over. */

@@ -35,6 +35,26 @@ static inline const crl_blocks *crl_blocks_of(crl_symbolic *symbolic) {
     return &crl_unpivoted(symbolic)->analysis.blocks;
 }
 
+/* A clone has threads of its own, and a call may have the pattern on the device. */
+static inline crl_input crl_own_input(const crl_context *ctx, const crl_symbolic *symbolic) {
+    crl_input input = symbolic->input;
+    input.threads = ctx->setup.threads;
+    input.index_on_device = ctx->index_on_device;
+    return input;
+}
+
+/* ---- scales.c ---- */
+
+/* Stands in for the option "factorization" where the values need no test. */
+enum { CRL_KNOWN_HERMITIAN = -1 };
+
+/* `matching` and `factorization` are the options. Free the scaling even after a failure. */
+CRL_INTERNAL caracal_status crl_scale_by_values(crl_context *ctx, const crl_input *input,
+                                                const caracal_dense *view, int matching,
+                                                int factorization, crl_scaling *scaling);
+
+/* ---- symbolic.c ---- */
+
 /* An empty one with one owner, or NULL. */
 CRL_INTERNAL crl_symbolic *crl_new_symbolic(const crl_memory *mem);
 /* One that borrows the pattern of `origin`, and is not yet ordered. */
