@@ -14,8 +14,8 @@ import scipy.linalg
 from ._errors import DoubtfulError, SingularError, error_for
 from ._lu import LU
 from ._packages import Array
+from ._pencil import EPSILON, Pencil
 
-_EPSILON = float(np.finfo(float).eps)
 _FIRST_WIDTH = 8  # a free body has 6 modes at 0
 _MOST_WIDTH = 128
 _LEAST_GAP = 1e3  # the ratio of two eigenvalues in a row that sets the lesser ones apart
@@ -26,26 +26,6 @@ _OVERFLOW = (
 )
 
 
-class Pencil(NamedTuple):
-    S: Array
-    M: Array
-    row_size: Array  # the sum of the sizes of the terms that made each row of S
-    diagonal_size: Array  # the same for each diagonal entry, or the row's if it is negligible
-    is_hermitian: bool
-    is_start_raw: bool  # ARPACK uses its start as it is, and does not first apply the operator
-    nudge: Array = 0.0  # what was added to S's diagonal
-
-    def stiffness(self, basis: Array) -> Array:
-        """v' S v for each column v, if nothing cancelled."""
-        sizes = abs(basis)
-        return (sizes * (abs(self.S) @ sizes)).sum(axis=0) + self.diagonal_size @ sizes**2
-
-    def scale(self, basis: Array) -> float:
-        """The eigenvalue that S's rows would give these vectors if nothing cancelled."""
-        mass = (abs(basis) * (abs(self.M) @ abs(basis))).sum()
-        return float(self.stiffness(basis).sum() / mass) if mass else 0.0
-
-
 class Cluster(NamedTuple):
     """A basis, a basis from the left with left' M right = I, and S's inverse between the two."""
 
@@ -53,7 +33,7 @@ class Cluster(NamedTuple):
     left_adjoint: Array
     mass_right: Array  # M right
     left_mass: Array  # left' M
-    inverse: Array
+    inverse: Array = None
 
     def solve(self, b: Array) -> Array:
         return self.right @ (self.inverse @ (self.left_adjoint @ b))
@@ -74,10 +54,11 @@ class Nearest(NamedTuple):
 
     basis: Array
     growth: Array
+    at_sigma: int  # how many seem to be far nearer than the rest
     is_uneven: bool  # rounding along some vectors could spoil the others
 
 
-def gaps_in(sizes: Array) -> Array:
+def _gaps_in(sizes: Array) -> Array:
     """The number of sizes before each steep fall."""
     return np.flatnonzero(sizes[:-1] > _LEAST_GAP * sizes[1:]) + 1
 
@@ -93,8 +74,11 @@ def _iterate(step: Callable[[Array], Array], basis: Array, count: int) -> tuple[
     return basis, abs(triangle.diagonal())
 
 
-def find_nearest(pencil: Pencil, lu: LU) -> Nearest:
-    """`lu` has factored S. The basis widens to get past an eigenvalue that repeats near 0."""
+def find_nearest(pencil: Pencil, lu: LU, epsilon: float) -> Nearest:
+    """`lu` has factored S. The basis widens to get past an eigenvalue that repeats near 0.
+
+    The caller's matrices were rounded to `epsilon`, which scatters the copies of that eigenvalue.
+    """
     n = lu.shape[0]
     generator = np.random.default_rng(0)
     width = _FIRST_WIDTH
@@ -103,13 +87,16 @@ def find_nearest(pencil: Pencil, lu: LU) -> Nearest:
         basis, first_growth = _iterate(lambda block: lu.solve(pencil.M @ block), start, 1)
         basis, growth = _iterate(lambda block: lu.solve(pencil.M @ block), basis, 2)
         nearness = growth[-1] * pencil.scale(basis)
-        repeats = nearness > 1e-3 / _EPSILON or (nearness > 1e5 and growth[0] < 1.1 * growth[-1])
+        repeats = nearness > 1e-3 / epsilon or (nearness > 1e5 and growth[0] < 1.1 * growth[-1])
         if not repeats or width >= min(n, _MOST_WIDTH):
             break
         width *= 2
+    is_crowded = repeats and width < n
+    at_sigma = width if is_crowded else int(_gaps_in(growth).max(initial=0))
     # Far from normal, later steps can look even although the first magnifies one vector hugely.
-    is_steep = any(sizes.max() > _LEAST_GAP * sizes.min() for sizes in (first_growth, growth))
-    return Nearest(basis, growth, is_steep or (repeats and width < n))
+    evenness = epsilon ** (1 / 3 if pencil.is_hermitian else 1 / 5)
+    is_steep = any(sizes.min() < evenness * sizes.max() for sizes in (first_growth, growth))
+    return Nearest(basis, growth, at_sigma, is_steep or at_sigma > 0)
 
 
 def _is_invariant(pencil: Pencil, basis: Array) -> bool:
@@ -123,7 +110,7 @@ def _is_invariant(pencil: Pencil, basis: Array) -> bool:
 
 def _invariant_basis(pencil: Pencil, lu: LU, nearest: Nearest) -> Array | None:
     """The widest basis that ends at a gap, and proves to be one of eigenvectors."""
-    for count in gaps_in(nearest.growth)[::-1]:
+    for count in _gaps_in(nearest.growth)[::-1]:
         # Each step gains at least a true gap's three digits.
         basis, _ = _iterate(lambda block: lu.solve(pencil.M @ block), nearest.basis[:, :count], 3)
         if _is_invariant(pencil, basis):
@@ -133,14 +120,14 @@ def _invariant_basis(pencil: Pencil, lu: LU, nearest: Nearest) -> Array | None:
 
 def _bounded_inverse(block: Array, floor: float) -> Array:
     """Moves the eigenvalues off 0, by about `floor` if they are nearer than that."""
-    identity = np.eye(len(block))
+    values = np.linalg.eigvals(block)
     move = 0.0
-    while scipy.linalg.svdvals(block + move * identity)[-1] < floor / 2:
+    while abs(values + move).min() < floor / 2:
         move = 2 * move or floor
-    return np.linalg.inv(block + move * identity)
+    return np.linalg.inv(block + move * np.eye(len(block)))
 
 
-def _spread_inverse(pencil: Pencil, basis: Array, floor: float) -> Array:
+def _spread_inverse(pencil: Pencil, basis: Array, floor: float, is_start_raw: bool) -> Array:
     """Gives eigenvalues below `floor` or rounding distinct sizes up to it, and keeps the symmetry.
 
     Lanczos then uses up the cluster before it turns to the rest. Close eigenvalues would make it
@@ -152,26 +139,37 @@ def _spread_inverse(pencil: Pencil, basis: Array, floor: float) -> Array:
     values, vectors = scipy.linalg.eigh(basis.conj().T @ (pencil.S @ basis), overlap)
     modes = basis @ vectors  # they have unit mass
     given = values - pencil.nudge @ abs(modes) ** 2
-    is_low = abs(given) < np.maximum(floor, _EPSILON * pencil.stiffness(modes))
+    is_low = abs(given) < np.maximum(floor, EPSILON * pencil.stiffness(modes))
     count = is_low.sum()
     points = np.sin((np.arange(count, 0, -1) - 0.5) * np.pi / (2 * max(count, 1))) ** 2
-    if pencil.is_start_raw:
+    if is_start_raw:
         points = np.linspace(5, 1, count)  # the parts mix anyway, so keep the largest gain low
     values[is_low] = floor * points.min(initial=1) / points
     return (vectors / values) @ vectors.conj().T @ overlap
 
 
-def find_clusters(
-    pencil: Pencil, lu: LU, nearest: Nearest, epsilon: float
-) -> tuple[list[Cluster], bool]:
-    """The ways to set the nearest eigenvalues apart, and whether the first is sure to serve.
+class Deflation(NamedTuple):
+    """The nearest eigenvalues, set apart."""
 
-    They differ in how far they move an eigenvalue off 0, and the least move comes first.
-    `epsilon` is that of the eigensolver's arithmetic.
-    """
+    pencil: Pencil
+    cluster: Cluster  # as yet without its inverse
+    block: Array  # S between the cluster's two bases
+    is_definite: bool
+    distance: float  # from sigma to the other eigenvalues
+
+    def bounded(self, floor: float, is_start_raw: bool) -> Cluster:
+        """With the eigenvalues that are nearer to 0 than `floor` moved off it."""
+        if self.is_definite:
+            inverse = _spread_inverse(self.pencil, self.cluster.right, floor, is_start_raw)
+        else:
+            inverse = _bounded_inverse(self.block, floor)
+        return self.cluster._replace(inverse=inverse)
+
+
+def deflate(pencil: Pencil, lu: LU, nearest: Nearest) -> Deflation | None:
     right = _invariant_basis(pencil, lu, nearest)
     if right is None:
-        return [], False
+        return None
     left = right
     mass_adjoint = pencil.M.conj().T
     if not pencil.is_hermitian:
@@ -180,21 +178,13 @@ def find_clusters(
     overlap = left.conj().T @ mass_right
     overlap_size = abs(left).T @ (abs(pencil.M) @ abs(right))
     if scipy.linalg.svdvals(overlap)[-1] <= 1e-8 * overlap_size.max():
-        return [], False  # the eigenvalues are nearly defective, so a projection loses all digits
+        return None  # the eigenvalues are nearly defective, so a projection loses all digits
     left_adjoint = np.linalg.solve(overlap, left.conj().T)
     left_mass = (mass_adjoint @ left_adjoint.conj().T).conj().T
     scale = pencil.scale(right)
-    next_growth = nearest.growth[gaps_in(nearest.growth)[0]]
+    next_growth = nearest.growth[_gaps_in(nearest.growth)[0]]
     distance = scale / max(next_growth * scale, 1.0)  # to the others, unless A's rows are less
     is_definite = pencil.is_hermitian and np.linalg.eigvalsh(overlap)[0] > 0
-    if is_definite:
-        # A lower floor would do, but a raw start mixes the parts.
-        inverses = [_spread_inverse(pencil, right, epsilon**0.6 * distance)]
-    else:
-        # Arnoldi loses epsilon times distance over floor in the others, so the first floor evens
-        # the errors of a normal pencil. Others lose more, and need a higher one.
-        block = left_adjoint @ (pencil.S @ right)
-        floors = epsilon**0.5 * distance * 10.0 ** np.arange(4)
-        inverses = [_bounded_inverse(block, floor) for floor in floors]
-    clusters = [Cluster(right, left_adjoint, mass_right, left_mass, each) for each in inverses]
-    return clusters, is_definite
+    block = left_adjoint @ (pencil.S @ right)
+    cluster = Cluster(right, left_adjoint, mass_right, left_mass)
+    return Deflation(pencil, cluster, block, is_definite, distance)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ._deflation import Cluster, Pencil
+from ._deflation import Cluster
 from ._errors import error_for
 from ._lu import LU
 from ._packages import Array, DType
+from ._pencil import Pencil
 
 _MOST_SWEEPS = 5
 _TOLERANCE = 1e-14  # the backward error at which refinement stops
@@ -18,30 +19,28 @@ class Inverse:
     ) -> None:
         self._pencil = pencil
         self._lu = lu
-        self._dtype = dtype
+        self.dtype = dtype
         self._cluster = cluster
-        self.cluster_size = len(cluster.inverse) if cluster else 0
+        self.has_nearly_failed = False  # in some solve so far, so that a later one may
+        self._root_mass = np.sqrt(abs(pencil.M.diagonal()))
 
     def __call__(self, b: Array) -> Array:
-        if np.iscomplexobj(b) and self._dtype.kind != "c":
+        if np.iscomplexobj(b) and self.dtype.kind != "c":
             return self(b.real) + 1j * self(b.imag)
-        columns = np.asarray(b, self._lu.dtype).reshape(len(b), -1)
+        units = self._pencil.units[:, None]
+        columns = units * np.asarray(b, self._lu.dtype).reshape(len(b), -1)
         x = self._solve_rest(columns)
         if self._cluster:
             x += self._cluster.solve(columns)
-        dtype = np.result_type(self._dtype, b.dtype)
-        if abs(x).sum(axis=0).max(initial=0) > np.finfo(dtype).max:  # so that norms fit too
+        dtype = np.result_type(self.dtype, b.dtype)
+        largest = float(np.finfo(dtype).max)
+        # ARPACK takes the plain norm of x, and the square of its norm in M.
+        mass_norm = (self._root_mass @ abs(x)).max(initial=0)
+        x *= units
+        if abs(x).sum(axis=0).max(initial=0) > largest or mass_norm > largest**0.5:
             message = f"a solve with A - sigma M overflows {dtype}; move sigma, or use doubles"
             raise error_for("ill_conditioned", message)
         return x.reshape(b.shape).astype(dtype, copy=False)
-
-    def step(self, x: Array) -> Array:
-        """The product whose eigenvalues ARPACK finds, in its precision."""
-        return self((self._pencil.M @ x).astype(self._dtype))
-
-    def first_vector(self, start: Array) -> Array:
-        """Where the caller's ARPACK begins."""
-        return start.astype(self._dtype) if self._pencil.is_start_raw else self.step(start)
 
     def _solve_rest(self, b: Array) -> Array:
         """Solves outside the cluster, and refines there."""
@@ -59,6 +58,7 @@ class Inverse:
             error = (abs(weights * residual).max(axis=0) / size).max(initial=0)
             if error <= _TOLERANCE:
                 break
+        self.has_nearly_failed |= bool(error > _WORST_ERROR / 10)
         if not error <= _WORST_ERROR:
             message = f"a solve with A - sigma M has the backward error {error:.1e}; move sigma"
             raise error_for("inaccurate", message)

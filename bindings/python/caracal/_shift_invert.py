@@ -1,38 +1,34 @@
 """The operator for the shift-invert mode of SciPy's `eigsh` and `eigs`."""
 
 import cmath
-import contextlib
 import numbers
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse
 import scipy.sparse.linalg
 
-from ._deflation import Pencil, find_clusters, find_nearest
-from ._errors import DoubtfulError, SingularError, error_for, invalid
+from ._deflation import deflate, find_nearest
+from ._errors import error_for, invalid
 from ._inverse import Inverse
-from ._lu import LU
 from ._packages import Array, DType, SciPy
+from ._pencil import EPSILON, Pencil, factor, make_pencil
 from ._solver import Option
-from ._trials import IS_OLD_ARPACK, Search, worst_error
+from ._trials import Trials, farthest_allowed, worst_error
 from ._views import Operand, check_square, value_type
 
-_EPSILON = float(np.finfo(float).eps)
-# Shares of each row's size to add to the diagonal, until no pivot is exactly zero.
-_NUDGES = (4 * _EPSILON, 50 * _EPSILON, 1000 * _EPSILON)
-_TOO_NEAR = (
-    "sigma is too near an eigenvalue that is defective, very ill-conditioned or hardly more than"
-    " rounding from the next, so the others would be wrong; move sigma, or scale A and M to be"
-    " closer to symmetric"
-)
+# Before this version, ARPACK first applies the operator to its start only if it is given an M.
+_IS_OLD_ARPACK = np.lib.NumpyVersion(scipy.__version__) < "1.15.0"
+_LIMITS = np.array([1e-3, 1e-2, 0.1, 1])  # the errors to try for, as shares of the worst allowed
 _TOO_SENSITIVE = (
-    "the eigenvalues near sigma are so ill-conditioned that eigs may return wrong ones; move"
-    " sigma further from them, or scale A and M to be closer to symmetric"
+    "ARPACK would get some of the {} eigenvalues nearest to sigma wrong, since they are defective,"
+    " ill-conditioned or at very unlike distances; pass a lower k if you need fewer, move sigma"
+    " further from them, use doubles, or scale A and M to be closer to symmetric"
 )
-_MOVES = 10.0 ** np.arange(-13, -2)  # of sigma, as shares of the size of A's rows
+_TOO_FAR = (
+    "the eigenvalues are up to {:.0e} from sigma, where ARPACK in {} stops before it has converged;"
+    " scale A and sigma down, or pass a lower k if you need fewer"
+)
 
 
 def _on_host(given: object, name: str) -> Array:
@@ -46,107 +42,82 @@ def _on_host(given: object, name: str) -> Array:
     return scipy.sparse.csr_array(matrix.array, copy=True)
 
 
-def _is_hermitian(matrix: Array, row_size: Array) -> bool:
-    """To within the rounding of an assembly, which sums the two triangles in different orders."""
-    skew = abs(matrix - matrix.conj().T) @ np.ones(len(row_size))
-    return bool((skew <= 8 * _EPSILON * row_size).all())
+def _first_to_pass(
+    trials: Trials, plain: Inverse, ways: list[Callable[[float], Inverse]]
+) -> Inverse:
+    """Each way moves the eigenvalues at sigma off it, so that their gain spoils the others less.
 
-
-def _pencil(A: Array, sigma: complex, M: Array, is_start_raw: bool) -> Pencil:
-    """In double precision, since floats would round away how near the shift is."""
-    A, M = (matrix.astype(np.result_type(matrix.dtype, float)) for matrix in (A, M))
-    ones = np.ones(A.shape[0])
-    mass_size = abs(M) @ ones
-    row_size = abs(A) @ ones + abs(sigma) * mass_size
-    is_empty = row_size == 0  # such as that of a graph's lone vertex
-    row_size[is_empty] = 1 if is_empty.all() else row_size[~is_empty].min()
-    diagonal_size = abs(A.diagonal()) + abs(sigma * M.diagonal())
-    diagonal_size = np.where(diagonal_size > _EPSILON * row_size, diagonal_size, row_size)
-    S = A - sigma * M
-    is_hermitian = _is_hermitian(S, row_size) and _is_hermitian(M, mass_size)
-    if is_hermitian:
-        S = (S + S.conj().T) / 2
-    return Pencil(S, M, row_size, diagonal_size, is_hermitian, is_start_raw)
-
-
-def _factor(pencil: Pencil, options: dict[str, Option]) -> tuple[Pencil, LU]:
-    """The library's check is off, as it refuses the huge solutions that are wanted here."""
-
-    def nudged(nudge: Array) -> tuple[Pencil, LU]:
-        S = scipy.sparse.csr_array(pencil.S + scipy.sparse.diags(nudge))
-        lu = LU(Operand(S), S.dtype, None, {**options, "check": False})
-        return pencil._replace(S=S, nudge=nudge), lu
-
-    # The diagonal's own size comes first, since it does not depend on the units of the unknowns.
-    nudges = [_NUDGES[0] * pencil.diagonal_size, *(share * pencil.row_size for share in _NUDGES)]
-    for nudge in nudges[:-1]:
-        with contextlib.suppress(SingularError):
-            return nudged(nudge)
-    return nudged(nudges[-1])
-
-
-def _moved(
-    pencil: Pencil, scale: float, dtype: DType, options: dict[str, Option]
-) -> Iterator[Inverse]:
-    """The inverses for ever lower shifts. Every eigenvalue comes back higher by the move."""
-    for move in scale * _MOVES:
-        yield Inverse(*_factor(pencil._replace(S=pencil.S + move * pencil.M), options), dtype)
-
-
-def _can_solve(pencil: Pencil, options: dict[str, Option]) -> bool:
-    """Whether `splu` would vouch for a solve, which tells that sigma is not on an eigenvalue."""
-    b = np.random.default_rng(0).standard_normal(len(pencil.row_size)) * pencil.row_size
-    try:
-        LU(Operand(pencil.S), pencil.S.dtype, None, {**options, "check": True}).solve(b)
-    except (DoubtfulError, SingularError):
-        return False
-    return True
-
-
-def _best_inverse(pencil: Pencil, dtype: DType, options: dict[str, Option]) -> Inverse:
-    """The plain inverse, one with a cluster set apart, or one at a slightly moved shift.
-
-    Unless the pencil is Hermitian and definite, no cheap bound tells what each does to Arnoldi's
-    method. Condition numbers are too gloomy by many digits, so a short run of it decides.
+    Those eigenvalues come back wrong by the move, so the least one that serves is taken.
     """
+    worst = worst_error(plain.dtype)
+    plain_error = trials.error(plain, worst)
+    near_misses = []
+    for way in ways:
+        for limit in worst * _LIMITS:
+            if plain_error <= limit:
+                return plain
+            move = limit / 10 * trials.reach
+            inverse = way(move)
+            error = trials.error(inverse, limit)
+            if error <= limit:
+                return inverse
+            if error <= worst:
+                near_misses.append((error, way, move))  # not the inverse, which holds factors
+    # The best of many was also lucky, so it must pass more runs.
+    for _, way, move in sorted(near_misses, key=lambda miss: miss[0])[:2]:
+        inverse = way(move)
+        if trials.error(inverse, worst, runs=9) <= worst:
+            return inverse
+    raise error_for("ill_conditioned", _TOO_SENSITIVE.format(trials.count))
+
+
+def _best_inverse(
+    pencil: Pencil, mass: Array, dtype: DType, k: int, options: dict[str, Option]
+) -> Inverse:
+    """The plain inverse, one with a cluster set apart, or one at a slightly moved shift."""
     epsilon = float(np.finfo(dtype).eps)
-    nudged, lu = _factor(pencil, options)
-    nearest = find_nearest(nudged, lu)
-    is_all_at_sigma = (abs(pencil.S) @ np.ones(lu.shape[0]) <= _EPSILON * pencil.row_size).all()
+    is_start_raw = _IS_OLD_ARPACK and mass is None
+    nudged, lu = factor(pencil, options)
+    nearest = find_nearest(nudged, lu, epsilon)
     plain = Inverse(nudged, lu, dtype)
-    if is_all_at_sigma or not nearest.is_uneven:
+    is_all_at_sigma = (abs(pencil.S).sum(axis=1) <= EPSILON * pencil.row_size).all()
+    # The search saw fewer eigenvalues than the caller may ask for, hence the margin.
+    may_be_far = nearest.growth[-1] * farthest_allowed(dtype) < 1e3
+    if is_all_at_sigma or not (nearest.is_uneven or may_be_far):
         return plain
-    clusters, is_sure = find_clusters(nudged, lu, nearest, epsilon)
-    deflated = [Inverse(nudged, lu, dtype, cluster) for cluster in clusters]
-    if is_sure:
-        return deflated[0]
-    worst = worst_error(dtype)
-    search = Search(pencil, dtype, plain)
-    if search.error > worst:
-        search.try_each(deflated)
-        if search.error > epsilon**0.375:  # a move is seldom better, and needs new factors
-            search.try_each(_moved(pencil, pencil.scale(nearest.basis[:, :1]), dtype, options))
-    elif search.error > epsilon**0.75:
-        # Eigenvalues are better than their residuals, so a larger move would only lose digits.
-        search.try_each(deflated[:1])
-    if search.is_safe():
-        return search.best_inverse
-    if not _can_solve(pencil, options):
-        raise error_for("ill_conditioned", _TOO_NEAR)
-    # The inverse is sound, and may serve for fewer eigenvalues than the trials took.
-    warnings.warn(_TOO_SENSITIVE, scipy.linalg.LinAlgWarning, stacklevel=3)
-    return search.best_inverse if search.error <= worst < search.trials[0].residual else plain
+    deflation = deflate(nudged, lu, nearest)
+
+    def moved(move: float) -> Inverse:
+        return Inverse(*factor(pencil.moved(move), options), dtype)
+
+    def deflated(floor: float) -> Inverse:
+        assert deflation
+        return Inverse(nudged, lu, dtype, deflation.bounded(floor, is_start_raw))
+
+    # Floats have too few digits for one floor to suit every spectrum.
+    if deflation and deflation.is_definite and epsilon == EPSILON and not may_be_far:
+        return deflated(epsilon**0.6 * deflation.distance)
+    trials = Trials(pencil, mass, dtype, nearest, k)
+    if trials.count < 1:
+        return plain  # too small for ARPACK
+    if not trials.find_reference(options):
+        raise error_for("ill_conditioned", _TOO_SENSITIVE.format(trials.count))
+    if trials.farthest > farthest_allowed(dtype):
+        raise error_for("ill_conditioned", _TOO_FAR.format(trials.farthest, dtype))
+    return _first_to_pass(trials, plain, [deflated, moved] if deflation else [moved])
 
 
 def shift_invert(
-    A: object, sigma: complex, M: object = None, **caracal_options: Option
+    A: object, sigma: complex, M: object = None, *, k: int = 20, **caracal_options: Option
 ) -> "scipy.sparse.linalg.LinearOperator":
     """The inverse of A - sigma M, for `OPinv` of `eigsh` or `eigs` with the same `sigma` and `M`.
 
-    M is the identity by default. sigma may be an eigenvalue, as 0 is for a free structure.
-    Where the eigenvalues are too ill-conditioned for ARPACK, it raises `DoubtfulError` if sigma is
-    on one, and otherwise warns. For the other keywords, see `splu`.
+    M is the identity by default. sigma may be an eigenvalue, as 0 is for a free structure. `k` is
+    the most eigenvalues that you will ask for. If they are too ill-conditioned for ARPACK, it
+    raises `DoubtfulError`. For the other keywords, see `splu`.
     """
+    if not isinstance(k, numbers.Integral) or k < 1:
+        raise invalid(f"k is {k!r}, but must be a positive integer")
     if isinstance(sigma, np.ndarray) and sigma.ndim == 0:
         sigma = sigma.item()
     if not isinstance(sigma, numbers.Complex) or not cmath.isfinite(sigma):
@@ -160,6 +131,6 @@ def shift_invert(
     dtype = value_type(stiffness.dtype, mass.dtype)
     if sigma.imag:
         dtype = np.result_type(dtype, np.complex64)
-    pencil = _pencil(stiffness, shift, mass, is_start_raw=IS_OLD_ARPACK and M is None)
-    inverse = _best_inverse(pencil, dtype, caracal_options)
+    pencil = make_pencil(stiffness, shift, mass, float(np.finfo(dtype).eps))
+    inverse = _best_inverse(pencil, None if M is None else mass, dtype, int(k), caracal_options)
     return scipy.sparse.linalg.LinearOperator((n, n), inverse, matmat=inverse, dtype=dtype)

@@ -1,183 +1,147 @@
-"""Short runs of Arnoldi's method, which tell how well ARPACK would do with an inverse."""
+"""Runs of ARPACK that tell how wrong its eigenvalues would be with an inverse.
 
-from collections.abc import Iterable
+Unless a pencil is Hermitian and definite, no cheap bound tells that. Condition numbers are too
+gloomy by many digits, and a wrong eigenvalue can have a small residual. So the eigenvalues are
+compared with a reference, which has other factors, at a shift that is well off every eigenvalue.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
+import scipy.sparse
 import scipy.sparse.linalg
 
-from ._deflation import Pencil, gaps_in
+from ._deflation import Nearest
 from ._errors import DoubtfulError, SingularError
 from ._inverse import Inverse
 from ._packages import Array, DType
+from ._pencil import EPSILON, Pencil, factor, is_semidefinite
+from ._solver import Option
 
-_EPSILON = float(np.finfo(float).eps)
-# Before this version, ARPACK first applies the operator to its start only if it is given an M.
-IS_OLD_ARPACK = np.lib.NumpyVersion(scipy.__version__) < "1.15.0"
-_TRIAL_STEPS = 20  # ARPACK's default
-_TRIAL_STARTS = 4
-_TRIAL_RESTARTS = 30
-_TRIAL_PAIRS = 6  # the eigenpairs that a trial judges, beyond those at sigma
-
-
-def _orthogonalize(x: Array, V: Array) -> tuple[Array, Array]:
-    """A unit vector v, or 0 if V spans x, and the coefficients of x in the columns of V and v."""
-    along = np.zeros(V.shape[1], V.dtype)
-    sizes = []
-    for _ in range(3):  # twice is not enough where all but rounding cancels
-        part = V.conj().T @ x
-        x = x - V @ part
-        along += part
-        sizes.append(scipy.linalg.norm(x))
-    if sizes[-1] <= max(sizes[-2] / 2, np.finfo(V.dtype).tiny):
-        return np.zeros_like(x), np.append(along, 0)
-    return x / sizes[-1], np.append(along, sizes[-1])
+_RESTARTS = 30
+_MARGIN = 5  # how much worse than the trials the caller's start may do
+_SPARE = 4  # more eigenvalues for the reference, whose nearest are not quite those of sigma
+_REFERENCE_TRIES = 4
+_REFERENCE_MOVE = 0.07  # as a share of the reach. It is not round, as spectra often are
 
 
-def _arnoldi(inverse: Inverse, n: int, dtype: DType) -> tuple[Array, Array]:
-    """V and H with inverse.step(V[:, :-1]) = V H, made as ARPACK would make them."""
-    generator = np.random.default_rng(0)
-    steps = min(n, _TRIAL_STEPS + inverse.cluster_size)
-    V = np.zeros((n, steps + 1), dtype, order="F")
-    H = np.zeros((steps + 1, steps), dtype)
-    start = inverse.first_vector(generator.standard_normal(n))
-    V[:, 0] = start / scipy.linalg.norm(start)
-    for j in range(1, steps + 1):
-        V[:, j], H[: j + 1, j - 1] = _orthogonalize(inverse.step(V[:, j - 1]), V[:, :j])
-        if not H[j, j - 1]:
-            V[:, j], _ = _orthogonalize(generator.standard_normal(n).astype(dtype), V[:, :j])
-    return V, H
-
-
-def _difference(first: Array, second: Array, distance: float) -> float:
-    """How far two runs' distances from sigma differ, relative to each or to `distance`.
-
-    They are compared as sets and only as far as both reach, since two right answers may break a
-    tie differently or miss a copy of a repeated eigenvalue.
-    """
-    differences = abs(first[:, None] - second)
-    sizes = np.concatenate([first, second])
-    misses = np.concatenate([differences.min(axis=1), differences.min(axis=0)])
-    is_reached = sizes <= min(first.max(), second.max())
-    return float((misses / np.maximum(sizes, distance))[is_reached].max())
-
-
-def _scatter(inverse: Inverse, n: int, dtype: DType, count: int, distance: float) -> float:
-    """How far ARPACK's `count` nearest eigenvalues depend on its start."""
-    count = min(count, n - 2)
-    if count < 1:
-        return 0.0
-    operator = scipy.sparse.linalg.LinearOperator((n, n), inverse.step, dtype=dtype)
-    runs: list[Array] = []
-    scatter = 0.0
-    for start in np.random.default_rng(0).standard_normal((_TRIAL_STARTS, n)).astype(dtype):
-        v0 = inverse.first_vector(start) if IS_OLD_ARPACK else start
-        try:
-            gains = scipy.sparse.linalg.eigs(operator, count, v0=v0, maxiter=_TRIAL_RESTARTS)[0]
-        except scipy.sparse.linalg.ArpackError:
-            break  # no evidence, and the caller's run will say so itself if it fails too
-        runs.append(1 / np.maximum(abs(gains), np.finfo(dtype).eps / distance))
-        scatter = max(scatter, _difference(runs[0], runs[-1], distance))
-        if scatter > worst_error(dtype):
-            break
-    return scatter
-
-
-class _Trial(NamedTuple):
-    """What rounding and moves do to the eigenpairs nearest to sigma.
-
-    Errors are relative to each eigenvalue's distance from sigma. For those at sigma, they are
-    relative to the next one's.
-    """
-
-    residual: float = np.inf
-    scatter: float = 0.0  # a very ill-conditioned eigenvalue can be wrong with a small residual
-
-    @property
-    def error(self) -> float:
-        return max(self.residual, self.scatter)
+class _Run(NamedTuple):
+    values: Array  # less sigma
+    vectors: Array
+    is_complete: bool
 
 
 def worst_error(dtype: DType) -> float:
-    """The error of a trial that is too large to return: 1e-4 in double precision."""
-    return float(np.finfo(dtype).eps ** 0.25)
+    """The most that an eigenvalue may be off, as a share of its distance from sigma."""
+    return 1e-4 if np.finfo(dtype).eps <= EPSILON else 2e-2
 
 
-def _try(pencil: Pencil, inverse: Inverse, dtype: DType) -> _Trial:
-    """Judges an inverse by a short run of Arnoldi's method, against the pencil as it was given.
-
-    Lack of convergence does not count, since ARPACK goes on where the trial stops.
-    """
-    n = len(pencil.row_size)
-    epsilon = float(np.finfo(dtype).eps)
-    V, H = _arnoldi(inverse, n, dtype)
-    values, left, right = scipy.linalg.eig(H[:-1].astype(complex), left=True)
-    order = np.argsort(-abs(values))
-    gains = np.append(abs(values[order]), 0)
-    gaps = gaps_in(gains if len(values) == n else gains[:-1])  # all n may be at sigma
-    at_sigma = gaps[0] if len(gaps) else 0
-    scale = pencil.scale(V @ H[:, :1] / scipy.linalg.norm(H[:, 0]))
-    distance = scale / max(gains[at_sigma] * scale, 1.0)
-    # Eigenvalues far beyond the size of these rows, or infinite ones, are lost at any sigma here.
-    count = max(1, (gains[: at_sigma + _TRIAL_PAIRS] * scale > 1e-3).sum())
-    left = left[:, order[:count]]
-    right = right[:, order[:count]]
-    weights = 1 / np.maximum(gains[:count] * distance, 1)
-
-    loads = pencil.M @ (V[:, :-1] @ right)
-    x = V @ (H @ right)
-    rounding = 8 * epsilon * (abs(pencil.S) @ abs(x))
-    excess = np.maximum(abs(pencil.S @ x - loads) - rounding, 0)
-    residuals = weights * np.linalg.norm(excess, axis=0) / np.linalg.norm(loads, axis=0)
-    residual = float(residuals.max())
-    if distance < 100 * _EPSILON * scale:
-        return _Trial()  # the run never got beyond rounding, where residuals say nothing
-
-    # First-order bounds on the Ritz values spare most pencils the dearer look at the scatter.
-    cosines = abs((left.conj() * right).sum(axis=0))
-    noise = weights * epsilon * np.linalg.norm(H.astype(complex), 2)
-    worst = worst_error(dtype)
-    if residual > worst or (noise <= worst * cosines * gains[:count]).all():
-        return _Trial(residual)
-    return _Trial(residual, _scatter(inverse, n, dtype, count, distance))
+def farthest_allowed(dtype: DType) -> float:
+    """ARPACK's tolerance is never below eps^(5/3), so it takes small Ritz values for converged."""
+    return float(worst_error(dtype) / float(np.finfo(dtype).eps) ** (5 / 3))
 
 
-class Search:
-    """The trials so far. Only the best inverse is kept, since each may have factors of its own."""
+def _reach(values: Array) -> float:
+    """The distance to the sixth eigenvalue that is not at sigma. Nearer ones are judged by it."""
+    sizes = np.sort(abs(values))
+    return float(sizes[sizes >= 1e-3 * sizes[-1]][:6][-1])
 
-    def __init__(self, pencil: Pencil, dtype: DType, first: Inverse) -> None:
+
+class Trials:
+    """`mass` is the M that the caller gives to ARPACK, which takes its inner product from it."""
+
+    def __init__(self, pencil: Pencil, mass: Array, dtype: DType, nearest: Nearest, k: int) -> None:
         self._pencil = pencil
-        self._dtype = dtype
-        self._best_index = 0
-        self.best_inverse = first
-        self.trials = [self._judge(first)]
+        self._mass = mass
+        self._has_norm = mass is None or is_semidefinite(pencil.M, float(np.finfo(dtype).eps))
+        self._rank = int(np.count_nonzero(abs(pencil.M).sum(axis=1)))  # or more than it
+        self._scale = pencil.scale(nearest.basis)
+        self.count = min(nearest.at_sigma + k, self._rank - 2)
+        self.reach = self._scale / max(nearest.growth[-1] * self._scale, 1.0)
+        self._move = 0.0
+        self._reference = np.empty(0)
+
+    def find_reference(self, options: dict[str, Option]) -> bool:
+        """How far off its shift should be depends on the eigenvalues, so it may take some tries."""
+        for _ in range(_REFERENCE_TRIES):
+            move = _REFERENCE_MOVE * self.reach
+            inverse = Inverse(*factor(self._pencil.moved(move), options), self._pencil.S.dtype)
+            run = self._run(inverse, min(self.count + _SPARE, self._rank - 2), seed=0)
+            if run is None:
+                self.reach *= 10
+                continue
+            self._move, self._reference = move, run.values - move
+            guess, self.reach = self.reach, _reach(self._reference)
+            if guess / 5 < self.reach < 5 * guess and abs(run.values).min() > move / 100:
+                break
+        return len(self._reference) > 0
 
     @property
-    def error(self) -> float:
-        return self.trials[self._best_index].error
+    def farthest(self) -> float:
+        return float(np.sort(abs(self._reference))[: self.count][-1])
 
-    def is_safe(self) -> bool:
-        """False eigenvalues come by chance, so scatter with a similar move casts doubt too."""
-        worst = worst_error(self._dtype)
-        similar = self.trials[max(self._best_index - 2, 0) : self._best_index + 3]
-        return self.error <= worst and all(trial.scatter <= worst for trial in similar)
+    def error(self, inverse: Inverse, limit: float, runs: int = 3) -> float:
+        """The worst of some runs, or the first that is above `limit`.
 
-    def try_each(self, candidates: Iterable[Inverse]) -> None:
-        """Errors fall and then rise along the candidates, so this stops past a good least."""
-        last_error = np.inf
-        for inverse in candidates:
-            trial = self._judge(inverse)
-            if trial.error < self.error:
-                self._best_index = len(self.trials)
-                self.best_inverse = inverse
-            self.trials.append(trial)
-            if last_error <= min(trial.error, worst_error(self._dtype)):
+        False eigenvalues come by chance, and depend on how many are asked for.
+        """
+        error = 0.0
+        for seed in range(1, runs + 1):
+            count = self.count if seed % 2 else (self.count + 1) // 2
+            run = self._run(inverse, count, seed)
+            if run is None or inverse.has_nearly_failed:
+                return np.inf
+            error = max(error, _MARGIN * self._difference(run), self._backward_error(run))
+            if error > limit:
                 break
-            last_error = trial.error
+        return error
 
-    def _judge(self, inverse: Inverse) -> _Trial:
+    def _run(self, inverse: Inverse, count: int, seed: int) -> _Run | None:
+        n, dtype = len(self._pencil.units), inverse.dtype
+        operator = scipy.sparse.linalg.LinearOperator((n, n), inverse, dtype=dtype)
+        mass = None if self._mass is None else self._mass.astype(dtype)
+        if not self._has_norm:
+            operator, mass = operator @ scipy.sparse.linalg.aslinearoperator(mass), None
+        is_symmetric = self._pencil.is_hermitian and self._has_norm and dtype.kind == "f"
+        solver = scipy.sparse.linalg.eigsh if is_symmetric else scipy.sparse.linalg.eigs
+        start = np.random.default_rng(seed).standard_normal(n).astype(dtype)
+        width = min(max(2 * count + 1, 20), self._rank)
         try:
-            return _try(self._pencil, inverse, self._dtype)
-        except (DoubtfulError, SingularError):
-            return _Trial()
+            with np.errstate(all="ignore"):
+                # Of its first argument, this mode uses only the shape and type.
+                values, vectors = solver(
+                    operator, count, mass, 0, v0=start, ncv=width, maxiter=_RESTARTS, OPinv=operator
+                )
+        except scipy.sparse.linalg.ArpackNoConvergence as error:
+            values, vectors = error.eigenvalues, error.eigenvectors
+        except (scipy.sparse.linalg.ArpackError, DoubtfulError, SingularError):
+            return None
+        # Eigenvalues far beyond the size of these rows, or infinite ones, are lost at any sigma.
+        is_kept = abs(values) < 1e3 * self._scale
+        if not is_kept.any():
+            return None
+        return _Run(values[is_kept].astype(complex), vectors[:, is_kept], len(values) >= count)
+
+    def _difference(self, run: _Run) -> float:
+        """How far the run is from the reference, as a share of the distance from sigma.
+
+        They are compared as sets and only as far as both reach, since two right answers may break
+        a tie differently or miss a copy of a repeated eigenvalue.
+        """
+        values, reference = run.values, self._reference
+        differences = abs(values[:, None] - reference) - 100 * EPSILON * self._scale
+        false = differences.min(axis=1) / np.maximum(abs(values), self.reach)
+        missed = differences.min(axis=0) / np.maximum(abs(reference), self.reach)
+        is_covered = abs(values + self._move) < 0.999 * abs(reference + self._move).max()
+        is_passed = run.is_complete & (abs(reference) < 0.999 * abs(values).max())
+        if not is_covered.any():
+            return float(false.min())
+        return float(max(false[is_covered].max(), missed[is_passed].max(initial=0)))
+
+    def _backward_error(self, run: _Run) -> float:
+        pencil = self._pencil
+        x = run.vectors / pencil.units[:, None]
+        residual = abs(pencil.S @ x - (pencil.M @ x) * run.values)
+        distances = np.maximum(abs(run.values), self.reach)
+        size = pencil.row_size[:, None] + np.outer(abs(pencil.M).sum(axis=1), distances)
+        return float(np.nan_to_num((residual / size).max(axis=0) / abs(x).max(axis=0), nan=1).max())

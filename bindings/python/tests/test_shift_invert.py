@@ -9,8 +9,6 @@ import scipy.sparse.linalg
 import caracal
 from systems import Array, assert_close, dense, hermitian, numbers, path_laplacian, unsymmetric
 
-pytestmark = pytest.mark.filterwarnings("error::scipy.linalg.LinAlgWarning")
-
 # Before 1.15, ARPACK uses its start as it is unless it is given an M, and so loses digits.
 IS_OLD_ARPACK = np.lib.NumpyVersion(scipy.__version__) < "1.15.0"
 COUNT = 9
@@ -54,6 +52,16 @@ def free_truss(nodes: int = 40) -> tuple[Array, Array]:
     B = scipy.sparse.csr_array(strain.reshape(len(ends), -1))
     K = B.T @ (scipy.sparse.diags(2e11 * numbers(len(ends))) @ B)
     return K, scipy.sparse.diags(7800 * numbers(3 * nodes))
+
+
+def worst_miss(A: Array, sigma: float, M: Array, spectrum: Array, k: int) -> float:
+    """Of the distances from sigma, over three starts, as a share of the farthest."""
+    solver = scipy.sparse.linalg.eigs if dense(A - A.T).any() else scipy.sparse.linalg.eigsh
+    inverse = caracal.shift_invert(A, sigma, M)
+    distances = np.sort(abs(spectrum - sigma))[:k]
+    starts = np.random.default_rng(7).normal(size=(3, len(spectrum))).astype(A.dtype)
+    runs = [solver(A, k, M, sigma=sigma, OPinv=inverse, v0=start)[0] for start in starts]
+    return float(abs(np.sort(abs(np.array(runs) - sigma)) - distances).max() / distances[-1])
 
 
 def assert_eigenpairs(
@@ -116,7 +124,7 @@ def test_convection_off_an_eigenvalue(n: int, wind: float, share: float) -> None
     """Subspace iteration shows gaps here that the eigenvalues do not have."""
     first, second = line_spectrum(n, wind)[:2]
     sigma = first + share * (second - first)
-    inverse = caracal.shift_invert(line(n, wind), sigma, unit_mass(n))
+    inverse = caracal.shift_invert(line(n, wind), sigma, unit_mass(n), k=4)
     x = np.linalg.solve(dense(line(n, wind)) - sigma * np.eye(n), np.ones(n))
     assert abs(inverse @ np.ones(n) - x).max() <= 1e-8 * abs(x).max()
     assert line_error(n, wind, sigma, inverse) <= 1e-5
@@ -126,7 +134,7 @@ def test_convection_off_an_eigenvalue(n: int, wind: float, share: float) -> None
 @pytest.mark.parametrize("offset", [0, 1e-14, -1e-11])
 def test_convection_on_an_eigenvalue(wind: float, offset: float) -> None:
     sigma = line_spectrum(60, wind)[0] + offset
-    inverse = caracal.shift_invert(line(60, wind), sigma, unit_mass(60))
+    inverse = caracal.shift_invert(line(60, wind), sigma, unit_mass(60), k=4)
     assert line_error(60, wind, sigma, inverse) <= 2e-4
 
 
@@ -136,11 +144,82 @@ def test_a_hopeless_eigenvalue_is_refused(n: int, index: int) -> None:
         caracal.shift_invert(line(n, 0.55), line_spectrum(n, 0.55)[index])
 
 
-def test_hopeless_eigenvalues_off_sigma_get_a_warning() -> None:
+def test_hopeless_eigenvalues_off_sigma_are_refused() -> None:
     """The inverse is right, and the residuals are small, but ARPACK's eigenvalues are not."""
-    sigma = line_spectrum(100, 0.55)[:2].mean()
-    with pytest.warns(scipy.linalg.LinAlgWarning, match="ill-conditioned"):
-        caracal.shift_invert(line(100, 0.55), sigma)
+    with pytest.raises(caracal.DoubtfulError, match="ill-conditioned"):
+        caracal.shift_invert(line(100, 0.55), line_spectrum(100, 0.55)[:2].mean())
+
+
+@pytest.mark.parametrize("wind", [0.3, 0.4, 0.45, 0.5])
+@pytest.mark.parametrize("index", [2, 4, 6])
+def test_the_farther_eigenvalues_are_right_or_refused(wind: float, index: int) -> None:
+    spectrum = line_spectrum(41, wind)
+    try:
+        assert worst_miss(line(41, wind), spectrum[index], unit_mass(41), spectrum, 16) <= 1e-4
+    except caracal.DoubtfulError as error:
+        assert wind > 0.3 and "lower k" in str(error)
+
+
+@pytest.mark.parametrize("mass", [1e-4, 1e-2, 1])
+@pytest.mark.parametrize("drag", [0.02, 0.1])
+def test_a_damped_free_beam(mass: float, drag: float) -> None:
+    """In companion form, the norm that ARPACK takes from M is far from the plain one."""
+    K, unit = 1e8 * free_beam(40), scipy.sparse.identity(40)
+    squares = np.append([0, 0], np.linalg.eigvalsh(dense(K))[2:])
+    damping = drag * squares[2] ** 0.5 + 1e-5 * squares
+    root = np.sqrt(damping**2 / 4 - squares + 0j)
+    spectrum = np.append(-damping / 2 + root, -damping / 2 - root)
+    C = damping[0] * unit + 1e-5 * K
+    A = scipy.sparse.bmat([[None, unit], [-mass * K, -mass * C]])
+    assert worst_miss(A, 0, scipy.sparse.block_diag([unit, mass * unit]), spectrum, 9) <= 1e-4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_floats_scatter_a_repeated_eigenvalue(seed: int) -> None:
+    generator = np.random.default_rng(seed)
+    parts = []
+    for size in generator.integers(3, 20, 12):
+        slopes = np.diff(np.eye(size), axis=0) * generator.uniform(0.7, 1.3, (size - 1, 1))
+        parts.append(slopes.T @ slopes)
+    A = scipy.sparse.block_diag(parts, "csr", "float32")
+    spectrum = np.linalg.eigvalsh(dense(A).astype(float))
+    assert worst_miss(A, 0, unit_mass(len(spectrum), "float32"), spectrum, 16) <= 2e-3
+
+
+def test_eigenvalues_that_close_in_on_sigma_without_a_gap() -> None:
+    spectrum = np.append(1 + np.geomspace(1e-13, 1e-2, 9), np.linspace(2, 5, 51))
+    Q = np.linalg.qr(np.random.default_rng(0).normal(size=(60, 60)))[0]
+    A = Q * spectrum @ Q.T
+    assert worst_miss((A + A.T) / 2, 1, unit_mass(60), spectrum, 16) <= 1e-6
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("float32", 1e13), ("float64", 1e28)])
+def test_eigenvalues_beyond_arpacks_tolerance_are_refused(dtype: str, size: float) -> None:
+    with pytest.raises(caracal.DoubtfulError, match="scale A and sigma down"):
+        caracal.shift_invert((size * line(80)).astype(dtype), 0)
+
+
+def test_a_norm_that_would_overflow_is_refused() -> None:
+    A, M = (1e-20 * line(80)).astype("float32"), scipy.sparse.identity(80, "float32")
+    with pytest.raises(caracal.DoubtfulError, match="overflows"):
+        caracal.shift_invert(A, -1e-21, M) @ np.ones(80, "float32")
+
+
+def test_buckling_has_an_indefinite_mass() -> None:
+    K, G = line(60), scipy.sparse.diags(np.linspace(-1, 1.3, 60))
+    spectrum = 1 / scipy.linalg.eigvalsh(dense(G), dense(K))
+    for sigma in (1 / (1 / spectrum).max(), 1 / (1 / spectrum).min()):
+        inverse = caracal.shift_invert(K, sigma, G)
+        values, _ = scipy.sparse.linalg.eigsh(
+            K, 5, G, sigma=sigma, OPinv=inverse, mode="buckling", v0=numbers(60)
+        )
+        assert abs(values[:, None] / spectrum - 1).min(axis=1).max() <= 1e-6
+
+
+@pytest.mark.parametrize("k", [0, 2.5, None])
+def test_a_bad_k_is_named(k: int) -> None:
+    with pytest.raises(caracal.InvalidInputError, match="k is"):
+        caracal.shift_invert(line(5), 0, k=k)
 
 
 @pytest.mark.parametrize(
@@ -166,17 +245,14 @@ def test_mode_shapes_of_stiff_free_beams(seed: int) -> None:
     assert np.linalg.norm(K @ vectors - vectors * values, axis=0).max() <= 2e-7 * values.max()
 
 
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("index", [0, 11])
 @pytest.mark.parametrize("share", [0, 1])
-def test_unknowns_with_unlike_units(share: float) -> None:
-    units = scipy.sparse.diags(10 ** np.random.default_rng(0).uniform(-6, 6, 80))
+def test_unknowns_with_unlike_units(share: float, index: int, seed: int) -> None:
+    units = scipy.sparse.diags(10 ** np.random.default_rng(seed).uniform(-6, 6, 80))
     K = units @ line(80) @ units
-    M = units @ units
-    spectrum = line_spectrum(80, 0)[:5]
-    sigma = share * spectrum[0]
-    inverse = caracal.shift_invert(K, sigma, M)
-    start = np.random.default_rng(0).normal(size=80)
-    values, _ = scipy.sparse.linalg.eigsh(K, 5, M, sigma=sigma, OPinv=inverse, v0=start)
-    assert abs(np.sort(values) / spectrum - 1).max() <= 1e-8
+    spectrum = line_spectrum(80, 0)
+    assert worst_miss((K + K.T) / 2, share * spectrum[index], units @ units, spectrum, 5) <= 1e-8
 
 
 def test_more_null_vectors_than_any_search_takes() -> None:
