@@ -1,4 +1,5 @@
 /* The elimination tree, the column counts and the fronts, against elimination on a dense table. */
+#include "../src/analysis/keys.h"
 #include "../src/analysis/tree.h"
 #include "ordering_cases.h"
 
@@ -122,6 +123,27 @@ static int32_t check_fronts(const crl_graph *graph, const crl_elimination *elimi
     return collectors;
 }
 
+static bool has_same_items(const int32_t *a, const int32_t *b, int32_t count) {
+    return memcmp(a, b, (size_t)count * sizeof *a) == 0;
+}
+
+/* Small forests put the cuts between the threads' parts in every kind of place. */
+static void check_supernodes_in_parts(const crl_elimination *elimination, int threads) {
+    for (int keeps_columns = 0; keeps_columns < 2; keeps_columns++) {
+        crl_supernodes whole;
+        crl_supernodes cut;
+        CHECK(!crl_find_supernodes(&system_memory, elimination, 0, keeps_columns, 1, &whole));
+        CHECK(!crl_find_supernodes(&system_memory, elimination, 0, keeps_columns, threads, &cut));
+        CHECK(cut.count == whole.count && cut.longest_path == whole.longest_path &&
+              has_same_items(cut.order, whole.order, elimination->n) &&
+              has_same_items(cut.first_pivot, whole.first_pivot, whole.count + 1) &&
+              has_same_items(cut.parent, whole.parent, whole.count) &&
+              has_same_items(cut.updates, whole.updates, whole.count));
+        crl_supernodes_free(&system_memory, &whole);
+        crl_supernodes_free(&system_memory, &cut);
+    }
+}
+
 /* Eliminates the graph of A + A' in its own order, or with a seed in a random one. Frees A, and
  * returns the number of collectors. */
 static int32_t check_elimination(sample a, uint64_t *seed) {
@@ -138,6 +160,7 @@ static int32_t check_elimination(sample a, uint64_t *seed) {
         CHECK(is_permutation(elimination.order, n))) {
         CHECK(crl_lu_entries(&elimination) == 2 * count_fill(&graph.pattern, order) - n);
         check_tree_and_counts(&graph.pattern, &elimination);
+        check_supernodes_in_parts(&elimination, n % 8 == 0 ? 40 : 1 + n % 8);
         collectors = check_fronts(&graph.pattern, &elimination);
     }
     crl_elimination_free(&system_memory, &elimination);
@@ -176,7 +199,26 @@ static void many_leaves_get_collectors(void) {
     CHECK(check_elimination(sample_of_triplets(&t, leaves + hubs), NULL) > 0);
 }
 
+/* From keys that are nearly in order to random ones. */
+static void keys_are_sorted_as_by_qsort(void) {
+    enum { MOST = 300 };
+    int64_t keys[MOST];
+    int64_t expected[MOST];
+    int64_t spare[MOST];
+    uint64_t seed = 4;
+    for (int32_t count = 0; count <= MOST; count++) {
+        int32_t disorder = 1 + random_below(&seed, 2 * count + 1);
+        for (int32_t i = 0; i < count; i++) {
+            keys[i] = expected[i] = (int64_t)(i + random_below(&seed, disorder)) << 32 | i;
+        }
+        crl_sort_keys(keys, count, spare);
+        qsort(expected, (size_t)count, sizeof *expected, crl_compare_int64);
+        CHECK(memcmp(keys, expected, (size_t)count * sizeof *keys) == 0);
+    }
+}
+
 int main(void) {
+    RUN(keys_are_sorted_as_by_qsort);
     RUN(random_graphs_in_random_orders);
     RUN(generated_problems);
     RUN(many_leaves_get_collectors);

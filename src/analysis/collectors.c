@@ -1,6 +1,8 @@
 /* Collectors: fronts without pivots, which bound how many children a front has to add. */
 #include "tree.h"
 
+#include "keys.h"
+
 enum { CRL_FAN_IN = 12, CRL_COLLECTOR_ORDER = 64 };
 /* Children whose update matrices take this many times their parent's room get larger collectors
  * too. Otherwise all of them would be alive at once, as under a dense border. */
@@ -10,7 +12,7 @@ typedef struct crl_collecting {
     crl_tree tree; /* the new tree, so far */
     int32_t row_room;
     int32_t *number; /* in the new tree, of each front of the old one */
-    int64_t *family; /* the children in hand: first update row << 32 | front */
+    int64_t *family; /* the children in hand: first update row << 32 | front; then room to sort */
     int is_crowded;
     int32_t *rows; /* of the collector in hand; these two have room for any front's */
     int32_t *joined;
@@ -57,7 +59,7 @@ static int crl_join_rows(const crl_collecting *work, int32_t front, int32_t most
 static int32_t crl_collect_family(crl_collecting *work, int32_t size) {
     crl_tree *tree = &work->tree;
     int64_t *family = work->family;
-    qsort(family, (size_t)size, sizeof *family, crl_compare_int64);
+    crl_sort_keys(family, size, family + size);
     int32_t kept = 0;
     for (int32_t first = 0; first < size;) {
         int32_t own = crl_tree_updates(tree, (int32_t)(family[first] & INT32_MAX));
@@ -122,7 +124,7 @@ CRL_INTERNAL caracal_status crl_insert_collectors(const crl_memory *mem, crl_tre
     memset(&work, 0, sizeof work);
     work.row_room = tree->first_row[tree->count];
     work.number = CRL_NEW(mem, int32_t, tree->count);
-    work.family = CRL_NEW(mem, int64_t, largest_family);
+    work.family = CRL_NEW(mem, int64_t, 2 * (int64_t)largest_family);
     work.rows = CRL_NEW(mem, int32_t, largest_order);
     work.joined = CRL_NEW(mem, int32_t, largest_order);
     work.tree.first_pivot = CRL_NEW_ZEROED(mem, int32_t, fronts + 1);

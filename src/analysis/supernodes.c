@@ -1,8 +1,12 @@
 /* Supernodes: chains of columns with one structure, then relaxed (Ashcraft and Grimes, 1989) by a
- * model of what a front costs. */
+ * model of what a front costs.
+ *
+ * The steps are in postorder, so one pass does both. The nodes that wait for their parents form a
+ * stack, which is short and stays in the cache, and a node finds its children on top of it. */
 #include "supernodes.h"
 
-#include "../base/loops.h"
+#include "../base/threads.h"
+#include "keys.h"
 
 /* Starting a front takes as long as this many pivots. */
 #define CRL_FRONT_LATENCY 48
@@ -16,73 +20,43 @@
 /* The order from which one update matrix matters to the memory of a GPU. */
 #define CRL_HUGE_UPDATE 4096
 
+/* The most parts that threads cut the steps into. */
+enum { CRL_MOST_NODE_PARTS = 32 };
+
+/* A chain, with all that has been merged into it. */
 typedef struct crl_node {
+    int64_t zeros;      /* stored because of merges */
+    int64_t path_below; /* the longest path among its children */
     int32_t pivots;
     int32_t updates;
-    int32_t merged_into;  /* itself, unless it has been merged */
-    int64_t zeros;        /* stored because of merges */
-    int64_t path_below;   /* the longest path among its children */
-    int32_t first_vertex; /* of its pivots; these three serve only to keep the columns */
-    int32_t last_vertex;
+    int32_t last_step;
+    int32_t parent_step;
+    int32_t first_vertex;      /* of its pivots; these two serve only to keep the columns */
     int32_t last_vertex_below; /* the greatest among its children, or -1 */
 } crl_node;
 
+typedef struct crl_node_stack {
+    crl_node *node;
+    int32_t nodes;
+    int32_t supernodes; /* those that have been made, less those that have been merged */
+    int64_t *keys;      /* room for two a node */
+} crl_node_stack;
+
 typedef struct crl_node_forest {
     const crl_elimination *elimination;
-    int32_t count;
-    crl_node *node;
-    int32_t *parent;
-    int32_t *node_of_step;
-    int32_t *child_start;
-    int32_t *child;
-    int64_t *keys;
+    crl_supernodes *result;
     double free_zeros;
     int keeps_columns;
+    int32_t *pivots; /* of the supernode that ends at each step, or 0 */
+    crl_node *node;  /* room for the stacks: each starts at its part's first step */
+    int64_t *keys;
+    int parts;
+    int32_t first_step[CRL_MOST_NODE_PARTS + 1];
+    crl_node_stack stack[CRL_MOST_NODE_PARTS];
 } crl_node_forest;
 
 static int64_t crl_node_path(const crl_node *node) {
     return node->path_below + node->pivots + CRL_FRONT_LATENCY;
-}
-
-/* Each node is made by the range that holds its last step. */
-static void crl_make_nodes(void *context, int32_t begin, int32_t end) {
-    const crl_node_forest *forest = (const crl_node_forest *)context;
-    const crl_elimination *elimination = forest->elimination;
-    const int32_t *node_of_step = forest->node_of_step;
-    for (int32_t step = begin; step < end; step++) {
-        int32_t v = node_of_step[step];
-        if (step + 1 < elimination->n && node_of_step[step + 1] == v) {
-            continue;
-        }
-        crl_node node = {1, elimination->count[step] - 1, v, 0, 0, 0, 0, -1};
-        while (node.pivots <= step && node_of_step[step - node.pivots] == v) {
-            node.pivots++;
-        }
-        node.first_vertex = elimination->order[step - node.pivots + 1];
-        node.last_vertex = elimination->order[step];
-        int32_t parent = elimination->parent[step];
-        forest->node[v] = node;
-        forest->parent[v] = parent < 0 ? -1 : node_of_step[parent];
-    }
-}
-
-/* A step joins its only child when that adds no zeros. */
-static void crl_find_chains(crl_node_forest *forest, int threads) {
-    const crl_elimination *elimination = forest->elimination;
-    int32_t *children = forest->child;
-    crl_fill(children, elimination->n, 0);
-    int32_t nodes = 0;
-    for (int32_t step = 0; step < elimination->n; step++) {
-        int adds_zeros = step == 0 || elimination->count[step - 1] != elimination->count[step] + 1;
-        nodes += adds_zeros | (children[step] != 1);
-        forest->node_of_step[step] = nodes - 1;
-        if (elimination->parent[step] >= 0) {
-            children[elimination->parent[step]]++;
-        }
-    }
-    forest->count = nodes;
-    crl_for_ranges(threads, elimination->n, crl_make_nodes, forest);
-    crl_bucket_items(nodes, nodes, forest->parent, forest->child_start, forest->child);
 }
 
 static int64_t crl_zeros_of_merge(const crl_node *parent, const crl_node *child) {
@@ -99,8 +73,8 @@ static int crl_spares_huge_update(const crl_node *parent, const crl_node *child)
 
 /* `path_beside` is the longest path among the parent's other children. Costs are in units of one
  * entry moved to or from memory. */
-static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside,
-                          double free_zeros) {
+static inline int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t path_beside,
+                                 double free_zeros) {
     if (crl_spares_huge_update(parent, child)) {
         return 1;
     }
@@ -125,38 +99,30 @@ static int crl_merge_pays(const crl_node *parent, const crl_node *child, int64_t
     return 4 * added + added_flops / 32 <= saved;
 }
 
-/* Most nodes have a child or two, too few to repay a call of qsort. */
-static void crl_sort_keys(int64_t *keys, int32_t count) {
-    if (count > 2) {
-        qsort(keys, (size_t)count, sizeof *keys, crl_compare_int64);
-    } else if (count == 2) {
-        int64_t least = CRL_MIN(keys[0], keys[1]);
-        keys[1] = CRL_MAX(keys[0], keys[1]);
-        keys[0] = least;
-    }
-}
-
-static void crl_merge_child(crl_node *parent, crl_node *child) {
+static void crl_merge_child(const crl_node_forest *forest, crl_node_stack *stack, crl_node *parent,
+                            const crl_node *child) {
     parent->zeros += child->zeros + crl_zeros_of_merge(parent, child);
     parent->pivots += child->pivots;
     parent->path_below = CRL_MAX(parent->path_below, child->path_below);
-    child->merged_into = parent->merged_into;
+    forest->pivots[child->last_step] = 0;
+    stack->supernodes--;
 }
 
-static void crl_merge_children(crl_node_forest *forest, int32_t v) {
-    crl_node *parent = &forest->node[v];
-    int32_t children = forest->child_start[v + 1] - forest->child_start[v];
-    int64_t *keys = forest->keys + forest->child_start[v];
+/* In these two, the children have just been taken off the stack, and still lie above it. */
+static void crl_merge_children(const crl_node_forest *forest, crl_node_stack *stack,
+                               crl_node *parent, int32_t children) {
+    const crl_node *family = stack->node + stack->nodes;
+    int64_t few[CRL_FEW_KEYS];
+    int64_t *keys = children <= CRL_FEW_KEYS ? few : stack->keys;
     for (int32_t i = 0; i < children; i++) {
-        int32_t c = forest->child[forest->child_start[v] + i];
-        keys[i] = CRL_MIN(crl_node_path(&forest->node[c]), INT32_MAX) << 32 | c;
+        keys[i] = CRL_MIN(crl_node_path(&family[i]), INT32_MAX) << 32 | i;
     }
-    crl_sort_keys(keys, children);
+    crl_sort_keys(keys, children, stack->keys + children);
     for (int32_t i = children - 1; i >= 0; i--) { /* the deepest first */
-        crl_node *child = &forest->node[keys[i] & INT32_MAX];
+        const crl_node *child = &family[keys[i] & INT32_MAX];
         int64_t path_beside = CRL_MAX(parent->path_below, i > 0 ? keys[i - 1] >> 32 : 0);
         if (crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
-            crl_merge_child(parent, child);
+            crl_merge_child(forest, stack, parent, child);
         } else {
             parent->path_below = CRL_MAX(parent->path_below, crl_node_path(child));
         }
@@ -165,52 +131,141 @@ static void crl_merge_children(crl_node_forest *forest, int32_t v) {
 
 /* Merges only a child whose vertices exceed all those that would stay below the parent. The
  * postorder lists siblings by their last vertices, so the candidates come from the end. */
-static void crl_merge_last_children(crl_node_forest *forest, int32_t v) {
-    crl_node *parent = &forest->node[v];
-    int32_t children = forest->child_start[v + 1] - forest->child_start[v];
-    const int32_t *family = forest->child + forest->child_start[v];
-    int64_t *path_of_earlier = forest->keys + forest->child_start[v];
+static void crl_merge_last_children(const crl_node_forest *forest, crl_node_stack *stack,
+                                    crl_node *parent, int32_t children) {
+    const int32_t *vertex = forest->elimination->order;
+    const crl_node *family = stack->node + stack->nodes;
+    int64_t *path_of_earlier = stack->keys;
     int64_t longest = 0;
     for (int32_t i = 0; i < children; i++) {
         path_of_earlier[i] = longest;
-        longest = CRL_MAX(longest, crl_node_path(&forest->node[family[i]]));
+        longest = CRL_MAX(longest, crl_node_path(&family[i]));
     }
+    parent->first_vertex = vertex[parent->last_step - parent->pivots + 1];
     for (int32_t i = children - 1; i >= 0; i--) {
-        crl_node *child = &forest->node[family[i]];
-        int32_t last_of_earlier = i > 0 ? forest->node[family[i - 1]].last_vertex : -1;
+        const crl_node *child = &family[i];
+        int32_t last_of_earlier = i > 0 ? vertex[family[i - 1].last_step] : -1;
         int64_t path_beside = CRL_MAX(parent->path_below, path_of_earlier[i]);
         if (child->first_vertex > CRL_MAX(parent->last_vertex_below, last_of_earlier) &&
             crl_merge_pays(parent, child, path_beside, forest->free_zeros)) {
-            crl_merge_child(parent, child);
+            crl_merge_child(forest, stack, parent, child);
             parent->first_vertex = child->first_vertex;
             parent->last_vertex_below =
                 CRL_MAX(parent->last_vertex_below, child->last_vertex_below);
         } else {
             parent->path_below = CRL_MAX(parent->path_below, crl_node_path(child));
-            parent->last_vertex_below = CRL_MAX(parent->last_vertex_below, child->last_vertex);
+            parent->last_vertex_below =
+                CRL_MAX(parent->last_vertex_below, vertex[child->last_step]);
         }
     }
 }
 
-static void crl_merge_nodes(void *context, int32_t begin, int32_t end) {
+/* The step that the top of the stack waits for, or -1. */
+static int32_t crl_awaited_step(const crl_node_stack *stack) {
+    return stack->nodes > 0 ? stack->node[stack->nodes - 1].parent_step : -1;
+}
+
+/* Replaces the children of step `first` by the node that starts there, and returns its last step.
+ * A step joins its only child when that adds no zeros. `barred` is a step that has children which
+ * are not on this stack, or -1. */
+static int32_t crl_push_node(const crl_node_forest *forest, crl_node_stack *stack, int32_t first,
+                             int32_t barred) {
+    const int32_t *parent = forest->elimination->parent;
+    const int32_t *count = forest->elimination->count;
+    int32_t children = 0;
+    for (; crl_awaited_step(stack) == first; stack->nodes--) {
+        children++;
+    }
+    int32_t awaited = crl_awaited_step(stack);
+    int32_t last = first;
+    while (parent[last] == last + 1 && count[last] == count[last + 1] + 1 && last + 1 != awaited &&
+           last + 1 != barred) {
+        forest->pivots[last++] = 0;
+    }
+    crl_node node = {0, 0, last + 1 - first, count[last] - 1, last, parent[last], 0, -1};
+    if (forest->keeps_columns) {
+        crl_merge_last_children(forest, stack, &node, children);
+    } else {
+        crl_merge_children(forest, stack, &node, children);
+    }
+    forest->pivots[last] = node.pivots;
+    stack->node[stack->nodes++] = node;
+    stack->supernodes++;
+    return last;
+}
+
+/* Each part starts at a leaf, so that no chain is cut. */
+static void crl_cut_steps(crl_node_forest *forest) {
+    const crl_elimination *elimination = forest->elimination;
+    forest->first_step[0] = 0;
+    for (int part = 1; part <= forest->parts; part++) {
+        int32_t step = CRL_MAX(crl_chunk_start(elimination->n, forest->parts, part),
+                               forest->first_step[part - 1]);
+        while (step > 0 && elimination->parent[step - 1] == step) {
+            step++;
+        }
+        forest->first_step[part] = step;
+    }
+}
+
+/* The steps of a part that have descendants in earlier parts are all on one path, that from the
+ * step before it to the root. This returns where that path enters the part, or lands after it. */
+static int32_t crl_first_shared_step(const crl_node_forest *forest, int64_t part) {
+    int32_t first = forest->first_step[part];
+    return first > 0 ? forest->elimination->parent[first - 1] : -1;
+}
+
+/* Makes the nodes whose subtrees lie wholly in a part. One more job sums the costs meanwhile. */
+static void crl_make_nodes_of_part(void *context, int64_t part, int worker) {
     crl_node_forest *forest = (crl_node_forest *)context;
-    for (int32_t v = begin; v < end; v++) {
-        if (forest->keeps_columns) {
-            crl_merge_last_children(forest, v);
+    (void)worker;
+    if (part == forest->parts) {
+        forest->result->lu_entries = crl_lu_entries(forest->elimination);
+        forest->result->lu_flops = crl_lu_flops(forest->elimination);
+        return;
+    }
+    int32_t first = forest->first_step[part];
+    int32_t end = forest->first_step[part + 1];
+    int32_t shared = crl_first_shared_step(forest, part);
+    crl_node_stack stack = {forest->node + first, 0, 0, forest->keys + 2 * (int64_t)first};
+    for (int32_t step = first; step < end; step++) {
+        if (step == shared) {
+            shared = forest->elimination->parent[step];
         } else {
-            crl_merge_children(forest, v);
+            step = crl_push_node(forest, &stack, step, shared);
         }
+    }
+    forest->stack[part] = stack;
+}
+
+/* Moves what a part has left onto the first part's stack, and makes the nodes that it has skipped.
+ * Each of those replaces a child or more, so the stack never overtakes the nodes to be moved. */
+static void crl_join_part(crl_node_forest *forest, int part) {
+    crl_node_stack *stack = &forest->stack[0];
+    const crl_node_stack *left = &forest->stack[part];
+    int32_t end = forest->first_step[part + 1];
+    int32_t moved = 0;
+    stack->supernodes += left->supernodes;
+    for (int32_t shared = crl_first_shared_step(forest, part); shared >= 0 && shared < end;) {
+        while (moved < left->nodes && left->node[moved].last_step < shared) {
+            stack->node[stack->nodes++] = left->node[moved++];
+        }
+        shared = forest->elimination->parent[crl_push_node(forest, stack, shared, -1)];
+    }
+    while (moved < left->nodes) {
+        stack->node[stack->nodes++] = left->node[moved++];
     }
 }
 
-/* Numbers the nodes that stand alone, and orders the pivots by them. */
-static caracal_status crl_collect_supernodes(const crl_memory *mem,
-                                             const crl_elimination *elimination,
-                                             crl_node_forest *forest, crl_supernodes *result) {
-    int32_t *number = forest->child;
-    for (int32_t v = 0; v < forest->count; v++) {
-        number[v] = forest->node[v].merged_into == v ? result->count++ : -1;
+/* Numbers the supernodes, and orders the pivots by them. */
+static caracal_status crl_collect_supernodes(const crl_memory *mem, const crl_node_forest *forest) {
+    const crl_elimination *elimination = forest->elimination;
+    const crl_node_stack *roots = &forest->stack[0];
+    crl_supernodes *result = forest->result;
+    for (int32_t i = 0; i < roots->nodes; i++) {
+        result->longest_path = CRL_MAX(result->longest_path, crl_node_path(&roots->node[i]));
     }
+    result->count = roots->supernodes;
     result->order = CRL_NEW(mem, int32_t, elimination->n);
     result->first_pivot = CRL_NEW(mem, int32_t, result->count + 1);
     result->parent = CRL_NEW(mem, int32_t, result->count);
@@ -219,22 +274,21 @@ static caracal_status crl_collect_supernodes(const crl_memory *mem,
         return CARACAL_OUT_OF_MEMORY;
     }
     /* first_pivot starts at each supernode's end, and moves down as the pivots are listed. */
+    int32_t *supernode_of_step = forest->pivots; /* for the steps that are done */
+    int32_t next = result->count;
     int32_t end = elimination->n;
-    result->first_pivot[result->count] = end;
-    for (int32_t v = forest->count - 1; v >= 0; v--) {
-        const crl_node *node = &forest->node[v];
-        if (node->merged_into != v) {
-            number[v] = number[node->merged_into];
-            continue;
-        }
-        result->first_pivot[number[v]] = end;
-        end -= node->pivots;
-        result->parent[number[v]] = forest->parent[v] < 0 ? -1 : number[forest->parent[v]];
-        result->updates[number[v]] = node->updates;
-        result->longest_path = CRL_MAX(result->longest_path, crl_node_path(node));
-    }
+    result->first_pivot[next] = end;
     for (int32_t step = elimination->n - 1; step >= 0; step--) {
-        int32_t supernode = number[forest->node_of_step[step]];
+        int32_t parent = elimination->parent[step];
+        int32_t supernode = parent < 0 ? -1 : supernode_of_step[parent];
+        if (forest->pivots[step] > 0) {
+            result->parent[--next] = supernode;
+            result->updates[next] = elimination->count[step] - 1;
+            result->first_pivot[next] = end;
+            end -= forest->pivots[step];
+            supernode = next;
+        }
+        supernode_of_step[step] = supernode;
         result->order[--result->first_pivot[supernode]] = elimination->order[step];
     }
     return CARACAL_OK;
@@ -244,36 +298,29 @@ CRL_INTERNAL caracal_status crl_find_supernodes(const crl_memory *mem,
                                                 const crl_elimination *elimination, int for_gpu,
                                                 int keeps_columns, int threads,
                                                 crl_supernodes *supernodes) {
-    int32_t n = elimination->n;
     memset(supernodes, 0, sizeof *supernodes);
-    supernodes->lu_entries = crl_lu_entries(elimination);
-    supernodes->lu_flops = crl_lu_flops(elimination);
-
     crl_node_forest forest;
     forest.elimination = elimination;
+    forest.result = supernodes;
     forest.free_zeros = for_gpu ? CRL_FREE_ZEROS_ON_GPU : CRL_FREE_ZEROS_ON_CPU;
     forest.keeps_columns = keeps_columns;
-    forest.node = CRL_NEW(mem, crl_node, n);
-    forest.parent = CRL_NEW(mem, int32_t, n);
-    forest.node_of_step = CRL_NEW(mem, int32_t, n);
-    forest.child_start = CRL_NEW(mem, int32_t, n + 1);
-    forest.child = CRL_NEW(mem, int32_t, n);
-    forest.keys = CRL_NEW(mem, int64_t, n);
-    int32_t *scratch = CRL_NEW(mem, int32_t, n);
+    forest.parts = CRL_MAX(CRL_MIN(threads, (int)CRL_MOST_NODE_PARTS), 1);
+    forest.pivots = CRL_NEW(mem, int32_t, elimination->n);
+    /* Only a huge family touches much of these two. */
+    forest.node = CRL_NEW(mem, crl_node, elimination->n);
+    forest.keys = CRL_NEW(mem, int64_t, 2 * (int64_t)elimination->n);
     caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (forest.node && forest.parent && forest.node_of_step && forest.child_start && forest.child &&
-        forest.keys && scratch) {
-        crl_find_chains(&forest, threads);
-        crl_for_subtrees(threads, forest.count, forest.parent, scratch, crl_merge_nodes, &forest);
-        status = crl_collect_supernodes(mem, elimination, &forest, supernodes);
+    if (forest.pivots && forest.node && forest.keys) {
+        crl_cut_steps(&forest);
+        crl_parallel_for(threads, forest.parts + 1, crl_make_nodes_of_part, &forest);
+        for (int part = 1; part < forest.parts; part++) {
+            crl_join_part(&forest, part);
+        }
+        status = crl_collect_supernodes(mem, &forest);
     }
+    crl_free(mem, forest.pivots);
     crl_free(mem, forest.node);
-    crl_free(mem, forest.parent);
-    crl_free(mem, forest.node_of_step);
-    crl_free(mem, forest.child_start);
-    crl_free(mem, forest.child);
     crl_free(mem, forest.keys);
-    crl_free(mem, scratch);
     return status;
 }
 
