@@ -32,23 +32,23 @@ static int crl_even_level_first(const void *a, const void *b) {
     return ((const crl_span *)a)->first_level % 2 - ((const crl_span *)b)->first_level % 2;
 }
 
-static void crl_measure_spans(const crl_planner *planner, int32_t *level_of, crl_arena *arena) {
+static void crl_measure_spans(const crl_planner *planner, const int64_t *values, int32_t *level_of,
+                              crl_arena *arena) {
     const crl_plan *plan = planner->plan;
     for (int32_t l = plan->levels - 1; l >= 0; l--) {
-        crl_span *span = &arena->span[l];
-        span->first_level = l;
-        span->last_level = l;
+        const int32_t *fronts = plan->sequence + plan->level[l].first;
+        crl_span measured = {0, 0, l, l};
         for (int32_t i = 0; i < plan->level[l].fronts; i++) {
-            int32_t front = plan->sequence[plan->level[l].first + i];
-            int32_t parent = planner->tree->parent[front];
-            level_of[front] = l;
-            if (parent >= 0 && !crl_is_block_root(planner, front)) {
-                span->values += crl_update_values(&plan->front[front]);
-                span->last_level = CRL_MAX(span->last_level, level_of[parent]);
+            int32_t parent = planner->tree->parent[fronts[i]];
+            level_of[fronts[i]] = l;
+            if (parent >= 0 && !crl_is_block_root(planner, fronts[i])) {
+                measured.values += values[fronts[i]];
+                measured.last_level = CRL_MAX(measured.last_level, level_of[parent]);
             }
         }
-        span->offset = plan->level[span->last_level].factors_end;
-        for (int32_t during = l; during <= span->last_level; during++) {
+        measured.offset = plan->level[measured.last_level].factors_end;
+        arena->span[l] = measured;
+        for (int32_t during = l; during <= measured.last_level; during++) {
             arena->first_alive[during + 1]++;
         }
     }
@@ -76,35 +76,51 @@ static void crl_place_span(crl_arena *arena, int32_t index) {
     }
 }
 
-/* Puts a level's update matrices one after another from `offset`. */
-static void crl_stack_updates(crl_plan *plan, const crl_level *level, int64_t offset) {
-    for (int32_t i = 0; i < level->fronts; i++) {
-        crl_front *front = &plan->front[plan->sequence[level->first + i]];
-        front->update = offset;
-        offset += crl_update_values(front);
+/* Puts a level's update matrices one after another. */
+static void crl_stack_updates(const crl_plan *plan, const int64_t *values, const crl_span *span) {
+    const crl_level *level = &plan->level[span->first_level];
+    int64_t offset = span->offset;
+    for (int32_t i = level->first; i < level->first + level->fronts; i++) {
+        plan->front[plan->sequence[i]].update = offset;
+        offset += values[plan->sequence[i]];
     }
-    plan->store_values = CRL_MAX(plan->store_values, offset);
 }
 
-CRL_INTERNAL void crl_place_updates(const crl_planner *planner) {
+CRL_INTERNAL int crl_place_updates_within(const crl_planner *planner, const int64_t *values,
+                                          int64_t most_values) {
     crl_pool *pool = planner->pool;
     crl_plan *plan = planner->plan;
     crl_arena arena;
-    int32_t *level_of = CRL_TEMPORARY(pool, int32_t, plan->fronts);
+    int32_t *level_of = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
     arena.span = CRL_TEMPORARY(pool, crl_span, plan->levels);
     arena.rival = CRL_TEMPORARY(pool, crl_span, plan->levels);
     arena.first_alive = CRL_TEMPORARY(pool, int64_t, plan->levels + 1);
     arena.end_alive = CRL_TEMPORARY(pool, int64_t, plan->levels);
     if (pool->failed) {
-        return;
+        return 0;
     }
-    crl_measure_spans(planner, level_of, &arena);
+    crl_measure_spans(planner, values, level_of, &arena);
     qsort(arena.span, (size_t)plan->levels, sizeof *arena.span,
           planner->block_of ? crl_even_level_first : crl_larger_span_first);
     arena.alive = CRL_TEMPORARY(pool, int32_t, arena.first_alive[plan->levels]);
-    plan->store_values = planner->block_of ? 0 : plan->factor_values;
-    for (int32_t i = 0; arena.alive && i < plan->levels; i++) {
-        crl_place_span(&arena, i);
-        crl_stack_updates(plan, &plan->level[arena.span[i].first_level], arena.span[i].offset);
+    if (!arena.alive) {
+        return 0;
     }
+    plan->store_values = planner->block_of ? 0 : plan->factor_values;
+    for (int32_t i = 0; i < plan->levels; i++) {
+        crl_place_span(&arena, i);
+        plan->store_values =
+            CRL_MAX(plan->store_values, arena.span[i].offset + arena.span[i].values);
+        if (plan->store_values > most_values) {
+            return 0;
+        }
+    }
+    for (int32_t i = 0; i < plan->levels; i++) {
+        crl_stack_updates(plan, values, &arena.span[i]);
+    }
+    return 1;
+}
+
+CRL_INTERNAL void crl_place_updates(const crl_planner *planner) {
+    crl_place_updates_within(planner, crl_list_update_values(planner), INT64_MAX);
 }

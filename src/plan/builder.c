@@ -6,27 +6,70 @@
 /* Below this depth the BLAS is bound by memory, and no faster than our own tiles. */
 enum { CRL_GEMM_DEPTH = 256 };
 
+/* Counts the most tasks that a plain plan gives a tiled front, so that the arrays need not be
+ * copied as they grow. */
+static void crl_reserve_tasks(crl_builder *builder, const crl_front *front) {
+    int64_t diagonal_blocks = CRL_CEIL_DIV(front->pivots, CRL_BLOCK);
+    int64_t columns = crl_block_columns(front);
+    int64_t of_a_side = 2 * columns + diagonal_blocks + columns * (columns - 1) / 2;
+    builder->panel_room += diagonal_blocks;
+    builder->update_room += crl_planned_sides(builder->planner) * of_a_side +
+                            (columns + 1) * crl_update_block_count(builder->planner, front);
+}
+
 CRL_INTERNAL void crl_builder_start(const crl_planner *planner, crl_builder *builder) {
-    const crl_plan *plan = planner->plan;
+    crl_pool *pool = planner->pool;
+    crl_plan *plan = planner->plan;
     memset(builder, 0, sizeof *builder);
     builder->planner = planner;
-    builder->first_part = CRL_TEMPORARY(planner->pool, int32_t, plan->fronts);
+    builder->first_part = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
     int32_t parts = 0;
     for (int32_t f = 0; builder->first_part && f < plan->fronts; f++) {
-        if (crl_size_class(planner, &plan->front[f]) == CRL_SMALL_CLASSES) {
+        if (!crl_is_small_front(planner, f)) {
             builder->first_part[f] = parts + crl_update_block_count(planner, &plan->front[f]);
             parts = builder->first_part[f] + CRL_SIDES * crl_block_columns(&plan->front[f]);
+            crl_reserve_tasks(builder, &plan->front[f]);
         }
     }
-    builder->writer = CRL_TEMPORARY(planner->pool, int32_t, parts);
-    builder->unsorted = CRL_TEMPORARY(planner->pool, int32_t, plan->fronts);
+    builder->writer = CRL_RAW_TEMPORARY(pool, int32_t, parts);
+    builder->unsorted = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
+    builder->size_class = CRL_RAW_TEMPORARY(pool, uint8_t, plan->fronts);
+    plan->panel_task = CRL_RAW_LASTING(pool, crl_panel_task, builder->panel_room);
+    plan->update_task = CRL_RAW_LASTING(pool, crl_update_task, builder->update_room);
     if (builder->writer) {
         crl_fill(builder->writer, parts, -1);
     }
 }
 
+/* Returns an array of `count` tasks with room for one more, unless the pool has failed. */
+static void *crl_room_for_task(crl_pool *pool, void *tasks, int64_t count, int64_t *room,
+                               size_t size) {
+    pool->failed |= count >= INT32_MAX; /* indices are 32-bit */
+    void *larger = pool->failed ? NULL : crl_grow(pool->mem, tasks, room, count + 1, size);
+    pool->failed = !larger;
+    return larger ? larger : tasks;
+}
+
+static void crl_list_blocks(const crl_plan *plan, const crl_launch *launch) {
+    int32_t end = launch->blocks;
+    for (int32_t t = launch->first_task + launch->tasks - 1; t >= launch->first_task; t--) {
+        int32_t first = launch->kind == CRL_LAUNCH_PANEL ? plan->panel_task[t].first_block
+                                                         : plan->update_task[t].first_block;
+        crl_fill(plan->task_of_block + launch->first_block + first, end - first, t);
+        end = first;
+    }
+}
+
 CRL_INTERNAL void crl_builder_finish(crl_builder *builder) {
-    crl_free(builder->planner->pool->mem, builder->large);
+    crl_pool *pool = builder->planner->pool;
+    crl_plan *plan = builder->planner->plan;
+    crl_free(pool->mem, builder->large);
+    plan->task_of_block = CRL_RAW_LASTING(pool, int32_t, plan->blocks);
+    for (int64_t l = 0; plan->task_of_block && l < plan->launches; l++) {
+        if (plan->launch[l].kind != CRL_LAUNCH_SMALL && plan->launch[l].kind != CRL_LAUNCH_GEMM) {
+            crl_list_blocks(plan, &plan->launch[l]);
+        }
+    }
 }
 
 CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level) {
@@ -82,12 +125,8 @@ CRL_INTERNAL void crl_open_launch(crl_builder *builder, int kind, int urgency) {
 static int32_t crl_count_task(crl_builder *builder, int32_t blocks) {
     crl_plan *plan = builder->planner->plan;
     crl_launch *launch = &builder->open;
-    if (launch->kind != CRL_LAUNCH_GEMM &&
-        crl_make_room(builder->planner->pool, (void *)&plan->task_of_block, plan->blocks, blocks,
-                      sizeof(int32_t))) {
-        crl_fill(plan->task_of_block + plan->blocks, blocks, launch->first_task + launch->tasks);
-        plan->blocks += blocks;
-    }
+    plan->blocks += launch->kind == CRL_LAUNCH_GEMM ? 0 : blocks;
+    builder->planner->pool->failed |= plan->blocks > INT32_MAX; /* indices are 32-bit */
     launch->tasks++;
     launch->blocks += blocks;
     return launch->blocks - blocks;
@@ -95,14 +134,15 @@ static int32_t crl_count_task(crl_builder *builder, int32_t blocks) {
 
 CRL_INTERNAL void crl_add_small_front(crl_builder *builder, int32_t sequence_index,
                                       int size_class) {
-    const crl_plan *plan = builder->planner->plan;
-    const crl_front *front = &plan->front[plan->sequence[sequence_index]];
+    const crl_tree *tree = builder->planner->tree;
+    int32_t front = builder->planner->plan->sequence[sequence_index];
     crl_launch *launch = &builder->open;
-    double order = front->pivots + front->updates;
+    double order = crl_tree_order(tree, front);
     launch->first_task = sequence_index - launch->tasks;
     launch->size_class = CRL_MAX(launch->size_class, size_class);
     launch->blocks = ++launch->tasks;
-    launch->flops += crl_planned_sides(builder->planner) * order * order * front->pivots;
+    launch->flops +=
+        crl_planned_sides(builder->planner) * order * order * crl_tree_pivots(tree, front);
     launch->values_moved += crl_planned_sides(builder->planner) * order * order;
 }
 
@@ -114,7 +154,12 @@ CRL_INTERNAL void crl_add_panel_task(crl_builder *builder, crl_panel_task task, 
                                  : (int32_t)CRL_PANEL_ROWS;
     task.first_block =
         crl_count_task(builder, sides * CRL_CEIL_DIV(task.pivots + task.rows, task.block_rows));
-    CRL_APPEND(builder->planner->pool, plan->panel_task, plan->panel_tasks, task);
+    plan->panel_task =
+        (crl_panel_task *)crl_room_for_task(builder->planner->pool, plan->panel_task,
+                                            plan->panel_tasks, &builder->panel_room, sizeof task);
+    if (!builder->planner->pool->failed) {
+        plan->panel_task[plan->panel_tasks++] = task;
+    }
     builder->open.flops += sides * rows * task.pivots * task.pivots;
     builder->open.values_moved += 2 * sides * rows * task.pivots;
     for (int side = 0; side < sides && !builder->planner->pool->failed; side++) {
@@ -135,7 +180,12 @@ CRL_INTERNAL int crl_goes_to_blas(const crl_target *target, const crl_update_tas
 static void crl_append_tiles(crl_builder *builder, crl_update_task task) {
     crl_plan *plan = builder->planner->plan;
     task.first_block = crl_count_task(builder, crl_tile_count(&task));
-    CRL_APPEND(builder->planner->pool, plan->update_task, plan->update_tasks, task);
+    plan->update_task = (crl_update_task *)crl_room_for_task(builder->planner->pool,
+                                                             plan->update_task, plan->update_tasks,
+                                                             &builder->update_room, sizeof task);
+    if (!builder->planner->pool->failed) {
+        plan->update_task[plan->update_tasks++] = task;
+    }
     builder->open.flops += crl_update_flops(&task);
     builder->open.values_moved +=
         2.0 * task.rows * task.cols + ((double)task.rows + task.cols) * task.depth;

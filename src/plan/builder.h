@@ -29,10 +29,13 @@ typedef struct crl_builder {
     const crl_planner *planner;
     crl_launch open; /* the launch that is taking tasks */
     int32_t level;
-    int32_t
-        *first_part;   /* of each front: two sides a block column; the update matrix's go before */
-    int32_t *writer;   /* of each part, or -1 */
-    int32_t *unsorted; /* room for a copy of a level's fronts */
+    /* Of each tiled front: two sides a block column. The update matrix's go before. */
+    int32_t *first_part;
+    int32_t *writer;     /* of each part, or -1 */
+    int32_t *unsorted;   /* room for a copy of a level's fronts */
+    uint8_t *size_class; /* of each of those */
+    int64_t panel_room;  /* of the plan's arrays of tasks */
+    int64_t update_room;
     int64_t level_start; /* the first launch of this level and of the one before */
     int64_t previous_level_start;
     crl_large_update *large; /* those that wait for launches of their own */
@@ -40,6 +43,7 @@ typedef struct crl_builder {
 } crl_builder;
 
 CRL_INTERNAL void crl_builder_start(const crl_planner *planner, crl_builder *builder);
+/* Makes the plan's task_of_block, whose size is known only now. */
 CRL_INTERNAL void crl_builder_finish(crl_builder *builder);
 CRL_INTERNAL void crl_begin_level(crl_builder *builder, int32_t level);
 

@@ -2,11 +2,12 @@
  * in each of its tiles. */
 #include "passes.h"
 
-static int32_t crl_cuts_of_child(const crl_planner *planner, const crl_front *parent) {
-    if (crl_size_class(planner, parent) < CRL_SMALL_CLASSES) {
+static int32_t crl_cuts_of_child(const crl_planner *planner, int32_t parent) {
+    if (crl_is_small_front(planner, parent)) {
         return 0;
     }
-    return CRL_CEIL_DIV(parent->pivots, CRL_TILE) + CRL_CEIL_DIV(parent->updates, CRL_TILE) + 1;
+    return CRL_CEIL_DIV(crl_tree_pivots(planner->tree, parent), CRL_TILE) +
+           CRL_CEIL_DIV(crl_tree_updates(planner->tree, parent), CRL_TILE) + 1;
 }
 
 static void crl_cut_child(const crl_front *parent, const int32_t *position, int32_t rows,
@@ -14,8 +15,10 @@ static void crl_cut_child(const crl_front *parent, const int32_t *position, int3
     int32_t order = parent->pivots + parent->updates;
     int32_t row = 0;
     for (int32_t tile_start = 0; tile_start < order;) {
-        while (row < rows && position[row] < tile_start) {
-            row++;
+        /* The tile before has no more of the child's rows than it has rows. */
+        if (row < rows && position[row] < tile_start) {
+            int32_t candidates = CRL_MIN(rows - row, (int32_t)CRL_TILE);
+            row += crl_sorted_search(position + row, candidates, tile_start - 1) + 1;
         }
         *cut++ = row;
         tile_start =
@@ -24,39 +27,67 @@ static void crl_cut_child(const crl_front *parent, const int32_t *position, int3
     *cut = rows;
 }
 
-CRL_INTERNAL void crl_describe_children(const crl_planner *planner) {
+CRL_INTERNAL void crl_start_children(const crl_planner *planner, int32_t *first_cut) {
     const crl_tree *tree = planner->tree;
     crl_plan *plan = planner->plan;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        plan->cuts +=
-            (int64_t)plan->front[f].children * crl_cuts_of_child(planner, &plan->front[f]);
+    for (int piece = 0; piece < CRL_FRONT_PIECES; piece++) {
+        first_cut[piece] = (int32_t)CRL_MIN(plan->cuts, INT32_MAX);
+        int32_t end = crl_piece_start(tree, piece + 1);
+        for (int32_t f = crl_piece_start(tree, piece); f < end; f++) {
+            int64_t children = tree->first_child[f + 1] - tree->first_child[f];
+            plan->cuts += children * crl_cuts_of_child(planner, f);
+        }
     }
     planner->pool->failed |= plan->cuts > INT32_MAX;
     plan->children = plan->fronts;
-    plan->cut = CRL_LASTING(planner->pool, int32_t, plan->cuts);
-    /* It is a growing array, because a spread plan appends to it. */
-    if (!crl_make_room(planner->pool, (void *)&plan->child, 0, plan->fronts, sizeof(crl_child))) {
-        return;
+    plan->cut = CRL_RAW_LASTING(planner->pool, int32_t, plan->cuts);
+    /* It is a growing array, because a spread plan appends to it. Each root leaves one unused. */
+    if (crl_make_room(planner->pool, (void *)&plan->child, 0, plan->fronts, sizeof(crl_child))) {
+        int32_t used = tree->first_child[tree->count];
+        memset(plan->child + used, 0, (size_t)(plan->fronts - used) * sizeof(crl_child));
     }
-    memset(plan->child, 0, (size_t)plan->fronts * sizeof(crl_child));
-    int32_t next_cut = 0;
-    for (int32_t f = 0; f < plan->fronts; f++) {
-        const crl_front *parent = &plan->front[f];
-        int32_t cuts = crl_cuts_of_child(planner, parent);
-        for (int32_t c = parent->first_child; c < parent->first_child + parent->children; c++) {
-            const crl_front *child = &plan->front[tree->child[c]];
+}
+
+CRL_INTERNAL void crl_shape_children(const crl_planner *planner, int piece, int32_t next_cut) {
+    const crl_tree *tree = planner->tree;
+    const crl_plan *plan = planner->plan;
+    int32_t end = crl_piece_start(tree, piece + 1);
+    for (int32_t f = crl_piece_start(tree, piece); f < end; f++) {
+        int32_t cuts = crl_cuts_of_child(planner, f);
+        for (int32_t c = tree->first_child[f]; c < tree->first_child[f + 1]; c++) {
             crl_child *record = &plan->child[c];
-            record->update = child->update;
-            record->update_ld = child->update_ld;
-            record->update_mask = child->update_mask;
-            record->updates = child->updates;
-            record->first_row = child->first_row;
+            memset(record, 0, sizeof *record);
+            record->updates = crl_tree_updates(tree, tree->child[c]);
+            record->first_row = tree->first_row[tree->child[c]];
             record->first_cut = next_cut;
             if (cuts > 0) {
-                crl_cut_child(parent, tree->position_in_parent + child->first_row, child->updates,
-                              plan->cut + next_cut);
+                crl_cut_child(&plan->front[f], tree->position_in_parent + record->first_row,
+                              record->updates, plan->cut + next_cut);
             }
             next_cut += cuts;
         }
     }
+}
+
+CRL_INTERNAL void crl_locate_children(const crl_planner *planner) {
+    const crl_tree *tree = planner->tree;
+    const crl_plan *plan = planner->plan;
+    for (int32_t c = 0; c < tree->first_child[tree->count]; c++) {
+        const crl_front *child = &plan->front[tree->child[c]];
+        plan->child[c].update = child->update;
+        plan->child[c].update_ld = child->update_ld;
+        plan->child[c].update_mask = child->update_mask;
+    }
+}
+
+CRL_INTERNAL void crl_describe_children(const crl_planner *planner) {
+    int32_t first_cut[CRL_FRONT_PIECES];
+    crl_start_children(planner, first_cut);
+    if (planner->pool->failed) {
+        return;
+    }
+    for (int piece = 0; piece < CRL_FRONT_PIECES; piece++) {
+        crl_shape_children(planner, piece, first_cut[piece]);
+    }
+    crl_locate_children(planner);
 }

@@ -236,19 +236,28 @@ static void crl_launch_small_fronts(crl_builder *builder, const int32_t *class_e
     crl_close_launch(builder);
 }
 
-/* Sorts a level's fronts by falling class, the tiled ones first. `copy` has room for them all. */
-static void crl_sort_level(const crl_planner *planner, const crl_level *level, int32_t *copy,
-                           int32_t *class_end) {
-    const crl_plan *plan = planner->plan;
-    memcpy(copy, plan->sequence + level->first, (size_t)level->fronts * sizeof *copy);
-    int32_t end = level->first;
+/* Sorts a level's fronts by falling class, the tiled ones first. */
+static void crl_sort_level(const crl_builder *builder, const crl_level *level, int32_t *class_end) {
+    const crl_planner *planner = builder->planner;
+    int32_t *sequence = planner->plan->sequence;
+    crl_fill(class_end, CRL_SMALL_CLASSES + 1, 0);
+    for (int32_t i = 0; i < level->fronts; i++) {
+        int32_t front = sequence[level->first + i];
+        int size_class = crl_class_of_shape(planner, crl_tree_pivots(planner->tree, front),
+                                            crl_tree_order(planner->tree, front));
+        builder->unsorted[i] = front;
+        builder->size_class[i] = (uint8_t)size_class;
+        class_end[size_class]++;
+    }
+    /* Each class's end goes to its start, and moves up as its fronts are listed. */
+    int32_t start = level->first;
     for (int size_class = CRL_SMALL_CLASSES; size_class >= 0; size_class--) {
-        for (int32_t i = 0; i < level->fronts; i++) {
-            if (crl_size_class(planner, &plan->front[copy[i]]) == size_class) {
-                plan->sequence[end++] = copy[i];
-            }
-        }
-        class_end[size_class] = end;
+        int32_t count = class_end[size_class];
+        class_end[size_class] = start;
+        start += count;
+    }
+    for (int32_t i = 0; i < level->fronts; i++) {
+        sequence[class_end[builder->size_class[i]]++] = builder->unsorted[i];
     }
 }
 
@@ -256,7 +265,7 @@ CRL_INTERNAL void crl_launch_level(crl_builder *builder, int32_t level) {
     const crl_plan *plan = builder->planner->plan;
     int32_t first = plan->level[level].first;
     int32_t class_end[CRL_SMALL_CLASSES + 1];
-    crl_sort_level(builder->planner, &plan->level[level], builder->unsorted, class_end);
+    crl_sort_level(builder, &plan->level[level], class_end);
     crl_batch tiled = {builder, plan->sequence + first, class_end[CRL_SMALL_CLASSES] - first, NULL};
     crl_begin_level(builder, level);
     crl_launch_tiled_fronts(&tiled);

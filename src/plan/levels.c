@@ -16,7 +16,7 @@ CRL_INTERNAL int64_t crl_update_budget(const crl_planner *planner, int32_t devic
 
 typedef struct crl_blocking {
     const crl_planner *planner;
-    int64_t *need;       /* of each subtree */
+    const crl_needs *needs;
     int32_t *next_child; /* of each front on the way down */
     int64_t budget;
     int64_t waiting; /* values of the update matrices that earlier blocks have left */
@@ -25,27 +25,33 @@ typedef struct crl_blocking {
     int64_t group_need;
 } crl_blocking;
 
-static int64_t crl_children_values(const crl_planner *planner, int32_t front) {
-    const crl_tree *tree = planner->tree;
-    int64_t values = 0;
-    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
-        values += crl_update_values(&planner->plan->front[tree->child[c]]);
+CRL_INTERNAL const int64_t *crl_list_update_values(const crl_planner *planner) {
+    const crl_plan *plan = planner->plan;
+    int64_t *values = CRL_RAW_TEMPORARY(planner->pool, int64_t, plan->fronts);
+    for (int32_t f = 0; values && f < plan->fronts; f++) {
+        values[f] = crl_update_values(&plan->front[f]);
     }
     return values;
 }
 
-CRL_INTERNAL int64_t crl_measure_needs(const crl_planner *planner, int64_t *need) {
-    int64_t largest = 0;
-    for (int32_t front = 0; front < planner->tree->count; front++) {
-        int64_t own =
-            crl_update_values(&planner->plan->front[front]) + crl_children_values(planner, front);
-        largest = CRL_MAX(largest, own);
-        need[front] = CRL_MAX(need[front], own);
-        if (planner->tree->parent[front] >= 0) {
-            need[planner->tree->parent[front]] += need[front];
-        }
+static int64_t crl_sum_over_children(const crl_tree *tree, const int64_t *values, int32_t front) {
+    int64_t sum = 0;
+    for (int32_t c = tree->first_child[front]; c < tree->first_child[front + 1]; c++) {
+        sum += values[tree->child[c]];
     }
-    return largest;
+    return sum;
+}
+
+CRL_INTERNAL crl_needs crl_measure_needs(const crl_planner *planner, int64_t *subtree) {
+    const crl_tree *tree = planner->tree;
+    crl_needs needs = {crl_list_update_values(planner), subtree, 0};
+    for (int32_t front = 0; needs.own && front < tree->count; front++) {
+        int64_t family = needs.own[front] + crl_sum_over_children(tree, needs.own, front);
+        int64_t below = crl_sum_over_children(tree, subtree, front);
+        subtree[front] = CRL_MAX(below, family);
+        needs.least_budget = CRL_MAX(needs.least_budget, family);
+    }
+    return needs;
 }
 
 static void crl_add_level(crl_plan *plan, int32_t first, int32_t fronts) {
@@ -84,7 +90,7 @@ static void crl_close_group(crl_blocking *blocking) {
     const crl_plan *plan = blocking->planner->plan;
     int32_t end = blocking->placed + blocking->grouped;
     for (int32_t i = blocking->placed; i < end; i++) {
-        blocking->waiting += crl_update_values(&plan->front[plan->sequence[i]]);
+        blocking->waiting += blocking->needs->own[plan->sequence[i]];
     }
     blocking->placed = crl_add_levels(blocking->planner, blocking->placed, end);
     blocking->grouped = 0;
@@ -98,14 +104,14 @@ static int crl_fits_budget(const crl_blocking *blocking, int64_t need) {
 
 /* Adds a whole subtree to a block, if it fits one. */
 static int crl_group_subtree(crl_blocking *blocking, int32_t root) {
-    if (!crl_fits_budget(blocking, blocking->group_need + blocking->need[root])) {
+    if (!crl_fits_budget(blocking, blocking->group_need + blocking->needs->subtree[root])) {
         crl_close_group(blocking);
     }
-    if (!crl_fits_budget(blocking, blocking->need[root])) {
+    if (!crl_fits_budget(blocking, blocking->needs->subtree[root])) {
         return 0;
     }
     blocking->planner->plan->sequence[blocking->placed + blocking->grouped++] = root;
-    blocking->group_need += blocking->need[root];
+    blocking->group_need += blocking->needs->subtree[root];
     return 1;
 }
 
@@ -114,13 +120,14 @@ static void crl_place_alone(crl_blocking *blocking, int32_t front) {
     crl_close_group(blocking);
     crl_add_level(plan, blocking->placed, 1);
     plan->sequence[blocking->placed++] = front;
-    blocking->waiting +=
-        crl_update_values(&plan->front[front]) - crl_children_values(blocking->planner, front);
+    const int64_t *own = blocking->needs->own;
+    blocking->waiting += own[front] - crl_sum_over_children(blocking->planner->tree, own, front);
 }
 
 /* Walks down from a root that is too large, to the subtrees that are not. */
 static void crl_split_subtree(crl_blocking *blocking, int32_t root) {
     const crl_tree *tree = blocking->planner->tree;
+    blocking->next_child[root] = tree->first_child[root];
     for (int32_t front = root; front >= 0;) {
         if (blocking->next_child[front] == tree->first_child[front + 1]) {
             crl_place_alone(blocking, front);
@@ -130,33 +137,41 @@ static void crl_split_subtree(crl_blocking *blocking, int32_t root) {
         int32_t child = tree->child[blocking->next_child[front]++];
         if (!crl_group_subtree(blocking, child)) {
             front = child;
+            blocking->next_child[front] = tree->first_child[front];
         }
     }
 }
 
-CRL_INTERNAL void crl_form_levels(const crl_planner *planner, int64_t budget) {
+CRL_INTERNAL void crl_form_levels_for(const crl_planner *planner, const crl_needs *needs,
+                                      int64_t budget) {
     const crl_tree *tree = planner->tree;
     crl_plan *plan = planner->plan;
     crl_blocking blocking;
     memset(&blocking, 0, sizeof blocking);
     blocking.planner = planner;
-    blocking.need = CRL_TEMPORARY(planner->pool, int64_t, tree->count);
-    blocking.next_child = CRL_TEMPORARY(planner->pool, int32_t, tree->count);
+    blocking.needs = needs;
+    blocking.budget = CRL_MAX(budget, needs->least_budget);
+    blocking.next_child = CRL_RAW_TEMPORARY(planner->pool, int32_t, tree->count);
     if (!plan->level) {
-        plan->sequence = CRL_LASTING(planner->pool, int32_t, tree->count);
-        plan->level = CRL_LASTING(planner->pool, crl_level, tree->count);
+        plan->sequence = CRL_RAW_LASTING(planner->pool, int32_t, tree->count);
+        plan->level = CRL_RAW_LASTING(planner->pool, crl_level, tree->count);
     }
     plan->levels = 0;
     if (planner->pool->failed) {
         return;
     }
-    memcpy(blocking.next_child, tree->first_child, (size_t)tree->count * sizeof(int32_t));
-    int64_t least_budget = crl_measure_needs(planner, blocking.need);
-    blocking.budget = CRL_MAX(budget, least_budget);
     for (int32_t front = 0; front < tree->count; front++) {
         if (tree->parent[front] < 0 && !crl_group_subtree(&blocking, front)) {
             crl_split_subtree(&blocking, front);
         }
     }
     crl_close_group(&blocking);
+}
+
+CRL_INTERNAL void crl_form_levels(const crl_planner *planner, int64_t budget) {
+    int64_t *subtree = CRL_RAW_TEMPORARY(planner->pool, int64_t, planner->tree->count);
+    crl_needs needs = crl_measure_needs(planner, subtree);
+    if (needs.own) {
+        crl_form_levels_for(planner, &needs, budget);
+    }
 }

@@ -4,21 +4,33 @@
 /* A temporary's pointer to the one before takes this much, which keeps its items aligned. */
 enum { CRL_POOL_HEADER_BYTES = 16 };
 
-CRL_INTERNAL void *crl_new_lasting(crl_pool *pool, int64_t count, size_t size) {
-    void *array = pool->failed ? NULL : crl_alloc_zeroed(pool->mem, count, size);
+CRL_INTERNAL void *crl_new_raw_lasting(crl_pool *pool, int64_t count, size_t size) {
+    void *array = pool->failed ? NULL : crl_alloc(pool->mem, count, size);
     pool->failed = !array;
     return array;
 }
 
-CRL_INTERNAL void *crl_new_temporary(crl_pool *pool, int64_t count, size_t size) {
+CRL_INTERNAL void *crl_new_raw_temporary(crl_pool *pool, int64_t count, size_t size) {
     int64_t header_items = (int64_t)CRL_CEIL_DIV(CRL_POOL_HEADER_BYTES, size);
-    void *header = crl_new_lasting(pool, header_items + count, size);
+    void *header = crl_new_raw_lasting(pool, header_items + count, size);
     if (!header) {
         return NULL;
     }
     *(void **)header = pool->newest;
     pool->newest = header;
     return (char *)header + CRL_POOL_HEADER_BYTES;
+}
+
+static void *crl_zeroed(void *array, int64_t count, size_t size) {
+    return array ? memset(array, 0, (size_t)count * size) : NULL;
+}
+
+CRL_INTERNAL void *crl_new_lasting(crl_pool *pool, int64_t count, size_t size) {
+    return crl_zeroed(crl_new_raw_lasting(pool, count, size), count, size);
+}
+
+CRL_INTERNAL void *crl_new_temporary(crl_pool *pool, int64_t count, size_t size) {
+    return crl_zeroed(crl_new_raw_temporary(pool, count, size), count, size);
 }
 
 CRL_INTERNAL caracal_status crl_empty_pool(crl_pool *pool) {

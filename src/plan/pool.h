@@ -17,6 +17,12 @@ CRL_INTERNAL void *crl_new_temporary(crl_pool *pool, int64_t count, size_t size)
 CRL_INTERNAL void *crl_new_lasting(crl_pool *pool, int64_t count, size_t size);
 #define CRL_TEMPORARY(pool, type, count) ((type *)crl_new_temporary(pool, count, sizeof(type)))
 #define CRL_LASTING(pool, type, count) ((type *)crl_new_lasting(pool, count, sizeof(type)))
+/* The same without the zeroing, for large arrays that are written before they are read. */
+CRL_INTERNAL void *crl_new_raw_temporary(crl_pool *pool, int64_t count, size_t size);
+CRL_INTERNAL void *crl_new_raw_lasting(crl_pool *pool, int64_t count, size_t size);
+#define CRL_RAW_TEMPORARY(pool, type, count)                                                       \
+    ((type *)crl_new_raw_temporary(pool, count, sizeof(type)))
+#define CRL_RAW_LASTING(pool, type, count) ((type *)crl_new_raw_lasting(pool, count, sizeof(type)))
 
 /* Frees the temporaries, and returns CARACAL_OUT_OF_MEMORY if any request has failed. */
 CRL_INTERNAL caracal_status crl_empty_pool(crl_pool *pool);

@@ -16,31 +16,32 @@ static void crl_rank_fronts(const crl_tree *tree, int32_t *rank) {
 /* Only counts them while the list has no room. */
 static void crl_add_sweep_tasks(crl_sweep_list *list, int32_t front, int32_t first, int32_t end,
                                 int32_t most_rows) {
+    if (!list->task) {
+        list->tasks += CRL_CEIL_DIV(end - first, most_rows);
+        return;
+    }
     for (int32_t position = first; position < end; position += most_rows) {
         crl_sweep_task task = {front, position, CRL_MIN(end - position, most_rows)};
-        if (list->task) {
-            list->task[list->tasks] = task;
-        }
-        list->tasks++;
+        list->task[list->tasks++] = task;
     }
 }
 
 /* A tall task does the rows of four usual ones, which saves starting three. But it reads one
  * diagonal block's columns at a time where they read four, so it pays only with few pivots. */
-static int32_t crl_update_rows_a_task(const crl_front *front, int kind) {
-    return kind == CRL_FORWARD_NARROW && front->pivots <= 6 * CRL_BLOCK ? (int32_t)CRL_TALL_ROWS
-                                                                        : (int32_t)CRL_BLOCK;
+static int32_t crl_update_rows_a_task(int32_t pivots, int kind) {
+    return kind == CRL_FORWARD_NARROW && pivots <= 6 * CRL_BLOCK ? (int32_t)CRL_TALL_ROWS
+                                                                 : (int32_t)CRL_BLOCK;
 }
 
-static void crl_fill_sweep_list(const crl_plan *plan, const int32_t *order, int32_t fronts,
+static void crl_fill_sweep_list(const crl_tree *tree, const int32_t *order, int32_t fronts,
                                 int kind, crl_sweep_list *list) {
     list->tasks = 0;
     for (int32_t i = 0; i < fronts; i++) {
-        const crl_front *front = &plan->front[order[i]];
-        crl_add_sweep_tasks(list, order[i], 0, front->pivots, CRL_BLOCK);
+        int32_t pivots = crl_tree_pivots(tree, order[i]);
+        crl_add_sweep_tasks(list, order[i], 0, pivots, CRL_BLOCK);
         if (kind != CRL_BACKWARD) {
-            crl_add_sweep_tasks(list, order[i], front->pivots, front->pivots + front->updates,
-                                crl_update_rows_a_task(front, kind));
+            crl_add_sweep_tasks(list, order[i], pivots, crl_tree_order(tree, order[i]),
+                                crl_update_rows_a_task(pivots, kind));
         }
     }
 }
@@ -53,16 +54,15 @@ static void crl_reverse_sweep_list(const crl_sweep_list *list) {
     }
 }
 
-CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner) {
+CRL_INTERNAL void crl_divide_sweeps(const crl_planner *planner) {
     crl_pool *pool = planner->pool;
     crl_plan *plan = planner->plan;
     crl_sweeps *sweeps = &plan->sweeps;
-    int32_t *rank = CRL_TEMPORARY(pool, int32_t, plan->fronts);
-    int32_t *first_of_rank = CRL_TEMPORARY(pool, int32_t, plan->fronts + 1);
-    int32_t *order = CRL_TEMPORARY(pool, int32_t, plan->fronts);
+    int32_t *rank = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
+    int32_t *first_of_rank = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts + 1);
+    int32_t *order = CRL_RAW_TEMPORARY(pool, int32_t, plan->fronts);
     sweeps->front = plan->front;
     sweeps->fronts = plan->fronts;
-    crl_assign_slots(planner);
     crl_find_subtrees(planner, rank);
     if (pool->failed) {
         return;
@@ -71,11 +71,32 @@ CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner) {
     crl_bucket_items(plan->fronts, plan->fronts, rank, first_of_rank, order);
     for (int kind = 0; kind < CRL_SWEEP_LISTS; kind++) {
         crl_sweep_list *list = &sweeps->list[kind];
-        crl_fill_sweep_list(plan, order, first_of_rank[plan->fronts], kind, list);
-        list->task = CRL_LASTING(pool, crl_sweep_task, list->tasks);
-        crl_fill_sweep_list(plan, order, first_of_rank[plan->fronts], kind, list);
+        crl_fill_sweep_list(planner->tree, order, first_of_rank[plan->fronts], kind, list);
+        list->task = CRL_RAW_LASTING(pool, crl_sweep_task, list->tasks);
+        crl_fill_sweep_list(planner->tree, order, first_of_rank[plan->fronts], kind, list);
     }
     if (!pool->failed) {
         crl_reverse_sweep_list(&sweeps->list[CRL_BACKWARD]);
+    }
+}
+
+typedef struct crl_slot_job {
+    const crl_planner *planner;
+    int32_t first_slot[CRL_FRONT_PIECES];
+} crl_slot_job;
+
+static void crl_assign_slots_of_piece(void *context, int64_t piece, int worker) {
+    const crl_slot_job *job = (const crl_slot_job *)context;
+    (void)worker;
+    crl_assign_slots(job->planner, (int)piece, job->first_slot[piece]);
+}
+
+CRL_INTERNAL void crl_plan_sweeps(const crl_planner *planner) {
+    crl_slot_job job = {planner, {0}};
+    crl_divide_sweeps(planner);
+    crl_start_slots(planner, job.first_slot);
+    if (!planner->pool->failed) {
+        crl_parallel_for(crl_threads_for_rows(planner), CRL_FRONT_PIECES, crl_assign_slots_of_piece,
+                         &job);
     }
 }

@@ -76,6 +76,7 @@ static caracal_status crl_run_spreading_passes(crl_spreader *spreader) {
     crl_lay_out_factors(&plain);
     CRL_TRY(crl_empty_pool(pool));
     crl_measure_needs(&plain, spreader->need);
+    CRL_TRY(crl_empty_pool(pool));
     spreader->planner.plan->fronts = spreader->plain.fronts;
     spreader->planner.plan->factor_values = spreader->plain.factor_values;
     crl_map_fronts(spreader);
