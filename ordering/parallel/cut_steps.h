@@ -5,16 +5,28 @@
 
 #include "coarsen_steps.h"
 
-CRL_STEP void crl_sum_strengths(const crl_cut_job *job, int32_t v) {
-    const crl_pieces *graph = &job->graph;
-    if (!crl_fits_mask(graph, graph->piece[v])) {
+/* NULL for a piece that would not shrink so far. */
+CRL_STEP const crl_pieces *crl_level_of_growth(const crl_growth_job *job, int32_t piece) {
+    for (int level = 0; level < job->levels; level++) {
+        if (crl_fits_mask(&job->level[level], piece)) {
+            return &job->level[level];
+        }
+    }
+    return NULL;
+}
+
+CRL_STEP void crl_sum_strengths(const crl_growth_job *job, int32_t item) {
+    int32_t piece = item / CRL_MASK_VERTICES;
+    const crl_pieces *graph = crl_level_of_growth(job, piece);
+    if (!graph || item % CRL_MASK_VERTICES >= crl_size_of_piece(graph, piece)) {
         return;
     }
+    int32_t v = graph->first[piece] + item % CRL_MASK_VERTICES;
     int32_t sum = 0;
     for (int32_t p = graph->start[v]; p < graph->start[v + 1]; p++) {
         sum += crl_strength_of(graph, p);
     }
-    job->degree[v] = sum;
+    job->degree[item] = sum;
 }
 
 /* A cut in the making, of a piece that fits a mask. */
@@ -42,12 +54,12 @@ CRL_STEP int crl_next_to_grow(const crl_growth *growth, const int32_t *degree, u
     return next;
 }
 
-CRL_STEP void crl_grow_by(crl_growth *growth, const crl_cut_job *job, int32_t first, int v) {
-    const crl_pieces *graph = &job->graph;
+CRL_STEP void crl_grow_by(crl_growth *growth, const crl_pieces *graph, const int32_t *degree,
+                          int32_t first, int v) {
     growth->left &= ~crl_bit(v);
     growth->weight[CRL_LEFT] -= graph->weight[first + v];
     growth->weight[CRL_RIGHT] += graph->weight[first + v];
-    growth->edges_cut += job->degree[first + v] - 2 * growth->to_right[v];
+    growth->edges_cut += degree[v] - 2 * growth->to_right[v];
     int32_t end = graph->start[first + v + 1];
     for (int32_t p = graph->start[first + v]; p < end; p++) {
         int u = graph->adjacent[p] - first;
@@ -57,38 +69,60 @@ CRL_STEP void crl_grow_by(crl_growth *growth, const crl_cut_job *job, int32_t fi
 }
 
 /* Grows the right part of a small piece from a random vertex, and keeps the best stage. */
-CRL_STEP void crl_grow_cut(const crl_cut_job *job, int32_t item) {
-    const crl_pieces *graph = &job->graph;
+CRL_STEP void crl_grow_cut(const crl_growth_job *job, int32_t item) {
     int32_t piece = item / CRL_TRIES;
-    int32_t first = graph->first[piece];
-    int32_t size = crl_size_of_piece(graph, piece);
-    if (size == 0 || size > CRL_MASK_VERTICES) {
+    const crl_pieces *level = crl_level_of_growth(job, piece);
+    if (!level || crl_size_of_piece(level, piece) == 0) {
         return;
     }
+    const crl_pieces copy = *level;
+    const crl_pieces *graph = &copy;
+    const int32_t *degree = job->degree + (int64_t)piece * CRL_MASK_VERTICES;
+    int32_t first = graph->first[piece];
+    int32_t size = crl_size_of_piece(graph, piece);
     crl_growth growth = {crl_first_bits(size), 0, {graph->total[piece], 0, 0}, 0, {0}};
     double least = DBL_MAX;
     uint32_t seed = job->seed + (uint32_t)item;
     while (growth.left && growth.weight[CRL_RIGHT] / 2 <= growth.weight[CRL_LEFT]) {
         seed = crl_mix(seed + 1);
-        crl_grow_by(&growth, job, first, crl_next_to_grow(&growth, job->degree + first, seed));
+        crl_grow_by(&growth, graph, degree, first, crl_next_to_grow(&growth, degree, seed));
         /* Without a separator, this cost is a price for the imbalance alone. */
         double cost = (growth.edges_cut + 0.5) * crl_separator_cost(growth.weight);
         if (cost < least) {
             least = cost;
-            job->grown[item] = ~growth.left;
-            job->edges_cut[item] = growth.edges_cut;
-            job->right_weight[item] = growth.weight[CRL_RIGHT];
+            job->cuts.grown[item] = ~growth.left;
+            job->cuts.edges_cut[item] = growth.edges_cut;
+            job->cuts.right_weight[item] = growth.weight[CRL_RIGHT];
         }
     }
 }
 
-/* A piece that would not shrink stays on the left, and gets no separator from here. */
+/* A level starts from the weights that the coarser one has ended with. */
+CRL_STEP void crl_inherit_weight(const crl_cut_job *job, int32_t item) {
+    int32_t *right = job->cuts.right_weight + item;
+    int32_t cuts = job->graph.count * CRL_TRIES;
+    if (job->group && !crl_fits_mask(&job->graph, item / CRL_TRIES)) {
+        right[0] = right[CRL_CUT_SWEEPS * cuts];
+    }
+    for (int sweep = 1; sweep <= CRL_CUT_SWEEPS; sweep++) {
+        right[sweep * cuts] = 0;
+    }
+}
+
+/* Item v serves vertex v, and cut v. A piece that would not shrink stays on the left, and gets no
+ * separator from here. */
 CRL_STEP void crl_inherit_colour(const crl_cut_job *job, int32_t v) {
+    if (v < job->graph.count * CRL_TRIES) {
+        crl_inherit_weight(job, v);
+    }
+    if (v >= job->graph.n) {
+        return;
+    }
     int32_t piece = job->graph.piece[v];
     uint32_t colour = 0;
     if (crl_fits_mask(&job->graph, piece)) {
         for (int cut = 0; cut < CRL_TRIES; cut++) {
-            uint64_t grown = job->grown[piece * CRL_TRIES + cut];
+            uint64_t grown = job->cuts.grown[piece * CRL_TRIES + cut];
             colour |= (uint32_t)(grown >> (v - job->graph.first[piece]) & 1) << cut;
         }
     } else if (job->group) {
@@ -135,7 +169,7 @@ CRL_STEP int crl_recolour_vertex(const crl_cut_job *job, int32_t v, int32_t swee
     int colour = before[v];
     for (int cut = 0; cut < CRL_TRIES; cut++) {
         int32_t item = piece * CRL_TRIES + cut;
-        int32_t *right = &job->right_weight[sweep * cuts + item];
+        int32_t *right = &job->cuts.right_weight[sweep * cuts + item];
         if (v == graph->first[piece]) {
             crl_atomic_add(right + cuts, *right);
         }
@@ -144,7 +178,7 @@ CRL_STEP int crl_recolour_vertex(const crl_cut_job *job, int32_t v, int32_t swee
         }
         int32_t moved = colour >> cut & 1 ? -graph->weight[v] : graph->weight[v];
         float worth =
-            crl_worth_of_balance(job->edges_cut[item], *right, graph->total[piece], moved);
+            crl_worth_of_balance(job->cuts.edges_cut[item], *right, graph->total[piece], moved);
         if (worth >= (float)(degree - 2 * across[cut])) {
             colour ^= 1 << cut;
             crl_atomic_add(right + cuts, moved);
@@ -152,15 +186,6 @@ CRL_STEP int crl_recolour_vertex(const crl_cut_job *job, int32_t v, int32_t swee
     }
     after[v] = (uint8_t)colour;
     return 1;
-}
-
-/* The next finer level starts from the weights that this one ends with. */
-CRL_STEP void crl_keep_weights(const crl_cut_job *job, int32_t item) {
-    int32_t cuts = job->graph.count * CRL_TRIES;
-    job->right_weight[item] = job->right_weight[CRL_CUT_SWEEPS * cuts + item];
-    for (int sweep = 1; sweep <= CRL_CUT_SWEEPS; sweep++) {
-        job->right_weight[sweep * cuts + item] = 0;
-    }
 }
 
 /* Each cut gives two candidate separators: the rim of its right part, and that of its left. */

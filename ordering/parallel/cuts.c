@@ -2,11 +2,12 @@
  * and improve them at each level on the way back. */
 #include "pieces.h"
 
-enum { CRL_MOST_COARSENINGS = 32, CRL_PAIRING_ROUNDS = 2 };
+enum { CRL_PAIRING_ROUNDS = 2 };
 
 typedef struct crl_cutter {
     crl_runner *runner;
     uint64_t random;
+    crl_growth_job growth;
     crl_cut_job job;
     int32_t *table_vertex; /* see crl_coarsen_job; all levels share them */
     int32_t *table_strength;
@@ -65,7 +66,12 @@ static uint8_t *crl_cut_level(crl_cutter *cutter, const crl_pieces *graph, int l
     coarsening.table_vertex = cutter->table_vertex;
     coarsening.table_strength = cutter->table_strength;
     coarsening.coarse.n = level < CRL_MOST_COARSENINGS ? crl_form_groups(runner, &coarsening) : 0;
-    if (coarsening.coarse.n > 0) {
+    cutter->growth.level[level] = *graph;
+    if (coarsening.coarse.n == 0) {
+        cutter->growth.levels = level + 1;
+        crl_run_step(runner, CRL_SUM_STRENGTHS, graph->count * CRL_MASK_VERTICES, &cutter->growth);
+        crl_run_step(runner, CRL_GROW_CUT, graph->count * CRL_TRIES, &cutter->growth);
+    } else {
         crl_contract_groups(runner, &coarsening);
         job->coarse_colour = crl_cut_level(cutter, &coarsening.coarse, level + 1);
     }
@@ -74,12 +80,8 @@ static uint8_t *crl_cut_level(crl_cutter *cutter, const crl_pieces *graph, int l
     job->seed = crl_random(&cutter->random);
     job->colour[0] = colour;
     job->colour[1] = CRL_STACK(runner, uint8_t, graph->n);
-    job->degree = CRL_STACK(runner, int32_t, graph->n);
-    crl_run_step(runner, CRL_SUM_STRENGTHS, graph->n, job);
-    crl_run_step(runner, CRL_GROW_CUT, graph->count * CRL_TRIES, job);
-    crl_run_step(runner, CRL_INHERIT_COLOUR, graph->n, job);
+    crl_run_step(runner, CRL_INHERIT_COLOUR, CRL_MAX(graph->n, graph->count * CRL_TRIES), job);
     crl_repeat_step(runner, CRL_RECOLOUR_VERTEX, graph->n, job, CRL_CUT_SWEEPS);
-    crl_run_step(runner, CRL_KEEP_WEIGHTS, graph->count * CRL_TRIES, job);
     runner->top = mark;
     return colour;
 }
@@ -95,11 +97,16 @@ CRL_INTERNAL crl_candidates crl_cut_pieces(crl_runner *runner, const crl_pieces 
     memset(&cutter, 0, sizeof cutter);
     cutter.runner = runner;
     cutter.random = crl_scramble(seed);
-    cutter.table_vertex = CRL_STACK_ZEROS(runner, int32_t, graph->edges);
-    cutter.table_strength = CRL_STACK_ZEROS(runner, int32_t, graph->edges);
-    cutter.job.right_weight = CRL_STACK_ZEROS(runner, int32_t, cuts * (CRL_CUT_SWEEPS + 1));
-    cutter.job.edges_cut = CRL_STACK_ZEROS(runner, int32_t, cuts);
-    cutter.job.grown = CRL_STACK(runner, uint64_t, cuts);
+    int32_t *zeros =
+        CRL_STACK_ZEROS(runner, int32_t, 2 * (graph->edges + cuts) + cuts * CRL_CUT_SWEEPS);
+    cutter.table_vertex = zeros;
+    cutter.table_strength = cutter.table_vertex + graph->edges;
+    cutter.job.cuts.edges_cut = cutter.table_strength + graph->edges;
+    cutter.job.cuts.right_weight = cutter.job.cuts.edges_cut + cuts;
+    cutter.job.cuts.grown = CRL_STACK(runner, uint64_t, cuts);
+    cutter.growth.cuts = cutter.job.cuts;
+    cutter.growth.seed = crl_random(&cutter.random);
+    cutter.growth.degree = CRL_STACK(runner, int32_t, (int64_t)graph->count * CRL_MASK_VERTICES);
     cutter.job.sides = candidates.sides;
     crl_cut_level(&cutter, graph, 0);
     crl_run_step(runner, CRL_TAKE_RIMS, graph->n, &cutter.job);

@@ -150,7 +150,7 @@ CRL_INTERNAL caracal_status crl_dissect_on_stack(const crl_memory *mem, crl_runn
 /* Coarsening sheds edges slowly only where the vertices have few, as in a sparse expander. */
 CRL_INTERNAL int64_t crl_dissection_stack_bytes(int64_t n, int64_t edges) {
     int is_too_large = edges > INT32_MAX / 2 || n > INT32_MAX / (2 * CRL_MOST_LANDMARKS);
-    return is_too_large ? -1 : 23 * edges + CRL_MIN(13 * edges, 160 * n) + 220 * n + (1 << 20);
+    return is_too_large ? -1 : 23 * edges + CRL_MIN(13 * edges, 160 * n) + 170 * n + (1 << 20);
 }
 
 CRL_INTERNAL caracal_status crl_parallel_dissection(const crl_memory *mem, crl_runner *runner,

@@ -7,7 +7,8 @@
 #include "../rules.h"
 
 enum {
-    CRL_TRIES = 8,                  /* independent cuts of each piece */
+    CRL_TRIES = 8, /* independent cuts of each piece */
+    CRL_MOST_COARSENINGS = 32,
     CRL_CUT_SWEEPS = 6,             /* over each level of the coarsening; an even number */
     CRL_CANDIDATES = 2 * CRL_TRIES, /* separators that are compared at once */
     CRL_BAND_LAYERS = 8,            /* on either side of a separator, at the most */
@@ -85,17 +86,29 @@ typedef struct crl_sides {
     uint16_t on[2];
 } crl_sides;
 
+/* By piece and try. */
+typedef struct crl_cut_sizes {
+    int32_t *right_weight; /* a row for the start of each sweep, and one for the end */
+    int32_t *edges_cut;    /* when it was grown */
+    uint64_t *grown;       /* the right part */
+} crl_cut_sizes;
+
+/* Each piece is grown on the first level at which it fits a mask. */
+typedef struct crl_growth_job {
+    crl_pieces level[CRL_MOST_COARSENINGS + 1];
+    int32_t levels;
+    uint32_t seed;
+    int32_t *degree; /* by piece and vertex: the sum of its strengths */
+    crl_cut_sizes cuts;
+} crl_growth_job;
+
 /* Bit t of a vertex's colour is set where it lies on the right of cut t. */
 typedef struct crl_cut_job {
     crl_pieces graph;
     uint32_t seed;
     uint8_t *colour[2]; /* the sweeps take turns between the two, and end in the first */
-    /* By piece and try: */
-    int32_t *right_weight; /* a row for the start of each sweep, and one for the end */
-    int32_t *edges_cut;    /* when it was grown */
-    uint64_t *grown;       /* the right part */
-    int32_t *degree;       /* the sum of each vertex's strengths, in a piece that fits a mask */
-    int32_t *group;        /* in the coarser graph, or NULL */
+    crl_cut_sizes cuts;
+    int32_t *group; /* in the coarser graph, or NULL */
     uint8_t *coarse_colour;
     crl_sides *sides;
 } crl_cut_job;
@@ -201,10 +214,9 @@ typedef struct crl_leaf_job {
     X(CRL_ENTER_GROUP, crl_enter_group, crl_coarsen_job)                                           \
     X(CRL_GATHER_EDGES, crl_gather_edges, crl_coarsen_job)                                         \
     X(CRL_LIST_EDGES, crl_list_edges, crl_coarsen_job)                                             \
-    X(CRL_SUM_STRENGTHS, crl_sum_strengths, crl_cut_job)                                           \
-    X(CRL_GROW_CUT, crl_grow_cut, crl_cut_job)                                                     \
+    X(CRL_SUM_STRENGTHS, crl_sum_strengths, crl_growth_job)                                        \
+    X(CRL_GROW_CUT, crl_grow_cut, crl_growth_job)                                                  \
     X(CRL_INHERIT_COLOUR, crl_inherit_colour, crl_cut_job)                                         \
-    X(CRL_KEEP_WEIGHTS, crl_keep_weights, crl_cut_job)                                             \
     X(CRL_TAKE_RIMS, crl_take_rims, crl_cut_job)                                                   \
     X(CRL_WEIGH_CANDIDATE, crl_weigh_candidate, crl_candidates)                                    \
     X(CRL_CHOOSE_WINNER, crl_choose_winner, crl_candidates)                                        \
