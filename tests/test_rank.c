@@ -282,6 +282,94 @@ static void no_null_vector_hides_a_slight_imbalance(caracal_solver *s) {
     }
 }
 
+/* Loads in the range, far from it and near it, in turn. The units span seven decades. */
+static void a_used_solver_refuses_only_what_a_new_one_does(caracal_solver *s) {
+    uint64_t seed = 13;
+    caracal_options options = backend_options();
+    caracal_solver *fresh = caracal_create(&options);
+    for (int i = 0; i < (on_gpu() ? 4 : 48); i++) {
+        form f = form_number(i % FORMS);
+        matrix a = with_dependent_rows(&seed, 60 + i, 1 + i % 5);
+        double *x = filled(a.rows, 1);
+        double *unit = filled(a.rows, 1);
+        double *loads[14];
+        for (int k = 0; k < LENGTH(loads); k++) {
+            loads[k] = loads_in_range(&seed, &a);
+            loads[k][0] += k % 4 == 1 ? 0 : k % 4 == 0 ? 4 : is_single(f) ? 0.0625 : 1e-9;
+        }
+        change_units(&seed, &a, unit, 12);
+        CHECK(factor_as(s, f, &a, true) == CARACAL_OK);
+        for (int k = 0; k < LENGTH(loads); k++) {
+            for (int row = 0; row < a.rows; row++) {
+                loads[k][row] *= unit[row];
+            }
+            bool is_ok = solve_as(s, f, a.rows, loads[k], x) == CARACAL_OK;
+            CHECK(k % 4 == 1 ? is_ok || solve_anew(fresh, f, &a, loads[k], x) != CARACAL_OK
+                             : !is_ok || k % 4 > 1);
+            free(loads[k]);
+        }
+        free(unit);
+        free(x);
+        matrix_free(&a);
+    }
+    caracal_destroy(fresh);
+}
+
+/* A tree of conductances in random units, whose loads miss by 1e-8. Its second refusal keeps pins.
+ */
+static void a_third_try_does_not_pass(caracal_solver *s) {
+    enum { N = 500 };
+    uint64_t seed = 14;
+    for (int i = 0; i < (on_gpu() ? 2 : 12); i++) {
+        triplets t = {0};
+        double b[N] = {ldexp(1, -15)};
+        double x[N];
+        for (int node = 1; node < N; node++) {
+            int parent = node - 1 - random_below(&seed, CRL_MIN(node, 20));
+            add_conductance(&t, node, parent, round(drawn_size(&seed, 3)));
+            b[node] = random_below(&seed, 19) - 9;
+            b[0] -= b[node];
+        }
+        matrix a = built_from(&t, N);
+        for (int node = 0; node < N; node++) {
+            x[node] = ldexp(1, random_below(&seed, 21) - 10);
+        }
+        for (int row = 0; row < N; row++) {
+            b[row] *= x[row];
+            for (int p = a.row_start[row]; p < a.row_start[row + 1]; p++) {
+                a.values[p] *= x[row] * x[a.col[p]];
+            }
+        }
+        CHECK(factor_as(s, form_number(0), &a, true) == CARACAL_OK);
+        for (int k = 0; k < 4; k++) {
+            CHECK(solve_as(s, form_number(0), N, b, x) != CARACAL_OK);
+        }
+        matrix_free(&a);
+    }
+}
+
+/* The transposed generator of a Markov chain, in floats. It is a ring with one-way shortcuts. */
+static void a_markov_chain_takes_a_balanced_flow(caracal_solver *s) {
+    enum { N = 400 };
+    uint64_t seed = 15;
+    for (int i = 0; i < (on_gpu() ? 6 : 120); i++) {
+        triplets t = {0};
+        double b[N] = {1};
+        b[N / 2] = -1;
+        for (int k = 0; k < 2 * N; k++) {
+            int from = k < N ? k : random_below(&seed, N);
+            int to = (from + 1 + (k < N ? 0 : random_below(&seed, N - 1))) % N;
+            double rate = drawn_size(&seed, 3 + i % 2);
+            triplets_add(&t, to, from, rate);
+            triplets_add(&t, from, from, -rate);
+        }
+        matrix a = built_from(&t, N);
+        form f = {CARACAL_FLOAT, i / 2 % 2 ? CARACAL_PLAIN : CARACAL_TRANSPOSE, 1};
+        CHECK(is_status(s, solve_anew(s, f, &a, b, b), CARACAL_OK));
+        matrix_free(&a);
+    }
+}
+
 /* Three floating chains, each of which carries a current. The units span eight decades. */
 static void no_units_make_regular_lines_look_dependent(caracal_solver *s) {
     enum { PART = 30, N = 3 * PART };
@@ -497,6 +585,9 @@ int main(void) {
     RUN_ON_BACKENDS(no_null_vector_hides_the_imbalance_of_another);
     RUN_ON_BACKENDS(a_slight_imbalance_spoils_no_later_solve);
     RUN_ON_BACKENDS(no_null_vector_hides_a_slight_imbalance);
+    RUN_ON_BACKENDS(a_used_solver_refuses_only_what_a_new_one_does);
+    RUN_ON_BACKENDS(a_third_try_does_not_pass);
+    RUN_ON_BACKENDS(a_markov_chain_takes_a_balanced_flow);
     RUN_ON_BACKENDS(no_units_make_regular_lines_look_dependent);
     RUN_ON_BACKENDS(no_pin_grounds_a_chain_of_any_contrast);
     RUN_ON_BACKENDS(a_floating_part_is_solved_beside_a_fine_beam);

@@ -25,6 +25,11 @@ typedef struct crl_lines {
     int32_t long_length; /* lines longer than this are long */
 } crl_lines;
 
+/* Where the value of a line's entry p stands. */
+CRL_SHARED int32_t crl_entry_at(const crl_lines *lines, int32_t p) {
+    return lines->entry ? lines->entry[p] : p;
+}
+
 /* A pivot's arrowhead is its column on side L and its row on side U. Side L also has the entries
  * above the diagonal within a diagonal block, so that it holds such blocks whole. */
 typedef struct crl_arrowheads {

@@ -90,7 +90,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(subtract_line)(const crl_lines *lines, i
             im[c] = 0;
         }
         for (; p < end; p++) {
-            CRL_T a = matrix[lines->entry ? lines->entry[p] : p];
+            CRL_T a = matrix[crl_entry_at(lines, p)];
             const CRL_T *row = x + lines->index[p] * width;
             for (int c = 0; c < width; c++) {
                 re[c] += CRL_TYPED(re)(a) * CRL_TYPED(re)(row[c]);
@@ -164,8 +164,7 @@ static CRL_ALWAYS_INLINE void CRL_TYPED(twofold_residual)(const crl_resident *re
     for (int32_t i = 0; i < resident->structure.system.n; i++) {
         crl_line_product product = {{0, 0}, {0, 0}, 0};
         for (int32_t p = lines->start[i]; p < lines->start[i + 1]; p++) {
-            crl_add_twofold_term(&product,
-                                 CRL_TYPED(number)(matrix[lines->entry ? lines->entry[p] : p]),
+            crl_add_twofold_term(&product, CRL_TYPED(number)(matrix[crl_entry_at(lines, p)]),
                                  CRL_TYPED(number)(x[lines->index[p] * width]));
         }
         CRL_T b = ((const CRL_T *)v->b)[i * width + column];

@@ -69,8 +69,7 @@ CRL_SHARED void crl_aux_multiply(const crl_resident *resident, const crl_auxilia
     crl_number sum = crl_number_of(0, 0);
     for (int32_t p = lines->start[row]; p < lines->start[row + 1]; p++) {
         int32_t col = lines->index[p];
-        crl_number entry =
-            crl_number_at(type, resident->values.matrix, lines->entry ? lines->entry[p] : p);
+        crl_number entry = crl_number_at(type, resident->values.matrix, crl_entry_at(lines, p));
         entry = crl_number_scaled(entry, resident->values.scale[side][row] *
                                              resident->values.scale[!side][col]);
         sum = crl_number_plus(sum, entry, crl_number_at(type, job->v.z, col));

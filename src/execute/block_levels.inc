@@ -18,7 +18,7 @@ CRL_TEAMWORK CRL_T CRL_TYPED(uncouple)(const crl_resident *resident, const crl_v
         CRL_T z[RUN];
         for (int i = 0; i < RUN; i++) {
             int32_t p = CRL_MIN(first + i, last);
-            int32_t place = system->arrowheads.of_entry[lines->entry ? lines->entry[p] : p];
+            int32_t place = system->arrowheads.of_entry[crl_entry_at(lines, p)];
             int is_coupling = place >= system->entries - system->couplings && p == first + i;
             int64_t at = (int64_t)lines->index[p] * v->width + column;
             entry[i] = is_coupling ? scaled[place] : CRL_TYPED(make)(0, 0);

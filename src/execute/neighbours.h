@@ -11,8 +11,8 @@ CRL_SHARED int32_t crl_neighbour(const crl_resident *resident, int side, int32_t
         return -1;
     }
     int32_t p = lines->start[line] + k;
-    crl_number entry = crl_number_at(resident->structure.type, resident->values.matrix,
-                                     lines->entry ? lines->entry[p] : p);
+    crl_number entry =
+        crl_number_at(resident->structure.type, resident->values.matrix, crl_entry_at(lines, p));
     return crl_number_size(entry) > 0 ? lines->index[p] : -1;
 }
 

@@ -166,9 +166,9 @@ static void crl_walk_couplings(const crl_entry_walk *walk, int32_t step, int rou
                 continue;
             }
             if (round == 0 && (line < first || line >= first + front->pivots)) {
-                *sum = crl_number_plus(*sum, weight,
-                                       crl_number_at(walk->factors->type, walk->scaled,
-                                                     lines->entry ? lines->entry[p] : p));
+                *sum = crl_number_plus(
+                    *sum, weight,
+                    crl_number_at(walk->factors->type, walk->scaled, crl_entry_at(lines, p)));
             } else if (round == 1) {
                 crl_walk_side_entry(walk, side, walk->steps->step_of[side][line], first + step,
                                     *sum);

@@ -52,8 +52,8 @@ static int crl_goes_on_to(const crl_recovery *r, const crl_climb *climb, int lev
            crl_ladder_reaches(r->ctx, level) && crl_wants_more(r, climb->op, &climb->best);
 }
 
-static caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
-                                              int is_balanced, crl_column_state *state) {
+CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
+                                                    int is_balanced, crl_column_state *state) {
     crl_factors *f = r->factors;
     crl_group group = {climb->op, method, 0, climb->b, climb->candidate, is_balanced};
     crl_outcome outcome;
@@ -256,12 +256,6 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
         CRL_TRY(crl_factor_again(r, CRL_REPLACES_ROUNDING));
         CRL_TRY(crl_attempt(r, climb, CRL_BY_REFINEMENT));
     }
-    /* Steps that could not help a b without a solution may yet help one that x nearly meets. */
-    if (r->ladder.has_blamed_b && crl_leaves_little(&climb->best, f->type) &&
-        crl_may_gain_by_pinning(r, climb->op)) {
-        r->ladder.taken = 0;
-        r->ladder.has_rematched = 0;
-    }
     int replaces = f->found.replaces;
     unsigned first_failure = crl_kind_of_failure(climb->op, &climb->best);
     f->found.looks_singular |= crl_has_no_solution(&climb->best);
@@ -271,7 +265,7 @@ static caracal_status crl_climb_column(crl_recovery *r, crl_climb *climb) {
     int is_pinned = f->found.replaces == CRL_PINS_PIVOTS;
     int keeps = has_helped || (status == CARACAL_OK && (crl_is_widened(f) || is_pinned));
     CRL_TRY(crl_end_trial(r, &climb->trial, status, keeps));
-    r->ladder.has_blamed_b = crl_has_no_solution(&climb->best);
+    r->has_history = 1;
     r->keeps_double |= crl_is_widened(f);
     if (status == CARACAL_OK && !has_helped) {
         r->ladder.in_vain |= first_failure | crl_kind_of_failure(climb->op, &climb->best);
@@ -342,6 +336,28 @@ static void crl_doubt_kept_pins(const crl_factors *f, crl_column_state *state) {
     }
 }
 
+/* Pinned factors have no step to take but a fresh start. */
+static caracal_status crl_improve_column(crl_recovery *r, crl_climb *climb, int *has_new_factors) {
+    int has_history = r->has_history;
+    int is_for_fresh_start =
+        r->factors->reviewed.is_pinned && crl_may_need_fresh_start(r, &climb->best);
+    if (!is_for_fresh_start && crl_is_worth_climbing(r, climb->op, &climb->best)) {
+        *has_new_factors = 1;
+        CRL_TRY(crl_climb_column(r, climb));
+    }
+    caracal_status status = has_history ? crl_start_afresh_for(r, climb) : CARACAL_INACCURATE;
+    if (status != CARACAL_OK) {
+        return crl_fatal_part(status);
+    }
+    *has_new_factors = 1;
+    climb->best.status = CARACAL_SINGULAR; /* which any solution replaces */
+    climb->best.cause = CRL_CAUSE_NONE;
+    CRL_TRY(crl_attempt(r, climb, crl_first_method(r)));
+    r->has_solved = 1;
+    return crl_wants_more(r, climb->op, &climb->best) ? crl_climb_column(r, climb)
+                                                      : crl_restore_workspace(r, climb);
+}
+
 /* `columns` has one for each right-hand side, and one more for candidates. */
 static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
                                         const caracal_dense *columns,
@@ -377,10 +393,7 @@ static caracal_status crl_climb_columns(crl_recovery *r, const crl_group *group,
             CRL_TRY(crl_attempt(r, &climb, CRL_BY_REFINEMENT));
         }
         CRL_TRY(has_new_factors ? CARACAL_OK : crl_weigh_first_solution(r, &climb));
-        if (crl_is_worth_climbing(r, group->op, &climb.best)) {
-            CRL_TRY(crl_climb_column(r, &climb));
-            has_new_factors = 1;
-        }
+        CRL_TRY(crl_improve_column(r, &climb, &has_new_factors));
         crl_merge_column(&verdict, &climb.best, c, climb.steps);
     }
     outcome->last = verdict;
@@ -410,6 +423,7 @@ CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *gr
                           ? crl_wants_more(r, group->op, &states[c])
                           : crl_is_worth_climbing(r, group->op, &states[c]);
         wants_more |= crl_is_for_host(f, &states[c]);
+        wants_more |= crl_may_need_fresh_start(r, &states[c]);
     }
     if (!wants_more) {
         return CARACAL_OK;

@@ -118,7 +118,11 @@ static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
     const crl_column_state *last = &climb->last;
     crl_trial trial;
     memset(&trial, 0, sizeof trial);
+    crl_diagnosis *found = &r->factors->found;
+    int32_t small_pivots = r->factors->reviewed.pivots[CRL_SMALL_PIVOT];
     caracal_status status = crl_search_for_pins(r, climb, &trial);
+    /* Other scales have shown that any further lines are not dependent. */
+    found->rank_deficiency = CRL_MIN(found->rank_deficiency, small_pivots);
     int is_undecided =
         status >= CARACAL_OK && last->status != CARACAL_OK && !crl_has_no_solution(last);
     /* Null vectors that grow away from their pins do so for any b. */
@@ -131,6 +135,7 @@ static caracal_status crl_pin_by_search(crl_recovery *r, crl_climb *climb) {
 CRL_INTERNAL caracal_status crl_pin_null_space(crl_recovery *r, crl_climb *climb) {
     const crl_factors *f = r->factors;
     r->ladder.pin_trials++;
+    r->ladder.has_sound_pins = 0;
     crl_note_step(r, CRL_STEP_PIN);
     int is_lone = f->reviewed.pivots[CRL_SMALL_PIVOT] == 1 && !f->scaling.is_matched;
     caracal_status status = is_lone ? crl_pin_in_place(r, climb) : CARACAL_INACCURATE;

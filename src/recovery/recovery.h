@@ -28,13 +28,13 @@ typedef struct crl_ladder {
     int has_pivoted;
     int has_rematched;
     int pin_trials;
-    unsigned useless_pins;       /* a bit for each side on which they have left A singular */
-    int64_t wanted_memory_limit; /* by the first plan that did not fit, or 0 */
-    int slow_solves;             /* that took more than brief refinement */
-    unsigned in_vain;            /* a bit for each kind of failure that a climb has not cured */
-    int has_blamed_b; /* the last climb failed for want of a solution, and not of better factors */
-    unsigned taken;   /* a bit for each row of crl_climb_steps */
-    unsigned steps;   /* a bit for each step that ran */
+    int has_sound_pins;    /* those in place have solved a b that was made to have solutions */
+    unsigned useless_pins; /* a bit for each side on which they have left A singular */
+    int64_t wanted_memory_limit;     /* by the first plan that did not fit, or 0 */
+    int slow_solves;                 /* that took more than brief refinement */
+    unsigned in_vain;                /* a bit for each kind of failure that a climb has not cured */
+    unsigned taken;                  /* a bit for each row of crl_climb_steps */
+    unsigned steps;                  /* a bit for each step that ran */
     char text[CRL_STEPS_TEXT_BYTES]; /* and their names */
 } crl_ladder;
 
@@ -55,7 +55,9 @@ typedef struct crl_recovery {
     crl_inertia inertia;
     const caracal_dense *callers_values; /* during caracal_factor; otherwise they are read back */
     int has_solved;                      /* since the analysis */
-    double tolerated_multiplier;         /* multipliers up to this size bring no new search; or 0 */
+    int has_history;  /* the factors are not those of a new solver with its first values */
+    int has_factored; /* since the analysis */
+    double tolerated_multiplier; /* multipliers up to this size bring no new search; or 0 */
     int has_been_symmetric;      /* some values since the analysis have got symmetric factors */
     int has_shifted;             /* the diagonal in place of delaying pivots, since the analysis */
     double shift;                /* that has served, and that later values start with; or 0 */
@@ -137,6 +139,8 @@ CRL_INTERNAL double crl_most_search_flops(const crl_factors *f);
 CRL_INTERNAL caracal_status crl_try_matching(crl_recovery *r, crl_trial *trial,
                                              int does_as_new_solver);
 CRL_INTERNAL caracal_status crl_try_double(crl_recovery *r, crl_trial *trial);
+/* Factors as a new solver would. */
+CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial);
 /* Factors the request's values, which may be the trial's in another precision. */
 CRL_INTERNAL caracal_status crl_try_analysis(crl_recovery *r, crl_trial *trial,
                                              crl_reanalysis *request);
@@ -193,6 +197,15 @@ static inline int crl_has_no_solution(const crl_column_state *state) {
     return state->cause == CRL_CAUSE_UNBALANCED;
 }
 
+/* Whether the executor's verdict has refused x for fear that b has no solution. */
+static inline int crl_doubts_b(const crl_column_state *state) {
+    return state->status > CARACAL_OK &&
+           (state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED);
+}
+
+/* Solves with the factors in use, and gives the executor's verdict. */
+CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *climb, int method,
+                                                    int is_balanced, crl_column_state *state);
 /* Solves with the factors in use, and keeps the solution if it is the best so far. */
 CRL_INTERNAL caracal_status crl_attempt(crl_recovery *r, crl_climb *climb, int method);
 /* How a blocking call is to solve at first. */
@@ -201,6 +214,14 @@ CRL_INTERNAL int crl_first_method(const crl_recovery *r);
  * verdict. */
 CRL_INTERNAL caracal_status crl_climb_group(crl_recovery *r, const crl_group *group,
                                             crl_outcome *outcome);
+
+/* ---- afresh.c ---- */
+
+/* Whether a new solver might not refuse that solution. */
+CRL_INTERNAL int crl_may_need_fresh_start(const crl_recovery *r, const crl_column_state *state);
+/* If that remains so for the climb's best, forgets what the solver has learned, and factors as a
+ * new one would. Otherwise it gives CARACAL_INACCURATE. */
+CRL_INTERNAL caracal_status crl_start_afresh_for(crl_recovery *r, const crl_climb *climb);
 
 /* ---- pin.c: the step for singular matrices ---- */
 

@@ -25,6 +25,8 @@ CRL_INTERNAL void crl_restart_ladder(crl_recovery *r) {
     crl_forget_weights(r);
     memset(&r->ladder, 0, sizeof r->ladder);
     memset(&r->inertia, 0, sizeof r->inertia);
+    r->has_history = r->has_factored;
+    r->has_factored = 1;
 }
 
 CRL_INTERNAL void crl_discard_plan(crl_recovery *r) {
@@ -324,8 +326,7 @@ CRL_INTERNAL caracal_status crl_end_detour(crl_recovery *r, crl_trial *trial, ca
     return status;
 }
 
-/* Factors as a new solver would. */
-static caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial) {
+CRL_INTERNAL caracal_status crl_try_afresh(crl_recovery *r, crl_trial *trial) {
     CRL_TRY(crl_begin_trial(r, trial));
     trial->has_replanned = 1;
     CRL_TRY(crl_unless_too_large(r, crl_adapt_to_values(r, &trial->values)));

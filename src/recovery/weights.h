@@ -78,16 +78,10 @@ typedef struct crl_doubted {
     int is_pinned;
 } crl_doubted;
 
-/* Whether the executor's verdict has refused x for fear that b has no solution. */
-static inline int crl_doubts_b(const crl_column_state *state) {
-    return state->status > CARACAL_OK &&
-           (state->cause == CRL_CAUSE_UNPROVEN || state->cause == CRL_CAUSE_UNBALANCED);
-}
-
 /* Entry p of the rows or of the columns, from values that are stored by rows. */
 static inline crl_number crl_entry_of_lines(const crl_lines *lines, int type, const void *values,
                                             int32_t p) {
-    return crl_number_at(type, values, lines->entry ? lines->entry[p] : p);
+    return crl_number_at(type, values, crl_entry_at(lines, p));
 }
 
 static inline crl_number crl_weighed_entry(const crl_weights *w, const crl_lines *lines,

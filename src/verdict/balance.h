@@ -202,7 +202,7 @@ CRL_SHARED void crl_judge_amplified_balance(const crl_report *report, crl_column
         crl_leave_unproven(state);
     }
     state->may_cancel = state->status != CARACAL_OK && is_excused && crl_inverts_a(report, pass) &&
-                        crl_is_more_than_null(report, norm, pass) && state->is_moderate &&
+                        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 && state->is_moderate &&
                         crl_has_small_residual(report, state, pass);
 }
 
