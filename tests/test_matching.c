@@ -261,6 +261,51 @@ static void finds_the_same_product_after_a_shuffle(void) {
     }
 }
 
+/* Frees the original. */
+static sample renumbered(sample a, const int32_t *place) {
+    triplets t = {0};
+    for (int32_t i = 0; i < a.pattern.n; i++) {
+        for (int64_t p = a.pattern.start[i]; p < a.pattern.start[i + 1]; p++) {
+            triplets_add(&t, place[i], place[a.pattern.index[p]], a.magnitude[p]);
+        }
+    }
+    sample_free(&a);
+    return sample_of_triplets(&t, a.pattern.n);
+}
+
+/* A new numbering changes the solver's path, and the parts in which prices are balanced. Frees the
+ * matrix. */
+static void check_scales_after_renumbering(sample a, uint64_t *seed) {
+    int32_t n = a.pattern.n;
+    int32_t *place = random_permutation(seed, n);
+    crl_matching before = matching_new(n);
+    crl_matching after = matching_new(n);
+    CHECK(crl_match(&system_memory, &a.pattern, a.magnitude, 1, &before) == CARACAL_OK);
+    a = renumbered(a, place);
+    CHECK(crl_match(&system_memory, &a.pattern, a.magnitude, 3, &after) == CARACAL_OK);
+    bool are_same = true;
+    for (int32_t v = 0; v < n; v++) {
+        are_same &= before.row_scale[v] == after.row_scale[place[v]];
+        are_same &= before.col_scale[v] == after.col_scale[place[v]];
+    }
+    CHECK(are_same);
+    free(place);
+    matching_free(&before);
+    matching_free(&after);
+    sample_free(&a);
+}
+
+/* The circuit is solved from its rows alone. The grid needs searches from both sides. */
+static void scales_depend_on_neither_numbering_nor_threads(void) {
+    uint64_t seed = 8;
+    check_scales_after_renumbering(sample_named("circuit-30"), &seed);
+    sample grid = sample_named("cd2d-140");
+    for (int64_t p = 0; p < grid.pattern.start[grid.pattern.n]; p++) {
+        grid.magnitude[p] = 0.01 + random_fraction(&seed);
+    }
+    check_scales_after_renumbering(grid, &seed);
+}
+
 /* From one value, where everything ties, to so many that nothing does. */
 static void matches_grids_with_random_values(void) {
     uint64_t seed = 5;
@@ -343,9 +388,14 @@ static void matches_the_real_matrices(void) {
 }
 
 static bool gaps_pair_up(const sample *s) {
-    int32_t *scratch = ZEROED(int32_t, s->pattern.n);
-    bool pair_up = crl_gaps_pair_up(&s->pattern, scratch);
-    free(scratch);
+    int32_t *row_of_col = ZEROED(int32_t, s->pattern.n);
+    bool pair_up = crl_gaps_pair_up(&system_memory, &s->pattern, row_of_col);
+    if (pair_up && CHECK(is_permutation(row_of_col, s->pattern.n))) {
+        for (int32_t j = 0; j < s->pattern.n; j++) {
+            CHECK(crl_pattern_find(&s->pattern, row_of_col[j], j) >= 0);
+        }
+    }
+    free(row_of_col);
     return pair_up;
 }
 
@@ -366,7 +416,7 @@ static sample random_saddle_pattern(uint64_t *seed, int32_t n) {
     return sample_of_triplets(&t, n);
 }
 
-static void gaps_pair_up_only_where_there_is_a_matching(void) {
+static void gaps_pair_up_just_where_there_is_a_matching(void) {
     uint64_t seed = 9;
     int paired = 0;
     int singular = 0;
@@ -374,7 +424,7 @@ static void gaps_pair_up_only_where_there_is_a_matching(void) {
         sample s = random_saddle_pattern(&seed, 2 + round % 20);
         bool pair_up = gaps_pair_up(&s);
         bool has_matching = match(s).status == CARACAL_OK;
-        CHECK(has_matching || !pair_up);
+        CHECK(has_matching == pair_up);
         paired += pair_up;
         singular += !has_matching;
     }
@@ -382,6 +432,26 @@ static void gaps_pair_up_only_where_there_is_a_matching(void) {
     sample darcy = sample_named("darcy-8");
     CHECK(gaps_pair_up(&darcy));
     sample_free(&darcy);
+}
+
+/* Few rows keep a diagonal entry, so this needs long augmenting paths. */
+static sample shuffled_grid(void) {
+    uint64_t seed = 10;
+    return with_rows_shuffled(sample_named("cd2d-60"), &seed);
+}
+
+static caracal_status try_pairing(const crl_memory *mem, const sample *a) {
+    int32_t *row_of_col = ZEROED(int32_t, a->pattern.n);
+    bool pair_up = crl_gaps_pair_up(mem, &a->pattern, row_of_col);
+    free(row_of_col);
+    return pair_up ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+}
+
+static void gaps_pair_up_along_long_paths(void) {
+    sample grid = shuffled_grid();
+    CHECK(gaps_pair_up(&grid));
+    CHECK(fail_each_allocation(try_pairing, &grid) > 0);
+    sample_free(&grid);
 }
 
 int main(void) {
@@ -393,11 +463,13 @@ int main(void) {
     RUN(gives_up_scales_that_no_double_holds);
     RUN(scales_a_symmetric_matrix_symmetrically);
     RUN(finds_the_same_product_after_a_shuffle);
+    RUN(scales_depend_on_neither_numbering_nor_threads);
     RUN(matches_grids_with_random_values);
     RUN(matches_around_a_dense_row_and_column);
     RUN(finds_a_largest_matching_of_a_singular_pattern);
     RUN(survives_each_allocation_failing);
-    RUN(gaps_pair_up_only_where_there_is_a_matching);
+    RUN(gaps_pair_up_just_where_there_is_a_matching);
+    RUN(gaps_pair_up_along_long_paths);
     RUN(matches_the_real_matrices);
     return check_exit_code();
 }

@@ -4,9 +4,11 @@
 
 #include "../../ordering/graph.h"
 
-/* Whether each row i without a diagonal entry can be given its own row j with one, such that (i, j)
- * and (j, i) are stored. Exchanging those pairs fills the diagonal. A saddle-point matrix seldom
- * needs more, but 0 proves nothing. The rows are sorted, and `scratch` has room for n. */
-CRL_INTERNAL int crl_gaps_pair_up(const crl_pattern *rows, int32_t *scratch);
+/* Looks for a perfect matching, whatever the values, starting from the diagonal. Returns 1 if it
+ * found one, which is then in row_of_col. The result 0 nearly always means that there is none, but
+ * proves nothing: memory may be lacking, or the search may have taken too long. The rows are
+ * sorted. */
+CRL_INTERNAL int crl_gaps_pair_up(const crl_memory *mem, const crl_pattern *rows,
+                                  int32_t *row_of_col);
 
 #endif
