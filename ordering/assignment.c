@@ -4,23 +4,33 @@
 #include "../src/base/loops.h"
 #include "augment.h"
 
-CRL_INTERNAL int crl_assignment_push(crl_scratch *scratch, const crl_pattern *rows, int threads,
-                                     crl_assignment *assignment) {
-    int64_t n = rows->n;
-    int64_t entries = rows->start[n];
-    assignment->threads = threads;
-    assignment->rows.pattern = *rows;
-    assignment->rows.cost = CRL_PUSH(scratch, double, entries);
-    assignment->rows.vertex = CRL_PUSH(scratch, crl_assignment_vertex, n);
-    assignment->cols.pattern.n = rows->n;
-    assignment->cols.pattern.start = CRL_PUSH(scratch, int64_t, n + 2);
-    assignment->cols.pattern.index = CRL_PUSH(scratch, int32_t, entries);
+CRL_INTERNAL void *crl_assignment_array(crl_scratch *scratch, int threads, int64_t bytes) {
+    void *array = crl_scratch_push(scratch, bytes);
+    if (array && threads > 1 && bytes >= 2 * (int64_t)CRL_HUGE_PAGE) {
+        crl_fault_in(threads, array, (size_t)bytes);
+    }
+    return array;
+}
+
+CRL_INTERNAL int crl_assignment_push(crl_scratch *scratch, crl_assignment *assignment) {
+    int32_t n = assignment->rows.pattern.n;
+    int64_t entries = assignment->rows.pattern.start[n];
+    int threads = assignment->threads;
+    crl_assignment_room *room = &assignment->room;
+    assignment->rows.cost = CRL_PUSH_FOR_THREADS(scratch, threads, double, entries);
+    assignment->rows.mate = CRL_PUSH_FOR_THREADS(scratch, threads, int32_t, n);
+    assignment->has_cols = 0;
     assignment->cols.cost = CRL_PUSH(scratch, double, entries);
-    assignment->cols.vertex = CRL_PUSH(scratch, crl_assignment_vertex, n);
-    assignment->heap = CRL_PUSH(scratch, crl_assignment_label, n);
-    assignment->reached = CRL_PUSH(scratch, int32_t, n);
-    assignment->settled = CRL_PUSH(scratch, int32_t, n);
-    assignment->roots = CRL_PUSH(scratch, int32_t, n);
+    assignment->cols.pattern.n = n;
+    assignment->cols.pattern.start = CRL_PUSH(scratch, int64_t, (int64_t)n + 2);
+    room->distance = CRL_PUSH_FOR_THREADS(scratch, threads, double, n);
+    room->parent = CRL_PUSH_FOR_THREADS(scratch, threads, int32_t, n);
+    room->roots = CRL_PUSH(scratch, int32_t, n);
+    room->heap = crl_heap_on(scratch, n);
+    room->root = CRL_PUSH(scratch, int32_t, n);
+    room->reached = CRL_PUSH(scratch, int32_t, n);
+    room->settled = CRL_PUSH(scratch, int32_t, n);
+    assignment->cols.pattern.index = CRL_PUSH(scratch, int32_t, entries);
     return !scratch->failed;
 }
 
@@ -43,44 +53,76 @@ static void crl_assignment_transpose(const crl_assignment_side *rows, crl_assign
     }
 }
 
-/* Frees each vertex, at the highest price that the other side's prices allow; NULL means zeros. */
-static void crl_assignment_start_side(const crl_assignment_side *side,
-                                      const crl_assignment_vertex *other, int32_t begin,
-                                      int32_t end) {
-    const crl_pattern *pattern = &side->pattern;
-    for (int32_t v = begin; v < end; v++) {
-        double price = CRL_ASSIGNMENT_BARRED;
-        for (int64_t p = pattern->start[v]; p < pattern->start[v + 1]; p++) {
-            double room = side->cost[p] - (other ? other[pattern->index[p]].price : 0);
-            price = CRL_MIN(price, room);
+/* Prices each row at its least cost, and matches it if that is on the diagonal. */
+static void crl_assignment_start_rows(void *context, int32_t begin, int32_t end) {
+    const crl_assignment *assignment = (const crl_assignment *)context;
+    const crl_assignment_side rows = assignment->rows;
+    for (int32_t i = begin; i < end; i++) {
+        double least = CRL_ASSIGNMENT_BARRED;
+        int64_t diagonal = -1;
+        for (int64_t p = rows.pattern.start[i]; p < rows.pattern.start[i + 1]; p++) {
+            least = CRL_MIN(rows.cost[p], least);
+            diagonal = rows.pattern.index[p] == i ? p : diagonal;
         }
-        crl_assignment_vertex vertex = {0, CRL_AUGMENT_UNREACHED, -1, -1, -1, -1};
-        vertex.price = price < CRL_AUGMENT_UNREACHED ? price : 0;
-        side->vertex[v] = vertex;
+        rows.price[i] = least < CRL_AUGMENT_UNREACHED ? least : 0;
+        rows.mate[i] = diagonal >= 0 && rows.cost[diagonal] == rows.price[i] ? i : -1;
+        assignment->cols.mate[i] = rows.mate[i];
+        assignment->cols.price[i] = rows.mate[i] < 0 ? CRL_ASSIGNMENT_BARRED : 0;
+        assignment->room.distance[i] = CRL_AUGMENT_UNREACHED;
     }
 }
 
-static void crl_assignment_start_rows(void *context, int32_t begin, int32_t end) {
-    crl_assignment_start_side(&((const crl_assignment *)context)->rows, NULL, begin, end);
+/* Gives each free column the highest price that the rows allow. Often few are free, so one flat
+ * loop looks for their entries, and spares the mispredicted branch at the end of each row. */
+static void crl_assignment_start_cols(const crl_assignment *assignment) {
+    const crl_assignment_side rows = assignment->rows;
+    const crl_assignment_side cols = assignment->cols;
+    int32_t i = 0;
+    for (int64_t p = 0; p < rows.pattern.start[rows.pattern.n]; p++) {
+        int32_t j = rows.pattern.index[p];
+        if (cols.mate[j] < 0) {
+            while (rows.pattern.start[i + 1] <= p) {
+                i++;
+            }
+            cols.price[j] = CRL_MIN(rows.cost[p] - rows.price[i], cols.price[j]);
+        }
+    }
 }
 
-static void crl_assignment_start_cols(void *context, int32_t begin, int32_t end) {
+/* Matches the diagonal entries that the free columns' prices have left without slack. */
+static void crl_assignment_match_diagonal(void *context, int32_t begin, int32_t end) {
     const crl_assignment *assignment = (const crl_assignment *)context;
-    crl_assignment_start_side(&assignment->cols, assignment->rows.vertex, begin, end);
+    const crl_assignment_side rows = assignment->rows;
+    const crl_assignment_side cols = assignment->cols;
+    for (int32_t i = begin; i < end; i++) {
+        if (rows.mate[i] >= 0) {
+            continue;
+        }
+        if (cols.price[i] >= CRL_AUGMENT_UNREACHED) { /* the column has only barred entries */
+            cols.price[i] = 0;
+        }
+        int64_t p = crl_pattern_find(&rows.pattern, i, i);
+        if (p >= 0 && rows.cost[p] - rows.price[i] <= cols.price[i]) {
+            rows.mate[i] = i;
+            cols.mate[i] = i;
+        }
+    }
 }
 
 /* Gives each free row the first free column that it has no slack to. */
-static void crl_assignment_match_greedily(crl_assignment *assignment, int only_diagonal) {
-    const crl_pattern *pattern = &assignment->rows.pattern;
-    for (int32_t i = 0; i < pattern->n; i++) {
-        crl_assignment_vertex *row = &assignment->rows.vertex[i];
-        for (int64_t p = pattern->start[i]; row->mate < 0 && p < pattern->start[i + 1]; p++) {
-            int32_t j = pattern->index[p];
-            crl_assignment_vertex *col = &assignment->cols.vertex[j];
-            if ((j == i || !only_diagonal) && col->mate < 0 &&
-                assignment->rows.cost[p] - row->price <= col->price) {
-                row->mate = j;
-                col->mate = i;
+static void crl_assignment_match_greedily(const crl_assignment *assignment) {
+    const crl_assignment_side rows = assignment->rows;
+    const crl_assignment_side cols = assignment->cols;
+    for (int32_t i = 0; i < rows.pattern.n; i++) {
+        if (rows.mate[i] >= 0) {
+            continue;
+        }
+        for (int64_t p = rows.pattern.start[i]; p < rows.pattern.start[i + 1]; p++) {
+            int32_t j = rows.pattern.index[p];
+            if (cols.mate[j] < 0 && rows.cost[p] - rows.price[i] <= cols.price[j]) {
+                rows.mate[i] = j;
+                cols.mate[j] = i;
+                break;
             }
         }
     }
@@ -119,6 +161,10 @@ static int crl_assignment_complete(crl_assignment *assignment) {
     int was_slow = 0;
     int32_t postpone_below = INT32_MAX; /* falls each time, so that the rounds must end */
     for (int from_rows = 1;; from_rows = !from_rows) {
+        if (!from_rows && !assignment->has_cols) {
+            crl_assignment_transpose(&assignment->rows, &assignment->cols);
+            assignment->has_cols = 1;
+        }
         crl_augment search = crl_augment_begin(assignment, from_rows);
         int32_t at_start = search.root_count;
         if (was_slow) {
@@ -142,39 +188,18 @@ static int crl_assignment_complete(crl_assignment *assignment) {
 
 CRL_INTERNAL int crl_assignment_solve(crl_assignment *assignment) {
     int32_t n = assignment->rows.pattern.n;
-    crl_assignment_transpose(&assignment->rows, &assignment->cols);
     crl_for_ranges(assignment->threads, n, crl_assignment_start_rows, assignment);
-    crl_for_ranges(assignment->threads, n, crl_assignment_start_cols, assignment);
-    crl_assignment_match_greedily(assignment, 1);
-    crl_assignment_match_greedily(assignment, 0);
+    crl_assignment_start_cols(assignment);
+    crl_for_ranges(assignment->threads, n, crl_assignment_match_diagonal, assignment);
+    crl_assignment_match_greedily(assignment);
     return crl_assignment_complete(assignment);
-}
-
-static void crl_assignment_forget_costs(crl_assignment_side *side) {
-    memset(side->cost, 0, (size_t)side->pattern.start[side->pattern.n] * sizeof(double));
-    for (int32_t v = 0; v < side->pattern.n; v++) {
-        side->vertex[v].price = 0;
-    }
 }
 
 CRL_INTERNAL int crl_assignment_extend(crl_assignment *assignment) {
-    crl_assignment_forget_costs(&assignment->rows);
-    crl_assignment_forget_costs(&assignment->cols);
+    int32_t n = assignment->rows.pattern.n;
+    memset(assignment->rows.cost, 0, (size_t)assignment->rows.pattern.start[n] * sizeof(double));
+    memset(assignment->rows.price, 0, (size_t)n * sizeof(double));
+    memset(assignment->cols.price, 0, (size_t)n * sizeof(double));
+    assignment->has_cols = 0;
     return crl_assignment_complete(assignment);
-}
-
-/* Takes the mean of two valid sets of prices: the best for the columns in which none is above its
- * row, and the best for the rows in which none is above its column. */
-CRL_INTERNAL void crl_assignment_balance(crl_assignment *assignment) {
-    for (int from_rows = 0; from_rows <= 1; from_rows++) {
-        crl_augment search = crl_augment_begin(assignment, from_rows);
-        crl_augment_find_rises(&search);
-    }
-    for (int32_t i = 0; i < assignment->rows.pattern.n; i++) {
-        crl_assignment_vertex *row = &assignment->rows.vertex[i];
-        crl_assignment_vertex *col = &assignment->cols.vertex[row->mate];
-        double shift = (row->distance - col->distance) / 2;
-        row->price += shift;
-        col->price -= shift;
-    }
 }

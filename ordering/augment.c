@@ -2,85 +2,41 @@
 #include "augment.h"
 
 enum {
-    CRL_AUGMENT_HEAP_ARITY = 4,
     CRL_AUGMENT_FREE_SCANS = 100, /* entries that a search may scan outside the budget */
-    CRL_AUGMENT_RESERVE_SHARE = 32,
-    CRL_AUGMENT_MOST_SWEEPS = 4
+    CRL_AUGMENT_RESERVE_SHARE = 2
 };
-
-/* ---- The heap ---- */
-
-static inline void crl_augment_place(crl_augment *search, int32_t place,
-                                     crl_assignment_label label) {
-    search->heap[place] = label;
-    search->to[label.vertex].heap_place = place;
-}
-
-static void crl_augment_sift_up(crl_augment *search, int32_t place, crl_assignment_label label) {
-    while (place > 0) {
-        int32_t above = (place - 1) / CRL_AUGMENT_HEAP_ARITY;
-        if (search->heap[above].distance <= label.distance) {
-            break;
-        }
-        crl_augment_place(search, place, search->heap[above]);
-        place = above;
-    }
-    crl_augment_place(search, place, label);
-}
-
-static crl_assignment_label crl_augment_pop(crl_augment *search) {
-    const crl_assignment_label *heap = search->heap;
-    crl_assignment_label nearest = heap[0];
-    crl_assignment_label last = heap[--search->heap_size];
-    int64_t place = 0;
-    for (int64_t child = 1; child < search->heap_size; child = CRL_AUGMENT_HEAP_ARITY * place + 1) {
-        int64_t end = CRL_MIN(child + CRL_AUGMENT_HEAP_ARITY, search->heap_size);
-        for (int64_t other = child + 1; other < end; other++) {
-            child = heap[other].distance < heap[child].distance ? other : child;
-        }
-        if (heap[child].distance >= last.distance) {
-            break;
-        }
-        crl_augment_place(search, (int32_t)place, heap[child]);
-        place = child;
-    }
-    crl_augment_place(search, (int32_t)place, last);
-    return nearest;
-}
 
 /* ---- Steps of Dijkstra's search ---- */
 
 /* Records a shorter path. Ties are common, and a vertex at the present level needs no heap. */
 static inline void crl_augment_reach(crl_augment *search, int32_t target, int32_t parent,
                                      double distance) {
-    crl_assignment_vertex *vertex = &search->to[target];
-    int is_new = vertex->parent < 0;
+    int is_new = search->distance[target] == CRL_AUGMENT_UNREACHED;
     if (is_new) {
         search->reached[search->reached_count++] = target;
     }
-    vertex->distance = distance;
-    vertex->parent = parent;
+    search->distance[target] = distance;
+    search->parent[target] = parent;
     if (distance <= search->level) {
         search->settled[search->settled_count++] = target;
     } else {
-        crl_assignment_label label = {distance, target};
-        crl_augment_sift_up(search, is_new ? search->heap_size++ : vertex->heap_place, label);
+        crl_heap_offer(&search->heap, target, distance, is_new);
     }
 }
 
 /* The distance across entry p, from a source whose distance less its price is `base`. Rounding
  * must not take it under the level, or a vertex could be settled twice. */
 static inline double crl_augment_across(const crl_augment *search, double base, int64_t p) {
-    double distance = base + search->from.cost[p] - search->to[search->from.pattern.index[p]].price;
+    double distance = base + search->from.cost[p] - search->to.price[search->from.pattern.index[p]];
     return CRL_MAX(distance, search->level);
 }
 
 static inline void crl_augment_scan(crl_augment *search, int32_t source, double source_distance) {
     const crl_pattern *pattern = &search->from.pattern;
-    double base = source_distance - search->from.vertex[source].price;
+    double base = source_distance - search->from.price[source];
     for (int64_t p = pattern->start[source]; p < pattern->start[source + 1]; p++) {
         double distance = crl_augment_across(search, base, p);
-        if (distance < search->to[pattern->index[p]].distance) {
+        if (distance < search->distance[pattern->index[p]]) {
             crl_augment_reach(search, pattern->index[p], source, distance);
         }
     }
@@ -89,14 +45,14 @@ static inline void crl_augment_scan(crl_augment *search, int32_t source, double 
 /* The k-th nearest vertex, or -1 if it is not nearer than `bound`. Call it for each k in turn. */
 static inline int32_t crl_augment_nearest(crl_augment *search, int32_t k, double bound) {
     while (k == search->settled_count) {
-        if (search->heap_size == 0 || search->heap[0].distance >= bound) {
+        if (search->heap.size == 0 || search->heap.item[0].distance >= bound) {
             return -1;
         }
-        crl_assignment_label label = crl_augment_pop(search);
+        crl_heap_item item = crl_heap_pop(&search->heap);
         /* Otherwise it has been settled at the level since it entered the heap. */
-        if (label.distance <= search->to[label.vertex].distance) {
-            search->level = label.distance;
-            search->settled[search->settled_count++] = label.vertex;
+        if (item.distance <= search->distance[item.vertex]) {
+            search->level = item.distance;
+            search->settled[search->settled_count++] = item.vertex;
         }
     }
     return search->level < bound ? search->settled[k] : -1;
@@ -105,10 +61,11 @@ static inline int32_t crl_augment_nearest(crl_augment *search, int32_t k, double
 /* Takes the slack out of all shortest paths up to `length`. The caller raises the roots by that. */
 static void crl_augment_update_prices(crl_augment *search, double length) {
     for (int32_t k = 0; k < search->settled_count; k++) {
-        crl_assignment_vertex *vertex = &search->to[search->settled[k]];
-        vertex->price -= length - vertex->distance;
-        if (vertex->mate >= 0) {
-            search->from.vertex[vertex->mate].price += length - vertex->distance;
+        int32_t target = search->settled[k];
+        double change = length - search->distance[target];
+        search->to.price[target] -= change;
+        if (search->to.mate[target] >= 0) {
+            search->from.price[search->to.mate[target]] += change;
         }
     }
 }
@@ -116,29 +73,28 @@ static void crl_augment_update_prices(crl_augment *search, double length) {
 /* Swaps the matched and the unmatched entries on the path that ends at a free vertex. */
 static void crl_augment_flip(crl_augment *search, int32_t end) {
     for (int32_t target = end; target >= 0;) {
-        int32_t source = search->to[target].parent;
-        int32_t next = search->from.vertex[source].mate;
-        search->from.vertex[source].mate = target;
-        search->to[target].mate = source;
+        int32_t source = search->parent[target];
+        int32_t next = search->from.mate[source];
+        search->from.mate[source] = target;
+        search->to.mate[target] = source;
         target = next;
     }
 }
 
 static void crl_augment_forget(crl_augment *search) {
     for (int32_t k = 0; k < search->reached_count; k++) {
-        search->to[search->reached[k]].distance = CRL_AUGMENT_UNREACHED;
-        search->to[search->reached[k]].parent = -1;
+        search->distance[search->reached[k]] = CRL_AUGMENT_UNREACHED;
     }
     search->reached_count = 0;
     search->settled_count = 0;
-    search->heap_size = 0;
+    search->heap.size = 0;
     search->level = 0;
 }
 
 static void crl_augment_drop_matched_roots(crl_augment *search) {
     int32_t kept = 0;
     for (int32_t k = 0; k < search->root_count; k++) {
-        if (search->from.vertex[search->roots[k]].mate < 0) {
+        if (search->from.mate[search->roots[k]] < 0) {
             search->roots[kept++] = search->roots[k];
         }
     }
@@ -149,13 +105,16 @@ CRL_INTERNAL crl_augment crl_augment_begin(crl_assignment *assignment, int from_
     crl_augment search;
     memset(&search, 0, sizeof search);
     search.from = from_rows ? assignment->rows : assignment->cols;
-    search.to = from_rows ? assignment->cols.vertex : assignment->rows.vertex;
-    search.roots = assignment->roots;
-    search.heap = assignment->heap;
-    search.reached = assignment->reached;
-    search.settled = assignment->settled;
+    search.to = from_rows ? assignment->cols : assignment->rows;
+    search.distance = assignment->room.distance;
+    search.parent = assignment->room.parent;
+    search.root = assignment->room.root;
+    search.roots = assignment->room.roots;
+    search.heap = assignment->room.heap;
+    search.reached = assignment->room.reached;
+    search.settled = assignment->room.settled;
     for (int32_t v = 0; v < search.from.pattern.n; v++) {
-        if (search.from.vertex[v].mate < 0) {
+        if (search.from.mate[v] < 0) {
             search.roots[search.root_count++] = v;
         }
     }
@@ -174,12 +133,11 @@ CRL_INTERNAL void crl_augment_postpone_hubs(crl_augment *search) {
         }
     }
     for (int32_t v = 0; v < n; v++) {
-        crl_assignment_vertex *vertex = &search->from.vertex[v];
         if (start[v + 1] - start[v] > limit) {
-            if (vertex->mate >= 0) {
-                search->to[vertex->mate].mate = -1;
+            if (search->from.mate[v] >= 0) {
+                search->to.mate[search->from.mate[v]] = -1;
             }
-            vertex->mate = -1;
+            search->from.mate[v] = -1;
             search->roots[count++] = v;
         }
     }
@@ -199,14 +157,14 @@ typedef struct crl_augment_path {
 static inline void crl_augment_scan_within(crl_augment *search, int32_t source,
                                            crl_augment_path *best) {
     const crl_pattern *pattern = &search->from.pattern;
-    double base = search->level - search->from.vertex[source].price;
+    double base = search->level - search->from.price[source];
     for (int64_t p = pattern->start[source]; p < pattern->start[source + 1]; p++) {
         int32_t target = pattern->index[p];
         double distance = crl_augment_across(search, base, p);
-        if (distance >= best->length || distance >= search->to[target].distance) {
+        if (distance >= best->length || distance >= search->distance[target]) {
             continue;
         }
-        if (search->to[target].mate >= 0) {
+        if (search->to.mate[target] >= 0) {
             crl_augment_reach(search, target, source, distance);
         } else {
             best->length = distance;
@@ -223,7 +181,7 @@ static int64_t crl_augment_one(crl_augment *search, int32_t root, int64_t limit)
     int64_t scanned = 0;
     crl_augment_scan_within(search, root, &best);
     for (int32_t k = 0; crl_augment_nearest(search, k, best.length) >= 0; k++) {
-        int32_t source = search->to[search->settled[k]].mate;
+        int32_t source = search->to.mate[search->settled[k]];
         if (scanned + start[source + 1] - start[source] > limit) {
             best.end = -1;
             break;
@@ -233,9 +191,8 @@ static int64_t crl_augment_one(crl_augment *search, int32_t root, int64_t limit)
     }
     if (best.end >= 0) {
         crl_augment_update_prices(search, best.length);
-        search->from.vertex[root].price += best.length;
-        search->to[best.end].parent = best.before_end;
-        search->reached[search->reached_count++] = best.end;
+        search->from.price[root] += best.length;
+        search->parent[best.end] = best.before_end;
         crl_augment_flip(search, best.end);
     }
     crl_augment_forget(search);
@@ -259,9 +216,8 @@ CRL_INTERNAL void crl_augment_each(crl_augment *search, int64_t budget) {
 
 /* Grows a forest of shortest paths until it holds as many free vertices as it has roots. */
 static void crl_augment_grow_forest(crl_augment *search) {
-    crl_assignment_vertex *from = search->from.vertex;
     for (int32_t k = 0; k < search->root_count; k++) {
-        from[search->roots[k]].root = search->roots[k];
+        search->root[search->roots[k]] = search->roots[k];
         crl_augment_scan(search, search->roots[k], 0);
     }
     int32_t ends = 0;
@@ -270,29 +226,27 @@ static void crl_augment_grow_forest(crl_augment *search) {
         if (target < 0) {
             break;
         }
-        crl_assignment_vertex *vertex = &search->to[target];
-        vertex->root = from[vertex->parent].root;
-        if (vertex->mate < 0) {
+        int32_t source = search->to.mate[target];
+        if (source < 0) {
             ends++;
         } else {
-            from[vertex->mate].root = vertex->root;
-            crl_augment_scan(search, vertex->mate, search->level);
+            search->root[source] = search->root[search->parent[target]];
+            crl_augment_scan(search, source, search->level);
         }
     }
 }
 
 /* The trees are disjoint, so each can give one path. */
 CRL_INTERNAL void crl_augment_all(crl_augment *search) {
-    crl_assignment_vertex *from = search->from.vertex;
     crl_augment_grow_forest(search);
     crl_augment_update_prices(search, search->level);
     for (int32_t k = 0; k < search->root_count; k++) {
-        from[search->roots[k]].price += search->level;
+        search->from.price[search->roots[k]] += search->level;
     }
     for (int32_t k = 0; k < search->settled_count; k++) {
-        const crl_assignment_vertex *vertex = &search->to[search->settled[k]];
-        if (vertex->mate < 0 && from[vertex->root].mate < 0) {
-            crl_augment_flip(search, search->settled[k]);
+        int32_t end = search->settled[k];
+        if (search->to.mate[end] < 0 && search->from.mate[search->root[search->parent[end]]] < 0) {
+            crl_augment_flip(search, end);
         }
     }
     crl_augment_forget(search);
@@ -308,16 +262,17 @@ static int32_t crl_augment_step(crl_augment *search, int32_t source, int only_fr
     const crl_pattern *pattern = &search->from.pattern;
     int64_t first = pattern->start[source];
     int64_t length = pattern->start[source + 1] - first;
-    double base = -search->from.vertex[source].price;
+    double base = -search->from.price[source];
     while (*tried < length) {
         int64_t p = first + (backwards ? length - 1 - *tried : *tried);
-        crl_assignment_vertex *vertex = &search->to[pattern->index[p]];
+        int32_t target = pattern->index[p];
         ++*tried;
-        if (vertex->parent < 0 && (!only_free || vertex->mate < 0) &&
+        if (search->distance[target] > 0 && (!only_free || search->to.mate[target] < 0) &&
             crl_augment_across(search, base, p) <= 0) {
-            vertex->parent = source;
-            search->reached[search->reached_count++] = pattern->index[p];
-            return pattern->index[p];
+            search->distance[target] = 0;
+            search->parent[target] = source;
+            search->reached[search->reached_count++] = target;
+            return target;
         }
     }
     return -1;
@@ -336,10 +291,10 @@ static void crl_augment_descend(crl_augment *search, int32_t root, int backwards
         }
         int32_t target = crl_augment_step(search, source, 0, backwards, &tried[source]);
         if (target >= 0) {
-            source = search->to[target].mate;
+            source = search->to.mate[target];
             tried[source] = 0;
         } else if (source != root) {
-            source = search->to[search->from.vertex[source].mate].parent;
+            source = search->parent[search->from.mate[source]];
         } else {
             return;
         }
@@ -352,58 +307,4 @@ CRL_INTERNAL void crl_augment_tight(crl_augment *search, int backwards) {
     }
     crl_augment_forget(search);
     crl_augment_drop_matched_roots(search);
-}
-
-/* ---- Room for prices to rise ---- */
-
-/* Scans the mate of each vertex whose distance has fallen since its last scan. Here a parent marks
- * such a vertex. Returns how many there were. */
-static int32_t crl_augment_sweep(crl_augment *search, int backwards) {
-    const crl_pattern *pattern = &search->from.pattern;
-    crl_assignment_vertex *to = search->to;
-    int32_t scanned = 0;
-    for (int32_t k = 0; k < pattern->n; k++) {
-        int32_t source = backwards ? pattern->n - 1 - k : k;
-        crl_assignment_vertex *mate = &to[search->from.vertex[source].mate];
-        if (mate->parent < 0) {
-            continue;
-        }
-        double base = mate->distance - search->from.vertex[source].price;
-        for (int64_t p = pattern->start[source]; p < pattern->start[source + 1]; p++) {
-            crl_assignment_vertex *vertex = &to[pattern->index[p]];
-            double distance = base + search->from.cost[p] - vertex->price;
-            vertex->parent &= (distance < vertex->distance) - 1;
-            vertex->distance = CRL_MIN(distance, vertex->distance);
-        }
-        mate->parent = -1;
-        scanned++;
-    }
-    return scanned;
-}
-
-/* A vertex that rises makes its mate fall, and the mate's neighbours can then rise by as much and
- * their slack. So the rises are shortest paths, which begin at each vertex with its own limit.
- * Most are short, and sweeps in memory order find those far faster than a heap does. */
-CRL_INTERNAL void crl_augment_find_rises(crl_augment *search) {
-    int32_t n = search->from.pattern.n;
-    crl_assignment_vertex *to = search->to;
-    for (int32_t v = 0; v < n; v++) {
-        to[v].distance = (search->from.vertex[to[v].mate].price - to[v].price) / 2;
-        to[v].parent = 0;
-    }
-    for (int sweep = 0; sweep < CRL_AUGMENT_MOST_SWEEPS; sweep++) {
-        if (crl_augment_sweep(search, sweep % 2) < n / 4) {
-            break;
-        }
-    }
-    search->level = -CRL_AUGMENT_UNREACHED;
-    for (int32_t v = 0; v < n; v++) {
-        if (to[v].parent >= 0) {
-            to[v].parent = -1;
-            crl_augment_reach(search, v, 0, to[v].distance);
-        }
-    }
-    for (int32_t k = 0; crl_augment_nearest(search, k, CRL_AUGMENT_UNREACHED) >= 0; k++) {
-        crl_augment_scan(search, to[search->settled[k]].mate, search->level);
-    }
 }

@@ -11,11 +11,13 @@
  * and return along matched ones. Only vertices of that other side, `to`, get a distance. */
 typedef struct crl_augment {
     crl_assignment_side from;
-    crl_assignment_vertex *to;
+    crl_assignment_side to;
+    double *distance; /* these three are the room's */
+    int32_t *parent;
+    int32_t *root;
     int32_t *roots; /* the free vertices of `from` */
     int32_t root_count;
-    crl_assignment_label *heap; /* vertices whose distance may yet fall */
-    int32_t heap_size;
+    crl_heap heap;    /* vertices whose distance may yet fall */
     int32_t *reached; /* vertices that have a distance */
     int32_t reached_count;
     int32_t *settled; /* vertices whose distance is final, nearest first */
@@ -41,9 +43,5 @@ CRL_INTERNAL void crl_augment_all(crl_augment *search);
 
 /* Disjoint paths that have no slack, depth first, taking each list backwards if so asked. */
 CRL_INTERNAL void crl_augment_tight(crl_augment *search, int backwards);
-
-/* For a perfect matching: finds the highest prices on `to` that keep it cheapest, with none above
- * its mate's. Leaves each vertex's rise in price, which may be negative, as its distance. */
-CRL_INTERNAL void crl_augment_find_rises(crl_augment *search);
 
 #endif

@@ -3,7 +3,7 @@
 #include "matching.h"
 
 #include "../src/base/loops.h"
-#include "assignment.h"
+#include "prices.h"
 
 /* Costs are multiples of this, 2^-40, so that sums are exact and equal paths really tie. */
 #define CRL_MATCH_COST_UNIT (1.0 / 1099511627776.0)
@@ -11,6 +11,15 @@
  * may go beyond the range of the entries. */
 #define CRL_MATCH_LARGEST_PRICE 708.0
 #define CRL_MATCH_PRICE_MARGIN 230.0
+
+/* What the passes over the rows share. */
+typedef struct crl_matcher {
+    const crl_pattern *rows;
+    const double *magnitude;
+    crl_matching *matching;
+    double *cost;
+    int threads;
+} crl_matcher;
 
 /* ---- A diagonal that a simple scaling shows to be best ---- */
 
@@ -20,15 +29,19 @@ typedef enum crl_match_dominance {
     CRL_MATCH_BY_COLS
 } crl_match_dominance;
 
-/* Whether the diagonal is all there, and far enough from overflow and underflow to compare with. */
-static int crl_match_read_diagonal(const crl_pattern *rows, const double *magnitude,
-                                   double *diagonal) {
-    for (int32_t i = 0; i < rows->n; i++) {
+/* Copies the diagonal to the row scales. Returns whether it is all there, and far enough from
+ * overflow and underflow to compare with. It goes backwards, as rows without one tend to be last.
+ */
+static int crl_match_read_diagonal(void *context, int32_t begin, int32_t end) {
+    const crl_matcher *work = (const crl_matcher *)context;
+    const crl_pattern *rows = work->rows;
+    const double *magnitude = work->magnitude;
+    for (int32_t i = end - 1; i >= begin; i--) {
         int64_t p = crl_pattern_find(rows, i, i);
         if (p < 0 || magnitude[p] < 1e-150 || magnitude[p] > 1e150) {
             return 0;
         }
-        diagonal[i] = magnitude[p];
+        work->matching->row_scale[i] = magnitude[p];
     }
     return 1;
 }
@@ -56,11 +69,13 @@ static int crl_match_dominates(const crl_pattern *rows, const double *magnitude,
 }
 
 /* Most matrices end here, with no allocation and no logarithm. */
-static int crl_match_try_identity(const crl_pattern *rows, const double *magnitude,
-                                  crl_matching *matching) {
+static int crl_match_try_identity(crl_matcher *work) {
+    const crl_pattern *rows = work->rows;
+    const double *magnitude = work->magnitude;
+    crl_matching *matching = work->matching;
     double *diagonal = matching->row_scale;
     double *col_scale = matching->col_scale;
-    if (!crl_match_read_diagonal(rows, magnitude, diagonal) ||
+    if (!crl_all_ranges(work->threads, rows->n, crl_match_read_diagonal, work) ||
         !(crl_match_dominates(rows, magnitude, diagonal, CRL_MATCH_BY_BOTH, col_scale) ||
           crl_match_dominates(rows, magnitude, diagonal, CRL_MATCH_BY_ROWS, col_scale) ||
           crl_match_dominates(rows, magnitude, diagonal, CRL_MATCH_BY_COLS, col_scale))) {
@@ -95,44 +110,22 @@ static void crl_match_equilibrate(const crl_pattern *rows, const double *magnitu
     }
 }
 
-/* What the passes before and after the assignment share. */
-typedef struct crl_matcher {
-    const crl_assignment *assignment;
-    const double *magnitude;
-    crl_matching *matching;
-    double price_limit;
-} crl_matcher;
-
-/* Fails if a price is beyond the limit. Along a chain of rows, the scales that a matching needs
- * can grow exponentially even though the entries are all alike. */
-static int crl_match_scale_by_prices(void *context, int32_t begin, int32_t end) {
-    const crl_matcher *work = (const crl_matcher *)context;
+/* The prices stand in the place of the scales, which they become. */
+static void crl_match_scale_by_prices(void *context, int32_t begin, int32_t end) {
+    const crl_matching *matching = (const crl_matching *)context;
     for (int32_t v = begin; v < end; v++) {
-        double row_price = work->assignment->rows.vertex[v].price;
-        double col_price = work->assignment->cols.vertex[v].price;
-        if (fabs(row_price) > work->price_limit || fabs(col_price) > work->price_limit) {
-            return 0;
-        }
-        work->matching->row_scale[v] = exp(row_price);
-        work->matching->col_scale[v] = exp(col_price);
+        matching->row_scale[v] = exp(matching->row_scale[v]);
+        matching->col_scale[v] = exp(matching->col_scale[v]);
     }
-    return 1;
 }
 
-/* ---- The matching ---- */
-
-/* Of some rows. Zeros are barred. */
-static void crl_match_set_costs(void *context, int32_t begin, int32_t end) {
-    const crl_matcher *work = (const crl_matcher *)context;
-    const crl_assignment_side *rows = &work->assignment->rows;
-    for (int64_t p = rows->pattern.start[begin]; p < rows->pattern.start[end]; p++) {
-        if (work->magnitude[p] > 0) {
-            int64_t units = (int64_t)(-log(work->magnitude[p]) / CRL_MATCH_COST_UNIT);
-            rows->cost[p] = (double)units * CRL_MATCH_COST_UNIT;
-        } else {
-            rows->cost[p] = CRL_ASSIGNMENT_BARRED;
+static int crl_match_prices_are_within(const crl_assignment *assignment, double limit) {
+    for (int32_t v = 0; v < assignment->rows.pattern.n; v++) {
+        if (fabs(assignment->rows.price[v]) > limit || fabs(assignment->cols.price[v]) > limit) {
+            return 0;
         }
     }
+    return 1;
 }
 
 static double crl_match_price_limit(const crl_assignment_side *rows) {
@@ -142,6 +135,31 @@ static double crl_match_price_limit(const crl_assignment_side *rows) {
         greatest = size > greatest && size < CRL_ASSIGNMENT_BARRED ? size : greatest;
     }
     return CRL_MIN(greatest + CRL_MATCH_PRICE_MARGIN, CRL_MATCH_LARGEST_PRICE);
+}
+
+/* Along a chain of rows, the scales that a matching needs can grow exponentially even though the
+ * entries are all alike. The first test nearly always spares a pass over the entries. */
+static int crl_match_prices_serve(const crl_assignment *assignment) {
+    return crl_match_prices_are_within(assignment, CRL_MATCH_PRICE_MARGIN) ||
+           crl_match_prices_are_within(assignment, crl_match_price_limit(&assignment->rows));
+}
+
+/* ---- The matching ---- */
+
+/* Of some rows. Zeros are barred. */
+static void crl_match_set_costs(void *context, int32_t begin, int32_t end) {
+    const crl_matcher *work = (const crl_matcher *)context;
+    const double *magnitude = work->magnitude;
+    double *cost = work->cost;
+    int64_t last = work->rows->start[end];
+    for (int64_t p = work->rows->start[begin]; p < last; p++) {
+        if (magnitude[p] > 0) {
+            int64_t units = (int64_t)(-log(magnitude[p]) / CRL_MATCH_COST_UNIT);
+            cost[p] = (double)units * CRL_MATCH_COST_UNIT;
+        } else {
+            cost[p] = CRL_ASSIGNMENT_BARRED;
+        }
+    }
 }
 
 /* Whether the diagonal entries of the permutation's cycle through `first` have no slack, but for
@@ -155,31 +173,35 @@ static int crl_match_ties_with_diagonal(const crl_assignment *assignment, int32_
         if (p < 0 || rows->cost[p] >= CRL_ASSIGNMENT_BARRED) {
             return 0;
         }
-        excess += rows->cost[p] - rows->vertex[i].price - assignment->cols.vertex[i].price;
+        excess += rows->cost[p] - rows->price[i] - assignment->cols.price[i];
         excess -= 2 * CRL_MATCH_COST_UNIT;
-        i = rows->vertex[i].mate;
+        i = rows->mate[i];
     } while (i != first);
     return excess <= 0;
 }
 
-/* Copies a perfect matching, but leaves rows in place where moving them gains nothing. */
-static void crl_match_read_cycles(const crl_assignment *assignment, int32_t *row_of_col) {
-    const crl_assignment_vertex *col = assignment->cols.vertex;
-    crl_fill(row_of_col, assignment->cols.pattern.n, -1);
-    for (int32_t first = 0; first < assignment->cols.pattern.n; first++) {
-        if (row_of_col[first] >= 0) {
+/* Leaves rows in place where moving them gains nothing. Only the columns' mates stay right: the
+ * rows' mark the cycles that are done. */
+static void crl_match_undo_idle_cycles(const crl_assignment *assignment) {
+    int32_t *col_of_row = assignment->rows.mate;
+    int32_t *row_of_col = assignment->cols.mate;
+    for (int32_t first = 0; first < assignment->rows.pattern.n; first++) {
+        if (col_of_row[first] == first) {
             continue;
         }
-        int stays = col[first].mate == first || crl_match_ties_with_diagonal(assignment, first);
-        for (int32_t j = first; row_of_col[j] < 0; j = col[j].mate) {
-            row_of_col[j] = stays ? j : col[j].mate;
+        int stays = crl_match_ties_with_diagonal(assignment, first);
+        for (int32_t i = first; col_of_row[i] != i;) {
+            int32_t j = col_of_row[i];
+            col_of_row[i] = i;
+            row_of_col[j] = stays ? j : i;
+            i = j;
         }
     }
 }
 
 /* The first free vertex from `v` on. There must be one. */
 static int32_t crl_match_next_free(const crl_assignment_side *side, int32_t v) {
-    while (side->vertex[v].mate >= 0) {
+    while (side->mate[v] >= 0) {
         v++;
     }
     return v;
@@ -199,7 +221,6 @@ static caracal_status crl_match_singular(crl_assignment *assignment, crl_matchin
     }
     int32_t spare_row = -1;
     for (int32_t j = 0; j < assignment->cols.pattern.n; j++) {
-        matching->row_of_col[j] = assignment->cols.vertex[j].mate;
         if (matching->row_of_col[j] < 0) {
             spare_row = crl_match_next_free(&assignment->rows, spare_row + 1);
             matching->row_of_col[j] = spare_row;
@@ -208,20 +229,33 @@ static caracal_status crl_match_singular(crl_assignment *assignment, crl_matchin
     return is_perfect ? CARACAL_SINGULAR : CARACAL_STRUCTURALLY_SINGULAR;
 }
 
-static caracal_status crl_match_by_assignment(crl_assignment *assignment, const double *magnitude,
-                                              crl_matching *matching) {
-    const crl_pattern *rows = &assignment->rows.pattern;
-    crl_matcher work = {assignment, magnitude, matching, 0};
-    crl_for_ranges(assignment->threads, rows->n, crl_match_set_costs, &work);
-    if (!crl_assignment_solve(assignment)) {
-        crl_match_equilibrate(rows, magnitude, matching);
-        return crl_match_singular(assignment, matching);
+/* The assignment works in the caller's arrays, since fresh memory is much of its time. */
+static caracal_status crl_match_by_assignment(crl_scratch *scratch, crl_matcher *work) {
+    crl_matching *matching = work->matching;
+    crl_assignment assignment;
+    assignment.rows.pattern = *work->rows;
+    assignment.rows.price = matching->row_scale;
+    assignment.cols.price = matching->col_scale;
+    assignment.cols.mate = matching->row_of_col;
+    assignment.threads = work->threads;
+    if (!crl_assignment_push(scratch, &assignment)) {
+        return CARACAL_OUT_OF_MEMORY;
     }
-    crl_assignment_balance(assignment);
-    crl_match_read_cycles(assignment, matching->row_of_col);
-    work.price_limit = crl_match_price_limit(&assignment->rows);
-    if (!crl_all_ranges(assignment->threads, rows->n, crl_match_scale_by_prices, &work)) {
-        crl_match_equilibrate(rows, magnitude, matching);
+    work->cost = assignment.rows.cost;
+    crl_for_ranges(work->threads, work->rows->n, crl_match_set_costs, work);
+    if (!crl_assignment_solve(&assignment)) {
+        caracal_status status = crl_match_singular(&assignment, matching);
+        crl_match_equilibrate(work->rows, work->magnitude, matching);
+        return status;
+    }
+    if (!crl_prices_balance(scratch, &assignment)) {
+        return CARACAL_OUT_OF_MEMORY;
+    }
+    crl_match_undo_idle_cycles(&assignment);
+    if (crl_match_prices_serve(&assignment)) {
+        crl_for_ranges(work->threads, work->rows->n, crl_match_scale_by_prices, matching);
+    } else {
+        crl_match_equilibrate(work->rows, work->magnitude, matching);
     }
     return CARACAL_OK;
 }
@@ -229,17 +263,14 @@ static caracal_status crl_match_by_assignment(crl_assignment *assignment, const 
 CRL_INTERNAL caracal_status crl_match(const crl_memory *mem, const crl_pattern *rows,
                                       const double *magnitude, int threads,
                                       crl_matching *matching) {
+    crl_matcher work = {rows, magnitude, matching, NULL, threads};
     matching->unmatched_row = -1;
     matching->unmatched_col = -1;
-    if (crl_match_try_identity(rows, magnitude, matching)) {
+    if (crl_match_try_identity(&work)) {
         return CARACAL_OK;
     }
     crl_scratch scratch = {mem, {0, 0}, 0, {NULL}, {0}};
-    crl_assignment assignment;
-    caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (crl_assignment_push(&scratch, rows, threads, &assignment)) {
-        status = crl_match_by_assignment(&assignment, magnitude, matching);
-    }
+    caracal_status status = crl_match_by_assignment(&scratch, &work);
     crl_scratch_free(&scratch);
     return status;
 }
