@@ -370,6 +370,33 @@ static void a_markov_chain_takes_a_balanced_flow(caracal_solver *s) {
     }
 }
 
+/* A saddle point whose first rows repeat constraints with one or two entries. So no matching covers
+ * them, but for stored zeros. */
+static void repeated_constraints_may_have_any_units(caracal_solver *s) {
+    enum { COPIES = 4, CONSTRAINTS = 40, NODES = 120, FIRST = COPIES + CONSTRAINTS };
+    uint64_t seed = 16;
+    for (int i = 0; i < (on_gpu() ? 6 : 96); i++) {
+        triplets t = {0};
+        add_free_grid(&t, FIRST, NODES, 1, 1);
+        for (int row = 0; row < FIRST + NODES; row++) {
+            int c = row < COPIES ? row : row - COPIES;
+            const int nodes[] = {FIRST + c,
+                                 FIRST + CONSTRAINTS + (7 * c + i) % (NODES - CONSTRAINTS)};
+            triplets_add(&t, row, row, row < FIRST ? 0 : 1 + random_below(&seed, 8));
+            for (int k = 0; row < FIRST && k <= c % 2; k++) {
+                triplets_add(&t, row, nodes[k], 2 + k);
+                triplets_add(&t, nodes[k], row, 2 + k);
+            }
+        }
+        matrix a = built_from(&t, FIRST + NODES);
+        double *b = loads_in_range(&seed, &a);
+        change_units(&seed, &a, b, 10);
+        CHECK(is_status(s, solve_anew(s, form_number(i % FORMS), &a, b, b), CARACAL_OK));
+        free(b);
+        matrix_free(&a);
+    }
+}
+
 /* Three floating chains, each of which carries a current. The units span eight decades. */
 static void no_units_make_regular_lines_look_dependent(caracal_solver *s) {
     enum { PART = 30, N = 3 * PART };
@@ -588,6 +615,7 @@ int main(void) {
     RUN_ON_BACKENDS(a_used_solver_refuses_only_what_a_new_one_does);
     RUN_ON_BACKENDS(a_third_try_does_not_pass);
     RUN_ON_BACKENDS(a_markov_chain_takes_a_balanced_flow);
+    RUN_ON_BACKENDS(repeated_constraints_may_have_any_units);
     RUN_ON_BACKENDS(no_units_make_regular_lines_look_dependent);
     RUN_ON_BACKENDS(no_pin_grounds_a_chain_of_any_contrast);
     RUN_ON_BACKENDS(a_floating_part_is_solved_beside_a_fine_beam);
