@@ -101,11 +101,23 @@ static int crl_may_ignore_noise(const crl_column_state *state, int type) {
     return crl_leaves_little(state, type) || state->may_cancel;
 }
 
+/* Whether the pins' null vectors are all found, and lose nothing to rounding. No swallowed link can
+ * then drain another part into theirs. */
+static int crl_has_tight_parts(const crl_weights *w) {
+    for (int32_t row = 0; row < w->system->n; row++) {
+        const crl_weighed_part *part = &w->part[row];
+        if ((part->is_pinned || part->is_amplified) && !part->is_null) {
+            return 0;
+        }
+    }
+    return !w->has_lost_pins && w->null_parts > 0;
+}
+
 static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
     crl_part_loads all;
     memset(&all, 0, sizeof all);
-    int is_beside_pins = doubted->is_pinned && !doubted->state->may_be_drained;
+    int is_beside_pins = doubted->is_pinned && (!doubted->state->may_be_drained || crl_has_tight_parts(w));
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
     int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
                        (!w->has_lost_pins || leaves_rounding);
