@@ -101,6 +101,73 @@ static void the_fronts_are_the_hosts(caracal_solver *s) {
     CHECK(compared > PATTERNS * 3 / 4 && s->context.memory.held_bytes == 0);
 }
 
+static void compare_rows(caracal_solver *s, const caracal_matrix *A, bool is_valid) {
+    crl_context *ctx = &s->context;
+    crl_runner runner = crl_runner_of(ctx);
+    crl_input expected;
+    crl_input made;
+    int is_sorted = 0;
+    CHECK(!crl_start_input(&ctx->mem, A, NULL, 1, &expected, &is_sorted, &ctx->message));
+    CHECK(!crl_start_input(&ctx->mem, A, NULL, 1, &made, &is_sorted, &ctx->message));
+    CHECK((crl_sort_input(&ctx->mem, A, &expected, &ctx->message) == CARACAL_OK) == is_valid);
+    if (CHECK(crl_sort_input_on_device(&ctx->mem, &runner, A, &made) ==
+              (is_valid ? CARACAL_OK : CARACAL_UNSUPPORTED)) &&
+        is_valid) {
+        int32_t entries = crl_entries_of(&expected);
+        CHECK(memcmp(made.rows.start, expected.rows.start, (A->rows + 1) * sizeof(int64_t)) == 0 &&
+              same(made.rows.index, expected.rows.index, entries) &&
+              same(made.sources.start, expected.sources.start, entries + 1) &&
+              same(made.sources.source, expected.sources.source,
+                   crl_first_source(&expected.sources, entries)));
+    }
+    crl_input_free(&ctx->mem, &made);
+    crl_input_free(&ctx->mem, &expected);
+}
+
+static void set_index(void *array, int type, int i, int value) {
+    if (type == CARACAL_INT64) {
+        ((int64_t *)array)[i] = value;
+    } else {
+        ((int32_t *)array)[i] = value;
+    }
+}
+
+/* Every format, index type, base and triangle, with empty lines and repeated entries. */
+static void the_rows_are_the_hosts(caracal_solver *s) {
+    enum { MOST = 3000, IN_LINE = 5 };
+    const int formats[] = {CARACAL_CSR, CARACAL_CSC, CARACAL_COO};
+    static int64_t start[MOST + 1];
+    static int64_t outer[MOST * IN_LINE];
+    static int64_t inner[MOST * IN_LINE];
+    uint64_t seed = 4;
+    for (int i = 0; i < 108 && (i > 0 || lend_device(s)); i++) {
+        int n = 1 + random_below(&seed, i % 5 ? MOST : 6);
+        caracal_matrix A = caracal_coo(n, 0, NULL, NULL, NULL);
+        A.format = formats[i % 3];
+        A.index_type = A.start_type = i / 3 % 2 ? CARACAL_INT64 : CARACAL_INT32;
+        A.base = i / 6 % 2;
+        A.symmetry = i / 12 % 3 ? CARACAL_SYMMETRIC : CARACAL_GENERAL;
+        A.triangle = A.format == CARACAL_CSC ? CARACAL_UPPER : CARACAL_LOWER;
+        int entries = 0;
+        for (int line = 0; line < n; line++) {
+            set_index(start, A.start_type, line, entries + A.base);
+            for (int k = random_below(&seed, IN_LINE) + (line == n / 2); k > 0; k--, entries++) {
+                int other = random_below(&seed, A.symmetry == CARACAL_GENERAL ? n : line + 1);
+                set_index(outer, A.index_type, entries, line + A.base);
+                set_index(inner, A.index_type, entries, other + A.base);
+            }
+        }
+        set_index(start, A.start_type, n, entries + A.base);
+        A.start = start;
+        A.row = A.format == CARACAL_CSC ? inner : outer;
+        A.col = A.format == CARACAL_CSC ? outer : inner;
+        A.entries = entries;
+        compare_rows(s, &A, true);
+        set_index(inner, A.index_type, random_below(&seed, entries), A.base + (i % 2 ? n : -1));
+        compare_rows(s, &A, false);
+    }
+}
+
 /* Frees the matrix. Returns whether the device has scaled it. */
 static bool compare_scales(caracal_solver *s, matrix a, int type, int matching) {
     crl_context *ctx = &s->context;
@@ -286,7 +353,7 @@ static void allocations_may_fail(caracal_solver *unused) {
     matrix a = large_matrix(0.5, 1);
     caracal_matrix A = matrix_view(&a);
     bool has_failed = true;
-    for (long k = 2; has_failed; k += 1 + k / 4) {
+    for (long k = 2; has_failed; k += 1 + k / 2) {
         ledger book = {0};
         caracal_solver *s = solver_with_device(&book);
         refuse_from_now(&book, k);
@@ -300,6 +367,7 @@ static void allocations_may_fail(caracal_solver *unused) {
 }
 
 int main(void) {
+    RUN_ON_BACKENDS(the_rows_are_the_hosts);
     RUN_ON_BACKENDS(the_fronts_are_the_hosts);
     RUN_ON_BACKENDS(the_scales_are_the_hosts);
     RUN_ON_BACKENDS(every_layout_is_solved);

@@ -32,15 +32,15 @@ typedef struct crl_order_trial {
 static void crl_try_ordering(void *context, int64_t index, int worker);
 
 /* The choice must not depend on the threads, or the order would. */
-CRL_INTERNAL int crl_suits_device(const crl_pattern *rows) {
-    return rows->n > CRL_SMALL_GRAPH && rows->start[rows->n] >= CRL_LEAST_DEVICE_ENTRIES;
+CRL_INTERNAL int crl_suits_device(int64_t rows, int64_t entries) {
+    return rows > CRL_SMALL_GRAPH && entries >= CRL_LEAST_DEVICE_ENTRIES;
 }
 
 /* Where the device declines, the host takes over. */
 static caracal_status crl_dissect_graph(const crl_order_trial *trial, int32_t *order) {
     const crl_order_request *request = trial->request;
     const crl_graph *graph = trial->graph;
-    if (request->runner && crl_suits_device(graph)) {
+    if (request->runner && crl_suits_device(graph->n, graph->start[graph->n])) {
         caracal_status status =
             crl_parallel_dissection(trial->mem, request->runner, graph, order, request->progress);
         if (status != CARACAL_UNSUPPORTED) {

@@ -15,7 +15,7 @@ static caracal_status crl_caller_uses_gpu(crl_context *ctx, const caracal_matrix
     return CARACAL_OK;
 }
 
-/* Chooses without starting CUDA. */
+/* Chooses without starting CUDA. A large matrix needs no input for that. */
 static caracal_status crl_choose_backend(crl_context *ctx, const caracal_matrix *A,
                                          const crl_input *input, int *backend) {
     crl_message why_not;
@@ -26,22 +26,31 @@ static caracal_status crl_choose_backend(crl_context *ctx, const caracal_matrix 
     int uses_gpu = 0;
     CRL_TRY(crl_caller_uses_gpu(ctx, A, &uses_gpu));
     int prefers_cpu = A->rows == 0;
-    if (!uses_gpu && !prefers_cpu) {
+    if (input && !uses_gpu && !prefers_cpu) {
         CRL_TRY(crl_is_quicker_on_cpu(&ctx->mem, &input->rows, &prefers_cpu));
     }
     *backend = prefers_cpu ? CARACAL_BACKEND_CPU : CARACAL_BACKEND_AUTO;
     return CARACAL_OK;
 }
 
+/* Ranks have opened theirs. */
+static caracal_status crl_need_context(caracal_solver *s, const caracal_matrix *A,
+                                       const crl_input *input) {
+    if (s->context.executor) {
+        return CARACAL_OK;
+    }
+    CRL_TRY(crl_choose_backend(&s->context, A, input, &s->backend));
+    return crl_open_context(&s->context, s->backend);
+}
+
 /* Reads a checked view of all rows into `pattern`, which has any given order already. */
 static caracal_status crl_analyze_pattern(caracal_solver *s, const caracal_matrix *A,
                                           crl_symbolic *pattern) {
     crl_context *ctx = &s->context;
+    int may_read_on_device = crl_suits_device(A->rows, INT32_MAX);
+    CRL_TRY(may_read_on_device ? crl_need_context(s, A, NULL) : CARACAL_OK);
     CRL_TRY(crl_read_pattern(ctx, A, &pattern->input));
-    if (!ctx->executor) { /* ranks have opened theirs */
-        CRL_TRY(crl_choose_backend(ctx, A, &pattern->input, &s->backend));
-        CRL_TRY(crl_open_context(ctx, s->backend));
-    }
+    CRL_TRY(crl_need_context(s, A, &pattern->input));
     pattern->matching = ctx->options.matching;
     pattern->factorization = ctx->options.factorization;
     pattern->request.ordering =

@@ -1,6 +1,8 @@
 /* The caller's arrays, and their copies where the executor cannot reach them. */
 #include "context.h"
 
+#include "../analysis/parallel/parallel.h"
+
 CRL_INTERNAL caracal_dense crl_host_columns(int type, int64_t rows, int64_t cols, void *values) {
     caracal_dense view = caracal_columns(type, rows, cols, values);
     view.row_stride = 1;
@@ -93,17 +95,33 @@ CRL_INTERNAL caracal_status crl_bring_pattern(crl_context *ctx, caracal_matrix *
                              &copies[2]);
 }
 
+static caracal_status crl_sort_pattern(crl_context *ctx, const caracal_matrix *A,
+                                       crl_input *input) {
+    crl_runner runner = crl_runner_of(ctx);
+    caracal_status status = CARACAL_UNSUPPORTED;
+    if (ctx->executor && runner.ops && A->rows == A->cols &&
+        crl_suits_device(A->rows, input->given_entries)) {
+        status = crl_sort_input_on_device(&ctx->mem, &runner, A, input);
+    }
+    return status == CARACAL_UNSUPPORTED ? crl_sort_input(&ctx->mem, A, input, &ctx->message)
+                                         : status;
+}
+
 CRL_INTERNAL caracal_status crl_read_pattern(crl_context *ctx, const caracal_matrix *A,
                                              crl_input *input) {
     void *copies[3] = {NULL, NULL, NULL};
     caracal_matrix on_host = *A;
     int32_t entries = 0;
+    int is_sorted = 0;
     caracal_status status = crl_bring_pattern(ctx, &on_host, &entries, copies);
     if (status == CARACAL_OK) {
         int32_t *columns = crl_has_plain_rows(A) ? (int32_t *)copies[2] : NULL;
         copies[2] = columns ? NULL : copies[2];
-        status = crl_read_input_from(&ctx->mem, &on_host, columns, ctx->setup.threads, input,
-                                     &ctx->message);
+        status = crl_start_input(&ctx->mem, &on_host, columns, ctx->setup.threads, input,
+                                 &is_sorted, &ctx->message);
+    }
+    if (status == CARACAL_OK && !is_sorted) {
+        status = crl_sort_pattern(ctx, &on_host, input);
     }
     for (int i = 0; i < CRL_COUNT_OF(copies); i++) {
         crl_free(&ctx->mem, copies[i]);

@@ -58,8 +58,8 @@ CRL_INTERNAL caracal_status crl_count_entries(const caracal_matrix *A, int32_t *
 /* Row and column are in the caller's base. */
 static caracal_status crl_check_entry(const caracal_matrix *A, int64_t row, int64_t col,
                                       crl_message *message) {
-    int row_is_outside = row < A->base || row >= A->rows + A->base;
-    if (row_is_outside || col < A->base || col >= A->cols + A->base) {
+    int row_is_outside = crl_is_outside(A, row, A->rows);
+    if (row_is_outside || crl_is_outside(A, col, A->cols)) {
         int64_t last = (row_is_outside ? A->rows : A->cols) - 1 + A->base;
         message->index = row_is_outside ? col : row;
         return crl_fail(message, CARACAL_INVALID_INPUT,
@@ -67,12 +67,12 @@ static caracal_status crl_check_entry(const caracal_matrix *A, int64_t row, int6
                         "%lld",
                         (long long)row, (long long)col, A->base, (long long)last);
     }
-    int is_upper = A->triangle == CARACAL_UPPER;
-    if (A->symmetry != CARACAL_GENERAL && (is_upper ? row > col : row < col)) {
+    if (crl_breaks_triangle(A, row, col)) {
         message->index = row;
         return crl_fail(message, CARACAL_INVALID_INPUT,
                         "the entry in row %lld, column %lld is outside the declared %s triangle",
-                        (long long)row, (long long)col, is_upper ? "upper" : "lower");
+                        (long long)row, (long long)col,
+                        A->triangle == CARACAL_UPPER ? "upper" : "lower");
     }
     return CARACAL_OK;
 }
@@ -244,11 +244,16 @@ static caracal_status crl_compress_triplets(const crl_memory *mem, crl_triplets 
     return CARACAL_OK;
 }
 
-static caracal_status crl_read_triplets(const crl_memory *mem, const caracal_matrix *A,
-                                        int64_t room, crl_input *input, crl_message *message) {
+/* For the entries and their mirror images. */
+static int64_t crl_room_for_entries(const crl_input *input) {
+    return (int64_t)input->given_entries * (input->symmetry == CARACAL_GENERAL ? 1 : 2);
+}
+
+CRL_INTERNAL caracal_status crl_sort_input(const crl_memory *mem, const caracal_matrix *A,
+                                           crl_input *input, crl_message *message) {
     crl_triplets list;
     caracal_status status = CARACAL_OUT_OF_MEMORY;
-    if (crl_triplets_new(mem, room, &list)) {
+    if (crl_triplets_new(mem, crl_room_for_entries(input), &list)) {
         status = crl_list_triplets(A, input->given_entries, &list, message);
     }
     if (status == CARACAL_OK && !crl_triplets_are_sorted(&list)) {
@@ -286,9 +291,9 @@ static int crl_copy_sorted_rows(void *context, int32_t begin, int32_t end) {
     return 1;
 }
 
-CRL_INTERNAL caracal_status crl_read_input_from(const crl_memory *mem, const caracal_matrix *A,
-                                                int32_t *columns, int threads, crl_input *input,
-                                                crl_message *message) {
+CRL_INTERNAL caracal_status crl_start_input(const crl_memory *mem, const caracal_matrix *A,
+                                            int32_t *columns, int threads, crl_input *input,
+                                            int *is_sorted, crl_message *message) {
     crl_pattern *rows = &input->rows;
     memset(input, 0, sizeof *input);
     rows->n = (int32_t)A->rows;
@@ -300,7 +305,7 @@ CRL_INTERNAL caracal_status crl_read_input_from(const crl_memory *mem, const car
     input->sources.mirror[1] = A->symmetry == CARACAL_SYMMETRIC ? 1 : -1;
     CRL_TRY(crl_count_entries(A, &input->given_entries, message));
 
-    int64_t room = (int64_t)input->given_entries * (A->symmetry == CARACAL_GENERAL ? 1 : 2);
+    int64_t room = crl_room_for_entries(input);
     input->threads = crl_threads_for(threads, room);
     rows->start = CRL_NEW(mem, int64_t, rows->n + 1);
     rows->index = columns ? columns : CRL_NEW_FOR_THREADS(mem, input->threads, int32_t, room);
@@ -309,16 +314,16 @@ CRL_INTERNAL caracal_status crl_read_input_from(const crl_memory *mem, const car
     }
     rows->start[0] = 0;
     crl_row_copy copy = {*A, *rows};
-    if (A->format == CARACAL_CSR && A->symmetry == CARACAL_GENERAL && rows->n > 0 &&
-        crl_all_ranges(input->threads, rows->n, crl_copy_sorted_rows, &copy)) {
-        return CARACAL_OK;
-    }
-    return crl_read_triplets(mem, A, room, input, message);
+    *is_sorted = A->format == CARACAL_CSR && A->symmetry == CARACAL_GENERAL && rows->n > 0 &&
+                 crl_all_ranges(input->threads, rows->n, crl_copy_sorted_rows, &copy);
+    return CARACAL_OK;
 }
 
 CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
                                            int threads, crl_input *input, crl_message *message) {
-    return crl_read_input_from(mem, A, NULL, threads, input, message);
+    int is_sorted = 0;
+    CRL_TRY(crl_start_input(mem, A, NULL, threads, input, &is_sorted, message));
+    return is_sorted ? CARACAL_OK : crl_sort_input(mem, A, input, message);
 }
 
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input) {

@@ -68,12 +68,25 @@ typedef struct crl_input {
     const int32_t *index_on_device;
 } crl_input;
 
+static inline int32_t crl_entries_of(const crl_input *input) {
+    return (int32_t)input->rows.start[input->rows.n];
+}
+
 static inline size_t crl_index_bytes(int index_type) {
     return index_type == CARACAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
 }
 
-static inline int64_t crl_index_at(const void *array, int index_type, int64_t i) {
+CRL_SHARED int64_t crl_index_at(const void *array, int index_type, int64_t i) {
     return index_type == CARACAL_INT64 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
+}
+
+/* These two take indices in the caller's base. */
+CRL_SHARED int crl_is_outside(const caracal_matrix *A, int64_t index, int64_t lines) {
+    return index < A->base || index >= lines + A->base;
+}
+
+CRL_SHARED int crl_breaks_triangle(const caracal_matrix *A, int64_t row, int64_t col) {
+    return A->symmetry != CARACAL_GENERAL && (A->triangle == CARACAL_UPPER ? row > col : row < col);
 }
 
 /* Whether a view's columns may be those of a pattern as they stand. */
@@ -113,11 +126,13 @@ CRL_INTERNAL caracal_status crl_list_share(const caracal_matrix *A, int32_t entr
 /* Reads the pattern of a checked view on the host. Free the result even after a failure. */
 CRL_INTERNAL caracal_status crl_read_input(const crl_memory *mem, const caracal_matrix *A,
                                            int threads, crl_input *input, crl_message *message);
-/* The same where `columns`, which the result takes over, is a copy of A->col. If the rows are
- * sorted already, that spares a second one. */
-CRL_INTERNAL caracal_status crl_read_input_from(const crl_memory *mem, const caracal_matrix *A,
-                                                int32_t *columns, int threads, crl_input *input,
-                                                crl_message *message);
+/* Its two stages. The second is only for rows that are not sorted already. `columns` is NULL, or a
+ * copy of A->col that the result takes over, which spares it one of its own. */
+CRL_INTERNAL caracal_status crl_start_input(const crl_memory *mem, const caracal_matrix *A,
+                                            int32_t *columns, int threads, crl_input *input,
+                                            int *is_sorted, crl_message *message);
+CRL_INTERNAL caracal_status crl_sort_input(const crl_memory *mem, const caracal_matrix *A,
+                                           crl_input *input, crl_message *message);
 CRL_INTERNAL void crl_input_free(const crl_memory *mem, crl_input *input);
 
 /* Checks that `order`, in the index type and base of the checked view A, is a permutation of its

@@ -112,7 +112,7 @@ CRL_INTERNAL caracal_status crl_scale_by_values(crl_context *ctx, const crl_inpu
     CRL_TRY(crl_tell_progress(&ctx->progress, "matching", 0));
     caracal_status status = CARACAL_UNSUPPORTED;
     crl_runner runner = crl_runner_of(ctx);
-    if (runner.ops && view->values && crl_suits_device(&input->rows) &&
+    if (runner.ops && view->values && crl_suits_device(input->rows.n, crl_entries_of(input)) &&
         matching < CRL_MATCHING_FOR_SCALES) {
         status = crl_scale_by_runner(ctx, &runner, input, view, matching, factorization, scaling);
         crl_close_stack(&runner);

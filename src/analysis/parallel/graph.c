@@ -8,7 +8,7 @@ static int64_t crl_size_device_graph(crl_runner *runner, const crl_input *input,
                                      const int32_t *row_of_col, int64_t most, crl_graph_job *job,
                                      int32_t *lone_entries) {
     int32_t n = input->rows.n;
-    int64_t entries = input->rows.start[n];
+    int64_t entries = crl_entries_of(input);
     int64_t to_dissect = crl_dissection_stack_bytes(n, most);
     if (to_dissect >= 0) {
         crl_open_stack(runner, crl_bytes_of_rows(input) + 8 * (int64_t)n + 4 * most + to_dissect);
@@ -43,7 +43,7 @@ CRL_INTERNAL caracal_status crl_open_device_graph(crl_runner *runner, const crl_
                                                   const int32_t *row_of_col,
                                                   crl_device_graph *device) {
     int32_t n = input->rows.n;
-    int64_t most = input->rows.start[n];
+    int64_t most = crl_entries_of(input);
     crl_graph_job job;
     memset(&job, 0, sizeof job);
     device->runner = runner;

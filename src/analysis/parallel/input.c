@@ -2,7 +2,7 @@
 #include "parallel.h"
 
 static int64_t crl_count_of_sources(const crl_input *input) {
-    return crl_first_source(&input->sources, (int32_t)input->rows.start[input->rows.n]);
+    return crl_first_source(&input->sources, crl_entries_of(input));
 }
 
 CRL_INTERNAL crl_pattern crl_stack_rows(crl_runner *runner, const crl_input *input) {
@@ -17,18 +17,18 @@ CRL_INTERNAL crl_pattern crl_stack_rows(crl_runner *runner, const crl_input *inp
 
 CRL_INTERNAL crl_sources crl_stack_sources(crl_runner *runner, const crl_input *input) {
     crl_sources copy = input->sources;
-    copy.start = CRL_STACK_COPY(runner, int32_t, copy.start, input->rows.start[input->rows.n] + 1);
+    copy.start = CRL_STACK_COPY(runner, int32_t, copy.start, crl_entries_of(input) + 1);
     copy.source = CRL_STACK_COPY(runner, int32_t, copy.source, crl_count_of_sources(input));
     return copy;
 }
 
 CRL_INTERNAL int64_t crl_bytes_of_rows(const crl_input *input) {
     int64_t n = input->rows.n;
-    return 8 * n + (input->index_on_device ? 0 : 4 * input->rows.start[n]);
+    return 8 * n + (input->index_on_device ? 0 : 4 * crl_entries_of(input));
 }
 
 CRL_INTERNAL int64_t crl_bytes_of_sources(const crl_input *input) {
     const crl_sources *sources = &input->sources;
-    return (sources->start ? 4 * input->rows.start[input->rows.n] : 0) +
+    return (sources->start ? 4 * crl_entries_of(input) : 0) +
            (sources->source ? 4 * crl_count_of_sources(input) : 0);
 }

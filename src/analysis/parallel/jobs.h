@@ -6,6 +6,19 @@
 #include "../../../ordering/parallel/jobs.h"
 #include "../system.h"
 
+/* The caller's entries, each followed by its mirror image if the view has a symmetry. */
+typedef struct crl_triplet_job {
+    caracal_matrix view;
+    int32_t *row; /* of each triplet; n for the image of a diagonal entry, which does not count */
+    int32_t *col;
+    int32_t *is_faulty;
+    crl_pairs sorted;  /* the values are the triplets */
+    int32_t *is_first; /* [triplets + 1] counts those that do not repeat the one before */
+    crl_pattern rows;
+    crl_sources sources;
+    int32_t *kept; /* the number of triplets that count */
+} crl_triplet_job;
+
 /* The hashes of the entries go to so many sums, so that few wait for one address. */
 enum { CRL_HASH_SUMS = 1024 };
 
@@ -91,6 +104,11 @@ typedef struct crl_entry_job {
 
 /* X(number, function, job) */
 #define CRL_ANALYSIS_STEPS(X)                                                                      \
+    X(CRL_LIST_TRIPLET, crl_list_triplet, crl_triplet_job)                                         \
+    X(CRL_KEY_BY_ROW, crl_key_by_row, crl_triplet_job)                                             \
+    X(CRL_MARK_FIRST, crl_mark_first, crl_triplet_job)                                             \
+    X(CRL_START_ROW, crl_start_row, crl_triplet_job)                                               \
+    X(CRL_JOIN_TRIPLET, crl_join_triplet, crl_triplet_job)                                         \
     X(CRL_MEASURE_ENTRY, crl_measure_entry, crl_value_job)                                         \
     X(CRL_RAISE_COLUMN, crl_raise_column, crl_value_job)                                           \
     X(CRL_INVERT_COLUMN, crl_invert_column, crl_value_job)                                         \

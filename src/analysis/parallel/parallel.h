@@ -17,6 +17,12 @@ static inline caracal_status crl_status_of_stack(const crl_runner *runner, carac
     return status == CARACAL_OK ? runner->status : status;
 }
 
+/* ---- triplets.c ---- */
+
+/* As crl_sort_input, for a square view on the host. Faulty entries are left to that. */
+CRL_INTERNAL caracal_status crl_sort_input_on_device(const crl_memory *mem, crl_runner *runner,
+                                                     const caracal_matrix *A, crl_input *input);
+
 /* ---- input.c ---- */
 
 CRL_INTERNAL crl_pattern crl_stack_rows(crl_runner *runner, const crl_input *input);

@@ -5,6 +5,7 @@
 #include "../../../ordering/parallel/steps.h"
 #include "elimination_steps.h"
 #include "front_steps.h"
+#include "triplet_steps.h"
 #include "value_steps.h"
 
 #endif

@@ -15,7 +15,7 @@ CRL_INTERNAL caracal_status crl_measure_values(crl_runner *runner, const crl_inp
                                                const void *values, int are_on_device,
                                                crl_value_job *job, int *symmetry) {
     int64_t n = input->rows.n;
-    int64_t entries = input->rows.start[n];
+    int64_t entries = crl_entries_of(input);
     int64_t copied = are_on_device ? 0 : input->given_entries * (int64_t)crl_value_bytes(type);
     crl_open_stack(runner, crl_bytes_of_rows(input) + crl_bytes_of_sources(input) + copied +
                                8 * (entries + 2 * n) + CRL_STACK_SLACK);
@@ -65,8 +65,7 @@ CRL_INTERNAL caracal_status crl_scale_on_device(const crl_memory *mem, crl_runne
     int32_t n = job->rows.n;
     int is_general = symmetry == CARACAL_GENERAL;
     job->symmetry = symmetry;
-    (is_general ? crl_scale_columns : crl_scale_both_sides)(runner, job,
-                                                            (int32_t)input->rows.start[n]);
+    (is_general ? crl_scale_columns : crl_scale_both_sides)(runner, job, crl_entries_of(input));
     crl_run_step(runner, CRL_TEST_DIAGONAL, n, job);
     int has_gaps = crl_runner_read(runner, &job->signs->has_gaps);
     int is_weak = crl_runner_read(runner, &job->signs->has_weak_diagonal);
