@@ -11,10 +11,11 @@
 
 static const char usage[] =
     "usage: growth\n"
-    "Analyses five kinds of matrix with 100,000 and 1,000,000 rows, on the GPU if there is one.\n"
-    "Prints tab-separated rows: the median ms, and the peak MiB on the host and on the device.\n";
+    "Analyses seven kinds of matrix with 100,000 to 10,000,000 rows, on the GPU if there is one.\n"
+    "Prints tab-separated rows: the median ms, the peak MiB on the host and on the device, and\n"
+    "the MiB that the factorization needs there.\n";
 
-enum { EXIT_USAGE = 2, COMPONENT_ROWS = 5 };
+enum { EXIT_USAGE = 2, COMPONENT_ROWS = 5, LEAST_ROWS = 100000, MOST_ROWS = 10000000 };
 
 static const timer stopwatch = {device_clock_ms, 5, 500};
 
@@ -46,6 +47,27 @@ static void add_arrow(triplets *t, int n) {
     }
 }
 
+static void add_star(triplets *t, int n) {
+    add_diagonal(t, n);
+    for (int i = 1; i < n; i++) {
+        add_edge(t, 0, i);
+    }
+}
+
+/* A vertex joins both ends of a random edge, so degrees follow a power law. Unlike a graph whose
+ * vertices join any two others, this one has factors that fit a GPU at every size. */
+static void add_power_law(triplets *t, int n) {
+    add_edge(t, 0, 1);
+    uint64_t random = 1;
+    for (int i = 2; i < n && !t->overflowed; i++) {
+        size_t edge = crl_random(&random) % t->count;
+        int ends[2] = {t->row[edge], t->col[edge]};
+        add_edge(t, ends[0], i);
+        add_edge(t, ends[1], i);
+    }
+    add_diagonal(t, n);
+}
+
 static void add_components(triplets *t, int n) {
     add_diagonal(t, n);
     for (int i = 0; i < n; i++) {
@@ -73,11 +95,10 @@ static void add_shuffled(triplets *t, int n) {
 static const struct family {
     const char *name;
     void (*add)(triplets *t, int n);
-} families[] = {{"tridiagonal", add_tridiagonal},
-                {"arrow", add_arrow},
-                {"diagonal", add_diagonal},
-                {"components", add_components},
-                {"shuffled", add_shuffled}};
+} families[] = {
+    {"tridiagonal", add_tridiagonal}, {"arrow", add_arrow},       {"star", add_star},
+    {"power_law", add_power_law},     {"diagonal", add_diagonal}, {"components", add_components},
+    {"shuffled", add_shuffled}};
 
 /* ---- Counting host memory, which several threads take ---- */
 
@@ -118,6 +139,7 @@ typedef struct analysis {
     caracal_options options;
     int64_t lu_entries;
     int64_t device_bytes;
+    int64_t predicted_bytes;
 } analysis;
 
 static bool analyze(void *context) {
@@ -129,6 +151,7 @@ static bool analyze(void *context) {
     }
     job->lu_entries = caracal_get_int(s, "lu_entries");
     job->device_bytes = caracal_get_int(s, "peak_device_bytes");
+    job->predicted_bytes = caracal_get_int(s, "predicted_device_bytes");
     caracal_destroy(s);
     return ok;
 }
@@ -143,12 +166,14 @@ static bool report(const struct family *family, int n) {
         return false;
     }
     tally held = {0};
-    analysis timed = {matrix_view(&a), caracal_defaults(), 0, 0};
+    analysis timed = {matrix_view(&a), caracal_defaults(), 0, 0, 0};
     analysis counted = timed;
     counted.options.allocator = (caracal_allocator){allocate_counted, release_counted, &held};
     double ms = analyze(&counted) ? median_ms(&stopwatch, analyze, &timed) : NAN;
-    printf("%s\t%d\t%lld\t%.1f\t%.1f\t%.1f\n", family->name, n, (long long)timed.lu_entries, ms,
-           (double)held.peak / (1 << 20), (double)timed.device_bytes / (1 << 20));
+    printf("%s\t%d\t%lld\t%.1f\t%.1f\t%.1f\t%.1f\n", family->name, n, (long long)timed.lu_entries,
+           ms, (double)held.peak / (1 << 20), (double)timed.device_bytes / (1 << 20),
+           (double)timed.predicted_bytes / (1 << 20));
+    fflush(stdout);
     matrix_free(&a);
     return !isnan(ms);
 }
@@ -160,10 +185,11 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     bool ok = true;
-    printf("matrix\tn\tlu_entries\tanalyze_ms\thost_mib\tdevice_mib\n");
+    printf("matrix\tn\tlu_entries\tanalyze_ms\thost_mib\tdevice_mib\tfactorization_mib\n");
     for (int f = 0; f < CRL_COUNT_OF(families); f++) {
-        ok &= report(&families[f], 100000);
-        ok &= report(&families[f], 1000000);
+        for (int n = LEAST_ROWS; n <= MOST_ROWS; n *= 10) {
+            ok &= report(&families[f], n);
+        }
     }
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
