@@ -347,6 +347,27 @@ static void it_keeps_to_the_memory_limit(caracal_solver *unused) {
     caracal_destroy(s);
 }
 
+/* Nothing fills, so these have the least factors that the analysis could exceed. */
+static void it_takes_no_more_memory_than_the_factors(caracal_solver *unused) {
+    (void)unused;
+    enum { ROWS = 70000 };
+    const int lengths[] = {5, 40, ROWS};
+    for (int k = 0; k < LENGTH(lengths); k++) {
+        triplets t = {0};
+        for (int i = 0; i < ROWS; i++) {
+            triplets_add(&t, i, i, 4);
+            add_mirrored(&t, CARACAL_SYMMETRIC, i, i - i % lengths[k] + (i + 1) % lengths[k], 1, 0);
+        }
+        matrix a = built_from(&t, ROWS);
+        caracal_solver *s = solver_with_device(NULL);
+        CHECK(factors(s, &a) && solves(s, &a, CARACAL_PLAIN));
+        CHECK(caracal_get_int(s, "peak_device_bytes") ==
+              caracal_get_int(s, "predicted_device_bytes"));
+        caracal_destroy(s);
+        matrix_free(&a);
+    }
+}
+
 /* An analysis takes long here, so only every few fail. */
 static void allocations_may_fail(caracal_solver *unused) {
     (void)unused;
@@ -373,6 +394,7 @@ int main(void) {
     RUN_ON_BACKENDS(every_layout_is_solved);
     RUN_ON_BACKENDS(the_host_gets_the_entries_that_it_needs);
     RUN_ON_BACKENDS(it_keeps_to_the_memory_limit);
+    RUN_ON_BACKENDS(it_takes_no_more_memory_than_the_factors);
     RUN_ON_BACKENDS(allocations_may_fail);
     return check_exit_code();
 }

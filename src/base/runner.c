@@ -7,6 +7,8 @@ CRL_INTERNAL void crl_open_stack_in(crl_runner *runner, void *memory, int64_t by
     runner->size = bytes;
     runner->top = 0;
     runner->memory = (char *)memory;
+    runner->reserve = NULL;
+    runner->reserve_size = 0;
     runner->status = memory ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
 }
 
@@ -20,20 +22,39 @@ CRL_INTERNAL void crl_close_stack(crl_runner *runner) {
         char byte = 0;
         runner->lender->copy(runner->owner, &byte, runner->memory, 1);
         runner->lender->take_back(runner->owner);
-        runner->memory = NULL;
     }
+    if (runner->reserve) {
+        runner->lender->take_back(runner->owner);
+    }
+    runner->memory = NULL;
+    runner->reserve = NULL;
+}
+
+/* Returns NULL if the array does not fit there. */
+static char *crl_push_to_reserve(crl_runner *runner, int64_t room) {
+    int64_t used = CRL_MAX(runner->top - runner->size, 0);
+    if (room > runner->reserve_size - used) {
+        return NULL;
+    }
+    if (!runner->reserve) {
+        runner->reserve = (char *)runner->lender->lend(runner->owner, runner->reserve_size);
+    }
+    runner->top = runner->size + used + room;
+    return runner->reserve ? runner->reserve + used : NULL;
 }
 
 CRL_INTERNAL void *crl_runner_push(crl_runner *runner, int64_t bytes) {
     int64_t room = CRL_ROUND_UP(bytes, CRL_RUNNER_ALIGNMENT);
-    if (runner->status == CARACAL_OK && room > runner->size - runner->top) {
-        runner->status = CARACAL_OUT_OF_MEMORY;
-    }
     if (runner->status != CARACAL_OK) {
         return runner->memory;
     }
-    runner->top += room;
-    return runner->memory + runner->top - room;
+    if (room <= runner->size - runner->top) {
+        runner->top += room;
+        return runner->memory + runner->top - room;
+    }
+    char *array = crl_push_to_reserve(runner, room);
+    runner->status = array ? CARACAL_OK : CARACAL_OUT_OF_MEMORY;
+    return array ? array : runner->memory;
 }
 
 CRL_INTERNAL void crl_runner_set(crl_runner *runner, void *memory, int value, int64_t bytes) {

@@ -3,18 +3,28 @@
 
 #include "../../../ordering/parallel/dissection.h"
 
+/* The first buffer is no larger than a factorization of doubles without any fill. A graph that
+ * needs the reserve is hard to cut, and its factors are the larger for that. */
+static void crl_open_graph_stack(crl_runner *runner, const crl_input *input, int64_t most) {
+    int64_t n = input->rows.n;
+    int64_t to_dissect = crl_dissection_stack_bytes(n, most);
+    if (to_dissect < 0) {
+        crl_open_stack_in(runner, NULL, 0);
+        return;
+    }
+    int64_t bytes = crl_bytes_of_rows(input) + 8 * n + 4 * most + to_dissect;
+    int64_t largest_array = 32 * n + 4 * most; /* its room may stay empty in the first buffer */
+    crl_open_stack(runner, CRL_MIN(bytes, 188 * n + 30 * most));
+    runner->reserve_size = bytes - runner->size + largest_array;
+}
+
 /* Opens a stack for a graph with up to that many entries, and counts them. */
 static int64_t crl_size_device_graph(crl_runner *runner, const crl_input *input,
                                      const int32_t *row_of_col, int64_t most, crl_graph_job *job,
                                      int32_t *lone_entries) {
     int32_t n = input->rows.n;
     int64_t entries = crl_entries_of(input);
-    int64_t to_dissect = crl_dissection_stack_bytes(n, most);
-    if (to_dissect >= 0) {
-        crl_open_stack(runner, crl_bytes_of_rows(input) + 8 * (int64_t)n + 4 * most + to_dissect);
-    } else {
-        crl_open_stack_in(runner, NULL, 0);
-    }
+    crl_open_graph_stack(runner, input, most);
     if (!runner->memory) {
         return 0;
     }
