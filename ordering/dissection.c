@@ -9,7 +9,7 @@
 
 enum {
     CRL_DISSECTION_LEAF_SIZE = 100, /* minimum degree may order a leaf as one chain of pivots */
-    CRL_DISSECTION_JOB_SIZE = 1000  /* smaller pieces stay with the worker that made them */
+    CRL_DISSECTION_JOB_SIZE = 300   /* smaller pieces stay with the worker that made them */
 };
 
 /* A piece owns a range of vertices and a range of edges in both of the dissection's stores. It

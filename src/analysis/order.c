@@ -7,7 +7,7 @@
 #include "../../ordering/parallel/dissection.h"
 #include "../base/loops.h"
 
-/* Up to this many vertices, minimum degree is always worth a try. */
+/* Up to this many vertices, minimum degree is worth a try. */
 enum { CRL_SMALL_GRAPH = 50000 };
 
 /* From here on, a GPU dissects a graph that is not small about as quickly as 16 threads do. */
@@ -103,6 +103,13 @@ CRL_INTERNAL double crl_predicted_seconds(const crl_supernodes *supernodes, int 
     return supernodes->lu_flops / 2e10 + entries / 2e8;
 }
 
+/* Only on such a graph are minimum degree's trees short enough for a GPU. On others it would only
+ * keep the dissection's threads waiting. */
+static int crl_is_nearly_tree(const crl_graph *graph) {
+    const int64_t most_neighbours = 5;
+    return graph->start[graph->n] <= most_neighbours * graph->n;
+}
+
 /* On a large graph, minimum degree wins only on a CPU, and where there is little fill. */
 static int crl_amd_may_win(const crl_supernodes *dissected, int32_t n, int for_gpu) {
     return !for_gpu && dissected->lu_entries < 30 * (int64_t)n;
@@ -133,7 +140,7 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
     first.outcome.ordering = is_auto ? (int)CARACAL_ORDERING_ND : request->ordering;
     first.threads = request->threads;
     int is_small = is_auto && graph->n <= CRL_SMALL_GRAPH;
-    first.beside = is_small && request->for_gpu ? &rival : NULL;
+    first.beside = is_small && request->for_gpu && crl_is_nearly_tree(graph) ? &rival : NULL;
     if (is_small && !request->for_gpu) {
         crl_try_ordering(&rival, 0, 0);
         if (rival.status != CARACAL_OK ||
