@@ -219,6 +219,13 @@ static void the_scales_are_the_hosts(caracal_solver *s) {
     CHECK(scaled > 48);
 }
 
+static void the_room_for_many_entries_does_not_overflow(void) {
+    int64_t start[] = {0, INT32_MAX - 1};
+    int32_t unread = 0;
+    crl_input input = {.rows = {1, start, &unread}};
+    CHECK(crl_bytes_of_rows(&input) > 4 * start[1]);
+}
+
 /* ---- Within a solver ---- */
 
 enum { SIDE = 230, NODES = SIDE * SIDE };
@@ -391,6 +398,7 @@ int main(void) {
     RUN_ON_BACKENDS(the_rows_are_the_hosts);
     RUN_ON_BACKENDS(the_fronts_are_the_hosts);
     RUN_ON_BACKENDS(the_scales_are_the_hosts);
+    RUN(the_room_for_many_entries_does_not_overflow);
     RUN_ON_BACKENDS(every_layout_is_solved);
     RUN_ON_BACKENDS(the_host_gets_the_entries_that_it_needs);
     RUN_ON_BACKENDS(it_keeps_to_the_memory_limit);

@@ -32,8 +32,12 @@ typedef struct crl_order_trial {
 static void crl_try_ordering(void *context, int64_t index, int worker);
 
 /* The choice must not depend on the threads, or the order would. */
+CRL_INTERNAL int crl_has_rows_for_device(int64_t rows) {
+    return rows > CRL_SMALL_GRAPH;
+}
+
 CRL_INTERNAL int crl_suits_device(int64_t rows, int64_t entries) {
-    return rows > CRL_SMALL_GRAPH && entries >= CRL_LEAST_DEVICE_ENTRIES;
+    return crl_has_rows_for_device(rows) && entries >= CRL_LEAST_DEVICE_ENTRIES;
 }
 
 /* Where the device declines, the host takes over. */

@@ -41,6 +41,7 @@ CRL_INTERNAL caracal_status crl_order(const crl_memory *mem, const crl_pattern *
 CRL_INTERNAL double crl_predicted_seconds(const crl_supernodes *supernodes, int for_gpu);
 
 /* Whether a pattern is large enough for a device to analyze it. */
+CRL_INTERNAL int crl_has_rows_for_device(int64_t rows);
 CRL_INTERNAL int crl_suits_device(int64_t rows, int64_t entries);
 
 /* Whether a CPU would factor and solve this pattern before a GPU had done its launches. */

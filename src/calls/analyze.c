@@ -47,8 +47,7 @@ static caracal_status crl_need_context(caracal_solver *s, const caracal_matrix *
 static caracal_status crl_analyze_pattern(caracal_solver *s, const caracal_matrix *A,
                                           crl_symbolic *pattern) {
     crl_context *ctx = &s->context;
-    int may_read_on_device = crl_suits_device(A->rows, INT32_MAX);
-    CRL_TRY(may_read_on_device ? crl_need_context(s, A, NULL) : CARACAL_OK);
+    CRL_TRY(crl_has_rows_for_device(A->rows) ? crl_need_context(s, A, NULL) : CARACAL_OK);
     CRL_TRY(crl_read_pattern(ctx, A, &pattern->input));
     CRL_TRY(crl_need_context(s, A, &pattern->input));
     pattern->matching = ctx->options.matching;

@@ -3,7 +3,7 @@
 
 #include "../../../ordering/parallel/dissection.h"
 
-/* The first buffer is no larger than a factorization of doubles without any fill. A graph that
+/* The first buffer is about as large as a factorization of doubles without any fill. A graph that
  * needs the reserve is hard to cut, and its factors are the larger for that. */
 static void crl_open_graph_stack(crl_runner *runner, const crl_input *input, int64_t most) {
     int64_t n = input->rows.n;
@@ -18,55 +18,54 @@ static void crl_open_graph_stack(crl_runner *runner, const crl_input *input, int
     runner->reserve_size = bytes - runner->size + largest_array;
 }
 
-/* Opens a stack for a graph with up to that many entries, and counts them. */
-static int64_t crl_size_device_graph(crl_runner *runner, const crl_input *input,
-                                     const int32_t *row_of_col, int64_t most, crl_graph_job *job,
-                                     int32_t *lone_entries) {
+/* Gives the graph room for that many entries. Returns how many it has, and lists them if they fit.
+ */
+static int64_t crl_try_device_graph(crl_device_graph *device, const crl_input *input,
+                                    const int32_t *row_of_col, int64_t most) {
+    crl_runner *runner = device->runner;
     int32_t n = input->rows.n;
-    int64_t entries = crl_entries_of(input);
-    crl_open_graph_stack(runner, input, most);
-    if (!runner->memory) {
-        return 0;
-    }
-    job->rows = crl_stack_rows(runner, input);
-    job->graph.n = n;
-    job->graph.start = CRL_STACK(runner, int64_t, n + 1);
-    job->graph.index = CRL_STACK(runner, int32_t, most);
+    int32_t given = crl_entries_of(input);
+    crl_graph_job job;
+    job.rows = crl_stack_rows(runner, input);
+    job.graph.n = n;
+    job.graph.start = CRL_STACK(runner, int64_t, n + 1);
+    job.graph.index = CRL_STACK(runner, int32_t, most);
     int64_t mark = runner->top;
-    job->row_of_col = CRL_STACK_COPY(runner, int32_t, row_of_col, n);
-    job->col_of_row = CRL_STACK(runner, int32_t, n);
-    job->is_lone = CRL_STACK(runner, uint8_t, entries);
-    job->own = CRL_STACK(runner, int32_t, n + 1);
-    job->incoming = CRL_STACK(runner, int32_t, n + 1);
-    job->listed = CRL_STACK(runner, int32_t, n);
-    crl_run_step(runner, CRL_START_VERTEX, n, job);
-    crl_run_step(runner, CRL_SEEK_MIRROR, (int32_t)entries, job);
-    crl_sum_prefixes(runner, job->own, n);
-    crl_sum_prefixes(runner, job->incoming, n);
-    runner->top = mark; /* the lists are made before anything else is pushed */
-    *lone_entries = crl_runner_read(runner, job->incoming + n);
-    return (int64_t)crl_runner_read(runner, job->own + n) + *lone_entries;
+    job.row_of_col = CRL_STACK_COPY(runner, int32_t, row_of_col, n);
+    job.col_of_row = CRL_STACK(runner, int32_t, n);
+    job.is_lone = CRL_STACK(runner, uint8_t, given);
+    job.own = CRL_STACK(runner, int32_t, n + 1);
+    job.incoming = CRL_STACK(runner, int32_t, n + 1);
+    job.listed = CRL_STACK(runner, int32_t, n);
+    crl_run_step(runner, CRL_START_VERTEX, n, &job);
+    crl_run_step(runner, CRL_SEEK_MIRROR, given, &job);
+    crl_sum_prefixes(runner, job.own, n);
+    crl_sum_prefixes(runner, job.incoming, n);
+    device->lone_entries = crl_runner_read(runner, job.incoming + n);
+    int64_t entries = (int64_t)crl_runner_read(runner, job.own + n) + device->lone_entries;
+    if (entries <= most) {
+        crl_run_step(runner, CRL_SIZE_LIST, n + 1, &job);
+        crl_run_step(runner, CRL_LIST_ENTRY, given, &job);
+    }
+    runner->top = mark;
+    device->rows = job.rows;
+    device->graph = job.graph;
+    return entries;
 }
 
-/* As a rule the diagonal makes room for the lone entries. */
+/* As a rule the diagonal makes room for the lone entries. If not, a second try has room. */
 CRL_INTERNAL caracal_status crl_open_device_graph(crl_runner *runner, const crl_input *input,
                                                   const int32_t *row_of_col,
                                                   crl_device_graph *device) {
-    int32_t n = input->rows.n;
-    int64_t most = crl_entries_of(input);
-    crl_graph_job job;
-    memset(&job, 0, sizeof job);
+    int64_t most = 0;
+    int64_t entries = CRL_MAX(crl_entries_of(input), 1);
     device->runner = runner;
-    int64_t entries =
-        crl_size_device_graph(runner, input, row_of_col, most, &job, &device->lone_entries);
-    if (entries > most) {
+    while (entries > most) {
+        most = entries;
         crl_close_stack(runner);
-        crl_size_device_graph(runner, input, row_of_col, entries, &job, &device->lone_entries);
+        crl_open_graph_stack(runner, input, most);
+        entries = runner->memory ? crl_try_device_graph(device, input, row_of_col, most) : 0;
     }
-    crl_run_step(runner, CRL_SIZE_LIST, n + 1, &job);
-    crl_run_step(runner, CRL_LIST_ENTRY, (int32_t)most, &job);
-    device->rows = job.rows;
-    device->graph = job.graph;
     device->entries = (int32_t)entries;
     return crl_status_of_stack(runner, CARACAL_OK);
 }

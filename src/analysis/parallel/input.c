@@ -24,11 +24,11 @@ CRL_INTERNAL crl_sources crl_stack_sources(crl_runner *runner, const crl_input *
 
 CRL_INTERNAL int64_t crl_bytes_of_rows(const crl_input *input) {
     int64_t n = input->rows.n;
-    return 8 * n + (input->index_on_device ? 0 : 4 * crl_entries_of(input));
+    return 8 * n + (input->index_on_device ? 0 : 4 * input->rows.start[n]);
 }
 
 CRL_INTERNAL int64_t crl_bytes_of_sources(const crl_input *input) {
     const crl_sources *sources = &input->sources;
-    return (sources->start ? 4 * crl_entries_of(input) : 0) +
+    return (sources->start ? 4 * (int64_t)crl_entries_of(input) : 0) +
            (sources->source ? 4 * crl_count_of_sources(input) : 0);
 }

@@ -17,8 +17,9 @@ static int crl_list_on_device(crl_runner *runner, const caracal_matrix *A, int32
         crl_runner_push_copy(runner, A->format == CARACAL_CSC ? NULL : A->col, index_bytes);
     job->is_faulty = CRL_STACK_ZEROS(runner, int32_t, 1);
     crl_run_step(runner, CRL_LIST_TRIPLET, entries, job);
+    int is_faulty = crl_runner_read(runner, job->is_faulty);
     runner->top = mark;
-    return !crl_runner_read(runner, job->is_faulty);
+    return !is_faulty;
 }
 
 /* The results take the room of arrays that have served. */
