@@ -63,7 +63,8 @@ CRL_INTERNAL caracal_status crl_solve_for_candidate(crl_recovery *r, crl_climb *
     return crl_memcpy(r->ctx, state, f->shard.resident.values.report->column, sizeof *state);
 }
 
-/* A network's structure says nothing of x, so that must converge under refinement. */
+/* A network's structure says nothing of x. So that must converge under refinement, unless it is a
+ * moderate one in doubles, which drifts only along the null vectors. */
 static caracal_status crl_solve_as_network(crl_recovery *r, crl_climb *climb, int method,
                                            crl_column_state *state) {
     int has_solution = 0;
@@ -73,7 +74,9 @@ static caracal_status crl_solve_as_network(crl_recovery *r, crl_climb *climb, in
     }
     CRL_TRY(crl_solve_for_candidate(r, climb, method, 1, state));
     int is_unrefined = state->change == HUGE_VAL; /* since its residual was small */
-    if (state->status == CARACAL_OK && !is_unrefined && !(state->change <= CRL_SOME_DIGITS)) {
+    int may_drift = state->is_moderate && !crl_is_widened(r->factors);
+    if (state->status == CARACAL_OK && !is_unrefined && !may_drift &&
+        !(state->change <= CRL_SOME_DIGITS)) {
         crl_leave_unproven(state);
     }
     return CARACAL_OK;

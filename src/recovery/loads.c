@@ -11,6 +11,9 @@
 /* An x of moderate scaled size may leave this share of b, in rows that have other units. */
 #define CRL_MOST_MODERATE_RESIDUAL 0.1
 
+/* Weights that leak more could show a plain imbalance in the b of a moderate x. */
+#define CRL_MOST_LEAK_OF_WEIGHTS 1e-10
+
 enum {
     CRL_UNDECIDED,
     CRL_HAS_SOLUTION,
@@ -117,7 +120,8 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     double largest_term = crl_sum_loads(w, doubted);
     crl_part_loads all;
     memset(&all, 0, sizeof all);
-    int is_beside_pins = doubted->is_pinned && (!doubted->state->may_be_drained || crl_has_tight_parts(w));
+    int is_beside_pins =
+        doubted->is_pinned && (!doubted->state->may_be_drained || crl_has_tight_parts(w));
     int leaves_rounding = doubted->state->residual <= 10 * crl_epsilon(w->type);
     int are_balanced = (!w->ignore_noise || crl_may_ignore_noise(doubted->state, w->type)) &&
                        (!w->has_lost_pins || leaves_rounding);
@@ -142,9 +146,9 @@ static int crl_judge_loads(const crl_weights *w, const crl_doubted *doubted) {
     if (crl_may_be_cleared(doubted->state)) {
         return are_balanced ? CRL_HAS_SOLUTION : CRL_UNDECIDED;
     }
-    /* Parts that are not null may belong together. But unstable factors can make them up, and an
-     * imbalance that is real is left in the residual. */
-    double imbalance = crl_plain_imbalance(&all, w->type);
+    /* Parts that are not null may belong together. But unstable factors can make them up, and then
+     * the weights leak. An imbalance that is real is left in the residual. */
+    double imbalance = w->leak <= CRL_MOST_LEAK_OF_WEIGHTS ? crl_plain_imbalance(&all, w->type) : 0;
     int is_left = doubted->state->residual * all.total.size >= imbalance;
     return is_left && imbalance > crl_moderate_share(w->type) * largest_term ? CRL_NONE_IF_SINGULAR
                                                                              : CRL_UNDECIDED;
@@ -265,6 +269,7 @@ CRL_INTERNAL caracal_status crl_weigh_loads(crl_recovery *r, const crl_climb *cl
         int32_t rank_deficiency = crl_least_rank_deficiency(r);
         f->found.rank_deficiency = CRL_MAX(f->found.rank_deficiency, rank_deficiency);
         f->found.looks_singular = 1;
+        r->has_history = 1;
         crl_find_unbalanced(state);
         /* Otherwise the ladder goes on, to count the null vectors. */
         state->is_final = f->found.rank_deficiency >= f->reviewed.pivots[CRL_SMALL_PIVOT];

@@ -189,7 +189,8 @@ static int crl_part_carries_loads(const crl_network *net, const crl_climb *climb
 }
 
 CRL_INTERNAL int crl_may_be_network(const crl_factors *f, const crl_column_state *state) {
-    return crl_doubts_b(state) && state->shortfall <= 1 && !state->is_final && crl_is_widened(f);
+    int has_digits = crl_is_widened(f) || (!crl_is_single(f->factor_type) && state->is_moderate);
+    return crl_doubts_b(state) && state->shortfall <= 1 && !state->is_final && has_digits;
 }
 
 CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *climb,
@@ -201,10 +202,12 @@ CRL_INTERNAL caracal_status crl_judge_network(crl_recovery *r, const crl_climb *
     }
     CRL_TRY(crl_need_network(r));
     const crl_network *net = r->network;
-    /* Any pin but a floating part's own would hold a node that is not free. */
-    int has_right_pin =
-        net->grounded == 0 && net->floating_parts == 1 && crl_replaced_pivots(f) == 1;
-    *has_solution = net->is_network && (!f->reviewed.is_pinned || has_right_pin);
+    /* Any pin but a floating part's own would hold a node that is not free. The residual
+     * of a moderate x would show that. */
+    int is_one_part = net->grounded == 0 && net->floating_parts == 1;
+    int has_right_pins =
+        crl_replaced_pivots(f) == net->floating_parts && (is_one_part || state->is_moderate);
+    *has_solution = net->is_network && (!f->reviewed.is_pinned || has_right_pins);
     for (int32_t k = net->grounded; k < net->ordered && *has_solution; k++) {
         *has_solution = !net->starts_part[k] || crl_part_carries_loads(net, climb, k);
     }

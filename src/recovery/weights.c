@@ -273,6 +273,11 @@ CRL_INTERNAL caracal_status crl_weigh_rows(crl_recovery *r, crl_weights *w) {
         double weight = crl_number_size(crl_weight_of_row(w, row));
         w->amplification = fmax(w->amplification, weight / w->row_scale[row]);
     }
+    w->leak = 0;
+    for (int32_t column = 0; column < w->system->n; column++) {
+        double sum = crl_number_size(crl_sum_weighted_column(w, column).sum);
+        w->leak = fmax(w->leak, sum / (w->load_size[column] * w->amplification));
+    }
     return CARACAL_OK;
 }
 

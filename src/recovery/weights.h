@@ -54,6 +54,7 @@ typedef struct crl_weights {
     int32_t null_parts;
     int32_t singular_columns;
     double amplification; /* of random loads by the scaled factors */
+    double leak;          /* the largest scaled entry of w' A, over that */
 
     double *load_size; /* of each column, in the transposed system that gives the weights */
     void *loads;       /* the same as values, in the caller's order */

@@ -212,7 +212,9 @@ CRL_SHARED void crl_judge_pinned_balance(const crl_report *report, crl_column_st
                                          const double *norm, const crl_pass *pass) {
     state->has_good_pins = report->probe[pass->side].null_growth <= CRL_MOST_NULL_GROWTH;
     int may_be_large = state->has_good_pins && !state->may_be_drained;
-    if (norm[CRL_NORM_DOUBT] > 0 || !(state->drowns_nothing || may_be_large)) {
+    /* Behind a link that rounding has swallowed, a pin holds nothing. */
+    int are_loose = !(report->probe[pass->side].null_growth * crl_epsilon(pass->type) < 1);
+    if (norm[CRL_NORM_DOUBT] > 0 || are_loose || !(state->drowns_nothing || may_be_large)) {
         crl_leave_unproven(state);
     } else if (norm[CRL_NORM_IMBALANCE] != 0) {
         crl_find_unbalanced(state);

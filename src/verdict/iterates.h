@@ -226,9 +226,11 @@ CRL_SHARED int32_t crl_phase_after_measuring(const crl_report *report, crl_colum
     if (is_falling && state->sweeps <= CRL_MOST_MEASURING_STEPS) {
         return CRL_MEASURING;
     }
-    /* Several small pivots blur the balance, so it excuses no large drift. */
-    int may_drift =
-        report->outcome.pivots[CRL_SMALL_PIVOT] <= 1 || state->change <= CRL_SOME_DIGITS;
+    /* Several small pivots blur the balance, so it excuses no large drift. Nor does it excuse one
+     * that has made the residual of doubles as large as b. */
+    int is_blurred = report->outcome.pivots[CRL_SMALL_PIVOT] > 1 ||
+                     (!crl_is_single(pass->type) && !(state->residual < 1));
+    int may_drift = !is_blurred || state->change <= CRL_SOME_DIGITS;
     if (state->is_balanced && may_drift && (!is_loose || pass->has_best_pivots)) {
         return CRL_DONE;
     }
@@ -274,7 +276,8 @@ CRL_SHARED int32_t crl_judge_iterate(crl_report *report, int column, const doubl
                report->outcome.are_pivots_poor) {
         state->status = CARACAL_INACCURATE;
     }
-    if (!pass->is_checked || state->status < 0) {
+    int is_zero = norm[CRL_NORM_B] == 0 && norm[CRL_NORM_X] == 0; /* which solves any system */
+    if (!pass->is_checked || state->status < 0 || is_zero) {
         return CRL_DONE;
     }
     state->rescaling = is_first && pass->step < 2 ? crl_rescaling_for(norm, pass->type) : 0;

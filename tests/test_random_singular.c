@@ -1,0 +1,100 @@
+/* Many random singular systems, since few of them tempt the verdict to err. */
+#include "verdict_cases.h"
+
+enum { MOST_NODES = 100, PARTS = 4 };
+
+/* A random tree with a few more links. Returns its number of nodes. */
+static int add_floating_part(triplets *t, uint64_t *seed, int first, double unit, double contrast) {
+    int n = 10 + random_below(seed, MOST_NODES - 10);
+    int more_links = random_below(seed, 4) == 0 ? n : 0;
+    for (int k = 1; k < n + more_links; k++) {
+        int node = k < n ? k : 1 + random_below(seed, n - 1);
+        int other = random_below(seed, node);
+        add_conductance(t, first + node, first + other,
+                        random_below(seed, 2) ? unit : unit * contrast);
+    }
+    return n;
+}
+
+/* The weights of several null vectors are too rough to show that, but the structure does. */
+static void balanced_parts_are_solved_together(caracal_solver *s) {
+    const form f = {CARACAL_DOUBLE, CARACAL_PLAIN, 1};
+    for (uint64_t trial = 0; trial < 200; trial++) {
+        uint64_t seed = trial + 1;
+        triplets t = {0};
+        double b[PARTS * MOST_NODES] = {0};
+        double x[PARTS * MOST_NODES];
+        int n = 0;
+        for (int part = 0; part < PARTS; part++) {
+            int first = n;
+            n += add_floating_part(&t, &seed, first, exp(random_value(&seed)), 1e6);
+            for (int i = first; i < n - 1; i++) {
+                b[i] = random_below(&seed, 19) - 9;
+                b[n - 1] -= b[i];
+            }
+        }
+        matrix a = built_from(&t, n);
+        CHECK(factor_as(s, f, &a, true) == CARACAL_OK);
+        if (trial % 2) {
+            b[n - 1] += 100;
+            CHECK(solve_as(s, f, n, b, x) != CARACAL_OK);
+            b[n - 1] -= 100;
+        }
+        CHECK(is_status(s, solve_as(s, f, n, b, x), CARACAL_OK) && largest_of(x, n) < 1e6);
+        matrix_free(&a);
+    }
+}
+
+static void no_loads_are_met_by_zero(caracal_solver *s) {
+    for (uint64_t trial = 0; trial < 600; trial++) {
+        uint64_t seed = trial + 1;
+        form f = {CARACAL_FLOAT, (int)(trial % 2), 1};
+        triplets t = {0};
+        double x[MOST_NODES + 1] = {0};
+        int n = add_floating_part(&t, &seed, 0, drawn_size(&seed, 6), 3);
+        add_voltage_source(&t, n, random_below(&seed, n - 1), n - 1);
+        matrix a = built_from(&t, n + 1);
+        if (factor_as(s, f, &a, true) == CARACAL_OK) {
+            CHECK(is_status(s, solve_as(s, f, n + 1, x, x), CARACAL_OK) &&
+                  largest_of(x, n + 1) == 0);
+        }
+        matrix_free(&a);
+    }
+}
+
+/* A small pivot that follows another makes the transposed solve unstable, and its weights wrong. */
+static void repeated_unknowns_keep_their_solutions(caracal_solver *s) {
+    enum { N = 60, REPEATED = 3 };
+    const form f = {CARACAL_DOUBLE, CARACAL_PLAIN, 1};
+    for (uint64_t trial = 0; trial < 1500; trial++) {
+        uint64_t seed = trial + 1;
+        triplets t = {0};
+        double b[N] = {0};
+        int *place = random_permutation(&seed, N);
+        for (int j = REPEATED; j < N; j++) {
+            int unknown = random_below(&seed, 17) - 8;
+            for (int k = 0; k < 6; k++) {
+                int i = k == 0 ? place[j] : random_below(&seed, N);
+                int value = k == 0 ? 6 + random_below(&seed, 8) : 2 * random_below(&seed, 4) - 3;
+                triplets_add(&t, i, place[j], value);
+                if (j < 3 * REPEATED) {
+                    triplets_add(&t, i, place[j % REPEATED], value);
+                }
+                b[i] += value * unknown;
+            }
+        }
+        matrix a = built_from(&t, N);
+        if (factor_as(s, f, &a, true) == CARACAL_OK) {
+            CHECK(is_status(s, solve_as(s, f, N, b, b), CARACAL_OK));
+        }
+        free(place);
+        matrix_free(&a);
+    }
+}
+
+int main(void) {
+    RUN_ON_BACKENDS(repeated_unknowns_keep_their_solutions);
+    RUN_ON_BACKENDS(balanced_parts_are_solved_together);
+    RUN_ON_BACKENDS(no_loads_are_met_by_zero);
+    return check_exit_code();
+}
