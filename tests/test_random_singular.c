@@ -62,32 +62,46 @@ static void no_loads_are_met_by_zero(caracal_solver *s) {
     }
 }
 
-/* A small pivot that follows another makes the transposed solve unstable, and its weights wrong. */
-static void repeated_unknowns_keep_their_solutions(caracal_solver *s) {
-    enum { N = 60, REPEATED = 3 };
-    const form f = {CARACAL_DOUBLE, CARACAL_PLAIN, 1};
-    for (uint64_t trial = 0; trial < 1500; trial++) {
-        uint64_t seed = trial + 1;
-        triplets t = {0};
-        double b[N] = {0};
-        int *place = random_permutation(&seed, N);
-        for (int j = REPEATED; j < N; j++) {
-            int unknown = random_below(&seed, 17) - 8;
-            for (int k = 0; k < 6; k++) {
-                int i = k == 0 ? place[j] : random_below(&seed, N);
-                int value = k == 0 ? 6 + random_below(&seed, 8) : 2 * random_below(&seed, 4) - 3;
-                triplets_add(&t, i, place[j], value);
-                if (j < 3 * REPEATED) {
-                    triplets_add(&t, i, place[j % REPEATED], value);
-                }
-                b[i] += value * unknown;
+enum { UNKNOWNS = 64, REPEATED = 2 };
+
+static int random_integer(uint64_t *seed, int most) {
+    return (1 + random_below(seed, most)) * (random_below(seed, 2) ? 1 : -1);
+}
+
+/* Some columns are sums of others. Their own entries stay in the pattern, as zeros. */
+static matrix with_repeated_unknowns(uint64_t *seed) {
+    triplets t = {0};
+    int *place = random_permutation(seed, UNKNOWNS);
+    for (int j = 0; j < UNKNOWNS; j++) {
+        int share = j >= REPEATED && j < 3 * REPEATED ? random_integer(seed, 2) : 0;
+        for (int k = 0; k < 4; k++) {
+            int i = k == 0 ? place[j] : random_below(seed, UNKNOWNS);
+            int value = k == 0 ? 6 + random_below(seed, 8) : random_integer(seed, 3);
+            triplets_add(&t, i, place[j], j < REPEATED ? 0 : value);
+            if (share != 0) {
+                triplets_add(&t, i, place[j % REPEATED], share * value);
             }
         }
-        matrix a = built_from(&t, N);
-        if (factor_as(s, f, &a, true) == CARACAL_OK) {
-            CHECK(is_status(s, solve_as(s, f, N, b, b), CARACAL_OK));
+    }
+    free(place);
+    return built_from(&t, UNKNOWNS);
+}
+
+/* A small pivot that follows another makes the transposed solve unstable, and its weights wrong. */
+static void repeated_unknowns_keep_their_solutions(caracal_solver *s) {
+    const form f = {CARACAL_DOUBLE, CARACAL_PLAIN, 1};
+    for (uint64_t trial = 0; trial < 2500; trial++) {
+        uint64_t seed = trial + 1;
+        matrix a = with_repeated_unknowns(&seed);
+        double b[UNKNOWNS] = {0};
+        for (int i = 0; i < UNKNOWNS; i++) {
+            for (int p = a.row_start[i]; p < a.row_start[i + 1]; p++) {
+                b[i] += a.values[p] * (a.col[p] % 17 - 8);
+            }
         }
-        free(place);
+        if (factor_as(s, f, &a, true) == CARACAL_OK) {
+            CHECK(is_status(s, solve_as(s, f, UNKNOWNS, b, b), CARACAL_OK));
+        }
         matrix_free(&a);
     }
 }
